@@ -1,0 +1,44 @@
+import js from '@eslint/js';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+/** What each folder of src/ may import besides itself. Imports point one way, towards model/. */
+const layers = {
+  model: [],
+  cel: ['model'],
+  readiness: ['model', 'cel'],
+  needs: ['model', 'cel'],
+  prove: ['model'],
+  deployers: ['model', 'needs', 'prove'],
+  load: ['model', 'cel', 'needs'],
+  check: ['model', 'needs', 'prove', 'deployers'],
+  cluster: ['model'],
+  engine: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster'],
+  rehearse: ['model', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'engine'],
+  report: ['model', 'prove', 'check', 'engine', 'rehearse'],
+};
+const withoutIo = ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'check'];
+
+function layerRules([layer, allowed]) {
+  const forbidden = [...Object.keys(layers), 'cli'].filter((other) => other !== layer && !allowed.includes(other));
+  const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: 'Imports point towards model/.' }];
+  if (withoutIo.includes(layer)) patterns.push({ regex: '^node:(?!crypto$)', message: `${layer}/ does no I/O.` });
+  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+}
+
+export default tseslint.config(
+  { ignores: ['dist', '.tools'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  Object.entries(layers).map(layerRules),
+);

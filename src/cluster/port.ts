@@ -1,0 +1,121 @@
+import type { Json, JsonObject } from '../model/json.ts';
+import type { LiveObject } from '../model/live-object.ts';
+
+export interface ResourceType {
+  readonly group: string;
+  readonly version: string;
+  readonly kind: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  readonly verbs: readonly string[];
+}
+
+/** One object. The namespace is ignored for a cluster-scoped type. */
+export interface Address {
+  readonly type: ResourceType;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** The objects of one type: in all namespaces if none is named. Selectors are conjunctions of equalities. */
+export interface Collection {
+  readonly type: ResourceType;
+  readonly namespace?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly fields?: Readonly<Record<string, string>>;
+}
+
+export interface Listing {
+  readonly items: LiveObject[];
+  readonly resourceVersion: string;
+}
+
+export interface WriteOptions {
+  /** The field manager; `tideway` by default. */
+  readonly manager?: string;
+  readonly subresource?: 'status' | 'scale';
+}
+
+export interface ApplyOptions extends WriteOptions {
+  readonly force?: boolean;
+  readonly dryRun?: boolean;
+}
+
+export interface DeleteOptions {
+  readonly uid?: string;
+  readonly resourceVersion?: string;
+  readonly propagation?: 'Background' | 'Foreground' | 'Orphan';
+}
+
+export type WatchEvent =
+  | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED'; readonly object: LiveObject }
+  | { readonly type: 'BOOKMARK'; readonly resourceVersion: string };
+
+export interface Discovery {
+  /** One version of each kind, the preferred one. */
+  readonly types: readonly ResourceType[];
+  /** Group versions that did not answer, such as one behind a dead APIService. */
+  readonly unavailable: readonly string[];
+}
+
+/**
+ * A Kubernetes API server. Each call is one attempt and fails with an `ApiError`: retries belong to the caller,
+ * so that they are the same against the real and the embedded cluster.
+ */
+export interface Cluster {
+  /**
+   * How a kind is served, in its preferred version unless one is named. Hits are cached, misses are not.
+   * `undefined` means that the server does not serve it; a group that does not answer is an error.
+   */
+  resolve(kind: { group: string; kind: string; version?: string }): Promise<ResourceType | undefined>;
+  discover(): Promise<Discovery>;
+  get(address: Address): Promise<LiveObject | undefined>;
+  /** Every page of the collection. With `metadataOnly`, items carry nothing but their type and metadata. */
+  list(collection: Collection, options?: { metadataOnly?: boolean }): Promise<Listing>;
+  /**
+   * Server-side apply. In the body, `metadata.uid` demands that very object, and `metadata.resourceVersion`
+   * demands that version of an object that exists.
+   */
+  apply(address: Address, body: JsonObject, options?: ApplyOptions): Promise<LiveObject>;
+  create(address: Address, body: JsonObject, options?: WriteOptions): Promise<LiveObject>;
+  /** A JSON merge patch. `metadata.resourceVersion` in it is a precondition. */
+  patch(address: Address, patch: Json, options?: WriteOptions): Promise<LiveObject>;
+  /** The object if it lingers with a deletion timestamp; `undefined` if it is gone, or never was there. */
+  delete(address: Address, options?: DeleteOptions): Promise<LiveObject | undefined>;
+  /** Changes after `resourceVersion`. Ends when the server hangs up or the signal aborts; throws a 410 if too old. */
+  watch(collection: Collection, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent>;
+  /** Fails whatever is in flight and lets the process exit. */
+  close(): void;
+}
+
+export interface StatusCause {
+  readonly reason?: string;
+  readonly message?: string;
+  readonly field?: string;
+}
+
+/** A refusal by the API server. Status 0 means that no answer arrived, so a write may or may not have happened. */
+export class ApiError extends Error {
+  readonly status: number;
+  /** The `reason` of the server's Status, such as `Conflict`; for status 0, `Unreachable` or `Untrusted` (TLS). */
+  readonly reason: string;
+  readonly causes: readonly StatusCause[];
+  readonly retryAfterMs: number | undefined;
+
+  constructor(
+    status: number,
+    reason: string,
+    message: string,
+    details: { causes?: readonly StatusCause[]; retryAfterMs?: number } = {},
+  ) {
+    super(message);
+    this.status = status;
+    this.reason = reason;
+    this.causes = details.causes ?? [];
+    this.retryAfterMs = details.retryAfterMs;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}

@@ -1,0 +1,65 @@
+import { isInteger, parse, stringify } from 'lossless-json';
+
+/** Integers beyond 2^53 are `bigint`, so that they reach the cluster as they were written. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json | undefined;
+}
+export type Path = readonly (string | number)[];
+
+export function isRecord(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value at a path. Manifests may have any shape, so a path that leads nowhere gives `undefined`. */
+export function valueAt(root: Json | undefined, ...path: Path): Json | undefined {
+  let value = root;
+  for (const step of path) {
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, step)) return undefined;
+    value = (value as JsonObject)[step];
+  }
+  return value;
+}
+
+export function textAt(root: Json | undefined, ...path: Path): string | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === 'string' ? value : undefined;
+}
+
+export function numberAt(root: Json | undefined, ...path: Path): number | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === 'number' ? value : undefined;
+}
+
+const NO_ITEMS: readonly Json[] = Object.freeze([]);
+const NO_FIELDS: Readonly<JsonObject> = Object.freeze({});
+
+export function listAt(root: Json | undefined, ...path: Path): readonly Json[] {
+  const value = valueAt(root, ...path);
+  return Array.isArray(value) ? value : NO_ITEMS;
+}
+
+export function textsAt(root: Json | undefined, ...path: Path): string[] {
+  return listAt(root, ...path).filter((item) => typeof item === 'string');
+}
+
+export function recordAt(root: Json | undefined, ...path: Path): Readonly<JsonObject> {
+  const value = valueAt(root, ...path);
+  return isRecord(value) ? value : NO_FIELDS;
+}
+
+export function toJsonText(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    // Only a bigint gets here. The exact writer is several times slower, so it is not the default.
+    return stringify(value) ?? 'null';
+  }
+}
+
+export function fromJsonText(text: string): Json {
+  if (!/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text) as Json;
+  return parse(text, undefined, (digits) =>
+    isInteger(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits),
+  ) as Json;
+}

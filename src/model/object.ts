@@ -1,0 +1,96 @@
+import type { JsonObject, Path } from './json.ts';
+
+export interface Identity {
+  /** Absent for the default cluster. */
+  readonly cluster?: string;
+  readonly group: string;
+  readonly kind: string;
+  /** Empty for a cluster-scoped object. */
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface Origin {
+  readonly file: string;
+  readonly line: number;
+}
+
+export type StringMap = Readonly<Record<string, string>>;
+
+/** One manifest as it was read, before it is placed in a namespace. */
+export interface Manifest {
+  readonly group: string;
+  readonly version: string;
+  readonly kind: string;
+  readonly name: string;
+  /** As written; empty if the manifest names none. */
+  readonly namespace: string;
+  readonly labels: StringMap;
+  readonly annotations: StringMap;
+  readonly body: JsonObject;
+  readonly origin: Origin;
+  /** The chart file named by the `# Source:` comment that `helm template` puts above a document. */
+  readonly template?: string;
+  /** The line of a field, or of its nearest ancestor that exists. Slow: meant for reports. */
+  readonly lineOf?: (path: Path) => number;
+}
+
+/** A manifest with its final identity. */
+export interface KubeObject extends Manifest, Identity {
+  readonly key: string;
+  /** `Kind` for the core group, otherwise `Kind.group`. */
+  readonly type: string;
+  /** Where its references are looked up: its namespace, or the stack's if it has none. */
+  readonly home: string;
+}
+
+/** Something to point at in a report. A field's line is looked up only if it is printed. */
+export type Place = Origin | { readonly object: Manifest; readonly path: Path };
+
+export function originOf(place: Place): Origin {
+  if (!('object' in place)) return place;
+  const { origin, lineOf } = place.object;
+  return { file: origin.file, line: lineOf?.(place.path) ?? origin.line };
+}
+
+export function annotationPlace(object: Manifest, annotation: string): Place {
+  return annotation in object.annotations ? { object, path: ['metadata', 'annotations', annotation] } : object.origin;
+}
+
+export function typeOf({ group, kind }: { group: string; kind: string }): string {
+  return group === '' ? kind : `${kind}.${group}`;
+}
+
+export function keyOf(id: Identity): string {
+  return `${id.cluster ?? ''}|${typeOf(id)}|${id.namespace}|${id.name}`;
+}
+
+/** The identity alone, as it appears in JSON output. */
+export function identityOf({ cluster, group, kind, namespace, name }: Identity): Identity {
+  return cluster === undefined ? { group, kind, namespace, name } : { cluster, group, kind, namespace, name };
+}
+
+/** How sentences name an object. */
+export function nameOf(id: Identity): string {
+  return `${id.kind} ${id.name}`;
+}
+
+/** How lists name an object, where two may differ by namespace alone. */
+export function fullNameOf(id: Identity): string {
+  return id.namespace === '' ? nameOf(id) : `${id.kind} ${id.namespace}/${id.name}`;
+}
+
+export function splitApiVersion(apiVersion: string): { group: string; version: string } {
+  const slash = apiVersion.indexOf('/');
+  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+/** The trimmed entries of a comma-separated annotation. */
+export function annotationList(object: Pick<Manifest, 'annotations'>, annotation: string): string[] {
+  const value = object.annotations[annotation];
+  if (value === undefined) return [];
+  return value
+    .split(',')
+    .map((entry) => entry.trim())
+    .filter((entry) => entry !== '');
+}
