@@ -1,0 +1,25 @@
+export function pushTo<K, V>(map: Map<K, V[]>, key: K, value: V): void {
+  const values = map.get(key);
+  if (values) values.push(value);
+  else map.set(key, [value]);
+}
+
+export function groupBy<K, V>(values: Iterable<V>, keyOf: (value: V) => K): Map<K, V[]> {
+  const groups = new Map<K, V[]>();
+  for (const value of values) pushTo(groups, keyOf(value), value);
+  return groups;
+}
+
+export function cached<K, V>(map: Map<K, V>, key: K, compute: () => V): V {
+  if (!map.has(key)) map.set(key, compute());
+  return map.get(key) as V;
+}
+
+export function distinct<V>(values: Iterable<V>): V[] {
+  return [...new Set(values)];
+}
+
+/** Orders by code unit, as Go does; `localeCompare` would differ from machine to machine. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}

@@ -1,0 +1,19 @@
+import { awaitReopening, holdOpen, Yields, type Gate, type Graph, type Window } from '../model/graph.ts';
+import { Network } from './network.ts';
+import { untangle, type Untangled } from './untangle.ts';
+
+/**
+ * Turns every window into a gate, which leaves a graph with no races: it finishes in every schedule, or in none.
+ * A harmless window needs no special case, since its gate only repeats what the order already says.
+ */
+export function closeWindows(graph: Graph): Untangled {
+  const gates = graph.gates.concat(graph.windows.map(closingGate));
+  return untangle(new Network(graph.events.length, gates), graph.goal);
+}
+
+function closingGate(window: Window): Gate {
+  const gate = holdOpen(window);
+  if (window.doubtful) return { ...gate, yields: Yields.asPrecaution };
+  if (window.unless.length === 0) return gate;
+  return { ...gate, yields: Yields.toItsFallback, fallback: () => awaitReopening(window) };
+}

@@ -1,0 +1,36 @@
+import { awaitReopening, type Gate, type Window } from '../model/graph.ts';
+import { isWindow, type Fault } from './fault.ts';
+import { needsAll, type Network } from './network.ts';
+import type { Precedence, Question } from './precedence.ts';
+import { Replayer } from './replay.ts';
+
+/** Writes that a deployer may send before the cluster would accept them: a race if it then gives up, else a retry. */
+export function earlyWrites(network: Network, precedence: Precedence, risky: readonly Window[]): Fault[] {
+  const constraints: (Gate | Window)[] = [
+    // A quorum in between would need a search over subsets; it counts as a plain wait.
+    ...network.gates.filter((gate) => gate.unmet && (gate.on.length === 1 || (gate.count === 1 && !needsAll(gate)))),
+    ...risky.filter((window) => window.unmet && window.unless.length > 0),
+  ];
+  const tooEarly = (constraint: Gate | Window): Question => {
+    const sent = network.gatesOf(constraint.event).filter((gate) => !gate.unmet);
+    return isWindow(constraint)
+      ? { without: [...constraint.unless, constraint.event], gates: [{ on: [constraint.closedBy], count: 1 }, ...sent] }
+      : { without: constraint.on, gates: sent };
+  };
+
+  const possible = [...precedence.possible(constraints, tooEarly).keys()];
+  const replayer = new Replayer(network, risky);
+  const fatal = possible.filter((constraint) => constraint.unmet === 'fail');
+  const witnesses = precedence.possible(fatal, tooEarly, (withheld) => replayer.run(withheld));
+
+  return possible.map((constraint) => {
+    const gate = isWindow(constraint) ? awaitReopening(constraint) : constraint;
+    const witness = witnesses.get(constraint)?.schedule;
+    return {
+      kind: constraint.unmet === 'retry' ? 'retry' : witness ? 'race' : 'unproven',
+      waits: [{ gate, on: gate.on[0]! }],
+      unordered: { early: gate.event, late: gate.on[0]! },
+      witness,
+    };
+  });
+}

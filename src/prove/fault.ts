@@ -1,0 +1,25 @@
+import type { EventId, Gate, Window } from '../model/graph.ts';
+import type { Wait } from './knots.ts';
+
+/** `retry` and `unproven` are advice, and leave the verdict `ok`. */
+export type FaultKind = 'deadlock' | 'race' | 'retry' | 'unproven';
+export type Verdict = 'deadlock' | 'race' | 'ok';
+
+export interface Fault {
+  readonly kind: FaultKind;
+  /** What sticks: a loop of waits, or a single wait that is not met. */
+  readonly waits: readonly Wait[];
+  /** For a fault of timing: nothing keeps `early` from happening before `late`, though it must not. */
+  readonly unordered?: { readonly early: EventId; readonly late: EventId };
+  /** For a race: a schedule that ends stuck, or at the write that fails. */
+  readonly witness?: readonly EventId[];
+}
+
+export function verdictOf(faults: readonly { readonly kind: FaultKind }[]): Verdict {
+  if (faults.some((fault) => fault.kind === 'deadlock')) return 'deadlock';
+  return faults.some((fault) => fault.kind === 'race') ? 'race' : 'ok';
+}
+
+export function isWindow(constraint: Gate | Window): constraint is Window {
+  return 'closedBy' in constraint;
+}

@@ -1,0 +1,62 @@
+import { awaitReopening, type EventId, type Graph, type Window } from '../model/graph.ts';
+import { earlyWrites } from './early-writes.ts';
+import type { Fault } from './fault.ts';
+import { Network } from './network.ts';
+import { Precedence } from './precedence.ts';
+import { reach, type Progress } from './progress.ts';
+import { untangle } from './untangle.ts';
+import { riskyWindows, windowFaults } from './window-faults.ts';
+
+export interface Proof {
+  readonly faults: readonly Fault[];
+  /** The gates that are left when the faults among them are taken as cured. Explanations are read off it. */
+  readonly network: Network;
+}
+
+/** Every way in which a phase can fail to finish. No fault of kind `deadlock`, `race` or `unproven`: it always does. */
+export function prove(graph: Graph): Proof {
+  const { progress: untangled, causes } = untangle(new Network(graph.events.length, graph.gates), graph.goal);
+  const { progress, windows } = withoutImpossible(untangled, graph.windows);
+  const { network } = progress;
+  const precedence = new Precedence(progress);
+  const risky = riskyWindows(precedence, windows);
+  const certain = risky.filter((window) => !window.doubtful);
+
+  const fromWindows = windowFaults(network, certain, graph.goal);
+  const reported = new Set(
+    fromWindows
+      .filter((fault) => fault.kind !== 'unproven')
+      .flatMap((fault) => fault.waits.map((wait) => wait.gate.window)),
+  );
+  const remaining = certain.filter((window) => !reported.has(window));
+  const faults: Fault[] = [
+    ...causes.map((waits): Fault => ({ kind: 'deadlock', waits })),
+    ...fromWindows,
+    ...earlyWrites(network, precedence, remaining),
+    ...risky
+      .filter((window) => window.doubtful)
+      .map((window): Fault => ({
+        kind: 'unproven',
+        waits: [{ gate: awaitReopening(window) }],
+        unordered: { early: window.closedBy, late: window.event },
+      })),
+  ];
+  return { faults, network };
+}
+
+/** Drops the alternatives that can never happen, so that no later explanation blames one of them. */
+function withoutImpossible(
+  progress: Progress,
+  windows: readonly Window[],
+): { progress: Progress; windows: readonly Window[] } {
+  const { size, gates } = progress.network;
+  if (progress.schedule.length === size) return { progress, windows };
+  const possible = (event: EventId): boolean => progress.has(event);
+  const pruned = gates.map((gate) => (gate.on.every(possible) ? gate : { ...gate, on: gate.on.filter(possible) }));
+  return {
+    progress: reach(new Network(size, pruned)),
+    windows: windows
+      .filter((window) => possible(window.event))
+      .map((window) => ({ ...window, unless: window.unless.filter(possible) })),
+  };
+}
