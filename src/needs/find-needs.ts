@@ -1,0 +1,52 @@
+import type { Facts, Note } from '../model/need.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Problem } from '../model/problem.ts';
+import { Inquiry, type Setting } from './inquiry.ts';
+import { admissionGuards } from './kubernetes/admission.ts';
+import { Backends } from './kubernetes/backends.ts';
+import { commandNeeds } from './kubernetes/commands.ts';
+import { kindNeeds, namespaceNeeds } from './kubernetes/holders.ts';
+import { operatorNeeds, Operators } from './kubernetes/operators.ts';
+import { podNeeds } from './kubernetes/pods.ts';
+import { Rbac } from './kubernetes/rbac.ts';
+import { aggregationNeeds, plainReferences } from './kubernetes/services.ts';
+import { volumeNeeds } from './kubernetes/volumes.ts';
+import type { Rule } from './rule.ts';
+import { statedNeeds } from './stated/stated-needs.ts';
+import { addWorkingNeeds } from './working.ts';
+
+export interface Knowledge extends Facts {
+  readonly problems: readonly Problem[];
+  readonly assumed: readonly Note[];
+  readonly idleClaims: ReadonlySet<KubeObject>;
+  readonly rulesAbout: ReadonlyMap<KubeObject, readonly Rule[]>;
+  /** The user's rules that had no effect, and which of their selectors found nothing. */
+  readonly idleRules: readonly { readonly rule: Rule; readonly selector: 'match' | 'needs' }[];
+}
+
+/** Everything that the objects need of each other, whoever deploys them. */
+export function findNeeds(objects: readonly KubeObject[], setting: Setting): Knowledge {
+  const inquiry = new Inquiry(objects, setting);
+  const rbac = new Rbac(inquiry.catalog);
+  const backends = new Backends(inquiry.catalog);
+  const operators = new Operators(inquiry, rbac);
+
+  const answered = statedNeeds(inquiry);
+  addWorkingNeeds(inquiry, operators, [...inquiry.needs]);
+  namespaceNeeds(inquiry);
+  kindNeeds(inquiry, backends);
+  volumeNeeds(inquiry, podNeeds(inquiry, rbac));
+  commandNeeds(inquiry);
+  operatorNeeds(inquiry, operators);
+  admissionGuards(inquiry, backends);
+  aggregationNeeds(inquiry, backends);
+  plainReferences(inquiry);
+
+  const { needs, guards, containments, effects, problems, idleClaims, rulesAbout } = inquiry;
+  const matched = new Set([...rulesAbout.values()].flat());
+  const idleRules = setting.rules
+    .filter((rule) => !rule.source && (!matched.has(rule) || (rule.needs && !answered.has(rule))))
+    .map((rule) => ({ rule, selector: matched.has(rule) ? ('needs' as const) : ('match' as const) }));
+  const assumed = [...inquiry.assumed.values()];
+  return { needs, guards, containments, effects, problems, assumed, idleClaims, rulesAbout, idleRules };
+}

@@ -1,0 +1,100 @@
+import type { Reason } from '../model/graph.ts';
+import { anyOf, type Containment, type Effect, type Facts, type Guard, type Need, type Note } from '../model/need.ts';
+import type { KubeObject, Place } from '../model/object.ts';
+import type { Problem } from '../model/problem.ts';
+import { Catalog } from './catalog.ts';
+import { Provisions, type Provision } from './provisions.ts';
+import type { Rule } from './rule.ts';
+import { Rulebook } from './selector.ts';
+
+export interface Setting {
+  readonly rules: readonly Rule[];
+  /** Objects that are on their way out. Nothing that stays counts on them, and what they name may be gone. */
+  readonly leaving?: ReadonlySet<KubeObject>;
+  /** Namespaces that the deployer makes sure of by itself. */
+  readonly namespaces?: ReadonlySet<string>;
+  /** The storage classes of a real cluster, where there is one to ask. */
+  readonly storageClasses?: readonly KubeObject[];
+}
+
+/** A need on one object by name, which may be in the input, be brought by something in it, or be neither. */
+export interface Reference extends Omit<Need, 'targets' | 'count'> {
+  readonly type: string;
+  readonly name: string;
+  readonly namespace?: string;
+}
+
+/** The working state of one search for needs: what to look things up in, and what has been found. */
+export class Inquiry implements Facts {
+  readonly setting: Setting;
+  readonly catalog: Catalog;
+  readonly provisions = new Provisions();
+  readonly needs: Need[] = [];
+  readonly guards: Guard[] = [];
+  readonly containments: Containment[] = [];
+  readonly effects: Effect[] = [];
+  readonly problems: Problem[] = [];
+  readonly assumed = new Map<string, Note>();
+  /** Claims that bind only for a pod, where no pod in the input asks for them. */
+  readonly idleClaims = new Set<KubeObject>();
+  readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
+
+  constructor(objects: readonly KubeObject[], setting: Setting) {
+    this.setting = setting;
+    this.catalog = new Catalog(objects);
+    const rulebook = new Rulebook(setting.rules);
+    for (const object of objects) {
+      const rules = rulebook.about(object).filter((rule) => rule.source !== 'former' || this.isLeaving(object));
+      if (rules.length > 0) this.rulesAbout.set(object, rules);
+      for (const rule of rules) if (rule.provides) this.provisions.add(object, rule);
+    }
+  }
+
+  isLeaving(object: KubeObject): boolean {
+    return this.setting.leaving?.has(object) ?? false;
+  }
+
+  /** Adds a need, unless it has no targets. */
+  need(need: Need): void {
+    if (need.targets.length > 0) this.needs.push(need);
+  }
+
+  refer(reference: Reference): void {
+    const { subject, to, state, reason, doubt, role, lasting, type, name, namespace = subject.home } = reference;
+    const targets = this.catalog.find(subject, type, name, namespace);
+    if (targets.length > 0) {
+      if (!targets.includes(subject))
+        this.need({ subject, to, targets, count: 1, state, reason, doubt, role, lasting });
+      return;
+    }
+    const provisions = this.provisions.ofObject(subject, type, name, namespace);
+    const what = `${type.split('.')[0]} ${name}`;
+    if (provisions.length > 0 && state !== 'gone') {
+      const because = `${reason.because} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
+      this.need({ subject, to, doubt, role, lasting, ...provided(provisions), reason: { ...reason, because } });
+    } else if (!doubt && state !== 'gone') {
+      const message = `${what} is not in the input, and is taken to be there.`;
+      this.assume(`${type}|${namespace}|${name}`, { code: 'external-object', message, object: subject });
+    }
+  }
+
+  /** Records an assumption once for each `topic`. */
+  assume(topic: string, note: Note): void {
+    if (!this.assumed.has(topic)) this.assumed.set(topic, note);
+  }
+}
+
+export function provided(provisions: readonly Provision[]): Pick<Need, 'targets' | 'count' | 'state' | 'survives'> {
+  const providers = [...new Set(provisions.map(({ provider }) => provider))];
+  return { ...anyOf(providers, 'ready'), survives: provisions.some(({ rule }) => !rule.provides?.owned) };
+}
+
+export function byKubernetes(because: string, at?: Place, objects?: readonly KubeObject[]): Reason {
+  return { kind: 'need', because, imposedBy: 'Kubernetes', at, objects };
+}
+
+export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObject[]): Reason {
+  // A shipped rule's file is not the user's to edit, so its findings point at the object.
+  const at = rule.source === 'shipped' ? undefined : rule.origin;
+  return { kind: 'need', because: rule.because ?? fallback, imposedBy: `rule ${rule.name}`, at, objects };
+}

@@ -1,0 +1,21 @@
+import { listAt, textAt, valueAt } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+
+/** The charts or packages that an object installs from elsewhere, by the last part of their names. */
+export function installedBy({ type, body }: KubeObject): string[] {
+  return namesIn(type, body).flatMap((name) => (name ? [name.slice(name.lastIndexOf('/') + 1)] : []));
+}
+
+function namesIn(type: string, body: KubeObject['body']): (string | undefined)[] {
+  switch (type) {
+    case 'HelmRelease.helm.toolkit.fluxcd.io':
+      // A chartRef names an OCIRepository or a HelmChart, which is called after its chart by convention.
+      return [textAt(body, 'spec', 'chart', 'spec', 'chart') ?? textAt(body, 'spec', 'chartRef', 'name')];
+    case 'Application.argoproj.io':
+      return [valueAt(body, 'spec', 'source'), ...listAt(body, 'spec', 'sources')].map((s) => textAt(s, 'chart'));
+    case 'Subscription.operators.coreos.com':
+      return [textAt(body, 'spec', 'name')];
+    default:
+      return [];
+  }
+}

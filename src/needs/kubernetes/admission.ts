@@ -1,0 +1,144 @@
+import { cached } from '../../model/collections.ts';
+import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
+import { matchesLabelSelector } from '../../model/matching.ts';
+import { anyOf, type Condition, type Guard } from '../../model/need.ts';
+import { splitApiVersion, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
+import { byKubernetes, type Inquiry } from '../inquiry.ts';
+import type { Backends } from './backends.ts';
+import { finalizerOf } from './operators.ts';
+
+const GROUP = 'admissionregistration.k8s.io';
+
+/** A webhook or a policy that refuses every request it matches while its backend is missing. */
+interface Checkpoint {
+  readonly guard: KubeObject;
+  readonly path: Path;
+  readonly because: string;
+  readonly rules: readonly Json[];
+  /** The objects that hold `namespaceSelector`, `objectSelector`, `matchPolicy` and `matchConditions`. */
+  readonly filters: readonly (Json | undefined)[];
+  readonly backends: readonly Condition[];
+}
+
+interface Request {
+  readonly operation: 'CREATE' | 'UPDATE' | 'DELETE';
+  readonly group: string;
+  readonly version: string;
+  readonly plural: string;
+}
+
+export function admissionGuards(inquiry: Inquiry, backends: Backends): void {
+  for (const checkpoint of [...webhooksIn(inquiry, backends), ...policiesIn(inquiry)]) {
+    if (checkpoint.backends.length > 0) addGuards(inquiry, checkpoint);
+  }
+}
+
+function webhooksIn({ catalog }: Inquiry, backends: Backends): Checkpoint[] {
+  return ['Mutating', 'Validating']
+    .flatMap((kind) => catalog.ofType(`${kind}WebhookConfiguration.${GROUP}`))
+    .flatMap((guard) =>
+      listAt(guard.body, 'webhooks').flatMap((webhook, index) => {
+        if (textAt(webhook, 'failurePolicy') === 'Ignore') return [];
+        return {
+          guard,
+          path: ['webhooks', index],
+          because: `Webhook ${textAt(webhook, 'name')} of ${guard.kind} ${guard.name} fails closed on it.`,
+          rules: listAt(webhook, 'rules'),
+          filters: [webhook],
+          backends: backends.of(guard, valueAt(webhook, 'clientConfig', 'service')),
+        };
+      }),
+    );
+}
+
+function policiesIn({ catalog }: Inquiry): Checkpoint[] {
+  return catalog.ofType(`ValidatingAdmissionPolicyBinding.${GROUP}`).flatMap((guard) => {
+    const spec = guard.body.spec;
+    const [policy] = catalog.find(guard, `ValidatingAdmissionPolicy.${GROUP}`, textAt(spec, 'policyName') ?? '');
+    const constraints = valueAt(policy?.body, 'spec', 'matchConstraints');
+    const narrowed = [constraints, valueAt(spec, 'matchResources')].some((match) =>
+      valueAt(match, 'excludeResourceRules'),
+    );
+    const denies = textAt(spec, 'paramRef', 'parameterNotFoundAction') === 'Deny';
+    if (!policy || !denies || narrowed || valueAt(spec, 'matchResources', 'resourceRules')) return [];
+    if (textAt(policy.body, 'spec', 'failurePolicy') === 'Ignore') return [];
+
+    const { group } = splitApiVersion(textAt(policy.body, 'spec', 'paramKind', 'apiVersion') ?? '');
+    const type = typeOf({ group, kind: textAt(policy.body, 'spec', 'paramKind', 'kind') ?? '' });
+    const name = textAt(spec, 'paramRef', 'name') ?? '';
+    const parameters = catalog.find(guard, type, name, textAt(spec, 'paramRef', 'namespace'));
+    return {
+      guard,
+      path: ['spec', 'paramRef'],
+      because: `${guard.kind} ${guard.name} denies it while its parameters are missing.`,
+      rules: listAt(constraints, 'resourceRules'),
+      filters: [constraints, valueAt(spec, 'matchResources'), policy.body.spec],
+      backends: parameters.length > 0 ? [anyOf(parameters, 'exists')] : [],
+    };
+  });
+}
+
+function addGuards(inquiry: Inquiry, checkpoint: Checkpoint): void {
+  const { catalog } = inquiry;
+  const { guard, path, because, filters } = checkpoint;
+  // Match conditions see the whole request, which a static check does not have.
+  const doubt = filters.some((filter) => listAt(filter, 'matchConditions').length > 0) ? 'hint' : undefined;
+  const namespaces = new Map<string, boolean>();
+  const add = (subject: KubeObject, blocks: Guard['blocks'], labels: StringMap): void => {
+    if (subject.cluster !== guard.cluster) return;
+    if (!filters.every((filter) => matchesLabelSelector(valueAt(filter, 'objectSelector'), labels))) return;
+    const namespace = subject.type === 'Namespace' ? subject.name : subject.namespace;
+    if (!cached(namespaces, namespace, () => selectsNamespace(inquiry, checkpoint, namespace))) return;
+    const reason = { ...byKubernetes(because, { object: guard, path }, [subject, guard]), code: 'webhook-unavailable' };
+    for (const backend of checkpoint.backends) inquiry.guards.push({ guard, subject, blocks, backend, reason, doubt });
+  };
+
+  for (const sample of catalog.samples()) {
+    // Kubernetes sends no request about admission itself to a webhook, so that a bad one can always be removed.
+    if (sample.group === GROUP) continue;
+    const type = { group: sample.group, version: sample.version, plural: catalog.pluralOf(sample) };
+    const matches = (operation: Request['operation']): boolean =>
+      matchesRules(checkpoint, { ...type, operation }, sample.namespace !== '');
+    const [create, update, remove] = [matches('CREATE'), matches('UPDATE'), matches('DELETE')];
+    for (const subject of create || update || remove ? catalog.ofType(sample.type) : []) {
+      if (create) add(subject, 'apply', subject.labels);
+      if (remove) add(subject, 'delete', subject.labels);
+      if (update && finalizerOf(inquiry, subject)) add(subject, 'release', subject.labels);
+    }
+  }
+  if (!matchesRules(checkpoint, { operation: 'CREATE', group: '', version: 'v1', plural: 'pods' }, true)) return;
+  for (const { object, runs, podLabels } of catalog.workloads) {
+    if (object.type !== 'Pod' && (runs === 'service' || runs === 'task')) add(object, 'admit', podLabels);
+  }
+}
+
+function matchesRules({ rules, filters }: Checkpoint, request: Request, namespaced: boolean): boolean {
+  const exact = filters.some((filter) => textAt(filter, 'matchPolicy') === 'Exact');
+  return rules.some((rule) => {
+    const lists = (field: string, ...wanted: string[]): boolean =>
+      textsAt(rule, field).some((entry) => entry === '*' || wanted.includes(entry));
+    return (
+      lists('operations', request.operation) &&
+      lists('apiGroups', request.group) &&
+      lists('resources', request.plural, `${request.plural}/*`, '*/*') &&
+      (!exact || lists('apiVersions', request.version)) &&
+      textAt(rule, 'scope') !== (namespaced ? 'Cluster' : 'Namespaced') &&
+      valueAt(rule, 'resourceNames') === undefined
+    );
+  });
+}
+
+function selectsNamespace({ catalog }: Inquiry, { guard, filters, backends }: Checkpoint, name: string): boolean {
+  if (name === '') return true;
+  const [declared] = catalog.find(guard, 'Namespace', name);
+  const labels = { ...declared?.labels, 'kubernetes.io/metadata.name': name };
+  return filters.every((filter) => {
+    const selector = valueAt(filter, 'namespaceSelector');
+    // Charts leave it to the installer to put the opt-out label on the webhook's own namespace.
+    const mayOptOut =
+      !declared &&
+      backends[0]?.targets[0]?.namespace === name &&
+      listAt(selector, 'matchExpressions').some((expression) => !((textAt(expression, 'key') ?? '') in labels));
+    return !mayOptOut && matchesLabelSelector(selector, labels);
+  });
+}

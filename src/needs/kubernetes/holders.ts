@@ -1,0 +1,76 @@
+import { groupBy } from '../../model/collections.ts';
+import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { anyOf } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { isCustom } from '../catalog.ts';
+import { byKubernetes, byRule, provided, type Inquiry } from '../inquiry.ts';
+import type { Backends } from './backends.ts';
+
+const SYSTEM_NAMESPACES = new Set(['default', 'kube-system', 'kube-public', 'kube-node-lease']);
+const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');
+const EMPTIES_NAMESPACE = byKubernetes('Deleting a namespace deletes everything in it.');
+const OF_DEFINITION = byKubernetes('A kind is served only while its CRD is Established.');
+const EMPTIES_DEFINITION = byKubernetes('Deleting a CRD deletes every object of its kind.');
+
+export function namespaceNeeds(inquiry: Inquiry): void {
+  const { catalog, setting } = inquiry;
+  const namespaced = catalog.objects.filter((object) => object.namespace !== '');
+  for (const members of groupBy(namespaced, (object) => `${object.cluster ?? ''}|${object.namespace}`).values()) {
+    const first = members[0]!;
+    if (SYSTEM_NAMESPACES.has(first.namespace)) continue;
+    const holders = catalog.find(first, 'Namespace', first.namespace);
+    for (const holder of holders) inquiry.containments.push({ holder, members, reason: EMPTIES_NAMESPACE });
+    if (setting.namespaces?.has(first.namespace)) continue;
+    const need = { to: 'apply', state: 'exists', reason: IN_NAMESPACE } as const;
+    if (holders.length === 0) inquiry.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
+    else for (const subject of members) inquiry.need({ ...need, subject, targets: holders, count: 1 });
+  }
+}
+
+/** A custom resource needs whatever serves its kind: a CRD, an APIService, or something that installs one. */
+export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
+  const { catalog, provisions } = inquiry;
+  const custom = catalog.objects.filter(isCustom);
+  for (const members of groupBy(custom, (object) => `${object.cluster ?? ''}|${object.type}`).values()) {
+    const first = members[0]!;
+    const definitions = catalog.definitionsOf(first);
+    const aggregators = catalog
+      .find(first, 'APIService.apiregistration.k8s.io', `${first.version}.${first.group}`)
+      .filter((service) => valueAt(service.body, 'spec', 'service'));
+    const installers = provisions.ofKind(first);
+    for (const holder of definitions) inquiry.containments.push({ holder, members, reason: EMPTIES_DEFINITION });
+
+    const source =
+      definitions.length > 0
+        ? { ...anyOf(definitions, 'ready'), reason: OF_DEFINITION }
+        : aggregators.length > 0
+          ? { ...anyOf(aggregators, 'ready'), reason: byKubernetes('An APIService serves this kind.') }
+          : installers[0] && {
+              ...provided(installers),
+              survives: true,
+              reason: byRule(installers[0].rule, `It installs the CRD of ${first.kind}.`),
+            };
+    if (!source) {
+      const message = `Nothing in the input defines ${first.type}; its CRD and operator are taken to be there.`;
+      inquiry.assume(first.type, { code: 'external-kind', message, object: first });
+      continue;
+    }
+    for (const subject of members) {
+      inquiry.need({ subject, to: 'apply', role: 'kind', ...source });
+      if (definitions[0]) conversionNeeds(inquiry, backends, subject, definitions[0]);
+    }
+  }
+}
+
+function conversionNeeds(inquiry: Inquiry, backends: Backends, subject: KubeObject, crd: KubeObject): void {
+  const service = valueAt(crd.body, 'spec', 'conversion', 'webhook', 'clientConfig', 'service');
+  if (!service) return;
+  const stored = listAt(crd.body, 'spec', 'versions').find((version) => valueAt(version, 'storage') === true);
+  if (textAt(stored, 'name') === subject.version) return;
+  const because = `A webhook converts ${subject.version} to the version that is stored.`;
+  const reason = byKubernetes(because, { object: crd, path: ['spec', 'conversion'] });
+  for (const backend of backends.of(crd, service)) {
+    inquiry.need({ subject, to: 'apply', ...backend, reason });
+    inquiry.need({ subject, to: 'delete', ...backend, reason });
+  }
+}

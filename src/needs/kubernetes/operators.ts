@@ -1,0 +1,144 @@
+import { cached, distinct, pushTo } from '../../model/collections.ts';
+import { textAt, textsAt } from '../../model/json.ts';
+import { anyOf, type Condition } from '../../model/need.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import type { Workload } from '../../model/workload.ts';
+import { isCustom } from '../catalog.ts';
+import { byKubernetes, byRule, provided, type Inquiry } from '../inquiry.ts';
+import type { Grant, Rbac } from './rbac.ts';
+
+/** Finalizers that Kubernetes itself removes. */
+const BUILT_IN_FINALIZER = /^(foregroundDeletion|orphan|kubernetes|([\w.-]+\.)?kubernetes\.io\/.*)$/;
+
+interface Right {
+  readonly workload: Workload;
+  readonly grant: Grant;
+  readonly resources: readonly string[];
+}
+
+/** The finalizer that an object is known to carry; `false` if it is known to carry none. */
+export function finalizerOf(inquiry: Inquiry, object: KubeObject): string | false | undefined {
+  const declared = textsAt(object.body, 'metadata', 'finalizers').find((name) => !BUILT_IN_FINALIZER.test(name));
+  return declared ?? finalizerRuleOf(inquiry, object)?.finalizer;
+}
+
+/** The last rule wins, and the user's come after the shipped ones. */
+function finalizerRuleOf(inquiry: Inquiry, object: KubeObject): Inquiry['setting']['rules'][number] | undefined {
+  return inquiry.rulesAbout.get(object)?.findLast((rule) => rule.finalizer !== undefined);
+}
+
+/** A custom resource's operator is the long-running workload whose RBAC may update its kind. */
+export class Operators {
+  readonly #inquiry: Inquiry;
+  readonly #rbac: Rbac;
+  readonly #rightsByGroup = new Map<string, Right[]>();
+  readonly #found = new Map<string, Condition[]>();
+
+  constructor(inquiry: Inquiry, rbac: Rbac) {
+    this.#inquiry = inquiry;
+    this.#rbac = rbac;
+    for (const workload of inquiry.catalog.workloads) {
+      if (workload.runs !== 'service') continue;
+      for (const grant of rbac.grantsOf(workload)) {
+        for (const rule of rbac.writeRulesOf(grant)) {
+          const right = { workload, grant, resources: textsAt(rule, 'resources') };
+          for (const group of textsAt(rule, 'apiGroups'))
+            pushTo(this.#rightsByGroup, scoped(grant.binding, group), right);
+        }
+      }
+    }
+  }
+
+  /** What must hold for the object's operator to work: its workload first, then its account and RBAC. */
+  of(object: KubeObject): Condition[] {
+    return cached(this.#found, `${scoped(object, object.type)}|${object.home}`, () => {
+      // Rights on every group are an administrator's, and say nothing of who reconciles a kind.
+      const rights = this.#rightsOver(object, object.group);
+      const plural = this.#inquiry.catalog.pluralOf(object);
+      const reports = ({ resources }: Right): boolean =>
+        resources.some((resource) => [`${plural}/status`, `${plural}/finalizers`, '*', '*/status'].includes(resource));
+      const reporters = new Set(rights.filter(reports).map(({ workload }) => workload));
+      const updaters = rights.filter(({ resources }) => resources.includes(plural) || resources.includes('*'));
+      const chosen = reporters.size > 0 ? updaters.filter(({ workload }) => reporters.has(workload)) : updaters;
+      const workloads = distinct(chosen.map(({ workload }) => workload));
+      if (workloads.length === 0) return [];
+      const running = anyOf(
+        workloads.map((workload) => workload.object),
+        'ready',
+      );
+      return [
+        running,
+        ...this.#credentials(
+          workloads,
+          chosen.map(({ grant }) => grant),
+        ),
+      ];
+    });
+  }
+
+  /** The account and RBAC that workloads, named by a rule as its operator, need in order to update an object. */
+  credentialsFor(workloads: readonly Workload[], object: KubeObject): Condition[] {
+    const plural = this.#inquiry.catalog.pluralOf(object);
+    const specific = [...this.#rightsOver(object, object.group), ...this.#rightsOver(object, '*')]
+      .filter(({ resources }) => resources.includes(plural) || resources.includes('*'))
+      .filter(({ workload }) => workloads.some((named) => named.object === workload.object))
+      .map(({ grant }) => grant);
+    const admin = workloads
+      .flatMap((workload) => this.#rbac.grantsOf(workload))
+      .filter(({ binding }) => textAt(binding.body, 'roleRef', 'name') === 'cluster-admin');
+    const grants = [...specific, ...admin];
+    return grants.length > 0 ? this.#credentials(workloads, grants) : [];
+  }
+
+  #rightsOver(object: KubeObject, group: string): Right[] {
+    const namespaces = distinct(['', object.home]);
+    return namespaces.flatMap((namespace) => this.#rightsByGroup.get(scoped({ ...object, namespace }, group)) ?? []);
+  }
+
+  #credentials(workloads: readonly Workload[], grants: readonly Grant[]): Condition[] {
+    const accounts = workloads.map(({ object, account }) =>
+      this.#inquiry.catalog.find(object, 'ServiceAccount', account),
+    );
+    const account = accounts.every((found) => found.length > 0) ? [anyOf(distinct(accounts.flat()), 'exists')] : [];
+    return [...account, ...this.#rbac.conditionsOf(grants)];
+  }
+}
+
+function scoped({ cluster, namespace }: Pick<KubeObject, 'cluster' | 'namespace'>, name: string): string {
+  return `${cluster ?? ''}|${namespace}|${name}`;
+}
+
+export function operatorNeeds(inquiry: Inquiry, operators: Operators): void {
+  for (const subject of inquiry.catalog.objects) {
+    if (!isCustom(subject)) continue;
+    const finalizer = finalizerOf(inquiry, subject);
+    const conditions = operators.of(subject);
+    const installers = inquiry.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned);
+    const working = conditions.length > 0 || installers.length === 0 ? conditions : [provided(installers)];
+    const operator = working[0]?.targets;
+    if (!operator?.[0]) continue;
+
+    const objects = [subject, ...operator];
+    const reports = byKubernetes(`${nameOf(operator[0])} is its operator, and reports its status.`, undefined, objects);
+    const needed = `only its operator, ${nameOf(operator[0])}, removes`;
+    const rule = finalizerRuleOf(inquiry, subject);
+    const releases =
+      finalizer === undefined
+        ? {
+            ...byKubernetes(`It may carry a finalizer that ${needed}.`, undefined, objects),
+            code: 'possible-finalizer',
+          }
+        : rule && rule.finalizer === finalizer
+          ? byRule({ ...rule, because: undefined }, `It gets the finalizer ${finalizer}, which ${needed}.`, objects)
+          : byKubernetes(
+              `It has the finalizer ${finalizer}, which ${needed}.`,
+              { object: subject, path: ['metadata', 'finalizers'] },
+              objects,
+            );
+    for (const condition of working) {
+      inquiry.need({ subject, to: 'ready', role: 'status', ...condition, reason: reports });
+      const doubt = finalizer === undefined ? 'doubtful' : finalizer === false ? 'hint' : undefined;
+      inquiry.need({ subject, to: 'delete', ...condition, doubt, reason: finalizer === false ? reports : releases });
+    }
+  }
+}

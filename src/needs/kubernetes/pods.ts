@@ -1,0 +1,94 @@
+import { cached, pushTo } from '../../model/collections.ts';
+import { listAt, textAt } from '../../model/json.ts';
+import { anyOf, type Doubt } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Workload } from '../../model/workload.ts';
+import { byKubernetes, type Inquiry } from '../inquiry.ts';
+import { callsKubectl } from './commands.ts';
+import { CLAIM, podReferences, STORAGE_CLASS } from './pod-references.ts';
+import { accountKey, type Rbac } from './rbac.ts';
+
+/** What Kubernetes puts in every namespace, or in every cluster. */
+const ALWAYS_THERE = new Set([
+  'ConfigMap|kube-root-ca.crt',
+  'PriorityClass.scheduling.k8s.io|system-cluster-critical',
+  'PriorityClass.scheduling.k8s.io|system-node-critical',
+]);
+const SHAPES_PODS = byKubernetes('It sets defaults and limits for the pods that are created after it.');
+const BOUND_RIGHTS = byKubernetes('Its service account gets rights from it.');
+
+/** Adds what pods need, and returns the workloads that mount each claim. */
+export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload[]> {
+  const { catalog } = inquiry;
+  const mountedBy = new Map<KubeObject, Workload[]>();
+  const sharedAccounts = new Set(catalog.workloads.filter(({ runs }) => runs !== 'task').map(accountKey));
+  const policies = new Map<string, KubeObject[]>();
+
+  for (const workload of catalog.workloads) {
+    const { object: subject, runs, specPath, account } = workload;
+    // With no pods to start now, nothing is held up; the order is still worth keeping.
+    const doubt: Doubt | undefined = runs === 'idle' || runs === 'scheduled' ? 'hint' : undefined;
+    const admission = subject.type === 'Pod' ? 'apply' : 'admit';
+    const base = { subject, role: 'pods', state: 'exists', doubt } as const;
+
+    if (account !== 'default') {
+      const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
+      const reason = byKubernetes('A pod whose service account does not exist is refused.', at);
+      inquiry.refer({ ...base, to: admission, type: 'ServiceAccount', name: account, reason });
+    }
+    for (const { type, name, to, path, because, optional } of podReferences(workload)) {
+      if (ALWAYS_THERE.has(`${type}|${name}`)) continue;
+      if (type === CLAIM) for (const claim of catalog.find(subject, type, name)) pushTo(mountedBy, claim, workload);
+      inquiry.refer({
+        ...base,
+        type,
+        name,
+        to: to === 'admit' ? admission : to,
+        state: type === CLAIM ? 'ready' : 'exists',
+        doubt: optional ? 'hint' : doubt,
+        reason: byKubernetes(because, { object: subject, path }),
+      });
+    }
+    listAt(subject.body, 'spec', 'volumeClaimTemplates').forEach((template, index) => {
+      const name = textAt(template, 'spec', 'storageClassName');
+      const at = { object: subject, path: ['spec', 'volumeClaimTemplates', index, 'spec', 'storageClassName'] };
+      const reason = byKubernetes('It provisions the volumes of its pods.', at);
+      if (name) inquiry.refer({ ...base, to: 'ready', type: STORAGE_CLASS, name, reason });
+    });
+
+    const shaping = cached(policies, `${subject.cluster ?? ''}|${subject.namespace}`, () =>
+      ['LimitRange', 'ResourceQuota'].flatMap((type) => catalog.within(subject, type)),
+    );
+    for (const policy of shaping) {
+      inquiry.need({ ...base, to: 'admit', ...anyOf([policy], 'exists'), doubt: 'hint', reason: SHAPES_PODS });
+    }
+    const usesApi = callsKubectl(workload) || (runs === 'task' && !sharedAccounts.has(accountKey(workload)));
+    rightsNeeds(inquiry, rbac, workload, usesApi && !doubt);
+  }
+  return mountedBy;
+}
+
+/**
+ * Pods start without their RBAC, so it is a need only where they plainly use it: they run kubectl, or they are a
+ * task whose account is for tasks alone. Even then any one binding may be the one that matters.
+ */
+function rightsNeeds(inquiry: Inquiry, rbac: Rbac, workload: Workload, usesApi: boolean): void {
+  const { object: subject, account, specPath } = workload;
+  const grants = rbac.grantsOf(workload);
+  const base = { subject, to: 'ready', role: 'pods' } as const;
+  for (const { binding, roles } of grants) {
+    inquiry.need({ ...base, ...anyOf([binding], 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
+    inquiry.need({ ...base, ...anyOf(roles, 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
+  }
+  const accounts = inquiry.catalog.find(subject, 'ServiceAccount', account);
+  if (!usesApi || grants.length === 0 || accounts.length === 0) return;
+
+  const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
+  const reason = byKubernetes(`It acts as ServiceAccount ${account}, whose rights come from there.`, at);
+  inquiry.need({
+    ...base,
+    ...anyOf(accounts, 'exists'),
+    reason: { ...reason, because: 'Its token is of that account.' },
+  });
+  for (const condition of rbac.conditionsOf(grants)) inquiry.need({ ...base, ...condition, reason });
+}

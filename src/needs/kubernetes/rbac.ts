@@ -1,0 +1,73 @@
+import { cached, distinct, pushTo } from '../../model/collections.ts';
+import { listAt, textAt, textsAt, type Json } from '../../model/json.ts';
+import { matchesLabelSelector } from '../../model/matching.ts';
+import { anyOf, type Condition } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Workload } from '../../model/workload.ts';
+import type { Catalog } from '../catalog.ts';
+
+const GROUP = 'rbac.authorization.k8s.io';
+
+/** A binding, and the role that it names if that is in the input. */
+export interface Grant {
+  readonly binding: KubeObject;
+  readonly roles: readonly KubeObject[];
+}
+
+export function accountKey({ object, account }: Workload): string {
+  return keyFor(object, object.namespace, account);
+}
+
+function keyFor(from: KubeObject, namespace: string, name: string): string {
+  return `${from.cluster ?? ''}|${namespace}|${name}`;
+}
+
+/** Which service account may do what. */
+export class Rbac {
+  readonly #catalog: Catalog;
+  readonly #grants = new Map<string, Grant[]>();
+  readonly #rules = new Map<KubeObject, readonly Json[]>();
+
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog;
+    for (const binding of ['RoleBinding', 'ClusterRoleBinding'].flatMap((kind) => catalog.ofType(`${kind}.${GROUP}`))) {
+      const roleType = `${textAt(binding.body, 'roleRef', 'kind')}.${GROUP}`;
+      const roles = catalog.find(binding, roleType, textAt(binding.body, 'roleRef', 'name') ?? '');
+      for (const subject of listAt(binding.body, 'subjects')) {
+        if (textAt(subject, 'kind') !== 'ServiceAccount') continue;
+        const key = keyFor(binding, textAt(subject, 'namespace') || binding.home, textAt(subject, 'name') ?? '');
+        pushTo(this.#grants, key, { binding, roles });
+      }
+    }
+  }
+
+  grantsOf(workload: Workload): readonly Grant[] {
+    return this.#grants.get(accountKey(workload)) ?? [];
+  }
+
+  /** One of the bindings exists, and one of their roles. A role that is not in the input is always there. */
+  conditionsOf(grants: readonly Grant[]): Condition[] {
+    const bindings = anyOf(distinct(grants.map(({ binding }) => binding)), 'exists');
+    if (grants.some(({ roles }) => roles.length === 0)) return [bindings];
+    return [bindings, anyOf(distinct(grants.flatMap(({ roles }) => roles)), 'exists')];
+  }
+
+  /** The rules of a grant that allow changing objects. */
+  writeRulesOf({ roles }: Grant): readonly Json[] {
+    return roles.flatMap((role) =>
+      cached(this.#rules, role, () =>
+        [role, ...this.#aggregatedInto(role)]
+          .flatMap((source) => listAt(source.body, 'rules'))
+          .filter((rule) => textsAt(rule, 'verbs').some((verb) => ['update', 'patch', '*'].includes(verb))),
+      ),
+    );
+  }
+
+  #aggregatedInto(role: KubeObject): KubeObject[] {
+    const selectors = listAt(role.body, 'aggregationRule', 'clusterRoleSelectors');
+    if (selectors.length === 0) return [];
+    return this.#catalog
+      .within(role, `ClusterRole.${GROUP}`)
+      .filter((other) => selectors.some((selector) => matchesLabelSelector(selector, other.labels)));
+  }
+}

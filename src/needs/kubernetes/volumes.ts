@@ -1,0 +1,100 @@
+import { pushTo } from '../../model/collections.ts';
+import { listAt, numberAt, textAt } from '../../model/json.ts';
+import { allOf, anyOf } from '../../model/need.ts';
+import { typeOf, type KubeObject } from '../../model/object.ts';
+import type { Workload } from '../../model/workload.ts';
+import { byKubernetes, type Inquiry } from '../inquiry.ts';
+import { CLAIM, STORAGE_CLASS } from './pod-references.ts';
+
+const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
+const CLAIM_PROTECTED = byKubernetes('A claim is not removed while a pod uses it, even one that has finished.');
+const VOLUME_PROTECTED = byKubernetes('A volume is not removed while a claim is bound to it.');
+
+export function volumeNeeds(inquiry: Inquiry, mountedBy: Map<KubeObject, Workload[]>): void {
+  addStatefulSetClaims(inquiry, mountedBy);
+  for (const claim of inquiry.catalog.ofType(CLAIM)) {
+    const users = mountedBy.get(claim) ?? [];
+    bindingNeeds(inquiry, claim, users);
+    const holders = users.filter(({ runs }) => runs === 'service' || runs === 'task').map(({ object }) => object);
+    inquiry.need({ subject: claim, to: 'delete', ...allOf(holders, 'gone'), reason: CLAIM_PROTECTED });
+  }
+  for (const volume of inquiry.catalog.ofType('PersistentVolume')) {
+    const name = textAt(volume.body, 'spec', 'claimRef', 'name') ?? '';
+    const claims = inquiry.catalog.find(volume, CLAIM, name, textAt(volume.body, 'spec', 'claimRef', 'namespace'));
+    inquiry.need({ subject: volume, to: 'delete', ...allOf(claims, 'gone'), reason: VOLUME_PROTECTED });
+  }
+}
+
+function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Workload[]): void {
+  const refer = (type: string, because: string, ...path: string[]): void => {
+    const name = textAt(subject.body, 'spec', ...path);
+    const reason = byKubernetes(because, { object: subject, path: ['spec', ...path] });
+    if (name) inquiry.refer({ subject, to: 'ready', state: 'exists', type, name, reason });
+  };
+
+  const volumeName = textAt(subject.body, 'spec', 'volumeName');
+  if (volumeName) {
+    refer('PersistentVolume', 'It binds to that volume alone.', 'volumeName');
+    for (const volume of inquiry.catalog.find(subject, 'PersistentVolume', volumeName)) {
+      inquiry.need({ subject: volume, to: 'delete', ...allOf([subject], 'gone'), reason: VOLUME_PROTECTED });
+    }
+    return;
+  }
+  const className = textAt(subject.body, 'spec', 'storageClassName');
+  if (hasStaticVolume(inquiry, subject, className)) return;
+
+  refer(STORAGE_CLASS, 'It provisions the volume.', 'storageClassName');
+  refer('VolumeAttributesClass.storage.k8s.io', 'The volume is made with it.', 'volumeAttributesClassName');
+  for (const source of ['dataSource', 'dataSourceRef']) {
+    const group = textAt(subject.body, 'spec', source, 'apiGroup') ?? '';
+    const kind = textAt(subject.body, 'spec', source, 'kind') ?? '';
+    refer(typeOf({ group, kind }), 'The volume is filled from it.', source, 'name');
+  }
+
+  const storageClass = [
+    ...inquiry.catalog.within(subject, STORAGE_CLASS),
+    ...(inquiry.setting.storageClasses ?? []),
+  ].find(({ name, annotations }) =>
+    className === undefined ? annotations[DEFAULT_CLASS] === 'true' : name === className,
+  );
+  if (!storageClass) {
+    const message = 'Its storage class is not in the input, and is taken to bind without waiting for a pod.';
+    inquiry.assume(`binding|${className ?? ''}`, { code: 'volume-binding', message, object: subject });
+  }
+  if (textAt(storageClass?.body, 'volumeBindingMode') !== 'WaitForFirstConsumer') return;
+  const consumers = users
+    .filter(({ object, runs }) => (runs === 'service' || runs === 'task') && !inquiry.isLeaving(object))
+    .map(({ object }) => object);
+  if (consumers.length === 0) inquiry.idleClaims.add(subject);
+  const because = `StorageClass ${storageClass!.name} binds a claim only for its first consumer.`;
+  inquiry.need({
+    subject,
+    to: 'ready',
+    ...anyOf(consumers, 'admitted'),
+    survives: true,
+    reason: byKubernetes(because),
+  });
+}
+
+/** A volume that is reserved for the claim binds at once, whatever its class says. */
+function hasStaticVolume({ catalog }: Inquiry, claim: KubeObject, className: string | undefined): boolean {
+  return (
+    className === '' ||
+    catalog.ofType('PersistentVolume').some(({ body }) => textAt(body, 'spec', 'claimRef', 'name') === claim.name)
+  );
+}
+
+/** A claim that is declared under the name a StatefulSet would give it is used by that StatefulSet. */
+function addStatefulSetClaims({ catalog }: Inquiry, mountedBy: Map<KubeObject, Workload[]>): void {
+  const declared = catalog.ofType(CLAIM).length;
+  for (const workload of declared > 0 ? catalog.workloads : []) {
+    const { object } = workload;
+    const replicas = Math.min(numberAt(object.body, 'spec', 'replicas') ?? 1, declared);
+    for (const template of listAt(object.body, 'spec', 'volumeClaimTemplates')) {
+      for (let ordinal = 0; ordinal < replicas; ordinal++) {
+        const name = `${textAt(template, 'metadata', 'name')}-${object.name}-${ordinal}`;
+        for (const claim of catalog.find(object, CLAIM, name)) pushTo(mountedBy, claim, workload);
+      }
+    }
+  }
+}

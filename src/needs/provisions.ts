@@ -1,0 +1,47 @@
+import { cached, pushTo } from '../model/collections.ts';
+import { typeOf, type KubeObject } from '../model/object.ts';
+import type { Rule } from './rule.ts';
+import { matchesAny, namesFrom } from './selector.ts';
+
+export interface Provision {
+  readonly provider: KubeObject;
+  readonly rule: Rule;
+}
+
+/** The objects and kinds that are in no manifest, but that something in the input is known to bring. */
+export class Provisions {
+  readonly #objects = new Map<string, Provision[]>();
+  readonly #installers: Provision[] = [];
+  readonly #installersByType = new Map<string, Provision[]>();
+
+  add(provider: KubeObject, rule: Rule): void {
+    const { groups, group = '', kind, nameFrom, namespaceFrom } = rule.provides ?? {};
+    if (groups) this.#installers.push({ provider, rule });
+    if (kind === undefined) return;
+    const [namespace = provider.home] = namespaceFrom ? namesFrom(namespaceFrom, provider) : [];
+    for (const name of nameFrom ? namesFrom(nameFrom, provider) : [provider.name]) {
+      pushTo(this.#objects, keyFor(provider, typeOf({ group, kind }), namespace, name), { provider, rule });
+    }
+  }
+
+  ofObject(from: KubeObject, type: string, name: string, namespace: string): Provision[] {
+    return this.#objects.get(keyFor(from, type, namespace, name))?.filter(({ provider }) => provider !== from) ?? [];
+  }
+
+  ofKind(object: KubeObject): Provision[] {
+    return cached(this.#installersByType, keyFor(object, object.type, '', ''), () =>
+      this.#installers.filter(
+        ({ provider, rule }) =>
+          provider.cluster === object.cluster &&
+          // A kind that is itself used to install the operator is there already.
+          provider.type !== object.type &&
+          matchesAny(rule.provides?.groups, object.group) &&
+          matchesAny(rule.provides?.kinds, object.kind),
+      ),
+    );
+  }
+}
+
+function keyFor(from: KubeObject, type: string, namespace: string, name: string): string {
+  return `${from.cluster ?? ''}|${type}|${namespace}|${name}`;
+}

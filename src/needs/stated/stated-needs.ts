@@ -1,0 +1,136 @@
+import { groupBy } from '../../model/collections.ts';
+import type { Reason } from '../../model/graph.ts';
+import { isGlob } from '../../model/matching.ts';
+import type { Need } from '../../model/need.ts';
+import { annotationList, annotationPlace, fullNameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
+import { problemAt } from '../../model/problem.ts';
+import { byRule, type Inquiry } from '../inquiry.ts';
+import type { Rule, Selector } from '../rule.ts';
+import { namesFrom, selects, selectsType } from '../selector.ts';
+import { parseTarget, TARGET_SYNTAX } from './target-list.ts';
+
+export const NEEDS_ANNOTATIONS = {
+  'tideway.dev/apply-needs': 'apply',
+  'tideway.dev/ready-needs': 'ready',
+  'tideway.dev/delete-needs': 'delete',
+} as const;
+
+type Stated = Omit<Need, 'targets' | 'count'>;
+
+/** Adds the needs that rules and annotations state, and returns the rules whose `needs` found something. */
+export function statedNeeds(inquiry: Inquiry): Set<Rule> {
+  const answered = new Set<Rule>();
+  for (const [subject, rules] of inquiry.rulesAbout) {
+    for (const rule of rules) {
+      const before = inquiry.needs.length;
+      ruleNeeds(inquiry, subject, rule);
+      if (inquiry.needs.length > before) answered.add(rule);
+    }
+  }
+  const annotations = Object.entries(NEEDS_ANNOTATIONS);
+  for (const subject of inquiry.catalog.objects) {
+    for (const [annotation, to] of annotations) {
+      if (annotation in subject.annotations) annotationNeeds(inquiry, subject, annotation, to);
+    }
+  }
+  return answered;
+}
+
+function ruleNeeds(inquiry: Inquiry, subject: KubeObject, rule: Rule): void {
+  if (!rule.needs || !rule.to) return;
+  const { state = 'ready', count, nameFrom, namespaceFrom, ...selector } = rule.needs;
+  const reason = byRule(rule, `Rule ${rule.name} says so.`, [subject]);
+  const stated: Stated = { subject, to: rule.to, state, reason, lasting: rule.lasting };
+  const [namespace = selector.namespace] = namespaceFrom ? namesFrom(namespaceFrom, subject) : [];
+
+  for (const name of nameFrom ? namesFrom(nameFrom, subject) : [selector.name]) {
+    const targets = candidates(inquiry, stated, { ...selector, name, namespace });
+    if (targets.length > 0 && count !== undefined && count > targets.length && !inquiry.isLeaving(subject)) {
+      const message = `rule ${rule.name} wants ${count} matches for ${fullNameOf(subject)}, and there are ${targets.length}`;
+      inquiry.problems.push(problemAt(rule.origin, message));
+    } else if (targets.length > 0) {
+      addStated(inquiry, stated, targets, count);
+    } else if (isExact(name) && isExact(selector.kind) && !selector.where && !selector.labels) {
+      const group = isExact(selector.group) ? selector.group : '';
+      const type = typeOf({ group, kind: selector.kind });
+      const home = isExact(namespace) ? namespace : undefined;
+      if (inquiry.catalog.find(subject, type, name, home).length === 0)
+        inquiry.refer({ ...stated, type, name, namespace: home });
+    }
+  }
+}
+
+function annotationNeeds(inquiry: Inquiry, subject: KubeObject, annotation: string, to: Need['to']): void {
+  const at = annotationPlace(subject, annotation);
+  const complain = (message: string): void => {
+    // What a leaving object names may have left before it.
+    if (!inquiry.isLeaving(subject)) inquiry.problems.push(problemAt(originOf(at), `${annotation}: ${message}`));
+  };
+  const entries = annotationList(subject, annotation);
+  if (entries.length === 0) complain(`it is empty; write ${TARGET_SYNTAX}`);
+
+  for (const text of entries) {
+    const target = parseTarget(text);
+    if (!target) {
+      complain(`cannot read "${text}"; write ${TARGET_SYNTAX}`);
+      continue;
+    }
+    const { kind, group, namespace, name, state, count } = target;
+    const reason: Reason = {
+      kind: 'need',
+      because: `It says ${annotation}: ${text}.`,
+      imposedBy: 'author',
+      at,
+      objects: [subject],
+    };
+    const stated: Stated = { subject, to, state, reason };
+    const targets = candidates(inquiry, stated, { kind, group, namespace, name });
+    const type = typeOf({ group: group ?? '', kind });
+
+    if (targets.length >= (count ?? 1)) addStated(inquiry, stated, targets, count);
+    else if (targets.length > 0) complain(`"${text}" matches only ${targets.length}`);
+    else if (inquiry.provisions.ofObject(subject, type, name, namespace ?? subject.home).length > 0) {
+      inquiry.refer({ ...stated, type, name, namespace });
+    } else if (state !== 'gone' || to === 'delete') {
+      // An object that must be gone before this one comes up is, rightly, in no manifest.
+      complain(`"${text}" matches no other object of the input${namespace ? '' : ` in namespace ${subject.home}`}`);
+    }
+  }
+}
+
+function addStated(inquiry: Inquiry, stated: Stated, targets: readonly KubeObject[], count: number | undefined): void {
+  // Where stacks or hooks declare one object twice, either declaration will do.
+  const twins = count === undefined && stated.state !== 'gone' ? [...groupBy(targets, ({ key }) => key).values()] : [];
+  const conditions =
+    twins.length > 0 && twins.length < targets.length
+      ? twins.map((same) => ({ targets: same, count: 1 }))
+      : [{ targets, count: Math.min(count ?? Infinity, targets.length) }];
+  for (const condition of conditions) {
+    inquiry.need({ ...stated, ...condition });
+    if (stated.to !== 'apply' || stated.state === 'gone') continue;
+    const because = `${stated.reason.because} What an object needs in order to be applied also outlives it.`;
+    inquiry.need({ ...stated, ...condition, to: 'delete', reason: { ...stated.reason, because } });
+  }
+}
+
+function candidates(inquiry: Inquiry, { subject, state }: Stated, selector: Selector): KubeObject[] {
+  const { catalog } = inquiry;
+  const { name, namespace } = selector;
+  const home = namespace ?? subject.home;
+  const seesLeaving = state === 'gone' || inquiry.isLeaving(subject);
+  return catalog
+    .samples()
+    .filter((sample) => selectsType(selector, sample))
+    .flatMap(({ type }) => {
+      if (!isExact(home)) return catalog.ofType(type);
+      return isExact(name) ? catalog.find(subject, type, name, home) : catalog.within(subject, type, home);
+    })
+    .filter(
+      (other) => other !== subject && other.cluster === subject.cluster && (seesLeaving || !inquiry.isLeaving(other)),
+    )
+    .filter((other) => selects(isExact(home) ? { ...selector, namespace: undefined } : selector, other, subject));
+}
+
+function isExact(globs: string | readonly string[] | undefined): globs is string {
+  return typeof globs === 'string' && !isGlob(globs);
+}

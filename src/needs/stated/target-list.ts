@@ -1,0 +1,31 @@
+import type { State } from '../../model/need.ts';
+
+/** One entry of a needs annotation: `[N of ]Kind[.group]/[namespace/]name[ exists|ready|gone]`. */
+export interface Target {
+  readonly text: string;
+  readonly count?: number;
+  readonly kind: string;
+  readonly group?: string;
+  readonly namespace?: string;
+  readonly name: string;
+  readonly state: Exclude<State, 'admitted'>;
+}
+
+const TARGET =
+  /^(?:([1-9]\d{0,8})\s+of\s+)?([A-Za-z][\w-]*)(?:\.([\w.-]+))?\/(?:([^\s/]+)\/)?([^\s/]+)(?:\s+(exists|ready|gone))?$/;
+
+export const TARGET_SYNTAX = '[N of ]Kind[.group]/[namespace/]name[ exists|ready|gone]';
+
+export function parseTarget(text: string): Target | undefined {
+  const [, count, kind, group, namespace, name, state = 'ready'] = TARGET.exec(text) ?? [];
+  if (kind === undefined || name === undefined) return undefined;
+  return {
+    text,
+    count: count ? Number(count) : undefined,
+    kind,
+    group,
+    namespace,
+    name,
+    state: state as Target['state'],
+  };
+}
