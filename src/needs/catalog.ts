@@ -1,7 +1,7 @@
-import { builtInType } from '../model/built-in-types.ts';
+import { builtInType, conventionalPlural } from '../model/built-in-types.ts';
 import { cached, groupBy, pushTo } from '../model/collections.ts';
 import { textAt } from '../model/json.ts';
-import { typeOf, type KubeObject } from '../model/object.ts';
+import type { KubeObject } from '../model/object.ts';
 import { CRD, typeDefinedBy } from '../model/stack.ts';
 import { workloadOf, type Workload } from '../model/workload.ts';
 
@@ -58,11 +58,8 @@ export class Catalog {
 
   /** The name of an object's type in URLs, RBAC and webhook rules. With no CRD to say, the conventional plural. */
   pluralOf(object: KubeObject): string {
-    const stated =
-      builtInType(object.group, object.kind)?.plural ??
-      textAt(this.#definitions.get(typeOf(object))?.[0]?.body, 'spec', 'names', 'plural');
-    const singular = object.kind.toLowerCase();
-    return stated ?? singular.replace(/(?<![aeiou])y$/, 'ie').replace(/(s|x|ch|sh)$/, '$1e') + 's';
+    const crd = this.#definitions.get(object.type)?.[0];
+    return textAt(crd?.body, 'spec', 'names', 'plural') ?? conventionalPlural(object.kind);
   }
 }
 

@@ -1,8 +1,13 @@
 import * as v from 'valibot';
 import type { Origin } from '../model/object.ts';
 
-const described = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
-  v.optional(v.pipe(schema, v.description(description)));
+export const described = <Schema extends v.GenericSchema>(
+  schema: Schema,
+  description: string,
+): v.OptionalSchema<
+  v.SchemaWithPipe<readonly [Schema, v.DescriptionAction<v.InferOutput<Schema>, string>]>,
+  undefined
+> => v.optional(v.pipe(schema, v.description(description)));
 const globs = v.union([v.string(), v.array(v.string())]);
 
 const selectorFields = {

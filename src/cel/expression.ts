@@ -1,0 +1,98 @@
+import { Environment, type ASTNode } from '@marcbachmann/cel-js';
+import { cached } from '../model/collections.ts';
+import { isRecord, type Json } from '../model/json.ts';
+import { messageOf } from '../model/problem.ts';
+import { LINEAR_MATCHES, withExtensions } from './functions.ts';
+
+const LONGEST_SOURCE = 10_000;
+/** Each level multiplies the work by the length of a list. */
+const DEEPEST_LOOP = 3;
+const LOOPS = new Set(['all', 'exists', 'exists_one', 'map', 'filter']);
+
+export class ExpressionError extends Error {}
+
+export interface Expression {
+  readonly source: string;
+  evaluate(bindings: Readonly<Record<string, Json>>): { value: unknown } | { error: string };
+}
+
+const environments = new Map<string, Environment>();
+const expressions = new Map<string, Expression>();
+
+/** Throws an `ExpressionError` for bad syntax, an unknown variable or an unknown function. */
+export function compile(source: string, variables: readonly string[]): Expression {
+  return cached(expressions, `${variables.join()}|${source}`, () => {
+    const program = parse(source, variables);
+    return {
+      source,
+      evaluate(bindings) {
+        try {
+          const context = Object.fromEntries(variables.map((name) => [name, toCel(bindings[name])]));
+          return { value: program(context) as unknown };
+        } catch (error) {
+          return { error: summaryOf(error) };
+        }
+      },
+    };
+  });
+}
+
+/** What is wrong with an expression, if anything is. */
+export function faultIn(source: string, variables: readonly string[]): string | undefined {
+  try {
+    compile(source, variables);
+    return undefined;
+  } catch (error) {
+    return `bad CEL expression: ${messageOf(error)}`;
+  }
+}
+
+function parse(source: string, variables: readonly string[]): ReturnType<Environment['parse']> {
+  const environment = cached(environments, variables.join(), () =>
+    variables.reduce(
+      (declared, name) => declared.registerVariable(name, 'dyn'),
+      withExtensions(new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })),
+    ),
+  );
+  try {
+    if (source.length > LONGEST_SOURCE) throw new Error(`it is longer than ${LONGEST_SOURCE} characters`);
+    const program = environment.parse(source);
+    boundWork(program.ast, 0);
+    const { error } = program.check();
+    if (error) throw error;
+    return program;
+  } catch (error) {
+    throw new ExpressionError(summaryOf(error));
+  }
+}
+
+function boundWork(part: unknown, loops: number): void {
+  if (Array.isArray(part)) return part.forEach((child) => boundWork(child, loops));
+  if (typeof part !== 'object' || part === null || !('op' in part)) return;
+  const node = part as ASTNode;
+  if (node.op !== 'rcall') return boundWork(node.args, loops);
+  const [name, receiver, parameters] = node.args;
+  if (name === 'matches') node.args[0] = LINEAR_MATCHES;
+  if (LOOPS.has(name) && loops === DEEPEST_LOOP) throw new Error(`it nests more than ${DEEPEST_LOOP} loops`);
+  boundWork(receiver, loops);
+  boundWork(parameters, loops + Number(LOOPS.has(name)));
+}
+
+const converted = new WeakMap<object, unknown>();
+
+/** The library takes a JavaScript number for a double, and a bigint for an int. */
+function toCel(value: Json | undefined): unknown {
+  if (typeof value !== 'object' || value === null) return convert(value);
+  if (!converted.has(value)) converted.set(value, convert(value));
+  return converted.get(value);
+}
+
+function convert(value: Json | undefined): unknown {
+  if (Array.isArray(value)) return value.map(convert);
+  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, convert(field)]));
+  return typeof value === 'number' && Number.isInteger(value) ? BigInt(value) : (value ?? null);
+}
+
+function summaryOf(error: unknown): string {
+  return messageOf(error).split('\n')[0]!.replace(LINEAR_MATCHES, 'matches');
+}

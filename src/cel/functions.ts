@@ -1,0 +1,41 @@
+import type { Environment } from '@marcbachmann/cel-js';
+import { RE2JS } from 're2js';
+import { parseQuantity } from '../model/quantity.ts';
+
+/** The library's own `matches` backtracks, so calls of it are turned into calls of this. */
+export const LINEAR_MATCHES = 'matchesInLinearTime';
+
+/** `base64.encode(x)` parses as a method call, so `base64` has to be a value. */
+class Base64 {}
+
+/** What Eno's and Kubernetes' CEL have and the library lacks. */
+export function withExtensions(environment: Environment): Environment {
+  const matches = (text: string, pattern: string): boolean => RE2JS.compile(pattern).matcher(text).find();
+  return environment
+    .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches)
+    .registerFunction('matches(string, string): bool', matches)
+    .registerFunction('string.replace(string, string): string', (text: string, old: string, fresh: string) =>
+      text.split(old).join(fresh),
+    )
+    .registerFunction('string.charAt(int): string', (text: string, index: bigint) => [...text][Number(index)] ?? '')
+    .registerFunction('list.slice(int, int): list', (list: unknown[], from: bigint, to: bigint) =>
+      list.slice(Number(from), Number(to)),
+    )
+    .registerFunction('list.flatten(): list', (list: unknown[]) => list.flat())
+    .registerFunction('list.distinct(): list', (list: unknown[]) => [...new Set(list)])
+    .registerFunction('compareResourceQuantities(string, string): int', (a: string, b: string) =>
+      BigInt(Math.sign(quantity(a) - quantity(b))),
+    )
+    .registerType('Base64', Base64)
+    .registerConstant('base64', 'Base64', new Base64())
+    .registerFunction('Base64.encode(bytes): string', (_: Base64, bytes: Uint8Array) =>
+      Buffer.from(bytes).toString('base64'),
+    )
+    .registerFunction('Base64.decode(string): bytes', (_: Base64, text: string) => Buffer.from(text, 'base64'));
+}
+
+function quantity(text: string): number {
+  const value = parseQuantity(text);
+  if (value === undefined) throw new Error('not a quantity');
+  return value;
+}

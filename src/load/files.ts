@@ -1,0 +1,94 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { isAbsolute, join, relative, sep } from 'node:path';
+import { compareText } from '../model/collections.ts';
+import { messageOf } from '../model/problem.ts';
+import type { Remarks } from './remarks.ts';
+
+export const LARGEST_FILE = 256 * 2 ** 20;
+export const STANDARD_INPUT = '-';
+export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
+
+/** A path as reports show it: from the working folder if it is inside that. */
+export function shown(path: string): string {
+  return isInside(process.cwd(), path) ? relative('', path).split(sep).join('/') || '.' : path;
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+export function kindOfPath(path: string): 'file' | 'folder' | undefined {
+  try {
+    return statSync(path).isDirectory() ? 'folder' : 'file';
+  } catch {
+    return undefined;
+  }
+}
+
+export function readText(path: string, remarks: Remarks): string | undefined {
+  try {
+    if (statSync(path).size > LARGEST_FILE) throw new Error(TOO_LARGE);
+    return decode(readFileSync(path));
+  } catch (error) {
+    return void remarks.problems.push({ file: shown(path), message: whyUnreadable(error) });
+  }
+}
+
+export async function readStandardInput(remarks: Remarks): Promise<string | undefined> {
+  try {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > LARGEST_FILE) throw new Error(TOO_LARGE);
+      chunks.push(chunk);
+    }
+    return decode(Buffer.concat(chunks));
+  } catch (error) {
+    return void remarks.problems.push({ file: STANDARD_INPUT, message: whyUnreadable(error) });
+  }
+}
+
+const TOO_LARGE = `it is larger than ${LARGEST_FILE / 2 ** 20} MiB`;
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOENT: 'no such file or folder',
+  EACCES: 'permission denied',
+  EISDIR: 'it is a folder, and a file is needed',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text; save it as UTF-8',
+};
+
+function decode(bytes: Buffer): string {
+  return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+}
+
+function whyUnreadable(error: unknown): string {
+  return CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+}
+
+/** The files under a folder, in name order, without hidden ones. `enter` may keep the walk out of a subfolder. */
+export function filesUnder(
+  folder: string,
+  remarks: Remarks,
+  enter: (folder: string) => boolean = () => true,
+): string[] {
+  const files: string[] = [];
+  const seen = new Set<string>();
+  const walk = (current: string): void => {
+    try {
+      // Links can lead in a circle.
+      if (seen.has(realpathSync(current))) return;
+      seen.add(realpathSync(current));
+      const entries = readdirSync(current, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
+      for (const entry of entries) {
+        if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+        const path = join(current, entry.name);
+        if (!entry.isDirectory() && !(entry.isSymbolicLink() && kindOfPath(path) === 'folder')) files.push(path);
+        else if (enter(path)) walk(path);
+      }
+    } catch (error) {
+      remarks.problems.push({ file: shown(current), message: whyUnreadable(error) });
+    }
+  };
+  walk(folder);
+  return files;
+}

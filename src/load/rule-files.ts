@@ -1,0 +1,33 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { throwIfAny } from '../model/problem.ts';
+import type { Rule } from '../needs/rule.ts';
+import { mergeConfigs, parseConfig, type Config } from './config.ts';
+import { filesUnder, readText, shown } from './files.ts';
+import { Remarks } from './remarks.ts';
+
+export const CONFIG_NAME = 'tideway.yaml';
+
+export function readConfigs(paths: readonly string[], remarks: Remarks): Config {
+  return mergeConfigs(paths.map((path) => parseConfig(readText(path, remarks) ?? '', shown(path), remarks)));
+}
+
+let shipped: readonly Rule[] | undefined;
+
+/** What Tideway knows of particular operators. */
+export function shippedRules(): readonly Rule[] {
+  if (shipped) return shipped;
+  const remarks = new Remarks();
+  const rules = filesUnder(join(packageRoot(), 'rules'), remarks).flatMap(
+    (path) => parseConfig(readText(path, remarks) ?? '', `rules/${basename(path)}`, remarks).rules,
+  );
+  throwIfAny(remarks.problems);
+  return (shipped = rules.map((rule) => ({ ...rule, source: 'shipped' })));
+}
+
+/** This file runs from src/load/ in tests, and from dist/ when bundled. */
+function packageRoot(): string {
+  const parent = dirname(dirname(fileURLToPath(import.meta.url)));
+  return existsSync(join(parent, 'package.json')) ? parent : dirname(parent);
+}

@@ -1,0 +1,12 @@
+import type { Phase } from './graph.ts';
+import type { Origin } from './object.ts';
+
+/** The user's word that a finding is known, and must not fail a check. */
+export interface Acceptance {
+  readonly code: string;
+  /** A glob over `Kind/name` or `Kind/namespace/name`. */
+  readonly object: string;
+  readonly phase?: Phase;
+  readonly reason: string;
+  readonly origin: Origin;
+}

@@ -1,0 +1,19 @@
+/** How the user runs their deployer, where that changes its order. */
+export interface Settings {
+  readonly argocd: {
+    /** Major and minor, as in `[3, 4]`. */
+    readonly version: readonly [number, number];
+    /** Globs over `group/Kind`: the kinds with a custom health check. Absent if no configuration was found. */
+    readonly healthChecks?: readonly string[];
+  };
+  readonly helm: {
+    readonly version: 3 | 4;
+    readonly wait: 'watcher' | 'legacy' | 'none';
+    readonly waitForJobs: boolean;
+  };
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  argocd: { version: [3, 4] },
+  helm: { version: 4, wait: 'watcher', waitForJobs: false },
+};

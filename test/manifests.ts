@@ -1,0 +1,26 @@
+import { parseConfig } from '../src/load/config.ts';
+import { parseManifests } from '../src/load/manifests.ts';
+import { Remarks } from '../src/load/remarks.ts';
+import { throwIfAny } from '../src/model/problem.ts';
+import { place, scopesOf } from '../src/model/stack.ts';
+
+function strictly<T>(read: (remarks: Remarks) => T): T {
+  const remarks = new Remarks();
+  const result = read(remarks);
+  throwIfAny(remarks.problems);
+  return result;
+}
+
+export function manifestsOf(yaml: string) {
+  return strictly((remarks) => parseManifests(yaml, 'test.yaml', remarks));
+}
+
+export function objectsOf(yaml: string, namespace = 'default') {
+  const manifests = manifestsOf(yaml);
+  const scopes = scopesOf(manifests);
+  return manifests.map((manifest) => place(manifest, { namespace }, scopes));
+}
+
+export function configOf(yaml: string) {
+  return strictly((remarks) => parseConfig(yaml, 'tideway.yaml', remarks));
+}
