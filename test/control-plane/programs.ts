@@ -1,0 +1,52 @@
+import { spawnSync } from 'node:child_process';
+import { accessSync, constants, existsSync } from 'node:fs';
+import { delimiter, join, resolve } from 'node:path';
+
+export type Program = 'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl' | 'helm';
+
+const PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'kubernetes-helm=4'];
+// Relative to the working folder, which is the repository's root, so that this file also works when bundled.
+const PREFIX = resolve('.tools', 'kubernetes');
+
+/** The path of a program: from KUBEBUILDER_ASSETS or PATH, or else installed from conda-forge into .tools/. */
+export function findProgram(name: Program): string {
+  const folders = [process.env.KUBEBUILDER_ASSETS, ...pathFolders(), join(PREFIX, 'bin')];
+  const found = lookIn(folders, name);
+  if (found) return found;
+  const failure = install();
+  const installed = lookIn(folders, name);
+  if (installed) return installed;
+  throw new Error(
+    `${name} was not found, and ${failure ?? 'conda-forge did not supply it'}. The live tests need etcd, ` +
+      'kube-apiserver, kube-controller-manager, kubectl (Kubernetes 1.34) and helm 4. Put them on PATH or in the ' +
+      'folder named by KUBEBUILDER_ASSETS, or install micromamba and they will be fetched from conda-forge.',
+  );
+}
+
+/** Returns what went wrong, if anything did. */
+function install(): string | undefined {
+  const installer = ['micromamba', 'mamba', 'conda'].map((name) => lookIn(pathFolders(), name)).find(Boolean);
+  if (!installer) return 'neither micromamba, mamba nor conda is there to install it';
+  console.error(`Installing ${PACKAGES.join(', ')} from conda-forge into ${PREFIX}`);
+  const verb = existsSync(join(PREFIX, 'conda-meta')) ? 'install' : 'create';
+  const flags = ['--yes', '--quiet', '--prefix', PREFIX, '--override-channels', '--channel', 'conda-forge'];
+  const { status } = spawnSync(installer, [verb, ...flags, ...PACKAGES], { stdio: ['ignore', 2, 2] });
+  return status === 0 ? undefined : `${installer} failed to install it`;
+}
+
+function pathFolders(): string[] {
+  return (process.env.PATH ?? '').split(delimiter);
+}
+
+function lookIn(folders: (string | undefined)[], name: string): string | undefined {
+  return folders.flatMap((folder) => (folder ? [resolve(folder, name)] : [])).find(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
