@@ -1,0 +1,50 @@
+import { once } from 'node:events';
+import { connect as connectTcp, isIP, type Socket } from 'node:net';
+import { checkServerIdentity, connect as connectTls } from 'node:tls';
+import { messageOf } from '../../model/problem.ts';
+import { ApiError } from '../port.ts';
+import type { ClientCertificate } from './credentials.ts';
+import type { Endpoint } from './endpoint.ts';
+import { hostOf, portOf } from './host.ts';
+import { tunnel } from './proxy.ts';
+
+/** Opens a socket to the server, with TLS established if the URL asks for it. */
+export async function dial(
+  { url, proxy, ca, serverName, insecure }: Endpoint,
+  { cert, key }: ClientCertificate,
+  protocols: string[],
+  signal: AbortSignal,
+): Promise<Socket> {
+  signal.throwIfAborted();
+  const host = hostOf(url);
+  const socket = proxy ? await tunnel(proxy, url, signal) : connectTcp({ host, port: portOf(url) });
+  // Users of the socket hear of errors through their own listeners; this covers the moments between them.
+  socket.on('error', () => socket.destroy());
+  try {
+    if (!proxy) await once(socket, 'connect', { signal });
+    socket.setNoDelay(true).setKeepAlive(true, 15_000);
+    if (url.protocol === 'http:') return socket;
+    const name = serverName ?? host;
+    const secure = connectTls({
+      socket,
+      ca,
+      cert,
+      key,
+      ALPNProtocols: protocols,
+      rejectUnauthorized: !insecure,
+      // SNI cannot carry an address.
+      servername: isIP(name) ? undefined : name,
+      checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
+    });
+    secure.on('error', () => secure.destroy());
+    await once(secure, 'secureConnect', { signal }).catch((error: unknown) => {
+      secure.destroy();
+      if (!secure.authorizationError) throw error;
+      throw new ApiError(0, 'Untrusted', `The certificate of ${url.origin} is not trusted: ${messageOf(error)}`);
+    });
+    return secure;
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
+}

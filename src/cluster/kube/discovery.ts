@@ -1,0 +1,92 @@
+import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
+import { hasStatus, type Discovery, type ResourceType } from '../port.ts';
+import { apiVersionOf, groupPath, isSegment, versionPath } from './paths.ts';
+import type { Transport } from './transport.ts';
+
+type Kind = { group: string; kind: string; version?: string };
+
+/** Finds out which types a server serves. */
+export class TypeFinder {
+  private readonly hits = new Map<string, ResourceType>();
+  private readonly searches = new Map<string, Promise<ResourceType | undefined>>();
+
+  constructor(private readonly transport: Transport) {}
+
+  async resolve(wanted: Kind): Promise<ResourceType | undefined> {
+    const key = `${wanted.group}/${wanted.version ?? ''}/${wanted.kind}`;
+    // A search under way may have begun before the kind was defined, so only its hit counts.
+    const known = this.hits.get(key) ?? (await this.searches.get(key));
+    if (known) return known;
+    return this.searches.get(key) ?? this.startSearch(key, wanted);
+  }
+
+  async discover(): Promise<Discovery> {
+    const groups = listAt(await this.transport.call({ path: '/apis' }), 'groups');
+    const versions = groups.flatMap((each) =>
+      versionsOf(each).map((version) => ({ group: textAt(each, 'name') ?? '', version })),
+    );
+    const unavailable: string[] = [];
+    const lists = await Promise.all([
+      this.typesIn('', 'v1'),
+      ...versions.map(({ group, version }) =>
+        this.typesIn(group, version).catch(() => {
+          unavailable.push(apiVersionOf({ group, version }));
+          return [];
+        }),
+      ),
+    ]);
+    const types = new Map<string, ResourceType>();
+    for (const type of lists.flat()) {
+      const key = `${type.group}/${type.kind}`;
+      if (!types.has(key)) types.set(key, type);
+    }
+    return { types: [...types.values()], unavailable: unavailable.sort() };
+  }
+
+  private startSearch(key: string, wanted: Kind): Promise<ResourceType | undefined> {
+    const search = this.search(wanted)
+      .then((type) => {
+        if (type) this.hits.set(key, type);
+        return type;
+      })
+      .finally(() => this.searches.delete(key));
+    this.searches.set(key, search);
+    return search;
+  }
+
+  private async search({ group, kind, version }: Kind): Promise<ResourceType | undefined> {
+    if ([group, version].some((part) => part && !isSegment(part))) return undefined;
+    const stated = version || (group === '' && 'v1');
+    for (const each of stated ? [stated] : versionsOf(await this.read(groupPath(group)))) {
+      const found = (await this.typesIn(group, each)).find((type) => type.kind === kind);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  private async typesIn(group: string, version: string): Promise<ResourceType[]> {
+    return listAt(await this.read(versionPath({ group, version })), 'resources')
+      .map((resource) => ({
+        group,
+        version,
+        kind: textAt(resource, 'kind') ?? '',
+        plural: textAt(resource, 'name') ?? '',
+        namespaced: valueAt(resource, 'namespaced') === true,
+        verbs: textsAt(resource, 'verbs'),
+      }))
+      .filter(({ plural }) => !plural.includes('/'));
+  }
+
+  private read(path: string): Promise<Json | undefined> {
+    return this.transport.call({ path }).catch((error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+      return undefined;
+    });
+  }
+}
+
+/** The preferred version comes first. */
+function versionsOf(group: Json | undefined): string[] {
+  const versions = [valueAt(group, 'preferredVersion'), ...listAt(group, 'versions')];
+  return [...new Set(versions.flatMap((each) => textAt(each, 'version') ?? []))];
+}

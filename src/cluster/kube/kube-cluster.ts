@@ -1,0 +1,150 @@
+import {
+  listAt,
+  numberAt,
+  recordAt,
+  textAt,
+  toJsonText,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import {
+  hasStatus,
+  type Address,
+  type ApplyOptions,
+  type Cluster,
+  type Collection,
+  type DeleteOptions,
+  type Discovery,
+  type Listing,
+  type ResourceType,
+  type WatchEvent,
+  type WriteOptions,
+} from '../port.ts';
+import { TypeFinder } from './discovery.ts';
+import { apiVersionOf, collectionPath, objectPath, selectorsOf } from './paths.ts';
+import { errorOfStatus } from './status.ts';
+import type { Transport } from './transport.ts';
+
+const MANAGER = 'tideway';
+const PAGE_SIZE = '500';
+// An aggregated API may know only the plain form.
+const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+
+/** A real API server. */
+export class KubeCluster implements Cluster {
+  private readonly types: TypeFinder;
+
+  constructor(private readonly transport: Transport) {
+    this.types = new TypeFinder(transport);
+  }
+
+  resolve(kind: { group: string; kind: string; version?: string }): Promise<ResourceType | undefined> {
+    return this.types.resolve(kind);
+  }
+
+  discover(): Promise<Discovery> {
+    return this.types.discover();
+  }
+
+  async get(address: Address): Promise<LiveObject | undefined> {
+    return (await this.transport.call({ path: objectPath(address) }).catch(absent)) as LiveObject | undefined;
+  }
+
+  async list(collection: Collection, { metadataOnly = false } = {}): Promise<Listing> {
+    const type = { apiVersion: apiVersionOf(collection.type), kind: collection.type.kind };
+    const items: LiveObject[] = [];
+    for (let next: string | undefined; ;) {
+      const page = await this.transport.call({
+        path: collectionPath(collection),
+        query: { ...selectorsOf(collection), limit: PAGE_SIZE, continue: next },
+        accept: metadataOnly ? METADATA_LIST : undefined,
+      });
+      for (const item of listAt(page, 'items') as LiveObject[]) {
+        items.push(metadataOnly ? { ...type, metadata: item.metadata } : { ...item, ...type });
+      }
+      next = textAt(page, 'metadata', 'continue');
+      if (!next) return { items, resourceVersion: textAt(page, 'metadata', 'resourceVersion') ?? '' };
+    }
+  }
+
+  async apply(address: Address, body: JsonObject, options: ApplyOptions = {}): Promise<LiveObject> {
+    return (await this.transport.call({
+      method: 'PATCH',
+      path: objectPath(address, options.subresource),
+      query: {
+        fieldManager: options.manager ?? MANAGER,
+        fieldValidation: 'Strict',
+        force: options.force ? 'true' : undefined,
+        dryRun: options.dryRun ? 'All' : undefined,
+      },
+      contentType: 'application/apply-patch+yaml',
+      body: asYaml(toJsonText(body)),
+    })) as LiveObject;
+  }
+
+  async create(address: Address, body: JsonObject, options: WriteOptions = {}): Promise<LiveObject> {
+    return (await this.transport.call({
+      method: 'POST',
+      path: options.subresource ? objectPath(address, options.subresource) : collectionPath(address),
+      query: { fieldManager: options.manager ?? MANAGER },
+      body: toJsonText(body),
+    })) as LiveObject;
+  }
+
+  async patch(address: Address, patch: Json, options: WriteOptions = {}): Promise<LiveObject> {
+    return (await this.transport.call({
+      method: 'PATCH',
+      path: objectPath(address, options.subresource),
+      query: { fieldManager: options.manager ?? MANAGER },
+      contentType: 'application/merge-patch+json',
+      body: toJsonText(patch),
+    })) as LiveObject;
+  }
+
+  async delete(address: Address, options: DeleteOptions = {}): Promise<LiveObject | undefined> {
+    // Left to itself, the server orphans the pods of a Job.
+    const { uid, resourceVersion, propagation: propagationPolicy = 'Background' } = options;
+    const preconditions = { uid, resourceVersion };
+    const body = toJsonText({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions });
+    const answer = await this.transport.call({ method: 'DELETE', path: objectPath(address), body }).catch(absent);
+    return lingers(answer, address.type) ? (answer as LiveObject) : undefined;
+  }
+
+  async *watch(collection: Collection, resourceVersion: string, signal: AbortSignal): AsyncGenerator<WatchEvent> {
+    const query = { ...selectorsOf(collection), watch: 'true', allowWatchBookmarks: 'true', resourceVersion };
+    for await (const event of this.transport.stream({ path: collectionPath(collection), query }, signal)) {
+      const type = textAt(event, 'type');
+      const object = recordAt(event, 'object') as LiveObject;
+      if (type === 'ERROR') throw errorOfStatus(object, numberAt(object, 'code') ?? 500);
+      if (type === 'BOOKMARK') yield { type, resourceVersion: object.metadata.resourceVersion };
+      if (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED') yield { type, object };
+    }
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+}
+
+function absent(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
+  return undefined;
+}
+
+/** The server reads an apply as YAML, which refuses or folds some characters that JSON leaves bare. */
+function asYaml(json: string): string {
+  return json.replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** A pod that goes at once still comes back with a deletion timestamp. */
+function lingers(answer: Json | undefined, { group, kind }: ResourceType): boolean {
+  const metadata = recordAt(answer, 'metadata');
+  if (!metadata.deletionTimestamp) return false;
+  if (group === '' && kind === 'Namespace' && listAt(answer, 'spec', 'finalizers').length > 0) return true;
+  return listAt(metadata, 'finalizers').length > 0 || Boolean(valueAt(metadata, 'deletionGracePeriodSeconds'));
+}

@@ -1,0 +1,108 @@
+import type { Socket } from 'node:net';
+import { TLSSocket } from 'node:tls';
+import type { ClientCertificate } from './credentials.ts';
+import { dial } from './dial.ts';
+import type { Endpoint } from './endpoint.ts';
+import type { Incoming, Outgoing } from './exchange.ts';
+import { Http1Agent } from './http1-agent.ts';
+import { Http2Connection, RefusedStream } from './http2-connection.ts';
+
+export interface Patience {
+  readonly connectMs: number;
+  readonly requestMs: number;
+  readonly pingMs: number;
+}
+
+const MAX_REFUSALS = 5;
+
+/** Connections to one server: one more whenever those that are open are full. */
+export class Pool {
+  private connections: Http2Connection[] = [];
+  private http1: Http1Agent | undefined;
+  private opening: Promise<void> | undefined;
+  private identity: ClientCertificate = {};
+  private closed = false;
+  private readonly attempts = new Set<AbortController>();
+  private readonly sockets = new Set<Socket>();
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly patience: Patience,
+  ) {}
+
+  async send(request: Outgoing, identity: ClientCertificate): Promise<Incoming> {
+    if (identity.cert !== this.identity.cert) this.become(identity);
+    for (let refusals = 0; ;) {
+      request.signal.throwIfAborted();
+      const carrier = this.http1 ?? this.connections.find((connection) => connection.hasRoom);
+      if (!carrier) {
+        await (this.opening ??= this.grow().finally(() => (this.opening = undefined)));
+        continue;
+      }
+      try {
+        return await carrier.send(request);
+      } catch (error) {
+        if (!(error instanceof RefusedStream) || ++refusals > MAX_REFUSALS) throw error;
+      }
+    }
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const attempt of this.attempts) attempt.abort();
+    for (const connection of this.connections) connection.destroy('the client was closed');
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  /** A connection keeps the certificate that it was opened with. */
+  private become(identity: ClientCertificate): void {
+    this.identity = identity;
+    for (const connection of this.connections) connection.retire();
+    this.http1 = undefined;
+  }
+
+  private async grow(): Promise<void> {
+    const { url } = this.endpoint;
+    const { identity } = this;
+    await this.attempt(async (signal) => {
+      const socket = await this.open(['h2', 'http/1.1'], signal);
+      if (!(socket instanceof TLSSocket) || socket.alpnProtocol !== 'h2') {
+        socket.destroy();
+        this.http1 = new Http1Agent(url.host, () => this.attempt((limit) => this.open(['http/1.1'], limit)));
+        return;
+      }
+      const connection = new Http2Connection(url.origin, socket, this.patience.pingMs);
+      try {
+        await connection.greet(signal);
+        if (!connection.open) throw new Error('the server closed the connection');
+      } catch (error) {
+        connection.destroy('no greeting');
+        throw error;
+      }
+      if (identity !== this.identity) connection.retire();
+      this.connections = [...this.connections.filter(({ open }) => open), connection];
+    });
+  }
+
+  private async open(protocols: string[], signal: AbortSignal): Promise<Socket> {
+    const socket = await dial(this.endpoint, this.identity, protocols, signal);
+    this.sockets.add(socket.once('close', () => this.sockets.delete(socket)));
+    return socket;
+  }
+
+  /** Runs a step of connecting, which gives up when it takes too long or the pool closes. */
+  private async attempt<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.closed) throw new Error('the client was closed');
+    const attempt = new AbortController();
+    const timer = setTimeout(() => attempt.abort(), this.patience.connectMs);
+    this.attempts.add(attempt);
+    try {
+      return await step(attempt.signal);
+    } catch (error) {
+      throw attempt.signal.aborted ? new Error(`no connection within ${this.patience.connectMs / 1000} s`) : error;
+    } finally {
+      clearTimeout(timer);
+      this.attempts.delete(attempt);
+    }
+  }
+}

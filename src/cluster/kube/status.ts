@@ -1,0 +1,37 @@
+import { STATUS_CODES } from 'node:http';
+import { fromJsonText, listAt, numberAt, textAt, type Json } from '../../model/json.ts';
+import { ApiError } from '../port.ts';
+
+/** The error for a Status object. */
+export function errorOfStatus(status: Json | undefined, code: number, retryAfterMs?: number): ApiError {
+  const phrase = STATUS_CODES[code] ?? 'Unknown';
+  const seconds = numberAt(status, 'details', 'retryAfterSeconds');
+  const causes = listAt(status, 'details', 'causes').map((cause) => ({
+    reason: textAt(cause, 'reason'),
+    message: textAt(cause, 'message'),
+    field: textAt(cause, 'field'),
+  }));
+  return new ApiError(
+    code,
+    textAt(status, 'reason') || (code === 500 ? 'InternalError' : phrase.replaceAll(' ', '')),
+    textAt(status, 'message') || `The server answered ${code} ${phrase}`,
+    { causes, retryAfterMs: retryAfterMs ?? (seconds === undefined ? undefined : seconds * 1000) },
+  );
+}
+
+/** The error for a refusal, whose body is a Status unless it comes from a proxy or from flow control. */
+export function errorOfAnswer(code: number, body: string, retryAfter: string | undefined): ApiError {
+  let status: Json;
+  try {
+    status = fromJsonText(body);
+  } catch {
+    const excerpt = body.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+    status = { message: excerpt && `The server answered ${code}: ${excerpt.slice(0, 200)}` };
+  }
+  return errorOfStatus(status, code, retryAfter ? delayOf(retryAfter) : undefined);
+}
+
+function delayOf(retryAfter: string): number | undefined {
+  const delay = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  return Number.isNaN(delay) ? undefined : Math.max(delay, 0);
+}

@@ -1,0 +1,152 @@
+import type { Readable } from 'node:stream';
+import { fromJsonText, type Json } from '../../model/json.ts';
+import { InputError, messageOf } from '../../model/problem.ts';
+import { ApiError } from '../port.ts';
+import type { Credential, Credentials } from './credentials.ts';
+import type { Endpoint } from './endpoint.ts';
+import type { Incoming } from './exchange.ts';
+import { codeOf } from './kubeconfig.ts';
+import { Pool, type Patience } from './pool.ts';
+import { errorOfAnswer } from './status.ts';
+
+export interface Call {
+  readonly method?: 'POST' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | undefined>>;
+  readonly accept?: string;
+  readonly contentType?: string;
+  readonly body?: string;
+}
+
+/** The server gives up on a request after 60 s, and its answer says more than our timeout could. */
+const PATIENCE: Patience = { connectMs: 15_000, requestMs: 70_000, pingMs: 10_000 };
+
+/** Authenticated JSON calls to one server. Every failure is an `ApiError`. */
+export class Transport {
+  private readonly calls: Pool;
+  /** Watches keep their streams, so they have connections of their own. */
+  private readonly watches: Pool;
+  private readonly patience: Patience;
+  private closed = false;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly credentials: Credentials,
+    patience: Partial<Patience> = {},
+  ) {
+    this.patience = { ...PATIENCE, ...patience };
+    this.calls = new Pool(endpoint, this.patience);
+    this.watches = new Pool(endpoint, this.patience);
+  }
+
+  async call(call: Call): Promise<Json> {
+    const control = new AbortController();
+    try {
+      return parse(await this.exchange(this.calls, call, control, readAll));
+    } catch (error) {
+      throw this.explain(error, control.signal);
+    }
+  }
+
+  /** The values of an answer that has one on each line. Ends quietly when the signal aborts. */
+  async *stream(call: Call, signal: AbortSignal): AsyncGenerator<Json> {
+    if (signal.aborted) return;
+    const control = new AbortController();
+    const stop = (): void => control.abort();
+    signal.addEventListener('abort', stop);
+    let body: Readable | undefined;
+    try {
+      body = await this.exchange(this.watches, call, control, (answer) => answer);
+      let partial = '';
+      for await (const chunk of body as AsyncIterable<string>) {
+        const lines = chunk.split('\n');
+        lines[0] = partial + lines[0];
+        partial = lines.pop()!;
+        for (const line of lines) {
+          if (signal.aborted) return;
+          if (line.trim()) yield parse(line);
+        }
+      }
+      if (this.closed || partial.trim()) throw new Error('the answer was cut short');
+    } catch (error) {
+      if (!signal.aborted) throw this.explain(error, control.signal);
+    } finally {
+      signal.removeEventListener('abort', stop);
+      body?.destroy();
+    }
+  }
+
+  close(): void {
+    this.closed = true;
+    this.credentials.close();
+    this.calls.close();
+    this.watches.close();
+  }
+
+  /** The timeout covers `take`, but not the wait for a credential, which may need a person to log in. */
+  private async exchange<T>(
+    pool: Pool,
+    call: Call,
+    control: AbortController,
+    take: (body: Readable) => T | Promise<T>,
+  ): Promise<T> {
+    if (this.closed) throw new Error('the client was closed');
+    let credential = await this.credentials.current();
+    for (let renewed = false; ; renewed = true) {
+      const timer = setTimeout(() => control.abort(), this.patience.requestMs);
+      let refusal: ApiError;
+      try {
+        const { status, headers, body } = await this.send(pool, call, credential, control.signal);
+        if (status >= 200 && status < 300) return await take(body);
+        refusal = errorOfAnswer(status, await readAll(body), headers['retry-after']);
+      } finally {
+        clearTimeout(timer);
+      }
+      const next = refusal.status === 401 && !renewed && (await this.credentials.replace(credential));
+      if (!next) throw refusal;
+      credential = next;
+    }
+  }
+
+  private send(pool: Pool, call: Call, credential: Credential, signal: AbortSignal): Promise<Incoming> {
+    const { url } = this.endpoint;
+    const { method = 'GET', body, accept = 'application/json', contentType = 'application/json' } = call;
+    const query = new URLSearchParams();
+    for (const [name, value] of Object.entries(call.query ?? {})) if (value) query.set(name, value);
+    const path = url.pathname.replace(/\/+$/, '') + call.path + (query.size > 0 ? `?${query.toString()}` : '');
+    const headers = {
+      accept,
+      'user-agent': 'tideway',
+      ...credential.headers,
+      ...(body !== undefined && { 'content-type': contentType, 'content-length': Buffer.byteLength(body) }),
+    };
+    // Like kubectl, we send no credential in the clear.
+    if (url.protocol === 'http:') delete (headers as { authorization?: string }).authorization;
+    return pool.send({ method, path, headers, body, signal }, credential);
+  }
+
+  private explain(error: unknown, timeout: AbortSignal): ApiError {
+    if (error instanceof ApiError) return error;
+    if (error instanceof InputError && !this.closed) return new ApiError(401, 'Unauthorized', error.message);
+    // Node's error for a name with several dead addresses has a code but no message.
+    let why = messageOf(error) || codeOf(error);
+    if (timeout.aborted) why = `timed out after ${this.patience.requestMs / 1000} s`;
+    if (this.closed) why = 'the client was closed';
+    return new ApiError(0, 'Unreachable', `No answer from ${this.endpoint.url.origin}: ${why}`);
+  }
+}
+
+async function readAll(body: Readable): Promise<string> {
+  let text = '';
+  for await (const chunk of body as AsyncIterable<string>) text += chunk;
+  return text;
+}
+
+function parse(text: string): Json {
+  try {
+    return fromJsonText(text);
+  } catch {
+    // The parser's message quotes the text, which may be a Secret.
+    throw new Error('what arrived was cut short, or is not JSON');
+  }
+}
