@@ -1,0 +1,67 @@
+import { listAt, textAt, valueAt } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { typeOf } from '../../model/object.ts';
+import { CRD, definedBy, type Kinds } from './kinds.ts';
+import { CRD_CLEANUP, isWaitingOn, type Lifecycle } from './lifecycle.ts';
+import type { Change, Store } from './store.ts';
+import type { Watches } from './watches.ts';
+
+/** Establishes CRDs and serves their kinds. A CRD that is deleted takes its objects with it, and waits for them. */
+export class DefinitionController {
+  private readonly store: Store;
+  private readonly lifecycle: Lifecycle;
+  private readonly kinds: Kinds;
+  private readonly watches: Watches;
+  /** The uid of each terminating CRD, by the type that it defines. */
+  private readonly terminating = new Map<string, string>();
+
+  constructor(store: Store, lifecycle: Lifecycle, kinds: Kinds, watches: Watches) {
+    this.store = store;
+    this.lifecycle = lifecycle;
+    this.kinds = kinds;
+    this.watches = watches;
+  }
+
+  notice({ event, type, object }: Change): void {
+    if (type !== CRD) return event === 'DELETED' ? this.releaseIfEmpty(type) : undefined;
+    const defined = typeOf(definedBy(object));
+    if (event === 'DELETED') {
+      this.terminating.delete(defined);
+      this.kinds.withdraw(object);
+      return this.watches.drop(defined);
+    }
+    const crd = this.store.byUid.get(object.metadata.uid);
+    if (!crd) return;
+    this.kinds.serve(crd);
+    if (event === 'ADDED') this.establish(crd);
+    else if (isWaitingOn(crd, CRD_CLEANUP) && !this.terminating.has(defined)) {
+      this.terminating.set(defined, crd.metadata.uid);
+      for (const instance of [...this.store.byType.of(defined).values()]) this.lifecycle.delete(instance);
+      this.releaseIfEmpty(defined);
+    }
+  }
+
+  private establish(crd: LiveObject): void {
+    const held = { status: 'True', lastTransitionTime: crd.metadata.creationTimestamp };
+    const stored = listAt(crd, 'spec', 'versions').filter((version) => valueAt(version, 'storage') === true);
+    const status = {
+      acceptedNames: valueAt(crd, 'spec', 'names'),
+      storedVersions: stored.map((version) => textAt(version, 'name') ?? ''),
+      conditions: [
+        { type: 'NamesAccepted', ...held, reason: 'NoConflicts', message: 'no conflicts found' },
+        {
+          type: 'Established',
+          ...held,
+          reason: 'InitialNamesAccepted',
+          message: 'the initial names have been accepted',
+        },
+      ],
+    };
+    this.lifecycle.amend(crd, { status });
+  }
+
+  private releaseIfEmpty(type: string): void {
+    const crd = this.store.byUid.get(this.terminating.get(type) ?? '');
+    if (crd && this.store.byType.of(type).size === 0) this.lifecycle.release(crd, CRD_CLEANUP);
+  }
+}

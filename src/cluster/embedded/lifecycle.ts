@@ -1,0 +1,93 @@
+import type { Clock } from '../../model/clock.ts';
+import { listAt, type JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { DeleteOptions } from '../port.ts';
+import { CRD } from './kinds.ts';
+import { recordUpdate } from './ownership.ts';
+import { typeOfLive, type Store } from './store.ts';
+import { Structure } from './structure.ts';
+import { isSame, mergePatch, timestampOf } from './values.ts';
+
+export const FOREGROUND = 'foregroundDeletion';
+export const ORPHAN = 'orphan';
+export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
+
+/** Stores changes that have been accepted, and lets an object go when nothing holds it any more. */
+export class Lifecycle {
+  private readonly store: Store;
+  private readonly clock: Clock;
+
+  constructor(store: Store, clock: Clock) {
+    this.store = store;
+    this.clock = clock;
+  }
+
+  save(live: LiveObject | undefined, next: LiveObject): LiveObject {
+    if (live && isSame(timeless(live), timeless(next))) return live;
+    if (!live?.metadata.deletionTimestamp || isHeld(next)) return this.store.put(next);
+    // The write that lifts the last finalizer is never stored, so watchers last see the object with it.
+    this.store.remove(live);
+    return next;
+  }
+
+  /** A merge patch by one of the cluster's own controllers. */
+  amend(live: LiveObject, patch: JsonObject): void {
+    const writer = {
+      manager: 'kube-controller-manager',
+      operation: 'Update',
+      subresource: patch.status ? 'status' : undefined,
+      apiVersion: live.apiVersion,
+      time: timestampOf(this.clock.now()),
+    };
+    this.save(live, recordUpdate(new Structure(false), live, mergePatch(live, patch), writer) as LiveObject);
+  }
+
+  release(live: LiveObject, finalizer: string): void {
+    const finalizers = live.metadata.finalizers?.filter((other) => other !== finalizer) ?? [];
+    this.amend(live, { metadata: { finalizers: finalizers.length > 0 ? finalizers : null } });
+  }
+
+  /** Returns the object if it lingers. */
+  delete(live: LiveObject, propagation?: DeleteOptions['propagation']): LiveObject | undefined {
+    const type = typeOfLive(live);
+    const { deletionTimestamp, generation } = live.metadata;
+    const finalizers = new Set(live.metadata.finalizers);
+    if (propagation) {
+      for (const [policy, finalizer] of [
+        ['Foreground', FOREGROUND],
+        ['Orphan', ORPHAN],
+      ] as const) {
+        if (propagation === policy) finalizers.add(finalizer);
+        else finalizers.delete(finalizer);
+      }
+    }
+    if (type === CRD && !deletionTimestamp) finalizers.add(CRD_CLEANUP);
+    const next = mergePatch(live, {
+      metadata: {
+        finalizers: finalizers.size > 0 ? [...finalizers] : null,
+        deletionTimestamp: deletionTimestamp ?? timestampOf(this.clock.now()),
+        deletionGracePeriodSeconds: 0,
+        generation: generation && !deletionTimestamp ? generation + 1 : generation,
+      },
+      status: type === 'Namespace' ? { phase: 'Terminating' } : undefined,
+    }) as LiveObject;
+    if (isHeld(next)) return this.save(live, next);
+    this.store.remove(live);
+    return undefined;
+  }
+}
+
+export function isWaitingOn(object: LiveObject | undefined, finalizer: string): boolean {
+  return object?.metadata.deletionTimestamp !== undefined && object.metadata.finalizers?.includes(finalizer) === true;
+}
+
+function isHeld(object: LiveObject): boolean {
+  if (object.metadata.finalizers?.length) return true;
+  return typeOfLive(object) === 'Namespace' && listAt(object, 'spec', 'finalizers').length > 0;
+}
+
+/** A write that would change nothing but a manager's time is no write. */
+function timeless(object: LiveObject): JsonObject {
+  const managedFields = object.metadata.managedFields?.map((entry) => ({ ...entry, time: undefined }));
+  return { ...object, apiVersion: undefined, metadata: { ...object.metadata, managedFields } };
+}

@@ -1,0 +1,90 @@
+import { cached } from '../../model/collections.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { splitApiVersion, typeOf } from '../../model/object.ts';
+
+export interface Change {
+  readonly event: 'ADDED' | 'MODIFIED' | 'DELETED';
+  /** `Kind` or `Kind.group`. */
+  readonly type: string;
+  readonly object: LiveObject;
+  readonly previous: LiveObject | undefined;
+}
+
+export function typeOfLive({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
+  return typeOf({ group: splitApiVersion(apiVersion).group, kind });
+}
+
+/** Objects in groups, where an empty group takes no room. */
+class Index {
+  private readonly groups = new Map<string, Map<string, LiveObject>>();
+
+  of(key: string): ReadonlyMap<string, LiveObject> {
+    return this.groups.get(key) ?? NOTHING;
+  }
+
+  set(key: string, member: string, object: LiveObject | undefined): void {
+    const group = cached(this.groups, key, () => new Map<string, LiveObject>());
+    if (object) group.set(member, object);
+    else group.delete(member);
+    if (group.size === 0) this.groups.delete(key);
+  }
+}
+
+const NOTHING: ReadonlyMap<string, LiveObject> = new Map();
+
+/** What etcd is to the real server, with an index for each question that a controller asks. */
+export class Store {
+  revision = 1;
+  readonly byUid = new Map<string, LiveObject>();
+  readonly byType = new Index();
+  readonly byNamespace = new Index();
+  /** By the uid of the owner. */
+  readonly dependents = new Index();
+  /** The dependents that a foreground deletion waits for. */
+  readonly blockers = new Index();
+  private readonly byName = new Index();
+  private readonly publish: (change: Change) => void;
+
+  constructor(publish: (change: Change) => void) {
+    this.publish = publish;
+  }
+
+  named(type: string, namespace: string): ReadonlyMap<string, LiveObject> {
+    return this.byName.of(`${type}|${namespace}`);
+  }
+
+  get(type: string, namespace: string, name: string): LiveObject | undefined {
+    return this.named(type, namespace).get(name);
+  }
+
+  put(object: LiveObject): LiveObject {
+    return this.record(this.byUid.has(object.metadata.uid) ? 'MODIFIED' : 'ADDED', object);
+  }
+
+  remove(object: LiveObject): void {
+    this.record('DELETED', object);
+  }
+
+  private record(event: Change['event'], draft: LiveObject): LiveObject {
+    const object = { ...draft, metadata: { ...draft.metadata, resourceVersion: String(++this.revision) } };
+    const { uid, name, namespace = '', ownerReferences = [] } = object.metadata;
+    const type = typeOfLive(object);
+    const previous = this.byUid.get(uid);
+    const kept = event === 'DELETED' ? undefined : object;
+    if (kept) this.byUid.set(uid, kept);
+    else this.byUid.delete(uid);
+    this.byType.set(type, uid, kept);
+    this.byName.set(`${type}|${namespace}`, name, kept);
+    if (namespace !== '') this.byNamespace.set(namespace, uid, kept);
+    for (const owner of previous?.metadata.ownerReferences ?? []) {
+      this.dependents.set(owner.uid, uid, undefined);
+      this.blockers.set(owner.uid, uid, undefined);
+    }
+    for (const owner of ownerReferences) {
+      this.dependents.set(owner.uid, uid, kept);
+      if ('blockOwnerDeletion' in owner && owner.blockOwnerDeletion) this.blockers.set(owner.uid, uid, kept);
+    }
+    this.publish({ event, type, object, previous });
+    return object;
+  }
+}

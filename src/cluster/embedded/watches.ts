@@ -1,0 +1,102 @@
+import { cached, pushTo } from '../../model/collections.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { typeOf } from '../../model/object.ts';
+import { ApiError, type Collection } from '../port.ts';
+import { isSelected, namespaceOf } from './selection.ts';
+import type { Change } from './store.ts';
+
+export interface Sighting {
+  readonly type: Change['event'];
+  readonly object: LiveObject;
+}
+
+interface Watcher {
+  readonly type: string;
+  offer(change: Change): void;
+  end(): void;
+}
+
+/** The history of changes, and the watches that follow it. */
+export class Watches {
+  private readonly history = new Map<string, Change[]>();
+  /** By type, namespace and name, so that a change costs nothing to the watches of other objects. */
+  private readonly watchers = new Map<string, Set<Watcher>>();
+  private compacted = 0;
+
+  publish(change: Change): void {
+    pushTo(this.history, change.type, change);
+    const { namespace, name } = change.object.metadata;
+    for (const scope of namespace ? ['', namespace] : ['']) {
+      for (const key of [`${change.type}|${scope}|`, `${change.type}|${scope}|${name}`]) {
+        this.watchers.get(key)?.forEach((watcher) => watcher.offer(change));
+      }
+    }
+  }
+
+  /** Hangs up on the watches of one type, or on all, once they have yielded what they were sent. */
+  drop(type?: string): void {
+    for (const watchers of this.watchers.values()) {
+      for (const watcher of watchers) if (type === undefined || watcher.type === type) watcher.end();
+    }
+  }
+
+  compact(revision: number): void {
+    this.compacted = revision;
+    this.history.clear();
+  }
+
+  /** Yields `initial`, and then the changes after a revision. */
+  async *follow(
+    collection: Collection,
+    after: number,
+    initial: Sighting[],
+    signal: AbortSignal,
+  ): AsyncGenerator<Sighting> {
+    if (after < this.compacted) {
+      throw new ApiError(410, 'Expired', `too old resource version: ${after} (${this.compacted})`);
+    }
+    const [type, namespace] = [typeOf(collection.type), namespaceOf(collection)];
+    const watchers = cached(
+      this.watchers,
+      `${type}|${namespace}|${collection.fields?.['metadata.name'] ?? ''}`,
+      () => new Set<Watcher>(),
+    );
+    const pending = [...initial];
+    let wake: (() => void) | undefined;
+    const offer = (change: Change): void => {
+      if (namespace !== '' && change.object.metadata.namespace !== namespace) return;
+      const sighting = sightingOf(collection, change);
+      if (!sighting) return;
+      pending.push(sighting);
+      wake?.();
+    };
+    const end = (): void => {
+      watchers.delete(watcher);
+      wake?.();
+    };
+    const watcher = { type, offer, end };
+    const history = this.history.get(type) ?? [];
+    const seen = history.findLastIndex(({ object }) => Number(object.metadata.resourceVersion) <= after);
+    history.slice(seen + 1).forEach(offer);
+    watchers.add(watcher);
+    signal.addEventListener('abort', end);
+    try {
+      while (!signal.aborted && (pending.length > 0 || watchers.has(watcher))) {
+        if (pending.length === 0) await new Promise<void>((resolve) => (wake = resolve));
+        for (const sighting of pending.splice(0)) if (!signal.aborted) yield sighting;
+      }
+    } finally {
+      end();
+      signal.removeEventListener('abort', end);
+    }
+  }
+}
+
+/** To a watch, an object that enters its selection is added, and one that leaves it is deleted as it last matched. */
+function sightingOf(collection: Collection, { event, object, previous }: Change): Sighting | undefined {
+  const matched = previous !== undefined && isSelected(collection, previous);
+  if (event !== 'DELETED' && isSelected(collection, object)) return { type: matched ? 'MODIFIED' : 'ADDED', object };
+  if (!matched) return undefined;
+  const { resourceVersion } = object.metadata;
+  return { type: 'DELETED', object: { ...previous, metadata: { ...previous.metadata, resourceVersion } } };
+}

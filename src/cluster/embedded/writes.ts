@@ -1,0 +1,180 @@
+import { builtInType } from '../../model/built-in-types.ts';
+import type { Clock } from '../../model/clock.ts';
+import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { typeOf } from '../../model/object.ts';
+import { ApiError, type Address, type ApplyOptions, type DeleteOptions, type WriteOptions } from '../port.ts';
+import { generationOf, serverFields, withDefaults } from './conventions.ts';
+import { apiVersionOf, CRD, type Served } from './kinds.ts';
+import type { Lifecycle } from './lifecycle.ts';
+import { applyFields, recordUpdate, type Writer } from './ownership.ts';
+import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } from './refusals.ts';
+import type { Store } from './store.ts';
+import { Structure } from './structure.ts';
+import { effectiveBody } from './subresources.ts';
+import { faultsOfUpdate } from './validation.ts';
+import { copyOf, mergePatch, timestampOf } from './values.ts';
+
+export const DEFAULT_MANAGER = 'tideway';
+const IMMORTAL_NAMESPACES = ['default', 'kube-system', 'kube-public'];
+
+/** An address of a served kind, with an empty namespace if the kind has none. */
+export type Target = Address & Served;
+
+/** Judges each write as the API server would, and works out the object that results. */
+export class Writes {
+  private readonly store: Store;
+  private readonly lifecycle: Lifecycle;
+  private readonly clock: Clock;
+  private made = 0;
+
+  constructor(store: Store, lifecycle: Lifecycle, clock: Clock) {
+    this.store = store;
+    this.lifecycle = lifecycle;
+    this.clock = clock;
+  }
+
+  apply(target: Target, body: JsonObject, options: ApplyOptions): LiveObject {
+    const applied = copyOf(effectiveBody(target, options.subresource, body));
+    const live = this.find(target);
+    if (!live && options.subresource) throw notFound(target);
+    if (!options.subresource && (body.apiVersion !== apiVersionOf(target.type) || body.kind !== target.type.kind)) {
+      throw badRequest(`invalid object type: expected ${apiVersionOf(target.type)}, Kind=${target.type.kind}`);
+    }
+    if (recordAt(applied, 'metadata').managedFields) throw badRequest('metadata.managedFields must be nil');
+    const writer = this.writer(target, 'Apply', options);
+    const merged = applyFields(structureOf(target), live ?? blank(target), applied, writer, options.force ?? false);
+    const uid = textAt(applied, 'metadata', 'uid');
+    if (!live && uid) {
+      throw conflict(
+        target,
+        `uid mismatch: the provided object specified UID ${uid}, and no existing object was found`,
+      );
+    }
+    if (!live) this.checkRoom(target);
+    return this.commit(target, live, withDefaults(typeOf(target.type), merged), options.dryRun);
+  }
+
+  create(target: Target, body: JsonObject, options: WriteOptions): LiveObject {
+    this.checkRoom(target);
+    if (textAt(body, 'metadata', 'resourceVersion')) {
+      throw new ApiError(500, '', 'resourceVersion should not be set on objects to be created');
+    }
+    const live = this.find(target);
+    if (live) throw alreadyExists(target, live.metadata.deletionTimestamp !== undefined);
+    return this.commit(target, undefined, this.updated(target, blank(target), body, options));
+  }
+
+  patch(target: Target, patch: Json, options: WriteOptions): LiveObject {
+    const live = this.find(target);
+    if (!live) throw notFound(target);
+    if (!isRecord(patch)) throw badRequest('a merge patch must be an object');
+    return this.commit(target, live, this.updated(target, live, patch, options));
+  }
+
+  delete(target: Target, { uid, resourceVersion, propagation = 'Background' }: DeleteOptions): LiveObject | undefined {
+    if (typeOf(target.type) === 'Namespace' && IMMORTAL_NAMESPACES.includes(target.name)) {
+      throw forbidden(target, 'this namespace may not be deleted');
+    }
+    const live = this.find(target);
+    if (!live) return undefined;
+    const demand = (what: string, wanted: string | undefined, actual: string): void => {
+      if (wanted === undefined || wanted === actual) return;
+      throw conflict(
+        target,
+        `the ${what} in the precondition (${wanted}) does not match the ${what} in record (${actual})`,
+      );
+    };
+    demand('UID', uid, live.metadata.uid);
+    demand('ResourceVersion', resourceVersion, live.metadata.resourceVersion);
+    return this.lifecycle.delete(live, propagation);
+  }
+
+  private find({ type, namespace, name }: Target): LiveObject | undefined {
+    return this.store.get(typeOf(type), namespace, name);
+  }
+
+  private writer(
+    { type }: Target,
+    operation: string,
+    { manager = DEFAULT_MANAGER, subresource }: WriteOptions,
+  ): Writer {
+    return { manager, operation, subresource, apiVersion: apiVersionOf(type), time: timestampOf(this.clock.now()) };
+  }
+
+  /** Unlike an apply, these writes come to own the defaults that they cause. */
+  private updated(target: Target, base: JsonObject, patch: JsonObject, options: WriteOptions): JsonObject {
+    const result = withDefaults(
+      typeOf(target.type),
+      mergePatch(base, effectiveBody(target, options.subresource, patch)),
+    );
+    return recordUpdate(structureOf(target), base, result, this.writer(target, 'Update', options));
+  }
+
+  /** Nothing new may be made in a Namespace, or of a CRD, that is missing or on its way out. */
+  private checkRoom(target: Target): void {
+    if (target.definition && this.store.get(CRD, '', target.definition)?.metadata.deletionTimestamp) {
+      throw forbidden(target, 'create not allowed while custom resource definition is terminating');
+    }
+    if (!target.type.namespaced) return;
+    const name = target.namespace;
+    const namespace = this.store.get('Namespace', '', name);
+    if (!namespace) throw new ApiError(404, 'NotFound', `namespaces "${name}" not found`);
+    if (!namespace.metadata.deletionTimestamp) return;
+    throw forbidden(target, `unable to create new content in namespace ${name} because it is being terminated`, [
+      { reason: 'NamespaceTerminating', message: `namespace ${name} is being terminated`, field: 'metadata.namespace' },
+    ]);
+  }
+
+  private commit(target: Target, live: LiveObject | undefined, draft: JsonObject, dryRun = false): LiveObject {
+    const next = this.stamped(target, live, draft);
+    const { name, namespace, resourceVersion } = recordAt(draft, 'metadata');
+    if (name !== target.name)
+      throw badRequest(`the name of the object does not match the name on the URL (${target.name})`);
+    if (target.type.namespaced && namespace && namespace !== target.namespace) {
+      throw badRequest('the namespace of the provided object does not match the namespace sent on the request');
+    }
+    if (live && resourceVersion && resourceVersion !== live.metadata.resourceVersion) {
+      throw conflict(
+        target,
+        'the object has been modified; please apply your changes to the latest version and try again',
+      );
+    }
+    const faults = live ? faultsOfUpdate(live, next) : [];
+    if (faults.length > 0) throw invalid(target, faults);
+    return dryRun ? next : this.lifecycle.save(live, next);
+  }
+
+  /** The draft with the metadata that is the server's to set. */
+  private stamped(target: Target, live: LiveObject | undefined, draft: JsonObject): LiveObject {
+    const next = {
+      ...draft,
+      ...serverFields(typeOf(target.type), live),
+      apiVersion: apiVersionOf(target.type),
+      kind: target.type.kind,
+      metadata: {
+        ...recordAt(draft, 'metadata'),
+        namespace: target.namespace || undefined,
+        uid: live ? textAt(draft, 'metadata', 'uid') || live.metadata.uid : this.freshUid(),
+        resourceVersion: live?.metadata.resourceVersion,
+        creationTimestamp: live?.metadata.creationTimestamp ?? timestampOf(this.clock.now()),
+        deletionTimestamp: live?.metadata.deletionTimestamp,
+      } as JsonObject,
+    } as LiveObject;
+    next.metadata.generation = generationOf(target, live, next);
+    return next;
+  }
+
+  /** Counted, not random, so that a simulation repeats exactly. */
+  private freshUid(): string {
+    return `00000000-0000-4000-8000-${(++this.made).toString(16).padStart(12, '0')}`;
+  }
+}
+
+function blank({ name }: Target): JsonObject {
+  return { metadata: { name } };
+}
+
+function structureOf({ type }: Target): Structure {
+  return new Structure(builtInType(type.group, type.kind) !== undefined);
+}
