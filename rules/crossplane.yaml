@@ -1,0 +1,122 @@
+rules:
+  # crossplane/crossplane cmd/crossplane/core/init.go, cluster/crds
+  - name: crossplane-chart
+    match: { kind: [HelmRelease, Application], installs: crossplane }
+    provides:
+      groups: [pkg.crossplane.io, apiextensions.crossplane.io, ops.crossplane.io, protection.crossplane.io]
+      owned: true
+    because: Crossplane installs this kind when it starts.
+
+  # crossplane-contrib/provider-kubernetes package/crds
+  - name: crossplane-provider-kubernetes
+    match: { group: pkg.crossplane.io, kind: Provider, where: "self.spec.package.matches('/provider-kubernetes[:@]')" }
+    provides: { groups: [kubernetes.crossplane.io, kubernetes.m.crossplane.io], owned: true }
+    because: That Provider installs this kind.
+
+  # crossplane-contrib/provider-upjet-aws package/crossplane.yaml.tmpl: one package for each API group.
+  - name: crossplane-family-provider
+    match: { group: ['*.aws.upbound.io', '*.aws.m.upbound.io'], where: 'has(self.spec.forProvider)' }
+    to: apply
+    needs:
+      group: pkg.crossplane.io
+      kind: Provider
+      where: other.spec.package.matches('/provider-aws-' + self.apiVersion.split('.')[0] + '[:@]')
+      count: 1
+    because: That Provider installs this kind and manages its objects.
+
+  # crossplane/crossplane-runtime pkg/reconciler/managed/reconciler.go
+  - name: crossplane-managed-finalizer
+    match: { group: ['*.crossplane.io', '*.upbound.io'], where: 'has(self.spec.forProvider)' }
+    finalizer: finalizer.managedresource.crossplane.io
+
+  # crossplane/crossplane-runtime pkg/reconciler/managed/reconciler.go
+  - name: crossplane-managed-config
+    match: { group: ['*.crossplane.io', '*.upbound.io'], where: 'has(self.spec.forProvider)' }
+    to: ready
+    needs:
+      group: ['*.crossplane.io', '*.upbound.io']
+      kind: [ProviderConfig, ClusterProviderConfig]
+      where: >-
+        other.metadata.name == self.spec.?providerConfigRef.?name.orValue('default') &&
+        ('.' + self.apiVersion).contains('.' + other.apiVersion.split('/')[0] + '/') &&
+        other.kind == self.spec.?providerConfigRef.?kind.orValue(
+        self.apiVersion.contains('.m.') ? 'ClusterProviderConfig' : 'ProviderConfig')
+    because: A provider connects with the ProviderConfig that the resource names.
+
+  # crossplane/crossplane-runtime pkg/reconciler/managed/reconciler.go: an orphaned resource is released without connecting.
+  - name: crossplane-managed-cleanup
+    match:
+      group: ['*.crossplane.io', '*.upbound.io']
+      where: >-
+        has(self.spec.forProvider) && self.spec.?deletionPolicy.orValue('Delete') != 'Orphan' &&
+        self.spec.?managementPolicies.orValue(['*']).exists(policy, policy in ['*', 'Delete'])
+    to: delete
+    needs:
+      group: ['*.crossplane.io', '*.upbound.io']
+      kind: [ProviderConfig, ClusterProviderConfig]
+      where: >-
+        other.metadata.name == self.spec.?providerConfigRef.?name.orValue('default') &&
+        ('.' + self.apiVersion).contains('.' + other.apiVersion.split('/')[0] + '/') &&
+        other.kind == self.spec.?providerConfigRef.?kind.orValue(
+        self.apiVersion.contains('.m.') ? 'ClusterProviderConfig' : 'ProviderConfig')
+    because: A provider needs the ProviderConfig in order to delete the external resource.
+
+  # crossplane/crossplane-runtime pkg/resource/providerconfig.go
+  - name: crossplane-config-credentials
+    match:
+      group: ['*.crossplane.io', '*.upbound.io']
+      kind: [ProviderConfig, ClusterProviderConfig]
+      where: self.spec.credentials.source == 'Secret'
+    to: ready
+    needs:
+      group: ''
+      kind: Secret
+      nameFrom: self.spec.credentials.secretRef.name
+      namespaceFrom: self.spec.credentials.secretRef.namespace
+      state: exists
+    lasting: true
+    because: The ProviderConfig takes its credentials from that Secret.
+
+  # crossplane/crossplane-runtime pkg/reconciler/providerconfig/reconciler.go
+  - name: crossplane-config-status
+    match: { group: ['*.crossplane.io', '*.upbound.io'], kind: [ProviderConfig, ClusterProviderConfig] }
+    finalizer: in-use.crossplane.io
+    readyWhen: 'true'
+
+  # crossplane/crossplane-runtime pkg/reconciler/providerconfig/reconciler.go
+  - name: crossplane-config-in-use
+    match: { group: ['*.crossplane.io', '*.upbound.io'], kind: [ProviderConfig, ClusterProviderConfig] }
+    to: delete
+    needs:
+      group: ['*.crossplane.io', '*.upbound.io']
+      where: >-
+        has(other.spec.forProvider) &&
+        self.metadata.name == other.spec.?providerConfigRef.?name.orValue('default') &&
+        ('.' + other.apiVersion).contains('.' + self.apiVersion.split('/')[0] + '/') &&
+        self.kind == other.spec.?providerConfigRef.?kind.orValue(
+        other.apiVersion.contains('.m.') ? 'ClusterProviderConfig' : 'ProviderConfig')
+      state: gone
+    because: A ProviderConfig is not removed while a managed resource uses it.
+
+  # crossplane/crossplane-runtime pkg/reconciler/managed/reconciler.go
+  - name: crossplane-connection-secret
+    match: { group: ['*.crossplane.io', '*.upbound.io'], where: 'has(self.spec.forProvider)' }
+    provides:
+      kind: Secret
+      nameFrom: self.spec.writeConnectionSecretToRef.name
+      namespaceFrom: self.spec.writeConnectionSecretToRef.namespace
+      owned: true
+    because: The provider writes the connection details to that Secret.
+
+  # crossplane/crossplane apis/pkg/v1/conditions.go
+  - name: crossplane-package-status
+    match: { group: pkg.crossplane.io, kind: [Provider, Configuration, Function] }
+    readyWhen: >-
+      self.status.conditions.exists(c, c.type == 'Installed' && c.status == 'True') &&
+      self.status.conditions.exists(c, c.type == 'Healthy' && c.status == 'True')
+
+  # crossplane/crossplane internal/controller/apiextensions/definition/reconciler.go
+  - name: crossplane-definition-status
+    match: { group: apiextensions.crossplane.io, kind: CompositeResourceDefinition }
+    finalizer: defined.apiextensions.crossplane.io
+    readyWhen: self.status.conditions.exists(c, c.type == 'Established' && c.status == 'True')
