@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { addressOf, auditedWrites, cluster, freshNamespace } from '../../control-plane/live.ts';
+import { addressOf, auditedWrites, cluster, freshNamespace, plane } from '../../control-plane/live.ts';
+import { clientOf } from './mock-server.ts';
 
 const namespace = await freshNamespace('client');
 const { type } = await addressOf('v1', 'ConfigMap', namespace, '');
@@ -87,4 +88,22 @@ test('an apply names the tool and asks for strict validation', async () => {
   await expect
     .poll(() => auditedWrites().find((write) => write.namespace === namespace && write.name === 'audited'))
     .toMatchObject({ userAgent: 'tideway', uri: expect.stringContaining('fieldValidation=Strict') });
+});
+
+const server = { server: plane.server, 'certificate-authority-data': btoa(plane.ca) };
+
+test('a refusal that comes before the body is sent is still reported', async () => {
+  const huge = configMap('huge', { a: 'a'.repeat(8 << 20) });
+  await expect(cluster.apply(at('huge'), huge)).rejects.toMatchObject({ status: 413 });
+  const stranger = await clientOf(server, { token: 'wrong' });
+  await expect(stranger.apply(at('huge'), huge)).rejects.toMatchObject({ status: 401 });
+});
+
+test("the server sees the identity that the kubeconfig's user acts as", async () => {
+  const extra = { 'shop.test/role': ['clerk', 'cook'] };
+  const user = { token: plane.token, as: 'zoë', 'as-uid': '7', 'as-groups': ['a', 'b'], 'as-user-extra': extra };
+  const review = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
+  const client = await clientOf(server, user);
+  const { status } = await client.create(await addressOf(review.apiVersion, review.kind, '', ''), review);
+  expect(status.userInfo).toEqual({ username: 'zoë', uid: '7', groups: ['a', 'b', 'system:authenticated'], extra });
 });
