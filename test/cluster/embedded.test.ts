@@ -3,6 +3,9 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { ApiError } from '../../src/cluster/port.ts';
 import { sleep } from '../../src/model/clock.ts';
+import { describeConformance } from './conformance.ts';
+
+describeConformance(new EmbeddedCluster(new VirtualClock()));
 
 async function setUp() {
   const clock = new VirtualClock(Date.UTC(2030, 0, 1));

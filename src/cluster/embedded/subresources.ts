@@ -10,7 +10,10 @@ export function effectiveBody(served: Served, subresource: WriteOptions['subreso
   if (subresource === undefined) return served.hasStatus ? { ...body, status: undefined } : body;
   const { uid, resourceVersion } = recordAt(body, 'metadata');
   const metadata = { uid, resourceVersion };
-  if (subresource === 'status' && served.hasStatus) return { metadata, status: body.status };
+  if (subresource === 'status' && served.hasStatus) {
+    // For a custom kind the server puts back the stored metadata before it validates, so a wrong uid goes unnoticed.
+    return { metadata: served.definition ? { resourceVersion } : metadata, status: body.status };
+  }
   if (subresource === 'status' || !served.scale) throw notServed();
   const replicas = valueAt(body, 'spec', 'replicas');
   if (replicas === undefined) return { metadata };
