@@ -1,0 +1,41 @@
+rules:
+  # argoproj/argo-helm charts/argo-rollouts/values.yaml
+  - name: argo-rollouts-chart
+    match:
+      kind: [HelmRelease, Application]
+      installs: argo-rollouts
+      where: >-
+        !(self.spec.?values.?installCRDs.orValue(true) == false ||
+        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
+        s.?helm.?valuesObject.?installCRDs.orValue(true) == false ||
+        s.?helm.?values.orValue('').matches('installCRDs: .?false') ||
+        s.?helm.?parameters.orValue([]).exists(p, p.name == 'installCRDs' && p.value == 'false')))
+    provides:
+      groups: [argoproj.io]
+      kinds: [Rollout, Experiment, AnalysisRun, AnalysisTemplate, ClusterAnalysisTemplate]
+      owned: true
+    because: The argo-rollouts chart installs this kind.
+
+  # argoproj/argo-rollouts rollout/controller.go, getReferencedServices
+  - name: argo-rollouts-services
+    match: { group: argoproj.io, kind: Rollout }
+    to: ready
+    needs:
+      group: ''
+      kind: Service
+      nameFrom: >-
+        [self.spec.?strategy.?blueGreen.?activeService.orValue(''),
+        self.spec.?strategy.?blueGreen.?previewService.orValue(''),
+        self.spec.?strategy.?canary.?stableService.orValue(''),
+        self.spec.?strategy.?canary.?canaryService.orValue('')]
+      state: exists
+    because: A Rollout is invalid until the Services that it switches exist.
+
+  # argoproj/argo-rollouts pkg/apis/rollouts/v1alpha1/types.go: observedGeneration is a string.
+  - name: argo-rollouts-status
+    match: { group: argoproj.io, kind: Rollout }
+    finalizer: false
+    readyWhen: self.status.phase == 'Healthy' && self.status.observedGeneration == string(self.metadata.generation)
+    failedWhen: >-
+      self.status.phase == 'Degraded' && self.status.observedGeneration == string(self.metadata.generation) &&
+      !self.status.conditions.exists(c, c.type == 'InvalidSpec' && c.status == 'True')

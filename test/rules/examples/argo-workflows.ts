@@ -1,0 +1,7 @@
+import { chartUnless, reports, status } from '../example.ts';
+
+export default [
+  chartUnless('argo-workflows', 'crds.install=false', 'CronWorkflow.argoproj.io', 'operator'),
+  reports('Workflow.argoproj.io build', 'phase: Succeeded', 'phase: Error'),
+  status('WorkflowTemplate.argoproj.io build', 'ready'),
+];
