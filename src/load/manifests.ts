@@ -66,7 +66,10 @@ function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest
 
   const [apiVersion, kind, namespace] = [text('apiVersion'), text('kind'), text('metadata', 'namespace')];
   const [labels, annotations] = [entries('labels'), entries('annotations')];
-  const name = text('metadata', 'name') || generatedName(body, annotations);
+  const name =
+    text('metadata', 'name') ||
+    generatedName(body, annotations) ||
+    (apiVersion.startsWith('kapp.k14s.io/') ? `line-${origin.line}` : '');
   if (apiVersion === '') complain('apiVersion is missing');
   else if (!API_VERSION.test(apiVersion)) complain('apiVersion must be VERSION or GROUP/VERSION', 'apiVersion');
   if (kind === '') complain('kind is missing');

@@ -25,6 +25,8 @@ export interface Reason {
   readonly annotations?: readonly string[];
   /** The object that has the need, and then any that an explanation must name besides the two ends. */
   readonly objects?: readonly KubeObject[];
+  /** For an order: the step, such as a wave, that holds the object waited for. */
+  readonly within?: string;
   /** The finding code, where a general one would mislead. */
   readonly code?: string;
 }

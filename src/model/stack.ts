@@ -16,11 +16,16 @@ export interface Stack {
   readonly owner?: KubeObject;
   /** The stacks whose owners are among its objects. */
   readonly children: readonly Stack[];
+  /** In an update: the objects that the new revision no longer has, with the stacks that they own. */
+  readonly removed?: Stack;
 }
 
 export function allStacks(stacks: readonly Stack[]): Stack[] {
   const all = [...stacks];
-  for (const stack of all) for (const child of stack.children) all.push(child);
+  for (const { children, removed } of all) {
+    for (const child of children) all.push(child);
+    if (removed) all.push(removed);
+  }
   return all;
 }
 

@@ -18,7 +18,7 @@ import { addWorkingNeeds } from './working.ts';
 export interface Knowledge extends Facts {
   readonly problems: readonly Problem[];
   readonly assumed: readonly Note[];
-  readonly idleClaims: ReadonlySet<KubeObject>;
+  readonly idleClaims: ReadonlyMap<KubeObject, readonly KubeObject[]>;
   readonly rulesAbout: ReadonlyMap<KubeObject, readonly Rule[]>;
   /** The user's rules that had no effect, and which of their selectors found nothing. */
   readonly idleRules: readonly { readonly rule: Rule; readonly selector: 'match' | 'needs' }[];

@@ -35,8 +35,8 @@ export class Inquiry implements Facts {
   readonly effects: Effect[] = [];
   readonly problems: Problem[] = [];
   readonly assumed = new Map<string, Note>();
-  /** Claims that bind only for a pod, where no pod in the input asks for them. */
-  readonly idleClaims = new Set<KubeObject>();
+  /** Claims that bind only for a pod where none starts now, each with the CronJobs and the like that mount it. */
+  readonly idleClaims = new Map<KubeObject, readonly KubeObject[]>();
   readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
 
   constructor(objects: readonly KubeObject[], setting: Setting) {

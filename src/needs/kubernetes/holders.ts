@@ -20,7 +20,7 @@ export function namespaceNeeds(inquiry: Inquiry): void {
     if (SYSTEM_NAMESPACES.has(first.namespace)) continue;
     const holders = catalog.find(first, 'Namespace', first.namespace);
     for (const holder of holders) inquiry.containments.push({ holder, members, reason: EMPTIES_NAMESPACE });
-    if (setting.namespaces?.has(first.namespace)) continue;
+    if (holders.length === 0 && setting.namespaces?.has(first.namespace)) continue;
     const need = { to: 'apply', state: 'exists', reason: IN_NAMESPACE } as const;
     if (holders.length === 0) inquiry.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
     else for (const subject of members) inquiry.need({ ...need, subject, targets: holders, count: 1 });

@@ -15,7 +15,10 @@ export function volumeNeeds(inquiry: Inquiry, mountedBy: Map<KubeObject, Workloa
   for (const claim of inquiry.catalog.ofType(CLAIM)) {
     const users = mountedBy.get(claim) ?? [];
     bindingNeeds(inquiry, claim, users);
-    const holders = users.filter(({ runs }) => runs === 'service' || runs === 'task').map(({ object }) => object);
+    const holders = users
+      .filter(({ runs }) => runs === 'service' || runs === 'task')
+      .map(({ object }) => object)
+      .filter(({ body }) => numberAt(body, 'spec', 'ttlSecondsAfterFinished') === undefined);
     inquiry.need({ subject: claim, to: 'delete', ...allOf(holders, 'gone'), reason: CLAIM_PROTECTED });
   }
   for (const volume of inquiry.catalog.ofType('PersistentVolume')) {
@@ -65,7 +68,8 @@ function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Wor
   const consumers = users
     .filter(({ object, runs }) => (runs === 'service' || runs === 'task') && !inquiry.isLeaving(object))
     .map(({ object }) => object);
-  if (consumers.length === 0) inquiry.idleClaims.add(subject);
+  const dormant = users.map(({ object }) => object).filter((object) => !inquiry.isLeaving(object));
+  if (consumers.length === 0) inquiry.idleClaims.set(subject, dormant);
   const because = `StorageClass ${storageClass!.name} binds a claim only for its first consumer.`;
   inquiry.need({
     subject,

@@ -1,0 +1,74 @@
+import type { EventId } from '../../model/graph.ts';
+import { listAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { CRD, type Stack } from '../../model/stack.ts';
+import type { Deployer } from '../deployer.ts';
+import { HELM_KEEP } from '../helm/marks.ts';
+import { stands, type Life } from '../plan/life.ts';
+import type { Plan } from '../plan/plan.ts';
+import { ascending, Sequence } from '../plan/sequence.ts';
+import { isAtLeast, whenHealthy } from './health.ts';
+import { ARGO_POLICY, cascades, hookTypesOf, isSkipped, PLACING, policiesOf, syncOption, waveOf } from './marks.ts';
+import { Sync } from './sync.ts';
+import { PHASES } from './tasks.ts';
+
+export const argocd: Deployer = {
+  bringUp: (plan, stack, start) => new Sync(plan, stack, start).run(),
+
+  settle(plan, stack) {
+    for (const object of stack.objects) {
+      const absence = absenceOf(object);
+      if (absence) plan.absences.set(object, absence);
+      else plan.stand(object);
+    }
+  },
+
+  tearDown(plan, stack, start): EventId {
+    const sequence = new Sequence(plan, 'Argo CD', start, stack.owner);
+    const hooks = isAtLeast(plan.scene.settings.argocd, 3, 3) ? runHooks(sequence, stack, 'PreDelete') : [];
+    const because = 'Argo CD deletes a whole wave at once, the highest first, and waits until it is gone.';
+    for (const [wave, lives] of ascending(cascadeOf(plan, stack), ({ object }) => waveOf(object)).reverse()) {
+      sequence.step({ label: `wave ${wave}`, because, annotations: PLACING });
+      sequence.await(lives.map((life) => sequence.remove(life).gone));
+    }
+    hooks.push(...runHooks(sequence, stack, 'PostDelete'));
+    const cleanUp = 'HookSucceeded deletes a hook at the end.';
+    sequence.step({ label: 'the clean-up of hooks', because: cleanUp, annotations: [ARGO_POLICY] });
+    for (const life of hooks) if (policiesOf(life.object).includes('HookSucceeded')) sequence.remove(life);
+    return sequence.finish('the end of the deletion');
+  },
+};
+
+function absenceOf(object: KubeObject): string | undefined {
+  const types = hookTypesOf(object);
+  if (!types || isSkipped(object)) return undefined;
+  const synced = types.filter((type) => PHASES.includes(type));
+  if (synced.length === 0) return 'is a hook that has not run';
+  if (!policiesOf(object).includes('HookSucceeded')) return undefined;
+  return `is a ${synced.join(' and ')} hook with HookSucceeded, so it is deleted after each sync`;
+}
+
+function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
+  // From 3.4 an Application's Delete option is the default for its objects.
+  const defaults = isAtLeast(plan.scene.settings.argocd, 3, 4) ? owner : undefined;
+  return (cascades(owner) ? objects : []).flatMap((object) => {
+    const option = syncOption('Delete', object, defaults);
+    if (option === 'confirm') {
+      const message = 'With Delete=confirm the whole deletion waits for approval, which is taken to be given.';
+      plan.assumed.push({ code: 'manual-approval', message, object });
+    }
+    const isKept = object.type === CRD || option === 'false' || object.annotations[HELM_KEEP] === 'keep';
+    const isForeign = isSkipped(object) || listAt(object.body, 'metadata', 'ownerReferences').length > 0;
+    return isKept || isForeign || absenceOf(object) ? [] : plan.livesOf(object).filter(stands);
+  });
+}
+
+function runHooks(sequence: Sequence, { objects }: Stack, hook: 'PreDelete' | 'PostDelete'): Life[] {
+  const hooks = objects.filter((object) => hookTypesOf(object)?.includes(hook));
+  if (hooks.length === 0) return [];
+  const because = `Argo CD creates all ${hook} hooks at once, ${hook === 'PreDelete' ? 'before' : 'after'} the cascade.`;
+  sequence.step({ label: `the ${hook} step`, because, annotations: PLACING.slice(2) });
+  const lives = hooks.map((object) => sequence.write(object, { hook }));
+  sequence.await(lives.map((life) => whenHealthy(sequence.plan, life)));
+  return lives;
+}

@@ -1,0 +1,82 @@
+import { numberAt, textsAt, valueAt } from '../../model/json.ts';
+import type { Unmet } from '../../model/graph.ts';
+import { annotationList, type KubeObject } from '../../model/object.ts';
+import { HELM_HOOK, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/marks.ts';
+
+export const ARGO_HOOK = 'argocd.argoproj.io/hook';
+export const ARGO_POLICY = 'argocd.argoproj.io/hook-delete-policy';
+export const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
+export const ARGO_OPTIONS = 'argocd.argoproj.io/sync-options';
+export const APPLICATION = 'Application.argoproj.io';
+export const PLACING = [ARGO_WAVE, HELM_WEIGHT, ARGO_HOOK, HELM_HOOK];
+
+export const SYNC_TYPES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
+export const DELETE_TYPES = ['PreDelete', 'PostDelete'];
+export const POLICIES = ['BeforeHookCreation', 'HookSucceeded', 'HookFailed'];
+
+const FROM_HELM = new Map([
+  ['pre-install', 'PreSync'],
+  ['pre-upgrade', 'PreSync'],
+  ['post-install', 'PostSync'],
+  ['post-upgrade', 'PostSync'],
+  ['pre-delete', 'PreDelete'],
+  ['post-delete', 'PostDelete'],
+  ['before-hook-creation', 'BeforeHookCreation'],
+  ['hook-succeeded', 'HookSucceeded'],
+  ['hook-failed', 'HookFailed'],
+]);
+
+function fromHelm(object: KubeObject, annotation: string): string[] {
+  return annotationList(object, annotation).flatMap((value) => FROM_HELM.get(value) ?? []);
+}
+
+export function waveOf({ annotations }: KubeObject): number {
+  return parseInteger(annotations[ARGO_WAVE]) ?? parseInteger(annotations[HELM_WEIGHT]) ?? 0;
+}
+
+export function isSkipped(object: KubeObject): boolean {
+  const types = annotationList(object, ARGO_HOOK);
+  return types.includes('Skip') && !types.some((type) => SYNC_TYPES.includes(type));
+}
+
+/** The phases in which a hook runs, which may be none; `undefined` for an ordinary object. */
+export function hookTypesOf(object: KubeObject): readonly string[] | undefined {
+  const { annotations } = object;
+  if (!(ARGO_HOOK in annotations) && (annotations[HELM_HOOK] ?? 'crd-install') === 'crd-install') return undefined;
+  const own = annotationList(object, ARGO_HOOK);
+  const overrides = own.some((type) => type === 'Skip' || SYNC_TYPES.includes(type));
+  const helm = fromHelm(object, HELM_HOOK).filter((type) => !overrides || DELETE_TYPES.includes(type));
+  return [...SYNC_TYPES, ...DELETE_TYPES].filter((type) => own.includes(type) || helm.includes(type));
+}
+
+export function policiesOf(object: KubeObject): readonly string[] {
+  const stated = [...annotationList(object, ARGO_POLICY), ...fromHelm(object, HELM_POLICY)];
+  const valid = stated.filter((policy) => POLICIES.includes(policy));
+  return valid.length > 0 ? valid : ['BeforeHookCreation'];
+}
+
+/** The value of a sync option: the object's own, or else its Application's. */
+export function syncOption(name: string, object?: KubeObject, application?: KubeObject): string | undefined {
+  const find = (options: readonly string[]): string | undefined =>
+    options.find((option) => option.startsWith(`${name}=`))?.slice(name.length + 1);
+  const own = object && find(annotationList(object, ARGO_OPTIONS));
+  return own ?? (application && find(textsAt(application.body, 'spec', 'syncPolicy', 'syncOptions')));
+}
+
+/** What a refused write leads to. With no limit on retries, it is only a wait. */
+export function retriesOf(application: KubeObject | undefined): Unmet | undefined {
+  if (!application) return 'retry';
+  const policy = valueAt(application.body, 'spec', 'syncPolicy');
+  const automated = valueAt(policy, 'automated') && valueAt(policy, 'automated', 'enabled') !== false;
+  const limit = valueAt(policy, 'retry') ? (numberAt(policy, 'retry', 'limit') ?? 0) : automated ? 5 : 0;
+  return limit < 0 ? undefined : limit > 0 ? 'retry' : 'fail';
+}
+
+export function cascades(application: KubeObject | undefined): boolean {
+  const finalizers = textsAt(application?.body, 'metadata', 'finalizers');
+  return !application || finalizers.some((name) => name.startsWith('resources-finalizer.argocd.argoproj.io'));
+}
+
+export function prunes(application: KubeObject | undefined): boolean {
+  return !application || valueAt(application.body, 'spec', 'syncPolicy', 'automated', 'prune') === true;
+}

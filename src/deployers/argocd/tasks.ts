@@ -1,0 +1,86 @@
+import { compareText } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { CRD, typeDefinedBy, type Stack } from '../../model/stack.ts';
+import { ranking } from '../plan/sequence.ts';
+import { hookTypesOf, isSkipped, prunes, syncOption, waveOf } from './marks.ts';
+
+export const PHASES = ['PreSync', 'Sync', 'PostSync'];
+const SYNC = PHASES.indexOf('Sync');
+
+const kindRank = ranking(`Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget
+  ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim
+  CustomResourceDefinition ClusterRole ClusterRoleList ClusterRoleBinding ClusterRoleBindingList Role RoleList
+  RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment
+  HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService *`);
+
+export interface Task {
+  readonly object: KubeObject;
+  readonly does: 'apply' | 'hook' | 'prune';
+  /** An index into `PHASES`. */
+  readonly phase: number;
+  readonly wave: number;
+}
+
+/** The tasks of one sync, in the order in which Argo CD takes them. */
+export function tasksOf(stack: Stack): Task[] {
+  const writes = stack.objects.flatMap((object): Task[] => {
+    const types = hookTypesOf(object);
+    const wave = waveOf(object);
+    if (!types) return [{ object, does: 'apply', phase: SYNC, wave }];
+    return PHASES.flatMap((name, phase) => (types.includes(name) ? { object, does: 'hook', phase, wave } : []));
+  });
+  const rank = (task: Task): number => kindRank(task.object.kind);
+  writes.sort((a, b) => byStep(a, b) || rank(a) - rank(b) || compareText(a.object.name, b.object.name));
+  const withNamespaces = hoist(writes, 'Namespace', ({ name }) => name, 'namespace');
+  const ordered = hoist(withNamespaces, CRD, typeDefinedBy, 'type');
+  const pruning = pruneTasks(stack, ordered);
+  return pruning.length === 0 ? ordered : [...pruning, ...ordered].sort(byStep);
+}
+
+function byStep(a: Task, b: Task): number {
+  return a.phase - b.phase || a.wave - b.wave;
+}
+
+/** Moves each Namespace or CRD directly before the first task that needs it, into that task's phase and wave. */
+function hoist(
+  tasks: Task[],
+  type: string,
+  defines: (holder: KubeObject) => string,
+  field: 'namespace' | 'type',
+): Task[] {
+  const waiting = new Map(
+    tasks.filter((task) => task.object.type === type).map((task) => [defines(task.object), task]),
+  );
+  if (waiting.size === 0) return tasks;
+  const moved = new Set<Task>();
+  return tasks.flatMap((task) => {
+    if (moved.has(task)) return [];
+    if (task.object.type === type) waiting.delete(defines(task.object));
+    const holder = waiting.get(task.object[field]);
+    if (!holder) return task;
+    waiting.delete(task.object[field]);
+    moved.add(holder);
+    return [{ ...holder, phase: task.phase, wave: task.wave }, task];
+  });
+}
+
+export function isPruned(object: KubeObject, application: KubeObject | undefined): boolean {
+  const isTracked = object.type !== CRD && !hookTypesOf(object) && !isSkipped(object);
+  return prunes(application) && isTracked && syncOption('Prune', object, application) !== 'false';
+}
+
+/**
+ * Argo CD mirrors the waves of prunes anew on each pass, over those that are left. So they all run in a row, highest
+ * first, at the place of the lowest; the fractions keep them ahead of any later wave.
+ */
+function pruneTasks({ removed, owner }: Stack, writes: readonly Task[]): Task[] {
+  const objects = removed?.objects.filter((object) => isPruned(object, owner)) ?? [];
+  if (objects.length === 0) return [];
+  const waves = [...new Set(objects.map(waveOf))].sort((a, b) => b - a);
+  const highest = writes.reduce((most, task) => (task.phase === SYNC ? Math.max(most, task.wave) : most), waves[0]!);
+  return objects.map((object) => {
+    const inRow = waves.at(-1)! + waves.indexOf(waveOf(object)) / waves.length;
+    const wave = syncOption('PruneLast', object, owner) === 'true' ? Math.max(0, highest) + 1 : inRow;
+    return { object, does: 'prune', phase: SYNC, wave };
+  });
+}

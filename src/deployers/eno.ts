@@ -1,0 +1,83 @@
+import type { KubeObject } from '../model/object.ts';
+import type { Deployer } from './deployer.ts';
+import { parseInteger } from './helm/marks.ts';
+import { ascending, Sequence } from './plan/sequence.ts';
+
+export const READINESS_GROUP = 'eno.azure.io/readiness-group';
+export const DELETION_GROUP = 'eno.azure.io/deletion-group';
+export const DELETION_STRATEGY = 'eno.azure.io/deletion-strategy';
+
+/** Eno applies these first and deletes them last, unless they say otherwise. */
+const FOUNDATIONS = new Set(
+  `Namespace PriorityClass NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget ServiceAccount
+  Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim CustomResourceDefinition ClusterRole
+  ClusterRoleBinding Role RoleBinding Service EtcdCluster`.split(/\s+/),
+);
+
+export const READINESS_STEPS = {
+  because: 'A readiness group starts when the one below it is ready.',
+  annotations: [READINESS_GROUP],
+};
+export const DELETION_STEPS = {
+  because: 'A deletion group starts when the one below it is deleted.',
+  annotations: [DELETION_GROUP],
+};
+
+export function readinessGroupOf({ annotations, kind }: KubeObject): number {
+  return parseInteger(annotations[READINESS_GROUP]) ?? (FOUNDATIONS.has(kind) ? -100 : 0);
+}
+
+export function deletionGroupOf({ annotations, kind }: KubeObject): number | undefined {
+  return parseInteger(annotations[DELETION_GROUP]) ?? (FOUNDATIONS.has(kind) ? 100 : undefined);
+}
+
+export function strategyOf({ annotations }: Pick<KubeObject, 'annotations'>): string | undefined {
+  return annotations[DELETION_STRATEGY]?.toLowerCase();
+}
+
+export function hasReadinessCheck({ annotations }: KubeObject): boolean {
+  return Object.keys(annotations).some((key) => /^eno\.azure\.io\/readiness(-|$)/.test(key) && key !== READINESS_GROUP);
+}
+
+function isReconciled({ annotations, type }: KubeObject): boolean {
+  return annotations['eno.azure.io/disable-reconciliation'] !== 'true' && type !== 'Patch.eno.azure.io';
+}
+
+export const eno: Deployer = {
+  bringUp(plan, { objects, removed, owner }, start) {
+    const sequence = new Sequence(plan, 'Eno', start, owner);
+    const tombstones = new Set(removed?.objects);
+    for (const [group, members] of ascending([...objects, ...tombstones], readinessGroupOf)) {
+      sequence.step({ label: `readiness group ${group}`, ...READINESS_STEPS });
+      const done = members.flatMap((object) => {
+        if (!isReconciled(object)) return plan.stand(object).applied;
+        if (tombstones.has(object)) {
+          const { deleting, gone } = sequence.remove(plan.stand(object));
+          return strategyOf(object) === 'foreground' ? gone : deleting;
+        }
+        const life = sequence.write(object);
+        return hasReadinessCheck(object) ? plan.ready(life) : life.applied;
+      });
+      sequence.await(done);
+    }
+    sequence.finish('the readiness of the Composition');
+    return undefined;
+  },
+
+  settle: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
+
+  tearDown(plan, { objects, owner }, start) {
+    const sequence = new Sequence(plan, 'Eno', start, owner);
+    const deleted = objects.filter((object) => isReconciled(object) && strategyOf(object) !== 'orphan');
+    for (const [group, members] of ascending(deleted, (object) => deletionGroupOf(object) ?? -Infinity)) {
+      const because = 'Eno deletes objects with no deletion group at once, and nothing waits for them.';
+      const isGroup = Number.isFinite(group);
+      sequence.step(isGroup ? { label: `deletion group ${group}`, ...DELETION_STEPS } : { label: 'no group', because });
+      for (const object of members) {
+        const { deleting, gone } = sequence.remove(plan.stand(object));
+        if (isGroup) sequence.await([strategyOf(object) === 'foreground' ? gone : deleting]);
+      }
+    }
+    return sequence.finish('the end of the deletion');
+  },
+};

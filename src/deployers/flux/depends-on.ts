@@ -1,0 +1,38 @@
+import type { EventId } from '../../model/graph.ts';
+import { listAt, textAt } from '../../model/json.ts';
+import { keyOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { stands } from '../plan/life.ts';
+import type { Plan } from '../plan/plan.ts';
+
+export const KUSTOMIZATION = 'Kustomization.kustomize.toolkit.fluxcd.io';
+export const HELM_RELEASE = 'HelmRelease.helm.toolkit.fluxcd.io';
+
+/** Orders Kustomizations and HelmReleases, whoever applies them. `starts` are those of the stacks that were read. */
+export function linkDependsOn(plan: Plan, starts: ReadonlyMap<KubeObject, EventId>): void {
+  for (const life of [...plan.lives]) {
+    const { object } = life;
+    if (stands(life) || (object.type !== KUSTOMIZATION && object.type !== HELM_RELEASE)) continue;
+    // One that is never Ready has installed nothing, whether or not anything waits for it.
+    plan.goal.push(plan.ready(life));
+    listAt(object.body, 'spec', 'dependsOn').forEach((entry, index) => {
+      const name = textAt(entry, 'name') ?? '';
+      const identity = { ...object, name, namespace: textAt(entry, 'namespace') || object.namespace };
+      const dependency = plan.livesOf({ key: keyOf(identity) }).at(-1);
+      const custom = textAt(entry, 'readyExpr') !== undefined;
+      if (!dependency || custom) {
+        const message = dependency
+          ? `Its readyExpr for ${nameOf(identity)} is taken to pass once that exists.`
+          : `${nameOf(identity)} is not in the input, and is taken to be Ready.`;
+        plan.assumed.push({ code: 'external-object', message, object });
+      }
+      if (!dependency) return;
+      plan.wait(starts.get(object) ?? plan.ready(life), [custom ? dependency.applied : plan.ready(dependency)], {
+        kind: 'order',
+        because: `Its dependsOn names ${name}.`,
+        imposedBy: 'author',
+        at: { object, path: ['spec', 'dependsOn', index] },
+        objects: [object],
+      });
+    });
+  }
+}

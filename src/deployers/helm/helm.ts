@@ -1,0 +1,125 @@
+import type { EventId } from '../../model/graph.ts';
+import { valueAt } from '../../model/json.ts';
+import { keyOf, type KubeObject } from '../../model/object.ts';
+import { CRD, type Stack } from '../../model/stack.ts';
+import { makesPods } from '../../model/workload.ts';
+import { isCustom } from '../../needs/catalog.ts';
+import type { Deployer } from '../deployer.ts';
+import { whenCurrent } from '../kstatus.ts';
+import type { Life, Preflight } from '../plan/life.ts';
+import type { Plan } from '../plan/plan.ts';
+import { runsOf, Sequence } from '../plan/sequence.ts';
+import { runHooks } from './hooks.ts';
+import { inInstallOrder, inUninstallOrder } from './kind-order.ts';
+import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './marks.ts';
+import { helmSettingsFor } from './release.ts';
+
+const INSTALL_ORDER = 'Helm sends one kind after another, in a fixed order, between its pre- and post- hooks.';
+const UNINSTALL_ORDER = 'Helm deletes one kind after another with no wait between them, and custom kinds last.';
+
+export const helm: Deployer = {
+  bringUp(plan, stack, start) {
+    const { objects, removed } = stack;
+    const operation = removed ? 'upgrade' : 'install';
+    const sequence = new Sequence(plan, 'Helm', start, stack.owner);
+    for (const object of objects) {
+      const events = helmEventsOf(object);
+      if (!events || events.some((event) => event.endsWith(`-${operation}`))) continue;
+      if (removed && !absenceOf(object)) plan.stand(object);
+      else plan.absences.set(object, events.length > 0 ? `is a ${events.join(' and ')} hook` : DROPPED);
+    }
+
+    installCrds(sequence, stack);
+    const preflight = resolveKinds(sequence, stack);
+    runHooks(sequence, objects, `pre-${operation}`);
+    const { version } = helmSettingsFor(plan, stack);
+    const lives = runsOf(inInstallOrder(objects.filter(isTemplated), version), ({ kind }) => kind).flatMap((batch) => {
+      sequence.step({ label: `the ${batch[0]!.kind} step of the ${operation}`, because: INSTALL_ORDER });
+      const written = batch.map((object) => sequence.write(object, { unmet: 'fail', preflight }));
+      sequence.await(written.map((life) => (life.object.type === CRD ? plan.ready(life) : life.applied)));
+      return written;
+    });
+    const pruned = removed?.objects.filter((object) => isTemplated(object) && object.annotations[HELM_KEEP] !== 'keep');
+    deleteInTurn(sequence, inInstallOrder(pruned ?? [], version), 'the prune', 'Helm prunes before it waits.');
+
+    sequence.step({ label: 'the wait', because: 'With --wait, Helm goes on only when every object is ready.' });
+    sequence.await(lives.map((life) => whenWaitEnds(plan, stack, life)));
+    runHooks(sequence, objects, `post-${operation}`);
+    const reason = { kind: 'order', because: 'A release is ready when Helm has finished.', imposedBy: 'Helm' } as const;
+    return { events: [sequence.finish(`the end of the ${operation}`)], reason };
+  },
+
+  settle(plan, stack) {
+    for (const object of stack.objects) {
+      const absence = absenceOf(object);
+      if (absence) plan.absences.set(object, absence);
+      else plan.stand(object);
+    }
+  },
+
+  tearDown(plan, stack, start) {
+    const sequence = new Sequence(plan, 'Helm', start, stack.owner);
+    const { version, wait } = helmSettingsFor(plan, stack);
+    runHooks(sequence, stack.objects, 'pre-delete');
+    const deleted = stack.objects.filter((object) => isTemplated(object) && !(HELM_KEEP in object.annotations));
+    const gone = deleteInTurn(sequence, inUninstallOrder(deleted, version), 'the uninstall', UNINSTALL_ORDER);
+    sequence.step({ label: 'the wait', because: 'With --wait, Helm goes on only when every object is gone.' });
+    if (wait !== 'none') sequence.await(gone);
+    runHooks(sequence, stack.objects, 'post-delete');
+    return sequence.finish('the end of the uninstall');
+  },
+};
+
+const DROPPED = 'has a hook value that Helm does not know, so Helm drops it';
+
+function isTemplated(object: KubeObject): boolean {
+  return !helmEventsOf(object) && !isInCrdsFolder(object);
+}
+
+function absenceOf(object: KubeObject): string | undefined {
+  const events = helmEventsOf(object);
+  if (!events) return undefined;
+  const ran = events.filter((event) => event.endsWith('-install'));
+  if (ran.length === 0) return events.length > 0 ? `is a ${events.join(' and ')} hook that has not run` : DROPPED;
+  if (!deletedByPolicy(object, 'hook-succeeded')) return undefined;
+  return `is a ${ran.join(' and ')} hook with hook-succeeded, so it was deleted after the install`;
+}
+
+function installCrds(sequence: Sequence, { objects, removed }: Stack): void {
+  const { plan } = sequence;
+  sequence.step({ label: 'the crds/ step', because: 'Helm installs crds/ before anything else.' });
+  for (const crd of objects.filter(isInCrdsFolder)) {
+    if (!removed) sequence.await([plan.ready(sequence.write(crd, { unmet: 'fail' }))]);
+    else if (plan.scene.existing?.has(crd.key)) plan.stand(crd);
+    else plan.absences.set(crd, 'is in crds/, which an upgrade never touches');
+  }
+}
+
+function resolveKinds(sequence: Sequence, { objects, namespace: name }: Stack): Preflight {
+  const because = 'Helm looks up the kind of every ordinary object before it sends any.';
+  const at = sequence.step({ label: 'the look-up of kinds', because });
+  // The release is stored in its namespace, so that is there before the chart's own copy of it.
+  const home = objects.find(
+    ({ key, cluster }) => key === keyOf({ cluster, group: '', kind: 'Namespace', namespace: '', name }),
+  );
+  if (home) sequence.await([sequence.write(home).applied]);
+  return { at, because, covers: ({ role }) => role === 'kind' };
+}
+
+function deleteInTurn(sequence: Sequence, objects: readonly KubeObject[], step: string, because: string): EventId[] {
+  return runsOf(objects, ({ kind }) => kind).flatMap((batch) => {
+    sequence.step({ label: `the ${batch[0]!.kind} step of ${step}`, because });
+    const removals = batch.map((object) => sequence.remove(sequence.plan.stand(object), 'fail'));
+    sequence.await(removals.map(({ deleting }) => deleting));
+    return removals.map(({ gone }) => gone);
+  });
+}
+
+function whenWaitEnds(plan: Plan, stack: Stack, life: Life): EventId {
+  const { wait, waitForJobs } = helmSettingsFor(plan, stack);
+  const { type, body } = life.object;
+  if (wait === 'none' || (type === 'Deployment.apps' && valueAt(body, 'spec', 'paused') === true)) return life.applied;
+  if (wait === 'legacy' && isCustom(life.object)) return life.applied;
+  if (wait === 'legacy' && makesPods(type) && !type.endsWith('Job.batch')) return plan.ready(life);
+  return whenCurrent(plan, life, { jobs: waitForJobs });
+}

@@ -1,0 +1,37 @@
+import { compareText } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { CRD } from '../../model/stack.ts';
+import { runsAsHook } from '../../model/workload.ts';
+import type { Sequence } from '../plan/sequence.ts';
+import { inInstallOrder } from './kind-order.ts';
+import { deletedByPolicy, HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from './marks.ts';
+
+const SERIAL = 'Helm runs hooks one at a time, by weight and then by name, and waits for a Job or a Pod to finish.';
+
+/** Runs the hooks of one event, and then deletes those that ask for it. */
+export function runHooks(sequence: Sequence, objects: readonly KubeObject[], hook: string): void {
+  const { plan } = sequence;
+  const { version } = plan.scene.settings.helm;
+  const hooks = inInstallOrder(
+    objects.filter((object) => helmEventsOf(object)?.includes(hook)),
+    version,
+  ).sort((a, b) => weightOf(a) - weightOf(b) || compareText(a.name, b.name));
+
+  const lives = hooks.map((object) => {
+    const label = `the ${hook} step of weight ${weightOf(object)}`;
+    sequence.step({ label, because: SERIAL, annotations: [HELM_WEIGHT, HELM_HOOK] });
+    const former = deletedByPolicy(object, 'before-hook-creation') ? plan.survivorOf(object) : undefined;
+    const life = sequence.write(object, { hook, unmet: 'fail' });
+    if (former) plan.wait(life.applied, [sequence.remove(former, 'fail').gone], sequence.reason);
+    // A CRD is Established within moments, so the next hook is not said to race with it.
+    sequence.await([runsAsHook(object) || object.type === CRD ? plan.ready(life) : life.applied]);
+    return life;
+  });
+
+  const because = `hook-succeeded deletes a hook once all ${hook} hooks have succeeded.`;
+  for (const life of lives.filter(({ object }) => deletedByPolicy(object, 'hook-succeeded')).reverse()) {
+    sequence.step({ label: `the clean-up of ${hook} hooks`, because, annotations: [HELM_POLICY] });
+    const { deleting, gone } = sequence.remove(life, 'fail');
+    sequence.await([version === 4 && plan.scene.settings.helm.wait === 'none' ? deleting : gone]);
+  }
+}

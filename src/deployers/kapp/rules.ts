@@ -1,0 +1,126 @@
+import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
+import { annotationPlace, originOf, type KubeObject, type Place } from '../../model/object.ts';
+import { problemAt, type Problem } from '../../model/problem.ts';
+
+export const CHANGE_GROUP = 'kapp.k14s.io/change-group';
+export const CHANGE_RULE = 'kapp.k14s.io/change-rule';
+export const KAPP_CONFIG = 'Config.kapp.k14s.io';
+
+export type Verb = 'upsert' | 'delete';
+
+/** `verb` of its owner comes `before` or after `groupVerb` of each member of `group`. */
+export interface ChangeRule {
+  readonly verb: Verb;
+  readonly before: boolean;
+  readonly groupVerb: Verb;
+  readonly group: string;
+  /** `ignoreIfCyclical` */
+  readonly optional: boolean;
+  readonly because: string;
+  /** Absent for one of kapp's default rules. */
+  readonly at?: Place;
+}
+
+export interface Ordering {
+  readonly groups: readonly string[];
+  readonly rules: readonly ChangeRule[];
+}
+
+const RULE = /^(upsert|delete) (before|after) (upserting|deleting) (\S+)$/;
+
+export function parseRule(text: string, details: Pick<ChangeRule, 'optional' | 'because' | 'at'>): ChangeRule[] {
+  const [, verb, side, groupVerb, group] = RULE.exec(text) ?? [];
+  if (group === undefined) return [];
+  return [
+    {
+      verb: verb as Verb,
+      before: side === 'before',
+      groupVerb: groupVerb === 'deleting' ? 'delete' : 'upsert',
+      group,
+      ...details,
+    },
+  ];
+}
+
+function annotationsLike(object: KubeObject, name: string): [string, string][] {
+  return Object.entries(object.annotations).filter(([key]) => key === name || key.startsWith(`${name}.`));
+}
+
+export function ruleProblems(object: KubeObject): Problem[] {
+  const syntax = 'write "upsert|delete before|after upserting|deleting GROUP"';
+  return annotationsLike(object, CHANGE_RULE)
+    .filter(([, text]) => !RULE.test(text))
+    .map(([key]) => problemAt(originOf(annotationPlace(object, key)), `${key}: ${syntax}`));
+}
+
+/** What the object's annotations, and the bindings of kapp Configs, say of it. */
+export function statedOrdering(object: KubeObject, configs: readonly KubeObject[]): Ordering {
+  const groups = annotationsLike(object, CHANGE_GROUP).map(([, name]) => name);
+  const rules = annotationsLike(object, CHANGE_RULE).flatMap(([key, text]) =>
+    parseRule(text, { optional: false, because: `It says "${text}".`, at: annotationPlace(object, key) }),
+  );
+  for (const config of configs) {
+    const binds = (binding: Json): boolean => matchesAnyOf(binding, object);
+    for (const binding of listAt(config.body, 'changeGroupBindings').filter(binds))
+      groups.push(textAt(binding, 'name') ?? '');
+    listAt(config.body, 'changeRuleBindings').forEach((binding, index) => {
+      const optional = valueAt(binding, 'ignoreIfCyclical') === true;
+      const at = { object: config, path: ['changeRuleBindings', index] };
+      for (const text of binds(binding) ? textsAt(binding, 'rules') : []) {
+        rules.push(...parseRule(text, { optional, because: `A kapp Config says "${text}".`, at }));
+      }
+    });
+  }
+  return {
+    groups: groups.map((name) => filledIn(name, object)),
+    rules: rules.map((rule) => ({ ...rule, group: filledIn(rule.group, object) })),
+  };
+}
+
+function filledIn(name: string, { group, kind, name: own, namespace, body }: KubeObject): string {
+  const values: Record<string, string | undefined> = {
+    'api-group': group,
+    kind,
+    name: own,
+    namespace,
+    'crd-group': textAt(body, 'spec', 'group'),
+    'crd-kind': textAt(body, 'spec', 'names', 'kind'),
+  };
+  return name.replace(/\{([a-z-]+)\}/g, (whole, key: string) => values[key] ?? whole);
+}
+
+export function matchesAnyOf(binding: Json, object: KubeObject): boolean {
+  return listAt(binding, 'resourceMatchers').some((matcher) => matches(matcher, object));
+}
+
+function matches(matcher: Json | undefined, object: KubeObject): boolean {
+  const [[type, spec] = ['', null]] = Object.entries((matcher ?? {}) as Record<string, Json>);
+  const is = (field: string, value: string | undefined): boolean => (textAt(spec, field) ?? '') === value;
+  switch (type) {
+    case 'allMatcher':
+      return true;
+    case 'anyMatcher':
+      return listAt(spec, 'matchers').some((inner) => matches(inner, object));
+    case 'andMatcher':
+      return listAt(spec, 'matchers').every((inner) => matches(inner, object));
+    case 'notMatcher':
+      return !matches(valueAt(spec, 'matcher'), object);
+    case 'apiGroupKindMatcher':
+      return is('apiGroup', object.group) && is('kind', object.kind);
+    case 'apiVersionKindMatcher':
+      return is('apiVersion', textAt(object.body, 'apiVersion')) && is('kind', object.kind);
+    case 'kindNamespaceNameMatcher':
+      return is('kind', object.kind) && is('namespace', object.namespace) && is('name', object.name);
+    case 'hasAnnotationMatcher':
+      return textsAt(spec, 'keys').every((key) => key in object.annotations);
+    case 'hasNamespaceMatcher':
+      return (
+        object.namespace !== '' &&
+        (listAt(spec, 'names').length === 0 || listAt(spec, 'names').includes(object.namespace))
+      );
+    case 'customResourceMatcher':
+      return object.group.includes('.') && !object.group.endsWith('.k8s.io');
+    default:
+      return false;
+  }
+}

@@ -1,0 +1,19 @@
+import type { EventId } from '../model/graph.ts';
+import { textAt } from '../model/json.ts';
+import { CRD } from '../model/stack.ts';
+import { makesPods } from '../model/workload.ts';
+import { isCustom } from '../needs/catalog.ts';
+import type { Life } from './plan/life.ts';
+import type { Plan } from './plan/plan.ts';
+
+/** When kstatus, which Helm 4 and Flux wait with, calls an object Current. */
+export function whenCurrent(plan: Plan, life: Life, { jobs }: { jobs: boolean }): EventId {
+  const { type, group, body } = life.object;
+  // Flux's own kinds start with an observed generation of -1, so they are never Current by default.
+  if (group.endsWith('.toolkit.fluxcd.io')) return plan.ready(life);
+  if (isCustom(life.object)) return plan.current(life);
+  if (type === 'Job.batch') return jobs ? plan.ready(life) : life.applied;
+  if (type === 'StatefulSet.apps' && textAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return life.applied;
+  const isJudged = (makesPods(type) && type !== 'CronJob.batch') || type === CRD || type === 'PersistentVolumeClaim';
+  return isJudged ? plan.ready(life) : life.applied;
+}

@@ -1,0 +1,107 @@
+import type { EventId, Graph } from '../model/graph.ts';
+import { nameOf, type KubeObject } from '../model/object.ts';
+import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
+import { settleYielding } from '../prove/settle-yielding.ts';
+import { argocd } from './argocd/argocd.ts';
+import { DEPLOYER_TITLES, type Deployer } from './deployer.ts';
+import { eno } from './eno.ts';
+import { linkDependsOn } from './flux/depends-on.ts';
+import { flux } from './flux/flux.ts';
+import { helm } from './helm/helm.ts';
+import { kapp } from './kapp/kapp.ts';
+import { kubectl } from './kubectl.ts';
+import { stands, START } from './plan/life.ts';
+import { linkCauses, spreadDeletions } from './plan/link-deletions.ts';
+import { linkGuards } from './plan/link-guards.ts';
+import { linkNeeds } from './plan/link-needs.ts';
+import { Plan, type Scene } from './plan/plan.ts';
+
+const DEPLOYERS: Readonly<Record<Exclude<DeployerName, 'tideway'>, Deployer>> = {
+  argocd,
+  helm,
+  flux,
+  kapp,
+  eno,
+  kubectl,
+};
+
+function deployerOf({ deployer }: Stack): Deployer {
+  if (deployer === 'tideway') throw new Error('Tideway plans its own stacks with planOwn');
+  return DEPLOYERS[deployer];
+}
+
+/** The graph of one phase of a tree of stacks, under other tools. */
+export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph } {
+  const plan = new Plan(scene);
+  const starts = new Map<KubeObject, EventId>();
+  if (scene.phase === 'teardown') {
+    for (const stack of allStacks([root])) deployerOf(stack).settle(plan, stack);
+    deployerOf(root).tearDown(plan, root, START);
+    tearDownChildren(plan, root);
+  } else {
+    const leaving = allStacks([root]).flatMap(({ removed }) => removed ?? []);
+    for (const stack of allStacks(leaving)) deployerOf(stack).settle(plan, stack);
+    bringUp(plan, root, START, starts);
+    for (const stack of leaving) tearDownChildren(plan, stack);
+    linkDependsOn(plan, starts);
+    linkIdleClaims(plan);
+  }
+  for (const work of plan.deferred) work();
+  spreadDeletions(plan);
+  linkNeeds(plan, scene.knowledge.needs, false);
+  linkGuards(plan, false);
+  linkCauses(plan);
+  return { plan, graph: settleYielding(plan) };
+}
+
+function bringUp(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObject, EventId>): void {
+  const health = deployerOf(stack).bringUp(plan, stack, start);
+  const owner = stack.owner && plan.livesOf(stack.owner).find((life) => life.object === stack.owner);
+  if (owner && health && !stands(owner)) plan.wait(plan.ready(owner), health.events, health.reason);
+
+  for (const child of stack.children) {
+    const life = plan.livesOf(child.owner!).find(({ object }) => object === child.owner);
+    if (!life) continue;
+    const childStart = plan.barrier(`the start of ${nameOf(life.object)}`, life.object);
+    const because = `It is in the source of ${nameOf(life.object)}.`;
+    const imposedBy = DEPLOYER_TITLES[child.deployer];
+    // A child that is already there follows its own source, whatever its parent is doing.
+    if (!life.existed) plan.wait(childStart, [life.applied], { kind: 'order', because, imposedBy });
+    starts.set(life.object, childStart);
+    bringUp(plan, child, childStart, starts);
+  }
+}
+
+function tearDownChildren(plan: Plan, stack: Stack): void {
+  for (const child of stack.children) {
+    const owner = child.owner!;
+    const removal = plan.livesOf(owner).find(stands)?.removal;
+    if (!removal) continue;
+    const imposedBy = DEPLOYER_TITLES[child.deployer];
+    const start = plan.barrier(`the deletion of ${nameOf(owner)}`, owner);
+    plan.wait(start, [removal.deleting], {
+      kind: 'order',
+      because: `It is in the source of ${nameOf(owner)}.`,
+      imposedBy,
+    });
+    const end = deployerOf(child).tearDown(plan, child, start);
+    plan.wait(removal.gone, [end], { kind: 'order', because: 'Its finalizer holds it until then.', imposedBy });
+    tearDownChildren(plan, child);
+  }
+}
+
+/** A claim that waits for its first consumer, where that is a CronJob or a workload with no replicas. */
+function linkIdleClaims(plan: Plan): void {
+  for (const [claim, users] of plan.scene.knowledge.idleClaims) {
+    if (users.length === 0) continue;
+    const because = `It binds only for its first consumer, and ${users.map(nameOf).join(' or ')} starts no pod now.`;
+    const reason = {
+      kind: 'need',
+      because,
+      imposedBy: 'Kubernetes',
+      objects: [claim, ...users],
+      code: 'never-ready',
+    } as const;
+    for (const life of plan.livesOf(claim)) if (!life.existed) plan.never(plan.ready(life), reason);
+  }
+}

@@ -1,0 +1,31 @@
+import { stands } from './life.ts';
+import type { Plan } from './plan.ts';
+
+/** Deletions that no deployer asks for: by a hook's command, and by the deletion of a Namespace or a CRD. */
+export function spreadDeletions(plan: Plan): void {
+  const { effects, containments } = plan.scene.knowledge;
+  for (const { actor, does, target, reason } of plan.scene.phase === 'teardown' ? effects : []) {
+    const life = plan.livesOf(target).find(stands);
+    for (const run of life && does === 'delete' ? plan.livesOf(actor) : []) {
+      if (!stands(run)) plan.remove(life!, plan.admitted(run), { ...reason, kind: 'order' });
+    }
+  }
+  for (const { holder, members, reason } of containments) {
+    const removal = plan.livesOf(holder).find(stands)?.removal;
+    if (!removal) continue;
+    const cascade = { ...reason, kind: 'order' } as const;
+    const lives = members.flatMap((member) => plan.livesOf(member).find(stands) ?? []);
+    const gone = lives.map((life) => plan.remove(life, removal.deleting, cascade).gone);
+    plan.wait(removal.gone, gone, { ...cascade, because: `A ${holder.kind} is not gone until it is empty.` });
+  }
+}
+
+/** Each deletion starts with the first of its causes. */
+export function linkCauses(plan: Plan): void {
+  for (const { removal } of plan.lives) {
+    if (!removal) continue;
+    const { deleting: event, causes } = removal;
+    const [reason] = causes.values();
+    plan.gates.push({ event, on: [...causes.keys()], count: 1, reason: reason!, reasonFor: causes });
+  }
+}

@@ -1,0 +1,153 @@
+import { cached, groupBy } from '../../model/collections.ts';
+import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../../model/graph.ts';
+import type { Need } from '../../model/need.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { identitiesOf, lapsesOf, onsetOf, type Onset } from './holding.ts';
+import { stands, START, type Life } from './life.ts';
+import type { Plan } from './plan.ts';
+
+/** Where a need binds in one life of its subject. */
+interface Binding {
+  readonly event: EventId;
+  readonly reason: Reason;
+  readonly unmet?: Unmet;
+}
+
+/**
+ * Turns needs into gates and windows on the lives that the deployers made.
+ * `steering` is for Tideway's own deployer, which chooses its order by them instead of merely running into them.
+ */
+export function linkNeeds(plan: Plan, needs: readonly Need[], steering: boolean): void {
+  const linker = new Linker(plan, needs, steering);
+  for (const need of needs) {
+    if (need.doubt === 'hint' && !steering) continue;
+    for (const life of livesDeclaredBy(plan, need.subject)) linker.link(need, life);
+  }
+}
+
+export function livesDeclaredBy(plan: Plan, object: KubeObject): readonly Life[] {
+  const lives = plan.livesOf(object);
+  return lives.length === 1 && lives[0]!.object === object
+    ? lives
+    : lives.filter((life) => life.object === object || stands(life));
+}
+
+class Linker {
+  readonly #plan: Plan;
+  readonly #steering: boolean;
+  readonly #outlasting: Map<KubeObject, Need[]>;
+  readonly #outlasted = new Map<KubeObject, Set<KubeObject>>();
+  readonly #releases: Map<KubeObject, { actor: KubeObject }[]>;
+
+  constructor(plan: Plan, needs: readonly Need[], steering: boolean) {
+    this.#plan = plan;
+    this.#steering = steering;
+    this.#outlasting = groupBy(
+      needs.filter((need) => need.to === 'delete' && need.state === 'gone' && need.count === need.targets.length),
+      (need) => need.subject,
+    );
+    const releases = steering ? [] : plan.scene.knowledge.effects.filter((effect) => effect.does === 'release');
+    this.#releases = groupBy(releases, (effect) => effect.target);
+  }
+
+  link(need: Need, life: Life): void {
+    for (const binding of this.#bindingsOf(need, life)) {
+      this.#addGate(need, binding);
+      if (!need.survives) this.#addWindows(need, binding);
+    }
+  }
+
+  #bindingsOf(need: Need, life: Life): Binding[] {
+    const { reason } = need;
+    if (need.to === 'delete') {
+      const { removal } = life;
+      return removal
+        ? [{ event: this.#steering && need.state === 'gone' ? removal.deleting : removal.gone, reason }]
+        : [];
+    }
+    if (stands(life)) return [];
+    if (need.to === 'admit') return [{ event: this.#plan.admitted(life), reason }];
+    if (need.to === 'ready') {
+      const ready = { event: this.#plan.ready(life), reason };
+      return life.current === undefined || need.role === 'status' ? [ready] : [ready, { event: life.current, reason }];
+    }
+    const { preflight, unmet } = life;
+    if (!preflight?.covers(need)) return [{ event: life.applied, reason, unmet }];
+    const because = `${reason.because} ${preflight.because}`;
+    const code = need.role === 'kind' ? 'unknown-kind' : reason.code;
+    return [{ event: preflight.at, reason: { ...reason, because, code, objects: [need.subject] }, unmet }];
+  }
+
+  #addGate(need: Need, { event, reason, unmet }: Binding): void {
+    const plan = this.#plan;
+    // A doubt cannot carry a verdict, and what a deletion needs was there when the install had settled.
+    if (need.doubt && !this.#steering) return;
+    if (need.survives && this.#isHistory(need)) return;
+    const { on, count } = onsetOf(plan, need, !this.#steering);
+    if (count === 0) return;
+    const soft = this.#steering && (need.doubt !== undefined || onsetOf(plan, need, true).count === 0);
+    const explained = on.length < count ? this.#explainDeadEnd(need, reason, { on, count }) : reason;
+    const gate: Gate = { event, on, count, reason: explained, unmet };
+    plan.gates.push(soft ? { ...gate, yields: Yields.asHint } : gate);
+  }
+
+  /** Whether what the targets bring was brought, or what a command waits to see gone was gone, before this phase. */
+  #isHistory(need: Need): boolean {
+    const { phase } = this.#plan.scene;
+    if (need.state !== 'gone')
+      return phase === 'teardown' && !need.targets.every((t) => this.#plan.livesOf(t)[0]?.hook);
+    return phase !== 'teardown' && !need.targets.some((target) => this.#plan.livesOf(target).some(stands));
+  }
+
+  #explainDeadEnd(need: Need, reason: Reason, { count }: Onset): Reason {
+    const missing = identitiesOf(need).filter(
+      (target) => onsetOf(this.#plan, { targets: [target], count, state: need.state }, true).count > 0,
+    );
+    const [first = need.targets[0]!] = missing;
+    const why =
+      need.state === 'gone'
+        ? `Nothing deletes ${nameOf(first)}.`
+        : `${nameOf(first)} ${this.#plan.absences.get(first) ?? 'is not applied in this phase'}.`;
+    const code = need.state === 'gone' ? 'never-deleted' : 'never-applied';
+    return { ...reason, because: `${reason.because} ${why}`, code, objects: [need.subject, ...missing] };
+  }
+
+  #addWindows(need: Need, { event, reason, unmet }: Binding): void {
+    const plan = this.#plan;
+    const { subject, to } = need;
+    if (need.state === 'gone' || !need.targets.some((target) => plan.livesOf(target)[0]?.removal)) return;
+    const all = identitiesOf(need);
+    const exposed = to === 'delete' ? all.filter((target) => !this.#outlasts(target, subject)) : all;
+    const count = Math.min(need.count, all.length) - (all.length - exposed.length);
+    if (count <= 0) return;
+    // To keep a quorum it is enough to keep as many as it takes.
+    const kept = this.#steering ? this.#longestLived(exposed).slice(0, count) : exposed;
+    const released = to === 'delete' ? this.#releasesOf(subject) : [];
+    for (const { closedBy, unless } of lapsesOf(plan, { ...need, count }, kept)) {
+      const doubtful = need.doubt !== undefined;
+      plan.windows.push({ event, closedBy, unless: [...unless, ...released], reason, unmet, doubtful });
+    }
+  }
+
+  #longestLived(targets: readonly KubeObject[]): KubeObject[] {
+    const rank = (target: KubeObject): number => {
+      const last = this.#plan.livesOf(target).at(-1);
+      return !last ? 2 : Number(last.removal !== undefined);
+    };
+    return targets.toSorted((a, b) => rank(a) - rank(b));
+  }
+
+  /** Whether a finalizer is known to hold the target until the subject is gone. */
+  #outlasts(target: KubeObject, subject: KubeObject): boolean {
+    const needs = this.#outlasting.get(target);
+    return (
+      !!needs && cached(this.#outlasted, target, () => new Set(needs.flatMap((need) => need.targets))).has(subject)
+    );
+  }
+
+  #releasesOf(subject: KubeObject): EventId[] {
+    return (this.#releases.get(subject) ?? [])
+      .flatMap(({ actor }) => this.#plan.livesOf(actor).map((life) => this.#plan.admitted(life)))
+      .filter((event) => event !== START);
+  }
+}

@@ -1,0 +1,103 @@
+import type { EventId, Gate, Reason, Unmet } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Life, Removal, Writing } from './life.ts';
+import { OWN_STEP, type Plan } from './plan.ts';
+
+export interface StepName {
+  /** Fits "X is applied in …" and "… waits for X". */
+  readonly label: string;
+  /** The deployer's rule that makes later steps wait for this one. */
+  readonly because: string;
+  /** The annotations that put an object in it. */
+  readonly annotations?: readonly string[];
+}
+
+/** Steps that run one after another, through one barrier each, so that edges grow with objects and not their square. */
+export class Sequence {
+  readonly plan: Plan;
+  readonly #imposedBy: string;
+  readonly #owner: KubeObject | undefined;
+  #barrier: EventId;
+  #reason: Reason = OWN_STEP;
+  #awaited: Omit<Gate, 'event'>[] = [];
+
+  constructor(plan: Plan, imposedBy: string, start: EventId, owner?: KubeObject) {
+    this.plan = plan;
+    this.#imposedBy = imposedBy;
+    this.#barrier = start;
+    this.#owner = owner;
+  }
+
+  get barrier(): EventId {
+    return this.#barrier;
+  }
+
+  get reason(): Reason {
+    return this.#reason;
+  }
+
+  /** Begins a step, once everything awaited so far has happened. */
+  step({ label, because, annotations }: StepName): EventId {
+    const event = this.plan.barrier(label, this.#owner);
+    this.plan.wait(event, [this.#barrier], OWN_STEP);
+    for (const gate of this.#awaited) this.plan.gates.push({ ...gate, event });
+    this.#awaited = [];
+    this.#reason = { kind: 'order', because, imposedBy: this.#imposedBy, annotations, within: label };
+    return (this.#barrier = event);
+  }
+
+  /** Holds an event back until the current step begins. */
+  admit(event: EventId): void {
+    this.plan.wait(event, [this.#barrier], this.#reason);
+  }
+
+  write(object: KubeObject, writing?: Writing): Life {
+    const life = this.plan.write(object, writing);
+    this.admit(life.applied);
+    return life;
+  }
+
+  remove(life: Life, unmet?: Unmet): Removal {
+    return this.plan.remove(life, this.#barrier, this.#reason, unmet);
+  }
+
+  /** Has the next step wait for events. Those that may give way do so one by one. */
+  await(events: readonly EventId[], yields?: Gate['yields']): void {
+    const reason = this.#reason;
+    if (yields) for (const event of events) this.#awaited.push({ on: [event], count: 1, reason, yields });
+    else if (events.length > 0) this.#awaited.push({ on: events, count: events.length, reason });
+  }
+
+  /** Ends the sequence, and makes its end a part of the phase's goal. */
+  finish(label: string): EventId {
+    const end = this.step({ label, because: '' });
+    this.plan.goal.push(end);
+    return end;
+  }
+}
+
+/** Groups by a number, lowest first. */
+export function ascending<T>(items: Iterable<T>, numberOf: (item: T) => number): [number, T[]][] {
+  const groups = new Map<number, T[]>();
+  for (const item of items) {
+    const number = numberOf(item);
+    if (!groups.get(number)?.push(item)) groups.set(number, [item]);
+  }
+  return [...groups].sort(([a], [b]) => a - b);
+}
+
+/** Cuts a sorted list wherever the key changes. */
+export function runsOf<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
+  const runs: T[][] = [];
+  items.forEach((item, index) => {
+    if (index > 0 && keyOf(items[index - 1]!) === keyOf(item)) runs.at(-1)!.push(item);
+    else runs.push([item]);
+  });
+  return runs;
+}
+
+/** The place of a kind in a list of names; unlisted kinds share the place of `*`. */
+export function ranking(kinds: string): (kind: string) => number {
+  const ranks = new Map(kinds.split(/\s+/).map((kind, rank) => [kind, rank]));
+  return (kind) => ranks.get(kind) ?? ranks.get('*')!;
+}
