@@ -15,6 +15,7 @@ const layers = {
   cluster: ['model'],
   engine: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster'],
   rehearse: ['model', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'engine'],
+  controllers: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'load', 'cluster', 'engine'],
   report: ['model', 'prove', 'check', 'engine', 'rehearse'],
 };
 const withoutIo = ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'check'];

@@ -1,2 +1,25 @@
 #!/usr/bin/env node
-export {};
+import { CommanderError } from 'commander';
+import { InputError, messageOf } from '../model/problem.ts';
+import { plain } from '../report/terminal.ts';
+import { printProblems } from './output.ts';
+import { createProgram } from './program.ts';
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else if (error instanceof InputError) {
+    printProblems(error.problems);
+    process.exitCode = 2;
+  } else {
+    console.error(process.env.TIDEWAY_DEBUG ? error : `error: ${plain(messageOf(error))}`);
+    process.exitCode = 1;
+  }
+}

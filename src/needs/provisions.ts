@@ -1,3 +1,4 @@
+import { builtInType } from '../model/built-in-types.ts';
 import { cached, pushTo } from '../model/collections.ts';
 import { typeOf, type KubeObject } from '../model/object.ts';
 import type { Rule } from './rule.ts';
@@ -18,14 +19,17 @@ export class Provisions {
     const { groups, group = '', kind, nameFrom, namespaceFrom } = rule.provides ?? {};
     if (groups) this.#installers.push({ provider, rule });
     if (kind === undefined) return;
-    const [namespace = provider.home] = namespaceFrom ? namesFrom(namespaceFrom, provider) : [];
+    const [home = provider.home] = namespaceFrom ? namesFrom(namespaceFrom, provider) : [];
+    const namespace = builtInType(group, kind)?.namespaced === false ? '' : home;
     for (const name of nameFrom ? namesFrom(nameFrom, provider) : [provider.name]) {
       pushTo(this.#objects, keyFor(provider, typeOf({ group, kind }), namespace, name), { provider, rule });
     }
   }
 
   ofObject(from: KubeObject, type: string, name: string, namespace: string): Provision[] {
-    return this.#objects.get(keyFor(from, type, namespace, name))?.filter(({ provider }) => provider !== from) ?? [];
+    const found =
+      this.#objects.get(keyFor(from, type, namespace, name)) ?? this.#objects.get(keyFor(from, type, '', name));
+    return found?.filter(({ provider }) => provider !== from) ?? [];
   }
 
   ofKind(object: KubeObject): Provision[] {

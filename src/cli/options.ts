@@ -1,0 +1,70 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { parseDuration } from '../model/duration.ts';
+
+export interface ClusterFlags {
+  readonly namespace?: string;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+}
+
+export interface InputFlags {
+  readonly namespace?: string;
+  readonly rules?: string[];
+  readonly root?: string;
+  readonly values?: string[];
+  readonly set?: string[];
+}
+
+export interface FormatFlag {
+  readonly format: 'text' | 'json';
+}
+
+/** Loads a command's code only when it is run. `run` takes the arguments, then the flags, and returns the exit code. */
+export function runs(
+  load: () => Promise<{ run: (...args: never[]) => number | Promise<number> }>,
+): (...args: unknown[]) => Promise<void> {
+  return async (...args: unknown[]): Promise<void> => {
+    process.exitCode = await (await load()).run(...(args as never[]));
+  };
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function duration(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (!milliseconds) throw new InvalidArgumentError('Write a duration such as 90s, 10m or 1h30m.');
+  return milliseconds;
+}
+
+export function namespaceOption(description: string): Option {
+  return new Option('-n, --namespace <name>', description).argParser((name) => {
+    if (!/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) throw new InvalidArgumentError('It is not a valid name.');
+    return name;
+  });
+}
+
+export function formatOption(...others: string[]): Option {
+  return new Option('--format <format>', 'the form of the result').choices(['text', 'json', ...others]).default('text');
+}
+
+export function withConnection(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
+    .option('--context <name>', 'the kubeconfig context to use');
+}
+
+export function withCluster(command: Command): Command {
+  return withConnection(command)
+    .addOption(namespaceOption("the stack's namespace (default: that of the context)"))
+    .addOption(formatOption());
+}
+
+export function withInput(command: Command): Command {
+  return command
+    .option('--rules <file>', 'a rule file, besides the tideway.yaml in the root; may be repeated', repeated)
+    .option('--root <folder>', 'the repository root, against which source paths resolve')
+    .option('--values <file>', 'a values file for a chart; may be repeated', repeated)
+    .option('--set <key=value>', 'a value for a chart; may be repeated', repeated);
+}

@@ -1,0 +1,43 @@
+import { sleep, type Clock } from '../model/clock.ts';
+import type { LiveObject } from '../model/live-object.ts';
+import { hasStatus, type Cluster, type Collection } from './port.ts';
+import { backoff } from './retry.ts';
+
+export interface Follower {
+  /** The whole collection: at first, and again whenever changes may have been missed. */
+  onList(items: readonly LiveObject[]): void;
+  onChange(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: LiveObject): void;
+  /** It tries again after any error, until the signal aborts. */
+  onError(error: unknown): void;
+}
+
+/** Lists a collection and watches it, through hang-ups, errors and expired versions, until the signal aborts. */
+export async function follow(
+  cluster: Cluster,
+  collection: Collection,
+  follower: Follower,
+  { clock, signal }: { clock: Clock; signal: AbortSignal },
+): Promise<void> {
+  let version: string | undefined;
+  for (let failures = 0; !signal.aborted;) {
+    let failure: unknown;
+    try {
+      if (version === undefined) {
+        const listing = await cluster.list(collection);
+        if (signal.aborted) return;
+        version = listing.resourceVersion;
+        follower.onList(listing.items);
+      }
+      for await (const event of cluster.watch(collection, version, signal)) {
+        failures = 0;
+        version = event.type === 'BOOKMARK' ? event.resourceVersion : event.object.metadata.resourceVersion;
+        if (event.type !== 'BOOKMARK') follower.onChange(event.type, event.object);
+      }
+    } catch (error) {
+      failure = error;
+      if (hasStatus(error, 404, 410)) version = undefined;
+      if (!hasStatus(error, 410) && !signal.aborted) follower.onError(error);
+    }
+    await sleep(clock, backoff(++failures, failure), signal);
+  }
+}

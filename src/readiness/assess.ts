@@ -1,0 +1,52 @@
+import type { Expression } from '../cel/expression.ts';
+import { builtInType } from '../model/built-in-types.ts';
+import { numberAt, textAt, type Json } from '../model/json.ts';
+import type { LiveObject } from '../model/live-object.ts';
+import { splitApiVersion, typeOf } from '../model/object.ts';
+import { BUILT_IN_RULES } from './built-in.ts';
+import { assessCustom } from './custom.ts';
+import { assessPod } from './pods.ts';
+import type { Policy } from './policy.ts';
+import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
+
+const BLANK_COMPOSITION = {
+  metadata: { name: '', namespace: '', labels: {}, annotations: {}, deletionTimestamp: null },
+};
+
+/** Whether a live object is ready, and why. `age` is the milliseconds since it was written. */
+export function assess(object: LiveObject, policy: Policy, age: number): Readiness {
+  if (object.metadata.deletionTimestamp) return waiting('it is being deleted');
+  const { group } = splitApiVersion(object.apiVersion);
+  const type = typeOf({ group, kind: object.kind });
+  const observed = numberAt(object, 'status', 'observedGeneration');
+  // The status is still that of the spec before, so it can neither pass nor fail an expression.
+  const isStale = observed !== undefined && observed < (object.metadata.generation ?? 0);
+
+  const failure = isStale ? undefined : policy.failedWhen.find((check) => evaluate(check, object).state === 'ready');
+  if (failure) return failed(`${oneLine(failure)} is true`);
+  if (policy.readyWhen.length > 0) {
+    const results = policy.readyWhen.map((check) => evaluate(check, object));
+    const result = results.find(({ state }) => state !== 'ready') ?? results[0]!;
+    return isStale && policy.readyWhen.some(({ source }) => source.includes('status')) ? UNOBSERVED : result;
+  }
+  if (type === 'Pod') return assessPod(object, policy.mustFinish ?? false);
+  if (!builtInType(group, object.kind)) return assessCustom(object, policy.outlook, age);
+  return BUILT_IN_RULES.get(type)?.(object) ?? ready('it exists');
+}
+
+/** As in Eno, an expression passes on `true`, or on a list that holds a true condition. */
+function evaluate(check: Expression, self: LiveObject): Readiness {
+  const result = check.evaluate({ self, composition: BLANK_COMPOSITION });
+  // An error can quote the value that caused it.
+  if ('error' in result)
+    return waiting(`${oneLine(check)} cannot be evaluated yet${self.kind === 'Secret' ? '' : `: ${result.error}`}`);
+  const conditions = Array.isArray(result.value) ? (result.value as Json[]) : [];
+  const condition = conditions.find((entry) => textAt(entry, 'status') === 'True' && textAt(entry, 'type'));
+  if (result.value === true || condition)
+    return ready(`${oneLine(check)} is true`, textAt(condition, 'lastTransitionTime'));
+  return waiting(`${oneLine(check)} is not true`);
+}
+
+function oneLine({ source }: Expression): string {
+  return `\`${source.trim().replace(/\s+/g, ' ')}\``;
+}

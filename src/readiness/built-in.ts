@@ -1,0 +1,46 @@
+import { listAt, textAt } from '../model/json.ts';
+import type { LiveObject } from '../model/live-object.ts';
+import { CRD } from '../model/stack.ts';
+import { conditionOf, failed, ready, waiting, type Readiness } from './readiness.ts';
+import { assessDaemonSet, assessDeployment, assessJob, assessReplicaSet, assessStatefulSet } from './workloads.ts';
+
+/** The built-in kinds that take time, pods aside. Any other is ready once it exists. */
+export const BUILT_IN_RULES = new Map<string, (object: LiveObject) => Readiness>([
+  ['Deployment.apps', assessDeployment],
+  ['StatefulSet.apps', assessStatefulSet],
+  ['DaemonSet.apps', assessDaemonSet],
+  ['ReplicaSet.apps', assessReplicaSet],
+  ['ReplicationController', assessReplicaSet],
+  ['Job.batch', assessJob],
+  ['PersistentVolumeClaim', assessClaim],
+  ['Service', assessService],
+  [CRD, assessDefinition],
+  ['APIService.apiregistration.k8s.io', (service) => byCondition(service, 'Available')],
+]);
+
+function byCondition(object: LiveObject, type: string): Readiness {
+  const condition = conditionOf(object, type);
+  return condition?.isTrue
+    ? ready(`it is ${type}`, condition.since)
+    : waiting(condition?.summary ?? `it is not yet ${type}`);
+}
+
+function assessDefinition(crd: LiveObject): Readiness {
+  const names = conditionOf(crd, 'NamesAccepted');
+  return names && !names.isTrue ? failed(names.summary) : byCondition(crd, 'Established');
+}
+
+function assessClaim(claim: LiveObject): Readiness {
+  const phase = textAt(claim, 'status', 'phase') ?? 'Pending';
+  if (phase === 'Lost') return failed('its volume is lost');
+  return phase === 'Bound' ? ready('it is Bound') : waiting(`it is ${phase}`);
+}
+
+function assessService(service: LiveObject): Readiness {
+  if (textAt(service, 'spec', 'type') !== 'LoadBalancer') return ready('it exists');
+  const addresses = [
+    ...listAt(service, 'status', 'loadBalancer', 'ingress'),
+    ...listAt(service, 'spec', 'externalIPs'),
+  ];
+  return addresses.length > 0 ? ready('it has an address') : waiting('its load balancer has no address yet');
+}

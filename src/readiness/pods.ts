@@ -1,0 +1,47 @@
+import { listAt, numberAt, textAt, valueAt, type Json } from '../model/json.ts';
+import type { LiveObject } from '../model/live-object.ts';
+import { conditionOf, failed, ready, waiting, type Readiness } from './readiness.ts';
+
+const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
+
+export interface PodTrouble {
+  /** Kubernetes' own word, such as `ImagePullBackOff`. */
+  readonly reason: string;
+  readonly message: string;
+  readonly restarts: number;
+}
+
+/** What keeps a pod from running, where its status says so. */
+export function podTrouble(pod: Json): PodTrouble | undefined {
+  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(pod, 'status', field));
+  for (const container of containers) {
+    const [name, restarts = 0] = [textAt(container, 'name'), numberAt(container, 'restartCount')];
+    const [held, ended] = [valueAt(container, 'state', 'waiting'), valueAt(container, 'state', 'terminated')];
+    const exitCode = numberAt(ended, 'exitCode') ?? 0;
+    const reason = textAt(held, 'reason') ?? (exitCode === 0 ? undefined : (textAt(ended, 'reason') ?? 'Error'));
+    if (reason === undefined || STARTING.has(reason)) continue;
+    const state = held ? `is in ${reason}` : `ended with ${reason} (exit code ${exitCode})`;
+    const detail = textAt(held ?? ended, 'message');
+    return { reason, restarts, message: `container ${name} ${state}${detail ? `: ${detail}` : ''}` };
+  }
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled && !scheduled.isTrue) return { reason: scheduled.reason, message: scheduled.summary, restarts: 0 };
+  return undefined;
+}
+
+export function assessPod(pod: LiveObject, mustFinish: boolean): Readiness {
+  const phase = textAt(pod, 'status', 'phase') ?? 'Pending';
+  const trouble = podTrouble(pod)?.message;
+  if (phase === 'Succeeded') return ready('it has completed');
+  if (phase === 'Failed') return failed(trouble ?? textAt(pod, 'status', 'message') ?? 'the pod has failed');
+  const condition = conditionOf(pod, 'Ready');
+  if (!condition?.isTrue)
+    return waiting(trouble ?? (phase === 'Running' ? 'it is running but not Ready' : `it is ${phase}`));
+  return mustFinish ? waiting('it is still running') : ready('it is Ready', condition.since);
+}
+
+/** Whether at least one pod of a workload has got past admission. */
+export function podsAdmitted(workload: LiveObject): boolean {
+  const counters = ['replicas', 'active', 'succeeded', 'failed', 'currentNumberScheduled'];
+  return counters.some((counter) => (numberAt(workload, 'status', counter) ?? 0) > 0);
+}

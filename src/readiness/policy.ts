@@ -1,0 +1,59 @@
+import { compile, faultIn, type Expression } from '../cel/expression.ts';
+import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
+import { annotationPlace, originOf, type KubeObject } from '../model/object.ts';
+import { problemAt, type Problem } from '../model/problem.ts';
+import type { StatusOutlook } from './custom.ts';
+
+export const READY_WHEN = 'tideway.dev/ready-when';
+export const FAILED_WHEN = 'tideway.dev/failed-when';
+const ENO_CHECK = /^eno\.azure\.io\/readiness(-(?!group$).*)?$/;
+
+/** Eno's checks may name `composition`, which is blank for them. */
+const VARIABLES = ['self', 'composition'];
+
+/** How one object's readiness is judged. Expressions replace the rule of its kind. */
+export interface Policy {
+  readonly readyWhen: readonly Expression[];
+  readonly failedWhen: readonly Expression[];
+  readonly outlook: StatusOutlook;
+  /** A pod that is a hook has to finish, and not merely to run. */
+  readonly mustFinish?: boolean;
+}
+
+export const DEFAULT_POLICY: Policy = { readyWhen: [], failedWhen: [], outlook: 'none' };
+
+function checksOf({ annotations }: KubeObject): string[] {
+  return Object.keys(annotations).filter((key) => key === READY_WHEN || ENO_CHECK.test(key));
+}
+
+export function expressionProblems(object: KubeObject): Problem[] {
+  return [...checksOf(object), FAILED_WHEN].flatMap((key) => {
+    const fault = key in object.annotations && faultIn(object.annotations[key]!, VARIABLES);
+    return fault ? problemAt(originOf(annotationPlace(object, key)), `${key}: ${fault}`) : [];
+  });
+}
+
+/** Annotations come before rules, and of the rules the last one wins. */
+export function expressionsOf(
+  object: KubeObject,
+  rules: readonly { readyWhen?: string; failedWhen?: string }[],
+): Pick<Policy, 'readyWhen' | 'failedWhen'> {
+  const stated = checksOf(object).map((key) => object.annotations[key]!);
+  const ruled = (field: 'readyWhen' | 'failedWhen'): string | undefined =>
+    rules.findLast((rule) => rule[field])?.[field];
+  const compiled = (sources: (string | undefined)[]): Expression[] =>
+    sources.flatMap((source) => (source === undefined ? [] : compile(source, VARIABLES)));
+  return {
+    readyWhen: compiled(stated.length > 0 ? stated : [ruled('readyWhen')]),
+    failedWhen: compiled([object.annotations[FAILED_WHEN] ?? (stated.length > 0 ? undefined : ruled('failedWhen'))]),
+  };
+}
+
+/** What a CRD tells of whether objects of one of its versions get a status. */
+export function outlookOf(crd: Json, versionName: string): StatusOutlook {
+  const version = listAt(crd, 'spec', 'versions').find((entry) => textAt(entry, 'name') === versionName);
+  const columns = listAt(version, 'additionalPrinterColumns').map((column) => textAt(column, 'jsonPath') ?? '');
+  if (columns.some((path) => /conditions\[\?\(@\.type ?== ?["'](Ready|Available)["']\)\]/.test(path)))
+    return 'expected';
+  return valueAt(version, 'subresources', 'status') === undefined ? 'none' : 'possible';
+}

@@ -1,0 +1,33 @@
+import picocolors from 'picocolors';
+
+export type Colours = ReturnType<typeof picocolors.createColors>;
+
+export function coloursFor(stream: { isTTY?: boolean }, environment = process.env): Colours {
+  const forced = !!environment.FORCE_COLOR && environment.FORCE_COLOR !== '0';
+  return picocolors.createColors(!environment.NO_COLOR && (forced || (!!stream.isTTY && environment.TERM !== 'dumb')));
+}
+
+/** Users' text on one line, with nothing in it that a terminal or a CI log would obey. */
+export function plain(text: string): string {
+  return text
+    .replace(/\s*[\r\n]\s*/g, ' ')
+    .replace(/[\p{Cc}\u202A-\u202E\u2066-\u2069]/gu, (control) => (control === '\t' ? ' ' : '\uFFFD'))
+    .replace(/^(\s*):(?=:)|#(?=#(vso)?\[)/g, '$& ');
+}
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count.toLocaleString('en')} ${count === 1 ? noun : plural}`;
+}
+
+/** Rows with their columns lined up. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widths: number[] = [];
+  for (const row of rows)
+    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, plain(cell).length)));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => plain(cell).padEnd(widths[column]!))
+      .join('  ')
+      .trimEnd(),
+  );
+}
