@@ -1,0 +1,196 @@
+import { sleep, type Clock } from '../model/clock.ts';
+import { numberAt, textAt, type JsonObject } from '../model/json.ts';
+import type { LiveObject } from '../model/live-object.ts';
+import { hasStatus, type Address, type Cluster, type ResourceType } from './port.ts';
+import { isTransient } from './retry.ts';
+
+/** A rival takes a Lease that it has seen unchanged for this long. With two polls on top, that is within 15 s. */
+const DURATION = 12_000;
+const POLL = 1000;
+const RENEW_EVERY = 2000;
+/** The holder stops this long after it sent its last good renewal, which leaves its writes in flight time to land. */
+const GIVE_UP_AFTER = 9000;
+
+const LEASES: ResourceType = {
+  group: 'coordination.k8s.io',
+  version: 'v1',
+  kind: 'Lease',
+  plural: 'leases',
+  namespaced: true,
+  verbs: ['get', 'create', 'patch', 'delete'],
+};
+
+export interface LeaseOptions {
+  readonly namespace: string;
+  readonly name: string;
+  /** Unique to this process. */
+  readonly holder: string;
+  readonly labels?: Readonly<Record<string, string>>;
+}
+
+export type Attempt = { readonly acquired: true } | { readonly acquired: false; readonly holder: string };
+
+/** One tenure of a Lease: acquired once, renewed in the background, then released or lost. */
+export class Lease {
+  readonly #cluster: Cluster;
+  readonly #clock: Clock;
+  readonly #options: LeaseOptions;
+  readonly #address: Address;
+  readonly #lost = new AbortController();
+  readonly #ended = new AbortController();
+  /** Machines' clocks differ, so a lapse is timed from when we first saw the version, not from its `renewTime`. */
+  #seen: { version: string; at: number } | undefined;
+  #held: { object: LiveObject; until: number; cancelExpiry: () => void } | undefined;
+
+  constructor(cluster: Cluster, clock: Clock, options: LeaseOptions) {
+    this.#cluster = cluster;
+    this.#clock = clock;
+    this.#options = options;
+    this.#address = { type: LEASES, namespace: options.namespace, name: options.name };
+  }
+
+  /** Aborts when someone else has the Lease or soon may. A release does not abort it. */
+  get lost(): AbortSignal {
+    return this.#lost.signal;
+  }
+
+  /** Reads the time as well, since a process that was suspended wakes before its timers fire. */
+  isHeld(): boolean {
+    return this.#held !== undefined && this.#clock.now() < this.#held.until;
+  }
+
+  /** Takes the Lease if it is free, or if it has not changed since a call long enough ago. */
+  async tryAcquire(): Promise<Attempt> {
+    if (this.#ended.signal.aborted) throw new Error(`The tenure of Lease ${this.#options.name} is over.`);
+    while (!this.#held) {
+      const current = await this.#cluster.get(this.#address);
+      const holder = holderOf(current);
+      if (current && holder && holder !== this.#options.holder && !this.#hasLapsed(current))
+        return { acquired: false, holder };
+      try {
+        const sent = this.#clock.now();
+        this.#hold(await this.#claim(current), sent);
+        void this.#keepRenewing();
+      } catch (error) {
+        // A rival wrote first. A 404 on creation is a missing namespace, which is the caller's to hear of.
+        if (!hasStatus(error, 409) && !(current && hasStatus(error, 404))) throw error;
+      }
+    }
+    return { acquired: true };
+  }
+
+  /** Waits for the Lease, and names each holder that it waits for once. Throws the signal's reason if it aborts. */
+  async acquire(signal: AbortSignal, onWait?: (holder: string) => void): Promise<void> {
+    for (let named: string | undefined; ; await sleep(this.#clock, POLL, signal)) {
+      signal.throwIfAborted();
+      try {
+        const attempt = await this.tryAcquire();
+        if (attempt.acquired) return;
+        if (attempt.holder !== named) onWait?.(attempt.holder);
+        named = attempt.holder;
+      } catch (error) {
+        if (!isTransient(error)) throw error;
+      }
+    }
+  }
+
+  /** Frees the Lease for the next holder. It never fails: a Lease that cannot be freed lapses. */
+  async release({ remove }: { remove: boolean }): Promise<void> {
+    const held = this.#end();
+    if (!held) return;
+    await this.#writeIfOurs(held, ({ metadata: { uid, resourceVersion } }) =>
+      remove
+        ? this.#cluster.delete(this.#address, { uid, resourceVersion })
+        : this.#cluster.patch(this.#address, { metadata: { resourceVersion }, spec: { holderIdentity: null } }),
+    ).catch(() => undefined);
+  }
+
+  #hasLapsed(lease: LiveObject): boolean {
+    const version = lease.metadata.resourceVersion;
+    if (this.#seen?.version !== version) this.#seen = { version, at: this.#clock.now() };
+    const seconds = numberAt(lease, 'spec', 'leaseDurationSeconds');
+    return this.#clock.now() - this.#seen.at >= (seconds === undefined ? DURATION : seconds * 1000);
+  }
+
+  #claim(current: LiveObject | undefined): Promise<LiveObject> {
+    const { namespace, name, holder, labels } = this.#options;
+    const now = microTime(this.#clock.now());
+    const spec: JsonObject = {
+      holderIdentity: holder,
+      leaseDurationSeconds: DURATION / 1000,
+      acquireTime: now,
+      renewTime: now,
+      leaseTransitions: current ? (numberAt(current, 'spec', 'leaseTransitions') ?? 0) + 1 : 0,
+    };
+    const metadata = { namespace, name, ...(labels && { labels }) };
+    if (!current)
+      return this.#cluster.create(this.#address, {
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata,
+        spec,
+      });
+    const { resourceVersion } = current.metadata;
+    return this.#cluster.patch(this.#address, { metadata: { ...metadata, resourceVersion }, spec });
+  }
+
+  #hold(object: LiveObject, sent: number): void {
+    if (this.#ended.signal.aborted) return;
+    this.#held?.cancelExpiry();
+    const until = sent + GIVE_UP_AFTER;
+    const cancelExpiry = this.#clock.after(until - this.#clock.now(), () => this.#lose('could not be renewed in time'));
+    this.#held = { object, until, cancelExpiry };
+  }
+
+  async #keepRenewing(): Promise<void> {
+    for (let pause = RENEW_EVERY; ;) {
+      await sleep(this.#clock, pause, this.#ended.signal);
+      if (!this.#held) return;
+      if (!this.isHeld()) return this.#lose('could not be renewed in time');
+      const sent = this.#clock.now();
+      try {
+        const renewed = await this.#writeIfOurs(this.#held.object, ({ metadata: { resourceVersion } }) =>
+          this.#cluster.patch(this.#address, { metadata: { resourceVersion }, spec: { renewTime: microTime(sent) } }),
+        );
+        if (!renewed) return this.#lose('was taken over or deleted');
+        this.#hold(renewed, sent);
+        pause = RENEW_EVERY;
+      } catch {
+        pause = POLL / 2;
+      }
+    }
+  }
+
+  /** A conflict need not mean a rival: the answer to one of our own writes may have been lost. */
+  async #writeIfOurs<T>(known: LiveObject, write: (lease: LiveObject) => Promise<T>): Promise<T | undefined> {
+    try {
+      return await write(known);
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+      const current = await this.#cluster.get(this.#address);
+      return current && holderOf(current) === this.#options.holder ? write(current) : undefined;
+    }
+  }
+
+  #lose(how: string): void {
+    const { namespace, name } = this.#options;
+    if (this.#end()) this.#lost.abort(new Error(`Lease ${namespace}/${name} ${how}.`));
+  }
+
+  #end(): LiveObject | undefined {
+    const held = this.#held;
+    this.#held = undefined;
+    held?.cancelExpiry();
+    this.#ended.abort();
+    return held?.object;
+  }
+}
+
+function holderOf(lease: LiveObject | undefined): string | undefined {
+  return textAt(lease, 'spec', 'holderIdentity') || undefined;
+}
+
+/** The server wants exactly six digits after the second. */
+function microTime(milliseconds: number): string {
+  return new Date(milliseconds).toISOString().replace('Z', '000Z');
+}
