@@ -3,7 +3,7 @@ import type { Json, Path } from '../model/json.ts';
 import type { Origin } from '../model/object.ts';
 import { messageOf, problemAt } from '../model/problem.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
-import type { Remarks } from './remarks.ts';
+import { Remarks } from './remarks.ts';
 import { KUBECTL_SCHEMA } from './scalars.ts';
 
 const DEEPEST_NESTING = 200;
@@ -41,6 +41,13 @@ export function parseDocuments(text: string, file: string, remarks: Remarks): Do
     firstLine += lineBreaksIn(part);
   }
   return documents;
+}
+
+/** YAML that is held in a field. `undefined` if it is not YAML, and null if it is empty. */
+export function parseValue(text: string): Json | undefined {
+  const remarks = new Remarks();
+  const [document] = parseDocuments(text, '', remarks);
+  return remarks.problems.length > 0 ? undefined : (document?.value ?? null);
 }
 
 function parseDocument(text: string, start: Origin, remarks: Remarks): Document | undefined {

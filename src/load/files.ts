@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { compareText } from '../model/collections.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Remarks } from './remarks.ts';
@@ -26,12 +26,12 @@ export function kindOfPath(path: string): 'file' | 'folder' | undefined {
   }
 }
 
-export function readText(path: string, remarks: Remarks): string | undefined {
+export function readText(path: string, remarks: Remarks, file = shown(path)): string | undefined {
   try {
     if (statSync(path).size > LARGEST_FILE) throw new Error(TOO_LARGE);
     return decode(readFileSync(path));
   } catch (error) {
-    return void remarks.problems.push({ file: shown(path), message: whyUnreadable(error) });
+    return void remarks.problems.push({ file, message: whyUnreadable(error) });
   }
 }
 
@@ -91,4 +91,15 @@ export function filesUnder(
   };
   walk(folder);
   return files;
+}
+
+/** A folder and those above it, nearest first. */
+export function upwardsFrom(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [folder] : [folder, ...upwardsFrom(parent)];
+}
+
+/** The top of the git checkout that a folder is in. */
+export function checkoutOf(folder: string): string | undefined {
+  return upwardsFrom(folder).find((candidate) => kindOfPath(join(candidate, '.git')));
 }

@@ -1,0 +1,13 @@
+import { typeOf, type Manifest } from '../model/object.ts';
+
+export const APPLICATION = 'Application.argoproj.io';
+export const APPLICATION_SET = 'ApplicationSet.argoproj.io';
+export const KUSTOMIZATION = 'Kustomization.kustomize.toolkit.fluxcd.io';
+export const HELM_RELEASE = 'HelmRelease.helm.toolkit.fluxcd.io';
+
+const OWNERS = new Set([APPLICATION, APPLICATION_SET, KUSTOMIZATION, HELM_RELEASE]);
+
+/** Whether it declares a stack of its own. */
+export function isOwner(manifest: Manifest): boolean {
+  return OWNERS.has(typeOf(manifest));
+}
