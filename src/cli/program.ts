@@ -1,8 +1,10 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { defineController } from './define-controller.ts';
 
 export function createProgram(): Command {
   const program = new Command('tideway').description(manifest.description).version(manifest.version).exitOverride();
   program.showHelpAfterError('(add --help for usage)');
+  defineController(program);
   return program;
 }

@@ -5,7 +5,7 @@ import { backoff } from './retry.ts';
 
 export interface Follower {
   /** The whole collection: at first, and again whenever changes may have been missed. */
-  onList(items: readonly LiveObject[]): void;
+  onList(items: readonly LiveObject[], resourceVersion: string): void;
   onChange(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: LiveObject): void;
   /** It tries again after any error, until the signal aborts. */
   onError(error: unknown): void;
@@ -26,7 +26,7 @@ export async function follow(
         const listing = await cluster.list(collection);
         if (signal.aborted) return;
         version = listing.resourceVersion;
-        follower.onList(listing.items);
+        follower.onList(listing.items, version);
       }
       for await (const event of cluster.watch(collection, version, signal)) {
         failures = 0;

@@ -1,0 +1,46 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { collectDefaultMetrics } from 'prom-client';
+import { connect } from '../../cluster/kube/connect.ts';
+import { CONTROLLERS, type ControllerSettings } from '../../controllers/controllers.ts';
+import { serveEndpoints, type ListenAddress } from '../../controllers/runtime/endpoints.ts';
+import { lead, type Role, type Term } from '../../controllers/runtime/lead.ts';
+import { jsonLog } from '../../controllers/runtime/log.ts';
+import { Metrics } from '../../controllers/runtime/metrics.ts';
+import { systemClock as clock } from '../../model/clock.ts';
+import { messageOf } from '../../model/problem.ts';
+import { shardOf, type SharedFlags } from '../define-controller.ts';
+import type { ClusterFlags } from '../options.ts';
+
+type Flags = ClusterFlags & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
+
+export async function run(flags: Flags): Promise<number> {
+  const { cluster, namespace, context } = await connect(flags);
+  const log = jsonLog(clock, flags.logLevel, (line) => process.stderr.write(`${line}\n`));
+  const metrics = new Metrics();
+  const stop = new AbortController();
+  // Once each, so that a second signal ends the process in the usual way.
+  for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => stop.abort());
+
+  let role: Role = 'starting';
+  const holder = `${hostname()}_${randomUUID()}`;
+  const term: Term = {
+    election: flags.leaderElect ? { namespace: flags.namespace ?? namespace, holder } : undefined,
+    start: (runtime) => Promise.all(CONTROLLERS.map((controller) => controller.start(runtime, flags))),
+    onRole: (next) => (role = next),
+  };
+  const endpoints = flags.listen && (await serveEndpoints(flags.listen, metrics.registry, () => role));
+  if (endpoints) collectDefaultMetrics({ register: metrics.registry });
+  log.info('Starting', { context, holder, port: endpoints?.port });
+  try {
+    await lead({ cluster, clock, random: Math.random, log, metrics, shard: shardOf(flags) }, term, stop.signal);
+    log.info('Stopped');
+    return 0;
+  } catch (error) {
+    log.error('Stopped', { error: messageOf(error) });
+    return 1;
+  } finally {
+    endpoints?.close();
+    cluster.close();
+  }
+}

@@ -1,0 +1,42 @@
+import { CONTROLLERS } from '../../controllers/controllers.ts';
+import { convertAll } from '../../controllers/import/convert-all.ts';
+import { parseDocuments } from '../../load/documents.ts';
+import {
+  filesUnder,
+  kindOfPath,
+  MANIFEST_FILE,
+  readStandardInput,
+  readText,
+  shown,
+  STANDARD_INPUT,
+} from '../../load/files.ts';
+import { looksLikeManifest, manifestsIn, parseManifests } from '../../load/manifests.ts';
+import { Remarks } from '../../load/remarks.ts';
+import type { Manifest } from '../../model/object.ts';
+import { InputError, throwIfAny } from '../../model/problem.ts';
+import { printWarning } from '../output.ts';
+import { printManifests } from '../print-manifests.ts';
+
+export async function run(paths: string[]): Promise<number> {
+  const remarks = new Remarks();
+  const input = (await Promise.all(paths.map((path) => read(path, remarks)))).flat();
+  throwIfAny(remarks.problems);
+  const converters = CONTROLLERS.flatMap((controller) => controller.converters);
+  const { objects, converted, dropped, handovers } = convertAll(input, converters);
+  if (converted === 0) throw new InputError('the input holds no object that can be converted');
+  printManifests(objects);
+  for (const { file, line, message } of dropped) printWarning(`${file}:${line}: ${message}`);
+  for (const handover of handovers) console.error(`note: ${handover}`);
+  return 0;
+}
+
+/** The objects as they are written: nothing is rendered, and no Application is followed. */
+async function read(path: string, remarks: Remarks): Promise<Manifest[]> {
+  if (path === STANDARD_INPUT) return parseManifests((await readStandardInput(remarks)) ?? '', path, remarks);
+  if (kindOfPath(path) !== 'folder') return parseManifests(readText(path, remarks) ?? '', shown(path), remarks);
+  return filesUnder(path, remarks)
+    .filter((file) => MANIFEST_FILE.test(file))
+    .flatMap((file) => parseDocuments(readText(file, remarks) ?? '', shown(file), remarks))
+    .filter(looksLikeManifest)
+    .flatMap((document) => manifestsIn(document, remarks));
+}

@@ -1,0 +1,18 @@
+import type { Command } from 'commander';
+import { CONTROLLERS } from '../../controllers/controllers.ts';
+import { installation } from '../../controllers/install/installation.ts';
+import { shardOf, sharedArguments, type SharedFlags } from '../define-controller.ts';
+import { printManifests } from '../print-manifests.ts';
+
+export function run(
+  flags: SharedFlags & { namespace: string; image: string; crds?: boolean },
+  command: Command,
+): number {
+  const { namespace, image } = flags;
+  printManifests(
+    flags.crds
+      ? CONTROLLERS.flatMap((controller) => controller.definitions)
+      : installation(CONTROLLERS, { namespace, image, shard: shardOf(flags), args: sharedArguments(command) }),
+  );
+  return 0;
+}

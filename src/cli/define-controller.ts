@@ -1,0 +1,76 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import type { ListenAddress } from '../controllers/runtime/endpoints.ts';
+import { LOG_LEVELS, type LogLevel } from '../controllers/runtime/log.ts';
+import type { Shard } from '../controllers/runtime/shard.ts';
+import { namespaceOption, runs, withConnection } from './options.ts';
+
+export interface SharedFlags {
+  readonly watchNamespace?: string[];
+  readonly selector?: string[];
+  readonly logLevel: LogLevel;
+}
+
+/** The flags that `controller` obeys and `manifests` writes into the Deployment. Add a controller's own here. */
+function sharedOptions(): Option[] {
+  return [
+    new Option('--watch-namespace <name>', 'serve this namespace only; may be repeated').argParser(
+      each(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'It is not a valid name.'),
+    ),
+    new Option('--selector <key=value>', 'serve only objects with this label; may be repeated').argParser(
+      each(/^[\w./-]+=[\w.-]*$/, 'Write a label as key=value.'),
+    ),
+    new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'),
+  ];
+}
+
+export function defineController(program: Command): void {
+  const controller = withConnection(program.command('controller'))
+    .description('run the controllers')
+    .addOption(namespaceOption('the namespace of the Lease (default: that of the context)'))
+    .option('--no-leader-elect', 'take no Lease; safe only if no other controller serves the same objects')
+    .option('--listen <[host]:port>', 'serve /healthz, /readyz and /metrics there', listenAddress)
+    .action(runs(() => import('./commands/controller.ts')));
+  const manifests = program
+    .command('manifests')
+    .description('print what installs the controllers')
+    .addOption(namespaceOption('where the controllers run').default('tideway-system'))
+    .option('--crds', 'print the CustomResourceDefinitions alone')
+    .option('--image <image>', 'the image built from the Dockerfile', `tideway:${manifest.version}`)
+    .action(runs(() => import('./commands/manifests.ts')));
+  for (const command of [controller, manifests]) for (const option of sharedOptions()) command.addOption(option);
+  program
+    .command('import')
+    .description("print other tools' objects as Tideway's")
+    .argument('<path...>', 'files or folders; - is standard input')
+    .action(runs(() => import('./commands/import.ts')));
+}
+
+export function shardOf({ watchNamespace = [], selector = [] }: SharedFlags): Shard {
+  return {
+    namespaces: watchNamespace,
+    labels: Object.fromEntries(selector.map((term) => term.split('=') as [string, string])),
+  };
+}
+
+/** The shared flags that the user gave, as arguments again. */
+export function sharedArguments(command: Command): string[] {
+  return sharedOptions().flatMap((option) => {
+    if (command.getOptionValueSource(option.attributeName()) !== 'cli') return [];
+    const values = [command.getOptionValue(option.attributeName()) as string | string[] | boolean].flat();
+    return values.map((value) => (typeof value === 'boolean' ? `${option.long}` : `${option.long}=${value}`));
+  });
+}
+
+function each(pattern: RegExp, complaint: string): (value: string, earlier?: string[]) => string[] {
+  return (value, earlier = []) => {
+    if (!pattern.test(value)) throw new InvalidArgumentError(complaint);
+    return earlier.includes(value) ? earlier : [...earlier, value];
+  };
+}
+
+function listenAddress(text: string): ListenAddress {
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535) throw new InvalidArgumentError('Write :8080 or 127.0.0.1:8080.');
+  return { host: host || undefined, port: Number(port) };
+}

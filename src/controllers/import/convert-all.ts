@@ -1,0 +1,42 @@
+import { recordAt, type JsonObject } from '../../model/json.ts';
+import { nameOf, originOf, type Manifest } from '../../model/object.ts';
+import { problemAt, type Problem } from '../../model/problem.ts';
+import { fieldName } from '../../model/field-name.ts';
+import type { Converter } from './converter.ts';
+
+export interface Imported {
+  /** In the order of the input. What no converter knows is passed through. */
+  readonly objects: readonly JsonObject[];
+  readonly converted: number;
+  readonly dropped: readonly Problem[];
+  readonly handovers: readonly string[];
+}
+
+export function convertAll(input: readonly Manifest[], converters: readonly Converter[]): Imported {
+  const dropped: Problem[] = [];
+  const handovers = new Set<string>();
+  let converted = 0;
+  const objects = input.flatMap((manifest) => {
+    for (const converter of converters) {
+      const conversion = converter.convert(manifest, input);
+      if (!conversion) continue;
+      converted++;
+      handovers.add(converter.handover);
+      for (const { path, because } of conversion.dropped) {
+        const what = path.length === 0 ? nameOf(manifest) : `${fieldName(path)} of ${nameOf(manifest)}`;
+        dropped.push(problemAt(originOf({ object: manifest, path }), `${what} is left out: ${because}`));
+      }
+      return conversion.objects;
+    }
+    return [manifest.body];
+  });
+  return { objects, converted, dropped, handovers: [...handovers] };
+}
+
+/** The metadata that an author writes, without what a server adds to an object exported from it. */
+export function authoredMetadata({ body }: Manifest): JsonObject {
+  const { name, namespace, labels } = recordAt(body, 'metadata');
+  const annotations = { ...recordAt(body, 'metadata', 'annotations') };
+  delete annotations['kubectl.kubernetes.io/last-applied-configuration'];
+  return { name, namespace, labels, annotations: Object.keys(annotations).length > 0 ? annotations : undefined };
+}

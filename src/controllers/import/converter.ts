@@ -1,0 +1,16 @@
+import type { JsonObject, Path } from '../../model/json.ts';
+import type { Manifest } from '../../model/object.ts';
+
+export interface Conversion {
+  readonly objects: readonly JsonObject[];
+  /** Every field that has no counterpart. An empty path means the whole object. */
+  readonly dropped: readonly { readonly path: Path; readonly because: string }[];
+}
+
+/** Turns another tool's objects into ours. */
+export interface Converter {
+  /** How to retire the old owner without losing what runs. Printed once, if anything was converted. */
+  readonly handover: string;
+  /** Gives `undefined` for an object that is not this tool's. `input` is everything that was read. */
+  convert(manifest: Manifest, input: readonly Manifest[]): Conversion | undefined;
+}

@@ -1,0 +1,26 @@
+import { listAt, textAt, type JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+
+export interface Condition {
+  readonly type: string;
+  readonly status: 'True' | 'False' | 'Unknown';
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** A time as the API writes it, in whole seconds. */
+export function timestamp(milliseconds: number): string {
+  return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+/** Conditions for an object's status. One whose status has not changed keeps its time. */
+export function stamped(object: LiveObject, conditions: readonly Condition[], now: number): JsonObject[] {
+  const earlier = listAt(object, 'status', 'conditions');
+  return conditions.map((condition) => {
+    const same = earlier.find(
+      (old) => textAt(old, 'type') === condition.type && textAt(old, 'status') === condition.status,
+    );
+    const lastTransitionTime = textAt(same, 'lastTransitionTime') ?? timestamp(now);
+    return { ...condition, lastTransitionTime, observedGeneration: object.metadata.generation };
+  });
+}

@@ -1,0 +1,21 @@
+import type { Address, Cluster } from '../../cluster/port.ts';
+
+/** The same cluster, with a step before each write. The step refuses the write by throwing. */
+export function guarded(cluster: Cluster, beforeWrite: (verb: string, address: Address) => void): Cluster {
+  const write = async <T>(verb: string, address: Address, send: () => Promise<T>): Promise<T> => {
+    beforeWrite(verb, address);
+    return send();
+  };
+  return {
+    resolve: (kind) => cluster.resolve(kind),
+    discover: () => cluster.discover(),
+    get: (address) => cluster.get(address),
+    list: (collection, options) => cluster.list(collection, options),
+    watch: (collection, version, signal) => cluster.watch(collection, version, signal),
+    close: () => cluster.close(),
+    apply: (address, body, options) => write('apply', address, () => cluster.apply(address, body, options)),
+    create: (address, body, options) => write('create', address, () => cluster.create(address, body, options)),
+    patch: (address, patch, options) => write('patch', address, () => cluster.patch(address, patch, options)),
+    delete: (address, options) => write('delete', address, () => cluster.delete(address, options)),
+  };
+}

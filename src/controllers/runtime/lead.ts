@@ -1,0 +1,56 @@
+import { Lease } from '../../cluster/lease.ts';
+import { sleep } from '../../model/clock.ts';
+import { guarded } from './guarded-cluster.ts';
+import { Runtime, type Surroundings } from './runtime.ts';
+import { shardName } from './shard.ts';
+
+/** How long writes in flight get to finish on shutdown. */
+const GRACE = 5000;
+
+export type Role = 'starting' | 'standby' | 'leader' | 'stopping';
+
+export interface Term {
+  /** Where the Lease lives, and this process's name in it. Without one, the process leads at once. */
+  readonly election?: { readonly namespace: string; readonly holder: string };
+  /** Resolves once the controllers' caches are full and their queues run. */
+  readonly start: (runtime: Runtime) => Promise<unknown>;
+  readonly onRole?: (role: Role) => void;
+}
+
+/** Waits for the shard's Lease and runs controllers until the signal aborts. Throws if the Lease is lost. */
+export async function lead(surroundings: Surroundings, term: Term, signal: AbortSignal): Promise<void> {
+  const { clock, log, metrics, shard } = surroundings;
+  const lease = term.election && new Lease(surroundings.cluster, clock, { ...term.election, name: shardName(shard) });
+  const cluster = guarded(surroundings.cluster, () => {
+    if (lease && !lease.isHeld()) throw new Error('This process no longer leads.');
+  });
+  const ended = new AbortController();
+  const end = (): void => ended.abort();
+  for (const cause of [signal, lease?.lost]) cause?.addEventListener('abort', end);
+  const runtime = new Runtime({ ...surroundings, cluster }, ended.signal);
+  try {
+    signal.throwIfAborted();
+    await lease?.acquire(signal, (holder) => {
+      log.info('Standing by', { leader: holder });
+      term.onRole?.('standby');
+    });
+    metrics.leader.set(1);
+    term.onRole?.('starting');
+    await term.start(runtime);
+    log.info('Leading', { shard: shardName(shard) });
+    term.onRole?.('leader');
+    if (!ended.signal.aborted) await new Promise((resolve) => ended.signal.addEventListener('abort', resolve));
+  } catch (error) {
+    if (!signal.aborted && !ended.signal.aborted) throw error;
+  } finally {
+    end();
+    term.onRole?.('stopping');
+    const stopped = new AbortController();
+    // The Lease is freed only after the last write has landed. Otherwise it is left to lapse.
+    const handOver = runtime.drained().then(() => lease?.release({ remove: false }));
+    await Promise.race([handOver, sleep(clock, GRACE, stopped.signal)]);
+    stopped.abort();
+    metrics.leader.set(0);
+  }
+  lease?.lost.throwIfAborted();
+}

@@ -1,0 +1,110 @@
+import { setMaxListeners } from 'node:events';
+import { follow } from '../../cluster/follow.ts';
+import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
+import type { Clock } from '../../model/clock.ts';
+import type { StringMap } from '../../model/object.ts';
+import { messageOf } from '../../model/problem.ts';
+import { Events } from './events.ts';
+import { guarded } from './guarded-cluster.ts';
+import { ALL_NAMESPACES, Informer } from './informer.ts';
+import type { Log } from './log.ts';
+import type { Metrics } from './metrics.ts';
+import type { Shard } from './shard.ts';
+import { WorkQueue, type Reconcile } from './work-queue.ts';
+
+/** All that controllers touch of the world. */
+export interface Surroundings {
+  readonly cluster: Cluster;
+  readonly clock: Clock;
+  /** From 0 up to 1. */
+  readonly random: () => number;
+  readonly log: Log;
+  readonly metrics: Metrics;
+  readonly shard: Shard;
+}
+
+/** What the controllers share for one term as leader. Once the signal aborts, it refuses their writes. */
+export class Runtime implements Surroundings {
+  readonly cluster: Cluster;
+  readonly clock: Clock;
+  readonly random: () => number;
+  readonly log: Log;
+  readonly metrics: Metrics;
+  readonly shard: Shard;
+  readonly signal: AbortSignal;
+  readonly events: Events;
+  readonly #queues: WorkQueue[] = [];
+
+  constructor(surroundings: Surroundings, signal: AbortSignal) {
+    ({
+      clock: this.clock,
+      random: this.random,
+      log: this.log,
+      metrics: this.metrics,
+      shard: this.shard,
+    } = surroundings);
+    this.signal = signal;
+    setMaxListeners(0, signal);
+    this.cluster = guarded(surroundings.cluster, (verb, { type }) => {
+      signal.throwIfAborted();
+      this.metrics.writes.inc({ verb, kind: type.kind });
+    });
+    this.events = new Events(this.cluster, this.clock, this.log);
+  }
+
+  /** A cache of a type in the shard's namespaces, once it is full. For what users write, pass `shard.labels`. */
+  async watch(type: ResourceType, labels?: StringMap): Promise<Informer> {
+    const informer = new Informer(type);
+    const namespaces = type.namespaced && this.shard.namespaces.length > 0 ? this.shard.namespaces : [ALL_NAMESPACES];
+    this.metrics.cacheSizes.set(`${type.kind}.${type.group || 'core'}`, () => informer.size);
+    await Promise.all(namespaces.map((namespace) => this.#fill(informer, namespace, labels)));
+    this.signal.throwIfAborted();
+    return informer;
+  }
+
+  queue(name: string, concurrency: number, reconcile: Reconcile): WorkQueue {
+    const { clock, random, signal, log, metrics } = this;
+    const measured: Reconcile = async (key) => {
+      const start = clock.now();
+      let result = 'ok';
+      try {
+        await reconcile(key);
+      } catch (error) {
+        // A conflict only means that the cache was a moment behind.
+        result = hasStatus(error, 409) ? 'conflict' : 'error';
+        const level = result === 'conflict' || signal.aborted ? 'debug' : 'error';
+        log[level]('Reconciling failed, and will be tried again', { queue: name, key, error: messageOf(error) });
+        throw error;
+      } finally {
+        metrics.reconciles.observe({ queue: name, result }, (clock.now() - start) / 1000);
+      }
+    };
+    const queue = new WorkQueue(measured, { clock, random, signal, concurrency });
+    metrics.depths.set(name, () => queue.depth);
+    this.#queues.push(queue);
+    return queue;
+  }
+
+  /** After the signal has aborted: resolves when no reconciler is running. */
+  async drained(): Promise<void> {
+    await Promise.all(this.#queues.map((queue) => queue.drained()));
+  }
+
+  #fill(informer: Informer, namespace: string, labels: StringMap | undefined): Promise<void> {
+    const { type } = informer;
+    const feed = informer.follower(namespace);
+    return new Promise((resolve) => {
+      const onList: typeof feed.onList = (items, version) => {
+        feed.onList(items, version);
+        resolve();
+      };
+      const onError = (error: unknown): void => {
+        this.metrics.watchErrors.inc({ kind: type.kind });
+        const help = hasStatus(error, 403, 404) ? 'Apply what `tideway manifests` prints.' : undefined;
+        this.log.warn('Watching failed, and will be tried again', { kind: type.kind, error: messageOf(error), help });
+      };
+      const collection = { type, namespace: namespace || undefined, labels };
+      void follow(this.cluster, collection, { ...feed, onList, onError }, this).then(resolve);
+    });
+  }
+}

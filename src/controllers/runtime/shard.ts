@@ -1,0 +1,19 @@
+import { createHash } from 'node:crypto';
+import type { StringMap } from '../../model/object.ts';
+
+/** The objects that one controller process answers for. */
+export interface Shard {
+  /** Empty for all of them. */
+  readonly namespaces: readonly string[];
+  /** Selects among the objects that users write, not among those that a controller makes for them. */
+  readonly labels: StringMap;
+}
+
+export const EVERYTHING: Shard = { namespaces: [], labels: {} };
+
+/** The name of a shard's Lease, Deployment and roles, so that shards can be installed side by side. */
+export function shardName({ namespaces, labels }: Shard): string {
+  const terms = [...namespaces, ...Object.entries(labels).map(([key, value]) => `${key}=${value}`)].sort();
+  if (terms.length === 0) return 'tideway-controller';
+  return `tideway-controller-${createHash('sha256').update(terms.join()).digest('hex').slice(0, 8)}`;
+}
