@@ -10,6 +10,7 @@ export interface StepName {
   readonly because: string;
   /** The annotations that put an object in it. */
   readonly annotations?: readonly string[];
+  readonly code?: string;
 }
 
 /** Steps that run one after another, through one barrier each, so that edges grow with objects and not their square. */
@@ -37,12 +38,12 @@ export class Sequence {
   }
 
   /** Begins a step, once everything awaited so far has happened. */
-  step({ label, because, annotations }: StepName): EventId {
+  step({ label, because, annotations, code }: StepName): EventId {
     const event = this.plan.barrier(label, this.#owner);
     this.plan.wait(event, [this.#barrier], OWN_STEP);
     for (const gate of this.#awaited) this.plan.gates.push({ ...gate, event });
     this.#awaited = [];
-    this.#reason = { kind: 'order', because, imposedBy: this.#imposedBy, annotations, within: label };
+    this.#reason = { kind: 'order', because, imposedBy: this.#imposedBy, annotations, code, within: label };
     return (this.#barrier = event);
   }
 

@@ -1,0 +1,131 @@
+import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { CRD, type Stack } from '../../model/stack.ts';
+import { ARGO_WAVE, isSkipped } from '../argocd/marks.ts';
+import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno.ts';
+import { parseInteger } from '../helm/marks.ts';
+import { KAPP_CONFIG } from '../kapp/rules.ts';
+import { START, type Life } from '../plan/life.ts';
+import type { Plan } from '../plan/plan.ts';
+import { ascending, Sequence } from '../plan/sequence.ts';
+import { BY_TIDEWAY, type Course } from './course.ts';
+import { isHook, stagesOf, type Stage } from './hook-marks.ts';
+import { cleanUp, runStage, whenHookIsDone, writeHook } from './hooks.ts';
+
+const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
+
+export function syncWaveOf({ annotations }: KubeObject): number {
+  return parseInteger(annotations[ARGO_WAVE]) ?? 0;
+}
+
+/** Whether Tideway writes the object at all. */
+export function isWritten(object: KubeObject): boolean {
+  return !isSkipped(object) && object.type !== KAPP_CONFIG;
+}
+
+/** The install or update of a tree of stacks: hooks, waves and readiness groups. */
+export class BringUp {
+  /** Where each child stack starts, by its owner. */
+  readonly starts = new Map<KubeObject, EventId>();
+  readonly #plan: Plan;
+  readonly #course: Course;
+  readonly #home: KubeObject | undefined;
+
+  constructor(plan: Plan, course: Course, home: KubeObject | undefined) {
+    this.#plan = plan;
+    this.#course = course;
+    this.#home = home;
+  }
+
+  /** Returns the event at which the stack has finished. `placed` are the tombstones that keep their group. */
+  stack(stack: Stack, start: EventId, placed: readonly Life[] = []): EventId {
+    const plan = this.#plan;
+    const { owner, objects } = stack;
+    const isNew = owner !== undefined && !plan.scene.existing?.has(owner.key);
+    const operation = isNew ? 'install' : this.#course.operation;
+    const hooksOf = (stage: Stage): KubeObject[] =>
+      this.#course.skipHooks ? [] : objects.filter((object) => stagesOf(object, operation).includes(stage));
+    const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
+    const earlier: EventId[] = [start];
+    const admit = (life: Life): void => this.#admit(sequence, life, earlier);
+
+    const hooks = runStage(sequence, hooksOf('pre'), 'pre', admit);
+    const ordinary = objects
+      .filter((object) => isWritten(object) && !isHook(object))
+      .map((object) => plan.write(object));
+    const main = [...ordinary, ...hooksOf('sync').map((object) => writeHook(plan, object, 'sync'))];
+    const numbered = this.#course.order === 'declared';
+    const mainStart = sequence.step({ label: 'the main objects', because: 'They follow the hooks that run first.' });
+    for (const [wave, lives] of ascending(main, ({ object }) => (numbered ? syncWaveOf(object) : 0))) {
+      earlier.push(sequence.barrier);
+      sequence.step({ label: numbered ? `wave ${wave}` : 'the main step', ...WAVES });
+      lives.forEach(admit);
+      sequence.await(lives.map((life) => (life.hook ? whenHookIsDone(plan, life) : plan.ready(life))));
+    }
+    if (numbered) this.#readinessGroups(new Sequence(plan, BY_TIDEWAY, mainStart, owner), ordinary, placed);
+    hooks.push(...main.filter(({ hook }) => hook), ...runStage(sequence, hooksOf('post'), 'post', admit));
+    cleanUp(sequence, hooks);
+    for (const object of objects) if (plan.livesOf(object).length === 0) this.#accountFor(object);
+
+    const ends = stack.children.map((child) => this.#child(child));
+    const because = 'It stands for its objects, and is ready when they are.';
+    const ownerLife = owner && plan.survivorOf(owner);
+    const ready = ordinary.map((life) => plan.ready(life));
+    if (ownerLife) plan.wait(plan.ready(ownerLife), ready, { kind: 'order', because, imposedBy: BY_TIDEWAY });
+    sequence.await(ends);
+    return sequence.finish(owner ? `the end of ${nameOf(owner)}` : 'the end of the rollout');
+  }
+
+  #child(child: Stack): EventId {
+    const plan = this.#plan;
+    const owner = child.owner!;
+    const start = plan.barrier(`the start of ${nameOf(owner)}`, owner);
+    const because = `It is in the source of ${nameOf(owner)}.`;
+    const applied = plan
+      .livesOf(owner)
+      .slice(0, 1)
+      .map((life) => life.applied);
+    plan.wait(start, applied, { kind: 'order', because, imposedBy: BY_TIDEWAY });
+    this.starts.set(owner, start);
+    return this.stack(child, start);
+  }
+
+  #accountFor(object: KubeObject): void {
+    const isThere = !isHook(object) || (this.#course.isPresent?.(object) ?? false);
+    if (isThere) this.#plan.stand(object);
+    else this.#plan.absences.set(object, 'is a hook that does not run now');
+  }
+
+  /** A Namespace or a CRD moves to an earlier step when something there needs it, as it does under Argo CD. */
+  #admit(sequence: Sequence, life: Life, earlier: readonly EventId[]): void {
+    const { object, applied } = life;
+    if (object === this.#home) return;
+    if (object.type !== 'Namespace' && object.type !== CRD) return sequence.admit(applied);
+    this.#plan.gates.push(retreating(applied, [...earlier, sequence.barrier], sequence.reason)!);
+  }
+
+  #readinessGroups(sequence: Sequence, lives: readonly Life[], tombstones: readonly Life[]): void {
+    const plan = this.#plan;
+    const isStated = ({ object }: Life): boolean => READINESS_GROUP in object.annotations;
+    if (tombstones.length === 0 && !lives.some(isStated)) return;
+    for (const [group, members] of ascending([...lives, ...tombstones], ({ object }) => readinessGroupOf(object))) {
+      sequence.step({ label: `readiness group ${group}`, ...READINESS_STEPS });
+      for (const life of members) {
+        if (life.applied === START) {
+          sequence.await([sequence.remove(life).gone]);
+          continue;
+        }
+        this.#admit(sequence, life, []);
+        if (isStated(life) || group === 0) sequence.await([plan.ready(life)]);
+        // Eno's early default is a convenience, so it gives way to whatever was stated.
+        else sequence.await([hasReadinessCheck(life.object) ? plan.ready(life) : life.applied], Yields.asImpliedOrder);
+      }
+    }
+  }
+}
+
+function retreating(event: EventId, barriers: readonly EventId[], reason: Reason): Gate | undefined {
+  if (barriers.length === 0) return undefined;
+  const fallback = (): Gate | undefined => retreating(event, barriers.slice(0, -1), reason);
+  return { event, on: barriers.slice(-1), count: 1, reason, yields: Yields.asImpliedOrder, fallback };
+}

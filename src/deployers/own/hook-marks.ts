@@ -1,0 +1,46 @@
+import { annotationList, type KubeObject } from '../../model/object.ts';
+import { CRD } from '../../model/stack.ts';
+import { ARGO_HOOK, ARGO_POLICY, hookTypesOf, isSkipped, policiesOf } from '../argocd/marks.ts';
+import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/marks.ts';
+
+export type Operation = 'install' | 'upgrade' | 'rollback' | 'delete';
+export type Stage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete';
+
+const ARGO_STAGES: Readonly<Record<string, Stage>> = {
+  PreSync: 'pre',
+  Sync: 'sync',
+  PostSync: 'post',
+  SyncFail: 'fail',
+  PreDelete: 'pre-delete',
+  PostDelete: 'post-delete',
+};
+
+/** Deleting one of these loses data that no manifest can bring back. */
+export const PRECIOUS_TYPES = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', CRD];
+
+export function isArgoHook(object: KubeObject): boolean {
+  return ARGO_HOOK in object.annotations && !isSkipped(object);
+}
+
+export function isHook(object: KubeObject): boolean {
+  if (isSkipped(object)) return false;
+  return isArgoHook(object) || (object.annotations[HELM_HOOK] !== 'crd-install' && helmEventsOf(object) !== undefined);
+}
+
+/** The stages of an operation in which a hook runs. Argo CD's run on every revision, and Helm's on their own events. */
+export function stagesOf(object: KubeObject, operation: Operation): Stage[] {
+  if (!isHook(object)) return [];
+  const isDeletion = operation === 'delete';
+  if (isArgoHook(object)) {
+    const stages = hookTypesOf(object)!.map((type) => ARGO_STAGES[type]!);
+    return stages.filter((stage) => stage.endsWith('-delete') === isDeletion);
+  }
+  const sides = (['pre', 'post'] as const).filter((side) => helmEventsOf(object)!.includes(`${side}-${operation}`));
+  return sides.map((side) => (isDeletion ? (`${side}-delete` as const) : side));
+}
+
+export function hasPolicy(object: KubeObject, policy: 'BeforeHookCreation' | 'HookSucceeded' | 'HookFailed'): boolean {
+  const isStated = [ARGO_POLICY, HELM_POLICY].some((annotation) => annotationList(object, annotation).length > 0);
+  if (object.type === CRD || (!isStated && PRECIOUS_TYPES.includes(object.type))) return false;
+  return policiesOf(object).includes(policy);
+}

@@ -1,0 +1,72 @@
+import { compareText } from '../../model/collections.ts';
+import { Yields, type EventId } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { runsAsHook } from '../../model/workload.ts';
+import { PLACING, waveOf } from '../argocd/marks.ts';
+import type { Life } from '../plan/life.ts';
+import type { Plan } from '../plan/plan.ts';
+import { ascending, type Sequence } from '../plan/sequence.ts';
+import { BY_TIDEWAY } from './course.ts';
+import { hasPolicy, isArgoHook, type Stage } from './hook-marks.ts';
+
+const STAGE_NAMES = { pre: 'pre-apply', sync: 'sync', post: 'post-apply', fail: 'failure' } as const;
+const IN_TURN = 'Hooks run before or after the other objects, and among themselves by wave or weight.';
+
+export function whenHookIsDone(plan: Plan, life: Life): EventId {
+  return isArgoHook(life.object) || runsAsHook(life.object) ? plan.ready(life) : life.applied;
+}
+
+/** A new life of a hook, after whatever deletes the one before. */
+export function writeHook(plan: Plan, object: KubeObject, hook: Stage): Life {
+  const former = plan.livesOf(object).at(-1);
+  const life = plan.write(object, { hook });
+  const because = 'Its earlier run has to be gone first.';
+  if (former?.removal)
+    plan.wait(life.applied, [former.removal.gone], { kind: 'order', because, imposedBy: BY_TIDEWAY });
+  return life;
+}
+
+/** Runs the hooks of one stage, lowest wave or weight first. `admit` holds a write back until its step. */
+export function runStage(
+  sequence: Sequence,
+  hooks: readonly KubeObject[],
+  stage: Stage,
+  admit = (life: Life): void => sequence.admit(life.applied),
+): Life[] {
+  const { plan } = sequence;
+  const name = stage in STAGE_NAMES ? STAGE_NAMES[stage as keyof typeof STAGE_NAMES] : stage;
+  const lives = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
+    sequence.step({ label: `${name} wave ${wave}`, because: IN_TURN, annotations: PLACING });
+    const written = objects.map((object) => writeHook(plan, object, stage));
+    written.forEach((life) => admit(life));
+    sequence.await(written.map((life) => whenHookIsDone(plan, life)));
+    runHelmJobsByName(plan, written);
+    return written;
+  });
+  cleanUp(
+    sequence,
+    lives.filter(({ object }) => !isArgoHook(object)),
+  );
+  return lives;
+}
+
+/** Charts lean on this tie-break, so it is kept wherever no need speaks against it. */
+function runHelmJobsByName(plan: Plan, lives: readonly Life[]): void {
+  const jobs = lives
+    .filter(({ object }) => runsAsHook(object) && !isArgoHook(object))
+    .sort((a, b) => compareText(a.object.name, b.object.name));
+  const reason = { kind: 'order', because: 'Hooks of one weight run in name order.', imposedBy: 'Helm' } as const;
+  jobs.slice(1).forEach((job, index) => {
+    plan.wait(job.applied, [plan.ready(jobs[index]!)], reason, { yields: Yields.asImpliedOrder });
+  });
+}
+
+/** Deletes the hooks that ask for it, once what the sequence awaits has happened. Later steps do not wait for that. */
+export function cleanUp(sequence: Sequence, lives: readonly Life[]): void {
+  const done = lives.filter(
+    (life) => hasPolicy(life.object, 'HookSucceeded') && sequence.plan.survivorOf(life.object) === life,
+  );
+  if (done.length === 0) return;
+  sequence.step({ label: 'the clean-up of hooks', because: 'Its delete policy removes it after success.' });
+  for (const life of done) sequence.remove(life);
+}

@@ -1,0 +1,41 @@
+import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
+import { ARGO_OPTIONS } from '../argocd/marks.ts';
+import { strategyOf } from '../eno.ts';
+import { FLUX_PRUNE } from '../flux/flux.ts';
+import { HELM_KEEP } from '../helm/marks.ts';
+import { KAPP_DELETE_STRATEGY } from '../kapp/kapp.ts';
+import { isArgoHook, isHook, PRECIOUS_TYPES } from './hook-marks.ts';
+
+export const KEEP = 'tideway.dev/keep';
+
+export type Cause = 'prune' | 'teardown';
+
+const ALWAYS: readonly (readonly [string, string])[] = [
+  [KEEP, 'true'],
+  [HELM_KEEP, 'keep'],
+  [KAPP_DELETE_STRATEGY, 'orphan'],
+  [FLUX_PRUNE, 'disabled'],
+  ['cli-utils.sigs.k8s.io/on-remove', 'keep'],
+  ['client.lifecycle.config.k8s.io/deletion', 'detach'],
+];
+
+/** The mark that protects an object, if it has one. Each tool's mark keeps that tool's meaning. */
+export function keepMarkOf(
+  metadata: { annotations?: StringMap; labels?: StringMap },
+  cause: Cause,
+): string | undefined {
+  const { annotations = {}, labels = {} } = metadata;
+  const found = ALWAYS.find(([key, value]) => (annotations[key] ?? labels[key])?.trim().toLowerCase() === value);
+  if (found) return found.join(': ');
+  const option = cause === 'prune' ? 'Prune=false' : 'Delete=false';
+  if (annotationList({ annotations }, ARGO_OPTIONS).includes(option)) return option;
+  if (cause === 'prune') return undefined;
+  // An uninstall takes any value of this one for "keep".
+  if (HELM_KEEP in annotations) return HELM_KEEP;
+  return strategyOf({ annotations }) === 'orphan' ? 'eno.azure.io/deletion-strategy: orphan' : undefined;
+}
+
+/** Charts make a Secret or a claim a hook precisely so that an uninstall leaves it. */
+export function isLastingHook(object: KubeObject): boolean {
+  return isHook(object) && !isArgoHook(object) && [...PRECIOUS_TYPES, 'Secret'].includes(object.type);
+}

@@ -1,0 +1,83 @@
+import type { Gate } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Stack } from '../../model/stack.ts';
+import { closeWindows } from '../../prove/close-windows.ts';
+import type { Wait } from '../../prove/knots.ts';
+import type { Network } from '../../prove/network.ts';
+import { READINESS_GROUP } from '../eno.ts';
+import { linkDependsOn } from '../flux/depends-on.ts';
+import { START } from '../plan/life.ts';
+import { linkCauses } from '../plan/link-deletions.ts';
+import { linkGuards } from '../plan/link-guards.ts';
+import { linkNeeds } from '../plan/link-needs.ts';
+import { Plan, type Scene } from '../plan/plan.ts';
+import { BringUp } from './bring-up.ts';
+import type { Course } from './course.ts';
+import { linkStatedOrder } from './stated-order.ts';
+import { AFTER_ROLLOUT, linkHolders, steeringNeeds } from './steering.ts';
+import { MIRRORED, TakeDown } from './take-down.ts';
+
+export interface OwnPlan {
+  readonly plan: Plan;
+  /** Gates alone: every window has been closed, so any schedule of it finishes. */
+  readonly network: Network;
+  readonly deadlocks: readonly (readonly Wait[])[];
+  /** The loops in which a stated order, mirrored for deletion, gave way to a need. */
+  readonly overruled: readonly { readonly gate: Gate; readonly loop: readonly Wait[] }[];
+}
+
+/** One phase under Tideway's own deployer, which obeys the declared order and the needs. */
+export function planOwn(root: Stack, scene: Scene, course: Course): OwnPlan {
+  const plan = new Plan(scene);
+  const home = scene.objects.find(
+    ({ type, name, cluster }) => type === 'Namespace' && name === root.namespace && !cluster,
+  );
+  const takeDown = new TakeDown(plan, course);
+  if (scene.phase === 'teardown') {
+    takeDown.settle(root);
+    takeDown.stack(withoutHome(root, home), START);
+    const life = home && !course.kept.has(home) ? plan.livesOf(home)[0] : undefined;
+    if (life) plan.remove(life, START, AFTER_ROLLOUT.reason);
+  } else {
+    rollOut(plan, root, course, takeDown, home);
+  }
+  linkStatedOrder(plan);
+  linkNeeds(plan, steeringNeeds(scene.knowledge), true);
+  linkGuards(plan, true);
+  linkHolders(plan, home);
+  linkCauses(plan);
+
+  const { progress, causes, yielded } = closeWindows(plan);
+  const overruled = yielded.filter(
+    ({ gate, loop }) => gate.reason.code === MIRRORED && loop.some((wait) => wait.gate.reason.kind === 'need'),
+  );
+  return { plan, network: progress.network, deadlocks: causes, overruled };
+}
+
+function withoutHome(stack: Stack, home: KubeObject | undefined): Stack {
+  if (!home) return stack;
+  const objects = stack.objects.filter((object) => object !== home);
+  return { ...stack, objects, children: stack.children.map((child) => withoutHome(child, home)) };
+}
+
+function rollOut(plan: Plan, root: Stack, course: Course, takeDown: TakeDown, home: KubeObject | undefined): void {
+  const { removed } = root;
+  if (removed) takeDown.settle(removed);
+  const tombstones = removed ? takeDown.doomed(removed) : [];
+  const keepsPlace = (object: KubeObject): boolean =>
+    course.order === 'declared' && READINESS_GROUP in object.annotations;
+
+  const bringUp = new BringUp(plan, course, home);
+  const end = bringUp.stack(
+    root,
+    START,
+    tombstones.filter(({ object }) => keepsPlace(object)),
+  );
+  if (root.children.length > 0) linkDependsOn(plan, bringUp.starts);
+  const rest = tombstones.filter(({ object }) => !keepsPlace(object));
+  for (const life of rest) {
+    const { deleting } = plan.remove(life, START, AFTER_ROLLOUT.reason);
+    plan.wait(deleting, [end], AFTER_ROLLOUT.reason, AFTER_ROLLOUT.options);
+  }
+  if (removed) takeDown.order(removed, rest, START);
+}

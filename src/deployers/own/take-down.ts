@@ -1,0 +1,123 @@
+import { Yields, type EventId } from '../../model/graph.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import type { Stack } from '../../model/stack.ts';
+import { ARGO_WAVE } from '../argocd/marks.ts';
+import { DELETION_GROUP, DELETION_STEPS, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno.ts';
+import { stands, type Life, type Removal } from '../plan/life.ts';
+import type { Plan } from '../plan/plan.ts';
+import { ascending, Sequence } from '../plan/sequence.ts';
+import { isWritten, syncWaveOf } from './bring-up.ts';
+import { BY_TIDEWAY, type Course } from './course.ts';
+import { hasPolicy, isHook, stagesOf, type Stage } from './hook-marks.ts';
+import { cleanUp, runStage } from './hooks.ts';
+
+/** The code of an order that only mirrors the install. When it gives way to a need, the user is told. */
+export const MIRRORED = 'mirrored-order';
+
+type Doomed = Life & { readonly removal: Removal };
+
+/** The deletion of a tree of stacks, or of the tombstones of an update. */
+export class TakeDown {
+  readonly #plan: Plan;
+  readonly #course: Course;
+
+  constructor(plan: Plan, course: Course) {
+    this.#plan = plan;
+    this.#course = course;
+  }
+
+  /** Gives a life to each object that is there. */
+  settle({ objects, children }: Stack): void {
+    for (const object of objects) {
+      const isThere = !isHook(object) || (this.#course.isPresent?.(object) ?? survivesInstall(object));
+      if (isThere) this.#plan.stand(object);
+      else this.#plan.absences.set(object, 'is a hook that has not run, or was deleted by its policy');
+    }
+    for (const child of children) this.settle(child);
+  }
+
+  /** The lives of a stack's own objects that are to be deleted. */
+  doomed({ objects }: Stack): Life[] {
+    return objects
+      .filter((object) => isWritten(object) && !this.#course.kept.has(object))
+      .flatMap((object) => this.#plan.livesOf(object).find((life) => stands(life) && life.object === object) ?? []);
+  }
+
+  stack(stack: Stack, start: EventId): EventId {
+    const plan = this.#plan;
+    const hooksOf = (stage: Stage): KubeObject[] =>
+      this.#course.skipHooks ? [] : stack.objects.filter((object) => stagesOf(object, 'delete').includes(stage));
+    const [first, last] = [hooksOf('pre-delete'), hooksOf('post-delete')];
+    const rerun = new Set([...first, ...last].map(({ key }) => key));
+    const lives = this.doomed(stack).filter(({ object }) => !rerun.has(object.key));
+
+    const sequence = new Sequence(plan, BY_TIDEWAY, start, stack.owner);
+    const hooks = runStage(sequence, first, 'pre-delete');
+    sequence.step({ label: 'the deletion', because: 'Post-delete hooks run when the other objects are gone.' });
+    const gone = lives.map((life) => sequence.remove(life).gone);
+    this.order(stack, lives, sequence.barrier);
+    // What a post-delete hook needs stays until the hook has run.
+    sequence.await(gone, last.length > 0 ? Yields.asImpliedOrder : undefined);
+    hooks.push(...runStage(sequence, last, 'post-delete'));
+    cleanUp(sequence, hooks);
+    return sequence.finish(stack.owner ? `the end of ${nameOf(stack.owner)}` : 'the end of the teardown');
+  }
+
+  /** Orders deletions that have their cause already, and takes down the stacks that they own. */
+  order(stack: Stack, lives: readonly Life[], start: EventId): void {
+    const doomed = lives.filter((life): life is Doomed => life.removal !== undefined);
+    const sequence = (): Sequence => new Sequence(this.#plan, BY_TIDEWAY, start, stack.owner);
+    const states = (annotation: string): boolean =>
+      this.#course.order === 'declared' && doomed.some(({ object }) => annotation in object.annotations);
+    if (states(ARGO_WAVE)) mirror(sequence(), doomed, 'wave', syncWaveOf, ARGO_WAVE);
+    if (states(DELETION_GROUP) && this.#plan.scene.phase === 'teardown') deletionGroups(sequence(), doomed);
+    else if (states(READINESS_GROUP)) mirror(sequence(), doomed, 'readiness group', readinessGroupOf, READINESS_GROUP);
+    for (const child of stack.children) this.#child(child);
+  }
+
+  #child(child: Stack): void {
+    const plan = this.#plan;
+    const owner = child.owner!;
+    const removal = plan.livesOf(owner)[0]?.removal;
+    if (!removal) return;
+    const because = `${nameOf(owner)} stands for its objects, and is gone when they are.`;
+    const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
+    const start = plan.barrier(`the deletion of ${nameOf(owner)}`, owner);
+    plan.wait(start, [removal.deleting], reason);
+    plan.wait(removal.gone, [this.stack(child, start)], reason, { yields: Yields.asImpliedOrder });
+  }
+}
+
+function survivesInstall(object: KubeObject): boolean {
+  return stagesOf(object, 'install').some((stage) => stage !== 'fail') && !hasPolicy(object, 'HookSucceeded');
+}
+
+function mirror(
+  sequence: Sequence,
+  lives: readonly Doomed[],
+  noun: string,
+  numberOf: (object: KubeObject) => number,
+  annotation: string,
+): void {
+  const because = `Teardown takes the highest ${noun} first.`;
+  for (const [number, members] of ascending(lives, ({ object }) => numberOf(object)).reverse()) {
+    sequence.step({ label: `${noun} ${number}`, because, annotations: [annotation], code: MIRRORED });
+    for (const { removal } of members) sequence.admit(removal.deleting);
+    sequence.await(
+      members.map(({ removal }) => removal.gone),
+      Yields.asImpliedOrder,
+    );
+  }
+}
+
+function deletionGroups(sequence: Sequence, lives: readonly Doomed[]): void {
+  const grouped = lives.filter(({ object }) => deletionGroupOf(object) !== undefined);
+  for (const [group, members] of ascending(grouped, ({ object }) => deletionGroupOf(object)!)) {
+    sequence.step({ label: `deletion group ${group}`, ...DELETION_STEPS });
+    for (const { object, removal } of members) {
+      const yields = DELETION_GROUP in object.annotations ? undefined : Yields.asImpliedOrder;
+      sequence.plan.wait(removal.deleting, [sequence.barrier], sequence.reason, { yields });
+      sequence.await([removal.gone], yields);
+    }
+  }
+}

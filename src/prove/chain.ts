@@ -1,0 +1,151 @@
+import type { EventId, GraphEvent, Reason, Step } from '../model/graph.ts';
+import { annotationPlace, nameOf, originOf, type KubeObject, type Origin } from '../model/object.ts';
+import type { Wait } from './knots.ts';
+
+/** One line of an explanation, read off a gate or a window. */
+export interface Link {
+  readonly object?: KubeObject;
+  readonly event: Step | 'barrier';
+  /** What waits for what. */
+  readonly text: string;
+  readonly because: string;
+  readonly imposedBy: string;
+  readonly origin?: Origin;
+  /** Every object that the link names. */
+  readonly objects: readonly KubeObject[];
+}
+
+type Events = readonly GraphEvent[];
+
+const UNTIL: Readonly<Record<Step, string>> = {
+  applied: 'exists',
+  admitted: 'has pods',
+  current: 'is ready',
+  ready: 'is ready',
+  deleting: 'is deleted',
+  gone: 'is gone',
+};
+const HELD: Readonly<Record<Step, string>> = {
+  applied: 'is not applied',
+  admitted: 'gets no pods',
+  current: 'is not ready',
+  ready: 'is not ready',
+  deleting: 'is not deleted',
+  gone: 'does not go away',
+};
+const BARRED: Readonly<Record<Step, string>> = {
+  applied: 'cannot be applied',
+  admitted: 'cannot get pods',
+  current: 'cannot become ready',
+  ready: 'cannot become ready',
+  deleting: 'cannot be deleted',
+  gone: 'cannot finish terminating',
+};
+
+export function happening(event: GraphEvent): string {
+  if (event.step === 'barrier') return event.label;
+  const finishes = event.step === 'ready' && event.object.type === 'Job.batch';
+  return `${nameOf(event.object)} ${finishes ? 'has completed' : UNTIL[event.step]}`;
+}
+
+export function barred(event: GraphEvent, reason?: Reason): string {
+  if (event.step !== 'barrier') return `${nameOf(event.object)} ${BARRED[event.step]}`;
+  const subject = reason?.objects?.[0];
+  return subject && subject !== event.object
+    ? `${event.label} fails on ${nameOf(subject)}`
+    : `${event.label} cannot pass`;
+}
+
+export function reasonOf({ gate, on }: Wait): Reason {
+  return (on !== undefined && gate.reasonFor?.get(on)) || gate.reason;
+}
+
+export function linkOf(event: GraphEvent, text: string, reason: Reason, other?: KubeObject): Link {
+  const stated = event.step === 'barrier' ? (reason.objects?.[0] ?? other) : undefined;
+  const object = stated ?? event.object;
+  const annotation = object && reason.annotations?.find((key) => key in object.annotations);
+  const place = reason.at ?? (annotation ? annotationPlace(object, annotation) : object?.origin);
+  const objects = [object, other, ...(reason.objects ?? [])].filter((named) => named !== undefined);
+  const { because, imposedBy } = reason;
+  return { object, event: event.step, text, because, imposedBy, origin: place && originOf(place), objects };
+}
+
+/** Says a path or a loop of waits in words. An object's own steps are left out, and a run of barriers is one link. */
+export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
+  const links: Link[] = [];
+  // The barrier at which the present run of them was entered, and by which event.
+  let entry: { barrier: GraphEvent; from: GraphEvent; reason: Reason } | undefined;
+  for (const wait of waits) {
+    const reason = reasonOf(wait);
+    const event = events[wait.gate.event]!;
+    const on = wait.on === undefined ? undefined : events[wait.on]!;
+    if (on?.step === 'barrier' && !wait.gate.window && reason.imposedBy !== 'author') {
+      if (event.step !== 'barrier') entry = { barrier: on, from: event, reason };
+      continue;
+    }
+    const run = entry;
+    entry = undefined;
+    const isSource = run && event.step === 'barrier' && on?.object !== undefined && on.object === event.object;
+    if (isSource) {
+      links.push(
+        linkOf(run.from, `${placed(run.from)} by ${nameOf(on.object)}${within(run.barrier)}`, reason, on.object),
+      );
+      continue;
+    }
+    if (run) links.push(linkOf(run.from, entering(run.from, run.barrier), { ...run.reason, because: '' }));
+    if (reason.kind === 'step') continue;
+    const isOrder = run && reason.kind === 'order' && !wait.gate.window;
+    links.push(linkOfWait(events, wait, isOrder ? run.barrier : event, reason));
+  }
+  return links;
+}
+
+function placed({ step, object }: GraphEvent): string {
+  return `${nameOf(object!)} is ${step === 'deleting' ? 'deleted' : 'applied'}`;
+}
+
+function within(barrier: GraphEvent): string {
+  return barrier.step === 'barrier' && /^(the start|the deletion) of /.test(barrier.label)
+    ? ''
+    : `, in ${happening(barrier)}`;
+}
+
+function entering(from: GraphEvent, barrier: GraphEvent): string {
+  if (from.step === 'applied' || from.step === 'deleting') return `${placed(from)} in ${happening(barrier)}`;
+  return `${nameOf(from.object!)} ${HELD[from.step as Step]} until ${happening(barrier)}`;
+}
+
+function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reason): Link {
+  const { gate } = wait;
+  const on = wait.on === undefined ? undefined : events[wait.on]!;
+  if (gate.window) return windowLink(events, gate.window, gate.window.event === gate.event ? wait.on : undefined);
+  if (!on) return linkOf(event, `${barred(event, reason)}, ever`, reason);
+
+  const quorum = gate.count < gate.on.length && !gate.reasonFor ? ` (${gate.count} of ${gate.on.length})` : '';
+  if (event.step !== 'barrier') {
+    const owned = reason.kind === 'order' && reason.within ? `, in ${reason.within}` : '';
+    const text = `${nameOf(event.object)} ${HELD[event.step]} until ${happening(on)}${owned}${quorum}`;
+    return linkOf(event, text, reason, on.object);
+  }
+  if (reason.kind === 'need')
+    return linkOf(event, `${barred(event, reason)} until ${happening(on)}`, reason, on.object);
+  const elsewhere = reason.within && reason.within !== event.label ? `, in ${reason.within}` : '';
+  return linkOf(event, `${event.label} waits until ${happening(on)}${elsewhere}`, reason, on.object);
+}
+
+export function windowLink(events: Events, window: NonNullable<Wait['gate']['window']>, reopening?: EventId): Link {
+  const [event, closedBy] = [events[window.event]!, events[window.closedBy]!];
+  const until = reopening === undefined ? '' : `, until ${happening(events[reopening]!)}`;
+  const text = `${barred(event, window.reason)} ${closedBy.step === 'barrier' ? 'after' : 'once'} ${happening(closedBy)}${until}`;
+  const link = linkOf(event, text, window.reason, closedBy.object);
+  const reopener = reopening === undefined ? undefined : events[reopening]!.object;
+  return reopener ? { ...link, objects: [...link.objects, reopener] } : link;
+}
+
+/** Turns a loop so that it starts at an object's need, which is where a reader can take hold of it. */
+export function turned(events: Events, loop: readonly Wait[]): Wait[] {
+  const isOwn = (wait: Wait): boolean => events[wait.gate.event]!.step !== 'barrier';
+  const need = loop.findIndex((wait) => wait.gate.reason.kind === 'need');
+  const start = need >= 0 ? need : Math.max(loop.findIndex(isOwn), 0);
+  return [...loop.slice(start), ...loop.slice(0, start)];
+}
