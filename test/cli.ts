@@ -1,0 +1,63 @@
+// Runs the command line as a whole process, from a bundle of today's source that belongs to one test file.
+import { spawn, type ChildProcess } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { afterAll } from 'vitest';
+import { bundle } from '../scripts/bundle.js';
+
+mkdirSync('.tools', { recursive: true });
+const built = resolve(mkdtempSync('.tools/cli-'));
+const scratch = mkdtempSync(join(tmpdir(), 'tideway-test-'));
+const running = new Set<ChildProcess>();
+afterAll(() => {
+  for (const child of running) child.kill('SIGKILL');
+  for (const folder of [built, scratch]) rmSync(folder, { recursive: true, force: true });
+});
+await bundle(built);
+
+export const PROGRAM = join(built, 'tideway.js');
+
+export interface RunOptions {
+  cwd?: string;
+  env?: Record<string, string | undefined>;
+  input?: string;
+}
+
+export interface Outcome {
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+/** `sofar` grows while the process runs. */
+export function startTideway(args: string[], { cwd, env, input = '' }: RunOptions = {}) {
+  const own = { NO_COLOR: '1', KUBECONFIG: join(scratch, 'no-kubeconfig'), XDG_CACHE_HOME: join(scratch, 'cache') };
+  const child = spawn(process.execPath, [PROGRAM, ...args], { cwd, env: { ...process.env, ...own, ...env } });
+  const sofar: Outcome = { code: null, stdout: '', stderr: '' };
+  running.add(child);
+  child.stdout.setEncoding('utf8').on('data', (text) => (sofar.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text) => (sofar.stderr += text));
+  child.stdin.on('error', () => {}).end(input);
+  const finished = new Promise<Outcome>((done) =>
+    child.on('close', (code) => {
+      running.delete(child);
+      done({ ...sofar, code });
+    }),
+  );
+  return { child, sofar, finished };
+}
+
+export function tideway(args: string[], options?: RunOptions): Promise<Outcome> {
+  return startTideway(args, options).finished;
+}
+
+/** A new folder with these files in it. */
+export function folderWith(files: Record<string, string | Uint8Array>): string {
+  const folder = mkdtempSync(join(scratch, 'files-'));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
