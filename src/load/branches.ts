@@ -63,5 +63,5 @@ export function allBranches(branches: readonly Branch[]): Branch[] {
 
 /** The files that belong to these branches or to those below. */
 export function filesOf(branches: readonly Branch[]): Set<string> {
-  return new Set(allBranches(branches).flatMap(({ source, unread }) => (source ?? unread).files));
+  return new Set(allBranches(branches).flatMap(({ source, unread }) => [...(source ?? unread).files]));
 }

@@ -12,7 +12,7 @@ import type { Remarks } from './remarks.ts';
 import { explainIssue } from './schema-issues.ts';
 
 /** A `tideway.yaml`, or several merged. */
-export interface Config extends Pick<ConfigFile, 'argocd' | 'helm'> {
+export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
   readonly rules: readonly Rule[];
   readonly accept: readonly Acceptance[];
 }
@@ -26,6 +26,11 @@ export function mergeConfigs(configs: readonly Config[]): Config {
   return {
     rules: configs.flatMap((config) => config.rules),
     accept: configs.flatMap((config) => config.accept),
+    repositories: configs.flatMap((config) => config.repositories ?? []),
+    charts: configs.flatMap((config) => config.charts ?? []),
+    plugins: configs.flatMap((config) => config.plugins ?? []),
+    clusters: configs.flatMap((config) => config.clusters ?? []),
+    ignore: configs.flatMap((config) => config.ignore ?? []),
     argocd: configs.reduce((merged, config) => ({ ...merged, ...config.argocd }), {}),
     helm: configs.reduce((merged, config) => ({ ...merged, ...config.helm }), {}),
   };

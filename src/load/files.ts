@@ -10,7 +10,12 @@ export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 
 /** A path as reports show it: from the working folder if it is inside that. */
 export function shown(path: string): string {
-  return isInside(process.cwd(), path) ? relative('', path).split(sep).join('/') || '.' : path;
+  return isInside(process.cwd(), path) ? wayTo('', path) || '.' : path;
+}
+
+/** A relative path with forward slashes, as globs and repositories have them. */
+export function wayTo(folder: string, path: string): string {
+  return relative(folder, path).split(sep).join('/');
 }
 
 export function isInside(folder: string, path: string): boolean {
@@ -26,10 +31,14 @@ export function kindOfPath(path: string): 'file' | 'folder' | undefined {
   }
 }
 
+export function readBytes(path: string): Buffer {
+  if (statSync(path).size > LARGEST_FILE) throw new Error(TOO_LARGE);
+  return readFileSync(path);
+}
+
 export function readText(path: string, remarks: Remarks, file = shown(path)): string | undefined {
   try {
-    if (statSync(path).size > LARGEST_FILE) throw new Error(TOO_LARGE);
-    return decode(readFileSync(path));
+    return decode(readBytes(path));
   } catch (error) {
     return void remarks.problems.push({ file, message: whyUnreadable(error) });
   }
@@ -61,7 +70,7 @@ function decode(bytes: Buffer): string {
   return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
 }
 
-function whyUnreadable(error: unknown): string {
+export function whyUnreadable(error: unknown): string {
   return CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
 }
 
@@ -70,6 +79,7 @@ export function filesUnder(
   folder: string,
   remarks: Remarks,
   enter: (folder: string) => boolean = () => true,
+  skip = (name: string): boolean => name.startsWith('.') || name === 'node_modules',
 ): string[] {
   const files: string[] = [];
   const seen = new Set<string>();
@@ -80,7 +90,7 @@ export function filesUnder(
       seen.add(realpathSync(current));
       const entries = readdirSync(current, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
       for (const entry of entries) {
-        if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+        if (skip(entry.name)) continue;
         const path = join(current, entry.name);
         if (!entry.isDirectory() && !(entry.isSymbolicLink() && kindOfPath(path) === 'folder')) files.push(path);
         else if (enter(path)) walk(path);

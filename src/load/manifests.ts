@@ -29,6 +29,12 @@ export function manifestsIn(document: Document, remarks: Remarks, path: Path = [
   return Array.isArray(list) ? list.flatMap((_, index) => manifestsIn(document, remarks, [...items, index])) : [];
 }
 
+/** The same manifest with another body, unless that makes it invalid. */
+export function withBody(manifest: Manifest, value: Json, remarks: Remarks): Manifest[] {
+  const { origin, template, lineOf = (): number => origin.line } = manifest;
+  return manifestsIn({ value, origin, template, lineOf }, remarks);
+}
+
 function isList(value: Json | undefined): boolean {
   const items = valueAt(value, 'items');
   const kind = textAt(value, 'kind');

@@ -1,13 +1,15 @@
-import { basename, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { cached } from '../model/collections.ts';
+import { toJsonText } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 import type { DeployerName } from '../model/stack.ts';
 import type { Config } from './config.ts';
 import type { Content } from './content.ts';
 import { parseDocuments } from './documents.ts';
-import { readText, shown } from './files.ts';
+import { isInside, readText, shown } from './files.ts';
 import { looksLikeManifest, manifestsIn } from './manifests.ts';
 import { Remarks } from './remarks.ts';
+import type { Remote } from './remote/remote.ts';
 import { CONFIG_NAME } from './rule-files.ts';
 
 export interface LoadOptions {
@@ -28,22 +30,58 @@ export interface LoadOptions {
   readonly lenient?: boolean;
 }
 
+/** Another revision of the user's files, which stands in for them. */
+export interface Mirror {
+  readonly folder: string;
+  /** The folder that it stands for. */
+  readonly original: string;
+  /** Present if it was exported from git. */
+  readonly commit?: string;
+}
+
+/** Where the user has the file that a mirror's path stands for. */
+export function originalOf(path: string, mirror: Mirror | undefined): string {
+  return mirror && isInside(mirror.folder, path) ? join(mirror.original, relative(mirror.folder, path)) : path;
+}
+
+export function mirrored(path: string, mirror: Mirror): string {
+  return isInside(mirror.original, path) ? join(mirror.folder, relative(mirror.original, path)) : path;
+}
+
+export function shownIn(mirror: Mirror | undefined, path: string): string {
+  return shown(mirror?.commit ? originalOf(path, mirror) : path);
+}
+
+export interface Circumstances {
+  readonly mirror?: Mirror;
+  /** Fills the cache with a remote source. Without it, reading is offline. */
+  readonly download?: (remote: Remote) => Promise<void>;
+}
+
 /** One run over the user's files: what was asked for, and what has been read so far. */
 export class Reading {
   readonly options: LoadOptions;
   readonly config: Config;
+  readonly circumstances: Circumstances;
   readonly #ruleFiles: ReadonlySet<string>;
   readonly #files = new Map<string, Content>();
   readonly #paths = new Map<string, string>();
+  readonly #results = new Map<string, Promise<unknown>>();
 
-  constructor(options: LoadOptions, config: Config) {
+  constructor(options: LoadOptions, config: Config, circumstances: Circumstances = {}) {
+    this.circumstances = circumstances;
     this.options = options;
     this.config = config;
     this.#ruleFiles = new Set(options.rules?.map((path) => resolve(path)));
   }
 
+  /** Does a piece of work once in this run, however many sources ask for it. */
+  once<T>(key: readonly unknown[], work: () => Promise<T>): Promise<T> {
+    return cached(this.#results, toJsonText(key), work) as Promise<T>;
+  }
+
   show(path: string): string {
-    const name = shown(path);
+    const name = shownIn(this.circumstances.mirror, path);
     this.#paths.set(name, path);
     return name;
   }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { throwIfAny } from '../model/problem.ts';
 import type { Rule } from '../needs/rule.ts';
@@ -9,8 +9,23 @@ import { Remarks } from './remarks.ts';
 
 export const CONFIG_NAME = 'tideway.yaml';
 
-export function readConfigs(paths: readonly string[], remarks: Remarks): Config {
-  return mergeConfigs(paths.map((path) => parseConfig(readText(path, remarks) ?? '', shown(path), remarks)));
+/** The paths in the result are absolute. */
+export function readConfigs(paths: readonly string[], remarks: Remarks, show = shown): Config {
+  return mergeConfigs(
+    paths.map((path) => {
+      const config = parseConfig(readText(path, remarks, show(path)) ?? '', show(path), remarks);
+      return withPaths(config, (relative) => resolve(dirname(path), relative));
+    }),
+  );
+}
+
+export function withPaths(config: Config, change: (path: string) => string): Config {
+  return {
+    ...config,
+    repositories: config.repositories?.map((entry) => ({ ...entry, path: change(entry.path) })),
+    charts: config.charts?.map((entry) => ({ ...entry, path: change(entry.path) })),
+    ignore: config.ignore?.map(change),
+  };
 }
 
 let shipped: readonly Rule[] | undefined;

@@ -1,0 +1,22 @@
+import { createHash } from 'node:crypto';
+import { mkdtemp, realpath, rm } from 'node:fs/promises';
+import { homedir, tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+/** The place in the cache for whatever `key` determines. */
+export function cachePath(shelf: 'rendered' | 'charts' | 'git' | 'files', key: Iterable<string | Buffer>): string {
+  const { TIDEWAY_CACHE, XDG_CACHE_HOME } = process.env;
+  const hash = createHash('sha256');
+  for (const part of key) hash.update(`${Buffer.byteLength(part)}:`).update(part);
+  const cache = TIDEWAY_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'tideway');
+  return resolve(cache, shelf, hash.digest('hex').slice(0, 32));
+}
+
+export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
+  const folder = await realpath(await mkdtemp(join(parent, 'tideway-')));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

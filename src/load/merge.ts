@@ -1,0 +1,21 @@
+import { isRecord, recordAt, valueAt, type Json, type JsonObject } from '../model/json.ts';
+
+/** A JSON merge patch: maps merge, null removes, and anything else replaces. */
+export function merged(base: Json | undefined, patch: Readonly<JsonObject>): JsonObject {
+  const result = new Map(Object.entries(recordAt(base)));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) result.delete(key);
+    else if (value !== undefined) result.set(key, isRecord(value) ? merged(valueAt(base, key), value) : value);
+  }
+  return Object.fromEntries(result);
+}
+
+/** A copy with every text changed, keys included. */
+export function mapTexts(value: Json, change: (text: string) => string): Json {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, field]) => [change(key), mapTexts(field ?? null, change)]),
+  );
+}

@@ -1,0 +1,101 @@
+import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import semver from 'semver';
+import { inTemporaryFolder } from '../cache.ts';
+import { kindOfPath, LARGEST_FILE } from '../files.ts';
+import { commitOf, exportCommit, git } from '../git.ts';
+import { programPath, runProgram } from '../programs.ts';
+import { placeInCache, type Remote, type RemoteChart } from './remote.ts';
+
+const LONGEST_DOWNLOAD = 120_000;
+const COMMIT = /^[0-9a-f]{7,64}$/;
+/** `ext::` would run a command, and `file` would read another repository on this machine. */
+const GIT_ENV = { GIT_ALLOW_PROTOCOL: 'https:http:ssh:git', GIT_TERMINAL_PROMPT: '0' };
+
+/** Puts a remote source into the cache. One that is there is fetched again only if it can have moved. */
+export async function download(remote: Remote): Promise<'fetched' | 'cached'> {
+  const place = placeInCache(remote);
+  if (kindOfPath(place) && isFixed(remote)) return 'cached';
+  await mkdir(dirname(place), { recursive: true, mode: 0o700 });
+  await inTemporaryFolder(async (folder) => {
+    const result = await fetchInto(folder, remote);
+    await rm(place, { recursive: true, force: true });
+    await rename(result, place);
+  }, dirname(place));
+  return 'fetched';
+}
+
+function isFixed(remote: Remote): boolean {
+  if (remote.kind === 'file') return false;
+  return remote.kind === 'chart'
+    ? semver.valid(remote.version) !== null
+    : COMMIT.test(remote.revision) || semver.valid(remote.revision) !== null;
+}
+
+function fetchInto(folder: string, remote: Remote): Promise<string> {
+  if (remote.kind === 'chart') return pullChart(folder, remote);
+  return remote.kind === 'git' ? fetchCommit(folder, remote.url, remote.revision) : fetchFile(folder, remote.url);
+}
+
+async function pullChart(folder: string, { url, name, version, plainHttp }: RemoteChart): Promise<string> {
+  const scheme = /^([\w+]+):\/\//.exec(url)?.[1] ?? 'oci';
+  // Helm hands any other scheme to a plugin.
+  if (!['oci', 'http', 'https'].includes(scheme)) throw new Error('only http, https and oci repositories are fetched');
+  if (!/^\w[\w./-]*$/.test(name)) throw new Error('that is not the name of a chart');
+  const registry = url.replace('oci://', '').replace(/\/+$/, '');
+  const isPlain = plainHttp || /^(localhost|127\.0\.0\.1|\[::1\])[:/]/.test(registry);
+  const where =
+    scheme === 'oci'
+      ? [...(isPlain ? ['--plain-http'] : []), '--', `oci://${registry}/${name}`]
+      : [`--repo=${url}`, '--', name];
+  const args = ['pull', '--untar', '--untardir=chart', ...(version ? [`--version=${version}`] : []), ...where];
+  await runProgram(programPath('helm'), args, { cwd: folder, env: { HELM_CACHE_HOME: join(folder, 'helm') } });
+  const unpacked = (await readdir(join(folder, 'chart'))).map((entry) => join(folder, 'chart', entry));
+  const chart = unpacked.find((path) => kindOfPath(join(path, 'Chart.yaml')));
+  if (!chart) throw new Error('the archive holds no chart');
+  return chart;
+}
+
+async function fetchCommit(folder: string, url: string, revision: string): Promise<string> {
+  if (url.startsWith('-') || /^[-+]|:/.test(revision)) throw new Error('that is not a repository and a revision');
+  const [store, files] = [join(folder, 'store'), join(folder, 'files')];
+  const run = async (...args: string[]): Promise<string> =>
+    (await git(store, args, { cwd: folder, env: GIT_ENV })).toString();
+  await run('init', '--quiet', '--bare', '--template=');
+  let ref = revision;
+  if (/[*^~<>=\s]|\.x\b/.test(revision)) {
+    const tags = [...(await run('ls-remote', '--tags', '--refs', '--', url)).matchAll(/refs\/tags\/(\S+)/g)];
+    const tag = semver.maxSatisfying(
+      tags.map(([, name]) => name!),
+      revision,
+    );
+    if (!tag) throw new Error('no tag is in that range');
+    ref = `refs/tags/${tag}`;
+  }
+  try {
+    await run('fetch', '--quiet', '--depth=1', '--', url, ref);
+    ref = 'FETCH_HEAD';
+  } catch (error) {
+    // A server gives no commit by a short name, and some give none by its full name.
+    if (!COMMIT.test(ref)) throw error;
+    await run('fetch', '--quiet', '--tags', '--', url, '+refs/heads/*:refs/heads/*');
+  }
+  const commit = await commitOf(store, ref);
+  if (!commit) throw new Error('the repository has no such revision');
+  await mkdir(files);
+  await exportCommit(store, commit, files);
+  return files;
+}
+
+async function fetchFile(folder: string, url: string): Promise<string> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(LONGEST_DOWNLOAD) });
+  if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
+    if ((size += chunk.length) > LARGEST_FILE) throw new Error('it is too large');
+    chunks.push(chunk);
+  }
+  await writeFile(join(folder, 'file'), chunks);
+  return join(folder, 'file');
+}

@@ -1,0 +1,81 @@
+import { cachePath } from '../cache.ts';
+import { Unread } from '../content.ts';
+import { kindOfPath } from '../files.ts';
+import type { Reading } from '../reading.ts';
+
+export interface RemoteChart {
+  readonly kind: 'chart';
+  /** The repository, without the chart's name. */
+  readonly url: string;
+  readonly name: string;
+  /** A version or a range; empty for the newest. */
+  readonly version: string;
+  readonly plainHttp?: boolean;
+}
+
+export type Remote =
+  | RemoteChart
+  | { readonly kind: 'git'; readonly url: string; readonly revision: string }
+  | { readonly kind: 'file'; readonly url: string };
+
+/** One spelling for the HTTPS, SSH and scp forms of a URL. */
+export function canonicalUrl(url: string): string {
+  const bare = url
+    .trim()
+    .toLowerCase()
+    .replace(/^[a-z+]+:\/\//, '')
+    .replace(/^[^/@]*@/, '');
+  return bare.replace(/^([^/:]+):(?:22\/|443\/|(?!\d+(?:\/|$)))/, '$1/').replace(/(\.git)?\/*$/, '');
+}
+
+/** Its name in messages, without the credentials that a URL may hold. */
+export function describeRemote(remote: Remote): string {
+  const url = remote.url.replace(/\/\/[^/@]*@/, '//').replace(/\?.*/, '');
+  if (remote.kind === 'chart') return `chart ${`${remote.name} ${remote.version}`.trim()} of ${url}`;
+  return remote.kind === 'git' ? `${url} at ${remote.revision}` : url;
+}
+
+export function placeInCache(remote: Remote): string {
+  if (remote.kind === 'file') return cachePath('files', [remote.url]);
+  const url = canonicalUrl(remote.url);
+  return remote.kind === 'git'
+    ? cachePath('git', [url, remote.revision])
+    : cachePath('charts', [url, remote.name, remote.version]);
+}
+
+/** The folder that tideway.yaml gives for it. An entry for one version wins over an entry for all. */
+export function mappedFolder(remote: Remote, { config }: Reading): string | undefined {
+  if (remote.kind === 'file') return undefined;
+  const isUrl = (url = remote.url): boolean => canonicalUrl(url) === canonicalUrl(remote.url);
+  const [wanted, entries] =
+    remote.kind === 'git'
+      ? [
+          remote.revision,
+          config.repositories
+            ?.filter(({ url }) => isUrl(url))
+            .map(({ revision, path }) => ({ version: revision, path })),
+        ]
+      : [remote.version, config.charts?.filter(({ name, repository }) => name === remote.name && isUrl(repository))];
+  const entry =
+    entries?.findLast(({ version }) => version === wanted) ?? entries?.findLast(({ version }) => version === undefined);
+  if (entry && kindOfPath(entry.path) !== 'folder') {
+    throw new Unread(
+      'source-missing',
+      `tideway.yaml maps ${describeRemote(remote)} to ${entry.path}, which is not a folder`,
+    );
+  }
+  return entry?.path;
+}
+
+/** Where a remote source is on this machine. */
+export async function supply(remote: Remote, reading: Reading): Promise<string> {
+  const mapped = mappedFolder(remote, reading);
+  if (mapped) return mapped;
+  const path = placeInCache(remote);
+  const { download } = reading.circumstances;
+  if (download) await reading.once(['download', path], () => download(remote));
+  if (kindOfPath(path)) return path;
+  const section = { git: 'repositories', chart: 'charts', file: undefined }[remote.kind];
+  const otherwise = section ? `, or give its folder under \`${section}\` in tideway.yaml` : '';
+  throw new Unread('not-fetched', `${describeRemote(remote)} has not been fetched; run \`tideway fetch\`${otherwise}`);
+}

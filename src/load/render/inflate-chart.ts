@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../model/json.ts';
+import { confined } from '../confine.ts';
+import { claiming, type Content } from '../content.ts';
+import { kindOfPath } from '../files.ts';
+import type { Reading } from '../reading.ts';
+import { supply } from '../remote/remote.ts';
+import type { Folder } from './chart-files.ts';
+import { renderChart } from './helm.ts';
+
+/** An entry of a kustomization's `helmCharts`. Kustomize itself would download the chart into the user's tree. */
+export async function inflateChart(
+  entry: Json,
+  globals: Json | undefined,
+  folder: Folder,
+  reading: Reading,
+): Promise<Content> {
+  const text = (key: string): string => textAt(entry, key) ?? '';
+  const local = (...steps: string[]): string => confined(folder.repository, join(folder.path, ...steps));
+  const [name, version, url] = [text('name'), text('version'), text('repo')];
+  const files = (names: readonly string[]): { path: string }[] =>
+    names.filter(Boolean).map((file) => ({ path: local(file) }));
+  const [main, additional] = [files([text('valuesFile')]), files(textsAt(entry, 'additionalValuesFiles'))];
+  const inline = { text: toJsonText(recordAt(entry, 'valuesInline')) };
+  const layers = { merge: [inline, ...main], replace: [inline] }[text('valuesMerge')] ?? [...main, inline];
+
+  const home = textAt(globals, 'chartHome') ?? 'charts';
+  const vendored = [local(home, `${name}-${version}`, name), local(home, name)].find((path) => kindOfPath(path));
+  const claimed = (): string[] => [...main, ...additional].map(({ path }) => path);
+  const path =
+    vendored ??
+    (url ? await claiming(claimed, () => supply({ kind: 'chart', url, name, version }, reading)) : local(home, name));
+  return renderChart(
+    {
+      chart: { path, repository: vendored || !url ? folder.repository : path },
+      name: text('releaseName') || 'release-name',
+      namespace: text('namespace') || 'default',
+      values: [...layers, ...additional],
+      skipCrds: valueAt(entry, 'includeCRDs') !== true,
+      kubeVersion: text('kubeVersion') || undefined,
+      apiVersions: textsAt(entry, 'apiVersions'),
+    },
+    reading,
+  );
+}

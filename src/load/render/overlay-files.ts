@@ -1,0 +1,127 @@
+import { createHash } from 'node:crypto';
+import { basename, join, posix, resolve } from 'node:path';
+import { isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from '../../model/json.ts';
+import type { Manifest } from '../../model/object.ts';
+import { confined, within } from '../confine.ts';
+import { allRead, Broken, Unread, type Content } from '../content.ts';
+import { parseDocuments } from '../documents.ts';
+import { kindOfPath, wayTo } from '../files.ts';
+import type { Reading } from '../reading.ts';
+import { Remarks } from '../remarks.ts';
+import { supply } from '../remote/remote.ts';
+import { kustomizationIn } from '../tools.ts';
+import { Bundle } from './bundle.ts';
+import type { Folder } from './chart-files.ts';
+import { inflateChart } from './inflate-chart.ts';
+import { inlinePlugins, referencesIn, remoteOf, type Reference } from './kustomize-references.ts';
+
+/** A folder of a repository, and the folder of the bundle that stands for that repository. */
+export interface Shelved extends Folder {
+  readonly shelf: string;
+}
+
+export function nameIn({ shelf, repository, path }: Shelved): string {
+  return posix.join(shelf, wayTo(repository, path));
+}
+
+/** Gathers what a Kustomize build reads, so that the build needs neither the network nor Helm. */
+export class OverlayFiles {
+  readonly bundle: Bundle;
+  /** What each file of rendered objects was rendered from. */
+  readonly generated = new Map<string, Content>();
+  readonly #reading: Reading;
+  readonly #entered = new Set<string>();
+
+  constructor(reading: Reading) {
+    this.bundle = new Bundle(reading);
+    this.#reading = reading;
+  }
+
+  get files(): string[] {
+    return [...this.bundle.files, ...[...this.generated.values()].flatMap((content) => content.files)];
+  }
+
+  /** Adds objects as a file in a folder, and returns the file's name there. */
+  addObjects(folder: Shelved, label: string, content: Content): string {
+    const file = `tideway-${label}.yaml`;
+    this.generated.set(posix.join(nameIn(folder), file), content);
+    this.bundle.write(
+      posix.join(nameIn(folder), file),
+      content.manifests.map(({ body }: Manifest) => `---\n${toJsonText(body)}\n`).join(''),
+    );
+    return file;
+  }
+
+  /** Adds a folder's kustomization, as `edit` leaves it, with all that it refers to. */
+  async addFolder(
+    folder: Shelved,
+    edit?: (kustomization: JsonObject) => JsonObject,
+    holdsPlugins = false,
+  ): Promise<void> {
+    const at = nameIn(folder);
+    if (this.#entered.has(at)) return;
+    this.#entered.add(at);
+    const file = kustomizationIn(folder.path);
+    if (!file && !edit)
+      throw new Broken('render-failed', `${this.#reading.show(folder.path)} has no kustomization.yaml`);
+    const name = posix.join(at, basename(file ?? 'kustomization.yaml'));
+    const [written] = file
+      ? this.#parse(this.bundle.copy(name, confined(folder.repository, file)).toString(), file)
+      : [];
+    const { helmCharts, helmGlobals, ...kustomization } = (edit ?? ((same) => same))(isRecord(written) ? written : {});
+    const inflating = listAt(helmCharts).map(async (chart, index) => {
+      const content = await inflateChart(chart, helmGlobals, folder, this.#reading);
+      return this.addObjects(folder, `chart-${index}`, content);
+    });
+    const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
+    const references = referencesIn(kustomization).map((reference) => this.#add(reference, folder, holdsPlugins));
+    await allRead<unknown>([...inflating, ...references, this.#addPlugins(inline, folder)]);
+    const resources = [...listAt(kustomization, 'resources'), ...(await Promise.all(inflating))];
+    // Kustomize refuses a kustomization that says nothing, and takes one that only asks for origins.
+    this.bundle.write(name, toJsonText({ buildMetadata: ['originAnnotations'], ...kustomization, resources }));
+  }
+
+  async #add(reference: Reference, from: Shelved, holdsPlugins: boolean): Promise<void> {
+    if (this.generated.has(posix.join(nameIn(from), reference.target))) return;
+    const isPlugin = reference.role === 'plugin' || (holdsPlugins && reference.role === 'resource');
+    const target = await this.#locate(reference, from);
+    const name = nameIn(target);
+    reference.replace(posix.relative(nameIn(from), name) || '.');
+    if (kindOfPath(target.path) === 'folder') return this.addFolder(target, undefined, isPlugin);
+    const content = this.bundle.copy(name, target.path);
+    if (isPlugin) await this.#addPlugins(this.#parse(content.toString(), target.path), from);
+  }
+
+  async #locate(reference: Reference, from: Shelved): Promise<Shelved> {
+    const path = resolve(from.path, reference.target);
+    const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
+    if (!remote) return { ...from, path: confined(from.repository, path) };
+    const repository = await supply(remote, this.#reading);
+    const shelf = `remote/${createHash('sha256').update(toJsonText(remote)).digest('hex').slice(0, 12)}`;
+    return { shelf, repository, path: within(repository, inner) };
+  }
+
+  async #addPlugins(configurations: readonly Json[], from: Shelved): Promise<void> {
+    for (const configuration of configurations) {
+      const references = referencesIn(configuration);
+      const kind = textAt(configuration, 'kind');
+      const isPlain = textAt(configuration, 'apiVersion') === 'builtin' && kind !== 'HelmChartInflationGenerator';
+      if (!isPlain || references.some((reference) => remoteOf(reference) || posix.isAbsolute(reference.target))) {
+        const way = 'render it yourself, and give the result under `repositories` in tideway.yaml';
+        throw new Unread('unknown-plugin', `it uses the Kustomize plugin ${kind}, which Tideway does not run; ${way}`);
+      }
+      for (const { target } of references) {
+        const path = confined(from.repository, join(from.path, target));
+        this.bundle.copy(nameIn({ ...from, path }), path);
+      }
+    }
+  }
+
+  #parse(text: string, path: string): Json[] {
+    const remarks = new Remarks();
+    const documents = parseDocuments(text, this.#reading.show(path), remarks);
+    const [problem] = remarks.problems;
+    if (problem) throw new Broken('render-failed', `${problem.file}:${problem.line}: ${problem.message}`);
+    return documents.map((document) => document.value);
+  }
+}
