@@ -74,7 +74,7 @@ export function linkOf(event: GraphEvent, text: string, reason: Reason, other?: 
 export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
   const links: Link[] = [];
   // The barrier at which the present run of them was entered, and by which event.
-  let entry: { barrier: GraphEvent; from: GraphEvent; reason: Reason } | undefined;
+  let entry: Entry | undefined;
   for (const wait of waits) {
     const reason = reasonOf(wait);
     const event = events[wait.gate.event]!;
@@ -86,33 +86,40 @@ export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
     const run = entry;
     entry = undefined;
     const isSource = run && event.step === 'barrier' && on?.object !== undefined && on.object === event.object;
-    if (isSource) {
-      links.push(
-        linkOf(run.from, `${placed(run.from)} by ${nameOf(on.object)}${within(run.barrier)}`, reason, on.object),
-      );
+    if (isSource && reason.imposedBy !== 'author') {
+      links.push(linkOf(run.from, placement(run.from, run.barrier, true), { ...reason, because: '' }, on.object));
       continue;
     }
-    if (run) links.push(linkOf(run.from, entering(run.from, run.barrier), { ...run.reason, because: '' }));
+    if (run) links.push(entering(run, false));
     if (reason.kind === 'step') continue;
-    const isOrder = run && reason.kind === 'order' && !wait.gate.window;
+    const isOrder = run && reason.kind === 'order' && !wait.gate.window && reason.imposedBy !== 'author';
     links.push(linkOfWait(events, wait, isOrder ? run.barrier : event, reason));
   }
+  if (entry) links.push(entering(entry, true));
   return links;
 }
 
-function placed({ step, object }: GraphEvent): string {
-  return `${nameOf(object!)} is ${step === 'deleting' ? 'deleted' : 'applied'}`;
+interface Entry {
+  readonly barrier: GraphEvent;
+  readonly from: GraphEvent;
+  readonly reason: Reason;
 }
 
-function within(barrier: GraphEvent): string {
-  return barrier.step === 'barrier' && /^(the start|the deletion) of /.test(barrier.label)
-    ? ''
-    : `, in ${happening(barrier)}`;
+/** Where a write or a delete is sent: in a step, or by what another object does. */
+export function placement(event: GraphEvent, after: GraphEvent, namesOwner: boolean): string {
+  const placed = `${nameOf(event.object!)} is ${event.step === 'deleting' ? 'deleted' : 'applied'}`;
+  if (after.step !== 'barrier') return `${placed} ${after.step === 'deleting' ? 'with' : 'by'} ${nameOf(after.object)}`;
+  if (!namesOwner || !after.object) return `${placed} in ${after.label}`;
+  const step = /^(the start|the deletion) of /.test(after.label) ? '' : `, in ${after.label}`;
+  return `${placed} by ${nameOf(after.object)}${step}`;
 }
 
-function entering(from: GraphEvent, barrier: GraphEvent): string {
-  if (from.step === 'applied' || from.step === 'deleting') return `${placed(from)} in ${happening(barrier)}`;
-  return `${nameOf(from.object!)} ${HELD[from.step as Step]} until ${happening(barrier)}`;
+function entering({ from, barrier, reason }: Entry, endsChain: boolean): Link {
+  const text =
+    from.step === 'applied' || from.step === 'deleting'
+      ? placement(from, barrier, false)
+      : `${nameOf(from.object!)} ${HELD[from.step as Step]} until ${happening(barrier)}`;
+  return linkOf(from, endsChain ? `${text}, which comes after that` : text, { ...reason, because: '' });
 }
 
 function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reason): Link {

@@ -1,0 +1,27 @@
+/** The stable codes of findings, each with what it means in a line. */
+export const CODES = {
+  'wait-cycle': 'The order waits for an object that needs something which comes later.',
+  'order-cycle': 'The declared order waits for itself.',
+  'wave-conflict': 'Install and teardown want opposite orders, and one number sets both.',
+  'never-applied': 'An object needs another that is not there in this phase.',
+  'never-deleted': 'A deletion waits for an object that nothing deletes.',
+  'never-ready': 'The deployer waits for an object that cannot become ready.',
+  'deleted-too-early': 'An object is deleted while another still needs it.',
+  'finalizer-stranded': 'What removes a finalizer goes before the object that carries it.',
+  'unknown-kind': 'The deployer looks up a kind before anything has installed it.',
+  'webhook-unavailable': 'A fail-closed webhook is registered while its backend is down.',
+  'apiservice-unavailable': 'An APIService outlives its backend, so a namespace cannot terminate.',
+  'early-write': 'A write can come before what it needs, and the deployer does not retry.',
+  'needs-retry': 'A write can come before what it needs, so the deployer has to retry.',
+  'retry-blocked': 'A refused write is not retried while its wave waits for an object that needs it.',
+  'possible-finalizer': 'An operator can go before an object that may carry its finalizer.',
+  'order-yielded': "Tideway's teardown departs from the mirrored order, to meet a need.",
+  'pruned-while-needed': 'An update prunes an object that something still needs.',
+  'immutable-field': 'An update changes a field that Kubernetes does not let change.',
+} as const;
+
+export type Code = keyof typeof CODES;
+
+export function isCode(text: string | undefined): text is Code {
+  return text !== undefined && Object.hasOwn(CODES, text);
+}

@@ -1,0 +1,50 @@
+import type { EventId, Graph, Phase } from '../model/graph.ts';
+import type { KubeObject, Origin } from '../model/object.ts';
+import type { Link } from '../prove/chain.ts';
+import type { FaultKind } from '../prove/fault.ts';
+import type { Code } from './codes.ts';
+
+/** Only `deadlock` and `race` bear on the verdict. */
+export type FindingKind = FaultKind | 'warning';
+
+/** One cause, with everything that follows from it. */
+export interface Finding {
+  readonly phase: Phase;
+  readonly kind: FindingKind;
+  readonly code: Code;
+  readonly message: string;
+  readonly chain: readonly Link[];
+  /** Whether the last link leads back to the first. */
+  readonly isLoop: boolean;
+  /** Every object that the chain names, and then the others that have the same cause. */
+  readonly objects: readonly KubeObject[];
+  /** The objects that are stuck, the chain's own first. */
+  readonly needers: readonly KubeObject[];
+  /** What they need. */
+  readonly needed: readonly KubeObject[];
+  /** Who needs what, by phase and identity: the same cause gives the same in another revision. */
+  readonly signature: readonly string[];
+  /** The graph that it was read off, and the events of its chain there. */
+  readonly graph: Graph;
+  readonly events: readonly EventId[];
+  /** Set if it holds only with Argo CD's health check for Applications on (true), or off (false). */
+  readonly applicationHealth?: boolean;
+  readonly help?: string;
+  /** Why it does not fail the check. */
+  readonly accepted?: { readonly reason: string; readonly origin: Origin };
+  /** Against an earlier revision. */
+  readonly change?: 'new' | 'unchanged' | 'fixed';
+}
+
+export function isFault({ kind }: { readonly kind: FindingKind }): boolean {
+  return kind === 'deadlock' || kind === 'race';
+}
+
+/** Whether it stands against the input: neither accepted, nor of an earlier revision. */
+export function isOpen(finding: Finding): boolean {
+  return !finding.accepted && finding.change !== 'fixed';
+}
+
+export function originOfFinding({ chain, objects }: Finding): Origin | undefined {
+  return chain.find((link) => link.origin)?.origin ?? objects[0]?.origin;
+}
