@@ -13,10 +13,11 @@ const layers = {
   load: ['model', 'cel', 'needs'],
   check: ['model', 'needs', 'prove', 'deployers'],
   cluster: ['model'],
-  engine: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster'],
+  diagnose: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster'],
+  engine: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'diagnose'],
   rehearse: ['model', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'engine'],
-  controllers: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'load', 'cluster', 'engine'],
-  report: ['model', 'prove', 'check', 'engine', 'rehearse'],
+  controllers: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'load', 'cluster', 'engine', 'diagnose'],
+  report: ['model', 'prove', 'check', 'engine', 'rehearse', 'diagnose'],
 };
 const withoutIo = ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'check'];
 

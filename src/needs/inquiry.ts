@@ -15,6 +15,8 @@ export interface Setting {
   readonly namespaces?: ReadonlySet<string>;
   /** The storage classes of a real cluster, where there is one to ask. */
   readonly storageClasses?: readonly KubeObject[];
+  /** Hears of each object that is named and is not in the input, for a caller that can look it up. */
+  readonly onMissing?: (reference: Reference) => void;
 }
 
 /** A need on one object by name, which may be in the input, be brought by something in it, or be neither. */
@@ -67,6 +69,7 @@ export class Inquiry implements Facts {
         this.need({ subject, to, targets, count: 1, state, reason, doubt, role, lasting });
       return;
     }
+    this.setting.onMissing?.(reference);
     const provisions = this.provisions.ofObject(subject, type, name, namespace);
     const what = `${type.split('.')[0]} ${name}`;
     if (provisions.length > 0 && state !== 'gone') {

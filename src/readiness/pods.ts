@@ -9,6 +9,11 @@ export interface PodTrouble {
   readonly reason: string;
   readonly message: string;
   readonly restarts: number;
+  /** Absent where the trouble is the whole pod's. */
+  readonly container?: string;
+  readonly image?: string;
+  /** How the container's run before this one ended. */
+  readonly lastExit?: Json;
 }
 
 /** What keeps a pod from running, where its status says so. */
@@ -22,7 +27,9 @@ export function podTrouble(pod: Json): PodTrouble | undefined {
     if (reason === undefined || STARTING.has(reason)) continue;
     const state = held ? `is in ${reason}` : `ended with ${reason} (exit code ${exitCode})`;
     const detail = textAt(held ?? ended, 'message');
-    return { reason, restarts, message: `container ${name} ${state}${detail ? `: ${detail}` : ''}` };
+    const message = `container ${name} ${state}${detail ? `: ${detail}` : ''}`;
+    const [image, lastExit] = [textAt(container, 'image'), valueAt(container, 'lastState', 'terminated')];
+    return { reason, restarts, message, container: name, image, lastExit };
   }
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled && !scheduled.isTrue) return { reason: scheduled.reason, message: scheduled.summary, restarts: 0 };

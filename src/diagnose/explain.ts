@@ -1,0 +1,111 @@
+import { fullNameOf, nameOf, splitApiVersion } from '../model/object.ts';
+import { isCustom } from '../needs/catalog.ts';
+import { quoted, until, type Aim, type Cause } from './cause.ts';
+import { lastWarning } from './events.ts';
+import { explainerOf } from './explainers.ts';
+import { finalizerCauses, finalizersOf, noOperator, operatorDown, sentences } from './finalizers.ts';
+import { backendCauses } from './kinds/services.ts';
+import { idleCauses } from './kinds/workloads.ts';
+import { missingCauses } from './missing.ts';
+import { findOperator } from './operators.ts';
+import { addressed, inspect, safely } from './repairs.ts';
+import { isOwnedBy, isPresent, isTerminating, type Present } from './sighting.ts';
+import { readinessOf, unmet } from './standing.ts';
+import { kindOf, type Survey } from './survey.ts';
+import { unmetNeeds } from './unmet-needs.ts';
+import { closedWebhooks, refusingWebhook } from './webhooks.ts';
+import { LONG_RUNNING } from './workloads-behind.ts';
+
+/** Why an aim does not hold. There is always at least one cause. */
+export async function explain({ object: sighted, state }: Aim, survey: Survey): Promise<Cause[]> {
+  // It may have been listed by its metadata alone.
+  const object = (isPresent(sighted) && (await survey.find(sighted))) || sighted;
+  if (!isPresent(object)) return missingCauses(object, survey);
+  if (isTerminating(object)) return terminatingCauses(object, survey);
+  if (state === 'gone') return undeletedCauses(object, survey);
+  if (state === 'serving' && object.type === 'Service') return backendCauses(object, survey);
+  return firstOf(
+    () => (state === 'serving' ? idleCauses(object) : []),
+    () => explainerOf(object).unready?.(object, survey),
+    () => unreadyCauses(object, survey),
+  );
+}
+
+async function firstOf(...searches: (() => Cause[] | Promise<Cause[]> | undefined)[]): Promise<Cause[]> {
+  for (const search of searches) {
+    const causes = await search();
+    if (causes?.length) return causes;
+  }
+  return [];
+}
+
+async function unreadyCauses(subject: Present, survey: Survey): Promise<Cause[]> {
+  const { state, reason } = await readinessOf(subject, survey);
+  const says = quoted(reason);
+  const own = `${nameOf(subject)} ${state === 'failed' ? 'has failed' : 'is not ready'}: ${says}`;
+  return firstOf(
+    () => unmetNeeds(subject, ['ready'], survey),
+    () => refusingWebhook(subject, 'is not ready', says, survey),
+    () => (isCustom(subject) ? operatedCauses(subject, own, survey) : []),
+    async () => [{ text: own, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }],
+  );
+}
+
+/** A custom resource waits for its operator, and then for the workloads that the operator made for it. */
+async function operatedCauses(subject: Present, own: string, survey: Survey): Promise<Cause[]> {
+  const search = await findOperator(subject, survey);
+  const down = await operatorDown(subject, 'is not reconciled', search, survey);
+  if (down.length > 0) return down;
+  if (search.isComplete && search.workloads.length === 0 && subject.live.status === undefined) {
+    const text = `${nameOf(subject)} has no status, and no operator is in the cluster to write one`;
+    return [
+      { text, because: noOperator(subject, search), repairs: [safely(`Install the operator of ${subject.type}.`)] },
+    ];
+  }
+  const types = subject.namespace === '' ? [] : [...LONG_RUNNING, 'Job.batch', 'Pod', 'PersistentVolumeClaim'];
+  const lists = await Promise.all(types.map((type) => survey.list(kindOf(type), { namespace: subject.namespace })));
+  const made = lists.flatMap((list) => list?.filter((object) => isOwnedBy(object, subject)) ?? []);
+  const unready = await unmet(
+    made.map((object) => ({ object, state: 'ready' })),
+    survey,
+  );
+  return unready.map((next) => ({ text: own, because: `It owns ${nameOf(next.object)}, which is not ready.`, next }));
+}
+
+async function terminatingCauses(subject: Present, survey: Survey): Promise<Cause[]> {
+  const finalizers = finalizersOf(subject);
+  const blocked = finalizers.length > 0 ? await closedWebhooks(subject, 'release', survey) : [];
+  const byFinalizers = async (): Promise<Cause[]> =>
+    (await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, survey)))).flat();
+  const held = await firstOf(
+    () => explainerOf(subject).terminating?.(subject, survey),
+    async () => {
+      const [needs, holders] = [await unmetNeeds(subject, ['delete'], survey), await byFinalizers()];
+      if (needs.length === 0) return holders;
+      // The need explains the finalizer, unless the operator is down as well.
+      const repairs = holders.flatMap((cause) => cause.repairs ?? []).filter(({ leaves }) => leaves);
+      const has = finalizers.length > 0 ? `It has the finalizer ${finalizers.join(', ')}.` : '';
+      const stated = needs.map((cause) => ({ ...cause, because: sentences(cause.because ?? '', has), repairs }));
+      return [...stated, ...holders.filter(({ next }) => next)];
+    },
+  );
+  if (blocked.length + held.length > 0) return [...blocked, ...held];
+  const text = `${nameOf(subject)} is being deleted, and nothing that can be seen holds it`;
+  return [{ text, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }];
+}
+
+async function undeletedCauses(subject: Present, survey: Survey): Promise<Cause[]> {
+  const blocked = await closedWebhooks(subject, 'delete', survey);
+  if (blocked.length > 0) return blocked;
+  const reference = subject.live.metadata.ownerReferences?.[0];
+  const owner = reference && (await survey.find({ ...subject, ...ownerKind(reference), name: reference.name }));
+  if (isPresent(owner) && !isTerminating(owner))
+    return [until(subject, 'stays, or is made again,', { object: owner, state: 'gone' }, { because: 'That owns it.' })];
+  const text = `Delete ${fullNameOf(subject)}, if it is no longer wanted.`;
+  const repairs = [{ risk: 'destructive', text, kubectl: ['delete', ...addressed(subject)] } as const];
+  return [{ text: `${nameOf(subject)} is still there, and has not been deleted`, repairs }];
+}
+
+function ownerKind({ apiVersion, kind }: { apiVersion: string; kind: string }): { group: string; kind: string } {
+  return { group: splitApiVersion(apiVersion).group, kind };
+}

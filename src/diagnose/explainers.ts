@@ -1,0 +1,40 @@
+import type { KubeObject } from '../model/object.ts';
+import { CRD } from '../model/stack.ts';
+import type { Explainer } from './cause.ts';
+import { definition, namespace } from './kinds/holders.ts';
+import { node, pod } from './kinds/pods.ts';
+import { apiService, webhookConfiguration } from './kinds/services.ts';
+import { claim, volume } from './kinds/volumes.ts';
+import { workload } from './kinds/workloads.ts';
+
+/** The kinds that have more to say than their needs, status and finalizers do. Add a kind's own explainer here. */
+export function explainerOf({ type }: KubeObject): Explainer {
+  switch (type) {
+    case 'Pod':
+      return pod;
+    case 'Deployment.apps':
+    case 'StatefulSet.apps':
+    case 'DaemonSet.apps':
+    case 'ReplicaSet.apps':
+    case 'ReplicationController':
+    case 'Job.batch':
+      return workload;
+    case 'PersistentVolumeClaim':
+      return claim;
+    case 'PersistentVolume':
+      return volume;
+    case 'Namespace':
+      return namespace;
+    case CRD:
+      return definition;
+    case 'APIService.apiregistration.k8s.io':
+      return apiService;
+    case 'MutatingWebhookConfiguration.admissionregistration.k8s.io':
+    case 'ValidatingWebhookConfiguration.admissionregistration.k8s.io':
+      return webhookConfiguration;
+    case 'Node':
+      return node;
+    default:
+      return {};
+  }
+}

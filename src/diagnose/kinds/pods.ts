@@ -1,0 +1,139 @@
+import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
+import { fullNameOf, nameOf } from '../../model/object.ts';
+import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
+import { conditionOf } from '../../readiness/readiness.ts';
+import { quoted, until, type Cause, type Explainer } from '../cause.ts';
+import type { Repair } from '../diagnosis.ts';
+import { lastWarning } from '../events.ts';
+import { finalizersOf, sentences } from '../finalizers.ts';
+import { addressed, inspect, safely } from '../repairs.ts';
+import { isPresent, type Present } from '../sighting.ts';
+import { kindOf, type Survey } from '../survey.ts';
+import { unmetNeeds, type NeedCause } from '../unmet-needs.ts';
+
+const PULLING = /^(ErrImage|ImagePull|InvalidImageName|RegistryUnavailable|SignatureValidation)/;
+
+export const pod: Explainer = {
+  async unready(subject, survey) {
+    const trouble = podTrouble(subject.live);
+    const warning = await lastWarning(subject, survey);
+    const needs = (await unmetNeeds(subject, ['ready'], survey)).filter((cause) => explains(cause, subject, trouble));
+    const words = trouble ? quoted(trouble.message) : warning;
+    const causes = needs.map((cause) => {
+      const isAboutIt = words.includes(cause.next!.object.name) || isAboutVolumes(cause, trouble);
+      return isAboutIt ? { ...cause, because: sentences(cause.because ?? '', `The pod says: ${words}`) } : cause;
+    });
+    const isApart = trouble && (PULLING.test(trouble.reason) || !nodeOf(subject));
+    if (causes.length > 0 && (!isApart || needs.some((cause) => isAboutVolumes(cause, trouble)))) return causes;
+    return [...causes, ...((await nodeCauses(subject, survey)) ?? [ownCause(subject, trouble, warning)])];
+  },
+
+  async terminating(subject, survey) {
+    const node = nodeOf(subject);
+    // The kubelet sets the grace period to zero once the containers have stopped.
+    if (!node || (finalizersOf(subject).length > 0 && !subject.live.metadata.deletionGracePeriodSeconds)) return [];
+    const force: Repair = {
+      risk: 'destructive',
+      text: `If node ${node} is gone for good, delete ${fullNameOf(subject)} without waiting for it.`,
+      kubectl: ['delete', ...addressed(subject), '--grace-period=0', '--force'],
+      leaves: `Its containers may go on running on ${node}, and writing to its volumes, beside their replacement.`,
+    };
+    const lost = await nodeCauses(subject, survey, 'does not go away');
+    if (lost) return lost.map((cause) => ({ ...cause, repairs: [force] }));
+    const left = Math.ceil((Date.parse(subject.live.metadata.deletionTimestamp!) - survey.now()) / 1000);
+    if (left > 0) return [{ text: `${nameOf(subject)} is stopping, with ${left} s of its grace period left` }];
+    const text = `${nameOf(subject)} is past its grace period, and the kubelet of ${node} has not reported it stopped`;
+    const repairs = [safely(`Read the log of the kubelet on ${node}.`), force];
+    return [{ text, because: await lastWarning(subject, survey), repairs }];
+  },
+};
+
+function nodeOf({ live }: Present): string | undefined {
+  return textAt(live, 'spec', 'nodeName');
+}
+
+function isAboutVolumes({ next }: Cause, trouble: PodTrouble | undefined): boolean {
+  return next?.object.type === 'PersistentVolumeClaim' && /volume/i.test(trouble?.message ?? '');
+}
+
+/** Whether a need that does not hold is what stops the pod. One that has started has had what it mounts. */
+function explains(cause: NeedCause, subject: Present, trouble: PodTrouble | undefined): boolean {
+  const { role, reason } = cause.need;
+  if (role !== 'pods') return true;
+  if (reason.at && 'path' in reason.at && reason.at.path.includes('imagePullSecrets'))
+    return PULLING.test(trouble?.reason ?? '');
+  // A claim may in turn be waiting for the pod to be given a node.
+  if (trouble && !nodeOf(subject) && isPresent(cause.next?.object)) return isAboutVolumes(cause, trouble);
+  const isPending = (textAt(subject.live, 'status', 'phase') ?? 'Pending') === 'Pending';
+  return (isPending && !trouble?.restarts) || trouble?.reason === 'CreateContainerConfigError';
+}
+
+async function nodeCauses(subject: Present, survey: Survey, held = 'is not ready'): Promise<Cause[] | undefined> {
+  const hasEnded = textAt(subject.live, 'status', 'phase') === 'Failed' && held === 'is not ready';
+  const object = await survey.find({ ...kindOf('Node'), namespace: '', name: hasEnded ? '' : (nodeOf(subject) ?? '') });
+  if (!isPresent(object) || conditionOf(object.live, 'Ready')?.isTrue !== false) return undefined;
+  return [
+    until(subject, held, { object, state: 'ready' }, { because: "Only that node's kubelet can run or stop it." }),
+  ];
+}
+
+function ownCause(subject: Present, trouble: PodTrouble | undefined, warning: string): Cause {
+  const { live } = subject;
+  const say = (text: string, repair: Repair, because = warning): Cause => ({
+    text: `${nameOf(subject)} ${text}`,
+    because,
+    repairs: [repair],
+  });
+  const gates = listAt(live, 'spec', 'schedulingGates').map((gate) => textAt(gate, 'name'));
+  if (gates.length > 0)
+    return say(
+      `is held by the scheduling gate ${gates.join(', ')}`,
+      safely('Check the controller that lifts that gate.'),
+    );
+  if (trouble?.container === undefined) {
+    if (trouble) {
+      const help = 'Add a node that fits, or change the requests, selectors, affinity or tolerations of the pod.';
+      return say(`cannot be scheduled: ${quoted(trouble.message)}`, safely(help), '');
+    }
+    const phase = textAt(live, 'status', 'phase') ?? 'Pending';
+    if (phase === 'Failed')
+      return say(`has failed: ${quoted(textAt(live, 'status', 'message') ?? 'it says no more')}`, inspect(subject));
+    if (phase === 'Running') return say(`is running but not Ready${readinessDetail(subject)}`, logs(subject));
+    if (nodeOf(subject)) return say(`has not started on node ${nodeOf(subject)}`, inspect(subject));
+    const scheduler = textAt(live, 'spec', 'schedulerName') ?? 'default-scheduler';
+    return say(`has no node, and ${scheduler} has not looked at it`, safely(`Check that ${scheduler} is running.`));
+  }
+
+  const text = `cannot run: ${quoted(trouble.message)}`;
+  if (PULLING.test(trouble.reason))
+    return say(
+      text,
+      safely(`Check the name and tag of the image ${trouble.image}, and the credentials for its registry.`),
+    );
+  if (trouble.reason.startsWith('CreateContainer')) return say(text, inspect(subject));
+  const { container, lastExit } = trouble;
+  const memory = [trouble.reason, textAt(lastExit, 'reason')].includes('OOMKilled');
+  const help = memory
+    ? safely(`Raise the memory limit of container ${container}, or make it use less.`)
+    : logs(subject, '-c', container, ...(lastExit ? ['--previous'] : []));
+  const exit = `It last ended with ${textAt(lastExit, 'reason') ?? 'Error'} (exit code ${numberAt(lastExit, 'exitCode')})`;
+  const probe = warning.startsWith('Event BackOff') ? '' : warning;
+  return say(text, help, sentences(lastExit ? `${exit}, and has restarted ${trouble.restarts} times.` : '', probe));
+}
+
+function readinessDetail({ live }: Present): string {
+  const message = listAt(live, 'status', 'conditions').find((condition) => valueAt(condition, 'type') === 'Ready');
+  return textAt(message, 'message') ? `: ${quoted(textAt(message, 'message')!)}` : '';
+}
+
+function logs(subject: Present, ...flags: string[]): Repair {
+  const chosen = flags.length > 0 ? flags : ['--all-containers'];
+  return safely(`Read the log of ${fullNameOf(subject)}.`, 'logs', ...addressed(subject), ...chosen);
+}
+
+export const node: Explainer = {
+  trouble({ live }) {
+    const condition = conditionOf(live, 'Ready');
+    return condition?.isTrue === false ? condition.summary : undefined;
+  },
+};

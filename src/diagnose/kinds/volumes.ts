@@ -1,0 +1,86 @@
+import { textAt } from '../../model/json.ts';
+import { fullNameOf, nameOf } from '../../model/object.ts';
+import { findNeeds } from '../../needs/find-needs.ts';
+import { CLAIM, STORAGE_CLASS } from '../../needs/kubernetes/pod-references.ts';
+import { until, type Cause, type Explainer } from '../cause.ts';
+import { eventsOf, said } from '../events.ts';
+import { finalizersOf } from '../finalizers.ts';
+import { inspect, removeFinalizer, safely } from '../repairs.ts';
+import { isPresent, type Present } from '../sighting.ts';
+import { kindOf, type Survey } from '../survey.ts';
+import { unmetNeeds } from '../unmet-needs.ts';
+
+const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
+const VOLUME_PROTECTION = 'kubernetes.io/pv-protection';
+
+export const claim: Explainer = {
+  async unready(subject, survey) {
+    const needs = await unmetNeeds(subject, ['ready'], survey);
+    if (needs.length > 0 || textAt(subject.live, 'status', 'phase') === 'Lost') return needs;
+    const events = await eventsOf(subject, survey);
+    const because = said(events.find(({ isWarning }) => isWarning) ?? events[0]);
+    const say = (text: string, help: string): Cause[] => [
+      { text: `${nameOf(subject)} is not bound: ${text}`, because, repairs: [inspect(subject, help)] },
+    ];
+    const [name, volumeName] = ['storageClassName', 'volumeName'].map((field) => textAt(subject.live, 'spec', field));
+    if (volumeName)
+      return say(`PersistentVolume ${volumeName} has not taken it`, 'Check that the volume is free and fits.');
+    if (!name)
+      return say(
+        'it has no storage class, and no volume fits it',
+        'Make a storage class the default, or create a volume that fits.',
+      );
+    const storageClass = await survey.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
+    const provisioner = textAt(storageClass?.live, 'provisioner') ?? `the provisioner of StorageClass ${name}`;
+    const isLazy = textAt(storageClass?.live, 'volumeBindingMode') === 'WaitForFirstConsumer';
+    if (isLazy && !('volume.kubernetes.io/selected-node' in subject.annotations)) {
+      const lazily = `StorageClass ${name} binds a claim only for its first consumer`;
+      const [user] = await usersOf(subject, survey);
+      if (!user) return say(`${lazily}, and no pod uses it`, `Start a pod that mounts ${fullNameOf(subject)}.`);
+      const text = `${nameOf(subject)} is not bound until ${nameOf(user)} is given a node`;
+      return [{ text, because: `${lazily}.`, next: { object: user, state: 'ready' } }];
+    }
+    if (provisioner === 'kubernetes.io/no-provisioner')
+      return say(`no volume of StorageClass ${name} fits it`, `Create a PersistentVolume of class ${name}.`);
+    return say(`${provisioner} has made no volume for it`, `Check that ${provisioner} is installed and running.`);
+  },
+
+  async terminating(subject, survey) {
+    if (!finalizersOf(subject).includes(CLAIM_PROTECTION)) return [];
+    const users = (await usersOf(subject, survey)).filter(({ live }) => textAt(live, 'spec', 'nodeName'));
+    const volume = textAt(subject.live, 'spec', 'volumeName');
+    const leaves = `Pods that still use it. ${volume ? `PersistentVolume ${volume} is released, and may be erased, under them.` : 'They cannot start again.'}`;
+    const repairs = [removeFinalizer(subject, CLAIM_PROTECTION, leaves)];
+    const because = `The finalizer ${CLAIM_PROTECTION} stays while a pod on a node uses it, even one that has finished.`;
+    return users.map((object) => until(subject, 'does not go away', { object, state: 'gone' }, { because, repairs }));
+  },
+};
+
+export const volume: Explainer = {
+  async terminating(subject, survey) {
+    const [namespace = '', name = '', uid] = ['namespace', 'name', 'uid'].map((field) =>
+      textAt(subject.live, 'spec', 'claimRef', field),
+    );
+    const object = await survey.find({ ...kindOf(CLAIM), namespace, name });
+    const isBound = isPresent(object) && object.live.metadata.uid === uid;
+    if (!isBound || !finalizersOf(subject).includes(VOLUME_PROTECTION)) return [];
+    const repairs = [
+      safely(`Leave it: ${nameOf(subject)} goes on working for as long as ${fullNameOf(object)} is there.`),
+      removeFinalizer(subject, VOLUME_PROTECTION, `The disk behind it, and ${fullNameOf(object)} as Lost.`),
+    ];
+    const because = `The finalizer ${VOLUME_PROTECTION} stays while a claim is bound to it.`;
+    return [until(subject, 'does not go away', { object, state: 'gone' }, { because, repairs })];
+  },
+};
+
+/** The pods that must go before the claim can, which are those that mount it. */
+async function usersOf(subject: Present, survey: Survey): Promise<Present[]> {
+  const pods = (await survey.list(kindOf('Pod'), { namespace: subject.namespace })) ?? [];
+  const { needs } = findNeeds([subject, ...pods], { rules: [] });
+  const mounting = new Set(
+    needs.flatMap((need) => (need.subject === subject && need.to === 'delete' ? need.targets : [])),
+  );
+  const owners = subject.live.metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
+  // The claim of an ephemeral volume is owned by its pod, which does not name it.
+  return pods.filter((pod) => mounting.has(pod) || owners.includes(pod.live.metadata.uid));
+}

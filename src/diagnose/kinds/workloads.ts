@@ -1,0 +1,106 @@
+import { groupBy } from '../../model/collections.ts';
+import { numberAt, recordAt, textAt, valueAt } from '../../model/json.ts';
+import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
+import { podTrouble } from '../../readiness/pods.ts';
+import { conditionOf } from '../../readiness/readiness.ts';
+import { quoted, until, type Cause, type Explainer } from '../cause.ts';
+import type { Repair } from '../diagnosis.ts';
+import { eventsOf } from '../events.ts';
+import { addressed, safely } from '../repairs.ts';
+import { isOwnedBy, isTerminating, type Present } from '../sighting.ts';
+import { readinessOf, unmet } from '../standing.ts';
+import { kindOf, type Survey } from '../survey.ts';
+import { unmetNeeds } from '../unmet-needs.ts';
+import { closedWebhooks, refusingWebhook } from '../webhooks.ts';
+
+const REVISION = 'deployment.kubernetes.io/revision';
+
+export const workload: Explainer = {
+  async unready(subject, survey) {
+    const makers = subject.type === 'Deployment.apps' ? await owned('ReplicaSet.apps', subject, [subject], survey) : [];
+    const newest = makers.find(({ annotations }) => annotations[REVISION] === subject.annotations[REVISION]);
+    const pods = await owned('Pod', subject, [subject, ...makers], survey);
+    const current = pods.filter((pod) => isOwnedBy(pod, newest ?? subject));
+    const refusal = await refusalOf(newest ?? subject, current, survey);
+    const refused = refusal === undefined ? [] : await refusalCauses(subject, refusal, survey);
+    const fromCurrent = await podCauses(subject, current, survey);
+    const causes = [...refused, ...fromCurrent];
+    if (causes.length > 0) return causes;
+    if (pods.length > 0) return podCauses(subject, pods.filter(isTerminating), survey);
+    // With no pod and no refusal to go by, whatever its pods would need is the best account.
+    return [
+      ...(await unmetNeeds(subject, ['admit', 'ready'], survey)),
+      ...(await closedWebhooks(subject, 'admit', survey)),
+    ];
+  },
+};
+
+/** A workload that is asked to serve, and is scaled to zero. */
+export function idleCauses(subject: Present): Cause[] {
+  if (numberAt(subject.live, 'spec', 'replicas') !== 0) return [];
+  const repair = safely(`Scale ${fullNameOf(subject)} up again.`, 'scale', ...addressed(subject), '--replicas=1');
+  return [{ text: `${nameOf(subject)} is scaled to zero`, repairs: [repair] }];
+}
+
+async function owned(type: string, subject: Present, owners: readonly Present[], survey: Survey): Promise<Present[]> {
+  const labels = recordAt(subject.live, 'spec', 'selector', 'matchLabels') as StringMap;
+  const objects = await survey.list(kindOf(type), { namespace: subject.namespace, labels });
+  return objects?.filter((object) => owners.some((owner) => isOwnedBy(object, owner))) ?? [];
+}
+
+/** One pod for each way of being unready: a hundred replicas with one fault are one cause. */
+async function podCauses(subject: Present, pods: readonly Present[], survey: Survey): Promise<Cause[]> {
+  const { state, reason } = await readinessOf(subject, survey);
+  const unready = await unmet(
+    pods.map((object) => ({ object, state: 'ready' })),
+    survey,
+  );
+  const ways = groupBy(unready, ({ object }) => (isTerminating(object) ? 'terminating' : wayOf(object.body)));
+  return [...ways.values()].map(([first, ...alike]) => {
+    const { object } = first!;
+    const because = `Its status: ${quoted(reason)}.${alike.length > 0 ? ` ${alike.length} more of its pods ${alike.length === 1 ? 'is' : 'are'} in the same state.` : ''}`;
+    const next = { object, state: isTerminating(object) ? 'gone' : 'ready' } as const;
+    if (subject.type !== 'Job.batch') return until(subject, 'is not ready', next, { because });
+    return {
+      text: `${nameOf(subject)} ${state === 'failed' ? 'has failed' : 'cannot complete'}, because of ${nameOf(object)}`,
+      because,
+      next,
+    };
+  });
+}
+
+function wayOf(pod: Present['body']): string {
+  // A failing pull or start goes back and forth between two reasons.
+  const reason = podTrouble(pod)?.reason ?? textAt(pod, 'status', 'phase') ?? '';
+  return reason.replace('ErrImagePull', 'ImagePullBackOff').replace(/^Error$/, 'CrashLoopBackOff');
+}
+
+/** Why the API server turns its pods away. An Event outlives its cause, so it counts only while pods are lacking. */
+async function refusalOf(maker: Present, pods: readonly Present[], survey: Survey): Promise<string | undefined> {
+  const condition = conditionOf(maker.live, 'ReplicaFailure');
+  if (condition?.isTrue) return quoted(condition.summary.replace(/^ReplicaFailure=True: /, ''));
+  const wanted =
+    valueAt(maker.live, 'status', 'desiredNumberScheduled') ?? valueAt(maker.live, 'spec', 'replicas') ?? 1;
+  if (pods.length >= Number(wanted)) return undefined;
+  const last = (await eventsOf(maker, survey)).find(({ reason }) => /^(Failed|Successful)Create$/.test(reason));
+  return last?.isWarning ? last.message : undefined;
+}
+
+async function refusalCauses(subject: Present, refusal: string, survey: Survey): Promise<Cause[]> {
+  const byWebhook = await refusingWebhook(subject, 'gets no pods', refusal, survey);
+  if (byWebhook.length > 0) return byWebhook;
+  const needs = await unmetNeeds(subject, ['admit'], survey);
+  if (needs.length > 0) return needs.map((cause) => ({ ...cause, because: refusal }));
+  return [{ text: `${nameOf(subject)} gets no pods: ${refusal}`, repairs: [answerTo(refusal, subject)] }];
+}
+
+function answerTo(refusal: string, { namespace }: Present): Repair {
+  const [, quota] = /(?:exceeded|failed) quota: ([\w.-]+)/.exec(refusal) ?? [];
+  if (quota) {
+    const text = `Raise ResourceQuota ${namespace}/${quota}, free some of it, or change what the pods request.`;
+    return safely(text, 'describe', ...addressed({ ...kindOf('ResourceQuota'), namespace, name: quota }));
+  }
+  if (refusal.includes('violates PodSecurity'))
+    return safely(`Change the pods' security context to meet the level that namespace ${namespace} enforces.`);
+  return safely('Change the pod template so that it is admitted, or change the policy that refuses it.');
+}

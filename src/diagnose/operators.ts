@@ -1,0 +1,85 @@
+import { distinct } from '../model/collections.ts';
+import { listAt, numberAt, recordAt, textAt, textsAt, valueAt } from '../model/json.ts';
+import { fullNameOf, type KubeObject } from '../model/object.ts';
+import { workloadOf } from '../model/workload.ts';
+import { Inquiry } from '../needs/inquiry.ts';
+import { Operators } from '../needs/kubernetes/operators.ts';
+import { Rbac } from '../needs/kubernetes/rbac.ts';
+import { together } from './neighbourhood.ts';
+import type { Present } from './sighting.ts';
+import { definitionOf } from './standing.ts';
+import { kindOf, type Survey } from './survey.ts';
+import { LONG_RUNNING } from './workloads-behind.ts';
+
+const RBAC_TYPES = ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'].map(
+  (kind) => `${kind}.rbac.authorization.k8s.io`,
+);
+/** Field managers that name no program in particular. */
+const ANONYMOUS =
+  /^(kubectl.*|manager|controller|operator|main|helm|tideway|unknown|Go-http-client|OpenAPI-Generator)$/;
+
+export interface OperatorSearch {
+  readonly workloads: readonly Present[];
+  /** Workloads and RBAC could be read in every namespace, so an operator that was not found is not there. */
+  readonly isComplete: boolean;
+  /** Accounts that keep rights over the kind, and that no workload runs as. */
+  readonly idleAccounts: readonly string[];
+}
+
+/** The field managers that wrote a finalizer or, with none named, the status. */
+export function managersOf({ live }: Present, finalizer?: string): string[] {
+  const path =
+    finalizer === undefined ? ['f:status'] : ['f:metadata', 'f:finalizers', `v:${JSON.stringify(finalizer)}`];
+  const entries = live.metadata.managedFields?.filter(({ fieldsV1 }) => valueAt(fieldsV1, ...path)) ?? [];
+  return distinct(entries.map(({ manager }) => manager));
+}
+
+/** The workloads that reconcile an object: those whose RBAC says so, narrowed by who has been writing to it. */
+export async function findOperator(subject: Present, survey: Survey, finalizer?: string): Promise<OperatorSearch> {
+  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => survey.list(kindOf(type))));
+  const all = lists.flatMap((list) => list ?? []);
+  const running = all.filter(({ type }) => LONG_RUNNING.includes(type));
+  const definition = subject.group.includes('.') ? await definitionOf(subject, survey) : undefined;
+  const inquiry = new Inquiry(together(subject, [definition, ...all.map(asIfRunning)]), { rules: [] });
+  const rbac = new Rbac(inquiry.catalog);
+  // Half the cluster may update a built-in kind, so rights say who runs one only for a custom kind.
+  const entitled = new Set(definition && new Operators(inquiry, rbac).of(subject)[0]?.targets.map(({ key }) => key));
+
+  const managers = [...managersOf(subject, finalizer), ...managersOf(subject)].filter((name) => !ANONYMOUS.test(name));
+  const hasWritten = ({ name }: Present): boolean =>
+    managers.some((manager) => `-${name}-`.includes(`-${manager}-`) || manager.endsWith(`-${name}`));
+  const byRights = running.filter(({ key }) => entitled.has(key));
+  const byName = (byRights.length > 0 ? byRights : running).filter(hasWritten);
+  return {
+    workloads: byName.length > 0 ? byName : byRights,
+    isComplete: !lists.includes(undefined),
+    idleAccounts: definition ? idleAccounts(subject, inquiry, rbac) : [],
+  };
+}
+
+/** An operator that is scaled to zero is still the operator. */
+function asIfRunning(object: Present): KubeObject {
+  if (numberAt(object.body, 'spec', 'replicas') !== 0) return object;
+  return { ...object, body: { ...object.body, spec: { ...recordAt(object.body, 'spec'), replicas: 1 } } };
+}
+
+function idleAccounts(subject: Present, { catalog }: Inquiry, rbac: Rbac): string[] {
+  const inUse = new Set(catalog.workloads.map(({ object }) => `${object.namespace}/${workloadOf(object)!.account}`));
+  const accounts = RBAC_TYPES.filter((type) => type.includes('Binding'))
+    .flatMap((type) => catalog.within(subject, type))
+    .filter((binding) => {
+      const [kind = '', name = ''] = ['kind', 'name'].map((field) => textAt(binding.body, 'roleRef', field));
+      const roles = catalog.find(binding, `${kind}.${binding.group}`, name);
+      return rbac.writeRulesOf({ binding, roles }).some((rule) => textsAt(rule, 'apiGroups').includes(subject.group));
+    })
+    .flatMap((binding) =>
+      listAt(binding.body, 'subjects')
+        .filter((account) => textAt(account, 'kind') === 'ServiceAccount')
+        .map((account) => ({
+          namespace: textAt(account, 'namespace') ?? binding.home,
+          name: textAt(account, 'name') ?? '',
+        })),
+    )
+    .filter(({ namespace, name }) => !inUse.has(`${namespace}/${name}`));
+  return distinct(accounts.map((account) => fullNameOf({ ...kindOf('ServiceAccount'), ...account })));
+}

@@ -1,0 +1,39 @@
+import type { Need } from '../model/need.ts';
+import { until, type Cause } from './cause.ts';
+import { needsOf } from './neighbourhood.ts';
+import type { Present } from './sighting.ts';
+import { unmet } from './standing.ts';
+import type { Survey } from './survey.ts';
+
+const HELD: Readonly<Record<Need['to'], string>> = {
+  apply: 'is not applied',
+  admit: 'gets no pods',
+  ready: 'is not ready',
+  delete: 'does not go away',
+};
+
+export interface NeedCause extends Cause {
+  readonly need: Need;
+}
+
+/** The needs of an object, from Kubernetes, rules and annotations, that do not hold now. */
+export async function unmetNeeds(subject: Present, purposes: Need['to'][], survey: Survey): Promise<NeedCause[]> {
+  const needs = await needsOf(subject, purposes, survey);
+  return (await Promise.all(needs.map((need) => causesOf(need, survey)))).flat();
+}
+
+async function causesOf(need: Need, survey: Survey): Promise<NeedCause[]> {
+  const { subject, targets, count, state, to } = need;
+  if (state === 'admitted') return [];
+  const lacking = await unmet(
+    targets.map((object) => ({ object, state })),
+    survey,
+  );
+  if (targets.length - lacking.length >= count) return [];
+  const { because, imposedBy, at } = need.reason;
+  const quorum = count < targets.length ? ` (${count} of ${targets.length})` : '';
+  return lacking.map((next) => {
+    const cause = until(subject, HELD[to], next, { because, imposedBy, at });
+    return { ...cause, text: cause.text + quorum, need };
+  });
+}

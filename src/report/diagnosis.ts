@@ -1,0 +1,109 @@
+import type { Diagnosis, Repair, Trail } from '../diagnose/diagnosis.ts';
+import { fullNameOf, identityOf } from '../model/object.ts';
+import type { Link } from '../prove/chain.ts';
+import { plain, type Colours } from './terminal.ts';
+
+const HEADLINES: Readonly<Record<Diagnosis['state'], string>> = {
+  ready: 'is not stuck',
+  waiting: 'is not ready',
+  failed: 'has failed',
+  terminating: 'is terminating',
+  missing: 'was not found',
+  unknown: 'is in an unknown state',
+};
+
+/** `kubectlFlags`, such as `--context`, make the printed commands reach the cluster that was read. */
+export function diagnosisLines(diagnosis: Diagnosis, colours: Colours, kubectlFlags: readonly string[] = []): string[] {
+  const { target, state, summary, chain, others, repairs, unseen } = diagnosis;
+  const paint = state === 'ready' ? colours.green : colours.red;
+  const section = (title: string, lines: readonly string[]): string[] =>
+    lines.length === 0 ? [] : ['', ...(title ? [colours.bold(title)] : []), ...lines];
+  return [
+    paint(plain(`${fullNameOf(target)} ${HEADLINES[state]}${state === 'missing' ? '' : `: ${summary}`}`)),
+    ...section('', chain.length > 0 ? trailLines(diagnosis, colours) : []),
+    ...others.flatMap((trail) => section('Also:', trailLines(trail, colours))),
+    ...section('Repairs, the safest first:', repairLines(repairs, colours, kubectlFlags)),
+    ...section(
+      'Could not see:',
+      unseen.map(({ message }) => `  ${plain(message)}`),
+    ),
+  ];
+}
+
+/** The links from the top down, with the root cause marked or the loop drawn. */
+export function trailLines({ chain, loopsTo }: Trail, colours: Colours): string[] {
+  return chain.flatMap((link, index) => {
+    const isLast = index === chain.length - 1;
+    const text = plain(link.text);
+    const [lead, below] =
+      loopsTo === undefined || index < loopsTo ? ['', ''] : index === loopsTo ? ['┌─▶ ', '│   '] : ['│   ', '│   '];
+    const isRoot = isLast && loopsTo === undefined;
+    const detail = detailOf(link);
+    return [
+      `  ${lead}${isRoot ? colours.bold(`root cause: ${text}`) : text}`,
+      ...(detail ? [`  ${below}  ${colours.dim(detail)}`] : []),
+      ...(isLast && loopsTo !== undefined ? [`  └── ${colours.bold('root cause: these wait for each other')}`] : []),
+    ];
+  });
+}
+
+export function repairLines(
+  repairs: readonly Repair[],
+  colours: Colours,
+  kubectlFlags: readonly string[] = [],
+): string[] {
+  return repairs.flatMap(({ risk, text, kubectl, leaves }, index) => {
+    const number = `  ${index + 1}. `;
+    const indent = ' '.repeat(number.length);
+    return [
+      `${number}${risk === 'safe' ? '' : colours.yellow(`[${risk}] `)}${plain(text)}`,
+      ...(kubectl ? [`${indent}  ${colours.cyan(plain(commandOf(kubectl, kubectlFlags)))}`] : []),
+      ...(leaves ? [`${indent}Leaves behind: ${plain(leaves)}`] : []),
+    ];
+  });
+}
+
+export function diagnosisJson(diagnosis: Diagnosis, kubectlFlags: readonly string[] = []): Record<string, unknown> {
+  const { target, state, summary, stuck, others, repairs, unseen } = diagnosis;
+  return {
+    object: identityOf(target),
+    state,
+    summary,
+    stuck,
+    ...trailJson(diagnosis),
+    others: others.map(trailJson),
+    repairs: repairs.map(({ risk, text, kubectl, leaves }) => ({
+      risk,
+      text,
+      command: kubectl && commandOf(kubectl, kubectlFlags),
+      leaves,
+    })),
+    unseen,
+  };
+}
+
+function trailJson({ chain, loopsTo }: Trail): Record<string, unknown> {
+  const links = chain.map(({ object, event, text, because, imposedBy, origin }) => ({
+    object: object && identityOf(object),
+    event,
+    text,
+    because,
+    imposedBy,
+    ...origin,
+  }));
+  return { chain: links, loopsTo };
+}
+
+function detailOf({ because, imposedBy, origin }: Link): string {
+  const source = [imposedBy.startsWith('rule ') && imposedBy, origin && `${origin.file}:${origin.line}`].filter(
+    Boolean,
+  );
+  return plain(source.length > 0 ? `${because} (${source.join(', ')})` : because);
+}
+
+/** For a POSIX shell. Single quotes keep a JSON patch readable, where escaping each character would not. */
+function commandOf(kubectl: readonly string[], flags: readonly string[]): string {
+  return ['kubectl', ...flags, ...kubectl]
+    .map((word) => (/^\w[\w@%+=:,./-]*$|^-[\w=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
+    .join(' ');
+}
