@@ -2,11 +2,13 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { defineCheck } from './define-check.ts';
 import { defineController } from './define-controller.ts';
+import { defineWhy } from './define-why.ts';
 
 export function createProgram(): Command {
   const program = new Command('tideway').description(manifest.description).version(manifest.version).exitOverride();
   program.showHelpAfterError('(add --help for usage)');
   defineCheck(program);
+  defineWhy(program);
   defineController(program);
   return program;
 }

@@ -22,14 +22,18 @@ export interface Cause {
   /** Objects that it names, besides its own and the next. */
   readonly names?: readonly KubeObject[];
   readonly repairs?: readonly Repair[];
+  /** How to lift this wait, should it turn out to be on a loop. */
+  readonly breaks?: Repair;
 }
 
 /** What one kind knows of its own stuck states. Causes come the likeliest first; none leaves it to the general rules. */
 export interface Explainer {
   /** Replaces the readiness of its kind: why it is not well, or `undefined` if it is. */
-  readonly trouble?: (object: Present, survey: Survey) => string | undefined;
+  readonly trouble?: (object: Present) => string | undefined;
   readonly unready?: (object: Present, survey: Survey) => Promise<Cause[]>;
   readonly terminating?: (object: Present, survey: Survey) => Promise<Cause[]>;
+  /** What stays behind if a finalizer that it knows is removed by hand. */
+  readonly leaves?: (object: Present, finalizer: string, survey: Survey) => Promise<string | undefined>;
 }
 
 const LONGEST_QUOTE = 600;
@@ -58,4 +62,10 @@ export function quoted(message: string): string {
 export function some(names: readonly string[], most = 3): string {
   const rest = names.length - most;
   return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
+
+/** Joins what is there, with a full stop after any part but the last that lacks one. */
+export function sentences(...parts: readonly (string | undefined)[]): string {
+  const stated = parts.filter((part) => part !== undefined && part !== '') as string[];
+  return stated.map((part, index) => (index === stated.length - 1 || part.endsWith('.') ? part : `${part}.`)).join(' ');
 }

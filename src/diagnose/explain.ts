@@ -1,9 +1,9 @@
 import { fullNameOf, nameOf, splitApiVersion } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
-import { quoted, until, type Aim, type Cause } from './cause.ts';
+import { quoted, sentences, until, type Aim, type Cause } from './cause.ts';
 import { lastWarning } from './events.ts';
 import { explainerOf } from './explainers.ts';
-import { finalizerCauses, finalizersOf, noOperator, operatorDown, sentences } from './finalizers.ts';
+import { dependentCauses, finalizerCauses, finalizersOf, lastResorts, noOperator, operatorDown } from './finalizers.ts';
 import { backendCauses } from './kinds/services.ts';
 import { idleCauses } from './kinds/workloads.ts';
 import { missingCauses } from './missing.ts';
@@ -26,6 +26,9 @@ export async function explain({ object: sighted, state }: Aim, survey: Survey): 
   if (state === 'serving' && object.type === 'Service') return backendCauses(object, survey);
   return firstOf(
     () => (state === 'serving' ? idleCauses(object) : []),
+    // The status of a custom resource is only as fresh as its operator.
+    async () =>
+      isCustom(object) ? operatorDown(object, 'is not reconciled', await findOperator(object, survey), survey) : [],
     () => explainerOf(object).unready?.(object, survey),
     () => unreadyCauses(object, survey),
   );
@@ -51,11 +54,9 @@ async function unreadyCauses(subject: Present, survey: Survey): Promise<Cause[]>
   );
 }
 
-/** A custom resource waits for its operator, and then for the workloads that the operator made for it. */
+/** A custom resource may have no operator, or wait for the workloads that its operator made for it. */
 async function operatedCauses(subject: Present, own: string, survey: Survey): Promise<Cause[]> {
   const search = await findOperator(subject, survey);
-  const down = await operatorDown(subject, 'is not reconciled', search, survey);
-  if (down.length > 0) return down;
   if (search.isComplete && search.workloads.length === 0 && subject.live.status === undefined) {
     const text = `${nameOf(subject)} has no status, and no operator is in the cluster to write one`;
     return [
@@ -75,21 +76,21 @@ async function operatedCauses(subject: Present, own: string, survey: Survey): Pr
 async function terminatingCauses(subject: Present, survey: Survey): Promise<Cause[]> {
   const finalizers = finalizersOf(subject);
   const blocked = finalizers.length > 0 ? await closedWebhooks(subject, 'release', survey) : [];
-  const byFinalizers = async (): Promise<Cause[]> =>
-    (await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, survey)))).flat();
-  const held = await firstOf(
-    () => explainerOf(subject).terminating?.(subject, survey),
-    async () => {
-      const [needs, holders] = [await unmetNeeds(subject, ['delete'], survey), await byFinalizers()];
-      if (needs.length === 0) return holders;
-      // The need explains the finalizer, unless the operator is down as well.
-      const repairs = holders.flatMap((cause) => cause.repairs ?? []).filter(({ leaves }) => leaves);
-      const has = finalizers.length > 0 ? `It has the finalizer ${finalizers.join(', ')}.` : '';
-      const stated = needs.map((cause) => ({ ...cause, because: sentences(cause.because ?? '', has), repairs }));
-      return [...stated, ...holders.filter(({ next }) => next)];
-    },
-  );
-  if (blocked.length + held.length > 0) return [...blocked, ...held];
+  const needs = await unmetNeeds(subject, ['delete'], survey);
+  const has = finalizers.length > 0 ? `It has the finalizer ${finalizers.join(', ')}.` : '';
+  const repairs = await lastResorts(subject, survey);
+  const own = (await explainerOf(subject).terminating?.(subject, survey)) ?? [];
+  const waits = [
+    ...needs.map((cause) => ({ ...cause, because: sentences(cause.because, has) })),
+    ...own.filter(({ next }) => !needs.some((need) => need.next?.object.key === next?.object.key)),
+    ...(await dependentCauses(subject, survey)),
+  ].map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
+  // A wait explains the finalizers, unless there is nobody to remove them once it ends.
+  const holders = (await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, survey))))
+    .flat()
+    .filter(({ isAbandoned, next }) => waits.length === 0 || (isAbandoned && (needs.length === 0 || next)));
+  const causes = [...blocked, ...waits, ...holders];
+  if (causes.length > 0) return causes;
   const text = `${nameOf(subject)} is being deleted, and nothing that can be seen holds it`;
   return [{ text, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }];
 }

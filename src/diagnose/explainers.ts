@@ -1,6 +1,10 @@
+import { APPLICATION } from '../deployers/argocd/marks.ts';
+import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
 import type { KubeObject } from '../model/object.ts';
 import { CRD } from '../model/stack.ts';
 import type { Explainer } from './cause.ts';
+import { application } from './kinds/argocd/application.ts';
+import { fluxRelease } from './kinds/flux.ts';
 import { definition, namespace } from './kinds/holders.ts';
 import { node, pod } from './kinds/pods.ts';
 import { apiService, webhookConfiguration } from './kinds/services.ts';
@@ -34,6 +38,11 @@ export function explainerOf({ type }: KubeObject): Explainer {
       return webhookConfiguration;
     case 'Node':
       return node;
+    case APPLICATION:
+      return application;
+    case KUSTOMIZATION:
+    case HELM_RELEASE:
+      return fluxRelease;
     default:
       return {};
   }

@@ -1,53 +1,70 @@
 import { textAt, textsAt, valueAt } from '../model/json.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { some, until, type Cause } from './cause.ts';
+import { conditionOf } from '../readiness/readiness.ts';
+import { quoted, sentences, some, until, type Cause } from './cause.ts';
 import { contentsOf } from './contents.ts';
 import type { Repair } from './diagnosis.ts';
 import { lastWarning } from './events.ts';
+import { explainerOf } from './explainers.ts';
 import { findOperator, managersOf, type OperatorSearch } from './operators.ts';
 import { addressed, removeFinalizer, safely } from './repairs.ts';
-import { isOwnedBy, type Present } from './sighting.ts';
+import type { Present } from './sighting.ts';
 import { unmet } from './standing.ts';
 import type { Survey } from './survey.ts';
 
-/** Finalizers that Kubernetes' controller manager removes. */
+/** Finalizers that Kubernetes' own controllers remove. */
 const OF_KUBERNETES =
-  /^(orphan|kubernetes\.io\/.*|(service|batch)\.kubernetes\.io\/.*|[\w.]+\.k8s\.io\/(?<!x-k8s\.io\/).*)$/;
+  /^(orphan|foregroundDeletion|((service|batch)\.)?kubernetes\.io\/.*|customresourcecleanup\.apiextensions\.k8s\.io)$/;
+
+export interface FinalizerCause extends Cause {
+  /** Whoever should remove it is down or gone, so it stays whatever else is cured. */
+  readonly isAbandoned?: boolean;
+}
 
 export function finalizersOf({ live }: Present): string[] {
   return textsAt(live, 'metadata', 'finalizers');
 }
 
+/** The removal of each finalizer that is not Kubernetes' own. */
+export function lastResorts(subject: Present, survey: Survey): Promise<Repair[]> {
+  const foreign = finalizersOf(subject).filter((finalizer) => !OF_KUBERNETES.test(finalizer));
+  return Promise.all(foreign.map((finalizer) => lastResort(subject, finalizer, survey)));
+}
+
 /** Why a finalizer is still there: what it waits for, or what has become of whoever should remove it. */
-export async function finalizerCauses(subject: Present, finalizer: string, survey: Survey): Promise<Cause[]> {
-  if (finalizer === 'foregroundDeletion') return dependentCauses(subject, survey);
+export async function finalizerCauses(subject: Present, finalizer: string, survey: Survey): Promise<FinalizerCause[]> {
   const held = `${nameOf(subject)} is held by the finalizer ${finalizer}`;
   const warning = await lastWarning(subject, survey);
-  const removal = lastResort(subject, finalizer);
+  const removal = await lastResort(subject, finalizer, survey);
   if (OF_KUBERNETES.test(finalizer)) {
-    const repairs = [safely("Check that Kubernetes' controller manager runs, and read its log."), removal];
-    return [{ text: `${held}, which a controller of Kubernetes has yet to remove`, because: warning, repairs }];
+    const controller = finalizer.startsWith('service.')
+      ? 'the controller of load balancers'
+      : "Kubernetes' controller manager";
+    const repairs = [safely(`Check that ${controller} runs, and read its log.`), removal];
+    return [{ text: `${held}, which ${controller} has yet to remove`, because: warning, repairs }];
   }
 
   const search = await findOperator(subject, survey, finalizer);
   const down = await operatorDown(subject, `keeps the finalizer ${finalizer}`, search, survey);
-  if (down.length > 0) return down.map((cause) => ({ ...cause, repairs: [removal] }));
-  const [operator] = search.workloads;
-  if (operator) {
-    const text = `${held}, which its operator, ${fullNameOf(operator)}, is running but has not removed`;
-    return [{ text, because: warning, names: [operator], repairs: [readLog(operator), removal] }];
+  if (down.length > 0) return down.map((cause) => ({ ...cause, repairs: [removal], isAbandoned: true }));
+  const { workloads } = search;
+  if (workloads.length > 0) {
+    const operator = some(workloads.map(fullNameOf));
+    const text = `${held}, though ${workloads.length === 1 ? `its operator, ${operator}, is running` : `one of ${operator} should remove it`}`;
+    const status = conditionOf(subject.live, 'Ready');
+    const because = sentences(status?.isTrue === false ? quoted(status.summary) : '', warning);
+    return [{ text, because, names: workloads, repairs: [...workloads.slice(0, 3).map(readLog), removal] }];
   }
   const [manager] = managersOf(subject, finalizer);
-  const added = manager ? `Field manager ${manager} added it.` : '';
+  const added = manager && `Field manager ${manager} added it.`;
   if (!search.isComplete) {
     const repairs = [safely(`Find the controller that handles ${finalizer}, and check that it runs.`), removal];
     return [{ text: `${held}, whose operator could not be looked for`, because: sentences(added, warning), repairs }];
   }
-  const restore = safely(`Install the operator that handles ${finalizer} again, and keep it until the object is gone.`);
-  const because = sentences(noOperator(subject, search), added, warning);
-  return [
-    { text: `${held}, and no operator is left in the cluster to remove it`, because, repairs: [restore, removal] },
-  ];
+  const restore = safely(`Bring back the operator that handles ${finalizer}, and keep it until the object is gone.`);
+  const because = sentences(added, noOperator(subject, search), warning);
+  const text = `${held}, and no operator that would remove it is found in the cluster`;
+  return [{ text, because, repairs: [restore, removal], isAbandoned: true }];
 }
 
 /** The operator's workloads, if none of them has a ready pod. */
@@ -68,7 +85,7 @@ export function noOperator(subject: Present, { idleAccounts }: OperatorSearch): 
   return `No workload has rights that name ${subject.kind}, or the name of a writer of this one. An operator that runs elsewhere, or as an administrator, would not show.`;
 }
 
-export function readLog(workload: Present): Repair {
+function readLog(workload: Present): Repair {
   return safely(
     `Read the log of ${fullNameOf(workload)}.`,
     'logs',
@@ -78,7 +95,9 @@ export function readLog(workload: Present): Repair {
   );
 }
 
-function lastResort(subject: Present, finalizer: string): Repair {
+async function lastResort(subject: Present, finalizer: string, survey: Survey): Promise<Repair> {
+  const particular = await explainerOf(subject).leaves?.(subject, finalizer, survey);
+  if (particular) return removeFinalizer(subject, finalizer, particular);
   const skipped = `The clean-up behind ${finalizer} never runs: what was made for ${nameOf(subject)} outside the cluster, or without an owner reference, stays.`;
   const outside = [
     ['metadata', 'annotations', 'crossplane.io/external-name'],
@@ -93,10 +112,10 @@ function lastResort(subject: Present, finalizer: string): Repair {
   return removeFinalizer(subject, finalizer, sentences(skipped, known));
 }
 
-async function dependentCauses(owner: Present, survey: Survey): Promise<Cause[]> {
+export async function dependentCauses(owner: Present, survey: Survey): Promise<Cause[]> {
+  if (!finalizersOf(owner).includes('foregroundDeletion')) return [];
   const blocks = (dependent: Present): boolean =>
-    isOwnedBy(dependent, owner) &&
-    dependent.live.metadata.ownerReferences!.some(
+    (dependent.live.metadata.ownerReferences ?? []).some(
       (reference) => reference.uid === owner.live.metadata.uid && valueAt(reference, 'blockOwnerDeletion') === true,
     );
   const dependents = await contentsOf(owner.namespace, survey, { where: blocks });
@@ -105,8 +124,4 @@ async function dependentCauses(owner: Present, survey: Survey): Promise<Cause[]>
   const leaves = `${some(dependents.map(fullNameOf))}, terminating with no owner.`;
   const repairs = [removeFinalizer(owner, 'foregroundDeletion', leaves)];
   return dependents.map((object) => until(owner, 'does not go away', { object, state: 'gone' }, { because, repairs }));
-}
-
-export function sentences(...parts: readonly string[]): string {
-  return parts.filter(Boolean).join(' ');
 }

@@ -1,6 +1,7 @@
 import { fullNameOf, nameOf, typeOf } from '../model/object.ts';
 import { Inquiry } from '../needs/inquiry.ts';
 import { until, type Cause } from './cause.ts';
+import { applicationCauses } from './kinds/argocd/application.ts';
 import { kindsSelected } from './neighbourhood.ts';
 import { safely } from './repairs.ts';
 import type { Sighting } from './sighting.ts';
@@ -13,7 +14,7 @@ export async function missingCauses(object: Sighting, survey: Survey): Promise<C
     const repairs = [safely(`Install the CRD or the operator that brings ${object.type}.`)];
     return [{ text: `${nameOf(object)} does not exist, as the cluster does not serve ${object.type}`, repairs }];
   }
-  const makers = await providerCauses(object, survey);
+  const makers = [...(await providerCauses(object, survey)), ...(await applicationCauses(object, survey))];
   if (makers.length > 0) return makers;
   const where = object.namespace ? ` in namespace ${object.namespace}` : '';
   const repairs = [safely(`Create ${fullNameOf(object)}, or correct the name where it is referred to.`)];

@@ -19,7 +19,7 @@ export async function readinessOf(object: Present, survey: Survey): Promise<Read
   const expressions = isWellWritten ? expressionsOf(object, new Rulebook(survey.rules).about(object)) : DEFAULT_POLICY;
   const { trouble } = explainerOf(object);
   if (trouble && expressions.readyWhen.length === 0 && !isTerminating(object)) {
-    const found = trouble(object, survey);
+    const found = trouble(object);
     return found === undefined ? ready('it reports no trouble') : waiting(found);
   }
   const isSilent = isCustom(object) && listAt(object.live, 'status', 'conditions').length === 0;

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { ApiError, hasStatus, type Collection, type Discovery, type ResourceType } from '../cluster/port.ts';
 import { retrying } from '../cluster/retry.ts';
 import { builtInType } from '../model/built-in-types.ts';
-import { cached } from '../model/collections.ts';
+import { cached, groupBy } from '../model/collections.ts';
 import { fullNameOf, keyOf, typeOf, type Identity } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Rule } from '../needs/rule.ts';
@@ -10,6 +10,7 @@ import type { Surroundings, Unseen } from './diagnosis.ts';
 import { absent, isSecret, present, type Present, type Sighting } from './sighting.ts';
 
 export const MOST_READS = 400;
+const FEW = 3;
 const READS_AT_ONCE = 16;
 const LONGEST_READ = 10_000;
 const LONGEST_SURVEY = 45_000;
@@ -85,6 +86,19 @@ export class Survey {
       return live ? present(live) : absent(id, type);
     };
     return this.#listed.get(keyOf(id)) ?? this.#read(fullNameOf(id), read, keyOf(id));
+  }
+
+  /** In the order asked. Many of one kind in one namespace cost a single list. */
+  async findAll(wanted: readonly Identity[]): Promise<(Sighting | undefined)[]> {
+    const groupOf = (id: Identity): string => `${typeOf(id)}|${id.namespace}`;
+    const groups = groupBy(wanted, groupOf);
+    return Promise.all(
+      wanted.map(async (id) => {
+        const isListed = groups.get(groupOf(id))!.length > FEW && (await this.list(id, { namespace: id.namespace }));
+        const listed = this.#listed.get(keyOf(id)) ?? this.#listed.get(keyOf({ ...id, namespace: '' }));
+        return isListed ? (listed ?? absent(id)) : this.find(id);
+      }),
+    );
   }
 
   async list(kind: Kind | ResourceType, scope: Scope = {}): Promise<Present[] | undefined> {

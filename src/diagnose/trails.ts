@@ -1,3 +1,5 @@
+import { distinct } from '../model/collections.ts';
+import { fullNameOf, nameOf } from '../model/object.ts';
 import type { Link } from '../prove/chain.ts';
 import { some, type Aim, type Cause } from './cause.ts';
 import type { Repair, Trail } from './diagnosis.ts';
@@ -5,8 +7,6 @@ import { explain } from './explain.ts';
 import { safely } from './repairs.ts';
 import { isPresent, isTerminating } from './sighting.ts';
 import type { Survey } from './survey.ts';
-import { distinct } from '../model/collections.ts';
-import { fullNameOf, nameOf } from '../model/object.ts';
 
 const MOST_TRAILS = 5;
 const MOST_LINKS = 40;
@@ -82,10 +82,7 @@ function linkOf({ aim, cause }: Step): Link {
 }
 
 function breakLoop(loop: readonly Step[]): Repair {
-  const chosen =
-    loop.find(({ cause }) => cause.imposedBy !== undefined && cause.imposedBy !== 'Kubernetes') ?? loop[0]!;
   const members = some(distinct(loop.map(({ aim }) => nameOf(aim.object))), 6);
-  return safely(
-    `Waiting will not help: the loop through ${members} has to be broken. One wait to lift is "${chosen.cause.text}".`,
-  );
+  const known = loop.findLast(({ cause }) => cause.breaks)?.cause.breaks;
+  return known ?? safely(`Lift one of the waits between ${members}: no amount of time ends them.`);
 }

@@ -26,7 +26,8 @@ export function assess(object: LiveObject, policy: Policy, age: number): Readine
   if (failure) return failed(`${oneLine(failure)} is true`);
   if (policy.readyWhen.length > 0) {
     const results = policy.readyWhen.map((check) => evaluate(check, object));
-    const result = results.find(({ state }) => state !== 'ready') ?? results[0]!;
+    const last = results.reduce((a, b) => ((b.since ?? '') > (a.since ?? '') ? b : a));
+    const result = results.find(({ state }) => state !== 'ready') ?? last;
     return isStale && policy.readyWhen.some(({ source }) => source.includes('status')) ? UNOBSERVED : result;
   }
   if (type === 'Pod') return assessPod(object, policy.mustFinish ?? false);

@@ -40,7 +40,7 @@ export function assessPod(pod: LiveObject, mustFinish: boolean): Readiness {
   const phase = textAt(pod, 'status', 'phase') ?? 'Pending';
   const trouble = podTrouble(pod)?.message;
   if (phase === 'Succeeded') return ready('it has completed');
-  if (phase === 'Failed') return failed(trouble ?? textAt(pod, 'status', 'message') ?? 'the pod has failed');
+  if (phase === 'Failed') return failed(textAt(pod, 'status', 'message') ?? trouble ?? 'the pod has failed');
   const condition = conditionOf(pod, 'Ready');
   if (!condition?.isTrue)
     return waiting(trouble ?? (phase === 'Running' ? 'it is running but not Ready' : `it is ${phase}`));

@@ -1,11 +1,12 @@
 import { groupBy } from '../../model/collections.ts';
-import { textAt, valueAt } from '../../model/json.ts';
+import { textAt, textsAt, valueAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
 import { CRD, typeDefinedBy } from '../../model/stack.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
-import { quoted, until, type Cause, type Explainer } from '../cause.ts';
+import { quoted, sentences, some, until, type Cause, type Explainer } from '../cause.ts';
 import { contentsOf } from '../contents.ts';
-import { finalizerCauses, finalizersOf, sentences } from '../finalizers.ts';
+import type { Repair } from '../diagnosis.ts';
+import { finalizersOf } from '../finalizers.ts';
 import { inspect, safely } from '../repairs.ts';
 import { isPresent, isTerminating, type Present } from '../sighting.ts';
 import { holds, unmet } from '../standing.ts';
@@ -33,14 +34,21 @@ export const namespace: Explainer = {
       ...(await discoveryCauses(subject, says('NamespaceDeletionDiscoveryFailure'), survey)),
       ...(failure ? await failureCauses(subject, failure, members, survey) : []),
     ];
-    const own = await Promise.all(
-      finalizersOf(subject).map((finalizer) => finalizerCauses(subject, finalizer, survey)),
-    );
-    if (causes.length + own.length > 0) return [...causes, ...own.flat()];
+    const repairs = [forceNamespace(subject, members)];
+    if (causes.length > 0)
+      return causes.map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
+    const foreign = textsAt(subject.live, 'spec', 'finalizers').filter((name) => name !== 'kubernetes');
+    if (foreign.length > 0) {
+      const text = `${nameOf(subject)} is held by ${foreign.join(', ')}, in its spec.finalizers`;
+      return [
+        { text, repairs: [safely(`Check that the controller that handles ${foreign.join(', ')} runs.`), ...repairs] },
+      ];
+    }
     const left = sentences(says('NamespaceContentRemaining'), says('NamespaceFinalizersRemaining'));
     if (left) return [{ text: `${nameOf(subject)} is not yet empty`, because: left, repairs: [inspect(subject)] }];
-    const repairs = [safely("Ask again in a few seconds. If nothing changes, check Kubernetes' controller manager.")];
-    return [{ text: `${nameOf(subject)} waits for the namespace controller to finish with it`, repairs }];
+    if (finalizersOf(subject).length > 0) return [];
+    const again = safely("Ask again in a few seconds. If nothing changes, check Kubernetes' controller manager.");
+    return [{ text: `${nameOf(subject)} waits for the namespace controller to finish with it`, repairs: [again] }];
   },
 };
 
@@ -106,4 +114,14 @@ async function conversionCauses(crd: Present, survey: Survey): Promise<Cause[]> 
   if (!object || (await holds({ object, state: 'serving' }, survey))) return [];
   const because = 'Its objects are read through a conversion webhook there.';
   return [until(crd, 'does not go away', { object, state: 'serving' }, { because })];
+}
+
+/** No command is given: it is the usual advice, and nearly always the wrong one. */
+function forceNamespace(subject: Present, members: readonly Present[]): Repair {
+  const left = members.length > 0 ? some(members.map(nameOf), 6) : 'Whatever could not be listed or deleted';
+  return {
+    risk: 'destructive',
+    text: `Only if all else fails, empty the spec.finalizers of ${nameOf(subject)} through its finalize subresource.`,
+    leaves: `${left}: still stored, and back if a namespace of that name is made again.`,
+  };
 }

@@ -2,10 +2,10 @@ import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
-import { quoted, until, type Cause, type Explainer } from '../cause.ts';
+import { quoted, sentences, until, type Cause, type Explainer } from '../cause.ts';
 import type { Repair } from '../diagnosis.ts';
 import { lastWarning } from '../events.ts';
-import { finalizersOf, sentences } from '../finalizers.ts';
+import { finalizersOf } from '../finalizers.ts';
 import { addressed, inspect, safely } from '../repairs.ts';
 import { isPresent, type Present } from '../sighting.ts';
 import { kindOf, type Survey } from '../survey.ts';
@@ -90,14 +90,15 @@ function ownCause(subject: Present, trouble: PodTrouble | undefined, warning: st
       `is held by the scheduling gate ${gates.join(', ')}`,
       safely('Check the controller that lifts that gate.'),
     );
+  const verdict = textAt(live, 'status', 'phase') === 'Failed' && textAt(live, 'status', 'message');
+  if (verdict) return say(`has failed: ${quoted(verdict)}`, inspect(subject));
   if (trouble?.container === undefined) {
     if (trouble) {
       const help = 'Add a node that fits, or change the requests, selectors, affinity or tolerations of the pod.';
       return say(`cannot be scheduled: ${quoted(trouble.message)}`, safely(help), '');
     }
     const phase = textAt(live, 'status', 'phase') ?? 'Pending';
-    if (phase === 'Failed')
-      return say(`has failed: ${quoted(textAt(live, 'status', 'message') ?? 'it says no more')}`, inspect(subject));
+    if (phase === 'Failed') return say('has failed', inspect(subject));
     if (phase === 'Running') return say(`is running but not Ready${readinessDetail(subject)}`, logs(subject));
     if (nodeOf(subject)) return say(`has not started on node ${nodeOf(subject)}`, inspect(subject));
     const scheduler = textAt(live, 'spec', 'schedulerName') ?? 'default-scheduler';

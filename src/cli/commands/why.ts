@@ -1,0 +1,48 @@
+import { resolve } from 'node:path';
+import { connect } from '../../cluster/kube/connect.ts';
+import { diagnose } from '../../diagnose/diagnose.ts';
+import { identify, parseWanted } from '../../diagnose/target.ts';
+import { kindOfPath } from '../../load/files.ts';
+import { Remarks } from '../../load/remarks.ts';
+import { CONFIG_NAME, readConfigs, shippedRules } from '../../load/rule-files.ts';
+import { systemClock } from '../../model/clock.ts';
+import { distinct } from '../../model/collections.ts';
+import { InputError, throwIfAny } from '../../model/problem.ts';
+import type { Rule } from '../../needs/rule.ts';
+import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
+import { coloursFor } from '../../report/terminal.ts';
+import type { ClusterFlags, FormatFlag, InputFlags } from '../options.ts';
+import { printJson, printLines } from '../output.ts';
+
+type Flags = ClusterFlags & FormatFlag & Pick<InputFlags, 'rules'>;
+
+export async function run(target: string, flags: Flags): Promise<number> {
+  if (target.includes('/')) return explainObject(target, flags);
+  throw new InputError(`write the object as KIND/NAME, such as deployment/${target}`);
+}
+
+async function explainObject(target: string, flags: Flags): Promise<number> {
+  const wanted = parseWanted(target);
+  const rules = rulesFor(flags);
+  const { cluster, namespace } = await connect(flags);
+  try {
+    const surroundings = { cluster, clock: systemClock, rules };
+    const diagnosis = await diagnose(surroundings, await identify(surroundings, wanted, flags.namespace ?? namespace));
+    const kubectlFlags = (['kubeconfig', 'context'] as const).flatMap((flag) =>
+      flags[flag] ? `--${flag}=${flags[flag]}` : [],
+    );
+    if (flags.format === 'json') printJson(diagnosisJson(diagnosis, kubectlFlags));
+    else printLines(diagnosisLines(diagnosis, coloursFor(process.stdout), kubectlFlags));
+    return diagnosis.state === 'ready' ? 0 : 1;
+  } finally {
+    cluster.close();
+  }
+}
+
+function rulesFor({ rules = [] }: Flags): Rule[] {
+  const remarks = new Remarks();
+  const files = [...(kindOfPath(CONFIG_NAME) ? [CONFIG_NAME] : []), ...rules].map((file) => resolve(file));
+  const config = readConfigs(distinct(files), remarks);
+  throwIfAny(remarks.problems);
+  return [...shippedRules(), ...config.rules];
+}

@@ -1,0 +1,86 @@
+import { APPLICATION, cascades } from '../../../deployers/argocd/marks.ts';
+import { textAt } from '../../../model/json.ts';
+import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
+import { some, type Cause, type Explainer } from '../../cause.ts';
+import { finalizersOf } from '../../finalizers.ts';
+import { mergePatch, safely } from '../../repairs.ts';
+import { isPresent, isTerminating, type Sighting } from '../../sighting.ts';
+import { holds } from '../../standing.ts';
+import { kindOf, type Survey } from '../../survey.ts';
+import { imposedBy, phaseOf, isSyncing, hasFailed, operationMessage, errorsOf, isLocal, entriesOf } from './status.ts';
+import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
+import { cascadeCauses, deleteHookCauses } from './deletion.ts';
+
+export const application: Explainer = {
+  trouble(app) {
+    const [health, sync] = ['health', 'sync'].map((field) => textAt(app.live, 'status', field, 'status'));
+    if (health === undefined && phaseOf(app) === undefined) return errorsOf(app)[0] ?? 'Argo CD has not reported on it';
+    const isSettled = health === 'Healthy' && !isSyncing(app) && !(hasFailed(app) && sync !== 'Synced');
+    if (isSettled) return errorsOf(app)[0];
+    const operation = isSyncing(app) ? ', and a sync is running' : hasFailed(app) ? ', and its last sync failed' : '';
+    return `it is ${[health, sync].filter(Boolean).join(' and ') || 'of unknown health'}${operation}`;
+  },
+
+  async unready(app, survey) {
+    const waits = isSyncing(app) ? await syncCauses(app, 'cannot finish its sync', survey) : [];
+    if (waits.length > 0) return waits;
+    const refusals = await failureCauses(app, survey);
+    const causes = [...refusals, ...(await healthCauses(app, survey))];
+    return causes.length > 0 ? causes : unsyncedCauses(app, survey);
+  },
+
+  async terminating(app, survey) {
+    if (!finalizersOf(app).some((name) => name.includes('finalizer.argocd.argoproj.io'))) return [];
+    if (isSyncing(app)) {
+      const text = `End the running sync of ${fullNameOf(app)}, so that its deletion can begin.`;
+      const kubectl = mergePatch(app, { status: { operationState: { phase: 'Terminating' } } });
+      const repairs = [{ risk: 'disruptive', text, kubectl } as const];
+      const waits = await syncCauses(app, 'is not deleted while its sync runs, and that cannot finish', survey);
+      if (waits.length > 0) return waits.map((cause) => ({ ...cause, repairs }));
+      return [
+        {
+          text: `${nameOf(app)} is not deleted while its sync runs`,
+          because: operationMessage(app),
+          imposedBy,
+          repairs,
+        },
+      ];
+    }
+    const causes = [
+      ...(await deleteHookCauses(app, survey)),
+      ...(cascades(app) ? await cascadeCauses(app, survey) : []),
+    ];
+    return causes.length > 0 ? causes : errorCauses(app, 'cannot be deleted', errorsOf(app), survey);
+  },
+
+  async leaves(app, finalizer, survey) {
+    if (!finalizer.includes('finalizer.argocd.argoproj.io')) return undefined;
+    if (!finalizer.startsWith('resources-')) return 'Its delete hooks never run, or are never cleaned up.';
+    const entries = entriesOf(app);
+    const left: readonly Identity[] = isLocal(app) ? (await survey.findAll(entries)).filter(isPresent) : entries;
+    if (left.length === 0) return 'None of the objects that its status lists.';
+    return `${some(left.map(fullNameOf), 6)}, with nothing to manage or delete ${left.length === 1 ? 'it' : 'them'}.`;
+  },
+};
+
+/** The Applications that are to apply an object, and have not got that far. */
+export async function applicationCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
+  const causes: Cause[] = [];
+  for (const app of (await survey.list(kindOf(APPLICATION))) ?? []) {
+    const entry = isLocal(app) && entriesOf(app).find((each) => keyOf(each) === object.key);
+    if (!entry) continue;
+    const where = `${nameOf(app)}, in wave ${entry.wave}`;
+    if (isTerminating(app)) {
+      const repairs = [safely(`Create ${fullNameOf(object)} again by hand, for as long as it is needed.`)];
+      causes.push({ text: `${nameOf(object)} has already been deleted by ${where}`, imposedBy, names: [app], repairs });
+    } else if (await holds({ object: app, state: 'ready' }, survey)) {
+      const text = `${nameOf(object)} does not exist, and is to be applied by ${where}`;
+      causes.push({ text, imposedBy, names: [app], repairs: [safely(`Sync ${fullNameOf(app)}.`)] });
+    } else {
+      const move = `In its source, give ${fullNameOf(object)} a wave no later than that of what needs it.`;
+      const text = `${nameOf(object)} does not exist until it is applied by ${where}`;
+      causes.push({ text, imposedBy, next: { object: app, state: 'ready' }, breaks: safely(move) });
+    }
+  }
+  return causes;
+}

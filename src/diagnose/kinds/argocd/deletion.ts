@@ -1,0 +1,78 @@
+import { hookTypesOf, syncOption, waveOf } from '../../../deployers/argocd/marks.ts';
+import { HELM_KEEP } from '../../../deployers/helm/marks.ts';
+import { textAt } from '../../../model/json.ts';
+import { keyOf, nameOf } from '../../../model/object.ts';
+import { CRD } from '../../../model/stack.ts';
+import { makesPods } from '../../../model/workload.ts';
+import { awaited, sentences, some, until, type Cause } from '../../cause.ts';
+import { finalizersOf } from '../../finalizers.ts';
+import { isPresent, isTerminating, type Present, type Sighting } from '../../sighting.ts';
+import { unmet } from '../../standing.ts';
+import { kindOf, type Survey } from '../../survey.ts';
+import { closedWebhooks } from '../../webhooks.ts';
+import { imposedBy, isLocal, entriesOf, sight } from './status.ts';
+import { approve } from './sync.ts';
+
+export async function cascadeCauses(app: Present, survey: Survey): Promise<Cause[]> {
+  const entries = entriesOf(app).filter((entry) => keyOf(entry) !== app.key);
+  const sighted = await sight(app, entries, survey);
+  const standing = sighted.filter(isPresent).sort((a, b) => waveOf(b) - waveOf(a));
+  const queued = standing.filter((object) => !isTerminating(object) && !isKept(object, app));
+  const gone = entries.filter(
+    (entry, index) => sighted[index] && !sighted[index].live && makesPods(sighted[index].type),
+  );
+  const because = sentences(
+    'Argo CD deletes the highest wave first, and nothing more while any object is terminating.',
+    gone.length > 0 ? `Already gone: ${some(gone.map((entry) => `${nameOf(entry)} (wave ${entry.wave})`))}.` : '',
+    queued.length > 0 ? `Not yet deleted: ${some(queued.map(nameOf))}.` : '',
+  );
+  const waitFor = (object: Present): Cause => {
+    const next = { object, state: 'gone' } as const;
+    return {
+      text: `${nameOf(app)} does not go away until ${awaited(next)}, in wave ${waveOf(object)}`,
+      because,
+      imposedBy,
+      next,
+    };
+  };
+  if (standing.some(isTerminating)) return standing.filter(isTerminating).map(waitFor);
+
+  const unapproved = queued.filter((object) => syncOption('Delete', object, app) === 'confirm');
+  if (unapproved.length > 0 && !('argocd.argoproj.io/deletion-approved' in app.annotations)) {
+    const text = `${nameOf(app)} is not deleted until someone approves: ${some(unapproved.map(nameOf))} has Delete=confirm`;
+    return [{ text, imposedBy: 'author', names: unapproved, repairs: [approve(app, survey)] }];
+  }
+  for (const object of queued.filter((each) => waveOf(each) === waveOf(queued[0]!)))
+    if ((await closedWebhooks(object, 'delete', survey)).length > 0) return [waitFor(object)];
+  return [];
+}
+
+function isKept(object: Present, app: Present): boolean {
+  const isOwned = (object.live.metadata.ownerReferences?.length ?? 0) > 0;
+  return (
+    isOwned ||
+    object.type === CRD ||
+    object.annotations[HELM_KEEP] === 'keep' ||
+    syncOption('Delete', object, app) === 'false'
+  );
+}
+
+/** Delete hooks are in no status, so they are known by the Application's tracking mark. */
+export async function deleteHookCauses(app: Present, survey: Survey): Promise<Cause[]> {
+  if (!isLocal(app) || !finalizersOf(app).some((name) => /^(pre|post)-delete-finalizer/.test(name))) return [];
+  const namespace = textAt(app.live, 'spec', 'destination', 'namespace');
+  const lists = await Promise.all(['Job.batch', 'Pod'].map((type) => survey.list(kindOf(type), { namespace })));
+  const hookOf = (object: Sighting): string | undefined => hookTypesOf(object)?.find((type) => type.endsWith('Delete'));
+  const isTracked = ({ annotations, labels }: Present): boolean => {
+    const mark = annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ?? labels['app.kubernetes.io/instance'];
+    return mark === app.name || mark === `${app.namespace}_${app.name}`;
+  };
+  const hooks = lists.flatMap((list) => list ?? []).filter((object) => hookOf(object) && isTracked(object));
+  const running = await unmet(
+    hooks.map((object) => ({ object, state: 'ready' })),
+    survey,
+  );
+  return running.map((next) =>
+    until(app, 'does not go away', next, { because: `That is its ${hookOf(next.object)} hook.`, imposedBy }),
+  );
+}

@@ -1,0 +1,149 @@
+import { waveOf } from '../../../deployers/argocd/marks.ts';
+import { distinct } from '../../../model/collections.ts';
+import { textAt, valueAt } from '../../../model/json.ts';
+import { fullNameOf, keyOf, nameOf } from '../../../model/object.ts';
+import { awaited, sentences, some, until, type Aim, type Cause } from '../../cause.ts';
+import type { Repair } from '../../diagnosis.ts';
+import { addressed, inspect, safely } from '../../repairs.ts';
+import { isPresent, isSecret, type Present } from '../../sighting.ts';
+import { holds, unmet } from '../../standing.ts';
+import { type Survey } from '../../survey.ts';
+import { refusingWebhook } from '../../webhooks.ts';
+import {
+  imposedBy,
+  isSyncing,
+  hasFailed,
+  operationMessage,
+  errorsOf,
+  isLocal,
+  entriesOf,
+  resultsOf,
+  sight,
+  wordOn,
+  type Entry,
+} from './status.ts';
+
+const UNWELL = ['Progressing', 'Degraded', 'Suspended', 'Unknown'];
+
+/** What the running sync waits for: the members of its present step that are not yet healthy, or not yet pruned. */
+export async function syncCauses(app: Present, held: string, survey: Survey): Promise<Cause[]> {
+  const results = resultsOf(app);
+  const isPruned = ({ listed }: Entry): boolean => textAt(listed, 'status') === 'Pruned';
+  const running = results.filter((entry) => textAt(entry.listed, 'hookPhase') === 'Running' || isPruned(entry));
+  const started = new Set(results.map(keyOf));
+  const later = entriesOf(app).filter((entry) => !started.has(keyOf(entry)) && !valueAt(entry.listed, 'hook'));
+  const behind =
+    later.length > 0 ? `Not yet started: ${some(later.map((each) => `${nameOf(each)} (wave ${each.wave})`))}.` : '';
+
+  const causes: Cause[] = [];
+  for (const [index, object] of (await sight(app, running, survey)).entries()) {
+    const entry = running[index]!;
+    if (!object && !isPruned(entry))
+      causes.push({
+        text: `${nameOf(app)} ${held} until ${nameOf(entry)} is healthy`,
+        because: wordOn(entry),
+        imposedBy,
+      });
+    if (!isPresent(object)) continue;
+    const next: Aim = { object, state: isPruned(entry) ? 'gone' : 'ready' };
+    if (await holds(next, survey)) continue;
+    const hook = textAt(entry.listed, 'hookType');
+    const text = `${nameOf(app)} ${held} until ${awaited(next)}, in ${hook ? `the ${hook} hooks` : `wave ${waveOf(object)}`}`;
+    causes.push({
+      text,
+      because: sentences('Argo CD starts a step only once the one before is healthy.', behind),
+      imposedBy,
+      next,
+    });
+  }
+  if (causes.length > 0 || !/confirm/i.test(operationMessage(app))) return causes;
+  return [
+    {
+      text: `${nameOf(app)} ${held} until a prune is approved`,
+      because: operationMessage(app),
+      imposedBy,
+      repairs: [approve(app, survey)],
+    },
+  ];
+}
+
+export async function failureCauses(app: Present, survey: Survey): Promise<Cause[]> {
+  // A sync that is being retried is still Running, and keeps the results that failed.
+  const failures = hasFailed(app) || isSyncing(app) ? resultsOf(app).filter(isFailure) : [];
+  const applied = failures.filter(({ listed }) => textAt(listed, 'status') !== 'SyncFailed');
+  const broken = await unmet(
+    (await sight(app, applied, survey)).filter(isPresent).map((object) => ({ object, state: 'ready' })),
+    survey,
+  );
+  const followed = new Set(broken.map(({ object }) => object.key));
+  const messages = failures
+    .filter((entry) => !followed.has(keyOf(entry)))
+    .map((entry) => `${nameOf(entry)}: ${wordOn(entry)}`);
+  // SyncError repeats the messages of the results.
+  const errors = errorsOf(app).filter((error) => failures.length === 0 || !error.startsWith('SyncError'));
+  const overall = hasFailed(app) && failures.length + errors.length === 0 ? [operationMessage(app)] : [];
+  return [
+    ...broken.map((next) => ({ text: `${nameOf(app)} failed its sync on ${nameOf(next.object)}`, imposedBy, next })),
+    ...(await errorCauses(app, 'cannot sync', [...messages, ...errors, ...overall], survey)),
+  ];
+}
+
+function isFailure({ listed }: Entry): boolean {
+  return textAt(listed, 'status') === 'SyncFailed' || ['Failed', 'Error'].includes(textAt(listed, 'hookPhase') ?? '');
+}
+
+export async function errorCauses(
+  app: Present,
+  held: string,
+  errors: readonly string[],
+  survey: Survey,
+): Promise<Cause[]> {
+  const causes = distinct(errors).map(async (error) => {
+    const [byWebhook] = isLocal(app) ? await refusingWebhook(app, held, error, survey) : [];
+    return byWebhook ?? { text: `${nameOf(app)} ${held}: ${error}`, imposedBy, repairs: [inspect(app)] };
+  });
+  return Promise.all(causes);
+}
+
+/** From 3.0 the status no longer keeps each object's health, so the objects themselves are asked. */
+export async function healthCauses(app: Present, survey: Survey): Promise<Cause[]> {
+  const health = textAt(app.live, 'status', 'health', 'status') ?? '';
+  const healthOf = ({ listed }: Entry): string | undefined => textAt(listed, 'health', 'status');
+  const entries = entriesOf(app)
+    .filter((entry) => health !== 'Healthy' && !valueAt(entry.listed, 'hook') && keyOf(entry) !== app.key)
+    .filter((entry) => UNWELL.includes(healthOf(entry) ?? 'Unknown'))
+    .sort((a, b) => a.wave - b.wave);
+  const because = `It is ${health}: an Application has the worst health among its objects.`;
+  const causes: Cause[] = [];
+  for (const [index, object] of (await sight(app, entries, survey)).entries()) {
+    const entry = entries[index]!;
+    if (isPresent(object) && !(await holds({ object, state: 'ready' }, survey))) {
+      causes.push(until(app, 'is not Healthy', { object, state: 'ready' }, { because, imposedBy }));
+    } else if (healthOf(entry)) {
+      const text = `${nameOf(app)} is not Healthy while Argo CD finds ${nameOf(entry)} ${healthOf(entry)}`;
+      causes.push({
+        text,
+        because: isSecret(entry) ? '' : wordOn(entry),
+        imposedBy,
+        repairs: isLocal(app) ? [inspect(entry)] : [],
+      });
+    }
+  }
+  return causes;
+}
+
+export async function unsyncedCauses(app: Present, survey: Survey): Promise<Cause[]> {
+  if (isSyncing(app) || textAt(app.live, 'status', 'sync', 'status') !== 'OutOfSync') return [];
+  const lacking = (await sight(app, entriesOf(app), survey)).flatMap((object) =>
+    object && !object.live ? nameOf(object) : [],
+  );
+  const because = lacking.length > 0 ? `Missing: ${some(lacking)}.` : '';
+  const repairs = [safely(`Sync ${fullNameOf(app)}.`)];
+  return [{ text: `${nameOf(app)} is OutOfSync, and no sync is running`, because, imposedBy, repairs }];
+}
+
+export function approve(app: Present, survey: Survey): Repair {
+  const approval = `argocd.argoproj.io/deletion-approved=${new Date(survey.now()).toISOString().replace(/\.\d+/, '')}`;
+  const text = `Approve what ${fullNameOf(app)} is about to delete.`;
+  return { risk: 'destructive', text, kubectl: ['annotate', ...addressed(app), '--overwrite', approval] };
+}

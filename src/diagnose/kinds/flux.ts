@@ -1,0 +1,123 @@
+import { HELM_RELEASE } from '../../deployers/flux/depends-on.ts';
+import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { fullNameOf, nameOf, splitApiVersion, type Identity } from '../../model/object.ts';
+import { conditionOf } from '../../readiness/readiness.ts';
+import { quoted, some, until, type Cause, type Explainer } from '../cause.ts';
+import { mergePatch, safely } from '../repairs.ts';
+import { isPresent, isTerminating, type Present, type Sighting } from '../sighting.ts';
+import { holds, unmet } from '../standing.ts';
+import { kindOf, type Survey } from '../survey.ts';
+import { unmetNeeds } from '../unmet-needs.ts';
+import { LONG_RUNNING } from '../workloads-behind.ts';
+
+const imposedBy = 'Flux';
+/** With these, Flux has not got as far as waiting for what it applied. */
+const BEFORE_HEALTH = /^(Build|Reconciliation|Prune|Artifact)Failed$|^(DependencyNotReady|AccessDenied)$/;
+
+/** A Kustomization or a HelmRelease. */
+export const fluxRelease: Explainer = {
+  async unready(subject, survey) {
+    if (valueAt(subject.live, 'spec', 'suspend') === true) {
+      const repair = safely(`Resume ${fullNameOf(subject)}.`, ...mergePatch(subject, { spec: { suspend: false } }));
+      return [
+        { text: `${nameOf(subject)} is suspended`, because: reportOf(subject), imposedBy: 'author', repairs: [repair] },
+      ];
+    }
+    const before = [...(await unmetNeeds(subject, ['ready'], survey)), ...(await dependencyCauses(subject, survey))];
+    if (before.length > 0 || BEFORE_HEALTH.test(conditionOf(subject.live, 'Ready')?.reason ?? '')) return before;
+    const checked = await checkedBy(subject, survey);
+    const unready = await unmet(
+      checked.map((object) => ({ object, state: 'ready' })),
+      survey,
+    );
+    return unready.map((next) => until(subject, 'is not ready', next, { because: reportOf(subject), imposedBy }));
+  },
+
+  async terminating(subject, survey) {
+    const waits =
+      subject.type === HELM_RELEASE || textAt(subject.live, 'spec', 'deletionPolicy') === 'WaitForTermination';
+    const because = 'Flux waits, up to its timeout, for what it has deleted.';
+    return (waits ? await membersOf(subject, survey) : [])
+      .filter(isTerminating)
+      .map((object) => until(subject, 'does not go away', { object, state: 'gone' }, { because, imposedBy }));
+  },
+
+  async leaves(subject, finalizer, survey) {
+    if (finalizer !== 'finalizers.fluxcd.io') return undefined;
+    if (subject.type === HELM_RELEASE) return 'The Helm release, which is not uninstalled, and all its objects.';
+    const left = isLocal(subject) ? (await membersOf(subject, survey)).filter(isPresent) : inventoryOf(subject);
+    return left.length > 0
+      ? `${some(left.map(fullNameOf), 6)}, never to be pruned.`
+      : 'Nothing that its inventory lists.';
+  },
+};
+
+function reportOf({ live }: Present): string {
+  return quoted(conditionOf(live, 'Ready')?.summary ?? '');
+}
+
+function isLocal({ live }: Present): boolean {
+  return valueAt(live, 'spec', 'kubeConfig') === undefined;
+}
+
+async function dependencyCauses(subject: Present, survey: Survey): Promise<Cause[]> {
+  const causes: Cause[] = [];
+  for (const entry of listAt(subject.live, 'spec', 'dependsOn')) {
+    const name = textAt(entry, 'name') ?? '';
+    const object = await survey.find({ ...subject, name, namespace: textAt(entry, 'namespace') || subject.namespace });
+    // An expression replaces the test of readiness, and Flux's own message then says what became of it.
+    const state = valueAt(entry, 'readyExpr') === undefined ? 'ready' : 'exists';
+    if (!object || (await holds({ object, state }, survey))) continue;
+    const breaks = safely(`In its source, take ${name} out of the dependsOn of ${fullNameOf(subject)}.`);
+    causes.push(
+      until(
+        subject,
+        'is not applied',
+        { object, state },
+        { because: `Its dependsOn names ${name}.`, imposedBy: 'author', breaks },
+      ),
+    );
+  }
+  return causes;
+}
+
+/** The objects whose health it waits for. */
+async function checkedBy(subject: Present, survey: Survey): Promise<Sighting[]> {
+  if (subject.type === HELM_RELEASE || valueAt(subject.live, 'spec', 'wait') === true)
+    return membersOf(subject, survey);
+  const checks = listAt(subject.live, 'spec', 'healthChecks').map((check) => ({
+    group: splitApiVersion(textAt(check, 'apiVersion') ?? 'apps/v1').group,
+    kind: textAt(check, 'kind') ?? '',
+    namespace: textAt(check, 'namespace') ?? subject.namespace,
+    name: textAt(check, 'name') ?? '',
+  }));
+  return sight(subject, checks, survey);
+}
+
+async function membersOf(subject: Present, survey: Survey): Promise<Sighting[]> {
+  const inventory = inventoryOf(subject);
+  if (inventory.length > 0 || subject.type !== HELM_RELEASE || !isLocal(subject))
+    return sight(subject, inventory, survey);
+  const labels = { 'helm.toolkit.fluxcd.io/name': subject.name, 'helm.toolkit.fluxcd.io/namespace': subject.namespace };
+  const namespace = textAt(subject.live, 'spec', 'targetNamespace') || subject.namespace;
+  const types = [...LONG_RUNNING, 'Job.batch', 'PersistentVolumeClaim', 'Service'];
+  return (await Promise.all(types.map((type) => survey.list(kindOf(type), { namespace, labels })))).flatMap(
+    (list) => list ?? [],
+  );
+}
+
+async function sight(subject: Present, wanted: readonly Identity[], survey: Survey): Promise<Sighting[]> {
+  if (isLocal(subject))
+    return (await survey.findAll(wanted)).flatMap((object) => (object && object.key !== subject.key ? object : []));
+  survey.miss('elsewhere', `the objects of ${fullNameOf(subject)}: it deploys to another cluster`);
+  return [];
+}
+
+/** An entry's id is `namespace_name_group_kind`, with `__` for a colon in the name. */
+function inventoryOf({ live }: Present): Identity[] {
+  return listAt(live, 'status', 'inventory', 'entries').flatMap((entry) => {
+    const [namespace = '', ...rest] = (textAt(entry, 'id') ?? '').split('_');
+    const [kind, group = ''] = [rest.pop(), rest.pop()];
+    return kind ? { group, kind, namespace, name: rest.join('_').replaceAll('__', ':') } : [];
+  });
+}
