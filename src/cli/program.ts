@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { defineCheck } from './define-check.ts';
 import { defineController } from './define-controller.ts';
+import { defineFetch } from './define-fetch.ts';
 import { defineWhy } from './define-why.ts';
 
 export function createProgram(): Command {
@@ -9,6 +10,7 @@ export function createProgram(): Command {
   program.showHelpAfterError('(add --help for usage)');
   defineCheck(program);
   defineWhy(program);
+  defineFetch(program);
   defineController(program);
   return program;
 }

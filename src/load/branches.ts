@@ -1,9 +1,11 @@
 import { keyOf, nameOf, type Manifest } from '../model/object.ts';
+import type { Destination } from '../model/stack.ts';
 import { Broken, Unread } from './content.ts';
 import { isOwner } from './owners.ts';
 import type { Site, Source } from './sources/source.ts';
 
 const DEEPEST_TREE = 32;
+const MOST_STACKS = 20_000;
 
 /** An owner, and what following it gave. */
 export type Branch = { readonly owner: Manifest } & (
@@ -14,47 +16,69 @@ export type Branch = { readonly owner: Manifest } & (
 interface Ancestor {
   readonly key: string;
   readonly owner: Manifest;
+  /** The keys of the owners that stand beside it. */
+  readonly siblings: ReadonlySet<string>;
+}
+
+interface Descent {
+  readonly ancestors: readonly Ancestor[];
+  /** Shared by the whole tree. */
+  readonly count: { stacks: number };
 }
 
 /** Follows the owners among some manifests, to any depth. */
 export function branchesOf(
   manifests: readonly Manifest[],
   site: Site,
-  above: readonly Ancestor[] = [],
+  descent: Descent = { ancestors: [], count: { stacks: 0 } },
 ): Promise<Branch[]> {
-  return Promise.all(manifests.filter(isOwner).map((owner) => follow(owner, site, above)));
+  const owners = manifests.filter(isOwner);
+  const siblings = new Set(owners.map((owner) => keyAt(owner, site)));
+  return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, site), owner, siblings }, site, descent)));
 }
 
-async function follow(owner: Manifest, site: Site, above: readonly Ancestor[]): Promise<Branch> {
-  const key = keyAt(owner, site);
+async function follow(step: Ancestor, site: Site, { ancestors, count }: Descent): Promise<Branch> {
+  const { key, owner } = step;
   try {
-    refuseCycle(key, owner, above);
+    refuseCycle(step, ancestors);
+    if (++count.stacks > MOST_STACKS) throw new Broken('source-cycle', `the tree has more than ${MOST_STACKS} stacks`);
     const { readSource } = await import('./sources/read-source.ts');
     const whole = await readSource(owner, site);
     const isItself = (manifest: Manifest): boolean =>
       manifest === owner || (isOwner(manifest) && keyAt(manifest, whole) === key);
     const source = { ...whole, manifests: whole.manifests.filter((manifest) => !isItself(manifest)) };
-    const { namespace, cluster, manifests } = source;
-    const below = { ...site, namespace, cluster, around: [manifests, ...site.around] };
-    return { owner, source, branches: await branchesOf(manifests, below, [...above, { key, owner }]) };
+    const { namespace, cluster, manifests, repositories = [] } = source;
+    const below = {
+      ...site,
+      namespace,
+      cluster,
+      above: [source, ...site.above],
+      repositories: [...repositories, ...site.repositories],
+    };
+    const descent = { ancestors: [...ancestors, step], count };
+    return { owner, source, branches: await branchesOf(manifests, below, descent) };
   } catch (error) {
     if (error instanceof Unread) return { owner, unread: error };
     throw error;
   }
 }
 
-function keyAt({ group, kind, name, namespace }: Manifest, where: Pick<Site, 'namespace' | 'cluster'>): string {
+function keyAt({ group, kind, name, namespace }: Manifest, where: Destination): string {
   return keyOf({ cluster: where.cluster, group, kind, name, namespace: namespace || where.namespace });
 }
 
-function refuseCycle(key: string, owner: Manifest, above: readonly Ancestor[]): void {
-  const start = above.findIndex((ancestor) => ancestor.key === key);
+function refuseCycle({ key, owner }: Ancestor, ancestors: readonly Ancestor[]): void {
+  const start = ancestors.findIndex((ancestor) => ancestor.key === key);
   if (start >= 0) {
-    const names = [...above.slice(start).map((ancestor) => ancestor.owner), owner].map(nameOf);
+    const names = [...ancestors.slice(start).map((ancestor) => ancestor.owner), owner].map(nameOf);
     throw new Broken('source-cycle', `it is in a cycle: ${names.join(' holds ')}`);
   }
+  // Owners that all point at their common folder would otherwise be followed in every order.
+  const holder = ancestors.find(({ siblings }, depth) => depth > 0 && siblings.has(key));
+  if (holder)
+    throw new Unread('source-cycle', `it is declared both beside ${nameOf(holder.owner)} and under it; keep one`);
   // A chart can give each generation a new name.
-  if (above.length >= DEEPEST_TREE) throw new Broken('source-cycle', `it is nested more than ${DEEPEST_TREE} deep`);
+  if (ancestors.length >= DEEPEST_TREE) throw new Broken('source-cycle', `it is nested more than ${DEEPEST_TREE} deep`);
 }
 
 export function allBranches(branches: readonly Branch[]): Branch[] {

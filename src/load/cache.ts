@@ -3,13 +3,16 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
+export function cacheFolder(): string {
+  const { TIDEWAY_CACHE, XDG_CACHE_HOME } = process.env;
+  return resolve(TIDEWAY_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'tideway'));
+}
+
 /** The place in the cache for whatever `key` determines. */
 export function cachePath(shelf: 'rendered' | 'charts' | 'git' | 'files', key: Iterable<string | Buffer>): string {
-  const { TIDEWAY_CACHE, XDG_CACHE_HOME } = process.env;
   const hash = createHash('sha256');
   for (const part of key) hash.update(`${Buffer.byteLength(part)}:`).update(part);
-  const cache = TIDEWAY_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'tideway');
-  return resolve(cache, shelf, hash.digest('hex').slice(0, 32));
+  return join(cacheFolder(), shelf, hash.digest('hex').slice(0, 32));
 }
 
 export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {

@@ -3,11 +3,14 @@ import { join } from 'node:path';
 import { Broken } from './content.ts';
 import { isInside, kindOfPath, wayTo } from './files.ts';
 
-/** Returns a path, unless `..` or a link leads it out of its repository. */
+/** Whether `..` or a link leads a path out of its repository. */
+export function leadsOut(repository: string, path: string): boolean {
+  if (!isInside(repository, path)) return true;
+  return kindOfPath(path) !== undefined && !isInside(realpathSync(repository), realpathSync(path));
+}
+
 export function confined(repository: string, path: string): string {
-  if (isInside(repository, path) && (!kindOfPath(path) || isInside(realpathSync(repository), realpathSync(path)))) {
-    return path;
-  }
+  if (!leadsOut(repository, path)) return path;
   throw new Broken('source-escapes', `the path ${wayTo(repository, path)} leads out of its repository`);
 }
 

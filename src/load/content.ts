@@ -4,8 +4,10 @@ import { Remarks } from './remarks.ts';
 /** What a file, a folder, a chart or an overlay gives. */
 export interface Content {
   readonly manifests: readonly Manifest[];
-  /** The absolute paths of the files that it was made from. */
+  /** The absolute paths of the files that it was made from, and of the folders whose other files it passed over. */
   readonly files: readonly string[];
+  /** What a chart's NOTES.txt rendered to. */
+  readonly notes?: string;
   readonly remarks: Remarks;
 }
 

@@ -1,43 +1,120 @@
-import { resolve } from 'node:path';
-import { branchesOf, filesOf, type Branch } from './branches.ts';
-import type { Content } from './content.ts';
-import { filesUnder, kindOfPath, MANIFEST_FILE, readStandardInput, readText, STANDARD_INPUT } from './files.ts';
-import { parseManifests } from './manifests.ts';
+import { dirname, sep } from 'node:path';
+import { groupBy } from '../model/collections.ts';
+import { allBranches, branchesOf, filesOf, type Branch } from './branches.ts';
+import { isPart, type Candidate } from './candidates.ts';
+import { withoutManifests, type Content } from './content.ts';
+import { folderAt, isInside, STANDARD_INPUT, upwardsFrom } from './files.ts';
+import { readCandidate } from './read-candidate.ts';
 import type { Reading } from './reading.ts';
-import { Remarks } from './remarks.ts';
+import { Surroundings } from './sources/surroundings.ts';
 
-/** A file that no source points at, with the tree under it. */
-export interface Entry extends Content {
-  readonly path: string;
+/** A source may be declared in a stack that was itself read only thanks to another. */
+const MOST_PASSES = 4;
+
+/** A file, chart or overlay that no source points at, with the tree under it. */
+export interface Entry extends Candidate, Content {
   readonly branches: readonly Branch[];
+  /** It is in its own source, as the Kustomization of a Flux bootstrap is. */
+  readonly holdsItself: boolean;
+  /** It lies in the folder of an overlay or a source, which does not use it. */
+  readonly isLeftOut: boolean;
 }
 
-export async function readEntries(reading: Reading, remarks: Remarks): Promise<Entry[]> {
-  const { paths, namespace, follow } = reading.options;
-  const contents = new Map<string, Content>();
-  for (const given of paths) {
-    const path = given === STANDARD_INPUT ? given : resolve(given);
-    if (given !== STANDARD_INPUT && kindOfPath(path) === 'folder') {
-      const files = filesUnder(path, remarks).filter((file) => MANIFEST_FILE.test(file) && !reading.isConfig(file));
-      for (const file of files) if (!contents.has(file)) contents.set(file, reading.found(file));
-    } else if (!reading.isConfig(path)) {
-      const own = new Remarks();
-      const text = given === STANDARD_INPUT ? await readStandardInput(own) : readText(path, own);
-      const file = given === STANDARD_INPUT ? given : reading.show(path);
-      contents.set(path, { manifests: parseManifests(text ?? '', file, own), files: [path], remarks: own });
+interface Tree extends Omit<Entry, 'isLeftOut'> {
+  readonly claims: ReadonlySet<string>;
+}
+
+export async function readEntries(candidates: readonly Candidate[], reading: Reading): Promise<Entry[]> {
+  let surroundings = new Surroundings([]);
+  for (let pass = 1; ; pass++) {
+    const trees = await unclaimedTrees(candidates, reading, surroundings);
+    const next = new Surroundings(
+      trees.flatMap(({ path, manifests, branches }) =>
+        [
+          { manifests, namespace: reading.options.namespace },
+          ...allBranches(branches).flatMap(({ source }) => source ?? []),
+        ].map((level) => ({ ...level, start: startOf(path, reading) })),
+      ),
+    );
+    if (pass === MOST_PASSES || !surroundings.missesWhatIsIn(next)) return toEntries(trees, candidates);
+    surroundings = next;
+  }
+}
+
+async function unclaimedTrees(
+  candidates: readonly Candidate[],
+  reading: Reading,
+  surroundings: Surroundings,
+): Promise<Tree[]> {
+  const trees = new Map<string, Tree>();
+  const claimed = new Set<string>();
+  for (const round of inRounds(candidates)) {
+    const open = round.filter(({ marker }) => !claimed.has(marker));
+    for (const tree of await Promise.all(
+      open.map((candidate) => readTree(candidate, reading, surroundings, candidates.length > 1)),
+    )) {
+      if (claimed.has(tree.marker)) continue;
+      for (const file of tree.claims) {
+        claimed.add(file);
+        trees.delete(file);
+      }
+      trees.set(tree.marker, tree);
     }
   }
-  const site = { reading, namespace, around: [[...contents.values()].flatMap((content) => content.manifests)] };
-  let entries: Entry[] = [];
-  const claimed = new Set<string>();
-  for (const [path, content] of contents) {
-    if (claimed.has(path)) continue;
-    const branches = follow ? await branchesOf(content.manifests, site) : [];
-    const files = filesOf(branches);
-    for (const file of files) claimed.add(file);
-    if (files.size > 0) entries = entries.filter((entry) => !files.has(entry.path));
-    const holder = branches.find((branch) => filesOf([branch]).has(path));
-    entries.push({ ...content, path, branches, ...(holder && { manifests: [holder.owner], branches: [holder] }) });
-  }
-  return entries;
+  return [...trees.values()];
+}
+
+/** What is likely to point at others goes first, so that little is rendered in vain. */
+function inRounds(candidates: readonly Candidate[]): Candidate[][] {
+  const overlays = new Set(candidates.filter(({ kind }) => kind === 'kustomize').map(({ path }) => path));
+  const rankOf = ({ kind, path }: Candidate): number => {
+    const isInOverlay = overlays.size > 0 && upwardsFrom(dirname(path)).some((folder) => overlays.has(folder));
+    const tier =
+      kind === 'file' ? (isInOverlay ? 3 : 0) : kind === 'kustomize' ? (/[\\/]bases?\b/.test(path) ? 2 : 1) : 4;
+    return tier * 1000 + path.split(sep).length;
+  };
+  return [...groupBy(candidates, rankOf)].sort(([a], [b]) => a - b).map(([, round]) => round);
+}
+
+async function readTree(
+  candidate: Candidate,
+  reading: Reading,
+  surroundings: Surroundings,
+  hasRivals: boolean,
+): Promise<Tree> {
+  const { namespace, follow } = reading.options;
+  const content = isPart(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, reading);
+  const site = {
+    reading,
+    namespace,
+    surroundings,
+    start: startOf(candidate.path, reading),
+    above: [{ ...content, namespace }],
+    repositories: [],
+  };
+  // Sources that are not to be followed still own their files.
+  const all = follow || hasRivals ? await branchesOf(content.manifests, site) : [];
+  const holder = all.find((branch) => filesOf([branch]).has(candidate.marker));
+  const claims = filesOf(follow ? all : all.filter((branch) => branch !== holder));
+  for (const file of content.files) claims.add(file);
+  const tree = { ...candidate, ...content, branches: follow ? all : [], claims, holdsItself: false };
+  return follow && holder?.source
+    ? { ...tree, manifests: [holder.owner], branches: [holder], holdsItself: true }
+    : tree;
+}
+
+function startOf(path: string, reading: Reading): string {
+  return path === STANDARD_INPUT || path.includes('://') ? reading.base : folderAt(path);
+}
+
+function toEntries(trees: readonly Tree[], candidates: readonly Candidate[]): Entry[] {
+  const claimed = new Set(trees.flatMap((tree) => [...tree.claims]));
+  const byPath = new Map(trees.map((tree) => [tree.path, tree]));
+  return candidates.flatMap(({ path, foundIn }) => {
+    const tree = byPath.get(path);
+    if (!tree) return [];
+    const isOthers = (folder: string): boolean =>
+      claimed.has(folder) && !tree.claims.has(folder) && isInside(foundIn!, folder) && folder !== foundIn;
+    return { ...tree, isLeftOut: foundIn !== undefined && upwardsFrom(dirname(path)).some(isOthers) };
+  });
 }

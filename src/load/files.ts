@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { compareText } from '../model/collections.ts';
 import { messageOf } from '../model/problem.ts';
@@ -9,8 +10,8 @@ export const STANDARD_INPUT = '-';
 export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 
 /** A path as reports show it: from the working folder if it is inside that. */
-export function shown(path: string): string {
-  return isInside(process.cwd(), path) ? wayTo('', path) || '.' : path;
+export function shown(path: string, base = process.cwd()): string {
+  return isInside(base, path) ? wayTo(base, path) || '.' : path;
 }
 
 /** A relative path with forward slashes, as globs and repositories have them. */
@@ -32,7 +33,9 @@ export function kindOfPath(path: string): 'file' | 'folder' | undefined {
 }
 
 export function readBytes(path: string): Buffer {
-  if (statSync(path).size > LARGEST_FILE) throw new Error(TOO_LARGE);
+  const stats = statSync(path);
+  if (stats.isCharacterDevice() && path !== devNull) throw new Error('it is a device, and a file is needed');
+  if (stats.size > LARGEST_FILE) throw new Error(TOO_LARGE);
   return readFileSync(path);
 }
 
@@ -112,4 +115,14 @@ export function upwardsFrom(folder: string): string[] {
 /** The top of the git checkout that a folder is in. */
 export function checkoutOf(folder: string): string | undefined {
   return upwardsFrom(folder).find((candidate) => kindOfPath(join(candidate, '.git')));
+}
+
+/** The deepest folder that holds all of these paths. */
+export function commonFolder(paths: readonly string[]): string {
+  const above = upwardsFrom(folderAt(paths[0]!));
+  return above.find((folder) => paths.every((path) => isInside(folder, path))) ?? above.at(-1)!;
+}
+
+export function folderAt(path: string): string {
+  return kindOfPath(path) === 'folder' ? path : dirname(path);
 }

@@ -1,19 +1,27 @@
-import { dirname, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
+import type { Manifest } from '../model/object.ts';
+import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
 import { scopesOf, type Stack } from '../model/stack.ts';
 import { allBranches } from './branches.ts';
+import { findCandidates } from './candidates.ts';
 import type { Config } from './config.ts';
 import { joinContents } from './content.ts';
 import { detectDeployer } from './detect.ts';
-import { readEntries } from './entries.ts';
-import { kindOfPath } from './files.ts';
-import { Reading, type LoadOptions } from './reading.ts';
+import { readEntries, type Entry } from './entries.ts';
+import { kindOfPath, shown, STANDARD_INPUT } from './files.ts';
+import { findConfig } from './find-config.ts';
+import { groupsOf, type Group } from './groups.ts';
+import { mirrored, originalOf, withMirror } from './mirror.ts';
+import { baseOf, type Live, type LoadOptions } from './options.ts';
+import { Reading, type Circumstances } from './reading.ts';
 import { Remarks } from './remarks.ts';
-import { CONFIG_NAME, readConfigs } from './rule-files.ts';
-import { settingsOf } from './settings.ts';
+import { withPaths } from './rule-files.ts';
+import { configuresArgoCd, settingsOf } from './settings.ts';
 import { toStack } from './stacks.ts';
+import { siftEntries } from './sift.ts';
 
-export type { LoadOptions };
+export type { Live, LoadOptions };
 
 export interface Input {
   /** The entry point, for headings. */
@@ -23,28 +31,97 @@ export interface Input {
   readonly config: Config;
   readonly settings: Settings;
   readonly remarks: Remarks;
+  /** What the NOTES.txt of a chart among the paths rendered to. */
+  readonly notes?: string;
 }
 
 /** Everything as one set. Bad input is reported in `remarks.problems`. */
 export async function loadInput(options: LoadOptions): Promise<Input> {
   const remarks = new Remarks();
-  const folders = options.root
-    ? [options.root]
-    : options.paths.map((path) => (kindOfPath(path) === 'folder' ? path : dirname(path)));
-  const own = folders.map((folder) => join(folder, CONFIG_NAME)).filter((file) => kindOfPath(file));
-  const config = readConfigs([...new Set([...own, ...(options.rules ?? [])].map((file) => resolve(file)))], remarks);
-  const entries = await readEntries(new Reading(options, config), remarks);
-  const { manifests, remarks: read } = joinContents(entries);
-  remarks.add(read);
-  const branches = entries.flatMap((entry) => entry.branches);
-  const all = [...manifests, ...allBranches(branches).flatMap(({ source }) => source?.manifests ?? [])];
-  const label = options.paths.join(', ');
-  const level = { manifests, namespace: options.namespace, deployer: options.as ?? detectDeployer(manifests, false) };
-  const root = toStack(label, level, branches, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
-  return { label, root, config, settings: settingsOf(config, all), remarks };
+  const reading = new Reading(options, findConfig(options, remarks), await circumstancesOf(options));
+  const entries = await entriesOf(reading, remarks, false);
+  return toInput({ entries }, options.paths.join(', '), reading, remarks, []);
 }
 
-/** As `loadInput`, with separate clusters and overlays as separate inputs. */
-export async function loadInputs(options: LoadOptions): Promise<Input[]> {
-  return [await loadInput(options)];
+/** As `loadInput`, with separate clusters and overlays as separate inputs. The first has the remarks on all. */
+export async function loadInputs(options: LoadOptions, download?: Circumstances['download']): Promise<Input[]> {
+  const remarks = new Remarks();
+  const circumstances = download ? { download } : await circumstancesOf(options);
+  return inputsOf(new Reading(options, findConfig(options, remarks), circumstances), options, remarks);
+}
+
+/** As `loadInputs`, from another revision: a git ref, a folder or a file. Today's tideway.yaml holds for both. */
+export function loadInputsAt(ref: string, options: LoadOptions): Promise<Input[]> {
+  const base = baseOf(options);
+  const paths = options.paths.filter((path) => path !== STANDARD_INPUT).map((path) => resolve(base, path));
+  if (paths.length < options.paths.length && !kindOfPath(resolve(base, ref))) {
+    throw new InputError('standard input has no git revision; give a file or a folder to compare it with');
+  }
+  const config = findConfig(options, new Remarks());
+  return withMirror(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, (mirror) => {
+    const then = (path: string): string => mirrored(resolve(base, path), mirror);
+    // Values and mapped folders need not be under version control.
+    const thenOrNow = (path: string): string => (kindOfPath(then(path)) ? then(path) : path);
+    const earlier = {
+      ...options,
+      paths: paths.length > 0 ? paths.map(then).filter((path) => kindOfPath(path)) : [ref],
+      root: options.root && then(options.root),
+      values: options.values?.map(thenOrNow),
+      rules: options.rules?.map(thenOrNow),
+    };
+    const earlierConfig = { ...withPaths(config, thenOrNow), ignore: config.ignore?.map(then) };
+    return inputsOf(new Reading(earlier, earlierConfig, { mirror }), options, new Remarks());
+  });
+}
+
+async function circumstancesOf({ live, confined }: LoadOptions): Promise<Circumstances> {
+  return live && !confined ? { download: (await import('./remote/download.ts')).downloadOrFail } : {};
+}
+
+async function entriesOf(reading: Reading, remarks: Remarks, apart: boolean): Promise<Entry[]> {
+  const candidates = findCandidates(reading, remarks, apart);
+  const { values = [], set = [] } = reading.options;
+  const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
+  if (values.length + set.length > 0 && !hasChart && !reading.circumstances.mirror) {
+    remarks.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
+  }
+  return siftEntries(await readEntries(candidates, reading), reading, remarks, apart);
+}
+
+async function inputsOf(reading: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
+  const entries = await entriesOf(reading, remarks, true);
+  const groups = entries.length > 0 ? groupsOf(entries) : [{ entries }];
+  // Argo CD's own set-up is often an entry point of its own.
+  const setUp = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
+  return groups.map((group: Group, index) => {
+    const label = group.path
+      ? shown(originalOf(group.path, reading.circumstances.mirror), reading.base)
+      : given.paths.join(', ');
+    return toInput(group, label, reading, index === 0 ? remarks : new Remarks(), setUp);
+  });
+}
+
+function manifestsUnder(entries: readonly Entry[]): Manifest[] {
+  const sources = allBranches(entries.flatMap((entry) => entry.branches)).flatMap(({ source }) => source ?? []);
+  return [...entries, ...sources].flatMap(({ manifests }) => manifests);
+}
+
+function toInput(
+  { entries }: Group,
+  label: string,
+  reading: Reading,
+  remarks: Remarks,
+  setUp: readonly Manifest[],
+): Input {
+  const { options, config } = reading;
+  const { manifests, remarks: read } = joinContents(entries);
+  remarks.add(read);
+  const all = manifestsUnder(entries);
+  const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
+  const level = { manifests, namespace: options.namespace, deployer: options.as ?? detectDeployer(manifests, isChart) };
+  const branches = entries.flatMap((entry) => entry.branches);
+  const root = toStack(label, level, branches, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
+  const settings = settingsOf(config, all.some(configuresArgoCd) ? all : setUp);
+  const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
+  return { label, root, config, settings, remarks, notes };
 }

@@ -19,3 +19,12 @@ export function mapTexts(value: Json, change: (text: string) => string): Json {
     Object.entries(value).map(([key, field]) => [change(key), mapTexts(field ?? null, change)]),
   );
 }
+
+/** As `merged`, but null is a value like any other. */
+export function overlaid(base: Readonly<JsonObject>, top: Readonly<JsonObject>): JsonObject {
+  const entries = Object.entries(top).map(([key, value]): [string, Json | undefined] => {
+    const below = valueAt(base, key);
+    return [key, isRecord(value) && isRecord(below) ? overlaid(below, value) : value];
+  });
+  return Object.fromEntries([...Object.entries(base), ...entries]);
+}

@@ -1,56 +1,17 @@
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { cached } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
-import type { DeployerName } from '../model/stack.ts';
 import type { Config } from './config.ts';
 import type { Content } from './content.ts';
 import { parseDocuments } from './documents.ts';
-import { isInside, readText, shown } from './files.ts';
+import { readText, shown } from './files.ts';
 import { looksLikeManifest, manifestsIn } from './manifests.ts';
+import { originalOf, type Mirror } from './mirror.ts';
+import { baseOf, type LoadOptions } from './options.ts';
 import { Remarks } from './remarks.ts';
 import type { Remote } from './remote/remote.ts';
 import { CONFIG_NAME } from './rule-files.ts';
-
-export interface LoadOptions {
-  /** Files, folders, and `-` for standard input. */
-  readonly paths: readonly string[];
-  readonly namespace: string;
-  /** Detected if absent. */
-  readonly as?: DeployerName;
-  /** Read the sources of Applications, ApplicationSets, Flux Kustomizations and HelmReleases as child stacks. */
-  readonly follow: boolean;
-  readonly rules?: readonly string[];
-  readonly root?: string;
-  readonly values?: readonly string[];
-  readonly set?: readonly string[];
-  /** The Helm release name of a chart among `paths`. */
-  readonly release?: string;
-  /** What was found rather than named, and cannot be parsed or rendered, is unread instead of an error. */
-  readonly lenient?: boolean;
-}
-
-/** Another revision of the user's files, which stands in for them. */
-export interface Mirror {
-  readonly folder: string;
-  /** The folder that it stands for. */
-  readonly original: string;
-  /** Present if it was exported from git. */
-  readonly commit?: string;
-}
-
-/** Where the user has the file that a mirror's path stands for. */
-export function originalOf(path: string, mirror: Mirror | undefined): string {
-  return mirror && isInside(mirror.folder, path) ? join(mirror.original, relative(mirror.folder, path)) : path;
-}
-
-export function mirrored(path: string, mirror: Mirror): string {
-  return isInside(mirror.original, path) ? join(mirror.folder, relative(mirror.original, path)) : path;
-}
-
-export function shownIn(mirror: Mirror | undefined, path: string): string {
-  return shown(mirror?.commit ? originalOf(path, mirror) : path);
-}
 
 export interface Circumstances {
   readonly mirror?: Mirror;
@@ -63,7 +24,9 @@ export class Reading {
   readonly options: LoadOptions;
   readonly config: Config;
   readonly circumstances: Circumstances;
-  readonly #ruleFiles: ReadonlySet<string>;
+  /** The folder that relative paths start from. */
+  readonly base: string;
+  readonly #settingFiles: ReadonlySet<string>;
   readonly #files = new Map<string, Content>();
   readonly #paths = new Map<string, string>();
   readonly #results = new Map<string, Promise<unknown>>();
@@ -72,7 +35,9 @@ export class Reading {
     this.circumstances = circumstances;
     this.options = options;
     this.config = config;
-    this.#ruleFiles = new Set(options.rules?.map((path) => resolve(path)));
+    this.base = baseOf(options);
+    const named = [...(options.rules ?? []), ...(options.values ?? [])];
+    this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
   }
 
   /** Does a piece of work once in this run, however many sources ask for it. */
@@ -81,7 +46,8 @@ export class Reading {
   }
 
   show(path: string): string {
-    const name = shownIn(this.circumstances.mirror, path);
+    const { mirror } = this.circumstances;
+    const name = shown(mirror?.commit ? originalOf(path, mirror) : path, this.base);
     this.#paths.set(name, path);
     return name;
   }
@@ -92,7 +58,7 @@ export class Reading {
   }
 
   isConfig(path: string): boolean {
-    return basename(path) === CONFIG_NAME || this.#ruleFiles.has(path);
+    return basename(path) === CONFIG_NAME || this.#settingFiles.has(path);
   }
 
   /** A file that was found in a folder, where it may be a values file or the like. */

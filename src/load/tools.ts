@@ -1,13 +1,24 @@
 import { join } from 'node:path';
-import { kindOfPath } from './files.ts';
+import { kindOfPath, readBytes } from './files.ts';
 
 export const CHART_FILE = 'Chart.yaml';
+export const CHART_ARCHIVE = /\.(tgz|tar\.gz)$/;
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'] as const;
 
 export type Tool = 'kustomize' | 'helm' | 'directory';
 
 export function kustomizationIn(folder: string): string | undefined {
-  return KUSTOMIZATION_FILES.map((name) => join(folder, name)).find((path) => kindOfPath(path) === 'file');
+  const path = KUSTOMIZATION_FILES.map((name) => join(folder, name)).find((path) => kindOfPath(path) === 'file');
+  return path && !isFluxManifest(path) ? path : undefined;
+}
+
+/** People also give that name to a file that holds a Flux Kustomization. */
+function isFluxManifest(path: string): boolean {
+  try {
+    return /^apiVersion: *["']?kustomize\.toolkit\.fluxcd\.io\//m.test(readBytes(path).toString());
+  } catch {
+    return false;
+  }
 }
 
 /** What a folder is rendered with, in Argo CD's order of preference. */

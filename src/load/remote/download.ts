@@ -1,11 +1,13 @@
 import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import semver from 'semver';
+import { messageOf } from '../../model/problem.ts';
 import { inTemporaryFolder } from '../cache.ts';
+import { Broken } from '../content.ts';
 import { kindOfPath, LARGEST_FILE } from '../files.ts';
 import { commitOf, exportCommit, git } from '../git.ts';
 import { programPath, runProgram } from '../programs.ts';
-import { placeInCache, type Remote, type RemoteChart } from './remote.ts';
+import { describeRemote, placeInCache, type Remote, type RemoteChart } from './remote.ts';
 
 const LONGEST_DOWNLOAD = 120_000;
 const COMMIT = /^[0-9a-f]{7,64}$/;
@@ -23,6 +25,19 @@ export async function download(remote: Remote): Promise<'fetched' | 'cached'> {
     await rename(result, place);
   }, dirname(place));
   return 'fetched';
+}
+
+/** As `download`, for a run that cannot go on without it. */
+export async function downloadOrFail(remote: Remote): Promise<void> {
+  try {
+    await download(remote);
+  } catch (error) {
+    throw new Broken('not-fetched', `${describeRemote(remote)} could not be fetched: ${whyNotFetched(error)}`);
+  }
+}
+
+export function whyNotFetched(error: unknown): string {
+  return messageOf(error instanceof Error && error.cause ? error.cause : error);
 }
 
 function isFixed(remote: Remote): boolean {

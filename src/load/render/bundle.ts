@@ -41,7 +41,9 @@ export class Bundle {
     }
   }
 
-  write(name: string, content: string | Buffer): Buffer {
+  /** `from` is the real file that it came out of. */
+  write(name: string, content: string | Buffer, from?: string): Buffer {
+    if (from) this.#paths.set(name, from);
     const bytes = typeof content === 'string' ? Buffer.from(content) : content;
     this.#contents.set(name, bytes);
     return bytes;
@@ -65,17 +67,24 @@ export class Bundle {
     const contents = [...this.#contents].sort(([a], [b]) => compareText(a, b));
     const place = cachePath('rendered', [JSON.stringify([program, size, mtimeMs, args]), ...contents.flat()]);
     return this.#reading.once(['render', place], async () => {
-      if (kindOfPath(place)) return readFileSync(place, 'utf8');
-      const output = await inTurn(inTemporaryFolder<Buffer>, (folder) => {
-        for (const [name, content] of contents) {
-          const path = confined(folder, join(folder, name));
-          mkdirSync(dirname(path), { recursive: true });
-          writeFileSync(path, content);
-        }
-        return runProgram(program, args, { cwd: folder, env });
-      });
-      keep(place, output);
+      const { live, confined: isConfined } = this.#reading.options;
+      const mayCache = !live && !isConfined;
+      if (mayCache && kindOfPath(place)) return readFileSync(place, 'utf8');
+      const output = await this.unpacked((folder) => runProgram(program, args, { cwd: folder, env }));
+      if (mayCache) keep(place, output);
       return output.toString();
+    });
+  }
+
+  /** Runs `work` on a folder that holds these files. */
+  unpacked<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    return inTurn(inTemporaryFolder<T>, (folder) => {
+      for (const [name, content] of this.#contents) {
+        const path = confined(folder, join(folder, name));
+        mkdirSync(dirname(path), { recursive: true });
+        writeFileSync(path, content);
+      }
+      return work(folder);
     });
   }
 }

@@ -30,6 +30,7 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
   if (at.split('/charts/').length > DEEPEST_DEPENDENCY) {
     throw new Broken('source-cycle', `the dependencies of ${reading.show(chart.path)} go round in a circle`);
   }
+  if (kindOfPath(chart.path) === 'file') return bundleArchive(bundle, at, chart.path, reading);
   const isVendored = (folder: string): boolean =>
     dirname(folder) === join(chart.path, 'charts') && kindOfPath(join(folder, CHART_FILE)) !== undefined;
   const vendored: string[] = [];
@@ -76,6 +77,15 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
     if (alias && subchart) subcharts.set(alias, subchart);
   }
   return { at, subcharts };
+}
+
+/** A packed chart has no files to point at, so its objects are laid at the archive. */
+async function bundleArchive(bundle: Bundle, at: string, path: string, reading: Reading): Promise<BundledChart> {
+  const { filesInArchive } = await import('./archive.ts');
+  for (const [name, content] of await filesInArchive(path, reading)) bundle.write(`${at}/${name}`, content, path);
+  if (!bundle.has(`${at}/${CHART_FILE}`))
+    throw new Broken('source-missing', `${reading.show(path)} has no ${CHART_FILE}`);
+  return { at, subcharts: new Map() };
 }
 
 async function dependencyFolder(

@@ -4,14 +4,19 @@ import type { Manifest } from '../../model/object.ts';
 import { Broken, claiming, type Content } from '../content.ts';
 import { parseDocuments } from '../documents.ts';
 import { manifestsIn } from '../manifests.ts';
+import type { Live } from '../options.ts';
 import { programPath } from '../programs.ts';
 import type { Reading } from '../reading.ts';
 import { Remarks } from '../remarks.ts';
 import { Bundle } from './bundle.ts';
 import { bundleChart, templateIn, type Folder } from './chart-files.ts';
+import { HELM_ENV, renderLive } from './helm-live.ts';
 import { templateLines } from './template-lines.ts';
 
 export const LONGEST_RELEASE_NAME = 53;
+
+/** `helm template` prints no notes, so a template of this name renders them. */
+const NOTES = 'templates/tideway-notes.yaml';
 
 export type Values = { readonly path: string } | { readonly text: string };
 
@@ -26,48 +31,76 @@ export interface Release {
   readonly setString?: readonly string[];
   readonly setFile?: readonly { readonly key: string; readonly path: string }[];
   readonly skipCrds?: boolean;
+  readonly skipTests?: boolean;
   readonly skipSchema?: boolean;
   readonly kubeVersion?: string;
   readonly apiVersions?: readonly string[];
+  readonly live?: Live;
+  readonly withNotes?: boolean;
 }
 
-export function runHelmTemplate(bundle: Bundle, flags: readonly string[], name: string): Promise<string> {
-  // No cluster is asked, and no plugin is loaded.
-  return bundle.render(programPath('helm'), ['template', ...flags, '--', name, './chart'], {
-    KUBECONFIG: devNull,
-    HELM_NO_PLUGINS: '1',
-    HELM_DEBUG: 'false',
-  });
+/** The nearest name that Helm takes. */
+export function releaseNameFrom(name: string): string {
+  const fitted = name
+    .toLowerCase()
+    .replace(/[^a-z0-9.-]+/g, '-')
+    .slice(0, LONGEST_RELEASE_NAME);
+  return fitted.replace(/^[.-]+|[.-]+$/g, '') || 'release';
+}
+
+/** For `--set`: a value is one value, unless it is a list in braces. */
+export function assignment(key: string, value: string): string {
+  return `${key}=${/^\{.*\}$/s.test(value) ? value : value.replace(/(?<!\\),/g, '\\,')}`;
 }
 
 export function renderChart(release: Release, reading: Reading): Promise<Content> {
   const bundle = new Bundle(reading);
   const render = async (): Promise<Content> => {
-    const flags = flagsOf(release, bundle, reading);
     const chart = await bundleChart(bundle, 'chart', release.chart, reading);
-    const output = await runHelmTemplate(bundle, flags, release.name);
+    const flags = flagsOf(release, bundle, reading);
+    const notes = release.withNotes ? bundle.textOf('chart/templates/NOTES.txt') : undefined;
+    if (notes)
+      bundle.write(
+        `chart/${NOTES}`,
+        `notes: {{ tpl (b64dec "${Buffer.from(notes).toString('base64')}") . | b64enc | quote }}`,
+      );
+    const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
+    const output = release.live
+      ? await renderLive(bundle, args, release.live)
+      : await bundle.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
     const remarks = new Remarks();
-    const manifests = output.split(/^---\r?\n(?=# Source: )/m).flatMap((text) => {
-      const source = /^# Source: (.+)/.exec(text)?.[1] ?? '';
-      const name = templateIn(bundle, chart, source);
-      const file = reading.show(bundle.pathOf(name)!);
-      return text
-        .split(/^(?=---(?:\s|$))/m)
-        .flatMap((part) => traced(part, { source, file, text: bundle.textOf(name)! }, remarks));
-    });
+    const texts = output.split(/^---\r?\n(?=# Source: )/m);
+    const noted = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
+    const manifests = texts
+      .filter((text) => text !== noted)
+      .flatMap((text) => {
+        const source = /^# Source: (.+)/.exec(text)?.[1] ?? '';
+        const name = templateIn(bundle, chart, source);
+        const file = reading.show(bundle.pathOf(name)!);
+        return text
+          .split(/^(?=---(?:\s|$))/m)
+          .flatMap((part) => traced(part, { source, file, text: bundle.textOf(name)! }, remarks));
+      });
     const [problem] = remarks.problems;
     if (problem)
       throw new Broken(
         'render-failed',
         `what ${problem.file}:${problem.line} renders is not valid: ${problem.message}`,
       );
-    return { manifests, files: bundle.files, remarks };
+    const said = Buffer.from(/^notes: "(.*)"/m.exec(noted ?? '')?.[1] ?? '', 'base64')
+      .toString()
+      .trim();
+    return { manifests, files: bundle.files, remarks, notes: said || undefined };
   };
   return reading.once(['helm', release], () => claiming(() => bundle.files, render));
 }
 
 function flagsOf(release: Release, bundle: Bundle, { config }: Reading): string[] {
   const { kubeVersion = config.helm?.kubeVersion, apiVersions = [], set = [], setString = [], setFile = [] } = release;
+  const capabilities = [
+    ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
+    ...[...(config.helm?.apiVersions ?? []), ...apiVersions].map((version) => `--api-versions=${version}`),
+  ];
   const stored = (name: string, values: Values): string => {
     if ('path' in values) bundle.copy(name, values.path);
     else bundle.write(name, values.text);
@@ -76,9 +109,9 @@ function flagsOf(release: Release, bundle: Bundle, { config }: Reading): string[
   return [
     `--namespace=${release.namespace}`,
     ...(release.skipCrds ? [] : ['--include-crds']),
+    ...(release.skipTests ? ['--skip-tests'] : []),
     ...(release.skipSchema ? ['--skip-schema-validation'] : []),
-    ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
-    ...[...(config.helm?.apiVersions ?? []), ...apiVersions].map((version) => `--api-versions=${version}`),
+    ...(release.live ? [] : capabilities),
     ...release.values.map((values, index) => `--values=${stored(`values-${index + 1}.yaml`, values)}`),
     ...set.map((pair) => `--set=${pair}`),
     ...setString.map((pair) => `--set-string=${pair}`),

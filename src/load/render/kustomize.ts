@@ -1,4 +1,4 @@
-import { basename, posix } from 'node:path';
+import { basename, dirname, posix } from 'node:path';
 import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { Broken, claiming, type Content } from '../content.ts';
@@ -35,7 +35,8 @@ function build(folder: Folder, edits: JsonObject, reading: Reading, objects?: Co
     const program = programPath('kustomize', 'kubectl');
     const args = [
       basename(program).startsWith('kubectl') ? 'kustomize' : 'build',
-      '--load-restrictor=LoadRestrictionsNone',
+      // Where nothing says where the repository ends, Kustomize's own limit holds.
+      ...(dirname(folder.repository) === folder.repository ? [] : ['--load-restrictor=LoadRestrictionsNone']),
       nameIn(top),
     ];
     const output = await gathered.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' });

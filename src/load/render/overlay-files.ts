@@ -31,6 +31,7 @@ export class OverlayFiles {
   readonly generated = new Map<string, Content>();
   readonly #reading: Reading;
   readonly #entered = new Set<string>();
+  readonly #folders: string[] = [];
 
   constructor(reading: Reading) {
     this.bundle = new Bundle(reading);
@@ -38,7 +39,11 @@ export class OverlayFiles {
   }
 
   get files(): string[] {
-    return [...this.bundle.files, ...[...this.generated.values()].flatMap((content) => content.files)];
+    return [
+      ...this.#folders,
+      ...this.bundle.files,
+      ...[...this.generated.values()].flatMap((content) => content.files),
+    ];
   }
 
   /** Adds objects as a file in a folder, and returns the file's name there. */
@@ -61,6 +66,7 @@ export class OverlayFiles {
     const at = nameIn(folder);
     if (this.#entered.has(at)) return;
     this.#entered.add(at);
+    this.#folders.push(folder.path);
     const file = kustomizationIn(folder.path);
     if (!file && !edit)
       throw new Broken('render-failed', `${this.#reading.show(folder.path)} has no kustomization.yaml`);

@@ -1,25 +1,23 @@
-import { relative, sep } from 'node:path';
-import picomatch from 'picomatch';
-import { textAt, valueAt, type Json } from '../../model/json.ts';
-import { joinContents, type Content } from '../content.ts';
-import { filesUnder, kindOfPath, MANIFEST_FILE } from '../files.ts';
+import { confined } from '../confine.ts';
+import { joinContents, withoutManifests, type Content } from '../content.ts';
+import { filesUnder, kindOfPath } from '../files.ts';
 import type { Reading } from '../reading.ts';
 import { Remarks } from '../remarks.ts';
+import type { Folder } from '../render/chart-files.ts';
 
-/** A plain folder, under the `directory` options of an Argo CD source. */
-export function readFolder(folder: string, directory: Json | undefined, reading: Reading): Content {
-  if (kindOfPath(folder) === 'file') return reading.found(folder);
+export interface Choice {
+  readonly enters: (folder: string) => boolean;
+  readonly takes: (file: string) => boolean;
+}
+
+/** The plain manifests of a source's folder. */
+export function readFolder({ path, repository }: Folder, { enters, takes }: Choice, reading: Reading): Content {
+  if (kindOfPath(path) === 'file') return reading.found(path);
   const remarks = new Remarks();
-  const [include, exclude] = [textAt(directory, 'include'), textAt(directory, 'exclude')];
-  const files = filesUnder(folder, remarks, () => valueAt(directory, 'recurse') === true).filter((file) => {
-    const name = relative(folder, file).split(sep).join('/');
-    const matches = (glob: string): boolean => picomatch.isMatch(name, glob, { bash: true, dot: true });
-    return (
-      MANIFEST_FILE.test(name) &&
-      !reading.isConfig(file) &&
-      (!include || matches(include)) &&
-      !(exclude && matches(exclude))
-    );
-  });
-  return joinContents([{ manifests: [], files: [], remarks }, ...files.map((file) => reading.found(file))]);
+  const all = filesUnder(path, remarks, (folder) => enters(folder) && Boolean(confined(repository, folder)));
+  const files = all.filter((file) => !reading.isConfig(file) && takes(file));
+  return joinContents([
+    withoutManifests([path], remarks),
+    ...files.map((file) => reading.found(confined(repository, file))),
+  ]);
 }

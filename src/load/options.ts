@@ -1,0 +1,39 @@
+import { resolve } from 'node:path';
+import type { DeployerName } from '../model/stack.ts';
+
+export interface LoadOptions {
+  /** Files, folders, chart archives, `oci://` charts, and `-` for standard input. */
+  readonly paths: readonly string[];
+  readonly namespace: string;
+  /** Detected if absent. */
+  readonly as?: DeployerName;
+  /** Read the sources of Applications, ApplicationSets, Flux Kustomizations and HelmReleases as child stacks. */
+  readonly follow: boolean;
+  readonly rules?: readonly string[];
+  readonly root?: string;
+  /** Paths start from `root` instead of the working folder, nothing outside it is read, and no rendering is cached. */
+  readonly confined?: boolean;
+  readonly values?: readonly string[];
+  readonly set?: readonly string[];
+  /** The Helm release name of a chart among `paths`. */
+  readonly release?: string;
+  /** The URL of a chart repository. `paths` are then the names of its charts. */
+  readonly repo?: string;
+  /** The version of a remote chart among `paths`, or a range; the newest by default. */
+  readonly version?: string;
+  /** Render charts against a cluster, and download those that are missing. */
+  readonly live?: Live;
+  /** What was found rather than named, and cannot be parsed or rendered, is unread instead of an error. */
+  readonly lenient?: boolean;
+}
+
+export interface Live {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly upgrade: boolean;
+  readonly revision: number;
+}
+
+export function baseOf({ confined, root }: LoadOptions): string {
+  return confined && root ? resolve(root) : process.cwd();
+}

@@ -1,0 +1,72 @@
+import { basename, parse, resolve } from 'node:path';
+import type { Candidate } from './candidates.ts';
+import { confined } from './confine.ts';
+import { Broken, Unread, withoutManifests, type Content } from './content.ts';
+import { checkoutOf, isInside, readStandardInput, readText, STANDARD_INPUT } from './files.ts';
+import { parseManifests } from './manifests.ts';
+import type { Reading } from './reading.ts';
+import { Remarks } from './remarks.ts';
+import type { Folder } from './render/chart-files.ts';
+import { CHART_ARCHIVE } from './tools.ts';
+
+export function readCandidate(candidate: Candidate, reading: Reading): Promise<Content> {
+  return reading.once(['candidate', candidate.path], async () => {
+    if (candidate.kind === 'file')
+      return candidate.foundIn ? reading.found(candidate.path) : readNamed(candidate.path, reading);
+    try {
+      return await render(candidate, reading);
+    } catch (error) {
+      if (!(error instanceof Unread)) throw error;
+      return withoutManifests([...error.files], remarksOn(candidate, error, reading));
+    }
+  });
+}
+
+async function readNamed(path: string, reading: Reading): Promise<Content> {
+  const remarks = new Remarks();
+  const file = path === STANDARD_INPUT ? path : reading.show(path);
+  const text = path === STANDARD_INPUT ? await readStandardInput(remarks) : readText(path, remarks, file);
+  return { manifests: parseManifests(text ?? '', file, remarks), files: [path], remarks };
+}
+
+async function render({ kind, path }: Candidate, reading: Reading): Promise<Content> {
+  if (kind === 'kustomize') {
+    const { renderOverlay } = await import('./render/kustomize.ts');
+    return renderOverlay(folderOf(path, reading), {}, reading);
+  }
+  const { releaseNameFrom, renderChart } = await import('./render/helm.ts');
+  const { namespace, release, values = [], set, live } = reading.options;
+  const name = release ?? releaseNameFrom(basename(path).replace(CHART_ARCHIVE, '').replace(/:.*/, ''));
+  const chart = kind === 'remote' ? await remoteFolder(path, reading) : folderOf(path, reading);
+  const files = values
+    .map((file) => resolve(reading.base, file))
+    .map((file) => ({ path: reading.options.confined ? confined(reading.base, file) : file }));
+  return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, reading);
+}
+
+async function remoteFolder(given: string, reading: Reading): Promise<Folder> {
+  const [{ chartNamed }, { supply }] = await Promise.all([
+    import('./remote/named-chart.ts'),
+    import('./remote/remote.ts'),
+  ]);
+  const path = await supply(await chartNamed(given, reading.options), reading);
+  return { path, repository: path };
+}
+
+/** Outside a checkout nothing says where the repository ends. */
+function folderOf(path: string, { options, base }: Reading): Folder {
+  const root = options.root && resolve(base, options.confined ? '.' : options.root);
+  return { path, repository: root && isInside(root, path) ? root : (checkoutOf(path) ?? parse(path).root) };
+}
+
+function remarksOn({ kind, path, marker, foundIn }: Candidate, error: Unread, reading: Reading): Remarks {
+  const remarks = new Remarks();
+  const [name, file] = kind === 'remote' ? [path] : [reading.show(path), reading.show(marker)];
+  const message = `${kind === 'kustomize' ? 'overlay' : 'chart'} ${name} was not read: ${error.message}`;
+  if (reading.options.lenient && (foundIn || !(error instanceof Broken))) {
+    remarks.unread.push({ code: error.code, message: `The ${message}.`, origin: file ? { file, line: 1 } : undefined });
+  } else {
+    remarks.problems.push({ message: `the ${message}` });
+  }
+  return remarks;
+}

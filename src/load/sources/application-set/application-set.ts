@@ -1,0 +1,84 @@
+import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import type { Manifest } from '../../../model/object.ts';
+import { Broken, claiming } from '../../content.ts';
+import { parseValue } from '../../documents.ts';
+import { withBody } from '../../manifests.ts';
+import { mapTexts, merged, overlaid } from '../../merge.ts';
+import { Remarks } from '../../remarks.ts';
+import type { Site, Source } from '../source.ts';
+import { dialectOf, type Parameters } from './dialect.ts';
+import { generate, kindOfGenerator, type Generation } from './generators.ts';
+
+const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
+
+/** The Applications that it generates, as a stack. */
+export async function readApplicationSet(owner: Manifest, site: Site): Promise<Source> {
+  const spec = valueAt(owner.body, 'spec');
+  const generation: Generation = {
+    owner,
+    site,
+    dialect: dialectOf(spec),
+    files: [],
+    repositories: [],
+    remarks: new Remarks(),
+  };
+  const namespace = owner.namespace || site.namespace;
+  const applications = new Map<string, Manifest>();
+  for (const generator of listAt(spec, 'generators')) {
+    const own = withoutBlanks(recordAt(generator, kindOfGenerator(generator), 'template'));
+    const template = overlaid(recordAt(spec, 'template'), own);
+    for (const parameters of await claiming(
+      () => generation.files,
+      () => generate(generator, generation),
+    )) {
+      const application = applicationOf(template, parameters, namespace, generation);
+      if (applications.has(application.name))
+        throw new Broken('render-failed', `it generates Application ${application.name} twice`);
+      applications.set(application.name, application);
+    }
+  }
+  const { files, repositories, remarks } = generation;
+  return {
+    manifests: [...applications.values()],
+    files,
+    remarks,
+    repositories,
+    deployer: 'argocd',
+    namespace,
+    cluster: site.cluster,
+  };
+}
+
+/** A generator's own template must spell out every required field, and an empty one changes nothing. */
+function withoutBlanks(template: Readonly<JsonObject>): JsonObject {
+  const entries = Object.entries(template).filter(([, value]) => value !== '' && value !== null);
+  return Object.fromEntries(entries.map(([key, value]) => [key, isRecord(value) ? withoutBlanks(value) : value]));
+}
+
+function applicationOf(
+  template: Json,
+  parameters: Parameters,
+  namespace: string,
+  { owner, dialect }: Generation,
+): Manifest {
+  const spec = valueAt(owner.body, 'spec');
+  const render = (text: string): string => dialect.render(text, parameters);
+  const patch = parseValue(render(textAt(spec, 'templatePatch') ?? ''));
+  if (patch === undefined) throw new Broken('render-failed', 'its templatePatch does not render to YAML');
+  const { metadata, spec: wanted } = merged(mapTexts(template, render), recordAt(patch));
+  const preserves = valueAt(spec, 'syncPolicy', 'preserveResourcesOnDeletion') === true;
+  const finalizers = preserves || listAt(metadata, 'finalizers').length > 0 ? undefined : [RESOURCES_FINALIZER];
+  const body = {
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Application',
+    metadata: merged(metadata, { namespace, finalizers }),
+    spec: wanted,
+  };
+
+  const lineOf: Manifest['lineOf'] = (path) => owner.lineOf?.(['spec', 'template', ...path]) ?? owner.origin.line;
+  const remarks = new Remarks();
+  const [application] = withBody({ ...owner, lineOf }, body, remarks);
+  if (!application)
+    throw new Broken('render-failed', `an Application that it generates is not valid: ${remarks.problems[0]?.message}`);
+  return application;
+}

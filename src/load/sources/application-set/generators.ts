@@ -1,0 +1,110 @@
+import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
+import { matchesLabelSelector } from '../../../model/matching.ts';
+import type { Manifest } from '../../../model/object.ts';
+import { Broken, Unread } from '../../content.ts';
+import { parseValue } from '../../documents.ts';
+import { mapTexts, overlaid } from '../../merge.ts';
+import type { Remarks } from '../../remarks.ts';
+import type { Repository, Site } from '../source.ts';
+import { fromClusters } from './cluster-generator.ts';
+import { flatten, type Dialect, type Parameters } from './dialect.ts';
+import { fromGit } from './git-generator.ts';
+
+const MOST_APPLICATIONS = 10_000;
+const DEEPEST_GENERATOR = 2;
+
+/** One ApplicationSet while its generators run, and what they have read. */
+export interface Generation {
+  readonly owner: Manifest;
+  readonly site: Site;
+  readonly dialect: Dialect;
+  readonly files: string[];
+  readonly repositories: Repository[];
+  readonly remarks: Remarks;
+}
+
+export function kindOfGenerator(generator: Json): string {
+  return Object.keys(recordAt(generator)).find((key) => key !== 'selector') ?? 'empty';
+}
+
+/** One set of parameters for each Application. */
+export async function generate(generator: Json, generation: Generation, depth = 0): Promise<Parameters[]> {
+  if (depth > DEEPEST_GENERATOR)
+    throw new Broken('render-failed', 'its generators are nested deeper than Argo CD allows');
+  const kind = kindOfGenerator(generator);
+  const options = recordAt(generator, kind);
+  const sets = (await run(kind, options, generation, depth)).map((set) =>
+    withValues(set, recordAt(options, 'values'), generation.dialect),
+  );
+  const selector = valueAt(generator, 'selector');
+  return selector ? sets.filter((set) => matchesLabelSelector(selector, flatten(set))) : sets;
+}
+
+async function run(kind: string, options: Json, generation: Generation, depth: number): Promise<Parameters[]> {
+  switch (kind) {
+    case 'list':
+      return fromList(options, generation.dialect);
+    case 'git':
+      return fromGit(options, generation);
+    case 'clusters':
+      return fromClusters(options, generation);
+    case 'matrix':
+      return fromMatrix(listAt(options, 'generators'), generation, depth + 1);
+    case 'merge':
+      return fromMerge(options, generation, depth + 1);
+    default:
+      throw new Unread(
+        'unsupported-generator',
+        `its ${kind} generator needs a running service; check a copy that has a list generator in its place`,
+      );
+  }
+}
+
+function withValues(set: Parameters, values: Parameters, dialect: Dialect): Parameters {
+  if (Object.keys(values).length === 0) return set;
+  return { ...set, ...dialect.shape({ values: mapTexts(values, (text) => dialect.render(text, set)) }) };
+}
+
+function fromList(options: Json, dialect: Dialect): Parameters[] {
+  const written = parseValue(textAt(options, 'elementsYaml') ?? '');
+  if (written !== null && !Array.isArray(written)) throw new Broken('render-failed', 'its elementsYaml is not a list');
+  return [...listAt(options, 'elements'), ...(written ?? [])].filter(isRecord).map((element) => dialect.shape(element));
+}
+
+async function fromMatrix(generators: readonly Json[], generation: Generation, depth: number): Promise<Parameters[]> {
+  const { dialect } = generation;
+  if (generators.length !== 2) throw new Broken('render-failed', 'a matrix takes exactly two generators');
+  const kind = kindOfGenerator(generators[1]!);
+  // `values` are rendered later, when their own generator's parameters are there too.
+  const { values, ...rest } = recordAt(generators[1], kind);
+  const product: Parameters[] = [];
+  for (const outer of await generate(generators[0]!, generation, depth)) {
+    const second = mapTexts({ ...recordAt(generators[1]), [kind]: rest }, (text) => dialect.render(text, outer));
+    for (const inner of await generate(second, generation, depth)) {
+      const conflict = dialect.isGo
+        ? undefined
+        : Object.keys(inner).find((key) => key in outer && outer[key] !== inner[key]);
+      if (conflict) throw new Broken('render-failed', `both generators of its matrix set ${conflict}`);
+      product.push(overlaid(withValues(overlaid(inner, outer), recordAt(values), dialect), outer));
+    }
+    if (product.length > MOST_APPLICATIONS)
+      throw new Broken('render-failed', `it generates more than ${MOST_APPLICATIONS} Applications`);
+  }
+  return product;
+}
+
+async function fromMerge(options: Json, generation: Generation, depth: number): Promise<Parameters[]> {
+  const [keys, generators] = [textsAt(options, 'mergeKeys'), listAt(options, 'generators')];
+  if (keys.length === 0 || generators.length < 2)
+    throw new Broken('render-failed', 'a merge takes mergeKeys, and two generators or more');
+  const keyOf = (set: Parameters): string =>
+    toJsonText(keys.map((key) => valueAt(set, key) ?? valueAt(set, ...key.split('.')) ?? null));
+  const layers: Map<string, Parameters>[] = [];
+  for (const generator of generators) {
+    const sets = await generate(generator, generation, depth);
+    layers.push(new Map(sets.map((set) => [keyOf(set), set])));
+    if (layers.at(-1)!.size < sets.length)
+      throw new Broken('render-failed', `a generator of its merge gives the same ${keys.join(' and ')} twice`);
+  }
+  return [...layers[0]!.keys()].map((key) => layers.map((layer) => layer.get(key) ?? {}).reduce(overlaid));
+}

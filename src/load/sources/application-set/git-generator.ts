@@ -1,0 +1,76 @@
+import { join, posix } from 'node:path';
+import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import { confined, leadsOut } from '../../confine.ts';
+import { Broken } from '../../content.ts';
+import { parseValue } from '../../documents.ts';
+import { filesUnder, kindOfPath, readText, wayTo } from '../../files.ts';
+import { normalize } from '../../go-template/text-functions.ts';
+import { Remarks } from '../../remarks.ts';
+import { matchesAcrossFolders, matchesPath } from '../globs.ts';
+import { locate } from '../locate.ts';
+import type { Parameters } from './dialect.ts';
+import type { Generation } from './generators.ts';
+
+export async function fromGit(options: Json, generation: Generation): Promise<Parameters[]> {
+  const { owner, site, dialect } = generation;
+  const wantsFolders = listAt(options, 'directories').length > 0;
+  const entries = listAt(options, wantsFolders ? 'directories' : 'files');
+  const globs = (excluded: boolean): string[] =>
+    entries
+      .filter((entry) => (valueAt(entry, 'exclude') === true) === excluded)
+      .map((entry) => textAt(entry, 'path') ?? '');
+  const [includes, excludes] = [globs(false), globs(true)];
+  const address = { url: textAt(options, 'repoURL') ?? '', revision: textAt(options, 'revision') ?? '' };
+  const repository = await locate({ ...address, path: fixedPartOf(includes[0] ?? '').split('/')[0]! }, owner, site);
+  generation.repositories.push(repository);
+
+  // Files are matched as by `git ls-files`, where `*` crosses slashes.
+  const matches = (path: string) => (glob: string) =>
+    matchesPath(glob, path) || (!wantsFolders && matchesAcrossFolders(glob, path));
+  const paths = new Set(includes.flatMap((glob) => pathsUnder(repository.path, fixedPartOf(glob), wantsFolders)));
+  const chosen = [...paths].filter((path) => includes.some(matches(path)) && !excludes.some(matches(path))).sort();
+  const prefix = textAt(options, 'pathParamPrefix');
+  const described = (folder: string, file?: string): Parameters => {
+    const parameters = pathParameters(folder, file, dialect.isGo);
+    return prefix ? dialect.shape({ [prefix]: parameters }) : parameters;
+  };
+  if (wantsFolders) return chosen.map((folder) => described(folder));
+  return chosen.flatMap((name) => {
+    const path = confined(repository.path, join(repository.path, name));
+    generation.files.push(path);
+    const value = parseValue(readText(path, new Remarks()) ?? '{');
+    const sets = Array.isArray(value) ? value : [value === null ? {} : value];
+    if (!sets.every(isRecord))
+      throw new Broken('render-failed', `${site.reading.show(path)} is not a YAML map, or a list of maps`);
+    return sets.map((set) => ({ ...dialect.shape(set), ...described(posix.dirname(name), posix.basename(name)) }));
+  });
+}
+
+/** The folders before the first wildcard. */
+function fixedPartOf(glob: string): string {
+  return posix.dirname(glob.replace(/[*?[{].*/s, 'x'));
+}
+
+function pathsUnder(repository: string, start: string, wantsFolders: boolean): string[] {
+  const folders: string[] = [];
+  const top = confined(repository, join(repository, start));
+  const enter = (folder: string): boolean => !leadsOut(repository, folder) && folders.push(folder) > 0;
+  const skip = (name: string): boolean => (wantsFolders ? name.startsWith('.') : name === '.git');
+  const files = kindOfPath(top) ? filesUnder(top, new Remarks(), enter, skip) : [];
+  return (wantsFolders ? folders : files).map((path) => wayTo(repository, path));
+}
+
+function pathParameters(path: string, filename: string | undefined, isGo: boolean): JsonObject {
+  const [basename, segments] = [posix.basename(path), path.split('/')];
+  const names = {
+    basename,
+    basenameNormalized: normalize(basename),
+    ...(filename && { filename, filenameNormalized: normalize(filename) }),
+  };
+  if (isGo) return { path: { path, ...names, segments } };
+  return {
+    path,
+    ...Object.fromEntries(Object.entries(names).map(([key, value]) => [`path.${key}`, value])),
+    ...Object.fromEntries(segments.map((segment, index) => [`path[${index}]`, segment])),
+  };
+}

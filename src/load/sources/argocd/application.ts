@@ -1,0 +1,183 @@
+import { join } from 'node:path';
+import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import { matchesGlob } from '../../../model/matching.ts';
+import { keyOf, type Manifest } from '../../../model/object.ts';
+import type { Config } from '../../config.ts';
+import { confined } from '../../confine.ts';
+import { allRead, Broken, claiming, joinContents, Unread, withoutManifests, type Content } from '../../content.ts';
+import { parseValue } from '../../documents.ts';
+import { kindOfPath, MANIFEST_FILE, readText, wayTo } from '../../files.ts';
+import { merged } from '../../merge.ts';
+import { Remarks } from '../../remarks.ts';
+import { supply } from '../../remote/remote.ts';
+import type { Folder } from '../../render/chart-files.ts';
+import { renderChart } from '../../render/helm.ts';
+import { renderOverlay } from '../../render/kustomize.ts';
+import { toolOf, type Tool } from '../../tools.ts';
+import { readFolder } from '../folder.ts';
+import { matchesAcrossFolders } from '../globs.ts';
+import { filesAt, locate, pathIn } from '../locate.ts';
+import type { Repository, Site, Source } from '../source.ts';
+import { expanderOf } from './build-env.ts';
+import { releaseOf, valueFilesOf } from './helm-options.ts';
+import { editsOf } from './kustomize-options.ts';
+
+export const LOCAL_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
+const SKIP_MARK = '+argocd:skip-file-rendering';
+
+/** One of an Application's sources, and what is needed to read it. */
+export interface Part {
+  readonly application: Manifest;
+  readonly source: JsonObject;
+  readonly sources: readonly JsonObject[];
+  readonly site: Site;
+}
+
+export async function readApplication(application: Manifest, site: Site): Promise<Source> {
+  const spec = valueAt(application.body, 'spec');
+  const sources = sourcesIn(spec);
+  if (sources.length === 0) throw new Unread('source-missing', 'it names no source; give it spec.source');
+  const rendered = sources.filter((source) => source.path || source.chart || !source.ref);
+  const parts = await allRead(
+    rendered.map((source) => readPart({ application, source, sources, site })),
+    ({ files }) => files,
+  );
+  const namespace = textAt(spec, 'destination', 'namespace') || 'default';
+  // Of two sources that hold the same object, the last one wins.
+  const keyIn = (manifest: Manifest): string => keyOf({ ...manifest, namespace: manifest.namespace || namespace });
+  const last = new Map(parts.flatMap((part) => part.manifests.map((manifest) => [keyIn(manifest), part])));
+  return {
+    ...joinContents(parts),
+    manifests: parts.flatMap((part) => part.manifests.filter((manifest) => last.get(keyIn(manifest)) === part)),
+    deployer: 'argocd',
+    namespace,
+    cluster: clusterOf(valueAt(spec, 'destination'), site.reading.config) ?? site.cluster,
+    repositories: parts.flatMap(({ repository }) => repository ?? []),
+  };
+}
+
+function sourcesIn(spec: Json | undefined): JsonObject[] {
+  const several = listAt(spec, 'sources');
+  const dry = valueAt(spec, 'sourceHydrator', 'drySource');
+  return (dry ? [dry] : several.length > 0 ? several : [valueAt(spec, 'source')]).filter(isRecord);
+}
+
+/** One name for a cluster, whether it is given by name or by server. Absent for the one that Argo CD runs in. */
+function clusterOf(destination: Json | undefined, { clusters = [] }: Config): string | undefined {
+  const bare = (url = ''): string => url.replace(/(:443)?\/*$/, '');
+  const [name, server] = [textAt(destination, 'name'), bare(textAt(destination, 'server'))];
+  const known = [...clusters, LOCAL_CLUSTER].find((cluster) =>
+    server ? bare(cluster.server) === server : cluster.name === name,
+  );
+  if (/^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?$/.test(bare(known?.server ?? server)))
+    return undefined;
+  return known?.name ?? (textAt(destination, 'server') || name || undefined);
+}
+
+async function readPart(part: Part): Promise<Content & { repository?: Repository }> {
+  const { application, source, site } = part;
+  const [url = '', revision = '', path = '', chart] = ['repoURL', 'targetRevision', 'path', 'chart'].map((key) =>
+    scalarAt(source, key),
+  );
+  if (chart || (url.startsWith('oci://') && source.helm)) {
+    const cut = chart ? url.length : url.lastIndexOf('/');
+    const remote = {
+      kind: 'chart',
+      url: url.slice(0, cut),
+      name: chart || url.slice(cut + 1),
+      version: revision,
+    } as const;
+    const folder = await supply(remote, site.reading).catch(async (error: unknown) => {
+      const files = await valueFilesOf(part, undefined).catch(() => []);
+      if (error instanceof Unread) for (const file of files) error.files.add(file);
+      throw error;
+    });
+    return render(part, { path: folder, repository: folder });
+  }
+  const repository = await locate({ url, revision, path, isArtifact: url.startsWith('oci://') }, application, site);
+  const folder = { path: pathIn(repository, path), repository: repository.path };
+  const owned = (): string[] => (folder.path === folder.repository ? [] : filesAt(folder.path));
+  return {
+    ...(await claiming(owned, () => render({ ...part, source: overridden(part, folder) }, folder))),
+    repository,
+  };
+}
+
+/** A revision such as `1.2` is read as a number unless it is quoted. */
+function scalarAt(source: Json, key: string): string | undefined {
+  const value = valueAt(source, key);
+  return typeof value === 'number' ? String(value) : textAt(source, key);
+}
+
+function overridden({ application, source, site }: Part, folder: Folder): JsonObject {
+  return ['.argocd-source.yaml', `.argocd-source-${application.name}.yaml`].reduce((result, name) => {
+    const path = confined(folder.repository, join(folder.path, name));
+    if (!kindOfPath(path)) return result;
+    const patch = parseValue(readText(path, new Remarks()) ?? '{');
+    if (patch === undefined) throw new Broken('render-failed', `${site.reading.show(path)} is not valid YAML`);
+    return merged(result, recordAt(patch));
+  }, source);
+}
+
+async function render(part: Part, folder: Folder): Promise<Content> {
+  const { application, source, site } = part;
+  const { reading } = site;
+  const plugin = isRecord(source.plugin) ? pluginOf(source, reading.config) : undefined;
+  switch (plugin?.as ?? statedTool(source) ?? toolOf(folder.path)) {
+    case 'helm': {
+      const entry = listAt(source, 'plugin', 'env').findLast(
+        (variable) => textAt(variable, 'name') === plugin?.valuesEnv,
+      );
+      const release = await releaseOf(part, folder);
+      const fromEnv = entry ? [{ text: expanderOf(application, source)(textAt(entry, 'value') ?? '') }] : [];
+      return renderChart({ ...release, values: [...release.values, ...fromEnv] }, reading);
+    }
+    case 'kustomize':
+      return renderOverlay(folder, editsOf(part, folder), reading);
+    case 'directory':
+      return readDirectory(valueAt(source, 'directory'), folder, site);
+  }
+}
+
+function pluginOf(source: Json, { plugins = [] }: Config): NonNullable<Config['plugins']>[number] {
+  const name = textAt(source, 'plugin', 'name') ?? '';
+  const plugin = plugins.findLast((entry) => matchesGlob(entry.name, name));
+  if (plugin) return plugin;
+  const which = name ? `the plugin ${name}` : 'a plugin with no name (match it with "*")';
+  throw new Unread(
+    'unknown-plugin',
+    `it uses ${which}, which Tideway does not run; say what it does under \`plugins\` in tideway.yaml`,
+  );
+}
+
+/** Argo CD drops a block that holds nothing but defaults. */
+function statedTool(source: Json): Tool | undefined {
+  const saysSomething = (value: Json | undefined): boolean =>
+    typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
+  const tools = (['helm', 'kustomize', 'directory'] as const).filter((tool) => saysSomething(valueAt(source, tool)));
+  if (tools.length > 1)
+    throw new Broken('render-failed', `a source takes one tool, and this one has ${tools.join(' and ')}`);
+  return tools[0];
+}
+
+function readDirectory(options: Json | undefined, folder: Folder, { reading }: Site): Content {
+  const [include, exclude] = [textAt(options, 'include'), textAt(options, 'exclude')];
+  const passedOver: string[] = [];
+  const takes = (file: string): boolean => {
+    const name = wayTo(folder.path, file);
+    const isChosen =
+      (!include || matchesAcrossFolders(include, name)) && !(exclude && matchesAcrossFolders(exclude, name));
+    if (isChosen && name.endsWith('.jsonnet')) {
+      throw new Unread(
+        'unknown-plugin',
+        `${name} is Jsonnet, which Tideway does not run; render it, and give the result under \`repositories\` in tideway.yaml`,
+      );
+    }
+    if (!isChosen || !MANIFEST_FILE.test(name)) return false;
+    const isSkipped = readText(confined(folder.repository, file), new Remarks())?.includes(SKIP_MARK);
+    if (isSkipped) passedOver.push(file);
+    return !isSkipped;
+  };
+  const content = readFolder(folder, { enters: () => valueAt(options, 'recurse') === true, takes }, reading);
+  return joinContents([content, withoutManifests(passedOver)]);
+}

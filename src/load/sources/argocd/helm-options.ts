@@ -1,0 +1,94 @@
+import { dirname, join } from 'node:path';
+import { listAt, textAt, textsAt, toJsonText, valueAt, isRecord, type Json } from '../../../model/json.ts';
+import { within } from '../../confine.ts';
+import { Broken, Unread } from '../../content.ts';
+import { filesUnder, kindOfPath, wayTo } from '../../files.ts';
+import { Remarks } from '../../remarks.ts';
+import { supply } from '../../remote/remote.ts';
+import type { Folder } from '../../render/chart-files.ts';
+import { assignment, releaseNameFrom, type Release } from '../../render/helm.ts';
+import { matchesPath } from '../globs.ts';
+import { locate } from '../locate.ts';
+import type { Part } from './application.ts';
+import { expanderOf } from './build-env.ts';
+
+const GLOB = /[*?[]/;
+
+export async function releaseOf(part: Part, chart: Folder): Promise<Release> {
+  const { application, source } = part;
+  const helm = valueAt(source, 'helm');
+  const expand = expanderOf(application, source);
+  const object = valueAt(helm, 'valuesObject');
+  const inline = isRecord(object) ? toJsonText(object) : textAt(helm, 'values');
+  const parameters = (asText: boolean): string[] =>
+    listAt(helm, 'parameters')
+      .filter((parameter) => (valueAt(parameter, 'forceString') === true) === asText)
+      .map((parameter) => assignment(textAt(parameter, 'name') ?? '', expand(written(valueAt(parameter, 'value')))));
+  const setFile = listAt(helm, 'fileParameters').map(async (parameter) => ({
+    key: textAt(parameter, 'name') ?? '',
+    path: (await filesNamed(textAt(parameter, 'path') ?? '', part, chart))[0] ?? chart.path,
+  }));
+  const [files, named] = await Promise.all([valueFilesOf(part, chart), Promise.all(setFile)]);
+  return {
+    chart,
+    name: textAt(helm, 'releaseName') || releaseNameFrom(application.name),
+    namespace: textAt(helm, 'namespace') || textAt(application.body, 'spec', 'destination', 'namespace') || 'default',
+    values: [...files.map((path) => ({ path })), ...(inline ? [{ text: inline }] : [])],
+    set: parameters(false),
+    setString: parameters(true),
+    setFile: named,
+    skipCrds: valueAt(helm, 'skipCrds') === true,
+    skipTests: valueAt(helm, 'skipTests') === true,
+    skipSchema: valueAt(helm, 'skipSchemaValidation') === true,
+    kubeVersion: textAt(helm, 'kubeVersion') || undefined,
+    apiVersions: textsAt(helm, 'apiVersions'),
+  };
+}
+
+function written(value: Json | undefined): string {
+  return typeof value === 'string' ? value : value === undefined || value === null ? '' : toJsonText(value);
+}
+
+/** Without a chart, only those that lie in other sources. */
+export async function valueFilesOf(part: Part, chart: Folder | undefined): Promise<string[]> {
+  const helm = valueAt(part.source, 'helm');
+  const named = await Promise.all(textsAt(helm, 'valueFiles').map((name) => filesNamed(name, part, chart)));
+  return named.flat().filter((path) => valueAt(helm, 'ignoreMissingValueFiles') !== true || kindOfPath(path));
+}
+
+async function filesNamed(name: string, part: Part, chart: Folder | undefined): Promise<string[]> {
+  const { application, source, sources, site } = part;
+  const expand = expanderOf(application, source);
+  const [, ref, rest = ''] = /^\$([\w-]+)\/(.*)$/s.exec(name) ?? [];
+  const other = ref && sources.find((candidate) => candidate.ref === ref);
+  if (other) {
+    const path = expand(rest);
+    const address = {
+      url: textAt(other, 'repoURL') ?? '',
+      revision: written(other.targetRevision),
+      path: path.split('/')[0]!.replace(/.*[*?[].*/, ''),
+    };
+    return matching((await locate(address, application, site)).path, path);
+  }
+  if (ref && !ref.startsWith('ARGOCD_')) throw new Broken('source-missing', `no source has \`ref: ${ref}\``);
+  if (/^https?:\/\//.test(name)) return [await supply({ kind: 'file', url: name }, site.reading)];
+  if (/^[\w+-]+:\/\//.test(name)) {
+    throw new Unread(
+      'unknown-plugin',
+      `a values file needs the Helm plugin for ${name.split(':')[0]}, which Tideway does not run; name a plain file`,
+    );
+  }
+  const path = expand(name);
+  return chart
+    ? matching(chart.repository, path.startsWith('/') ? path : join(wayTo(chart.repository, chart.path), path))
+    : [];
+}
+
+function matching(repository: string, pattern: string): string[] {
+  const path = within(repository, pattern);
+  if (!GLOB.test(pattern) || kindOfPath(path)) return [path];
+  const start = within(repository, dirname(`${pattern.slice(0, pattern.search(GLOB))}x`));
+  const names = filesUnder(start, new Remarks()).map((file) => wayTo(repository, file));
+  const found = names.filter((file) => matchesPath(pattern, file)).map((file) => within(repository, file));
+  return found.length > 0 ? found : [path];
+}

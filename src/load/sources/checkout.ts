@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import { checkoutOf } from '../files.ts';
+import { askGit, commitOf } from '../git.ts';
+import { originalOf } from '../mirror.ts';
+import type { Reading } from '../reading.ts';
+import { canonicalUrl } from '../remote/remote.ts';
+
+const MAIN_LINES = new Set(['', 'HEAD', 'main', 'master']);
+const PINNED = /^([0-9a-f]{7,64}$|v?\d+(\.|$)|refs\/tags\/)|[*^~<>=]/;
+
+/** What git knows of the folder that the user's files are in. */
+export class Checkout {
+  readonly #gitFolder: string | undefined;
+  readonly #reading: Reading;
+
+  constructor(folder: string, reading: Reading) {
+    const top = checkoutOf(originalOf(folder, reading.circumstances.mirror));
+    this.#gitFolder = top && join(top, '.git');
+    this.#reading = reading;
+  }
+
+  /** The canonical URLs of its remotes. */
+  async urls(): Promise<string[]> {
+    const lines =
+      (await this.#ask('config', '--local', '--get-regexp', String.raw`^remote\..*\.url$`))?.split('\n') ?? [];
+    const urls = lines.map((line) => line.slice(line.indexOf(' ') + 1));
+    // A clone of a folder says nothing of where the repository is served.
+    return urls.filter((url) => !/^(file:|[./]|\w:\\)/.test(url)).map(canonicalUrl);
+  }
+
+  /** Whether the files at hand stand for a revision: it is their commit or branch, or the branch that they are bound for. */
+  async isAt(revision: string): Promise<boolean> {
+    const branch = revision.replace(/^refs\/heads\//, '');
+    if (MAIN_LINES.has(branch)) return true;
+    const gitFolder = this.#gitFolder;
+    if (!gitFolder) return !PINNED.test(revision);
+    if ((await this.#ask('symbolic-ref', '--short', 'refs/remotes/origin/HEAD')) === `origin/${branch}`) return true;
+    const [head, ...named] = await Promise.all(
+      ['HEAD', revision, `origin/${branch}`].map((ref) =>
+        this.#reading.once(['commit', gitFolder, ref], () => commitOf(gitFolder, ref)),
+      ),
+    );
+    return head === undefined ? !PINNED.test(revision) : named.includes(head);
+  }
+
+  async #ask(...args: string[]): Promise<string | undefined> {
+    const gitFolder = this.#gitFolder;
+    return gitFolder && this.#reading.once(['git', gitFolder, args], () => askGit(gitFolder, ...args));
+  }
+}

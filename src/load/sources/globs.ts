@@ -1,0 +1,57 @@
+import { RE2JS } from 're2js';
+import { matchesGlob } from '../../model/matching.ts';
+import { Broken } from '../content.ts';
+
+const MOST_ALTERNATIVES = 1000;
+
+/** `*` crosses slashes, as in Argo CD's `include` and `exclude`. */
+export function matchesAcrossFolders(glob: string, path: string): boolean {
+  return alternativesOf(glob).some((pattern) => matchesText(pattern, path));
+}
+
+/** `*` stays within a folder, and `**` stands for any number of folders. */
+export function matchesPath(glob: string, path: string): boolean {
+  const steps = path.split('/');
+  return alternativesOf(glob).some((pattern) => {
+    let reached = [0];
+    for (const part of pattern.split('/').filter((step) => step !== '' && step !== '.')) {
+      const first = reached[0] ?? steps.length + 1;
+      reached =
+        part === '**'
+          ? Array.from({ length: steps.length + 1 - first }, (_, index) => first + index)
+          : reached.filter((at) => at < steps.length && matchesText(part, steps[at]!)).map((at) => at + 1);
+    }
+    return reached.includes(steps.length);
+  });
+}
+
+/** With character classes too, and still in linear time. */
+function matchesText(pattern: string, text: string): boolean {
+  if (!/[[\\]/.test(pattern)) return matchesGlob(pattern, text);
+  const source = pattern.replace(
+    /\\(.)|\[([!^]?)([^\]]+)\]|./gs,
+    (all, escaped?: string, not?: string, members?: string) => {
+      if (members) return `[${not ? '^' : ''}${members.replace(/[[\\]/g, '\\$&')}]`;
+      return all === '*' ? '.*' : all === '?' ? '.' : RE2JS.quote(escaped ?? all);
+    },
+  );
+  try {
+    return RE2JS.matches(source, text);
+  } catch {
+    throw new Broken('render-failed', `${pattern} is not a valid glob`);
+  }
+}
+
+function alternativesOf(glob: string): string[] {
+  const [done, open] = [[] as string[], [glob]];
+  for (let next = open.pop(), rounds = 0; next !== undefined; next = open.pop()) {
+    const braces = /\{([^{}]*)\}/.exec(next);
+    if (++rounds > MOST_ALTERNATIVES)
+      throw new Broken('render-failed', `a glob has more than ${MOST_ALTERNATIVES} alternatives`);
+    if (!braces) done.push(next);
+    else
+      for (const choice of braces[1]!.split(','))
+        open.push(next.slice(0, braces.index) + choice + next.slice(braces.index + braces[0].length));
+  }
+  return done;
+}

@@ -1,0 +1,58 @@
+import { pushTo } from '../../model/collections.ts';
+import type { Manifest } from '../../model/object.ts';
+import { isInside, upwardsFrom } from '../files.ts';
+import type { Level, Site } from './source.ts';
+
+const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|\w+Repository)$/;
+
+export interface Reference {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** The objects that owners may refer to, from all stacks, as far as an earlier pass over the tree found them. */
+export class Surroundings {
+  readonly #known = new Map<string, { manifest: Manifest; start: string }[]>();
+  readonly #missed = new Set<string>();
+
+  constructor(levels: readonly (Level & { readonly start: string })[]) {
+    for (const { manifests, namespace, cluster, start } of levels) {
+      for (const manifest of manifests.filter(({ kind }) => REFERRED_TO.test(kind))) {
+        pushTo(this.#known, keyIn(cluster, { ...manifest, namespace: manifest.namespace || namespace }), {
+          manifest,
+          start,
+        });
+      }
+    }
+  }
+
+  /** From the stacks above if it is there, or else from the nearest entry point, which is likely the same cluster's. */
+  find(reference: Reference, site: Site): Manifest | undefined {
+    const { kind, namespace, name } = reference;
+    for (const level of site.above.filter(({ cluster }) => cluster === site.cluster)) {
+      const found = level.manifests.find(
+        (manifest) =>
+          manifest.name === name && manifest.kind === kind && (manifest.namespace || level.namespace) === namespace,
+      );
+      if (found) return found;
+    }
+    const key = keyIn(site.cluster, reference);
+    const known = this.#known.get(key);
+    if (!known) return void this.#missed.add(key);
+    const nearest = upwardsFrom(site.start).flatMap((folder) => [
+      ...known.filter(({ start }) => start === folder),
+      ...known.filter(({ start }) => isInside(folder, start)),
+    ]);
+    return nearest[0]?.manifest;
+  }
+
+  /** Whether another pass would find something that this one did not. */
+  missesWhatIsIn(other: Surroundings): boolean {
+    return [...this.#missed].some((key) => other.#known.has(key));
+  }
+}
+
+function keyIn(cluster: string | undefined, { kind, namespace, name }: Reference): string {
+  return [cluster, kind, namespace, name].join('|');
+}
