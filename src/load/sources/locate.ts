@@ -51,7 +51,7 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
   if (address.isArtifact) {
     throw new Unread(
       'not-fetched',
-      `${describeRemote(remote)} is an artifact; give its folder under \`repositories\` in tideway.yaml`,
+      `${describeRemote(remote)} is not a git repository that can be fetched; give its folder under \`repositories\` in tideway.yaml`,
     );
   }
   try {

@@ -1,4 +1,5 @@
 import { pushTo } from '../../model/collections.ts';
+import { listAt, textAt } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { isInside, upwardsFrom } from '../files.ts';
 import type { Level, Site } from './source.ts';
@@ -18,11 +19,13 @@ export class Surroundings {
 
   constructor(levels: readonly (Level & { readonly start: string })[]) {
     for (const { manifests, namespace, cluster, start } of levels) {
-      for (const manifest of manifests.filter(({ kind }) => REFERRED_TO.test(kind))) {
-        pushTo(this.#known, keyIn(cluster, { ...manifest, namespace: manifest.namespace || namespace }), {
-          manifest,
-          start,
-        });
+      for (const manifest of manifests) {
+        for (const { kind, name } of namesOf(manifest)) {
+          pushTo(this.#known, keyIn(cluster, { kind, name, namespace: manifest.namespace || namespace }), {
+            manifest,
+            start,
+          });
+        }
       }
     }
   }
@@ -55,4 +58,13 @@ export class Surroundings {
 
 function keyIn(cluster: string | undefined, { kind, namespace, name }: Reference): string {
   return [cluster, kind, namespace, name].join('|');
+}
+
+/** An ArtifactGenerator stands for the artifacts that it will make. */
+function namesOf(manifest: Manifest): Omit<Reference, 'namespace'>[] {
+  if (manifest.kind !== 'ArtifactGenerator') return REFERRED_TO.test(manifest.kind) ? [manifest] : [];
+  return listAt(manifest.body, 'spec', 'artifacts').map((entry) => ({
+    kind: 'ExternalArtifact',
+    name: textAt(entry, 'name') ?? '',
+  }));
 }

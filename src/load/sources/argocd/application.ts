@@ -94,7 +94,11 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
     });
     return render(part, { path: folder, repository: folder });
   }
-  const repository = await locate({ url, revision, path, isArtifact: url.startsWith('oci://') }, application, site);
+  const repository = await locate(
+    { url, revision, path, isArtifact: /^(?!https?:|ssh:|git:)[\w+]+:\/\//.test(url) },
+    application,
+    site,
+  );
   const folder = { path: pathIn(repository, path), repository: repository.path };
   const owned = (): string[] => (folder.path === folder.repository ? [] : filesAt(folder.path));
   return {

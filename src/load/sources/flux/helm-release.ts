@@ -10,9 +10,8 @@ import { supply, type RemoteChart } from '../../remote/remote.ts';
 import type { Folder } from '../../render/chart-files.ts';
 import { assignment, LONGEST_RELEASE_NAME, renderChart, type Release, type Values } from '../../render/helm.ts';
 import { editObjects } from '../../render/kustomize.ts';
-import { pathIn } from '../locate.ts';
 import type { Site, Source } from '../source.ts';
-import { clusterOf, dataOf, referredTo, repositoryOf } from './references.ts';
+import { clusterOf, dataOf, folderOf, referredTo } from './references.ts';
 
 export async function readHelmRelease(owner: Manifest, site: Site): Promise<Source> {
   const { reading } = site;
@@ -52,6 +51,8 @@ function shortened(name: string): string {
 
 async function chartOf(owner: Manifest, site: Site): Promise<{ chart: Folder; files: string[] }> {
   const reference = valueAt(owner.body, 'spec', 'chartRef');
+  if (textAt(reference, 'kind') === 'ExternalArtifact')
+    return { chart: (await folderOf(reference, '.', owner, site)).folder, files: [] };
   const holder = reference ? referredTo(reference, owner, site) : owner;
   if (!holder) throw absent(reference);
   if (holder.kind === 'OCIRepository') return { chart: await fetched(artifactOf(holder), site), files: [] };
@@ -66,8 +67,7 @@ async function chartOf(owner: Manifest, site: Site): Promise<{ chart: Folder; fi
     const [url, version] = [textAt(repository?.body, 'spec', 'url') ?? '', textAt(spec, 'version') ?? ''];
     chart = await fetched({ kind: 'chart', url, name, version, plainHttp: isInsecure(repository) }, site);
   } else {
-    const repository = await repositoryOf(source, name, holder, site);
-    chart = { path: pathIn(repository, name), repository: repository.path };
+    chart = (await folderOf(source, name, holder, site)).folder;
   }
   const files = textsAt(spec, 'valuesFiles').map((file) => within(chart.repository, file));
   return {

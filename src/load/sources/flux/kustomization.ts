@@ -20,9 +20,9 @@ import type { Folder } from '../../render/chart-files.ts';
 import { editObjects, renderOverlay } from '../../render/kustomize.ts';
 import { kustomizationIn } from '../../tools.ts';
 import { readFolder } from '../folder.ts';
-import { filesAt, pathIn } from '../locate.ts';
+import { filesAt } from '../locate.ts';
 import type { Site, Source } from '../source.ts';
-import { clusterOf, dataOf, repositoryOf } from './references.ts';
+import { clusterOf, dataOf, folderOf } from './references.ts';
 import { substituteIn, type Variables } from './substitute.ts';
 
 const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
@@ -30,8 +30,7 @@ const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 export async function readKustomization(owner: Manifest, site: Site): Promise<Source> {
   const spec = valueAt(owner.body, 'spec');
   const path = textAt(spec, 'path') ?? '.';
-  const repository = await repositoryOf(valueAt(spec, 'sourceRef'), path, owner, site);
-  const folder = { path: pathIn(repository, path), repository: repository.path };
+  const { folder, repository } = await folderOf(valueAt(spec, 'sourceRef'), path, owner, site);
   const owned = (): string[] => (folder.path === folder.repository ? [] : filesAt(folder.path));
   const built = await claiming(owned, () => build(folder, editsIn(spec, folder), site.reading));
 

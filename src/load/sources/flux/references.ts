@@ -1,6 +1,9 @@
-import { recordAt, textAt, valueAt, type Json } from '../../../model/json.ts';
+import { posix } from 'node:path';
+import { listAt, recordAt, textAt, valueAt, type Json } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import { locate } from '../locate.ts';
+import { Unread } from '../../content.ts';
+import type { Folder } from '../../render/chart-files.ts';
+import { locate, pathIn } from '../locate.ts';
 import type { Repository, Site } from '../source.ts';
 
 /** The object that a `sourceRef` or the like names, if it is in the input. */
@@ -10,19 +13,48 @@ export function referredTo(reference: Json | undefined, from: Manifest, site: Si
   return site.surroundings.find({ kind, namespace, name }, site);
 }
 
-/** A source that is not in the input is taken to be the repository at hand, as after `flux bootstrap`. */
-export function repositoryOf(
+/** A path of a source. One that is not in the input is taken to be the repository at hand, as after `flux bootstrap`. */
+export async function folderOf(
   reference: Json | undefined,
   path: string,
   owner: Manifest,
   site: Site,
-): Promise<Repository> {
-  const source = referredTo(reference, owner, site);
-  const spec = valueAt(source?.body, 'spec');
+): Promise<{ folder: Folder; repository: Repository }> {
+  const original =
+    textAt(reference, 'kind') === 'ExternalArtifact' ? copiedFrom(reference, path, owner, site) : { reference, path };
+  const spec = valueAt(referredTo(original.reference, owner, site)?.body, 'spec');
   const url = textAt(spec, 'url') ?? [textAt(spec, 'endpoint'), textAt(spec, 'bucketName')].filter(Boolean).join('/');
   const revision =
     ['commit', 'name', 'semver', 'tag', 'branch'].map((key) => textAt(spec, 'ref', key)).find(Boolean) ?? '';
-  return locate({ url, revision, path, isArtifact: textAt(reference, 'kind') !== 'GitRepository' }, owner, site);
+  const isArtifact = textAt(original.reference, 'kind') !== 'GitRepository';
+  const repository = await locate({ url, revision, path: original.path, isArtifact }, owner, site);
+  return { folder: { path: pathIn(repository, original.path), repository: repository.path }, repository };
+}
+
+/** Where an ArtifactGenerator copies a folder of one of its artifacts from. */
+function copiedFrom(
+  reference: Json | undefined,
+  path: string,
+  owner: Manifest,
+  site: Site,
+): { reference: Json; path: string } {
+  const name = textAt(reference, 'name');
+  const generator = referredTo(reference, owner, site);
+  const artifact = listAt(generator?.body, 'spec', 'artifacts').find((entry) => textAt(entry, 'name') === name);
+  const origins = listAt(artifact, 'copy').flatMap((copy) => {
+    const [, alias, from = ''] = /^@([^/]+)\/((?:[^*]*\/)?)\*\*$/.exec(textAt(copy, 'from') ?? '') ?? [];
+    const to = posix.join('/', textAt(copy, 'to')?.replace('@artifact', '') ?? '');
+    const rest = posix.relative(to, posix.join('/', path));
+    const source = listAt(generator?.body, 'spec', 'sources').find((entry) => textAt(entry, 'alias') === alias);
+    return source && !rest.startsWith('..')
+      ? { reference: { namespace: generator!.namespace, ...recordAt(source) }, path: posix.join(from, rest) }
+      : [];
+  });
+  if (origins.length === 1) return origins[0]!;
+  throw new Unread(
+    'source-missing',
+    `no ArtifactGenerator in the input makes ${path} of ExternalArtifact ${name} as a copy of one folder; check that folder by itself`,
+  );
 }
 
 /** The entries of a ConfigMap or a Secret. `undefined` if it is not in the input, or is encrypted. */
