@@ -21,6 +21,9 @@ function sharedOptions(): Option[] {
       each(/^[\w./-]+=[\w.-]*$/, 'Write a label as key=value.'),
     ),
     new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'),
+    new Option('--wait-image <image>', 'the image, with sh and sleep, in which pods wait to start').default(
+      'busybox:1.37',
+    ),
   ];
 }
 

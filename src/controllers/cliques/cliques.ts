@@ -1,0 +1,29 @@
+import type { Controller } from '../controller.ts';
+import { GROUP } from '../install/definition.ts';
+import type { CliqueSettings } from './context.ts';
+import { DEFINITIONS } from './definitions.ts';
+import { GROVE } from './import-grove.ts';
+import { POD_GROUP_TYPES } from './pod-groups.ts';
+import { startCliques } from './start.ts';
+
+const OWN = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
+
+export const CLIQUES: Controller<CliqueSettings> = {
+  definitions: DEFINITIONS,
+  rights: [
+    { apiGroups: [GROUP], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
+    { apiGroups: [GROUP], resources: ['podcliques', 'podcliquescalinggroups'], verbs: OWN },
+    {
+      apiGroups: [GROUP],
+      resources: ['podcliquesets/status', 'podcliques/status', 'podcliquescalinggroups/status'],
+      verbs: ['patch'],
+    },
+    // Some clusters ask for this of whoever sets blockOwnerDeletion.
+    { apiGroups: [GROUP], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
+    { apiGroups: [''], resources: ['pods', 'services'], verbs: OWN },
+    { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: OWN },
+    { apiGroups: Object.values(POD_GROUP_TYPES).map(({ group }) => group), resources: ['podgroups'], verbs: OWN },
+  ],
+  converters: [GROVE],
+  start: startCliques,
+};
