@@ -6,6 +6,7 @@ import type { Graph, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
+import { withoutBootstrap } from '../needs/bootstrap.ts';
 import { findNeeds, type Knowledge } from '../needs/find-needs.ts';
 import type { Rule } from '../needs/rule.ts';
 import type { Fault } from '../prove/fault.ts';
@@ -31,7 +32,12 @@ export function subjectOf(root: Stack, rules: readonly Rule[], existing?: Readon
   const objects = stacks.flatMap((stack) => stack.objects);
   const leaving = new Set(objectsIn(stacks.flatMap(({ removed }) => removed ?? [])));
   const namespaces = new Set(stacks.map(({ namespace }) => namespace));
-  return { root, objects, knowledge: findNeeds(objects, { rules, leaving, namespaces }), existing };
+  return {
+    root,
+    objects,
+    knowledge: withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces }), root),
+    existing,
+  };
 }
 
 /** One phase, planned and proved. */

@@ -1,8 +1,9 @@
-import { basename, join, relative, sep } from 'node:path';
-import { groupBy } from '../model/collections.ts';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { distinct, groupBy } from '../model/collections.ts';
 import { keyOf } from '../model/object.ts';
+import { allBranches } from './branches.ts';
 import type { Entry } from './entries.ts';
-import { commonFolder } from './files.ts';
+import { checkoutOf, commonFolder } from './files.ts';
 
 /** By convention each folder inside one of these is deployed apart from the others. */
 const ALTERNATIVES = new Set(['clusters', 'environments', 'envs', 'overlays']);
@@ -22,14 +23,29 @@ export function groupsOf(entries: readonly Entry[]): Group[] {
   const standsAlone = (entry: Entry): boolean =>
     entry.foundIn ? entry.kind !== 'file' || entry.holdsItself || entry.isLeftOut : rivals.has(entry);
   const files = entries.filter((entry) => entry.foundIn && !standsAlone(entry));
-  const folders =
-    files.length > 0 ? byFolder(files, commonFolder([...new Set(files.map(({ foundIn }) => foundIn!))])) : [];
-  const together = new Set([...named.filter((entry) => !rivals.has(entry)), ...(folders.length === 1 ? files : [])]);
+  const top = files.length > 0 ? commonFolder(distinct(files.map(({ foundIn }) => foundIn!))) : '';
+  const strays = straysAmong(files, top);
+  const held = files.filter((entry) => !strays.has(entry));
+  const folders = held.length > 0 ? byFolder(held, top) : [];
+  const together = new Set([...named.filter((entry) => !rivals.has(entry)), ...(folders.length === 1 ? held : [])]);
   return [
     ...(together.size > 0 ? [{ entries: entries.filter((entry) => together.has(entry)) }] : []),
     ...(folders.length > 1 ? folders : []),
+    ...[...groupBy(strays, ({ path }) => dirname(path))].map(([path, part]) => ({ path, entries: part })),
     ...entries.filter(standsAlone).map((entry) => ({ path: entry.path, entries: [entry] })),
   ];
+}
+
+/**
+ * Beside Applications or Kustomizations, a folder that has none is not part of their stack if the whole repository was
+ * given, or if it may be a source that could not be told.
+ */
+function straysAmong(files: readonly Entry[], top: string): Set<Entry> {
+  const withOwners = files.filter(({ branches }) => branches.length > 0);
+  const hasUnread = allBranches(withOwners.flatMap(({ branches }) => branches)).some(({ unread }) => unread);
+  if (withOwners.length === 0 || !(hasUnread || checkoutOf(top) === top)) return new Set();
+  const folders = new Set([top, ...withOwners.map(({ path }) => dirname(path))]);
+  return new Set(files.filter(({ path }) => !folders.has(dirname(path))));
 }
 
 function byFolder(entries: readonly Entry[], path: string): Group[] {

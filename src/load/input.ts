@@ -4,7 +4,7 @@ import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
 import { scopesOf, type Stack } from '../model/stack.ts';
 import { allBranches } from './branches.ts';
-import { findCandidates } from './candidates.ts';
+import { findCandidates, type Candidate } from './candidates.ts';
 import type { Config } from './config.ts';
 import { joinContents } from './content.ts';
 import { detectDeployer } from './detect.ts';
@@ -12,6 +12,7 @@ import { readEntries, type Entry } from './entries.ts';
 import { kindOfPath, shown, STANDARD_INPUT } from './files.ts';
 import { findConfig } from './find-config.ts';
 import { groupsOf, type Group } from './groups.ts';
+import { releasesInHelmfiles } from './helmfiles.ts';
 import { mirrored, originalOf, withMirror } from './mirror.ts';
 import { baseOf, type Live, type LoadOptions } from './options.ts';
 import { Reading, type Circumstances } from './reading.ts';
@@ -35,12 +36,18 @@ export interface Input {
   readonly notes?: string;
 }
 
+/** What holds for every entry point of a repository. */
+interface Common {
+  readonly setUp: readonly Manifest[];
+  readonly preinstalled?: readonly string[];
+}
+
 /** Everything as one set. Bad input is reported in `remarks.problems`. */
 export async function loadInput(options: LoadOptions): Promise<Input> {
   const remarks = new Remarks();
   const reading = new Reading(options, findConfig(options, remarks), await circumstancesOf(options));
-  const entries = await entriesOf(reading, remarks, false);
-  return toInput({ entries }, options.paths.join(', '), reading, remarks, []);
+  const entries = await entriesOf(findCandidates(reading, remarks, false), reading, remarks, false);
+  return toInput({ entries }, options.paths.join(', '), reading, remarks, { setUp: [] });
 }
 
 /** As `loadInput`, with separate clusters and overlays as separate inputs. The first has the remarks on all. */
@@ -78,8 +85,12 @@ async function circumstancesOf({ live, confined }: LoadOptions): Promise<Circums
   return live && !confined ? { download: (await import('./remote/download.ts')).downloadOrFail } : {};
 }
 
-async function entriesOf(reading: Reading, remarks: Remarks, apart: boolean): Promise<Entry[]> {
-  const candidates = findCandidates(reading, remarks, apart);
+async function entriesOf(
+  candidates: readonly Candidate[],
+  reading: Reading,
+  remarks: Remarks,
+  apart: boolean,
+): Promise<Entry[]> {
   const { values = [], set = [] } = reading.options;
   const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
   if (values.length + set.length > 0 && !hasChart && !reading.circumstances.mirror) {
@@ -89,15 +100,17 @@ async function entriesOf(reading: Reading, remarks: Remarks, apart: boolean): Pr
 }
 
 async function inputsOf(reading: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
-  const entries = await entriesOf(reading, remarks, true);
+  const candidates = findCandidates(reading, remarks, true);
+  const entries = await entriesOf(candidates, reading, remarks, true);
   const groups = entries.length > 0 ? groupsOf(entries) : [{ entries }];
   // Argo CD's own set-up is often an entry point of its own.
   const setUp = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
+  const common = { setUp, preinstalled: releasesInHelmfiles(candidates) };
   return groups.map((group: Group, index) => {
     const label = group.path
       ? shown(originalOf(group.path, reading.circumstances.mirror), reading.base)
       : given.paths.join(', ');
-    return toInput(group, label, reading, index === 0 ? remarks : new Remarks(), setUp);
+    return toInput(group, label, reading, index === 0 ? remarks : new Remarks(), common);
   });
 }
 
@@ -111,7 +124,7 @@ function toInput(
   label: string,
   reading: Reading,
   remarks: Remarks,
-  setUp: readonly Manifest[],
+  { setUp, preinstalled }: Common,
 ): Input {
   const { options, config } = reading;
   const { manifests, remarks: read } = joinContents(entries);
@@ -123,5 +136,5 @@ function toInput(
   const root = toStack(label, level, branches, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : setUp);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
-  return { label, root, config, settings, remarks, notes };
+  return { label, root: { ...root, preinstalled }, config, settings, remarks, notes };
 }

@@ -18,6 +18,8 @@ export interface Stack {
   readonly children: readonly Stack[];
   /** In an update: the objects that the new revision no longer has, with the stacks that they own. */
   readonly removed?: Stack;
+  /** On a root: the names of the releases that another tool installs before it is applied. */
+  readonly preinstalled?: readonly string[];
 }
 
 export function allStacks(stacks: readonly Stack[]): Stack[] {

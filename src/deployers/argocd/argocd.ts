@@ -7,13 +7,18 @@ import { HELM_KEEP } from '../helm/marks.ts';
 import { stands, type Life } from '../plan/life.ts';
 import type { Plan } from '../plan/plan.ts';
 import { ascending, Sequence } from '../plan/sequence.ts';
+import { awaitTurn, deleteApplications, generateApplications, isGenerated } from './application-set.ts';
 import { isAtLeast, whenHealthy } from './health.ts';
 import { ARGO_POLICY, cascades, hookTypesOf, isSkipped, PLACING, policiesOf, syncOption, waveOf } from './marks.ts';
 import { Sync } from './sync.ts';
 import { PHASES } from './tasks.ts';
 
 export const argocd: Deployer = {
-  bringUp: (plan, stack, start) => new Sync(plan, stack, start).run(),
+  bringUp(plan, stack, start) {
+    if (isGenerated(stack)) return generateApplications(plan, stack, start);
+    awaitTurn(plan, stack, start);
+    return new Sync(plan, stack, start).run();
+  },
 
   settle(plan, stack) {
     for (const object of stack.objects) {
@@ -24,6 +29,7 @@ export const argocd: Deployer = {
   },
 
   tearDown(plan, stack, start): EventId {
+    if (isGenerated(stack)) return deleteApplications(plan, stack, start);
     const sequence = new Sequence(plan, 'Argo CD', start, stack.owner);
     const hooks = isAtLeast(plan.scene.settings.argocd, 3, 3) ? runHooks(sequence, stack, 'PreDelete') : [];
     const because = 'Argo CD deletes a whole wave at once, the highest first, and waits until it is gone.';

@@ -68,11 +68,13 @@ function applicationOf(
   const { metadata, spec: wanted } = merged(mapTexts(template, render), recordAt(patch));
   const preserves = valueAt(spec, 'syncPolicy', 'preserveResourcesOnDeletion') === true;
   const finalizers = preserves || listAt(metadata, 'finalizers').length > 0 ? undefined : [RESOURCES_FINALIZER];
+  // A RollingSync starts each sync itself, with five retries unless the Application has a number of its own.
+  const isRolled = textAt(spec, 'strategy', 'type') === 'RollingSync' && !valueAt(wanted, 'syncPolicy', 'retry');
   const body = {
     apiVersion: 'argoproj.io/v1alpha1',
     kind: 'Application',
     metadata: merged(metadata, { namespace, finalizers }),
-    spec: wanted,
+    spec: isRolled ? merged(wanted, { syncPolicy: { retry: { limit: 5 } } }) : wanted,
   };
 
   const lineOf: Manifest['lineOf'] = (path) => owner.lineOf?.(['spec', 'template', ...path]) ?? owner.origin.line;

@@ -1,0 +1,116 @@
+import type { EventId, Reason } from '../../model/graph.ts';
+import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
+import { matchesLabelSelector } from '../../model/matching.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import type { Stack } from '../../model/stack.ts';
+import type { Health } from '../deployer.ts';
+import type { Life } from '../plan/life.ts';
+import type { Plan } from '../plan/plan.ts';
+import { ascending, Sequence } from '../plan/sequence.ts';
+
+const AT_ONCE = 'An ApplicationSet creates and deletes all its Applications at once, whatever their waves.';
+const ROLLING = 'RollingSync syncs a step when every Application of the one before is Synced and Healthy.';
+const REVERSE = 'With deletionOrder Reverse, the Applications of the last step are deleted first.';
+const STEPS = ['spec', 'strategy', 'rollingSync', 'steps'];
+
+/** The step of a RollingSync that each Application's sync waits for. */
+const turns = new WeakMap<Life, { barrier: EventId; reason: Reason }>();
+
+export function isGenerated(stack: Stack): stack is Stack & { owner: KubeObject } {
+  return stack.owner?.type === 'ApplicationSet.argoproj.io';
+}
+
+export function generateApplications(
+  plan: Plan,
+  { owner, objects, removed }: Stack & { owner: KubeObject },
+  start: EventId,
+): Health {
+  const sequence = new Sequence(plan, 'Argo CD', start, owner);
+  sequence.step({ label: 'the generation of Applications', because: AT_ONCE });
+  const lives = objects.map((object) => sequence.write(object));
+  sequence.await(lives.map((life) => life.applied));
+  const deletes = !['create-only', 'create-update'].includes(
+    textAt(owner.body, 'spec', 'syncPolicy', 'applicationsSync') ?? '',
+  );
+  for (const object of deletes ? (removed?.objects ?? []) : []) sequence.remove(plan.stand(object));
+
+  for (const [index, members] of inSteps(owner, lives)) {
+    if (index < 0) {
+      noteUnselected(plan, owner, members);
+      continue;
+    }
+    const barrier = sequence.step({ label: `RollingSync step ${index + 1}`, because: ROLLING });
+    const reason = { ...sequence.reason, at: { object: owner, path: [...STEPS, index] } };
+    for (const life of members) {
+      turns.set(life, { barrier, reason });
+      plan.wait(plan.ready(life), [barrier], reason);
+    }
+    sequence.await(members.map((life) => plan.ready(life)));
+    noteLimit(plan, owner, index);
+  }
+  const because = 'An ApplicationSet is Healthy when its Applications exist and no rollout is under way.';
+  return {
+    events: [sequence.finish('the end of the rollout')],
+    reason: { kind: 'order', because, imposedBy: 'Argo CD' },
+  };
+}
+
+/** Holds an Application's sync back until its step of a RollingSync, if it is in one. */
+export function awaitTurn(plan: Plan, { owner }: Stack, start: EventId): void {
+  for (const life of owner ? plan.livesOf(owner) : []) {
+    const turn = life.object === owner && turns.get(life);
+    if (turn) plan.wait(start, [turn.barrier], turn.reason);
+  }
+}
+
+export function deleteApplications(
+  plan: Plan,
+  { owner, objects }: Stack & { owner: KubeObject },
+  start: EventId,
+): EventId {
+  const sequence = new Sequence(plan, 'Argo CD', start, owner);
+  const lives = objects.map((object) => plan.stand(object));
+  const isReverse = textAt(owner.body, 'spec', 'strategy', 'deletionOrder')?.toLowerCase() === 'reverse';
+  const steps = isReverse ? inSteps(owner, lives).reverse() : [];
+  for (const [index, members] of steps.length > 0 ? steps : [[-1, lives] as const]) {
+    sequence.step(
+      index < 0
+        ? { label: 'the deletion of Applications', because: AT_ONCE }
+        : { label: `RollingSync step ${index + 1}`, because: REVERSE },
+    );
+    sequence.await(members.map((life) => sequence.remove(life).gone));
+  }
+  return sequence.finish('the end of the deletion');
+}
+
+function stepsOf(set: KubeObject): readonly Json[] {
+  return textAt(set.body, 'spec', 'strategy', 'type') === 'RollingSync' ? listAt(set.body, ...STEPS) : [];
+}
+
+/** By the first step that selects each, and -1 where none does. Empty without RollingSync. */
+function inSteps(set: KubeObject, lives: readonly Life[]): [number, Life[]][] {
+  const steps = stepsOf(set);
+  return steps.length === 0
+    ? []
+    : ascending(lives, ({ object }) => steps.findIndex((step) => matchesLabelSelector(step, object.labels)));
+}
+
+function noteUnselected(plan: Plan, set: KubeObject, lives: readonly Life[]): void {
+  for (const { object } of lives) {
+    const message = `No step of ${nameOf(set)} selects ${nameOf(object)}, which is taken to be synced by hand.`;
+    plan.assumed.push({ code: 'manual-approval', message, object });
+  }
+}
+
+function noteLimit(plan: Plan, set: KubeObject, index: number): void {
+  const limit = valueAt(stepsOf(set)[index], 'maxUpdate');
+  if (limit === undefined || limit === '100%') return;
+  const step = `step ${index + 1} of ${nameOf(set)}`;
+  const note = [0, '0', '0%'].includes(limit as string)
+    ? { code: 'manual-approval', message: `With maxUpdate 0, ${step} is taken to be synced by hand.` }
+    : {
+        code: 'rollout-limit',
+        message: `The maxUpdate of ${step} is taken not to hold back an Application that another waits for.`,
+      };
+  plan.assumed.push({ ...note, object: set });
+}

@@ -1,0 +1,67 @@
+import type { Need } from '../model/need.ts';
+import { nameOf, type KubeObject } from '../model/object.ts';
+import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
+import type { Knowledge } from './find-needs.ts';
+import { installedBy } from './installers.ts';
+
+const OWN_KINDS: Partial<Record<DeployerName, RegExp>> = {
+  argocd: /^(Application|ApplicationSet|AppProject)\.argoproj\.io$/,
+  flux: /\.fluxcd\.io$/,
+};
+
+/** Leaves out what was met when the cluster was first set up, before the deployer ran. */
+export function withoutBootstrap(knowledge: Knowledge, root: Stack): Knowledge {
+  return withoutPreinstalled(withoutOwnInstallation(knowledge, root), root);
+}
+
+function withoutPreinstalled(knowledge: Knowledge, root: Stack): Knowledge {
+  if (!root.preinstalled?.length) return knowledge;
+  const stacks = allStacks([root]);
+  const releases = stacks
+    .flatMap(({ objects }) => objects)
+    .filter((object) => root.preinstalled!.includes(object.name) && installedBy(object).length > 0);
+  const contents = stacks.filter(({ owner }) => owner && releases.includes(owner)).flatMap(({ objects }) => objects);
+  const installed = new Set([...releases, ...contents]);
+  const notes = releases.map((object) => {
+    const message = `A helmfile names ${nameOf(object)}, so its kinds are taken to be served from the start.`;
+    return { code: 'bootstrapped', message, object };
+  });
+  return {
+    ...knowledge,
+    needs: knowledge.needs.filter(
+      ({ role, targets }) => role !== 'kind' || !targets.some((target) => installed.has(target)),
+    ),
+    assumed: [...knowledge.assumed, ...notes],
+  };
+}
+
+/**
+ * Argo CD and Flux often manage their own installation. It is there before they apply anything, and they cannot be
+ * what removes it, so nothing waits for its CRDs, its controllers or its namespace.
+ */
+function withoutOwnInstallation(knowledge: Knowledge, root: Stack): Knowledge {
+  const isOwn = ({ type, cluster }: KubeObject): boolean =>
+    cluster === undefined && OWN_KINDS[root.deployer]?.test(type) === true;
+  const homes = new Set(root.objects.filter(isOwn).map(({ home }) => home));
+  if (homes.size === 0) return knowledge;
+  const isHome = ({ type, name, cluster }: KubeObject): boolean =>
+    type === 'Namespace' && cluster === undefined && homes.has(name);
+  const serving = knowledge.needs.filter(
+    ({ subject, role }) => isOwn(subject) && (role === 'kind' || role === 'status'),
+  );
+  const installation = new Set([
+    ...knowledge.containments.map(({ holder }) => holder).filter(isHome),
+    ...serving.flatMap(({ targets }) => targets),
+  ]);
+  const [object] = installation;
+  if (!object) return knowledge;
+  const isMet = ({ subject, targets }: Need): boolean =>
+    targets.length > 0 && targets.every((target) => (isOwn(subject) ? installation.has(target) : isHome(target)));
+  const message = `${nameOf(object)} is taken to be part of the deployer's own installation, which is there before and after.`;
+  return {
+    ...knowledge,
+    needs: knowledge.needs.filter((need) => !isMet(need)),
+    containments: knowledge.containments.filter(({ holder }) => !installation.has(holder)),
+    assumed: [...knowledge.assumed, { code: 'bootstrapped', message, object }],
+  };
+}
