@@ -1,5 +1,5 @@
 import { distinct, groupBy } from '../model/collections.ts';
-import type { Reason } from '../model/graph.ts';
+import type { GraphEvent, Phase, Reason } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { reasonOf } from '../prove/chain.ts';
 import type { Fault } from '../prove/fault.ts';
@@ -12,19 +12,21 @@ import { isFault, type FindingKind } from './finding.ts';
 export interface Symptom {
   readonly kind: FindingKind;
   readonly code: Code;
+  readonly analysis: Analysis;
+  /** Its waits start where a reader can best take hold of them: at a need, if there is one. */
   readonly fault: Fault;
-  /** The wait at which the fault is best taken hold of. */
-  readonly crux: Wait;
   readonly needer: KubeObject;
+  /** Empty if the fault is in the needer alone. */
   readonly needed: readonly KubeObject[];
   readonly signature: string;
+  /** What keeps a refused write from being retried. */
+  readonly blocker?: Wait;
 }
 
-/** The symptoms that one edit would cure, the plainest first. */
+/** The symptoms that belong in one finding, the plainest first. */
 export type Cause = readonly [Symptom, ...Symptom[]];
 
-export function causesIn(analysis: Analysis): Cause[] {
-  const symptoms = symptomsIn(analysis);
+export function causesOf(symptoms: readonly Symptom[]): Cause[] {
   const stuck = (kind: FindingKind): Set<KubeObject> =>
     new Set(symptoms.filter((symptom) => symptom.kind === kind).map(({ needer }) => needer));
   const [dead, racing] = [stuck('deadlock'), stuck('race')];
@@ -35,78 +37,90 @@ export function causesIn(analysis: Analysis): Cause[] {
   return [...groupBy(telling, ({ kind, code }) => `${kind} ${code}`).values()].flatMap(connected);
 }
 
-export function symptomsIn(analysis: Analysis): Symptom[] {
-  const overruled = analysis.overruled.flatMap((waits) =>
-    symptomOf(analysis, { kind: 'deadlock', waits }).map((symptom): Symptom => ({
-      ...symptom,
-      kind: 'warning',
-      code: 'order-yielded',
-    })),
-  );
-  return [...analysis.faults.flatMap((fault) => symptomOf(analysis, fault)), ...overruled];
-}
-
-function symptomOf({ graph: { events }, phase }: Analysis, fault: Fault): Symptom[] {
-  const { waits, kind } = fault;
-  const crux =
-    waits.find((wait) => wait.gate.window) ??
-    waits.find((wait) => reasonOf(wait).kind === 'need') ??
-    waits.find((wait) => reasonOf(wait).imposedBy === 'author') ??
-    waits[0]!;
-  const { gate, on } = crux;
-  const { window } = gate;
+export function symptomOf(analysis: Analysis, found: Fault): Symptom | undefined {
+  const { events } = analysis.graph;
+  const waits = fromCrux(found.waits);
+  const fault = { ...found, waits };
+  const crux = waits[0]!;
+  const { window } = crux.gate;
   const reason = reasonOf(crux);
-  const onLoop = waits.flatMap((wait) => events[wait.gate.event]!.object ?? []);
-  const needer = reason.objects?.[0] ?? events[window?.event ?? gate.event]!.object ?? onLoop[0];
-  if (!needer) return [];
+  const stuck = events[window?.event ?? crux.gate.event]!;
+  const needer =
+    reason.objects?.[0] ?? stuck.object ?? waits.map(({ gate }) => events[gate.event]!.object).find(Boolean);
+  if (!needer) return undefined;
 
-  const other = window?.closedBy ?? on;
-  const named = reason.objects?.slice(1) ?? [];
+  // Of a run of needs, it is the last target that the order holds back.
+  const end = waits.findIndex((wait) => reasonOf(wait).kind === 'order');
+  const last = waits.slice(0, Math.max(end, 1)).findLast((wait) => reasonOf(wait).kind === 'need') ?? crux;
+  const other = window?.closedBy ?? last.on;
   const direct = other === undefined ? undefined : events[other]!.object;
-  const needed = direct ? [direct] : named.length > 0 ? named : onLoop.filter((one) => one !== needer).slice(0, 1);
-  const code = codeOf(fault, crux, reason, window && events[window.event]!.step);
-  const signature = `${phase} ${needer.key} ${needed[0]?.key ?? ''}`;
-  return [{ kind, code, fault, crux, needer, needed, signature }];
+  const needed = direct ? [direct] : (reason.objects?.slice(1) ?? []);
+  const signature = signatureOf(analysis.phase, needer, needed[0]);
+  return { kind: fault.kind, code: codeOf(fault, reason, stuck), analysis, fault, needer, needed, signature };
 }
 
-function codeOf({ kind }: Fault, { gate, on }: Wait, reason: Reason, barredStep: string | undefined): Code {
+/** Who needs what. It stays the same while files and orders change, so baselines are made of it. */
+export function signatureOf(phase: Phase, needer: KubeObject, needed: KubeObject | undefined): string {
+  const reference = ({ cluster, type, namespace, name }: KubeObject): string =>
+    `${[type, namespace, name].filter(Boolean).join('/')}${cluster ? ` on ${cluster}` : ''}`;
+  return `${phase}: ${reference(needer)}${needed ? ` needs ${reference(needed)}` : ''}`;
+}
+
+function fromCrux(waits: readonly Wait[]): readonly Wait[] {
+  if (waits.length === 1) return waits;
+  const kinds = waits.map((wait) => reasonOf(wait).kind);
+  const followsOrder = (index: number): boolean =>
+    [...kinds.slice(index), ...kinds.slice(0, index)].findLast((kind) => kind !== 'step') === 'order';
+  const start =
+    [
+      waits.findIndex((wait) => wait.gate.window),
+      kinds.findIndex((kind, index) => kind === 'need' && followsOrder(index)),
+      kinds.indexOf('need'),
+      waits.findIndex((wait) => reasonOf(wait).imposedBy === 'author'),
+    ].find((index) => index >= 0) ?? 0;
+  return [...waits.slice(start), ...waits.slice(0, start)];
+}
+
+function codeOf({ kind, waits: [crux] }: Fault, reason: Reason, stuck: GraphEvent): Code {
   if (kind === 'retry') return 'needs-retry';
   if (isCode(reason.code)) return reason.code;
-  if (gate.window) return barredStep === 'gone' ? 'finalizer-stranded' : 'deleted-too-early';
+  if (crux!.gate.window) return stuck.step === 'gone' ? 'finalizer-stranded' : 'deleted-too-early';
   if (kind !== 'deadlock') return 'early-write';
-  if (on === undefined) return 'never-ready';
+  if (crux!.on === undefined) return 'never-ready';
   return reason.kind === 'need' ? 'wait-cycle' : 'order-cycle';
 }
 
 /** Groups the symptoms that share the object that is stuck, or the one that it needs. */
 function connected(symptoms: readonly Symptom[]): Cause[] {
+  const targetOf = ({ needer, needed }: Symptom): KubeObject => needed[0] ?? needer;
   const byNeeder = groupBy(symptoms, ({ needer }) => needer);
-  const byNeeded = groupBy(symptoms, ({ needer, needed }) => needed[0] ?? needer);
-  const seen = new Set<Symptom>();
+  const byTarget = groupBy(symptoms, targetOf);
   const take = (index: Map<KubeObject, Symptom[]>, object: KubeObject): Symptom[] => {
     const found = index.get(object) ?? [];
     index.delete(object);
     return found;
   };
   return symptoms.flatMap((first) => {
-    if (seen.has(first)) return [];
+    if (!byNeeder.has(first.needer)) return [];
     const group = new Set([first]);
     for (const symptom of group) {
-      seen.add(symptom);
-      const { needer, needed } = symptom;
-      for (const next of [...take(byNeeder, needer), ...take(byNeeded, needed[0] ?? needer)]) group.add(next);
+      for (const next of [...take(byNeeder, symptom.needer), ...take(byTarget, targetOf(symptom))]) group.add(next);
     }
-    return [[...group].sort((a, b) => obscurity(a) - obscurity(b)) as unknown as Cause];
+    const [plainest = first, ...others] = [...group].sort((a, b) => obscurity(a) - obscurity(b));
+    return [[plainest, ...others] as const];
   });
 }
 
-/** Shorter is plainer, and a workload or its account says more than one of its roles. */
-function obscurity({ fault, needed }: Symptom): number {
-  const [target] = needed;
+const STEPS = ['barrier', 'applied', 'admitted', 'current', 'ready', 'deleting', 'gone'];
+
+/** A workload or its account says more than one of its roles, a short chain more than a long, and an early step most. */
+function obscurity({ analysis, fault: { waits }, needed: [target] }: Symptom): number {
   const rank = target?.group === 'rbac.authorization.k8s.io' ? 2 : target?.type === 'ServiceAccount' ? 1 : 0;
-  return rank * 1000 + fault.waits.length;
+  const length = waits.filter((wait) => reasonOf(wait).kind !== 'step').length;
+  const { gate } = waits[0]!;
+  return rank * 1e7 + length * 10 + STEPS.indexOf(analysis.graph.events[gate.window?.event ?? gate.event]!.step);
 }
 
-export function signatureOf(cause: Cause): string[] {
+export function signaturesOf(cause: Cause): string[] {
   return distinct(cause.map(({ signature }) => signature));
 }

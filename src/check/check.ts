@@ -1,44 +1,112 @@
+import { hasHealthCheck } from '../deployers/argocd/health.ts';
+import { APPLICATION } from '../deployers/argocd/marks.ts';
+import type { Acceptance } from '../model/acceptance.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { throwIfAny } from '../model/problem.ts';
-import type { Settings } from '../model/settings.ts';
 import type { DeployerName, Stack } from '../model/stack.ts';
-import type { Rule } from '../needs/rule.ts';
-import { analyse, subjectOf } from './analysis.ts';
-import { setupsFor } from './application-health.ts';
-import { causesIn } from './causes.ts';
-import { findingOf } from './describe.ts';
-import type { Finding } from './finding.ts';
+import type { Knowledge } from '../needs/find-needs.ts';
+import { compared } from './change/compare.ts';
+import { reorderings, type Reordering } from './change/reordered.ts';
+import { Examination, type Premises } from './examination.ts';
+import { severityOf, type Finding } from './finding.ts';
+import { helpFor } from './fixes/help.ts';
+import { Mender } from './fixes/search.ts';
+import { foundIn } from './found.ts';
+import { inputFaults } from './input-faults.ts';
+import { acceptanceProblems, accepts, recogniser, type KnownFaults } from './known.ts';
 
-export interface CheckOptions {
-  /** The shipped rules, and then the user's. */
-  readonly rules: readonly Rule[];
-  readonly settings: Settings;
-  /** Install and teardown by default. */
+export interface CheckOptions extends Premises {
+  /** By default install and teardown, and with `before` the update too. */
   readonly phases?: readonly Phase[];
+  readonly accept?: readonly Acceptance[];
+  readonly baseline?: KnownFaults & { readonly file: string };
 }
 
 export interface CheckResult {
   readonly deployer: DeployerName;
   readonly objects: number;
+  /** The gravest first. */
   readonly findings: readonly Finding[];
   /** The graph of each phase that was checked. Where Argo CD's setup is unknown, a finding may be of another. */
   readonly graphs: ReadonlyMap<Phase, Graph>;
   readonly assumed: readonly Note[];
+  /** What is amiss in the manifests, without being a fault of order. */
+  readonly warnings: readonly Note[];
+  readonly idleRules: Knowledge['idleRules'];
+  /** With `before`. */
+  readonly reordered?: readonly Reordering[];
 }
 
-/** Checks a tree of stacks. Throws an `InputError` if its annotations cannot be obeyed. */
-export function check(root: Stack, { rules, settings, phases = ['install', 'teardown'] }: CheckOptions): CheckResult {
-  const subject = subjectOf(root, rules);
-  throwIfAny(subject.knowledge.problems);
-  const graphs = new Map<Phase, Graph>();
-  const assumed = [...subject.knowledge.assumed];
-  const findings = phases.flatMap((phase) =>
-    setupsFor(root, phase, settings).flatMap((setup) => {
-      const analysis = analyse(subject, phase, setup.settings);
-      if (!graphs.has(phase)) graphs.set(phase, analysis.graph);
-      return causesIn(analysis).map((cause) => findingOf(analysis, cause, root.deployer));
-    }),
-  );
-  return { deployer: root.deployer, objects: subject.objects.length, findings, graphs, assumed };
+/** Checks a tree of stacks. Throws an `InputError` for what its deployer would refuse to read. */
+export function check(root: Stack, options: CheckOptions): CheckResult {
+  const examination = new Examination(root, options);
+  const { knowledge, objects } = examination.subject;
+  const { problems, warnings } = inputFaults(root);
+  throwIfAny([...problems, ...knowledge.problems, ...acceptanceProblems(options.accept ?? [])]);
+
+  const phases = options.phases ?? examination.phases;
+  const earlier = options.before && new Examination(options.before, { ...options, before: undefined });
+  const current = phases.flatMap((phase) => foundIn(examination, phase));
+  const found = earlier ? compared(current, earlier, phases) : current;
+  const isBaselined = recogniser(options.baseline ?? { deadlock: [], race: [] });
+  const mender = new Mender(examination);
+  const findings = found
+    .sort((a, b) => urgencyOf(b.finding) - urgencyOf(a.finding))
+    .map(({ finding, cause }): Finding => {
+      if (finding.change === 'fixed') return finding;
+      const accepted = options.accept?.find((acceptance) => accepts(acceptance, finding));
+      if (accepted) return { ...finding, accepted };
+      if (options.baseline && isBaselined(finding)) {
+        return {
+          ...finding,
+          accepted: { reason: 'It is in the baseline.', origin: { file: options.baseline.file, line: 1 } },
+        };
+      }
+      return cause ? { ...finding, ...helpFor(cause, examination, mender) } : finding;
+    });
+
+  const analyses = phases.map((phase) => examination.runsOf(phase)[0]!.analysis);
+  return {
+    deployer: root.deployer,
+    objects: objects.length,
+    findings,
+    graphs: new Map(analyses.map(({ phase, graph }) => [phase, graph])),
+    assumed: [
+      ...setupNotes(examination, phases),
+      ...analyses.flatMap(({ plan }) => plan.assumed),
+      ...knowledge.assumed,
+    ],
+    warnings,
+    idleRules: knowledge.idleRules,
+    reordered:
+      earlier &&
+      analyses
+        .filter(({ phase }) => phase !== 'update')
+        .flatMap((analysis) =>
+          reorderings(
+            { root: earlier.root, analysis: earlier.runsOf(analysis.phase)[0]!.analysis },
+            { root, analysis },
+          ),
+        ),
+  };
+}
+
+function urgencyOf({ kind, change }: Finding): number {
+  return severityOf(kind) - 10 * ['new', 'unchanged', 'fixed'].indexOf(change ?? 'new');
+}
+
+function setupNotes(examination: Examination, phases: readonly Phase[]): Note[] {
+  const { root, premises } = examination;
+  const child = root.children.find(({ owner }) => owner?.type === APPLICATION);
+  if (!child || !phases.includes('install') || root.deployer !== 'argocd') return [];
+  const isUnknown = examination.runsOf('install').length > 1;
+  const unknown = 'No argocd-cm says whether waves wait for child Applications, so both ways were checked.';
+  const early =
+    'A child Application is taken to be Healthy only once all its objects are, though it can report so earlier.';
+  const waits = isUnknown || hasHealthCheck(premises.settings.argocd, child.owner!);
+  return [...(isUnknown ? [unknown] : []), ...(waits ? [early] : [])].map((message) => ({
+    code: 'application-health',
+    message,
+  }));
 }

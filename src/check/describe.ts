@@ -1,10 +1,10 @@
 import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
 import { distinct } from '../model/collections.ts';
-import type { EventId } from '../model/graph.ts';
+import type { EventId, Phase } from '../model/graph.ts';
 import type { DeployerName } from '../model/stack.ts';
-import { linksOf, turned, type Link } from '../prove/chain.ts';
-import type { Analysis } from './analysis.ts';
-import { signatureOf, type Cause, type Symptom } from './causes.ts';
+import { linksOf, type Link } from '../prove/chain.ts';
+import type { Wait } from '../prove/knots.ts';
+import { signaturesOf, type Cause, type Symptom } from './causes.ts';
 import type { Finding, FindingKind } from './finding.ts';
 import { positionsOf, unorderedLinks } from './placement.ts';
 
@@ -15,50 +15,57 @@ const OUTCOMES: Readonly<Record<FindingKind, string>> = {
   unproven: 'may stick',
   warning: 'departs from the declared order',
 };
+const AWAITED_FIRST = 'Argo CD retries a refused write only when the rest of its wave has settled.';
 
-export function findingOf(analysis: Analysis, cause: Cause, deployer: DeployerName): Finding {
-  const { phase, graph } = analysis;
+export function headline(phase: Phase, kind: FindingKind, deployer: DeployerName): string {
+  return `${phase} ${OUTCOMES[kind]} under ${DEPLOYER_TITLES[deployer]}`;
+}
+
+export function findingOf(cause: Cause, deployer: DeployerName): Finding {
   const [first] = cause;
-  const { kind, code } = first;
-  const { chain, isLoop, events } = chainOf(analysis, first);
+  const { kind, code, analysis } = first;
+  const { phase, graph } = analysis;
+  const { chain, isLoop, events } = chainOf(first);
   const needers = distinct(cause.map(({ needer }) => needer));
   const needed = distinct(cause.flatMap((symptom) => symptom.needed));
+  const prunes = code === 'pruned-while-needed';
   return {
     phase,
     kind,
     code,
-    message: `${phase} ${OUTCOMES[kind]} under ${DEPLOYER_TITLES[deployer]}`,
+    message: prunes ? 'update prunes what is still needed' : headline(phase, kind, deployer),
     chain,
     isLoop,
     objects: distinct([first.needer, ...chain.flatMap((link) => link.objects), ...needers, ...needed]),
     needers,
     needed,
-    signature: signatureOf(cause),
+    signatures: signaturesOf(cause),
     graph,
     events: distinct(events),
   };
 }
 
-function chainOf(analysis: Analysis, { fault, crux }: Symptom): { chain: Link[]; isLoop: boolean; events: EventId[] } {
-  const { events } = analysis.graph;
-  const { waits, witness } = fault;
-  const isLoop = waits.at(-1)!.on === waits[0]!.gate.event;
-  const start = waits.indexOf(crux);
-  const ordered = isLoop ? turned(events, [...waits.slice(start), ...waits.slice(0, start)]) : waits;
-  const chain = linksOf(events, ordered);
-  const onChain = ordered.flatMap(({ gate, on }) => (on === undefined ? [gate.event] : [gate.event, on]));
-  const { window } = crux.gate;
-  const pair = fault.unordered ?? (window && !isLoop ? { early: window.closedBy, late: window.event } : undefined);
-  if (!pair || isLoop) return { chain, isLoop, events: onChain };
+function chainOf({ analysis, fault, blocker, code }: Symptom): { chain: Link[]; isLoop: boolean; events: EventId[] } {
+  const { waits, witness, unordered } = fault;
+  const { gate } = waits[0]!;
+  const isLoop = waits.at(-1)!.on === gate.event;
+  // A stated order that holds back a stack reads best from the object that owns the stack.
+  const isOwn = (wait: Wait): boolean => analysis.graph.events[wait.gate.event]!.step !== 'barrier';
+  const start = isLoop && gate.reason.kind === 'order' && !isOwn(waits[0]!) ? waits.findLastIndex(isOwn) : 0;
+  const chain = linksOf(analysis.graph.events, [...waits.slice(start), ...waits.slice(0, start)]);
+  const events = waits.flatMap((wait) => (wait.on === undefined ? [wait.gate.event] : [wait.gate.event, wait.on]));
+  if (blocker) {
+    const links = linksOf(analysis.graph.events, [blocker]);
+    chain.push(...links.map((link) => ({ ...link, because: `${link.because} ${AWAITED_FIRST}` })));
+    return { chain, isLoop, events: [...events, blocker.gate.event] };
+  }
+  const pair = gate.window ? [gate.window.event, gate.window.closedBy] : unordered && [unordered.early, unordered.late];
+  if (!pair || isLoop) return { chain, isLoop, events };
 
-  const rank = (event: EventId): number =>
-    witness?.includes(event) ? witness.indexOf(event) : Number.MAX_SAFE_INTEGER;
-  const [late, early] = [pair.late, pair.early].map((event) =>
-    positionsOf(analysis, event, (a, b) => rank(a) - rank(b)),
-  );
+  const [own = [], other = []] = pair.map((event) => positionsOf(analysis, event, witness));
   return {
-    chain: [...chain, ...unorderedLinks(analysis, late!, early!)],
+    chain: [...chain, ...unorderedLinks(analysis, code === 'pruned-while-needed' ? [] : own, other)],
     isLoop,
-    events: [...onChain, pair.early, pair.late, ...[...late!, ...early!].flatMap(({ event, after }) => [event, after])],
+    events: [...events, ...pair, ...[...own, ...other].flatMap(({ event, after }) => [event, after])],
   };
 }

@@ -3,6 +3,7 @@ import type { KubeObject, Origin } from '../model/object.ts';
 import type { Link } from '../prove/chain.ts';
 import type { FaultKind } from '../prove/fault.ts';
 import type { Code } from './codes.ts';
+import type { Edit } from './fixes/edit.ts';
 
 /** Only `deadlock` and `race` bear on the verdict. */
 export type FindingKind = FaultKind | 'warning';
@@ -23,13 +24,15 @@ export interface Finding {
   /** What they need. */
   readonly needed: readonly KubeObject[];
   /** Who needs what, by phase and identity: the same cause gives the same in another revision. */
-  readonly signature: readonly string[];
+  readonly signatures: readonly string[];
   /** The graph that it was read off, and the events of its chain there. */
   readonly graph: Graph;
   readonly events: readonly EventId[];
   /** Set if it holds only with Argo CD's health check for Applications on (true), or off (false). */
   readonly applicationHealth?: boolean;
   readonly help?: string;
+  /** The edits that `help` gives, if they passed every phase. */
+  readonly fix?: readonly Edit[];
   /** Why it does not fail the check. */
   readonly accepted?: { readonly reason: string; readonly origin: Origin };
   /** Against an earlier revision. */
@@ -47,4 +50,8 @@ export function isOpen(finding: Finding): boolean {
 
 export function originOfFinding({ chain, objects }: Finding): Origin | undefined {
   return chain.find((link) => link.origin)?.origin ?? objects[0]?.origin;
+}
+
+export function severityOf(kind: FindingKind): number {
+  return ['warning', 'retry', 'unproven', 'race', 'deadlock'].indexOf(kind);
 }

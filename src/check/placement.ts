@@ -12,64 +12,59 @@ export interface Position {
 }
 
 /** The position of an event's object, then of the Application or Kustomization that sends it, and so on upwards. */
-export function positionsOf(
-  analysis: Analysis,
-  start: EventId,
-  happensFirst: (a: EventId, b: EventId) => number,
-): Position[] {
+export function positionsOf(analysis: Analysis, start: EventId, witness?: readonly EventId[]): Position[] {
   const { graph, plan } = analysis;
+  const upwards = (event: EventId): EventId | undefined => {
+    const { step, object } = graph.events[event]!;
+    if (step !== 'barrier') return event;
+    const owner = object && plan.livesOf(object)[0];
+    return owner?.removal?.deleting ?? owner?.applied;
+  };
   const positions: Position[] = [];
-  for (let event: EventId | undefined = start; event !== undefined;) {
-    const position = positionOf(analysis, event, happensFirst);
+  for (let event = upwards(start); event !== undefined;) {
+    const position = positionOf(analysis, event, witness);
     if (!position || positions.some((earlier) => earlier.event === position.event)) break;
     positions.push(position);
-    const after = graph.events[position.after]!;
-    const owner = after.step === 'barrier' && after.object ? plan.livesOf(after.object)[0] : undefined;
-    event = after.step !== 'barrier' ? position.after : (owner?.removal?.deleting ?? owner?.applied);
+    event = upwards(position.after);
   }
   return positions;
 }
 
-function positionOf(
+/** Of several causes of a deletion, it takes the first in the `witness`. */
+export function positionOf(
   { graph: { events }, network }: Analysis,
   start: EventId,
-  happensFirst: (a: EventId, b: EventId) => number,
+  witness: readonly EventId[] = [],
 ): Position | undefined {
   for (let event: EventId | undefined = start; event !== undefined;) {
-    const { step } = events[event]!;
-    const waits: Wait[] = network
-      .gatesOf(event)
-      .filter((gate) => gate.reason.kind !== 'need')
-      .flatMap((gate) => (gate.reason.kind === 'step' || step === 'applied' || step === 'deleting' ? gate : []))
-      .map((gate) => ({ gate, on: gate.count < gate.on.length ? gate.on.toSorted(happensFirst)[0] : gate.on[0] }));
-    const order = waits.find((wait) => reasonOf(wait).kind === 'order');
+    const isSent = ['applied', 'deleting'].includes(events[event]!.step);
+    const waits: Wait[] = network.gatesOf(event).map((gate) => {
+      const first = gate.count < gate.on.length ? witness.find((earlier) => gate.on.includes(earlier)) : undefined;
+      return { gate, on: first ?? gate.on[0] };
+    });
+    const order = waits.find((wait) => isSent && reasonOf(wait).kind === 'order');
     if (order?.on !== undefined) return { event, after: order.on, reason: reasonOf(order) };
-    event = step === 'barrier' ? undefined : waits[0]?.on;
+    event = waits.find(({ gate, on }) => gate.reason.kind === 'step' && events[on!]!.step !== 'barrier')?.on;
   }
   return undefined;
 }
 
 /** Says where two events lie that nothing keeps in order, each up to the stack that holds both. */
 export function unorderedLinks({ graph: { events } }: Analysis, late: Position[], early: Position[]): Link[] {
-  while (late.length > 0 && late.at(-1)!.event === early.at(-1)?.event)
-    [late, early] = [late.slice(0, -1), early.slice(0, -1)];
-  const linkAt = ({ event, after, reason }: Position, because = ''): Link => {
+  let shared = 0;
+  while (shared < late.length && late.at(-1 - shared)!.event === early.at(-1 - shared)?.event) shared++;
+  const sides = [late, early].map((positions) => positions.slice(0, positions.length - shared));
+  const links = sides.flat().map(({ event, after, reason }) => {
     const cause = events[after]!;
-    const text = placement(events[event]!, cause, true);
-    return linkOf(
-      events[event]!,
-      text,
-      { ...reason, because: cause.step === 'barrier' ? because : reason.because },
-      cause.object,
-    );
-  };
-  const [top, otherTop] = [late.at(-1), early.at(-1)];
-  const links = [...late, ...early].map((position) => linkAt(position));
+    const because = cause.step === 'barrier' ? '' : reason.because;
+    return linkOf(events[event]!, placement(events[event]!, cause, true), { ...reason, because }, cause.object);
+  });
+  const [top, otherTop] = sides.map((positions) => positions.at(-1));
   if (!top || !otherTop) return links;
 
-  const last = linkAt(otherTop, otherTop.reason.because);
-  const [step, otherStep] = [top, otherTop].map(({ after }) => events[after]!);
-  const together = step!.step === 'barrier' && otherStep!.step === 'barrier' && step!.label === otherStep!.label;
-  const text = together && step!.object === otherStep!.object ? `${last.text} too` : last.text;
-  return [...links.slice(0, -1), { ...last, text }];
+  const last = links.pop()!;
+  const together = top.after === otherTop.after;
+  const isDeletion = events[otherTop.event]!.step === 'deleting';
+  const because = together && !isDeletion ? 'Nothing orders the two.' : otherTop.reason.because;
+  return [...links, { ...last, text: together ? `${last.text} too` : last.text, because }];
 }

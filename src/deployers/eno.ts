@@ -72,7 +72,9 @@ export const eno: Deployer = {
     for (const [group, members] of ascending(deleted, (object) => deletionGroupOf(object) ?? -Infinity)) {
       const because = 'Eno deletes objects with no deletion group at once, and nothing waits for them.';
       const isGroup = Number.isFinite(group);
-      sequence.step(isGroup ? { label: `deletion group ${group}`, ...DELETION_STEPS } : { label: 'no group', because });
+      sequence.step(
+        isGroup ? { label: `deletion group ${group}`, ...DELETION_STEPS } : { label: 'the first round', because },
+      );
       for (const object of members) {
         const { deleting, gone } = sequence.remove(plan.stand(object));
         if (isGroup) sequence.await([strategyOf(object) === 'foreground' ? gone : deleting]);

@@ -63,6 +63,8 @@ export interface Effect {
 export interface Note {
   readonly code: string;
   readonly message: string;
+  /** What is taken to be there, so that many such notes can be listed as one. */
+  readonly external?: string;
   readonly object?: KubeObject;
   readonly origin?: Origin;
 }

@@ -73,11 +73,17 @@ export class Inquiry implements Facts {
     const provisions = this.provisions.ofObject(subject, type, name, namespace);
     const what = `${type.split('.')[0]} ${name}`;
     if (provisions.length > 0 && state !== 'gone') {
-      const because = `${reason.because} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
+      const use = / it\.$/.test(reason.because) ? reason.because.replace(/it\.$/, () => `${what}.`) : reason.because;
+      const because = `${use} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
       this.need({ subject, to, doubt, role, lasting, ...provided(provisions), reason: { ...reason, because } });
     } else if (!doubt && state !== 'gone') {
       const message = `${what} is not in the input, and is taken to be there.`;
-      this.assume(`${type}|${namespace}|${name}`, { code: 'external-object', message, object: subject });
+      this.assume(`${type}|${namespace}|${name}`, {
+        code: 'external-object',
+        message,
+        external: what,
+        object: subject,
+      });
     }
   }
 

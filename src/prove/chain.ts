@@ -42,10 +42,18 @@ const BARRED: Readonly<Record<Step, string>> = {
   gone: 'cannot finish terminating',
 };
 
+/** The kinds that have their own word for being ready, and for not being so. */
+const READY_AS = new Map([
+  ['Job.batch', ['has completed', 'does not complete']],
+  ['Application.argoproj.io', ['is Healthy', 'is not Healthy']],
+  ['PersistentVolumeClaim', ['is bound', 'is not bound']],
+  ['CustomResourceDefinition.apiextensions.k8s.io', ['is Established', 'is not Established']],
+]);
+
 export function happening(event: GraphEvent): string {
   if (event.step === 'barrier') return event.label;
-  const finishes = event.step === 'ready' && event.object.type === 'Job.batch';
-  return `${nameOf(event.object)} ${finishes ? 'has completed' : UNTIL[event.step]}`;
+  const state = event.step === 'ready' ? READY_AS.get(event.object.type)?.[0] : undefined;
+  return `${nameOf(event.object)} ${state ?? UNTIL[event.step]}`;
 }
 
 export function barred(event: GraphEvent, reason?: Reason): string {
@@ -90,13 +98,27 @@ export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
       links.push(linkOf(run.from, placement(run.from, run.barrier, true), { ...reason, because: '' }, on.object));
       continue;
     }
+    const isOrder = reason.kind === 'order' && !wait.gate.window;
+    if (run && isOrder && !isSent(run.from)) {
+      links.push(linkOfWait(events, wait, run.from, reason));
+      continue;
+    }
     if (run) links.push(entering(run, false));
     if (reason.kind === 'step') continue;
-    const isOrder = run && reason.kind === 'order' && !wait.gate.window && reason.imposedBy !== 'author';
-    links.push(linkOfWait(events, wait, isOrder ? run.barrier : event, reason));
+    const waiter = run && isOrder && reason.imposedBy !== 'author' ? run.barrier : event;
+    links.push(linkOfWait(events, wait, waiter, reason, waiter === run?.barrier));
   }
   if (entry) links.push(entering(entry, true));
   return links;
+}
+
+function isSent({ step }: GraphEvent): boolean {
+  return step === 'applied' || step === 'deleting';
+}
+
+function held({ step, object }: GraphEvent): string {
+  const state = step === 'ready' ? READY_AS.get(object.type)?.[1] : undefined;
+  return `${nameOf(object!)} ${state ?? HELD[step as Step]}`;
 }
 
 interface Entry {
@@ -115,29 +137,26 @@ export function placement(event: GraphEvent, after: GraphEvent, namesOwner: bool
 }
 
 function entering({ from, barrier, reason }: Entry, endsChain: boolean): Link {
-  const text =
-    from.step === 'applied' || from.step === 'deleting'
-      ? placement(from, barrier, false)
-      : `${nameOf(from.object!)} ${HELD[from.step as Step]} until ${happening(barrier)}`;
+  const text = isSent(from) ? placement(from, barrier, false) : `${held(from)} until ${happening(barrier)}`;
   return linkOf(from, endsChain ? `${text}, which comes after that` : text, { ...reason, because: '' });
 }
 
-function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reason): Link {
+function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reason, wasNamed = false): Link {
   const { gate } = wait;
   const on = wait.on === undefined ? undefined : events[wait.on]!;
   if (gate.window) return windowLink(events, gate.window, gate.window.event === gate.event ? wait.on : undefined);
-  if (!on) return linkOf(event, `${barred(event, reason)}, ever`, reason);
+  if (!on) return linkOf(event, barred(event, reason).replace(' cannot ', ' can never '), reason);
 
   const quorum = gate.count < gate.on.length && !gate.reasonFor ? ` (${gate.count} of ${gate.on.length})` : '';
   if (event.step !== 'barrier') {
-    const owned = reason.kind === 'order' && reason.within ? `, in ${reason.within}` : '';
-    const text = `${nameOf(event.object)} ${HELD[event.step]} until ${happening(on)}${owned}${quorum}`;
+    const text = `${held(event)} until ${happening(on)}${quorum}`;
     return linkOf(event, text, reason, on.object);
   }
   if (reason.kind === 'need')
     return linkOf(event, `${barred(event, reason)} until ${happening(on)}`, reason, on.object);
   const elsewhere = reason.within && reason.within !== event.label ? `, in ${reason.within}` : '';
-  return linkOf(event, `${event.label} waits until ${happening(on)}${elsewhere}`, reason, on.object);
+  const step = wasNamed && /^the .* step/.test(event.label) ? 'that step' : event.label;
+  return linkOf(event, `${step} waits until ${happening(on)}${elsewhere}`, reason, on.object);
 }
 
 export function windowLink(events: Events, window: NonNullable<Wait['gate']['window']>, reopening?: EventId): Link {

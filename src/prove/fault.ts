@@ -15,7 +15,7 @@ export interface Fault {
   readonly witness?: readonly EventId[];
 }
 
-export function verdictOf(faults: readonly { readonly kind: FaultKind }[]): Verdict {
+export function verdictOf(faults: readonly { readonly kind: string }[]): Verdict {
   if (faults.some((fault) => fault.kind === 'deadlock')) return 'deadlock';
   return faults.some((fault) => fault.kind === 'race') ? 'race' : 'ok';
 }

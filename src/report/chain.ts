@@ -2,22 +2,53 @@ import type { Origin } from '../model/object.ts';
 import type { Link } from '../prove/chain.ts';
 import { plain, type Colours } from './terminal.ts';
 
-/** Past this width, one long link would push every place out of sight. */
-const WIDEST_COLUMN = 88;
+/** For a log or a pipe, whose width is not known. */
+export const DEFAULT_WIDTH = 120;
+const MARGIN = 6;
 
 export function placeOf({ file, line }: Origin): string {
-  return `${file}:${line}`;
+  return plain(`${file}:${line}`);
 }
 
-/** Draws links as a loop, or as a path. Under each is its reason, and who imposed it. */
-export function chainLines(links: readonly Link[], isLoop: boolean, { dim, cyan }: Colours): string[] {
-  const texts = links.map(({ text }) => plain(text));
-  const column = Math.max(0, ...texts.map(({ length }) => length).filter((length) => length <= WIDEST_COLUMN));
-  return links.flatMap(({ origin, because, imposedBy }, index) => {
+/** Breaks text at spaces. A word that is longer than a line stays whole, so that it can be copied. */
+export function wrapped(text: string, width: number): string[] {
+  const lines: string[] = [];
+  for (const word of plain(text).split(' ')) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + word.length < width) lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(word);
+  }
+  return lines.map(plain);
+}
+
+/**
+ * Draws links as a loop, or as a path. Under each is its reason, and who imposed it.
+ * Places stand in a column on the right if they all fit there, and else each under its link.
+ */
+export function chainLines(
+  links: readonly Link[],
+  isLoop: boolean,
+  { dim, cyan }: Colours,
+  width = DEFAULT_WIDTH,
+): string[] {
+  const longest = (texts: string[]): number => texts.reduce((most, { length }) => Math.max(most, length), 0);
+  const places = links.map(({ origin }) => (origin ? placeOf(origin) : ''));
+  const column = longest(links.map(({ text }) => plain(text)));
+  const fits = MARGIN + column + 2 + longest(places) <= width;
+
+  return links.flatMap(({ text, because, imposedBy }, index) => {
     const isLast = index === links.length - 1;
-    const mark = isLoop ? (links.length === 1 ? ' ↻ ' : index === 0 ? '┌─▶' : isLast ? '└──' : '│  ') : ' • ';
-    const text = origin ? `${texts[index]!.padEnd(column)}  ${cyan(plain(placeOf(origin)))}` : texts[index]!;
-    const reason = `  ${isLoop && !isLast ? '│' : ' '}     ${dim(plain(`${because} (${imposedBy})`))}`;
-    return because === '' ? [`  ${mark} ${text}`] : [`  ${mark} ${text}`, reason];
+    const mark = !isLoop ? '  •' : links.length === 1 ? '  ↻' : index === 0 ? '┌─▶' : isLast ? '└──' : '├──';
+    const rail = `  ${isLoop && !isLast ? '│' : ' '}   `;
+    const place = places[index] ? [cyan(places[index])] : [];
+    const [first, ...rest] = fits
+      ? [[plain(text).padEnd(column), ...place].join('  ').trimEnd()]
+      : wrapped(text, width - MARGIN);
+    const reason =
+      because === ''
+        ? []
+        : wrapped(because.includes(imposedBy) ? because : `${because} (${imposedBy})`, width - MARGIN - 2);
+    const details = [...(fits ? [] : place), ...reason.map((line) => dim(line))];
+    return [`  ${mark} ${first}`, ...rest.map((line) => rail + line), ...details.map((line) => `${rail}  ${line}`)];
   });
 }

@@ -1,34 +1,53 @@
-import type { CheckResult } from '../check/check.ts';
-import { isFault, type Finding } from '../check/finding.ts';
+import type { Judged, Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import { identityOf } from '../model/object.ts';
-import { verdictOf } from '../prove/fault.ts';
+import { reorderingInWords } from './findings-words.ts';
 
-export function checkJson(result: CheckResult, unread: readonly Note[]): object {
+export function findingsJson(review: Review): object {
+  const { verdict, deployers, objects, findings, assumed, unread, warnings, reordered } = review;
+  // A consumer that counts `findings` by kind must not count those that are accepted or gone.
+  const those = (test: (finding: Judged) => boolean): object[] => findings.filter(test).map(findingJson);
   return {
-    verdict: verdictOf(result.findings.filter(isFault) as never),
+    verdict,
     complete: unread.length === 0,
-    deployer: result.deployer,
-    objects: result.objects,
-    findings: result.findings.map(findingJson),
-    assumed: result.assumed.map(noteJson),
+    deployer: deployers[0],
+    objects,
+    findings: those(({ accepted, change }) => !accepted && change !== 'fixed'),
+    accepted: those(({ accepted }) => !!accepted),
+    fixed: reordered && those(({ change }) => change === 'fixed'),
+    assumed: assumed.map(noteJson),
     unread: unread.map(noteJson),
+    warnings: warnings.map(noteJson),
+    reordered: reordered?.map((one) => ({
+      phase: one.phase,
+      message: reorderingInWords(one),
+      objects: one.objects.map(identityOf),
+      nowWaitsFor: one.nowWaitsFor.map(identityOf),
+      noLongerWaitsFor: one.noLongerWaitsFor.map(identityOf),
+    })),
   };
 }
 
-function findingJson({ phase, kind, code, message, help, objects, chain }: Finding): object {
+function findingJson(finding: Judged): object {
+  const { phase, kind, code, message, help, objects, chain, change, input, accepted, applicationHealth } = finding;
+  const condition =
+    applicationHealth === undefined ? '' : `, if Application health is ${applicationHealth ? '' : 'not '}enabled`;
   return {
     phase,
     kind,
     code,
-    message,
+    message: `${message}${condition}: ${chain[0]?.text}`,
     help,
+    change,
+    input,
+    applicationHealth,
+    reason: accepted?.reason,
     objects: objects.map(identityOf),
-    chain: chain.map(({ object, event, text, because, imposedBy, origin }) => ({
-      object: object && identityOf(object),
+    chain: chain.map(({ object = objects[0]!, event, text, because, imposedBy, origin = object.origin }) => ({
+      object: identityOf(object),
       event,
       text,
-      because,
+      because: because || `${text}.`,
       imposedBy,
       ...origin,
     })),

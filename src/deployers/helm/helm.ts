@@ -42,7 +42,7 @@ export const helm: Deployer = {
     const pruned = removed?.objects.filter((object) => isTemplated(object) && object.annotations[HELM_KEEP] !== 'keep');
     deleteInTurn(sequence, inInstallOrder(pruned ?? [], version), 'the prune', 'Helm prunes before it waits.');
 
-    sequence.step({ label: 'the wait', because: 'With --wait, Helm goes on only when every object is ready.' });
+    sequence.step({ label: 'the --wait step', because: 'With --wait, Helm goes on only when every object is ready.' });
     sequence.await(lives.map((life) => whenWaitEnds(plan, stack, life)));
     runHooks(sequence, objects, `post-${operation}`);
     const reason = { kind: 'order', because: 'A release is ready when Helm has finished.', imposedBy: 'Helm' } as const;
@@ -63,7 +63,7 @@ export const helm: Deployer = {
     runHooks(sequence, stack.objects, 'pre-delete');
     const deleted = stack.objects.filter((object) => isTemplated(object) && !(HELM_KEEP in object.annotations));
     const gone = deleteInTurn(sequence, inUninstallOrder(deleted, version), 'the uninstall', UNINSTALL_ORDER);
-    sequence.step({ label: 'the wait', because: 'With --wait, Helm goes on only when every object is gone.' });
+    sequence.step({ label: 'the --wait step', because: 'With --wait, Helm goes on only when every object is gone.' });
     if (wait !== 'none') sequence.await(gone);
     runHooks(sequence, stack.objects, 'post-delete');
     return sequence.finish('the end of the uninstall');

@@ -52,7 +52,7 @@ export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
             };
     if (!source) {
       const message = `Nothing in the input defines ${first.type}; its CRD and operator are taken to be there.`;
-      inquiry.assume(first.type, { code: 'external-kind', message, object: first });
+      inquiry.assume(first.type, { code: 'external-kind', message, external: first.kind, object: first });
       continue;
     }
     for (const subject of members) {

@@ -1,0 +1,53 @@
+import { stands } from '../../deployers/plan/life.ts';
+import { awaitReopening } from '../../model/graph.ts';
+import type { Need } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { workloadOf } from '../../model/workload.ts';
+import { findNeeds } from '../../needs/find-needs.ts';
+import { podReferences } from '../../needs/kubernetes/pod-references.ts';
+import type { Rule } from '../../needs/rule.ts';
+import type { Analysis } from '../analysis.ts';
+import { symptomOf, type Symptom } from '../causes.ts';
+import { isFault } from '../finding.ts';
+
+/**
+ * An update can finish, and still leave an object without what it needs: the harm shows when a pod next starts.
+ * So whatever is pruned from under an object that stays is a finding, whenever the prune runs.
+ */
+export function withPrunedNeeds(analysis: Analysis, rules: readonly Rule[], symptoms: Symptom[]): Symptom[] {
+  const { plan } = analysis;
+  const isPruned = (object: KubeObject): boolean =>
+    plan.livesOf(object).length > 0 && plan.livesOf(object).every((life) => life.removal && !life.hook);
+  if (!plan.scene.objects.some(isPruned)) return symptoms;
+
+  const recoded = symptoms.map((symptom): Symptom => {
+    const { needer, needed, fault } = symptom;
+    const isBereft = isFault(symptom) && fault.waits[0]!.gate.window && !isPruned(needer) && needed.some(isPruned);
+    return isBereft ? { ...symptom, code: 'pruned-while-needed' } : symptom;
+  });
+  const known = new Set(recoded.filter(isFault).map(({ signature }) => signature));
+  // The update's own needs leave out what is leaving, since nothing may count on it.
+  const lasting = findNeeds(plan.scene.objects, { rules }).needs.filter(isLasting);
+  const bereft = lasting.flatMap(({ subject, targets, to, reason }): Symptom[] => {
+    const life = plan.livesOf(subject).find(({ object, hook }) => object === subject && !hook);
+    if (!life || stands(life) || !targets.every(isPruned)) return [];
+    const event = (to === 'apply' ? undefined : life.ready) ?? life.applied;
+    const window = { event, closedBy: plan.livesOf(targets[0]!)[0]!.removal!.deleting, unless: [], reason };
+    const symptom = symptomOf(analysis, { kind: 'race', waits: [{ gate: awaitReopening(window) }] })!;
+    return known.has(symptom.signature) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
+  });
+  return [...recoded, ...bereft];
+}
+
+function isLasting({ subject, targets: [target], to, state, survives, doubt, role }: Need): boolean {
+  if (to === 'delete' || state === 'gone' || survives || role === 'status') return false;
+  const workload = workloadOf(subject);
+  if (workload?.runs === 'task') return false;
+  if (!doubt) return true;
+  // A CronJob holds nothing up now, but its next run does need what its pods name.
+  if (workload?.runs !== 'scheduled') return false;
+  if (target!.type === 'ServiceAccount') return true;
+  return podReferences(workload).some(
+    ({ type, name, optional }) => !optional && type === target!.type && name === target!.name,
+  );
+}

@@ -1,0 +1,159 @@
+import { stands, type Life } from '../../deployers/plan/life.ts';
+import { groupBy } from '../../model/collections.ts';
+import type { EventId, Phase } from '../../model/graph.ts';
+import { toJsonText, valueAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
+import { Network } from '../../prove/network.ts';
+import type { Analysis } from '../analysis.ts';
+import { positionOf } from '../placement.ts';
+
+/** How the declared order of some objects has changed. */
+export interface Reordering {
+  readonly phase: Phase;
+  readonly deployer: DeployerName;
+  readonly objects: readonly KubeObject[];
+  readonly nowWaitsFor: readonly KubeObject[];
+  readonly noLongerWaitsFor: readonly KubeObject[];
+  /** Whether nothing kept them in order with `nowWaitsFor` before, in either direction. */
+  readonly wereTogether: boolean;
+}
+
+export interface Revision {
+  readonly root: Stack;
+  readonly analysis: Analysis;
+}
+
+const ORDER_MARK = /\/(sync-wave|hook|hook-weight|readiness-group|deletion-group|change-(group|rule)(\..*)?)$/;
+
+/** Compares the deployer's own order in two revisions, around each object whose marks differ. It needs no rules. */
+export function reorderings(before: Revision, after: Revision): Reordering[] {
+  const [was, is] = [new DeclaredOrder(before), new DeclaredOrder(after)];
+  const common = [...is.objects.values()].filter(({ key }) => was.objects.has(key));
+  const changeOf = (object: KubeObject): [string, string] => [marksOf(was.objects.get(object.key)!), marksOf(object)];
+  const changed = new Set(common.filter((object) => new Set(changeOf(object)).size > 1));
+  const moves = groupBy(changed, (object) => toJsonText([is.scopeOf(object), object.type, changeOf(object)]));
+
+  const found = [...moves.values()].flatMap((objects): Reordering[] => {
+    const [{ key }] = objects as [KubeObject];
+    const moved = new Set(objects);
+    const [oldEarlier, oldLater, newEarlier, newLater] = [...was.around(key), ...is.around(key)];
+    const only = (these: Set<string>, notThose: Set<string>): KubeObject[] =>
+      common.filter((other) => these.has(other.key) && !notThose.has(other.key) && !moved.has(other));
+    const settled = (others: KubeObject[]): KubeObject[] => others.filter((other) => !changed.has(other));
+    const none = {
+      phase: after.analysis.phase,
+      deployer: is.deployerOf(objects[0]!),
+      nowWaitsFor: [],
+      noLongerWaitsFor: [],
+    };
+    const [awaited, waiting] = [only(newEarlier, oldEarlier), settled(only(newLater, oldLater))];
+    return [
+      { ...none, objects, nowWaitsFor: awaited, wereTogether: !awaited.some((other) => oldLater.has(other.key)) },
+      { ...none, objects, noLongerWaitsFor: only(oldEarlier, newEarlier), wereTogether: false },
+      {
+        ...none,
+        objects: waiting,
+        nowWaitsFor: objects,
+        wereTogether: !waiting.some((other) => oldEarlier.has(other.key)),
+      },
+      { ...none, objects: settled(only(oldLater, newLater)), noLongerWaitsFor: objects, wereTogether: false },
+    ].filter((one) => one.objects.length > 0 && one.nowWaitsFor.length + one.noLongerWaitsFor.length > 0);
+  });
+  return joined(found);
+}
+
+function marksOf({ annotations, body }: KubeObject): string {
+  const marks = Object.entries(annotations).filter(([key]) => ORDER_MARK.test(key));
+  return toJsonText([marks.sort(), valueAt(body, 'spec', 'dependsOn')]);
+}
+
+/** Objects of several kinds that made the same move are one entry. */
+function joined(reorderings: readonly Reordering[]): Reordering[] {
+  const keys = (objects: readonly KubeObject[]): string[] => objects.map(({ key }) => key);
+  const byTargets = groupBy(reorderings, (one) =>
+    toJsonText([keys(one.nowWaitsFor), keys(one.noLongerWaitsFor), one.wereTogether]),
+  );
+  const wide = [...byTargets.values()].map((same) => ({
+    ...same[0]!,
+    objects: same.flatMap(({ objects }) => objects),
+  }));
+  const byObjects = groupBy(wide, (one) =>
+    toJsonText([keys(one.objects), one.nowWaitsFor.length > 0, one.wereTogether]),
+  );
+  return [...byObjects.values()].map((same) => ({
+    ...same[0]!,
+    nowWaitsFor: same.flatMap(({ nowWaitsFor }) => nowWaitsFor),
+    noLongerWaitsFor: same.flatMap(({ noLongerWaitsFor }) => noLongerWaitsFor),
+  }));
+}
+
+/** The gates of one phase that are not needs. */
+class DeclaredOrder {
+  readonly objects = new Map<string, KubeObject>();
+  readonly #analysis: Analysis;
+  readonly #stacks = new Map<KubeObject, Stack>();
+  #network: Network | undefined;
+
+  constructor({ root, analysis }: Revision) {
+    this.#analysis = analysis;
+    for (const stack of allStacks([root])) {
+      for (const object of stack.objects) {
+        this.objects.set(object.key, object);
+        this.#stacks.set(object, stack);
+      }
+    }
+  }
+
+  deployerOf(object: KubeObject): DeployerName {
+    return this.#stacks.get(object)!.deployer;
+  }
+
+  /** Waves are local to a stack, while `dependsOn` reaches across them. */
+  scopeOf(object: KubeObject): string {
+    const stack = this.#stacks.get(object);
+    return stack?.deployer === 'flux' && object.group.endsWith('.toolkit.fluxcd.io') ? 'flux' : `${stack?.owner?.key}`;
+  }
+
+  /** The keys of the objects in its scope that an object waits for, and of those that wait for it. */
+  around(key: string): [Set<string>, Set<string>] {
+    const { plan } = this.#analysis;
+    const network = (this.#network ??= new Network(
+      plan.events.length,
+      plan.gates.filter(({ reason }) => reason.kind !== 'need'),
+    ));
+    const own = this.#turnOf(plan.livesOf({ key }).at(-1));
+    const [earlier, later] = [new Set<string>(), new Set<string>()];
+    if (own === undefined) return [earlier, later];
+
+    const behind = new Set([own]);
+    for (const event of behind) for (const gate of network.gatesOf(event)) for (const on of gate.on) behind.add(on);
+    const ahead = new Set([own]);
+    for (const event of ahead) {
+      const { feeding, gates } = network;
+      for (let i = feeding.start(event); i < feeding.end(event); i++) ahead.add(gates[feeding.at(i)]!.event);
+    }
+    const object = this.objects.get(key)!;
+    const step = this.#stepOf(own, network);
+    for (const other of this.objects.values()) {
+      const turn = this.#turnOf(plan.livesOf(other).at(-1));
+      if (turn === undefined) continue;
+      const side = behind.has(turn) ? earlier : ahead.has(turn) ? later : undefined;
+      if (!side || other === object || this.scopeOf(other) !== this.scopeOf(object)) continue;
+      // Argo CD sends the kinds of one wave in turn, but waits for none of them.
+      if (this.deployerOf(object) !== 'argocd' || this.#stepOf(turn, network) !== step) side.add(other.key);
+    }
+    return [earlier, later];
+  }
+
+  #turnOf(life: Life | undefined): EventId | undefined {
+    if (!life || stands(life)) return life?.removal?.deleting;
+    // `dependsOn` holds back what a Kustomization does, and not the write of it.
+    const isFlux = life.object.group.endsWith('.toolkit.fluxcd.io');
+    return (isFlux ? life.ready : undefined) ?? life.applied;
+  }
+
+  #stepOf(event: EventId, network: Network): string | undefined {
+    return positionOf({ ...this.#analysis, network }, event)?.reason.within;
+  }
+}

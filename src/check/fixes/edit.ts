@@ -1,0 +1,107 @@
+import { groupBy } from '../../model/collections.ts';
+import { isRecord, recordAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
+import { annotationList, type KubeObject } from '../../model/object.ts';
+import { listed, namesOf } from '../../model/phrases.ts';
+import type { Stack } from '../../model/stack.ts';
+
+/** A change that the user could make to one object, and that is tried on a copy first. */
+export interface Edit {
+  readonly object: KubeObject;
+  /** Of two edits to one field of an object, the later stands. */
+  readonly field: string;
+  /** In the imperative, with `%` for the objects that it is made to. Absent if another edit says it. */
+  readonly says?: string;
+  readonly change?: (object: KubeObject) => KubeObject;
+  /** What it does to the stack that holds the object, as changed. */
+  readonly restack?: (stack: Stack, object: KubeObject) => Stack;
+}
+
+export function annotate(object: KubeObject, key: string, value: string | number): Edit {
+  const written = typeof value === 'number' || value === 'true' ? `"${value}"` : value;
+  return { object, field: key, says: `set ${key}: ${written} on %`, change: annotating({ [key]: `${value}` }) };
+}
+
+/** Adds an entry to a comma-separated annotation. */
+export function enlist(object: KubeObject, key: string, entry: string): Edit {
+  const entries = annotationList(object, key);
+  const edit = annotate(object, key, [...entries.filter((other) => other !== entry), entry].join(','));
+  return entries.length > 0 ? { ...edit, says: `add ${entry} to ${key} on %` } : edit;
+}
+
+/** An undefined value removes the annotation. */
+export function annotating(changes: Readonly<Record<string, string | undefined>>): (object: KubeObject) => KubeObject {
+  return (object) => {
+    const entries = Object.entries({ ...object.annotations, ...changes });
+    const annotations = Object.fromEntries(
+      entries.filter((entry): entry is [string, string] => entry[1] !== undefined),
+    );
+    return {
+      ...object,
+      annotations,
+      body: { ...object.body, metadata: { ...recordAt(object.body, 'metadata'), annotations } },
+    };
+  };
+}
+
+export function setting(path: Path, value: Json): (object: KubeObject) => KubeObject {
+  const within = (parent: Json | undefined, [step, ...rest]: Path): Json | undefined => {
+    if (step === undefined) return value;
+    if (Array.isArray(parent))
+      return parent.map((item, index) => (index === step ? (within(item, rest) ?? null) : item));
+    const fields = isRecord(parent) ? parent : {};
+    return { ...fields, [step]: within(fields[step], rest) };
+  };
+  return (object) => ({ ...object, body: within(object.body, path) as JsonObject });
+}
+
+/** A copy of the tree with the edits made. What they do not touch is shared. */
+export function edited(root: Stack, edits: readonly Edit[]): Stack {
+  const byObject = groupBy(edits, ({ object }) => object);
+  const copies = new Map(
+    [...byObject].map(([object, own]) => [object, own.reduce((copy, { change }) => change?.(copy) ?? copy, object)]),
+  );
+  const copyOf = (object: KubeObject): KubeObject => copies.get(object) ?? object;
+  const rewrite = (stack: Stack): Stack => {
+    const { objects, owner, children } = stack;
+    const copy: Stack = {
+      ...stack,
+      objects: objects.map(copyOf),
+      owner: owner && copyOf(owner),
+      children: children.map(rewrite),
+    };
+    return objects
+      .flatMap((object) => byObject.get(object) ?? [])
+      .reduce((changed, { object, restack }) => restack?.(changed, copyOf(object)) ?? changed, copy);
+  };
+  return rewrite(root);
+}
+
+/** The edits that stand, when those that a later one replaces are left out. */
+export function standing(edits: readonly Edit[]): Edit[] {
+  return [...new Map(edits.map((edit) => [`${edit.object.key} ${edit.field}`, edit])).values()];
+}
+
+const MOST_OBJECTS_NAMED = 12;
+
+/** One clause for each set of objects that gets the same edits. */
+export function inWords(edits: readonly Edit[]): string {
+  const clauses = [
+    ...groupBy(
+      standing(edits).filter(({ says }) => says),
+      ({ says }) => says!,
+    ),
+  ].map(([says, same]) => ({
+    says,
+    names: namesOf(
+      same.map(({ object }) => object),
+      MOST_OBJECTS_NAMED,
+    ),
+  }));
+  return [...groupBy(clauses, ({ names }) => names)]
+    .flatMap(([names, same]) => {
+      const settings = same.flatMap(({ says }) => /^set (.*) on %$/.exec(says)?.[1] ?? []);
+      const merged = settings.length === same.length ? [`set ${listed(settings)} on %`] : same.map(({ says }) => says);
+      return merged.map((says) => says.replace('%', () => names));
+    })
+    .join('; ');
+}

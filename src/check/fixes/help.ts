@@ -1,0 +1,105 @@
+import { hasHealthCheck } from '../../deployers/argocd/health.ts';
+import { APPLICATION, ARGO_WAVE } from '../../deployers/argocd/marks.ts';
+import { distinct } from '../../model/collections.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { namesOf } from '../../model/phrases.ts';
+import { allStacks } from '../../model/stack.ts';
+import { isCustom } from '../../needs/catalog.ts';
+import { reasonOf } from '../../prove/chain.ts';
+import type { Cause, Symptom } from '../causes.ts';
+import type { Examination } from '../examination.ts';
+import { isFault } from '../finding.ts';
+import { inWords, standing, type Edit } from './edit.ts';
+import type { Cure, Mender } from './search.ts';
+import { situationsIn } from './situation.ts';
+
+export interface Help {
+  readonly help: string;
+  /** The edits that `help` ends with, which passed every phase. */
+  readonly fix?: readonly Edit[];
+}
+
+export function helpFor(cause: Cause, examination: Examination, mender: Mender): Help {
+  const [symptom] = cause;
+  if (!isFault(symptom) || symptom.code === 'pruned-while-needed') return { help: adviceOn(symptom) };
+  const { fix, cures, isComplete } = mender.search(cause);
+  const bySize = cures.toSorted((a, b) => standing(a.edits).length - standing(b.edits).length);
+  // Of the moves that only trade one fault for another, the one that leaves a race does least harm.
+  const waves = bySize.filter(({ remedy }) => remedy.movesWave).sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b));
+  const isConflict = isComplete && waves.length > 0 && waves.every(({ breaks }) => breaks.length > 0);
+  const checked = `Checked in ${examination.phases.length > 2 ? 'all three' : 'both'} phases`;
+
+  if (isConflict) {
+    const ways = `Keeping an object, a delete hook, or moving the shared object to an earlier stack would`;
+    const instead = fix ? ` Instead, ${inWords(fix.edits)}. ${checked}.` : '';
+    const conflict = `No wave number satisfies both. ${ways}: see \`tideway explain wave-conflict\`.`;
+    return { help: `${tradeOff(symptom, waves[0]!)} ${conflict}${instead}`, fix: fix?.edits };
+  }
+  if (fix) {
+    const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
+    return {
+      help: `${inWords(fix.edits)}. ${checked}${retries}.${cautionOn(fix, symptom, examination)}`,
+      fix: fix.edits,
+    };
+  }
+  if (bySize[0]) return { help: `${tradeOff(symptom, bySize[0])} No edit was found that passes both.` };
+  const why = isComplete
+    ? 'No edit was found that Tideway could check.'
+    : 'The search for an edit stopped at its limit.';
+  return { help: `${adviceOn(symptom)} ${why}` };
+}
+
+function hasDeadlock({ breaks }: Cure): boolean {
+  return breaks.some(({ kind }) => kind === 'deadlock');
+}
+
+function tradeOff({ analysis }: Symptom, { edits, breaks }: Cure): string {
+  const { kind, needer, needed, analysis: other } = breaks.find((one) => one.kind === 'deadlock') ?? breaks[0]!;
+  const harm = `${kind === 'deadlock' ? 'deadlocks' : 'races'}: ${nameOf(needer)}${needed[0] ? ` needs ${nameOf(needed[0])}` : ' is stuck'}`;
+  return `to let the ${analysis.phase} finish, ${inWords(edits)}; but the ${other.phase} then ${harm}.`;
+}
+
+/** A later wave for an Application is safe only if those that it now waits for need nothing of it, which a manifest need not show. */
+function cautionOn({ edits }: Cure, symptom: Symptom, { root, subject, premises }: Examination): string {
+  const common = situationsIn(root)(symptom)?.common;
+  const moves = edits.some(({ object, field }) => object.type === APPLICATION && field === ARGO_WAVE);
+  if (!common || !moves || symptom.analysis.phase !== 'teardown') return '';
+  const isOpaque = (object: KubeObject): boolean =>
+    isCustom(object) && hasHealthCheck(premises.settings.argocd, object) && !subject.knowledge.rulesAbout.has(object);
+  const awaited = common.stack.children.filter(({ owner }) => owner === common.needed);
+  const opaque = allStacks(awaited).flatMap(({ objects }) => objects.filter(isOpaque));
+  if (opaque.length === 0) return '';
+  return ` Take care: no rule says what ${namesOf(opaque, 3)} needs to be ready. If that is anything in a later wave, the install deadlocks; state it in tideway.yaml first.`;
+}
+
+/** What to do in general, where no particular edit is given. */
+function adviceOn({ code, needer, needed, fault }: Symptom): string {
+  const [one, other] = [nameOf(needer), needed.length > 0 ? namesOf(distinct(needed)) : 'what it needs'];
+  switch (code) {
+    case 'needs-retry':
+      return `to pass at the first attempt, have the deployer wait for what ${one} needs before it sends it.`;
+    case 'retry-blocked':
+      return `put ${one} in an earlier wave than what needs it, and after ${other}.`;
+    case 'possible-finalizer':
+      return `say whether ${needer.kind} gets a finalizer, with \`finalizer\` in a rule, or delete it before ${other}.`;
+    case 'order-yielded':
+      return `nothing needs doing: Tideway keeps ${other} until ${one} no longer needs it.`;
+    case 'pruned-while-needed':
+      return `keep ${other} in this revision, or change ${one} so that it no longer needs it.`;
+    case 'never-ready':
+      return `let ${one} become ready, or have the deployer not wait for it.`;
+    case 'never-deleted':
+      return `have ${other} deleted too, or keep ${one}.`;
+    case 'never-applied':
+      return `have ${other} applied before ${one} runs.`;
+    case 'order-cycle':
+      return 'drop one of the stated orders in the loop.';
+    default:
+      if (fault.waits.length > 1 && fault.waits.every((wait) => reasonOf(wait).kind !== 'order')) {
+        return 'these objects need each other, so no order serves. Drop one of the needs, or make it optional.';
+      }
+      return fault.waits[0]!.gate.window && code !== 'webhook-unavailable'
+        ? `keep ${other} until ${one} no longer needs it.`
+        : `have what ${one} needs come up before it, in an earlier step or stack.`;
+  }
+}

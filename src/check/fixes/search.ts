@@ -1,0 +1,107 @@
+import { cached } from '../../model/collections.ts';
+import type { Phase } from '../../model/graph.ts';
+import type { Cause, Symptom } from '../causes.ts';
+import { Examination } from '../examination.ts';
+import { isFault, severityOf } from '../finding.ts';
+import { edited, standing, type Edit } from './edit.ts';
+import { REMEDIES } from './remedies.ts';
+import { situationsIn, type Remedy } from './situation.ts';
+
+/** Edits that remove a finding, and add no fault to its own phase. */
+export interface Cure {
+  readonly remedy: Remedy;
+  readonly edits: readonly Edit[];
+  /** The faults that they add to other phases. */
+  readonly breaks: readonly Symptom[];
+  /** The advice that they add. */
+  readonly advice: readonly Symptom[];
+}
+
+export interface Search {
+  /** The smallest cure that breaks nothing. */
+  readonly fix?: Cure;
+  readonly cures: readonly Cure[];
+  /** Whether every remedy was tried. */
+  readonly isComplete: boolean;
+}
+
+/** A fix can take one object after another, as each move shows the next. */
+const MOST_ROUNDS = 6;
+/** Bounds the search over all findings, in objects examined. A small input gets some hundreds of trials. */
+const WORK = 60_000;
+const TRIAL_OVERHEAD = 50;
+
+/** Looks for fixes by making edits on a copy of the stacks, and examining that. */
+export class Mender {
+  readonly #original: Examination;
+  readonly #known = new Map<Phase, Map<string, number>>();
+  #work = WORK;
+
+  constructor(original: Examination) {
+    this.#original = original;
+  }
+
+  search(cause: Cause): Search {
+    const cures: Cure[] = [];
+    const cost = ({ edits, advice }: Cure): number => standing(edits).length + (advice.length > 0 ? 2.5 : 0);
+    for (const tier of [0, 1, 2]) {
+      let fix: Cure | undefined;
+      for (const remedy of this.#work > 0 ? REMEDIES.filter((one) => one.tier === tier) : []) {
+        const cure = this.#grow(cause, remedy);
+        if (!cure) continue;
+        cures.push(cure);
+        if (cure.breaks.length === 0 && (!fix || cost(cure) < cost(fix))) fix = cure;
+        if (fix && cost(fix) === 1) break;
+      }
+      if (fix) return { fix, cures, isComplete: this.#work > 0 };
+    }
+    return { cures, isComplete: this.#work > 0 };
+  }
+
+  #grow(cause: Cause, remedy: Remedy): Cure | undefined {
+    const { phase } = cause[0].analysis;
+    const own = new Set(cause.map(({ signature }) => signature));
+    const edits: Edit[] = [];
+    let trial = this.#original;
+    let left: readonly Symptom[] = cause;
+    for (let round = 0; round < MOST_ROUNDS && this.#work > 0; round++) {
+      const next = editsFor(trial, left, remedy, edits);
+      if (next.length === 0) return undefined;
+      edits.push(...next);
+      this.#work -= trial.subject.objects.length + TRIAL_OVERHEAD;
+      trial = new Examination(edited(trial.root, next), trial.premises);
+      if (trial.subject.knowledge.problems.length > 0) return undefined;
+      left = trial.symptomsOf(phase).filter((one) => isFault(one) && (own.has(one.signature) || this.#isNew(one)));
+      if (left.length > 0) continue;
+      const added = trial.phases.flatMap((each) => trial.symptomsOf(each)).filter((one) => this.#isNew(one));
+      return { remedy, edits, breaks: added.filter(isFault), advice: added.filter((one) => !isFault(one)) };
+    }
+    return undefined;
+  }
+
+  #isNew({ analysis: { phase }, signature, kind }: Symptom): boolean {
+    const known = cached(this.#known, phase, () => {
+      const symptoms = this.#original.symptomsOf(phase).sort((a, b) => severityOf(a.kind) - severityOf(b.kind));
+      return new Map(symptoms.map((one) => [one.signature, severityOf(one.kind)]));
+    });
+    return severityOf(kind) > (known.get(signature) ?? -1);
+  }
+}
+
+/** The remedy's edits for these symptoms. Once it has made a start, a plain reordering may finish what it cannot. */
+function editsFor({ root }: Examination, symptoms: readonly Symptom[], remedy: Remedy, made: readonly Edit[]): Edit[] {
+  const situationOf = situationsIn(root);
+  const identify = ({ object, field, says }: Edit): string => `${object.key} ${field} ${says}`;
+  const done = new Set(made.map(identify));
+  const helpers = made.length > 0 && !remedy.movesWave ? REMEDIES.filter(({ tier }) => tier === 0) : [];
+  return standing(
+    symptoms.flatMap((symptom) => {
+      const situation = situationOf(symptom);
+      for (const { edits } of situation ? [remedy, ...helpers] : []) {
+        const fresh = edits(situation!).filter((edit) => !done.has(identify(edit)));
+        if (fresh.length > 0) return fresh;
+      }
+      return [];
+    }),
+  );
+}

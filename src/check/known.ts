@@ -1,0 +1,40 @@
+import type { Acceptance } from '../model/acceptance.ts';
+import { matchesGlob } from '../model/matching.ts';
+import type { KubeObject } from '../model/object.ts';
+import { problemAt, type Problem } from '../model/problem.ts';
+import { didYouMean } from '../model/spelling.ts';
+import { CODES, isCode } from './codes.ts';
+import { isFault, type Finding } from './finding.ts';
+
+/** The signatures of the faults that an earlier check found. */
+export interface KnownFaults {
+  readonly deadlock: readonly string[];
+  readonly race: readonly string[];
+}
+
+export function knownFaultsOf(findings: readonly Finding[]): KnownFaults {
+  const of = (kind: Finding['kind']): string[] =>
+    [...new Set(findings.filter((finding) => finding.kind === kind).flatMap(({ signatures }) => signatures))].sort();
+  return { deadlock: of('deadlock'), race: of('race') };
+}
+
+/** A fault is known if each object in it was stuck for the same want before, and at least as badly. */
+export function recogniser({ deadlock, race }: KnownFaults): (finding: Finding) => boolean {
+  const [deadlocks, faults] = [new Set(deadlock), new Set([...deadlock, ...race])];
+  return (finding) =>
+    isFault(finding) && finding.signatures.every((one) => (finding.kind === 'deadlock' ? deadlocks : faults).has(one));
+}
+
+export function accepts({ code, phase, object: glob }: Acceptance, finding: Finding): boolean {
+  const names = ({ kind, namespace, name }: KubeObject): boolean =>
+    matchesGlob(glob, glob.split('/').length === 3 ? `${kind}/${namespace}/${name}` : `${kind}/${name}`);
+  return code === finding.code && (phase ?? finding.phase) === finding.phase && finding.objects.some(names);
+}
+
+export function acceptanceProblems(accept: readonly Acceptance[]): Problem[] {
+  return accept
+    .filter(({ code }) => !isCode(code))
+    .map(({ code, origin }) =>
+      problemAt(origin, `accept: unknown code "${code}"${didYouMean(code, Object.keys(CODES))}`),
+    );
+}

@@ -1,0 +1,117 @@
+import type { Acceptance } from '../model/acceptance.ts';
+import { distinct } from '../model/collections.ts';
+import type { Phase } from '../model/graph.ts';
+import type { Note } from '../model/need.ts';
+import type { DeployerName } from '../model/stack.ts';
+import { verdictOf, type Verdict } from '../prove/fault.ts';
+import type { Reordering } from './change/reordered.ts';
+import type { CheckResult } from './check.ts';
+import { isFault, isOpen, type Finding } from './finding.ts';
+import { accepts } from './known.ts';
+
+/** The result for one entry point, with what reading it had to say. */
+export interface Checked {
+  readonly label: string;
+  readonly result: CheckResult;
+  readonly assumed: readonly Note[];
+  readonly unread: readonly Note[];
+}
+
+export interface Policy {
+  readonly strict?: boolean;
+  /** The one phase that was asked for. */
+  readonly phase?: Phase;
+  readonly accept: readonly Acceptance[];
+}
+
+export interface Judged extends Finding {
+  /** Its entry point, if there are several. */
+  readonly input?: string;
+  readonly fails: boolean;
+}
+
+/** One run of `check`, as every format reports it. */
+export interface Review {
+  readonly checked: readonly Checked[];
+  /** Of the findings that are not accepted. */
+  readonly verdict: Verdict;
+  readonly fails: boolean;
+  readonly deployers: readonly DeployerName[];
+  readonly objects: number;
+  readonly findings: readonly Judged[];
+  readonly assumed: readonly Note[];
+  readonly unread: readonly Note[];
+  readonly warnings: readonly Note[];
+  /** Present against an earlier revision. */
+  readonly reordered?: readonly Reordering[];
+}
+
+export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
+  const results = checked.map(({ result }) => result);
+  const findings = checked.flatMap(({ label, result }) =>
+    result.findings.map((finding) => ({
+      ...finding,
+      input: checked.length > 1 ? label : undefined,
+      fails: fails(finding, policy),
+    })),
+  );
+  const unread = once(checked.flatMap((one) => one.unread));
+  return {
+    checked,
+    verdict: verdictOf(findings.filter(isOpen)),
+    fails: findings.some((finding) => finding.fails) || (!!policy.strict && unread.length > 0),
+    deployers: distinct(results.map(({ deployer }) => deployer)),
+    objects: results.reduce((sum, { objects }) => sum + objects, 0),
+    findings,
+    assumed: once(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),
+    unread,
+    warnings: once([
+      ...idleRules(results),
+      ...idleAcceptances(findings, policy),
+      ...results.flatMap(({ warnings }) => warnings),
+    ]),
+    reordered: results.some(({ reordered }) => reordered)
+      ? results.flatMap(({ reordered = [] }) => reordered)
+      : undefined,
+  };
+}
+
+/** Many teams never tear down, so a race there fails only when they ask for that, or a change brings it in. */
+function fails(finding: Finding, { strict, phase }: Policy): boolean {
+  if (!isFault(finding) || !isOpen(finding)) return false;
+  if (finding.change) return finding.change === 'new';
+  return finding.kind === 'deadlock' || finding.phase !== 'teardown' || !!strict || phase === 'teardown';
+}
+
+function once(notes: readonly Note[]): Note[] {
+  const keyOf = ({ message, object, origin = object?.origin }: Note): string =>
+    `${message} ${origin?.file} ${origin?.line}`;
+  return [...new Map(notes.map((note) => [keyOf(note), note])).values()];
+}
+
+/** A rule is idle only if it is so for every entry point. */
+function idleRules(results: readonly CheckResult[]): Note[] {
+  return (results[0]?.idleRules ?? []).flatMap(({ rule: { name, origin } }) => {
+    const isSame = ({ rule }: CheckResult['idleRules'][number]): boolean =>
+      rule.name === name && rule.origin.line === origin.line;
+    const selectors = results.map((result) => result.idleRules.find(isSame)?.selector);
+    if (selectors.includes(undefined)) return [];
+    const what = selectors.includes('needs') ? 'its `needs` matches nothing' : 'its `match` matches nothing';
+    return { code: 'unused-rule', message: `rule ${name} has no effect: ${what} in the input`, origin };
+  });
+}
+
+function idleAcceptances(findings: readonly Finding[], { accept, phase }: Policy): Note[] {
+  const mayApply = (acceptance: Acceptance): boolean => !phase || acceptance.phase === phase;
+  return accept
+    .filter((acceptance) => mayApply(acceptance) && !findings.some((finding) => accepts(acceptance, finding)))
+    .filter((acceptance) => acceptance.phase !== 'update' && !UPDATE_CODES.includes(acceptance.code))
+    .map(({ code, object, origin }) => ({
+      code: 'unused-acceptance',
+      message: `no ${code} finding names ${object}`,
+      origin,
+    }));
+}
+
+/** These are found only against another revision, so most runs cannot tell that their acceptance is spent. */
+const UPDATE_CODES = ['pruned-while-needed', 'immutable-field'];

@@ -1,0 +1,32 @@
+import { renameSync, writeFileSync } from 'node:fs';
+import * as v from 'valibot';
+import type { KnownFaults } from '../check/known.ts';
+import { parseValue } from '../load/documents.ts';
+import { kindOfPath, readText, whyUnreadable } from '../load/files.ts';
+import { Remarks } from '../load/remarks.ts';
+import { InputError, throwIfAny } from '../model/problem.ts';
+
+const Baseline = v.object({ version: v.literal(1), deadlock: v.array(v.string()), race: v.array(v.string()) });
+
+export function readBaseline(file: string): KnownFaults {
+  if (!kindOfPath(file))
+    throw new InputError([{ file, message: 'there is no such baseline; --update-baseline writes one' }]);
+  const remarks = new Remarks();
+  const text = readText(file, remarks, file);
+  throwIfAny(remarks.problems);
+  const parsed = v.safeParse(Baseline, parseValue(text ?? ''));
+  if (!parsed.success) throw new InputError([{ file, message: 'it is not a baseline that --update-baseline wrote' }]);
+  return parsed.output;
+}
+
+export function writeBaseline(file: string, { deadlock, race }: KnownFaults): void {
+  // A slip of the hand must not cost a manifest.
+  if (kindOfPath(file)) readBaseline(file);
+  const draft = `${file}.${process.pid}.tmp`;
+  try {
+    writeFileSync(draft, `${JSON.stringify({ version: 1, deadlock, race }, undefined, 2)}\n`);
+    renameSync(draft, file);
+  } catch (error) {
+    throw new InputError([{ file, message: `cannot write it: ${whyUnreadable(error)}` }]);
+  }
+}

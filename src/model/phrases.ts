@@ -1,0 +1,30 @@
+import { groupBy } from './collections.ts';
+import type { Identity } from './object.ts';
+
+/** `a, b and c` */
+export function listed(items: readonly string[], conjunction = 'and'): string {
+  return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} ${conjunction} ${items.at(-1)}`;
+}
+
+export function pluralOfKind(kind: string): string {
+  return /[^aeiou]y$/.test(kind)
+    ? `${kind.slice(0, -1)}ies`
+    : /(ss|[^e]s|x|ch)$/.test(kind)
+      ? `${kind}es`
+      : kind.replace(/s?$/, 's');
+}
+
+/** `Applications mongo and sls, and Job migrate`. Past `most` objects, the rest are counted. */
+export function namesOf(objects: readonly Identity[], most = 6): string {
+  const shown = objects.length > most + 1 ? objects.slice(0, most) : objects;
+  const isAmbiguous = new Set(shown.map(({ kind, name }) => `${kind} ${name}`)).size < shown.length;
+  const kinds = [...groupBy(shown, ({ kind }) => kind)].map(([kind, members]) => {
+    const names = members.map(({ namespace, name }) => (isAmbiguous && namespace ? `${namespace}/${name}` : name));
+    return `${names.length > 1 ? pluralOfKind(kind) : kind} ${listed(names)}`;
+  });
+  const rest = objects.length - shown.length;
+  const parts = rest > 0 ? [...kinds, `${rest.toLocaleString('en')} more`] : kinds;
+  return parts.length > 1 && kinds.length < shown.length
+    ? `${parts.slice(0, -1).join(', ')}, and ${parts.at(-1)}`
+    : listed(parts);
+}

@@ -1,0 +1,164 @@
+import type { Code } from '../check/codes.ts';
+
+export interface Explanation {
+  /** Paragraphs on how it comes about. */
+  readonly cause: readonly string[];
+  readonly cures: readonly string[];
+}
+
+export const EXPLANATIONS: Readonly<Record<Code, Explanation>> = {
+  'wait-cycle': {
+    cause: [
+      'The deployer does not go on until an object is ready. That object cannot become ready without another, which the deployer would apply only afterwards. Neither side times out usefully, and no retry helps.',
+      'A typical case is a PreSync or pre-install Job that runs under a ServiceAccount which is an ordinary object of the same application: hooks come first, whatever the wave or weight of the account. It often passes on a cluster that has the account from an earlier release, and sticks on a fresh one.',
+    ],
+    cures: [
+      'Give what is needed the same wave, group or hook stage as what needs it, or an earlier one.',
+      'Run the hook later: as a Sync hook in Argo CD, or post-install in Helm.',
+      'If the two objects need each other, no order serves. Make one reference optional.',
+    ],
+  },
+  'order-cycle': {
+    cause: [
+      "Orders that the manifests state wait for each other: Flux's dependsOn, kapp's change rules, or a depends-on annotation. Flux reports each member as waiting for the next, for ever, and kapp refuses the whole change.",
+      'A parent can be part of the loop: a Kustomization with wait: true is not Ready until the Kustomizations in it are, so none of those may depend on it.',
+    ],
+    cures: ['Drop one of the stated orders.', 'Move what both sides need into a third stack that both depend on.'],
+  },
+  'wave-conflict': {
+    cause: [
+      'Argo CD installs from the lowest wave up and deletes from the highest wave down, so one number sets both orders. That serves as long as what comes up first may go last.',
+      'Sometimes it may not. A is not ready until B exists, so B cannot be in a later wave than A. Yet the finalizer or the delete hook of B uses something of A, so B must be gone before A is deleted, which takes a later wave. In one wave the teardown races, and in two the install deadlocks. Tideway says so when it has tried each place for the two, and each failed a phase.',
+    ],
+    cures: [
+      'Keep the shared object: with Delete=false in argocd.argoproj.io/sync-options it outlives its Application.',
+      'Use a delete hook: a PreDelete hook (Argo CD 3.3 and later) can remove the dependent objects while all else still stands.',
+      'Move the shared object to an earlier stack: an Application in a lower wave than both is installed first and deleted last.',
+      'Deploy with `tideway apply` and `tideway delete`, which order each direction on its own.',
+    ],
+  },
+  'never-applied': {
+    cause: [
+      'An object needs another that is in the manifests, but not on the cluster at that time. Mostly it is a hook: one of another stage, or one that its delete policy removed after it had run.',
+      'A PostDelete Job whose ServiceAccount is a PreSync hook with HookSucceeded is such a case. The account is deleted after each sync, so the Job never gets a pod.',
+    ],
+    cures: ['Make what is needed a hook of the same stage too.', 'Drop the delete policy that removes it.'],
+  },
+  'never-deleted': {
+    cause: [
+      'A deletion waits until another object is gone, and nothing deletes that one. A claim stays while a pod uses it, even a finished pod of a hook that was left behind. A hook may also wait for the deletion of something that is kept.',
+    ],
+    cures: [
+      'Have the other object deleted: give a hook a delete policy, or a Job a ttlSecondsAfterFinished.',
+      'Keep the object that waits, too.',
+    ],
+  },
+  'never-ready': {
+    cause: [
+      'The deployer waits for an object that will not become ready by itself: a claim that binds for its first consumer when only a CronJob mounts it, or under Argo CD a suspended Job or a paused Deployment.',
+    ],
+    cures: [
+      'Give the claim a storage class that binds at once.',
+      'Put the object in the last wave, or have the deployer not wait for it.',
+    ],
+  },
+  'deleted-too-early': {
+    cause: [
+      'Something is deleted while another object has still to use it. Mostly the user is a delete hook, whose namespace, account, RBAC or Secret goes with the ordinary objects, or with another Application of the same wave.',
+      'It is a deadlock if that always happens first, and a race if it only can.',
+    ],
+    cures: [
+      'Make what the hook uses a hook of the same stage.',
+      'Move it to a stack that is deleted later, or mark it to be kept.',
+      'Run the hook before the deletion instead of after it.',
+    ],
+  },
+  'finalizer-stranded': {
+    cause: [
+      'An object with a finalizer stays until its operator has cleaned up. If the operator, its account, its RBAC or its credentials go first, the object stays in Terminating, and so does its namespace.',
+      "Helm deletes custom kinds after workloads, Argo CD deletes a wave at once, and Flux's dependsOn orders only the install.",
+    ],
+    cures: [
+      'Have the object deleted in an earlier step than its operator: a higher wave, a lower deletion group, or a change rule.',
+      'Delete it from a pre-delete hook, while the operator still runs.',
+      'Keep the operator, or install it in a stack of its own.',
+    ],
+  },
+  'unknown-kind': {
+    cause: [
+      'Argo CD, Helm, Flux and kapp look up every kind before they apply anything. If a kind is installed by something in the same batch, such as an OLM Subscription, a HelmRelease or a templated CRD, the look-up fails, the installer is never applied, and each retry fails in the same way.',
+    ],
+    cures: [
+      'Argo CD: add SkipDryRunOnMissingResource=true to the sync options of the custom resource.',
+      "Helm: move the CRD to the chart's crds/ folder, or make the custom resource a post-install hook.",
+      'Flux: move the custom resource to a second Kustomization that depends on the first.',
+    ],
+  },
+  'webhook-unavailable': {
+    cause: [
+      'A webhook with failurePolicy: Fail, the default, refuses every request that it matches while its backend does not answer. On install it may refuse what its own backend needs, or a write that the deployer does not retry. On teardown it may outlive its backend, and refuse the deletes that are left.',
+    ],
+    cures: [
+      'Register the webhook after its backend is ready, and delete it first.',
+      "Leave the backend's own namespace out with a namespaceSelector.",
+      'Send the objects that it checks later, for instance as post-install hooks.',
+    ],
+  },
+  'apiservice-unavailable': {
+    cause: [
+      'The namespace controller lists every API before it finishes a namespace. While an APIService is registered whose backend is gone, that listing fails, and no namespace finishes terminating.',
+    ],
+    cures: ['Make the APIService an ordinary object, so that it is deleted.', 'Delete it from a pre-delete hook.'],
+  },
+  'early-write': {
+    cause: [
+      'A write can reach the API server before its namespace, its kind or something else that it needs is there. The deployer gives up at the first refusal, as Helm, kapp and an Argo CD Application with no retries do, so the result depends on timing.',
+    ],
+    cures: ['Put what is needed in an earlier step.', 'Argo CD: give the Application a syncPolicy.retry.'],
+  },
+  'needs-retry': {
+    cause: [
+      'A write can be sent before the cluster would accept it. The deployer tries again, so the phase finishes if what is needed arrives in time. An automated Argo CD sync retries five times by default, over some two and a half minutes; with kubectl, the retry is a second run. This is advice, and fails no check.',
+    ],
+    cures: ['Put what is needed in an earlier step that the deployer waits for.', 'Raise the limit on retries.'],
+  },
+  'retry-blocked': {
+    cause: [
+      'From version 3.4, Argo CD declares a wave failed only when the objects that it waits for have settled. If a write is refused for a moment, and an object of the same wave cannot become Healthy without it, the sync hangs and is never retried. It takes unlucky timing, so this is advice.',
+    ],
+    cures: [
+      'Put the object that may be refused in an earlier wave than what needs it.',
+      'Set controller.sync.timeout.seconds, so that the sync at least ends.',
+    ],
+  },
+  'possible-finalizer': {
+    cause: [
+      'An operator can be deleted before a custom resource of its own. Nothing in the input or the rules says whether it puts a finalizer on that kind. If it does, this is finalizer-stranded; if not, it is harmless. This is advice, and fails no check.',
+    ],
+    cures: ['Look at a live object, and write a rule with `finalizer: NAME` or `finalizer: false`.'],
+  },
+  'order-yielded': {
+    cause: [
+      "Tideway's own teardown mirrors the waves and groups of the install. Where that would delete something that another object still needs, the need wins. The teardown finishes, in another order than the numbers suggest.",
+    ],
+    cures: ['Nothing has to change. To silence it, renumber so that the mirrored order agrees with the need.'],
+  },
+  'pruned-while-needed': {
+    cause: [
+      'The new revision no longer has an object, so the deployer prunes it, yet an object that stays still refers to it. Running pods carry on, so the update may look fine. The harm shows when a pod next starts or an operator next reconciles.',
+    ],
+    cures: [
+      'Keep the object, or remove the reference in the same change.',
+      'If something else now provides it, mark it so that it is not pruned.',
+    ],
+  },
+  'immutable-field': {
+    cause: [
+      'The API server refuses an update of certain fields, such as the selector of a Deployment, the pod template of a Job or the roleRef of a binding. A fresh install passes, and the update fails each time that it is tried.',
+    ],
+    cures: [
+      'Undo the change, or give the object a new name.',
+      'Have the deployer delete the object and make it again. For a claim, that loses the data.',
+    ],
+  },
+};

@@ -1,0 +1,69 @@
+import { createHash } from 'node:crypto';
+import { isAbsolute } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { CODES } from '../check/codes.ts';
+import { isFault, originOfFinding } from '../check/finding.ts';
+import type { Judged, Review } from '../check/review.ts';
+import type { Note } from '../model/need.ts';
+import type { Origin } from '../model/object.ts';
+import { storyOf } from './findings-words.ts';
+import { plain } from './terminal.ts';
+
+const RULE_IDS = Object.keys(CODES);
+
+/** SARIF 2.1.0. Fixed findings are left out: a code scanner closes what a run no longer has. */
+export function findingsSarif({ findings, unread, warnings }: Review, version: string): object {
+  const rules = Object.entries(CODES).map(([id, text]) => ({
+    id,
+    shortDescription: { text },
+    help: { text: `${text} Run \`tideway explain ${id}\` for more.` },
+  }));
+  return {
+    $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
+    version: '2.1.0',
+    runs: [
+      {
+        tool: { driver: { name: 'tideway', version, rules } },
+        invocations: [
+          { executionSuccessful: true, toolExecutionNotifications: [...unread, ...warnings].map(notificationOf) },
+        ],
+        results: findings.filter(({ change }) => change !== 'fixed').map(resultOf),
+      },
+    ],
+  };
+}
+
+function resultOf(finding: Judged): object {
+  const { code, message, chain, fails, change, accepted, signatures, phase, kind } = finding;
+  const steps = chain.map(({ text, origin }) => ({
+    location: { ...locationsOf(origin)[0], message: messageOf([text]) },
+  }));
+  return {
+    ruleId: code,
+    ruleIndex: RULE_IDS.indexOf(code),
+    level: fails ? 'error' : isFault(finding) ? 'warning' : 'note',
+    message: messageOf([`${message}.`, ...storyOf(finding)]),
+    locations: locationsOf(originOfFinding(finding)),
+    codeFlows: [{ threadFlows: [{ locations: steps }] }],
+    partialFingerprints: { 'cause/v1': createHash('sha256').update(signatures.toSorted()[0]!).digest('hex') },
+    baselineState: change,
+    suppressions: accepted && [{ kind: 'external', justification: accepted.reason }],
+    properties: { phase, kind },
+  };
+}
+
+function notificationOf({ code, message, object, origin = object?.origin }: Note): object {
+  return { level: 'warning', descriptor: { id: code }, message: messageOf([message]), locations: locationsOf(origin) };
+}
+
+/** SARIF reads `[text](target)` in a message as a link, and `{0}` as a placeholder. */
+function messageOf(lines: readonly string[]): { text: string } {
+  return { text: lines.map(plain).join('\n').replaceAll('](', '] (').replace(/[{}]/g, '$&$&') };
+}
+
+function locationsOf(origin: Origin | undefined): object[] {
+  if (!origin) return [];
+  const { file, line } = origin;
+  const uri = isAbsolute(file) ? pathToFileURL(file).href : file.split(/[\\/]/).map(encodeURIComponent).join('/');
+  return [{ physicalLocation: { artifactLocation: { uri }, region: { startLine: line } } }];
+}

@@ -1,0 +1,90 @@
+import type { Reordering } from '../check/change/reordered.ts';
+import { isFault, isOpen, type Finding } from '../check/finding.ts';
+import type { Review } from '../check/review.ts';
+import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
+import { distinct } from '../model/collections.ts';
+import type { KubeObject } from '../model/object.ts';
+import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
+import { counted } from './terminal.ts';
+
+/** The result in a word and a sentence. A run that left something unread is never called `ok`. */
+export function summaryOf({ verdict, findings, objects, unread, deployers, reordered }: Review): {
+  word: string;
+  sentence: string;
+} {
+  const count = (noun: string, test: (finding: Finding) => boolean, plural?: string): string[] => {
+    const { length } = findings.filter(test);
+    return length > 0 ? [counted(length, noun, plural)] : [];
+  };
+  const faults = ['deadlock', 'race'].flatMap((kind) => count(kind, (one) => one.kind === kind && isOpen(one)));
+  const scope = `${counted(objects, 'object')}${unread.length > 0 ? ' read' : ''} under ${listed(deployers.map((name) => DEPLOYER_TITLES[name]))}`;
+  const changes = (['new', 'unchanged', 'fixed'] as const).flatMap((change) =>
+    count(change, (one) => isFault(one) && one.change === change && !one.accepted, change),
+  );
+  const parts = [
+    `${listed(faults) || 'no deadlock or race'} in ${scope}${reordered && changes.length > 0 ? ` (${changes.join(', ')})` : ''}`,
+    ...count('accepted', (one) => !!one.accepted, 'accepted'),
+    ...count('advisory', (one) => !isFault(one) && isOpen(one), 'advisories'),
+    ...(unread.length > 0 ? [`${counted(unread.length, 'source')} unread`] : []),
+  ];
+  return { word: verdict === 'ok' && unread.length > 0 ? 'incomplete' : verdict, sentence: parts.join('; ') };
+}
+
+/** What a reader should know besides the chain. */
+export function remarksOn({ chain, needers, needed, applicationHealth }: Finding): string[] {
+  const named = new Set(chain.flatMap(({ objects }) => objects));
+  const [stuck = [], wanted = []] = [needers, needed].map((objects) => objects.filter((object) => !named.has(object)));
+  const alike = [
+    ...(stuck.length > 0 ? [`holds up ${namesOf(stuck)}`] : []),
+    ...(wanted.length > 0 ? [`involves ${namesOf(wanted)}`] : []),
+  ];
+  const health = applicationHealth
+    ? 'this depends on Application health being enabled in Argo CD, which makes waves wait for child Applications.'
+    : "this holds only while Application health is not enabled, as is Argo CD's default.";
+  return [
+    ...(alike.length > 0 ? [`the same cause also ${alike.join(', and ')}.`] : []),
+    ...(applicationHealth === undefined ? [] : [`${health} To say which, give your argocd-cm as input.`]),
+  ];
+}
+
+/** A finding as plain lines, for formats that carry it in a message. */
+export function storyOf(finding: Finding): string[] {
+  const links = finding.chain.map(
+    ({ text, origin, because }) =>
+      `${text}${origin ? ` (${origin.file}:${origin.line})` : ''}.${because && ` ${because}`}`,
+  );
+  return [
+    ...links,
+    ...remarksOn(finding).map((remark) => `note: ${remark}`),
+    ...(finding.help ? [`help: ${finding.help}`] : []),
+  ];
+}
+
+export function reorderingInWords({
+  phase,
+  deployer,
+  objects,
+  nowWaitsFor,
+  noLongerWaitsFor,
+  wereTogether,
+}: Reordering): string {
+  const kinds = distinct(objects.map(({ kind }) => kind));
+  const isOne = objects.length === 1;
+  const subject = isOne
+    ? namesOf(objects)
+    : counted(objects.length, '', kinds.length > 1 ? 'objects' : pluralOfKind(kinds[0]!));
+  const which = isOne ? '' : `: ${kinds.length > 1 ? namesOf(objects) : namesOf(objects).replace(/^\S+ /, '')}`;
+  const waits = isOne ? 'waits' : 'wait';
+  if (nowWaitsFor.length === 0)
+    return `${phase}: ${subject} no longer ${waits} for ${namesOf(noLongerWaitsFor)}${which}`;
+
+  const state = phase === 'teardown' ? 'gone' : deployer === 'argocd' ? 'Healthy' : 'done';
+  const until = (them: readonly KubeObject[], name: string): string =>
+    `until ${name} ${them.length === 1 ? 'is' : 'are'} ${state}`;
+  if (!wereTogether)
+    return `${phase}: ${subject} now ${waits} ${until(nowWaitsFor, namesOf(nowWaitsFor))}, which is the other way round${which}`;
+  const began = phase !== 'teardown' ? 'started' : isOne ? 'was deleted' : 'were deleted';
+  const together = `${began} together with ${namesOf(nowWaitsFor)}`;
+  const pronoun = nowWaitsFor.length === 1 ? 'it' : 'they';
+  return `${phase}: ${subject}${isOne ? `, which ${together},` : ` that ${together}`} now ${waits} ${until(nowWaitsFor, pronoun)}${which}`;
+}
