@@ -3,12 +3,14 @@ import manifest from '../../package.json' with { type: 'json' };
 import { defineCheck } from './define-check.ts';
 import { defineController } from './define-controller.ts';
 import { defineFetch } from './define-fetch.ts';
+import { defineStack } from './define-stack.ts';
 import { defineWhy } from './define-why.ts';
 
 export function createProgram(): Command {
   const program = new Command('tideway').description(manifest.description).version(manifest.version).exitOverride();
   program.showHelpAfterError('(add --help for usage)');
   defineCheck(program);
+  defineStack(program);
   defineWhy(program);
   defineFetch(program);
   defineController(program);

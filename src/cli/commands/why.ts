@@ -7,7 +7,7 @@ import { Remarks } from '../../load/remarks.ts';
 import { CONFIG_NAME, readConfigs, shippedRules } from '../../load/rule-files.ts';
 import { systemClock } from '../../model/clock.ts';
 import { distinct } from '../../model/collections.ts';
-import { InputError, throwIfAny } from '../../model/problem.ts';
+import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rule.ts';
 import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
 import { coloursFor } from '../../report/terminal.ts';
@@ -18,7 +18,7 @@ type Flags = ClusterFlags & FormatFlag & Pick<InputFlags, 'rules'>;
 
 export async function run(target: string, flags: Flags): Promise<number> {
   if (target.includes('/')) return explainObject(target, flags);
-  throw new InputError(`write the object as KIND/NAME, such as deployment/${target}`);
+  return (await import('../stack/why-stack.ts')).explainStack(target, flags);
 }
 
 async function explainObject(target: string, flags: Flags): Promise<number> {

@@ -1,0 +1,23 @@
+import { deleteStack } from '../../engine/operations.ts';
+import type { RunFlags } from '../define-stack.ts';
+import { printJson, printLines } from '../output.ts';
+import { conduct, printOutcome, printRefusal } from '../stack/conduct.ts';
+import { atSite } from '../stack/site.ts';
+
+export function run(name: string, flags: RunFlags & { skipHooks?: boolean }): Promise<number> {
+  return atSite(flags, async (site, namespace) => {
+    const id = { namespace, name };
+    try {
+      const outcome = await conduct(flags, (options) =>
+        deleteStack(site, id, { ...options, skipHooks: flags.skipHooks }),
+      );
+      if (outcome) return printOutcome(outcome, flags);
+    } catch (error) {
+      return printRefusal(error, id, flags);
+    }
+    // A teardown that is run again has nothing left to do, which is no fault.
+    if (flags.format === 'json') printJson({ name, namespace, result: 'absent' });
+    else printLines([`There is no stack ${name} in namespace ${namespace}, so nothing was deleted.`]);
+    return 0;
+  });
+}

@@ -1,0 +1,45 @@
+import { shippedRules } from '../../load/rule-files.ts';
+import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
+import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
+import { coloursFor } from '../../report/terminal.ts';
+import { timelineJson, timelineLines } from '../../report/timeline.ts';
+import type { DesireFlags } from '../define-stack.ts';
+import type { FormatFlag } from '../options.ts';
+import { printJson, printLines } from '../output.ts';
+import { loadDesired } from '../stack/desire.ts';
+
+type Flags = DesireFlags & FormatFlag & { readonly namespace: string; readonly then?: string[] };
+
+export async function run(paths: string[], flags: Flags): Promise<number> {
+  const { namespace, rules, root, values, set, then } = flags;
+  const revisions = [];
+  for (const each of then ? [paths, then] : [paths]) {
+    const options = { paths: each, namespace, follow: true, rules, root, values, set };
+    revisions.push((await loadDesired(options, flags)).desired);
+  }
+  const rehearsal = await rehearse({ namespace, name: 'rehearsal' }, revisions, shippedRules());
+  if (flags.format === 'json') printJson(rehearsalJson(rehearsal));
+  else printLines(rehearsalLines(rehearsal));
+  return rehearsal.hasFinished ? 0 : 1;
+}
+
+function rehearsalJson({ outcomes, refusal, hasFinished }: Rehearsal): object {
+  const phases = outcomes.map((outcome) => ({
+    ...timelineJson(outcome),
+    warnings: outcome.prepared.warnings.map(({ message }) => message),
+    holdups: outcome.explanation && explanationJson(outcome.explanation),
+  }));
+  return { finished: hasFinished, phases, findings: refusal ? refusalJson(refusal) : [] };
+}
+
+function rehearsalLines({ outcomes, refusal, hasFinished }: Rehearsal): string[] {
+  const colours = coloursFor(process.stdout);
+  const phases = outcomes.flatMap((outcome) => [
+    ...outcome.prepared.warnings.flatMap((warning) => warningLines(warning, colours)),
+    ...timelineLines(outcome, colours),
+    ...(outcome.explanation ? explanationLines(outcome.explanation, colours) : []),
+    '',
+  ]);
+  const verdict = hasFinished ? colours.green('Every phase finished.') : colours.red('The rehearsal did not finish.');
+  return [...phases, ...(refusal ? refusalLines(refusal, colours) : []), verdict];
+}

@@ -1,0 +1,54 @@
+import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
+import { statusOf, type State } from '../../engine/ledger/state.ts';
+import { Requests } from '../../engine/requests.ts';
+import type { Site } from '../../engine/site.ts';
+import type { StackStanding } from '../../engine/standing.ts';
+import { fullNameOf } from '../../model/object.ts';
+import { statusJson } from '../../report/run.ts';
+import { table } from '../../report/terminal.ts';
+import type { StackFlags } from '../define-stack.ts';
+import { printJson, printLines } from '../output.ts';
+import { findStanding } from '../stack/find.ts';
+import { atSite } from '../stack/site.ts';
+
+type Flags = StackFlags & { readonly allNamespaces?: boolean };
+
+export function run(name: string | undefined, flags: Flags): Promise<number> {
+  return atSite(flags, async (site, namespace) => {
+    if (name === undefined) await listStacks(site, flags.allNamespaces ? undefined : namespace, flags);
+    else showStack(await findStanding(site, { namespace, name }), flags);
+    return 0;
+  });
+}
+
+function showStack({ prepared, status, states, reasons }: StackStanding, { format }: Flags): void {
+  if (format === 'json') return printJson(statusJson(prepared, status, states));
+  const rows = prepared.revision.entries.flatMap(({ object }, index) => {
+    const state = states[index]!;
+    return state.idle
+      ? []
+      : [[fullNameOf(object), wordFor(state), state.error ?? state.kept ?? reasons.get(object) ?? '']];
+  });
+  const headline = `${prepared.id.name} is ${status} at revision ${prepared.revision.number}.`;
+  printLines([headline, '', ...table([['OBJECT', 'STATE', 'REASON'], ...rows])]);
+}
+
+function wordFor({ error, kept, deleted, ready, reconciled }: State): string {
+  return error ? 'failed' : kept ? 'kept' : deleted ? 'deleted' : ready ? 'ready' : reconciled ? 'waiting' : 'pending';
+}
+
+async function listStacks(site: Site, namespace: string | undefined, { format }: Flags): Promise<void> {
+  const stacks = (await readHeads(new Requests(site), namespace)).map(({ id, head }) => {
+    if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
+    const { number: revision, created: updated } = head.revisions.at(-1)!;
+    const { ready, total } = head.tally;
+    return { ...id, status: statusOf(head.tally, head.deleting ?? false), revision, ready, total, updated };
+  });
+  if (format === 'json') return printJson({ stacks });
+  if (stacks.length === 0) return printLines([`There are no stacks${namespace ? ` in namespace ${namespace}` : ''}.`]);
+  const rows = stacks.map((stack) => [
+    ...[stack.namespace, stack.name, stack.status],
+    ...('revision' in stack ? [String(stack.revision), `${stack.ready}/${stack.total}`, stack.updated] : []),
+  ]);
+  printLines(table([['NAMESPACE', 'NAME', 'STATUS', 'REVISION', 'READY', 'UPDATED'], ...rows]));
+}

@@ -1,0 +1,124 @@
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { duration, formatOption, namespaceOption, repeated, runs, withCluster, withInput } from './options.ts';
+import type { ClusterFlags, FormatFlag, InputFlags } from './options.ts';
+
+const PRECIOUS_KINDS = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', 'CustomResourceDefinition'];
+const SHORT_KINDS = ['pvc', 'pv', 'ns', 'crd'];
+const DEFAULT_TIMEOUT = 600_000;
+
+export interface StackFlags extends ClusterFlags, FormatFlag {
+  readonly destination?: string[];
+}
+
+export interface DesireFlags extends InputFlags {
+  readonly order: 'declared' | 'needs';
+  readonly follow?: boolean;
+}
+
+export interface RunFlags extends StackFlags {
+  readonly timeout: number;
+  readonly yes?: boolean;
+  readonly force?: boolean;
+}
+
+export interface ChangeFlags extends DesireFlags {
+  readonly filename: string[];
+  readonly adopt?: boolean;
+  readonly forceConflicts?: boolean;
+  readonly allowEmpty?: boolean;
+  readonly allowDelete?: string[];
+}
+
+export function defineStack(program: Command): void {
+  withDesire(program.command('rehearse'))
+    .description('install, update and tear down on a simulated cluster, and print the timeline')
+    .argument('<path...>', 'files, folders or charts; - is standard input')
+    .option('--then <path>', 'the revision to update to; may be repeated for more files', repeated)
+    .addOption(namespaceOption('the namespace of objects that name none').default('default'))
+    .addOption(formatOption())
+    .action(runs(() => import('./commands/rehearse.ts')));
+  withRun(withChange(stackCommand(program, 'apply')))
+    .description('bring a stack to its manifests, in order, and wait until it is ready')
+    .action(runs(() => import('./commands/apply.ts')));
+  withRun(stackCommand(program, 'delete'))
+    .description('take a stack down in order, and wait until it is gone')
+    .option('--skip-hooks', 'run no delete hooks')
+    .action(runs(() => import('./commands/delete.ts')));
+  withDestinations(withCluster(program.command('status')))
+    .description('show the state of one stack, or list all')
+    .addArgument(nameArgument('[name]'))
+    .option('-A, --all-namespaces', 'list the stacks of every namespace')
+    .action(runs(() => import('./commands/status.ts')));
+}
+
+export function stackCommand(program: Command, name: string): Command {
+  return withDestinations(withCluster(program.command(name))).addArgument(nameArgument('<name>'));
+}
+
+export function stackName(name: string): string {
+  const isValid = name.length <= 253 && name.split('.').every((part) => /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(part));
+  if (!isValid) throw new InvalidArgumentError('Use lower-case letters, digits, dashes and dots.');
+  return name;
+}
+
+function nameArgument(usage: string): Argument {
+  return new Argument(usage, "the stack's name").argParser(stackName);
+}
+
+export function withDestinations(command: Command): Command {
+  return command.option(
+    '--destination <cluster=context>',
+    "the kubeconfig context for an Application's destination; may be repeated",
+    (mapping, earlier?: string[]) => {
+      if (!/^[^=]+=.+$/.test(mapping)) throw new InvalidArgumentError('Write CLUSTER=CONTEXT.');
+      return repeated(mapping, earlier);
+    },
+  );
+}
+
+function withDesire(command: Command): Command {
+  return withInput(command).addOption(
+    new Option('--order <order>', 'obey wave and group numbers, or needs and hooks alone')
+      .choices(['declared', 'needs'])
+      .default('declared'),
+  );
+}
+
+export function withChange(command: Command): Command {
+  return withPruning(withDesire(command))
+    .requiredOption(
+      '-f, --filename <path>',
+      'a file, a folder or a chart; - is standard input; may be repeated',
+      repeated,
+    )
+    .option('--follow', 'run child Applications and Kustomizations as nested stacks, instead of applying them')
+    .option('--adopt', 'take over objects that are already there')
+    .option('--allow-empty', 'accept input with no objects, and so prune everything');
+}
+
+export function withPruning(command: Command): Command {
+  return command
+    .option('--force-conflicts', 'take over fields that another manager holds')
+    .option('--allow-delete <kind>', `allow pruning of ${PRECIOUS_KINDS.join(', ')}; may be repeated`, preciousKinds);
+}
+
+export function withRun(command: Command): Command {
+  return command
+    .addOption(
+      new Option('--timeout <duration>', 'how long to wait').argParser(duration).default(DEFAULT_TIMEOUT, '10m'),
+    )
+    .option('-y, --yes', 'delete without asking')
+    .option('--force', "delete a Namespace or a CRD even if it holds someone else's objects");
+}
+
+function preciousKinds(list: string, earlier: string[] = []): string[] {
+  const kinds = list.split(',').map((word) => {
+    const name = word.trim().toLowerCase().split('.')[0]!;
+    const kind = PRECIOUS_KINDS.find((known, index) =>
+      [known.toLowerCase(), SHORT_KINDS[index]].includes(name.replace(/(?<!^n)s$/, '')),
+    );
+    if (!kind) throw new InvalidArgumentError(`Name one of ${PRECIOUS_KINDS.join(', ')}.`);
+    return kind;
+  });
+  return [...earlier, ...kinds];
+}

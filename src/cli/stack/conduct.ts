@@ -1,0 +1,91 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { statusOf, tally } from '../../engine/ledger/state.ts';
+import type { Options } from '../../engine/operations.ts';
+import { Deadlocked } from '../../engine/prepare/prepared.ts';
+import type { Outcome } from '../../engine/run.ts';
+import type { StackId } from '../../engine/site.ts';
+import { formatDuration } from '../../model/duration.ts';
+import { explanationJson, explanationLines, refusalJson, refusalLines, statusJson } from '../../report/run.ts';
+import { coloursFor, plain } from '../../report/terminal.ts';
+import type { RunFlags } from '../define-stack.ts';
+import { printJson, printLines } from '../output.ts';
+import { consentGiver } from './consent.ts';
+import { openDisplay } from './display.ts';
+
+type Flags = RunFlags & { readonly forceConflicts?: boolean };
+
+/** Runs one operation with progress, consent and a clean stop on Ctrl-C. */
+export async function conduct<T>(flags: Flags, operate: (options: Options) => Promise<T>): Promise<T> {
+  const { timeout, force, forceConflicts } = flags;
+  const stop = new AbortController();
+  const interrupt = (): void => stop.abort(new Error('Interrupted.'));
+  // Once each, so that a second signal ends the process in the usual way.
+  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, interrupt);
+  const display = await openDisplay();
+  const holder = `${hostname()}_${process.pid}_${randomBytes(4).toString('hex')}`;
+  try {
+    const approve = consentGiver(flags);
+    return await operate({ ...display, timeout, force, forceConflicts, holder, approve, signal: stop.signal });
+  } finally {
+    display.close();
+    for (const name of ['SIGINT', 'SIGTERM']) process.off(name, interrupt);
+  }
+}
+
+/** Prints a deadlock as the result that it is, and passes any other error on. Returns the exit code. */
+export function printRefusal(error: unknown, id: StackId, { format }: Pick<Flags, 'format'>): number {
+  if (!(error instanceof Deadlocked)) throw error;
+  if (format === 'json')
+    printJson({ name: id.name, namespace: id.namespace, result: 'refused', findings: refusalJson(error) });
+  else printLines([...refusalLines(error, coloursFor(process.stdout)), 'Nothing was changed.']);
+  return 1;
+}
+
+/** Returns the exit code. */
+export function printOutcome(outcome: Outcome, flags: Flags): number {
+  if (flags.format === 'json') printJson(outcomeJson(outcome));
+  else printLines(outcomeLines(outcome, flags));
+  return outcome.walk.isComplete ? 0 : 1;
+}
+
+export function outcomeJson({ prepared, states, result, message, explanation }: Outcome): object {
+  const status = result === 'deleted' ? 'Deleted' : statusOf(tally(states), prepared.operation === 'delete');
+  return {
+    ...statusJson(prepared, status, states),
+    result,
+    message,
+    holdups: explanation && explanationJson(explanation),
+  };
+}
+
+export function outcomeLines(outcome: Outcome, { timeout }: Flags): string[] {
+  const { prepared, result, message, explanation, written, states, failures } = outcome;
+  const colours = coloursFor(process.stdout);
+  const { name } = prepared.id;
+  const count = (isCounted: (index: number) => unknown): number => states.filter((_, index) => isCounted(index)).length;
+  const deleted = count((index) => states[index]!.deleted && !states[index]!.idle && !prepared.states[index]!.deleted);
+  const unchanged = count((index) => {
+    const { object, tombstone, virtual } = prepared.revision.entries[index]!;
+    return result === 'ready' && !tombstone && !virtual && !states[index]!.idle && !written.has(object);
+  });
+  const counts = Object.entries({
+    applied: written.size,
+    unchanged,
+    deleted,
+    kept: count((index) => states[index]!.kept),
+  })
+    .filter(([, amount]) => amount > 0)
+    .map(([word, amount]) => `${amount} ${word}`);
+  const summary = `${counts.join(', ') || 'nothing to do'}, in ${formatDuration(process.uptime() * 1000)}`;
+
+  if (result === 'ready')
+    return [`${colours.green(`${name} is Ready`)} at revision ${prepared.revision.number}: ${summary}.`];
+  if (result === 'deleted') return [`${colours.green(`${name} is deleted`)}: ${summary}.`];
+  if (result === 'interrupted') return [`${colours.yellow(`${name} was interrupted`)}. The same command resumes it.`];
+  const verb = prepared.operation === 'delete' ? 'gone' : 'Ready';
+  const headline =
+    result === 'timeout' ? `${name} is not ${verb} after ${formatDuration(timeout)}` : `${name} has failed`;
+  const cause = result === 'failed' && failures.length === 0 && message ? `: ${plain(message)}` : '.';
+  return [colours.red(headline) + cause, ...explanationLines(explanation!, colours)];
+}

@@ -1,0 +1,54 @@
+import type { Life } from '../../deployers/plan/life.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { Failure } from '../events.ts';
+import type { Assessor } from '../judge.ts';
+import { isTask } from './runs.ts';
+import type { Scene } from './scene.ts';
+import { VANISHED, type Written } from './writer.ts';
+
+/** An object on its way from written to ready. Readiness latches: once seen, it is not looked at again. */
+export interface Arrival {
+  readonly admitted: Promise<void>;
+  /** Gives the reason. */
+  readonly ready: Promise<string>;
+}
+
+export function trackArrival(scene: Scene, life: Life, written: Written, assess: Assessor): Arrival {
+  const { object } = life;
+  const { observer, requests, judge, signal, prepared } = scene.tools;
+  const { clock } = requests.site;
+  const since = written.wasUnchanged && scene.stateOf(life).ready ? -Infinity : clock.now();
+  let admit = (): void => {};
+  const admitted = new Promise<void>((resolve) => (admit = resolve));
+  let stopWatching: (() => void) | undefined;
+  let cancelRecheck: (() => void) | undefined;
+  const stop = (): void => {
+    stopWatching?.();
+    cancelRecheck?.();
+    signal.removeEventListener('abort', stop);
+  };
+
+  const ready = new Promise<string>((resolve, reject) => {
+    const look = (live: LiveObject | undefined): boolean => {
+      cancelRecheck?.();
+      prepared.found.set(object.key, live);
+      if (!live) {
+        reject(new Failure(object, isTask(life) ? VANISHED : 'something deleted it before it was ready'));
+        return true;
+      }
+      const { state, reason, recheckIn } = assess(live, clock.now() - since);
+      if (state === 'ready' || judge.hasPods(live)) admit();
+      if (state === 'ready') resolve(reason);
+      else if (state === 'failed') reject(new Failure(object, reason));
+      else scene.waiting(object, reason);
+      if (recheckIn !== undefined) cancelRecheck = clock.after(recheckIn, () => look(live));
+      return state !== 'waiting';
+    };
+    if (look(written.live)) return;
+    const onChange = (live: LiveObject | undefined): void => void (look(live) && stop());
+    stopWatching = observer.watch(object, written.address, written.live, { onChange, onError: reject });
+    signal.addEventListener('abort', stop);
+  });
+  ready.then(stop, stop);
+  return { admitted, ready };
+}

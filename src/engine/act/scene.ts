@@ -1,0 +1,81 @@
+import type { Life } from '../../deployers/plan/life.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { RunEvent } from '../events.ts';
+import type { Judge } from '../judge.ts';
+import type { Recorder } from '../ledger/recorder.ts';
+import type { State } from '../ledger/state.ts';
+import type { Prepared } from '../prepare/prepared.ts';
+import type { Requests, Sending } from '../requests.ts';
+import type { Entry } from '../revision.ts';
+import { withoutSecrets } from '../secrecy.ts';
+import type { Observer } from './observer.ts';
+
+/** What a run may do beyond its own objects and fields. */
+export interface Licence {
+  readonly adopt?: boolean;
+  readonly forceConflicts?: boolean;
+  /** Delete a Namespace or a CRD even if it holds someone else's objects. */
+  readonly force?: boolean;
+}
+
+export interface Tools {
+  readonly prepared: Prepared;
+  readonly requests: Requests;
+  readonly observer: Observer;
+  readonly recorder: Recorder;
+  readonly judge: Judge;
+  readonly licence: Licence;
+  /** Aborts when the walk ends. */
+  readonly signal: AbortSignal;
+  readonly onEvent?: (event: RunEvent) => void;
+}
+
+/** What every act of one walk shares, and the books that they keep together. */
+export class Scene {
+  readonly tools: Tools;
+  /** What each object is waiting for just now. */
+  readonly reasons = new Map<KubeObject, string>();
+  readonly #places: ReadonlyMap<KubeObject, number>;
+
+  constructor(tools: Tools) {
+    this.tools = tools;
+    this.#places = new Map(tools.prepared.revision.entries.map(({ object }, index) => [object, index]));
+  }
+
+  placeOf({ object }: Pick<Life, 'object'>): number {
+    return this.#places.get(object)!;
+  }
+
+  entryOf(life: Life): Entry {
+    return this.tools.prepared.revision.entries[this.placeOf(life)]!;
+  }
+
+  stateOf(life: Life): State {
+    return this.tools.recorder.states[this.placeOf(life)]!;
+  }
+
+  record(life: Pick<Life, 'object'>, change: State): void {
+    this.tools.recorder.update(this.placeOf(life), change);
+  }
+
+  now(): string {
+    return new Date(this.tools.requests.site.clock.now()).toISOString().replace(/\.\d+/, '');
+  }
+
+  report(type: RunEvent['type'], object: KubeObject, message?: string): void {
+    if (type !== 'waiting') this.reasons.delete(object);
+    this.tools.onEvent?.({ type, object, message, at: this.tools.requests.site.clock.now() });
+  }
+
+  waiting(object: KubeObject, reason: string): void {
+    const masked = withoutSecrets(reason, object);
+    if (this.reasons.get(object) === masked) return;
+    this.reasons.set(object, masked);
+    this.report('waiting', object, masked);
+  }
+
+  /** For requests about an object, so that a refusal that is being retried shows as what it waits for. */
+  about(object: KubeObject): Sending {
+    return { about: object, onRetry: ({ message }) => this.waiting(object, message) };
+  }
+}

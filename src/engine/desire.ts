@@ -1,0 +1,49 @@
+import { APPLICATION, syncOption } from '../deployers/argocd/marks.ts';
+import { valueAt } from '../model/json.ts';
+import { keyOf, type KubeObject } from '../model/object.ts';
+import { allStacks, place, type Stack } from '../model/stack.ts';
+import type { Entry } from './revision.ts';
+
+/** What only Argo CD and Flux read. When Tideway follows their sources itself, it writes none of these. */
+const FOLLOWED = new Set([
+  APPLICATION,
+  'ApplicationSet.argoproj.io',
+  'AppProject.argoproj.io',
+  'Kustomization.kustomize.toolkit.fluxcd.io',
+  'HelmRelease.helm.toolkit.fluxcd.io',
+]);
+const FLUX_SOURCES = 'source.toolkit.fluxcd.io';
+
+/** The entries of a loaded tree. With `follow`, Tideway stands in for Argo CD and Flux. */
+export function entriesOf(root: Stack, follow: boolean): Entry[] {
+  const entries: Entry[] = [];
+  const add = (stack: Stack, parent: number | undefined): void => {
+    const children = new Map(stack.children.map((child) => [child.owner, child]));
+    for (const object of stack.objects) {
+      const child = children.get(object);
+      const virtual = child || (follow && (FOLLOWED.has(object.type) || object.group === FLUX_SOURCES));
+      const index = entries.push({ object, parent, ...(virtual && { virtual: true }), ...(child && { opens: true }) });
+      if (child) add(child, index - 1);
+    }
+  };
+  add(root, undefined);
+  return [...entries, ...namespacesToEnsure(root, entries)];
+}
+
+function namespacesToEnsure(root: Stack, entries: readonly Entry[]): Entry[] {
+  if (root.children.length === 0) return [];
+  const declared = new Set(entries.map(({ object }) => object.key));
+  return allStacks([root]).flatMap(({ owner, namespace: name, objects }) => {
+    if (!owner || !createsNamespace(owner) || objects.length === 0) return [];
+    const identity = { cluster: objects[0]!.cluster, group: '', kind: 'Namespace', namespace: '', name };
+    if (declared.size === declared.add(keyOf(identity)).size) return [];
+    const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+    const manifest = { ...identity, version: 'v1', labels: {}, annotations: {}, body, origin: owner.origin };
+    return { object: place(manifest, { ...identity, namespace: root.namespace }, () => false), ensured: true };
+  });
+}
+
+function createsNamespace(owner: KubeObject): boolean {
+  if (owner.type === APPLICATION) return syncOption('CreateNamespace', undefined, owner) === 'true';
+  return valueAt(owner.body, 'spec', 'install', 'createNamespace') === true;
+}

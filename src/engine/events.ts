@@ -1,0 +1,28 @@
+import type { KubeObject } from '../model/object.ts';
+
+/** What a run reports as it goes. `at` is in milliseconds since the epoch. */
+export interface RunEvent {
+  readonly type:
+    'applied' | 'unchanged' | 'waiting' | 'ready' | 'deleting' | 'gone' | 'kept' | 'released' | 'failed' | 'note';
+  readonly at: number;
+  readonly object?: KubeObject;
+  readonly message?: string;
+}
+
+/** One object could not be brought to where it should be. */
+export class Failure extends Error {
+  readonly object: KubeObject;
+  /** The rest of the run goes on, as far as it can without this object. */
+  readonly isLocal: boolean;
+
+  constructor(object: KubeObject, message: string, { isLocal = false, cause }: FailureOptions = {}) {
+    super(message, { cause });
+    this.object = object;
+    this.isLocal = isLocal;
+  }
+}
+
+interface FailureOptions {
+  readonly isLocal?: boolean;
+  readonly cause?: unknown;
+}

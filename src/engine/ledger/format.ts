@@ -1,0 +1,122 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import * as v from 'valibot';
+import { fromJsonText, isRecord, recordAt, textAt, toJsonText, type JsonObject } from '../../model/json.ts';
+import { splitApiVersion, type StringMap } from '../../model/object.ts';
+import { place } from '../../model/stack.ts';
+import { RuleSchema } from '../../needs/rule.ts';
+import type { Entry, Revision } from '../revision.ts';
+import { StateSchema, type State } from './state.ts';
+
+export const FORMAT = 1;
+/** Far above 100,000 large objects, and a bound on what an edited Secret can make us allocate. */
+const LARGEST_UNPACKED = 500 * 2 ** 20;
+
+const count = v.pipe(v.number(), v.integer(), v.minValue(0));
+const flag = v.optional(v.boolean());
+
+const RecordSchema = v.object({
+  number: count,
+  digest: v.string(),
+  operation: v.picklist(['install', 'upgrade', 'rollback']),
+  /** For a rollback: the revision that it repeats. */
+  repeats: v.optional(count),
+  created: v.string(),
+  outcome: v.picklist(['started', 'ready', 'failed', 'timeout', 'interrupted']),
+  message: v.optional(v.string()),
+  objects: count,
+  /** Of its packed manifests, and in how many slices they are. With none, they are in the head's own Secret. */
+  checksum: v.string(),
+  slices: v.pipe(count, v.maxValue(1000)),
+});
+
+const HeadSchema = v.object({
+  format: v.literal(FORMAT),
+  name: v.string(),
+  /** Who runs the stack. One never acts on the other's. */
+  manager: v.picklist(['cli', 'controller']),
+  deleting: flag,
+  /** Some revision has been ready, so the next is an upgrade. */
+  installed: flag,
+  tally: v.object({ total: count, reconciled: count, ready: count, failed: count }),
+  /** Oldest first. */
+  revisions: v.pipe(v.array(RecordSchema), v.minLength(1)),
+});
+
+export type RevisionRecord = Readonly<v.InferOutput<typeof RecordSchema>>;
+export type Head = Readonly<v.InferOutput<typeof HeadSchema>>;
+
+const origin = v.object({ file: v.string(), line: v.number() });
+const ManifestsSchema = v.object({
+  order: v.picklist(['declared', 'needs']),
+  rules: v.array(v.object({ ...RuleSchema.entries, origin, source: v.optional(v.literal('former')) })),
+  entries: v.array(
+    v.object({
+      body: v.custom<JsonObject>(isRecord),
+      cluster: v.optional(v.string()),
+      namespace: v.string(),
+      name: v.string(),
+      home: v.string(),
+      origin,
+      parent: v.optional(count),
+      virtual: flag,
+      opens: flag,
+      ensured: flag,
+      tombstone: flag,
+      held: v.optional(v.string()),
+      existed: flag,
+    }),
+  ),
+});
+
+export class NewerFormat extends Error {}
+
+export function readHead(bytes: Buffer): Head {
+  const head: unknown = JSON.parse(bytes.toString());
+  if (v.is(v.object({ format: v.pipe(v.number(), v.gtValue(FORMAT)) }), head)) {
+    throw new NewerFormat(`it has format ${head.format}, and this Tideway reads format ${FORMAT}`);
+  }
+  return v.parse(HeadSchema, head);
+}
+
+export function packManifests({ order, rules, entries }: Revision): Buffer {
+  const stored = entries.map(({ object: { body, cluster, namespace, name, home, origin }, ...rest }) => {
+    return { body, cluster, namespace, name, home, origin, ...rest };
+  });
+  return pack({ order, rules, entries: stored });
+}
+
+export function unpackManifests({ number, digest, operation }: RevisionRecord, bytes: Buffer): Revision {
+  const { order, rules, entries: stored } = v.parse(ManifestsSchema, unpack(bytes));
+  const entries = stored.map(({ body, cluster, namespace, name, home, origin, ...rest }): Entry => {
+    const manifest = {
+      ...splitApiVersion(textAt(body, 'apiVersion') ?? ''),
+      kind: textAt(body, 'kind') ?? '',
+      labels: textsOf(body, 'labels'),
+      annotations: textsOf(body, 'annotations'),
+      ...{ namespace, name, body, origin },
+    };
+    return { object: place(manifest, { namespace: home, cluster }, () => undefined), ...rest };
+  });
+  return { number, digest, operation, order, rules, entries };
+}
+
+export function packStates(states: readonly State[]): Buffer {
+  return pack(states);
+}
+
+export function unpackStates(bytes: Buffer): State[] {
+  return v.parse(v.array(StateSchema), unpack(bytes));
+}
+
+function textsOf(body: JsonObject, field: string): StringMap {
+  const entries = Object.entries(recordAt(body, 'metadata', field));
+  return Object.fromEntries(entries.map(([key, value]) => [key, typeof value === 'string' ? value : '']));
+}
+
+function pack(value: unknown): Buffer {
+  return gzipSync(toJsonText(value));
+}
+
+function unpack(bytes: Buffer): unknown {
+  return fromJsonText(gunzipSync(bytes, { maxOutputLength: LARGEST_UNPACKED }).toString());
+}

@@ -1,0 +1,122 @@
+import type { LiveObject } from '../../model/live-object.ts';
+import { digestOf } from '../marks.ts';
+import type { Requests } from '../requests.ts';
+import type { Revision } from '../revision.ts';
+import type { StackId } from '../site.ts';
+import { NewerFormat, readHead, unpackManifests, unpackStates, type Head, type RevisionRecord } from './format.ts';
+import { manifestParts, outerStateSlices, statePart } from './slices.ts';
+import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, Shelf } from './shelf.ts';
+import type { State } from './state.ts';
+
+/** A ledger as it was read. */
+export interface Ledger {
+  readonly head: Head;
+  /** The resource version of the head's Secret. */
+  readonly version: string;
+  readonly revision: Revision;
+  /** One for each entry of the revision. */
+  readonly states: readonly State[];
+  /** The packed manifests, if they are in the head's Secret. */
+  readonly inline?: Buffer;
+}
+
+export class UnreadableLedger extends Error {
+  /** As opposed to being of a newer format. */
+  readonly isDamaged: boolean;
+
+  constructor({ namespace, name }: StackId, why: string, isDamaged = true) {
+    const advice = isDamaged
+      ? `Restore the Secret, or run \`tideway forget ${name} -n ${namespace}\` and apply again.`
+      : 'Upgrade Tideway.';
+    super(`The ledger of ${name} cannot be read: ${why}. Nothing was changed. ${advice}`);
+    this.isDamaged = isDamaged;
+  }
+}
+
+export async function readLedger(requests: Requests, id: StackId): Promise<Ledger | undefined> {
+  const shelf = new Shelf(requests, id);
+  for (let secret = await shelf.get('head'); secret;) {
+    try {
+      return await ledgerUnder(shelf, id, secret);
+    } catch (error) {
+      if (!(error instanceof UnreadableLedger)) throw error;
+      // A run may have moved on to another revision while we read.
+      const again = await shelf.get('head');
+      if (again?.metadata.resourceVersion === secret.metadata.resourceVersion) throw error;
+      secret = again;
+    }
+  }
+  return undefined;
+}
+
+/** An earlier revision, while the history still has it. */
+export async function readRevision(
+  requests: Requests,
+  id: StackId,
+  { head, revision }: Ledger,
+  number: number,
+): Promise<Revision | undefined> {
+  const record = head.revisions.find((candidate) => candidate.number === number);
+  return number === revision.number ? revision : record && manifestsOf(new Shelf(requests, id), id, record);
+}
+
+/** The heads of the stacks in a namespace, or in all. */
+export async function readHeads(
+  requests: Requests,
+  namespace: string | undefined,
+): Promise<{ id: StackId; head: Head | UnreadableLedger }[]> {
+  const collection = { type: SECRETS, namespace, fields: { type: HEAD_TYPE } };
+  const { items } = await requests.send(({ cluster }) => cluster.list(collection));
+  return items.map((secret) => {
+    const id = { namespace: secret.metadata.namespace!, name: secret.metadata.name.replace('tideway.head.', '') };
+    try {
+      const head = headIn(id, secret);
+      return { id: { ...id, name: head.name }, head };
+    } catch (error) {
+      return { id, head: error as UnreadableLedger };
+    }
+  });
+}
+
+async function ledgerUnder(shelf: Shelf, id: StackId, secret: LiveObject): Promise<Ledger> {
+  const head = headIn(id, secret);
+  const record = head.revisions.at(-1)!;
+  const inline = record.slices === 0 ? bytesIn(secret, 'manifests') : undefined;
+  const revision = await manifestsOf(shelf, id, record, inline);
+  const parts = outerStateSlices(revision.entries.length).map((index) => statePart(record, index));
+  const slices = [bytesIn(secret, 'states'), ...(await slicesOf(shelf, id, parts))];
+  const states = slices.flatMap((bytes, index) => decoded(id, parts[index - 1] ?? 'head', bytes, unpackStates));
+  if (states.length !== revision.entries.length) throw new UnreadableLedger(id, 'its states do not fit its manifests');
+  return { head, version: secret.metadata.resourceVersion, revision, states, inline };
+}
+
+function headIn(id: StackId, secret: LiveObject): Head {
+  return decoded(id, 'head', bytesIn(secret, 'head'), readHead);
+}
+
+async function manifestsOf(shelf: Shelf, id: StackId, record: RevisionRecord, inline?: Buffer): Promise<Revision> {
+  const parts = manifestParts(record);
+  const bytes = inline ?? Buffer.concat(await slicesOf(shelf, id, parts));
+  const isWhole = digestOf(bytes) === record.checksum;
+  return decoded(id, parts[0] ?? 'head', isWhole ? bytes : undefined, (whole) => unpackManifests(record, whole));
+}
+
+function slicesOf(shelf: Shelf, id: StackId, parts: readonly string[]): Promise<Buffer[]> {
+  return Promise.all(
+    parts.map(async (part) => {
+      const bytes = bytesIn(await shelf.get(part), 'slice');
+      if (!bytes) throw new UnreadableLedger(id, `Secret ${ledgerName(id, part)} is missing`);
+      return bytes;
+    }),
+  );
+}
+
+/** A parser's own message could quote what it read, so it is never passed on. */
+function decoded<T>(id: StackId, part: string, bytes: Buffer | undefined, decode: (bytes: Buffer) => T): T {
+  try {
+    if (bytes) return decode(bytes);
+  } catch (error) {
+    if (error instanceof NewerFormat) throw new UnreadableLedger(id, error.message, false);
+  }
+  throw new UnreadableLedger(id, `Secret ${ledgerName(id, part)} is damaged`);
+}

@@ -1,0 +1,49 @@
+import * as v from 'valibot';
+
+export const StateSchema = v.object({
+  /** It has been written, or its deletion has been asked for. */
+  reconciled: v.optional(v.boolean()),
+  /** When it became ready. For a tombstone, that is when its deletion was confirmed. */
+  ready: v.optional(v.string()),
+  deleted: v.optional(v.boolean()),
+  error: v.optional(v.string()),
+  /** Why it was not deleted. */
+  kept: v.optional(v.string()),
+  /** The revision has nothing to do for it, as for a hook of another operation. */
+  idle: v.optional(v.boolean()),
+  fingerprint: v.optional(v.string()),
+  /** For a Job or a hook: how far each of its runs has got. */
+  runs: v.optional(v.record(v.string(), v.picklist(['started', 'done']))),
+});
+
+/** What the ledger knows of one entry. */
+export type State = Readonly<v.InferOutput<typeof StateSchema>>;
+
+export type Status = 'Reconciling' | 'NotReady' | 'Ready' | 'Failed' | 'Deleting';
+
+export interface Tally {
+  readonly total: number;
+  readonly reconciled: number;
+  readonly ready: number;
+  readonly failed: number;
+}
+
+export function isSettled({ ready, idle, kept }: State): boolean {
+  return ready !== undefined || idle === true || kept !== undefined;
+}
+
+export function tally(states: readonly State[]): Tally {
+  const count = (test: (state: State) => boolean): number => states.filter(test).length;
+  return {
+    total: states.length,
+    reconciled: count((state) => state.reconciled === true || isSettled(state)),
+    ready: count(isSettled),
+    failed: count(({ error }) => error !== undefined),
+  };
+}
+
+export function statusOf({ total, reconciled, ready, failed }: Tally, isDeleting: boolean): Status {
+  if (isDeleting) return 'Deleting';
+  if (failed > 0) return 'Failed';
+  return ready === total ? 'Ready' : reconciled === total ? 'NotReady' : 'Reconciling';
+}

@@ -1,0 +1,40 @@
+import { createHash } from 'node:crypto';
+import type { LiveObject } from '../model/live-object.ts';
+import type { StackId } from './site.ts';
+
+export const MANAGER = 'tideway';
+export const STACK_MARK = 'tideway.dev/stack';
+/** The mark again, in a form that a watch can select on. */
+export const STACK_LABEL = 'tideway.dev/stack-id';
+/** Tells the run of a hook that is there from the one that is due. */
+export const HOOK_RUN = 'tideway.dev/hook-run';
+
+export function digestOf(content: string | Uint8Array): string {
+  return createHash('sha256').update(content).digest('hex').slice(0, 32);
+}
+
+export function markOf({ namespace, name }: StackId): string {
+  return `${namespace}/${name}`;
+}
+
+export function labelOf(stack: StackId): string {
+  return digestOf(markOf(stack));
+}
+
+export function bearsMark(live: LiveObject, stack: StackId): boolean {
+  return live.metadata.annotations?.[STACK_MARK] === markOf(stack);
+}
+
+export function stackMarkedOn(live: LiveObject): StackId | undefined {
+  const [namespace, name] = live.metadata.annotations?.[STACK_MARK]?.split('/') ?? [];
+  return namespace && name ? { namespace, name } : undefined;
+}
+
+/**
+ * Stays the same for as long as an object is as we wrote it. Whoever changes or removes one of our fields takes it
+ * out of our entry in `managedFields`, so the metadata alone tells.
+ */
+export function fingerprintOf(declared: string, { metadata }: LiveObject): string {
+  const ours = metadata.managedFields?.find(({ manager, operation }) => manager === MANAGER && operation === 'Apply');
+  return digestOf(`${declared}|${metadata.uid}|${ours?.time}|${JSON.stringify(ours?.fieldsV1)}`).slice(0, 16);
+}

@@ -1,0 +1,79 @@
+import { InputError } from '../model/problem.ts';
+import type { Head } from './ledger/format.ts';
+import { readLedger, type Ledger } from './ledger/read.ts';
+import { Shelf } from './ledger/shelf.ts';
+import { prepareApply, type ApplyRequest } from './prepare/prepare-apply.ts';
+import { prepareStored } from './prepare/prepare-stored.ts';
+import { Deadlocked, type Prepared } from './prepare/prepared.ts';
+import { Requests } from './requests.ts';
+import { Run, type Outcome, type RunOptions } from './run.ts';
+import type { Site, StackId } from './site.ts';
+import { takeLease } from './tenure.ts';
+
+export interface Options extends RunOptions {
+  /** Names this process in the stack's Lease. A controller, which has a Lease of its own, leaves it out. */
+  readonly holder?: string;
+  /** Sees the run before its first write, and throws to stop it. It is asked again if the stack changes meanwhile. */
+  readonly approve?: (prepared: Prepared) => void | Promise<void>;
+}
+
+/** Brings a stack to what is desired, and waits until it is ready. */
+export async function applyStack(site: Site, request: ApplyRequest, options: Options): Promise<Outcome> {
+  const { adopt, repeats } = request;
+  const prepare: Prepare = (requests, ledger) => prepareApply(requests, request, ledger);
+  return (await operate(site, request.id, { ...options, adopt, repeats }, prepare))!;
+}
+
+/** Takes a stack down. Gives `undefined` if there is none of that name. */
+export function deleteStack(
+  site: Site,
+  id: StackId,
+  options: Options & { readonly skipHooks?: boolean },
+): Promise<Outcome | undefined> {
+  return operate(site, id, options, async (requests, ledger) => {
+    const prepared = ledger && (await prepareStored(requests, id, ledger, 'delete', options.skipHooks));
+    if (prepared && prepared.layout.deadlocks.length > 0) throw new Deadlocked(prepared.layout);
+    return prepared;
+  });
+}
+
+type Prepare = (requests: Requests, ledger: Ledger | undefined) => Promise<Prepared | undefined>;
+
+/** A run is worked out before the Lease is taken, so that one that is refused has written nothing at all. */
+async function operate(
+  site: Site,
+  id: StackId,
+  options: Options & { readonly repeats?: number },
+  prepare: Prepare,
+): Promise<Outcome | undefined> {
+  const { holder, signal, approve, onEvent, manager = 'cli' } = options;
+  const requests = new Requests(site, { signal });
+  const workOut = async (): Promise<Prepared | undefined> => {
+    const ledger = await readLedger(requests, id);
+    refuseOthers(id, ledger?.head, manager);
+    const prepared = await prepare(requests, ledger);
+    if (prepared) await approve?.(prepared);
+    return prepared;
+  };
+
+  let prepared = await workOut();
+  if (!prepared || holder === undefined) return prepared && new Run(site, prepared, options).carryOut();
+  const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: site.clock.now() });
+  const { lease, hasWaited } = await takeLease(requests, id, holder, onWait, signal);
+  try {
+    const head = await new Shelf(requests, id).get('head');
+    if (hasWaited || head?.metadata.resourceVersion !== prepared.ledger?.version) prepared = await workOut();
+    return prepared && (await new Run(site, prepared, options, lease).carryOut());
+  } finally {
+    await lease.release({ remove: true });
+  }
+}
+
+function refuseOthers({ name }: StackId, head: Head | undefined, manager: Head['manager']): void {
+  if (!head || head.manager === manager) return;
+  throw new InputError(
+    head.manager === 'controller'
+      ? `${name} is run by the Composition of that name. Change or delete the Composition instead.`
+      : `A stack named ${name} is run from the command line. Run \`tideway forget ${name}\` first, and adopt its objects.`,
+  );
+}

@@ -1,0 +1,113 @@
+import { hasStatus } from '../../cluster/port.ts';
+import { isWritten } from '../../deployers/own/bring-up.ts';
+import type { Operation } from '../../deployers/own/hook-marks.ts';
+import { keepMarkOf, type Cause } from '../../deployers/own/keep-marks.ts';
+import { planOwn, type OwnPlan } from '../../deployers/own/plan-own.ts';
+import { retention } from '../../deployers/own/retention.ts';
+import type { Phase } from '../../model/graph.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { DEFAULT_SETTINGS } from '../../model/settings.ts';
+import { place } from '../../model/stack.ts';
+import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import { bearsMark } from '../marks.ts';
+import type { Requests } from '../requests.ts';
+import { treeOf, type Desired, type Entry } from '../revision.ts';
+import type { StackId } from '../site.ts';
+import type { Survey } from './survey.ts';
+
+/** One phase of a stack, ready to be walked. */
+export interface Layout extends OwnPlan {
+  /** The objects that are due for deletion and stay, with why. */
+  readonly kept: ReadonlyMap<KubeObject, string>;
+}
+
+export interface Situation {
+  readonly id: StackId;
+  readonly contents: Desired;
+  readonly knowledge: Knowledge;
+  /** Without it, a settled install is taken to be there. */
+  readonly found?: Survey;
+}
+
+export function needsOf(
+  { entries, rules }: Desired,
+  shipped: Desired['rules'],
+  storageClasses?: readonly KubeObject[],
+): Knowledge {
+  const leaving = new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
+  const objects = entries.map(({ object }) => object);
+  return findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses });
+}
+
+/** Whether a claim binds at once or for its first consumer is known only to the cluster. */
+export async function storageClassesFor(requests: Requests, { entries }: Desired): Promise<KubeObject[]> {
+  const claim = entries.find(({ object }) => object.type === 'PersistentVolumeClaim')?.object;
+  if (!claim) return [];
+  const kind = { group: 'storage.k8s.io', version: 'v1', kind: 'StorageClass' };
+  try {
+    const { items } = await requests.send(
+      async ({ cluster }) => cluster.list({ type: (await cluster.resolve(kind))! }),
+      { about: claim },
+    );
+    return items.map((body) => {
+      const { name, annotations = {} } = body.metadata;
+      const manifest = { ...kind, name, namespace: '', labels: {}, annotations, body, origin: claim.origin };
+      return place(manifest, claim, () => false);
+    });
+  } catch (error) {
+    if (hasStatus(error, 403)) return [];
+    throw error;
+  }
+}
+
+export function layOut(situation: Situation, operation: Operation, skipHooks = false): Layout {
+  const { id, contents, knowledge, found } = situation;
+  const { entries, order } = contents;
+  const isTeardown = operation === 'delete';
+  const isDue = (entry: Entry): boolean => isTeardown || entry.tombstone === true;
+  const isPresent = found && ((object: KubeObject): boolean => isOurs(found, object, id));
+  const kept = keptOf(situation, entries.filter(isDue), isTeardown ? 'teardown' : 'prune');
+
+  const existing = new Set(
+    entries
+      .filter(({ object, existed, virtual }) => existed && (virtual || (isPresent?.(object) ?? true)))
+      .map(({ object }) => object.key),
+  );
+  const phase: Phase = isTeardown ? 'teardown' : operation === 'install' ? 'install' : 'update';
+  const objects = entries.map(({ object }) => object);
+  const scene = { phase, objects, knowledge, settings: DEFAULT_SETTINGS, existing: isTeardown ? undefined : existing };
+  const root = treeOf(id, entries, (entry) => isTeardown || !entry.tombstone);
+  const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
+  return { ...planOwn({ ...root, removed }, scene, { operation, order, kept, isPresent, skipHooks }), kept };
+}
+
+/** What the cluster would not tell about is taken to be there. */
+export function isOurs(found: Survey, { key }: KubeObject, id: StackId): boolean {
+  const live = found.get(key);
+  return live ? bearsMark(live, id) : !found.has(key);
+}
+
+function keptOf(situation: Situation, due: readonly Entry[], cause: Cause): Map<KubeObject, string> {
+  const { id, contents, knowledge, found } = situation;
+  const keptAlready = new Map<KubeObject, string>();
+  const virtual = new Set(due.filter((entry) => entry.virtual).map(({ object }) => object));
+  const isAbsent = (object: KubeObject): boolean => !virtual.has(object) && !!found && !isOurs(found, object, id);
+  // A parent comes before what it declares.
+  for (const { object, parent, held, ensured } of due) {
+    const mark = keepMarkOf(found?.get(object.key)?.metadata ?? {}, cause) ?? keepMarkOf(object, cause);
+    const owner = parent === undefined ? undefined : contents.entries[parent]!.object;
+    const reason =
+      (cause === 'prune' && held) ||
+      (ensured && 'it was only to be created') ||
+      (cause === 'prune' && isHome(object, id) && "it holds the stack's ledger") ||
+      (mark && `it is marked ${mark}`) ||
+      (owner && keptAlready.has(owner) && `${nameOf(owner)} stays`);
+    if (reason && !isAbsent(object)) keptAlready.set(object, reason);
+  }
+  const objects = due.map(({ object }) => object).filter(isWritten);
+  return retention({ objects, cause, containments: knowledge.containments, keptAlready, isAbsent });
+}
+
+export function isHome({ type, name, cluster }: KubeObject, id: StackId): boolean {
+  return type === 'Namespace' && name === id.namespace && cluster === undefined;
+}

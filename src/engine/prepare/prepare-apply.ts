@@ -1,0 +1,145 @@
+import { isWritten } from '../../deployers/own/bring-up.ts';
+import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
+import { stands } from '../../deployers/plan/life.ts';
+import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
+import { isCustom } from '../../needs/catalog.ts';
+import type { Knowledge } from '../../needs/find-needs.ts';
+import { isInstantUnder } from '../judge.ts';
+import type { Ledger } from '../ledger/read.ts';
+import type { Requests } from '../requests.ts';
+import { digestOfDesired, type Desired, type Revision } from '../revision.ts';
+import { clusterFor, type StackId } from '../site.ts';
+import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
+import { Ownership } from './ownership.ts';
+import { Deadlocked, deletionsOf, loopsOf, openingStates, overruledWarnings } from './prepared.ts';
+import type { Prepared, Warning } from './prepared.ts';
+import { rescoper } from './scopes.ts';
+import { succeed, type Contents } from './succession.ts';
+import { survey } from './survey.ts';
+import { entryProblems } from './validate.ts';
+
+export interface Permissions {
+  readonly adopt?: boolean;
+  readonly allowEmpty?: boolean;
+  /** The kinds among claims, volumes, Namespaces and CRDs that may be pruned. */
+  readonly allowDelete?: readonly string[];
+}
+
+export interface ApplyRequest extends Permissions {
+  readonly id: StackId;
+  readonly desired: Desired;
+  /** For a rollback: the revision that `desired` was taken from. */
+  readonly repeats?: number;
+}
+
+/** Reads the cluster and works out a run. It throws an `InputError` or `Deadlocked` where the run must not start. */
+export async function prepareApply(
+  requests: Requests,
+  request: ApplyRequest,
+  ledger: Ledger | undefined,
+): Promise<Prepared> {
+  const { id } = request;
+  throwIfAny(destinationProblems(requests, [request.desired, ledger?.revision]));
+  const rescope = await rescoper(requests, [...request.desired.entries, ...(ledger?.revision.entries ?? [])]);
+  const desired = { ...request.desired, entries: request.desired.entries.map(rescope) };
+  const former = ledger && { ...ledger.revision, entries: ledger.revision.entries.map(rescope), states: ledger.states };
+  const { states, ...revision } = revisionFor(request, desired, ledger, former);
+
+  const knowledge = needsOf(revision, requests.site.rules, await storageClassesFor(requests, revision));
+  throwIfAny([...emptiness(request), ...entryProblems(desired.entries), ...knowledge.problems]);
+  const isInstant = isInstantUnder(knowledge);
+  const objects = revision.entries.filter((entry) => !entry.virtual && isWritten(entry.object));
+  const found = await survey(
+    requests,
+    objects.map(({ object }) => object),
+    (object) => !isInstant(object),
+  );
+
+  const situation = { id, contents: revision, knowledge, found };
+  const layout = layOut(situation, revision.operation);
+  if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
+  const warnings = [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)];
+  const { operation } = revision;
+  const prepared = { id, operation, ledger, revision, found, layout, warnings };
+  const whole = { ...prepared, states: openingStates(revision, states, layout) };
+  throwIfAny([...(await writeProblems(requests, request, whole)), ...pruneProblems(request, whole)]);
+  return whole;
+}
+
+function revisionFor(
+  { repeats }: ApplyRequest,
+  desired: Desired,
+  ledger: Ledger | undefined,
+  former: (Revision & Contents) | undefined,
+): Revision & Contents {
+  const digest = digestOfDesired(desired);
+  if (former?.digest === digest && !ledger!.head.deleting) {
+    // The user's files know their lines better than the ledger does.
+    const entries = former.entries.map((entry, index) => ({ ...entry, ...desired.entries[index] }));
+    return { ...former, entries, rules: [...former.rules.filter(({ source }) => source), ...desired.rules] };
+  }
+  const isInstalled = ledger?.head.installed && !ledger.head.deleting;
+  const operation = !isInstalled ? 'install' : repeats === undefined ? 'upgrade' : 'rollback';
+  return { ...succeed(former, desired), number: (former?.number ?? 0) + 1, digest, operation };
+}
+
+function emptiness({ desired, allowEmpty }: ApplyRequest): Problem[] {
+  if (allowEmpty || desired.entries.some(({ object, virtual }) => !virtual && isWritten(object))) return [];
+  return [{ message: 'The input has no objects. Pass --allow-empty if the stack is to have none.' }];
+}
+
+export function destinationProblems(requests: Requests, all: readonly (Desired | undefined)[]): Problem[] {
+  const objects = all.flatMap((contents) => contents?.entries ?? []).filter(({ virtual }) => !virtual);
+  return [...new Set(objects.map(({ object }) => object.cluster))]
+    .filter((name) => !clusterFor(requests.site, name))
+    .map((name) => ({
+      message: `Objects go to ${name}. Say which context that is with --destination ${name}=CONTEXT.`,
+    }));
+}
+
+async function writeProblems(requests: Requests, request: ApplyRequest, prepared: Prepared): Promise<Problem[]> {
+  const { revision, layout, found } = prepared;
+  const ownership = new Ownership(requests, request.id, request.adopt ?? false);
+  const exempt = new Set(revision.entries.filter((e) => e.virtual || e.ensured).map(({ object }) => object));
+  const written = new Set(layout.plan.lives.filter((life) => !stands(life)).map(({ object }) => object));
+  const faultOf = async (object: KubeObject): Promise<string | undefined> => {
+    // No CRD or operator can bring a version of one of Kubernetes' own kinds.
+    if (!isCustom(object) && !(await requests.addressOf(object, 'own'))) {
+      return `the cluster does not serve ${object.kind} in ${object.group || 'core'}/${object.version}`;
+    }
+    const live = found.get(object.key);
+    return live && ownership.objectionTo(object, live);
+  };
+  const objects = [...written].filter((object) => !exempt.has(object));
+  const faults = await Promise.all(objects.map(faultOf));
+  return faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
+}
+
+function pruneProblems({ allowDelete = [] }: ApplyRequest, prepared: Prepared): Problem[] {
+  return deletionsOf(prepared)
+    .filter(({ type, kind }) => PRECIOUS_TYPES.includes(type) && !allowDelete.includes(kind))
+    .map((object) => ({
+      message:
+        `${fullNameOf(object)} is no longer in the input, and deleting it loses what it holds. ` +
+        `Pass --allow-delete ${object.kind}, or annotate it with tideway.dev/keep=true.`,
+    }));
+}
+
+function stillNeeded({ entries }: Revision, { needs }: Knowledge): Warning[] {
+  const leaving = new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
+  if (leaving.size === 0) return [];
+  const messages = needs
+    .filter(({ subject, state, doubt }) => !leaving.has(subject) && state !== 'gone' && !doubt)
+    .filter(({ targets }) => targets.every((target) => leaving.has(target)))
+    .map(({ subject, targets }) => `${nameOf(targets[0]!)} has left the input, but ${nameOf(subject)} still needs it.`);
+  return [...new Set(messages)].map((message) => ({ message }));
+}
+
+/** Better heard now than on the day of the teardown. Without a need that bears on deletion, none can stick. */
+function teardownWarnings(situation: Situation): Warning[] {
+  const { needs, guards } = situation.knowledge;
+  if (guards.length === 0 && !needs.some(({ to, state }) => to === 'delete' || state === 'gone')) return [];
+  const loops = loopsOf(layOut({ ...situation, found: undefined }, 'delete'));
+  return loops.map((chain) => ({ message: 'This revision can be installed, but its teardown cannot finish.', chain }));
+}

@@ -1,0 +1,83 @@
+import { isWritten } from '../../deployers/own/bring-up.ts';
+import { isHook, type Operation } from '../../deployers/own/hook-marks.ts';
+import { stands } from '../../deployers/plan/life.ts';
+import type { Phase } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { linksOf, turned, type Link } from '../../prove/chain.ts';
+import type { Ledger } from '../ledger/read.ts';
+import type { State } from '../ledger/state.ts';
+import type { Revision } from '../revision.ts';
+import type { StackId } from '../site.ts';
+import { isOurs, type Layout } from './lay-out.ts';
+import type { Survey } from './survey.ts';
+
+export interface Warning {
+  readonly message: string;
+  readonly chain?: readonly Link[];
+}
+
+/** All that a run will do, worked out with no write. */
+export interface Prepared {
+  readonly id: StackId;
+  readonly operation: Operation;
+  /** What is stored. If its revision has another number than `revision`, that one is yet to be recorded. */
+  readonly ledger: Ledger | undefined;
+  readonly revision: Revision;
+  readonly states: readonly State[];
+  readonly found: Survey;
+  readonly layout: Layout;
+  readonly warnings: readonly Warning[];
+}
+
+/** An order that cannot finish. */
+export class Deadlocked extends Error {
+  readonly phase: Phase;
+  readonly loops: readonly (readonly Link[])[];
+
+  constructor(layout: Layout) {
+    super(`The ${layout.plan.scene.phase} cannot finish, so nothing was changed.`);
+    this.phase = layout.plan.scene.phase;
+    this.loops = loopsOf(layout);
+  }
+}
+
+/** One for each set of objects, since a loop is found once from each need on it. */
+export function loopsOf({ plan: { events }, deadlocks }: Layout): Link[][] {
+  const loops = deadlocks.map((waits) => linksOf(events, turned(events, waits)));
+  const blamed = new Set<KubeObject | undefined>();
+  return loops.filter((links) => blamed.size < blamed.add(links[0]?.object).size);
+}
+
+export function overruledWarnings({ plan: { events }, overruled }: Layout): Warning[] {
+  const chains = overruled.map(({ loop }) => linksOf(events, turned(events, loop)));
+  const said = new Set<string | undefined>();
+  return chains
+    .filter((chain) => said.size < said.add(chain[0]?.text).size)
+    .map((chain) => ({ message: 'The reverse of the install order would stick, so it gives way to a need.', chain }));
+}
+
+/** What the run deletes for good. A hook that cleans up after itself is not among it. */
+export function deletionsOf({ id, revision, layout, found }: Prepared): KubeObject[] {
+  const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
+  return layout.plan.lives
+    .filter((life) => stands(life) && life.removal && !virtual.has(life.object) && isOurs(found, life.object, id))
+    .map(({ object }) => object);
+}
+
+/** The states with which a run starts: no old errors, and a word on each entry for which it has nothing to do. */
+export function openingStates({ entries }: Revision, states: readonly State[], layout: Layout): State[] {
+  const active = new Set(layout.plan.lives.filter((life) => !stands(life) || life.removal).map(({ object }) => object));
+  const isTeardown = layout.plan.scene.phase === 'teardown';
+  return entries.map(({ object, tombstone }, index) => {
+    const { error: _error, kept: _kept, idle: _idle, ...state } = states[index]!;
+    const kept = layout.kept.get(object);
+    if (kept) return { ...state, kept };
+    if (active.has(object)) return isTeardown && !state.deleted ? withRuns(state) : state;
+    const wasNeverThere = tombstone && isWritten(object) && isHook(object);
+    return wasNeverThere ? { ...state, idle: true, deleted: true } : { ...state, idle: true };
+  });
+}
+
+function withRuns({ runs }: State): State {
+  return runs ? { runs } : {};
+}

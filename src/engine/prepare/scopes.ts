@@ -1,0 +1,38 @@
+import { hasStatus } from '../../cluster/port.ts';
+import { groupBy } from '../../model/collections.ts';
+import { typeOf, type KubeObject } from '../../model/object.ts';
+import { place, scopesOf } from '../../model/stack.ts';
+import { isCustom } from '../../needs/catalog.ts';
+import type { Requests } from '../requests.ts';
+import type { Entry } from '../revision.ts';
+
+/**
+ * Gives entries their true identities. Without a cluster the scope of a foreign kind was unknown, and one object must
+ * have one key in every revision, or it would be pruned as its own predecessor.
+ */
+export async function rescoper(requests: Requests, entries: readonly Entry[]): Promise<(entry: Entry) => Entry> {
+  const objects = entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
+  const declared = scopesOf(objects);
+  const served = new Map<string, boolean | undefined>();
+  await Promise.all(
+    [...groupBy(objects.filter(isCustom), ({ type }) => type)].map(async ([type, [sample]]) =>
+      served.set(type, await isNamespaced(requests, sample!)),
+    ),
+  );
+  return (entry) => {
+    const { object, virtual } = entry;
+    if (virtual || !isCustom(object)) return entry;
+    const destination = { namespace: object.home, cluster: object.cluster };
+    const placed = place(object, destination, (kind) => served.get(typeOf(kind)) ?? declared(kind));
+    return placed.key === object.key ? entry : { ...entry, object: placed };
+  };
+}
+
+async function isNamespaced(requests: Requests, object: KubeObject): Promise<boolean | undefined> {
+  try {
+    return (await requests.addressOf(object, 'any'))?.type.namespaced;
+  } catch (error) {
+    if (hasStatus(error, 403, 500, 502, 503, 504)) return undefined;
+    throw error;
+  }
+}

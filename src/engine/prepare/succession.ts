@@ -1,0 +1,62 @@
+import { isWritten } from '../../deployers/own/bring-up.ts';
+import { isHook } from '../../deployers/own/hook-marks.ts';
+import { groupBy } from '../../model/collections.ts';
+import { nameOf } from '../../model/object.ts';
+import type { Rule } from '../../needs/rule.ts';
+import type { State } from '../ledger/state.ts';
+import { bodyDigestOf, type Desired, type Entry } from '../revision.ts';
+
+export interface Contents extends Desired {
+  readonly states: readonly State[];
+}
+
+/** The next revision: what is desired, then a tombstone for whatever went before and may still be there. */
+export function succeed(former: Contents | undefined, desired: Desired): Contents {
+  if (!former) return { ...desired, states: desired.entries.map(() => ({})) };
+  const pasts = former.entries.map((entry, index) => ({ entry, state: former.states[index]! }));
+  const pastsByKey = groupBy(pasts, ({ entry }) => entry.object.key);
+  const places = new Map(desired.entries.map(({ object }, index) => [object.key, index]));
+
+  const entries: Entry[] = [];
+  const states: State[] = [];
+  for (const entry of desired.entries) {
+    const past = pastsByKey.get(entry.object.key)?.[0];
+    const existed = past && !past.state.deleted && (past.entry.existed || past.state.ready !== undefined);
+    entries.push(existed ? { ...entry, existed } : entry);
+    states.push(past ? carriedState(past.entry, past.state, entry) : {});
+  }
+
+  const newPlaceOf = (index: number | undefined): number | undefined =>
+    index === undefined ? undefined : places.get(former.entries[index]!.object.key);
+  for (const { entry, state } of pasts) {
+    const { object, virtual, opens, ensured } = entry;
+    if (places.has(object.key) || ensured || !isWritten(object) || (virtual && !opens)) continue;
+    const parent = newPlaceOf(entry.parent);
+    const owner = parent === undefined ? undefined : entries[parent];
+    // The delete hooks of a child stack that is leaving have yet to run.
+    const isDue = isHook(object) && owner?.tombstone;
+    if (state.deleted && !isDue) continue;
+    const isUnread = owner?.virtual && !owner.opens && !owner.tombstone;
+    const held = isUnread ? `the source of ${nameOf(owner.object)} was not read` : owner?.held;
+    places.set(object.key, entries.length);
+    entries.push({ object, parent, virtual, opens, tombstone: true, held, existed: true });
+    states.push(state.runs && !isHook(object) ? { runs: state.runs } : {});
+  }
+  const hasTombstones = entries.length > desired.entries.length;
+  const rules = [...(hasTombstones ? formerRules(former.rules, desired.rules) : []), ...desired.rules];
+  return { entries, states, rules, order: desired.order };
+}
+
+/** A hook runs anew in each revision. Anything else is as it was, if its manifest is. */
+function carriedState(past: Entry, { reconciled, ready, fingerprint, runs, deleted }: State, next: Entry): State {
+  if (isHook(next.object) || isHook(past.object) || deleted) return {};
+  const isSame = !past.tombstone && bodyDigestOf(past.object) === bodyDigestOf(next.object);
+  const state = isSame ? { reconciled, ready, fingerprint, runs } : { runs };
+  return Object.fromEntries(Object.entries(state).filter(([, value]) => value !== undefined));
+}
+
+/** A commit that removes an object often removes its rules too, and they still say how it must go. */
+function formerRules(former: readonly Rule[], present: readonly Rule[]): Rule[] {
+  const names = new Set(present.map(({ name }) => name));
+  return former.filter(({ name }) => !names.has(name)).map((rule) => ({ ...rule, source: 'former' }));
+}

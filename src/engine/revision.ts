@@ -1,0 +1,87 @@
+import type { Operation } from '../deployers/own/hook-marks.ts';
+import { groupBy } from '../model/collections.ts';
+import { toJsonText } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Stack } from '../model/stack.ts';
+import type { Rule } from '../needs/rule.ts';
+import { digestOf } from './marks.ts';
+import type { StackId } from './site.ts';
+
+export type Order = 'declared' | 'needs';
+
+/** One object of a revision. */
+export interface Entry {
+  readonly object: KubeObject;
+  /** The place of the entry whose source declares it. */
+  readonly parent?: number;
+  /** It takes part in the order but is never written, as an Application whose source Tideway runs itself. */
+  readonly virtual?: boolean;
+  /** Its source was read, and is a child stack. */
+  readonly opens?: boolean;
+  /** It is never deleted, as a Namespace that an Application only asks to have created. */
+  readonly ensured?: boolean;
+  /** An earlier revision declared it, and this one does not. */
+  readonly tombstone?: boolean;
+  /** Why a tombstone must stay for now. */
+  readonly held?: string;
+  /** An earlier revision brought it to readiness. */
+  readonly existed?: boolean;
+}
+
+/** What a stack is to be. */
+export interface Desired {
+  readonly entries: readonly Entry[];
+  readonly rules: readonly Rule[];
+  readonly order: Order;
+}
+
+/** What was desired, followed by the tombstones and their rules. */
+export interface Revision extends Desired {
+  readonly number: number;
+  /** Of what was desired. The same input is the same revision. */
+  readonly digest: string;
+  readonly operation: Exclude<Operation, 'delete'>;
+}
+
+const bodyDigests = new WeakMap<object, string>();
+
+export function bodyDigestOf({ body }: KubeObject): string {
+  let digest = bodyDigests.get(body);
+  if (!digest) bodyDigests.set(body, (digest = digestOf(toJsonText(body))));
+  return digest;
+}
+
+export function digestOfDesired({ entries, rules, order }: Desired): string {
+  const lines = entries.map(({ object, parent, virtual, opens, ensured }) =>
+    [bodyDigestOf(object), object.cluster, object.home, parent, virtual, opens, ensured].join(),
+  );
+  return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order]));
+}
+
+export function desiredIn({ entries, rules, order }: Revision): Desired {
+  return {
+    entries: entries.filter(({ tombstone }) => !tombstone).map((entry) => ({ ...entry, existed: undefined })),
+    rules: rules.filter(({ source }) => source !== 'former'),
+    order,
+  };
+}
+
+/** The entries as a tree of stacks. One whose parent is not among those chosen stands at the top. */
+export function treeOf(id: StackId, entries: readonly Entry[], isChosen: (entry: Entry) => boolean): Stack {
+  const byParent = groupBy(entries.filter(isChosen), ({ parent }) => {
+    const owner = parent === undefined ? undefined : entries[parent];
+    return owner?.opens && isChosen(owner) ? owner : undefined;
+  });
+  const build = (owner: Entry | undefined): Stack => {
+    const members = byParent.get(owner) ?? [];
+    return {
+      name: owner?.object.name ?? id.name,
+      namespace: id.namespace,
+      deployer: 'tideway',
+      owner: owner?.object,
+      objects: members.map(({ object }) => object),
+      children: members.filter(({ opens }) => opens).map(build),
+    };
+  };
+  return build(undefined);
+}

@@ -1,0 +1,207 @@
+import { setMaxListeners } from 'node:events';
+import type { Lease } from '../cluster/lease.ts';
+import type { OwnPlan } from '../deployers/own/plan-own.ts';
+import { nameOf, type KubeObject } from '../model/object.ts';
+import { messageOf } from '../model/problem.ts';
+import type { Knowledge } from '../needs/find-needs.ts';
+import { Observer } from './act/observer.ts';
+import { Performer } from './act/performer.ts';
+import { Scene, type Licence } from './act/scene.ts';
+import { aftermathOf } from './aftermath.ts';
+import { Failure, type RunEvent } from './events.ts';
+import { explain, withDiagnoses, type Explanation } from './explain.ts';
+import { judgeOf, type Judge } from './judge.ts';
+import type { Head } from './ledger/format.ts';
+import { Recorder } from './ledger/recorder.ts';
+import type { State } from './ledger/state.ts';
+import { labelOf } from './marks.ts';
+import type { Prepared } from './prepare/prepared.ts';
+import { Requests } from './requests.ts';
+import type { Site } from './site.ts';
+import { Walk } from './walk.ts';
+
+const AFTERMATH_TIME = 120_000;
+/** How long the last write of the ledger may take, once the run itself has been stopped. */
+const CLOSING_TIME = 5000;
+
+/** A walk, for those who watch it. */
+export interface View {
+  readonly prepared: Prepared;
+  readonly walk: Walk;
+  readonly reasons: Scene['reasons'];
+}
+
+export interface RunOptions extends Licence {
+  /** Milliseconds. By default there is no limit. */
+  readonly timeout?: number;
+  /** Stops the run cleanly. */
+  readonly signal?: AbortSignal;
+  readonly manager?: Head['manager'];
+  readonly onEvent?: (event: RunEvent) => void;
+  readonly onWalk?: (view: View) => void;
+  /** Stands in for the rules of readiness, in a rehearsal. */
+  readonly judge?: (knowledge: Knowledge) => Judge;
+}
+
+export interface Outcome extends View {
+  readonly result: 'ready' | 'deleted' | 'failed' | 'timeout' | 'interrupted';
+  readonly states: readonly State[];
+  /** The objects that the run created or changed. */
+  readonly written: ReadonlySet<KubeObject>;
+  readonly failures: readonly Failure[];
+  /** One line on why it did not finish. */
+  readonly message?: string;
+  readonly explanation?: Explanation;
+}
+
+/** Carries out what was prepared, under the stack's Lease if it has one. */
+export class Run {
+  readonly #site: Site;
+  readonly #prepared: Prepared;
+  readonly #options: RunOptions;
+  readonly #recorder: Recorder;
+  /** Aborts, with the result that this stands for, when the run must stop. */
+  readonly #stop = new AbortController();
+  readonly #closed = new AbortController();
+  readonly #written = new Set<KubeObject>();
+  #lease: Lease | undefined;
+  #hasLeftHome = false;
+
+  constructor(site: Site, prepared: Prepared, options: RunOptions & { readonly repeats?: number }, lease?: Lease) {
+    const { manager = 'cli', repeats } = options;
+    this.#site = site;
+    this.#prepared = prepared;
+    this.#options = options;
+    this.#lease = lease;
+    const deleting = prepared.operation === 'delete';
+    this.#recorder = new Recorder(this.#requestsUntil(this.#closed.signal), {
+      ...prepared,
+      manager,
+      repeats,
+      deleting,
+    });
+  }
+
+  async carryOut(): Promise<Outcome> {
+    const { clock } = this.#site;
+    const { timeout, signal } = this.#options;
+    const listening = { signal: this.#closed.signal };
+    const timers = [timeout === undefined ? undefined : clock.after(timeout, () => this.#stop.abort('timeout'))];
+    const closeSoon = (): unknown => timers.push(clock.after(CLOSING_TIME, () => this.#closed.abort()));
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', () => this.#stop.abort('interrupted'), listening);
+    this.#lease?.lost.addEventListener('abort', () => this.#stop.abort('failed'), listening);
+    try {
+      await this.#begin();
+      const outcome = await this.#conclude(await this.#walk(this.#prepared.layout, this.#stop.signal));
+      if (outcome.result === 'failed' || outcome.result === 'timeout') await this.#tidyUp(outcome);
+      if (outcome.walk.isComplete && !this.#stop.signal.aborted) this.#stop.signal.addEventListener('abort', closeSoon);
+      else closeSoon();
+      await this.#finish(outcome);
+      return outcome;
+    } finally {
+      for (const cancel of timers) cancel?.();
+      this.#recorder.close();
+      this.#closed.abort();
+    }
+  }
+
+  async #begin(): Promise<void> {
+    const giveUp = (): void => this.#closed.abort(new Error('The run was stopped before it had begun.'));
+    this.#stop.signal.addEventListener('abort', giveUp);
+    await this.#recorder.begin();
+    this.#stop.signal.removeEventListener('abort', giveUp);
+    for (const [object, message] of this.#prepared.layout.kept) {
+      this.#options.onEvent?.({ type: 'kept', object, message, at: this.#site.clock.now() });
+    }
+  }
+
+  async #walk({ plan, network }: OwnPlan, stop: AbortSignal): Promise<View> {
+    const { judge, onEvent, onWalk } = this.#options;
+    const [prepared, recorder, licence] = [this.#prepared, this.#recorder, this.#options];
+    const { knowledge } = plan.scene;
+    const walk = new Walk(network, plan.goal, this.#site.clock);
+    const signal = walk.ended;
+    const requests = this.#requestsUntil(signal);
+    const scene = new Scene({
+      ...{ prepared, recorder, licence, requests, signal },
+      observer: new Observer(requests, labelOf(prepared.id), signal),
+      judge: judge?.(knowledge) ?? judgeOf(requests, knowledge),
+      onEvent: (event) => {
+        if (event.type === 'applied') this.#written.add(event.object!);
+        if (!signal.aborted) onEvent?.(event);
+      },
+    });
+    const performer = new Performer(scene, plan, walk, () => this.#leaveHome());
+    const view = { prepared, walk, reasons: scene.reasons };
+    if (plan === prepared.layout.plan) onWalk?.(view);
+    await walk.run((event) => performer.perform(event), stop);
+    await requests.settled(CLOSING_TIME);
+    for (const error of walk.errors) {
+      if (!(error instanceof Failure)) continue;
+      scene.record(error, { error: error.message, ready: undefined });
+      onEvent?.({ type: 'failed', object: error.object, message: error.message, at: this.#site.clock.now() });
+    }
+    return view;
+  }
+
+  async #conclude(view: View): Promise<Outcome> {
+    const { walk } = view;
+    const failures = walk.errors.filter((error) => error instanceof Failure);
+    const known = { ...view, failures, written: this.#written, states: this.#recorder.states };
+    if (walk.isComplete) return { ...known, result: this.#prepared.operation === 'delete' ? 'deleted' : 'ready' };
+    const [error] = this.#lease?.lost.aborted ? [this.#lease.lost.reason as unknown] : walk.errors;
+    const result = error ? 'failed' : (this.#stop.signal.reason as Outcome['result']);
+    if (result === 'interrupted') return { ...known, result };
+    const read = explain(view, failures);
+    // A simulated status would only mislead a diagnosis.
+    const explanation = this.#options.judge ? read : await withDiagnoses(this.#site, this.#prepared, read);
+    const [first] = explanation.holdups;
+    const cause =
+      error && !(error instanceof Failure) ? messageOf(error) : first && `${nameOf(first.object)}: ${first.reason}`;
+    return { ...known, result, explanation, message: cause };
+  }
+
+  async #tidyUp({ failures, explanation }: Outcome): Promise<void> {
+    if (this.#lease?.lost.aborted) return;
+    const culprits = new Set((failures.length > 0 ? failures : explanation!.holdups).map(({ object }) => object));
+    const aftermath = aftermathOf(this.#prepared, culprits, this.#recorder);
+    if (!aftermath) return;
+    const stop = new AbortController();
+    const cancel = this.#site.clock.after(AFTERMATH_TIME, () => stop.abort());
+    this.#options.signal?.addEventListener('abort', () => stop.abort(), { signal: this.#closed.signal });
+    const errors = this.#recorder.states.map(({ error }) => error);
+    await this.#walk(aftermath, stop.signal).finally(cancel);
+    errors.forEach((error, index) => error && this.#recorder.update(index, { error, ready: undefined }));
+  }
+
+  async #finish({ result, message }: Outcome): Promise<void> {
+    if (result === 'deleted') {
+      return this.#recorder.drop().catch((error) => {
+        // With the Namespace went the ledger, and perhaps our right to look for it.
+        if (!this.#hasLeftHome) throw error;
+      });
+    }
+    const written = this.#recorder.finish(result, message);
+    // What stopped the run is the better news, and a ledger that lags only costs the next run some work.
+    return result === 'ready' ? written : written.catch(() => undefined);
+  }
+
+  /** The ledger and the Lease go with the Namespace, and neither can be written in one that is terminating. */
+  async #leaveHome(): Promise<void> {
+    await this.#recorder.flush();
+    this.#recorder.close();
+    const lease = this.#lease;
+    this.#lease = undefined;
+    this.#hasLeftHome = true;
+    await lease?.release({ remove: true });
+  }
+
+  #requestsUntil(signal: AbortSignal): Requests {
+    setMaxListeners(0, signal);
+    const check = (): void => {
+      if (this.#lease && !this.#lease.isHeld()) throw new Error(`The Lease of ${this.#prepared.id.name} has lapsed.`);
+    };
+    return new Requests(this.#site, { signal, patient: true, check });
+  }
+}

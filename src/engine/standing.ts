@@ -1,0 +1,88 @@
+import { isHook } from '../deployers/own/hook-marks.ts';
+import { stands, type Life } from '../deployers/plan/life.ts';
+import type { EventId } from '../model/graph.ts';
+import type { KubeObject } from '../model/object.ts';
+import { Progress } from '../prove/progress.ts';
+import { ready, waiting, type Readiness } from '../readiness/readiness.ts';
+import { livesByEvent } from './act/performer.ts';
+import { whatHolds } from './act/remover.ts';
+import { runOf } from './act/runs.ts';
+import type { Standing } from './explain.ts';
+import { judgeOf } from './judge.ts';
+import { readLedger } from './ledger/read.ts';
+import { statusOf, tally, type State, type Status } from './ledger/state.ts';
+import { isOurs } from './prepare/lay-out.ts';
+import { prepareStored } from './prepare/prepare-stored.ts';
+import type { Prepared } from './prepare/prepared.ts';
+import { Requests } from './requests.ts';
+import type { Site, StackId } from './site.ts';
+
+export interface StackStanding extends Standing {
+  readonly status: Status;
+  /** The ledger's states, brought up to date with the cluster. */
+  readonly states: readonly State[];
+}
+
+/** Where a stack stands now, whether or not a run is at work on it. It only reads. */
+export async function standingOf(site: Site, id: StackId): Promise<StackStanding | undefined> {
+  const requests = new Requests(site);
+  const ledger = await readLedger(requests, id);
+  if (!ledger) return undefined;
+  const isDeleting = ledger.head.deleting ?? false;
+  const prepared = await prepareStored(requests, id, ledger, isDeleting ? 'delete' : ledger.revision.operation);
+  const { plan, network } = prepared.layout;
+  const places = new Map(prepared.revision.entries.map(({ object }, index) => [object, index]));
+  const judge = judgeOf(requests, plan.scene.knowledge);
+  const now = new Date(site.clock.now()).toISOString().replace(/\.\d+/, '');
+
+  const states = [...prepared.states];
+  const reasons = new Map<KubeObject, string>();
+  const happened = new Set<EventId | undefined>();
+  for (const life of plan.lives) {
+    const { object, removal } = life;
+    const place = places.get(object)!;
+    const [recorded, live] = [ledger.states[place]!, prepared.found.get(object.key)];
+    const isVirtual = prepared.revision.entries[place]!.virtual;
+    const isThere = !isVirtual && isOurs(prepared.found, object, id);
+    if (removal && (!isThere || live?.metadata.deletionTimestamp)) happened.add(removal.deleting);
+    if (removal && !isThere) happened.add(removal.gone);
+    if (removal && live?.metadata.deletionTimestamp) reasons.set(object, whatHolds(live));
+
+    if (stands(life)) {
+      if (!removal) continue;
+      const gone = { reconciled: true, deleted: true, ready: recorded.ready ?? now };
+      const lingering = { reconciled: happened.has(removal.deleting), error: recorded.error };
+      states[place] = (isVirtual ? recorded.deleted : !isThere) ? gone : lingering;
+      continue;
+    }
+    const assess = live && isThere && recorded.reconciled ? await judge.assessorOf(object) : undefined;
+    const seen = withoutLooking(prepared, life, place, recorded) ?? assess?.(live!, recorded.ready ? Infinity : 0);
+    if (seen) happened.add(life.applied);
+    if (seen?.state === 'ready' || (seen && live && judge.hasPods(live))) happened.add(life.admitted);
+    if (seen?.state === 'ready') happened.add(life.ready);
+    const missing = recorded.reconciled ? 'it is missing from the cluster' : undefined;
+    const reason = seen ? seen.reason : (recorded.error ?? missing);
+    if (reason && seen?.state !== 'ready') reasons.set(object, reason);
+    states[place] = {
+      reconciled: seen !== undefined,
+      ready: seen?.state === 'ready' ? (recorded.ready ?? seen.since ?? now) : undefined,
+      error: seen?.state === 'failed' ? seen.reason : seen?.state === 'ready' ? undefined : recorded.error,
+    };
+  }
+  const lives = livesByEvent(plan);
+  const isVirtual = (event: EventId): boolean =>
+    prepared.revision.entries[places.get(lives.get(event)!.object)!]!.virtual ?? false;
+  const progress = new Progress(network).advance(
+    (event) => !lives.has(event) || happened.has(event) || isVirtual(event),
+  );
+  return { prepared, walk: { progress }, reasons, states, status: statusOf(tally(states), isDeleting) };
+}
+
+/** What the ledger alone can say: of a Job or a hook that has run, and of what is never written. */
+function withoutLooking(prepared: Prepared, life: Life, place: number, recorded: State): Readiness | undefined {
+  const { virtual, ensured } = prepared.revision.entries[place]!;
+  const run = runOf(life, prepared.revision.number, place);
+  if (run && recorded.runs?.[run] === 'done') return ready('it has run');
+  if (recorded.ready && (virtual || ensured || isHook(life.object))) return ready('it was ready');
+  return virtual && recorded.reconciled ? waiting('its objects are not all ready') : undefined;
+}

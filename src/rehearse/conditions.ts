@@ -1,0 +1,83 @@
+import { groupBy, pushTo } from '../model/collections.ts';
+import type { Condition, Guard, Need, State } from '../model/need.ts';
+import { nameOf, type KubeObject } from '../model/object.ts';
+import type { Knowledge } from '../needs/find-needs.ts';
+
+/** What the simulation knows of one identity. */
+export interface Fate {
+  isPresent: boolean;
+  isDeleting: boolean;
+  isAdmitted: boolean;
+  isReady: boolean;
+  /** In any life so far. What it brought then may have outlived it. */
+  wasReady: boolean;
+}
+
+type Waiting = Condition & { readonly survives?: boolean };
+
+/** Tells what an object still lacks, by the needs alone: it knows nothing of the order that the engine chose. */
+export class Conditions {
+  readonly #needs: Map<string, Need[]>;
+  readonly #guards: Map<string, Guard[]>;
+  readonly #dependents = new Map<string, string[]>();
+  readonly #fateOf: (key: string) => Fate | undefined;
+  readonly #isVirtual: (object: KubeObject) => boolean;
+
+  constructor(
+    { needs, guards, effects }: Knowledge,
+    fateOf: (key: string) => Fate | undefined,
+    isVirtual: (object: KubeObject) => boolean,
+  ) {
+    const deleters = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
+    // A hook's own commands are not run, so it does not wait for what it would delete itself.
+    const binding = needs.filter(({ doubt, state, subject }) => !doubt && !(state === 'gone' && deleters.has(subject)));
+    const certain = guards.filter(({ doubt }) => !doubt);
+    this.#needs = groupBy(binding, ({ subject }) => subject.key);
+    this.#guards = groupBy(certain, ({ subject }) => subject.key);
+    this.#fateOf = fateOf;
+    this.#isVirtual = isVirtual;
+    for (const { subject, targets } of binding)
+      for (const { key } of targets) pushTo(this.#dependents, key, subject.key);
+    for (const { subject, guard, backend } of certain) {
+      for (const { key } of [guard, ...backend.targets]) pushTo(this.#dependents, key, subject.key);
+    }
+  }
+
+  dependentsOf(key: string): readonly string[] {
+    return this.#dependents.get(key) ?? [];
+  }
+
+  hasFinalizer(key: string): boolean {
+    const isRelease = ({ blocks }: Guard): boolean => blocks === 'release';
+    return !!(this.#needs.get(key)?.some(({ to }) => to === 'delete') || this.#guards.get(key)?.some(isRelease));
+  }
+
+  /** Says what keeps an object from a step, if anything does. `request` is the call that starts its deletion. */
+  lackOf(key: string, step: Need['to'] | 'request'): string | undefined {
+    const need = this.#needs.get(key)?.find((candidate) => candidate.to === step && !this.#holds(candidate));
+    if (need) return `it needs ${need.targets.slice(0, 3).map(nameOf).join(', ')}: ${need.reason.because}`;
+    const blocks = step === 'request' ? 'delete' : step === 'delete' ? 'release' : step;
+    const guard = this.#guards
+      .get(key)
+      ?.find(
+        (candidate) =>
+          candidate.blocks === blocks && this.#isIn(candidate.guard, 'exists') && !this.#holds(candidate.backend),
+      );
+    return guard && `${nameOf(guard.guard)} has no backend`;
+  }
+
+  #holds({ targets, count, state, survives }: Waiting): boolean {
+    const distinct = [...new Map(targets.map((target) => [target.key, target])).values()];
+    const isHistory = (target: KubeObject): boolean =>
+      survives === true && (state === 'gone' || (this.#fateOf(target.key)?.wasReady ?? false));
+    const met = distinct.filter((target) => this.#isVirtual(target) || this.#isIn(target, state) || isHistory(target));
+    return met.length >= Math.min(count, distinct.length);
+  }
+
+  #isIn({ key }: KubeObject, state: State): boolean {
+    const fate = this.#fateOf(key);
+    if (state === 'gone') return !fate?.isPresent;
+    if (!fate?.isPresent || fate.isDeleting) return false;
+    return state === 'exists' || (state === 'admitted' ? fate.isAdmitted : fate.isReady);
+  }
+}

@@ -1,0 +1,79 @@
+import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
+import { PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
+import { applyStack, deleteStack, type Options } from '../engine/operations.ts';
+import { Deadlocked } from '../engine/prepare/prepared.ts';
+import { Requests } from '../engine/requests.ts';
+import type { Desired, Entry } from '../engine/revision.ts';
+import type { Outcome } from '../engine/run.ts';
+import type { Site, StackId } from '../engine/site.ts';
+import { createHome } from '../engine/tenure.ts';
+import type { Rule } from '../needs/rule.ts';
+import { Simulation } from './simulation.ts';
+import { clustersFor, furnish } from './stage.ts';
+
+/** In virtual time. Only a phase that is stuck comes near it. */
+const TIMEOUT = 6 * 3_600_000;
+
+export interface Rehearsal {
+  readonly outcomes: readonly Outcome[];
+  /** The phase after those, if it was refused. */
+  readonly refusal?: Deadlocked;
+  readonly hasFinished: boolean;
+}
+
+/** Runs the real engine through each revision in turn, and then the teardown, on embedded clusters in virtual time. */
+export function rehearse(id: StackId, revisions: readonly Desired[], rules: readonly Rule[]): Promise<Rehearsal> {
+  const clock = new VirtualClock();
+  return clock.run(perform(id, revisions, rules, clock));
+}
+
+async function perform(
+  id: StackId,
+  revisions: readonly Desired[],
+  rules: readonly Rule[],
+  clock: VirtualClock,
+): Promise<Rehearsal> {
+  const clusters = clustersFor(
+    revisions.flatMap(({ entries }) => entries),
+    clock,
+  );
+  const simulation = new Simulation(clock);
+  for (const [name, cluster] of clusters) simulation.attach(cluster, name);
+  const site: Site = { cluster: clusters.get(undefined)!, destination: (name) => clusters.get(name), clock, rules };
+
+  let entries: readonly Entry[] = [];
+  const options: Options = {
+    timeout: TIMEOUT,
+    approve: ({ revision }) => void (entries = revision.entries),
+    judge: (knowledge) => simulation.judgeFor(knowledge, entries),
+  };
+  const permissions = { adopt: true, allowDelete: PRECIOUS_TYPES.map((type) => type.split('.')[0]!) };
+  const apply = async (desired: Desired, index: number): Promise<Outcome> => {
+    const written = desired.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
+    for (const [name, cluster] of clusters) {
+      await furnish(
+        cluster,
+        written.filter((object) => object.cluster === name),
+        name ? undefined : id.namespace,
+      );
+    }
+    return applyStack(site, { id, desired, ...permissions, allowEmpty: index > 0 }, options);
+  };
+  const phases = [
+    ...revisions.map((desired, index) => () => apply(desired, index)),
+    async () => (await deleteStack(site, id, options))!,
+  ];
+
+  await createHome(new Requests(site), id);
+  const outcomes: Outcome[] = [];
+  try {
+    for (const phase of phases) {
+      outcomes.push(await phase());
+      if (!outcomes.at(-1)!.walk.isComplete) return { outcomes, hasFinished: false };
+    }
+    return { outcomes, hasFinished: true };
+  } catch (error) {
+    if (error instanceof Deadlocked) return { outcomes, refusal: error, hasFinished: false };
+    throw error;
+  }
+}

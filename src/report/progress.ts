@@ -1,0 +1,54 @@
+import type { View } from '../engine/run.ts';
+import { formatDuration } from '../model/duration.ts';
+import type { EventId } from '../model/graph.ts';
+import { fullNameOf, type KubeObject } from '../model/object.ts';
+import { happening } from '../prove/chain.ts';
+import { unmetWaits } from '../prove/knots.ts';
+import { plain, type Colours } from './terminal.ts';
+
+const BAR_WIDTH = 30;
+
+export interface Screen {
+  readonly columns: number;
+  readonly rows: number;
+}
+
+/** One frame of a run: a bar, what is in flight, and what the objects that have not begun are waiting for. */
+export function progressLines(view: View, elapsed: number, { columns, rows }: Screen, colours: Colours): string[] {
+  const { prepared, walk, reasons } = view;
+  const { events, lives } = prepared.layout.plan;
+  const steps = lives.flatMap(({ object, applied, ready, removal }) => [
+    ...(applied ? [{ object, first: applied, last: ready ?? applied }] : []),
+    ...(removal ? [{ object, first: removal.deleting, last: removal.gone }] : []),
+  ]);
+  const open = steps.filter(({ last }) => !walk.progress.has(last));
+  const filled = Math.floor((BAR_WIDTH * (steps.length - open.length)) / Math.max(steps.length, 1));
+  const bar = colours.green('█'.repeat(filled)) + colours.dim('░'.repeat(BAR_WIDTH - filled));
+
+  const awaited = (event: EventId): string => {
+    let [wait] = unmetWaits(walk.progress, event);
+    const step = wait?.on === undefined ? undefined : events[wait.on]!;
+    while (wait?.on !== undefined && events[wait.on]!.step === 'barrier') [wait] = unmetWaits(walk.progress, wait.on);
+    if (wait?.on === undefined) return 'waits for its turn';
+    const quorum = wait.gate.count < wait.gate.on.length ? ` (${wait.gate.count} of ${wait.gate.on.length})` : '';
+    return `${step?.step === 'barrier' ? `${step.label} ` : ''}waits until ${happening(events[wait.on]!)}${quorum}`;
+  };
+  const row = (mark: string, object: KubeObject, text: string): string => {
+    const name = plain(fullNameOf(object)).slice(0, columns - 6);
+    return `  ${mark} ${name}  ${colours.dim(plain(text).slice(0, Math.max(columns - name.length - 7, 0)))}`;
+  };
+  const hasBegun = ({ first }: { first: EventId }): boolean => walk.active.has(first) || walk.progress.has(first);
+  const room = Math.max(rows - 4, 2);
+  const active = open.filter(hasBegun).slice(0, room);
+  const blocked = open.filter((step) => !hasBegun(step)).slice(0, room - active.length);
+  const hidden = open.length - active.length - blocked.length;
+  return [
+    `${bar} ${steps.length - open.length}/${steps.length}  ${formatDuration(elapsed)}`,
+    ...active.map(({ object, first, last }) => {
+      const isHeld = walk.progress.has(first) && !walk.active.has(last);
+      return row(colours.cyan('▸'), object, reasons.get(object) ?? (isHeld ? awaited(last) : 'in flight'));
+    }),
+    ...blocked.map(({ object, first }) => row(colours.dim('·'), object, awaited(first))),
+    ...(hidden > 0 ? [colours.dim(`  and ${hidden} more`)] : []),
+  ];
+}

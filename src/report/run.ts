@@ -1,0 +1,92 @@
+import type { RunEvent } from '../engine/events.ts';
+import type { Explanation, Holdup } from '../engine/explain.ts';
+import type { State, Status } from '../engine/ledger/state.ts';
+import type { Deadlocked, Prepared, Warning } from '../engine/prepare/prepared.ts';
+import { formatDuration } from '../model/duration.ts';
+import { fullNameOf, identityOf } from '../model/object.ts';
+import { chainJson } from './chain-json.ts';
+import { chainLines, placeOf } from './chain.ts';
+import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';
+import { plain, type Colours } from './terminal.ts';
+
+const HOLDUPS_SHOWN = 10;
+
+type Paint = 'green' | 'yellow' | 'red' | 'dim' | 'cyan';
+const PAINTS: Readonly<Record<RunEvent['type'], Paint>> = {
+  applied: 'cyan',
+  unchanged: 'dim',
+  waiting: 'dim',
+  ready: 'green',
+  deleting: 'cyan',
+  gone: 'green',
+  kept: 'yellow',
+  released: 'yellow',
+  failed: 'red',
+  note: 'yellow',
+};
+
+export function eventLine({ type, at, object, message }: RunEvent, start: number, colours: Colours): string {
+  const text = [object && fullNameOf(object), message].filter(Boolean).join(': ');
+  return `${colours.dim(formatDuration(at - start).padStart(7))}  ${colours[PAINTS[type]](type.padEnd(9))} ${plain(text)}`;
+}
+
+export function warningLines({ message, chain }: Warning, colours: Colours): string[] {
+  const loop = chain ? ['', ...chainLines(chain, chain.length > 1, colours), ''] : [];
+  return [`${colours.yellow('warning')}: ${plain(message)}`, ...loop];
+}
+
+export function refusalLines({ phase, loops }: Deadlocked, colours: Colours): string[] {
+  return loops.flatMap((loop) => [
+    `${colours.red('deadlock')}: ${phase} cannot finish under Tideway`,
+    '',
+    ...chainLines(loop, loop.length > 1, colours),
+    '',
+  ]);
+}
+
+export function refusalJson({ phase, loops }: Deadlocked): unknown[] {
+  return loops.map((loop) => ({ phase, kind: 'deadlock', chain: chainJson(loop) }));
+}
+
+export function explanationLines({ holdups }: Explanation, colours: Colours): string[] {
+  const told = holdups.filter(({ chain, diagnosis }, index) => index === 0 || chain.length > 0 || diagnosis);
+  const others = holdups.filter((holdup) => !told.includes(holdup));
+  const listed = others
+    .slice(0, HOLDUPS_SHOWN)
+    .map(({ object, reason }) => `  ${plain(`${fullNameOf(object)}: ${reason}`)}`);
+  const more = others.length > HOLDUPS_SHOWN ? [`  and ${others.length - HOLDUPS_SHOWN} more`] : [];
+  return [
+    ...told.flatMap((holdup) => ['', ...holdupLines(holdup, colours)]),
+    ...(others.length > 0 ? ['', 'Also:', ...listed, ...more] : []),
+  ];
+}
+
+function holdupLines({ object, reason, chain, diagnosis }: Holdup, colours: Colours): string[] {
+  const own = `    • ${colours.bold(plain(`${fullNameOf(object)}: ${reason}`))}  ${colours.cyan(plain(placeOf(object.origin)))}`;
+  const found = diagnosis?.stuck ? diagnosis : undefined;
+  const repairs = repairLines(found?.repairs ?? [], colours);
+  return [
+    ...chainLines(chain, false, colours),
+    own,
+    ...(found ? trailLines(found, colours).map((line) => `    ${line}`) : []),
+    ...(repairs.length > 0 ? ['', 'Repairs, the safest first:', ...repairs] : []),
+  ];
+}
+
+export function explanationJson({ holdups }: Explanation): unknown[] {
+  return holdups.map(({ object, reason, chain, diagnosis }) => ({
+    object: identityOf(object),
+    reason,
+    ...object.origin,
+    chain: chainJson(chain),
+    diagnosis: diagnosis && diagnosisJson(diagnosis),
+  }));
+}
+
+export function statusJson({ id, revision }: Prepared, status: Status | 'Deleted', states: readonly State[]): object {
+  const resources = revision.entries.flatMap(({ object }, index) => {
+    const { reconciled = false, ready, deleted = false, error, kept, idle } = states[index]!;
+    return idle ? [] : { object: identityOf(object), reconciled, ready, deleted, error, kept };
+  });
+  return { name: id.name, namespace: id.namespace, status, revision: revision.number, resources };
+}
