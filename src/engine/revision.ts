@@ -4,6 +4,7 @@ import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Stack } from '../model/stack.ts';
 import type { Rule } from '../needs/rule.ts';
+import { bearingOf, type CompositionMetadata } from './eno/composition.ts';
 import { digestOf } from './marks.ts';
 import type { StackId } from './site.ts';
 
@@ -33,6 +34,8 @@ export interface Desired {
   readonly entries: readonly Entry[];
   readonly rules: readonly Rule[];
   readonly order: Order;
+  /** Gives overrides their `composition`, and the objects their default Eno annotations. */
+  readonly composition?: CompositionMetadata;
 }
 
 /** What was desired, followed by the tombstones and their rules. */
@@ -51,18 +54,20 @@ export function bodyDigestOf({ body }: KubeObject): string {
   return digest;
 }
 
-export function digestOfDesired({ entries, rules, order }: Desired): string {
+export function digestOfDesired({ entries, rules, order, composition }: Desired): string {
   const lines = entries.map(({ object, parent, virtual, opens, ensured }) =>
     [bodyDigestOf(object), object.cluster, object.home, parent, virtual, opens, ensured].join(),
   );
-  return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order]));
+  const bearing = bearingOf(composition, entries);
+  return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order, ...bearing]));
 }
 
-export function desiredIn({ entries, rules, order }: Revision): Desired {
+export function desiredIn({ entries, rules, order, composition }: Revision): Desired {
   return {
     entries: entries.filter(({ tombstone }) => !tombstone).map((entry) => ({ ...entry, existed: undefined })),
     rules: rules.filter(({ source }) => source !== 'former'),
     order,
+    composition,
   };
 }
 

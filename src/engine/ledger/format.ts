@@ -46,7 +46,9 @@ export type RevisionRecord = Readonly<v.InferOutput<typeof RecordSchema>>;
 export type Head = Readonly<v.InferOutput<typeof HeadSchema>>;
 
 const origin = v.object({ file: v.string(), line: v.number() });
+const texts = v.record(v.string(), v.string());
 const ManifestsSchema = v.object({
+  composition: v.optional(v.object({ name: v.string(), namespace: v.string(), labels: texts, annotations: texts })),
   order: v.picklist(['declared', 'needs']),
   rules: v.array(v.object({ ...RuleSchema.entries, origin, source: v.optional(v.literal('former')) })),
   entries: v.array(
@@ -78,15 +80,15 @@ export function readHead(bytes: Buffer): Head {
   return v.parse(HeadSchema, head);
 }
 
-export function packManifests({ order, rules, entries }: Revision): Buffer {
+export function packManifests({ order, rules, entries, composition }: Revision): Buffer {
   const stored = entries.map(({ object: { body, cluster, namespace, name, home, origin }, ...rest }) => {
     return { body, cluster, namespace, name, home, origin, ...rest };
   });
-  return pack({ order, rules, entries: stored });
+  return pack({ order, rules, entries: stored, composition });
 }
 
 export function unpackManifests({ number, digest, operation }: RevisionRecord, bytes: Buffer): Revision {
-  const { order, rules, entries: stored } = v.parse(ManifestsSchema, unpack(bytes));
+  const { order, rules, entries: stored, composition } = v.parse(ManifestsSchema, unpack(bytes));
   const entries = stored.map(({ body, cluster, namespace, name, home, origin, ...rest }): Entry => {
     const manifest = {
       ...splitApiVersion(textAt(body, 'apiVersion') ?? ''),
@@ -97,7 +99,7 @@ export function unpackManifests({ number, digest, operation }: RevisionRecord, b
     };
     return { object: place(manifest, { namespace: home, cluster }, () => undefined), ...rest };
   });
-  return { number, digest, operation, order, rules, entries };
+  return { number, digest, operation, order, rules, entries, composition };
 }
 
 export function packStates(states: readonly State[]): Buffer {

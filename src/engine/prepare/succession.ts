@@ -44,7 +44,7 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
   }
   const hasTombstones = entries.length > desired.entries.length;
   const rules = [...(hasTombstones ? formerRules(former.rules, desired.rules) : []), ...desired.rules];
-  return { entries, states, rules, order: desired.order };
+  return { entries, states, rules, order: desired.order, composition: desired.composition };
 }
 
 /** A hook runs anew in each revision. Anything else is as it was, if its manifest is. */

@@ -1,0 +1,26 @@
+import { INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+
+/** The metadata of the Composition that runs a stack. */
+export interface CompositionMetadata {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels: StringMap;
+  readonly annotations: StringMap;
+}
+
+/** The annotations that a Composition gives to each object that does not state them. */
+export function defaultsOf(composition: CompositionMetadata | undefined): StringMap {
+  return Object.fromEntries(Object.entries(composition?.annotations ?? {}).filter(([key]) => INHERITED.includes(key)));
+}
+
+/** As much of a Composition as its objects can tell, so that a label that nothing reads starts no new revision. */
+export function bearingOf(
+  composition: CompositionMetadata | undefined,
+  entries: readonly { object: KubeObject }[],
+): unknown[] {
+  if (!composition) return [];
+  const isRead = entries.some(({ object }) => object.annotations[OVERRIDES]?.includes('composition'));
+  const maps = isRead ? [composition.labels, composition.annotations] : [defaultsOf(composition)];
+  return maps.map((map) => Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
