@@ -27,14 +27,20 @@ export interface ControlPlane extends ControlPlaneDetails {
   stop(): Promise<void>;
 }
 
+export interface ControlPlaneOptions {
+  audit?: boolean;
+  /** For a cluster with a real node, in a network namespace that has no route out: the address of both. */
+  nodeAddress?: string;
+}
+
 const START_TIMEOUT = 180_000;
 
 /** etcd, kube-apiserver and kube-controller-manager on loopback. With no kubelet, tests write pod status. */
-export async function startControlPlane({ audit = false } = {}): Promise<ControlPlane> {
+export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
   for (let attempt = 1; ; attempt++) {
     const workspace = new Workspace();
     try {
-      return { ...(await startIn(workspace, audit)), stop: () => workspace.remove() };
+      return { ...(await startIn(workspace, options)), stop: () => workspace.remove() };
     } catch (error) {
       await workspace.remove();
       // Someone else can take a free port between our finding it and its use.
@@ -43,14 +49,18 @@ export async function startControlPlane({ audit = false } = {}): Promise<Control
   }
 }
 
-async function startIn(workspace: Workspace, audit: boolean): Promise<ControlPlaneDetails> {
+async function startIn(
+  workspace: Workspace,
+  { audit, nodeAddress }: ControlPlaneOptions,
+): Promise<ControlPlaneDetails> {
+  const host = nodeAddress ?? '127.0.0.1';
   const etcd = findProgram('etcd');
   const apiServer = findProgram('kube-apiserver');
   const controllerManager = findProgram('kube-controller-manager');
-  const { cert, key, caBundle } = await servingCertificate('127.0.0.1', 'localhost');
+  const { cert, key, caBundle } = await servingCertificate(host, 'localhost');
   const [clientPort, peerPort, apiPort] = await freePorts(3);
   const [clientUrl, peerUrl] = [`http://127.0.0.1:${clientPort}`, `http://127.0.0.1:${peerPort}`];
-  const server = `https://127.0.0.1:${apiPort}`;
+  const server = `https://${host}:${apiPort}`;
   const [token, controllerToken] = [randomUUID(), randomUUID()];
   const plane = {
     kubeconfig: workspace.write('kubeconfig', kubeconfigFor(server, caBundle, token)),
@@ -76,8 +86,8 @@ async function startIn(workspace: Workspace, audit: boolean): Promise<ControlPla
   });
   workspace.start(apiServer, {
     'etcd-servers': clientUrl,
-    'bind-address': '127.0.0.1',
-    'advertise-address': '127.0.0.1',
+    'bind-address': host,
+    'advertise-address': host,
     'secure-port': apiPort,
     'endpoint-reconciler-type': 'none',
     'tls-cert-file': certFile,
@@ -89,7 +99,9 @@ async function startIn(workspace: Workspace, audit: boolean): Promise<ControlPla
     'service-account-signing-key-file': accountKey,
     'service-account-issuer': server,
     'service-cluster-ip-range': '10.96.0.0/16',
-    'egress-selector-config-file': workspace.write('egress.json', egressThrough(plane.egressSocket)),
+    ...(nodeAddress
+      ? { 'kubelet-preferred-address-types': 'InternalIP' }
+      : { 'egress-selector-config-file': workspace.write('egress.json', egressThrough(plane.egressSocket)) }),
     ...(audit && {
       'audit-policy-file': workspace.write('audit-policy.json', AUDIT_POLICY),
       'audit-log-path': plane.auditLog,

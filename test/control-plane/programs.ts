@@ -2,7 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 
-export type Program = 'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl' | 'helm';
+export type Program =
+  'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kube-scheduler' | 'kubelet' | 'kubectl' | 'helm';
 
 const PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'kubernetes-helm=4'];
 // Relative to the working folder, which is the repository's root, so that this file also works when bundled.

@@ -60,6 +60,8 @@ export async function theatre() {
 export class Stage {
   /** Every change to a pod, in the server's order. */
   readonly history: { event: string; pod: any }[] = [];
+  onChange?: () => void;
+  #writes: Promise<unknown> = Promise.resolve();
   readonly #pods = new Map<string, any>();
   #runs: (pod) => boolean = () => false;
   readonly #started = new Set<string>();
@@ -71,9 +73,10 @@ export class Stage {
 
   hear(event: string, pod): void {
     this.history.push({ event, pod });
-    if (event === 'DELETED') return void this.#pods.delete(pod.metadata.uid);
     this.#pods.set(pod.metadata.uid, pod);
-    this.#runIfDue(pod);
+    if (event === 'DELETED') this.#pods.delete(pod.metadata.uid);
+    else this.#runIfDue(pod);
+    this.onChange?.();
   }
 
   /** From now on, such pods become Ready as soon as no gate of either kind holds them. */
@@ -94,7 +97,6 @@ export class Stage {
       if (!hasStatus(error, 0, 404)) throw error;
     });
   }
-  #writes: Promise<unknown> = Promise.resolve();
 
   address(kind: string, name: string, apiVersion?: string) {
     return { type: typeOf(kind, apiVersion), namespace: this.namespace, name };

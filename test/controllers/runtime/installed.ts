@@ -22,15 +22,22 @@ export function kubectl(kubeconfig: string, args: string[], input = ''): Promise
 }
 
 /** `flags` go to `manifests`. The controller then gets the arguments of the Deployment that was printed. */
-export async function install(adminKubeconfig: string, namespace: string, flags: string[] = []) {
+export async function install(
+  adminKubeconfig: string,
+  namespace: string,
+  flags: string[] = [],
+  adjust?: (container) => void,
+) {
   const printed = await tideway(['manifests', '-n', namespace, ...flags]);
   expect(printed).toMatchObject({ code: 0, stderr: '' });
   const admin = (args: string[], input?: string) => kubectl(adminKubeconfig, args, input);
-  await admin(['apply', '--server-side', '--force-conflicts', '-f', '-'], printed.stdout);
-  const objects = loadAll(printed.stdout) as any[];
+  const objects = loadAll(printed.stdout);
   const definitions = objects.filter(({ kind }) => kind === 'CustomResourceDefinition');
   const { spec, metadata } = objects.find(({ kind }) => kind === 'Deployment');
   const { serviceAccountName, containers } = spec.template.spec;
+  adjust?.(containers[0]);
+  const input = adjust ? JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }) : printed.stdout;
+  await admin(['apply', '--server-side', '--force-conflicts', '-f', '-'], input);
   const [token] = await Promise.all([
     admin(['create', 'token', '-n', namespace, serviceAccountName]),
     vi.waitFor(
