@@ -17,7 +17,7 @@ export function assessCustom(object: LiveObject, outlook: StatusOutlook, age: nu
   if (isStale(numberAt(object, 'status', 'observedGeneration'))) return UNOBSERVED;
 
   const [stalled, reconciling] = [conditionOf(object, 'Stalled'), conditionOf(object, 'Reconciling')];
-  if (stalled?.isTrue && !isStale(stalled.observedGeneration)) return failed(stalled.summary);
+  if (stalled?.isTrue) return isStale(stalled.observedGeneration) ? UNOBSERVED : failed(stalled.summary);
   if (reconciling?.isTrue) return waiting(reconciling.summary);
   const summary = SUMMARY_CONDITIONS.map((type) => conditionOf(object, type)).find(Boolean);
   if (summary) {

@@ -58,9 +58,10 @@ export function assessDaemonSet(set: LiveObject): Readiness {
   const count = counters(set);
   const nodes = count('desiredNumberScheduled');
   const strategy = valueAt(set, 'spec', 'updateStrategy');
-  const spare = amountOf(valueAt(strategy, 'rollingUpdate', 'maxUnavailable'), nodes);
+  const rolls = textAt(strategy, 'type') !== 'OnDelete';
+  const spare = rolls ? amountOf(valueAt(strategy, 'rollingUpdate', 'maxUnavailable') ?? 1, nodes) : 0;
   return (
-    (textAt(strategy, 'type') === 'OnDelete' ? undefined : short(count('updatedNumberScheduled'), nodes, 'updated')) ??
+    (rolls ? short(count('updatedNumberScheduled'), nodes, 'updated') : undefined) ??
     short(count('numberAvailable'), Math.max(nodes - spare, Math.min(nodes, 1)), 'available') ??
     ready(`${count('numberAvailable')} of ${nodes} pods are available`)
   );
