@@ -38,7 +38,8 @@ export interface Explainer {
 
 const LONGEST_QUOTE = 600;
 /** Where a message begins to print the body of a Secret, as errors of kubectl and of the API server do. */
-const SECRET_BODY = /\b(?:data|stringData)\\*"?\s*:\s*(?:\{|map\[)|\b(?:data|stringData)(?:\[[^\]]*\]|\.[\w.-]+):/;
+const SECRET_BODY =
+  /\b(?:data|stringData)(?:\\*"?\s*:\s*(?:\{|map\[)|[[.]\S+: (?:Invalid value|expected))|error found in #\d+ byte/;
 
 export function awaited({ object, state }: Aim): string {
   if (state === 'serving') return `${nameOf(object)} has a ready pod`;

@@ -47,7 +47,8 @@ async function unreadyCauses(subject: Present, survey: Survey): Promise<Cause[]>
   const says = quoted(reason);
   const own = `${nameOf(subject)} ${state === 'failed' ? 'has failed' : 'is not ready'}: ${says}`;
   return firstOf(
-    () => unmetNeeds(subject, ['ready'], survey),
+    // What pods need is judged with the pods at hand.
+    async () => (await unmetNeeds(subject, ['ready'], survey)).filter(({ need }) => need.role !== 'pods'),
     () => refusingWebhook(subject, 'is not ready', says, survey),
     () => (isCustom(subject) ? operatedCauses(subject, own, survey) : []),
     async () => [{ text: own, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }],
@@ -59,9 +60,7 @@ async function operatedCauses(subject: Present, own: string, survey: Survey): Pr
   const search = await findOperator(subject, survey);
   if (search.isComplete && search.workloads.length === 0 && subject.live.status === undefined) {
     const text = `${nameOf(subject)} has no status, and no operator is in the cluster to write one`;
-    return [
-      { text, because: noOperator(subject, search), repairs: [safely(`Install the operator of ${subject.type}.`)] },
-    ];
+    return [{ text, because: noOperator(search), repairs: [safely(`Install the operator of ${subject.type}.`)] }];
   }
   const types = subject.namespace === '' ? [] : [...LONG_RUNNING, 'Job.batch', 'Pod', 'PersistentVolumeClaim'];
   const lists = await Promise.all(types.map((type) => survey.list(kindOf(type), { namespace: subject.namespace })));

@@ -7,7 +7,7 @@ import { application } from './kinds/argocd/application.ts';
 import { fluxRelease } from './kinds/flux.ts';
 import { definition, namespace } from './kinds/holders.ts';
 import { node, pod } from './kinds/pods.ts';
-import { apiService, webhookConfiguration } from './kinds/services.ts';
+import { apiService, ingress, webhookConfiguration } from './kinds/services.ts';
 import { claim, volume } from './kinds/volumes.ts';
 import { workload } from './kinds/workloads.ts';
 
@@ -36,6 +36,8 @@ export function explainerOf({ type }: KubeObject): Explainer {
     case 'MutatingWebhookConfiguration.admissionregistration.k8s.io':
     case 'ValidatingWebhookConfiguration.admissionregistration.k8s.io':
       return webhookConfiguration;
+    case 'Ingress.networking.k8s.io':
+      return ingress;
     case 'Node':
       return node;
     case APPLICATION:

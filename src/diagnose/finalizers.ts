@@ -47,7 +47,13 @@ export async function finalizerCauses(subject: Present, finalizer: string, surve
   const search = await findOperator(subject, survey, finalizer);
   const down = await operatorDown(subject, `keeps the finalizer ${finalizer}`, search, survey);
   if (down.length > 0) return down.map((cause) => ({ ...cause, repairs: [removal], isAbandoned: true }));
-  const { workloads } = search;
+  const { workloads, powerless } = search;
+  if (powerless.length > 0 && powerless.length === workloads.length) {
+    const operator = some(powerless.map(fullNameOf));
+    const text = `${held}, and its operator, ${operator}, has lost its service account or its rights over ${subject.kind}`;
+    const repairs = [safely(`Apply the account and RBAC of ${operator} again, then restart it.`), removal];
+    return [{ text, because: warning, names: powerless, repairs, isAbandoned: true }];
+  }
   if (workloads.length > 0) {
     const operator = some(workloads.map(fullNameOf));
     const text = `${held}, though ${workloads.length === 1 ? `its operator, ${operator}, is running` : `one of ${operator} should remove it`}`;
@@ -62,7 +68,7 @@ export async function finalizerCauses(subject: Present, finalizer: string, surve
     return [{ text: `${held}, whose operator could not be looked for`, because: sentences(added, warning), repairs }];
   }
   const restore = safely(`Bring back the operator that handles ${finalizer}, and keep it until the object is gone.`);
-  const because = sentences(added, noOperator(subject, search), warning);
+  const because = sentences(added, noOperator(search), warning);
   const text = `${held}, and no operator that would remove it is found in the cluster`;
   return [{ text, because, repairs: [restore, removal], isAbandoned: true }];
 }
@@ -79,10 +85,10 @@ export async function operatorDown(
   return aims.map((next) => until(subject, held, next, { because: `${fullNameOf(next.object)} is its operator.` }));
 }
 
-export function noOperator(subject: Present, { idleAccounts }: OperatorSearch): string {
+export function noOperator({ idleAccounts }: OperatorSearch): string {
   if (idleAccounts.length > 0)
     return `${some(idleAccounts)} still has rights over its kind, but no workload runs as that.`;
-  return `No workload has rights that name ${subject.kind}, or the name of a writer of this one. An operator that runs elsewhere, or as an administrator, would not show.`;
+  return `Nothing in RBAC or in its field managers points to a workload. An operator that runs outside the cluster, or with rights over everything, may not show.`;
 }
 
 function readLog(workload: Present): Repair {

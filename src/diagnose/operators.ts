@@ -1,5 +1,5 @@
 import { distinct } from '../model/collections.ts';
-import { listAt, numberAt, recordAt, textAt, textsAt, valueAt } from '../model/json.ts';
+import { listAt, numberAt, recordAt, textAt, textsAt, valueAt, type Json } from '../model/json.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { workloadOf } from '../model/workload.ts';
 import { Inquiry } from '../needs/inquiry.ts';
@@ -22,6 +22,8 @@ export interface OperatorSearch {
   readonly workloads: readonly Present[];
   /** Workloads and RBAC could be read in every namespace, so an operator that was not found is not there. */
   readonly isComplete: boolean;
+  /** Those of the workloads that no binding lets update the object, or whose account is gone. */
+  readonly powerless: readonly Present[];
   /** Accounts that keep rights over the kind, and that no workload runs as. */
   readonly idleAccounts: readonly string[];
 }
@@ -42,17 +44,36 @@ export async function findOperator(subject: Present, survey: Survey, finalizer?:
   const definition = subject.group.includes('.') ? await definitionOf(subject, survey) : undefined;
   const inquiry = new Inquiry(together(subject, [definition, ...all.map(asIfRunning)]), { rules: [] });
   const rbac = new Rbac(inquiry.catalog);
-  // Half the cluster may update a built-in kind, so rights say who runs one only for a custom kind.
-  const entitled = new Set(definition && new Operators(inquiry, rbac).of(subject)[0]?.targets.map(({ key }) => key));
+  // Half the cluster may update a built-in kind, so there the finalizer's domain has to say whose it is.
+  const holders = definition
+    ? (new Operators(inquiry, rbac).of(subject)[0]?.targets ?? [])
+    : holdersOfDomain(finalizer?.split('/')[0] ?? '', inquiry, rbac);
+  const entitled = new Set(holders.map(({ key }) => key));
 
   const managers = [...managersOf(subject, finalizer), ...managersOf(subject)].filter((name) => !ANONYMOUS.test(name));
   const hasWritten = ({ name }: Present): boolean =>
     managers.some((manager) => `-${name}-`.includes(`-${manager}-`) || manager.endsWith(`-${name}`));
   const byRights = running.filter(({ key }) => entitled.has(key));
   const byName = (byRights.length > 0 ? byRights : running).filter(hasWritten);
+  const workloads = byName.length > 0 ? byName : byRights;
+  const isComplete = !lists.includes(undefined);
+  const powerless: Present[] = [];
+  for (const object of definition && isComplete && finalizer ? workloads : []) {
+    const workload = workloadOf(asIfRunning(object))!;
+    const account = await survey.find({
+      ...kindOf('ServiceAccount'),
+      namespace: object.namespace,
+      name: workload.account,
+    });
+    const hasRights =
+      entitled.has(object.key) ||
+      rbac.grantsOf(workload).some((grant) => covers(rbac.writeRulesOf(grant), ['*', subject.group]));
+    if (!hasRights || (account && !account.live)) powerless.push(object);
+  }
   return {
-    workloads: byName.length > 0 ? byName : byRights,
-    isComplete: !lists.includes(undefined),
+    workloads,
+    isComplete,
+    powerless,
     idleAccounts: definition ? idleAccounts(subject, inquiry, rbac) : [],
   };
 }
@@ -63,6 +84,20 @@ function asIfRunning(object: Present): KubeObject {
   return { ...object, body: { ...object.body, spec: { ...recordAt(object.body, 'spec'), replicas: 1 } } };
 }
 
+/** The workloads that may write an API group of the domain, such as `argoproj.io` for `argocd.argoproj.io`. */
+function holdersOfDomain(domain: string, { catalog }: Inquiry, rbac: Rbac): KubeObject[] {
+  const isRelated = (group: string): boolean =>
+    group.includes('.') && (`.${domain}`.endsWith(`.${group}`) || group.endsWith(`.${domain}`));
+  return catalog.workloads
+    .filter((workload) =>
+      rbac
+        .grantsOf(workload)
+        .flatMap((grant) => rbac.writeRulesOf(grant))
+        .some((rule) => textsAt(rule, 'apiGroups').some(isRelated)),
+    )
+    .map(({ object }) => object);
+}
+
 function idleAccounts(subject: Present, { catalog }: Inquiry, rbac: Rbac): string[] {
   const inUse = new Set(catalog.workloads.map(({ object }) => `${object.namespace}/${workloadOf(object)!.account}`));
   const accounts = RBAC_TYPES.filter((type) => type.includes('Binding'))
@@ -70,7 +105,7 @@ function idleAccounts(subject: Present, { catalog }: Inquiry, rbac: Rbac): strin
     .filter((binding) => {
       const [kind = '', name = ''] = ['kind', 'name'].map((field) => textAt(binding.body, 'roleRef', field));
       const roles = catalog.find(binding, `${kind}.${binding.group}`, name);
-      return rbac.writeRulesOf({ binding, roles }).some((rule) => textsAt(rule, 'apiGroups').includes(subject.group));
+      return covers(rbac.writeRulesOf({ binding, roles }), [subject.group]);
     })
     .flatMap((binding) =>
       listAt(binding.body, 'subjects')
@@ -82,4 +117,8 @@ function idleAccounts(subject: Present, { catalog }: Inquiry, rbac: Rbac): strin
     )
     .filter(({ namespace, name }) => !inUse.has(`${namespace}/${name}`));
   return distinct(accounts.map((account) => fullNameOf({ ...kindOf('ServiceAccount'), ...account })));
+}
+
+function covers(rules: readonly Json[], groups: readonly string[]): boolean {
+  return rules.some((rule) => textsAt(rule, 'apiGroups').some((group) => groups.includes(group)));
 }

@@ -37,3 +37,8 @@ async function causesOf(need: Need, survey: Survey): Promise<NeedCause[]> {
     return { ...cause, text: cause.text + quorum, need };
   });
 }
+
+/** The kubelet goes on without a pull secret that is missing, so one matters only once a pull has failed. */
+export function isPullSecret({ need: { reason } }: NeedCause): boolean {
+  return reason.at !== undefined && 'path' in reason.at && reason.at.path.includes('imagePullSecrets');
+}

@@ -25,7 +25,7 @@ export const fluxRelease: Explainer = {
     }
     const before = [...(await unmetNeeds(subject, ['ready'], survey)), ...(await dependencyCauses(subject, survey))];
     if (before.length > 0 || BEFORE_HEALTH.test(conditionOf(subject.live, 'Ready')?.reason ?? '')) return before;
-    const checked = await checkedBy(subject, survey);
+    const checked = narrowed(await checkedBy(subject, survey), subject);
     const unready = await unmet(
       checked.map((object) => ({ object, state: 'ready' })),
       survey,
@@ -79,6 +79,15 @@ async function dependencyCauses(subject: Present, survey: Survey): Promise<Cause
     );
   }
   return causes;
+}
+
+/** Those that its message names or, while it names none, those that kstatus can find unready. */
+function narrowed(checked: readonly Sighting[], { live }: Present): Sighting[] {
+  const report = conditionOf(live, 'Ready')?.summary ?? '';
+  const named = checked.filter(({ kind, namespace, name }) =>
+    report.includes(`${[kind, namespace, name].filter(Boolean).join('/')} status:`),
+  );
+  return named.length > 0 ? named : checked.filter(({ kind }) => !['Service', 'Ingress', 'APIService'].includes(kind));
 }
 
 /** The objects whose health it waits for. */

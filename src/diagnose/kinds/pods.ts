@@ -9,7 +9,8 @@ import { finalizersOf } from '../finalizers.ts';
 import { addressed, inspect, safely } from '../repairs.ts';
 import { isPresent, type Present } from '../sighting.ts';
 import { kindOf, type Survey } from '../survey.ts';
-import { unmetNeeds, type NeedCause } from '../unmet-needs.ts';
+import { isPullSecret, unmetNeeds, type NeedCause } from '../unmet-needs.ts';
+import { awaitsConsumer } from './volumes.ts';
 
 const PULLING = /^(ErrImage|ImagePull|InvalidImageName|RegistryUnavailable|SignatureValidation)/;
 
@@ -17,7 +18,11 @@ export const pod: Explainer = {
   async unready(subject, survey) {
     const trouble = podTrouble(subject.live);
     const warning = await lastWarning(subject, survey);
-    const needs = (await unmetNeeds(subject, ['ready'], survey)).filter((cause) => explains(cause, subject, trouble));
+    const needs: NeedCause[] = [];
+    for (const cause of await unmetNeeds(subject, ['ready'], survey)) {
+      const isEffect = !nodeOf(subject) && (await awaitsConsumer(cause.next!.object, survey));
+      if (!isEffect && explains(cause, subject, trouble)) needs.push(cause);
+    }
     const words = trouble ? quoted(trouble.message) : warning;
     const causes = needs.map((cause) => {
       const isAboutIt = words.includes(cause.next!.object.name) || isAboutVolumes(cause, trouble);
@@ -58,12 +63,8 @@ function isAboutVolumes({ next }: Cause, trouble: PodTrouble | undefined): boole
 
 /** Whether a need that does not hold is what stops the pod. One that has started has had what it mounts. */
 function explains(cause: NeedCause, subject: Present, trouble: PodTrouble | undefined): boolean {
-  const { role, reason } = cause.need;
-  if (role !== 'pods') return true;
-  if (reason.at && 'path' in reason.at && reason.at.path.includes('imagePullSecrets'))
-    return PULLING.test(trouble?.reason ?? '');
-  // A claim may in turn be waiting for the pod to be given a node.
-  if (trouble && !nodeOf(subject) && isPresent(cause.next?.object)) return isAboutVolumes(cause, trouble);
+  if (cause.need.role !== 'pods') return true;
+  if (isPullSecret(cause)) return PULLING.test(trouble?.reason ?? '');
   const isPending = (textAt(subject.live, 'status', 'phase') ?? 'Pending') === 'Pending';
   return (isPending && !trouble?.restarts) || trouble?.reason === 'CreateContainerConfigError';
 }

@@ -1,4 +1,4 @@
-import { recordAt } from '../../model/json.ts';
+import { listAt, recordAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, until, type Cause, type Explainer } from '../cause.ts';
@@ -49,3 +49,11 @@ export const apiService: Explainer = {
 };
 
 export const webhookConfiguration: Explainer = { unready: (subject, survey) => deadBackends(subject, survey) };
+
+/** Argo CD holds an Ingress to be Progressing until it has an address. */
+export const ingress: Explainer = {
+  trouble: ({ live }) =>
+    listAt(live, 'status', 'loadBalancer', 'ingress').length > 0
+      ? undefined
+      : 'no ingress controller has given it an address',
+};

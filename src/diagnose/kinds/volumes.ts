@@ -6,7 +6,7 @@ import { until, type Cause, type Explainer } from '../cause.ts';
 import { eventsOf, said } from '../events.ts';
 import { finalizersOf } from '../finalizers.ts';
 import { inspect, removeFinalizer, safely } from '../repairs.ts';
-import { isPresent, type Present } from '../sighting.ts';
+import { isPresent, isTerminating, type Present, type Sighting } from '../sighting.ts';
 import { kindOf, type Survey } from '../survey.ts';
 import { unmetNeeds } from '../unmet-needs.ts';
 
@@ -32,8 +32,7 @@ export const claim: Explainer = {
       );
     const storageClass = await survey.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
     const provisioner = textAt(storageClass?.live, 'provisioner') ?? `the provisioner of StorageClass ${name}`;
-    const isLazy = textAt(storageClass?.live, 'volumeBindingMode') === 'WaitForFirstConsumer';
-    if (isLazy && !('volume.kubernetes.io/selected-node' in subject.annotations)) {
+    if (await awaitsConsumer(subject, survey)) {
       const lazily = `StorageClass ${name} binds a claim only for its first consumer`;
       const [user] = await usersOf(subject, survey);
       if (!user) return say(`${lazily}, and no pod uses it`, `Start a pod that mounts ${fullNameOf(subject)}.`);
@@ -72,6 +71,15 @@ export const volume: Explainer = {
     return [until(subject, 'does not go away', { object, state: 'gone' }, { because, repairs })];
   },
 };
+
+/** Whether a claim is unbound only because no pod that uses it has been given a node. */
+export async function awaitsConsumer(object: Sighting, survey: Survey): Promise<boolean> {
+  if (object.type !== CLAIM || 'volume.kubernetes.io/selected-node' in object.annotations) return false;
+  if (isTerminating(object) || textAt(object.live, 'spec', 'volumeName')) return false;
+  const name = textAt(object.live, 'spec', 'storageClassName') ?? '';
+  const storageClass = await survey.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
+  return textAt(storageClass?.live, 'volumeBindingMode') === 'WaitForFirstConsumer';
+}
 
 /** The pods that must go before the claim can, which are those that mount it. */
 async function usersOf(subject: Present, survey: Survey): Promise<Present[]> {

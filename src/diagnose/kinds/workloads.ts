@@ -10,7 +10,7 @@ import { addressed, safely } from '../repairs.ts';
 import { isOwnedBy, isTerminating, type Present } from '../sighting.ts';
 import { readinessOf, unmet } from '../standing.ts';
 import { kindOf, type Survey } from '../survey.ts';
-import { unmetNeeds } from '../unmet-needs.ts';
+import { isPullSecret, unmetNeeds } from '../unmet-needs.ts';
 import { closedWebhooks, refusingWebhook } from '../webhooks.ts';
 
 const REVISION = 'deployment.kubernetes.io/revision';
@@ -29,7 +29,7 @@ export const workload: Explainer = {
     if (pods.length > 0) return podCauses(subject, pods.filter(isTerminating), survey);
     // With no pod and no refusal to go by, whatever its pods would need is the best account.
     return [
-      ...(await unmetNeeds(subject, ['admit', 'ready'], survey)),
+      ...(await unmetNeeds(subject, ['admit', 'ready'], survey)).filter((cause) => !isPullSecret(cause)),
       ...(await closedWebhooks(subject, 'admit', survey)),
     ];
   },

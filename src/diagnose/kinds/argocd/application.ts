@@ -3,11 +3,22 @@ import { textAt } from '../../../model/json.ts';
 import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
 import { some, type Cause, type Explainer } from '../../cause.ts';
 import { finalizersOf } from '../../finalizers.ts';
-import { mergePatch, safely } from '../../repairs.ts';
+import { inspect, mergePatch, safely } from '../../repairs.ts';
 import { isPresent, isTerminating, type Sighting } from '../../sighting.ts';
-import { holds } from '../../standing.ts';
+
 import { kindOf, type Survey } from '../../survey.ts';
-import { imposedBy, phaseOf, isSyncing, hasFailed, operationMessage, errorsOf, isLocal, entriesOf } from './status.ts';
+import {
+  imposedBy,
+  phaseOf,
+  isSyncing,
+  hasFailed,
+  operationMessage,
+  errorsOf,
+  isLocal,
+  entriesOf,
+  resultsOf,
+  wordOn,
+} from './status.ts';
 import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
 import { cascadeCauses, deleteHookCauses } from './deletion.ts';
 
@@ -69,13 +80,21 @@ export async function applicationCauses(object: Sighting, survey: Survey): Promi
   for (const app of (await survey.list(kindOf(APPLICATION))) ?? []) {
     const entry = isLocal(app) && entriesOf(app).find((each) => keyOf(each) === object.key);
     if (!entry) continue;
+    const result = resultsOf(app).find((each) => keyOf(each) === object.key);
     const where = `${nameOf(app)}, in wave ${entry.wave}`;
     if (isTerminating(app)) {
       const repairs = [safely(`Create ${fullNameOf(object)} again by hand, for as long as it is needed.`)];
       causes.push({ text: `${nameOf(object)} has already been deleted by ${where}`, imposedBy, names: [app], repairs });
-    } else if (await holds({ object: app, state: 'ready' }, survey)) {
-      const text = `${nameOf(object)} does not exist, and is to be applied by ${where}`;
-      causes.push({ text, imposedBy, names: [app], repairs: [safely(`Sync ${fullNameOf(app)}.`)] });
+    } else if (!isSyncing(app) || result) {
+      const hasRun = hasFailed(app) || result !== undefined;
+      const text = `${nameOf(object)} does not exist, though it is to be applied by ${where}`;
+      const because = result
+        ? `Its last sync says: ${wordOn(result)}`
+        : hasRun
+          ? 'Its last sync failed.'
+          : 'No sync is running.';
+      const repairs = [hasRun ? inspect(app) : safely(`Sync ${fullNameOf(app)}.`)];
+      causes.push({ text, because, imposedBy, names: [app], repairs });
     } else {
       const move = `In its source, give ${fullNameOf(object)} a wave no later than that of what needs it.`;
       const text = `${nameOf(object)} does not exist until it is applied by ${where}`;

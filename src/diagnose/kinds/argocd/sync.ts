@@ -35,27 +35,28 @@ export async function syncCauses(app: Present, held: string, survey: Survey): Pr
   const behind =
     later.length > 0 ? `Not yet started: ${some(later.map((each) => `${nameOf(each)} (wave ${each.wave})`))}.` : '';
 
-  const causes: Cause[] = [];
+  const because = sentences('Argo CD starts a step only once the one before is healthy.', behind);
+  const followed: Cause[] = [];
+  // Where an object is out of sight, or looks ready by its own status, there is only Argo CD's word.
+  const reported: Cause[] = [];
   for (const [index, object] of (await sight(app, running, survey)).entries()) {
     const entry = running[index]!;
-    if (!object && !isPruned(entry))
-      causes.push({
-        text: `${nameOf(app)} ${held} until ${nameOf(entry)} is healthy`,
-        because: wordOn(entry),
+    const next: Aim | undefined = isPresent(object) ? { object, state: isPruned(entry) ? 'gone' : 'ready' } : undefined;
+    if (next && !(await holds(next, survey))) {
+      const hook = textAt(entry.listed, 'hookType');
+      const step = hook ? `the ${hook} hooks` : `wave ${waveOf(next.object)}`;
+      followed.push({ text: `${nameOf(app)} ${held} until ${awaited(next)}, in ${step}`, because, imposedBy, next });
+    } else if (!isPruned(entry)) {
+      const text = `${nameOf(app)} ${held} until Argo CD finds ${nameOf(entry)} healthy`;
+      reported.push({
+        text,
+        because: sentences(wordOn(entry), behind),
         imposedBy,
+        repairs: [inspect(isLocal(app) ? entry : app)],
       });
-    if (!isPresent(object)) continue;
-    const next: Aim = { object, state: isPruned(entry) ? 'gone' : 'ready' };
-    if (await holds(next, survey)) continue;
-    const hook = textAt(entry.listed, 'hookType');
-    const text = `${nameOf(app)} ${held} until ${awaited(next)}, in ${hook ? `the ${hook} hooks` : `wave ${waveOf(object)}`}`;
-    causes.push({
-      text,
-      because: sentences('Argo CD starts a step only once the one before is healthy.', behind),
-      imposedBy,
-      next,
-    });
+    }
   }
+  const causes = followed.length > 0 ? followed : reported;
   if (causes.length > 0 || !/confirm/i.test(operationMessage(app))) return causes;
   return [
     {
