@@ -108,6 +108,15 @@ rules:
       owned: true
     because: The provider writes the connection details to that Secret.
 
+  # crossplane/crossplane internal/controller/apiextensions/definition/reconciler.go, and offered/ for the claim
+  - name: crossplane-definition-kinds
+    match: { group: apiextensions.crossplane.io, kind: CompositeResourceDefinition }
+    provides:
+      groups: ['*']
+      kindsFrom: >-
+        [self.spec.names.kind, self.spec.?claimNames.?kind.orValue('')].map(kind, kind + '.' + self.spec.group)
+    because: Crossplane makes the CRD of this kind from that definition.
+
   # crossplane/crossplane apis/pkg/v1/conditions.go
   - name: crossplane-package-status
     match: { group: pkg.crossplane.io, kind: [Provider, Configuration, Function] }

@@ -21,18 +21,8 @@ rules:
   # open-policy-agent/gatekeeper pkg/controller/constrainttemplate/constrainttemplate_controller.go
   - name: gatekeeper-template-kind
     match: { group: templates.gatekeeper.sh, kind: ConstraintTemplate }
-    provides: { groups: [constraints.gatekeeper.sh] }
+    provides: { groups: [constraints.gatekeeper.sh], kindsFrom: self.spec.crd.spec.names.kind }
     because: Gatekeeper makes the CRD of a constraint from its ConstraintTemplate.
-
-  # open-policy-agent/gatekeeper pkg/controller/constrainttemplate/constrainttemplate_controller.go
-  - name: gatekeeper-own-template
-    match: { group: constraints.gatekeeper.sh }
-    to: ready
-    needs:
-      group: templates.gatekeeper.sh
-      kind: ConstraintTemplate
-      where: other.spec.crd.spec.names.kind == self.kind
-    because: A constraint is enforced by the ConstraintTemplate of its kind.
 
   # open-policy-agent/gatekeeper pkg/controller/constrainttemplatestatus
   - name: gatekeeper-template-status

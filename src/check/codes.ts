@@ -14,10 +14,14 @@ export const CODES = {
   'early-write': 'A write can come before what it needs, and the deployer does not retry.',
   'needs-retry': 'A write can come before what it needs, so the deployer has to retry.',
   'retry-blocked': 'A refused write is not retried while its wave waits for an object that needs it.',
+  'left-unready': 'The deployer finishes without waiting for a workload that cannot start.',
   'possible-finalizer': 'An operator can go before an object that may carry its finalizer.',
   'order-yielded': "Tideway's teardown departs from the mirrored order, to meet a need.",
   'pruned-while-needed': 'An update prunes an object that something still needs.',
   'immutable-field': 'An update changes a field that Kubernetes does not let change.',
+  'clique-cycle': 'The cliques of a PodCliqueSet start after each other.',
+  'unknown-clique': 'A PodCliqueSet names a clique that it does not have.',
+  'unreachable-quorum': 'A clique or a scaling group has fewer replicas than its minAvailable.',
 } as const;
 
 export type Code = keyof typeof CODES;

@@ -5,6 +5,7 @@ import type { DeployerName } from '../model/stack.ts';
 import { linksOf, type Link } from '../prove/chain.ts';
 import type { Wait } from '../prove/knots.ts';
 import { signaturesOf, type Cause, type Symptom } from './causes.ts';
+import type { Code } from './codes.ts';
 import type { Finding, FindingKind } from './finding.ts';
 import { positionsOf, unorderedLinks } from './placement.ts';
 
@@ -14,6 +15,10 @@ const OUTCOMES: Readonly<Record<FindingKind, string>> = {
   retry: 'leans on retries',
   unproven: 'may stick',
   warning: 'departs from the declared order',
+};
+const OWN_HEADLINES: Partial<Record<Code, (phase: Phase) => string>> = {
+  'pruned-while-needed': (phase) => `${phase} prunes what is still needed`,
+  'left-unready': (phase) => `${phase} finishes, but can leave a workload that never starts`,
 };
 const AWAITED_FIRST = 'Argo CD retries a refused write only when the rest of its wave has settled.';
 
@@ -28,12 +33,11 @@ export function findingOf(cause: Cause, deployer: DeployerName): Finding {
   const { chain, isLoop, events } = chainOf(first);
   const needers = distinct(cause.map(({ needer }) => needer));
   const needed = distinct(cause.flatMap((symptom) => symptom.needed));
-  const prunes = code === 'pruned-while-needed';
   return {
     phase,
     kind,
     code,
-    message: prunes ? 'update prunes what is still needed' : headline(phase, kind, deployer),
+    message: OWN_HEADLINES[code]?.(phase) ?? headline(phase, kind, deployer),
     chain,
     isLoop,
     objects: distinct([first.needer, ...chain.flatMap((link) => link.objects), ...needers, ...needed]),

@@ -9,6 +9,7 @@ import { withBlockedRetries } from './blocked-retries.ts';
 import { symptomOf, type Symptom } from './causes.ts';
 import { withPrunedNeeds } from './change/pruned-needs.ts';
 import { updateTree } from './change/update-tree.ts';
+import { unawaitedSymptoms } from './unawaited.ts';
 
 export interface Premises {
   /** The shipped rules, and then the user's. */
@@ -73,5 +74,5 @@ function symptomsIn(analysis: Analysis): Symptom[] {
     .flatMap((waits) => symptomOf(analysis, { kind: 'deadlock', waits }) ?? [])
     .map((symptom): Symptom => ({ ...symptom, kind: 'warning', code: 'order-yielded' }));
   const faulty = analysis.faults.flatMap((fault) => symptomOf(analysis, fault) ?? []);
-  return [...withBlockedRetries(analysis, faulty), ...overruled];
+  return [...withBlockedRetries(analysis, faulty), ...unawaitedSymptoms(analysis, faulty), ...overruled];
 }

@@ -48,8 +48,12 @@ export function isOpen(finding: Finding): boolean {
   return !finding.accepted && finding.change !== 'fixed';
 }
 
-export function originOfFinding({ chain, objects }: Finding): Origin | undefined {
-  return chain.find((link) => link.origin)?.origin ?? objects[0]?.origin;
+/** The line to annotate. It is in the manifests, even where the first link is a rule's. */
+export function originOfFinding({ chain: [first], objects }: Finding): Origin | undefined {
+  const { origin } = first?.object ?? objects[0] ?? {};
+  return first?.origin && !(first.imposedBy.startsWith('rule ') && first.origin.file !== origin?.file)
+    ? first.origin
+    : origin;
 }
 
 export function severityOf(kind: FindingKind): number {

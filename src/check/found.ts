@@ -2,6 +2,7 @@ import type { Phase } from '../model/graph.ts';
 import type { DeployerName } from '../model/stack.ts';
 import { causesOf, type Cause } from './causes.ts';
 import { immutableFindings } from './change/immutable.ts';
+import { cliqueFindings } from './cliques.ts';
 import { findingOf } from './describe.ts';
 import type { Examination } from './examination.ts';
 import type { Finding } from './finding.ts';
@@ -29,6 +30,7 @@ export function foundIn(examination: Examination, phase: Phase): Found[] {
       return index === 0 ? [{ finding, cause }] : [];
     });
   });
+  if (phase === 'install') found.push(...cliqueFindings(root, runs[0]!.analysis.graph).map((finding) => ({ finding })));
   if (phase !== 'update' || !premises.before) return found;
   return [
     ...found,

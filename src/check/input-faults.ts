@@ -1,6 +1,7 @@
 import { hookTypesOf } from '../deployers/argocd/marks.ts';
 import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
 import { markProblems, ownMarkProblems } from '../deployers/own/mark-problems.ts';
+import { fieldProblems } from '../model/cliques/problems.ts';
 import type { Note } from '../model/need.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
@@ -36,6 +37,7 @@ export function inputFaults(root: Stack): { problems: Problem[]; warnings: Note[
     const deployer = root.deployer === 'tideway' ? root.deployer : stack.deployer;
     const seen = new Map<string, KubeObject>();
     for (const object of stack.objects) {
+      problems.push(...fieldProblems(object));
       if (deployer !== 'tideway') problems.push(...ownMarkProblems(object));
       const marks = deployer === 'tideway' ? /^/ : MARKS[deployer];
       for (const problem of marks ? markProblems(object, isDeclared) : []) {

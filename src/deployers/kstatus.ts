@@ -11,9 +11,14 @@ export function whenCurrent(plan: Plan, life: Life, { jobs }: { jobs: boolean })
   const { type, group, body } = life.object;
   // Flux's own kinds start with an observed generation of -1, so they are never Current by default.
   if (group.endsWith('.toolkit.fluxcd.io')) return plan.ready(life);
-  if (isCustom(life.object)) return plan.current(life);
+  // kstatus reads only the Ready condition of a custom kind. It passes one that a rule judges by anything else.
+  if (isCustom(life.object)) return reportsReady(plan.readyWhen(life.object)) ? plan.current(life) : life.applied;
   if (type === 'Job.batch') return jobs ? plan.ready(life) : life.applied;
   if (type === 'StatefulSet.apps' && textAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return life.applied;
   const isJudged = (makesPods(type) && type !== 'CronJob.batch') || type === CRD || type === 'PersistentVolumeClaim';
   return isJudged ? plan.ready(life) : life.applied;
+}
+
+function reportsReady(readyWhen: string | undefined): boolean {
+  return readyWhen === undefined || /type\s*==\s*['"]Ready['"]/.test(readyWhen);
 }

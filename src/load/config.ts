@@ -82,6 +82,7 @@ function faultsOf(rule: RuleSpec): { path: Path; message: string }[] {
     [['needs', 'where'], expression(needs?.where, NEEDS_VARIABLES)],
     [['needs', 'nameFrom'], expression(needs?.nameFrom)],
     [['needs', 'namespaceFrom'], expression(needs?.namespaceFrom)],
+    [['provides', 'kindsFrom'], expression(provides?.kindsFrom)],
     [['provides', 'nameFrom'], expression(provides?.nameFrom)],
     [['provides', 'namespaceFrom'], expression(provides?.namespaceFrom)],
     [['readyWhen'], expression(readyWhen)],

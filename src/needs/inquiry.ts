@@ -3,6 +3,7 @@ import { anyOf, type Containment, type Effect, type Facts, type Guard, type Need
 import type { KubeObject, Place } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { Catalog } from './catalog.ts';
+import { removesProvided } from './installers.ts';
 import { Provisions, type Provision } from './provisions.ts';
 import type { Rule } from './rule.ts';
 import { Rulebook } from './selector.ts';
@@ -95,7 +96,10 @@ export class Inquiry implements Facts {
 
 export function provided(provisions: readonly Provision[]): Pick<Need, 'targets' | 'count' | 'state' | 'survives'> {
   const providers = [...new Set(provisions.map(({ provider }) => provider))];
-  return { ...anyOf(providers, 'ready'), survives: provisions.some(({ rule }) => !rule.provides?.owned) };
+  return {
+    ...anyOf(providers, 'ready'),
+    survives: provisions.some(({ provider, rule }) => !removesProvided(provider, rule)),
+  };
 }
 
 export function byKubernetes(because: string, at?: Place, objects?: readonly KubeObject[]): Reason {

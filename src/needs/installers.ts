@@ -1,9 +1,21 @@
-import { listAt, textAt, valueAt } from '../model/json.ts';
+import { listAt, textAt, textsAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
+import type { Rule } from './rule.ts';
 
 /** The charts or packages that an object installs from elsewhere, by the last part of their names. */
 export function installedBy({ type, body }: KubeObject): string[] {
   return namesIn(type, body).flatMap((name) => (name ? [name.slice(name.lastIndexOf('/') + 1)] : []));
+}
+
+/** An Application takes its objects with it only if it has the finalizer for that. */
+export function cascades(application: KubeObject | undefined): boolean {
+  const finalizers = textsAt(application?.body, 'metadata', 'finalizers');
+  return !application || finalizers.some((name) => name.startsWith('resources-finalizer.argocd.argoproj.io'));
+}
+
+/** Whether deleting an object removes what a rule says that it brings. */
+export function removesProvided(provider: KubeObject, { provides }: Rule): boolean {
+  return !!provides?.owned && (provider.type !== 'Application.argoproj.io' || cascades(provider));
 }
 
 function namesIn(type: string, body: KubeObject['body']): (string | undefined)[] {

@@ -40,10 +40,15 @@ export class Provisions {
           // A kind that is itself used to install the operator is there already.
           provider.type !== object.type &&
           matchesAny(rule.provides?.groups, object.group) &&
-          matchesAny(rule.provides?.kinds, object.kind),
+          matchesAny(rule.provides?.kinds, object.kind) &&
+          namesKind(provider, rule, object),
       ),
     );
   }
+}
+
+function namesKind(provider: KubeObject, { provides }: Rule, { kind, type }: KubeObject): boolean {
+  return !provides?.kindsFrom || namesFrom(provides.kindsFrom, provider).some((name) => name === kind || name === type);
 }
 
 function keyFor(from: KubeObject, type: string, namespace: string, name: string): string {

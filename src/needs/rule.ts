@@ -47,6 +47,10 @@ export const RuleSchema = v.strictObject({
     v.strictObject({
       groups: described(v.array(v.string()), 'API groups, as globs, whose kinds it installs.'),
       kinds: described(v.array(v.string()), 'With `groups`: only these kinds, as globs.'),
+      kindsFrom: described(
+        v.string(),
+        'With `groups`: CEL over `self` that gives the kinds, as `Kind` or `Kind.group`.',
+      ),
       group: described(v.string(), 'The API group of an object that it makes; the core group by default.'),
       kind: described(v.string(), 'The kind of an object that it makes.'),
       ...namedFields,

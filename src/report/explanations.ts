@@ -131,6 +131,12 @@ export const EXPLANATIONS: Readonly<Record<Code, Explanation>> = {
       'Set controller.sync.timeout.seconds, so that the sync at least ends.',
     ],
   },
+  'left-unready': {
+    cause: [
+      'A workload can be left without running pods, for instance behind a webhook on pods whose backend it is itself. The deployer does not notice, since it does not wait for it: kubectl waits for nothing, nor does Helm without --wait, nor Argo CD in the last wave of a sync. The phase finishes, so this is advice.',
+    ],
+    cures: ['Break the loop as for wait-cycle or webhook-unavailable.'],
+  },
   'possible-finalizer': {
     cause: [
       'An operator can be deleted before a custom resource of its own. Nothing in the input or the rules says whether it puts a finalizer on that kind. If it does, this is finalizer-stranded; if not, it is harmless. This is advice, and fails no check.',
@@ -151,6 +157,24 @@ export const EXPLANATIONS: Readonly<Record<Code, Explanation>> = {
       'Keep the object, or remove the reference in the same change.',
       'If something else now provides it, mark it so that it is not pruned.',
     ],
+  },
+  'clique-cycle': {
+    cause: [
+      'A clique starts when minAvailable pods of each clique in its startsAfter are Ready. On a loop, none ever is. Grove refuses such a set, and Tideway reports it as Invalid and makes no pods.',
+    ],
+    cures: ['Drop one entry of startsAfter. Cliques that need each other have to start together, and retry.'],
+  },
+  'unknown-clique': {
+    cause: [
+      "startsAfter and cliqueNames take the names of cliques in the same set's template: not a role, a scaling group, or the full name of a PodClique. The set is refused when it is applied.",
+    ],
+    cures: ['Correct the name. To wait for a scaling group, name the cliques in it.'],
+  },
+  'unreachable-quorum': {
+    cause: [
+      'minAvailable is how many pods of a clique, or replicas of a group, must be there before its gang is placed and its dependents start. With fewer replicas than that, or an autoscaler that may leave fewer, it never counts as available. The set is refused when it is applied.',
+    ],
+    cures: ['Lower minAvailable, or raise replicas and minReplicas to it.'],
   },
   'immutable-field': {
     cause: [

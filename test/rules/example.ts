@@ -19,7 +19,7 @@ type Sketch = string;
 
 const SKETCH = /^(\w+)(?:\.([^\s/]+))?(?:\/(\w+))? (?:([\w-]*)\/)?(\S+) ?(?:metadata: \{(.*?)\};)?(.*)$/s;
 
-function manifestOf(sketch: Sketch): string {
+export function manifestOf(sketch: Sketch): string {
   const [, kind, group, version = 'v1', namespace = 'app', name, metadata, fields] = SKETCH.exec(sketch)!;
   const identity = [`name: ${name}`, namespace && `namespace: ${namespace}`, metadata].filter(Boolean).join(', ');
   return `{apiVersion: ${group ? `${group}/` : ''}${version}, kind: ${kind}, metadata: {${identity}}, ${fields}}`;

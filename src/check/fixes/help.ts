@@ -30,10 +30,15 @@ export function helpFor(cause: Cause, examination: Examination, mender: Mender):
   const checked = `Checked in ${examination.phases.length > 2 ? 'all three' : 'both'} phases`;
 
   if (isConflict) {
-    const ways = `Keeping an object, a delete hook, or moving the shared object to an earlier stack would`;
-    const instead = fix ? ` Instead, ${inWords(fix.edits)}. ${checked}.` : '';
-    const conflict = `No wave number satisfies both. ${ways}: see \`tideway explain wave-conflict\`.`;
-    return { help: `${tradeOff(symptom, waves[0]!)} ${conflict}${instead}`, fix: fix?.edits };
+    const conflict = `${tradeOff(symptom, waves[0]!)} No wave number satisfies both: see \`tideway explain wave-conflict\`.`;
+    const ways = 'That takes keeping an object, a delete hook, or moving the shared object to an earlier stack.';
+    if (fix) return { help: `${conflict} ${ways} Here, ${inWords(fix.edits)}. ${checked}.`, fix: fix.edits };
+    const rest = mender.complete(waves[0]!);
+    if (!rest) return { help: `${conflict} ${ways}` };
+    return {
+      help: `${conflict} ${ways} Here, make that move and ${inWords(rest)}. ${checked}.`,
+      fix: [...waves[0]!.edits, ...rest],
+    };
   }
   if (fix) {
     const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
@@ -88,6 +93,8 @@ function adviceOn({ code, needer, needed, fault }: Symptom): string {
       return `keep ${other} in this revision, or change ${one} so that it no longer needs it.`;
     case 'never-ready':
       return `let ${one} become ready, or have the deployer not wait for it.`;
+    case 'left-unready':
+      return `let ${one} start without ${other}, or have it start first.`;
     case 'never-deleted':
       return `have ${other} deleted too, or keep ${one}.`;
     case 'never-applied':

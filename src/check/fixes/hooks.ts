@@ -1,6 +1,6 @@
 import { isAtLeast } from '../../deployers/argocd/health.ts';
 import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, hookTypesOf, waveOf } from '../../deployers/argocd/marks.ts';
-import { HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from '../../deployers/helm/marks.ts';
+import { HELM_HOOK, HELM_KEEP, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from '../../deployers/helm/marks.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { CRD, place, type Stack } from '../../model/stack.ts';
 import { makesPods, runsAsHook } from '../../model/workload.ts';
@@ -151,14 +151,30 @@ function jobDeleting(target: KubeObject, { hook, preDelete }: Dialect, { namespa
   return place({ ...job, body, origin: target.origin }, { namespace, cluster: target.cluster }, () => true);
 }
 
+/** A hook that is left behind holds up what waits for it to go. */
+function cleanUp(dialect: Dialect, { needed, symptom }: Situation): Edit[] {
+  const [key, policy] = dialect === ARGO ? [ARGO_POLICY, 'HookSucceeded'] : [HELM_POLICY, 'hook-succeeded'];
+  const isLeft =
+    symptom.analysis.phase === 'teardown' && dialect.stagesOf(needed) && !symptom.fault.waits[0]!.gate.window;
+  return isLeft && !annotationList(needed, key).includes(policy) ? [enlist(needed, key, policy)] : [];
+}
+
+/** A webhook or an APIService that an uninstall leaves behind becomes one that it deletes. */
+function deleteWithTheRest(situation: Situation): Edit[] {
+  const object = guardOf(situation);
+  if (!object || situation.phase !== 'teardown') return [];
+  const change = annotating({ [HELM_KEEP]: undefined });
+  const kept =
+    HELM_KEEP in object.annotations ? [{ object, field: HELM_KEEP, says: `remove ${HELM_KEEP} from %`, change }] : [];
+  return [...unhook(object), ...kept];
+}
+
 export const HOOK_REMEDIES: readonly Remedy[] = [
-  {
-    tier: 0,
-    edits: (situation) => (situation.phase === 'teardown' ? unhook(guardOf(situation) ?? situation.needed) : []),
-  },
+  { tier: 0, edits: deleteWithTheRest },
   withDialect(0, (_, { needer, needed, phase }) => (phase === 'teardown' || hookTypesOf(needer) ? [] : unhook(needed))),
   withDialect(0, joinStage),
   withDialect(0, runLater),
+  withDialect(0, cleanUp),
   { tier: 1, edits: deleteHook },
   { tier: 2, edits: outlast },
 ];

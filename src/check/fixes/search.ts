@@ -11,6 +11,8 @@ import { situationsIn, type Remedy } from './situation.ts';
 export interface Cure {
   readonly remedy: Remedy;
   readonly edits: readonly Edit[];
+  /** The stacks with the edits made. */
+  readonly trial: Examination;
   /** The faults that they add to other phases. */
   readonly breaks: readonly Symptom[];
   /** The advice that they add. */
@@ -58,11 +60,20 @@ export class Mender {
     return { cures, isComplete: this.#work > 0 };
   }
 
-  #grow(cause: Cause, remedy: Remedy): Cure | undefined {
-    const { phase } = cause[0].analysis;
+  /** Further edits, other than of waves, that mend what a cure breaks. */
+  complete({ breaks, trial }: Cure): readonly Edit[] | undefined {
+    for (const remedy of REMEDIES.filter(({ movesWave }) => !movesWave)) {
+      const cure = this.#grow(breaks, remedy, trial);
+      if (cure?.breaks.length === 0) return cure.edits;
+    }
+    return undefined;
+  }
+
+  #grow(cause: readonly Symptom[], remedy: Remedy, start = this.#original): Cure | undefined {
+    const { phase } = cause[0]!.analysis;
     const own = new Set(cause.map(({ signature }) => signature));
     const edits: Edit[] = [];
-    let trial = this.#original;
+    let trial = start;
     let left: readonly Symptom[] = cause;
     for (let round = 0; round < MOST_ROUNDS && this.#work > 0; round++) {
       const next = editsFor(trial, left, remedy, edits);
@@ -74,7 +85,7 @@ export class Mender {
       left = trial.symptomsOf(phase).filter((one) => isFault(one) && (own.has(one.signature) || this.#isNew(one)));
       if (left.length > 0) continue;
       const added = trial.phases.flatMap((each) => trial.symptomsOf(each)).filter((one) => this.#isNew(one));
-      return { remedy, edits, breaks: added.filter(isFault), advice: added.filter((one) => !isFault(one)) };
+      return { remedy, edits, trial, breaks: added.filter(isFault), advice: added.filter((one) => !isFault(one)) };
     }
     return undefined;
   }

@@ -37,7 +37,8 @@ export function hasHealthCheck(argo: Argo, { group, kind, type }: KubeObject): b
 /** When Argo CD counts an object as done: at once, unless it has a health check for the kind. */
 export function whenHealthy(plan: Plan, life: Life): EventId {
   const { object } = life;
-  if (!hasHealthCheck(plan.scene.settings.argocd, object)) return life.applied;
+  // A kind that has no status to wait for passes any health check.
+  if (!hasHealthCheck(plan.scene.settings.argocd, object) || plan.readyWhen(object) === 'true') return life.applied;
   const field = SUSPENDING_FIELDS.get(object.type);
   if (!field || valueAt(object.body, 'spec', field) !== true) return plan.ready(life);
 

@@ -3,6 +3,8 @@ import type { Unmet } from '../../model/graph.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { HELM_HOOK, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/marks.ts';
 
+export { cascades } from '../../needs/installers.ts';
+
 export const ARGO_HOOK = 'argocd.argoproj.io/hook';
 export const ARGO_POLICY = 'argocd.argoproj.io/hook-delete-policy';
 export const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
@@ -70,11 +72,6 @@ export function retriesOf(application: KubeObject | undefined): Unmet | undefine
   const automated = valueAt(policy, 'automated') && valueAt(policy, 'automated', 'enabled') !== false;
   const limit = valueAt(policy, 'retry') ? (numberAt(policy, 'retry', 'limit') ?? 0) : automated ? 5 : 0;
   return limit < 0 ? undefined : limit > 0 ? 'retry' : 'fail';
-}
-
-export function cascades(application: KubeObject | undefined): boolean {
-  const finalizers = textsAt(application?.body, 'metadata', 'finalizers');
-  return !application || finalizers.some((name) => name.startsWith('resources-finalizer.argocd.argoproj.io'));
 }
 
 export function prunes(application: KubeObject | undefined): boolean {

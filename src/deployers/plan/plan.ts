@@ -77,6 +77,11 @@ export class Plan implements Graph {
     return (life.ready ??= this.#eventAfter('ready', life.object, this.admitted(life)));
   }
 
+  /** The expression, from the last rule that has one, that tells when an object is ready. */
+  readyWhen(object: KubeObject): string | undefined {
+    return this.scene.knowledge.rulesAbout.get(object)?.findLast((rule) => rule.readyWhen !== undefined)?.readyWhen;
+  }
+
   /** When kstatus accepts a custom resource: once it is ready, or while no operator is there to say that it is not. */
   current(life: Life): EventId {
     this.#silentWithoutOperator ??= new Set(

@@ -1,8 +1,9 @@
+import { cliqueWorkloads } from '../../model/cliques/workloads.ts';
 import { cached, pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { anyOf, type Doubt } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Workload } from '../../model/workload.ts';
+import { makesPods, type Workload } from '../../model/workload.ts';
 import { byKubernetes, type Inquiry } from '../inquiry.ts';
 import { callsKubectl } from './commands.ts';
 import { CLAIM, podReferences, STORAGE_CLASS } from './pod-references.ts';
@@ -24,11 +25,13 @@ export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload
   const sharedAccounts = new Set(catalog.workloads.filter(({ runs }) => runs !== 'task').map(accountKey));
   const policies = new Map<string, KubeObject[]>();
 
-  for (const workload of catalog.workloads) {
+  for (const workload of [...catalog.workloads, ...catalog.objects.flatMap(cliqueWorkloads)]) {
     const { object: subject, runs, specPath, account } = workload;
     // With no pods to start now, nothing is held up; the order is still worth keeping.
     const doubt: Doubt | undefined = runs === 'idle' || runs === 'scheduled' ? 'hint' : undefined;
-    const admission = subject.type === 'Pod' ? 'apply' : 'admit';
+    // A PodCliqueSet has no event for the admission of its pods.
+    const admit = makesPods(subject.type) ? 'admit' : 'ready';
+    const admission = subject.type === 'Pod' ? 'apply' : admit;
     const base = { subject, role: 'pods', state: 'exists', doubt } as const;
 
     if (account !== 'default') {
@@ -60,7 +63,7 @@ export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload
       ['LimitRange', 'ResourceQuota'].flatMap((type) => catalog.within(subject, type)),
     );
     for (const policy of shaping) {
-      inquiry.need({ ...base, to: 'admit', ...anyOf([policy], 'exists'), doubt: 'hint', reason: SHAPES_PODS });
+      inquiry.need({ ...base, to: admit, ...anyOf([policy], 'exists'), doubt: 'hint', reason: SHAPES_PODS });
     }
     const usesApi = callsKubectl(workload) || (runs === 'task' && !sharedAccounts.has(accountKey(workload)));
     rightsNeeds(inquiry, rbac, workload, usesApi && !doubt);

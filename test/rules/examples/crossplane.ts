@@ -6,7 +6,11 @@ const config =
 const provider = (name: string) =>
   `Provider.pkg.crossplane.io /${name} spec: {package: "example.com/contrib/provider-${name}:v1"}`;
 
+const definition = `CompositeResourceDefinition.apiextensions.crossplane.io /xnetworks spec: {group: example.com, names: {kind: XNetwork}, claimNames: {kind: Network}}`;
+
 export default [
+  ['XNetwork', 'Network'].map((kind) => brings(definition, `${kind}.example.com`, 'kind')),
+  brings(definition, 'Network.other.example.com', 'nothing'),
   chart('crossplane', 'Provider.pkg.crossplane.io', 'operator'),
   brings(provider('kubernetes'), 'Object.kubernetes.crossplane.io', 'operator'),
   needs(

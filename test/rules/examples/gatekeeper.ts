@@ -8,12 +8,8 @@ export default [
   chartUnless('gatekeeper', 'skip', 'ConstraintTemplate.templates.gatekeeper.sh', 'operator'),
   chart('gatekeeper', constraint, 'nothing'),
   brings(template('Labels'), constraint, 'kind'),
-  needs(
-    `${constraint} /owner`,
-    [template('Labels'), template('Ports')],
-    'apply: ConstraintTemplate labels | ConstraintTemplate ports ready',
-    'ready: ConstraintTemplate labels ready',
-  ),
+  brings(template('Ports'), constraint, 'nothing'),
+  needs(`${constraint} /owner`, [template('Labels'), template('Ports')], 'apply: ConstraintTemplate labels ready'),
   reports('ConstraintTemplate.templates.gatekeeper.sh /labels', 'created: true'),
   finalizer(`${constraint} /owner`, false),
 ];
