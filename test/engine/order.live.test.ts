@@ -23,7 +23,7 @@ rules:
 }
 
 describe.concurrent('the order of a run', () => {
-  test('an object that needs 2 of three is applied when the second is ready, and not before', async () => {
+  test('an object that needs 2 of three is applied when the second is ready, and not before', async ({ expect }) => {
     const stack = await LiveStack.create();
     const members = ['a', 'b', 'c'].map((name) => configMap(`member-${name}`, GATED));
     const run = stack.startApply([...members, configMap('client', { 'tideway.dev/apply-needs': '2 of ConfigMap/member-*' })]);
@@ -117,7 +117,7 @@ describe.concurrent('the order of a run', () => {
     expect(await stack.status()).toMatchObject({ status: 'Ready', revision: 1 });
   });
 
-  test("a timeout follows the waits down to the pod's own message", async () => {
+  test("a timeout follows the waits down to the pod's own message", async ({ expect }) => {
     const stack = await LiveStack.create();
     await stack.runPods(() => ({ waiting: 'CreateContainerError', message: 'no such entry point' }));
     const objects = [deployment('api'), configMap('after', wave(1))];

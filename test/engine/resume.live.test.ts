@@ -53,7 +53,7 @@ describe.concurrent('runs that follow one another', () => {
     expect((await stack.get('ConfigMap', 'same-2')).data).toEqual({ key: 'value' });
   });
 
-  test('a Job that has completed is not run again, even after its TTL has removed it', async () => {
+  test('a Job that has completed is not run again, even after its TTL has removed it', async ({ expect }) => {
     const stack = await LiveStack.create();
     await stack.runPods();
     const once = job('once', {}, { ttlSecondsAfterFinished: 0 });

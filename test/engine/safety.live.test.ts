@@ -69,7 +69,7 @@ describe.concurrent("what is not the stack's", () => {
     expect(await stack.run('delete', '--yes')).toMatchObject({ code: 0, stdout: expect.stringContaining('no stack app') });
   });
 
-  test("a Namespace or a CRD that holds someone else's objects goes only with --force", async () => {
+  test("a Namespace or a CRD that holds someone else's objects goes only with --force", async ({ expect }) => {
     const [stack, group] = [new LiveStack(), `${freshName()}.example.com`];
     expect(await stack.apply([namespaceOf(stack), definition(group, 'Widget'), configMap('ours')])).toMatchObject({ code: 0 });
     await expect.poll(() => stack.address(`Widget.${group}`)).toBeDefined();

@@ -1,0 +1,67 @@
+import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
+import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
+import type { RunEvent } from '../../src/engine/events.ts';
+import { readLedger } from '../../src/engine/ledger/read.ts';
+import { applyStack, deleteStack, type Options } from '../../src/engine/operations.ts';
+import type { Permissions } from '../../src/engine/prepare/prepare-apply.ts';
+import { Requests } from '../../src/engine/requests.ts';
+import type { Desired } from '../../src/engine/revision.ts';
+import { sleep } from '../../src/model/clock.ts';
+import { BUILT_IN_TYPES } from '../../src/model/built-in-types.ts';
+import { configOf, objectsOf } from '../manifests.ts';
+import { asYaml } from './objects.ts';
+
+export const ID = { namespace: 'default', name: 'app' };
+
+export function desiredOf(objects: readonly unknown[], rules = '', order: Desired['order'] = 'declared'): Desired {
+  return { entries: objectsOf(asYaml(objects)).map((object) => ({ object })), rules: configOf(rules).rules, order };
+}
+
+/** The engine on an embedded cluster, in virtual time. Nothing becomes ready there unless a test makes it so. */
+export class Rig {
+  readonly clock = new VirtualClock();
+  readonly cluster = new EmbeddedCluster(this.clock);
+  readonly site = { cluster: this.cluster, clock: this.clock, rules: [] };
+  readonly events: RunEvent[] = [];
+
+  apply(source: unknown[] | Desired, options: Options & Permissions = {}) {
+    const desired = Array.isArray(source) ? desiredOf(source) : source;
+    return this.clock.run(applyStack(this.site, { id: ID, desired, ...options }, this.#options(options)));
+  }
+
+  delete(options: Options = {}) {
+    return this.clock.run(deleteStack(this.site, ID, this.#options(options)));
+  }
+
+  ledger() {
+    return this.clock.run(readLedger(new Requests(this.site), ID));
+  }
+
+  /** What has happened, as `type name`, and forgets it. */
+  log(...types: RunEvent['type'][]): string[] {
+    return this.events
+      .splice(0)
+      .filter(({ type }) => types.includes(type))
+      .map(({ type, object }) => `${type} ${object?.name}`);
+  }
+
+  names(kind: string): string[] {
+    return [...this.cluster.objects()].filter((live) => live.kind === kind).map(({ metadata }) => metadata.name);
+  }
+
+  address(kind: string, name: string, namespace = 'default') {
+    return { type: { ...BUILT_IN_TYPES.find((type) => type.kind === kind)!, verbs: [] }, namespace, name };
+  }
+
+  patch(kind: string, name: string, patch: any) {
+    return this.cluster.patch(this.address(kind, name), patch, { manager: 'test' });
+  }
+
+  later(milliseconds: number, act: () => unknown): void {
+    void sleep(this.clock, milliseconds).then(act);
+  }
+
+  #options(options: Options): Options {
+    return { holder: 'test', timeout: 60_000, onEvent: (event) => this.events.push(event), ...options };
+  }
+}
