@@ -105,6 +105,11 @@ export class Lease {
     ).catch(() => undefined);
   }
 
+  /** Stops renewing it, so that it lapses. For a holder whose last writes may still land. */
+  abandon(): void {
+    this.#end();
+  }
+
   #hasLapsed(lease: LiveObject): boolean {
     const version = lease.metadata.resourceVersion;
     if (this.#seen?.version !== version) this.#seen = { version, at: this.#clock.now() };

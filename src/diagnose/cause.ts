@@ -31,6 +31,8 @@ export interface Explainer {
   /** Replaces the readiness of its kind: why it is not well, or `undefined` if it is. */
   readonly trouble?: (object: Present) => string | undefined;
   readonly unready?: (object: Present, survey: Survey) => Promise<Cause[]>;
+  /** As `unready`, but read from other objects than its own status, so it holds while its operator is down too. */
+  readonly firsthand?: (object: Present, survey: Survey) => Promise<Cause[]>;
   readonly terminating?: (object: Present, survey: Survey) => Promise<Cause[]>;
   /** What stays behind if a finalizer that it knows is removed by hand. */
   readonly leaves?: (object: Present, finalizer: string, survey: Survey) => Promise<string | undefined>;

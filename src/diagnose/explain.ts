@@ -27,8 +27,12 @@ export async function explain({ object: sighted, state }: Aim, survey: Survey): 
   return firstOf(
     () => (state === 'serving' ? idleCauses(object) : []),
     // The status of a custom resource is only as fresh as its operator.
-    async () =>
-      isCustom(object) ? operatorDown(object, 'is not reconciled', await findOperator(object, survey), survey) : [],
+    async () => [
+      ...((await explainerOf(object).firsthand?.(object, survey)) ?? []),
+      ...(isCustom(object)
+        ? await operatorDown(object, 'is not reconciled', await findOperator(object, survey), survey)
+        : []),
+    ],
     () => explainerOf(object).unready?.(object, survey),
     () => unreadyCauses(object, survey),
   );

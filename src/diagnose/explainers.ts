@@ -4,6 +4,7 @@ import type { KubeObject } from '../model/object.ts';
 import { CRD } from '../model/stack.ts';
 import type { Explainer } from './cause.ts';
 import { application } from './kinds/argocd/application.ts';
+import { cliqueSet } from './kinds/cliques.ts';
 import { fluxRelease } from './kinds/flux.ts';
 import { definition, namespace } from './kinds/holders.ts';
 import { node, pod } from './kinds/pods.ts';
@@ -45,6 +46,9 @@ export function explainerOf({ type }: KubeObject): Explainer {
     case KUSTOMIZATION:
     case HELM_RELEASE:
       return fluxRelease;
+    case 'PodCliqueSet.tideway.dev':
+    case 'PodCliqueSet.grove.io':
+      return cliqueSet;
     default:
       return {};
   }

@@ -43,8 +43,12 @@ export function workloadOf(object: KubeObject): Workload | undefined {
     specPath: [...shape.template, 'spec'],
     spec,
     podLabels: recordAt(template, 'metadata', 'labels') as StringMap,
-    account: textAt(spec, 'serviceAccountName') || textAt(spec, 'serviceAccount') || 'default',
+    account: accountOf(spec),
   };
+}
+
+export function accountOf(spec: Readonly<JsonObject>): string {
+  return textAt(spec, 'serviceAccountName') || textAt(spec, 'serviceAccount') || 'default';
 }
 
 /** Whether a deployer waits for a hook of this type to finish, and not merely to exist. */

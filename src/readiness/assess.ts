@@ -7,7 +7,7 @@ import { BUILT_IN_RULES } from './built-in.ts';
 import { assessCustom } from './custom.ts';
 import { assessPod } from './pods.ts';
 import type { Policy } from './policy.ts';
-import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
+import { conditionOf, failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
 const BLANK_COMPOSITION = {
   metadata: { name: '', namespace: '', labels: {}, annotations: {}, deletionTimestamp: null },
@@ -23,7 +23,7 @@ export function assess(object: LiveObject, policy: Policy, age: number): Readine
   const isStale = observed !== undefined && observed < (object.metadata.generation ?? 0);
 
   const failure = isStale ? undefined : policy.failedWhen.find((check) => evaluate(check, object).state === 'ready');
-  if (failure) return failed(`${oneLine(failure)} is true`);
+  if (failure) return failed(`${oneLine(failure)} is true${ownWords(object)}`);
   if (policy.readyWhen.length > 0) {
     const results = policy.readyWhen.map((check) => evaluate(check, object));
     const last = results.reduce((a, b) => ((b.since ?? '') > (a.since ?? '') ? b : a));
@@ -45,7 +45,13 @@ function evaluate(check: Expression, self: LiveObject): Readiness {
   const condition = conditions.find((entry) => textAt(entry, 'status') === 'True' && textAt(entry, 'type'));
   if (result.value === true || condition)
     return ready(`${oneLine(check)} is true`, textAt(condition, 'lastTransitionTime'));
-  return waiting(`${oneLine(check)} is not true`);
+  return waiting(`${oneLine(check)} is not true${ownWords(self)}`);
+}
+
+/** An expression does not say why, and the object may. */
+function ownWords(object: LiveObject): string {
+  const condition = conditionOf(object, 'Ready');
+  return condition && !condition.isTrue ? ` (${condition.summary})` : '';
 }
 
 function oneLine({ source }: Expression): string {

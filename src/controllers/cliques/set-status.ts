@@ -1,3 +1,4 @@
+import { cliqueWaits } from '../../diagnose/kinds/clique-waits.ts';
 import { isBreached, isGroupBreached, isReplicaAvailable, scheduledPods } from '../../model/cliques/health.ts';
 import { standalone, type Replica } from '../../model/cliques/replica.ts';
 import { isOutdated, isSettled, rolloutsOf, updatingIndex } from '../../model/cliques/rollout.ts';
@@ -8,7 +9,6 @@ import { stamped, timestamp, type Condition } from '../runtime/conditions.ts';
 import { INVALID } from './accept.ts';
 import { isUpdated, selectorText } from './child-status.ts';
 import { setLabels } from './children.ts';
-import { explain } from './explain.ts';
 import type { Failure } from './reconcile-replica.ts';
 
 const MOST_ERRORS = 10;
@@ -69,7 +69,7 @@ function readiness(
     const [failure] = failures;
     if (failure) return not(failure.code, failure.description);
     const first = replicas.find((replica) => !isReplicaAvailable(replica));
-    return not('Waiting', (first && explain(first)[0]?.message) ?? count);
+    return not('Waiting', (first && cliqueWaits(first)[0]?.message) ?? count);
   }
   if (progress && !progress.updateEndedAt) return not('UpdateInProgress', 'an update is under way');
   return { type: 'Ready', status: 'True', reason: 'Available', message: count };

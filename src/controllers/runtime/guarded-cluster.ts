@@ -13,6 +13,8 @@ export function guarded(cluster: Cluster, beforeWrite: (verb: string, address: A
     list: (collection, options) => cluster.list(collection, options),
     watch: (collection, version, signal) => cluster.watch(collection, version, signal),
     close: () => cluster.close(),
+    as: cluster.as && ((user) => guarded(cluster.as!(user), beforeWrite)),
+    exec: cluster.exec && ((pod, command) => write('exec', pod, () => cluster.exec!(pod, command))),
     apply: (address, body, options) => write('apply', address, () => cluster.apply(address, body, options)),
     create: (address, body, options) => write('create', address, () => cluster.create(address, body, options)),
     patch: (address, patch, options) => write('patch', address, () => cluster.patch(address, patch, options)),

@@ -50,6 +50,7 @@ export async function lead(surroundings: Surroundings, term: Term, signal: Abort
     const handOver = runtime.drained().then(() => lease?.release({ remove: false }));
     await Promise.race([handOver, sleep(clock, GRACE, stopped.signal)]);
     stopped.abort();
+    lease?.abandon();
     metrics.leader.set(0);
   }
   lease?.lost.throwIfAborted();

@@ -1,6 +1,8 @@
+import { enoProblems } from '../../cel/eno-problems.ts';
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { isHook, stagesOf, type Operation } from '../../deployers/own/hook-marks.ts';
 import { markProblems } from '../../deployers/own/mark-problems.ts';
+import { cliqueSetProblems } from '../../model/cliques/problems.ts';
 import { groupBy } from '../../model/collections.ts';
 import { fullNameOf } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
@@ -15,7 +17,12 @@ export function entryProblems(entries: readonly Entry[]): Problem[] {
   const byKey = groupBy(written, ({ object }) => object.key);
   const isDeclared = (key: string): boolean => byKey.has(key);
   return [
-    ...entries.flatMap(({ object }) => [...markProblems(object, isDeclared), ...expressionProblems(object)]),
+    ...entries.flatMap(({ object }) => [
+      ...markProblems(object, isDeclared),
+      ...expressionProblems(object),
+      ...enoProblems(object),
+    ]),
+    ...written.flatMap(({ object }) => cliqueSetProblems(object)),
     ...[...byKey.values()].flatMap((twins) => (twins.length > 1 ? twinProblems(twins) : [])),
   ];
 }

@@ -50,8 +50,16 @@ function read(object: LiveObject): CliquePod {
     isScheduled: isReady || Boolean(textAt(object, 'spec', 'nodeName')) || holds('PodScheduled'),
     isFailing: !isReady && isFailing(object, phase),
     hasGangGate: listAt(object, 'spec', 'schedulingGates').some((gate) => textAt(gate, 'name') === GANG_GATE),
-    awaitsStart: START in annotations && annotations[START] !== 'open',
+    awaitsStart: START in annotations ? annotations[START] !== 'open' : isInGrovesWait(object, phase),
   };
+}
+
+/** Grove leaves no mark on a pod that it has let through, other than that its init container has ended. */
+function isInGrovesWait(pod: LiveObject, phase: string): boolean {
+  if (phase !== 'Pending' || !pod.metadata.labels?.[GROVE_LABELS.clique] || pod.metadata.labels[LABELS.clique])
+    return false;
+  const wait = listAt(pod, 'status', 'initContainerStatuses').find((one) => textAt(one, 'name') === 'grove-initc');
+  return numberAt(wait, 'state', 'terminated', 'exitCode') !== 0;
 }
 
 function isFailing(pod: LiveObject, phase: string): boolean {

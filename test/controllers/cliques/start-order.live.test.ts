@@ -1,4 +1,6 @@
 import { afterAll, describe, expect, it } from 'vitest';
+import { tideway } from '../../cli.ts';
+import { plane } from '../../control-plane/live.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 import { CANNOT_PULL, conditionOf, idOf, isGated, isReady, SCHEDULED, theatre, UNREADY, until } from './stage.ts';
 
@@ -104,14 +106,15 @@ describe.concurrent('start-up order', () => {
     await s.opens('p-1-worker-0');
   });
 
-  it('says what it waits for', async () => {
+  it('says what it waits for, in its status and to `tideway why`', async () => {
     const s = await stage(set([clique('leader', 2), clique('worker', 2), clique('last', 1)], IN_ORDER));
     await s.ready('leader-0');
     await s.set(CANNOT_PULL, 'leader-1');
-    await s.reports({
-      status: 'False',
-      message: 'worker waits for leader: 1 of 2 ready; leader-1 is in ImagePullBackOff',
-    });
+    const message = 'worker waits for leader: 1 of 2 ready; leader-1 is in ImagePullBackOff';
+    await s.reports({ status: 'False', message });
+    const { stdout } = await tideway(['why', 'PodCliqueSet/p', '-n', s.namespace, '--kubeconfig', plane.kubeconfig]);
+    expect(stdout).toContain(message);
+    console.log(stdout);
   });
 });
 

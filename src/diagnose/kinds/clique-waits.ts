@@ -3,8 +3,9 @@ import { isAvailable, readyPods } from '../../model/cliques/health.ts';
 import type { CliquePod } from '../../model/cliques/pod.ts';
 import type { Clique, Replica } from '../../model/cliques/replica.ts';
 import { listAt, textAt } from '../../model/json.ts';
+import { Network } from '../../prove/network.ts';
+import { reach } from '../../prove/progress.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { progressOf } from './open-gates.ts';
 
 const MOST_PODS_NAMED = 3;
 
@@ -20,9 +21,9 @@ export interface CliqueWait {
 }
 
 /** What a replica waits for, root causes first, read off the gates that start it. */
-export function explain(replica: Replica): CliqueWait[] {
+export function cliqueWaits(replica: Replica): CliqueWait[] {
   const graph = startGraph(replica);
-  const progress = progressOf(graph);
+  const progress = reach(new Network(graph.size, graph.gates), graph.withheld);
   const byName = new Map(replica.cliques.map((clique) => [clique.name, clique]));
   const awaitedBy = (clique: Clique): string[] => {
     // A pod that has been let through no longer waits, whatever has become of its parents.

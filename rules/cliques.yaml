@@ -1,0 +1,18 @@
+rules:
+  # ai-dynamo/grove operator/api/core/v1alpha1/podcliqueset.go: it has no Ready condition.
+  - name: cliques-grove-status
+    match: { group: grove.io, kind: PodCliqueSet }
+    readyWhen: >-
+      self.status.observedGeneration == self.metadata.generation &&
+      self.status.?availableReplicas.orValue(0) >= self.spec.?replicas.orValue(0) &&
+      (self.spec.?updateStrategy.?type.orValue('') == 'OnDelete' ||
+      self.status.?updatedReplicas.orValue(0) >= self.spec.?replicas.orValue(0) &&
+      (!has(self.status.updateProgress) || has(self.status.updateProgress.updateEndedAt)))
+    finalizer: grove.io/podcliqueset.grove.io
+
+  # controllers/cliques of this project, set-status.ts
+  - name: cliques-status
+    match: { group: tideway.dev, kind: PodCliqueSet }
+    readyWhen: self.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
+    failedWhen: self.status.conditions.exists(c, c.type == 'Ready' && c.reason == 'Invalid')
+    finalizer: tideway.dev/ordered-stop

@@ -1,0 +1,102 @@
+import { isReplicaAvailable } from '../../model/cliques/health.ts';
+import { GROVE_GROUP, GROVE_LABELS, LABELS, PART_OF } from '../../model/cliques/names.ts';
+import { observeReplica, ownerOf, type Replica } from '../../model/cliques/replica.ts';
+import { updatingIndex } from '../../model/cliques/rollout.ts';
+import { templateOf } from '../../model/cliques/template.ts';
+import { groupBy } from '../../model/collections.ts';
+import { listAt, textAt } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { nameOf } from '../../model/object.ts';
+import { conditionOf } from '../../readiness/readiness.ts';
+import { quoted, until, type Cause, type Explainer } from '../cause.ts';
+import { inspect, safely } from '../repairs.ts';
+import { isTerminating, present, type Present } from '../sighting.ts';
+import type { Survey } from '../survey.ts';
+import { cliqueWaits } from './clique-waits.ts';
+
+const MOST_CAUSES = 10;
+
+/** A PodCliqueSet, ours or Grove's. */
+export const cliqueSet: Explainer = {
+  async firsthand(subject, survey) {
+    const ready = conditionOf(subject.live, 'Ready');
+    if (ready?.reason === 'Invalid') {
+      const text = `${nameOf(subject)} is invalid: ${quoted(ready.summary.replace('Ready=False: ', ''))}`;
+      return [{ text, repairs: [safely('Correct that field.')] }];
+    }
+    const refusals = listAt(subject.live, 'status', 'lastErrors').map((error) => ({
+      text: `${nameOf(subject)} is held up: ${quoted(textAt(error, 'description') ?? '')}`,
+      repairs: [inspect(subject)],
+    }));
+    const replicas = await replicasOf(subject, survey);
+    const waits = replicas
+      .filter((replica) => !isReplicaAvailable(replica))
+      .slice(0, MOST_CAUSES)
+      .flatMap(cliqueWaits);
+    const causes = waits
+      .filter(({ isRootCause }) => isRootCause)
+      .map(({ message, pods: [pod] }): Cause => ({
+        text: message,
+        because: 'A clique counts once minAvailable of its pods are Ready.',
+        imposedBy: 'author',
+        next: pod && { object: present(pod.object), state: 'ready' },
+        repairs: pod ? [] : [inspect(subject)],
+      }));
+    const found = [...refusals, ...causes];
+    return (found.length > 0 ? found : updateCauses(subject, replicas)).slice(0, MOST_CAUSES);
+  },
+
+  async terminating(subject, survey) {
+    const pods = (await partsOf(subject, survey, '', 'Pod')) ?? [];
+    const because = 'Its cliques stop in the reverse of their start-up order.';
+    const going = subject.group === GROVE_GROUP ? [] : pods.filter(isTerminating).slice(0, MOST_CAUSES);
+    return going.map((object) => until(subject, 'does not go away', { object, state: 'gone' }, { because }));
+  },
+};
+
+function partsOf(
+  { namespace, name }: Present,
+  survey: Survey,
+  group: string,
+  kind: string,
+): Promise<Present[] | undefined> {
+  return survey.list({ group, kind }, { namespace, labels: { [PART_OF]: name } });
+}
+
+/** The replicas that have cliques. None if a list cannot be read, since what is unseen would look missing. */
+async function replicasOf(subject: Present, survey: Survey): Promise<Replica[]> {
+  const [cliques, groups, pods] = await Promise.all([
+    partsOf(subject, survey, subject.group, 'PodClique'),
+    partsOf(subject, survey, subject.group, 'PodCliqueScalingGroup'),
+    partsOf(subject, survey, '', 'Pod'),
+  ]).then((lists) => lists.map((list) => list?.map(({ live }) => live)));
+  if (!cliques || !groups || !pods) return [];
+  // Grove's groups own their members.
+  const isOwn = (owners: readonly LiveObject[]) => (child: LiveObject) =>
+    owners.some(({ metadata }) => metadata.uid === ownerOf(child));
+  const ownGroups = groups.filter(isOwn([subject.live]));
+  const { setIndex } = subject.group === GROVE_GROUP ? GROVE_LABELS : LABELS;
+  const indexOf = ({ metadata }: LiveObject): number => Number(metadata.labels?.[setIndex]);
+  const cliquesAt = groupBy(cliques.filter(isOwn([subject.live, ...ownGroups])), indexOf);
+  const [groupsAt, podsBy] = [groupBy(ownGroups, indexOf), groupBy(pods, ownerOf)];
+  const podsOf = ({ metadata }: LiveObject): LiveObject[] => podsBy.get(metadata.uid) ?? [];
+  return [...cliquesAt.keys()]
+    .filter((index) => index < templateOf(subject.live).replicas)
+    .sort((a, b) => a - b)
+    .map((index) =>
+      observeReplica(subject.live, index, {
+        cliques: cliquesAt.get(index)!,
+        groups: groupsAt.get(index) ?? [],
+        podsOf,
+      }),
+    );
+}
+
+/** An update that has slack to use can stall while every replica is still available. */
+function updateCauses(subject: Present, replicas: readonly Replica[]): Cause[] {
+  const cliques = replicas.find(({ index }) => index === updatingIndex(subject.live))?.cliques ?? [];
+  return cliques.flatMap(({ pods }) => {
+    const pod = pods.find(({ isReady }) => !isReady);
+    return pod ? until(subject, 'does not finish its update', { object: present(pod.object), state: 'ready' }) : [];
+  });
+}
