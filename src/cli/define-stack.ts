@@ -21,12 +21,19 @@ export interface RunFlags extends StackFlags {
   readonly force?: boolean;
 }
 
-export interface ChangeFlags extends DesireFlags {
-  readonly filename: string[];
-  readonly adopt?: boolean;
+export interface PruningFlags {
   readonly forceConflicts?: boolean;
-  readonly allowEmpty?: boolean;
+  readonly skipDryRun?: boolean;
   readonly allowDelete?: string[];
+}
+
+export interface ChangeFlags extends DesireFlags, PruningFlags {
+  readonly filename: string[];
+  readonly repo?: string;
+  readonly version?: string;
+  readonly rotate?: string[];
+  readonly adopt?: boolean;
+  readonly allowEmpty?: boolean;
 }
 
 export function defineStack(program: Command): void {
@@ -99,6 +106,7 @@ export function withChange(command: Command): Command {
 export function withPruning(command: Command): Command {
   return command
     .option('--force-conflicts', 'take over fields that another manager holds')
+    .option('--skip-dry-run', 'do not try the changes on the server first')
     .option('--allow-delete <kind>', `allow pruning of ${PRECIOUS_KINDS.join(', ')}; may be repeated`, preciousKinds);
 }
 

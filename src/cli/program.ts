@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { defineCheck } from './define-check.ts';
 import { defineController } from './define-controller.ts';
+import { defineDayTwo } from './define-day-two.ts';
 import { defineFetch } from './define-fetch.ts';
 import { defineStack } from './define-stack.ts';
 import { defineWhy } from './define-why.ts';
@@ -11,6 +12,7 @@ export function createProgram(): Command {
   program.showHelpAfterError('(add --help for usage)');
   defineCheck(program);
   defineStack(program);
+  defineDayTwo(program);
   defineWhy(program);
   defineFetch(program);
   defineController(program);

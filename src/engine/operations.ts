@@ -69,7 +69,7 @@ async function operate(
   }
 }
 
-function refuseOthers({ name }: StackId, head: Head | undefined, manager: Head['manager']): void {
+export function refuseOthers({ name }: StackId, head: Head | undefined, manager: Head['manager']): void {
   if (!head || head.manager === manager) return;
   throw new InputError(
     head.manager === 'controller'

@@ -3,9 +3,11 @@ import { hostname } from 'node:os';
 import { statusOf, tally } from '../../engine/ledger/state.ts';
 import type { Options } from '../../engine/operations.ts';
 import { Deadlocked } from '../../engine/prepare/prepared.ts';
+import { Rejected } from '../../engine/preview/preview.ts';
 import type { Outcome } from '../../engine/run.ts';
 import type { StackId } from '../../engine/site.ts';
 import { formatDuration } from '../../model/duration.ts';
+import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, statusJson } from '../../report/run.ts';
 import { coloursFor, plain } from '../../report/terminal.ts';
 import type { RunFlags } from '../define-stack.ts';
@@ -23,7 +25,7 @@ export async function conduct<T>(flags: Flags, operate: (options: Options) => Pr
   // Once each, so that a second signal ends the process in the usual way.
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, interrupt);
   const display = await openDisplay();
-  const holder = `${hostname()}_${process.pid}_${randomBytes(4).toString('hex')}`;
+  const holder = holderName();
   try {
     const approve = consentGiver(flags);
     return await operate({ ...display, timeout, force, forceConflicts, holder, approve, signal: stop.signal });
@@ -33,12 +35,20 @@ export async function conduct<T>(flags: Flags, operate: (options: Options) => Pr
   }
 }
 
-/** Prints a deadlock as the result that it is, and passes any other error on. Returns the exit code. */
+export function holderName(): string {
+  return `${hostname()}_${process.pid}_${randomBytes(4).toString('hex')}`;
+}
+
+/** Prints a deadlock or a failed dry run as the result that it is, and passes any other error on. Returns the exit code. */
 export function printRefusal(error: unknown, id: StackId, { format }: Pick<Flags, 'format'>): number {
-  if (!(error instanceof Deadlocked)) throw error;
-  if (format === 'json')
-    printJson({ name: id.name, namespace: id.namespace, result: 'refused', findings: refusalJson(error) });
-  else printLines([...refusalLines(error, coloursFor(process.stdout)), 'Nothing was changed.']);
+  if (!(error instanceof Deadlocked || error instanceof Rejected)) throw error;
+  const colours = coloursFor(process.stdout);
+  const [findings, lines] =
+    error instanceof Deadlocked
+      ? [refusalJson(error), refusalLines(error, colours)]
+      : [rejectionJson(error.changes), rejectionLines(error.changes, colours)];
+  if (format === 'json') printJson({ name: id.name, namespace: id.namespace, result: 'refused', findings });
+  else printLines([...lines, 'Nothing was changed.']);
   return 1;
 }
 

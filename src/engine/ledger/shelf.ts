@@ -74,12 +74,17 @@ export class Shelf {
     }
   }
 
+  /** The metadata of all its Secrets. */
+  async list(): Promise<LiveObject[]> {
+    const collection = { type: SECRETS, namespace: this.#id.namespace, labels: { [LEDGER_LABEL]: labelOf(this.#id) } };
+    return (await this.#requests.send(({ cluster }) => cluster.list(collection, { metadataOnly: true }))).items;
+  }
+
   /** Deletes every Secret but those of the given parts. */
   async sweep(parts: readonly string[]): Promise<void> {
     const kept = new Set(parts.map((part) => ledgerName(this.#id, part)));
-    const collection = { type: SECRETS, namespace: this.#id.namespace, labels: { [LEDGER_LABEL]: labelOf(this.#id) } };
-    const { items } = await this.#requests.send(({ cluster }) => cluster.list(collection, { metadataOnly: true }));
-    const doomed = items.filter(({ metadata }) => !kept.has(metadata.name));
+    const collection = { type: SECRETS, namespace: this.#id.namespace };
+    const doomed = (await this.list()).filter(({ metadata }) => !kept.has(metadata.name));
     await Promise.all(
       doomed.map(({ metadata: { name, uid } }) =>
         this.#requests.send(({ cluster }) => cluster.delete({ ...collection, name }, { uid })),

@@ -1,0 +1,26 @@
+import { readLedger } from '../../engine/ledger/read.ts';
+import { Requests } from '../../engine/requests.ts';
+import { table } from '../../report/terminal.ts';
+import type { StackFlags } from '../define-stack.ts';
+import { printJson, printLines } from '../output.ts';
+import { noSuchStack } from '../stack/find.ts';
+import { atSite } from '../stack/site.ts';
+
+export function run(name: string, flags: StackFlags): Promise<number> {
+  return atSite(flags, async (site, namespace) => {
+    const ledger = await readLedger(new Requests(site), { namespace, name });
+    if (!ledger) throw noSuchStack({ namespace, name });
+    const revisions = ledger.head.revisions.map(
+      ({ number, created, operation, repeats, outcome, objects, message }) => {
+        return { revision: number, created, operation, repeats, outcome, objects, message };
+      },
+    );
+    const rows = revisions.map(({ revision, created, operation, repeats, outcome, objects, message = '' }) => [
+      ...[String(revision), created.replace(/\.\d+/, ''), repeats ? `${operation} to ${repeats}` : operation],
+      ...[outcome, String(objects), message],
+    ]);
+    if (flags.format === 'json') printJson({ name, namespace, revisions });
+    else printLines(table([['REVISION', 'CREATED', 'OPERATION', 'OUTCOME', 'OBJECTS', 'MESSAGE'], ...rows]));
+    return 0;
+  });
+}

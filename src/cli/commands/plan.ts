@@ -1,0 +1,37 @@
+import { planStack, rejectionsIn, type Preview } from '../../engine/preview/preview.ts';
+import { previewJson, previewLines } from '../../report/diff-preview.ts';
+import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
+import { warningLines } from '../../report/run.ts';
+import { coloursFor } from '../../report/terminal.ts';
+import type { ChangeFlags, StackFlags } from '../define-stack.ts';
+import { printJson, printLines } from '../output.ts';
+import { printRefusal } from '../stack/conduct.ts';
+import { requestFor } from '../stack/request.ts';
+import { atSite } from '../stack/site.ts';
+
+const CHANGES_PENDING = 3;
+
+type Flags = StackFlags & ChangeFlags & { readonly exitCode?: boolean };
+
+export function run(name: string, flags: Flags): Promise<number> {
+  return atSite(flags, async (site, namespace) => {
+    const { request } = await requestFor(site, { namespace, name }, flags);
+    return planStack(site, request, flags).then(
+      (preview) => printPreview(preview, flags),
+      (error) => printRefusal(error, request.id, flags),
+    );
+  });
+}
+
+function printPreview(preview: Preview, { format, exitCode }: Flags): number {
+  const rejected = rejectionsIn(preview);
+  const result = rejected.length > 0 ? 'refused' : preview.steps.length > 0 ? 'changes' : 'unchanged';
+  const colours = coloursFor(process.stdout);
+  if (format === 'json') printJson({ ...previewJson(preview), result, findings: rejectionJson(rejected) });
+  else {
+    for (const warning of preview.prepared.warnings)
+      console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
+    printLines([...previewLines(preview, colours), ...rejectionLines(rejected, colours)]);
+  }
+  return result === 'refused' ? 1 : result === 'changes' && exitCode ? CHANGES_PENDING : 0;
+}

@@ -1,0 +1,37 @@
+import { rollbackRequest } from '../../engine/history.ts';
+import { applyStack } from '../../engine/operations.ts';
+import type { Prepared } from '../../engine/prepare/prepared.ts';
+import { previewOf, throwIfRejected } from '../../engine/preview/preview.ts';
+import { Requests } from '../../engine/requests.ts';
+import { previewLines } from '../../report/diff-preview.ts';
+import { warningLines } from '../../report/run.ts';
+import { coloursFor } from '../../report/terminal.ts';
+import type { PruningFlags, RunFlags } from '../define-stack.ts';
+import { conduct, printOutcome, printRefusal } from '../stack/conduct.ts';
+import { confirm } from '../stack/consent.ts';
+import { noSuchStack } from '../stack/find.ts';
+import { atSite } from '../stack/site.ts';
+
+export function run(name: string, revision: number | undefined, flags: RunFlags & PruningFlags): Promise<number> {
+  return atSite(flags, async (site, namespace) => {
+    const id = { namespace, name };
+    const earlier = await rollbackRequest(site, id, revision);
+    if (!earlier) throw noSuchStack(id);
+    const request = { ...earlier, allowDelete: flags.allowDelete };
+    const colours = coloursFor(process.stderr);
+    const approve = async (prepared: Prepared, signal?: AbortSignal): Promise<void> => {
+      const preview = await previewOf(new Requests(site, { signal }), prepared, flags);
+      const warnings = prepared.warnings.flatMap((warning) => warningLines(warning, colours));
+      console.error([...warnings, ...previewLines(preview, colours)].join('\n'));
+      throwIfRejected(preview);
+      if (!flags.yes && preview.steps.length > 0)
+        await confirm(`This takes ${name} back to revision ${request.repeats}`);
+    };
+    return conduct(flags, (options) =>
+      applyStack(site, request, { ...options, approve: (prepared) => approve(prepared, options.signal) }),
+    ).then(
+      (outcome) => printOutcome(outcome, flags),
+      (error) => printRefusal(error, id, flags),
+    );
+  });
+}

@@ -1,0 +1,67 @@
+import { stands } from '../../deployers/plan/life.ts';
+import type { EventId } from '../../model/graph.ts';
+import { Progress } from '../../prove/progress.ts';
+import { readLedger } from '../ledger/read.ts';
+import { refuseOthers } from '../operations.ts';
+import { prepareApply, type ApplyRequest } from '../prepare/prepare-apply.ts';
+import type { Prepared } from '../prepare/prepared.ts';
+import { Requests } from '../requests.ts';
+import type { Site } from '../site.ts';
+import { changesOf, type Change, type PreviewOptions } from './changes.ts';
+
+/** What a run would do, and in what order. */
+export interface Preview {
+  readonly prepared: Prepared;
+  /** Each change waits for something in the step before its own. */
+  readonly steps: readonly (readonly Change[])[];
+}
+
+/** Changes that the server is sure to refuse. */
+export class Rejected extends Error {
+  readonly changes: readonly Change[];
+
+  constructor(changes: readonly Change[]) {
+    super('The server would refuse this change, so nothing was changed.');
+    this.changes = changes;
+  }
+}
+
+/** All that `applyStack` would do. It writes nothing. */
+export async function planStack(site: Site, request: ApplyRequest, options: PreviewOptions): Promise<Preview> {
+  const requests = new Requests(site);
+  const ledger = await readLedger(requests, request.id);
+  refuseOthers(request.id, ledger?.head, 'cli');
+  return previewOf(requests, await prepareApply(requests, request, ledger), options);
+}
+
+export async function previewOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Preview> {
+  return { prepared, steps: inSteps(prepared, await changesOf(requests, prepared, options)) };
+}
+
+export function rejectionsIn({ steps }: Preview): Change[] {
+  return steps.flat().filter(({ rejection }) => rejection !== undefined);
+}
+
+export function throwIfRejected(preview: Preview): void {
+  const rejected = rejectionsIn(preview);
+  if (rejected.length > 0) throw new Rejected(rejected);
+}
+
+/** Walks the graph as if every change took one turn, and nothing else took any. */
+function inSteps({ layout }: Prepared, changes: readonly Change[]): Change[][] {
+  const eventOf = ({ life }: Change): EventId => (stands(life) ? life.removal!.deleting : life.applied);
+  const byEvent = new Map(changes.map((change) => [eventOf(change), change]));
+  const progress = new Progress(layout.network);
+  const steps: Change[][] = [];
+  for (let due = progress.dueEvents(); due.length > 0;) {
+    const step: EventId[] = [];
+    for (const event of due) {
+      if (byEvent.has(event)) step.push(event);
+      else progress.fire(event, due);
+    }
+    due = [];
+    for (const event of step.sort((a, b) => a - b)) progress.fire(event, due);
+    if (step.length > 0) steps.push(step.map((event) => byEvent.get(event)!));
+  }
+  return steps;
+}

@@ -1,0 +1,79 @@
+import { structuredPatch } from 'diff';
+import { dump } from 'js-yaml';
+import type { Masker } from '../engine/masker.ts';
+import { MASK } from '../engine/secrecy.ts';
+import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject } from '../model/json.ts';
+import { counterpartOf } from '../model/list-items.ts';
+
+const CONTEXT = 3;
+/** Finding the shortest diff takes time by the square of this. Past it, all lines count as changed. */
+const MOST_EDITS = 2000;
+
+export interface Versions {
+  readonly before?: JsonObject;
+  readonly after?: JsonObject;
+}
+
+/** A unified diff of two versions of an object, as YAML. A masked value that changes still shows as a change. */
+export function diffOf({ before, after }: Versions, isSecret: boolean, mask: Masker): string[] {
+  const [old, next] = [
+    { own: before, other: after, side: 'before' },
+    { own: after, other: before, side: 'after' },
+  ].map(({ own, other, side }) => {
+    if (!own) return '';
+    const shown = masked(own, other, side, mask) as JsonObject;
+    for (const field of isSecret ? ['data', 'stringData'] : []) {
+      if (own[field] !== undefined) shown[field] = hidden(own[field], other?.[field], side);
+    }
+    return dump(shown, { sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
+  }) as [string, string];
+  const options = { context: CONTEXT, maxEditLength: MOST_EDITS };
+  const patch = old && next ? structuredPatch('', '', old, next, undefined, undefined, options) : undefined;
+  const hunks = patch?.hunks ?? [wholesale(old, next)];
+  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) =>
+    lines.length > 0 ? [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, ...lines] : [],
+  );
+}
+
+function wholesale(old: string, next: string): ReturnType<typeof structuredPatch>['hunks'][number] {
+  const signed = (text: string, sign: string): string[] =>
+    text
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => sign + line);
+  const [removed, added] = old === next ? [[], []] : [signed(old, '-'), signed(next, '+')];
+  const [oldLines, newLines] = [removed.length, added.length];
+  return {
+    oldStart: Math.min(oldLines, 1),
+    oldLines,
+    newStart: Math.min(newLines, 1),
+    newLines,
+    lines: [...removed, ...added],
+  };
+}
+
+function masked(value: Json | undefined, other: Json | undefined, side: string, mask: Masker): Json | undefined {
+  if (typeof value === 'bigint') return value.toString();
+  if (typeof value === 'string') {
+    const shown = mask(value);
+    const hidesChange = shown !== value && typeof other === 'string' && other !== value && mask(other) === shown;
+    return hidesChange ? shown.replaceAll(MASK, `${MASK} (${side})`) : shown;
+  }
+  if (Array.isArray(value)) {
+    const others = Array.isArray(other) ? other : [];
+    return value.map((item, place) => masked(item, counterpartOf(item, place, others), side, mask)!);
+  }
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, it]) => [key, masked(it, valueAt(other, key), side, mask)]),
+  );
+}
+
+function hidden(values: Json, others: Json | undefined, side: string): Json {
+  if (!isRecord(values)) return MASK;
+  const shown = Object.entries(values).map(([key, value]) => {
+    const other = valueAt(recordAt(others), key);
+    return [key, other === undefined || toJsonText(other) === toJsonText(value) ? MASK : `${MASK} (${side})`];
+  });
+  return Object.fromEntries(shown) as JsonObject;
+}
