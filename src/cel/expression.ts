@@ -2,6 +2,7 @@ import { Environment, type ASTNode } from '@marcbachmann/cel-js';
 import { cached } from '../model/collections.ts';
 import { isRecord, type Json } from '../model/json.ts';
 import { messageOf } from '../model/problem.ts';
+import { meter, withinBudget } from './budget.ts';
 import { LINEAR_MATCHES, withExtensions } from './functions.ts';
 
 const LONGEST_SOURCE = 10_000;
@@ -28,7 +29,7 @@ export function compile(source: string, variables: readonly string[]): Expressio
       evaluate(bindings) {
         try {
           const context = Object.fromEntries(variables.map((name) => [name, toCel(bindings[name])]));
-          return { value: program(context) as unknown };
+          return { value: withinBudget(() => program(context) as unknown) };
         } catch (error) {
           return { error: summaryOf(error) };
         }
@@ -60,6 +61,7 @@ function parse(source: string, variables: readonly string[]): ReturnType<Environ
     boundWork(program.ast, 0);
     const { error } = program.check();
     if (error) throw error;
+    meter(program.ast);
     return program;
   } catch (error) {
     throw new ExpressionError(summaryOf(error));

@@ -1,6 +1,7 @@
 import type { Environment } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
 import { parseQuantity } from '../model/quantity.ts';
+import { spend } from './budget.ts';
 
 /** The library's own `matches` backtracks, so calls of it are turned into calls of this. */
 export const LINEAR_MATCHES = 'matchesInLinearTime';
@@ -14,9 +15,11 @@ export function withExtensions(environment: Environment): Environment {
   return environment
     .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches)
     .registerFunction('matches(string, string): bool', matches)
-    .registerFunction('string.replace(string, string): string', (text: string, old: string, fresh: string) =>
-      text.split(old).join(fresh),
-    )
+    .registerFunction('string.replace(string, string): string', (text: string, old: string, fresh: string) => {
+      const parts = text.split(old);
+      spend(parts.length * fresh.length);
+      return parts.join(fresh);
+    })
     .registerFunction('string.charAt(int): string', (text: string, index: bigint) => [...text][Number(index)] ?? '')
     .registerFunction('list.slice(int, int): list', (list: unknown[], from: bigint, to: bigint) =>
       list.slice(Number(from), Number(to)),

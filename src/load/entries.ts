@@ -85,7 +85,7 @@ async function readTree(
   const { namespace, follow } = reading.options;
   const content = isPart(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, reading);
   const site = {
-    reading,
+    reading: follow || !reading.options.live ? reading : reading.offline(),
     namespace,
     surroundings,
     start: startOf(candidate.path, reading),
@@ -98,9 +98,8 @@ async function readTree(
   const claims = filesOf(follow ? all : all.filter((branch) => branch !== holder));
   for (const file of content.files) claims.add(file);
   const tree = { ...candidate, ...content, branches: follow ? all : [], claims, holdsItself: false };
-  return follow && holder?.source
-    ? { ...tree, manifests: [holder.owner], branches: [holder], holdsItself: true }
-    : tree;
+  const isReadAgain = holder && allBranches([holder]).some(({ source }) => source?.files.includes(candidate.marker));
+  return follow && isReadAgain ? { ...tree, manifests: [holder.owner], branches: [holder], holdsItself: true } : tree;
 }
 
 function startOf(path: string, reading: Reading): string {

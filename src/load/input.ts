@@ -58,7 +58,7 @@ export async function loadInputs(options: LoadOptions, download?: Circumstances[
 }
 
 /** As `loadInputs`, from another revision: a git ref, a folder or a file. Today's tideway.yaml holds for both. */
-export function loadInputsAt(ref: string, options: LoadOptions): Promise<Input[]> {
+export async function loadInputsAt(ref: string, options: LoadOptions): Promise<Input[]> {
   const base = baseOf(options);
   const paths = options.paths.filter((path) => path !== STANDARD_INPUT).map((path) => resolve(base, path));
   if (paths.length < options.paths.length && !kindOfPath(resolve(base, ref))) {

@@ -27,8 +27,8 @@ export class Reading {
   /** The folder that relative paths start from. */
   readonly base: string;
   readonly #settingFiles: ReadonlySet<string>;
-  readonly #files = new Map<string, Content>();
-  readonly #paths = new Map<string, string>();
+  #files = new Map<string, Content>();
+  #paths = new Map<string, string>();
   readonly #results = new Map<string, Promise<unknown>>();
 
   constructor(options: LoadOptions, config: Config, circumstances: Circumstances = {}) {
@@ -38,6 +38,13 @@ export class Reading {
     this.base = baseOf(options);
     const named = [...(options.rules ?? []), ...(options.values ?? [])];
     this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
+  }
+
+  /** The same run, with no cluster and no network. */
+  offline(): Reading {
+    const other = new Reading({ ...this.options, live: undefined }, this.config, { mirror: this.circumstances.mirror });
+    [other.#files, other.#paths] = [this.#files, this.#paths];
+    return other;
   }
 
   /** Does a piece of work once in this run, however many sources ask for it. */

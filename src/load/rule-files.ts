@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { throwIfAny } from '../model/problem.ts';
 import type { Rule } from '../needs/rule.ts';
@@ -28,21 +27,21 @@ export function withPaths(config: Config, change: (path: string) => string): Con
   };
 }
 
+/** The rule files as JSON. The bundler defines it. */
+declare const COMPILED_RULES: string | undefined;
+
 let shipped: readonly Rule[] | undefined;
 
 /** What Tideway knows of particular operators. */
 export function shippedRules(): readonly Rule[] {
-  if (shipped) return shipped;
+  return (shipped ??= typeof COMPILED_RULES === 'string' ? (JSON.parse(COMPILED_RULES) as Rule[]) : readShippedRules());
+}
+
+function readShippedRules(): Rule[] {
   const remarks = new Remarks();
-  const rules = filesUnder(join(packageRoot(), 'rules'), remarks).flatMap(
+  const rules = filesUnder(fileURLToPath(new URL('../../rules', import.meta.url)), remarks).flatMap(
     (path) => parseConfig(readText(path, remarks) ?? '', `rules/${basename(path)}`, remarks).rules,
   );
   throwIfAny(remarks.problems);
-  return (shipped = rules.map((rule) => ({ ...rule, source: 'shipped' })));
-}
-
-/** This file runs from src/load/ in tests, and from dist/ when bundled. */
-function packageRoot(): string {
-  const parent = dirname(dirname(fileURLToPath(import.meta.url)));
-  return existsSync(join(parent, 'package.json')) ? parent : dirname(parent);
+  return rules.map((rule) => ({ ...rule, source: 'shipped' }));
 }

@@ -32,6 +32,13 @@ export function livesDeclaredBy(plan: Plan, object: KubeObject): readonly Life[]
     : lives.filter((life) => life.object === object || stands(life));
 }
 
+/** What a HelmRelease installed works on until the uninstall reaches it, some time after the request. */
+function endOfService(plan: Plan, deleting: EventId): EventId {
+  const { object } = plan.events[deleting]!;
+  if (object?.type !== 'HelmRelease.helm.toolkit.fluxcd.io') return deleting;
+  return plan.livesOf(object).find(({ removal }) => removal?.deleting === deleting)?.removal?.gone ?? deleting;
+}
+
 class Linker {
   readonly #plan: Plan;
   readonly #steering: boolean;
@@ -125,7 +132,8 @@ class Linker {
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
     for (const { closedBy, unless } of lapsesOf(plan, { ...need, count }, kept)) {
       const doubtful = need.doubt !== undefined;
-      plan.windows.push({ event, closedBy, unless: [...unless, ...released], reason, unmet, doubtful });
+      const end = this.#steering ? closedBy : endOfService(plan, closedBy);
+      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubtful });
     }
   }
 

@@ -90,10 +90,10 @@ async function fetchCommit(folder: string, url: string, revision: string): Promi
   try {
     await run('fetch', '--quiet', '--depth=1', '--', url, ref);
     ref = 'FETCH_HEAD';
-  } catch (error) {
-    // A server gives no commit by a short name, and some give none by its full name.
-    if (!COMMIT.test(ref)) throw error;
-    await run('fetch', '--quiet', '--tags', '--', url, '+refs/heads/*:refs/heads/*');
+  } catch {
+    // A server gives no commit by a short name, some give none by its full name, and a static one no shallow history.
+    await run('fetch', '--quiet', '--tags', '--', url, COMMIT.test(ref) ? '+refs/heads/*:refs/heads/*' : ref);
+    if (!COMMIT.test(ref)) ref = 'FETCH_HEAD';
   }
   const commit = await commitOf(store, ref);
   if (!commit) throw new Error('the repository has no such revision');
