@@ -11,7 +11,7 @@ const layers = {
   prove: ['model'],
   deployers: ['model', 'needs', 'prove'],
   load: ['model', 'cel', 'needs'],
-  check: ['model', 'needs', 'prove', 'deployers'],
+  check: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers'],
   cluster: ['model'],
   diagnose: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster'],
   engine: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'diagnose'],

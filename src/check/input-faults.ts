@@ -1,3 +1,4 @@
+import { enoProblems } from '../cel/eno-problems.ts';
 import { hookTypesOf } from '../deployers/argocd/marks.ts';
 import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
 import { markProblems, ownMarkProblems } from '../deployers/own/mark-problems.ts';
@@ -6,6 +7,7 @@ import type { Note } from '../model/need.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
+import { expressionProblems } from '../readiness/policy.ts';
 
 /** The prefixes of the annotations that each tool reads. */
 const MARKS: Partial<Record<DeployerName, RegExp>> = {
@@ -15,7 +17,7 @@ const MARKS: Partial<Record<DeployerName, RegExp>> = {
   eno: /^eno\.azure\.io\//,
 };
 /** These refuse the whole input for a mark that they cannot read. */
-const STRICT_WITH_MARKS: readonly DeployerName[] = ['tideway', 'kapp'];
+const STRICT_WITH_MARKS: readonly DeployerName[] = ['tideway', 'kapp', 'eno'];
 /** These refuse two manifests of one object. The others let one of them win. */
 const STRICT_WITH_TWINS: readonly DeployerName[] = ['tideway', 'kapp'];
 
@@ -39,6 +41,8 @@ export function inputFaults(root: Stack): { problems: Problem[]; warnings: Note[
     for (const object of stack.objects) {
       problems.push(...fieldProblems(object));
       if (deployer !== 'tideway') problems.push(...ownMarkProblems(object));
+      if (deployer === 'tideway' || deployer === 'eno')
+        problems.push(...enoProblems(object), ...expressionProblems(object));
       const marks = deployer === 'tideway' ? /^/ : MARKS[deployer];
       for (const problem of marks ? markProblems(object, isDeclared) : []) {
         if (marks!.test(problem.message))

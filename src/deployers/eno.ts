@@ -1,3 +1,5 @@
+import { DELETION_STRATEGY, DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
+import { isPatch, patchedKindOf } from '../model/eno/patch.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Deployer } from './deployer.ts';
 import { parseInteger } from './helm/marks.ts';
@@ -5,7 +7,6 @@ import { ascending, Sequence } from './plan/sequence.ts';
 
 export const READINESS_GROUP = 'eno.azure.io/readiness-group';
 export const DELETION_GROUP = 'eno.azure.io/deletion-group';
-export const DELETION_STRATEGY = 'eno.azure.io/deletion-strategy';
 
 /** Eno applies these first and deletes them last, unless they say otherwise. */
 const FOUNDATIONS = new Set(
@@ -23,12 +24,16 @@ export const DELETION_STEPS = {
   annotations: [DELETION_GROUP],
 };
 
-export function readinessGroupOf({ annotations, kind }: KubeObject): number {
-  return parseInteger(annotations[READINESS_GROUP]) ?? (FOUNDATIONS.has(kind) ? -100 : 0);
+export function readinessGroupOf(object: KubeObject): number {
+  return parseInteger(object.annotations[READINESS_GROUP]) ?? (isFoundation(object) ? -100 : 0);
 }
 
-export function deletionGroupOf({ annotations, kind }: KubeObject): number | undefined {
-  return parseInteger(annotations[DELETION_GROUP]) ?? (FOUNDATIONS.has(kind) ? 100 : undefined);
+export function deletionGroupOf(object: KubeObject): number | undefined {
+  return parseInteger(object.annotations[DELETION_GROUP]) ?? (isFoundation(object) ? 100 : undefined);
+}
+
+function isFoundation(object: KubeObject): boolean {
+  return FOUNDATIONS.has((isPatch(object) ? patchedKindOf(object) : object).kind);
 }
 
 export function strategyOf({ annotations }: Pick<KubeObject, 'annotations'>): string | undefined {
@@ -39,8 +44,8 @@ export function hasReadinessCheck({ annotations }: KubeObject): boolean {
   return Object.keys(annotations).some((key) => /^eno\.azure\.io\/readiness(-|$)/.test(key) && key !== READINESS_GROUP);
 }
 
-function isReconciled({ annotations, type }: KubeObject): boolean {
-  return annotations['eno.azure.io/disable-reconciliation'] !== 'true' && type !== 'Patch.eno.azure.io';
+function isReconciled(object: KubeObject): boolean {
+  return !isOn(object, DISABLE_RECONCILIATION) && !isPatch(object);
 }
 
 export const eno: Deployer = {

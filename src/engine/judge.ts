@@ -1,6 +1,7 @@
 import { hasStatus } from '../cluster/port.ts';
 import { isHook } from '../deployers/own/hook-marks.ts';
 import { cached } from '../model/collections.ts';
+import { isPatch } from '../model/eno/patch.ts';
 import type { LiveObject } from '../model/live-object.ts';
 import type { KubeObject } from '../model/object.ts';
 import { CRD } from '../model/stack.ts';
@@ -36,6 +37,7 @@ export function isInstantUnder(knowledge: Knowledge): Judge['isInstant'] {
   return (object) => {
     const { readyWhen, failedWhen } = checksOf(object, knowledge);
     if (readyWhen.length + failedWhen.length > 0) return false;
+    if (isPatch(object)) return true;
     // A claim that binds only for a pod, where none starts now, is as ready as it will get.
     if (knowledge.idleClaims.has(object)) return true;
     return !(isCustom(object) || object.type === 'Pod' || BUILT_IN_RULES.has(object.type));

@@ -8,13 +8,15 @@ import { clusterFor, type Site } from './site.ts';
 
 const IN_FLIGHT = 32;
 /** About three seconds: enough for a hiccup, and quick to say that a cluster is not there. */
-const BRIEF_ATTEMPTS = 7;
+export const BRIEF_ATTEMPTS = 7;
 
 export interface Sending {
   /** Whose cluster the request goes to. By default it goes to the ledger's. */
   readonly about?: Pick<KubeObject, 'cluster'>;
   readonly isWorthRetrying?: (error: unknown) => boolean;
   readonly onRetry?: (error: ApiError) => void;
+  /** Give up soon, even in a patient run. */
+  readonly brief?: boolean;
 }
 
 export interface Terms {
@@ -59,7 +61,7 @@ export class Requests {
     return retrying(() => this.#limit(attempt), {
       clock: this.site.clock,
       signal,
-      attempts: patient ? Infinity : BRIEF_ATTEMPTS,
+      attempts: patient && !sending.brief ? Infinity : BRIEF_ATTEMPTS,
       isWorthRetrying: sending.isWorthRetrying ?? isTransient,
       onRetry: sending.onRetry,
     });

@@ -1,4 +1,5 @@
 import { builtInType } from './built-in-types.ts';
+import { isPatch, patchedKindOf } from './eno/patch.ts';
 import { textAt } from './json.ts';
 import { keyOf, typeOf, type KubeObject, type Manifest } from './object.ts';
 
@@ -62,9 +63,11 @@ export interface Destination {
 export function place(manifest: Manifest, destination: Destination, scopes: Scopes): KubeObject {
   const { group, version, kind, name, labels, annotations, body, origin, template, lineOf } = manifest;
   const { cluster } = destination;
-  const namespaced = scopes(manifest);
+  const patched = isPatch(manifest) ? patchedKindOf(manifest) : undefined;
+  const namespaced = scopes(patched ?? manifest);
   const namespace = namespaced === false ? '' : manifest.namespace || (namespaced ? destination.namespace : '');
-  const key = keyOf({ cluster, group, kind, namespace, name });
+  // Patches of a Service and of a Deployment may share a name.
+  const key = keyOf({ cluster, group, kind: patched ? `${kind}:${typeOf(patched)}` : kind, namespace, name });
   const type = typeOf(manifest);
   const home = namespace || destination.namespace;
   return {

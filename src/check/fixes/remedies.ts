@@ -1,10 +1,10 @@
 import { ARGO_OPTIONS } from '../../deployers/argocd/marks.ts';
-import { DELETION_STRATEGY } from '../../deployers/eno.ts';
 import { KUSTOMIZATION } from '../../deployers/flux/depends-on.ts';
 import { FLUX_PRUNE } from '../../deployers/flux/flux.ts';
 import { HELM_KEEP } from '../../deployers/helm/marks.ts';
 import { KAPP_DELETE_STRATEGY } from '../../deployers/kapp/kapp.ts';
 import { KEEP } from '../../deployers/own/keep-marks.ts';
+import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { CRD, place, type DeployerName, type Stack } from '../../model/stack.ts';
 import { annotate, enlist, setting, type Edit } from './edit.ts';

@@ -1,14 +1,8 @@
 import { ARGO_WAVE, waveOf } from '../../deployers/argocd/marks.ts';
-import {
-  DELETION_GROUP,
-  DELETION_STRATEGY,
-  deletionGroupOf,
-  READINESS_GROUP,
-  readinessGroupOf,
-  strategyOf,
-} from '../../deployers/eno.ts';
+import { DELETION_GROUP, deletionGroupOf, READINESS_GROUP, readinessGroupOf, strategyOf } from '../../deployers/eno.ts';
 import { HELM_HOOK, HELM_WEIGHT, weightOf } from '../../deployers/helm/marks.ts';
 import { CHANGE_GROUP, CHANGE_RULE } from '../../deployers/kapp/rules.ts';
+import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/chain.ts';

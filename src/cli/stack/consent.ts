@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline/promises';
+import { deletedByPatches } from '../../engine/eno/patcher.ts';
 import { deletionsOf, type Prepared } from '../../engine/prepare/prepared.ts';
 import { fullNameOf } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
@@ -15,7 +16,7 @@ export function consentGiver({ yes }: { readonly yes?: boolean }): (prepared: Pr
     const warnings = hasWarned ? [] : prepared.warnings;
     for (const warning of warnings) console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
     hasWarned = true;
-    const doomed = deletionsOf(prepared).filter(({ key }) => !allowed.has(key));
+    const doomed = [...deletionsOf(prepared), ...deletedByPatches(prepared)].filter(({ key }) => !allowed.has(key));
     if (yes || doomed.length === 0) return;
     const names = doomed.slice(0, NAMES_SHOWN).map((object) => plain(fullNameOf(object)));
     if (doomed.length > NAMES_SHOWN) names.push(`and ${doomed.length - NAMES_SHOWN} more`);

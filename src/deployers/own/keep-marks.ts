@@ -1,3 +1,4 @@
+import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
 import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
 import { ARGO_OPTIONS } from '../argocd/marks.ts';
 import { strategyOf } from '../eno.ts';
@@ -27,6 +28,7 @@ export function keepMarkOf(
   const { annotations = {}, labels = {} } = metadata;
   const found = ALWAYS.find(([key, value]) => (annotations[key] ?? labels[key])?.trim().toLowerCase() === value);
   if (found) return found.join(': ');
+  if (isOn({ annotations }, DISABLE_RECONCILIATION)) return `${DISABLE_RECONCILIATION}: true`;
   const option = cause === 'prune' ? 'Prune=false' : 'Delete=false';
   if (annotationList({ annotations }, ARGO_OPTIONS).includes(option)) return option;
   if (cause === 'prune') return undefined;

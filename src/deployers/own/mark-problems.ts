@@ -3,7 +3,7 @@ import { problemAt, type Problem } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
 import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, DELETE_TYPES, POLICIES, SYNC_TYPES } from '../argocd/marks.ts';
-import { DELETION_GROUP, DELETION_STRATEGY, READINESS_GROUP } from '../eno.ts';
+import { DELETION_GROUP, READINESS_GROUP } from '../eno.ts';
 import { HELM_EVENTS, HELM_HOOK, HELM_POLICIES, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/marks.ts';
 import { ruleProblems } from '../kapp/rules.ts';
 import { dependenciesOf, DEPENDS_ON, DEPENDS_ON_SYNTAX } from './depends-on.ts';
@@ -26,7 +26,6 @@ const CHOICES = new Map<string, readonly string[]>([
   [ARGO_POLICY, POLICIES],
   [HELM_HOOK, [...HELM_EVENTS, 'test-failure', 'crd-install']],
   [HELM_POLICY, HELM_POLICIES],
-  [DELETION_STRATEGY, ['orphan', 'Orphan', 'foreground', 'Foreground', 'background', 'Background']],
 ]);
 
 /** Annotations that cannot be obeyed. Other tools pass over most of these in silence, and then deploy in another order. */

@@ -13,6 +13,7 @@ import { linkNeeds } from '../plan/link-needs.ts';
 import { Plan, type Scene } from '../plan/plan.ts';
 import { BringUp } from './bring-up.ts';
 import type { Course } from './course.ts';
+import { linkPatches } from './patch-order.ts';
 import { linkStatedOrder } from './stated-order.ts';
 import { AFTER_ROLLOUT, linkHolders, steeringNeeds } from './steering.ts';
 import { MIRRORED, TakeDown } from './take-down.ts';
@@ -42,6 +43,7 @@ export function planOwn(root: Stack, scene: Scene, course: Course): OwnPlan {
     rollOut(plan, root, course, takeDown, home);
   }
   linkStatedOrder(plan);
+  linkPatches(plan);
   linkNeeds(plan, steeringNeeds(scene.knowledge), true);
   linkGuards(plan, true);
   linkHolders(plan, home);

@@ -1,14 +1,14 @@
+import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import { HOOK_RUN, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
 import type { StackId } from '../site.ts';
 
 /** A manifest that was saved from a cluster has these. */
-const SERVER_FIELDS = new Set(
+export const SERVER_FIELDS = new Set(
   `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink
   generateName`.split(/\s+/),
 );
-const ENO_PREFIX = 'eno.azure.io/';
 
 export type Body = JsonObject & { metadata: JsonObject };
 

@@ -3,6 +3,8 @@ import { stands, START, type Life } from '../../deployers/plan/life.ts';
 import type { Plan } from '../../deployers/plan/plan.ts';
 import type { EventId } from '../../model/graph.ts';
 import { messageOf } from '../../model/problem.ts';
+import { EnoWriter } from '../eno/eno-writer.ts';
+import { pruneFailingOpen } from '../eno/fail-open.ts';
 import { Failure } from '../events.ts';
 import { fingerprintOf } from '../marks.ts';
 import { isHome } from '../prepare/lay-out.ts';
@@ -13,7 +15,6 @@ import { trackArrival, type Arrival } from './arrival.ts';
 import { Remover, type Deletion } from './remover.ts';
 import { isTask, runOf, withRun } from './runs.ts';
 import type { Scene } from './scene.ts';
-import { Writer } from './writer.ts';
 
 /** The life to which each event of a plan belongs. */
 export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
@@ -33,7 +34,7 @@ export class Performer {
   readonly #walk: Walk;
   readonly #lives: ReadonlyMap<EventId, Life>;
   readonly #remover: Remover;
-  readonly #writer: Writer;
+  readonly #writer: EnoWriter;
   readonly #arrivals = new Map<Life, Arrival>();
   readonly #deletions = new Map<Life, Deletion>();
   readonly #beforeHomeGoes: () => Promise<void>;
@@ -44,7 +45,7 @@ export class Performer {
     this.#walk = walk;
     this.#lives = livesByEvent(plan);
     this.#remover = new Remover(scene);
-    this.#writer = new Writer(scene, this.#remover);
+    this.#writer = new EnoWriter(scene, this.#remover);
     this.#beforeHomeGoes = beforeHomeGoes;
   }
 
@@ -75,7 +76,8 @@ export class Performer {
     const written = scene.entryOf(life).virtual ? undefined : await this.#writer.write(life, run);
     const isRewritten = written !== undefined && !written.wasUnchanged;
     const ready = life.ready === undefined ? (scene.stateOf(life).ready ?? scene.now()) : undefined;
-    const fingerprint = written && !life.hook ? fingerprintOf(bodyDigestOf(object), written.live) : undefined;
+    const fingerprint =
+      written && !life.hook ? (written.fingerprint ?? fingerprintOf(bodyDigestOf(object), written.live)) : undefined;
     scene.record(life, { reconciled: true, fingerprint, ...((isRewritten || ready) && { ready }) });
     if (!scene.entryOf(life).virtual) scene.report(isRewritten ? 'applied' : 'unchanged', object);
     if (!written || life.ready === undefined) return;
@@ -127,7 +129,9 @@ export class Performer {
     // Once its stage is over, a hook that was cleaned up must not come back in a resumed run.
     if (life.hook && !isTask(life)) scene.record(life, this.#withRun(life, 'done'));
     const isVirtual = scene.entryOf(life).virtual;
-    const deletion = isVirtual ? ({ result: 'absent' } as const) : await this.#remover.begin(life, lastAct);
+    const deletion = isVirtual
+      ? ({ result: 'absent' } as const)
+      : await this.#remover.begin(life, lastAct).catch((error) => pruneFailingOpen(scene, object, error));
     this.#deletions.set(life, deletion);
     if (deletion.result === 'lingering') scene.report('deleting', object);
     if (deletion.result === 'foreign') scene.report('kept', object, "it no longer bears this stack's mark");

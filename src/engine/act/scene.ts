@@ -1,4 +1,5 @@
 import type { Life } from '../../deployers/plan/life.ts';
+import { failsOpen } from '../../model/eno/annotations.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { RunEvent } from '../events.ts';
 import type { Judge } from '../judge.ts';
@@ -76,6 +77,7 @@ export class Scene {
 
   /** For requests about an object, so that a refusal that is being retried shows as what it waits for. */
   about(object: KubeObject): Sending {
-    return { about: object, onRetry: ({ message }) => this.waiting(object, message) };
+    const brief = failsOpen(object) && this.tools.prepared.operation !== 'delete';
+    return { about: object, brief, onRetry: ({ message }) => this.waiting(object, message) };
   }
 }

@@ -4,6 +4,7 @@ import { hasPolicy } from '../../deployers/own/hook-marks.ts';
 import { RECREATE } from '../../deployers/own/release-marks.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import { sleep } from '../../model/clock.ts';
+import { failsOpen } from '../../model/eno/annotations.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { assess } from '../../readiness/assess.ts';
@@ -11,6 +12,7 @@ import { DEFAULT_POLICY } from '../../readiness/policy.ts';
 import { Failure } from '../events.ts';
 import { bearsMark, fingerprintOf, HOOK_RUN } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
+import { BRIEF_ATTEMPTS } from '../requests.ts';
 import { bodyDigestOf } from '../revision.ts';
 import { addresseeOf, bodyOf, type Addressee } from './body.ts';
 import { autoscaledAmong } from './conflicts.ts';
@@ -29,6 +31,16 @@ export interface Written {
   readonly address: Address;
   /** It was as declared, and no write was sent. */
   readonly wasUnchanged: boolean;
+  /** For the ledger, where it is not that of a plain apply of the manifest. */
+  readonly fingerprint?: string;
+}
+
+/** What to write in place of the manifest. It was worked out from the live object, so a conflict is the caller's. */
+export interface Variant {
+  readonly declared: KubeObject;
+  /** The only resource version that may be written over. */
+  readonly version?: string;
+  readonly force: boolean;
 }
 
 /** Brings one object to its manifest. */
@@ -50,7 +62,7 @@ export class Writer {
   }
 
   /** Gives `undefined` where there is nothing to write or wait for: a run that is done, or a Namespace that is there. */
-  async write(life: Life, run: string | undefined): Promise<Written | undefined> {
+  async write(life: Life, run: string | undefined, variant?: Variant): Promise<Written | undefined> {
     const scene = this.#scene;
     const { object } = life;
     const { found } = scene.tools.prepared;
@@ -68,10 +80,10 @@ export class Writer {
         throw new Failure(object, `${VANISHED}. The next run starts it again.`);
       }
       try {
-        const written = await this.#writeOver(life, address, seen, run, progress);
+        const written = await this.#writeOver(life, address, seen, run, progress, variant);
         if (written) return written;
       } catch (error) {
-        if (!isOvertaken(error) || round >= MOST_ROUNDS) throw error;
+        if (variant || !isOvertaken(error) || round >= MOST_ROUNDS) throw error;
         found.delete(object.key);
       }
     }
@@ -84,6 +96,7 @@ export class Writer {
     live: LiveObject | undefined,
     run: string | undefined,
     progress: string | undefined,
+    variant: Variant | undefined,
   ): Promise<Written | undefined> {
     const scene = this.#scene;
     const { object, hook } = life;
@@ -93,14 +106,16 @@ export class Writer {
     if (live && (live.metadata.deletionTimestamp || this.#isSpent(life, live, run, progress))) {
       return this.#remover.makeWayFor(life, address, live);
     }
+    const declared = variant?.declared ?? object;
     const isOurs = live !== undefined && bearsMark(live, prepared.id);
     const isCurrent = hook
       ? live?.metadata.annotations?.[HOOK_RUN] === run
-      : isOurs && fingerprintOf(bodyDigestOf(object), live) === scene.stateOf(life).fingerprint;
+      : isOurs && fingerprintOf(bodyDigestOf(declared), live) === scene.stateOf(life).fingerprint;
     if (isOurs && isCurrent) return { live, address, wasUnchanged: true };
 
-    const body = bodyOf(object, address.namespace, this.#addressee, hook && run);
-    const force = licence.forceConflicts || !isOurs;
+    const body = bodyOf(declared, address.namespace, this.#addressee, hook && run);
+    if (variant?.version) body.metadata.resourceVersion = variant.version;
+    const force = licence.forceConflicts || variant?.force || !isOurs;
     try {
       const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object) };
       const applied = await sendBody(requests, dispatch, scene.about(object));
@@ -136,7 +151,9 @@ export class Writer {
     for (let misses = 1; ; misses++) {
       const address = await requests.addressOf(object, 'own', this.#scene.about(object));
       if (address) return address;
-      this.#scene.waiting(object, `the cluster does not serve ${object.kind} in ${object.group}/${object.version} yet`);
+      const reason = `the cluster does not serve ${object.kind} in ${object.group}/${object.version} yet`;
+      if (failsOpen(object) && misses >= BRIEF_ATTEMPTS) throw new Failure(object, reason);
+      this.#scene.waiting(object, reason);
       await sleep(requests.site.clock, backoff(misses), signal);
     }
   }

@@ -1,10 +1,13 @@
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
 import { stands } from '../../deployers/plan/life.ts';
+import { mustBeWritten } from '../../model/eno/annotations.ts';
+import { subjectOf } from '../../model/eno/patch.ts';
 import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
+import { withEnoMarks } from '../eno/declared.ts';
 import { isInstantUnder } from '../judge.ts';
 import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
@@ -44,7 +47,7 @@ export async function prepareApply(
   const rescope = await rescoper(requests, [...request.desired.entries, ...(ledger?.revision.entries ?? [])]);
   const desired = { ...request.desired, entries: request.desired.entries.map(rescope) };
   const former = ledger && { ...ledger.revision, entries: ledger.revision.entries.map(rescope), states: ledger.states };
-  const { states, ...revision } = revisionFor(request, desired, ledger, former);
+  const { states, ...revision } = await withEnoMarks(requests, revisionFor(request, desired, ledger, former), false);
 
   const knowledge = needsOf(revision, requests.site.rules, await storageClassesFor(requests, revision));
   throwIfAny([...emptiness(request), ...entryProblems(desired.entries), ...knowledge.problems]);
@@ -52,7 +55,7 @@ export async function prepareApply(
   const objects = revision.entries.filter((entry) => !entry.virtual && isWritten(entry.object));
   const found = await survey(
     requests,
-    objects.map(({ object }) => object),
+    objects.map(({ object }) => subjectOf(object)),
     (object) => !isInstant(object),
   );
 
@@ -111,7 +114,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
     const live = found.get(object.key);
     return live && ownership.objectionTo(object, live);
   };
-  const objects = [...written].filter((object) => !exempt.has(object));
+  const objects = [...written].filter((object) => !exempt.has(object) && mustBeWritten(object));
   const faults = await Promise.all(objects.map(faultOf));
   return faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
 }

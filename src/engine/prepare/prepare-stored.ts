@@ -1,6 +1,7 @@
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import type { Operation } from '../../deployers/own/hook-marks.ts';
 import { throwIfAny } from '../../model/problem.ts';
+import { withEnoMarks } from '../eno/declared.ts';
 import { isInstantUnder } from '../judge.ts';
 import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
@@ -21,7 +22,8 @@ export async function prepareStored(
 ): Promise<Prepared> {
   throwIfAny(destinationProblems(requests, [ledger.revision]));
   const stored = ledger.revision;
-  const revision = { ...stored, entries: stored.entries.map(await rescoper(requests, stored.entries)) };
+  const entries = stored.entries.map(await rescoper(requests, stored.entries));
+  const revision = await withEnoMarks(requests, { ...stored, entries }, operation === 'delete');
   const classes = operation === 'delete' ? [] : await storageClassesFor(requests, revision);
   const knowledge = needsOf(revision, requests.site.rules, classes);
   const isInstant = isInstantUnder(knowledge);

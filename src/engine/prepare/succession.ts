@@ -1,6 +1,7 @@
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { isHook } from '../../deployers/own/hook-marks.ts';
 import { groupBy } from '../../model/collections.ts';
+import { isPatch, patchFinder } from '../../model/eno/patch.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Rule } from '../../needs/rule.ts';
 import type { State } from '../ledger/state.ts';
@@ -26,11 +27,14 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
     states.push(past ? carriedState(past.entry, past.state, entry) : {});
   }
 
+  const patchOf = patchFinder(desired.entries.map(({ object }) => object));
   const newPlaceOf = (index: number | undefined): number | undefined =>
     index === undefined ? undefined : places.get(former.entries[index]!.object.key);
   for (const { entry, state } of pasts) {
     const { object, virtual, opens, ensured } = entry;
     if (places.has(object.key) || ensured || !isWritten(object) || (virtual && !opens)) continue;
+    // A Patch has nothing of its own to delete, and an object that one names is handed over to it.
+    if (isPatch(object) || patchOf(object)) continue;
     const parent = newPlaceOf(entry.parent);
     const owner = parent === undefined ? undefined : entries[parent];
     // The delete hooks of a child stack that is leaving have yet to run.

@@ -1,3 +1,5 @@
+import type { StringMap } from '../object.ts';
+
 export const ENO_PREFIX = 'eno.azure.io/';
 
 export const OVERRIDES = 'eno.azure.io/overrides';
@@ -18,3 +20,22 @@ export const INHERITED: readonly string[] = [
   RECONCILE_INTERVAL,
   USE_DEFAULT_INTERVAL,
 ];
+
+export type Switch = typeof DISABLE_UPDATES | typeof DISABLE_RECONCILIATION | typeof REPLACE;
+
+/** What Go reads as a boolean. */
+export const TRUE_WORDS: readonly string[] = ['true', 'True', 'TRUE', 't', 'T', '1'];
+export const FALSE_WORDS: readonly string[] = ['false', 'False', 'FALSE', 'f', 'F', '0'];
+
+export function isOn({ annotations }: { readonly annotations: StringMap }, key: Switch): boolean {
+  return annotations[key] === 'true';
+}
+
+export function failsOpen({ annotations }: { readonly annotations: StringMap }): boolean {
+  return FAIL_OPEN in annotations && TRUE_WORDS.includes(annotations[FAIL_OPEN]!);
+}
+
+/** Whether a run must stop where the object cannot be written. */
+export function mustBeWritten(object: { readonly annotations: StringMap }): boolean {
+  return !isOn(object, DISABLE_RECONCILIATION) && !failsOpen(object);
+}

@@ -1,4 +1,5 @@
 import { groupBy } from '../../model/collections.ts';
+import { isPatch } from '../../model/eno/patch.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -30,7 +31,7 @@ export function namespaceNeeds(inquiry: Inquiry): void {
 /** A custom resource needs whatever serves its kind: a CRD, an APIService, or something that installs one. */
 export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
   const { catalog, provisions } = inquiry;
-  const custom = catalog.objects.filter(isCustom);
+  const custom = catalog.objects.filter((object) => isCustom(object) && !isPatch(object));
   for (const members of groupBy(custom, (object) => `${object.cluster ?? ''}|${object.type}`).values()) {
     const first = members[0]!;
     const definitions = catalog.definitionsOf(first);

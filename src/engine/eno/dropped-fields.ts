@@ -1,0 +1,92 @@
+import { hasStatus } from '../../cluster/port.ts';
+import type { Life } from '../../deployers/plan/life.ts';
+import { ENO_PREFIX } from '../../model/eno/annotations.ts';
+import { firstAt, ownedAt, withValueAt, type Step } from '../../model/eno/field-path.ts';
+import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { addresseeOf, bodyOf } from '../act/body.ts';
+import type { Scene } from '../act/scene.ts';
+import type { Written } from '../act/writer.ts';
+import { fingerprintOf, MANAGER } from '../marks.ts';
+import { bodyDigestOf } from '../revision.ts';
+import { rewrite } from './merge-patch.ts';
+
+/** The server gives this name to whatever it found in an object that had no record of its owners. */
+const NOBODY = 'before-first-apply';
+/** Dropping one of these is how it is handed to an autoscaler or an injector. */
+const HANDED_OVER = ['replicas', 'caBundle'];
+
+/** Removes the fields that a new revision has dropped and an apply leaves, since they are not on record as ours. */
+export class DroppedFields {
+  readonly #scene: Scene;
+  readonly #former = new Map<string, { object: KubeObject; fingerprint?: string }>();
+
+  constructor(scene: Scene) {
+    const { ledger, revision } = scene.tools.prepared;
+    this.#scene = scene;
+    if (!ledger || ledger.revision.number === revision.number) return;
+    ledger.revision.entries.forEach(({ object, tombstone }, index) => {
+      if (!tombstone) this.#former.set(object.key, { object, fingerprint: ledger.states[index]!.fingerprint });
+    });
+  }
+
+  async after({ object, hook }: Life, apply: () => Promise<Written | undefined>): Promise<Written | undefined> {
+    const scene = this.#scene;
+    const { prepared, requests, licence } = scene.tools;
+    const { composition } = prepared.revision;
+    const former = this.#former.get(object.key);
+    const before = prepared.found.get(object.key);
+    const written = await apply();
+    if (!written || !former?.fingerprint || !before || hook || bodyDigestOf(former.object) === bodyDigestOf(object))
+      return written;
+    if (fingerprintOf(bodyDigestOf(former.object), before) === former.fingerprint) return written;
+
+    const isEnos =
+      composition !== undefined || Object.keys(object.annotations).some((key) => key.startsWith(ENO_PREFIX));
+    const reclaims = isEnos || (licence.forceConflicts ?? false);
+    const [old, fresh] = [former.object, object].map((manifest) => bodyOf(manifest, '', addresseeOf(prepared.id)));
+    for (let live: LiveObject | undefined = written.live; live?.metadata.uid === before.metadata.uid;) {
+      try {
+        const next = withoutDropped(live, old!, fresh!, reclaims);
+        const result = await rewrite(scene, object, written.address, live, next);
+        prepared.found.set(object.key, result);
+        return { ...written, live: result, wasUnchanged: written.wasUnchanged && result === live };
+      } catch (error) {
+        if (!hasStatus(error, 409)) throw error;
+        live = await requests.get(object, scene.about(object));
+      }
+    }
+    return written;
+  }
+}
+
+/** With `reclaims`, what another manager has taken goes too, as it does under Eno. */
+function withoutDropped(live: LiveObject, former: JsonObject, next: JsonObject, reclaims: boolean): JsonObject {
+  const keepers = (live.metadata.managedFields ?? []).filter(
+    ({ manager, operation, subresource }) =>
+      (manager === MANAGER ? operation === 'Apply' : manager !== NOBODY && !reclaims) || subresource,
+  );
+  const dropped = (before: Json | undefined, after: Json | undefined, path: readonly Step[]): (readonly Step[])[] => {
+    const last = path.at(-1);
+    if (firstAt(live, path) === undefined || (last && 'field' in last && HANDED_OVER.includes(last.field))) return [];
+    const isKept = keepers.some(({ fieldsV1 }) => ownedAt(fieldsV1, path));
+    if (after === undefined && !isKept && !(isRecord(before) && isShared(path))) return [path];
+    if (isRecord(before)) {
+      return Object.keys(before).flatMap((field) =>
+        dropped(before[field], valueAt(after, field), [...path, { field }]),
+      );
+    }
+    return listAt(before).flatMap((item) => {
+      const step = { key: 'name', value: textAt(item, 'name') ?? '' };
+      return step.value ? dropped(item, firstAt(after, [step]), [...path, step]) : [];
+    });
+  };
+  return dropped(former, next, []).reduce<JsonObject>((rest, path) => withValueAt(rest, path, undefined), live);
+}
+
+/** Others add keys of their own to `data`, `spec`, labels and annotations, so those never go whole. */
+function isShared(path: readonly Step[]): boolean {
+  const last = path.at(-1)!;
+  return path.length === 1 || ('field' in last && ['metadata', 'labels', 'annotations'].includes(last.field));
+}

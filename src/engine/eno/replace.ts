@@ -1,0 +1,25 @@
+import { recordAt, toJsonText, type JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { SERVER_FIELDS, type Body } from '../act/body.ts';
+import { digestOf, STACK_LABEL } from '../marks.ts';
+import { bodyDigestOf } from '../revision.ts';
+
+/** What a PUT would leave: the body, and of the live object only what the server keeps for itself. */
+export function replacementOf(live: LiveObject, body: Body): JsonObject {
+  const kept = Object.entries(live.metadata).filter(([field]) => SERVER_FIELDS.has(field));
+  return { ...body, status: live.status, metadata: { ...body.metadata, ...Object.fromEntries(kept) } };
+}
+
+/**
+ * Changes when a replaced object drifts. Labels and annotations of others do not count: a controller that puts its
+ * own back at once, as a Deployment's does, would keep the two writing for ever.
+ */
+export function contentFingerprintOf(declared: KubeObject, live: LiveObject): string {
+  const { status: _status, metadata, ...content } = live;
+  const ours = (field: 'labels' | 'annotations'): unknown[] =>
+    [...Object.keys(declared[field]), STACK_LABEL].map((key) => recordAt(metadata, field)[key]);
+  const fields = Object.entries(content).sort(([a], [b]) => (a < b ? -1 : 1));
+  const parts = [bodyDigestOf(declared), metadata.uid, ours('labels'), ours('annotations'), fields];
+  return digestOf(toJsonText(parts)).slice(0, 16);
+}
