@@ -96,6 +96,8 @@ class Feed {
           this.#tellAll();
         },
         onChange: (type: string, live: LiveObject): void => {
+          const last = this.#seen.get(live.metadata.uid)?.live.metadata.resourceVersion;
+          if (last !== undefined && type !== 'DELETED' && !isLater(live.metadata.resourceVersion, last)) return;
           this.#seen.set(live.metadata.uid, { live, hasLeft: type === 'DELETED' });
           for (const subscription of this.#subscriptions.get(live.metadata.uid) ?? []) this.#tell(subscription);
         },

@@ -13,7 +13,7 @@ import {
   STATES_PER_SLICE,
 } from './slices.ts';
 import type { Ledger } from './read.ts';
-import { Shelf } from './shelf.ts';
+import { Shelf, type Data } from './shelf.ts';
 import { tally, type State } from './state.ts';
 
 export const KEPT_REVISIONS = 10;
@@ -106,12 +106,17 @@ export class Recorder {
     this.#cancelFlush?.();
   }
 
-  /** Removes the ledger. The head goes first, since a head without its slices would be a damaged ledger. */
+  /** Removes the ledger. The head is emptied first and goes last, so a run that dies here leaves one that opens. */
   async drop(): Promise<void> {
     this.close();
     await this.#lastFlush;
+    if (this.#parts().length > 1) {
+      const manifests = packManifests({ ...this.#beginning.revision, entries: [], rules: [] });
+      const record = { ...this.#head!.revisions.at(-1)!, objects: 0, checksum: digestOf(manifests), slices: 0 };
+      await this.#writeHead({ ...this.#head!, revisions: [record] }, { manifests, states: packStates([]) });
+    }
+    await this.#shelf.sweep(['head']);
     await this.#shelf.remove('head');
-    if (this.#parts().length > 1) await this.#shelf.sweep([]);
   }
 
   async #commit(): Promise<void> {
@@ -163,7 +168,7 @@ export class Recorder {
     }
   }
 
-  async #writeHead(head: Head, more?: { manifests: Buffer | null }): Promise<void> {
+  async #writeHead(head: Head, more?: Data): Promise<void> {
     const data = { head: Buffer.from(JSON.stringify(head)), states: this.#packed(0), ...more };
     this.#version = await this.#shelf.putHead(data, this.#version);
     this.#stored = head;
