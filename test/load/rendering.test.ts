@@ -183,6 +183,28 @@ describe('an overlay', () => {
     expect(existsSync(join(folder, 'ran'))).toBe(false);
   });
 
+  test('reads a file from elsewhere in its checkout', async () => {
+    const folder = checkout({
+      'prod/kustomization.yaml': {
+        resources: ['../shared/x.yaml'],
+        configMapGenerator: [{ name: 'a', files: ['../shared/key'] }],
+      },
+      'shared/x.yaml': configMap('x'),
+      'shared/key': 'text',
+    });
+    const { objects, find } = await loadWhole(folder, { paths: ['prod'] });
+    expect([objects[0].body.data, find('x').origin.file]).toEqual([{ key: 'text' }, join(folder, 'shared/x.yaml')]);
+  });
+
+  test.each([
+    (path) => ({ ConfigMapGenerator: [{ name: 'a', FILES: [path] }] }),
+    (path) => ({ configMapGenerator: [{ name: 'a', envs: [`{/${'../'.repeat(20)}${path}`] }] }),
+    (path) => ({ patchesStrategicMerge: [`{/${'../'.repeat(20)}${path}`] }),
+  ])('is not led outside by another spelling (%#)', async (kustomization) => {
+    const folder = checkout({ 'kustomization.yaml': kustomization(join(repository({ key: 'A=1' }), 'key')) });
+    expect((await load(folder)).problems).toEqual([expect.stringMatching(/leads out|is not in or below/)]);
+  });
+
   test('reads no file outside its repository, whether or not that is a checkout', async () => {
     const outside = join(repository({ key: 'x' }), 'key');
     const folder = checkout({ 'kustomization.yaml': { configMapGenerator: [{ name: 'a', files: [outside] }] } });

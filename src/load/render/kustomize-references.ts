@@ -1,4 +1,4 @@
-import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { isRecord, textsAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { Remote } from '../remote/remote.ts';
 
 /** `resource` may be a folder or a repository. `plugin` may be too, and its files configure a transformer. */
@@ -11,52 +11,47 @@ export interface Reference {
   replace(target: string): void;
 }
 
-const LISTS: Readonly<Record<string, Role>> = {
-  ...{ resources: 'resource', bases: 'resource', components: 'resource' },
-  ...{ generators: 'plugin', transformers: 'plugin', validators: 'plugin' },
-  ...{
-    crds: 'file',
-    configurations: 'file',
-    patchesStrategicMerge: 'file',
-    patches: 'file',
-    paths: 'file',
-    envs: 'file',
-  },
-};
-const NESTED = ['patches', 'patchesJson6902', 'replacements', 'configMapGenerator', 'secretGenerator'];
+const PLUGIN_LISTS = ['generators', 'transformers', 'validators'];
+const RESOURCE_LISTS = ['resources', 'bases', 'components'];
+const PATCH_LISTS = ['patches', 'patchesstrategicmerge'];
+const FILE_LISTS = [...PATCH_LISTS, 'crds', 'configurations', 'paths', 'envs', 'files'];
+const FILE_FIELDS = ['path', 'env', 'targetfilepath'];
+const NESTED = ['patches', 'patchesjson6902', 'replacements', 'configmapgenerator', 'secretgenerator', 'openapi'];
+const INLINE = /\n|^\s*\{/;
+
+/** Kustomize takes a key in any case. */
+function folded(key: string): string {
+  return key.toUpperCase().toLowerCase();
+}
 
 /** The files and folders that a kustomization, or the configuration of a built-in transformer, names. */
 export function referencesIn(document: Json | undefined): Reference[] {
   if (!isRecord(document)) return [];
-  const items = (key: string, role: Role): Reference[] =>
-    listAt(document, key).flatMap((item, index, list) => {
-      // Patches and transformers may be written in place.
-      if (typeof item !== 'string' || /\n|^\s*\{/.test(item)) return [];
-      const prefix = key === 'files' ? item.slice(0, item.indexOf('=') + 1) : '';
-      return {
-        target: item.slice(prefix.length),
-        role,
-        replace: (target) => void ((list as Json[])[index] = prefix + target),
-      };
-    });
-  const field = (key: string): Reference[] => {
-    const target = textAt(document, key);
-    return target ? [{ target, role: 'file', replace: (other) => void (document[key] = other) }] : [];
-  };
-  return [
-    ...Object.entries(LISTS).flatMap(([key, role]) => items(key, role)),
-    ...items('files', 'file'),
-    ...['path', 'env', 'targetFilePath'].flatMap(field),
-    ...[valueAt(document, 'openapi'), ...NESTED.flatMap((key) => listAt(document, key))].flatMap(referencesIn),
-  ];
+  return Object.entries(document).flatMap(([written, value]): Reference[] => {
+    const key = folded(written);
+    if (typeof value === 'string' && value !== '' && FILE_FIELDS.includes(key)) {
+      return [{ target: value, role: 'file', replace: (other) => void (document[written] = other) }];
+    }
+    const nested = NESTED.includes(key) ? [value].flat().flatMap(referencesIn) : [];
+    return Array.isArray(value) ? [...referencesInList(key, value), ...nested] : nested;
+  });
+}
+
+function referencesInList(key: string, list: Json[]): Reference[] {
+  const role = PLUGIN_LISTS.includes(key) ? 'plugin' : RESOURCE_LISTS.includes(key) ? 'resource' : 'file';
+  if (role === 'file' && !FILE_LISTS.includes(key)) return [];
+  const mayBeInline = role === 'plugin' || PATCH_LISTS.includes(key);
+  return list.flatMap((item, index) => {
+    if (typeof item !== 'string' || (mayBeInline && INLINE.test(item))) return [];
+    const prefix = key === 'files' ? item.slice(0, item.indexOf('=') + 1) : '';
+    return { target: item.slice(prefix.length), role, replace: (target) => void (list[index] = prefix + target) };
+  });
 }
 
 /** The configurations of transformers that are written in place. */
 export function inlinePlugins(kustomization: JsonObject): string[] {
-  const items = Object.keys(recordAt(kustomization)).flatMap((key) =>
-    LISTS[key] === 'plugin' ? listAt(kustomization, key) : [],
-  );
-  return items.filter((item) => typeof item === 'string').filter((item) => /\n|^\s*\{/.test(item));
+  const lists = Object.keys(kustomization).filter((key) => PLUGIN_LISTS.includes(folded(key)));
+  return lists.flatMap((key) => textsAt(kustomization, key)).filter((item) => INLINE.test(item));
 }
 
 /** What a reference names, if that is on another machine. */

@@ -1,4 +1,4 @@
-import { basename, dirname, posix } from 'node:path';
+import { basename, posix } from 'node:path';
 import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { Broken, claiming, type Content } from '../content.ts';
@@ -33,12 +33,7 @@ function build(folder: Folder, edits: JsonObject, reading: Reading, objects?: Co
       edited(edited(kustomization, resources), { ...edits, buildMetadata: ['originAnnotations'] }),
     );
     const program = programPath('kustomize', 'kubectl');
-    const args = [
-      basename(program).startsWith('kubectl') ? 'kustomize' : 'build',
-      // Where nothing says where the repository ends, Kustomize's own limit holds.
-      ...(dirname(folder.repository) === folder.repository ? [] : ['--load-restrictor=LoadRestrictionsNone']),
-      nameIn(top),
-    ];
+    const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
     const output = await gathered.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' });
 
     const remarks = new Remarks();

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { basename, join, posix, resolve } from 'node:path';
+import { basename, dirname, join, posix, resolve } from 'node:path';
 import { isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { confined, within } from '../confine.ts';
@@ -22,6 +22,21 @@ export interface Shelved extends Folder {
 
 export function nameIn({ shelf, repository, path }: Shelved): string {
   return posix.join(shelf, wayTo(repository, path));
+}
+
+/**
+ * Kustomize reads no file outside the folder of a kustomization, though Flux and many an Argo CD let it. A file from
+ * elsewhere in the repository is therefore copied into that folder, unless nothing says where the repository ends.
+ */
+function nameOfFile(file: Shelved, from: Shelved): string {
+  const name = nameIn(file);
+  const isUnbounded = file.repository === dirname(file.repository);
+  if (isUnbounded || name.startsWith(`${nameIn(from)}/`)) return name;
+  return posix.join(nameIn(from), `tideway-${digestOf(name)}`, posix.basename(name));
+}
+
+function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 12);
 }
 
 /** Gathers what a Kustomize build reads, so that the build needs neither the network nor Helm. */
@@ -75,13 +90,14 @@ export class OverlayFiles {
       ? this.#parse(this.bundle.copy(name, confined(folder.repository, file)).toString(), file)
       : [];
     const { helmCharts, helmGlobals, ...kustomization } = (edit ?? ((same) => same))(isRecord(written) ? written : {});
+    const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
+    this.#addPlugins(inline, folder);
     const inflating = listAt(helmCharts).map(async (chart, index) => {
       const content = await inflateChart(chart, helmGlobals, folder, this.#reading);
       return this.addObjects(folder, `chart-${index}`, content);
     });
-    const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
     const references = referencesIn(kustomization).map((reference) => this.#add(reference, folder, holdsPlugins));
-    await allRead<unknown>([...inflating, ...references, this.#addPlugins(inline, folder)]);
+    await allRead<unknown>([...inflating, ...references]);
     const resources = [...listAt(kustomization, 'resources'), ...(await Promise.all(inflating))];
     // Kustomize refuses a kustomization that says nothing, and takes one that only asks for origins.
     this.bundle.write(name, toJsonText({ buildMetadata: ['originAnnotations'], ...kustomization, resources }));
@@ -91,11 +107,12 @@ export class OverlayFiles {
     if (this.generated.has(posix.join(nameIn(from), reference.target))) return;
     const isPlugin = reference.role === 'plugin' || (holdsPlugins && reference.role === 'resource');
     const target = await this.#locate(reference, from);
-    const name = nameIn(target);
+    const isFolder = kindOfPath(target.path) === 'folder';
+    const name = isFolder ? nameIn(target) : nameOfFile(target, from);
     reference.replace(posix.relative(nameIn(from), name) || '.');
-    if (kindOfPath(target.path) === 'folder') return this.addFolder(target, undefined, isPlugin);
+    if (isFolder) return this.addFolder(target, undefined, isPlugin);
     const content = this.bundle.copy(name, target.path);
-    if (isPlugin) await this.#addPlugins(this.#parse(content.toString(), target.path), from);
+    if (isPlugin) this.#addPlugins(this.#parse(content.toString(), target.path), from);
   }
 
   async #locate(reference: Reference, from: Shelved): Promise<Shelved> {
@@ -103,11 +120,11 @@ export class OverlayFiles {
     const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
     if (!remote) return { ...from, path: confined(from.repository, path) };
     const repository = await supply(remote, this.#reading);
-    const shelf = `remote/${createHash('sha256').update(toJsonText(remote)).digest('hex').slice(0, 12)}`;
+    const shelf = `remote/${digestOf(toJsonText(remote))}`;
     return { shelf, repository, path: within(repository, inner) };
   }
 
-  async #addPlugins(configurations: readonly Json[], from: Shelved): Promise<void> {
+  #addPlugins(configurations: readonly Json[], from: Shelved): void {
     for (const configuration of configurations) {
       const references = referencesIn(configuration);
       const kind = textAt(configuration, 'kind');
