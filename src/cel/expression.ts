@@ -4,6 +4,7 @@ import { isRecord, type Json } from '../model/json.ts';
 import { messageOf } from '../model/problem.ts';
 import { meter, withinBudget } from './budget.ts';
 import { LINEAR_MATCHES, withExtensions } from './functions.ts';
+import { withSortByExpanded } from './list-functions.ts';
 
 const LONGEST_SOURCE = 10_000;
 /** Each level multiplies the work by the length of a list. */
@@ -58,6 +59,8 @@ function parse(source: string, variables: readonly string[]): ReturnType<Environ
   try {
     if (source.length > LONGEST_SOURCE) throw new Error(`it is longer than ${LONGEST_SOURCE} characters`);
     const program = environment.parse(source);
+    const expanded = withSortByExpanded(source, program.ast);
+    if (expanded) return parse(expanded, variables);
     boundWork(program.ast, 0);
     const { error } = program.check();
     if (error) throw error;

@@ -1,7 +1,8 @@
 import type { Environment } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
 import { parseQuantity } from '../model/quantity.ts';
-import { spend } from './budget.ts';
+import { withListFunctions } from './list-functions.ts';
+import { timestampText, withStringFunctions } from './string-functions.ts';
 
 /** The library's own `matches` backtracks, so calls of it are turned into calls of this. */
 export const LINEAR_MATCHES = 'matchesInLinearTime';
@@ -12,20 +13,13 @@ class Base64 {}
 /** What Eno's and Kubernetes' CEL have and the library lacks. */
 export function withExtensions(environment: Environment): Environment {
   const matches = (text: string, pattern: string): boolean => RE2JS.compile(pattern).matcher(text).find();
-  return environment
+  return withListFunctions(withStringFunctions(environment))
     .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches)
     .registerFunction('matches(string, string): bool', matches)
-    .registerFunction('string.replace(string, string): string', (text: string, old: string, fresh: string) => {
-      const parts = text.split(old);
-      spend(parts.length * fresh.length);
-      return parts.join(fresh);
-    })
-    .registerFunction('string.charAt(int): string', (text: string, index: bigint) => [...text][Number(index)] ?? '')
-    .registerFunction('list.slice(int, int): list', (list: unknown[], from: bigint, to: bigint) =>
-      list.slice(Number(from), Number(to)),
-    )
-    .registerFunction('list.flatten(): list', (list: unknown[]) => list.flat())
-    .registerFunction('list.distinct(): list', (list: unknown[]) => [...new Set(list)])
+    .registerFunction('string(google.protobuf.Timestamp): string', timestampText)
+    .registerFunction('string(google.protobuf.Duration): string', (duration: object) => `${Number(duration) / 1000}s`)
+    .registerFunction('int(google.protobuf.Timestamp): int', (time: Date) => BigInt(Math.floor(Number(time) / 1000)))
+    .registerFunction('int(uint): int', (number: { value: bigint }) => number.value)
     .registerFunction('compareResourceQuantities(string, string): int', (a: string, b: string) =>
       BigInt(Math.sign(quantity(a) - quantity(b))),
     )

@@ -6,6 +6,7 @@ import type { LiveObject } from '../model/live-object.ts';
 import type { Manifest } from '../model/object.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { compile, faultIn } from './expression.ts';
+import { timestampText } from './string-functions.ts';
 
 const VARIABLES = ['self', 'composition', 'pathManagedByEno'];
 /** What Eno owned is Tideway's once it has taken over. */
@@ -86,7 +87,7 @@ function fromCel(value: unknown): Json | undefined {
   if (typeof value === 'number') return Number.isFinite(value) ? value : undefined;
   if (typeof value !== 'object' || value === null) return value as Json;
   if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
-  if (value instanceof Date) return value.toISOString().replace('.000', '');
+  if (value instanceof Date) return timestampText(value);
   if (Array.isArray(value)) return value.map((item) => fromCel(item) ?? null);
   if (![Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null)) {
     const primitive = value.valueOf();

@@ -46,6 +46,8 @@ export function defineStack(program: Command): void {
     .action(runs(() => import('./commands/rehearse.ts')));
   withRun(withChange(stackCommand(program, 'apply')))
     .description('bring a stack to its manifests, in order, and wait until it is ready')
+    .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
+    .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
     .action(runs(() => import('./commands/apply.ts')));
   withRun(stackCommand(program, 'delete'))
     .description('take a stack down in order, and wait until it is gone')

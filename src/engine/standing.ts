@@ -1,5 +1,7 @@
 import { isHook } from '../deployers/own/hook-marks.ts';
 import { stands, type Life } from '../deployers/plan/life.ts';
+import { mustBeWritten } from '../model/eno/annotations.ts';
+import { isPatch } from '../model/eno/patch.ts';
 import type { EventId } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { Progress } from '../prove/progress.ts';
@@ -84,5 +86,6 @@ function withoutLooking(prepared: Prepared, life: Life, place: number, recorded:
   const run = runOf(life, prepared.revision.number, place);
   if (run && recorded.runs?.[run] === 'done') return ready('it has run');
   if (recorded.ready && (virtual || ensured || isHook(life.object))) return ready('it was ready');
+  if (recorded.ready && (isPatch(life.object) || !mustBeWritten(life.object))) return ready('it was ready');
   return virtual && recorded.reconciled ? waiting('its objects are not all ready') : undefined;
 }

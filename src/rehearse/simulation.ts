@@ -2,6 +2,8 @@ import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded
 import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
 import { isInstantUnder, type Judge } from '../engine/judge.ts';
 import type { Clock } from '../model/clock.ts';
+import { DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
+import { isPatch } from '../model/eno/patch.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { LiveObject } from '../model/live-object.ts';
 import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
@@ -56,7 +58,9 @@ export class Simulation {
     );
     this.#objects = new Map(entries.map(({ object }) => [object.key, object]));
     this.#conditions = conditions;
-    this.#isInstant = isInstantUnder(knowledge);
+    const isInstant = isInstantUnder(knowledge);
+    // What these wait for is someone else's, and so is taken to be there.
+    this.#isInstant = (object) => isPatch(object) || isOn(object, DISABLE_RECONCILIATION) || isInstant(object);
     for (const key of this.#actors.keys()) this.#advance(key);
     return {
       isInstant: this.#isInstant,

@@ -14,12 +14,14 @@ import type { RunFlags } from '../define-stack.ts';
 import { printJson, printLines } from '../output.ts';
 import { consentGiver } from './consent.ts';
 import { openDisplay } from './display.ts';
+import { migrationOf, type MigrationFlags } from './migration.ts';
 
-type Flags = RunFlags & { readonly forceConflicts?: boolean };
+type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
 
 /** Runs one operation with progress, consent and a clean stop on Ctrl-C. */
 export async function conduct<T>(flags: Flags, operate: (options: Options) => Promise<T>): Promise<T> {
   const { timeout, force, forceConflicts } = flags;
+  const migration = migrationOf(flags);
   const stop = new AbortController();
   const interrupt = (): void => stop.abort(new Error('Interrupted.'));
   // Once each, so that a second signal ends the process in the usual way.
@@ -28,7 +30,16 @@ export async function conduct<T>(flags: Flags, operate: (options: Options) => Pr
   const holder = holderName();
   try {
     const approve = consentGiver(flags);
-    return await operate({ ...display, timeout, force, forceConflicts, holder, approve, signal: stop.signal });
+    return await operate({
+      ...display,
+      timeout,
+      force,
+      forceConflicts,
+      migration,
+      holder,
+      approve,
+      signal: stop.signal,
+    });
   } finally {
     display.close();
     for (const name of ['SIGINT', 'SIGTERM']) process.off(name, interrupt);

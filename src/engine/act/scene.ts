@@ -9,12 +9,15 @@ import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Entry } from '../revision.ts';
 import { withoutSecrets } from '../secrecy.ts';
+import type { Migration } from './migrate-managers.ts';
 import type { Observer } from './observer.ts';
 
 /** What a run may do beyond its own objects and fields. */
 export interface Licence {
   readonly adopt?: boolean;
   readonly forceConflicts?: boolean;
+  /** Fields of other managers that become the stack's own, so that those it does not declare are removed. */
+  readonly migration?: Migration;
   /** Delete a Namespace or a CRD even if it holds someone else's objects. */
   readonly force?: boolean;
 }

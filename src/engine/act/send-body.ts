@@ -4,6 +4,7 @@ import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import { Failure } from '../events.ts';
+import { MANAGER } from '../marks.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Body } from './body.ts';
 import { ceding, conflictsIn, describeConflicts, holdingReplicas } from './conflicts.ts';
@@ -50,7 +51,9 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
         body = ceded ?? body;
         return !ceded;
       });
-      if (contested.length > 0 && !dispatch.force) throw new Failure(object, describeConflicts(contested));
+      // What a replacement wrote is on record under our name, but apart from what we apply.
+      const foreign = contested.filter(({ manager }) => manager !== MANAGER);
+      if (foreign.length > 0 && !dispatch.force) throw new Failure(object, describeConflicts(foreign));
       force = contested.length > 0;
     }
   }

@@ -16,6 +16,7 @@ import { BRIEF_ATTEMPTS } from '../requests.ts';
 import { bodyDigestOf } from '../revision.ts';
 import { addresseeOf, bodyOf, type Addressee } from './body.ts';
 import { autoscaledAmong } from './conflicts.ts';
+import { migrateManagers } from './migrate-managers.ts';
 import type { Remover } from './remover.ts';
 import { isOfRevision, isTask, withRun } from './runs.ts';
 import type { Scene } from './scene.ts';
@@ -106,12 +107,14 @@ export class Writer {
     if (live && (live.metadata.deletionTimestamp || this.#isSpent(life, live, run, progress))) {
       return this.#remover.makeWayFor(life, address, live);
     }
+    if (live && licence.migration)
+      live = await migrateManagers(requests, address, live, licence.migration, scene.about(object));
     const declared = variant?.declared ?? object;
     const isOurs = live !== undefined && bearsMark(live, prepared.id);
     const isCurrent = hook
       ? live?.metadata.annotations?.[HOOK_RUN] === run
-      : isOurs && fingerprintOf(bodyDigestOf(declared), live) === scene.stateOf(life).fingerprint;
-    if (isOurs && isCurrent) return { live, address, wasUnchanged: true };
+      : live && isOurs && fingerprintOf(bodyDigestOf(declared), live) === scene.stateOf(life).fingerprint;
+    if (live && isOurs && isCurrent) return { live, address, wasUnchanged: true };
 
     const body = bodyOf(declared, address.namespace, this.#addressee, hook && run);
     if (variant?.version) body.metadata.resourceVersion = variant.version;

@@ -1,5 +1,7 @@
+import { enoAnnotationFaults } from '../../cel/eno-problems.ts';
 import { INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
+import type { Problem } from '../../model/problem.ts';
 
 /** The metadata of the Composition that runs a stack. */
 export interface CompositionMetadata {
@@ -23,4 +25,10 @@ export function bearingOf(
   const isRead = entries.some(({ object }) => object.annotations[OVERRIDES]?.includes('composition'));
   const maps = isRead ? [composition.labels, composition.annotations] : [defaultsOf(composition)];
   return maps.map((map) => Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+export function compositionProblems(composition: CompositionMetadata | undefined): Problem[] {
+  return Object.entries(defaultsOf(composition)).flatMap(([key, value]) =>
+    enoAnnotationFaults(key, value).map((fault) => ({ message: `The Composition's ${key}: ${fault}` })),
+  );
 }

@@ -60,7 +60,8 @@ export class EnoWriter {
     const isUnwritten = isPatch(object) ? !deletesTarget(object) : isOn(object, DISABLE_RECONCILIATION);
     const awaitsOthers = written === 'failed' || (!written && isUnwritten);
     if (!awaitsOthers) return written;
-    return hasReadinessCheck(object) ? appearanceOf(this.#scene, object, subjectOf(object)) : undefined;
+    const isChecked = hasReadinessCheck(object) && !this.#scene.tools.judge.isInstant(object);
+    return isChecked ? appearanceOf(this.#scene, object, subjectOf(object)) : undefined;
   }
 
   #hasManner(life: Life): boolean {

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Address } from '../../cluster/port.ts';
+import { isPatch } from '../../model/eno/patch.ts';
 import { isRecord, recordAt, valueAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Scene } from '../act/scene.ts';
+import { MANAGER } from '../marks.ts';
 
 /** Turns exactly that version of an object into `next`, or fails with a conflict. With no difference, it sends nothing. */
 export async function rewrite(
@@ -15,9 +17,11 @@ export async function rewrite(
 ): Promise<LiveObject> {
   const changes = mergePatchBetween(live, next);
   if (Object.keys(changes).length === 0) return live;
+  // The stack that owns a Patch's target must see the change as another's.
+  const options = isPatch(about) ? { manager: `${MANAGER}-patch` } : {};
   const metadata = { ...recordAt(changes, 'metadata'), resourceVersion: live.metadata.resourceVersion };
   return scene.tools.requests.send(
-    ({ cluster }) => cluster.patch(address, { ...changes, metadata }),
+    ({ cluster }) => cluster.patch(address, { ...changes, metadata }, options),
     scene.about(about),
   );
 }

@@ -15,7 +15,7 @@ import type { Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
 import { digestOf, fingerprintOf } from '../marks.ts';
 import type { Prepared } from '../prepare/prepared.ts';
-import { bodyDigestOf } from '../revision.ts';
+import { bodyDigestOf, type Desired } from '../revision.ts';
 import { withoutSecrets } from '../secrecy.ts';
 import { rewrite } from './merge-patch.ts';
 
@@ -111,6 +111,12 @@ export function deletedByPatches(prepared: Prepared): KubeObject[] {
     const live = found.get(target.key);
     return live && !isKept(live) && states[index]!.runs?.[runOf(prepared)] !== 'done' ? target : [];
   });
+}
+
+/** Tells the manifests that are written only after a Patch has deleted what is there, whoever made that. */
+export function doomedByPatches({ entries }: Desired): (manifest: KubeObject) => boolean {
+  const patchOf = patchFinder(entries.map(({ object }) => object).filter(deletesTarget));
+  return (manifest) => patchOf(manifest) !== undefined;
 }
 
 function manifestsByPatch({ revision }: Prepared): Map<KubeObject, KubeObject> {

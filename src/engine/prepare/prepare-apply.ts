@@ -7,7 +7,9 @@ import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
+import { compositionProblems } from '../eno/composition.ts';
 import { withEnoMarks } from '../eno/declared.ts';
+import { doomedByPatches } from '../eno/patcher.ts';
 import { isInstantUnder } from '../judge.ts';
 import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
@@ -43,6 +45,7 @@ export async function prepareApply(
   ledger: Ledger | undefined,
 ): Promise<Prepared> {
   const { id } = request;
+  throwIfAny(compositionProblems(request.desired.composition));
   throwIfAny(destinationProblems(requests, [request.desired, ledger?.revision]));
   const rescope = await rescoper(requests, [...request.desired.entries, ...(ledger?.revision.entries ?? [])]);
   const desired = { ...request.desired, entries: request.desired.entries.map(rescope) };
@@ -106,6 +109,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   const ownership = new Ownership(requests, request.id, request.adopt ?? false);
   const exempt = new Set(revision.entries.filter((e) => e.virtual || e.ensured).map(({ object }) => object));
   const written = new Set(layout.plan.lives.filter((life) => !stands(life)).map(({ object }) => object));
+  const isDoomed = doomedByPatches(revision);
   const faultOf = async (object: KubeObject): Promise<string | undefined> => {
     // No CRD or operator can bring a version of one of Kubernetes' own kinds.
     if (!isCustom(object) && !(await requests.addressOf(object, 'own'))) {
@@ -114,7 +118,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
     const live = found.get(object.key);
     return live && ownership.objectionTo(object, live);
   };
-  const objects = [...written].filter((object) => !exempt.has(object) && mustBeWritten(object));
+  const objects = [...written].filter((object) => !exempt.has(object) && mustBeWritten(object) && !isDoomed(object));
   const faults = await Promise.all(objects.map(faultOf));
   return faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
 }

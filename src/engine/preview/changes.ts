@@ -6,6 +6,7 @@ import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Migration } from '../act/migrate-managers.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import { isTask, runOf } from '../act/runs.ts';
 import { bearsMark, fingerprintOf } from '../marks.ts';
@@ -27,6 +28,7 @@ export interface Change extends Pick<Trial, 'rejection' | 'doubt'> {
 
 export interface PreviewOptions {
   readonly forceConflicts?: boolean;
+  readonly migration?: Migration;
   /** Compare with the manifests alone, and send the server no dry run. */
   readonly skipDryRun?: boolean;
 }

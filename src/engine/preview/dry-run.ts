@@ -11,6 +11,7 @@ import { addresseeOf, bodyOf, type Addressee } from '../act/body.ts';
 import { autoscaledAmong } from '../act/conflicts.ts';
 import { isImmutableChange, isOvertaken, sendBody } from '../act/send-body.ts';
 import { immutableFields, mayRecreate } from '../act/writer.ts';
+import { migrated } from '../act/migrate-managers.ts';
 import { declaredOf } from '../eno/declared.ts';
 import { Failure } from '../events.ts';
 import { bearsMark } from '../marks.ts';
@@ -68,6 +69,8 @@ export class DryRun {
     if (this.#options.skipDryRun) return guess();
     if (isOn(declared, REPLACE) || this.#patchOf(object))
       return { ...guess(), doubt: 'it is not written by an apply alone' };
+    if (this.#options.migration && migrated(live?.metadata.managedFields ?? [], this.#options.migration))
+      return { ...guess(), doubt: 'fields of other managers are migrated first' };
     try {
       const address = await this.#requests.addressOf(object, 'own');
       if (!address) return { ...guess(), doubt: 'its kind is not served yet' };
