@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { didYouMean } from '../model/spelling.ts';
 import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
 import { formatOption, namespaceOption, runs, withInput } from './options.ts';
+import { reportOption } from './report-option.ts';
 
 export interface DeployerChoice {
   readonly name: DeployerName;
@@ -41,6 +42,7 @@ export function defineCheck(program: Command): void {
     .option('--wait-for-jobs', 'Helm is run with --wait-for-jobs')
     .option('--verbose', 'draw every finding in full, and list every assumption')
     .addOption(namespaceOption('where objects that name no namespace go').default('default'))
+    .addOption(reportOption())
     .addOption(formatOption('sarif', 'github', 'markdown'))
     .action(runs(() => import('./commands/check.ts')));
   program

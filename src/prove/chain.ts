@@ -116,7 +116,7 @@ function isSent({ step }: GraphEvent): boolean {
   return step === 'applied' || step === 'deleting';
 }
 
-function held({ step, object }: GraphEvent): string {
+export function held({ step, object }: GraphEvent): string {
   const state = step === 'ready' ? READY_AS.get(object.type)?.[1] : undefined;
   return `${nameOf(object!)} ${state ?? HELD[step as Step]}`;
 }

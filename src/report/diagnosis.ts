@@ -102,7 +102,7 @@ function detailOf({ because, imposedBy, origin }: Link): string {
 }
 
 /** For a POSIX shell. Single quotes keep a JSON patch readable, where escaping each character would not. */
-function commandOf(kubectl: readonly string[], flags: readonly string[]): string {
+export function commandOf(kubectl: readonly string[], flags: readonly string[]): string {
   return ['kubectl', ...flags, ...kubectl]
     .map((word) => (/^\w[\w@%+=:,./-]*$|^-[\w=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
     .join(' ');

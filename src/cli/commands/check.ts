@@ -18,12 +18,12 @@ import { findingsText } from '../../report/findings-text.ts';
 import { coloursFor, counted, plain } from '../../report/terminal.ts';
 import { readBaseline, writeBaseline } from '../baseline.ts';
 import type { DeployerChoice } from '../define-check.ts';
+import type { ReportFlag } from '../report-option.ts';
 import type { InputFlags } from '../options.ts';
 import { printJson, printLines } from '../output.ts';
 
-interface Flags extends InputFlags {
+export interface ReviewFlags extends InputFlags {
   readonly namespace: string;
-  readonly format: 'text' | 'json' | 'sarif' | 'github' | 'markdown';
   readonly as?: DeployerChoice;
   readonly phase?: Phase;
   readonly against?: string;
@@ -32,18 +32,42 @@ interface Flags extends InputFlags {
   readonly updateBaseline?: boolean;
   readonly wait: boolean;
   readonly waitForJobs?: boolean;
+}
+
+interface Flags extends ReviewFlags, ReportFlag {
+  readonly format: 'text' | 'json' | 'sarif' | 'github' | 'markdown';
   readonly verbose?: boolean;
 }
 
 const NARROWEST = 60;
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
-  const { namespace, rules, root, values, set, phase, against, baseline: file, updateBaseline } = flags;
+  const { phase, against, baseline: file, updateBaseline, report } = flags;
   if (phase === 'update' && against === undefined)
     throw new InputError('--phase update needs --against, for the revision to update from');
   if (updateBaseline && (file === undefined || against !== undefined || phase)) {
     throw new InputError('--update-baseline needs --baseline FILE, and takes neither --against nor --phase');
   }
+  const review = await reviewed(paths, flags);
+
+  if (updateBaseline) {
+    const known = knownFaultsOf(review.findings.filter(isOpen));
+    writeBaseline(file!, known);
+    console.error(
+      `Wrote ${counted(known.deadlock.length + known.race.length, 'entry', 'entries')} to ${plain(file!)}.`,
+    );
+    return 0;
+  }
+  await print(review, flags);
+  if (report) {
+    const { writeReport, reviewReport } = await import('../report-file.ts');
+    writeReport(report, reviewReport(review, paths.join(' ')));
+  }
+  return review.fails ? 1 : 0;
+}
+
+export async function reviewed(paths: string[], flags: ReviewFlags): Promise<Review> {
+  const { namespace, rules, root, values, set, phase, against, baseline: file, updateBaseline } = flags;
   const baseline = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
   const options: LoadOptions = {
     paths,
@@ -81,22 +105,11 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     });
     return { label, result, assumed: [...remarks.assumed, ...(former?.notes ?? [])], unread: remarks.unread };
   });
-  const review = reviewOf(checked, {
+  return reviewOf(checked, {
     strict: flags.strict,
     phase,
     accept: inputs.flatMap(({ config }) => config.accept),
   });
-
-  if (updateBaseline) {
-    const known = knownFaultsOf(review.findings.filter(isOpen));
-    writeBaseline(file!, known);
-    console.error(
-      `Wrote ${counted(known.deadlock.length + known.race.length, 'entry', 'entries')} to ${plain(file!)}.`,
-    );
-    return 0;
-  }
-  await print(review, flags);
-  return review.fails ? 1 : 0;
 }
 
 /** What cannot be read of the earlier revision is no fault of this one, so it is only noted. */
@@ -108,7 +121,7 @@ function formerOf({ root }: Input, former: Input | undefined): { root: Stack; no
   return { root: former?.root ?? { ...root, objects: [], children: [] }, notes };
 }
 
-function withFlags({ argocd, helm }: Settings, { as, wait, waitForJobs }: Flags): Settings {
+function withFlags({ argocd, helm }: Settings, { as, wait, waitForJobs }: ReviewFlags): Settings {
   const [major, minor = 0] = as?.version?.split('.').map(Number) ?? [];
   const version = as?.name === 'helm' && major ? (major as 3 | 4) : helm.version;
   const waiting = version === helm.version || helm.wait === 'none' ? helm.wait : version === 3 ? 'legacy' : 'watcher';

@@ -6,20 +6,27 @@ import { timelineJson, timelineLines } from '../../report/timeline.ts';
 import type { DesireFlags } from '../define-stack.ts';
 import type { FormatFlag } from '../options.ts';
 import { printJson, printLines } from '../output.ts';
+import type { ReportFlag } from '../report-option.ts';
 import { loadDesired } from '../stack/desire.ts';
 
-type Flags = DesireFlags & FormatFlag & { readonly namespace: string; readonly then?: string[] };
+type Flags = DesireFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
   const { namespace, rules, root, values, set, then } = flags;
-  const revisions = [];
+  const loaded = [];
   for (const each of then ? [paths, then] : [paths]) {
     const options = { paths: each, namespace, follow: true, rules, root, values, set };
-    revisions.push((await loadDesired(options, flags)).desired);
+    loaded.push(await loadDesired(options, flags));
   }
+  const revisions = loaded.map(({ desired }) => desired);
   const rehearsal = await rehearse({ namespace, name: 'rehearsal' }, revisions, shippedRules());
   if (flags.format === 'json') printJson(rehearsalJson(rehearsal));
   else printLines(rehearsalLines(rehearsal));
+  if (flags.report) {
+    const { writeReport, rehearsalReport } = await import('../report-file.ts');
+    const title = [...paths, ...(then ? ['→', ...then] : [])].join(' ');
+    writeReport(flags.report, rehearsalReport(rehearsal, { title, remarks: loaded.map(({ input }) => input.remarks) }));
+  }
   return rehearsal.hasFinished ? 0 : 1;
 }
 

@@ -8,6 +8,7 @@ import type { Ledger } from '../ledger/read.ts';
 import type { State } from '../ledger/state.ts';
 import type { Revision } from '../revision.ts';
 import type { StackId } from '../site.ts';
+import type { Inheritance } from '../takeover/inheritance.ts';
 import { isOurs, type Layout } from './lay-out.ts';
 import type { Survey } from './survey.ts';
 
@@ -27,17 +28,20 @@ export interface Prepared {
   readonly found: Survey;
   readonly layout: Layout;
   readonly warnings: readonly Warning[];
+  readonly inheritance?: Inheritance;
 }
 
 /** An order that cannot finish. */
 export class Deadlocked extends Error {
   readonly phase: Phase;
   readonly loops: readonly (readonly Link[])[];
+  readonly layout: Layout;
 
   constructor(layout: Layout) {
     super(`The ${layout.plan.scene.phase} cannot finish, so nothing was changed.`);
     this.phase = layout.plan.scene.phase;
     this.loops = loopsOf(layout);
+    this.layout = layout;
   }
 }
 

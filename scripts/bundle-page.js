@@ -1,0 +1,23 @@
+import { build } from 'esbuild';
+
+/** Serves the import `tideway:page`: the script and the styles of src/page/, as text for an HTML file. */
+export const pagePlugin = {
+  name: 'page',
+  setup(outer) {
+    outer.onResolve({ filter: /^tideway:page$/ }, ({ path }) => ({ path, namespace: 'page' }));
+    outer.onLoad({ filter: /./, namespace: 'page' }, async () => {
+      const { outputFiles } = await build({
+        entryPoints: ['src/page/main.tsx', 'src/page/styles/page.css'],
+        outdir: 'page',
+        write: false,
+        bundle: true,
+        minify: true,
+        format: 'iife',
+        target: ['chrome123', 'firefox120', 'safari17.5'],
+        logLevel: 'warning',
+      });
+      const textOf = (extension) => outputFiles.find(({ path }) => path.endsWith(extension)).text;
+      return { loader: 'json', contents: JSON.stringify({ script: textOf('.js'), styles: textOf('.css') }) };
+    });
+  },
+};

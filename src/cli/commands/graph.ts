@@ -1,0 +1,20 @@
+import { InputError } from '../../model/problem.ts';
+import { diagramOf, dotLines, mermaidLines } from '../../report/graph.ts';
+import { reviewReport } from '../../report/page/review.ts';
+import { printLines, printWarning } from '../output.ts';
+import { reviewed, type ReviewFlags } from './check.ts';
+
+export async function run(
+  paths: string[],
+  flags: ReviewFlags & { readonly format: 'mermaid' | 'dot' },
+): Promise<number> {
+  const review = await reviewed(paths, flags);
+  const { pictures, findings } = reviewReport(review, paths.join(' '));
+  if (pictures.length > 1) {
+    const labels = pictures.map(({ input }) => input).join(', ');
+    throw new InputError(`a graph shows one entry point, and there are ${pictures.length}. Name one of: ${labels}`);
+  }
+  for (const { message } of review.unread) printWarning(message);
+  printLines((flags.format === 'dot' ? dotLines : mermaidLines)(diagramOf(pictures[0]!, findings)));
+  return 0;
+}

@@ -1,0 +1,184 @@
+import type { Arrow } from './arrows.ts';
+import { CARD, columnsOf, tiersOf, type Columns, type Size } from './columns.ts';
+import type { Band } from './outline.ts';
+
+const PADDING = 10;
+const STRIP = 32;
+/** The height in which an arrow moves sideways. */
+const BEND = 22;
+const CLEARANCE = 10;
+const LABEL = { widest: 208, line: 16, letter: 6.6 };
+
+export interface Box extends Size {
+  readonly x: number;
+  readonly y: number;
+}
+
+export interface Span {
+  readonly left: number;
+  readonly right: number;
+}
+
+export interface Strip {
+  readonly band: Band;
+  readonly y: number;
+  readonly height: number;
+  readonly cards: ReadonlyMap<number, Box>;
+  /** Room for a word on the cards that are not shown, clear of every arrow. */
+  readonly note?: Box;
+}
+
+/** Where everything is, but for the arrows' own lines. */
+export interface Layout extends Size {
+  readonly strips: readonly Strip[];
+  readonly boxes: ReadonlyMap<number, Box>;
+  readonly columns: Columns;
+  /** By rank: the heights between which arrows run straight down. */
+  readonly straights: ReadonlyMap<number, { readonly top: number; readonly bottom: number }>;
+  readonly labels: ReadonlyMap<Arrow, Box>;
+}
+
+function labelSize({ label, steps }: Arrow): Size | undefined {
+  if (!label) return undefined;
+  const frame = 18 + 22 * (steps?.length ?? 0);
+  const width = Math.min(label.length * LABEL.letter + frame, LABEL.widest);
+  // Words do not fill their lines.
+  const lines = width < LABEL.widest ? 1 : Math.ceil((label.length * LABEL.letter * 1.05) / (width - frame));
+  return { width, height: Math.min(lines, 5) * LABEL.line + 10 };
+}
+
+export function layOut(bands: readonly Band[], arrows: readonly Arrow[], room: number): Layout {
+  const perRow = Math.max(Math.floor((room + CARD.gap) / (CARD.width + CARD.gap)), 1);
+  const tiers = bands.map(({ cards }) => tiersOf(cards, arrows, Math.max(perRow, 4)));
+  const setter = new Setter(columnsOf(tiers.flat(), arrows, labelSize), room);
+  bands.forEach((band, index) => setter.add(band, tiers[index]!));
+  return setter;
+}
+
+/** Sets bands one below the other. Cards that no arrow touches fill the room that the arrows leave. */
+class Setter implements Layout {
+  readonly strips: Strip[] = [];
+  readonly boxes = new Map<number, Box>();
+  readonly straights = new Map<number, { top: number; bottom: number }>();
+  readonly labels = new Map<Arrow, Box>();
+  readonly columns: Columns;
+  width: number;
+  height = 0;
+  readonly #room: number;
+  /** The rank of the next row of linked cards, and where the last one ended. */
+  #rank = 0;
+  #lastBottom = 0;
+
+  constructor(columns: Columns, room: number) {
+    this.columns = columns;
+    this.width = this.#room = Math.max(room, columns.width, CARD.width);
+  }
+
+  add(band: Band, tiers: readonly number[][]): void {
+    const y = this.height;
+    const linked = new Set(tiers.flat());
+    const loose = band.cards.filter((card) => !linked.has(card));
+    const spare = tiers[0] ? this.#cellsAmong(this.#takenAt(this.#rank, tiers[0])) : [];
+    const beside = loose.splice(Math.max(loose.length - spare.length, 0));
+    if (band.cards.length > 0) this.height += PADDING;
+    while (loose.length > 0) this.#addLoose(loose);
+    tiers.forEach((cards, index) => {
+      const top = this.#addTier(cards);
+      if (index === 0) beside.forEach((card, cell) => this.#put(card, spare[cell]!, top));
+    });
+    if (band.cards.length > 0) this.height += PADDING - CARD.gap;
+    const note = band.cards.length === 0 ? this.#addNote() : undefined;
+    // Arrows pass a band with no cards straight, or they would cross its words.
+    if (band.cards.length > 0 && this.#passing(this.#rank - 1).length > 0)
+      this.height = Math.max(this.height, this.#lastBottom + BEND);
+    const cards = new Map(band.cards.map((card) => [card, this.boxes.get(card)!]));
+    this.strips.push({ band, y, height: this.height - y, cards, note });
+  }
+
+  #addLoose(cards: number[]): void {
+    const taken = this.#takenAt(this.#rank - 1);
+    const free = this.#cellsAmong(taken);
+    const cells = free.length > 0 ? free : [Math.max(...taken.map(({ right }) => right))];
+    for (const [cell, card] of cards.splice(0, cells.length).entries()) this.#put(card, cells[cell]!, this.height);
+    this.height += CARD.height + CARD.gap;
+  }
+
+  #addTier(cards: readonly number[]): number {
+    const between = this.#rank - 1;
+    if (this.#passing(between).length > 0) {
+      const top = this.#lastBottom + BEND;
+      const from = Math.max(this.height - PADDING, top);
+      const bottom = from + this.#addLabels(between, from, 0);
+      this.straights.set(between, { top, bottom });
+      this.height = bottom + BEND;
+    }
+    const height = this.#addLabels(this.#rank, this.height, CARD.height);
+    const top = this.height + (height - CARD.height) / 2;
+    for (const card of cards) this.#put(card, this.columns.centres.get(card)! - CARD.width / 2, top);
+    this.#lastBottom = this.height + height;
+    this.straights.set(this.#rank, { top: this.height, bottom: this.#lastBottom });
+    this.height += height + CARD.gap;
+    this.#rank += 2;
+    return top;
+  }
+
+  /** Gives the height of the rank. */
+  #addLabels(rank: number, top: number, least: number): number {
+    const here = this.columns.courses.filter(({ label }) => label?.rank === rank);
+    const room = Math.max(least, ...here.map(({ label }) => label!.height));
+    for (const { arrow, label, xs, firstRank } of here) {
+      const { width, height } = label!;
+      this.labels.set(arrow, { x: xs[rank - firstRank]! - width / 2, y: top + (room - height) / 2, width, height });
+    }
+    return room;
+  }
+
+  #addNote(): Box {
+    const free = this.#freeAmong(
+      this.#passing(this.#rank - 1).map((x) => ({ left: x - CLEARANCE, right: x + CLEARANCE })),
+    );
+    const { left, right } = free.reduce((a, b) => (b.right - b.left > a.right - a.left ? b : a), { left: 0, right: 0 });
+    this.height += STRIP;
+    return { x: left, y: this.height - STRIP, width: right - left, height: STRIP };
+  }
+
+  #put(card: number, x: number, y: number): void {
+    this.boxes.set(card, { x, y, width: CARD.width, height: CARD.height });
+    this.width = Math.max(this.width, x + CARD.width);
+  }
+
+  #passing(rank: number): number[] {
+    return this.columns.courses.flatMap(({ xs, firstRank }) => xs[rank - firstRank] ?? []);
+  }
+
+  #takenAt(rank: number, cards: readonly number[] = []): Span[] {
+    const around = (x: number, width: number): Span => ({
+      left: x - width / 2 - CARD.gap,
+      right: x + width / 2 + CARD.gap,
+    });
+    return [
+      ...cards.map((card) => around(this.columns.centres.get(card)!, CARD.width)),
+      ...this.columns.courses.flatMap(({ xs, firstRank, label }) => {
+        const x = xs[rank - firstRank];
+        return x === undefined ? [] : around(x, label?.rank === rank ? label.width : 0);
+      }),
+    ];
+  }
+
+  #freeAmong(taken: readonly Span[]): Span[] {
+    const free: Span[] = [];
+    let left = 0;
+    for (const span of [...taken].sort((a, b) => a.left - b.left)) {
+      free.push({ left, right: span.left });
+      left = Math.max(left, span.right);
+    }
+    return [...free, { left, right: this.#room }];
+  }
+
+  #cellsAmong(taken: readonly Span[]): number[] {
+    const pitch = CARD.width + CARD.gap;
+    return this.#freeAmong(taken).flatMap(({ left, right }) =>
+      Array.from({ length: Math.floor((right - left + CARD.gap) / pitch) }, (_, cell) => left + cell * pitch),
+    );
+  }
+}

@@ -1,0 +1,26 @@
+import type { View } from '../../engine/run.ts';
+import { timelineOf } from '../../engine/timeline.ts';
+import type { Bar, Chart } from './data.ts';
+import { named } from './names.ts';
+import { withoutWaves } from './replay.ts';
+
+/** `endedAt` is when an unfinished walk was given up. */
+export function chartOf(view: Pick<View, 'prepared' | 'walk'>, basis: Chart['basis'], endedAt?: number): Chart {
+  const { phase, duration, spans } = timelineOf(view);
+  const { progress, times } = view.walk;
+  const isComplete = progress.hasAll(view.prepared.layout.plan.goal);
+  const replay = isComplete ? withoutWaves(view) : undefined;
+  const bars = spans.map(({ object, ...span }): Bar => {
+    const couldStart = replay?.starts.get(object);
+    const isSooner = couldStart !== undefined && couldStart < (span.applied ?? span.deleting ?? 0);
+    return { ...named(object), ...span, couldStart: isSooner ? couldStart : undefined };
+  });
+  return {
+    picture: phase,
+    basis,
+    isComplete,
+    duration: isComplete || endedAt === undefined ? duration : Math.max(endedAt - times[0]! || 0, duration),
+    lostToWaves: replay && Math.max(duration - replay.duration, 0),
+    bars,
+  };
+}

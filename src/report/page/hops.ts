@@ -1,0 +1,74 @@
+import { distinct } from '../../model/collections.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import type { Link } from '../../prove/chain.ts';
+import type { Hop, Step, Story } from './data.ts';
+import { placeText } from './names.ts';
+
+export interface Telling {
+  readonly chain: readonly Link[];
+  readonly isLoop: boolean;
+  /** Its first link names two things that nothing keeps in order. */
+  readonly isUnordered?: boolean;
+}
+
+type CardOf = (object: KubeObject) => number | undefined;
+
+interface Arrow {
+  readonly from: KubeObject;
+  readonly to: KubeObject;
+  readonly steps: number[];
+}
+
+/** A chain as numbered steps, and as arrows between the cards that it names. */
+export function traced(telling: Telling, cardOf: CardOf): Pick<Story, 'steps' | 'isLoop' | 'hops' | 'cards'> {
+  const { chain, isLoop, isUnordered } = telling;
+  const steps = chain.map(({ object, text, because, imposedBy, origin }): Step => ({
+    text,
+    because,
+    imposedBy,
+    place: placeText(origin),
+    card: object && cardOf(object),
+  }));
+  // A loop's first link goes on from where its last one ends.
+  const arrows = arrowsOf(chain, isLoop ? arrowsOf(chain).at(-1)?.to : undefined);
+  const [first] = arrows;
+  if (isUnordered && !isLoop && first?.steps[0] === 0) arrows.push({ from: first.to, to: first.from, steps: [] });
+  const hops = arrows.flatMap((arrow): Hop[] => {
+    const [from, to] = [cardOf(arrow.from), cardOf(arrow.to)];
+    if (from === undefined || to === undefined || from === to) return [];
+    return [{ from, to, steps: arrow.steps, label: labelOf(arrow, chain) }];
+  });
+  const cards = distinct([...hops.flatMap(({ from, to }) => [from, to]), ...steps.flatMap(({ card }) => card ?? [])]);
+  return { steps, isLoop, hops, cards };
+}
+
+function arrowsOf(chain: readonly Link[], closing?: KubeObject): Arrow[] {
+  const arrows: Arrow[] = [];
+  let here = closing;
+  let placing: number[] = [];
+  chain.forEach((link, index) => {
+    const objects = distinct(link.objects);
+    // "Wave 2 waits until X is ready" names only X. What waits is the object that the link before put in wave 2.
+    const isOfStep = link.event === 'barrier' && objects.length === 1;
+    const goesOn = here && (isOfStep || (closing && objects.includes(here)));
+    const from = goesOn ? here : objects[0];
+    const others = objects.filter((object) => object !== from);
+    const next = chain[(index + 1) % chain.length]!.object;
+    const to = others.find((object) => closing && object === next) ?? others[0];
+    if (from && to) arrows.push({ from, to, steps: [...(isOfStep ? placing : []), index] });
+    placing = to ? [] : [index];
+    here = to ?? from;
+  });
+  return arrows;
+}
+
+/** The link's own sentence, without the names that stand on the cards at either end. */
+function labelOf({ from, to, steps }: Arrow, chain: readonly Link[]): string {
+  const text = chain[steps.at(-1) ?? -1]?.text;
+  if (text === undefined) return 'nothing makes it wait';
+  const subject = `${nameOf(from)} `;
+  const rest = text.startsWith(subject) ? text.slice(subject.length).replace(/^is /, '') : text;
+  return [from, to]
+    .sort((a, b) => b.name.length - a.name.length)
+    .reduce((label, object) => label.replace(nameOf(object), () => object.kind), rest);
+}

@@ -1,0 +1,82 @@
+import type { EventId, Gate, Graph, GraphEvent } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { reasonOf } from '../../prove/chain.ts';
+import { Network } from '../../prove/network.ts';
+
+/** The events of one life of an object, the write or the delete that begins it first. */
+export interface Life {
+  readonly object: KubeObject;
+  readonly events: EventId[];
+}
+
+/** Where a life is sent: at a step of a deployer, or after it. */
+export interface Placing {
+  readonly barrier: EventId;
+  readonly gate: Gate;
+  readonly isWithin: boolean;
+}
+
+/** A graph, read as the lives of objects and the steps that they are in. */
+export class Lives {
+  readonly events: readonly GraphEvent[];
+  readonly network: Network;
+  readonly all: Life[] = [];
+  readonly #byEvent = new Map<EventId, Life>();
+
+  constructor({ events, gates }: Graph) {
+    this.events = events;
+    this.network = new Network(events.length, gates);
+    events.forEach((event, id) => {
+      if (event.step === 'barrier') return;
+      const earlier = this.#byEvent.get(this.stepBefore(id) ?? -1);
+      const life = earlier?.object === event.object ? earlier : { object: event.object, events: [] };
+      if (life !== earlier) this.all.push(life);
+      life.events.push(id);
+      this.#byEvent.set(id, life);
+    });
+  }
+
+  at(event: EventId): Life | undefined {
+    return this.#byEvent.get(event);
+  }
+
+  stepBefore(event: EventId): EventId | undefined {
+    return this.network.gatesOf(event).find(({ reason, on }) => reason.kind === 'step' && on.length === 1)?.on[0];
+  }
+
+  /** Whether it is a step of a deployer, and not a mere joint between gates. */
+  isStep(event: EventId): boolean {
+    return this.#isBarrier(event) && this.#isBarrier(this.stepBefore(event));
+  }
+
+  /** Of several steps the last is the narrowest, as a wave is within "the deletion". */
+  placingOf(event: EventId): Placing | undefined {
+    let last: Placing | undefined;
+    for (const gate of this.network.gatesOf(event)) {
+      for (const on of gate.window ? [] : gate.on) {
+        const { kind, within } = reasonOf({ gate, on });
+        if (kind === 'need' || on === 0 || !this.#isBarrier(on)) continue;
+        const placing = this.isStep(on)
+          ? { barrier: on, gate, isWithin: within !== undefined }
+          : gate.reasonFor && this.placingOf(on);
+        if (placing && placing.barrier > (last?.barrier ?? -1)) last = placing;
+      }
+    }
+    return last;
+  }
+
+  /** The first of a run of barriers that bear one label, as the kinds within an Argo CD wave do. */
+  headOf(barrier: EventId): EventId {
+    const before = this.stepBefore(barrier);
+    return before !== undefined && this.labelOf(before) === this.labelOf(barrier) ? this.headOf(before) : barrier;
+  }
+
+  labelOf(barrier: EventId): string {
+    const event = this.events[barrier]!;
+    return event.step === 'barrier' ? event.label : '';
+  }
+
+  #isBarrier(event: EventId | undefined): boolean {
+    return event !== undefined && this.events[event]!.step === 'barrier';
+  }
+}

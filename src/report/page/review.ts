@@ -1,0 +1,69 @@
+import { isFault, isOpen } from '../../check/finding.ts';
+import type { Judged, Review } from '../../check/review.ts';
+import type { Note } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { remarksOn, reorderingInWords, summaryOf } from '../findings-words.ts';
+import type { Notes, Report, Story } from './data.ts';
+import { Drawing } from './drawing.ts';
+import { traced } from './hops.ts';
+import { named, placeText } from './names.ts';
+
+/** The page of `check`. */
+export function reviewReport(review: Review, title: string): Report {
+  const { checked, findings, warnings, unread, assumed, reordered = [] } = review;
+  const drawings = checked.flatMap(({ label, result }) =>
+    [...result.graphs].map(
+      ([phase, graph]) => new Drawing(graph, { phase, input: checked.length > 1 ? label : undefined }),
+    ),
+  );
+  const drawingOf = ({ phase, input }: Judged): Drawing | undefined =>
+    drawings.find(({ picture }) => picture.phase === phase && picture.input === input);
+  const { word, sentence } = summaryOf(review);
+  return {
+    title,
+    source: 'check',
+    verdict: { word, sentence, tone: review.fails ? 'bad' : word === 'ok' ? 'good' : 'warn' },
+    // A fixed finding belongs to the earlier revision, which is not drawn.
+    findings: findings.map((one) => storyOf(one, one.change === 'fixed' ? undefined : drawingOf(one))),
+    pictures: drawings.map(({ picture }) => picture),
+    notes: [
+      { title: 'Reordered', items: reordered.map((one) => ({ text: reorderingInWords(one) })) },
+      notesOf('Warnings', warnings),
+      notesOf('Unread', unread),
+      notesOf('Assumed', assumed),
+    ],
+    timelines: [],
+  };
+}
+
+export function notesOf(title: string, notes: readonly Note[]): Notes {
+  const items = notes.map(({ message, object, origin = object?.origin }) => ({
+    text: message,
+    place: placeText(origin),
+    object: object && named(object).id,
+  }));
+  return { title, items };
+}
+
+function storyOf(finding: Judged, drawing: Drawing | undefined): Story {
+  const { kind, code, message, chain, isLoop, help, input, change, accepted, graph, events } = finding;
+  // A hook that runs twice has two cards, and the events tell which is meant.
+  const meant = new Map(
+    graph === drawing?.graph
+      ? events.flatMap((event) => (drawing.lives.at(event) ? [[graph.events[event]!.object, event] as const] : []))
+      : [],
+  );
+  const cardOf = (object: KubeObject): number | undefined =>
+    drawing?.cardAt(meant.get(object) ?? -1) ?? drawing?.cardOf(object);
+  return {
+    kind,
+    code,
+    message,
+    tone: change === 'fixed' ? 'good' : isFault(finding) && isOpen(finding) ? 'bad' : 'warn',
+    tags: [input, change, accepted && 'accepted'].filter((tag) => tag !== undefined),
+    picture: drawing?.picture.id,
+    ...traced({ chain, isLoop, isUnordered: kind === 'race' || kind === 'unproven' }, cardOf),
+    remarks: [...remarksOn(finding), ...(accepted ? [`accepted: ${accepted.reason}`] : [])],
+    help,
+  };
+}
