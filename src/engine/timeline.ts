@@ -7,6 +7,8 @@ import type { View } from './run.ts';
 export interface Span {
   readonly object: KubeObject;
   readonly hook?: string;
+  /** It only stands for other objects, as an Application that is followed does. */
+  readonly isVirtual: boolean;
   readonly applied?: number;
   readonly ready?: number;
   readonly deleting?: number;
@@ -41,11 +43,13 @@ export function timelineOf({ prepared, walk }: Pick<View, 'prepared' | 'walk'>):
   const longGone = new Set(
     prepared.revision.entries.filter((_, at) => prepared.states[at]!.deleted).map(({ object }) => object),
   );
+  const virtual = new Set(prepared.revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
   const spans = plan.lives
     .filter((life) => !stands(life) || (life.removal && !longGone.has(life.object)))
     .map(({ object, hook, applied, ready, removal }) => ({
       object,
       hook,
+      isVirtual: virtual.has(object),
       applied: timeOf(applied),
       ready: timeOf(ready),
       deleting: timeOf(removal?.deleting),

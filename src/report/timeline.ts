@@ -7,12 +7,14 @@ import { counted, plain, type Colours } from './terminal.ts';
 
 const BAR_WIDTH = 32;
 const WIDEST_NAME = 56;
+const LONGEST_LINE = 116;
 /** Past this many rows, those that took no time are summed up. */
 const MOST_ROWS = 40;
 
 export function timelineLines(outcome: Outcome, colours: Colours): string[] {
   const timeline = timelineOf(outcome);
-  const { phase, duration, spans } = timeline;
+  const { phase, duration } = timeline;
+  const spans = timeline.spans.filter(({ isVirtual }) => !isVirtual);
   const startOf = ({ applied, deleting }: Span): number => applied ?? deleting ?? Infinity;
   const endOf = ({ ready, applied, gone }: Span): number =>
     (applied === undefined ? gone : (ready ?? applied)) ?? duration;
@@ -30,7 +32,8 @@ export function timelineLines(outcome: Outcome, colours: Colours): string[] {
       const stroke = to > from ? (span.isCritical ? '█' : '▒').repeat(to - from) : '▏';
       const bar = `${' '.repeat(from)}${stroke}`.padEnd(BAR_WIDTH);
       const verb = span.applied === undefined ? 'gone' : span.hook ? `${span.hook} hook` : 'ready';
-      const name = plain(nameOf(span.object)).padEnd(width);
+      const whole = plain(nameOf(span.object));
+      const name = whole.length > width ? `${whole.slice(0, width - 1)}…` : whole.padEnd(width);
       return `  ${name}  ${span.isCritical ? colours.cyan(bar) : bar}  ${formatDuration(endOf(span)).padStart(6)}  ${verb}`;
     });
   const rest = [
@@ -44,8 +47,17 @@ export function timelineLines(outcome: Outcome, colours: Colours): string[] {
     `${colours.bold(phase)}: ${counted(spans.length, 'object')}, ${verdict}`,
     ...rows,
     ...(rest.length > 0 ? [colours.dim(`  ${rest.join(', ')}`)] : []),
-    ...(path.length > 0 && outcome.walk.isComplete ? [`  critical path: ${plain(path.join(' → '))}`] : []),
+    ...(path.length > 0 && outcome.walk.isComplete ? pathLines(path) : []),
   ];
+}
+
+function pathLines([first, ...rest]: readonly string[]): string[] {
+  const lines = [`  critical path: ${plain(first!)}`];
+  for (const name of rest.map(plain)) {
+    const fits = lines.at(-1)!.length + name.length < LONGEST_LINE;
+    lines.push(`${fits ? lines.pop() : '   '} → ${name}`);
+  }
+  return lines;
 }
 
 /** Those on the critical path that took time. */
@@ -62,7 +74,7 @@ export function timelineJson(outcome: Outcome): object {
     phase,
     result: outcome.result,
     durationMs: duration,
-    timeline: spans.map(({ object, isCritical: _isCritical, ...times }) => ({ object: identityOf(object), ...times })),
+    timeline: spans.map(({ object, hook, applied, ready, deleting, gone }) => ({ object: identityOf(object), hook, applied, ready, deleting, gone })),
     criticalPath: criticalPath.flatMap(({ event, at }) => {
       const { step, object } = events[event]!;
       return step === 'barrier' ? [] : { object: identityOf(object), event: step, at };

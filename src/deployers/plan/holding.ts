@@ -62,6 +62,17 @@ export function lapsesOf(plan: Plan, condition: Condition, targets = identitiesO
   ];
 }
 
+/** The events at which too few targets are gone any more, because a hook that nothing deletes has been made. */
+export function returnsOf(plan: Plan, condition: Condition): EventId[] {
+  const targets = identitiesOf(condition);
+  const firstLives = targets.flatMap((target) => plan.livesOf(target)[0] ?? []);
+  const staying = firstLives.filter(({ removal }) => !removal);
+  const made = staying.filter(({ hook }) => hook).map(({ applied }) => applied);
+  const spare = targets.length - (staying.length - made.length) - Math.min(condition.count, targets.length);
+  if (spare <= 0 || made.length <= spare) return spare === 0 ? made : [];
+  return [whenEnough(plan, `the making of ${targets.map(nameOf).join(' and ')}`, made, spare + 1)];
+}
+
 function lapsesOfOne(plan: Plan, lives: readonly Life[], state: State): Lapse[] {
   const lapses: Lapse[] = [];
   for (const [index, { removal }] of lives.entries()) {

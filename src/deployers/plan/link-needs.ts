@@ -2,7 +2,7 @@ import { cached, groupBy } from '../../model/collections.ts';
 import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { identitiesOf, lapsesOf, onsetOf, type Onset } from './holding.ts';
+import { identitiesOf, lapsesOf, onsetOf, returnsOf, type Onset } from './holding.ts';
 import { stands, START, type Life } from './life.ts';
 import type { Plan } from './plan.ts';
 
@@ -61,6 +61,11 @@ class Linker {
     for (const binding of this.#bindingsOf(need, life)) {
       this.#addGate(need, binding);
       if (!need.survives) this.#addWindows(need, binding);
+    }
+    if (need.to !== 'delete' || need.state !== 'gone' || !life.removal) return;
+    const window = { event: life.removal.gone, reason: need.reason, doubtful: need.doubt !== undefined };
+    for (const closedBy of returnsOf(this.#plan, need)) {
+      this.#plan.windows.push({ ...window, closedBy, unless: this.#releasesOf(need.subject) });
     }
   }
 
@@ -139,8 +144,10 @@ class Linker {
 
   #longestLived(targets: readonly KubeObject[]): KubeObject[] {
     const rank = (target: KubeObject): number => {
-      const last = this.#plan.livesOf(target).at(-1);
-      return !last ? 2 : Number(last.removal !== undefined);
+      const lives = this.#plan.livesOf(target);
+      if (lives.length === 0) return 4;
+      // The need is met from the start by those that stand, so it is they that must last.
+      return (stands(lives[0]!) ? 0 : 2) + Number(lives.at(-1)!.removal !== undefined);
     };
     return targets.toSorted((a, b) => rank(a) - rank(b));
   }
