@@ -23,6 +23,10 @@ export interface Collection {
   readonly namespace?: string;
   readonly labels?: Readonly<Record<string, string>>;
   readonly fields?: Readonly<Record<string, string>>;
+  /** A label that the objects must have, with any value. */
+  readonly labelled?: string;
+  /** Lets lists and watches leave out all but the metadata. */
+  readonly metadataOnly?: boolean;
 }
 
 export interface Listing {
@@ -84,8 +88,34 @@ export interface Cluster {
   delete(address: Address, options?: DeleteOptions): Promise<LiveObject | undefined>;
   /** Changes after `resourceVersion`. Ends when the server hangs up or the signal aborts; throws a 410 if too old. */
   watch(collection: Collection, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent>;
+  /** The same server over the same connections, impersonating a user. Only a real cluster can. */
+  as?(user: string): Cluster;
+  /** Runs a command in a pod, and gives how it ended. Only a real cluster can. */
+  exec?(pod: Address, command: Command): Promise<Exit>;
+  /** The end of a container's log. Only a real cluster has one. */
+  log?(request: LogRequest): Promise<string>;
   /** Fails whatever is in flight and lets the process exit. */
   close(): void;
+}
+
+export interface Command {
+  readonly container: string;
+  readonly argv: readonly string[];
+  readonly input: Buffer;
+  readonly onOutput: (stream: 'stdout' | 'stderr', bytes: Buffer) => void;
+  readonly signal: AbortSignal;
+}
+
+/** A command that could not be started has no code. */
+export type Exit = { readonly code: number } | { readonly failure: string };
+
+export interface LogRequest {
+  readonly namespace: string;
+  readonly name: string;
+  readonly container: string;
+  /** Of the run before the one that is under way. */
+  readonly previous: boolean;
+  readonly lines: number;
 }
 
 export interface StatusCause {

@@ -10,8 +10,9 @@ export function namespaceOf({ type, namespace }: Pick<Collection, 'type' | 'name
   return type.namespaced ? (namespace ?? '') : '';
 }
 
-export function isSelected({ labels = {}, fields = {} }: Collection, object: LiveObject): boolean {
+export function isSelected({ labels = {}, fields = {}, labelled }: Collection, object: LiveObject): boolean {
   return (
+    (labelled === undefined || object.metadata.labels?.[labelled] !== undefined) &&
     Object.entries(labels).every(([label, value]) => object.metadata.labels?.[label] === value) &&
     Object.entries(fields).every(([field, value]) => fieldText(object, field) === value)
   );

@@ -2,7 +2,7 @@ import type { Cluster } from '../port.ts';
 import { Credentials } from './credentials.ts';
 import { endpointOf } from './endpoint.ts';
 import { KubeCluster } from './kube-cluster.ts';
-import { chooseContext } from './kubeconfig.ts';
+import { chooseContext, selfContainedContext, type Context } from './kubeconfig.ts';
 import { Transport } from './transport.ts';
 
 /** The cluster that kubectl would talk to. Faults in the kubeconfig show here; the first call opens a connection. */
@@ -10,9 +10,18 @@ export async function connect(options: {
   kubeconfig?: string;
   context?: string;
 }): Promise<{ cluster: Cluster; namespace: string; context: string }> {
-  const { name, namespace, cluster, user } = chooseContext(options);
+  const context = chooseContext(options);
+  return { cluster: await clusterOf(context), namespace: context.namespace, context: context.name };
+}
+
+/** The cluster of a kubeconfig that came from a Secret, which `source` names. */
+export function connectByText(kubeconfig: string, source: string): Promise<Cluster> {
+  return clusterOf(selfContainedContext(kubeconfig, source));
+}
+
+async function clusterOf({ cluster, user }: Context): Promise<Cluster> {
   const endpoint = endpointOf(cluster);
   const credentials = new Credentials(user, cluster);
   await credentials.current();
-  return { cluster: new KubeCluster(new Transport(endpoint, credentials)), namespace, context: name };
+  return new KubeCluster(new Transport(endpoint, credentials));
 }

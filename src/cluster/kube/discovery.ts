@@ -1,7 +1,7 @@
 import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
 import { hasStatus, type Discovery, type ResourceType } from '../port.ts';
 import { apiVersionOf, groupPath, isSegment, versionPath } from './paths.ts';
-import type { Transport } from './transport.ts';
+import type { Channel } from './transport.ts';
 
 type Kind = { group: string; kind: string; version?: string };
 
@@ -10,7 +10,7 @@ export class TypeFinder {
   private readonly hits = new Map<string, ResourceType>();
   private readonly searches = new Map<string, Promise<ResourceType | undefined>>();
 
-  constructor(private readonly transport: Transport) {}
+  constructor(private readonly transport: Channel) {}
 
   async resolve(wanted: Kind): Promise<ResourceType | undefined> {
     const key = `${wanted.group}/${wanted.version ?? ''}/${wanted.kind}`;

@@ -15,29 +15,42 @@ import {
   type ApplyOptions,
   type Cluster,
   type Collection,
+  type Command,
   type DeleteOptions,
   type Discovery,
+  type Exit,
   type Listing,
+  type LogRequest,
   type ResourceType,
   type WatchEvent,
   type WriteOptions,
 } from '../port.ts';
 import { TypeFinder } from './discovery.ts';
+import { exec } from './exec.ts';
 import { apiVersionOf, collectionPath, objectPath, selectorsOf } from './paths.ts';
 import { errorOfStatus } from './status.ts';
-import type { Transport } from './transport.ts';
+import { impersonating, type Channel } from './transport.ts';
 
 const MANAGER = 'tideway';
 const PAGE_SIZE = '500';
+const LONGEST_LOG = String(2 ** 20);
 // An aggregated API may know only the plain form.
 const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 
 /** A real API server. */
 export class KubeCluster implements Cluster {
-  private readonly types: TypeFinder;
+  constructor(
+    private readonly transport: Channel,
+    private readonly types = new TypeFinder(transport),
+  ) {}
 
-  constructor(private readonly transport: Transport) {
-    this.types = new TypeFinder(transport);
+  as(user: string): Cluster {
+    return new KubeCluster(impersonating(this.transport, user), this.types);
+  }
+
+  exec(pod: Address, command: Command): Promise<Exit> {
+    return exec(this.transport, pod, command);
   }
 
   resolve(kind: { group: string; kind: string; version?: string }): Promise<ResourceType | undefined> {
@@ -52,7 +65,7 @@ export class KubeCluster implements Cluster {
     return (await this.transport.call({ path: objectPath(address) }).catch(absent)) as LiveObject | undefined;
   }
 
-  async list(collection: Collection, { metadataOnly = false } = {}): Promise<Listing> {
+  async list(collection: Collection, { metadataOnly = collection.metadataOnly } = {}): Promise<Listing> {
     const type = { apiVersion: apiVersionOf(collection.type), kind: collection.type.kind };
     const items: LiveObject[] = [];
     for (let next: string | undefined; ;) {
@@ -114,13 +127,21 @@ export class KubeCluster implements Cluster {
 
   async *watch(collection: Collection, resourceVersion: string, signal: AbortSignal): AsyncGenerator<WatchEvent> {
     const query = { ...selectorsOf(collection), watch: 'true', allowWatchBookmarks: 'true', resourceVersion };
-    for await (const event of this.transport.stream({ path: collectionPath(collection), query }, signal)) {
+    const accept = collection.metadataOnly ? METADATA : undefined;
+    for await (const event of this.transport.stream({ path: collectionPath(collection), query, accept }, signal)) {
       const type = textAt(event, 'type');
       const object = recordAt(event, 'object') as LiveObject;
       if (type === 'ERROR') throw errorOfStatus(object, numberAt(object, 'code') ?? 500);
       if (type === 'BOOKMARK') yield { type, resourceVersion: object.metadata.resourceVersion };
       if (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED') yield { type, object };
     }
+  }
+
+  async log({ namespace, name, container, previous, lines }: LogRequest): Promise<string> {
+    const type = (await this.resolve({ group: '', version: 'v1', kind: 'Pod' }))!;
+    const query = { container, previous: String(previous), tailLines: String(lines), limitBytes: LONGEST_LOG };
+    const path = objectPath({ type, namespace, name }, 'log');
+    return (await this.transport.call({ path, query, accept: '*/*', isText: true })) as string;
   }
 
   close(): void {

@@ -56,6 +56,7 @@ interface Kubeconfig {
 }
 
 const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+const REACHES_OUT = ['exec', 'auth-provider', 'tokenFile', 'client-certificate', 'client-key', 'certificate-authority'];
 
 /** Chooses as kubectl does: the named file, or KUBECONFIG, or ~/.kube/config, or the pod's own account. */
 export function chooseContext(
@@ -65,7 +66,7 @@ export function chooseContext(
   const candidates = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   if (candidates.length === 0) candidates.push(join(homedir(), '.kube', 'config'));
   const files = options.kubeconfig ? [options.kubeconfig] : candidates.filter((file) => existsSync(file));
-  const configs = files.map(read);
+  const configs = files.map((file) => read(file));
   const name = options.context || configs.map(({ root }) => textAt(root, 'current-context')).find(Boolean);
   if (name && configs.length > 0) return contextNamed(name, configs);
   const own = options.kubeconfig || options.context ? undefined : inCluster(accountFolder);
@@ -74,10 +75,24 @@ export function chooseContext(
   throw new InputError(`No kubeconfig was found at ${candidates.join(', ')}`);
 }
 
-function read(file: string): Kubeconfig {
+/** The current context of a kubeconfig that someone else wrote. It may name no file and no program. */
+export function selfContainedContext(text: string, source: string): Context {
+  const config = read(source, text);
+  const contexts = listAt(config.root, 'contexts');
+  const name = textAt(config.root, 'current-context') || (contexts.length === 1 && textAt(contexts[0], 'name'));
+  if (!name) throw new InputError(`No current-context is set in ${source}`);
+  const context = contextNamed(name, [config]);
+  for (const entry of [context.cluster, context.user]) {
+    const field = REACHES_OUT.find((each) => entry.fields[each]);
+    if (field) throw entry.problem(`${field} is not allowed here, since it would read a file or run a program`);
+  }
+  return context;
+}
+
+function read(file: string, given?: string): Kubeconfig {
   let root: unknown;
   try {
-    const text = readFileSync(file, 'utf8');
+    const text = given ?? readFileSync(file, 'utf8');
     root = /^\s*[^#\s]/m.test(text) ? (load(text, { json: true }) ?? {}) : {};
   } catch (error) {
     if (!(error instanceof YAMLException)) {

@@ -22,12 +22,12 @@ export function objectPath(address: Address, subresource?: string): string {
   return `${collectionPath(address)}/${segment(address.name, 'name')}${subresource ? `/${subresource}` : ''}`;
 }
 
-export function selectorsOf({ labels = {}, fields = {} }: Collection): Record<string, string> {
+export function selectorsOf({ labels = {}, fields = {}, labelled }: Collection): Record<string, string> {
   const join = (pairs: Readonly<Record<string, string>>): string =>
     Object.entries(pairs)
       .map(([key, value]) => `${key}=${value.replace(/[\\,=]/g, '\\$&')}`)
       .join(',');
-  return { labelSelector: join(labels), fieldSelector: join(fields) };
+  return { labelSelector: [join(labels), labelled].filter(Boolean).join(','), fieldSelector: join(fields) };
 }
 
 /** The server decodes a path before it splits it, so encoding cannot keep these from meaning another object. */

@@ -1,10 +1,13 @@
+import type { OutgoingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { fromJsonText, type Json } from '../../model/json.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 import { ApiError } from '../port.ts';
 import type { Credential, Credentials } from './credentials.ts';
+import { dial } from './dial.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { Incoming } from './exchange.ts';
+import type { Incoming, Outgoing } from './exchange.ts';
 import { codeOf } from './kubeconfig.ts';
 import { Pool, type Patience } from './pool.ts';
 import { errorOfAnswer } from './status.ts';
@@ -16,6 +19,22 @@ export interface Call {
   readonly accept?: string;
   readonly contentType?: string;
   readonly body?: string;
+  /** The answer is text, and not JSON. */
+  readonly isText?: boolean;
+  /** Whom to impersonate. */
+  readonly user?: string;
+}
+
+export type Channel = Pick<Transport, 'call' | 'stream' | 'dialOut' | 'close'>;
+
+/** The same connections, for another user. They stay their owner's to close. */
+export function impersonating(channel: Channel, user: string): Channel {
+  return {
+    call: (call) => channel.call({ ...call, user }),
+    stream: (call, signal) => channel.stream({ ...call, user }, signal),
+    dialOut: (call, signal) => channel.dialOut({ ...call, user }, signal),
+    close: () => {},
+  };
 }
 
 /** The server gives up on a request after 60 s, and its answer says more than our timeout could. */
@@ -42,7 +61,8 @@ export class Transport {
   async call(call: Call): Promise<Json> {
     const control = new AbortController();
     try {
-      return parse(await this.exchange(this.calls, call, control, readAll));
+      const text = await this.exchange(this.calls, call, control, readAll);
+      return call.isText ? text : parse(text);
     } catch (error) {
       throw this.explain(error, control.signal);
     }
@@ -73,6 +93,18 @@ export class Transport {
     } finally {
       signal.removeEventListener('abort', stop);
       body?.destroy();
+    }
+  }
+
+  /** A socket of its own, and what a request for an upgrade must say on it. */
+  async dialOut(call: Call, signal: AbortSignal): Promise<{ socket: Socket; url: URL; headers: OutgoingHttpHeaders }> {
+    try {
+      const credential = await this.credentials.current();
+      const { path, headers } = this.requestFor(call, credential);
+      const socket = await dial(this.endpoint, credential, ['http/1.1'], signal);
+      return { socket, url: new URL(this.endpoint.url.origin + path), headers };
+    } catch (error) {
+      throw this.explain(error, signal);
     }
   }
 
@@ -109,20 +141,26 @@ export class Transport {
   }
 
   private send(pool: Pool, call: Call, credential: Credential, signal: AbortSignal): Promise<Incoming> {
+    return pool.send({ ...this.requestFor(call, credential), signal }, credential);
+  }
+
+  private requestFor(call: Call, credential: Credential): Omit<Outgoing, 'signal'> {
     const { url } = this.endpoint;
     const { method = 'GET', body, accept = 'application/json', contentType = 'application/json' } = call;
     const query = new URLSearchParams();
     for (const [name, value] of Object.entries(call.query ?? {})) if (value) query.set(name, value);
     const path = url.pathname.replace(/\/+$/, '') + call.path + (query.size > 0 ? `?${query.toString()}` : '');
+    const { authorization } = credential;
     const headers = {
       accept,
       'user-agent': 'tideway',
-      ...credential.headers,
+      // Groups that the kubeconfig impersonates must not pass to the other user.
+      ...(call.user ? { ...(authorization && { authorization }), 'impersonate-user': call.user } : credential.headers),
       ...(body !== undefined && { 'content-type': contentType, 'content-length': Buffer.byteLength(body) }),
     };
     // Like kubectl, we send no credential in the clear.
     if (url.protocol === 'http:') delete (headers as { authorization?: string }).authorization;
-    return pool.send({ method, path, headers, body, signal }, credential);
+    return { method, path, headers, body };
   }
 
   private explain(error: unknown, timeout: AbortSignal): ApiError {
