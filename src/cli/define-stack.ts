@@ -1,6 +1,7 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { duration, formatOption, namespaceOption, repeated, runs, withCluster, withInput } from './options.ts';
 import type { ClusterFlags, FormatFlag, InputFlags } from './options.ts';
+import { reportOption } from './report-option.ts';
 
 const PRECIOUS_KINDS = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', 'CustomResourceDefinition'];
 const SHORT_KINDS = ['pvc', 'pv', 'ns', 'crd'];
@@ -43,11 +44,14 @@ export function defineStack(program: Command): void {
     .option('--then <path>', 'the revision to update to; may be repeated for more files', repeated)
     .addOption(namespaceOption('the namespace of objects that name none').default('default'))
     .addOption(formatOption())
+    .addOption(reportOption())
     .action(runs(() => import('./commands/rehearse.ts')));
   withRun(withChange(stackCommand(program, 'apply')))
     .description('bring a stack to its manifests, in order, and wait until it is ready')
+    .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
     .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
     .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
+    .addOption(reportOption())
     .action(runs(() => import('./commands/apply.ts')));
   withRun(stackCommand(program, 'delete'))
     .description('take a stack down in order, and wait until it is gone')
@@ -97,9 +101,12 @@ export function withChange(command: Command): Command {
   return withPruning(withDesire(command))
     .requiredOption(
       '-f, --filename <path>',
-      'a file, a folder or a chart; - is standard input; may be repeated',
+      'a file, a folder, a chart or oci://…; - is standard input; may be repeated',
       repeated,
     )
+    .option('--repo <url>', 'the chart repository that has the chart which -f names')
+    .option('--version <version>', 'the version of a remote chart, or a range (default: the newest)')
+    .option('--rotate <secret>', 'let a chart generate the values of this Secret anew; may be repeated', repeated)
     .option('--follow', 'run child Applications and Kustomizations as nested stacks, instead of applying them')
     .option('--adopt', 'take over objects that are already there')
     .option('--allow-empty', 'accept input with no objects, and so prune everything');

@@ -9,6 +9,8 @@ import { defineWhy } from './define-why.ts';
 
 export function createProgram(): Command {
   const program = new Command('tideway').description(manifest.description).version(manifest.version).exitOverride();
+  // A command may have a --version of its own.
+  program.enablePositionalOptions();
   program.showHelpAfterError('(add --help for usage)');
   defineCheck(program);
   defineStack(program);

@@ -5,8 +5,10 @@ import { linksOf, type Link } from '../prove/chain.ts';
 import { unmetWaits, type Wait } from '../prove/knots.ts';
 import type { Progress } from '../prove/progress.ts';
 import type { Failure } from './events.ts';
+import { maskedThroughout, maskerFor } from './masker.ts';
 import type { Prepared } from './prepare/prepared.ts';
 import { clusterFor, type Site } from './site.ts';
+import type { LogTail } from './trouble/log-tail.ts';
 
 /** Each costs several requests, and the first few nearly always share their cause with the rest. */
 const MOST_DIAGNOSED = 3;
@@ -21,6 +23,7 @@ export interface Holdup {
   readonly chain: readonly Link[];
   /** What the cluster says of it, down to the root cause. */
   readonly diagnosis?: Diagnosis;
+  readonly log?: LogTail;
 }
 
 export interface Explanation {
@@ -48,19 +51,17 @@ export function explain(standing: Standing, failures: readonly Failure[] = []): 
     const chain = holdups.size <= MOST_DIAGNOSED ? linksOf(plan.events, path()) : [];
     holdups.set(object, { object, step, reason, chain });
   }
+  for (const { object, log } of failures) if (log) holdups.set(object, { ...holdups.get(object)!, log });
   return { holdups: [...holdups.values()] };
 }
 
 /** Follows the first holdups on through the cluster, to the pod or the finalizer at fault. */
-export async function withDiagnoses(
-  site: Site,
-  { revision }: Prepared,
-  { holdups }: Explanation,
-): Promise<Explanation> {
-  const rules = [...site.rules, ...revision.rules];
+export async function withDiagnoses(site: Site, prepared: Prepared, { holdups }: Explanation): Promise<Explanation> {
+  const rules = [...site.rules, ...prepared.revision.rules];
+  const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, maskerFor(prepared));
   const diagnosed = holdups.map(async (holdup, index) =>
     index < MOST_DIAGNOSED && holdup.step !== 'applied' && holdup.step !== 'deleting'
-      ? { ...holdup, diagnosis: await diagnoseBriefly({ ...site, rules }, holdup.object) }
+      ? { ...holdup, diagnosis: masked(await diagnoseBriefly({ ...site, rules }, holdup.object)) }
       : holdup,
   );
   return { holdups: await Promise.all(diagnosed) };

@@ -26,7 +26,8 @@ export function maskerOf(secrets: readonly JsonObject[], names: ReadonlySet<stri
   const forms = new Set(secrets.flatMap((secret) => [...valuesOf(secret).values()].flatMap(formsOf)));
   const byStart = new Map<string, string[]>();
   for (const form of [...forms].sort((a, b) => b.length - a.length)) {
-    if (form.length >= SHORTEST && !names.has(form)) pushTo(byStart, form.slice(0, SHORTEST), form);
+    if (form.length >= SHORTEST && !names.has(form) && !/^(true|false)$/.test(form))
+      pushTo(byStart, form.slice(0, SHORTEST), form);
   }
   return (text) => {
     let [masked, copied] = ['', 0];

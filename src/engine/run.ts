@@ -18,6 +18,8 @@ import { labelOf } from './marks.ts';
 import type { Prepared } from './prepare/prepared.ts';
 import { Requests } from './requests.ts';
 import type { Site } from './site.ts';
+import { takeOver } from './takeover/inheritance.ts';
+import { Sentinel } from './trouble/sentinel.ts';
 import { Walk } from './walk.ts';
 
 const AFTERMATH_TIME = 120_000;
@@ -36,6 +38,8 @@ export interface RunOptions extends Licence {
   readonly timeout?: number;
   /** Stops the run cleanly. */
   readonly signal?: AbortSignal;
+  /** Gives up on pods that will never run, and reads the logs of those that fail. */
+  readonly failEarly?: boolean;
   readonly manager?: Head['manager'];
   readonly onEvent?: (event: RunEvent) => void;
   readonly onWalk?: (view: View) => void;
@@ -110,6 +114,12 @@ export class Run {
     const giveUp = (): void => this.#closed.abort(new Error('The run was stopped before it had begun.'));
     this.#stop.signal.addEventListener('abort', giveUp);
     await this.#recorder.begin();
+    const { inheritance } = this.#prepared;
+    if (inheritance) {
+      await takeOver(this.#requestsUntil(this.#closed.signal), this.#prepared, inheritance);
+      const message = `Took over ${inheritance.predecessor.source}.`;
+      this.#options.onEvent?.({ type: 'note', message, at: this.#site.clock.now() });
+    }
     this.#stop.signal.removeEventListener('abort', giveUp);
     for (const [object, message] of this.#prepared.layout.kept) {
       this.#options.onEvent?.({ type: 'kept', object, message, at: this.#site.clock.now() });
@@ -126,6 +136,7 @@ export class Run {
     const scene = new Scene({
       ...{ prepared, recorder, licence, requests, signal },
       observer: new Observer(requests, labelOf(prepared.id), signal),
+      sentinel: this.#options.failEarly ? new Sentinel(requests, prepared) : undefined,
       judge: judge?.(knowledge) ?? judgeOf(requests, knowledge),
       onEvent: (event) => {
         if (event.type === 'applied') this.#written.add(event.object!);

@@ -13,6 +13,7 @@ import type { Standing } from './explain.ts';
 import { judgeOf } from './judge.ts';
 import { readLedger } from './ledger/read.ts';
 import { statusOf, tally, type State, type Status } from './ledger/state.ts';
+import { maskerFor } from './masker.ts';
 import { isOurs } from './prepare/lay-out.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
 import type { Prepared } from './prepare/prepared.ts';
@@ -64,7 +65,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
     if (seen?.state === 'ready') happened.add(life.ready);
     const missing = recorded.reconciled ? 'it is missing from the cluster' : undefined;
     const reason = seen ? seen.reason : (recorded.error ?? missing);
-    if (reason && seen?.state !== 'ready') reasons.set(object, reason);
+    if (reason && seen?.state !== 'ready') reasons.set(object, maskerFor(prepared)(reason));
     states[place] = {
       reconciled: seen !== undefined,
       ready: seen?.state === 'ready' ? (recorded.ready ?? seen.since ?? now) : undefined,

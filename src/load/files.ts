@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { compareText } from '../model/collections.ts';
+import { cached, compareText } from '../model/collections.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Remarks } from './remarks.ts';
 
@@ -32,11 +32,14 @@ export function kindOfPath(path: string): 'file' | 'folder' | undefined {
   }
 }
 
+/** A chart is rendered more than once, and a pipe would be empty the second time. */
+const pipes = new Map<string, Buffer>();
+
 export function readBytes(path: string): Buffer {
   const stats = statSync(path);
   if (stats.isCharacterDevice() && path !== devNull) throw new Error('it is a device, and a file is needed');
   if (stats.size > LARGEST_FILE) throw new Error(TOO_LARGE);
-  return readFileSync(path);
+  return stats.isFIFO() ? cached(pipes, path, () => readFileSync(path)) : readFileSync(path);
 }
 
 export function readText(path: string, remarks: Remarks, file = shown(path)): string | undefined {
@@ -51,11 +54,11 @@ export async function readStandardInput(remarks: Remarks): Promise<string | unde
   try {
     const chunks: Buffer[] = [];
     let size = 0;
-    for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    for await (const chunk of (pipes.has(STANDARD_INPUT) ? [] : process.stdin) as AsyncIterable<Buffer>) {
       if ((size += chunk.length) > LARGEST_FILE) throw new Error(TOO_LARGE);
       chunks.push(chunk);
     }
-    return decode(Buffer.concat(chunks));
+    return decode(cached(pipes, STANDARD_INPUT, () => Buffer.concat(chunks)));
   } catch (error) {
     return void remarks.problems.push({ file: STANDARD_INPUT, message: whyUnreadable(error) });
   }

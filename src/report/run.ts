@@ -7,7 +7,7 @@ import { fullNameOf, identityOf } from '../model/object.ts';
 import { chainJson } from './chain-json.ts';
 import { chainLines, placeOf } from './chain.ts';
 import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';
-import { plain, type Colours } from './terminal.ts';
+import { plain, quotedLines, type Colours } from './terminal.ts';
 
 const HOLDUPS_SHOWN = 10;
 
@@ -49,7 +49,9 @@ export function refusalJson({ phase, loops }: Deadlocked): unknown[] {
 }
 
 export function explanationLines({ holdups }: Explanation, colours: Colours): string[] {
-  const told = holdups.filter(({ chain, diagnosis }, index) => index === 0 || chain.length > 0 || diagnosis);
+  const told = holdups.filter(
+    ({ chain, diagnosis, log }, index) => index === 0 || chain.length > 0 || diagnosis || log,
+  );
   const others = holdups.filter((holdup) => !told.includes(holdup));
   const listed = others
     .slice(0, HOLDUPS_SHOWN)
@@ -61,7 +63,7 @@ export function explanationLines({ holdups }: Explanation, colours: Colours): st
   ];
 }
 
-function holdupLines({ object, reason, chain, diagnosis }: Holdup, colours: Colours): string[] {
+function holdupLines({ object, reason, chain, diagnosis, log }: Holdup, colours: Colours): string[] {
   const own = `    • ${colours.bold(plain(`${fullNameOf(object)}: ${reason}`))}  ${colours.cyan(plain(placeOf(object.origin)))}`;
   const found = diagnosis?.stuck ? diagnosis : undefined;
   const repairs = repairLines(found?.repairs ?? [], colours);
@@ -69,17 +71,21 @@ function holdupLines({ object, reason, chain, diagnosis }: Holdup, colours: Colo
     ...chainLines(chain, false, colours),
     own,
     ...(found ? trailLines(found, colours).map((line) => `    ${line}`) : []),
+    ...(log
+      ? ['', plain(`The log of ${log.container} in pod ${log.pod} ends:`), ...quotedLines(log.lines.join('\n'), '  | ')]
+      : []),
     ...(repairs.length > 0 ? ['', 'Repairs, the safest first:', ...repairs] : []),
   ];
 }
 
 export function explanationJson({ holdups }: Explanation): unknown[] {
-  return holdups.map(({ object, reason, chain, diagnosis }) => ({
+  return holdups.map(({ object, reason, chain, diagnosis, log }) => ({
     object: identityOf(object),
     reason,
     ...object.origin,
     chain: chainJson(chain),
     diagnosis: diagnosis && diagnosisJson(diagnosis),
+    log,
   }));
 }
 

@@ -15,8 +15,14 @@ export function plain(text: string): string {
     .replace(/^(\s*):(?=:)|#(?=#(vso)?\[)/g, '$& ');
 }
 
+/** Users' text on several lines, set in from the margin. */
+export function quotedLines(text: string, margin = '  '): string[] {
+  return text.split(/\r?\n/).map((line) => plain(margin + line).trimEnd());
+}
+
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count.toLocaleString('en')} ${count === 1 ? noun : plural}`;
+  // toLocaleString would first load the locale data, which takes longer than a small check.
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }
 
 /** Rows with their columns lined up. */

@@ -1,17 +1,74 @@
-import { applyStack } from '../../engine/operations.ts';
+import { bearsMark } from '../../engine/marks.ts';
+import { maskerFor } from '../../engine/masker.ts';
+import { applyStack, type Options } from '../../engine/operations.ts';
+import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
+import type { Prepared } from '../../engine/prepare/prepared.ts';
+import { tryOnServer } from '../../engine/preview/preview.ts';
+import { Requests } from '../../engine/requests.ts';
+import { rollBack, type Rollback } from '../../engine/roll-back.ts';
+import type { Outcome } from '../../engine/run.ts';
+import type { Site } from '../../engine/site.ts';
+import { messageOf } from '../../model/problem.ts';
+import { coloursFor, plain, quotedLines } from '../../report/terminal.ts';
 import type { ChangeFlags, RunFlags } from '../define-stack.ts';
-import { conduct, printOutcome, printRefusal } from '../stack/conduct.ts';
-import { loadDesired } from '../stack/desire.ts';
+import { printJson, printLines } from '../output.ts';
+import { conduct, outcomeJson, outcomeLines, printRefusal } from '../stack/conduct.ts';
+import { requestFor } from '../stack/request.ts';
 import { atSite } from '../stack/site.ts';
 
-export function run(name: string, flags: RunFlags & ChangeFlags): Promise<number> {
+type Flags = RunFlags & ChangeFlags & { readonly rollbackOnFailure?: boolean };
+
+interface Results {
+  readonly outcome: Outcome;
+  /** The run that went back, or why there was none. */
+  readonly rollback?: Rollback | string;
+}
+
+export function run(name: string, flags: Flags): Promise<number> {
   return atSite(flags, async (site, namespace) => {
-    const { filename: paths, follow = false, rules, root, values, set, adopt, allowEmpty, allowDelete } = flags;
-    const { desired } = await loadDesired({ paths, namespace, follow, rules, root, values, set, release: name }, flags);
-    const request = { id: { namespace, name }, desired, adopt, allowEmpty, allowDelete };
-    return conduct(flags, (options) => applyStack(site, request, options)).then(
-      (outcome) => printOutcome(outcome, flags),
+    const { request, notes } = await requestFor(site, { namespace, name }, flags);
+    return conduct(flags, (options) => deploy(site, request, options, flags)).then(
+      (results) => printResults(results, notes, flags),
       (error) => printRefusal(error, request.id, flags),
     );
   });
+}
+
+async function deploy(site: Site, request: ApplyRequest, options: Options, flags: Flags): Promise<Results> {
+  const adopted = new Set<string>();
+  const approve = async (prepared: Prepared): Promise<void> => {
+    for (const [key, live] of prepared.found) if (live && !bearsMark(live, request.id)) adopted.add(key);
+    if (!flags.skipDryRun) await tryOnServer(new Requests(site, { signal: options.signal }), prepared, options);
+    await options.approve?.(prepared);
+  };
+  const outcome = await applyStack(site, request, { ...options, approve });
+  if (!flags.rollbackOnFailure || (outcome.result !== 'failed' && outcome.result !== 'timeout')) return { outcome };
+  const rollback = await rollBack(site, outcome, adopted, options).catch(messageOf);
+  return { outcome, rollback: rollback ?? 'There is no other revision to go back to.' };
+}
+
+function printResults({ outcome, rollback }: Results, notes: string | undefined, flags: Flags): number {
+  const shown = notes && outcome.result === 'ready' ? maskerFor(outcome.prepared)(notes) : undefined;
+  if (flags.format === 'json') {
+    printJson({ ...outcomeJson(outcome), notes: shown, rollback: rollback && rollbackJson(rollback) });
+  } else {
+    printLines([
+      ...outcomeLines(outcome, flags),
+      ...(shown ? ['', 'Notes:', ...quotedLines(shown)] : []),
+      ...(rollback ? ['', ...rollbackLines(rollback, flags)] : []),
+    ]);
+  }
+  return outcome.walk.isComplete ? 0 : 1;
+}
+
+function rollbackJson(rollback: Rollback | string): object {
+  if (typeof rollback === 'string') return { result: 'refused', message: rollback };
+  return { ...outcomeJson(rollback), repeats: rollback.repeats };
+}
+
+function rollbackLines(rollback: Rollback | string, flags: Flags): string[] {
+  const { yellow } = coloursFor(process.stdout);
+  if (typeof rollback === 'string') return [`${yellow('Not rolled back.')} ${plain(rollback)}`];
+  const verb = rollback.result === 'ready' ? 'Rolled back' : 'Could not finish rolling back';
+  return [yellow(`${verb} to revision ${rollback.repeats}.`), ...outcomeLines(rollback, flags)];
 }

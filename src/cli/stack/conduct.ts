@@ -36,6 +36,7 @@ export async function conduct<T>(flags: Flags, operate: (options: Options) => Pr
       force,
       forceConflicts,
       migration,
+      failEarly: true,
       holder,
       approve,
       signal: stop.signal,

@@ -41,6 +41,7 @@ export async function openDisplay(): Promise<Display> {
     },
     onWalk(view) {
       const screen = { columns: stderr.columns || 80, rows: Math.min(stderr.rows || 24, 24) };
+      clearInterval(timer);
       timer = setInterval(() => frame(progressLines(view, Date.now() - start, screen, colours).join('\n')), FRAME_TIME);
       view.walk.ended.addEventListener('abort', stop);
     },

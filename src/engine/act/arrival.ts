@@ -2,6 +2,7 @@ import type { Life } from '../../deployers/plan/life.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { Failure } from '../events.ts';
 import type { Assessor } from '../judge.ts';
+import type { Sentinel, Vigil } from '../trouble/sentinel.ts';
 import { isTask } from './runs.ts';
 import type { Scene } from './scene.ts';
 import { VANISHED, type Written } from './writer.ts';
@@ -15,20 +16,24 @@ export interface Arrival {
 
 export function trackArrival(scene: Scene, life: Life, written: Written, assess: Assessor): Arrival {
   const { object } = life;
-  const { observer, requests, judge, signal, prepared } = scene.tools;
+  const { observer, requests, judge, sentinel, signal, prepared } = scene.tools;
   const { clock } = requests.site;
   const since = written.wasUnchanged && scene.stateOf(life).ready ? -Infinity : clock.now();
   let admit = (): void => {};
   const admitted = new Promise<void>((resolve) => (admit = resolve));
   let stopWatching: (() => void) | undefined;
   let cancelRecheck: (() => void) | undefined;
+  let vigil: Vigil | undefined;
   const stop = (): void => {
+    vigil?.end();
     stopWatching?.();
     cancelRecheck?.();
     signal.removeEventListener('abort', stop);
   };
 
   const ready = new Promise<string>((resolve, reject) => {
+    let latest = written.live;
+    const attend = (by: Sentinel): Vigil => by.attend(object, () => latest, assess, reject);
     const look = (live: LiveObject | undefined): boolean => {
       cancelRecheck?.();
       prepared.found.set(object.key, live);
@@ -36,15 +41,18 @@ export function trackArrival(scene: Scene, life: Life, written: Written, assess:
         reject(new Failure(object, isTask(life) ? VANISHED : 'something deleted it before it was ready'));
         return true;
       }
+      latest = live;
       const { state, reason, recheckIn } = assess(live, clock.now() - since);
       if (state === 'ready' || judge.hasPods(live)) admit();
       if (state === 'ready') resolve(reason);
+      else if (state === 'failed' && sentinel) void (vigil ??= attend(sentinel)).failure(reason).then(reject);
       else if (state === 'failed') reject(new Failure(object, reason));
       else scene.waiting(object, reason);
       if (recheckIn !== undefined) cancelRecheck = clock.after(recheckIn, () => look(live));
       return state !== 'waiting';
     };
     if (look(written.live)) return;
+    vigil = sentinel && attend(sentinel);
     const onChange = (live: LiveObject | undefined): void => void (look(live) && stop());
     stopWatching = observer.watch(object, written.address, written.live, { onChange, onError: reject });
     signal.addEventListener('abort', stop);

@@ -7,6 +7,7 @@ import { EnoWriter } from '../eno/eno-writer.ts';
 import { pruneFailingOpen } from '../eno/fail-open.ts';
 import { Failure } from '../events.ts';
 import { fingerprintOf } from '../marks.ts';
+import { maskerFor } from '../masker.ts';
 import { isHome } from '../prepare/lay-out.ts';
 import { bodyDigestOf } from '../revision.ts';
 import { withoutSecrets } from '../secrecy.ts';
@@ -170,7 +171,11 @@ export class Performer {
   }
 
   #blame({ object }: Life, error: unknown): Error {
-    if (error instanceof Failure) return error;
-    return new Failure(object, withoutSecrets(messageOf(error), object), { cause: error });
+    const failure =
+      error instanceof Failure
+        ? error
+        : new Failure(object, withoutSecrets(messageOf(error), object), { cause: error });
+    failure.message = maskerFor(this.#scene.tools.prepared)(failure.message);
+    return failure;
   }
 }

@@ -5,10 +5,12 @@ import type { RunEvent } from '../events.ts';
 import type { Judge } from '../judge.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import type { State } from '../ledger/state.ts';
+import { maskerFor } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Entry } from '../revision.ts';
 import { withoutSecrets } from '../secrecy.ts';
+import type { Sentinel } from '../trouble/sentinel.ts';
 import type { Migration } from './migrate-managers.ts';
 import type { Observer } from './observer.ts';
 
@@ -28,6 +30,7 @@ export interface Tools {
   readonly observer: Observer;
   readonly recorder: Recorder;
   readonly judge: Judge;
+  readonly sentinel?: Sentinel;
   readonly licence: Licence;
   /** Aborts when the walk ends. */
   readonly signal: AbortSignal;
@@ -72,7 +75,7 @@ export class Scene {
   }
 
   waiting(object: KubeObject, reason: string): void {
-    const masked = withoutSecrets(reason, object);
+    const masked = maskerFor(this.tools.prepared)(withoutSecrets(reason, object));
     if (this.reasons.get(object) === masked) return;
     this.reasons.set(object, masked);
     this.report('waiting', object, masked);

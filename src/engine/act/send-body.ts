@@ -8,6 +8,7 @@ import { MANAGER } from '../marks.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Body } from './body.ts';
 import { ceding, conflictsIn, describeConflicts, holdingReplicas } from './conflicts.ts';
+import { hasAutoscaler } from './deference.ts';
 
 /** No object has this version, so the server creates the object or answers with a conflict. */
 const CREATE_ONLY = '1';
@@ -28,7 +29,8 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
   const { object, address, live, isAutoscaled, dryRun } = dispatch;
   const precondition = live ? { uid: live.metadata.uid } : { resourceVersion: CREATE_ONLY };
   let body: Body = { ...dispatch.body, metadata: { ...dispatch.body.metadata, ...precondition } };
-  if (live && isAutoscaled) body = holdingReplicas(body, live);
+  const held = live ? holdingReplicas(body, live) : body;
+  if (held !== body && (isAutoscaled || (await hasAutoscaler(requests, object)))) body = held;
   let schemaAttempts = 0;
   const isWorthRetrying = (error: unknown): boolean =>
     isTransient(error) ||

@@ -12,10 +12,13 @@ import { DEFAULT_POLICY } from '../../readiness/policy.ts';
 import { Failure } from '../events.ts';
 import { bearsMark, fingerprintOf, HOOK_RUN } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
+import type { Prepared } from '../prepare/prepared.ts';
 import { BRIEF_ATTEMPTS } from '../requests.ts';
 import { bodyDigestOf } from '../revision.ts';
+import { formerManagersOf } from '../takeover/former-managers.ts';
 import { addresseeOf, bodyOf, type Addressee } from './body.ts';
 import { autoscaledAmong } from './conflicts.ts';
+import { deferring } from './deference.ts';
 import { migrateManagers } from './migrate-managers.ts';
 import type { Remover } from './remover.ts';
 import { isOfRevision, isTask, withRun } from './runs.ts';
@@ -116,9 +119,12 @@ export class Writer {
       : live && isOurs && fingerprintOf(bodyDigestOf(declared), live) === scene.stateOf(life).fingerprint;
     if (live && isOurs && isCurrent) return { live, address, wasUnchanged: true };
 
-    const body = bodyOf(declared, address.namespace, this.#addressee, hook && run);
+    if (live && !isOurs && !prepared.revision.composition)
+      live = await migrateManagers(requests, address, live, { managers: formerManagersOf(live) }, scene.about(object));
+    const manifest = bodyOf(declared, address.namespace, this.#addressee, hook && run);
+    const body = await deferring(requests, prepared, scene.entryOf(life), manifest, live);
     if (variant?.version) body.metadata.resourceVersion = variant.version;
-    const force = licence.forceConflicts || variant?.force || !isOurs;
+    const force = licence.forceConflicts || variant?.force || !isOurs || prepared.inheritance?.objects.has(object.key);
     try {
       const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object) };
       const applied = await sendBody(requests, dispatch, scene.about(object));
@@ -132,7 +138,7 @@ export class Writer {
       };
     } catch (error) {
       if (!live || !isImmutableChange(error)) throw error;
-      if (mayRecreate(life, live)) return this.#remover.makeWayFor(life, address, live);
+      if (mayRecreate(life, live, prepared)) return this.#remover.makeWayFor(life, address, live);
       const advice = `To have it deleted and made again, annotate it with ${RECREATE}: "true".`;
       throw new Failure(object, `${immutableFields(error)} cannot be changed. ${advice}`, { cause: error });
     }
@@ -162,8 +168,14 @@ export class Writer {
   }
 }
 
-export function mayRecreate(life: Life, live: LiveObject): boolean {
-  return life.object.annotations[RECREATE] === 'true' || (isTask(life) && endOf(live) !== 'waiting');
+/** A Job that a run has given up on counts as finished, or a wrong image could be neither mended nor rolled back. */
+export function mayRecreate(life: Life, live: LiveObject, prepared?: Prepared): boolean {
+  const { key, annotations } = life.object;
+  if (annotations[RECREATE] === 'true' || !isTask(life)) return annotations[RECREATE] === 'true';
+  const { revision, states, head } = prepared?.ledger ?? {};
+  const hasFailed = revision?.entries.some(({ object }, index) => object.key === key && states![index]!.error);
+  const isAbandoned = prepared?.operation === 'rollback' && head?.revisions.at(-1)!.outcome !== 'ready';
+  return endOf(live) !== 'waiting' || hasFailed === true || isAbandoned;
 }
 
 function endOf(task: LiveObject): 'ready' | 'failed' | 'waiting' {

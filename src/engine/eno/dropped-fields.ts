@@ -62,7 +62,7 @@ export class DroppedFields {
 }
 
 /** With `reclaims`, what another manager has taken goes too, as it does under Eno. */
-function withoutDropped(live: LiveObject, former: JsonObject, next: JsonObject, reclaims: boolean): JsonObject {
+export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonObject, reclaims: boolean): JsonObject {
   const keepers = (live.metadata.managedFields ?? []).filter(
     ({ manager, operation, subresource }) =>
       (manager === MANAGER ? operation === 'Apply' : manager !== NOBODY && !reclaims) || subresource,

@@ -11,8 +11,8 @@ import type { State } from './state.ts';
 /** A ledger as it was read. */
 export interface Ledger {
   readonly head: Head;
-  /** The resource version of the head's Secret. */
-  readonly version: string;
+  /** The resource version of the head's Secret. An imported ledger has none yet. */
+  readonly version: string | undefined;
   readonly revision: Revision;
   /** One for each entry of the revision. */
   readonly states: readonly State[];
@@ -47,6 +47,11 @@ export async function readLedger(requests: Requests, id: StackId): Promise<Ledge
     }
   }
   return undefined;
+}
+
+export async function readHeadOf(requests: Requests, id: StackId): Promise<Head | undefined> {
+  const secret = await new Shelf(requests, id).get('head');
+  return secret && headIn(id, secret);
 }
 
 /** An earlier revision, while the history still has it. */

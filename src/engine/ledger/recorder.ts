@@ -139,8 +139,9 @@ export class Recorder {
     }
     const earlier = [...(ledger?.head.revisions ?? [])];
     if (ledger?.inline) {
-      earlier.push({ ...earlier.pop()!, slices: 1 });
-      slices.push({ part: manifestParts(earlier.at(-1)!)[0]!, bytes: ledger.inline });
+      const { inline } = ledger;
+      earlier.push({ ...earlier.pop()!, slices: sliceCountFor(inline) || 1 });
+      slices.push(...manifestParts(earlier.at(-1)!).map((part, at) => ({ part, bytes: manifestSlice(inline, at) })));
     }
     await Promise.all(slices.map(({ part, bytes }) => this.#shelf.putSlice(part, bytes)));
 

@@ -1,4 +1,5 @@
 import { hasStatus } from '../../cluster/port.ts';
+import { HELM_KEEP } from '../../deployers/helm/marks.ts';
 import { cached } from '../../model/collections.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
@@ -6,18 +7,23 @@ import { readLedger, UnreadableLedger } from '../ledger/read.ts';
 import { bearsMark, markOf, stackMarkedOn } from '../marks.ts';
 import type { Requests } from '../requests.ts';
 import type { StackId } from '../site.ts';
+import { helmRecordsOf, releaseNamedOn } from '../takeover/helm-release.ts';
+import { Reconcilers } from '../takeover/reconcilers.ts';
 
 /** Decides whether a stack may write an object that is already there. */
 export class Ownership {
   readonly #requests: Requests;
   readonly #id: StackId;
   readonly #adopts: boolean;
+  readonly #reconcilers: Reconcilers;
+  readonly #releases = new Map<string, Promise<boolean>>();
   readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
 
   constructor(requests: Requests, id: StackId, adopts: boolean) {
     this.#requests = requests;
     this.#id = id;
     this.#adopts = adopts;
+    this.#reconcilers = new Reconcilers(requests);
   }
 
   async objectionTo(object: KubeObject, live: LiveObject): Promise<string | undefined> {
@@ -27,8 +33,32 @@ export class Ownership {
       const release = `\`tideway forget ${other.name} -n ${other.namespace}\``;
       return `${fullNameOf(object)} belongs to stack ${markOf(other)}; take it out of that stack with tideway.dev/keep, or run ${release}`;
     }
+    const claim = (await this.#reconcilers.claimOn(object, live)) ?? (await this.#helmClaimOn(live));
+    if (claim) return `${fullNameOf(object)} ${claim}`;
     if (this.#adopts || (!other && isMadeByKubernetes(object))) return undefined;
     return `${fullNameOf(object)} exists and is not part of this stack; pass --adopt to take it over`;
+  }
+
+  /** A release is taken over whole, by the stack of its name. Helm would go on changing and deleting a part. */
+  async #helmClaimOn(live: LiveObject): Promise<string | undefined> {
+    const release = releaseNamedOn(live);
+    if (!release) return undefined;
+    if (markOf(release) === markOf(this.#id))
+      return this.#adopts
+        ? undefined
+        : `belongs to Helm release ${release.name}; pass --adopt to take the release over`;
+    if (live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
+    const isInstalled = await cached(this.#releases, markOf(release), () =>
+      helmRecordsOf(this.#requests, release).then(
+        (records) => records.length > 0,
+        (error) => hasStatus(error, 400, 403) || Promise.reject(error as Error),
+      ),
+    );
+    if (!isInstalled) return undefined;
+    return (
+      `belongs to Helm release ${markOf(release)}; take the release over with ` +
+      `\`tideway apply ${release.name} -n ${release.namespace} --adopt\`, or take the object out of it with ${HELM_KEEP}=keep`
+    );
   }
 
   async #claimsOf(other: StackId): Promise<(object: KubeObject) => boolean> {

@@ -15,6 +15,8 @@ import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
 import { digestOfDesired, type Desired, type Revision } from '../revision.ts';
 import { clusterFor, type StackId } from '../site.ts';
+import { inherit } from '../takeover/inheritance.ts';
+import { importedLedger, type Predecessor } from '../takeover/predecessor.ts';
 import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
 import { Ownership } from './ownership.ts';
 import { Deadlocked, deletionsOf, loopsOf, openingStates, overruledWarnings } from './prepared.ts';
@@ -36,15 +38,19 @@ export interface ApplyRequest extends Permissions {
   readonly desired: Desired;
   /** For a rollback: the revision that `desired` was taken from. */
   readonly repeats?: number;
+  readonly predecessor?: Predecessor;
+  /** Why an object that is no longer desired must stay all the same. */
+  readonly spares?: (object: KubeObject) => string | undefined;
 }
 
 /** Reads the cluster and works out a run. It throws an `InputError` or `Deadlocked` where the run must not start. */
 export async function prepareApply(
   requests: Requests,
   request: ApplyRequest,
-  ledger: Ledger | undefined,
+  stored: Ledger | undefined,
 ): Promise<Prepared> {
-  const { id } = request;
+  const { id, predecessor } = request;
+  const ledger = stored ?? (predecessor && importedLedger(id, predecessor, requests.site.clock.now()));
   throwIfAny(compositionProblems(request.desired.composition));
   throwIfAny(destinationProblems(requests, [request.desired, ledger?.revision]));
   const rescope = await rescoper(requests, [...request.desired.entries, ...(ledger?.revision.entries ?? [])]);
@@ -61,20 +67,21 @@ export async function prepareApply(
     objects.map(({ object }) => subjectOf(object)),
     (object) => !isInstant(object),
   );
+  const inheritance = predecessor && (await inherit(requests, id, predecessor, revision, found));
 
   const situation = { id, contents: revision, knowledge, found };
   const layout = layOut(situation, revision.operation);
   if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
   const warnings = [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)];
   const { operation } = revision;
-  const prepared = { id, operation, ledger, revision, found, layout, warnings };
+  const prepared = { id, operation, ledger, revision, found, layout, warnings, inheritance };
   const whole = { ...prepared, states: openingStates(revision, states, layout) };
   throwIfAny([...(await writeProblems(requests, request, whole)), ...pruneProblems(request, whole)]);
   return whole;
 }
 
 function revisionFor(
-  { repeats }: ApplyRequest,
+  { repeats, spares }: ApplyRequest,
   desired: Desired,
   ledger: Ledger | undefined,
   former: (Revision & Contents) | undefined,
@@ -87,7 +94,11 @@ function revisionFor(
   }
   const isInstalled = ledger?.head.installed && !ledger.head.deleting;
   const operation = !isInstalled ? 'install' : repeats === undefined ? 'upgrade' : 'rollback';
-  return { ...succeed(former, desired), number: (former?.number ?? 0) + 1, digest, operation };
+  const next = succeed(former, desired);
+  const entries = next.entries.map((entry) =>
+    entry.tombstone && spares ? { ...entry, held: entry.held ?? spares(entry.object) } : entry,
+  );
+  return { ...next, entries, number: (former?.number ?? 0) + 1, digest, operation };
 }
 
 function emptiness({ desired, allowEmpty }: ApplyRequest): Problem[] {

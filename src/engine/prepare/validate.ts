@@ -1,4 +1,5 @@
 import { enoProblems } from '../../cel/eno-problems.ts';
+import { ignoreProblems } from '../../deployers/argocd/ignore-differences.ts';
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { isHook, stagesOf, type Operation } from '../../deployers/own/hook-marks.ts';
 import { markProblems } from '../../deployers/own/mark-problems.ts';
@@ -22,6 +23,7 @@ export function entryProblems(entries: readonly Entry[]): Problem[] {
       ...expressionProblems(object),
       ...enoProblems(object),
     ]),
+    ...entries.flatMap(({ object, opens }) => (opens ? ignoreProblems(object) : [])),
     ...written.flatMap(({ object }) => cliqueSetProblems(object)),
     ...[...byKey.values()].flatMap((twins) => (twins.length > 1 ? twinProblems(twins) : [])),
   ];

@@ -13,6 +13,7 @@ import { bearsMark, fingerprintOf } from '../marks.ts';
 import { deletionsOf, type Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
 import { bodyDigestOf } from '../revision.ts';
+import { isAdopted } from '../takeover/inheritance.ts';
 import { comparable } from './comparable.ts';
 import { DryRun, type Trial } from './dry-run.ts';
 
@@ -54,9 +55,9 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     const { result, recreates, rejection, doubt } = await dryRun.of(life, live);
     if (hook) return { action: 'run', life, rejection, doubt };
     const [before, after] = [comparable(live), comparable(result ?? live)];
-    const isAdopted = !bearsMark(seen, id);
-    if (!recreates && !rejection && !isAdopted && isDeepStrictEqual(before, after)) return undefined;
-    return { action: recreates ? 'recreate' : isAdopted ? 'adopt' : 'update', life, before, after, rejection, doubt };
+    const isTaken = isAdopted(prepared, object, seen);
+    if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
+    return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', life, before, after, rejection, doubt };
   };
 
   const writes = await Promise.all(due.map(changeOf));

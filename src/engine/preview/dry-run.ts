@@ -1,4 +1,5 @@
-import { ApiError } from '../../cluster/port.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { ApiError, hasStatus } from '../../cluster/port.ts';
 import { RECREATE } from '../../deployers/own/release-marks.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
@@ -9,18 +10,22 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import { CRD, typeDefinedBy } from '../../model/stack.ts';
 import { addresseeOf, bodyOf, type Addressee } from '../act/body.ts';
 import { autoscaledAmong } from '../act/conflicts.ts';
+import { deferring } from '../act/deference.ts';
 import { isImmutableChange, isOvertaken, sendBody } from '../act/send-body.ts';
 import { immutableFields, mayRecreate } from '../act/writer.ts';
 import { migrated } from '../act/migrate-managers.ts';
 import { declaredOf } from '../eno/declared.ts';
+import { withoutDropped } from '../eno/dropped-fields.ts';
 import { Failure } from '../events.ts';
-import { bearsMark } from '../marks.ts';
 import { maskerFor } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
+import type { Entry } from '../revision.ts';
 import { withoutSecrets } from '../secrecy.ts';
+import { formerManagersOf, manifestBehind } from '../takeover/former-managers.ts';
+import { isAdopted } from '../takeover/inheritance.ts';
 import type { PreviewOptions } from './changes.ts';
-import { merged } from './comparable.ts';
+import { comparable, merged } from './comparable.ts';
 
 export interface Trial {
   /** The object as it would be. */
@@ -40,6 +45,7 @@ export class DryRun {
   readonly #addressee: Addressee;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
   readonly #patchOf: (object: KubeObject) => KubeObject | undefined;
+  readonly #entries: ReadonlyMap<KubeObject, Entry>;
   readonly #formers: ReadonlyMap<string, KubeObject>;
   /** By the kind that it defines, each CRD that the run writes. */
   readonly #definitions: ReadonlyMap<string, KubeObject>;
@@ -54,6 +60,7 @@ export class DryRun {
     const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
     this.#isAutoscaled = autoscaledAmong(declared);
     this.#patchOf = patchFinder(declared);
+    this.#entries = new Map(revision.entries.map((entry) => [entry.object, entry]));
     this.#formers = new Map(ledger?.revision.entries.map(({ object }) => [object.key, object]));
     this.#definitions = new Map(definitions.map((object) => [typeDefinedBy(object), object]));
   }
@@ -61,9 +68,21 @@ export class DryRun {
   async of(life: Life, live: LiveObject | undefined): Promise<Trial> {
     const { object } = life;
     const declared = declaredOf(object, live, this.#prepared.revision.composition);
-    const body = bodyOf(declared, object.namespace, this.#addressee);
+    const manifest = bodyOf(declared, object.namespace, this.#addressee);
+    const body = await deferring(this.#requests, this.#prepared, this.#entries.get(object)!, manifest, live);
+    const isTaken = live !== undefined && isAdopted(this.#prepared, object, live);
+    const managers = isTaken ? formerManagersOf(live) : new Set<string>();
     const former = this.#formers.get(object.key);
-    const formerBody = former && bodyOf(former, object.namespace, this.#addressee);
+    const formerBody = former
+      ? bodyOf(former, object.namespace, this.#addressee)
+      : managers.size > 0
+        ? manifestBehind(live!)
+        : {};
+    // No dry run can hand fields over, so what the former deployer alone holds is taken out here.
+    const afterMigration = (state: LiveObject): JsonObject => {
+      const managedFields = state.metadata.managedFields?.filter(({ manager }) => !managers.has(manager));
+      return withoutDropped({ ...state, metadata: { ...state.metadata, managedFields } }, formerBody, body, false);
+    };
     const guess = (): Trial => ({ result: merged(live, formerBody, body) as JsonObject });
     if (live?.metadata.deletionTimestamp) return { ...guess(), recreates: true };
     if (this.#options.skipDryRun) return guess();
@@ -74,12 +93,17 @@ export class DryRun {
     try {
       const address = await this.#requests.addressOf(object, 'own');
       if (!address) return { ...guess(), doubt: 'its kind is not served yet' };
-      const force = this.#options.forceConflicts || (live && !bearsMark(live, this.#prepared.id));
+      const force = this.#options.forceConflicts || isTaken;
       const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object), dryRun: true };
-      return { result: await sendBody(this.#requests, dispatch) };
+      const result = await sendBody(this.#requests, dispatch);
+      return { result: managers.size > 0 ? afterMigration(result) : result };
     } catch (error) {
       const verdict = this.#verdictOn(error, life, live);
-      return { ...guess(), ...(failsOpen(object) && verdict.rejection ? { doubt: verdict.rejection } : verdict) };
+      // A field that is about to go, such as a probe's other handler, may be all that makes the object invalid.
+      const clashes = hasStatus(error, 422) && !isImmutableChange(error) && managers.size > 0;
+      const mayPass =
+        failsOpen(object) || (clashes && !isDeepStrictEqual(comparable(afterMigration(live!)), comparable(live!)));
+      return { ...guess(), ...(mayPass && verdict.rejection ? { doubt: verdict.rejection } : verdict) };
     }
   }
 
@@ -88,7 +112,7 @@ export class DryRun {
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
     const { object } = life;
     if (live && isImmutableChange(error)) {
-      if (mayRecreate(life, live)) return { recreates: true };
+      if (mayRecreate(life, live, this.#prepared)) return { recreates: true };
       const advice = `To have it deleted and made again, annotate it with ${RECREATE}: "true".`;
       return { rejection: `${immutableFields(error)} cannot be changed. ${advice}` };
     }

@@ -38,6 +38,13 @@ export async function previewOf(requests: Requests, prepared: Prepared, options:
   return { prepared, steps: inSteps(prepared, await changesOf(requests, prepared, options)) };
 }
 
+/** Throws if the server would refuse one of the run's writes. A first install has nothing to try. */
+export async function tryOnServer(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<void> {
+  const isAllNew = prepared.operation === 'install' && ![...prepared.found.values()].some(Boolean);
+  const changes = isAllNew ? [] : await changesOf(requests, prepared, options);
+  throwIfRejected({ prepared, steps: [changes] });
+}
+
 export function rejectionsIn({ steps }: Preview): Change[] {
   return steps.flat().filter(({ rejection }) => rejection !== undefined);
 }

@@ -1,0 +1,41 @@
+import { PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
+import type { KubeObject } from '../model/object.ts';
+import { lastReadyBefore, rollbackRequest } from './history.ts';
+import { applyStack, type Options } from './operations.ts';
+import type { Prepared } from './prepare/prepared.ts';
+import type { Outcome } from './run.ts';
+import type { Site } from './site.ts';
+
+export interface Rollback extends Outcome {
+  readonly repeats: number;
+}
+
+/**
+ * Goes back from a failed run to the last revision that was ready, if there is one. Nobody is there to ask, so it
+ * deletes nothing that holds data, and none of the `adopted`, which were there before the run.
+ */
+export async function rollBack(
+  site: Site,
+  { prepared: failed }: Outcome,
+  adopted: ReadonlySet<string>,
+  options: Options,
+): Promise<Rollback | undefined> {
+  const { id, ledger, revision } = failed;
+  // A revision that was ready and is now applied again has changed nothing, so there is nothing to undo.
+  const good = ledger && lastReadyBefore(ledger.head, revision.number + 1);
+  if (!good || good.number === revision.number) return undefined;
+  const request = await rollbackRequest(site, id, good.number);
+  const spares = ({ key, type }: KubeObject): string | undefined => {
+    if (adopted.has(key)) return 'it was there before the upgrade that failed';
+    return PRECIOUS_TYPES.includes(type)
+      ? 'a rollback that nobody confirms deletes nothing that holds data'
+      : undefined;
+  };
+  const approve = (prepared: Prepared): void => {
+    if (prepared.ledger?.revision.number !== revision.number) throw new Error(`Another run has changed ${id.name}.`);
+  };
+  options.onEvent?.({ type: 'note', message: `Rolling back to revision ${good.number}.`, at: site.clock.now() });
+  return (
+    request && { ...(await applyStack(site, { ...request, spares }, { ...options, approve })), repeats: good.number }
+  );
+}

@@ -1,0 +1,68 @@
+import { fromJsonText, isRecord, listAt, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { union } from '../act/migrate-managers.ts';
+import { MANAGER } from '../marks.ts';
+import { releaseNamedOn } from './helm-release.ts';
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const HELM = ['helm', 'helm-controller'];
+const APPLIERS = ['kubectl', 'kubectl-client-side-apply', 'kubectl-last-applied'];
+const OTHERS = ['argocd-controller', 'kustomize-controller', 'kapp'];
+
+/**
+ * The managers on an object that stand for its former deployer. What was patched in beside a chart, with kubectl or
+ * otherwise, is not the deployer's, and neither is what `kubectl create` wrote without a manifest to remember.
+ */
+export function formerManagersOf(live: LiveObject): Set<string> {
+  const { managedFields = [], annotations = {} } = live.metadata;
+  const saved = LAST_APPLIED in annotations ? ['kubectl-create'] : [];
+  const known = releaseNamedOn(live) ? HELM : [...HELM, ...APPLIERS, ...saved, ...OTHERS];
+  return new Set(managedFields.filter((e) => !e.subresource && known.includes(e.manager)).map((e) => e.manager));
+}
+
+/** The manifest that a live object was made from, as far as the object tells. */
+export function manifestBehind(live: LiveObject): JsonObject {
+  const { apiVersion, kind, metadata } = live;
+  const entries = metadata.managedFields?.filter(({ subresource }) => !subresource) ?? [];
+  const deployers = formerManagersOf(live).add(MANAGER);
+  const declared = entries.filter(({ manager }) => deployers.has(manager));
+  const fields = (declared.length > 0 ? declared : entries).reduce<JsonObject | undefined>(
+    (all, { fieldsV1 = {} }) => union(all, fieldsV1),
+    undefined,
+  );
+  const body = lastAppliedOn(live) ?? recordAt(extracted(live, fields ?? {}));
+  const { [LAST_APPLIED]: _applied, ...annotations } = recordAt(body, 'metadata', 'annotations');
+  const { labels } = recordAt(body, 'metadata');
+  return {
+    apiVersion,
+    kind,
+    ...body,
+    metadata: { name: metadata.name, namespace: metadata.namespace, labels, annotations },
+  };
+}
+
+function lastAppliedOn({ metadata }: LiveObject): JsonObject | undefined {
+  try {
+    const manifest = fromJsonText(metadata.annotations?.[LAST_APPLIED] ?? '');
+    return isRecord(manifest) ? manifest : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The part of a value that a set of fields covers. */
+function extracted(value: Json | undefined, fields: JsonObject): Json | undefined {
+  const keys = Object.keys(fields);
+  if (keys.length === 0) return value;
+  if (isRecord(value)) {
+    const owned = Object.keys(value).filter((name) => `f:${name}` in fields);
+    return Object.fromEntries(owned.map((name) => [name, extracted(value[name], recordAt(fields, `f:${name}`))]));
+  }
+  const selectors = keys.filter((key) => /^[kv]:/.test(key)).map((key) => ({ key, by: fromJsonText(key.slice(2)) }));
+  return listAt(value).flatMap((item) => {
+    const found = selectors.find(({ by }) =>
+      isRecord(by) ? Object.entries(by).every(([name, wanted]) => valueAt(item, name) === wanted) : by === item,
+    );
+    return found ? [extracted(item, recordAt(fields, found.key))!] : [];
+  });
+}

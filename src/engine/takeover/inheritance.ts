@@ -1,0 +1,84 @@
+import { hasStatus } from '../../cluster/port.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { migrated } from '../act/migrate-managers.ts';
+import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
+import { Ownership } from '../prepare/ownership.ts';
+import type { Prepared } from '../prepare/prepared.ts';
+import type { Survey } from '../prepare/survey.ts';
+import type { Requests } from '../requests.ts';
+import type { Revision } from '../revision.ts';
+import type { StackId } from '../site.ts';
+import { formerManagersOf } from './former-managers.ts';
+import { retire } from './helm-release.ts';
+import type { Predecessor } from './predecessor.ts';
+
+const MOST_ROUNDS = 20;
+
+/** What a run takes over from the stack's predecessor before it does anything else. */
+export interface Inheritance {
+  readonly predecessor: Predecessor;
+  /** By key, the objects that are yet to get the stack's mark. */
+  readonly objects: ReadonlyMap<string, KubeObject>;
+}
+
+/** From here on, `found` shows the predecessor's objects with the mark, so that those no longer wanted are pruned. */
+export async function inherit(
+  requests: Requests,
+  id: StackId,
+  predecessor: Predecessor,
+  { entries }: Revision,
+  found: Survey,
+): Promise<Inheritance> {
+  const ownership = new Ownership(requests, id, true);
+  const keys = new Set(predecessor.entries.map(({ object }) => object.key));
+  const objects = new Map<string, KubeObject>();
+  const consider = async ({ object }: (typeof entries)[number]): Promise<void> => {
+    const live = keys.has(object.key) ? found.get(object.key) : undefined;
+    if (!live || bearsMark(live, id) || (await ownership.objectionTo(object, live))) return;
+    objects.set(object.key, object);
+    const { labels, annotations } = marksOf(id);
+    const metadata = {
+      ...live.metadata,
+      labels: { ...live.metadata.labels, ...labels },
+      annotations: { ...live.metadata.annotations, ...annotations },
+    };
+    found.set(object.key, { ...live, metadata });
+  };
+  await Promise.all(entries.map(consider));
+  return { predecessor, objects };
+}
+
+/** Marks the objects and makes their fields ours, which changes no spec. Then Helm's record can go. */
+export async function takeOver(requests: Requests, { id, found }: Prepared, inheritance: Inheritance): Promise<void> {
+  const mark = async (object: KubeObject): Promise<void> => {
+    const address = await requests.addressOf(object, 'any');
+    const meant = found.get(object.key)!;
+    let live: LiveObject | undefined = meant;
+    for (let round = 1; address && live?.metadata.uid === meant.metadata.uid; round++) {
+      const { resourceVersion, managedFields: entries = [] } = live.metadata;
+      const managedFields = migrated(entries, { managers: formerManagersOf(live) });
+      const metadata = { ...marksOf(id), resourceVersion, managedFields };
+      try {
+        live = await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
+        break;
+      } catch (error) {
+        if (!hasStatus(error, 404, 409) || round >= MOST_ROUNDS) throw error;
+        live = await requests.get(object);
+      }
+    }
+    found.set(object.key, live);
+  };
+  await Promise.all([...inheritance.objects.values()].map(mark));
+  const { release } = inheritance.predecessor;
+  if (release) await retire(requests, id, release);
+}
+
+/** Whether an object that is there becomes the stack's in this run. */
+export function isAdopted({ id, inheritance }: Prepared, { key }: KubeObject, live: LiveObject): boolean {
+  return !bearsMark(live, id) || (inheritance?.objects.has(key) ?? false);
+}
+
+function marksOf(id: StackId): Record<'labels' | 'annotations', Record<string, string>> {
+  return { labels: { [STACK_LABEL]: labelOf(id) }, annotations: { [STACK_MARK]: markOf(id) } };
+}

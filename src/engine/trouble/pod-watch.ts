@@ -1,0 +1,103 @@
+import { follow } from '../../cluster/follow.ts';
+import type { ResourceType } from '../../cluster/port.ts';
+import { cached } from '../../model/collections.ts';
+import { recordAt, textAt } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
+import { SECRETS } from '../ledger/shelf.ts';
+import type { Requests } from '../requests.ts';
+import { ailmentOf } from './verdict.ts';
+
+const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
+const REPLICA_SETS: ResourceType = { ...SECRETS, group: 'apps', kind: 'ReplicaSet', plural: 'replicasets' };
+const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
+
+export interface AilingPod {
+  readonly pod: LiveObject;
+  readonly trouble: PodTrouble;
+  readonly since: number;
+}
+
+/** Follows the pods of one workload, and knows which of them are in trouble. */
+export class PodWatch {
+  readonly #requests: Requests;
+  readonly #object: KubeObject;
+  readonly #ailing = new Map<string, AilingPod>();
+  readonly #replicaSets = new Map<string, Promise<LiveObject | undefined>>();
+
+  constructor(requests: Requests, object: KubeObject) {
+    this.#requests = requests;
+    this.#object = object;
+  }
+
+  get hasAiling(): boolean {
+    return this.#ailing.size > 0;
+  }
+
+  /** Without the right to watch pods, nothing is ever seen, and the run waits as long as it would have. */
+  start(live: LiveObject, onPod: (pod: LiveObject) => void, signal: AbortSignal): void {
+    const { clock } = this.#requests.site;
+    const note = (pod: LiveObject, isGone = false): void => {
+      const { uid, deletionTimestamp } = pod.metadata;
+      const [trouble, before] = [podTrouble(pod), this.#ailing.get(uid)];
+      const ailment = isGone || deletionTimestamp ? undefined : ailmentOf(trouble);
+      const since = ailment === ailmentOf(before?.trouble) ? before?.since : undefined;
+      if (ailment) this.#ailing.set(uid, { pod, trouble: trouble!, since: since ?? clock.now() });
+      else this.#ailing.delete(uid);
+      onPod(pod);
+    };
+    const follower = {
+      onList: (pods: readonly LiveObject[]): void => {
+        const listed = new Set(pods.map(({ metadata }) => metadata.uid));
+        for (const uid of this.#ailing.keys()) if (!listed.has(uid)) this.#ailing.delete(uid);
+        for (const pod of pods) note(pod);
+      },
+      onChange: (type: string, pod: LiveObject): void => note(pod, type === 'DELETED'),
+      onError: (): void => {},
+    };
+    void follow(this.#requests.clusterOf(this.#object), podsOf(live), follower, { clock, signal });
+  }
+
+  /** The pods of an earlier template are no fault of this one: replacing them may be the very point of the run. */
+  async ailingOf(live: LiveObject): Promise<AilingPod[]> {
+    const all = [...this.#ailing.values()];
+    const isCurrent = await Promise.all(all.map(({ pod }) => this.#isCurrent(pod, live)));
+    return all.filter((_, index) => isCurrent[index]);
+  }
+
+  async #isCurrent(pod: LiveObject, live: LiveObject): Promise<boolean> {
+    const { labels = {}, ownerReferences = [], namespace = '' } = pod.metadata;
+    const { annotations = {} } = live.metadata;
+    if (live.kind === 'Deployment') {
+      const name = ownerReferences.find(({ kind }) => kind === 'ReplicaSet')?.name;
+      const read = (): Promise<LiveObject | undefined> =>
+        this.#requests.clusterOf(this.#object).get({ type: REPLICA_SETS, namespace, name: name! });
+      const key = `${name}|${live.metadata.resourceVersion}`;
+      const set = name && (await cached(this.#replicaSets, key, read).catch(() => undefined));
+      return (
+        !!set && isOf(set, live) && set.metadata.annotations?.[DEPLOYMENT_REVISION] === annotations[DEPLOYMENT_REVISION]
+      );
+    }
+    if (!isOf(pod, live)) return false;
+    if (live.kind === 'StatefulSet')
+      return labels['controller-revision-hash'] === textAt(live, 'status', 'updateRevision');
+    if (live.kind !== 'DaemonSet') return true;
+    return labels['pod-template-generation'] === annotations['deprecated.daemonset.template.generation'];
+  }
+}
+
+export function podsOf(live: LiveObject): {
+  type: ResourceType;
+  namespace?: string;
+  labels?: StringMap;
+  fields?: StringMap;
+} {
+  const { name, namespace } = live.metadata;
+  if (live.kind === 'Pod') return { type: PODS, namespace, fields: { 'metadata.name': name } };
+  return { type: PODS, namespace, labels: recordAt(live, 'spec', 'selector', 'matchLabels') as StringMap };
+}
+
+export function isOf({ metadata }: LiveObject, { metadata: { uid } }: LiveObject): boolean {
+  return metadata.uid === uid || (metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? false);
+}
