@@ -26,6 +26,8 @@ export interface LeaseOptions {
   /** Unique to this process. */
   readonly holder: string;
   readonly labels?: Readonly<Record<string, string>>;
+  /** While it cannot be renewed it is not held, but it is lost only if someone else takes it meanwhile. */
+  readonly outlastsOutages?: boolean;
 }
 
 export type Attempt = { readonly acquired: true } | { readonly acquired: false; readonly holder: string };
@@ -143,15 +145,15 @@ export class Lease {
     if (this.#ended.signal.aborted) return;
     this.#held?.cancelExpiry();
     const until = sent + GIVE_UP_AFTER;
-    const cancelExpiry = this.#clock.after(until - this.#clock.now(), () => this.#lose('could not be renewed in time'));
+    const cancelExpiry = this.#clock.after(until - this.#clock.now(), () => this.#expire());
     this.#held = { object, until, cancelExpiry };
   }
 
   async #keepRenewing(): Promise<void> {
     for (let pause = RENEW_EVERY; ;) {
       await sleep(this.#clock, pause, this.#ended.signal);
+      if (!this.isHeld()) this.#expire();
       if (!this.#held) return;
-      if (!this.isHeld()) return this.#lose('could not be renewed in time');
       const sent = this.#clock.now();
       try {
         const renewed = await this.#writeIfOurs(this.#held.object, ({ metadata: { resourceVersion } }) =>
@@ -175,6 +177,10 @@ export class Lease {
       const current = await this.#cluster.get(this.#address);
       return current && holderOf(current) === this.#options.holder ? write(current) : undefined;
     }
+  }
+
+  #expire(): void {
+    if (!this.#options.outlastsOutages) this.#lose('could not be renewed in time');
   }
 
   #lose(how: string): void {

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Lease } from '../cluster/lease.ts';
+import { ApiError } from '../cluster/port.ts';
 import type { OwnPlan } from '../deployers/own/plan-own.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
@@ -31,6 +32,7 @@ export interface View {
   readonly prepared: Prepared;
   readonly walk: Walk;
   readonly reasons: Scene['reasons'];
+  readonly states: readonly State[];
 }
 
 export interface RunOptions extends Licence {
@@ -144,7 +146,7 @@ export class Run {
       },
     });
     const performer = new Performer(scene, plan, walk, () => this.#leaveHome());
-    const view = { prepared, walk, reasons: scene.reasons };
+    const view = { prepared, walk, reasons: scene.reasons, states: recorder.states };
     if (plan === prepared.layout.plan) onWalk?.(view);
     await walk.run((event) => performer.perform(event), stop);
     await requests.settled(CLOSING_TIME);
@@ -211,7 +213,9 @@ export class Run {
   #requestsUntil(signal: AbortSignal): Requests {
     setMaxListeners(0, signal);
     const check = (): void => {
-      if (this.#lease && !this.#lease.isHeld()) throw new Error(`The Lease of ${this.#prepared.id.name} has lapsed.`);
+      this.#lease?.lost.throwIfAborted();
+      // To be tried again: the Lease may yet prove to be ours once the cluster answers.
+      if (this.#lease?.isHeld() === false) throw new ApiError(0, 'Unreachable', 'the Lease cannot be renewed');
     };
     return new Requests(this.#site, { signal, patient: true, check });
   }

@@ -22,7 +22,8 @@ export async function takeLease(
 ): Promise<{ lease: Lease; hasWaited: boolean }> {
   const { cluster, clock } = requests.site;
   const labels = { [LEDGER_LABEL]: labelOf(id) };
-  const lease = new Lease(cluster, clock, { namespace: id.namespace, name: ledgerName(id, 'run'), holder, labels });
+  const name = ledgerName(id, 'run');
+  const lease = new Lease(cluster, clock, { namespace: id.namespace, name, holder, labels, outlastsOutages: true });
   const deadline = clock.now() + LONGEST_WAIT;
   for (let hasWaited = false; ; hasWaited = true) {
     const attempt = await requests

@@ -24,6 +24,8 @@ export interface ControlPlaneDetails {
 }
 
 export interface ControlPlane extends ControlPlaneDetails {
+  /** Kills it, and resolves when it is ready again. */
+  restartApiServer(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -40,7 +42,10 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   for (let attempt = 1; ; attempt++) {
     const workspace = new Workspace();
     try {
-      return { ...(await startIn(workspace, options)), stop: () => workspace.remove() };
+      const plane = await startIn(workspace, options);
+      const restartApiServer = () =>
+        workspace.restart('kube-apiserver').then(() => waitFor(workspace, plane, '/readyz', 'kube-apiserver'));
+      return { ...plane, restartApiServer, stop: () => workspace.remove() };
     } catch (error) {
       await workspace.remove();
       // Someone else can take a free port between our finding it and its use.

@@ -8,7 +8,7 @@ declare module 'vitest' {
 }
 
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
-  const { stop, ...details } = await startControlPlane({ audit: true });
+  const { stop, restartApiServer: _shared, ...details } = await startControlPlane({ audit: true });
   project.provide('controlPlane', details);
   return stop;
 }

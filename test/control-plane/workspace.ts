@@ -14,6 +14,7 @@ export class Workspace {
   /** Why a program has ended, with the end of its log. */
   failure: string | undefined;
   private readonly running = new Set<ChildProcess>();
+  private readonly restarters = new Map<string, () => Promise<void>>();
   private readonly janitor = spawn('sh', ['-c', JANITOR, this.folder], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -36,12 +37,22 @@ export class Workspace {
     closeSync(log);
     this.running.add(child);
     this.tellJanitor();
+    this.restarters.set(name, async () => {
+      child.kill('SIGKILL');
+      await once(child, 'close');
+      this.failure = undefined;
+      this.start(program, flags);
+    });
     child.on('error', (error) => (this.failure ??= error.message));
     child.on('close', (code, signal) => {
       this.running.delete(child);
       this.tellJanitor();
       this.failure ??= `${name} ended (${code ?? signal}):\n${this.endOfLog(name)}`;
     });
+  }
+
+  restart(name: string): Promise<void> {
+    return this.restarters.get(name)!();
   }
 
   endOfLog(name: string): string {

@@ -17,6 +17,8 @@ export interface Options {
   weather: Weather;
   /** It dies at this half-step: 0 is before its first write, 1 after it, 2 before the second. */
   diesAt?: number;
+  /** From and until when, by the clock, it cannot reach the cluster. */
+  outage?: [number, number];
   /** Wraps the moment at which a write lands. */
   land?: <T>(write: Write, act: () => Promise<T>) => Promise<T>;
   /** An older state of an object, for a stale read. */
@@ -79,7 +81,9 @@ export class Process {
 
   async #request<T>(act: () => Promise<T>): Promise<T> {
     if (this.isDead) return NEVER;
-    const fault = this.#strikes() && this.random.pick([0, 429, 500, 'lost']);
+    const [from, until] = this.options.outage ?? [0, 0];
+    const isCutOff = from <= this.time.now() && this.time.now() < until;
+    const fault = isCutOff ? 0 : this.#strikes() && this.random.pick([0, 429, 500, 'lost']);
     // A request that is on its way lands even if its sender dies.
     await this.#delay();
     const answer = fault === false || fault === 'lost' ? act() : Promise.resolve();

@@ -22,7 +22,9 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
     const say = (text: string) => trace?.(`${(clock.now() % 1e6) / 1000} ${holder} ${text}`);
     const watch = referee.watch(items);
     const land: typeof watch = (write, act) => (say(`${write.verb} ${write.address.name}`), watch(write, act));
-    const process = new Process(cluster, clock, random, { weather, diesAt, land, olderStateOf: (live) => world.olderStateOf(live) });
+    const cutAt = clock.now() + random.between(0, 2000);
+    const outage = random.chance(weather.faults) ? ([cutAt, cutAt + random.between(0, 30_000)] as [number, number]) : undefined;
+    const process = new Process(cluster, clock, random, { weather, diesAt, outage, land, olderStateOf: (live) => world.olderStateOf(live) });
     const stop = new AbortController();
     if (interruptedAfter !== undefined) process.clock.after(interruptedAfter, () => stop.abort());
     const site = { cluster: process.cluster, clock: process.clock, rules: [] };
@@ -48,7 +50,7 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
       run(chance(15) ? undefined : pick(revisions), chance(50) ? between(0, 36) : undefined, chance(15) ? between(0, 3000) : undefined);
     for (let round = between(1, 4); round > 0; round--) {
       const meddling = Array.from({ length: pick([0, 0, 1, 3]) }, () => sleep(clock, between(0, 2500)).then(() => world.meddle()));
-      const rival = chance(30) && sleep(clock, between(0, 2000)).then(wild);
+      const rival = chance(30) && sleep(clock, pick([between(0, 2000), between(0, 15_000)])).then(wild);
       await Promise.all([wild(), rival, ...meddling]);
     }
     weather.faults = 0;
