@@ -8,6 +8,7 @@ import { namespaceOption, runs, withConnection } from './options.ts';
 export interface SharedFlags {
   readonly watchNamespace?: string[];
   readonly selector?: string[];
+  readonly resourceFilter?: string;
   readonly logLevel: LogLevel;
 }
 
@@ -21,9 +22,23 @@ function sharedOptions(): Option[] {
       each(/^[\w./-]+=[\w.-]*$/, 'Write a label as key=value.'),
     ),
     new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'),
-    new Option('--wait-image <image>', 'the image, with sh and sleep, in which pods wait to start').default(
-      'busybox:1.37',
+    new Option('--wait-image <image>', 'the image, with sh, cp and a static sleep, in which pods wait').default(
+      'busybox:1.37-musl',
     ),
+    new Option('--resource-filter <cel>', 'of each Composition, serve only the objects for which this holds'),
+    new Option('--trust-namespace <name>', 'its Compositions act as the controller; may be repeated').argParser(
+      each(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'It is not a valid name.'),
+    ),
+    new Option('--runner <runner>', "where synthesizers run; `process` runs anyone's command as the controller")
+      .choices(['pod', 'process'])
+      .default('pod'),
+    new Option('--allow-local-git', "let git URLs name folders on the controller's disk"),
+    new Option('--concurrency-limit <count>', 'the most syntheses at once')
+      .argParser(matching(/^[1-9]\d{0,3}$/, 'Write a whole number from 1.'))
+      .default('10'),
+    new Option('--rollout-cooldown <duration>', 'the least time between two batches, or two deferred inputs')
+      .argParser(matching(/^(\d+(\.\d+)?(ms|s|m|h))+$/, 'Write a duration such as 0s, 30s or 5m.'))
+      .default('10s'),
   ];
 }
 
@@ -49,8 +64,9 @@ export function defineController(program: Command): void {
     .action(runs(() => import('./commands/import.ts')));
 }
 
-export function shardOf({ watchNamespace = [], selector = [] }: SharedFlags): Shard {
+export function shardOf({ watchNamespace = [], selector = [], resourceFilter }: SharedFlags): Shard {
   return {
+    filter: resourceFilter,
     namespaces: watchNamespace,
     labels: Object.fromEntries(selector.map((term) => term.split('=') as [string, string])),
   };
@@ -70,6 +86,10 @@ function each(pattern: RegExp, complaint: string): (value: string, earlier?: str
     if (!pattern.test(value)) throw new InvalidArgumentError(complaint);
     return earlier.includes(value) ? earlier : [...earlier, value];
   };
+}
+
+function matching(pattern: RegExp, complaint: string): (value: string) => string {
+  return (value) => each(pattern, complaint)(value)[0]!;
 }
 
 function listenAddress(text: string): ListenAddress {

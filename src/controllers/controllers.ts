@@ -1,8 +1,17 @@
 import { CLIQUES } from './cliques/cliques.ts';
 import type { CliqueSettings } from './cliques/context.ts';
+import { COMPOSITIONS_CONTROLLER } from './compositions/compositions.ts';
+import type { CompositionSettings } from './compositions/settings.ts';
 import type { Controller } from './controller.ts';
 
 /** The flags of all controllers together. They are defined in src/cli/define-controller.ts. */
-export type ControllerSettings = CliqueSettings;
+export type ControllerSettings = CliqueSettings & CompositionSettings;
 
-export const CONTROLLERS: readonly Controller<ControllerSettings>[] = [CLIQUES];
+export const CONTROLLERS: readonly Controller<ControllerSettings>[] = [
+  // Several resource filters serve one namespace, and must not each make the same pods.
+  {
+    ...CLIQUES,
+    start: async (runtime, settings) => (runtime.shard.filter ? undefined : CLIQUES.start(runtime, settings)),
+  },
+  COMPOSITIONS_CONTROLLER,
+];

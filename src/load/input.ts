@@ -43,9 +43,10 @@ interface Common {
 }
 
 /** Everything as one set. Bad input is reported in `remarks.problems`. */
-export async function loadInput(options: LoadOptions): Promise<Input> {
+export async function loadInput(options: LoadOptions, download?: Circumstances['download']): Promise<Input> {
   const remarks = new Remarks();
-  const reading = new Reading(options, findConfig(options, remarks), await circumstancesOf(options));
+  const circumstances = download ? { download } : await circumstancesOf(options);
+  const reading = new Reading(options, findConfig(options, remarks), circumstances);
   const entries = await entriesOf(findCandidates(reading, remarks, false), reading, remarks, false);
   return toInput({ entries }, options.paths.join(', '), reading, remarks, { setUp: [] });
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { collectDefaultMetrics } from 'prom-client';
 import { connect } from '../../cluster/kube/connect.ts';
+import { checkFilter } from '../../controllers/compositions/part.ts';
 import { CONTROLLERS, type ControllerSettings } from '../../controllers/controllers.ts';
 import { serveEndpoints, type ListenAddress } from '../../controllers/runtime/endpoints.ts';
 import { lead, type Role, type Term } from '../../controllers/runtime/lead.ts';
@@ -15,6 +16,7 @@ import type { ClusterFlags } from '../options.ts';
 type Flags = ClusterFlags & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
 
 export async function run(flags: Flags): Promise<number> {
+  checkFilter(flags.resourceFilter);
   const { cluster, namespace, context } = await connect(flags);
   const log = jsonLog(clock, flags.logLevel, (line) => process.stderr.write(`${line}\n`));
   const metrics = new Metrics();

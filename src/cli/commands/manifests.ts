@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { checkFilter } from '../../controllers/compositions/part.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { installation } from '../../controllers/install/installation.ts';
 import { shardOf, sharedArguments, type SharedFlags } from '../define-controller.ts';
@@ -9,6 +10,7 @@ export function run(
   command: Command,
 ): number {
   const { namespace, image } = flags;
+  checkFilter(flags.resourceFilter);
   printManifests(
     flags.crds
       ? CONTROLLERS.flatMap((controller) => controller.definitions)

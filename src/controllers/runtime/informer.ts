@@ -125,6 +125,6 @@ export function objectKey({ metadata }: LiveObject): string {
 }
 
 /** Versions of one type are decimal numbers of any length, and they only grow. */
-function isLater(version: string, other: string): boolean {
+export function isLater(version: string, other: string): boolean {
   return version.length === other.length ? version > other : version.length > other.length;
 }

@@ -7,13 +7,16 @@ export interface Shard {
   readonly namespaces: readonly string[];
   /** Selects among the objects that users write, not among those that a controller makes for them. */
   readonly labels: StringMap;
+  /** Picks among the objects of each Composition. */
+  readonly filter?: string;
 }
 
 export const EVERYTHING: Shard = { namespaces: [], labels: {} };
 
 /** The name of a shard's Lease, Deployment and roles, so that shards can be installed side by side. */
-export function shardName({ namespaces, labels }: Shard): string {
+export function shardName({ namespaces, labels, filter }: Shard): string {
   const terms = [...namespaces, ...Object.entries(labels).map(([key, value]) => `${key}=${value}`)].sort();
+  if (filter !== undefined) terms.push(filter);
   if (terms.length === 0) return 'tideway-controller';
   return `tideway-controller-${createHash('sha256').update(terms.join()).digest('hex').slice(0, 8)}`;
 }

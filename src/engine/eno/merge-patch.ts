@@ -27,7 +27,7 @@ export async function rewrite(
 }
 
 /** RFC 7386. */
-function mergePatchBetween(before: JsonObject, after: JsonObject): JsonObject {
+export function mergePatchBetween(before: JsonObject, after: JsonObject): JsonObject {
   const changes = [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((field) => {
     const [old, fresh] = [valueAt(before, field) ?? null, valueAt(after, field) ?? null];
     if (!isRecord(old) || !isRecord(fresh)) return isDeepStrictEqual(old, fresh) ? [] : [[field, fresh] as const];

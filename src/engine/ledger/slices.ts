@@ -15,7 +15,7 @@ export function manifestSlice(manifests: Buffer, index: number): Buffer {
   return manifests.subarray(index * SLICE_BYTES, (index + 1) * SLICE_BYTES);
 }
 
-export function manifestParts(record: RevisionRecord): string[] {
+export function manifestParts(record: Pick<RevisionRecord, 'number' | 'checksum' | 'slices'>): string[] {
   return Array.from({ length: record.slices }, (_, index) => partOf(record, `m${index}`));
 }
 
@@ -29,6 +29,6 @@ export function outerStateSlices(states: number): number[] {
 }
 
 /** The checksum keeps apart two runs that each took the same number for their revision. */
-function partOf({ number, checksum }: RevisionRecord, slice: string): string {
+function partOf({ number, checksum }: Pick<RevisionRecord, 'number' | 'checksum'>, slice: string): string {
   return `r${number}-${checksum.slice(0, 8)}-${slice}`;
 }

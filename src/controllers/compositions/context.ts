@@ -1,0 +1,26 @@
+import type { Informer } from '../runtime/informer.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { WorkQueue } from '../runtime/work-queue.ts';
+import type { Access } from './access.ts';
+import type { Dependencies } from './dependencies.ts';
+import type { Drift } from './drift.ts';
+import type { Inputs } from './inputs.ts';
+import type { Part } from './part.ts';
+import type { CompositionSettings } from './settings.ts';
+import type { Track } from './track.ts';
+
+/** What every part of the controller works with. */
+export interface Context {
+  readonly runtime: Runtime;
+  readonly settings: CompositionSettings;
+  readonly part: Part;
+  readonly compositions: Informer;
+  readonly synthesizers: Informer;
+  /** By the key of each Composition of this shard. */
+  readonly tracks: ReadonlyMap<string, Track>;
+  readonly access: Access;
+  readonly inputs: Inputs;
+  readonly drift: Drift;
+  readonly dependencies: Dependencies;
+  readonly queues: Readonly<Record<'decisions' | 'syntheses' | 'polls' | 'runs' | 'rollouts', WorkQueue>>;
+}

@@ -1,0 +1,211 @@
+import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { anyRecord, CONDITIONS, count, definition, flag, keyedBy, list } from '../install/definition.ts';
+import { OBSERVED_GENERATION, record, rules, text, textMap, time } from '../install/definition.ts';
+
+const DNS_NAME = '^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$';
+export const NAME = text({ minLength: 1, maxLength: 253 });
+const NAMESPACE = text({ maxLength: 63, pattern: '^([a-z0-9]([a-z0-9-]*[a-z0-9])?)?$' });
+const OBJECT_NAME = text({ maxLength: 253, pattern: DNS_NAME });
+const REFERENCE = record({ name: NAME, namespace: NAMESPACE }, { required: ['name'] });
+const LONG = { type: 'integer', format: 'int64' };
+
+function duration(byDefault: string, description: string): JsonObject {
+  return text({ default: byDefault, description, maxLength: 32, pattern: '^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$' });
+}
+
+export const BINDINGS = list(record({ key: NAME, resource: REFERENCE }, { required: ['key', 'resource'] }), {
+  description: "The objects that fill the Synthesizer's refs.",
+});
+
+export function variables(maxItems: number): JsonObject {
+  const name = text({ maxLength: 100, pattern: '^[a-zA-Z_][a-zA-Z0-9_.-]*$' });
+  return list(record({ name, value: text() }, { required: ['name'] }), { maxItems });
+}
+
+/** The fields that a Symphony hands to its Compositions as they are. */
+export const HANDED_ON = {
+  serviceAccountName: {
+    ...OBJECT_NAME,
+    description: 'The account that reads and writes for it; `default` by default.',
+  },
+  targetNamespace: { ...NAMESPACE, description: 'Where objects that name no namespace go; its own by default.' },
+  kubeConfig: record(
+    { secretRef: record({ name: OBJECT_NAME, key: NAME }, { required: ['name'] }) },
+    { required: ['secretRef'], description: 'A kubeconfig for the cluster that the objects go to.' },
+  ),
+  adopt: flag({ description: 'Take over objects that already exist.' }),
+  allowDelete: list(text({ enum: PRECIOUS_TYPES.map((type) => type.split('.')[0]!) }), {
+    description: 'The kinds that may be pruned although they hold data.',
+  }),
+  suspend: flag({ description: 'Neither synthesize, apply nor repair.' }),
+};
+
+export const STAYS_IN_ITS_CLUSTER = {
+  'kubeConfig cannot be added or removed, since the objects would stay behind in the other cluster':
+    'has(self.kubeConfig) == has(oldSelf.kubeConfig)',
+};
+
+export const SYNTHESIZER_SPEC = record(
+  {
+    image: text({ minLength: 1 }),
+    command: list(text(), { default: ['synthesize'], minItems: 1 }),
+    execTimeout: duration('30s', 'How long the command may run.'),
+    podTimeout: duration('2m', 'How long the pod may live, pulling the image included.'),
+    refs: list(
+      record(
+        {
+          key: NAME,
+          resource: record(
+            { group: text(), version: text(), kind: NAME, name: text(), namespace: NAMESPACE },
+            { required: ['kind'] },
+          ),
+          defer: flag({ description: 'Its changes obey the cooldown.' }),
+          optional: flag(),
+        },
+        { required: ['key', 'resource'] },
+      ),
+      { ...keyedBy('key'), maxItems: 200 },
+    ),
+    podOverrides: record({ labels: textMap(), annotations: textMap(), resources: anyRecord(), affinity: anyRecord() }),
+    rollout: record({
+      batchSize: {
+        'x-kubernetes-int-or-string': true,
+        description: 'How many Compositions take a change at once; 10% by default.',
+        ...rules({
+          'write a number from 1, or a percentage':
+            "type(self) == int ? self > 0 : self.matches('^(100|[1-9][0-9]?)%$')",
+        }),
+      },
+    }),
+  },
+  {
+    required: ['image'],
+    ...rules({
+      'execTimeout must be above zero, and at most podTimeout':
+        "duration(self.execTimeout) > duration('0s') && duration(self.execTimeout) <= duration(self.podTimeout)",
+    }),
+  },
+);
+
+const LABEL_SELECTOR = record({
+  matchLabels: textMap(),
+  matchExpressions: list(
+    record(
+      { key: text(), operator: text({ enum: ['In', 'NotIn', 'Exists', 'DoesNotExist'] }), values: list(text()) },
+      { required: ['key', 'operator'] },
+    ),
+  ),
+});
+
+const GIT = record(
+  {
+    url: text({ minLength: 1, maxLength: 2048 }),
+    ref: text({ default: 'HEAD', minLength: 1, description: 'A branch, a tag, a range of versions or a commit.' }),
+    path: text({ default: '.' }),
+    interval: {
+      ...duration('1m', 'How often to look for a new commit.'),
+      ...rules({ 'it must be at least 1s': "duration(self) >= duration('1s')" }),
+    },
+    secretRef: record({ name: OBJECT_NAME }, { required: ['name'] }),
+    helm: record({ releaseName: text(), valueFiles: list(text()), values: anyRecord(), set: list(text()) }),
+  },
+  { required: ['url'] },
+);
+
+export const COMPOSITION_SPEC = record(
+  {
+    synthesizer: record(
+      { name: NAME, labelSelector: LABEL_SELECTOR },
+      rules({ 'give either name or labelSelector': 'has(self.name) != has(self.labelSelector)' }),
+    ),
+    git: GIT,
+    resources: list(anyRecord(), { description: 'Manifests.' }),
+    bindings: BINDINGS,
+    synthesisEnv: variables(500),
+    dependsOn: list(REFERENCE, { maxItems: 50, description: 'Compositions that come up before it and outlive it.' }),
+    allowEmpty: flag({ description: 'Let a commit with no objects prune everything.' }),
+    ...HANDED_ON,
+  },
+  rules({
+    'give exactly one of synthesizer, git and resources':
+      '(has(self.synthesizer) ? 1 : 0) + (has(self.git) ? 1 : 0) + (has(self.resources) ? 1 : 0) == 1',
+    'bindings and synthesisEnv go with a synthesizer':
+      'has(self.synthesizer) || !(has(self.bindings) || has(self.synthesisEnv))',
+    ...STAYS_IN_ITS_CLUSTER,
+  }),
+);
+
+const INPUT_REVISIONS = list(
+  record({
+    ...{ key: text(), source: text(), resourceVersion: text(), revision: LONG },
+    ...{ synthesizerGeneration: LONG, compositionGeneration: LONG, ignoreSideEffects: flag() },
+  }),
+);
+
+const SYNTHESIS = record({
+  ...{ uuid: text(), trigger: text(), attempts: count(), deferred: flag(), inBatch: flag() },
+  ...{ observedCompositionGeneration: LONG, observedSynthesizerGeneration: LONG, synthesizerUID: text() },
+  ...{ initialized: time(), synthesized: time(), reconciled: time(), ready: time(), canceled: time() },
+  ...{ commit: text(), inputRevisions: INPUT_REVISIONS, revision: LONG, checksum: text() },
+  resourceSlices: list(record({ name: text() }), { description: "The ledger's Secrets." }),
+  results: list(record({ message: text(), severity: text(), tags: textMap() })),
+});
+
+const COMPOSITION_STATUS = record({
+  observedGeneration: OBSERVED_GENERATION,
+  simplified: record({ status: text(), error: text() }),
+  conditions: CONDITIONS,
+  inFlightSynthesis: SYNTHESIS,
+  currentSynthesis: SYNTHESIS,
+  previousSynthesis: SYNTHESIS,
+  inputRevisions: INPUT_REVISIONS,
+  dependencyStatus: record({
+    blocked: flag(),
+    reason: text(),
+    blockedBy: list(record({ name: text(), namespace: text(), reason: text() })),
+  }),
+  resources: record({ total: count(), reconciled: count(), ready: count(), failed: count() }),
+  waitingFor: list(record({ group: text(), kind: text(), namespace: text(), name: text(), reason: text() })),
+  shards: anyRecord({ description: 'The status of each resource filter.' }),
+});
+
+export function column(name: string, jsonPath: string, more?: JsonObject): JsonObject {
+  return { name, type: 'string', jsonPath, ...more };
+}
+
+export const DEFINITIONS = [
+  definition({
+    kind: 'Synthesizer',
+    description: 'A program that turns inputs into manifests.',
+    scope: 'Cluster',
+    spec: SYNTHESIZER_SPEC,
+    status: record({
+      observedGeneration: OBSERVED_GENERATION,
+      compositions: count(),
+      updated: count(),
+      conditions: CONDITIONS,
+    }),
+    columns: [
+      column('Image', '.spec.image'),
+      column('Compositions', '.status.compositions', { type: 'integer' }),
+      column('Updated', '.status.updated', { type: 'integer' }),
+      column('Rollout', '.status.conditions[?(@.type=="RolledOut")].reason'),
+    ],
+  }),
+  definition({
+    kind: 'Composition',
+    description: 'A stack that the controller keeps as its source declares it.',
+    spec: COMPOSITION_SPEC,
+    status: COMPOSITION_STATUS,
+    columns: [
+      column('Synthesizer', '.spec.synthesizer.name'),
+      column('Status', '.status.simplified.status'),
+      column('Ready', '.status.resources.ready', { type: 'integer' }),
+      column('Objects', '.status.resources.total', { type: 'integer' }),
+      column('Error', '.status.simplified.error'),
+      column('Commit', '.status.currentSynthesis.commit', { priority: 1 }),
+      column('Message', '.status.conditions[?(@.type=="Ready")].message', { priority: 1 }),
+    ],
+  }),
+];

@@ -1,0 +1,176 @@
+// Runs the engine for Compositions: a new output, the recorded revision again, or the teardown.
+import pLimit from 'p-limit';
+import { ApiError } from '../../cluster/port.ts';
+import { isHook } from '../../deployers/own/hook-marks.ts';
+import { judgeOf, type Judge } from '../../engine/judge.ts';
+import { applyStack } from '../../engine/operations.ts';
+import { Requests } from '../../engine/requests.ts';
+import { desiredIn } from '../../engine/revision.ts';
+import type { Outcome } from '../../engine/run.ts';
+import { parseDuration } from '../../model/duration.ts';
+import { RECONCILE_INTERVAL, USE_DEFAULT_INTERVAL } from '../../model/eno/annotations.ts';
+import { isPatch } from '../../model/eno/patch.ts';
+import { runsAsHook } from '../../model/workload.ts';
+import { ready } from '../../readiness/readiness.ts';
+import { metadataOf } from '../synthesis/output.ts';
+import type { Context } from './context.ts';
+import { cancel, promote } from './orders.ts';
+import { requestFor } from './request.ts';
+import { BrokenSeal, discardLedger, isSealed, sealedLedger, type Recorded } from './seal.ts';
+import { Session } from './session.ts';
+import { LEDGER_LOST } from './status.ts';
+import { tearDown } from './teardown.ts';
+import type { Track } from './track.ts';
+import { faultsIn } from './wording.ts';
+
+/** Runs that are reading or writing. One that waits for an object, or is slow, gives its slot up. */
+const BUSY_RUNS = 16;
+const LONGEST_TURN = 5000;
+/** Most runs are over by then, and need no status but their last. */
+const QUIET_TIME = 2000;
+const FIRST_RETRY = 1000;
+const LONGEST_RETRY = 30_000;
+/** Each retry starts a failed Job or hook again. */
+const LONGEST_TASK_RETRY = 600_000;
+const DEFAULT_INTERVAL = 300_000;
+const LATCHED = ready('it was ready');
+
+export function runner(context: Context): (track: Track) => Promise<void> {
+  const inTurn = pLimit(BUSY_RUNS);
+  const { runtime, queues } = context;
+  const takeSlot = (): Promise<() => void> =>
+    new Promise((granted) => void inTurn(() => new Promise<void>((release) => granted(release))));
+
+  return async (track) => {
+    track.isQueued = true;
+    // A repair does not queue behind a thousand installs.
+    const release = track.repairs.at(-1)! > runtime.clock.now() - FIRST_RETRY ? (): void => {} : await takeSlot();
+    const cancelTurn = runtime.clock.after(LONGEST_TURN, release);
+    const run = (track.run = new AbortController());
+    const stop = (): void => run.abort();
+    runtime.signal.addEventListener('abort', stop);
+    track.isQueued = false;
+    track.quietUntil = runtime.clock.now() + QUIET_TIME;
+    queues.decisions.addAfter(track.key, QUIET_TIME);
+    const onWaiting = (): void => {
+      track.quietUntil = 0;
+      release();
+    };
+    try {
+      if (!runtime.signal.aborted && context.tracks.get(track.key) === track)
+        await carryOut(context, track, run, onWaiting);
+    } finally {
+      release();
+      cancelTurn();
+      runtime.signal.removeEventListener('abort', stop);
+      track.run = undefined;
+      queues.decisions.add(track.key);
+    }
+  };
+}
+
+async function carryOut(context: Context, track: Track, run: AbortController, onWaiting: () => void): Promise<void> {
+  const { clock } = context.runtime;
+  const { order, output, isTearingDown } = track;
+  const isDue = track.runAt <= clock.now() && (isTearingDown || (track.current && !track.isLedgerLost));
+  if (!isTearingDown && track.composition.spec.suspend) return;
+  if (!output && !isDue) return;
+  track.runAt = Infinity;
+  const retryAfter = (longest: number): void => {
+    const pause = Math.min(FIRST_RETRY * 2 ** track.failures++, longest) * (1 - context.runtime.random() / 4);
+    track.runAt = Math.min(track.runAt, clock.now() + pause);
+  };
+  let isPromoted = false;
+  try {
+    const onPromoted = (recorded: Recorded): void => {
+      isPromoted = true;
+      promote(context, track, order!, output!, recorded);
+    };
+    const outcome = isTearingDown
+      ? await tearDown(context, track, run.signal, onWaiting)
+      : await converge(context, track, run.signal, { onWaiting, onPromoted: output && onPromoted });
+    if (outcome?.result === 'interrupted') track.runAt = 0;
+    else if (outcome?.result === 'failed') retryAfter(hasFailedTask(outcome) ? LONGEST_TASK_RETRY : LONGEST_RETRY);
+    else if (outcome) {
+      track.failures = 0;
+      track.runAt = Math.min(track.runAt, clock.now() + patchInterval(outcome));
+    }
+  } catch (error) {
+    if (run.signal.aborted || (output && !isPromoted)) {
+      if (!run.signal.aborted) cancel(context, track, order!, error);
+      // The run that this one displaced goes on.
+      track.runAt = 0;
+    } else {
+      track.progress = { ...track.progress, error: faultsIn(error).join('; ') };
+      retryAfter(LONGEST_RETRY);
+    }
+  }
+}
+
+/** Applies the track's output if `onPromoted` is given, and otherwise what the ledger holds. */
+async function converge(
+  context: Context,
+  track: Track,
+  signal: AbortSignal,
+  { onWaiting, onPromoted }: { onWaiting: () => void; onPromoted?: (recorded: Recorded) => void },
+): Promise<Outcome | undefined> {
+  const { composition, current, output } = track;
+  const ledger = isSealed(context, track) ? await sealedLedger(context, track) : undefined;
+  if (!ledger && current) reportLoss(context, track);
+  const contents = onPromoted ? output!.desired : ledger && desiredIn(ledger.revision);
+  if (!contents) return undefined;
+
+  const session = new Session(context, track, await context.access.target(composition), signal);
+  const request = requestFor(context, composition, { ...contents, composition: metadataOf(composition) });
+  const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
+  const judge = !onPromoted && current?.ready ? latching(new Requests(session.site, { signal })) : undefined;
+  const apply = (): Promise<Outcome> =>
+    applyStack(session.site, request, { ...session.options({ onRecorded, onWaiting }), judge });
+  try {
+    if (!ledger && isSealed(context, track)) await discardLedger(context, track);
+    const outcome = await apply().catch(async (error) => {
+      // A predecessor of the same name left it, or someone else made it.
+      if (!(error instanceof BrokenSeal) || !onPromoted) throw error;
+      await discardLedger(context, track);
+      return apply();
+    });
+    await session.conclude(outcome);
+    return outcome;
+  } finally {
+    session.close();
+  }
+}
+
+function reportLoss({ runtime, drift }: Context, track: Track): void {
+  if (!track.isLedgerLost) runtime.events.record(track.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
+  track.isLedgerLost = true;
+  drift.forget(track);
+}
+
+/** What was ready and is unchanged stays ready, so that a sick Deployment holds up no repair that comes after it. */
+function latching(requests: Requests): (knowledge: Parameters<typeof judgeOf>[1]) => Judge {
+  return (knowledge) => {
+    const judge = judgeOf(requests, knowledge);
+    return {
+      ...judge,
+      async assessorOf(object) {
+        const assess = await judge.assessorOf(object);
+        return (live, age) => (age === Infinity ? LATCHED : assess(live, age));
+      },
+    };
+  };
+}
+
+function hasFailedTask({ failures }: Outcome): boolean {
+  return failures.some(({ object, cause }) => !(cause instanceof ApiError) && (isHook(object) || runsAsHook(object)));
+}
+
+/** A Patch's target bears no label that a watch could select, so its `reconcile-interval` is a timer. */
+function patchInterval({ prepared }: Outcome): number {
+  const patches = prepared.revision.entries.map(({ object }) => object).filter(isPatch);
+  return patches.reduce((shortest, { annotations }) => {
+    const stated = annotations[RECONCILE_INTERVAL];
+    const byDefault = annotations[USE_DEFAULT_INTERVAL] === 'true' ? DEFAULT_INTERVAL : Infinity;
+    return Math.min(shortest, stated === undefined ? byDefault : Math.max(parseDuration(stated) ?? 0, 1000));
+  }, Infinity);
+}

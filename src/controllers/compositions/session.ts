@@ -1,0 +1,156 @@
+import { isHook } from '../../deployers/own/hook-marks.ts';
+import type { RunEvent } from '../../engine/events.ts';
+import { explain, type Explanation } from '../../engine/explain.ts';
+import { tally } from '../../engine/ledger/state.ts';
+import { bearsMark } from '../../engine/marks.ts';
+import type { Options } from '../../engine/operations.ts';
+import type { Prepared } from '../../engine/prepare/prepared.ts';
+import { Requests } from '../../engine/requests.ts';
+import type { Outcome, View } from '../../engine/run.ts';
+import type { Site } from '../../engine/site.ts';
+import { shippedRules } from '../../load/rule-files.ts';
+import { isPatch, patchFinder } from '../../model/eno/patch.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { timestamp } from '../runtime/conditions.ts';
+import type { Actor } from './access.ts';
+import type { Context } from './context.ts';
+import { seal, type Recorded } from './seal.ts';
+import type { Track } from './track.ts';
+import { reworded } from './wording.ts';
+
+const MOST_WAITS_NAMED = 5;
+
+export interface Hooks {
+  /** The revision is in the ledger, and no object has been touched. */
+  readonly onRecorded?: (recorded: Recorded) => void;
+  /** The run has begun to wait for something. */
+  readonly onWaiting?: () => void;
+}
+
+/** One run of the engine for a Composition: as whom it acts, and what the track and the drift watches learn from it. */
+export class Session {
+  readonly site: Site;
+  readonly #context: Context;
+  readonly #track: Track;
+  readonly #actor: Actor;
+  readonly #signal: AbortSignal;
+  /** The objects that this run has found or made as declared. */
+  readonly #settled = new Set<KubeObject>();
+  #view: View | undefined;
+  #cancelReport: (() => void) | undefined;
+  #isOver = false;
+
+  constructor(context: Context, track: Track, actor: Actor, signal: AbortSignal) {
+    const { cluster, clock } = context.runtime;
+    const destination = (name: string | undefined): Actor['cluster'] | undefined =>
+      name === undefined ? actor.cluster : undefined;
+    this.site = { cluster, clock, destination, rules: shippedRules() };
+    this.#context = context;
+    this.#track = track;
+    this.#actor = actor;
+    this.#signal = signal;
+  }
+
+  options({ onRecorded, onWaiting }: Hooks): Options {
+    let recorded: Recorded;
+    return {
+      manager: 'controller',
+      forceConflicts: true,
+      signal: this.#signal,
+      approve: async (prepared) => {
+        this.#signal.throwIfAborted();
+        recorded = await seal(this.#context, this.#track, prepared);
+        this.#passOverUnwritten(prepared);
+      },
+      onWalk: (view) => {
+        this.#view = view;
+        this.#context.drift.forget(this.#track);
+        onRecorded?.(recorded);
+      },
+      onEvent: (event) => {
+        if (event.type === 'waiting') onWaiting?.();
+        this.#hear(event);
+      },
+    };
+  }
+
+  async conclude(outcome: Outcome): Promise<void> {
+    this.close();
+    if (outcome.result === 'interrupted') return;
+    const error = outcome.result === 'failed' ? reworded(outcome.message ?? 'it failed') : undefined;
+    await this.#watchSettled(outcome, true);
+    this.#report(outcome, outcome.explanation, error);
+    const { current } = this.#track;
+    if (outcome.result === 'ready' && current) current.ready ??= timestamp(this.site.clock.now());
+  }
+
+  close(): void {
+    this.#isOver = true;
+    this.#cancelReport?.();
+  }
+
+  #hear({ type, object, message }: RunEvent): void {
+    const { runtime, queues } = this.#context;
+    const track = this.#track;
+    if (type === 'applied' || type === 'unchanged') this.#settled.add(object!);
+    if (type === 'applied') track.unwritten.delete(object!.key);
+    if (type === 'released' || type === 'kept') {
+      const reason = type === 'kept' ? 'Kept' : 'FinalizerReleased';
+      runtime.events.record(track.composition, 'Normal', reason, `${object!.kind} ${object!.name}: ${message}`);
+    }
+    const view = this.#view;
+    if (!view || this.#isOver) return;
+    // A report costs time in proportion to the stack, so the events of a large one are gathered for longer.
+    const pause = Math.min(200 + view.states.length, 2000);
+    this.#cancelReport ??= runtime.clock.after(pause, () => {
+      this.#cancelReport = undefined;
+      if (this.#signal.aborted || view.reasons.size === 0) return;
+      this.#report(view, explain(view), undefined);
+      this.#watchSettled(view, false).catch(() => undefined);
+      queues.decisions.add(track.key);
+    });
+  }
+
+  #report({ states }: View, explanation: Explanation | undefined, error: string | undefined): void {
+    const counts = { ...tally(states) };
+    const waitingFor = explanation?.holdups.slice(0, MOST_WAITS_NAMED).map(({ object, reason }) => {
+      const { group, kind, namespace, name } = object;
+      return { group, kind, namespace, name, reason: reworded(reason) };
+    });
+    const track = this.#track;
+    track.progress = { counts, waitingFor, error };
+    if (track.current && counts.reconciled === counts.total && !track.isTearingDown) {
+      track.current.reconciled ??= timestamp(this.site.clock.now());
+    }
+  }
+
+  /** While a run waits for one object, the others are repaired all the same. */
+  async #watchSettled({ prepared }: View, isOver: boolean): Promise<void> {
+    const { drift } = this.#context;
+    const track = this.#track;
+    const requests = new Requests(this.site);
+    const patchOf = patchFinder(prepared.revision.entries.map(({ object }) => object));
+    for (const object of this.#settled) {
+      if (isHook(object) || isPatch(object) || (!isOver && (patchOf(object) || drift.has(track, object)))) continue;
+      const address = await requests.addressOf(object, 'own');
+      const live = prepared.found.get(object.key);
+      if (this.#signal.aborted || track.isTearingDown) return;
+      if (address && live && bearsMark(live, prepared.id)) drift.expect(track, this.#actor, address.type, object, live);
+    }
+  }
+
+  /** An object that the account may not even read, and that was never written, must not hold up its own removal. */
+  #passOverUnwritten({ ledger, found, revision, operation }: Prepared): void {
+    const { unwritten } = this.#track;
+    // Only a run that ended in good order has recorded all that it wrote.
+    if (ledger && !ledger.head.deleting && ledger.head.revisions.at(-1)!.outcome !== 'started') {
+      ledger.revision.entries.forEach(({ object, existed }, index) => {
+        if (!existed && !ledger.states[index]!.reconciled && !found.has(object.key)) unwritten.add(object.key);
+      });
+    }
+    for (const { object, tombstone } of revision.entries) {
+      if (found.has(object.key)) unwritten.delete(object.key);
+      else if ((tombstone || operation === 'delete') && unwritten.has(object.key)) found.set(object.key, undefined);
+    }
+  }
+}

@@ -1,0 +1,208 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Gauge } from 'prom-client';
+import { follow } from '../../cluster/follow.ts';
+import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/shelf.ts';
+import { labelOf, MANAGER } from '../../engine/marks.ts';
+import { groupBy } from '../../model/collections.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { hasLabels } from '../../model/matching.ts';
+import { messageOf } from '../../model/problem.ts';
+import { objectKey } from '../runtime/informer.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { Reconcile } from '../runtime/work-queue.ts';
+import { startSymphonies } from '../symphonies/symphonies.ts';
+import { metadataOf } from '../synthesis/output.ts';
+import { removeStrayPods } from '../synthesis/pod-runner.ts';
+import { Access } from './access.ts';
+import { COMPOSITIONS, isDeleting, SYNTHESIZERS, type Composition, type Synthesizer } from './api.ts';
+import type { Context } from './context.ts';
+import { decide, synthesizersOf } from './decide.ts';
+import { Dependencies, dependenciesOf, keyOfReference } from './dependencies.ts';
+import { Drift, type DriftListener } from './drift.ts';
+import { Inputs } from './inputs.ts';
+import { carryOutSynthesis, poll } from './orders.ts';
+import { Part } from './part.ts';
+import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './rollout.ts';
+import { runner } from './runs.ts';
+import type { CompositionSettings } from './settings.ts';
+import { Track } from './track.ts';
+
+const WORKERS = 16;
+const POLLERS = 4;
+/** More repairs than this in that time mean a fight with another controller, which is slowed down. */
+const [MOST_REPAIRS, REPAIR_WINDOW, FIGHT_PAUSE] = [30, 10_000, 5000];
+const BLIND_INTERVAL = 60_000;
+
+/**
+ * Decisions are quick, and start the slow work in queues of its own: syntheses, polls of git, and runs of the engine.
+ * A run lasts until its objects are ready, so that queue has no bound but the one in `runner`.
+ */
+export async function startCompositions(runtime: Runtime, settings: CompositionSettings): Promise<void> {
+  // With no selector, since a dependency may belong to another shard.
+  const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS), runtime.watch(SYNTHESIZERS)]);
+  const tracks = new Map<string, Track>();
+  const withTrack =
+    (work: (context: Context, track: Track) => Promise<void>): Reconcile =>
+    async (key) => {
+      const track = tracks.get(key);
+      if (!track) return;
+      await work(context, track).finally(() => tracks.get(key) === track || forget(context, track));
+    };
+  const usersOf = compositions.index((object) => {
+    const { synthesizer } = (object as Composition).spec;
+    return synthesizer ? [synthesizer.name ?? ''] : [];
+  });
+  const candidatesFor = (name: string): Track[] =>
+    [...usersOf(name), ...usersOf('')].flatMap((object) => tracks.get(objectKey(object)) ?? []);
+  const rollouts: Reconcile = async (name) => {
+    if (name === DEFERRED_INPUTS) return admitDeferredInput(context);
+    const synthesizer = synthesizers.get('', name) as Synthesizer | undefined;
+    const uses = ({ composition }: Track): boolean => synthesizersOf(context, composition).includes(synthesizer!);
+    if (synthesizer) await rollOut(context, synthesizer, candidatesFor(name).filter(uses));
+  };
+  const queues = {
+    decisions: runtime.queue('compositions', WORKERS, withTrack(decide)),
+    syntheses: runtime.queue('syntheses', Number(settings.concurrencyLimit), withTrack(carryOutSynthesis)),
+    polls: runtime.queue('git-polls', POLLERS, withTrack(poll)),
+    runs: runtime.queue(
+      'composition-runs',
+      Infinity,
+      withTrack((_, track) => run(track)),
+    ),
+    rollouts: runtime.queue('rollouts', POLLERS, rollouts),
+  };
+  const access = new Access(runtime, settings.trustNamespace ?? []);
+  const context: Context = {
+    ...{ runtime, settings, compositions, synthesizers, tracks, access, queues },
+    part: new Part(runtime.shard.filter),
+    inputs: new Inputs(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
+    drift: new Drift(runtime, repairer(runtime, queues)),
+    dependencies: new Dependencies(compositions, access),
+  };
+  const run = runner(context);
+  await removeStrayPods(context);
+
+  const byLedger = new Map<string, Track>();
+  compositions.onChange((before, after) => {
+    keepTrack(context, tracks, byLedger, objectKey((after ?? before)!), after as Composition | undefined);
+    wakeNeighbours(context, before as Composition | undefined, after as Composition | undefined);
+  });
+  synthesizers.onChange((before, after) => {
+    const terms = (object?: LiveObject): unknown =>
+      object && [object.metadata.uid, object.spec, object.metadata.labels];
+    if (isDeepStrictEqual(terms(before), terms(after))) return;
+    const { name } = (after ?? before)!.metadata;
+    for (const { key } of candidatesFor(name)) queues.decisions.add(key);
+    queues.rollouts.add(name);
+  });
+  watchLedgers(context, byLedger);
+  reportStatuses(context);
+  await startSymphonies(runtime, compositions);
+}
+
+function keepTrack(
+  context: Context,
+  tracks: Map<string, Track>,
+  byLedger: Map<string, Track>,
+  key: string,
+  object: Composition | undefined,
+): void {
+  const { runtime, part, queues } = context;
+  const composition = object && hasLabels(object.metadata.labels ?? {}, runtime.shard.labels) ? object : undefined;
+  let track = tracks.get(key);
+  const before = track?.composition;
+  if (track && before?.metadata.uid !== composition?.metadata.uid) {
+    tracks.delete(key);
+    byLedger.delete(labelOf(part.stackOf(before!)));
+    forget(context, track);
+    track = undefined;
+  }
+  const earlierSynthesizer = before?.spec.synthesizer?.name;
+  if (earlierSynthesizer) queues.rollouts.addAfter(earlierSynthesizer, 100);
+  if (!composition) return;
+  const isNewSpec = !track || before!.metadata.generation !== composition.metadata.generation;
+  if (!track) {
+    tracks.set(key, (track = new Track(key, composition, part.statusOf(composition))));
+    byLedger.set(labelOf(part.stackOf(composition)), track);
+  } else if (!track.isTearingDown && !isDeepStrictEqual(metadataOf(before!), metadataOf(composition))) {
+    // Default annotations and overrides read it.
+    track.runAt = 0;
+  } else if (isNewSpec && track.isTearingDown) track.runAt = 0;
+  track.composition = composition;
+  if (isNewSpec) track.tip = {};
+  if (isNewSpec && composition.spec.git) queues.polls.add(key);
+  queues.decisions.add(key);
+}
+
+function forget({ inputs, drift, access }: Context, track: Track): void {
+  track.dropOrder();
+  track.run?.abort();
+  inputs.forget(track);
+  drift.forget(track);
+  access.release(track.composition.metadata.uid);
+}
+
+function wakeNeighbours(context: Context, before: Composition | undefined, after: Composition | undefined): void {
+  const { queues, dependencies, tracks } = context;
+  for (const dependent of dependencies.dependentsOf(objectKey((after ?? before)!))) {
+    queues.decisions.add(objectKey(dependent));
+  }
+  for (const key of before ? dependenciesOf(before).map(keyOfReference) : []) {
+    const dependency = tracks.get(key);
+    if (dependency && isDeleting(dependency.composition)) queues.decisions.add(key);
+  }
+}
+
+function repairer({ clock, events }: Runtime, queues: Context['queues']): DriftListener {
+  const runBy = (track: Track, time: number): void => {
+    track.runAt = Math.min(track.runAt, time);
+    queues.decisions.add(track.key);
+  };
+  return {
+    onDrift(track, what) {
+      const now = clock.now();
+      if (track.runAt <= now) return;
+      track.repairs = [...track.repairs.filter((time) => time > now - REPAIR_WINDOW).slice(-MOST_REPAIRS), now];
+      events.record(track.composition, 'Normal', 'Drift', what);
+      runBy(track, track.repairs.length > MOST_REPAIRS ? now + FIGHT_PAUSE : now);
+    },
+    onBlind(track, why) {
+      events.record(track.composition, 'Warning', 'CannotWatch', `drift is only looked for once a minute: ${why}`);
+      runBy(track, clock.now() + BLIND_INTERVAL);
+    },
+  };
+}
+
+/** A ledger's Secret that goes, or that someone else writes, is looked into at once. */
+function watchLedgers({ runtime, queues }: Context, byLedger: ReadonlyMap<string, Track>): void {
+  const onChange = (type: string, { metadata }: LiveObject): void => {
+    const track = byLedger.get(metadata.labels?.[LEDGER_LABEL] ?? '');
+    const isCurrent = track?.current?.resourceSlices?.some(({ name }) => name === metadata.name);
+    const isForeign = metadata.managedFields?.some(({ manager }) => manager !== MANAGER);
+    if (!track || !isCurrent || track.isTearingDown || !(type === 'DELETED' || isForeign)) return;
+    // Our own writes to such a Secret would otherwise restart the run that makes them.
+    if (type !== 'DELETED' && track.run) return;
+    track.runAt = 0;
+    queues.decisions.add(track.key);
+  };
+  const onError = (error: unknown): void => runtime.log.warn('Watching ledgers failed', { error: messageOf(error) });
+  const { namespaces } = runtime.shard;
+  for (const namespace of namespaces.length > 0 ? namespaces : [undefined]) {
+    const collection = { type: SECRETS, namespace, labelled: LEDGER_LABEL, metadataOnly: true };
+    void follow(runtime.cluster, collection, { onList: () => {}, onChange, onError }, runtime);
+  }
+}
+
+function reportStatuses({ runtime, tracks, part }: Context): void {
+  const gauge: Gauge = new Gauge({
+    name: 'tideway_compositions',
+    help: 'Compositions by their simplified status.',
+    labelNames: ['status'],
+    registers: [runtime.metrics.registry],
+    collect() {
+      gauge.reset();
+      const groups = groupBy(tracks.values(), ({ composition }) => part.statusOf(composition).simplified?.status);
+      for (const [status = 'PendingSynthesis', members] of groups) gauge.inc({ status }, members.length);
+    },
+  });
+}

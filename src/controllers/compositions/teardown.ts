@@ -1,0 +1,98 @@
+import type { Ledger } from '../../engine/ledger/read.ts';
+import { applyStack, deleteStack } from '../../engine/operations.ts';
+import { desiredIn, digestOfDesired, type Desired } from '../../engine/revision.ts';
+import type { Outcome } from '../../engine/run.ts';
+import { metadataOf } from '../synthesis/output.ts';
+import { synthesize } from '../synthesis/synthesize.ts';
+import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from './api.ts';
+import type { Context } from './context.ts';
+import { synthesizersOf } from './decide.ts';
+import { orderFor } from './orders.ts';
+import { requestFor } from './request.ts';
+import { discardLedger, isSealed, sealedLedger } from './seal.ts';
+import { Session } from './session.ts';
+import type { Track } from './track.ts';
+import { faultsIn } from './wording.ts';
+import { editMetadata, withoutFinalizer } from './writes.ts';
+
+/** Takes a deleted Composition's objects down in order, and then lets it go. */
+export async function tearDown(
+  context: Context,
+  track: Track,
+  signal: AbortSignal,
+  onWaiting: () => void,
+): Promise<Outcome | undefined> {
+  const { runtime, compositions, part, access, drift } = context;
+  const { composition } = track;
+  drift.forget(track);
+  if (!composition.metadata.finalizers?.includes(part.finalizer)) return undefined;
+  if (isSealed(context, track)) {
+    if ((await leavesObjects(context, composition)) || !(await bringLedgerUpToDate(context, track, signal))) {
+      await discardLedger(context, track);
+    } else {
+      const session = new Session(context, track, await access.target(composition), signal);
+      const id = part.stackOf(composition);
+      const outcome = await deleteStack(session.site, id, session.options({ onWaiting })).finally(() =>
+        session.close(),
+      );
+      if (outcome && outcome.result !== 'deleted') return session.conclude(outcome).then(() => outcome);
+    }
+  }
+  await editMetadata(runtime, compositions, composition, (metadata) => withoutFinalizer(metadata, part.finalizer));
+  return undefined;
+}
+
+/** A Symphony's deletion leaves the objects behind. With a foreground deletion, its Compositions go before it can say so. */
+export async function leavesObjects({ runtime }: Context, { metadata }: Composition): Promise<boolean> {
+  if (metadata.labels?.[SYMPHONY_DELETING] === 'true') return true;
+  const owner = metadata.ownerReferences?.find(({ kind }) => kind === SYMPHONIES.kind);
+  if (!owner) return false;
+  const symphony = await runtime.cluster.get({ type: SYMPHONIES, namespace: metadata.namespace, name: owner.name });
+  return symphony?.metadata.uid === owner.uid ? isDeleting(symphony) : metadata.annotations?.[FORCE_DELETE] === 'true';
+}
+
+/** The teardown reads the ledger alone. Gives `false` if there is none to be had. */
+async function bringLedgerUpToDate(context: Context, track: Track, signal: AbortSignal): Promise<boolean> {
+  const ledger = await sealedLedger(context, track);
+  if (!ledger) return recover(context, track, signal);
+  const desired = withLatestMetadata(ledger, track.composition);
+  if (desired) await record(context, track, desired, signal);
+  return true;
+}
+
+/** Someone may have annotated the Composition with `deletion-strategy: orphan` just before deleting it. */
+function withLatestMetadata({ head, revision }: Ledger, composition: Composition): Desired | undefined {
+  const recorded = desiredIn(revision);
+  const latest = { ...recorded, composition: metadataOf(composition) };
+  return head.deleting || digestOfDesired(latest) === digestOfDesired(recorded) ? undefined : latest;
+}
+
+/** One more synthesis says what a lost ledger listed. Of that, only what bears the stack's mark is deleted. */
+async function recover(context: Context, track: Track, signal: AbortSignal): Promise<boolean> {
+  const [synthesizer] = synthesizersOf(context, track.composition);
+  const order = orderFor(context, track, { trigger: 'LedgerLost', isDeferred: false, synthesizer, inputs: [] });
+  signal.addEventListener('abort', () => order.stop.abort());
+  try {
+    const { desired } = await synthesize(context, order);
+    await discardLedger(context, track);
+    await record(context, track, desired, signal);
+    return true;
+  } catch (error) {
+    signal.throwIfAborted();
+    const message = `the ledger is lost and could not be made again, so objects may stay behind: ${faultsIn(error)[0]}`;
+    context.runtime.events.record(track.composition, 'Warning', 'LedgerLost', message);
+    return false;
+  }
+}
+
+/** Writes a revision into the ledger, and stops before any object is touched. */
+async function record(context: Context, track: Track, desired: Desired, signal: AbortSignal): Promise<void> {
+  const stop = new AbortController();
+  signal.addEventListener('abort', () => stop.abort());
+  const session = new Session(context, track, await context.access.target(track.composition), stop.signal);
+  const request = requestFor(context, track.composition, desired);
+  await applyStack(session.site, request, session.options({ onRecorded: () => stop.abort() })).finally(() =>
+    session.close(),
+  );
+  signal.throwIfAborted();
+}

@@ -1,0 +1,196 @@
+import { APPLICATION } from '../../deployers/argocd/marks.ts';
+import { parseValue } from '../../load/documents.ts';
+import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
+import { isRecord, listAt, recordAt, textAt, textsAt, valueAt } from '../../model/json.ts';
+import type { Json, JsonObject, Path } from '../../model/json.ts';
+import { typeOf, type Manifest } from '../../model/object.ts';
+import { API_VERSION } from '../compositions/api.ts';
+import { authoredMetadata } from './convert-all.ts';
+import type { Conversion, Converter } from './converter.ts';
+
+const IN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?)$/;
+/** What Tideway does in any case. */
+const IMPLIED_OPTIONS = ['ServerSideApply=true', 'PruneLast=true', 'ApplyOutOfSyncOnly=true', 'Validate=true'];
+const UNSUPPORTED = 'it is not supported';
+const REVIEW = 'so the Composition is suspended until you have looked at it';
+
+/** What could not be carried over. Some of it changes what would be applied. */
+class Losses {
+  readonly dropped: Conversion['dropped'][number][] = [];
+  needsReview = false;
+
+  note(path: Path, because: string): void {
+    this.dropped.push({ path, because });
+  }
+
+  hold(path: Path, because: string): void {
+    this.note(path, `${because}, ${REVIEW}`);
+    this.needsReview = true;
+  }
+
+  /** The fields that say something, other than those that have been dealt with. */
+  othersIn(value: Json | undefined, ...known: string[]): string[] {
+    return Object.keys(recordAt(value)).filter(
+      (field) => !known.includes(field) && saysSomething(valueAt(value, field)),
+    );
+  }
+}
+
+export const ARGO_CD: Converter = {
+  handover:
+    'To retire an Application without a cascade, turn its automated sync off, remove its ' +
+    'resources-finalizer.argocd.argoproj.io finalizer and delete it (`argocd app delete NAME --cascade=false`), parents ' +
+    'and ApplicationSets first. Import only the root of an app of apps: Tideway follows the Applications in it. Each ' +
+    'Composition here acts as the account `default` of its namespace, which has no rights until you bind a role to it. ' +
+    'A private repository needs spec.git.secretRef. A folder is read with its subfolders.',
+  convert(manifest): Conversion | undefined {
+    const type = typeOf(manifest);
+    if (type === 'AppProject.argoproj.io') return whole("the rights of a Composition's account take its place");
+    if (type === 'ApplicationSet.argoproj.io')
+      return whole('keep it in git, under the path of a Composition, which follows it');
+    return type === APPLICATION ? convertApplication(manifest) : undefined;
+  },
+};
+
+function whole(because: string): Conversion {
+  return { objects: [], dropped: [{ path: [], because }] };
+}
+
+function saysSomething(value: Json | undefined): boolean {
+  return typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
+}
+
+function convertApplication(manifest: Manifest): Conversion {
+  const spec = recordAt(manifest.body, 'spec');
+  const several = listAt(spec, 'sources');
+  const at = several.length > 0 ? ['spec', 'sources', 0] : ['spec', 'source'];
+  const source = recordAt(manifest.body, ...at);
+  const url = textAt(source, 'repoURL');
+  if (several.length > 1 || source.chart || !url || url.startsWith('oci://')) {
+    return whole(
+      'a Composition reads one git repository; keep it in git, under the path of a Composition, which follows it',
+    );
+  }
+  const losses = new Losses();
+  const { targetRevision: ref } = source;
+  const git = {
+    url,
+    // A revision such as `1.2` is read as a number unless it is quoted.
+    ref: typeof ref === 'number' ? String(ref) : textAt(ref) || undefined,
+    path: textAt(source, 'path') || undefined,
+    helm: helmOf(recordAt(source, 'helm'), [...at, 'helm'], losses),
+  };
+  for (const field of losses.othersIn(
+    source,
+    'repoURL',
+    'targetRevision',
+    'path',
+    'helm',
+    'directory',
+    'name',
+    'ref',
+  )) {
+    losses.hold([...at, field], UNSUPPORTED);
+  }
+  for (const field of losses.othersIn(source.directory, 'recurse'))
+    losses.hold([...at, 'directory', field], UNSUPPORTED);
+
+  const kubeConfig = kubeConfigOf(manifest, losses);
+  const allowEmpty = valueAt(spec, 'syncPolicy', 'automated', 'allowEmpty') === true || undefined;
+  judgeSyncPolicy(recordAt(spec, 'syncPolicy'), losses);
+  if (spec.project && spec.project !== 'default')
+    losses.note(['spec', 'project'], 'set spec.serviceAccountName instead');
+  for (const field of losses.othersIn(spec, 'source', 'sources', 'destination', 'syncPolicy', 'project')) {
+    if (field === 'ignoreDifferences') losses.hold(['spec', field], 'those fields would be set back');
+    else losses.note(['spec', field], UNSUPPORTED);
+  }
+  const targetNamespace = textAt(spec, 'destination', 'namespace') || undefined;
+  const suspend = losses.needsReview || undefined;
+  const composition = {
+    ...{ apiVersion: API_VERSION, kind: 'Composition', metadata: metadataOf(manifest, losses) },
+    spec: { git, targetNamespace, kubeConfig, adopt: true, allowEmpty, suspend },
+  };
+  return { objects: [composition], dropped: losses.dropped };
+}
+
+function helmOf(helm: JsonObject, at: Path, losses: Losses): JsonObject | undefined {
+  const text = textAt(helm, 'values');
+  const values = helm.valuesObject ?? (text?.trim() ? parseValue(text) : {});
+  if (!isRecord(values)) losses.hold([...at, 'values'], 'it is not a YAML mapping');
+  const set = listAt(helm, 'parameters').flatMap((parameter, index) => {
+    const [name, value = ''] = [textAt(parameter, 'name'), textAt(parameter, 'value')];
+    const isRetyped = valueAt(parameter, 'forceString') === true && /^(-?\d+|true|false|null|\{.*\})$/i.test(value);
+    if (name && !isRetyped && !value.includes('$')) {
+      return `${name}=${/^\{.*\}$/.test(value) ? value : value.replace(/(?<!\\),/g, '\\,')}`;
+    }
+    losses.hold([...at, 'parameters', index], 'it must be written under spec.git.helm.values');
+    return [];
+  });
+  const valueFiles = textsAt(helm, 'valueFiles').filter((file, index) => {
+    if (/\$|:\/\//.test(file)) losses.hold([...at, 'valueFiles', index], 'it is not a plain path in the repository');
+    return !/\$|:\/\//.test(file);
+  });
+  for (const field of losses.othersIn(
+    helm,
+    'releaseName',
+    'values',
+    'valuesObject',
+    'parameters',
+    'valueFiles',
+    'version',
+  )) {
+    losses.hold([...at, field], UNSUPPORTED);
+  }
+  const kept = Object.entries({ releaseName: helm.releaseName, valueFiles, values: recordAt(values), set }).filter(
+    ([, value]) => (typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : value),
+  );
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** A Composition can never change its cluster, so one for another cluster must say so from the start. */
+function kubeConfigOf({ body, name }: Manifest, losses: Losses): JsonObject | undefined {
+  const field = ['server', 'name'].find((each) => textAt(body, 'spec', 'destination', each));
+  if (!field || IN_CLUSTER.test(textAt(body, 'spec', 'destination', field)!)) return undefined;
+  losses.note(['spec', 'destination', field], `put a kubeconfig for that cluster into the Secret ${name}-kubeconfig`);
+  return { secretRef: { name: `${name}-kubeconfig` } };
+}
+
+function judgeSyncPolicy(policy: JsonObject, losses: Losses): void {
+  const at = ['spec', 'syncPolicy'];
+  const { automated } = policy;
+  if (!isRecord(automated) || automated.enabled === false) losses.hold(at, 'a Composition has no manual sync');
+  else {
+    if (automated.prune !== true) losses.note([...at, 'automated', 'prune'], 'what leaves git from now on is pruned');
+    if (automated.selfHeal !== true) losses.note([...at, 'automated', 'selfHeal'], 'drift is always repaired');
+  }
+  textsAt(policy, 'syncOptions').forEach((option, index) => {
+    if (IMPLIED_OPTIONS.includes(option)) return;
+    const because =
+      option === 'CreateNamespace=true' ? 'add the Namespace to the repository' : `${option} is not supported`;
+    losses.note([...at, 'syncOptions', index], because);
+  });
+  for (const field of losses.othersIn(policy, 'automated', 'syncOptions')) {
+    losses.note([...at, field], field === 'retry' ? 'a Composition retries without limit' : UNSUPPORTED);
+  }
+}
+
+/** Without Argo CD's finalizer, deleting an Application leaves its objects, and so does deleting its successor. */
+function metadataOf(manifest: Manifest, losses: Losses): JsonObject {
+  const metadata = authoredMetadata(manifest);
+  const without = (field: 'labels' | 'annotations'): JsonObject => {
+    const kept = Object.entries(recordAt(metadata, field)).filter(([key]) => {
+      // A parent Application would take the Composition for its own, and prune it.
+      const isArgos = /(^|\.)argoproj\.io\//.test(key) || key === 'app.kubernetes.io/instance';
+      if (isArgos) losses.note(['metadata', field, key], 'it is for Argo CD');
+      return !isArgos;
+    });
+    return Object.fromEntries(kept);
+  };
+  const cascades = textsAt(manifest.body, 'metadata', 'finalizers').some((name) =>
+    name.startsWith('resources-finalizer.'),
+  );
+  const maps = { labels: without('labels'), annotations: without('annotations') };
+  if (!cascades) maps.annotations[DELETION_STRATEGY] = 'orphan';
+  const orNone = (map: JsonObject): JsonObject | undefined => (Object.keys(map).length > 0 ? map : undefined);
+  return { ...metadata, labels: orNone(maps.labels), annotations: orNone(maps.annotations) };
+}

@@ -1,0 +1,94 @@
+import { isRecord, recordAt, textAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
+import { listAt } from '../../model/json.ts';
+import type { Manifest } from '../../model/object.ts';
+import { API_VERSION } from '../compositions/api.ts';
+import { COMPOSITION_SPEC, SYNTHESIZER_SPEC } from '../compositions/definitions.ts';
+import { SYMPHONY_SPEC } from '../symphonies/definition.ts';
+import { authoredMetadata } from './convert-all.ts';
+import type { Conversion, Converter } from './converter.ts';
+
+const ENO_GROUP = 'eno.azure.io';
+const SPECS = new Map([
+  ['Synthesizer', SYNTHESIZER_SPEC],
+  ['Composition', COMPOSITION_SPEC],
+  ['Symphony', SYMPHONY_SPEC],
+]);
+/** Keys under Eno's prefix that mean nothing here. */
+const IDLE_MARKS = new Map([
+  ['global-synthesizer-epoch', "it is Eno's own bookkeeping"],
+  ['force-resynthesis', "it names one of Eno's syntheses"],
+  ['operationID', 'logs do not carry it'],
+  ['operationOrigin', 'logs do not carry it'],
+  ['owner', 'metrics do not carry it'],
+]);
+
+type Dropped = Conversion['dropped'][number][];
+
+export const ENO: Converter = {
+  handover:
+    'To retire Eno without a cascade, scale eno-controller and eno-reconciler to zero, apply these objects, and wait ' +
+    "until they are Ready. Then remove the eno.azure.io/cleanup finalizer from Eno's Symphonies, Compositions and " +
+    'ResourceSlices, and delete them. Each Composition here acts as the account `default` of its namespace, which has ' +
+    'no rights until you bind a role to it. It prunes no claim, volume, Namespace or CRD without spec.allowDelete.',
+  convert(manifest, input): Conversion | undefined {
+    const { group, kind, body } = manifest;
+    if (group !== ENO_GROUP || kind === 'Patch') return undefined;
+    const schema = SPECS.get(kind);
+    if (!schema) return whole(kind === 'ResourceSlice' ? 'the next synthesis makes a ledger' : 'it is not supported');
+    if (kind === 'Composition' && hasOwnerIn(manifest, input)) return whole('it follows from its Symphony');
+
+    const dropped: Dropped = [];
+    const spec = fitted(recordAt(body, 'spec'), schema, ['spec'], dropped) as JsonObject;
+    const metadata = metadataOf(manifest, dropped);
+    if (kind === 'Synthesizer') {
+      delete metadata.namespace;
+      for (const field of ['execTimeout', 'podTimeout'].filter((each) => each in spec)) {
+        delete spec[field];
+        dropped.push({ path: ['spec', field], because: 'Eno ignores it, and Tideway would enforce it' });
+      }
+    } else spec.adopt = true;
+    if (textAt(spec, 'synthesizer', 'name') && valueAt(spec, 'synthesizer', 'labelSelector')) {
+      delete (spec.synthesizer as JsonObject).labelSelector;
+      dropped.push({ path: ['spec', 'synthesizer', 'labelSelector'], because: 'Eno goes by the name' });
+    }
+    return { objects: [{ apiVersion: API_VERSION, kind, metadata, spec }], dropped };
+  },
+};
+
+function whole(because: string): Conversion {
+  return { objects: [], dropped: [{ path: [], because }] };
+}
+
+function hasOwnerIn({ body, namespace }: Manifest, input: readonly Manifest[]): boolean {
+  const owner = listAt(body, 'metadata', 'ownerReferences').find((each) => textAt(each, 'kind') === 'Symphony');
+  const name = textAt(owner, 'name');
+  return (
+    !!name && input.some((other) => other.kind === 'Symphony' && other.name === name && other.namespace === namespace)
+  );
+}
+
+function metadataOf(manifest: Manifest, dropped: Dropped): JsonObject {
+  const metadata = authoredMetadata(manifest);
+  const annotations = Object.entries(recordAt(metadata, 'annotations')).filter(([key]) => {
+    const because = key.startsWith(`${ENO_GROUP}/`) && IDLE_MARKS.get(key.slice(ENO_GROUP.length + 1));
+    if (because) dropped.push({ path: ['metadata', 'annotations', key], because });
+    return !because;
+  });
+  return { ...metadata, annotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined };
+}
+
+/** A copy with only the fields that the schema has. An export from a server has empty ones, which are let go unsaid. */
+function fitted(value: Json, schema: Json | undefined, path: Path, dropped: Dropped): Json {
+  if (Array.isArray(value)) {
+    return value.map((item, index) => fitted(item, valueAt(schema, 'items'), [...path, index], dropped));
+  }
+  if (!isRecord(value) || !valueAt(schema, 'properties')) return value;
+  const fields = Object.entries(value).flatMap(([field, inner]): [string, Json][] => {
+    const innerSchema = valueAt(schema, 'properties', field);
+    if (inner === undefined || inner === null || (inner === '' && field === 'name')) return [];
+    if (innerSchema) return [[field, fitted(inner, innerSchema, [...path, field], dropped)]];
+    dropped.push({ path: [...path, field], because: 'it is not supported' });
+    return [];
+  });
+  return Object.fromEntries(fields);
+}

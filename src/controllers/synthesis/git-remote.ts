@@ -1,0 +1,129 @@
+import { writeFileSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { join } from 'node:path';
+import semver from 'semver';
+import { bytesIn } from '../../engine/ledger/shelf.ts';
+import { commitOf, exportCommit, git } from '../../load/git.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { GitSource } from '../compositions/api.ts';
+
+const COMMIT = /^[0-9a-f]{7,64}$/;
+const NETWORK_URL = /^(https?|ssh|git):\/\/[^-/]|^[\w][\w.@-]*:(?![:/]{2}|:)/;
+const LOCAL_URL = /^(file:\/\/|\/)/;
+
+export interface Terms {
+  /** A folder that is this remote's alone. */
+  readonly scratch: string;
+  readonly secret: LiveObject | undefined;
+  readonly allowsLocal: boolean;
+}
+
+/** A tenant's repository, reached with the tenant's credentials and none of this process's. */
+export class GitRemote {
+  readonly #source: GitSource;
+  readonly #scratch: string;
+  readonly #env: NodeJS.ProcessEnv;
+
+  constructor(source: GitSource, terms: Terms) {
+    const { url, ref } = source;
+    if (LOCAL_URL.test(url) && !terms.allowsLocal) {
+      throw new Error("spec.git.url is on the controller's disk, which it reads only with --allow-local-git");
+    }
+    if (!LOCAL_URL.test(url) && !NETWORK_URL.test(url)) {
+      throw new Error('spec.git.url must be an https, http, ssh or git URL');
+    }
+    if (/^[-+]|:/.test(ref)) throw new Error('spec.git.ref is not a branch, a tag, a range or a commit');
+    this.#source = source;
+    this.#scratch = terms.scratch;
+    this.#env = environmentOf(terms);
+  }
+
+  /** The ref's full name and its commit. A commit has no name. */
+  async locate(): Promise<{ name?: string; commit: string }> {
+    const { url, ref } = this.#source;
+    if (COMMIT.test(ref) && ref.length >= 40) return { commit: ref };
+    const isRange = /[*^~<>=\s]|\.x\b/.test(ref);
+    const patterns = isRange ? ['refs/tags/*'] : [ref, `${ref}^{}`];
+    const listing = await this.#run(join(this.#scratch, 'none'), 'ls-remote', '--', url, ...patterns);
+    const commits = new Map([...listing.matchAll(/^(\w+)\t(.+)$/gm)].map(([, commit, name]) => [name!, commit!]));
+    const tags = [...commits.keys()].map((name) => name.replace('refs/tags/', ''));
+    const names = isRange
+      ? [`refs/tags/${semver.maxSatisfying(tags, ref)}`]
+      : ['', 'refs/tags/', 'refs/heads/'].map((prefix) => prefix + ref);
+    const name = names.find((each) => commits.has(each));
+    if (name) return { name, commit: commits.get(`${name}^{}`) ?? commits.get(name)! };
+    if (COMMIT.test(ref)) return { commit: ref };
+    throw new Error(`the repository has no ${isRange ? 'tag in the range' : 'branch or tag'} ${ref}`);
+  }
+
+  /** Makes the folder a checkout as far as the loader can tell, and gives its commit. */
+  async checkOut(folder: string): Promise<string> {
+    const { url } = this.#source;
+    const store = join(folder, '.git');
+    const { name, commit: wanted } = await this.locate();
+    await this.#run(store, 'init', '--quiet', '--bare', '--template=');
+    await this.#run(store, 'fetch', '--quiet', '--depth=1', '--', url, name ?? wanted).catch((error) => {
+      // A server gives no commit by a short name, and some give none by its full name.
+      if (name) throw error;
+      return this.#run(store, 'fetch', '--quiet', '--tags', '--', url, '+refs/heads/*:refs/remotes/origin/*');
+    });
+    const commit = await commitOf(store, name ? 'FETCH_HEAD' : wanted);
+    if (!commit) throw new Error(`the repository has no commit ${wanted}`);
+    // Applications that name this repository and this ref are then read from these files.
+    await this.#run(store, 'config', '--', 'remote.origin.url', url);
+    for (const each of new Set(['HEAD', name ?? 'HEAD']))
+      await this.#run(store, 'update-ref', '--no-deref', each, commit);
+    await exportCommit(store, commit, folder);
+    return name ? commit : wanted;
+  }
+
+  async #run(store: string, ...args: string[]): Promise<string> {
+    return (await git(store, args, { cwd: this.#scratch, env: this.#env })).toString();
+  }
+}
+
+/** The keys are those of Flux's Secrets, and of Argo CD's. Nothing secret goes onto a command line. */
+function environmentOf({ scratch, secret, allowsLocal }: Terms): NodeJS.ProcessEnv {
+  const valueOf = (...keys: string[]): string | undefined =>
+    keys.map((key) => bytesIn(secret, key)?.toString()).find(Boolean);
+  const fileOf = (name: string, content = ''): string => {
+    // ssh refuses a key that lacks its last line break.
+    writeFileSync(join(scratch, name), `${content.replaceAll('\r', '').trim()}\n`, { mode: 0o600 });
+    return join(scratch, name);
+  };
+  const [password, token, authority] = [valueOf('password'), valueOf('bearerToken'), valueOf('ca.crt')];
+  const key = valueOf('identity', 'sshPrivateKey', 'ssh-privatekey');
+  if (secret && !password && !token && !key && !authority) {
+    throw new Error(`Secret ${secret.metadata.name} has none of password, bearerToken, identity and ca.crt`);
+  }
+  const login = Buffer.from(`${valueOf('username')?.trim() ?? 'git'}:${password?.trim()}`).toString('base64');
+  const authorization = token ? `Bearer ${token.replace(/\s/g, '')}` : password && `Basic ${login}`;
+  const settings = Object.entries({
+    'http.lowSpeedLimit': '1',
+    'http.lowSpeedTime': '30',
+    ...(authorization && { 'http.extraHeader': `Authorization: ${authorization}` }),
+  });
+  const ssh = Object.entries({
+    ...{ BatchMode: 'yes', IdentitiesOnly: 'yes', IdentityAgent: 'none', StrictHostKeyChecking: 'yes' },
+    ...{ ConnectTimeout: '20', ServerAliveInterval: '10' },
+    IdentityFile: key ? fileOf('identity', key) : 'none',
+    UserKnownHostsFile: fileOf('known_hosts', valueOf('known_hosts')),
+  }).map(([option, value]) => `-o '${option}=${value}'`);
+  return {
+    HOME: scratch,
+    GIT_CONFIG_GLOBAL: devNull,
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_ASKPASS: '',
+    GIT_ALLOW_PROTOCOL: `https:http:ssh:git${allowsLocal ? ':file' : ''}`,
+    GIT_SSH_COMMAND: ['ssh -F none', ...ssh].join(' '),
+    ...(authority && { GIT_SSL_CAINFO: fileOf('ca.crt', authority) }),
+    GIT_CONFIG_COUNT: String(settings.length),
+    ...Object.fromEntries(
+      settings.flatMap(([name, value], index) => [
+        [`GIT_CONFIG_KEY_${index}`, name],
+        [`GIT_CONFIG_VALUE_${index}`, value],
+      ]),
+    ),
+  };
+}

@@ -1,0 +1,64 @@
+import { KEEP } from '../../deployers/own/keep-marks.ts';
+import type { CompositionMetadata } from '../../engine/eno/composition.ts';
+import { entryProblems } from '../../engine/prepare/validate.ts';
+import type { Desired, Entry } from '../../engine/revision.ts';
+import { manifestsIn } from '../../load/manifests.ts';
+import { Remarks } from '../../load/remarks.ts';
+import { recordAt, type Json } from '../../model/json.ts';
+import { throwIfAny } from '../../model/problem.ts';
+import { place, scopesOf } from '../../model/stack.ts';
+import type { Rule } from '../../needs/rule.ts';
+import type { Composition } from '../compositions/api.ts';
+import type { Part } from '../compositions/part.ts';
+import { SEAL } from '../compositions/seal.ts';
+
+const BOOKKEEPING = [SEAL, 'kubectl.kubernetes.io/last-applied-configuration'];
+
+export function metadataOf({ metadata }: Composition): CompositionMetadata {
+  const { name, namespace, labels = {} } = metadata;
+  const stated = Object.entries(metadata.annotations ?? {});
+  const annotations = Object.fromEntries(stated.filter(([key]) => !BOOKKEEPING.some((own) => key.startsWith(own))));
+  return { name, namespace, labels, annotations };
+}
+
+export function targetNamespaceOf({ metadata, spec }: Composition): string {
+  return spec.targetNamespace || metadata.namespace;
+}
+
+/** The entries of a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
+export function entriesIn(items: readonly Json[], list: string, composition: Composition): Entry[] {
+  const remarks = new Remarks();
+  const manifests = items.flatMap((value, index) =>
+    manifestsIn({ value, origin: { file: list, line: index + 1 }, lineOf: () => index + 1 }, remarks),
+  );
+  throwIfAny(remarks.problems);
+  const [destination, scopes] = [{ namespace: targetNamespaceOf(composition) }, scopesOf(manifests)];
+  return manifests.map((manifest) => ({ object: place(manifest, destination, scopes) }));
+}
+
+/** Checks the whole output, and gives this shard's share of it. */
+export function desiredOf(
+  all: readonly Entry[],
+  rules: readonly Rule[],
+  composition: Composition,
+  part: Part,
+): Desired {
+  throwIfAny(entryProblems(all));
+  const metadata = metadataOf(composition);
+  const places = new Map<number | undefined, number>();
+  const entries: Entry[] = [];
+  for (const [index, entry] of all.entries()) {
+    if (!entry.virtual && !part.takes(entry.object, metadata)) continue;
+    places.set(index, entries.push({ ...keepingHome(entry, composition), parent: places.get(entry.parent) }) - 1);
+  }
+  return { entries, rules, order: 'declared', composition: metadata };
+}
+
+/** The Namespace that holds a Composition cannot go before it does, so a teardown would wait for itself. */
+function keepingHome(entry: Entry, { metadata, spec }: Composition): Entry {
+  const { object } = entry;
+  if (spec.kubeConfig || object.type !== 'Namespace' || object.name !== metadata.namespace) return entry;
+  const annotations = { ...object.annotations, [KEEP]: 'true' };
+  const body = { ...object.body, metadata: { ...recordAt(object.body, 'metadata'), annotations } };
+  return { ...entry, object: { ...object, annotations, body } };
+}

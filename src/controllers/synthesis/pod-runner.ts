@@ -1,0 +1,164 @@
+import { follow } from '../../cluster/follow.ts';
+import { hasStatus, type Address } from '../../cluster/port.ts';
+import { parseDuration } from '../../model/duration.ts';
+import { listAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { hasLabels } from '../../model/matching.ts';
+import { messageOf } from '../../model/problem.ts';
+import { podTrouble } from '../../readiness/pods.ts';
+import type { Context } from '../compositions/context.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { addressOf, knownType } from '../runtime/types.ts';
+import { SynthesisError } from './krm.ts';
+import { outputOf, within, type Job } from './runner.ts';
+
+const PODS = knownType('v1', 'Pod');
+/** Its value is the synthesis's UUID. */
+const SYNTHESIS = 'tideway.dev/synthesis';
+const CONTAINER = 'synthesizer';
+const TOOLS = '/.tideway';
+const NOBODY = 65532;
+/** Waiting for the timeout would change nothing. */
+const HOPELESS = /^(InvalidImageName|ErrImageNeverPull|ImagePullBackOff|CreateContainerConfigError)$/;
+
+/**
+ * Runs the command in a pod that has no token. What a container's main process prints goes to its log, so that process
+ * only sleeps, and the command runs beside it with its streams on our connection.
+ */
+export async function runInPod(context: Context, job: Job): Promise<Buffer> {
+  const { cluster, clock, log } = context.runtime;
+  const { namespace } = job.composition.metadata;
+  const address = { type: PODS, namespace, name: `synthesis-${job.uuid}` };
+  const timeout = job.synthesizer.spec.podTimeout;
+  let trouble: string | undefined;
+  const complaint = (): string => `its pod did not finish within ${timeout}${trouble ? `: ${trouble}` : ''}`;
+  try {
+    return await within(clock, { timeout, complaint, signal: job.signal }, async ({ signal }) => {
+      await cluster.create(address, podOf(context, job, address));
+      await started(context.runtime, address, signal, (text) => (trouble = text));
+      return outputOf({ ...job, signal }, clock, (command) =>
+        cluster.exec!(address, { ...command, container: CONTAINER }),
+      );
+    });
+  } finally {
+    await cluster.delete(address).catch((error) => log.debug('A pod stays for now', { error: messageOf(error) }));
+  }
+}
+
+/** Removes the pods of the syntheses that an earlier leader left unfinished. */
+export async function removeStrayPods({ runtime, compositions, part }: Context): Promise<void> {
+  const { cluster, shard, log } = runtime;
+  try {
+    for (const namespace of shard.namespaces.length > 0 ? shard.namespaces : [undefined]) {
+      const { items } = await cluster.list({
+        type: PODS,
+        namespace,
+        labelled: part.own(SYNTHESIS),
+        metadataOnly: true,
+      });
+      const strays = items.filter(({ metadata }) => {
+        const owner = compositions.get(metadata.namespace!, metadata.ownerReferences?.[0]?.name ?? '')?.metadata;
+        return owner && owner.uid === metadata.ownerReferences![0]!.uid && hasLabels(owner.labels ?? {}, shard.labels);
+      });
+      await Promise.all(strays.map((pod) => cluster.delete(addressOf(PODS, pod))));
+    }
+  } catch (error) {
+    log.warn('The pods of earlier syntheses could not be removed', { error: messageOf(error) });
+  }
+}
+
+function started(
+  { cluster, clock }: Runtime,
+  { type, namespace, name }: Address,
+  signal: AbortSignal,
+  onTrouble: (text: string | undefined) => void,
+): Promise<void> {
+  signal.throwIfAborted();
+  const done = new AbortController();
+  return new Promise<void>((resolve, reject) => {
+    signal.addEventListener('abort', () => reject(signal.reason as Error), { signal: done.signal });
+    const look = (pod: LiveObject | undefined): void => {
+      if (!pod || pod.metadata.deletionTimestamp) return reject(new SynthesisError('something deleted its pod'));
+      const containers = listAt(pod, 'status', 'containerStatuses');
+      if (
+        valueAt(
+          containers.find((each) => textAt(each, 'name') === CONTAINER),
+          'state',
+          'running',
+        )
+      )
+        return resolve();
+      const phase = textAt(pod, 'status', 'phase');
+      const trouble = podTrouble(pod);
+      const text = trouble?.message ?? `it is ${phase}`;
+      onTrouble(text);
+      if (phase === 'Failed' || phase === 'Succeeded' || HOPELESS.test(trouble?.reason ?? '')) {
+        reject(new SynthesisError(`its pod did not start: ${text}`));
+      }
+    };
+    const follower = {
+      onList: (items: readonly LiveObject[]) => look(items[0]),
+      onChange: (event: string, pod: LiveObject) => look(event === 'DELETED' ? undefined : pod),
+      onError: (error: unknown) => hasStatus(error, 403) && reject(error),
+    };
+    const collection = { type, namespace, fields: { 'metadata.name': name } };
+    void follow(cluster, collection, follower, { clock, signal: done.signal });
+  }).finally(() => done.abort());
+}
+
+/** It meets the `restricted` Pod Security Standard. */
+function podOf({ settings, part }: Context, job: Job, { namespace, name }: Address): JsonObject {
+  const { apiVersion, kind, metadata: owner } = job.composition;
+  const { image, podTimeout, podOverrides: { labels, annotations, resources, affinity } = {} } = job.synthesizer.spec;
+  const seconds = Math.ceil(parseDuration(podTimeout)! / 1000);
+  const securityContext = {
+    allowPrivilegeEscalation: false,
+    readOnlyRootFilesystem: true,
+    capabilities: { drop: ['ALL'] },
+  };
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      ...{ namespace, name, annotations },
+      labels: { ...labels, [part.own(SYNTHESIS)]: job.uuid },
+      ownerReferences: [{ apiVersion, kind, name: owner.name, uid: owner.uid }],
+    },
+    spec: {
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      restartPolicy: 'Never',
+      activeDeadlineSeconds: seconds,
+      terminationGracePeriodSeconds: 0,
+      affinity,
+      securityContext: {
+        ...{ runAsNonRoot: true, runAsUser: NOBODY, runAsGroup: NOBODY },
+        seccompProfile: { type: 'RuntimeDefault' },
+      },
+      // The Synthesizer's image may hold nothing but its one program.
+      initContainers: [
+        {
+          ...{ name: 'tools', image: settings.waitImage, resources, securityContext },
+          command: ['cp', '/bin/sleep', `${TOOLS}/sleep`],
+          volumeMounts: [{ name: 'tools', mountPath: TOOLS }],
+        },
+      ],
+      containers: [
+        {
+          ...{ name: CONTAINER, image, resources, securityContext },
+          command: [`${TOOLS}/sleep`, String(seconds)],
+          // The kubelet would expand `$(NAME)`.
+          env: Object.entries(job.environment).map(([key, value]) => ({
+            name: key,
+            value: value.split('$').join('$$'),
+          })),
+          volumeMounts: [
+            { name: 'tools', mountPath: TOOLS, readOnly: true },
+            { name: 'tmp', mountPath: '/tmp' },
+          ],
+        },
+      ],
+      volumes: ['tools', 'tmp'].map((volume) => ({ name: volume, emptyDir: {} })),
+    },
+  };
+}

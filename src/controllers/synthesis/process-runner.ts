@@ -1,0 +1,33 @@
+import { spawn } from 'node:child_process';
+import type { Exit } from '../../cluster/port.ts';
+import type { Clock } from '../../model/clock.ts';
+import { outputOf, type Job } from './runner.ts';
+
+/** Runs the command on this machine, as this user. The image is not used. */
+export function runAsProcess(job: Job, clock: Clock): Promise<Buffer> {
+  return outputOf(job, clock, ({ argv: [program, ...args], input, onOutput, signal }) => {
+    return new Promise<Exit>((resolve) => {
+      // A group of its own, so that what it starts is stopped with it.
+      const child = spawn(program!, args, { env: { PATH: process.env.PATH, ...job.environment }, detached: true });
+      const stop = (): void => {
+        resolve({ failure: 'it was stopped' });
+        try {
+          process.kill(-child.pid!, 'SIGKILL');
+        } catch {
+          child.kill('SIGKILL');
+        }
+      };
+      signal.addEventListener('abort', stop);
+      child.stdout.on('data', (bytes: Buffer) => onOutput('stdout', bytes));
+      child.stderr.on('data', (bytes: Buffer) => onOutput('stderr', bytes));
+      child.stdin.on('error', () => undefined).end(input);
+      child.on('error', ({ code }: NodeJS.ErrnoException) =>
+        resolve({ failure: `${program} cannot be run (${code})` }),
+      );
+      child.on('close', (code, killer) => {
+        signal.removeEventListener('abort', stop);
+        resolve(code === null ? { failure: `it was ended by ${killer}` } : { code });
+      });
+    });
+  });
+}

@@ -1,0 +1,86 @@
+import { maskerOf, type Masker } from '../../engine/masker.ts';
+import { isRecord, type Json } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { InputRevision, Synthesizer } from '../compositions/api.ts';
+import type { Context } from '../compositions/context.ts';
+import { absenceOf, marksOf, mismatchIn, slotsOf } from '../compositions/revisions.ts';
+import type { Order, Output } from '../compositions/track.ts';
+import { gitOutput } from './git.ts';
+import { inputList, parseOutput, presentable, SynthesisError } from './krm.ts';
+import { desiredOf, entriesIn } from './output.ts';
+import { runInPod } from './pod-runner.ts';
+import { runAsProcess } from './process-runner.ts';
+
+/** Turns a Composition's source into what it desires. The order's record learns which inputs or commit were read. */
+export async function synthesize(context: Context, order: Order): Promise<Output> {
+  const { spec } = order.composition;
+  if (spec.resources) return inlineOutput(context, order);
+  if (spec.git) return gitOutput(context, order);
+  if (!order.synthesizer) throw new Error('its Synthesizer was not found');
+  const { signal } = context.runtime;
+  const stop = (): void => order.stop.abort();
+  signal.addEventListener('abort', stop);
+  return programOutput(context, order, order.synthesizer).finally(() => signal.removeEventListener('abort', stop));
+}
+
+export function inlineOutput({ part }: Context, { composition }: Order): Output {
+  const entries = entriesIn(composition.spec.resources!, 'spec.resources', composition);
+  return { desired: desiredOf(entries, [], composition, part), results: [] };
+}
+
+async function programOutput(context: Context, order: Order, synthesizer: Synthesizer): Promise<Output> {
+  const { composition, record, stop } = order;
+  const { refs = [], image } = synthesizer.spec;
+  const inputs = await readInputs(context, order, synthesizer);
+  const environment = {
+    ...Object.fromEntries((composition.spec.synthesisEnv ?? []).map(({ name, value = '' }) => [name, value])),
+    COMPOSITION_NAME: composition.metadata.name,
+    COMPOSITION_NAMESPACE: composition.metadata.namespace,
+    SYNTHESIS_UUID: record.uuid,
+    IMAGE: image,
+  };
+  const optional = refs.flatMap((ref) => (ref.optional ? ref.key : []));
+  let mask = masking([...inputs.values()]);
+  const input = inputList(inputs, optional);
+  const job = { composition, synthesizer, uuid: record.uuid, environment, input, mask, signal: stop.signal };
+  try {
+    const isLocal = context.settings.runner === 'process';
+    const output = parseOutput(await (isLocal ? runAsProcess(job, context.runtime.clock) : runInPod(context, job)));
+    mask = masking([...inputs.values(), ...output.items]);
+    if (output.results[0]?.severity === 'error') throw new SynthesisError(output.results);
+    const entries = entriesIn(output.items, 'items', composition);
+    return { desired: desiredOf(entries, [], composition, context.part), results: presentable(output.results, mask) };
+  } catch (error) {
+    throw error instanceof SynthesisError ? new SynthesisError(presentable(error.results, mask)) : error;
+  }
+}
+
+/** The watches may lag, so lockstep is checked again on what is really read. */
+async function readInputs(context: Context, order: Order, synthesizer: Synthesizer): Promise<Map<string, LiveObject>> {
+  const { composition, record } = order;
+  const { cluster } = await context.access.verified(composition);
+  const slots = slotsOf(composition, synthesizer);
+  const objects = await Promise.all(
+    slots.map(async ({ kind, namespace, name }) => {
+      const type = name === undefined ? undefined : await cluster.resolve(kind);
+      return type && cluster.get({ type, namespace, name: name! });
+    }),
+  );
+  const inputs = new Map<string, LiveObject>();
+  const revisions: InputRevision[] = [];
+  for (const [index, slot] of slots.entries()) {
+    const object = objects[index];
+    if (!object && absenceOf(slot)) throw new Error(absenceOf(slot));
+    if (!object) continue;
+    inputs.set(slot.ref.key, object);
+    revisions.push({ key: slot.ref.key, source: slot.source, ...marksOf(object) });
+  }
+  const mismatch = mismatchIn(revisions, composition, synthesizer);
+  if (mismatch) throw new Error(mismatch);
+  record.inputRevisions = revisions.length > 0 ? revisions : undefined;
+  return inputs;
+}
+
+function masking(objects: readonly Json[]): Masker {
+  return maskerOf(objects.filter(isRecord).filter(({ kind }) => kind === 'Secret'));
+}
