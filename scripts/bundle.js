@@ -1,4 +1,6 @@
 import { build } from 'esbuild';
+import { pagePlugin } from './bundle-page.js';
+import { compiledRules } from './shipped-rules.js';
 
 /** Bundles the command line. Each command is a chunk of its own, so that it loads only what it uses. */
 export async function bundle(outdir) {
@@ -10,10 +12,12 @@ export async function bundle(outdir) {
     format: 'esm',
     platform: 'node',
     target: 'node20',
+    define: { COMPILED_RULES: JSON.stringify(JSON.stringify(compiledRules())) },
     // Bundled CommonJS packages still call require() for Node's own modules.
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
+    plugins: [pagePlugin],
     logLevel: 'warning',
   });
 }

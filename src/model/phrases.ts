@@ -23,7 +23,7 @@ export function namesOf(objects: readonly Identity[], most = 6): string {
     return `${names.length > 1 ? pluralOfKind(kind) : kind} ${listed(names)}`;
   });
   const rest = objects.length - shown.length;
-  const parts = rest > 0 ? [...kinds, `${rest.toLocaleString('en')} more`] : kinds;
+  const parts = rest > 0 ? [...kinds, `${rest} more`] : kinds;
   return parts.length > 1 && kinds.length < shown.length
     ? `${parts.slice(0, -1).join(', ')}, and ${parts.at(-1)}`
     : listed(parts);

@@ -1,6 +1,7 @@
 import { pushTo } from '../model/collections.ts';
 import type { EventId, Gate } from '../model/graph.ts';
 import type { Progress } from './progress.ts';
+import { shortestLoops } from './shortest-loops.ts';
 
 /** One wait: `gate.event` waits for `on`. With no `on`, it waits for something that will never happen. */
 export interface Wait {
@@ -10,7 +11,7 @@ export interface Wait {
 
 /**
  * The root causes that keep a run from its goal, each as a shortest loop of waits, or as one wait that has no end.
- * There is one for each suspect gate on a loop, shortest first. What merely waits for a root cause is left out.
+ * There is one for each suspect gate that closes a loop, shortest first. What merely waits for a root cause is left out.
  */
 export function rootCauses(progress: Progress, goal: readonly EventId[], isSuspect: (gate: Gate) => boolean): Wait[][] {
   const waits = new Map<EventId, Wait[]>();
@@ -89,43 +90,46 @@ function causesIn(waits: readonly Wait[], isSuspect: (gate: Gate) => boolean): W
     pushTo(incoming, wait.on!, wait);
   }
   const suspects = waits.filter((wait) => isSuspect(wait.gate));
-  const seeds = suspects.length > 0 ? suspects : waits.slice(0, MOST_SEEDS_WITHOUT_NEEDS);
-  return seeds.map((seed) => shortestLoop(seed, outgoing, incoming));
+  const against = againstTheFlow(suspects, outgoing, incoming);
+  const seeds =
+    against.length > 0 ? against : (suspects.length > 0 ? suspects : waits).slice(0, MOST_SEEDS_WITHOUT_NEEDS);
+  return shortestLoops(seeds, outgoing, incoming);
+}
+
+/**
+ * A knot also holds everything that comes between the two ends of a fault, with needs that are sound. To tell them
+ * apart, run the knot, and whenever it stops let through the events that only suspects hold back. Those are the seeds.
+ */
+function againstTheFlow(
+  suspects: readonly Wait[],
+  outgoing: Map<EventId, Wait[]>,
+  incoming: Map<EventId, Wait[]>,
+): Wait[] {
+  const isSuspect = new Set(suspects);
+  const left = new Map(
+    [...outgoing].map(([event, waits]) => [
+      event,
+      { all: waits.length, firm: waits.filter((wait) => !isSuspect.has(wait)).length },
+    ]),
+  );
+  const seeds = new Set<Wait>();
+  let held = [...left].flatMap(([event, { firm }]) => (firm === 0 ? event : []));
+  while (held.length > 0) {
+    const passing = held.filter((event) => left.has(event));
+    held = [];
+    for (const event of passing) for (const wait of outgoing.get(event)!) if (left.has(wait.on!)) seeds.add(wait);
+    for (const event of passing) left.delete(event);
+    for (const event of passing) {
+      for (const wait of incoming.get(event)!) {
+        const counts = left.get(wait.gate.event);
+        if (!counts) continue;
+        if (!isSuspect.has(wait) && --counts.firm === 0) held.push(wait.gate.event);
+        if (--counts.all === 0 && left.delete(wait.gate.event)) passing.push(wait.gate.event);
+      }
+    }
+  }
+  return suspects.filter((wait) => seeds.has(wait));
 }
 
 /** A knot of order alone is one tangle, and any loop in it shows the fault. */
 const MOST_SEEDS_WITHOUT_NEEDS = 64;
-
-/** Searches from both ends, always on the side with fewer edges, so that a wide wave is crossed without a scan. */
-function shortestLoop(seed: Wait, outgoing: Map<EventId, Wait[]>, incoming: Map<EventId, Wait[]>): Wait[] {
-  const side = (start: EventId, edges: Map<EventId, Wait[]>, far: (wait: Wait) => EventId) => ({
-    reachedBy: new Map<EventId, Wait | undefined>([[start, undefined]]),
-    frontier: [start],
-    edges,
-    far,
-  });
-  const ahead = side(seed.on!, outgoing, (wait) => wait.on!);
-  const behind = side(seed.gate.event, incoming, (wait) => wait.gate.event);
-  const width = ({ frontier, edges }: typeof ahead): number =>
-    frontier.reduce((sum, event) => sum + edges.get(event)!.length, 0);
-
-  let meeting = seed.on === seed.gate.event ? seed.on : undefined;
-  while (meeting === undefined) {
-    const [near, other] = width(ahead) <= width(behind) ? [ahead, behind] : [behind, ahead];
-    const edges = near.frontier.flatMap((event) => near.edges.get(event)!);
-    near.frontier = [];
-    for (const wait of edges) {
-      const event = near.far(wait);
-      if (near.reachedBy.has(event)) continue;
-      near.reachedBy.set(event, wait);
-      near.frontier.push(event);
-      if (other.reachedBy.has(event)) meeting ??= event;
-    }
-  }
-
-  const out: Wait[] = [];
-  for (let wait = ahead.reachedBy.get(meeting); wait; wait = ahead.reachedBy.get(wait.gate.event)) out.push(wait);
-  const loop = [seed, ...out.reverse()];
-  for (let wait = behind.reachedBy.get(meeting); wait; wait = behind.reachedBy.get(wait.on!)) loop.push(wait);
-  return loop;
-}

@@ -111,7 +111,7 @@ function section(
   return [
     colours.bold(`${title}:`),
     ...lines,
-    ...(hidden > 0 ? [colours.dim(`    and ${hidden.toLocaleString('en')} more; --verbose lists them`)] : []),
+    ...(hidden > 0 ? [colours.dim(`    and ${counted(hidden, 'more', 'more')}; --verbose lists them`)] : []),
   ];
 }
 

@@ -30,7 +30,7 @@ export interface Search {
 /** A fix can take one object after another, as each move shows the next. */
 const MOST_ROUNDS = 6;
 /** Bounds the search over all findings, in objects examined. A small input gets some hundreds of trials. */
-const WORK = 60_000;
+const WORK = 40_000;
 const TRIAL_OVERHEAD = 50;
 
 /** Looks for fixes by making edits on a copy of the stacks, and examining that. */
