@@ -18,6 +18,8 @@ const layers = {
   rehearse: ['model', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'engine'],
   controllers: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'load', 'cluster', 'engine', 'diagnose'],
   report: ['model', 'prove', 'check', 'engine', 'rehearse', 'diagnose'],
+  ui: ['model', 'readiness', 'cluster', 'diagnose', 'engine', 'report'],
+  page: ['model', 'report'],
 };
 const withoutIo = ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'check'];
 

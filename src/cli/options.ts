@@ -28,6 +28,11 @@ export function runs(
   };
 }
 
+/** What makes a printed kubectl command reach the same cluster. */
+export function kubectlFlagsOf(flags: ClusterFlags): string[] {
+  return (['kubeconfig', 'context'] as const).flatMap((flag) => (flags[flag] ? `--${flag}=${flags[flag]}` : []));
+}
+
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

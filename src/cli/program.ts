@@ -5,6 +5,7 @@ import { defineController } from './define-controller.ts';
 import { defineDayTwo } from './define-day-two.ts';
 import { defineFetch } from './define-fetch.ts';
 import { defineStack } from './define-stack.ts';
+import { defineView } from './define-view.ts';
 import { defineWhy } from './define-why.ts';
 
 export function createProgram(): Command {
@@ -16,6 +17,7 @@ export function createProgram(): Command {
   defineStack(program);
   defineDayTwo(program);
   defineWhy(program);
+  defineView(program);
   defineFetch(program);
   defineController(program);
   return program;

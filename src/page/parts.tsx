@@ -14,7 +14,7 @@ const SHAPES = {
   warning: 'M8 2.2L14.3 13.3H1.7zM8 6.5v3M8 11.3v.1',
   chevron: 'M6 3.5L10.5 8 6 12.5',
   search: 'M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9M10.3 10.3L14 14',
-  theme: `${RING}M8 2v12M8 5l3.5-1.8M8 8l5.3-2.7M8 11l6-3`,
+  theme: 'M13.5 9.5A5.8 5.8 0 1 1 6.5 2.5a4.6 4.6 0 0 0 7 7z',
   loop: 'M13.3 8A5.3 5.3 0 1 1 11.6 4.1M12 1.3v3.2H8.8',
   tide: 'M1.5 5.5c2.2-2.7 4.3-2.7 6.5 0s4.3 2.7 6.5 0M1.5 10.5c2.2-2.7 4.3-2.7 6.5 0s4.3 2.7 6.5 0',
 } as const;
@@ -53,10 +53,11 @@ const KEPT_END = 10;
 /** Cut in the middle if it must be, since names often differ only at the end. */
 export function Name({ text }: { text: string }): VNode {
   const letters = [...text];
+  const cut = letters.length > KEPT_END ? -KEPT_END : letters.length;
   return (
     <span class="name">
-      <span>{letters.slice(0, -KEPT_END).join('')}</span>
-      <span>{letters.slice(-KEPT_END).join('')}</span>
+      <span>{letters.slice(0, cut).join('')}</span>
+      <span>{letters.slice(cut).join('')}</span>
     </span>
   );
 }

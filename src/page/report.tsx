@@ -14,7 +14,7 @@ import { capitalised } from './words.ts';
 
 /** With no link to follow, a report opens on its gravest fault. */
 function resolved(route: Route, { findings, pictures }: Report): Route {
-  const gravest = findings.findIndex(({ tone, picture, rootCause }) => tone === 'bad' && picture && !rootCause);
+  const gravest = findings.findIndex(({ isFault, picture }) => isFault && picture);
   const finding =
     route.view || route.object || route.phase || gravest < 0 ? route.finding : (route.finding ?? String(gravest + 1));
   const asked = pictures.find(({ id }) => id === route.phase);

@@ -60,7 +60,7 @@ export function diagramOf({ id, stacks, lanes, cards, waits }: Picture, findings
       else join(card, other, 'wait', quorum);
     }
   }
-  for (const { hops } of findings.filter(({ picture, tone }) => picture === id && tone === 'bad')) {
+  for (const { hops } of findings.filter(({ picture, isFault }) => picture === id && isFault)) {
     for (const { from, to, steps: told, label } of hops) join(from, to, told.length > 0 ? 'fault' : 'missing', label);
   }
   return { root: stackBox(0, id), edges: [...steps, ...edges.values()] };

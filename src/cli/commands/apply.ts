@@ -2,7 +2,7 @@ import { bearsMark } from '../../engine/marks.ts';
 import { maskerFor } from '../../engine/masker.ts';
 import { applyStack, type Options } from '../../engine/operations.ts';
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
-import type { Prepared } from '../../engine/prepare/prepared.ts';
+import type { Deadlocked, Prepared } from '../../engine/prepare/prepared.ts';
 import { tryOnServer } from '../../engine/preview/preview.ts';
 import { Requests } from '../../engine/requests.ts';
 import { rollBack, type Rollback } from '../../engine/roll-back.ts';
@@ -11,26 +11,39 @@ import type { Site } from '../../engine/site.ts';
 import { messageOf } from '../../model/problem.ts';
 import { coloursFor, plain, quotedLines } from '../../report/terminal.ts';
 import type { ChangeFlags, RunFlags } from '../define-stack.ts';
+import { kubectlFlagsOf } from '../options.ts';
 import { printJson, printLines } from '../output.ts';
+import type { ReportFlag } from '../report-option.ts';
 import { conduct, outcomeJson, outcomeLines, printRefusal } from '../stack/conduct.ts';
 import { requestFor } from '../stack/request.ts';
 import { atSite } from '../stack/site.ts';
 
-type Flags = RunFlags & ChangeFlags & { readonly rollbackOnFailure?: boolean };
+type Flags = RunFlags & ChangeFlags & ReportFlag & { readonly rollbackOnFailure?: boolean };
 
 interface Results {
   readonly outcome: Outcome;
+  readonly endedAt: number;
   /** The run that went back, or why there was none. */
   readonly rollback?: Rollback | string;
 }
 
 export function run(name: string, flags: Flags): Promise<number> {
   return atSite(flags, async (site, namespace) => {
-    const { request, notes } = await requestFor(site, { namespace, name }, flags);
-    return conduct(flags, (options) => deploy(site, request, options, flags)).then(
+    const { request, notes, remarks } = await requestFor(site, { namespace, name }, flags);
+    const deployed = conduct(flags, (options) => deploy(site, request, options, flags));
+    const code = await deployed.then(
       (results) => printResults(results, notes, flags),
       (error) => printRefusal(error, request.id, flags),
     );
+    if (!flags.report) return code;
+    const { writeReport, outcomeReport, refusalReport } = await import('../report-file.ts');
+    const occasion = { title: `${namespace}/${name}`, remarks: remarks ? [remarks] : [] };
+    const report = await deployed.then(
+      ({ outcome, endedAt }) => outcomeReport(outcome, occasion, endedAt, kubectlFlagsOf(flags)),
+      (refusal: Deadlocked) => refusalReport(refusal, occasion),
+    );
+    writeReport(flags.report, report);
+    return code;
   });
 }
 
@@ -42,9 +55,11 @@ async function deploy(site: Site, request: ApplyRequest, options: Options, flags
     await options.approve?.(prepared);
   };
   const outcome = await applyStack(site, request, { ...options, approve });
-  if (!flags.rollbackOnFailure || (outcome.result !== 'failed' && outcome.result !== 'timeout')) return { outcome };
+  const endedAt = site.clock.now();
+  if (!flags.rollbackOnFailure || (outcome.result !== 'failed' && outcome.result !== 'timeout'))
+    return { outcome, endedAt };
   const rollback = await rollBack(site, outcome, adopted, options).catch(messageOf);
-  return { outcome, rollback: rollback ?? 'There is no other revision to go back to.' };
+  return { outcome, endedAt, rollback: rollback ?? 'There is no other revision to go back to.' };
 }
 
 function printResults({ outcome, rollback }: Results, notes: string | undefined, flags: Flags): number {

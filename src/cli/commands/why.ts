@@ -11,7 +11,7 @@ import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rule.ts';
 import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { ClusterFlags, FormatFlag, InputFlags } from '../options.ts';
+import { kubectlFlagsOf, type ClusterFlags, type FormatFlag, type InputFlags } from '../options.ts';
 import { printJson, printLines } from '../output.ts';
 
 type Flags = ClusterFlags & FormatFlag & Pick<InputFlags, 'rules'>;
@@ -28,9 +28,7 @@ async function explainObject(target: string, flags: Flags): Promise<number> {
   try {
     const surroundings = { cluster, clock: systemClock, rules };
     const diagnosis = await diagnose(surroundings, await identify(surroundings, wanted, flags.namespace ?? namespace));
-    const kubectlFlags = (['kubeconfig', 'context'] as const).flatMap((flag) =>
-      flags[flag] ? `--${flag}=${flags[flag]}` : [],
-    );
+    const kubectlFlags = kubectlFlagsOf(flags);
     if (flags.format === 'json') printJson(diagnosisJson(diagnosis, kubectlFlags));
     else printLines(diagnosisLines(diagnosis, coloursFor(process.stdout), kubectlFlags));
     return diagnosis.state === 'ready' ? 0 : 1;

@@ -24,6 +24,7 @@ type Occasion = Pick<Live, 'upgrade' | 'revision'>;
 interface Rendering {
   readonly desired: Desired;
   readonly notes?: string;
+  readonly remarks?: Remarks;
 }
 
 /** Reads the user's files against the cluster as it is, and finds what ran there before the stack did. */
@@ -31,7 +32,7 @@ export async function requestFor(
   site: Site,
   id: StackId,
   flags: Flags,
-): Promise<{ request: ApplyRequest; notes?: string }> {
+): Promise<{ request: ApplyRequest; notes?: string; remarks?: Remarks }> {
   const { adopt = false, allowEmpty, allowDelete, rotate = [] } = flags;
   const requests = new Requests(site);
   const render = (occasion: Occasion): Promise<Rendering> => renderFor(id, flags, occasion);
@@ -59,7 +60,7 @@ export async function requestFor(
 
   const needsMore = isChart || rotate.length > 0;
   const { desired, notes } = needsMore ? await steadied(requests, head, { occasion, first, render, rotate }) : first;
-  return { request: { id, desired, predecessor, adopt, allowEmpty, allowDelete }, notes };
+  return { request: { id, desired, predecessor, adopt, allowEmpty, allowDelete }, notes, remarks: first.remarks };
 }
 
 /** A stack is first rendered as the revision that it is at: if that changes nothing, there is no next one. */
@@ -97,7 +98,7 @@ async function steadied(requests: Requests, head: Head | undefined, renderer: Re
 async function renderFor(id: StackId, flags: Flags, occasion: Occasion): Promise<Rendering> {
   const live = { kubeconfig: flags.kubeconfig, context: flags.context, ...occasion };
   const { desired, input } = await loadDesired({ ...inputOf(id, flags), live }, flags);
-  return { desired, notes: input.notes };
+  return { desired, notes: input.notes, remarks: input.remarks };
 }
 
 function inputOf({ namespace, name }: StackId, flags: Flags): Parameters<typeof loadDesired>[0] {

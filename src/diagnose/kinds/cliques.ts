@@ -64,7 +64,7 @@ function partsOf(
 }
 
 /** The replicas that have cliques. None if a list cannot be read, since what is unseen would look missing. */
-async function replicasOf(subject: Present, survey: Survey): Promise<Replica[]> {
+export async function replicasOf(subject: Present, survey: Survey): Promise<Replica[]> {
   const [cliques, groups, pods] = await Promise.all([
     partsOf(subject, survey, subject.group, 'PodClique'),
     partsOf(subject, survey, subject.group, 'PodCliqueScalingGroup'),

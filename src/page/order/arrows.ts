@@ -4,6 +4,7 @@ import type { Atlas } from './atlas.ts';
 
 /** Past this many, arrows hide more than they show. */
 const MOST_ARROWS = 28;
+const FEW_CARDS = 6;
 const MOST_TO_REDUCE = 300;
 
 /** `from` waits for `to`. */
@@ -38,14 +39,13 @@ export function storyArrows({ hops }: Story, atlas: Atlas, visible: ReadonlySet<
   return { drawn, undrawn: 0 };
 }
 
-/** All that are not implied, if they are few; else those that the lanes do not tell; else the selected card's. */
+/** Those that neither the lanes nor other arrows imply. If they are too many, the selected card's alone. */
 export function waitArrows(atlas: Atlas, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
   const all = arrowsBetween(atlas, visible);
   const unlaned = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(atlas, arrow));
-  for (const candidates of [all, unlaned]) {
-    const drawn = candidates.length <= MOST_TO_REDUCE ? reduced(candidates) : candidates;
-    if (drawn.length <= MOST_ARROWS) return { drawn, undrawn: all.length - candidates.length };
-  }
+  const candidates = visible.size <= FEW_CARDS ? all : unlaned;
+  const needed = candidates.length <= MOST_TO_REDUCE ? reduced(candidates) : candidates;
+  if (needed.length <= MOST_ARROWS) return { drawn: needed, undrawn: 0 };
   const drawn = all.filter(({ from }) => from === selected).slice(0, MOST_ARROWS / 4);
   drawn.push(...all.filter(({ to }) => to === selected).slice(0, MOST_ARROWS / 4));
   return { drawn, undrawn: all.length - drawn.length };
@@ -72,7 +72,7 @@ export function arrowsBetween(atlas: Atlas, visible: ReadonlySet<number>): Arrow
 function followsLanes(atlas: Atlas, { from, to }: Arrow): boolean {
   const { cards, lanes } = atlas.picture;
   const [late, early] = [cards[from]!.lane, cards[to]!.lane];
-  return early < late && lanes[late]!.stack === lanes[early]!.stack && lanes[late]!.isStep && lanes[early]!.isStep;
+  return early < late && lanes[late]!.stack === lanes[early]!.stack;
 }
 
 /** Drops each arrow whose ends the others join too. */

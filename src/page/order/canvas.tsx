@@ -30,7 +30,10 @@ export function Canvas({ bands, arrows, chosen, tone, stage }: Props): VNode {
     observer.observe(frame.current!);
     return () => observer.disconnect();
   }, []);
-  const layout = useMemo(() => layOut(bands, arrows, room), [bands, arrows, room]);
+  const layout = useMemo(
+    () => layOut(bands, arrows, room, (card) => atlas.picture.cards[card]!.name),
+    [bands, arrows, room],
+  );
   const lines = useMemo(() => linesOf(layout), [layout]);
   useLayoutEffect(() => {
     const link = frame.current!.querySelector<HTMLElement>('.card.selected a');

@@ -3,7 +3,7 @@ import { Graph, layout, type EdgeLabel, type GraphLabel, type NodeLabel } from '
 import { groupBy } from '../../model/collections.ts';
 import type { Arrow } from './arrows.ts';
 
-export const CARD = { width: 224, height: 48, gap: 12 };
+export const CARD = { height: 48, gap: 12 };
 
 export interface Size {
   readonly width: number;
@@ -19,6 +19,12 @@ export interface Course {
   /** Where it passes each rank between its ends. */
   readonly xs: readonly number[];
   readonly label?: Size & { readonly rank: number };
+}
+
+export interface Manner {
+  readonly cardWidth: number;
+  readonly sizeOf: (arrow: Arrow) => Size | undefined;
+  readonly align: GraphLabel['align'];
 }
 
 export interface Columns {
@@ -55,7 +61,7 @@ export function tiersOf(cards: readonly number[], arrows: readonly Arrow[], perR
 export function columnsOf(
   tiers: readonly number[][],
   arrows: readonly Arrow[],
-  sizeOf: (arrow: Arrow) => Size | undefined,
+  { cardWidth, sizeOf, align }: Manner,
 ): Columns {
   if (arrows.length === 0) return { centres: new Map(), courses: [], width: 0 };
   const ranks = new Map(tiers.flatMap((cards, tier) => cards.map((card) => [String(card), 2 * tier])));
@@ -64,8 +70,8 @@ export function columnsOf(
   // The ranks are given. Dagre's own root, which it adds above them all, is not among them.
   const ranker = (inner: typeof graph): void =>
     inner.nodes().forEach((node) => (inner.node(node).rank = ranks.get(node) ?? -2));
-  graph.setGraph({ nodesep: 20, edgesep: 16, ranker: ranker as unknown as GraphLabel['ranker'] });
-  for (const card of ranks.keys()) graph.setNode(card, { width: CARD.width, height: CARD.height });
+  graph.setGraph({ align, nodesep: 14, edgesep: 14, ranker: ranker as unknown as GraphLabel['ranker'] });
+  for (const card of ranks.keys()) graph.setNode(card, { width: cardWidth, height: CARD.height });
   const edges = arrows.map((arrow, index) => {
     const [upper, lower] = rankOf(arrow.from) < rankOf(arrow.to) ? [arrow.from, arrow.to] : [arrow.to, arrow.from];
     const size = sizeOf(arrow);

@@ -7,7 +7,8 @@ const STRIP = 32;
 /** The height in which an arrow moves sideways. */
 const BEND = 22;
 const CLEARANCE = 10;
-const LABEL = { widest: 208, line: 16, letter: 6.6 };
+const LABEL = { widest: 320, line: 16, letter: 6.2 };
+const CARD_WIDTH = { least: 184, most: 300, letter: 7.2, frame: 40 };
 
 export interface Box extends Size {
   readonly x: number;
@@ -40,17 +41,41 @@ export interface Layout extends Size {
 
 function labelSize({ label, steps }: Arrow): Size | undefined {
   if (!label) return undefined;
-  const frame = 18 + 22 * (steps?.length ?? 0);
+  const frame = 22 + 22 * (steps?.length ?? 0);
   const width = Math.min(label.length * LABEL.letter + frame, LABEL.widest);
   // Words do not fill their lines.
   const lines = width < LABEL.widest ? 1 : Math.ceil((label.length * LABEL.letter * 1.05) / (width - frame));
   return { width, height: Math.min(lines, 5) * LABEL.line + 10 };
 }
 
-export function layOut(bands: readonly Band[], arrows: readonly Arrow[], room: number): Layout {
-  const perRow = Math.max(Math.floor((room + CARD.gap) / (CARD.width + CARD.gap)), 1);
-  const tiers = bands.map(({ cards }) => tiersOf(cards, arrows, Math.max(perRow, 4)));
-  const setter = new Setter(columnsOf(tiers.flat(), arrows, labelSize), room);
+/** Wide enough for the names, where that leaves room for a few columns. */
+function cardWidthFor(names: readonly string[], room: number, columns: number): number {
+  const wanted = names.reduce((most, { length }) => Math.max(most, length), 0) * CARD_WIDTH.letter + CARD_WIDTH.frame;
+  return Math.round(Math.max(Math.min(wanted, CARD_WIDTH.most, room / columns - 2 * CARD.gap), CARD_WIDTH.least));
+}
+
+export function layOut(
+  bands: readonly Band[],
+  arrows: readonly Arrow[],
+  room: number,
+  nameOf: (card: number) => string,
+): Layout {
+  const isFinding = arrows.some(({ steps }) => steps);
+  const cardWidth = cardWidthFor(
+    bands.flatMap(({ cards }) => cards.map(nameOf)),
+    room,
+    isFinding ? 2 : 3,
+  );
+  const perRow = Math.max(Math.floor(room / (cardWidth + 2 * CARD.gap)), 2);
+  const tiers = bands.map(({ cards }) => tiersOf(cards, arrows, perRow));
+  // The balanced layout looks best, and one that leans to a side is often narrower.
+  let best: Columns | undefined;
+  for (const align of [undefined, 'UL', 'DL', 'UR', 'DR'] as const) {
+    if (best && best.width <= room) break;
+    const columns = columnsOf(tiers.flat(), arrows, { cardWidth, sizeOf: labelSize, align });
+    if (!best || columns.width < best.width) best = columns;
+  }
+  const setter = new Setter(best!, room, cardWidth);
   bands.forEach((band, index) => setter.add(band, tiers[index]!));
   return setter;
 }
@@ -65,13 +90,15 @@ class Setter implements Layout {
   width: number;
   height = 0;
   readonly #room: number;
+  readonly #cardWidth: number;
   /** The rank of the next row of linked cards, and where the last one ended. */
   #rank = 0;
   #lastBottom = 0;
 
-  constructor(columns: Columns, room: number) {
+  constructor(columns: Columns, room: number, cardWidth: number) {
+    this.#cardWidth = cardWidth;
     this.columns = columns;
-    this.width = this.#room = Math.max(room, columns.width, CARD.width);
+    this.width = this.#room = Math.max(room, columns.width, this.#cardWidth);
   }
 
   add(band: Band, tiers: readonly number[][]): void {
@@ -114,7 +141,7 @@ class Setter implements Layout {
     }
     const height = this.#addLabels(this.#rank, this.height, CARD.height);
     const top = this.height + (height - CARD.height) / 2;
-    for (const card of cards) this.#put(card, this.columns.centres.get(card)! - CARD.width / 2, top);
+    for (const card of cards) this.#put(card, this.columns.centres.get(card)! - this.#cardWidth / 2, top);
     this.#lastBottom = this.height + height;
     this.straights.set(this.#rank, { top: this.height, bottom: this.#lastBottom });
     this.height += height + CARD.gap;
@@ -143,8 +170,8 @@ class Setter implements Layout {
   }
 
   #put(card: number, x: number, y: number): void {
-    this.boxes.set(card, { x, y, width: CARD.width, height: CARD.height });
-    this.width = Math.max(this.width, x + CARD.width);
+    this.boxes.set(card, { x, y, width: this.#cardWidth, height: CARD.height });
+    this.width = Math.max(this.width, x + this.#cardWidth);
   }
 
   #passing(rank: number): number[] {
@@ -157,7 +184,7 @@ class Setter implements Layout {
       right: x + width / 2 + CARD.gap,
     });
     return [
-      ...cards.map((card) => around(this.columns.centres.get(card)!, CARD.width)),
+      ...cards.map((card) => around(this.columns.centres.get(card)!, this.#cardWidth)),
       ...this.columns.courses.flatMap(({ xs, firstRank, label }) => {
         const x = xs[rank - firstRank];
         return x === undefined ? [] : around(x, label?.rank === rank ? label.width : 0);
@@ -176,7 +203,7 @@ class Setter implements Layout {
   }
 
   #cellsAmong(taken: readonly Span[]): number[] {
-    const pitch = CARD.width + CARD.gap;
+    const pitch = this.#cardWidth + CARD.gap;
     return this.#freeAmong(taken).flatMap(({ left, right }) =>
       Array.from({ length: Math.floor((right - left + CARD.gap) / pitch) }, (_, cell) => left + cell * pitch),
     );

@@ -53,12 +53,12 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
   const chosen = drawn.find(({ from, to, steps }) =>
     steps ? steps.includes(Number(route.step) - 1) : from === selected && picture.cards[to]!.id === route.on,
   );
-  const faults = findings.filter((one) => one.picture === picture.id && one.tone === 'bad');
+  const faults = findings.filter((one) => one.picture === picture.id && one.isFault);
   const stage = {
     ...{ atlas, route, selected },
     lit: story && new Set([...story.cards, selected ?? -1]),
     flagged: new Set(story?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => atlas.lineOf(card)))),
-    openStacks: new Set(bands.filter(({ kind }) => kind === 'stack').map(({ key }) => key)),
+    openStacks: new Set(bands.map(({ stack }) => stack)),
     unfold: ({ key, pages }: Unfold) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
   };
 
@@ -126,8 +126,12 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
   );
 }
 
-function Headline({ story: { tone, message, steps, isLoop, cards } }: { story: Story }): VNode {
+function Headline({ story: { tone, message, steps, isLoop, cards, hops } }: { story: Story }): VNode {
   const loop = isLoop && cards.length > 1 ? `: ${counted(cards.length, 'object')} wait for each other` : '';
+  // The need comes first. What defeats it is the wait of one step for another, or else what closes the loop.
+  const against = (isLoop ? ((hops.find((hop) => hop.steps.length > 1) ?? hops.at(-1))?.steps ?? []) : []).filter(
+    (step) => step > 0,
+  );
   return (
     <section class={`banner ${tone}`} aria-label="Finding">
       <Icon shape={isLoop ? 'loop' : 'warning'} />
@@ -138,7 +142,8 @@ function Headline({ story: { tone, message, steps, isLoop, cards } }: { story: S
         </h2>
         <p>
           {steps[0]?.text}
-          {isLoop && steps.length > 1 ? ', and the arrows lead from there back to it.' : '.'}
+          {hops.some((hop) => hop.steps.length === 0) && ', and nothing keeps the two in order'}
+          {against.length > 0 && `, but ${against.map((step) => steps[step]!.text).join(', and ')}`}.
         </p>
       </div>
     </section>

@@ -25,8 +25,11 @@ export interface Band {
   readonly key: string;
   /** `stack` heads the lanes of a child stack, and `run` stands for lanes that are left out. */
   readonly kind: 'lane' | 'stack' | 'run';
+  readonly stack: number;
   readonly depth: number;
   readonly label: string;
+  /** Its stack, where no band says so. */
+  readonly caption?: string;
   readonly isOpen: boolean;
   readonly isDim: boolean;
   readonly toggle: Unfold;
@@ -43,6 +46,15 @@ export interface Attention {
   readonly selected?: number;
 }
 
+/** `wave 10 to 40`, where the steps differ by a number alone. */
+function runLabel(labels: readonly string[]): string {
+  const [first, last] = [labels[0]!, labels.at(-1)!];
+  if (labels.length === 1) return first;
+  const end = / -?\d+$/.exec(last);
+  const isSeries = end && first.replace(/ -?\d+$/, '') === last.slice(0, end.index);
+  return isSeries ? `${first} to${end[0]}` : `${labels.length.toLocaleString('en')} other steps`;
+}
+
 /** The bands that are shown, from top to bottom. Their number does not grow with the picture. */
 export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: Attention): Band[] {
   const { stacks, lanes, cards } = atlas.picture;
@@ -50,19 +62,25 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: A
   const pinned = new Set(wanted.flatMap((card) => atlas.lineOf(card)));
   const pinnedLanes = new Set([...pinned].map((card) => cards[card]!.lane));
   const pinnedOwners = new Set(wanted.flatMap((card) => atlas.lineOf(card).slice(1)));
+  // A finding must fit on one screen, so only the narrowest stack that holds all of it shows its other steps.
+  const isTight = focus !== undefined && !folding.all;
+  const [line = [], ...lines] = wanted.map((card) => atlas.lineOf(card).slice(1));
+  const homeOwner = line.find((owner) => lines.every((other) => other.includes(owner)));
+  const home = (isTight && cards[homeOwner ?? -1]?.opens) || 0;
   const bands: Band[] = [];
   let weight = 0;
   const opensByItself = (isSmall: boolean): boolean =>
     (folding.all ?? (!focus && isSmall)) && weight < MOST_UNFOLDED_AT_ONCE;
 
   const addRun = (run: readonly number[], depth: number, toggle: Unfold): void => {
-    if (run.length === 0) return;
+    if (run.length === 0 || (isTight && toggle.pages === 1 && lanes[run[0]!]!.stack !== home)) return;
     const hidden = run.flatMap((lane) => atlas.contentsOf(lane));
-    const label = run.length === 1 ? lanes[run[0]!]!.label : `${run.length.toLocaleString('en')} other steps`;
+    const label = runLabel(run.map((lane) => lanes[lane]!.label));
     const key = `${atlas.laneKey(run[0]!)}|run`;
     bands.push({
       key,
       kind: 'run',
+      stack: lanes[run[0]!]!.stack,
       depth,
       label,
       isOpen: false,
@@ -75,7 +93,8 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: A
   };
 
   const addLane = (lane: number, depth: number, isSmall: boolean): void => {
-    const { label, cards: members } = lanes[lane]!;
+    const { label, cards: members, stack } = lanes[lane]!;
+    const caption = isTight && stack !== home ? cards[stacks[stack]!.owner!]!.name : undefined;
     const key = atlas.laneKey(lane);
     const isPinned = pinnedLanes.has(lane);
     const byItself = opensByItself(isSmall);
@@ -90,8 +109,10 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: A
     bands.push({
       key: `${key}|${lane}`,
       kind: 'lane',
+      stack,
       depth,
       label,
+      caption,
       isOpen,
       isDim,
       toggle,
@@ -109,11 +130,13 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: A
     const pages =
       folding.pages.get(key) ?? Number(pinnedOwners.has(owner) || opensByItself(cards.length <= MOST_FOR_OPEN_STACKS));
     if (pages === 0) return;
+    if (isTight && opens !== home) return addStack(opens!, depth);
     const [isDim, toggle] = [focus !== undefined && !pinned.has(owner), { key, pages: 0 }];
     const size = atlas.inside(owner).length;
     bands.push({
       key,
       kind: 'stack',
+      stack: opens!,
       depth,
       label: `${kind} ${name}`,
       isOpen: true,
@@ -142,6 +165,7 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: A
     addRun(run, depth, further);
   };
 
-  addStack(0, 0);
+  if (home === 0) addStack(0, 0);
+  else addChild(homeOwner!, 0);
   return bands;
 }

@@ -7,7 +7,7 @@ import { Contents } from './contents.tsx';
 import type { Box, Strip } from './layout.ts';
 import type { Unfold } from './outline.ts';
 
-export const GUTTER = 236;
+export const GUTTER = 216;
 const INDENT = 12;
 const DEEPEST_INDENT = 5;
 
@@ -20,7 +20,7 @@ export interface Stage {
   readonly lit?: ReadonlySet<number>;
   /** The cards that findings name, and the owners of the stacks that hold them. */
   readonly flagged: ReadonlySet<number>;
-  readonly openStacks: ReadonlySet<string>;
+  readonly openStacks: ReadonlySet<number>;
   readonly unfold: (change: Unfold) => void;
 }
 
@@ -30,7 +30,7 @@ export function styleOf({ x, y, width, height }: Box, top = 0): Record<string, s
 
 export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNode {
   const { band, y, height, cards, note } = strip;
-  const { kind, label, depth, isOpen, isDim, size, hidden, more } = band;
+  const { kind, label, caption, depth, isOpen, isDim, size, hidden, more } = band;
   const all = stage.atlas.picture.cards;
   const indent = Math.min(depth, DEEPEST_INDENT) * INDENT;
   const hidesFault = !stage.lit && hidden.some((card) => stage.flagged.has(card));
@@ -59,6 +59,11 @@ export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNo
               {size.toLocaleString('en')}
             </span>
           </button>
+          {caption && (
+            <p class="caption" title={caption}>
+              in <Name text={caption} />
+            </p>
+          )}
           {more && (
             <button class="more" onClick={() => stage.unfold(more)}>
               {hidden.length.toLocaleString('en')} more
@@ -82,7 +87,7 @@ function CardView({ card, style, stage }: { card: number; style: Record<string, 
   const { atlas, route, selected, lit, flagged, openStacks, unfold } = stage;
   const { id, kind, name, state, note, opens } = atlas.picture.cards[card]!;
   const quorum = atlas.waitsOf(card).find((wait) => wait.quorum && wait.on.length > 1);
-  const isOpen = openStacks.has(id);
+  const isOpen = openStacks.has(opens ?? -1);
   const isFlagged = flagged.has(card);
   return (
     <div

@@ -13,7 +13,9 @@ export function chartOf(view: Pick<View, 'prepared' | 'walk'>, basis: Chart['bas
   const bars = spans.map(({ object, ...span }): Bar => {
     const couldStart = replay?.starts.get(object);
     const isSooner = couldStart !== undefined && couldStart < (span.applied ?? span.deleting ?? 0);
-    return { ...named(object), ...span, couldStart: isSooner ? couldStart : undefined };
+    // Nothing waits for some hooks, which are then done once they are written.
+    const ready = span.ready ?? (isComplete ? span.applied : undefined);
+    return { ...named(object), ...span, ready, couldStart: isSooner ? couldStart : undefined };
   });
   return {
     picture: phase,

@@ -98,6 +98,8 @@ export interface Hop {
 export interface Story {
   readonly kind: string;
   readonly code?: string;
+  /** A deadlock or a race that stands against the input. */
+  readonly isFault?: boolean;
   readonly tone: Tone;
   readonly message: string;
   readonly tags: readonly string[];

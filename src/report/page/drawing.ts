@@ -68,7 +68,7 @@ export class Drawing {
     const isDeletion = lives.events[first!]!.step === 'deleting';
     const placing = lives.placingOf(first!);
     if (!placing) {
-      const label = `${isDeletion ? 'deleted' : 'applied'} outside the steps`;
+      const label = isDeletion ? 'once nothing needs it' : 'from the start';
       return { label, turn: isDeletion ? lives.events.length : -1, isStep: false };
     }
     const turn = lives.headOf(placing.barrier);

@@ -65,7 +65,7 @@ function arrowsOf(chain: readonly Link[], closing?: KubeObject): Arrow[] {
 /** The link's own sentence, without the names that stand on the cards at either end. */
 function labelOf({ from, to, steps }: Arrow, chain: readonly Link[]): string {
   const text = chain[steps.at(-1) ?? -1]?.text;
-  if (text === undefined) return 'nothing makes it wait';
+  if (text === undefined) return `nothing makes ${from.kind} wait for ${to.kind}`;
   const subject = `${nameOf(from)} `;
   const rest = text.startsWith(subject) ? text.slice(subject.length).replace(/^is /, '') : text;
   return [from, to]

@@ -1,3 +1,4 @@
+import { maskerFor } from '../../engine/masker.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared.ts';
 import type { Outcome } from '../../engine/run.ts';
 import { formatDuration } from '../../model/duration.ts';
@@ -49,7 +50,7 @@ export function outcomeReport(outcome: Outcome, occasion: Occasion, endedAt: num
     source: 'apply',
     verdict: {
       ...RESULTS[result],
-      sentence: `${scope}, ${formatDuration(chart.duration)}${message ? `: ${message}` : ''}`,
+      sentence: `${scope}, ${formatDuration(chart.duration)}${message ? `: ${maskerFor(prepared)(message)}` : ''}`,
     },
     ...joined([walkedPart(outcome, kubectlFlags), oppositePart(prepared)], readingNotes(occasion)),
     timelines: [chart],

@@ -2,11 +2,12 @@ import type { Explanation, Standing } from '../../engine/explain.ts';
 import { layOut, type Layout } from '../../engine/prepare/lay-out.ts';
 import { loopsOf, type Prepared } from '../../engine/prepare/prepared.ts';
 import type { State } from '../../engine/ledger/state.ts';
+import { maskerFor } from '../../engine/masker.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
 import type { Notes, Picture, Story } from './data.ts';
 import { Drawing } from './drawing.ts';
-import { holdupStory } from './holdups.ts';
+import { holdupStory, masked } from './holdups.ts';
 import { traced } from './hops.ts';
 import { named } from './names.ts';
 import { notesOf } from './review.ts';
@@ -33,17 +34,19 @@ export function walkedPart(walked: Walked, kubectlFlags: readonly string[] = [])
   const { prepared, walk, reasons, states, explanation } = walked;
   const drawing = drawingOf(prepared.layout, walk.progress);
   const { cards, id: picture } = drawing.picture;
+  const mask = maskerFor(prepared);
   const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
   for (const { object, events } of drawing.lives.all) {
     const card = cards[drawing.cardAt(events[0]!)!]!;
     if (card.state === 'ready' || card.state === 'gone') continue;
-    card.note = errors.get(object) ?? reasons.get(object);
+    const note = errors.get(object) ?? reasons.get(object);
+    card.note = note && mask(note);
     if (errors.get(object)) card.state = 'failed';
   }
   const cardOf = drawing.find.bind(drawing);
   const holdups = (explanation?.holdups ?? []).slice(0, MOST_HOLDUPS).map((holdup) => {
     const hasFailed = errors.get(holdup.object) !== undefined || holdup.diagnosis?.state === 'failed';
-    return holdupStory(holdup, drawing, { cardOf, hasFailed, kubectlFlags });
+    return masked(holdupStory(holdup, drawing, { cardOf, hasFailed, kubectlFlags }), mask);
   });
   const warnings = prepared.warnings.map(({ message, chain = [] }): Story => ({
     ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
@@ -58,7 +61,7 @@ export function plannedPart(layout: Layout): Part {
   const { id: picture, phase } = drawing.picture;
   const message = `${phase} cannot finish under Tideway`;
   const findings = loopsOf(layout).map((chain): Story => ({
-    ...{ kind: 'deadlock', tone: 'bad', message, tags: [], remarks: [], picture },
+    ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, tags: [], remarks: [], picture },
     ...traced({ chain, isLoop: chain.length > 1 }, (object) => drawing.cardOf(object)),
   }));
   return { picture: drawing.picture, findings, notes: notesOn(layout) };

@@ -1,0 +1,42 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { chooseContext } from '../../cluster/kube/kubeconfig.ts';
+import { InputError, messageOf } from '../../model/problem.ts';
+import { pageHtml } from '../../report/page/html.ts';
+import { pageServer } from '../../ui/server.ts';
+import { lookAt, lookOver } from '../../ui/subjects.ts';
+import type { StackFlags } from '../define-stack.ts';
+import { kubectlFlagsOf } from '../options.ts';
+import { printLines, printWarning } from '../output.ts';
+import { atSite } from '../stack/site.ts';
+
+type Flags = Omit<StackFlags, 'format'> & { readonly port: number };
+
+export function run(flags: Flags): Promise<number> {
+  return atSite(flags, async (site) => {
+    const { namespace, port } = flags;
+    // A cluster that cannot be reached is better said here than in a browser.
+    const { value } = await lookOver(site, namespace);
+    for (const message of value!.unseen) printWarning(`${message}${namespace ? '' : '. Try --namespace.'}`);
+
+    const token = randomBytes(24).toString('base64url');
+    const vantage = { ...site, kubectlFlags: kubectlFlagsOf(flags) };
+    const server = pageServer({
+      page: pageHtml({ live: { context: chooseContext(flags).name } }),
+      token,
+      clock: site.clock,
+      overview: () => lookOver(site, namespace),
+      report: (subject) => lookAt(vantage, namespace, subject),
+    });
+    await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
+      throw new InputError(`cannot listen on port ${port}: ${messageOf(error)}`);
+    });
+    const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+    printLines([`http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`]);
+    console.error('Open that link. The page only reads the cluster. Ctrl-C stops it.');
+    await stopped;
+    server.close().closeAllConnections();
+    return 0;
+  });
+}

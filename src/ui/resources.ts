@@ -1,0 +1,37 @@
+// What Compositions and PodCliqueSets have in common: each is an object with a status of its own.
+import type { ResourceType } from '../cluster/port.ts';
+import { Requests } from '../engine/requests.ts';
+import type { Site, StackId } from '../engine/site.ts';
+import { OUR_GROUP } from '../model/cliques/names.ts';
+import { textAt } from '../model/json.ts';
+import type { LiveObject } from '../model/live-object.ts';
+import { conditionOf } from '../readiness/readiness.ts';
+import type { Report } from '../report/page/data.ts';
+import type { Watched } from './feed.ts';
+
+/** `undefined` on a cluster that lacks the CRD. */
+export function typeFor(site: Site, kind: string): Promise<ResourceType | undefined> {
+  return new Requests(site).send(({ cluster }) => cluster.resolve({ group: OUR_GROUP, kind }));
+}
+
+export async function readOne(
+  site: Site,
+  kind: string,
+  id: StackId,
+): Promise<{ live?: LiveObject; watched: Watched[] }> {
+  const type = await typeFor(site, kind);
+  if (!type) return { watched: [] };
+  const live = await new Requests(site).send(({ cluster }) => cluster.get({ type, ...id }));
+  const collection = { type, namespace: id.namespace, fields: { 'metadata.name': id.name } };
+  return { live, watched: [{ cluster: site.cluster, collection }] };
+}
+
+export function verdictOn(live: LiveObject): Report['verdict'] {
+  const ready = conditionOf(live, 'Ready');
+  const sentence = textAt(live, 'status', 'simplified', 'error') ?? ready?.summary.replace(/^Ready=\w+:? ?/, '') ?? '';
+  if (live.metadata.deletionTimestamp) return { word: 'Deleting', tone: 'busy', sentence };
+  if (!ready) return { word: 'Pending', tone: 'busy', sentence: 'no controller has reported on it yet' };
+  if (ready.isTrue) return { word: 'Ready', tone: 'good', sentence };
+  const word = textAt(live, 'status', 'simplified', 'status') ?? ready.reason;
+  return { word: word || 'NotReady', tone: /Invalid|Failed|Error/.test(word ?? '') ? 'bad' : 'warn', sentence };
+}
