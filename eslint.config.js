@@ -24,7 +24,9 @@ const layers = {
 const withoutIo = ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'check'];
 
 function layerRules([layer, allowed]) {
-  const forbidden = [...Object.keys(layers), 'cli'].filter((other) => other !== layer && !allowed.includes(other));
+  const forbidden = [...Object.keys(layers), 'cli', 'library'].filter(
+    (other) => other !== layer && !allowed.includes(other),
+  );
   const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: 'Imports point towards model/.' }];
   if (withoutIo.includes(layer)) patterns.push({ regex: '^node:(?!crypto$)', message: `${layer}/ does no I/O.` });
   return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };

@@ -1,0 +1,69 @@
+import { connectByText } from '../../cluster/kube/connect.ts';
+import { hasStatus } from '../../cluster/port.ts';
+import { kubeconfigOf } from '../../controllers/compositions/access.ts';
+import { COMPOSITIONS, type Composition } from '../../controllers/compositions/api.ts';
+import { UnreadableLedger } from '../../engine/ledger/read.ts';
+import type { Site, StackId } from '../../engine/site.ts';
+import { standingOf, type StackStanding } from '../../engine/standing.ts';
+import { textAt } from '../../model/json.ts';
+import { plain } from '../../report/terminal.ts';
+import { findStanding } from './find.ts';
+
+/** What the controller says of the Composition that runs a stack. */
+export interface Verdict {
+  readonly status: string;
+  /** What is wrong, or what it waits for. */
+  readonly message?: string;
+}
+
+export type Found =
+  | { readonly site: Site; readonly standing: StackStanding; readonly composition?: Verdict }
+  | { readonly standing?: undefined; readonly composition: Verdict };
+
+/** Finds a stack, or a Composition that may have no ledger yet, and follows it to the cluster that it writes to. */
+export async function withStack<T>(home: Site, id: StackId, work: (found: Found) => T | Promise<T>): Promise<T> {
+  const object = (await home.cluster.get({ type: COMPOSITIONS, ...id }).catch((error) => {
+    if (!hasStatus(error, 403)) throw error;
+  })) as Composition | undefined;
+  if (!object) return work({ site: home, standing: await findStanding(home, id) });
+
+  const composition = verdictOn(object);
+  if (!object.status?.currentSynthesis) return work({ composition });
+  const { kubeConfig } = object.spec;
+  const remote =
+    kubeConfig &&
+    (await connectByText(await kubeconfigOf(home.cluster, object), `Secret ${kubeConfig.secretRef.name}`));
+  try {
+    const site = remote ? { ...home, destination: () => remote } : home;
+    const standing = await standingOf(site, id).catch((error) => {
+      // The controller deals with that, and its status says how.
+      if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;
+      return undefined;
+    });
+    return await work(standing ? { site, standing, composition } : { composition });
+  } finally {
+    remote?.close();
+  }
+}
+
+/** The ledger is the fresher witness of the objects, and the Composition the only one of all that comes before them. */
+export function overallStatus({ standing, composition }: Found): string {
+  return composition && (composition.status !== 'Ready' || !standing) ? composition.status : standing!.status;
+}
+
+export function headlines(name: string, found: Found): string[] {
+  const revision = found.standing ? ` at revision ${found.standing.prepared.revision.number}` : '';
+  const message = found.composition?.message;
+  return [
+    `${name} is ${overallStatus(found)}${revision}.`,
+    ...(message ? [`Its controller says: ${plain(message)}`] : []),
+  ];
+}
+
+function verdictOn({ metadata, status }: Composition): Verdict {
+  if (status?.observedGeneration !== metadata.generation) {
+    return { status: 'PendingSynthesis', message: 'no controller has seen this generation of the Composition' };
+  }
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  return { status: status?.simplified?.status ?? 'Unknown', message: textAt(ready, 'message') || undefined };
+}

@@ -1,0 +1,72 @@
+import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
+import { fullNameOf, nameOf, type Identity } from '../../model/object.ts';
+import { quoted, until, type Aim, type Cause, type Explainer } from '../cause.ts';
+import { inspect, mergePatch, safely } from '../repairs.ts';
+import { isOwnedBy, isTerminating, type Present } from '../sighting.ts';
+import { unmet } from '../standing.ts';
+import type { Survey } from '../survey.ts';
+
+const imposedBy = 'Tideway';
+
+/** Its controller has written down what it waits for. */
+export const composition: Explainer = {
+  async firsthand(subject, survey) {
+    if (valueAt(subject.live, 'spec', 'suspend') === true) {
+      const repair = safely(`Resume ${fullNameOf(subject)}.`, ...mergePatch(subject, { spec: { suspend: false } }));
+      return [{ text: `${nameOf(subject)} is suspended`, imposedBy: 'author', repairs: [repair] }];
+    }
+    const blockers = await blockersOf(subject, survey, 'is not synthesized', 'ready');
+    return blockers.length > 0 ? blockers : ownCauses(subject, survey, 'is not ready');
+  },
+
+  async terminating(subject, survey) {
+    const blockers = await blockersOf(subject, survey, 'is not taken down', 'gone');
+    return blockers.length > 0 ? blockers : ownCauses(subject, survey, 'does not go away');
+  },
+
+  leaves: (_subject, finalizer) =>
+    Promise.resolve(finalizer.startsWith('tideway.dev/cleanup') ? 'Its objects and its ledger.' : undefined),
+};
+
+export const symphony: Explainer = {
+  async firsthand(subject, survey) {
+    const all = await survey.list({ group: subject.group, kind: 'Composition' }, { namespace: subject.namespace });
+    const members = (all ?? []).filter((object) => isOwnedBy(object, subject));
+    const unready = await unmet(
+      members.map((object) => ({ object, state: 'ready' })),
+      survey,
+    );
+    return unready.map((next) => until(subject, 'is not ready', next, { imposedBy }));
+  },
+};
+
+function identityIn(entry: Json, fallback: Identity): Identity {
+  const field = (name: 'group' | 'kind' | 'namespace' | 'name'): string => textAt(entry, name) ?? fallback[name];
+  return { group: field('group'), kind: field('kind'), namespace: field('namespace'), name: field('name') };
+}
+
+async function blockersOf(subject: Present, survey: Survey, held: string, state: Aim['state']): Promise<Cause[]> {
+  const entries = listAt(subject.live, 'status', 'dependencyStatus', 'blockedBy');
+  const followed = entries.filter((entry) => textAt(entry, 'reason') !== 'DependencyForbidden');
+  const objects = await survey.findAll(followed.map((entry) => identityIn(entry, subject)));
+  const because = state === 'gone' ? 'That one names it in dependsOn.' : 'Its dependsOn names that one.';
+  return objects.flatMap((object) =>
+    object ? until(subject, held, { object, state }, { because, imposedBy: 'author' }) : [],
+  );
+}
+
+async function ownCauses(subject: Present, survey: Survey, held: string): Promise<Cause[]> {
+  const { live } = subject;
+  const [status, error] = ['status', 'error'].map((field) => textAt(live, 'status', 'simplified', field));
+  const waits = listAt(live, 'status', 'waitingFor');
+  // The objects of a remote cluster are not to be found in this one.
+  const isAboutObjects = /^(Reconciling|NotReady|Deleting)$/.test(status ?? '') && !valueAt(live, 'spec', 'kubeConfig');
+  const objects = isAboutObjects ? await survey.findAll(waits.map((wait) => identityIn(wait, subject))) : [];
+  const causes = objects.flatMap((object, index) => {
+    if (!object?.live || (error && !isTerminating(object))) return [];
+    const because = quoted(textAt(waits[index], 'reason') ?? '');
+    return until(subject, held, { object, state: isTerminating(object) ? 'gone' : 'ready' }, { because, imposedBy });
+  });
+  if (causes.length > 0 || !error) return causes;
+  return [{ text: `${nameOf(subject)} is ${status}: ${quoted(error)}`, imposedBy, repairs: [inspect(subject)] }];
+}
