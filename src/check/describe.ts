@@ -31,6 +31,8 @@ export function findingOf(cause: Cause, deployer: DeployerName): Finding {
   const { kind, code, analysis } = first;
   const { phase, graph } = analysis;
   const { chain, isLoop, events } = chainOf(first);
+  // A dry run fails on an object before that has any event of its own.
+  const isBarrier = (event: EventId): boolean => graph.events[event]!.step === 'barrier';
   const needers = distinct(cause.map(({ needer }) => needer));
   const needed = distinct(cause.flatMap((symptom) => symptom.needed));
   return {
@@ -45,7 +47,10 @@ export function findingOf(cause: Cause, deployer: DeployerName): Finding {
     needed,
     signatures: signaturesOf(cause),
     graph,
-    events: distinct(events),
+    events: distinct([
+      ...events,
+      ...(isBarrier(events[0]!) ? analysis.plan.livesOf(first.needer).map(({ applied }) => applied) : []),
+    ]),
   };
 }
 

@@ -75,9 +75,9 @@ describe('causes', () => {
   it('are one finding each, however many objects they hold up', async () => {
     const users = (secret: string) =>
       ['a', 'b'].map((name) => deployment(`${secret}-${name}`, '', s.mountsSecret(secret)));
-    const result = await checked([users('x'), users('y'), `Secret x ${wave(1)}`, `Secret y ${wave(2)}`], 'argocd');
+    const result = await checked([users('x'), users('z'), `Secret x ${wave(1)}`, `Secret z ${wave(2)}`], 'argocd');
     expect(faultsOf(result).sort()).toEqual(
-      ['x', 'y'].map((name) => `install deadlock wait-cycle: Deployment/${name}-a Deployment/${name}-b`),
+      ['x', 'z'].map((name) => `install deadlock wait-cycle: Deployment/${name}-a Deployment/${name}-b`),
     );
   });
 

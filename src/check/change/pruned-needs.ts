@@ -4,6 +4,7 @@ import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
+import { Inquiry } from '../../needs/inquiry.ts';
 import { podReferences } from '../../needs/kubernetes/pod-references.ts';
 import type { Rule } from '../../needs/rule.ts';
 import type { Analysis } from '../analysis.ts';
@@ -20,17 +21,25 @@ export function withPrunedNeeds(analysis: Analysis, rules: readonly Rule[], symp
     plan.livesOf(object).length > 0 && plan.livesOf(object).every((life) => life.removal && !life.hook);
   if (!plan.scene.objects.some(isPruned)) return symptoms;
 
-  const recoded = symptoms.map((symptom): Symptom => {
+  const { provisions } = new Inquiry(
+    plan.scene.objects.filter((object) => !isPruned(object)),
+    { rules },
+  );
+  // A Secret that gives way to the SealedSecret or the Certificate that makes it comes back.
+  const isReplaced = (object: KubeObject): boolean =>
+    provisions.ofObject(object, object.type, object.name, object.home).length > 0;
+  const recoded = symptoms.flatMap((symptom): Symptom[] => {
     const { needer, needed, fault } = symptom;
     const isBereft = isFault(symptom) && fault.waits[0]!.gate.window && !isPruned(needer) && needed.some(isPruned);
-    return isBereft ? { ...symptom, code: 'pruned-while-needed' } : symptom;
+    if (!isBereft) return [symptom];
+    return needed.some(isReplaced) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
   });
   const known = new Set(recoded.filter(isFault).map(({ signature }) => signature));
   // The update's own needs leave out what is leaving, since nothing may count on it.
   const lasting = findNeeds(plan.scene.objects, { rules }).needs.filter(isLasting);
   const bereft = lasting.flatMap(({ subject, targets, to, reason }): Symptom[] => {
     const life = plan.livesOf(subject).find(({ object, hook }) => object === subject && !hook);
-    if (!life || stands(life) || !targets.every(isPruned)) return [];
+    if (!life || stands(life) || !targets.every(isPruned) || targets.some(isReplaced)) return [];
     const event = (to === 'apply' ? undefined : life.ready) ?? life.applied;
     const window = { event, closedBy: plan.livesOf(targets[0]!)[0]!.removal!.deleting, unless: [], reason };
     const symptom = symptomOf(analysis, { kind: 'race', waits: [{ gate: awaitReopening(window) }] })!;
