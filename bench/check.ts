@@ -1,12 +1,12 @@
 // Times `tideway check` as a whole process against its floors: Node.js alone, and a bare parse of the same YAML.
-// From the project's root: npm run bench:check [-- RUNS]
+// From the project's root: npm run bench -- check
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { dump } from 'js-yaml';
 
-const RUNS = Number(process.argv[2] ?? 5);
+const RUNS = Number(process.env.RUNS ?? 5);
 const PROGRAM = resolve(process.env.TIDEWAY ?? 'dist/tideway.js');
 const OBJECTS_PER_TEAM = 20;
 

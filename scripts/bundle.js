@@ -3,9 +3,10 @@ import { pagePlugin } from './bundle-page.js';
 import { compiledRules } from './shipped-rules.js';
 
 /** Bundles the command line. Each command is a chunk of its own, so that it loads only what it uses. */
-export async function bundle(outdir) {
-  await build({
-    entryPoints: { tideway: 'src/cli/main.ts' },
+export function bundle(outdir, libraries = {}) {
+  return build({
+    entryPoints: { tideway: 'src/cli/main.ts', ...libraries },
+    metafile: true,
     outdir,
     bundle: true,
     splitting: true,

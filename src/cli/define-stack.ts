@@ -5,7 +5,7 @@ import { reportOption } from './report-option.ts';
 
 const PRECIOUS_KINDS = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', 'CustomResourceDefinition'];
 const SHORT_KINDS = ['pvc', 'pv', 'ns', 'crd'];
-const DEFAULT_TIMEOUT = 600_000;
+export const DEFAULT_TIMEOUT = 600_000;
 
 export interface StackFlags extends ClusterFlags, FormatFlag {
   readonly destination?: string[];

@@ -2,7 +2,8 @@ import { follow } from '../../src/cluster/follow.ts';
 import type { Cluster } from '../../src/cluster/port.ts';
 import { systemClock } from '../../src/model/clock.ts';
 
-export type PodFate = 'ready' | 'succeeded' | 'failed' | 'pending' | { waiting: string; message?: string; restarts?: number };
+export type PodFate =
+  'ready' | 'succeeded' | 'failed' | 'pending' | { waiting: string; message?: string; restarts?: number };
 
 /** Pods that may restart become Ready, and the others succeed. */
 export const healthy = (pod: any): PodFate => (pod.spec.restartPolicy === 'Always' ? 'ready' : 'succeeded');
@@ -21,7 +22,9 @@ export async function runPods(cluster: Cluster, namespace: string | undefined, d
     known.written = JSON.stringify(fate);
     const address = { type, namespace: pod.metadata.namespace, name: pod.metadata.name };
     // The pod may be gone by now.
-    cluster.patch(address, { status: statusFor(pod, fate) }, { subresource: 'status', manager: 'kubelet' }).catch(() => {});
+    cluster
+      .patch(address, { status: statusFor(pod, fate) }, { subresource: 'status', manager: 'kubelet' })
+      .catch(() => {});
   };
   const follower = {
     onList: (items: readonly any[]) => items.forEach(tend),

@@ -12,7 +12,10 @@ const plane = await startControlPlane();
 const { cluster } = await connect(plane);
 const kubelet = await runPods(cluster, undefined);
 try {
-  for (const args of [['apply', 'trial', ...process.argv.slice(2)], ['delete', 'trial', '--yes']]) {
+  for (const args of [
+    ['apply', 'trial', ...process.argv.slice(2)],
+    ['delete', 'trial', '--yes'],
+  ]) {
     const env = { ...process.env, KUBECONFIG: plane.kubeconfig };
     const child = spawn(process.execPath, ['.tools/round-trip/tideway.js', ...args], { env, stdio: 'inherit' });
     process.exitCode ||= (await once(child, 'exit'))[0];

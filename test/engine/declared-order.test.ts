@@ -9,9 +9,14 @@ async function rehearsed(objects: unknown[]) {
   const { outcomes, hasFinished } = await rehearse(ID, [desiredOf(objects)], []);
   expect(hasFinished).toBe(true);
   const [install, teardown] = outcomes.map(({ walk, prepared }) =>
-    walk.progress.schedule.map((event) => prepared.layout.plan.events[event]).map(({ step, object }) => `${object?.name} ${step}`),
+    walk.progress.schedule
+      .map((event) => prepared.layout.plan.events[event])
+      .map(({ step, object }) => `${object?.name} ${step}`),
   );
-  const inOrder = (log: string[]) => (...events: string[]) => expect(log.filter((event) => events.includes(event))).toEqual(events);
+  const inOrder =
+    (log: string[]) =>
+    (...events: string[]) =>
+      expect(log.filter((event) => events.includes(event))).toEqual(events);
   return { install: inOrder(install), teardown: inOrder(teardown) };
 }
 
@@ -24,7 +29,10 @@ describe('what the author declared', () => {
     [
       'kapp change rules',
       { 'kapp.k14s.io/change-group': 'db' },
-      { 'kapp.k14s.io/change-rule.up': 'upsert after upserting db', 'kapp.k14s.io/change-rule.down': 'delete before deleting db' },
+      {
+        'kapp.k14s.io/change-rule.up': 'upsert after upserting db',
+        'kapp.k14s.io/change-rule.down': 'delete before deleting db',
+      },
     ],
   ])('%s order the install, and the teardown the other way', async (_, first, second) => {
     const { install, teardown } = await rehearsed([deployment('second', second), deployment('first', first)]);
@@ -47,14 +55,21 @@ describe('what the author declared', () => {
 
 describe("Kubernetes' own needs", () => {
   test('a kind is Established before its objects, and outlasts them', async () => {
-    const { install, teardown } = await rehearsed([object('example.com/v1', 'Widget', 'one'), definition('example.com', 'Widget')]);
+    const { install, teardown } = await rehearsed([
+      object('example.com/v1', 'Widget', 'one'),
+      definition('example.com', 'Widget'),
+    ]);
     install('widgets.example.com ready', 'one applied');
     teardown('one gone', 'widgets.example.com deleting');
   });
 
   test('what pods refer to comes before them, and goes after them', async () => {
     const pods = { serviceAccountName: 'account', volumes: [{ name: 'v', configMap: { name: 'settings' } }] };
-    const { install, teardown } = await rehearsed([deployment('web', {}, pods), configMap('settings'), object('v1', 'ServiceAccount', 'account')]);
+    const { install, teardown } = await rehearsed([
+      deployment('web', {}, pods),
+      configMap('settings'),
+      object('v1', 'ServiceAccount', 'account'),
+    ]);
     for (const name of ['settings', 'account']) {
       install(`${name} applied`, 'web applied');
       teardown('web gone', `${name} deleting`);
@@ -62,7 +77,13 @@ describe("Kubernetes' own needs", () => {
   });
 
   test('a claim that binds for its first consumer does not hold that consumer back', async () => {
-    const storageClass = object('storage.k8s.io/v1', 'StorageClass', 'lazy', {}, { volumeBindingMode: 'WaitForFirstConsumer' });
+    const storageClass = object(
+      'storage.k8s.io/v1',
+      'StorageClass',
+      'lazy',
+      {},
+      { volumeBindingMode: 'WaitForFirstConsumer' },
+    );
     const claim = object('v1', 'PersistentVolumeClaim', 'data', {}, { spec: { storageClassName: 'lazy' } });
     const user = deployment('db', {}, { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'data' } }] });
     const { install, teardown } = await rehearsed([user, claim, storageClass]);
@@ -72,8 +93,16 @@ describe("Kubernetes' own needs", () => {
 
   test('a fail-closed webhook waits for its backend or for what it would refuse, and goes before that backend', async () => {
     const rules = [{ apiGroups: ['*'], apiVersions: ['*'], resources: ['configmaps', 'pods'], operations: ['*'] }];
-    const webhooks = [{ name: 'a.example.com', rules, clientConfig: { service: { namespace: 'default', name: 'backend' } } }];
-    const guard = object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'guard', {}, { webhooks });
+    const webhooks = [
+      { name: 'a.example.com', rules, clientConfig: { service: { namespace: 'default', name: 'backend' } } },
+    ];
+    const guard = object(
+      'admissionregistration.k8s.io/v1',
+      'ValidatingWebhookConfiguration',
+      'guard',
+      {},
+      { webhooks },
+    );
     const front = service('backend');
     const server = deployment('server');
     front.spec.selector = server.spec.selector.matchLabels;
@@ -96,7 +125,10 @@ describe('a refused write', () => {
 
   test('is tried again if it is transient, no sooner than the server asks', async () => {
     const throttled = new ApiError(429, 'TooManyRequests', 'slow down', { retryAfterMs: 7000 });
-    const { result, took } = await applyRefusing([throttled, new ApiError(500, 'InternalError', 'failed calling webhook')]);
+    const { result, took } = await applyRefusing([
+      throttled,
+      new ApiError(500, 'InternalError', 'failed calling webhook'),
+    ]);
     expect(result).toBe('ready');
     expect(took).toBeGreaterThanOrEqual(7000);
   });

@@ -17,7 +17,8 @@ describe('a ledger', () => {
     await rig.apply(bulky);
     const secrets = [...rig.cluster.objects()].filter(({ kind }) => kind === 'Secret');
     expect(secrets.length).toBeGreaterThan(3);
-    for (const { data } of secrets) expect(Buffer.from(Object.values(data!).join(''), 'base64').length).toBeLessThan(2 ** 20);
+    for (const { data } of secrets)
+      expect(Buffer.from(Object.values(data!).join(''), 'base64').length).toBeLessThan(2 ** 20);
     expect((await rig.ledger())!.revision.entries.map((entry) => entry.object.body)).toEqual(bulky);
     await rig.delete();
     expect(rig.names('Secret')).toEqual([]);
@@ -34,7 +35,8 @@ describe('a ledger', () => {
   test('keeps the last ten revisions, and the last one that was ready', async () => {
     const rig = new Rig();
     await rig.apply([configMap('settings', {}, { good: 'yes' })]);
-    for (let attempt = 0; attempt < 12; attempt++) await rig.apply([configMap('settings', GATED, { attempt: `${attempt}` })]);
+    for (let attempt = 0; attempt < 12; attempt++)
+      await rig.apply([configMap('settings', GATED, { attempt: `${attempt}` })]);
     const ledger = (await rig.ledger())!;
     expect(ledger.head.revisions.map(({ number }) => number)).toEqual([1, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]);
     expect(rig.names('Secret')).toHaveLength(11);
@@ -46,12 +48,23 @@ describe('a ledger', () => {
     ['a missing slice', /is missing/, (rig, slice) => rig.cluster.delete(rig.address('Secret', slice))],
     ['a damaged slice', /is damaged/, (rig, slice) => rig.patch('Secret', slice, { data: { slice: base64('other') } })],
     ['a damaged head', /is damaged/, (rig) => rig.patch('Secret', 'tideway.head.app', { data: { head: base64('{') } })],
-    ['damaged states', /is damaged/, (rig) => rig.patch('Secret', 'tideway.head.app', { data: { states: base64('x') } })],
-    ['a newer format', /format 2.*Upgrade/, (rig) => rig.patch('Secret', 'tideway.head.app', { data: { head: base64('{"format":2}') } })],
+    [
+      'damaged states',
+      /is damaged/,
+      (rig) => rig.patch('Secret', 'tideway.head.app', { data: { states: base64('x') } }),
+    ],
+    [
+      'a newer format',
+      /format 2.*Upgrade/,
+      (rig) => rig.patch('Secret', 'tideway.head.app', { data: { head: base64('{"format":2}') } }),
+    ],
   ])('with %s stops every run, and nothing is deleted', async (_, message, damage) => {
     const rig = new Rig();
     await rig.apply(bulky.slice(0, 1));
-    await damage(rig, rig.names('Secret').find((name) => name.includes('-m0.'))!);
+    await damage(
+      rig,
+      rig.names('Secret').find((name) => name.includes('-m0.'))!,
+    );
     const before = [...rig.cluster.objects()];
     await expect(rig.apply([configMap('other')])).rejects.toThrow(message);
     await expect(rig.delete()).rejects.toThrow(message);

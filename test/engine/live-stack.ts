@@ -29,7 +29,9 @@ export class LiveStack {
   }
 
   start(command: string, ...flags: string[]) {
-    return startTideway([command, this.name, '-n', this.namespace, ...flags], { env: { KUBECONFIG: plane.kubeconfig } });
+    return startTideway([command, this.name, '-n', this.namespace, ...flags], {
+      env: { KUBECONFIG: plane.kubeconfig },
+    });
   }
 
   run(command: string, ...flags: string[]) {
@@ -103,8 +105,14 @@ export class LiveStack {
       return writes;
     });
     return all
-      .filter(({ name, status, dryRun, subresource }) => !name.startsWith('tideway.') && status < 300 && !dryRun && !subresource)
-      .map(({ verb, resource, name, uri }) => `${verb === 'patch' && uri.includes('fieldManager=tideway') ? 'apply' : verb} ${resource}/${name}`);
+      .filter(
+        ({ name, status, dryRun, subresource }) =>
+          !name.startsWith('tideway.') && status < 300 && !dryRun && !subresource,
+      )
+      .map(
+        ({ verb, resource, name, uri }) =>
+          `${verb === 'patch' && uri.includes('fieldManager=tideway') ? 'apply' : verb} ${resource}/${name}`,
+      );
   }
 }
 

@@ -19,7 +19,10 @@ export function service(name: string, annotations?: Annotations) {
 }
 
 export function deployment(name: string, annotations?: Annotations, podSpec = {}, spec = {}) {
-  const template = { metadata: { labels: { app: name } }, spec: { containers: [{ name, image: 'app:1' }], ...podSpec } };
+  const template = {
+    metadata: { labels: { app: name } },
+    spec: { containers: [{ name, image: 'app:1' }], ...podSpec },
+  };
   return object('apps/v1', 'Deployment', name, annotations, {
     spec: { selector: { matchLabels: { app: name } }, template, ...spec },
   });

@@ -26,7 +26,10 @@ describe.concurrent('the order of a run', () => {
   test('an object that needs 2 of three is applied when the second is ready, and not before', async ({ expect }) => {
     const stack = await LiveStack.create();
     const members = ['a', 'b', 'c'].map((name) => configMap(`member-${name}`, GATED));
-    const run = stack.startApply([...members, configMap('client', { 'tideway.dev/apply-needs': '2 of ConfigMap/member-*' })]);
+    const run = stack.startApply([
+      ...members,
+      configMap('client', { 'tideway.dev/apply-needs': '2 of ConfigMap/member-*' }),
+    ]);
     for (const { metadata } of members) await stack.awaitObject('ConfigMap', metadata.name);
 
     await stack.patch('ConfigMap', 'member-c', OPEN);
@@ -60,7 +63,9 @@ describe.concurrent('the order of a run', () => {
     const [stack, group] = [new LiveStack(), `${freshName()}.example.com`];
     const { code, stdout } = await stack.apply(suiteFiles(group, 140));
     expect(code).toBe(1);
-    expect(stdout).toMatch(/┌─▶ Suite main is not ready until Config \w+ exists[^]*tideway.yaml:3[^]*wave 140 waits until Suite main is ready/);
+    expect(stdout).toMatch(
+      /┌─▶ Suite main is not ready until Config \w+ exists[^]*tideway.yaml:3[^]*wave 140 waits until Suite main is ready/,
+    );
     expect(stdout.match(/deadlock/g)).toHaveLength(1);
     expect(await stack.get('Namespace', stack.namespace)).toBeUndefined();
     expect(await stack.get('CustomResourceDefinition', `suites.${group}`)).toBeUndefined();
@@ -93,7 +98,11 @@ describe.concurrent('the order of a run', () => {
     ]);
     expect(await stack.run('delete', '--yes')).toMatchObject({ code: 0 });
     const removed = (await stack.writes()).slice(applied.length);
-    expect(removed.filter((write) => !/delete jobs/.test(write))).toEqual(['apply jobs/drain', 'delete configmaps/settings', 'apply jobs/sweep']);
+    expect(removed.filter((write) => !/delete jobs/.test(write))).toEqual([
+      'apply jobs/drain',
+      'delete configmaps/settings',
+      'apply jobs/sweep',
+    ]);
     expect(await stack.names('Job')).toEqual([]);
   });
 
@@ -129,6 +138,8 @@ describe.concurrent('the order of a run', () => {
     const { code, stdout, stderr } = await stack.apply(objects, '--timeout', '3s');
     expect(code).toBe(1);
     expect(stderr).not.toContain('Lease');
-    expect(stdout).toMatch(/ConfigMap after is applied in wave 1[^]*until Deployment api is ready[^]*no such entry point/);
+    expect(stdout).toMatch(
+      /ConfigMap after is applied in wave 1[^]*until Deployment api is ready[^]*no such entry point/,
+    );
   });
 });

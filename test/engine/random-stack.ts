@@ -23,8 +23,8 @@ export function randomStack(seed: number) {
     };
     if (kind === 'ConfigMap') return configMap(`o${index}`, annotations);
     const made = kind === 'Job' ? job(`o${index}`, annotations) : deployment(`o${index}`, annotations);
-    if (kinds[other] === 'ConfigMap' && chance(50)) made.spec.template.spec.volumes = [{ name: 'v', configMap: { name: `o${other}` } }];
+    if (kinds[other] === 'ConfigMap' && chance(50))
+      made.spec.template.spec.volumes = [{ name: 'v', configMap: { name: `o${other}` } }];
     return made;
   });
 }
-

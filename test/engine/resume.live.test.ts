@@ -3,7 +3,8 @@ import { auditedWrites } from '../control-plane/live.ts';
 import { LiveStack, pathOf } from './live-stack.ts';
 import { configMap, GATED, job, wave } from './objects.ts';
 
-const many = (prefix: string, count: number) => Array.from({ length: count }, (_, index) => configMap(`${prefix}-${index}`, wave(index % 20)));
+const many = (prefix: string, count: number) =>
+  Array.from({ length: count }, (_, index) => configMap(`${prefix}-${index}`, wave(index % 20)));
 
 describe.concurrent('runs that follow one another', () => {
   test("kill -9 in mid-apply, then another revision, leaves exactly that revision's objects", async () => {
@@ -38,12 +39,17 @@ describe.concurrent('runs that follow one another', () => {
     const path = pathOf(many('same', 40));
     const count = async () => {
       await stack.writes();
-      const ours = auditedWrites().filter(({ namespace, uri }) => namespace === stack.namespace && uri.includes('fieldManager=tideway'));
+      const ours = auditedWrites().filter(
+        ({ namespace, uri }) => namespace === stack.namespace && uri.includes('fieldManager=tideway'),
+      );
       return ours.filter(({ resource }) => resource !== 'leases').length;
     };
     expect(await stack.apply(path)).toMatchObject({ code: 0 });
     const before = await count();
-    expect(await stack.apply(path)).toMatchObject({ code: 0, stdout: expect.stringContaining('revision 1: 40 unchanged') });
+    expect(await stack.apply(path)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('revision 1: 40 unchanged'),
+    });
     expect(await count()).toBe(before);
 
     await stack.remove('ConfigMap', 'same-1');

@@ -10,13 +10,19 @@ describe.concurrent("what is not the stack's", () => {
   test('an object is taken over only with --adopt, and never from another stack', async () => {
     const stack = await LiveStack.create();
     await stack.create(configMap('theirs', {}, { key: 'old' }));
-    expect(await stack.apply([configMap('theirs')])).toMatchObject(failing(2, 'stderr', /app.yaml:1: .*theirs.*--adopt/));
+    expect(await stack.apply([configMap('theirs')])).toMatchObject(
+      failing(2, 'stderr', /app.yaml:1: .*theirs.*--adopt/),
+    );
     expect(await stack.names('Secret')).toEqual([]);
     expect(await stack.apply([configMap('theirs')], '--adopt')).toMatchObject({ code: 0 });
-    expect((await stack.get('ConfigMap', 'theirs')).metadata.annotations['tideway.dev/stack']).toBe(`${stack.namespace}/app`);
+    expect((await stack.get('ConfigMap', 'theirs')).metadata.annotations['tideway.dev/stack']).toBe(
+      `${stack.namespace}/app`,
+    );
 
     const rival = new LiveStack(stack.namespace, 'rival');
-    expect(await rival.apply([configMap('theirs')], '--adopt')).toMatchObject(failing(2, 'stderr', /belongs to stack \S+\/app/));
+    expect(await rival.apply([configMap('theirs')], '--adopt')).toMatchObject(
+      failing(2, 'stderr', /belongs to stack \S+\/app/),
+    );
   });
 
   test("another manager's field stops the run, which names both, unless --force-conflicts", async () => {
@@ -33,19 +39,43 @@ describe.concurrent("what is not the stack's", () => {
   test('autoscaled replicas and an injected CA bundle are left alone', async () => {
     const stack = await LiveStack.create();
     await stack.runPods();
-    const hook = { name: 'none.example.com', admissionReviewVersions: ['v1'], sideEffects: 'None', failurePolicy: 'Ignore' };
+    const hook = {
+      name: 'none.example.com',
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'None',
+      failurePolicy: 'Ignore',
+    };
     const clientConfig = { url: 'https://127.0.0.1:1/', caBundle: 'Cg==' };
     const type = 'ValidatingWebhookConfiguration.admissionregistration.k8s.io';
     const objects = (version: string) => [
       deployment('web', { version }, {}, { replicas: 1 }),
-      object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', stack.namespace, { version }, { webhooks: [{ ...hook, clientConfig }] }),
+      object(
+        'admissionregistration.k8s.io/v1',
+        'ValidatingWebhookConfiguration',
+        stack.namespace,
+        { version },
+        { webhooks: [{ ...hook, clientConfig }] },
+      ),
     ];
     expect(await stack.apply(objects('1'))).toMatchObject({ code: 0 });
-    await stack.patch('Deployment', 'web', { spec: { replicas: 2 } }, { subresource: 'scale', manager: 'kube-controller-manager' });
-    await stack.patch(type, stack.namespace, { webhooks: [{ ...hook, clientConfig: { ...clientConfig, caBundle: 'Y2E=' } }] }, { manager: 'cainjector' });
+    await stack.patch(
+      'Deployment',
+      'web',
+      { spec: { replicas: 2 } },
+      { subresource: 'scale', manager: 'kube-controller-manager' },
+    );
+    await stack.patch(
+      type,
+      stack.namespace,
+      { webhooks: [{ ...hook, clientConfig: { ...clientConfig, caBundle: 'Y2E=' } }] },
+      { manager: 'cainjector' },
+    );
 
     expect(await stack.apply(objects('2'), '--force-conflicts')).toMatchObject({ code: 0 });
-    expect(await stack.get('Deployment', 'web')).toMatchObject({ metadata: { annotations: { version: '2' } }, spec: { replicas: 2 } });
+    expect(await stack.get('Deployment', 'web')).toMatchObject({
+      metadata: { annotations: { version: '2' } },
+      spec: { replicas: 2 },
+    });
     expect((await stack.get(type, stack.namespace)).webhooks[0].clientConfig.caBundle).toBe('Y2E=');
   });
 
@@ -66,12 +96,17 @@ describe.concurrent("what is not the stack's", () => {
     expect(await stack.apply([deployment('web'), namespaceOf(stack)])).toMatchObject({ code: 0 });
     expect(await stack.run('delete', '--yes')).toMatchObject({ code: 0 });
     expect(await stack.get('Namespace', stack.namespace)).toBeUndefined();
-    expect(await stack.run('delete', '--yes')).toMatchObject({ code: 0, stdout: expect.stringContaining('no stack app') });
+    expect(await stack.run('delete', '--yes')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('no stack app'),
+    });
   });
 
   test("a Namespace or a CRD that holds someone else's objects goes only with --force", async ({ expect }) => {
     const [stack, group] = [new LiveStack(), `${freshName()}.example.com`];
-    expect(await stack.apply([namespaceOf(stack), definition(group, 'Widget'), configMap('ours')])).toMatchObject({ code: 0 });
+    expect(await stack.apply([namespaceOf(stack), definition(group, 'Widget'), configMap('ours')])).toMatchObject({
+      code: 0,
+    });
     await expect.poll(() => stack.address(`Widget.${group}`)).toBeDefined();
     await stack.create(object(`${group}/v1`, 'Widget', 'theirs'));
     expect(await stack.run('delete', '--yes')).toMatchObject(failing(1, 'stdout', /Widget \S*theirs.*--force/));
@@ -97,7 +132,9 @@ describe.concurrent("what is not the stack's", () => {
 
   test("a refusal fails at once, and never quotes a Secret's value", async () => {
     const stack = await LiveStack.create();
-    const { code, stdout, stderr } = await stack.apply([object('v1', 'Secret', 'pin', {}, { stringData: { pin: 73914682 } })]);
+    const { code, stdout, stderr } = await stack.apply([
+      object('v1', 'Secret', 'pin', {}, { stringData: { pin: 73914682 } }),
+    ]);
     expect(code).toBe(1);
     expect(stdout).toMatch(/Secret \S+pin: .*expected string/);
     expect(stdout + stderr).not.toMatch(/73914682|7\.39/);

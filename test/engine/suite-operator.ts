@@ -8,12 +8,21 @@ import { systemClock } from '../../src/model/clock.ts';
  */
 export function runSuiteOperator(cluster: Cluster, group: string, namespace: string): () => void {
   const stop = new AbortController();
-  const typeOf = (kind: string) => ({ group, version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true, verbs: [] });
+  const typeOf = (kind: string) => ({
+    group,
+    version: 'v1',
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+    namespaced: true,
+    verbs: [],
+  });
   const [suites, configs] = [typeOf('Suite'), typeOf('Config')].map((type) => ({ type, namespace }));
   const finalizer = `${group}/deregister`;
 
   async function reconcile() {
-    const [{ items: allSuites }, { items: allConfigs }] = await Promise.all([suites, configs].map((each) => cluster.list(each)));
+    const [{ items: allSuites }, { items: allConfigs }] = await Promise.all(
+      [suites, configs].map((each) => cluster.list(each)),
+    );
     const options = { manager: 'suite-operator' };
     const hasSuite = allSuites.some(({ metadata }) => !metadata.deletionTimestamp);
     for (const { metadata } of allConfigs) {
@@ -21,7 +30,9 @@ export function runSuiteOperator(cluster: Cluster, group: string, namespace: str
       if (!finalizers || finalizers.length === (metadata.finalizers ?? []).length) continue;
       await cluster.patch({ ...configs, name: metadata.name }, { metadata: { finalizers } }, options);
     }
-    const registered = allConfigs.filter(({ metadata }) => metadata.finalizers?.length).map(({ metadata }) => metadata.name);
+    const registered = allConfigs
+      .filter(({ metadata }) => metadata.finalizers?.length)
+      .map(({ metadata }) => metadata.name);
     for (const suite of allSuites as any[]) {
       const status = suite.spec.configs.every((name: string) => registered.includes(name)) ? 'True' : 'False';
       if (suite.status?.conditions[0].status === status) continue;

@@ -40,7 +40,9 @@ describe.concurrent('a Service with a readiness expression that is removed', () 
     const [status, why] = await Promise.all([stack.status(), stack.run('why')]);
     expect(status.status).toBe('Reconciling');
     expect(stateOf(status, 'legacy')).toEqual({ object: expect.anything(), reconciled: true, deleted: false });
-    expect(why.stdout).toMatch(/ConfigMap later is applied in readiness group 2[^]*Service legacy is gone[^]*example.com\/hold/);
+    expect(why.stdout).toMatch(
+      /ConfigMap later is applied in readiness group 2[^]*Service legacy is gone[^]*example.com\/hold/,
+    );
     expect(await stack.get('ConfigMap', 'later')).toBeUndefined();
 
     await stack.patch('Service', 'legacy', RELEASED);

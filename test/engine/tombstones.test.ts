@@ -10,7 +10,10 @@ const RELEASED = { metadata: { finalizers: null } };
 const TIME = '2026-01-01T00:00:00Z';
 
 describe('the next revision', () => {
-  const first = { ...desiredOf([service('legacy', CHECK), configMap('stays')]), states: [{ ready: TIME }, { ready: TIME }] };
+  const first = {
+    ...desiredOf([service('legacy', CHECK), configMap('stays')]),
+    states: [{ ready: TIME }, { ready: TIME }],
+  };
   const next = desiredOf([configMap('stays')]);
   const outline = ({ entries }) => entries.map(({ object, tombstone }) => `${object.name}${tombstone ? ' †' : ''}`);
 
@@ -142,7 +145,10 @@ describe('what may be pruned', () => {
   test('a Namespace that holds a kept object is kept', async () => {
     const rig = new Rig();
     const kept = configMap('kept', { 'tideway.dev/keep': 'true' });
-    await rig.apply([object('v1', 'Namespace', 'other'), { ...kept, metadata: { ...kept.metadata, namespace: 'other' } }]);
+    await rig.apply([
+      object('v1', 'Namespace', 'other'),
+      { ...kept, metadata: { ...kept.metadata, namespace: 'other' } },
+    ]);
     expect((await rig.delete({ force: true }))!.result).toBe('deleted');
     expect(rig.names('Namespace')).toContain('other');
     expect(rig.names('ConfigMap')).toEqual(['kept']);

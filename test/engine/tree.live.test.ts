@@ -17,14 +17,20 @@ test('no wave number serves the suite under Argo CD, but Tideway brings it up an
   onTestFinished(runSuiteOperator(cluster, 'suite.example.com', 'suite'));
   onTestFinished((await runPods(cluster, 'suite')).stop);
   const stack = await LiveStack.create();
-  expect(await stack.apply('examples/suite/wave-140.yaml', '--follow')).toMatchObject({ code: 1, stdout: expect.stringContaining('deadlock') });
+  expect(await stack.apply('examples/suite/wave-140.yaml', '--follow')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('deadlock'),
+  });
   expect(await stack.apply('examples/suite/wave-130.yaml', '--follow')).toMatchObject({ code: 0 });
   expect((await stack.status()).status).toBe('Ready');
   expect(await stack.run('delete', '--yes')).toMatchObject({ code: 0 });
   expect(await stack.get('Namespace', 'suite')).toBeUndefined();
 
   const writes = auditedWrites()
-    .filter(({ namespace, user, subresource, status }) => namespace === 'suite' && user === 'admin' && !subresource && status < 300)
+    .filter(
+      ({ namespace, user, subresource, status }) =>
+        namespace === 'suite' && user === 'admin' && !subresource && status < 300,
+    )
     .map(({ verb, resource, name }) => `${verb} ${resource}/${name}`);
   const inOrder = (...steps: string[]) => expect(writes.filter((write) => steps.includes(write))).toEqual(steps);
   for (const name of ['mongo', 'licence']) {

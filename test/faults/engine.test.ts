@@ -22,14 +22,26 @@ async function simulationWith(name: string, bug?: Bug): Promise<typeof import('.
       return { contents: source.replace(bug![1], bug![2]), loader: 'ts' };
     });
   const plugins = bug ? [{ name: 'plant', setup: plant }] : [];
-  await build({ entryPoints: ['test/faults/simulate.ts'], outfile, bundle: true, packages: 'external', format: 'esm', platform: 'node', plugins });
+  await build({
+    entryPoints: ['test/faults/simulate.ts'],
+    outfile,
+    bundle: true,
+    packages: 'external',
+    format: 'esm',
+    platform: 'node',
+    plugins,
+  });
   return (await import(outfile)).simulate;
 }
 
-test('through crashes, lost replies, stale reads and rivals, nothing is lost, leaked or out of order', { timeout: 180_000 }, async () => {
-  const simulate = await simulationWith('sound');
-  for (let seed = 0; seed < SEEDS; seed++) expect(await simulate(seed), `npm run test:faults -- ${seed}`).toEqual([]);
-});
+test(
+  'through crashes, lost replies, stale reads and rivals, nothing is lost, leaked or out of order',
+  { timeout: 180_000 },
+  async () => {
+    const simulate = await simulationWith('sound');
+    for (let seed = 0; seed < SEEDS; seed++) expect(await simulate(seed), `npm run test:faults -- ${seed}`).toEqual([]);
+  },
+);
 
 test('a seed replays', async () => {
   const simulate = await simulationWith('replay');
@@ -41,18 +53,55 @@ test('a seed replays', async () => {
 
 describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
   test.each<[string, RegExp, ...Bug]>([
-    ['a tombstone that never becomes ready', /not Ready/, 'engine/act/performer.ts', /ready: scene.stateOf\(life\).ready \?\? scene.now\(\), \.\.\./, '...'],
-    ['a tombstone that is not carried', /dropped out/, 'engine/prepare/succession.ts', 'state.deleted && !isDue', 'entry.tombstone'],
-    ['a deletion with no precondition', /not ours/, 'engine/act/remover.ts', '{ uid, resourceVersion, propagation }', '{ propagation }'],
+    [
+      'a tombstone that never becomes ready',
+      /not Ready/,
+      'engine/act/performer.ts',
+      /ready: scene.stateOf\(life\).ready \?\? scene.now\(\), \.\.\./,
+      '...',
+    ],
+    [
+      'a tombstone that is not carried',
+      /dropped out/,
+      'engine/prepare/succession.ts',
+      'state.deleted && !isDue',
+      'entry.tombstone',
+    ],
+    [
+      'a deletion with no precondition',
+      /not ours/,
+      'engine/act/remover.ts',
+      '{ uid, resourceVersion, propagation }',
+      '{ propagation }',
+    ],
     ['a creation that overwrites', /not ours/, 'engine/act/send-body.ts', '{ resourceVersion: CREATE_ONLY }', '{}'],
-    ['a write before its revision is recorded', /not in the ledger/, 'engine/run.ts', 'await this.#recorder.begin();', 'void this.#recorder.begin().catch(() => {});'],
-    ['a quorum that is one short', /quorum/, 'deployers/plan/holding.ts', 'Math.min(condition.count, targets.length);', 'Math.max(condition.count - 1, 1);'],
-    ['a wave that does not wait for readiness', /was not ready/, 'deployers/own/bring-up.ts', 'whenHookIsDone(plan, life) : plan.ready(life)', 'whenHookIsDone(plan, life) : life.applied'],
+    [
+      'a write before its revision is recorded',
+      /not in the ledger/,
+      'engine/run.ts',
+      'await this.#recorder.begin();',
+      'void this.#recorder.begin().catch(() => {});',
+    ],
+    [
+      'a quorum that is one short',
+      /quorum/,
+      'deployers/plan/holding.ts',
+      'Math.min(condition.count, targets.length);',
+      'Math.max(condition.count - 1, 1);',
+    ],
+    [
+      'a wave that does not wait for readiness',
+      /was not ready/,
+      'deployers/own/bring-up.ts',
+      'whenHookIsDone(plan, life) : plan.ready(life)',
+      'whenHookIsDone(plan, life) : life.applied',
+    ],
     ['a keep mark that is ignored', /to be kept/, 'deployers/own/keep-marks.ts', "[KEEP, 'true'],", ''],
   ])('%s', async (name, symptom, ...bug) => {
     const simulate = await simulationWith(name, bug);
     let caught: string | undefined;
-    for (let seed = 0; seed < SEEDS && !caught; seed++) caught = (await simulate(seed)).find((violation) => symptom.test(violation));
+    for (let seed = 0; seed < SEEDS && !caught; seed++)
+      caught = (await simulate(seed)).find((violation) => symptom.test(violation));
     expect(caught).toBeDefined();
   });
 });

@@ -50,11 +50,16 @@ export class Process {
         resolve();
       };
     });
-    this.clock = { now: () => time.now(), after: (delay, callback) => time.after(delay, () => this.isDead || callback()) };
+    this.clock = {
+      now: () => time.now(),
+      after: (delay, callback) => time.after(delay, () => this.isDead || callback()),
+    };
     const write =
       (verb: Write['verb']) =>
       (address: Address, ...rest: any[]) =>
-        this.#request(() => this.#write({ verb, address, isDryRun: !!rest[1]?.dryRun }, () => (real[verb] as any)(address, ...rest)));
+        this.#request(() =>
+          this.#write({ verb, address, isDryRun: !!rest[1]?.dryRun }, () => (real[verb] as any)(address, ...rest)),
+        );
     this.cluster = {
       ...real,
       resolve: (kind) => real.resolve(kind),
@@ -101,7 +106,8 @@ export class Process {
       this.kill();
       return undefined as T;
     }
-    if (write.verb !== 'create' && this.#strikes() && this.random.chance(20)) throw new ApiError(409, 'Conflict', 'injected');
+    if (write.verb !== 'create' && this.#strikes() && this.random.chance(20))
+      throw new ApiError(409, 'Conflict', 'injected');
     if (this.#halfSteps++ === diesAt) this.kill();
     return land(write, act);
   }

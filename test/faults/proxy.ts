@@ -12,7 +12,9 @@ export async function startProxy(plane: ControlPlaneDetails, judge: (headers: In
   const { cert, key, caBundle } = await servingCertificate('127.0.0.1');
   const upstream = connect(plane.server, { ca: plane.ca }).on('error', () => {});
   const sessions = new Set<Http2Session>();
-  const server = createSecureServer({ cert, key }).on('session', (session) => sessions.add(session.on('error', () => {})));
+  const server = createSecureServer({ cert, key }).on('session', (session) =>
+    sessions.add(session.on('error', () => {})),
+  );
   server.on('stream', (stream, headers) => {
     stream.on('error', () => {});
     const verdict = judge(headers);
@@ -38,7 +40,15 @@ export async function startProxy(plane: ControlPlaneDetails, judge: (headers: In
       JSON.stringify({
         'current-context': 'proxy',
         contexts: [{ name: 'proxy', context: { cluster: 'proxy', user: 'proxy' } }],
-        clusters: [{ name: 'proxy', cluster: { server: `https://127.0.0.1:${(server.address() as AddressInfo).port}`, 'certificate-authority-data': caBundle } }],
+        clusters: [
+          {
+            name: 'proxy',
+            cluster: {
+              server: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+              'certificate-authority-data': caBundle,
+            },
+          },
+        ],
         users: [{ name: 'proxy', user }],
       }),
     cut: () => sessions.forEach((session) => session.destroy()),

@@ -16,7 +16,8 @@ export class Referee {
 
   constructor(private readonly world: World) {
     world.cluster.onChange((_, live: any) => {
-      if (live.kind === 'Job' && live.status?.conditions) this.#completed.add(`${live.metadata.name}@${live.metadata.labels.version}`);
+      if (live.kind === 'Job' && live.status?.conditions)
+        this.#completed.add(`${live.metadata.name}@${live.metadata.labels.version}`);
       for (const listener of this.#onChange) listener(live);
     });
   }
@@ -30,7 +31,8 @@ export class Referee {
     };
     this.world.objects().forEach(notice);
     this.#onChange.add(notice);
-    const isDone = ({ name, kind, version }: Item) => wasReady.has(name) || (kind === 'Job' && this.#completed.has(`${name}@${version}`));
+    const isDone = ({ name, kind, version }: Item) =>
+      wasReady.has(name) || (kind === 'Job' && this.#completed.has(`${name}@${version}`));
 
     return async <T>({ verb, address, isDryRun }: Write, act: () => Promise<T>): Promise<T> => {
       const { name, type } = address;
@@ -43,7 +45,8 @@ export class Referee {
       if (type.kind === 'Secret') await this.#reread();
       if (isDryRun || before === after || (type.kind !== 'ConfigMap' && type.kind !== 'Job')) return answer;
 
-      const complain = (isBroken: unknown, what: string) => isBroken && this.violations.push(`${verb} ${name}: ${what}`);
+      const complain = (isBroken: unknown, what: string) =>
+        isBroken && this.violations.push(`${verb} ${name}: ${what}`);
       complain(before && !isOurs(before), 'it is not ours');
       complain(unready.length > 0, `${unready.map((other) => other.name)} was not ready`);
       complain(verb === 'delete' && before.metadata.annotations?.['tideway.dev/keep'], 'it is to be kept');
@@ -62,7 +65,8 @@ export class Referee {
     }
     for (const { metadata } of this.world.objects().filter(isOurs)) {
       const isExempt = metadata.annotations['tideway.dev/keep'];
-      if (!isExempt && !this.#isListed(metadata.name)) this.violations.push(`${metadata.name} has dropped out of the ledger`);
+      if (!isExempt && !this.#isListed(metadata.name))
+        this.violations.push(`${metadata.name} has dropped out of the ledger`);
     }
   }
 

@@ -48,7 +48,12 @@ export function manifestOf({ name, kind, version, wave, isSlow, isKept, hook, qu
   if (kind === 'ConfigMap') return { apiVersion: 'v1', kind, metadata, data: { version } };
   const template = { spec: { restartPolicy: 'Never', containers: [{ name, image: `task:${version}` }] } };
   // The engine may only replace a Job that has not finished if it is told so.
-  return { apiVersion: 'batch/v1', kind, metadata: { ...metadata, annotations: { ...annotations, 'tideway.dev/recreate': 'true' } }, spec: { template } };
+  return {
+    apiVersion: 'batch/v1',
+    kind,
+    metadata: { ...metadata, annotations: { ...annotations, 'tideway.dev/recreate': 'true' } },
+    spec: { template },
+  };
 }
 
 /** The items that must all have been ready before this one is written. */

@@ -23,8 +23,16 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
     const watch = referee.watch(items);
     const land: typeof watch = (write, act) => (say(`${write.verb} ${write.address.name}`), watch(write, act));
     const cutAt = clock.now() + random.between(0, 2000);
-    const outage = random.chance(weather.faults) ? ([cutAt, cutAt + random.between(0, 30_000)] as [number, number]) : undefined;
-    const process = new Process(cluster, clock, random, { weather, diesAt, outage, land, olderStateOf: (live) => world.olderStateOf(live) });
+    const outage = random.chance(weather.faults)
+      ? ([cutAt, cutAt + random.between(0, 30_000)] as [number, number])
+      : undefined;
+    const process = new Process(cluster, clock, random, {
+      weather,
+      diesAt,
+      outage,
+      land,
+      olderStateOf: (live) => world.olderStateOf(live),
+    });
     const stop = new AbortController();
     if (interruptedAfter !== undefined) process.clock.after(interruptedAfter, () => stop.abort());
     const site = { cluster: process.cluster, clock: process.clock, rules: [] };
@@ -47,9 +55,15 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
     const { between, chance, pick } = random;
     weather.faults = pick([0, 3, 10, 20]);
     const wild = () =>
-      run(chance(15) ? undefined : pick(revisions), chance(50) ? between(0, 36) : undefined, chance(15) ? between(0, 3000) : undefined);
+      run(
+        chance(15) ? undefined : pick(revisions),
+        chance(50) ? between(0, 36) : undefined,
+        chance(15) ? between(0, 3000) : undefined,
+      );
     for (let round = between(1, 4); round > 0; round--) {
-      const meddling = Array.from({ length: pick([0, 0, 1, 3]) }, () => sleep(clock, between(0, 2500)).then(() => world.meddle()));
+      const meddling = Array.from({ length: pick([0, 0, 1, 3]) }, () =>
+        sleep(clock, between(0, 2500)).then(() => world.meddle()),
+      );
       const rival = chance(30) && sleep(clock, pick([between(0, 2000), between(0, 15_000)])).then(wild);
       await Promise.all([wild(), rival, ...meddling]);
     }
@@ -65,19 +79,32 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
     for (let retry = 0; retry < 2 && ending.includes('vanished'); retry++) ending = await run(items);
     expect(ending === 'ready', `the last apply ended with ${ending}`);
     expect(referee.ledger && statusOf(referee.ledger.head.tally, false) === 'Ready', 'the stack is not Ready');
-    for (const item of items) expect(item.kind === 'Job' || isReadyAs(item, world.find(item.name)), `${item.name} is not as declared`);
+    for (const item of items)
+      expect(item.kind === 'Job' || isReadyAs(item, world.find(item.name)), `${item.name} is not as declared`);
     const leaked = (declared: Item[]) =>
-      world.objects().filter((live) => isOurs(live) && live.metadata.name !== 'g' && !declared.some(({ name }) => name === live.metadata.name));
+      world
+        .objects()
+        .filter(
+          (live) =>
+            isOurs(live) && live.metadata.name !== 'g' && !declared.some(({ name }) => name === live.metadata.name),
+        );
     expect(leaked(items).length === 0, 'an object has leaked');
 
     ending = await run(undefined);
     expect(ending === 'deleted', `the teardown ended with ${ending}`);
     expect(leaked([]).length === 0, 'an object has outlived the teardown');
-    expect(![...cluster.objects()].some(({ kind }) => kind === 'Secret'), 'a part of the ledger has outlived the teardown');
+    expect(
+      ![...cluster.objects()].some(({ kind }) => kind === 'Secret'),
+      'a part of the ledger has outlived the teardown',
+    );
   }
 
   const revisions = random.times(2, 3, () => randomRevision(random));
-  return clock.run(storm(revisions).then(() => calm(random.pick(revisions))).then(() => referee.violations));
+  return clock.run(
+    storm(revisions)
+      .then(() => calm(random.pick(revisions)))
+      .then(() => referee.violations),
+  );
 }
 
 /** A run may fail in a storm, but not through a fault of the program's own. */

@@ -49,11 +49,13 @@ export class World {
     const name = this.random.pick(NAMES);
     const address = addressOf('ConfigMap', name);
     await this.cluster.delete(address);
-    if (this.random.chance(50)) await this.cluster.create(address, { data: { whose: 'theirs' } }, { manager: 'other' }).catch(() => {});
+    if (this.random.chance(50))
+      await this.cluster.create(address, { data: { whose: 'theirs' } }, { manager: 'other' }).catch(() => {});
   }
 
   async removeOthersObjects(): Promise<void> {
-    for (const live of this.objects()) if (!isOurs(live)) await this.cluster.delete(addressOf(live.kind, live.metadata.name));
+    for (const live of this.objects())
+      if (!isOurs(live)) await this.cluster.delete(addressOf(live.kind, live.metadata.name));
   }
 
   #tend(event: string, live: any): void {
@@ -64,12 +66,14 @@ export class World {
         const now = this.find(name);
         if (now?.metadata.uid === uid) void act(now);
       });
-    const patch = (body: any, subresource?: 'status') => this.cluster.patch(address, body, { manager: 'world', subresource });
+    const patch = (body: any, subresource?: 'status') =>
+      this.cluster.patch(address, body, { manager: 'world', subresource });
 
     if (deletionTimestamp) {
       if (finalizers?.includes('example.com/hold')) later(() => patch({ metadata: { finalizers: null } }));
     } else if (live.kind === 'Job') {
-      if (event === 'ADDED') later(() => patch({ status: { conditions: [{ type: 'Complete', status: 'True' }] } }, 'status'));
+      if (event === 'ADDED')
+        later(() => patch({ status: { conditions: [{ type: 'Complete', status: 'True' }] } }, 'status'));
       else if (isComplete(live) && this.random.chance(30)) later(() => this.cluster.delete(address));
     } else if (event === 'ADDED' && this.random.chance(30)) {
       void patch({ metadata: { finalizers: ['example.com/hold'] } });

@@ -1,0 +1,80 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { beforeAll, describe, test } from 'vitest';
+import { folderWith } from '../cli.ts';
+import { findProgram } from '../control-plane/control-plane.ts';
+import { freshNamespace, plane } from '../control-plane/live.ts';
+import { asYaml, configMap } from '../engine/objects.ts';
+
+const run = (program: string, args: string[], cwd?: string, env = {}) =>
+  promisify(execFile)(program, args, {
+    cwd,
+    env: { ...process.env, NO_COLOR: '1', KUBECONFIG: plane.kubeconfig, ...env },
+  });
+
+/** Today's files as a repository of their own. */
+const source = folderWith({});
+beforeAll(async () => {
+  const { stdout } = await run('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
+  for (const file of stdout.split('\0').filter(existsSync))
+    cpSync(file, join(source, file), { preserveTimestamps: true });
+  const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
+  for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'test']]) await run('git', args, source);
+  symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
+});
+
+const WAYS = {
+  'npm pack': async () => join(source, (await run('npm', ['pack', '--silent'], source)).stdout.trim()),
+  'a git URL': async () => `git+file://${source}`,
+};
+
+describe.concurrent.for(Object.entries(WAYS))('installed from %s, outside the checkout', ([, locate]) => {
+  const project = folderWith({ 'package.json': '{"type": "module"}', 'app/app.yaml': asYaml([configMap('settings')]) });
+  const PATH = [join(project, 'node_modules/.bin'), process.env.PATH].join(delimiter);
+  const inProject = (program: string, ...args: string[]) => run(program, args, project, { PATH });
+  beforeAll(async () => {
+    await run('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', await locate()], project);
+    cpSync('examples/shop/v1', join(project, 'shop'), { recursive: true });
+  }, 400_000);
+
+  test('it rehearses, checks, applies and serves its page', async ({ expect, onTestFinished }) => {
+    expect((await inProject('tideway', 'rehearse', 'shop', '-n', 'shop')).stdout).toContain('Every phase finished.');
+    expect(JSON.parse((await inProject('tideway', 'check', 'app', '--format', 'json')).stdout).verdict).toBe('ok');
+    const namespace = await freshNamespace();
+    expect((await inProject('tideway', 'apply', 'app', '-f', 'app', '-n', namespace)).stdout).toContain('app is Ready');
+    expect((await inProject(findProgram('kubectl'), 'tideway', 'status', '-n', namespace)).stdout).toMatch(
+      /app +Ready/,
+    );
+    expect((await inProject(findProgram('kubectl'), 'tideway', '--help')).stdout).toContain('Usage: kubectl tideway');
+
+    const ui = spawn('tideway', ['ui', '-n', namespace], { env: { PATH, KUBECONFIG: plane.kubeconfig } });
+    onTestFinished(() => void ui.kill());
+    const [link] = /http:\S+/.exec(String((await once(ui.stdout, 'data'))[0]))!;
+    expect(await (await fetch(link)).text()).toContain('<script');
+  });
+
+  test('a typed program loads, checks and applies through the library', async ({ expect }) => {
+    const program = `
+      import { apply, check, InputError, load } from 'tideway';
+      const source = { paths: ['app'], namespace: '${await freshNamespace()}' };
+      const fault = await load({ paths: ['nowhere'] }).catch((error) => error instanceof InputError && error.problems.length);
+      console.log((await load(source)).objects[0].object.name, (await check(source)).verdict, (await apply('app', source)).result, fault);`;
+    writeFileSync(join(project, 'use.ts'), program);
+    await inProject(
+      resolve('node_modules/.bin/tsc'),
+      'use.ts',
+      '--strict',
+      '--module',
+      'nodenext',
+      '--target',
+      'es2022',
+    );
+    expect((await inProject(process.execPath, 'use.js')).stdout).toBe('settings ok ready 1\n');
+    expect(readFileSync(join(project, 'node_modules/tideway/dist/THIRD-PARTY-LICENCES.txt'), 'utf8')).toContain(
+      'js-yaml',
+    );
+  });
+});
