@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, test } from 'vitest';
@@ -20,10 +20,12 @@ const source = folderWith({});
 beforeAll(async () => {
   const { stdout } = await run('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
   for (const file of stdout.split('\0').filter(existsSync))
-    cpSync(file, join(source, file), { preserveTimestamps: true });
+    cpSync(file, join(source, file));
   const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
   for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'test']]) await run('git', args, source);
   symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
+  // Or packing would install afresh, through that link.
+  utimesSync(join(source, 'package-lock.json'), 0, 0);
 });
 
 const WAYS = {
