@@ -1,5 +1,6 @@
-import { DELETION_STRATEGY, DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
+import { DELETION_STRATEGY, DISABLE_RECONCILIATION, failsOpen, isOn } from '../model/eno/annotations.ts';
 import { isPatch, patchedKindOf } from '../model/eno/patch.ts';
+import { Yields } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Deployer } from './deployer.ts';
 import { parseInteger } from './helm/marks.ts';
@@ -61,7 +62,11 @@ export const eno: Deployer = {
           return strategyOf(object) === 'foreground' ? gone : deleting;
         }
         const life = sequence.write(object);
-        return hasReadinessCheck(object) ? plan.ready(life) : life.applied;
+        if (hasReadinessCheck(object)) return plan.ready(life);
+        if (!failsOpen(object)) return life.applied;
+        // A refused write counts as reconciled.
+        sequence.await([life.applied], Yields.asImpliedOrder);
+        return [];
       });
       sequence.await(done);
     }

@@ -40,7 +40,8 @@ export const argocd: Deployer = {
     hooks.push(...runHooks(sequence, stack, 'PostDelete'));
     const cleanUp = 'HookSucceeded deletes a hook at the end.';
     sequence.step({ label: 'the clean-up of hooks', because: cleanUp, annotations: [ARGO_POLICY] });
-    for (const life of hooks) if (policiesOf(life.object).includes('HookSucceeded')) sequence.remove(life);
+    for (const life of hooks)
+      if (!life.removal && policiesOf(life.object).includes('HookSucceeded')) sequence.remove(life);
     return sequence.finish('the end of the deletion');
   },
 };
@@ -54,6 +55,7 @@ function absenceOf(object: KubeObject): string | undefined {
   return `is a ${synced.join(' and ')} hook with HookSucceeded, so it is deleted after each sync`;
 }
 
+/** PreDelete hooks have just run, and are by now tracked objects like any other. */
 function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
   // From 3.4 an Application's Delete option is the default for its objects.
   const defaults = isAtLeast(plan.scene.settings.argocd, 3, 4) ? owner : undefined;
@@ -65,7 +67,9 @@ function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
     }
     const isKept = object.type === CRD || option === 'false' || object.annotations[HELM_KEEP] === 'keep';
     const isForeign = isSkipped(object) || listAt(object.body, 'metadata', 'ownerReferences').length > 0;
-    return isKept || isForeign || absenceOf(object) ? [] : plan.livesOf(object).filter(stands);
+    if (isKept || isForeign) return [];
+    const runs = plan.livesOf(object).filter((life) => life.object === object && life.hook === 'PreDelete');
+    return [...(absenceOf(object) ? [] : plan.livesOf(object).filter(stands)), ...runs];
   });
 }
 

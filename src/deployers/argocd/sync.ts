@@ -28,7 +28,7 @@ export class Sync {
 
   run(): Health {
     const { objects } = this.#stack;
-    const tasks = tasksOf(this.#stack);
+    const tasks = tasksOf(this.#stack, this.#plan.scene.settings.argocd);
     for (const object of objects) this.#accountForUnapplied(object);
     const preflight = this.#validate();
     this.#createNamespace();
@@ -97,7 +97,7 @@ export class Sync {
         if (does === 'prune') {
           const { deleting, gone } = batches.remove(plan.stand(object), unmet);
           batches.await([deleting], Yields.asImpliedOrder);
-          awaited.push(gone);
+          awaited.push(waitsForAll ? gone : deleting);
           this.#noteConfirmation(object);
           continue;
         }

@@ -1,7 +1,10 @@
 import { compareText } from '../../model/collections.ts';
+import { listAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Settings } from '../../model/settings.ts';
 import { CRD, typeDefinedBy, type Stack } from '../../model/stack.ts';
 import { ranking } from '../plan/sequence.ts';
+import { isAtLeast } from './health.ts';
 import { hookTypesOf, isSkipped, prunes, syncOption, waveOf } from './marks.ts';
 
 export const PHASES = ['PreSync', 'Sync', 'PostSync'];
@@ -22,7 +25,7 @@ export interface Task {
 }
 
 /** The tasks of one sync, in the order in which Argo CD takes them. */
-export function tasksOf(stack: Stack): Task[] {
+export function tasksOf(stack: Stack, argo: Settings['argocd']): Task[] {
   const writes = stack.objects.flatMap((object): Task[] => {
     const types = hookTypesOf(object);
     const wave = waveOf(object);
@@ -33,7 +36,7 @@ export function tasksOf(stack: Stack): Task[] {
   writes.sort((a, b) => byStep(a, b) || rank(a) - rank(b) || compareText(a.object.name, b.object.name));
   const withNamespaces = hoist(writes, 'Namespace', ({ name }) => name, 'namespace');
   const ordered = hoist(withNamespaces, CRD, typeDefinedBy, 'type');
-  const pruning = pruneTasks(stack, ordered);
+  const pruning = pruneTasks(stack, ordered, argo);
   return pruning.length === 0 ? ordered : [...pruning, ...ordered].sort(byStep);
 }
 
@@ -64,17 +67,20 @@ function hoist(
   });
 }
 
-export function isPruned(object: KubeObject, application: KubeObject | undefined): boolean {
+function isPruned(object: KubeObject, application: KubeObject | undefined, argo: Settings['argocd']): boolean {
+  // From 3.4 an Application's Prune option is the default for its objects.
+  const option = syncOption('Prune', object, isAtLeast(argo, 3, 4) ? application : undefined);
+  const isOwned = listAt(object.body, 'metadata', 'ownerReferences').length > 0;
   const isTracked = object.type !== CRD && !hookTypesOf(object) && !isSkipped(object);
-  return prunes(application) && isTracked && syncOption('Prune', object, application) !== 'false';
+  return prunes(application) && isTracked && !isOwned && option !== 'false';
 }
 
 /**
  * Argo CD mirrors the waves of prunes anew on each pass, over those that are left. So they all run in a row, highest
  * first, at the place of the lowest; the fractions keep them ahead of any later wave.
  */
-function pruneTasks({ removed, owner }: Stack, writes: readonly Task[]): Task[] {
-  const objects = removed?.objects.filter((object) => isPruned(object, owner)) ?? [];
+function pruneTasks({ removed, owner }: Stack, writes: readonly Task[], argo: Settings['argocd']): Task[] {
+  const objects = removed?.objects.filter((object) => isPruned(object, owner, argo)) ?? [];
   if (objects.length === 0) return [];
   const waves = [...new Set(objects.map(waveOf))].sort((a, b) => b - a);
   const highest = writes.reduce((most, task) => (task.phase === SYNC ? Math.max(most, task.wave) : most), waves[0]!);

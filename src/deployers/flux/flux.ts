@@ -30,7 +30,7 @@ export const flux: Deployer = {
     sequence.step({ label: 'the health check', because });
     const { reason } = sequence;
     if (valueAt(owner?.body, 'spec', 'wait') === true) {
-      sequence.await(lives.map((life) => whenCurrent(plan, life, { jobs: true })));
+      sequence.await(lives.map((life) => whenCurrent(plan, life, { jobs: true, owner })));
     }
     const end = sequence.finish('the end of the reconciliation');
     if (owner && valueAt(owner.body, 'spec', 'wait') !== true) {
@@ -128,6 +128,6 @@ function healthChecksOf(plan: Plan, stack: Stack, owner: KubeObject): EventId[] 
       name: textAt(check, 'name') ?? '',
     });
     const life = key === owner.key ? undefined : plan.livesOf({ key }).at(-1);
-    return life ? [whenCurrent(plan, life, { jobs: true })] : [];
+    return life ? [whenCurrent(plan, life, { jobs: true, owner })] : [];
   });
 }

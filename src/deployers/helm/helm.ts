@@ -2,7 +2,6 @@ import type { EventId } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import { CRD, type Stack } from '../../model/stack.ts';
-import { makesPods } from '../../model/workload.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { Deployer } from '../deployer.ts';
 import { whenCurrent } from '../kstatus.ts';
@@ -24,14 +23,16 @@ export const helm: Deployer = {
     const sequence = new Sequence(plan, 'Helm', start, stack.owner);
     for (const object of objects) {
       const events = helmEventsOf(object);
-      if (!events || events.some((event) => event.endsWith(`-${operation}`))) continue;
-      if (removed && !absenceOf(object)) plan.stand(object);
-      else plan.absences.set(object, events.length > 0 ? `is a ${events.join(' and ')} hook` : DROPPED);
+      if (!events) continue;
+      const isLeftOver = removed && plan.scene.existing?.has(object.key) && !absenceOf(object);
+      if (isLeftOver) plan.stand(object);
+      else if (!events.some((event) => event.endsWith(`-${operation}`)))
+        plan.absences.set(object, events.length > 0 ? `is a ${events.join(' and ')} hook` : DROPPED);
     }
 
     installCrds(sequence, stack);
     const preflight = resolveKinds(sequence, stack);
-    runHooks(sequence, objects, `pre-${operation}`);
+    runHooks(sequence, stack, `pre-${operation}`);
     const { version } = helmSettingsFor(plan, stack);
     const lives = runsOf(inInstallOrder(objects.filter(isTemplated), version), ({ kind }) => kind).flatMap((batch) => {
       sequence.step({ label: `the ${batch[0]!.kind} step of the ${operation}`, because: INSTALL_ORDER });
@@ -44,7 +45,7 @@ export const helm: Deployer = {
 
     sequence.step({ label: 'the --wait step', because: 'With --wait, Helm goes on only when every object is ready.' });
     sequence.await(lives.map((life) => whenWaitEnds(plan, stack, life)));
-    runHooks(sequence, objects, `post-${operation}`);
+    runHooks(sequence, stack, `post-${operation}`);
     const reason = { kind: 'order', because: 'A release is ready when Helm has finished.', imposedBy: 'Helm' } as const;
     return { events: [sequence.finish(`the end of the ${operation}`)], reason };
   },
@@ -60,12 +61,12 @@ export const helm: Deployer = {
   tearDown(plan, stack, start) {
     const sequence = new Sequence(plan, 'Helm', start, stack.owner);
     const { version, wait } = helmSettingsFor(plan, stack);
-    runHooks(sequence, stack.objects, 'pre-delete');
+    runHooks(sequence, stack, 'pre-delete');
     const deleted = stack.objects.filter((object) => isTemplated(object) && !(HELM_KEEP in object.annotations));
     const gone = deleteInTurn(sequence, inUninstallOrder(deleted, version), 'the uninstall', UNINSTALL_ORDER);
     sequence.step({ label: 'the --wait step', because: 'With --wait, Helm goes on only when every object is gone.' });
     if (wait !== 'none') sequence.await(gone);
-    runHooks(sequence, stack.objects, 'post-delete');
+    runHooks(sequence, stack, 'post-delete');
     return sequence.finish('the end of the uninstall');
   },
 };
@@ -85,11 +86,13 @@ function absenceOf(object: KubeObject): string | undefined {
   return `is a ${ran.join(' and ')} hook with hook-succeeded, so it was deleted after the install`;
 }
 
-function installCrds(sequence: Sequence, { objects, removed }: Stack): void {
+function installCrds(sequence: Sequence, { objects, removed, owner }: Stack): void {
   const { plan } = sequence;
+  // Helm itself never does so, but a HelmRelease may ask for them in an upgrade too.
+  const isSent = !removed || (valueAt(owner?.body, 'spec', 'upgrade', 'crds') ?? 'Skip') !== 'Skip';
   sequence.step({ label: 'the crds/ step', because: 'Helm installs crds/ before anything else.' });
   for (const crd of objects.filter(isInCrdsFolder)) {
-    if (!removed) sequence.await([plan.ready(sequence.write(crd, { unmet: 'fail' }))]);
+    if (isSent) sequence.await([plan.ready(sequence.write(crd, { unmet: 'fail' }))]);
     else if (plan.scene.existing?.has(crd.key)) plan.stand(crd);
     else plan.absences.set(crd, 'is in crds/, which an upgrade never touches');
   }
@@ -120,6 +123,6 @@ function whenWaitEnds(plan: Plan, stack: Stack, life: Life): EventId {
   const { type, body } = life.object;
   if (wait === 'none' || (type === 'Deployment.apps' && valueAt(body, 'spec', 'paused') === true)) return life.applied;
   if (wait === 'legacy' && isCustom(life.object)) return life.applied;
-  if (wait === 'legacy' && makesPods(type) && !type.endsWith('Job.batch')) return plan.ready(life);
-  return whenCurrent(plan, life, { jobs: waitForJobs });
+  if (wait === 'legacy' && valueAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return life.applied;
+  return whenCurrent(plan, life, { jobs: waitForJobs, owner: wait === 'legacy' ? undefined : stack.owner });
 }

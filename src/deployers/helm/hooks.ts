@@ -1,19 +1,19 @@
 import { compareText } from '../../model/collections.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { CRD } from '../../model/stack.ts';
+import { CRD, type Stack } from '../../model/stack.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import type { Sequence } from '../plan/sequence.ts';
 import { inInstallOrder } from './kind-order.ts';
 import { deletedByPolicy, HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from './marks.ts';
+import { helmSettingsFor } from './release.ts';
 
 const SERIAL = 'Helm runs hooks one at a time, by weight and then by name, and waits for a Job or a Pod to finish.';
 
 /** Runs the hooks of one event, and then deletes those that ask for it. */
-export function runHooks(sequence: Sequence, objects: readonly KubeObject[], hook: string): void {
+export function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
   const { plan } = sequence;
-  const { version } = plan.scene.settings.helm;
+  const { version, wait } = helmSettingsFor(plan, stack);
   const hooks = inInstallOrder(
-    objects.filter((object) => helmEventsOf(object)?.includes(hook)),
+    stack.objects.filter((object) => helmEventsOf(object)?.includes(hook)),
     version,
   ).sort((a, b) => weightOf(a) - weightOf(b) || compareText(a.name, b.name));
 
@@ -32,6 +32,6 @@ export function runHooks(sequence: Sequence, objects: readonly KubeObject[], hoo
   for (const life of lives.filter(({ object }) => deletedByPolicy(object, 'hook-succeeded')).reverse()) {
     sequence.step({ label: `the clean-up of ${hook} hooks`, because, annotations: [HELM_POLICY] });
     const { deleting, gone } = sequence.remove(life, 'fail');
-    sequence.await([version === 4 && plan.scene.settings.helm.wait === 'none' ? deleting : gone]);
+    sequence.await([version === 4 && wait === 'none' ? deleting : gone]);
   }
 }
