@@ -17,6 +17,7 @@ const layers = {
   engine: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'diagnose'],
   rehearse: ['model', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'engine'],
   controllers: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'load', 'cluster', 'engine', 'diagnose'],
+  synthesizer: [],
   report: ['model', 'prove', 'check', 'engine', 'rehearse', 'diagnose'],
   ui: ['model', 'readiness', 'cluster', 'diagnose', 'engine', 'report'],
   page: ['model', 'report'],

@@ -5,6 +5,7 @@ import { CRD } from '../model/stack.ts';
 import type { Explainer } from './cause.ts';
 import { application } from './kinds/argocd/application.ts';
 import { cliqueSet } from './kinds/cliques.ts';
+import { composition, symphony } from './kinds/compositions.ts';
 import { fluxRelease } from './kinds/flux.ts';
 import { definition, namespace } from './kinds/holders.ts';
 import { node, pod } from './kinds/pods.ts';
@@ -49,6 +50,10 @@ export function explainerOf({ type }: KubeObject): Explainer {
     case 'PodCliqueSet.tideway.dev':
     case 'PodCliqueSet.grove.io':
       return cliqueSet;
+    case 'Composition.tideway.dev':
+      return composition;
+    case 'Symphony.tideway.dev':
+      return symphony;
     default:
       return {};
   }

@@ -1,14 +1,13 @@
 import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
 import { statusOf, type State } from '../../engine/ledger/state.ts';
 import { Requests } from '../../engine/requests.ts';
-import type { Site } from '../../engine/site.ts';
-import type { StackStanding } from '../../engine/standing.ts';
+import type { Site, StackId } from '../../engine/site.ts';
 import { fullNameOf } from '../../model/object.ts';
 import { statusJson } from '../../report/run.ts';
 import { table } from '../../report/terminal.ts';
 import type { StackFlags } from '../define-stack.ts';
 import { printJson, printLines } from '../output.ts';
-import { findStanding } from '../stack/find.ts';
+import { headlines, overallStatus, withStack, type Found } from '../stack/composition.ts';
 import { atSite } from '../stack/site.ts';
 
 type Flags = StackFlags & { readonly allNamespaces?: boolean };
@@ -16,21 +15,28 @@ type Flags = StackFlags & { readonly allNamespaces?: boolean };
 export function run(name: string | undefined, flags: Flags): Promise<number> {
   return atSite(flags, async (site, namespace) => {
     if (name === undefined) await listStacks(site, flags.allNamespaces ? undefined : namespace, flags);
-    else showStack(await findStanding(site, { namespace, name }), flags);
+    else await withStack(site, { namespace, name }, (found) => showStack({ namespace, name }, found, flags));
     return 0;
   });
 }
 
-function showStack({ prepared, status, states, reasons }: StackStanding, { format }: Flags): void {
-  if (format === 'json') return printJson(statusJson(prepared, status, states));
+function showStack(id: StackId, found: Found, { format }: Flags): void {
+  const { standing, composition } = found;
+  if (format === 'json') {
+    const ledger = standing
+      ? statusJson(standing.prepared, standing.status, standing.states)
+      : { ...id, resources: [] };
+    return printJson({ ...ledger, status: overallStatus(found), composition });
+  }
+  if (!standing) return printLines(headlines(id.name, found));
+  const { prepared, states, reasons } = standing;
   const rows = prepared.revision.entries.flatMap(({ object }, index) => {
     const state = states[index]!;
     return state.idle
       ? []
       : [[fullNameOf(object), wordFor(state), state.error ?? state.kept ?? reasons.get(object) ?? '']];
   });
-  const headline = `${prepared.id.name} is ${status} at revision ${prepared.revision.number}.`;
-  printLines([headline, '', ...table([['OBJECT', 'STATE', 'REASON'], ...rows])]);
+  printLines([...headlines(id.name, found), '', ...table([['OBJECT', 'STATE', 'REASON'], ...rows])]);
 }
 
 function wordFor({ error, kept, deleted, ready, reconciled }: State): string {

@@ -1,24 +1,26 @@
-import { explain, withDiagnoses } from '../../engine/explain.ts';
+import { explain, withDiagnoses, type Explanation } from '../../engine/explain.ts';
 import { explanationJson, explanationLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { StackFlags } from '../define-stack.ts';
 import { printJson, printLines } from '../output.ts';
-import { findStanding } from './find.ts';
+import { headlines, overallStatus, withStack, type Found } from './composition.ts';
 import { atSite } from './site.ts';
 
 export function explainStack(name: string, flags: StackFlags): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
-    const standing = await findStanding(site, { namespace, name });
-    const { status, prepared } = standing;
-    const explanation = status === 'Ready' ? { holdups: [] } : await withDiagnoses(site, prepared, explain(standing));
-    const revision = prepared.revision.number;
-    if (flags.format === 'json')
-      printJson({ name, namespace, status, revision, holdups: explanationJson(explanation) });
-    else
-      printLines([
-        `${name} is ${status} at revision ${revision}.`,
-        ...explanationLines(explanation, coloursFor(process.stdout)),
-      ]);
-    return status === 'Ready' ? 0 : 1;
-  });
+  return atSite(flags, (site, namespace) =>
+    withStack(site, { namespace, name }, async (found) => {
+      const [status, explanation] = [overallStatus(found), await explanationOf(found)];
+      const { composition, standing } = found;
+      const revision = standing?.prepared.revision.number;
+      if (flags.format === 'json')
+        printJson({ name, namespace, status, revision, composition, holdups: explanationJson(explanation) });
+      else printLines([...headlines(name, found), ...explanationLines(explanation, coloursFor(process.stdout))]);
+      return status === 'Ready' ? 0 : 1;
+    }),
+  );
+}
+
+async function explanationOf(found: Found): Promise<Explanation> {
+  if (!found.standing || found.standing.status === 'Ready') return { holdups: [] };
+  return withDiagnoses(found.site, found.standing.prepared, explain(found.standing));
 }

@@ -1,5 +1,6 @@
 // Eno's scenarios, through the controller.
 import { it } from 'vitest';
+import { auditedWrites } from '../../control-plane/live.ts';
 import {
   API,
   configMap,
@@ -61,16 +62,13 @@ export function scenarios({ stage }: Shard): void {
 
   it('E2: applies a Secret before the Deployment that mounts it', async ({ expect }) => {
     const s = await stage();
-    const secret = {
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { name: 's', annotations: eno({ readiness: 'has(self.data.go)' }) },
-    };
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 's' } };
     await s.emit('c', [deployment('d', { volumes: [{ name: 's', secret: { secretName: 's' } }] }), secret]);
-    await s.reaches('c', 'Reconciling');
-    expect(await s.get('Deployment', 'd')).toBeUndefined();
-    await s.patch('Secret', 's', { data: { go: 'eQ==' } });
     await s.reaches('c', 'Ready');
+    const [first, second] = auditedWrites().filter(
+      (write) => write.namespace === s.namespace && /^[sd]$/.test(write.name),
+    );
+    expect([first.name, second.name, first.answered < second.received]).toEqual(['s', 'd', true]);
     expect((await s.get('Deployment', 'd')).metadata.generation).toBe(1);
   });
 
