@@ -4,10 +4,11 @@ import { placeOf } from './chain.ts';
 import { plain, type Colours } from './terminal.ts';
 
 export function rejectionLines(changes: readonly Change[], colours: Colours): string[] {
-  return changes.map(({ life: { object }, rejection }) => {
+  const lines = changes.map(({ life: { object }, rejection }) => {
     const what = plain(`${fullNameOf(object)}: ${rejection}`);
     return `${colours.red('rejected')}: ${what}  ${colours.cyan(plain(placeOf(object.origin)))}`;
   });
+  return lines.length > 0 ? [...lines, 'If a hook or an earlier step clears the way, pass --skip-dry-run.'] : [];
 }
 
 export function rejectionJson(changes: readonly Change[]): unknown[] {

@@ -3,7 +3,7 @@ import { maskerFor } from '../../engine/masker.ts';
 import { applyStack, type Options } from '../../engine/operations.ts';
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import type { Deadlocked, Prepared } from '../../engine/prepare/prepared.ts';
-import { tryOnServer } from '../../engine/preview/preview.ts';
+import { tryOnServer, type Rejected } from '../../engine/preview/preview.ts';
 import { Requests } from '../../engine/requests.ts';
 import { rollBack, type Rollback } from '../../engine/roll-back.ts';
 import type { Outcome } from '../../engine/run.ts';
@@ -40,7 +40,7 @@ export function run(name: string, flags: Flags): Promise<number> {
     const occasion = { title: `${namespace}/${name}`, remarks: remarks ? [remarks] : [] };
     const report = await deployed.then(
       ({ outcome, endedAt }) => outcomeReport(outcome, occasion, endedAt, kubectlFlagsOf(flags)),
-      (refusal: Deadlocked) => refusalReport(refusal, occasion),
+      (refusal: Deadlocked | Rejected) => refusalReport(refusal, occasion),
     );
     writeReport(flags.report, report);
     return code;

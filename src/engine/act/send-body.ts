@@ -33,7 +33,7 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
   if (held !== body && (isAutoscaled || (await hasAutoscaler(requests, object)))) body = held;
   let schemaAttempts = 0;
   const isWorthRetrying = (error: unknown): boolean =>
-    isTransient(error) ||
+    (isTransient(error) && !(dryRun && /failed calling webhook/.test(error.message))) ||
     (!dryRun && isNotThereYet(error, object)) ||
     (!dryRun && isCustom(object) && isOffSchema(error) && ++schemaAttempts < ATTEMPTS_WHILE_SCHEMA_SETTLES);
 

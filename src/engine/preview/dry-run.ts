@@ -4,10 +4,13 @@ import { RECREATE } from '../../deployers/own/release-marks.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { patchFinder } from '../../model/eno/patch.ts';
+import type { EventId } from '../../model/graph.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { CRD, typeDefinedBy } from '../../model/stack.ts';
+import { isCustom } from '../../needs/catalog.ts';
+import { reach, type Progress } from '../../prove/progress.ts';
 import { addresseeOf, bodyOf, type Addressee } from '../act/body.ts';
 import { autoscaledAmong } from '../act/conflicts.ts';
 import { deferring } from '../act/deference.ts';
@@ -26,6 +29,8 @@ import { formerManagersOf, manifestBehind } from '../takeover/former-managers.ts
 import { isAdopted } from '../takeover/inheritance.ts';
 import type { PreviewOptions } from './changes.ts';
 import { comparable, merged } from './comparable.ts';
+
+const DENIAL = /denied (the )?request/;
 
 export interface Trial {
   /** The object as it would be. */
@@ -49,6 +54,8 @@ export class DryRun {
   readonly #formers: ReadonlyMap<string, KubeObject>;
   /** By the kind that it defines, each CRD that the run writes. */
   readonly #definitions: ReadonlyMap<string, KubeObject>;
+  readonly #due: readonly Life[];
+  #beforeAnyChange: Progress | undefined;
 
   constructor(requests: Requests, prepared: Prepared, due: readonly Life[], options: PreviewOptions) {
     const { id, revision, ledger } = prepared;
@@ -56,6 +63,7 @@ export class DryRun {
     this.#requests = requests;
     this.#prepared = prepared;
     this.#options = options;
+    this.#due = due;
     this.#addressee = addresseeOf(id);
     const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
     this.#isAutoscaled = autoscaledAmong(declared);
@@ -107,6 +115,12 @@ export class DryRun {
     }
   }
 
+  #comesFirst({ applied }: Life): boolean {
+    const changes = (): EventId[] => this.#due.filter(({ hook }) => !hook).map((life) => life.applied);
+    const progress = (this.#beforeAnyChange ??= reach(this.#prepared.layout.network, new Set(changes())));
+    return progress.isDue(applied) || progress.has(applied);
+  }
+
   #verdictOn(error: unknown, life: Life, live: LiveObject | undefined): Trial {
     if (error instanceof Failure) return { rejection: error.message };
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
@@ -119,6 +133,8 @@ export class DryRun {
     const message = maskerFor(this.#prepared)(withoutSecrets(error.message, object));
     const definition = this.#definitions.get(object.type);
     if (definition) return { doubt: `${nameOf(definition)} changes first` };
+    // An operator's webhook may want a Secret, or a newer operator, that the run brings first.
+    if (isCustom(object) && DENIAL.test(error.message) && !this.#comesFirst(life)) return { doubt: message };
     return isFinal(error) ? { rejection: message } : { doubt: message };
   }
 }
@@ -126,7 +142,10 @@ export class DryRun {
 /** A missing Namespace or account, a full quota and a webhook that is down may all be mended by the run itself. */
 function isFinal(error: ApiError): boolean {
   if (/does not support dry run/.test(error.message) || isOvertaken(error)) return false;
-  if (/failed to create typed patch object|denied (the )?request|cannot (patch|create) resource/.test(error.message))
+  if (
+    DENIAL.test(error.message) ||
+    /failed to create typed patch object|cannot (patch|create) resource/.test(error.message)
+  )
     return true;
   return [400, 413, 422].includes(error.status);
 }

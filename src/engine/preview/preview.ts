@@ -1,8 +1,9 @@
 import { stands } from '../../deployers/plan/life.ts';
-import type { EventId } from '../../model/graph.ts';
+import type { EventId, Phase } from '../../model/graph.ts';
 import { Progress } from '../../prove/progress.ts';
 import { readLedger } from '../ledger/read.ts';
 import { refuseOthers } from '../operations.ts';
+import type { Layout } from '../prepare/lay-out.ts';
 import { prepareApply, type ApplyRequest } from '../prepare/prepare-apply.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import { Requests } from '../requests.ts';
@@ -19,10 +20,14 @@ export interface Preview {
 /** Changes that the server is sure to refuse. */
 export class Rejected extends Error {
   readonly changes: readonly Change[];
+  readonly layout: Layout;
+  readonly phase: Phase;
 
-  constructor(changes: readonly Change[]) {
+  constructor({ layout }: Prepared, changes: readonly Change[]) {
     super('The server would refuse this change, so nothing was changed.');
     this.changes = changes;
+    this.layout = layout;
+    this.phase = layout.plan.scene.phase;
   }
 }
 
@@ -51,7 +56,7 @@ export function rejectionsIn({ steps }: Preview): Change[] {
 
 export function throwIfRejected(preview: Preview): void {
   const rejected = rejectionsIn(preview);
-  if (rejected.length > 0) throw new Rejected(rejected);
+  if (rejected.length > 0) throw new Rejected(preview.prepared, rejected);
 }
 
 /** Walks the graph as if every change took one turn, and nothing else took any. */

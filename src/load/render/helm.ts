@@ -15,8 +15,8 @@ import { templateLines } from './template-lines.ts';
 
 export const LONGEST_RELEASE_NAME = 53;
 
-/** `helm template` prints no notes, so a template of this name renders them. */
-const NOTES = 'templates/tideway-notes.yaml';
+/** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
+const NOTES = 'templates/NOTES.tideway.yaml';
 
 export type Values = { readonly path: string } | { readonly text: string };
 

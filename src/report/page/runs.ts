@@ -57,7 +57,7 @@ export function outcomeReport(outcome: Outcome, occasion: Occasion, endedAt: num
   };
 }
 
-export function refusalReport({ layout, phase }: Deadlocked, occasion: Occasion): Report {
+export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'phase'>, occasion: Occasion): Report {
   return {
     title: occasion.title,
     source: 'apply',
