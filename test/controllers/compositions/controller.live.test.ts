@@ -1,10 +1,16 @@
 // One controller, under the RBAC that `manifests` prints. Each test has a namespace of its own.
 import { afterAll, describe, expect, vi } from 'vitest';
+import { freshNamespace } from '../../control-plane/live.ts';
+import { keeping } from './keeping.ts';
+import { leaders } from './leaders.ts';
 import { scenarios } from './scenarios.ts';
+import { sources } from './sources.ts';
 import { installShard } from './stage.ts';
+import { tenancy } from './tenancy.ts';
 
 vi.setConfig({ maxConcurrency: 12 });
-const shard = await installShard(['--allow-local-git']);
+const trusted = await freshNamespace('trusted');
+const shard = await installShard(['--allow-local-git', `--trust-namespace=${trusted}`]);
 const controller = shard.start();
 await controller.logged('Leading');
 afterAll(async () => {
@@ -12,4 +18,11 @@ afterAll(async () => {
   expect((await controller.stop()).code).toBe(0);
 });
 
-describe.concurrent("Eno's scenarios", () => scenarios(shard));
+// In one suite, so that the slow ones wait side by side.
+describe.concurrent('the Composition controller', () => {
+  leaders();
+  keeping(shard);
+  tenancy(shard, trusted);
+  sources(shard, controller.logs);
+  scenarios(shard);
+});

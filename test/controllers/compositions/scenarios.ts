@@ -1,20 +1,7 @@
 // Eno's scenarios, through the controller.
 import { it } from 'vitest';
 import { auditedWrites } from '../../control-plane/live.ts';
-import {
-  API,
-  configMap,
-  deployment,
-  eno,
-  gate,
-  HOLD,
-  resourceList,
-  stays,
-  versionOf,
-  type installShard,
-} from './stage.ts';
-
-type Shard = Awaited<ReturnType<typeof installShard>>;
+import { API, configMap, deployment, eno, gate, HOLD, resourceList, stays, versionOf, type Shard } from './stage.ts';
 
 function definition(group: string, fields: string[], marks = {}) {
   const properties = Object.fromEntries(fields.map((field) => [field, { type: 'string' }]));

@@ -12,12 +12,13 @@ const VERSIONS = {
 export const HOLD = 'example.com/hold';
 
 /** Installs a shard that serves only the Compositions of one test file, under the RBAC that `manifests` prints. */
-export async function installShard(flags: string[] = []) {
-  const shard = freshName('shard');
+export async function installShard(flags: string[] = [], shard = freshName('shard')) {
   const always = [`--selector=shard=${shard}`, '--runner=process', '--rollout-cooldown=0s'];
   const installed = await install(plane.kubeconfig, shard, [...always, ...flags]);
   return { ...installed, stage: (options?: { rules?: object[]; namespace?: string }) => stage({ shard }, options) };
 }
+
+export type Shard = Awaited<ReturnType<typeof installShard>>;
 
 export function eno(annotations: Record<string, unknown>) {
   return Object.fromEntries(Object.entries(annotations).map(([key, value]) => [`eno.azure.io/${key}`, String(value)]));
