@@ -28,10 +28,10 @@ export async function readOne(
 
 export function verdictOn(live: LiveObject): Report['verdict'] {
   const ready = conditionOf(live, 'Ready');
-  const sentence = textAt(live, 'status', 'simplified', 'error') ?? ready?.summary.replace(/^Ready=\w+:? ?/, '') ?? '';
+  const sentence = ready?.summary.replace(/^Ready=\w+:? ?/, '') ?? 'no controller has reported on it yet';
   if (live.metadata.deletionTimestamp) return { word: 'Deleting', tone: 'busy', sentence };
-  if (!ready) return { word: 'Pending', tone: 'busy', sentence: 'no controller has reported on it yet' };
+  if (!ready) return { word: 'Pending', tone: 'busy', sentence };
   if (ready.isTrue) return { word: 'Ready', tone: 'good', sentence };
-  const word = textAt(live, 'status', 'simplified', 'status') ?? ready.reason;
-  return { word: word || 'NotReady', tone: /Invalid|Failed|Error/.test(word ?? '') ? 'bad' : 'warn', sentence };
+  const hasFailed = ready.reason === 'Invalid' || textAt(live, 'status', 'simplified', 'error') !== undefined;
+  return { word: ready.reason || 'NotReady', tone: hasFailed ? 'bad' : 'warn', sentence };
 }

@@ -1,6 +1,5 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import type { Holdup } from '../../engine/explain.ts';
-import { maskedThroughout, type Masker } from '../../engine/masker.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { linkOf, type Link } from '../../prove/chain.ts';
 import { commandOf } from '../diagnosis.ts';
@@ -14,18 +13,6 @@ export interface Trouble {
   readonly hasFailed: boolean;
   /** What makes a printed command reach the cluster that was read. */
   readonly kubectlFlags: readonly string[];
-}
-
-/** What a cluster says may quote a Secret. */
-export function masked(story: Story, mask: Masker): Story {
-  const { message, rootCause, remarks, repairs } = story;
-  return {
-    ...story,
-    ...maskedThroughout({ message, rootCause, remarks }, mask),
-    steps: story.steps.map((step) => ({ ...step, text: mask(step.text), because: mask(step.because) })),
-    hops: story.hops.map((hop) => ({ ...hop, label: mask(hop.label) })),
-    repairs: repairs?.map(({ risk, ...words }) => ({ risk, ...maskedThroughout(words, mask) })),
-  };
 }
 
 export function holdupStory(holdup: Holdup, { picture }: Drawing, trouble: Omit<Trouble, 'picture'>): Story {

@@ -30,7 +30,8 @@ export function traced(telling: Telling, cardOf: CardOf): Pick<Story, 'steps' | 
     card: object && cardOf(object),
   }));
   // A loop's first link goes on from where its last one ends.
-  const arrows = arrowsOf(chain, isLoop ? arrowsOf(chain).at(-1)?.to : undefined);
+  const last = isLoop ? arrowsOf(chain, false).at(-1) : undefined;
+  const arrows = arrowsOf(chain, isLoop, last?.steps.includes(chain.length - 1) ? last.to : undefined);
   const [first] = arrows;
   if (isUnordered && !isLoop && first?.steps[0] === 0) arrows.push({ from: first.to, to: first.from, steps: [] });
   const hops = arrows.flatMap((arrow): Hop[] => {
@@ -42,7 +43,7 @@ export function traced(telling: Telling, cardOf: CardOf): Pick<Story, 'steps' | 
   return { steps, isLoop, hops, cards };
 }
 
-function arrowsOf(chain: readonly Link[], closing?: KubeObject): Arrow[] {
+function arrowsOf(chain: readonly Link[], isLoop: boolean, closing?: KubeObject): Arrow[] {
   const arrows: Arrow[] = [];
   let here = closing;
   let placing: number[] = [];
@@ -50,15 +51,19 @@ function arrowsOf(chain: readonly Link[], closing?: KubeObject): Arrow[] {
     const objects = distinct(link.objects);
     // "Wave 2 waits until X is ready" names only X. What waits is the object that the link before put in wave 2.
     const isOfStep = link.event === 'barrier' && objects.length === 1;
-    const goesOn = here && (isOfStep || (closing && objects.includes(here)));
+    const goesOn = here && (isOfStep || (isLoop && objects.includes(here)));
     const from = goesOn ? here : objects[0];
     const others = objects.filter((object) => object !== from);
     const next = chain[(index + 1) % chain.length]!.object;
-    const to = others.find((object) => closing && object === next) ?? others[0];
+    const to = others.find((object) => isLoop && object === next) ?? others[0];
     if (from && to) arrows.push({ from, to, steps: [...(isOfStep ? placing : []), index] });
     placing = to ? [] : [index];
     here = to ?? from;
   });
+  // "X is applied in wave 0, which comes after that" closes a loop that began at a step, and names X alone.
+  const start = arrows[0]?.from;
+  if (isLoop && start && here && here !== start && placing.length > 0)
+    arrows.push({ from: here, to: start, steps: placing });
   return arrows;
 }
 

@@ -1,11 +1,13 @@
 import { isFault, isOpen } from '../../check/finding.ts';
 import type { Judged, Review } from '../../check/review.ts';
+import { distinct } from '../../model/collections.ts';
 import type { Note } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { remarksOn, reorderingInWords, summaryOf } from '../findings-words.ts';
 import type { Notes, Report, Story } from './data.ts';
 import { Drawing } from './drawing.ts';
 import { traced } from './hops.ts';
+import { masked, maskerAmong } from './masked.ts';
 import { named, placeText } from './names.ts';
 
 /** The page of `check`. */
@@ -18,11 +20,7 @@ export function reviewReport(review: Review, title: string): Report {
   );
   const drawingOf = ({ phase, input }: Judged): Drawing | undefined =>
     drawings.find(({ picture }) => picture.phase === phase && picture.input === input);
-  const { word, sentence } = summaryOf(review);
-  return {
-    title,
-    source: 'check',
-    verdict: { word, sentence, tone: review.fails ? 'bad' : word === 'ok' ? 'good' : 'warn' },
+  const contents = {
     // A fixed finding belongs to the earlier revision, which is not drawn.
     findings: findings.map((one) => storyOf(one, one.change === 'fixed' ? undefined : drawingOf(one))),
     pictures: drawings.map(({ picture }) => picture),
@@ -32,6 +30,14 @@ export function reviewReport(review: Review, title: string): Report {
       notesOf('Unread', unread),
       notesOf('Assumed', assumed),
     ],
+  };
+  const objects = distinct(drawings.flatMap(({ lives }) => lives.all.map(({ object }) => object)));
+  const { word, sentence } = summaryOf(review);
+  return {
+    title,
+    source: 'check',
+    verdict: { word, sentence, tone: review.fails ? 'bad' : word === 'ok' ? 'good' : 'warn' },
+    ...masked(contents, maskerAmong(objects)),
     timelines: [],
   };
 }

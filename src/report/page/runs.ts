@@ -8,6 +8,7 @@ import type { Rehearsal } from '../../rehearse/rehearse.ts';
 import { counted } from '../terminal.ts';
 import { chartOf } from './chart.ts';
 import type { Notes, Report } from './data.ts';
+import { maskerAmong } from './masked.ts';
 import { notesOf } from './review.ts';
 import { joined, oppositePart, plannedPart, walkedPart } from './stack.ts';
 
@@ -28,15 +29,16 @@ const RESULTS = {
 export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, occasion: Occasion): Report {
   const timelines = outcomes.map((outcome) => chartOf(outcome, 'simulated'));
   const parts = [...outcomes.map((outcome) => walkedPart(outcome)), ...(refusal ? [plannedPart(refusal.layout)] : [])];
+  const layouts = [...outcomes.map(({ prepared }) => prepared.layout), ...(refusal ? [refusal.layout] : [])];
   const times = listed(timelines.map(({ picture, duration }) => `${picture} ${formatDuration(duration)}`));
-  const stuck = `the ${parts.at(-1)!.picture.phase} does not finish`;
+  const stuck = `the ${parts.at(-1)!.pictures[0]!.phase} does not finish`;
   return {
     title: occasion.title,
     source: 'rehearse',
     verdict: hasFinished
       ? { word: 'finished', tone: 'good', sentence: `${times}, all simulated` }
       : { word: refusal ? 'deadlock' : 'stuck', tone: 'bad', sentence: stuck },
-    ...joined(parts, readingNotes(occasion)),
+    ...joined(parts, maskerAmong(layouts.flatMap(({ plan }) => plan.scene.objects)), readingNotes(occasion)),
     timelines,
   };
 }
@@ -52,7 +54,7 @@ export function outcomeReport(outcome: Outcome, occasion: Occasion, endedAt: num
       ...RESULTS[result],
       sentence: `${scope}, ${formatDuration(chart.duration)}${message ? `: ${maskerFor(prepared)(message)}` : ''}`,
     },
-    ...joined([walkedPart(outcome, kubectlFlags), oppositePart(prepared)], readingNotes(occasion)),
+    ...joined([walkedPart(outcome, kubectlFlags), oppositePart(prepared)], maskerFor(prepared), readingNotes(occasion)),
     timelines: [chart],
   };
 }
@@ -62,7 +64,7 @@ export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'ph
     title: occasion.title,
     source: 'apply',
     verdict: { word: 'refused', tone: 'bad', sentence: `the ${phase} cannot finish, so nothing was changed` },
-    ...joined([plannedPart(layout)], readingNotes(occasion)),
+    ...joined([plannedPart(layout)], maskerAmong(layout.plan.scene.objects), readingNotes(occasion)),
     timelines: [],
   };
 }

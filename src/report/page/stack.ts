@@ -2,24 +2,19 @@ import type { Explanation, Standing } from '../../engine/explain.ts';
 import { layOut, type Layout } from '../../engine/prepare/lay-out.ts';
 import { loopsOf, type Prepared } from '../../engine/prepare/prepared.ts';
 import type { State } from '../../engine/ledger/state.ts';
-import { maskerFor } from '../../engine/masker.ts';
+import type { Masker } from '../../engine/masker.ts';
+import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
-import type { Notes, Picture, Story } from './data.ts';
+import type { Notes, Story } from './data.ts';
 import { Drawing } from './drawing.ts';
-import { holdupStory, masked } from './holdups.ts';
+import { holdupStory } from './holdups.ts';
 import { traced } from './hops.ts';
+import { masked, type Contents } from './masked.ts';
 import { named } from './names.ts';
 import { notesOf } from './review.ts';
 
 const MOST_HOLDUPS = 50;
-
-/** What one phase of one of Tideway's own stacks adds to a report. */
-export interface Part {
-  readonly picture: Picture;
-  readonly findings: readonly Story[];
-  readonly notes: readonly Notes[];
-}
 
 export interface Walked extends Standing {
   readonly states: readonly State[];
@@ -30,33 +25,31 @@ function drawingOf({ plan: { events, goal, scene }, network }: Layout, progress?
   return new Drawing({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
 }
 
-export function walkedPart(walked: Walked, kubectlFlags: readonly string[] = []): Part {
+export function walkedPart(walked: Walked, kubectlFlags: readonly string[] = []): Contents {
   const { prepared, walk, reasons, states, explanation } = walked;
   const drawing = drawingOf(prepared.layout, walk.progress);
   const { cards, id: picture } = drawing.picture;
-  const mask = maskerFor(prepared);
   const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
   for (const { object, events } of drawing.lives.all) {
     const card = cards[drawing.cardAt(events[0]!)!]!;
     if (card.state === 'ready' || card.state === 'gone') continue;
-    const note = errors.get(object) ?? reasons.get(object);
-    card.note = note && mask(note);
+    card.note = errors.get(object) ?? reasons.get(object);
     if (errors.get(object)) card.state = 'failed';
   }
   const cardOf = drawing.find.bind(drawing);
   const holdups = (explanation?.holdups ?? []).slice(0, MOST_HOLDUPS).map((holdup) => {
     const hasFailed = errors.get(holdup.object) !== undefined || holdup.diagnosis?.state === 'failed';
-    return masked(holdupStory(holdup, drawing, { cardOf, hasFailed, kubectlFlags }), mask);
+    return holdupStory(holdup, drawing, { cardOf, hasFailed, kubectlFlags });
   });
   const warnings = prepared.warnings.map(({ message, chain = [] }): Story => ({
     ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
     ...traced({ chain, isLoop: chain.length > 1 }, cardOf),
   }));
-  return { picture: drawing.picture, findings: [...holdups, ...warnings], notes: notesOn(prepared.layout) };
+  return { pictures: [drawing.picture], findings: [...holdups, ...warnings], notes: notesOn(prepared.layout) };
 }
 
 /** A phase that has not been run, with the loops that would keep it from being run. */
-export function plannedPart(layout: Layout): Part {
+export function plannedPart(layout: Layout): Contents {
   const drawing = drawingOf(layout);
   const { id: picture, phase } = drawing.picture;
   const message = `${phase} cannot finish under Tideway`;
@@ -64,11 +57,11 @@ export function plannedPart(layout: Layout): Part {
     ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, tags: [], remarks: [], picture },
     ...traced({ chain, isLoop: chain.length > 1 }, (object) => drawing.cardOf(object)),
   }));
-  return { picture: drawing.picture, findings, notes: notesOn(layout) };
+  return { pictures: [drawing.picture], findings, notes: notesOn(layout) };
 }
 
 /** The teardown of a stack that is being brought up, or the install of one that is being taken down. */
-export function oppositePart({ id, revision, operation, layout }: Prepared): Part {
+export function oppositePart({ id, revision, operation, layout }: Prepared): Contents {
   const situation = { id, contents: revision, knowledge: layout.plan.scene.knowledge };
   return plannedPart(layOut(situation, operation === 'delete' ? 'install' : 'delete'));
 }
@@ -81,20 +74,13 @@ function notesOn({ plan, kept }: Layout): Notes[] {
   return [{ title: 'Kept', items }, notesOf('Assumed', [...plan.assumed, ...plan.scene.knowledge.assumed])];
 }
 
-/** The parts as one report's, with each note said once. */
-export function joined(
-  parts: readonly Part[],
-  more: readonly Notes[] = [],
-): { pictures: Picture[]; findings: Story[]; notes: Notes[] } {
-  const byTitle = new Map<string, Map<string, Notes['items'][number]>>();
-  for (const { title, items } of [...more, ...parts.flatMap(({ notes }) => notes)]) {
-    const known = byTitle.get(title) ?? new Map<string, Notes['items'][number]>();
-    for (const item of items) known.set(`${item.text} ${item.object}`, item);
-    byTitle.set(title, known);
-  }
-  return {
-    pictures: parts.map(({ picture }) => picture),
-    findings: parts.flatMap(({ findings }) => findings),
-    notes: [...byTitle].map(([title, items]) => ({ title, items: [...items.values()] })),
-  };
+/** The parts as one, with each note said once. */
+export function joined(parts: readonly Contents[], mask: Masker, more: readonly Notes[] = []): Contents {
+  const byTitle = groupBy([...more, ...parts.flatMap(({ notes }) => notes)], ({ title }) => title);
+  const notes = [...byTitle].map(([title, lists]) => {
+    const items = new Map(lists.flatMap((list) => list.items).map((item) => [`${item.text} ${item.object}`, item]));
+    return { title, items: [...items.values()] };
+  });
+  const pictures = parts.flatMap((part) => part.pictures);
+  return masked({ pictures, findings: parts.flatMap(({ findings }) => findings), notes }, mask);
 }

@@ -1,0 +1,43 @@
+import { maskedThroughout, maskerOf, valuesOf, type Masker } from '../../engine/masker.ts';
+import { distinct } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Report, Story } from './data.ts';
+
+export type Contents = Pick<Report, 'pictures' | 'findings' | 'notes'>;
+
+/** Masks every sentence that can quote a manifest or a cluster. The rest is made of objects' names alone. */
+export function masked({ pictures, findings, notes }: Contents, mask: Masker): Contents {
+  return {
+    pictures: pictures.map((picture) => ({
+      ...picture,
+      cards: picture.cards.map((card) => (card.note ? { ...card, note: mask(card.note) } : card)),
+      reasons: picture.reasons.map((reason) => ({ ...reason, because: mask(reason.because) })),
+    })),
+    findings: findings.map((story) => maskedStory(story, mask)),
+    notes: notes.map(({ title, items }) => ({
+      title,
+      items: items.map((item) => ({ ...item, text: mask(item.text) })),
+    })),
+  };
+}
+
+function maskedStory(story: Story, mask: Masker): Story {
+  const { message, rootCause, remarks, help, steps, hops, repairs } = story;
+  return {
+    ...story,
+    ...maskedThroughout({ message, rootCause, remarks, help }, mask),
+    steps: steps.map((step) => ({ ...step, text: mask(step.text), because: mask(step.because) })),
+    hops: hops.map((hop) => ({ ...hop, label: mask(hop.label) })),
+    repairs: repairs?.map(({ risk, ...words }) => ({ risk, ...maskedThroughout(words, mask) })),
+  };
+}
+
+/** A value that is part of a name stands on a card anyway, and stars in that name would only point at it. */
+export function maskerAmong(objects: readonly KubeObject[]): Masker {
+  const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);
+  const names = distinct(objects.flatMap(({ name, namespace }) => [name, namespace])).join('\n');
+  const values = distinct(
+    secrets.flatMap((secret) => [...valuesOf(secret).values()].map((value) => value.toString().trim())),
+  );
+  return maskerOf(secrets, new Set(values.filter((value) => names.includes(value))));
+}

@@ -1,0 +1,68 @@
+// One headless browser for a test file. Any error in a page, a breach of its content policy included, fails the test.
+import { chromium, type BrowserContextOptions, type Locator, type Page } from 'playwright-core';
+import { afterAll, expect, onTestFinished } from 'vitest';
+import { findBrowser } from './find-browser.ts';
+
+const browser = await chromium.launch({
+  executablePath: findBrowser(),
+  args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+});
+afterAll(() => browser.close());
+
+export async function visit(url: string, options: BrowserContextOptions = {}): Promise<Page> {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, ...options });
+  const errors: string[] = [];
+  page.setDefaultTimeout(20_000);
+  page.on('pageerror', (error) => errors.push(String(error)));
+  page.on('console', (message) => message.text().includes('Content Security Policy') && errors.push(message.text()));
+  onTestFinished(async () => {
+    await page.close();
+    expect(errors).toEqual([]);
+  });
+  await page.goto(url);
+  await page.locator('.masthead').waitFor();
+  return page;
+}
+
+export const soon = <T>(read: () => Promise<T>) => expect.poll(read, { timeout: 20_000, interval: 20 });
+export const textOf = (locator: Locator) => soon(async () => (await locator.allTextContents()).join('\n'));
+export const labelsOf = (locator: Locator) =>
+  soon(() => locator.evaluateAll((all) => all.map((one) => one.getAttribute('aria-label')).sort()));
+
+export const cardIn = (page: Page, label: string) =>
+  page.locator('.card').getByRole('link', { name: label, exact: true });
+export const detailsOf = (page: Page) => page.getByRole('complementary', { name: 'Details' });
+
+/** What a reader would see as a mess: boxes on each other, a label that is cut off, an arrow through a card or a note. */
+export function clashesIn(page: Page): Promise<string[]> {
+  return page.evaluate(() => {
+    const boxes = [...document.querySelectorAll('.card, .label, .note')].map((element) => ({
+      element,
+      rect: element.getBoundingClientRect(),
+      text: element.textContent,
+    }));
+    const clashes = boxes.flatMap(({ rect: a, text }, index) =>
+      boxes
+        .slice(index + 1)
+        .filter(
+          ({ rect: b }) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1,
+        )
+        .map((other) => `${text} is on ${other.text}`),
+    );
+    for (const words of document.querySelectorAll('.label > :last-child')) {
+      if (words.scrollHeight > words.clientHeight + 1) clashes.push(`${words.textContent} is cut off`);
+    }
+    for (const shaft of document.querySelectorAll<SVGPathElement>('.canvas .shaft')) {
+      const [matrix, link] = [shaft.getScreenCTM()!, shaft.parentElement!];
+      const foreign = boxes.filter(({ element }) => element.getAttribute('href') !== link.getAttribute('href'));
+      for (let along = 0; along < shaft.getTotalLength(); along += 8) {
+        const { x, y } = shaft.getPointAtLength(along).matrixTransform(matrix);
+        const hit = foreign.find(
+          ({ rect }) => x > rect.left + 2 && x < rect.right - 2 && y > rect.top + 2 && y < rect.bottom - 2,
+        );
+        if (hit) clashes.push(`${link.getAttribute('aria-label')} runs through ${hit.text}`);
+      }
+    }
+    return [...new Set(clashes)];
+  });
+}

@@ -1,0 +1,38 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
+const ELSEWHERE = [
+  '/Applications/Chromium.app/Contents/MacOS/Chromium',
+  '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
+];
+
+/** The path of a browser: from CHROME_BIN or PATH, or else Debian's, which is installed if the user is root. */
+export function findBrowser(): string {
+  const found = look() ?? (install() ? look() : undefined);
+  if (found) return found;
+  throw new Error(
+    'The tests of the page need Chromium or Chrome, and none was found. Install one (on Debian: ' +
+      '`sudo apt-get install chromium fonts-liberation`), and put it on PATH or name it in CHROME_BIN.',
+  );
+}
+
+function look(): string | undefined {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  const onPath = NAMES.flatMap((name) => folders.map((folder) => join(folder, name)));
+  return [process.env.CHROME_BIN ?? '', ...onPath, ...ELSEWHERE].find((path) => existsSync(path));
+}
+
+function install(): boolean {
+  if (process.getuid?.() !== 0) return false;
+  const apt = (...args: string[]) =>
+    spawnSync('apt-get', ['-qq', '-o', 'DPkg::Lock::Timeout=300', ...args], {
+      stdio: ['ignore', 'ignore', 2],
+      env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' },
+    }).status === 0;
+  console.error('Installing chromium with apt-get');
+  // Lists that cannot all be refreshed may still do.
+  apt('update');
+  return apt('install', '--yes', '--no-install-recommends', 'chromium', 'fonts-liberation');
+}

@@ -1,0 +1,255 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { describe, expect, test } from 'vitest';
+import { folderWith, PROGRAM, tideway } from '../cli.ts';
+import { asYaml, configMap, deployment, object, wave } from '../engine/objects.ts';
+import { cardIn, clashesIn, detailsOf, labelsOf, soon, textOf, visit } from './browser.ts';
+
+async function reported(...args: string[]) {
+  const file = join(folderWith({}), 'report.html');
+  const outcome = await tideway([...args, '--report', file]);
+  expect(outcome.stderr).toContain(`Wrote the report to ${file}.`);
+  return { ...outcome, html: readFileSync(file, 'utf8'), url: pathToFileURL(file).href };
+}
+
+const stackOf = (objects: unknown[]) => folderWith({ 'all.yaml': asYaml(objects) });
+const SHOP = ['examples/shop/v1', '--then', 'examples/shop/v2', '-n', 'shop', '--format', 'json'];
+const [deadlocked, shop] = await Promise.all([
+  reported('check', 'examples/suite/wave-140.yaml', '--format', 'json'),
+  reported('rehearse', ...SHOP),
+]);
+
+describe('the report of a deadlock', () => {
+  const LOOP = [
+    'Application mongo waits for Application suite',
+    'Application suite waits for Suite main',
+    'Config mongo waits for Application mongo',
+    'Suite main waits for Config mongo',
+  ];
+
+  test('has the findings of the terminal, and leads from one to its loop', async () => {
+    const { findings, assumed } = JSON.parse(deadlocked.stdout);
+    expect(deadlocked.code).toBe(1);
+    const page = await visit(`${deadlocked.url}#view=findings`);
+    expect(await page.getByRole('article').count()).toBe(findings.length);
+    const first = page.getByRole('article').first();
+    for (const { because, imposedBy, file, line } of findings[0].chain) {
+      // JSON gives a link that has no reason its own sentence instead.
+      for (const text of [because.replace(/\.$/, ''), imposedBy, `${file}:${line}`])
+        await textOf(first).toContain(text);
+    }
+    for (const { message } of assumed) await textOf(page.getByRole('region', { name: 'Assumed' })).toContain(message);
+
+    await first.getByRole('link', { name: 'Show the loop' }).click();
+    await labelsOf(page.locator('svg .arrow')).toEqual(LOOP);
+    await labelsOf(page.locator('.card:not(.dim) > a')).toEqual([
+      'Application mongo',
+      'Application suite',
+      'Config mongo',
+      'Suite main',
+    ]);
+    await labelsOf(page.locator('.strip.dim')).toContain('wave 100');
+    await page.locator('.label', { hasText: 'not ready until Config exists' }).click();
+    await textOf(detailsOf(page).locator('.marked')).toMatch(/^1Suite main is not ready.*rule .*tideway\.yaml:\d+$/);
+  });
+
+  test('opens on the loop, all of it on the screen, and asks for nothing but its own file', async () => {
+    const page = await visit(deadlocked.url, { offline: true });
+    await labelsOf(page.locator('svg .arrow')).toEqual(LOOP);
+    await textOf(page.getByRole('region', { name: 'Finding' })).toMatch(
+      /4 objects wait for each other.*but .* wave 140/,
+    );
+    expect(await clashesIn(page)).toEqual([]);
+    const overflow = await page
+      .locator('.frame')
+      .evaluate((one) => [one.scrollWidth - one.clientWidth, one.scrollHeight - one.clientHeight]);
+    expect(overflow).toEqual([0, 0]);
+    expect(await page.evaluate(() => performance.getEntriesByType('resource'))).toEqual([]);
+  });
+
+  test('folds and unfolds stacks and waves, and keeps the object from install to teardown', async () => {
+    const page = await visit(`${deadlocked.url}#view=order`);
+    const suite = cardIn(page, 'Suite main');
+    await page.getByRole('button', { name: 'Contents of Application suite' }).click();
+    await suite.waitFor({ state: 'detached' });
+    await page.getByRole('button', { name: 'Fold all', exact: true }).click();
+    await soon(() => page.locator('.card').count()).toBe(0);
+    await page.getByRole('button', { name: /^wave 130/ }).click();
+    await page.getByRole('button', { name: 'Contents of Application suite' }).click();
+    await page.getByRole('button', { name: /^wave 0/ }).click();
+    await suite.click();
+    await textOf(detailsOf(page)).toContain('Suite main is not ready until Config mongo exists');
+    await page.getByRole('link', { name: 'Teardown' }).click();
+    await textOf(detailsOf(page)).toContain('Config mongo cannot finish terminating once Suite main is deleted');
+    await labelsOf(page.locator('.card.selected > a')).toEqual(['Suite main']);
+  });
+});
+
+test('a race is closed to a loop by the order that is missing', async () => {
+  const page = await visit((await reported('check', 'examples/suite/wave-130.yaml')).url);
+  await labelsOf(page.locator('svg .arrow.missing')).toEqual(['Suite main does not wait for Config mongo']);
+  await labelsOf(page.locator('svg .arrow.fault')).toContain('Config mongo waits for Suite main');
+  expect(await clashesIn(page)).toEqual([]);
+});
+
+test('a rehearsal that is refused draws the loop that refuses it', async () => {
+  const needing = (name, other) => configMap(name, { 'tideway.dev/apply-needs': `ConfigMap/${other}` });
+  const { url, code } = await reported('rehearse', stackOf([needing('a', 'b'), needing('b', 'a')]));
+  expect(code).toBe(1);
+  await labelsOf((await visit(url)).locator('svg .arrow.fault')).toEqual([
+    'ConfigMap a waits for ConfigMap b',
+    'ConfigMap b waits for ConfigMap a',
+  ]);
+});
+
+describe('the report of a rehearsal', () => {
+  test('shows a quorum, and what an arrow stands for', async () => {
+    const page = await visit(shop.url);
+    await textOf(cardIn(page, 'Deployment web, ready')).toContain('2 of 3');
+    expect(await clashesIn(page)).toEqual([]);
+    const arrow = (await page.getByLabel('Deployment web waits for Deployment worker-b').boundingBox())!;
+    await page.mouse.click(arrow.x + arrow.width / 2, arrow.y + arrow.height / 2);
+    const line =
+      readFileSync('examples/shop/v1/app.yaml', 'utf8')
+        .split('\n')
+        .findIndex((text) => text.includes('2 of Deployment')) + 1;
+    await textOf(detailsOf(page)).toMatch(
+      new RegExp(`not applied until 2 of 3 objects are ready.*authorexamples/shop/v1/app.yaml:${line}`),
+    );
+  });
+
+  test('has a bar for each object, the critical path, and the time that --order needs really saves', async () => {
+    const [install] = JSON.parse(shop.stdout).phases;
+    const [byNeeds] = JSON.parse((await tideway(['rehearse', ...SHOP, '--order', 'needs'])).stdout).phases;
+    const saved = (install.durationMs - byNeeds.durationMs) / 1000;
+    expect(saved).toBeGreaterThan(0);
+    const page = await visit(`${shop.url}#view=timeline`);
+    await textOf(page.locator('.figures')).toMatch(
+      new RegExp(`[^\\d]${saved.toFixed(1)}s · \\d+% simulatedwent to wave numbers`),
+    );
+    expect(await page.locator('a.row').count()).toBe(install.timeline.length);
+    const marked = await page.locator('a.row', { hasText: '◆' }).evaluateAll((rows) => rows.map((row) => row.title));
+    expect(new Set(marked)).toEqual(new Set(install.criticalPath.map(({ object }) => `${object.kind} ${object.name}`)));
+    await page.getByRole('link', { name: 'Update' }).click();
+    await textOf(page.getByTitle('Service legacy-api', { exact: true })).toContain('gone');
+  });
+
+  test('can be used by keyboard alone, and its links lead back to the same place', async () => {
+    const page = await visit(shop.url);
+    const focused = () => page.evaluate(() => document.activeElement!.getAttribute('aria-label'));
+    await page.keyboard.press('-');
+    await soon(() => page.locator('.card').count()).toBe(0);
+    await page.keyboard.press('/');
+    await page.keyboard.type('deploy worker');
+    await soon(() => page.getByRole('option').count()).toBe(3);
+    for (const key of ['ArrowDown', 'Enter']) await page.keyboard.press(key);
+    await soon(focused).toBe('Deployment worker-b, ready');
+    for (const key of ['ArrowDown', 'Enter']) await page.keyboard.press(key);
+    await textOf(detailsOf(page).locator('h2')).toBe('web');
+    await page.keyboard.press('p');
+    await textOf(page.locator('.switch [aria-current=true]')).toBe('Update');
+    expect(page.url()).toContain('object=Deployment.apps/shop/web');
+    await page.reload();
+    await labelsOf(page.locator('.card.selected > a')).toEqual(['Deployment web, ready']);
+    await page.keyboard.press('3');
+    await page.locator('.figures').waitFor();
+  });
+
+  test('follows the dark scheme, and can be switched', async () => {
+    const page = await visit(shop.url, { colorScheme: 'dark' });
+    const red = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)![0]));
+    await soon(red).toBeLessThan(50);
+    await page.getByRole('button', { name: 'Switch between light and dark' }).click();
+    await soon(red).toBeGreaterThan(200);
+  });
+});
+
+test('markup in a name, an annotation, a rule or a path stays text, and no value of a Secret is in the file', async () => {
+  const name = '<img src=x onerror=window.ran=1>';
+  const because = '</script><script>window.ran=1</script><!-- <b>bold</b> $& \u2028';
+  const values = ['plain-hunter2-value', 'coded-hunter3-value'];
+  const data = { stringData: { one: values[0] }, data: { two: btoa(values[1]) } };
+  const role = object('rbac.authorization.k8s.io/v1', 'Role', name, { ...wave(1), note: because });
+  const folder = folderWith({
+    '<i>.yaml': asYaml([
+      role,
+      object(
+        'v1',
+        'Secret',
+        'keys',
+        { ...wave(2), 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(data) },
+        data,
+      ),
+      deployment(
+        'app',
+        { 'tideway.dev/ready-needs': 'Role/<img*' },
+        { serviceAccountName: values[0], volumes: [{ name: 'keys', secret: { secretName: 'keys' } }] },
+      ),
+    ]),
+    'tideway.yaml': JSON.stringify({
+      rules: [{ name: 'marked', match: { kind: 'Role' }, to: 'apply', needs: { kind: 'Secret' }, because }],
+    }),
+  });
+  const reports = await Promise.all([
+    reported('check', folder, '--as', 'argocd'),
+    reported('rehearse', folder, '--order', 'needs'),
+  ]);
+  for (const { html, url } of reports) {
+    expect(html).toContain('Secret/default/keys');
+    for (const value of values) for (const form of [value, btoa(value)]) expect(html).not.toContain(form);
+    const page = await visit(`${url}#view=order`);
+    await page.locator('.card', { hasText: name }).click();
+    for (const text of [name, because, '<i>.yaml:1', 'Role/<img*']) await textOf(detailsOf(page)).toContain(text);
+    for (const view of ['1', '2', '3']) {
+      await page.keyboard.press(view);
+      expect(
+        await page.evaluate(() => [window.ran, document.querySelectorAll('#page img, #page script').length]),
+      ).toEqual([undefined, 0]);
+    }
+  }
+});
+
+test('5,000 objects open folded, and the page stays small whatever is unfolded or looked for', async () => {
+  const objects = Array.from({ length: 2500 }, (_, index) => [
+    configMap(`settings-${index}`, wave(index % 10)),
+    deployment(`app-${index}`, wave(index % 10), {
+      volumes: [{ name: 's', configMap: { name: `settings-${index}` } }],
+    }),
+  ]);
+  const page = await visit((await reported('check', stackOf(objects.flat()), '--as', 'argocd')).url);
+  const cards = () => page.locator('.card').count();
+  await textOf(page.locator('.toolbar')).toContain('5,000 objects');
+  expect([await page.locator('.strip').count(), await cards()]).toEqual([10, 0]);
+  await page.getByRole('button', { name: 'Unfold all' }).click();
+  await soon(cards).toBeGreaterThan(300);
+  await page.getByRole('combobox').fill('app-2499');
+  await page.getByRole('option').click();
+  await labelsOf(page.locator('.card.selected > a')).toEqual(['Deployment app-2499']);
+  await textOf(detailsOf(page)).toContain('ConfigMap settings-2499');
+  expect(await cards()).toBeLessThan(1000);
+  expect(await page.locator('.canvas .shaft').count()).toBeLessThan(30);
+});
+
+test.each([
+  ['all.yaml', 'Name a file that ends in .html.'],
+  ['nowhere/report.html', 'There is no folder nowhere.'],
+])('--report %s is refused before anything is done', async (file, message) => {
+  const cwd = stackOf([configMap('a')]);
+  const { code, stderr, stdout } = await tideway(['check', '--report', file], { cwd });
+  expect({ code, stdout, files: readdirSync(cwd) }).toEqual({ code: 2, stdout: '', files: ['all.yaml'] });
+  expect(stderr).toContain(message);
+});
+
+test('of all commands, only ui loads the page when it starts', () => {
+  const folder = dirname(PROGRAM);
+  const textIn = (file: string) => readFileSync(join(folder, file), 'utf8');
+  const loadsPage = (entry: string) => {
+    const files = new Set([entry]);
+    for (const file of files)
+      for (const [, next] of textIn(file).matchAll(/(?:from|^import) "\.\/(.+?)"/gm)) files.add(next);
+    return [...files].some((file) => textIn(file).includes('Switch between light and dark'));
+  };
+  const entries = readdirSync(folder).filter((file) => file.endsWith('.js') && !file.startsWith('chunk-'));
+  expect(entries.filter(loadsPage).map((file) => file.replace(/-\w+\.js$/, ''))).toEqual(['report-file', 'ui']);
+});
