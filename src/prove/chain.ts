@@ -149,7 +149,8 @@ function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reaso
 
   const quorum = gate.count < gate.on.length && !gate.reasonFor ? ` (${gate.count} of ${gate.on.length})` : '';
   if (event.step !== 'barrier') {
-    const text = `${held(event)} until ${happening(on)}${quorum}`;
+    const state = gate.unmet && event.step === 'applied' ? `${nameOf(event.object)} is refused` : held(event);
+    const text = `${state} until ${happening(on)}${quorum}`;
     return linkOf(event, text, reason, on.object);
   }
   if (reason.kind === 'need')

@@ -32,6 +32,15 @@ describe('a conflict of waves', () => {
     expect(faultsOf(check(edited(root, fix!), options))).toEqual([]);
   });
 
+  it('is not undone by the edits that complete the move', async () => {
+    const finalized = RULES.replace(
+      /]$/,
+      ', {name: f, match: {kind: Settings}, to: delete, needs: {kind: Shop, state: exists}}]',
+    );
+    const { root, options } = await s.load(shop(2, HEALTH, finalized));
+    expect(faultsOf(check(edited(root, check(root, options).findings[0]!.fix!), options))).toEqual([]);
+  });
+
   it('cannot be seen with no rule, so the move comes with a caution', async () => {
     const { help } = (await checked(shop(1, HEALTH, 'rules: []'))).findings[0]!;
     expect(help).toMatch(/sync-wave.*no rule says what Shop one needs to be ready/);

@@ -8,6 +8,19 @@ const SOURCE = 'source.toolkit.fluxcd.io';
 
 const QUIET: [string, DeployerName, s.Sketches][] = [
   [
+    "another controller's finalizer on a Secret that a workload may write",
+    'argocd',
+    [
+      [
+        `ServiceAccount sync`,
+        deployment('sync', '', 'serviceAccountName: sync'),
+        `Secret login ${marked({}, 'finalizers: [example.com/protect]')}`,
+      ],
+      `Role.rbac.authorization.k8s.io sync rules: [{apiGroups: [""], resources: [secrets], verbs: [update]}]`,
+      `RoleBinding.rbac.authorization.k8s.io sync roleRef: {kind: Role, name: sync}, subjects: [{kind: ServiceAccount, name: sync}]`,
+    ],
+  ],
+  [
     'an optional Secret in a later wave',
     'argocd',
     [

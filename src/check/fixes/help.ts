@@ -33,7 +33,7 @@ export function helpFor(cause: Cause, examination: Examination, mender: Mender):
     const conflict = `${tradeOff(symptom, waves[0]!)} No wave number satisfies both: see \`tideway explain wave-conflict\`.`;
     const ways = 'That takes keeping an object, a delete hook, or moving the shared object to an earlier stack.';
     if (fix) return { help: `${conflict} ${ways} Here, ${inWords(fix.edits)}. ${checked}.`, fix: fix.edits };
-    const rest = mender.complete(waves[0]!);
+    const rest = mender.complete(cause, waves[0]!);
     if (!rest) return { help: `${conflict} ${ways}` };
     return {
       help: `${conflict} ${ways} Here, make that move and ${inWords(rest)}. ${checked}.`,
@@ -78,7 +78,7 @@ function cautionOn({ edits }: Cure, symptom: Symptom, { root, subject, premises 
 }
 
 /** What to do in general, where no particular edit is given. */
-function adviceOn({ code, needer, needed, fault }: Symptom): string {
+function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
   const [one, other] = [nameOf(needer), needed.length > 0 ? namesOf(distinct(needed)) : 'what it needs'];
   switch (code) {
     case 'needs-retry':
@@ -105,6 +105,8 @@ function adviceOn({ code, needer, needed, fault }: Symptom): string {
       if (fault.waits.length > 1 && fault.waits.every((wait) => reasonOf(wait).kind !== 'order')) {
         return 'these objects need each other, so no order serves. Drop one of the needs, or make it optional.';
       }
+      if (analysis.phase === 'teardown' && !fault.waits[0]!.gate.window)
+        return `have ${other} dealt with before ${one} waits for it.`;
       return fault.waits[0]!.gate.window && code !== 'webhook-unavailable'
         ? `keep ${other} until ${one} no longer needs it.`
         : `have what ${one} needs come up before it, in an earlier step or stack.`;

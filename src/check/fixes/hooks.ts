@@ -15,6 +15,7 @@ interface Dialect {
   readonly stagesOf: (object: KubeObject) => readonly string[] | undefined;
   readonly afterMain: string;
   readonly preDelete: string;
+  readonly postDelete: string;
 }
 
 const ARGO: Dialect = {
@@ -24,6 +25,7 @@ const ARGO: Dialect = {
   stagesOf: hookTypesOf,
   afterMain: 'Sync',
   preDelete: 'PreDelete',
+  postDelete: 'PostDelete',
 };
 const HELM: Dialect = {
   hook: HELM_HOOK,
@@ -32,6 +34,7 @@ const HELM: Dialect = {
   stagesOf: helmEventsOf,
   afterMain: 'post-install,post-upgrade',
   preDelete: 'pre-delete',
+  postDelete: 'post-delete',
 };
 
 function dialectOf({ deployer }: Stack, ...objects: KubeObject[]): Dialect | undefined {
@@ -83,11 +86,12 @@ function joinStage(dialect: Dialect, situation: Situation): Edit[] {
   return isOrdered ? [hook] : [hook, annotate(needed, dialect.number, dialect.numberOf(needer) - 1)];
 }
 
-/** A hook that runs too early runs with the ordinary objects, or after them. */
+/** A hook moves to the other side of the ordinary objects, or among them. */
 function runLater(dialect: Dialect, situation: Situation): Edit[] {
   const { needer, phase } = situation;
   const isEarly = stagesIn(dialect, needer, situation).some((stage) => /^pre/i.test(stage));
   if (phase === 'teardown') {
+    if (isEarly) return runsAsHook(needer) ? [annotate(needer, dialect.hook, dialect.postDelete)] : [];
     return dialect.stagesOf(needer)?.some((stage) => /^post-?delete/i.test(stage)) && hasPreDelete(situation)
       ? [annotate(needer, dialect.hook, dialect.preDelete)]
       : [];

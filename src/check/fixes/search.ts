@@ -5,7 +5,7 @@ import { Examination } from '../examination.ts';
 import { isFault, severityOf } from '../finding.ts';
 import { edited, standing, type Edit } from './edit.ts';
 import { REMEDIES } from './remedies.ts';
-import { situationsIn, type Remedy } from './situation.ts';
+import { situationsIn, type Remedy, type Situation } from './situation.ts';
 
 /** Edits that remove a finding, and add no fault to its own phase. */
 export interface Cure {
@@ -32,6 +32,7 @@ const MOST_ROUNDS = 6;
 /** Bounds the search over all findings, in objects examined. A small input gets some hundreds of trials. */
 const WORK = 40_000;
 const TRIAL_OVERHEAD = 50;
+const REORDERING = REMEDIES.filter(({ tier }) => tier === 0);
 
 /** Looks for fixes by making edits on a copy of the stacks, and examining that. */
 export class Mender {
@@ -49,7 +50,7 @@ export class Mender {
     for (const tier of [0, 1, 2]) {
       let fix: Cure | undefined;
       for (const remedy of this.#work > 0 ? REMEDIES.filter((one) => one.tier === tier) : []) {
-        const cure = this.#grow(cause, remedy);
+        const cure = this.#grow(cause, remedy, remedy.movesWave ? [] : REORDERING);
         if (!cure) continue;
         cures.push(cure);
         if (cure.breaks.length === 0 && (!fix || cost(cure) < cost(fix))) fix = cure;
@@ -60,31 +61,38 @@ export class Mender {
     return { cures, isComplete: this.#work > 0 };
   }
 
-  /** Further edits, other than of waves, that mend what a cure breaks. */
-  complete({ breaks, trial }: Cure): readonly Edit[] | undefined {
-    for (const remedy of REMEDIES.filter(({ movesWave }) => !movesWave)) {
-      const cure = this.#grow(breaks, remedy, trial);
-      if (cure?.breaks.length === 0) return cure.edits;
-    }
-    return undefined;
+  /** The fewest further edits, other than of waves, that mend what a cure breaks and leave its cause cured. */
+  complete(cause: Cause, { breaks, trial }: Cure): readonly Edit[] | undefined {
+    const others = REMEDIES.filter(({ movesWave }) => !movesWave);
+    return others
+      .flatMap((remedy) => this.#grow([...breaks, ...cause], remedy, others, trial) ?? [])
+      .filter((cure) => cure.breaks.length === 0)
+      .sort((a, b) => standing(a.edits).length - standing(b.edits).length)[0]?.edits;
   }
 
-  #grow(cause: readonly Symptom[], remedy: Remedy, start = this.#original): Cure | undefined {
-    const { phase } = cause[0]!.analysis;
-    const own = new Set(cause.map(({ signature }) => signature));
+  /** Applies a remedy to the symptoms of one phase until none is left. Once it has made a start, `helpers` may finish. */
+  #grow(
+    symptoms: readonly Symptom[],
+    remedy: Remedy,
+    helpers: readonly Remedy[],
+    start = this.#original,
+  ): Cure | undefined {
+    const { phase } = symptoms[0]!.analysis;
+    const own = new Set(symptoms.map(({ signature }) => signature));
+    const counts = (one: Symptom): boolean => (isFault(one) && own.has(one.signature)) || this.#isNew(one);
     const edits: Edit[] = [];
     let trial = start;
-    let left: readonly Symptom[] = cause;
+    let left = symptoms.filter(({ analysis }) => analysis.phase === phase);
     for (let round = 0; round < MOST_ROUNDS && this.#work > 0; round++) {
-      const next = editsFor(trial, left, remedy, edits);
+      const next = editsFor(trial, left, round > 0 ? [remedy, ...helpers] : [remedy], edits);
       if (next.length === 0) return undefined;
       edits.push(...next);
       this.#work -= trial.subject.objects.length + TRIAL_OVERHEAD;
       trial = new Examination(edited(trial.root, next), trial.premises);
       if (trial.subject.knowledge.problems.length > 0) return undefined;
-      left = trial.symptomsOf(phase).filter((one) => isFault(one) && (own.has(one.signature) || this.#isNew(one)));
+      left = trial.symptomsOf(phase).filter((one) => isFault(one) && counts(one));
       if (left.length > 0) continue;
-      const added = trial.phases.flatMap((each) => trial.symptomsOf(each)).filter((one) => this.#isNew(one));
+      const added = trial.phases.flatMap((each) => trial.symptomsOf(each)).filter(counts);
       return { remedy, edits, trial, breaks: added.filter(isFault), advice: added.filter((one) => !isFault(one)) };
     }
     return undefined;
@@ -99,20 +107,22 @@ export class Mender {
   }
 }
 
-/** The remedy's edits for these symptoms. Once it has made a start, a plain reordering may finish what it cannot. */
-function editsFor({ root }: Examination, symptoms: readonly Symptom[], remedy: Remedy, made: readonly Edit[]): Edit[] {
+/** For each symptom, the edits of the first remedy that has any which were not made yet. */
+function editsFor(
+  { root }: Examination,
+  symptoms: readonly Symptom[],
+  remedies: readonly Remedy[],
+  made: readonly Edit[],
+): Edit[] {
   const situationOf = situationsIn(root);
   const identify = ({ object, field, says }: Edit): string => `${object.key} ${field} ${says}`;
   const done = new Set(made.map(identify));
-  const helpers = made.length > 0 && !remedy.movesWave ? REMEDIES.filter(({ tier }) => tier === 0) : [];
-  return standing(
-    symptoms.flatMap((symptom) => {
-      const situation = situationOf(symptom);
-      for (const { edits } of situation ? [remedy, ...helpers] : []) {
-        const fresh = edits(situation!).filter((edit) => !done.has(identify(edit)));
-        if (fresh.length > 0) return fresh;
-      }
-      return [];
-    }),
-  );
+  const freshEdits = (situation: Situation): Edit[] => {
+    for (const { edits } of remedies) {
+      const fresh = edits(situation).filter((edit) => !done.has(identify(edit)));
+      if (fresh.length > 0) return fresh;
+    }
+    return [];
+  };
+  return standing(symptoms.flatMap((symptom) => situationOf(symptom) ?? []).flatMap(freshEdits));
 }

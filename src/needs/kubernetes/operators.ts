@@ -59,7 +59,9 @@ export class Operators {
         resources.some((resource) => [`${plural}/status`, `${plural}/finalizers`, '*', '*/status'].includes(resource));
       const reporters = new Set(rights.filter(reports).map(({ workload }) => workload));
       const updaters = rights.filter(({ resources }) => resources.includes(plural) || resources.includes('*'));
-      const chosen = reporters.size > 0 ? updaters.filter(({ workload }) => reporters.has(workload)) : updaters;
+      // Many workloads may update a built-in kind, so that alone does not make one its controller.
+      const chosen =
+        reporters.size > 0 || !isCustom(object) ? updaters.filter(({ workload }) => reporters.has(workload)) : updaters;
       const workloads = distinct(chosen.map(({ workload }) => workload));
       if (workloads.length === 0) return [];
       const running = anyOf(
@@ -110,13 +112,14 @@ function scoped({ cluster, namespace }: Pick<KubeObject, 'cluster' | 'namespace'
 
 export function operatorNeeds(inquiry: Inquiry, operators: Operators): void {
   for (const subject of inquiry.catalog.objects) {
-    if (!isCustom(subject)) continue;
     const finalizer = finalizerOf(inquiry, subject);
+    const custom = isCustom(subject);
+    if (!custom && !finalizer) continue;
     const conditions = operators.of(subject);
-    const installers = inquiry.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned);
+    const installers = custom ? inquiry.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned) : [];
     const working = conditions.length > 0 || installers.length === 0 ? conditions : [provided(installers)];
     const operator = working[0]?.targets;
-    if (!operator?.[0]) continue;
+    if (!operator?.[0] || operator.includes(subject)) continue;
 
     const objects = [subject, ...operator];
     const reports = byKubernetes(`${nameOf(operator[0])} is its operator, and reports its status.`, undefined, objects);
@@ -136,7 +139,7 @@ export function operatorNeeds(inquiry: Inquiry, operators: Operators): void {
               objects,
             );
     for (const condition of working) {
-      inquiry.need({ subject, to: 'ready', role: 'status', ...condition, reason: reports });
+      if (custom) inquiry.need({ subject, to: 'ready', role: 'status', ...condition, reason: reports });
       const doubt = finalizer === undefined ? 'doubtful' : finalizer === false ? 'hint' : undefined;
       inquiry.need({ subject, to: 'delete', ...condition, doubt, reason: finalizer === false ? reports : releases });
     }

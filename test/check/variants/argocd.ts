@@ -8,6 +8,102 @@ const FINALIZED = 'finalizers: [example.com/clean-up]';
 
 export default [
   variant(
+    'a PreSync hook that waits for a CRD of the main phase',
+    'install deadlock wait-cycle: Job/await',
+    'CustomResourceDefinition/widgets.example.com',
+    'Checked',
+    (ok) => [
+      job(
+        'await',
+        hook(ok ? 'Sync' : 'PreSync'),
+        s.runs('until oc wait --for condition=established --timeout=60s crd/widgets.example.com; do sleep 5; done'),
+      ),
+      s.crd('Widget', 'example.com'),
+    ],
+  ),
+  variant(
+    'a PreSync hook that mounts an ordinary claim',
+    'install deadlock wait-cycle: Job/restore',
+    'PersistentVolumeClaim/data',
+    'hook: Sync',
+    (ok) => [
+      job('restore', hook(ok ? 'Sync' : 'PreSync', 0, 'HookSucceeded'), s.mountsClaim('data')),
+      `PersistentVolumeClaim data`,
+    ],
+  ),
+  variant(
+    'an Ingress a wave before its class',
+    'install deadlock wait-cycle: Ingress/web',
+    'IngressClass/edge',
+    'sync-wave',
+    (ok) => [
+      `Ingress.networking.k8s.io web spec: {ingressClassName: edge}`,
+      `IngressClass.networking.k8s.io /edge ${wave(ok ? 0 : 1)}`,
+    ],
+  ),
+  variant(
+    'an ExternalSecret a wave before its store',
+    'install deadlock wait-cycle: ExternalSecret/login',
+    'SecretStore/vault',
+    'sync-wave',
+    (ok) => [
+      `ExternalSecret.external-secrets.io login spec: {secretStoreRef: {name: vault}, data: [{secretKey: a}]}`,
+      `SecretStore.external-secrets.io vault ${wave(ok ? -1 : 1)} spec: {}`,
+    ],
+  ),
+  variant(
+    'a resource a wave before its operator',
+    'install deadlock wait-cycle: Kafka/main',
+    'Deployment/strimzi',
+    'sync-wave',
+    (ok) => [
+      `Kafka.kafka.strimzi.io/v1beta2 main ${wave(ok ? 2 : 0)} spec: {}`,
+      s.operator('strimzi', 'kafka.strimzi.io', wave(1)),
+    ],
+  ),
+  variant(
+    'a namespace in the wave of the operator, around its resource',
+    'teardown race finalizer-stranded: Widget/one',
+    'Deployment/widgets',
+    'Checked',
+    (ok) => [
+      [s.operator('widgets', 'example.com'), `Namespace /tenant ${wave(ok ? 1 : 0)}`],
+      `Widget.example.com tenant/one ${marked({ [s.OPTIONS]: 'Delete=false' }, FINALIZED)}`,
+    ],
+  ),
+  variant(
+    'a webhook on deletes in the wave of its backend',
+    'teardown race webhook-unavailable: ConfigMap/settings',
+    'ValidatingWebhookConfiguration/policy',
+    'Checked',
+    (ok) => [
+      s.webhook('policy', 'operations: [DELETE], apiGroups: [""], resources: [configmaps]', wave(ok ? 1 : -1)),
+      [s.service('policy'), deployment('policy'), `ConfigMap settings`],
+    ],
+  ),
+  variant(
+    'an ALB Ingress in the wave of its controller',
+    'teardown race finalizer-stranded: Ingress/web',
+    'Deployment/alb',
+    'sync-wave',
+    (ok) => [
+      deployment('alb', wave(0, 'labels: {app.kubernetes.io/name: aws-load-balancer-controller}')),
+      `Ingress.networking.k8s.io web ${wave(ok ? 1 : 0)} spec: {ingressClassName: alb}`,
+    ],
+  ),
+  variant(
+    "a Service that carries a controller's finalizer",
+    'teardown race finalizer-stranded: Service/edge',
+    'Deployment/balancer',
+    'sync-wave',
+    (ok) => [
+      [`ServiceAccount balancer`, deployment('balancer', '', 'serviceAccountName: balancer')],
+      `Role.rbac.authorization.k8s.io balancer rules: [{apiGroups: [""], resources: [services, services/status], verbs: [patch]}]`,
+      `RoleBinding.rbac.authorization.k8s.io balancer roleRef: {kind: Role, name: balancer}, subjects: [{kind: ServiceAccount, name: balancer}]`,
+      `Service edge ${wave(ok ? 1 : 0, FINALIZED)}`,
+    ],
+  ),
+  variant(
     'a ConfigMap a wave after its Deployment',
     'install deadlock wait-cycle: Deployment/web',
     'ConfigMap/settings',

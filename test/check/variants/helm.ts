@@ -8,6 +8,40 @@ const strip = `kubectl patch widget one --type=merge -p '{"metadata":{"finalizer
 
 export default [
   variant(
+    'a hook resource whose CRD is an ordinary object',
+    'install deadlock wait-cycle: Widget/one',
+    'CustomResourceDefinition/widgets.example.com',
+    'Checked',
+    (ok) => [s.crd('Widget', 'example.com'), `Widget.example.com one ${hook(ok ? 'post-install' : 'pre-install')}`],
+  ),
+  variant(
+    'a hook in a namespace that is an ordinary object',
+    'install deadlock wait-cycle: Job/setup',
+    'Namespace/tenant',
+    'Checked',
+    (ok) => [`Namespace /tenant`, job('tenant/setup', hook(ok ? 'post-install' : 'pre-install', 0, 'hook-succeeded'))],
+  ),
+  variant(
+    'a Deployment that mounts a hook which is deleted on success',
+    'install deadlock deleted-too-early: Deployment/web',
+    'Secret/keys',
+    'Checked',
+    (ok) => [
+      `Secret keys ${hook('pre-install', 0, !ok && 'hook-succeeded')}`,
+      deployment('web', '', s.mountsSecret('keys')),
+    ],
+  ),
+  variant(
+    'a pre-delete hook that waits for an ordinary object to go',
+    'teardown deadlock wait-cycle: Job/await',
+    'Deployment/web',
+    'Checked',
+    (ok) => [
+      deployment('web'),
+      job('await', hook(ok ? 'post-delete' : 'pre-delete'), s.runs('kubectl wait --for=delete deployment/web')),
+    ],
+  ),
+  variant(
     'a pre-install hook that mounts an ordinary ConfigMap',
     'install deadlock wait-cycle: Job/migrate',
     'ConfigMap/sql',
