@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { dirname, posix } from 'node:path';
 import { PROGRAM } from '../cli.ts';
-import { loadImage, nodeFiles } from './images.ts';
+import { loadImage, nodeFiles, PATH } from './images.ts';
 
 export const CONTROLLER_IMAGE = 'tideway.test/controller:1';
 
 /**
  * The last stage of the Dockerfile, read from it, with the host's Node.js and busybox in place of the base image and
- * a fresh bundle in place of the build stage. So it shows that what the Dockerfile copies is enough to run.
+ * a fresh bundle in place of the build stage. So it shows that what the Dockerfile copies is enough to run. The
+ * packages that it installs are left out.
  */
 export function loadControllerImage(): void {
   const stage = readFileSync('Dockerfile', 'utf8')
@@ -24,6 +25,12 @@ export function loadControllerImage(): void {
   loadImage(CONTROLLER_IMAGE, {
     files: { ...nodeFiles(), ...Object.fromEntries(copies) },
     shell: true,
-    config: { WorkingDir, User, Entrypoint: JSON.parse(entrypoint!), Cmd: JSON.parse(command!) },
+    config: {
+      Env: [PATH, ...all('ENV')],
+      WorkingDir,
+      User,
+      Entrypoint: JSON.parse(entrypoint!),
+      Cmd: JSON.parse(command!),
+    },
   });
 }

@@ -8,6 +8,8 @@ import { join } from 'node:path';
 /** Busybox, which sleeps until it is stopped. It is on the node from the start. */
 export const BUSYBOX = 'tideway.test/busybox:1';
 
+export const PATH = 'PATH=/usr/local/bin:/bin';
+
 export interface Image {
   /** Files and folders of the host, by their paths in the image. */
   files: Record<string, string>;
@@ -46,7 +48,7 @@ export function loadImage(name: string, { files, shell, config }: Image): void {
       'config.json': {
         os: 'linux',
         architecture: process.arch === 'x64' ? 'amd64' : process.arch,
-        config: { Env: ['PATH=/usr/local/bin:/bin'], ...config },
+        config: { Env: [PATH], ...config },
         rootfs: { type: 'layers', diff_ids: [`sha256:${digest}`] },
       },
       'manifest.json': [{ Config: 'config.json', RepoTags: [name], Layers: ['layer.tar'] }],

@@ -49,7 +49,7 @@ async function refusalOfPod(context: Context, set: LiveObject, cliqueName: strin
     });
     return undefined;
   } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
+    if (!(error instanceof ApiError) || error.status === 0 || error.status === 429) throw error;
     // A quota, a webhook or a missing account may yet relent. Such a refusal is reported when the pod is made.
     if (error.status !== 422 && (error.status !== 500 || isTransient(error))) return undefined;
     return `${fieldName([...clique.template.path, 'spec', 'podSpec'])}: ${error.message}`;

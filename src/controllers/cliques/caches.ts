@@ -41,6 +41,7 @@ export function replicaIndexOf({ metadata }: LiveObject): number {
 export class Caches {
   readonly #runtime: Runtime;
   readonly #podsByOwner: (uid: string) => LiveObject[];
+  readonly #quotasIn: (namespace: string) => LiveObject[];
   readonly #podGroups = new Map<GangScheduler, Promise<Children>>();
   readonly #childListeners: ChangeListener[] = [];
 
@@ -48,12 +49,14 @@ export class Caches {
     runtime: Runtime,
     readonly sets: Informer,
     readonly pods: Informer,
+    readonly quotas: Informer,
     readonly cliques: Children,
     readonly groups: Children,
     readonly services: Children,
     readonly autoscalers: Children,
   ) {
     this.#runtime = runtime;
+    this.#quotasIn = quotas.index((quota) => [quota.metadata.namespace!]);
     this.#podsByOwner = pods.index((pod) => [ownerOf(pod) ?? []].flat());
   }
 
@@ -63,6 +66,7 @@ export class Caches {
     const informers = await Promise.all([
       runtime.watch(knownType(API_VERSION, 'PodCliqueSet'), runtime.shard.labels),
       runtime.watch(knownType('v1', 'Pod'), OURS),
+      runtime.watch(knownType('v1', 'ResourceQuota')),
       children(API_VERSION, 'PodClique'),
       children(API_VERSION, 'PodCliqueScalingGroup'),
       children('v1', 'Service', OURS),
@@ -93,6 +97,10 @@ export class Caches {
       groups: this.groups.ofReplica(set, index),
       podsOf: (clique) => this.#podsByOwner(clique.metadata.uid),
     });
+  }
+
+  hasQuota({ metadata }: LiveObject): boolean {
+    return this.#quotasIn(metadata.namespace!).length > 0;
   }
 
   /** The replicas of which something exists. */

@@ -21,6 +21,7 @@ export const CLIQUES: Controller<CliqueSettings> = {
     // Some clusters ask for this of whoever sets blockOwnerDeletion.
     { apiGroups: [GROUP], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
     { apiGroups: [''], resources: ['pods', 'services'], verbs: OWN },
+    { apiGroups: [''], resources: ['resourcequotas'], verbs: ['list', 'watch'] },
     { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: OWN },
     { apiGroups: Object.values(POD_GROUP_TYPES).map(({ group }) => group), resources: ['podgroups'], verbs: OWN },
   ],

@@ -6,7 +6,7 @@ import type { Context, WakeAt } from './context.ts';
 import { keepAutoscalers, keepCliques, keepGroups, keepPodGroups, keepService } from './keep-children.ts';
 import { liftGangGates } from './release.ts';
 import { roll } from './roll.ts';
-import { createMissingPods, removeExcessPods } from './scale-pods.ts';
+import { createFirstPods, createMissingPods, removeExcessPods } from './scale-pods.ts';
 import { stopInOrder } from './stop.ts';
 import { terminateGangs } from './terminate-gangs.ts';
 import { isConflict } from './writer.ts';
@@ -38,8 +38,9 @@ const TASKS: readonly Task[] = [
   { code: 'PodDeletionFailed', run: removeExcessPods, isUpkeep: true },
   { code: 'UpdateFailed', run: roll, marks: true },
   { code: 'StopFailed', run: stopInOrder, isUpkeep: true },
-  { code: POD_CREATION_FAILED, run: createMissingPods, isUpkeep: true },
+  { code: POD_CREATION_FAILED, run: createFirstPods, isUpkeep: true },
   { code: 'SchedulingGateFailed', run: liftGangGates, isUpkeep: true },
+  { code: POD_CREATION_FAILED, run: createMissingPods, isUpkeep: true },
 ];
 
 /** One pass over one replica. A task that fails holds up no other. The first error is thrown once all are reported. */
@@ -63,7 +64,8 @@ export async function reconcileReplica(
       runtime.signal.throwIfAborted();
       errors.push(error);
       isHalfMarked ||= marks === true;
-      if (!isConflict(error)) failures.push({ code, description: messageOf(error) });
+      if (!isConflict(error) && !failures.some((failure) => failure.code === code))
+        failures.push({ code, description: messageOf(error) });
     }
   }
   report(failures);

@@ -4,6 +4,7 @@ import { GANG_GATE, START } from '../../model/cliques/names.ts';
 import type { CliquePod } from '../../model/cliques/pod.ts';
 import type { Replica } from '../../model/cliques/replica.ts';
 import { listAt, textAt } from '../../model/json.ts';
+import type { Caches } from './caches.ts';
 import type { Context } from './context.ts';
 import { opened } from './open-gates.ts';
 
@@ -18,9 +19,13 @@ export async function openStarts({ caches, writer }: Context, replica: Replica):
   await writer.each(due, (pod) => writer.patch(caches.pods, pod.object, patch, { anyVersion: true }));
 }
 
+export function placeableGangs(caches: Caches, replica: Replica): Set<string> {
+  return opened(placementGraph(replica, { hasQuota: caches.hasQuota(replica.set) }));
+}
+
 export async function liftGangGates({ caches, writer }: Context, replica: Replica): Promise<void> {
   if (!hasPod(replica, (pod) => pod.hasGangGate)) return;
-  const placeable = opened(placementGraph(replica));
+  const placeable = placeableGangs(caches, replica);
   const due = replica.cliques.flatMap(({ gang, pods }) =>
     placeable.has(gang) ? pods.filter((pod) => pod.hasGangGate) : [],
   );

@@ -1,13 +1,12 @@
 import { hasStatus } from '../../cluster/port.ts';
-import { placementGraph } from '../../model/cliques/gates.ts';
 import { LABELS } from '../../model/cliques/names.ts';
 import { byExpendability, type CliquePod } from '../../model/cliques/pod.ts';
 import { ownerOf, type Clique, type Replica } from '../../model/cliques/replica.ts';
 import { hasLabels } from '../../model/matching.ts';
 import { OURS } from './children.ts';
 import type { Context, WakeAt } from './context.ts';
-import { opened } from './open-gates.ts';
 import { podBody } from './pod-body.ts';
+import { placeableGangs } from './release.ts';
 
 /** In one pass, so that a change of mind is soon heard. Each new pod asks for the next pass. */
 const MOST_CREATIONS = 500;
@@ -35,23 +34,43 @@ function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
   return ranked.filter((pod) => !kept.has(pod));
 }
 
-export async function createMissingPods(context: Context, replica: Replica): Promise<void> {
-  const missing = replica.cliques.flatMap((clique) =>
-    freeIndices(clique).map((index, rank) => ({
-      clique,
-      index,
-      isSpare: clique.pods.length + rank >= clique.minAvailable,
-    })),
-  );
-  if (missing.length === 0) return;
-  const placeable = opened(placementGraph(replica));
-  // Under a quota, what a gang cannot start without comes first.
-  missing.sort(
-    (a, b) => Number(a.clique.isScaled) - Number(b.clique.isScaled) || Number(a.isSpare) - Number(b.isSpare),
-  );
-  await context.writer.each(missing.slice(0, MOST_CREATIONS), ({ clique, index }) =>
-    createPod(context, replica, clique, index, !placeable.has(clique.gang)),
-  );
+/** How many pods a clique has after one round of creations. */
+type Round = (clique: Clique) => number;
+
+/** One pod of each clique of the base gang, which shows whether such pods are admitted. */
+export function createFirstPods(context: Context, replica: Replica): Promise<void> {
+  return createInRounds(context, replica, [(clique) => (clique.isScaled ? 0 : 1)]);
+}
+
+/** Under a quota, no scaled gang or spare pod may take what the base gang cannot start without. */
+export function createMissingPods(context: Context, replica: Replica): Promise<void> {
+  return createInRounds(context, replica, [
+    (clique) => (clique.isScaled ? 0 : clique.minAvailable),
+    (clique) => clique.minAvailable,
+    (clique) => clique.replicas,
+  ]);
+}
+
+async function createInRounds(
+  context: Context,
+  { set, index, cliques }: Replica,
+  rounds: readonly Round[],
+): Promise<void> {
+  if (cliques.every(({ pods, replicas }) => pods.length >= replicas)) return;
+  let budget = MOST_CREATIONS;
+  for (const target of rounds) {
+    const replica = context.caches.replica(set, index);
+    const missing = replica.cliques.flatMap((clique) =>
+      freeIndices(clique)
+        .slice(0, Math.max(0, target(clique) - clique.pods.length))
+        .map((free) => ({ clique, free })),
+    );
+    const placeable = placeableGangs(context.caches, replica);
+    await context.writer.each(missing.slice(0, budget), ({ clique, free }) =>
+      createPod(context, replica, clique, free, !placeable.has(clique.gang)),
+    );
+    if ((budget -= missing.length) <= 0) return;
+  }
 }
 
 /** The lowest indices that no active pod holds, one for each pod that is missing. */

@@ -4,7 +4,7 @@ import { ownerOf } from '../../model/cliques/replica.ts';
 import { updatingIndex } from '../../model/cliques/rollout.ts';
 import { templateOf } from '../../model/cliques/template.ts';
 import { cached } from '../../model/collections.ts';
-import { textAt, toJsonText } from '../../model/json.ts';
+import { recordAt, textAt, toJsonText } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { objectKey } from '../runtime/informer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -72,7 +72,11 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
     if (!after) return;
     cached(failures, after.metadata.uid, () => new Map<number, Failure[]>());
     const isNews = !before || instructions(before) !== instructions(after);
-    if (isNews) for (const index of caches.indices(after)) replicas.add(`${objectKey(after)}/${index}`);
+    for (const index of isNews ? caches.indices(after) : []) {
+      replicas.add(`${objectKey(after)}/${index}`);
+      // A set that has just come into this shard may have pods whose quorum was reached meanwhile.
+      if (!before) starts.add(`${objectKey(after)}/${index}`);
+    }
     sets.addAfter(objectKey(after), isNews ? 0 : statusPause(after));
   });
 
@@ -89,6 +93,15 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
     notice((after ?? before)!, isClique && !before);
     if (after && !before && after.kind.startsWith('PodClique') && ownerOf(after) === undefined)
       runtime.events.record(after, 'Warning', 'NoOwner', 'it belongs to no PodCliqueSet, so nothing is done for it');
+  });
+  // What a quota refused is tried again as soon as the quota changes, and not only after its backoff.
+  caches.quotas.onChange((before, after) => {
+    if (!before || toJsonText(recordAt(before, 'status', 'hard')) === toJsonText(recordAt(after, 'status', 'hard')))
+      return;
+    for (const set of caches.sets.all()) {
+      if (set.metadata.namespace !== before.metadata.namespace) continue;
+      for (const index of failures.get(set.metadata.uid)?.keys() ?? []) replicas.add(`${objectKey(set)}/${index}`);
+    }
   });
   caches.pods.onChange((before, after) => {
     const [was, is] = [before && cliquePodOf(before), after && cliquePodOf(after)];

@@ -124,12 +124,13 @@ export function isConflict(error: unknown): boolean {
   return error instanceof ApiError && error.reason === 'Conflict';
 }
 
-/** Whether a live value has all that was declared. The server adds defaults, and leaves out what is false. */
+/** Whether a live value has all that was declared. The server adds defaults, leaves out false and quotes quantities. */
 function covers(live: Json | undefined, declared: Json | undefined): boolean {
   if (Array.isArray(declared))
     return Array.isArray(live) && live.length === declared.length && declared.every((item, i) => covers(live[i], item));
   if (isRecord(declared)) return Object.keys(declared).every((key) => covers(valueAt(live, key), declared[key]));
-  return declared === undefined || live === declared || (!declared && live === undefined);
+  if (declared === undefined || live === undefined) return !declared;
+  return typeof live !== 'object' && String(live) === String(declared);
 }
 
 /** The merge patch from one value to another, or `undefined` if they are the same. */

@@ -77,6 +77,8 @@ function deployment(name: string, { namespace, image, args }: Installation): Jso
         metadata: { labels },
         spec: {
           serviceAccountName: name,
+          // The pause container then reaps what git leaves behind, which Node.js as process 1 would not.
+          shareProcessNamespace: true,
           securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },
           topologySpreadConstraints: [{ ...spread, labelSelector: { matchLabels: labels } }],
           containers: [container],

@@ -58,16 +58,22 @@ export function startGraph({ cliques }: Replica): CliqueGraph<Clique> {
   return graph;
 }
 
-/** A gang goes to the scheduler when enough of its pods exist; a scaled gang, when the base gang is scheduled too. */
-export function placementGraph({ cliques }: Replica): CliqueGraph<string> {
+/**
+ * A gang goes to the scheduler when it is plain that its pods can be made; a scaled gang, when the base gang is
+ * scheduled too. Under a quota that takes `minAvailable` pods of each clique. Elsewhere one of each shows it, which
+ * spares all the others a gate and the write that lifts it.
+ */
+export function placementGraph({ cliques }: Replica, { hasQuota }: { hasQuota: boolean }): CliqueGraph<string> {
   const graph = new CliqueGraph<string>();
   // A clique that was scaled below its quorum must not keep the others off their nodes.
-  const quorum = (clique: Clique, counts: (pod: CliquePod) => boolean): EventId =>
-    graph.quorum(clique, Math.min(clique.minAvailable, clique.replicas), counts);
-  const base = cliques.filter((clique) => !clique.isScaled).map((clique) => quorum(clique, (pod) => pod.isScheduled));
+  const quorum = (clique: Clique, count: number, counts: (pod: CliquePod) => boolean): EventId =>
+    graph.quorum(clique, Math.min(count, clique.replicas), counts);
+  const base = cliques
+    .filter((clique) => !clique.isScaled)
+    .map((clique) => quorum(clique, clique.minAvailable, (pod) => pod.isScheduled));
   const baseScheduled = graph.after(base, base.length, GANG);
   for (const [gang, members] of groupBy(cliques, (clique) => clique.gang)) {
-    const on = members.map((clique) => quorum(clique, () => true));
+    const on = members.map((clique) => quorum(clique, hasQuota ? clique.minAvailable : 1, () => true));
     if (members[0]!.isScaled) on.push(baseScheduled);
     graph.goAhead.set(gang, graph.after(on, on.length, GANG));
   }

@@ -1,8 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, it } from 'vitest';
 import { tideway } from '../../cli.ts';
 import { plane } from '../../control-plane/live.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
-import { CANNOT_PULL, conditionOf, idOf, isGated, isReady, SCHEDULED, theatre, UNREADY, until } from './stage.ts';
+import {
+  CANNOT_PULL,
+  conditionOf,
+  idOf,
+  isGated,
+  isOpen,
+  isReady,
+  SCHEDULED,
+  theatre,
+  UNREADY,
+  until,
+} from './stage.ts';
 
 const { stage, start } = await theatre();
 const controller = start();
@@ -99,6 +111,18 @@ describe.concurrent('start-up order', () => {
     await s.opens('worker-0', 'worker-1');
   });
 
+  it('opens the gates of a set that comes back into its shard', async () => {
+    const s = await stage(set([clique('leader', 1), clique('worker', 1)], IN_ORDER));
+    await s.hasPods(2);
+    await s.patch('PodCliqueSet', 'p', { metadata: { labels: { shard: 'another' } } });
+    await sleep(1000);
+    await s.ready('leader-0');
+    await sleep(500);
+    expect(s.ids(isOpen)).toEqual([]);
+    await s.patch('PodCliqueSet', 'p', { metadata: { labels: { shard: s.shard } } });
+    await s.opens('worker-0');
+  });
+
   it('keeps the replicas of a set apart', async () => {
     const s = await stage(set([clique('leader', 1), clique('worker', 1)], IN_ORDER, { replicas: 2 }));
     await s.hasPods(4);
@@ -114,7 +138,6 @@ describe.concurrent('start-up order', () => {
     await s.reports({ status: 'False', message });
     const { stdout } = await tideway(['why', 'PodCliqueSet/p', '-n', s.namespace, '--kubeconfig', plane.kubeconfig]);
     expect(stdout).toContain(message);
-    console.log(stdout);
   });
 });
 
@@ -148,6 +171,21 @@ describe.concurrent('gangs', () => {
     await s.set(SCHEDULED, 'a-0', 'x-0-b-0', 'x-0-c-0');
     await until(() => expect(s.ids(isGated)).toEqual(['x-1-b-0']));
     expect((await s.pod('x-1-b-0')).spec.schedulingGates).toEqual([theirs]);
+  });
+
+  it('holds a gang of which a quota admits only part, and spends the quota on the quorums first', async () => {
+    const s = await stage();
+    const quota = async (pods: string) => {
+      await s.apply({ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'q' }, spec: { hard: { pods } } });
+      await until(async () => expect((await s.get('ResourceQuota', 'q')).status.hard).toEqual({ pods }));
+    };
+    await quota('3');
+    await s.apply(set([clique('a', 5, { minAvailable: 2 }), clique('b', 2)]));
+    await s.reports({ reason: 'PodCreationFailed', message: expect.stringContaining('exceeded quota') });
+    await s.settled();
+    expect(s.ids(isGated)).toHaveLength(3);
+    await quota('4');
+    await until(() => expect(s.ids((pod) => !isGated(pod))).toEqual(['a-0', 'a-1', 'b-0', 'b-1']));
   });
 
   it('is not breached by waiting for a parent', async () => {
