@@ -4,8 +4,9 @@ import type { ListenAddress } from '../controllers/runtime/endpoints.ts';
 import { LOG_LEVELS, type LogLevel } from '../controllers/runtime/log.ts';
 import type { Shard } from '../controllers/runtime/shard.ts';
 import { namespaceOption, runs, withConnection } from './options.ts';
+import type { MigrationFlags } from './stack/migration.ts';
 
-export interface SharedFlags {
+export interface SharedFlags extends MigrationFlags {
   readonly watchNamespace?: string[];
   readonly selector?: string[];
   readonly resourceFilter?: string;
@@ -33,6 +34,8 @@ function sharedOptions(): Option[] {
       .choices(['pod', 'process'])
       .default('pod'),
     new Option('--allow-local-git', "let git URLs name folders on the controller's disk"),
+    new Option('--migrating-field-managers <names>', 'take over the --migrating-fields of these; a comma list'),
+    new Option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels'),
     new Option('--concurrency-limit <count>', 'the most syntheses at once')
       .argParser(matching(/^[1-9]\d{0,3}$/, 'Write a whole number from 1.'))
       .default('10'),

@@ -12,11 +12,13 @@ import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
 import { shardOf, type SharedFlags } from '../define-controller.ts';
 import type { ClusterFlags } from '../options.ts';
+import { migrationOf } from '../stack/migration.ts';
 
 type Flags = ClusterFlags & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
 
 export async function run(flags: Flags): Promise<number> {
   checkFilter(flags.resourceFilter);
+  const settings = { ...flags, migration: migrationOf(flags) };
   const { cluster, namespace, context } = await connect(flags);
   const log = jsonLog(clock, flags.logLevel, (line) => process.stderr.write(`${line}\n`));
   const metrics = new Metrics();
@@ -28,7 +30,7 @@ export async function run(flags: Flags): Promise<number> {
   const holder = `${hostname()}_${randomUUID()}`;
   const term: Term = {
     election: flags.leaderElect ? { namespace: flags.namespace ?? namespace, holder } : undefined,
-    start: (runtime) => Promise.all(CONTROLLERS.map((controller) => controller.start(runtime, flags))),
+    start: (runtime) => Promise.all(CONTROLLERS.map((controller) => controller.start(runtime, settings))),
     onRole: (next) => (role = next),
   };
   const endpoints = flags.listen && (await serveEndpoints(flags.listen, metrics.registry, () => role));

@@ -4,13 +4,16 @@ import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { installation } from '../../controllers/install/installation.ts';
 import { shardOf, sharedArguments, type SharedFlags } from '../define-controller.ts';
 import { printManifests } from '../print-manifests.ts';
+import { migrationOf } from '../stack/migration.ts';
 
 export function run(
   flags: SharedFlags & { namespace: string; image: string; crds?: boolean },
   command: Command,
 ): number {
   const { namespace, image } = flags;
+  // Flags that the controller would refuse are refused here, and not in a crash loop.
   checkFilter(flags.resourceFilter);
+  migrationOf(flags);
   printManifests(
     flags.crds
       ? CONTROLLERS.flatMap((controller) => controller.definitions)

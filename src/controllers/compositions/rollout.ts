@@ -3,7 +3,9 @@ import { digestOf } from '../../engine/marks.ts';
 import { compareText } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { stamped, type Condition } from '../runtime/conditions.ts';
-import { IGNORE_SIDE_EFFECTS, isDeleting, type Synthesizer } from './api.ts';
+import { objectKey } from '../runtime/informer.ts';
+import type { Shard } from '../runtime/shard.ts';
+import { IGNORE_SIDE_EFFECTS, isDeleting, type Composition, type Synthesizer } from './api.ts';
 import type { Context } from './context.ts';
 import { firstError } from './status.ts';
 import type { Track } from './track.ts';
@@ -25,7 +27,8 @@ export function admitDeferredInput(context: Context): void {
 }
 
 /** All of it is read off the Compositions' records, so a new leader carries on where the last one stopped. */
-export async function rollOut(context: Context, synthesizer: Synthesizer, users: readonly Track[]): Promise<void> {
+export async function rollOut(context: Context, synthesizer: Synthesizer, all: readonly Composition[]): Promise<void> {
+  const users = all.flatMap((composition) => context.tracks.get(objectKey(composition)) ?? []);
   const members = users.filter(({ composition, latest }) => {
     const ignores = composition.metadata.annotations?.[IGNORE_SIDE_EFFECTS] === 'true';
     return latest && !ignores && !composition.spec.suspend && !isDeleting(composition);
@@ -44,18 +47,21 @@ export async function rollOut(context: Context, synthesizer: Synthesizer, users:
     admit(context, inTurn(waiting, synthesizer).slice(0, batchSize(synthesizer, members.length)));
   }
 
-  const { namespaces, labels, filter } = context.runtime.shard;
-  // A shard sees only some of the Compositions.
-  if (namespaces.length + Object.keys(labels).length > 0 || filter) return;
-  const conditions = [rolloutCondition(batch, members.length - updated.length)];
-  await writeStatus(context.runtime, context.synthesizers, synthesizer, {
+  const { runtime, synthesizers } = context;
+  const condition = rolloutCondition(batch, members.length - updated.length);
+  if (condition.reason === 'Halted') runtime.events.record(synthesizer, 'Warning', 'RolloutHalted', condition.message);
+  if (!speaksForAll(runtime.shard, users.length, all.length)) return;
+  await writeStatus(runtime, synthesizers, synthesizer, {
     observedGeneration: synthesizer.metadata.generation,
     compositions: members.length,
     updated: updated.length,
-    conditions: stamped(synthesizer, conditions, context.runtime.clock.now()),
+    conditions: stamped(synthesizer, [condition], runtime.clock.now()),
   });
-  const [{ reason, message }] = conditions as [Condition];
-  if (reason === 'Halted') context.runtime.events.record(synthesizer, 'Warning', 'RolloutHalted', message);
+}
+
+/** Shards that each serve some of a Synthesizer's Compositions would overwrite each other's counts. */
+function speaksForAll({ namespaces, labels, filter }: Shard, own: number, all: number): boolean {
+  return namespaces.length === 0 && !filter && own === all && (own > 0 || Object.keys(labels).length === 0);
 }
 
 function rolloutCondition(batch: readonly Track[], behind: number): Condition {

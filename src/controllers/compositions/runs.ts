@@ -17,7 +17,7 @@ import type { Context } from './context.ts';
 import { cancel, promote } from './orders.ts';
 import { requestFor } from './request.ts';
 import { BrokenSeal, discardLedger, isSealed, sealedLedger, type Recorded } from './seal.ts';
-import { Session } from './session.ts';
+import { Session, type Ending } from './session.ts';
 import { LEDGER_LOST } from './status.ts';
 import { tearDown } from './teardown.ts';
 import type { Track } from './track.ts';
@@ -91,6 +91,7 @@ async function carryOut(context: Context, track: Track, run: AbortController, on
       : await converge(context, track, run.signal, { onWaiting, onPromoted: output && onPromoted });
     if (outcome?.result === 'interrupted') track.runAt = 0;
     else if (outcome?.result === 'failed') retryAfter(hasFailedTask(outcome) ? LONGEST_TASK_RETRY : LONGEST_RETRY);
+    else if (outcome?.hasFailedOpen) retryAfter(LONGEST_RETRY);
     else if (outcome) {
       track.failures = 0;
       track.runAt = Math.min(track.runAt, clock.now() + patchInterval(outcome));
@@ -113,7 +114,7 @@ async function converge(
   track: Track,
   signal: AbortSignal,
   { onWaiting, onPromoted }: { onWaiting: () => void; onPromoted?: (recorded: Recorded) => void },
-): Promise<Outcome | undefined> {
+): Promise<Ending | undefined> {
   const { composition, current, output } = track;
   const ledger = isSealed(context, track) ? await sealedLedger(context, track) : undefined;
   if (!ledger && current) reportLoss(context, track);
@@ -121,7 +122,11 @@ async function converge(
   if (!contents) return undefined;
 
   const session = new Session(context, track, await context.access.target(composition), signal);
-  const request = requestFor(context, composition, { ...contents, composition: metadataOf(composition) });
+  const request = {
+    ...requestFor(context, composition, { ...contents, composition: metadataOf(composition) }),
+    // Every object has been ours, so one that lacks the mark has drifted. Another stack's is still refused.
+    ...(!onPromoted && current?.reconciled && { adopt: true }),
+  };
   const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
   const judge = !onPromoted && current?.ready ? latching(new Requests(session.site, { signal })) : undefined;
   const apply = (): Promise<Outcome> =>
@@ -134,8 +139,7 @@ async function converge(
       await discardLedger(context, track);
       return apply();
     });
-    await session.conclude(outcome);
-    return outcome;
+    return await session.conclude(outcome);
   } finally {
     session.close();
   }

@@ -4,6 +4,7 @@ import { readLedger, UnreadableLedger, type Ledger } from '../../engine/ledger/r
 import { ledgerName, Shelf } from '../../engine/ledger/shelf.ts';
 import { manifestParts, sliceCountFor } from '../../engine/ledger/slices.ts';
 import { digestOf } from '../../engine/marks.ts';
+import { refuseOthers } from '../../engine/operations.ts';
 import type { Prepared } from '../../engine/prepare/prepared.ts';
 import { Requests } from '../../engine/requests.ts';
 import type { Site } from '../../engine/site.ts';
@@ -33,7 +34,9 @@ export function isSealed(context: Context, track: Track): boolean {
 /** `undefined` for a ledger that is missing, damaged or not the controller's. */
 export async function sealedLedger(context: Context, track: Track): Promise<Ledger | undefined> {
   try {
-    const ledger = await readLedger(ledgerRequests(context), context.part.stackOf(track.composition));
+    const id = context.part.stackOf(track.composition);
+    const ledger = await readLedger(ledgerRequests(context), id);
+    refuseOthers(id, ledger?.head, 'controller');
     return ledger && fits(context, track, ledger) ? ledger : undefined;
   } catch (error) {
     if (error instanceof UnreadableLedger && error.isDamaged) return undefined;

@@ -9,8 +9,9 @@ import { Requests } from '../../engine/requests.ts';
 import type { Outcome, View } from '../../engine/run.ts';
 import type { Site } from '../../engine/site.ts';
 import { shippedRules } from '../../load/rule-files.ts';
+import { failsOpen } from '../../model/eno/annotations.ts';
 import { isPatch, patchFinder } from '../../model/eno/patch.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
 import { timestamp } from '../runtime/conditions.ts';
 import type { Actor } from './access.ts';
 import type { Context } from './context.ts';
@@ -27,6 +28,11 @@ export interface Hooks {
   readonly onWaiting?: () => void;
 }
 
+export interface Ending extends Outcome {
+  /** It got past a refused write, which is still to be made. */
+  readonly hasFailedOpen: boolean;
+}
+
 /** One run of the engine for a Composition: as whom it acts, and what the track and the drift watches learn from it. */
 export class Session {
   readonly site: Site;
@@ -39,6 +45,7 @@ export class Session {
   #view: View | undefined;
   #cancelReport: (() => void) | undefined;
   #isOver = false;
+  #hasFailedOpen = false;
 
   constructor(context: Context, track: Track, actor: Actor, signal: AbortSignal) {
     const { cluster, clock } = context.runtime;
@@ -56,6 +63,7 @@ export class Session {
     return {
       manager: 'controller',
       forceConflicts: true,
+      migration: this.#context.settings.migration,
       signal: this.#signal,
       approve: async (prepared) => {
         this.#signal.throwIfAborted();
@@ -74,14 +82,16 @@ export class Session {
     };
   }
 
-  async conclude(outcome: Outcome): Promise<void> {
+  async conclude(outcome: Outcome): Promise<Ending> {
     this.close();
-    if (outcome.result === 'interrupted') return;
+    const ending = { ...outcome, hasFailedOpen: this.#hasFailedOpen };
+    if (outcome.result === 'interrupted') return ending;
     const error = outcome.result === 'failed' ? reworded(outcome.message ?? 'it failed') : undefined;
     await this.#watchSettled(outcome, true);
     this.#report(outcome, outcome.explanation, error);
     const { current } = this.#track;
     if (outcome.result === 'ready' && current) current.ready ??= timestamp(this.site.clock.now());
+    return ending;
   }
 
   close(): void {
@@ -94,9 +104,12 @@ export class Session {
     const track = this.#track;
     if (type === 'applied' || type === 'unchanged') this.#settled.add(object!);
     if (type === 'applied') track.unwritten.delete(object!.key);
-    if (type === 'released' || type === 'kept') {
+    if ((type === 'note' || type === 'kept') && object && failsOpen(object) && message?.includes('fails open')) {
+      this.#hasFailedOpen = true;
+      runtime.events.record(track.composition, 'Warning', 'FailedOpen', `${nameOf(object)}: ${message}`);
+    } else if (type === 'released' || type === 'kept') {
       const reason = type === 'kept' ? 'Kept' : 'FinalizerReleased';
-      runtime.events.record(track.composition, 'Normal', reason, `${object!.kind} ${object!.name}: ${message}`);
+      runtime.events.record(track.composition, 'Normal', reason, `${nameOf(object!)}: ${message}`);
     }
     const view = this.#view;
     if (!view || this.#isOver) return;
@@ -131,7 +144,9 @@ export class Session {
     const requests = new Requests(this.site);
     const patchOf = patchFinder(prepared.revision.entries.map(({ object }) => object));
     for (const object of this.#settled) {
-      if (isHook(object) || isPatch(object) || (!isOver && (patchOf(object) || drift.has(track, object)))) continue;
+      // These are never made again within a revision.
+      if (isHook(object) || object.type === 'Job.batch') continue;
+      if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(track, object)))) continue;
       const address = await requests.addressOf(object, 'own');
       const live = prepared.found.get(object.key);
       if (this.#signal.aborted || track.isTearingDown) return;

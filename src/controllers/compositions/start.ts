@@ -52,12 +52,11 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     const { synthesizer } = (object as Composition).spec;
     return synthesizer ? [synthesizer.name ?? ''] : [];
   });
-  const candidatesFor = (name: string): Track[] =>
-    [...usersOf(name), ...usersOf('')].flatMap((object) => tracks.get(objectKey(object)) ?? []);
+  const candidatesFor = (name: string): Composition[] => [...usersOf(name), ...usersOf('')] as Composition[];
   const rollouts: Reconcile = async (name) => {
     if (name === DEFERRED_INPUTS) return admitDeferredInput(context);
     const synthesizer = synthesizers.get('', name) as Synthesizer | undefined;
-    const uses = ({ composition }: Track): boolean => synthesizersOf(context, composition).includes(synthesizer!);
+    const uses = (composition: Composition): boolean => synthesizersOf(context, composition).includes(synthesizer!);
     if (synthesizer) await rollOut(context, synthesizer, candidatesFor(name).filter(uses));
   };
   const queues = {
@@ -92,7 +91,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
       object && [object.metadata.uid, object.spec, object.metadata.labels];
     if (isDeepStrictEqual(terms(before), terms(after))) return;
     const { name } = (after ?? before)!.metadata;
-    for (const { key } of candidatesFor(name)) queues.decisions.add(key);
+    for (const composition of candidatesFor(name)) queues.decisions.add(objectKey(composition));
     queues.rollouts.add(name);
   });
   watchLedgers(context, byLedger);

@@ -1,7 +1,7 @@
+import { isTransient } from '../../cluster/retry.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
 import { applyStack, deleteStack } from '../../engine/operations.ts';
 import { desiredIn, digestOfDesired, type Desired } from '../../engine/revision.ts';
-import type { Outcome } from '../../engine/run.ts';
 import { metadataOf } from '../synthesis/output.ts';
 import { synthesize } from '../synthesis/synthesize.ts';
 import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from './api.ts';
@@ -10,7 +10,7 @@ import { synthesizersOf } from './decide.ts';
 import { orderFor } from './orders.ts';
 import { requestFor } from './request.ts';
 import { discardLedger, isSealed, sealedLedger } from './seal.ts';
-import { Session } from './session.ts';
+import { Session, type Ending } from './session.ts';
 import type { Track } from './track.ts';
 import { faultsIn } from './wording.ts';
 import { editMetadata, withoutFinalizer } from './writes.ts';
@@ -21,7 +21,7 @@ export async function tearDown(
   track: Track,
   signal: AbortSignal,
   onWaiting: () => void,
-): Promise<Outcome | undefined> {
+): Promise<Ending | undefined> {
   const { runtime, compositions, part, access, drift } = context;
   const { composition } = track;
   drift.forget(track);
@@ -35,7 +35,7 @@ export async function tearDown(
       const outcome = await deleteStack(session.site, id, session.options({ onWaiting })).finally(() =>
         session.close(),
       );
-      if (outcome && outcome.result !== 'deleted') return session.conclude(outcome).then(() => outcome);
+      if (outcome && outcome.result !== 'deleted') return session.conclude(outcome);
     }
   }
   await editMetadata(runtime, compositions, composition, (metadata) => withoutFinalizer(metadata, part.finalizer));
@@ -78,7 +78,7 @@ async function recover(context: Context, track: Track, signal: AbortSignal): Pro
     await record(context, track, desired, signal);
     return true;
   } catch (error) {
-    signal.throwIfAborted();
+    if (signal.aborted || isTransient(error)) throw error;
     const message = `the ledger is lost and could not be made again, so objects may stay behind: ${faultsIn(error)[0]}`;
     context.runtime.events.record(track.composition, 'Warning', 'LedgerLost', message);
     return false;

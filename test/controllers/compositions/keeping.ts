@@ -230,12 +230,10 @@ export function keeping({ stage }: Shard): void {
       .poll(async () => (await s.list('Composition')).map(({ metadata }) => metadata.annotations.token))
       .toEqual([undefined, 'here']);
     await play(first, { ...second, dependsOn: [{ synthesizer: 'unknown' }] });
-    await expect
-      .poll(ready)
-      .toMatchObject({
-        reason: 'InvalidVariation',
-        message: expect.stringContaining('unknown, which has no variation'),
-      });
+    await expect.poll(ready).toMatchObject({
+      reason: 'InvalidVariation',
+      message: expect.stringContaining('unknown, which has no variation'),
+    });
     await play(first);
     await expect.poll(() => s.list('Composition')).toHaveLength(1);
     expect(await s.names()).toEqual(['own']);

@@ -67,6 +67,8 @@ export function leaders(): void {
       (await s.list('Composition'))
         .map(({ status }) => `${status.simplified.status} ${status.conditions[1].reason}`)
         .sort();
+    const triggers = async () => (await s.list('Composition')).map(({ status }) => status?.currentSynthesis?.trigger);
+    await expect.poll(triggers).toContain('DeferredInputChanged');
     await expect.poll(turns).toEqual(['Ready DeferredInputChanged', 'Ready Synthesized']);
     await stays(async () => expect(await turns()).toEqual(['Ready DeferredInputChanged', 'Ready Synthesized']));
     expect((await controller.get('/metrics')).text).toContain('tideway_compositions{status="Ready"} 2');
