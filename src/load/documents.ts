@@ -36,11 +36,23 @@ export function parseDocuments(text: string, file: string, remarks: Remarks): Do
     } catch (error) {
       // The reason alone: the full message quotes the text, which may be a Secret's.
       const [reason, line] = error instanceof YAMLException ? [error.reason, error.mark?.line] : [messageOf(error)];
-      remarks.problems.push(problemAt({ file, line: firstLine + (line ?? 0) }, `bad YAML: ${plainly(reason, part)}`));
+      const fault = pastingFault(part, line ?? 0) ?? { line: line ?? 0, reason: plainly(reason, part) };
+      remarks.problems.push(problemAt({ file, line: firstLine + fault.line }, `bad YAML: ${fault.reason}`));
     }
     firstLine += lineBreaksIn(part);
   }
   return documents;
+}
+
+/** What text brings along when it is copied from a page, at the line that the parser blames or the one before. */
+function pastingFault(text: string, blamed: number): { line: number; reason: string } | undefined {
+  const lines = text.split('\n', blamed + 1);
+  for (const line of [blamed, blamed - 1]) {
+    const written = lines[line] ?? '';
+    if (written.startsWith('```')) return { line, reason: 'a Markdown code fence; remove it' };
+    if (/(^|:) *\u00A0/.test(written)) return { line, reason: 'a no-break space stands where YAML needs a plain one' };
+  }
+  return undefined;
 }
 
 /** YAML that is held in a field. `undefined` if it is not YAML, and null if it is empty. */

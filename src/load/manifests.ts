@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { BUILT_IN_TYPES, builtInType } from '../model/built-in-types.ts';
 import { isRecord, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../model/json.ts';
 import { splitApiVersion, type Manifest, type StringMap } from '../model/object.ts';
 import { problemAt } from '../model/problem.ts';
@@ -78,7 +79,8 @@ function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest
     (apiVersion.startsWith('kapp.k14s.io/') ? `line-${origin.line}` : '');
   if (apiVersion === '') complain('apiVersion is missing');
   else if (!API_VERSION.test(apiVersion)) complain('apiVersion must be VERSION or GROUP/VERSION', 'apiVersion');
-  if (kind === '') complain('kind is missing');
+  const kindFault = kind === '' ? 'kind is missing' : faultInKind(splitApiVersion(apiVersion).group, kind);
+  if (kindFault) complain(kindFault, 'kind');
   if (name === '') complain(missingName(body), 'metadata');
   for (const [field, value] of Object.entries({ name, namespace })) {
     if (/^\.\.?$|[/%]|^\s|\s$/.test(value)) complain(`metadata.${field} is not a valid name`, 'metadata', field);
@@ -88,6 +90,14 @@ function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest
   return [
     { group, version, kind, name, namespace, labels, annotations, body, origin, template: document.template, lineOf },
   ];
+}
+
+/** A misspelt kind would pass for a custom one, and all that is known of the right one would go unused. */
+function faultInKind(group: string, kind: string): string | undefined {
+  if (kind === '-' || builtInType(group, kind)) return undefined;
+  const meant = BUILT_IN_TYPES.find((type) => type.group === group && type.kind.toLowerCase() === kind.toLowerCase());
+  if (meant) return `there is no kind ${kind}; did you mean ${meant.kind}?`;
+  return /^[A-Za-z][A-Za-z0-9-]*$/.test(kind) ? undefined : 'kind must be plain letters and digits';
 }
 
 /** A hook may have a prefix alone. Its name comes from its content, so that a resumed run finds it again. */

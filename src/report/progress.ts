@@ -19,7 +19,7 @@ export function progressLines(view: View, elapsed: number, { columns, rows }: Sc
   const { events, lives } = prepared.layout.plan;
   const steps = lives.flatMap(({ object, applied, ready, removal }) => [
     ...(applied ? [{ object, first: applied, last: ready ?? applied }] : []),
-    ...(removal ? [{ object, first: removal.deleting, last: removal.gone }] : []),
+    ...(removal && !applied ? [{ object, first: removal.deleting, last: removal.gone }] : []),
   ]);
   const open = steps.filter(({ last }) => !walk.progress.has(last));
   const filled = Math.floor((BAR_WIDTH * (steps.length - open.length)) / Math.max(steps.length, 1));

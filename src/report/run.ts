@@ -66,11 +66,12 @@ export function explanationLines({ holdups }: Explanation, colours: Colours): st
 function holdupLines({ object, reason, chain, diagnosis, log }: Holdup, colours: Colours): string[] {
   const own = `    • ${colours.bold(plain(`${fullNameOf(object)}: ${reason}`))}  ${colours.cyan(plain(placeOf(object.origin)))}`;
   const found = diagnosis?.stuck ? diagnosis : undefined;
+  const isEcho = found?.chain.length === 1 && found.chain[0]!.text.endsWith(reason);
   const repairs = repairLines(found?.repairs ?? [], colours);
   return [
     ...chainLines(chain, false, colours),
     own,
-    ...(found ? trailLines(found, colours).map((line) => `    ${line}`) : []),
+    ...(found && !isEcho ? trailLines(found, colours).map((line) => `    ${line}`) : []),
     ...(log
       ? ['', plain(`The log of ${log.container} in pod ${log.pod} ends:`), ...quotedLines(log.lines.join('\n'), '  | ')]
       : []),

@@ -19,8 +19,7 @@ const run = (program: string, args: string[], cwd?: string, env = {}) =>
 const source = folderWith({});
 beforeAll(async () => {
   const { stdout } = await run('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
-  for (const file of stdout.split('\0').filter(existsSync))
-    cpSync(file, join(source, file));
+  for (const file of stdout.split('\0').filter(existsSync)) cpSync(file, join(source, file));
   const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
   for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'test']]) await run('git', args, source);
   symlinkSync(resolve('node_modules'), join(source, 'node_modules'));

@@ -123,7 +123,8 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   const isDoomed = doomedByPatches(revision);
   const faultOf = async (object: KubeObject): Promise<string | undefined> => {
     // No CRD or operator can bring a version of one of Kubernetes' own kinds.
-    if (!isCustom(object) && !(await requests.addressOf(object, 'own'))) {
+    const isNative = !isCustom(object) || !object.group.includes('.');
+    if (isNative && !(await requests.addressOf(object, 'own'))) {
       return `the cluster does not serve ${object.kind} in ${object.group || 'core'}/${object.version}`;
     }
     const live = found.get(object.key);

@@ -5,7 +5,7 @@ import { isHook, stagesOf, type Operation } from '../../deployers/own/hook-marks
 import { markProblems } from '../../deployers/own/mark-problems.ts';
 import { cliqueSetProblems } from '../../model/cliques/problems.ts';
 import { groupBy } from '../../model/collections.ts';
-import { fullNameOf } from '../../model/object.ts';
+import { fullNameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { expressionProblems } from '../../readiness/policy.ts';
 import { bodyDigestOf, type Entry } from '../revision.ts';
@@ -24,9 +24,16 @@ export function entryProblems(entries: readonly Entry[]): Problem[] {
       ...enoProblems(object),
     ]),
     ...entries.flatMap(({ object, opens }) => (opens ? ignoreProblems(object) : [])),
-    ...written.flatMap(({ object }) => cliqueSetProblems(object)),
+    ...written.flatMap(({ object }) => [...nameProblems(object), ...cliqueSetProblems(object)]),
     ...[...byKey.values()].flatMap((twins) => (twins.length > 1 ? twinProblems(twins) : [])),
   ];
+}
+
+/** The server would refuse it only in mid-run. Other groups have freer names, as RBAC does. */
+function nameProblems(object: KubeObject): Problem[] {
+  if (!['', 'apps', 'batch'].includes(object.group) || /^[a-z0-9][a-z0-9.-]{0,252}$/.test(object.name)) return [];
+  const at = originOf({ object, path: ['metadata', 'name'] });
+  return [problemAt(at, `the name of a ${object.kind} may have only lower-case letters, digits, dashes and dots`)];
 }
 
 function twinProblems([first, ...others]: readonly Entry[]): Problem[] {
