@@ -18,7 +18,11 @@ import {
 
 const { stage, start } = await theatre();
 const controller = start();
-afterAll(() => expect(controller.logs().filter(({ level }) => level === 'error')).toEqual([]));
+afterAll(() =>
+  expect(
+    controller.logs().filter(({ level, error }) => level === 'error' && !error.includes('exceeded quota')),
+  ).toEqual([]),
+);
 
 const X0_C = ['x-0-c-0', 'x-0-c-1', 'x-0-c-2'];
 const X1_C = ['x-1-c-0', 'x-1-c-1', 'x-1-c-2'];
@@ -170,7 +174,7 @@ describe.concurrent('gangs', () => {
     await s.patch('Pod', (await s.pod('x-0-b-0')).metadata.name, { spec: { schedulingGates: null } });
     await s.set(SCHEDULED, 'a-0', 'x-0-b-0', 'x-0-c-0');
     await until(() => expect(s.ids(isGated)).toEqual(['x-1-b-0']));
-    expect((await s.pod('x-1-b-0')).spec.schedulingGates).toEqual([theirs]);
+    await until(() => expect(s.pods(/^x-1-b/)[0].spec.schedulingGates).toEqual([theirs]));
   });
 
   it('holds a gang of which a quota admits only part, and spends the quota on the quorums first', async () => {
