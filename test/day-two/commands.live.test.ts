@@ -45,7 +45,7 @@ describe.concurrent('the ledger', () => {
     await site.deploy([settings({ colour: 'blue' }), ...hooks]);
     await site.deploy([settings({ colour: 'red' }), configMap('new'), ...hooks]);
     const [unasked, unknown] = await Promise.all([site.run('rollback'), site.run('rollback', '7')]);
-    expect(unasked.stderr).toMatch(/-  colour: red\n\+  colour: blue\n.*Pass --yes/s);
+    expect(unasked.stderr).toMatch(/- {2}colour: red\n\+ {2}colour: blue\n.*Pass --yes/s);
     expect(unknown.stderr).toContain('app has no revision 7. Its history has 1, 2.');
     expect([unasked.code, unknown.code]).toEqual([2, 2]);
     expect(await site.names('Job')).toEqual([]);

@@ -13,7 +13,7 @@ import {
   STATES_PER_SLICE,
 } from './slices.ts';
 import type { Ledger } from './read.ts';
-import { Shelf, type Data } from './shelf.ts';
+import { HELM_COPY, Shelf, type Data } from './shelf.ts';
 import { tally, type State } from './state.ts';
 
 export const KEPT_REVISIONS = 10;
@@ -150,7 +150,7 @@ export class Recorder {
     this.#head = { format: FORMAT, name: id.name, manager, installed, tally: tally(this.states), revisions };
     await this.#writeHead(this.#head, { manifests: record.slices === 0 ? manifests : null });
     const hasLeftovers = revisions.length <= earlier.length || outerStateSlices(ledger?.states.length ?? 0).length > 0;
-    if (hasLeftovers) await this.#shelf.sweep(this.#parts());
+    if (hasLeftovers) await this.#shelf.sweep([...this.#parts(), HELM_COPY]);
   }
 
   async #writeChanges(): Promise<void> {

@@ -8,6 +8,8 @@ import type { StackId } from '../site.ts';
 /** On every Secret and Lease of a ledger; its value is the stack's label. */
 export const LEDGER_LABEL = 'tideway.dev/ledger';
 export const HEAD_TYPE = 'tideway.dev/ledger-head';
+/** The part that keeps the last record of a Helm release that was taken over. */
+export const HELM_COPY = 'helm';
 const SLICE_TYPE = 'tideway.dev/ledger-slice';
 const LONGEST_PLAIN_NAME = 180;
 

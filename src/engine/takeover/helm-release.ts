@@ -4,7 +4,7 @@ import { hasStatus, type ResourceType } from '../../cluster/port.ts';
 import { textAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { InputError } from '../../model/problem.ts';
-import { SECRETS, Shelf } from '../ledger/shelf.ts';
+import { HELM_COPY, SECRETS, Shelf } from '../ledger/shelf.ts';
 import type { Requests } from '../requests.ts';
 import type { StackId } from '../site.ts';
 
@@ -84,7 +84,7 @@ export async function readHelmRelease(requests: Requests, id: StackId): Promise<
 
 /** After this, Helm knows of no such release. A copy stays beside the ledger, since it alone has the values. */
 export async function retire(requests: Requests, id: StackId, { records, packed }: HelmRelease): Promise<void> {
-  await new Shelf(requests, id).putSlice('helm', packed);
+  await new Shelf(requests, id).putSlice(HELM_COPY, packed);
   // The newest goes last, so that a run that is stopped here finds the same release again.
   for (const { type, metadata } of records) {
     const address = { type, namespace: id.namespace, name: metadata.name };
