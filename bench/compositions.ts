@@ -8,12 +8,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { bundle } from '../scripts/bundle.js';
 import { connect } from '../src/cluster/kube/connect.ts';
-import { COMPOSITIONS } from '../src/controllers/compositions/api.ts';
+import { API_VERSION, COMPOSITIONS } from '../src/controllers/compositions/api.ts';
+import { knownType } from '../src/controllers/runtime/types.ts';
 import { readAuditLog } from '../test/control-plane/audit-log.ts';
 import { findProgram, startControlPlane } from '../test/control-plane/control-plane.ts';
 import { Workspace } from '../test/control-plane/workspace.ts';
 
-const [COUNT, OBJECTS_EACH, IDLE_SECONDS] = [1000, 4, 30];
+const [COUNT, OBJECTS_EACH, IDLE_SECONDS, REPAIRS] = [1000, 4, 30, 40];
 const PROGRAM = '.tools/bench-compositions/tideway.js';
 
 await bundle('.tools/bench-compositions');
@@ -58,16 +59,18 @@ function controllerKubeconfig(): string {
 async function createCompositions(namespace: string): Promise<string> {
   kubectl(`create namespace ${namespace}`);
   kubectl(`-n ${namespace} create rolebinding edit --clusterrole=edit --serviceaccount=${namespace}:default`);
-  await pLimit(32).map(indices, (index) => {
+  const inTurn = pLimit(32);
+  const create = (index: number) => {
     const name = `c${index}`;
     const body = {
-      apiVersion: 'tideway.dev/v1alpha1',
+      apiVersion: API_VERSION,
       kind: 'Composition',
       metadata: { name },
       spec: { resources: objectsOf(index) },
     };
     return cluster.create({ type: COMPOSITIONS, namespace, name }, body);
-  });
+  };
+  await Promise.all(indices.map((index) => inTurn(create, index)));
   return (await cluster.list({ type: COMPOSITIONS, namespace, metadataOnly: true })).resourceVersion;
 }
 
@@ -78,6 +81,26 @@ async function allReady(namespace: string, version: string): Promise<void> {
     if (isReady && ready.add(event.object.metadata.name).size === COUNT) return;
   }
   throw new Error(`Only ${ready.size} became Ready.`);
+}
+
+/** Milliseconds from an edit or a deletion, by turns, until the watch shows the object as declared again. */
+async function repairTimes(namespace: string): Promise<number[]> {
+  const times: number[] = [];
+  for (let trial = 0; trial < REPAIRS; trial++) {
+    const address = { type: knownType('v1', 'ConfigMap'), namespace, name: `c${trial}-0` };
+    const { resourceVersion } = await cluster.list({ ...address, fields: { 'metadata.name': address.name } });
+    const start = performance.now();
+    await (trial % 2
+      ? cluster.delete(address)
+      : cluster.patch(address, { data: { text: '' } }, { manager: 'someone' }));
+    const stop = new AbortController();
+    for await (const { type, object } of cluster.watch(address, resourceVersion, stop.signal)) {
+      if (type !== 'DELETED' && object?.metadata.name === address.name && object.data.text !== '') break;
+    }
+    stop.abort();
+    times.push(performance.now() - start);
+  }
+  return times.sort((a, b) => a - b);
 }
 
 const controllerWrites = () => readAuditLog(plane.auditLog).filter(({ user }) => user.endsWith(':tideway-controller'));
@@ -109,6 +132,7 @@ try {
   const busy = controllerWrites();
   await sleep(IDLE_SECONDS * 1000);
   const idle = controllerWrites().slice(busy.length);
+  const repairs = await repairTimes('fleet');
   const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${controller.pid}/status`, 'utf8'))![1]) / 1024;
   controller.kill();
   await once(controller, 'exit');
@@ -122,6 +146,9 @@ try {
   console.log(`peak memory: ${peak.toFixed(0)} MB (goal: 400)`);
   console.log(`writes until then: ${tallied(busy)}`);
   console.log(`writes in ${IDLE_SECONDS} idle seconds: ${tallied(idle)}`);
+  console.log(
+    `repair: median ${repairs[REPAIRS / 2].toFixed(0)} ms, slowest of ${REPAIRS} ${repairs.at(-1).toFixed(0)} ms (goal: 1000)`,
+  );
   console.log(`load average: ${loadavg()[0].toFixed(1)}`);
   if (ratio > 3 || peak > 400 || idle.some(({ resource }) => resource !== 'leases')) process.exitCode = 1;
 } finally {
