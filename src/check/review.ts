@@ -1,7 +1,9 @@
+import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import { distinct } from '../model/collections.ts';
 import type { Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
+import { listed } from '../model/phrases.ts';
 import type { DeployerName } from '../model/stack.ts';
 import { verdictOf, type Verdict } from '../prove/fault.ts';
 import type { Reordering } from './change/reordered.ts';
@@ -37,6 +39,8 @@ export interface Review {
   readonly verdict: Verdict;
   readonly fails: boolean;
   readonly deployers: readonly DeployerName[];
+  /** The deployers, in words. */
+  readonly under: string;
   readonly objects: number;
   readonly findings: readonly Judged[];
   readonly assumed: readonly Note[];
@@ -55,12 +59,14 @@ export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
       fails: fails(finding, policy),
     })),
   );
+  const deployers = distinct(results.map(({ deployer }) => deployer));
   const unread = once(checked.flatMap((one) => one.unread));
   return {
     checked,
     verdict: verdictOf(findings.filter(isOpen)),
     fails: findings.some((finding) => finding.fails) || (!!policy.strict && unread.length > 0),
-    deployers: distinct(results.map(({ deployer }) => deployer)),
+    deployers,
+    under: listed(deployers.map((name) => DEPLOYER_TITLES[name])),
     objects: results.reduce((sum, { objects }) => sum + objects, 0),
     findings,
     assumed: once(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),

@@ -1,14 +1,13 @@
 import type { Reordering } from '../check/change/reordered.ts';
 import { isFault, isOpen, type Finding } from '../check/finding.ts';
 import type { Review } from '../check/review.ts';
-import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
 import { distinct } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
 import { counted } from './terminal.ts';
 
 /** The result in a word and a sentence. A run that left something unread is never called `ok`. */
-export function summaryOf({ verdict, findings, objects, unread, deployers, reordered }: Review): {
+export function summaryOf({ verdict, findings, objects, unread, under, reordered }: Review): {
   word: string;
   sentence: string;
 } {
@@ -17,7 +16,7 @@ export function summaryOf({ verdict, findings, objects, unread, deployers, reord
     return length > 0 ? [counted(length, noun, plural)] : [];
   };
   const faults = ['deadlock', 'race'].flatMap((kind) => count(kind, (one) => one.kind === kind && isOpen(one)));
-  const scope = `${counted(objects, 'object')}${unread.length > 0 ? ' read' : ''} under ${listed(deployers.map((name) => DEPLOYER_TITLES[name]))}`;
+  const scope = `${counted(objects, 'object')}${unread.length > 0 ? ' read' : ''} under ${under}`;
   const changes = (['new', 'unchanged', 'fixed'] as const).flatMap((change) =>
     count(change, (one) => isFault(one) && one.change === change && !one.accepted, change),
   );

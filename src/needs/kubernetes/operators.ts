@@ -55,8 +55,8 @@ export class Operators {
       // Rights on every group are an administrator's, and say nothing of who reconciles a kind.
       const rights = this.#rightsOver(object, object.group);
       const plural = this.#inquiry.catalog.pluralOf(object);
-      const reports = ({ resources }: Right): boolean =>
-        resources.some((resource) => [`${plural}/status`, `${plural}/finalizers`, '*', '*/status'].includes(resource));
+      const telling = [`${plural}/status`, `${plural}/finalizers`, ...(isCustom(object) ? ['*', '*/status'] : [])];
+      const reports = ({ resources }: Right): boolean => resources.some((resource) => telling.includes(resource));
       const reporters = new Set(rights.filter(reports).map(({ workload }) => workload));
       const updaters = rights.filter(({ resources }) => resources.includes(plural) || resources.includes('*'));
       // Many workloads may update a built-in kind, so that alone does not make one its controller.
