@@ -34,7 +34,7 @@ export function happeningsIn({ events, gates, windows, goal }: Graph): Happening
   for (const id of schedule.filter((id) => isRequest(id) || isAwaited(id))) {
     const without = reach(network, new Set([...shut, id]));
     if (ends.every((end) => without.has(end))) continue;
-    const { step, object }: any = events[id];
+    const { step, object } = events[id];
     const after = found.filter((earlier) => !earlier.without.has(id)).map(({ happening }) => happening);
     found.push({ happening: { step, kind: object.kind, name: object.name, after }, without });
   }

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
 import { check } from '../../src/check/check.ts';
-import { loadInput } from '../../src/load/input.ts';
+import { loadInput, type Input } from '../../src/load/input.ts';
 import { shippedRules } from '../../src/load/rule-files.ts';
 import { conventionalPlural } from '../../src/model/built-in-types.ts';
 import type { Phase } from '../../src/model/graph.ts';
@@ -41,7 +41,7 @@ export interface Trial {
 export class Release extends LiveStack {
   readonly #folder = mkdtempSync(join(tmpdir(), 'tideway-helm-'));
   readonly #stoppers: (() => unknown)[] = [];
-  #chart: { path: string; input: any } | undefined;
+  #chart: { path: string; input: Input } | undefined;
 
   static override async create(): Promise<Release> {
     const release = new Release(await freshNamespace('helm'));

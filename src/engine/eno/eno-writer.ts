@@ -12,22 +12,24 @@ import {
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { messageOf } from '../../model/problem.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Remover } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
 import { isImmutableChange, isOvertaken } from '../act/send-body.ts';
 import { immutableFields, mayRecreate, Writer, type Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
-import { bearsMark, fingerprintOf, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
+import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
 import { bodyDigestOf } from '../revision.ts';
+import { withoutSecrets } from '../secrecy.ts';
 import { appearanceOf } from './appearance.ts';
 import { declaredOf } from './declared.ts';
 import { DroppedFields } from './dropped-fields.ts';
 import { writeFailingOpen } from './fail-open.ts';
 import { rewrite } from './merge-patch.ts';
 import { Patcher } from './patcher.ts';
-import { contentFingerprintOf, replacementOf } from './replace.ts';
+import { fingerprintAs, replacementOf } from './replace.ts';
 
 /** An object that changes this often between a read and a write has another writer. */
 const MOST_ROUNDS = 20;
@@ -94,7 +96,10 @@ export class EnoWriter {
         const isAtRest = written.wasUnchanged || bodyDigestOf(declaredFor(written.live)) === bodyDigestOf(declared);
         if (isAtRest || life.hook || ++pass > MOST_PASSES) return { ...written, wasUnchanged };
       } catch (error) {
-        if (!(isOvertaken(error) || (live && hasStatus(error, 404))) || round >= MOST_ROUNDS) throw error;
+        if ((isOvertaken(error) || (live && hasStatus(error, 404))) && round < MOST_ROUNDS) continue;
+        if (error instanceof Failure || declared === object) throw error;
+        // An override may have given a Secret values that its manifest lacks.
+        throw new Failure(object, withoutSecrets(messageOf(error), declared), { cause: error });
       }
     }
   }
@@ -117,11 +122,7 @@ export class EnoWriter {
     const version = declared === object ? undefined : live?.metadata.resourceVersion;
     const variant = { declared, version, force: this.#patcher.isPatched(object) };
     const written = await this.#dropped.after(life, () => this.#writer.write(life, run, variant));
-    if (!written || life.hook) return written;
-    const fingerprint = isOn(declared, REPLACE)
-      ? contentFingerprintOf(declared, written.live)
-      : fingerprintOf(bodyDigestOf(declared), written.live);
-    return { ...written, fingerprint };
+    return written && { ...written, fingerprint: fingerprintAs(declared, written.live) };
   }
 
   /** All that is ever written to an object whose updates are disabled, so that it can be deleted with its stack. */
@@ -141,11 +142,11 @@ export class EnoWriter {
     const scene = this.#scene;
     const { object } = life;
     const { id } = scene.tools.prepared;
-    const isCurrent = bearsMark(live, id) && contentFingerprintOf(declared, live) === scene.stateOf(life).fingerprint;
+    const isCurrent = bearsMark(live, id) && fingerprintAs(declared, live) === scene.stateOf(life).fingerprint;
     const body = bodyOf(declared, address.namespace, addresseeOf(id));
     try {
       const result = isCurrent ? live : await rewrite(scene, object, address, live, replacementOf(live, body));
-      return { ...this.#outcome(object, address, live, result), fingerprint: contentFingerprintOf(declared, result) };
+      return { ...this.#outcome(object, address, live, result), fingerprint: fingerprintAs(declared, result) };
     } catch (error) {
       if (!isImmutableChange(error)) throw error;
       if (!mayRecreate(life, live))

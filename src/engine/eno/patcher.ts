@@ -13,11 +13,13 @@ import type { Remover } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
 import type { Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
-import { digestOf, fingerprintOf } from '../marks.ts';
+import { digestOf } from '../marks.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import { bodyDigestOf, type Desired } from '../revision.ts';
 import { withoutSecrets } from '../secrecy.ts';
+import { declaredOf } from './declared.ts';
 import { rewrite } from './merge-patch.ts';
+import { fingerprintAs } from './replace.ts';
 
 const LIST_POSITION = /\/(\d+|-)$/;
 
@@ -60,7 +62,8 @@ export class Patcher {
       if (!isSpent) await recorder.flush();
     } else if (manifest && written && !written.wasUnchanged) {
       // What the stack's own Patch changed is not drift.
-      scene.record({ object: manifest }, { fingerprint: fingerprintOf(bodyDigestOf(manifest), written.live) });
+      const declared = declaredOf(manifest, written.live, prepared.revision.composition);
+      scene.record({ object: manifest }, { fingerprint: fingerprintAs(declared, written.live) });
     }
     return written;
   }

@@ -1,8 +1,9 @@
+import { isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { recordAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { SERVER_FIELDS, type Body } from '../act/body.ts';
-import { digestOf, STACK_LABEL } from '../marks.ts';
+import { digestOf, fingerprintOf, STACK_LABEL } from '../marks.ts';
 import { bodyDigestOf } from '../revision.ts';
 
 /** What a PUT would leave: the body, and of the live object only what the server keeps for itself. */
@@ -11,15 +12,22 @@ export function replacementOf(live: LiveObject, body: Body): JsonObject {
   return { ...body, status: live.status, metadata: { ...body.metadata, ...Object.fromEntries(kept) } };
 }
 
+/** The fingerprint of an object that has been written as `declared`. */
+export function fingerprintAs(declared: KubeObject, live: LiveObject): string {
+  return isOn(declared, REPLACE) ? contentFingerprintOf(declared, live) : fingerprintOf(bodyDigestOf(declared), live);
+}
+
 /**
  * Changes when a replaced object drifts. Labels and annotations of others do not count: a controller that puts its
  * own back at once, as a Deployment's does, would keep the two writing for ever.
  */
-export function contentFingerprintOf(declared: KubeObject, live: LiveObject): string {
-  const { status: _status, metadata, ...content } = live;
+function contentFingerprintOf(declared: KubeObject, live: LiveObject): string {
+  const { metadata } = live;
   const ours = (field: 'labels' | 'annotations'): unknown[] =>
     [...Object.keys(declared[field]), STACK_LABEL].map((key) => recordAt(metadata, field)[key]);
-  const fields = Object.entries(content).sort(([a], [b]) => (a < b ? -1 : 1));
+  const fields = Object.entries(live)
+    .filter(([field]) => field !== 'status' && field !== 'metadata')
+    .sort(([a], [b]) => (a < b ? -1 : 1));
   const parts = [bodyDigestOf(declared), metadata.uid, ours('labels'), ours('annotations'), fields];
   return digestOf(toJsonText(parts)).slice(0, 16);
 }

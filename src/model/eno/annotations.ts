@@ -32,7 +32,7 @@ export function isOn({ annotations }: { readonly annotations: StringMap }, key: 
 }
 
 export function failsOpen({ annotations }: { readonly annotations: StringMap }): boolean {
-  return FAIL_OPEN in annotations && TRUE_WORDS.includes(annotations[FAIL_OPEN]!);
+  return FAIL_OPEN in annotations && TRUE_WORDS.includes(annotations[FAIL_OPEN]);
 }
 
 /** Whether a run must stop where the object cannot be written. */

@@ -1,6 +1,7 @@
 // One file, so that all of these share the control plane at once.
 import { describe, expect, test } from 'vitest';
 import { eventually, freshName } from '../../control-plane/live.ts';
+import { seeded } from '../../seeded.ts';
 import { configMap, definition, deployment, group, job, object, service } from '../objects.ts';
 import { EnoStack } from './eno-stack.ts';
 import { DELETE, eno, HELD, patch, RELEASED, set } from './objects.ts';
@@ -91,6 +92,26 @@ describe.concurrent("Eno's annotations on a real server", () => {
       expect(await stack.names('ConfigMap')).toEqual(['held', 'high']);
       await stack.patch('ConfigMap', 'held', RELEASED);
       expect((await teardown).result).toBe('deleted');
+      expect(await stack.names('ConfigMap')).toEqual([]);
+    });
+
+    test('a lost slice of the ledger stops the run, so that nothing is forgotten', async () => {
+      const stack = await EnoStack.create();
+      const { between, times } = seeded(1);
+      const noise = Buffer.from(times(60_000, 60_000, () => between(0, 255))).toString('base64');
+      await stack.reach([configMap('large', {}, { noise })]);
+      const slice = (await stack.names('Secret')).find((name) => !name.startsWith('tideway.head.'))!;
+      const { type, data, metadata } = await stack.get('Secret', slice);
+      await stack.remove('Secret', slice);
+      await expect(stack.converge([])).rejects.toThrow(/is missing/);
+      await stack.create({
+        apiVersion: 'v1',
+        kind: 'Secret',
+        type,
+        data,
+        metadata: { name: slice, labels: metadata.labels },
+      });
+      await stack.reach([]);
       expect(await stack.names('ConfigMap')).toEqual([]);
     });
 
@@ -357,8 +378,9 @@ describe.concurrent("Eno's annotations on a real server", () => {
 
     test.for([
       [{}, {}, 'patched'],
+      [{}, eno({ replace: 'true', overrides: [{ path: 'self.metadata.labels.a', value: 'b' }] }), 'patched'],
       [group(1), group(2), 'declared'],
-    ])('a Patch and a manifest do not take turns (%j)', async ([ofPatch, ofManifest, key]: any) => {
+    ])('a Patch and a manifest do not take turns (%j)', async ([ofPatch, ofManifest, key]) => {
       const stack = await EnoStack.create();
       const revision = (other) => [
         patch('app', [set('key', 'patched')], ofPatch),

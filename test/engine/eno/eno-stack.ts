@@ -12,7 +12,7 @@ const RUN = { timeout: 60_000 };
 
 /** A stack that is driven through the engine in this process, as the controller drives it. */
 export class EnoStack extends LiveStack {
-  readonly events: any[] = [];
+  readonly events = [];
   /** Stands in for an account that may not delete ConfigMaps. */
   refusesDeletes = false;
   readonly #site = {
@@ -29,7 +29,7 @@ export class EnoStack extends LiveStack {
   }
 
   /** `composition` is the Composition's labels and annotations. */
-  converge(manifests: unknown[], { composition, adopt, ...options }: any = {}) {
+  converge(manifests: unknown[], { composition, adopt, ...options } = {}) {
     const { name, namespace } = this;
     const objects = objectsOf(asYaml(manifests), namespace);
     const entries = entriesOf({ name, namespace, deployer: 'tideway', objects, children: [] }, false);

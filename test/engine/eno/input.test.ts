@@ -23,7 +23,7 @@ test.for<[object, string]>([
   [override({ condition: 'other.x' }), 'bad CEL expression'],
   [override({ value: false, valueExpression: '1' }), 'not both'],
 ])('%j is refused', ([marks, message]) => {
-  expect(messagesFor(configMap('app', eno(marks as any)))).toEqual([expect.stringContaining(message)]);
+  expect(messagesFor(configMap('app', eno(marks)))).toEqual([expect.stringContaining(message)]);
 });
 
 test.for<[unknown, string]>([
@@ -68,7 +68,7 @@ patch:
 `;
 
 test.concurrent.for([['check', '--as', 'eno'], ['check', '--as', 'tideway'], ['rehearse']])(
-  '%s %s %s names each file and line',
+  '%s names each file and line (%$)',
   async (args) => {
     const { code, stderr } = await tideway([...args, 'app.yaml'], { cwd: folderWith({ 'app.yaml': FAULTY }) });
     expect([

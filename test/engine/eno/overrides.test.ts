@@ -15,7 +15,7 @@ const spec = () => ({
   ],
 });
 const after = (overrides, live?) =>
-  overriddenBody({ annotations: eno({ overrides }), body: { spec: spec() } } as any, live, {}).spec;
+  overriddenBody({ annotations: eno({ overrides }), body: { spec: spec() } }, live, {}).spec;
 const sizes = (a, b) => ({
   items: [
     { name: 'a', size: a },
@@ -108,7 +108,7 @@ describe('the path parser', () => {
   test('reads back every path that is written, and a write changes no shared object', () => {
     for (let round = 0; round < 3000; round++) {
       const parts = times(1, 6, randomStep);
-      const steps: any = parseFieldPath(`self${parts.map(([, written]) => written).join('')}`);
+      const steps = parseFieldPath(`self${parts.map(([, written]) => written).join('')}`);
       expect(steps).toEqual(parts.map(([step]) => step));
       const root = Object.freeze({});
       const result = withValueAt(root, steps, 'x');
