@@ -30,7 +30,7 @@ function firstSightOf(scene: Scene, about: KubeObject, { type, namespace, name }
     const follower = {
       onList: ([live]: readonly LiveObject[]) => live && resolve(live),
       onChange: (_: string, live: LiveObject) => resolve(live),
-      onError: (error: unknown) => isTransient(error) || reject(error),
+      onError: (error: Error) => void (isTransient(error) || reject(error)),
     };
     void follow(requests.clusterOf(about), collection, follower, { clock: requests.site.clock, signal: over.signal });
   }).finally(() => over.abort());
