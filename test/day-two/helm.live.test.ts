@@ -20,7 +20,7 @@ const chart = (templates: string) => ({
 describe.concurrent('a Helm release', () => {
   test('is adopted and applied three times, and nothing that runs is disturbed', async ({ onTestFinished }) => {
     const site = await Site.open();
-    onTestFinished(() => void site.remove(WEBHOOK, site.namespace));
+    onTestFinished(async () => void (await site.remove(WEBHOOK, site.namespace)));
     await site.tool('helm', 'install', 'app', SHOP, '--set', 'webhook=true');
     const caBundle = Buffer.from('the injected bundle').toString('base64');
     const injection = [{ op: 'replace', path: '/webhooks/0/clientConfig/caBundle', value: caBundle }];
