@@ -1,8 +1,9 @@
 import { pushTo } from '../model/collections.ts';
 import { isRecord, recordAt, textAt, type JsonObject } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { Prepared } from './prepare/prepared.ts';
-import { MASK } from './secrecy.ts';
 
+export const MASK = '***';
 /** Anything shorter would be found all over any text. */
 const SHORTEST = 4;
 /** Below this, a value counts only as a word of its own. */
@@ -23,7 +24,14 @@ export function valuesOf(secret: JsonObject): Map<string, Buffer> {
 
 /** Hides the Secrets' values wherever they turn up: in a log, in notes, in another object. `names` are no secret. */
 export function maskerOf(secrets: readonly JsonObject[], names: ReadonlySet<string> = new Set()): Masker {
-  const forms = new Set(secrets.flatMap((secret) => [...valuesOf(secret).values()].flatMap(formsOf)));
+  // Under `data`, a value may have been written without its encoding.
+  const asWritten = secrets.flatMap((secret) =>
+    Object.values(recordAt(secret, 'data')).filter((value) => typeof value === 'string'),
+  );
+  const forms = new Set([
+    ...secrets.flatMap((secret) => [...valuesOf(secret).values()].flatMap(formsOf)),
+    ...asWritten,
+  ]);
   const byStart = new Map<string, string[]>();
   for (const form of [...forms].sort((a, b) => b.length - a.length)) {
     if (form.length >= SHORTEST && !names.has(form) && !/^(true|false)$/.test(form))
@@ -40,6 +48,11 @@ export function maskerOf(secrets: readonly JsonObject[], names: ReadonlySet<stri
     }
     return masked + text.slice(copied);
   };
+}
+
+/** For a refusal of one object. The server quotes a value of the wrong type in Go's own way, so that part is cut. */
+export function withoutSecrets(message: string, { type, body }: KubeObject): string {
+  return type === 'Secret' ? maskerOf([body])(message.replace(/, got .*/s, '')) : message;
 }
 
 const maskers = new WeakMap<Prepared, Masker>();

@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { dump } from 'js-yaml';
 import type { Masker } from '../engine/masker.ts';
-import { MASK } from '../engine/secrecy.ts';
+import { MASK } from '../engine/masker.ts';
 import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject } from '../model/json.ts';
 import { counterpartOf } from '../model/list-items.ts';
 

@@ -142,6 +142,13 @@ describe('what may be pruned', () => {
     expect(rig.names('ConfigMap').includes('pruned')).toBe(survivesPruning && survivesTeardown);
   });
 
+  test('a hook that is to be kept outlasts its delete policy', async () => {
+    const rig = new Rig();
+    const hook = { 'helm.sh/hook': 'pre-install', 'helm.sh/hook-delete-policy': 'hook-succeeded' };
+    await rig.apply([configMap('kept', { ...hook, 'tideway.dev/keep': 'true' }), configMap('spent', hook)]);
+    expect(rig.names('ConfigMap')).toEqual(['kept']);
+  });
+
   test('a Namespace that holds a kept object is kept', async () => {
     const rig = new Rig();
     const kept = configMap('kept', { 'tideway.dev/keep': 'true' });

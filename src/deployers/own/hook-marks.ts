@@ -15,6 +15,8 @@ const ARGO_STAGES: Readonly<Record<string, Stage>> = {
   PostDelete: 'post-delete',
 };
 
+export const KEEP = 'tideway.dev/keep';
+
 /** Deleting one of these loses data that no manifest can bring back. */
 export const PRECIOUS_TYPES = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', CRD];
 
@@ -41,6 +43,7 @@ export function stagesOf(object: KubeObject, operation: Operation): Stage[] {
 
 export function hasPolicy(object: KubeObject, policy: 'BeforeHookCreation' | 'HookSucceeded' | 'HookFailed'): boolean {
   const isStated = [ARGO_POLICY, HELM_POLICY].some((annotation) => annotationList(object, annotation).length > 0);
+  if (object.annotations[KEEP] === 'true') return false;
   if (object.type === CRD || (!isStated && PRECIOUS_TYPES.includes(object.type))) return false;
   return policiesOf(object).includes(policy);
 }

@@ -5,9 +5,9 @@ import { strategyOf } from '../eno.ts';
 import { FLUX_PRUNE } from '../flux/flux.ts';
 import { HELM_KEEP } from '../helm/marks.ts';
 import { KAPP_DELETE_STRATEGY } from '../kapp/kapp.ts';
-import { isArgoHook, isHook, PRECIOUS_TYPES } from './hook-marks.ts';
+import { isArgoHook, isHook, KEEP, PRECIOUS_TYPES } from './hook-marks.ts';
 
-export const KEEP = 'tideway.dev/keep';
+export { KEEP };
 
 export type Cause = 'prune' | 'teardown';
 

@@ -22,7 +22,7 @@ import { Failure } from '../events.ts';
 import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
 import { bodyDigestOf } from '../revision.ts';
-import { withoutSecrets } from '../secrecy.ts';
+import { withoutSecrets } from '../masker.ts';
 import { appearanceOf } from './appearance.ts';
 import { declaredOf } from './declared.ts';
 import { DroppedFields } from './dropped-fields.ts';

@@ -4,7 +4,7 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Deletion } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
-import { withoutSecrets } from '../secrecy.ts';
+import { withoutSecrets } from '../masker.ts';
 
 /** Throws the error again, unless the object fails open. */
 export function writeFailingOpen(scene: Scene, object: KubeObject, error: unknown): 'failed' {

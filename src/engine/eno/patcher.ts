@@ -16,7 +16,7 @@ import { Failure } from '../events.ts';
 import { digestOf } from '../marks.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import { bodyDigestOf, type Desired } from '../revision.ts';
-import { withoutSecrets } from '../secrecy.ts';
+import { withoutSecrets } from '../masker.ts';
 import { declaredOf } from './declared.ts';
 import { rewrite } from './merge-patch.ts';
 import { fingerprintAs } from './replace.ts';
