@@ -89,9 +89,11 @@ function SubjectLink({ one, isShown }: { one: Subject; isShown: boolean }): VNod
   return (
     <a href={hrefOf({ subject: one.id })} aria-current={isShown}>
       <Name text={one.name} />
-      <Badge tone={one.tone}>{one.status}</Badge>
-      <span class="aside">{one.namespace}</span>
       <span class="aside">{one.progress}</span>
+      <span class="aside wide">{one.namespace}</span>
+      <span class="wide">
+        <Badge tone={one.tone}>{one.status}</Badge>
+      </span>
     </a>
   );
 }

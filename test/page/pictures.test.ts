@@ -5,14 +5,23 @@ import { reviewed } from '../../src/cli/commands/check.ts';
 import { deployerChoice } from '../../src/cli/define-check.ts';
 import { reviewReport } from '../../src/report/page/review.ts';
 
+const reportOn = async (path: string, as: string) =>
+  reviewReport(await reviewed([path], { namespace: 'default', wait: true, as: deployerChoice(as) }), path);
+
+test('a Namespace that is written twice is no quorum', async () => {
+  const [{ cards, waits }] = (await reportOn('examples/suite/wave-140.yaml', 'argocd')).pictures;
+  expect(cards.filter(({ id }) => id === 'Namespace/suite')).toHaveLength(2);
+  expect(waits.filter(({ quorum }) => quorum)).toEqual([]);
+});
+
+test("kapp's deletions, which nothing orders, share one lane", async () => {
+  const [, teardown] = (await reportOn('test/cases/kapp-webhook-guards-its-own-config/broken', 'kapp')).pictures;
+  expect(teardown.lanes.map(({ cards }) => cards.length)).toEqual([4]);
+});
+
 test.each(readdirSync('test/cases'))('%s', async (name) => {
   const { as } = JSON.parse(readFileSync(`test/cases/${name}/case.json`, 'utf8'));
-  const review = await reviewed([`test/cases/${name}/broken`], {
-    namespace: 'default',
-    wait: true,
-    as: deployerChoice(as),
-  });
-  const { pictures, findings } = reviewReport(review, name);
+  const { pictures, findings } = await reportOn(`test/cases/${name}/broken`, as);
   const faults = findings.filter(({ isFault }) => isFault);
   expect(faults.length).toBeGreaterThan(0);
   for (const { isLoop, hops, cards, kind } of faults) {

@@ -113,12 +113,6 @@ test('a stuck stack shows its root cause first, in the page and in the report, w
   await textOf(page.getByRole('main')).toMatch(/ServiceAccount \*\*\*/);
   await textOf(page.getByRole('main')).toMatch(/ServiceAccount nobody.*Repairs, the safest first/);
   await textOf(page.getByRole('region', { name: 'Root cause' })).toMatch(/^Root cause: ServiceAccount/);
-  if (process.env.SHOT) {
-    await page.screenshot({ path: '/tmp/pg/live-f.png' });
-    await page.keyboard.press('1');
-    await page.waitForTimeout(500);
-    await page.screenshot({ path: '/tmp/pg/live.png' });
-  }
 
   const stream = await fetch(link.replace('/?', `/events?subject=Stack/${namespace}/shop&`));
   let sent = '';
@@ -211,7 +205,6 @@ test('pod cliques show their quorums, and Compositions their stacks or what keep
   await cardIn(page, 'PodClique p-0-worker, waiting').waitFor();
   await textOf(page.locator('.label')).toBe('2 of 3');
   expect(await clashesIn(page)).toEqual([]);
-  if (process.env.SHOT) await page.screenshot({ path: '/tmp/pg/cliques.png' });
   await stage.ready('leader-1');
   await cardIn(page, 'PodClique p-0-leader, ready').waitFor();
   await cardIn(page, 'PodClique p-0-worker, applied').waitFor();
@@ -219,12 +212,11 @@ test('pod cliques show their quorums, and Compositions their stacks or what keep
   const list = page.getByRole('navigation', { name: 'Cluster' });
   await list.getByRole('link', { name: /orphan/ }).click();
   await textOf(cause).toContain('nowhere');
-  if (process.env.SHOT) await page.screenshot({ path: '/tmp/pg/orphan.png' });
   await list.getByRole('link', { name: /inline/ }).click();
   await cardIn(page, 'ConfigMap gate, applied').waitFor();
   await open(namespace, 'gate');
   await cardIn(page, 'ConfigMap gate, ready').waitFor();
-  await textOf(list.getByRole('link', { name: /inline/ })).toMatch(/Ready.*1 of 1/);
+  await textOf(list.getByRole('link', { name: /inline/ })).toMatch(/1 of 1.*(?<!Not)Ready/);
   for (const name of ['inline', 'orphan']) await stage.delete('Composition', name);
   await textOf(list).not.toContain('Compositions');
 });

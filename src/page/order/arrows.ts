@@ -69,10 +69,14 @@ export function arrowsBetween(atlas: Atlas, visible: ReadonlySet<number>): Arrow
   return [...arrows.values()];
 }
 
+/** Whether the one that waits is in the later lane, in the narrowest stack that holds both. */
 function followsLanes(atlas: Atlas, { from, to }: Arrow): boolean {
   const { cards, lanes } = atlas.picture;
-  const [late, early] = [cards[from]!.lane, cards[to]!.lane];
-  return early < late && lanes[late]!.stack === lanes[early]!.stack;
+  const lanesOf = (card: number): number[] => atlas.lineOf(card).map((each) => cards[each]!.lane);
+  const earlier = lanesOf(to);
+  return lanesOf(from).some((late) =>
+    earlier.some((early) => early < late && lanes[early]!.stack === lanes[late]!.stack),
+  );
 }
 
 /** Drops each arrow whose ends the others join too. */

@@ -1,13 +1,13 @@
 import type { Arrow } from './arrows.ts';
-import { CARD, columnsOf, tiersOf, type Columns, type Size } from './columns.ts';
+import { CARD, columnsOf, tiersOf, type Columns, type Manner, type Size } from './columns.ts';
 import type { Band } from './outline.ts';
 
 const PADDING = 10;
 const STRIP = 32;
 /** The height in which an arrow moves sideways. */
-const BEND = 22;
+const BEND = { least: 22, most: 56, slope: 0.16 };
 const CLEARANCE = 10;
-const LABEL = { widest: 320, line: 16, letter: 6.2 };
+const LABEL = { widest: 320, narrow: 220, mostLines: 6, line: 16, letter: 6.2 };
 const CARD_WIDTH = { least: 184, most: 300, letter: 7.2, frame: 40 };
 
 export interface Box extends Size {
@@ -39,19 +39,29 @@ export interface Layout extends Size {
   readonly labels: ReadonlyMap<Arrow, Box>;
 }
 
-function labelSize({ label, steps }: Arrow): Size | undefined {
-  if (!label) return undefined;
-  const frame = 22 + 22 * (steps?.length ?? 0);
-  const width = Math.min(label.length * LABEL.letter + frame, LABEL.widest);
-  // Words do not fill their lines.
-  const lines = width < LABEL.widest ? 1 : Math.ceil((label.length * LABEL.letter * 1.05) / (width - frame));
-  return { width, height: Math.min(lines, 5) * LABEL.line + 10 };
+function linesFor(text: string, perLine: number): number {
+  let [lines, used] = [1, 0];
+  for (const { length } of text.split(' ')) {
+    if (used > 0 && used + length > perLine) [lines, used] = [lines + 1, 0];
+    lines += Math.floor(length / perLine);
+    used += (length % perLine) + 1;
+  }
+  return lines;
 }
 
-/** Wide enough for the names, where that leaves room for a few columns. */
-function cardWidthFor(names: readonly string[], room: number, columns: number): number {
+function labelSize({ label, steps }: Arrow, widest: number): Size | undefined {
+  if (!label) return undefined;
+  const frame = 22 + 22 * (steps?.length ?? 0);
+  const width = Math.min(label.length * LABEL.letter + frame, widest);
+  const lines = width < widest ? 1 : linesFor(label, (width - frame) / LABEL.letter);
+  return { width, height: Math.min(lines, LABEL.mostLines) * LABEL.line + 10 };
+}
+
+/** Wide enough for the names, where that leaves room for a few columns. The few cards of a finding get all there is. */
+function cardWidthFor(names: readonly string[], room: number, isFinding: boolean): number {
   const wanted = names.reduce((most, { length }) => Math.max(most, length), 0) * CARD_WIDTH.letter + CARD_WIDTH.frame;
-  return Math.round(Math.max(Math.min(wanted, CARD_WIDTH.most, room / columns - 2 * CARD.gap), CARD_WIDTH.least));
+  const most = Math.min(CARD_WIDTH.most, room / (isFinding ? 2 : 3) - 2 * CARD.gap);
+  return Math.round(Math.max(isFinding ? most : Math.min(wanted, most), CARD_WIDTH.least));
 }
 
 export function layOut(
@@ -61,23 +71,43 @@ export function layOut(
   nameOf: (card: number) => string,
 ): Layout {
   const isFinding = arrows.some(({ steps }) => steps);
-  const cardWidth = cardWidthFor(
-    bands.flatMap(({ cards }) => cards.map(nameOf)),
-    room,
-    isFinding ? 2 : 3,
-  );
-  const perRow = Math.max(Math.floor(room / (cardWidth + 2 * CARD.gap)), 2);
-  const tiers = bands.map(({ cards }) => tiersOf(cards, arrows, perRow));
-  // The balanced layout looks best, and one that leans to a side is often narrower.
-  let best: Columns | undefined;
-  for (const align of [undefined, 'UL', 'DL', 'UR', 'DR'] as const) {
-    if (best && best.width <= room) break;
-    const columns = columnsOf(tiers.flat(), arrows, { cardWidth, sizeOf: labelSize, align });
-    if (!best || columns.width < best.width) best = columns;
+  const names = bands.flatMap(({ cards }) => cards.map(nameOf));
+  let best: { tiers: number[][][]; columns: Columns; cardWidth: number } | undefined;
+  for (const { cardWidth, labelWidth, perRow, align } of attemptsAt(cardWidthFor(names, room, isFinding), room)) {
+    const tiers = bands.map(({ cards }) => tiersOf(cards, arrows, perRow));
+    const columns = columnsOf(tiers.flat(), arrows, {
+      cardWidth,
+      sizeOf: (arrow) => labelSize(arrow, labelWidth),
+      align,
+    });
+    if (!best || columns.width < best.columns.width) best = { tiers, columns, cardWidth };
+    if (columns.width <= room) break;
   }
-  const setter = new Setter(best!, room, cardWidth);
+  const { tiers, columns, cardWidth } = best!;
+  const setter = new Setter(columns, room, cardWidth);
   bands.forEach((band, index) => setter.add(band, tiers[index]!));
   return setter;
+}
+
+interface Attempt extends Omit<Manner, 'sizeOf'> {
+  readonly labelWidth: number;
+  readonly perRow: number;
+}
+
+/** From what looks best to what is likely to be narrowest. Dagre's balanced layout is wider than one that leans. */
+function attemptsAt(cardWidth: number, room: number): Attempt[] {
+  const perRow = Math.max(Math.floor(room / (cardWidth + 2 * CARD.gap)), 2);
+  const roomy = { cardWidth, perRow, labelWidth: LABEL.widest, align: undefined };
+  const tight = { ...roomy, labelWidth: LABEL.narrow };
+  const shapes = [
+    tight,
+    { ...tight, perRow: Math.max(perRow - 1, 2) },
+    { ...tight, cardWidth: CARD_WIDTH.least, perRow: 2 },
+  ];
+  return [
+    roomy,
+    ...shapes.flatMap((shape) => ([undefined, 'UL', 'DR'] as const).map((align) => ({ ...shape, align }))),
+  ];
 }
 
 /** Sets bands one below the other. Cards that no arrow touches fill the room that the arrows leave. */
@@ -117,7 +147,7 @@ class Setter implements Layout {
     const note = band.cards.length === 0 ? this.#addNote() : undefined;
     // Arrows pass a band with no cards straight, or they would cross its words.
     if (band.cards.length > 0 && this.#passing(this.#rank - 1).length > 0)
-      this.height = Math.max(this.height, this.#lastBottom + BEND);
+      this.height = Math.max(this.height, this.#lastBottom + this.#bendBelow(this.#rank - 2));
     const cards = new Map(band.cards.map((card) => [card, this.boxes.get(card)!]));
     this.strips.push({ band, y, height: this.height - y, cards, note });
   }
@@ -133,11 +163,12 @@ class Setter implements Layout {
   #addTier(cards: readonly number[]): number {
     const between = this.#rank - 1;
     if (this.#passing(between).length > 0) {
-      const top = this.#lastBottom + BEND;
-      const from = Math.max(this.height - PADDING, top);
+      const top = this.#lastBottom + this.#bendBelow(between - 1);
+      const isLabelled = this.columns.courses.some(({ label }) => label?.rank === between);
+      const from = Math.max(this.height - (isLabelled ? 0 : PADDING), top);
       const bottom = from + this.#addLabels(between, from, 0);
       this.straights.set(between, { top, bottom });
-      this.height = bottom + BEND;
+      this.height = bottom + this.#bendBelow(between);
     }
     const height = this.#addLabels(this.#rank, this.height, CARD.height);
     const top = this.height + (height - CARD.height) / 2;
@@ -172,6 +203,16 @@ class Setter implements Layout {
   #put(card: number, x: number, y: number): void {
     this.boxes.set(card, { x, y, width: this.#cardWidth, height: CARD.height });
     this.width = Math.max(this.width, x + this.#cardWidth);
+  }
+
+  /** The further an arrow moves sideways after a rank, the more height it needs to be told from its neighbours. */
+  #bendBelow(rank: number): number {
+    const { courses, centres } = this.columns;
+    const shifts = courses.map(({ upper, lower, xs, firstRank }) => {
+      const [from, to] = [centres.get(upper)!, ...xs, centres.get(lower)!].slice(Math.max(rank - firstRank + 1, 0));
+      return rank + 1 < firstRank || to === undefined ? 0 : Math.abs(to - from!);
+    });
+    return Math.round(Math.min(Math.max(BEND.least, ...shifts.map((shift) => shift * BEND.slope)), BEND.most));
   }
 
   #passing(rank: number): number[] {

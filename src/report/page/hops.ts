@@ -73,7 +73,9 @@ function labelOf({ from, to, steps }: Arrow, chain: readonly Link[]): string {
   if (text === undefined) return `nothing makes ${from.kind} wait for ${to.kind}`;
   const subject = `${nameOf(from)} `;
   const rest = text.startsWith(subject) ? text.slice(subject.length).replace(/^is /, '') : text;
+  // The lane tells the step.
+  const short = rest.replace(/^((?:applied|deleted) by .*), in .*$/, '$1').replace(/^that step/, 'its step');
   return [from, to]
     .sort((a, b) => b.name.length - a.name.length)
-    .reduce((label, object) => label.replace(nameOf(object), () => object.kind), rest);
+    .reduce((label, object) => label.replace(nameOf(object), () => object.kind), short);
 }

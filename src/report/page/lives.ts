@@ -1,4 +1,4 @@
-import type { EventId, Gate, Graph, GraphEvent } from '../../model/graph.ts';
+import type { EventId, Gate, Graph, GraphEvent, Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/chain.ts';
 import { Network } from '../../prove/network.ts';
@@ -13,6 +13,7 @@ export interface Life {
 export interface Placing {
   readonly barrier: EventId;
   readonly gate: Gate;
+  readonly reason: Reason;
   readonly isWithin: boolean;
 }
 
@@ -54,10 +55,11 @@ export class Lives {
     let last: Placing | undefined;
     for (const gate of this.network.gatesOf(event)) {
       for (const on of gate.window ? [] : gate.on) {
-        const { kind, within } = reasonOf({ gate, on });
+        const reason = reasonOf({ gate, on });
+        const { kind, within } = reason;
         if (kind === 'need' || on === 0 || !this.#isBarrier(on)) continue;
         const placing = this.isStep(on)
-          ? { barrier: on, gate, isWithin: within !== undefined }
+          ? { barrier: this.#stepNamed(within, on), gate, reason, isWithin: within !== undefined }
           : gate.reasonFor && this.placingOf(on);
         if (placing && placing.barrier > (last?.barrier ?? -1)) last = placing;
       }
@@ -74,6 +76,12 @@ export class Lives {
   labelOf(barrier: EventId): string {
     const event = this.events[barrier]!;
     return event.step === 'barrier' ? event.label : '';
+  }
+
+  /** kapp puts a barrier of its own between a step and each deletion in it. */
+  #stepNamed(label: string | undefined, barrier: EventId): EventId {
+    const before = this.stepBefore(barrier)!;
+    return this.labelOf(barrier) !== label && this.labelOf(before) === label ? before : barrier;
   }
 
   #isBarrier(event: EventId | undefined): boolean {

@@ -1,6 +1,6 @@
-import { cached, distinct } from '../../model/collections.ts';
+import { cached, distinct, groupBy } from '../../model/collections.ts';
 import type { EventId, Gate, GraphEvent, Reason, Window } from '../../model/graph.ts';
-import { barred, happening, held, linkOf, placement, reasonOf, windowLink, type Link } from '../../prove/chain.ts';
+import { barred, happening, held, linkOf, placement, windowLink, type Link } from '../../prove/chain.ts';
 import type { Progress } from '../../prove/progress.ts';
 import type { Wait } from './data.ts';
 import type { Drawing } from './drawing.ts';
@@ -32,23 +32,28 @@ class WaitWriter {
   readonly #progress: Progress | undefined;
   readonly #reasons = new Map<string, number>();
   readonly #behind = new Map<EventId, number[]>();
+  /** For each step, by its stack and its label: the rule by which the next step waits for it. */
+  readonly #rules = new Map<string, string>();
   readonly #placings = new Set<Gate>();
 
   constructor(drawing: Drawing, progress: Progress | undefined) {
     this.#drawing = drawing;
     this.#progress = progress;
+    for (const { event, reason } of drawing.graph.gates) {
+      const { step, object } = drawing.graph.events[event]!;
+      if (step !== 'barrier' || reason.within === undefined || reason.within === drawing.lives.labelOf(event)) continue;
+      this.#rules.set(`${object?.key} ${reason.within}`, reason.because);
+    }
   }
 
-  /** A step is explained by the rule that makes it wait for the one before. */
   placing(event: EventId): void {
     const { lives } = this.#drawing;
     const placing = lives.placingOf(event);
     if (!placing?.isWithin) return;
-    const { gate, barrier } = placing;
-    const own = reasonOf({ gate, on: barrier });
-    const rule = lives.network.gatesOf(lives.headOf(barrier)).find(({ reason }) => reason.kind === 'order')?.reason;
+    const { gate, barrier, reason } = placing;
+    const rule = this.#rules.get(`${lives.events[barrier]!.object?.key} ${reason.within}`);
     const text = placement(lives.events[event]!, lives.events[barrier]!, true);
-    const link = linkOf(lives.events[event]!, text, { ...own, because: rule?.because || own.because });
+    const link = linkOf(lives.events[event]!, text, { ...reason, because: rule || reason.because });
     this.#placings.add(gate);
     this.#add(link, {
       card: this.#drawing.cardAt(event)!,
@@ -70,7 +75,12 @@ class WaitWriter {
     const inputs = gate.on.filter((input) => input !== 0);
     if (card === undefined || (inputs.length < gate.on.length && inputs.length === 0)) return;
 
-    const on = distinct(inputs.flatMap((input) => this.#cardsBehind(input))).filter((other) => other !== card);
+    // The step that first calls for a deletion adds nothing to the narrower one that it is placed in.
+    if (gate.reasonFor && inputs.every((input) => lives.isStep(input)) && lives.placingOf(gate.event)?.isWithin) return;
+
+    // An object that is written twice is still one object.
+    const behind = inputs.flatMap((input) => this.#cardsBehind(input)).filter((other) => other !== card);
+    const on = [...groupBy(behind, (other) => picture.cards[other]!.id).values()].map(([first]) => first!);
     const isQuorum = count < inputs.length && on.length === inputs.length && !gate.reasonFor && !gate.window;
     const quorum = isQuorum ? `${count} of ${on.length}` : undefined;
     const lead = event.step === 'barrier' ? barred(event, reason) : held(event);
@@ -93,10 +103,11 @@ class WaitWriter {
     if (card !== undefined) this.#add(link, { card, on, isWindow: true });
   }
 
-  #onset({ on, count }: Gate): string {
+  #onset({ on, count, reason }: Gate): string {
     const inputs = on.map((input) => this.#drawing.lives.events[input]!);
-    if (inputs.length === 1) return happening(inputs[0]!);
-    if (inputs.length === 2) return inputs.map(happening).join(count === 1 ? ', or ' : ' and ');
+    if (inputs.length === 1)
+      return `${happening(inputs[0]!)}${reason.within && inputs[0]!.step === 'barrier' ? ' begins' : ''}`;
+    if (inputs.length === 2) return distinct(inputs.map(happening)).join(count === 1 ? ', or ' : ' and ');
     const steps = distinct(inputs.map(({ step }) => ALL[step]));
     const howMany = count < on.length ? `${count} of ${on.length}` : `all ${on.length}`;
     return `${howMany} objects ${steps.length === 1 ? steps[0] : ALL.barrier}`;
