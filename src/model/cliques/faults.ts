@@ -150,7 +150,8 @@ function* schedulerFaults(set: JsonObject, template: SetTemplate): Iterable<Cliq
   const other = template.cliques.find((clique) => nameOf(clique) !== nameOf(first));
   if (other) {
     const message = `a gang has one scheduler, but ${first.name} names ${nameOf(first)} and ${other.name} ${nameOf(other)}`;
-    return yield { path: [...other.path, 'spec', 'podSpec', 'schedulerName'], message };
+    yield { path: [...other.path, 'spec', 'podSpec', 'schedulerName'], message };
+    return;
   }
   const queues = queuesOf(set);
   if (queues.length > 1) yield { path: ['metadata'], message: `a gang has one queue, not ${queues.join(' and ')}` };
