@@ -48,6 +48,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   if (updateBaseline && (file === undefined || against !== undefined || phase)) {
     throw new InputError('--update-baseline needs --baseline FILE, and takes neither --against nor --phase');
   }
+  if (updateBaseline && report) throw new InputError('--update-baseline writes no report, so it takes no --report');
   const review = await reviewed(paths, flags);
 
   if (updateBaseline) {
