@@ -110,7 +110,7 @@ export function dotLines({ root, edges }: Diagram): string[] {
       kind === 'step' && `ltail=cluster_${from}, lhead=cluster_${to}, penwidth=2`,
       label && `label=${text(label)}`,
       isDashed(edge) && 'style=dashed',
-      isFaulty(edge) && `color="${FAULT_COLOUR}", fontcolor="${FAULT_COLOUR}", penwidth=2, constraint=false`,
+      isFaulty(edge) && `color="${FAULT_COLOUR}", fontcolor="${FAULT_COLOUR}", penwidth=2`,
     ].filter(Boolean);
     return `${members.get(from) ?? from} -> ${members.get(to) ?? to}${attributes.length > 0 ? ` [${attributes.join(', ')}]` : ''};`;
   });
