@@ -5,6 +5,7 @@ import type { Access } from './access.ts';
 import type { Dependencies } from './dependencies.ts';
 import type { Drift } from './drift.ts';
 import type { Inputs } from './inputs.ts';
+import type { Ledgers } from './ledgers.ts';
 import type { Part } from './part.ts';
 import type { CompositionSettings } from './settings.ts';
 import type { Track } from './track.ts';
@@ -21,6 +22,7 @@ export interface Context {
   readonly access: Access;
   readonly inputs: Inputs;
   readonly drift: Drift;
+  readonly ledgers: Ledgers;
   readonly dependencies: Dependencies;
   readonly queues: Readonly<Record<'decisions' | 'syntheses' | 'polls' | 'runs' | 'rollouts', WorkQueue>>;
 }

@@ -8,7 +8,7 @@ import { DEFERRED_INPUTS } from './rollout.ts';
 import { statusOf, type Findings, type Obstacle } from './status.ts';
 import type { Track } from './track.ts';
 import { retryTime, triggerOf } from './triggers.ts';
-import { editMetadata, statusChanges, withFinalizer, writeStatus } from './writes.ts';
+import { editMetadata, withFinalizer, writeStatus } from './writes.ts';
 
 /** A right to see a dependency can be granted without a change that we would hear of. */
 const LOOK_AGAIN = 15_000;
@@ -121,28 +121,28 @@ function considerRun({ runtime, queues, drift }: Context, track: Track): void {
   if (track.runAt === Infinity || !(track.isTearingDown || isRecorded)) return;
   if (wait > 0) return queues.decisions.addAfter(track.key, wait);
   track.run?.abort();
+  track.isBusy = true;
   queues.runs.add(track.key);
 }
 
 async function publish(context: Context, track: Track, findings: Findings): Promise<void> {
-  const { runtime, part, compositions, queues } = context;
+  const { runtime, part, compositions } = context;
   const { composition } = track;
   const now = runtime.clock.now();
   const earlier = part.statusOf(composition);
   const own = statusOf(track, findings, earlier, now);
+  // Most runs are soon over, and need no status but their last.
+  if (track.isBusy && PASSING.includes(own.simplified!.status) && !own.simplified!.error) return;
   const status = part.wholeStatus(composition, own);
-  if (PASSING.includes(own.simplified!.status) && !own.simplified!.error && statusChanges(composition, status)) {
-    // The run wakes it once it has a slot.
-    if (track.isQueued) return;
-    if (track.quietUntil > now) return queues.decisions.addAfter(track.key, track.quietUntil - now);
-  }
   if (await writeStatus(runtime, compositions, composition, status)) announce(context, composition, earlier, own);
 }
 
 function announce({ runtime }: Context, composition: Composition, earlier: Status, own: Status): void {
   const { status, error } = own.simplified!;
   const revision = own.currentSynthesis?.revision;
-  const isNews = status !== earlier.simplified?.status || revision !== earlier.currentSynthesis?.revision;
+  // One that is Ready from its first status on has told all there is to tell, and a fleet is spared a write each.
+  const before = earlier.simplified?.status;
+  const isNews = before !== undefined && (status !== before || revision !== earlier.currentSynthesis?.revision);
   if (error && error !== earlier.simplified?.error) {
     const reason = status === 'Ready' ? 'SourceUnavailable' : status === 'Synthesizing' ? 'SynthesisBackoff' : status;
     runtime.events.record(composition, 'Warning', reason, error);

@@ -143,19 +143,25 @@ const INPUT_REVISIONS = list(
   }),
 );
 
-const SYNTHESIS = record({
-  ...{ uuid: text(), trigger: text(), attempts: count(), deferred: flag(), inBatch: flag() },
-  ...{ observedCompositionGeneration: LONG, observedSynthesizerGeneration: LONG, synthesizerUID: text() },
-  ...{ initialized: time(), synthesized: time(), reconciled: time(), ready: time(), canceled: time() },
-  ...{ commit: text(), inputRevisions: INPUT_REVISIONS, revision: LONG, checksum: text() },
-  resourceSlices: list(record({ name: text() }), { description: "The ledger's Secrets." }),
-  results: list(record({ message: text(), severity: text(), tags: textMap() })),
-});
+/** One writer has no use for a record of who owns each field, and keeping it costs the API server dearly. */
+const WHOLE = { 'x-kubernetes-map-type': 'atomic' };
+
+const SYNTHESIS = record(
+  {
+    ...{ uuid: text(), trigger: text(), attempts: count(), deferred: flag(), inBatch: flag() },
+    ...{ observedCompositionGeneration: LONG, observedSynthesizerGeneration: LONG, synthesizerUID: text() },
+    ...{ initialized: time(), synthesized: time(), reconciled: time(), ready: time(), canceled: time() },
+    ...{ commit: text(), inputRevisions: INPUT_REVISIONS, revision: LONG, checksum: text() },
+    resourceSlices: list(record({ name: text() }), { description: "The ledger's Secrets." }),
+    results: list(record({ message: text(), severity: text(), tags: textMap() })),
+  },
+  WHOLE,
+);
 
 const COMPOSITION_STATUS = record({
   observedGeneration: OBSERVED_GENERATION,
-  simplified: record({ status: text(), error: text() }),
-  conditions: CONDITIONS,
+  simplified: record({ status: text(), error: text() }, WHOLE),
+  conditions: list(CONDITIONS.items as JsonObject),
   inFlightSynthesis: SYNTHESIS,
   currentSynthesis: SYNTHESIS,
   previousSynthesis: SYNTHESIS,
@@ -165,7 +171,7 @@ const COMPOSITION_STATUS = record({
     reason: text(),
     blockedBy: list(record({ name: text(), namespace: text(), reason: text() })),
   }),
-  resources: record({ total: count(), reconciled: count(), ready: count(), failed: count() }),
+  resources: record({ total: count(), reconciled: count(), ready: count(), failed: count() }, WHOLE),
   waitingFor: list(record({ group: text(), kind: text(), namespace: text(), name: text(), reason: text() })),
   shards: anyRecord({ description: 'The status of each resource filter.' }),
 });

@@ -1,5 +1,5 @@
-import type { ResourceType } from '../../cluster/port.ts';
-import { fingerprintOf, STACK_LABEL } from '../../engine/marks.ts';
+import type { Address, ResourceType } from '../../cluster/port.ts';
+import { fingerprintOf } from '../../engine/marks.ts';
 import { cached } from '../../model/collections.ts';
 import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
 import type { LiveObject } from '../../model/live-object.ts';
@@ -42,6 +42,11 @@ export class Drift {
     return this.#watched.get(track)?.has(key) ?? false;
   }
 
+  /** The watches select on no label, so that they can also tell that a name is free. They may be a moment behind. */
+  isFree(actor: Actor, { type, namespace, name }: Address): boolean {
+    return this.#feeds.lacks(actor, { type, namespace: namespace || undefined }, name);
+  }
+
   expect(track: Track, actor: Actor, type: ResourceType, object: KubeObject, live: LiveObject): void {
     const expected = lookOf(live);
     const { name, namespace } = live.metadata;
@@ -58,7 +63,7 @@ export class Drift {
         this.#listener.onDrift(track, `${what} was changed`);
       }
     };
-    const { feed, stop } = this.#feeds.subscribe(actor, { type, namespace, labelled: STACK_LABEL }, name, check);
+    const { feed, stop } = this.#feeds.subscribe(actor, { type, namespace }, name, check);
     const watched = cached(this.#watched, track, () => new Map<string, () => void>());
     watched.get(object.key)?.();
     watched.set(object.key, stop);

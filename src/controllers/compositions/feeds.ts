@@ -68,10 +68,15 @@ export class Feeds<Summary> {
     runtime.signal.addEventListener('abort', () => this.#open.forEach(({ close }) => close()));
   }
 
+  /** Whether a watch that happens to be open has seen no object of that name. */
+  lacks(actor: Actor, collection: Collection, name: string): boolean {
+    const feed = this.#open.get(keyOf(actor, collection, name))?.feed;
+    return feed?.version !== undefined && !feed.refusal && !feed.seen.has(name);
+  }
+
   /** Calls back whenever the object of that name may have changed. */
   subscribe(actor: Actor, collection: Collection, name: string, listener: () => void): Subscription<Summary> {
-    const { type, namespace, fields } = collection;
-    const key = [actor.id, type.group, type.version, type.kind, namespace, fields && name].join('|');
+    const key = keyOf(actor, collection, name);
     const { feed, close } = cached(this.#open, key, () => this.#start(key, actor.cluster, collection, name));
     feed.cancelClosing?.();
     const listeners = cached(feed.listeners, name, () => new Set()).add(listener);
@@ -113,4 +118,8 @@ export class Feeds<Summary> {
     };
     return { feed, close };
   }
+}
+
+function keyOf({ id }: Actor, { type, namespace, fields }: Collection, name: string): string {
+  return [id, type.group, type.version, type.kind, namespace, fields && name].join('|');
 }

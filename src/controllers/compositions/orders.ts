@@ -121,7 +121,7 @@ function noteCommit({ queues }: Context, track: Track, { composition, record }: 
 
 function deliver({ queues }: Context, track: Track, output: Output): void {
   track.output = output;
-  track.isQueued = true;
+  track.isBusy = true;
   track.run?.abort();
   queues.runs.add(track.key);
 }

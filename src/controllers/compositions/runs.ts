@@ -24,10 +24,8 @@ import type { Track } from './track.ts';
 import { faultsIn } from './wording.ts';
 
 /** Runs that are reading or writing. One that waits for an object, or is slow, gives its slot up. */
-const BUSY_RUNS = 16;
-const LONGEST_TURN = 5000;
-/** Most runs are over by then, and need no status but their last. */
-const QUIET_TIME = 2000;
+const BUSY_RUNS = 48;
+const LONGEST_TURN = 10_000;
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 30_000;
 /** Each retry starts a failed Job or hook again. */
@@ -42,25 +40,25 @@ export function runner(context: Context): (track: Track) => Promise<void> {
     new Promise((granted) => void inTurn(() => new Promise<void>((release) => granted(release))));
 
   return async (track) => {
-    track.isQueued = true;
+    track.isBusy = true;
     // A repair does not queue behind a thousand installs.
     const release = track.repairs.at(-1)! > runtime.clock.now() - FIRST_RETRY ? (): void => {} : await takeSlot();
-    const cancelTurn = runtime.clock.after(LONGEST_TURN, release);
+    const onWaiting = (): void => {
+      track.isBusy = false;
+      release();
+    };
+    const cancelTurn = runtime.clock.after(LONGEST_TURN, () => {
+      onWaiting();
+      queues.decisions.add(track.key);
+    });
     const run = (track.run = new AbortController());
     const stop = (): void => run.abort();
     runtime.signal.addEventListener('abort', stop);
-    track.isQueued = false;
-    track.quietUntil = runtime.clock.now() + QUIET_TIME;
-    queues.decisions.addAfter(track.key, QUIET_TIME);
-    const onWaiting = (): void => {
-      track.quietUntil = 0;
-      release();
-    };
     try {
       if (!runtime.signal.aborted && context.tracks.get(track.key) === track)
         await carryOut(context, track, run, onWaiting);
     } finally {
-      release();
+      onWaiting();
       cancelTurn();
       runtime.signal.removeEventListener('abort', stop);
       track.run = undefined;

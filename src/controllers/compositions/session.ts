@@ -1,3 +1,4 @@
+import type { Address, Cluster } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/own/hook-marks.ts';
 import type { RunEvent } from '../../engine/events.ts';
 import { explain, type Explanation } from '../../engine/explain.ts';
@@ -15,7 +16,7 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import { timestamp } from '../runtime/conditions.ts';
 import type { Actor } from './access.ts';
 import type { Context } from './context.ts';
-import { seal, type Recorded } from './seal.ts';
+import { isSealed, seal, type Recorded } from './seal.ts';
 import type { Track } from './track.ts';
 import { reworded } from './wording.ts';
 
@@ -44,14 +45,24 @@ export class Session {
   readonly #settled = new Set<KubeObject>();
   #view: View | undefined;
   #cancelReport: (() => void) | undefined;
+  #isLookingAhead: boolean;
   #isOver = false;
   #hasFailedOpen = false;
 
   constructor(context: Context, track: Track, actor: Actor, signal: AbortSignal) {
     const { cluster, clock } = context.runtime;
-    const destination = (name: string | undefined): Actor['cluster'] | undefined =>
-      name === undefined ? actor.cluster : undefined;
-    this.site = { cluster, clock, destination, rules: shippedRules() };
+    // A first install looks for objects that are nearly never there. If one is, its creation meets a conflict.
+    // Nothing would tell a Patch that it had missed its target.
+    const hasPatch = track.output?.desired.entries.some(({ object }) => isPatch(object));
+    this.#isLookingAhead = !isSealed(context, track) && !hasPatch;
+    const skipping = (real: Cluster, isFree: (address: Address) => boolean): Cluster => ({
+      ...real,
+      get: (address) => (this.#isLookingAhead && isFree(address) ? Promise.resolve(undefined) : real.get(address)),
+    });
+    const target = skipping(actor.cluster, (address) => context.drift.isFree(actor, address));
+    const destination = (name: string | undefined): Cluster | undefined => (name === undefined ? target : undefined);
+    const home = skipping(cluster, ({ namespace, name }) => context.ledgers.lacks(namespace, name));
+    this.site = { cluster: home, clock, destination, rules: shippedRules() };
     this.#context = context;
     this.#track = track;
     this.#actor = actor;
@@ -67,6 +78,7 @@ export class Session {
       signal: this.#signal,
       approve: async (prepared) => {
         this.#signal.throwIfAborted();
+        this.#isLookingAhead = false;
         recorded = await seal(this.#context, this.#track, prepared);
         this.#passOverUnwritten(prepared);
       },

@@ -1,12 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
-import { follow } from '../../cluster/follow.ts';
-import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/shelf.ts';
-import { labelOf, MANAGER } from '../../engine/marks.ts';
+import { labelOf } from '../../engine/marks.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { hasLabels } from '../../model/matching.ts';
-import { messageOf } from '../../model/problem.ts';
 import { objectKey } from '../runtime/informer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Reconcile } from '../runtime/work-queue.ts';
@@ -20,6 +17,7 @@ import { decide, synthesizersOf } from './decide.ts';
 import { Dependencies, dependenciesOf, keyOfReference } from './dependencies.ts';
 import { Drift, type DriftListener } from './drift.ts';
 import { Inputs } from './inputs.ts';
+import { Ledgers, type OnTampering } from './ledgers.ts';
 import { carryOutSynthesis, poll } from './orders.ts';
 import { Part } from './part.ts';
 import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './rollout.ts';
@@ -41,6 +39,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
   // With no selector, since a dependency may belong to another shard.
   const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS), runtime.watch(SYNTHESIZERS)]);
   const tracks = new Map<string, Track>();
+  const byLedger = new Map<string, Track>();
   const withTrack =
     (work: (context: Context, track: Track) => Promise<void>): Reconcile =>
     async (key) => {
@@ -76,12 +75,12 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     part: new Part(runtime.shard.filter),
     inputs: new Inputs(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
     drift: new Drift(runtime, repairer(runtime, queues)),
+    ledgers: new Ledgers(runtime, ledgerChecker(byLedger, queues)),
     dependencies: new Dependencies(compositions, access),
   };
   const run = runner(context);
   await removeStrayPods(context);
 
-  const byLedger = new Map<string, Track>();
   compositions.onChange((before, after) => {
     keepTrack(context, tracks, byLedger, objectKey((after ?? before)!), after as Composition | undefined);
     wakeNeighbours(context, before as Composition | undefined, after as Composition | undefined);
@@ -94,7 +93,6 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     for (const composition of candidatesFor(name)) queues.decisions.add(objectKey(composition));
     queues.rollouts.add(name);
   });
-  watchLedgers(context, byLedger);
   reportStatuses(context);
   await startSymphonies(runtime, compositions);
 }
@@ -172,24 +170,15 @@ function repairer({ clock, events }: Runtime, queues: Context['queues']): DriftL
   };
 }
 
-/** A ledger's Secret that goes, or that someone else writes, is looked into at once. */
-function watchLedgers({ runtime, queues }: Context, byLedger: ReadonlyMap<string, Track>): void {
-  const onChange = (type: string, { metadata }: LiveObject): void => {
-    const track = byLedger.get(metadata.labels?.[LEDGER_LABEL] ?? '');
-    const isCurrent = track?.current?.resourceSlices?.some(({ name }) => name === metadata.name);
-    const isForeign = metadata.managedFields?.some(({ manager }) => manager !== MANAGER);
-    if (!track || !isCurrent || track.isTearingDown || !(type === 'DELETED' || isForeign)) return;
-    // Our own writes to such a Secret would otherwise restart the run that makes them.
-    if (type !== 'DELETED' && track.run) return;
+function ledgerChecker(byLedger: ReadonlyMap<string, Track>, queues: Context['queues']): OnTampering {
+  return (label, secret, how) => {
+    const track = byLedger.get(label);
+    if (!track?.current?.resourceSlices?.some(({ name }) => name === secret) || track.isTearingDown) return;
+    // Our own writes to a Secret that someone has touched would otherwise restart the run that makes them.
+    if (how === 'written' && track.run) return;
     track.runAt = 0;
     queues.decisions.add(track.key);
   };
-  const onError = (error: unknown): void => runtime.log.warn('Watching ledgers failed', { error: messageOf(error) });
-  const { namespaces } = runtime.shard;
-  for (const namespace of namespaces.length > 0 ? namespaces : [undefined]) {
-    const collection = { type: SECRETS, namespace, labelled: LEDGER_LABEL, metadataOnly: true };
-    void follow(runtime.cluster, collection, { onList: () => {}, onChange, onError }, runtime);
-  }
 }
 
 function reportStatuses({ runtime, tracks, part }: Context): void {

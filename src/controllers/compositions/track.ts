@@ -42,7 +42,8 @@ export class Track {
 
   /** Stops the run under way. */
   run: AbortController | undefined;
-  isQueued = false;
+  /** A run is about to start, or has met nothing to wait for. A status is then about to be out of date. */
+  isBusy = false;
   /** When the recorded revision must next be applied. */
   runAt = 0;
   failures = 0;
@@ -53,8 +54,6 @@ export class Track {
   readonly unwritten = new Set<string>();
   /** The teardown has begun, and nothing holds it back any more. */
   isTearingDown = false;
-  /** Until then, a status that is only on its way to another is not worth a write. */
-  quietUntil = 0;
 
   constructor(key: string, composition: Composition, status: Status) {
     this.key = key;

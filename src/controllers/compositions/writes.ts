@@ -16,8 +16,9 @@ export async function writeStatus(
   object: LiveObject,
   next: JsonObject,
 ): Promise<boolean> {
-  const status = statusChanges(object, next);
-  if (!status) return false;
+  // The round trip drops the fields that are `undefined`.
+  const status = mergePatchBetween(recordAt(object, 'status'), JSON.parse(JSON.stringify(next)) as JsonObject);
+  if (Object.keys(status).length === 0) return false;
   const patch = { metadata: { resourceVersion: object.metadata.resourceVersion }, status };
   try {
     cache.wrote(await cluster.patch(addressOf(cache.type, object), patch, { subresource: 'status' }));
@@ -26,12 +27,6 @@ export async function writeStatus(
     if (hasStatus(error, 404)) return false;
     throw error;
   }
-}
-
-export function statusChanges(object: LiveObject, next: JsonObject): JsonObject | undefined {
-  // The round trip drops the fields that are `undefined`.
-  const changes = mergePatchBetween(recordAt(object, 'status'), JSON.parse(JSON.stringify(next)) as JsonObject);
-  return Object.keys(changes).length > 0 ? changes : undefined;
 }
 
 /** Changes the metadata of that very object. Gives `false` if it is gone. */

@@ -62,18 +62,15 @@ export async function stage(
   const namespace = given ?? (await freshNamespace('comp'));
   const at = (kind: string, name: string, version = VERSIONS[kind] ?? 'v1') =>
     addressOf(version, kind, namespace, name);
-  const put = async (object): Promise<any> =>
-    // eslint-disable-line @typescript-eslint/no-explicit-any
+  const put = async (object) =>
     cluster.apply(await at(object.kind, object.metadata.name, object.apiVersion), object, {
       manager: 'test',
       force: true,
     });
-  const get = async (kind: string, name: string, version?: string) =>
-    (await cluster.get(await at(kind, name, version))) as Awaited<ReturnType<typeof put>>;
+  const get = async (kind: string, name: string, version?: string) => cluster.get(await at(kind, name, version));
   const patch = async (kind: string, name: string, change) =>
     cluster.patch(await at(kind, name), change, { manager: 'someone' });
-  const list = async (kind: string) =>
-    (await cluster.list({ type: (await at(kind, '')).type, namespace })).items as Awaited<ReturnType<typeof put>>[];
+  const list = async (kind: string) => (await cluster.list({ type: (await at(kind, '')).type, namespace })).items;
   const status = async (name: string) => (await get('Composition', name))?.status;
   const bind = (kind: string, roleKind: string, role: string) =>
     put({
