@@ -1,6 +1,7 @@
 import { build } from 'esbuild';
 import { pagePlugin } from './bundle-page.js';
 import { compiledRules } from './shipped-rules.js';
+import { steadyShapesPlugin } from './steady-shapes.js';
 
 /** Bundles the command line. Each command is a chunk of its own, so that it loads only what it uses. */
 export function bundle(outdir, libraries = {}) {
@@ -18,7 +19,7 @@ export function bundle(outdir, libraries = {}) {
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
-    plugins: [pagePlugin],
+    plugins: [pagePlugin, steadyShapesPlugin],
     logLevel: 'warning',
   });
 }
