@@ -1,50 +1,19 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { build } from 'esbuild';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { firstSign, simulationWith, type Bug } from './plant.ts';
 
 const SEEDS = 300;
-
-mkdirSync('.tools', { recursive: true });
-const folder = resolve(mkdtempSync('.tools/faults-'));
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
-
-type Bug = [file: string, correct: string | RegExp, planted: string];
-
-/** The simulation, bundled with one line of the product changed. */
-async function simulationWith(name: string, bug?: Bug): Promise<typeof import('./simulate.ts').simulate> {
-  const outfile = join(folder, `${name.replace(/\W/g, '')}.mjs`);
-  const plant = ({ onLoad }) =>
-    onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      if (path !== resolve('src', bug![0])) return undefined;
-      const source = readFileSync(path, 'utf8');
-      expect(source).toMatch(bug![1]);
-      return { contents: source.replace(bug![1], bug![2]), loader: 'ts' };
-    });
-  const plugins = bug ? [{ name: 'plant', setup: plant }] : [];
-  await build({
-    entryPoints: ['test/faults/simulate.ts'],
-    outfile,
-    bundle: true,
-    packages: 'external',
-    format: 'esm',
-    platform: 'node',
-    plugins,
-  });
-  return (await import(outfile)).simulate;
-}
 
 test(
   'through crashes, lost replies, stale reads and rivals, nothing is lost, leaked or out of order',
   { timeout: 180_000 },
   async () => {
-    const simulate = await simulationWith('sound');
+    const simulate = await simulationWith('simulate.ts');
     for (let seed = 0; seed < SEEDS; seed++) expect(await simulate(seed), `npm run test:faults -- ${seed}`).toEqual([]);
   },
 );
 
 test('a seed replays', async () => {
-  const simulate = await simulationWith('replay');
+  const simulate = await simulationWith('simulate.ts');
   const traces: string[][] = [[], []];
   for (const trace of traces) await simulate(7, (line) => trace.push(line));
   expect(traces[0].length).toBeGreaterThan(20);
@@ -97,11 +66,7 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
       'whenHookIsDone(plan, life) : life.applied',
     ],
     ['a keep mark that is ignored', /to be kept/, 'deployers/own/keep-marks.ts', "[KEEP, 'true'],", ''],
-  ])('%s', async (name, symptom, ...bug) => {
-    const simulate = await simulationWith(name, bug);
-    let caught: string | undefined;
-    for (let seed = 0; seed < SEEDS && !caught; seed++)
-      caught = (await simulate(seed)).find((violation) => symptom.test(violation));
-    expect(caught).toBeDefined();
+  ])('%s', async (_, symptom, ...bug) => {
+    expect(await firstSign(await simulationWith('simulate.ts', bug), symptom, SEEDS)).toBeDefined();
   });
 });

@@ -23,6 +23,10 @@ export interface Options {
   land?: <T>(write: Write, act: () => Promise<T>) => Promise<T>;
   /** An older state of an object, for a stale read. */
   olderStateOf?: (live: any) => any;
+  /** How long a watch may stall, so that a cache lags. */
+  longestStall?: number;
+  /** A watch is about to hand this object over. */
+  onHear?: (live: any) => void;
 }
 
 const NEVER = new Promise<never>(() => {});
@@ -124,16 +128,20 @@ export class Process {
       if (signal.aborted) return;
       signal.addEventListener('abort', () => stop.abort(), { signal: stop.signal });
     }
+    const { longestStall, onHear } = this.options;
     const recent: WatchEvent[] = [];
     try {
       for await (const event of real.watch(collection, version, stop.signal)) {
         await this.#delay();
+        if (longestStall && this.#strikes() && this.random.chance(25))
+          await sleep(this.time, this.random.between(0, longestStall));
         if (this.isDead) await NEVER;
         const fault = this.#strikes() && this.random.pick(['cut', 'expired', 'repeat']);
         if (fault === 'cut') throw new ApiError(0, 'Unreachable', 'injected');
         if (fault === 'expired') throw new ApiError(410, 'Expired', 'injected');
         if (fault === 'repeat') yield* recent.slice(-3);
         recent.push(event);
+        if (event.type !== 'BOOKMARK') onHear?.(event.object);
         yield event;
       }
     } finally {

@@ -2,7 +2,7 @@ import { readLedger, type Ledger } from '../../src/engine/ledger/read.ts';
 import { Requests } from '../../src/engine/requests.ts';
 import type { Write } from './process.ts';
 import { predecessorsOf, type Item } from './revisions.ts';
-import { isOurs, isReadyAs, type World } from './world.ts';
+import { isReadyAs, markOf, type World } from './world.ts';
 
 export const ID = { namespace: 'default', name: 'app' };
 
@@ -14,7 +14,10 @@ export class Referee {
   readonly #completed = new Set<string>();
   readonly #onChange = new Set<(live: any) => void>();
 
-  constructor(private readonly world: World) {
+  constructor(
+    private readonly world: World,
+    private readonly id = ID,
+  ) {
     world.cluster.onChange((_, live: any) => {
       if (live.kind === 'Job' && live.status?.conditions)
         this.#completed.add(`${live.metadata.name}@${live.metadata.labels.version}`);
@@ -23,7 +26,7 @@ export class Referee {
   }
 
   /** For one run: of `items`, or a teardown. Readiness latches, so it counts if it held at any time in the run. */
-  watch(items: readonly Item[] | undefined) {
+  watch(items: readonly Item[] | undefined, mayAdopt = () => false) {
     const wasReady = new Set<string>();
     const notice = (live: any) => {
       const item = items?.find(({ name }) => name === live.metadata.name);
@@ -47,7 +50,7 @@ export class Referee {
 
       const complain = (isBroken: unknown, what: string) =>
         isBroken && this.violations.push(`${verb} ${name}: ${what}`);
-      complain(before && !isOurs(before), 'it is not ours');
+      complain(before && !this.#isOurs(before) && !(verb === 'apply' && mayAdopt()), 'it is not ours');
       complain(unready.length > 0, `${unready.map((other) => other.name)} was not ready`);
       complain(verb === 'delete' && before.metadata.annotations?.['tideway.dev/keep'], 'it is to be kept');
       complain(verb === 'apply' && item?.quorum && quorum < item.quorum.count, 'its quorum was not ready');
@@ -56,14 +59,23 @@ export class Referee {
     };
   }
 
+  /** Those that bear the stack's mark. */
+  objects(): any[] {
+    return this.world.objects().filter((live) => this.#isOurs(live));
+  }
+
+  #isOurs(live: any): boolean {
+    return markOf(live) === `${this.id.namespace}/${this.id.name}`;
+  }
+
   async #reread(): Promise<void> {
     const { cluster, clock } = this.world;
     try {
-      this.ledger = await readLedger(new Requests({ cluster, clock, rules: [] }), ID);
+      this.ledger = await readLedger(new Requests({ cluster, clock, rules: [] }), this.id);
     } catch (error) {
       this.violations.push(String(error));
     }
-    for (const { metadata } of this.world.objects().filter(isOurs)) {
+    for (const { metadata } of this.objects()) {
       const isExempt = metadata.annotations['tideway.dev/keep'];
       if (!isExempt && !this.#isListed(metadata.name))
         this.violations.push(`${metadata.name} has dropped out of the ledger`);

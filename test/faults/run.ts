@@ -1,7 +1,18 @@
-// Runs the fault simulation over a range of seeds: `FROM TO`, or one `SEED`, whose history is then printed.
-import { simulate } from './simulate.ts';
+// Runs a fault simulation over a range of seeds: `[SUBJECT] FROM TO`, or one `SEED`, whose history is then printed.
+const SUBJECTS = {
+  engine: () => import('./simulate.ts'),
+  compositions: () => import('./compositions/simulate.ts'),
+  cliques: () => import('./cliques/simulate.ts'),
+};
 
-const [from = 0, to] = process.argv.slice(2).map(Number);
+const words = process.argv.slice(2);
+const subject = Object.hasOwn(SUBJECTS, words[0]) ? words.shift()! : 'engine';
+if (words.length > 2 || !words.every((word) => /^\d+$/.test(word))) {
+  console.error(`Usage: npm run test:faults -- [${Object.keys(SUBJECTS).join('|')}] SEED | FROM TO`);
+  process.exit(2);
+}
+const { simulate } = await SUBJECTS[subject]();
+const [from = 0, to] = words.map(Number);
 let failures = 0;
 for (let seed = from; seed < (to ?? from + 1); seed++) {
   const violations = await simulate(seed, to === undefined ? console.log : undefined).catch((error) => [String(error)]);

@@ -5,9 +5,8 @@ import type { seeded } from '../seeded.ts';
 import type { Weather } from './process.ts';
 import { NAMES, type Item } from './revisions.ts';
 
-export const MARK = 'default/app';
-
-export const isOurs = (live: any) => live?.metadata.annotations?.['tideway.dev/stack'] === MARK;
+export const markOf = (live: any) => live?.metadata.annotations?.['tideway.dev/stack'];
+export const isOurs = (live: any) => markOf(live) !== undefined;
 export const isWorkObject = ({ kind }: any) => kind === 'ConfigMap' || kind === 'Job';
 const isComplete = (live: any) => live.status?.conditions?.[0].type === 'Complete';
 
@@ -25,7 +24,7 @@ export class World {
 
   constructor(private readonly random: ReturnType<typeof seeded>) {
     this.cluster.onChange((event, live) => {
-      if (event === 'DELETED' || !isWorkObject(live)) return;
+      if (event === 'DELETED' || !(isWorkObject(live) || live.kind === 'Pod')) return;
       this.#history.set(live.metadata.uid, [...(this.#history.get(live.metadata.uid) ?? []), live]);
       if (isOurs(live)) this.#tend(event, live);
     });
@@ -45,8 +44,7 @@ export class World {
   }
 
   /** Someone deletes one of the objects, and may put one of their own in its place. */
-  async meddle(): Promise<void> {
-    const name = this.random.pick(NAMES);
+  async meddle(name = this.random.pick(NAMES)): Promise<void> {
     const address = addressOf('ConfigMap', name);
     await this.cluster.delete(address);
     if (this.random.chance(50))
@@ -83,6 +81,6 @@ export class World {
   }
 }
 
-function addressOf(kind: string, name: string) {
+export function addressOf(kind: string, name: string) {
   return { type: { ...BUILT_IN_TYPES.find((type) => type.kind === kind)!, verbs: [] }, namespace: 'default', name };
 }

@@ -1,0 +1,106 @@
+import { startCliques } from '../../../src/controllers/cliques/start.ts';
+import { knownType } from '../../../src/controllers/runtime/types.ts';
+import { seeded } from '../../seeded.ts';
+import { Rivals, type Subject } from '../rivals.ts';
+import { World } from '../world.ts';
+import { holds, runNodes } from './nodes.ts';
+import { CliqueReferee, isTheirs, THEIRS } from './referee.ts';
+import { manifestOf, membersOf, randomShape } from './sets.ts';
+
+const KINDS = ['PodCliqueSet', 'PodClique', 'PodCliqueScalingGroup'];
+const MOST_REPLICAS = 2;
+
+/** The pod clique controller through one stormy history, and then in a calm. Gives the promises that it broke. */
+export async function simulate(seed: number, trace?: (line: string) => void): Promise<string[]> {
+  const random = seeded(seed);
+  const { between, chance, pick } = random;
+  const world = new World(random);
+  const { clock, cluster } = world;
+  for (const kind of KINDS) cluster.define(knownType('tideway.dev/v1alpha1', kind));
+  runNodes(world, random);
+  const shape = randomShape(random);
+  const referee = new CliqueReferee(world, membersOf(shape, MOST_REPLICAS));
+  const subject: Subject = {
+    start: (runtime) => startCliques(runtime, { waitImage: 'none' }),
+    oversee: () => referee.oversee(),
+  };
+  const rivals = new Rivals(world, random, subject, trace);
+  const all = (...kinds: string[]) => [...referee.objects.values()].filter(({ kind }) => kinds.includes(kind));
+  const theSet = () => referee.objects.get('PodCliqueSet p');
+  let images = 0;
+
+  async function write(): Promise<void> {
+    if (theSet()?.metadata.deletionTimestamp) return;
+    rivals.say('user', `writes ${JSON.stringify(shape)}`);
+    await cluster.apply(addressOf(manifestOf(shape)), manifestOf(shape), { manager: 'user' });
+  }
+
+  function edit(): Promise<void> {
+    if (theSet()?.metadata.deletionTimestamp) return Promise.resolve();
+    if (chance(30)) shape.replicas = between(0, MOST_REPLICAS);
+    else for (const clique of shape.cliques) if (chance(60)) clique.image = `app:${++images}`;
+    return write();
+  }
+
+  async function remove(): Promise<void> {
+    rivals.say('user', 'deletes the set');
+    await cluster.delete(addressOf(manifestOf(shape)), { propagation: chance(20) ? 'Foreground' : undefined });
+  }
+
+  /** Someone evicts a pod, or deletes a part of the set and may put a lookalike of their own in its place. */
+  async function meddle(): Promise<unknown> {
+    const parts = chance(70) ? all('Pod') : all('Service', 'PodClique', 'PodCliqueScalingGroup');
+    if (parts.length === 0) return undefined;
+    const victim = pick(parts);
+    const { apiVersion, kind, metadata, spec } = victim;
+    const [address, other] = [addressOf(victim), { manager: 'other' }];
+    const how = pick(kind === 'Pod' ? ['evicts', 'deletes', 'replaces'] : ['deletes', 'replaces']);
+    rivals.say('other', `${how} ${kind} ${metadata.name}`);
+    if (how === 'evicts')
+      return cluster.patch(address, { status: { phase: 'Failed', conditions: [] } }, { ...other, subresource: 'status' });
+    if (how === 'replaces') await cluster.patch(address, { metadata: { finalizers: null } }, other);
+    await cluster.delete(address);
+    const lookalike = { apiVersion, kind, metadata: { labels: metadata.labels, annotations: { [THEIRS]: '' } }, spec };
+    return how === 'replaces' && cluster.create(address, lookalike, other);
+  }
+
+  function unconverged(): string | undefined {
+    const set = theSet();
+    if (!set) return leftover();
+    if (set.metadata.deletionTimestamp) return 'the set is still there';
+    const members = membersOf(shape, shape.replicas);
+    for (const { name, replicas, image } of members) {
+      const good = referee.podsOf(name).filter((pod) => holds(pod, 'Ready') && pod.spec.containers[0].image === image);
+      if (good.length !== replicas) return `${name} has ${good.length} of ${replicas} pods as declared`;
+    }
+    const counts = {
+      Pod: members.reduce((sum, { replicas }) => sum + replicas, 0),
+      PodClique: members.length,
+      Service: shape.replicas,
+    };
+    const miscounted = Object.keys(counts).find((kind) => all(kind).length !== counts[kind]);
+    if (miscounted) return `the count of ${miscounted} is ${all(miscounted).length}`;
+    return holds(set, 'Ready') ? undefined : `the set is not Ready: ${JSON.stringify(set.status)}`;
+  }
+
+  function leftover(): string | undefined {
+    const [left] = all('Pod', 'Service', ...KINDS);
+    return left && `${left.kind} ${left.metadata.name} is left`;
+  }
+
+  async function history(): Promise<void> {
+    await write();
+    await rivals.storm(() => (chance(10) ? remove() : pick([edit, meddle, meddle])()));
+    for (const live of [...referee.objects.values()].filter(isTheirs)) await cluster.delete(addressOf(live));
+    if (!(await rivals.settle(unconverged))) return;
+    await remove();
+    await rivals.settle(leftover);
+  }
+
+  await clock.run(history());
+  return [...referee.violations, ...rivals.violations];
+}
+
+function addressOf({ apiVersion, kind, metadata }: any) {
+  return { type: knownType(apiVersion, kind), namespace: 'default', name: metadata.name };
+}
