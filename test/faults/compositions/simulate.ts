@@ -57,8 +57,9 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     await cluster.delete(addressOf(name));
   }
 
-  async function meddle({ name }: CompositionReferee): Promise<void> {
-    const victim = `${name}-${pick(NAMES)}`;
+  async function meddle({ name, stack }: CompositionReferee): Promise<void> {
+    const present = stack.objects().flatMap(({ kind, metadata }) => (kind === 'ConfigMap' ? metadata.name : []));
+    const victim = pick([...present, `${name}-${pick(NAMES)}`]);
     await world.meddle(victim);
     rivals.say('other', `${world.find(victim) ? 'replaces or holds' : 'deletes'} ${victim}`);
   }

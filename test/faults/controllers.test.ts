@@ -1,0 +1,87 @@
+import { describe, expect, test } from 'vitest';
+import { firstSign, simulationWith, type Bug } from './plant.ts';
+
+const SEEDS = 20;
+/** A search ends at the first seed that shows the bug. */
+const MOST_SEEDS_SEARCHED = 300;
+
+const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
+  compositions: [
+    [
+      'a standby that does not wait for the Lease',
+      /does not lead/,
+      'cluster/lease.ts',
+      'return { acquired: false, holder };',
+      '{ this.isHeld = () => true; return { acquired: true }; }',
+    ],
+    [
+      'a dependency that need only exist',
+      /dependency \w+ was not ready/,
+      'controllers/compositions/dependencies.ts',
+      'status?.currentSynthesis?.ready && isFresh && ',
+      '',
+    ],
+    [
+      'a teardown that does not wait for dependents',
+      /a dependent still has/,
+      'controllers/compositions/dependencies.ts',
+      'if (isDeleting(dependent) && upstream.has(objectKey(dependent))) continue;',
+      'if (isDeleting(dependent)) continue;',
+    ],
+    [
+      'a deletion that is not repaired',
+      /not as declared/,
+      'controllers/compositions/drift.ts',
+      'if (isGone) ',
+      'if (false) ',
+    ],
+  ],
+  cliques: [
+    [
+      'a start that waits for no parent',
+      /were not ready/,
+      'controllers/cliques/release.ts',
+      '[...opened(startGraph(replica))]',
+      'replica.cliques',
+    ],
+    [
+      'a pod name that is not the same at the second try',
+      /duplicate/,
+      'controllers/cliques/pod-names.ts',
+      '[uid, index, predecessor, attempt]',
+      '[uid, index, (this.tries = (this.tries ?? 0) + 1)]',
+    ],
+    [
+      "a takeover of someone else's object",
+      /not ours/,
+      'controllers/cliques/writer.ts',
+      'live && ownerOf(live) !== owner.metadata.uid',
+      'false',
+    ],
+    [
+      'a failed pass that is not tried again',
+      /does not converge/,
+      'controllers/runtime/work-queue.ts',
+      'this.#retry(key, error)',
+      'undefined',
+    ],
+  ],
+};
+
+describe.each(Object.keys(BUGS))('the controller of %s', { timeout: 180_000 }, (subject) => {
+  const entry = `${subject}/simulate.ts`;
+
+  test('keeps its promises through crashes, rivals and lagging caches, and a seed replays', async () => {
+    const simulate = await simulationWith(entry);
+    for (let seed = 0; seed < SEEDS; seed++)
+      expect(await simulate(seed), `npm run test:faults -- ${subject} ${seed}`).toEqual([]);
+    const traces: string[][] = [[], []];
+    for (const trace of traces) await simulate(2, (line) => trace.push(line));
+    expect(traces[0].length).toBeGreaterThan(20);
+    expect(traces[1]).toEqual(traces[0]);
+  });
+
+  test.each(BUGS[subject])('is caught with %s', async (_, symptom, ...bug) => {
+    expect(await firstSign(await simulationWith(entry, bug), symptom, MOST_SEEDS_SEARCHED)).toBeDefined();
+  });
+});
