@@ -69,6 +69,18 @@ export function keeping({ stage }: Shard): void {
     await expect.poll(data).toMatchObject({ tier: 'gold' });
   });
 
+  it('runs a Job once, whatever is repaired afterwards', async ({ expect }) => {
+    const s = await stage();
+    const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'none' }] } };
+    const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'j' }, spec: { completions: 0, template } };
+    await s.compose('c', { resources: [job, configMap('a')] });
+    await s.reaches('c', 'Ready');
+    await s.remove('Job', 'j');
+    await s.remove('ConfigMap', 'a');
+    await s.exists('ConfigMap', 'a');
+    await stays(async () => expect(await s.list('Job')).toEqual([]));
+  });
+
   it('does nothing while it is suspended, and catches up afterwards', async ({ expect }) => {
     const s = await stage();
     await s.compose('c', { resources: [configMap('a')] });

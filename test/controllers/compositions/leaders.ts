@@ -30,7 +30,12 @@ export function leaders(): void {
     const begun = async () => (await s.names()).filter((name) => name.startsWith('new-'));
     await expect.poll(begun).toHaveLength(1);
     await leader.stop('SIGKILL');
+    const { apiVersion, kind, metadata: owner } = await s.get('Composition', 'a');
+    const ownerReferences = [{ apiVersion, kind, name: owner.name, uid: owner.uid }];
+    const metadata = { name: 'unfinished', labels: { 'tideway.dev/synthesis': 'uuid' }, ownerReferences };
+    await s.put({ apiVersion: 'v1', kind: 'Pod', metadata, spec: { containers: [{ name: 'main', image: 'none' }] } });
     await standby.logged('Leading');
+    await s.gone('Pod', 'unfinished');
     await stays(async () => expect([(await begun()).length, await other.names()]).toEqual([1, ['of-base']]));
     for (const count of [1, 2, 3]) {
       await expect.poll(begun).toHaveLength(count);
