@@ -1,22 +1,18 @@
-// Runs the command line as a whole process, from a bundle of today's source that belongs to one test file.
+// Runs the command line as a whole process.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { afterAll } from 'vitest';
-import { bundle } from '../scripts/bundle.js';
+import { dirname, join } from 'node:path';
+import { afterAll, inject } from 'vitest';
 
-mkdirSync('.tools', { recursive: true });
-const built = resolve(mkdtempSync('.tools/cli-'));
 const scratch = mkdtempSync(join(tmpdir(), 'tideway-test-'));
 const running = new Set<ChildProcess>();
 afterAll(() => {
   for (const child of running) child.kill('SIGKILL');
-  for (const folder of [built, scratch]) rmSync(folder, { recursive: true, force: true });
+  rmSync(scratch, { recursive: true, force: true });
 });
-await bundle(built);
 
-export const PROGRAM = join(built, 'tideway.js');
+export const PROGRAM = inject('program');
 
 export interface RunOptions {
   cwd?: string;

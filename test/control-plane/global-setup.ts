@@ -3,12 +3,15 @@ import { startControlPlane, type ControlPlaneDetails } from './control-plane.ts'
 
 declare module 'vitest' {
   interface ProvidedContext {
-    controlPlane: ControlPlaneDetails;
+    controlPlanes: ControlPlaneDetails[];
   }
 }
 
-export default async function setup(project: TestProject): Promise<() => Promise<void>> {
-  const { stop, restartApiServer: _shared, ...details } = await startControlPlane({ audit: true });
-  project.provide('controlPlane', details);
-  return stop;
+/** One for each worker, since webhooks, APIServices and CRDs reach across namespaces. */
+export default async function setup(project: TestProject): Promise<() => Promise<unknown>> {
+  const { vitest } = project;
+  const length = Math.min(vitest.config.maxWorkers, vitest.state.getPaths().length);
+  const planes = await Promise.all(Array.from({ length }, () => startControlPlane({ audit: true })));
+  project.provide('controlPlanes', JSON.parse(JSON.stringify(planes)));
+  return () => Promise.all(planes.map((plane) => plane.stop()));
 }

@@ -1,4 +1,4 @@
-// What a live test needs of the shared control plane. `expect.poll` waits for up to a minute in these tests.
+// What a live test needs of its worker's control plane. `expect.poll` waits for up to a minute in these tests.
 import { randomBytes } from 'node:crypto';
 import { afterAll, inject, vi } from 'vitest';
 import { connect } from '../../src/cluster/kube/connect.ts';
@@ -6,7 +6,7 @@ import type { Address } from '../../src/cluster/port.ts';
 import { splitApiVersion } from '../../src/model/object.ts';
 import { readAuditLog, type AuditedWrite } from './audit-log.ts';
 
-export const plane = inject('controlPlane');
+export const plane = inject('controlPlanes')[Number(process.env.VITEST_POOL_ID) - 1];
 export const { cluster } = await connect({ kubeconfig: plane.kubeconfig });
 afterAll(() => cluster.close());
 

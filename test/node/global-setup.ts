@@ -7,6 +7,6 @@ export default async function setup(project: TestProject): Promise<() => Promise
   if (!nodeAddress) throw new Error('Run these tests with `npm run test:node`, which isolates the node from the host.');
   const { stop, restartApiServer: _shared, ...plane } = await startControlPlane({ nodeAddress, audit: true });
   const stopNode = await startNode(plane, nodeAddress);
-  project.provide('controlPlane', plane);
+  project.provide('controlPlanes', [plane]);
   return async () => void (await Promise.all([stopNode(), stop()]));
 }

@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/node/**/*.node.ts'],
-    globalSetup: 'test/node/global-setup.ts',
+    globalSetup: ['test/global-setup.ts', 'test/node/global-setup.ts'],
     fileParallelism: false,
     testTimeout: 180_000,
     hookTimeout: 180_000,

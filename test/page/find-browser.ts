@@ -8,9 +8,14 @@ const ELSEWHERE = [
   '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
 ];
 
-/** The path of a browser: from CHROME_BIN or PATH, or else Debian's, which is installed if the user is root. */
+/** Debian's, and only for root. */
+export function installBrowserIfMissing(): void {
+  if (!look()) install();
+}
+
+/** The path of a browser, from CHROME_BIN or PATH. */
 export function findBrowser(): string {
-  const found = look() ?? (install() ? look() : undefined);
+  const found = look();
   if (found) return found;
   throw new Error(
     'The tests of the page need Chromium or Chrome, and none was found. Install one (on Debian: ' +
