@@ -122,8 +122,8 @@ async function converge(
   const session = new Session(context, track, await context.access.target(composition), signal);
   const request = {
     ...requestFor(context, composition, { ...contents, composition: metadataOf(composition) }),
-    // Every object has been ours, so one that lacks the mark has drifted. Another stack's is still refused.
-    ...(!onPromoted && current?.reconciled && { adopt: true }),
+    // An object of ours that lacks the mark has drifted. One that someone has made in its place is still refused.
+    ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
   };
   const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
   const judge = !onPromoted && current?.ready ? latching(new Requests(session.site, { signal })) : undefined;

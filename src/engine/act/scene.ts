@@ -6,6 +6,7 @@ import type { Judge } from '../judge.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import type { State } from '../ledger/state.ts';
 import { maskerFor, withoutSecrets } from '../masker.ts';
+import type { Adoption } from '../prepare/ownership.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Entry } from '../revision.ts';
@@ -15,7 +16,7 @@ import type { Observer } from './observer.ts';
 
 /** What a run may do beyond its own objects and fields. */
 export interface Licence {
-  readonly adopt?: boolean;
+  readonly adopt?: Adoption;
   readonly forceConflicts?: boolean;
   /** Fields of other managers that become the stack's own, so that those it does not declare are removed. */
   readonly migration?: Migration;

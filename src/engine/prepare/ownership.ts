@@ -4,22 +4,25 @@ import { cached } from '../../model/collections.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { readLedger, UnreadableLedger } from '../ledger/read.ts';
-import { bearsMark, markOf, stackMarkedOn } from '../marks.ts';
+import { bearsMark, MANAGER, markOf, stackMarkedOn } from '../marks.ts';
 import type { Requests } from '../requests.ts';
 import type { StackId } from '../site.ts';
 import { helmRecordsOf, releaseNamedOn } from '../takeover/helm-release.ts';
 import { Reconcilers } from '../takeover/reconcilers.ts';
 
+/** `unmarked` takes back only an object that Tideway has written and that has since lost its mark. */
+export type Adoption = boolean | 'unmarked';
+
 /** Decides whether a stack may write an object that is already there. */
 export class Ownership {
   readonly #requests: Requests;
   readonly #id: StackId;
-  readonly #adopts: boolean;
+  readonly #adopts: Adoption;
   readonly #reconcilers: Reconcilers;
   readonly #releases = new Map<string, Promise<boolean>>();
   readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
 
-  constructor(requests: Requests, id: StackId, adopts: boolean) {
+  constructor(requests: Requests, id: StackId, adopts: Adoption) {
     this.#requests = requests;
     this.#id = id;
     this.#adopts = adopts;
@@ -35,7 +38,9 @@ export class Ownership {
     }
     const claim = (await this.#reconcilers.claimOn(object, live)) ?? (await this.#helmClaimOn(live));
     if (claim) return `${fullNameOf(object)} ${claim}`;
-    if (this.#adopts || (!other && isMadeByKubernetes(object))) return undefined;
+    if (this.#adopts === true || (!other && isMadeByKubernetes(object))) return undefined;
+    if (this.#adopts === 'unmarked' && live.metadata.managedFields?.some(({ manager }) => manager === MANAGER))
+      return undefined;
     return `${fullNameOf(object)} exists and is not part of this stack; pass --adopt to take it over`;
   }
 
@@ -44,7 +49,7 @@ export class Ownership {
     const release = releaseNamedOn(live);
     if (!release) return undefined;
     if (markOf(release) === markOf(this.#id))
-      return this.#adopts
+      return this.#adopts === true
         ? undefined
         : `belongs to Helm release ${release.name}; pass --adopt to take the release over`;
     if (live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;

@@ -18,7 +18,7 @@ import { clusterFor, type StackId } from '../site.ts';
 import { inherit } from '../takeover/inheritance.ts';
 import { importedLedger, type Predecessor } from '../takeover/predecessor.ts';
 import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
-import { Ownership } from './ownership.ts';
+import { Ownership, type Adoption } from './ownership.ts';
 import { Deadlocked, deletionsOf, loopsOf, openingStates, overruledWarnings } from './prepared.ts';
 import type { Prepared, Warning } from './prepared.ts';
 import { rescoper } from './scopes.ts';
@@ -27,7 +27,7 @@ import { survey } from './survey.ts';
 import { entryProblems } from './validate.ts';
 
 export interface Permissions {
-  readonly adopt?: boolean;
+  readonly adopt?: Adoption;
   readonly allowEmpty?: boolean;
   /** The kinds among claims, volumes, Namespaces and CRDs that may be pruned. */
   readonly allowDelete?: readonly string[];
