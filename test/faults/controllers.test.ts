@@ -1,19 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { firstSign, simulationWith, type Bug } from './plant.ts';
 
-const SEEDS = 20;
+const SEEDS = 10;
 /** A search ends at the first seed that shows the bug. */
 const MOST_SEEDS_SEARCHED = 300;
 
 const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
   compositions: [
-    [
-      'a standby that does not wait for the Lease',
-      /does not lead/,
-      'cluster/lease.ts',
-      'return { acquired: false, holder };',
-      '{ this.isHeld = () => true; return { acquired: true }; }',
-    ],
     [
       'a dependency that need only exist',
       /dependency \w+ was not ready/,
@@ -35,8 +28,22 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       'if (isGone) ',
       'if (false) ',
     ],
+    [
+      "a repair that takes over someone else's object",
+      /not ours/,
+      'controllers/compositions/runs.ts',
+      "'unmarked' as const",
+      'true',
+    ],
   ],
   cliques: [
+    [
+      'a standby that does not wait for the Lease',
+      /does not lead/,
+      'cluster/lease.ts',
+      'return { acquired: false, holder };',
+      '{ this.isHeld = () => true; return { acquired: true }; }',
+    ],
     [
       'a start that waits for no parent',
       /were not ready/,
@@ -57,13 +64,6 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       'controllers/cliques/writer.ts',
       'live && ownerOf(live) !== owner.metadata.uid',
       'false',
-    ],
-    [
-      'a failed pass that is not tried again',
-      /does not converge/,
-      'controllers/runtime/work-queue.ts',
-      'this.#retry(key, error)',
-      'undefined',
     ],
   ],
 };

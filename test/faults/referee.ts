@@ -26,7 +26,7 @@ export class Referee {
   }
 
   /** For one run: of `items`, or a teardown. Readiness latches, so it counts if it held at any time in the run. */
-  watch(items: readonly Item[] | undefined, mayAdopt = () => false) {
+  watch(items: readonly Item[] | undefined, mayAdopt = (_: any) => false) {
     const wasReady = new Set<string>();
     const notice = (live: any) => {
       const item = items?.find(({ name }) => name === live.metadata.name);
@@ -43,6 +43,7 @@ export class Referee {
       const item = items?.find((candidate) => candidate.name === name);
       const unready = (item ? predecessorsOf(item, items!) : (items ?? [])).filter((other) => !isDone(other));
       const quorum = item?.quorum?.of.filter((member) => wasReady.has(member)).length ?? 0;
+      const isTheirs = before && !this.#isOurs(before) && !(verb === 'apply' && mayAdopt(before));
       const answer = await act();
       const after = this.world.find(name);
       if (type.kind === 'Secret') await this.#reread();
@@ -50,7 +51,7 @@ export class Referee {
 
       const complain = (isBroken: unknown, what: string) =>
         isBroken && this.violations.push(`${verb} ${name}: ${what}`);
-      complain(before && !this.#isOurs(before) && !(verb === 'apply' && mayAdopt()), 'it is not ours');
+      complain(isTheirs, 'it is not ours');
       complain(unready.length > 0, `${unready.map((other) => other.name)} was not ready`);
       complain(verb === 'delete' && before.metadata.annotations?.['tideway.dev/keep'], 'it is to be kept');
       complain(verb === 'apply' && item?.quorum && quorum < item.quorum.count, 'its quorum was not ready');

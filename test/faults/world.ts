@@ -26,7 +26,7 @@ export class World {
     this.cluster.onChange((event, live) => {
       if (event === 'DELETED' || !(isWorkObject(live) || live.kind === 'Pod')) return;
       this.#history.set(live.metadata.uid, [...(this.#history.get(live.metadata.uid) ?? []), live]);
-      if (isOurs(live)) this.#tend(event, live);
+      if (isOurs(live) || live.metadata.finalizers?.includes('example.com/hold')) this.#tend(event, live);
     });
   }
 

@@ -57,7 +57,11 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     const how = pick(kind === 'Pod' ? ['evicts', 'deletes', 'replaces'] : ['deletes', 'replaces']);
     rivals.say('other', `${how} ${kind} ${metadata.name}`);
     if (how === 'evicts')
-      return cluster.patch(address, { status: { phase: 'Failed', conditions: [] } }, { ...other, subresource: 'status' });
+      return cluster.patch(
+        address,
+        { status: { phase: 'Failed', conditions: [] } },
+        { ...other, subresource: 'status' },
+      );
     if (how === 'replaces') await cluster.patch(address, { metadata: { finalizers: null } }, other);
     await cluster.delete(address);
     const lookalike = { apiVersion, kind, metadata: { labels: metadata.labels, annotations: { [THEIRS]: '' } }, spec };

@@ -1,7 +1,7 @@
 import type { Write } from '../process.ts';
 import { Referee } from '../referee.ts';
 import type { Item } from '../revisions.ts';
-import { isReadyAs, type World } from '../world.ts';
+import { isOurs, isReadyAs, type World } from '../world.ts';
 
 /** On a Composition's first object, so that the ledger tells which edit is being carried out. */
 export const EDIT = 'example.com/edit';
@@ -21,6 +21,7 @@ export class CompositionReferee {
   readonly edits: Edit[] = [];
   readonly #dependents: CompositionReferee[] = [];
   readonly #tearDown: Edit['land'];
+  readonly #made = new Set<string>();
   readonly #completedJobs: any[] = [];
 
   constructor(
@@ -32,6 +33,7 @@ export class CompositionReferee {
     this.#tearDown = this.stack.watch(undefined);
     for (const dependency of dependencies) dependency.#dependents.push(this);
     world.cluster.onChange((event, live: any) => {
+      if (isOurs(live)) this.#made.add(live.metadata.uid);
       if (live.kind === 'Job' && live.status?.conditions) this.#completedJobs.push(live);
       if (live.kind === 'Composition' && live.metadata.name === name && event === 'DELETED')
         for (const left of this.remains()) this.stack.violations.push(`${left} has outlived its Composition`);
@@ -43,8 +45,8 @@ export class CompositionReferee {
   edited(items: Item[]): string {
     const edit: Edit = {
       items,
-      // A repair takes back an object that has lost its mark, once the whole revision has been written.
-      land: this.stack.watch(items, () => [...edit.unready].every(({ isSlow }) => isSlow)),
+      // A repair takes back an object that has lost its mark, but not another that has taken its name.
+      land: this.stack.watch(items, ({ metadata }) => this.#made.has(metadata.uid)),
       unready: new Set(items),
       dependencyEdits: this.dependencies.map(({ edits }) => edits.length),
     };

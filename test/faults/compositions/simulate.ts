@@ -3,7 +3,7 @@ import { startCompositions } from '../../../src/controllers/compositions/start.t
 import { seeded } from '../../seeded.ts';
 import { manifestOf, NAMES, randomRevision, type Item } from '../revisions.ts';
 import { Rivals, type Subject } from '../rivals.ts';
-import { isReadyAs, World } from '../world.ts';
+import { addressOf, isReadyAs, World } from '../world.ts';
 import { CompositionReferee, EDIT } from './referee.ts';
 
 const SETTINGS = {
@@ -37,7 +37,7 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
   };
   const subject: Subject = { start: (runtime) => startCompositions(runtime, SETTINGS), oversee: () => ({ land }) };
   const rivals = new Rivals(world, random, subject, trace);
-  const addressOf = (name: string) => ({ type: COMPOSITIONS, namespace: 'default', name });
+  const at = (name: string) => ({ type: COMPOSITIONS, namespace: 'default', name });
   const all = (kind: string): any[] => [...cluster.objects()].filter((live) => live.kind === kind);
   const find = (name: string) => all('Composition').find(({ metadata }) => metadata.name === name);
 
@@ -49,17 +49,22 @@ export async function simulate(seed: number, trace?: (line: string) => void): Pr
     resources[0].metadata.annotations[EDIT] = referee.edited(items);
     rivals.say('user', `writes ${name}, after [${dependencies.map((each) => each.name)}]: ${JSON.stringify(items)}`);
     const spec = { resources, dependsOn: dependencies.map((each) => ({ name: each.name })) };
-    await cluster.apply(addressOf(name), { apiVersion: 'tideway.dev/v1alpha1', kind: 'Composition', spec }, USER);
+    await cluster.apply(at(name), { apiVersion: 'tideway.dev/v1alpha1', kind: 'Composition', spec }, USER);
   }
 
   async function remove({ name }: CompositionReferee): Promise<void> {
     rivals.say('user', `deletes ${name}`);
-    await cluster.delete(addressOf(name));
+    await cluster.delete(at(name));
   }
 
   async function meddle({ name, stack }: CompositionReferee): Promise<void> {
     const present = stack.objects().flatMap(({ kind, metadata }) => (kind === 'ConfigMap' ? metadata.name : []));
     const victim = pick([...present, `${name}-${pick(NAMES)}`]);
+    if (present.includes(victim) && chance(20)) {
+      rivals.say('other', `takes the mark off ${victim}`);
+      const patch = { metadata: { annotations: { 'tideway.dev/stack': null } } };
+      return void (await cluster.patch(addressOf('ConfigMap', victim), patch, { manager: 'other' }));
+    }
     await world.meddle(victim);
     rivals.say('other', `${world.find(victim) ? 'replaces or holds' : 'deletes'} ${victim}`);
   }
