@@ -26,7 +26,7 @@ export class Referee {
   }
 
   /** For one run: of `items`, or a teardown. Readiness latches, so it counts if it held at any time in the run. */
-  watch(items: readonly Item[] | undefined, mayAdopt = (_: any) => false) {
+  watch(items: readonly Item[] | undefined, mayAdopt?: (live: any) => boolean) {
     const wasReady = new Set<string>();
     const notice = (live: any) => {
       const item = items?.find(({ name }) => name === live.metadata.name);
@@ -43,7 +43,7 @@ export class Referee {
       const item = items?.find((candidate) => candidate.name === name);
       const unready = (item ? predecessorsOf(item, items!) : (items ?? [])).filter((other) => !isDone(other));
       const quorum = item?.quorum?.of.filter((member) => wasReady.has(member)).length ?? 0;
-      const isTheirs = before && !this.#isOurs(before) && !(verb === 'apply' && mayAdopt(before));
+      const isTheirs = before && !this.#isOurs(before) && !(verb === 'apply' && mayAdopt?.(before));
       const answer = await act();
       const after = this.world.find(name);
       if (type.kind === 'Secret') await this.#reread();
