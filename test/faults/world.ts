@@ -11,7 +11,7 @@ export const isWorkObject = ({ kind }: any) => kind === 'ConfigMap' || kind === 
 const isComplete = (live: any) => live.status?.conditions?.[0].type === 'Complete';
 
 export function isReadyAs(item: Item, live: any): boolean {
-  if (!isOurs(live) || live.metadata.labels.version !== item.version) return false;
+  if (live?.metadata.labels?.version !== item.version) return false;
   return item.kind === 'Job' ? isComplete(live) : !item.isSlow || live.data.seen === item.version;
 }
 
