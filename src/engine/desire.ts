@@ -1,4 +1,5 @@
 import { APPLICATION, syncOption } from '../deployers/argocd/marks.ts';
+import { isInCrdsFolder } from '../deployers/helm/marks.ts';
 import { valueAt } from '../model/json.ts';
 import { keyOf, type KubeObject } from '../model/object.ts';
 import { allStacks, place, type Stack } from '../model/stack.ts';
@@ -22,7 +23,10 @@ export function entriesOf(root: Stack, follow: boolean): Entry[] {
     for (const object of stack.objects) {
       const child = children.get(object);
       const virtual = child || (follow && (FOLLOWED.has(object.type) || object.group === FLUX_SOURCES));
-      const index = entries.push({ object, parent, ...(virtual && { virtual: true }), ...(child && { opens: true }) });
+      // As under Helm: several releases share what is in a chart's crds/, so it is only ever created.
+      const ensured = parent === undefined && object.template !== undefined && isInCrdsFolder(object);
+      const role = { ...(virtual && { virtual: true }), ...(child && { opens: true }), ...(ensured && { ensured }) };
+      const index = entries.push({ object, parent, ...role });
       if (child) add(child, index - 1);
     }
   };

@@ -34,13 +34,18 @@ export interface Standing {
   readonly prepared: Prepared;
   readonly walk: { readonly progress: Progress };
   readonly reasons: ReadonlyMap<KubeObject, string>;
+  /** What has happened though its gates have since closed again, and so is missed by nobody. */
+  readonly happened?: ReadonlySet<EventId | undefined>;
 }
 
 /** Why a phase has not finished, read off its graph. */
 export function explain(standing: Standing, failures: readonly Failure[] = []): Explanation {
   const { prepared, walk, reasons } = standing;
   const { plan } = prepared.layout;
-  const paths = pathsToDueEvents(plan, walk.progress);
+  const paths = pathsToDueEvents(
+    { events: plan.events, goal: plan.goal.filter((event) => !standing.happened?.has(event)) },
+    walk.progress,
+  );
   const failed = new Map(failures.map(({ object, message }) => [object, message]));
   const holdups = new Map<KubeObject, Holdup>();
   for (const [object, reason] of failed) holdups.set(object, { object, step: 'failed', reason, chain: [] });
@@ -76,7 +81,10 @@ const UNDER_WAY: Readonly<Record<string, string>> = {
  * Each event that is due and has not happened, with a path of waits that leads to it. The search starts from what has
  * not begun at all, since that is what a user misses.
  */
-function pathsToDueEvents({ events, goal }: Graph, progress: Progress): Map<EventId, () => Wait[]> {
+function pathsToDueEvents(
+  { events, goal }: Pick<Graph, 'events' | 'goal'>,
+  progress: Progress,
+): Map<EventId, () => Wait[]> {
   const reachedBy = new Map<EventId, Wait | undefined>();
   const paths = new Map<EventId, () => Wait[]>();
   const pathTo = (event: EventId): Wait[] => {

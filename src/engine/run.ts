@@ -54,6 +54,8 @@ export interface Outcome extends View {
   readonly states: readonly State[];
   /** The objects that the run created or changed. */
   readonly written: ReadonlySet<KubeObject>;
+  /** The objects whose deletion it saw through. */
+  readonly removed: ReadonlySet<KubeObject>;
   readonly failures: readonly Failure[];
   /** One line on why it did not finish. */
   readonly message?: string;
@@ -70,6 +72,7 @@ export class Run {
   readonly #stop = new AbortController();
   readonly #closed = new AbortController();
   readonly #written = new Set<KubeObject>();
+  readonly #removed = new Set<KubeObject>();
   #lease: Lease | undefined;
   #hasLeftHome = false;
 
@@ -142,6 +145,7 @@ export class Run {
       judge: judge?.(knowledge) ?? judgeOf(requests, knowledge),
       onEvent: (event) => {
         if (event.type === 'applied') this.#written.add(event.object!);
+        if (event.type === 'gone') this.#removed.add(event.object!);
         if (!signal.aborted) onEvent?.(event);
       },
     });
@@ -161,7 +165,7 @@ export class Run {
   async #conclude(view: View): Promise<Outcome> {
     const { walk } = view;
     const failures = walk.errors.filter((error) => error instanceof Failure);
-    const known = { ...view, failures, written: this.#written, states: this.#recorder.states };
+    const known = { ...view, failures, written: this.#written, removed: this.#removed, states: this.#recorder.states };
     if (walk.isComplete) return { ...known, result: this.#prepared.operation === 'delete' ? 'deleted' : 'ready' };
     const [error] = this.#lease?.lost.aborted ? [this.#lease.lost.reason as unknown] : walk.errors;
     const result = error ? 'failed' : (this.#stop.signal.reason as Outcome['result']);

@@ -53,6 +53,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
 
     if (stands(life)) {
       if (!removal) continue;
+      if (isThere && recorded.error && !reasons.has(object)) reasons.set(object, recorded.error);
       const gone = { reconciled: true, deleted: true, ready: recorded.ready ?? now };
       const lingering = { reconciled: happened.has(removal.deleting), error: recorded.error };
       states[place] = (isVirtual ? recorded.deleted : !isThere) ? gone : lingering;
@@ -63,7 +64,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
     if (seen) happened.add(life.applied);
     if (seen?.state === 'ready' || (seen && live && judge.hasPods(live))) happened.add(life.admitted);
     if (seen?.state === 'ready') happened.add(life.ready);
-    const missing = recorded.reconciled ? 'it is missing from the cluster' : undefined;
+    const missing = recorded.reconciled ? 'it is missing from the cluster; apply again to restore it' : undefined;
     const reason = seen ? seen.reason : (recorded.error ?? missing);
     if (reason && seen?.state !== 'ready') reasons.set(object, maskerFor(prepared)(reason));
     states[place] = {
@@ -78,7 +79,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
   const progress = new Progress(network).advance(
     (event) => !lives.has(event) || happened.has(event) || isVirtual(event),
   );
-  return { prepared, walk: { progress }, reasons, states, status: statusOf(tally(states), isDeleting) };
+  return { prepared, walk: { progress }, reasons, happened, states, status: statusOf(tally(states), isDeleting) };
 }
 
 /** What the ledger alone can say: of a Job or a hook that has run, and of what is never written. */

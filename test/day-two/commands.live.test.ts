@@ -13,8 +13,9 @@ describe.concurrent('plan', () => {
     const site = await Site.open();
     const first = [settings({ colour: 'blue' }), configMap('same'), configMap('old')];
     await site.deploy(first);
+    const dryRuns = await site.dryRuns();
     expect(await site.plan(first, '--exit-code')).toMatchObject({ code: 0, stdout: 'app has no changes to make.\n' });
-    expect(await site.dryRuns()).toEqual([]);
+    expect(await site.dryRuns()).toEqual(dryRuns);
 
     const writes = await site.writes();
     const next = [hook('pre-upgrade'), settings({ colour: 'red' }), configMap('same'), configMap('new', wave(1))];

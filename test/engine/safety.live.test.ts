@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { freshName } from '../control-plane/live.ts';
 import { LiveStack } from './live-stack.ts';
-import { configMap, definition, deployment, object } from './objects.ts';
+import { asYaml, configMap, definition, deployment, object } from './objects.ts';
 
 const namespaceOf = (stack: LiveStack) => object('v1', 'Namespace', stack.namespace);
 const failing = (code: number, stream: string, text: RegExp) => ({ code, [stream]: expect.stringMatching(text) });
@@ -112,7 +112,7 @@ describe.concurrent("what is not the stack's", () => {
     expect(await stack.run('delete', '--yes')).toMatchObject(failing(1, 'stdout', /Widget \S*theirs.*--force/));
     expect(await stack.names('ConfigMap')).toEqual([]);
     expect(await stack.get(`Widget.${group}`, 'theirs')).toBeDefined();
-    expect((await stack.status()).status).toBe('Deleting');
+    expect((await stack.run('why')).stdout).toMatch(/app is Deleting[^]*Widget \S*theirs/);
 
     expect(await stack.run('delete', '--yes', '--force')).toMatchObject({ code: 0 });
     expect(await stack.get('Namespace', stack.namespace)).toBeUndefined();
@@ -128,6 +128,53 @@ describe.concurrent("what is not the stack's", () => {
     expect(live.metadata.finalizers).toEqual(['example.com/other']);
     await stack.patch('ConfigMap', 'held', { metadata: { finalizers: null } });
     expect(await run.finished).toMatchObject(failing(0, 'stderr', /released .*removing example.com\/stuck after 1.0s/));
+  });
+
+  test('a claim is made again only with --allow-delete, and never if it is to be kept', async () => {
+    const stack = await LiveStack.create();
+    const claim = (mode: string, more = {}) => {
+      const marks = { 'tideway.dev/recreate': 'true', 'tideway.dev/ready-when': 'true', ...more };
+      return [
+        object('v1', 'PersistentVolumeClaim', 'data', marks, {
+          spec: { accessModes: [mode], resources: { requests: { storage: '1Gi' } } },
+        }),
+      ];
+    };
+    await stack.apply(claim('ReadWriteOnce'));
+    const uidOf = async () => (await stack.get('PersistentVolumeClaim', 'data')).metadata.uid;
+    const before = await uidOf();
+    expect(await stack.apply(claim('ReadWriteMany'), '--yes')).toMatchObject(failing(1, 'stdout', /--allow-delete/));
+    const kept = claim('ReadWriteMany', { 'tideway.dev/keep': 'true' });
+    expect(await stack.apply(kept, '--allow-delete', 'pvc')).toMatchObject(
+      failing(1, 'stdout', /marked tideway.dev\/keep/),
+    );
+    expect(await uidOf()).toBe(before);
+    expect(await stack.apply(claim('ReadWriteMany'), '--allow-delete', 'pvc')).toMatchObject({ code: 0 });
+    expect(await uidOf()).not.toBe(before);
+  });
+
+  test("a CRD in a chart's crds/ is shared between stacks, and outlasts them", async () => {
+    const [first, second, group] = [new LiveStack(), new LiveStack(), `${freshName()}.example.com`];
+    const chart = {
+      'Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
+      'crds/widget.yaml': asYaml([definition(group, 'Widget')]),
+      'templates/widget.yaml': asYaml([object(`${group}/v1`, 'Widget', 'one')]),
+    };
+    for (const stack of [first, second]) expect(await stack.apply(chart)).toMatchObject({ code: 0 });
+    for (const stack of [second, first])
+      expect(await stack.run('delete', '--yes')).toMatchObject(failing(0, 'stdout', /1 deleted/));
+    expect(await first.get('CustomResourceDefinition', `widgets.${group}`)).toBeDefined();
+  });
+
+  test('a first install with a misspelt field or namespace writes nothing', async () => {
+    const stack = new LiveStack();
+    const misspelt = [configMap('fine'), deployment('web', {}, {}, { replcas: 2 })];
+    expect(await stack.apply(misspelt)).toMatchObject(failing(1, 'stdout', /replcas/));
+    const astray = { ...configMap('astray'), metadata: { name: 'astray', namespace: freshName() } };
+    expect(await stack.apply([configMap('fine'), astray])).toMatchObject(
+      failing(2, 'stderr', /Namespace \S+ does not exist/),
+    );
+    expect(await stack.get('Namespace', stack.namespace)).toBeUndefined();
   });
 
   test("a refusal fails at once, and never quotes a Secret's value", async () => {

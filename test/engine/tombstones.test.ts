@@ -149,6 +149,15 @@ describe('what may be pruned', () => {
     expect(rig.names('ConfigMap')).toEqual(['kept']);
   });
 
+  test('the claims of a StatefulSet are said to stay', async () => {
+    const rig = new Rig();
+    const spec = { volumeClaimTemplates: [{ metadata: { name: 'data' } }] };
+    await rig.apply([object('apps/v1', 'StatefulSet', 'db', { 'tideway.dev/ready-when': 'true' }, { spec })]);
+    expect((await rig.delete())!.prepared.warnings).toEqual([
+      { message: 'The claims of StatefulSet db (data-db-*) stay.' },
+    ]);
+  });
+
   test('a Namespace that holds a kept object is kept', async () => {
     const rig = new Rig();
     const kept = configMap('kept', { 'tideway.dev/keep': 'true' });

@@ -41,6 +41,7 @@ spec:
 };
 
 test('a chart sees the cluster, keeps the password that it looks up, and writes nothing', async () => {
+  const earlier = auditedWrites().length;
   const [folder, namespace] = [repository(CHART), await freshNamespace()];
   const render = (live) => loadWhole(folder, { paths: ['web'], namespace, live });
   const [first, second] = [await render(install), await render(install)];
@@ -65,7 +66,7 @@ test('a chart sees the cluster, keeps the password that it looks up, and writes 
     'Revision 7',
   ]);
   expect(upgrade.tree.split(' ').sort()).toEqual(['facts', 'hook', 'password', 'sub-7', 'things.example.com', 'web']);
-  expect(JSON.stringify(auditedWrites())).not.toMatch(/sh\.helm\.release|things\.example\.com/);
+  expect(JSON.stringify(auditedWrites().slice(earlier))).not.toMatch(/sh\.helm\.release|things\.example\.com/);
 });
 
 test.each([

@@ -17,7 +17,10 @@ export function run(name: string, flags: RunFlags & { skipHooks?: boolean }): Pr
     }
     // A teardown that is run again has nothing left to do, which is no fault.
     if (flags.format === 'json') printJson({ name, namespace, result: 'absent' });
-    else printLines([`There is no stack ${name} in namespace ${namespace}, so nothing was deleted.`]);
+    else
+      printLines([
+        `There is no stack ${name} in namespace ${namespace}, so nothing was deleted. \`tideway status -A\` lists all.`,
+      ]);
     return 0;
   });
 }

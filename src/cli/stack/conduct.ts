@@ -86,7 +86,8 @@ export function outcomeLines(outcome: Outcome, { timeout }: Flags): string[] {
   const colours = coloursFor(process.stdout);
   const { name } = prepared.id;
   const count = (isCounted: (index: number) => unknown): number => states.filter((_, index) => isCounted(index)).length;
-  const deleted = count((index) => states[index]!.deleted && !states[index]!.idle && !prepared.states[index]!.deleted);
+  // A hook that the run made and cleaned up was never there to be missed.
+  const deleted = [...outcome.removed].filter((object) => !written.has(object)).length;
   const unchanged = count((index) => {
     const { object, tombstone, virtual } = prepared.revision.entries[index]!;
     return result === 'ready' && !tombstone && !virtual && !states[index]!.idle && !written.has(object);
@@ -109,5 +110,7 @@ export function outcomeLines(outcome: Outcome, { timeout }: Flags): string[] {
   const headline =
     result === 'timeout' ? `${name} is not ${verb} after ${formatDuration(timeout)}` : `${name} has failed`;
   const cause = result === 'failed' && failures.length === 0 && message ? `: ${plain(message)}` : '.';
-  return [colours.red(headline) + cause, ...explanationLines(explanation!, colours)];
+  const isByHook = prepared.operation === 'delete' && explanation!.holdups.some(({ object }) => written.has(object));
+  const wayOut = isByHook ? ['', 'To delete the stack without its hooks, pass --skip-hooks.'] : [];
+  return [colours.red(headline) + cause, ...explanationLines(explanation!, colours), ...wayOut];
 }

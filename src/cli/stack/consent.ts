@@ -35,5 +35,5 @@ export async function confirm(statement: string, details: readonly string[] = []
   const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
   const answer = await Promise.race([terminal.question('Go ahead? [y/N] ').catch(() => ''), closed]);
   terminal.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new Error('Nothing was changed.');
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Error('Declined, so nothing was changed.');
 }

@@ -53,7 +53,7 @@ export class TakeDown {
 
     const sequence = new Sequence(plan, BY_TIDEWAY, start, stack.owner);
     const hooks = runStage(sequence, first, 'pre-delete');
-    sequence.step({ label: 'the deletion', because: 'Post-delete hooks run when the other objects are gone.' });
+    sequence.step({ label: 'the main step', because: 'Post-delete hooks run when the other objects are gone.' });
     const gone = lives.map((life) => sequence.remove(life).gone);
     this.order(stack, lives, sequence.barrier);
     // What a post-delete hook needs stays until the hook has run.

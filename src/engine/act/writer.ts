@@ -1,18 +1,14 @@
 import type { Address } from '../../cluster/port.ts';
 import { backoff } from '../../cluster/retry.ts';
 import { hasPolicy } from '../../deployers/own/hook-marks.ts';
-import { RECREATE } from '../../deployers/own/release-marks.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import { sleep } from '../../model/clock.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { assess } from '../../readiness/assess.ts';
-import { DEFAULT_POLICY } from '../../readiness/policy.ts';
 import { Failure } from '../events.ts';
 import { bearsMark, fingerprintOf, HOOK_RUN } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
-import type { Prepared } from '../prepare/prepared.ts';
 import { BRIEF_ATTEMPTS } from '../requests.ts';
 import { bodyDigestOf } from '../revision.ts';
 import { formerManagersOf } from '../takeover/former-managers.ts';
@@ -20,6 +16,7 @@ import { addresseeOf, bodyOf, type Addressee } from './body.ts';
 import { autoscaledAmong } from './conflicts.ts';
 import { deferring } from './deference.ts';
 import { migrateManagers } from './migrate-managers.ts';
+import { endOf, objectionToRecreating } from './recreation.ts';
 import type { Remover } from './remover.ts';
 import { isOfRevision, isTask, withRun } from './runs.ts';
 import type { Scene } from './scene.ts';
@@ -138,9 +135,9 @@ export class Writer {
       };
     } catch (error) {
       if (!live || !isImmutableChange(error)) throw error;
-      if (mayRecreate(life, live, prepared)) return this.#remover.makeWayFor(life, address, live);
-      const advice = `To have it deleted and made again, annotate it with ${RECREATE}: "true".`;
-      throw new Failure(object, `${immutableFields(error)} cannot be changed. ${advice}`, { cause: error });
+      const refusal = objectionToRecreating(life, live, prepared, error);
+      if (refusal) throw new Failure(object, refusal, { cause: error });
+      return this.#remover.makeWayFor(life, address, live);
     }
   }
 
@@ -166,25 +163,4 @@ export class Writer {
       await sleep(requests.site.clock, backoff(misses), signal);
     }
   }
-}
-
-/** A Job that a run has given up on counts as finished, or a wrong image could be neither mended nor rolled back. */
-export function mayRecreate(life: Life, live: LiveObject, prepared?: Prepared): boolean {
-  const { key, annotations } = life.object;
-  if (annotations[RECREATE] === 'true' || !isTask(life)) return annotations[RECREATE] === 'true';
-  const { revision, states, head } = prepared?.ledger ?? {};
-  const hasFailed = revision?.entries.some(({ object }, index) => object.key === key && states![index]!.error);
-  const isAbandoned = prepared?.operation === 'rollback' && head?.revisions.at(-1)!.outcome !== 'ready';
-  return endOf(live) !== 'waiting' || hasFailed === true || isAbandoned;
-}
-
-function endOf(task: LiveObject): 'ready' | 'failed' | 'waiting' {
-  return assess(task, { ...DEFAULT_POLICY, mustFinish: true }, 0).state;
-}
-
-/** The server's own message quotes the whole of the new value. */
-export function immutableFields(error: unknown): string {
-  const fields =
-    (error as { causes?: readonly { field?: string }[] }).causes?.flatMap(({ field }) => field ?? []) ?? [];
-  return [...new Set(fields)].join(', ') || 'one of its fields';
 }

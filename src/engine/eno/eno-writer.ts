@@ -17,7 +17,8 @@ import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Remover } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
 import { isImmutableChange, isOvertaken } from '../act/send-body.ts';
-import { immutableFields, mayRecreate, Writer, type Written } from '../act/writer.ts';
+import { objectionToRecreating } from '../act/recreation.ts';
+import { Writer, type Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
 import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
@@ -149,8 +150,8 @@ export class EnoWriter {
       return { ...this.#outcome(object, address, live, result), fingerprint: fingerprintAs(declared, result) };
     } catch (error) {
       if (!isImmutableChange(error)) throw error;
-      if (!mayRecreate(life, live))
-        throw new Failure(object, `${immutableFields(error)} cannot be changed`, { cause: error });
+      const refusal = objectionToRecreating(life, live, scene.tools.prepared, error);
+      if (refusal) throw new Failure(object, refusal, { cause: error });
       await this.#remover.makeWayFor(life, address, live);
       return 'cleared';
     }

@@ -98,7 +98,7 @@ function keptOf(situation: Situation, due: readonly Entry[], cause: Cause): Map<
     const owner = parent === undefined ? undefined : contents.entries[parent]!.object;
     const reason =
       (cause === 'prune' && held) ||
-      (ensured && 'it was only to be created') ||
+      (ensured && 'it may be shared, and is only ever created') ||
       (cause === 'prune' && isHome(object, id) && "it holds the stack's ledger") ||
       (mark && `it is marked ${mark}`) ||
       (owner && keptAlready.has(owner) && `${nameOf(owner)} stays`);

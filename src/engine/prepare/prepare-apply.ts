@@ -18,6 +18,8 @@ import { clusterFor, type StackId } from '../site.ts';
 import { inherit } from '../takeover/inheritance.ts';
 import { importedLedger, type Predecessor } from '../takeover/predecessor.ts';
 import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
+import { claimsLeftBehind } from './leftovers.ts';
+import { missingNamespaces } from './namespaces.ts';
 import { Ownership, type Adoption } from './ownership.ts';
 import { Deadlocked, deletionsOf, loopsOf, openingStates, overruledWarnings } from './prepared.ts';
 import type { Prepared, Warning } from './prepared.ts';
@@ -74,10 +76,20 @@ export async function prepareApply(
   if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
   const warnings = [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)];
   const { operation } = revision;
-  const prepared = { id, operation, ledger, revision, found, layout, warnings, inheritance };
+  const prepared = {
+    id,
+    operation,
+    ledger,
+    revision,
+    found,
+    layout,
+    warnings,
+    inheritance,
+    allowDelete: request.allowDelete,
+  };
   const whole = { ...prepared, states: openingStates(revision, states, layout) };
   throwIfAny([...(await writeProblems(requests, request, whole)), ...pruneProblems(request, whole)]);
-  return whole;
+  return { ...whole, warnings: [...warnings, ...claimsLeftBehind(whole)] };
 }
 
 function revisionFor(
@@ -132,7 +144,8 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   };
   const objects = [...written].filter((object) => !exempt.has(object) && mustBeWritten(object) && !isDoomed(object));
   const faults = await Promise.all(objects.map(faultOf));
-  return faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
+  const refused = faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
+  return [...refused, ...(await missingNamespaces(requests, prepared, objects))];
 }
 
 function pruneProblems({ allowDelete = [] }: ApplyRequest, prepared: Prepared): Problem[] {

@@ -7,6 +7,7 @@ import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
 import type { StackId } from '../site.ts';
 import { layOut, needsOf, storageClassesFor } from './lay-out.ts';
+import { claimsLeftBehind } from './leftovers.ts';
 import { destinationProblems } from './prepare-apply.ts';
 import { openingStates, overruledWarnings, type Prepared } from './prepared.ts';
 import { rescoper } from './scopes.ts';
@@ -34,5 +35,6 @@ export async function prepareStored(
   );
   const layout = layOut({ id, contents: revision, knowledge, found }, operation, skipHooks);
   const states = openingStates(revision, ledger.states, layout);
-  return { id, operation, ledger, revision, states, found, layout, warnings: overruledWarnings(layout) };
+  const prepared = { id, operation, ledger, revision, states, found, layout, warnings: overruledWarnings(layout) };
+  return { ...prepared, warnings: [...prepared.warnings, ...claimsLeftBehind(prepared)] };
 }

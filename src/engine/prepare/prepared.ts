@@ -29,6 +29,8 @@ export interface Prepared {
   readonly layout: Layout;
   readonly warnings: readonly Warning[];
   readonly inheritance?: Inheritance;
+  /** The kinds that hold data and may be deleted all the same. */
+  readonly allowDelete?: readonly string[];
 }
 
 /** An order that cannot finish. */

@@ -34,9 +34,9 @@ export interface PreviewOptions {
   readonly skipDryRun?: boolean;
 }
 
-/** Works out what a run changes. Only what differs from the ledger is dry-run, and nothing new in an install. */
+/** Works out what a run changes. Only what differs from the ledger is dry-run. */
 export async function changesOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Change[]> {
-  const { id, operation, found, layout } = prepared;
+  const { id, found, layout } = prepared;
   const due = dueLives(prepared);
   const dryRun = new DryRun(requests, prepared, due, options);
   const addressee = addresseeOf(id);
@@ -47,7 +47,7 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     const seen = found.get(object.key);
     const declared = (): JsonObject => comparable(bodyOf(object, object.namespace, addressee));
     if (!seen) {
-      const { rejection, doubt } = operation === 'install' ? ({} as Trial) : await dryRun.of(life, undefined);
+      const { rejection, doubt } = await dryRun.of(life, undefined);
       return { action: hook ? 'run' : 'create', life, after: hook ? undefined : declared(), rejection, doubt };
     }
     if (hook && (isTask(life) || hasPolicy(object, 'BeforeHookCreation'))) return { action: 'run', life };

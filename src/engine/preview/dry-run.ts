@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApiError, hasStatus } from '../../cluster/port.ts';
-import { RECREATE } from '../../deployers/own/release-marks.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { patchFinder } from '../../model/eno/patch.ts';
@@ -15,7 +14,7 @@ import { addresseeOf, bodyOf, type Addressee } from '../act/body.ts';
 import { autoscaledAmong } from '../act/conflicts.ts';
 import { deferring } from '../act/deference.ts';
 import { isImmutableChange, isOvertaken, sendBody } from '../act/send-body.ts';
-import { immutableFields, mayRecreate } from '../act/writer.ts';
+import { objectionToRecreating } from '../act/recreation.ts';
 import { migrated } from '../act/migrate-managers.ts';
 import { declaredOf } from '../eno/declared.ts';
 import { withoutDropped } from '../eno/dropped-fields.ts';
@@ -125,9 +124,8 @@ export class DryRun {
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
     const { object } = life;
     if (live && isImmutableChange(error)) {
-      if (mayRecreate(life, live, this.#prepared)) return { recreates: true };
-      const advice = `To have it deleted and made again, annotate it with ${RECREATE}: "true".`;
-      return { rejection: `${immutableFields(error)} cannot be changed. ${advice}` };
+      const rejection = objectionToRecreating(life, live, this.#prepared, error);
+      return rejection ? { rejection } : { recreates: true };
     }
     const message = maskerFor(this.#prepared)(withoutSecrets(error.message, object));
     const definition = this.#definitions.get(object.type);

@@ -10,6 +10,9 @@ import { Requests } from '../requests.ts';
 import type { Site } from '../site.ts';
 import { changesOf, type Change, type PreviewOptions } from './changes.ts';
 
+/** A first install with no hooks has nothing to spoil, so it is tried only while that costs little time. */
+const MOST_TRIED_IN_A_BARE_INSTALL = 200;
+
 /** What a run would do, and in what order. */
 export interface Preview {
   readonly prepared: Prepared;
@@ -43,10 +46,12 @@ export async function previewOf(requests: Requests, prepared: Prepared, options:
   return { prepared, steps: inSteps(prepared, await changesOf(requests, prepared, options)) };
 }
 
-/** Throws if the server would refuse one of the run's writes. A first install has nothing to try. */
+/** Throws if the server would refuse one of the run's writes. */
 export async function tryOnServer(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<void> {
   const isAllNew = prepared.operation === 'install' && ![...prepared.found.values()].some(Boolean);
-  const changes = isAllNew ? [] : await changesOf(requests, prepared, options);
+  const { lives } = prepared.layout.plan;
+  const isBulk = isAllNew && lives.length > MOST_TRIED_IN_A_BARE_INSTALL && !lives.some(({ hook }) => hook);
+  const changes = isBulk ? [] : await changesOf(requests, prepared, options);
   throwIfRejected({ prepared, steps: [changes] });
 }
 
