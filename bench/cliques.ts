@@ -1,5 +1,5 @@
 // Pod cliques against a Deployment, and how soon a gate opens, on a real control plane with the real scheduler.
-// The nodes are simulated: a pod is reported Ready as soon as it is placed and may start. Run: npm run bench:cliques
+// The nodes are simulated: a pod is reported Ready as soon as it is placed and may start. Run: npm run bench -- cliques
 import { execFileSync, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';

@@ -54,13 +54,15 @@ export class Http2Connection {
       const head = { ...headers, ':method': method, ':path': path };
       const stream = this.session.request(head, { endStream: body === undefined, signal });
       this.streams++;
+      let answered = false;
       const fail = (error: Error): void =>
         reject(stream.rstCode === constants.NGHTTP2_REFUSED_STREAM ? new RefusedStream(error.message) : error);
       stream.on('error', fail).on('close', () => {
         this.streams--;
-        if (!stream.readableEnded) fail(new Error('the connection closed before an answer'));
+        if (!answered) fail(new Error('the connection closed before an answer'));
       });
       stream.on('response', (answer) => {
+        answered = true;
         resolve({ status: answer[':status'] ?? 0, headers: answer, body: stream.setEncoding('utf8') });
       });
       if (body !== undefined) stream.end(body);

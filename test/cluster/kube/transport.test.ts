@@ -130,6 +130,14 @@ test('after a GOAWAY, the request under way finishes and the next takes a new co
   }
 });
 
+test.each([
+  ['stream', (stream) => stream.close(constants.NGHTTP2_NO_ERROR)],
+  ['session', (stream) => stream.session.destroy()],
+])('a %s that the server ends without an error or an answer fails the request', async (_, end) => {
+  const { cluster } = await mockServer((request) => request.resume().on('end', () => end(request.stream)));
+  await expect((await clientOf(cluster)).apply(address, {})).rejects.toMatchObject(UNREACHABLE);
+});
+
 test('a request that the server never began is sent again', async () => {
   let calls = 0;
   const { cluster } = await mockServer((request, response) =>
