@@ -9,7 +9,12 @@ if (chosen.some((name) => !ALL.includes(name))) {
   process.exit(2);
 }
 
-console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB, Node.js ${process.version}`);
+// Node.js reads these certificates at every start, which would flatter each ratio to a floor that is Node.js too.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB, Node.js ${process.version}`,
+);
 for (const name of chosen) {
   console.log(`\n${name}`);
   const { status } = spawnSync(process.execPath, ['--import', 'tsx', `bench/${name}.ts`], { stdio: 'inherit' });

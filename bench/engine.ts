@@ -19,7 +19,9 @@ const plane = await startControlPlane();
 const workspace = new Workspace();
 const { cluster } = await connect(plane);
 const env = { ...process.env, KUBECONFIG: plane.kubeconfig, KUBECACHEDIR: join(workspace.folder, 'cache') };
-const [configMaps, namespaces] = await Promise.all(['ConfigMap', 'Namespace'].map(async (kind) => (await cluster.resolve({ group: '', kind }))!));
+const [configMaps, namespaces] = await Promise.all(
+  ['ConfigMap', 'Namespace'].map(async (kind) => (await cluster.resolve({ group: '', kind }))!),
+);
 
 function write(name: string, content: string): string {
   const path = join(workspace.folder, name);
@@ -43,7 +45,10 @@ function inputOf(prefix: string, count: number, annotationsOf = (_index: number)
 let lastNamespace = 0;
 async function freshNamespace(): Promise<string> {
   const name = `bench-${++lastNamespace}`;
-  await cluster.create({ type: namespaces, namespace: '', name }, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  await cluster.create(
+    { type: namespaces, namespace: '', name },
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name } },
+  );
   return name;
 }
 
@@ -60,15 +65,22 @@ async function timed(name: string, program: string, ...args: string[]): Promise<
 
 const details = write('details.json', JSON.stringify(plane));
 const peak = join(workspace.folder, 'peak');
-const recordPeak = write('peak.cjs', `process.on('exit', () => require('fs').writeFileSync(${JSON.stringify(peak)}, '' + process.resourceUsage().maxRSS))`);
+const recordPeak = write(
+  'peak.cjs',
+  `process.on('exit', () => require('fs').writeFileSync(${JSON.stringify(peak)}, '' + process.resourceUsage().maxRSS))`,
+);
 const [kubectl, helm] = [findProgram('kubectl'), findProgram('helm')];
-const tideway = (name: string, ...args: string[]) => timed(name, process.execPath, '--require', recordPeak, PROGRAM, ...args);
-const floor = (name: string, namespace: string, json: string) => timed(name, process.execPath, 'bench/floor.js', details, namespace, json);
+const tideway = (name: string, ...args: string[]) =>
+  timed(name, process.execPath, '--require', recordPeak, PROGRAM, ...args);
+const floor = (name: string, namespace: string, json: string, method = 'PATCH') =>
+  timed(name, process.execPath, 'bench/floor.js', details, namespace, json, method);
 
 /** By the API server's own count. */
 async function configMapWrites(): Promise<number> {
   const { stdout } = await execute(kubectl, 'get', '--raw', '/metrics');
-  const lines = stdout.match(/^apiserver_request_total\{.*resource="configmaps".*verb="(APPLY|PATCH|PUT|POST|DELETE)".*$/gm)!;
+  const lines = stdout.match(
+    /^apiserver_request_total\{.*resource="configmaps".*verb="(APPLY|PATCH|PUT|POST|DELETE)".*$/gm,
+  )!;
   return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }
 
@@ -82,7 +94,11 @@ async function handOvers(): Promise<void> {
   const waiters = new Map<string, (at: number) => void>();
   const seen = (event: string) => new Promise<number>((resolve) => waiters.set(event, resolve));
   const stop = new AbortController();
-  const follower = { onList() {}, onError() {}, onChange: (type, { metadata }) => waiters.get(`${type} ${metadata.name}`)?.(performance.now()) };
+  const follower = {
+    onList() {},
+    onError() {},
+    onChange: (type, { metadata }) => waiters.get(`${type} ${metadata.name}`)?.(performance.now()),
+  };
   void follow(cluster, { type: configMaps, namespace }, follower, { clock: systemClock, signal: stop.signal });
   const idle = { type: configMaps, namespace, name: 'idle' };
   await cluster.create(idle, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'idle' } });
@@ -116,7 +132,12 @@ try {
   await smallStacks('20 on an empty cluster', await freshNamespace());
   await handOvers();
   for (let run = 0; run < RUNS; run++) {
-    const [a, b, c, d] = [await freshNamespace(), await freshNamespace(), await freshNamespace(), await freshNamespace()];
+    const [a, b, c, d] = [
+      await freshNamespace(),
+      await freshNamespace(),
+      await freshNamespace(),
+      await freshNamespace(),
+    ];
     const apply = ['apply', 'bench', '-n', b, '-f', thousand.yaml];
     await floor('1,000: floor', a, thousand.json);
     await tideway('1,000: tideway', ...apply);
@@ -126,6 +147,7 @@ try {
     await tideway('again: tideway', ...apply);
     note('again: objects written', (await configMapWrites()) - before);
     await timed('again: kubectl', kubectl, 'apply', '--server-side', '-n', c, '-f', thousand.yaml);
+    await floor('delete: floor', a, thousand.json, 'DELETE');
     await tideway('delete: tideway', 'delete', 'bench', '-n', b, '--yes');
     await timed('delete: helm', helm, 'uninstall', 'bench', '-n', d, '--wait');
   }
@@ -140,17 +162,26 @@ try {
   await smallStacks('20 among 20,000', crowded);
 
   samples.delete('warm-up (s)');
-  console.table(Object.fromEntries([...samples].map(([name, { length }]) => [name, { median: +median(name).toFixed(2), runs: length }])));
+  console.table(
+    Object.fromEntries(
+      [...samples].map(([name, { length }]) => [name, { median: +median(name).toFixed(2), runs: length }]),
+    ),
+  );
   const ratios = [
     ['1,000: tideway (s)', '1,000: floor (s)', 'at most 1.3'],
     ['1,000: kubectl (s)', '1,000: tideway (s)', 'above 1'],
     ['again: kubectl (s)', 'again: tideway (s)', 'at least 5'],
     ['delete: helm (s)', 'delete: tideway (s)', 'at least 3'],
+    ['delete: tideway (s)', 'delete: floor (s)', 'none'],
     ['ready to dependent applied (ms)', 'write to watch, floor (ms)', 'at most 3'],
     ['10,000: tideway (s)', '1,000: tideway (s)', 'at most 12'],
     ['20 among 20,000 (s)', '20 on an empty cluster (s)', 'at most 1.5'],
   ];
-  console.table(Object.fromEntries(ratios.map(([a, b, target]) => [`${a} / ${b}`, { ratio: +(median(a) / median(b)).toFixed(2), target }])));
+  console.table(
+    Object.fromEntries(
+      ratios.map(([a, b, target]) => [`${a} / ${b}`, { ratio: +(median(a) / median(b)).toFixed(2), target }]),
+    ),
+  );
 } finally {
   cluster.close();
   await plane.stop();
