@@ -1,5 +1,5 @@
 // Times the report page in headless Chromium, from 50 objects to 5,000, and what --report adds to `check`.
-// From the project's root, after a build: node bench/all.js report
+// From the project's root: npm run bench -- report
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -7,11 +7,12 @@ import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium, type Page } from 'playwright-core';
 import { asYaml, configMap, deployment, wave } from '../test/engine/objects.ts';
-import { findBrowser } from '../test/page/find-browser.ts';
+import { findBrowser, installBrowserIfMissing } from '../test/page/find-browser.ts';
 
 const PROGRAM = resolve(process.env.TIDEWAY ?? 'dist/tideway.js');
 const RUNS = 3;
 const folder = mkdtempSync(join(tmpdir(), 'tideway-bench-'));
+installBrowserIfMissing();
 const browser = await chromium.launch({ executablePath: findBrowser(), args: ['--disable-gpu'] });
 
 function checkTime(...args: string[]): number {

@@ -158,6 +158,14 @@ export function sources({ stage }: Shard, logs: () => unknown[]): void {
     await s.reaches('c', 'Ready');
   });
 
+  it('stops a command whose output never ends', async () => {
+    const s = await stage();
+    await s.synthesizer('yes', { execTimeout: '1m' });
+    await s.compose('c', { synthesizer: { name: s.namespace } });
+    await s.reaches('c', 'SynthesisBackoff', /wrote more than 64 MiB/);
+    await s.remove('Composition', 'c');
+  });
+
   it('obeys ignore-side-effects, force-resynthesis and deferred inputs', async ({ expect }) => {
     const s = await stage();
     const touch = (name: string, marks = {}) => s.put(configMap(name, { at: String(Math.random()) }, marks));
