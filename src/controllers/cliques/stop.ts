@@ -31,7 +31,7 @@ function mark({ caches, writer }: Context, objects: readonly LiveObject[], why: 
 }
 
 /** Takes down the PodCliques that are stopping, each once the pods of its dependents have gone. */
-export async function stopInOrder(context: Context, { stopping }: Replica, wakeAt: WakeAt): Promise<void> {
+export async function stopInOrder(context: Context, { cliques, stopping }: Replica, wakeAt: WakeAt): Promise<void> {
   if (stopping.length === 0) return;
   const { caches, writer, runtime } = context;
   // The mark also proves, before any pod is deleted, that the cache is right about who owns the clique.
@@ -55,7 +55,12 @@ export async function stopInOrder(context: Context, { stopping }: Replica, wakeA
     object,
     pods,
   }));
-  const due = [...dueSteps(reversed(steps))];
+  // A clique that runs on holds nothing up, but passes on the order between those on either side of it.
+  const running = cliques.flatMap(({ name, object, parents }) =>
+    object ? { name, after: parents, isDone: true } : [],
+  );
+  const open = new Set([...dueSteps(reversed([...steps, ...running]))].map(({ name }) => name));
+  const due = steps.filter(({ name }) => open.has(name));
   await writer.each(
     due.flatMap(({ pods }) => pods),
     (pod) => writer.remove(caches.pods, pod.object, { anyVersion: true }),

@@ -220,12 +220,17 @@ describe.concurrent('updates', () => {
     await until(() => expect(s.ids(isNew)).toEqual(['b-0']));
   });
 
-  it('finishes where a group is on both sides of a clique', async () => {
+  it('keeps the stop order, and finishes, where a group is on both sides of a clique', async () => {
     const cliques = [clique('a', 1), clique('b', 1), clique('c', 1)];
     const body = set(cliques, { ...IN_ORDER, podCliqueScalingGroups: [{ name: 'g', cliqueNames: ['a', 'c'] }] });
     const s = await stage(body);
     await s.up(3);
+    const release = await s.hold('g-0-c-0');
     await s.apply(withImage(body, 'app:2', 'a', 'b', 'c'));
+    await until(() => expect(s.deletions()).toContain('g-0-c-0'));
+    await sleep(500);
+    expect(s.deletions()).toEqual(['g-0-c-0']);
+    await release();
     await s.reports({ status: 'True' });
     await until(() => expect(s.deletions()).toEqual(['g-0-c-0', 'g-0-a-0', 'b-0']));
   });
