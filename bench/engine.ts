@@ -30,7 +30,11 @@ function write(name: string, content: string): string {
   return path;
 }
 
-function inputOf(prefix: string, count: number, annotationsOf = (_index: number): object | undefined => undefined) {
+function inputOf(
+  prefix: string,
+  count: number,
+  annotationsOf: (index: number) => object | undefined = () => undefined,
+) {
   const objects = Array.from({ length: count }, (_, index) => ({
     apiVersion: 'v1',
     kind: 'ConfigMap',

@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { TestProject } from 'vitest/node';
 import { bundle } from '../scripts/bundle.js';
+import { putClientsOnPath } from './control-plane/programs.ts';
 import { installBrowserIfMissing } from './page/find-browser.ts';
 
 declare module 'vitest' {
@@ -12,6 +13,7 @@ declare module 'vitest' {
 
 /** Bundles today's source for this run alone, so that a build beside it changes nothing. */
 export default async function setup(project: TestProject): Promise<() => void> {
+  putClientsOnPath();
   mkdirSync('.tools', { recursive: true });
   const folder = resolve(mkdtempSync('.tools/cli-'));
   await bundle(folder);

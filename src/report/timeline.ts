@@ -74,7 +74,14 @@ export function timelineJson(outcome: Outcome): object {
     phase,
     result: outcome.result,
     durationMs: duration,
-    timeline: spans.map(({ object, hook, applied, ready, deleting, gone }) => ({ object: identityOf(object), hook, applied, ready, deleting, gone })),
+    timeline: spans.map(({ object, hook, applied, ready, deleting, gone }) => ({
+      object: identityOf(object),
+      hook,
+      applied,
+      ready,
+      deleting,
+      gone,
+    })),
     criticalPath: criticalPath.flatMap(({ event, at }) => {
       const { step, object } = events[event]!;
       return step === 'barrier' ? [] : { object: identityOf(object), event: step, at };

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 
 export type Program =
   'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kube-scheduler' | 'kubelet' | 'kubectl' | 'helm';
@@ -9,9 +9,9 @@ const PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'k
 // Relative to the working folder, which is the repository's root, so that this file also works when bundled.
 const PREFIX = resolve('.tools', 'kubernetes');
 
-/** The path of a program: from KUBEBUILDER_ASSETS or PATH, or else installed from conda-forge into .tools/. */
+/** The path of a program: from KUBEBUILDER_ASSETS, .tools/ or PATH, or else installed from conda-forge into .tools/. */
 export function findProgram(name: Program): string {
-  const folders = [process.env.KUBEBUILDER_ASSETS, ...pathFolders(), join(PREFIX, 'bin')];
+  const folders = [process.env.KUBEBUILDER_ASSETS, join(PREFIX, 'bin'), ...pathFolders()];
   const found = lookIn(folders, name);
   if (found) return found;
   const failure = install();
@@ -22,6 +22,13 @@ export function findProgram(name: Program): string {
       'kube-apiserver, kube-controller-manager, kubectl (Kubernetes 1.34) and helm 4. Put them on PATH or in the ' +
       'folder named by KUBEBUILDER_ASSETS, or install micromamba and they will be fetched from conda-forge.',
   );
+}
+
+/** For the product under test, and the commands of the docs, which call these by name. */
+export function putClientsOnPath(): void {
+  // If it has to be installed, the clients come with it, in matching versions.
+  findProgram('kube-apiserver');
+  process.env.PATH = [dirname(findProgram('helm')), dirname(findProgram('kubectl')), ...pathFolders()].join(delimiter);
 }
 
 /** Returns what went wrong, if anything did. */

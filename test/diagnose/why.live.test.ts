@@ -1,7 +1,7 @@
 // Stuck states made with kubectl alone, on a control plane with no scheduler, kubelet or operator.
 import { execFile, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { diagnose } from '../../src/diagnose/diagnose.ts';
@@ -76,8 +76,7 @@ function expectChain(target: string, namespace: string, texts: (string | RegExp)
 
 /** Runs a command as it was printed. */
 function paste(command: string) {
-  const env = { ...environment, PATH: `${dirname(KUBECTL)}:${process.env.PATH}` };
-  const { status, stderr } = spawnSync('sh', ['-c', command], { env, encoding: 'utf8' });
+  const { status, stderr } = spawnSync('sh', ['-c', command], { env: environment, encoding: 'utf8' });
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
 }
 

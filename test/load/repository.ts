@@ -2,16 +2,14 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterAll, expect } from 'vitest';
 import { loadInput, loadInputs, type LoadOptions } from '../../src/load/input.ts';
 import { allStacks } from '../../src/model/stack.ts';
-import { findProgram } from '../control-plane/programs.ts';
 
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'tideway-load-')));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 process.env.TIDEWAY_CACHE = join(scratch, 'cache');
-process.env.PATH = [dirname(findProgram('helm')), dirname(findProgram('kubectl')), process.env.PATH].join(delimiter);
 
 export const URL = 'https://git.example.com/platform.git';
 

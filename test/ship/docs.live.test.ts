@@ -5,7 +5,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { connect } from '../../src/cluster/kube/connect.ts';
 import { folderWith, PROGRAM } from '../cli.ts';
-import { findProgram, startControlPlane } from '../control-plane/control-plane.ts';
+import { startControlPlane } from '../control-plane/control-plane.ts';
 import { runPods } from '../control-plane/kubelet.ts';
 import { asYaml, configMap } from '../engine/objects.ts';
 import { runSuiteOperator } from '../engine/suite-operator.ts';
@@ -68,7 +68,7 @@ const tools = folderWith({
   jq: '#!/bin/sh\ngrep chart\n',
 });
 for (const name of readdirSync(tools)) chmodSync(join(tools, name), 0o755);
-const PATH = [tools, dirname(findProgram('kubectl')), dirname(findProgram('helm')), process.env.PATH].join(delimiter);
+const PATH = [tools, process.env.PATH].join(delimiter);
 
 function shell(command: string, cwd: string, KUBECONFIG: string) {
   const env = { PATH, KUBECONFIG, HOME: folderWith({}), NO_COLOR: '1' };
