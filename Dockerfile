@@ -16,5 +16,5 @@ COPY --from=build /tideway/dist dist
 COPY --from=build /tideway/rules rules
 # A number, so that the kubelet can tell that it is not root.
 USER 1000:1000
-ENTRYPOINT ["node", "/tideway/dist/tideway.js"]
+ENTRYPOINT ["node", "/tideway/dist/tideway.cjs"]
 CMD ["controller"]

@@ -33,7 +33,7 @@ runs:
       shell: bash
       # Inputs reach the script through the environment, so that none is read as shell.
       env:
-        TIDEWAY: ${{ github.action_path }}/dist/tideway.js
+        TIDEWAY: ${{ github.action_path }}/dist/tideway.cjs
         CHECK_PATH: ${{ inputs.path }}
         CHECK_AS: ${{ inputs.as }}
         CHECK_AGAINST: ${{ inputs.against }}

@@ -7,7 +7,7 @@ import { join, resolve } from 'node:path';
 import { dump } from 'js-yaml';
 
 const RUNS = Number(process.env.RUNS ?? 5);
-const PROGRAM = resolve(process.env.TIDEWAY ?? 'dist/tideway.js');
+const PROGRAM = resolve(process.env.TIDEWAY ?? 'dist/tideway.cjs');
 const OBJECTS_PER_TEAM = 20;
 
 /** A team's namespace: an operator with its RBAC and resources, a hook, and two services with what they mount. */

@@ -24,7 +24,7 @@ const READY = { status: { phase: 'Running', conditions: [{ type: 'Ready', status
 const plane = await startControlPlane();
 const workspace = new Workspace();
 const { cluster } = await connect({ kubeconfig: plane.kubeconfig });
-const program = join('.tools', 'bench-cliques', 'tideway.js');
+const program = join('.tools', 'bench-cliques', 'tideway.cjs');
 await bundle(join(program, '..'));
 const kubectl = (input: string | Buffer, ...args: string[]) =>
   execFileSync(

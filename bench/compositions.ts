@@ -15,7 +15,7 @@ import { findProgram, startControlPlane } from '../test/control-plane/control-pl
 import { Workspace } from '../test/control-plane/workspace.ts';
 
 const [COUNT, OBJECTS_EACH, IDLE_SECONDS, REPAIRS] = [1000, 4, 30, 40];
-const PROGRAM = '.tools/bench-compositions/tideway.js';
+const PROGRAM = '.tools/bench-compositions/tideway.cjs';
 
 await bundle('.tools/bench-compositions');
 const plane = await startControlPlane({ audit: true });

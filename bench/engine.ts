@@ -13,7 +13,7 @@ import { Workspace } from '../test/control-plane/workspace.ts';
 const RUNS = Number(process.env.RUNS ?? 3);
 const SMALL_RUNS = 3 * RUNS;
 const HAND_OVERS = 101;
-const PROGRAM = process.env.TIDEWAY ?? 'dist/tideway.js';
+const PROGRAM = process.env.TIDEWAY ?? 'dist/tideway.cjs';
 
 const plane = await startControlPlane();
 const workspace = new Workspace();

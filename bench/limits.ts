@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { asYaml, configMap } from '../test/engine/objects.ts';
 
-const PROGRAM = process.env.TIDEWAY ?? 'dist/tideway.js';
+const PROGRAM = process.env.TIDEWAY ?? 'dist/tideway.cjs';
 const HEAP_MB = 64;
 
 const readyWhen = (expression: string) => asYaml([configMap('a', { 'tideway.dev/ready-when': expression })]);

@@ -9,7 +9,7 @@ import { chromium, type Page } from 'playwright-core';
 import { asYaml, configMap, deployment, wave } from '../test/engine/objects.ts';
 import { findBrowser, installBrowserIfMissing } from '../test/page/find-browser.ts';
 
-const PROGRAM = resolve(process.env.TIDEWAY ?? 'dist/tideway.js');
+const PROGRAM = resolve(process.env.TIDEWAY ?? 'dist/tideway.cjs');
 const RUNS = 3;
 const folder = mkdtempSync(join(tmpdir(), 'tideway-bench-'));
 installBrowserIfMissing();

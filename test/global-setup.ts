@@ -17,7 +17,7 @@ export default async function setup(project: TestProject): Promise<() => void> {
   mkdirSync('.tools', { recursive: true });
   const folder = resolve(mkdtempSync('.tools/cli-'));
   await bundle(folder);
-  project.provide('program', join(folder, 'tideway.js'));
+  project.provide('program', join(folder, 'tideway.cjs'));
   if (project.vitest.state.getPaths().some((path) => path.includes('/test/page/'))) installBrowserIfMissing();
   return () => rmSync(folder, { recursive: true, force: true });
 }

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { InputError, messageOf } from '../model/problem.ts';
 import { plain } from '../report/terminal.ts';
@@ -10,9 +9,11 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
 
-try {
-  await createProgram(/kubectl-tideway$/.test(process.argv[1]!) ? 'kubectl tideway' : 'tideway').parseAsync();
-} catch (error) {
+createProgram(/kubectl-tideway$/.test(process.argv[1]!) ? 'kubectl tideway' : 'tideway')
+  .parseAsync()
+  .catch(fail);
+
+function fail(error: unknown): void {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else if (error instanceof InputError) {

@@ -17,7 +17,7 @@ try {
     ['delete', 'trial', '--yes'],
   ]) {
     const env = { ...process.env, KUBECONFIG: plane.kubeconfig };
-    const child = spawn(process.execPath, ['.tools/round-trip/tideway.js', ...args], { env, stdio: 'inherit' });
+    const child = spawn(process.execPath, ['.tools/round-trip/tideway.cjs', ...args], { env, stdio: 'inherit' });
     process.exitCode ||= (await once(child, 'exit'))[0];
   }
 } finally {
