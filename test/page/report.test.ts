@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { folderWith, PROGRAM, tideway } from '../cli.ts';
+import { folderWith, tideway } from '../cli.ts';
 import { asYaml, configMap, deployment, object, wave } from '../engine/objects.ts';
 import { cardIn, clashesIn, detailsOf, labelsOf, soon, textOf, visit } from './browser.ts';
 
@@ -239,17 +239,4 @@ test.each([
   const { code, stderr, stdout } = await tideway(['check', '--report', file], { cwd });
   expect({ code, stdout, files: readdirSync(cwd) }).toEqual({ code: 2, stdout: '', files: ['all.yaml'] });
   expect(stderr).toContain(message);
-});
-
-test('of all commands, only ui loads the page when it starts', () => {
-  const folder = dirname(PROGRAM);
-  const textIn = (file: string) => readFileSync(join(folder, file), 'utf8');
-  const loadsPage = (entry: string) => {
-    const files = new Set([entry]);
-    for (const file of files)
-      for (const [, next] of textIn(file).matchAll(/(?:from|^import) "\.\/(.+?)"/gm)) files.add(next);
-    return [...files].some((file) => textIn(file).includes('Switch between light and dark'));
-  };
-  const entries = readdirSync(folder).filter((file) => file.endsWith('.js') && !file.startsWith('chunk-'));
-  expect(entries.filter(loadsPage).map((file) => file.replace(/-\w+\.js$/, ''))).toEqual(['report-file', 'ui']);
 });

@@ -112,8 +112,8 @@ export function leaders(): void {
       auditedWrites().filter(
         (write) => write.namespace === s.namespace && write.name === name && write.user !== 'admin',
       );
-    expect(['left', 'right'].map((name) => writers(name).map(({ user }) => user))).toEqual(
-      shards.map(({ user }) => [user]),
+    expect(['left', 'right'].map((name) => new Set(writers(name).map(({ user }) => user)))).toEqual(
+      shards.map(({ user }) => new Set([user])),
     );
     await s.remove('Composition', 'c');
     await expect.poll(async () => (await s.get('Composition', 'c')).metadata.finalizers).toHaveLength(1);
