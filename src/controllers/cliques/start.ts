@@ -6,8 +6,10 @@ import { templateOf } from '../../model/cliques/template.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt, textAt, toJsonText } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
+import { matchesLabelSelector } from '../../model/matching.ts';
 import { objectKey } from '../runtime/informer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import type { Shard } from '../runtime/shard.ts';
 import { Caches, replicaIndexOf } from './caches.ts';
 import type { CliqueSettings, Context } from './context.ts';
 import { PodNames } from './pod-names.ts';
@@ -91,7 +93,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
   caches.onChildChange((before, after) => {
     const isClique = (after ?? before)!.kind === 'PodClique';
     notice((after ?? before)!, isClique && !before);
-    if (after && !before && after.kind.startsWith('PodClique') && ownerOf(after) === undefined)
+    if (after && !before && isStray(after, runtime.shard))
       runtime.events.record(after, 'Warning', 'NoOwner', 'it belongs to no PodCliqueSet, so nothing is done for it');
   });
   // What a quota refused is tried again as soon as the quota changes, and not only after its backoff.
@@ -110,6 +112,15 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
       is !== undefined && ((is.isReady && !was?.isReady) || (is.awaitsStart && !was?.awaitsStart)),
     );
   });
+}
+
+/** Children are watched whatever their labels, so the selector has to say which shard answers for one with no set. */
+function isStray(child: LiveObject, shard: Shard): boolean {
+  return (
+    child.kind.startsWith('PodClique') &&
+    ownerOf(child) === undefined &&
+    matchesLabelSelector({ matchLabels: shard.labels }, child.metadata.labels ?? {})
+  );
 }
 
 /** All that replicas read of their set. A change to anything else need not wake them. */

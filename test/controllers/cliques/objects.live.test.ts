@@ -306,4 +306,14 @@ describe('validation', async () => {
       expect((await s.list('Event')).map(({ reason }) => reason)).toContain('StartsAfterIgnored'),
     );
   });
+
+  it('warns of a clique with no set, unless it is in another shard', async () => {
+    const stray = (name: string, labels = {}) =>
+      s.apply({ apiVersion: 'tideway.dev/v1alpha1', kind: 'PodClique', metadata: { name, labels }, spec: a.spec });
+    await stray('theirs', { shard: 'another' });
+    await stray('ours');
+    const warned = async () =>
+      (await s.list('Event')).filter(({ reason }) => reason === 'NoOwner').map((event) => event.involvedObject.name);
+    await until(async () => expect(await warned()).toEqual(['ours']));
+  });
 });
