@@ -33,7 +33,7 @@ spec:
     name: 'hook',
     annotations: { 'helm.sh/hook': 'pre-upgrade' },
   }),
-  'web/crds/crd.yaml': object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'things.example.com'),
+  'web/crds/crd.yaml': object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'unwritten.example.com'),
   'web/charts/sub/Chart.yaml': { apiVersion: 'v2', name: 'sub', version: '1.0.0' },
   'web/charts/sub/templates/x.yaml':
     '{apiVersion: v1, kind: ConfigMap, metadata: {name: "sub-{{ .Release.Revision }}"}}',
@@ -41,7 +41,6 @@ spec:
 };
 
 test('a chart sees the cluster, keeps the password that it looks up, and writes nothing', async () => {
-  const earlier = auditedWrites().length;
   const [folder, namespace] = [repository(CHART), await freshNamespace()];
   const render = (live) => loadWhole(folder, { paths: ['web'], namespace, live });
   const [first, second] = [await render(install), await render(install)];
@@ -65,8 +64,19 @@ test('a chart sees the cluster, keeps the password that it looks up, and writes 
     { upgrade: true, revision: 7 },
     'Revision 7',
   ]);
-  expect(upgrade.tree.split(' ').sort()).toEqual(['facts', 'hook', 'password', 'sub-7', 'things.example.com', 'web']);
-  expect(JSON.stringify(auditedWrites().slice(earlier))).not.toMatch(/sh\.helm\.release|things\.example\.com/);
+  expect(upgrade.tree.split(' ').sort()).toEqual([
+    'facts',
+    'hook',
+    'password',
+    'sub-7',
+    'unwritten.example.com',
+    'web',
+  ]);
+  // Other tests run Helm on this server meanwhile, in namespaces of their own.
+  const written = auditedWrites().filter(
+    (write) => write.user === 'admin' && (write.namespace === namespace || write.name === 'unwritten.example.com'),
+  );
+  expect(written.filter(({ resource }) => resource !== 'namespaces').map(({ name }) => name)).toEqual(['password']);
 });
 
 test.each([
