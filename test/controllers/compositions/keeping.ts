@@ -259,18 +259,19 @@ export function keeping({ stage }: Shard): void {
       s.compose('b', { resources: [], dependsOn: [{ name: 'a' }] }),
     ]);
     await Promise.all([s.reaches('a', 'NotReady'), s.reaches('b', 'WaitingOnDependencies')]);
-    const [status, whyA, whyB, object, refused] = await Promise.all([
-      run('status', 'a', '--format=json'),
+    // The ledger's states are written in batches, so they can trail the Composition's status.
+    const status = async () => JSON.parse((await run('status', 'a', '--format=json')).stdout);
+    await expect.poll(status).toMatchObject({
+      status: 'NotReady',
+      revision: 1,
+      resources: [{ object: { name: 'g' }, reconciled: true }],
+    });
+    const [whyA, whyB, object, refused] = await Promise.all([
       run('why', 'a'),
       run('why', 'b'),
       run('why', 'composition/b'),
       run('delete', 'a', '--yes'),
     ]);
-    expect(JSON.parse(status.stdout)).toMatchObject({
-      status: 'NotReady',
-      revision: 1,
-      resources: [{ object: { name: 'g' }, reconciled: true }],
-    });
     expect(whyA).toMatchObject({ code: 1, stdout: expect.stringMatching(/a is NotReady at revision 1.*ConfigMap g/s) });
     expect(whyB).toMatchObject({
       code: 1,
