@@ -37,9 +37,12 @@ describe.concurrent('a Service with a readiness expression that is removed', () 
     const run = stack.startApply([configMap('first'), configMap('later', group(2))], '--yes');
     await stack.awaitObject('Service', 'legacy', (live) => live.metadata.deletionTimestamp);
 
+    // The ledger's states are written in batches, so they can trail the cluster.
+    await expect
+      .poll(async () => stateOf(await stack.status(), 'legacy'))
+      .toEqual({ object: expect.anything(), reconciled: true, deleted: false });
     const [status, why] = await Promise.all([stack.status(), stack.run('why')]);
     expect(status.status).toBe('Reconciling');
-    expect(stateOf(status, 'legacy')).toEqual({ object: expect.anything(), reconciled: true, deleted: false });
     expect(why.stdout).toMatch(
       /ConfigMap later is applied in readiness group 2[^]*Service legacy is gone[^]*example.com\/hold/,
     );
