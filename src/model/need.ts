@@ -31,6 +31,8 @@ export interface Need extends Condition {
   readonly survives?: boolean;
   /** It must go on holding for as long as the subject is to work. */
   readonly lasting?: boolean;
+  /** It mirrors a need to be applied, and which of its targets met that need is not known. */
+  readonly approximate?: boolean;
 }
 
 /** While `guard` exists, the subject can do `blocks` only if `backend` holds: a fail-closed webhook, for one. */

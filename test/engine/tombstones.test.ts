@@ -105,6 +105,44 @@ describe('the place of a tombstone', () => {
   });
 });
 
+describe('objects whose apply-needs match each other', () => {
+  const needing = (name: string, targets: string) => configMap(name, { 'tideway.dev/apply-needs': targets });
+  const base = configMap('base');
+
+  describe.each(['ConfigMap/*', '1 of ConfigMap/*'])('as tombstones of two revisions, by %s', (targets) => {
+    async function withBothLeft() {
+      const rig = new Rig();
+      await rig.apply([base, needing('first', targets)]);
+      expect((await rig.apply([base, needing('second', targets), service('stuck', GATED)])).result).toBe('timeout');
+      expect(rig.names('ConfigMap')).toEqual(['base', 'first', 'second']);
+      return rig;
+    }
+
+    test('are pruned', async () => {
+      const rig = await withBothLeft();
+      expect((await rig.apply([base])).result).toBe('ready');
+      expect(rig.names('ConfigMap')).toEqual(['base']);
+    });
+
+    test('are torn down, before what both needed', async () => {
+      const rig = await withBothLeft();
+      expect((await rig.apply([base, service('stuck', GATED)])).result).toBe('timeout');
+      await rig.delete();
+      expect(rig.names('ConfigMap')).toEqual([]);
+      expect(rig.log('gone').findLast((line) => line !== 'gone stuck')).toBe('gone base');
+    });
+  });
+
+  test('in one revision, are torn down before the object that met their quorums', async () => {
+    const rig = new Rig();
+    const pair = ['a', 'b'].map((name) => needing(name, '1 of ConfigMap/*'));
+    expect((await rig.apply([...pair, configMap('c', wave(-1)), configMap('d')])).result).toBe('ready');
+    await rig.delete();
+    expect(rig.names('ConfigMap')).toEqual([]);
+    expect(rig.log('gone').at(-1)).toBe('gone c');
+  });
+});
+
 describe('what may be pruned', () => {
   const claim = object('v1', 'PersistentVolumeClaim', 'data', { 'tideway.dev/ready-when': 'true' });
 

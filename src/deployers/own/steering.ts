@@ -15,6 +15,8 @@ export function steeringNeeds({ needs, effects }: Knowledge): Need[] {
   return needs.flatMap((need): Need[] => {
     // A hook that deletes something itself does not wait for Tideway to do so.
     if (need.state === 'gone' && deletes.has(need.subject)) return [];
+    // Such needs can form a loop though the install had none, and that must not bar a deletion for ever.
+    if (need.approximate) return [{ ...need, doubt: 'doubtful' }];
     if (need.role === 'status') return [{ ...need, doubt: 'hint' }];
     if (need.role !== 'pods') return [need];
     const state = need.survives === undefined ? 'exists' : need.state;

@@ -44,6 +44,7 @@ class Linker {
   readonly #steering: boolean;
   readonly #outlasting: Map<KubeObject, Need[]>;
   readonly #outlasted = new Map<KubeObject, Set<KubeObject>>();
+  readonly #leaning: ReadonlySet<KubeObject>;
   readonly #releases: Map<KubeObject, { actor: KubeObject }[]>;
 
   constructor(plan: Plan, needs: readonly Need[], steering: boolean) {
@@ -53,6 +54,7 @@ class Linker {
       needs.filter((need) => need.to === 'delete' && need.state === 'gone' && need.count === need.targets.length),
       (need) => need.subject,
     );
+    this.#leaning = new Set(needs.filter((need) => need.approximate).map((need) => need.subject));
     const releases = steering ? [] : plan.scene.knowledge.effects.filter((effect) => effect.does === 'release');
     this.#releases = groupBy(releases, (effect) => effect.target);
   }
@@ -149,7 +151,9 @@ class Linker {
       // The need is met from the start by those that stand, so it is they that must last.
       return (stands(lives[0]!) ? 0 : 2) + Number(lives.at(-1)!.removal !== undefined);
     };
-    return targets.toSorted((a, b) => rank(a) - rank(b));
+    // Two that each keep a quorum must not choose each other.
+    const leans = (target: KubeObject): number => Number(this.#leaning.has(target));
+    return targets.toSorted((a, b) => rank(a) - rank(b) || leans(a) - leans(b));
   }
 
   /** Whether a finalizer is known to hold the target until the subject is gone. */

@@ -109,7 +109,9 @@ function addStated(inquiry: Inquiry, stated: Stated, targets: readonly KubeObjec
     inquiry.need({ ...stated, ...condition });
     if (stated.to !== 'apply' || stated.state === 'gone') continue;
     const because = `${stated.reason.because} What an object needs in order to be applied also outlives it.`;
-    inquiry.need({ ...stated, ...condition, to: 'delete', reason: { ...stated.reason, because } });
+    // A leaving object's selector also matches what came after it.
+    const approximate = inquiry.isLeaving(stated.subject) || condition.count < condition.targets.length;
+    inquiry.need({ ...stated, ...condition, to: 'delete', reason: { ...stated.reason, because }, approximate });
   }
 }
 
