@@ -35,7 +35,7 @@ export interface Reason {
 export type Unmet = 'retry' | 'fail';
 
 /** On a cycle, the gate with the lowest number gives way. */
-export const Yields = { asHint: 1, asImpliedOrder: 2, toItsFallback: 3, asPrecaution: 4 } as const;
+export const Yields = { asHint: 1, asImpliedOrder: 2, toItsFallback: 3, asPrecaution: 4, asLastResort: 5 } as const;
 
 /** `event` waits for `count` of the events in `on`. With too few to choose from, it waits for ever. */
 export interface Gate {
@@ -62,6 +62,8 @@ export interface Window {
   readonly unmet?: Unmet;
   /** It rests on a guess, so it can give advice but no verdict. */
   readonly doubtful?: boolean;
+  /** How readily the gate for a doubtful window gives way. By default, as a precaution. */
+  readonly yields?: Gate['yields'];
 }
 
 /** One phase. It has finished when every event of `goal` has happened. */

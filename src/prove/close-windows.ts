@@ -13,7 +13,7 @@ export function closeWindows(graph: Graph): Untangled {
 
 function closingGate(window: Window): Gate {
   const gate = holdOpen(window);
-  if (window.doubtful) return { ...gate, yields: Yields.asPrecaution };
+  if (window.doubtful) return { ...gate, yields: window.yields ?? Yields.asPrecaution };
   if (window.unless.length === 0) return gate;
   return { ...gate, yields: Yields.toItsFallback, fallback: () => awaitReopening(window) };
 }

@@ -30,7 +30,9 @@ export class Conditions {
   ) {
     const deleters = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
     // A hook's own commands are not run, so it does not wait for what it would delete itself.
-    const binding = needs.filter(({ doubt, state, subject }) => !doubt && !(state === 'gone' && deleters.has(subject)));
+    const waited = needs.filter(({ state, subject }) => !(state === 'gone' && deleters.has(subject)));
+    // An approximate need is an order that Tideway prefers. No finalizer stands behind it.
+    const binding = waited.filter(({ doubt, approximate }) => !doubt && !approximate);
     const certain = guards.filter(({ doubt }) => !doubt);
     this.#needs = groupBy(binding, ({ subject }) => subject.key);
     this.#guards = groupBy(certain, ({ subject }) => subject.key);

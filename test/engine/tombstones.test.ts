@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { statusOf, tally } from '../../src/engine/ledger/state.ts';
 import { succeed } from '../../src/engine/prepare/succession.ts';
-import { configMap, GATED, group, object, service, wave } from './objects.ts';
+import { configMap, deployment, GATED, group, object, service, wave } from './objects.ts';
 import { desiredOf, Rig } from './rig.ts';
 
 const CHECK = { 'eno.azure.io/readiness': 'self.spec.ports.size() > 0' };
@@ -140,6 +140,31 @@ describe('objects whose apply-needs match each other', () => {
     await rig.delete();
     expect(rig.names('ConfigMap')).toEqual([]);
     expect(rig.log('gone').at(-1)).toBe('gone c');
+  });
+});
+
+describe('the quorum that an object was applied on', () => {
+  const onAny = configMap('subject', { 'tideway.dev/apply-needs': '1 of Deployment/* exists' });
+  const running = { 'tideway.dev/ready-when': 'true' };
+
+  async function orderOfGoing(objects) {
+    const rig = new Rig();
+    expect((await rig.apply(objects)).result).toBe('ready');
+    await rig.delete();
+    return rig.log('gone');
+  }
+
+  test('outlives it, though its pods mount the object', async () => {
+    const mounting = deployment('a', running, { volumes: [{ name: 'v', configMap: { name: 'subject' } }] });
+    const onTwo = configMap('subject', { 'tideway.dev/apply-needs': '2 of Deployment/* ready' });
+    const order = await orderOfGoing([mounting, deployment('b', running), deployment('c', running), onTwo]);
+    expect(order.slice(order.indexOf('gone subject'))).toEqual(expect.arrayContaining(['gone a', 'gone b']));
+  });
+
+  test('is kept by one that does not need the object in turn', async () => {
+    const needing = deployment('a', { ...running, 'tideway.dev/delete-needs': 'ConfigMap/subject exists' });
+    const order = await orderOfGoing([needing, deployment('b', running), onAny]);
+    expect(order).toEqual(['gone a', 'gone subject', 'gone b']);
   });
 });
 

@@ -54,7 +54,8 @@ class Linker {
       needs.filter((need) => need.to === 'delete' && need.state === 'gone' && need.count === need.targets.length),
       (need) => need.subject,
     );
-    this.#leaning = new Set(needs.filter((need) => need.approximate).map((need) => need.subject));
+    const leaning = needs.filter(({ to, state, doubt }) => to === 'delete' && state !== 'gone' && doubt !== 'hint');
+    this.#leaning = new Set(leaning.map((need) => need.subject));
     const releases = steering ? [] : plan.scene.knowledge.effects.filter((effect) => effect.does === 'release');
     this.#releases = groupBy(releases, (effect) => effect.target);
   }
@@ -137,10 +138,11 @@ class Linker {
     // To keep a quorum it is enough to keep as many as it takes.
     const kept = this.#steering ? this.#longestLived(exposed).slice(0, count) : exposed;
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
+    const yields = need.approximate ? Yields.asLastResort : undefined;
     for (const { closedBy, unless } of lapsesOf(plan, { ...need, count }, kept)) {
       const doubtful = need.doubt !== undefined;
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
-      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubtful });
+      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubtful, yields });
     }
   }
 
@@ -151,7 +153,7 @@ class Linker {
       // The need is met from the start by those that stand, so it is they that must last.
       return (stands(lives[0]!) ? 0 : 2) + Number(lives.at(-1)!.removal !== undefined);
     };
-    // Two that each keep a quorum must not choose each other.
+    // One whose own deletion needs others may need the subject, which would form a loop.
     const leans = (target: KubeObject): number => Number(this.#leaning.has(target));
     return targets.toSorted((a, b) => rank(a) - rank(b) || leans(a) - leans(b));
   }
