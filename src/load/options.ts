@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { JsonObject } from '../model/json.ts';
 import type { DeployerName } from '../model/stack.ts';
 
 export interface LoadOptions {
@@ -32,6 +33,8 @@ export interface Live {
   readonly context?: string;
   readonly upgrade: boolean;
   readonly revision: number;
+  /** Reads a Secret or a ConfigMap from the cluster that holds the ledger. It throws if the cluster will not say. */
+  readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
 }
 
 export function baseOf({ confined, root }: LoadOptions): string {

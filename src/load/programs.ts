@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { execFile } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import { availableParallelism } from 'node:os';
@@ -5,11 +6,17 @@ import { basename, delimiter, isAbsolute, join } from 'node:path';
 import pLimit from 'p-limit';
 import { Broken } from './content.ts';
 import { kindOfPath } from './files.ts';
+import { complaintIn } from './program-errors.ts';
 
 const LONGEST_RUN_MINUTES = 5;
 const LARGEST_OUTPUT = 2 ** 30;
-const LONGEST_COMPLAINT = 400;
 const inTurn = pLimit(availableParallelism() + 1);
+const signals = new AsyncLocalStorage<AbortSignal>();
+
+/** Runs `work`, and kills every program that it has started once the signal aborts. */
+export function killingProgramsOn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  return signals.run(signal, work);
+}
 
 /** The first of these programs that is on PATH. A relative entry could lead into the repository, and is skipped. */
 export function programPath(...names: string[]): string {
@@ -45,6 +52,7 @@ export function runProgram(
     env: { ...process.env, ...env },
     timeout: LONGEST_RUN_MINUTES * 60_000,
     maxBuffer: LARGEST_OUTPUT,
+    signal: signals.getStore(),
   };
   return inTurn(
     () =>
@@ -63,17 +71,4 @@ export function runProgram(
         child.stdin?.on('error', () => undefined).end(input);
       }),
   );
-}
-
-/** The gist of an error. Kustomize goes on to print whole objects, which may be Secrets. */
-function complaintIn(stderr: string): string {
-  const start = Math.max(0, stderr.search(/^(error|fatal):/im));
-  const [paragraph = ''] = stderr
-    .slice(start)
-    .split(/\n\s*\n|\{"|map\[|map\[string\]|\[\]interface|\n\s*(?:apiVersion|data|stringData):|patch: "/);
-  const gist = paragraph
-    .replace(/^(error|fatal): /i, '')
-    .replace(/`[^`]*`/g, '`...`')
-    .replace(/\/\/[^/@\s]+@/g, '//');
-  return gist.replace(/\s+/g, ' ').trim().slice(0, LONGEST_COMPLAINT).replace(/\.$/, '');
 }

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { parseDuration } from '../../model/duration.ts';
 import { timestamp } from '../runtime/conditions.ts';
-import { latestCommit } from '../synthesis/git.ts';
+import { latestCommit } from '../synthesis/git-access.ts';
 import { SynthesisError } from '../synthesis/krm.ts';
 import { inlineOutput, synthesize } from '../synthesis/synthesize.ts';
 import { isDeleting, type InputRevision, type Result, type Synthesis, type Synthesizer, type Trigger } from './api.ts';

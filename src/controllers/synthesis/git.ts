@@ -2,26 +2,20 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { entriesOf } from '../../engine/desire.ts';
-import { inTemporaryFolder } from '../../load/cache.ts';
 import { loadInput } from '../../load/input.ts';
 import { downloadOrFail } from '../../load/remote/download.ts';
 import { toJsonText } from '../../model/json.ts';
 import { InputError, throwIfAny } from '../../model/problem.ts';
-import { readSecret } from '../compositions/access.ts';
-import type { Composition, Result } from '../compositions/api.ts';
+import type { Result } from '../compositions/api.ts';
 import type { Context } from '../compositions/context.ts';
 import type { Order, Output } from '../compositions/track.ts';
 import { reworded } from '../compositions/wording.ts';
-import { GitRemote } from './git-remote.ts';
+import { withRemote } from './git-access.ts';
 import { desiredOf, targetNamespaceOf } from './output.ts';
 
 /** No commit can hold a file there. */
 const INLINE_VALUES = '.git/spec.git.helm.values';
 const MOST_WARNINGS = 20;
-
-export function latestCommit(context: Context, composition: Composition): Promise<string> {
-  return withRemote(context, composition, async (remote) => (await remote.locate()).commit);
-}
 
 /** Renders a commit as the command line renders a folder, with Applications followed. */
 export function gitOutput(context: Context, { composition, record }: Order): Promise<Output> {
@@ -54,16 +48,4 @@ export function gitOutput(context: Context, { composition, record }: Order): Pro
       .map(({ message }): Result => ({ message: reworded(message), severity: 'warning' }));
     return { desired: desiredOf(entries, config.rules, composition, context.part), results };
   });
-}
-
-async function withRemote<T>(
-  { access, settings }: Context,
-  composition: Composition,
-  work: (remote: GitRemote, scratch: string) => Promise<T>,
-): Promise<T> {
-  const source = composition.spec.git!;
-  const { cluster } = await access.verified(composition);
-  const secret = source.secretRef && (await readSecret(cluster, composition.metadata.namespace, source.secretRef.name));
-  const allowsLocal = settings.allowLocalGit ?? false;
-  return inTemporaryFolder((scratch) => work(new GitRemote(source, { scratch, secret, allowsLocal }), scratch));
 }

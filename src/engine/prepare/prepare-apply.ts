@@ -1,3 +1,5 @@
+import type { JsonObject } from '../../model/json.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
 import { stands } from '../../deployers/plan/life.ts';
@@ -41,6 +43,10 @@ export interface ApplyRequest extends Permissions {
   /** For a rollback: the revision that `desired` was taken from. */
   readonly repeats?: number;
   readonly predecessor?: Predecessor;
+  /** The values that `desired` has from the cluster, in place of those that a chart rendered. */
+  readonly generated?: readonly UnappliedValue[];
+  /** Secrets outside the stack that were read to render it. Their values are masked too. */
+  readonly referencedSecrets?: readonly JsonObject[];
   /** Why an object that is no longer desired must stay all the same. */
   readonly spares?: (object: KubeObject) => string | undefined;
 }
@@ -86,6 +92,7 @@ export async function prepareApply(
     warnings,
     inheritance,
     allowDelete: request.allowDelete,
+    referencedSecrets: request.referencedSecrets,
   };
   const whole = { ...prepared, states: openingStates(revision, states, layout) };
   throwIfAny([...(await writeProblems(requests, request, whole)), ...pruneProblems(request, whole)]);

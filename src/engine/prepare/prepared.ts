@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../model/json.ts';
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { isHook, type Operation } from '../../deployers/own/hook-marks.ts';
 import { stands } from '../../deployers/plan/life.ts';
@@ -31,6 +32,8 @@ export interface Prepared {
   readonly inheritance?: Inheritance;
   /** The kinds that hold data and may be deleted all the same. */
   readonly allowDelete?: readonly string[];
+  /** Secrets outside the stack that were read to render it. Their values are masked too. */
+  readonly referencedSecrets?: readonly JsonObject[];
 }
 
 /** An order that cannot finish. */

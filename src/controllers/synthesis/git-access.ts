@@ -1,0 +1,22 @@
+import { inTemporaryFolder } from '../../load/cache.ts';
+import { readSecret } from '../compositions/access.ts';
+import type { Composition } from '../compositions/api.ts';
+import type { Context } from '../compositions/context.ts';
+import { GitRemote } from './git-remote.ts';
+
+export function latestCommit(context: Context, composition: Composition): Promise<string> {
+  return withRemote(context, composition, async (remote) => (await remote.locate()).commit);
+}
+
+/** Opens a Composition's repository with its own credentials, in a folder that goes when `work` ends. */
+export async function withRemote<T>(
+  { access, settings }: Context,
+  composition: Composition,
+  work: (remote: GitRemote, scratch: string) => Promise<T>,
+): Promise<T> {
+  const source = composition.spec.git!;
+  const { cluster } = await access.verified(composition);
+  const secret = source.secretRef && (await readSecret(cluster, composition.metadata.namespace, source.secretRef.name));
+  const allowsLocal = settings.allowLocalGit ?? false;
+  return inTemporaryFolder((scratch) => work(new GitRemote(source, { scratch, secret, allowsLocal }), scratch));
+}

@@ -1,0 +1,25 @@
+import type { KubeObject } from '../model/object.ts';
+
+/** Why the server holds another value than the manifest declares. */
+export type UnappliedReason =
+  /** A chart makes the value up in each render, so the live one stays. */
+  | 'generated'
+  | 'autoscaled'
+  /** A controller injects the CA bundle. */
+  | 'injected'
+  /** Kubernetes fills in the rules of an aggregated ClusterRole. */
+  | 'aggregated'
+  /** An Application's `ignoreDifferences` names the field. */
+  | 'ignored'
+  /** The object is only ever created, or its annotations switch updates off. */
+  | 'not-updated'
+  /** The server or an admission webhook changed or dropped the value as it was written. */
+  | 'mutated';
+
+/** A declared value that a run leaves as it is. `plan` and the result name each one. */
+export interface UnappliedValue {
+  readonly object: KubeObject;
+  /** Keys and list indexes from the top of the object. An empty path stands for the whole object. */
+  readonly path: readonly (string | number)[];
+  readonly reason: UnappliedReason;
+}
