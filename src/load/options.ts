@@ -33,7 +33,7 @@ export interface Live {
   readonly context?: string;
   readonly upgrade: boolean;
   readonly revision: number;
-  /** Reads a Secret or a ConfigMap from the cluster that holds the ledger. It throws if the cluster will not say. */
+  /** Reads a Secret or a ConfigMap from the cluster that the objects go to. It throws if the cluster will not say. */
   readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
 }
 

@@ -1,29 +1,14 @@
-import { entriesOf } from '../../engine/desire.ts';
-import { needsOf } from '../../engine/prepare/lay-out.ts';
-import { entryProblems } from '../../engine/prepare/validate.ts';
-import type { Desired } from '../../engine/revision.ts';
-import { loadInput, type Input, type LoadOptions } from '../../load/input.ts';
-import { shippedRules } from '../../load/rule-files.ts';
-import { InputError } from '../../model/problem.ts';
+import { loadDesired as load } from '../../app/desired.ts';
+import type { LoadOptions } from '../../load/input.ts';
 import type { DesireFlags } from '../define-stack.ts';
 import { printWarning } from '../output.ts';
 
-/** Reads the user's files. If they have faults, all are reported together, before a cluster is asked anything. */
+/** Reads the user's files with no cluster. It prints a warning for each source that is unread. */
 export async function loadDesired(
   options: Omit<LoadOptions, 'as'>,
   { order }: Pick<DesireFlags, 'order'>,
-): Promise<{ desired: Desired; input: Input }> {
-  const input = await loadInput({ ...options, as: 'tideway' });
-  const desired = { entries: entriesOf(input.root, options.follow), rules: input.config.rules, order };
-  const { unread } = input.remarks;
-  const problems = [...input.remarks.problems, ...entryProblems(desired.entries)];
-  if (problems.length > 0) {
-    // A target that matches nothing may be in a file that could not be read.
-    const stated = needsOf(desired, shippedRules()).problems.filter(
-      ({ message }) => !message.includes('matches no other object'),
-    );
-    throw new InputError([...problems, ...stated]);
-  }
-  for (const { message } of unread) printWarning(message);
-  return { desired, input };
+): ReturnType<typeof load> {
+  const loaded = await load(options, order);
+  for (const { message } of loaded.input.remarks.unread) printWarning(message);
+  return loaded;
 }

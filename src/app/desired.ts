@@ -1,0 +1,25 @@
+import { entriesOf } from '../engine/desire.ts';
+import { needsOf } from '../engine/prepare/lay-out.ts';
+import { entryProblems } from '../engine/prepare/validate.ts';
+import type { Desired, Order } from '../engine/revision.ts';
+import { loadInput, type Input, type LoadOptions } from '../load/input.ts';
+import { shippedRules } from '../load/rule-files.ts';
+import { InputError } from '../model/problem.ts';
+
+/** Reads the user's files. If they have faults, all are reported together, before a cluster is asked anything. */
+export async function loadDesired(
+  options: Omit<LoadOptions, 'as'>,
+  order: Order,
+): Promise<{ desired: Desired; input: Input }> {
+  const input = await loadInput({ ...options, as: 'tideway' });
+  const desired = { entries: entriesOf(input.root, options.follow), rules: input.config.rules, order };
+  const problems = [...input.remarks.problems, ...entryProblems(desired.entries)];
+  if (problems.length > 0) {
+    // A target that matches nothing may be in a file that could not be read.
+    const stated = needsOf(desired, shippedRules()).problems.filter(
+      ({ message }) => !message.includes('matches no other object'),
+    );
+    throw new InputError([...problems, ...stated]);
+  }
+  return { desired, input };
+}
