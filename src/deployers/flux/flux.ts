@@ -111,7 +111,8 @@ function deleteAll(sequence: Sequence, objects: readonly KubeObject[]): EventId[
     });
 }
 
-function deletionPolicyOf(owner: KubeObject | undefined): string {
+/** What Flux does with the objects of a deleted Kustomization: Delete, WaitForTermination or Orphan. */
+export function deletionPolicyOf(owner: KubeObject | undefined): string {
   if (!owner) return 'Delete';
   if (valueAt(owner.body, 'spec', 'suspend') === true) return 'Orphan';
   const policy = textAt(owner.body, 'spec', 'deletionPolicy') ?? 'MirrorPrune';

@@ -11,7 +11,7 @@ import { runsOf, Sequence } from '../plan/sequence.ts';
 import { runHooks } from './hooks.ts';
 import { inInstallOrder, inUninstallOrder } from './kind-order.ts';
 import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './marks.ts';
-import { helmSettingsFor } from './release.ts';
+import { disablesHooks, helmSettingsFor } from './release.ts';
 
 const INSTALL_ORDER = 'Helm sends one kind after another, in a fixed order, between its pre- and post- hooks.';
 const UNINSTALL_ORDER = 'Helm deletes one kind after another with no wait between them, and custom kinds last.';
@@ -24,8 +24,9 @@ export const helm: Deployer = {
     for (const object of objects) {
       const events = helmEventsOf(object);
       if (!events) continue;
-      const isLeftOver = removed && plan.scene.existing?.has(object.key) && !absenceOf(object);
+      const isLeftOver = removed && plan.scene.existing?.has(object.key) && !absenceOf(object, stack);
       if (isLeftOver) plan.stand(object);
+      else if (disablesHooks(stack.owner, operation)) plan.absences.set(object, DISABLED);
       else if (!events.some((event) => event.endsWith(`-${operation}`)))
         plan.absences.set(object, events.length > 0 ? `is a ${events.join(' and ')} hook` : DROPPED);
     }
@@ -52,7 +53,7 @@ export const helm: Deployer = {
 
   settle(plan, stack) {
     for (const object of stack.objects) {
-      const absence = absenceOf(object);
+      const absence = absenceOf(object, stack);
       if (absence) plan.absences.set(object, absence);
       else plan.stand(object);
     }
@@ -71,15 +72,17 @@ export const helm: Deployer = {
   },
 };
 
+const DISABLED = 'is a hook, and its HelmRelease has disableHooks';
 const DROPPED = 'has a hook value that Helm does not know, so Helm drops it';
 
 function isTemplated(object: KubeObject): boolean {
   return !helmEventsOf(object) && !isInCrdsFolder(object);
 }
 
-function absenceOf(object: KubeObject): string | undefined {
+function absenceOf(object: KubeObject, { owner }: Stack): string | undefined {
   const events = helmEventsOf(object);
   if (!events) return undefined;
+  if (disablesHooks(owner, 'install')) return DISABLED;
   const ran = events.filter((event) => event.endsWith('-install'));
   if (ran.length === 0) return events.length > 0 ? `is a ${events.join(' and ')} hook that has not run` : DROPPED;
   if (!deletedByPolicy(object, 'hook-succeeded')) return undefined;

@@ -4,12 +4,13 @@ import { runsAsHook } from '../../model/workload.ts';
 import type { Sequence } from '../plan/sequence.ts';
 import { inInstallOrder } from './kind-order.ts';
 import { deletedByPolicy, HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from './marks.ts';
-import { helmSettingsFor } from './release.ts';
+import { disablesHooks, helmSettingsFor } from './release.ts';
 
 const SERIAL = 'Helm runs hooks one at a time, by weight and then by name, and waits for a Job or a Pod to finish.';
 
 /** Runs the hooks of one event, and then deletes those that ask for it. */
 export function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
+  if (disablesHooks(stack.owner, hook.replace(/^(pre|post)-/, ''))) return;
   const { plan } = sequence;
   const { version, wait } = helmSettingsFor(plan, stack);
   const hooks = inInstallOrder(

@@ -1,6 +1,8 @@
 import { textAt, valueAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
+import { HELM_RELEASE } from '../flux/depends-on.ts';
 import type { Plan } from '../plan/plan.ts';
 
 /** How Helm is run for a stack: as the user says, or as its Flux HelmRelease does. */
@@ -14,4 +16,10 @@ export function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings
     wait: disables('disableWait') ? 'none' : strategy,
     waitForJobs: !disables('disableWaitForJobs'),
   };
+}
+
+/** Whether a stack's owner is a HelmRelease that turns hooks off for `install`, `upgrade`, `rollback` or `delete`. */
+export function disablesHooks(owner: KubeObject | undefined, operation: string): boolean {
+  const action = operation === 'delete' ? 'uninstall' : operation;
+  return owner?.type === HELM_RELEASE && valueAt(owner.body, 'spec', action, 'disableHooks') === true;
 }
