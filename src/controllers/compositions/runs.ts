@@ -122,6 +122,7 @@ async function converge(
   const session = new Session(context, track, await context.access.target(composition), signal);
   const request = {
     ...requestFor(context, composition, { ...contents, composition: metadataOf(composition) }),
+    ...(onPromoted && output!.fromCluster),
     // An object of ours that lacks the mark has drifted. One that someone has made in its place is still refused.
     ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
   };

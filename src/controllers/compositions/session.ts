@@ -54,7 +54,7 @@ export class Session {
     // A first install looks for objects that are nearly never there. If one is, its creation meets a conflict.
     // Nothing would tell a Patch that it had missed its target.
     const hasPatch = track.output?.desired.entries.some(({ object }) => isPatch(object));
-    this.#isLookingAhead = !isSealed(context, track) && !hasPatch;
+    this.#isLookingAhead = !isSealed(context, track) && !hasPatch && !track.output?.fromCluster?.predecessor;
     const skipping = (real: Cluster, isFree: (address: Address) => boolean): Cluster => ({
       ...real,
       get: (address) => (this.#isLookingAhead && isFree(address) ? Promise.resolve(undefined) : real.get(address)),

@@ -1,3 +1,4 @@
+import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import type { Desired } from '../../engine/revision.ts';
 import { textAt } from '../../model/json.ts';
 import type { Composition, Counts, Result, Status, Synthesis, Synthesizer, Trigger, Wait } from './api.ts';
@@ -13,6 +14,8 @@ export interface Order {
 export interface Output {
   readonly desired: Desired;
   readonly results: readonly Result[];
+  /** What rendering a git source found in the cluster. It holds for the run that records this output. */
+  readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets'>;
 }
 
 /** How the latest run stands. */
