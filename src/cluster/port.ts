@@ -40,9 +40,13 @@ export interface WriteOptions {
   readonly subresource?: 'status' | 'scale';
 }
 
-export interface ApplyOptions extends WriteOptions {
-  readonly force?: boolean;
+export interface CreateOptions extends WriteOptions {
+  /** The server validates and admits the object before it finds that the name is taken. */
   readonly dryRun?: boolean;
+}
+
+export interface ApplyOptions extends CreateOptions {
+  readonly force?: boolean;
 }
 
 export interface DeleteOptions {
@@ -73,6 +77,10 @@ export interface Cluster {
    */
   resolve(kind: { group: string; kind: string; version?: string }): Promise<ResourceType | undefined>;
   discover(): Promise<Discovery>;
+  /**
+   * `undefined` means that the object is absent. If the address's version is no longer served, `get` and `delete` use
+   * one that is, and fail with a 503 while the kind's CRD serves none.
+   */
   get(address: Address): Promise<LiveObject | undefined>;
   /** Every page of the collection. With `metadataOnly`, items carry nothing but their type and metadata. */
   list(collection: Collection, options?: { metadataOnly?: boolean }): Promise<Listing>;
@@ -81,7 +89,7 @@ export interface Cluster {
    * demands that version of an object that exists.
    */
   apply(address: Address, body: JsonObject, options?: ApplyOptions): Promise<LiveObject>;
-  create(address: Address, body: JsonObject, options?: WriteOptions): Promise<LiveObject>;
+  create(address: Address, body: JsonObject, options?: CreateOptions): Promise<LiveObject>;
   /** A JSON merge patch. `metadata.resourceVersion` in it is a precondition. */
   patch(address: Address, patch: Json, options?: WriteOptions): Promise<LiveObject>;
   /** The object if it lingers with a deletion timestamp; `undefined` if it is gone, or never was there. */
@@ -94,6 +102,8 @@ export interface Cluster {
   exec?(pod: Address, command: Command): Promise<Exit>;
   /** The end of a container's log. Only a real cluster has one. */
   log?(request: LogRequest): Promise<string>;
+  /** GETs a path of the API, with its query, and gives the body as it came. Only a real cluster can. */
+  getRaw?(path: string, accept?: string): Promise<string>;
   /** Fails whatever is in flight and lets the process exit. */
   close(): void;
 }
@@ -131,18 +141,21 @@ export class ApiError extends Error {
   readonly reason: string;
   readonly causes: readonly StatusCause[];
   readonly retryAfterMs: number | undefined;
+  /** The object that the server's Status names. A 404 that names none is about the path, and not about an object. */
+  readonly objectName: string | undefined;
 
   constructor(
     status: number,
     reason: string,
     message: string,
-    details: { causes?: readonly StatusCause[]; retryAfterMs?: number } = {},
+    details: { causes?: readonly StatusCause[]; retryAfterMs?: number; objectName?: string } = {},
   ) {
     super(message);
     this.status = status;
     this.reason = reason;
     this.causes = details.causes ?? [];
     this.retryAfterMs = details.retryAfterMs;
+    this.objectName = details.objectName;
   }
 }
 

@@ -1,5 +1,5 @@
 import { sleep, type Clock } from '../model/clock.ts';
-import { ApiError } from './port.ts';
+import { ApiError, hasStatus } from './port.ts';
 
 const FIRST_DELAY = 50;
 const LONGEST_DELAY = 5000;
@@ -26,6 +26,32 @@ export interface Patience {
   readonly attempts?: number;
   readonly isWorthRetrying?: (error: unknown) => boolean;
   readonly onRetry?: (error: ApiError) => void;
+}
+
+/** An object that changes this often between a read and a write has another writer. */
+const MOST_CONFLICTS = 20;
+/** Most conflicts are with a controller's one write of a status, so the first retries do not pause. */
+const CONFLICTS_WITHOUT_PAUSE = 3;
+const LONGEST_CONFLICT_PAUSE = 500;
+
+/**
+ * Repeats a read and the write that depends on it while the write meets a conflict, with a bound and with backoff.
+ * `attempt` must read the object again when `isRetry` is true. When it gives up, it throws the last conflict.
+ */
+export async function retryOnConflict<T>(
+  clock: Clock,
+  attempt: (isRetry: boolean) => Promise<T>,
+  isConflict = (error: unknown): boolean => hasStatus(error, 409),
+): Promise<T> {
+  for (let conflicts = 0; ;) {
+    try {
+      return await attempt(conflicts > 0);
+    } catch (error) {
+      if (!isConflict(error) || ++conflicts >= MOST_CONFLICTS) throw error;
+      const pauses = conflicts - CONFLICTS_WITHOUT_PAUSE;
+      if (pauses > 0) await sleep(clock, Math.min(backoff(pauses), LONGEST_CONFLICT_PAUSE));
+    }
+  }
 }
 
 /** Repeats a request while it fails transiently. When it gives up, it throws the last error. */

@@ -1,3 +1,4 @@
+import { servedVersionsOf } from '../../kube/crd.ts';
 import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
 import { hasStatus, type Discovery, type ResourceType } from '../port.ts';
 import { apiVersionOf, groupPath, isSegment, versionPath } from './paths.ts';
@@ -41,6 +42,27 @@ export class TypeFinder {
       if (!types.has(key)) types.set(key, type);
     }
     return { types: [...types.values()], unavailable: unavailable.sort() };
+  }
+
+  /**
+   * Drops what is cached about a type whose path has answered 404, and gives its versions, or `undefined` if the kind
+   * no longer exists. Discovery lags behind a CRD, so it is asked only if `user` may not read the CRD.
+   */
+  async versionsServedNow(
+    { group, version, kind, plural }: ResourceType,
+    user: Channel,
+  ): Promise<string[] | undefined> {
+    for (const each of ['', version]) this.hits.delete(`${group}/${each}/${kind}`);
+    try {
+      const crd = await user.call({
+        path: `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${plural}.${group}`,
+      });
+      return servedVersionsOf(crd);
+    } catch (error) {
+      if (!hasStatus(error, 403, 404)) throw error;
+      const type = error.status === 403 ? await this.resolve({ group, kind }) : undefined;
+      return type && [type.version];
+    }
   }
 
   private startSearch(key: string, wanted: Kind): Promise<ResourceType | undefined> {

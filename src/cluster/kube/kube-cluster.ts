@@ -1,3 +1,4 @@
+import { builtInType } from '../../model/built-in-types.ts';
 import {
   listAt,
   numberAt,
@@ -9,13 +10,16 @@ import {
   type JsonObject,
 } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
+import { typeOf } from '../../model/object.ts';
 import {
+  ApiError,
   hasStatus,
   type Address,
   type ApplyOptions,
   type Cluster,
   type Collection,
   type Command,
+  type CreateOptions,
   type DeleteOptions,
   type Discovery,
   type Exit,
@@ -29,7 +33,7 @@ import { TypeFinder } from './discovery.ts';
 import { exec } from './exec.ts';
 import { apiVersionOf, collectionPath, objectPath, selectorsOf } from './paths.ts';
 import { errorOfStatus } from './status.ts';
-import { impersonating, type Channel } from './transport.ts';
+import { impersonating, type Call, type Channel } from './transport.ts';
 
 const MANAGER = 'tideway';
 const PAGE_SIZE = '500';
@@ -62,7 +66,11 @@ export class KubeCluster implements Cluster {
   }
 
   async get(address: Address): Promise<LiveObject | undefined> {
-    return (await this.transport.call({ path: objectPath(address) }).catch(absent)) as LiveObject | undefined;
+    return (await this.callObject(address, {})) as LiveObject | undefined;
+  }
+
+  async getRaw(path: string, accept?: string): Promise<string> {
+    return (await this.transport.call({ path, accept, isText: true })) as string;
   }
 
   async list(collection: Collection, { metadataOnly = collection.metadataOnly } = {}): Promise<Listing> {
@@ -97,11 +105,11 @@ export class KubeCluster implements Cluster {
     })) as LiveObject;
   }
 
-  async create(address: Address, body: JsonObject, options: WriteOptions = {}): Promise<LiveObject> {
+  async create(address: Address, body: JsonObject, options: CreateOptions = {}): Promise<LiveObject> {
     return (await this.transport.call({
       method: 'POST',
       path: options.subresource ? objectPath(address, options.subresource) : collectionPath(address),
-      query: { fieldManager: options.manager ?? MANAGER },
+      query: { fieldManager: options.manager ?? MANAGER, dryRun: options.dryRun ? 'All' : undefined },
       body: toJsonText(body),
     })) as LiveObject;
   }
@@ -121,7 +129,7 @@ export class KubeCluster implements Cluster {
     const { uid, resourceVersion, propagation: propagationPolicy = 'Background' } = options;
     const preconditions = { uid, resourceVersion };
     const body = toJsonText({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions });
-    const answer = await this.transport.call({ method: 'DELETE', path: objectPath(address), body }).catch(absent);
+    const answer = await this.callObject(address, { method: 'DELETE', body });
     return lingers(answer, address.type) ? (answer as LiveObject) : undefined;
   }
 
@@ -147,11 +155,22 @@ export class KubeCluster implements Cluster {
   close(): void {
     this.transport.close();
   }
-}
 
-function absent(error: unknown): undefined {
-  if (!hasStatus(error, 404)) throw error;
-  return undefined;
+  /** Gives `undefined` if the object is absent. A 404 for a version that is no longer served does not show that. */
+  private async callObject(address: Address, call: Omit<Call, 'path'>, isRetry = false): Promise<Json | undefined> {
+    const { type } = address;
+    try {
+      return await this.transport.call({ ...call, path: objectPath(address) });
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+      if (error.objectName || builtInType(type.group, type.kind)) return undefined;
+    }
+    const versions = await this.types.versionsServedNow(type, this.transport);
+    if (!versions) return undefined;
+    const version = versions.find((each) => each !== type.version);
+    if (version && !isRetry) return this.callObject({ ...address, type: { ...type, version } }, call, true);
+    throw new ApiError(503, 'ServiceUnavailable', `no version of ${typeOf(type)} is being served`);
+  }
 }
 
 /** The server reads an apply as YAML, which refuses or folds some characters that JSON leaves bare. */

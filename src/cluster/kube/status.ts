@@ -15,7 +15,11 @@ export function errorOfStatus(status: Json | undefined, code: number, retryAfter
     code,
     textAt(status, 'reason') || (code === 500 ? 'InternalError' : phrase.replaceAll(' ', '')),
     textAt(status, 'message') || `The server answered ${code} ${phrase}`,
-    { causes, retryAfterMs: retryAfterMs ?? (seconds === undefined ? undefined : seconds * 1000) },
+    {
+      causes,
+      objectName: textAt(status, 'details', 'name'),
+      retryAfterMs: retryAfterMs ?? (seconds === undefined ? undefined : seconds * 1000),
+    },
   );
 }
 
