@@ -12,6 +12,7 @@ export function guarded(cluster: Cluster, beforeWrite: (verb: string, address: A
     get: (address) => cluster.get(address),
     list: (collection, options) => cluster.list(collection, options),
     watch: (collection, version, signal) => cluster.watch(collection, version, signal),
+    getRaw: cluster.getRaw && ((path, accept) => cluster.getRaw!(path, accept)),
     close: () => cluster.close(),
     as: cluster.as && ((user) => guarded(cluster.as!(user), beforeWrite)),
     exec: cluster.exec && ((pod, command) => write('exec', pod, () => cluster.exec!(pod, command))),
