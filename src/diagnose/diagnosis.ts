@@ -3,11 +3,14 @@ import type { Clock } from '../model/clock.ts';
 import type { Identity } from '../model/object.ts';
 import type { Rule } from '../needs/rule.ts';
 import type { Link } from '../prove/chain.ts';
+import type { MaskerWith } from './masking.ts';
 
 export interface Surroundings {
   readonly cluster: Pick<Cluster, 'resolve' | 'discover' | 'get' | 'list'>;
   readonly clock: Clock;
   readonly rules: readonly Rule[];
+  /** By default, only a pod's own Secrets are masked in what it says. */
+  readonly maskerWith?: MaskerWith;
 }
 
 /** `safe` loses nothing, `disruptive` interrupts something or lifts a check, and `destructive` cannot be undone. */

@@ -4,6 +4,9 @@ import { quoted } from './cause.ts';
 import type { Present } from './sighting.ts';
 import { kindOf, type Survey } from './survey.ts';
 
+/** The kubelet's Events that may hold the output of a probe, a lifecycle hook or the container runtime. */
+const QUOTING = /^(Unhealthy|ProbeWarning|Failed|FailedPostStartHook|FailedPreStopHook)$/;
+
 export interface Happening {
   readonly reason: string;
   readonly message: string;
@@ -14,13 +17,16 @@ export interface Happening {
 export async function eventsOf(object: Present, survey: Survey): Promise<Happening[]> {
   const fields = { 'involvedObject.uid': object.live.metadata.uid };
   const events = await survey.list(kindOf('Event'), { namespace: object.namespace || 'default', fields });
+  const quotesContainer =
+    object.type === 'Pod' && events?.some(({ live }) => QUOTING.test(textAt(live, 'reason') ?? ''));
+  const { mask } = quotesContainer ? await survey.masking.ofPod(object) : survey.masking;
   const timeOf = ({ live }: Present): string =>
     textAt(live, 'series', 'lastObservedTime') ?? textAt(live, 'lastTimestamp') ?? textAt(live, 'eventTime') ?? '';
   return (events ?? [])
     .toSorted((a, b) => compareText(timeOf(b), timeOf(a)) || compareText(b.name, a.name))
     .map(({ live }) => ({
       reason: textAt(live, 'reason') ?? '',
-      message: quoted(textAt(live, 'message') ?? ''),
+      message: quoted(mask(textAt(live, 'message') ?? '')),
       isWarning: textAt(live, 'type') === 'Warning',
     }));
 }

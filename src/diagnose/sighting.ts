@@ -10,6 +10,7 @@ export interface Sighting extends KubeObject {
 }
 
 export interface Present extends Sighting {
+  /** Its messages are masked, if a survey read it. Those of `body` are not, and only expressions may see them. */
   readonly live: LiveObject;
 }
 

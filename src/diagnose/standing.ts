@@ -1,9 +1,11 @@
 import { numberAt, recordAt, textAt, valueAt, listAt } from '../model/json.ts';
+import type { LiveObject } from '../model/live-object.ts';
 import type { StringMap } from '../model/object.ts';
 import { CRD } from '../model/stack.ts';
 import { isCustom } from '../needs/catalog.ts';
 import { Rulebook } from '../needs/selector.ts';
 import { assess } from '../readiness/assess.ts';
+import { maskedReadiness } from '../readiness/masked-readiness.ts';
 import { DEFAULT_POLICY, expressionProblems, expressionsOf, outlookOf } from '../readiness/policy.ts';
 import { ready, waiting, type Readiness } from '../readiness/readiness.ts';
 import type { Aim } from './cause.ts';
@@ -26,7 +28,9 @@ export async function readinessOf(object: Present, survey: Survey): Promise<Read
   const definition = isSilent ? await definitionOf(object, survey) : undefined;
   const outlook = definition ? outlookOf(definition.live, object.version) : 'none';
   const age = survey.now() - Date.parse(object.live.metadata.creationTimestamp ?? '');
-  return assess(object.live, { ...expressions, outlook }, Number.isNaN(age) ? Infinity : age);
+  return maskedReadiness(object.body as LiveObject, object.live, (each) =>
+    assess(each, { ...expressions, outlook }, Number.isNaN(age) ? Infinity : age),
+  );
 }
 
 export async function definitionOf(object: Present, survey: Survey): Promise<Present | undefined> {

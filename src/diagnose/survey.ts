@@ -3,11 +3,13 @@ import { ApiError, hasStatus, type Collection, type Discovery, type ResourceType
 import { retrying } from '../cluster/retry.ts';
 import { builtInType } from '../model/built-in-types.ts';
 import { cached, groupBy } from '../model/collections.ts';
+import type { JsonObject } from '../model/json.ts';
 import { fullNameOf, keyOf, typeOf, type Identity } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Rule } from '../needs/rule.ts';
 import type { Surroundings, Unseen } from './diagnosis.ts';
-import { absent, isSecret, present, type Present, type Sighting } from './sighting.ts';
+import { Masking } from './masking.ts';
+import { absent, isPresent, isSecret, present, type Present, type Sighting } from './sighting.ts';
 
 export const MOST_READS = 400;
 const FEW = 3;
@@ -27,10 +29,13 @@ export function kindOf(type: string): Kind {
 /** Bounded, remembered reads of a cluster. What cannot be read gives `undefined`, and is noted as unseen. */
 export class Survey {
   readonly rules: readonly Rule[];
+  readonly masking: Masking;
   readonly #surroundings: Surroundings;
   readonly #deadline: number;
   readonly #inTurn = pLimit(READS_AT_ONCE);
   readonly #answers = new Map<string, Promise<unknown>>();
+  readonly #found = new Map<string, Promise<Sighting | undefined>>();
+  readonly #lists = new Map<string, Promise<Present[] | undefined>>();
   readonly #listed = new Map<string, Present>();
   readonly #unseen = new Map<string, Unseen>();
   #reads = 0;
@@ -38,6 +43,7 @@ export class Survey {
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
     this.rules = surroundings.rules;
+    this.masking = new Masking((namespace, name) => this.#secret(namespace, name), surroundings.maskerWith);
     this.#deadline = this.now() + LONGEST_SURVEY;
   }
 
@@ -85,7 +91,11 @@ export class Survey {
         : await cluster.get({ type, ...id });
       return live ? present(live) : absent(id, type);
     };
-    return this.#listed.get(keyOf(id)) ?? this.#read(fullNameOf(id), read, keyOf(id));
+    const readMasked = async (): Promise<Sighting | undefined> => {
+      const object = await this.#read(fullNameOf(id), read, keyOf(id));
+      return isPresent(object) ? this.masking.masked(object) : object;
+    };
+    return this.#listed.get(keyOf(id)) ?? cached(this.#found, keyOf(id), readMasked);
   }
 
   /** In the order asked. Many of one kind in one namespace cost a single list. */
@@ -108,13 +118,24 @@ export class Survey {
     const metadataOnly = scope.metadataOnly === true || isSecret(type);
     const collection = { type, namespace, labels: scope.labels, fields: scope.fields };
     const where = namespace ? ` in namespace ${namespace}` : type.namespaced ? ' in all namespaces' : '';
-    const read = async (): Promise<Present[]> => {
-      const objects = (await this.#surroundings.cluster.list(collection, { metadataOnly })).items.map(present);
-      if (!metadataOnly || isSecret(type)) for (const object of objects) this.#listed.set(object.key, object);
-      return objects;
-    };
+    const read = async (): Promise<Present[]> =>
+      (await this.#surroundings.cluster.list(collection, { metadataOnly })).items.map(present);
     const key = JSON.stringify([typeOf(type), namespace, scope.labels, scope.fields, metadataOnly]);
-    return this.#read(`${typeOf({ group: type.group, kind: type.plural })}${where}`, read, key);
+    return cached(this.#lists, key, async () => {
+      const found = await this.#read(`${typeOf({ group: type.group, kind: type.plural })}${where}`, read, key);
+      const objects = found && (await Promise.all(found.map((object) => this.masking.masked(object))));
+      if (!metadataOnly || isSecret(type)) for (const object of objects ?? []) this.#listed.set(object.key, object);
+      return objects;
+    });
+  }
+
+  /** The one read of a Secret's values, which serves only to mask them. */
+  async #secret(namespace: string, name: string): Promise<JsonObject | null | undefined> {
+    const id = { group: '', kind: 'Secret', namespace, name };
+    const type = (await this.typeFor(id))!;
+    const read = async (): Promise<JsonObject | null> =>
+      (await this.#surroundings.cluster.get({ type, ...id })) ?? null;
+    return this.#read(`the values of ${fullNameOf(id)}, to mask them`, read);
   }
 
   #read<T>(what: string, request: () => Promise<T>, key = what): Promise<T | undefined> {
@@ -130,7 +151,7 @@ export class Survey {
         return await this.#inTime(retrying(request, { clock, attempts: 3, isWorthRetrying }));
       } catch (error) {
         if (hasStatus(error, 403)) this.miss('forbidden', `${what}: this account may not read that`, what);
-        else this.miss('unavailable', `${what}: ${messageOf(error)}`, what);
+        else this.miss('unavailable', `${what}: ${this.masking.mask(messageOf(error))}`, what);
         return undefined;
       }
     };

@@ -1,11 +1,12 @@
 import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
+import type { MaskerWith } from '../diagnose/masking.ts';
 import type { EventId, Graph } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { linksOf, type Link } from '../prove/chain.ts';
 import { unmetWaits, type Wait } from '../prove/knots.ts';
 import type { Progress } from '../prove/progress.ts';
 import type { Failure } from './events.ts';
-import { maskedThroughout, maskerFor } from './masker.ts';
+import { maskedThroughout, maskerFor, maskerWith, sentenceMaskerFor } from './masker.ts';
 import type { Prepared } from './prepare/prepared.ts';
 import { clusterFor, type Site } from './site.ts';
 import type { LogTail } from './trouble/log-tail.ts';
@@ -63,10 +64,10 @@ export function explain(standing: Standing, failures: readonly Failure[] = []): 
 /** Follows the first holdups on through the cluster, to the pod or the finalizer at fault. */
 export async function withDiagnoses(site: Site, prepared: Prepared, { holdups }: Explanation): Promise<Explanation> {
   const rules = [...site.rules, ...prepared.revision.rules];
-  const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, maskerFor(prepared));
+  const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, sentenceMaskerFor(prepared));
   const diagnosed = holdups.map(async (holdup, index) =>
     index < MOST_DIAGNOSED && holdup.step !== 'applied' && holdup.step !== 'deleting'
-      ? { ...holdup, diagnosis: masked(await diagnoseBriefly({ ...site, rules }, holdup.object)) }
+      ? { ...holdup, diagnosis: masked(await diagnoseBriefly({ ...site, rules }, prepared, holdup.object)) }
       : holdup,
   );
   return { holdups: await Promise.all(diagnosed) };
@@ -110,11 +111,12 @@ function pathsToDueEvents(
   return paths;
 }
 
-async function diagnoseBriefly(site: Site, object: KubeObject): Promise<Diagnosis | undefined> {
+async function diagnoseBriefly(site: Site, prepared: Prepared, object: KubeObject): Promise<Diagnosis | undefined> {
   const { clock, rules } = site;
   let cancel: (() => void) | undefined;
   const late = new Promise<undefined>((resolve) => (cancel = clock.after(DIAGNOSIS_TIME, () => resolve(undefined))));
   const cluster = clusterFor(site, object.cluster)!;
-  const diagnosis = diagnose({ cluster, clock, rules }, object).catch(() => undefined);
+  const masking: MaskerWith = (more) => (more.length > 0 ? maskerWith(prepared, more) : maskerFor(prepared));
+  const diagnosis = diagnose({ cluster, clock, rules, maskerWith: masking }, object).catch(() => undefined);
   return Promise.race([diagnosis, late]).finally(cancel);
 }

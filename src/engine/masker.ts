@@ -1,53 +1,26 @@
-import { pushTo } from '../model/collections.ts';
-import { isRecord, recordAt, textAt, type JsonObject } from '../model/json.ts';
+import { ApiError } from '../cluster/port.ts';
+import { readsAsWords } from '../kube/secrets/classify.ts';
+import { notesMaskerOf } from '../kube/secrets/mask-notes.ts';
+import { maskerOfValues, secretValuesOf, type Masker } from '../kube/secrets/mask.ts';
+import { isRecord, textAt, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
+import { messageOf } from '../model/problem.ts';
 import type { Prepared } from './prepare/prepared.ts';
 
-export const MASK = '***';
-/** Anything shorter would be found all over any text. */
-const SHORTEST = 4;
-/** Below this, a value counts only as a word of its own. */
-const SHORTEST_WITHIN_WORDS = 8;
+export { MASK, type Masker } from '../kube/secrets/mask.ts';
+export { valuesOf } from '../kube/secrets/values.ts';
 
-export type Masker = (text: string) => string;
-
-/** The values of a Secret, decoded. */
-export function valuesOf(secret: JsonObject): Map<string, Buffer> {
-  const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
-    Object.entries(recordAt(secret, field)).flatMap(([key, value]) =>
-      value === undefined || value === null || typeof value === 'object'
-        ? []
-        : [[key, Buffer.from(String(value), encoding)]],
-    );
-  return new Map([...decoded('data', 'base64'), ...decoded('stringData', 'utf8')]);
+/** Masks the Secrets' values in text that Tideway did not write: a log, a message, another object. `names` stay. */
+export function maskerOf(secrets: readonly JsonObject[], names?: ReadonlySet<string>): Masker {
+  return maskerOfValues(secrets.flatMap(secretValuesOf), { names });
 }
 
-/** Hides the Secrets' values wherever they turn up: in a log, in notes, in another object. `names` are no secret. */
-export function maskerOf(secrets: readonly JsonObject[], names: ReadonlySet<string> = new Set()): Masker {
-  // Under `data`, a value may have been written without its encoding.
-  const asWritten = secrets.flatMap((secret) =>
-    Object.values(recordAt(secret, 'data')).filter((value) => typeof value === 'string'),
-  );
-  const forms = new Set([
-    ...secrets.flatMap((secret) => [...valuesOf(secret).values()].flatMap(formsOf)),
-    ...asWritten,
-  ]);
-  const byStart = new Map<string, string[]>();
-  for (const form of [...forms].sort((a, b) => b.length - a.length)) {
-    if (form.length >= SHORTEST && !names.has(form) && !/^(true|false)$/.test(form))
-      pushTo(byStart, form.slice(0, SHORTEST), form);
-  }
-  return (text) => {
-    let [masked, copied] = ['', 0];
-    for (let at = 0; byStart.size > 0 && at < text.length; at++) {
-      const found = byStart.get(text.slice(at, at + SHORTEST))?.find((form) => standsAt(text, form, at));
-      if (!found) continue;
-      masked += text.slice(copied, at) + MASK;
-      copied = at + found.length;
-      at = copied - 1;
-    }
-    return masked + text.slice(copied);
-  };
+/**
+ * Masks a sentence of Tideway's own, which may quote a field of a manifest. It leaves the values that read as words,
+ * such as `ready`, so a message from elsewhere must pass through `maskerOf` before it is put in the sentence.
+ */
+export function sentenceMaskerOf(secrets: readonly JsonObject[], names?: ReadonlySet<string>): Masker {
+  return maskerOfValues(secrets.flatMap(secretValuesOf), { names, spares: readsAsWords });
 }
 
 /** For a refusal of one object. The server quotes a value of the wrong type in Go's own way, so that part is cut. */
@@ -55,20 +28,26 @@ export function withoutSecrets(message: string, { type, body }: KubeObject): str
   return type === 'Secret' ? maskerOf([body])(message.replace(/, got .*/s, '')) : message;
 }
 
-const maskers = new WeakMap<Prepared, Masker>();
+/** `maskerOf` for the Secrets of a run. */
+export const maskerFor = oncePerRun((prepared) => maskerWith(prepared, []));
 
-/** For the Secrets of a run: as declared, as they were declared before, and as found. */
-export function maskerFor(prepared: Prepared): Masker {
-  if (!maskers.has(prepared)) maskers.set(prepared, maskerWith(prepared, []));
-  return maskers.get(prepared)!;
+/** `sentenceMaskerOf` for the Secrets of a run. */
+export const sentenceMaskerFor = oncePerRun((prepared) => sentenceMaskerOf(secretsOf(prepared), namesOf(prepared)));
+
+/** `maskerOf` for the Secrets of a run and some more. */
+export function maskerWith(prepared: Prepared, more: readonly JsonObject[]): Masker {
+  return maskerOf([...secretsOf(prepared), ...more], namesOf(prepared));
 }
 
-export function maskerWith({ id, revision, ledger, found }: Prepared, more: readonly JsonObject[]): Masker {
-  const objects = [...revision.entries, ...(ledger?.revision.entries ?? [])].map(({ object }) => object);
-  const secrets = objects
-    .filter(({ type }) => type === 'Secret')
-    .flatMap(({ body, key }) => [body, found.get(key) ?? {}]);
-  return maskerOf([...secrets, ...more], new Set([id.name, id.namespace, ...objects.map(({ name }) => name)]));
+/** A chart's notes with the passwords of a run masked, and their commands fit to be pasted. */
+export function maskedNotes(prepared: Prepared, notes: string): string {
+  return notesMaskerOf(secretsOf(prepared).flatMap(secretValuesOf), namesOf(prepared))(notes);
+}
+
+/** The message of an error, masked as the server's words or as Tideway's. `about` is the object that was sent. */
+export function maskedMessageOf(prepared: Prepared, error: unknown, about?: KubeObject): string {
+  if (!(error instanceof ApiError)) return sentenceMaskerFor(prepared)(messageOf(error));
+  return maskerFor(prepared)(about ? withoutSecrets(error.message, about) : error.message);
 }
 
 /** Plain data with every text in it masked. */
@@ -81,17 +60,27 @@ export function maskedThroughout<T>(value: T, mask: Masker): T {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, maskedThroughout(inner, mask)])) as T;
 }
 
-/** The end of a log may hold only some lines of a value. */
-function formsOf(bytes: Buffer): string[] {
-  const text = bytes.toString();
-  const lines = text.split('\n').map((line) => line.trim());
-  return [
-    ...[text.trim(), bytes.toString('base64'), JSON.stringify(text).slice(1, -1), encodeURIComponent(text)],
-    ...lines.filter((line) => line.length >= SHORTEST_WITHIN_WORDS),
-  ];
+/** The Secrets of a run: as declared, as they were declared before, as found, and those read to render it. */
+function secretsOf(prepared: Prepared): JsonObject[] {
+  const own = objectsOf(prepared)
+    .filter(({ type }) => type === 'Secret')
+    .flatMap(({ body, key }) => [body, prepared.found.get(key) ?? {}]);
+  return [...own, ...(prepared.referencedSecrets ?? [])];
 }
 
-function standsAt(text: string, form: string, at: number): boolean {
-  if (!text.startsWith(form, at)) return false;
-  return form.length >= SHORTEST_WITHIN_WORDS || !/[a-z0-9]/i.test(text.charAt(at - 1) + text.charAt(at + form.length));
+function namesOf(prepared: Prepared): Set<string> {
+  const { name, namespace } = prepared.id;
+  return new Set([name, namespace, ...objectsOf(prepared).map((object) => object.name)]);
+}
+
+function objectsOf({ revision, ledger }: Prepared): KubeObject[] {
+  return [...revision.entries, ...(ledger?.revision.entries ?? [])].map(({ object }) => object);
+}
+
+function oncePerRun(make: (prepared: Prepared) => Masker): (prepared: Prepared) => Masker {
+  const maskers = new WeakMap<Prepared, Masker>();
+  return (prepared) => {
+    if (!maskers.has(prepared)) maskers.set(prepared, make(prepared));
+    return maskers.get(prepared)!;
+  };
 }

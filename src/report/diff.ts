@@ -2,12 +2,16 @@ import { structuredPatch } from 'diff';
 import { dump } from 'js-yaml';
 import type { Masker } from '../engine/masker.ts';
 import { MASK } from '../engine/masker.ts';
+import { PUBLIC_SECRET_FIELDS } from '../kube/secrets/values.ts';
 import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject } from '../model/json.ts';
 import { counterpartOf } from '../model/list-items.ts';
 
 const CONTEXT = 3;
 /** Finding the shortest diff takes time by the square of this. Past it, all lines count as changed. */
 const MOST_EDITS = 2000;
+
+/** Annotations in which other tools keep a copy of the whole object. */
+const COPY_OF_OBJECT = /\/(last-applied(-configuration)?|original|applied)$/;
 
 export interface Versions {
   readonly before?: JsonObject;
@@ -21,10 +25,7 @@ export function diffOf({ before, after }: Versions, isSecret: boolean, mask: Mas
     { own: after, other: before, side: 'after' },
   ].map(({ own, other, side }) => {
     if (!own) return '';
-    const shown = masked(own, other, side, mask) as JsonObject;
-    for (const field of isSecret ? ['data', 'stringData'] : []) {
-      if (own[field] !== undefined) shown[field] = hidden(own[field], other?.[field], side);
-    }
+    const shown = isSecret ? maskedSecret(own, other, side, mask) : masked(own, other, side, mask);
     return dump(shown, { sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
   }) as [string, string];
   const options = { context: CONTEXT, maxEditLength: MOST_EDITS };
@@ -67,6 +68,23 @@ function masked(value: Json | undefined, other: Json | undefined, side: string, 
   return Object.fromEntries(
     Object.entries(value).map(([key, it]) => [key, masked(it, valueAt(other, key), side, mask)]),
   );
+}
+
+/** Every field that is not known to be harmless is hidden, since a misspelt or misplaced `data` holds values too. */
+function maskedSecret(secret: JsonObject, other: JsonObject | undefined, side: string, mask: Masker): Json {
+  const shown = Object.entries(secret).map(([field, value]) => {
+    const show = PUBLIC_SECRET_FIELDS.includes(field) ? masked : hidden;
+    return [field, value === undefined ? undefined : show(value, other?.[field], side, mask)];
+  });
+  const result = Object.fromEntries(shown) as JsonObject;
+  const [metadata, annotations] = [result.metadata, valueAt(result, 'metadata', 'annotations')];
+  if (isRecord(metadata)) {
+    for (const field of Object.keys(metadata)) if (/data$/i.test(field)) metadata[field] = MASK;
+  }
+  if (isRecord(annotations)) {
+    for (const key of Object.keys(annotations)) if (COPY_OF_OBJECT.test(key)) annotations[key] = MASK;
+  }
+  return result;
 }
 
 function hidden(values: Json, others: Json | undefined, side: string): Json {

@@ -2,7 +2,7 @@ import { explain, withDiagnoses } from '../engine/explain.ts';
 import { ledgerName, SECRETS } from '../engine/ledger/shelf.ts';
 import { tally, type Status } from '../engine/ledger/state.ts';
 import { labelOf, STACK_LABEL } from '../engine/marks.ts';
-import { maskerFor } from '../engine/masker.ts';
+import { sentenceMaskerFor } from '../engine/masker.ts';
 import type { Prepared } from '../engine/prepare/prepared.ts';
 import { Requests } from '../engine/requests.ts';
 import type { Site, StackId } from '../engine/site.ts';
@@ -47,7 +47,7 @@ export async function lookAtStack(site: Vantage, id: StackId): Promise<Look<Repo
       tone: TONES[status],
       sentence: `revision ${prepared.revision.number}: ${ready} of ${total} objects are ${isDeleting ? 'gone' : 'ready'}`,
     },
-    ...joined(parts, maskerFor(prepared)),
+    ...joined(parts, sentenceMaskerFor(prepared)),
     // Nothing records when a deletion began, once its object has gone.
     timelines: isDeleting ? [] : [chartOf({ prepared, walk: recordedWalk(standing, site.clock) }, 'recorded')],
   };

@@ -1,10 +1,10 @@
-import { isRecord, listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
+import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { SECRETS } from '../ledger/shelf.ts';
 import { maskerWith } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
+import { secretsOfPod } from './pod-secrets.ts';
 
 const LINES = 20;
 const LONGEST_LINE = 500;
@@ -36,18 +36,12 @@ export async function logTailOf(
   const cluster = requests.clusterOf(about);
   const read = async (): Promise<LogTail | undefined> => {
     const previous = valueAt(status, 'state', 'running') !== undefined;
-    const [log, secrets] = await Promise.all([
+    const [log, { secrets, hasUnreadable }] = await Promise.all([
       cluster.log?.({ namespace, name, container, previous, lines: LINES }).catch(() => undefined),
-      // The pod may print Secrets that are not the stack's.
-      Promise.all(
-        [...new Set(secretsNamedIn(pod.spec))].map((each) => cluster.get({ type: SECRETS, namespace, name: each })),
-      ),
+      secretsOfPod(requests, about, namespace, pod.spec),
     ]);
-    const mask = maskerWith(
-      prepared,
-      secrets.filter((secret) => secret !== undefined),
-    );
-    const text = mask(log || (textAt(endOf(status), 'message') ?? '')).trimEnd();
+    if (hasUnreadable) return undefined;
+    const text = maskerWith(prepared, secrets)(log || (textAt(endOf(status), 'message') ?? '')).trimEnd();
     const lines = text.split(/\r?\n/).slice(-LINES);
     return text ? { pod: name, container, lines: lines.map(shortened) } : undefined;
   };
@@ -58,15 +52,6 @@ export async function logTailOf(
 
 function endOf(status: Json | undefined): Json | undefined {
   return valueAt(status, 'state', 'terminated') ?? valueAt(status, 'lastState', 'terminated');
-}
-
-function secretsNamedIn(value: Json | undefined): string[] {
-  if (Array.isArray(value)) return value.flatMap(secretsNamedIn);
-  if (!isRecord(value)) return [];
-  const named = ['secretKeyRef', 'secretRef', 'secret'].flatMap(
-    (field) => textAt(value, field, 'name') ?? textAt(value, field, 'secretName') ?? [],
-  );
-  return [...named, ...Object.values(value).flatMap(secretsNamedIn)];
 }
 
 function shortened(line: string): string {

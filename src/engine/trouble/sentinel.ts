@@ -1,10 +1,13 @@
+import { withMaskedStatus } from '../../kube/secrets/mask-status.ts';
 import { compareText } from '../../model/collections.ts';
 import { numberAt, recordAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
+import { podTrouble } from '../../readiness/pods.ts';
 import { Failure } from '../events.ts';
 import type { Assessor } from '../judge.ts';
+import { maskerFor } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
 import { failedContainerOf, logTailOf, type LogTail } from './log-tail.ts';
@@ -101,7 +104,8 @@ export class Sentinel {
       ? `keeps crashing (${trouble.restarts} restarts)`
       : `cannot pull ${trouble.image ?? 'its image'}`;
     const log = isCrash ? await logTailOf(this.#requests, this.#prepared, object, pod) : undefined;
-    return new Failure(object, `pod ${pod.metadata.name} ${what}: ${trouble.message}`, { log });
+    const { message } = podTrouble(withMaskedStatus(pod, maskerFor(this.#prepared)))!;
+    return new Failure(object, `pod ${pod.metadata.name} ${what}: ${message}`, { log });
   }
 
   async #lastLogOf(object: KubeObject, live: LiveObject): Promise<LogTail | undefined> {

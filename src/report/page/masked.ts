@@ -1,11 +1,10 @@
-import { maskedThroughout, maskerOf, valuesOf, type Masker } from '../../engine/masker.ts';
-import { distinct } from '../../model/collections.ts';
+import { maskedThroughout, sentenceMaskerOf, type Masker } from '../../engine/masker.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Report, Story } from './data.ts';
 
 export type Contents = Pick<Report, 'pictures' | 'findings' | 'notes'>;
 
-/** Masks every sentence that can quote a manifest or a cluster. The rest is made of objects' names alone. */
+/** Masks every sentence that can quote a manifest. `mask` is one for sentences: the cluster's messages come masked. */
 export function masked({ pictures, findings, notes }: Contents, mask: Masker): Contents {
   return {
     pictures: pictures.map((picture) => ({
@@ -32,12 +31,8 @@ function maskedStory(story: Story, mask: Masker): Story {
   };
 }
 
-/** A value that is part of a name stands on a card anyway, and stars in that name would only point at it. */
+/** For the sentences about objects that no run has prepared. A name stands on a card anyway, so it is not masked. */
 export function maskerAmong(objects: readonly KubeObject[]): Masker {
   const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);
-  const names = distinct(objects.flatMap(({ name, namespace }) => [name, namespace])).join('\n');
-  const values = distinct(
-    secrets.flatMap((secret) => [...valuesOf(secret).values()].map((value) => value.toString().trim())),
-  );
-  return maskerOf(secrets, new Set(values.filter((value) => names.includes(value))));
+  return sentenceMaskerOf(secrets, new Set(objects.flatMap(({ name, namespace }) => [name, namespace])));
 }

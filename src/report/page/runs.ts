@@ -1,4 +1,4 @@
-import { maskerFor } from '../../engine/masker.ts';
+import { sentenceMaskerFor } from '../../engine/masker.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared.ts';
 import type { Outcome } from '../../engine/run.ts';
 import { formatDuration } from '../../model/duration.ts';
@@ -52,9 +52,13 @@ export function outcomeReport(outcome: Outcome, occasion: Occasion, endedAt: num
     source: 'apply',
     verdict: {
       ...RESULTS[result],
-      sentence: `${scope}, ${formatDuration(chart.duration)}${message ? `: ${maskerFor(prepared)(message)}` : ''}`,
+      sentence: `${scope}, ${formatDuration(chart.duration)}${message ? `: ${sentenceMaskerFor(prepared)(message)}` : ''}`,
     },
-    ...joined([walkedPart(outcome, kubectlFlags), oppositePart(prepared)], maskerFor(prepared), readingNotes(occasion)),
+    ...joined(
+      [walkedPart(outcome, kubectlFlags), oppositePart(prepared)],
+      sentenceMaskerFor(prepared),
+      readingNotes(occasion),
+    ),
     timelines: [chart],
   };
 }

@@ -1,0 +1,32 @@
+import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
+import { Survey } from '../diagnose/survey.ts';
+import type { JsonObject } from '../model/json.ts';
+import { splitApiVersion, type Identity } from '../model/object.ts';
+import { readLedger } from './ledger/read.ts';
+import { stackMarkedOn } from './marks.ts';
+import { maskedThroughout, maskerOf, sentenceMaskerOf, type Masker } from './masker.ts';
+import { Requests } from './requests.ts';
+import type { Site, StackId } from './site.ts';
+
+/** A pod is owned by a ReplicaSet, a Deployment and perhaps a custom resource or two. */
+const MOST_OWNERS = 5;
+
+/** Diagnoses any live object. If it or one of its owners belongs to a stack, that stack's Secrets are masked too. */
+export async function diagnoseObject(site: Site, target: Identity): Promise<Diagnosis> {
+  const id = await stackOf(new Survey(site), target);
+  // An account that may not read the ledger still gets a diagnosis, of messages that it could read for itself.
+  const ledger = id && (await readLedger(new Requests(site), id).catch(() => undefined));
+  const objects = ledger?.revision.entries.map(({ object }) => object) ?? [];
+  const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);
+  const names = new Set([target.name, target.namespace, ...objects.map(({ name }) => name)]);
+  const maskerWith = (more: readonly JsonObject[]): Masker => maskerOf([...secrets, ...more], names);
+  return maskedThroughout(await diagnose({ ...site, maskerWith }, target), sentenceMaskerOf(secrets, names));
+}
+
+async function stackOf(survey: Survey, target: Identity, depth = 0): Promise<StackId | undefined> {
+  const live = (await survey.find(target))?.live;
+  const [id, owner] = [live && stackMarkedOn(live), live?.metadata.ownerReferences?.[0]];
+  if (id || !owner || depth === MOST_OWNERS) return id;
+  const { group } = splitApiVersion(owner.apiVersion);
+  return stackOf(survey, { group, kind: owner.kind, namespace: target.namespace, name: owner.name }, depth + 1);
+}

@@ -1,0 +1,36 @@
+/** A shorter run of base64 would turn up by chance. */
+const SHORTEST_BASE64 = 5;
+const SHORTEST_HEX_BYTES = 8;
+
+/**
+ * What stands for a value in base64, wherever it lies in what was encoded. Base64 takes three bytes at a time, so there
+ * are three forms. The characters at the ends of each, which also depend on the neighbouring bytes, are left out.
+ */
+function base64Forms(bytes: Buffer): string[] {
+  return [0, 1, 2].flatMap((before) => {
+    const encoded = Buffer.concat([Buffer.alloc(before), bytes]).toString('base64');
+    const form = encoded.slice(Math.ceil((before * 4) / 3), Math.floor(((before + bytes.length) * 4) / 3));
+    return form.length < SHORTEST_BASE64 ? [] : [form, form.replaceAll('+', '-').replaceAll('/', '_')];
+  });
+}
+
+/** How a value reads inside JSON or a URL, as JavaScript and as Go write them. */
+function escapedForms(text: string): string[] {
+  if (/^[\w.~-]*$/.test(text)) return [];
+  const hexOf = (character: string): string => character.charCodeAt(0).toString(16);
+  const json = JSON.stringify(text).slice(1, -1);
+  const goJson = json.replace(/[<>&]/g, (character) => `\\u00${hexOf(character)}`);
+  if (text.includes('\n')) return [json, goJson];
+  const url = encodeURIComponent(text);
+  const goUrl = url.replace(/[!'()*]/g, (character) => `%${hexOf(character).toUpperCase()}`);
+  return [json, goJson, url, goUrl, goUrl.replaceAll('%20', '+')];
+}
+
+/** A value in hexadecimal and in base64: plain, escaped first, or encoded twice, as in a Secret that holds a Secret. */
+export function encodedForms(bytes: Buffer): string[] {
+  const inner = new Set([...escapedForms(bytes.toString()), bytes.toString('base64').replace(/=?=$/, '')]);
+  return [
+    ...[bytes, ...[...inner].map((text) => Buffer.from(text))].flatMap(base64Forms),
+    ...(bytes.length >= SHORTEST_HEX_BYTES ? [bytes.toString('hex')] : []),
+  ];
+}

@@ -1,0 +1,16 @@
+import type { LiveObject } from '../model/live-object.ts';
+import type { Readiness } from './readiness.ts';
+
+/** The readiness of `live`, with a reason that quotes only `masked`: the same object with its messages masked. */
+export function maskedReadiness(
+  live: LiveObject,
+  masked: LiveObject,
+  assess: (object: LiveObject) => Readiness,
+): Readiness {
+  const readiness = assess(live);
+  if (masked === live) return readiness;
+  const { state, reason } = assess(masked);
+  // An expression that reads a masked message may give the other answer, whose reason would mislead.
+  const fallback = `its status shows that it ${{ ready: 'is ready', waiting: 'is not ready', failed: 'has failed' }[readiness.state]}`;
+  return { ...readiness, reason: state === readiness.state ? reason : fallback };
+}
