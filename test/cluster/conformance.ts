@@ -6,6 +6,7 @@ import { splitApiVersion } from '../../src/model/object.ts';
 const HOLD = 'example.com/hold';
 const HELD = { metadata: { finalizers: [HOLD] } };
 const RELEASE = { metadata: { finalizers: null } };
+const CLAIM = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
 const ABSENT_UID = '11111111-2222-3333-4444-555555555555';
 
 const fresh = () => `conform-${randomBytes(4).toString('hex')}`;
@@ -139,6 +140,23 @@ export function describeConformance(cluster) {
       await refused(map.apply({ metadata: { name: 'other' } }), 400, 'BadRequest');
       await refused(map.apply({ metadata: { namespace: 'default' } }), 400, 'BadRequest');
       await refused(map.apply({ kind: 'Secret' }), 400, 'BadRequest');
+    });
+  });
+
+  describe('validation', () => {
+    const selecting = (app) => workload({ replicas: 0, selector: { matchLabels: { app } } });
+
+    test.each([
+      ['ConfigMap', 'v1', 'data[not a key]', { data: { key: 'a' } }, { data: { 'not a key': 'a' } }],
+      ['Deployment', 'apps/v1', 'spec.template.metadata.labels', selecting('web'), selecting('other')],
+      ['StatefulSet', 'apps/v1', 'spec.template.metadata.labels', selecting('web'), selecting('other')],
+    ])('a dry run of creating a %s comes before its name is looked up', async (kind, apiVersion, field, good, bad) => {
+      const object = await handle(apiVersion, kind, 'tried');
+      await object.create(good, { dryRun: true });
+      expect(await object.get()).toBeUndefined();
+      await object.create(good);
+      await refused(object.create(good, { dryRun: true }), 409, 'AlreadyExists');
+      expect(await refusal(object.create(bad, { dryRun: true }))).toMatchObject({ status: 422, causes: [{ field }] });
     });
   });
 
@@ -366,12 +384,14 @@ export function describeConformance(cluster) {
       spec: { suspend: true, template: { spec: { restartPolicy: 'Never', containers: [{ name: 'job', image }] } } },
     });
     const binding = (name) => ({ roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name } });
+    const claim = (storageClassName) => ({ spec: { ...CLAIM, storageClassName } });
     const frozen = (value) => ({ immutable: true, data: { a: btoa(value) } });
 
     test.each([
       ['Job', 'batch/v1', 'spec.template', job],
       ['Deployment', 'apps/v1', 'spec.selector', (app) => workload({ app, replicas: 0 })],
       ['StatefulSet', 'apps/v1', 'spec', (app) => workload({ app, replicas: 0 })],
+      ['PersistentVolumeClaim', 'v1', 'spec', claim],
       ['ConfigMap', 'v1', 'data', frozen],
       ['Secret', 'v1', 'data', frozen],
       ['RoleBinding', 'rbac.authorization.k8s.io/v1', 'roleRef', binding],
@@ -382,7 +402,7 @@ export function describeConformance(cluster) {
       for (const dryRun of [true, false]) {
         const error = await refusal(object.apply(body('two'), { dryRun }));
         expect(error).toMatchObject({ status: 422, reason: 'Invalid', causes: [{ field }] });
-        expect(error.message).toMatch(/field is immutable|cannot change roleRef|updates to statefulset spec/);
+        expect(error.message).toMatch(/(field|spec) is immutable|cannot change roleRef|updates to statefulset spec/);
       }
     });
   });
@@ -453,6 +473,47 @@ export function describeConformance(cluster) {
     });
   });
 
+  describe("a StatefulSet's claims", () => {
+    const claims = async () => namesIn(await cluster.list({ type: (await claimOf(0)).type, namespace })).sort();
+    const claimOf = (ordinal) => handle('v1', 'PersistentVolumeClaim', `data-db-${ordinal}`);
+    const ownerKindsOf = async (ordinal) =>
+      ((await (await claimOf(ordinal)).get()).metadata.ownerReferences ?? []).map(({ kind }) => kind);
+
+    async function rollOut(replicas, whenDeleted, whenScaled) {
+      const set = await handle('apps/v1', 'StatefulSet', 'db');
+      const { metadata } = await set.apply(
+        workload({
+          replicas,
+          podManagementPolicy: 'Parallel',
+          persistentVolumeClaimRetentionPolicy: { whenDeleted, whenScaled },
+          volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: CLAIM }],
+        }),
+      );
+      const status = { observedGeneration: metadata.generation, replicas };
+      await expect.poll(() => set.get()).toMatchObject({ status });
+      return set;
+    }
+
+    test('go with a scale-down only under whenScaled: Delete', async () => {
+      await rollOut(3, 'Retain', 'Retain');
+      await rollOut(2, 'Retain', 'Retain');
+      // The new policy counts for the pod that goes with this very change, and not for the one that went before.
+      await rollOut(1, 'Retain', 'Delete');
+      await expect.poll(claims).toEqual(['data-db-0', 'data-db-2']);
+      expect([await ownerKindsOf(0), await ownerKindsOf(2)]).toEqual([[], []]);
+    });
+
+    test('go with the set only if they had a pod under whenDeleted: Delete', async () => {
+      await rollOut(3, 'Retain', 'Retain');
+      await rollOut(2, 'Retain', 'Retain');
+      await rollOut(2, 'Delete', 'Retain');
+      await expect.poll(() => ownerKindsOf(1)).toEqual(['StatefulSet']);
+      const set = await rollOut(1, 'Delete', 'Retain');
+      await set.delete();
+      await expect.poll(claims).toEqual(['data-db-2']);
+    });
+  });
+
   describe('namespaces', () => {
     test.each(['default', 'kube-system'])('%s is there', async (name) => {
       expect((await (await handle('v1', 'Namespace', name)).get()).status.phase).toBe('Active');
@@ -501,6 +562,34 @@ export function describeConformance(cluster) {
         metadata: { generation: 2 },
         status: { up: true },
       });
+    });
+
+    test('keep their objects within reach when a version is no longer served', async () => {
+      const { group, crd, made, widget } = await defineWidgets();
+      const [old, listed] = [await widget('one', 'v1beta1'), await widget('one')];
+      await old.create();
+      const serveOnly = (name) =>
+        crd.patch({ spec: { versions: made.spec.versions.map((each) => ({ ...each, served: each.name === name })) } });
+      const statusOfList = ({ type }) => cluster.list({ type }).catch((error) => error.status);
+
+      await serveOnly(undefined);
+      await expect.poll(() => statusOfList(old)).toBe(404);
+      await refused(old.get(), 503, 'ServiceUnavailable');
+      await refused(old.delete(), 503, 'ServiceUnavailable');
+      await serveOnly('v1');
+      await expect.poll(() => statusOfList(listed)).toMatchObject({ items: [{}] });
+      expect((await old.get()).apiVersion).toBe(`${group}/v1`);
+      await old.delete();
+      await listed.gone();
+    });
+
+    test('cannot drop a version that was ever stored', async () => {
+      const { crd, made } = await defineWidgets();
+      const versions = made.spec.versions.map((each) => ({ ...each, storage: !each.storage }));
+      await crd.patch({ spec: { versions } });
+      expect((await crd.get()).status.storedVersions).toEqual(['v1', 'v1beta1']);
+      const error = await refusal(crd.patch({ spec: { versions: versions.slice(0, 1) } }));
+      expect(error).toMatchObject({ status: 422, causes: [{ field: 'status.storedVersions[0]' }] });
     });
 
     test('take their objects with them, and wait', async () => {

@@ -3,9 +3,12 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { ApiError } from '../../src/cluster/port.ts';
 import { sleep } from '../../src/model/clock.ts';
+import { runWorkloads } from '../faults/histories/workloads.ts';
 import { describeConformance } from './conformance.ts';
 
-describeConformance(new EmbeddedCluster(new VirtualClock()));
+const conforming = new EmbeddedCluster(new VirtualClock());
+runWorkloads(conforming);
+describeConformance(conforming);
 
 async function setUp() {
   const clock = new VirtualClock(Date.UTC(2030, 0, 1));

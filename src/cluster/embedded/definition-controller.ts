@@ -1,4 +1,4 @@
-import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { listAt, textAt, textsAt, valueAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
 import { CRD, definedBy, type Kinds } from './kinds.ts';
@@ -38,15 +38,14 @@ export class DefinitionController {
       this.terminating.set(defined, crd.metadata.uid);
       for (const instance of [...this.store.byType.of(defined).values()]) this.lifecycle.delete(instance);
       this.releaseIfEmpty(defined);
-    }
+    } else this.recordStorageVersion(crd);
   }
 
   private establish(crd: LiveObject): void {
     const held = { status: 'True', lastTransitionTime: crd.metadata.creationTimestamp };
-    const stored = listAt(crd, 'spec', 'versions').filter((version) => valueAt(version, 'storage') === true);
     const status = {
       acceptedNames: valueAt(crd, 'spec', 'names'),
-      storedVersions: stored.map((version) => textAt(version, 'name') ?? ''),
+      storedVersions: storageVersionsOf(crd),
       conditions: [
         { type: 'NamesAccepted', ...held, reason: 'NoConflicts', message: 'no conflicts found' },
         {
@@ -60,8 +59,19 @@ export class DefinitionController {
     this.lifecycle.amend(crd, { status });
   }
 
+  private recordStorageVersion(crd: LiveObject): void {
+    const storedVersions = [...new Set([...textsAt(crd, 'status', 'storedVersions'), ...storageVersionsOf(crd)])];
+    this.lifecycle.amend(crd, { status: { storedVersions } });
+  }
+
   private releaseIfEmpty(type: string): void {
     const crd = this.store.byUid.get(this.terminating.get(type) ?? '');
     if (crd && this.store.byType.of(type).size === 0) this.lifecycle.release(crd, CRD_CLEANUP);
   }
+}
+
+function storageVersionsOf(crd: LiveObject): string[] {
+  return listAt(crd, 'spec', 'versions')
+    .filter((version) => valueAt(version, 'storage') === true)
+    .map((version) => textAt(version, 'name') ?? '');
 }

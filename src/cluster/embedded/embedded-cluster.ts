@@ -8,6 +8,7 @@ import type {
   ApplyOptions,
   Cluster,
   Collection,
+  CreateOptions,
   DeleteOptions,
   Discovery,
   Listing,
@@ -107,8 +108,9 @@ export class EmbeddedCluster implements Cluster {
 
   get(address: Address): Promise<LiveObject | undefined> {
     return this.answer(() => {
+      const type = this.servedTypeOf(address);
       const object = this.store.get(typeOf(address.type), namespaceOf(address), address.name);
-      return object && this.kinds.find(address.type) ? shownAs(address.type, object) : undefined;
+      return object && type && shownAs(type, object);
     });
   }
 
@@ -127,7 +129,7 @@ export class EmbeddedCluster implements Cluster {
     return this.write('apply', address, options, (target) => this.writes.apply(target, body, options));
   }
 
-  create(address: Address, body: JsonObject, options: WriteOptions = {}): Promise<LiveObject> {
+  create(address: Address, body: JsonObject, options: CreateOptions = {}): Promise<LiveObject> {
     return this.write('create', address, options, (target) => this.writes.create(target, body, options));
   }
 
@@ -137,9 +139,11 @@ export class EmbeddedCluster implements Cluster {
 
   delete(address: Address, options: DeleteOptions = {}): Promise<LiveObject | undefined> {
     return this.answer(() => {
-      if (!this.kinds.find(address.type)) return undefined;
-      const object = this.writes.delete(this.admitted({ verb: 'delete', address, manager: DEFAULT_MANAGER }), options);
-      return object && shownAs(address.type, object);
+      const type = this.servedTypeOf(address);
+      if (!type) return undefined;
+      const target = this.admitted({ verb: 'delete', address: { ...address, type }, manager: DEFAULT_MANAGER });
+      const object = this.writes.delete(target, options);
+      return object && shownAs(type, object);
     });
   }
 
@@ -185,6 +189,13 @@ export class EmbeddedCluster implements Cluster {
     const served = this.kinds.find(kind);
     if (!served) throw notServed();
     return served;
+  }
+
+  /** The address's version if it is served, or else another. Gives `undefined` if the kind does not exist. */
+  private servedTypeOf({ type }: Address): ResourceType | undefined {
+    const served = this.kinds.find(type) ?? this.kinds.find({ group: type.group, kind: type.kind });
+    if (served || !this.kinds.exists(type)) return served?.type;
+    throw new ApiError(503, 'ServiceUnavailable', `no version of ${typeOf(type)} is being served`);
   }
 
   private answer<T>(work: () => T): Promise<T> {

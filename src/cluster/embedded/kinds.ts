@@ -44,6 +44,11 @@ export class Kinds {
     return this.versions.get(typeOf(kind))?.find(({ type }) => !kind.version || type.version === kind.version);
   }
 
+  /** A kind exists for as long as its CRD does, even if that serves no version. */
+  exists(kind: { group: string; kind: string }): boolean {
+    return this.versions.has(typeOf(kind));
+  }
+
   preferred(): ResourceType[] {
     return [...this.versions.values()].flatMap(([first]) => (first ? [first.type] : []));
   }

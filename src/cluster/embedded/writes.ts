@@ -3,7 +3,8 @@ import type { Clock } from '../../model/clock.ts';
 import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
-import { ApiError, type Address, type ApplyOptions, type DeleteOptions, type WriteOptions } from '../port.ts';
+import { ApiError } from '../port.ts';
+import type { Address, ApplyOptions, CreateOptions, DeleteOptions, WriteOptions } from '../port.ts';
 import { generationOf, serverFields, withDefaults } from './conventions.ts';
 import { apiVersionOf, CRD, type Served } from './kinds.ts';
 import type { Lifecycle } from './lifecycle.ts';
@@ -12,7 +13,7 @@ import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } fro
 import type { Store } from './store.ts';
 import { Structure } from './structure.ts';
 import { effectiveBody } from './subresources.ts';
-import { faultsOfUpdate } from './validation.ts';
+import { faultsOfObject, faultsOfUpdate } from './validation.ts';
 import { copyOf, mergePatch, timestampOf } from './values.ts';
 
 export const DEFAULT_MANAGER = 'tideway';
@@ -55,14 +56,15 @@ export class Writes {
     return this.commit(target, live, withDefaults(typeOf(target.type), merged), options.dryRun);
   }
 
-  create(target: Target, body: JsonObject, options: WriteOptions): LiveObject {
+  create(target: Target, body: JsonObject, options: CreateOptions): LiveObject {
     this.checkRoom(target);
     if (textAt(body, 'metadata', 'resourceVersion')) {
       throw new ApiError(500, '', 'resourceVersion should not be set on objects to be created');
     }
+    const next = this.validated(target, undefined, this.updated(target, blank(target), body, options));
     const live = this.find(target);
     if (live) throw alreadyExists(target, live.metadata.deletionTimestamp !== undefined);
-    return this.commit(target, undefined, this.updated(target, blank(target), body, options));
+    return options.dryRun ? next : this.lifecycle.save(undefined, next);
   }
 
   patch(target: Target, patch: Json, options: WriteOptions): LiveObject {
@@ -127,6 +129,11 @@ export class Writes {
   }
 
   private commit(target: Target, live: LiveObject | undefined, draft: JsonObject, dryRun = false): LiveObject {
+    const next = this.validated(target, live, draft);
+    return dryRun ? next : this.lifecycle.save(live, next);
+  }
+
+  private validated(target: Target, live: LiveObject | undefined, draft: JsonObject): LiveObject {
     const next = this.stamped(target, live, draft);
     const { name, namespace, resourceVersion } = recordAt(draft, 'metadata');
     if (name !== target.name)
@@ -140,9 +147,9 @@ export class Writes {
         'the object has been modified; please apply your changes to the latest version and try again',
       );
     }
-    const faults = live ? faultsOfUpdate(live, next) : [];
+    const faults = [...faultsOfObject(next), ...(live ? faultsOfUpdate(live, next) : [])];
     if (faults.length > 0) throw invalid(target, faults);
-    return dryRun ? next : this.lifecycle.save(live, next);
+    return next;
   }
 
   /** The draft with the metadata that is the server's to set. */
