@@ -1,0 +1,23 @@
+// The random histories of test/histories on the embedded cluster, in virtual time, with bad networks and crashes added.
+import { EmbeddedCluster } from '../../../src/cluster/embedded/embedded-cluster.ts';
+import { VirtualClock } from '../../../src/cluster/embedded/virtual-clock.ts';
+import type { Random } from '../../histories/generate.ts';
+import { play, type Client } from '../../histories/play.ts';
+import { seeded } from '../../seeded.ts';
+import { Process } from '../process.ts';
+import { runWorkloads } from './workloads.ts';
+
+export function simulate(seed: number, trace?: (line: string) => void): Promise<string[]> {
+  const clock = new VirtualClock();
+  const cluster = new EmbeddedCluster(clock);
+  runWorkloads(cluster);
+  const network = seeded(seed);
+
+  async function connect(random?: Random): Promise<Client> {
+    const faults = random ? network.pick([0, 0, 0, 10]) : 0;
+    const diesAt = random && network.chance(10) ? network.between(0, 40) : undefined;
+    const process = new Process(cluster, clock, network, { weather: { faults }, diesAt });
+    return { ...process, isUnreliable: faults > 0, stop: process.kill };
+  }
+  return clock.run(play({ cluster, clock, home: 'home', connect }, seed, trace));
+}

@@ -1,0 +1,41 @@
+// Plays random histories on a fresh control plane: the seeds `FROM TO`, or one `SEED`, whose history is then printed.
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
+import pLimit from 'p-limit';
+import { startControlPlane } from '../control-plane/control-plane.ts';
+import { putClientsOnPath } from '../control-plane/programs.ts';
+import { bundleSimulation } from '../faults/bundle.ts';
+
+/** A history mostly waits: for a Namespace to go, for a CRD to be served, or between two tries. */
+const AT_ONCE = Number(process.env.HISTORIES_AT_ONCE ?? 16);
+
+const words = process.argv.slice(2);
+if (words.length === 0 || words.length > 2 || !words.every((word) => /^\d+$/.test(word))) {
+  console.error('Usage: npm run test:histories -- SEED | FROM TO');
+  process.exit(2);
+}
+const [from, to = from + 1] = words.map(Number);
+const seeds = Array.from({ length: to - from }, (_, index) => from + index);
+
+putClientsOnPath();
+mkdirSync('.tools', { recursive: true });
+const folder = resolve(mkdtempSync('.tools/histories-'));
+const simulate = await bundleSimulation('test/histories/live.ts', folder);
+const plane = await startControlPlane();
+let failures = 0;
+try {
+  await pLimit(AT_ONCE).map(seeds, async (seed) => {
+    const lines: string[] = [];
+    const trace = words.length === 1 ? console.log : (line: string) => lines.push(line);
+    const violations = await simulate(seed, trace, plane.kubeconfig).catch((error) => [String(error.stack)]);
+    if (violations.length === 0) return;
+    failures++;
+    // A real server may not do the same twice, so the history is printed now.
+    console.log([...lines, ...violations.map((violation) => `seed ${seed}: ${violation}`), ''].join('\n'));
+  });
+} finally {
+  await plane.stop();
+  rmSync(folder, { recursive: true, force: true });
+}
+console.log(`${failures} of ${seeds.length} seeds broke a promise.`);
+process.exitCode = Number(failures > 0);
