@@ -2,15 +2,21 @@ import { keyOf, nameOf, type Manifest } from '../model/object.ts';
 import type { Destination } from '../model/stack.ts';
 import { Broken, Unread } from './content.ts';
 import { isOwner } from './owners.ts';
-import type { Site, Source } from './sources/source.ts';
+import type { Level, Site, Source } from './sources/source.ts';
 
 const DEEPEST_TREE = 32;
 const MOST_STACKS = 20_000;
 
 /** An owner, and what following it gave. */
 export type Branch = { readonly owner: Manifest } & (
-  | { readonly source: Source; readonly branches: readonly Branch[]; readonly unread?: never }
-  | { readonly unread: Unread; readonly source?: never; readonly branches?: never }
+  | { readonly source: Source; readonly branches: readonly Branch[]; readonly unread?: never; readonly declares?: never }
+  | {
+      readonly unread: Unread;
+      /** The Flux sources that are declared under it, as far as an offline reading tells. Other stacks may use them. */
+      readonly declares?: readonly Level[];
+      readonly source?: never;
+      readonly branches?: never;
+    }
 );
 
 interface Ancestor {
@@ -58,9 +64,21 @@ async function follow(step: Ancestor, site: Site, { ancestors, count }: Descent)
     const descent = { ancestors: [...ancestors, step], count };
     return { owner, source, branches: await branchesOf(manifests, below, descent) };
   } catch (error) {
-    if (error instanceof Unread) return { owner, unread: error };
-    throw error;
+    if (!(error instanceof Unread)) throw error;
+    const { reading } = site;
+    if (!reading.options.live || error instanceof Broken) return { owner, unread: error };
+    const offline = await reading.once(['offline'], () => Promise.resolve(reading.offline()));
+    return leftAlone(error, await follow(step, { ...site, reading: offline }, { ancestors, count }));
   }
+}
+
+/** An owner that is not read for a cluster still owns the files of its whole tree, which would be applied as loose. */
+function leftAlone(unread: Unread, offline: Branch): Branch {
+  for (const file of filesOf([offline])) unread.files.add(file);
+  const declares = allBranches([offline]).flatMap(({ source }) =>
+    source ? { ...source, manifests: source.manifests.filter(({ group }) => group.endsWith('.fluxcd.io')) } : [],
+  );
+  return { owner: offline.owner, unread, declares };
 }
 
 function keyAt({ group, kind, name, namespace }: Manifest, where: Destination): string {

@@ -1,5 +1,6 @@
 import { dirname, sep } from 'node:path';
 import { groupBy } from '../model/collections.ts';
+import { InputError } from '../model/problem.ts';
 import { allBranches, branchesOf, filesOf, type Branch } from './branches.ts';
 import { isPart, type Candidate } from './candidates.ts';
 import { withoutManifests, type Content } from './content.ts';
@@ -9,7 +10,7 @@ import type { Reading } from './reading.ts';
 import { Surroundings } from './sources/surroundings.ts';
 
 /** A source may be declared in a stack that was itself read only thanks to another. */
-const MOST_PASSES = 4;
+const MOST_PASSES = 8;
 
 /** A file, chart or overlay that no source points at, with the tree under it. */
 export interface Entry extends Candidate, Content {
@@ -32,11 +33,15 @@ export async function readEntries(candidates: readonly Candidate[], reading: Rea
       trees.flatMap(({ path, manifests, branches }) =>
         [
           { manifests, namespace: reading.options.namespace },
-          ...allBranches(branches).flatMap(({ source }) => source ?? []),
+          ...allBranches(branches).flatMap(({ source, declares }) => source ?? declares ?? []),
         ].map((level) => ({ ...level, start: startOf(path, reading) })),
       ),
     );
-    if (pass === MOST_PASSES || !surroundings.missesWhatIsIn(next)) return toEntries(trees, candidates);
+    const isSettled = !surroundings.differsFrom(next);
+    if (!isSettled && pass === MOST_PASSES && reading.options.live && reading.options.follow) {
+      throw new InputError(`stacks take sources or values from each other in a circle, or more than ${MOST_PASSES} deep`);
+    }
+    if (isSettled || pass === MOST_PASSES) return toEntries(trees, candidates);
     surroundings = next;
   }
 }

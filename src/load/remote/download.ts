@@ -43,7 +43,7 @@ export function whyNotFetched(error: unknown): string {
 function isFixed(remote: Remote): boolean {
   if (remote.kind === 'file') return false;
   return remote.kind === 'chart'
-    ? semver.valid(remote.version) !== null
+    ? remote.digest !== undefined || semver.valid(remote.version) !== null
     : COMMIT.test(remote.revision) || semver.valid(remote.revision) !== null;
 }
 
@@ -52,18 +52,20 @@ function fetchInto(folder: string, remote: Remote): Promise<string> {
   return remote.kind === 'git' ? fetchCommit(folder, remote.url, remote.revision) : fetchFile(folder, remote.url);
 }
 
-async function pullChart(folder: string, { url, name, version, plainHttp }: RemoteChart): Promise<string> {
+async function pullChart(folder: string, { url, name, version, digest, plainHttp }: RemoteChart): Promise<string> {
   const scheme = /^([\w+]+):\/\//.exec(url)?.[1] ?? 'oci';
   // Helm hands any other scheme to a plugin.
   if (!['oci', 'http', 'https'].includes(scheme)) throw new Error('only http, https and oci repositories are fetched');
   if (!/^\w[\w./-]*$/.test(name)) throw new Error('that is not the name of a chart');
+  if (digest && (scheme !== 'oci' || !/^sha\d+:[0-9a-f]+$/.test(digest)))
+    throw new Error('that is not the digest of an OCI chart');
   const registry = url.replace('oci://', '').replace(/\/+$/, '');
   const isPlain = plainHttp || /^(localhost|127\.0\.0\.1|\[::1\])[:/]/.test(registry);
   const where =
     scheme === 'oci'
-      ? [...(isPlain ? ['--plain-http'] : []), '--', `oci://${registry}/${name}`]
+      ? [...(isPlain ? ['--plain-http'] : []), '--', `oci://${registry}/${name}${digest ? `@${digest}` : ''}`]
       : [`--repo=${url}`, '--', name];
-  const args = ['pull', '--untar', '--untardir=chart', ...(version ? [`--version=${version}`] : []), ...where];
+  const args = ['pull', '--untar', '--untardir=chart', ...(version && !digest ? [`--version=${version}`] : []), ...where];
   await runProgram(programPath('helm'), args, { cwd: folder, env: { HELM_CACHE_HOME: join(folder, 'helm') } });
   const unpacked = (await readdir(join(folder, 'chart'))).map((entry) => join(folder, 'chart', entry));
   const chart = unpacked.find((path) => kindOfPath(join(path, 'Chart.yaml')));

@@ -10,6 +10,8 @@ export interface RemoteChart {
   readonly name: string;
   /** A version or a range; empty for the newest. */
   readonly version: string;
+  /** The digest of an OCI manifest. It wins over the version. */
+  readonly digest?: string;
   readonly plainHttp?: boolean;
 }
 
@@ -31,7 +33,7 @@ export function canonicalUrl(url: string): string {
 /** Its name in messages, without the credentials that a URL may hold. */
 export function describeRemote(remote: Remote): string {
   const url = remote.url.replace(/\/\/[^/@]*@/, '//').replace(/\?.*/, '');
-  if (remote.kind === 'chart') return `chart ${`${remote.name} ${remote.version}`.trim()} of ${url}`;
+  if (remote.kind === 'chart') return `chart ${`${remote.name} ${remote.digest ?? remote.version}`.trim()} of ${url}`;
   return remote.kind === 'git' ? `${url} at ${remote.revision}` : url;
 }
 
@@ -40,7 +42,7 @@ export function placeInCache(remote: Remote): string {
   const url = canonicalUrl(remote.url);
   return remote.kind === 'git'
     ? cachePath('git', [url, remote.revision])
-    : cachePath('charts', [url, remote.name, remote.version]);
+    : cachePath('charts', [url, remote.name, remote.digest ?? remote.version]);
 }
 
 /** The folder that tideway.yaml gives for it. An entry for one version wins over an entry for all. */
@@ -56,8 +58,8 @@ export function mappedFolder(remote: Remote, { config }: Reading): string | unde
             .map(({ revision, path }) => ({ version: revision, path })),
         ]
       : [remote.version, config.charts?.filter(({ name, repository }) => name === remote.name && isUrl(repository))];
-  const entry =
-    entries?.findLast(({ version }) => version === wanted) ?? entries?.findLast(({ version }) => version === undefined);
+  const versions = [...(remote.kind === 'chart' && remote.digest ? [remote.digest] : []), wanted, undefined];
+  const entry = versions.map((version) => entries?.findLast((other) => other.version === version)).find(Boolean);
   if (entry && kindOfPath(entry.path) !== 'folder') {
     throw new Unread(
       'source-missing',

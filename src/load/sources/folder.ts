@@ -14,7 +14,9 @@ export interface Choice {
 export function readFolder({ path, repository }: Folder, { enters, takes }: Choice, reading: Reading): Content {
   if (kindOfPath(path) === 'file') return reading.found(path);
   const remarks = new Remarks();
-  const all = filesUnder(path, remarks, (folder) => enters(folder) && Boolean(confined(repository, folder)));
+  // Flux and Argo CD apply hidden files too. A check passes over them, since most are other tools' settings.
+  const skip = reading.options.live && ((name: string): boolean => name === '.git');
+  const all = filesUnder(path, remarks, (folder) => enters(folder) && Boolean(confined(repository, folder)), skip);
   const files = all.filter((file) => !reading.isConfig(file) && takes(file));
   return joinContents([
     withoutManifests([path], remarks),

@@ -6,27 +6,36 @@ const MOST_ALTERNATIVES = 1000;
 
 /** `*` crosses slashes, as in Argo CD's `include` and `exclude`. */
 export function matchesAcrossFolders(glob: string, path: string): boolean {
-  return alternativesOf(glob).some((pattern) => matchesText(pattern, path));
+  return alternativesOf(glob).some((pattern) => matchesName(pattern, path));
 }
 
 /** `*` stays within a folder, and `**` stands for any number of folders. */
 export function matchesPath(glob: string, path: string): boolean {
-  const steps = path.split('/');
-  return alternativesOf(glob).some((pattern) => {
-    let reached = [0];
-    for (const part of pattern.split('/').filter((step) => step !== '' && step !== '.')) {
-      const first = reached[0] ?? steps.length + 1;
-      reached =
-        part === '**'
-          ? Array.from({ length: steps.length + 1 - first }, (_, index) => first + index)
-          : reached.filter((at) => at < steps.length && matchesText(part, steps[at]!)).map((at) => at + 1);
-    }
-    return reached.includes(steps.length);
-  });
+  const partsOf = (pattern: string): string[] => pattern.split('/').filter((step) => step !== '' && step !== '.');
+  return alternativesOf(glob).some((pattern) => matchesSteps(partsOf(pattern), path.split('/')));
 }
 
-/** With character classes too, and still in linear time. */
-function matchesText(pattern: string, text: string): boolean {
+/** As `matchesPath`, for a pattern and a path that are split at their slashes, and with no braces. */
+export function matchesSteps(parts: readonly string[], steps: readonly string[]): boolean {
+  let reached = [0];
+  for (const part of parts) {
+    const first = reached[0] ?? steps.length + 1;
+    reached =
+      part === '**'
+        ? Array.from({ length: steps.length + 1 - first }, (_, index) => first + index)
+        : reached.filter((at) => at < steps.length && matchesName(part, steps[at]!)).map((at) => at + 1);
+  }
+  return reached.includes(steps.length);
+}
+
+/** As Go's `path.Match`: no wildcard crosses a slash, so `**` is `*`, and braces are plain characters. */
+export function matchesEachStep(glob: string, path: string): boolean {
+  const [parts, steps] = [glob.split('/'), path.split('/')];
+  return parts.length === steps.length && parts.every((part, index) => matchesName(part, steps[index]!));
+}
+
+/** Matches `*`, `?` and character classes in linear time. A slash is a character like any other. */
+export function matchesName(pattern: string, text: string): boolean {
   if (!/[[\\]/.test(pattern)) return matchesGlob(pattern, text);
   const source = pattern.replace(
     /\\(.)|\[([!^]?)([^\]]+)\]|./gs,

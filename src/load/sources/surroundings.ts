@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
@@ -15,7 +16,7 @@ export interface Reference {
 /** The objects that owners may refer to, from all stacks, as far as an earlier pass over the tree found them. */
 export class Surroundings {
   readonly #known = new Map<string, { manifest: Manifest; start: string }[]>();
-  readonly #missed = new Set<string>();
+  readonly #asked = new Set<string>();
 
   constructor(levels: readonly (Level & { readonly start: string })[]) {
     for (const { manifests, namespace, cluster, start } of levels) {
@@ -42,7 +43,8 @@ export class Surroundings {
     }
     const key = keyIn(site.cluster, reference);
     const known = this.#known.get(key);
-    if (!known) return void this.#missed.add(key);
+    this.#asked.add(key);
+    if (!known) return undefined;
     const nearest = upwardsFrom(site.start).flatMap((folder) => [
       ...known.filter(({ start }) => start === folder),
       ...known.filter(({ start }) => isInside(folder, start)),
@@ -50,9 +52,11 @@ export class Surroundings {
     return nearest[0]?.manifest;
   }
 
-  /** Whether another pass would find something that this one did not. */
-  missesWhatIsIn(other: Surroundings): boolean {
-    return [...this.#missed].some((key) => other.#known.has(key));
+  /** Whether another pass would get another answer to any question that this one was asked. */
+  differsFrom(other: Surroundings): boolean {
+    const bodiesIn = (surroundings: Surroundings, key: string): unknown =>
+      surroundings.#known.get(key)?.map(({ manifest }) => manifest.body);
+    return [...this.#asked].some((key) => !isDeepStrictEqual(bodiesIn(this, key), bodiesIn(other, key)));
   }
 }
 

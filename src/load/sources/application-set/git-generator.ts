@@ -6,7 +6,7 @@ import { parseValue } from '../../documents.ts';
 import { filesUnder, kindOfPath, readText, wayTo } from '../../files.ts';
 import { normalize } from '../../go-template/text-functions.ts';
 import { Remarks } from '../../remarks.ts';
-import { matchesAcrossFolders, matchesPath } from '../globs.ts';
+import { matchesAcrossFolders, matchesEachStep, matchesPath } from '../globs.ts';
 import { locate } from '../locate.ts';
 import type { Parameters } from './dialect.ts';
 import type { Generation } from './generators.ts';
@@ -26,7 +26,7 @@ export async function fromGit(options: Json, generation: Generation): Promise<Pa
 
   // Files are matched as by `git ls-files`, where `*` crosses slashes.
   const matches = (path: string) => (glob: string) =>
-    matchesPath(glob, path) || (!wantsFolders && matchesAcrossFolders(glob, path));
+    wantsFolders ? matchesEachStep(glob, path) : matchesPath(glob, path) || matchesAcrossFolders(glob, path);
   const paths = new Set(includes.flatMap((glob) => pathsUnder(repository.path, fixedPartOf(glob), wantsFolders)));
   const chosen = [...paths].filter((path) => includes.some(matches(path)) && !excludes.some(matches(path))).sort();
   const prefix = textAt(options, 'pathParamPrefix');

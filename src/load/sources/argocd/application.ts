@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import { matchesGlob } from '../../../model/matching.ts';
-import { keyOf, type Manifest } from '../../../model/object.ts';
+import { keyOf, nameOf, type Manifest } from '../../../model/object.ts';
 import type { Config } from '../../config.ts';
 import { confined } from '../../confine.ts';
 import { allRead, Broken, claiming, joinContents, Unread, withoutManifests, type Content } from '../../content.ts';
@@ -18,11 +18,13 @@ import { readFolder } from '../folder.ts';
 import { matchesAcrossFolders } from '../globs.ts';
 import { filesAt, locate, pathIn } from '../locate.ts';
 import type { Repository, Site, Source } from '../source.ts';
-import { expanderOf } from './build-env.ts';
+import { refuseMissingSubmodules } from '../submodules.ts';
+import { expanderOf, revisionOf } from './build-env.ts';
 import { releaseOf, valueFilesOf } from './helm-options.ts';
 import { editsOf } from './kustomize-options.ts';
 
 export const LOCAL_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
+const PLACEHOLDER = /<path:[^<>#]+#|\$\{?ARGOCD_(ENV|APP)_/;
 const SKIP_MARK = '+argocd:skip-file-rendering';
 
 /** One of an Application's sources, and what is needed to read it. */
@@ -31,6 +33,8 @@ export interface Part {
   readonly source: JsonObject;
   readonly sources: readonly JsonObject[];
   readonly site: Site;
+  /** The commit or the chart version that the source resolves to, where that is needed and known. */
+  readonly resolvedRevision?: string;
 }
 
 export async function readApplication(application: Manifest, site: Site): Promise<Source> {
@@ -86,13 +90,14 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
       url: url.slice(0, cut),
       name: chart || url.slice(cut + 1),
       version: revision,
+      digest: /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1],
     } as const;
     const folder = await supply(remote, site.reading).catch(async (error: unknown) => {
       const files = await valueFilesOf(part, undefined).catch(() => []);
       if (error instanceof Unread) for (const file of files) error.files.add(file);
       throw error;
     });
-    return render(part, { path: folder, repository: folder });
+    return render({ ...part, resolvedRevision: await revisionOf(part) }, { path: folder, repository: folder });
   }
   const repository = await locate(
     { url, revision, path, isArtifact: /^(?!https?:|ssh:|git:)[\w+]+:\/\//.test(url) },
@@ -101,10 +106,12 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
   );
   const folder = { path: pathIn(repository, path), repository: repository.path };
   const owned = (): string[] => (folder.path === folder.repository ? [] : filesAt(folder.path));
-  return {
-    ...(await claiming(owned, () => render({ ...part, source: overridden(part, folder) }, folder))),
-    repository,
+  const read = async (): Promise<Content> => {
+    if (site.reading.options.live) refuseMissingSubmodules(folder);
+    const effective = { ...part, source: overridden(part, folder) };
+    return render({ ...effective, resolvedRevision: await revisionOf(effective, repository) }, folder);
   };
+  return { ...(await claiming(owned, read)), repository };
 }
 
 /** A revision such as `1.2` is read as a number unless it is quoted. */
@@ -124,7 +131,25 @@ function overridden({ application, source, site }: Part, folder: Folder): JsonOb
 }
 
 async function render(part: Part, folder: Folder): Promise<Content> {
-  const { application, source, site } = part;
+  const content = await renderWithTool(part, folder);
+  const unfinished = part.site.reading.options.live && part.source.plugin && content.manifests.find(hasPlaceholder);
+  if (!unfinished) return content;
+  const { file, line } = unfinished.origin;
+  throw new Broken(
+    'unknown-plugin',
+    `${nameOf(unfinished)} at ${file}:${line} has a placeholder for its plugin, which Tideway does not run`,
+  );
+}
+
+/** Whether argocd-vault-plugin, or a plugin that runs envsubst, would still have changed the object. */
+function hasPlaceholder({ body, kind, annotations }: Manifest): boolean {
+  const encoded = kind === 'Secret' ? Object.values(recordAt(body, 'data')).filter((v) => typeof v === 'string') : [];
+  const texts = [toJsonText(body), ...encoded.map((value) => Buffer.from(value, 'base64').toString())];
+  return 'avp.kubernetes.io/path' in annotations || texts.some((text) => PLACEHOLDER.test(text));
+}
+
+async function renderWithTool(part: Part, folder: Folder): Promise<Content> {
+  const { source, site } = part;
   const { reading } = site;
   const plugin = isRecord(source.plugin) ? pluginOf(source, reading.config) : undefined;
   switch (plugin?.as ?? statedTool(source) ?? toolOf(folder.path)) {
@@ -133,7 +158,7 @@ async function render(part: Part, folder: Folder): Promise<Content> {
         (variable) => textAt(variable, 'name') === plugin?.valuesEnv,
       );
       const release = await releaseOf(part, folder);
-      const fromEnv = entry ? [{ text: expanderOf(application, source)(textAt(entry, 'value') ?? '') }] : [];
+      const fromEnv = entry ? [{ text: expanderOf(part)(textAt(entry, 'value') ?? '') }] : [];
       return renderChart({ ...release, values: [...release.values, ...fromEnv] }, reading);
     }
     case 'kustomize':

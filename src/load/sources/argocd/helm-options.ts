@@ -17,7 +17,7 @@ const GLOB = /[*?[]/;
 export async function releaseOf(part: Part, chart: Folder): Promise<Release> {
   const { application, source } = part;
   const helm = valueAt(source, 'helm');
-  const expand = expanderOf(application, source);
+  const expand = expanderOf(part);
   const object = valueAt(helm, 'valuesObject');
   const inline = isRecord(object) ? toJsonText(object) : textAt(helm, 'values');
   const parameters = (asText: boolean): string[] =>
@@ -57,8 +57,8 @@ export async function valueFilesOf(part: Part, chart: Folder | undefined): Promi
 }
 
 async function filesNamed(name: string, part: Part, chart: Folder | undefined): Promise<string[]> {
-  const { application, source, sources, site } = part;
-  const expand = expanderOf(application, source);
+  const { application, sources, site } = part;
+  const expand = expanderOf(part);
   const [, ref, rest = ''] = /^\$([\w-]+)\/(.*)$/s.exec(name) ?? [];
   const other = ref && sources.find((candidate) => candidate.ref === ref);
   if (other) {

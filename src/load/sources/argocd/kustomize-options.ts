@@ -3,13 +3,14 @@ import { listAt, recordAt, textAt, textsAt, valueAt, type JsonObject } from '../
 import { kindOfPath } from '../../files.ts';
 import { mapTexts } from '../../merge.ts';
 import type { Folder } from '../../render/chart-files.ts';
+import { imagesIn } from '../kustomization-images.ts';
 import type { Part } from './application.ts';
 import { expanderOf } from './build-env.ts';
 
 /** What Argo CD would change in the kustomization before it builds. */
-export function editsOf({ application, source }: Part, folder: Folder): JsonObject {
-  const options = valueAt(source, 'kustomize');
-  const expand = expanderOf(application, source);
+export function editsOf(part: Part, folder: Folder): JsonObject {
+  const options = valueAt(part.source, 'kustomize');
+  const expand = expanderOf(part);
   const isSet = (key: string): boolean => valueAt(options, key) === true;
   const pairs = mapTexts(recordAt(options, 'commonLabels'), expand);
   const annotations = recordAt(options, 'commonAnnotations');
@@ -22,7 +23,7 @@ export function editsOf({ application, source }: Part, folder: Folder): JsonObje
     ...Object.fromEntries(
       ['namePrefix', 'nameSuffix', 'namespace'].map((key) => [key, textAt(options, key) || undefined]),
     ),
-    images: textsAt(options, 'images').map((image) => imageEdit(expand(image))),
+    images: textsAt(options, 'images').map((image) => keepingStarred(imageEdit(expand(image)), folder)),
     replicas: listAt(options, 'replicas').map((entry) => ({
       name: textAt(entry, 'name'),
       count: Number(valueAt(entry, 'count')),
@@ -43,4 +44,12 @@ function imageEdit(text: string): JsonObject {
   const colon = tagged.lastIndexOf(':');
   const [name, newTag] = colon > tagged.lastIndexOf('/') ? [tagged.slice(0, colon), tagged.slice(colon + 1)] : [tagged];
   return cut < 0 ? { name, newTag, digest } : { name: text.slice(0, cut), newName: name, newTag, digest };
+}
+
+/** In `kustomize edit set image`, a `*` keeps what the kustomization has. */
+function keepingStarred(edit: JsonObject, folder: Folder): JsonObject {
+  const existing = imagesIn(folder).find((entry) => textAt(entry, 'name') === edit.name);
+  return Object.fromEntries(
+    Object.entries(edit).map(([key, value]) => [key, value === '*' ? valueAt(existing, key) : value]),
+  );
 }

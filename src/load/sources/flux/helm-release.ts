@@ -1,124 +1,94 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
-import { nameOf, type Manifest } from '../../../model/object.ts';
-import { within } from '../../confine.ts';
-import { joinContents, Unread, withoutManifests } from '../../content.ts';
-import { kindOfPath } from '../../files.ts';
+import { listAt, textAt, toJsonText, valueAt } from '../../../model/json.ts';
+import type { Manifest } from '../../../model/object.ts';
+import { Broken, claiming, joinContents, Unread, withoutManifests, type Content } from '../../content.ts';
+import { readText } from '../../files.ts';
+import { overlaid } from '../../merge.ts';
+import type { Reading } from '../../reading.ts';
 import { Remarks } from '../../remarks.ts';
-import { supply, type RemoteChart } from '../../remote/remote.ts';
 import type { Folder } from '../../render/chart-files.ts';
-import { assignment, LONGEST_RELEASE_NAME, renderChart, type Release, type Values } from '../../render/helm.ts';
+import { LONGEST_RELEASE_NAME, renderChart, type Release } from '../../render/helm.ts';
 import { editObjects } from '../../render/kustomize.ts';
+import { filesAt } from '../locate.ts';
 import type { Site, Source } from '../source.ts';
-import { clusterOf, dataOf, folderOf, referredTo } from './references.ts';
+import { chartOf } from './chart.ts';
+import { patchesIn, withCommonMetadata } from './edits.ts';
+import { clusterOf } from './references.ts';
+import { parseValues, valuesOf } from './release-values.ts';
+
+const CRDS_FOLDER = /^[^/]+(\/charts\/[^/]+)*\/crds\//;
 
 export async function readHelmRelease(owner: Manifest, site: Site): Promise<Source> {
   const { reading } = site;
+  const { live } = reading.options;
   const spec = valueAt(owner.body, 'spec');
+  if (live?.upgrade && valueAt(spec, 'upgrade', 'preserveValues') === true)
+    throw new Unread('unsupported-source', 'its preserveValues needs the values of a Helm release; declare them all');
   const { chart, files } = await chartOf(owner, site);
   const target = textAt(spec, 'targetNamespace');
   const namespace = target || owner.namespace || site.namespace;
   const cluster = clusterOf(owner, site);
   const remarks = new Remarks();
-  const { values, set } = valuesFrom(owner, site, remarks);
+  const { text, set } = await claiming(
+    () => [...filesAt(chart.path), ...files],
+    () => valuesOf(owner, site, remarks),
+  );
   const release: Release = {
     chart,
     name: shortened(textAt(spec, 'releaseName') || (target ? `${target}-${owner.name}` : owner.name)),
     namespace,
-    values: [...files.map((path) => ({ path })), ...values, { text: toJsonText(recordAt(spec, 'values')) }],
+    ...(live && files.length > 0 && { defaults: defaultsFrom(files, reading) }),
+    values: [...files.map((path) => ({ path })), { text }],
     set,
     skipCrds: textAt(spec, 'install', 'crds') === 'Skip' || valueAt(spec, 'install', 'skipCRDs') === true,
     skipTests: valueAt(spec, 'test', 'enable') !== true,
-    skipSchema: valueAt(spec, 'install', 'disableSchemaValidation') === true,
-    live: cluster === undefined ? reading.options.live : undefined,
+    skipSchema: valueAt(spec, live?.upgrade ? 'upgrade' : 'install', 'disableSchemaValidation') === true,
+    live: cluster === undefined ? live : undefined,
   };
-  let content = await renderChart(release, reading);
-  for (const renderer of listAt(spec, 'postRenderers')) {
-    const edits = {
-      patches: [...listAt(renderer, 'kustomize', 'patches')],
-      images: [...listAt(renderer, 'kustomize', 'images')],
-    };
-    content = await editObjects(content, { ...chart, path: join(chart.repository, 'post-renderer') }, edits, reading);
-  }
+  const content = await postRender(await renderChart(release, reading), owner, chart, reading);
   return { ...joinContents([content, withoutManifests([], remarks)]), deployer: 'helm', namespace, cluster };
+}
+
+/** In Flux, `valuesFiles` take the place of the chart's values.yaml. */
+function defaultsFrom(files: readonly string[], reading: Reading): string {
+  const layers = files.map((path) => {
+    const text = readText(path, new Remarks());
+    if (text === undefined) throw new Broken('source-missing', `its values file ${reading.show(path)} cannot be read`);
+    return parseValues(text, reading.show(path));
+  });
+  return toJsonText(layers.reduce(overlaid));
+}
+
+/** Applies `postRenderers` and `commonMetadata`. They never see crds/, of which Flux applies only the CRDs. */
+async function postRender(rendered: Content, owner: Manifest, chart: Folder, reading: Reading): Promise<Content> {
+  const strategy = textAt(owner.body, 'spec', 'postRenderStrategy');
+  const isInCrds = ({ template }: Manifest): boolean => CRDS_FOLDER.test(template ?? '');
+  const isApart = ({ annotations }: Manifest): boolean =>
+    (strategy === 'nohooks' || strategy === 'separate') && 'helm.sh/hook' in annotations;
+  const folder = { ...chart, path: join(chart.repository, 'post-renderer') };
+  const remarks = new Remarks();
+  remarks.add(rendered.remarks);
+  const edited = async (manifests: readonly Manifest[]): Promise<Manifest[]> => {
+    let content = { ...rendered, manifests };
+    for (const renderer of manifests.length > 0 ? listAt(owner.body, 'spec', 'postRenderers') : []) {
+      const kustomize = valueAt(renderer, 'kustomize');
+      const edits = { patches: patchesIn(kustomize), images: [...listAt(kustomize, 'images')] };
+      content = await editObjects(content, folder, edits, reading);
+    }
+    return withCommonMetadata(content.manifests, owner, remarks);
+  };
+  const templated = rendered.manifests.filter((manifest) => !isInCrds(manifest));
+  const hooks = templated.filter(isApart);
+  const manifests = [
+    ...rendered.manifests.filter((manifest) => isInCrds(manifest) && manifest.kind === 'CustomResourceDefinition'),
+    ...(await edited(templated.filter((manifest) => !isApart(manifest)))),
+    ...(strategy === 'separate' ? await edited(hooks) : hooks),
+  ];
+  return { ...rendered, manifests, remarks };
 }
 
 function shortened(name: string): string {
   if (name.length <= LONGEST_RELEASE_NAME) return name;
   return `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
-}
-
-async function chartOf(owner: Manifest, site: Site): Promise<{ chart: Folder; files: string[] }> {
-  const reference = valueAt(owner.body, 'spec', 'chartRef');
-  if (textAt(reference, 'kind') === 'ExternalArtifact')
-    return { chart: (await folderOf(reference, '.', owner, site)).folder, files: [] };
-  const holder = reference ? referredTo(reference, owner, site) : owner;
-  if (!holder) throw absent(reference);
-  if (holder.kind === 'OCIRepository') return { chart: await fetched(artifactOf(holder), site), files: [] };
-
-  const spec = holder === owner ? valueAt(owner.body, 'spec', 'chart', 'spec') : valueAt(holder.body, 'spec');
-  const [name, source] = [textAt(spec, 'chart'), valueAt(spec, 'sourceRef')];
-  if (name === undefined) throw new Unread('source-missing', 'it names no chart; give it spec.chart or spec.chartRef');
-  let chart: Folder;
-  if (textAt(source, 'kind') === 'HelmRepository') {
-    const repository = referredTo(source, holder, site);
-    if (!repository && !site.reading.config.charts?.some((entry) => entry.name === name)) throw absent(source);
-    const [url, version] = [textAt(repository?.body, 'spec', 'url') ?? '', textAt(spec, 'version') ?? ''];
-    chart = await fetched({ kind: 'chart', url, name, version, plainHttp: isInsecure(repository) }, site);
-  } else {
-    chart = (await folderOf(source, name, holder, site)).folder;
-  }
-  const files = textsAt(spec, 'valuesFiles').map((file) => within(chart.repository, file));
-  return {
-    chart,
-    files: files.filter((file) => valueAt(spec, 'ignoreMissingValuesFiles') !== true || kindOfPath(file)),
-  };
-}
-
-function artifactOf(repository: Manifest): RemoteChart {
-  const url = (textAt(repository.body, 'spec', 'url') ?? '').replace(/\/+$/, '');
-  const version = ['semver', 'tag'].map((key) => textAt(repository.body, 'spec', 'ref', key)).find(Boolean) ?? '';
-  const cut = url.lastIndexOf('/');
-  return {
-    kind: 'chart',
-    url: url.slice(0, cut),
-    name: url.slice(cut + 1),
-    version: version === 'latest' ? '' : version,
-    plainHttp: isInsecure(repository),
-  };
-}
-
-function isInsecure(repository: Manifest | undefined): boolean {
-  return valueAt(repository?.body, 'spec', 'insecure') === true;
-}
-
-async function fetched(remote: RemoteChart, { reading }: Site): Promise<Folder> {
-  const path = await supply(remote, reading);
-  return { path, repository: path };
-}
-
-function absent(reference: Json | undefined): Unread {
-  const name = `${textAt(reference, 'kind')} ${textAt(reference, 'name')}`;
-  return new Unread(
-    'not-fetched',
-    `${name} is not in the input; add it, or give the chart's folder under \`charts\` in tideway.yaml`,
-  );
-}
-
-/** An entry with a `targetPath` wins over the inline values, and the others lose to them. */
-function valuesFrom(owner: Manifest, site: Site, remarks: Remarks): { values: Values[]; set: string[] } {
-  const [values, set] = [[] as Values[], [] as string[]];
-  for (const reference of listAt(owner.body, 'spec', 'valuesFrom')) {
-    const text = textAt(dataOf(reference, owner, site), textAt(reference, 'valuesKey') ?? 'values.yaml');
-    const path = textAt(reference, 'targetPath');
-    if (text !== undefined && path) set.push(assignment(path, text));
-    else if (text !== undefined) values.push({ text });
-    else if (valueAt(reference, 'optional') !== true) {
-      const holder = `${textAt(reference, 'kind')} ${textAt(reference, 'name')}`;
-      const message = `${holder} is encrypted or not in the input, so ${nameOf(owner)} was rendered without its values.`;
-      remarks.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
-    }
-  }
-  return { values, set };
 }

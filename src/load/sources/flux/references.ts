@@ -1,10 +1,22 @@
 import { posix } from 'node:path';
 import { listAt, recordAt, textAt, valueAt, type Json } from '../../../model/json.ts';
-import type { Manifest } from '../../../model/object.ts';
-import { Unread } from '../../content.ts';
+import { nameOf, type Manifest } from '../../../model/object.ts';
+import { cacheFolder } from '../../cache.ts';
+import { Broken, Unread } from '../../content.ts';
+import { isInside, kindOfPath } from '../../files.ts';
+import type { Reading } from '../../reading.ts';
+import { mappedFolder } from '../../remote/remote.ts';
 import type { Folder } from '../../render/chart-files.ts';
 import { locate, pathIn } from '../locate.ts';
 import type { Repository, Site } from '../source.ts';
+import { refuseMissingSubmodules } from '../submodules.ts';
+import { refuseSuspended } from '../suspension.ts';
+import { ignoredFilesOf } from './source-ignore.ts';
+
+/** The fields of a source's `ref`, from the one that wins. */
+const REFS = ['digest', 'commit', 'name', 'semver', 'tag', 'branch'];
+/** The tags of an OCI artifact that the files at hand stand for. */
+const MOVING_TAGS = ['HEAD', 'latest', 'main', 'master'];
 
 /** The object that a `sourceRef` or the like names, if it is in the input. */
 export function referredTo(reference: Json | undefined, from: Manifest, site: Site): Manifest | undefined {
@@ -13,22 +25,63 @@ export function referredTo(reference: Json | undefined, from: Manifest, site: Si
   return site.surroundings.find({ kind, namespace, name }, site);
 }
 
+/** A folder of a Flux source. */
+export interface SourceFolder {
+  readonly folder: Folder;
+  readonly repository: Repository;
+  /** Whether the source leaves a file out of its artifact. */
+  readonly isIgnored: (file: string) => boolean;
+}
+
 /** A path of a source. One that is not in the input is taken to be the repository at hand, as after `flux bootstrap`. */
 export async function folderOf(
   reference: Json | undefined,
   path: string,
   owner: Manifest,
   site: Site,
-): Promise<{ folder: Folder; repository: Repository }> {
+): Promise<SourceFolder> {
   const original =
     textAt(reference, 'kind') === 'ExternalArtifact' ? copiedFrom(reference, path, owner, site) : { reference, path };
-  const spec = valueAt(referredTo(original.reference, owner, site)?.body, 'spec');
+  const source = referredTo(original.reference, owner, site);
+  const spec = valueAt(source?.body, 'spec');
+  const { live } = site.reading.options;
+  if (live && source) refuseSuspended(source, `its ${nameOf(source)}`);
   const url = textAt(spec, 'url') ?? [textAt(spec, 'endpoint'), textAt(spec, 'bucketName')].filter(Boolean).join('/');
-  const revision =
-    ['commit', 'name', 'semver', 'tag', 'branch'].map((key) => textAt(spec, 'ref', key)).find(Boolean) ?? '';
+  const revision = REFS.map((key) => textAt(spec, 'ref', key)).find(Boolean) ?? '';
   const isArtifact = textAt(original.reference, 'kind') !== 'GitRepository';
   const repository = await locate({ url, revision, path: original.path, isArtifact }, owner, site);
-  return { folder: { path: pathIn(repository, original.path), repository: repository.path }, repository };
+  if (live && source) refuseStandIn(source, { ...repository, url }, original.path, site);
+  const folder = { path: pathIn(repository, original.path), repository: repository.path };
+  if (live && valueAt(spec, 'recurseSubmodules') === true) refuseMissingSubmodules(folder);
+  return { folder, repository, isIgnored: ignoredFilesOf(repository.path, spec) };
+}
+
+/** Throws if the files that were found may not be those of the source's artifact. */
+function refuseStandIn(source: Manifest, { url, revision, path }: Repository, inner: string, site: Site): void {
+  if (mappedFolder({ kind: 'git', url, revision }, site.reading)) return;
+  const refuse = (cause: string): never => {
+    const remedy = "give its artifact's folder under `repositories` in tideway.yaml";
+    throw new Unread('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
+  };
+  const spec = valueAt(source.body, 'spec');
+  if (source.kind === 'OCIRepository' && !MOVING_TAGS.includes(revision))
+    refuse(`is pinned to ${revision}, and the files at hand may differ`);
+  if (valueAt(spec, 'verify') && isInside(cacheFolder(), path)) refuse('asks for a signature that Tideway does not check');
+  for (const entry of listAt(spec, 'include')) {
+    const target = textAt(entry, 'toPath') || (textAt(entry, 'repository', 'name') ?? '');
+    if (overlap(target, inner)) refuse(`includes another repository at ${target}`);
+  }
+}
+
+function overlap(a: string, b: string): boolean {
+  const [first, second] = [posix.join('/', a, '/'), posix.join('/', b, '/')];
+  return first.startsWith(second) || second.startsWith(first);
+}
+
+/** For a cluster, throws if a build has read a file that Flux would not have had. */
+export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, reading: Reading): void {
+  const file = reading.options.live && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
+  if (file) throw new Broken('source-missing', `it uses ${reading.show(file)}, which its source ignores`);
 }
 
 /** Where an ArtifactGenerator copies a folder of one of its artifacts from. */
@@ -41,35 +94,22 @@ function copiedFrom(
   const name = textAt(reference, 'name');
   const generator = referredTo(reference, owner, site);
   const artifact = listAt(generator?.body, 'spec', 'artifacts').find((entry) => textAt(entry, 'name') === name);
+  const targetOf = (copy: Json): string => posix.join('/', textAt(copy, 'to')?.replace('@artifact', '') ?? '');
   const origins = listAt(artifact, 'copy').flatMap((copy) => {
     const [, alias, from = ''] = /^@([^/]+)\/((?:[^*]*\/)?)\*\*$/.exec(textAt(copy, 'from') ?? '') ?? [];
-    const to = posix.join('/', textAt(copy, 'to')?.replace('@artifact', '') ?? '');
-    const rest = posix.relative(to, posix.join('/', path));
+    const rest = posix.relative(targetOf(copy), posix.join('/', path));
     const source = listAt(generator?.body, 'spec', 'sources').find((entry) => textAt(entry, 'alias') === alias);
     return source && !rest.startsWith('..')
       ? { reference: { namespace: generator!.namespace, ...recordAt(source) }, path: posix.join(from, rest) }
       : [];
   });
-  if (origins.length === 1) return origins[0]!;
+  const touching = listAt(artifact, 'copy').filter((copy) => overlap(targetOf(copy), path));
+  const isWhole = touching.length === 1 && listAt(touching[0], 'exclude').length === 0;
+  if (origins.length === 1 && (isWhole || !site.reading.options.live)) return origins[0]!;
   throw new Unread(
     'source-missing',
     `no ArtifactGenerator in the input makes ${path} of ExternalArtifact ${name} as a copy of one folder; check that folder by itself`,
   );
-}
-
-/** The entries of a ConfigMap or a Secret. `undefined` if it is not in the input, or is encrypted. */
-export function dataOf(reference: Json, from: Manifest, site: Site): Record<string, string> | undefined {
-  const holder = referredTo(reference, from, site);
-  if (!holder || holder.body.sops) return undefined;
-  const entries = (field: string): [string, string][] =>
-    Object.entries(recordAt(holder.body, field)).flatMap(([key, value]) =>
-      typeof value === 'string' ? [[key, value]] : [],
-    );
-  const decode = (text: string): string => (holder.kind === 'Secret' ? Buffer.from(text, 'base64').toString() : text);
-  return Object.fromEntries([
-    ...entries('data').map(([key, value]) => [key, decode(value)] as const),
-    ...entries('stringData'),
-  ]);
 }
 
 /** With `kubeConfig`, the objects go to the cluster that the Secret or the ConfigMap of that name leads to. */

@@ -1,0 +1,11 @@
+import type { Manifest } from '../../../model/object.ts';
+
+/** Flux reads a policy from a label or an annotation, and its value in any case. */
+export function hasFluxPolicy({ labels, annotations }: Manifest, policy: string, value: string): boolean {
+  const key = `kustomize.toolkit.fluxcd.io/${policy}`;
+  return [labels[key], annotations[key]].some((stated) => stated?.toLowerCase() === value.toLowerCase());
+}
+
+export function isIgnoredByFlux(manifest: Manifest): boolean {
+  return hasFluxPolicy(manifest, 'reconcile', 'disabled') || hasFluxPolicy(manifest, 'ssa', 'Ignore');
+}

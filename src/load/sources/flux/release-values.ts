@@ -1,0 +1,107 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  isRecord,
+  listAt,
+  recordAt,
+  textAt,
+  toJsonText,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../model/json.ts';
+import { nameOf, type Manifest } from '../../../model/object.ts';
+import { Broken } from '../../content.ts';
+import { parseDocuments } from '../../documents.ts';
+import { overlaid } from '../../merge.ts';
+import { Remarks } from '../../remarks.ts';
+import type { Site } from '../source.ts';
+import { dataOf, describeReference } from './referenced-data.ts';
+import { assign, formatPath, parseAssignments, parsePath, type Assignment } from './set-values.ts';
+
+/** What one entry of `valuesFrom` gives: a values file, or what its `targetPath` sets. */
+type Layer = { readonly values: JsonObject } | { readonly assignments: readonly Assignment[]; readonly name: string };
+
+/** The values of a HelmRelease, as one values file and the `--set` pairs that keep its integers integers. */
+export async function valuesOf(owner: Manifest, site: Site, remarks: Remarks): Promise<{ text: string; set: string[] }> {
+  const isLive = site.reading.options.live !== undefined;
+  const layers: Layer[] = [];
+  for (const reference of listAt(owner.body, 'spec', 'valuesFrom')) {
+    const key = textAt(reference, 'valuesKey') || 'values.yaml';
+    const text = textAt(await dataOf(reference, owner, site), key);
+    const holder = describeReference(reference);
+    if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${holder}`, isLive));
+    else if (valueAt(reference, 'optional') === true) continue;
+    else if (isLive) throw new Broken('source-missing', `${holder} has no key ${key}; add it, or correct valuesKey`);
+    else {
+      const message = `${holder} is encrypted or not in the input, so ${nameOf(owner)} was rendered without its values.`;
+      remarks.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
+    }
+  }
+  const inline = recordAt(owner.body, 'spec', 'values');
+  const values = merge(layers, inline, true);
+  const assignments = layers.flatMap((layer) => ('assignments' in layer ? layer.assignments : []));
+  if (isLive && assignments.length > 0) refuseAmbiguity(assignments, values, merge(layers, inline, false));
+  const set = assignments.flatMap(({ path, value }) => {
+    const parts = Array.isArray(value) ? value.map((item, index) => ({ path: [...path, index], value: item })) : [{ path, value }];
+    return parts
+      .filter((part) => typeof part.value === 'bigint' && valueAt(values, ...part.path) === part.value)
+      .map((part) => `${formatPath(part.path)}=${toJsonText(part.value)}`);
+  });
+  return { text: toJsonText(values), set };
+}
+
+/** Reads a values file as Helm does: its documents are merged in order. `name` is for messages. */
+export function parseValues(text: string, name: string): JsonObject {
+  const remarks = new Remarks();
+  const documents = parseDocuments(text, name, remarks).map(({ value }) => value);
+  if (remarks.problems.length === 0 && documents.every(isRecord)) return documents.reduce(overlaid, {});
+  throw new Broken('render-failed', `${name} is not a YAML map of values`);
+}
+
+function layerOf(reference: Json, text: string, name: string, isLive: boolean): Layer {
+  const target = textAt(reference, 'targetPath');
+  if (!target) return { values: parseValues(text, name) };
+  const path = parsePath(target);
+  if (!path) throw new Broken('render-failed', `its targetPath ${target} is not a path that Helm can set`);
+  const literal = [{ path, value: text }];
+  if (valueAt(reference, 'literal') === true) return { assignments: literal, name };
+  const isQuoted = /^["']/.test(text) && text.at(-1) === text[0];
+  const assignments = parseAssignments(`${target}=${isQuoted ? withoutQuotes(text) : text}`, isQuoted);
+  if (assignments || !isLive) return { assignments: assignments ?? literal, name };
+  throw new Broken('render-failed', `Flux reads ${name} as Helm's --set does, and fails; give that entry literal: true`);
+}
+
+function withoutQuotes(text: string): string {
+  const characters = text.split('');
+  const isKept = (character: string): boolean => character !== '"' && character !== "'";
+  return text.slice(Math.max(0, characters.findIndex(isKept)), characters.findLastIndex(isKept) + 1);
+}
+
+/**
+ * Merges as helm-controller does: the layers in order, and the inline values before each `targetPath` and at the end.
+ * So a `targetPath` beats an inline value only where the two trees happen to share the map that holds it, although
+ * Flux's manual says that it always does. `targetPathWins` gives the manual's result.
+ */
+function merge(layers: readonly Layer[], written: JsonObject, targetPathWins: boolean): JsonObject {
+  const inline = structuredClone(written);
+  let result: JsonObject = {};
+  for (const layer of structuredClone(layers)) {
+    result = overlaid(result, 'values' in layer ? layer.values : inline);
+    if ('values' in layer) continue;
+    for (const assignment of layer.assignments) {
+      if (!assign(result, assignment))
+        throw new Broken('render-failed', `the targetPath for ${layer.name} leads through a value of another type`);
+      if (targetPathWins && valueAt(inline, ...assignment.path) !== undefined) assign(inline, assignment);
+    }
+  }
+  return overlaid(result, inline);
+}
+
+function refuseAmbiguity(assignments: readonly Assignment[], documented: JsonObject, actual: JsonObject): void {
+  const lost = assignments.find(({ path }) => !isDeepStrictEqual(valueAt(documented, ...path), valueAt(actual, ...path)));
+  if (!lost) return;
+  throw new Broken(
+    'render-failed',
+    `both spec.values and a targetPath set ${formatPath(lost.path)}, and Flux would ignore the targetPath; remove one of them`,
+  );
+}
