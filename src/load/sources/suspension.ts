@@ -2,7 +2,7 @@ import { valueAt } from '../../model/json.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
 import { Unread } from '../content.ts';
 import { APPLICATION, HELM_RELEASE, KUSTOMIZATION } from '../owners.ts';
-import { isIgnoredByFlux } from './flux/policies.ts';
+import { isIgnoredByFlux } from '../../model/flux-policies.ts';
 
 const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 

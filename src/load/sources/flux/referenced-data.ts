@@ -4,7 +4,7 @@ import { messageOf } from '../../../model/problem.ts';
 import { encryptedFieldOf, findCiphertext } from '../../../model/sops.ts';
 import { Broken, Unread } from '../../content.ts';
 import type { Site } from '../source.ts';
-import { hasFluxPolicy, isIgnoredByFlux } from './policies.ts';
+import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts';
 import { referredTo } from './references.ts';
 
 type Data = Record<string, string>;
