@@ -91,6 +91,8 @@ export class Author {
     const scale = change({ replicas: item.replicas && chance(75) ? between(0, item.replicas - 1) : between(1, 3) });
     const retain = change({ whenDeleted: pick(POLICIES), whenScaled: pick(POLICIES) });
     const reversion = change({ versions: pick(VERSION_SETS) });
+    const migrate = () =>
+      change({ versions: VERSION_SETS.at(-1) })().filter((each) => each.kind !== 'Widget' || chance(50));
     const fail = change({ fails: true });
     const usual = [upgrade, upgrade, rename, drop, keep];
     const edits = {
@@ -100,7 +102,7 @@ export class Author {
       PersistentVolumeClaim: [...usual, recreate],
       Job: [...usual, recreate, recreate, fail, fail],
       Namespace: [upgrade, drop, drop, drop, keep],
-      CustomResourceDefinition: [drop, drop, keep, reversion, reversion, reversion, reversion],
+      CustomResourceDefinition: [drop, drop, keep, reversion, reversion, migrate, migrate],
     };
     return pick(edits[item.kind] ?? usual)();
   }

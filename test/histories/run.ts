@@ -23,16 +23,20 @@ const folder = resolve(mkdtempSync('.tools/histories-'));
 const simulate = await bundleSimulation('test/histories/live.ts', folder);
 const plane = await startControlPlane();
 let failures = 0;
+
+async function playSeed(seed: number): Promise<void> {
+  const lines: string[] = [];
+  const trace = words.length === 1 ? console.log : (line: string) => lines.push(line);
+  const violations = await simulate(seed, trace, plane.kubeconfig).catch((error) => [String(error.stack)]);
+  if (violations.length === 0) return;
+  failures++;
+  // A real server may not do the same twice, so the history is printed now.
+  console.log([...lines, ...violations.map((violation) => `seed ${seed}: ${violation}`), ''].join('\n'));
+}
+
 try {
-  await pLimit(AT_ONCE).map(seeds, async (seed) => {
-    const lines: string[] = [];
-    const trace = words.length === 1 ? console.log : (line: string) => lines.push(line);
-    const violations = await simulate(seed, trace, plane.kubeconfig).catch((error) => [String(error.stack)]);
-    if (violations.length === 0) return;
-    failures++;
-    // A real server may not do the same twice, so the history is printed now.
-    console.log([...lines, ...violations.map((violation) => `seed ${seed}: ${violation}`), ''].join('\n'));
-  });
+  const limit = pLimit(AT_ONCE);
+  await Promise.all(seeds.map((seed) => limit(playSeed, seed)));
 } finally {
   await plane.stop();
   rmSync(folder, { recursive: true, force: true });
