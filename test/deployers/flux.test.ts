@@ -120,6 +120,15 @@ describe('a HelmRelease', () => {
       given: release('install: {disableWaitForJobs: true}', chart),
       install: 'shop > task > post',
     },
+    'runs no hook with disableHooks': {
+      given: release('install: {disableHooks: true}, uninstall: {disableHooks: true}', [
+        config('main'),
+        config('post', s.helmHook('post-install')),
+        job('last', s.helmHook('pre-delete')),
+      ]),
+      install: 'shop > main',
+      teardown: '-shop > -main',
+    },
     'skips crds/ in an upgrade': {
       before: release('', chart),
       given: widget(''),

@@ -42,6 +42,7 @@ describe.each([false, true])('with goTemplate %s', (goTemplate) => {
       '{{index .path.segments 0}}-{{.path.basename}}',
       'apps-one',
     ],
+    ['folders, where ** is *', [folders({ path: 'teams/**' })], '{{path.basename}}', '{{.path.basename}}', 'blue red'],
     [
       'files',
       [files('teams/*/config.json', { pathParamPrefix: 'p' })],

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { tideway } from '../cli.ts';
@@ -75,6 +76,25 @@ test('charts, dependencies, repositories and files are fetched to any depth, and
     `chart echo 1.1.0 of http://${host}/charts`,
     `${served(far)} at ${commit}`,
   ]);
+});
+
+test('a digest wins over a version range, and is fetched once', async () => {
+  const digest = `sha256:${createHash('sha256').update(files.get('/v2/oci/echo/manifests/1.0.0')!).digest('hex')}`;
+  const folder = repository({
+    'all.yaml': [
+      object('source.toolkit.fluxcd.io/v1', 'OCIRepository', 'source', {
+        spec: { url: `oci://${host}/oci/echo`, ref: { semver: '1.x', digest } },
+      }),
+      object('helm.toolkit.fluxcd.io/v2', 'HelmRelease', 'flux', {
+        spec: { chartRef: { kind: 'OCIRepository', name: 'source' } },
+      }),
+      application('argo', { repoURL: `oci://${host}/oci/echo`, targetRevision: digest, helm: { releaseName: 'argo' } }),
+    ],
+  });
+  expect((await fetchIn(folder)).stdout).toMatch(`fetched chart echo ${digest}`);
+  const echoes = (await loadWhole(folder)).objects.filter(({ kind }) => kind === 'ConfigMap');
+  expect(echoes.map((echo) => valuesIn(echo).version)).toEqual(['1.0.0', '1.0.0']);
+  expect((await fetchIn(folder)).stdout).toMatch(/^cached /);
 });
 
 test('a failure hides no other source, shows no password, and leaves nothing half-fetched', async () => {

@@ -101,7 +101,7 @@ function isTextOfMetadata(path: Path): boolean {
 function substituteInScalar(text: string, variables: Variables): Json {
   if (!/\$[${]/.test(text)) return text;
   const written = asYaml(text);
-  if (written === undefined) return substitute(text, variables);
+  if (written === undefined) return chomped(substitute(text, variables), text);
   const result = substitute(written, variables);
   if (result === written) return text;
   const value = valueAt(parseValue(`value: ${result}`), 'value');
@@ -116,4 +116,12 @@ function asYaml(text: string): string | undefined {
   if (DOUBLE_QUOTED.test(text) || (hasLines && text.endsWith(' '))) return JSON.stringify(text);
   if (hasLines) return undefined;
   return SINGLE_QUOTED.test(text) ? `'${text.replaceAll("'", "''")}'` : text;
+}
+
+/** A literal block that ended in one line break, or in none, still does so when its last lines have become empty. */
+function chomped(result: string, text: string): string {
+  if (text.endsWith('\n\n')) return result;
+  let end = result.length;
+  while (result[end - 1] === '\n') end--;
+  return result.slice(0, end) + (end > 0 && text.endsWith('\n') ? '\n' : '');
 }
