@@ -479,11 +479,12 @@ export function describeConformance(cluster) {
     const ownerKindsOf = async (ordinal) =>
       ((await (await claimOf(ordinal)).get()).metadata.ownerReferences ?? []).map(({ kind }) => kind);
 
-    async function rollOut(replicas, whenDeleted, whenScaled) {
+    async function rollOut(replicas, whenDeleted, whenScaled, start = 0) {
       const set = await handle('apps/v1', 'StatefulSet', 'db');
       const { metadata } = await set.apply(
         workload({
           replicas,
+          ordinals: { start },
           podManagementPolicy: 'Parallel',
           persistentVolumeClaimRetentionPolicy: { whenDeleted, whenScaled },
           volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: CLAIM }],
@@ -501,6 +502,12 @@ export function describeConformance(cluster) {
       await rollOut(1, 'Retain', 'Delete');
       await expect.poll(claims).toEqual(['data-db-0', 'data-db-2']);
       expect([await ownerKindsOf(0), await ownerKindsOf(2)]).toEqual([[], []]);
+    });
+
+    test('go with a higher first ordinal as with a scale-down', async () => {
+      await rollOut(2, 'Retain', 'Delete');
+      await rollOut(2, 'Retain', 'Delete', 1);
+      await expect.poll(claims).toEqual(['data-db-1', 'data-db-2']);
     });
 
     test('go with the set only if they had a pod under whenDeleted: Delete', async () => {

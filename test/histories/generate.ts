@@ -11,8 +11,9 @@ const PRECIOUS_KINDS = ['PersistentVolumeClaim', 'Namespace', 'CustomResourceDef
 
 /** For each theme, a maker of one more object. */
 const THEMES = {
-  statefulSets: ({ between, pick }: Random) => ({
+  statefulSets: ({ between, chance, pick }: Random) => ({
     kind: 'StatefulSet',
+    keepsClaims: chance(8) || undefined,
     replicas: between(1, 3),
     whenDeleted: pick(POLICIES),
     whenScaled: pick(POLICIES),
@@ -89,6 +90,8 @@ export class Author {
     const recreate = change({ fixed: item.fixed + 1 });
     const spoil = change({ fixed: item.fixed + 1, isInvalid: true });
     const scale = change({ replicas: item.replicas && chance(75) ? between(0, item.replicas - 1) : between(1, 3) });
+    const unscale = change({ replicas: undefined });
+    const renumber = change({ start: item.start ? undefined : 1 });
     const retain = change({ whenDeleted: pick(POLICIES), whenScaled: pick(POLICIES) });
     const reversion = change({ versions: pick(VERSION_SETS) });
     const migrate = () =>
@@ -96,8 +99,8 @@ export class Author {
     const fail = change({ fails: true });
     const usual = [upgrade, upgrade, rename, drop, keep];
     const edits = {
-      StatefulSet: [...usual, recreate, recreate, spoil, scale, scale, scale, retain, retain],
-      Deployment: [...usual, recreate, recreate, spoil, spoil, scale],
+      StatefulSet: [...usual, recreate, recreate, spoil, scale, scale, scale, unscale, renumber, retain, retain],
+      Deployment: [...usual, recreate, recreate, spoil, spoil, scale, unscale],
       ConfigMap: item.isImmutable || item.hookEvents ? [...usual, recreate, recreate, spoil, spoil] : usual,
       PersistentVolumeClaim: [...usual, recreate],
       Job: [...usual, recreate, recreate, fail, fail],

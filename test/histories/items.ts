@@ -40,6 +40,10 @@ export interface Item {
   /** A ConfigMap that is `immutable`. */
   isImmutable?: boolean;
   replicas?: number;
+  /** A StatefulSet's first ordinal. */
+  start?: number;
+  /** Its claim template has a keep annotation. */
+  keepsClaims?: boolean;
   whenDeleted?: string;
   whenScaled?: string;
   /** One of `VERSION_SETS`. */
@@ -139,11 +143,17 @@ const BODIES: Record<string, (item: Item, names: Names) => any> = {
     apiVersion: 'apps/v1',
     spec: {
       replicas: item.replicas,
+      ordinals: item.start ? { start: item.start } : undefined,
       serviceName: 'db',
       podManagementPolicy: 'Parallel',
       persistentVolumeClaimRetentionPolicy: { whenDeleted: item.whenDeleted, whenScaled: item.whenScaled },
       ...podsOf(item),
-      volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec(item.fixed) }],
+      volumeClaimTemplates: [
+        {
+          metadata: { name: 'data', annotations: item.keepsClaims ? KEEP.tideway : undefined },
+          spec: claimSpec(item.fixed),
+        },
+      ],
     },
   }),
   Job: ({ fixed, fails }) => ({

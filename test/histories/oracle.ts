@@ -39,6 +39,9 @@ export class Oracle {
   /** The UIDs of all that was ever the stack's. */
   readonly #everOwned = new Set<string>();
 
+  /** By UID, the manifests of the last run, if that succeeded. Their keep annotations count for what is pruned next. */
+  #applied = new Map<string | undefined, any>();
+
   constructor(private readonly home: string) {}
 
   /** Gives the promises that the run broke. */
@@ -64,6 +67,10 @@ export class Oracle {
       ...(run.exitCode === 0 ? [...this.#unappliedFields(run, declared), ...this.#leftovers(run, declared)] : []),
     ];
     if (run.command === 'delete' && (run.exitCode === 0 || run.exitCode === undefined)) this.#forgetKept(run);
+    if (run.exitCode !== 2) {
+      const applied = run.exitCode === 0 ? [...declared].filter(([, manifest]) => !isHook(manifest)) : [];
+      this.#applied = new Map(applied.map(([key, manifest]) => [uidOf(run.settled.get(key)), manifest]));
+    }
     return broken;
   }
 
@@ -103,7 +110,7 @@ export class Oracle {
         (isHook(manifest) || manifest.kind === 'Job' || annotation(manifest, 'tideway.dev/recreate') === 'true');
 
       // Helm's annotation does not stop Helm from replacing an object, so it need not stop Tideway.
-      const isKept = [live, manifest].some(
+      const isKept = [live, manifest ?? this.#applied.get(uidOf(live))].some(
         (object) =>
           annotation(object, 'tideway.dev/keep') === 'true' ||
           (annotation(object, 'helm.sh/resource-policy') === 'keep' && !isReplaceable && !isDeleteHook(live)),
@@ -184,7 +191,7 @@ export class Oracle {
         } else if (actual !== wanted) {
           const difference = `${field} is ${JSON.stringify(actual)} and not ${JSON.stringify(wanted)}`;
           if (!isNamedIn(run.result)) yield `${difference}, and the result does not name it`;
-          else if (!isNamedIn(run.plan) && !run.flags.skipDryRun) yield `${difference}, and plan did not name it`;
+          else if (!isNamedIn(run.plan)) yield `${difference}, and plan did not name it`;
         }
       }
     }

@@ -180,9 +180,9 @@ class History {
 
   #outageFor({ chance, pick }: Random): Outage | undefined {
     const groups = (['widgets', 'gadgets'] as const).filter((theme) => this.#themes.includes(theme));
-    if (groups.length === 0 || !chance(30)) return undefined;
+    if (groups.length === 0 || !chance(40)) return undefined;
     // Tideway tries a request seven times before its first write.
-    return { group: this.#names[pick(groups)], after: pick([0, 0, 1, 2]), length: pick([2, 7, 7, 14, Infinity]) };
+    return { group: this.#names[pick(groups)], after: pick([0, 0, 0, 1, 2]), length: pick([2, 7, 7, 14, Infinity]) };
   }
 
   /** Runs one command, and holds it to the promise that it ends. Gives nothing if it was killed or did not end. */
@@ -230,7 +230,8 @@ class History {
 }
 
 const FLAGS_OF = {
-  plan: ['allowDelete', 'forceConflicts', 'skipDryRun', 'adopt'],
+  // Without its dry runs, `plan` cannot know that a change is to an immutable field.
+  plan: ['allowDelete', 'forceConflicts', 'adopt'],
   apply: ['allowDelete', 'forceConflicts', 'skipDryRun', 'adopt', 'yes', 'force', 'rollbackOnFailure'],
   rollback: ['allowDelete', 'forceConflicts', 'skipDryRun', 'yes', 'force'],
   delete: ['yes', 'force'],
@@ -260,7 +261,7 @@ function describeChange({ action, object, cascade = [] }: any): string {
 function describeEnding({ exitCode, json = {}, stderr }: Ending): string {
   const { result = 'an error', message, findings = [], unapplied = [], rollback } = json;
   const details = [
-    ...stderr.split('\n').filter((line) => /^error|\b(kept|failed)\b/.test(line)),
+    ...(stderr.match(/^error.*|\b(kept|failed) {2}.*/gm) ?? []),
     ...(message ? [message] : []),
     ...findings.map((finding) => finding.message),
     ...unapplied.map(({ object, field, reason }) => `unapplied: ${keyOf(object)} ${field} (${reason})`),

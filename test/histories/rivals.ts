@@ -37,7 +37,7 @@ export class Rivals {
       owners: [acts.addDependent, acts.addDependent, acts.addDependent, acts.addOwner],
       charts: [],
     };
-    const act = random.pick([acts.keep, ...this.themes.flatMap((theme) => byTheme[theme])]);
+    const act = random.pick([acts.keep, acts.unkeep, ...this.themes.flatMap((theme) => byTheme[theme])]);
     // Others make mistakes too, such as dropping a stored version or editing an immutable ConfigMap.
     return act().catch((error) => (hasStatus(error, 404, 422) ? undefined : Promise.reject(error)));
   }
@@ -81,6 +81,10 @@ export class Rivals {
       keep: withOne(
         objects.filter(({ kind }) => kind !== 'Pod'),
         keep,
+      ),
+      unkeep: withOne(
+        objects.filter(({ metadata }) => metadata.annotations?.['tideway.dev/keep']),
+        (live) => patch(live, 'kubectl-annotate', { metadata: { annotations: { 'tideway.dev/keep': null } } }),
       ),
       keepClaim: withOne(ofKind('PersistentVolumeClaim'), keep),
       remove: withOne(ofKind('ConfigMap', 'Deployment'), async (live) => {

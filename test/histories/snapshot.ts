@@ -107,13 +107,16 @@ export class Observer {
 
 function isRolledOut({ metadata, spec, status = {} }: any, snapshot: Snapshot): boolean {
   const counts = [status.replicas, status.readyReplicas, status.updatedReplicas];
+  // The embedded cluster has no pods.
+  const pods = [...snapshot.values()].filter((live) => live.kind === 'Pod' && ownersOf(live).includes(metadata.uid));
   // The kinds are listed side by side, so the claims and the pods may be from before the status.
-  const hasClaims = Array.from({ length: spec.replicas }).every((_, ordinal) => {
+  const hasClaims = Array.from({ length: spec.replicas }).every((_, index) => {
+    const ordinal = (spec.ordinals?.start ?? 0) + index;
     const claim = snapshot.get(`PersistentVolumeClaim/${metadata.namespace}/data-${metadata.name}-${ordinal}`);
     const isToBeOwned = spec.persistentVolumeClaimRetentionPolicy.whenDeleted === 'Delete';
-    return claim && ownersOf(claim).includes(metadata.uid) === isToBeOwned;
+    const hasPod = snapshot.has(`Pod/${metadata.namespace}/${metadata.name}-${ordinal}`) || pods.length === 0;
+    return claim && hasPod && ownersOf(claim).includes(metadata.uid) === isToBeOwned;
   });
-  const pods = [...snapshot.values()].filter((live) => live.kind === 'Pod' && ownersOf(live).includes(metadata.uid));
   return (
     status.observedGeneration === metadata.generation &&
     counts.every((count) => (count ?? 0) === spec.replicas) &&

@@ -12,16 +12,22 @@ export function runWorkloads(cluster: EmbeddedCluster): void {
   const setStatus = (live: any, status: any) =>
     unlessGone(cluster.patch(addressOf(live), { status }, { ...MANAGER, subresource: 'status' }));
 
+  /** The ordinals that each StatefulSet has pods for, by its UID. */
+  const ordinalsOf = new Map<string, number[]>();
+
   /** Like the real controller, it touches only the claims of the pods that the set has or is to have. */
-  function tendClaims({ apiVersion, kind, metadata: { name, namespace, uid }, spec, status }: any): void {
+  function tendClaims({ apiVersion, kind, metadata: { name, namespace, uid }, spec }: any): void {
     const { whenDeleted, whenScaled } = spec.persistentVolumeClaimRetentionPolicy ?? {};
     const owner = { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
     const ownerReferences = whenDeleted === 'Delete' ? [owner] : [];
     const claims = [...cluster.objects()].filter(
       (live) => live.kind === 'PersistentVolumeClaim' && live.metadata.namespace === namespace,
     );
+    const wanted = Array.from({ length: spec.replicas }, (_, index) => (spec.ordinals?.start ?? 0) + index);
+    const ordinals = new Set([...wanted, ...(ordinalsOf.get(uid) ?? [])]);
+    ordinalsOf.set(uid, wanted);
     for (const template of spec.volumeClaimTemplates ?? []) {
-      for (let ordinal = 0; ordinal < Math.max(spec.replicas, status?.replicas ?? 0); ordinal++) {
+      for (const ordinal of ordinals) {
         const metadata = {
           ...template.metadata,
           name: `${template.metadata.name}-${name}-${ordinal}`,
@@ -31,10 +37,10 @@ export function runWorkloads(cluster: EmbeddedCluster): void {
         };
         const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, spec: template.spec };
         const address = addressOf(claim);
-        if (ordinal >= spec.replicas && whenScaled === 'Delete') unlessGone(cluster.delete(address));
+        if (!wanted.includes(ordinal) && whenScaled === 'Delete') unlessGone(cluster.delete(address));
         else if (claims.some((live) => live.metadata.name === metadata.name))
           unlessGone(cluster.patch(address, { metadata: { ownerReferences } }, MANAGER));
-        else if (ordinal < spec.replicas) unlessGone(cluster.create(address, claim, MANAGER));
+        else if (wanted.includes(ordinal)) unlessGone(cluster.create(address, claim, MANAGER));
       }
     }
   }
