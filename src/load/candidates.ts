@@ -4,7 +4,8 @@ import { textAt } from '../model/json.ts';
 import { matchesGlob } from '../model/matching.ts';
 import { leadsOut } from './confine.ts';
 import { parseValue } from './documents.ts';
-import { filesUnder, kindOfPath, MANIFEST_FILE, readText, STANDARD_INPUT } from './files.ts';
+import { checkoutOf, filesUnder, kindOfPath, MANIFEST_FILE, readText, STANDARD_INPUT } from './files.ts';
+import { faultInNamedPath, isEscapingLink } from './links.ts';
 import type { Reading } from './reading.ts';
 import { Remarks } from './remarks.ts';
 import { CHART_ARCHIVE, CHART_FILE, KUSTOMIZATION_FILES, kustomizationIn, toolOf } from './tools.ts';
@@ -26,9 +27,12 @@ export function findCandidates(reading: Reading, remarks: Remarks, everywhere: b
   for (const given of paths) {
     const path = resolve(reading.base, given);
     const isRemote = repo !== undefined || given.startsWith('oci://') || (version !== undefined && !kindOfPath(path));
+    const fault = isRemote ? undefined : faultInNamedPath(path, reading.boundary.roots, (link) => reading.show(link));
     let found: Candidate[] = [];
     if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(reading.base, path))) {
       remarks.problems.push({ message: `the path ${given} leads out of its repository` });
+    } else if (fault) {
+      remarks.problems.push({ message: fault });
     } else if (isRemote || given === STANDARD_INPUT) {
       found = [{ kind: isRemote ? 'remote' : 'file', path: given, marker: given }];
     } else if (kindOfPath(path) === 'folder') {
@@ -59,10 +63,19 @@ function toolAt(path: string): Candidate | undefined {
 
 function candidatesUnder(top: string, reading: Reading, remarks: Remarks): Candidate[] {
   const { ignore = [] } = reading.config;
+  const { confined, lenient } = reading.options;
+  // A link in a submodule may lead to the checkout around it.
+  const roots = [...reading.boundary.roots, ...[checkoutOf(top) ?? []].flat()];
   const isWanted = (path: string): boolean => {
     if (ignore.some((glob) => matchesGlob(glob, path))) return false;
-    if (!reading.options.confined || !leadsOut(reading.base, path)) return true;
-    remarks.problems.push({ file: reading.show(path), message: 'this link leads out of its repository' });
+    if (!(confined ? leadsOut(reading.base, path) : isEscapingLink(path, roots))) return true;
+    const file = reading.show(path);
+    if (lenient && !confined) {
+      const message = `The link ${file} leads out of its repository, and was not read.`;
+      remarks.unread.push({ code: 'source-escapes', message, origin: { file, line: 1 } });
+    } else {
+      remarks.problems.push({ file, message: 'this link leads out of its repository' });
+    }
     return false;
   };
   const tools = new Map<string, Candidate | undefined>();

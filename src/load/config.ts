@@ -15,6 +15,8 @@ import { explainIssue } from './schema-issues.ts';
 export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
   readonly rules: readonly Rule[];
   readonly accept: readonly Acceptance[];
+  /** The files and folders that the user has chosen, as opposed to those that only the checkout's mappings lead to. */
+  readonly trusted?: readonly string[];
 }
 
 export function parseConfig(text: string, file: string, remarks: Remarks): Config {

@@ -3,10 +3,16 @@ import { join } from 'node:path';
 import { Broken } from './content.ts';
 import { isInside, kindOfPath, wayTo } from './files.ts';
 
-/** Whether `..` or a link leads a path out of its repository. */
+/** Whether `..` or a link leads a path out of its repository's files. */
 export function leadsOut(repository: string, path: string): boolean {
-  if (!isInside(repository, path)) return true;
-  return kindOfPath(path) !== undefined && !isInside(realpathSync(repository), realpathSync(path));
+  const escapes = (top: string, inner: string): boolean => !isInside(top, inner) || isInGitFolder(top, inner);
+  if (escapes(repository, path)) return true;
+  return kindOfPath(path) !== undefined && escapes(realpathSync(repository), realpathSync(path));
+}
+
+/** Git's own folder is no part of a repository's files, and in CI it often holds a token. */
+export function isInGitFolder(from: string, path: string): boolean {
+  return /(^|\/)\.git(\/|$)/i.test(wayTo(from, path));
 }
 
 export function confined(repository: string, path: string): string {

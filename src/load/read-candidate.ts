@@ -2,7 +2,8 @@ import { basename, parse, resolve } from 'node:path';
 import type { Candidate } from './candidates.ts';
 import { confined } from './confine.ts';
 import { Broken, Unread, withoutManifests, type Content } from './content.ts';
-import { checkoutOf, isInside, readStandardInput, readText, STANDARD_INPUT } from './files.ts';
+import { checkoutOf, isInside, readStandardInput, readText, realPathOf, STANDARD_INPUT } from './files.ts';
+import { faultInNamedPath } from './links.ts';
 import { parseManifests } from './manifests.ts';
 import type { Reading } from './reading.ts';
 import { Remarks } from './remarks.ts';
@@ -38,10 +39,16 @@ async function render({ kind, path }: Candidate, reading: Reading): Promise<Cont
   const { namespace, release, values = [], set, live } = reading.options;
   const name = release ?? releaseNameFrom(basename(path).replace(CHART_ARCHIVE, '').replace(/:.*/, ''));
   const chart = kind === 'remote' ? await remoteFolder(path, reading) : folderOf(path, reading);
-  const files = values
-    .map((file) => resolve(reading.base, file))
-    .map((file) => ({ path: reading.options.confined ? confined(reading.base, file) : file }));
+  const files = values.map((file) => ({ path: valuesFile(resolve(reading.base, file), reading) }));
   return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, reading);
+}
+
+function valuesFile(path: string, reading: Reading): string {
+  const { options, base, boundary } = reading;
+  if (options.confined && !isInside(realPathOf(base), realPathOf(path))) confined(base, path);
+  const fault = faultInNamedPath(path, boundary.roots, (link) => reading.show(link));
+  if (fault) throw new Broken('source-escapes', fault);
+  return path;
 }
 
 async function remoteFolder(given: string, reading: Reading): Promise<Folder> {
@@ -54,9 +61,9 @@ async function remoteFolder(given: string, reading: Reading): Promise<Folder> {
 }
 
 /** Outside a checkout nothing says where the repository ends. */
-function folderOf(path: string, { options, base }: Reading): Folder {
-  const root = options.root && resolve(base, options.confined ? '.' : options.root);
-  return { path, repository: root && isInside(root, path) ? root : (checkoutOf(path) ?? parse(path).root) };
+function folderOf(path: string, { boundary }: Reading): Folder {
+  const root = boundary.roots.find((folder) => isInside(folder, path));
+  return { path, repository: root ?? checkoutOf(path) ?? parse(path).root };
 }
 
 function remarksOn({ kind, path, marker, foundIn }: Candidate, error: Unread, reading: Reading): Remarks {

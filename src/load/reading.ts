@@ -2,6 +2,8 @@ import { basename, resolve } from 'node:path';
 import { cached } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
+import type { Problem } from '../model/problem.ts';
+import { Boundary, withheld } from './boundary.ts';
 import type { Config } from './config.ts';
 import type { Content } from './content.ts';
 import { parseDocuments } from './documents.ts';
@@ -26,6 +28,7 @@ export class Reading {
   readonly circumstances: Circumstances;
   /** The folder that relative paths start from. */
   readonly base: string;
+  readonly boundary: Boundary;
   readonly #settingFiles: ReadonlySet<string>;
   #files = new Map<string, Content>();
   #paths = new Map<string, string>();
@@ -36,6 +39,7 @@ export class Reading {
     this.options = options;
     this.config = config;
     this.base = baseOf(options);
+    this.boundary = new Boundary(options, config, circumstances.mirror);
     const named = [...(options.rules ?? []), ...(options.values ?? [])];
     this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
   }
@@ -68,18 +72,25 @@ export class Reading {
     return basename(path) === CONFIG_NAME || this.#settingFiles.has(path);
   }
 
+  /** A problem in a file, with its place alone if its message may quote a file outside the checkout. */
+  quotable(problem: Problem, path: string): Problem {
+    return this.boundary.isOutside(path) ? { ...problem, message: withheld('it is not valid') } : problem;
+  }
+
   /** A file that was found in a folder, where it may be a values file or the like. */
   found(path: string): Content {
     return cached(this.#files, path, () => {
       const remarks = new Remarks();
       const file = this.show(path);
       const documents = parseDocuments(readText(path, remarks, file) ?? '', file, remarks);
-      if (documents.length === 0 || documents.some(looksLikeManifest)) {
-        return { manifests: documents.flatMap((document) => manifestsIn(document, remarks)), files: [path], remarks };
+      const holdsManifests = documents.length === 0 || documents.some(looksLikeManifest);
+      const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, remarks)) : [];
+      if (!holdsManifests) {
+        const message = `${file} holds no manifest, and was passed over.`;
+        remarks.assumed.push({ code: 'not-a-manifest', message, origin: { file, line: 1 } });
       }
-      const message = `${file} holds no manifest, and was passed over.`;
-      remarks.assumed.push({ code: 'not-a-manifest', message, origin: { file, line: 1 } });
-      return { manifests: [], files: [path], remarks };
+      for (const problem of remarks.problems.splice(0)) remarks.problems.push(this.quotable(problem, path));
+      return { manifests, files: [path], remarks };
     });
   }
 }

@@ -2,7 +2,7 @@ const CREDENTIAL_KEY = /(pass(word|wd|phrase)?|pwd?|secret|token|key|auth|creden
 /** Such keys hold the name of a Secret or of one of its keys. */
 const REFERENCE_KEY = /^existing|(password|secret\w{1,30}|topology)_?key$/i;
 const ADDRESS_KEY = /(user|login|name|host|server|address|endpoint|url|port|database|db|namespace|region|type)$/i;
-const WORD = /^([a-z]*([A-Z][a-z]*)*|\d+(ms|s|m|h)?|v\d+((alpha|beta)\d+)?|k8s)$/;
+const WORD = /^(([a-z]*|[A-Z]{2,3})([A-Z][a-z]+)*|[A-Z]+s?|\d+(ms|s|m|h)?|v\d+((alpha|beta)\d+)?|k8s)$/;
 const LONGEST_WORD = 32;
 const LONGEST_ADDRESS = 300;
 const URL_OR_HOST = /^([a-z+]+:\/\/[a-z0-9.-]+|[a-z0-9-]+(\.[a-z0-9-]+)+|[a-z0-9-]+(?=:\d))(:\d+)?(\/[a-z._/-]*\d?)?$/;

@@ -9,7 +9,7 @@ const SHORTEST_UNLABELLED = 8;
 /** The key given to a value that its place shows to be a credential. */
 const PASSWORD = 'password';
 
-type Setting = readonly [key: string, value: string];
+export type Setting = readonly [key: string, value: string];
 
 // Every repetition below is bounded or can start only once in a word, so that matching takes linear time.
 const KEY = String.raw`(?<![\w.-])([\w.-]{1,100})`;
@@ -52,7 +52,7 @@ export function innerValuesOf(key: string, text: string, depth = 0): string[] {
 }
 
 /** The values in structured settings that may be secret, with their own secret parts. */
-export function secretValuesIn(settings: Json | undefined, key = '', depth = 0): string[] {
+function secretValuesIn(settings: Json | undefined, key = '', depth = 0): string[] {
   return leavesOf(settings, key).flatMap(([name, value]) => [
     ...(isSecretSetting(name, value) ? [value] : []),
     ...innerValuesOf(name, value, depth),
@@ -69,7 +69,8 @@ export function leavesOf(value: Json | undefined, key = '', depth = 0): Setting[
   );
 }
 
-function isSecretSetting(key: string, value: string): boolean {
+/** Whether a setting may be secret, by its key or because its value is like no ordinary one. */
+export function isSecretSetting(key: string, value: string): boolean {
   return isCredentialKey(key) || (value.length >= SHORTEST_UNLABELLED && !isOrdinary(value));
 }
 

@@ -31,6 +31,11 @@ export class Bundle {
     return [...this.#paths.values()];
   }
 
+  /** The names of all that it holds. */
+  get names(): string[] {
+    return [...this.#contents.keys()];
+  }
+
   /** Adds a real file, and returns its content. */
   copy(name: string, path: string): Buffer {
     try {
@@ -51,6 +56,10 @@ export class Bundle {
 
   has(name: string): boolean {
     return this.#contents.has(name);
+  }
+
+  bytesOf(name: string): Buffer | undefined {
+    return this.#contents.get(name);
   }
 
   textOf(name: string): string | undefined {

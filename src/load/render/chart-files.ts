@@ -1,6 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
 import { listAt, textAt, type Json } from '../../model/json.ts';
-import { confined } from '../confine.ts';
 import { allRead, Broken, Unread } from '../content.ts';
 import { parseValue } from '../documents.ts';
 import { filesUnder, kindOfPath, wayTo } from '../files.ts';
@@ -31,17 +30,14 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
     throw new Broken('source-cycle', `the dependencies of ${reading.show(chart.path)} go round in a circle`);
   }
   if (kindOfPath(chart.path) === 'file') return bundleArchive(bundle, at, chart.path, reading);
+  const confined = (path: string): string => reading.boundary.confined(chart, path);
   const isVendored = (folder: string): boolean =>
     dirname(folder) === join(chart.path, 'charts') && kindOfPath(join(folder, CHART_FILE)) !== undefined;
   const vendored: string[] = [];
-  const enter = (folder: string): boolean => !(isVendored(confined(chart.repository, folder)) && vendored.push(folder));
+  const enter = (folder: string): boolean => !(isVendored(confined(folder)) && vendored.push(folder));
   const files = filesUnder(chart.path, new Remarks(), enter, (name) => name === '.git' || name === 'node_modules');
   for (const file of files.filter((path) => kindOfPath(path))) {
-    const name = `${at}/${wayTo(chart.path, file)}`;
-    const content = bundle.copy(name, confined(chart.repository, file));
-    // Helm would download what such a schema refers to.
-    if (name.endsWith('/values.schema.json') && /"\$ref"\s*:\s*"(?!#)/.test(content.toString()))
-      bundle.write(name, '{}');
+    bundle.copy(`${at}/${wayTo(chart.path, file)}`, confined(file));
   }
   if (!bundle.has(`${at}/${CHART_FILE}`))
     throw new Broken('source-missing', `${reading.show(chart.path)} has no ${CHART_FILE}`);
@@ -97,7 +93,7 @@ async function dependencyFolder(
 ): Promise<Folder> {
   const url = textAt(dependency, 'repository') ?? '';
   if (url.startsWith('file://')) {
-    return { ...chart, path: confined(chart.repository, resolve(chart.path, url.slice('file://'.length))) };
+    return { ...chart, path: reading.boundary.confined(chart, resolve(chart.path, url.slice('file://'.length))) };
   }
   if (!url.includes('://') && !reading.config.charts?.some((entry) => entry.name === name)) {
     throw new Unread(

@@ -1,6 +1,7 @@
 import { devNull } from 'node:os';
 import { isRecord, type Path } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
+import { holdsCiphertext } from '../../model/sops.ts';
 import { Broken, claiming, type Content } from '../content.ts';
 import { parseDocuments } from '../documents.ts';
 import { manifestsIn } from '../manifests.ts';
@@ -10,7 +11,10 @@ import type { Reading } from '../reading.ts';
 import { Remarks } from '../remarks.ts';
 import { Bundle } from './bundle.ts';
 import { bundleChart, templateIn, type Folder } from './chart-files.ts';
+import { dropSchemasWithReferences } from './chart-schema.ts';
 import { HELM_ENV, renderLive } from './helm-live.ts';
+import { secretsOfRelease, withoutQuotedValues } from './helm-secrets.ts';
+import { invalidOutput, presentableFailure, type Quotable } from './render-errors.ts';
 import { templateLines } from './template-lines.ts';
 
 export const LONGEST_RELEASE_NAME = 53;
@@ -30,6 +34,10 @@ export interface Release {
   readonly set?: readonly string[];
   readonly setString?: readonly string[];
   readonly setFile?: readonly { readonly key: string; readonly path: string }[];
+  /** Takes the place of the chart's values.yaml, as a HelmRelease's valuesFiles do. */
+  readonly defaults?: string;
+  /** The texts among the values that came from Secrets. All that they hold is masked in Helm's errors. */
+  readonly secretValues?: readonly string[];
   readonly skipCrds?: boolean;
   readonly skipTests?: boolean;
   readonly skipSchema?: boolean;
@@ -57,7 +65,9 @@ export function renderChart(release: Release, reading: Reading): Promise<Content
   const bundle = new Bundle(reading);
   const render = async (): Promise<Content> => {
     const chart = await bundleChart(bundle, 'chart', release.chart, reading);
-    const flags = flagsOf(release, bundle, reading);
+    if (release.defaults !== undefined) bundle.write('chart/values.yaml', release.defaults);
+    const skipSchema = !(await dropSchemasWithReferences(bundle)) || release.skipSchema;
+    const flags = flagsOf({ ...release, skipSchema }, bundle, reading);
     const notes = release.withNotes ? bundle.textOf('chart/templates/NOTES.txt') : undefined;
     if (notes)
       bundle.write(
@@ -65,9 +75,17 @@ export function renderChart(release: Release, reading: Reading): Promise<Content
         `notes: {{ tpl (b64dec "${Buffer.from(notes).toString('base64')}") . | b64enc | quote }}`,
       );
     const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
-    const output = release.live
-      ? await renderLive(bundle, args, release.live)
-      : await bundle.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
+    const rendering = release.live
+      ? renderLive(bundle, args, release.live)
+      : bundle.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
+    const quotable: Quotable = {
+      files: bundle.files,
+      secrets: () => secretsOfRelease(release, bundle, reading),
+      redact: (stderr) => withoutQuotedValues(stderr, release),
+    };
+    const output = await rendering.catch((error) => {
+      throw presentableFailure(error, quotable, reading);
+    });
     const remarks = new Remarks();
     const texts = output.split(/^---\r?\n(?=# Source: )/m);
     const noted = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
@@ -82,11 +100,7 @@ export function renderChart(release: Release, reading: Reading): Promise<Content
           .flatMap((part) => traced(part, { source, file, text: bundle.textOf(name)! }, remarks));
       });
     const [problem] = remarks.problems;
-    if (problem)
-      throw new Broken(
-        'render-failed',
-        `what ${problem.file}:${problem.line} renders is not valid: ${problem.message}`,
-      );
+    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, bundle.files, reading);
     const said = Buffer.from(/^notes: "(.*)"/m.exec(noted ?? '')?.[1] ?? '', 'base64')
       .toString()
       .trim();
@@ -95,17 +109,22 @@ export function renderChart(release: Release, reading: Reading): Promise<Content
   return reading.once(['helm', release], () => claiming(() => bundle.files, render));
 }
 
-function flagsOf(release: Release, bundle: Bundle, { config }: Reading): string[] {
+function flagsOf(release: Release, bundle: Bundle, reading: Reading): string[] {
+  const { config, boundary } = reading;
   const { kubeVersion = config.helm?.kubeVersion, apiVersions = [], set = [], setString = [], setFile = [] } = release;
   const capabilities = [
     ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
     ...[...(config.helm?.apiVersions ?? []), ...apiVersions].map((version) => `--api-versions=${version}`),
   ];
   const stored = (name: string, values: Values): string => {
-    if ('path' in values) bundle.copy(name, values.path);
-    else bundle.write(name, values.text);
+    if ('text' in values) bundle.write(name, values.text);
+    // A chart may hash an encrypted value, so its output would not show that it was encrypted.
+    else if (holdsCiphertext(bundle.copy(name, values.path).toString()) && reading.options.live)
+      throw new Broken('render-failed', `${reading.show(values.path)} is encrypted with SOPS; decrypt it first`);
     return name;
   };
+  for (const values of release.values) if ('path' in values) boundary.checkSettings(values.path, release.chart);
+  for (const { path } of setFile) boundary.checkRawFile(path, release.chart);
   return [
     `--namespace=${release.namespace}`,
     ...(release.skipCrds ? [] : ['--include-crds']),

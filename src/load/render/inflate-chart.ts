@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../model/json.ts';
-import { confined } from '../confine.ts';
 import { claiming, type Content } from '../content.ts';
 import { kindOfPath } from '../files.ts';
 import type { Reading } from '../reading.ts';
@@ -16,7 +15,7 @@ export async function inflateChart(
   reading: Reading,
 ): Promise<Content> {
   const text = (key: string): string => textAt(entry, key) ?? '';
-  const local = (...steps: string[]): string => confined(folder.repository, join(folder.path, ...steps));
+  const local = (...steps: string[]): string => reading.boundary.confined(folder, join(folder.path, ...steps));
   const [name, version, url] = [text('name'), text('version'), text('repo')];
   const files = (names: readonly string[]): { path: string }[] =>
     names.filter(Boolean).map((file) => ({ path: local(file) }));

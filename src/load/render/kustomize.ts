@@ -1,7 +1,7 @@
 import { basename, posix } from 'node:path';
 import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import { Broken, claiming, type Content } from '../content.ts';
+import { claiming, type Content } from '../content.ts';
 import { parseDocuments, parseValue } from '../documents.ts';
 import { manifestsIn } from '../manifests.ts';
 import { merged } from '../merge.ts';
@@ -11,6 +11,8 @@ import { Remarks } from '../remarks.ts';
 import { kustomizationIn } from '../tools.ts';
 import type { Folder } from './chart-files.ts';
 import { nameIn, OverlayFiles } from './overlay-files.ts';
+import { secretsOfOverlay } from './overlay-secrets.ts';
+import { invalidOutput, presentableFailure, type Quotable } from './render-errors.ts';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 
@@ -34,7 +36,13 @@ function build(folder: Folder, edits: JsonObject, reading: Reading, objects?: Co
     );
     const program = programPath('kustomize', 'kubectl');
     const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
-    const output = await gathered.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' });
+    const quotable: Quotable = {
+      files: gathered.files,
+      secrets: () => secretsOfOverlay(gathered.bundle, edits, reading),
+    };
+    const output = await gathered.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
+      throw presentableFailure(error, quotable, reading);
+    });
 
     const remarks = new Remarks();
     for (const content of gathered.generated.values()) remarks.add(content.remarks);
@@ -50,11 +58,7 @@ function build(folder: Folder, edits: JsonObject, reading: Reading, objects?: Co
       return manifestsIn({ value: withoutOrigin(recordAt(value)), origin, lineOf, template: base?.template }, own);
     });
     const [problem] = own.problems;
-    if (problem)
-      throw new Broken(
-        'render-failed',
-        `what ${problem.file}:${problem.line} becomes is not valid: ${problem.message}`,
-      );
+    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, gathered.files, reading);
     return { manifests, files: gathered.files, remarks };
   };
   return claiming(() => gathered.files, run);

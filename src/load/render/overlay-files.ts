@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import { isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import { confined, within } from '../confine.ts';
+import { within } from '../confine.ts';
 import { allRead, Broken, Unread, type Content } from '../content.ts';
 import { parseDocuments } from '../documents.ts';
 import { kindOfPath, wayTo } from '../files.ts';
@@ -87,7 +87,7 @@ export class OverlayFiles {
       throw new Broken('render-failed', `${this.#reading.show(folder.path)} has no kustomization.yaml`);
     const name = posix.join(at, basename(file ?? 'kustomization.yaml'));
     const [written] = file
-      ? this.#parse(this.bundle.copy(name, confined(folder.repository, file)).toString(), file)
+      ? this.#parse(this.bundle.copy(name, this.#reading.boundary.confined(folder, file)).toString(), file)
       : [];
     const { helmCharts, helmGlobals, ...kustomization } = (edit ?? ((same) => same))(isRecord(written) ? written : {});
     const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
@@ -118,7 +118,7 @@ export class OverlayFiles {
   async #locate(reference: Reference, from: Shelved): Promise<Shelved> {
     const path = resolve(from.path, reference.target);
     const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
-    if (!remote) return { ...from, path: confined(from.repository, path) };
+    if (!remote) return { ...from, path: this.#reading.boundary.confined(from, path) };
     const repository = await supply(remote, this.#reading);
     const shelf = `remote/${digestOf(toJsonText(remote))}`;
     return { shelf, repository, path: within(repository, inner) };
@@ -134,7 +134,7 @@ export class OverlayFiles {
         throw new Unread('unknown-plugin', `it uses the Kustomize plugin ${kind}, which Tideway does not run; ${way}`);
       }
       for (const { target } of references) {
-        const path = confined(from.repository, join(from.path, target));
+        const path = this.#reading.boundary.confined(from, join(from.path, target));
         this.bundle.copy(nameIn({ ...from, path }), path);
       }
     }
@@ -144,7 +144,10 @@ export class OverlayFiles {
     const remarks = new Remarks();
     const documents = parseDocuments(text, this.#reading.show(path), remarks);
     const [problem] = remarks.problems;
-    if (problem) throw new Broken('render-failed', `${problem.file}:${problem.line}: ${problem.message}`);
+    if (problem) {
+      const { file, line, message } = this.#reading.quotable(problem, path);
+      throw new Broken('render-failed', `${file}:${line}: ${message}`);
+    }
     return documents.map((document) => document.value);
   }
 }

@@ -1,0 +1,33 @@
+import { maskerOfValues, type SecretValue } from '../../kube/secrets/mask.ts';
+import type { Problem } from '../../model/problem.ts';
+import { withheld } from '../boundary.ts';
+import { Broken } from '../content.ts';
+import { ProgramFailure } from '../program-errors.ts';
+import type { Reading } from '../reading.ts';
+
+/** What a renderer was given, and so may quote. */
+export interface Quotable {
+  readonly files: readonly string[];
+  readonly secrets: () => readonly SecretValue[];
+  /** Masks what this program is known to quote, whatever it is. */
+  readonly redact?: (stderr: string) => string;
+}
+
+/** The failure of Helm or Kustomize as it may be shown. Any other error stays as it is. */
+export function presentableFailure(error: unknown, { files, secrets, redact }: Quotable, reading: Reading): unknown {
+  if (!(error instanceof ProgramFailure)) return error;
+  if (files.some((file) => reading.boundary.isOutside(file)))
+    return new Broken(error.code, withheld(`${error.program} failed`));
+  const mask = maskerOfValues(secrets());
+  return error.masked((stderr) => mask(redact?.(stderr) ?? stderr));
+}
+
+/** For a renderer's output that is not valid. `what` says which, such as `what FILE:LINE renders`. */
+export function invalidOutput(what: string, { message }: Problem, files: readonly string[], reading: Reading): Broken {
+  const isOutside = files.some((file) => reading.boundary.isOutside(file));
+  return new Broken('render-failed', isOutside ? withheld(`${what} is not valid`) : `${what} is not valid: ${message}`);
+}
+
+export function asSecretValue([key, text]: readonly [string, string]): SecretValue {
+  return { key, bytes: Buffer.from(text) };
+}
