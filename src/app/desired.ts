@@ -11,7 +11,9 @@ export async function loadDesired(
   options: Omit<LoadOptions, 'as'>,
   order: Order,
 ): Promise<{ desired: Desired; input: Input }> {
-  const input = await loadInput({ ...options, as: 'tideway' });
+  // Elsewhere a confined source is read offline.
+  const download = options.confined ? (await import('../load/remote/download.ts')).downloadOrFail : undefined;
+  const input = await loadInput({ ...options, as: 'tideway' }, download);
   const desired = { entries: entriesOf(input.root, options.follow), rules: input.config.rules, order };
   const problems = [...input.remarks.problems, ...entryProblems(desired.entries)];
   if (problems.length > 0) {

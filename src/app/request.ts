@@ -1,55 +1,50 @@
 import { isHook } from '../deployers/own/hook-marks.ts';
-import { generatedValuesKeeper } from '../engine/generated-values.ts';
 import type { Head } from '../engine/ledger/format.ts';
-import { readHeadOf } from '../engine/ledger/read.ts';
+import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read.ts';
+import { maskerOf } from '../engine/masker.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { Requests } from '../engine/requests.ts';
-import { digestOfDesired, type Desired, type Order } from '../engine/revision.ts';
+import { desiredIn, digestOfDesired, type Desired, type Order } from '../engine/revision.ts';
 import type { Site, StackId } from '../engine/site.ts';
-import { readHelmRelease, type HelmRelease } from '../engine/takeover/helm-release.ts';
-import { helmPredecessor, runningPredecessor, type ParsedRelease } from '../engine/takeover/predecessor.ts';
-import type { Live, LoadOptions } from '../load/input.ts';
+import type { HelmRelease } from '../engine/takeover/helm-release.ts';
+import { runningPredecessor } from '../engine/takeover/predecessor.ts';
 import { killingProgramsOn } from '../load/programs.ts';
-import { parseManifests } from '../load/manifests.ts';
-import { Remarks } from '../load/remarks.ts';
-import type { KubeObject } from '../model/object.ts';
+import type { Remarks } from '../load/remarks.ts';
 import { InputError } from '../model/problem.ts';
-import { place, scopesOf } from '../model/stack.ts';
+import { PasswordHasher } from '../revision/generated/password-hashes.ts';
 import { loadDesired } from './desired.ts';
-import { ReferenceReader } from './references.ts';
-
-/** The files or the chart to render. */
-export type Source = Omit<LoadOptions, 'as' | 'live'>;
+import { keepGeneratedValues, type KeepOptions, type Rendering, type SettledRendering } from './generated-values.ts';
+import { predecessorFrom, releaseToAdopt } from './predecessor.ts';
+import { hasChart, SourceRenderer, type ReleaseState, type Source } from './renderer.ts';
+import { SourceCluster } from './source-cluster.ts';
 
 export interface RequestOptions {
   readonly order: Order;
   readonly adopt?: boolean;
   readonly allowEmpty?: boolean;
   readonly allowDelete?: readonly string[];
-  /** The Secrets whose generated values are to be made anew. */
+  /** The Secrets and ConfigMaps whose generated values are to be made anew. */
   readonly rotate?: readonly string[];
-  readonly kubeconfig?: string;
-  readonly context?: string;
   /** Ends the requests and the programs of the render, which then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
+  /** Reads the stack's ledger, for a caller that does not trust every one. */
+  readonly ledger?: () => Promise<Ledger | undefined>;
+  /** Makes what is recorded out of what is rendered, as a controller takes its share of the objects. */
+  readonly finish?: (desired: Desired) => Desired;
 }
 
 export interface RenderedRequest {
   readonly request: ApplyRequest;
   readonly notes?: string;
   readonly remarks: Remarks;
+  /** Each source that is unread, and each generated value that is renewed unasked or kept in doubt. */
+  readonly warnings: readonly string[];
 }
 
-/** What a chart is told of its release. */
-type Occasion = Pick<Live, 'upgrade' | 'revision'>;
-
-interface Rendering {
-  readonly desired: Desired;
-  readonly notes?: string;
-  readonly remarks?: Remarks;
-}
-
-/** Renders a source against the cluster as it is, and finds what ran there before the stack did. */
+/**
+ * The one way from a source to a request, for the CLI, the library and the controller. It renders against the cluster
+ * as it is, keeps generated values, and finds what ran there before the stack did. It writes nothing.
+ */
 export async function requestFromSource(
   site: Site,
   id: StackId,
@@ -57,7 +52,15 @@ export async function requestFromSource(
   options: RequestOptions,
 ): Promise<RenderedRequest> {
   const { signal } = options;
-  const work = (): Promise<RenderedRequest> => buildRequest(new Requests(site, { signal }), id, source, options);
+  const requests = new Requests(site, { signal });
+  const cluster = new SourceCluster(requests);
+  const work = (): Promise<RenderedRequest> =>
+    buildRequest(requests, cluster, id, source, options).catch((error) => {
+      if (!(error instanceof InputError) || cluster.secrets.length === 0) throw error;
+      // A template that fails may quote what it has looked up.
+      const mask = maskerOf(cluster.secrets, new Set([id.name, id.namespace]));
+      throw new InputError(error.problems.map((problem) => ({ ...problem, message: mask(problem.message) })));
+    });
   if (!signal) return work();
   // A killed program fails in words of its own.
   return killingProgramsOn(signal, work).finally(() => signal.throwIfAborted());
@@ -65,20 +68,17 @@ export async function requestFromSource(
 
 async function buildRequest(
   requests: Requests,
+  cluster: SourceCluster,
   id: StackId,
   source: Source,
   options: RequestOptions,
 ): Promise<RenderedRequest> {
-  const { order, adopt = false, allowEmpty, allowDelete, rotate = [], kubeconfig, context } = options;
-  const references = new ReferenceReader(requests);
-  const render = async (occasion: Occasion): Promise<Rendering> => {
-    const live = { kubeconfig, context, read: references.read, ...occasion };
-    const { desired, input } = await loadDesired({ ...source, live }, order);
-    return { desired, notes: input.notes, remarks: input.remarks };
-  };
+  const { order, adopt = false, allowEmpty, allowDelete, rotate = [], finish = (desired) => desired } = options;
+  let stored: Promise<Ledger | undefined> | undefined;
+  const ledger = (): Promise<Ledger | undefined> => (stored ??= options.ledger?.() ?? readLedger(requests, id));
   const [head, release] = await Promise.all([
-    readHeadOf(requests, id),
-    adopt ? readHelmRelease(requests, id) : undefined,
+    options.ledger || source.follow ? ledger().then((whole) => whole?.head) : readHeadOf(requests, id),
+    adopt ? releaseToAdopt(requests, { namespace: source.namespace, name: source.release ?? id.name }) : undefined,
   ]).catch(async (error) => {
     // Faults in the files come first, whatever the state of the cluster.
     await loadDesired(source, order).catch((fault) => {
@@ -87,64 +87,66 @@ async function buildRequest(
     throw error;
   });
 
-  let occasion = occasionOf(head, release);
-  let first = await render(occasion);
-  const isChart = first.desired.entries.some(({ object }) => object.template !== undefined);
+  const renderer = new SourceRenderer(source, order, cluster, source.follow ? await ledger() : undefined);
+  let state = releaseStateOf(head, release);
+  let first = await renderer.render(state);
+  const isChart = hasChart(first.desired);
   const hasHooks = first.desired.entries.some(({ object }) => isHook(object));
   const predecessor = release
-    ? await helmPredecessor(requests, id, first.desired, parsed(id, release))
+    ? await predecessorFrom(requests, first.desired, release)
     : !head && (adopt || isChart || hasHooks)
       ? await runningPredecessor(requests, id, first.desired, adopt)
       : undefined;
-  if (isChart && predecessor && !release) first = await render((occasion = { upgrade: true, revision: 2 }));
+  if (isChart && predecessor && !release) first = await renderer.render((state = { upgrade: true, revision: 2 }));
 
-  const needsMore = isChart || rotate.length > 0;
-  const { desired, notes } = needsMore ? await steadied(requests, head, { occasion, first, render, rotate }) : first;
-  const referencedSecrets = references.secrets;
-  const request = { id, desired, predecessor, referencedSecrets, adopt, allowEmpty, allowDelete };
-  return { request, notes, remarks: first.remarks! };
+  const latest = head && !head.deleting ? head.revisions.at(-1) : undefined;
+  const isRecorded = ({ desired }: Rendering): boolean =>
+    !!latest && digestOfDesired(finish(desired)) === latest.digest;
+  const keeping: KeepOptions = {
+    ...{ requests, rotate, hasher: new PasswordHasher(options.signal) },
+    async recorded() {
+      const whole = latest && (await ledger());
+      return whole && desiredIn(whole.revision).entries.map(({ object }) => object);
+    },
+  };
+  let settled: SettledRendering = { ...first, generated: [], warnings: [] };
+  if (rotate.length > 0 || (isChart && !isRecorded(first))) {
+    settled = latest
+      ? await nextRevision(first, renderer, state, keeping, isRecorded)
+      : await keepGeneratedValues(first, renderer.at(state), keeping);
+  }
+  const { desired, generated, notes, warnings } = settled;
+  const fromCluster = { predecessor, generated, referencedSecrets: cluster.secrets };
+  return {
+    request: { id, desired: finish(desired), ...fromCluster, adopt, allowEmpty, allowDelete },
+    notes,
+    remarks: first.remarks,
+    warnings: [...first.remarks.unread.map(({ message }) => message), ...warnings],
+  };
 }
 
 /** A stack is first rendered as the revision that it is at: if that changes nothing, there is no next one. */
-function occasionOf(head: Head | undefined, release: HelmRelease | undefined): Occasion {
+function releaseStateOf(head: Head | undefined, release: HelmRelease | undefined): ReleaseState {
   if (!head) return { upgrade: release?.wasDeployed ?? false, revision: release ? 2 : 1 };
   const { number } = head.revisions.at(-1)!;
   return head.deleting ? { upgrade: false, revision: number + 1 } : { upgrade: !!head.installed, revision: number };
 }
 
-interface Renderer {
-  readonly occasion: Occasion;
-  readonly first: Rendering;
-  readonly render: (occasion: Occasion) => Promise<Rendering>;
-  readonly rotate: readonly string[];
-}
-
-/** The render to apply: for the right revision, and with the live values where the chart makes them up. */
-async function steadied(requests: Requests, head: Head | undefined, renderer: Renderer): Promise<Rendering> {
-  const { occasion, first, render, rotate } = renderer;
-  const recorded = head && !head.deleting ? head.revisions.at(-1)!.digest : undefined;
-  const digest = digestOfDesired(first.desired);
-  const mayGenerate = rotate.length > 0 || first.desired.entries.some(({ object }) => object.type === 'Secret');
-  if (rotate.length === 0 && (digest === recorded || (!recorded && !mayGenerate))) return first;
-
-  const next = recorded ? { ...occasion, revision: occasion.revision + 1 } : occasion;
-  const fresh = recorded ? await render(next) : first;
-  const isSteady = !mayGenerate || (fresh !== first && digestOfDesired(fresh.desired) === digest);
-  const twin = isSteady ? fresh : await render(next);
-  const keep = await generatedValuesKeeper(requests, [fresh.desired, twin.desired], rotate);
-  const present = keep.desired(first.desired);
-  const desired = digestOfDesired(present) === recorded ? present : keep.desired(fresh.desired);
-  return { desired, notes: fresh.notes && keep.text(fresh.notes) };
-}
-
-function parsed({ name, namespace }: StackId, release: HelmRelease): ParsedRelease {
-  const objectsIn = (texts: readonly string[], remarks: Remarks): KubeObject[] => {
-    const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, remarks));
-    const scopes = scopesOf(manifests);
-    return manifests.map((manifest) => place(manifest, { namespace }, scopes));
-  };
-  const remarks = new Remarks();
-  const objects = objectsIn(release.texts, remarks);
-  if (remarks.problems.length > 0) throw new InputError(remarks.problems);
-  return { release, objects, ofFailedUpgrades: objectsIn(release.failedTexts, new Remarks()) };
+/** `present` was rendered as the recorded revision, and differs from it: by its generated values, or by a change. */
+async function nextRevision(
+  present: Rendering,
+  renderer: SourceRenderer,
+  state: ReleaseState,
+  options: KeepOptions,
+  isRecorded: (rendering: Rendering) => boolean,
+): Promise<SettledRendering> {
+  const next = { ...state, revision: state.revision + 1 };
+  const fresh = await renderer.render(next);
+  if (options.rotate.length === 0) {
+    const isSteady = digestOfDesired(fresh.desired) === digestOfDesired(present.desired);
+    if (isSteady) return { ...fresh, generated: [], warnings: [] };
+    const unchanged = await keepGeneratedValues(present, renderer.at(state), options);
+    if (isRecorded(unchanged)) return unchanged;
+  }
+  return keepGeneratedValues(fresh, renderer.at(next), options);
 }

@@ -1,22 +1,27 @@
 import { randomUUID } from 'node:crypto';
+import { requestFromSource } from '../app/request.ts';
 import { reviewed } from '../cli/commands/check.ts';
 import { DEFAULT_TIMEOUT, stackName } from '../cli/define-stack.ts';
 import { outcomeJson } from '../cli/stack/conduct.ts';
-import { requestFor } from '../cli/stack/request.ts';
 import { atSite } from '../cli/stack/site.ts';
+import { deletedByPatches } from '../engine/eno/patcher.ts';
+import { maskerFor } from '../engine/masker.ts';
 import { applyStack, type Options } from '../engine/operations.ts';
 import { Deadlocked, deletionsOf } from '../engine/prepare/prepared.ts';
-import { tryOnServer } from '../engine/preview/preview.ts';
+import { Rejected, tryOnServer } from '../engine/preview/preview.ts';
 import { Requests } from '../engine/requests.ts';
 import { loadInput } from '../load/input.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import { allStacks } from '../model/stack.ts';
+import { rejectionJson } from '../report/diff-rejections.ts';
 import { findingsJson } from '../report/findings-json.ts';
 import { refusalJson } from '../report/run.ts';
 import type * as Public from './public.d.ts';
 
 export { InputError };
+
+const LONGEST_TIMER = 2 ** 31 - 1;
 
 export const load: typeof Public.load = async (source) => {
   const { root, remarks } = await loadInput({ ...source, namespace: source.namespace ?? 'default', follow: true });
@@ -37,25 +42,49 @@ export const check: typeof Public.check = async (source, { as, phase, against } 
 };
 
 export const apply: typeof Public.apply = async (name, source, options = {}) => {
-  const { timeout = DEFAULT_TIMEOUT, signal, forceConflicts, yes, onEvent } = options;
-  const allowDelete = options.allowDelete?.slice();
-  const flags = { ...options, ...flagsOf(source), allowDelete, filename: [...source.paths] };
-  return atSite(flags, async (site, namespace) => {
+  const { timeout = DEFAULT_TIMEOUT, signal, forceConflicts, skipDryRun, yes, onEvent, follow = false } = options;
+  return atSite({ ...options, namespace: source.namespace }, async (site, namespace) => {
     const id = { namespace, name: stackName(name) };
-    const { request } = await requestFor(site, id, { ...flags, order: 'declared', format: 'json' });
+    const endsAt = site.clock.now() + timeout;
+    const untilTimeout = AbortSignal.any([
+      AbortSignal.timeout(Math.min(timeout, LONGEST_TIMER)),
+      ...(signal ? [signal] : []),
+    ]);
+    const { adopt, allowEmpty, allowDelete, rotate } = options;
+    const { request, warnings, notes } = await requestFromSource(
+      site,
+      id,
+      { ...flagsOf(source), paths: source.paths, namespace, release: id.name, follow },
+      { order: 'declared', adopt, allowEmpty, allowDelete, rotate, signal: untilTimeout },
+    );
+    for (const message of warnings) onEvent?.({ type: 'note', message });
     const run: Options = {
-      ...{ timeout, signal, forceConflicts, holder: randomUUID() },
+      ...{
+        timeout: Math.max(endsAt - site.clock.now(), 1),
+        signal,
+        forceConflicts,
+        failEarly: true,
+        holder: randomUUID(),
+      },
       onEvent: ({ type, object, message }) => onEvent?.({ type, object: object && identityOf(object), message }),
       async approve(prepared) {
-        const [doomed] = yes ? [] : deletionsOf(prepared);
+        const [doomed] = yes ? [] : [...deletionsOf(prepared), ...deletedByPatches(prepared)];
         if (doomed) throw new InputError(`This run would delete ${fullNameOf(doomed)}. Pass \`yes\` to allow that.`);
-        await tryOnServer(new Requests(site, { signal }), prepared, run);
+        for (const { message } of prepared.warnings) onEvent?.({ type: 'note', message });
+        if (!skipDryRun) await tryOnServer(new Requests(site, { signal: untilTimeout }), prepared, run);
       },
     };
-    const report = await applyStack(site, request, run).then(outcomeJson, (error) => {
-      if (!(error instanceof Deadlocked)) throw error;
-      return { result: 'refused', findings: refusalJson(error) };
-    });
+    const report = await applyStack(site, request, run).then(
+      (outcome) => {
+        const shown = notes && outcome.result === 'ready' ? maskerFor(outcome.prepared)(notes) : undefined;
+        return { ...outcomeJson(outcome), notes: shown };
+      },
+      (error) => {
+        if (error instanceof Deadlocked) return { result: 'refused', findings: refusalJson(error) };
+        if (error instanceof Rejected) return { result: 'refused', findings: rejectionJson(error.changes) };
+        throw error;
+      },
+    );
     return report as Public.ApplyReport;
   });
 };

@@ -84,7 +84,7 @@ export interface CheckReport {
 export interface ApplyOptions {
   readonly kubeconfig?: string;
   readonly context?: string;
-  /** Milliseconds; ten minutes by default. */
+  /** Milliseconds, rendering included; ten minutes by default. */
   readonly timeout?: number;
   readonly follow?: boolean;
   readonly adopt?: boolean;
@@ -93,7 +93,10 @@ export interface ApplyOptions {
   readonly allowDelete?: readonly (
     'PersistentVolumeClaim' | 'PersistentVolume' | 'Namespace' | 'CustomResourceDefinition'
   )[];
-  /** Leave to delete what has left the input. Without it, such a run is refused. */
+  /** The Secrets and ConfigMaps whose generated values are to be made anew. */
+  readonly rotate?: readonly string[];
+  readonly skipDryRun?: boolean;
+  /** Leave to delete what has left the input or what a Patch deletes. Without it, such a run is refused. */
   readonly yes?: boolean;
   /** Stops the run cleanly. */
   readonly signal?: AbortSignal;
@@ -107,6 +110,15 @@ export type ApplyReport =
       readonly status: string;
       readonly revision: number;
       readonly message?: string;
+      /** The chart's notes, once the stack is ready. */
+      readonly notes?: string;
+      /** The declared values that the run left as they are. An empty path stands for the whole object. */
+      readonly unapplied: readonly {
+        readonly object: Identity;
+        readonly path: readonly (string | number)[];
+        readonly field: string;
+        readonly reason: string;
+      }[];
       readonly resources: readonly {
         readonly object: Identity;
         readonly reconciled: boolean;
@@ -115,7 +127,11 @@ export type ApplyReport =
         readonly error?: string;
       }[];
     }
-  | { readonly result: 'refused'; readonly findings: readonly Pick<Finding, 'phase' | 'kind' | 'chain'>[] };
+  | {
+      readonly result: 'refused';
+      /** Each is a deadlock, with `phase` and `chain`, or of kind `rejected`: a change that the server's dry run refused. */
+      readonly findings: readonly (Pick<Finding, 'kind'> & Partial<Finding>)[];
+    };
 
 /** Bad input: what the command line ends with exit code 2 for. */
 export declare class InputError extends Error {

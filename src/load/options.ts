@@ -28,11 +28,29 @@ export interface LoadOptions {
   readonly lenient?: boolean;
 }
 
+export interface ApiAnswer {
+  readonly status: number;
+  readonly body: string;
+}
+
+/** What `.Capabilities` holds. The API versions come as `group/version` and as `group/version/Kind`. */
+export interface Capabilities {
+  readonly kubeVersion: string;
+  readonly apiVersions: readonly string[];
+}
+
+/** The cluster that a source is rendered against, and the state of the release. */
 export interface Live {
-  readonly kubeconfig?: string;
-  readonly context?: string;
   readonly upgrade: boolean;
   readonly revision: number;
+  /** Answers what Helm asks of the API server. It throws if the server does not answer. */
+  readonly get: (path: string, accept?: string) => Promise<ApiAnswer>;
+  /** Of a destination; `undefined` if no context is mapped to it. */
+  readonly capabilities?: (cluster: string | undefined) => Promise<Capabilities | undefined>;
+  /** Whether the followed object with this key is yet to be installed, in a stack that has a ledger. */
+  readonly isNew?: (ownerKey: string) => boolean;
+  /** `htpasswd` and `bcrypt` print the password instead of a hash. */
+  readonly revealsPasswords?: boolean;
   /** Reads a Secret or a ConfigMap from the cluster that the objects go to. It throws if the cluster will not say. */
   readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
 }

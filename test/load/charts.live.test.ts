@@ -1,12 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
+import { SourceCluster } from '../../src/app/source-cluster.ts';
+import { Requests } from '../../src/engine/requests.ts';
 import { loadInput } from '../../src/load/input.ts';
+import { systemClock } from '../../src/model/clock.ts';
 import { addressOf, auditedWrites, cluster, freshNamespace, plane } from '../control-plane/live.ts';
 import { echoChart, loadWhole, object, repository, valuesIn } from './repository.ts';
 import { startServer } from './servers.ts';
 
 const { host } = await startServer(['1.0.0', '1.1.0']);
-const install = { kubeconfig: plane.kubeconfig, upgrade: false, revision: 1 };
+const sourceCluster = () => new SourceCluster(new Requests({ cluster, clock: systemClock, rules: [] }));
+const install = { get: (path, accept) => sourceCluster().get(path, accept), upgrade: false, revision: 1 };
 
 const CHART = {
   ...echoChart('web'),
@@ -94,13 +98,15 @@ test.each([
   expect([remarks.problems, root.objects.map(valuesIn), notes]).toEqual([[], [{ version }], `Echo ${version}`]);
 });
 
-test('a context that does not exist is an error, and no reason to render offline', async () => {
+test('a cluster that does not answer is an error, and no reason to render offline', async () => {
   const paths = [repository(echoChart('.'))];
-  const { remarks } = await loadInput({
-    paths,
-    namespace: 'default',
-    follow: false,
-    live: { ...install, context: 'nonesuch' },
-  });
-  expect(remarks.problems).toMatchObject([{ message: expect.stringContaining('nonesuch') }]);
+  const live = { ...install, get: () => Promise.reject(new Error('No answer')) };
+  await expect(loadInput({ paths, namespace: 'default', follow: false, live })).rejects.toThrow('No answer');
+});
+
+test("a destination's version and APIs are those that a chart sees", async () => {
+  const { kubeVersion, apiVersions } = await sourceCluster().capabilities(undefined);
+  expect(kubeVersion).toMatch(/^v1\.\d+/);
+  expect(apiVersions).toEqual(expect.arrayContaining(['v1', 'v1/Secret', 'apps/v1', 'apps/v1/Deployment']));
+  expect(await sourceCluster().capabilities('unmapped')).toBeUndefined();
 });

@@ -3,7 +3,7 @@ import type { Site, StackId } from '../../engine/site.ts';
 import type { ChangeFlags, StackFlags } from '../define-stack.ts';
 import { printWarning } from '../output.ts';
 
-/** The request that the flags of `plan` and `apply` describe. It prints a warning for each source that is unread. */
+/** The request that the flags of `plan` and `apply` describe. It prints the warnings of the render. */
 export async function requestFor(
   site: Site,
   id: StackId,
@@ -13,6 +13,6 @@ export async function requestFor(
   const { filename: paths, follow = false, rules, root, values, set, repo, version } = flags;
   const source = { paths, namespace: id.namespace, release: id.name, follow, rules, root, values, set, repo, version };
   const rendered = await requestFromSource(site, id, source, { ...flags, signal });
-  for (const { message } of rendered.remarks.unread) printWarning(message);
+  for (const warning of rendered.warnings) printWarning(warning);
   return rendered;
 }

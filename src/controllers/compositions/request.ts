@@ -1,5 +1,9 @@
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import type { Desired } from '../../engine/revision.ts';
+import type { Site, StackId } from '../../engine/site.ts';
+import type { Predecessor } from '../../engine/takeover/predecessor.ts';
+import { shippedRules } from '../../load/rule-files.ts';
+import { metadataOf, targetNamespaceOf } from '../synthesis/output.ts';
 import type { Composition } from './api.ts';
 import type { Context } from './context.ts';
 
@@ -7,4 +11,22 @@ import type { Context } from './context.ts';
 export function requestFor({ part }: Context, composition: Composition, desired: Desired): ApplyRequest {
   const { adopt, allowDelete } = composition.spec;
   return { id: part.stackOf(composition), desired, adopt, allowDelete, allowEmpty: true };
+}
+
+/** The cluster that a Composition's objects go to, with its tenant's rights and no others. */
+export async function tenantSite({ access, runtime }: Context, composition: Composition): Promise<Site> {
+  const { cluster } = await access.target(composition);
+  return { cluster, clock: runtime.clock, rules: shippedRules() };
+}
+
+/** The Helm release that a Composition's chart is rendered as, and that `spec.adopt` takes over. */
+export function releaseOf(composition: Composition): StackId {
+  const name = composition.spec.git?.helm?.releaseName ?? composition.metadata.name;
+  return { namespace: targetNamespaceOf(composition), name };
+}
+
+/** Without the objects of other resource filters, which this one would prune. */
+export function shareOf(predecessor: Predecessor, { part }: Context, composition: Composition): Predecessor {
+  const metadata = metadataOf(composition);
+  return { ...predecessor, entries: predecessor.entries.filter(({ object }) => part.takes(object, metadata)) };
 }

@@ -47,8 +47,10 @@ export async function sealedLedger(context: Context, track: Track): Promise<Ledg
 /** Before a run's first write: checks what it has read, and claims what it will record. */
 export async function seal(context: Context, track: Track, prepared: Prepared): Promise<Recorded> {
   const { id, ledger, revision } = prepared;
-  if (ledger && !fits(context, track, ledger)) throw new BrokenSeal();
-  const stored = ledger?.head.revisions.at(-1);
+  // A ledger with no version was imported from the stack's predecessor by this very run.
+  const isStored = ledger?.version !== undefined;
+  if (isStored && !fits(context, track, ledger)) throw new BrokenSeal();
+  const stored = isStored ? ledger.head.revisions.at(-1) : undefined;
   const packed = stored?.number === revision.number ? undefined : packManifests(revision);
   const record = packed
     ? { number: revision.number, checksum: digestOf(packed), slices: sliceCountFor(packed) }

@@ -18,11 +18,14 @@ export class Ownership {
   readonly #requests: Requests;
   readonly #id: StackId;
   readonly #adopts: Adoption;
+  readonly #release: StackId | undefined;
   readonly #reconcilers: Reconcilers;
-  readonly #releases = new Map<string, Promise<boolean>>();
+  readonly #releases = new Map<string, Promise<boolean | undefined>>();
   readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
 
-  constructor(requests: Requests, id: StackId, adopts: Adoption) {
+  /** `release` is the Helm release that is being taken over. */
+  constructor(requests: Requests, id: StackId, adopts: Adoption, release?: StackId) {
+    this.#release = release;
     this.#requests = requests;
     this.#id = id;
     this.#adopts = adopts;
@@ -48,18 +51,22 @@ export class Ownership {
   async #helmClaimOn(live: LiveObject): Promise<string | undefined> {
     const release = releaseNamedOn(live);
     if (!release) return undefined;
-    if (markOf(release) === markOf(this.#id))
-      return this.#adopts === true
-        ? undefined
-        : `belongs to Helm release ${release.name}; pass --adopt to take the release over`;
-    if (live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
+    if (this.#release && markOf(release) === markOf(this.#release)) return undefined;
+    const isOwnName = markOf(release) === markOf(this.#id);
+    if (isOwnName && this.#adopts !== true) {
+      return `belongs to Helm release ${release.name}; pass --adopt to take the release over`;
+    }
+    if (!isOwnName && live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
     const isInstalled = await cached(this.#releases, markOf(release), () =>
       helmRecordsOf(this.#requests, release).then(
         (records) => records.length > 0,
-        (error) => hasStatus(error, 400, 403) || Promise.reject(error as Error),
+        (error) => (hasStatus(error, 400, 403) ? undefined : Promise.reject(error as Error)),
       ),
     );
-    if (!isInstalled) return undefined;
+    if (isInstalled === undefined) {
+      return `belongs to Helm release ${markOf(release)}; taking that over needs the right to list and delete its Secrets`;
+    }
+    if (!isInstalled || isOwnName) return undefined;
     return (
       `belongs to Helm release ${markOf(release)}; take the release over with ` +
       `\`tideway apply ${release.name} -n ${release.namespace} --adopt\`, or take the object out of it with ${HELM_KEEP}=keep`

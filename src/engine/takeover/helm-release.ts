@@ -5,11 +5,13 @@ import { textAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { InputError } from '../../model/problem.ts';
 import { HELM_COPY, SECRETS, Shelf } from '../ledger/shelf.ts';
-import type { Requests } from '../requests.ts';
+import type { Requests, Sending } from '../requests.ts';
 import type { StackId } from '../site.ts';
 
 /** Where Helm's storage drivers keep a release. */
 const STORES: readonly ResourceType[] = [SECRETS, { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' }];
+/** A release lies with its objects. In the controller, that cluster is reached as the tenant and the ledger's is not. */
+const AS_DEPLOYER: Sending = { about: {} };
 const LARGEST_UNPACKED = 200 * 2 ** 20;
 
 const ReleaseSchema = v.object({
@@ -26,6 +28,8 @@ export interface HelmRecord {
 }
 
 export interface HelmRelease {
+  /** A Composition's release need not have the name or the namespace of its stack. */
+  readonly id: StackId;
   /** Oldest first. */
   readonly records: readonly HelmRecord[];
   /** The last revision that was deployed, or else the last that was tried. */
@@ -51,7 +55,7 @@ export async function helmRecordsOf(requests: Requests, { name, namespace }: Sta
   const lists = STORES.map(async (type) => {
     const collection = { type, namespace, labels: { owner: 'helm', name } };
     const { items } = await requests
-      .send(({ cluster }) => cluster.list(collection, { metadataOnly: true }))
+      .send(({ cluster }) => cluster.list(collection, { metadataOnly: true }), AS_DEPLOYER)
       .catch((error) => {
         if (type === SECRETS || !hasStatus(error, 403)) throw error;
         return { items: [] };
@@ -79,16 +83,16 @@ export async function readHelmRelease(requests: Requests, id: StackId): Promise<
   const wanted = records.filter(({ version }) => version >= current.version);
   const [first, ...failed] = await Promise.all(wanted.map((record) => contentsOf(requests, id, record)));
   const failedTexts = failed.reverse().flatMap(({ texts }) => texts);
-  return { records, current, wasDeployed: deployed !== undefined, ...first!, failedTexts };
+  return { id, records, current, wasDeployed: deployed !== undefined, ...first!, failedTexts };
 }
 
 /** After this, Helm knows of no such release. A copy stays beside the ledger, since it alone has the values. */
-export async function retire(requests: Requests, id: StackId, { records, packed }: HelmRelease): Promise<void> {
-  await new Shelf(requests, id).putSlice(HELM_COPY, packed);
+export async function retire(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
+  await new Shelf(requests, id).putSlice(HELM_COPY, release.packed);
   // The newest goes last, so that a run that is stopped here finds the same release again.
-  for (const { type, metadata } of records) {
-    const address = { type, namespace: id.namespace, name: metadata.name };
-    await requests.send(({ cluster }) => cluster.delete(address, { uid: metadata.uid }));
+  for (const { type, metadata } of release.records) {
+    const address = { type, namespace: release.id.namespace, name: metadata.name };
+    await requests.send(({ cluster }) => cluster.delete(address, { uid: metadata.uid }), AS_DEPLOYER);
   }
 }
 
@@ -97,7 +101,10 @@ async function contentsOf(
   { name, namespace }: StackId,
   { type, metadata }: HelmRecord,
 ): Promise<Pick<HelmRelease, 'texts' | 'packed'>> {
-  const stored = await requests.send(({ cluster }) => cluster.get({ type, namespace, name: metadata.name }));
+  const stored = await requests.send(
+    ({ cluster }) => cluster.get({ type, namespace, name: metadata.name }),
+    AS_DEPLOYER,
+  );
   const text = textAt(stored, 'data', 'release') ?? '';
   const packed = Buffer.from(type === SECRETS ? Buffer.from(text, 'base64').toString() : text, 'base64');
   try {

@@ -1,4 +1,5 @@
 import { hasStatus } from '../../cluster/port.ts';
+import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { migrated } from '../act/migrate-managers.ts';
@@ -12,8 +13,6 @@ import type { StackId } from '../site.ts';
 import { formerManagersOf } from './former-managers.ts';
 import { retire } from './helm-release.ts';
 import type { Predecessor } from './predecessor.ts';
-
-const MOST_ROUNDS = 20;
 
 /** What a run takes over from the stack's predecessor before it does anything else. */
 export interface Inheritance {
@@ -30,7 +29,7 @@ export async function inherit(
   { entries }: Revision,
   found: Survey,
 ): Promise<Inheritance> {
-  const ownership = new Ownership(requests, id, true);
+  const ownership = new Ownership(requests, id, true, predecessor.release?.id);
   const keys = new Set(predecessor.entries.map(({ object }) => object.key));
   const objects = new Map<string, KubeObject>();
   const consider = async ({ object }: (typeof entries)[number]): Promise<void> => {
@@ -54,19 +53,15 @@ export async function takeOver(requests: Requests, { id, found }: Prepared, inhe
   const mark = async (object: KubeObject): Promise<void> => {
     const address = await requests.addressOf(object, 'any');
     const meant = found.get(object.key)!;
-    let live: LiveObject | undefined = meant;
-    for (let round = 1; address && live?.metadata.uid === meant.metadata.uid; round++) {
-      const { resourceVersion, managedFields: entries = [] } = live.metadata;
-      const managedFields = migrated(entries, { managers: formerManagersOf(live) });
+    const attempt = async (isRetry: boolean): Promise<LiveObject | undefined> => {
+      const present = isRetry ? await requests.get(object) : meant;
+      if (!address || present?.metadata.uid !== meant.metadata.uid) return present;
+      const { resourceVersion, managedFields: entries = [] } = present.metadata;
+      const managedFields = migrated(entries, { managers: formerManagersOf(present) });
       const metadata = { ...marksOf(id), resourceVersion, managedFields };
-      try {
-        live = await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
-        break;
-      } catch (error) {
-        if (!hasStatus(error, 404, 409) || round >= MOST_ROUNDS) throw error;
-        live = await requests.get(object);
-      }
-    }
+      return requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
+    };
+    const live = await retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
     found.set(object.key, live);
   };
   await Promise.all([...inheritance.objects.values()].map(mark));

@@ -35,7 +35,6 @@ export interface ParsedRelease {
 /** The release, with whatever else is there already: the CRDs of its chart, and what a failed upgrade left. */
 export async function helmPredecessor(
   requests: Requests,
-  id: StackId,
   desired: Desired,
   { release, objects, ofFailedUpgrades }: ParsedRelease,
 ): Promise<Predecessor> {
@@ -47,7 +46,7 @@ export async function helmPredecessor(
     others.filter(({ key }) => known.size < known.add(key).size),
   );
   return {
-    source: `Helm release ${id.name}, revision ${release.current.version}`,
+    source: `Helm release ${release.id.name}, revision ${release.current.version}`,
     entries: [...own, ...running.map(asDeployed)].map((object) => ({ object })),
     wasInstalled: release.wasDeployed,
     release,

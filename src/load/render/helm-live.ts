@@ -1,10 +1,12 @@
-import { readFileSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { filesUnder, kindOfPath } from '../files.ts';
 import type { Live } from '../options.ts';
 import { programPath, runProgram } from '../programs.ts';
 import { Remarks } from '../remarks.ts';
+import { withApiProxy } from './api-proxy.ts';
 import type { Bundle } from './bundle.ts';
+import { revealPasswordsIn } from './password-probe.ts';
 
 export const HELM_ENV = { HELM_NO_PLUGINS: '1', HELM_DEBUG: 'false' };
 
@@ -21,18 +23,30 @@ export async function renderLive(bundle: Bundle, args: (more: string[]) => strin
     '--dry-run=server',
     ...(isHelm3 ? ['--validate'] : []),
     ...(live.upgrade ? ['--is-upgrade'] : []),
-    ...(live.context ? [`--kube-context=${live.context}`] : []),
     // Of what goes to standard output, Helm would refuse a kind that is not served yet, and an object that is not its own.
     '--output-dir=rendered',
   ];
-  const configs = live.kubeconfig
-    ? [live.kubeconfig]
-    : (process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? []);
-  const env = { ...HELM_ENV, KUBECONFIG: configs.map((path) => resolve(path)).join(delimiter) };
   return bundle.unpacked(async (folder) => {
-    await runProgram(helm, args(flags), { cwd: folder, env });
+    if (live.revealsPasswords) await revealPasswordsIn(folder);
+    await withApiProxy(live.get, (server) =>
+      runProgram(helm, args(flags), { cwd: folder, env: envFor(server, folder) }),
+    );
     const output = join(folder, 'rendered');
     const files = kindOfPath(output) ? filesUnder(output, new Remarks(), undefined, () => false) : [];
     return files.map((file) => readFileSync(file, 'utf8')).join('\n');
   });
+}
+
+/** An environment in which Helm knows of this server alone, and of no credential. */
+function envFor(server: string, folder: string): NodeJS.ProcessEnv {
+  const kubeconfig = {
+    ...{ apiVersion: 'v1', kind: 'Config', 'current-context': 'tideway' },
+    clusters: [{ name: 'tideway', cluster: { server } }],
+    contexts: [{ name: 'tideway', context: { cluster: 'tideway' } }],
+  };
+  const KUBECONFIG = join(folder, 'kubeconfig');
+  writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig), { mode: 0o600 });
+  const inherited = Object.keys(process.env).filter((name) => /^(HELM_KUBE|HELM_DRIVER|KUBERNETES_)/.test(name));
+  const unset = Object.fromEntries(inherited.map((name) => [name, undefined]));
+  return { ...unset, ...HELM_ENV, KUBECONFIG, KUBECACHEDIR: join(folder, 'cache') };
 }

@@ -1,0 +1,198 @@
+import { survey } from '../engine/prepare/survey.ts';
+import type { Requests } from '../engine/requests.ts';
+import type { Desired } from '../engine/revision.ts';
+import { revealedPasswords } from '../load/render/password-probe.ts';
+import { distinct } from '../model/collections.ts';
+import type { JsonObject } from '../model/json.ts';
+import { fullNameOf, type KubeObject } from '../model/object.ts';
+import { InputError, throwIfAny } from '../model/problem.ts';
+import { isChecksum, sameSettingsTest } from '../revision/generated/checksums.ts';
+import { isConfig, isData, textIn, varyingFields, withValues } from '../revision/generated/fields.ts';
+import type { Field, FieldValue, Render, VaryingField } from '../revision/generated/fields.ts';
+import { GeneratedValues, type Notice } from '../revision/generated/generated-values.ts';
+import type { PasswordHasher } from '../revision/generated/password-hashes.ts';
+import { TextCodec } from '../revision/generated/compact-text.ts';
+import type { UnappliedValue } from '../revision/unapplied-value.ts';
+
+/** Eight renders agree on a random digit once in ten million times. */
+const MOST_RENDERS = 8;
+
+export interface Rendering {
+  readonly desired: Desired;
+  readonly notes?: string;
+}
+
+export interface SettledRendering extends Rendering {
+  readonly generated: readonly UnappliedValue[];
+  readonly warnings: readonly string[];
+}
+
+/** Ways to render the same input again. */
+export interface Renderer {
+  readonly again: () => Promise<Rendering>;
+  /** With passwords in place of their hashes. */
+  readonly revealingPasswords: () => Promise<Rendering>;
+  /** As the next run will, when `lookup` finds these objects. */
+  readonly after: (applied: Render) => Promise<Rendering>;
+}
+
+export interface KeepOptions {
+  readonly requests: Requests;
+  readonly hasher: PasswordHasher;
+  readonly rotate: readonly string[];
+  /** The objects of the latest revision, if there is one. */
+  readonly recorded: () => Promise<Render | undefined>;
+}
+
+type BodyOf = (object: KubeObject) => JsonObject | undefined;
+
+/** Puts the live values into a render wherever the chart makes them up anew each time. */
+export async function keepGeneratedValues(
+  first: Rendering,
+  renderer: Renderer,
+  options: KeepOptions,
+): Promise<SettledRendering> {
+  const { requests, rotate } = options;
+  const render = objectsOf(first);
+  const others = [objectsOf(await renderer.again())];
+  const differing = varyingFields(render, others);
+  throwIfAny(
+    rotate
+      .filter((name) => !differing.some((field) => isData(field) && field.object.name === name))
+      .map((name) => ({ message: `--rotate: no Secret ${name} has a value that differs from one render to the next` })),
+  );
+  if (differing.length === 0) return { ...first, generated: [], warnings: [] };
+
+  const liveOf = await liveObjects(requests, render, differing);
+  const { varying, generated, values } = await settle(render, others, liveOf, renderer, options);
+  const settled = withValues(render, values);
+
+  // The ledger comes first: a run that was stopped may have written a Secret, and not yet the checksum of it.
+  const checksums = values.filter((field) => isChecksum(field) && isAsRendered(field));
+  const recorded = checksums.length > 0 ? await options.recorded() : undefined;
+  const former = recorded ? bodiesIn(recorded) : liveOf;
+  const kept = checksumsFrom(former, checksums, settled, varying);
+  const open = checksums.filter(
+    ({ object, path }) => !kept.some((each) => each.object === object && each.path === path),
+  );
+  const next = open.length > 0 && generated.hasNewValue ? await nextRun(settled, renderer) : undefined;
+  const foreseen = next ? checksumsFrom(bodiesIn(next), open, settled, varying) : [];
+
+  const objects = withValues(render, [...values, ...kept, ...foreseen]);
+  const entries = first.desired.entries.map((entry, index) => ({ ...entry, object: objects[index]! }));
+  const final = new Map(render.map((object, index) => [object, objects[index]!]));
+  const notes = first.notes && generated.substitute(Buffer.from(first.notes).toString('latin1'));
+  return {
+    desired: { ...first.desired, entries },
+    notes: notes && Buffer.from(notes, 'latin1').toString(),
+    generated: [...values.filter((field) => !isAsRendered(field)), ...kept].map(({ object, path }) => {
+      return { object: final.get(object)!, path, reason: 'generated' };
+    }),
+    warnings: distinct(generated.notices.map(warningOf)),
+  };
+}
+
+async function settle(
+  render: Render,
+  others: Render[],
+  liveOf: BodyOf,
+  renderer: Renderer,
+  options: KeepOptions,
+): Promise<{ varying: VaryingField[]; generated: GeneratedValues; values: FieldValue[] }> {
+  const { requests, hasher, rotate } = options;
+  const varying = varyingFields(render, others);
+  const generated = new GeneratedValues(render, varying, liveOf, rotate);
+  if (generated.needsMoreRenders && others.length + 1 < MOST_RENDERS) {
+    const more = await Promise.all([renderer.again(), renderer.again()]);
+    return settle(render, [...others, ...more.map(objectsOf)], liveOf, renderer, options);
+  }
+  const revealing = generated.hasLiveHash ? await ifItRenders(renderer.revealingPasswords()) : undefined;
+  const revealed = bodiesIn(revealing ?? []);
+  const passwordsOf = (field: Field): string[] =>
+    revealedPasswords(new TextCodec().compact(textIn(revealed(field.object), field) ?? ''));
+  return { varying, generated, values: await generated.settle(requests.site.clock.now(), hasher, passwordsOf) };
+}
+
+/**
+ * What the next run will render. A chart that looks its password up generates one for the Secret and another for the
+ * checksum of that Secret, so the next run would have a new checksum and restart the pods for nothing.
+ */
+async function nextRun(applied: Render, renderer: Renderer): Promise<Render | undefined> {
+  const again = (): Promise<Rendering> => renderer.after(applied);
+  const [render, twin] = await Promise.all([ifItRenders(again()), ifItRenders(again())]);
+  if (!render || !twin) return undefined;
+  // Only the settings are compared, so what is still random can be taken whole.
+  const bodyOf = bodiesIn(applied);
+  const values = varyingFields(render, [twin]).flatMap((field) => {
+    const value = textIn(bodyOf(field.object), field);
+    return value === undefined ? [] : { ...field, value };
+  });
+  return withValues(render, values);
+}
+
+/** The checksums of another version of the objects, where that has the same settings. */
+function checksumsFrom(
+  other: BodyOf,
+  checksums: readonly FieldValue[],
+  settled: Render,
+  varying: readonly VaryingField[],
+): FieldValue[] {
+  const hasSameSettings = sameSettingsTest(settled, varying, other);
+  return checksums.flatMap((field) => {
+    const value = textIn(other(field.object), field);
+    return value !== undefined && hasSameSettings(field.object) ? { ...field, value } : [];
+  });
+}
+
+async function liveObjects(requests: Requests, render: Render, varying: readonly VaryingField[]): Promise<BodyOf> {
+  const configs = varying.some(isChecksum) ? render.filter(isConfig) : [];
+  const objects = distinct([...varying.map(({ object }) => object), ...configs]);
+  const found = await survey(requests, objects, () => true);
+  const unknown = varying.find((field) => isData(field) && !found.has(field.object.key));
+  if (unknown) throw new Error(`${fullNameOf(unknown.object)} cannot be read, so its generated values cannot be kept.`);
+  return ({ key }) => found.get(key);
+}
+
+/** A chart need not render under conditions that it was not given. */
+async function ifItRenders(rendering: Promise<Rendering>): Promise<Render | undefined> {
+  try {
+    return objectsOf(await rendering);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+function objectsOf({ desired }: Rendering): Render {
+  return desired.entries.map(({ object }) => object);
+}
+
+function bodiesIn(render: Render): BodyOf {
+  const bodies = new Map(render.map(({ key, body }) => [key, body]));
+  return ({ key }) => bodies.get(key);
+}
+
+function isAsRendered({ value, renders }: FieldValue): boolean {
+  return value === renders[0];
+}
+
+function warningOf({ object, path, code }: Notice): string {
+  const field = `${path.join('.')} of ${fullNameOf(object)}`;
+  const renewed = `The generated certificates and keys of ${fullNameOf(object)} are renewed`;
+  switch (code) {
+    case 'expiring':
+      return `${renewed}: a certificate has expired or is about to.`;
+    case 'changed':
+      return `${renewed}: the chart asks for other names, another lifetime or another type of key.`;
+    case 'missing':
+      return `${renewed}: the cluster lacks a certificate or a key that goes with them.`;
+    case 'mismatched':
+      return `${renewed}: the live certificates, keys and CA do not belong together.`;
+    case 'not-found':
+      return `${field} gets a newly generated part, since the live value has nothing in its place.`;
+    case 'too-large':
+      return `${field} stays as it is, with any change to it left out: it is too large to find its random parts in.`;
+    case 'password-unknown':
+      return `${field} keeps its hash, since it is not known which password that is of. Rotate it if the password has changed.`;
+  }
+}

@@ -1,0 +1,37 @@
+import { hasStatus } from '../cluster/port.ts';
+import type { Requests } from '../engine/requests.ts';
+import type { Desired } from '../engine/revision.ts';
+import type { StackId } from '../engine/site.ts';
+import { readHelmRelease, type HelmRelease } from '../engine/takeover/helm-release.ts';
+import { helmPredecessor, type Predecessor } from '../engine/takeover/predecessor.ts';
+import { parseManifests } from '../load/manifests.ts';
+import { Remarks } from '../load/remarks.ts';
+import type { KubeObject } from '../model/object.ts';
+import { throwIfAny } from '../model/problem.ts';
+import { place, scopesOf } from '../model/stack.ts';
+
+/**
+ * The Helm release to take over. Whoever may not list Secrets sees none, and is then refused each object that says
+ * it belongs to one.
+ */
+export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRelease | undefined> {
+  return readHelmRelease(requests, id).catch((error) => {
+    if (!hasStatus(error, 403)) throw error;
+    return undefined;
+  });
+}
+
+/** The objects of a release, as what the stack takes over. */
+export function predecessorFrom(requests: Requests, desired: Desired, release: HelmRelease): Promise<Predecessor> {
+  const { name, namespace } = release.id;
+  const objectsIn = (texts: readonly string[], remarks: Remarks): KubeObject[] => {
+    const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, remarks));
+    const scopes = scopesOf(manifests);
+    return manifests.map((manifest) => place(manifest, { namespace }, scopes));
+  };
+  const remarks = new Remarks();
+  const objects = objectsIn(release.texts, remarks);
+  throwIfAny(remarks.problems);
+  const ofFailedUpgrades = objectsIn(release.failedTexts, new Remarks());
+  return helmPredecessor(requests, desired, { release, objects, ofFailedUpgrades });
+}

@@ -1,0 +1,80 @@
+import type { Ledger } from '../engine/ledger/read.ts';
+import type { Desired, Order } from '../engine/revision.ts';
+import type { ApiAnswer, Live, LoadOptions } from '../load/options.ts';
+import type { Remarks } from '../load/remarks.ts';
+import { toJsonText, type JsonObject } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import { base64Of } from '../revision/generated/compact-text.ts';
+import { dataOf, isConfig, type Render } from '../revision/generated/fields.ts';
+import { loadDesired } from './desired.ts';
+import type { Renderer, Rendering } from './generated-values.ts';
+import { pathOf, type SourceCluster } from './source-cluster.ts';
+
+/** The files or the chart to render. */
+export type Source = Omit<LoadOptions, 'as' | 'live'>;
+
+/** What a chart is told of its release. */
+export type ReleaseState = Pick<Live, 'upgrade' | 'revision'>;
+
+/** Renders one source against a cluster, as often as is needed. */
+export class SourceRenderer {
+  readonly #source: Source;
+  readonly #order: Order;
+  readonly #cluster: SourceCluster;
+  readonly #isNew: Live['isNew'];
+
+  /** `ledger` is needed only if the source is followed. */
+  constructor(source: Source, order: Order, cluster: SourceCluster, ledger: Ledger | undefined) {
+    this.#source = source;
+    this.#order = order;
+    this.#cluster = cluster;
+    const installed = ledger && installedOwners(ledger);
+    this.#isNew = installed && ((key) => !installed.has(key));
+  }
+
+  async render(state: ReleaseState, more: Partial<Live> = {}): Promise<Rendering & { readonly remarks: Remarks }> {
+    const { read, get, capabilities } = this.#cluster;
+    const live = { read, get, capabilities, isNew: this.#isNew, ...state, ...more };
+    const { desired, input } = await loadDesired({ ...this.#source, live }, this.#order);
+    return { desired, notes: input.notes, remarks: input.remarks };
+  }
+
+  at(state: ReleaseState): Renderer {
+    return {
+      again: () => this.render(state),
+      revealingPasswords: () => this.render(state, { revealsPasswords: true }),
+      after: (applied) => this.render({ ...state, upgrade: true }, { get: this.#finding(applied), isNew: undefined }),
+    };
+  }
+
+  /** Reads of a cluster that has these Secrets and ConfigMaps. */
+  #finding(applied: Render): Live['get'] {
+    const answers = new Map<string, ApiAnswer>();
+    for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
+      const path = pathOf(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
+      answers.set(path, { status: 200, body: toJsonText(asStored(object)) });
+    }
+    return async (path, accept) => answers.get(path) ?? this.#cluster.get(path, accept);
+  }
+}
+
+/** Whether a chart had a hand in it. Only a chart can give another result each time. */
+export function hasChart({ entries }: Desired): boolean {
+  return entries.some(({ object }) => object.template !== undefined);
+}
+
+function asStored(object: KubeObject): JsonObject {
+  const { stringData, ...body } = object.body;
+  const metadata = { ...(body.metadata as JsonObject), namespace: object.home };
+  if (object.type !== 'Secret') return { ...body, metadata };
+  const data = Object.fromEntries([...dataOf(object)].map(([key, value]) => [key, base64Of(value)]));
+  return { type: 'Opaque', ...body, metadata, data };
+}
+
+/** The keys of the followed HelmReleases and the like whose objects have been ready. */
+function installedOwners({ revision: { entries }, states }: Ledger): Set<string> {
+  const owners = entries.flatMap(({ parent, existed, tombstone }, index) =>
+    parent !== undefined && !tombstone && (existed || states[index]!.ready) ? entries[parent]!.object.key : [],
+  );
+  return new Set(owners);
+}

@@ -1,0 +1,89 @@
+import { ApiError } from '../cluster/port.ts';
+import type { Requests } from '../engine/requests.ts';
+import type { ApiAnswer, Capabilities } from '../load/options.ts';
+import { refusal } from '../load/render/api-proxy.ts';
+import { cached } from '../model/collections.ts';
+import { fromJsonText, isRecord, listAt, textAt, type Json, type JsonObject } from '../model/json.ts';
+import { clusterFor } from '../engine/site.ts';
+
+const PLURALS = { Secret: 'secrets', ConfigMap: 'configmaps' };
+const SECRETS_PATH = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|$)/;
+/** These hold packed manifests, which no output quotes. */
+const RELEASE_RECORD = /^(helm\.sh|tideway\.dev)\//;
+
+/**
+ * The cluster as a source sees it while it is rendered. Each thing is read once, so that all renders see the same.
+ * Reads go to where the objects go: in the controller, that is as the tenant.
+ */
+export class SourceCluster {
+  /** The Secrets that were read, whose values must be masked. */
+  readonly secrets: JsonObject[] = [];
+  readonly #requests: Requests;
+  readonly #objects = new Map<string, Promise<JsonObject | undefined>>();
+  readonly #answers = new Map<string, Promise<ApiAnswer>>();
+  readonly #capabilities = new Map<string | undefined, Promise<Capabilities | undefined>>();
+
+  constructor(requests: Requests) {
+    this.#requests = requests;
+  }
+
+  readonly read = (kind: keyof typeof PLURALS, namespace: string, name: string): Promise<JsonObject | undefined> =>
+    cached(this.#objects, pathOf(kind, namespace, name), async () => {
+      const type = { group: '', version: 'v1', kind, plural: PLURALS[kind], namespaced: true, verbs: [] };
+      const live = await this.#requests.send(({ cluster }) => cluster.get({ type, namespace, name }), { about: {} });
+      if (live && kind === 'Secret') this.secrets.push(live);
+      return live;
+    });
+
+  readonly get = (path: string, accept?: string): Promise<ApiAnswer> =>
+    cached(this.#answers, `${path} ${accept}`, async () => {
+      try {
+        const body = await this.#getRaw(undefined, path, accept);
+        if (SECRETS_PATH.test(path)) this.#noteSecrets(fromJsonText(body));
+        return { status: 200, body };
+      } catch (error) {
+        if (!(error instanceof ApiError) || error.status === 0) throw error;
+        return refusal(error.status, error.reason, error.message);
+      }
+    });
+
+  readonly capabilities = (destination: string | undefined): Promise<Capabilities | undefined> =>
+    cached(this.#capabilities, destination, async () => {
+      if (!clusterFor(this.#requests.site, destination)) return undefined;
+      const get = async (path: string): Promise<Json> => fromJsonText(await this.#getRaw(destination, path));
+      const [version, index] = await Promise.all([get('/version'), get('/apis')]);
+      const served = listAt(index, 'groups').flatMap((group) => listAt(group, 'versions'));
+      const groupVersions = ['v1', ...served.flatMap((each) => textAt(each, 'groupVersion') ?? [])];
+      const kinds = groupVersions.map(async (groupVersion) => {
+        // As in Helm and Argo CD, a group behind a dead APIService has no kinds.
+        const list = await get(groupVersion === 'v1' ? '/api/v1' : `/apis/${groupVersion}`).catch((error) => {
+          if (!(error instanceof ApiError) || error.status === 0) throw error;
+          return null;
+        });
+        const resources = listAt(list, 'resources').filter((each) => !textAt(each, 'name')?.includes('/'));
+        return resources.map((each) => `${groupVersion}/${textAt(each, 'kind')}`);
+      });
+      const apiVersions = [...groupVersions, ...(await Promise.all(kinds)).flat()];
+      return { kubeVersion: textAt(version, 'gitVersion') ?? '', apiVersions };
+    });
+
+  #getRaw(destination: string | undefined, path: string, accept?: string): Promise<string> {
+    const about = { cluster: destination };
+    return this.#requests.send(
+      ({ cluster }) => cluster.getRaw?.(path, accept) ?? Promise.reject(new Error('this cluster serves no charts')),
+      { about },
+    );
+  }
+
+  #noteSecrets(answer: Json): void {
+    const all = textAt(answer, 'kind') === 'Secret' ? [answer] : listAt(answer, 'items');
+    for (const secret of all) {
+      if (isRecord(secret) && !RELEASE_RECORD.test(textAt(secret, 'type') ?? '')) this.secrets.push(secret);
+    }
+  }
+}
+
+/** The path at which `lookup` asks for a Secret or a ConfigMap. */
+export function pathOf(kind: keyof typeof PLURALS, namespace: string, name: string): string {
+  return `/api/v1/namespaces/${namespace}/${PLURALS[kind]}/${name}`;
+}
