@@ -1,17 +1,23 @@
 /** A shorter run of base64 would turn up by chance. */
 const SHORTEST_BASE64 = 5;
 const SHORTEST_HEX_BYTES = 8;
+const TWO_BYTES = Buffer.alloc(2);
 
 /**
  * What stands for a value in base64, wherever it lies in what was encoded. Base64 takes three bytes at a time, so there
  * are three forms. The characters at the ends of each, which also depend on the neighbouring bytes, are left out.
  */
 function base64Forms(bytes: Buffer): string[] {
-  return [0, 1, 2].flatMap((before) => {
-    const encoded = Buffer.concat([Buffer.alloc(before), bytes]).toString('base64');
+  const padded = Buffer.concat([TWO_BYTES, bytes]);
+  const forms: string[] = [];
+  for (const before of [0, 1, 2]) {
+    const encoded = padded.toString('base64', TWO_BYTES.length - before);
     const form = encoded.slice(Math.ceil((before * 4) / 3), Math.floor(((before + bytes.length) * 4) / 3));
-    return form.length < SHORTEST_BASE64 ? [] : [form, form.replaceAll('+', '-').replaceAll('/', '_')];
-  });
+    if (form.length < SHORTEST_BASE64) continue;
+    forms.push(form);
+    if (/[+/]/.test(form)) forms.push(form.replaceAll('+', '-').replaceAll('/', '_'));
+  }
+  return forms;
 }
 
 /** How a value reads inside JSON or a URL, as JavaScript and as Go write them. */
@@ -28,9 +34,10 @@ function escapedForms(text: string): string[] {
 
 /** A value in hexadecimal and in base64: plain, escaped first, or encoded twice, as in a Secret that holds a Secret. */
 export function encodedForms(bytes: Buffer): string[] {
-  const inner = new Set([...escapedForms(bytes.toString()), bytes.toString('base64').replace(/=?=$/, '')]);
-  return [
-    ...[bytes, ...[...inner].map((text) => Buffer.from(text))].flatMap(base64Forms),
-    ...(bytes.length >= SHORTEST_HEX_BYTES ? [bytes.toString('hex')] : []),
-  ];
+  const forms = base64Forms(bytes);
+  for (const inner of new Set([...escapedForms(bytes.toString()), bytes.toString('base64').replaceAll('=', '')])) {
+    forms.push(...base64Forms(Buffer.from(inner)));
+  }
+  if (bytes.length >= SHORTEST_HEX_BYTES) forms.push(bytes.toString('hex'));
+  return forms;
 }

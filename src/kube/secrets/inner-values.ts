@@ -14,6 +14,7 @@ export type Setting = readonly [key: string, value: string];
 // Every repetition below is bounded or can start only once in a word, so that matching takes linear time.
 const KEY = String.raw`(?<![\w.-])([\w.-]{1,100})`;
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,4096}"|'(?:[^'\n]|''){0,4096}'`;
+const STARTS_QUOTED = new RegExp(`^(?:${QUOTED})`);
 const ASSIGNMENTS = [
   new RegExp(String.raw`^[ \t-]*(?:export )?["']?([\w.-]{1,100})["']?[ \t]{0,40}[:=](.+)`, 'gm'),
   new RegExp(String.raw`${KEY}["']?[ \t]{0,40}(?:=>|[:=])[ \t]{0,40}(${QUOTED}|[^\s;&,"'}]+)`, 'g'),
@@ -78,7 +79,7 @@ function settingsIn(key: string, text: string): Setting[] {
   if (!/[\s:=<]/.test(text)) return [];
   const found = (pattern: RegExp): string[] => [...text.matchAll(pattern)].map((match) => match[1]!);
   const passwords = [
-    ...(text.includes('@') || text.includes('\n') || /:\d|:\*/.test(text) ? USER_AND_PASSWORD.flatMap(found) : []),
+    ...USER_AND_PASSWORD.flatMap(found),
     ...(isCredentialKey(key) ? found(/^[^\s:]+:(?!\/\/)(.+)$/g) : []),
   ];
   return [
@@ -99,9 +100,10 @@ function settingsIn(key: string, text: string): Setting[] {
 /** A value as it is written, and as a parser may read it: unquoted, with no comment after it, or percent-decoded. */
 function spellingsOf(written: string): string[] {
   const text = written.trim();
-  const quoted = new RegExp(`^(?:${QUOTED})`).exec(text)?.[0];
+  const quoted = STARTS_QUOTED.exec(text)?.[0];
   if (quoted?.startsWith("'")) return [quoted.slice(1, -1).replaceAll("''", "'")];
   if (quoted) return [quoted.slice(1, -1), ...leavesOf(parsedJson(quoted)).map(([, value]) => value)];
+  if (!/[#%]/.test(text)) return [text];
   return [...new Set([text, text.split(/\s#/, 1)[0]!.trim(), percentDecoded(text)])];
 }
 

@@ -53,10 +53,9 @@ export function maskerOfValues(values: readonly SecretValue[], options: MaskOpti
 function finderOf(values: readonly SecretValue[], options: MaskOptions): (text: string) => Span[] {
   const { names = new Set<string>(), spares, sparesAt } = options;
   const { plain, encoded } = formsOf(values);
-  for (const form of plain) {
-    if (form.length < SHORTEST || names.has(form) || /^(true|false)$/.test(form) || spares?.(form)) plain.delete(form);
-  }
-  const [plainSearch, encodedSearch] = [new TextSearch(plain), new TextSearch(encoded)];
+  const isMasked = (form: string): boolean =>
+    form.length >= SHORTEST && !names.has(form) && form !== 'true' && form !== 'false' && !spares?.(form);
+  const [plainSearch, encodedSearch] = [new TextSearch(plain.filter(isMasked)), new TextSearch(encoded)];
   const keys = values.map(({ key }) => key);
   let nameSearch: TextSearch | undefined;
 
@@ -64,33 +63,33 @@ function finderOf(values: readonly SecretValue[], options: MaskOptions): (text: 
     const counts = (value: string, span: Span): boolean =>
       (value.length >= SHORTEST_WITHIN_WORDS || isWholeWord(text, span)) && !sparesAt?.(value, text, span);
     const spans = plainSearch.find(text, counts);
-    const named = spans.length > 0 ? (nameSearch ??= new TextSearch(new Set([...names, ...keys]))).find(text) : [];
+    const named = spans.length > 0 ? (nameSearch ??= new TextSearch([...names, ...keys])).find(text) : [];
     return [...outside(spans, named), ...encodedSearch.find(text).map((span) => withBase64Ends(text, span))];
   };
   return (text) => unescapedForms(text).flatMap((form) => findIn(form.text).map(form.locate));
 }
 
-function formsOf(values: readonly SecretValue[]): { plain: Set<string>; encoded: Set<string> } {
-  const [plain, encoded] = [new Set<string>(), new Set<string>()];
+function formsOf(values: readonly SecretValue[]): { plain: string[]; encoded: string[] } {
+  const [plain, encoded] = [[] as string[], [] as string[]];
   const seen = new Set<string>();
   const add = (bytes: Buffer): void => {
     const id = bytes.toString('latin1');
     if (seen.has(id)) return;
     seen.add(id);
     const text = bytes.toString().trim();
-    for (const form of [text, bytes.toString('base64'), ...piecesOf(text)]) plain.add(form);
+    plain.push(text, bytes.toString('base64'), ...piecesOf(text));
     if (/^(true|false)$/.test(text)) return;
     // Text is used without the line break at its end as often as with it.
     const isText = !text.includes('\uFFFD');
-    for (const form of encodedForms(isText ? Buffer.from(text) : bytes)) encoded.add(form);
+    encoded.push(...encodedForms(isText ? Buffer.from(text) : bytes));
   };
   for (const { key, bytes } of values) {
     const text = bytes.toString().trim();
     add(bytes);
-    for (const inner of innerValuesOf(key, text)) if (inner.length >= SHORTEST) add(Buffer.from(inner));
+    for (const inner of new Set(innerValuesOf(key, text))) if (inner.length >= SHORTEST) add(Buffer.from(inner));
     // The end of a log may hold only some lines of a value.
     for (const line of text.split('\n').map((each) => each.trim())) {
-      if (line.length >= SHORTEST_WITHIN_WORDS || isOpaqueToken(line)) plain.add(line);
+      if (line.length >= SHORTEST_WITHIN_WORDS || isOpaqueToken(line)) plain.push(line);
     }
   }
   return { plain, encoded };

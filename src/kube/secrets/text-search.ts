@@ -1,4 +1,4 @@
-import { groupBy } from '../../model/collections.ts';
+import { pushTo } from '../../model/collections.ts';
 
 /** A part of a text, from `start` up to but not including `end`. */
 export interface Span {
@@ -15,9 +15,14 @@ interface Prefix {
   fallback: Prefix | undefined;
   /** The nearest of the fallbacks that is a whole pattern. */
   shorterMatch: Prefix | undefined;
-  /** By their next character, the longer patterns, or their node once a text has reached it. */
-  readonly next: Map<number, Prefix | readonly string[]>;
+  /** The next character of the first longer pattern. Most nodes have no other, and then need no map. */
+  readonly firstCharacter: number;
+  first: Branch | undefined;
+  readonly others: Map<number, Branch> | undefined;
 }
+
+/** The patterns that go on with one character, or their node once a text has reached it. */
+type Branch = Prefix | string[];
 
 /**
  * Finds many patterns at once, in time linear in the patterns and the texts (Aho and Corasick). It builds only those
@@ -26,7 +31,7 @@ interface Prefix {
 export class TextSearch {
   readonly #root: Prefix;
 
-  constructor(patterns: ReadonlySet<string>) {
+  constructor(patterns: Iterable<string>) {
     this.#root = prefixOf(
       [...patterns].filter((pattern) => pattern !== ''),
       0,
@@ -53,14 +58,16 @@ export class TextSearch {
     let built: Prefix[] | undefined;
     let reached = this.#root;
     for (let state: Prefix | undefined = from; state; state = state.fallback) {
-      const next = state.next.get(character);
+      const isFirst = character === state.firstCharacter;
+      const next = isFirst ? state.first : state.others?.get(character);
       if (next === undefined) continue;
-      if ('depth' in next) {
+      if (!Array.isArray(next)) {
         reached = next;
         break;
       }
       const child = prefixOf(next, state.depth + 1);
-      state.next.set(character, child);
+      if (isFirst) state.first = child;
+      else state.others!.set(character, child);
       (built ??= []).push(child);
     }
     // Each new node falls back on the one that was found after it.
@@ -74,16 +81,18 @@ export class TextSearch {
 }
 
 function prefixOf(patterns: readonly string[], depth: number): Prefix {
-  return {
-    depth,
-    pattern: patterns.find(({ length }) => length === depth),
-    fallback: undefined,
-    shorterMatch: undefined,
-    next: groupBy(
-      patterns.filter(({ length }) => length > depth),
-      (pattern) => pattern.charCodeAt(depth),
-    ),
-  };
+  let pattern: string | undefined;
+  let firstCharacter = -1;
+  let first: string[] | undefined;
+  let others: Map<number, string[]> | undefined;
+  for (const each of patterns) {
+    const character = each.charCodeAt(depth);
+    if (each.length === depth) pattern = each;
+    else if (!first) [firstCharacter, first] = [character, [each]];
+    else if (character === firstCharacter) first.push(each);
+    else pushTo((others ??= new Map<number, string[]>()), character, each);
+  }
+  return { depth, pattern, fallback: undefined, shorterMatch: undefined, firstCharacter, first, others };
 }
 
 function nearestMatch(prefix: Prefix): Prefix | undefined {
