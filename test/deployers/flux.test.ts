@@ -127,7 +127,7 @@ describe('a HelmRelease', () => {
         job('last', s.helmHook('pre-delete')),
       ]),
       install: 'shop > main',
-      teardown: '-shop > -main',
+      teardown: '-shop > -main > (-main)',
     },
     'skips crds/ in an upgrade': {
       before: release('', chart),

@@ -41,7 +41,7 @@ test('values and variables come from the cluster, and nothing is written until t
   expect(planned.stdout).toContain('https://example.com');
   expect(planned.stdout + planned.stderr).not.toContain('correct-horse');
   await deploy(stack, files);
-  expect(valuesIn(await stack.get('ConfigMap', 'web'))).toEqual({ password: 'correct-horse' });
+  expect(valuesIn({ body: await stack.get('ConfigMap', 'web') })).toEqual({ password: 'correct-horse' });
   expect((await stack.get('ConfigMap', 'site')).data).toEqual({ url: 'https://example.com', tier: 'prod' });
 });
 
@@ -70,7 +70,7 @@ test('a HelmRelease is rendered with the values, defaults and metadata that Flux
     'chart/templates/hook.yaml': hook,
   });
   const [web, pin, ran] = await Promise.all(['web', 'pin', 'hook'].map((name) => stack.get('ConfigMap', name)));
-  expect(valuesIn(web)).toEqual({
+  expect(valuesIn({ body: web })).toEqual({
     tier: 'prod',
     db: { pin: 12345678, quoted: '007', blob: 'a,b\\{c}', list: ['x', true] },
   });
