@@ -9,7 +9,12 @@ const MOST_STACKS = 20_000;
 
 /** An owner, and what following it gave. */
 export type Branch = { readonly owner: Manifest } & (
-  | { readonly source: Source; readonly branches: readonly Branch[]; readonly unread?: never; readonly declares?: never }
+  | {
+      readonly source: Source;
+      readonly branches: readonly Branch[];
+      readonly unread?: never;
+      readonly declares?: never;
+    }
   | {
       readonly unread: Unread;
       /** The Flux sources that are declared under it, as far as an offline reading tells. Other stacks may use them. */

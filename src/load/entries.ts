@@ -39,7 +39,9 @@ export async function readEntries(candidates: readonly Candidate[], reading: Rea
     );
     const isSettled = !surroundings.differsFrom(next);
     if (!isSettled && pass === MOST_PASSES && reading.options.live && reading.options.follow) {
-      throw new InputError(`stacks take sources or values from each other in a circle, or more than ${MOST_PASSES} deep`);
+      throw new InputError(
+        `stacks take sources or values from each other in a circle, or more than ${MOST_PASSES} deep`,
+      );
     }
     if (isSettled || pass === MOST_PASSES) return toEntries(trees, candidates);
     surroundings = next;

@@ -9,7 +9,9 @@ const BASE64 = /^[A-Za-z0-9+/=\s]{40,}$/;
 
 /** Whether a text holds a value that SOPS encrypted, as it is or in base64. */
 export function holdsCiphertext(text: string): boolean {
-  return CIPHERTEXT.test(text) || (BASE64.test(text) && CIPHERTEXT.test(Buffer.from(text, 'base64').toString('latin1')));
+  return (
+    CIPHERTEXT.test(text) || (BASE64.test(text) && CIPHERTEXT.test(Buffer.from(text, 'base64').toString('latin1')))
+  );
 }
 
 /** The path of the first encrypted value in a JSON value. */

@@ -141,3 +141,14 @@ test("an Application's chart sees the cluster's APIs, and has no lookup", async 
   });
   expect((await stack.get('ConfigMap', 'facts')).data).toEqual({ hasKind: 'true', found: 'false' });
 });
+
+test('a HelmRelease that joins a stack later is rendered as an install', async () => {
+  const stack = await LiveStack.create();
+  await deploy(stack, { 'root.yaml': configMap('first') });
+  await deploy(stack, {
+    'root.yaml': [configMap('first'), release({})],
+    ...echoChart('chart'),
+    'chart/templates/facts.yaml': configMap('facts', { isInstall: '{{ .Release.IsInstall }}' }),
+  });
+  expect((await stack.get('ConfigMap', 'facts')).data).toEqual({ isInstall: 'true' });
+});

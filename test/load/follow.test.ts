@@ -33,14 +33,15 @@ function against(...objects: any[]) {
     if (name === 'forbidden') throw new Error('the account may not get it');
     return objects.find(({ metadata }) => metadata.name === name);
   };
-  return { live: { upgrade: true, revision: 2, read } };
+  return { live: { upgrade: true, revision: 2, read, get: () => expect.unreachable('No chart is rendered here') } };
 }
 
 describe('a variable', () => {
   const live = configMap(inFlux('vars'), { a: 'live' });
   const declared = (annotations = {}) => configMap(inFlux('vars', { annotations }), { a: 'declared' });
   const managedFields = (manager: string) => [{ manager, fieldsV1: { 'f:data': { 'f:a': {} } } }];
-  const writtenBy = (manager: string) => configMap(inFlux('vars', { managedFields: managedFields(manager) }), live.data);
+  const writtenBy = (manager: string) =>
+    configMap(inFlux('vars', { managedFields: managedFields(manager) }), live.data);
   const onlyCreated = declared({ 'kustomize.toolkit.fluxcd.io/ssa': 'ifnotpresent' });
   test.each([
     ['comes from the cluster', [], [live], 'live'],

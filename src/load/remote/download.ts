@@ -65,7 +65,13 @@ async function pullChart(folder: string, { url, name, version, digest, plainHttp
     scheme === 'oci'
       ? [...(isPlain ? ['--plain-http'] : []), '--', `oci://${registry}/${name}${digest ? `@${digest}` : ''}`]
       : [`--repo=${url}`, '--', name];
-  const args = ['pull', '--untar', '--untardir=chart', ...(version && !digest ? [`--version=${version}`] : []), ...where];
+  const args = [
+    'pull',
+    '--untar',
+    '--untardir=chart',
+    ...(version && !digest ? [`--version=${version}`] : []),
+    ...where,
+  ];
   await runProgram(programPath('helm'), args, { cwd: folder, env: { HELM_CACHE_HOME: join(folder, 'helm') } });
   const unpacked = (await readdir(join(folder, 'chart'))).map((entry) => join(folder, 'chart', entry));
   const chart = unpacked.find((path) => kindOfPath(join(path, 'Chart.yaml')));

@@ -37,6 +37,7 @@ export async function fromGit(options: Json, generation: Generation): Promise<Pa
   if (wantsFolders) return chosen.map((folder) => described(folder));
   return chosen.flatMap((name) => {
     const path = confined(repository.path, join(repository.path, name));
+    site.reading.boundary.checkSettings(path);
     generation.files.push(path);
     const value = parseValue(readText(path, new Remarks()) ?? '{');
     const sets = Array.isArray(value) ? value : [value === null ? {} : value];

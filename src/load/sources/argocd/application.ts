@@ -1,5 +1,14 @@
 import { join } from 'node:path';
-import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import {
+  isRecord,
+  listAt,
+  recordAt,
+  textAt,
+  toJsonText,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../model/json.ts';
 import { matchesGlob } from '../../../model/matching.ts';
 import { keyOf, nameOf, type Manifest } from '../../../model/object.ts';
 import type { Config } from '../../config.ts';
@@ -33,6 +42,8 @@ export interface Part {
   readonly source: JsonObject;
   readonly sources: readonly JsonObject[];
   readonly site: Site;
+  /** The Application's destination. */
+  readonly cluster: string | undefined;
   /** The commit or the chart version that the source resolves to, where that is needed and known. */
   readonly resolvedRevision?: string;
 }
@@ -41,9 +52,10 @@ export async function readApplication(application: Manifest, site: Site): Promis
   const spec = valueAt(application.body, 'spec');
   const sources = sourcesIn(spec);
   if (sources.length === 0) throw new Unread('source-missing', 'it names no source; give it spec.source');
+  const cluster = clusterOf(valueAt(spec, 'destination'), site.reading.config) ?? site.cluster;
   const rendered = sources.filter((source) => source.path || source.chart || !source.ref);
   const parts = await allRead(
-    rendered.map((source) => readPart({ application, source, sources, site })),
+    rendered.map((source) => readPart({ application, source, sources, site, cluster })),
     ({ files }) => files,
   );
   const namespace = textAt(spec, 'destination', 'namespace') || 'default';
@@ -55,7 +67,7 @@ export async function readApplication(application: Manifest, site: Site): Promis
     manifests: parts.flatMap((part) => part.manifests.filter((manifest) => last.get(keyIn(manifest)) === part)),
     deployer: 'argocd',
     namespace,
-    cluster: clusterOf(valueAt(spec, 'destination'), site.reading.config) ?? site.cluster,
+    cluster,
     repositories: parts.flatMap(({ repository }) => repository ?? []),
   };
 }

@@ -7,6 +7,7 @@ import { Remarks } from '../../remarks.ts';
 import { supply } from '../../remote/remote.ts';
 import type { Folder } from '../../render/chart-files.ts';
 import { assignment, releaseNameFrom, type Release } from '../../render/helm.ts';
+import { capabilitiesOf } from '../capabilities.ts';
 import { matchesPath } from '../globs.ts';
 import { locate } from '../locate.ts';
 import type { Part } from './application.ts';
@@ -40,8 +41,7 @@ export async function releaseOf(part: Part, chart: Folder): Promise<Release> {
     skipCrds: valueAt(helm, 'skipCrds') === true,
     skipTests: valueAt(helm, 'skipTests') === true,
     skipSchema: valueAt(helm, 'skipSchemaValidation') === true,
-    kubeVersion: textAt(helm, 'kubeVersion') || undefined,
-    apiVersions: textsAt(helm, 'apiVersions'),
+    ...(await capabilitiesOf(part.cluster, part.site.reading, helm)),
   };
 }
 

@@ -50,7 +50,11 @@ async function chartAt(reference: Json | undefined, path: string, from: Manifest
   const source = await folderOf(reference, path, from, site);
   const { folder } = source;
   const files = site.reading.options.live ? filesAt(folder.path) : [];
-  refuseIgnored(files.filter((file) => RENDERED_FILE.test(wayTo(folder.path, file))), source, site.reading);
+  refuseIgnored(
+    files.filter((file) => RENDERED_FILE.test(wayTo(folder.path, file))),
+    source,
+    site.reading,
+  );
   return folder;
 }
 
@@ -87,8 +91,11 @@ async function fetched(remote: RemoteChart, spec: Json | undefined, { reading }:
 function whyHelmPullDiffers({ digest, version }: RemoteChart, spec: Json | undefined): string | undefined {
   if (valueAt(spec, 'verify')) return 'asks for a signature that Tideway does not check';
   if (digest || valueAt(spec, 'chart')) return undefined;
-  if (textAt(spec, 'ref', 'semver')) return textAt(spec, 'ref', 'semverFilter') && 'has a semverFilter, which Helm lacks';
-  return semver.valid(version) ? undefined : `has the tag ${version || 'latest'}, and Helm pulls only versions and digests`;
+  if (textAt(spec, 'ref', 'semver'))
+    return textAt(spec, 'ref', 'semverFilter') && 'has a semverFilter, which Helm lacks';
+  return semver.valid(version)
+    ? undefined
+    : `has the tag ${version || 'latest'}, and Helm pulls only versions and digests`;
 }
 
 function absent(reference: Json | undefined): Unread {

@@ -1,15 +1,17 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { listAt, textAt, toJsonText, valueAt } from '../../../model/json.ts';
-import type { Manifest } from '../../../model/object.ts';
+import { keyOf, type Manifest } from '../../../model/object.ts';
 import { Broken, claiming, joinContents, Unread, withoutManifests, type Content } from '../../content.ts';
 import { readText } from '../../files.ts';
 import { overlaid } from '../../merge.ts';
+import type { Live } from '../../options.ts';
 import type { Reading } from '../../reading.ts';
 import { Remarks } from '../../remarks.ts';
 import type { Folder } from '../../render/chart-files.ts';
 import { LONGEST_RELEASE_NAME, renderChart, type Release } from '../../render/helm.ts';
 import { editObjects } from '../../render/kustomize.ts';
+import { capabilitiesOf } from '../capabilities.ts';
 import { filesAt } from '../locate.ts';
 import type { Site, Source } from '../source.ts';
 import { chartOf } from './chart.ts';
@@ -21,7 +23,7 @@ const CRDS_FOLDER = /^[^/]+(\/charts\/[^/]+)*\/crds\//;
 
 export async function readHelmRelease(owner: Manifest, site: Site): Promise<Source> {
   const { reading } = site;
-  const { live } = reading.options;
+  const live = liveOf(owner, site);
   const spec = valueAt(owner.body, 'spec');
   if (live?.upgrade && valueAt(spec, 'upgrade', 'preserveValues') === true)
     throw new Unread('unsupported-source', 'its preserveValues needs the values of a Helm release; declare them all');
@@ -30,7 +32,7 @@ export async function readHelmRelease(owner: Manifest, site: Site): Promise<Sour
   const namespace = target || owner.namespace || site.namespace;
   const cluster = clusterOf(owner, site);
   const remarks = new Remarks();
-  const { text, set } = await claiming(
+  const { text, set, secretValues } = await claiming(
     () => [...filesAt(chart.path), ...files],
     () => valuesOf(owner, site, remarks),
   );
@@ -38,16 +40,24 @@ export async function readHelmRelease(owner: Manifest, site: Site): Promise<Sour
     chart,
     name: shortened(textAt(spec, 'releaseName') || (target ? `${target}-${owner.name}` : owner.name)),
     namespace,
-    ...(live && files.length > 0 && { defaults: defaultsFrom(files, reading) }),
+    defaults: live && files.length > 0 ? defaultsFrom(files, reading) : undefined,
     values: [...files.map((path) => ({ path })), { text }],
     set,
+    secretValues,
     skipCrds: textAt(spec, 'install', 'crds') === 'Skip' || valueAt(spec, 'install', 'skipCRDs') === true,
     skipTests: valueAt(spec, 'test', 'enable') !== true,
     skipSchema: valueAt(spec, live?.upgrade ? 'upgrade' : 'install', 'disableSchemaValidation') === true,
-    live: cluster === undefined ? live : undefined,
+    ...(cluster === undefined ? { live } : await capabilitiesOf(cluster, reading)),
   };
   const content = await postRender(await renderChart(release, reading), owner, chart, reading);
   return { ...joinContents([content, withoutManifests([], remarks)]), deployer: 'helm', namespace, cluster };
+}
+
+/** A HelmRelease that is new is an install, whatever the revision of the stack that it joins. */
+function liveOf(owner: Manifest, { reading, cluster, namespace }: Site): Live | undefined {
+  const { live } = reading.options;
+  const key = keyOf({ ...owner, cluster, namespace: owner.namespace || namespace });
+  return live?.isNew?.(key) ? { ...live, upgrade: false, revision: 1 } : live;
 }
 
 /** In Flux, `valuesFiles` take the place of the chart's values.yaml. */

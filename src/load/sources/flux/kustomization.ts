@@ -79,6 +79,7 @@ async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, rea
   const rendered = overlays.map((path) => renderOverlay({ ...folder, path }, {}, reading));
   const content = joinContents([plain, ...(await allRead(rendered, ({ files }) => files))]);
   if (Object.keys(edits).length === 0) return content;
-  if (own) throw new Broken('source-missing', `its source ignores ${reading.show(own)}; remove the file or the pattern`);
+  if (own)
+    throw new Broken('source-missing', `its source ignores ${reading.show(own)}; remove the file or the pattern`);
   return editObjects(content, folder, edits, reading);
 }

@@ -54,7 +54,10 @@ async function variablesOf(owner: Manifest, site: Site, remarks: Remarks): Promi
   entries.push(...Object.entries(recordAt(settings, 'substitute')));
   const invalid = isStrict && entries.find(([name]) => !/^[A-Za-z_]\w*$/.test(name));
   if (invalid) {
-    throw new Broken('render-failed', `Flux refuses the variable name ${invalid[0]}; use letters, digits and underscores`);
+    throw new Broken(
+      'render-failed',
+      `Flux refuses the variable name ${invalid[0]}; use letters, digits and underscores`,
+    );
   }
   const textOf = (value: Json | undefined): string =>
     typeof value === 'string' ? value.replaceAll('\n', '') : toJsonText(value ?? '');

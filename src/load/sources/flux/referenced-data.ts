@@ -35,7 +35,10 @@ export async function dataOf(reference: Json, owner: Manifest, site: Site): Prom
   const isWritten = declared && !isIgnoredByFlux(declared) && !(live && hasFluxPolicy(declared, 'ssa', 'IfNotPresent'));
   if (!isWritten && !live) {
     if (valueAt(reference, 'optional') === true) return {};
-    throw new Broken('source-missing', `${what} is neither in the cluster nor in a source that was read; create it first`);
+    throw new Broken(
+      'source-missing',
+      `${what} is neither in the cluster nor in a source that was read; create it first`,
+    );
   }
   const data = isWritten ? { ...entriesOfOthers(live), ...entriesOf(declared.body) } : entriesOf(live);
   if ((isWritten && encrypted) || findCiphertext(data))

@@ -66,7 +66,8 @@ function refuseStandIn(source: Manifest, { url, revision, path }: Repository, in
   const spec = valueAt(source.body, 'spec');
   if (source.kind === 'OCIRepository' && !MOVING_TAGS.includes(revision))
     refuse(`is pinned to ${revision}, and the files at hand may differ`);
-  if (valueAt(spec, 'verify') && isInside(cacheFolder(), path)) refuse('asks for a signature that Tideway does not check');
+  if (valueAt(spec, 'verify') && isInside(cacheFolder(), path))
+    refuse('asks for a signature that Tideway does not check');
   for (const entry of listAt(spec, 'include')) {
     const target = textAt(entry, 'toPath') || (textAt(entry, 'repository', 'name') ?? '');
     if (overlap(target, inner)) refuse(`includes another repository at ${target}`);

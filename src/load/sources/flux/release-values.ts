@@ -21,14 +21,25 @@ import { assign, formatPath, parseAssignments, parsePath, type Assignment } from
 /** What one entry of `valuesFrom` gives: a values file, or what its `targetPath` sets. */
 type Layer = { readonly values: JsonObject } | { readonly assignments: readonly Assignment[]; readonly name: string };
 
-/** The values of a HelmRelease, as one values file and the `--set` pairs that keep its integers integers. */
-export async function valuesOf(owner: Manifest, site: Site, remarks: Remarks): Promise<{ text: string; set: string[] }> {
+export interface ReleaseValues {
+  /** One values file with everything. */
+  readonly text: string;
+  /** The `--set` pairs that keep the integers of a `targetPath` integers. */
+  readonly set: readonly string[];
+  /** The texts that came from Secrets. */
+  readonly secretValues: readonly string[];
+}
+
+/** Merges a HelmRelease's `valuesFrom` and `values`. */
+export async function valuesOf(owner: Manifest, site: Site, remarks: Remarks): Promise<ReleaseValues> {
+  const secretValues: string[] = [];
   const isLive = site.reading.options.live !== undefined;
   const layers: Layer[] = [];
   for (const reference of listAt(owner.body, 'spec', 'valuesFrom')) {
     const key = textAt(reference, 'valuesKey') || 'values.yaml';
     const text = textAt(await dataOf(reference, owner, site), key);
     const holder = describeReference(reference);
+    if (text !== undefined && textAt(reference, 'kind') === 'Secret') secretValues.push(text);
     if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${holder}`, isLive));
     else if (valueAt(reference, 'optional') === true) continue;
     else if (isLive) throw new Broken('source-missing', `${holder} has no key ${key}; add it, or correct valuesKey`);
@@ -42,12 +53,14 @@ export async function valuesOf(owner: Manifest, site: Site, remarks: Remarks): P
   const assignments = layers.flatMap((layer) => ('assignments' in layer ? layer.assignments : []));
   if (isLive && assignments.length > 0) refuseAmbiguity(assignments, values, merge(layers, inline, false));
   const set = assignments.flatMap(({ path, value }) => {
-    const parts = Array.isArray(value) ? value.map((item, index) => ({ path: [...path, index], value: item })) : [{ path, value }];
+    const parts = Array.isArray(value)
+      ? value.map((item, index) => ({ path: [...path, index], value: item }))
+      : [{ path, value }];
     return parts
       .filter((part) => typeof part.value === 'bigint' && valueAt(values, ...part.path) === part.value)
       .map((part) => `${formatPath(part.path)}=${toJsonText(part.value)}`);
   });
-  return { text: toJsonText(values), set };
+  return { text: toJsonText(values), set, secretValues };
 }
 
 /** Reads a values file as Helm does: its documents are merged in order. `name` is for messages. */
@@ -68,7 +81,10 @@ function layerOf(reference: Json, text: string, name: string, isLive: boolean): 
   const isQuoted = /^["']/.test(text) && text.at(-1) === text[0];
   const assignments = parseAssignments(`${target}=${isQuoted ? withoutQuotes(text) : text}`, isQuoted);
   if (assignments || !isLive) return { assignments: assignments ?? literal, name };
-  throw new Broken('render-failed', `Flux reads ${name} as Helm's --set does, and fails; give that entry literal: true`);
+  throw new Broken(
+    'render-failed',
+    `Flux reads ${name} as Helm's --set does, and fails; give that entry literal: true`,
+  );
 }
 
 function withoutQuotes(text: string): string {
@@ -98,7 +114,9 @@ function merge(layers: readonly Layer[], written: JsonObject, targetPathWins: bo
 }
 
 function refuseAmbiguity(assignments: readonly Assignment[], documented: JsonObject, actual: JsonObject): void {
-  const lost = assignments.find(({ path }) => !isDeepStrictEqual(valueAt(documented, ...path), valueAt(actual, ...path)));
+  const lost = assignments.find(
+    ({ path }) => !isDeepStrictEqual(valueAt(documented, ...path), valueAt(actual, ...path)),
+  );
   if (!lost) return;
   throw new Broken(
     'render-failed',

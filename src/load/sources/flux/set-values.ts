@@ -14,7 +14,7 @@ export interface Assignment {
 export function parseAssignments(text: string, asText: boolean): Assignment[] | undefined {
   const scalar = (written: string): Json => (asText ? unescaped(written) : typed(unescaped(written)));
   const assignments: Assignment[] = [];
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     const equals = indexOfUnescaped(text, '=,', at);
     const path = text[equals] === '=' ? parsePath(text.slice(at, equals)) : undefined;
     const isList = text[equals + 1] === '{';
@@ -35,7 +35,8 @@ export function parsePath(text: string): Path | undefined {
     if (cut === 0 || !/^(\[\d+\])*$/.test(step.slice(cut))) return undefined;
     path.push(unescaped(step.slice(0, cut)), ...(step.slice(cut).match(/\d+/g) ?? []).map(Number));
   }
-  const isTooLarge = path.length > DEEPEST_PATH || path.some((step) => typeof step === 'number' && step > LARGEST_INDEX);
+  const isTooLarge =
+    path.length > DEEPEST_PATH || path.some((step) => typeof step === 'number' && step > LARGEST_INDEX);
   return isTooLarge ? undefined : path;
 }
 

@@ -25,7 +25,7 @@ export function ignoredFilesOf(repository: string, spec: Json | undefined): (fil
     if (file === repository || !isInside(repository, file)) return false;
     if (checkedOut.length > 0 && !checkedOut.some((folder) => isInside(folder, file))) return true;
     const rules = stated.map((pattern) => ({ pattern, folder: repository }));
-    for (let folder = file; folder !== repository && folder !== dirname(folder); ) {
+    for (let folder = file; folder !== repository && folder !== dirname(folder);) {
       folder = dirname(folder);
       rules.unshift(...patternsOf(folder).map((pattern) => ({ pattern, folder })));
     }

@@ -150,7 +150,9 @@ function operate(value: string, operator: string, [first = '', second]: readonly
     case '/#':
       return second !== undefined && value.startsWith(first) ? second + value.slice(first.length) : value;
     case '/%':
-      return second !== undefined && value.endsWith(first) ? value.slice(0, value.length - first.length) + second : value;
+      return second !== undefined && value.endsWith(first)
+        ? value.slice(0, value.length - first.length) + second
+        : value;
     case ':':
       return substring(value, first, second);
     default:

@@ -1,0 +1,20 @@
+import { textAt, textsAt, type Json } from '../../model/json.ts';
+import type { Capabilities } from '../options.ts';
+import type { Reading } from '../reading.ts';
+
+/**
+ * What a chart that is rendered without `lookup` is told of its destination. The `kubeVersion` and `apiVersions` of
+ * an Application's `helm` or `kustomize` block, given as `stated`, win over the cluster's.
+ */
+export async function capabilitiesOf(
+  cluster: string | undefined,
+  reading: Reading,
+  stated?: Json,
+): Promise<Partial<Capabilities>> {
+  const actual = await reading.options.live?.capabilities?.(cluster);
+  const apiVersions = textsAt(stated, 'apiVersions');
+  return {
+    kubeVersion: textAt(stated, 'kubeVersion') || actual?.kubeVersion,
+    apiVersions: apiVersions.length > 0 ? apiVersions : actual?.apiVersions,
+  };
+}
