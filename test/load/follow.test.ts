@@ -142,6 +142,7 @@ describe('a source is left unread, and its files are not applied as loose ones,'
     ['it is excluded', [annotated(apps(), { 'kustomize.toolkit.fluxcd.io/reconcile': 'disabled' })], APP],
     ['skip-reconcile', [annotated(argo(), { 'argocd.argoproj.io/skip-reconcile': 'true' })], APP],
     ['is pinned to sha256:0', [apps(artifact), source('OCIRepository', { ref: { digest: 'sha256:0' } })], APP],
+    ['is pinned to 1.0.0', [argo({ repoURL: 'oci://127.0.0.1:1/apps', targetRevision: '1.0.0' })], APP],
     ['includes another repository', [apps(), source('GitRepository', { include: [{ toPath: 'apps/more' }] })], APP],
     ['its submodule apps/module', [argo()], submodule],
     ['$ARGOCD_APP_REVISION', [argo(revision)], { ...APP, 'apps/kustomization.yaml': { resources: ['x.yaml'] } }],

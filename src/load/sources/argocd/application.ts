@@ -26,6 +26,7 @@ import { toolOf, type Tool } from '../../tools.ts';
 import { readFolder } from '../folder.ts';
 import { matchesAcrossFolders } from '../globs.ts';
 import { filesAt, locate, pathIn } from '../locate.ts';
+import { refusePinnedArtifact } from '../pinned-artifact.ts';
 import type { Repository, Site, Source } from '../source.ts';
 import { refuseMissingSubmodules } from '../submodules.ts';
 import { expanderOf, revisionOf } from './build-env.ts';
@@ -120,6 +121,7 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
   const owned = (): string[] => (folder.path === folder.repository ? [] : filesAt(folder.path));
   const read = async (): Promise<Content> => {
     if (site.reading.options.live) refuseMissingSubmodules(folder);
+    if (url.startsWith('oci://')) refusePinnedArtifact(url, revision, site.reading);
     const effective = { ...part, source: overridden(part, folder) };
     return render({ ...effective, resolvedRevision: await revisionOf(effective, repository) }, folder);
   };

@@ -8,6 +8,7 @@ import type { Reading } from '../../reading.ts';
 import { mappedFolder } from '../../remote/remote.ts';
 import type { Folder } from '../../render/chart-files.ts';
 import { locate, pathIn } from '../locate.ts';
+import { refusePinnedArtifact } from '../pinned-artifact.ts';
 import type { Repository, Site } from '../source.ts';
 import { refuseMissingSubmodules } from '../submodules.ts';
 import { refuseSuspended } from '../suspension.ts';
@@ -15,8 +16,6 @@ import { ignoredFilesOf } from './source-ignore.ts';
 
 /** The fields of a source's `ref`, from the one that wins. */
 const REFS = ['digest', 'commit', 'name', 'semver', 'tag', 'branch'];
-/** The tags of an OCI artifact that the files at hand stand for. */
-const MOVING_TAGS = ['HEAD', 'latest', 'main', 'master'];
 
 /** The object that a `sourceRef` or the like names, if it is in the input. */
 export function referredTo(reference: Json | undefined, from: Manifest, site: Site): Manifest | undefined {
@@ -64,8 +63,7 @@ function refuseStandIn(source: Manifest, { url, revision, path }: Repository, in
     throw new Unread('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
   };
   const spec = valueAt(source.body, 'spec');
-  if (source.kind === 'OCIRepository' && !MOVING_TAGS.includes(revision))
-    refuse(`is pinned to ${revision}, and the files at hand may differ`);
+  if (source.kind === 'OCIRepository') refusePinnedArtifact(url, revision, site.reading);
   if (valueAt(spec, 'verify') && isInside(cacheFolder(), path))
     refuse('asks for a signature that Tideway does not check');
   for (const entry of listAt(spec, 'include')) {
