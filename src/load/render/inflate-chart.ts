@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../model/json.ts';
 import { claiming, type Content } from '../content.ts';
 import { kindOfPath } from '../files.ts';
+import type { Capabilities } from '../options.ts';
 import type { Reading } from '../reading.ts';
 import { supply } from '../remote/remote.ts';
 import type { Folder } from './chart-files.ts';
@@ -13,6 +14,7 @@ export async function inflateChart(
   globals: Json | undefined,
   folder: Folder,
   reading: Reading,
+  { kubeVersion, apiVersions }: Partial<Capabilities>,
 ): Promise<Content> {
   const text = (key: string): string => textAt(entry, key) ?? '';
   const local = (...steps: string[]): string => reading.boundary.confined(folder, join(folder.path, ...steps));
@@ -36,8 +38,8 @@ export async function inflateChart(
       namespace: text('namespace') || 'default',
       values: [...layers, ...additional],
       skipCrds: valueAt(entry, 'includeCRDs') !== true,
-      kubeVersion: text('kubeVersion') || undefined,
-      apiVersions: textsAt(entry, 'apiVersions'),
+      kubeVersion: kubeVersion || text('kubeVersion') || undefined,
+      apiVersions: apiVersions?.length ? apiVersions : textsAt(entry, 'apiVersions'),
     },
     reading,
   );

@@ -5,6 +5,7 @@ import { claiming, type Content } from '../content.ts';
 import { parseDocuments, parseValue } from '../documents.ts';
 import { manifestsIn } from '../manifests.ts';
 import { merged } from '../merge.ts';
+import type { Capabilities } from '../options.ts';
 import { programPath } from '../programs.ts';
 import type { Reading } from '../reading.ts';
 import { Remarks } from '../remarks.ts';
@@ -16,18 +17,38 @@ import { invalidOutput, presentableFailure, type Quotable } from './render-error
 
 const ORIGIN = 'config.kubernetes.io/origin';
 
-/** Builds a folder. Of `edits`, lists are added to those of its kustomization, and other fields replace its own. */
-export function renderOverlay(folder: Folder, edits: JsonObject, reading: Reading): Promise<Content> {
-  return reading.once(['kustomize', folder, edits], () => build(folder, edits, reading));
+/**
+ * Builds a folder. Of `edits`, lists are added to those of its kustomization, and other fields replace its own.
+ * `capabilities` replace those that its `helmCharts` state.
+ */
+export function renderOverlay(
+  folder: Folder,
+  edits: JsonObject,
+  reading: Reading,
+  capabilities: Partial<Capabilities> = {},
+): Promise<Content> {
+  return reading.once(['kustomize', folder, edits, capabilities], () =>
+    build(folder, edits, reading, { capabilities }),
+  );
 }
 
 /** Applies `edits` to objects that have been read already. `folder` must hold no kustomization. */
 export function editObjects(content: Content, folder: Folder, edits: JsonObject, reading: Reading): Promise<Content> {
-  return build(folder, edits, reading, content);
+  return build(folder, edits, reading, { objects: content });
 }
 
-function build(folder: Folder, edits: JsonObject, reading: Reading, objects?: Content): Promise<Content> {
-  const gathered = new OverlayFiles(reading);
+interface BuildOptions {
+  readonly objects?: Content;
+  readonly capabilities?: Partial<Capabilities>;
+}
+
+function build(
+  folder: Folder,
+  edits: JsonObject,
+  reading: Reading,
+  { objects, capabilities }: BuildOptions,
+): Promise<Content> {
+  const gathered = new OverlayFiles(reading, capabilities);
   const top = { ...folder, shelf: 'repository' };
   const run = async (): Promise<Content> => {
     const resources = objects ? { resources: [gathered.addObjects(top, 'objects', objects)] } : {};

@@ -6,6 +6,7 @@ import { within } from '../confine.ts';
 import { allRead, Broken, Unread, type Content } from '../content.ts';
 import { parseDocuments } from '../documents.ts';
 import { kindOfPath, wayTo } from '../files.ts';
+import type { Capabilities } from '../options.ts';
 import type { Reading } from '../reading.ts';
 import { Remarks } from '../remarks.ts';
 import { supply } from '../remote/remote.ts';
@@ -45,10 +46,12 @@ export class OverlayFiles {
   /** What each file of rendered objects was rendered from. */
   readonly generated = new Map<string, Content>();
   readonly #reading: Reading;
+  readonly #capabilities: Partial<Capabilities>;
   readonly #entered = new Set<string>();
   readonly #folders: string[] = [];
 
-  constructor(reading: Reading) {
+  constructor(reading: Reading, capabilities: Partial<Capabilities> = {}) {
+    this.#capabilities = capabilities;
     this.bundle = new Bundle(reading);
     this.#reading = reading;
   }
@@ -93,7 +96,7 @@ export class OverlayFiles {
     const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
     this.#addPlugins(inline, folder);
     const inflating = listAt(helmCharts).map(async (chart, index) => {
-      const content = await inflateChart(chart, helmGlobals, folder, this.#reading);
+      const content = await inflateChart(chart, helmGlobals, folder, this.#reading, this.#capabilities);
       return this.addObjects(folder, `chart-${index}`, content);
     });
     const references = referencesIn(kustomization).map((reference) => this.#add(reference, folder, holdsPlugins));
