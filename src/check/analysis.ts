@@ -1,7 +1,6 @@
-import type { Plan } from '../deployers/plan/plan.ts';
 import { planOwn } from '../deployers/own/plan-own.ts';
-import { retention } from '../deployers/own/retention.ts';
 import { planPhase } from '../deployers/plan-phase.ts';
+import type { Plan } from '../deployers/plan/plan.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';
@@ -13,6 +12,7 @@ import type { Fault } from '../prove/fault.ts';
 import type { Wait } from '../prove/knots.ts';
 import type { Network } from '../prove/network.ts';
 import { prove } from '../prove/prove.ts';
+import { keptObjects } from '../revision/kept-objects.ts';
 
 /** A tree of stacks, and what its objects need. */
 export interface Subject {
@@ -60,8 +60,9 @@ export function analyse({ root, objects, knowledge, existing }: Subject, phase: 
     const { plan, graph } = planPhase(root, scene);
     return { phase, plan, graph, ...prove(graph), overruled: [] };
   }
-  const kept = retention({
-    objects: phase === 'teardown' ? objects : objectsIn(root.removed ? [root.removed] : []),
+  const leaving = new Set(objectsIn(root.removed ? [root.removed] : []));
+  const kept = keptObjects({
+    entries: objects.map((object) => ({ object, tombstone: leaving.has(object) })),
     cause: phase === 'teardown' ? 'teardown' : 'prune',
     containments: knowledge.containments,
   });

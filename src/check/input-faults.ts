@@ -8,6 +8,7 @@ import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
 import { expressionProblems } from '../readiness/policy.ts';
+import { duplicateProblems } from '../revision/duplicates.ts';
 
 /** The prefixes of the annotations that each tool reads. */
 const MARKS: Partial<Record<DeployerName, RegExp>> = {
@@ -19,7 +20,7 @@ const MARKS: Partial<Record<DeployerName, RegExp>> = {
 /** These refuse the whole input for a mark that they cannot read. */
 const STRICT_WITH_MARKS: readonly DeployerName[] = ['tideway', 'kapp', 'eno'];
 /** These refuse two manifests of one object. The others let one of them win. */
-const STRICT_WITH_TWINS: readonly DeployerName[] = ['tideway', 'kapp'];
+const STRICT_WITH_TWINS: readonly DeployerName[] = ['kapp'];
 
 /** What is amiss in the manifests themselves: an error where the deployer would refuse it, and else a warning. */
 export function inputFaults(root: Stack): { problems: Problem[]; warnings: Note[] } {
@@ -49,11 +50,16 @@ export function inputFaults(root: Stack): { problems: Problem[]; warnings: Note[
           report(STRICT_WITH_MARKS.includes(deployer), 'unreadable-annotation', object, problem);
       }
       // A hook often shares its name with an ordinary object, or with a hook of another stage.
-      if (hookTypesOf(object) || object.name === '') continue;
+      if (deployer === 'tideway' || hookTypesOf(object) || object.name === '') continue;
       const twin = seen.get(object.key);
       if (!twin) seen.set(object.key, object);
       else report(STRICT_WITH_TWINS.includes(deployer), 'declared-twice', object, twinProblem(object, twin, deployer));
     }
+  }
+  if (root.deployer === 'tideway') {
+    problems.push(
+      ...duplicateProblems(stacks.flatMap(({ objects }, parent) => objects.map((object) => ({ object, parent })))),
+    );
   }
   return { problems, warnings };
 }

@@ -1,9 +1,9 @@
 import { Argument, InvalidArgumentError, type Command } from 'commander';
-import { stackCommand, withChange, withPruning, withRun } from './define-stack.ts';
+import { stackCommand, withChange, withForce, withPruning, withRun } from './define-stack.ts';
 import { runs } from './options.ts';
 
 export function defineDayTwo(program: Command): void {
-  withChange(stackCommand(program, 'plan'))
+  withForce(withChange(stackCommand(program, 'plan')))
     .description('show what apply would change, and in what order; write nothing')
     .option('--exit-code', 'exit with 3 if changes are pending')
     .action(runs(() => import('./commands/plan.ts')));

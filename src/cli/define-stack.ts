@@ -1,9 +1,19 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
-import { duration, formatOption, namespaceOption, repeated, runs, withCluster, withInput } from './options.ts';
-import type { ClusterFlags, FormatFlag, InputFlags } from './options.ts';
+import { PRECIOUS_KINDS } from '../deployers/own/hook-marks.ts';
+import {
+  duration,
+  formatOption,
+  namespaceOption,
+  repeated,
+  runs,
+  withCluster,
+  withInput,
+  type ClusterFlags,
+  type FormatFlag,
+  type InputFlags,
+} from './options.ts';
 import { reportOption } from './report-option.ts';
 
-const PRECIOUS_KINDS = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', 'CustomResourceDefinition'];
 const SHORT_KINDS = ['pvc', 'pv', 'ns', 'crd'];
 export const DEFAULT_TIMEOUT = 600_000;
 
@@ -116,16 +126,22 @@ export function withPruning(command: Command): Command {
   return command
     .option('--force-conflicts', 'take over fields that another manager holds')
     .option('--skip-dry-run', 'do not try the changes on the server first')
-    .option('--allow-delete <kind>', `allow pruning of ${PRECIOUS_KINDS.join(', ')}; may be repeated`, preciousKinds);
+    .option(
+      '--allow-delete <kind>',
+      `allow deleting ${PRECIOUS_KINDS.join(', ')}, also by cascade; may be repeated`,
+      preciousKinds,
+    );
 }
 
 export function withRun(command: Command): Command {
-  return command
-    .addOption(
-      new Option('--timeout <duration>', 'how long to wait').argParser(duration).default(DEFAULT_TIMEOUT, '10m'),
-    )
-    .option('-y, --yes', 'delete without asking')
-    .option('--force', "delete a Namespace or a CRD even if it holds someone else's objects");
+  const timeout = new Option('--timeout <duration>', 'how long the whole command may take').argParser(duration);
+  return withForce(
+    command.addOption(timeout.default(DEFAULT_TIMEOUT, '10m')).option('-y, --yes', 'delete without asking'),
+  );
+}
+
+export function withForce(command: Command): Command {
+  return command.option('--force', "delete a Namespace or a CRD even if it holds someone else's objects");
 }
 
 function preciousKinds(list: string, earlier: string[] = []): string[] {

@@ -13,6 +13,10 @@ export function isTransient(error: unknown): error is ApiError {
   return error.status === 408 || error.status === 429 || (error.status >= 500 && error.status !== 501);
 }
 
+export function isOverQuota(error: unknown): error is ApiError {
+  return hasStatus(error, 403) && error.message.includes('exceeded quota');
+}
+
 /** The pause after the given number of failures in a row. */
 export function backoff(failures: number, error?: unknown): number {
   const asked = error instanceof ApiError ? error.retryAfterMs : undefined;

@@ -1,4 +1,5 @@
 import { APPLICATION, syncOption } from '../deployers/argocd/marks.ts';
+import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
 import { isInCrdsFolder } from '../deployers/helm/marks.ts';
 import { valueAt } from '../model/json.ts';
 import { keyOf, type KubeObject } from '../model/object.ts';
@@ -10,8 +11,8 @@ const FOLLOWED = new Set([
   APPLICATION,
   'ApplicationSet.argoproj.io',
   'AppProject.argoproj.io',
-  'Kustomization.kustomize.toolkit.fluxcd.io',
-  'HelmRelease.helm.toolkit.fluxcd.io',
+  KUSTOMIZATION,
+  HELM_RELEASE,
 ]);
 const FLUX_SOURCES = 'source.toolkit.fluxcd.io';
 
@@ -24,7 +25,8 @@ export function entriesOf(root: Stack, follow: boolean): Entry[] {
       const child = children.get(object);
       const virtual = child || (follow && (FOLLOWED.has(object.type) || object.group === FLUX_SOURCES));
       // As under Helm: several releases share what is in a chart's crds/, so it is only ever created.
-      const ensured = parent === undefined && object.template !== undefined && isInCrdsFolder(object);
+      const isRelease = stack.owner === undefined || stack.owner.type === HELM_RELEASE;
+      const ensured = isRelease && object.template !== undefined && isInCrdsFolder(object);
       const role = { ...(virtual && { virtual: true }), ...(child && { opens: true }), ...(ensured && { ensured }) };
       const index = entries.push({ object, parent, ...role });
       if (child) add(child, index - 1);

@@ -1,4 +1,6 @@
 import { InputError } from '../model/problem.ts';
+import type { DeletionPermissions } from '../revision/deletion-policy.ts';
+import { withDeadline } from './deadline.ts';
 import type { Head } from './ledger/format.ts';
 import { readLedger, type Ledger } from './ledger/read.ts';
 import { Shelf } from './ledger/shelf.ts';
@@ -10,17 +12,17 @@ import { Run, type Outcome, type RunOptions } from './run.ts';
 import type { Site, StackId } from './site.ts';
 import { takeLease } from './tenure.ts';
 
-export interface Options extends RunOptions {
+export interface Options extends RunOptions, Pick<DeletionPermissions, 'force'> {
   /** Names this process in the stack's Lease. A controller, which has a Lease of its own, leaves it out. */
   readonly holder?: string;
   /** Sees the run before its first write, and throws to stop it. It is asked again if the stack changes meanwhile. */
-  readonly approve?: (prepared: Prepared) => void | Promise<void>;
+  readonly approve?: (prepared: Prepared, signal: AbortSignal) => void | Promise<void>;
 }
 
 /** Brings a stack to what is desired, and waits until it is ready. */
 export async function applyStack(site: Site, request: ApplyRequest, options: Options): Promise<Outcome> {
   const { adopt, repeats } = request;
-  const prepare: Prepare = (requests, ledger) => prepareApply(requests, request, ledger);
+  const prepare: Prepare = (requests, ledger) => prepareApply(requests, { force: options.force, ...request }, ledger);
   return (await operate(site, request.id, { ...options, adopt, repeats }, prepare))!;
 }
 
@@ -31,7 +33,7 @@ export function deleteStack(
   options: Options & { readonly skipHooks?: boolean },
 ): Promise<Outcome | undefined> {
   return operate(site, id, options, async (requests, ledger) => {
-    const prepared = ledger && (await prepareStored(requests, id, ledger, 'delete', options.skipHooks));
+    const prepared = ledger && (await prepareStored(requests, id, ledger, 'delete', options));
     if (prepared && prepared.layout.deadlocks.length > 0) throw new Deadlocked(prepared.layout);
     return prepared;
   });
@@ -43,25 +45,28 @@ type Prepare = (requests: Requests, ledger: Ledger | undefined) => Promise<Prepa
 async function operate(
   site: Site,
   id: StackId,
-  options: Options & { readonly repeats?: number },
+  given: Options & { readonly repeats?: number },
   prepare: Prepare,
 ): Promise<Outcome | undefined> {
-  const { holder, signal, approve, onEvent, manager = 'cli' } = options;
-  const requests = new Requests(site, { signal });
-  const workOut = async (): Promise<Prepared | undefined> => {
-    const ledger = await readLedger(requests, id);
-    refuseOthers(id, ledger?.head, manager);
-    const prepared = await prepare(requests, ledger);
-    if (prepared) await approve?.(prepared);
-    return prepared;
-  };
-
+  const options = { startedAt: site.clock.now(), ...given };
+  const { holder, approve, onEvent, manager = 'cli' } = options;
+  const inTime = <T>(work: (requests: Requests, signal: AbortSignal) => Promise<T>): Promise<T> =>
+    withDeadline(site.clock, options, (signal) => work(new Requests(site, { signal }), signal));
+  const workOut = (): Promise<Prepared | undefined> =>
+    inTime(async (requests, signal) => {
+      const ledger = await readLedger(requests, id);
+      refuseOthers(id, ledger?.head, manager);
+      const prepared = await prepare(requests, ledger);
+      signal.throwIfAborted();
+      if (prepared) await approve?.(prepared, signal);
+      return prepared;
+    });
   let prepared = await workOut();
   if (!prepared || holder === undefined) return prepared && new Run(site, prepared, options).carryOut();
   const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: site.clock.now() });
-  const { lease, hasWaited } = await takeLease(requests, id, holder, onWait, signal);
+  const { lease, hasWaited } = await inTime((requests, signal) => takeLease(requests, id, holder, onWait, signal));
   try {
-    const head = await new Shelf(requests, id).get('head');
+    const head = await inTime((requests) => new Shelf(requests, id).get('head'));
     if (hasWaited || head?.metadata.resourceVersion !== prepared.ledger?.version) prepared = await workOut();
     return prepared && (await new Run(site, prepared, options, lease).carryOut());
   } finally {

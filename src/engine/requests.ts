@@ -88,6 +88,12 @@ export class Requests {
     return address && this.send(({ cluster }) => cluster.get(address), { ...sending, about: object });
   }
 
+  /** The whole of an object of which a survey may have read the metadata alone. */
+  async whole(object: KubeObject, seen: LiveObject): Promise<LiveObject> {
+    const hasContent = Object.keys(seen).some((field) => !['apiVersion', 'kind', 'metadata'].includes(field));
+    return hasContent ? seen : ((await this.get(object)) ?? seen);
+  }
+
   /** Objects of one kind share one look-up. A miss is forgotten, since the kind may yet come. */
   #resolve(about: KubeObject, version: string | undefined, sending?: Sending): Promise<ResourceType | undefined> {
     const key = `${about.cluster}|${about.type}|${version}`;

@@ -4,30 +4,14 @@ import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Stack } from '../model/stack.ts';
 import type { Rule } from '../needs/rule.ts';
+import type { Entry } from '../revision/entry.ts';
 import { bearingOf, type CompositionMetadata } from './eno/composition.ts';
 import { digestOf } from './marks.ts';
 import type { StackId } from './site.ts';
 
 export type Order = 'declared' | 'needs';
 
-/** One object of a revision. */
-export interface Entry {
-  readonly object: KubeObject;
-  /** The place of the entry whose source declares it. */
-  readonly parent?: number;
-  /** It takes part in the order but is never written, as an Application whose source Tideway runs itself. */
-  readonly virtual?: boolean;
-  /** Its source was read, and is a child stack. */
-  readonly opens?: boolean;
-  /** It is never deleted, as a Namespace that an Application only asks to have created. */
-  readonly ensured?: boolean;
-  /** An earlier revision declared it, and this one does not. */
-  readonly tombstone?: boolean;
-  /** Why a tombstone must stay for now. */
-  readonly held?: string;
-  /** An earlier revision brought it to readiness. */
-  readonly existed?: boolean;
-}
+export type { Entry };
 
 /** What a stack is to be. */
 export interface Desired {

@@ -1,5 +1,6 @@
 import { PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
 import type { KubeObject } from '../model/object.ts';
+import { withDeadline } from './deadline.ts';
 import { lastReadyBefore, rollbackRequest } from './history.ts';
 import { applyStack, type Options } from './operations.ts';
 import type { Prepared } from './prepare/prepared.ts';
@@ -24,7 +25,11 @@ export async function rollBack(
   // A revision that was ready and is now applied again has changed nothing, so there is nothing to undo.
   const good = ledger && lastReadyBefore(ledger.head, revision.number + 1);
   if (!good || good.number === revision.number) return undefined;
-  const request = await rollbackRequest(site, id, good.number);
+  // The run that failed may have used up its time, so the rollback gets as much again.
+  const startedAt = site.clock.now();
+  const request = await withDeadline(site.clock, { ...options, startedAt }, () =>
+    rollbackRequest(site, id, good.number),
+  );
   const spares = ({ key, type }: KubeObject): string | undefined => {
     if (adopted.has(key)) return 'it was there before the upgrade that failed';
     return PRECIOUS_TYPES.includes(type)
@@ -36,6 +41,13 @@ export async function rollBack(
   };
   options.onEvent?.({ type: 'note', message: `Rolling back to revision ${good.number}.`, at: site.clock.now() });
   return (
-    request && { ...(await applyStack(site, { ...request, spares }, { ...options, approve })), repeats: good.number }
+    request && {
+      ...(await applyStack(
+        site,
+        { ...request, spares, unattended: true },
+        { ...options, approve, startedAt, force: false },
+      )),
+      repeats: good.number,
+    }
   );
 }

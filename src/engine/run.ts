@@ -3,12 +3,12 @@ import type { Lease } from '../cluster/lease.ts';
 import { ApiError } from '../cluster/port.ts';
 import type { OwnPlan } from '../deployers/own/plan-own.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { messageOf } from '../model/problem.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { Observer } from './act/observer.ts';
 import { Performer } from './act/performer.ts';
 import { Scene, type Licence } from './act/scene.ts';
 import { aftermathOf } from './aftermath.ts';
+import { TimedOut, timeLeft } from './deadline.ts';
 import { Failure, type RunEvent } from './events.ts';
 import { explain, withDiagnoses, type Explanation } from './explain.ts';
 import { judgeOf, type Judge } from './judge.ts';
@@ -16,6 +16,8 @@ import type { Head } from './ledger/format.ts';
 import { Recorder } from './ledger/recorder.ts';
 import type { State } from './ledger/state.ts';
 import { labelOf } from './marks.ts';
+import { maskedMessageOf } from './masker.ts';
+import { maskingJudge } from './masking-judge.ts';
 import type { Prepared } from './prepare/prepared.ts';
 import { Requests } from './requests.ts';
 import type { Site } from './site.ts';
@@ -36,8 +38,10 @@ export interface View {
 }
 
 export interface RunOptions extends Licence {
-  /** Milliseconds. By default there is no limit. */
+  /** Milliseconds from `startedAt`. By default there is no limit. */
   readonly timeout?: number;
+  /** When the command began. By default, that is when the operation is called. */
+  readonly startedAt?: number;
   /** Stops the run cleanly. */
   readonly signal?: AbortSignal;
   /** Gives up on pods that will never run, and reads the logs of those that fail. */
@@ -93,15 +97,18 @@ export class Run {
 
   async carryOut(): Promise<Outcome> {
     const { clock } = this.#site;
-    const { timeout, signal } = this.#options;
+    const { signal } = this.#options;
+    const left = timeLeft(clock, this.#options);
     const listening = { signal: this.#closed.signal };
-    const timers = [timeout === undefined ? undefined : clock.after(timeout, () => this.#stop.abort('timeout'))];
+    const timers = [left === undefined ? undefined : clock.after(left, () => this.#stop.abort('timeout'))];
     const closeSoon = (): unknown => timers.push(clock.after(CLOSING_TIME, () => this.#closed.abort()));
     signal?.throwIfAborted();
     signal?.addEventListener('abort', () => this.#stop.abort('interrupted'), listening);
     this.#lease?.lost.addEventListener('abort', () => this.#stop.abort('failed'), listening);
     try {
-      await this.#begin();
+      await this.#begin().catch((error) => {
+        throw this.#stop.signal.reason === 'timeout' ? new TimedOut(this.#options.timeout!) : error;
+      });
       const outcome = await this.#conclude(await this.#walk(this.#prepared.layout, this.#stop.signal));
       if (outcome.result === 'failed' || outcome.result === 'timeout') await this.#tidyUp(outcome);
       if (outcome.walk.isComplete && !this.#stop.signal.aborted) this.#stop.signal.addEventListener('abort', closeSoon);
@@ -142,7 +149,7 @@ export class Run {
       ...{ prepared, recorder, licence, requests, signal },
       observer: new Observer(requests, labelOf(prepared.id), signal),
       sentinel: this.#options.failEarly ? new Sentinel(requests, prepared) : undefined,
-      judge: judge?.(knowledge) ?? judgeOf(requests, knowledge),
+      judge: maskingJudge(judge?.(knowledge) ?? judgeOf(requests, knowledge), requests, prepared),
       onEvent: (event) => {
         if (event.type === 'applied') this.#written.add(event.object!);
         if (event.type === 'gone') this.#removed.add(event.object!);
@@ -175,7 +182,9 @@ export class Run {
     const explanation = this.#options.judge ? read : await withDiagnoses(this.#site, this.#prepared, read);
     const [first] = explanation.holdups;
     const cause =
-      error && !(error instanceof Failure) ? messageOf(error) : first && `${nameOf(first.object)}: ${first.reason}`;
+      error && !(error instanceof Failure)
+        ? maskedMessageOf(this.#prepared, error)
+        : first && `${nameOf(first.object)}: ${first.reason}`;
     return { ...known, result, explanation, message: cause };
   }
 
@@ -185,7 +194,9 @@ export class Run {
     const aftermath = aftermathOf(this.#prepared, culprits, this.#recorder);
     if (!aftermath) return;
     const stop = new AbortController();
-    const cancel = this.#site.clock.after(AFTERMATH_TIME, () => stop.abort());
+    const cancel = this.#site.clock.after(Math.min(AFTERMATH_TIME, this.#options.timeout ?? Infinity), () =>
+      stop.abort(),
+    );
     this.#options.signal?.addEventListener('abort', () => stop.abort(), { signal: this.#closed.signal });
     const errors = this.#recorder.states.map(({ error }) => error);
     await this.#walk(aftermath, stop.signal).finally(cancel);

@@ -6,6 +6,8 @@ import type { EventId } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { Progress } from '../prove/progress.ts';
 import { ready, waiting, type Readiness } from '../readiness/readiness.ts';
+import { ownerOf } from '../revision/entry.ts';
+import { writePolicyOf } from '../revision/source-policies.ts';
 import { livesByEvent } from './act/performer.ts';
 import { whatHolds } from './act/remover.ts';
 import { runOf } from './act/runs.ts';
@@ -13,7 +15,8 @@ import type { Standing } from './explain.ts';
 import { judgeOf } from './judge.ts';
 import { readLedger } from './ledger/read.ts';
 import { statusOf, tally, type State, type Status } from './ledger/state.ts';
-import { maskerFor } from './masker.ts';
+import { sentenceMaskerFor } from './masker.ts';
+import { maskingJudge } from './masking-judge.ts';
 import { isOurs } from './prepare/lay-out.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
 import type { Prepared } from './prepare/prepared.ts';
@@ -32,10 +35,12 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
   const ledger = await readLedger(requests, id);
   if (!ledger) return undefined;
   const isDeleting = ledger.head.deleting ?? false;
-  const prepared = await prepareStored(requests, id, ledger, isDeleting ? 'delete' : ledger.revision.operation);
+  const prepared = await prepareStored(requests, id, ledger, isDeleting ? 'delete' : ledger.revision.operation, {
+    isForStatus: true,
+  });
   const { plan, network } = prepared.layout;
   const places = new Map(prepared.revision.entries.map(({ object }, index) => [object, index]));
-  const judge = judgeOf(requests, plan.scene.knowledge);
+  const judge = maskingJudge(judgeOf(requests, plan.scene.knowledge), requests, prepared);
   const now = new Date(site.clock.now()).toISOString().replace(/\.\d+/, '');
 
   const states = [...prepared.states];
@@ -66,7 +71,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
     if (seen?.state === 'ready') happened.add(life.ready);
     const missing = recorded.reconciled ? 'it is missing from the cluster; apply again to restore it' : undefined;
     const reason = seen ? seen.reason : (recorded.error ?? missing);
-    if (reason && seen?.state !== 'ready') reasons.set(object, maskerFor(prepared)(reason));
+    if (reason && seen?.state !== 'ready') reasons.set(object, sentenceMaskerFor(prepared)(reason));
     states[place] = {
       reconciled: seen !== undefined,
       ready: seen?.state === 'ready' ? (recorded.ready ?? seen.since ?? now) : undefined,
@@ -84,10 +89,14 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
 
 /** What the ledger alone can say: of a Job or a hook that has run, and of what is never written. */
 function withoutLooking(prepared: Prepared, life: Life, place: number, recorded: State): Readiness | undefined {
-  const { virtual, ensured } = prepared.revision.entries[place]!;
+  const { entries } = prepared.revision;
+  const [entry, live] = [entries[place]!, prepared.found.get(life.object.key)];
+  const { virtual } = entry;
+  const policy = writePolicyOf(entry, ownerOf(entry, entries), live?.metadata);
+  const isLeftAlone = entry.ensured || policy === 'skip' || (policy === 'create-only' && live !== undefined);
   const run = runOf(life, prepared.revision.number, place);
   if (run && recorded.runs?.[run] === 'done') return ready('it has run');
-  if (recorded.ready && (virtual || ensured || isHook(life.object))) return ready('it was ready');
+  if (recorded.ready && (virtual || isLeftAlone || isHook(life.object))) return ready('it was ready');
   if (recorded.ready && (isPatch(life.object) || !mustBeWritten(life.object))) return ready('it was ready');
   return virtual && recorded.reconciled ? waiting('its objects are not all ready') : undefined;
 }

@@ -33,6 +33,8 @@ export async function takeLease(
         await createHome(requests, id);
         return requests.send(() => lease.tryAcquire());
       });
+    // Nobody waits for the answer any more.
+    if (signal?.aborted) lease.abandon();
     if (attempt.acquired) return { lease, hasWaited };
     if (clock.now() >= deadline) throw new Occupied(`Another run is at work on ${id.name}: ${attempt.holder}.`);
     if (!hasWaited) onWait(`Waiting for the Lease that ${attempt.holder} holds.`);

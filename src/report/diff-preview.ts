@@ -1,11 +1,15 @@
+import { PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
 import { maskerWith, type Masker } from '../engine/masker.ts';
 import type { Action, Change } from '../engine/preview/changes.ts';
 import type { Preview } from '../engine/preview/preview.ts';
 import { groupBy } from '../model/collections.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
+import { namesOf } from '../model/phrases.ts';
+import type { Dependent } from '../revision/deletion-policy.ts';
 import { chainJson } from './chain-json.ts';
 import { diffOf } from './diff.ts';
 import { counted, plain, type Colours } from './terminal.ts';
+import { unappliedJson, unappliedLines } from './unapplied.ts';
 
 const PAINTS = {
   create: 'green',
@@ -26,13 +30,24 @@ export function previewLines(preview: Preview, colours: Colours): string[] {
   });
   const width = String(steps.length).length;
   const order = steps.flatMap((step, index) =>
-    step.map((change, place) => {
+    step.flatMap((change, place) => {
       const doubt = change.doubt ? colours.dim(`  not dry-run: ${plain(change.doubt)}`) : '';
-      return `  ${(place === 0 ? `${index + 1}.` : '').padStart(width + 1)} ${changeLine(change, colours)}${doubt}`;
+      const number = (place === 0 ? `${index + 1}.` : '').padStart(width + 1);
+      const cascade = change.cascade?.length ? colours.red(plain(`also deletes ${cascadeNames(change.cascade)}`)) : '';
+      return [
+        `  ${number} ${changeLine(change, colours)}${doubt}`,
+        ...(cascade ? [`${' '.repeat(width + 13)}${cascade}`] : []),
+      ];
     }),
   );
   const kept = [...prepared.layout.kept].map(([object, why]) => plain(`${fullNameOf(object)} is kept: ${why}.`));
-  return [...diffs, ...(order.length > 0 ? ['Order:', ...order, ''] : []), ...kept, summaryOf(preview)];
+  return [
+    ...diffs,
+    ...(order.length > 0 ? ['Order:', ...order, ''] : []),
+    ...kept,
+    ...unappliedLines(preview.unapplied, colours),
+    summaryOf(preview),
+  ];
 }
 
 export function previewJson(preview: Preview): object {
@@ -46,14 +61,25 @@ export function previewJson(preview: Preview): object {
       hook: change.life.hook,
       diff: diffOfChange(change, mask).join('\n') || undefined,
       notDryRun: change.doubt,
+      cascade: change.cascade?.length ? change.cascade.map(identityOf) : undefined,
     })),
   );
   return {
     ...{ name: prepared.id.name, namespace: prepared.id.namespace },
     ...{ operation: prepared.operation, revision: prepared.revision.number, changes },
     kept: [...prepared.layout.kept].map(([object, reason]) => ({ object: identityOf(object), reason })),
+    unapplied: unappliedJson(preview.unapplied),
     warnings: prepared.warnings.map(({ message, chain }) => ({ message, chain: chain && chainJson(chain) })),
   };
+}
+
+/** What holds data comes first, so that it is never among the objects that are only counted. */
+function cascadeNames(cascade: readonly Dependent[]): string {
+  const withData = cascade.filter(({ type }) => PRECIOUS_TYPES.includes(type));
+  return namesOf(
+    [...withData, ...cascade.filter((each) => !withData.includes(each))],
+    Math.min(withData.length, 20) + 4,
+  );
 }
 
 function summaryOf({ prepared: { id, operation, revision }, steps }: Preview): string {

@@ -8,7 +8,9 @@ export function rejectionLines(changes: readonly Change[], colours: Colours): st
     const what = plain(`${fullNameOf(object)}: ${rejection}`);
     return `${colours.red('rejected')}: ${what}  ${colours.cyan(plain(placeOf(object.origin)))}`;
   });
-  return lines.length > 0 ? [...lines, 'If a hook or an earlier step clears the way, pass --skip-dry-run.'] : [];
+  // The run itself decides on a deletion again, so skipping the dry run would not get past that.
+  const isByServer = changes.some(({ cascade }) => !cascade?.length);
+  return isByServer ? [...lines, 'If a hook or an earlier step clears the way, pass --skip-dry-run.'] : lines;
 }
 
 export function rejectionJson(changes: readonly Change[]): unknown[] {

@@ -1,20 +1,22 @@
 import type { KubeObject } from '../model/object.ts';
 
 /** Why the server holds another value than the manifest declares. */
-export type UnappliedReason =
+export const UNAPPLIED_REASONS = [
   /** A chart makes the value up in each render, so the live one stays. */
-  | 'generated'
-  | 'autoscaled'
+  'generated',
+  'autoscaled',
   /** A controller injects the CA bundle. */
-  | 'injected'
+  'injected',
   /** Kubernetes fills in the rules of an aggregated ClusterRole. */
-  | 'aggregated'
+  'aggregated',
   /** An Application's `ignoreDifferences` names the field. */
-  | 'ignored'
+  'ignored',
   /** The object is only ever created, or its annotations switch updates off. */
-  | 'not-updated'
+  'not-updated',
   /** The server or an admission webhook changed or dropped the value as it was written. */
-  | 'mutated';
+  'mutated',
+] as const;
+export type UnappliedReason = (typeof UNAPPLIED_REASONS)[number];
 
 /** A declared value that a run leaves as it is. `plan` and the result name each one. */
 export interface UnappliedValue {
@@ -23,3 +25,5 @@ export interface UnappliedValue {
   readonly path: readonly (string | number)[];
   readonly reason: UnappliedReason;
 }
+
+export type UnappliedField = Omit<UnappliedValue, 'object'>;

@@ -1,5 +1,6 @@
+import { TimedOut, withDeadline } from '../../engine/deadline.ts';
 import { bearsMark } from '../../engine/marks.ts';
-import { maskerFor } from '../../engine/masker.ts';
+import { maskedNotes } from '../../engine/masker.ts';
 import { applyStack, type Options } from '../../engine/operations.ts';
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import type { Deadlocked, Prepared } from '../../engine/prepare/prepared.ts';
@@ -29,8 +30,16 @@ interface Results {
 
 export function run(name: string, flags: Flags): Promise<number> {
   return atSite(flags, async (site, namespace) => {
-    const { request, notes, remarks } = await requestFor(site, { namespace, name }, flags);
-    const deployed = conduct(flags, (options) => deploy(site, request, options, flags));
+    const [id, deadline] = [
+      { namespace, name },
+      { timeout: flags.timeout, startedAt: site.clock.now() },
+    ];
+    const rendered = await withDeadline(site.clock, deadline, (signal) => requestFor(site, id, flags, signal)).catch(
+      (error) => printRefusal(error, id, flags),
+    );
+    if (typeof rendered === 'number') return rendered;
+    const { request, notes, remarks } = rendered;
+    const deployed = conduct(flags, (options) => deploy(site, request, { ...options, ...deadline }, flags));
     const code = await deployed.then(
       (results) => printResults(results, notes, flags),
       (error) => printRefusal(error, request.id, flags),
@@ -40,19 +49,20 @@ export function run(name: string, flags: Flags): Promise<number> {
     const occasion = { title: `${namespace}/${name}`, remarks: remarks ? [remarks] : [] };
     const report = await deployed.then(
       ({ outcome, endedAt }) => outcomeReport(outcome, occasion, endedAt, kubectlFlagsOf(flags)),
-      (refusal: Deadlocked | Rejected) => refusalReport(refusal, occasion),
+      (refusal: Deadlocked | Rejected | TimedOut) =>
+        refusal instanceof TimedOut ? undefined : refusalReport(refusal, occasion),
     );
-    writeReport(flags.report, report);
+    if (report) writeReport(flags.report, report);
     return code;
   });
 }
 
 async function deploy(site: Site, request: ApplyRequest, options: Options, flags: Flags): Promise<Results> {
   const adopted = new Set<string>();
-  const approve = async (prepared: Prepared): Promise<void> => {
+  const approve = async (prepared: Prepared, signal: AbortSignal): Promise<void> => {
     for (const [key, live] of prepared.found) if (live && !bearsMark(live, request.id)) adopted.add(key);
-    if (!flags.skipDryRun) await tryOnServer(new Requests(site, { signal: options.signal }), prepared, options);
-    await options.approve?.(prepared);
+    if (!flags.skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, options);
+    await options.approve?.(prepared, signal);
   };
   const outcome = await applyStack(site, request, { ...options, approve });
   const endedAt = site.clock.now();
@@ -63,7 +73,7 @@ async function deploy(site: Site, request: ApplyRequest, options: Options, flags
 }
 
 function printResults({ outcome, rollback }: Results, notes: string | undefined, flags: Flags): number {
-  const shown = notes && outcome.result === 'ready' ? maskerFor(outcome.prepared)(notes) : undefined;
+  const shown = notes && outcome.result === 'ready' ? maskedNotes(outcome.prepared, notes) : undefined;
   if (flags.format === 'json') {
     printJson({ ...outcomeJson(outcome), notes: shown, rollback: rollback && rollbackJson(rollback) });
   } else {

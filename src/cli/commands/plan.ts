@@ -11,12 +11,12 @@ import { atSite } from '../stack/site.ts';
 
 const CHANGES_PENDING = 3;
 
-type Flags = StackFlags & ChangeFlags & { readonly exitCode?: boolean };
+type Flags = StackFlags & ChangeFlags & { readonly exitCode?: boolean; readonly force?: boolean };
 
 export function run(name: string, flags: Flags): Promise<number> {
   return atSite(flags, async (site, namespace) => {
     const { request } = await requestFor(site, { namespace, name }, flags);
-    return planStack(site, request, flags).then(
+    return planStack(site, { ...request, force: flags.force }, flags).then(
       (preview) => printPreview(preview, flags),
       (error) => printRefusal(error, request.id, flags),
     );

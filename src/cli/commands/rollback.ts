@@ -1,8 +1,10 @@
+import { withDeadline } from '../../engine/deadline.ts';
 import { rollbackRequest } from '../../engine/history.ts';
-import { applyStack } from '../../engine/operations.ts';
+import { applyStack, type Options } from '../../engine/operations.ts';
 import type { Prepared } from '../../engine/prepare/prepared.ts';
 import { previewOf, throwIfRejected } from '../../engine/preview/preview.ts';
 import { Requests } from '../../engine/requests.ts';
+import type { Outcome } from '../../engine/run.ts';
 import { previewLines } from '../../report/diff-preview.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
@@ -15,21 +17,22 @@ import { atSite } from '../stack/site.ts';
 export function run(name: string, revision: number | undefined, flags: RunFlags & PruningFlags): Promise<number> {
   return atSite(flags, async (site, namespace) => {
     const id = { namespace, name };
-    const earlier = await rollbackRequest(site, id, revision);
-    if (!earlier) throw noSuchStack(id);
-    const request = { ...earlier, allowDelete: flags.allowDelete };
+    const deadline = { timeout: flags.timeout, startedAt: site.clock.now() };
     const colours = coloursFor(process.stderr);
-    const approve = async (prepared: Prepared, signal?: AbortSignal): Promise<void> => {
-      const preview = await previewOf(new Requests(site, { signal }), prepared, flags);
-      const warnings = prepared.warnings.flatMap((warning) => warningLines(warning, colours));
-      console.error([...warnings, ...previewLines(preview, colours)].join('\n'));
-      throwIfRejected(preview);
-      if (!flags.yes && preview.steps.length > 0)
-        await confirm(`This takes ${name} back to revision ${request.repeats}`);
+    const rollBack = async (options: Options): Promise<Outcome> => {
+      const earlier = await withDeadline(site.clock, options, () => rollbackRequest(site, id, revision));
+      if (!earlier) throw noSuchStack(id);
+      const approve = async (prepared: Prepared, signal: AbortSignal): Promise<void> => {
+        const preview = await previewOf(new Requests(site, { signal }), prepared, flags);
+        const warnings = prepared.warnings.flatMap((warning) => warningLines(warning, colours));
+        console.error([...warnings, ...previewLines(preview, colours)].join('\n'));
+        throwIfRejected(preview);
+        if (!flags.yes && preview.steps.length > 0)
+          await confirm(`This takes ${name} back to revision ${earlier.repeats}`, [], signal);
+      };
+      return applyStack(site, { ...earlier, allowDelete: flags.allowDelete }, { ...options, approve });
     };
-    return conduct(flags, (options) =>
-      applyStack(site, request, { ...options, approve: (prepared) => approve(prepared, options.signal) }),
-    ).then(
+    return conduct(flags, (options) => rollBack({ ...options, ...deadline })).then(
       (outcome) => printOutcome(outcome, flags),
       (error) => printRefusal(error, id, flags),
     );

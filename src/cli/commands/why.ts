@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { connect } from '../../cluster/kube/connect.ts';
-import { diagnose } from '../../diagnose/diagnose.ts';
 import { identify, parseWanted } from '../../diagnose/target.ts';
+import { diagnoseObject } from '../../engine/diagnose-object.ts';
 import { kindOfPath } from '../../load/files.ts';
 import { Remarks } from '../../load/remarks.ts';
 import { CONFIG_NAME, readConfigs, shippedRules } from '../../load/rule-files.ts';
@@ -27,7 +27,10 @@ async function explainObject(target: string, flags: Flags): Promise<number> {
   const { cluster, namespace } = await connect(flags);
   try {
     const surroundings = { cluster, clock: systemClock, rules };
-    const diagnosis = await diagnose(surroundings, await identify(surroundings, wanted, flags.namespace ?? namespace));
+    const diagnosis = await diagnoseObject(
+      surroundings,
+      await identify(surroundings, wanted, flags.namespace ?? namespace),
+    );
     const kubectlFlags = kubectlFlagsOf(flags);
     if (flags.format === 'json') printJson(diagnosisJson(diagnosis, kubectlFlags));
     else printLines(diagnosisLines(diagnosis, coloursFor(process.stdout), kubectlFlags));

@@ -1,15 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { statusOf, tally } from '../../engine/ledger/state.ts';
+import { TimedOut } from '../../engine/deadline.ts';
+import { statusOf, tally, type State } from '../../engine/ledger/state.ts';
 import type { Options } from '../../engine/operations.ts';
-import { Deadlocked } from '../../engine/prepare/prepared.ts';
+import { Deadlocked, type Prepared } from '../../engine/prepare/prepared.ts';
 import { Rejected } from '../../engine/preview/preview.ts';
 import type { Outcome } from '../../engine/run.ts';
 import type { StackId } from '../../engine/site.ts';
+import { unappliedValuesOf } from '../../engine/unapplied-values.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, statusJson } from '../../report/run.ts';
 import { coloursFor, plain } from '../../report/terminal.ts';
+import { unappliedJson, unappliedLines } from '../../report/unapplied.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import type { RunFlags } from '../define-stack.ts';
 import { printJson, printLines } from '../output.ts';
 import { consentGiver } from './consent.ts';
@@ -51,8 +55,13 @@ export function holderName(): string {
   return `${hostname()}_${process.pid}_${randomBytes(4).toString('hex')}`;
 }
 
-/** Prints a deadlock or a failed dry run as the result that it is, and passes any other error on. Returns the exit code. */
+/** Prints why a run did not begin (a deadlock, a failed dry run or the timeout), and passes any other error on. Returns the exit code. */
 export function printRefusal(error: unknown, id: StackId, { format }: Pick<Flags, 'format'>): number {
+  if (error instanceof TimedOut) {
+    if (format === 'json') printJson({ ...id, result: 'timeout', message: error.message });
+    else printLines([coloursFor(process.stdout).red(`${id.name} has timed out.`), error.message]);
+    return 1;
+  }
   if (!(error instanceof Deadlocked || error instanceof Rejected)) throw error;
   const colours = coloursFor(process.stdout);
   const [findings, lines] =
@@ -77,8 +86,13 @@ export function outcomeJson({ prepared, states, result, message, explanation }: 
     ...statusJson(prepared, status, states),
     result,
     message,
+    unapplied: prepared.operation === 'delete' ? undefined : unappliedJson(unappliedIn(prepared, states)),
     holdups: explanation && explanationJson(explanation),
   };
+}
+
+function unappliedIn(prepared: Prepared, states: readonly State[]): UnappliedValue[] {
+  return unappliedValuesOf(prepared, (_, index) => states[index]!.unapplied);
 }
 
 export function outcomeLines(outcome: Outcome, { timeout }: Flags): string[] {
@@ -103,7 +117,10 @@ export function outcomeLines(outcome: Outcome, { timeout }: Flags): string[] {
   const summary = `${counts.join(', ') || 'nothing to do'}, in ${formatDuration(process.uptime() * 1000)}`;
 
   if (result === 'ready')
-    return [`${colours.green(`${name} is Ready`)} at revision ${prepared.revision.number}: ${summary}.`];
+    return [
+      ...unappliedLines(unappliedIn(prepared, states), colours),
+      `${colours.green(`${name} is Ready`)} at revision ${prepared.revision.number}: ${summary}.`,
+    ];
   if (result === 'deleted') return [`${colours.green(`${name} is deleted`)}: ${summary}.`];
   if (result === 'interrupted') return [`${colours.yellow(`${name} was interrupted`)}. The same command resumes it.`];
   const verb = prepared.operation === 'delete' ? 'gone' : 'Ready';

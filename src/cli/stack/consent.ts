@@ -1,7 +1,9 @@
 import { createInterface } from 'node:readline/promises';
-import { deletedByPatches } from '../../engine/eno/patcher.ts';
-import { deletionsOf, type Prepared } from '../../engine/prepare/prepared.ts';
-import { fullNameOf } from '../../model/object.ts';
+import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
+import type { Options } from '../../engine/operations.ts';
+import { deletionsOf } from '../../engine/prepare/prepared.ts';
+import { fullNameOf, keyOf } from '../../model/object.ts';
+import { namesOf } from '../../model/phrases.ts';
 import { InputError } from '../../model/problem.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor, counted, plain } from '../../report/terminal.ts';
@@ -9,29 +11,33 @@ import { coloursFor, counted, plain } from '../../report/terminal.ts';
 const NAMES_SHOWN = 20;
 
 /** Shows a run's warnings, and gets leave for what it deletes. It asks again only for what is new. */
-export function consentGiver({ yes }: { readonly yes?: boolean }): (prepared: Prepared) => Promise<void> {
+export function consentGiver({ yes }: { readonly yes?: boolean }): NonNullable<Options['approve']> {
   const allowed = new Set<string>();
   let hasWarned = false;
-  return async (prepared) => {
+  return async (prepared, signal) => {
     const warnings = hasWarned ? [] : prepared.warnings;
     for (const warning of warnings) console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
     hasWarned = true;
-    const doomed = [...deletionsOf(prepared), ...deletedByPatches(prepared)].filter(({ key }) => !allowed.has(key));
+    const doomed = deletionsOf(prepared).filter(({ key }) => !allowed.has(key));
     if (yes || doomed.length === 0) return;
     const names = doomed.slice(0, NAMES_SHOWN).map((object) => plain(fullNameOf(object)));
     if (doomed.length > NAMES_SHOWN) names.push(`and ${doomed.length - NAMES_SHOWN} more`);
-    await confirm(`This deletes ${counted(doomed.length, 'object')}`, names);
+    const cascade = doomed.flatMap((object) => prepared.deletions.checked.get(object)?.cascade.objects ?? []);
+    const keys = new Set(doomed.map(({ key }) => key));
+    const withData = cascade.filter((each) => PRECIOUS_TYPES.includes(each.type) && !keys.has(keyOf(each)));
+    if (withData.length > 0) names.push(plain(`and with them ${namesOf(withData, NAMES_SHOWN)}`));
+    await confirm(`This deletes ${counted(doomed.length, 'object')}`, names, signal);
     for (const { key } of doomed) allowed.add(key);
   };
 }
 
 /** Asks on a terminal. Elsewhere nobody can answer, so it refuses. */
-export async function confirm(statement: string, details: readonly string[] = []): Promise<void> {
+export async function confirm(statement: string, details: readonly string[] = [], signal?: AbortSignal): Promise<void> {
   if (!process.stdin.isTTY || !process.stderr.isTTY) {
     throw new InputError(`${statement}${details.length > 0 ? `: ${details.join(', ')}` : ''}. Pass --yes to go ahead.`);
   }
   console.error([`${statement}${details.length > 0 ? ':' : '.'}`, ...details.map((line) => `  ${line}`)].join('\n'));
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
   const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
   const answer = await Promise.race([terminal.question('Go ahead? [y/N] ').catch(() => ''), closed]);
   terminal.close();

@@ -30,7 +30,11 @@ export function errorOfAnswer(code: number, body: string, retryAfter: string | u
     status = fromJsonText(body);
   } catch {
     const excerpt = body.replace(/[\s\p{Cc}]+/gu, ' ').trim();
-    status = { message: excerpt && `The server answered ${code}: ${excerpt.slice(0, 200)}` };
+    status = {
+      message:
+        excerpt &&
+        `The server answered ${code}: ${excerpt.length > 200 ? excerpt.slice(0, 200).replace(/\S*$/, '…') : excerpt}`,
+    };
   }
   return errorOfStatus(status, code, retryAfter ? delayOf(retryAfter) : undefined);
 }

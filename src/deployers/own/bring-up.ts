@@ -4,6 +4,7 @@ import { CRD, type Stack } from '../../model/stack.ts';
 import { ARGO_WAVE, isSkipped } from '../argocd/marks.ts';
 import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno.ts';
 import { parseInteger } from '../helm/marks.ts';
+import { disablesHooks } from '../helm/release.ts';
 import { KAPP_CONFIG } from '../kapp/rules.ts';
 import { START, type Life } from '../plan/life.ts';
 import type { Plan } from '../plan/plan.ts';
@@ -44,7 +45,9 @@ export class BringUp {
     const isNew = owner !== undefined && !plan.scene.existing?.has(owner.key);
     const operation = isNew ? 'install' : this.#course.operation;
     const hooksOf = (stage: Stage): KubeObject[] =>
-      this.#course.skipHooks ? [] : objects.filter((object) => stagesOf(object, operation).includes(stage));
+      this.#course.skipHooks || disablesHooks(owner, operation)
+        ? []
+        : objects.filter((object) => stagesOf(object, operation).includes(stage));
     const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
     const earlier: EventId[] = [start];
     const admit = (life: Life): void => this.#admit(sequence, life, earlier);

@@ -19,6 +19,7 @@ export const KEEP = 'tideway.dev/keep';
 
 /** Deleting one of these loses data that no manifest can bring back. */
 export const PRECIOUS_TYPES = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', CRD];
+export const PRECIOUS_KINDS = PRECIOUS_TYPES.map((type) => type.split('.')[0]!);
 
 export function isArgoHook(object: KubeObject): boolean {
   return ARGO_HOOK in object.annotations && !isSkipped(object);

@@ -11,6 +11,8 @@ export { KEEP };
 
 export type Cause = 'prune' | 'teardown';
 
+export const KEEP_TRUE = `${KEEP}: true`;
+
 const ALWAYS: readonly (readonly [string, string])[] = [
   [KEEP, 'true'],
   [HELM_KEEP, 'keep'],
@@ -20,14 +22,14 @@ const ALWAYS: readonly (readonly [string, string])[] = [
   ['client.lifecycle.config.k8s.io/deletion', 'detach'],
 ];
 
-/** The mark that protects an object, if it has one. Each tool's mark keeps that tool's meaning. */
+/** The mark that protects an object, if it has one. Without a cause, only the marks that always protect count. */
 export function keepMarkOf(
   metadata: { annotations?: StringMap; labels?: StringMap },
-  cause: Cause,
+  cause: Cause | undefined,
 ): string | undefined {
   const { annotations = {}, labels = {} } = metadata;
   const found = ALWAYS.find(([key, value]) => (annotations[key] ?? labels[key])?.trim().toLowerCase() === value);
-  if (found) return found.join(': ');
+  if (found || !cause) return found?.join(': ');
   if (isOn({ annotations }, DISABLE_RECONCILIATION)) return `${DISABLE_RECONCILIATION}: true`;
   const option = cause === 'prune' ? 'Prune=false' : 'Delete=false';
   if (annotationList({ annotations }, ARGO_OPTIONS).includes(option)) return option;

@@ -3,6 +3,7 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/marks.ts';
 import { DELETION_GROUP, DELETION_STEPS, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno.ts';
+import { disablesHooks } from '../helm/release.ts';
 import { stands, type Life, type Removal } from '../plan/life.ts';
 import type { Plan } from '../plan/plan.ts';
 import { ascending, Sequence } from '../plan/sequence.ts';
@@ -27,9 +28,11 @@ export class TakeDown {
   }
 
   /** Gives a life to each object that is there. */
-  settle({ objects, children }: Stack): void {
+  settle({ objects, children, owner }: Stack): void {
     for (const object of objects) {
-      const isThere = !isHook(object) || (this.#course.isPresent?.(object) ?? survivesInstall(object));
+      const isThere =
+        !isHook(object) ||
+        (this.#course.isPresent?.(object) ?? (survivesInstall(object) && !disablesHooks(owner, 'install')));
       if (isThere) this.#plan.stand(object);
       else this.#plan.absences.set(object, 'is a hook that has not run, or was deleted by its policy');
     }
@@ -46,7 +49,9 @@ export class TakeDown {
   stack(stack: Stack, start: EventId): EventId {
     const plan = this.#plan;
     const hooksOf = (stage: Stage): KubeObject[] =>
-      this.#course.skipHooks ? [] : stack.objects.filter((object) => stagesOf(object, 'delete').includes(stage));
+      this.#course.skipHooks || disablesHooks(stack.owner, 'delete')
+        ? []
+        : stack.objects.filter((object) => stagesOf(object, 'delete').includes(stage));
     const [first, last] = [hooksOf('pre-delete'), hooksOf('post-delete')];
     const rerun = new Set([...first, ...last].map(({ key }) => key));
     const lives = this.doomed(stack).filter(({ object }) => !rerun.has(object.key));

@@ -1,7 +1,9 @@
 import { ApiError } from '../../cluster/port.ts';
-import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { isRecord, listAt, textAt, valueAt, type Path } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { CRD } from '../../model/stack.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { MANAGER } from '../marks.ts';
 import type { Body } from './body.ts';
 
@@ -9,6 +11,11 @@ import type { Body } from './body.ts';
 export const DEPLOYERS =
   /^(helm|kubectl|kubectl-(client-side-apply|create|last-applied)|before-first-apply|argocd-controller|(kustomize|helm)-controller|kapp|eno)$/;
 const AUTOSCALERS = ['HorizontalPodAutoscaler.autoscaling', 'ScaledObject.keda.sh'];
+const CLUSTER_ROLE = 'ClusterRole.rbac.authorization.k8s.io';
+const CA_BUNDLES: Readonly<Record<string, Path>> = {
+  'APIService.apiregistration.k8s.io': ['spec', 'caBundle'],
+  [CRD]: ['spec', 'conversion', 'webhook', 'clientConfig', 'caBundle'],
+};
 
 export interface Conflict {
   readonly field: string;
@@ -45,14 +52,33 @@ export function autoscaledAmong(objects: readonly KubeObject[]): (object: KubeOb
   return ({ cluster, home, kind, name }) => keys.size > 0 && keys.has([cluster, home, kind, name].join());
 }
 
-/** The body without a field that is another's to set, or `undefined` if the conflict is a true one. */
-export function ceding(body: Body, { field, manager, isByScaling }: Conflict, isAutoscaled: boolean): Body | undefined {
-  const isScaled = field === '.spec.replicas' && (isAutoscaled || (isByScaling && !manager.startsWith('kubectl')));
-  const isInjected = field.endsWith('.caBundle') && !DEPLOYERS.test(manager);
-  const isAggregated = field === '.rules' && body.aggregationRule !== undefined;
-  if (!isScaled && !isInjected && !isAggregated) return undefined;
-  const steps = [...field.matchAll(/\.(\w+)|\[name="([^"]*)"\]/g)].map(([, key, name]) => key ?? { name: name! });
-  return without(body, steps) as Body;
+/** The field of a conflict if it is a controller's to set, or `undefined` if the conflict is a true one. */
+export function cededField(
+  { type }: KubeObject,
+  body: Body,
+  { field, manager, isByScaling }: Conflict,
+  isAutoscaled: boolean,
+): UnappliedField | undefined {
+  if (field === '.spec.replicas' && (isAutoscaled || (isByScaling && !manager.startsWith('kubectl')))) {
+    return { path: ['spec', 'replicas'], reason: 'autoscaled' };
+  }
+  if (field === '.rules' && type === CLUSTER_ROLE && body.aggregationRule)
+    return { path: ['rules'], reason: 'aggregated' };
+  const path = DEPLOYERS.test(manager) ? undefined : caBundlesOf(type, body).get(field);
+  return path && { path, reason: 'injected' };
+}
+
+/** The fields into which CA bundles are injected, by the name that the server gives them in a conflict. */
+function caBundlesOf(type: string, body: Body): Map<string, Path> {
+  const path = CA_BUNDLES[type];
+  if (path) return new Map([[`.${path.join('.')}`, path]]);
+  const webhooks = type.endsWith('WebhookConfiguration.admissionregistration.k8s.io') ? listAt(body, 'webhooks') : [];
+  return new Map(
+    webhooks.map((webhook, index) => [
+      `.webhooks[name="${textAt(webhook, 'name')}"].clientConfig.caBundle`,
+      ['webhooks', index, 'clientConfig', 'caBundle'],
+    ]),
+  );
 }
 
 /** Dropping `replicas` while it is ours alone would reset it to one, so it stays until the autoscaler takes it. */
@@ -62,14 +88,4 @@ export function holdingReplicas(body: Body, live: LiveObject): Body {
   const owners = live.metadata.managedFields?.filter(({ fieldsV1 }) => valueAt(fieldsV1, 'f:spec', 'f:replicas')) ?? [];
   const isOursAlone = owners.length > 0 && owners.every(({ manager }) => manager === MANAGER);
   return isOursAlone ? { ...body, spec: { ...body.spec, replicas } } : body;
-}
-
-function without(value: Json | undefined, [step, ...rest]: readonly (string | { name: string })[]): Json | undefined {
-  if (step === undefined) return undefined;
-  if (typeof step !== 'string') {
-    return listAt(value).map((item) => (textAt(item, 'name') === step.name ? without(item, rest)! : item));
-  }
-  if (!isRecord(value)) return value;
-  const { [step]: inner, ...others }: JsonObject = value;
-  return rest.length === 0 ? others : { ...others, [step]: without(inner, rest) };
 }

@@ -1,12 +1,11 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
+import { retryOnConflict } from '../../cluster/retry.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import type { LiveMetadata, LiveObject } from '../../model/live-object.ts';
 import { MANAGER } from '../marks.ts';
 import type { Requests, Sending } from '../requests.ts';
 
 type Entries = NonNullable<LiveMetadata['managedFields']>;
-
-const MOST_ROUNDS = 20;
 
 export interface Migration {
   readonly managers: ReadonlySet<string>;
@@ -25,20 +24,16 @@ export async function migrateManagers(
   migration: Migration,
   sending?: Sending,
 ): Promise<LiveObject> {
-  for (let live = known, round = 1; ; round++) {
+  const attempt = async (isRetry: boolean): Promise<LiveObject> => {
+    const live = isRetry ? await requests.send(({ cluster }) => cluster.get(address), sending) : known;
+    // The write that follows names the UID, and so finds out that the object has gone.
+    if (live?.metadata.uid !== known.metadata.uid) return known;
     const managedFields = migrated(live.metadata.managedFields ?? [], migration);
     if (!managedFields) return live;
     const patch = { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } };
-    try {
-      return await requests.send(({ cluster }) => cluster.patch(address, patch), sending);
-    } catch (error) {
-      if (!hasStatus(error, 404, 409) || round >= MOST_ROUNDS) throw error;
-      const again = await requests.send(({ cluster }) => cluster.get(address), sending);
-      // The write that follows names the UID, and so finds out that the object has gone.
-      if (again?.metadata.uid !== known.metadata.uid) return known;
-      live = again;
-    }
-  }
+    return requests.send(({ cluster }) => cluster.patch(address, patch), sending);
+  };
+  return retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
 }
 
 /** The entries of `managedFields` after a migration, or `undefined` if it moves nothing. */

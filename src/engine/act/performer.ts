@@ -2,12 +2,11 @@ import { isHook } from '../../deployers/own/hook-marks.ts';
 import { stands, START, type Life } from '../../deployers/plan/life.ts';
 import type { Plan } from '../../deployers/plan/plan.ts';
 import type { EventId } from '../../model/graph.ts';
-import { messageOf } from '../../model/problem.ts';
 import { EnoWriter } from '../eno/eno-writer.ts';
 import { pruneFailingOpen } from '../eno/fail-open.ts';
 import { Failure } from '../events.ts';
 import { fingerprintOf } from '../marks.ts';
-import { maskerFor, withoutSecrets } from '../masker.ts';
+import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
 import { isHome } from '../prepare/lay-out.ts';
 import { bodyDigestOf } from '../revision.ts';
 import type { Walk } from '../walk.ts';
@@ -170,11 +169,12 @@ export class Performer {
   }
 
   #blame({ object }: Life, error: unknown): Error {
+    const { prepared } = this.#scene.tools;
     const failure =
       error instanceof Failure
         ? error
-        : new Failure(object, withoutSecrets(messageOf(error), object), { cause: error });
-    failure.message = maskerFor(this.#scene.tools.prepared)(failure.message);
+        : new Failure(object, maskedMessageOf(prepared, error, object), { cause: error });
+    failure.message = sentenceMaskerFor(prepared)(failure.message);
     return failure;
   }
 }

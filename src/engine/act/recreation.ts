@@ -1,33 +1,72 @@
-import { KEEP, PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
+import type { Address } from '../../cluster/port.ts';
+import { hasPolicy, KEEP } from '../../deployers/own/hook-marks.ts';
 import { RECREATE } from '../../deployers/own/release-marks.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { assess } from '../../readiness/assess.ts';
 import { DEFAULT_POLICY } from '../../readiness/policy.ts';
+import type { DeletionCause } from '../../revision/deletion-policy.ts';
+import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
+import { Failure } from '../events.ts';
+import type { State } from '../ledger/state.ts';
+import { HOOK_RUN } from '../marks.ts';
 import type { Prepared } from '../prepare/prepared.ts';
-import { isTask } from './runs.ts';
+import type { Body } from './body.ts';
+import { isOfRevision, isTask } from './runs.ts';
 
-/** Why an object whose change the server refused as immutable may not be deleted and made again, if it may not. */
+/** Why an object whose change the server refused as immutable is not made again, unless its author asked for that. */
 export function objectionToRecreating(
   life: Life,
   live: LiveObject,
   prepared: Prepared,
   error: unknown,
 ): string | undefined {
-  const advice = adviceFor(life, live, prepared);
-  return advice && `${immutableFields(error)} cannot be changed. ${advice}`;
+  if (life.object.annotations[RECREATE] === 'true' || (isTask(life) && isOver(life, live, prepared))) return undefined;
+  return `${immutableFields(error)} cannot be changed. To have it deleted and made again, annotate it with ${RECREATE}: "true".`;
 }
 
-function adviceFor(life: Life, live: LiveObject, prepared: Prepared): string | undefined {
-  const { object } = life;
-  const isAsked = object.annotations[RECREATE] === 'true';
-  if (!isAsked && !(isTask(life) && isOver(life, live, prepared))) {
-    return `To have it deleted and made again, annotate it with ${RECREATE}: "true".`;
+/** An earlier run of a hook, or a Job whose failure has been reported, gives way to a new one. */
+export function isSpent(
+  life: Life,
+  live: LiveObject,
+  revision: number,
+  run: string | undefined,
+  state: State,
+): boolean {
+  const there = live.metadata.annotations?.[HOOK_RUN];
+  if (life.hook && there !== run) {
+    // Child stacks may share a hook's account, and one must not pull it from under the other.
+    const isShared = isOfRevision(there, revision);
+    // A hook that stays is updated in place, which a Job cannot be.
+    const isKept = live.metadata.annotations?.[KEEP] === 'true';
+    return isTask(life) || (hasPolicy(life.object, 'BeforeHookCreation') && !isShared && !isKept);
   }
-  const isKept = [object, live.metadata].some(({ annotations }) => annotations?.[KEEP] === 'true');
-  if (isKept) return `It is marked ${KEEP}, so it is not made again.`;
-  const losesData = PRECIOUS_TYPES.includes(object.type) && !prepared.allowDelete?.includes(object.kind);
-  return losesData ? `Making it again loses what it holds; pass --allow-delete ${object.kind} to go ahead.` : undefined;
+  return isTask(life) && state.runs?.[run!] === undefined && endOf(live) === 'failed';
+}
+
+export interface Replacement {
+  readonly life: Life;
+  readonly address: Address;
+  readonly live: LiveObject;
+  /** The successor, as it will be sent. */
+  readonly body: Body;
+  /** The server's refusal to update `live`, if that is why it is replaced. */
+  readonly refusal?: unknown;
+}
+
+export function causeOf({ hook }: Life): DeletionCause {
+  return hook ? 'hook' : 'recreate';
+}
+
+export function refuseUnlessApproved(
+  { life, refusal }: Omit<Replacement, 'address'>,
+  { objection }: CheckedDeletion,
+): void {
+  if (!objection) return;
+  const need = refusal
+    ? `${immutableFields(refusal)} cannot be changed`
+    : 'it has to be deleted before it can run again';
+  throw new Failure(life.object, `${need}, and ${objection}`, { cause: refusal });
 }
 
 /** A Job that a run has given up on counts as finished, or a wrong image could be neither mended nor rolled back. */

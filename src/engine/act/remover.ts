@@ -1,19 +1,24 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
-import { keepMarkOf, type Cause } from '../../deployers/own/keep-marks.ts';
+import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import { finalizerReleaseOf } from '../../deployers/own/release-marks.ts';
 import { stands, type Life } from '../../deployers/plan/life.ts';
+import { sleep } from '../../model/clock.ts';
 import { formatDuration } from '../../model/duration.ts';
-import { listAt, textAt } from '../../model/json.ts';
+import { failsOpen } from '../../model/eno/annotations.ts';
+import { listAt, textAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods } from '../../model/workload.ts';
 import { isCustom } from '../../needs/catalog.ts';
+import { mayBecomeKnown, type DeletionCause } from '../../revision/deletion-policy.ts';
+import { mayBeStored } from '../definitions.ts';
+import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
 import { Failure } from '../events.ts';
 import { bearsMark } from '../marks.ts';
-import { isHolder, strangersIn } from './contents.ts';
+import { BRIEF_ATTEMPTS } from '../requests.ts';
+import { causeOf, objectionToRecreating, refuseUnlessApproved, type Replacement } from './recreation.ts';
 import type { Scene } from './scene.ts';
-
-const STRANGERS_NAMED = 5;
+import { validateSuccessor } from './successor.ts';
 
 export type Deletion =
   | { readonly result: 'absent' | 'foreign' | 'deleted' }
@@ -23,42 +28,69 @@ export type Deletion =
 /** Deletes objects, and only ever the very one that it has just seen to be the stack's. */
 export class Remover {
   readonly #scene: Scene;
-  readonly #cause: Cause;
 
   constructor(scene: Scene) {
     this.#scene = scene;
-    this.#cause = scene.tools.prepared.operation === 'delete' ? 'teardown' : 'prune';
   }
 
   /** `lastAct` runs when nothing but the request itself is left. */
-  async begin(life: Life, lastAct?: () => Promise<void>): Promise<Deletion> {
+  begin(life: Life, lastAct?: () => Promise<void>): Promise<Deletion> {
     const { object } = life;
     const { requests, prepared } = this.#scene.tools;
-    const { found, id } = prepared;
-    for (;;) {
-      if (!found.has(object.key)) found.set(object.key, await requests.get(object, this.#scene.about(object)));
-      const live = found.get(object.key);
-      const address = live && (await requests.addressOf(object, 'any', this.#scene.about(object)));
+    const { found, id, operation } = prepared;
+    const isDue = operation === 'delete' || this.#scene.entryOf(life).tombstone;
+    const cause = !stands(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
+    return retryOnConflict(requests.site.clock, async (isRetry): Promise<Deletion> => {
+      if (isRetry) found.delete(object.key);
+      const { live, address } = await this.#find(object);
       if (!live || !address) return { result: 'absent' };
       if (!bearsMark(live, id)) return { result: 'foreign' };
-      const mark = stands(life) && !live.metadata.deletionTimestamp && keepMarkOf(live.metadata, this.#cause);
-      if (mark) return { result: 'kept', why: `it is marked ${mark}` };
-      try {
-        const lingering = await this.#delete(object, address, live, lastAct);
-        return lingering ? { result: 'lingering', address, live: lingering } : { result: 'deleted' };
-      } catch (error) {
-        if (!hasStatus(error, 409)) throw error;
-        found.delete(object.key);
-      }
-    }
+      if (live.metadata.deletionTimestamp) return { result: 'lingering', address, live };
+      const { decision, objection } = await this.check(object, cause, live);
+      // A hook that cannot be cleaned up has done its work all the same.
+      if (objection && (decision.verdict === 'keep' || cause === 'hook')) return { result: 'kept', why: objection };
+      if (objection) throw new Failure(object, objection, { isLocal: true });
+      await lastAct?.();
+      const lingering = await this.#delete(object, address, live);
+      return lingering ? { result: 'lingering', address, live: lingering } : { result: 'deleted' };
+    });
   }
 
   /** Clears an object's place for its successor. A conflict means that the caller must look again. */
-  async makeWayFor({ object }: Life, address: Address, live: LiveObject): Promise<undefined> {
-    const lingering = await this.#delete(object, address, live);
+  async makeWayFor(replacement: Replacement): Promise<undefined> {
+    const { life, address, live, refusal } = replacement;
+    const { object } = life;
+    const { requests, prepared } = this.#scene.tools;
+    if (!live.metadata.deletionTimestamp) {
+      const objection = refusal ? objectionToRecreating(life, live, prepared, refusal) : undefined;
+      if (objection) throw new Failure(object, objection, { cause: refusal });
+      await validateSuccessor(requests, life, address, replacement);
+      refuseUnlessApproved(replacement, await this.check(object, causeOf(life), live));
+    }
+    const lingering = live.metadata.deletionTimestamp ? live : await this.#delete(object, address, live);
     this.#scene.report('deleting', object, 'to be made again');
     if (lingering) await this.awaitGone(object, address, lingering);
     return undefined;
+  }
+
+  /** Throws if changing `live` to `after` would scale a StatefulSet down and delete claims that must stay. */
+  async approveScaling(object: KubeObject, live: LiveObject, after: JsonObject, about = object): Promise<void> {
+    const { requests, prepared } = this.#scene.tools;
+    const { objection } = await prepared.deletions.checker.checkScaling(requests, object, live, after);
+    if (objection) throw new Failure(about, objection);
+  }
+
+  /** Decides on a deletion as things are now. While the server cannot list what would go with it, it waits. */
+  async check(object: KubeObject, cause: DeletionCause, live: LiveObject, about = object): Promise<CheckedDeletion> {
+    const { requests, prepared, signal } = this.#scene.tools;
+    const { checker } = prepared.deletions;
+    for (let failures = 1; ; failures++) {
+      const checked = await checker.check(requests, object, cause, live);
+      if (!mayBecomeKnown(checked.decision) || failsOpen(about)) return checked;
+      this.#scene.waiting(about, checked.objection!);
+      await sleep(requests.site.clock, backoff(failures), signal);
+      checker.forgetListings();
+    }
   }
 
   awaitGone(object: KubeObject, address: Address, lingering: LiveObject): Promise<void> {
@@ -86,16 +118,25 @@ export class Remover {
     });
   }
 
-  async #delete(
-    object: KubeObject,
-    address: Address,
-    live: LiveObject,
-    lastAct?: () => Promise<void>,
-  ): Promise<LiveObject | undefined> {
-    const { requests, prepared, licence } = this.#scene.tools;
-    if (live.metadata.deletionTimestamp) return live;
-    if (isHolder(object) && !licence.force) await this.#refuseIfOccupied(object);
-    await lastAct?.();
+  /** A kind that is not served has no objects only if its CRD has gone too. */
+  async #find(object: KubeObject): Promise<{ live?: LiveObject; address?: Address }> {
+    const scene = this.#scene;
+    const { requests, prepared, signal } = scene.tools;
+    const { found } = prepared;
+    if (found.has(object.key) && !found.get(object.key)) return {};
+    for (let misses = 1; ; misses++) {
+      const address = await requests.addressOf(object, 'any', scene.about(object));
+      if (address && !found.has(object.key)) found.set(object.key, await requests.get(object, scene.about(object)));
+      if (address || !(await mayBeStored(requests, object))) return { address, live: found.get(object.key) };
+      // Discovery may only be lagging behind the CRD.
+      const reason = `its CRD serves no version of ${object.kind}, so whether it exists is unknown`;
+      if (misses >= BRIEF_ATTEMPTS) throw new Failure(object, reason, { isLocal: true });
+      await sleep(requests.site.clock, backoff(misses), signal);
+    }
+  }
+
+  async #delete(object: KubeObject, address: Address, live: LiveObject): Promise<LiveObject | undefined> {
+    const { requests, prepared } = this.#scene.tools;
     const { uid, resourceVersion } = live.metadata;
     // A workload counts as gone only when its pods are, so that what they use outlasts them.
     const propagation =
@@ -108,33 +149,20 @@ export class Remover {
     return lingering;
   }
 
-  async #refuseIfOccupied(holder: KubeObject): Promise<void> {
-    const strangers = await strangersIn(this.#scene, holder, this.#cause);
-    if (strangers.length === 0) return;
-    const more = strangers.length > STRANGERS_NAMED ? ` and ${strangers.length - STRANGERS_NAMED} more` : '';
-    const message =
-      `it holds what is not this stack's to delete: ${strangers.slice(0, STRANGERS_NAMED).join(', ')}${more}. ` +
-      'Pass --force to delete it with them, or annotate it with tideway.dev/keep=true.';
-    throw new Failure(holder, message, { isLocal: true });
-  }
-
   async #release(object: KubeObject, address: Address, uid: string): Promise<void> {
     const { requests } = this.#scene.tools;
     const { names, after } = finalizerReleaseOf(object)!;
-    for (;;) {
+    const attempt = async (): Promise<void> => {
       const live = await requests.get(object);
       const { finalizers = [], resourceVersion } = live?.metadata ?? {};
       const released = live?.metadata.uid === uid ? finalizers.filter((name) => names.includes(name)) : [];
       if (released.length === 0) return;
       const metadata = { resourceVersion, finalizers: finalizers.filter((name) => !names.includes(name)) };
-      try {
-        // Said first, since the object may be gone, and the run over, before the answer arrives.
-        this.#scene.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
-        return void (await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object }));
-      } catch (error) {
-        if (!hasStatus(error, 404, 409)) throw error;
-      }
-    }
+      // Said first, since the object may be gone, and the run over, before the answer arrives.
+      this.#scene.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
+      await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
+    };
+    return retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
   }
 }
 

@@ -5,7 +5,7 @@ import type { RunEvent } from '../events.ts';
 import type { Judge } from '../judge.ts';
 import type { Recorder } from '../ledger/recorder.ts';
 import type { State } from '../ledger/state.ts';
-import { maskerFor, withoutSecrets } from '../masker.ts';
+import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
 import type { Adoption } from '../prepare/ownership.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests, Sending } from '../requests.ts';
@@ -20,8 +20,6 @@ export interface Licence {
   readonly forceConflicts?: boolean;
   /** Fields of other managers that become the stack's own, so that those it does not declare are removed. */
   readonly migration?: Migration;
-  /** Delete a Namespace or a CRD even if it holds someone else's objects. */
-  readonly force?: boolean;
 }
 
 export interface Tools {
@@ -57,7 +55,7 @@ export class Scene {
     return this.tools.prepared.revision.entries[this.placeOf(life)]!;
   }
 
-  stateOf(life: Life): State {
+  stateOf(life: Pick<Life, 'object'>): State {
     return this.tools.recorder.states[this.placeOf(life)]!;
   }
 
@@ -75,7 +73,7 @@ export class Scene {
   }
 
   waiting(object: KubeObject, reason: string): void {
-    const masked = maskerFor(this.tools.prepared)(withoutSecrets(reason, object));
+    const masked = sentenceMaskerFor(this.tools.prepared)(reason);
     if (this.reasons.get(object) === masked) return;
     this.reasons.set(object, masked);
     this.report('waiting', object, masked);
@@ -84,6 +82,10 @@ export class Scene {
   /** For requests about an object, so that a refusal that is being retried shows as what it waits for. */
   about(object: KubeObject): Sending {
     const brief = failsOpen(object) && this.tools.prepared.operation !== 'delete';
-    return { about: object, brief, onRetry: ({ message }) => this.waiting(object, message) };
+    return {
+      about: object,
+      brief,
+      onRetry: (error) => this.waiting(object, maskedMessageOf(this.tools.prepared, error, object)),
+    };
   }
 }

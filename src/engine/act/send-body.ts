@@ -1,13 +1,16 @@
-import { hasStatus, type Address, type ApplyOptions } from '../../cluster/port.ts';
-import { isTransient } from '../../cluster/retry.ts';
+import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
+import { isTransient, retryOnConflict } from '../../cluster/retry.ts';
+import { isWithin, valuesNotHeld, withoutField } from '../../kube/declared-values.ts';
+import { distinct } from '../../model/collections.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isCustom } from '../../needs/catalog.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { Failure } from '../events.ts';
 import { MANAGER } from '../marks.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Body } from './body.ts';
-import { ceding, conflictsIn, describeConflicts, holdingReplicas } from './conflicts.ts';
+import { cededField, conflictsIn, describeConflicts, holdingReplicas } from './conflicts.ts';
 import { hasAutoscaler } from './deference.ts';
 
 /** No object has this version, so the server creates the object or answers with a conflict. */
@@ -24,8 +27,14 @@ export interface Dispatch extends Pick<ApplyOptions, 'force' | 'dryRun'> {
   readonly isAutoscaled: boolean;
 }
 
+export interface Sent {
+  readonly live: LiveObject;
+  /** The fields that were left to their controllers. */
+  readonly ceded: readonly UnappliedField[];
+}
+
 /** Server-side apply, which leaves to others the fields that are theirs to set. */
-export async function sendBody(requests: Requests, dispatch: Dispatch, sending?: Sending): Promise<LiveObject> {
+export async function sendBody(requests: Requests, dispatch: Dispatch, sending?: Sending): Promise<Sent> {
   const { object, address, live, isAutoscaled, dryRun } = dispatch;
   const precondition = live ? { uid: live.metadata.uid } : { resourceVersion: CREATE_ONLY };
   let body: Body = { ...dispatch.body, metadata: { ...dispatch.body.metadata, ...precondition } };
@@ -37,28 +46,39 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
     (!dryRun && isNotThereYet(error, object)) ||
     (!dryRun && isCustom(object) && isOffSchema(error) && ++schemaAttempts < ATTEMPTS_WHILE_SCHEMA_SETTLES);
 
-  for (let force = false; ;) {
+  const ceded: UnappliedField[] = [];
+  let force = false;
+  const attempt = async (): Promise<Sent> => {
     try {
-      const options = { force, dryRun };
-      return await requests.send(({ cluster }) => cluster.apply(address, body, options), {
-        ...sending,
-        about: object,
-        isWorthRetrying,
-      });
+      const apply = ({ cluster }: { cluster: Cluster }): Promise<LiveObject> =>
+        cluster.apply(address, body, { force, dryRun });
+      return { live: await requests.send(apply, { ...sending, about: object, isWorthRetrying }), ceded };
     } catch (error) {
-      const conflicts = live ? conflictsIn(error) : [];
-      if (conflicts.length === 0) throw error;
-      const contested = conflicts.filter((conflict) => {
-        const ceded = ceding(body, conflict, isAutoscaled);
-        body = ceded ?? body;
-        return !ceded;
+      const contested = (live ? conflictsIn(error) : []).filter((conflict) => {
+        const field = cededField(object, body, conflict, isAutoscaled);
+        if (!field) return true;
+        ceded.push(field);
+        body = withoutField(body, field.path);
+        return false;
       });
       // What a replacement wrote is on record under our name, but apart from what we apply.
       const foreign = contested.filter(({ manager }) => manager !== MANAGER);
       if (foreign.length > 0 && !dispatch.force) throw new Failure(object, describeConflicts(foreign));
       force = contested.length > 0;
+      throw error;
     }
-  }
+  };
+  return retryOnConflict(requests.site.clock, attempt, (error) => live !== undefined && conflictsIn(error).length > 0);
+}
+
+/** The values of `manifest` that the server does not hold after `sent`. `body` is the manifest as it was sent. */
+export function unappliedFields(manifest: Body, body: Body, { live, ceded }: Sent): UnappliedField[] {
+  const ignored = body === manifest ? [] : valuesNotHeld(manifest, body);
+  const known = [...ceded, ...ignored.map((path): UnappliedField => ({ path, reason: 'ignored' }))];
+  const fields = valuesNotHeld(manifest, live).map(
+    (path): UnappliedField => known.find((field) => isWithin(path, field.path)) ?? { path, reason: 'mutated' },
+  );
+  return distinct(fields);
 }
 
 /** Whether the object at the address is not the one that the write was meant for. */

@@ -1,29 +1,34 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Address } from '../../cluster/port.ts';
-import { backoff } from '../../cluster/retry.ts';
-import { hasPolicy } from '../../deployers/own/hook-marks.ts';
+import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import type { Life } from '../../deployers/plan/life.ts';
+import { deletesClaims } from '../../kube/stateful-set.ts';
 import { sleep } from '../../model/clock.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { ownerOf } from '../../revision/entry.ts';
+import { writePolicyOf, type WritePolicy } from '../../revision/source-policies.ts';
 import { Failure } from '../events.ts';
 import { bearsMark, fingerprintOf, HOOK_RUN } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
+import { comparable } from '../preview/comparable.ts';
 import { BRIEF_ATTEMPTS } from '../requests.ts';
 import { bodyDigestOf } from '../revision.ts';
 import { formerManagersOf } from '../takeover/former-managers.ts';
-import { addresseeOf, bodyOf, type Addressee } from './body.ts';
+import { addresseeOf, bodyOf, type Addressee, type Body } from './body.ts';
 import { autoscaledAmong } from './conflicts.ts';
 import { deferring } from './deference.ts';
+import { leftUnwritten } from './left-unwritten.ts';
 import { migrateManagers } from './migrate-managers.ts';
-import { endOf, objectionToRecreating } from './recreation.ts';
+import { isSpent } from './recreation.ts';
 import type { Remover } from './remover.ts';
-import { isOfRevision, isTask, withRun } from './runs.ts';
+import { isTask, withRun } from './runs.ts';
 import type { Scene } from './scene.ts';
-import { isImmutableChange, isOvertaken, sendBody } from './send-body.ts';
+import { isImmutableChange, isOvertaken, sendBody, unappliedFields } from './send-body.ts';
 
-/** An object that is replaced this often between a read and a write has another writer. */
-const MOST_ROUNDS = 20;
+/** A write may have to delete its predecessor, and then one that a controller made in its place. */
+const MOST_REPLACEMENTS = 5;
 
 export const VANISHED = 'it vanished before its result was seen, so whether it succeeded is unknown';
 
@@ -42,6 +47,11 @@ export interface Variant {
   /** The only resource version that may be written over. */
   readonly version?: string;
   readonly force: boolean;
+}
+
+/** Whether an update could take pods, and with them claims, from a StatefulSet. A dry run then tells. */
+function mayDeleteClaims({ type }: KubeObject, body: Body, live: LiveObject): boolean {
+  return type === 'StatefulSet.apps' && [body, live].some((set) => deletesClaims(set, 'whenScaled'));
 }
 
 /** Brings one object to its manifest. */
@@ -66,28 +76,32 @@ export class Writer {
   async write(life: Life, run: string | undefined, variant?: Variant): Promise<Written | undefined> {
     const scene = this.#scene;
     const { object } = life;
-    const { found } = scene.tools.prepared;
+    const { requests, prepared } = scene.tools;
+    const { found } = prepared;
     const progress = run === undefined ? undefined : scene.stateOf(life).runs?.[run];
     if (progress === 'done' && life.hook) return undefined;
+    if (this.#policyOf(life, undefined) === 'skip') return this.#leave(life, undefined);
     const address = await this.#served(object);
     if (isTask(life)) await scene.tools.observer.attend(object, address);
-
-    for (let round = 1; ; round++) {
-      if (!found.has(object.key)) found.set(object.key, await scene.tools.requests.get(object, scene.about(object)));
-      const seen = found.get(object.key);
-      if (seen ? scene.entryOf(life).ensured : progress === 'done') return undefined;
-      if (!seen && progress === 'started' && round === 1) {
-        scene.record(life, withRun(scene.stateOf(life), life, run!, undefined));
-        throw new Failure(object, `${VANISHED}. The next run starts it again.`);
-      }
-      try {
-        const written = await this.#writeOver(life, address, seen, run, progress, variant);
+    let isFirstLook = true;
+    const attempt = async (isRetry: boolean): Promise<Written | undefined> => {
+      if (isRetry) found.delete(object.key);
+      for (let replacements = 0; replacements <= MOST_REPLACEMENTS; replacements++) {
+        if (!found.has(object.key)) found.set(object.key, await requests.get(object, scene.about(object)));
+        const seen = found.get(object.key);
+        if (seen && this.#policyOf(life, seen) !== 'apply') return this.#leave(life, seen);
+        if (!seen && progress === 'done') return undefined;
+        if (!seen && progress === 'started' && isFirstLook) {
+          scene.record(life, withRun(scene.stateOf(life), life, run!, undefined));
+          throw new Failure(object, `${VANISHED}. The next run starts it again.`);
+        }
+        isFirstLook = false;
+        const written = await this.#writeOver(life, address, seen, run, variant);
         if (written) return written;
-      } catch (error) {
-        if (variant || !isOvertaken(error) || round >= MOST_ROUNDS) throw error;
-        found.delete(object.key);
       }
-    }
+      throw new Failure(object, 'something else keeps creating or deleting it');
+    };
+    return retryOnConflict(requests.site.clock, attempt, (error) => !variant && isOvertaken(error));
   }
 
   /** Gives `undefined` if it has only cleared the way. */
@@ -96,7 +110,6 @@ export class Writer {
     address: Address,
     live: LiveObject | undefined,
     run: string | undefined,
-    progress: string | undefined,
     variant: Variant | undefined,
   ): Promise<Written | undefined> {
     const scene = this.#scene;
@@ -104,27 +117,45 @@ export class Writer {
     const { prepared, requests, licence } = scene.tools;
     const objection = live && (await this.#ownership.objectionTo(object, live));
     if (objection) throw new Failure(object, objection);
-    if (live && (live.metadata.deletionTimestamp || this.#isSpent(life, live, run, progress))) {
-      return this.#remover.makeWayFor(life, address, live);
+    const declared = variant?.declared ?? object;
+    const manifest = (): Body => bodyOf(declared, address.namespace, this.#addressee, hook && run);
+    const state = scene.stateOf(life);
+    if (live && (live.metadata.deletionTimestamp || isSpent(life, live, prepared.revision.number, run, state))) {
+      return this.#remover.makeWayFor({ life, address, live, body: manifest() });
     }
     if (live && licence.migration)
       live = await migrateManagers(requests, address, live, licence.migration, scene.about(object));
-    const declared = variant?.declared ?? object;
     const isOurs = live !== undefined && bearsMark(live, prepared.id);
     const isCurrent = hook
       ? live?.metadata.annotations?.[HOOK_RUN] === run
-      : live && isOurs && fingerprintOf(bodyDigestOf(declared), live) === scene.stateOf(life).fingerprint;
-    if (live && isOurs && isCurrent) return { live, address, wasUnchanged: true };
+      : live && isOurs && fingerprintOf(bodyDigestOf(declared), live) === state.fingerprint;
+    if (live && isOurs && isCurrent && (hook || !state.unapplied)) return { live, address, wasUnchanged: true };
 
     if (live && !isOurs && !prepared.revision.composition)
       live = await migrateManagers(requests, address, live, { managers: formerManagersOf(live) }, scene.about(object));
-    const manifest = bodyOf(declared, address.namespace, this.#addressee, hook && run);
-    const body = await deferring(requests, prepared, scene.entryOf(life), manifest, live);
-    if (variant?.version) body.metadata.resourceVersion = variant.version;
+    const wanted = manifest();
+    const body = await deferring(requests, prepared, scene.entryOf(life), wanted, live);
+    const versioned = variant?.version
+      ? { ...body, metadata: { ...body.metadata, resourceVersion: variant.version } }
+      : body;
     const force = licence.forceConflicts || variant?.force || !isOurs || prepared.inheritance?.objects.has(object.key);
+    const dispatch = { object, address, body: versioned, live, force, isAutoscaled: this.#isAutoscaled(object) };
+    const send = async (dryRun: boolean): Promise<LiveObject> => {
+      const sent = await sendBody(requests, { ...dispatch, dryRun }, scene.about(object));
+      const unapplied = unappliedFields(wanted, body, sent);
+      scene.record(life, { unapplied: unapplied.length > 0 ? unapplied : undefined });
+      return sent.live;
+    };
     try {
-      const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object) };
-      const applied = await sendBody(requests, dispatch, scene.about(object));
+      // A field that was left to a controller may be ours again, and only the server can tell.
+      if (live && isOurs && isCurrent && (await this.#isNoChange(object, await send(true)))) {
+        return { live, address, wasUnchanged: true };
+      }
+      if (live && mayDeleteClaims(object, body, live)) {
+        const after = await send(true);
+        await this.#remover.approveScaling(object, (await requests.get(object, scene.about(object))) ?? live, after);
+      }
+      const applied = await send(false);
       prepared.found.set(object.key, applied);
       // Its deletion began between our look and our write.
       if (applied.metadata.deletionTimestamp) return undefined;
@@ -135,21 +166,24 @@ export class Writer {
       };
     } catch (error) {
       if (!live || !isImmutableChange(error)) throw error;
-      const refusal = objectionToRecreating(life, live, prepared, error);
-      if (refusal) throw new Failure(object, refusal, { cause: error });
-      return this.#remover.makeWayFor(life, address, live);
+      return this.#remover.makeWayFor({ life, address, live, body: wanted, refusal: error });
     }
   }
 
-  /** An earlier run of a hook, or a Job whose failure has been reported, gives way to a new one. */
-  #isSpent(life: Life, live: LiveObject, run: string | undefined, progress: string | undefined): boolean {
-    const there = live.metadata.annotations?.[HOOK_RUN];
-    if (life.hook && there !== run) {
-      // Child stacks may share a hook's account, and one must not pull it from under the other.
-      const isShared = isOfRevision(there, this.#scene.tools.prepared.revision.number);
-      return isTask(life) || (hasPolicy(life.object, 'BeforeHookCreation') && !isShared);
-    }
-    return isTask(life) && progress === undefined && endOf(live) === 'failed';
+  #policyOf(life: Life, live: LiveObject | undefined): WritePolicy {
+    const entry = this.#scene.entryOf(life);
+    return writePolicyOf(entry, ownerOf(entry, this.#scene.tools.prepared.revision.entries), live?.metadata);
+  }
+
+  /** Writes nothing, and records whether that leaves the object different from its manifest. */
+  async #leave(life: Life, seen: LiveObject | undefined): Promise<undefined> {
+    this.#scene.record(life, { unapplied: await leftUnwritten(this.#scene.tools.requests, life.object, seen) });
+    return undefined;
+  }
+
+  async #isNoChange(object: KubeObject, trial: LiveObject): Promise<boolean> {
+    const live = await this.#scene.tools.requests.get(object, this.#scene.about(object));
+    return live !== undefined && isDeepStrictEqual(comparable(live), comparable(trial));
   }
 
   async #served(object: KubeObject): Promise<Address> {

@@ -1,4 +1,4 @@
-import { hasStatus } from '../../cluster/port.ts';
+import { retryOnConflict } from '../../cluster/retry.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { firstAt, ownedAt, withValueAt, type Step } from '../../model/eno/field-path.ts';
@@ -46,18 +46,16 @@ export class DroppedFields {
       composition !== undefined || Object.keys(object.annotations).some((key) => key.startsWith(ENO_PREFIX));
     const reclaims = isEnos || (licence.forceConflicts ?? false);
     const [old, fresh] = [former.object, object].map((manifest) => bodyOf(manifest, '', addresseeOf(prepared.id)));
-    for (let live: LiveObject | undefined = written.live; live?.metadata.uid === before.metadata.uid;) {
-      try {
-        const next = withoutDropped(live, old!, fresh!, reclaims);
-        const result = await rewrite(scene, object, written.address, live, next);
-        prepared.found.set(object.key, result);
-        return { ...written, live: result, wasUnchanged: written.wasUnchanged && result === live };
-      } catch (error) {
-        if (!hasStatus(error, 409)) throw error;
-        live = await requests.get(object, scene.about(object));
-      }
-    }
-    return written;
+    return retryOnConflict(requests.site.clock, async (isRetry) => {
+      const live = isRetry ? await requests.get(object, scene.about(object)) : written.live;
+      if (live?.metadata.uid !== before.metadata.uid) return written;
+      const result = await rewrite(scene, object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
+      prepared.found.set(object.key, result);
+      // What a rival wrote between our two writes is drift, and must not become the baseline.
+      const own = fingerprintOf(bodyDigestOf(object), written.live);
+      const fingerprint = fingerprintOf(bodyDigestOf(object), live) === own ? written.fingerprint : own;
+      return { ...written, live: result, fingerprint, wasUnchanged: written.wasUnchanged && result === live };
+    });
   }
 }
 

@@ -1,4 +1,5 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
+import { retryOnConflict } from '../../cluster/retry.ts';
 import { hasReadinessCheck } from '../../deployers/eno.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import {
@@ -12,18 +13,17 @@ import {
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { messageOf } from '../../model/problem.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
+import { leftUnwritten } from '../act/left-unwritten.ts';
 import type { Remover } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
-import { isImmutableChange, isOvertaken } from '../act/send-body.ts';
-import { objectionToRecreating } from '../act/recreation.ts';
+import { isImmutableChange, isOvertaken, unappliedFields } from '../act/send-body.ts';
 import { Writer, type Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
 import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
+import { maskedMessageOf } from '../masker.ts';
 import { Ownership } from '../prepare/ownership.ts';
 import { bodyDigestOf } from '../revision.ts';
-import { withoutSecrets } from '../masker.ts';
 import { appearanceOf } from './appearance.ts';
 import { declaredOf } from './declared.ts';
 import { DroppedFields } from './dropped-fields.ts';
@@ -32,8 +32,6 @@ import { rewrite } from './merge-patch.ts';
 import { Patcher } from './patcher.ts';
 import { fingerprintAs, replacementOf } from './replace.ts';
 
-/** An object that changes this often between a read and a write has another writer. */
-const MOST_ROUNDS = 20;
 /** A write may change what an override's expressions see. Some never come to rest. */
 const MOST_PASSES = 3;
 
@@ -61,6 +59,7 @@ export class EnoWriter {
     if (!this.#hasManner(life)) return this.#dropped.after(life, () => this.#writer.write(life, run));
     const written = await this.#settle(life, run).catch((error) => writeFailingOpen(this.#scene, object, error));
     const isUnwritten = isPatch(object) ? !deletesTarget(object) : isOn(object, DISABLE_RECONCILIATION);
+    if (written === 'failed') this.#scene.record(life, { unapplied: [{ path: [], reason: 'not-updated' }] });
     const awaitsOthers = written === 'failed' || (!written && isUnwritten);
     if (!awaitsOthers) return written;
     const isChecked = hasReadinessCheck(object) && !this.#scene.tools.judge.isInstant(object);
@@ -81,28 +80,37 @@ export class EnoWriter {
     const subject = subjectOf(object);
     const declaredFor = (live?: LiveObject): KubeObject => declaredOf(object, live, prepared.revision.composition);
     let wasUnchanged = true;
-    for (let round = 1, pass = 1; ; round++) {
+    let isThere = false;
+    const pass = async (isLast: boolean): Promise<Written | 'again' | undefined> => {
       // The survey may have its metadata alone, and expressions must see it as it is now.
       const address = await requests.addressOf(subject, 'any', scene.about(object));
       const live = await requests.get(subject, scene.about(object));
       prepared.found.set(subject.key, live);
+      isThere = live !== undefined;
       const declared = declaredFor(live);
-      if (isOn(declared, DISABLE_RECONCILIATION)) return undefined;
+      if (isOn(declared, DISABLE_RECONCILIATION)) {
+        if (!isPatch(object)) scene.record(life, { unapplied: await leftUnwritten(requests, declared, live) });
+        return undefined;
+      }
       try {
         if (isPatch(object)) return await this.#patcher.carryOut(life, declared, address, live);
         const written = await this.#writeOver(life, run, declared, address, live);
-        if (written === 'cleared') continue;
-        if (!written) return undefined;
+        if (written === 'cleared' || !written) return written && 'again';
         wasUnchanged &&= written.wasUnchanged;
         const isAtRest = written.wasUnchanged || bodyDigestOf(declaredFor(written.live)) === bodyDigestOf(declared);
-        if (isAtRest || life.hook || ++pass > MOST_PASSES) return { ...written, wasUnchanged };
+        return isAtRest || life.hook || isLast ? { ...written, wasUnchanged } : 'again';
       } catch (error) {
-        if ((isOvertaken(error) || (live && hasStatus(error, 404))) && round < MOST_ROUNDS) continue;
-        if (error instanceof Failure || declared === object) throw error;
+        if (isConflict(error) || error instanceof Failure || declared === object) throw error;
         // An override may have given a Secret values that its manifest lacks.
-        throw new Failure(object, withoutSecrets(messageOf(error), declared), { cause: error });
+        throw new Failure(object, maskedMessageOf(prepared, error, declared), { cause: error });
       }
+    };
+    const isConflict = (error: unknown): boolean => isOvertaken(error) || (isThere && hasStatus(error, 404));
+    for (let passes = 1; passes <= 2 * MOST_PASSES; passes++) {
+      const written = await retryOnConflict(requests.site.clock, () => pass(passes >= MOST_PASSES), isConflict);
+      if (written !== 'again') return written;
     }
+    throw new Failure(object, 'something else keeps creating it');
   }
 
   async #writeOver(
@@ -117,8 +125,9 @@ export class EnoWriter {
     if (isStanding && (isOn(declared, DISABLE_UPDATES) || isOn(declared, REPLACE))) {
       const objection = await this.#ownership.objectionTo(object, live);
       if (objection) throw new Failure(object, objection);
-      if (isOn(declared, DISABLE_UPDATES)) return this.#mark(object, address, live);
-      return this.#replace(life, declared, address, live);
+      if (!isOn(declared, DISABLE_UPDATES)) return this.#replace(life, declared, address, live);
+      this.#scene.record(life, { unapplied: await leftUnwritten(this.#scene.tools.requests, declared, live) });
+      return this.#mark(object, address, live);
     }
     const version = declared === object ? undefined : live?.metadata.resourceVersion;
     const variant = { declared, version, force: this.#patcher.isPatched(object) };
@@ -146,13 +155,15 @@ export class EnoWriter {
     const isCurrent = bearsMark(live, id) && fingerprintAs(declared, live) === scene.stateOf(life).fingerprint;
     const body = bodyOf(declared, address.namespace, addresseeOf(id));
     try {
-      const result = isCurrent ? live : await rewrite(scene, object, address, live, replacementOf(live, body));
+      const next = replacementOf(live, body);
+      if (!isCurrent) await this.#remover.approveScaling(object, live, next);
+      const result = isCurrent ? live : await rewrite(scene, object, address, live, next);
+      const unapplied = unappliedFields(body, body, { live: result, ceded: [] });
+      scene.record(life, { unapplied: unapplied.length > 0 ? unapplied : undefined });
       return { ...this.#outcome(object, address, live, result), fingerprint: fingerprintAs(declared, result) };
     } catch (error) {
       if (!isImmutableChange(error)) throw error;
-      const refusal = objectionToRecreating(life, live, scene.tools.prepared, error);
-      if (refusal) throw new Failure(object, refusal, { cause: error });
-      await this.#remover.makeWayFor(life, address, live);
+      await this.#remover.makeWayFor({ life, address, live, body, refusal: error });
       return 'cleared';
     }
   }

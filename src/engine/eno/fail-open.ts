@@ -1,10 +1,9 @@
 import { strategyOf } from '../../deployers/eno.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { messageOf } from '../../model/problem.ts';
 import type { Deletion } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
-import { withoutSecrets } from '../masker.ts';
+import { maskedMessageOf } from '../masker.ts';
 
 /** Throws the error again, unless the object fails open. */
 export function writeFailingOpen(scene: Scene, object: KubeObject, error: unknown): 'failed' {
@@ -20,5 +19,5 @@ export function pruneFailingOpen(scene: Scene, object: KubeObject, error: unknow
 
 function excuse(scene: Scene, object: KubeObject, error: unknown): string {
   if (!failsOpen(object) || scene.tools.signal.aborted) throw error;
-  return withoutSecrets(messageOf(error), object);
+  return maskedMessageOf(scene.tools.prepared, error, object);
 }

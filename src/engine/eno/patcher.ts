@@ -1,23 +1,25 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { readinessGroupOf } from '../../deployers/eno.ts';
-import { KEEP } from '../../deployers/own/keep-marks.ts';
 import type { Life } from '../../deployers/plan/life.ts';
-import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
-import { deletesTarget, isPatch, operationsOf, patchFinder, targetOf } from '../../model/eno/patch.ts';
+import { DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
+import { deletesTarget, operationsOf, patchFinder, targetOf } from '../../model/eno/patch.ts';
 import { isRecord, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
+import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Remover } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
+import { validateSuccessor } from '../act/successor.ts';
 import type { Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
 import { digestOf } from '../marks.ts';
+import { maskerFor, withoutSecrets } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import { bodyDigestOf, type Desired } from '../revision.ts';
-import { withoutSecrets } from '../masker.ts';
 import { declaredOf } from './declared.ts';
+import { patchRunOf } from './deleting-patches.ts';
 import { rewrite } from './merge-patch.ts';
 import { fingerprintAs } from './replace.ts';
 
@@ -48,24 +50,30 @@ export class Patcher {
     const { prepared, recorder } = scene.tools;
     const manifest = this.#manifests.get(life.object);
     const isFollowed = manifest && (deletesTarget(patch) || readinessGroupOf(patch) < readinessGroupOf(manifest));
-    const isSpent = isFollowed && scene.stateOf(life).runs?.[runOf(prepared)] === 'done';
+    const isSpent = isFollowed && scene.stateOf(life).runs?.[patchRunOf(prepared.revision)] === 'done';
     let written: Written | undefined;
     if (live && address && !isSpent) {
-      if (deletesTarget(patch)) await this.#delete(life.object, address, live);
+      if (deletesTarget(patch)) await this.#delete(life.object, manifest, address, live);
       else if (!isOn(patch, DISABLE_UPDATES)) written = await this.#edit(life, patch, address, live);
     }
     if (isFollowed) {
       // A Job that a Patch deletes is meant to run again.
       if (!isSpent && deletesTarget(patch)) scene.record({ object: manifest }, { runs: undefined });
       // On record before the manifest is written, or a resumed run would undo it again.
-      scene.record(life, { runs: { [runOf(prepared)]: 'done' } });
+      scene.record(life, { runs: { [patchRunOf(prepared.revision)]: 'done' } });
       if (!isSpent) await recorder.flush();
-    } else if (manifest && written && !written.wasUnchanged) {
+    } else if (manifest && written && !written.wasUnchanged && this.#isAsWritten(manifest, live!)) {
       // What the stack's own Patch changed is not drift.
       const declared = declaredOf(manifest, written.live, prepared.revision.composition);
       scene.record({ object: manifest }, { fingerprint: fingerprintAs(declared, written.live) });
     }
     return written;
+  }
+
+  #isAsWritten(manifest: KubeObject, live: LiveObject): boolean {
+    const scene = this.#scene;
+    const declared = declaredOf(manifest, live, scene.tools.prepared.revision.composition);
+    return fingerprintAs(declared, live) === scene.stateOf({ object: manifest }).fingerprint;
   }
 
   async #edit(life: Life, patch: KubeObject, address: Address, live: LiveObject): Promise<Written> {
@@ -79,9 +87,11 @@ export class Patcher {
       if (wasApplied) return unchanged;
       throw new Failure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
     }
+    await this.#remover.approveScaling(targetOf(patch), live, next, life.object);
     const result = await rewrite(this.#scene, life.object, address, live, next).catch((error) => {
       if (hasStatus(error, 404, 409)) throw error;
-      throw new Failure(life.object, withoutPatchedSecrets(messageOf(error), patch), { cause: error });
+      const mask = maskerFor(this.#scene.tools.prepared);
+      throw new Failure(life.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
     });
     if (shiftsList(patch)) {
       this.#scene.record(life, { fingerprint });
@@ -91,29 +101,31 @@ export class Patcher {
     return { live: result, address, wasUnchanged, fingerprint };
   }
 
-  async #delete(patch: KubeObject, address: Address, live: LiveObject): Promise<void> {
+  /** `manifest` is what the stack writes in the target's place, if anything. */
+  async #delete(
+    patch: KubeObject,
+    manifest: KubeObject | undefined,
+    address: Address,
+    live: LiveObject,
+  ): Promise<void> {
     const scene = this.#scene;
+    const { requests, prepared } = scene.tools;
     const target = nameOf(targetOf(patch));
-    if (isKept(live)) return scene.report('note', patch, `${target} is marked ${KEEP}, so the Patch leaves it`);
-    const { uid, deletionTimestamp } = live.metadata;
+    const { uid, resourceVersion, deletionTimestamp } = live.metadata;
+    if (!deletionTimestamp) {
+      const { decision, objection } = await this.#remover.check(targetOf(patch), 'patch', live, patch);
+      if (decision.verdict === 'keep') return scene.report('note', patch, `the Patch leaves ${target}: ${objection}`);
+      if (objection) throw new Failure(patch, `${target}: ${objection}`);
+      const body = manifest && bodyOf(manifest, address.namespace, addresseeOf(prepared.id));
+      const own = manifest && (await requests.addressOf(manifest, 'own'));
+      if (body && own) await validateSuccessor(requests, { object: manifest }, own, { body, live });
+    }
     const lingering = deletionTimestamp
       ? live
-      : await scene.tools.requests.send(({ cluster }) => cluster.delete(address, { uid }), scene.about(patch));
+      : await requests.send(({ cluster }) => cluster.delete(address, { uid, resourceVersion }), scene.about(patch));
     if (lingering) await this.#remover.awaitGone(patch, address, lingering);
     scene.report('note', patch, `a Patch deleted ${target}`);
   }
-}
-
-/** The objects that a run's Patches are about to delete. */
-export function deletedByPatches(prepared: Prepared): KubeObject[] {
-  const { revision, states, found, operation } = prepared;
-  if (operation === 'delete') return [];
-  return revision.entries.flatMap(({ object }, index) => {
-    if (!isPatch(object) || !deletesTarget(object) || isOn(object, DISABLE_RECONCILIATION)) return [];
-    const target = targetOf(object);
-    const live = found.get(target.key);
-    return live && !isKept(live) && states[index]!.runs?.[runOf(prepared)] !== 'done' ? target : [];
-  });
 }
 
 /** Tells the manifests that are written only after a Patch has deleted what is there, whoever made that. */
@@ -126,15 +138,6 @@ function manifestsByPatch({ revision }: Prepared): Map<KubeObject, KubeObject> {
   const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
   const patchOf = patchFinder(declared);
   return new Map(declared.flatMap((object) => (patchOf(object) ? [[patchOf(object)!, object] as const] : [])));
-}
-
-/** A Patch that prepares the way for a manifest runs once in each revision. */
-function runOf({ revision }: Prepared): string {
-  return `patch-${revision.number}`;
-}
-
-function isKept({ metadata }: LiveObject): boolean {
-  return metadata.annotations?.[KEEP] === 'true';
 }
 
 /** Such a Patch would add or remove one more item each time, so it is applied to an object only once. */

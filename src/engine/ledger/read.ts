@@ -1,11 +1,12 @@
+import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { digestOf } from '../marks.ts';
 import type { Requests } from '../requests.ts';
 import type { Revision } from '../revision.ts';
 import type { StackId } from '../site.ts';
 import { NewerFormat, readHead, unpackManifests, unpackStates, type Head, type RevisionRecord } from './format.ts';
-import { manifestParts, outerStateSlices, statePart } from './slices.ts';
 import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, Shelf } from './shelf.ts';
+import { manifestParts, outerStateSlices, statePart } from './slices.ts';
 import type { State } from './state.ts';
 
 /** A ledger as it was read. */
@@ -35,18 +36,20 @@ export class UnreadableLedger extends Error {
 
 export async function readLedger(requests: Requests, id: StackId): Promise<Ledger | undefined> {
   const shelf = new Shelf(requests, id);
-  for (let secret = await shelf.get('head'); secret;) {
+  let secret = await shelf.get('head');
+  // A run may move on to another revision while we read.
+  let hasMoved = false;
+  const attempt = async (): Promise<Ledger | undefined> => {
+    const read = secret;
     try {
-      return await ledgerUnder(shelf, id, secret);
+      return read && (await ledgerUnder(shelf, id, read));
     } catch (error) {
-      if (!(error instanceof UnreadableLedger)) throw error;
-      // A run may have moved on to another revision while we read.
-      const again = await shelf.get('head');
-      if (again?.metadata.resourceVersion === secret.metadata.resourceVersion) throw error;
-      secret = again;
+      if (error instanceof UnreadableLedger) secret = await shelf.get('head');
+      hasMoved = secret?.metadata.resourceVersion !== read?.metadata.resourceVersion;
+      throw error;
     }
-  }
-  return undefined;
+  };
+  return retryOnConflict(requests.site.clock, attempt, () => hasMoved);
 }
 
 export async function readHeadOf(requests: Requests, id: StackId): Promise<Head | undefined> {

@@ -1,9 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isOverQuota, retrying } from '../../cluster/retry.ts';
 import { digestOf } from '../marks.ts';
-import type { Requests } from '../requests.ts';
+import { BRIEF_ATTEMPTS, type Requests } from '../requests.ts';
 import type { Revision } from '../revision.ts';
 import type { StackId } from '../site.ts';
 import { FORMAT, packManifests, packStates, type Head, type RevisionRecord } from './format.ts';
+import type { Ledger } from './read.ts';
+import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './shelf.ts';
 import {
   manifestParts,
   manifestSlice,
@@ -12,8 +15,6 @@ import {
   statePart,
   STATES_PER_SLICE,
 } from './slices.ts';
-import type { Ledger } from './read.ts';
-import { HELM_COPY, Shelf, type Data } from './shelf.ts';
 import { tally, type State } from './state.ts';
 
 export const KEPT_REVISIONS = 10;
@@ -143,14 +144,41 @@ export class Recorder {
       earlier.push({ ...earlier.pop()!, slices: sliceCountFor(inline) || 1 });
       slices.push(...manifestParts(earlier.at(-1)!).map((part, at) => ({ part, bytes: manifestSlice(inline, at) })));
     }
-    await Promise.all(slices.map(({ part, bytes }) => this.#shelf.putSlice(part, bytes)));
+    const dropped = await this.#putSlices(slices);
 
     const installed = revision.operation !== 'install';
-    const revisions = bounded([...earlier, record]);
+    const revisions = bounded([...earlier.filter(({ number }) => !dropped.has(number)), record]);
     this.#head = { format: FORMAT, name: id.name, manager, installed, tally: tally(this.states), revisions };
     await this.#writeHead(this.#head, { manifests: record.slices === 0 ? manifests : null });
     const hasLeftovers = revisions.length <= earlier.length || outerStateSlices(ledger?.states.length ?? 0).length > 0;
     if (hasLeftovers) await this.#shelf.sweep([...this.#parts(), HELM_COPY]);
+  }
+
+  /** Where a quota leaves no room, the oldest revisions give way. Gives the numbers of those that did. */
+  async #putSlices(slices: readonly { part: string; bytes: Buffer }[]): Promise<Set<number>> {
+    const dropped = new Set<number>();
+    const put = async (): Promise<void> => {
+      const results = await Promise.allSettled(slices.map(({ part, bytes }) => this.#shelf.putSlice(part, bytes)));
+      for (const result of results) if (result.status === 'rejected') throw result.reason;
+    };
+    for (;;) {
+      try {
+        // A quota learns of a deletion a moment after it.
+        const attempts = dropped.size > 0 ? BRIEF_ATTEMPTS : 1;
+        await retrying(put, { clock: this.#requests.site.clock, attempts, isWorthRetrying: isOverQuota });
+        return dropped;
+      } catch (error) {
+        if (!isOverQuota(error)) throw error;
+        const { revisions = [] } = this.#stored ?? {};
+        const lastGood = revisions.findLast(({ outcome }) => outcome === 'ready');
+        const oldest = revisions.slice(0, -1).find((record) => record !== lastGood);
+        if (!oldest || this.#version === undefined) throw noRoomForLedger(this.#beginning.id, error);
+        this.#stored = { ...this.#stored!, revisions: revisions.filter((record) => record !== oldest) };
+        this.#version = await this.#shelf.putHead({ head: Buffer.from(JSON.stringify(this.#stored)) }, this.#version);
+        await Promise.all(manifestParts(oldest).map((part) => this.#shelf.remove(part)));
+        dropped.add(oldest.number);
+      }
+    }
   }
 
   async #writeChanges(): Promise<void> {

@@ -1,4 +1,5 @@
 import { hasStatus, type Address, type ResourceType } from '../../cluster/port.ts';
+import { isOverQuota } from '../../cluster/retry.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { digestOf, labelOf } from '../marks.ts';
@@ -34,6 +35,14 @@ export function bytesIn(secret: LiveObject | undefined, key: string): Buffer | u
   return text === undefined ? undefined : Buffer.from(text, 'base64');
 }
 
+export function noRoomForLedger({ name, namespace }: StackId, cause: Error): Error {
+  const remedy = `Raise the quota on Secrets in namespace ${namespace}, or delete a Secret that is not needed`;
+  return new Error(
+    `The ledger of ${name} needs one more Secret, so no object was changed. ${remedy}. (${cause.message})`,
+    { cause },
+  );
+}
+
 /** The Secrets of one ledger. */
 export class Shelf {
   readonly #requests: Requests;
@@ -65,6 +74,7 @@ export class Shelf {
       );
       return secret.metadata.resourceVersion;
     } catch (error) {
+      if (isOverQuota(error)) throw noRoomForLedger(this.#id, error);
       if (!hasStatus(error, 409)) throw error;
       // The answer to our own first attempt may have been lost.
       const secret = await this.get('head');

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { UNAPPLIED_REASONS } from '../../revision/unapplied-value.ts';
 
 export const StateSchema = v.object({
   /** It has been written, or its deletion has been asked for. */
@@ -12,6 +13,15 @@ export const StateSchema = v.object({
   /** The revision has nothing to do for it, as for a hook of another operation. */
   idle: v.optional(v.boolean()),
   fingerprint: v.optional(v.string()),
+  /** The declared values that the last write left as they were. */
+  unapplied: v.optional(
+    v.array(
+      v.object({
+        path: v.pipe(v.array(v.union([v.string(), v.number()])), v.readonly()),
+        reason: v.picklist(UNAPPLIED_REASONS),
+      }),
+    ),
+  ),
   /** For a Job or a hook: how far each of its runs has got. */
   runs: v.optional(v.record(v.string(), v.picklist(['started', 'done']))),
 });

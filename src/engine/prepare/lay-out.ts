@@ -1,14 +1,12 @@
 import { hasStatus } from '../../cluster/port.ts';
-import { isWritten } from '../../deployers/own/bring-up.ts';
 import type { Operation } from '../../deployers/own/hook-marks.ts';
-import { keepMarkOf, type Cause } from '../../deployers/own/keep-marks.ts';
 import { planOwn, type OwnPlan } from '../../deployers/own/plan-own.ts';
-import { retention } from '../../deployers/own/retention.ts';
 import type { Phase } from '../../model/graph.ts';
-import { nameOf, type KubeObject } from '../../model/object.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
 import { place } from '../../model/stack.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import { keptObjects } from '../../revision/kept-objects.ts';
 import { bearsMark } from '../marks.ts';
 import type { Requests } from '../requests.ts';
 import { treeOf, type Desired, type Entry } from '../revision.ts';
@@ -27,6 +25,8 @@ export interface Situation {
   readonly knowledge: Knowledge;
   /** Without it, a settled install is taken to be there. */
   readonly found?: Survey;
+  /** The objects that stay because of what would go with them. */
+  readonly keptByCheck?: ReadonlyMap<KubeObject, string>;
 }
 
 export function needsOf(
@@ -66,7 +66,7 @@ export function layOut(situation: Situation, operation: Operation, skipHooks = f
   const isTeardown = operation === 'delete';
   const isDue = (entry: Entry): boolean => isTeardown || entry.tombstone === true;
   const isPresent = found && ((object: KubeObject): boolean => isOurs(found, object, id));
-  const kept = keptOf(situation, entries.filter(isDue), isTeardown ? 'teardown' : 'prune');
+  const kept = keptIn(situation, operation);
 
   const existing = new Set(
     entries
@@ -87,25 +87,18 @@ export function isOurs(found: Survey, { key }: KubeObject, id: StackId): boolean
   return live ? bearsMark(live, id) : !found.has(key);
 }
 
-function keptOf(situation: Situation, due: readonly Entry[], cause: Cause): Map<KubeObject, string> {
-  const { id, contents, knowledge, found } = situation;
-  const keptAlready = new Map<KubeObject, string>();
-  const virtual = new Set(due.filter((entry) => entry.virtual).map(({ object }) => object));
-  const isAbsent = (object: KubeObject): boolean => !virtual.has(object) && !!found && !isOurs(found, object, id);
-  // A parent comes before what it declares.
-  for (const { object, parent, held, ensured } of due) {
-    const mark = keepMarkOf(found?.get(object.key)?.metadata ?? {}, cause) ?? keepMarkOf(object, cause);
-    const owner = parent === undefined ? undefined : contents.entries[parent]!.object;
-    const reason =
-      (cause === 'prune' && held) ||
-      (ensured && 'it may be shared, and is only ever created') ||
-      (cause === 'prune' && isHome(object, id) && "it holds the stack's ledger") ||
-      (mark && `it is marked ${mark}`) ||
-      (owner && keptAlready.has(owner) && `${nameOf(owner)} stays`);
-    if (reason && !isAbsent(object)) keptAlready.set(object, reason);
-  }
-  const objects = due.map(({ object }) => object).filter(isWritten);
-  return retention({ objects, cause, containments: knowledge.containments, keptAlready, isAbsent });
+/** The objects that are due for deletion and stay, with why. */
+export function keptIn(situation: Situation, operation: Operation): Map<KubeObject, string> {
+  const { id, contents, knowledge, found, keptByCheck = [] } = situation;
+  const cause = operation === 'delete' ? 'teardown' : 'prune';
+  const keptAlready = new Map(keptByCheck);
+  const home = cause === 'prune' ? contents.entries.find(({ object }) => isHome(object, id)) : undefined;
+  if (home) keptAlready.set(home.object, "it holds the stack's ledger");
+  return keptObjects({
+    ...{ entries: contents.entries, cause, containments: knowledge.containments, keptAlready },
+    liveOf: ({ key }) => found?.get(key)?.metadata,
+    isAbsent: ({ object, virtual }) => !virtual && found !== undefined && !isOurs(found, object, id),
+  });
 }
 
 export function isHome({ type, name, cluster }: KubeObject, id: StackId): boolean {

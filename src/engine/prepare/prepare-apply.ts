@@ -1,14 +1,18 @@
-import type { JsonObject } from '../../model/json.ts';
-import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import { isWritten } from '../../deployers/own/bring-up.ts';
-import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
 import { stands } from '../../deployers/plan/life.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
 import { subjectOf } from '../../model/eno/patch.ts';
-import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { valueAt, type JsonObject } from '../../model/json.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
+import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
+import { ownerOf, type Entry } from '../../revision/entry.ts';
+import { writePolicyOf } from '../../revision/source-policies.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
+import { withDeletionWarnings } from '../deletion/deletion-warnings.ts';
+import { deletionProblems, planDeletions } from '../deletion/planned-deletions.ts';
 import { compositionProblems } from '../eno/composition.ts';
 import { withEnoMarks } from '../eno/declared.ts';
 import { doomedByPatches } from '../eno/patcher.ts';
@@ -20,21 +24,17 @@ import { clusterFor, type StackId } from '../site.ts';
 import { inherit } from '../takeover/inheritance.ts';
 import { importedLedger, type Predecessor } from '../takeover/predecessor.ts';
 import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
-import { claimsLeftBehind } from './leftovers.ts';
 import { missingNamespaces } from './namespaces.ts';
 import { Ownership, type Adoption } from './ownership.ts';
-import { Deadlocked, deletionsOf, loopsOf, openingStates, overruledWarnings } from './prepared.ts';
-import type { Prepared, Warning } from './prepared.ts';
+import { Deadlocked, loopsOf, openingStates, overruledWarnings, type Prepared, type Warning } from './prepared.ts';
 import { rescoper } from './scopes.ts';
 import { succeed, type Contents } from './succession.ts';
 import { survey } from './survey.ts';
 import { entryProblems } from './validate.ts';
 
-export interface Permissions {
+export interface Permissions extends DeletionPermissions {
   readonly adopt?: Adoption;
   readonly allowEmpty?: boolean;
-  /** The kinds among claims, volumes, Namespaces and CRDs that may be pruned. */
-  readonly allowDelete?: readonly string[];
 }
 
 export interface ApplyRequest extends Permissions {
@@ -77,26 +77,19 @@ export async function prepareApply(
   );
   const inheritance = predecessor && (await inherit(requests, id, predecessor, revision, found));
 
-  const situation = { id, contents: revision, knowledge, found };
-  const layout = layOut(situation, revision.operation);
-  if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
-  const warnings = [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)];
   const { operation } = revision;
+  const situation = { id, contents: revision, knowledge, found };
+  const deletions = await planDeletions(requests, { ...situation, operation, states, permissions: request });
+  const layout = layOut({ ...situation, keptByCheck: deletions.keptByCheck }, operation);
+  if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
+  const { generated, referencedSecrets } = request;
   const prepared = {
-    id,
-    operation,
-    ledger,
-    revision,
-    found,
-    layout,
-    warnings,
-    inheritance,
-    allowDelete: request.allowDelete,
-    referencedSecrets: request.referencedSecrets,
+    ...{ id, operation, ledger, revision, found, layout, deletions, inheritance, generated, referencedSecrets },
+    states: openingStates(revision, states, layout),
+    warnings: [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)],
   };
-  const whole = { ...prepared, states: openingStates(revision, states, layout) };
-  throwIfAny([...(await writeProblems(requests, request, whole)), ...pruneProblems(request, whole)]);
-  return { ...whole, warnings: [...warnings, ...claimsLeftBehind(whole)] };
+  throwIfAny([...(await writeProblems(requests, request, prepared)), ...deletionProblems(deletions)]);
+  return withDeletionWarnings(requests, prepared);
 }
 
 function revisionFor(
@@ -121,7 +114,9 @@ function revisionFor(
 }
 
 function emptiness({ desired, allowEmpty }: ApplyRequest): Problem[] {
-  if (allowEmpty || desired.entries.some(({ object, virtual }) => !virtual && isWritten(object))) return [];
+  const counts = ({ object, virtual }: Entry): boolean =>
+    virtual ? valueAt(object.body, 'spec', 'suspend') === true : isWritten(object);
+  if (allowEmpty || desired.entries.some(counts)) return [];
   return [{ message: 'The input has no objects. Pass --allow-empty if the stack is to have none.' }];
 }
 
@@ -137,7 +132,11 @@ export function destinationProblems(requests: Requests, all: readonly (Desired |
 async function writeProblems(requests: Requests, request: ApplyRequest, prepared: Prepared): Promise<Problem[]> {
   const { revision, layout, found } = prepared;
   const ownership = new Ownership(requests, request.id, request.adopt ?? false);
-  const exempt = new Set(revision.entries.filter((e) => e.virtual || e.ensured).map(({ object }) => object));
+  const isExempt = (entry: Entry): boolean => {
+    const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), found.get(entry.object.key)?.metadata);
+    return entry.virtual === true || policy !== 'apply';
+  };
+  const exempt = new Set(revision.entries.filter(isExempt).map(({ object }) => object));
   const written = new Set(layout.plan.lives.filter((life) => !stands(life)).map(({ object }) => object));
   const isDoomed = doomedByPatches(revision);
   const faultOf = async (object: KubeObject): Promise<string | undefined> => {
@@ -153,16 +152,6 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   const faults = await Promise.all(objects.map(faultOf));
   const refused = faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
   return [...refused, ...(await missingNamespaces(requests, prepared, objects))];
-}
-
-function pruneProblems({ allowDelete = [] }: ApplyRequest, prepared: Prepared): Problem[] {
-  return deletionsOf(prepared)
-    .filter(({ type, kind }) => PRECIOUS_TYPES.includes(type) && !allowDelete.includes(kind))
-    .map((object) => ({
-      message:
-        `${fullNameOf(object)} is no longer in the input, and deleting it loses what it holds. ` +
-        `Pass --allow-delete ${object.kind}, or annotate it with tideway.dev/keep=true.`,
-    }));
 }
 
 function stillNeeded({ entries }: Revision, { needs }: Knowledge): Warning[] {

@@ -1,17 +1,25 @@
 import { isWritten } from '../../deployers/own/bring-up.ts';
-import type { Operation } from '../../deployers/own/hook-marks.ts';
+import { PRECIOUS_KINDS, type Operation } from '../../deployers/own/hook-marks.ts';
 import { throwIfAny } from '../../model/problem.ts';
+import { withDeletionWarnings } from '../deletion/deletion-warnings.ts';
+import { planDeletions } from '../deletion/planned-deletions.ts';
 import { withEnoMarks } from '../eno/declared.ts';
 import { isInstantUnder } from '../judge.ts';
 import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
 import type { StackId } from '../site.ts';
 import { layOut, needsOf, storageClassesFor } from './lay-out.ts';
-import { claimsLeftBehind } from './leftovers.ts';
 import { destinationProblems } from './prepare-apply.ts';
 import { openingStates, overruledWarnings, type Prepared } from './prepared.ts';
 import { rescoper } from './scopes.ts';
 import { survey } from './survey.ts';
+
+export interface StoredOptions {
+  readonly skipHooks?: boolean;
+  readonly force?: boolean;
+  /** The run will not be carried out, so only the objects that the last run kept are checked for deletion. */
+  readonly isForStatus?: boolean;
+}
 
 /** Works out a run from the ledger alone: its teardown, or the rest of what it was last doing. */
 export async function prepareStored(
@@ -19,7 +27,7 @@ export async function prepareStored(
   id: StackId,
   ledger: Ledger,
   operation: Operation,
-  skipHooks = false,
+  { skipHooks, force, isForStatus }: StoredOptions = {},
 ): Promise<Prepared> {
   throwIfAny(destinationProblems(requests, [ledger.revision]));
   const stored = ledger.revision;
@@ -33,8 +41,28 @@ export async function prepareStored(
     revision.entries.filter(({ object, virtual }) => !virtual && isWritten(object)).map(({ object }) => object),
     (object) => !isInstant(object),
   );
-  const layout = layOut({ id, contents: revision, knowledge, found }, operation, skipHooks);
+  const situation = { id, contents: revision, knowledge, found };
+  const deletions = await planDeletions(requests, {
+    ...{
+      ...situation,
+      operation,
+      states: ledger.states,
+      permissions: { force, ...(isForStatus && { allowDelete: PRECIOUS_KINDS }) },
+    },
+    isWorthChecking: (_, index) => !isForStatus || ledger.states[index]!.kept !== undefined,
+  });
+  const layout = layOut({ ...situation, keptByCheck: deletions.keptByCheck }, operation, skipHooks);
   const states = openingStates(revision, ledger.states, layout);
-  const prepared = { id, operation, ledger, revision, states, found, layout, warnings: overruledWarnings(layout) };
-  return { ...prepared, warnings: [...prepared.warnings, ...claimsLeftBehind(prepared)] };
+  const prepared = {
+    id,
+    operation,
+    ledger,
+    revision,
+    states,
+    found,
+    layout,
+    deletions,
+    warnings: overruledWarnings(layout),
+  };
+  return isForStatus ? prepared : withDeletionWarnings(requests, prepared);
 }

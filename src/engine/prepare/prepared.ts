@@ -1,10 +1,12 @@
-import type { JsonObject } from '../../model/json.ts';
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { isHook, type Operation } from '../../deployers/own/hook-marks.ts';
 import { stands } from '../../deployers/plan/life.ts';
 import type { Phase } from '../../model/graph.ts';
+import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { linksOf, turned, type Link } from '../../prove/chain.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
+import type { PlannedDeletions } from '../deletion/planned-deletions.ts';
 import type { Ledger } from '../ledger/read.ts';
 import type { State } from '../ledger/state.ts';
 import type { Revision } from '../revision.ts';
@@ -30,8 +32,9 @@ export interface Prepared {
   readonly layout: Layout;
   readonly warnings: readonly Warning[];
   readonly inheritance?: Inheritance;
-  /** The kinds that hold data and may be deleted all the same. */
-  readonly allowDelete?: readonly string[];
+  readonly deletions: PlannedDeletions;
+  /** The values that the revision has from the cluster, in place of those that a chart rendered. */
+  readonly generated?: readonly UnappliedValue[];
   /** Secrets outside the stack that were read to render it. Their values are masked too. */
   readonly referencedSecrets?: readonly JsonObject[];
 }
@@ -65,12 +68,13 @@ export function overruledWarnings({ plan: { events }, overruled }: Layout): Warn
     .map((chain) => ({ message: 'The reverse of the install order would stick, so it gives way to a need.', chain }));
 }
 
-/** What the run deletes for good. A hook that cleans up after itself is not among it. */
-export function deletionsOf({ id, revision, layout, found }: Prepared): KubeObject[] {
+/** What the run deletes for good, with the targets of its Patches. A hook that cleans up is not among it. */
+export function deletionsOf({ id, revision, layout, found, deletions }: Prepared): KubeObject[] {
   const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
-  return layout.plan.lives
+  const own = layout.plan.lives
     .filter((life) => stands(life) && life.removal && !virtual.has(life.object) && isOurs(found, life.object, id))
     .map(({ object }) => object);
+  return [...own, ...[...deletions.checked].flatMap(([object, { cause }]) => (cause === 'patch' ? object : []))];
 }
 
 /** The states with which a run starts: no old errors, and a word on each entry for which it has nothing to do. */

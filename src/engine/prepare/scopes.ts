@@ -1,5 +1,6 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { groupBy } from '../../model/collections.ts';
+import { textAt } from '../../model/json.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
 import { place, scopesOf } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
@@ -13,6 +14,7 @@ import type { Entry } from '../revision.ts';
 export async function rescoper(requests: Requests, entries: readonly Entry[]): Promise<(entry: Entry) => Entry> {
   const objects = entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
   const declared = scopesOf(objects);
+  const recorded = recordedScopes(objects);
   const served = new Map<string, boolean | undefined>();
   await Promise.all(
     [...groupBy(objects.filter(isCustom), ({ type }) => type)].map(async ([type, [sample]]) =>
@@ -23,9 +25,19 @@ export async function rescoper(requests: Requests, entries: readonly Entry[]): P
     const { object, virtual } = entry;
     if (virtual || !isCustom(object)) return entry;
     const destination = { namespace: object.home, cluster: object.cluster };
-    const placed = place(object, destination, (kind) => served.get(typeOf(kind)) ?? declared(kind));
+    const placed = place(
+      object,
+      destination,
+      (kind) => served.get(typeOf(kind)) ?? declared(kind) ?? recorded.get(typeOf(kind)),
+    );
     return placed.key === object.key ? entry : { ...entry, object: placed };
   };
+}
+
+/** An earlier run that knew a kind's scope gave its objects a namespace that their manifests lack, or took one away. */
+function recordedScopes(objects: readonly KubeObject[]): Map<string, boolean> {
+  const placed = objects.filter(({ namespace, body }) => !namespace !== !textAt(body, 'metadata', 'namespace'));
+  return new Map(placed.map(({ type, namespace }) => [type, namespace !== '']));
 }
 
 async function isNamespaced(requests: Requests, object: KubeObject): Promise<boolean | undefined> {

@@ -1,9 +1,12 @@
+import { KUSTOMIZATION } from '../../deployers/flux/depends-on.ts';
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { isHook } from '../../deployers/own/hook-marks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch, patchFinder } from '../../model/eno/patch.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Rule } from '../../needs/rule.ts';
+import { ownerOf } from '../../revision/entry.ts';
+import { keepSettingOf } from '../../revision/source-policies.ts';
 import type { State } from '../ledger/state.ts';
 import { bodyDigestOf, type Desired, type Entry } from '../revision.ts';
 
@@ -30,9 +33,13 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
   const patchOf = patchFinder(desired.entries.map(({ object }) => object));
   const newPlaceOf = (index: number | undefined): number | undefined =>
     index === undefined ? undefined : places.get(former.entries[index]!.object.key);
-  for (const { entry, state } of pasts) {
-    const { object, virtual, opens, ensured } = entry;
+  const parents = new Set(former.entries.map(({ parent }) => parent));
+  for (const [index, { entry, state }] of pasts.entries()) {
+    const { object, virtual, ensured } = entry;
+    // An owner whose source was not read still decides what becomes of the tombstones that it holds.
+    const opens = entry.opens ?? (parents.has(index) || undefined);
     if (places.has(object.key) || ensured || !isWritten(object) || (virtual && !opens)) continue;
+    if (isOrphaned(entry, state, former.entries)) continue;
     // A Patch has nothing of its own to delete, and an object that one names is handed over to it.
     if (isPatch(object) || patchOf(object)) continue;
     const parent = newPlaceOf(entry.parent);
@@ -51,11 +58,27 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
   return { entries, states, rules, order: desired.order, composition: desired.composition };
 }
 
+/** Flux and Argo CD forget what a source's settings left behind, so no later setting or deletion may reach it. */
+function isOrphaned(entry: Entry, { kept }: State, entries: readonly Entry[]): boolean {
+  const owner = ownerOf(entry, entries);
+  if (!entry.tombstone || !owner || kept === undefined) return false;
+  if (owner.tombstone) return keepSettingOf(owner.object, entry.object, 'teardown') !== undefined;
+  return (
+    owner.object.type === KUSTOMIZATION &&
+    !entry.held &&
+    keepSettingOf(owner.object, entry.object, 'prune') !== undefined
+  );
+}
+
 /** A hook runs anew in each revision. Anything else is as it was, if its manifest is. */
-function carriedState(past: Entry, { reconciled, ready, fingerprint, runs, deleted }: State, next: Entry): State {
+function carriedState(
+  past: Entry,
+  { reconciled, ready, fingerprint, unapplied, runs, deleted }: State,
+  next: Entry,
+): State {
   if (isHook(next.object) || isHook(past.object) || deleted) return {};
   const isSame = !past.tombstone && bodyDigestOf(past.object) === bodyDigestOf(next.object);
-  const state = isSame ? { reconciled, ready, fingerprint, runs } : { runs };
+  const state = isSame ? { reconciled, ready, fingerprint, unapplied, runs } : { runs };
   return Object.fromEntries(Object.entries(state).filter(([, value]) => value !== undefined));
 }
 

@@ -54,7 +54,7 @@ async function list(
     });
     return new Map(items.map((item) => [item.metadata.name, item]));
   } catch (error) {
-    if (hasStatus(error, 403, 405)) return undefined;
+    if (hasStatus(error, 403, 404, 405)) return undefined;
     throw error;
   }
 }

@@ -1,26 +1,30 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hasPolicy } from '../../deployers/own/hook-marks.ts';
 import { stands, type Life } from '../../deployers/plan/life.ts';
 import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Migration } from '../act/migrate-managers.ts';
+import { ownerOf } from '../../revision/entry.ts';
+import { writePolicyOf } from '../../revision/source-policies.ts';
+import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
-import { isTask, runOf } from '../act/runs.ts';
+import { leftUnwritten } from '../act/left-unwritten.ts';
+import type { Migration } from '../act/migrate-managers.ts';
+import { isSpent } from '../act/recreation.ts';
+import { runOf } from '../act/runs.ts';
 import { bearsMark, fingerprintOf } from '../marks.ts';
 import { deletionsOf, type Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
 import { bodyDigestOf } from '../revision.ts';
 import { isAdopted } from '../takeover/inheritance.ts';
+import { unappliedValuesOf } from '../unapplied-values.ts';
 import { comparable } from './comparable.ts';
 import { DryRun, type Trial } from './dry-run.ts';
 
 export type Action = 'create' | 'update' | 'adopt' | 'recreate' | 'patch' | 'run' | 'delete';
 
 /** What a run would do to one object. The contents are not masked. */
-export interface Change extends Pick<Trial, 'rejection' | 'doubt'> {
+export interface Change extends Pick<Trial, 'rejection' | 'doubt' | 'cascade'> {
   readonly action: Action;
   readonly life: Life;
   readonly before?: JsonObject;
@@ -34,59 +38,81 @@ export interface PreviewOptions {
   readonly skipDryRun?: boolean;
 }
 
+export interface Changes {
+  readonly changes: readonly Change[];
+  readonly unapplied: readonly UnappliedValue[];
+}
+
 /** Works out what a run changes. Only what differs from the ledger is dry-run. */
-export async function changesOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Change[]> {
-  const { id, found, layout } = prepared;
-  const due = dueLives(prepared);
+export async function changesOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Changes> {
+  const { id, revision, states, found, layout, deletions } = prepared;
+  const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
+  const steps = layout.plan.lives.map((life) => ({ life, step: stepFor(prepared, life, places.get(life.object)!) }));
+  const livesTo = (...wanted: WriteStep[]): Life[] =>
+    steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
+  const due = livesTo('write', 'replace');
   const dryRun = new DryRun(requests, prepared, due, options);
   const addressee = addresseeOf(id);
+  const unapplied = new Map<KubeObject, readonly UnappliedField[] | undefined>();
+  const patchCascades = new Map([...deletions.checked].map(([{ key }, { cascade }]) => [key, cascade.objects]));
 
-  const changeOf = async (life: Life): Promise<Change | undefined> => {
+  const changeOf = async (life: Life, isReplaced: boolean): Promise<Change | undefined> => {
     const { object, hook } = life;
-    if (isPatch(object)) return { action: 'patch', life };
+    if (isPatch(object)) return { action: 'patch', life, cascade: patchCascades.get(subjectOf(object).key) };
     const seen = found.get(object.key);
-    const declared = (): JsonObject => comparable(bodyOf(object, object.namespace, addressee));
-    if (!seen) {
-      const { rejection, doubt } = await dryRun.of(life, undefined);
-      return { action: hook ? 'run' : 'create', life, after: hook ? undefined : declared(), rejection, doubt };
+    const live = seen && (await requests.whole(object, seen));
+    const trial = live && isReplaced ? await dryRun.ofReplacement(life, live) : await dryRun.of(life, live);
+    const { result, recreates, rejection, doubt, cascade } = trial;
+    const outlook = { life, rejection, doubt, cascade };
+    unapplied.set(object, trial.unapplied ?? (isReplaced ? [] : states[places.get(object)!]!.unapplied));
+    if (hook) {
+      const isCleanedUp = live && !recreates && !rejection && life.removal;
+      return { action: 'run', ...outlook, ...(isCleanedUp && (await dryRun.ofCleanUp(life, live))) };
     }
-    if (hook && (isTask(life) || hasPolicy(object, 'BeforeHookCreation'))) return { action: 'run', life };
-    const live = await whole(requests, object, seen);
-    const { result, recreates, rejection, doubt } = await dryRun.of(life, live);
-    if (hook) return { action: 'run', life, rejection, doubt };
+    if (!live) return { action: 'create', ...outlook, after: comparable(bodyOf(object, object.namespace, addressee)) };
     const [before, after] = [comparable(live), comparable(result ?? live)];
-    const isTaken = isAdopted(prepared, object, seen);
+    const isTaken = isAdopted(prepared, object, live);
     if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
-    return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', life, before, after, rejection, doubt };
+    return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...outlook, before, after };
   };
-
-  const writes = await Promise.all(due.map(changeOf));
-  const doomed = new Set(deletionsOf(prepared));
-  const deletions = layout.plan.lives.filter((life) => stands(life) && doomed.has(life.object));
-  return [
-    ...writes.filter((change) => change !== undefined),
-    ...deletions.map((life): Change => ({ action: 'delete', life })),
-  ];
+  const [writes] = await Promise.all([
+    Promise.all(
+      steps.flatMap(({ life, step }) =>
+        step === 'write' || step === 'replace' ? changeOf(life, step === 'replace') : [],
+      ),
+    ),
+    ...livesTo('leave').map(async ({ object }) =>
+      unapplied.set(object, await leftUnwritten(requests, object, found.get(object.key))),
+    ),
+  ]);
+  const deleted = new Set(deletionsOf(prepared));
+  const removals = layout.plan.lives
+    .filter((life) => stands(life) && deleted.has(life.object))
+    .map((life): Change => ({ action: 'delete', life, cascade: deletions.checked.get(life.object)?.cascade.objects }));
+  return {
+    changes: [...writes.filter((change) => change !== undefined), ...removals],
+    unapplied: unappliedValuesOf(prepared, (object) => unapplied.get(object)),
+  };
 }
 
-/** The lives for which the run would send something. */
-function dueLives({ id, revision, states, found, layout }: Prepared): Life[] {
-  const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
-  return layout.plan.lives.filter((life) => {
-    const place = places.get(life.object)!;
-    const [{ virtual, ensured }, { runs, fingerprint }] = [revision.entries[place]!, states[place]!];
-    if (stands(life) || virtual || isOn(life.object, DISABLE_RECONCILIATION)) return false;
-    const live = found.get(subjectOf(life.object).key);
-    if (isPatch(life.object)) return live !== undefined && (deletesTarget(life.object) ? !runs : !fingerprint);
-    if (live && isOn(life.object, DISABLE_UPDATES)) return false;
-    const run = runOf(life, revision.number, place);
-    if (life.hook || !live) return run === undefined || runs?.[run] !== 'done';
-    return !ensured && !(bearsMark(live, id) && fingerprintOf(bodyDigestOf(life.object), live) === fingerprint);
-  });
-}
+/** `leave` is for an object that the run does not write although it may differ from its manifest. */
+type WriteStep = 'none' | 'leave' | 'write' | 'replace';
 
-/** A survey may have read the metadata alone. */
-async function whole(requests: Requests, object: KubeObject, seen: LiveObject): Promise<LiveObject> {
-  const hasContent = Object.keys(seen).some((field) => !['apiVersion', 'kind', 'metadata'].includes(field));
-  return hasContent ? seen : ((await requests.get(object)) ?? seen);
+function stepFor({ id, revision, states, found }: Prepared, life: Life, place: number): WriteStep {
+  const { object } = life;
+  const [entry, state] = [revision.entries[place]!, states[place]!];
+  if (stands(life) || entry.virtual) return 'none';
+  const live = found.get(subjectOf(object).key);
+  const isOff = isOn(object, DISABLE_RECONCILIATION);
+  if (isPatch(object))
+    return live && !isOff && (deletesTarget(object) ? !state.runs : !state.fingerprint) ? 'write' : 'none';
+  const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), live?.metadata);
+  if (isOff || policy === 'skip' || (live && (policy === 'create-only' || isOn(object, DISABLE_UPDATES))))
+    return 'leave';
+  const run = runOf(life, revision.number, place);
+  if (run !== undefined && state.runs?.[run] === 'done' && (life.hook || !live)) return 'none';
+  if (!live) return 'write';
+  if (!live.metadata.deletionTimestamp && isSpent(life, live, revision.number, run, state)) return 'replace';
+  const isCurrent = bearsMark(live, id) && fingerprintOf(bodyDigestOf(object), live) === state.fingerprint;
+  return life.hook || !isCurrent || state.unapplied ? 'write' : 'none';
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApiError, hasStatus } from '../../cluster/port.ts';
+import { isOverQuota } from '../../cluster/retry.ts';
 import type { Life } from '../../deployers/plan/life.ts';
 import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { patchFinder } from '../../model/eno/patch.ts';
@@ -10,16 +11,19 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import { CRD, typeDefinedBy } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import { reach, type Progress } from '../../prove/progress.ts';
+import { mayBecomeKnown, type Dependent } from '../../revision/deletion-policy.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { addresseeOf, bodyOf, type Addressee } from '../act/body.ts';
 import { autoscaledAmong } from '../act/conflicts.ts';
 import { deferring } from '../act/deference.ts';
-import { isImmutableChange, isOvertaken, sendBody } from '../act/send-body.ts';
-import { objectionToRecreating } from '../act/recreation.ts';
 import { migrated } from '../act/migrate-managers.ts';
+import { causeOf, objectionToRecreating, refuseUnlessApproved } from '../act/recreation.ts';
+import { isImmutableChange, isOvertaken, sendBody, unappliedFields } from '../act/send-body.ts';
+import { validateSuccessor } from '../act/successor.ts';
 import { declaredOf } from '../eno/declared.ts';
 import { withoutDropped } from '../eno/dropped-fields.ts';
 import { Failure } from '../events.ts';
-import { maskerFor, withoutSecrets } from '../masker.ts';
+import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
 import type { Entry } from '../revision.ts';
@@ -38,6 +42,9 @@ export interface Trial {
   readonly rejection?: string;
   /** Why the server could not say. */
   readonly doubt?: string;
+  /** What Kubernetes deletes because of the write. */
+  readonly cascade?: readonly Dependent[];
+  readonly unapplied?: readonly UnappliedField[];
 }
 
 /** Asks the server what it would make of a run's writes, as things stand before the first of them. */
@@ -92,6 +99,10 @@ export class DryRun {
     const guess = (): Trial => ({ result: merged(live, formerBody, body) as JsonObject });
     if (live?.metadata.deletionTimestamp) return { ...guess(), recreates: true };
     if (this.#options.skipDryRun) return guess();
+    if (live && isOn(declared, REPLACE)) {
+      const scaling = await this.#scaling(object, live, body);
+      if (scaling.rejection ?? scaling.cascade?.length) return { ...guess(), ...scaling };
+    }
     if (isOn(declared, REPLACE) || this.#patchOf(object))
       return { ...guess(), doubt: 'it is not written by an apply alone' };
     if (this.#options.migration && migrated(live?.metadata.managedFields ?? [], this.#options.migration))
@@ -101,10 +112,13 @@ export class DryRun {
       if (!address) return { ...guess(), doubt: 'its kind is not served yet' };
       const force = this.#options.forceConflicts || isTaken;
       const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object), dryRun: true };
-      const result = await sendBody(this.#requests, dispatch);
-      return { result: managers.size > 0 ? afterMigration(result) : result };
+      const sent = await sendBody(this.#requests, dispatch);
+      const result = managers.size > 0 ? afterMigration(sent.live) : sent.live;
+      const scaling = live && (await this.#scaling(object, live, result));
+      return { result, unapplied: unappliedFields(manifest, body, sent), ...scaling };
     } catch (error) {
-      const verdict = this.#verdictOn(error, life, live);
+      const verdict =
+        live && isImmutableChange(error) ? await this.ofReplacement(life, live, error) : this.#verdictOn(error, life);
       // A field that is about to go, such as a probe's other handler, may be all that makes the object invalid.
       const clashes = hasStatus(error, 422) && !isImmutableChange(error) && managers.size > 0;
       const mayPass =
@@ -113,21 +127,61 @@ export class DryRun {
     }
   }
 
+  /** Deleting `live` and creating the object anew. `refusal` is the server's refusal to update it, if that is why. */
+  async ofReplacement(life: Life, live: LiveObject, refusal?: unknown): Promise<Trial> {
+    const { object } = life;
+    const rejection = refusal ? objectionToRecreating(life, live, this.#prepared, refusal) : undefined;
+    if (rejection) return { rejection };
+    const address = await this.#requests.addressOf(object, 'own');
+    const declared = declaredOf(object, live, this.#prepared.revision.composition);
+    const replacement = { life, live, refusal, body: bodyOf(declared, object.namespace, this.#addressee) };
+    const checked = await this.#prepared.deletions.checker.check(this.#requests, object, causeOf(life), live);
+    const trial = { recreates: true, cascade: checked.cascade.objects };
+    if (mayBecomeKnown(checked.decision)) return { ...trial, doubt: checked.objection };
+    try {
+      refuseUnlessApproved(replacement, checked);
+      if (address && !this.#options.skipDryRun) await validateSuccessor(this.#requests, life, address, replacement);
+      return trial;
+    } catch (error) {
+      const verdict = this.#verdictOn(error, life);
+      // Only the run itself could make room, and it deletes the predecessor only for a successor that fits.
+      return { ...trial, ...(isOverQuota(error) ? { rejection: verdict.doubt } : verdict) };
+    }
+  }
+
+  /** Deleting a hook that is there already, once it has run. */
+  async ofCleanUp({ object }: Life, live: LiveObject): Promise<Trial> {
+    const { decision, cascade, objection } = await this.#prepared.deletions.checker.check(
+      this.#requests,
+      object,
+      'hook',
+      live,
+    );
+    const lacksFlag = decision.verdict === 'refuse' && decision.reason.code === 'needs-allow-delete';
+    return { cascade: objection && !lacksFlag ? [] : cascade.objects, rejection: lacksFlag ? objection : undefined };
+  }
+
+  async #scaling(object: KubeObject, live: LiveObject, after: JsonObject): Promise<Trial> {
+    const { cascade, objection } = await this.#prepared.deletions.checker.checkScaling(
+      this.#requests,
+      object,
+      live,
+      after,
+    );
+    return { cascade: cascade.objects, rejection: objection };
+  }
+
   #comesFirst({ applied }: Life): boolean {
     const changes = (): EventId[] => this.#due.filter(({ hook }) => !hook).map((life) => life.applied);
     const progress = (this.#beforeAnyChange ??= reach(this.#prepared.layout.network, new Set(changes())));
     return progress.isDue(applied) || progress.has(applied);
   }
 
-  #verdictOn(error: unknown, life: Life, live: LiveObject | undefined): Trial {
-    if (error instanceof Failure) return { rejection: error.message };
+  #verdictOn(error: unknown, life: Life): Trial {
+    if (error instanceof Failure) return { rejection: sentenceMaskerFor(this.#prepared)(error.message) };
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
     const { object } = life;
-    if (live && isImmutableChange(error)) {
-      const rejection = objectionToRecreating(life, live, this.#prepared, error);
-      return rejection ? { rejection } : { recreates: true };
-    }
-    const message = maskerFor(this.#prepared)(withoutSecrets(error.message, object));
+    const message = maskedMessageOf(this.#prepared, error, object);
     const definition = this.#definitions.get(object.type);
     if (definition) return { doubt: `${nameOf(definition)} changes first` };
     // An operator's webhook may want a Secret, or a newer operator, that the run brings first.

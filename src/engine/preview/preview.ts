@@ -1,6 +1,7 @@
 import { stands } from '../../deployers/plan/life.ts';
 import type { EventId, Phase } from '../../model/graph.ts';
 import { Progress } from '../../prove/progress.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import { readLedger } from '../ledger/read.ts';
 import { refuseOthers } from '../operations.ts';
 import type { Layout } from '../prepare/lay-out.ts';
@@ -18,6 +19,7 @@ export interface Preview {
   readonly prepared: Prepared;
   /** Each change waits for something in the step before its own. */
   readonly steps: readonly (readonly Change[])[];
+  readonly unapplied: readonly UnappliedValue[];
 }
 
 /** Changes that the server is sure to refuse. */
@@ -43,7 +45,8 @@ export async function planStack(site: Site, request: ApplyRequest, options: Prev
 }
 
 export async function previewOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Preview> {
-  return { prepared, steps: inSteps(prepared, await changesOf(requests, prepared, options)) };
+  const { changes, unapplied } = await changesOf(requests, prepared, options);
+  return { prepared, steps: inSteps(prepared, changes), unapplied };
 }
 
 /** Throws if the server would refuse one of the run's writes. */
@@ -51,15 +54,14 @@ export async function tryOnServer(requests: Requests, prepared: Prepared, option
   const isAllNew = prepared.operation === 'install' && ![...prepared.found.values()].some(Boolean);
   const { lives } = prepared.layout.plan;
   const isBulk = isAllNew && lives.length > MOST_TRIED_IN_A_BARE_INSTALL && !lives.some(({ hook }) => hook);
-  const changes = isBulk ? [] : await changesOf(requests, prepared, options);
-  throwIfRejected({ prepared, steps: [changes] });
+  if (!isBulk) throwIfRejected({ prepared, steps: [(await changesOf(requests, prepared, options)).changes] });
 }
 
-export function rejectionsIn({ steps }: Preview): Change[] {
+export function rejectionsIn({ steps }: Pick<Preview, 'steps'>): Change[] {
   return steps.flat().filter(({ rejection }) => rejection !== undefined);
 }
 
-export function throwIfRejected(preview: Preview): void {
+export function throwIfRejected(preview: Pick<Preview, 'prepared' | 'steps'>): void {
   const rejected = rejectionsIn(preview);
   if (rejected.length > 0) throw new Rejected(preview.prepared, rejected);
 }

@@ -1,3 +1,4 @@
+import { operatorFinalizersOf } from '../../kube/finalizers.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
 import { textAt, textsAt } from '../../model/json.ts';
 import { anyOf, type Condition } from '../../model/need.ts';
@@ -7,9 +8,6 @@ import { isCustom } from '../catalog.ts';
 import { byKubernetes, byRule, provided, type Inquiry } from '../inquiry.ts';
 import type { Grant, Rbac } from './rbac.ts';
 
-/** Finalizers that Kubernetes itself removes. */
-const BUILT_IN_FINALIZER = /^(foregroundDeletion|orphan|kubernetes|([\w.-]+\.)?kubernetes\.io\/.*)$/;
-
 interface Right {
   readonly workload: Workload;
   readonly grant: Grant;
@@ -18,7 +16,7 @@ interface Right {
 
 /** The finalizer that an object is known to carry; `false` if it is known to carry none. */
 export function finalizerOf(inquiry: Inquiry, object: KubeObject): string | false | undefined {
-  const declared = textsAt(object.body, 'metadata', 'finalizers').find((name) => !BUILT_IN_FINALIZER.test(name));
+  const [declared] = operatorFinalizersOf(object.body);
   return declared ?? finalizerRuleOf(inquiry, object)?.finalizer;
 }
 

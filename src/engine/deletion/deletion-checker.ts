@@ -1,0 +1,127 @@
+import { isLastingHook } from '../../deployers/own/keep-marks.ts';
+import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { describeReason } from '../../revision/deletion-messages.ts';
+import {
+  decideDeletion,
+  type Cascade,
+  type Decision,
+  type DeletionCause,
+  type DeletionPermissions,
+} from '../../revision/deletion-policy.ts';
+import { ownerOf, type Entry } from '../../revision/entry.ts';
+import type { Survey } from '../prepare/survey.ts';
+import type { Requests } from '../requests.ts';
+import type { StackId } from '../site.ts';
+import { CascadeSearch, type CascadeContext } from './cascade.ts';
+import { Listings } from './listings.ts';
+/** The decision on one deletion, with what it rests on. */
+export interface CheckedDeletion {
+  readonly cause: DeletionCause;
+  readonly decision: Decision;
+  readonly cascade: Cascade;
+  /** Why the object is not deleted, if it is not. */
+  readonly objection?: string;
+}
+
+export interface CheckerInput {
+  readonly id: StackId;
+  readonly entries: readonly Entry[];
+  readonly isTeardown: boolean;
+  /** The run updates it as it goes. */
+  readonly found: Survey;
+  /** The objects that are due for deletion and stay. */
+  readonly kept: ReadonlyMap<KubeObject, string>;
+  readonly permissions: DeletionPermissions;
+}
+
+const NO_CASCADE: Cascade = { objects: [], unlisted: [] };
+
+/** Reads from the cluster what `decideDeletion` needs to know, and asks it. Every deletion of a run comes here. */
+export class DeletionChecker {
+  readonly #input: CheckerInput;
+  readonly #context: CascadeContext;
+  readonly #entries: ReadonlyMap<KubeObject, Entry>;
+  /** The keys that the survey could read, and the UIDs that it found. */
+  readonly #surveyed: ReadonlySet<string>;
+  readonly #uids = new Set<string>();
+  /** The objects that the run declares or keeps, by key and by UID. */
+  readonly #staying = new Map<string, KubeObject>();
+  /** Those of them whose UID the survey could not read. */
+  readonly #unread: KubeObject[] = [];
+
+  constructor(input: CheckerInput) {
+    const { id, entries, found, isTeardown, kept } = input;
+    this.#input = input;
+    this.#entries = new Map(entries.map((entry) => [entry.object, entry]));
+    this.#surveyed = new Set(found.keys());
+    const deletedUids = new Set<string>();
+    for (const { object, tombstone } of entries.filter(({ virtual }) => !virtual)) {
+      const uid = found.get(object.key)?.metadata.uid;
+      if (uid) this.#uids.add(uid);
+      // Helm lets a hook go with its Namespace.
+      if ((isTeardown || tombstone) && (!kept.has(object) || isLastingHook(object))) {
+        if (uid) deletedUids.add(uid);
+        continue;
+      }
+      this.#staying.set(object.key, object);
+      if (uid) this.#staying.set(uid, object);
+      else if (!found.has(object.key)) this.#unread.push(object);
+    }
+    const keys = new Set(entries.map(({ object }) => object.key));
+    this.#context = { id, keys, deletedUids, listings: new Listings() };
+  }
+
+  /** Decides on deleting `live`, which is the object of an entry or the target of a Patch. */
+  async check(
+    requests: Requests,
+    object: KubeObject,
+    cause: DeletionCause,
+    live: LiveObject,
+  ): Promise<CheckedDeletion> {
+    if (cause === 'prune') await this.#identifyNamesakes(requests, object);
+    const early = this.#decide(object, cause, live, undefined);
+    if (early.decision.verdict !== 'delete') return early;
+    return this.#decide(object, cause, live, await new CascadeSearch(requests, this.#context, object.cluster).of(live));
+  }
+
+  /** Decides on updating a StatefulSet to `after`, which may delete the claims of the pods that it loses. */
+  async checkScaling(
+    requests: Requests,
+    object: KubeObject,
+    live: LiveObject,
+    after: JsonObject,
+  ): Promise<CheckedDeletion> {
+    const search = new CascadeSearch(requests, this.#context, object.cluster);
+    const cascade =
+      object.type === 'StatefulSet.apps' && losesPods(live, after) && deletesClaims(after, 'whenScaled')
+        ? await search.ofScaling(live, after)
+        : NO_CASCADE;
+    return this.#decide(object, 'scale-down', live, cascade);
+  }
+
+  /** Makes the next check list everything again. */
+  forgetListings(): void {
+    this.#context.listings.clear();
+  }
+
+  #decide(object: KubeObject, cause: DeletionCause, live: LiveObject, cascade: Cascade | undefined): CheckedDeletion {
+    const { entries, permissions } = this.#input;
+    const entry = this.#entries.get(object) ?? { object };
+    const isNew = cause === 'hook' && this.#surveyed.has(object.key) && !this.#uids.has(live.metadata.uid);
+    const deletion = { cause, entry, owner: ownerOf(entry, entries), live: live.metadata, cascade, isNew };
+    const decision = decideDeletion(deletion, { ...permissions, staying: this.#staying });
+    const objection = decision.verdict === 'delete' ? undefined : describeReason(decision.reason, entry, cause);
+    return { cause, decision, cascade: cascade ?? NO_CASCADE, objection };
+  }
+
+  /** A declared object that could not be read may be the tombstone's own object under another key. */
+  async #identifyNamesakes(requests: Requests, { kind, name }: KubeObject): Promise<void> {
+    for (const object of this.#unread.filter((other) => other.kind === kind && other.name === name)) {
+      const uid = (await requests.get(object))?.metadata.uid;
+      if (uid) this.#staying.set(uid, object);
+    }
+  }
+}

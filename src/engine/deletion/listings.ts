@@ -1,0 +1,143 @@
+import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
+import { isTransient } from '../../cluster/retry.ts';
+import { servedVersionsOf } from '../../kube/crd.ts';
+import { pushTo } from '../../model/collections.ts';
+import { valueAt } from '../../model/json.ts';
+import type { LiveObject } from '../../model/live-object.ts';
+import { splitApiVersion, typeOf } from '../../model/object.ts';
+import type { Unlisted } from '../../revision/deletion-policy.ts';
+import { definitionOf } from '../definitions.ts';
+import type { Requests } from '../requests.ts';
+
+/** A Namespace is listed afresh for its own deletion. For another object, a listing this young tells what it owns. */
+const LONGEST_REUSE = 10_000;
+/** Only namespaced objects own these, and a whole cluster has very many of them. */
+export const HIGH_VOLUME_KINDS = ['Pod', 'ReplicaSet', 'ControllerRevision', 'EndpointSlice', 'Endpoints', 'Lease'];
+const API_SERVICES = { group: 'apiregistration.k8s.io', version: 'v1', kind: 'APIService' };
+
+/** One namespace of a cluster, or all of the cluster. */
+export interface Scope {
+  readonly cluster?: string;
+  readonly namespace?: string;
+}
+
+/** The metadata of the objects of one type in a scope. */
+export interface Listing {
+  readonly type: ResourceType;
+  readonly byUid: ReadonlyMap<string, LiveObject>;
+  readonly byOwner: ReadonlyMap<string, readonly LiveObject[]>;
+  /** Why it could not be listed. */
+  readonly failure?: Unlisted['why'];
+}
+
+export interface Inventory {
+  readonly listings: readonly Listing[];
+  /** The group versions whose discovery failed. */
+  readonly undiscovered: readonly { readonly name: string; readonly isAggregated: boolean }[];
+}
+
+interface Cached<T> {
+  readonly value: Promise<T>;
+  answeredAt: number;
+}
+
+/** Lists objects for the deletions of one run. Deletions that are due together share their requests. */
+export class Listings {
+  readonly #cache = new Map<string, Cached<unknown>>();
+
+  /** Every kind that can be deleted in a scope. With `isFresh`, nothing that was read earlier is used. */
+  inventory(requests: Requests, scope: Scope, isFresh: boolean): Promise<Inventory> {
+    const age = isFresh ? -Infinity : LONGEST_REUSE;
+    return this.#reusing(requests, `${scope.cluster}|${scope.namespace}`, age, async () => {
+      const { types, undiscovered } = await this.#reusing(requests, `${scope.cluster}`, age, () =>
+        discoverDeletable(requests, scope),
+      );
+      const inScope = types.filter(({ namespaced, kind }) =>
+        scope.namespace === undefined ? !HIGH_VOLUME_KINDS.includes(kind) : namespaced,
+      );
+      return { undiscovered, listings: await Promise.all(inScope.map((type) => listMetadata(requests, scope, type))) };
+    });
+  }
+
+  /** One type, as it is now. */
+  ofType(requests: Requests, scope: Scope, type: ResourceType): Promise<Listing> {
+    const key = `${scope.cluster}|${scope.namespace}|${typeOf(type)}`;
+    return this.#reusing(requests, key, -1, () => listMetadata(requests, scope, type));
+  }
+
+  /** Makes the next deletion list everything again. */
+  clear(): void {
+    this.#cache.clear();
+  }
+
+  /** An answer that is still on its way is shared, unless `age` is infinitely short. */
+  #reusing<T>({ site: { clock } }: Requests, key: string, age: number, read: () => Promise<T>): Promise<T> {
+    const known = this.#cache.get(key) as Cached<T> | undefined;
+    if (known && known.answeredAt + age >= clock.now()) return known.value;
+    const entry: Cached<T> = { value: read(), answeredAt: Number.MAX_VALUE };
+    this.#cache.set(key, entry);
+    entry.value.then(
+      () => (entry.answeredAt = clock.now()),
+      () => (entry.answeredAt = -Infinity),
+    );
+    return entry.value;
+  }
+}
+
+export async function discoverDeletable(
+  requests: Requests,
+  about: Scope,
+): Promise<{ types: ResourceType[]; undiscovered: Inventory['undiscovered'] }> {
+  const { types, unavailable } = await requests.send(({ cluster }) => cluster.discover(), { about });
+  const undiscovered = await Promise.all(
+    unavailable.map(async (name) => ({ name, isAggregated: await isAggregated(requests, about, name) })),
+  );
+  const canGo = ({ kind, verbs }: ResourceType): boolean =>
+    kind !== 'Event' && verbs.includes('list') && verbs.includes('delete');
+  return { types: types.filter(canGo), undiscovered };
+}
+
+/** An account that may not read APIServices cannot tell. Aggregated APIs are those that stay down for long. */
+async function isAggregated(requests: Requests, about: Scope, groupVersion: string): Promise<boolean> {
+  const { group, version } = splitApiVersion(groupVersion);
+  const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> => {
+    const type = await cluster.resolve(API_SERVICES);
+    return type && cluster.get({ type, namespace: '', name: `${version}.${group}` });
+  };
+  try {
+    return Boolean(valueAt(await requests.send(read, { about }), 'spec', 'service'));
+  } catch (error) {
+    if (hasStatus(error, 403)) return true;
+    throw error;
+  }
+}
+
+export async function listMetadata(requests: Requests, scope: Scope, type: ResourceType): Promise<Listing> {
+  const [byUid, byOwner] = [new Map<string, LiveObject>(), new Map<string, LiveObject[]>()];
+  try {
+    const collection = { type, namespace: scope.namespace, metadataOnly: true };
+    const { items } = await requests.send(({ cluster }) => cluster.list(collection), { about: scope, brief: true });
+    for (const item of items) {
+      byUid.set(item.metadata.uid, item);
+      for (const { uid } of item.metadata.ownerReferences ?? []) pushTo(byOwner, uid, item);
+    }
+    return { type, byUid, byOwner };
+  } catch (error) {
+    if (hasStatus(error, 405)) return { type, byUid, byOwner };
+    if (hasStatus(error, 403)) return { type, byUid, byOwner, failure: 'forbidden' };
+    // A kind whose CRD has just gone has no objects. One that is still served has only changed its version.
+    if (hasStatus(error, 404)) return listAfterNotFound(requests, scope, { type, byUid, byOwner });
+    if (isTransient(error)) return { type, byUid, byOwner, failure: 'unavailable' };
+    throw error;
+  }
+}
+
+async function listAfterNotFound(requests: Requests, scope: Scope, empty: Listing): Promise<Listing> {
+  const crd = await definitionOf(requests, { ...empty.type, cluster: scope.cluster });
+  if (!crd) return empty;
+  const versions = servedVersionsOf(crd);
+  if (versions.includes(empty.type.version)) return { ...empty, failure: 'unavailable' };
+  return versions[0]
+    ? listMetadata(requests, scope, { ...empty.type, version: versions[0] })
+    : { ...empty, failure: 'not-served' };
+}

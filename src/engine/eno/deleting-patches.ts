@@ -1,0 +1,19 @@
+import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
+import { deletesTarget, isPatch, targetOf } from '../../model/eno/patch.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { State } from '../ledger/state.ts';
+import type { Survey } from '../prepare/survey.ts';
+import type { Revision } from '../revision.ts';
+/** Names the run of a Patch that prepares the way for a manifest. It runs once in each revision. */
+export function patchRunOf({ number }: Revision): string {
+  return `patch-${number}`;
+}
+
+/** The objects that are there, and that a revision's Patches are about to delete. */
+export function targetsOfDeletingPatches(revision: Revision, states: readonly State[], found: Survey): KubeObject[] {
+  return revision.entries.flatMap(({ object }, index) => {
+    if (!isPatch(object) || !deletesTarget(object) || isOn(object, DISABLE_RECONCILIATION)) return [];
+    const target = targetOf(object);
+    return found.get(target.key) && states[index]!.runs?.[patchRunOf(revision)] !== 'done' ? target : [];
+  });
+}

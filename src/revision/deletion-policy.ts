@@ -1,0 +1,179 @@
+// The one decision on whether a run may destroy an object. `plan` prints it, and a run asks again just before it acts.
+import { isHook, PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
+import { KEEP_TRUE, keepMarkOf } from '../deployers/own/keep-marks.ts';
+import { valueAt } from '../model/json.ts';
+import type { LiveMetadata } from '../model/live-object.ts';
+import { keyOf, type Identity, type KubeObject } from '../model/object.ts';
+import { CRD } from '../model/stack.ts';
+import { runsAsHook } from '../model/workload.ts';
+import type { Entry } from './entry.ts';
+import { keepSettingOf } from './source-policies.ts';
+
+export type DeletionCause =
+  | 'prune'
+  | 'teardown'
+  /** An immutable field changes, or a failed Job runs again. */
+  | 'recreate'
+  /** A hook's delete policy, or its next run. */
+  | 'hook'
+  /** Eno's deleting Patch. */
+  | 'patch'
+  /** The StatefulSet stays, and only its cascade goes. */
+  | 'scale-down';
+
+/** An object that Kubernetes deletes together with another. */
+export interface Dependent extends Identity {
+  readonly type: string;
+  readonly metadata: LiveMetadata;
+  /** It is in the Namespace or of the CRD, and neither the stack nor one of the stack's objects made it. */
+  readonly isForeign: boolean;
+}
+
+/** A kind or an API group whose objects could not be listed. */
+export interface Unlisted {
+  readonly what: string;
+  /** `aggregated` is an API that is down, and so hidden from the garbage collector too. */
+  readonly why: 'forbidden' | 'unavailable' | 'aggregated' | 'not-served';
+  /** The cascade is known to reach it, as that of a Namespace reaches every kind. */
+  readonly isReached: boolean;
+}
+
+/** All that goes with an object: what it owns or contains, a StatefulSet's claims, and a claim's volume. */
+export interface Cascade {
+  readonly objects: readonly Dependent[];
+  readonly unlisted: readonly Unlisted[];
+}
+
+export interface Deletion {
+  readonly cause: DeletionCause;
+  readonly entry: Entry;
+  readonly owner?: Entry;
+  /** Without it and the cascade, the decision rests on the manifests alone. */
+  readonly live?: LiveMetadata;
+  readonly cascade?: Cascade;
+  /** This run created the object, so it holds no data from before. */
+  readonly isNew?: boolean;
+}
+
+export interface DeletionPermissions {
+  /** The kinds among claims, volumes, Namespaces and CRDs that may be deleted. A teardown may delete them all. */
+  readonly allowDelete?: readonly string[];
+  /** A Namespace or a CRD may go with someone else's objects in it. */
+  readonly force?: boolean;
+  /** Nobody can add a permission, so what lacks one is kept and the run goes on. */
+  readonly unattended?: boolean;
+}
+
+export interface DeletionPolicy extends DeletionPermissions {
+  /** The objects that the run declares or keeps, by key and by UID. */
+  readonly staying?: ReadonlyMap<string, KubeObject>;
+}
+
+export type KeepReason =
+  | { readonly code: 'annotation'; readonly annotation: string }
+  | { readonly code: 'held'; readonly why: string }
+  | { readonly code: 'shared' }
+  | { readonly code: 'source-setting'; readonly owner: Identity; readonly setting: string }
+  | { readonly code: 'still-declared'; readonly as: Identity }
+  | { readonly code: 'takes-kept'; readonly object: Identity; readonly annotation?: string };
+
+export type Refusal =
+  | { readonly code: 'needs-allow-delete'; readonly objects: readonly Identity[] }
+  | { readonly code: 'needs-force'; readonly objects: readonly Identity[] }
+  | { readonly code: 'unknown'; readonly unlisted: readonly Unlisted[] };
+
+export type Decision =
+  | { readonly verdict: 'delete' }
+  /** The object stays. A run that only wanted it gone goes on, and one that needs its place fails. */
+  | { readonly verdict: 'keep'; readonly reason: KeepReason | Refusal }
+  | { readonly verdict: 'refuse'; readonly reason: Refusal };
+
+/** Controllers copy their parent's annotations and labels onto these. */
+const INHERITING_KINDS = ['ReplicaSet', 'Pod', 'ControllerRevision', 'EndpointSlice', 'Job'];
+
+export function decideDeletion(deletion: Deletion, policy: DeletionPolicy = {}): Decision {
+  const own = reasonToKeep(deletion, policy);
+  if (own) return { verdict: 'keep', reason: own };
+  const refuse = (reason: Refusal): Decision => ({ verdict: policy.unattended ? 'keep' : 'refuse', reason });
+  const { objects = [], unlisted = [] } = deletion.cascade ?? {};
+  const kept = keptDependentOf(deletion, policy);
+  if (kept && isContainer(deletion.entry.object)) return { verdict: 'keep', reason: kept };
+  const foreign = policy.force || deletion.cause === 'patch' ? [] : objects.filter(({ isForeign }) => isForeign);
+  const withData = lackingPermission(deletion, policy).filter((object) => !foreign.includes(object as Dependent));
+  if (withData.length > 0) return refuse({ code: 'needs-allow-delete', objects: withData });
+  if (kept) return { verdict: 'keep', reason: kept };
+  if (foreign.length > 0) return refuse({ code: 'needs-force', objects: foreign });
+  // Few accounts may list every kind, and many clusters have a dead APIService. Those stop only what reaches them.
+  const unknown = unlisted.filter(({ isReached, why }) => isReached || (why === 'unavailable' && !policy.force));
+  return unknown.length > 0 ? refuse({ code: 'unknown', unlisted: unknown }) : { verdict: 'delete' };
+}
+
+/** Whether a refusal rests only on listings that failed, and may succeed later. */
+export function mayBecomeKnown(decision: Decision): boolean {
+  if (decision.verdict !== 'refuse' || decision.reason.code !== 'unknown') return false;
+  return decision.reason.unlisted.every(({ why }) => why === 'unavailable' || why === 'aggregated');
+}
+
+/** Whether the object is a Namespace or a CRD, which takes all that is in it along. */
+export function isContainer({ type }: { readonly type: string }): boolean {
+  return type === 'Namespace' || type === CRD;
+}
+
+function reasonToKeep({ cause, entry, owner, live }: Deletion, { staying }: DeletionPolicy): KeepReason | undefined {
+  const { object, held, ensured } = entry;
+  if (cause === 'scale-down') return undefined;
+  const isForGood = cause === 'prune' || cause === 'teardown';
+  if (cause === 'prune' && held) return { code: 'held', why: held };
+  if (ensured) return { code: 'shared' };
+  // Helm and Argo CD replace hooks and Jobs whatever their own keep annotations say.
+  const isDisposable = !isForGood && (isHook(object) || runsAsHook(object)) && !PRECIOUS_TYPES.includes(object.type);
+  const annotation = [live ?? {}, object]
+    .map((metadata) => keepMarkOf(metadata, isForGood ? cause : undefined))
+    .find((found) => found !== undefined && (!isDisposable || found === KEEP_TRUE));
+  if (annotation) return { code: 'annotation', annotation };
+  if (!isForGood) return undefined;
+  const setting = owner && keepSettingOf(owner.object, object, owner.tombstone ? 'teardown' : cause, live);
+  if (setting) return { code: 'source-setting', owner: owner.object, setting };
+  const twin = live && staying?.get(live.uid);
+  return twin && twin.key !== object.key ? { code: 'still-declared', as: twin } : undefined;
+}
+
+function keptDependentOf({ cause, cascade }: Deletion, { staying }: DeletionPolicy): KeepReason | undefined {
+  for (const object of cascade?.objects ?? []) {
+    const annotation = keepMarkOf(ownMetadataOf(object), cause === 'teardown' ? cause : 'prune');
+    if (annotation || staying?.has(object.metadata.uid) || staying?.has(keyOf(object)))
+      return { code: 'takes-kept', object, annotation };
+  }
+  return undefined;
+}
+
+/** Leaves out what a controller copied, so that an old ReplicaSet does not keep a Deployment that was once kept. */
+function ownMetadataOf({ kind, metadata }: Dependent): Pick<LiveMetadata, 'annotations' | 'labels'> {
+  if (!INHERITING_KINDS.includes(kind)) return metadata;
+  const creator = metadata.managedFields?.find(({ fieldsV1 }) => valueAt(fieldsV1, 'f:metadata', 'f:ownerReferences'));
+  const own = (field: 'annotations' | 'labels'): Record<string, string> =>
+    Object.fromEntries(
+      Object.entries(metadata[field] ?? {}).filter(
+        ([key]) => !valueAt(creator?.fieldsV1, 'f:metadata', `f:${field}`, `f:${key}`),
+      ),
+    );
+  return { annotations: own('annotations'), labels: own('labels') };
+}
+
+/** The objects that hold data, and whose kind the run may not delete. */
+function lackingPermission(deletion: Deletion, { allowDelete = [] }: DeletionPolicy): Identity[] {
+  const { cause, entry, live, cascade, isNew } = deletion;
+  if (cause === 'teardown' || !cascade) return [];
+  const isOlder = ({ metadata }: Dependent): boolean => metadata.creationTimestamp! < live!.creationTimestamp!;
+  const dependents = cascade.objects.filter((each) => !isDisposableVolume(each) && (!isNew || isOlder(each)));
+  return [...(isNew || cause === 'scale-down' ? [] : [entry.object]), ...dependents].filter(
+    ({ type, kind }) => PRECIOUS_TYPES.includes(type) && !allowDelete.includes(kind),
+  );
+}
+
+/** A pod's ephemeral claim goes with every restart, and a volume without an owner goes only because its claim may. */
+function isDisposableVolume({ type, name, metadata: { ownerReferences = [] } }: Dependent): boolean {
+  if (type === 'PersistentVolume') return ownerReferences.length === 0;
+  const isEphemeral = ownerReferences.some((owner) => owner.kind === 'Pod' && name.startsWith(`${owner.name}-`));
+  return type === 'PersistentVolumeClaim' && isEphemeral;
+}

@@ -1,0 +1,25 @@
+import type { KubeObject } from '../model/object.ts';
+
+/** One object of a revision. */
+export interface Entry {
+  readonly object: KubeObject;
+  /** The place of the entry whose source declares it. */
+  readonly parent?: number;
+  /** It takes part in the order but is never written, as an Application whose source Tideway runs itself. */
+  readonly virtual?: boolean;
+  /** Its source was read, and is a child stack. */
+  readonly opens?: boolean;
+  /** It is never deleted, as a Namespace that an Application only asks to have created. */
+  readonly ensured?: boolean;
+  /** An earlier revision declared it, and this one does not. */
+  readonly tombstone?: boolean;
+  /** Why a tombstone must stay for now. */
+  readonly held?: string;
+  /** An earlier revision brought it to readiness. */
+  readonly existed?: boolean;
+}
+
+/** The Application, Kustomization or HelmRelease whose source declares an entry, under `--follow`. */
+export function ownerOf({ parent }: Entry, entries: readonly Entry[]): Entry | undefined {
+  return parent === undefined ? undefined : entries[parent];
+}

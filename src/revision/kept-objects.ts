@@ -1,0 +1,49 @@
+import { isWritten } from '../deployers/own/bring-up.ts';
+import { isLastingHook, type Cause } from '../deployers/own/keep-marks.ts';
+import type { LiveMetadata } from '../model/live-object.ts';
+import type { Containment } from '../model/need.ts';
+import { nameOf, type KubeObject } from '../model/object.ts';
+import { describeReason } from './deletion-messages.ts';
+import { decideDeletion } from './deletion-policy.ts';
+import { ownerOf, type Entry } from './entry.ts';
+
+export interface Candidates {
+  /** All entries of the revision, each after its owner. */
+  readonly entries: readonly Entry[];
+  /** A teardown deletes every entry, and a prune the tombstones. */
+  readonly cause: Cause;
+  readonly containments: readonly Containment[];
+  readonly liveOf?: (object: KubeObject) => LiveMetadata | undefined;
+  /** An object that is not there, or not the stack's, keeps nothing from being deleted. */
+  readonly isAbsent?: (entry: Entry) => boolean;
+  /** Reasons that only the caller knows, such as a kept object in a cascade. */
+  readonly keptAlready?: ReadonlyMap<KubeObject, string>;
+}
+
+/** Which of the objects that are due for deletion stay, and why. What holds or comes from a kept object stays too. */
+export function keptObjects(candidates: Candidates): Map<KubeObject, string> {
+  const { entries, cause, containments, liveOf, isAbsent, keptAlready } = candidates;
+  const due = entries.filter(({ object, tombstone }) => (cause === 'teardown' || tombstone) && isWritten(object));
+  const present = due.filter((entry) => !isAbsent?.(entry));
+  const kept = new Map<KubeObject, string>();
+  for (const entry of present) {
+    const owner = ownerOf(entry, entries);
+    const decision = decideDeletion({ cause, entry, owner, live: liveOf?.(entry.object) });
+    const reason =
+      (decision.verdict === 'keep' && describeReason(decision.reason, entry, cause)) ||
+      keptAlready?.get(entry.object) ||
+      (owner && kept.has(owner.object) && `${nameOf(owner.object)} stays`);
+    if (reason) kept.set(entry.object, reason);
+  }
+  const isDue = new Set(due.map(({ object }) => object));
+  for (const { holder, members } of containments) {
+    if (!isDue.has(holder) || kept.has(holder)) continue;
+    const staying = members.find((member) => kept.has(member) || !isDue.has(member));
+    if (staying) kept.set(holder, `it holds ${nameOf(staying)}, which stays`);
+  }
+  // These come after the containers, since Helm too lets a hook go with its Namespace.
+  for (const { object } of present) {
+    if (!kept.has(object) && isLastingHook(object)) kept.set(object, 'Helm leaves such a hook');
+  }
+  return kept;
+}
