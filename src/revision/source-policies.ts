@@ -3,12 +3,10 @@ import { APPLICATION, syncOption } from '../deployers/argocd/marks.ts';
 import { KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
 import { deletionPolicyOf } from '../deployers/flux/flux.ts';
 import type { Cause } from '../deployers/own/keep-marks.ts';
+import { hasFluxPolicy, isIgnoredByFlux } from '../model/flux-policies.ts';
 import { recordAt, textAt } from '../model/json.ts';
 import type { KubeObject, StringMap } from '../model/object.ts';
 import type { Entry } from './entry.ts';
-
-const FLUX_RECONCILE = 'kustomize.toolkit.fluxcd.io/reconcile';
-const FLUX_SSA = 'kustomize.toolkit.fluxcd.io/ssa';
 
 interface Metadata {
   readonly annotations?: StringMap;
@@ -24,8 +22,8 @@ export function writePolicyOf({ object, ensured }: Entry, owner: Entry | undefin
     return replacesCrds ? 'apply' : 'create-only';
   }
   if (owner?.object.type !== KUSTOMIZATION) return 'apply';
-  if (fluxExclusionOn(object) ?? fluxExclusionOn(live)) return 'skip';
-  return hasFluxValue(object, FLUX_SSA, 'IfNotPresent') ? 'create-only' : 'apply';
+  if (isExcluded(object, live)) return 'skip';
+  return hasFluxPolicy(object, 'ssa', 'IfNotPresent') ? 'create-only' : 'apply';
 }
 
 /**
@@ -46,19 +44,12 @@ export function keepSettingOf(
   }
   if (spec.suspend === true) return 'suspend: true';
   if (owner.type !== KUSTOMIZATION) return undefined;
-  const exclusion = fluxExclusionOn(object) ?? fluxExclusionOn(live);
-  if (exclusion) return exclusion;
+  if (isExcluded(object, live)) return 'reconcile: disabled or ssa: Ignore';
   if (cause === 'prune') return spec.prune === true ? undefined : 'prune: false';
   if (deletionPolicyOf(owner) !== 'Orphan') return undefined;
   return spec.deletionPolicy === 'Orphan' ? 'deletionPolicy: Orphan' : 'prune: false';
 }
 
-function fluxExclusionOn(metadata: Metadata): string | undefined {
-  if (hasFluxValue(metadata, FLUX_RECONCILE, 'disabled')) return `${FLUX_RECONCILE}: disabled`;
-  return hasFluxValue(metadata, FLUX_SSA, 'Ignore') ? `${FLUX_SSA}: Ignore` : undefined;
-}
-
-/** Flux reads its keys from labels and annotations, in any case. */
-function hasFluxValue({ annotations, labels }: Metadata, key: string, value: string): boolean {
-  return [annotations?.[key], labels?.[key]].some((found) => found?.toLowerCase() === value.toLowerCase());
+function isExcluded(object: KubeObject, { annotations = {}, labels = {} }: Metadata): boolean {
+  return isIgnoredByFlux(object) || isIgnoredByFlux({ annotations, labels });
 }
