@@ -35,7 +35,10 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
   const urls = await checkout.urls();
   const isOwn = urls.includes(url);
   // A fork, or a mirror, has another URL than the one that its manifests name.
-  const isOthers = !isOwn && url !== '' && site.repositories.some((other) => other.isOwn);
+  // For a cluster that likeness is not enough: another URL is fetched, unless --root or tideway.yaml says otherwise.
+  const isForeign =
+    reading.options.live !== undefined && urls.length > 0 && !reading.options.root && !address.isArtifact;
+  const isOthers = !isOwn && url !== '' && (isForeign || site.repositories.some((other) => other.isOwn));
   const isTop = posix.join('/', address.path, '.') === '/';
   const mayBeTop =
     isOwn || url === '' || (urls.length === 0 && site.repositories.every((other) => [url, ''].includes(other.url)));
