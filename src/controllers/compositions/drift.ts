@@ -1,5 +1,6 @@
 import type { Address, ResourceType } from '../../cluster/port.ts';
-import { fingerprintOf } from '../../engine/marks.ts';
+import { fingerprintOf, type FieldOwners } from '../../engine/fingerprint.ts';
+import { MANAGER } from '../../engine/marks.ts';
 import { cached } from '../../model/collections.ts';
 import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
 import type { LiveObject } from '../../model/live-object.ts';
@@ -12,7 +13,17 @@ import type { Track } from './track.ts';
 
 interface Look {
   readonly version: string;
-  readonly fingerprint: string;
+  readonly isDeleting: boolean;
+  /** Its `FieldOwners` as JSON, which takes far less memory than the objects would. */
+  readonly owners: string;
+}
+
+/** An object as a run applied it. */
+export interface Applied {
+  /** The server's answer to the run's own write, or the object that it found to need none. */
+  readonly live: LiveObject;
+  /** As the ledger has it. An object whose updates are disabled has none. */
+  readonly fingerprint: string | undefined;
 }
 
 export interface DriftListener {
@@ -22,11 +33,14 @@ export interface DriftListener {
 }
 
 function lookOf(live: LiveObject): Look {
-  const { resourceVersion: version, deletionTimestamp = '' } = live.metadata;
-  return { version, fingerprint: fingerprintOf(deletionTimestamp, live) };
+  const { resourceVersion: version, deletionTimestamp, uid, managedFields } = live.metadata;
+  // The watches see every object of a kind, and most are not ours.
+  const isOurs = managedFields?.some(({ manager }) => manager === MANAGER);
+  const owners = JSON.stringify({ uid, managedFields: isOurs ? managedFields : undefined });
+  return { version, isDeleting: deletionTimestamp !== undefined, owners };
 }
 
-/** Tells when an object is no longer as a run left it. */
+/** Tells when an object no longer holds what was applied. */
 export class Drift {
   readonly #feeds: Feeds<Look>;
   readonly #listener: DriftListener;
@@ -47,19 +61,25 @@ export class Drift {
     return this.#feeds.lacks(actor, { type, namespace: namespace || undefined }, name);
   }
 
-  expect(track: Track, actor: Actor, type: ResourceType, object: KubeObject, live: LiveObject): void {
-    const expected = lookOf(live);
-    const { name, namespace } = live.metadata;
+  expect(track: Track, actor: Actor, type: ResourceType, object: KubeObject, { live, fingerprint }: Applied): void {
+    const { name, namespace, resourceVersion: version, deletionTimestamp } = live.metadata;
+    const expected = fingerprint || fingerprintOf(object, live);
     const what = fullNameOf(object);
     // What these are to be depends on more of the live object than our own fields.
     const mindsAll = OVERRIDES in object.annotations || object.annotations[REPLACE] === 'true';
+    const hasChanged = (seen: Look): boolean => {
+      if (isLater(version, seen.version)) return false;
+      if (mindsAll) return seen.version !== version;
+      if (seen.isDeleting && !deletionTimestamp) return true;
+      return fingerprintOf(object, { metadata: JSON.parse(seen.owners) as FieldOwners }) !== expected;
+    };
     const check = (): void => {
       const seen = feed.seen.get(name);
       if (feed.refusal) return this.#listener.onBlind(track, feed.refusal);
       if (!seen) {
-        const isGone = feed.version !== undefined && !isLater(expected.version, feed.version);
+        const isGone = feed.version !== undefined && !isLater(version, feed.version);
         if (isGone) this.#listener.onDrift(track, `${what} was deleted`);
-      } else if (isLater(seen.version, expected.version) && (mindsAll || seen.fingerprint !== expected.fingerprint)) {
+      } else if (hasChanged(seen)) {
         this.#listener.onDrift(track, `${what} was changed`);
       }
     };

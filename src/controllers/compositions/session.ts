@@ -11,7 +11,8 @@ import type { Outcome, View } from '../../engine/run.ts';
 import type { Site } from '../../engine/site.ts';
 import { shippedRules } from '../../load/rule-files.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
-import { isPatch, patchFinder } from '../../model/eno/patch.ts';
+import { isPatch, patchFinder, subjectOf } from '../../model/eno/patch.ts';
+import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { timestamp } from '../runtime/conditions.ts';
 import type { Actor } from './access.ts';
@@ -41,8 +42,8 @@ export class Session {
   readonly #track: Track;
   readonly #actor: Actor;
   readonly #signal: AbortSignal;
-  /** The objects that this run has found or made as declared. */
-  readonly #settled = new Set<KubeObject>();
+  /** The objects that this run has found or made as declared, by key and as they were at that moment. */
+  readonly #settled = new Map<string, LiveObject>();
   #view: View | undefined;
   #cancelReport: (() => void) | undefined;
   #isLookingAhead: boolean;
@@ -114,7 +115,7 @@ export class Session {
   #hear({ type, object, message }: RunEvent): void {
     const { runtime, queues } = this.#context;
     const track = this.#track;
-    if (type === 'applied' || type === 'unchanged') this.#settled.add(object!);
+    if (type === 'applied' || type === 'unchanged') this.#noteSettled(object!);
     if (type === 'applied') track.unwritten.delete(object!.key);
     if ((type === 'note' || type === 'kept') && object && failsOpen(object) && message?.includes('fails open')) {
       this.#hasFailedOpen = true;
@@ -136,6 +137,16 @@ export class Session {
     });
   }
 
+  /** Watch events overwrite `found` from now on, also with what a rival writes. */
+  #noteSettled(object: KubeObject): void {
+    const { found } = this.#view!.prepared;
+    const live = found.get(subjectOf(object).key);
+    if (!live) return;
+    if (!isPatch(object)) return void this.#settled.set(object.key, live);
+    // What the stack's own Patch has changed is not drift.
+    for (const [key, { metadata }] of this.#settled) if (metadata.uid === live.metadata.uid) this.#settled.set(key, live);
+  }
+
   #report({ states }: View, explanation: Explanation | undefined, error: string | undefined): void {
     const counts = { ...tally(states) };
     const waitingFor = explanation?.holdups.slice(0, MOST_WAITS_NAMED).map(({ object, reason }) => {
@@ -150,19 +161,21 @@ export class Session {
   }
 
   /** While a run waits for one object, the others are repaired all the same. */
-  async #watchSettled({ prepared }: View, isOver: boolean): Promise<void> {
+  async #watchSettled({ prepared, states }: View, isOver: boolean): Promise<void> {
     const { drift } = this.#context;
     const track = this.#track;
     const requests = new Requests(this.site);
     const patchOf = patchFinder(prepared.revision.entries.map(({ object }) => object));
-    for (const object of this.#settled) {
+    for (const [index, { object, tombstone }] of prepared.revision.entries.entries()) {
+      const live = this.#settled.get(object.key);
+      if (!live || tombstone) continue;
+      const applied = { live, fingerprint: states[index]!.fingerprint };
       // These are never made again within a revision.
       if (isHook(object) || object.type === 'Job.batch') continue;
       if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(track, object)))) continue;
       const address = await requests.addressOf(object, 'own');
-      const live = prepared.found.get(object.key);
       if (this.#signal.aborted || track.isTearingDown) return;
-      if (address && live && bearsMark(live, prepared.id)) drift.expect(track, this.#actor, address.type, object, live);
+      if (address && bearsMark(live, prepared.id)) drift.expect(track, this.#actor, address.type, object, applied);
     }
   }
 

@@ -161,7 +161,10 @@ function repairer({ clock, events }: Runtime, queues: Context['queues']): DriftL
       if (track.runAt <= now) return;
       track.repairs = [...track.repairs.filter((time) => time > now - REPAIR_WINDOW).slice(-MOST_REPAIRS), now];
       events.record(track.composition, 'Normal', 'Drift', what);
-      runBy(track, track.repairs.length > MOST_REPAIRS ? now + FIGHT_PAUSE : now);
+      if (track.repairs.length <= MOST_REPAIRS) return runBy(track, now);
+      const fight = `${what} again after each repair, so repairs are slowed down. Another controller may manage it.`;
+      events.record(track.composition, 'Warning', 'RepeatedDrift', fight);
+      runBy(track, now + FIGHT_PAUSE);
     },
     onBlind(track, why) {
       events.record(track.composition, 'Warning', 'CannotWatch', `drift is only looked for once a minute: ${why}`);

@@ -1,6 +1,7 @@
 // One controller, under the RBAC that `manifests` prints. Each test has a namespace of its own.
 import { afterAll, describe, expect, vi } from 'vitest';
 import { freshNamespace } from '../../control-plane/live.ts';
+import { drift } from './drift.ts';
 import { keeping } from './keeping.ts';
 import { leaders } from './leaders.ts';
 import { scenarios } from './scenarios.ts';
@@ -22,6 +23,7 @@ afterAll(async () => {
 describe.concurrent('the Composition controller', () => {
   leaders();
   keeping(shard);
+  drift(shard);
   tenancy(shard, trusted);
   sources(shard, controller.logs);
   scenarios(shard);

@@ -108,12 +108,13 @@ export function leaders(): void {
       .toMatchObject({ simplified: { status: 'NotReady' }, resources: { total: 3, ready: 2 } });
     await s.open('right');
     await s.reaches('c', 'Ready');
+    await stays(async () => expect(await s.events('Drift')).toEqual([]));
     const writers = (name: string) =>
       auditedWrites().filter(
         (write) => write.namespace === s.namespace && write.name === name && write.user !== 'admin',
       );
-    expect(['left', 'right'].map((name) => new Set(writers(name).map(({ user }) => user)))).toEqual(
-      shards.map(({ user }) => new Set([user])),
+    expect(['left', 'right'].map((name) => writers(name).map(({ user }) => user))).toEqual(
+      shards.map(({ user }) => [user]),
     );
     await s.remove('Composition', 'c');
     await expect.poll(async () => (await s.get('Composition', 'c')).metadata.finalizers).toHaveLength(1);

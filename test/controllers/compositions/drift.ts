@@ -1,0 +1,69 @@
+// What counts as drift when other managers write to the same objects.
+import { it } from 'vitest';
+import { addressOf, auditedWrites, cluster } from '../../control-plane/live.ts';
+import { configMap, deployment, gate, stays, type Shard } from './stage.ts';
+
+export function drift({ stage }: Shard): void {
+  it('repairs drift that a rival writes while the object is still awaited', async ({ expect }) => {
+    const s = await stage();
+    await s.compose('c', { resources: [{ ...gate('g'), data: { image: 'declared' } }] });
+    await s.exists('ConfigMap', 'g');
+    // One write both makes it ready and changes a declared value, so the run's last sight of it is the rival's.
+    await s.patch('ConfigMap', 'g', { data: { go: 'yes', image: 'rival' } });
+    await expect.poll(async () => (await s.get('ConfigMap', 'g')).data).toEqual({ go: 'yes', image: 'declared' });
+    await s.reaches('c', 'Ready');
+  });
+
+  it('reports drift that comes back after each repair, and has the last word', async ({ expect }) => {
+    const s = await stage();
+    await s.compose('c', { resources: [configMap('a', { v: 'declared' })] });
+    const value = async () => (await s.get('ConfigMap', 'a')).data.v;
+    await s.reaches('c', 'Ready');
+    await s.until('the fight is reported', async () => {
+      if ((await value()) === 'declared') await s.patch('ConfigMap', 'a', { data: { v: 'rival' } });
+      return (await s.events('RepeatedDrift')).length > 0;
+    });
+    await expect.poll(value).toBe('declared');
+  });
+
+  it('repairs drift by a rival that uses its name, or that resets managedFields', async ({ expect }) => {
+    const s = await stage();
+    await s.compose('c', { resources: [configMap('a', { v: 'declared' })] });
+    await s.reaches('c', 'Ready');
+    const address = await addressOf('v1', 'ConfigMap', s.namespace, 'a');
+    const data = { v: 'rival' };
+    for (const write of [
+      () => cluster.patch(address, { data }, { manager: 'tideway' }),
+      () => cluster.apply(address, configMap('a', data), { manager: 'tideway' }),
+      () => cluster.patch(address, { data, metadata: { managedFields: [{}] } }, { manager: 'rival' }),
+    ]) {
+      expect((await write()).data).toEqual(data);
+      await expect.poll(async () => (await cluster.get(address)).data).toEqual({ v: 'declared' });
+    }
+  });
+
+  it('sees no drift in keys that others add to an empty map, and sees it in an empty map that is replaced', async ({
+    expect,
+  }) => {
+    const s = await stage();
+    const web = deployment('web', { volumes: [{ name: 'v', emptyDir: {} }] });
+    Object.assign(web.spec.template.metadata, { annotations: {} });
+    Object.assign(web.spec.template.spec.containers[0], { resources: { limits: {} } });
+    await s.compose('c', { resources: [configMap('empty', {}), configMap('null', null), web] });
+    await s.reaches('c', 'Ready');
+    const editPods = (template: object) => s.patch('Deployment', 'web', { spec: { template } });
+    await Promise.all(['empty', 'null'].map((name) => s.patch('ConfigMap', name, { data: { theirs: 'x' } })));
+    await s.patch('ConfigMap', 'empty', { data: null });
+    await editPods({ metadata: { annotations: { restartedAt: 'now' } } });
+    await editPods({ spec: { containers: [{ name: 'main', image: 'none', resources: { limits: { cpu: '1' } } }] } });
+    await stays(async () => expect(await s.events('Drift')).toEqual([]));
+
+    await editPods({ spec: { volumes: [{ name: 'v', secret: { secretName: 'theirs' } }] } });
+    await expect.poll(() => s.events('Drift')).toEqual([`Deployment ${s.namespace}/web was changed`]);
+    await s.reaches('c', 'Reconciling', /more than 1 volume type/);
+    const writes = auditedWrites().filter(
+      ({ namespace, resource, user }) => namespace === s.namespace && resource === 'configmaps' && /^system:/.test(user),
+    );
+    expect(writes.map(({ name }) => name).sort()).toEqual(['empty', 'null']);
+  });
+}
