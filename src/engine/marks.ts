@@ -29,12 +29,3 @@ export function stackMarkedOn(live: LiveObject): StackId | undefined {
   const [namespace, name] = live.metadata.annotations?.[STACK_MARK]?.split('/') ?? [];
   return namespace && name ? { namespace, name } : undefined;
 }
-
-/**
- * Stays the same for as long as an object is as we wrote it. Whoever changes or removes one of our fields takes it
- * out of our entry in `managedFields`, so the metadata alone tells.
- */
-export function fingerprintOf(declared: string, { metadata }: LiveObject): string {
-  const ours = metadata.managedFields?.find(({ manager, operation }) => manager === MANAGER && operation === 'Apply');
-  return digestOf(`${declared}|${metadata.uid}|${ours?.time}|${JSON.stringify(ours?.fieldsV1)}`).slice(0, 16);
-}

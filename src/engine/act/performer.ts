@@ -5,10 +5,9 @@ import type { EventId } from '../../model/graph.ts';
 import { EnoWriter } from '../eno/eno-writer.ts';
 import { pruneFailingOpen } from '../eno/fail-open.ts';
 import { Failure } from '../events.ts';
-import { fingerprintOf } from '../marks.ts';
+import { fingerprintOf } from '../fingerprint.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
 import { isHome } from '../prepare/lay-out.ts';
-import { bodyDigestOf } from '../revision.ts';
 import type { Walk } from '../walk.ts';
 import { trackArrival, type Arrival } from './arrival.ts';
 import { Remover, type Deletion } from './remover.ts';
@@ -76,7 +75,7 @@ export class Performer {
     const isRewritten = written !== undefined && !written.wasUnchanged;
     const ready = life.ready === undefined ? (scene.stateOf(life).ready ?? scene.now()) : undefined;
     const fingerprint =
-      written && !life.hook ? (written.fingerprint ?? fingerprintOf(bodyDigestOf(object), written.live)) : undefined;
+      written && !life.hook ? (written.fingerprint ?? fingerprintOf(object, written.live)) : undefined;
     scene.record(life, { reconciled: true, fingerprint, ...((isRewritten || ready) && { ready }) });
     if (!scene.entryOf(life).virtual) scene.report(isRewritten ? 'applied' : 'unchanged', object);
     if (!written || life.ready === undefined) return;

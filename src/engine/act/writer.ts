@@ -10,11 +10,11 @@ import type { KubeObject } from '../../model/object.ts';
 import { ownerOf } from '../../revision/entry.ts';
 import { writePolicyOf, type WritePolicy } from '../../revision/source-policies.ts';
 import { Failure } from '../events.ts';
-import { bearsMark, fingerprintOf, HOOK_RUN } from '../marks.ts';
+import { fingerprintOf } from '../fingerprint.ts';
+import { bearsMark, HOOK_RUN } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
 import { comparable } from '../preview/comparable.ts';
 import { BRIEF_ATTEMPTS } from '../requests.ts';
-import { bodyDigestOf } from '../revision.ts';
 import { formerManagersOf } from '../takeover/former-managers.ts';
 import { addresseeOf, bodyOf, type Addressee, type Body } from './body.ts';
 import { autoscaledAmong } from './conflicts.ts';
@@ -128,7 +128,7 @@ export class Writer {
     const isOurs = live !== undefined && bearsMark(live, prepared.id);
     const isCurrent = hook
       ? live?.metadata.annotations?.[HOOK_RUN] === run
-      : live && isOurs && fingerprintOf(bodyDigestOf(declared), live) === state.fingerprint;
+      : live && isOurs && fingerprintOf(declared, live) === state.fingerprint;
     if (live && isOurs && isCurrent && (hook || !state.unapplied)) return { live, address, wasUnchanged: true };
 
     if (live && !isOurs && !prepared.revision.composition)

@@ -8,7 +8,8 @@ import type { KubeObject } from '../../model/object.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Scene } from '../act/scene.ts';
 import type { Written } from '../act/writer.ts';
-import { fingerprintOf, MANAGER } from '../marks.ts';
+import { fingerprintOf } from '../fingerprint.ts';
+import { MANAGER } from '../marks.ts';
 import { bodyDigestOf } from '../revision.ts';
 import { rewrite } from './merge-patch.ts';
 
@@ -40,7 +41,7 @@ export class DroppedFields {
     const written = await apply();
     if (!written || !former?.fingerprint || !before || hook || bodyDigestOf(former.object) === bodyDigestOf(object))
       return written;
-    if (fingerprintOf(bodyDigestOf(former.object), before) === former.fingerprint) return written;
+    if (fingerprintOf(former.object, before) === former.fingerprint) return written;
 
     const isEnos =
       composition !== undefined || Object.keys(object.annotations).some((key) => key.startsWith(ENO_PREFIX));
@@ -52,8 +53,8 @@ export class DroppedFields {
       const result = await rewrite(scene, object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
       prepared.found.set(object.key, result);
       // What a rival wrote between our two writes is drift, and must not become the baseline.
-      const own = fingerprintOf(bodyDigestOf(object), written.live);
-      const fingerprint = fingerprintOf(bodyDigestOf(object), live) === own ? written.fingerprint : own;
+      const own = fingerprintOf(object, written.live);
+      const fingerprint = fingerprintOf(object, live) === own ? written.fingerprint : own;
       return { ...written, live: result, fingerprint, wasUnchanged: written.wasUnchanged && result === live };
     });
   }

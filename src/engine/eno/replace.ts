@@ -3,7 +3,8 @@ import { recordAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { SERVER_FIELDS, type Body } from '../act/body.ts';
-import { digestOf, fingerprintOf, STACK_LABEL } from '../marks.ts';
+import { fingerprintOf } from '../fingerprint.ts';
+import { digestOf, STACK_LABEL } from '../marks.ts';
 import { bodyDigestOf } from '../revision.ts';
 
 /** What a PUT would leave: the body, and of the live object only what the server keeps for itself. */
@@ -14,7 +15,7 @@ export function replacementOf(live: LiveObject, body: Body): JsonObject {
 
 /** The fingerprint of an object that has been written as `declared`. */
 export function fingerprintAs(declared: KubeObject, live: LiveObject): string {
-  return isOn(declared, REPLACE) ? contentFingerprintOf(declared, live) : fingerprintOf(bodyDigestOf(declared), live);
+  return isOn(declared, REPLACE) ? contentFingerprintOf(declared, live) : fingerprintOf(declared, live);
 }
 
 /**

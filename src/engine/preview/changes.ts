@@ -12,10 +12,10 @@ import { leftUnwritten } from '../act/left-unwritten.ts';
 import type { Migration } from '../act/migrate-managers.ts';
 import { isSpent } from '../act/recreation.ts';
 import { runOf } from '../act/runs.ts';
-import { bearsMark, fingerprintOf } from '../marks.ts';
+import { fingerprintOf } from '../fingerprint.ts';
+import { bearsMark } from '../marks.ts';
 import { deletionsOf, type Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
-import { bodyDigestOf } from '../revision.ts';
 import { isAdopted } from '../takeover/inheritance.ts';
 import { unappliedValuesOf } from '../unapplied-values.ts';
 import { comparable } from './comparable.ts';
@@ -113,6 +113,6 @@ function stepFor({ id, revision, states, found }: Prepared, life: Life, place: n
   if (run !== undefined && state.runs?.[run] === 'done' && (life.hook || !live)) return 'none';
   if (!live) return 'write';
   if (!live.metadata.deletionTimestamp && isSpent(life, live, revision.number, run, state)) return 'replace';
-  const isCurrent = bearsMark(live, id) && fingerprintOf(bodyDigestOf(object), live) === state.fingerprint;
+  const isCurrent = bearsMark(live, id) && fingerprintOf(object, live) === state.fingerprint;
   return life.hook || !isCurrent || state.unapplied ? 'write' : 'none';
 }
