@@ -5,7 +5,6 @@ import { digestOf } from '../../engine/marks.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
-import { guarded } from '../runtime/guarded-cluster.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { knownType } from '../runtime/types.ts';
 import type { Composition } from './api.ts';
@@ -78,12 +77,7 @@ export class Access {
     const remote = cached(this.#remotes, id, () => ({ cluster: connectByText(kubeconfig, source), users: new Set() }));
     remote.users.add(metadata.uid);
     this.#remoteOf.set(metadata.uid, id);
-    const { signal, metrics } = this.#runtime;
-    const cluster = guarded(await remote.cluster, (verb, { type }) => {
-      signal.throwIfAborted();
-      metrics.writes.inc({ verb, kind: type.kind });
-    });
-    return { id, cluster };
+    return { id, cluster: this.#runtime.guard(await remote.cluster) };
   }
 
   /** Closes a Composition's connection to a remote cluster, unless others use it. */

@@ -1,7 +1,8 @@
 import { Lease } from '../../cluster/lease.ts';
+import { ApiError } from '../../cluster/port.ts';
 import { sleep } from '../../model/clock.ts';
-import { guarded } from './guarded-cluster.ts';
-import { Runtime, type Surroundings } from './runtime.ts';
+import { messageOf } from '../../model/problem.ts';
+import { LEASE_OVERDUE, Runtime, type Surroundings } from './runtime.ts';
 import { shardName } from './shard.ts';
 
 /** How long writes in flight get to finish on shutdown. */
@@ -17,17 +18,21 @@ export interface Term {
   readonly onRole?: (role: Role) => void;
 }
 
-/** Waits for the shard's Lease and runs controllers until the signal aborts. Throws if the Lease is lost. */
+/**
+ * Waits for the shard's Lease and runs controllers until the signal aborts. While the Lease is overdue for renewal,
+ * as under a slow API server, their writes are refused and retried. It throws only if someone else takes the Lease.
+ */
 export async function lead(surroundings: Surroundings, term: Term, signal: AbortSignal): Promise<void> {
   const { clock, log, metrics, shard } = surroundings;
-  const lease = term.election && new Lease(surroundings.cluster, clock, { ...term.election, name: shardName(shard) });
-  const cluster = guarded(surroundings.cluster, () => {
-    if (lease && !lease.isHeld()) throw new Error('This process no longer leads.');
-  });
+  const options = term.election && { ...term.election, name: shardName(shard), outlastsOutages: true };
+  const lease = options && new Lease(surroundings.cluster, clock, options);
+  const checkLease = (): void => {
+    if (lease && !lease.isHeld()) throw new ApiError(0, LEASE_OVERDUE, 'the Lease has not been renewed in time');
+  };
   const ended = new AbortController();
   const end = (): void => ended.abort();
   for (const cause of [signal, lease?.lost]) cause?.addEventListener('abort', end);
-  const runtime = new Runtime({ ...surroundings, cluster }, ended.signal);
+  const runtime = new Runtime(surroundings, ended.signal, checkLease);
   try {
     signal.throwIfAborted();
     await lease?.acquire(signal, (holder) => {
@@ -53,5 +58,5 @@ export async function lead(surroundings: Surroundings, term: Term, signal: Abort
     lease?.abandon();
     metrics.leader.set(0);
   }
-  lease?.lost.throwIfAborted();
+  if (lease?.lost.aborted) throw new Error(`Leadership could not be renewed: ${messageOf(lease.lost.reason)}`);
 }

@@ -12,6 +12,9 @@ import type { Metrics } from './metrics.ts';
 import type { Shard } from './shard.ts';
 import { WorkQueue, type Reconcile } from './work-queue.ts';
 
+/** The reason of the error with which a write is refused while the Lease is overdue. */
+export const LEASE_OVERDUE = 'LeaseOverdue';
+
 /** All that controllers touch of the world. */
 export interface Surroundings {
   readonly cluster: Cluster;
@@ -34,8 +37,10 @@ export class Runtime implements Surroundings {
   readonly signal: AbortSignal;
   readonly events: Events;
   readonly #queues: WorkQueue[] = [];
+  readonly #checkLease: (() => void) | undefined;
 
-  constructor(surroundings: Surroundings, signal: AbortSignal) {
+  /** `checkLease` throws while this process cannot be sure that it leads. */
+  constructor(surroundings: Surroundings, signal: AbortSignal, checkLease?: () => void) {
     ({
       clock: this.clock,
       random: this.random,
@@ -45,11 +50,18 @@ export class Runtime implements Surroundings {
     } = surroundings);
     this.signal = signal;
     setMaxListeners(0, signal);
-    this.cluster = guarded(surroundings.cluster, (verb, { type }) => {
-      signal.throwIfAborted();
+    this.#checkLease = checkLease;
+    this.cluster = this.guard(surroundings.cluster);
+    this.events = new Events(this.cluster, this.clock, this.log);
+  }
+
+  /** The same cluster, which counts writes and takes them only while this process leads. */
+  guard(cluster: Cluster): Cluster {
+    return guarded(cluster, (verb, { type }) => {
+      this.signal.throwIfAborted();
+      this.#checkLease?.();
       this.metrics.writes.inc({ verb, kind: type.kind });
     });
-    this.events = new Events(this.cluster, this.clock, this.log);
   }
 
   /** A cache of a type in the shard's namespaces, once it is full. For what users write, pass `shard.labels`. */
@@ -72,7 +84,8 @@ export class Runtime implements Surroundings {
       } catch (error) {
         // A conflict only means that the cache was a moment behind.
         result = hasStatus(error, 409) ? 'conflict' : 'error';
-        const level = result === 'conflict' || signal.aborted ? 'debug' : 'error';
+        const isOverdue = hasStatus(error, 0) && error.reason === LEASE_OVERDUE;
+        const level = result === 'conflict' || signal.aborted ? 'debug' : isOverdue ? 'warn' : 'error';
         log[level]('Reconciling failed, and will be tried again', { queue: name, key, error: messageOf(error) });
         throw error;
       } finally {

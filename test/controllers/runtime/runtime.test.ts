@@ -180,6 +180,34 @@ describe('a term as leader', () => {
     expect((await w.cluster.get(LEASE))!.metadata.resourceVersion).toBe(resourceVersion);
   });
 
+  it.each([
+    ['as it takes the Lease', 0],
+    ['as it renews the Lease', 1],
+  ])('outlasts an API server that stalls %s, and writes only once the Lease is renewed', async (_, stalled) => {
+    const w = world();
+    const [start, writes] = [w.clock.now(), [] as string[]];
+    let leaseWrites = 0;
+    const slowly =
+      (send) =>
+      async (address, ...rest) => {
+        const answer = await send(address, ...rest);
+        if (address.type.kind === 'Lease' && leaseWrites++ === stalled) await sleep(w.clock, 15_000);
+        return answer;
+      };
+    w.cluster.create = slowly(w.cluster.create.bind(w.cluster));
+    w.cluster.patch = slowly(w.cluster.patch.bind(w.cluster));
+    const { roles, end } = leading(w, async (runtime) => {
+      await sleep(w.clock, Math.max(0, start + 10_000 - w.clock.now()));
+      await runtime.cluster.apply(at('work'), map('work'));
+      writes.push(`after ${leaseWrites > stalled + 1 ? 'a' : 'no'} further renewal`);
+    });
+    await w.pass(60_000);
+    expect([roles.at(-1), writes]).toEqual(['leader', ['after a further renewal']]);
+    expect(w.logs).not.toContainEqual(expect.objectContaining({ level: 'error' }));
+    w.stop.abort();
+    await end();
+  });
+
   it('ends with an error when the Lease is taken', async () => {
     const w = world();
     const { end } = leading(w, async () => {});
