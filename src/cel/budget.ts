@@ -1,54 +1,59 @@
-import type { ASTNode } from '@marcbachmann/cel-js';
+// Counts the work of expressions in steps, each about as long as evaluating one node takes.
+import type { Json } from '../model/json.ts';
 
-/** A step is one node of the expression, or eight items or characters of its value. */
-const MOST_STEPS = 2_000_000;
-const ITEMS_PER_STEP = 8;
-const BUILDERS = new Set(['list', 'map']);
-const EXHAUSTED = new Error(`it is too much work: more than ${MOST_STEPS} steps`);
+export const MOST_STEPS = 2_000_000;
+/** An evaluation reports to the shared budget this often. */
+const STEPS_PER_REPORT = 2000;
 
-/** The library has no cost limit, and no hook for one but the function that it keeps on each node. */
-type Evaluated = ASTNode & { meta: { evaluate: (evaluator: unknown, node: unknown, context: unknown) => unknown } };
-
-let spent = 0;
-const weights = new WeakMap<object, number>();
-
-export function withinBudget<T>(evaluate: () => T): T {
-  spent = 0;
-  const value = evaluate();
-  // `all`, `exists` and `||` swallow errors.
-  spend(0);
-  return value;
+/** A limit on what many expressions may cost together. */
+export interface SharedBudget {
+  /** A compilation or an evaluation begins. `subject` is the `self` that it sees. */
+  begin(subject: Json | undefined): void;
+  /** Throws a `BudgetExhausted` once the budget is used up. */
+  spend(steps: number): void;
 }
 
-export function spend(items: number): void {
-  if ((spent += 1 + items / ITEMS_PER_STEP) > MOST_STEPS) throw EXHAUSTED;
+/** The shared budget is used up. Unlike an expression's own errors, this one reaches the caller. */
+export class BudgetExhausted extends Error {}
+
+const TOO_MUCH_WORK = new Error(`it is too much work: more than ${MOST_STEPS} steps`);
+
+let findShared = (): SharedBudget | undefined => undefined;
+let shared: SharedBudget | undefined;
+let [spent, reported] = [0, 0];
+let exhaustion: unknown;
+
+/** Sets how an expression finds the budget that it shares with others. By default it has only its own. */
+export function shareBudgetsBy(find: typeof findShared): void {
+  findShared = find;
 }
 
-export function meter(part: unknown): void {
-  if (Array.isArray(part)) return part.forEach(meter);
-  if (typeof part !== 'object' || part === null || !('op' in part)) return;
-  const { meta, op, args } = part as Evaluated;
-  const { evaluate } = meta;
-  const sizeOf = BUILDERS.has(op) ? weightOf : lengthOf;
-  meta.evaluate = (evaluator, node, context) => {
-    const value = evaluate(evaluator, node, context);
-    spend(sizeOf(value));
-    return value;
-  };
-  meter(args);
+/** Runs one compilation or evaluation, and throws if it takes too many steps. */
+export function withinBudget<T>(subject: Json | undefined, work: () => T): T {
+  [shared, spent, reported, exhaustion] = [findShared(), 0, 0, undefined];
+  shared?.begin(subject);
+  try {
+    return work();
+  } finally {
+    // The end is reported whatever came of the work, since `all`, `exists` and `||` swallow errors.
+    report();
+  }
 }
 
-function lengthOf(value: unknown): number {
-  return typeof value === 'string' || Array.isArray(value) || value instanceof Uint8Array ? value.length : 0;
+export function spend(steps: number): void {
+  if ((spent += steps) - reported > STEPS_PER_REPORT || exhaustion) report();
 }
 
-/** What it would take to walk a value, in which one part may stand many times. */
-function weightOf(value: unknown): number {
-  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return 1 + lengthOf(value);
-  if (!weights.has(value))
-    weights.set(
-      value,
-      Object.values(value).reduce((sum: number, item) => sum + weightOf(item), 1),
-    );
-  return weights.get(value)!;
+function report(): void {
+  if (!exhaustion) {
+    try {
+      // One expression past its own limit uses up the shared budget too.
+      shared?.spend(spent > MOST_STEPS ? Infinity : spent - reported);
+      reported = spent;
+      if (spent > MOST_STEPS) exhaustion = TOO_MUCH_WORK;
+    } catch (error) {
+      exhaustion = error;
+    }
+  }
+  if (exhaustion) throw exhaustion as Error;
 }

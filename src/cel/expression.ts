@@ -2,36 +2,50 @@ import { Environment, type ASTNode } from '@marcbachmann/cel-js';
 import { cached } from '../model/collections.ts';
 import { isRecord, type Json } from '../model/json.ts';
 import { messageOf } from '../model/problem.ts';
-import { meter, withinBudget } from './budget.ts';
+import { BudgetExhausted, spend, withinBudget } from './budget.ts';
+import { meter } from './costs.ts';
 import { LINEAR_MATCHES, withExtensions } from './functions.ts';
 import { withSortByExpanded } from './list-functions.ts';
 
 const LONGEST_SOURCE = 10_000;
 /** Each level multiplies the work by the length of a list. */
 const DEEPEST_LOOP = 3;
+const STEPS_PER_EVALUATION = 20;
+const STEPS_PER_SOURCE_CHARACTER = 10;
+/** The sources of all the compiled expressions that are kept, in characters. A controller meets new ones without end. */
+const MOST_CACHED = 1_000_000;
 const LOOPS = new Set(['all', 'exists', 'exists_one', 'map', 'filter']);
 
 export class ExpressionError extends Error {}
 
 export interface Expression {
   readonly source: string;
+  /** Throws only a `BudgetExhausted`. */
   evaluate(bindings: Readonly<Record<string, Json>>): { value: unknown } | { error: string };
 }
 
 const environments = new Map<string, Environment>();
 const expressions = new Map<string, Expression>();
+let cachedLength = 0;
 
 /** Throws an `ExpressionError` for bad syntax, an unknown variable or an unknown function. */
 export function compile(source: string, variables: readonly string[]): Expression {
   return cached(expressions, `${variables.join()}|${source}`, () => {
-    const program = parse(source, variables);
+    const program = withinBudget(undefined, () => parse(source, variables));
+    if ((cachedLength += source.length) > MOST_CACHED) {
+      expressions.clear();
+      cachedLength = source.length;
+    }
     return {
       source,
       evaluate(bindings) {
         try {
-          const context = Object.fromEntries(variables.map((name) => [name, toCel(bindings[name])]));
-          return { value: withinBudget(() => program(context) as unknown) };
+          const context = (): object => Object.fromEntries(variables.map((name) => [name, toCel(bindings[name])]));
+          return {
+            value: withinBudget(bindings.self, () => (spend(STEPS_PER_EVALUATION), program(context()) as unknown)),
+          };
         } catch (error) {
+          if (error instanceof BudgetExhausted) throw error;
           return { error: summaryOf(error) };
         }
       },
@@ -45,6 +59,7 @@ export function faultIn(source: string, variables: readonly string[]): string | 
     compile(source, variables);
     return undefined;
   } catch (error) {
+    if (error instanceof BudgetExhausted) throw error;
     return `bad CEL expression: ${messageOf(error)}`;
   }
 }
@@ -58,13 +73,14 @@ function parse(source: string, variables: readonly string[]): ReturnType<Environ
   );
   try {
     if (source.length > LONGEST_SOURCE) throw new Error(`it is longer than ${LONGEST_SOURCE} characters`);
+    spend(source.length * STEPS_PER_SOURCE_CHARACTER);
     const program = environment.parse(source);
     const expanded = withSortByExpanded(source, program.ast);
     if (expanded) return parse(expanded, variables);
     boundWork(program.ast, 0);
     const { error } = program.check();
     if (error) throw error;
-    meter(program.ast);
+    meter(program.ast, source.length);
     return program;
   } catch (error) {
     throw new ExpressionError(summaryOf(error));
@@ -93,6 +109,7 @@ function toCel(value: Json | undefined): unknown {
 }
 
 function convert(value: Json | undefined): unknown {
+  spend(1);
   if (Array.isArray(value)) return value.map(convert);
   if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, convert(field)]));
   return typeof value === 'number' && Number.isInteger(value) ? BigInt(value) : (value ?? null);

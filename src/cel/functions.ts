@@ -1,7 +1,7 @@
 import type { Environment } from '@marcbachmann/cel-js';
-import { RE2JS } from 're2js';
 import { parseQuantity } from '../model/quantity.ts';
 import { withListFunctions } from './list-functions.ts';
+import { matches } from './matches.ts';
 import { timestampText, withStringFunctions } from './string-functions.ts';
 
 /** The library's own `matches` backtracks, so calls of it are turned into calls of this. */
@@ -12,7 +12,6 @@ class Base64 {}
 
 /** What Eno's and Kubernetes' CEL have and the library lacks. */
 export function withExtensions(environment: Environment): Environment {
-  const matches = (text: string, pattern: string): boolean => RE2JS.compile(pattern).matcher(text).find();
   return withListFunctions(withStringFunctions(environment))
     .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches)
     .registerFunction('matches(string, string): bool', matches)

@@ -22,7 +22,7 @@ export function withListFunctions(environment: Environment): Environment {
     .registerType('Lists', Lists)
     .registerConstant('lists', 'Lists', new Lists())
     .registerFunction('Lists.range(int): list', (_: Lists, length: bigint) => {
-      spend(Math.max(Number(length), 0) * 8);
+      spend(Math.max(Number(length), 0));
       return Array.from({ length: Number(length) }, (_item, index) => BigInt(index));
     });
 }
@@ -50,7 +50,7 @@ function slice(list: unknown[], from: bigint, to: bigint): unknown[] {
 function flatten(list: unknown[], depth = 1n): unknown[] {
   if (depth < 0) throw new Error('the depth must not be negative');
   return list.flatMap((item) => {
-    spend(Array.isArray(item) ? item.length : 0);
+    spend(2);
     return depth > 0 && Array.isArray(item) ? flatten(item, depth - 1n) : [item];
   });
 }
@@ -62,7 +62,7 @@ function distinct(list: unknown[]): unknown[] {
 
 /** The same text for equal values, whatever the order of their keys. */
 function canonical(value: unknown): string {
-  spend(typeof value === 'string' ? value.length : 0);
+  spend(10 + (typeof value === 'string' ? value.length / 8 : 0));
   if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
   if (typeof value !== 'object' || value === null || value instanceof Date) return toJsonText(value);
   return `{${Object.entries(value).map(canonical).sort().join()}}`;

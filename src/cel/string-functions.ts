@@ -25,7 +25,7 @@ export function withStringFunctions(environment: Environment): Environment {
 function replace(text: string, old: string, fresh: string, most = -1n): string {
   const parts = old === '' ? ['', ...text, ''] : text.split(old);
   const count = most < 0 ? parts.length - 1 : Math.min(Number(most), parts.length - 1);
-  spend(count * fresh.length);
+  spend((count * fresh.length) / 8);
   return [parts.slice(0, count + 1).join(fresh), ...parts.slice(count + 1)].join(old);
 }
 
@@ -46,6 +46,7 @@ function format(template: string, values: readonly unknown[]): string {
     if (used >= values.length) throw new Error(`format needs more than ${values.length} values`);
     const text = formatted(values[used++], verb, Number(precision ?? 6));
     if (text === undefined) throw new Error(`%${verb} cannot format value ${used}`);
+    spend(text.length / 8);
     return text;
   });
 }
@@ -70,10 +71,12 @@ function formatted(value: unknown, verb: string, precision: number): string | un
 }
 
 function shown(value: unknown): string {
-  spend(1);
+  spend(5 + (typeof value === 'string' || value instanceof Uint8Array ? value.length / 8 : 0));
   if (Array.isArray(value)) return `[${value.map(shown).join(', ')}]`;
   if (value instanceof Uint8Array) return Buffer.from(value).toString();
   if (value instanceof Date) return timestampText(value);
+  // A duration is written through Intl.
+  if (isRecord(value) && Object.getPrototypeOf(value) !== Object.prototype) spend(300);
   if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return String(value);
   return `{${Object.keys(value)
     .sort()

@@ -1,3 +1,4 @@
+import { BudgetExhausted } from '../cel/budget.ts';
 import type { Expression } from '../cel/expression.ts';
 import { builtInType } from '../model/built-in-types.ts';
 import { numberAt, textAt, type Json } from '../model/json.ts';
@@ -37,7 +38,7 @@ export function assess(object: LiveObject, policy: Policy, age: number): Readine
 
 /** As in Eno, an expression passes on `true`, or on a list that holds a true condition. */
 function evaluate(check: Expression, self: LiveObject): Readiness {
-  const result = check.evaluate({ self, composition: BLANK_COMPOSITION });
+  const result = resultOf(check, self);
   // An error can quote the value that caused it.
   if ('error' in result)
     return waiting(`${oneLine(check)} cannot be evaluated yet${self.kind === 'Secret' ? '' : `: ${result.error}`}`);
@@ -46,6 +47,16 @@ function evaluate(check: Expression, self: LiveObject): Readiness {
   if (result.value === true || condition)
     return ready(`${oneLine(check)} is true`, textAt(condition, 'lastTransitionTime'));
   return waiting(`${oneLine(check)} is not true${ownWords(self)}`);
+}
+
+/** Readiness is judged inside watch callbacks, which must not throw. A shared budget stops its run by itself. */
+function resultOf(check: Expression, self: LiveObject): ReturnType<Expression['evaluate']> {
+  try {
+    return check.evaluate({ self, composition: BLANK_COMPOSITION });
+  } catch (error) {
+    if (error instanceof BudgetExhausted) return { error: error.message };
+    throw error;
+  }
 }
 
 /** An expression does not say why, and the object may. */
