@@ -2,12 +2,12 @@ import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event }
 import type { Json, Path } from '../model/json.ts';
 import type { Origin } from '../model/object.ts';
 import { messageOf, problemAt } from '../model/problem.ts';
+import { aliasLimit, AliasLimitError, type AliasLimit } from './aliases.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
 import { Remarks } from './remarks.ts';
 import { KUBECTL_SCHEMA } from './scalars.ts';
 
 const DEEPEST_NESTING = 200;
-const MOST_VALUES_THROUGH_ALIASES = 1_000_000;
 const MOST_LINES_REINDENTED = 500;
 
 /** Where kubectl cuts a stream: at `---`, and between two JSON values. */
@@ -29,11 +29,17 @@ export function parseDocuments(text: string, file: string, remarks: Remarks): Do
   // Files that were joined with `cat` keep their byte-order marks.
   const clean = text.replace(/^\uFEFF/gm, '');
   const parts = clean.split(YAML_BOUNDARY).flatMap((part) => (part.startsWith('{') ? part.split(JSON_BOUNDARY) : part));
+  const aliases = aliasLimit();
   for (const part of parts) {
     try {
-      const document = parseDocument(part, { file, line: firstLine }, remarks);
+      const document = parseDocument(part, { file, line: firstLine }, remarks, aliases);
       if (document) documents.push(document);
     } catch (error) {
+      if (error instanceof AliasLimitError) {
+        remarks.problems.push(problemAt({ file, line: firstLine }, `bad YAML: ${error.message}`));
+        // The rest of the text would only say the same again.
+        break;
+      }
       // The reason alone: the full message quotes the text, which may be a Secret's.
       const [reason, line] = error instanceof YAMLException ? [error.reason, error.mark?.line] : [messageOf(error)];
       const fault = pastingFault(part, line ?? 0) ?? { line: line ?? 0, reason: plainly(reason, part) };
@@ -62,13 +68,15 @@ export function parseValue(text: string): Json | undefined {
   return remarks.problems.length > 0 ? undefined : (document?.value ?? null);
 }
 
-function parseDocument(text: string, start: Origin, remarks: Remarks): Document | undefined {
+function parseDocument(text: string, start: Origin, remarks: Remarks, aliases: AliasLimit): Document | undefined {
   if (!/^[ \t]*[^\s#%]/m.test(text)) return undefined;
   const { source, events } = parseLeniently(text);
   const [value = null, ...others] = construct(source, events, start, remarks);
   if (others.some((other) => other !== null)) throw new Error('a document follows "..." with no "---" before it');
   if (value === null) return undefined;
-  if (events.some((event) => event.type === EVENT_ID.ALIAS)) refuseAliasBomb(value);
+  if (events.some((event) => event.type === EVENT_ID.ALIAS)) {
+    aliases.charge(value, { values: events.length, characters: source.length }, DEEPEST_NESTING);
+  }
   return {
     value,
     origin: { file: start.file, line: start.line + lineBreaksIn(source, offsetOf(source, events, [])) },
@@ -116,18 +124,6 @@ function construct(source: string, events: Event[], start: Origin, remarks: Rema
     remarks.assumed.push({ code: 'duplicate-key', message: 'A key is given twice; the last one counts.', origin });
     return constructFromEvents(events, { ...options, json: true }) as Json[];
   }
-}
-
-function refuseAliasBomb(root: Json): void {
-  let size = 0;
-  const visit = (value: Json | undefined, depth: number): void => {
-    size += typeof value === 'string' ? 1 + value.length / 64 : 1;
-    if (size > MOST_VALUES_THROUGH_ALIASES || depth > DEEPEST_NESTING) {
-      throw new Error(`its aliases expand to more than ${MOST_VALUES_THROUGH_ALIASES} values`);
-    }
-    if (typeof value === 'object' && value !== null) for (const child of Object.values(value)) visit(child, depth + 1);
-  };
-  visit(root, 0);
 }
 
 function plainly(reason: string, text: string): string {

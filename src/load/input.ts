@@ -3,6 +3,7 @@ import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
 import { scopesOf, type Stack } from '../model/stack.ts';
+import { withinAliasLimit } from './aliases.ts';
 import { allBranches } from './branches.ts';
 import { findCandidates, type Candidate } from './candidates.ts';
 import type { Config } from './config.ts';
@@ -47,7 +48,9 @@ export async function loadInput(options: LoadOptions, download?: Circumstances['
   const remarks = new Remarks();
   const circumstances = download ? { download } : await circumstancesOf(options);
   const reading = new Reading(options, findConfig(options, remarks), circumstances);
-  const entries = await entriesOf(findCandidates(reading, remarks, false), reading, remarks, false);
+  const entries = await withinAliasLimit(() =>
+    entriesOf(findCandidates(reading, remarks, false), reading, remarks, false),
+  );
   return toInput({ entries }, options.paths.join(', '), reading, remarks, { setUp: [] });
 }
 
@@ -102,7 +105,7 @@ async function entriesOf(
 
 async function inputsOf(reading: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
   const candidates = findCandidates(reading, remarks, true);
-  const entries = await entriesOf(candidates, reading, remarks, true);
+  const entries = await withinAliasLimit(() => entriesOf(candidates, reading, remarks, true));
   const groups = entries.length > 0 ? groupsOf(entries) : [{ entries }];
   // Argo CD's own set-up is often an entry point of its own.
   const setUp = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
