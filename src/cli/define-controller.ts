@@ -61,6 +61,9 @@ export function defineController(program: Command): void {
     .action(runs(() => import('./commands/manifests.ts')));
   for (const command of [controller, manifests]) for (const option of sharedOptions()) command.addOption(option);
   program
+    .command('render-for-controller', { hidden: true })
+    .action(runs(() => import('./commands/render-for-controller.ts')));
+  program
     .command('import')
     .description("print other tools' objects as Tideway's")
     .argument('<path...>', 'files or folders; - is standard input')

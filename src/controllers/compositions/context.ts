@@ -1,9 +1,11 @@
 import type { Informer } from '../runtime/informer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import type { Slots } from '../runtime/slots.ts';
 import type { WorkQueue } from '../runtime/work-queue.ts';
 import type { Access } from './access.ts';
 import type { Dependencies } from './dependencies.ts';
 import type { Drift } from './drift.ts';
+import type { ExpressionBudgets } from './expression-budgets.ts';
 import type { Inputs } from './inputs.ts';
 import type { Ledgers } from './ledgers.ts';
 import type { Part } from './part.ts';
@@ -24,5 +26,8 @@ export interface Context {
   readonly drift: Drift;
   readonly ledgers: Ledgers;
   readonly dependencies: Dependencies;
+  readonly budgets: ExpressionBudgets;
+  /** Each kind of slow work has slots of its own, so that one kind cannot starve another. */
+  readonly slots: Readonly<Record<'polls' | 'fetches' | 'renders' | 'synthesizers' | 'runs', Slots>>;
   readonly queues: Readonly<Record<'decisions' | 'syntheses' | 'polls' | 'runs' | 'rollouts', WorkQueue>>;
 }

@@ -37,8 +37,9 @@ export function synthesizersOf({ synthesizers }: Context, { spec }: Composition)
 
 async function considerDeletion(context: Context, track: Track): Promise<Findings | undefined> {
   const { composition } = track;
-  if (!composition.metadata.finalizers?.includes(context.part.finalizer)) return undefined;
   track.dropOrder();
+  // Someone else's finalizer holds it, and it has nothing to take down.
+  if (!composition.metadata.finalizers?.includes(context.part.finalizer)) return void track.stopWork();
   track.inFlight = track.awaits = undefined;
   track.isAdmitted = false;
   context.inputs.forget(track);
@@ -120,6 +121,8 @@ function considerRun({ runtime, queues, drift }: Context, track: Track): void {
   const wait = track.runAt - runtime.clock.now();
   if (track.runAt === Infinity || !(track.isTearingDown || isRecorded)) return;
   if (wait > 0) return queues.decisions.addAfter(track.key, wait);
+  // A run that still waits for its turn will do what is due.
+  if (track.run && !track.run.signal.aborted && !track.hasRunBegun) return;
   track.run?.abort();
   track.isBusy = true;
   queues.runs.add(track.key);

@@ -1,5 +1,6 @@
 // The life of one synthesis: begun, made, and then promoted or canceled.
 import { randomUUID } from 'node:crypto';
+import { BudgetExhausted } from '../../cel/budget.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { timestamp } from '../runtime/conditions.ts';
 import { latestCommit } from '../synthesis/git-access.ts';
@@ -10,6 +11,8 @@ import type { Context } from './context.ts';
 import type { Recorded } from './seal.ts';
 import type { Order, Output, Track } from './track.ts';
 import { faultsIn } from './wording.ts';
+
+const LONGEST_POLL_RETRY = 60_000;
 
 export interface Decision {
   readonly trigger: Trigger;
@@ -46,9 +49,16 @@ export function beginSynthesis(context: Context, track: Track, decision: Decisio
   track.inFlight = order.record;
   if (!order.composition.spec.resources) return context.queues.syntheses.add(track.key);
   try {
-    deliver(context, track, inlineOutput(context, order));
+    const budget = context.budgets.ordinary();
+    deliver(
+      context,
+      track,
+      budget.apply(() => inlineOutput(context, order)),
+    );
   } catch (error) {
-    cancel(context, track, order, error);
+    // A decision waits for nothing, so expressions that are costly to compile wait in the queue.
+    if (error instanceof BudgetExhausted) context.queues.syntheses.add(track.key);
+    else cancel(context, track, order, error);
   }
 }
 
@@ -103,14 +113,21 @@ export async function poll(context: Context, track: Track): Promise<void> {
   const before = track.tip;
   // A synthesis looks for itself.
   if (track.latest?.observedCompositionGeneration === composition.metadata.generation && !track.order) {
-    const tip = await latestCommit(context, composition).then(
+    const { signal } = (track.poll = new AbortController());
+    const tip = await latestCommit(context, composition, signal).then(
       (commit) => ({ commit }),
       (error) => ({ error: faultsIn(error)[0] }),
     );
+    track.poll = undefined;
+    // A new spec has queued a poll of its own.
+    if (signal.aborted) return;
+    track.pollFailures = 'error' in tip ? track.pollFailures + 1 : 0;
     if (track.tip === before) track.tip = tip;
     context.queues.decisions.add(track.key);
   }
-  context.queues.polls.addAfter(track.key, parseDuration(git.interval)!);
+  const interval = parseDuration(git.interval)!;
+  const retry = Math.min(interval * 2 ** (track.pollFailures - 1), LONGEST_POLL_RETRY);
+  context.queues.polls.addAfter(track.key, Math.max(interval, retry));
 }
 
 function noteCommit({ queues }: Context, track: Track, { composition, record }: Order): void {
@@ -121,6 +138,7 @@ function noteCommit({ queues }: Context, track: Track, { composition, record }: 
 
 function deliver({ queues }: Context, track: Track, output: Output): void {
   track.output = output;
+  track.isCostly = false;
   track.isBusy = true;
   track.run?.abort();
   queues.runs.add(track.key);

@@ -1,5 +1,4 @@
 // Runs the engine for Compositions: a new output, the recorded revision again, or the teardown.
-import pLimit from 'p-limit';
 import { ApiError } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/own/hook-marks.ts';
 import { judgeOf, type Judge } from '../../engine/judge.ts';
@@ -14,57 +13,80 @@ import { runsAsHook } from '../../model/workload.ts';
 import { ready } from '../../readiness/readiness.ts';
 import { metadataOf } from '../synthesis/output.ts';
 import type { Context } from './context.ts';
+import { allowStepsFor, type Budget } from './expression-budgets.ts';
 import { cancel, promote } from './orders.ts';
 import { requestFor } from './request.ts';
 import { BrokenSeal, discardLedger, isSealed, sealedLedger, type Recorded } from './seal.ts';
 import { Session, type Ending } from './session.ts';
 import { LEDGER_LOST } from './status.ts';
 import { tearDown } from './teardown.ts';
-import type { Track } from './track.ts';
+import type { Order, Track } from './track.ts';
 import { faultsIn } from './wording.ts';
 
-/** Runs that are reading or writing. One that waits for an object, or is slow, gives its slot up. */
-const BUSY_RUNS = 48;
-const LONGEST_TURN = 10_000;
+/** How long a run keeps its slot, and goes without a status, if it meets nothing to wait for. */
+export const RUN_TURN = 10_000;
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 30_000;
 /** Each retry starts a failed Job or hook again. */
 const LONGEST_TASK_RETRY = 600_000;
+/** Expressions that are too much work will most likely be so again. */
+const FIRST_COSTLY_RETRY = 30_000;
 const DEFAULT_INTERVAL = 300_000;
 const LATCHED = ready('it was ready');
 
-export function runner(context: Context): (track: Track) => Promise<void> {
-  const inTurn = pLimit(BUSY_RUNS);
-  const { runtime, queues } = context;
-  const takeSlot = (): Promise<() => void> =>
-    new Promise((granted) => void inTurn(() => new Promise<void>((release) => granted(release))));
-
-  return async (track) => {
+/** Waits for a slot, and then runs what is due with a budget for its expressions. */
+export async function runInTurn(context: Context, track: Track): Promise<void> {
+  const { runtime, queues, slots, budgets } = context;
+  const { signal } = (track.run = new AbortController());
+  const { run, repairs, composition } = track;
+  const tenant = composition.metadata.namespace;
+  const releases: (() => void)[] = [];
+  const stop = (): void => run.abort();
+  const onSlow = (): void => {
+    track.isBusy = false;
+    queues.decisions.add(track.key);
+  };
+  const onWaiting = (): void => {
+    track.isBusy = false;
+    for (const release of releases) release();
+  };
+  try {
+    // The wait for a turn may be long, and the status should not wait with it.
+    if (track.isCostly) onSlow();
+    const turn = track.isCostly ? await budgets.full(tenant, signal, stop) : undefined;
+    if (turn) releases.push(turn.release);
     track.isBusy = true;
     // A repair does not queue behind a thousand installs.
-    const release = track.repairs.at(-1)! > runtime.clock.now() - FIRST_RETRY ? (): void => {} : await takeSlot();
-    const onWaiting = (): void => {
-      track.isBusy = false;
-      release();
-    };
-    const cancelTurn = runtime.clock.after(LONGEST_TURN, () => {
-      onWaiting();
-      queues.decisions.add(track.key);
-    });
-    const run = (track.run = new AbortController());
-    const stop = (): void => run.abort();
-    runtime.signal.addEventListener('abort', stop);
-    try {
-      if (!runtime.signal.aborted && context.tracks.get(track.key) === track)
-        await carryOut(context, track, run, onWaiting);
-    } finally {
-      onWaiting();
-      cancelTurn();
-      runtime.signal.removeEventListener('abort', stop);
-      track.run = undefined;
-      queues.decisions.add(track.key);
-    }
-  };
+    if (repairs.at(-1)! > runtime.clock.now() - FIRST_RETRY) releases.push(runtime.clock.after(RUN_TURN, onSlow));
+    else releases.push(await slots.runs.take({ tenant, signal, onSlow }));
+    if (runtime.signal.aborted || context.tracks.get(track.key) !== track) return;
+    track.hasRunBegun = true;
+    const budget = turn?.budget ?? budgets.ordinary(stop);
+    const order = track.output && track.order;
+    await budget.apply(() => carryOut(context, track, run, onWaiting));
+    if (budget.exhaustion) onExhausted(context, track, order, budget);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    onWaiting();
+    track.run = undefined;
+    track.hasRunBegun = false;
+    queues.decisions.add(track.key);
+  }
+}
+
+/** The budget has stopped the run, which starts again with the full one or has failed. `order` is what it was to record. */
+function onExhausted(context: Context, track: Track, order: Order | undefined, budget: Budget): void {
+  if (!budget.isFull) {
+    track.isCostly = true;
+    context.queues.runs.add(track.key);
+  } else if (order && track.order === order) {
+    cancel(context, track, order, budget.exhaustion);
+  } else {
+    track.progress = { ...track.progress, error: budget.exhaustion!.message };
+    const pause = Math.min(FIRST_COSTLY_RETRY * 2 ** track.failures++, LONGEST_TASK_RETRY);
+    track.runAt = context.runtime.clock.now() + pause;
+  }
 }
 
 async function carryOut(context: Context, track: Track, run: AbortController, onWaiting: () => void): Promise<void> {
@@ -118,6 +140,7 @@ async function converge(
   if (!ledger && current) reportLoss(context, track);
   const contents = onPromoted ? output!.desired : ledger && desiredIn(ledger.revision);
   if (!contents) return undefined;
+  allowStepsFor(Math.max(contents.entries.length, ledger?.revision.entries.length ?? 0));
 
   const session = new Session(context, track, await context.access.target(composition), signal);
   const request = {

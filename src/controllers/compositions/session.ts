@@ -144,7 +144,8 @@ export class Session {
     if (!live) return;
     if (!isPatch(object)) return void this.#settled.set(object.key, live);
     // What the stack's own Patch has changed is not drift.
-    for (const [key, { metadata }] of this.#settled) if (metadata.uid === live.metadata.uid) this.#settled.set(key, live);
+    for (const [key, { metadata }] of this.#settled)
+      if (metadata.uid === live.metadata.uid) this.#settled.set(key, live);
   }
 
   #report({ states }: View, explanation: Explanation | undefined, error: string | undefined): void {

@@ -6,6 +6,7 @@ import type { LiveObject } from '../../model/live-object.ts';
 import { hasLabels } from '../../model/matching.ts';
 import { objectKey } from '../runtime/informer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { Slots } from '../runtime/slots.ts';
 import type { Reconcile } from '../runtime/work-queue.ts';
 import { startSymphonies } from '../symphonies/symphonies.ts';
 import { metadataOf } from '../synthesis/output.ts';
@@ -16,24 +17,32 @@ import type { Context } from './context.ts';
 import { decide, synthesizersOf } from './decide.ts';
 import { Dependencies, dependenciesOf, keyOfReference } from './dependencies.ts';
 import { Drift, type DriftListener } from './drift.ts';
+import { ExpressionBudgets } from './expression-budgets.ts';
 import { Inputs } from './inputs.ts';
 import { Ledgers, type OnTampering } from './ledgers.ts';
 import { carryOutSynthesis, poll } from './orders.ts';
 import { Part } from './part.ts';
 import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './rollout.ts';
-import { runner } from './runs.ts';
+import { RUN_TURN, runInTurn } from './runs.ts';
 import type { CompositionSettings } from './settings.ts';
 import { Track } from './track.ts';
 
 const WORKERS = 16;
-const POLLERS = 4;
-/** More repairs than this in that time mean a fight with another controller, which is slowed down. */
+const ROLLOUT_WORKERS = 4;
+const [POLL_SLOTS, FETCH_SLOTS] = [16, 32];
+/** Runs that are reading or writing. One that waits for an object gives its slot up. */
+const RUN_SLOTS = 48;
+/** How long work keeps its slot. A Synthesizer's pod takes some seconds to start. */
+const [GIT_TURN, SYNTHESIZER_TURN] = [1000, 15_000];
+/** This many repairs in that time are reported as a fight with another controller. */
+const [FIGHT_REPAIRS, FIGHT_WINDOW] = [10, 300_000];
+/** After more repairs than this in that time, the next one waits. */
 const [MOST_REPAIRS, REPAIR_WINDOW, FIGHT_PAUSE] = [30, 10_000, 5000];
 const BLIND_INTERVAL = 60_000;
 
 /**
  * Decisions are quick, and start the slow work in queues of its own: syntheses, polls of git, and runs of the engine.
- * A run lasts until its objects are ready, so that queue has no bound but the one in `runner`.
+ * A tenant can make any of those hang, so those queues have no bound. Their work takes `slots`, for a limited time.
  */
 export async function startCompositions(runtime: Runtime, settings: CompositionSettings): Promise<void> {
   // With no selector, since a dependency may belong to another shard.
@@ -60,25 +69,30 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
   };
   const queues = {
     decisions: runtime.queue('compositions', WORKERS, withTrack(decide)),
-    syntheses: runtime.queue('syntheses', Number(settings.concurrencyLimit), withTrack(carryOutSynthesis)),
-    polls: runtime.queue('git-polls', POLLERS, withTrack(poll)),
-    runs: runtime.queue(
-      'composition-runs',
-      Infinity,
-      withTrack((_, track) => run(track)),
-    ),
-    rollouts: runtime.queue('rollouts', POLLERS, rollouts),
+    syntheses: runtime.queue('syntheses', Infinity, withTrack(carryOutSynthesis)),
+    polls: runtime.queue('git-polls', Infinity, withTrack(poll)),
+    runs: runtime.queue('composition-runs', Infinity, withTrack(runInTurn)),
+    rollouts: runtime.queue('rollouts', ROLLOUT_WORKERS, rollouts),
   };
   const access = new Access(runtime, settings.trustNamespace ?? []);
+  const [{ clock }, syntheses] = [runtime, Number(settings.concurrencyLimit)];
+  const slots = {
+    polls: new Slots(clock, POLL_SLOTS, GIT_TURN),
+    fetches: new Slots(clock, FETCH_SLOTS, GIT_TURN),
+    renders: new Slots(clock, syntheses, GIT_TURN),
+    synthesizers: new Slots(clock, syntheses, SYNTHESIZER_TURN),
+    runs: new Slots(clock, RUN_SLOTS, RUN_TURN),
+  };
   const context: Context = {
-    ...{ runtime, settings, compositions, synthesizers, tracks, access, queues },
+    ...{ runtime, settings, compositions, synthesizers, tracks, access, queues, slots },
+    budgets: new ExpressionBudgets(clock, tracks),
     part: new Part(runtime.shard.filter),
     inputs: new Inputs(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
     drift: new Drift(runtime, repairer(runtime, queues)),
     ledgers: new Ledgers(runtime, ledgerChecker(byLedger, queues)),
     dependencies: new Dependencies(compositions, access),
   };
-  const run = runner(context);
+  runtime.signal.addEventListener('abort', () => tracks.forEach((track) => track.stopWork()));
   await removeStrayPods(context);
 
   compositions.onChange((before, after) => {
@@ -126,14 +140,14 @@ function keepTrack(
     track.runAt = 0;
   } else if (isNewSpec && track.isTearingDown) track.runAt = 0;
   track.composition = composition;
-  if (isNewSpec) track.tip = {};
+  if (isNewSpec) [track.tip, track.pollFailures] = [{}, 0];
+  if (isNewSpec || isDeleting(composition)) track.poll?.abort();
   if (isNewSpec && composition.spec.git) queues.polls.add(key);
   queues.decisions.add(key);
 }
 
 function forget({ inputs, drift, access }: Context, track: Track): void {
-  track.dropOrder();
-  track.run?.abort();
+  track.stopWork();
   inputs.forget(track);
   drift.forget(track);
   access.release(track.composition.metadata.uid);
@@ -159,12 +173,14 @@ function repairer({ clock, events }: Runtime, queues: Context['queues']): DriftL
     onDrift(track, what) {
       const now = clock.now();
       if (track.runAt <= now) return;
-      track.repairs = [...track.repairs.filter((time) => time > now - REPAIR_WINDOW).slice(-MOST_REPAIRS), now];
+      track.repairs = [...track.repairs.slice(-MOST_REPAIRS), now];
+      const repairsIn = (window: number): number => track.repairs.filter((time) => time > now - window).length;
       events.record(track.composition, 'Normal', 'Drift', what);
-      if (track.repairs.length <= MOST_REPAIRS) return runBy(track, now);
-      const fight = `${what} again after each repair, so repairs are slowed down. Another controller may manage it.`;
-      events.record(track.composition, 'Warning', 'RepeatedDrift', fight);
-      runBy(track, now + FIGHT_PAUSE);
+      if (repairsIn(FIGHT_WINDOW) >= FIGHT_REPAIRS) {
+        const message = `${what} again after it was repaired. Another controller may be managing it.`;
+        events.record(track.composition, 'Warning', 'RepeatedDrift', message);
+      }
+      runBy(track, repairsIn(REPAIR_WINDOW) > MOST_REPAIRS ? now + FIGHT_PAUSE : now);
     },
     onBlind(track, why) {
       events.record(track.composition, 'Warning', 'CannotWatch', `drift is only looked for once a minute: ${why}`);

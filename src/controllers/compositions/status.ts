@@ -65,7 +65,10 @@ function beforeSynthesis(track: Track, { obstacle, blockage }: Findings): Summar
   const { inFlight, current } = track;
   if (obstacle) return obstacle;
   if (blockage) return blocked('WaitingOnDependencies', blockage);
-  if (inFlight) return { status: inFlight.canceled ? 'SynthesisBackoff' : 'Synthesizing', error: firstError(inFlight) };
+  if (inFlight) {
+    const status = inFlight.canceled ? 'SynthesisBackoff' : 'Synthesizing';
+    return { status, error: firstError(inFlight), note: track.order?.slowStep };
+  }
   if (track.isLedgerLost) return { status: 'PendingSynthesis', error: LEDGER_LOST };
   return current ? undefined : { status: 'PendingSynthesis' };
 }

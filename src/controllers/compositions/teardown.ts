@@ -7,6 +7,7 @@ import { synthesize } from '../synthesis/synthesize.ts';
 import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from './api.ts';
 import type { Context } from './context.ts';
 import { synthesizersOf } from './decide.ts';
+import { allowStepsFor } from './expression-budgets.ts';
 import { orderFor } from './orders.ts';
 import { requestFor } from './request.ts';
 import { discardLedger, isSealed, sealedLedger } from './seal.ts';
@@ -55,6 +56,7 @@ export async function leavesObjects({ runtime }: Context, { metadata }: Composit
 async function bringLedgerUpToDate(context: Context, track: Track, signal: AbortSignal): Promise<boolean> {
   const ledger = await sealedLedger(context, track);
   if (!ledger) return recover(context, track, signal);
+  allowStepsFor(ledger.revision.entries.length);
   const desired = withLatestMetadata(ledger, track.composition);
   if (desired) await record(context, track, desired, signal);
   return true;

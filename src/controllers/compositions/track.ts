@@ -9,6 +9,8 @@ export interface Order {
   readonly synthesizer?: Synthesizer;
   readonly record: Synthesis;
   readonly stop: AbortController;
+  /** What it is doing, once that has taken unusually long. */
+  slowStep?: string;
 }
 
 export interface Output {
@@ -42,11 +44,18 @@ export class Track {
   isAdmitted = false;
   /** What its git ref was last seen to be, or why that could not be seen. */
   tip: { commit?: string; error?: string } = {};
+  /** Stops the look at its git ref that is under way. */
+  poll: AbortController | undefined;
+  pollFailures = 0;
 
   /** Stops the run under way. */
   run: AbortController | undefined;
+  /** The run under way has had its turn, and has taken what was due then. */
+  hasRunBegun = false;
   /** A run is about to start, or has met nothing to wait for. A status is then about to be out of date. */
   isBusy = false;
+  /** Its expressions need the full budget, so its runs wait for a turn. */
+  isCostly = false;
   /** When the recorded revision must next be applied. */
   runAt = 0;
   failures = 0;
@@ -71,6 +80,13 @@ export class Track {
 
   get latest(): Synthesis | undefined {
     return this.inFlight ?? this.current;
+  }
+
+  /** Cancels its synthesis, its poll and its run, with the programs that they have started. */
+  stopWork(): void {
+    this.dropOrder();
+    this.poll?.abort();
+    this.run?.abort();
   }
 
   dropOrder(): void {

@@ -3,13 +3,18 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import semver from 'semver';
 import { bytesIn } from '../../engine/ledger/shelf.ts';
-import { commitOf, exportCommit, git } from '../../load/git.ts';
+import { commitOf, git } from '../../load/git.ts';
+import { NoAnswer } from '../../load/programs.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { GitSource } from '../compositions/api.ts';
 
 const COMMIT = /^[0-9a-f]{7,64}$/;
 const NETWORK_URL = /^(https?|ssh|git):\/\/[^-/]|^[\w][\w.@-]*:(?![:/]{2}|:)/;
 const LOCAL_URL = /^(file:\/\/|\/)/;
+const LONGEST_SILENCE = 20_000;
+const LARGEST_LISTING = 16 * 2 ** 20;
+/** Git reports its progress only for a pack that it keeps, and a transfer without reports counts as hanging. */
+const FETCH = ['-c', 'fetch.unpackLimit=1', 'fetch', '--progress', '--no-auto-gc'];
 
 export interface Terms {
   /** A folder that is this remote's alone. */
@@ -56,16 +61,16 @@ export class GitRemote {
     throw new Error(`the repository has no ${isRange ? 'tag in the range' : 'branch or tag'} ${ref}`);
   }
 
-  /** Makes the folder a checkout as far as the loader can tell, and gives its commit. */
-  async checkOut(folder: string): Promise<string> {
+  /** Fetches the ref into the folder's `.git`, as its HEAD, and gives the commit. It writes out no files. */
+  async fetch(folder: string): Promise<string> {
     const { url } = this.#source;
     const store = join(folder, '.git');
     const { name, commit: wanted } = await this.locate();
     await this.#run(store, 'init', '--quiet', '--bare', '--template=');
-    await this.#run(store, 'fetch', '--quiet', '--depth=1', '--', url, name ?? wanted).catch((error) => {
+    await this.#run(store, ...FETCH, '--depth=1', '--', url, name ?? wanted).catch((error) => {
       // A server gives no commit by a short name, and some give none by its full name.
-      if (name) throw error;
-      return this.#run(store, 'fetch', '--quiet', '--tags', '--', url, '+refs/heads/*:refs/remotes/origin/*');
+      if (name || error instanceof NoAnswer) throw error;
+      return this.#run(store, ...FETCH, '--tags', '--', url, '+refs/heads/*:refs/remotes/origin/*');
     });
     const commit = await commitOf(store, name ? 'FETCH_HEAD' : wanted);
     if (!commit) throw new Error(`the repository has no commit ${wanted}`);
@@ -73,12 +78,12 @@ export class GitRemote {
     await this.#run(store, 'config', '--', 'remote.origin.url', url);
     for (const each of new Set(['HEAD', name ?? 'HEAD']))
       await this.#run(store, 'update-ref', '--no-deref', each, commit);
-    await exportCommit(store, commit, folder);
     return name ? commit : wanted;
   }
 
   async #run(store: string, ...args: string[]): Promise<string> {
-    return (await git(store, args, { cwd: this.#scratch, env: this.#env })).toString();
+    const limits = { longestSilence: LONGEST_SILENCE, largestOutput: LARGEST_LISTING };
+    return (await git(store, args, { cwd: this.#scratch, env: this.#env, ...limits })).toString();
   }
 }
 

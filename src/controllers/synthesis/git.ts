@@ -1,71 +1,48 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join, posix } from 'node:path';
-import { requestFromSource } from '../../app/request.ts';
-import { isWritten } from '../../deployers/own/bring-up.ts';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Ledger } from '../../engine/ledger/read.ts';
-import type { Desired } from '../../engine/revision.ts';
-import { toJsonText } from '../../model/json.ts';
-import { fullNameOf } from '../../model/object.ts';
-import { InputError } from '../../model/problem.ts';
-import type { Result } from '../compositions/api.ts';
+import { killingProgramsOn } from '../../load/programs.ts';
 import type { Context } from '../compositions/context.ts';
-import { keyOfReference } from '../compositions/dependencies.ts';
-import { releaseOf, shareOf, tenantSite } from '../compositions/request.ts';
+import { shareOf, tenantSite } from '../compositions/request.ts';
 import { isSealed, sealedLedger } from '../compositions/seal.ts';
 import type { Order, Output } from '../compositions/track.ts';
-import { reworded } from '../compositions/wording.ts';
+import { objectKey } from '../runtime/informer.ts';
 import { withRemote } from './git-access.ts';
-import { desiredOf, targetNamespaceOf } from './output.ts';
+import { RenderProcess } from './render-process.ts';
+import { within } from './runner.ts';
+import { slotFor } from './slot-request.ts';
 
-/** No commit can hold a file there. */
-const INLINE_VALUES = '.git/spec.git.helm.values';
-const MOST_RESULTS = 20;
+const LONGEST_RENDER = '10m';
 
-/** Renders a commit as the command line renders a folder, with Applications followed. It reads as the tenant. */
-export function gitOutput(context: Context, { composition, record, stop }: Order): Promise<Output> {
-  const { git, adopt, allowEmpty } = composition.spec;
-  const { path: stated, helm } = git!;
-  const path = posix.join('.', stated);
-  return withRemote(context, composition, async (remote, scratch) => {
+/** Fetches the commit that a Composition's ref points at, and has it rendered. The order's `stop` ends both. */
+export async function gitOutput(context: Context, order: Order): Promise<Output> {
+  const { composition, record, stop } = order;
+  const endFetch = await context.slots.fetches.take(slotFor(context, order, 'it waits for the git remote'));
+  const output = await withRemote(context, composition, async (remote, scratch) => {
     const root = join(scratch, 'repository');
-    mkdirSync(root);
-    record.commit = await remote.checkOut(root);
-    if (helm?.values) writeFileSync(join(root, INLINE_VALUES), toJsonText(helm.values));
-    const files = (helm?.valueFiles ?? []).map((file) => posix.join(file.startsWith('/') ? '.' : path, file));
-    const source = {
-      ...{ root, confined: true, follow: true },
-      // `-` alone would be standard input.
-      paths: [`./${path}`],
-      namespace: targetNamespaceOf(composition),
-      release: releaseOf(composition).name,
-      values: [...files, ...(helm?.values ? [INLINE_VALUES] : [])],
-      set: helm?.set,
-    };
-    const finish = ({ entries, rules }: Desired): Desired => {
-      if (!allowEmpty && !entries.some(({ object, virtual }) => !virtual && isWritten(object))) {
-        throw new InputError(`${path} has no objects at this commit. Set spec.allowEmpty if that is meant.`);
-      }
-      return desiredOf(entries, rules, composition, context.part);
-    };
-    const ledger = async (): Promise<Ledger | undefined> => {
-      const track = context.tracks.get(keyOfReference(composition.metadata));
-      return track && isSealed(context, track) ? sealedLedger(context, track) : undefined;
-    };
-    const site = await tenantSite(context, composition);
-    const options = { order: 'declared' as const, adopt, signal: stop.signal, finish, ledger };
-    const { request, warnings } = await requestFromSource(site, context.part.stackOf(composition), source, options);
-    const { desired, generated, referencedSecrets } = request;
-    const predecessor = request.predecessor && shareOf(request.predecessor, context, composition);
-    const results = [
-      ...warnings.map((message): Result => ({ message: reworded(message), severity: 'warning' })),
-      ...(generated ?? []).map(({ object, path: field }): Result => {
-        return { message: `${field.join('.')} of ${fullNameOf(object)} keeps its generated value.`, severity: 'info' };
-      }),
-    ];
-    return {
-      desired,
-      results: results.slice(0, MOST_RESULTS),
-      fromCluster: { predecessor, generated, referencedSecrets },
-    };
-  });
+    await mkdir(root);
+    record.commit = await killingProgramsOn(stop.signal, () => remote.fetch(root));
+    endFetch();
+    order.slowStep = undefined;
+    return render(context, order, root, scratch);
+  }).finally(endFetch);
+  const predecessor = output.fromCluster?.predecessor && shareOf(output.fromCluster.predecessor, context, composition);
+  return { ...output, fromCluster: { ...output.fromCluster, predecessor } };
+}
+
+async function render(context: Context, order: Order, root: string, scratch: string): Promise<Output> {
+  const { composition, stop } = order;
+  const { clock, shard } = context.runtime;
+  const { cluster } = await tenantSite(context, composition);
+  const ledger = async (): Promise<Ledger | undefined> => {
+    const track = context.tracks.get(objectKey(composition));
+    return track && isSealed(context, track) ? sealedLedger(context, track) : undefined;
+  };
+  const job = { composition, root, resourceFilter: shard.filter };
+  const complaint = (): string => `it was not rendered within ${LONGEST_RENDER}`;
+  return context.slots.renders.run(slotFor(context, order, 'it is still being rendered'), () =>
+    within(clock, { timeout: LONGEST_RENDER, complaint, signal: stop.signal }, ({ signal }) =>
+      new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
+    ),
+  );
 }

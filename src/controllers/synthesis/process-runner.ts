@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Exit } from '../../cluster/port.ts';
+import { killGroup } from '../../load/process-group.ts';
 import type { Clock } from '../../model/clock.ts';
 import { outputOf, type Job } from './runner.ts';
 
@@ -11,11 +12,7 @@ export function runAsProcess(job: Job, clock: Clock): Promise<Buffer> {
       const child = spawn(program!, args, { env: { PATH: process.env.PATH, ...job.environment }, detached: true });
       const stop = (): void => {
         resolve({ failure: 'it was stopped' });
-        try {
-          process.kill(-child.pid!, 'SIGKILL');
-        } catch {
-          child.kill('SIGKILL');
-        }
+        killGroup(child);
       };
       signal.addEventListener('abort', stop);
       child.stdout.on('data', (bytes: Buffer) => onOutput('stdout', bytes));

@@ -1,8 +1,10 @@
 import { maskerOf, type Masker } from '../../engine/masker.ts';
+import type { Desired } from '../../engine/revision.ts';
 import { isRecord, type Json } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { InputRevision, Synthesizer } from '../compositions/api.ts';
 import type { Context } from '../compositions/context.ts';
+import { allowStepsFor } from '../compositions/expression-budgets.ts';
 import { absenceOf, marksOf, mismatchIn, slotsOf } from '../compositions/revisions.ts';
 import type { Order, Output } from '../compositions/track.ts';
 import { gitOutput } from './git.ts';
@@ -10,21 +12,24 @@ import { inputList, parseOutput, presentable, SynthesisError } from './krm.ts';
 import { desiredOf, entriesIn } from './output.ts';
 import { runInPod } from './pod-runner.ts';
 import { runAsProcess } from './process-runner.ts';
+import { slotFor } from './slot-request.ts';
 
 /** Turns a Composition's source into what it desires. The order's record learns which inputs or commit were read. */
 export async function synthesize(context: Context, order: Order): Promise<Output> {
-  const { spec } = order.composition;
-  if (spec.resources) return inlineOutput(context, order);
-  if (spec.git) return gitOutput(context, order);
-  if (!order.synthesizer) throw new Error('its Synthesizer was not found');
-  const { signal } = context.runtime;
-  const stop = (): void => order.stop.abort();
-  signal.addEventListener('abort', stop);
-  return programOutput(context, order, order.synthesizer).finally(() => signal.removeEventListener('abort', stop));
+  const { composition, synthesizer, stop } = order;
+  const { resources, git } = composition.spec;
+  const [tenant, { signal }] = [composition.metadata.namespace, stop];
+  if (resources) return context.budgets.check(tenant, signal, () => inlineOutput(context, order));
+  if (git) return gitOutput(context, order);
+  if (!synthesizer) throw new Error('its Synthesizer was not found');
+  return context.slots.synthesizers.run(slotFor(context, order, 'the Synthesizer is still running'), () =>
+    programOutput(context, order, synthesizer),
+  );
 }
 
 export function inlineOutput({ part }: Context, { composition }: Order): Output {
   const entries = entriesIn(composition.spec.resources!, 'spec.resources', composition);
+  allowStepsFor(entries.length);
   return { desired: desiredOf(entries, [], composition, part), results: [] };
 }
 
@@ -49,7 +54,12 @@ async function programOutput(context: Context, order: Order, synthesizer: Synthe
     mask = masking([...inputs.values(), ...output.items]);
     if (output.results[0]?.severity === 'error') throw new SynthesisError(output.results);
     const entries = entriesIn(output.items, 'items', composition);
-    return { desired: desiredOf(entries, [], composition, context.part), results: presentable(output.results, mask) };
+    const check = (): Desired => {
+      allowStepsFor(entries.length);
+      return desiredOf(entries, [], composition, context.part);
+    };
+    const desired = await context.budgets.check(composition.metadata.namespace, stop.signal, check);
+    return { desired, results: presentable(output.results, mask) };
   } catch (error) {
     throw error instanceof SynthesisError ? new SynthesisError(presentable(error.results, mask)) : error;
   }

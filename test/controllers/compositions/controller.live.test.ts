@@ -2,6 +2,7 @@
 import { afterAll, describe, expect, vi } from 'vitest';
 import { freshNamespace } from '../../control-plane/live.ts';
 import { drift } from './drift.ts';
+import { isolation } from './isolation.ts';
 import { keeping } from './keeping.ts';
 import { leaders } from './leaders.ts';
 import { scenarios } from './scenarios.ts';
@@ -22,6 +23,7 @@ afterAll(async () => {
 // In one suite, so that the slow ones wait side by side.
 describe.concurrent('the Composition controller', () => {
   leaders();
+  isolation(shard);
   keeping(shard);
   drift(shard);
   tenancy(shard, trusted);

@@ -62,7 +62,8 @@ export function drift({ stage }: Shard): void {
     await expect.poll(() => s.events('Drift')).toEqual([`Deployment ${s.namespace}/web was changed`]);
     await s.reaches('c', 'Reconciling', /more than 1 volume type/);
     const writes = auditedWrites().filter(
-      ({ namespace, resource, user }) => namespace === s.namespace && resource === 'configmaps' && /^system:/.test(user),
+      ({ namespace, resource, user }) =>
+        namespace === s.namespace && resource === 'configmaps' && /^system:/.test(user),
     );
     expect(writes.map(({ name }) => name).sort()).toEqual(['empty', 'null']);
   });

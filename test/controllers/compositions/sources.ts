@@ -2,7 +2,7 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { it } from 'vitest';
@@ -30,20 +30,25 @@ export function repository() {
   return { folder, git, commit, source: (more = {}) => ({ url: `file://${folder}`, interval: '1s', ...more }) };
 }
 
-/** Git's smart protocol on loopback, for one login alone. */
+/** Git's smart protocol over HTTP. */
+export function answerGit(folder: string, request: IncomingMessage, response: ServerResponse): void {
+  const isListing = request.method === 'GET';
+  const args = ['upload-pack', '--stateless-rpc', ...(isListing ? ['--advertise-refs'] : []), folder];
+  const child = execFile('git', args, { encoding: 'buffer' }, (_, stdout) => {
+    response.writeHead(200, {
+      'content-type': `application/x-git-upload-pack-${isListing ? 'advertisement' : 'result'}`,
+    });
+    response.end(Buffer.concat([Buffer.from(isListing ? '001e# service=git-upload-pack\n0000' : ''), stdout]));
+  });
+  request.pipe(child.stdin!.on('error', () => {}));
+}
+
+/** A git server on loopback, for one login alone. */
 async function serve(folder: string, login: string) {
   const server = createServer((request, response) => {
     if (request.headers.authorization !== `Basic ${Buffer.from(login).toString('base64')}`)
       return void response.writeHead(401).end();
-    const isListing = request.method === 'GET';
-    const args = ['upload-pack', '--stateless-rpc', ...(isListing ? ['--advertise-refs'] : []), folder];
-    const child = execFile('git', args, { encoding: 'buffer' }, (_, stdout) => {
-      response.writeHead(200, {
-        'content-type': `application/x-git-upload-pack-${isListing ? 'advertisement' : 'result'}`,
-      });
-      response.end(Buffer.concat([Buffer.from(isListing ? '001e# service=git-upload-pack\n0000' : ''), stdout]));
-    });
-    request.pipe(child.stdin!.on('error', () => {}));
+    answerGit(folder, request, response);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {

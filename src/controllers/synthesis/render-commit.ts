@@ -1,0 +1,67 @@
+import { writeFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { requestFromSource } from '../../app/request.ts';
+import { isWritten } from '../../deployers/own/bring-up.ts';
+import type { Desired } from '../../engine/revision.ts';
+import { exportCommit } from '../../load/git.ts';
+import { shippedRules } from '../../load/rule-files.ts';
+import { systemClock } from '../../model/clock.ts';
+import { toJsonText } from '../../model/json.ts';
+import { fullNameOf } from '../../model/object.ts';
+import { InputError } from '../../model/problem.ts';
+import type { Result } from '../compositions/api.ts';
+import { Part } from '../compositions/part.ts';
+import { releaseOf } from '../compositions/request.ts';
+import type { Output } from '../compositions/track.ts';
+import { reworded } from '../compositions/wording.ts';
+import { desiredOf, targetNamespaceOf } from './output.ts';
+import type { RenderJob } from './render-messages.ts';
+import type { RenderReads } from './render-process.ts';
+
+/** No commit can hold a file there. */
+const INLINE_VALUES = '.git/spec.git.helm.values';
+const MOST_RESULTS = 20;
+
+/** Renders a commit as the command line renders a folder, with Applications followed. It reads as the tenant. */
+export async function renderCommit(
+  { composition, root, resourceFilter }: RenderJob,
+  { cluster, ledger }: RenderReads,
+): Promise<Output> {
+  const { git, adopt, allowEmpty } = composition.spec;
+  const { path: stated, helm } = git!;
+  const path = posix.join('.', stated);
+  const part = new Part(resourceFilter);
+  await exportCommit(join(root, '.git'), 'HEAD', root);
+  if (helm?.values) writeFileSync(join(root, INLINE_VALUES), toJsonText(helm.values));
+  const files = (helm?.valueFiles ?? []).map((file) => posix.join(file.startsWith('/') ? '.' : path, file));
+  const source = {
+    ...{ root, confined: true, follow: true },
+    // `-` alone would be standard input.
+    paths: [`./${path}`],
+    namespace: targetNamespaceOf(composition),
+    release: releaseOf(composition).name,
+    values: [...files, ...(helm?.values ? [INLINE_VALUES] : [])],
+    set: helm?.set,
+  };
+  const finish = ({ entries, rules }: Desired): Desired => {
+    if (!allowEmpty && !entries.some(({ object, virtual }) => !virtual && isWritten(object))) {
+      throw new InputError(`${path} has no objects at this commit. Set spec.allowEmpty if that is meant.`);
+    }
+    return desiredOf(entries, rules, composition, part);
+  };
+  const site = { cluster, clock: systemClock, rules: shippedRules() };
+  const options = { order: 'declared' as const, adopt, finish, ledger };
+  const { request, warnings } = await requestFromSource(site, part.stackOf(composition), source, options);
+  const { desired, predecessor, generated, referencedSecrets } = request;
+  const results = [
+    ...warnings.map((message): Result => ({ message: reworded(message), severity: 'warning' })),
+    ...(generated ?? []).map(({ object, path: field }): Result => {
+      return { message: `${field.join('.')} of ${fullNameOf(object)} keeps its generated value.`, severity: 'info' };
+    }),
+  ];
+  return {
+    desired,
+    results: results.slice(0, MOST_RESULTS),
+    fromCluster: { predecessor, generated, referencedSecrets },
+  };
+}

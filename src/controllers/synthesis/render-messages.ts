@@ -1,0 +1,57 @@
+// What the controller and a render process say to each other.
+import { ApiError, type Cluster } from '../../cluster/port.ts';
+import { InputError, messageOf, type Problem } from '../../model/problem.ts';
+import type { Composition } from '../compositions/api.ts';
+import type { Output } from '../compositions/track.ts';
+
+/** All that a render process may do to a cluster. The controller does it for the process, as the tenant. */
+export const READS = ['resolve', 'discover', 'get', 'list', 'getRaw'] as const satisfies (keyof Cluster)[];
+
+export interface RenderJob {
+  readonly composition: Composition;
+  /** A folder that has the commit as the HEAD of its `.git`, and no files yet. */
+  readonly root: string;
+  readonly resourceFilter: string | undefined;
+}
+
+/** The parts of an error that its readers look at. */
+export interface SentError {
+  readonly message: string;
+  readonly problems?: readonly Problem[];
+  readonly status?: number;
+  readonly reason?: string;
+  readonly objectName?: string;
+  readonly retryAfterMs?: number;
+}
+
+export type ToRenderer =
+  | { readonly type: 'job'; readonly job: RenderJob }
+  | { readonly type: 'answer'; readonly id: number; readonly value?: unknown; readonly error?: SentError };
+
+export type Question = { readonly method: (typeof READS)[number] | 'ledger'; readonly args: unknown[] };
+
+export type FromRenderer =
+  | ({ readonly type: 'question'; readonly id: number } & Question)
+  | { readonly type: 'output'; readonly output: Output }
+  | { readonly type: 'failure'; readonly error: SentError };
+
+export function errorToSend(error: unknown): SentError {
+  const message = messageOf(error);
+  if (error instanceof InputError) return { message, problems: error.problems };
+  if (!(error instanceof ApiError)) return { message };
+  const { status, reason, objectName, retryAfterMs } = error;
+  return { message, status, reason, objectName, retryAfterMs };
+}
+
+export function errorFrom({ message, problems, status, reason = '', ...details }: SentError): Error {
+  if (problems) return new InputError(problems);
+  return status === undefined ? new Error(message) : new ApiError(status, reason, message, details);
+}
+
+/** A manifest's `lineOf` cannot cross to another process. Without it, a fault is placed at the object's first line. */
+export function withoutFunctions(value: unknown): unknown {
+  if (typeof value === 'function') return undefined;
+  if (Array.isArray(value)) return value.map(withoutFunctions);
+  if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutFunctions(field)]));
+}

@@ -1,0 +1,49 @@
+// The inside of a render process.
+import type { Cluster } from '../../cluster/port.ts';
+import type { Ledger } from '../../engine/ledger/read.ts';
+import { limitProgramsTo } from '../../load/programs.ts';
+import { toJsonText } from '../../model/json.ts';
+import { InputError } from '../../model/problem.ts';
+import type { Output } from '../compositions/track.ts';
+import { renderCommit } from './render-commit.ts';
+import { errorFrom, errorToSend, READS, withoutFunctions } from './render-messages.ts';
+import type { FromRenderer, Question, RenderJob, ToRenderer } from './render-messages.ts';
+
+const LONGEST_PROGRAM = 60_000;
+/** The same as for a Synthesizer. The controller's own thread has to hash and pack all of it. */
+const LARGEST_OUTPUT_MIB = 64;
+
+/** Renders the one commit that the controller sends. The controller then kills this process. */
+export function serveRender(): void {
+  if (!process.send) throw new InputError('Only the controller runs this command.');
+  const send = (message: FromRenderer): unknown => process.send!(message);
+  const pending: { resolve: (value: unknown) => void; reject: (error: Error) => void }[] = [];
+  const ask = (question: Question): Promise<unknown> =>
+    new Promise((resolve, reject) =>
+      send({ type: 'question', id: pending.push({ resolve, reject }) - 1, ...question }),
+    );
+  limitProgramsTo(LONGEST_PROGRAM);
+  // The controller has died, and can no longer kill this group.
+  process.on('disconnect', () => process.kill(-process.pid, 'SIGKILL'));
+  process.on('message', (message: ToRenderer) => {
+    if (message.type === 'job') {
+      render(message.job, ask)
+        .then((output) => send({ type: 'output', output }))
+        .catch((error) => send({ type: 'failure', error: errorToSend(error) }));
+    } else if (message.error) pending[message.id]!.reject(errorFrom(message.error));
+    else pending[message.id]!.resolve(message.value);
+  });
+}
+
+async function render(job: RenderJob, ask: (question: Question) => Promise<unknown>): Promise<Output> {
+  const reads = READS.map((method) => [method, (...args: unknown[]) => ask({ method, args })]);
+  const ledger = (): Promise<Ledger | undefined> => ask({ method: 'ledger', args: [] }) as Promise<Ledger | undefined>;
+  const output = await renderCommit(job, { cluster: Object.fromEntries(reads) as Cluster, ledger });
+  let size = 0;
+  for (const { object } of output.desired.entries) {
+    size += toJsonText(object.body).length;
+    if (size > LARGEST_OUTPUT_MIB * 2 ** 20)
+      throw new InputError(`its objects take more than ${LARGEST_OUTPUT_MIB} MiB`);
+  }
+  return withoutFunctions(output) as Output;
+}
