@@ -1,10 +1,12 @@
+import { isWritten } from '../deployers/own/bring-up.ts';
 import { entriesOf } from '../engine/desire.ts';
 import { needsOf } from '../engine/prepare/lay-out.ts';
 import { entryProblems } from '../engine/prepare/validate.ts';
-import type { Desired, Order } from '../engine/revision.ts';
+import type { Desired, Entry, Order } from '../engine/revision.ts';
 import { loadInput, type Input, type LoadOptions } from '../load/input.ts';
 import { shippedRules } from '../load/rule-files.ts';
-import { InputError } from '../model/problem.ts';
+import { InputError, type Problem } from '../model/problem.ts';
+import { ciphertextProblems } from '../model/sops.ts';
 
 /** Reads the user's files. If they have faults, all are reported together, before a cluster is asked anything. */
 export async function loadDesired(
@@ -24,4 +26,9 @@ export async function loadDesired(
     throw new InputError([...problems, ...stated]);
   }
   return { desired, input };
+}
+
+/** What must not reach a real cluster: Tideway decrypts nothing. */
+export function encryptedEntryProblems(entries: readonly Entry[]): Problem[] {
+  return entries.flatMap(({ object, virtual }) => (!virtual && isWritten(object) ? ciphertextProblems(object) : []));
 }

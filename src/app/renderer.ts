@@ -22,6 +22,8 @@ export class SourceRenderer {
   readonly #order: Order;
   readonly #cluster: SourceCluster;
   readonly #isNew: Live['isNew'];
+  /** Its passwords are checked against the hashes, so one serves for every revision. */
+  #revealing: Promise<Rendering> | undefined;
 
   /** `ledger` is needed only if the source is followed. */
   constructor(source: Source, order: Order, cluster: SourceCluster, ledger: Ledger | undefined) {
@@ -42,7 +44,7 @@ export class SourceRenderer {
   at(state: ReleaseState): Renderer {
     return {
       again: () => this.render(state),
-      revealingPasswords: () => this.render(state, { revealsPasswords: true }),
+      revealingPasswords: () => (this.#revealing ??= this.render(state, { revealsPasswords: true })),
       after: (applied) => this.render({ ...state, upgrade: true }, { get: this.#finding(applied), isNew: undefined }),
     };
   }

@@ -10,9 +10,9 @@ import type { HelmRelease } from '../engine/takeover/helm-release.ts';
 import { runningPredecessor } from '../engine/takeover/predecessor.ts';
 import { killingProgramsOn } from '../load/programs.ts';
 import type { Remarks } from '../load/remarks.ts';
-import { InputError } from '../model/problem.ts';
+import { InputError, throwIfAny } from '../model/problem.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
-import { loadDesired } from './desired.ts';
+import { encryptedEntryProblems, loadDesired } from './desired.ts';
 import { keepGeneratedValues, type KeepOptions, type Rendering, type SettledRendering } from './generated-values.ts';
 import { predecessorFrom, releaseToAdopt } from './predecessor.ts';
 import { hasChart, SourceRenderer, type ReleaseState, type Source } from './renderer.ts';
@@ -90,6 +90,7 @@ async function buildRequest(
   const renderer = new SourceRenderer(source, order, cluster, source.follow ? await ledger() : undefined);
   let state = releaseStateOf(head, release);
   let first = await renderer.render(state);
+  throwIfAny(encryptedEntryProblems(first.desired.entries));
   const isChart = hasChart(first.desired);
   const hasHooks = first.desired.entries.some(({ object }) => isHook(object));
   const predecessor = release

@@ -4,12 +4,13 @@ import { reviewed } from '../cli/commands/check.ts';
 import { DEFAULT_TIMEOUT, stackName } from '../cli/define-stack.ts';
 import { outcomeJson } from '../cli/stack/conduct.ts';
 import { atSite } from '../cli/stack/site.ts';
-import { deletedByPatches } from '../engine/eno/patcher.ts';
+import { TimedOut, withDeadline } from '../engine/deadline.ts';
 import { maskerFor } from '../engine/masker.ts';
 import { applyStack, type Options } from '../engine/operations.ts';
 import { Deadlocked, deletionsOf } from '../engine/prepare/prepared.ts';
 import { Rejected, tryOnServer } from '../engine/preview/preview.ts';
 import { Requests } from '../engine/requests.ts';
+import type { Site, StackId } from '../engine/site.ts';
 import { loadInput } from '../load/input.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
@@ -20,8 +21,6 @@ import { refusalJson } from '../report/run.ts';
 import type * as Public from './public.d.ts';
 
 export { InputError };
-
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 export const load: typeof Public.load = async (source) => {
   const { root, remarks } = await loadInput({ ...source, namespace: source.namespace ?? 'default', follow: true });
@@ -41,53 +40,40 @@ export const check: typeof Public.check = async (source, { as, phase, against } 
   return findingsJson(await reviewed([...source.paths], { ...flags, as: as && { name: as } })) as Public.CheckReport;
 };
 
-export const apply: typeof Public.apply = async (name, source, options = {}) => {
-  const { timeout = DEFAULT_TIMEOUT, signal, forceConflicts, skipDryRun, yes, onEvent, follow = false } = options;
-  return atSite({ ...options, namespace: source.namespace }, async (site, namespace) => {
-    const id = { namespace, name: stackName(name) };
-    const endsAt = site.clock.now() + timeout;
-    const untilTimeout = AbortSignal.any([
-      AbortSignal.timeout(Math.min(timeout, LONGEST_TIMER)),
-      ...(signal ? [signal] : []),
-    ]);
-    const { adopt, allowEmpty, allowDelete, rotate } = options;
-    const { request, warnings, notes } = await requestFromSource(
-      site,
-      id,
-      { ...flagsOf(source), paths: source.paths, namespace, release: id.name, follow },
-      { order: 'declared', adopt, allowEmpty, allowDelete, rotate, signal: untilTimeout },
-    );
-    for (const message of warnings) onEvent?.({ type: 'note', message });
-    const run: Options = {
-      ...{
-        timeout: Math.max(endsAt - site.clock.now(), 1),
-        signal,
-        forceConflicts,
-        failEarly: true,
-        holder: randomUUID(),
-      },
-      onEvent: ({ type, object, message }) => onEvent?.({ type, object: object && identityOf(object), message }),
-      async approve(prepared) {
-        const [doomed] = yes ? [] : [...deletionsOf(prepared), ...deletedByPatches(prepared)];
-        if (doomed) throw new InputError(`This run would delete ${fullNameOf(doomed)}. Pass \`yes\` to allow that.`);
-        for (const { message } of prepared.warnings) onEvent?.({ type: 'note', message });
-        if (!skipDryRun) await tryOnServer(new Requests(site, { signal: untilTimeout }), prepared, run);
-      },
-    };
-    const report = await applyStack(site, request, run).then(
-      (outcome) => {
-        const shown = notes && outcome.result === 'ready' ? maskerFor(outcome.prepared)(notes) : undefined;
-        return { ...outcomeJson(outcome), notes: shown };
-      },
-      (error) => {
-        if (error instanceof Deadlocked) return { result: 'refused', findings: refusalJson(error) };
-        if (error instanceof Rejected) return { result: 'refused', findings: rejectionJson(error.changes) };
-        throw error;
-      },
-    );
+export const apply: typeof Public.apply = (name, source, options = {}) =>
+  atSite({ ...options, namespace: source.namespace }, async (site, namespace) => {
+    const report = await deploy(site, { namespace, name: stackName(name) }, source, options).catch((error) => {
+      if (error instanceof TimedOut) return { result: 'timeout', message: error.message, resources: [], unapplied: [] };
+      if (error instanceof Deadlocked) return { result: 'refused', findings: refusalJson(error) };
+      if (error instanceof Rejected) return { result: 'refused', findings: rejectionJson(error.changes) };
+      throw error;
+    });
     return report as Public.ApplyReport;
   });
-};
+
+async function deploy(site: Site, id: StackId, source: Public.Source, options: Public.ApplyOptions): Promise<object> {
+  const { timeout = DEFAULT_TIMEOUT, forceConflicts, skipDryRun, yes, onEvent, follow = false } = options;
+  const { adopt, allowEmpty, allowDelete, rotate } = options;
+  const deadline = { timeout, startedAt: site.clock.now(), signal: options.signal };
+  const input = { ...flagsOf(source), paths: source.paths, namespace: id.namespace, release: id.name, follow };
+  const { request, warnings, notes } = await withDeadline(site.clock, deadline, (signal) =>
+    requestFromSource(site, id, input, { order: 'declared', adopt, allowEmpty, allowDelete, rotate, signal }),
+  );
+  for (const message of warnings) onEvent?.({ type: 'note', message });
+  const run: Options = {
+    ...{ ...deadline, forceConflicts, failEarly: true, holder: randomUUID() },
+    onEvent: ({ type, object, message }) => onEvent?.({ type, object: object && identityOf(object), message }),
+    async approve(prepared, signal) {
+      const [doomed] = yes ? [] : deletionsOf(prepared);
+      if (doomed) throw new InputError(`This run would delete ${fullNameOf(doomed)}. Pass \`yes\` to allow that.`);
+      for (const { message } of prepared.warnings) onEvent?.({ type: 'note', message });
+      if (!skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, run);
+    },
+  };
+  const outcome = await applyStack(site, request, run);
+  const shown = notes && outcome.result === 'ready' ? maskerFor(outcome.prepared)(notes) : undefined;
+  return { ...outcomeJson(outcome), notes: shown };
+}
 
 type SourceFlags = Pick<Public.Source, 'namespace' | 'root'> & Partial<Record<'rules' | 'values' | 'set', string[]>>;
 

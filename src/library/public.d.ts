@@ -107,8 +107,9 @@ export interface ApplyOptions {
 export type ApplyReport =
   | {
       readonly result: 'ready' | 'failed' | 'timeout' | 'interrupted';
-      readonly status: string;
-      readonly revision: number;
+      /** It and `revision` are absent if the time ran out before the run began. */
+      readonly status?: string;
+      readonly revision?: number;
       readonly message?: string;
       /** The chart's notes, once the stack is ready. */
       readonly notes?: string;

@@ -171,6 +171,11 @@ describe.concurrent('the library', () => {
     expect(await site.names('ConfigMap')).toEqual([]);
   });
 
+  test('refuses to write ciphertext', async () => {
+    const files = settings('data: {a: "ENC[AES256_GCM,data:YQ==,iv:Yg==,tag:Yw==,type:str]"}');
+    await expect(deploy(await Site.open(), files)).rejects.toThrow('encrypted with SOPS at data.a');
+  });
+
   test('masks what a failing template has looked up', async () => {
     const site = await Site.open();
     await site.tool('kubectl', 'create', 'secret', 'generic', 'theirs', '--from-literal=a=very-secret-value');
@@ -182,8 +187,9 @@ describe.concurrent('the library', () => {
 
   test('ends a render that outlasts the timeout', async () => {
     const files = chart({ 'a.yaml': '{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}' });
-    await expect(deploy(await Site.open(), files, [], { timeout: 1000 })).rejects.toMatchObject({
-      name: 'TimeoutError',
+    expect(await deploy(await Site.open(), files, [], { timeout: 1000 })).toMatchObject({
+      result: 'timeout',
+      resources: [],
     });
   });
 });

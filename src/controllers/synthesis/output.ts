@@ -1,3 +1,4 @@
+import { encryptedEntryProblems } from '../../app/desired.ts';
 import { KEEP } from '../../deployers/own/keep-marks.ts';
 import type { CompositionMetadata } from '../../engine/eno/composition.ts';
 import { entryProblems } from '../../engine/prepare/validate.ts';
@@ -43,7 +44,7 @@ export function desiredOf(
   composition: Composition,
   part: Part,
 ): Desired {
-  throwIfAny(entryProblems(all));
+  throwIfAny([...entryProblems(all), ...encryptedEntryProblems(all)]);
   const metadata = metadataOf(composition);
   const places = new Map<number | undefined, number>();
   const entries: Entry[] = [];

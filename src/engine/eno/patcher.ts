@@ -173,8 +173,3 @@ function withoutPatchedSecrets(message: string, patch: KubeObject): string {
   });
   return withoutSecrets(message, { ...targetOf(patch), body: { data: Object.fromEntries(values.entries()) } });
 }
-
-/** `deletionsOf` includes these. */
-export function deletedByPatches({ deletions }: Prepared): KubeObject[] {
-  return [...deletions.checked].flatMap(([object, { cause }]) => (cause === 'patch' ? object : []));
-}

@@ -4,7 +4,6 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { confined } from '../confine.ts';
 import { filesUnder } from '../files.ts';
-import type { Reading } from '../reading.ts';
 import { Remarks } from '../remarks.ts';
 
 const ACTION = /\{\{[^]*?(?:\}\}|$)/g;
@@ -41,7 +40,7 @@ export function revealedPasswords(text: string): string[] {
 async function unpack(archive: string): Promise<string> {
   const { filesInArchive } = await import('./archive.ts');
   const folder = archive.slice(0, -'.tgz'.length);
-  for (const [name, content] of await filesInArchive(archive, { show: (path) => basename(path) } as Reading)) {
+  for (const [name, content] of await filesInArchive(archive, { show: (path) => basename(path) })) {
     const path = confined(dirname(archive), join(folder, name));
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content);

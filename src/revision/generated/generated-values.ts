@@ -91,9 +91,10 @@ export class GeneratedValues {
     return this.#ofKind('bcrypt').some(({ live }) => live);
   }
 
-  /** Whether a random value that is no hash is applied as it was rendered. */
+  /** Whether a random value other than a hash, a checksum or an annotation is applied as it was rendered. */
   get hasNewValue(): boolean {
-    return [...this.#randoms.values()].some(({ kind, fresh, value }) => kind !== 'bcrypt' && value === fresh);
+    const randoms = [...this.#randoms.values()].filter(({ owner }) => !isMetadata(owner) && !isChecksum(owner));
+    return randoms.some(({ kind, fresh, value }) => kind !== 'bcrypt' && value === fresh);
   }
 
   /** Decides what is kept. `passwordsOf` gives what a field's hashes were made of, in order, as far as that is known. */

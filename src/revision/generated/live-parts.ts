@@ -164,7 +164,9 @@ class Matcher {
     const line = this.#live.slice(start, lineEnd < 0 ? undefined : lineEnd);
     this.#budget.steps -= line.length;
     if (!following) return start + line.length;
-    const ends = [DELIMITER, 1].map((count) => line.indexOf(following.slice(0, count), 1));
+    // An escaped quote ends nothing.
+    const unescaped = following.startsWith('"') ? line.replace(/\\./g, '__') : line;
+    const ends = [DELIMITER, 1].map((count) => unescaped.indexOf(following.slice(0, count), 1));
     return start + (ends.find((end) => end > 0) ?? 0);
   }
 
