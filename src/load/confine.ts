@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { Broken } from './content.ts';
-import { isInside, kindOfPath, wayTo } from './files.ts';
+import { isInside, kindOfPath, upwardsFrom, wayTo } from './files.ts';
 
 /** Whether `..` or a link leads a path out of its repository's files. */
 export function leadsOut(repository: string, path: string): boolean {
@@ -17,7 +17,9 @@ export function isInGitFolder(from: string, path: string): boolean {
 
 export function confined(repository: string, path: string): string {
   if (!leadsOut(repository, path)) return path;
-  throw new Broken('source-escapes', `the path ${wayTo(repository, path)} leads out of its repository`);
+  // What follows a link may be the name of a file outside, which a glob has found.
+  const link = upwardsFrom(path).findLast((step) => isInside(repository, step) && leadsOut(repository, step));
+  throw new Broken('source-escapes', `the path ${wayTo(repository, link ?? path)} leads out of its repository`);
 }
 
 /** As in Argo CD and Flux, a leading slash stands for the root of the repository. */

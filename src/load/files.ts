@@ -3,6 +3,7 @@ import { devNull } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { cached, compareText } from '../model/collections.ts';
 import { messageOf } from '../model/problem.ts';
+import { Unread } from './content.ts';
 import type { Remarks } from './remarks.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
@@ -111,6 +112,8 @@ export function filesUnder(
         else if (enter(path)) walk(path);
       }
     } catch (error) {
+      // `enter` has refused a folder, and the caller must not go on with the other files alone.
+      if (error instanceof Unread) throw error;
       remarks.problems.push({ file: shown(current), message: whyUnreadable(error) });
     }
   };

@@ -72,6 +72,10 @@ describe('a value is masked', () => {
     expect(holding(phrase)(dump({ a: phrase }))).toBe('a: >-\n  ***\n');
   });
 
+  test('where it was written under `data` with no encoding', () => {
+    expect(maskerOf([{ data: { a: 'not base64!', b: 'password' } }])('not base64!, password')).toBe('***, ***');
+  });
+
   test('where it overlaps another', () => {
     expect(maskerOf([{ stringData: { a: 'abcd1234wx', b: '34wxyz5678' } }])('(abcd1234wxyz5678)')).toBe('(***)');
   });

@@ -22,9 +22,14 @@ export function miswrittenValuesOf(secret: JsonObject): (readonly [key: string, 
     ...Object.entries(secret).filter(([field]) => !PUBLIC_SECRET_FIELDS.includes(field)),
     ...Object.entries(recordAt(secret, 'metadata')).filter(([field]) => /data$/i.test(field)),
   ];
-  const wellWritten = (field: string, value: Json | undefined): boolean =>
-    field === 'stringData' && isRecord(value) && Object.values(value).every((inner) => typeof inner === 'string');
-  return fields.flatMap(([field, value]) => (wellWritten(field, value) ? [] : leavesOf(value)));
+  const isWellWritten = (field: string, value: Json | undefined): boolean =>
+    typeof value === 'string' &&
+    (field === 'stringData' || (field === 'data' && Buffer.from(value, 'base64').toString('base64') === value));
+  return fields.flatMap(([field, values]) =>
+    isRecord(values)
+      ? Object.entries(values).flatMap(([key, value]) => (isWellWritten(field, value) ? [] : leavesOf(value, key)))
+      : leavesOf(values),
+  );
 }
 
 /** The Secrets that a pod's spec takes by `env`, `envFrom` or a volume. */

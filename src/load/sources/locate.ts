@@ -6,6 +6,7 @@ import { cacheFolder } from '../cache.ts';
 import { within } from '../confine.ts';
 import { Unread } from '../content.ts';
 import { checkoutOf, filesUnder, folderAt, isInside, kindOfPath, upwardsFrom } from '../files.ts';
+import { isEscapingLink } from '../links.ts';
 import { Remarks } from '../remarks.ts';
 import { canonicalUrl, describeRemote, mappedFolder, supply } from '../remote/remote.ts';
 import { Checkout } from './checkout.ts';
@@ -83,7 +84,9 @@ export function pathIn(repository: Repository, path: string): string {
 
 /** All that belongs to a source that cannot be read. */
 export function filesAt(path: string): string[] {
-  return kindOfPath(path) === 'folder' ? filesUnder(path, new Remarks()) : [path];
+  return kindOfPath(path) === 'folder'
+    ? filesUnder(path, new Remarks(), (folder) => !isEscapingLink(folder, []))
+    : [path];
 }
 
 /** `--root`, or else the nearest folder, from the declaring file upwards, that has the path. */
