@@ -11,3 +11,5 @@ rules:
     to: delete
     needs: { group: suite.example.com, kind: Suite, state: exists }
     because: The Suite's controller removes the finalizer of a Config.
+repositories:
+  - { url: https://git.example.com/platform.git, path: . }
