@@ -1,4 +1,5 @@
 // What the sources of Flux and Argo CD render to for a cluster, where nothing may be assumed.
+import { basename } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import {
   application,
@@ -11,8 +12,12 @@ import {
   loadWhole,
   object,
   repository,
+  scratch,
   URL,
 } from './repository.ts';
+import { startServer } from './servers.ts';
+
+const { host } = await startServer([], scratch);
 
 const CIPHERTEXT = 'ENC[AES256_GCM,data:c2VjcmV0,iv:aXY=,tag:dGFn,type:str]';
 const inFlux = (name: string, more = {}) => ({ name, namespace: 'flux-system', ...more });
@@ -200,4 +205,23 @@ describe('an image', () => {
     const folder = checkout({ ...files, 'root.yaml': argo('web:v$ARGOCD_APP_REVISION_SHORT') });
     expect(await imageIn(folder)).toBe(`web:v${git(folder, 'rev-parse', 'HEAD').slice(0, 7)}`);
   });
+});
+
+test("another repository's path is fetched, though the checkout has a folder of that name", async () => {
+  const far = checkout({ 'apps/x.yaml': configMap('theirs') });
+  const repoURL = `http://${host}/git/${basename(far)}/.git`;
+  const folder = checkout({ 'root.yaml': application('apps', { repoURL, path: 'apps' }), ...APP });
+  expect((await loadWhole(folder, { paths: ['root.yaml'], ...against() })).tree).toBe('apps(theirs)');
+});
+
+test("the charts of an Application's overlay see the destination's version", async () => {
+  const folder = repository({
+    'root.yaml': application('apps', { path: 'apps' }),
+    'apps/kustomization.yaml': { helmCharts: [{ name: 'echo', releaseName: 'echo' }] },
+    ...echoChart('apps/charts/echo'),
+    'apps/charts/echo/templates/facts.yaml': configMap('facts', { minor: '{{ .Capabilities.KubeVersion.Minor }}' }),
+  });
+  const capabilities = async () => ({ kubeVersion: 'v1.29.3', apiVersions: [] });
+  const { find } = await loadWhole(folder, { paths: ['root.yaml'], live: { ...against().live, capabilities } });
+  expect(find('facts').body.data).toEqual({ minor: '29' });
 });

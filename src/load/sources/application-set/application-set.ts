@@ -1,6 +1,7 @@
 import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import { Broken, claiming } from '../../content.ts';
+import { withheld } from '../../boundary.ts';
+import { Broken, claiming, Unread } from '../../content.ts';
 import { parseValue } from '../../documents.ts';
 import { withBody } from '../../manifests.ts';
 import { mapTexts, merged, overlaid } from '../../merge.ts';
@@ -23,23 +24,18 @@ export async function readApplicationSet(owner: Manifest, site: Site): Promise<S
     remarks: new Remarks(),
   };
   const namespace = owner.namespace || site.namespace;
-  const applications = new Map<string, Manifest>();
-  for (const generator of listAt(spec, 'generators')) {
-    const own = withoutBlanks(recordAt(generator, kindOfGenerator(generator), 'template'));
-    const template = overlaid(recordAt(spec, 'template'), own);
-    for (const parameters of await claiming(
-      () => generation.files,
-      () => generate(generator, generation),
-    )) {
-      const application = applicationOf(template, parameters, namespace, generation);
-      if (applications.has(application.name))
-        throw new Broken('render-failed', `it generates Application ${application.name} twice`);
-      applications.set(application.name, application);
-    }
-  }
+  const applications = await claiming(
+    () => generation.files,
+    () =>
+      generateApplications(generation, namespace).catch((error: unknown) => {
+        const mayQuoteOutside = generation.files.some((file) => site.reading.boundary.isOutside(file));
+        if (!(error instanceof Unread) || !mayQuoteOutside) throw error;
+        throw new (error instanceof Broken ? Broken : Unread)(error.code, withheld('its template failed'));
+      }),
+  );
   const { files, repositories, remarks } = generation;
   return {
-    manifests: [...applications.values()],
+    manifests: applications,
     files,
     remarks,
     repositories,
@@ -47,6 +43,22 @@ export async function readApplicationSet(owner: Manifest, site: Site): Promise<S
     namespace,
     cluster: site.cluster,
   };
+}
+
+async function generateApplications(generation: Generation, namespace: string): Promise<Manifest[]> {
+  const spec = valueAt(generation.owner.body, 'spec');
+  const applications = new Map<string, Manifest>();
+  for (const generator of listAt(spec, 'generators')) {
+    const own = withoutBlanks(recordAt(generator, kindOfGenerator(generator), 'template'));
+    const template = overlaid(recordAt(spec, 'template'), own);
+    for (const parameters of await generate(generator, generation)) {
+      const application = applicationOf(template, parameters, namespace, generation);
+      if (applications.has(application.name))
+        throw new Broken('render-failed', `it generates Application ${application.name} twice`);
+      applications.set(application.name, application);
+    }
+  }
+  return [...applications.values()];
 }
 
 /** A generator's own template must spell out every required field, and an empty one changes nothing. */

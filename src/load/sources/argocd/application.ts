@@ -23,6 +23,7 @@ import type { Folder } from '../../render/chart-files.ts';
 import { renderChart } from '../../render/helm.ts';
 import { renderOverlay } from '../../render/kustomize.ts';
 import { toolOf, type Tool } from '../../tools.ts';
+import { capabilitiesOf } from '../capabilities.ts';
 import { readFolder } from '../folder.ts';
 import { matchesAcrossFolders } from '../globs.ts';
 import { filesAt, locate, pathIn } from '../locate.ts';
@@ -176,7 +177,12 @@ async function renderWithTool(part: Part, folder: Folder): Promise<Content> {
       return renderChart({ ...release, values: [...release.values, ...fromEnv] }, reading);
     }
     case 'kustomize':
-      return renderOverlay(folder, editsOf(part, folder), reading);
+      return renderOverlay(
+        folder,
+        editsOf(part, folder),
+        reading,
+        await capabilitiesOf(part.cluster, reading, source.kustomize),
+      );
     case 'directory':
       return readDirectory(valueAt(source, 'directory'), folder, site);
   }
