@@ -109,11 +109,12 @@ export class Oracle {
         manifest &&
         (isHook(manifest) || manifest.kind === 'Job' || annotation(manifest, 'tideway.dev/recreate') === 'true');
 
-      // Helm's annotation does not stop Helm from replacing an object, so it need not stop Tideway.
+      // Helm replaces a hook whatever its own annotation says, and Tideway treats a Job in the same way.
+      const isRerun = !isPrecious && ((manifest && (isHook(manifest) || live.kind === 'Job')) || isDeleteHook(live));
       const isKept = [live, manifest ?? this.#applied.get(uidOf(live))].some(
         (object) =>
           annotation(object, 'tideway.dev/keep') === 'true' ||
-          (annotation(object, 'helm.sh/resource-policy') === 'keep' && !isReplaceable && !isDeleteHook(live)),
+          (annotation(object, 'helm.sh/resource-policy') === 'keep' && !isRerun),
       );
       if (isKept) yield `${key} is gone, though it has a keep annotation`;
       if (manifest && !isReplaceable && !isRolledBack) yield `${key} is gone, though it is declared`;

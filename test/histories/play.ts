@@ -231,7 +231,7 @@ class History {
 
 const FLAGS_OF = {
   // Without its dry runs, `plan` cannot know that a change is to an immutable field.
-  plan: ['allowDelete', 'forceConflicts', 'adopt'],
+  plan: ['allowDelete', 'forceConflicts', 'adopt', 'force'],
   apply: ['allowDelete', 'forceConflicts', 'skipDryRun', 'adopt', 'yes', 'force', 'rollbackOnFailure'],
   rollback: ['allowDelete', 'forceConflicts', 'skipDryRun', 'yes', 'force'],
   delete: ['yes', 'force'],
