@@ -33,3 +33,11 @@ test('every fault of the input is reported in one run, each with its file and li
     ].map((line) => expect.stringMatching(line)),
   );
 });
+
+test('check and rehearse both refuse two hooks of one name in one stage', async () => {
+  const hook = configMap('twin', '  annotations:\n    helm.sh/hook: pre-install\n');
+  const cwd = folderWith({ 'hooks.yaml': `${hook}---\n${hook}` });
+  const refusal = { code: 2, stderr: expect.stringMatching(/hooks.yaml:8: .* is already declared at hooks.yaml:1/) };
+  expect(await tideway(['check', '.', '--as', 'tideway'], { cwd })).toMatchObject(refusal);
+  expect(await tideway(['rehearse', '.'], { cwd })).toMatchObject(refusal);
+});

@@ -1,11 +1,14 @@
-import { afterAll } from 'vitest';
+import { join } from 'node:path';
+import { afterAll, expect } from 'vitest';
 import { folderWith, startTideway } from '../cli.ts';
 import { healthy, runPods } from '../control-plane/kubelet.ts';
 import { auditedWrites, cluster, eventually, freshName, freshNamespace, plane } from '../control-plane/live.ts';
+import { startProxy } from '../faults/proxy.ts';
 import { asYaml } from './objects.ts';
 
 const GROUPS: Record<string, string> = {
   Deployment: 'apps',
+  StatefulSet: 'apps',
   Job: 'batch',
   Lease: 'coordination.k8s.io',
   CustomResourceDefinition: 'apiextensions.k8s.io',
@@ -91,6 +94,29 @@ export class LiveStack {
     return cluster.patch((await this.address(type, name))!, patch, { manager: 'test', ...options });
   }
 
+  annotate(type: string, name: string, annotations: Record<string, string | null>): Promise<any> {
+    return this.patch(type, name, { metadata: { annotations } });
+  }
+
+  /** The UID of an object that is there and not being deleted. */
+  async uidOf(type: string, name: string): Promise<string | undefined> {
+    const { uid, deletionTimestamp } = (await this.get(type, name))?.metadata ?? {};
+    return deletionTimestamp ? undefined : uid;
+  }
+
+  async planJson(source: Source, ...flags: string[]): Promise<any> {
+    const { stdout, stderr } = await this.run('plan', '-f', pathOf(source), '--format', 'json', ...flags);
+    if (!stdout) throw new Error(stderr);
+    return JSON.parse(stdout);
+  }
+
+  /** The flags that send a run through a proxy, which may refuse or lose any request. */
+  async through(judge: Parameters<typeof startProxy>[1]): Promise<string[]> {
+    const proxy = await startProxy(plane, judge);
+    stoppers.push(proxy.stop);
+    return ['--kubeconfig', join(folderWith({ kubeconfig: proxy.kubeconfigFor() }), 'kubeconfig')];
+  }
+
   async remove(type: string, name: string) {
     return cluster.delete((await this.address(type, name))!, { propagation: 'Background' });
   }
@@ -119,4 +145,8 @@ export class LiveStack {
 export function pathOf(source: Source): string {
   if (typeof source === 'string') return source;
   return folderWith(Array.isArray(source) ? { 'app.yaml': asYaml(source) } : source);
+}
+
+export function failing(code: number, stream: 'stdout' | 'stderr', text: RegExp) {
+  return { code, [stream]: expect.stringMatching(text) };
 }

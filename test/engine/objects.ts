@@ -6,6 +6,9 @@ export const group = (number: number) => ({ 'eno.azure.io/readiness-group': Stri
 /** For a ConfigMap that is ready when a test says so. */
 export const GATED = { 'tideway.dev/ready-when': 'has(self.data.open)' };
 
+export const READY = { 'tideway.dev/ready-when': 'true' };
+export const KEEP = { 'tideway.dev/keep': 'true' };
+
 export function object(apiVersion: string, kind: string, name: string, annotations: Annotations = {}, rest = {}): any {
   return { apiVersion, kind, metadata: { name, annotations }, ...rest };
 }
@@ -31,6 +34,29 @@ export function deployment(name: string, annotations?: Annotations, podSpec = {}
 export function job(name: string, annotations?: Annotations, spec = {}, image = 'task:1') {
   const template = { spec: { restartPolicy: 'Never', containers: [{ name, image }] } };
   return object('batch/v1', 'Job', name, annotations, { spec: { backoffLimit: 0, template, ...spec } });
+}
+
+export function statefulSet(name: string, annotations?: Annotations, spec = {}, storage = '1Gi') {
+  const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: claim('', {}, storage).spec }];
+  const set = deployment(
+    name,
+    { ...READY, ...annotations },
+    {},
+    { podManagementPolicy: 'Parallel', volumeClaimTemplates, ...spec },
+  );
+  return { ...set, kind: 'StatefulSet' };
+}
+
+export function claim(name: string, annotations?: Annotations, storage = '1Gi') {
+  return object(
+    'v1',
+    'PersistentVolumeClaim',
+    name,
+    { ...READY, ...annotations },
+    {
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage } } },
+    },
+  );
 }
 
 export function definition(apiGroup: string, kind: string, annotations?: Annotations, hasStatus = false) {

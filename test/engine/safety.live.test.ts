@@ -1,10 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { freshName } from '../control-plane/live.ts';
-import { LiveStack } from './live-stack.ts';
+import { failing, LiveStack } from './live-stack.ts';
 import { asYaml, configMap, definition, deployment, object } from './objects.ts';
 
 const namespaceOf = (stack: LiveStack) => object('v1', 'Namespace', stack.namespace);
-const failing = (code: number, stream: string, text: RegExp) => ({ code, [stream]: expect.stringMatching(text) });
 
 describe.concurrent("what is not the stack's", () => {
   test('an object is taken over only with --adopt, and never from another stack', async () => {
