@@ -148,6 +148,14 @@ describe.concurrent('owned objects', () => {
     );
   });
 
+  test('are refused where the owner that their manifest names is not there', async () => {
+    const stack = await LiveStack.create();
+    const owner = await stack.create(configMap('owner'));
+    const elsewhere = { ...owner, metadata: { name: 'owner', uid: '00000000-0000-0000-0000-000000000000' } };
+    expect(await stack.apply([ownedBy(claim('data'), elsewhere)])).toMatchObject(failing(2, 'stderr', /no owner of/));
+    expect(await stack.apply([ownedBy(claim('data'), owner)])).toMatchObject({ code: 0 });
+  });
+
   test('with a second owner that stays do not count', async () => {
     const stack = await LiveStack.create();
     await stack.apply([configMap('first'), configMap('second')]);

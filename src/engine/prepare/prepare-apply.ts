@@ -25,6 +25,7 @@ import { inherit } from '../takeover/inheritance.ts';
 import { importedLedger, type Predecessor } from '../takeover/predecessor.ts';
 import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
 import { missingNamespaces } from './namespaces.ts';
+import { danglingOwnerProblems } from './owner-references.ts';
 import { Ownership, type Adoption } from './ownership.ts';
 import { Deadlocked, loopsOf, openingStates, overruledWarnings, type Prepared, type Warning } from './prepared.ts';
 import { rescoper } from './scopes.ts';
@@ -151,7 +152,11 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   const objects = [...written].filter((object) => !exempt.has(object) && mustBeWritten(object) && !isDoomed(object));
   const faults = await Promise.all(objects.map(faultOf));
   const refused = faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
-  return [...refused, ...(await missingNamespaces(requests, prepared, objects))];
+  const others = await Promise.all([
+    missingNamespaces(requests, prepared, objects),
+    danglingOwnerProblems(requests, objects),
+  ]);
+  return [...refused, ...others.flat()];
 }
 
 function stillNeeded({ entries }: Revision, { needs }: Knowledge): Warning[] {

@@ -75,12 +75,17 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
     return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...outlook, before, after };
   };
-  const [writes] = await Promise.all([
+  const cleanUpOf = async (life: Life): Promise<Change | undefined> => {
+    const { cascade, rejection } = await dryRun.ofCleanUp(life, found.get(life.object.key)!);
+    return cascade && { action: 'delete', life, cascade, rejection };
+  };
+  const [writes, cleanUps] = await Promise.all([
     Promise.all(
       steps.flatMap(({ life, step }) =>
         step === 'write' || step === 'replace' ? changeOf(life, step === 'replace') : [],
       ),
     ),
+    Promise.all(livesTo('clean-up').map(cleanUpOf)),
     ...livesTo('leave').map(async ({ object }) =>
       unapplied.set(object, await leftUnwritten(requests, object, found.get(object.key))),
     ),
@@ -90,13 +95,21 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     .filter((life) => stands(life) && deleted.has(life.object))
     .map((life): Change => ({ action: 'delete', life, cascade: deletions.checked.get(life.object)?.cascade.objects }));
   return {
-    changes: [...writes.filter((change) => change !== undefined), ...removals],
-    unapplied: unappliedValuesOf(prepared, (object) => unapplied.get(object)),
+    changes: [...writes, ...cleanUps, ...removals].filter((change) => change !== undefined),
+    unapplied: unappliedValuesOf(prepared, (object, index) =>
+      unapplied.has(object) ? unapplied.get(object) : states[index]!.unapplied,
+    ),
   };
 }
 
-/** `leave` is for an object that the run does not write although it may differ from its manifest. */
-type WriteStep = 'none' | 'leave' | 'write' | 'replace';
+type WriteStep =
+  | 'none'
+  | 'write'
+  | 'replace'
+  /** The object is not written, although it may differ from its manifest. */
+  | 'leave'
+  /** The hook has run, and the run was stopped before it could delete it. */
+  | 'clean-up';
 
 function stepFor({ id, revision, states, found }: Prepared, life: Life, place: number): WriteStep {
   const { object } = life;
@@ -110,7 +123,9 @@ function stepFor({ id, revision, states, found }: Prepared, life: Life, place: n
   if (isOff || policy === 'skip' || (live && (policy === 'create-only' || isOn(object, DISABLE_UPDATES))))
     return 'leave';
   const run = runOf(life, revision.number, place);
-  if (run !== undefined && state.runs?.[run] === 'done' && (life.hook || !live)) return 'none';
+  const hasRun = run !== undefined && state.runs?.[run] === 'done';
+  if (hasRun && life.hook) return live && life.removal && bearsMark(live, id) ? 'clean-up' : 'none';
+  if (hasRun && !live) return 'none';
   if (!live) return 'write';
   if (!live.metadata.deletionTimestamp && isSpent(life, live, revision.number, run, state)) return 'replace';
   const isCurrent = bearsMark(live, id) && fingerprintOf(object, live) === state.fingerprint;

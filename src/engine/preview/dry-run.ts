@@ -149,7 +149,7 @@ export class DryRun {
     }
   }
 
-  /** Deleting a hook that is there already, once it has run. */
+  /** Deleting a hook that is there already, once it has run. There is no cascade if the hook is kept. */
   async ofCleanUp({ object }: Life, live: LiveObject): Promise<Trial> {
     const { decision, cascade, objection } = await this.#prepared.deletions.checker.check(
       this.#requests,
@@ -158,7 +158,10 @@ export class DryRun {
       live,
     );
     const lacksFlag = decision.verdict === 'refuse' && decision.reason.code === 'needs-allow-delete';
-    return { cascade: objection && !lacksFlag ? [] : cascade.objects, rejection: lacksFlag ? objection : undefined };
+    return {
+      cascade: objection && !lacksFlag ? undefined : cascade.objects,
+      rejection: lacksFlag ? objection : undefined,
+    };
   }
 
   async #scaling(object: KubeObject, live: LiveObject, after: JsonObject): Promise<Trial> {

@@ -1,4 +1,3 @@
-import { stands } from '../../deployers/plan/life.ts';
 import type { EventId, Phase } from '../../model/graph.ts';
 import { Progress } from '../../prove/progress.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
@@ -68,7 +67,7 @@ export function throwIfRejected(preview: Pick<Preview, 'prepared' | 'steps'>): v
 
 /** Walks the graph as if every change took one turn, and nothing else took any. */
 function inSteps({ layout }: Prepared, changes: readonly Change[]): Change[][] {
-  const eventOf = ({ life }: Change): EventId => (stands(life) ? life.removal!.deleting : life.applied);
+  const eventOf = ({ life, action }: Change): EventId => (action === 'delete' ? life.removal!.deleting : life.applied);
   const byEvent = new Map(changes.map((change) => [eventOf(change), change]));
   const progress = new Progress(layout.network);
   const steps: Change[][] = [];
