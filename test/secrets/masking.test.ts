@@ -116,6 +116,11 @@ describe('a part of a value is masked alone', () => {
   });
 });
 
+test('the last setting of a very long file is masked too', () => {
+  const file = Array.from({ length: 1500 }, (_, index) => `token${index}: t0ken-${index}x`).join('\n');
+  expect(holding(file)('bad t0ken-1499x')).toBe('bad ***');
+});
+
 test("a value stays inside an object's name or a Secret's key", () => {
   const mask = maskerOf([{ stringData: { 'admin-user': 'admin' } }], new Set(['shop-admin']));
   expect(mask('admin cannot find key admin-user in shop-admin')).toBe('*** cannot find key admin-user in shop-admin');

@@ -64,7 +64,10 @@ describe.concurrent('output', () => {
     const applied = await run.finished;
     const labelled = configMap('c');
     labelled.metadata.labels = { a: 'markerpw!' };
-    const [explained, rejected] = await Promise.all([why(stack, `widget.${group}/loud`), stack.apply([...source, labelled])]);
+    const [explained, rejected] = await Promise.all([
+      why(stack, `widget.${group}/loud`),
+      stack.apply([...source, labelled]),
+    ]);
     for (const { stdout } of [applied, explained]) expect(stdout).toContain('Stalled=True: bad login ***:***');
     expect(rejected.stdout).toContain('Invalid value: "***!"');
     expect(JSON.stringify([applied, explained, rejected])).not.toContain('marker');
@@ -76,7 +79,9 @@ describe.concurrent('output', () => {
     const chart = pathOf({
       'Chart.yaml': '{apiVersion: v2, name: c, version: 1.0.0}',
       'templates/NOTES.txt': `${command}\nPassword: {{ .Values.p }}`,
-      'templates/login.yaml': JSON.stringify(secret('login', { 'admin-user': 'admin', 'admin-password': '{{ .Values.p }}' })),
+      'templates/login.yaml': JSON.stringify(
+        secret('login', { 'admin-user': 'admin', 'admin-password': '{{ .Values.p }}' }),
+      ),
       'templates/c.yaml': JSON.stringify(
         configMap('c', {}, { url: 'db://{{ urlquery .Values.p }}', auth: '{{ b64enc (print `u:` .Values.p) }}' }),
       ),

@@ -1,6 +1,8 @@
 /** A shorter run of base64 would turn up by chance. */
 const SHORTEST_BASE64 = 5;
 const SHORTEST_HEX_BYTES = 8;
+/** All forms together take some thirty times the memory of the value. */
+const LARGEST_IN_ALL_FORMS = 64 * 1024;
 const TWO_BYTES = Buffer.alloc(2);
 
 /**
@@ -35,6 +37,7 @@ function escapedForms(text: string): string[] {
 /** A value in hexadecimal and in base64: plain, escaped first, or encoded twice, as in a Secret that holds a Secret. */
 export function encodedForms(bytes: Buffer): string[] {
   const forms = base64Forms(bytes);
+  if (bytes.length > LARGEST_IN_ALL_FORMS) return forms;
   for (const inner of new Set([...escapedForms(bytes.toString()), bytes.toString('base64').replaceAll('=', '')])) {
     forms.push(...base64Forms(Buffer.from(inner)));
   }

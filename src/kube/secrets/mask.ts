@@ -1,3 +1,4 @@
+import { distinct } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { isOpaqueToken } from './classify.ts';
 import { encodedForms } from './encodings.ts';
@@ -14,6 +15,8 @@ const SHORTEST_WITHIN_WORDS = 8;
 /** A long token is also looked for in pieces of this length, since the kubelet and others cut their messages. */
 const PIECE = 12;
 const LONGEST_IN_PIECES = 4096;
+/** Further parts of one value are not looked for in base64 or in pieces, which cost twenty patterns for each. */
+const MOST_PARTS_IN_ALL_FORMS = 1000;
 const BASE64_CHARACTER = /[A-Za-z0-9+/]/;
 
 export type Masker = (text: string) => string;
@@ -86,7 +89,11 @@ function formsOf(values: readonly SecretValue[]): { plain: string[]; encoded: st
   for (const { key, bytes } of values) {
     const text = bytes.toString().trim();
     add(bytes);
-    for (const inner of new Set(innerValuesOf(key, text))) if (inner.length >= SHORTEST) add(Buffer.from(inner));
+    const inner = distinct(innerValuesOf(key, text)).filter(({ length }) => length >= SHORTEST);
+    for (const [index, part] of inner.entries()) {
+      if (index < MOST_PARTS_IN_ALL_FORMS) add(Buffer.from(part));
+      else plain.push(part);
+    }
     // The end of a log may hold only some lines of a value.
     for (const line of text.split('\n').map((each) => each.trim())) {
       if (line.length >= SHORTEST_WITHIN_WORDS || isOpaqueToken(line)) plain.push(line);
