@@ -36,7 +36,8 @@ export class SourceRenderer {
 
   async render(state: ReleaseState, more: Partial<Live> = {}): Promise<Rendering & { readonly remarks: Remarks }> {
     const { read, get, capabilities } = this.#cluster;
-    const live = { read, get, capabilities, isNew: this.#isNew, ...state, ...more };
+    const secrets = (): JsonObject[] => this.#cluster.secrets;
+    const live = { read, get, capabilities, secrets, isNew: this.#isNew, ...state, ...more };
     const { desired, input } = await loadDesired({ ...this.#source, live }, this.#order);
     return { desired, notes: input.notes, remarks: input.remarks };
   }

@@ -1,7 +1,7 @@
 import { isHook } from '../deployers/own/hook-marks.ts';
 import type { Head } from '../engine/ledger/format.ts';
 import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read.ts';
-import { maskerOf } from '../engine/masker.ts';
+import { sentenceMaskerOf } from '../engine/masker.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { Requests } from '../engine/requests.ts';
 import { desiredIn, digestOfDesired, type Desired, type Order } from '../engine/revision.ts';
@@ -58,7 +58,7 @@ export async function requestFromSource(
     buildRequest(requests, cluster, id, source, options).catch((error) => {
       if (!(error instanceof InputError) || cluster.secrets.length === 0) throw error;
       // A template that fails may quote what it has looked up.
-      const mask = maskerOf(cluster.secrets, new Set([id.name, id.namespace]));
+      const mask = sentenceMaskerOf(cluster.secrets, new Set([id.name, id.namespace]));
       throw new InputError(error.problems.map((problem) => ({ ...problem, message: mask(problem.message) })));
     });
   if (!signal) return work();

@@ -5,7 +5,7 @@ import { DEFAULT_TIMEOUT, stackName } from '../cli/define-stack.ts';
 import { outcomeJson } from '../cli/stack/conduct.ts';
 import { atSite } from '../cli/stack/site.ts';
 import { TimedOut, withDeadline } from '../engine/deadline.ts';
-import { maskerFor } from '../engine/masker.ts';
+import { maskedNotes } from '../engine/masker.ts';
 import { applyStack, type Options } from '../engine/operations.ts';
 import { Deadlocked, deletionsOf } from '../engine/prepare/prepared.ts';
 import { Rejected, tryOnServer } from '../engine/preview/preview.ts';
@@ -71,7 +71,7 @@ async function deploy(site: Site, id: StackId, source: Public.Source, options: P
     },
   };
   const outcome = await applyStack(site, request, run);
-  const shown = notes && outcome.result === 'ready' ? maskerFor(outcome.prepared)(notes) : undefined;
+  const shown = notes && outcome.result === 'ready' ? maskedNotes(outcome.prepared, notes) : undefined;
   return { ...outcomeJson(outcome), notes: shown };
 }
 

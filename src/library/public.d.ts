@@ -107,9 +107,8 @@ export interface ApplyOptions {
 export type ApplyReport =
   | {
       readonly result: 'ready' | 'failed' | 'timeout' | 'interrupted';
-      /** It and `revision` are absent if the time ran out before the run began. */
-      readonly status?: string;
-      readonly revision?: number;
+      readonly status: string;
+      readonly revision: number;
       readonly message?: string;
       /** The chart's notes, once the stack is ready. */
       readonly notes?: string;
@@ -127,6 +126,15 @@ export type ApplyReport =
         readonly deleted: boolean;
         readonly error?: string;
       }[];
+    }
+  | {
+      /** The time ran out before the run began. */
+      readonly result: 'timeout';
+      readonly status?: undefined;
+      readonly revision?: undefined;
+      readonly message: string;
+      readonly unapplied: readonly never[];
+      readonly resources: readonly never[];
     }
   | {
       readonly result: 'refused';

@@ -49,6 +49,8 @@ export interface Live {
   readonly capabilities?: (cluster: string | undefined) => Promise<Capabilities | undefined>;
   /** Whether the followed object with this key is yet to be installed, in a stack that has a ledger. */
   readonly isNew?: (ownerKey: string) => boolean;
+  /** The Secrets that have been read so far. A renderer's errors are masked for them. */
+  readonly secrets?: () => readonly JsonObject[];
   /** `htpasswd` and `bcrypt` print the password instead of a hash. */
   readonly revealsPasswords?: boolean;
   /** Reads a Secret or a ConfigMap from the cluster that the objects go to. It throws if the cluster will not say. */

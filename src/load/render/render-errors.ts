@@ -1,4 +1,4 @@
-import { maskerOfValues, type SecretValue } from '../../kube/secrets/mask.ts';
+import { maskerOfValues, secretValuesOf, type SecretValue } from '../../kube/secrets/mask.ts';
 import type { Problem } from '../../model/problem.ts';
 import { withheld } from '../boundary.ts';
 import { Broken } from '../content.ts';
@@ -18,7 +18,8 @@ export function presentableFailure(error: unknown, { files, secrets, redact }: Q
   if (!(error instanceof ProgramFailure)) return error;
   if (files.some((file) => reading.boundary.isOutside(file)))
     return new Broken(error.code, withheld(`${error.program} failed`));
-  const mask = maskerOfValues(secrets());
+  const read = reading.options.live?.secrets?.() ?? [];
+  const mask = maskerOfValues([...secrets(), ...read.flatMap(secretValuesOf)]);
   return error.masked((stderr) => mask(redact?.(stderr) ?? stderr));
 }
 
