@@ -6,15 +6,15 @@ import { keyOf, type KubeObject } from '../model/object.ts';
 import { allStacks, place, type Stack } from '../model/stack.ts';
 import type { Entry } from './revision.ts';
 
+const SOURCE_OWNERS = [APPLICATION, 'ApplicationSet.argoproj.io', KUSTOMIZATION, HELM_RELEASE];
 /** What only Argo CD and Flux read. When Tideway follows their sources itself, it writes none of these. */
-const FOLLOWED = new Set([
-  APPLICATION,
-  'ApplicationSet.argoproj.io',
-  'AppProject.argoproj.io',
-  KUSTOMIZATION,
-  HELM_RELEASE,
-]);
-const FLUX_SOURCES = 'source.toolkit.fluxcd.io';
+const FOLLOWED = new Set([...SOURCE_OWNERS, 'AppProject.argoproj.io']);
+const FLUX_SOURCE_GROUPS = ['source.toolkit.fluxcd.io', 'source.extensions.fluxcd.io'];
+
+/** Whether the entry stands for a source that was not read, so that its objects are neither written nor pruned. */
+export function isUnread({ object, virtual, opens }: Entry): boolean {
+  return virtual === true && !opens && SOURCE_OWNERS.includes(object.type);
+}
 
 /** The entries of a loaded tree. With `follow`, Tideway stands in for Argo CD and Flux. */
 export function entriesOf(root: Stack, follow: boolean): Entry[] {
@@ -23,7 +23,7 @@ export function entriesOf(root: Stack, follow: boolean): Entry[] {
     const children = new Map(stack.children.map((child) => [child.owner, child]));
     for (const object of stack.objects) {
       const child = children.get(object);
-      const virtual = child || (follow && (FOLLOWED.has(object.type) || object.group === FLUX_SOURCES));
+      const virtual = child || (follow && (FOLLOWED.has(object.type) || FLUX_SOURCE_GROUPS.includes(object.group)));
       // As under Helm: several releases share what is in a chart's crds/, so it is only ever created.
       const isRelease = stack.owner === undefined || stack.owner.type === HELM_RELEASE;
       const ensured = isRelease && object.template !== undefined && isInCrdsFolder(object);

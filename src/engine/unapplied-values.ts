@@ -1,5 +1,6 @@
 import type { KubeObject } from '../model/object.ts';
 import type { UnappliedField, UnappliedValue } from '../revision/unapplied-value.ts';
+import { isUnread } from './desire.ts';
 import type { Prepared } from './prepare/prepared.ts';
 
 /** The declared values that a run leaves as they are: those that a chart generated, and those of each object's write. */
@@ -7,8 +8,10 @@ export function unappliedValuesOf(
   { revision, generated = [] }: Prepared,
   fieldsOf: (object: KubeObject, index: number) => readonly UnappliedField[] | undefined,
 ): UnappliedValue[] {
-  const written = revision.entries.flatMap(({ object, tombstone }, index) =>
-    tombstone ? [] : (fieldsOf(object, index) ?? []).map((field) => ({ object, ...field })),
-  );
+  const written = revision.entries.flatMap((entry, index) => {
+    const { object, tombstone } = entry;
+    const fields = isUnread(entry) ? [{ path: [], reason: 'unread' } as const] : fieldsOf(object, index);
+    return tombstone ? [] : (fields ?? []).map((field) => ({ object, ...field }));
+  });
   return [...generated, ...written];
 }

@@ -15,6 +15,7 @@ const WHY: Readonly<Record<UnappliedReason, string>> = {
   aggregated: 'Kubernetes aggregates it',
   ignored: 'its Application or Kustomization says to ignore it',
   'not-updated': 'it is not written',
+  unread: 'its source was not read',
   mutated: 'the server or a webhook changes it',
 };
 

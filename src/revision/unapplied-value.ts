@@ -13,6 +13,8 @@ export const UNAPPLIED_REASONS = [
   'ignored',
   /** The object is only ever created, or its annotations switch updates off. */
   'not-updated',
+  /** The object stands for a source that is suspended or could not be read. */
+  'unread',
   /** The server or an admission webhook changed or dropped the value as it was written. */
   'mutated',
 ] as const;

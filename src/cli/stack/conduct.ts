@@ -104,7 +104,9 @@ export function outcomeLines(outcome: Outcome, { timeout }: Flags): string[] {
   const deleted = [...outcome.removed].filter((object) => !written.has(object)).length;
   const unchanged = count((index) => {
     const { object, tombstone, virtual } = prepared.revision.entries[index]!;
-    return result === 'ready' && !tombstone && !virtual && !states[index]!.idle && !written.has(object);
+    const { idle, unapplied } = states[index]!;
+    const isLeftOut = unapplied?.some(({ path }) => path.length === 0);
+    return result === 'ready' && !tombstone && !virtual && !idle && !isLeftOut && !written.has(object);
   });
   const counts = Object.entries({
     applied: written.size,

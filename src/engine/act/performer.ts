@@ -132,7 +132,7 @@ export class Performer {
       : await this.#remover.begin(life, lastAct).catch((error) => pruneFailingOpen(scene, object, error));
     this.#deletions.set(life, deletion);
     if (deletion.result === 'lingering') scene.report('deleting', object);
-    if (deletion.result === 'foreign') scene.report('kept', object, "it no longer bears this stack's mark");
+    if (deletion.result === 'foreign') scene.report('kept', object, "it does not have this stack's annotation");
     if (deletion.result === 'kept') scene.report('kept', object, deletion.why);
     if (!stands(life)) return;
     if (deletion.result === 'lingering') scene.record(life, { reconciled: true, deleted: undefined, ready: undefined });
