@@ -56,7 +56,9 @@ export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buff
     const exit = await execute({ argv, input: job.input, onOutput, signal: stop.signal });
     if ('failure' in exit) throw new SynthesisError(exit.failure);
     if (exit.code === 0) return Buffer.concat(stdout);
-    const said = job.mask(stderr.toString()).trim().split('\n').slice(-LAST_LINES).join('\n');
+    // The start of what is kept may be the end of a Secret's value, which the mask would not know.
+    const kept = stderr.length < KEPT_STDERR ? stderr.toString() : stderr.toString().replace(/^(.*\n|\S*)/, '');
+    const said = job.mask(kept).trim().split('\n').slice(-LAST_LINES).join('\n');
     throw new SynthesisError(`it exited with code ${exit.code}${said && `: ${said}`}`);
   });
 }
