@@ -217,6 +217,17 @@ describe('a mapping that leads out of the checkout', () => {
     await expectRefusal(check(folder), /outside the checkout|leads out/);
   });
 
+  test.for([
+    ['../outside', 'values.yaml', /not shown/],
+    ['../.tool', 'config.json', /outside the checkout and in no other repository/],
+  ] as const)("keeps a generator's file in %s out of messages", async ([path, file, reason]) => {
+    const generators = [{ git: { repoURL: OTHER, files: [{ path: file }] } }];
+    const spec = { goTemplate: true, generators, template: { metadata: { name: '{{ fail .x }}' } } };
+    const set = object('argoproj.io/v1alpha1', 'ApplicationSet', 'set', { spec });
+    const beside = { '.tool/config.json': { x: 'marker-login' } };
+    await expectRefusal(check(pullRequest({ ...mapping(path), 'set.yaml': set }, {}, beside)), reason);
+  });
+
   test('gives any file of a git checkout to a template', async () => {
     const app = withValues({ fileParameters: [{ name: 'x', path: '$other/note.txt' }] });
     const folder = pullRequest({ ...mapping('../outside'), ...app, ...chart('c', '{{ .Values.x }}') });

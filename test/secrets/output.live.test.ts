@@ -73,6 +73,19 @@ describe.concurrent('output', () => {
     expect(JSON.stringify([applied, explained, rejected])).not.toContain('marker');
   });
 
+  test("masks a looked-up value before Helm's error is cut", async () => {
+    const stack = await LiveStack.create();
+    await stack.create(secret('theirs', { password: THEIRS }));
+    const value = '(lookup "v1" "Secret" .Release.Namespace "theirs").data.password | b64dec';
+    const chart = pathOf({
+      'Chart.yaml': '{apiVersion: v2, name: c, version: 1.0.0}',
+      'templates/a.yaml': `{{ fail (print (repeat 345 "-") (${value})) }}`,
+    });
+    const { stderr } = await stack.run('plan', '-f', chart);
+    expect(stderr).toMatch(/helm failed: .*-\*\*\*/);
+    expect(stderr).not.toContain('marker');
+  });
+
   test("leaves the command in a chart's notes, and masks the password there and in a plan", async () => {
     const stack = await LiveStack.create();
     const command = "kubectl get secret login -o jsonpath='{.data.admin-password}' && login --user admin";
