@@ -8,16 +8,15 @@ import { TimedOut, withDeadline } from '../engine/deadline.ts';
 import { maskedNotes } from '../engine/masker.ts';
 import { applyStack, type Options } from '../engine/operations.ts';
 import { Deadlocked, deletionsOf } from '../engine/prepare/prepared.ts';
-import { Rejected, tryOnServer } from '../engine/preview/preview.ts';
+import { tryOnServer } from '../engine/preview/preview.ts';
 import { Requests } from '../engine/requests.ts';
 import type { Site, StackId } from '../engine/site.ts';
 import { loadInput } from '../load/input.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import { allStacks } from '../model/stack.ts';
-import { rejectionJson } from '../report/diff-rejections.ts';
 import { findingsJson } from '../report/findings-json.ts';
-import { refusalJson } from '../report/run.ts';
+import { refusalJson, timedOutJson } from '../report/run.ts';
 import type * as Public from './public.d.ts';
 
 export { InputError };
@@ -43,9 +42,8 @@ export const check: typeof Public.check = async (source, { as, phase, against } 
 export const apply: typeof Public.apply = (name, source, options = {}) =>
   atSite({ ...options, namespace: source.namespace }, async (site, namespace) => {
     const report = await deploy(site, { namespace, name: stackName(name) }, source, options).catch((error) => {
-      if (error instanceof TimedOut) return { result: 'timeout', message: error.message, resources: [], unapplied: [] };
+      if (error instanceof TimedOut) return timedOutJson({ namespace, name }, error);
       if (error instanceof Deadlocked) return { result: 'refused', findings: refusalJson(error) };
-      if (error instanceof Rejected) return { result: 'refused', findings: rejectionJson(error.changes) };
       throw error;
     });
     return report as Public.ApplyReport;

@@ -108,6 +108,7 @@ export type ApplyReport =
   | {
       readonly result: 'ready' | 'failed' | 'timeout' | 'interrupted';
       readonly status: string;
+      /** It is 0 if the time ran out before the run began. */
       readonly revision: number;
       readonly message?: string;
       /** The chart's notes, once the stack is ready. */
@@ -127,20 +128,7 @@ export type ApplyReport =
         readonly error?: string;
       }[];
     }
-  | {
-      /** The time ran out before the run began. */
-      readonly result: 'timeout';
-      readonly status?: undefined;
-      readonly revision?: undefined;
-      readonly message: string;
-      readonly unapplied: readonly never[];
-      readonly resources: readonly never[];
-    }
-  | {
-      readonly result: 'refused';
-      /** Each is a deadlock, with `phase` and `chain`, or of kind `rejected`: a change that the server's dry run refused. */
-      readonly findings: readonly (Pick<Finding, 'kind'> & Partial<Finding>)[];
-    };
+  | { readonly result: 'refused'; readonly findings: readonly Pick<Finding, 'phase' | 'kind' | 'chain'>[] };
 
 /** Bad input: what the command line ends with exit code 2 for. */
 export declare class InputError extends Error {

@@ -1,7 +1,9 @@
+import type { TimedOut } from '../engine/deadline.ts';
 import type { RunEvent } from '../engine/events.ts';
 import type { Explanation, Holdup } from '../engine/explain.ts';
 import type { State, Status } from '../engine/ledger/state.ts';
 import type { Deadlocked, Prepared, Warning } from '../engine/prepare/prepared.ts';
+import type { StackId } from '../engine/site.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { chainJson } from './chain-json.ts';
@@ -96,4 +98,10 @@ export function statusJson({ id, revision }: Prepared, status: Status | 'Deleted
     return idle ? [] : { object: identityOf(object), reconciled, ready, deleted, error, kept };
   });
   return { name: id.name, namespace: id.namespace, status, revision: revision.number, resources };
+}
+
+/** It has the fields of any other result, though no revision was reached. */
+export function timedOutJson({ name, namespace }: StackId, { message }: TimedOut): object {
+  const nothing = { resources: [], unapplied: [], holdups: [] };
+  return { name, namespace, status: 'Unknown', revision: 0, result: 'timeout', message, ...nothing };
 }

@@ -9,7 +9,7 @@ const MOST_FIELDS_NAMED = 5;
 const MOST_LINES = 20;
 
 const WHY: Readonly<Record<UnappliedReason, string>> = {
-  generated: 'the chart generates it anew in each render',
+  generated: 'the chart generates it, so the live value stays',
   autoscaled: 'an autoscaler sets it',
   injected: 'a controller injects it',
   aggregated: 'Kubernetes aggregates it',

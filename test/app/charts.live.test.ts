@@ -150,8 +150,9 @@ describe.concurrent('the library', () => {
   test("reports what the server's dry run rejects", async () => {
     const site = await Site.open();
     await deploy(site, settings('immutable: true, data: {a: one}'));
-    const report = await deploy(site, settings('immutable: true, data: {a: two}'));
-    expect(report).toMatchObject({ result: 'refused', findings: [{ kind: 'rejected' }] });
+    await expect(deploy(site, settings('immutable: true, data: {a: two}'))).rejects.toThrow(
+      'The server would refuse this change',
+    );
   });
 
   test('lets a Patch delete only with `yes`', async () => {

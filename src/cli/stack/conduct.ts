@@ -10,7 +10,14 @@ import type { StackId } from '../../engine/site.ts';
 import { unappliedValuesOf } from '../../engine/unapplied-values.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
-import { explanationJson, explanationLines, refusalJson, refusalLines, statusJson } from '../../report/run.ts';
+import {
+  explanationJson,
+  explanationLines,
+  refusalJson,
+  refusalLines,
+  statusJson,
+  timedOutJson,
+} from '../../report/run.ts';
 import { coloursFor, plain } from '../../report/terminal.ts';
 import { unappliedJson, unappliedLines } from '../../report/unapplied.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
@@ -58,7 +65,7 @@ export function holderName(): string {
 /** Prints why a run did not begin (a deadlock, a failed dry run or the timeout), and passes any other error on. Returns the exit code. */
 export function printRefusal(error: unknown, id: StackId, { format }: Pick<Flags, 'format'>): number {
   if (error instanceof TimedOut) {
-    if (format === 'json') printJson({ ...id, result: 'timeout', message: error.message });
+    if (format === 'json') printJson(timedOutJson(id, error));
     else printLines([coloursFor(process.stdout).red(`${id.name} has timed out.`), error.message]);
     return 1;
   }

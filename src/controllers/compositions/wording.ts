@@ -7,7 +7,7 @@ const MOST_PROBLEMS = 10;
 /** The engine and the loader advise on flags and commands, where a Composition has fields. */
 const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/pass --adopt/g, 'set spec.adopt'],
-  [/Pass --allow-delete (\w+)/g, 'Add $1 to spec.allowDelete'],
+  [/Pass --allow-delete ([\w,]*\w)/g, 'Add $1 to spec.allowDelete'],
   [/Pass --allow-empty if the stack/g, 'Set spec.allowEmpty if the Composition'],
   [/Pass --force to delete it with them, or/g, 'Delete those, or'],
   [/Say which context that is with --destination \S+/g, 'A Composition writes to one cluster.'],
