@@ -19,11 +19,12 @@ export function drift({ stage }: Shard): void {
     await s.compose('c', { resources: [configMap('a', { v: 'declared' })] });
     const value = async () => (await s.get('ConfigMap', 'a')).data.v;
     await s.reaches('c', 'Ready');
-    await s.until('the fight is reported', async () => {
-      if ((await value()) === 'declared') await s.patch('ConfigMap', 'a', { data: { v: 'rival' } });
-      return (await s.events('RepeatedDrift')).length > 0;
-    });
-    await expect.poll(value).toBe('declared');
+    for (let round = 1; round <= 10; round++) {
+      if (round === 3) expect(await s.events('RepeatedDrift')).toEqual([]);
+      await s.patch('ConfigMap', 'a', { data: { v: 'rival' } });
+      await expect.poll(value).toBe('declared');
+    }
+    await expect.poll(() => s.events('RepeatedDrift')).toEqual([expect.stringContaining('/a was changed again')]);
   });
 
   it('repairs drift by a rival that uses its name, or that resets managedFields', async ({ expect }) => {
