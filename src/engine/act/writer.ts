@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import type { Life } from '../../deployers/plan/life.ts';
@@ -13,7 +12,6 @@ import { Failure } from '../events.ts';
 import { fingerprintOf } from '../fingerprint.ts';
 import { bearsMark, HOOK_RUN } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
-import { comparable } from '../preview/comparable.ts';
 import { BRIEF_ATTEMPTS } from '../requests.ts';
 import { formerManagersOf } from '../takeover/former-managers.ts';
 import { addresseeOf, bodyOf, type Addressee, type Body } from './body.ts';
@@ -129,7 +127,7 @@ export class Writer {
     const isCurrent = hook
       ? live?.metadata.annotations?.[HOOK_RUN] === run
       : live && isOurs && fingerprintOf(declared, live) === state.fingerprint;
-    if (live && isOurs && isCurrent && (hook || !state.unapplied)) return { live, address, wasUnchanged: true };
+    if (live && isOurs && isCurrent) return { live, address, wasUnchanged: true };
 
     if (live && !isOurs && !prepared.revision.composition)
       live = await migrateManagers(requests, address, live, { managers: formerManagersOf(live) }, scene.about(object));
@@ -147,10 +145,6 @@ export class Writer {
       return sent.live;
     };
     try {
-      // A field that was left to a controller may be ours again, and only the server can tell.
-      if (live && isOurs && isCurrent && (await this.#isNoChange(object, await send(true)))) {
-        return { live, address, wasUnchanged: true };
-      }
       if (live && mayDeleteClaims(object, body, live)) {
         const after = await send(true);
         await this.#remover.approveScaling(object, (await requests.get(object, scene.about(object))) ?? live, after);
@@ -179,11 +173,6 @@ export class Writer {
   async #leave(life: Life, seen: LiveObject | undefined): Promise<undefined> {
     this.#scene.record(life, { unapplied: await leftUnwritten(this.#scene.tools.requests, life.object, seen) });
     return undefined;
-  }
-
-  async #isNoChange(object: KubeObject, trial: LiveObject): Promise<boolean> {
-    const live = await this.#scene.tools.requests.get(object, this.#scene.about(object));
-    return live !== undefined && isDeepStrictEqual(comparable(live), comparable(trial));
   }
 
   async #served(object: KubeObject): Promise<Address> {

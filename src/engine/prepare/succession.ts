@@ -78,7 +78,8 @@ function carriedState(
 ): State {
   if (isHook(next.object) || isHook(past.object) || deleted) return {};
   const isSame = !past.tombstone && bodyDigestOf(past.object) === bodyDigestOf(next.object);
-  const state = isSame ? { reconciled, ready, fingerprint, unapplied, runs } : { runs };
+  // A new revision may have dropped the autoscaler, so an object with a ceded field is applied again.
+  const state = isSame ? { reconciled, ready, fingerprint: unapplied ? undefined : fingerprint, runs } : { runs };
   return Object.fromEntries(Object.entries(state).filter(([, value]) => value !== undefined));
 }
 

@@ -129,5 +129,5 @@ function stepFor({ id, revision, states, found }: Prepared, life: Life, place: n
   if (!live) return 'write';
   if (!live.metadata.deletionTimestamp && isSpent(life, live, revision.number, run, state)) return 'replace';
   const isCurrent = bearsMark(live, id) && fingerprintOf(object, live) === state.fingerprint;
-  return life.hook || !isCurrent || state.unapplied ? 'write' : 'none';
+  return life.hook || !isCurrent ? 'write' : 'none';
 }

@@ -139,10 +139,12 @@ describe.concurrent("Eno's annotations on a real server", () => {
       const writes = await stack.writesOf(async () => {
         await stack.reach([...kept, configMap('dropped', disabled)]);
         await stack.reach(kept);
+        const stop = new AbortController();
         const stuck = await stack.converge([...kept, object('nowhere.example.com/v1', 'Widget', 'one')], {
-          timeout: 500,
+          signal: stop.signal,
+          onEvent: ({ type, message }) => type === 'waiting' && /does not serve Widget/.test(message) && stop.abort(),
         });
-        expect(stuck.result).toBe('timeout');
+        expect(stuck.result).toBe('interrupted');
         expect((await stack.tearDown()).result).toBe('deleted');
       });
       expect(writes).toEqual([]);
