@@ -39,7 +39,7 @@ export type Theme = keyof typeof THEMES;
 export function randomThemes({ pick, times, chance }: Random): Theme[] {
   const all = Object.keys(THEMES).filter((theme) => theme !== 'charts') as Theme[];
   // A chart costs several calls of Helm in each run, so it is the rarest.
-  return [...new Set<Theme>([...times(2, 3, () => pick(all)), ...(chance(12) ? ['charts' as const] : [])])];
+  return [...new Set<Theme>([...times(2, 3, () => pick(all)), ...(chance(8) ? ['charts' as const] : [])])];
 }
 
 /** Makes the revisions of one history. */

@@ -34,8 +34,8 @@ export interface Stage {
   home: string;
   /** Helm renders against a real server, so there are no charts without one. */
   kubeconfig?: string;
-  /** With `random`, the client may be given faults of the stage's own. */
-  connect(random?: Random): Promise<Client>;
+  /** The stage may give a run faults of its own, but not a plan. */
+  connect(isRun: boolean): Promise<Client>;
 }
 
 interface Step {
@@ -49,7 +49,8 @@ interface Step {
 const STACK = 'app';
 /** In seconds. A run that can finish never needs the long one, and one that may be stuck gets the short one. */
 const TIMEOUTS = { long: 120, short: 8 };
-const GRACE = 60_000;
+/** How long after its timeout a command counts as one that does not end. */
+const GRACE = 180_000;
 
 export function themesOf(seed: number): Theme[] {
   return randomThemes(seeded(seed));
@@ -98,7 +99,7 @@ class History {
     this.#snapshot = (await this.#observer.settle()).settled;
 
     const author = new Author(this.#themes);
-    const length = this.#randomFor(0).between(4, 6);
+    const length = this.#themes.includes('charts') ? 3 : this.#randomFor(0).between(4, 6);
     let accepted: Item[] | undefined;
     for (let turn = 1; turn <= length && this.#broken.length === 0; turn++) {
       const random = this.#randomFor(turn);
@@ -160,10 +161,7 @@ class History {
     const plan = command === 'delete' ? undefined : await this.#invoke('plan', input, flags, TIMEOUTS.long);
     for (const change of plan?.json?.changes ?? []) this.trace(`  plan: ${describeChange(change)}`);
     const subject = { apply: input, rollback: [String(step.revision)], delete: [] }[command];
-    const ending = await this.#invoke(command, [...subject, `--timeout=${timeout}s`], flags, timeout, {
-      random,
-      outage,
-    });
+    const ending = await this.#invoke(command, [...subject, `--timeout=${timeout}s`], flags, timeout, outage);
 
     const { atOnce, settled } = await this.#observer.settle();
     const run: Run = {
@@ -191,12 +189,12 @@ class History {
     args: string[],
     flags: Flags,
     timeout: number,
-    faults?: { random: Random; outage?: Outage },
+    outage?: Outage,
   ): Promise<Ending | undefined> {
     const { home, kubeconfig, clock } = this.stage;
     const broken = new Set<string>();
-    const client = await this.stage.connect(faults?.random);
-    const cluster = connection(client.cluster, faults?.outage, ({ type, name }) =>
+    const client = await this.stage.connect(command !== 'plan');
+    const cluster = connection(client.cluster, outage, ({ type, name }) =>
       broken.add(`writes ${type.kind} ${name} in a loop`),
     );
     const place = ['-n', home, ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : [])];

@@ -16,7 +16,7 @@ const NAMESPACED = {
   Deployment: 'apps/v1',
   Job: 'batch/v1',
 };
-const POLL_INTERVAL = 200;
+const POLL_INTERVAL = 300;
 const LONGEST_SETTLING = 120_000;
 
 /** `Kind/namespace/name`, for a manifest, a live object or an identity in Tideway's output. */
@@ -45,11 +45,11 @@ export class Observer {
   async settle(): Promise<{ atOnce: Snapshot; settled: Snapshot }> {
     const deadline = this.clock.now() + LONGEST_SETTLING;
     const atOnce = await this.#read();
-    for (let snapshot = atOnce; ; snapshot = await this.#read()) {
+    for (let snapshot = atOnce, polls = 1; ; snapshot = await this.#read(), polls++) {
       const pending = await this.#pendingIn(snapshot);
       if (!pending) return { atOnce, settled: snapshot };
       if (this.clock.now() > deadline) throw new Error(`The cluster does not settle: ${pending}`);
-      await sleep(this.clock, POLL_INTERVAL);
+      await sleep(this.clock, POLL_INTERVAL * polls);
     }
   }
 

@@ -1,7 +1,6 @@
 // The random histories of test/histories on the embedded cluster, in virtual time, with bad networks and crashes added.
 import { EmbeddedCluster } from '../../../src/cluster/embedded/embedded-cluster.ts';
 import { VirtualClock } from '../../../src/cluster/embedded/virtual-clock.ts';
-import type { Random } from '../../histories/generate.ts';
 import { play, type Client } from '../../histories/play.ts';
 import { seeded } from '../../seeded.ts';
 import { Process } from '../process.ts';
@@ -13,9 +12,11 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
   runWorkloads(cluster);
   const network = seeded(seed);
 
-  async function connect(random?: Random): Promise<Client> {
-    const faults = random ? network.pick([0, 0, 0, 10]) : 0;
-    const diesAt = random && network.chance(10) ? network.between(0, 40) : undefined;
+  async function connect(isRun: boolean): Promise<Client> {
+    // An even seed has none, and so plays the same history as on a real control plane.
+    const mayFail = isRun && seed % 2 === 1;
+    const faults = mayFail ? network.pick([0, 0, 10]) : 0;
+    const diesAt = mayFail && network.chance(20) ? network.between(0, 40) : undefined;
     const process = new Process(cluster, clock, network, { weather: { faults }, diesAt });
     return { ...process, isUnreliable: faults > 0, stop: process.kill };
   }
