@@ -52,10 +52,6 @@ const TIMEOUTS = { long: 120, short: 8 };
 /** How long after its timeout a command counts as one that does not end. */
 const GRACE = 180_000;
 
-export function themesOf(seed: number): Theme[] {
-  return randomThemes(seeded(seed));
-}
-
 /** Gives the promises that were broken, by the first run that broke any. */
 export async function play(stage: Stage, seed: number, trace?: (line: string) => void): Promise<string[]> {
   const folder = mkdtempSync(join(tmpdir(), 'tideway-history-'));
@@ -85,7 +81,7 @@ class History {
     private readonly trace: (line: string) => void = () => {},
   ) {
     this.#names = namesFor(stage.home);
-    this.#themes = themesOf(seed).filter((theme) => theme !== 'charts' || stage.kubeconfig);
+    this.#themes = randomThemes(seeded(seed)).filter((theme) => theme !== 'charts' || stage.kubeconfig);
     this.#observer = new Observer(stage.cluster, stage.clock, this.#names);
     this.#rivals = new Rivals(stage.cluster, this.#names, this.#themes);
     this.#oracle = new Oracle(stage.home);
@@ -180,7 +176,7 @@ class History {
     const groups = (['widgets', 'gadgets'] as const).filter((theme) => this.#themes.includes(theme));
     if (groups.length === 0 || !chance(40)) return undefined;
     // Tideway tries a request seven times before its first write.
-    return { group: this.#names[pick(groups)], after: pick([0, 0, 0, 1, 2]), length: pick([2, 7, 7, 14, Infinity]) };
+    return { group: this.#names[pick(groups)], after: pick([0, 0, 0, 1, 2]), length: pick([2, 7, 14, 14, Infinity]) };
   }
 
   /** Runs one command, and holds it to the promise that it ends. Gives nothing if it was killed or did not end. */

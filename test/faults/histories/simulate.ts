@@ -4,6 +4,7 @@ import { VirtualClock } from '../../../src/cluster/embedded/virtual-clock.ts';
 import { play, type Client } from '../../histories/play.ts';
 import { seeded } from '../../seeded.ts';
 import { Process } from '../process.ts';
+import { withCachedDiscovery } from './cached-discovery.ts';
 import { runWorkloads } from './workloads.ts';
 
 export function simulate(seed: number, trace?: (line: string) => void): Promise<string[]> {
@@ -18,7 +19,7 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
     const faults = mayFail ? network.pick([0, 0, 10]) : 0;
     const diesAt = mayFail && network.chance(20) ? network.between(0, 40) : undefined;
     const process = new Process(cluster, clock, network, { weather: { faults }, diesAt });
-    return { ...process, isUnreliable: faults > 0, stop: process.kill };
+    return { ...process, cluster: withCachedDiscovery(process.cluster), isUnreliable: faults > 0, stop: process.kill };
   }
   return clock.run(play({ cluster, clock, home: 'home', connect }, seed, trace));
 }
