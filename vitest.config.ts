@@ -1,6 +1,8 @@
 import { configDefaults, defineConfig } from 'vitest/config';
 
 const LIVE_TESTS = 'test/**/*.live.test.ts';
+/** The fault simulations bundle themselves, and need no second transform. */
+const server = { deps: { external: [/\/\.tools\/faults-/] } };
 
 export default defineConfig({
   test: {
@@ -13,6 +15,7 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: [...configDefaults.exclude, LIVE_TESTS],
+          server,
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },
@@ -22,6 +25,7 @@ export default defineConfig({
           name: 'live',
           include: [LIVE_TESTS],
           globalSetup: 'test/control-plane/global-setup.ts',
+          server,
           testTimeout: 180_000,
           hookTimeout: 180_000,
           expect: { poll: { timeout: 60_000, interval: 50 } },

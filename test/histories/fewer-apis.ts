@@ -17,6 +17,8 @@ export function withFewerApis(channel: Channel, { widgets, gadgets }: Names): Ch
   return {
     ...channel,
     async call(call) {
+      // Helm's requests pass through as text.
+      if (call.isText) return channel.call(call);
       const answer: any = documents.get(call.path) ?? (await channel.call(call));
       if (call.path === '/apis')
         return { ...answer, groups: answer.groups.filter(({ name }) => groups.includes(name)) };

@@ -6,7 +6,7 @@ import { PLANTED_FAULTS, type PlantedFault } from './bugs.ts';
 const LIVE = '../histories/live.ts';
 const IN_MEMORY = 'histories/simulate.ts';
 /** Between them they have every theme. */
-const SEEDS = [1, 10, 17, 21];
+const SEEDS = [1, 4, 9, 15];
 const MOST_SEEDS_SEARCHED = 200;
 
 describe.concurrent('random histories on a real control plane', { timeout: 600_000 }, () => {
