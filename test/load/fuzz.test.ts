@@ -78,9 +78,10 @@ test('any function takes any arguments, or refuses them', () => {
   ).toBeGreaterThan(1500);
 });
 
-test('any text is substituted, and one without ${ is left alone', () => {
+test('any text is substituted, and one without ${ only has its $$ halved', () => {
   const variables = { values: new Map([['v', 'a/b']]), arePartial: false };
-  const run = (text: string) => expect(substitute(text, variables) === text || text.includes('${')).toBe(true);
+  const run = (text: string) =>
+    expect(substitute(text, variables) === text.split('$$').join('$') || text.includes('${')).toBe(true);
   expect(accepted(['${', '${v', '${u', ...'}}${:-=/#%^,*\\1 '], run)).toBe(3000);
 });
 
