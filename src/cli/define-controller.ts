@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import type { ListenAddress } from '../controllers/runtime/endpoints.ts';
-import { LOG_LEVELS, type LogLevel } from '../controllers/runtime/log.ts';
-import type { Shard } from '../controllers/runtime/shard.ts';
+import type { ListenAddress } from '../controller-runtime/endpoints.ts';
+import { LOG_LEVELS, type LogLevel } from '../controller-runtime/log.ts';
+import type { Shard } from '../controller-runtime/shard.ts';
 import { namespaceOption, runs, withConnection } from './options.ts';
 import type { MigrationFlags } from './stack/migration.ts';
 

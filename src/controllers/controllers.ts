@@ -1,8 +1,8 @@
+import type { Controller } from '../controller-runtime/controller.ts';
 import { CLIQUES } from './cliques/cliques.ts';
 import type { CliqueSettings } from './cliques/context.ts';
 import { COMPOSITIONS_CONTROLLER } from './compositions/compositions.ts';
 import type { CompositionSettings } from './compositions/settings.ts';
-import type { Controller } from './controller.ts';
 
 /** The flags of all controllers together. They are defined in src/cli/define-controller.ts. */
 export type ControllerSettings = CliqueSettings & CompositionSettings;

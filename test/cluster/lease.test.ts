@@ -3,8 +3,8 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Lease } from '../../src/cluster/lease.ts';
 import { ApiError, type Cluster } from '../../src/cluster/port.ts';
-import { guarded } from '../../src/controllers/runtime/guarded-cluster.ts';
-import { knownType } from '../../src/controllers/runtime/types.ts';
+import { guarded } from '../../src/controller-runtime/guarded-cluster.ts';
+import { knownType } from '../../src/controller-runtime/types.ts';
 import { sleep, type Clock } from '../../src/model/clock.ts';
 
 const ADDRESS = { type: knownType('coordination.k8s.io/v1', 'Lease'), namespace: 'default', name: 'lock' };

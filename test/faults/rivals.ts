@@ -1,8 +1,8 @@
-import type { Runtime } from '../../src/controllers/runtime/runtime.ts';
-import { lead } from '../../src/controllers/runtime/lead.ts';
-import { jsonLog } from '../../src/controllers/runtime/log.ts';
-import { Metrics } from '../../src/controllers/runtime/metrics.ts';
-import { EVERYTHING } from '../../src/controllers/runtime/shard.ts';
+import { lead } from '../../src/controller-runtime/lead.ts';
+import { jsonLog } from '../../src/controller-runtime/log.ts';
+import { Metrics } from '../../src/controller-runtime/metrics.ts';
+import type { Runtime } from '../../src/controller-runtime/runtime.ts';
+import { EVERYTHING } from '../../src/controller-runtime/shard.ts';
 import { sleep } from '../../src/model/clock.ts';
 import type { seeded } from '../seeded.ts';
 import { Process, type Options, type Write } from './process.ts';

@@ -1,4 +1,5 @@
 // The status of a PodClique and of a PodCliqueScalingGroup.
+import { stamped, timestamp, type Condition } from '../../controller-runtime/conditions.ts';
 import * as health from '../../model/cliques/health.ts';
 import { LABELS } from '../../model/cliques/names.ts';
 import type { Clique, Group, Replica } from '../../model/cliques/replica.ts';
@@ -15,7 +16,6 @@ import { recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts'
 import type { LiveObject } from '../../model/live-object.ts';
 import type { StringMap } from '../../model/object.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
-import { stamped, timestamp, type Condition } from '../runtime/conditions.ts';
 import { setLabels } from './children.ts';
 
 export const BREACHED = 'MinAvailableBreached';

@@ -1,5 +1,5 @@
-import type { Controller } from '../controller.ts';
-import { GROUP } from '../install/definition.ts';
+import type { Controller } from '../../controller-runtime/controller.ts';
+import { GROUP } from '../../controller-runtime/crd-schema.ts';
 import type { CliqueSettings } from './context.ts';
 import { DEFINITIONS } from './definitions.ts';
 import { GROVE } from './import-grove.ts';

@@ -1,4 +1,4 @@
-import type { Runtime } from '../runtime/runtime.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Caches } from './caches.ts';
 import type { PodNames } from './pod-names.ts';
 import type { Writer } from './writer.ts';

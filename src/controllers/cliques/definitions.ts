@@ -1,8 +1,21 @@
+import {
+  anyRecord,
+  CONDITIONS,
+  count,
+  definition,
+  flag,
+  keyedBy,
+  list,
+  OBSERVED_GENERATION,
+  record,
+  rules,
+  text,
+  textMap,
+  time,
+} from '../../controller-runtime/crd-schema.ts';
 import { DNS_LABEL, LONGEST_NAMES, MOST_CLIQUES, UNSUPPORTED } from '../../model/cliques/faults.ts';
 import { ANY_ORDER, DEFAULT_TERMINATION_DELAY, EXPLICIT, IN_ORDER } from '../../model/cliques/template.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { anyRecord, CONDITIONS, count, definition, flag, keyedBy, list } from '../install/definition.ts';
-import { OBSERVED_GENERATION, record, rules, text, textMap, time } from '../install/definition.ts';
 
 const MOST_REPLICAS = 10_000;
 const MOST_GROUP_REPLICAS = 1000;

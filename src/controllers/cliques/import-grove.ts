@@ -1,3 +1,4 @@
+import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
 import { unsupportedFields } from '../../model/cliques/faults.ts';
 import {
   GROVE_GROUP,
@@ -7,11 +8,9 @@ import {
   VOLCANO_QUEUE,
   type Labels,
 } from '../../model/cliques/names.ts';
-import { isRecord, recordAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
-import { toJsonText } from '../../model/json.ts';
+import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { authoredMetadata } from '../import/convert-all.ts';
-import type { Conversion, Converter } from '../import/converter.ts';
 import { API_VERSION, OURS } from './children.ts';
 
 const RENAMED = new Map<string, string>([

@@ -1,12 +1,12 @@
 // What Volcano and KAI need in order to place a gang as a whole.
 import type { ResourceType } from '../../cluster/port.ts';
+import { knownType } from '../../controller-runtime/types.ts';
 import { gangSchedulerOf, queuesOf, type GangScheduler } from '../../model/cliques/gang-schedulers.ts';
 import { LABELS, OUR_GROUP } from '../../model/cliques/names.ts';
 import type { Clique, Replica } from '../../model/cliques/replica.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { knownType } from '../runtime/types.ts';
 import { childMetadata } from './children.ts';
 import type { Declared } from './writer.ts';
 

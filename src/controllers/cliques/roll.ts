@@ -1,3 +1,6 @@
+import { timestamp } from '../../controller-runtime/conditions.ts';
+import type { Informer } from '../../controller-runtime/informer.ts';
+import { LABELS } from '../../model/cliques/names.ts';
 import type { Replica } from '../../model/cliques/replica.ts';
 import {
   isOutdated,
@@ -8,11 +11,8 @@ import {
   type Rollout,
 } from '../../model/cliques/rollout.ts';
 import { recordAt } from '../../model/json.ts';
-import { timestamp } from '../runtime/conditions.ts';
-import type { Informer } from '../runtime/informer.ts';
 import type { Context } from './context.ts';
 import { dueSteps } from './open-gates.ts';
-import { LABELS } from '../../model/cliques/names.ts';
 import { recreate } from './stop.ts';
 
 /** One step of RollingRecreate in the replica whose turn it is. */

@@ -1,7 +1,7 @@
-import type { Controller } from '../controller.ts';
+import type { Controller } from '../../controller-runtime/controller.ts';
+import { GROUP } from '../../controller-runtime/crd-schema.ts';
 import { ARGO_CD } from '../import/argocd.ts';
 import { ENO } from '../import/eno.ts';
-import { GROUP } from '../install/definition.ts';
 import { SYMPHONY } from '../symphonies/definition.ts';
 import { DEFINITIONS } from './definitions.ts';
 import type { CompositionSettings } from './settings.ts';

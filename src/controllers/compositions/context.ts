@@ -1,7 +1,7 @@
-import type { Informer } from '../runtime/informer.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import type { Slots } from '../runtime/slots.ts';
-import type { WorkQueue } from '../runtime/work-queue.ts';
+import type { Informer } from '../../controller-runtime/informer.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import type { Slots } from '../../controller-runtime/slots.ts';
+import type { WorkQueue } from '../../controller-runtime/work-queue.ts';
 import type { Access } from './access.ts';
 import type { Dependencies } from './dependencies.ts';
 import type { Drift } from './drift.ts';

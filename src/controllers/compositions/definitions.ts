@@ -1,7 +1,20 @@
+import {
+  anyRecord,
+  CONDITIONS,
+  count,
+  definition,
+  flag,
+  keyedBy,
+  list,
+  OBSERVED_GENERATION,
+  record,
+  rules,
+  text,
+  textMap,
+  time,
+} from '../../controller-runtime/crd-schema.ts';
 import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { anyRecord, CONDITIONS, count, definition, flag, keyedBy, list } from '../install/definition.ts';
-import { OBSERVED_GENERATION, record, rules, text, textMap, time } from '../install/definition.ts';
 
 const DNS_NAME = '^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$';
 export const NAME = text({ minLength: 1, maxLength: 253 });

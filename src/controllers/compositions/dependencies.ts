@@ -1,5 +1,5 @@
 import { hasStatus } from '../../cluster/port.ts';
-import { objectKey, type Informer } from '../runtime/informer.ts';
+import { objectKey, type Informer } from '../../controller-runtime/informer.ts';
 import type { Access } from './access.ts';
 import { COMPOSITIONS, isDeleting, type Blockage, type Composition, type Reference } from './api.ts';
 

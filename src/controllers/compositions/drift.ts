@@ -1,12 +1,12 @@
 import type { Address, ResourceType } from '../../cluster/port.ts';
+import { isLater } from '../../controller-runtime/informer.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { fingerprintOf, type FieldOwners } from '../../engine/fingerprint.ts';
 import { MANAGER } from '../../engine/marks.ts';
 import { cached } from '../../model/collections.ts';
 import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
-import { isLater } from '../runtime/informer.ts';
-import type { Runtime } from '../runtime/runtime.ts';
 import type { Actor } from './access.ts';
 import { Feeds } from './feeds.ts';
 import type { Track } from './track.ts';

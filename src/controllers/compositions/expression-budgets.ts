@@ -1,9 +1,9 @@
 // CEL runs on the thread that serves every tenant, so the expressions of each Composition share a budget.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { BudgetExhausted, MOST_STEPS, shareBudgetsBy, type SharedBudget } from '../../cel/budget.ts';
+import { Slots } from '../../controller-runtime/slots.ts';
 import { sleep, type Clock } from '../../model/clock.ts';
 import { textAt, type Json } from '../../model/json.ts';
-import { Slots } from '../runtime/slots.ts';
 import type { Track } from './track.ts';
 
 /** About 20 ms. Work that needs more starts again as costly work, with the full budget. */

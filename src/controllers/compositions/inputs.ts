@@ -1,5 +1,5 @@
+import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { Runtime } from '../runtime/runtime.ts';
 import type { Actor } from './access.ts';
 import type { InputRevision } from './api.ts';
 import { Feeds, type Subscription } from './feeds.ts';

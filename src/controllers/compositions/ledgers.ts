@@ -1,10 +1,10 @@
 import { follow } from '../../cluster/follow.ts';
+import { objectKey } from '../../controller-runtime/informer.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/shelf.ts';
 import { MANAGER } from '../../engine/marks.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { messageOf } from '../../model/problem.ts';
-import { objectKey } from '../runtime/informer.ts';
-import type { Runtime } from '../runtime/runtime.ts';
 
 /** `label` is the stack's. */
 export type OnTampering = (label: string, secret: string, how: 'deleted' | 'written') => void;

@@ -1,8 +1,8 @@
 // The life of one synthesis: begun, made, and then promoted or canceled.
 import { randomUUID } from 'node:crypto';
 import { BudgetExhausted } from '../../cel/budget.ts';
+import { timestamp } from '../../controller-runtime/conditions.ts';
 import { parseDuration } from '../../model/duration.ts';
-import { timestamp } from '../runtime/conditions.ts';
 import { latestCommit } from '../synthesis/git-access.ts';
 import { SynthesisError } from '../synthesis/krm.ts';
 import { inlineOutput, synthesize } from '../synthesis/synthesize.ts';

@@ -1,10 +1,10 @@
 // Lets deferred syntheses through: a Synthesizer's change in batches, and deferred inputs one at a time.
+import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { objectKey } from '../../controller-runtime/informer.ts';
+import type { Shard } from '../../controller-runtime/shard.ts';
 import { digestOf } from '../../engine/marks.ts';
 import { compareText } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
-import { stamped, type Condition } from '../runtime/conditions.ts';
-import { objectKey } from '../runtime/informer.ts';
-import type { Shard } from '../runtime/shard.ts';
 import { IGNORE_SIDE_EFFECTS, isDeleting, type Composition, type Synthesizer } from './api.ts';
 import type { Context } from './context.ts';
 import { firstError } from './status.ts';

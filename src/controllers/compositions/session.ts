@@ -1,4 +1,5 @@
 import type { Address, Cluster } from '../../cluster/port.ts';
+import { timestamp } from '../../controller-runtime/conditions.ts';
 import { isHook } from '../../deployers/own/hook-marks.ts';
 import type { RunEvent } from '../../engine/events.ts';
 import { explain, type Explanation } from '../../engine/explain.ts';
@@ -14,7 +15,6 @@ import { failsOpen } from '../../model/eno/annotations.ts';
 import { isPatch, patchFinder, subjectOf } from '../../model/eno/patch.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { timestamp } from '../runtime/conditions.ts';
 import type { Actor } from './access.ts';
 import type { Context } from './context.ts';
 import { isSealed, seal, type Recorded } from './seal.ts';

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
+import { objectKey } from '../../controller-runtime/informer.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { Slots } from '../../controller-runtime/slots.ts';
+import type { Reconcile } from '../../controller-runtime/work-queue.ts';
 import { labelOf } from '../../engine/marks.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { hasLabels } from '../../model/matching.ts';
-import { objectKey } from '../runtime/informer.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { Slots } from '../runtime/slots.ts';
-import type { Reconcile } from '../runtime/work-queue.ts';
 import { startSymphonies } from '../symphonies/symphonies.ts';
 import { metadataOf } from '../synthesis/output.ts';
 import { removeStrayPods } from '../synthesis/pod-runner.ts';

@@ -1,5 +1,5 @@
+import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
 import { fullNameOf } from '../../model/object.ts';
-import { stamped, type Condition } from '../runtime/conditions.ts';
 import { isDeleting, type Blockage, type InputRevision, type Status, type Synthesis } from './api.ts';
 import { keyOfReference } from './dependencies.ts';
 import type { Track } from './track.ts';

@@ -1,6 +1,13 @@
-import { isLater } from '../runtime/informer.ts';
-import { FORCE_RESYNTHESIS, IGNORE_SIDE_EFFECTS } from './api.ts';
-import type { Composition, InputRevision, Synthesis, Synthesizer, Trigger } from './api.ts';
+import { isLater } from '../../controller-runtime/informer.ts';
+import {
+  FORCE_RESYNTHESIS,
+  IGNORE_SIDE_EFFECTS,
+  type Composition,
+  type InputRevision,
+  type Synthesis,
+  type Synthesizer,
+  type Trigger,
+} from './api.ts';
 import type { Slot } from './revisions.ts';
 
 const FIRST_RETRY = 2000;

@@ -1,11 +1,11 @@
 // The controllers' writes to the objects that users made. Each sends only a difference, and feeds the cache.
 import { hasStatus } from '../../cluster/port.ts';
+import type { Informer } from '../../controller-runtime/informer.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { addressOf } from '../../controller-runtime/types.ts';
 import { mergePatchBetween } from '../../engine/eno/merge-patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
-import type { Informer } from '../runtime/informer.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { addressOf } from '../runtime/types.ts';
 
 const MOST_CONFLICTS = 10;
 

@@ -1,12 +1,21 @@
+import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
 import { APPLICATION } from '../../deployers/argocd/marks.ts';
 import { parseValue } from '../../load/documents.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
-import { isRecord, listAt, recordAt, textAt, textsAt, valueAt } from '../../model/json.ts';
-import type { Json, JsonObject, Path } from '../../model/json.ts';
+import {
+  isRecord,
+  listAt,
+  recordAt,
+  textAt,
+  textsAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type Path,
+} from '../../model/json.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
 import { API_VERSION } from '../compositions/api.ts';
 import { authoredMetadata } from './convert-all.ts';
-import type { Conversion, Converter } from './converter.ts';
 
 const IN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?)$/;
 /** What Tideway does in any case. */

@@ -1,8 +1,8 @@
+import type { Converter } from '../../controller-runtime/converter.ts';
+import { fieldName } from '../../model/field-name.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
-import { fieldName } from '../../model/field-name.ts';
-import type { Converter } from './converter.ts';
 
 export interface Imported {
   /** In the order of the input. What no converter knows is passed through. */

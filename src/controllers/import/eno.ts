@@ -1,11 +1,19 @@
-import { isRecord, recordAt, textAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
-import { listAt } from '../../model/json.ts';
+import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
+import {
+  isRecord,
+  listAt,
+  recordAt,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type Path,
+} from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { API_VERSION } from '../compositions/api.ts';
 import { COMPOSITION_SPEC, SYNTHESIZER_SPEC } from '../compositions/definitions.ts';
 import { SYMPHONY_SPEC } from '../symphonies/definition.ts';
 import { authoredMetadata } from './convert-all.ts';
-import type { Conversion, Converter } from './converter.ts';
 
 const ENO_GROUP = 'eno.azure.io';
 const SPECS = new Map([

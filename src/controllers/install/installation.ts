@@ -1,6 +1,6 @@
+import type { Controller, Right } from '../../controller-runtime/controller.ts';
+import { shardName, type Shard } from '../../controller-runtime/shard.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { Controller, Right } from '../controller.ts';
-import { shardName, type Shard } from '../runtime/shard.ts';
 
 const PORT = 8080;
 const RBAC = 'rbac.authorization.k8s.io';

@@ -1,8 +1,17 @@
-import { BINDINGS, column, HANDED_ON, NAME, STAYS_IN_ITS_CLUSTER, variables } from '../compositions/definitions.ts';
-import type { Binding, SharedSpec, Variable } from '../compositions/api.ts';
+import {
+  CONDITIONS,
+  definition,
+  flag,
+  list,
+  OBSERVED_GENERATION,
+  record,
+  rules,
+  textMap,
+  time,
+} from '../../controller-runtime/crd-schema.ts';
 import type { LiveObject } from '../../model/live-object.ts';
-import { CONDITIONS, definition, flag, list, OBSERVED_GENERATION } from '../install/definition.ts';
-import { record, rules, textMap, time } from '../install/definition.ts';
+import type { Binding, SharedSpec, Variable } from '../compositions/api.ts';
+import { BINDINGS, column, HANDED_ON, NAME, STAYS_IN_ITS_CLUSTER, variables } from '../compositions/definitions.ts';
 
 export type Variation = {
   synthesizer: { name: string };

@@ -1,17 +1,23 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
+import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import type { Informer } from '../../controller-runtime/informer.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { addressOf } from '../../controller-runtime/types.ts';
 import { mergePatchBetween } from '../../engine/eno/merge-patch.ts';
 import { compareText } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
-import { API_VERSION, COMPOSITIONS, FINALIZER, isDeleting, SYMPHONY_DELETING } from '../compositions/api.ts';
-import type { Composition } from '../compositions/api.ts';
+import {
+  API_VERSION,
+  COMPOSITIONS,
+  FINALIZER,
+  isDeleting,
+  SYMPHONY_DELETING,
+  type Composition,
+} from '../compositions/api.ts';
 import { editMetadata, withFinalizer, withoutFinalizer, writeStatus } from '../compositions/writes.ts';
-import { stamped, type Condition } from '../runtime/conditions.ts';
-import type { Informer } from '../runtime/informer.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { addressOf } from '../runtime/types.ts';
 import type { Symphony } from './definition.ts';
 import { membersOf, merged, type Member } from './members.ts';
 

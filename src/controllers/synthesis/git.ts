@@ -1,12 +1,12 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
 import { killingProgramsOn } from '../../load/programs.ts';
 import type { Context } from '../compositions/context.ts';
 import { shareOf, tenantSite } from '../compositions/request.ts';
 import { isSealed, sealedLedger } from '../compositions/seal.ts';
 import type { Order, Output } from '../compositions/track.ts';
-import { objectKey } from '../runtime/informer.ts';
 import { withRemote } from './git-access.ts';
 import { RenderProcess } from './render-process.ts';
 import { within } from './runner.ts';

@@ -1,5 +1,7 @@
 import { follow } from '../../cluster/follow.ts';
 import { hasStatus, type Address } from '../../cluster/port.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { addressOf, knownType } from '../../controller-runtime/types.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { listAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
@@ -7,8 +9,6 @@ import { hasLabels } from '../../model/matching.ts';
 import { messageOf } from '../../model/problem.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import type { Context } from '../compositions/context.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { addressOf, knownType } from '../runtime/types.ts';
 import { SynthesisError } from './krm.ts';
 import { outputOf, within, type Job } from './runner.ts';
 

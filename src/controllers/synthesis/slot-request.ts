@@ -1,7 +1,7 @@
+import { objectKey } from '../../controller-runtime/informer.ts';
+import type { SlotRequest } from '../../controller-runtime/slots.ts';
 import type { Context } from '../compositions/context.ts';
 import type { Order } from '../compositions/track.ts';
-import { objectKey } from '../runtime/informer.ts';
-import type { SlotRequest } from '../runtime/slots.ts';
 
 /** Asks for a slot for one step of a synthesis. If the step outlasts its turn, the status says `slowStep`. */
 export function slotFor({ queues }: Context, order: Order, slowStep: string): SlotRequest {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { addressOf, auditedWrites, cluster, plane } from '../../control-plane/live.ts';
-import { kubectl } from '../runtime/installed.ts';
+import { kubectl } from '../../controller-runtime/installed.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 import { isGated, theatre, until } from './stage.ts';
 

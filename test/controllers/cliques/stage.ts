@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect } from 'vitest';
 import { follow } from '../../../src/cluster/follow.ts';
 import { hasStatus } from '../../../src/cluster/port.ts';
-import { knownType } from '../../../src/controllers/runtime/types.ts';
+import { knownType } from '../../../src/controller-runtime/types.ts';
 import { systemClock } from '../../../src/model/clock.ts';
 import { cluster, eventually, freshName, freshNamespace, plane } from '../../control-plane/live.ts';
-import { install } from '../runtime/installed.ts';
+import { install } from '../../controller-runtime/installed.ts';
 
 const VERSIONS = {
   Pod: 'v1',

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { it } from 'vitest';
 import { tideway } from '../../cli.ts';
 import { auditedWrites, plane } from '../../control-plane/live.ts';
-import { kubectl } from '../runtime/installed.ts';
+import { kubectl } from '../../controller-runtime/installed.ts';
 import { EMPTY, patchOf, ref } from './scenarios.ts';
 import { API, configMap, eno, gate, resourceList, stays, type Shard } from './stage.ts';
 

@@ -1,5 +1,5 @@
 import { ApiError } from '../../../src/cluster/port.ts';
-import { guarded } from '../../../src/controllers/runtime/guarded-cluster.ts';
+import { guarded } from '../../../src/controller-runtime/guarded-cluster.ts';
 import { entriesOf } from '../../../src/engine/desire.ts';
 import { applyStack, deleteStack } from '../../../src/engine/operations.ts';
 import { systemClock } from '../../../src/model/clock.ts';

@@ -1,5 +1,5 @@
+import { knownType } from '../../../src/controller-runtime/types.ts';
 import { startCliques } from '../../../src/controllers/cliques/start.ts';
-import { knownType } from '../../../src/controllers/runtime/types.ts';
 import { seeded } from '../../seeded.ts';
 import { Rivals, type Subject } from '../rivals.ts';
 import { World } from '../world.ts';

@@ -1,5 +1,5 @@
-import type { Clock } from '../../model/clock.ts';
-import { cached } from '../../model/collections.ts';
+import type { Clock } from '../model/clock.ts';
+import { cached } from '../model/collections.ts';
 
 /** Beyond the slots, a tenant may have this much slow work under way. Its other work then waits. */
 const MOST_SLOW_PER_TENANT = 32;

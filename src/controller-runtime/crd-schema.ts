@@ -1,6 +1,6 @@
 // The parts from which controllers write their CustomResourceDefinitions.
-import { conventionalPlural } from '../../model/built-in-types.ts';
-import type { Json, JsonObject } from '../../model/json.ts';
+import { conventionalPlural } from '../model/built-in-types.ts';
+import type { Json, JsonObject } from '../model/json.ts';
 
 export const GROUP = 'tideway.dev';
 export const VERSION = 'v1alpha1';

@@ -1,7 +1,7 @@
-import type { Cluster } from '../../cluster/port.ts';
-import type { Clock } from '../../model/clock.ts';
-import type { LiveObject } from '../../model/live-object.ts';
-import { messageOf } from '../../model/problem.ts';
+import type { Cluster } from '../cluster/port.ts';
+import type { Clock } from '../model/clock.ts';
+import type { LiveObject } from '../model/live-object.ts';
+import { messageOf } from '../model/problem.ts';
 import { timestamp } from './conditions.ts';
 import { objectKey } from './informer.ts';
 import type { Log } from './log.ts';

@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { expect, vi } from 'vitest';
-import { folderWith, startTideway, tideway } from '../../cli.ts';
-import { findProgram } from '../../control-plane/programs.ts';
+import { folderWith, startTideway, tideway } from '../cli.ts';
+import { findProgram } from '../control-plane/programs.ts';
 
 /** Gives standard output, or throws standard error. */
 export function kubectl(kubeconfig: string, args: string[], input = ''): Promise<string> {

@@ -1,4 +1,4 @@
-import type { Address, Cluster } from '../../cluster/port.ts';
+import type { Address, Cluster } from '../cluster/port.ts';
 
 /** The same cluster, with a step before each write. The step refuses the write by throwing. */
 export function guarded(cluster: Cluster, beforeWrite: (verb: string, address: Address) => void): Cluster {

@@ -1,5 +1,5 @@
-import type { JsonObject, Path } from '../../model/json.ts';
-import type { Manifest } from '../../model/object.ts';
+import type { JsonObject, Path } from '../model/json.ts';
+import type { Manifest } from '../model/object.ts';
 
 export interface Conversion {
   readonly objects: readonly JsonObject[];

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { VirtualClock } from '../../../src/cluster/embedded/virtual-clock.ts';
-import { Slots } from '../../../src/controllers/runtime/slots.ts';
-import { sleep } from '../../../src/model/clock.ts';
+import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
+import { Slots } from '../../src/controller-runtime/slots.ts';
+import { sleep } from '../../src/model/clock.ts';
 
 function slotsOf(count: number) {
   const clock = new VirtualClock();

@@ -1,5 +1,5 @@
-import type { Clock } from '../../model/clock.ts';
-import { ApiError } from '../../cluster/port.ts';
+import { ApiError } from '../cluster/port.ts';
+import type { Clock } from '../model/clock.ts';
 
 const FIRST_DELAY = 20;
 const LONGEST_DELAY = 30_000;

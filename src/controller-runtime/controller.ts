@@ -1,6 +1,6 @@
 import type { JsonObject } from '../model/json.ts';
-import type { Converter } from './import/converter.ts';
-import type { Runtime } from './runtime/runtime.ts';
+import type { Converter } from './converter.ts';
+import type { Runtime } from './runtime.ts';
 
 /** A rule of an RBAC role. */
 export type Right = { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] };

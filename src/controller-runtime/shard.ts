@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { StringMap } from '../../model/object.ts';
+import type { StringMap } from '../model/object.ts';
 
 /** The objects that one controller process answers for. */
 export interface Shard {

@@ -1,16 +1,16 @@
 import { describe, expect, it } from 'vitest';
-import { EmbeddedCluster } from '../../../src/cluster/embedded/embedded-cluster.ts';
-import { VirtualClock } from '../../../src/cluster/embedded/virtual-clock.ts';
-import { ApiError } from '../../../src/cluster/port.ts';
-import { stamped } from '../../../src/controllers/runtime/conditions.ts';
-import { Informer } from '../../../src/controllers/runtime/informer.ts';
-import { lead } from '../../../src/controllers/runtime/lead.ts';
-import { jsonLog } from '../../../src/controllers/runtime/log.ts';
-import { Metrics } from '../../../src/controllers/runtime/metrics.ts';
-import { Runtime } from '../../../src/controllers/runtime/runtime.ts';
-import { EVERYTHING, shardName } from '../../../src/controllers/runtime/shard.ts';
-import { knownType } from '../../../src/controllers/runtime/types.ts';
-import { sleep } from '../../../src/model/clock.ts';
+import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
+import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
+import { ApiError } from '../../src/cluster/port.ts';
+import { stamped } from '../../src/controller-runtime/conditions.ts';
+import { Informer } from '../../src/controller-runtime/informer.ts';
+import { lead } from '../../src/controller-runtime/lead.ts';
+import { jsonLog } from '../../src/controller-runtime/log.ts';
+import { Metrics } from '../../src/controller-runtime/metrics.ts';
+import { Runtime } from '../../src/controller-runtime/runtime.ts';
+import { EVERYTHING, shardName } from '../../src/controller-runtime/shard.ts';
+import { knownType } from '../../src/controller-runtime/types.ts';
+import { sleep } from '../../src/model/clock.ts';
 
 const MAPS = knownType('v1', 'ConfigMap');
 const LEASE = { type: knownType('coordination.k8s.io/v1', 'Lease'), namespace: 'default', name: 'tideway-controller' };

@@ -1,7 +1,7 @@
-import { Lease } from '../../cluster/lease.ts';
-import { ApiError } from '../../cluster/port.ts';
-import { sleep } from '../../model/clock.ts';
-import { messageOf } from '../../model/problem.ts';
+import { Lease } from '../cluster/lease.ts';
+import { ApiError } from '../cluster/port.ts';
+import { sleep } from '../model/clock.ts';
+import { messageOf } from '../model/problem.ts';
 import { LEASE_OVERDUE, Runtime, type Surroundings } from './runtime.ts';
 import { shardName } from './shard.ts';
 

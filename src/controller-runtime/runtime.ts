@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { follow } from '../../cluster/follow.ts';
-import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
-import type { Clock } from '../../model/clock.ts';
-import type { StringMap } from '../../model/object.ts';
-import { messageOf } from '../../model/problem.ts';
+import { follow } from '../cluster/follow.ts';
+import { hasStatus, type Cluster, type ResourceType } from '../cluster/port.ts';
+import type { Clock } from '../model/clock.ts';
+import type { StringMap } from '../model/object.ts';
+import { messageOf } from '../model/problem.ts';
 import { Events } from './events.ts';
 import { guarded } from './guarded-cluster.ts';
 import { ALL_NAMESPACES, Informer } from './informer.ts';
