@@ -2,11 +2,12 @@ import { isWritten } from '../deployers/own/bring-up.ts';
 import { entriesOf } from '../engine/desire.ts';
 import { needsOf } from '../engine/prepare/lay-out.ts';
 import { entryProblems } from '../engine/prepare/validate.ts';
-import type { Desired, Entry, Order } from '../engine/revision.ts';
+import type { Desired, Order } from '../engine/revision.ts';
 import { loadInput, type Input, type LoadOptions } from '../load/input.ts';
 import { shippedRules } from '../load/rule-files.ts';
 import { InputError, type Problem } from '../model/problem.ts';
 import { ciphertextProblems } from '../model/sops.ts';
+import type { Entry } from '../revision/entry.ts';
 
 /** Reads the user's files. If they have faults, all are reported together, before a cluster is asked anything. */
 export async function loadDesired(

@@ -4,7 +4,7 @@ import { isInCrdsFolder } from '../deployers/helm/marks.ts';
 import { valueAt } from '../model/json.ts';
 import { keyOf, type KubeObject } from '../model/object.ts';
 import { allStacks, place, type Stack } from '../model/stack.ts';
-import type { Entry } from './revision.ts';
+import type { Entry } from '../revision/entry.ts';
 
 const SOURCE_OWNERS = [APPLICATION, 'ApplicationSet.argoproj.io', KUSTOMIZATION, HELM_RELEASE];
 /** What only Argo CD and Flux read. When Tideway follows their sources itself, it writes none of these. */

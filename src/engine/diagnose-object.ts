@@ -2,11 +2,12 @@ import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
 import { Survey } from '../diagnose/survey.ts';
 import type { JsonObject } from '../model/json.ts';
 import { splitApiVersion, type Identity } from '../model/object.ts';
+import type { StackId } from '../model/stack.ts';
 import { readLedger } from './ledger/read.ts';
 import { stackMarkedOn } from './marks.ts';
 import { maskedThroughout, maskerOf, sentenceMaskerOf, type Masker } from './masker.ts';
 import { Requests } from './requests.ts';
-import type { Site, StackId } from './site.ts';
+import type { Site } from './site.ts';
 
 /** A pod is owned by a ReplicaSet, a Deployment and perhaps a custom resource or two. */
 const MOST_OWNERS = 5;

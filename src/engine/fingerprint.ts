@@ -2,7 +2,8 @@ import { withEmptyMaps } from '../kube/empty-maps.ts';
 import type { LiveMetadata } from '../model/live-object.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
-import { digestOf, MANAGER } from './marks.ts';
+import { digestOf } from '../revision/digest.ts';
+import { MANAGER } from './marks.ts';
 import { bodyDigestOf } from './revision.ts';
 
 /** All that a fingerprint reads of a live object. */

@@ -1,4 +1,5 @@
 import { InputError } from '../model/problem.ts';
+import type { StackId } from '../model/stack.ts';
 import type { Head, RevisionRecord } from './ledger/format.ts';
 import { readLedger, readRevision, UnreadableLedger } from './ledger/read.ts';
 import { Shelf } from './ledger/shelf.ts';
@@ -6,7 +7,7 @@ import { refuseOthers } from './operations.ts';
 import type { ApplyRequest } from './prepare/prepare-apply.ts';
 import { Requests } from './requests.ts';
 import { desiredIn } from './revision.ts';
-import type { Site, StackId } from './site.ts';
+import type { Site } from './site.ts';
 import { takeLease } from './tenure.ts';
 
 /** The newest revision that became ready, before the one of that number. */

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { LiveObject } from '../model/live-object.ts';
-import type { StackId } from './site.ts';
+import type { StackId } from '../model/stack.ts';
+import { digestOf } from '../revision/digest.ts';
 
 export const MANAGER = 'tideway';
 export const STACK_MARK = 'tideway.dev/stack';
@@ -8,10 +8,6 @@ export const STACK_MARK = 'tideway.dev/stack';
 export const STACK_LABEL = 'tideway.dev/stack-id';
 /** Tells the run of a hook that is there from the one that is due. */
 export const HOOK_RUN = 'tideway.dev/hook-run';
-
-export function digestOf(content: string | Uint8Array): string {
-  return createHash('sha256').update(content).digest('hex').slice(0, 32);
-}
 
 export function markOf({ namespace, name }: StackId): string {
   return `${namespace}/${name}`;

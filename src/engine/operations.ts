@@ -1,4 +1,5 @@
 import { InputError } from '../model/problem.ts';
+import type { StackId } from '../model/stack.ts';
 import type { DeletionPermissions } from '../revision/deletion-policy.ts';
 import { withDeadline } from './deadline.ts';
 import type { Head } from './ledger/format.ts';
@@ -9,7 +10,7 @@ import { prepareStored } from './prepare/prepare-stored.ts';
 import { Deadlocked, type Prepared } from './prepare/prepared.ts';
 import { Requests } from './requests.ts';
 import { Run, type Outcome, type RunOptions } from './run.ts';
-import type { Site, StackId } from './site.ts';
+import type { Site } from './site.ts';
 import { takeLease } from './tenure.ts';
 
 export interface Options extends RunOptions, Pick<DeletionPermissions, 'force'> {

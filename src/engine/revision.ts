@@ -2,16 +2,13 @@ import type { Operation } from '../deployers/own/hook-marks.ts';
 import { groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Stack } from '../model/stack.ts';
+import type { Stack, StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rule.ts';
+import { digestOf } from '../revision/digest.ts';
 import type { Entry } from '../revision/entry.ts';
 import { bearingOf, type CompositionMetadata } from './eno/composition.ts';
-import { digestOf } from './marks.ts';
-import type { StackId } from './site.ts';
 
 export type Order = 'declared' | 'needs';
-
-export type { Entry };
 
 /** What a stack is to be. */
 export interface Desired {

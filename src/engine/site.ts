@@ -2,11 +2,6 @@ import type { Cluster } from '../cluster/port.ts';
 import type { Clock } from '../model/clock.ts';
 import type { Rule } from '../needs/rule.ts';
 
-export interface StackId {
-  readonly namespace: string;
-  readonly name: string;
-}
-
 /** Where the engine works. */
 export interface Site {
   /** It holds the ledger and the Lease, and the objects that name no other cluster. */

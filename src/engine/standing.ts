@@ -4,6 +4,7 @@ import { mustBeWritten } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
 import type { EventId } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
+import type { StackId } from '../model/stack.ts';
 import { Progress } from '../prove/progress.ts';
 import { ready, waiting, type Readiness } from '../readiness/readiness.ts';
 import { ownerOf } from '../revision/entry.ts';
@@ -21,7 +22,7 @@ import { isOurs } from './prepare/lay-out.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
 import type { Prepared } from './prepare/prepared.ts';
 import { Requests } from './requests.ts';
-import type { Site, StackId } from './site.ts';
+import type { Site } from './site.ts';
 
 export interface StackStanding extends Standing {
   readonly status: Status;

@@ -1,10 +1,10 @@
 import { Lease } from '../cluster/lease.ts';
 import { hasStatus } from '../cluster/port.ts';
 import { sleep } from '../model/clock.ts';
+import type { StackId } from '../model/stack.ts';
 import { LEDGER_LABEL, ledgerName } from './ledger/shelf.ts';
 import { labelOf, markOf, STACK_LABEL, STACK_MARK } from './marks.ts';
 import type { Requests } from './requests.ts';
-import type { StackId } from './site.ts';
 
 /** Longer than the Lease of a dead run lasts, so whoever still holds it by then is alive. */
 const LONGEST_WAIT = 16_000;

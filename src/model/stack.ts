@@ -3,6 +3,11 @@ import { isPatch, patchedKindOf } from './eno/patch.ts';
 import { textAt } from './json.ts';
 import { keyOf, typeOf, type KubeObject, type Manifest } from './object.ts';
 
+export interface StackId {
+  readonly namespace: string;
+  readonly name: string;
+}
+
 export const DEPLOYER_NAMES = ['argocd', 'helm', 'flux', 'kapp', 'eno', 'kubectl', 'tideway'] as const;
 export type DeployerName = (typeof DEPLOYER_NAMES)[number];
 

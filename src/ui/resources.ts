@@ -1,10 +1,11 @@
 // What Compositions and PodCliqueSets have in common: each is an object with a status of its own.
 import type { ResourceType } from '../cluster/port.ts';
 import { Requests } from '../engine/requests.ts';
-import type { Site, StackId } from '../engine/site.ts';
+import type { Site } from '../engine/site.ts';
 import { OUR_GROUP } from '../model/cliques/names.ts';
 import { textAt } from '../model/json.ts';
 import type { LiveObject } from '../model/live-object.ts';
+import type { StackId } from '../model/stack.ts';
 import { conditionOf } from '../readiness/readiness.ts';
 import type { Report } from '../report/page/data.ts';
 import type { Watched } from './feed.ts';

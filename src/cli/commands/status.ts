@@ -1,8 +1,9 @@
 import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
 import { statusOf, type State } from '../../engine/ledger/state.ts';
 import { Requests } from '../../engine/requests.ts';
-import type { Site, StackId } from '../../engine/site.ts';
+import type { Site } from '../../engine/site.ts';
 import { fullNameOf } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
 import { statusJson } from '../../report/run.ts';
 import { table } from '../../report/terminal.ts';
 import type { StackFlags } from '../define-stack.ts';

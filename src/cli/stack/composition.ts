@@ -3,9 +3,10 @@ import { hasStatus } from '../../cluster/port.ts';
 import { kubeconfigOf } from '../../controllers/compositions/access.ts';
 import { COMPOSITIONS, type Composition } from '../../controllers/compositions/api.ts';
 import { UnreadableLedger } from '../../engine/ledger/read.ts';
-import type { Site, StackId } from '../../engine/site.ts';
+import type { Site } from '../../engine/site.ts';
 import { standingOf, type StackStanding } from '../../engine/standing.ts';
 import { textAt } from '../../model/json.ts';
+import type { StackId } from '../../model/stack.ts';
 import { plain } from '../../report/terminal.ts';
 import { findStanding } from './find.ts';
 

@@ -6,9 +6,9 @@ import type { Options } from '../../engine/operations.ts';
 import { Deadlocked, type Prepared } from '../../engine/prepare/prepared.ts';
 import { Rejected } from '../../engine/preview/preview.ts';
 import type { Outcome } from '../../engine/run.ts';
-import type { StackId } from '../../engine/site.ts';
 import { unappliedValuesOf } from '../../engine/unapplied-values.ts';
 import { formatDuration } from '../../model/duration.ts';
+import type { StackId } from '../../model/stack.ts';
 import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
 import {
   explanationJson,

@@ -1,5 +1,6 @@
-import type { Site, StackId } from '../../engine/site.ts';
+import type { Site } from '../../engine/site.ts';
 import { standingOf, type StackStanding } from '../../engine/standing.ts';
+import type { StackId } from '../../model/stack.ts';
 
 export function noSuchStack({ name, namespace }: StackId): Error {
   return new Error(`There is no stack ${name} in namespace ${namespace}. \`tideway status -A\` lists all.`);

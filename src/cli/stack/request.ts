@@ -1,5 +1,6 @@
 import { requestFromSource, type RenderedRequest } from '../../app/request.ts';
-import type { Site, StackId } from '../../engine/site.ts';
+import type { Site } from '../../engine/site.ts';
+import type { StackId } from '../../model/stack.ts';
 import type { ChangeFlags, StackFlags } from '../define-stack.ts';
 import { printWarning } from '../output.ts';
 

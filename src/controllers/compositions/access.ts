@@ -3,10 +3,10 @@ import type { Cluster } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { knownType } from '../../controller-runtime/types.ts';
 import { bytesIn, SECRETS } from '../../engine/ledger/shelf.ts';
-import { digestOf } from '../../engine/marks.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
+import { digestOf } from '../../revision/digest.ts';
 import type { Composition } from './api.ts';
 
 const ACCOUNTS = knownType('v1', 'ServiceAccount');

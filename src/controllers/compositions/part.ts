@@ -1,10 +1,10 @@
 import { compile, faultIn } from '../../cel/expression.ts';
 import type { CompositionMetadata } from '../../engine/eno/composition.ts';
-import { digestOf } from '../../engine/marks.ts';
-import type { StackId } from '../../engine/site.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
+import { digestOf } from '../../revision/digest.ts';
 import { FINALIZER, type Composition, type Counts, type Status } from './api.ts';
 
 const FILTER_VARIABLES = ['self', 'composition'];

@@ -2,9 +2,9 @@
 import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
 import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
-import { digestOf } from '../../engine/marks.ts';
 import { compareText } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
+import { digestOf } from '../../revision/digest.ts';
 import { IGNORE_SIDE_EFFECTS, isDeleting, type Composition, type Synthesizer } from './api.ts';
 import type { Context } from './context.ts';
 import { firstError } from './status.ts';

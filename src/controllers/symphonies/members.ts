@@ -1,6 +1,6 @@
 // The Compositions that a Symphony stands for.
-import { digestOf } from '../../engine/marks.ts';
 import type { StringMap } from '../../model/object.ts';
+import { digestOf } from '../../revision/digest.ts';
 import type { Composition } from '../compositions/api.ts';
 import type { Symphony, Variation } from './definition.ts';
 

@@ -1,8 +1,8 @@
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
 import { HOOK_RUN, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
-import type { StackId } from '../site.ts';
 
 /** A manifest that was saved from a cluster has these. */
 export const SERVER_FIELDS = new Set(

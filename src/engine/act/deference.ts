@@ -3,10 +3,10 @@ import { ignoredBy, withIgnored } from '../../deployers/argocd/ignore-difference
 import { recordAt, textAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Entry } from '../../revision/entry.ts';
 import { STACK_LABEL, STACK_MARK } from '../marks.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
-import type { Entry } from '../revision.ts';
 import type { Body } from './body.ts';
 
 /** The body with the live values in the fields that the entry's Application says to ignore. */

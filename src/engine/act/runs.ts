@@ -3,8 +3,8 @@ import type { Life } from '../../deployers/plan/life.ts';
 import { toJsonText } from '../../model/json.ts';
 import { runsAsHook, workloadOf } from '../../model/workload.ts';
 import { isCustom } from '../../needs/catalog.ts';
+import { digestOf } from '../../revision/digest.ts';
 import type { State } from '../ledger/state.ts';
-import { digestOf } from '../marks.ts';
 
 /** Whether the object does its work once, so that it matters how often it is created. */
 export function isTask({ object, hook }: Life): boolean {

@@ -1,6 +1,7 @@
 import type { Life } from '../../deployers/plan/life.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Entry } from '../../revision/entry.ts';
 import type { RunEvent } from '../events.ts';
 import type { Judge } from '../judge.ts';
 import type { Recorder } from '../ledger/recorder.ts';
@@ -9,7 +10,6 @@ import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
 import type { Adoption } from '../prepare/ownership.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests, Sending } from '../requests.ts';
-import type { Entry } from '../revision.ts';
 import type { Sentinel } from '../trouble/sentinel.ts';
 import type { Migration } from './migrate-managers.ts';
 import type { Observer } from './observer.ts';

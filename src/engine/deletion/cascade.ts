@@ -6,13 +6,12 @@ import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import type { LiveMetadata, LiveObject } from '../../model/live-object.ts';
 import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
-import { CRD } from '../../model/stack.ts';
+import { CRD, type StackId } from '../../model/stack.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
 import { LEDGER_LABEL } from '../ledger/shelf.ts';
 import { bearsMark, labelOf } from '../marks.ts';
 import type { Requests } from '../requests.ts';
-import type { StackId } from '../site.ts';
 import type { Inventory, Listing, Listings } from './listings.ts';
 
 const CLAIM = 'PersistentVolumeClaim';

@@ -3,6 +3,7 @@ import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
 import { describeReason } from '../../revision/deletion-messages.ts';
 import {
   decideDeletion,
@@ -14,7 +15,6 @@ import {
 import { ownerOf, type Entry } from '../../revision/entry.ts';
 import type { Survey } from '../prepare/survey.ts';
 import type { Requests } from '../requests.ts';
-import type { StackId } from '../site.ts';
 import { CascadeSearch, type CascadeContext } from './cascade.ts';
 import { Listings } from './listings.ts';
 /** The decision on one deletion, with what it rests on. */

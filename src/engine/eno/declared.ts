@@ -5,8 +5,9 @@ import { isPatch, targetOf } from '../../model/eno/patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
+import type { Entry } from '../../revision/entry.ts';
 import type { Requests } from '../requests.ts';
-import type { Desired, Entry } from '../revision.ts';
+import type { Desired } from '../revision.ts';
 import { defaultsOf, type CompositionMetadata } from './composition.ts';
 
 const NO_COMPOSITION: CompositionMetadata = { name: '', namespace: '', labels: {}, annotations: {} };

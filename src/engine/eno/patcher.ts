@@ -8,13 +8,13 @@ import { isRecord, textAt, valueAt, type JsonObject } from '../../model/json.ts'
 import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
+import { digestOf } from '../../revision/digest.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Remover } from '../act/remover.ts';
 import type { Scene } from '../act/scene.ts';
 import { validateSuccessor } from '../act/successor.ts';
 import type { Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
-import { digestOf } from '../marks.ts';
 import { maskerFor, withoutSecrets } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import { bodyDigestOf, type Desired } from '../revision.ts';

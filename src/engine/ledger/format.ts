@@ -4,7 +4,8 @@ import { fromJsonText, isRecord, recordAt, textAt, toJsonText, type JsonObject }
 import { splitApiVersion, type StringMap } from '../../model/object.ts';
 import { place } from '../../model/stack.ts';
 import { RuleSchema } from '../../needs/rule.ts';
-import type { Entry, Revision } from '../revision.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { Revision } from '../revision.ts';
 import { StateSchema, type State } from './state.ts';
 
 export const FORMAT = 1;

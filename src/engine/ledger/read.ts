@@ -1,9 +1,9 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../model/live-object.ts';
-import { digestOf } from '../marks.ts';
+import type { StackId } from '../../model/stack.ts';
+import { digestOf } from '../../revision/digest.ts';
 import type { Requests } from '../requests.ts';
 import type { Revision } from '../revision.ts';
-import type { StackId } from '../site.ts';
 import { NewerFormat, readHead, unpackManifests, unpackStates, type Head, type RevisionRecord } from './format.ts';
 import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, Shelf } from './shelf.ts';
 import { manifestParts, outerStateSlices, statePart } from './slices.ts';

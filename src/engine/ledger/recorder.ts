@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isOverQuota, retrying } from '../../cluster/retry.ts';
-import { digestOf } from '../marks.ts';
+import type { StackId } from '../../model/stack.ts';
+import { digestOf } from '../../revision/digest.ts';
 import { BRIEF_ATTEMPTS, type Requests } from '../requests.ts';
 import type { Revision } from '../revision.ts';
-import type { StackId } from '../site.ts';
 import { FORMAT, packManifests, packStates, type Head, type RevisionRecord } from './format.ts';
 import type { Ledger } from './read.ts';
 import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './shelf.ts';

@@ -2,9 +2,10 @@ import { hasStatus, type Address, type ResourceType } from '../../cluster/port.t
 import { isOverQuota } from '../../cluster/retry.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
-import { digestOf, labelOf } from '../marks.ts';
+import type { StackId } from '../../model/stack.ts';
+import { digestOf } from '../../revision/digest.ts';
+import { labelOf } from '../marks.ts';
 import type { Requests } from '../requests.ts';
-import type { StackId } from '../site.ts';
 
 /** On every Secret and Lease of a ledger; its value is the stack's label. */
 export const LEDGER_LABEL = 'tideway.dev/ledger';

@@ -4,13 +4,13 @@ import { planOwn, type OwnPlan } from '../../deployers/own/plan-own.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
-import { place } from '../../model/stack.ts';
+import { place, type StackId } from '../../model/stack.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { bearsMark } from '../marks.ts';
 import type { Requests } from '../requests.ts';
-import { treeOf, type Desired, type Entry } from '../revision.ts';
-import type { StackId } from '../site.ts';
+import { treeOf, type Desired } from '../revision.ts';
 import type { Survey } from './survey.ts';
 
 /** One phase of a stack, ready to be walked. */

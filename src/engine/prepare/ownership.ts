@@ -3,10 +3,10 @@ import { HELM_KEEP } from '../../deployers/helm/marks.ts';
 import { cached } from '../../model/collections.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
 import { readLedger, UnreadableLedger } from '../ledger/read.ts';
 import { bearsMark, MANAGER, markOf, stackMarkedOn } from '../marks.ts';
 import type { Requests } from '../requests.ts';
-import type { StackId } from '../site.ts';
 import { helmRecordsOf, releaseNamedOn } from '../takeover/helm-release.ts';
 import { Reconcilers } from '../takeover/reconcilers.ts';
 

@@ -1,13 +1,13 @@
 import { isWritten } from '../../deployers/own/bring-up.ts';
 import { PRECIOUS_KINDS, type Operation } from '../../deployers/own/hook-marks.ts';
 import { throwIfAny } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
 import { withDeletionWarnings } from '../deletion/deletion-warnings.ts';
 import { planDeletions } from '../deletion/planned-deletions.ts';
 import { withEnoMarks } from '../eno/declared.ts';
 import { isInstantUnder } from '../judge.ts';
 import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
-import type { StackId } from '../site.ts';
 import { layOut, needsOf, storageClassesFor } from './lay-out.ts';
 import { destinationProblems } from './prepare-apply.ts';
 import { openingStates, overruledWarnings, type Prepared } from './prepared.ts';

@@ -4,8 +4,8 @@ import { textAt } from '../../model/json.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
 import { place, scopesOf } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
+import type { Entry } from '../../revision/entry.ts';
 import type { Requests } from '../requests.ts';
-import type { Entry } from '../revision.ts';
 
 /**
  * Gives entries their true identities. Without a cluster the scope of a foreign kind was unknown, and one object must

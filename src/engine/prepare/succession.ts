@@ -5,10 +5,10 @@ import { groupBy } from '../../model/collections.ts';
 import { isPatch, patchFinder } from '../../model/eno/patch.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Rule } from '../../needs/rule.ts';
-import { ownerOf } from '../../revision/entry.ts';
+import { ownerOf, type Entry } from '../../revision/entry.ts';
 import { keepSettingOf } from '../../revision/source-policies.ts';
 import type { State } from '../ledger/state.ts';
-import { bodyDigestOf, type Desired, type Entry } from '../revision.ts';
+import { bodyDigestOf, type Desired } from '../revision.ts';
 
 export interface Contents extends Desired {
   readonly states: readonly State[];

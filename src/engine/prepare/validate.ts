@@ -7,7 +7,7 @@ import { originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { expressionProblems } from '../../readiness/policy.ts';
 import { duplicateProblems } from '../../revision/duplicates.ts';
-import type { Entry } from '../revision.ts';
+import type { Entry } from '../../revision/entry.ts';
 
 /** What is wrong with the declared objects themselves. It needs no cluster. */
 export function entryProblems(entries: readonly Entry[]): Problem[] {

@@ -4,9 +4,9 @@ import { hasStatus, type ResourceType } from '../../cluster/port.ts';
 import { textAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { InputError } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
 import { HELM_COPY, SECRETS, Shelf } from '../ledger/shelf.ts';
 import type { Requests, Sending } from '../requests.ts';
-import type { StackId } from '../site.ts';
 
 /** Where Helm's storage drivers keep a release. */
 const STORES: readonly ResourceType[] = [SECRETS, { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' }];
