@@ -1,13 +1,13 @@
-import { isWritten } from '../deployers/own/bring-up.ts';
-import { entriesOf } from '../engine/desire.ts';
+import { isWritten } from '../deployers/tideway/apply-order.ts';
 import { needsOf } from '../engine/prepare/lay-out.ts';
-import { entryProblems } from '../engine/prepare/validate.ts';
-import type { Desired, Order } from '../engine/revision.ts';
 import { loadInput, type Input, type LoadOptions } from '../load/input.ts';
 import { shippedRules } from '../load/rule-files.ts';
 import { InputError, type Problem } from '../model/problem.ts';
 import { ciphertextProblems } from '../model/sops.ts';
+import { entriesOf } from '../revision/entries-of-stack.ts';
 import type { Entry } from '../revision/entry.ts';
+import type { Desired, Order } from '../revision/revision.ts';
+import { entryProblems } from '../revision/validate.ts';
 
 /** Reads the user's files. If they have faults, all are reported together, before a cluster is asked anything. */
 export async function loadDesired(

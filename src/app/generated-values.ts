@@ -1,17 +1,26 @@
 import { survey } from '../engine/prepare/survey.ts';
 import type { Requests } from '../engine/requests.ts';
-import type { Desired } from '../engine/revision.ts';
 import { revealedPasswords } from '../load/render/password-probe.ts';
 import { distinct } from '../model/collections.ts';
 import type { JsonObject } from '../model/json.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import { isChecksum, sameSettingsTest } from '../revision/generated/checksums.ts';
-import { isConfig, isData, textIn, varyingFields, withValues } from '../revision/generated/fields.ts';
-import type { Field, FieldValue, Render, VaryingField } from '../revision/generated/fields.ts';
+import { TextCodec } from '../revision/generated/compact-text.ts';
+import {
+  isConfig,
+  isData,
+  textIn,
+  varyingFields,
+  withValues,
+  type Field,
+  type FieldValue,
+  type Render,
+  type VaryingField,
+} from '../revision/generated/fields.ts';
 import { GeneratedValues, type Notice } from '../revision/generated/generated-values.ts';
 import type { PasswordHasher } from '../revision/generated/password-hashes.ts';
-import { TextCodec } from '../revision/generated/compact-text.ts';
+import type { Desired } from '../revision/revision.ts';
 import type { UnappliedValue } from '../revision/unapplied-value.ts';
 
 /** Eight renders agree on a random digit once in ten million times. */

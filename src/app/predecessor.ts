@@ -1,6 +1,5 @@
 import { hasStatus } from '../cluster/port.ts';
 import type { Requests } from '../engine/requests.ts';
-import type { Desired } from '../engine/revision.ts';
 import { readHelmRelease, type HelmRelease } from '../engine/takeover/helm-release.ts';
 import { helmPredecessor, type Predecessor } from '../engine/takeover/predecessor.ts';
 import { parseManifests } from '../load/manifests.ts';
@@ -8,6 +7,7 @@ import { Remarks } from '../load/remarks.ts';
 import type { KubeObject } from '../model/object.ts';
 import { throwIfAny } from '../model/problem.ts';
 import { place, scopesOf, type StackId } from '../model/stack.ts';
+import type { Desired } from '../revision/revision.ts';
 
 /**
  * The Helm release to take over. Whoever may not list Secrets sees none, and is then refused each object that says

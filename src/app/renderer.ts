@@ -1,11 +1,11 @@
 import type { Ledger } from '../engine/ledger/read.ts';
-import type { Desired, Order } from '../engine/revision.ts';
 import type { ApiAnswer, Live, LoadOptions } from '../load/options.ts';
 import type { Remarks } from '../load/remarks.ts';
 import { toJsonText, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { base64Of } from '../revision/generated/compact-text.ts';
 import { dataOf, isConfig, type Render } from '../revision/generated/fields.ts';
+import type { Desired, Order } from '../revision/revision.ts';
 import { loadDesired } from './desired.ts';
 import type { Renderer, Rendering } from './generated-values.ts';
 import { pathOf, type SourceCluster } from './source-cluster.ts';

@@ -1,6 +1,6 @@
-import { planOwn } from '../deployers/own/plan-own.ts';
 import { planPhase } from '../deployers/plan-phase.ts';
-import type { Plan } from '../deployers/plan/plan.ts';
+import { planOwn } from '../deployers/tideway/tideway.ts';
+import type { Plan } from '../graph/plan.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';

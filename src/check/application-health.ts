@@ -1,4 +1,4 @@
-import { APPLICATION, hookTypesOf, waveOf } from '../deployers/argocd/marks.ts';
+import { APPLICATION, hookTypesOf, waveOf } from '../deployers/argocd/annotations.ts';
 import type { Phase } from '../model/graph.ts';
 import type { Settings } from '../model/settings.ts';
 import { allStacks, type Stack } from '../model/stack.ts';

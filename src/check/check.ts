@@ -1,5 +1,5 @@
+import { APPLICATION } from '../deployers/argocd/annotations.ts';
 import { hasHealthCheck } from '../deployers/argocd/health.ts';
-import { APPLICATION } from '../deployers/argocd/marks.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';

@@ -1,7 +1,7 @@
 import { enoProblems } from '../cel/eno-problems.ts';
-import { hookTypesOf } from '../deployers/argocd/marks.ts';
+import { hookTypesOf } from '../deployers/argocd/annotations.ts';
 import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
-import { markProblems, ownMarkProblems } from '../deployers/own/mark-problems.ts';
+import { markProblems, ownMarkProblems } from '../deployers/tideway/annotation-problems.ts';
 import { fieldProblems } from '../model/cliques/problems.ts';
 import type { Note } from '../model/need.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';

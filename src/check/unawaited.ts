@@ -1,4 +1,4 @@
-import { stands } from '../deployers/plan/life.ts';
+import { stands } from '../graph/lifecycle.ts';
 import { makesPods } from '../model/workload.ts';
 import { reach } from '../prove/progress.ts';
 import { prove } from '../prove/prove.ts';

@@ -1,5 +1,5 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
-import { PRECIOUS_KINDS } from '../deployers/own/hook-marks.ts';
+import { PRECIOUS_KINDS } from '../deployers/tideway/hook-annotations.ts';
 import {
   duration,
   formatOption,

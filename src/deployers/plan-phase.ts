@@ -1,20 +1,20 @@
+import { stands, START } from '../graph/lifecycle.ts';
+import { linkCauses, spreadDeletions } from '../graph/link-deletions.ts';
+import { linkGuards } from '../graph/link-guards.ts';
+import { linkNeeds } from '../graph/link-needs.ts';
+import { Plan, type Scene } from '../graph/plan.ts';
 import type { EventId, Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
 import { settleYielding } from '../prove/settle-yielding.ts';
 import { argocd } from './argocd/argocd.ts';
 import { DEPLOYER_TITLES, type Deployer } from './deployer.ts';
-import { eno } from './eno.ts';
+import { eno } from './eno/eno.ts';
 import { linkDependsOn } from './flux/depends-on.ts';
 import { flux } from './flux/flux.ts';
 import { helm } from './helm/helm.ts';
 import { kapp } from './kapp/kapp.ts';
-import { kubectl } from './kubectl.ts';
-import { stands, START } from './plan/life.ts';
-import { linkCauses, spreadDeletions } from './plan/link-deletions.ts';
-import { linkGuards } from './plan/link-guards.ts';
-import { linkNeeds } from './plan/link-needs.ts';
-import { Plan, type Scene } from './plan/plan.ts';
+import { kubectl } from './kubectl/kubectl.ts';
 
 const DEPLOYERS: Readonly<Record<Exclude<DeployerName, 'tideway'>, Deployer>> = {
   argocd,

@@ -1,4 +1,4 @@
-import { APPLICATION } from '../deployers/argocd/marks.ts';
+import { APPLICATION } from '../deployers/argocd/annotations.ts';
 import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
 import type { KubeObject } from '../model/object.ts';
 import { CRD } from '../model/stack.ts';

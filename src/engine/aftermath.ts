@@ -1,6 +1,6 @@
-import { hasPolicy, stagesOf } from '../deployers/own/hook-marks.ts';
-import { planFailure } from '../deployers/own/plan-failure.ts';
-import type { OwnPlan } from '../deployers/own/plan-own.ts';
+import { hasPolicy, stagesOf } from '../deployers/tideway/hook-annotations.ts';
+import { planFailure } from '../deployers/tideway/plan-failure.ts';
+import type { OwnPlan } from '../deployers/tideway/tideway.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Recorder } from './ledger/recorder.ts';
 import type { Prepared } from './prepare/prepared.ts';

@@ -3,8 +3,8 @@ import type { LiveMetadata } from '../model/live-object.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
 import { digestOf } from '../revision/digest.ts';
+import { bodyDigestOf } from '../revision/revision.ts';
 import { MANAGER } from './marks.ts';
-import { bodyDigestOf } from './revision.ts';
 
 /** All that a fingerprint reads of a live object. */
 export type FieldOwners = Pick<LiveMetadata, 'uid' | 'managedFields'>;

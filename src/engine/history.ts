@@ -1,12 +1,12 @@
 import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
+import { desiredIn } from '../revision/revision.ts';
 import type { Head, RevisionRecord } from './ledger/format.ts';
 import { readLedger, readRevision, UnreadableLedger } from './ledger/read.ts';
 import { Shelf } from './ledger/shelf.ts';
 import { refuseOthers } from './operations.ts';
 import type { ApplyRequest } from './prepare/prepare-apply.ts';
 import { Requests } from './requests.ts';
-import { desiredIn } from './revision.ts';
 import type { Site } from './site.ts';
 import { takeLease } from './tenure.ts';
 

@@ -1,5 +1,5 @@
 import { hasStatus } from '../cluster/port.ts';
-import { isHook } from '../deployers/own/hook-marks.ts';
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { cached } from '../model/collections.ts';
 import { isPatch } from '../model/eno/patch.ts';
 import type { LiveObject } from '../model/live-object.ts';

@@ -1,4 +1,4 @@
-import { PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
+import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
 import type { KubeObject } from '../model/object.ts';
 import { withDeadline } from './deadline.ts';
 import { lastReadyBefore, rollbackRequest } from './history.ts';

@@ -1,4 +1,4 @@
-import { stands, START } from '../deployers/plan/life.ts';
+import { stands, START } from '../graph/lifecycle.ts';
 import type { EventId, Gate, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { View } from './run.ts';

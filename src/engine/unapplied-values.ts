@@ -1,6 +1,6 @@
 import type { KubeObject } from '../model/object.ts';
+import { isUnread } from '../revision/entries-of-stack.ts';
 import type { UnappliedField, UnappliedValue } from '../revision/unapplied-value.ts';
-import { isUnread } from './desire.ts';
 import type { Prepared } from './prepare/prepared.ts';
 
 /** The declared values that a run leaves as they are: those that a chart generated, and those of each object's write. */

@@ -1,15 +1,15 @@
 import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
-import { PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
+import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
 import { applyStack, deleteStack, type Options } from '../engine/operations.ts';
 import { Deadlocked } from '../engine/prepare/prepared.ts';
 import { Requests } from '../engine/requests.ts';
-import type { Desired } from '../engine/revision.ts';
 import type { Outcome } from '../engine/run.ts';
 import type { Site } from '../engine/site.ts';
 import { createHome } from '../engine/tenure.ts';
 import type { StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rule.ts';
 import type { Entry } from '../revision/entry.ts';
+import type { Desired } from '../revision/revision.ts';
 import { Simulation } from './simulation.ts';
 import { clustersFor, furnish } from './stage.ts';
 

@@ -1,4 +1,4 @@
-import { PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
+import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
 import { maskerWith, type Masker } from '../engine/masker.ts';
 import type { Action, Change } from '../engine/preview/changes.ts';
 import type { Preview } from '../engine/preview/preview.ts';

@@ -1,11 +1,11 @@
 import type { TimedOut } from '../engine/deadline.ts';
 import type { RunEvent } from '../engine/events.ts';
 import type { Explanation, Holdup } from '../engine/explain.ts';
-import type { State, Status } from '../engine/ledger/state.ts';
 import type { Deadlocked, Prepared, Warning } from '../engine/prepare/prepared.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
+import type { State, Status } from '../revision/state.ts';
 import { chainJson } from './chain-json.ts';
 import { chainLines, placeOf } from './chain.ts';
 import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';

@@ -1,4 +1,4 @@
-import { KEEP } from '../deployers/own/hook-marks.ts';
+import { KEEP } from '../deployers/tideway/hook-annotations.ts';
 import { distinct, groupBy } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
 import { listed, namesOf } from '../model/phrases.ts';

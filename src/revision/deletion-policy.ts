@@ -1,6 +1,6 @@
 // The one decision on whether a run may destroy an object. `plan` prints it, and a run asks again just before it acts.
-import { isHook, PRECIOUS_TYPES } from '../deployers/own/hook-marks.ts';
-import { KEEP_TRUE, keepMarkOf } from '../deployers/own/keep-marks.ts';
+import { isHook, PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import { KEEP_TRUE, keepMarkOf } from '../deployers/tideway/keep-annotations.ts';
 import { valueAt } from '../model/json.ts';
 import type { LiveMetadata } from '../model/live-object.ts';
 import { keyOf, type Identity, type KubeObject } from '../model/object.ts';

@@ -1,5 +1,5 @@
-import { isWritten } from '../deployers/own/bring-up.ts';
-import { isHook, stagesOf, type Operation } from '../deployers/own/hook-marks.ts';
+import { isWritten } from '../deployers/tideway/apply-order.ts';
+import { isHook, stagesOf, type Operation } from '../deployers/tideway/hook-annotations.ts';
 import { groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import { fullNameOf } from '../model/object.ts';

@@ -1,5 +1,5 @@
-import { isWritten } from '../deployers/own/bring-up.ts';
-import { isLastingHook, type Cause } from '../deployers/own/keep-marks.ts';
+import { isWritten } from '../deployers/tideway/apply-order.ts';
+import { isLastingHook, type Cause } from '../deployers/tideway/keep-annotations.ts';
 import type { LiveMetadata } from '../model/live-object.ts';
 import type { Containment } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';

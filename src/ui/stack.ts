@@ -1,6 +1,5 @@
 import { explain, withDiagnoses } from '../engine/explain.ts';
 import { ledgerName, SECRETS } from '../engine/ledger/shelf.ts';
-import { tally, type Status } from '../engine/ledger/state.ts';
 import { labelOf, STACK_LABEL } from '../engine/marks.ts';
 import { sentenceMaskerFor } from '../engine/masker.ts';
 import type { Prepared } from '../engine/prepare/prepared.ts';
@@ -12,6 +11,7 @@ import type { StackId } from '../model/stack.ts';
 import { chartOf } from '../report/page/chart.ts';
 import type { Report, Tone } from '../report/page/data.ts';
 import { joined, oppositePart, walkedPart } from '../report/page/stack.ts';
+import { tally, type Status } from '../revision/state.ts';
 import type { Look, Watched } from './feed.ts';
 import { recordedWalk } from './recorded-walk.ts';
 

@@ -1,13 +1,13 @@
 import { hasStatus } from '../cluster/port.ts';
 import { readHeads, UnreadableLedger } from '../engine/ledger/read.ts';
 import { HEAD_TYPE, SECRETS } from '../engine/ledger/shelf.ts';
-import { statusOf } from '../engine/ledger/state.ts';
 import { Requests } from '../engine/requests.ts';
 import type { Site } from '../engine/site.ts';
 import { compareText } from '../model/collections.ts';
 import { numberAt } from '../model/json.ts';
 import type { StackId } from '../model/stack.ts';
 import type { Overview, Report, Subject, Tone } from '../report/page/data.ts';
+import { statusOf } from '../revision/state.ts';
 import { lookAtCliques } from './cliques.ts';
 import { lookAtComposition } from './composition.ts';
 import type { Look, Watched } from './feed.ts';

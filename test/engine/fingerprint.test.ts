@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { fingerprintOf } from '../../src/engine/fingerprint.ts';
-import { bodyDigestOf } from '../../src/engine/revision.ts';
 import { digestOf } from '../../src/revision/digest.ts';
+import { bodyDigestOf } from '../../src/revision/revision.ts';
 
 const TIME = '2026-01-01T00:00:00Z';
 const declared = (group: string, kind: string, body: object) => ({ group, kind, body }) as never;

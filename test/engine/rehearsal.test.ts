@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { check } from '../../src/check/check.ts';
-import { treeOf } from '../../src/engine/revision.ts';
 import { DEFAULT_SETTINGS } from '../../src/model/settings.ts';
 import { verdictOf } from '../../src/prove/fault.ts';
 import { rehearse } from '../../src/rehearse/rehearse.ts';
+import { treeOf } from '../../src/revision/revision.ts';
 import { randomStack } from './random-stack.ts';
 import { desiredOf, ID } from './rig.ts';
 

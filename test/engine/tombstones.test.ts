@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { statusOf, tally } from '../../src/engine/ledger/state.ts';
-import { succeed } from '../../src/engine/prepare/succession.ts';
+import { succeed } from '../../src/revision/next-revision.ts';
+import { statusOf, tally } from '../../src/revision/state.ts';
 import { configMap, deployment, GATED, group, object, service, wave } from './objects.ts';
 import { desiredOf, Rig } from './rig.ts';
 

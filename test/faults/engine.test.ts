@@ -32,7 +32,7 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
     [
       'a tombstone that is not carried',
       /dropped out/,
-      'engine/prepare/succession.ts',
+      'revision/next-revision.ts',
       'state.deleted && !isDue',
       'entry.tombstone',
     ],
@@ -54,18 +54,18 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
     [
       'a quorum that is one short',
       /quorum/,
-      'deployers/plan/holding.ts',
+      'graph/conditions.ts',
       'Math.min(condition.count, targets.length);',
       'Math.max(condition.count - 1, 1);',
     ],
     [
       'a wave that does not wait for readiness',
       /was not ready/,
-      'deployers/own/bring-up.ts',
+      'deployers/tideway/apply-order.ts',
       'whenHookIsDone(plan, life) : plan.ready(life)',
       'whenHookIsDone(plan, life) : life.applied',
     ],
-    ['a keep mark that is ignored', /to be kept/, 'deployers/own/keep-marks.ts', "[KEEP, 'true'],", ''],
+    ['a keep mark that is ignored', /to be kept/, 'deployers/tideway/keep-annotations.ts', "[KEEP, 'true'],", ''],
   ])('%s', async (_, symptom, ...bug) => {
     expect(await firstSign(await simulationWith('simulate.ts', bug), symptom, SEEDS)).toBeDefined();
   });

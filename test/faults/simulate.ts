@@ -1,6 +1,6 @@
-import { statusOf } from '../../src/engine/ledger/state.ts';
 import { applyStack, deleteStack } from '../../src/engine/operations.ts';
 import { sleep } from '../../src/model/clock.ts';
+import { statusOf } from '../../src/revision/state.ts';
 import { desiredOf } from '../engine/rig.ts';
 import { seeded } from '../seeded.ts';
 import { Process } from './process.ts';

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { readRevision } from '../../src/engine/ledger/read.ts';
 import { Requests } from '../../src/engine/requests.ts';
-import { desiredIn } from '../../src/engine/revision.ts';
+import { desiredIn } from '../../src/revision/revision.ts';
 import { ID, Rig } from '../engine/rig.ts';
 import stored from './ledger-format-1.json' with { type: 'json' };
 

@@ -1,5 +1,5 @@
-import { hookTypesOf, isSkipped, syncOption } from '../../deployers/argocd/marks.ts';
-import { RECREATE } from '../../deployers/own/release-marks.ts';
+import { hookTypesOf, isSkipped, syncOption } from '../../deployers/argocd/annotations.ts';
+import { RECREATE } from '../../deployers/tideway/deletion-annotations.ts';
 import type { Graph } from '../../model/graph.ts';
 import { immutableChanges } from '../../model/immutable-fields.ts';
 import { valueAt } from '../../model/json.ts';

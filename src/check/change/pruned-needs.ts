@@ -1,4 +1,4 @@
-import { stands } from '../../deployers/plan/life.ts';
+import { stands } from '../../graph/lifecycle.ts';
 import { awaitReopening } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';

@@ -1,4 +1,4 @@
-import { stands, type Life } from '../../deployers/plan/life.ts';
+import { stands, type Life } from '../../graph/lifecycle.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { EventId, Phase } from '../../model/graph.ts';
 import { toJsonText, valueAt } from '../../model/json.ts';

@@ -1,5 +1,5 @@
+import { APPLICATION, ARGO_WAVE } from '../../deployers/argocd/annotations.ts';
 import { hasHealthCheck } from '../../deployers/argocd/health.ts';
-import { APPLICATION, ARGO_WAVE } from '../../deployers/argocd/marks.ts';
 import { distinct } from '../../model/collections.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';

@@ -1,6 +1,13 @@
+import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, hookTypesOf, waveOf } from '../../deployers/argocd/annotations.ts';
 import { isAtLeast } from '../../deployers/argocd/health.ts';
-import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, hookTypesOf, waveOf } from '../../deployers/argocd/marks.ts';
-import { HELM_HOOK, HELM_KEEP, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from '../../deployers/helm/marks.ts';
+import {
+  HELM_HOOK,
+  HELM_KEEP,
+  HELM_POLICY,
+  HELM_WEIGHT,
+  helmEventsOf,
+  weightOf,
+} from '../../deployers/helm/annotations.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { CRD, place, type Stack } from '../../model/stack.ts';
 import { makesPods, runsAsHook } from '../../model/workload.ts';

@@ -1,9 +1,9 @@
-import { ARGO_OPTIONS } from '../../deployers/argocd/marks.ts';
+import { ARGO_OPTIONS } from '../../deployers/argocd/annotations.ts';
 import { KUSTOMIZATION } from '../../deployers/flux/depends-on.ts';
 import { FLUX_PRUNE } from '../../deployers/flux/flux.ts';
-import { HELM_KEEP } from '../../deployers/helm/marks.ts';
+import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
 import { KAPP_DELETE_STRATEGY } from '../../deployers/kapp/kapp.ts';
-import { KEEP } from '../../deployers/own/keep-marks.ts';
+import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { CRD, place, type DeployerName, type Stack } from '../../model/stack.ts';

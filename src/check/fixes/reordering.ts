@@ -1,6 +1,12 @@
-import { ARGO_WAVE, waveOf } from '../../deployers/argocd/marks.ts';
-import { DELETION_GROUP, deletionGroupOf, READINESS_GROUP, readinessGroupOf, strategyOf } from '../../deployers/eno.ts';
-import { HELM_HOOK, HELM_WEIGHT, weightOf } from '../../deployers/helm/marks.ts';
+import { ARGO_WAVE, waveOf } from '../../deployers/argocd/annotations.ts';
+import {
+  DELETION_GROUP,
+  deletionGroupOf,
+  READINESS_GROUP,
+  readinessGroupOf,
+  strategyOf,
+} from '../../deployers/eno/eno.ts';
+import { HELM_HOOK, HELM_WEIGHT, weightOf } from '../../deployers/helm/annotations.ts';
 import { CHANGE_GROUP, CHANGE_RULE } from '../../deployers/kapp/rules.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import { listAt, textAt } from '../../model/json.ts';

@@ -1,11 +1,11 @@
 import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
-import { statusOf, type State } from '../../engine/ledger/state.ts';
 import { Requests } from '../../engine/requests.ts';
 import type { Site } from '../../engine/site.ts';
 import { fullNameOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { statusJson } from '../../report/run.ts';
 import { table } from '../../report/terminal.ts';
+import { statusOf, type State } from '../../revision/state.ts';
 import type { StackFlags } from '../define-stack.ts';
 import { printJson, printLines } from '../output.ts';
 import { headlines, overallStatus, withStack, type Found } from '../stack/composition.ts';

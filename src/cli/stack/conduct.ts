@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { TimedOut } from '../../engine/deadline.ts';
-import { statusOf, tally, type State } from '../../engine/ledger/state.ts';
 import type { Options } from '../../engine/operations.ts';
 import { Deadlocked, type Prepared } from '../../engine/prepare/prepared.ts';
 import { Rejected } from '../../engine/preview/preview.ts';
@@ -20,6 +19,7 @@ import {
 } from '../../report/run.ts';
 import { coloursFor, plain } from '../../report/terminal.ts';
 import { unappliedJson, unappliedLines } from '../../report/unapplied.ts';
+import { statusOf, tally, type State } from '../../revision/state.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import type { RunFlags } from '../define-stack.ts';
 import { printJson, printLines } from '../output.ts';

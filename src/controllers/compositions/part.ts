@@ -1,9 +1,9 @@
 import { compile, faultIn } from '../../cel/expression.ts';
-import type { CompositionMetadata } from '../../engine/eno/composition.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
+import type { CompositionMetadata } from '../../revision/composition.ts';
 import { digestOf } from '../../revision/digest.ts';
 import { FINALIZER, type Composition, type Counts, type Status } from './api.ts';
 

@@ -1,9 +1,9 @@
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
-import type { Desired } from '../../engine/revision.ts';
 import type { Site } from '../../engine/site.ts';
 import type { Predecessor } from '../../engine/takeover/predecessor.ts';
 import { shippedRules } from '../../load/rule-files.ts';
 import type { StackId } from '../../model/stack.ts';
+import type { Desired } from '../../revision/revision.ts';
 import { metadataOf, targetNamespaceOf } from '../synthesis/output.ts';
 import type { Composition } from './api.ts';
 import type { Context } from './context.ts';

@@ -1,5 +1,5 @@
 // What inputs say of themselves, and what follows from it.
-import { parseInteger } from '../../deployers/helm/marks.ts';
+import { parseInteger } from '../../deployers/helm/annotations.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';

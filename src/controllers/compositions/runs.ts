@@ -1,16 +1,16 @@
 // Runs the engine for Compositions: a new output, the recorded revision again, or the teardown.
 import { ApiError } from '../../cluster/port.ts';
-import { isHook } from '../../deployers/own/hook-marks.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { judgeOf, type Judge } from '../../engine/judge.ts';
 import { applyStack } from '../../engine/operations.ts';
 import { Requests } from '../../engine/requests.ts';
-import { desiredIn } from '../../engine/revision.ts';
 import type { Outcome } from '../../engine/run.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { RECONCILE_INTERVAL, USE_DEFAULT_INTERVAL } from '../../model/eno/annotations.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { ready } from '../../readiness/readiness.ts';
+import { desiredIn } from '../../revision/revision.ts';
 import { metadataOf } from '../synthesis/output.ts';
 import type { Context } from './context.ts';
 import { allowStepsFor, type Budget } from './expression-budgets.ts';

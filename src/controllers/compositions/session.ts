@@ -1,9 +1,8 @@
 import type { Address, Cluster } from '../../cluster/port.ts';
 import { timestamp } from '../../controller-runtime/conditions.ts';
-import { isHook } from '../../deployers/own/hook-marks.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import type { RunEvent } from '../../engine/events.ts';
 import { explain, type Explanation } from '../../engine/explain.ts';
-import { tally } from '../../engine/ledger/state.ts';
 import { bearsMark } from '../../engine/marks.ts';
 import type { Options } from '../../engine/operations.ts';
 import type { Prepared } from '../../engine/prepare/prepared.ts';
@@ -15,6 +14,7 @@ import { failsOpen } from '../../model/eno/annotations.ts';
 import { isPatch, patchFinder, subjectOf } from '../../model/eno/patch.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
+import { tally } from '../../revision/state.ts';
 import type { Actor } from './access.ts';
 import type { Context } from './context.ts';
 import { isSealed, seal, type Recorded } from './seal.ts';

@@ -1,7 +1,7 @@
 import { isTransient } from '../../cluster/retry.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
 import { applyStack, deleteStack } from '../../engine/operations.ts';
-import { desiredIn, digestOfDesired, type Desired } from '../../engine/revision.ts';
+import { desiredIn, digestOfDesired, type Desired } from '../../revision/revision.ts';
 import { metadataOf } from '../synthesis/output.ts';
 import { synthesize } from '../synthesis/synthesize.ts';
 import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from './api.ts';

@@ -1,6 +1,6 @@
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
-import type { Desired } from '../../engine/revision.ts';
 import { textAt } from '../../model/json.ts';
+import type { Desired } from '../../revision/revision.ts';
 import type { Composition, Counts, Result, Status, Synthesis, Synthesizer, Trigger, Wait } from './api.ts';
 
 /** All that one synthesis reads, as it was when the synthesis was decided on. */

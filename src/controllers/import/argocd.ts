@@ -1,5 +1,5 @@
 import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
-import { APPLICATION } from '../../deployers/argocd/marks.ts';
+import { APPLICATION } from '../../deployers/argocd/annotations.ts';
 import { parseValue } from '../../load/documents.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import {

@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { requestFromSource } from '../../app/request.ts';
-import { isWritten } from '../../deployers/own/bring-up.ts';
-import type { Desired } from '../../engine/revision.ts';
+import { isWritten } from '../../deployers/tideway/apply-order.ts';
 import { exportCommit } from '../../load/git.ts';
 import { shippedRules } from '../../load/rule-files.ts';
 import { systemClock } from '../../model/clock.ts';
 import { toJsonText } from '../../model/json.ts';
 import { fullNameOf } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
+import type { Desired } from '../../revision/revision.ts';
 import type { Result } from '../compositions/api.ts';
 import { Part } from '../compositions/part.ts';
 import { releaseOf } from '../compositions/request.ts';

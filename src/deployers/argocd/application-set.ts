@@ -1,12 +1,12 @@
+import type { Life } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { ascending, Sequence } from '../../graph/sequence.ts';
 import type { EventId, Reason } from '../../model/graph.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import { matchesLabelSelector } from '../../model/matching.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { Health } from '../deployer.ts';
-import type { Life } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { ascending, Sequence } from '../plan/sequence.ts';
 
 const AT_ONCE = 'An ApplicationSet creates and deletes all its Applications at once, whatever their waves.';
 const ROLLING = 'RollingSync syncs a step when every Application of the one before is Synced and Healthy.';

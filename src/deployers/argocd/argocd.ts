@@ -1,15 +1,24 @@
+import { stands, type Life } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { ascending, Sequence } from '../../graph/sequence.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { CRD, type Stack } from '../../model/stack.ts';
 import type { Deployer } from '../deployer.ts';
-import { HELM_KEEP } from '../helm/marks.ts';
-import { stands, type Life } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { ascending, Sequence } from '../plan/sequence.ts';
+import { HELM_KEEP } from '../helm/annotations.ts';
+import {
+  ARGO_POLICY,
+  cascades,
+  hookTypesOf,
+  isSkipped,
+  PLACING,
+  policiesOf,
+  syncOption,
+  waveOf,
+} from './annotations.ts';
 import { awaitTurn, deleteApplications, generateApplications, isGenerated } from './application-set.ts';
 import { isAtLeast, whenHealthy } from './health.ts';
-import { ARGO_POLICY, cascades, hookTypesOf, isSkipped, PLACING, policiesOf, syncOption, waveOf } from './marks.ts';
 import { Sync } from './sync.ts';
 import { PHASES } from './tasks.ts';
 

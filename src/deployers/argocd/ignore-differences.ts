@@ -15,8 +15,8 @@ import type { LiveObject } from '../../model/live-object.ts';
 import { matchesGlob } from '../../model/matching.ts';
 import { originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
+import { APPLICATION } from './annotations.ts';
 import { parseJqPath, parsePointer, type Selector } from './field-selectors.ts';
-import { APPLICATION } from './marks.ts';
 
 const LISTS = [
   { field: 'jsonPointers', parse: parsePointer, advice: 'begin it with a slash' },

@@ -1,12 +1,21 @@
+import type { Life, Preflight } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { runsOf, Sequence } from '../../graph/sequence.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import { CRD, typeDefinedBy, type Stack } from '../../model/stack.ts';
 import type { Health } from '../deployer.ts';
-import type { Life, Preflight } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { runsOf, Sequence } from '../plan/sequence.ts';
+import {
+  ARGO_POLICY,
+  hookTypesOf,
+  isSkipped,
+  PLACING,
+  policiesOf,
+  retriesOf,
+  syncOption,
+  waveOf,
+} from './annotations.ts';
 import { isAtLeast, whenHealthy } from './health.ts';
-import { ARGO_POLICY, hookTypesOf, isSkipped, PLACING, policiesOf, retriesOf, syncOption, waveOf } from './marks.ts';
 import { PHASES, tasksOf, type Task } from './tasks.ts';
 
 const WAVES = 'Argo CD starts a wave when the one before is Healthy, and runs PreSync, Sync and PostSync in turn.';

@@ -1,11 +1,11 @@
+import { ranking } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import { listAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import { CRD, typeDefinedBy, type Stack } from '../../model/stack.ts';
-import { ranking } from '../plan/sequence.ts';
+import { hookTypesOf, isSkipped, prunes, syncOption, waveOf } from './annotations.ts';
 import { isAtLeast } from './health.ts';
-import { hookTypesOf, isSkipped, prunes, syncOption, waveOf } from './marks.ts';
 
 export const PHASES = ['PreSync', 'Sync', 'PostSync'];
 const SYNC = PHASES.indexOf('Sync');

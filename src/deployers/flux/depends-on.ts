@@ -1,8 +1,8 @@
+import { stands } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { keyOf, nameOf, type KubeObject } from '../../model/object.ts';
-import { stands } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
 
 export const KUSTOMIZATION = 'Kustomization.kustomize.toolkit.fluxcd.io';
 export const HELM_RELEASE = 'HelmRelease.helm.toolkit.fluxcd.io';

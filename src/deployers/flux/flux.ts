@@ -1,3 +1,6 @@
+import type { Life } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { ascending, ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
@@ -5,9 +8,6 @@ import { keyOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { Deployer } from '../deployer.ts';
 import { whenCurrent } from '../kstatus.ts';
-import type { Life } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { ascending, ranking, runsOf, Sequence } from '../plan/sequence.ts';
 
 export const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
 

@@ -1,3 +1,6 @@
+import type { Life, Preflight } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { runsOf, Sequence } from '../../graph/sequence.ts';
 import type { EventId } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
@@ -5,12 +8,9 @@ import { CRD, type Stack } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { Deployer } from '../deployer.ts';
 import { whenCurrent } from '../kstatus.ts';
-import type { Life, Preflight } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { runsOf, Sequence } from '../plan/sequence.ts';
+import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './annotations.ts';
 import { runHooks } from './hooks.ts';
 import { inInstallOrder, inUninstallOrder } from './kind-order.ts';
-import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './marks.ts';
 import { disablesHooks, helmSettingsFor } from './release.ts';
 
 const INSTALL_ORDER = 'Helm sends one kind after another, in a fixed order, between its pre- and post- hooks.';

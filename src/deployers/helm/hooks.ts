@@ -1,9 +1,9 @@
+import type { Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import { CRD, type Stack } from '../../model/stack.ts';
 import { runsAsHook } from '../../model/workload.ts';
-import type { Sequence } from '../plan/sequence.ts';
+import { deletedByPolicy, HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from './annotations.ts';
 import { inInstallOrder } from './kind-order.ts';
-import { deletedByPolicy, HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from './marks.ts';
 import { disablesHooks, helmSettingsFor } from './release.ts';
 
 const SERIAL = 'Helm runs hooks one at a time, by weight and then by name, and waits for a Job or a Pod to finish.';

@@ -1,6 +1,6 @@
+import { ranking } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { ranking } from '../plan/sequence.ts';
 
 const COMMON = `PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget
   ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim

@@ -1,12 +1,12 @@
+import type { Life } from '../../graph/lifecycle.ts';
+import { OWN_STEP, type Plan } from '../../graph/plan.ts';
+import { Sequence } from '../../graph/sequence.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { CRD, type Stack } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
 import type { Deployer } from '../deployer.ts';
-import type { Life } from '../plan/life.ts';
-import { OWN_STEP, type Plan } from '../plan/plan.ts';
-import { Sequence } from '../plan/sequence.ts';
 import { orderChanges, type Change } from './changes.ts';
 import { defaultOrdering } from './defaults.ts';
 import { KAPP_CONFIG, matchesAnyOf, statedOrdering, type Ordering } from './rules.ts';

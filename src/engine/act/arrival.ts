@@ -1,4 +1,4 @@
-import type { Life } from '../../deployers/plan/life.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { Failure } from '../events.ts';
 import type { Assessor } from '../judge.ts';

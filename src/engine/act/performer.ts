@@ -1,6 +1,6 @@
-import { isHook } from '../../deployers/own/hook-marks.ts';
-import { stands, START, type Life } from '../../deployers/plan/life.ts';
-import type { Plan } from '../../deployers/plan/plan.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
+import { stands, START, type Life } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
 import type { EventId } from '../../model/graph.ts';
 import { EnoWriter } from '../eno/eno-writer.ts';
 import { pruneFailingOpen } from '../eno/fail-open.ts';

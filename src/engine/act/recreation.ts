@@ -1,14 +1,14 @@
 import type { Address } from '../../cluster/port.ts';
-import { hasPolicy, KEEP } from '../../deployers/own/hook-marks.ts';
-import { RECREATE } from '../../deployers/own/release-marks.ts';
-import type { Life } from '../../deployers/plan/life.ts';
+import { RECREATE } from '../../deployers/tideway/deletion-annotations.ts';
+import { hasPolicy, KEEP } from '../../deployers/tideway/hook-annotations.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { assess } from '../../readiness/assess.ts';
 import { DEFAULT_POLICY } from '../../readiness/policy.ts';
 import type { DeletionCause } from '../../revision/deletion-policy.ts';
+import type { State } from '../../revision/state.ts';
 import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
 import { Failure } from '../events.ts';
-import type { State } from '../ledger/state.ts';
 import { HOOK_RUN } from '../marks.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Body } from './body.ts';

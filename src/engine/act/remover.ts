@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
-import { finalizerReleaseOf } from '../../deployers/own/release-marks.ts';
-import { stands, type Life } from '../../deployers/plan/life.ts';
+import { finalizerReleaseOf } from '../../deployers/tideway/deletion-annotations.ts';
+import { stands, type Life } from '../../graph/lifecycle.ts';
 import { sleep } from '../../model/clock.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';

@@ -1,10 +1,10 @@
-import { isArgoHook } from '../../deployers/own/hook-marks.ts';
-import type { Life } from '../../deployers/plan/life.ts';
+import { isArgoHook } from '../../deployers/tideway/hook-annotations.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import { toJsonText } from '../../model/json.ts';
 import { runsAsHook, workloadOf } from '../../model/workload.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import { digestOf } from '../../revision/digest.ts';
-import type { State } from '../ledger/state.ts';
+import type { State } from '../../revision/state.ts';
 
 /** Whether the object does its work once, so that it matters how often it is created. */
 export function isTask({ object, hook }: Life): boolean {

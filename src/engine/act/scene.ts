@@ -1,11 +1,11 @@
-import type { Life } from '../../deployers/plan/life.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Entry } from '../../revision/entry.ts';
+import type { State } from '../../revision/state.ts';
 import type { RunEvent } from '../events.ts';
 import type { Judge } from '../judge.ts';
 import type { Recorder } from '../ledger/recorder.ts';
-import type { State } from '../ledger/state.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
 import type { Adoption } from '../prepare/ownership.ts';
 import type { Prepared } from '../prepare/prepared.ts';

@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
-import { PRECIOUS_TYPES } from '../../deployers/own/hook-marks.ts';
-import type { Life } from '../../deployers/plan/life.ts';
+import { PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import { withoutField } from '../../kube/declared-values.ts';
 import { listAt, valueAt, type Path } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';

@@ -1,6 +1,6 @@
 import type { Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
-import type { Life } from '../../deployers/plan/life.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
 import { sleep } from '../../model/clock.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';

@@ -1,4 +1,4 @@
-import { isLastingHook } from '../../deployers/own/keep-marks.ts';
+import { isLastingHook } from '../../deployers/tideway/keep-annotations.ts';
 import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';

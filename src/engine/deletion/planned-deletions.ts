@@ -1,5 +1,5 @@
-import { isWritten } from '../../deployers/own/bring-up.ts';
-import type { Operation } from '../../deployers/own/hook-marks.ts';
+import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
@@ -7,14 +7,14 @@ import type { Problem } from '../../model/problem.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { DeletionCause, DeletionPermissions } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';
+import type { Revision } from '../../revision/revision.ts';
+import type { State } from '../../revision/state.ts';
 import { mayBeStored } from '../definitions.ts';
 import { targetsOfDeletingPatches } from '../eno/deleting-patches.ts';
-import type { State } from '../ledger/state.ts';
 import { bearsMark } from '../marks.ts';
 import { keptIn, type Situation } from '../prepare/lay-out.ts';
 import type { Survey } from '../prepare/survey.ts';
 import type { Requests } from '../requests.ts';
-import type { Revision } from '../revision.ts';
 import { DeletionChecker, type CheckedDeletion } from './deletion-checker.ts';
 /** What a run is to delete for good, as decided before its first write. */
 export interface PlannedDeletions {

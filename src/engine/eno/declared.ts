@@ -5,10 +5,10 @@ import { isPatch, targetOf } from '../../model/eno/patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
+import { defaultsOf, type CompositionMetadata } from '../../revision/composition.ts';
 import type { Entry } from '../../revision/entry.ts';
+import type { Desired } from '../../revision/revision.ts';
 import type { Requests } from '../requests.ts';
-import type { Desired } from '../revision.ts';
-import { defaultsOf, type CompositionMetadata } from './composition.ts';
 
 const NO_COMPOSITION: CompositionMetadata = { name: '', namespace: '', labels: {}, annotations: {} };
 

@@ -1,9 +1,9 @@
 import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
 import { deletesTarget, isPatch, targetOf } from '../../model/eno/patch.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { State } from '../ledger/state.ts';
+import type { Revision } from '../../revision/revision.ts';
+import type { State } from '../../revision/state.ts';
 import type { Survey } from '../prepare/survey.ts';
-import type { Revision } from '../revision.ts';
 /** Names the run of a Patch that prepares the way for a manifest. It runs once in each revision. */
 export function patchRunOf({ number }: Revision): string {
   return `patch-${number}`;

@@ -1,16 +1,16 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
-import type { Life } from '../../deployers/plan/life.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { firstAt, ownedAt, withValueAt, type Step } from '../../model/eno/field-path.ts';
 import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Scene } from '../act/scene.ts';
 import type { Written } from '../act/writer.ts';
 import { fingerprintOf } from '../fingerprint.ts';
 import { MANAGER } from '../marks.ts';
-import { bodyDigestOf } from '../revision.ts';
 import { rewrite } from './merge-patch.ts';
 
 /** The server gives this name to whatever it found in an object that had no record of its owners. */

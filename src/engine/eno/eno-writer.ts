@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { retryOnConflict } from '../../cluster/retry.ts';
-import { hasReadinessCheck } from '../../deployers/eno.ts';
-import type { Life } from '../../deployers/plan/life.ts';
+import { hasReadinessCheck } from '../../deployers/eno/eno.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import {
   DISABLE_RECONCILIATION,
   DISABLE_UPDATES,
@@ -13,6 +13,7 @@ import {
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import { leftUnwritten } from '../act/left-unwritten.ts';
 import type { Remover } from '../act/remover.ts';
@@ -23,7 +24,6 @@ import { Failure } from '../events.ts';
 import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
 import { maskedMessageOf } from '../masker.ts';
 import { Ownership } from '../prepare/ownership.ts';
-import { bodyDigestOf } from '../revision.ts';
 import { appearanceOf } from './appearance.ts';
 import { declaredOf } from './declared.ts';
 import { DroppedFields } from './dropped-fields.ts';

@@ -3,10 +3,10 @@ import { recordAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { digestOf } from '../../revision/digest.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
 import { SERVER_FIELDS, type Body } from '../act/body.ts';
 import { fingerprintOf } from '../fingerprint.ts';
 import { STACK_LABEL } from '../marks.ts';
-import { bodyDigestOf } from '../revision.ts';
 
 /** What a PUT would leave: the body, and of the live object only what the server keeps for itself. */
 export function replacementOf(live: LiveObject, body: Body): JsonObject {

@@ -5,8 +5,8 @@ import { splitApiVersion, type StringMap } from '../../model/object.ts';
 import { place } from '../../model/stack.ts';
 import { RuleSchema } from '../../needs/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
-import type { Revision } from '../revision.ts';
-import { StateSchema, type State } from './state.ts';
+import type { Revision } from '../../revision/revision.ts';
+import { StateSchema, type State } from '../../revision/state.ts';
 
 export const FORMAT = 1;
 /** Far above 100,000 large objects, and a bound on what an edited Secret can make us allocate. */

@@ -2,12 +2,12 @@ import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
+import type { Revision } from '../../revision/revision.ts';
+import type { State } from '../../revision/state.ts';
 import type { Requests } from '../requests.ts';
-import type { Revision } from '../revision.ts';
 import { NewerFormat, readHead, unpackManifests, unpackStates, type Head, type RevisionRecord } from './format.ts';
 import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, Shelf } from './shelf.ts';
 import { manifestParts, outerStateSlices, statePart } from './slices.ts';
-import type { State } from './state.ts';
 
 /** A ledger as it was read. */
 export interface Ledger {

@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { isOverQuota, retrying } from '../../cluster/retry.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
+import type { Revision } from '../../revision/revision.ts';
+import { tally, type State } from '../../revision/state.ts';
 import { BRIEF_ATTEMPTS, type Requests } from '../requests.ts';
-import type { Revision } from '../revision.ts';
 import { FORMAT, packManifests, packStates, type Head, type RevisionRecord } from './format.ts';
 import type { Ledger } from './read.ts';
 import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './shelf.ts';
@@ -15,7 +16,6 @@ import {
   statePart,
   STATES_PER_SLICE,
 } from './slices.ts';
-import { tally, type State } from './state.ts';
 
 export const KEPT_REVISIONS = 10;
 /** States only spare a resumed run some work, so they are written in batches. */

@@ -1,6 +1,6 @@
 import { hasStatus } from '../../cluster/port.ts';
-import type { Operation } from '../../deployers/own/hook-marks.ts';
-import { planOwn, type OwnPlan } from '../../deployers/own/plan-own.ts';
+import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { planOwn, type OwnPlan } from '../../deployers/tideway/tideway.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
@@ -8,9 +8,9 @@ import { place, type StackId } from '../../model/stack.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
+import { treeOf, type Desired } from '../../revision/revision.ts';
 import { bearsMark } from '../marks.ts';
 import type { Requests } from '../requests.ts';
-import { treeOf, type Desired } from '../revision.ts';
 import type { Survey } from './survey.ts';
 
 /** One phase of a stack, ready to be walked. */

@@ -1,5 +1,5 @@
 import { hasStatus } from '../../cluster/port.ts';
-import { HELM_KEEP } from '../../deployers/helm/marks.ts';
+import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
 import { cached } from '../../model/collections.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';

@@ -1,5 +1,5 @@
-import { isWritten } from '../../deployers/own/bring-up.ts';
-import { PRECIOUS_KINDS, type Operation } from '../../deployers/own/hook-marks.ts';
+import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import { PRECIOUS_KINDS, type Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { withDeletionWarnings } from '../deletion/deletion-warnings.ts';

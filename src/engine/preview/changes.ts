@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { stands, type Life } from '../../deployers/plan/life.ts';
+import { stands, type Life } from '../../graph/lifecycle.ts';
 import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApiError, hasStatus } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
-import type { Life } from '../../deployers/plan/life.ts';
+import type { Life } from '../../graph/lifecycle.ts';
 import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { patchFinder } from '../../model/eno/patch.ts';
 import type { EventId } from '../../model/graph.ts';

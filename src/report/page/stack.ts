@@ -1,11 +1,11 @@
 import type { Explanation, Standing } from '../../engine/explain.ts';
+import type { Masker } from '../../engine/masker.ts';
 import { layOut, type Layout } from '../../engine/prepare/lay-out.ts';
 import { loopsOf, type Prepared } from '../../engine/prepare/prepared.ts';
-import type { State } from '../../engine/ledger/state.ts';
-import type { Masker } from '../../engine/masker.ts';
 import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
+import type { State } from '../../revision/state.ts';
 import type { Notes, Story } from './data.ts';
 import { Drawing } from './drawing.ts';
 import { holdupStory } from './holdups.ts';

@@ -1,4 +1,4 @@
-import { isHook } from '../../deployers/own/hook-marks.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { textAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { dataOf, isConfig, isData, isMetadata, type Render, type VaryingField } from './fields.ts';

@@ -1,8 +1,8 @@
 import { ApiError } from '../../../src/cluster/port.ts';
 import { guarded } from '../../../src/controller-runtime/guarded-cluster.ts';
-import { entriesOf } from '../../../src/engine/desire.ts';
 import { applyStack, deleteStack } from '../../../src/engine/operations.ts';
 import { systemClock } from '../../../src/model/clock.ts';
+import { entriesOf } from '../../../src/revision/entries-of-stack.ts';
 import { cluster, freshNamespace } from '../../control-plane/live.ts';
 import { objectsOf } from '../../manifests.ts';
 import { LiveStack } from '../live-stack.ts';

@@ -1,26 +1,25 @@
-import { APPLICATION, cascades } from '../../../deployers/argocd/marks.ts';
+import { APPLICATION, cascades } from '../../../deployers/argocd/annotations.ts';
 import { textAt } from '../../../model/json.ts';
 import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
 import { some, type Cause, type Explainer } from '../../cause.ts';
 import { finalizersOf } from '../../finalizers.ts';
 import { inspect, mergePatch, safely } from '../../repairs.ts';
 import { isPresent, isTerminating, type Sighting } from '../../sighting.ts';
-
 import { kindOf, type Survey } from '../../survey.ts';
+import { cascadeCauses, deleteHookCauses } from './deletion.ts';
 import {
-  imposedBy,
-  phaseOf,
-  isSyncing,
-  hasFailed,
-  operationMessage,
-  errorsOf,
-  isLocal,
   entriesOf,
+  errorsOf,
+  hasFailed,
+  imposedBy,
+  isLocal,
+  isSyncing,
+  operationMessage,
+  phaseOf,
   resultsOf,
   wordOn,
 } from './status.ts';
 import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
-import { cascadeCauses, deleteHookCauses } from './deletion.ts';
 
 export const application: Explainer = {
   trouble(app) {

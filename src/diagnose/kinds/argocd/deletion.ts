@@ -1,5 +1,5 @@
-import { hookTypesOf, syncOption, waveOf } from '../../../deployers/argocd/marks.ts';
-import { HELM_KEEP } from '../../../deployers/helm/marks.ts';
+import { hookTypesOf, syncOption, waveOf } from '../../../deployers/argocd/annotations.ts';
+import { HELM_KEEP } from '../../../deployers/helm/annotations.ts';
 import { textAt } from '../../../model/json.ts';
 import { keyOf, nameOf } from '../../../model/object.ts';
 import { CRD } from '../../../model/stack.ts';
@@ -10,7 +10,7 @@ import { isPresent, isTerminating, type Present, type Sighting } from '../../sig
 import { unmet } from '../../standing.ts';
 import { kindOf, type Survey } from '../../survey.ts';
 import { closedWebhooks } from '../../webhooks.ts';
-import { imposedBy, isLocal, entriesOf, sight } from './status.ts';
+import { entriesOf, imposedBy, isLocal, sight } from './status.ts';
 import { approve } from './sync.ts';
 
 export async function cascadeCauses(app: Present, survey: Survey): Promise<Cause[]> {

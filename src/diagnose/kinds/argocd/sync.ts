@@ -1,4 +1,4 @@
-import { waveOf } from '../../../deployers/argocd/marks.ts';
+import { waveOf } from '../../../deployers/argocd/annotations.ts';
 import { distinct } from '../../../model/collections.ts';
 import { textAt, valueAt } from '../../../model/json.ts';
 import { fullNameOf, keyOf, nameOf } from '../../../model/object.ts';
@@ -7,16 +7,16 @@ import type { Repair } from '../../diagnosis.ts';
 import { addressed, inspect, safely } from '../../repairs.ts';
 import { isPresent, isSecret, type Present } from '../../sighting.ts';
 import { holds, unmet } from '../../standing.ts';
-import { type Survey } from '../../survey.ts';
+import type { Survey } from '../../survey.ts';
 import { refusingWebhook } from '../../webhooks.ts';
 import {
-  imposedBy,
-  isSyncing,
-  hasFailed,
-  operationMessage,
-  errorsOf,
-  isLocal,
   entriesOf,
+  errorsOf,
+  hasFailed,
+  imposedBy,
+  isLocal,
+  isSyncing,
+  operationMessage,
   resultsOf,
   sight,
   wordOn,

@@ -1,17 +1,17 @@
+import { START, type Life } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { ascending, Sequence } from '../../graph/sequence.ts';
 import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { CRD, type Stack } from '../../model/stack.ts';
-import { ARGO_WAVE, isSkipped } from '../argocd/marks.ts';
-import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno.ts';
-import { parseInteger } from '../helm/marks.ts';
+import { ARGO_WAVE, isSkipped } from '../argocd/annotations.ts';
+import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno/eno.ts';
+import { parseInteger } from '../helm/annotations.ts';
 import { disablesHooks } from '../helm/release.ts';
 import { KAPP_CONFIG } from '../kapp/rules.ts';
-import { START, type Life } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { ascending, Sequence } from '../plan/sequence.ts';
-import { BY_TIDEWAY, type Course } from './course.ts';
-import { isHook, stagesOf, type Stage } from './hook-marks.ts';
-import { cleanUp, runStage, whenHookIsDone, writeHook } from './hooks.ts';
+import { isHook, stagesOf, type Stage } from './hook-annotations.ts';
+import { cleanUp, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
+import { BY_TIDEWAY, type Course } from './plan-options.ts';
 
 const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
 

@@ -1,14 +1,14 @@
-import { KUSTOMIZATION } from '../../deployers/flux/depends-on.ts';
-import { isWritten } from '../../deployers/own/bring-up.ts';
-import { isHook } from '../../deployers/own/hook-marks.ts';
-import { groupBy } from '../../model/collections.ts';
-import { isPatch, patchFinder } from '../../model/eno/patch.ts';
-import { nameOf } from '../../model/object.ts';
-import type { Rule } from '../../needs/rule.ts';
-import { ownerOf, type Entry } from '../../revision/entry.ts';
-import { keepSettingOf } from '../../revision/source-policies.ts';
-import type { State } from '../ledger/state.ts';
-import { bodyDigestOf, type Desired } from '../revision.ts';
+import { KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
+import { isWritten } from '../deployers/tideway/apply-order.ts';
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
+import { groupBy } from '../model/collections.ts';
+import { isPatch, patchFinder } from '../model/eno/patch.ts';
+import { nameOf } from '../model/object.ts';
+import type { Rule } from '../needs/rule.ts';
+import { ownerOf, type Entry } from './entry.ts';
+import { bodyDigestOf, type Desired } from './revision.ts';
+import { keepSettingOf } from './source-policies.ts';
+import type { State } from './state.ts';
 
 export interface Contents extends Desired {
   readonly states: readonly State[];

@@ -1,11 +1,11 @@
-import { pushTo } from '../../model/collections.ts';
-import type { EventId, Gate, Graph, GraphEvent, Phase, Reason, Step, Unmet, Window } from '../../model/graph.ts';
-import type { Note } from '../../model/need.ts';
-import type { KubeObject } from '../../model/object.ts';
-import type { Settings } from '../../model/settings.ts';
-import { makesPods } from '../../model/workload.ts';
-import type { Knowledge } from '../../needs/find-needs.ts';
-import { stands, START, type Life, type Removal, type Writing } from './life.ts';
+import { pushTo } from '../model/collections.ts';
+import type { EventId, Gate, Graph, GraphEvent, Phase, Reason, Step, Unmet, Window } from '../model/graph.ts';
+import type { Note } from '../model/need.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Settings } from '../model/settings.ts';
+import { makesPods } from '../model/workload.ts';
+import type { Knowledge } from '../needs/find-needs.ts';
+import { stands, START, type Life, type Removal, type Writing } from './lifecycle.ts';
 
 export const OWN_STEP: Reason = { kind: 'step', because: 'One comes before the other.', imposedBy: 'Kubernetes' };
 const NO_LIVES: readonly Life[] = [];

@@ -1,11 +1,11 @@
 import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
 import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
-import { ARGO_OPTIONS } from '../argocd/marks.ts';
-import { strategyOf } from '../eno.ts';
+import { ARGO_OPTIONS } from '../argocd/annotations.ts';
+import { strategyOf } from '../eno/eno.ts';
 import { FLUX_PRUNE } from '../flux/flux.ts';
-import { HELM_KEEP } from '../helm/marks.ts';
+import { HELM_KEEP } from '../helm/annotations.ts';
 import { KAPP_DELETE_STRATEGY } from '../kapp/kapp.ts';
-import { isArgoHook, isHook, KEEP, PRECIOUS_TYPES } from './hook-marks.ts';
+import { isArgoHook, isHook, KEEP, PRECIOUS_TYPES } from './hook-annotations.ts';
 
 export { KEEP };
 

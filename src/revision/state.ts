@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { UNAPPLIED_REASONS } from '../../revision/unapplied-value.ts';
+import { UNAPPLIED_REASONS } from './unapplied-value.ts';
 
 export const StateSchema = v.object({
   /** It has been written, or its deletion has been asked for. */

@@ -1,7 +1,7 @@
-import { enoAnnotationFaults } from '../../cel/eno-problems.ts';
-import { INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
-import type { KubeObject, StringMap } from '../../model/object.ts';
-import type { Problem } from '../../model/problem.ts';
+import { enoAnnotationFaults } from '../cel/eno-problems.ts';
+import { INHERITED, OVERRIDES } from '../model/eno/annotations.ts';
+import type { KubeObject, StringMap } from '../model/object.ts';
+import type { Problem } from '../model/problem.ts';
 
 /** The metadata of the Composition that runs a stack. */
 export interface CompositionMetadata {

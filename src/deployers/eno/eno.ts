@@ -1,10 +1,10 @@
-import { DELETION_STRATEGY, DISABLE_RECONCILIATION, failsOpen, isOn } from '../model/eno/annotations.ts';
-import { isPatch, patchedKindOf } from '../model/eno/patch.ts';
-import { Yields } from '../model/graph.ts';
-import type { KubeObject } from '../model/object.ts';
-import type { Deployer } from './deployer.ts';
-import { parseInteger } from './helm/marks.ts';
-import { ascending, Sequence } from './plan/sequence.ts';
+import { ascending, Sequence } from '../../graph/sequence.ts';
+import { DELETION_STRATEGY, DISABLE_RECONCILIATION, failsOpen, isOn } from '../../model/eno/annotations.ts';
+import { isPatch, patchedKindOf } from '../../model/eno/patch.ts';
+import { Yields } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Deployer } from '../deployer.ts';
+import { parseInteger } from '../helm/annotations.ts';
 
 export const READINESS_GROUP = 'eno.azure.io/readiness-group';
 export const DELETION_GROUP = 'eno.azure.io/deletion-group';

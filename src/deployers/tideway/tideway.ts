@@ -1,22 +1,22 @@
+import { START } from '../../graph/lifecycle.ts';
+import { linkCauses } from '../../graph/link-deletions.ts';
+import { linkGuards } from '../../graph/link-guards.ts';
+import { linkNeeds } from '../../graph/link-needs.ts';
+import { Plan, type Scene } from '../../graph/plan.ts';
 import type { Gate } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
 import type { Wait } from '../../prove/knots.ts';
 import type { Network } from '../../prove/network.ts';
-import { READINESS_GROUP } from '../eno.ts';
+import { READINESS_GROUP } from '../eno/eno.ts';
 import { linkDependsOn } from '../flux/depends-on.ts';
-import { START } from '../plan/life.ts';
-import { linkCauses } from '../plan/link-deletions.ts';
-import { linkGuards } from '../plan/link-guards.ts';
-import { linkNeeds } from '../plan/link-needs.ts';
-import { Plan, type Scene } from '../plan/plan.ts';
-import { BringUp } from './bring-up.ts';
-import type { Course } from './course.ts';
+import { BringUp } from './apply-order.ts';
+import { MIRRORED, TakeDown } from './delete-order.ts';
+import { AFTER_ROLLOUT, linkHolders, steeringNeeds } from './needs-order.ts';
 import { linkPatches } from './patch-order.ts';
+import type { Course } from './plan-options.ts';
 import { linkStatedOrder } from './stated-order.ts';
-import { AFTER_ROLLOUT, linkHolders, steeringNeeds } from './steering.ts';
-import { MIRRORED, TakeDown } from './take-down.ts';
 
 export interface OwnPlan {
   readonly plan: Plan;

@@ -1,13 +1,13 @@
+import type { Life } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { ascending, type Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
-import { PLACING, waveOf } from '../argocd/marks.ts';
-import type { Life } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { ascending, type Sequence } from '../plan/sequence.ts';
-import { BY_TIDEWAY } from './course.ts';
-import { hasPolicy, isArgoHook, type Stage } from './hook-marks.ts';
+import { PLACING, waveOf } from '../argocd/annotations.ts';
+import { hasPolicy, isArgoHook, type Stage } from './hook-annotations.ts';
+import { BY_TIDEWAY } from './plan-options.ts';
 
 const STAGE_NAMES = { pre: 'pre-apply', sync: 'sync', post: 'post-apply', fail: 'failure' } as const;
 const IN_TURN = 'Hooks run before or after the other objects, and among themselves by wave or weight.';

@@ -1,10 +1,10 @@
+import { stands } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
 import { Yields } from '../../model/graph.ts';
 import { orderChanges, type Change } from '../kapp/changes.ts';
 import { CHANGE_RULE, KAPP_CONFIG, statedOrdering } from '../kapp/rules.ts';
-import { stands } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
+import { MIRRORED } from './delete-order.ts';
 import { dependenciesOf, DEPENDS_ON, dependsOnReason } from './depends-on.ts';
-import { MIRRORED } from './take-down.ts';
 
 /** The orders that name their other end: `config.kubernetes.io/depends-on`, and kapp's change rules. */
 export function linkStatedOrder(plan: Plan): void {

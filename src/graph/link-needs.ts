@@ -1,9 +1,9 @@
-import { cached, groupBy } from '../../model/collections.ts';
-import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../../model/graph.ts';
-import type { Need } from '../../model/need.ts';
-import { nameOf, type KubeObject } from '../../model/object.ts';
-import { identitiesOf, lapsesOf, onsetOf, returnsOf, type Onset } from './holding.ts';
-import { stands, START, type Life } from './life.ts';
+import { cached, groupBy } from '../model/collections.ts';
+import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
+import type { Need } from '../model/need.ts';
+import { nameOf, type KubeObject } from '../model/object.ts';
+import { identitiesOf, lapsesOf, onsetOf, returnsOf, type Onset } from './conditions.ts';
+import { stands, START, type Life } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
 /** Where a need binds in one life of its subject. */

@@ -1,6 +1,6 @@
-import type { EventId, Gate, Reason, Unmet } from '../../model/graph.ts';
-import type { KubeObject } from '../../model/object.ts';
-import type { Life, Removal, Writing } from './life.ts';
+import type { EventId, Gate, Reason, Unmet } from '../model/graph.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Life, Removal, Writing } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
 export interface StepName {

@@ -1,8 +1,8 @@
-import { Yields } from '../../model/graph.ts';
+import { stands } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
 import { deletesTarget, patchFinder } from '../../model/eno/patch.ts';
-import { stands } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { BY_TIDEWAY } from './course.ts';
+import { Yields } from '../../model/graph.ts';
+import { BY_TIDEWAY } from './plan-options.ts';
 
 /** Where nothing else orders a Patch and the manifest of its target, they must still not race. */
 export function linkPatches(plan: Plan): void {

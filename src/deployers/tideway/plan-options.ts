@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../model/object.ts';
-import type { Operation } from './hook-marks.ts';
+import type { Operation } from './hook-annotations.ts';
 
 /** What Tideway's own deployer is asked to do. */
 export interface Course {

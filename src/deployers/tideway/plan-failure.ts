@@ -1,12 +1,12 @@
+import { START } from '../../graph/lifecycle.ts';
+import { linkCauses } from '../../graph/link-deletions.ts';
+import { Plan, type Scene } from '../../graph/plan.ts';
+import { Sequence } from '../../graph/sequence.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
-import { START } from '../plan/life.ts';
-import { linkCauses } from '../plan/link-deletions.ts';
-import { Plan, type Scene } from '../plan/plan.ts';
-import { Sequence } from '../plan/sequence.ts';
-import { BY_TIDEWAY } from './course.ts';
-import { cleanUp, runStage } from './hooks.ts';
-import type { OwnPlan } from './plan-own.ts';
+import { cleanUp, runStage } from './hook-order.ts';
+import { BY_TIDEWAY } from './plan-options.ts';
+import type { OwnPlan } from './tideway.ts';
 
 /** What follows a failed run: its failure hooks, and then the deletion of the hooks that asked for it. */
 export function planFailure(scene: Scene, hooks: readonly KubeObject[], discarded: readonly KubeObject[]): OwnPlan {

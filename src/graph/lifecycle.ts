@@ -1,6 +1,6 @@
-import type { EventId, Reason, Unmet } from '../../model/graph.ts';
-import type { Need } from '../../model/need.ts';
-import type { KubeObject } from '../../model/object.ts';
+import type { EventId, Reason, Unmet } from '../model/graph.ts';
+import type { Need } from '../model/need.ts';
+import type { KubeObject } from '../model/object.ts';
 
 /** The event that has happened before a phase begins. What already stands was applied and ready at it. */
 export const START: EventId = 0;

@@ -1,7 +1,7 @@
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { CRD } from '../../model/stack.ts';
-import { ARGO_HOOK, ARGO_POLICY, hookTypesOf, isSkipped, policiesOf } from '../argocd/marks.ts';
-import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/marks.ts';
+import { ARGO_HOOK, ARGO_POLICY, hookTypesOf, isSkipped, policiesOf } from '../argocd/annotations.ts';
+import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/annotations.ts';
 
 export type Operation = 'install' | 'upgrade' | 'rollback' | 'delete';
 export type Stage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete';

@@ -1,6 +1,6 @@
-import { Yields } from '../model/graph.ts';
-import type { Deployer } from './deployer.ts';
-import { Sequence } from './plan/sequence.ts';
+import { Sequence } from '../../graph/sequence.ts';
+import { Yields } from '../../model/graph.ts';
+import type { Deployer } from '../deployer.ts';
 
 const IN_TURN = 'kubectl takes objects in the order of the input, and waits for none of them.';
 

@@ -1,16 +1,16 @@
+import { stands, type Life, type Removal } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { ascending, Sequence } from '../../graph/sequence.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import { ARGO_WAVE } from '../argocd/marks.ts';
-import { DELETION_GROUP, DELETION_STEPS, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno.ts';
+import { ARGO_WAVE } from '../argocd/annotations.ts';
+import { DELETION_GROUP, DELETION_STEPS, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno/eno.ts';
 import { disablesHooks } from '../helm/release.ts';
-import { stands, type Life, type Removal } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { ascending, Sequence } from '../plan/sequence.ts';
-import { isWritten, syncWaveOf } from './bring-up.ts';
-import { BY_TIDEWAY, type Course } from './course.ts';
-import { hasPolicy, isHook, stagesOf, type Stage } from './hook-marks.ts';
-import { cleanUp, runStage } from './hooks.ts';
+import { isWritten, syncWaveOf } from './apply-order.ts';
+import { hasPolicy, isHook, stagesOf, type Stage } from './hook-annotations.ts';
+import { cleanUp, runStage } from './hook-order.ts';
+import { BY_TIDEWAY, type Course } from './plan-options.ts';
 
 /** The code of an order that only mirrors the install. When it gives way to a need, the user is told. */
 export const MIRRORED = 'mirrored-order';

@@ -1,12 +1,12 @@
-import type { Operation } from '../deployers/own/hook-marks.ts';
+import type { Operation } from '../deployers/tideway/hook-annotations.ts';
 import { groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Stack, StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rule.ts';
-import { digestOf } from '../revision/digest.ts';
-import type { Entry } from '../revision/entry.ts';
-import { bearingOf, type CompositionMetadata } from './eno/composition.ts';
+import { bearingOf, type CompositionMetadata } from './composition.ts';
+import { digestOf } from './digest.ts';
+import type { Entry } from './entry.ts';
 
 export type Order = 'declared' | 'needs';
 

@@ -1,7 +1,7 @@
-import { numberAt, textsAt, valueAt } from '../../model/json.ts';
 import type { Unmet } from '../../model/graph.ts';
+import { numberAt, textsAt, valueAt } from '../../model/json.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
-import { HELM_HOOK, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/marks.ts';
+import { HELM_HOOK, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/annotations.ts';
 
 export { cascades } from '../../needs/installers.ts';
 

@@ -1,4 +1,4 @@
-import { stands } from './life.ts';
+import { stands } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
 /** Deletions that no deployer asks for: by a hook's command, and by the deletion of a Namespace or a CRD. */

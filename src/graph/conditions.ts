@@ -1,7 +1,7 @@
-import type { EventId } from '../../model/graph.ts';
-import type { Condition, State } from '../../model/need.ts';
-import { nameOf, type KubeObject } from '../../model/object.ts';
-import { START, type Life } from './life.ts';
+import type { EventId } from '../model/graph.ts';
+import type { Condition, State } from '../model/need.ts';
+import { nameOf, type KubeObject } from '../model/object.ts';
+import { START, type Life } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
 /** A gate's inputs: how a condition comes to hold. A `count` of zero means that it holds from the start. */

@@ -1,13 +1,13 @@
-import { enoProblems } from '../../cel/eno-problems.ts';
-import { ignoreProblems } from '../../deployers/argocd/ignore-differences.ts';
-import { isWritten } from '../../deployers/own/bring-up.ts';
-import { markProblems } from '../../deployers/own/mark-problems.ts';
-import { cliqueSetProblems } from '../../model/cliques/problems.ts';
-import { originOf, type KubeObject } from '../../model/object.ts';
-import { problemAt, type Problem } from '../../model/problem.ts';
-import { expressionProblems } from '../../readiness/policy.ts';
-import { duplicateProblems } from '../../revision/duplicates.ts';
-import type { Entry } from '../../revision/entry.ts';
+import { enoProblems } from '../cel/eno-problems.ts';
+import { ignoreProblems } from '../deployers/argocd/ignore-differences.ts';
+import { markProblems } from '../deployers/tideway/annotation-problems.ts';
+import { isWritten } from '../deployers/tideway/apply-order.ts';
+import { cliqueSetProblems } from '../model/cliques/problems.ts';
+import { originOf, type KubeObject } from '../model/object.ts';
+import { problemAt, type Problem } from '../model/problem.ts';
+import { expressionProblems } from '../readiness/policy.ts';
+import { duplicateProblems } from './duplicates.ts';
+import type { Entry } from './entry.ts';
 
 /** What is wrong with the declared objects themselves. It needs no cluster. */
 export function entryProblems(entries: readonly Entry[]): Problem[] {

@@ -2,13 +2,13 @@ import { annotationList, annotationPlace, originOf, type KubeObject } from '../.
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
-import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, DELETE_TYPES, POLICIES, SYNC_TYPES } from '../argocd/marks.ts';
-import { DELETION_GROUP, READINESS_GROUP } from '../eno.ts';
-import { HELM_EVENTS, HELM_HOOK, HELM_POLICIES, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/marks.ts';
+import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, DELETE_TYPES, POLICIES, SYNC_TYPES } from '../argocd/annotations.ts';
+import { DELETION_GROUP, READINESS_GROUP } from '../eno/eno.ts';
+import { HELM_EVENTS, HELM_HOOK, HELM_POLICIES, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/annotations.ts';
 import { ruleProblems } from '../kapp/rules.ts';
+import { finalizerReleaseOf, RECREATE, RELEASE_FINALIZERS } from './deletion-annotations.ts';
 import { dependenciesOf, DEPENDS_ON, DEPENDS_ON_SYNTAX } from './depends-on.ts';
-import { KEEP } from './keep-marks.ts';
-import { finalizerReleaseOf, RECREATE, RELEASE_FINALIZERS } from './release-marks.ts';
+import { KEEP } from './keep-annotations.ts';
 
 const OWN_PREFIX = 'tideway.dev/';
 const OWN_ANNOTATIONS = [

@@ -1,7 +1,7 @@
-import { Yields, type EventId, type Unmet } from '../../model/graph.ts';
-import type { Guard } from '../../model/need.ts';
-import { identitiesOf, lapsesOf, onsetOf } from './holding.ts';
-import { stands, type Life } from './life.ts';
+import { Yields, type EventId, type Unmet } from '../model/graph.ts';
+import type { Guard } from '../model/need.ts';
+import { identitiesOf, lapsesOf, onsetOf } from './conditions.ts';
+import { stands, type Life } from './lifecycle.ts';
 import { livesDeclaredBy } from './link-needs.ts';
 import type { Plan } from './plan.ts';
 

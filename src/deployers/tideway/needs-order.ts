@@ -1,10 +1,10 @@
+import { stands } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
 import { Yields } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
-import { stands } from '../plan/life.ts';
-import type { Plan } from '../plan/plan.ts';
-import { whenHookIsDone } from './hooks.ts';
+import { whenHookIsDone } from './hook-order.ts';
 
 /**
  * The needs that Tideway orders by. What pods refer to is also applied before them and deleted after them, where
