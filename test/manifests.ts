@@ -1,8 +1,8 @@
+import { place, scopesOf } from '../src/kube/placement.ts';
 import { parseConfig } from '../src/load/config.ts';
 import { parseManifests } from '../src/load/manifests.ts';
 import { Remarks } from '../src/load/remarks.ts';
 import { throwIfAny } from '../src/model/problem.ts';
-import { place, scopesOf } from '../src/model/stack.ts';
 
 function strictly<T>(read: (remarks: Remarks) => T): T {
   const remarks = new Remarks();

@@ -2,11 +2,12 @@ import { hasStatus } from '../cluster/port.ts';
 import type { Requests } from '../engine/requests.ts';
 import { readHelmRelease, type HelmRelease } from '../engine/takeover/helm-release.ts';
 import { helmPredecessor, type Predecessor } from '../engine/takeover/predecessor.ts';
+import { place, scopesOf } from '../kube/placement.ts';
 import { parseManifests } from '../load/manifests.ts';
 import { Remarks } from '../load/remarks.ts';
 import type { KubeObject } from '../model/object.ts';
 import { throwIfAny } from '../model/problem.ts';
-import { place, scopesOf, type StackId } from '../model/stack.ts';
+import type { StackId } from '../model/stack.ts';
 import type { Desired } from '../revision/revision.ts';
 
 /**

@@ -1,7 +1,7 @@
 import { APPLICATION } from '../deployers/argocd/annotations.ts';
 import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
+import { CRD } from '../kube/crd.ts';
 import type { KubeObject } from '../model/object.ts';
-import { CRD } from '../model/stack.ts';
 import type { Explainer } from './cause.ts';
 import { application } from './kinds/argocd/application.ts';
 import { cliqueSet } from './kinds/cliques.ts';

@@ -1,7 +1,7 @@
 import type { ResourceType } from '../cluster/port.ts';
+import { place } from '../kube/placement.ts';
 import type { LiveObject } from '../model/live-object.ts';
 import { splitApiVersion, type Identity, type KubeObject } from '../model/object.ts';
-import { place } from '../model/stack.ts';
 
 /** An object that the cluster was asked about, in the form that needs and deployers take. */
 export interface Sighting extends KubeObject {

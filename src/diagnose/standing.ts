@@ -1,7 +1,7 @@
-import { numberAt, recordAt, textAt, valueAt, listAt } from '../model/json.ts';
+import { CRD } from '../kube/crd.ts';
+import { listAt, numberAt, recordAt, textAt, valueAt } from '../model/json.ts';
 import type { LiveObject } from '../model/live-object.ts';
 import type { StringMap } from '../model/object.ts';
-import { CRD } from '../model/stack.ts';
 import { isCustom } from '../needs/catalog.ts';
 import { Rulebook } from '../needs/selector.ts';
 import { assess } from '../readiness/assess.ts';

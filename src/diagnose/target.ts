@@ -1,10 +1,10 @@
 import type { ResourceType } from '../cluster/port.ts';
+import { CRD, typeDefinedBy } from '../kube/crd.ts';
 import { BUILT_IN_TYPES } from '../model/built-in-types.ts';
 import { textsAt } from '../model/json.ts';
 import { typeOf, type Identity } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import { didYouMean } from '../model/spelling.ts';
-import { CRD, typeDefinedBy } from '../model/stack.ts';
 import type { Surroundings } from './diagnosis.ts';
 import { isPresent } from './sighting.ts';
 import { kindOf, Survey } from './survey.ts';

@@ -1,5 +1,5 @@
+import { hasLabels } from '../kube/label-selector.ts';
 import { recordAt } from '../model/json.ts';
-import { hasLabels } from '../model/matching.ts';
 import type { StringMap } from '../model/object.ts';
 import { workloadOf } from '../model/workload.ts';
 import type { Present } from './sighting.ts';

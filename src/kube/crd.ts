@@ -1,8 +1,18 @@
 import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
+import { typeOf, type Manifest } from '../model/object.ts';
 
 /** The versions in which a CustomResourceDefinition serves its kind. */
 export function servedVersionsOf(crd: Json): string[] {
   return listAt(crd, 'spec', 'versions')
     .filter((version) => valueAt(version, 'served') === true)
     .flatMap((version) => textAt(version, 'name') ?? []);
+}
+
+export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
+
+export function typeDefinedBy(crd: Manifest): string {
+  return typeOf({
+    group: textAt(crd.body, 'spec', 'group') ?? '',
+    kind: textAt(crd.body, 'spec', 'names', 'kind') ?? '',
+  });
 }

@@ -1,5 +1,5 @@
+import type { Destination } from '../kube/placement.ts';
 import { keyOf, nameOf, type Manifest } from '../model/object.ts';
-import type { Destination } from '../model/stack.ts';
 import { Broken, Unread } from './content.ts';
 import { isOwner } from './owners.ts';
 import type { Level, Site, Source } from './sources/source.ts';

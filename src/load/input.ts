@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
+import { scopesOf } from '../kube/placement.ts';
 import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
-import { scopesOf, type Stack } from '../model/stack.ts';
+import type { Stack } from '../model/stack.ts';
 import { withinAliasLimit } from './aliases.ts';
 import { allBranches } from './branches.ts';
 import { findCandidates, type Candidate } from './candidates.ts';
@@ -20,8 +21,8 @@ import { Reading, type Circumstances } from './reading.ts';
 import { Remarks } from './remarks.ts';
 import { withPaths } from './rule-files.ts';
 import { configuresArgoCd, settingsOf } from './settings.ts';
-import { toStack } from './stacks.ts';
 import { siftEntries } from './sift.ts';
+import { toStack } from './stacks.ts';
 
 export type { Live, LoadOptions };
 

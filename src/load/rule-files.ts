@@ -39,7 +39,7 @@ export function shippedRules(): readonly Rule[] {
 
 function readShippedRules(): Rule[] {
   const remarks = new Remarks();
-  const rules = filesUnder(fileURLToPath(new URL('../../rules', import.meta.url)), remarks).flatMap(
+  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), remarks).flatMap(
     (path) => parseConfig(readText(path, remarks) ?? '', `rules/${basename(path)}`, remarks).rules,
   );
   throwIfAny(remarks.problems);

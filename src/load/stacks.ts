@@ -1,6 +1,7 @@
+import { place, type Destination, type Scopes } from '../kube/placement.ts';
 import { nameOf, type Manifest } from '../model/object.ts';
 import { problemAt } from '../model/problem.ts';
-import { place, type DeployerName, type Destination, type Scopes, type Stack } from '../model/stack.ts';
+import type { DeployerName, Stack } from '../model/stack.ts';
 import type { Branch } from './branches.ts';
 import { Broken } from './content.ts';
 import { Remarks } from './remarks.ts';

@@ -1,6 +1,3 @@
-import { listAt, recordAt, textAt, textsAt, type Json } from './json.ts';
-import type { StringMap } from './object.ts';
-
 export function isGlob(pattern: string): boolean {
   return pattern.includes('*') || pattern.includes('?');
 }
@@ -18,32 +15,4 @@ export function matchesGlob(pattern: string, text: string): boolean {
   }
   while (pattern[at] === '*') at++;
   return at === pattern.length;
-}
-
-export function hasLabels(labels: StringMap, wanted: Readonly<Record<string, Json | undefined>>): boolean {
-  for (const key in wanted) if (labels[key] !== wanted[key]) return false;
-  return true;
-}
-
-/** A Kubernetes label selector. An absent or empty one matches everything. */
-export function matchesLabelSelector(selector: Json | undefined, labels: StringMap): boolean {
-  return (
-    hasLabels(labels, recordAt(selector, 'matchLabels')) &&
-    listAt(selector, 'matchExpressions').every((expression) => {
-      const value = textAt(labels, textAt(expression, 'key') ?? '');
-      const isListed = value !== undefined && textsAt(expression, 'values').includes(value);
-      switch (textAt(expression, 'operator')) {
-        case 'In':
-          return isListed;
-        case 'NotIn':
-          return !isListed;
-        case 'Exists':
-          return value !== undefined;
-        case 'DoesNotExist':
-          return value === undefined;
-        default:
-          return false;
-      }
-    })
-  );
 }

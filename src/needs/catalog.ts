@@ -1,8 +1,8 @@
+import { CRD, typeDefinedBy } from '../kube/crd.ts';
 import { builtInType, conventionalPlural } from '../model/built-in-types.ts';
 import { cached, groupBy, pushTo } from '../model/collections.ts';
 import { textAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { CRD, typeDefinedBy } from '../model/stack.ts';
 import { workloadOf, type Workload } from '../model/workload.ts';
 
 const NONE: readonly never[] = [];

@@ -1,10 +1,11 @@
 import { compile } from '../cel/expression.ts';
+import { hasLabels } from '../kube/label-selector.ts';
 import { cached } from '../model/collections.ts';
 import { textAt } from '../model/json.ts';
-import { hasLabels, matchesGlob } from '../model/matching.ts';
+import { matchesGlob } from '../model/matching.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Rule, Selector } from './rule.ts';
 import { installedBy } from './installers.ts';
+import type { Rule, Selector } from './rule.ts';
 
 export const MATCH_VARIABLES = ['self'];
 export const NEEDS_VARIABLES = ['self', 'other'];

@@ -1,5 +1,5 @@
+import { CRD } from '../kube/crd.ts';
 import type { KubeObject } from '../model/object.ts';
-import { CRD } from '../model/stack.ts';
 import { workloadOf } from '../model/workload.ts';
 import { isCustom } from '../needs/catalog.ts';
 

@@ -1,10 +1,10 @@
 import { EmbeddedCluster } from '../cluster/embedded/embedded-cluster.ts';
 import { hasStatus } from '../cluster/port.ts';
+import { CRD, typeDefinedBy } from '../kube/crd.ts';
 import { builtInType, conventionalPlural } from '../model/built-in-types.ts';
 import type { Clock } from '../model/clock.ts';
 import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
-import { CRD, typeDefinedBy } from '../model/stack.ts';
 import type { Entry } from '../revision/entry.ts';
 
 const VERBS = ['create', 'delete', 'get', 'list', 'patch', 'watch'];

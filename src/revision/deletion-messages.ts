@@ -1,8 +1,8 @@
 import { KEEP } from '../deployers/tideway/hook-annotations.ts';
+import { CRD } from '../kube/crd.ts';
 import { distinct, groupBy } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
 import { listed, namesOf } from '../model/phrases.ts';
-import { CRD } from '../model/stack.ts';
 import { isContainer, type DeletionCause, type KeepReason, type Refusal, type Unlisted } from './deletion-policy.ts';
 import type { Entry } from './entry.ts';
 

@@ -1,10 +1,10 @@
 // The one decision on whether a run may destroy an object. `plan` prints it, and a run asks again just before it acts.
 import { isHook, PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
 import { KEEP_TRUE, keepMarkOf } from '../deployers/tideway/keep-annotations.ts';
+import { CRD } from '../kube/crd.ts';
 import { valueAt } from '../model/json.ts';
 import type { LiveMetadata } from '../model/live-object.ts';
 import { keyOf, type Identity, type KubeObject } from '../model/object.ts';
-import { CRD } from '../model/stack.ts';
 import { runsAsHook } from '../model/workload.ts';
 import type { Entry } from './entry.ts';
 import { keepSettingOf } from './source-policies.ts';

@@ -1,9 +1,10 @@
 import { APPLICATION, syncOption } from '../deployers/argocd/annotations.ts';
 import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
 import { isInCrdsFolder } from '../deployers/helm/annotations.ts';
+import { place } from '../kube/placement.ts';
 import { valueAt } from '../model/json.ts';
 import { keyOf, type KubeObject } from '../model/object.ts';
-import { allStacks, place, type Stack } from '../model/stack.ts';
+import { allStacks, type Stack } from '../model/stack.ts';
 import type { Entry } from './entry.ts';
 
 const SOURCE_OWNERS = [APPLICATION, 'ApplicationSet.argoproj.io', KUSTOMIZATION, HELM_RELEASE];

@@ -8,8 +8,10 @@ import {
   helmEventsOf,
   weightOf,
 } from '../../deployers/helm/annotations.ts';
+import { CRD } from '../../kube/crd.ts';
+import { place } from '../../kube/placement.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
-import { CRD, place, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import { makesPods, runsAsHook } from '../../model/workload.ts';
 import { annotate, annotating, enlist, type Edit } from './edit.ts';
 import type { Remedy, Situation } from './situation.ts';

@@ -1,8 +1,8 @@
 import { hasStatus } from '../../cluster/port.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
 import { LABELS } from '../../model/cliques/names.ts';
 import { byExpendability, type CliquePod } from '../../model/cliques/pod.ts';
 import { ownerOf, type Clique, type Replica } from '../../model/cliques/replica.ts';
-import { hasLabels } from '../../model/matching.ts';
 import { OURS } from './children.ts';
 import type { Context, WakeAt } from './context.ts';
 import { podBody } from './pod-body.ts';

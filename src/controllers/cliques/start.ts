@@ -1,6 +1,7 @@
 import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
+import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { PART_OF } from '../../model/cliques/names.ts';
 import { cliquePodOf } from '../../model/cliques/pod.ts';
 import { ownerOf } from '../../model/cliques/replica.ts';
@@ -9,7 +10,6 @@ import { templateOf } from '../../model/cliques/template.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt, textAt, toJsonText } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
-import { matchesLabelSelector } from '../../model/matching.ts';
 import { Caches, replicaIndexOf } from './caches.ts';
 import type { CliqueSettings, Context } from './context.ts';
 import { PodNames } from './pod-names.ts';

@@ -1,5 +1,5 @@
 // Looks at one Composition, starts what is due, and writes its status. It waits for nothing.
-import { matchesLabelSelector } from '../../model/matching.ts';
+import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { isDeleting, type Composition, type Status, type Synthesizer, type Trigger } from './api.ts';
 import type { Context } from './context.ts';
 import { beginSynthesis } from './orders.ts';

@@ -1,10 +1,10 @@
 import { encryptedEntryProblems } from '../../app/desired.ts';
 import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
+import { place, scopesOf } from '../../kube/placement.ts';
 import { manifestsIn } from '../../load/manifests.ts';
 import { Remarks } from '../../load/remarks.ts';
 import { recordAt, type Json } from '../../model/json.ts';
 import { throwIfAny } from '../../model/problem.ts';
-import { place, scopesOf } from '../../model/stack.ts';
 import type { Rule } from '../../needs/rule.ts';
 import type { CompositionMetadata } from '../../revision/composition.ts';
 import type { Entry } from '../../revision/entry.ts';

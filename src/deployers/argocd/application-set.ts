@@ -1,9 +1,9 @@
 import type { Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
+import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import type { EventId, Reason } from '../../model/graph.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
-import { matchesLabelSelector } from '../../model/matching.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { Health } from '../deployer.ts';

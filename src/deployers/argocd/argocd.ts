@@ -1,10 +1,11 @@
 import { stands, type Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
+import { CRD } from '../../kube/crd.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { CRD, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import type { Deployer } from '../deployer.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
 import {

@@ -1,9 +1,10 @@
 import type { Life, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { runsOf, Sequence } from '../../graph/sequence.ts';
+import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
-import { CRD, typeDefinedBy, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import type { Health } from '../deployer.ts';
 import {
   ARGO_POLICY,

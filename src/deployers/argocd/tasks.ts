@@ -1,9 +1,10 @@
 import { ranking } from '../../graph/sequence.ts';
+import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { compareText } from '../../model/collections.ts';
 import { listAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
-import { CRD, typeDefinedBy, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import { hookTypesOf, isSkipped, prunes, syncOption, waveOf } from './annotations.ts';
 import { isAtLeast } from './health.ts';
 

@@ -1,5 +1,5 @@
+import { CRD } from '../../kube/crd.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
-import { CRD } from '../../model/stack.ts';
 
 export const HELM_HOOK = 'helm.sh/hook';
 export const HELM_WEIGHT = 'helm.sh/hook-weight';

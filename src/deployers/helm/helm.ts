@@ -1,10 +1,11 @@
 import type { Life, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { runsOf, Sequence } from '../../graph/sequence.ts';
+import { CRD } from '../../kube/crd.ts';
 import type { EventId } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
-import { CRD, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { Deployer } from '../deployer.ts';
 import { whenCurrent } from '../kstatus.ts';

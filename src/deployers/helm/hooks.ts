@@ -1,6 +1,7 @@
 import type { Sequence } from '../../graph/sequence.ts';
+import { CRD } from '../../kube/crd.ts';
 import { compareText } from '../../model/collections.ts';
-import { CRD, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { deletedByPolicy, HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from './annotations.ts';
 import { inInstallOrder } from './kind-order.ts';

@@ -1,6 +1,6 @@
+import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { CRD, typeDefinedBy } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import { parseRule, type ChangeRule, type Ordering } from './rules.ts';
 

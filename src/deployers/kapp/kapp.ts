@@ -1,10 +1,11 @@
 import type { Life } from '../../graph/lifecycle.ts';
 import { OWN_STEP, type Plan } from '../../graph/plan.ts';
 import { Sequence } from '../../graph/sequence.ts';
+import { CRD } from '../../kube/crd.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { CRD, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
 import type { Deployer } from '../deployer.ts';
 import { orderChanges, type Change } from './changes.ts';

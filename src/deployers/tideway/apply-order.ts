@@ -1,9 +1,10 @@
 import { START, type Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
+import { CRD } from '../../kube/crd.ts';
 import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { CRD, type Stack } from '../../model/stack.ts';
+import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE, isSkipped } from '../argocd/annotations.ts';
 import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno/eno.ts';
 import { parseInteger } from '../helm/annotations.ts';

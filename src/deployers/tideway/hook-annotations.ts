@@ -1,5 +1,5 @@
+import { CRD } from '../../kube/crd.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
-import { CRD } from '../../model/stack.ts';
 import { ARGO_HOOK, ARGO_POLICY, hookTypesOf, isSkipped, policiesOf } from '../argocd/annotations.ts';
 import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/annotations.ts';
 

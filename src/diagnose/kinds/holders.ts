@@ -1,7 +1,7 @@
+import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt, textsAt, valueAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
-import { CRD, typeDefinedBy } from '../../model/stack.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, sentences, some, until, type Cause, type Explainer } from '../cause.ts';
 import { contentsOf } from '../contents.ts';

@@ -1,12 +1,12 @@
 import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
-import { servedVersionsOf } from '../../kube/crd.ts';
+import { CRD, servedVersionsOf } from '../../kube/crd.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
 import { builtInType } from '../../model/built-in-types.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import type { LiveMetadata, LiveObject } from '../../model/live-object.ts';
 import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
-import { CRD, type StackId } from '../../model/stack.ts';
+import type { StackId } from '../../model/stack.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
 import { LEDGER_LABEL } from '../ledger/shelf.ts';

@@ -1,10 +1,10 @@
 import { operatorFinalizersOf } from '../../kube/finalizers.ts';
+import { place } from '../../kube/placement.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import { listAt, textsAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, nameOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
-import { place } from '../../model/stack.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import { matchesAny } from '../../needs/selector.ts';

@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as v from 'valibot';
+import { place } from '../../kube/placement.ts';
 import { fromJsonText, isRecord, recordAt, textAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import { splitApiVersion, type StringMap } from '../../model/object.ts';
-import { place } from '../../model/stack.ts';
 import { RuleSchema } from '../../needs/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Revision } from '../../revision/revision.ts';

@@ -1,10 +1,11 @@
 import { hasStatus } from '../../cluster/port.ts';
 import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { planOwn, type OwnPlan } from '../../deployers/tideway/tideway.ts';
+import { place } from '../../kube/placement.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
-import { place, type StackId } from '../../model/stack.ts';
+import type { StackId } from '../../model/stack.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';

@@ -1,8 +1,8 @@
 import { hasStatus } from '../../cluster/port.ts';
+import { place, scopesOf } from '../../kube/placement.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
-import { place, scopesOf } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Requests } from '../requests.ts';

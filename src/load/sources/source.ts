@@ -1,5 +1,6 @@
+import type { Destination } from '../../kube/placement.ts';
 import type { Manifest } from '../../model/object.ts';
-import type { DeployerName, Destination } from '../../model/stack.ts';
+import type { DeployerName } from '../../model/stack.ts';
 import type { Content } from '../content.ts';
 import type { Reading } from '../reading.ts';
 import type { Surroundings } from './surroundings.ts';

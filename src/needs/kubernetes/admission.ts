@@ -1,6 +1,6 @@
+import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
-import { matchesLabelSelector } from '../../model/matching.ts';
 import { anyOf, type Condition, type Guard } from '../../model/need.ts';
 import { splitApiVersion, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { byKubernetes, type Inquiry } from '../inquiry.ts';

@@ -1,6 +1,6 @@
+import { hasLabels } from '../../kube/label-selector.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import { recordAt, textAt, type Json } from '../../model/json.ts';
-import { hasLabels } from '../../model/matching.ts';
 import { anyOf, type Condition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';

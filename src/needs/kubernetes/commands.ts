@@ -1,6 +1,6 @@
+import { hasLabels } from '../../kube/label-selector.ts';
 import { builtInType } from '../../model/built-in-types.ts';
 import { listAt, textAt, textsAt, type Path } from '../../model/json.ts';
-import { hasLabels } from '../../model/matching.ts';
 import { allOf, type State } from '../../model/need.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';

@@ -1,6 +1,6 @@
+import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, type Json } from '../../model/json.ts';
-import { matchesLabelSelector } from '../../model/matching.ts';
 import { anyOf, type Condition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';

@@ -1,8 +1,8 @@
 import { hookTypesOf, syncOption, waveOf } from '../../../deployers/argocd/annotations.ts';
 import { HELM_KEEP } from '../../../deployers/helm/annotations.ts';
+import { CRD } from '../../../kube/crd.ts';
 import { textAt } from '../../../model/json.ts';
 import { keyOf, nameOf } from '../../../model/object.ts';
-import { CRD } from '../../../model/stack.ts';
 import { makesPods } from '../../../model/workload.ts';
 import { awaited, sentences, some, until, type Cause } from '../../cause.ts';
 import { finalizersOf } from '../../finalizers.ts';

@@ -1,5 +1,5 @@
+import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { recordAt, valueAt, type Json } from '../../../model/json.ts';
-import { matchesLabelSelector } from '../../../model/matching.ts';
 import { nameOf } from '../../../model/object.ts';
 import { Unread } from '../../content.ts';
 import { normalize } from '../../go-template/text-functions.ts';

@@ -1,5 +1,5 @@
+import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
-import { matchesLabelSelector } from '../../../model/matching.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { Broken, Unread } from '../../content.ts';
 import { parseValue } from '../../documents.ts';

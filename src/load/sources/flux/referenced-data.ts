@@ -1,10 +1,10 @@
+import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts';
 import { listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { messageOf } from '../../../model/problem.ts';
 import { encryptedFieldOf, findCiphertext } from '../../../model/sops.ts';
 import { Broken, Unread } from '../../content.ts';
 import type { Site } from '../source.ts';
-import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts';
 import { referredTo } from './references.ts';
 
 type Data = Record<string, string>;

@@ -1,0 +1,30 @@
+import { listAt, recordAt, textAt, textsAt, type Json } from '../model/json.ts';
+import type { StringMap } from '../model/object.ts';
+
+export function hasLabels(labels: StringMap, wanted: Readonly<Record<string, Json | undefined>>): boolean {
+  for (const key in wanted) if (labels[key] !== wanted[key]) return false;
+  return true;
+}
+
+/** A Kubernetes label selector. An absent or empty one matches everything. */
+export function matchesLabelSelector(selector: Json | undefined, labels: StringMap): boolean {
+  return (
+    hasLabels(labels, recordAt(selector, 'matchLabels')) &&
+    listAt(selector, 'matchExpressions').every((expression) => {
+      const value = textAt(labels, textAt(expression, 'key') ?? '');
+      const isListed = value !== undefined && textsAt(expression, 'values').includes(value);
+      switch (textAt(expression, 'operator')) {
+        case 'In':
+          return isListed;
+        case 'NotIn':
+          return !isListed;
+        case 'Exists':
+          return value !== undefined;
+        case 'DoesNotExist':
+          return value === undefined;
+        default:
+          return false;
+      }
+    })
+  );
+}

@@ -1,0 +1,53 @@
+import { builtInType } from '../model/built-in-types.ts';
+import { isPatch, patchedKindOf } from '../model/eno/patch.ts';
+import { textAt } from '../model/json.ts';
+import { keyOf, typeOf, type KubeObject, type Manifest } from '../model/object.ts';
+import { typeDefinedBy } from './crd.ts';
+
+/** Whether a kind is namespaced, or `undefined` where that is not known. */
+export type Scopes = (kind: { group: string; kind: string }) => boolean | undefined;
+
+/** What Kubernetes itself and the CRDs among the manifests tell. */
+export function scopesOf(manifests: readonly Manifest[]): Scopes {
+  const defined = new Map<string, boolean>();
+  for (const manifest of manifests) {
+    if (manifest.kind !== 'CustomResourceDefinition') continue;
+    defined.set(typeDefinedBy(manifest), textAt(manifest.body, 'spec', 'scope') !== 'Cluster');
+  }
+  return (kind) => builtInType(kind.group, kind.kind)?.namespaced ?? defined.get(typeOf(kind));
+}
+
+export interface Destination {
+  readonly namespace: string;
+  readonly cluster?: string;
+}
+
+/** Gives a manifest its identity. One of an unknown kind keeps the namespace that it names, or none. */
+export function place(manifest: Manifest, destination: Destination, scopes: Scopes): KubeObject {
+  const { group, version, kind, name, labels, annotations, body, origin, template, lineOf } = manifest;
+  const { cluster } = destination;
+  const patched = isPatch(manifest) ? patchedKindOf(manifest) : undefined;
+  const namespaced = scopes(patched ?? manifest);
+  const namespace = namespaced === false ? '' : manifest.namespace || (namespaced ? destination.namespace : '');
+  // Patches of a Service and of a Deployment may share a name.
+  const key = keyOf({ cluster, group, kind: patched ? `${kind}:${typeOf(patched)}` : kind, namespace, name });
+  const type = typeOf(manifest);
+  const home = namespace || destination.namespace;
+  return {
+    cluster,
+    group,
+    version,
+    kind,
+    namespace,
+    name,
+    key,
+    type,
+    home,
+    labels,
+    annotations,
+    body,
+    origin,
+    template,
+    lineOf,
+  };
+}
