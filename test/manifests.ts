@@ -1,7 +1,7 @@
 import { place, scopesOf } from '../src/kube/placement.ts';
-import { parseConfig } from '../src/load/config.ts';
-import { parseManifests } from '../src/load/manifests.ts';
-import { Remarks } from '../src/load/remarks.ts';
+import { parseConfig } from '../src/load/config/config.ts';
+import { Remarks } from '../src/load/result/diagnostics.ts';
+import { parseManifests } from '../src/load/yaml/manifests.ts';
 import { throwIfAny } from '../src/model/problem.ts';
 
 function strictly<T>(read: (remarks: Remarks) => T): T {

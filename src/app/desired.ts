@@ -1,9 +1,9 @@
 import { isWritten } from '../deployers/tideway/apply-order.ts';
 import { needsOf } from '../engine/prepare/lay-out.ts';
+import { ciphertextProblems } from '../kube/secrets/sops.ts';
+import { shippedRules } from '../load/config/shipped-rules.ts';
 import { loadInput, type Input, type LoadOptions } from '../load/input.ts';
-import { shippedRules } from '../load/rule-files.ts';
 import { InputError, type Problem } from '../model/problem.ts';
-import { ciphertextProblems } from '../model/sops.ts';
 import { entriesOf } from '../revision/entries-of-stack.ts';
 import type { Entry } from '../revision/entry.ts';
 import type { Desired, Order } from '../revision/revision.ts';

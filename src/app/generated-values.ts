@@ -1,6 +1,6 @@
 import { survey } from '../engine/prepare/survey.ts';
 import type { Requests } from '../engine/requests.ts';
-import { revealedPasswords } from '../load/render/password-probe.ts';
+import { revealedPasswords } from '../load/render/helm/password-probe.ts';
 import { distinct } from '../model/collections.ts';
 import type { JsonObject } from '../model/json.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';

@@ -1,6 +1,6 @@
 import type { Ledger } from '../engine/ledger/read.ts';
-import type { ApiAnswer, Live, LoadOptions } from '../load/options.ts';
-import type { Remarks } from '../load/remarks.ts';
+import type { ApiAnswer, Live, LoadOptions } from '../load/config/load-options.ts';
+import type { Remarks } from '../load/result/diagnostics.ts';
 import { toJsonText, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { base64Of } from '../revision/generated/compact-text.ts';

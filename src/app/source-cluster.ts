@@ -1,10 +1,10 @@
 import { ApiError } from '../cluster/port.ts';
 import type { Requests } from '../engine/requests.ts';
-import type { ApiAnswer, Capabilities } from '../load/options.ts';
-import { refusal } from '../load/render/api-proxy.ts';
+import { clusterFor } from '../engine/site.ts';
+import type { ApiAnswer, Capabilities } from '../load/config/load-options.ts';
+import { refusal } from '../load/render/helm/api-proxy.ts';
 import { cached } from '../model/collections.ts';
 import { fromJsonText, isRecord, listAt, textAt, type Json, type JsonObject } from '../model/json.ts';
-import { clusterFor } from '../engine/site.ts';
 
 const PLURALS = { Secret: 'secrets', ConfigMap: 'configmaps' };
 const SECRETS_PATH = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|$)/;

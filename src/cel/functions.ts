@@ -1,5 +1,5 @@
 import type { Environment } from '@marcbachmann/cel-js';
-import { parseQuantity } from '../model/quantity.ts';
+import { parseQuantity } from '../kube/quantity.ts';
 import { withListFunctions } from './list-functions.ts';
 import { matches } from './matches.ts';
 import { timestampText, withStringFunctions } from './string-functions.ts';

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
+import type { LiveObject } from '../kube/live-object.ts';
 import { OVERRIDES } from '../model/eno/annotations.ts';
 import { ownedAt, parseFieldPath, withValueAt, type Step } from '../model/eno/field-path.ts';
 import { fromJsonText, isRecord, type Json, type JsonObject } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import type { Manifest } from '../model/object.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { compile, faultIn } from './expression.ts';

@@ -1,5 +1,5 @@
 import type { Acceptance } from '../model/acceptance.ts';
-import { matchesGlob } from '../model/matching.ts';
+import { matchesGlob } from '../model/glob.ts';
 import type { KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { didYouMean } from '../model/spelling.ts';

@@ -1,9 +1,9 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import * as v from 'valibot';
 import type { KnownFaults } from '../check/known.ts';
-import { parseValue } from '../load/documents.ts';
-import { kindOfPath, readText, whyUnreadable } from '../load/files.ts';
-import { Remarks } from '../load/remarks.ts';
+import { kindOfPath, readText, whyUnreadable } from '../load/files/files.ts';
+import { Remarks } from '../load/result/diagnostics.ts';
+import { parseValue } from '../load/yaml/documents.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 
 const Baseline = v.object({ version: v.literal(1), deadlock: v.array(v.string()), race: v.array(v.string()) });

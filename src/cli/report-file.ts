@@ -1,6 +1,6 @@
 // What `--report` loads, and nothing else does.
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
-import { whyUnreadable } from '../load/files.ts';
+import { whyUnreadable } from '../load/files/files.ts';
 import { InputError } from '../model/problem.ts';
 import type { Report } from '../report/page/data.ts';
 import { pageHtml } from '../report/page/html.ts';

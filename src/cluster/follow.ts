@@ -1,5 +1,5 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import { sleep, type Clock } from '../model/clock.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { hasStatus, type Cluster, type Collection } from './port.ts';
 import { backoff } from './retry.ts';
 

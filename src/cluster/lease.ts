@@ -1,6 +1,6 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import { sleep, type Clock } from '../model/clock.ts';
 import { numberAt, textAt, type JsonObject } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { hasStatus, type Address, type Cluster, type ResourceType } from './port.ts';
 import { isTransient } from './retry.ts';
 

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import type { Json, JsonObject } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 
 export interface ResourceType {
   readonly group: string;

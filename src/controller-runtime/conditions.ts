@@ -1,5 +1,5 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import { listAt, textAt, type JsonObject } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 
 export interface Condition {
   readonly type: string;

@@ -1,5 +1,5 @@
 // The parts from which controllers write their CustomResourceDefinitions.
-import { conventionalPlural } from '../model/built-in-types.ts';
+import { conventionalPlural } from '../kube/built-in-types.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 
 export const GROUP = 'tideway.dev';

@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/port.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { messageOf } from '../model/problem.ts';
 import { timestamp } from './conditions.ts';
 import { objectKey } from './informer.ts';

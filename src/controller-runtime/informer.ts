@@ -1,7 +1,7 @@
 import type { Follower } from '../cluster/follow.ts';
 import type { ResourceType } from '../cluster/port.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { cached } from '../model/collections.ts';
-import type { LiveObject } from '../model/live-object.ts';
 
 /** `before` is absent for a new object, and `after` for one that has gone. */
 export type ChangeListener = (before: LiveObject | undefined, after: LiveObject | undefined) => void;

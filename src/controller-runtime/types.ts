@@ -1,6 +1,6 @@
 import type { Address, ResourceType } from '../cluster/port.ts';
-import { conventionalPlural } from '../model/built-in-types.ts';
-import type { LiveObject } from '../model/live-object.ts';
+import { conventionalPlural } from '../kube/built-in-types.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { splitApiVersion } from '../model/object.ts';
 
 /** A namespaced type that a controller is written for, and so need not discover. */

@@ -1,6 +1,6 @@
+import { isGlob } from '../model/glob.ts';
 import type { Need } from '../model/need.ts';
 import { annotationList, type KubeObject } from '../model/object.ts';
-import { isGlob } from '../model/matching.ts';
 import { findNeeds } from '../needs/find-needs.ts';
 import type { Reference } from '../needs/inquiry.ts';
 import type { Rule, Selector } from '../needs/rule.ts';

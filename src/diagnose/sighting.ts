@@ -1,6 +1,6 @@
 import type { ResourceType } from '../cluster/port.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { place } from '../kube/placement.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { splitApiVersion, type Identity, type KubeObject } from '../model/object.ts';
 
 /** An object that the cluster was asked about, in the form that needs and deployers take. */

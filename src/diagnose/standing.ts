@@ -1,6 +1,6 @@
 import { CRD } from '../kube/crd.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { listAt, numberAt, recordAt, textAt, valueAt } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import type { StringMap } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
 import { Rulebook } from '../needs/selector.ts';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { ApiError, hasStatus, type Collection, type Discovery, type ResourceType } from '../cluster/port.ts';
 import { retrying } from '../cluster/retry.ts';
-import { builtInType } from '../model/built-in-types.ts';
+import { builtInType } from '../kube/built-in-types.ts';
 import { cached, groupBy } from '../model/collections.ts';
 import type { JsonObject } from '../model/json.ts';
 import { fullNameOf, keyOf, typeOf, type Identity } from '../model/object.ts';

@@ -1,6 +1,6 @@
 import type { ResourceType } from '../cluster/port.ts';
+import { BUILT_IN_TYPES } from '../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
-import { BUILT_IN_TYPES } from '../model/built-in-types.ts';
 import { textsAt } from '../model/json.ts';
 import { typeOf, type Identity } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';

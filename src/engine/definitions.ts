@@ -1,6 +1,6 @@
 import { hasStatus, type Cluster } from '../cluster/port.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { textAt } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import type { Identity, KubeObject } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
 import { conditionOf } from '../readiness/readiness.ts';

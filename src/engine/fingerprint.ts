@@ -1,5 +1,5 @@
 import { withEmptyMaps } from '../kube/empty-maps.ts';
-import type { LiveMetadata } from '../model/live-object.ts';
+import type { LiveMetadata } from '../kube/live-object.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
 import { digestOf } from '../revision/digest.ts';

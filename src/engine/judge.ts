@@ -1,9 +1,9 @@
 import { hasStatus } from '../cluster/port.ts';
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { CRD } from '../kube/crd.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { cached } from '../model/collections.ts';
 import { isPatch } from '../model/eno/patch.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
 import type { Knowledge } from '../needs/find-needs.ts';

@@ -1,4 +1,4 @@
-import type { LiveObject } from '../model/live-object.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import type { StackId } from '../model/stack.ts';
 import { digestOf } from '../revision/digest.ts';
 

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import type { Address, ApiError, Cluster, ResourceType } from '../cluster/port.ts';
 import { isTransient, retrying } from '../cluster/retry.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { sleep } from '../model/clock.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import type { KubeObject } from '../model/object.ts';
 import { clusterFor, type Site } from './site.ts';
 

@@ -1,6 +1,6 @@
 import { isRecord, listAt, valueAt, type Json, type JsonObject, type Path } from '../model/json.ts';
 import { counterpartOf } from '../model/list-items.ts';
-import { parseQuantity } from '../model/quantity.ts';
+import { parseQuantity } from './quantity.ts';
 
 /** Under these, an empty string is a value. In other fields Kubernetes takes it for "not set". */
 const STRING_MAPS: readonly unknown[] = ['data', 'binaryData', 'labels', 'annotations'];

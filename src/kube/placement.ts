@@ -1,7 +1,7 @@
-import { builtInType } from '../model/built-in-types.ts';
 import { isPatch, patchedKindOf } from '../model/eno/patch.ts';
 import { textAt } from '../model/json.ts';
 import { keyOf, typeOf, type KubeObject, type Manifest } from '../model/object.ts';
+import { builtInType } from './built-in-types.ts';
 import { typeDefinedBy } from './crd.ts';
 
 /** Whether a kind is namespaced, or `undefined` where that is not known. */

@@ -1,6 +1,6 @@
+import { isOwner } from '../kube/gitops-types.ts';
 import type { Manifest } from '../model/object.ts';
 import type { DeployerName } from '../model/stack.ts';
-import { isOwner } from './owners.ts';
 
 type Sign = (manifest: Manifest) => boolean;
 

@@ -1,5 +1,5 @@
+import { builtInType, conventionalPlural } from '../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
-import { builtInType, conventionalPlural } from '../model/built-in-types.ts';
 import { cached, groupBy, pushTo } from '../model/collections.ts';
 import { textAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';

@@ -1,4 +1,4 @@
-import { builtInType } from '../model/built-in-types.ts';
+import { builtInType } from '../kube/built-in-types.ts';
 import { cached, pushTo } from '../model/collections.ts';
 import { typeOf, type KubeObject } from '../model/object.ts';
 import type { Rule } from './rule.ts';

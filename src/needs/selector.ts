@@ -1,8 +1,8 @@
 import { compile } from '../cel/expression.ts';
 import { hasLabels } from '../kube/label-selector.ts';
 import { cached } from '../model/collections.ts';
+import { matchesGlob } from '../model/glob.ts';
 import { textAt } from '../model/json.ts';
-import { matchesGlob } from '../model/matching.ts';
 import type { KubeObject } from '../model/object.ts';
 import { installedBy } from './installers.ts';
 import type { Rule, Selector } from './rule.ts';

@@ -1,8 +1,8 @@
 import { BudgetExhausted } from '../cel/budget.ts';
 import type { Expression } from '../cel/expression.ts';
-import { builtInType } from '../model/built-in-types.ts';
+import { builtInType } from '../kube/built-in-types.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { numberAt, textAt, type Json } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { splitApiVersion, typeOf } from '../model/object.ts';
 import { BUILT_IN_RULES } from './built-in.ts';
 import { assessCustom } from './custom.ts';

@@ -1,6 +1,6 @@
 import { CRD } from '../kube/crd.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { listAt, textAt } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { conditionOf, failed, ready, waiting, type Readiness } from './readiness.ts';
 import { assessDaemonSet, assessDeployment, assessJob, assessReplicaSet, assessStatefulSet } from './workloads.ts';
 

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import { numberAt, recordAt } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { conditionOf, failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
 /** Whether an operator will write the object's status: `expected` where its CRD shows a Ready column or the like. */

@@ -1,4 +1,4 @@
-import type { LiveObject } from '../model/live-object.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import type { Readiness } from './readiness.ts';
 
 /** The readiness of `live`, with a reason that quotes only `masked`: the same object with its messages masked. */

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { conditionOf, failed, ready, waiting, type Readiness } from './readiness.ts';
 
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);

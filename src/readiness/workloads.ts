@@ -1,5 +1,5 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import { numberAt, textAt, valueAt, type Json } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { conditionOf, failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
 function counters(object: LiveObject): (name: string) => number {

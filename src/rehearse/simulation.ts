@@ -1,11 +1,11 @@
 import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
 import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
 import { isInstantUnder, type Judge } from '../engine/judge.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import { DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
 import type { JsonObject } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
 import type { Knowledge } from '../needs/find-needs.ts';

@@ -1,7 +1,7 @@
 import { EmbeddedCluster } from '../cluster/embedded/embedded-cluster.ts';
 import { hasStatus } from '../cluster/port.ts';
+import { builtInType, conventionalPlural } from '../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
-import { builtInType, conventionalPlural } from '../model/built-in-types.ts';
 import type { Clock } from '../model/clock.ts';
 import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';

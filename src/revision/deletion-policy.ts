@@ -2,8 +2,8 @@
 import { isHook, PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
 import { KEEP_TRUE, keepMarkOf } from '../deployers/tideway/keep-annotations.ts';
 import { CRD } from '../kube/crd.ts';
+import type { LiveMetadata } from '../kube/live-object.ts';
 import { valueAt } from '../model/json.ts';
-import type { LiveMetadata } from '../model/live-object.ts';
 import { keyOf, type Identity, type KubeObject } from '../model/object.ts';
 import { runsAsHook } from '../model/workload.ts';
 import type { Entry } from './entry.ts';

@@ -1,6 +1,6 @@
 import { isWritten } from '../deployers/tideway/apply-order.ts';
 import { isLastingHook, type Cause } from '../deployers/tideway/keep-annotations.ts';
-import type { LiveMetadata } from '../model/live-object.ts';
+import type { LiveMetadata } from '../kube/live-object.ts';
 import type { Containment } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { describeReason } from './deletion-messages.ts';

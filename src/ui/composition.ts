@@ -1,5 +1,5 @@
+import type { LiveObject } from '../kube/live-object.ts';
 import { listAt, textAt, valueAt } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import type { StackId } from '../model/stack.ts';
 import type { Notes, Report } from '../report/page/data.ts';
 import { stuckStory } from '../report/page/holdups.ts';

@@ -2,9 +2,9 @@
 import type { ResourceType } from '../cluster/port.ts';
 import { Requests } from '../engine/requests.ts';
 import type { Site } from '../engine/site.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import { OUR_GROUP } from '../model/cliques/names.ts';
 import { textAt } from '../model/json.ts';
-import type { LiveObject } from '../model/live-object.ts';
 import type { StackId } from '../model/stack.ts';
 import { conditionOf } from '../readiness/readiness.ts';
 import type { Report } from '../report/page/data.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withApiProxy } from '../../src/load/render/api-proxy.ts';
+import { withApiProxy } from '../../src/load/render/helm/api-proxy.ts';
 
 test('the proxy passes on reads of objects and nothing else, and closes', async () => {
   const asked: string[] = [];

@@ -2,7 +2,7 @@
 import { load } from 'js-yaml';
 import { expect, it } from 'vitest';
 import { hasStatus } from '../../src/cluster/port.ts';
-import { immutableChanges } from '../../src/model/immutable-fields.ts';
+import { immutableChanges } from '../../src/kube/immutable-fields.ts';
 import type { JsonObject } from '../../src/model/json.ts';
 import { splitApiVersion, typeOf } from '../../src/model/object.ts';
 import { addressOf, cluster, freshName, freshNamespace } from '../control-plane/live.ts';

@@ -1,8 +1,8 @@
 import { toJsonSchema } from '@valibot/to-json-schema';
 import { expect, it } from 'vitest';
 import { compiledRules } from '../../scripts/shipped-rules.js';
-import { ConfigSchema } from '../../src/load/config-schema.ts';
-import { shippedRules } from '../../src/load/rule-files.ts';
+import { ConfigSchema } from '../../src/load/config/schema.ts';
+import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 
 it('has a published JSON Schema that is current; `npm run schema` writes it', async () => {
   const schema = { title: 'tideway.yaml', ...toJsonSchema(ConfigSchema) };

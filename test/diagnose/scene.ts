@@ -3,7 +3,7 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { diagnose } from '../../src/diagnose/diagnose.ts';
 import { identify, parseWanted } from '../../src/diagnose/target.ts';
-import { shippedRules } from '../../src/load/rule-files.ts';
+import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { splitApiVersion } from '../../src/model/object.ts';
 import { diagnosisLines } from '../../src/report/diagnosis.ts';
 import { coloursFor } from '../../src/report/terminal.ts';

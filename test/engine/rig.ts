@@ -5,7 +5,7 @@ import { readLedger } from '../../src/engine/ledger/read.ts';
 import { applyStack, deleteStack, type Options } from '../../src/engine/operations.ts';
 import type { Permissions } from '../../src/engine/prepare/prepare-apply.ts';
 import { Requests } from '../../src/engine/requests.ts';
-import { BUILT_IN_TYPES } from '../../src/model/built-in-types.ts';
+import { BUILT_IN_TYPES } from '../../src/kube/built-in-types.ts';
 import { sleep } from '../../src/model/clock.ts';
 import type { Desired } from '../../src/revision/revision.ts';
 import { configOf, objectsOf } from '../manifests.ts';

@@ -1,6 +1,6 @@
 import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
-import { BUILT_IN_TYPES } from '../../src/model/built-in-types.ts';
+import { BUILT_IN_TYPES } from '../../src/kube/built-in-types.ts';
 import type { seeded } from '../seeded.ts';
 import type { Weather } from './process.ts';
 import { NAMES, type Item } from './revisions.ts';

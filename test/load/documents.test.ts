@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { parseValue } from '../../src/load/documents.ts';
-import { parseManifests } from '../../src/load/manifests.ts';
-import { Remarks } from '../../src/load/remarks.ts';
+import { Remarks } from '../../src/load/result/diagnostics.ts';
+import { parseValue } from '../../src/load/yaml/documents.ts';
+import { parseManifests } from '../../src/load/yaml/manifests.ts';
 import { configMap, load, loadWhole, repository } from './repository.ts';
 
 const CLEAN = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  text: |\n    one\n    two\n';

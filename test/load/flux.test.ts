@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { substitute } from '../../src/load/sources/flux/substitute.ts';
+import { substitute } from '../../src/load/sources/flux/envsubst.ts';
 import {
   configMap,
   echoChart,

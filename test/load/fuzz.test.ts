@@ -1,16 +1,16 @@
 import picomatch from 'picomatch';
 import { expect, test } from 'vitest';
-import { within } from '../../src/load/confine.ts';
-import { Unread } from '../../src/load/content.ts';
+import { within } from '../../src/load/files/confine.ts';
+import { matchesAcrossFolders, matchesPath } from '../../src/load/files/globs.ts';
 import { renderGoTemplate } from '../../src/load/go-template/evaluate.ts';
 import { FUNCTIONS } from '../../src/load/go-template/functions.ts';
-import { parseManifests } from '../../src/load/manifests.ts';
-import { Remarks } from '../../src/load/remarks.ts';
 import { canonicalUrl, describeRemote } from '../../src/load/remote/remote.ts';
-import { remoteOf } from '../../src/load/render/kustomize-references.ts';
-import { templateLines } from '../../src/load/render/template-lines.ts';
-import { substitute } from '../../src/load/sources/flux/substitute.ts';
-import { matchesAcrossFolders, matchesPath } from '../../src/load/sources/globs.ts';
+import { templateLines } from '../../src/load/render/helm/template-lines.ts';
+import { remoteOf } from '../../src/load/render/kustomize/references.ts';
+import { Unread } from '../../src/load/result/content.ts';
+import { Remarks } from '../../src/load/result/diagnostics.ts';
+import { substitute } from '../../src/load/sources/flux/envsubst.ts';
+import { parseManifests } from '../../src/load/yaml/manifests.ts';
 import { seeded } from '../seeded.ts';
 
 /** How many of the inputs gave a result. The others must have been refused with a message for the user. */

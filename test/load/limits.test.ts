@@ -1,7 +1,7 @@
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { LARGEST_FILE } from '../../src/load/files.ts';
+import { LARGEST_FILE } from '../../src/load/files/files.ts';
 import { load, repository } from './repository.ts';
 
 const levels = (make: (below: string) => string): string =>

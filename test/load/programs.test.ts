@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { killingProgramsOn, NoAnswer, runProgram } from '../../src/load/programs.ts';
+import { killingProgramsOn, NoAnswer, runProgram } from '../../src/load/programs/run-program.ts';
 import { folderWith } from '../cli.ts';
 
 const sh = (script: string, options = {}) => runProgram('/bin/sh', ['-c', script], options);

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { programPath } from '../../src/load/programs.ts';
+import { programPath } from '../../src/load/programs/run-program.ts';
 import { originOf } from '../../src/model/object.ts';
 import {
   checkout,

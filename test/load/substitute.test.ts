@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { substitute } from '../../src/load/sources/flux/envsubst.ts';
 import { substituteIn } from '../../src/load/sources/flux/post-build.ts';
-import { substitute } from '../../src/load/sources/flux/substitute.ts';
 
 const strictly = (values: Record<string, string>) => ({
   values: new Map(Object.entries(values)),

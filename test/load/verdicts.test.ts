@@ -1,7 +1,7 @@
 // What `check` makes of the shapes that whole repositories have.
 import { describe, expect, test } from 'vitest';
 import { check } from '../../src/check/check.ts';
-import { shippedRules } from '../../src/load/rule-files.ts';
+import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { loadInputs } from '../../src/load/input.ts';
 import { application, configMap, fluxKustomization, object, optionsFor, repository } from './repository.ts';
 

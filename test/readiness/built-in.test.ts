@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { BUILT_IN_TYPES } from '../../src/model/built-in-types.ts';
+import { BUILT_IN_TYPES } from '../../src/kube/built-in-types.ts';
 import { typeOf } from '../../src/model/object.ts';
 import { assess } from '../../src/readiness/assess.ts';
 import { BUILT_IN_RULES } from '../../src/readiness/built-in.ts';

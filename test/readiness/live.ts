@@ -1,4 +1,4 @@
-import type { LiveObject } from '../../src/model/live-object.ts';
+import type { LiveObject } from '../../src/kube/live-object.ts';
 
 /** An object in its second generation. */
 export function live(apiVersion: string, kind: string, rest = {}): LiveObject {

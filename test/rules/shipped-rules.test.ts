@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, it } from 'vitest';
-import { shippedRules } from '../../src/load/rule-files.ts';
+import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import type { Rule } from '../../src/needs/rule.ts';
 import type { Example } from './example.ts';
 

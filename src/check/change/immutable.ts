@@ -1,7 +1,7 @@
 import { hookTypesOf, isSkipped, syncOption } from '../../deployers/argocd/annotations.ts';
 import { RECREATE } from '../../deployers/tideway/deletion-annotations.ts';
+import { immutableChanges } from '../../kube/immutable-fields.ts';
 import type { Graph } from '../../model/graph.ts';
-import { immutableChanges } from '../../model/immutable-fields.ts';
 import { valueAt } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';

@@ -3,8 +3,8 @@ import { check } from '../../check/check.ts';
 import { isOpen } from '../../check/finding.ts';
 import { knownFaultsOf } from '../../check/known.ts';
 import { reviewOf, type Checked, type Review } from '../../check/review.ts';
+import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { loadInputs, loadInputsAt, type Input, type LoadOptions } from '../../load/input.ts';
-import { shippedRules } from '../../load/rule-files.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { Note } from '../../model/need.ts';
 import { InputError, throwIfAny } from '../../model/problem.ts';
@@ -18,9 +18,9 @@ import { findingsText } from '../../report/findings-text.ts';
 import { coloursFor, counted, plain } from '../../report/terminal.ts';
 import { readBaseline, writeBaseline } from '../baseline.ts';
 import type { DeployerChoice } from '../define-check.ts';
-import type { ReportFlag } from '../report-option.ts';
 import type { InputFlags } from '../options.ts';
 import { printJson, printLines } from '../output.ts';
+import type { ReportFlag } from '../report-option.ts';
 
 export interface ReviewFlags extends InputFlags {
   readonly namespace: string;

@@ -1,6 +1,5 @@
 import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { convertAll } from '../../controllers/import/convert-all.ts';
-import { parseDocuments } from '../../load/documents.ts';
 import {
   filesUnder,
   kindOfPath,
@@ -9,9 +8,10 @@ import {
   readText,
   shown,
   STANDARD_INPUT,
-} from '../../load/files.ts';
-import { looksLikeManifest, manifestsIn, parseManifests } from '../../load/manifests.ts';
-import { Remarks } from '../../load/remarks.ts';
+} from '../../load/files/files.ts';
+import { Remarks } from '../../load/result/diagnostics.ts';
+import { parseDocuments } from '../../load/yaml/documents.ts';
+import { looksLikeManifest, manifestsIn, parseManifests } from '../../load/yaml/manifests.ts';
 import type { Manifest } from '../../model/object.ts';
 import { InputError, throwIfAny } from '../../model/problem.ts';
 import { printWarning } from '../output.ts';

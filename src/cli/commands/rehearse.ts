@@ -1,4 +1,4 @@
-import { shippedRules } from '../../load/rule-files.ts';
+import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';

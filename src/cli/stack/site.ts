@@ -1,7 +1,7 @@
 import { connect } from '../../cluster/kube/connect.ts';
 import type { Cluster } from '../../cluster/port.ts';
 import type { Site } from '../../engine/site.ts';
-import { shippedRules } from '../../load/rule-files.ts';
+import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { systemClock } from '../../model/clock.ts';
 import type { StackFlags } from '../define-stack.ts';
 

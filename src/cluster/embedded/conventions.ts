@@ -1,6 +1,6 @@
 // What the API server does to objects of particular kinds as it stores them.
+import type { LiveObject } from '../../kube/live-object.ts';
 import { recordAt, valueAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { SCALABLE, type Served } from './kinds.ts';
 import { typeOfLive } from './store.ts';
 import { isSame, mergePatch } from './values.ts';

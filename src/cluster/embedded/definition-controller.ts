@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, textAt, textsAt, valueAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
 import { CRD, definedBy, type Kinds } from './kinds.ts';
 import { CRD_CLEANUP, isWaitingOn, type Lifecycle } from './lifecycle.ts';

@@ -1,20 +1,20 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { Clock } from '../../model/clock.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
-import { ApiError } from '../port.ts';
-import type {
-  Address,
-  ApplyOptions,
-  Cluster,
-  Collection,
-  CreateOptions,
-  DeleteOptions,
-  Discovery,
-  Listing,
-  ResourceType,
-  WatchEvent,
-  WriteOptions,
+import {
+  ApiError,
+  type Address,
+  type ApplyOptions,
+  type Cluster,
+  type Collection,
+  type CreateOptions,
+  type DeleteOptions,
+  type Discovery,
+  type Listing,
+  type ResourceType,
+  type WatchEvent,
+  type WriteOptions,
 } from '../port.ts';
 import { DefinitionController } from './definition-controller.ts';
 import { GarbageCollector } from './garbage-collector.ts';

@@ -1,4 +1,4 @@
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { splitApiVersion } from '../../model/object.ts';
 import type { Kinds } from './kinds.ts';
 import { FOREGROUND, isWaitingOn, ORPHAN, type Lifecycle } from './lifecycle.ts';

@@ -1,4 +1,4 @@
-import { BUILT_IN_TYPES } from '../../model/built-in-types.ts';
+import { BUILT_IN_TYPES } from '../../kube/built-in-types.ts';
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';

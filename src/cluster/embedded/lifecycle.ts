@@ -1,6 +1,6 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { Clock } from '../../model/clock.ts';
 import { listAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { DeleteOptions } from '../port.ts';
 import { CRD } from './kinds.ts';
 import { recordUpdate } from './ownership.ts';

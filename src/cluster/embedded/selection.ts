@@ -1,6 +1,6 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { compareText } from '../../model/collections.ts';
 import { valueAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
 import type { Collection } from '../port.ts';
 import type { Store } from './store.ts';

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 
 export interface Change {

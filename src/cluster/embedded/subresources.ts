@@ -1,6 +1,6 @@
 // What a write may touch, and what its answer shows, depend on the subresource that it goes through.
+import type { LiveObject } from '../../kube/live-object.ts';
 import { numberAt, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { WriteOptions } from '../port.ts';
 import type { ScalePaths, Served } from './kinds.ts';
 import { notServed } from './refusals.ts';

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { StatusCause } from '../port.ts';
 import { CRD } from './kinds.ts';
 import { typeOfLive } from './store.ts';

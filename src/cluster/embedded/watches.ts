@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, pushTo } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
 import { ApiError, type Collection } from '../port.ts';
 import { isSelected, namespaceOf } from './selection.ts';

@@ -1,10 +1,16 @@
-import { builtInType } from '../../model/built-in-types.ts';
+import { builtInType } from '../../kube/built-in-types.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
-import { ApiError } from '../port.ts';
-import type { Address, ApplyOptions, CreateOptions, DeleteOptions, WriteOptions } from '../port.ts';
+import {
+  ApiError,
+  type Address,
+  type ApplyOptions,
+  type CreateOptions,
+  type DeleteOptions,
+  type WriteOptions,
+} from '../port.ts';
 import { generationOf, serverFields, withDefaults } from './conventions.ts';
 import { apiVersionOf, CRD, type Served } from './kinds.ts';
 import type { Lifecycle } from './lifecycle.ts';

@@ -1,4 +1,5 @@
-import { builtInType } from '../../model/built-in-types.ts';
+import { builtInType } from '../../kube/built-in-types.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import {
   listAt,
   numberAt,
@@ -9,7 +10,6 @@ import {
   type Json,
   type JsonObject,
 } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
 import {
   ApiError,

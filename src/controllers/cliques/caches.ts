@@ -1,13 +1,13 @@
 import type { ChangeListener, Informer } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { knownType } from '../../controller-runtime/types.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { GangScheduler } from '../../model/cliques/gang-schedulers.ts';
 import { upTo } from '../../model/cliques/layout.ts';
 import { LABELS } from '../../model/cliques/names.ts';
 import { observeReplica, ownerOf, type Replica } from '../../model/cliques/replica.ts';
 import { templateOf } from '../../model/cliques/template.ts';
 import { cached, distinct } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { API_VERSION, OURS } from './children.ts';
 import { POD_GROUP_TYPES } from './pod-groups.ts';
 

@@ -1,5 +1,6 @@
 // The status of a PodClique and of a PodCliqueScalingGroup.
 import { stamped, timestamp, type Condition } from '../../controller-runtime/conditions.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import * as health from '../../model/cliques/health.ts';
 import { LABELS } from '../../model/cliques/names.ts';
 import type { Clique, Group, Replica } from '../../model/cliques/replica.ts';
@@ -13,7 +14,6 @@ import {
   type Rollout,
 } from '../../model/cliques/rollout.ts';
 import { recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { StringMap } from '../../model/object.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
 import { setLabels } from './children.ts';

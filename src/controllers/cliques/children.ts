@@ -1,10 +1,10 @@
 // The objects that one replica of a set consists of, apart from pods and PodGroups.
 import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { LABELS, MANAGED_BY, PART_OF } from '../../model/cliques/names.ts';
 import type { Clique, Group, Replica } from '../../model/cliques/replica.ts';
 import type { Autoscaling } from '../../model/cliques/template.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { StringMap } from '../../model/object.ts';
 import type { Declared } from './writer.ts';
 

@@ -1,8 +1,8 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cliquePodOf } from '../../model/cliques/pod.ts';
 import { ownerOf } from '../../model/cliques/replica.ts';
 import { hashOf } from '../../model/cliques/template.ts';
 import { cached } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { Caches } from './caches.ts';
 
 /**

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { Replica } from '../../model/cliques/replica.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { messageOf } from '../../model/problem.ts';
 import { isAccepted } from './accept.ts';
 import type { Context, WakeAt } from './context.ts';

@@ -1,8 +1,8 @@
 import type { Informer } from '../../controller-runtime/informer.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { Clique, Replica } from '../../model/cliques/replica.ts';
 import { EXPLICIT, templateOf } from '../../model/cliques/template.ts';
 import { listAt, recordAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { INVALID, objectionTo } from './accept.ts';
 import { cliqueStatus, groupStatus } from './child-status.ts';
 import type { Context } from './context.ts';

@@ -1,11 +1,11 @@
 import { stamped, timestamp, type Condition } from '../../controller-runtime/conditions.ts';
 import { cliqueWaits } from '../../diagnose/kinds/clique-waits.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isBreached, isGroupBreached, isReplicaAvailable, scheduledPods } from '../../model/cliques/health.ts';
 import { standalone, type Replica } from '../../model/cliques/replica.ts';
 import { isOutdated, isSettled, rolloutsOf, updatingIndex } from '../../model/cliques/rollout.ts';
 import { templateOf } from '../../model/cliques/template.ts';
 import { listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { INVALID } from './accept.ts';
 import { isUpdated, selectorText } from './child-status.ts';
 import { setLabels } from './children.ts';

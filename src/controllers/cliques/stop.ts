@@ -1,9 +1,9 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { reversed } from '../../model/cliques/gates.ts';
 import { STOPPING } from '../../model/cliques/names.ts';
 import type { CliquePod } from '../../model/cliques/pod.ts';
 import type { Clique, Replica } from '../../model/cliques/replica.ts';
 import { textsAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { Context, WakeAt } from './context.ts';
 import { dueSteps } from './open-gates.ts';
 

@@ -1,10 +1,10 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isBreached, isGroupBreached } from '../../model/cliques/health.ts';
 import { standalone, type Clique, type Replica } from '../../model/cliques/replica.ts';
 import { cliqueRollout, groupRollout, isRolling } from '../../model/cliques/rollout.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
-import type { Context, WakeAt } from './context.ts';
 import { BREACHED, ESTABLISHED } from './child-status.ts';
+import type { Context, WakeAt } from './context.ts';
 import { recreate } from './stop.ts';
 
 /** Conditions have whole seconds, and a gang must never be ended early. */

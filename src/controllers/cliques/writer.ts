@@ -2,10 +2,10 @@ import pLimit from 'p-limit';
 import { ApiError, hasStatus, type Cluster } from '../../cluster/port.ts';
 import type { Informer } from '../../controller-runtime/informer.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { ownerOf } from '../../model/cliques/replica.ts';
 import { hashOf } from '../../model/cliques/template.ts';
 import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 
 /** On each object that a set owns: a hash of what was last applied, so that a field that is dropped is noticed. */
 export const APPLIED = 'tideway.dev/applied-hash';

@@ -3,9 +3,9 @@ import type { Cluster } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { knownType } from '../../controller-runtime/types.ts';
 import { bytesIn, SECRETS } from '../../engine/ledger/shelf.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Composition } from './api.ts';
 

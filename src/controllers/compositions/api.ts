@@ -1,8 +1,8 @@
 // The API as the controllers read it. The API server has checked each object against its definition.
 import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
 import { knownType } from '../../controller-runtime/types.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 
 export const API_VERSION = `${GROUP}/${VERSION}`;
 export const COMPOSITIONS = knownType(API_VERSION, 'Composition');

@@ -2,8 +2,8 @@ import { follow } from '../../cluster/follow.ts';
 import type { Cluster, Collection } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Actor } from './access.ts';
 

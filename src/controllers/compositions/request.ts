@@ -1,7 +1,7 @@
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import type { Site } from '../../engine/site.ts';
 import type { Predecessor } from '../../engine/takeover/predecessor.ts';
-import { shippedRules } from '../../load/rule-files.ts';
+import { shippedRules } from '../../load/config/shipped-rules.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Desired } from '../../revision/revision.ts';
 import { metadataOf, targetNamespaceOf } from '../synthesis/output.ts';

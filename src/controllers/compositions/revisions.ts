@@ -1,7 +1,7 @@
 // What inputs say of themselves, and what follows from it.
 import { parseInteger } from '../../deployers/helm/annotations.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { typeOf } from '../../model/object.ts';
 import { IGNORE_SIDE_EFFECTS, type Composition, type InputRevision, type Ref, type Synthesizer } from './api.ts';
 

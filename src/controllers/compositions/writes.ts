@@ -4,8 +4,8 @@ import type { Informer } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
 import { mergePatchBetween } from '../../engine/eno/merge-patch.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 
 const MOST_CONFLICTS = 10;
 

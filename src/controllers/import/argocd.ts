@@ -1,6 +1,6 @@
 import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
 import { APPLICATION } from '../../deployers/argocd/annotations.ts';
-import { parseValue } from '../../load/documents.ts';
+import { parseValue } from '../../load/yaml/documents.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import {
   isRecord,

@@ -9,7 +9,7 @@ import {
   textMap,
   time,
 } from '../../controller-runtime/crd-schema.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { Binding, SharedSpec, Variable } from '../compositions/api.ts';
 import { BINDINGS, column, HANDED_ON, NAME, STAYS_IN_ITS_CLUSTER, variables } from '../compositions/definitions.ts';
 

@@ -1,6 +1,6 @@
 import { objectKey, type Informer } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { SYMPHONIES, type Composition } from '../compositions/api.ts';
 import type { Symphony } from './definition.ts';
 import { reconcileSymphony, type Context } from './reconcile.ts';

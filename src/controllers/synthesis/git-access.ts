@@ -1,7 +1,7 @@
 import { maskerOf } from '../../engine/masker.ts';
-import { inTemporaryFolder } from '../../load/cache.ts';
-import { ProgramFailure } from '../../load/program-errors.ts';
-import { killingProgramsOn } from '../../load/programs.ts';
+import { inTemporaryFolder } from '../../load/files/cache.ts';
+import { ProgramFailure } from '../../load/programs/program-failure.ts';
+import { killingProgramsOn } from '../../load/programs/run-program.ts';
 import { readSecret } from '../compositions/access.ts';
 import type { Composition } from '../compositions/api.ts';
 import type { Context } from '../compositions/context.ts';

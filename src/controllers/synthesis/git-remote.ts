@@ -3,9 +3,9 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import semver from 'semver';
 import { bytesIn } from '../../engine/ledger/shelf.ts';
-import { commitOf, git } from '../../load/git.ts';
-import { NoAnswer } from '../../load/programs.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { commitOf, git } from '../../load/git/commands.ts';
+import { NoAnswer } from '../../load/programs/run-program.ts';
 import type { GitSource } from '../compositions/api.ts';
 
 const COMMIT = /^[0-9a-f]{7,64}$/;

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
-import { killingProgramsOn } from '../../load/programs.ts';
+import { killingProgramsOn } from '../../load/programs/run-program.ts';
 import type { Context } from '../compositions/context.ts';
 import { shareOf, tenantSite } from '../compositions/request.ts';
 import { isSealed, sealedLedger } from '../compositions/seal.ts';

@@ -1,7 +1,7 @@
 // The KRM function protocol: one ResourceList in, and one out.
 import * as v from 'valibot';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { fromJsonText, toJsonText, type Json } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { Result } from '../compositions/api.ts';
 
 const LIST = { apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList' };

@@ -1,8 +1,8 @@
 import { encryptedEntryProblems } from '../../app/desired.ts';
 import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
-import { manifestsIn } from '../../load/manifests.ts';
-import { Remarks } from '../../load/remarks.ts';
+import { Remarks } from '../../load/result/diagnostics.ts';
+import { manifestsIn } from '../../load/yaml/manifests.ts';
 import { recordAt, type Json } from '../../model/json.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rule.ts';

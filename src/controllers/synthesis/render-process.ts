@@ -2,11 +2,18 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Cluster } from '../../cluster/port.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
-import { killGroup } from '../../load/process-group.ts';
+import { killGroup } from '../../load/programs/process-group.ts';
 import type { Output } from '../compositions/track.ts';
 import { cpuSecondsOf, lowerPriorityOf } from './cpu-priority.ts';
-import { errorFrom, errorToSend, withoutFunctions } from './render-messages.ts';
-import type { FromRenderer, Question, RenderJob, ToRenderer } from './render-messages.ts';
+import {
+  errorFrom,
+  errorToSend,
+  withoutFunctions,
+  type FromRenderer,
+  type Question,
+  type RenderJob,
+  type ToRenderer,
+} from './render-messages.ts';
 
 const HEAP_MIB = 1024;
 /** For each process of the group, Helm and Kustomize included. */

@@ -1,13 +1,21 @@
 // The inside of a render process.
 import type { Cluster } from '../../cluster/port.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
-import { limitProgramsTo } from '../../load/programs.ts';
+import { limitProgramsTo } from '../../load/programs/run-program.ts';
 import { toJsonText } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';
 import type { Output } from '../compositions/track.ts';
 import { renderCommit } from './render-commit.ts';
-import { errorFrom, errorToSend, READS, withoutFunctions } from './render-messages.ts';
-import type { FromRenderer, Question, RenderJob, ToRenderer } from './render-messages.ts';
+import {
+  errorFrom,
+  errorToSend,
+  READS,
+  withoutFunctions,
+  type FromRenderer,
+  type Question,
+  type RenderJob,
+  type ToRenderer,
+} from './render-messages.ts';
 
 const LONGEST_PROGRAM = 60_000;
 /** The same as for a Synthesizer. The controller's own thread has to hash and pack all of it. */

@@ -1,6 +1,6 @@
 import { maskerOf, type Masker } from '../../engine/masker.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isRecord, type Json } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { InputRevision, Synthesizer } from '../compositions/api.ts';
 import type { Context } from '../compositions/context.ts';

@@ -1,9 +1,9 @@
 import type { Life } from '../../graph/lifecycle.ts';
 import { OWN_STEP, type Plan } from '../../graph/plan.ts';
 import { cached } from '../../model/collections.ts';
+import { matchesGlob } from '../../model/glob.ts';
 import type { EventId } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
-import { matchesGlob } from '../../model/matching.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import { SCRIPTED_KINDS } from './scripted-kinds.ts';

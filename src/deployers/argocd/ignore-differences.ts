@@ -1,3 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
+import { matchesGlob } from '../../model/glob.ts';
 import {
   fromJsonText,
   isRecord,
@@ -11,8 +13,6 @@ import {
   type JsonObject,
 } from '../../model/json.ts';
 import { counterpartOf } from '../../model/list-items.ts';
-import type { LiveObject } from '../../model/live-object.ts';
-import { matchesGlob } from '../../model/matching.ts';
 import { originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { APPLICATION } from './annotations.ts';

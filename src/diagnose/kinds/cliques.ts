@@ -1,3 +1,4 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isReplicaAvailable } from '../../model/cliques/health.ts';
 import { GROVE_GROUP, GROVE_LABELS, LABELS, PART_OF } from '../../model/cliques/names.ts';
 import { observeReplica, ownerOf, type Replica } from '../../model/cliques/replica.ts';
@@ -5,7 +6,6 @@ import { updatingIndex } from '../../model/cliques/rollout.ts';
 import { templateOf } from '../../model/cliques/template.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf } from '../../model/object.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, until, type Cause, type Explainer } from '../cause.ts';

@@ -1,5 +1,5 @@
 import type { Life } from '../../graph/lifecycle.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { Failure } from '../events.ts';
 import type { Assessor } from '../judge.ts';
 import type { Sentinel, Vigil } from '../trouble/sentinel.ts';

@@ -1,7 +1,7 @@
 import { ApiError } from '../../cluster/port.ts';
 import { CRD } from '../../kube/crd.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isRecord, listAt, textAt, valueAt, type Path } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { MANAGER } from '../marks.ts';

@@ -1,7 +1,7 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { ignoredBy, withIgnored } from '../../deployers/argocd/ignore-differences.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { recordAt, textAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { STACK_LABEL, STACK_MARK } from '../marks.ts';

@@ -1,5 +1,5 @@
 import { valuesNotHeld } from '../../kube/declared-values.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { comparable } from '../preview/comparable.ts';

@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { retryOnConflict } from '../../cluster/retry.ts';
+import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
-import type { LiveMetadata, LiveObject } from '../../model/live-object.ts';
 import { MANAGER } from '../marks.ts';
 import type { Requests, Sending } from '../requests.ts';
 

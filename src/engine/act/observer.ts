@@ -1,8 +1,8 @@
 import { follow } from '../../cluster/follow.ts';
 import { hasStatus, type Address, type Collection } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { STACK_LABEL } from '../marks.ts';
 import type { Requests } from '../requests.ts';

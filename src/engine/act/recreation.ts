@@ -2,7 +2,7 @@ import type { Address } from '../../cluster/port.ts';
 import { RECREATE } from '../../deployers/tideway/deletion-annotations.ts';
 import { hasPolicy, KEEP } from '../../deployers/tideway/hook-annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { assess } from '../../readiness/assess.ts';
 import { DEFAULT_POLICY } from '../../readiness/policy.ts';
 import type { DeletionCause } from '../../revision/deletion-policy.ts';

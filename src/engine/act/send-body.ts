@@ -1,8 +1,8 @@
 import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
 import { isTransient, retryOnConflict } from '../../cluster/retry.ts';
 import { isWithin, valuesNotHeld, withoutField } from '../../kube/declared-values.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { distinct } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';

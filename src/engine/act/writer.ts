@@ -1,10 +1,10 @@
 import type { Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import type { Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
 import { sleep } from '../../model/clock.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { ownerOf } from '../../revision/entry.ts';
 import { writePolicyOf, type WritePolicy } from '../../revision/source-policies.ts';

@@ -1,10 +1,10 @@
 import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
+import { builtInType } from '../../kube/built-in-types.ts';
 import { CRD, servedVersionsOf } from '../../kube/crd.ts';
+import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
-import { builtInType } from '../../model/built-in-types.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
-import type { LiveMetadata, LiveObject } from '../../model/live-object.ts';
 import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { conditionOf } from '../../readiness/readiness.ts';

@@ -1,7 +1,7 @@
 import { isLastingHook } from '../../deployers/tideway/keep-annotations.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { describeReason } from '../../revision/deletion-messages.ts';

@@ -1,9 +1,9 @@
 import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
 import { servedVersionsOf } from '../../kube/crd.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { pushTo } from '../../model/collections.ts';
 import { valueAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 import type { Unlisted } from '../../revision/deletion-policy.ts';
 import { definitionOf } from '../definitions.ts';

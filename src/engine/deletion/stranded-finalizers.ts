@@ -1,8 +1,8 @@
 import { operatorFinalizersOf } from '../../kube/finalizers.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { place } from '../../kube/placement.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import { listAt, textsAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, nameOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import { workloadOf } from '../../model/workload.ts';

@@ -1,8 +1,8 @@
 import { follow } from '../../cluster/follow.ts';
 import type { Address } from '../../cluster/port.ts';
 import { backoff, isTransient } from '../../cluster/retry.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Scene } from '../act/scene.ts';
 import type { Written } from '../act/writer.ts';

@@ -1,9 +1,9 @@
 import { overriddenBody } from '../../cel/overrides.ts';
 import { hasStatus } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX, INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
 import { isPatch, targetOf } from '../../model/eno/patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import { defaultsOf, type CompositionMetadata } from '../../revision/composition.ts';
 import type { Entry } from '../../revision/entry.ts';

@@ -1,9 +1,9 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
 import type { Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { firstAt, ownedAt, withValueAt, type Step } from '../../model/eno/field-path.ts';
 import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';

@@ -2,6 +2,7 @@ import { hasStatus, type Address } from '../../cluster/port.ts';
 import { retryOnConflict } from '../../cluster/retry.ts';
 import { hasReadinessCheck } from '../../deployers/eno/eno.ts';
 import type { Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import {
   DISABLE_RECONCILIATION,
   DISABLE_UPDATES,
@@ -11,7 +12,6 @@ import {
   REPLACE,
 } from '../../model/eno/annotations.ts';
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';

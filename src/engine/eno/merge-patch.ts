@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Address } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { isRecord, recordAt, valueAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Scene } from '../act/scene.ts';
 import { MANAGER } from '../marks.ts';

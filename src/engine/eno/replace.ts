@@ -1,6 +1,6 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { recordAt, toJsonText, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { digestOf } from '../../revision/digest.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';

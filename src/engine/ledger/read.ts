@@ -1,5 +1,5 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Revision } from '../../revision/revision.ts';

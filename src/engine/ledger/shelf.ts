@@ -1,7 +1,7 @@
 import { hasStatus, type Address, type ResourceType } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
 import { labelOf } from '../marks.ts';

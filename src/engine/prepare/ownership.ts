@@ -1,7 +1,7 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { readLedger, UnreadableLedger } from '../ledger/read.ts';

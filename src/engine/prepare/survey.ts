@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Requests } from '../requests.ts';
 

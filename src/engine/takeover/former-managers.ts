@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { fromJsonText, isRecord, listAt, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { union } from '../act/migrate-managers.ts';
 import { MANAGER } from '../marks.ts';
 import { releaseNamedOn } from './helm-release.ts';

@@ -1,8 +1,8 @@
 import { gunzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { hasStatus, type ResourceType } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { HELM_COPY, SECRETS, Shelf } from '../ledger/shelf.ts';

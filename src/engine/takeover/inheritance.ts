@@ -1,6 +1,6 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { retryOnConflict } from '../../cluster/retry.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Revision } from '../../revision/revision.ts';

@@ -1,8 +1,8 @@
 import { isWritten } from '../../deployers/tideway/apply-order.ts';
 import { isHook, PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { recordAt, textAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import { splitApiVersion, type KubeObject, type StringMap } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';

@@ -1,7 +1,7 @@
 import { hasStatus } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Requests } from '../requests.ts';
 

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { maskerWith } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';

@@ -1,6 +1,6 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { secretsNamedIn } from '../../kube/secrets/values.ts';
 import type { Json } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { SECRETS } from '../ledger/shelf.ts';
 import type { Requests } from '../requests.ts';

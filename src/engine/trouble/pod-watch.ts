@@ -1,8 +1,8 @@
 import { follow } from '../../cluster/follow.ts';
 import type { ResourceType } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt, textAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import { SECRETS } from '../ledger/shelf.ts';

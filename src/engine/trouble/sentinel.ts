@@ -1,7 +1,7 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { withMaskedStatus } from '../../kube/secrets/mask-status.ts';
 import { compareText } from '../../model/collections.ts';
 import { numberAt, recordAt } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { podTrouble } from '../../readiness/pods.ts';

@@ -1,5 +1,5 @@
 import { isRecord, listAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
-import type { LiveObject } from '../../model/live-object.ts';
+import type { LiveObject } from '../live-object.ts';
 import type { Masker } from './mask.ts';
 
 /** The fields of a status that hold free text. */

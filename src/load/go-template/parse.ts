@@ -1,4 +1,4 @@
-import { Broken, Unread } from '../content.ts';
+import { Broken, Unread } from '../result/content.ts';
 
 const DEEPEST_NESTING = 100;
 

@@ -2,11 +2,11 @@ import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import semver from 'semver';
 import { messageOf } from '../../model/problem.ts';
-import { inTemporaryFolder } from '../cache.ts';
-import { Broken } from '../content.ts';
-import { kindOfPath, LARGEST_FILE } from '../files.ts';
-import { commitOf, exportCommit, git } from '../git.ts';
-import { programPath, runProgram } from '../programs.ts';
+import { inTemporaryFolder } from '../files/cache.ts';
+import { kindOfPath, LARGEST_FILE } from '../files/files.ts';
+import { commitOf, exportCommit, git } from '../git/commands.ts';
+import { programPath, runProgram } from '../programs/run-program.ts';
+import { Broken } from '../result/content.ts';
 import { describeRemote, placeInCache, type Remote, type RemoteChart } from './remote.ts';
 
 const LONGEST_DOWNLOAD = 120_000;

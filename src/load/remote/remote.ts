@@ -1,7 +1,7 @@
-import { cachePath } from '../cache.ts';
-import { Unread } from '../content.ts';
-import { kindOfPath } from '../files.ts';
-import type { Reading } from '../reading.ts';
+import type { Reading } from '../context/load-context.ts';
+import { cachePath } from '../files/cache.ts';
+import { kindOfPath } from '../files/files.ts';
+import { Unread } from '../result/content.ts';
 
 export interface RemoteChart {
   readonly kind: 'chart';

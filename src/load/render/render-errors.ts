@@ -1,9 +1,9 @@
 import { maskerOfValues, secretValuesOf, type SecretValue } from '../../kube/secrets/mask.ts';
 import type { Problem } from '../../model/problem.ts';
-import { withheld } from '../boundary.ts';
-import { Broken } from '../content.ts';
-import { ProgramFailure } from '../program-errors.ts';
-import type { Reading } from '../reading.ts';
+import type { Reading } from '../context/load-context.ts';
+import { withheld } from '../context/trust-boundary.ts';
+import { ProgramFailure } from '../programs/program-failure.ts';
+import { Broken } from '../result/content.ts';
 
 /** What a renderer was given, and so may quote. */
 export interface Quotable {

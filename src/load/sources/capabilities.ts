@@ -1,6 +1,6 @@
 import { textAt, textsAt, type Json } from '../../model/json.ts';
-import type { Capabilities } from '../options.ts';
-import type { Reading } from '../reading.ts';
+import type { Capabilities } from '../config/load-options.ts';
+import type { Reading } from '../context/load-context.ts';
 
 /**
  * What a chart that is rendered without `lookup` is told of its destination. The `kubeVersion` and `apiVersions` of

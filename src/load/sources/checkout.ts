@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { checkoutOf } from '../files.ts';
-import { askGit, commitOf } from '../git.ts';
-import { originalOf } from '../mirror.ts';
-import type { Reading } from '../reading.ts';
+import type { Reading } from '../context/load-context.ts';
+import { checkoutOf } from '../files/files.ts';
+import { originalOf } from '../git/base-revision.ts';
+import { askGit, commitOf } from '../git/commands.ts';
 import { canonicalUrl } from '../remote/remote.ts';
 
 const MAIN_LINES = new Set(['', 'HEAD', 'main', 'master']);

@@ -1,10 +1,10 @@
 import { listAt, type Json } from '../../model/json.ts';
-import { confined } from '../confine.ts';
-import { parseValue } from '../documents.ts';
-import { readText } from '../files.ts';
-import { Remarks } from '../remarks.ts';
-import type { Folder } from '../render/chart-files.ts';
-import { kustomizationIn } from '../tools.ts';
+import { confined } from '../files/confine.ts';
+import { kustomizationIn } from '../files/detect-renderer.ts';
+import { readText } from '../files/files.ts';
+import type { Folder } from '../render/helm/chart-files.ts';
+import { Remarks } from '../result/diagnostics.ts';
+import { parseValue } from '../yaml/documents.ts';
 
 /** The `images` of a folder's own kustomization, which Flux and Argo CD edit before they build. */
 export function imagesIn({ path, repository }: Folder): readonly Json[] {

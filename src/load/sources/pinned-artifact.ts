@@ -1,6 +1,6 @@
-import { Unread } from '../content.ts';
-import type { Reading } from '../reading.ts';
+import type { Reading } from '../context/load-context.ts';
 import { mappedFolder } from '../remote/remote.ts';
+import { Unread } from '../result/content.ts';
 
 /** The tags of an OCI artifact that the files at hand stand for. */
 const MOVING_TAGS = ['', 'HEAD', 'latest', 'main', 'master'];

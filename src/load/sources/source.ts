@@ -1,8 +1,8 @@
 import type { Destination } from '../../kube/placement.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { DeployerName } from '../../model/stack.ts';
-import type { Content } from '../content.ts';
-import type { Reading } from '../reading.ts';
+import type { Reading } from '../context/load-context.ts';
+import type { Content } from '../result/content.ts';
 import type { Surroundings } from './surroundings.ts';
 
 /** The manifests of one stack, and where they go. */

@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { confined } from '../confine.ts';
-import { Unread } from '../content.ts';
-import { isInside, kindOfPath, readText } from '../files.ts';
-import { Remarks } from '../remarks.ts';
-import type { Folder } from '../render/chart-files.ts';
+import { confined } from '../files/confine.ts';
+import { isInside, kindOfPath, readText } from '../files/files.ts';
+import type { Folder } from '../render/helm/chart-files.ts';
+import { Unread } from '../result/content.ts';
+import { Remarks } from '../result/diagnostics.ts';
 
 /** Throws if a folder holds a git submodule that is not checked out, since its objects would seem to be removed. */
 export function refuseMissingSubmodules({ path, repository }: Folder): void {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import { isInside, upwardsFrom } from '../files.ts';
+import { isInside, upwardsFrom } from '../files/files.ts';
 import type { Level, Site } from './source.ts';
 
 const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|\w+Repository)$/;

@@ -1,5 +1,5 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../json.ts';
-import type { LiveObject } from '../live-object.ts';
 import { GANG_GATE, GROVE_LABELS, LABELS, START } from './names.ts';
 
 /** What the life of a clique depends on in one of its pods. */

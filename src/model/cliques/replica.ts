@@ -1,6 +1,6 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../collections.ts';
 import { numberAt, textsAt } from '../json.ts';
-import type { LiveObject } from '../live-object.ts';
 import { layoutOf, replicaName, type Slot } from './layout.ts';
 import { STOPPING } from './names.ts';
 import { cliquePodOf, type CliquePod } from './pod.ts';

@@ -1,7 +1,7 @@
 // A rolling update replaces the pods of a standalone clique, or the replicas of a group, by one rule.
+import type { LiveObject } from '../../kube/live-object.ts';
 import { distinct } from '../collections.ts';
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../json.ts';
-import type { LiveObject } from '../live-object.ts';
 import type { Step } from './gates.ts';
 import { isAvailable } from './health.ts';
 import { LABELS } from './names.ts';

@@ -1,5 +1,5 @@
+import { builtInType } from '../../kube/built-in-types.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
-import { builtInType } from '../../model/built-in-types.ts';
 import { listAt, textAt, textsAt, type Path } from '../../model/json.ts';
 import { allOf, type State } from '../../model/need.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';

@@ -1,6 +1,6 @@
 import { groupBy } from '../../model/collections.ts';
+import { isGlob } from '../../model/glob.ts';
 import type { Reason } from '../../model/graph.ts';
-import { isGlob } from '../../model/matching.ts';
 import type { Need } from '../../model/need.ts';
 import { annotationList, annotationPlace, fullNameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { BUILT_IN_TYPES } from '../../../src/model/built-in-types.ts';
+import { BUILT_IN_TYPES } from '../../../src/kube/built-in-types.ts';
 import { typeOf } from '../../../src/model/object.ts';
-import { findProgram } from '../../control-plane/programs.ts';
 import { cluster, plane } from '../../control-plane/live.ts';
+import { findProgram } from '../../control-plane/programs.ts';
 
 /** The port does not carry short names. */
 function shortNamesOf({ group, version, plural }) {

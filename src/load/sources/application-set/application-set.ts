@@ -1,14 +1,14 @@
 import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import { withheld } from '../../boundary.ts';
-import { Broken, claiming, Unread } from '../../content.ts';
-import { parseValue } from '../../documents.ts';
-import { withBody } from '../../manifests.ts';
+import { withheld } from '../../context/trust-boundary.ts';
 import { mapTexts, merged, overlaid } from '../../merge.ts';
-import { Remarks } from '../../remarks.ts';
+import { Broken, claiming, Unread } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseValue } from '../../yaml/documents.ts';
+import { withBody } from '../../yaml/manifests.ts';
 import type { Site, Source } from '../source.ts';
-import { dialectOf, type Parameters } from './dialect.ts';
 import { generate, kindOfGenerator, type Generation } from './generators.ts';
+import { dialectOf, type Parameters } from './parameters.ts';
 
 const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 

@@ -1,11 +1,11 @@
 import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { recordAt, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf } from '../../../model/object.ts';
-import { Unread } from '../../content.ts';
 import { normalize } from '../../go-template/text-functions.ts';
+import { Unread } from '../../result/content.ts';
 import { LOCAL_CLUSTER } from '../argocd/application.ts';
-import type { Parameters } from './dialect.ts';
 import type { Generation } from './generators.ts';
+import type { Parameters } from './parameters.ts';
 
 const SECRET_TYPE = { 'argocd.argoproj.io/secret-type': 'cluster' };
 

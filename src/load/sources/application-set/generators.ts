@@ -1,14 +1,14 @@
 import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import { Broken, Unread } from '../../content.ts';
-import { parseValue } from '../../documents.ts';
 import { mapTexts, overlaid } from '../../merge.ts';
-import type { Remarks } from '../../remarks.ts';
+import { Broken, Unread } from '../../result/content.ts';
+import type { Remarks } from '../../result/diagnostics.ts';
+import { parseValue } from '../../yaml/documents.ts';
 import type { Repository, Site } from '../source.ts';
 import { fromClusters } from './cluster-generator.ts';
-import { flatten, type Dialect, type Parameters } from './dialect.ts';
 import { fromGit } from './git-generator.ts';
+import { flatten, type Dialect, type Parameters } from './parameters.ts';
 
 const MOST_APPLICATIONS = 10_000;
 const DEEPEST_GENERATOR = 2;

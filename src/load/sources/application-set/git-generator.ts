@@ -1,15 +1,15 @@
 import { join, posix } from 'node:path';
 import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
-import { confined, leadsOut } from '../../confine.ts';
-import { Broken } from '../../content.ts';
-import { parseValue } from '../../documents.ts';
-import { filesUnder, kindOfPath, readText, wayTo } from '../../files.ts';
+import { confined, leadsOut } from '../../files/confine.ts';
+import { filesUnder, kindOfPath, readText, wayTo } from '../../files/files.ts';
+import { matchesAcrossFolders, matchesEachStep, matchesPath } from '../../files/globs.ts';
 import { normalize } from '../../go-template/text-functions.ts';
-import { Remarks } from '../../remarks.ts';
-import { matchesAcrossFolders, matchesEachStep, matchesPath } from '../globs.ts';
-import { locate } from '../locate.ts';
-import type { Parameters } from './dialect.ts';
+import { Broken } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseValue } from '../../yaml/documents.ts';
+import { locate } from '../locate-repository.ts';
 import type { Generation } from './generators.ts';
+import type { Parameters } from './parameters.ts';
 
 export async function fromGit(options: Json, generation: Generation): Promise<Parameters[]> {
   const { owner, site, dialect } = generation;

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { matchesGlob } from '../../../model/glob.ts';
 import {
   isRecord,
   listAt,
@@ -9,28 +10,35 @@ import {
   type Json,
   type JsonObject,
 } from '../../../model/json.ts';
-import { matchesGlob } from '../../../model/matching.ts';
 import { keyOf, nameOf, type Manifest } from '../../../model/object.ts';
-import type { Config } from '../../config.ts';
-import { confined } from '../../confine.ts';
-import { allRead, Broken, claiming, joinContents, Unread, withoutManifests, type Content } from '../../content.ts';
-import { parseValue } from '../../documents.ts';
-import { kindOfPath, MANIFEST_FILE, readText, wayTo } from '../../files.ts';
+import type { Config } from '../../config/config.ts';
+import { confined } from '../../files/confine.ts';
+import { toolOf, type Tool } from '../../files/detect-renderer.ts';
+import { kindOfPath, MANIFEST_FILE, readText, wayTo } from '../../files/files.ts';
+import { matchesAcrossFolders } from '../../files/globs.ts';
 import { merged } from '../../merge.ts';
-import { Remarks } from '../../remarks.ts';
 import { supply } from '../../remote/remote.ts';
-import type { Folder } from '../../render/chart-files.ts';
-import { renderChart } from '../../render/helm.ts';
-import { renderOverlay } from '../../render/kustomize.ts';
-import { toolOf, type Tool } from '../../tools.ts';
+import type { Folder } from '../../render/helm/chart-files.ts';
+import { renderChart } from '../../render/helm/render-chart.ts';
+import { renderOverlay } from '../../render/kustomize/render-overlay.ts';
+import {
+  allRead,
+  Broken,
+  claiming,
+  joinContents,
+  Unread,
+  withoutManifests,
+  type Content,
+} from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseValue } from '../../yaml/documents.ts';
 import { capabilitiesOf } from '../capabilities.ts';
-import { readFolder } from '../folder.ts';
-import { matchesAcrossFolders } from '../globs.ts';
-import { filesAt, locate, pathIn } from '../locate.ts';
+import { filesAt, locate, pathIn } from '../locate-repository.ts';
 import { refusePinnedArtifact } from '../pinned-artifact.ts';
+import { readFolder } from '../read-folder.ts';
 import type { Repository, Site, Source } from '../source.ts';
 import { refuseMissingSubmodules } from '../submodules.ts';
-import { expanderOf, revisionOf } from './build-env.ts';
+import { expanderOf, revisionOf } from './application-source.ts';
 import { releaseOf, valueFilesOf } from './helm-options.ts';
 import { editsOf } from './kustomize-options.ts';
 

@@ -1,17 +1,17 @@
 import { dirname, join } from 'node:path';
-import { listAt, textAt, textsAt, toJsonText, valueAt, isRecord, type Json } from '../../../model/json.ts';
-import { within } from '../../confine.ts';
-import { Broken, Unread } from '../../content.ts';
-import { filesUnder, kindOfPath, wayTo } from '../../files.ts';
-import { Remarks } from '../../remarks.ts';
+import { isRecord, listAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
+import { within } from '../../files/confine.ts';
+import { filesUnder, kindOfPath, wayTo } from '../../files/files.ts';
+import { matchesPath } from '../../files/globs.ts';
 import { supply } from '../../remote/remote.ts';
-import type { Folder } from '../../render/chart-files.ts';
-import { assignment, releaseNameFrom, type Release } from '../../render/helm.ts';
+import type { Folder } from '../../render/helm/chart-files.ts';
+import { assignment, releaseNameFrom, type Release } from '../../render/helm/render-chart.ts';
+import { Broken, Unread } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
 import { capabilitiesOf } from '../capabilities.ts';
-import { matchesPath } from '../globs.ts';
-import { locate } from '../locate.ts';
+import { locate } from '../locate-repository.ts';
+import { expanderOf } from './application-source.ts';
 import type { Part } from './application.ts';
-import { expanderOf } from './build-env.ts';
 
 const GLOB = /[*?[]/;
 

@@ -1,19 +1,19 @@
 import { join } from 'node:path';
 import { listAt, textAt, textsAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import { allRead, Broken, claiming, joinContents, type Content } from '../../content.ts';
-import { kindOfPath } from '../../files.ts';
-import type { Reading } from '../../reading.ts';
-import { Remarks } from '../../remarks.ts';
-import { editObjects, renderOverlay } from '../../render/kustomize.ts';
-import { kustomizationIn } from '../../tools.ts';
-import { readFolder } from '../folder.ts';
+import type { Reading } from '../../context/load-context.ts';
+import { kustomizationIn } from '../../files/detect-renderer.ts';
+import { kindOfPath } from '../../files/files.ts';
+import { editObjects, renderOverlay } from '../../render/kustomize/render-overlay.ts';
+import { allRead, Broken, claiming, joinContents, type Content } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
 import { imagesIn } from '../kustomization-images.ts';
-import { filesAt } from '../locate.ts';
+import { filesAt } from '../locate-repository.ts';
+import { readFolder } from '../read-folder.ts';
 import type { Site, Source } from '../source.ts';
-import { mergeImages, patchesIn, withCommonMetadata } from './edits.ts';
+import { mergeImages, patchesIn, withCommonMetadata } from './kustomize-edits.ts';
 import { postBuild } from './post-build.ts';
-import { clusterOf, folderOf, refuseIgnored, type SourceFolder } from './references.ts';
+import { clusterOf, folderOf, refuseIgnored, type SourceFolder } from './source-ref.ts';
 
 export async function readKustomization(owner: Manifest, site: Site): Promise<Source> {
   const spec = valueAt(owner.body, 'spec');

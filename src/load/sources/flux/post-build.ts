@@ -1,13 +1,13 @@
 import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { problemAt } from '../../../model/problem.ts';
-import { Broken } from '../../content.ts';
-import { parseValue } from '../../documents.ts';
-import { withBody } from '../../manifests.ts';
-import type { Remarks } from '../../remarks.ts';
+import { Broken } from '../../result/content.ts';
+import type { Remarks } from '../../result/diagnostics.ts';
+import { parseValue } from '../../yaml/documents.ts';
+import { withBody } from '../../yaml/manifests.ts';
 import type { Site } from '../source.ts';
+import { substitute, SubstitutionError, type Variables } from './envsubst.ts';
 import { dataOf, describeReference } from './referenced-data.ts';
-import { substitute, SubstitutionError, type Variables } from './substitute.ts';
 
 const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 

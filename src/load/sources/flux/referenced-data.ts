@@ -1,11 +1,11 @@
+import { encryptedFieldOf, findCiphertext } from '../../../kube/secrets/sops.ts';
 import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts';
 import { listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { messageOf } from '../../../model/problem.ts';
-import { encryptedFieldOf, findCiphertext } from '../../../model/sops.ts';
-import { Broken, Unread } from '../../content.ts';
+import { Broken, Unread } from '../../result/content.ts';
 import type { Site } from '../source.ts';
-import { referredTo } from './references.ts';
+import { referredTo } from './source-ref.ts';
 
 type Data = Record<string, string>;
 

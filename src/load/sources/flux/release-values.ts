@@ -10,10 +10,10 @@ import {
   type JsonObject,
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { Broken } from '../../content.ts';
-import { parseDocuments } from '../../documents.ts';
 import { overlaid } from '../../merge.ts';
-import { Remarks } from '../../remarks.ts';
+import { Broken } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseDocuments } from '../../yaml/documents.ts';
 import type { Site } from '../source.ts';
 import { dataOf, describeReference } from './referenced-data.ts';
 import { assign, formatPath, parseAssignments, parsePath, type Assignment } from './set-values.ts';

@@ -1,10 +1,10 @@
 import { dirname, join } from 'node:path';
 import { cached } from '../../../model/collections.ts';
 import { textAt, textsAt, type Json } from '../../../model/json.ts';
-import { confined } from '../../confine.ts';
-import { isInside, kindOfPath, readText, wayTo } from '../../files.ts';
-import { Remarks } from '../../remarks.ts';
-import { matchesName, matchesSteps } from '../globs.ts';
+import { confined } from '../../files/confine.ts';
+import { isInside, kindOfPath, readText, wayTo } from '../../files/files.ts';
+import { matchesName, matchesSteps } from '../../files/globs.ts';
+import { Remarks } from '../../result/diagnostics.ts';
 
 /** What Flux leaves out of an artifact when the source has no patterns of its own. */
 const DEFAULT_PATTERNS = `*.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.zip .github/ .circleci/ .travis.yml

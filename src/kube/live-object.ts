@@ -1,0 +1,23 @@
+import type { JsonObject } from '../model/json.ts';
+
+/** An object as a cluster returned it. `apiVersion` and `kind` are always set, in lists too. */
+export type LiveObject = JsonObject & {
+  apiVersion: string;
+  kind: string;
+  metadata: LiveMetadata;
+};
+
+export type LiveMetadata = JsonObject & {
+  name: string;
+  namespace?: string;
+  uid: string;
+  resourceVersion: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string }[];
+  managedFields?: { manager: string; operation: string; subresource?: string; time?: string; fieldsV1?: JsonObject }[];
+};

@@ -1,0 +1,94 @@
+import * as v from 'valibot';
+import { faultIn } from '../../cel/expression.ts';
+import type { Acceptance } from '../../model/acceptance.ts';
+import type { Path } from '../../model/json.ts';
+import type { Origin } from '../../model/object.ts';
+import { problemAt } from '../../model/problem.ts';
+import type { Rule, RuleSpec } from '../../needs/rule.ts';
+import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/selector.ts';
+import type { Remarks } from '../result/diagnostics.ts';
+import { parseDocuments, type Document } from '../yaml/documents.ts';
+import { explainIssue } from './schema-errors.ts';
+import { ConfigSchema, type ConfigFile } from './schema.ts';
+
+/** A `tideway.yaml`, or several merged. */
+export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
+  readonly rules: readonly Rule[];
+  readonly accept: readonly Acceptance[];
+  /** The files and folders that the user has chosen, as opposed to those that only the checkout's mappings lead to. */
+  readonly trusted?: readonly string[];
+}
+
+export function parseConfig(text: string, file: string, remarks: Remarks): Config {
+  return mergeConfigs(parseDocuments(text, file, remarks).flatMap((document) => configIn(document, remarks) ?? []));
+}
+
+/** Lists add up, and a later setting wins. */
+export function mergeConfigs(configs: readonly Config[]): Config {
+  return {
+    rules: configs.flatMap((config) => config.rules),
+    accept: configs.flatMap((config) => config.accept),
+    repositories: configs.flatMap((config) => config.repositories ?? []),
+    charts: configs.flatMap((config) => config.charts ?? []),
+    plugins: configs.flatMap((config) => config.plugins ?? []),
+    clusters: configs.flatMap((config) => config.clusters ?? []),
+    ignore: configs.flatMap((config) => config.ignore ?? []),
+    argocd: configs.reduce((merged, config) => ({ ...merged, ...config.argocd }), {}),
+    helm: configs.reduce((merged, config) => ({ ...merged, ...config.helm }), {}),
+  };
+}
+
+function configIn(document: Document, remarks: Remarks): Config | undefined {
+  const at = (...path: Path): Origin => ({ file: document.origin.file, line: document.lineOf(path) });
+  const result = v.safeParse(ConfigSchema, withoutEmptySections(document));
+  if (!result.success) {
+    for (const issue of result.issues) {
+      const { path, message } = explainIssue(ConfigSchema, issue);
+      remarks.problems.push(problemAt(at(...path), message));
+    }
+    return undefined;
+  }
+  const { rules = [], accept = [], ...settings } = result.output;
+  const sound = rules.flatMap((rule, index) => {
+    const faults = faultsOf(rule);
+    for (const { path, message } of faults) {
+      remarks.problems.push(problemAt(at('rules', index, ...path), `rule ${rule.name}: ${message}`));
+    }
+    return faults.length > 0 ? [] : { ...rule, origin: at('rules', index) };
+  });
+  return {
+    ...settings,
+    rules: sound,
+    accept: accept.map((entry, index) => ({ ...entry, origin: at('accept', index) })),
+  };
+}
+
+/** `rules:` with every entry commented out is null. */
+function withoutEmptySections({ value }: Document): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(Object.entries(value).filter(([, section]) => section !== null));
+}
+
+function faultsOf(rule: RuleSpec): { path: Path; message: string }[] {
+  const { to, needs, provides, lasting, finalizer, readyWhen, failedWhen } = rule;
+  const expression = (source: string | undefined, variables = MATCH_VARIABLES): string | undefined =>
+    source === undefined ? undefined : faultIn(source, variables);
+  const says = [needs, provides, finalizer, readyWhen, failedWhen].some((field) => field !== undefined);
+  const checks: [Path, string | false | undefined][] = [
+    [[], !says && !to && 'it says nothing; give it needs, provides, finalizer, readyWhen or failedWhen'],
+    [['to'], to && !needs && '`to` goes with `needs`'],
+    [['needs'], needs && !to && '`needs` goes with `to`: apply, ready or delete'],
+    [['lasting'], lasting && to !== 'ready' && '`lasting` goes with `to: ready`'],
+    [['provides'], provides && !provides.groups && !provides.kind && '`provides` wants `groups` or `kind`'],
+    [['match', 'where'], expression(rule.match.where)],
+    [['needs', 'where'], expression(needs?.where, NEEDS_VARIABLES)],
+    [['needs', 'nameFrom'], expression(needs?.nameFrom)],
+    [['needs', 'namespaceFrom'], expression(needs?.namespaceFrom)],
+    [['provides', 'kindsFrom'], expression(provides?.kindsFrom)],
+    [['provides', 'nameFrom'], expression(provides?.nameFrom)],
+    [['provides', 'namespaceFrom'], expression(provides?.namespaceFrom)],
+    [['readyWhen'], expression(readyWhen)],
+    [['failedWhen'], expression(failedWhen)],
+  ];
+  return checks.flatMap(([path, message]) => (message ? { path, message } : []));
+}

@@ -1,0 +1,62 @@
+import { resolve } from 'node:path';
+import type { JsonObject } from '../../model/json.ts';
+import type { DeployerName } from '../../model/stack.ts';
+
+export interface LoadOptions {
+  /** Files, folders, chart archives, `oci://` charts, and `-` for standard input. */
+  readonly paths: readonly string[];
+  readonly namespace: string;
+  /** Detected if absent. */
+  readonly as?: DeployerName;
+  /** Read the sources of Applications, ApplicationSets, Flux Kustomizations and HelmReleases as child stacks. */
+  readonly follow: boolean;
+  readonly rules?: readonly string[];
+  readonly root?: string;
+  /** Paths start from `root` instead of the working folder, nothing outside it is read, and no rendering is cached. */
+  readonly confined?: boolean;
+  readonly values?: readonly string[];
+  readonly set?: readonly string[];
+  /** The Helm release name of a chart among `paths`. */
+  readonly release?: string;
+  /** The URL of a chart repository. `paths` are then the names of its charts. */
+  readonly repo?: string;
+  /** The version of a remote chart among `paths`, or a range; the newest by default. */
+  readonly version?: string;
+  /** Render charts against a cluster, and download those that are missing. */
+  readonly live?: Live;
+  /** What was found rather than named, and cannot be parsed or rendered, is unread instead of an error. */
+  readonly lenient?: boolean;
+}
+
+export interface ApiAnswer {
+  readonly status: number;
+  readonly body: string;
+}
+
+/** What `.Capabilities` holds. The API versions come as `group/version` and as `group/version/Kind`. */
+export interface Capabilities {
+  readonly kubeVersion: string;
+  readonly apiVersions: readonly string[];
+}
+
+/** The cluster that a source is rendered against, and the state of the release. */
+export interface Live {
+  readonly upgrade: boolean;
+  readonly revision: number;
+  /** Answers what Helm asks of the API server. It throws if the server does not answer. */
+  readonly get: (path: string, accept?: string) => Promise<ApiAnswer>;
+  /** Of a destination; `undefined` if no context is mapped to it. */
+  readonly capabilities?: (cluster: string | undefined) => Promise<Capabilities | undefined>;
+  /** Whether the followed object with this key is yet to be installed, in a stack that has a ledger. */
+  readonly isNew?: (ownerKey: string) => boolean;
+  /** The Secrets that have been read so far. A renderer's errors are masked for them. */
+  readonly secrets?: () => readonly JsonObject[];
+  /** `htpasswd` and `bcrypt` print the password instead of a hash. */
+  readonly revealsPasswords?: boolean;
+  /** Reads a Secret or a ConfigMap from the cluster that the objects go to. It throws if the cluster will not say. */
+  readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
+}
+
+export function baseOf({ confined, root }: LoadOptions): string {
+  return confined && root ? resolve(root) : process.cwd();
+}

@@ -1,0 +1,85 @@
+import * as v from 'valibot';
+import { described, RuleSchema } from '../../needs/rule.ts';
+
+const Acceptance = v.strictObject({
+  code: v.pipe(v.string(), v.description('The code of the finding.')),
+  object: v.pipe(
+    v.string(),
+    v.regex(/^[^/]+(\/[^/]+){1,2}$/, 'expected Kind/name or Kind/namespace/name'),
+    v.description('An object that the finding names, as Kind/name or Kind/namespace/name. Globs are allowed.'),
+  ),
+  phase: described(v.picklist(['install', 'update', 'teardown']), 'Only in this phase.'),
+  reason: v.pipe(v.string(), v.nonEmpty('give a reason'), v.description('Why it is acceptable.')),
+});
+
+const text = (description: string): v.GenericSchema<string> =>
+  v.pipe(v.string(), v.nonEmpty('it is empty'), v.description(description));
+const textMap = v.record(v.string(), v.string('put the value in quotes'));
+
+const Repository = v.strictObject({
+  url: text('The URL by which sources name it.'),
+  revision: described(v.string('put the revision in quotes'), 'Only for this revision; for all by default.'),
+  path: text('Its folder, from the folder of this file.'),
+});
+
+const Chart = v.strictObject({
+  name: text('The name of the chart.'),
+  repository: described(v.string(), 'Only from this repository URL; from any by default.'),
+  version: described(v.string('put the version in quotes'), 'Only for this version; for all by default.'),
+  path: text('Its folder, from the folder of this file.'),
+});
+
+const Plugin = v.strictObject({
+  name: text('The name of an Argo CD config management plugin. Globs are allowed.'),
+  as: v.pipe(v.picklist(['helm', 'kustomize', 'directory']), v.description('The tool that gives the same objects.')),
+  valuesEnv: described(v.string(), 'The entry of `plugin.env` that holds the Helm values, as YAML.'),
+});
+
+const Cluster = v.strictObject({
+  name: text('Its name in Argo CD.'),
+  server: text('The URL of its API server.'),
+  labels: described(textMap, 'The labels of its cluster Secret.'),
+  annotations: described(textMap, 'The annotations of its cluster Secret.'),
+});
+
+export const ConfigSchema = v.strictObject({
+  $schema: v.optional(v.string()),
+  rules: described(v.array(RuleSchema), 'What objects need and bring, beyond what Kubernetes itself says.'),
+  accept: described(v.array(Acceptance), 'Findings that are known, and that must not fail `check`.'),
+  repositories: described(v.array(Repository), 'Local folders that stand for repositories.'),
+  charts: described(v.array(Chart), 'Local folders that stand for remote charts.'),
+  plugins: described(v.array(Plugin), 'What Argo CD plugins do. Tideway never runs one.'),
+  clusters: described(v.array(Cluster), 'The clusters that Argo CD knows.'),
+  ignore: described(
+    v.array(text('A glob, from the folder of this file.')),
+    'Files and folders to pass over when looking for entry points.',
+  ),
+  argocd: described(
+    v.strictObject({
+      version: described(
+        v.pipe(
+          v.string('put the version in quotes'),
+          v.regex(/^v?\d+\.\d+(\.\d+)?$/, 'expected a version such as "3.4"'),
+        ),
+        'The version of Argo CD; "3.4" by default.',
+      ),
+      healthChecks: described(
+        v.array(v.string()),
+        'The kinds that have a custom health check, as group/Kind. Globs are allowed.',
+      ),
+    }),
+    'How Argo CD is set up.',
+  ),
+  helm: described(
+    v.strictObject({
+      version: described(v.picklist([3, 4]), 'The major version of Helm; 4 by default.'),
+      wait: described(v.union([v.boolean(), v.literal('legacy')]), 'Whether `--wait` is given; true by default.'),
+      waitForJobs: described(v.boolean(), 'Whether `--wait-for-jobs` is given; false by default.'),
+      kubeVersion: described(v.string('put the version in quotes'), 'The Kubernetes version that charts see.'),
+      apiVersions: described(v.array(v.string()), 'API versions that charts see, besides the built-in ones.'),
+    }),
+    'How Helm is run.',
+  ),
+});
+
+export type ConfigFile = v.InferOutput<typeof ConfigSchema>;

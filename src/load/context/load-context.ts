@@ -1,0 +1,96 @@
+import { basename, resolve } from 'node:path';
+import { cached } from '../../model/collections.ts';
+import { toJsonText } from '../../model/json.ts';
+import type { Manifest } from '../../model/object.ts';
+import type { Problem } from '../../model/problem.ts';
+import type { Config } from '../config/config.ts';
+import { baseOf, type LoadOptions } from '../config/load-options.ts';
+import { CONFIG_NAME } from '../config/shipped-rules.ts';
+import { readText, shown } from '../files/files.ts';
+import { originalOf, type Mirror } from '../git/base-revision.ts';
+import type { Remote } from '../remote/remote.ts';
+import type { Content } from '../result/content.ts';
+import { Remarks } from '../result/diagnostics.ts';
+import { parseDocuments } from '../yaml/documents.ts';
+import { looksLikeManifest, manifestsIn } from '../yaml/manifests.ts';
+import { Boundary, withheld } from './trust-boundary.ts';
+
+export interface Circumstances {
+  readonly mirror?: Mirror;
+  /** Fills the cache with a remote source. Without it, reading is offline. */
+  readonly download?: (remote: Remote) => Promise<void>;
+}
+
+/** One run over the user's files: what was asked for, and what has been read so far. */
+export class Reading {
+  readonly options: LoadOptions;
+  readonly config: Config;
+  readonly circumstances: Circumstances;
+  /** The folder that relative paths start from. */
+  readonly base: string;
+  readonly boundary: Boundary;
+  readonly #settingFiles: ReadonlySet<string>;
+  #files = new Map<string, Content>();
+  #paths = new Map<string, string>();
+  readonly #results = new Map<string, Promise<unknown>>();
+
+  constructor(options: LoadOptions, config: Config, circumstances: Circumstances = {}) {
+    this.circumstances = circumstances;
+    this.options = options;
+    this.config = config;
+    this.base = baseOf(options);
+    this.boundary = new Boundary(options, config, circumstances.mirror);
+    const named = [...(options.rules ?? []), ...(options.values ?? [])];
+    this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
+  }
+
+  /** The same run, with no cluster and no network. */
+  offline(): Reading {
+    const other = new Reading({ ...this.options, live: undefined }, this.config, { mirror: this.circumstances.mirror });
+    [other.#files, other.#paths] = [this.#files, this.#paths];
+    return other;
+  }
+
+  /** Does a piece of work once in this run, however many sources ask for it. */
+  once<T>(key: readonly unknown[], work: () => Promise<T>): Promise<T> {
+    return cached(this.#results, toJsonText(key), work) as Promise<T>;
+  }
+
+  show(path: string): string {
+    const { mirror } = this.circumstances;
+    const name = shown(mirror?.commit ? originalOf(path, mirror) : path, this.base);
+    this.#paths.set(name, path);
+    return name;
+  }
+
+  /** The file that a manifest came from, unless that is standard input. */
+  pathOf(manifest: Manifest): string | undefined {
+    return this.#paths.get(manifest.origin.file);
+  }
+
+  isConfig(path: string): boolean {
+    return basename(path) === CONFIG_NAME || this.#settingFiles.has(path);
+  }
+
+  /** A problem in a file, with its place alone if its message may quote a file outside the checkout. */
+  quotable(problem: Problem, path: string): Problem {
+    return this.boundary.isOutside(path) ? { ...problem, message: withheld('it is not valid') } : problem;
+  }
+
+  /** A file that was found in a folder, where it may be a values file or the like. */
+  found(path: string): Content {
+    return cached(this.#files, path, () => {
+      const remarks = new Remarks();
+      const file = this.show(path);
+      const documents = parseDocuments(readText(path, remarks, file) ?? '', file, remarks);
+      const holdsManifests = documents.length === 0 || documents.some(looksLikeManifest);
+      const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, remarks)) : [];
+      if (!holdsManifests) {
+        const message = `${file} holds no manifest, and was passed over.`;
+        remarks.assumed.push({ code: 'not-a-manifest', message, origin: { file, line: 1 } });
+      }
+      for (const problem of remarks.problems.splice(0)) remarks.problems.push(this.quotable(problem, path));
+      return { manifests, files: [path], remarks };
+    });
+  }
+}

@@ -1,0 +1,100 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { cached } from '../../model/collections.ts';
+import { matchesGlob } from '../../model/glob.ts';
+import { textAt } from '../../model/json.ts';
+import type { Reading } from '../context/load-context.ts';
+import { leadsOut } from '../files/confine.ts';
+import { CHART_ARCHIVE, CHART_FILE, KUSTOMIZATION_FILES, kustomizationIn, toolOf } from '../files/detect-renderer.ts';
+import { checkoutOf, filesUnder, kindOfPath, MANIFEST_FILE, readText, STANDARD_INPUT } from '../files/files.ts';
+import { faultInNamedPath, isEscapingLink } from '../files/symlinks.ts';
+import { Remarks } from '../result/diagnostics.ts';
+import { parseValue } from '../yaml/documents.ts';
+
+/** Something among the user's paths that is an entry point, unless something else points at it. */
+export interface Candidate {
+  readonly kind: 'file' | 'kustomize' | 'helm' | 'remote';
+  readonly path: string;
+  /** The file that whatever uses it must read. */
+  readonly marker: string;
+  /** The folder that it was found in. Absent if the user named it. */
+  readonly foundIn?: string;
+}
+
+/** `everywhere` looks inside a checkout even if its top folder is an overlay. */
+export function findCandidates(reading: Reading, remarks: Remarks, everywhere: boolean): Candidate[] {
+  const { paths, repo, version, confined } = reading.options;
+  const candidates = new Map<string, Candidate>();
+  for (const given of paths) {
+    const path = resolve(reading.base, given);
+    const isRemote = repo !== undefined || given.startsWith('oci://') || (version !== undefined && !kindOfPath(path));
+    const fault = isRemote ? undefined : faultInNamedPath(path, reading.boundary.roots, (link) => reading.show(link));
+    let found: Candidate[] = [];
+    if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(reading.base, path))) {
+      remarks.problems.push({ message: `the path ${given} leads out of its repository` });
+    } else if (fault) {
+      remarks.problems.push({ message: fault });
+    } else if (isRemote || given === STANDARD_INPUT) {
+      found = [{ kind: isRemote ? 'remote' : 'file', path: given, marker: given }];
+    } else if (kindOfPath(path) === 'folder') {
+      const named = toolAt(path);
+      const looksInside = !named || (everywhere && named.kind === 'kustomize' && kindOfPath(join(path, '.git')));
+      found = looksInside ? candidatesUnder(path, reading, remarks) : [named];
+    } else if (isToolFile(path) && kindOfPath(path)) {
+      found = [toolAt(dirname(path))!];
+    } else if (!reading.isConfig(path)) {
+      found = [{ kind: CHART_ARCHIVE.test(path) ? 'helm' : 'file', path, marker: path }];
+    }
+    for (const candidate of found) {
+      if (!candidates.has(candidate.path) || !candidate.foundIn) candidates.set(candidate.path, candidate);
+    }
+  }
+  return [...candidates.values()];
+}
+
+function isToolFile(path: string): boolean {
+  if (![CHART_FILE, ...KUSTOMIZATION_FILES].includes(basename(path))) return false;
+  return toolOf(dirname(path)) !== 'directory';
+}
+
+function toolAt(path: string): Candidate | undefined {
+  const kind = toolOf(path);
+  return kind === 'directory' ? undefined : { kind, path, marker: kustomizationIn(path) ?? join(path, CHART_FILE) };
+}
+
+function candidatesUnder(top: string, reading: Reading, remarks: Remarks): Candidate[] {
+  const { ignore = [] } = reading.config;
+  const { confined, lenient } = reading.options;
+  // A link in a submodule may lead to the checkout around it.
+  const roots = [...reading.boundary.roots, ...[checkoutOf(top) ?? []].flat()];
+  const isWanted = (path: string): boolean => {
+    if (ignore.some((glob) => matchesGlob(glob, path))) return false;
+    if (!(confined ? leadsOut(reading.base, path) : isEscapingLink(path, roots))) return true;
+    const file = reading.show(path);
+    if (lenient && !confined) {
+      const message = `The link ${file} leads out of its repository, and was not read.`;
+      remarks.unread.push({ code: 'source-escapes', message, origin: { file, line: 1 } });
+    } else {
+      remarks.problems.push({ file, message: 'this link leads out of its repository' });
+    }
+    return false;
+  };
+  const tools = new Map<string, Candidate | undefined>();
+  const toolIn = (folder: string): Candidate | undefined => cached(tools, folder, () => toolAt(folder));
+  toolIn(top);
+  const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
+  const files = filesUnder(top, remarks, enter).filter(
+    (file) =>
+      MANIFEST_FILE.test(file) && !reading.isConfig(file) && toolIn(dirname(file))?.marker !== file && isWanted(file),
+  );
+  return [
+    ...files.map((path) => ({ kind: 'file', path, marker: path, foundIn: top }) as const),
+    ...[...tools.values()].flatMap((tool) => (tool ? { ...tool, foundIn: top } : [])),
+  ];
+}
+
+/** A Kustomize component or a library chart, which gives nothing by itself. */
+export function isPart({ kind, marker, foundIn }: Candidate): boolean {
+  if (kind === 'file' || !foundIn) return false;
+  const document = parseValue(readText(marker, new Remarks()) ?? '');
+  return textAt(document, 'kind') === 'Component' || textAt(document, 'type') === 'library';
+}

@@ -1,0 +1,14 @@
+import { listAt, textAt } from '../../model/json.ts';
+import { readText, wayTo } from '../files/files.ts';
+import { Remarks } from '../result/diagnostics.ts';
+import { parseDocuments } from '../yaml/documents.ts';
+import type { Candidate } from './find-candidates.ts';
+
+/** The releases of the helmfiles that were found. Beside a GitOps tree, they are what a new cluster is given first. */
+export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] {
+  const ignored = new Remarks();
+  return candidates
+    .filter(({ kind, path, foundIn }) => kind === 'file' && foundIn && wayTo(foundIn, path).includes('helmfile'))
+    .flatMap(({ path }) => parseDocuments(readText(path, ignored) ?? '', path, ignored))
+    .flatMap(({ value }) => listAt(value, 'releases').flatMap((release) => textAt(release, 'name') ?? []));
+}

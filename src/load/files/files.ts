@@ -1,0 +1,143 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { cached, compareText } from '../../model/collections.ts';
+import { messageOf } from '../../model/problem.ts';
+import { Unread } from '../result/content.ts';
+import type { Remarks } from '../result/diagnostics.ts';
+
+export const LARGEST_FILE = 256 * 2 ** 20;
+export const STANDARD_INPUT = '-';
+export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
+
+/** A path as reports show it: from the working folder if it is inside that. */
+export function shown(path: string, base = process.cwd()): string {
+  return isInside(base, path) ? wayTo(base, path) || '.' : path;
+}
+
+/** A relative path with forward slashes, as globs and repositories have them. */
+export function wayTo(folder: string, path: string): string {
+  return relative(folder, path).split(sep).join('/');
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+export function kindOfPath(path: string): 'file' | 'folder' | undefined {
+  try {
+    return statSync(path).isDirectory() ? 'folder' : 'file';
+  } catch {
+    return undefined;
+  }
+}
+
+/** Where a path really leads. The part of it that does not exist stays as it is written. */
+export function realPathOf(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
+  }
+}
+
+/** A chart is rendered more than once, and a pipe would be empty the second time. */
+const pipes = new Map<string, Buffer>();
+
+export function readBytes(path: string): Buffer {
+  const stats = statSync(path);
+  if (stats.isCharacterDevice() && path !== devNull) throw new Error('it is a device, and a file is needed');
+  if (stats.size > LARGEST_FILE) throw new Error(TOO_LARGE);
+  return stats.isFIFO() ? cached(pipes, path, () => readFileSync(path)) : readFileSync(path);
+}
+
+export function readText(path: string, remarks: Remarks, file = shown(path)): string | undefined {
+  try {
+    return decode(readBytes(path));
+  } catch (error) {
+    return void remarks.problems.push({ file, message: whyUnreadable(error) });
+  }
+}
+
+export async function readStandardInput(remarks: Remarks): Promise<string | undefined> {
+  try {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of (pipes.has(STANDARD_INPUT) ? [] : process.stdin) as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > LARGEST_FILE) throw new Error(TOO_LARGE);
+      chunks.push(chunk);
+    }
+    return decode(cached(pipes, STANDARD_INPUT, () => Buffer.concat(chunks)));
+  } catch (error) {
+    return void remarks.problems.push({ file: STANDARD_INPUT, message: whyUnreadable(error) });
+  }
+}
+
+const TOO_LARGE = `it is larger than ${LARGEST_FILE / 2 ** 20} MiB`;
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOENT: 'no such file or folder',
+  EACCES: 'permission denied',
+  EISDIR: 'it is a folder, and a file is needed',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text; save it as UTF-8',
+};
+
+function decode(bytes: Buffer): string {
+  return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+}
+
+export function whyUnreadable(error: unknown): string {
+  return CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+}
+
+/** The files under a folder, in name order, without hidden ones. `enter` may keep the walk out of a subfolder. */
+export function filesUnder(
+  folder: string,
+  remarks: Remarks,
+  enter: (folder: string) => boolean = () => true,
+  skip = (name: string): boolean => name.startsWith('.') || name === 'node_modules',
+): string[] {
+  const files: string[] = [];
+  const seen = new Set<string>();
+  const walk = (current: string): void => {
+    try {
+      // Links can lead in a circle.
+      if (seen.has(realpathSync(current))) return;
+      seen.add(realpathSync(current));
+      const entries = readdirSync(current, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
+      for (const entry of entries) {
+        if (skip(entry.name)) continue;
+        const path = join(current, entry.name);
+        if (!entry.isDirectory() && !(entry.isSymbolicLink() && kindOfPath(path) === 'folder')) files.push(path);
+        else if (enter(path)) walk(path);
+      }
+    } catch (error) {
+      // `enter` has refused a folder, and the caller must not go on with the other files alone.
+      if (error instanceof Unread) throw error;
+      remarks.problems.push({ file: shown(current), message: whyUnreadable(error) });
+    }
+  };
+  walk(folder);
+  return files;
+}
+
+/** A folder and those above it, nearest first. */
+export function upwardsFrom(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [folder] : [folder, ...upwardsFrom(parent)];
+}
+
+/** The top of the git checkout that a folder is in. */
+export function checkoutOf(folder: string): string | undefined {
+  return upwardsFrom(folder).find((candidate) => kindOfPath(join(candidate, '.git')));
+}
+
+/** The deepest folder that holds all of these paths. */
+export function commonFolder(paths: readonly string[]): string {
+  const above = upwardsFrom(folderAt(paths[0]!));
+  return above.find((folder) => paths.every((path) => isInside(folder, path))) ?? above.at(-1)!;
+}
+
+export function folderAt(path: string): string {
+  return kindOfPath(path) === 'folder' ? path : dirname(path);
+}

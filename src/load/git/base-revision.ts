@@ -1,0 +1,60 @@
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { InputError } from '../../model/problem.ts';
+import { inTemporaryFolder } from '../files/cache.ts';
+import { checkoutOf, commonFolder, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
+import { Unread } from '../result/content.ts';
+
+/** Another revision of the user's files, which stands in for them. */
+export interface Mirror {
+  readonly folder: string;
+  /** The folder that it stands for. */
+  readonly original: string;
+  /** Present if it was exported from git. */
+  readonly commit?: string;
+}
+
+/** Where the user has the file that a mirror's path stands for. */
+export function originalOf(path: string, mirror: Mirror | undefined): string {
+  return mirror && isInside(mirror.folder, path) ? join(mirror.original, relative(mirror.folder, path)) : path;
+}
+
+export function mirrored(path: string, mirror: Mirror): string {
+  return isInside(mirror.original, path) ? join(mirror.folder, relative(mirror.original, path)) : path;
+}
+
+/** Runs `work` while `ref`, a folder, a file or a git ref, stands in for `paths`. */
+export async function withMirror<T>(
+  ref: string,
+  paths: readonly string[],
+  base: string,
+  work: (mirror: Mirror) => Promise<T>,
+): Promise<T> {
+  const { commitOf, exportCommit } = await import('./commands.ts');
+  const original = checkoutOf(commonFolder(paths));
+  const commit = original && (await commitOf(join(original, '.git'), ref));
+  // A branch may well have the name of a folder; `./NAME` is never a ref.
+  if (!commit && kindOfPath(resolve(base, ref))) return work(copyAt(resolve(base, ref), paths));
+  if (!original) throw new InputError(`${ref} is not a folder, and the input is not in a git checkout`);
+  if (!commit) throw new InputError(`${ref} is neither a folder nor a revision that git knows; has it been fetched?`);
+  return inTemporaryFolder(async (folder) => {
+    await exportCommit(join(original, '.git'), commit, folder).catch((error: unknown) => {
+      throw error instanceof Unread ? new InputError(`${ref} cannot be read: ${error.message}`) : error;
+    });
+    return work({ folder, original, commit });
+  });
+}
+
+/** A copy may be of the very path that was given, or of a folder above it, such as the whole repository. */
+function copyAt(copy: string, paths: readonly string[]): Mirror {
+  const isFile = kindOfPath(copy) === 'file';
+  if (isFile && paths.length > 1) throw new InputError('a file can stand for one path only; give a folder');
+  const nearest = isFile ? paths[0]! : commonFolder(paths);
+  const holdsAll = (original: string): boolean =>
+    paths.every((path) => kindOfPath(mirrored(path, { folder: copy, original })));
+  let folder = copy;
+  let original = basename(copy) === basename(nearest) ? nearest : (upwardsFrom(nearest).findLast(holdsAll) ?? nearest);
+  while (basename(folder) === basename(original) && folder !== original) {
+    [folder, original] = [dirname(folder), dirname(original)];
+  }
+  return { folder, original };
+}

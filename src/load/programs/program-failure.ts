@@ -1,0 +1,35 @@
+import { Broken } from '../result/content.ts';
+
+const LONGEST_COMPLAINT = 400;
+
+/** A program ended with an error. The message holds the gist of its standard error. */
+export class ProgramFailure extends Broken {
+  readonly program: string;
+  readonly #stderr: string;
+  readonly #exitCode: string;
+
+  constructor(program: string, stderr: string, exitCode: unknown) {
+    super('render-failed', `${program} failed: ${complaintIn(stderr) || `exit code ${String(exitCode)}`}`);
+    this.program = program;
+    this.#stderr = stderr;
+    this.#exitCode = String(exitCode);
+  }
+
+  /** The same failure, with all of standard error passed through `mask` before any of it is cut. */
+  masked(mask: (text: string) => string): ProgramFailure {
+    return new ProgramFailure(this.program, mask(this.#stderr), this.#exitCode);
+  }
+}
+
+/** The gist of an error. Kustomize goes on to print whole objects, which may be Secrets. */
+export function complaintIn(stderr: string): string {
+  const start = Math.max(0, stderr.search(/^(error|fatal):/im));
+  const [paragraph = ''] = stderr
+    .slice(start)
+    .split(/\n\s*\n|\{"|map\[|map\[string\]|\[\]interface|\n\s*(?:apiVersion|data|stringData):|patch: "/);
+  const gist = paragraph
+    .replace(/^(error|fatal): /i, '')
+    .replace(/`[^`]*`/g, '`...`')
+    .replace(/\/\/[^/@\s]+@/g, '//');
+  return gist.replace(/\s+/g, ' ').trim().slice(0, LONGEST_COMPLAINT).replace(/\.$/, '');
+}

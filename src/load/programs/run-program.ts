@@ -1,0 +1,121 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { spawn } from 'node:child_process';
+import { accessSync, constants } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { basename, delimiter, isAbsolute, join } from 'node:path';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { kindOfPath } from '../files/files.ts';
+import { Broken } from '../result/content.ts';
+import { killGroup } from './process-group.ts';
+import { ProgramFailure } from './program-failure.ts';
+
+const LARGEST_OUTPUT = 2 ** 30;
+const KEPT_STDERR = 2 ** 20;
+
+/** The programs of one piece of work wait only for each other, so that those which hang hold up no other work. */
+interface Scope {
+  readonly inTurn: LimitFunction;
+  readonly signal?: AbortSignal;
+}
+
+const scopes = new AsyncLocalStorage<Scope>();
+const unscoped = newScope();
+let longestRun = 300_000;
+
+function newScope(signal?: AbortSignal): Scope {
+  return { inTurn: pLimit(availableParallelism() + 1), signal };
+}
+
+/** Runs `work`, and kills every program that it has started once the signal aborts. */
+export function killingProgramsOn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  return scopes.run(newScope(signal), work);
+}
+
+/** Sets how long each program that this process starts may run. */
+export function limitProgramsTo(milliseconds: number): void {
+  longestRun = milliseconds;
+}
+
+/** The first of these programs that is on PATH. A relative entry could lead into the repository, and is skipped. */
+export function programPath(...names: string[]): string {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
+  const suffix = process.platform === 'win32' ? '.exe' : '';
+  const found = names.flatMap((name) => folders.map((folder) => join(folder, name + suffix))).find(isExecutable);
+  if (found) return found;
+  throw new Broken('program-missing', `it needs ${names.join(' or ')}, which is not on PATH; install it`);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return kindOfPath(path) === 'file';
+  } catch {
+    return false;
+  }
+}
+
+export interface RunOptions {
+  readonly cwd?: string;
+  readonly env?: NodeJS.ProcessEnv;
+  readonly input?: string;
+  /** In bytes. */
+  readonly largestOutput?: number;
+  /** The milliseconds for which it may print nothing. For a program that reports its progress over a network. */
+  readonly longestSilence?: number;
+}
+
+/** The program was killed for printing nothing. */
+export class NoAnswer extends Broken {}
+
+export function runProgram(path: string, args: readonly string[], options: RunOptions = {}): Promise<Buffer> {
+  const { inTurn, signal } = scopes.getStore() ?? unscoped;
+  return inTurn(() => execute(path, args, options, signal));
+}
+
+function execute(path: string, args: readonly string[], options: RunOptions, signal?: AbortSignal): Promise<Buffer> {
+  const { cwd, env, input, largestOutput = LARGEST_OUTPUT, longestSilence } = options;
+  const failure = (why: string, type = Broken): Broken => new type('render-failed', `${basename(path)} failed: ${why}`);
+  if (args.some((arg) => arg.includes('\0'))) throw failure('a name or a value holds a NUL character');
+  if (signal?.aborted) throw failure('it was stopped');
+  // In a group of its own, it can be killed with what it starts. It could then no longer ask a person for a password.
+  const detached = signal !== undefined && process.platform !== 'win32' && !process.stderr.isTTY;
+  const child = spawn(path, args, { cwd, env: { ...process.env, ...env }, detached });
+
+  return new Promise<Buffer>((resolve, reject) => {
+    let reason: Broken | undefined;
+    const kill = (why: Broken): void => {
+      reason ??= why;
+      killGroup(child);
+      // What it has started may still hold the pipes open.
+      for (const pipe of [child.stdout, child.stderr]) pipe?.destroy();
+    };
+    const stop = (): void => kill(failure('it was stopped'));
+    const deadline = setTimeout(() => kill(failure(`it did not finish within ${longestRun / 1000} s`)), longestRun);
+    const onSilence = (): void => kill(failure(`the remote gave no answer for ${longestSilence! / 1000} s`, NoAnswer));
+    const silence = longestSilence === undefined ? undefined : setTimeout(onSilence, longestSilence);
+    signal?.addEventListener('abort', stop);
+
+    const stdout: Buffer[] = [];
+    const stderr: Buffer[] = [];
+    let [size, stderrSize] = [0, 0];
+    child.stdout?.on('data', (bytes: Buffer) => {
+      silence?.refresh();
+      if ((size += bytes.length) <= largestOutput) stdout.push(bytes);
+      else kill(failure(`it wrote more than ${largestOutput / 2 ** 20} MiB`));
+    });
+    child.stderr?.on('data', (bytes: Buffer) => {
+      silence?.refresh();
+      if (stderrSize < KEPT_STDERR) stderr.push(bytes);
+      stderrSize += bytes.length;
+    });
+    child.stdin?.on('error', () => undefined).end(input);
+    child.on('error', ({ code }: NodeJS.ErrnoException) => (reason ??= failure(`it cannot be run (${code})`)));
+    child.on('close', (code, killer) => {
+      for (const timer of [deadline, silence]) clearTimeout(timer);
+      signal?.removeEventListener('abort', stop);
+      if (!reason && code === 0) return resolve(Buffer.concat(stdout));
+      const text = Buffer.concat(stderr).toString();
+      reject(reason ?? new ProgramFailure(basename(path), cwd ? text.replaceAll(cwd, '') : text, code ?? killer));
+    });
+  });
+}

@@ -1,0 +1,115 @@
+import { dirname, join, resolve } from 'node:path';
+import { listAt, textAt, type Json } from '../../../model/json.ts';
+import type { Reading } from '../../context/load-context.ts';
+import { CHART_FILE } from '../../files/detect-renderer.ts';
+import { filesUnder, kindOfPath, wayTo } from '../../files/files.ts';
+import { supply } from '../../remote/remote.ts';
+import { allRead, Broken, Unread } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseValue } from '../../yaml/documents.ts';
+import type { Bundle } from '../sandbox.ts';
+
+const DEEPEST_DEPENDENCY = 10;
+
+export interface Folder {
+  readonly path: string;
+  /** The folder that nothing it refers to may leave. */
+  readonly repository: string;
+}
+
+/** A chart as it lies in a bundle. */
+export interface BundledChart {
+  readonly at: string;
+  /** Its unpacked sub-charts, by the names and aliases that `# Source:` comments use. */
+  readonly subcharts: ReadonlyMap<string, BundledChart>;
+}
+
+/** Copies a chart into a bundle, with the dependencies that `helm dependency build` would add. */
+export async function bundleChart(bundle: Bundle, at: string, chart: Folder, reading: Reading): Promise<BundledChart> {
+  if (at.split('/charts/').length > DEEPEST_DEPENDENCY) {
+    throw new Broken('source-cycle', `the dependencies of ${reading.show(chart.path)} go round in a circle`);
+  }
+  if (kindOfPath(chart.path) === 'file') return bundleArchive(bundle, at, chart.path, reading);
+  const confined = (path: string): string => reading.boundary.confined(chart, path);
+  const isVendored = (folder: string): boolean =>
+    dirname(folder) === join(chart.path, 'charts') && kindOfPath(join(folder, CHART_FILE)) !== undefined;
+  const vendored: string[] = [];
+  const enter = (folder: string): boolean => !(isVendored(confined(folder)) && vendored.push(folder));
+  const files = filesUnder(chart.path, new Remarks(), enter, (name) => name === '.git' || name === 'node_modules');
+  for (const file of files.filter((path) => kindOfPath(path))) {
+    bundle.copy(`${at}/${wayTo(chart.path, file)}`, confined(file));
+  }
+  if (!bundle.has(`${at}/${CHART_FILE}`))
+    throw new Broken('source-missing', `${reading.show(chart.path)} has no ${CHART_FILE}`);
+
+  const read = (name: string): Json | undefined => parseValue(bundle.textOf(name) ?? '');
+  const listed = (...names: string[]): Json[] => names.flatMap((name) => listAt(read(`${at}/${name}`), 'dependencies'));
+  const subcharts = new Map<string, BundledChart>();
+  for (const path of vendored) {
+    const subchart = await bundleChart(bundle, `${at}/${wayTo(chart.path, path)}`, { ...chart, path }, reading);
+    subcharts.set(textAt(read(`${subchart.at}/${CHART_FILE}`), 'name') ?? '', subchart);
+  }
+  const dependencies = listed(CHART_FILE, 'requirements.yaml');
+  const locks = listed('Chart.lock', 'requirements.lock');
+  const archives = files.map((file) => /^charts\/(.+?)(-v?\d+\.\d+.*)?\.tgz$/.exec(wayTo(chart.path, file))?.[1]);
+  const missing = new Map(dependencies.map((dependency) => [textAt(dependency, 'name') ?? '', dependency]));
+  for (const name of [...subcharts.keys(), ...archives]) missing.delete(name ?? '');
+  await allRead(
+    [...missing].map(async ([name, dependency]) => {
+      if (!/^\w[\w.-]*$/.test(name)) throw new Broken('render-failed', `${name} is not the name of a chart`);
+      const lock = locks.find((entry) => textAt(entry, 'name') === name);
+      const folder = await dependencyFolder(
+        name,
+        dependency,
+        textAt(lock ?? dependency, 'version') ?? '',
+        chart,
+        reading,
+      );
+      subcharts.set(name, await bundleChart(bundle, `${at}/charts/${name}`, folder, reading));
+    }),
+  );
+  for (const dependency of dependencies) {
+    const [alias, subchart] = [textAt(dependency, 'alias'), subcharts.get(textAt(dependency, 'name') ?? '')];
+    if (alias && subchart) subcharts.set(alias, subchart);
+  }
+  return { at, subcharts };
+}
+
+/** A packed chart has no files to point at, so its objects are laid at the archive. */
+async function bundleArchive(bundle: Bundle, at: string, path: string, reading: Reading): Promise<BundledChart> {
+  const { filesInArchive } = await import('./chart-archive.ts');
+  for (const [name, content] of await filesInArchive(path, reading)) bundle.write(`${at}/${name}`, content, path);
+  if (!bundle.has(`${at}/${CHART_FILE}`))
+    throw new Broken('source-missing', `${reading.show(path)} has no ${CHART_FILE}`);
+  return { at, subcharts: new Map() };
+}
+
+async function dependencyFolder(
+  name: string,
+  dependency: Json,
+  version: string,
+  chart: Folder,
+  reading: Reading,
+): Promise<Folder> {
+  const url = textAt(dependency, 'repository') ?? '';
+  if (url.startsWith('file://')) {
+    return { ...chart, path: reading.boundary.confined(chart, resolve(chart.path, url.slice('file://'.length))) };
+  }
+  if (!url.includes('://') && !reading.config.charts?.some((entry) => entry.name === name)) {
+    throw new Unread(
+      'not-fetched',
+      `its dependency ${name} has no repository URL; give its folder under \`charts\` in tideway.yaml`,
+    );
+  }
+  const path = await supply({ kind: 'chart', url, name, version }, reading);
+  return { path, repository: path };
+}
+
+/** The file in the bundle that a `# Source:` comment names, or the Chart.yaml that asks for a packed sub-chart. */
+export function templateIn(bundle: Bundle, chart: BundledChart, source: string): string {
+  const steps = source.split('/').slice(1);
+  const subchart = steps[0] === 'charts' ? chart.subcharts.get(steps[1] ?? '') : undefined;
+  if (subchart) return templateIn(bundle, subchart, steps.slice(1).join('/'));
+  const name = [chart.at, ...steps].join('/');
+  return bundle.has(name) ? name : `${chart.at}/${CHART_FILE}`;
+}

@@ -1,0 +1,50 @@
+// A bcrypt hash differs in each render and hides its password. A render in which the chart's hash functions print
+// their password instead shows whether that has changed. Such a render is never applied.
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { confined } from '../../files/confine.ts';
+import { filesUnder } from '../../files/files.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+
+const ACTION = /\{\{[^]*?(?:\}\}|$)/g;
+const STRING_OR_CALL = /"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$])(htpasswd|bcrypt)\b/g;
+const PACKED_SUBCHART = /[\\/]charts[\\/][^\\/]+\.tgz$/;
+const DEEPEST_SUBCHART = 5;
+/** Raw strings, since a values file may have the call between double quotes. */
+const STAND_INS: Record<string, string> = {
+  htpasswd: 'printf `%s:$2a$10$password.%x.`',
+  bcrypt: 'printf `$2a$10$password.%x.`',
+};
+
+/** Rewrites the calls in a copy of a chart and its values. */
+export async function revealPasswordsIn(folder: string, depth = 0): Promise<void> {
+  for (const file of filesUnder(folder, new Remarks(), undefined, () => false)) {
+    if (PACKED_SUBCHART.test(file) && depth < DEEPEST_SUBCHART) {
+      await revealPasswordsIn(await unpack(file), depth + 1);
+      continue;
+    }
+    const text = readFileSync(file, 'latin1');
+    if (!/htpasswd|bcrypt/.test(text)) continue;
+    const rewritten = text.replace(ACTION, (action) =>
+      action.replace(STRING_OR_CALL, (found, name?: string) => (name ? STAND_INS[name]! : found)),
+    );
+    writeFileSync(file, rewritten, 'latin1');
+  }
+}
+
+/** The passwords that a text of such a render has in place of hashes, as Latin-1 bytes. */
+export function revealedPasswords(text: string): string[] {
+  return [...text.matchAll(/\$password\.([0-9a-f]*)\./g)].map(([, hex]) => Buffer.from(hex!, 'hex').toString('latin1'));
+}
+
+async function unpack(archive: string): Promise<string> {
+  const { filesInArchive } = await import('./chart-archive.ts');
+  const folder = archive.slice(0, -'.tgz'.length);
+  for (const [name, content] of await filesInArchive(archive, { show: (path) => basename(path) })) {
+    const path = confined(dirname(archive), join(folder, name));
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  }
+  rmSync(archive);
+  return folder;
+}

@@ -1,0 +1,173 @@
+import { devNull } from 'node:os';
+import { holdsCiphertext } from '../../../kube/secrets/sops.ts';
+import { isRecord, type Path } from '../../../model/json.ts';
+import type { Manifest } from '../../../model/object.ts';
+import type { Live } from '../../config/load-options.ts';
+import type { Reading } from '../../context/load-context.ts';
+import { programPath } from '../../programs/run-program.ts';
+import { Broken, claiming, type Content } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseDocuments } from '../../yaml/documents.ts';
+import { manifestsIn } from '../../yaml/manifests.ts';
+import { invalidOutput, presentableFailure, type Quotable } from '../render-errors.ts';
+import { Bundle } from '../sandbox.ts';
+import { bundleChart, templateIn, type Folder } from './chart-files.ts';
+import { HELM_ENV, renderLive } from './render-live.ts';
+import { secretsOfRelease, withoutQuotedValues } from './secret-values.ts';
+import { templateLines } from './template-lines.ts';
+import { dropSchemasWithReferences } from './values-schema.ts';
+
+export const LONGEST_RELEASE_NAME = 53;
+
+/** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
+const NOTES = 'templates/NOTES.tideway.yaml';
+
+export type Values = { readonly path: string } | { readonly text: string };
+
+export interface Release {
+  readonly chart: Folder;
+  readonly name: string;
+  readonly namespace: string;
+  /** Later ones win. */
+  readonly values: readonly Values[];
+  /** Each is `key=value`, in Helm's own syntax. */
+  readonly set?: readonly string[];
+  readonly setString?: readonly string[];
+  readonly setFile?: readonly { readonly key: string; readonly path: string }[];
+  /** Takes the place of the chart's values.yaml, as a HelmRelease's valuesFiles do. */
+  readonly defaults?: string;
+  /** The texts among the values that came from Secrets. All that they hold is masked in Helm's errors. */
+  readonly secretValues?: readonly string[];
+  readonly skipCrds?: boolean;
+  readonly skipTests?: boolean;
+  readonly skipSchema?: boolean;
+  readonly kubeVersion?: string;
+  readonly apiVersions?: readonly string[];
+  readonly live?: Live;
+  readonly withNotes?: boolean;
+}
+
+/** The nearest name that Helm takes. */
+export function releaseNameFrom(name: string): string {
+  const fitted = name
+    .toLowerCase()
+    .replace(/[^a-z0-9.-]+/g, '-')
+    .slice(0, LONGEST_RELEASE_NAME);
+  return fitted.replace(/^[.-]+|[.-]+$/g, '') || 'release';
+}
+
+/** For `--set`: a value is one value, unless it is a list in braces. */
+export function assignment(key: string, value: string): string {
+  return `${key}=${/^\{.*\}$/s.test(value) ? value : value.replace(/(?<!\\),/g, '\\,')}`;
+}
+
+export function renderChart(release: Release, reading: Reading): Promise<Content> {
+  const bundle = new Bundle(reading);
+  const render = async (): Promise<Content> => {
+    const chart = await bundleChart(bundle, 'chart', release.chart, reading);
+    if (release.defaults !== undefined) bundle.write('chart/values.yaml', release.defaults);
+    const skipSchema = !(await dropSchemasWithReferences(bundle)) || release.skipSchema;
+    const flags = flagsOf({ ...release, skipSchema }, bundle, reading);
+    const notes = release.withNotes ? bundle.textOf('chart/templates/NOTES.txt') : undefined;
+    if (notes)
+      bundle.write(
+        `chart/${NOTES}`,
+        `notes: {{ tpl (b64dec "${Buffer.from(notes).toString('base64')}") . | b64enc | quote }}`,
+      );
+    const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
+    const rendering = release.live
+      ? renderLive(bundle, args, release.live)
+      : bundle.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
+    const quotable: Quotable = {
+      files: bundle.files,
+      secrets: () => secretsOfRelease(release, bundle, reading),
+      redact: (stderr) => withoutQuotedValues(stderr, release),
+    };
+    const output = await rendering.catch((error) => {
+      throw presentableFailure(error, quotable, reading);
+    });
+    const remarks = new Remarks();
+    const texts = output.split(/^---\r?\n(?=# Source: )/m);
+    const noted = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
+    const manifests = texts
+      .filter((text) => text !== noted)
+      .flatMap((text) => {
+        const source = /^# Source: (.+)/.exec(text)?.[1] ?? '';
+        const name = templateIn(bundle, chart, source);
+        const file = reading.show(bundle.pathOf(name)!);
+        return text
+          .split(/^(?=---(?:\s|$))/m)
+          .flatMap((part) => traced(part, { source, file, text: bundle.textOf(name)! }, remarks));
+      });
+    const [problem] = remarks.problems;
+    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, bundle.files, reading);
+    const said = Buffer.from(/^notes: "(.*)"/m.exec(noted ?? '')?.[1] ?? '', 'base64')
+      .toString()
+      .trim();
+    return { manifests, files: bundle.files, remarks, notes: said || undefined };
+  };
+  return reading.once(['helm', release], () => claiming(() => bundle.files, render));
+}
+
+function flagsOf(release: Release, bundle: Bundle, reading: Reading): string[] {
+  const { config, boundary } = reading;
+  const { kubeVersion = config.helm?.kubeVersion, apiVersions = [], set = [], setString = [], setFile = [] } = release;
+  const capabilities = [
+    ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
+    ...[...(config.helm?.apiVersions ?? []), ...apiVersions].map((version) => `--api-versions=${version}`),
+  ];
+  const stored = (name: string, values: Values): string => {
+    if ('text' in values) bundle.write(name, values.text);
+    // A chart may hash an encrypted value, so its output would not show that it was encrypted.
+    else if (holdsCiphertext(bundle.copy(name, values.path).toString()) && reading.options.live)
+      throw new Broken('render-failed', `${reading.show(values.path)} is encrypted with SOPS; decrypt it first`);
+    return name;
+  };
+  for (const values of release.values) if ('path' in values) boundary.checkSettings(values.path, release.chart);
+  for (const { path } of setFile) boundary.checkRawFile(path, release.chart);
+  return [
+    `--namespace=${release.namespace}`,
+    ...(release.skipCrds ? [] : ['--include-crds']),
+    ...(release.skipTests ? ['--skip-tests'] : []),
+    ...(release.skipSchema ? ['--skip-schema-validation'] : []),
+    ...(release.live ? [] : capabilities),
+    ...release.values.map((values, index) => `--values=${stored(`values-${index + 1}.yaml`, values)}`),
+    ...set.map((pair) => `--set=${pair}`),
+    ...setString.map((pair) => `--set-string=${pair}`),
+    // A comma or an equals sign in the key would let it name any file.
+    ...setFile.map(
+      (entry, index) => `--set-file=${entry.key.replace(/\\*([,=])/g, '\\$1')}=${stored(`file-${index}`, entry)}`,
+    ),
+  ];
+}
+
+/** The manifests of one rendered document, with origins in the template. */
+function traced(
+  rendered: string,
+  template: { source: string; file: string; text: string },
+  remarks: Remarks,
+): Manifest[] {
+  const { file } = template;
+  let lines: ((line: number) => number) | undefined;
+  const inTemplate = (line: number): number => (lines ??= templateLines(rendered, template.text))(line);
+  const own = new Remarks();
+  const manifests = parseDocuments(rendered, file, own).flatMap((document) => {
+    const isEmpty = isRecord(document.value) && Object.keys(document.value).length === 0;
+    return isEmpty ? [] : manifestsIn(document, own);
+  });
+  for (const problem of own.problems) remarks.problems.push({ ...problem, line: inTemplate(problem.line ?? 1) });
+  for (const note of own.assumed)
+    remarks.assumed.push({ ...note, origin: { file, line: inTemplate(note.origin?.line ?? 1) } });
+  return manifests.map((manifest) => ({
+    ...manifest,
+    template: template.source,
+    origin: {
+      file,
+      // Few objects are ever reported, so the others are not aligned.
+      get line(): number {
+        return inTemplate(manifest.origin.line);
+      },
+    },
+    lineOf: (path: Path) => inTemplate(manifest.lineOf!(path)),
+  }));
+}

@@ -1,0 +1,52 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Live } from '../../config/load-options.ts';
+import { filesUnder, kindOfPath } from '../../files/files.ts';
+import { programPath, runProgram } from '../../programs/run-program.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import type { Bundle } from '../sandbox.ts';
+import { withApiProxy } from './api-proxy.ts';
+import { revealPasswordsIn } from './password-probe.ts';
+
+export const HELM_ENV = { HELM_NO_PLUGINS: '1', HELM_DEBUG: 'false' };
+
+/** Helm renders the deepest template first, and all templates share one `.Release`. */
+const FIRST_TEMPLATE = `chart/templates/${'0/'.repeat(40)}revision.yaml`;
+
+/** Renders with the cluster's version, API list and objects. It reads from the cluster and writes nothing. */
+export async function renderLive(bundle: Bundle, args: (more: string[]) => string[], live: Live): Promise<string> {
+  const helm = programPath('helm');
+  const isHelm3 = (await runProgram(helm, ['version', '--short'])).toString().startsWith('v3.');
+  // No flag sets the revision.
+  bundle.write(FIRST_TEMPLATE, `{{ $_ := set .Release "Revision" ${Math.trunc(live.revision)} }}`);
+  const flags = [
+    '--dry-run=server',
+    ...(isHelm3 ? ['--validate'] : []),
+    ...(live.upgrade ? ['--is-upgrade'] : []),
+    // Of what goes to standard output, Helm would refuse a kind that is not served yet, and an object that is not its own.
+    '--output-dir=rendered',
+  ];
+  return bundle.unpacked(async (folder) => {
+    if (live.revealsPasswords) await revealPasswordsIn(folder);
+    await withApiProxy(live.get, (server) =>
+      runProgram(helm, args(flags), { cwd: folder, env: envFor(server, folder) }),
+    );
+    const output = join(folder, 'rendered');
+    const files = kindOfPath(output) ? filesUnder(output, new Remarks(), undefined, () => false) : [];
+    return files.map((file) => readFileSync(file, 'utf8')).join('\n');
+  });
+}
+
+/** An environment in which Helm knows of this server alone, and of no credential. */
+function envFor(server: string, folder: string): NodeJS.ProcessEnv {
+  const kubeconfig = {
+    ...{ apiVersion: 'v1', kind: 'Config', 'current-context': 'tideway' },
+    clusters: [{ name: 'tideway', cluster: { server } }],
+    contexts: [{ name: 'tideway', context: { cluster: 'tideway' } }],
+  };
+  const KUBECONFIG = join(folder, 'kubeconfig');
+  writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig), { mode: 0o600 });
+  const inherited = Object.keys(process.env).filter((name) => /^(HELM_KUBE|HELM_DRIVER|KUBERNETES_)/.test(name));
+  const unset = Object.fromEntries(inherited.map((name) => [name, undefined]));
+  return { ...unset, ...HELM_ENV, KUBECONFIG, KUBECACHEDIR: join(folder, 'cache') };
+}

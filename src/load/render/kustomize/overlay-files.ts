@@ -1,0 +1,156 @@
+import { createHash } from 'node:crypto';
+import { basename, dirname, join, posix, resolve } from 'node:path';
+import { isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from '../../../model/json.ts';
+import type { Manifest } from '../../../model/object.ts';
+import type { Capabilities } from '../../config/load-options.ts';
+import type { Reading } from '../../context/load-context.ts';
+import { within } from '../../files/confine.ts';
+import { kustomizationIn } from '../../files/detect-renderer.ts';
+import { kindOfPath, wayTo } from '../../files/files.ts';
+import { supply } from '../../remote/remote.ts';
+import { allRead, Broken, Unread, type Content } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseDocuments } from '../../yaml/documents.ts';
+import type { Folder } from '../helm/chart-files.ts';
+import { Bundle } from '../sandbox.ts';
+import { inflateChart } from './inflate-chart.ts';
+import { inlinePlugins, referencesIn, remoteOf, type Reference } from './references.ts';
+
+/** A folder of a repository, and the folder of the bundle that stands for that repository. */
+export interface Shelved extends Folder {
+  readonly shelf: string;
+}
+
+export function nameIn({ shelf, repository, path }: Shelved): string {
+  return posix.join(shelf, wayTo(repository, path));
+}
+
+/**
+ * Kustomize reads no file outside the folder of a kustomization, though Flux and many an Argo CD let it. A file from
+ * elsewhere in the repository is therefore copied into that folder, unless nothing says where the repository ends.
+ */
+function nameOfFile(file: Shelved, from: Shelved): string {
+  const name = nameIn(file);
+  const isUnbounded = file.repository === dirname(file.repository);
+  if (isUnbounded || name.startsWith(`${nameIn(from)}/`)) return name;
+  return posix.join(nameIn(from), `tideway-${digestOf(name)}`, posix.basename(name));
+}
+
+function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 12);
+}
+
+/** Gathers what a Kustomize build reads, so that the build needs neither the network nor Helm. */
+export class OverlayFiles {
+  readonly bundle: Bundle;
+  /** What each file of rendered objects was rendered from. */
+  readonly generated = new Map<string, Content>();
+  readonly #reading: Reading;
+  readonly #capabilities: Partial<Capabilities>;
+  readonly #entered = new Set<string>();
+  readonly #folders: string[] = [];
+
+  constructor(reading: Reading, capabilities: Partial<Capabilities> = {}) {
+    this.#capabilities = capabilities;
+    this.bundle = new Bundle(reading);
+    this.#reading = reading;
+  }
+
+  get files(): string[] {
+    return [
+      ...this.#folders,
+      ...this.bundle.files,
+      ...[...this.generated.values()].flatMap((content) => content.files),
+    ];
+  }
+
+  /** Adds objects as a file in a folder, and returns the file's name there. */
+  addObjects(folder: Shelved, label: string, content: Content): string {
+    const file = `tideway-${label}.yaml`;
+    this.generated.set(posix.join(nameIn(folder), file), content);
+    this.bundle.write(
+      posix.join(nameIn(folder), file),
+      content.manifests.map(({ body }: Manifest) => `---\n${toJsonText(body)}\n`).join(''),
+    );
+    return file;
+  }
+
+  /** Adds a folder's kustomization, as `edit` leaves it, with all that it refers to. */
+  async addFolder(
+    folder: Shelved,
+    edit?: (kustomization: JsonObject) => JsonObject,
+    holdsPlugins = false,
+  ): Promise<void> {
+    const at = nameIn(folder);
+    if (this.#entered.has(at)) return;
+    this.#entered.add(at);
+    this.#folders.push(folder.path);
+    const file = kustomizationIn(folder.path);
+    if (!file && !edit)
+      throw new Broken('render-failed', `${this.#reading.show(folder.path)} has no kustomization.yaml`);
+    const name = posix.join(at, basename(file ?? 'kustomization.yaml'));
+    const [written] = file
+      ? this.#parse(this.bundle.copy(name, this.#reading.boundary.confined(folder, file)).toString(), file)
+      : [];
+    const { helmCharts, helmGlobals, ...kustomization } = (edit ?? ((same) => same))(isRecord(written) ? written : {});
+    const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
+    this.#addPlugins(inline, folder);
+    const inflating = listAt(helmCharts).map(async (chart, index) => {
+      const content = await inflateChart(chart, helmGlobals, folder, this.#reading, this.#capabilities);
+      return this.addObjects(folder, `chart-${index}`, content);
+    });
+    const references = referencesIn(kustomization).map((reference) => this.#add(reference, folder, holdsPlugins));
+    await allRead<unknown>([...inflating, ...references]);
+    const resources = [...listAt(kustomization, 'resources'), ...(await Promise.all(inflating))];
+    // Kustomize refuses a kustomization that says nothing, and takes one that only asks for origins.
+    this.bundle.write(name, toJsonText({ buildMetadata: ['originAnnotations'], ...kustomization, resources }));
+  }
+
+  async #add(reference: Reference, from: Shelved, holdsPlugins: boolean): Promise<void> {
+    if (this.generated.has(posix.join(nameIn(from), reference.target))) return;
+    const isPlugin = reference.role === 'plugin' || (holdsPlugins && reference.role === 'resource');
+    const target = await this.#locate(reference, from);
+    const isFolder = kindOfPath(target.path) === 'folder';
+    const name = isFolder ? nameIn(target) : nameOfFile(target, from);
+    reference.replace(posix.relative(nameIn(from), name) || '.');
+    if (isFolder) return this.addFolder(target, undefined, isPlugin);
+    const content = this.bundle.copy(name, target.path);
+    if (isPlugin) this.#addPlugins(this.#parse(content.toString(), target.path), from);
+  }
+
+  async #locate(reference: Reference, from: Shelved): Promise<Shelved> {
+    const path = resolve(from.path, reference.target);
+    const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
+    if (!remote) return { ...from, path: this.#reading.boundary.confined(from, path) };
+    const repository = await supply(remote, this.#reading);
+    const shelf = `remote/${digestOf(toJsonText(remote))}`;
+    return { shelf, repository, path: within(repository, inner) };
+  }
+
+  #addPlugins(configurations: readonly Json[], from: Shelved): void {
+    for (const configuration of configurations) {
+      const references = referencesIn(configuration);
+      const kind = textAt(configuration, 'kind');
+      const isPlain = textAt(configuration, 'apiVersion') === 'builtin' && kind !== 'HelmChartInflationGenerator';
+      if (!isPlain || references.some((reference) => remoteOf(reference) || posix.isAbsolute(reference.target))) {
+        const way = 'render it yourself, and give the result under `repositories` in tideway.yaml';
+        throw new Unread('unknown-plugin', `it uses the Kustomize plugin ${kind}, which Tideway does not run; ${way}`);
+      }
+      for (const { target } of references) {
+        const path = this.#reading.boundary.confined(from, join(from.path, target));
+        this.bundle.copy(nameIn({ ...from, path }), path);
+      }
+    }
+  }
+
+  #parse(text: string, path: string): Json[] {
+    const remarks = new Remarks();
+    const documents = parseDocuments(text, this.#reading.show(path), remarks);
+    const [problem] = remarks.problems;
+    if (problem) {
+      const { file, line, message } = this.#reading.quotable(problem, path);
+      throw new Broken('render-failed', `${file}:${line}: ${message}`);
+    }
+    return documents.map((document) => document.value);
+  }
+}

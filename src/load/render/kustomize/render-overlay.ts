@@ -1,0 +1,115 @@
+import { basename, posix } from 'node:path';
+import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
+import type { Manifest } from '../../../model/object.ts';
+import type { Capabilities } from '../../config/load-options.ts';
+import type { Reading } from '../../context/load-context.ts';
+import { kustomizationIn } from '../../files/detect-renderer.ts';
+import { merged } from '../../merge.ts';
+import { programPath } from '../../programs/run-program.ts';
+import { claiming, type Content } from '../../result/content.ts';
+import { Remarks } from '../../result/diagnostics.ts';
+import { parseDocuments, parseValue } from '../../yaml/documents.ts';
+import { manifestsIn } from '../../yaml/manifests.ts';
+import type { Folder } from '../helm/chart-files.ts';
+import { invalidOutput, presentableFailure, type Quotable } from '../render-errors.ts';
+import { nameIn, OverlayFiles } from './overlay-files.ts';
+import { secretsOfOverlay } from './secret-values.ts';
+
+const ORIGIN = 'config.kubernetes.io/origin';
+
+/**
+ * Builds a folder. Of `edits`, lists are added to those of its kustomization, and other fields replace its own.
+ * `capabilities` replace those that its `helmCharts` state.
+ */
+export function renderOverlay(
+  folder: Folder,
+  edits: JsonObject,
+  reading: Reading,
+  capabilities: Partial<Capabilities> = {},
+): Promise<Content> {
+  return reading.once(['kustomize', folder, edits, capabilities], () =>
+    build(folder, edits, reading, { capabilities }),
+  );
+}
+
+/** Applies `edits` to objects that have been read already. `folder` must hold no kustomization. */
+export function editObjects(content: Content, folder: Folder, edits: JsonObject, reading: Reading): Promise<Content> {
+  return build(folder, edits, reading, { objects: content });
+}
+
+interface BuildOptions {
+  readonly objects?: Content;
+  readonly capabilities?: Partial<Capabilities>;
+}
+
+function build(
+  folder: Folder,
+  edits: JsonObject,
+  reading: Reading,
+  { objects, capabilities }: BuildOptions,
+): Promise<Content> {
+  const gathered = new OverlayFiles(reading, capabilities);
+  const top = { ...folder, shelf: 'repository' };
+  const run = async (): Promise<Content> => {
+    const resources = objects ? { resources: [gathered.addObjects(top, 'objects', objects)] } : {};
+    await gathered.addFolder(top, (kustomization) =>
+      edited(edited(kustomization, resources), { ...edits, buildMetadata: ['originAnnotations'] }),
+    );
+    const program = programPath('kustomize', 'kubectl');
+    const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
+    const quotable: Quotable = {
+      files: gathered.files,
+      secrets: () => secretsOfOverlay(gathered.bundle, edits, reading),
+    };
+    const output = await gathered.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
+      throw presentableFailure(error, quotable, reading);
+    });
+
+    const remarks = new Remarks();
+    for (const content of gathered.generated.values()) remarks.add(content.remarks);
+    const own = new Remarks();
+    const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
+      const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
+      const name = posix.join(nameIn(top), textAt(stated, 'path') ?? textAt(stated, 'configuredIn') ?? '');
+      const path = gathered.bundle.pathOf(name) ?? kustomizationIn(folder.path) ?? folder.path;
+      const candidates = gathered.generated.get(name) ?? (textAt(stated, 'path') ? reading.found(path) : undefined);
+      const base = baseOf(recordAt(value), candidates?.manifests ?? []);
+      const origin = base?.origin ?? { file: reading.show(path), line: 1 };
+      const lineOf = base?.lineOf ?? ((): number => origin.line);
+      return manifestsIn({ value: withoutOrigin(recordAt(value)), origin, lineOf, template: base?.template }, own);
+    });
+    const [problem] = own.problems;
+    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, gathered.files, reading);
+    return { manifests, files: gathered.files, remarks };
+  };
+  return claiming(() => gathered.files, run);
+}
+
+function edited(kustomization: JsonObject, edits: JsonObject): JsonObject {
+  const lists = Object.entries(edits).flatMap(([key, added]) => {
+    if (!Array.isArray(added)) return [];
+    // A second entry for an image or a workload takes the place of the first.
+    const isReplaced = (name?: string): boolean =>
+      name !== undefined && added.some((entry) => textAt(entry, 'name') === name);
+    const kept = listAt(kustomization, key).filter(
+      (entry) => !isReplaced(textAt(entry, 'name')) && !added.includes(entry),
+    );
+    return [[key, [...kept, ...(parseValue(toJsonText(added)) as [])]]];
+  });
+  return merged(kustomization, { ...edits, ...(Object.fromEntries(lists) as JsonObject) });
+}
+
+/** The manifest that an object was made from. Overlays add to a name at either end. */
+function baseOf(body: JsonObject, manifests: readonly Manifest[]): Manifest | undefined {
+  const name = textAt(body, 'metadata', 'name') ?? '';
+  const ofKind = manifests.filter(({ kind }) => kind === body.kind);
+  const named = ofKind.filter((manifest) => name.includes(manifest.name)).sort((a, b) => b.name.length - a.name.length);
+  const isSame = (manifest: Manifest): boolean =>
+    manifest.name === name && manifest.namespace === textAt(body, 'metadata', 'namespace');
+  return named.find(isSame) ?? named[0] ?? ofKind[0];
+}
+
+function withoutOrigin(body: JsonObject): JsonObject {
+  const others = Object.keys(recordAt(body, 'metadata', 'annotations')).filter((key) => key !== ORIGIN);
+  return merged(body, { metadata: { annotations: others.length > 0 ? { [ORIGIN]: null } : null } });
+}

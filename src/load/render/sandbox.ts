@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { dirname, join } from 'node:path';
+import pLimit from 'p-limit';
+import { compareText } from '../../model/collections.ts';
+import type { Reading } from '../context/load-context.ts';
+import { cachePath, inTemporaryFolder } from '../files/cache.ts';
+import { confined } from '../files/confine.ts';
+import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
+import { runProgram } from '../programs/run-program.ts';
+import { Broken } from '../result/content.ts';
+
+const inTurn = pLimit(availableParallelism() + 2);
+
+/**
+ * All the files that one run of a renderer may see. It runs on a copy of them, so it can neither write into the
+ * user's tree nor read beyond it, and its output depends on nothing else and can be cached.
+ */
+export class Bundle {
+  readonly #contents = new Map<string, Buffer>();
+  readonly #paths = new Map<string, string>();
+  readonly #reading: Reading;
+
+  constructor(reading: Reading) {
+    this.#reading = reading;
+  }
+
+  /** The real files in it. */
+  get files(): string[] {
+    return [...this.#paths.values()];
+  }
+
+  /** The names of all that it holds. */
+  get names(): string[] {
+    return [...this.#contents.keys()];
+  }
+
+  /** Adds a real file, and returns its content. */
+  copy(name: string, path: string): Buffer {
+    try {
+      this.#paths.set(name, path);
+      return this.write(name, readBytes(path));
+    } catch (error) {
+      throw new Broken('source-missing', `${this.#reading.show(path)}: ${whyUnreadable(error)}`);
+    }
+  }
+
+  /** `from` is the real file that it came out of. */
+  write(name: string, content: string | Buffer, from?: string): Buffer {
+    if (from) this.#paths.set(name, from);
+    const bytes = typeof content === 'string' ? Buffer.from(content) : content;
+    this.#contents.set(name, bytes);
+    return bytes;
+  }
+
+  has(name: string): boolean {
+    return this.#contents.has(name);
+  }
+
+  bytesOf(name: string): Buffer | undefined {
+    return this.#contents.get(name);
+  }
+
+  textOf(name: string): string | undefined {
+    return this.#contents.get(name)?.toString();
+  }
+
+  pathOf(name: string): string | undefined {
+    return this.#paths.get(name);
+  }
+
+  /** What a program prints for these files. */
+  render(program: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<string> {
+    const { size, mtimeMs } = statSync(program);
+    const contents = [...this.#contents].sort(([a], [b]) => compareText(a, b));
+    const place = cachePath('rendered', [JSON.stringify([program, size, mtimeMs, args]), ...contents.flat()]);
+    return this.#reading.once(['render', place], async () => {
+      const { live, confined: isConfined } = this.#reading.options;
+      const mayCache = !live && !isConfined;
+      if (mayCache && kindOfPath(place)) return readFileSync(place, 'utf8');
+      const output = await this.unpacked((folder) => runProgram(program, args, { cwd: folder, env }));
+      if (mayCache) keep(place, output);
+      return output.toString();
+    });
+  }
+
+  /** Runs `work` on a folder that holds these files. */
+  unpacked<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    return inTurn(inTemporaryFolder<T>, (folder) => {
+      for (const [name, content] of this.#contents) {
+        const path = confined(folder, join(folder, name));
+        mkdirSync(dirname(path), { recursive: true });
+        writeFileSync(path, content);
+      }
+      return work(folder);
+    });
+  }
+}
+
+function keep(place: string, output: Buffer): void {
+  try {
+    // Output may hold Secrets, and another run may be reading.
+    mkdirSync(dirname(place), { recursive: true, mode: 0o700 });
+    const draft = `${place}.${randomUUID()}`;
+    writeFileSync(draft, output, { mode: 0o600 });
+    renameSync(draft, place);
+  } catch {
+    // A cache that cannot be written only makes the next run slower.
+  }
+}

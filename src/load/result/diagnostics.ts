@@ -1,0 +1,21 @@
+import type { Note } from '../../model/need.ts';
+import type { Problem } from '../../model/problem.ts';
+
+/** What reading has to say besides its result. It is collected, so that one run reports everything. */
+export class Remarks {
+  readonly problems: Problem[] = [];
+  readonly assumed: Note[] = [];
+  readonly unread: Note[] = [];
+  readonly #added = new Set<string>();
+
+  /** Takes over what another has, once: two stacks may read the same file. */
+  add(other: Remarks): void {
+    const isNew = (...parts: unknown[]): boolean => this.#added.size < this.#added.add(JSON.stringify(parts)).size;
+    for (const problem of other.problems) {
+      if (isNew(problem.message, problem.file, problem.line)) this.problems.push(problem);
+    }
+    for (const list of ['assumed', 'unread'] as const) {
+      for (const note of other[list]) if (isNew(note.message, note.origin, note.object?.key)) this[list].push(note);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import semver from 'semver';
+import { textAt, toJsonText } from '../../../model/json.ts';
+import { checkoutOf } from '../../files/files.ts';
+import { commitOf } from '../../git/commands.ts';
+import { Unread } from '../../result/content.ts';
+import type { Repository } from '../source.ts';
+import type { Part } from './application.ts';
+
+/** A check uses it, since the commit is not known before a merge, and must not make every object differ. */
+const NO_COMMIT = '0'.repeat(40);
+
+/** For a cluster, what `$ARGOCD_APP_REVISION` stands for in a source that uses it. It throws if that is not known. */
+export async function revisionOf({ source, site }: Part, repository?: Repository): Promise<string | undefined> {
+  if (!site.reading.options.live || !/\$\{?ARGOCD_APP_REVISION/.test(toJsonText(source))) return undefined;
+  const target = textAt(source, 'targetRevision') ?? '';
+  if (repository ? /^[0-9a-f]{40}$/.test(target) : semver.valid(target)) return target;
+  const top = repository && checkoutOf(repository.path);
+  const commit = top && top === repository.path && (await commitOf(join(top, '.git'), 'HEAD'));
+  if (commit) return commit;
+  throw new Unread(
+    'unsupported-source',
+    'it uses $ARGOCD_APP_REVISION, which is not known here; give a full commit or an exact version as targetRevision',
+  );
+}
+
+/** Replaces Argo CD's build variables. As there, `$$` is a dollar sign and an unknown variable is empty. */
+export function expanderOf({ application, source, resolvedRevision = NO_COMMIT }: Part): (text: string) => string {
+  const revision = textAt(source, 'targetRevision') ?? 'HEAD';
+  const variables: Readonly<Record<string, string | undefined>> = {
+    ARGOCD_APP_NAME: application.name,
+    ARGOCD_APP_NAMESPACE: textAt(application.body, 'spec', 'destination', 'namespace'),
+    ARGOCD_APP_PROJECT_NAME: textAt(application.body, 'spec', 'project'),
+    ARGOCD_APP_SOURCE_PATH: textAt(source, 'path'),
+    ARGOCD_APP_SOURCE_REPO_URL: textAt(source, 'repoURL'),
+    ARGOCD_APP_SOURCE_TARGET_REVISION: revision,
+    ARGOCD_APP_REVISION: resolvedRevision,
+    ARGOCD_APP_REVISION_SHORT: resolvedRevision.slice(0, 7),
+    ARGOCD_APP_REVISION_SHORT_8: resolvedRevision.slice(0, 8),
+  };
+  return (text) =>
+    text.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (all, braced?: string, bare?: string) =>
+      all === '$$' ? '$' : (textAt(variables, braced ?? bare ?? '') ?? ''),
+    );
+}

@@ -1,0 +1,107 @@
+import semver from 'semver';
+import { textAt, textsAt, valueAt, type Json } from '../../../model/json.ts';
+import { nameOf, type Manifest } from '../../../model/object.ts';
+import { within } from '../../files/confine.ts';
+import { kindOfPath, wayTo } from '../../files/files.ts';
+import { mappedFolder, supply, type RemoteChart } from '../../remote/remote.ts';
+import type { Folder } from '../../render/helm/chart-files.ts';
+import { Unread } from '../../result/content.ts';
+import { refuseSuspended } from '../deploy-guards.ts';
+import { filesAt } from '../locate-repository.ts';
+import type { Site } from '../source.ts';
+import { folderOf, referredTo, refuseIgnored } from './source-ref.ts';
+
+/** The files of a chart whose absence changes what it renders. */
+const RENDERED_FILE = /(^|\/)((templates|crds)\/.*\.(ya?ml|json|tpl)|(Chart|values)\.yaml)$/;
+
+/** The chart of a HelmRelease, and its `valuesFiles`. */
+export async function chartOf(owner: Manifest, site: Site): Promise<{ chart: Folder; files: string[] }> {
+  const reference = valueAt(owner.body, 'spec', 'chartRef');
+  if (textAt(reference, 'kind') === 'ExternalArtifact')
+    return { chart: await chartAt(reference, '.', owner, site), files: [] };
+  const holder = reference ? referredTo(reference, owner, site) : owner;
+  if (!holder) throw absent(reference);
+  if (holder !== owner && site.reading.options.live) refuseSuspended(holder, `its ${nameOf(holder)}`);
+  if (holder.kind === 'OCIRepository') {
+    return { chart: await fetched(artifactOf(holder), valueAt(holder.body, 'spec'), site), files: [] };
+  }
+
+  const spec = holder === owner ? valueAt(owner.body, 'spec', 'chart', 'spec') : valueAt(holder.body, 'spec');
+  const [name, source] = [textAt(spec, 'chart'), valueAt(spec, 'sourceRef')];
+  if (name === undefined) throw new Unread('source-missing', 'it names no chart; give it spec.chart or spec.chartRef');
+  let chart: Folder;
+  if (textAt(source, 'kind') === 'HelmRepository') {
+    const repository = referredTo(source, holder, site);
+    if (!repository && !site.reading.config.charts?.some((entry) => entry.name === name)) throw absent(source);
+    const [url, version] = [textAt(repository?.body, 'spec', 'url') ?? '', textAt(spec, 'version') ?? ''];
+    chart = await fetched({ kind: 'chart', url, name, version, plainHttp: isInsecure(repository) }, spec, site);
+  } else {
+    chart = await chartAt(source, name, holder, site);
+  }
+  const names = [textAt(spec, 'valuesFile') ?? '', ...textsAt(spec, 'valuesFiles')].filter(Boolean);
+  const files = names.map((file) => within(chart.repository, file));
+  return {
+    chart,
+    files: files.filter((file) => valueAt(spec, 'ignoreMissingValuesFiles') !== true || kindOfPath(file)),
+  };
+}
+
+async function chartAt(reference: Json | undefined, path: string, from: Manifest, site: Site): Promise<Folder> {
+  const source = await folderOf(reference, path, from, site);
+  const { folder } = source;
+  const files = site.reading.options.live ? filesAt(folder.path) : [];
+  refuseIgnored(
+    files.filter((file) => RENDERED_FILE.test(wayTo(folder.path, file))),
+    source,
+    site.reading,
+  );
+  return folder;
+}
+
+function artifactOf(repository: Manifest): RemoteChart {
+  const url = (textAt(repository.body, 'spec', 'url') ?? '').replace(/\/+$/, '');
+  const version = ['semver', 'tag'].map((key) => textAt(repository.body, 'spec', 'ref', key)).find(Boolean) ?? '';
+  const cut = url.lastIndexOf('/');
+  return {
+    kind: 'chart',
+    url: url.slice(0, cut),
+    name: url.slice(cut + 1),
+    version: version === 'latest' ? '' : version,
+    digest: textAt(repository.body, 'spec', 'ref', 'digest') || undefined,
+    plainHttp: isInsecure(repository),
+  };
+}
+
+function isInsecure(repository: Manifest | undefined): boolean {
+  return valueAt(repository?.body, 'spec', 'insecure') === true;
+}
+
+/** `spec` is that of the OCIRepository or the HelmChart that asks for the chart. */
+async function fetched(remote: RemoteChart, spec: Json | undefined, { reading }: Site): Promise<Folder> {
+  const cause = reading.options.live && !mappedFolder(remote, reading) && whyHelmPullDiffers(remote, spec);
+  if (cause) {
+    const remedy = "give the chart's folder under `charts` in tideway.yaml";
+    throw new Unread('unsupported-source', `the source of its chart ${cause}; ${remedy}`);
+  }
+  const path = await supply(remote, reading);
+  return { path, repository: path };
+}
+
+/** Why `helm pull` may give a chart that Flux would not use. */
+function whyHelmPullDiffers({ digest, version }: RemoteChart, spec: Json | undefined): string | undefined {
+  if (valueAt(spec, 'verify')) return 'asks for a signature that Tideway does not check';
+  if (digest || valueAt(spec, 'chart')) return undefined;
+  if (textAt(spec, 'ref', 'semver'))
+    return textAt(spec, 'ref', 'semverFilter') && 'has a semverFilter, which Helm lacks';
+  return semver.valid(version)
+    ? undefined
+    : `has the tag ${version || 'latest'}, and Helm pulls only versions and digests`;
+}
+
+function absent(reference: Json | undefined): Unread {
+  const name = `${textAt(reference, 'kind')} ${textAt(reference, 'name')}`;
+  return new Unread(
+    'not-fetched',
+    `${name} is not in the input; add it, or give the chart's folder under \`charts\` in tideway.yaml`,
+  );
+}

@@ -1,0 +1,116 @@
+import { homedir } from 'node:os';
+import { dirname, join, posix, resolve } from 'node:path';
+import { distinct } from '../../model/collections.ts';
+import type { Manifest } from '../../model/object.ts';
+import { cacheFolder } from '../files/cache.ts';
+import { within } from '../files/confine.ts';
+import { checkoutOf, filesUnder, folderAt, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
+import { isEscapingLink } from '../files/symlinks.ts';
+import { canonicalUrl, describeRemote, mappedFolder, supply } from '../remote/remote.ts';
+import { Unread } from '../result/content.ts';
+import { Remarks } from '../result/diagnostics.ts';
+import { Checkout } from './checkout.ts';
+import type { Repository, Site } from './source.ts';
+
+export interface Address {
+  /** Empty where the input does not say. */
+  readonly url: string;
+  readonly revision: string;
+  /** A path in it, by which to recognise it. */
+  readonly path: string;
+  /** An artifact, which git cannot fetch. */
+  readonly isArtifact?: boolean;
+}
+
+/** Finds the repository of a source: as tideway.yaml maps it, among the user's files, or in the cache. */
+export async function locate(address: Address, owner: Manifest, site: Site): Promise<Repository> {
+  const { reading } = site;
+  const [url, revision] = [canonicalUrl(address.url), address.revision || 'HEAD'];
+  const remote = { kind: 'git', url: address.url, revision } as const;
+  const mapped = mappedFolder(remote, reading);
+  if (mapped) return { url, revision, path: mapped };
+  const same = url && site.repositories.find((other) => other.url === url && other.revision === revision);
+  if (same && (same.isOwn || kindOfPath(join(same.path, address.path)))) return same;
+
+  const checkout = new Checkout(site.start, reading);
+  const urls = await checkout.urls();
+  const isOwn = urls.includes(url);
+  // A fork, or a mirror, has another URL than the one that its manifests name.
+  // For a cluster that likeness is not enough: another URL is fetched, unless --root or tideway.yaml says otherwise.
+  const isForeign =
+    reading.options.live !== undefined && urls.length > 0 && !reading.options.root && !address.isArtifact;
+  const isOthers = !isOwn && url !== '' && (isForeign || site.repositories.some((other) => other.isOwn));
+  const isTop = posix.join('/', address.path, '.') === '/';
+  const mayBeTop =
+    isOwn || url === '' || (urls.length === 0 && site.repositories.every((other) => [url, ''].includes(other.url)));
+  const path = isOthers || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, site);
+  if (path && (address.isArtifact || (await checkout.isAt(revision)))) return { url, revision, path, isOwn };
+
+  if (url === '' || (isOwn && !path && (await checkout.isAt(revision)))) {
+    throw new Unread(
+      'source-missing',
+      `its path ${address.path} was not found; give the repository's folder with --root`,
+    );
+  }
+  if (address.isArtifact) {
+    throw new Unread(
+      'not-fetched',
+      `${describeRemote(remote)} is not a git repository that can be fetched; give its folder under \`repositories\` in tideway.yaml`,
+    );
+  }
+  try {
+    return { url, revision, path: await supply(remote, reading) };
+  } catch (error) {
+    if (!path || !(error instanceof Unread)) throw error;
+    const pinned = new Unread(
+      'other-revision',
+      `it is pinned to another revision than the one at hand: ${error.message}`,
+    );
+    // Today's files at that path are the source's all the same, and not loose.
+    if (!isTop) for (const file of filesAt(within(path, address.path))) pinned.files.add(file);
+    throw pinned;
+  }
+}
+
+/** A source's folder, or its one file. */
+export function pathIn(repository: Repository, path: string): string {
+  const found = within(repository.path, path).replace(/(?<=.)[\\/]+$/, '');
+  if (kindOfPath(found)) return found;
+  throw new Unread(
+    'source-missing',
+    `its repository has no ${path}; correct the path, or give the right folder under \`repositories\` in tideway.yaml`,
+  );
+}
+
+/** All that belongs to a source that cannot be read. */
+export function filesAt(path: string): string[] {
+  return kindOfPath(path) === 'folder'
+    ? filesUnder(path, new Remarks(), (folder) => !isEscapingLink(folder, []))
+    : [path];
+}
+
+/** `--root`, or else the nearest folder, from the declaring file upwards, that has the path. */
+function localRoot(path: string, isOwn: boolean, owner: Manifest, { reading, start }: Site): string | undefined {
+  const { root, confined, paths } = reading.options;
+  const top = checkoutOf(start);
+  const hasPath = (folder: string): boolean => kindOfPath(join(folder, path)) !== undefined || leadsUp(path);
+  if (root) return [confined ? reading.base : resolve(root)].find(hasPath);
+  if (isOwn && top && hasPath(top)) return top;
+  if (path === '') {
+    const given = paths
+      .map((other) => folderAt(resolve(reading.base, other)))
+      .find((folder) => isInside(folder, start));
+    return top && given && isInside(given, top) ? top : (given ?? start);
+  }
+  const file = reading.pathOf(owner);
+  const isLocal = file !== undefined && !isInside(cacheFolder(), file) && checkoutOf(file) === top;
+  const folders = distinct([...(isLocal ? upwardsFrom(dirname(file)) : []), ...upwardsFrom(start)]);
+  // Outside a checkout the search must still end below what belongs to the machine or to its user.
+  const mayBeRoot = (folder: string): boolean =>
+    top ? isInside(top, folder) : folder === start || (folder !== dirname(folder) && !isInside(folder, homedir()));
+  return folders.filter(mayBeRoot).find(hasPath);
+}
+
+function leadsUp(path: string): boolean {
+  return /^\.\.(\/|$)/.test(posix.join('.', path));
+}

@@ -1,0 +1,39 @@
+import { place, type Destination, type Scopes } from '../../kube/placement.ts';
+import { nameOf, type Manifest } from '../../model/object.ts';
+import { problemAt } from '../../model/problem.ts';
+import type { DeployerName, Stack } from '../../model/stack.ts';
+import { Broken } from '../result/content.ts';
+import { Remarks } from '../result/diagnostics.ts';
+import type { Branch } from './follow-sources.ts';
+
+interface Level extends Destination {
+  readonly deployer: DeployerName;
+  readonly manifests: readonly Manifest[];
+}
+
+export interface Placing {
+  readonly scopes: Scopes;
+  readonly lenient: boolean;
+  readonly remarks: Remarks;
+}
+
+/** Gives every manifest of a tree its identity, and collects what there is to say of each source. */
+export function toStack(name: string, level: Level, branches: readonly Branch[], placing: Placing): Stack {
+  const objects = level.manifests.map((manifest) => place(manifest, level, placing.scopes));
+  const indexes = new Map(branches.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);
+  const children = branches.flatMap((branch) => {
+    const owner = objects[indexes.get(branch.owner)!]!;
+    if (branch.source) {
+      placing.remarks.add(branch.source.remarks);
+      return { ...toStack(owner.name, branch.source, branch.branches, placing), owner };
+    }
+    const remarks = new Remarks();
+    const { code, message: why } = branch.unread;
+    const message = `${nameOf(owner)} was not read: ${why}`;
+    if (branch.unread instanceof Broken && !placing.lenient) remarks.problems.push(problemAt(owner.origin, message));
+    else remarks.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin });
+    placing.remarks.add(remarks);
+    return [];
+  });
+  return { name, deployer: level.deployer, namespace: level.namespace, objects, children };
+}

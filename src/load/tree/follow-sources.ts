@@ -1,0 +1,114 @@
+import { isOwner } from '../../kube/gitops-types.ts';
+import type { Destination } from '../../kube/placement.ts';
+import { keyOf, nameOf, type Manifest } from '../../model/object.ts';
+import { Broken, Unread } from '../result/content.ts';
+import type { Level, Site, Source } from '../sources/source.ts';
+
+const DEEPEST_TREE = 32;
+const MOST_STACKS = 20_000;
+
+/** An owner, and what following it gave. */
+export type Branch = { readonly owner: Manifest } & (
+  | {
+      readonly source: Source;
+      readonly branches: readonly Branch[];
+      readonly unread?: never;
+      readonly declares?: never;
+    }
+  | {
+      readonly unread: Unread;
+      /** The Flux sources that are declared under it, as far as an offline reading tells. Other stacks may use them. */
+      readonly declares?: readonly Level[];
+      readonly source?: never;
+      readonly branches?: never;
+    }
+);
+
+interface Ancestor {
+  readonly key: string;
+  readonly owner: Manifest;
+  /** The keys of the owners that stand beside it. */
+  readonly siblings: ReadonlySet<string>;
+}
+
+interface Descent {
+  readonly ancestors: readonly Ancestor[];
+  /** Shared by the whole tree. */
+  readonly count: { stacks: number };
+}
+
+/** Follows the owners among some manifests, to any depth. */
+export function branchesOf(
+  manifests: readonly Manifest[],
+  site: Site,
+  descent: Descent = { ancestors: [], count: { stacks: 0 } },
+): Promise<Branch[]> {
+  const owners = manifests.filter(isOwner);
+  const siblings = new Set(owners.map((owner) => keyAt(owner, site)));
+  return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, site), owner, siblings }, site, descent)));
+}
+
+async function follow(step: Ancestor, site: Site, { ancestors, count }: Descent): Promise<Branch> {
+  const { key, owner } = step;
+  try {
+    refuseCycle(step, ancestors);
+    if (++count.stacks > MOST_STACKS) throw new Broken('source-cycle', `the tree has more than ${MOST_STACKS} stacks`);
+    const { readSource } = await import('./read-source.ts');
+    const whole = await readSource(owner, site);
+    const isItself = (manifest: Manifest): boolean =>
+      manifest === owner || (isOwner(manifest) && keyAt(manifest, whole) === key);
+    const source = { ...whole, manifests: whole.manifests.filter((manifest) => !isItself(manifest)) };
+    const { namespace, cluster, manifests, repositories = [] } = source;
+    const below = {
+      ...site,
+      namespace,
+      cluster,
+      above: [source, ...site.above],
+      repositories: [...repositories, ...site.repositories],
+    };
+    const descent = { ancestors: [...ancestors, step], count };
+    return { owner, source, branches: await branchesOf(manifests, below, descent) };
+  } catch (error) {
+    if (!(error instanceof Unread)) throw error;
+    const { reading } = site;
+    if (!reading.options.live || error instanceof Broken) return { owner, unread: error };
+    const offline = await reading.once(['offline'], () => Promise.resolve(reading.offline()));
+    return leftAlone(error, await follow(step, { ...site, reading: offline }, { ancestors, count }));
+  }
+}
+
+/** An owner that is not read for a cluster still owns the files of its whole tree, which would be applied as loose. */
+function leftAlone(unread: Unread, offline: Branch): Branch {
+  for (const file of filesOf([offline])) unread.files.add(file);
+  const declares = allBranches([offline]).flatMap(({ source }) =>
+    source ? { ...source, manifests: source.manifests.filter(({ group }) => group.endsWith('.fluxcd.io')) } : [],
+  );
+  return { owner: offline.owner, unread, declares };
+}
+
+function keyAt({ group, kind, name, namespace }: Manifest, where: Destination): string {
+  return keyOf({ cluster: where.cluster, group, kind, name, namespace: namespace || where.namespace });
+}
+
+function refuseCycle({ key, owner }: Ancestor, ancestors: readonly Ancestor[]): void {
+  const start = ancestors.findIndex((ancestor) => ancestor.key === key);
+  if (start >= 0) {
+    const names = [...ancestors.slice(start).map((ancestor) => ancestor.owner), owner].map(nameOf);
+    throw new Broken('source-cycle', `it is in a cycle: ${names.join(' holds ')}`);
+  }
+  // Owners that all point at their common folder would otherwise be followed in every order.
+  const holder = ancestors.find(({ siblings }, depth) => depth > 0 && siblings.has(key));
+  if (holder)
+    throw new Unread('source-cycle', `it is declared both beside ${nameOf(holder.owner)} and under it; keep one`);
+  // A chart can give each generation a new name.
+  if (ancestors.length >= DEEPEST_TREE) throw new Broken('source-cycle', `it is nested more than ${DEEPEST_TREE} deep`);
+}
+
+export function allBranches(branches: readonly Branch[]): Branch[] {
+  return branches.flatMap((branch) => [branch, ...allBranches(branch.branches ?? [])]);
+}
+
+/** The files that belong to these branches or to those below. */
+export function filesOf(branches: readonly Branch[]): Set<string> {
+  return new Set(allBranches(branches).flatMap(({ source, unread }) => [...(source ?? unread).files]));
+}

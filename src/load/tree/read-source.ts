@@ -1,0 +1,26 @@
+import { APPLICATION, APPLICATION_SET, KUSTOMIZATION } from '../../kube/gitops-types.ts';
+import { encryptedFieldOf } from '../../kube/secrets/sops.ts';
+import { typeOf, type Manifest } from '../../model/object.ts';
+import { Broken } from '../result/content.ts';
+import { readApplication } from '../sources/argocd/application.ts';
+import { refuseSuspended } from '../sources/deploy-guards.ts';
+import { readHelmRelease } from '../sources/flux/helm-release.ts';
+import { readKustomization } from '../sources/flux/kustomization.ts';
+import type { Site, Source } from '../sources/source.ts';
+
+export async function readSource(owner: Manifest, site: Site): Promise<Source> {
+  if (site.reading.options.live) {
+    refuseSuspended(owner);
+    if (encryptedFieldOf(owner)) throw new Broken('render-failed', 'it is encrypted with SOPS; decrypt it first');
+  }
+  switch (typeOf(owner)) {
+    case APPLICATION:
+      return readApplication(owner, site);
+    case APPLICATION_SET:
+      return (await import('../sources/application-set/application-set.ts')).readApplicationSet(owner, site);
+    case KUSTOMIZATION:
+      return readKustomization(owner, site);
+    default:
+      return readHelmRelease(owner, site);
+  }
+}

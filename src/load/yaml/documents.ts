@@ -1,0 +1,137 @@
+import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event } from 'js-yaml';
+import type { Json, Path } from '../../model/json.ts';
+import type { Origin } from '../../model/object.ts';
+import { messageOf, problemAt } from '../../model/problem.ts';
+import { Remarks } from '../result/diagnostics.ts';
+import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
+import { lineBreaksIn, offsetOf } from './field-lines.ts';
+import { KUBECTL_SCHEMA } from './scalars.ts';
+
+const DEEPEST_NESTING = 200;
+const MOST_LINES_REINDENTED = 500;
+
+/** Where kubectl cuts a stream: at `---`, and between two JSON values. */
+const YAML_BOUNDARY = /^(?=---(?:\s|$))/m;
+const JSON_BOUNDARY = /(?<=\}\r?\n)(?=\{)/;
+
+export interface Document {
+  readonly value: Json;
+  readonly origin: Origin;
+  /** The chart file that the `# Source:` comment of `helm template` names. */
+  readonly template?: string;
+  readonly lineOf: (path: Path) => number;
+}
+
+/** The non-empty documents of a YAML or JSON text. Each is read alone, so that a bad one hides no other. */
+export function parseDocuments(text: string, file: string, remarks: Remarks): Document[] {
+  const documents: Document[] = [];
+  let firstLine = 1;
+  // Files that were joined with `cat` keep their byte-order marks.
+  const clean = text.replace(/^\uFEFF/gm, '');
+  const parts = clean.split(YAML_BOUNDARY).flatMap((part) => (part.startsWith('{') ? part.split(JSON_BOUNDARY) : part));
+  const aliases = aliasLimit();
+  for (const part of parts) {
+    try {
+      const document = parseDocument(part, { file, line: firstLine }, remarks, aliases);
+      if (document) documents.push(document);
+    } catch (error) {
+      if (error instanceof AliasLimitError) {
+        remarks.problems.push(problemAt({ file, line: firstLine }, `bad YAML: ${error.message}`));
+        // The rest of the text would only say the same again.
+        break;
+      }
+      // The reason alone: the full message quotes the text, which may be a Secret's.
+      const [reason, line] = error instanceof YAMLException ? [error.reason, error.mark?.line] : [messageOf(error)];
+      const fault = pastingFault(part, line ?? 0) ?? { line: line ?? 0, reason: plainly(reason, part) };
+      remarks.problems.push(problemAt({ file, line: firstLine + fault.line }, `bad YAML: ${fault.reason}`));
+    }
+    firstLine += lineBreaksIn(part);
+  }
+  return documents;
+}
+
+/** What text brings along when it is copied from a page, at the line that the parser blames or the one before. */
+function pastingFault(text: string, blamed: number): { line: number; reason: string } | undefined {
+  const lines = text.split('\n', blamed + 1);
+  for (const line of [blamed, blamed - 1]) {
+    const written = lines[line] ?? '';
+    if (written.startsWith('```')) return { line, reason: 'a Markdown code fence; remove it' };
+    if (/(^|:) *\u00A0/.test(written)) return { line, reason: 'a no-break space stands where YAML needs a plain one' };
+  }
+  return undefined;
+}
+
+/** YAML that is held in a field. `undefined` if it is not YAML, and null if it is empty. */
+export function parseValue(text: string): Json | undefined {
+  const remarks = new Remarks();
+  const [document] = parseDocuments(text, '', remarks);
+  return remarks.problems.length > 0 ? undefined : (document?.value ?? null);
+}
+
+function parseDocument(text: string, start: Origin, remarks: Remarks, aliases: AliasLimit): Document | undefined {
+  if (!/^[ \t]*[^\s#%]/m.test(text)) return undefined;
+  const { source, events } = parseLeniently(text);
+  const [value = null, ...others] = construct(source, events, start, remarks);
+  if (others.some((other) => other !== null)) throw new Error('a document follows "..." with no "---" before it');
+  if (value === null) return undefined;
+  if (events.some((event) => event.type === EVENT_ID.ALIAS)) {
+    aliases.charge(value, { values: events.length, characters: source.length }, DEEPEST_NESTING);
+  }
+  return {
+    value,
+    origin: { file: start.file, line: start.line + lineBreaksIn(source, offsetOf(source, events, [])) },
+    template: /^# Source: (\S+)/m.exec(source.slice(0, 400))?.[1],
+    lineOf: lineFinder(source, start.line),
+  };
+}
+
+/** Events take many times the memory of their text, so they are made again for the few fields that get reported. */
+function lineFinder(source: string, firstLine: number): Document['lineOf'] {
+  let events: Event[] | undefined;
+  return (path) => {
+    events ??= parseEvents(source, { maxDepth: DEEPEST_NESTING });
+    return firstLine + lineBreaksIn(source, offsetOf(source, events, path));
+  };
+}
+
+/** kubectl lets the lines of a bracketed list or a quoted text start in any column, and the YAML standard does not. */
+function parseLeniently(text: string): { source: string; events: Event[] } {
+  let firstError: unknown;
+  for (let source = text, attempt = 0; ; attempt++) {
+    try {
+      return { source, events: parseEvents(source, { maxDepth: DEEPEST_NESTING }) };
+    } catch (error) {
+      firstError ??= error;
+      const mark = error instanceof YAMLException && error.reason === 'deficient indentation' ? error.mark : undefined;
+      if (!mark || mark.position >= source.length || attempt === MOST_LINES_REINDENTED) throw firstError;
+      const lineStart = mark.position - mark.column;
+      source = source.slice(0, lineStart) + ' '.repeat(40) + source.slice(lineStart);
+    }
+  }
+}
+
+function construct(source: string, events: Event[], start: Origin, remarks: Remarks): Json[] {
+  const options = { source, schema: KUBECTL_SCHEMA, maxAliases: 100_000 };
+  try {
+    return constructFromEvents(events, options) as Json[];
+  } catch (error) {
+    if (!(error instanceof YAMLException) || !error.reason.startsWith('duplicated mapping key')) throw error;
+    // kubectl would keep the second object alone, and the first would then be pruned.
+    if ([/^kind:/gm, /^metadata:/gm].every((key) => (source.match(key)?.length ?? 0) > 1)) {
+      throw new YAMLException('two objects share one document; put "---" between them', error.mark);
+    }
+    const origin = { file: start.file, line: start.line + (error.mark?.line ?? 0) };
+    remarks.assumed.push({ code: 'duplicate-key', message: 'A key is given twice; the last one counts.', origin });
+    return constructFromEvents(events, { ...options, json: true }) as Json[];
+  }
+}
+
+function plainly(reason: string, text: string): string {
+  if (/^(<{7}|>{7}) /m.test(text)) return 'it holds the markers of a merge conflict';
+  // An unquoted password that starts with * or ! is read as an alias or a tag, which the reason would name.
+  if (/\balias\b/.test(reason)) return 'unknown alias; quote a value that starts with *';
+  if (/\btag\b/.test(reason))
+    return 'unknown tag, or a value that does not fit its tag; quote a value that starts with !';
+  if (reason === 'deficient indentation') return 'a quote or a bracket above is not closed';
+  return text.includes('{{') ? `${reason} (is it a template that has not been rendered?)` : reason;
+}

@@ -1,0 +1,113 @@
+import { createHash } from 'node:crypto';
+import { BUILT_IN_TYPES, builtInType } from '../../kube/built-in-types.ts';
+import { isRecord, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../model/json.ts';
+import { splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
+import { problemAt } from '../../model/problem.ts';
+import type { Remarks } from '../result/diagnostics.ts';
+import { parseDocuments, type Document } from './documents.ts';
+
+const HOOK_MARKS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
+const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
+const NO_ENTRIES: StringMap = Object.freeze({});
+
+export function parseManifests(text: string, file: string, remarks: Remarks): Manifest[] {
+  return parseDocuments(text, file, remarks).flatMap((document) => manifestsIn(document, remarks));
+}
+
+/** Whether a document means to be a manifest. A folder may also hold values files and the like. */
+export function looksLikeManifest({ value }: Document): boolean {
+  const first = Array.isArray(value) ? value[0] : value;
+  const present = ['apiVersion', 'kind', 'metadata'].filter((key) => valueAt(first, key) !== undefined);
+  return present.length >= 2;
+}
+
+/** The objects of a document: itself, or the items of a list. */
+export function manifestsIn(document: Document, remarks: Remarks, path: Path = []): Manifest[] {
+  const value = valueAt(document.value, ...path);
+  const items = Array.isArray(value) ? path : isList(value) ? [...path, 'items'] : undefined;
+  if (!items) return toManifest(document, path, remarks) ?? [];
+  const list = valueAt(document.value, ...items);
+  return Array.isArray(list) ? list.flatMap((_, index) => manifestsIn(document, remarks, [...items, index])) : [];
+}
+
+/** The same manifest with another body, unless that makes it invalid. */
+export function withBody(manifest: Manifest, value: Json, remarks: Remarks): Manifest[] {
+  const { origin, template, lineOf = (): number => origin.line } = manifest;
+  return manifestsIn({ value, origin, template, lineOf }, remarks);
+}
+
+function isList(value: Json | undefined): boolean {
+  const items = valueAt(value, 'items');
+  const kind = textAt(value, 'kind');
+  return kind === 'List' || (kind?.endsWith('List') === true && (items === null || Array.isArray(items)));
+}
+
+function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest] | undefined {
+  const { file } = document.origin;
+  const lineOf = path.length === 0 ? document.lineOf : (field: Path): number => document.lineOf([...path, ...field]);
+  const origin = path.length === 0 ? document.origin : { file, line: lineOf([]) };
+  const before = remarks.problems.length;
+  const complain = (message: string, ...field: Path): undefined =>
+    void remarks.problems.push(problemAt({ file, line: lineOf(field) }, message));
+
+  const written = valueAt(document.value, ...path);
+  if (written === null) return undefined;
+  if (!isRecord(written)) return complain('expected a Kubernetes object, with apiVersion, kind and metadata');
+  // As the API server returns a ConfigMapList, its items do not repeat their type.
+  const list = path.at(-2) === 'items' ? valueAt(document.value, ...path.slice(0, -2)) : undefined;
+  const itemKind = textAt(list, 'kind')?.slice(0, -'List'.length);
+  const body =
+    itemKind && !written.kind ? { apiVersion: textAt(list, 'apiVersion'), kind: itemKind, ...written } : written;
+
+  const text = (...field: Path): string => {
+    const value = valueAt(body, ...field) ?? '';
+    if (typeof value !== 'string') complain(`${field.join('.')} must be text; put it in quotes`, ...field);
+    return typeof value === 'string' ? value : '-';
+  };
+  const entries = (field: string): StringMap => {
+    const map = valueAt(body, 'metadata', field) ?? NO_ENTRIES;
+    if (!isRecord(map)) return complain(`metadata.${field} must be a map`, 'metadata', field) ?? NO_ENTRIES;
+    if (Object.values(map).every((value) => typeof value === 'string')) return map as StringMap;
+    return Object.fromEntries(Object.keys(map).map((key) => [key, text('metadata', field, key)]));
+  };
+
+  const [apiVersion, kind, namespace] = [text('apiVersion'), text('kind'), text('metadata', 'namespace')];
+  const [labels, annotations] = [entries('labels'), entries('annotations')];
+  const name =
+    text('metadata', 'name') ||
+    generatedName(body, annotations) ||
+    (apiVersion.startsWith('kapp.k14s.io/') ? `line-${origin.line}` : '');
+  if (apiVersion === '') complain('apiVersion is missing');
+  else if (!API_VERSION.test(apiVersion)) complain('apiVersion must be VERSION or GROUP/VERSION', 'apiVersion');
+  const kindFault = kind === '' ? 'kind is missing' : faultInKind(splitApiVersion(apiVersion).group, kind);
+  if (kindFault) complain(kindFault, 'kind');
+  if (name === '') complain(missingName(body), 'metadata');
+  for (const [field, value] of Object.entries({ name, namespace })) {
+    if (/^\.\.?$|[/%]|^\s|\s$/.test(value)) complain(`metadata.${field} is not a valid name`, 'metadata', field);
+  }
+  if (remarks.problems.length > before) return undefined;
+  const { group, version } = splitApiVersion(apiVersion);
+  return [
+    { group, version, kind, name, namespace, labels, annotations, body, origin, template: document.template, lineOf },
+  ];
+}
+
+/** A misspelt kind would pass for a custom one, and all that is known of the right one would go unused. */
+function faultInKind(group: string, kind: string): string | undefined {
+  if (kind === '-' || builtInType(group, kind)) return undefined;
+  const meant = BUILT_IN_TYPES.find((type) => type.group === group && type.kind.toLowerCase() === kind.toLowerCase());
+  if (meant) return `there is no kind ${kind}; did you mean ${meant.kind}?`;
+  return /^[A-Za-z][A-Za-z0-9-]*$/.test(kind) ? undefined : 'kind must be plain letters and digits';
+}
+
+/** A hook may have a prefix alone. Its name comes from its content, so that a resumed run finds it again. */
+function generatedName(body: Json, annotations: StringMap): string {
+  const prefix = textAt(body, 'metadata', 'generateName');
+  if (!prefix || !HOOK_MARKS.some((mark) => mark in annotations)) return '';
+  return prefix + createHash('sha256').update(toJsonText(body)).digest('hex').slice(0, 5);
+}
+
+function missingName(body: Json): string {
+  const hasPrefix = 'generateName' in recordAt(body, 'metadata');
+  return `metadata.name is missing${hasPrefix ? '; generateName serves only for hooks' : ''}`;
+}
