@@ -1,4 +1,4 @@
-import type { JsonObject, Path } from '../model/json.ts';
+import { recordAt, type JsonObject, type Path } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 
 export interface Conversion {
@@ -13,4 +13,12 @@ export interface Converter {
   readonly handover: string;
   /** Gives `undefined` for an object that is not this tool's. `input` is everything that was read. */
   convert(manifest: Manifest, input: readonly Manifest[]): Conversion | undefined;
+}
+
+/** The metadata that an author writes, without what a server adds to an object exported from it. */
+export function authoredMetadata({ body }: Manifest): JsonObject {
+  const { name, namespace, labels } = recordAt(body, 'metadata');
+  const annotations = { ...recordAt(body, 'metadata', 'annotations') };
+  delete annotations['kubectl.kubernetes.io/last-applied-configuration'];
+  return { name, namespace, labels, annotations: Object.keys(annotations).length > 0 ? annotations : undefined };
 }

@@ -1,4 +1,4 @@
-import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
+import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
 import { unsupportedFields } from '../../model/cliques/faults.ts';
 import {
   GROVE_GROUP,
@@ -10,7 +10,6 @@ import {
 } from '../../model/cliques/names.ts';
 import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import { authoredMetadata } from '../import/convert-all.ts';
 import { API_VERSION, OURS } from './children.ts';
 
 const RENAMED = new Map<string, string>([

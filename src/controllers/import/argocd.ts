@@ -1,4 +1,4 @@
-import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
+import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
 import { APPLICATION } from '../../deployers/argocd/annotations.ts';
 import { parseValue } from '../../load/yaml/documents.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
@@ -15,7 +15,6 @@ import {
 } from '../../model/json.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
 import { API_VERSION } from '../compositions/api.ts';
-import { authoredMetadata } from './convert-all.ts';
 
 const IN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?)$/;
 /** What Tideway does in any case. */

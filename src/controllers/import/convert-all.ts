@@ -1,6 +1,6 @@
 import type { Converter } from '../../controller-runtime/converter.ts';
 import { fieldName } from '../../model/field-name.ts';
-import { recordAt, type JsonObject } from '../../model/json.ts';
+import type { JsonObject } from '../../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 
@@ -31,12 +31,4 @@ export function convertAll(input: readonly Manifest[], converters: readonly Conv
     return [manifest.body];
   });
   return { objects, converted, dropped, handovers: [...handovers] };
-}
-
-/** The metadata that an author writes, without what a server adds to an object exported from it. */
-export function authoredMetadata({ body }: Manifest): JsonObject {
-  const { name, namespace, labels } = recordAt(body, 'metadata');
-  const annotations = { ...recordAt(body, 'metadata', 'annotations') };
-  delete annotations['kubectl.kubernetes.io/last-applied-configuration'];
-  return { name, namespace, labels, annotations: Object.keys(annotations).length > 0 ? annotations : undefined };
 }

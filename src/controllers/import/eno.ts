@@ -1,4 +1,4 @@
-import type { Conversion, Converter } from '../../controller-runtime/converter.ts';
+import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
 import {
   isRecord,
   listAt,
@@ -13,7 +13,6 @@ import type { Manifest } from '../../model/object.ts';
 import { API_VERSION } from '../compositions/api.ts';
 import { COMPOSITION_SPEC, SYNTHESIZER_SPEC } from '../compositions/definitions.ts';
 import { SYMPHONY_SPEC } from '../symphonies/definition.ts';
-import { authoredMetadata } from './convert-all.ts';
 
 const ENO_GROUP = 'eno.azure.io';
 const SPECS = new Map([
