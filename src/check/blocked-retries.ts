@@ -1,7 +1,6 @@
 import { groupBy } from '../model/collections.ts';
-import type { EventId } from '../model/graph.ts';
+import type { EventId, Wait } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Wait } from '../prove/knots.ts';
 import type { Analysis } from './analysis.ts';
 import type { Symptom } from './causes.ts';
 

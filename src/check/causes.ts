@@ -1,9 +1,8 @@
 import { distinct, groupBy } from '../model/collections.ts';
-import type { GraphEvent, Phase, Reason } from '../model/graph.ts';
+import type { GraphEvent, Phase, Reason, Wait } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { reasonOf } from '../prove/chain.ts';
 import type { Fault } from '../prove/fault.ts';
-import type { Wait } from '../prove/knots.ts';
 import type { Analysis } from './analysis.ts';
 import { isCode, type Code } from './codes.ts';
 import { isFault, type FindingKind } from './finding.ts';

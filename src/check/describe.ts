@@ -1,9 +1,8 @@
 import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
 import { distinct } from '../model/collections.ts';
-import type { EventId, Phase } from '../model/graph.ts';
+import type { EventId, Phase, Wait } from '../model/graph.ts';
 import type { DeployerName } from '../model/stack.ts';
 import { linksOf, type Link } from '../prove/chain.ts';
-import type { Wait } from '../prove/knots.ts';
 import { signaturesOf, type Cause, type Symptom } from './causes.ts';
 import type { Code } from './codes.ts';
 import type { Finding, FindingKind } from './finding.ts';

@@ -1,6 +1,5 @@
-import type { EventId, Reason } from '../model/graph.ts';
+import type { EventId, Reason, Wait } from '../model/graph.ts';
 import { linkOf, placement, reasonOf, type Link } from '../prove/chain.ts';
-import type { Wait } from '../prove/knots.ts';
 import type { Analysis } from './analysis.ts';
 
 /** Where the deployer sends a write or a delete. */

@@ -53,6 +53,12 @@ export interface Gate {
   readonly window?: Window;
 }
 
+/** One wait: `gate.event` waits for `on`. With no `on`, it waits for something that will never happen. */
+export interface Wait {
+  readonly gate: Gate;
+  readonly on?: EventId;
+}
+
 /** `event` cannot happen after `closedBy`, unless one of `unless` has happened. */
 export interface Window {
   readonly event: EventId;

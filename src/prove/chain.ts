@@ -1,6 +1,5 @@
-import type { EventId, GraphEvent, Reason, Step } from '../model/graph.ts';
+import type { EventId, GraphEvent, Reason, Step, Wait } from '../model/graph.ts';
 import { annotationPlace, nameOf, originOf, type KubeObject, type Origin } from '../model/object.ts';
-import type { Wait } from './knots.ts';
 
 /** One line of an explanation, read off a gate or a window. */
 export interface Link {

@@ -1,5 +1,4 @@
-import type { EventId, Gate, Window } from '../model/graph.ts';
-import type { Wait } from './knots.ts';
+import type { EventId, Gate, Wait, Window } from '../model/graph.ts';
 
 /** `retry` and `unproven` are advice, and leave the verdict `ok`. */
 export type FaultKind = 'deadlock' | 'race' | 'retry' | 'unproven';

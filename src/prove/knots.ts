@@ -1,13 +1,7 @@
 import { pushTo } from '../model/collections.ts';
-import type { EventId, Gate } from '../model/graph.ts';
+import type { EventId, Gate, Wait } from '../model/graph.ts';
 import type { Progress } from './progress.ts';
 import { shortestLoops } from './shortest-loops.ts';
-
-/** One wait: `gate.event` waits for `on`. With no `on`, it waits for something that will never happen. */
-export interface Wait {
-  readonly gate: Gate;
-  readonly on?: EventId;
-}
 
 /**
  * The root causes that keep a run from its goal, each as a shortest loop of waits, or as one wait that has no end.
@@ -21,8 +15,8 @@ export function rootCauses(progress: Progress, goal: readonly EventId[], isSuspe
     return known;
   };
   const unreached = goal.filter((event) => !progress.has(event));
-  return knotsOf(unreached, waitsOf)
-    .flatMap((knot) => causesIn(knot.flatMap(waitsOf), isSuspect))
+  return componentsOf(unreached, waitsOf)
+    .flatMap(({ events, waitsOutside }) => (waitsOutside ? [] : causesIn(events.flatMap(waitsOf), isSuspect)))
     .sort((a, b) => a.length - b.length);
 }
 
@@ -33,8 +27,14 @@ export function unmetWaits(progress: Progress, event: EventId): Wait[] {
   });
 }
 
-/** The strongly connected components that wait for nothing outside themselves (Tarjan's, without recursion). */
-function knotsOf(roots: readonly EventId[], waitsOf: (event: EventId) => Wait[]): EventId[][] {
+interface Component {
+  readonly events: readonly EventId[];
+  /** A member waits for an event of another component. */
+  readonly waitsOutside: boolean;
+}
+
+/** Finds the strongly connected components that `roots` lead to, by Tarjan's algorithm without recursion. */
+export function componentsOf(roots: readonly EventId[], waitsOf: (event: EventId) => Wait[]): Component[] {
   interface Visit {
     readonly event: EventId;
     readonly index: number;
@@ -46,7 +46,7 @@ function knotsOf(roots: readonly EventId[], waitsOf: (event: EventId) => Wait[])
   const visits = new Map<EventId, Visit>();
   const unassigned: Visit[] = [];
   const path: Visit[] = [];
-  const knots: EventId[][] = [];
+  const components: Component[] = [];
   const enter = (event: EventId): void => {
     const visit = { event, index: visits.size, low: visits.size, next: 0, done: false, leaks: false };
     visits.set(event, visit);
@@ -73,22 +73,28 @@ function knotsOf(roots: readonly EventId[], waitsOf: (event: EventId) => Wait[])
       if (visit.low !== visit.index) continue;
       const members = unassigned.splice(unassigned.lastIndexOf(visit));
       for (const member of members) member.done = true;
-      if (!members.some((member) => member.leaks)) knots.push(members.map((member) => member.event));
+      components.push({ events: members.map(({ event }) => event), waitsOutside: members.some(({ leaks }) => leaks) });
     }
   }
-  return knots;
+  return components;
 }
 
-function causesIn(waits: readonly Wait[], isSuspect: (gate: Gate) => boolean): Wait[][] {
-  const endless = waits.filter((wait) => wait.on === undefined);
-  if (endless.length > 0) return endless.map((wait) => [wait]);
-
+/** Indexes waits by the event that waits, and by the event waited for. */
+export function edgesOf(waits: readonly Wait[]): [outgoing: Map<EventId, Wait[]>, incoming: Map<EventId, Wait[]>] {
   const outgoing = new Map<EventId, Wait[]>();
   const incoming = new Map<EventId, Wait[]>();
   for (const wait of waits) {
     pushTo(outgoing, wait.gate.event, wait);
     pushTo(incoming, wait.on!, wait);
   }
+  return [outgoing, incoming];
+}
+
+function causesIn(waits: readonly Wait[], isSuspect: (gate: Gate) => boolean): Wait[][] {
+  const endless = waits.filter((wait) => wait.on === undefined);
+  if (endless.length > 0) return endless.map((wait) => [wait]);
+
+  const [outgoing, incoming] = edgesOf(waits);
   const suspects = waits.filter((wait) => isSuspect(wait.gate));
   const against = againstTheFlow(suspects, outgoing, incoming);
   const seeds =

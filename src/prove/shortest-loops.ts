@@ -1,5 +1,4 @@
-import type { EventId } from '../model/graph.ts';
-import type { Wait } from './knots.ts';
+import type { EventId, Wait } from '../model/graph.ts';
 
 /** A breadth-first search from one end of a loop. Its arrays serve every search in a knot, since those may be many. */
 class Side {

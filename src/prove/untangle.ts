@@ -1,5 +1,5 @@
-import type { EventId, Gate } from '../model/graph.ts';
-import { rootCauses, type Wait } from './knots.ts';
+import type { EventId, Gate, Wait } from '../model/graph.ts';
+import { rootCauses } from './knots.ts';
 import { Network } from './network.ts';
 import { reach, type Progress } from './progress.ts';
 
