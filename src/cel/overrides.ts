@@ -1,7 +1,8 @@
 import * as v from 'valibot';
+import { parseFieldPath, withValueAt, type FieldStep } from '../kube/field-path.ts';
 import type { LiveObject } from '../kube/live-object.ts';
+import { ownsValue } from '../kube/managed-fields.ts';
 import { OVERRIDES } from '../model/eno/annotations.ts';
-import { ownedAt, parseFieldPath, withValueAt, type Step } from '../model/eno/field-path.ts';
 import { fromJsonText, isRecord, type Json, type JsonObject } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 import { didYouMean } from '../model/spelling.ts';
@@ -22,7 +23,7 @@ const EntrySchema = v.looseObject({
 });
 const FIELDS = Object.keys(EntrySchema.entries);
 
-type Override = v.InferOutput<typeof EntrySchema> & { readonly steps: readonly Step[] };
+type Override = v.InferOutput<typeof EntrySchema> & { readonly steps: readonly FieldStep[] };
 
 /** The faults never quote a value, which may be a Secret's. */
 export function readOverrides(text: string): { overrides: Override[]; faults: string[] } {
@@ -74,11 +75,10 @@ export function overriddenBody(manifest: Manifest, live: LiveObject | undefined,
   }, manifest.body);
 }
 
-function isOurs(live: LiveObject | undefined, steps: readonly Step[]): boolean {
-  return (live?.metadata.managedFields ?? []).some(({ manager, fieldsV1 }) => {
-    const owned = OUR_MANAGERS.includes(manager) ? ownedAt(fieldsV1, steps) : undefined;
-    return owned !== undefined && ('.' in owned || Object.keys(owned).length === 0);
-  });
+function isOurs(live: LiveObject | undefined, steps: readonly FieldStep[]): boolean {
+  return (live?.metadata.managedFields ?? []).some(
+    (entry) => OUR_MANAGERS.includes(entry.manager) && ownsValue(entry, steps),
+  );
 }
 
 /** `undefined` for what has no form in JSON. */

@@ -2,7 +2,6 @@ import type { LiveObject } from '../kube/live-object.ts';
 import type { StackId } from '../model/stack.ts';
 import { digestOf } from '../revision/digest.ts';
 
-export const MANAGER = 'tideway';
 export const STACK_MARK = 'tideway.dev/stack';
 /** The mark again, in a form that a watch can select on. */
 export const STACK_LABEL = 'tideway.dev/stack-id';

@@ -1,5 +1,5 @@
-import { isRecord, listAt, valueAt, type Json, type JsonObject, type Path } from '../model/json.ts';
-import { counterpartOf } from '../model/list-items.ts';
+import { isRecord, listAt, valueAt, type Json, type Path } from '../model/json.ts';
+import { counterpartOf } from './field-path.ts';
 import { parseQuantity } from './quantity.ts';
 
 /** Under these, an empty string is a value. In other fields Kubernetes takes it for "not set". */
@@ -30,16 +30,4 @@ function isSameScalar(declared: string | number | bigint | boolean, live: Json |
   // The server decodes base64, and writes it again without line breaks.
   const [a, b] = [String(declared).replace(/[\r\n]/g, ''), String(live)];
   return a === b || (parseQuantity(a) !== undefined && parseQuantity(a) === parseQuantity(b));
-}
-
-export function isWithin(path: Path, prefix: Path): boolean {
-  return prefix.every((step, index) => path[index] === step);
-}
-
-/** A copy without the field at a path. It shares all that is off the path. */
-export function withoutField<T extends Json | undefined>(value: T, [step, ...rest]: Path): T {
-  if (Array.isArray(value)) return value.map((item, index) => (index === step ? withoutField(item, rest) : item)) as T;
-  if (!isRecord(value) || step === undefined || !(step in value)) return value;
-  const { [step]: inner, ...others }: JsonObject = value;
-  return (rest.length === 0 ? others : { ...others, [step]: withoutField(inner, rest) }) as T;
 }

@@ -1,14 +1,4 @@
-import { isRecord, recordAt, valueAt, type Json, type JsonObject } from '../model/json.ts';
-
-/** A JSON merge patch: maps merge, null removes, and anything else replaces. */
-export function merged(base: Json | undefined, patch: Readonly<JsonObject>): JsonObject {
-  const result = new Map(Object.entries(recordAt(base)));
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) result.delete(key);
-    else if (value !== undefined) result.set(key, isRecord(value) ? merged(valueAt(base, key), value) : value);
-  }
-  return Object.fromEntries(result);
-}
+import { isRecord, valueAt, type Json, type JsonObject } from '../model/json.ts';
 
 /** A copy with every text changed, keys included. */
 export function mapTexts(value: Json, change: (text: string) => string): Json {
@@ -20,7 +10,7 @@ export function mapTexts(value: Json, change: (text: string) => string): Json {
   );
 }
 
-/** As `merged`, but null is a value like any other. */
+/** Merges maps deeply, as a merge patch does, except that null is a value like any other. */
 export function overlaid(base: Readonly<JsonObject>, top: Readonly<JsonObject>): JsonObject {
   const entries = Object.entries(top).map(([key, value]): [string, Json | undefined] => {
     const below = valueAt(base, key);

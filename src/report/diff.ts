@@ -1,10 +1,9 @@
 import { structuredPatch } from 'diff';
 import { dump } from 'js-yaml';
-import type { Masker } from '../engine/masker.ts';
-import { MASK } from '../engine/masker.ts';
+import { MASK, type Masker } from '../engine/masker.ts';
+import { counterpartOf } from '../kube/field-path.ts';
 import { PUBLIC_SECRET_FIELDS } from '../kube/secrets/values.ts';
 import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject } from '../model/json.ts';
-import { counterpartOf } from '../model/list-items.ts';
 
 const CONTEXT = 3;
 /** Finding the shortest diff takes time by the square of this. Past it, all lines count as changed. */

@@ -1,5 +1,5 @@
+import { fieldName } from '../kube/field-path.ts';
 import { groupBy } from '../model/collections.ts';
-import { fieldName } from '../model/field-name.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { listed } from '../model/phrases.ts';
 import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';

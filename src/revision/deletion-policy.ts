@@ -3,7 +3,7 @@ import { isHook, PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts
 import { KEEP_TRUE, keepMarkOf } from '../deployers/tideway/keep-annotations.ts';
 import { CRD } from '../kube/crd.ts';
 import type { LiveMetadata } from '../kube/live-object.ts';
-import { valueAt } from '../model/json.ts';
+import { entriesOwning, ownsField } from '../kube/managed-fields.ts';
 import { keyOf, type Identity, type KubeObject } from '../model/object.ts';
 import { runsAsHook } from '../model/workload.ts';
 import type { Entry } from './entry.ts';
@@ -150,12 +150,10 @@ function keptDependentOf({ cause, cascade }: Deletion, { staying }: DeletionPoli
 /** Leaves out what a controller copied, so that an old ReplicaSet does not keep a Deployment that was once kept. */
 function ownMetadataOf({ kind, metadata }: Dependent): Pick<LiveMetadata, 'annotations' | 'labels'> {
   if (!INHERITING_KINDS.includes(kind)) return metadata;
-  const creator = metadata.managedFields?.find(({ fieldsV1 }) => valueAt(fieldsV1, 'f:metadata', 'f:ownerReferences'));
+  const [creator] = entriesOwning(metadata, 'metadata', 'ownerReferences');
   const own = (field: 'annotations' | 'labels'): Record<string, string> =>
     Object.fromEntries(
-      Object.entries(metadata[field] ?? {}).filter(
-        ([key]) => !valueAt(creator?.fieldsV1, 'f:metadata', `f:${field}`, `f:${key}`),
-      ),
+      Object.entries(metadata[field] ?? {}).filter(([key]) => !ownsField(creator, 'metadata', field, key)),
     );
   return { annotations: own('annotations'), labels: own('labels') };
 }

@@ -1,6 +1,6 @@
-import { MANAGER } from '../engine/marks.ts';
 import type { StackStanding } from '../engine/standing.ts';
 import { Walk } from '../engine/walk.ts';
+import { MANAGER } from '../kube/managed-fields.ts';
 import type { Clock } from '../model/clock.ts';
 import { openingOf } from '../report/page/replay.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ignoredBy, ignoreProblems, withIgnored } from '../../src/deployers/argocd/ignore-differences.ts';
-import { migrated } from '../../src/engine/act/migrate-managers.ts';
+import { migrated } from '../../src/kube/managed-fields.ts';
 import { object } from '../engine/objects.ts';
 import { objectsOf } from '../manifests.ts';
 

@@ -1,5 +1,6 @@
+import { withField } from '../../kube/field-path.ts';
 import { groupBy } from '../../model/collections.ts';
-import { isRecord, recordAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
+import { recordAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import type { Stack } from '../../model/stack.ts';
@@ -44,14 +45,7 @@ export function annotating(changes: Readonly<Record<string, string | undefined>>
 }
 
 export function setting(path: Path, value: Json): (object: KubeObject) => KubeObject {
-  const within = (parent: Json | undefined, [step, ...rest]: Path): Json | undefined => {
-    if (step === undefined) return value;
-    if (Array.isArray(parent))
-      return parent.map((item, index) => (index === step ? (within(item, rest) ?? null) : item));
-    const fields = isRecord(parent) ? parent : {};
-    return { ...fields, [step]: within(fields[step], rest) };
-  };
-  return (object) => ({ ...object, body: within(object.body, path) as JsonObject });
+  return (object) => ({ ...object, body: withField(object.body, path, value) as JsonObject });
 }
 
 /** A copy of the tree with the edits made. What they do not touch is shared. */

@@ -1,4 +1,4 @@
-import type { Migration } from '../../engine/act/migrate-managers.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
 import { InputError } from '../../model/problem.ts';
 
 export interface MigrationFlags {

@@ -1,9 +1,9 @@
 // What the API server does to objects of particular kinds as it stores them.
 import type { LiveObject } from '../../kube/live-object.ts';
+import { applyMergePatch, isSameJson } from '../../kube/merge-patch.ts';
 import { recordAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { SCALABLE, type Served } from './kinds.ts';
 import { typeOfLive } from './store.ts';
-import { isSame, mergePatch } from './values.ts';
 
 const WITHOUT_GENERATION =
   /^(ConfigMap|Secret|Service|ServiceAccount|Namespace|PersistentVolume(Claim)?|Lease\.coordination\.k8s\.io|\w+\.rbac\.authorization\.k8s\.io)$/;
@@ -12,22 +12,22 @@ const WITHOUT_GENERATION =
 export function withDefaults(type: string, object: JsonObject): JsonObject {
   const metadata = { ...recordAt(object, 'metadata') };
   for (const field of ['labels', 'annotations', 'finalizers', 'ownerReferences']) {
-    if (isSame(metadata[field], {}) || isSame(metadata[field], [])) delete metadata[field];
+    if (isSameJson(metadata[field], {}) || isSameJson(metadata[field], [])) delete metadata[field];
   }
   const result: JsonObject = { ...object, metadata };
   if (type === 'Secret') {
     for (const [key, text] of Object.entries(recordAt(object, 'stringData'))) {
       if (typeof text === 'string')
-        result.data = mergePatch(result.data, { [key]: Buffer.from(text).toString('base64') });
+        result.data = applyMergePatch(result.data, { [key]: Buffer.from(text).toString('base64') });
     }
     delete result.stringData;
     result.type ??= 'Opaque';
   }
-  if ((type === 'Secret' || type === 'ConfigMap') && isSame(result.data, {})) delete result.data;
+  if ((type === 'Secret' || type === 'ConfigMap') && isSameJson(result.data, {})) delete result.data;
   if (type === 'Namespace')
-    metadata.labels = mergePatch(metadata.labels, { 'kubernetes.io/metadata.name': metadata.name });
+    metadata.labels = applyMergePatch(metadata.labels, { 'kubernetes.io/metadata.name': metadata.name });
   if (SCALABLE.has(type) && valueAt(object, 'spec', 'replicas') === undefined) {
-    result.spec = mergePatch(result.spec, { replicas: 1 });
+    result.spec = applyMergePatch(result.spec, { replicas: 1 });
   }
   return result;
 }
@@ -49,5 +49,5 @@ export function generationOf(served: Served, live: LiveObject | undefined, next:
     metadata: type === 'Deployment.apps' ? object.metadata.annotations : undefined,
     status: served.hasStatus ? undefined : object.status,
   });
-  return (live.metadata.generation ?? 0) + (isSame(intent(live), intent(next)) ? 0 : 1);
+  return (live.metadata.generation ?? 0) + (isSameJson(intent(live), intent(next)) ? 0 : 1);
 }

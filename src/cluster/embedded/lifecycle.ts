@@ -1,4 +1,5 @@
 import type { LiveObject } from '../../kube/live-object.ts';
+import { applyMergePatch, isSameJson } from '../../kube/merge-patch.ts';
 import type { Clock } from '../../model/clock.ts';
 import { listAt, type JsonObject } from '../../model/json.ts';
 import type { DeleteOptions } from '../port.ts';
@@ -6,7 +7,7 @@ import { CRD } from './kinds.ts';
 import { recordUpdate } from './ownership.ts';
 import { typeOfLive, type Store } from './store.ts';
 import { Structure } from './structure.ts';
-import { isSame, mergePatch, timestampOf } from './values.ts';
+import { timestampOf } from './values.ts';
 
 export const FOREGROUND = 'foregroundDeletion';
 export const ORPHAN = 'orphan';
@@ -23,7 +24,7 @@ export class Lifecycle {
   }
 
   save(live: LiveObject | undefined, next: LiveObject): LiveObject {
-    if (live && isSame(timeless(live), timeless(next))) return live;
+    if (live && isSameJson(timeless(live), timeless(next))) return live;
     if (!live?.metadata.deletionTimestamp || isHeld(next)) return this.store.put(next);
     // The write that lifts the last finalizer is never stored, so watchers last see the object with it.
     this.store.remove(live);
@@ -39,7 +40,7 @@ export class Lifecycle {
       apiVersion: live.apiVersion,
       time: timestampOf(this.clock.now()),
     };
-    this.save(live, recordUpdate(new Structure(false), live, mergePatch(live, patch), writer) as LiveObject);
+    this.save(live, recordUpdate(new Structure(false), live, applyMergePatch(live, patch), writer) as LiveObject);
   }
 
   release(live: LiveObject, finalizer: string): void {
@@ -62,7 +63,7 @@ export class Lifecycle {
       }
     }
     if (type === CRD && !deletionTimestamp) finalizers.add(CRD_CLEANUP);
-    const next = mergePatch(live, {
+    const next = applyMergePatch(live, {
       metadata: {
         finalizers: finalizers.size > 0 ? [...finalizers] : null,
         deletionTimestamp: deletionTimestamp ?? timestampOf(this.clock.now()),

@@ -1,7 +1,7 @@
 // How server-side apply takes an object apart. The real server reads this from schemas; here it follows from shape.
+import { isSameJson } from '../../kube/merge-patch.ts';
 import { isRecord, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import { fieldPath, pathOf, type FieldPath } from './field-paths.ts';
-import { isSame } from './values.ts';
 
 const FINALIZERS = fieldPath('metadata', 'finalizers');
 const OWNERS = fieldPath('metadata', 'ownerReferences');
@@ -63,7 +63,7 @@ export class Structure {
   compare(before: Json, after: Json): Difference {
     const difference: Difference = { changed: new Set(), removed: new Set() };
     const visit = (a: Json | undefined, b: Json | undefined, path: FieldPath): void => {
-      if (isSame(a, b)) return;
+      if (isSameJson(a, b)) return;
       const [old, parts] = [this.partsOf(a, path), this.partsOf(b, path)];
       if (b === undefined) difference.removed.add(path);
       else if (!old || !parts) difference.changed.add(path);

@@ -1,9 +1,9 @@
 import type { LiveObject } from '../../kube/live-object.ts';
+import { isSameJson } from '../../kube/merge-patch.ts';
 import { listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../model/json.ts';
 import type { StatusCause } from '../port.ts';
 import { CRD } from './kinds.ts';
 import { typeOfLive } from './store.ts';
-import { isSame } from './values.ts';
 
 const IMMUTABLE: Record<string, string[]> = {
   'Job.batch': ['spec.template'],
@@ -41,7 +41,7 @@ export function faultsOfObject(object: LiveObject): StatusCause[] {
 export function faultsOfUpdate(live: LiveObject, next: LiveObject): StatusCause[] {
   const type = typeOfLive(live);
   const at = (object: LiveObject, field: string): Json | undefined => valueAt(object, ...field.split('.'));
-  const isChanged = (field: string): boolean => !isSame(at(live, field), at(next, field));
+  const isChanged = (field: string): boolean => !isSameJson(at(live, field), at(next, field));
   const faults: StatusCause[] = [];
   const reject = (field: string, why: string): void => {
     faults.push(invalidValue(field, at(next, field), why));

@@ -1,5 +1,6 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { applyMergePatch } from '../../kube/merge-patch.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
@@ -20,7 +21,7 @@ import type { Store } from './store.ts';
 import { Structure } from './structure.ts';
 import { effectiveBody } from './subresources.ts';
 import { faultsOfObject, faultsOfUpdate } from './validation.ts';
-import { copyOf, mergePatch, timestampOf } from './values.ts';
+import { copyOf, timestampOf } from './values.ts';
 
 export const DEFAULT_MANAGER = 'tideway';
 const IMMORTAL_NAMESPACES = ['default', 'kube-system', 'kube-public'];
@@ -114,7 +115,7 @@ export class Writes {
   private updated(target: Target, base: JsonObject, patch: JsonObject, options: WriteOptions): JsonObject {
     const result = withDefaults(
       typeOf(target.type),
-      mergePatch(base, effectiveBody(target, options.subresource, patch)),
+      copyOf(applyMergePatch(base, effectiveBody(target, options.subresource, patch))),
     );
     return recordUpdate(structureOf(target), base, result, this.writer(target, 'Update', options));
   }

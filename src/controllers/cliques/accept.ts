@@ -1,10 +1,10 @@
 import { ApiError } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
+import { fieldName } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cliqueSetFaults } from '../../model/cliques/faults.ts';
 import { observeReplica } from '../../model/cliques/replica.ts';
 import { hashOf, templateOf } from '../../model/cliques/template.ts';
-import { fieldName } from '../../model/field-name.ts';
 import { textAt } from '../../model/json.ts';
 import { conditionOf } from '../../readiness/readiness.ts';
 import type { Context } from './context.ts';

@@ -2,8 +2,8 @@ import { follow } from '../../cluster/follow.ts';
 import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/shelf.ts';
-import { MANAGER } from '../../engine/marks.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
 import { messageOf } from '../../model/problem.ts';
 
 /** `label` is the stack's. */

@@ -1,4 +1,4 @@
-import type { Migration } from '../../engine/act/migrate-managers.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
 
 export interface CompositionSettings {
   readonly runner: 'pod' | 'process';

@@ -3,8 +3,8 @@ import { hasStatus } from '../../cluster/port.ts';
 import type { Informer } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
-import { mergePatchBetween } from '../../engine/eno/merge-patch.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
 
 const MOST_CONFLICTS = 10;

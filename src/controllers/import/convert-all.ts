@@ -1,5 +1,5 @@
 import type { Converter } from '../../controller-runtime/converter.ts';
-import { fieldName } from '../../model/field-name.ts';
+import { fieldName } from '../../kube/field-path.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';

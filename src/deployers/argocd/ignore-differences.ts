@@ -1,7 +1,8 @@
+import { counterpartOf, parseJqPath, parsePointer, type FieldSelector } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { ownedPaths } from '../../kube/managed-fields.ts';
 import { matchesGlob } from '../../model/glob.ts';
 import {
-  fromJsonText,
   isRecord,
   listAt,
   recordAt,
@@ -12,11 +13,9 @@ import {
   type Json,
   type JsonObject,
 } from '../../model/json.ts';
-import { counterpartOf } from '../../model/list-items.ts';
 import { originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { APPLICATION } from './annotations.ts';
-import { parseJqPath, parsePointer, type Selector } from './field-selectors.ts';
 
 const LISTS = [
   { field: 'jsonPointers', parse: parsePointer, advice: 'begin it with a slash' },
@@ -52,7 +51,7 @@ export function withIgnored(body: JsonObject, live: LiveObject, rules: readonly 
   const managers = rules.flatMap((rule) => textsAt(rule, 'managedFieldsManagers'));
   const managed = (live.metadata.managedFields ?? [])
     .filter(({ manager }) => managers.includes(manager))
-    .flatMap(({ fieldsV1 = {} }) => leavesOf(fieldsV1));
+    .flatMap(ownedPaths);
   const paths = [...stated.filter((path) => path !== undefined), ...managed];
   return paths.reduce((result, path) => recordAt(overlaid(result, live, path, false)), body);
 }
@@ -65,7 +64,7 @@ function rulesOf(application: KubeObject | undefined): readonly Json[] {
 function overlaid(
   declared: Json | undefined,
   live: Json | undefined,
-  [step, ...rest]: readonly Selector[],
+  [step, ...rest]: readonly FieldSelector[],
   inList: boolean,
 ): Json | undefined {
   if (declared === undefined && !inList) return undefined;
@@ -86,19 +85,4 @@ function overlaid(
     .filter(picks)
     .map((key) => [key, overlaid(valueAt(declared, key), live[key], rest, inList)]);
   return { ...declared, ...(Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as JsonObject) };
-}
-
-function leavesOf(fields: JsonObject): Selector[][] {
-  return Object.keys(fields).flatMap((key) => {
-    if (!/^[fk]:/.test(key)) return [];
-    const children = recordAt(fields, key);
-    const steps: Selector[] = key.startsWith('f:') ? [key.slice(2)] : [{ every: true }, { test: hasKey(key.slice(2)) }];
-    return Object.keys(children).length === 0 ? [steps] : leavesOf(children).map((path) => [...steps, ...path]);
-  });
-}
-
-/** A manifest may leave a part of the key, such as a port's protocol, to its default. */
-function hasKey(key: string): (item: Json | undefined) => boolean {
-  const parts = Object.entries(recordAt(fromJsonText(key)));
-  return (item) => parts.every(([name, value]) => (valueAt(item, name) ?? value) === value);
 }

@@ -1,10 +1,10 @@
 import { ApiError } from '../../cluster/port.ts';
 import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { entriesOwning, MANAGER } from '../../kube/managed-fields.ts';
 import { isRecord, listAt, textAt, valueAt, type Path } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
-import { MANAGER } from '../marks.ts';
 import type { Body } from './body.ts';
 
 /** Managers that write whole manifests. What they hold was declared, and not set by a controller at run time. */
@@ -85,7 +85,7 @@ function caBundlesOf(type: string, body: Body): Map<string, Path> {
 export function holdingReplicas(body: Body, live: LiveObject): Body {
   const replicas = valueAt(live, 'spec', 'replicas');
   if (replicas === undefined || !isRecord(body.spec) || body.spec.replicas !== undefined) return body;
-  const owners = live.metadata.managedFields?.filter(({ fieldsV1 }) => valueAt(fieldsV1, 'f:spec', 'f:replicas')) ?? [];
+  const owners = entriesOwning(live.metadata, 'spec', 'replicas');
   const isOursAlone = owners.length > 0 && owners.every(({ manager }) => manager === MANAGER);
   return isOursAlone ? { ...body, spec: { ...body.spec, replicas } } : body;
 }

@@ -1,4 +1,5 @@
 import type { Life } from '../../graph/lifecycle.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Entry } from '../../revision/entry.ts';
@@ -11,7 +12,6 @@ import type { Adoption } from '../prepare/ownership.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Sentinel } from '../trouble/sentinel.ts';
-import type { Migration } from './migrate-managers.ts';
 import type { Observer } from './observer.ts';
 
 /** What a run may do beyond its own objects and fields. */

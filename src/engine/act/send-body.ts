@@ -1,13 +1,14 @@
 import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
 import { isTransient, retryOnConflict } from '../../cluster/retry.ts';
-import { isWithin, valuesNotHeld, withoutField } from '../../kube/declared-values.ts';
+import { valuesNotHeld } from '../../kube/declared-values.ts';
+import { isWithin, withoutField } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
 import { distinct } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { Failure } from '../events.ts';
-import { MANAGER } from '../marks.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Body } from './body.ts';
 import { cededField, conflictsIn, describeConflicts, holdingReplicas } from './conflicts.ts';

@@ -2,7 +2,7 @@ import { hasStatus, type Address } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
 import { PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
-import { withoutField } from '../../kube/declared-values.ts';
+import { withoutField } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, valueAt, type Path } from '../../model/json.ts';
 import { runsAsHook } from '../../model/workload.ts';

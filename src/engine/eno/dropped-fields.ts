@@ -1,8 +1,9 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
 import type { Life } from '../../graph/lifecycle.ts';
+import { firstAt, withValueAt, type FieldStep } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER, ownsField } from '../../kube/managed-fields.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
-import { firstAt, ownedAt, withValueAt, type Step } from '../../model/eno/field-path.ts';
 import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
@@ -10,7 +11,6 @@ import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Scene } from '../act/scene.ts';
 import type { Written } from '../act/writer.ts';
 import { fingerprintOf } from '../fingerprint.ts';
-import { MANAGER } from '../marks.ts';
 import { rewrite } from './merge-patch.ts';
 
 /** The server gives this name to whatever it found in an object that had no record of its owners. */
@@ -66,10 +66,14 @@ export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonO
     ({ manager, operation, subresource }) =>
       (manager === MANAGER ? operation === 'Apply' : manager !== NOBODY && !reclaims) || subresource,
   );
-  const dropped = (before: Json | undefined, after: Json | undefined, path: readonly Step[]): (readonly Step[])[] => {
+  const dropped = (
+    before: Json | undefined,
+    after: Json | undefined,
+    path: readonly FieldStep[],
+  ): (readonly FieldStep[])[] => {
     const last = path.at(-1);
     if (firstAt(live, path) === undefined || (last && 'field' in last && HANDED_OVER.includes(last.field))) return [];
-    const isKept = keepers.some(({ fieldsV1 }) => ownedAt(fieldsV1, path));
+    const isKept = keepers.some((entry) => ownsField(entry, ...path));
     if (after === undefined && !isKept && !(isRecord(before) && isShared(path))) return [path];
     if (isRecord(before)) {
       return Object.keys(before).flatMap((field) =>
@@ -85,7 +89,7 @@ export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonO
 }
 
 /** Others add keys of their own to `data`, `spec`, labels and annotations, so those never go whole. */
-function isShared(path: readonly Step[]): boolean {
+function isShared(path: readonly FieldStep[]): boolean {
   const last = path.at(-1)!;
   return path.length === 1 || ('field' in last && ['metadata', 'labels', 'annotations'].includes(last.field));
 }

@@ -1,11 +1,12 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
 import { cached } from '../../model/collections.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { readLedger, UnreadableLedger } from '../ledger/read.ts';
-import { bearsMark, MANAGER, markOf, stackMarkedOn } from '../marks.ts';
+import { bearsMark, markOf, stackMarkedOn } from '../marks.ts';
 import type { Requests } from '../requests.ts';
 import { helmRecordsOf, releaseNamedOn } from '../takeover/helm-release.ts';
 import { Reconcilers } from '../takeover/reconcilers.ts';

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stands, type Life } from '../../graph/lifecycle.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
 import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -9,7 +10,6 @@ import { writePolicyOf } from '../../revision/source-policies.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import { leftUnwritten } from '../act/left-unwritten.ts';
-import type { Migration } from '../act/migrate-managers.ts';
 import { isSpent } from '../act/recreation.ts';
 import { runOf } from '../act/runs.ts';
 import { fingerprintOf } from '../fingerprint.ts';

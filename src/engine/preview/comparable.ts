@@ -1,5 +1,5 @@
+import { counterpartOf } from '../../kube/field-path.ts';
 import { isRecord, recordAt, type Json, type JsonObject } from '../../model/json.ts';
-import { counterpartOf } from '../../model/list-items.ts';
 import { HOOK_RUN, STACK_LABEL, STACK_MARK } from '../marks.ts';
 
 /** kubectl's annotation repeats the whole object, a Secret's values included. */

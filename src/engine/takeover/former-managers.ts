@@ -1,7 +1,6 @@
 import type { LiveObject } from '../../kube/live-object.ts';
-import { fromJsonText, isRecord, listAt, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import { union } from '../act/migrate-managers.ts';
-import { MANAGER } from '../marks.ts';
+import { MANAGER, ownedPart } from '../../kube/managed-fields.ts';
+import { fromJsonText, isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import { releaseNamedOn } from './helm-release.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -26,11 +25,7 @@ export function manifestBehind(live: LiveObject): JsonObject {
   const entries = metadata.managedFields?.filter(({ subresource }) => !subresource) ?? [];
   const deployers = formerManagersOf(live).add(MANAGER);
   const declared = entries.filter(({ manager }) => deployers.has(manager));
-  const fields = (declared.length > 0 ? declared : entries).reduce<JsonObject | undefined>(
-    (all, { fieldsV1 = {} }) => union(all, fieldsV1),
-    undefined,
-  );
-  const body = lastAppliedOn(live) ?? recordAt(extracted(live, fields ?? {}));
+  const body = lastAppliedOn(live) ?? ownedPart(live, declared.length > 0 ? declared : entries);
   const { [LAST_APPLIED]: _applied, ...annotations } = recordAt(body, 'metadata', 'annotations');
   const { labels } = recordAt(body, 'metadata');
   return {
@@ -48,21 +43,4 @@ function lastAppliedOn({ metadata }: LiveObject): JsonObject | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** The part of a value that a set of fields covers. */
-function extracted(value: Json | undefined, fields: JsonObject): Json | undefined {
-  const keys = Object.keys(fields);
-  if (keys.length === 0) return value;
-  if (isRecord(value)) {
-    const owned = Object.keys(value).filter((name) => `f:${name}` in fields);
-    return Object.fromEntries(owned.map((name) => [name, extracted(value[name], recordAt(fields, `f:${name}`))]));
-  }
-  const selectors = keys.filter((key) => /^[kv]:/.test(key)).map((key) => ({ key, by: fromJsonText(key.slice(2)) }));
-  return listAt(value).flatMap((item) => {
-    const found = selectors.find(({ by }) =>
-      isRecord(by) ? Object.entries(by).every(([name, wanted]) => valueAt(item, name) === wanted) : by === item,
-    );
-    return found ? [extracted(item, recordAt(fields, found.key))!] : [];
-  });
 }

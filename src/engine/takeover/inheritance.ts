@@ -1,10 +1,10 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { migrated } from '../../kube/managed-fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Revision } from '../../revision/revision.ts';
-import { migrated } from '../act/migrate-managers.ts';
 import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
 import type { Prepared } from '../prepare/prepared.ts';

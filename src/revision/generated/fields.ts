@@ -1,6 +1,6 @@
+import { counterpartOf } from '../../kube/field-path.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isRecord, recordAt, textAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
-import { counterpartOf } from '../../model/list-items.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 
 /** A text in an object. Texts are handled as bytes, in Latin-1, and those of a Secret are decoded. */

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { cliqueSetFaults } from '../../../src/model/cliques/faults.ts';
-import { orderFaults } from '../../../src/model/cliques/order-faults.ts';
-import { stepGraph } from '../../../src/model/cliques/gates.ts';
 import { opened } from '../../../src/controllers/cliques/open-gates.ts';
-import { fieldName } from '../../../src/model/field-name.ts';
+import { fieldName } from '../../../src/kube/field-path.ts';
+import { cliqueSetFaults } from '../../../src/model/cliques/faults.ts';
+import { stepGraph } from '../../../src/model/cliques/gates.ts';
+import { orderFaults } from '../../../src/model/cliques/order-faults.ts';
 import { seeded } from '../../seeded.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 

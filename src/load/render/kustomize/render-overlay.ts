@@ -1,10 +1,10 @@
 import { basename, posix } from 'node:path';
+import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { Reading } from '../../context/load-context.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
-import { merged } from '../../merge.ts';
 import { programPath } from '../../programs/run-program.ts';
 import { claiming, type Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
@@ -96,7 +96,7 @@ function edited(kustomization: JsonObject, edits: JsonObject): JsonObject {
     );
     return [[key, [...kept, ...(parseValue(toJsonText(added)) as [])]]];
   });
-  return merged(kustomization, { ...edits, ...(Object.fromEntries(lists) as JsonObject) });
+  return applyMergePatch(kustomization, { ...edits, ...(Object.fromEntries(lists) as JsonObject) });
 }
 
 /** The manifest that an object was made from. Overlays add to a name at either end. */
@@ -111,5 +111,5 @@ function baseOf(body: JsonObject, manifests: readonly Manifest[]): Manifest | un
 
 function withoutOrigin(body: JsonObject): JsonObject {
   const others = Object.keys(recordAt(body, 'metadata', 'annotations')).filter((key) => key !== ORIGIN);
-  return merged(body, { metadata: { annotations: others.length > 0 ? { [ORIGIN]: null } : null } });
+  return applyMergePatch(body, { metadata: { annotations: others.length > 0 ? { [ORIGIN]: null } : null } });
 }

@@ -1,7 +1,8 @@
+import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { withheld } from '../../context/trust-boundary.ts';
-import { mapTexts, merged, overlaid } from '../../merge.ts';
+import { mapTexts, overlaid } from '../../merge.ts';
 import { Broken, claiming, Unread } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
 import { parseValue } from '../../yaml/documents.ts';
@@ -77,7 +78,7 @@ function applicationOf(
   const render = (text: string): string => dialect.render(text, parameters);
   const patch = parseValue(render(textAt(spec, 'templatePatch') ?? ''));
   if (patch === undefined) throw new Broken('render-failed', 'its templatePatch does not render to YAML');
-  const { metadata, spec: wanted } = merged(mapTexts(template, render), recordAt(patch));
+  const { metadata, spec: wanted } = applyMergePatch(mapTexts(template, render), recordAt(patch));
   const preserves = valueAt(spec, 'syncPolicy', 'preserveResourcesOnDeletion') === true;
   const finalizers = preserves || listAt(metadata, 'finalizers').length > 0 ? undefined : [RESOURCES_FINALIZER];
   // A RollingSync starts each sync itself, with five retries unless the Application has a number of its own.
@@ -85,8 +86,8 @@ function applicationOf(
   const body = {
     apiVersion: 'argoproj.io/v1alpha1',
     kind: 'Application',
-    metadata: merged(metadata, { namespace, finalizers }),
-    spec: isRolled ? merged(wanted, { syncPolicy: { retry: { limit: 5 } } }) : wanted,
+    metadata: applyMergePatch(metadata, { namespace, finalizers }),
+    spec: isRolled ? applyMergePatch(wanted, { syncPolicy: { retry: { limit: 5 } } }) : wanted,
   };
 
   const lineOf: Manifest['lineOf'] = (path) => owner.lineOf?.(['spec', 'template', ...path]) ?? owner.origin.line;

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { matchesGlob } from '../../../model/glob.ts';
 import {
   isRecord,
@@ -16,7 +17,6 @@ import { confined } from '../../files/confine.ts';
 import { toolOf, type Tool } from '../../files/detect-renderer.ts';
 import { kindOfPath, MANIFEST_FILE, readText, wayTo } from '../../files/files.ts';
 import { matchesAcrossFolders } from '../../files/globs.ts';
-import { merged } from '../../merge.ts';
 import { supply } from '../../remote/remote.ts';
 import type { Folder } from '../../render/helm/chart-files.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
@@ -149,7 +149,7 @@ function overridden({ application, source, site }: Part, folder: Folder): JsonOb
     if (!kindOfPath(path)) return result;
     const patch = parseValue(readText(path, new Remarks()) ?? '{');
     if (patch === undefined) throw new Broken('render-failed', `${site.reading.show(path)} is not valid YAML`);
-    return merged(result, recordAt(patch));
+    return applyMergePatch(result, recordAt(patch));
   }, source);
 }
 

@@ -1,6 +1,6 @@
+import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import { merged } from '../../merge.ts';
 import type { Remarks } from '../../result/diagnostics.ts';
 import { withBody } from '../../yaml/manifests.ts';
 
@@ -31,5 +31,5 @@ export function mergeImages(existing: readonly Json[], added: readonly Json[]): 
 export function withCommonMetadata(manifests: readonly Manifest[], owner: Manifest, remarks: Remarks): Manifest[] {
   const metadata = recordAt(owner.body, 'spec', 'commonMetadata');
   if (Object.keys(metadata).length === 0) return [...manifests];
-  return manifests.flatMap((manifest) => withBody(manifest, merged(manifest.body, { metadata }), remarks));
+  return manifests.flatMap((manifest) => withBody(manifest, applyMergePatch(manifest.body, { metadata }), remarks));
 }
