@@ -7,15 +7,15 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { bundle } from '../scripts/bundle.js';
+import { cliquePodOf } from '../src/cliques/model/pod.ts';
 import { follow } from '../src/cluster/follow.ts';
 import { connect } from '../src/cluster/kube/connect.ts';
 import { knownType } from '../src/controller-runtime/types.ts';
-import { cliquePodOf } from '../src/model/cliques/pod.ts';
 import { systemClock } from '../src/model/clock.ts';
+import { clique, IN_ORDER, set } from '../test/cliques/sets.ts';
 import { findProgram, startControlPlane } from '../test/control-plane/control-plane.ts';
 import { startScheduler } from '../test/control-plane/scheduler.ts';
 import { Workspace } from '../test/control-plane/workspace.ts';
-import { clique, IN_ORDER, set } from '../test/controllers/cliques/sets.ts';
 
 const [CLIQUES, PODS_EACH, NODES, ROUNDS, GATE_TRIALS] = [10, 100, 10, 3, 31];
 const PODS = knownType('v1', 'Pod');

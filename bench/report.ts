@@ -7,7 +7,7 @@ import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium, type Page } from 'playwright-core';
 import { asYaml, configMap, deployment, wave } from '../test/engine/objects.ts';
-import { findBrowser, installBrowserIfMissing } from '../test/page/find-browser.ts';
+import { findBrowser, installBrowserIfMissing } from '../test/web/find-browser.ts';
 
 const PROGRAM = resolve(process.env.TIDEWAY ?? 'dist/tideway.cjs');
 const RUNS = 3;

@@ -1,6 +1,6 @@
 import { build } from 'esbuild';
 
-/** Serves the import `tideway:page`: the script and the styles of src/page/, as text for an HTML file. */
+/** Serves the import `tideway:page`: the script and the styles of src/web/browser/, as text for an HTML file. */
 export const pagePlugin = {
   name: 'page',
   setup(outer) {
@@ -10,7 +10,7 @@ export const pagePlugin = {
     outer.onResolve({ filter: /^tideway:page$/ }, ({ path }) => ({ path, namespace: 'page' }));
     outer.onLoad({ filter: /./, namespace: 'page' }, async () => {
       const { outputFiles, metafile } = await build({
-        entryPoints: ['src/page/main.tsx', 'src/page/styles/page.css'],
+        entryPoints: ['src/web/browser/main.tsx', 'src/web/browser/styles/page.css'],
         outdir: 'page',
         write: false,
         metafile: true,

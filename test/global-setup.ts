@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { TestProject } from 'vitest/node';
 import { bundle } from '../scripts/bundle.js';
 import { putClientsOnPath } from './control-plane/programs.ts';
-import { installBrowserIfMissing } from './page/find-browser.ts';
+import { installBrowserIfMissing } from './web/find-browser.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -18,6 +18,6 @@ export default async function setup(project: TestProject): Promise<() => void> {
   const folder = resolve(mkdtempSync('.tools/cli-'));
   await bundle(folder);
   project.provide('program', join(folder, 'tideway.cjs'));
-  if (project.vitest.state.getPaths().some((path) => path.includes('/test/page/'))) installBrowserIfMissing();
+  if (project.vitest.state.getPaths().some((path) => path.includes('/test/web/'))) installBrowserIfMissing();
   return () => rmSync(folder, { recursive: true, force: true });
 }

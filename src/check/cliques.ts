@@ -1,5 +1,5 @@
-import { isCliqueSet } from '../model/cliques/names.ts';
-import { orderFaults, type OrderFault } from '../model/cliques/order-faults.ts';
+import { isCliqueSet } from '../cliques/model/labels.ts';
+import { orderFaults, type OrderFault } from '../cliques/model/validate-order.ts';
 import type { Graph } from '../model/graph.ts';
 import { nameOf, originOf, type KubeObject } from '../model/object.ts';
 import type { Stack } from '../model/stack.ts';

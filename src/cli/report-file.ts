@@ -2,12 +2,12 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { whyUnreadable } from '../load/files/files.ts';
 import { InputError } from '../model/problem.ts';
-import type { Report } from '../report/page/data.ts';
-import { pageHtml } from '../report/page/html.ts';
 import { plain } from '../report/terminal.ts';
+import type { Report } from '../web/data/page-data.ts';
+import { pageHtml } from '../web/html.ts';
 
-export { reviewReport } from '../report/page/review.ts';
-export { outcomeReport, refusalReport, rehearsalReport } from '../report/page/runs.ts';
+export { reviewReport } from '../web/data/check-report.ts';
+export { outcomeReport, refusalReport, rehearsalReport } from '../web/data/run-reports.ts';
 
 export function writeReport(file: string, report: Report): void {
   const draft = `${file}.${process.pid}.tmp`;

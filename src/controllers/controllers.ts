@@ -1,6 +1,6 @@
+import { CLIQUES } from '../cliques/controller/cliques.ts';
+import type { CliqueSettings } from '../cliques/controller/context.ts';
 import type { Controller } from '../controller-runtime/controller.ts';
-import { CLIQUES } from './cliques/cliques.ts';
-import type { CliqueSettings } from './cliques/context.ts';
 import { COMPOSITIONS_CONTROLLER } from './compositions/compositions.ts';
 import type { CompositionSettings } from './compositions/settings.ts';
 

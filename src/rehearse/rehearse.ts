@@ -10,8 +10,8 @@ import type { StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rule.ts';
 import type { Entry } from '../revision/entry.ts';
 import type { Desired } from '../revision/revision.ts';
+import { clustersFor, furnish } from './clusters.ts';
 import { Simulation } from './simulation.ts';
-import { clustersFor, furnish } from './stage.ts';
 
 /** In virtual time. Only a phase that is stuck comes near it. */
 const TIMEOUT = 6 * 3_600_000;

@@ -10,8 +10,8 @@ import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { ready, waiting } from '../readiness/readiness.ts';
-import { Conditions, type Fate } from './conditions.ts';
 import { timeToReady, TO_ADMIT, TO_GO } from './durations.ts';
+import { Conditions, type Fate } from './need-checker.ts';
 
 const MANAGER = 'simulation';
 /** How far the simulation has brought an object, and at which generation. An annotation would start a new one. */

@@ -2,7 +2,7 @@ import { isFault, isOpen, originOfFinding } from '../check/finding.ts';
 import type { Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
-import { reorderingInWords, storyOf, summaryOf } from './findings-words.ts';
+import { reorderingInWords, storyOf, summaryOf } from './findings-wording.ts';
 import { plain } from './terminal.ts';
 
 /** Workflow commands, which GitHub Actions shows as annotations on the lines concerned. */

@@ -1,7 +1,7 @@
 import type { Judged, Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import { identityOf } from '../model/object.ts';
-import { reorderingInWords } from './findings-words.ts';
+import { reorderingInWords } from './findings-wording.ts';
 
 export function findingsJson(review: Review): object {
   const { verdict, deployers, objects, findings, assumed, unread, warnings, reordered } = review;

@@ -4,7 +4,7 @@ import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { DEFAULT_WIDTH, placeOf } from './chain.ts';
 import { findingLines, inBrief } from './findings-text.ts';
-import { reorderingInWords, summaryOf } from './findings-words.ts';
+import { reorderingInWords, summaryOf } from './findings-wording.ts';
 import { coloursFor, plain } from './terminal.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters. */

@@ -6,7 +6,7 @@ import { isFault, originOfFinding } from '../check/finding.ts';
 import type { Judged, Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
-import { storyOf } from './findings-words.ts';
+import { storyOf } from './findings-wording.ts';
 import { plain } from './terminal.ts';
 
 const RULE_IDS = Object.keys(CODES);

@@ -4,7 +4,7 @@ import { distinct, groupBy } from '../model/collections.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { chainLines, placeOf, wrapped } from './chain.ts';
-import { remarksOn, reorderingInWords, summaryOf } from './findings-words.ts';
+import { remarksOn, reorderingInWords, summaryOf } from './findings-wording.ts';
 import { counted, plain, type Colours } from './terminal.ts';
 
 export interface TextStyle {

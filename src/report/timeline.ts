@@ -1,90 +1,74 @@
-import type { Outcome } from '../engine/run.ts';
-import { timelineOf, type Span, type Timeline } from '../engine/timeline.ts';
-import { formatDuration } from '../model/duration.ts';
-import type { GraphEvent } from '../model/graph.ts';
-import { identityOf, nameOf } from '../model/object.ts';
-import { counted, plain, type Colours } from './terminal.ts';
+import type { View } from '../engine/run.ts';
+import { stands, START } from '../graph/lifecycle.ts';
+import type { EventId, Gate, Phase } from '../model/graph.ts';
+import type { KubeObject } from '../model/object.ts';
 
-const BAR_WIDTH = 32;
-const WIDEST_NAME = 56;
-const LONGEST_LINE = 116;
-/** Past this many rows, those that took no time are summed up. */
-const MOST_ROWS = 40;
-
-export function timelineLines(outcome: Outcome, colours: Colours): string[] {
-  const timeline = timelineOf(outcome);
-  const { phase, duration } = timeline;
-  const spans = timeline.spans.filter(({ isVirtual }) => !isVirtual);
-  const startOf = ({ applied, deleting }: Span): number => applied ?? deleting ?? Infinity;
-  const endOf = ({ ready, applied, gone }: Span): number =>
-    (applied === undefined ? gone : (ready ?? applied)) ?? duration;
-  const isNews = (span: Span): boolean => span.applied === undefined || outcome.written.has(span.object);
-  const happened = spans.filter((span) => startOf(span) < Infinity);
-  const changed = happened.filter(isNews);
-  const shown = changed.filter((span) => changed.length <= MOST_ROWS || span.isCritical || endOf(span) > startOf(span));
-  const width = Math.min(Math.max(0, ...shown.map(({ object }) => nameOf(object).length)), WIDEST_NAME);
-  const column = (time: number): number => Math.min(Math.floor((time / (duration || 1)) * BAR_WIDTH), BAR_WIDTH - 1);
-
-  const rows = shown
-    .sort((a, b) => startOf(a) - startOf(b) || endOf(a) - endOf(b))
-    .map((span) => {
-      const [from, to] = [column(startOf(span)), column(endOf(span))];
-      const stroke = to > from ? (span.isCritical ? '█' : '▒').repeat(to - from) : '▏';
-      const bar = `${' '.repeat(from)}${stroke}`.padEnd(BAR_WIDTH);
-      const verb = span.applied === undefined ? 'gone' : span.hook ? `${span.hook} hook` : 'ready';
-      const whole = plain(nameOf(span.object));
-      const name = whole.length > width ? `${whole.slice(0, width - 1)}…` : whole.padEnd(width);
-      return `  ${name}  ${span.isCritical ? colours.cyan(bar) : bar}  ${formatDuration(endOf(span)).padStart(6)}  ${verb}`;
-    });
-  const rest = [
-    changed.length > shown.length && `${changed.length - shown.length} more took no time`,
-    happened.length > changed.length && `${happened.length - changed.length} unchanged`,
-    outcome.prepared.layout.kept.size > 0 && `${outcome.prepared.layout.kept.size} kept`,
-  ].filter(Boolean);
-  const verdict = outcome.walk.isComplete ? `${formatDuration(duration)} simulated` : colours.red('stuck');
-  const path = criticalObjects(timeline, outcome.prepared.layout.plan.events);
-  return [
-    `${colours.bold(phase)}: ${counted(spans.length, 'object')}, ${verdict}`,
-    ...rows,
-    ...(rest.length > 0 ? [colours.dim(`  ${rest.join(', ')}`)] : []),
-    ...(path.length > 0 && outcome.walk.isComplete ? pathLines(path) : []),
-  ];
+/** One life of an object. Times are milliseconds from the start of the phase, and absent for what did not happen. */
+export interface Span {
+  readonly object: KubeObject;
+  readonly hook?: string;
+  /** It only stands for other objects, as an Application that is followed does. */
+  readonly isVirtual: boolean;
+  readonly applied?: number;
+  readonly ready?: number;
+  readonly deleting?: number;
+  readonly gone?: number;
+  readonly isCritical: boolean;
 }
 
-function pathLines([first, ...rest]: readonly string[]): string[] {
-  const lines = [`  critical path: ${plain(first!)}`];
-  for (const name of rest.map(plain)) {
-    const fits = lines.at(-1)!.length + name.length < LONGEST_LINE;
-    lines.push(`${fits ? lines.pop() : '   '} → ${name}`);
-  }
-  return lines;
+/** An event on the critical path, with the gate that was the last to open for it. */
+export interface Stride {
+  readonly event: EventId;
+  readonly at: number;
+  readonly gate?: Gate;
 }
 
-/** Those on the critical path that took time. */
-function criticalObjects({ criticalPath }: Timeline, events: readonly GraphEvent[]): string[] {
-  const slow = criticalPath.filter(({ at }, index) => at > (criticalPath[index - 1]?.at ?? 0));
-  const names = slow.flatMap(({ event }) => (events[event]!.object ? nameOf(events[event]!.object) : []));
-  return names.filter((name, index) => name !== names[index - 1]);
+export interface Timeline {
+  readonly phase: Phase;
+  readonly duration: number;
+  readonly spans: readonly Span[];
+  /** The events that set the duration, from first to last. */
+  readonly criticalPath: readonly Stride[];
 }
 
-export function timelineJson(outcome: Outcome): object {
-  const { phase, duration, spans, criticalPath } = timelineOf(outcome);
-  const { events } = outcome.prepared.layout.plan;
-  return {
-    phase,
-    result: outcome.result,
-    durationMs: duration,
-    timeline: spans.map(({ object, hook, applied, ready, deleting, gone }) => ({
-      object: identityOf(object),
+export function timelineOf({ prepared, walk }: Pick<View, 'prepared' | 'walk'>): Timeline {
+  const { plan } = prepared.layout;
+  const timeOf = (event: EventId | undefined): number | undefined =>
+    event === undefined || event === START || !walk.progress.has(event)
+      ? undefined
+      : walk.times[event]! - walk.times[START]!;
+  const criticalPath = criticalPathOf(walk).map((stride) => ({ ...stride, at: timeOf(stride.event) ?? 0 }));
+  const critical = new Set<EventId | undefined>(criticalPath.map(({ event }) => event));
+  critical.delete(START);
+  const longGone = new Set(
+    prepared.revision.entries.filter((_, at) => prepared.states[at]!.deleted).map(({ object }) => object),
+  );
+  const virtual = new Set(prepared.revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
+  const spans = plan.lives
+    .filter((life) => !stands(life) || (life.removal && !longGone.has(life.object)))
+    .map(({ object, hook, applied, ready, removal }) => ({
+      object,
       hook,
-      applied,
-      ready,
-      deleting,
-      gone,
-    })),
-    criticalPath: criticalPath.flatMap(({ event, at }) => {
-      const { step, object } = events[event]!;
-      return step === 'barrier' ? [] : { object: identityOf(object), event: step, at };
-    }),
-  };
+      isVirtual: virtual.has(object),
+      applied: timeOf(applied),
+      ready: timeOf(ready),
+      deleting: timeOf(removal?.deleting),
+      gone: timeOf(removal?.gone),
+      isCritical: [applied, ready, removal?.deleting, removal?.gone].some((event) => critical.has(event)),
+    }));
+  return { phase: plan.scene.phase, duration: criticalPath.at(-1)?.at ?? 0, spans, criticalPath };
+}
+
+function criticalPathOf({ progress }: View['walk']): Omit<Stride, 'at'>[] {
+  const turns = new Map(progress.schedule.map((event, turn) => [event, turn]));
+  const openerOf = ({ on, count }: Gate): number =>
+    on.flatMap((input) => turns.get(input) ?? []).sort((a, b) => a - b)[count - 1] ?? -1;
+  const path: Omit<Stride, 'at'>[] = [];
+  for (let event = progress.schedule.at(-1); event !== undefined;) {
+    const openings = progress.network.gatesOf(event).map((gate) => ({ gate, turn: openerOf(gate) }));
+    const last = openings.reduce((a, b) => (b.turn > a.turn ? b : a), openings[0]!) as (typeof openings)[0] | undefined;
+    path.push({ event, gate: last?.gate });
+    event = progress.schedule[last?.turn ?? -1];
+  }
+  return path.reverse();
 }

@@ -1,8 +1,8 @@
 import { enoProblems } from '../cel/eno-problems.ts';
+import { cliqueSetProblems } from '../cliques/model/problems.ts';
 import { ignoreProblems } from '../deployers/argocd/ignore-differences.ts';
 import { markProblems } from '../deployers/tideway/annotation-problems.ts';
 import { isWritten } from '../deployers/tideway/apply-order.ts';
-import { cliqueSetProblems } from '../model/cliques/problems.ts';
 import { originOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { expressionProblems } from '../readiness/policy.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { check } from '../../src/check/check.ts';
 import type { DeployerName } from '../../src/model/stack.ts';
-import { reorderingInWords } from '../../src/report/findings-words.ts';
+import { reorderingInWords } from '../../src/report/findings-wording.ts';
 import * as s from './sketches.ts';
 
 const { application, deployment, kustomization, dependsOn, wave } = s;

@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { connect } from '../../src/cluster/kube/connect.ts';
 import { knownType } from '../../src/controller-runtime/types.ts';
 import { tideway } from '../cli.ts';
+import { clique, set } from '../cliques/sets.ts';
 import { auditedWrites, cluster, eventually, freshName, freshNamespace, plane } from '../control-plane/live.ts';
-import { clique, set } from '../controllers/cliques/sets.ts';
 import { install, runController } from './installed.ts';
 
 const SETS = knownType('tideway.dev/v1alpha1', 'PodCliqueSet');

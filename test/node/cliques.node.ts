@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, it } from 'vitest';
+import { clique, IN_ORDER, set } from '../cliques/sets.ts';
 import { eventually, freshNamespace } from '../control-plane/live.ts';
-import { clique, IN_ORDER, set } from '../controllers/cliques/sets.ts';
 import { admin, deployController } from './deployed.ts';
 import { BUSYBOX } from './images.ts';
 import { NODE } from './node.ts';

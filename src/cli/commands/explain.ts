@@ -2,7 +2,7 @@ import { CODES, isCode } from '../../check/codes.ts';
 import { InputError } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { wrapped } from '../../report/chain.ts';
-import { EXPLANATIONS } from '../../report/explanations.ts';
+import { EXPLANATIONS } from '../../report/finding-explanations.ts';
 import { coloursFor, table } from '../../report/terminal.ts';
 import type { FormatFlag } from '../options.ts';
 import { printJson, printLines } from '../output.ts';

@@ -1,6 +1,6 @@
 import { InputError } from '../../model/problem.ts';
-import { diagramOf, dotLines, mermaidLines } from '../../report/graph.ts';
-import { reviewReport } from '../../report/page/review.ts';
+import { diagramOf, dotLines, mermaidLines } from '../../report/diagram.ts';
+import { reviewReport } from '../../web/data/check-report.ts';
 import { printLines, printWarning } from '../output.ts';
 import { reviewed, type ReviewFlags } from './check.ts';
 

@@ -1,6 +1,6 @@
 import { planStack, rejectionsIn, type Preview } from '../../engine/preview/preview.ts';
-import { previewJson, previewLines } from '../../report/diff-preview.ts';
 import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
+import { previewJson, previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { ChangeFlags, StackFlags } from '../define-stack.ts';

@@ -1,8 +1,8 @@
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
+import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import { timelineJson, timelineLines } from '../../report/timeline.ts';
 import type { DesireFlags } from '../define-stack.ts';
 import type { FormatFlag } from '../options.ts';
 import { printJson, printLines } from '../output.ts';

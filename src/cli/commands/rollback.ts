@@ -5,7 +5,7 @@ import type { Prepared } from '../../engine/prepare/prepared.ts';
 import { previewOf, throwIfRejected } from '../../engine/preview/preview.ts';
 import { Requests } from '../../engine/requests.ts';
 import type { Outcome } from '../../engine/run.ts';
-import { previewLines } from '../../report/diff-preview.ts';
+import { previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { PruningFlags, RunFlags } from '../define-stack.ts';

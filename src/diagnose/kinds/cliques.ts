@@ -1,9 +1,10 @@
+import { isReplicaAvailable } from '../../cliques/model/availability.ts';
+import { GROVE_GROUP, GROVE_LABELS, LABELS, PART_OF } from '../../cliques/model/labels.ts';
+import { observeReplica, ownerOf, type Replica } from '../../cliques/model/replica.ts';
+import { updatingIndex } from '../../cliques/model/rollout.ts';
+import { templateOf } from '../../cliques/model/template.ts';
+import { cliqueWaits } from '../../cliques/model/waits.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { isReplicaAvailable } from '../../model/cliques/health.ts';
-import { GROVE_GROUP, GROVE_LABELS, LABELS, PART_OF } from '../../model/cliques/names.ts';
-import { observeReplica, ownerOf, type Replica } from '../../model/cliques/replica.ts';
-import { updatingIndex } from '../../model/cliques/rollout.ts';
-import { templateOf } from '../../model/cliques/template.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
@@ -12,7 +13,6 @@ import { quoted, until, type Cause, type Explainer } from '../cause.ts';
 import { inspect, safely } from '../repairs.ts';
 import { isTerminating, present, type Present } from '../sighting.ts';
 import type { Survey } from '../survey.ts';
-import { cliqueWaits } from './clique-waits.ts';
 
 const MOST_CAUSES = 10;
 

@@ -1,4 +1,4 @@
-import { clique, EXPLICIT, set } from '../../controllers/cliques/sets.ts';
+import { clique, EXPLICIT, set } from '../../cliques/sets.ts';
 import type { seeded } from '../../seeded.ts';
 
 /** A random PodCliqueSet `p`, in the simulation's own terms. Its last clique may be in the scaling group `g`. */

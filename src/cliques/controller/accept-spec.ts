@@ -1,0 +1,57 @@
+import { ApiError } from '../../cluster/port.ts';
+import { isTransient } from '../../cluster/retry.ts';
+import { fieldName } from '../../kube/field-path.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { textAt } from '../../model/json.ts';
+import { conditionOf } from '../../readiness/readiness.ts';
+import { observeReplica } from '../model/replica.ts';
+import { hashOf, templateOf } from '../model/template.ts';
+import { cliqueSetFaults } from '../model/validate.ts';
+import type { Context } from './context.ts';
+import { podBody } from './pod-manifest.ts';
+
+export const INVALID = 'Invalid';
+
+const faults = new WeakMap<LiveObject, string[]>();
+
+function faultsOf(set: LiveObject): string[] {
+  const found = faults.get(set) ?? cliqueSetFaults(set).map(({ path, message }) => `${fieldName(path)}: ${message}`);
+  faults.set(set, found);
+  return found;
+}
+
+/** Whether the present spec may be acted on. The status takes up a template's hash only once it has passed. */
+export function isAccepted(set: LiveObject): boolean {
+  return textAt(set, 'status', 'currentGenerationHash') === templateOf(set).hash && faultsOf(set).length === 0;
+}
+
+/** Why a spec cannot run, if it cannot. The server is asked about the pods, so that none is replaced by a bad one. */
+export async function objectionTo(context: Context, set: LiveObject): Promise<string | undefined> {
+  if (isAccepted(set)) return undefined;
+  if (faultsOf(set).length > 0) return faultsOf(set).join('; ');
+  const ready = conditionOf(set, 'Ready');
+  if (ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation)
+    return ready.summary.replace('Ready=False: ', '');
+  const refusals = await Promise.all(templateOf(set).cliques.map(({ name }) => refusalOfPod(context, set, name)));
+  return refusals.find(Boolean);
+}
+
+async function refusalOfPod(context: Context, set: LiveObject, cliqueName: string): Promise<string | undefined> {
+  const { runtime, caches, settings } = context;
+  const scaledOut = { ...set, spec: { ...(set.spec as object), replicas: 1 } };
+  const replica = observeReplica(scaledOut, 0, { cliques: [], groups: [], podsOf: () => [] });
+  const clique = replica.cliques.find(({ template }) => template.name === cliqueName)!;
+  const name = `${clique.name}-${hashOf(set.metadata.uid, 7)}`;
+  const body = podBody(replica, clique, { name, index: 0, isGated: false, waitImage: settings.waitImage });
+  try {
+    await runtime.cluster.apply({ type: caches.pods.type, namespace: set.metadata.namespace!, name }, body, {
+      dryRun: true,
+    });
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status === 0 || error.status === 429) throw error;
+    // A quota, a webhook or a missing account may yet relent. Such a refusal is reported when the pod is made.
+    if (error.status !== 422 && (error.status !== 500 || isTransient(error))) return undefined;
+    return `${fieldName([...clique.template.path, 'spec', 'podSpec'])}: ${error.message}`;
+  }
+}

@@ -1,0 +1,149 @@
+import { objectKey } from '../../controller-runtime/informer.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import type { Shard } from '../../controller-runtime/shard.ts';
+import { matchesLabelSelector } from '../../kube/label-selector.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { cached } from '../../model/collections.ts';
+import { recordAt, textAt, toJsonText } from '../../model/json.ts';
+import { PART_OF } from '../model/labels.ts';
+import { cliquePodOf } from '../model/pod.ts';
+import { ownerOf } from '../model/replica.ts';
+import { updatingIndex } from '../model/rollout.ts';
+import { templateOf } from '../model/template.ts';
+import { Caches, replicaIndexOf } from './caches.ts';
+import type { CliqueSettings, Context } from './context.ts';
+import { PodNames } from './pod-names.ts';
+import { reconcileReplica, type Failure } from './reconcile-replica.ts';
+import { reconcileSet } from './reconcile-set.ts';
+import { openStarts } from './release-pods.ts';
+import { Writer } from './writer.ts';
+
+const WORKERS = 16;
+
+/**
+ * Three queues. Opening a start gate has its own, with its own share of connections, so that it never waits behind
+ * a thousand creations. Replicas are reconciled one by one, and sets only for acceptance and status.
+ */
+export async function startCliques(runtime: Runtime, settings: CliqueSettings): Promise<void> {
+  const caches = await Caches.fill(runtime);
+  const context: Context = {
+    runtime,
+    settings,
+    caches,
+    writer: new Writer(runtime.cluster),
+    podNames: new PodNames(caches),
+  };
+  const starter: Context = { ...context, writer: new Writer(runtime.cluster) };
+  /** By the uid of a set and the index of a replica. */
+  const failures = new Map<string, Map<number, Failure[]>>();
+
+  const withSet =
+    (reconcile: (set: LiveObject, index: number, key: string) => Promise<void>) =>
+    async (key: string): Promise<void> => {
+      const [namespace = '', name = '', index] = key.split('/');
+      const set = caches.sets.get(namespace, name);
+      if (set) await reconcile(set, Number(index), key);
+    };
+  const sets = runtime.queue(
+    'clique-sets',
+    WORKERS,
+    withSet((set) => reconcileSet(context, set, (index) => failures.get(set.metadata.uid)?.get(index) ?? [])),
+  );
+  const starts = runtime.queue(
+    'clique-starts',
+    WORKERS,
+    withSet((set, index) => openStarts(starter, caches.replica(set, index))),
+  );
+  const replicas = runtime.queue(
+    'clique-replicas',
+    WORKERS,
+    withSet((set, index, key): Promise<void> => {
+      const wakeAt = (time: number): void => replicas.addAfter(key, time - runtime.clock.now());
+      const report = (found: Failure[]): void => {
+        const ofSet = failures.get(set.metadata.uid);
+        if (toJsonText(ofSet?.get(index) ?? []) === toJsonText(found)) return;
+        ofSet?.set(index, found);
+        sets.add(objectKey(set));
+      };
+      return reconcileReplica(context, { set, index }, { wakeAt, report });
+    }),
+  );
+
+  caches.sets.onChange((before, after) => {
+    if (before && before.metadata.uid !== after?.metadata.uid) failures.delete(before.metadata.uid);
+    if (!after) return;
+    cached(failures, after.metadata.uid, () => new Map<number, Failure[]>());
+    const isNews = !before || instructions(before) !== instructions(after);
+    for (const index of isNews ? caches.indices(after) : []) {
+      replicas.add(`${objectKey(after)}/${index}`);
+      // A set that has just come into this shard may have pods whose quorum was reached meanwhile.
+      if (!before) starts.add(`${objectKey(after)}/${index}`);
+    }
+    sets.addAfter(objectKey(after), isNews ? 0 : statusPause(after));
+  });
+
+  const notice = (child: LiveObject, mayOpenGate: boolean): void => {
+    const set = caches.sets.get(child.metadata.namespace!, child.metadata.labels?.[PART_OF] ?? '');
+    if (!set || !Number.isInteger(replicaIndexOf(child))) return;
+    const key = `${objectKey(set)}/${replicaIndexOf(child)}`;
+    if (mayOpenGate) starts.add(key);
+    replicas.addAfter(key, Math.min(podsPerReplica(set) / 5, 500));
+    sets.addAfter(objectKey(set), statusPause(set));
+  };
+  caches.onChildChange((before, after) => {
+    const isClique = (after ?? before)!.kind === 'PodClique';
+    notice((after ?? before)!, isClique && !before);
+    if (after && !before && isStray(after, runtime.shard))
+      runtime.events.record(after, 'Warning', 'NoOwner', 'it belongs to no PodCliqueSet, so nothing is done for it');
+  });
+  // What a quota refused is tried again as soon as the quota changes, and not only after its backoff.
+  caches.quotas.onChange((before, after) => {
+    if (!before || toJsonText(recordAt(before, 'status', 'hard')) === toJsonText(recordAt(after, 'status', 'hard')))
+      return;
+    for (const set of caches.sets.all()) {
+      if (set.metadata.namespace !== before.metadata.namespace) continue;
+      for (const index of failures.get(set.metadata.uid)?.keys() ?? []) replicas.add(`${objectKey(set)}/${index}`);
+    }
+  });
+  caches.pods.onChange((before, after) => {
+    const [was, is] = [before && cliquePodOf(before), after && cliquePodOf(after)];
+    notice(
+      (after ?? before)!,
+      is !== undefined && ((is.isReady && !was?.isReady) || (is.awaitsStart && !was?.awaitsStart)),
+    );
+  });
+}
+
+/** Children are watched whatever their labels, so the selector has to say which shard answers for one with no set. */
+function isStray(child: LiveObject, shard: Shard): boolean {
+  return (
+    child.kind.startsWith('PodClique') &&
+    ownerOf(child) === undefined &&
+    matchesLabelSelector({ matchLabels: shard.labels }, child.metadata.labels ?? {})
+  );
+}
+
+/** All that replicas read of their set. A change to anything else need not wake them. */
+function instructions(set: LiveObject): string {
+  const { uid, generation, deletionTimestamp, finalizers, labels, annotations } = set.metadata;
+  const accepted = textAt(set, 'status', 'currentGenerationHash');
+  return toJsonText([
+    uid,
+    generation,
+    deletionTimestamp,
+    finalizers,
+    labels,
+    annotations,
+    accepted,
+    updatingIndex(set),
+  ]);
+}
+
+function podsPerReplica(set: LiveObject): number {
+  return templateOf(set).cliques.reduce((sum, clique) => sum + clique.replicas * (clique.group?.replicas ?? 1), 0);
+}
+
+/** A pass costs time in proportion to the pods, so the changes of a large set are gathered for longer. */
+function statusPause(set: LiveObject): number {
+  return Math.min(50 + (templateOf(set).replicas * podsPerReplica(set)) / 2, 1000);
+}

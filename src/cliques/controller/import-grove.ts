@@ -1,0 +1,65 @@
+import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
+import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
+import type { Manifest } from '../../model/object.ts';
+import { GROVE_GROUP, GROVE_LABELS, LABELS, MANAGED_BY, VOLCANO_QUEUE, type Labels } from '../model/labels.ts';
+import { unsupportedFields } from '../model/validate.ts';
+import { API_VERSION, OURS } from './child-manifests.ts';
+
+const RENAMED = new Map<string, string>([
+  ...Object.entries(GROVE_LABELS).map(([key, label]) => [label, LABELS[key as keyof Labels]] as const),
+  ['scheduling.grove.io/volcano-queue', VOLCANO_QUEUE],
+]);
+const SCALABLE = /^PodClique(Set|ScalingGroup)?$/;
+
+export const GROVE: Converter = {
+  handover:
+    "Tideway makes new pods, and takes over none of Grove's. Both use the same names, so delete each " +
+    'podcliqueset.grove.io before you apply its successor, or apply that in another namespace or under another name.',
+  convert(manifest): Conversion | undefined {
+    const { group, kind, body } = manifest;
+    if (group === GROVE_GROUP && kind === 'PodCliqueSet') return convertSet(manifest);
+    if (group === GROVE_GROUP || group === `scheduler.${GROVE_GROUP}`) {
+      const because =
+        SCALABLE.test(kind) || kind === 'PodGang' ? 'it follows from its PodCliqueSet' : 'it is not supported';
+      return { objects: [], dropped: [{ path: [], because }] };
+    }
+    // A Service that selects Grove's pods, or an autoscaler of its set, would otherwise point at nothing.
+    const spec = body.spec === undefined ? undefined : renamed(body.spec);
+    return toJsonText(spec) === toJsonText(body.spec) ? undefined : { objects: [{ ...body, spec }], dropped: [] };
+  },
+};
+
+function convertSet(manifest: Manifest): Conversion {
+  const { kind, body } = manifest;
+  const set = renamed({
+    apiVersion: API_VERSION,
+    kind,
+    metadata: authoredMetadata(manifest),
+    spec: body.spec,
+  }) as JsonObject;
+  const paths = unsupportedFields(body);
+  for (const path of paths) remove(set, path);
+  return { objects: [set], dropped: paths.map((path) => ({ path, because: 'it is not supported' })) };
+}
+
+function remove(root: JsonObject, path: Path): void {
+  if (valueAt(root, ...path) !== undefined) delete (recordAt(root, ...path.slice(0, -1)) as JsonObject)[path.at(-1)!];
+}
+
+/** A copy that names our labels and kinds in selectors, affinities, downward-API paths and scale targets. */
+function renamed(value: Json): Json {
+  if (Array.isArray(value)) return value.map(renamed);
+  if (typeof value === 'string') {
+    const [, label = ''] = /^metadata\.labels\['(.*)'\]$/.exec(value) ?? [];
+    return RENAMED.has(label) ? `metadata.labels['${RENAMED.get(label)}']` : (RENAMED.get(value) ?? value);
+  }
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).flatMap(([key, item]) =>
+    item === undefined ? [] : [[RENAMED.get(key) ?? key, renamed(item)]],
+  );
+  const copy = Object.fromEntries(entries) as JsonObject;
+  if (copy[MANAGED_BY] === 'grove-operator') Object.assign(copy, OURS);
+  if (copy.apiVersion === `${GROVE_GROUP}/v1alpha1` && typeof copy.kind === 'string' && SCALABLE.test(copy.kind))
+    copy.apiVersion = API_VERSION;
+  return copy;
+}

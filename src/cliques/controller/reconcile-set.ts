@@ -1,0 +1,100 @@
+import type { Informer } from '../../controller-runtime/informer.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { listAt, recordAt, type JsonObject } from '../../model/json.ts';
+import type { Clique, Replica } from '../model/replica.ts';
+import { EXPLICIT, templateOf } from '../model/template.ts';
+import { INVALID, objectionTo } from './accept-spec.ts';
+import { cliqueStatus, groupStatus } from './child-status.ts';
+import type { Context } from './context.ts';
+import { isOrphaning, POD_CREATION_FAILED, type Failure } from './reconcile-replica.ts';
+import { lastErrors, setStatus } from './set-status.ts';
+
+export const FINALIZER = 'tideway.dev/ordered-stop';
+/** In one pass, so that the set's own status is never far behind. Each write asks for the next pass. */
+const MOST_STATUSES = 200;
+
+/** Accepts or refuses a set's spec, holds its finalizer, and writes its status and its children's. */
+export async function reconcileSet(
+  context: Context,
+  set: LiveObject,
+  failuresOf: (index: number) => readonly Failure[],
+): Promise<void> {
+  const { caches, writer, runtime } = context;
+  const { finalizers = [], deletionTimestamp } = set.metadata;
+  const setFinalizers = (names: string[]): Promise<void> =>
+    writer.patch(caches.sets, set, { metadata: { finalizers: names } });
+  if (deletionTimestamp) {
+    const isOver = isOrphaning(set) || caches.presentIndices(set).length === 0;
+    if (isOver && finalizers.includes(FINALIZER)) await setFinalizers(finalizers.filter((name) => name !== FINALIZER));
+    return;
+  }
+  if (!finalizers.includes(FINALIZER)) return setFinalizers([...finalizers, FINALIZER]);
+
+  const objection = await objectionTo(context, set);
+  const now = runtime.clock.now();
+  const replicas = caches
+    .presentIndices(set)
+    .map((index) => caches.replica(set, index))
+    .filter((replica) => replica.isWanted);
+  const failures = caches.indices(set).flatMap(failuresOf);
+  const status = setStatus({ set, replicas, objection, failures }, now);
+  if (objection) runtime.events.record(set, 'Warning', INVALID, objection);
+  for (const { code, description } of failures.slice(0, 1)) runtime.events.record(set, 'Warning', code, description);
+  warnOfIgnoredOrder(context, set);
+
+  const changed = replicas
+    .flatMap((replica) => childStatuses(context, replica, failuresOf(replica.index), now))
+    .filter(({ object, status }) => writer.differs(object, status));
+  try {
+    await writer.each(changed.slice(0, MOST_STATUSES), ({ informer, object, status }) =>
+      writer.status(informer, object, status),
+    );
+  } finally {
+    await writer.status(caches.sets, set, status);
+  }
+}
+
+function childStatuses(
+  { caches }: Context,
+  replica: Replica,
+  failures: readonly Failure[],
+  now: number,
+): { informer: Informer; object: LiveObject; status: JsonObject }[] {
+  const errorsOf = (object: LiveObject, cliques: readonly Clique[]): JsonObject => {
+    const isShort = cliques.some(({ pods, replicas }) => pods.length < replicas);
+    return {
+      lastErrors: lastErrors(
+        object,
+        failures.filter(({ code }) => isShort && code === POD_CREATION_FAILED),
+        now,
+      ),
+    };
+  };
+  return [
+    ...replica.cliques.flatMap((clique) => {
+      const { object } = clique;
+      if (!object) return [];
+      const status = { ...cliqueStatus(replica, clique, now), ...errorsOf(object, [clique]) };
+      return { informer: caches.cliques.informer, object, status };
+    }),
+    ...replica.groups.flatMap((group) => {
+      const { object } = group;
+      if (!object) return [];
+      const status = { ...groupStatus(replica, group, now), ...errorsOf(object, group.replicas.flat()) };
+      return { informer: caches.groups.informer, object, status };
+    }),
+  ];
+}
+
+/** Grove discards it without a word, and its manifests have to keep working. */
+function warnOfIgnoredOrder({ runtime }: Context, set: LiveObject): void {
+  const { startupType, cliques } = templateOf(set);
+  if (startupType === EXPLICIT || recordAt(set, 'status').observedGeneration === set.metadata.generation) return;
+  if (cliques.some(({ path }) => listAt(set, ...path, 'spec', 'startsAfter').length > 0))
+    runtime.events.record(
+      set,
+      'Warning',
+      'StartsAfterIgnored',
+      `startsAfter has no effect unless cliqueStartupType is ${EXPLICIT}`,
+    );
+}

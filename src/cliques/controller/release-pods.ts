@@ -1,0 +1,39 @@
+// The two things that a pod can wait for: its place on a node, and its turn to start.
+import { listAt, textAt } from '../../model/json.ts';
+import { placementGraph, startGraph } from '../model/gates.ts';
+import { GANG_GATE, START } from '../model/labels.ts';
+import type { CliquePod } from '../model/pod.ts';
+import type { Replica } from '../model/replica.ts';
+import type { Caches } from './caches.ts';
+import type { Context } from './context.ts';
+import { opened } from './open-gates.ts';
+
+function hasPod({ cliques }: Replica, is: (pod: CliquePod) => boolean): boolean {
+  return cliques.some(({ pods }) => pods.some(is));
+}
+
+export async function openStarts({ caches, writer }: Context, replica: Replica): Promise<void> {
+  if (!hasPod(replica, (pod) => pod.awaitsStart)) return;
+  const due = [...opened(startGraph(replica))].flatMap(({ pods }) => pods.filter((pod) => pod.awaitsStart));
+  const patch = { metadata: { annotations: { [START]: 'open' } } };
+  await writer.each(due, (pod) => writer.patch(caches.pods, pod.object, patch, { anyVersion: true }));
+}
+
+export function placeableGangs(caches: Caches, replica: Replica): Set<string> {
+  return opened(placementGraph(replica, { hasQuota: caches.hasQuota(replica.set) }));
+}
+
+export async function liftGangGates({ caches, writer }: Context, replica: Replica): Promise<void> {
+  if (!hasPod(replica, (pod) => pod.hasGangGate)) return;
+  const placeable = placeableGangs(caches, replica);
+  const due = replica.cliques.flatMap(({ gang, pods }) =>
+    placeable.has(gang) ? pods.filter((pod) => pod.hasGangGate) : [],
+  );
+  await writer.each(due, async ({ object: { metadata } }) => {
+    // The patch replaces the whole list, so it is made from the latest version and holds for that one alone.
+    const pod = caches.pods.get(metadata.namespace!, metadata.name);
+    if (pod?.metadata.uid !== metadata.uid) return;
+    const others = listAt(pod, 'spec', 'schedulingGates').filter((gate) => textAt(gate, 'name') !== GANG_GATE);
+    await writer.patch(caches.pods, pod, { spec: { schedulingGates: others } });
+  });
+}

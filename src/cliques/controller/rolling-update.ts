@@ -1,0 +1,53 @@
+import { timestamp } from '../../controller-runtime/conditions.ts';
+import type { Informer } from '../../controller-runtime/informer.ts';
+import { recordAt } from '../../model/json.ts';
+import { LABELS } from '../model/labels.ts';
+import type { Replica } from '../model/replica.ts';
+import { isOutdated, nextToReplace, taken, takesUpdates, updateSteps, type Rollout } from '../model/rollout.ts';
+import type { Context } from './context.ts';
+import { dueSteps } from './open-gates.ts';
+import { recreate } from './stop-cliques.ts';
+
+/** One step of RollingRecreate in the replica whose turn it is. */
+export async function roll(context: Context, replica: Replica): Promise<void> {
+  if (!replica.template.isRolling || !takesUpdates(replica)) return;
+  const { caches, writer } = context;
+  const steps = updateSteps(replica);
+  const due = dueSteps(steps);
+  for (const step of steps) {
+    if ('pods' in step) {
+      const { object, revision } = step.pods;
+      // Until the PodClique has the new template, a replacement would be as old as what it replaces.
+      if (object?.metadata.labels?.[LABELS.hash] !== revision.podTemplateHash) continue;
+      const pods = await select(context, caches.cliques.informer, step.pods, due.has(step));
+      await writer.each(pods, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: pod.isReady }));
+    } else {
+      const replicas = await select(context, caches.groups.informer, step.groupReplicas, due.has(step));
+      await recreate(context, replicas.flat(), isOutdated, 'Updated');
+    }
+  }
+}
+
+/**
+ * What to replace now. What is not available goes out of turn: it serves nobody, and may be what holds its whole gang
+ * back. An available member is recorded in the status first, so that a restart cannot take a second one.
+ */
+async function select<Part>(
+  context: Context,
+  informer: Informer,
+  rollout: Rollout<Part>,
+  isDue: boolean,
+): Promise<Part[]> {
+  const { object, members, progress, revision, selection } = rollout;
+  const idle = members.filter((member) => member.isOutdated && !member.isAvailable);
+  if (idle.length > 0) return idle.map(({ part }) => part);
+  const next = isDue ? nextToReplace(rollout) : undefined;
+  if (!next || !object) return [];
+  const isUnderWay = progress !== undefined && !progress.updateEndedAt;
+  const updateProgress = {
+    ...(isUnderWay ? progress : { ...revision, updateStartedAt: timestamp(context.runtime.clock.now()) }),
+    [selection]: { current: next.id, completed: isUnderWay ? taken(rollout) : [] },
+  };
+  await context.writer.status(informer, object, { ...recordAt(object, 'status'), updateProgress });
+  return [next.part];
+}

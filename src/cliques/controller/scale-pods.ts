@@ -1,0 +1,108 @@
+import { hasStatus } from '../../cluster/port.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
+import { LABELS } from '../model/labels.ts';
+import { byExpendability, type CliquePod } from '../model/pod.ts';
+import { ownerOf, type Clique, type Replica } from '../model/replica.ts';
+import { OURS } from './child-manifests.ts';
+import type { Context, WakeAt } from './context.ts';
+import { podBody } from './pod-manifest.ts';
+import { placeableGangs } from './release-pods.ts';
+
+/** In one pass, so that a change of mind is soon heard. Each new pod asks for the next pass. */
+const MOST_CREATIONS = 500;
+/** A pod that its node turns away at once is not replaced in a tight loop. */
+const SHORTEST_LIFE = 2000;
+
+/** Deletes the pods that are spent, share an index or are too many. Those already terminating count for nothing. */
+export async function removeExcessPods(context: Context, replica: Replica, wakeAt: WakeAt): Promise<void> {
+  const { caches, writer, runtime } = context;
+  const doomed = replica.cliques.flatMap((clique) => {
+    const spent = clique.leaving.filter((pod) => pod.isSpent && !pod.object.metadata.deletionTimestamp);
+    const young = spent.filter((pod) => pod.createdAt + SHORTEST_LIFE > runtime.clock.now());
+    for (const pod of young) wakeAt(pod.createdAt + SHORTEST_LIFE);
+    return [...spent.filter((pod) => !young.includes(pod)), ...excessOf(clique)];
+  });
+  await writer.each(doomed, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: true }));
+}
+
+function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
+  if (pods.length <= replicas && new Set(pods.map((pod) => pod.index)).size === pods.length) return [];
+  const ranked = pods.toSorted(byExpendability(object?.metadata.labels?.[LABELS.hash]));
+  const bestByIndex = new Map(ranked.map((pod) => [pod.index, pod]));
+  const unique = ranked.filter((pod) => bestByIndex.get(pod.index) === pod);
+  const kept = new Set(unique.slice(Math.max(0, unique.length - replicas)));
+  return ranked.filter((pod) => !kept.has(pod));
+}
+
+/** How many pods a clique has after one round of creations. */
+type Round = (clique: Clique) => number;
+
+/** One pod of each clique of the base gang, which shows whether such pods are admitted. */
+export function createFirstPods(context: Context, replica: Replica): Promise<void> {
+  return createInRounds(context, replica, [(clique) => (clique.isScaled ? 0 : 1)]);
+}
+
+/** Under a quota, no scaled gang or spare pod may take what the base gang cannot start without. */
+export function createMissingPods(context: Context, replica: Replica): Promise<void> {
+  return createInRounds(context, replica, [
+    (clique) => (clique.isScaled ? 0 : clique.minAvailable),
+    (clique) => clique.minAvailable,
+    (clique) => clique.replicas,
+  ]);
+}
+
+async function createInRounds(
+  context: Context,
+  { set, index, cliques }: Replica,
+  rounds: readonly Round[],
+): Promise<void> {
+  if (cliques.every(({ pods, replicas }) => pods.length >= replicas)) return;
+  let budget = MOST_CREATIONS;
+  for (const target of rounds) {
+    const replica = context.caches.replica(set, index);
+    const missing = replica.cliques.flatMap((clique) =>
+      freeIndices(clique)
+        .slice(0, Math.max(0, target(clique) - clique.pods.length))
+        .map((free) => ({ clique, free })),
+    );
+    const placeable = placeableGangs(context.caches, replica);
+    await context.writer.each(missing.slice(0, budget), ({ clique, free }) =>
+      createPod(context, replica, clique, free, !placeable.has(clique.gang)),
+    );
+    if ((budget -= missing.length) <= 0) return;
+  }
+}
+
+/** The lowest indices that no active pod holds, one for each pod that is missing. */
+function freeIndices({ object, pods, leaving, replicas }: Clique): number[] {
+  if (!object || pods.length >= replicas) return [];
+  const holders = [...pods, ...leaving.filter((pod) => !pod.object.metadata.deletionTimestamp)];
+  const held = new Set(holders.map((pod) => pod.index));
+  const free: number[] = [];
+  for (let index = 0; holders.length + free.length < replicas; index++) if (!held.has(index)) free.push(index);
+  return free;
+}
+
+async function createPod(
+  context: Context,
+  replica: Replica,
+  clique: Clique,
+  index: number,
+  isGated: boolean,
+): Promise<void> {
+  const { caches, podNames, runtime, settings } = context;
+  const owner = clique.object!;
+  const name = podNames.nameFor(owner, index);
+  const address = { type: caches.pods.type, namespace: owner.metadata.namespace!, name };
+  try {
+    const body = podBody(replica, clique, { name, index, isGated, waitImage: settings.waitImage });
+    caches.pods.wrote(await runtime.cluster.create(address, body));
+  } catch (error) {
+    const existing = hasStatus(error, 409) && error.reason === 'AlreadyExists' && (await runtime.cluster.get(address));
+    if (!existing) throw error;
+    if (ownerOf(existing) === owner.metadata.uid && hasLabels(existing.metadata.labels ?? {}, OURS))
+      return caches.pods.wrote(existing);
+    podNames.passOver(owner, index, existing);
+    return createPod(context, replica, clique, index, isGated);
+  }
+}

@@ -1,0 +1,113 @@
+import { stamped, timestamp, type Condition } from '../../controller-runtime/conditions.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
+import { isBreached, isGroupBreached, isReplicaAvailable, scheduledPods } from '../model/availability.ts';
+import { standalone, type Replica } from '../model/replica.ts';
+import { isOutdated, isSettled, rolloutsOf, updatingIndex } from '../model/rollout.ts';
+import { templateOf } from '../model/template.ts';
+import { cliqueWaits } from '../model/waits.ts';
+import { INVALID } from './accept-spec.ts';
+import { setLabels } from './child-manifests.ts';
+import { isUpdated, selectorText } from './child-status.ts';
+import type { Failure } from './reconcile-replica.ts';
+
+const MOST_ERRORS = 10;
+const LONGEST_MESSAGE = 2048;
+
+export interface SetState {
+  readonly set: LiveObject;
+  /** Those that are wanted, and of which something exists. */
+  readonly replicas: readonly Replica[];
+  readonly objection: string | undefined;
+  readonly failures: readonly Failure[];
+}
+
+export function setStatus(state: SetState, now: number): JsonObject {
+  const { set, replicas, objection, failures } = state;
+  const earlier = recordAt(set, 'status');
+  const progress = objection ? (earlier.updateProgress as JsonObject | undefined) : updateProgress(state, now);
+  const counts = {
+    replicas: replicas.length,
+    availableReplicas: replicas.filter(isReplicaAvailable).length,
+    updatedReplicas: replicas.filter((replica) => replica.cliques.every(isUpdated)).length,
+  };
+  const ready = readiness(state, counts.availableReplicas, progress);
+  return {
+    observedGeneration: set.metadata.generation,
+    ...counts,
+    hpaPodSelector: selectorText(setLabels(set)),
+    currentGenerationHash: objection ? earlier.currentGenerationHash : templateOf(set).hash,
+    updateProgress: progress,
+    lastErrors: lastErrors(set, failures, now),
+    conditions: stamped(set, [{ ...ready, message: ready.message.slice(0, LONGEST_MESSAGE) }], now),
+  };
+}
+
+export function lastErrors(object: LiveObject, failures: readonly Failure[], now: number): JsonObject[] | undefined {
+  if (failures.length === 0) return undefined;
+  const earlier = listAt(object, 'status', 'lastErrors');
+  return failures.slice(0, MOST_ERRORS).map(({ code, description }) => {
+    const same = earlier.find((error) => textAt(error, 'code') === code);
+    return {
+      code,
+      description: description.slice(0, LONGEST_MESSAGE),
+      observedAt: textAt(same, 'observedAt') ?? timestamp(now),
+    };
+  });
+}
+
+function readiness(
+  { set, replicas, objection, failures }: SetState,
+  available: number,
+  progress?: JsonObject,
+): Condition {
+  const not = (reason: string, message: string): Condition => ({ type: 'Ready', status: 'False', reason, message });
+  const wanted = templateOf(set).replicas;
+  const count = `${available} of ${wanted} replicas are available`;
+  if (objection) return not(INVALID, objection);
+  if (available < wanted) {
+    const [failure] = failures;
+    if (failure) return not(failure.code, failure.description);
+    const first = replicas.find((replica) => !isReplicaAvailable(replica));
+    return not('Waiting', (first && cliqueWaits(first)[0]?.message) ?? count);
+  }
+  if (progress && !progress.updateEndedAt) return not('UpdateInProgress', 'an update is under way');
+  return { type: 'Ready', status: 'True', reason: 'Available', message: count };
+}
+
+/** This is also where the replica to update is chosen, so that the choice outlives a restart. */
+function updateProgress({ set, replicas }: SetState, now: number): JsonObject | undefined {
+  const { hash, isRolling } = templateOf(set);
+  const earlier = valueAt(set, 'status', 'updateProgress') as JsonObject | undefined;
+  const isNew = (textAt(set, 'status', 'currentGenerationHash') ?? hash) !== hash;
+  const current = isRolling ? replicaToUpdate(set, replicas) : undefined;
+  if (!earlier && !isNew && !current) return undefined;
+
+  const begins = isNew || !earlier || (current !== undefined && earlier.updateEndedAt !== undefined);
+  const cliques = replicas.flatMap(standalone);
+  const groups = replicas.flatMap((replica) => replica.groups);
+  const stays = current?.index === updatingIndex(set);
+  return {
+    updateStartedAt: begins ? timestamp(now) : earlier.updateStartedAt,
+    updateEndedAt: current ? undefined : (!begins && earlier.updateEndedAt) || timestamp(now),
+    updatedPodCliquesCount: cliques.filter(isUpdated).length,
+    totalPodCliquesCount: cliques.length,
+    updatedPodCliqueScalingGroupsCount: groups.filter((group) => group.replicas.flat().every(isUpdated)).length,
+    totalPodCliqueScalingGroupsCount: groups.length,
+    currentlyUpdating:
+      current &&
+      (stays ? earlier?.currentlyUpdating : [{ replicaIndex: current.index, updateStartedAt: timestamp(now) }]),
+  };
+}
+
+/** The one that is under way; or else one with no scheduled pod, a breached one, or the lowest. */
+function replicaToUpdate(set: LiveObject, replicas: readonly Replica[]): Replica | undefined {
+  const current = replicas.find(({ index }) => index === updatingIndex(set));
+  if (current && !rolloutsOf(current).every(isSettled)) return current;
+  const outdated = replicas.filter((replica) => replica.cliques.some(isOutdated));
+  return (
+    outdated.find((replica) => replica.cliques.every((clique) => scheduledPods(clique) === 0)) ??
+    outdated.find((replica) => standalone(replica).some(isBreached) || replica.groups.some(isGroupBreached)) ??
+    outdated[0]
+  );
+}

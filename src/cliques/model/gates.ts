@@ -1,0 +1,114 @@
+// Start-up, placement, update and stop order, each as gates of the one graph.
+import { cached, groupBy, pushTo } from '../../model/collections.ts';
+import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import type { CliquePod } from './pod.ts';
+import type { Clique, Replica } from './replica.ts';
+
+const ORDER: Reason = { kind: 'order', because: 'it starts after its parents', imposedBy: 'author' };
+const QUORUM: Reason = { kind: 'need', because: 'it counts once minAvailable pods do', imposedBy: 'author' };
+const GANG: Reason = { kind: 'need', because: 'a gang is placed as a whole', imposedBy: 'Tideway' };
+
+/** Gates, and the state of the cluster as events that have not happened. What is then reachable may be done. */
+export class CliqueGraph<Subject> {
+  readonly gates: Gate[] = [];
+  readonly withheld = new Set<EventId>();
+  /** For each subject, the event that lets it go ahead. */
+  readonly goAhead = new Map<Subject, EventId>();
+  /** The PodClique whose quorum an event stands for. */
+  readonly quorumOf = new Map<EventId, string>();
+  size = 0;
+
+  fact(holds: boolean): EventId {
+    if (!holds) this.withheld.add(this.size);
+    return this.size++;
+  }
+
+  /** A new event that waits for `count` of `on`. */
+  after(on: readonly EventId[], count: number, reason: Reason): EventId {
+    this.gates.push({ event: this.size, on, count, reason });
+    return this.size++;
+  }
+
+  quorum({ name, pods }: Clique, count: number, counts: (pod: CliquePod) => boolean): EventId {
+    const event = this.after(
+      pods.map((pod) => this.fact(counts(pod))),
+      count,
+      QUORUM,
+    );
+    this.quorumOf.set(event, name);
+    return event;
+  }
+}
+
+/** A clique starts when `minAvailable` pods of each parent are Ready. */
+export function startGraph({ cliques }: Replica): CliqueGraph<Clique> {
+  const graph = new CliqueGraph<Clique>();
+  const quorums = new Map(
+    cliques.map((clique) => [clique.name, graph.quorum(clique, clique.minAvailable, (pod) => pod.isReady)]),
+  );
+  const missing = (name: string): EventId => {
+    const event = graph.fact(false);
+    graph.quorumOf.set(event, name);
+    return event;
+  };
+  for (const clique of cliques) {
+    const parents = clique.parents.map((name) => cached(quorums, name, () => missing(name)));
+    graph.goAhead.set(clique, graph.after(parents, parents.length, ORDER));
+  }
+  return graph;
+}
+
+/**
+ * A gang goes to the scheduler when it is plain that its pods can be made; a scaled gang, when the base gang is
+ * scheduled too. Under a quota that takes `minAvailable` pods of each clique. Elsewhere one of each shows it, which
+ * spares all the others a gate and the write that lifts it.
+ */
+export function placementGraph({ cliques }: Replica, { hasQuota }: { hasQuota: boolean }): CliqueGraph<string> {
+  const graph = new CliqueGraph<string>();
+  // A clique that was scaled below its quorum must not keep the others off their nodes.
+  const quorum = (clique: Clique, count: number, counts: (pod: CliquePod) => boolean): EventId =>
+    graph.quorum(clique, Math.min(count, clique.replicas), counts);
+  const base = cliques
+    .filter((clique) => !clique.isScaled)
+    .map((clique) => quorum(clique, clique.minAvailable, (pod) => pod.isScheduled));
+  const baseScheduled = graph.after(base, base.length, GANG);
+  for (const [gang, members] of groupBy(cliques, (clique) => clique.gang)) {
+    const on = members.map((clique) => quorum(clique, hasQuota ? clique.minAvailable : 1, () => true));
+    if (members[0]!.isScaled) on.push(baseScheduled);
+    graph.goAhead.set(gang, graph.after(on, on.length, GANG));
+  }
+  return graph;
+}
+
+export interface Step {
+  readonly name: string;
+  /** Names that no step has are ignored. */
+  readonly after: readonly string[];
+  readonly isDone: boolean;
+  /** On a cycle, this step goes first. */
+  readonly yields?: boolean;
+}
+
+/** Each step goes ahead when those that it comes after are done, and all that those come after. */
+export function stepGraph<S extends Step>(steps: readonly S[]): CliqueGraph<S> {
+  const graph = new CliqueGraph<S>();
+  const done = new Map<string, EventId>();
+  for (const step of steps) {
+    const begun = graph.fact(true);
+    graph.goAhead.set(step, begun);
+    done.set(step.name, graph.after([begun, graph.fact(step.isDone)], 2, ORDER));
+  }
+  for (const [step, event] of graph.goAhead) {
+    const yields = step.yields ? Yields.asImpliedOrder : undefined;
+    for (const name of step.after)
+      if (done.has(name)) graph.gates.push({ event, on: [done.get(name)!], count: 1, reason: ORDER, yields });
+  }
+  return graph;
+}
+
+/** The same steps in the opposite order. */
+export function reversed<S extends Step>(steps: readonly S[]): S[] {
+  const dependents = new Map<string, string[]>();
+  for (const { name, after } of steps) for (const earlier of after) pushTo(dependents, earlier, name);
+  return steps.map((step) => ({ ...step, after: dependents.get(step.name) ?? [] }));
+}

@@ -1,0 +1,163 @@
+// A rolling update replaces the pods of a standalone clique, or the replicas of a group, by one rule.
+import type { LiveObject } from '../../kube/live-object.ts';
+import { distinct } from '../../model/collections.ts';
+import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
+import { isAvailable } from './availability.ts';
+import type { Step } from './gates.ts';
+import { LABELS } from './labels.ts';
+import type { CliquePod } from './pod.ts';
+import { standalone, type Clique, type Group, type Replica } from './replica.ts';
+import type { CliqueTemplate } from './template.ts';
+
+export interface Member<Part> {
+  /** A pod's name, or the index of a group's replica. */
+  readonly id: string | number;
+  readonly part: Part;
+  readonly isOutdated: boolean;
+  readonly isAvailable: boolean;
+}
+
+export interface Rollout<Part = unknown> {
+  readonly object?: LiveObject;
+  /** In the order in which they are replaced. */
+  readonly members: readonly Member<Part>[];
+  readonly replicas: number;
+  readonly minAvailable: number;
+  readonly isOutdated: boolean;
+  /** The fields of `status.updateProgress` that name this update. */
+  readonly revision: JsonObject;
+  /** Its `status.updateProgress`, unless that is of an earlier update. */
+  readonly progress?: Readonly<JsonObject>;
+  /** The field of the progress that records which available members were taken. */
+  readonly selection: string;
+}
+
+export function isOutdated({ object, pods, template: { hash } }: Clique): boolean {
+  return (
+    object !== undefined && (object.metadata.labels?.[LABELS.hash] !== hash || pods.some((pod) => pod.hash !== hash))
+  );
+}
+
+export function cliqueRollout(replica: Replica, clique: Clique): Rollout<CliquePod> {
+  const { object, replicas, minAvailable, template } = clique;
+  const members = clique.pods
+    .toSorted((a, b) => a.createdAt - b.createdAt || a.index - b.index)
+    .map((part) => ({
+      id: part.object.metadata.name,
+      part,
+      isOutdated: part.hash !== template.hash,
+      isAvailable: part.isReady,
+    }));
+  return {
+    object,
+    members,
+    replicas,
+    minAvailable,
+    isOutdated: isOutdated(clique),
+    revision: { podTemplateHash: template.hash, podCliqueSetGenerationHash: replica.template.hash },
+    progress: progressIf(object, 'podTemplateHash', template.hash),
+    selection: 'readyPodsSelectedToUpdate',
+  };
+}
+
+export function groupRollout(replica: Replica, { object, replicas, template }: Group): Rollout<readonly Clique[]> {
+  const members = replicas.map((part, id) => ({
+    id,
+    part,
+    isOutdated: part.some(isOutdated),
+    isAvailable: part.every(isAvailable),
+  }));
+  return {
+    object,
+    members,
+    replicas: replicas.length,
+    minAvailable: template.minAvailable,
+    isOutdated: members.some((member) => member.isOutdated),
+    revision: { podCliqueSetGenerationHash: replica.template.hash },
+    progress: progressIf(object, 'podCliqueSetGenerationHash', replica.template.hash),
+    selection: 'readyReplicaIndicesSelectedToUpdate',
+  };
+}
+
+function progressIf(object: LiveObject | undefined, field: string, hash: string): Readonly<JsonObject> | undefined {
+  const progress = recordAt(object, 'status', 'updateProgress');
+  return progress[field] === hash ? progress : undefined;
+}
+
+/** The available members that this update has taken down so far. */
+export function taken({ progress, selection, members }: Rollout): Json[] {
+  const { current } = recordAt(progress, selection);
+  const standing = new Set<Json>(members.filter((member) => member.isOutdated).map(({ id }) => id));
+  const selected = [...listAt(progress, selection, 'completed'), ...(current === undefined ? [] : [current])];
+  return selected.filter((id) => !standing.has(id));
+}
+
+/** Whether everything that the update took down has an available replacement. */
+function hasCaughtUp(rollout: Rollout): boolean {
+  if (textAt(rollout.progress, 'updateEndedAt')) return true;
+  const outdated = rollout.members.filter((member) => member.isOutdated).length;
+  const renewed = rollout.members.filter((member) => member.isAvailable && !member.isOutdated).length;
+  return renewed >= Math.min(taken(rollout).length, rollout.replicas - outdated);
+}
+
+const availableIn = ({ members }: Rollout): number => members.filter((member) => member.isAvailable).length;
+
+/** The available member that may go now. That leaves fewer than `minAvailable` only where no more are asked for. */
+export function nextToReplace<Part>(rollout: Rollout<Part>): Member<Part> | undefined {
+  const available = availableIn(rollout);
+  if (!hasCaughtUp(rollout) || (available <= rollout.minAvailable && available < rollout.replicas)) return undefined;
+  return rollout.members.find((member) => member.isOutdated && member.isAvailable);
+}
+
+export function isSettled(rollout: Rollout): boolean {
+  const quorum = Math.min(rollout.minAvailable, rollout.replicas);
+  return !rollout.isOutdated && hasCaughtUp(rollout) && availableIn(rollout) >= quorum;
+}
+
+export function rolloutsOf(replica: Replica): Rollout[] {
+  return [
+    ...standalone(replica).map((clique) => cliqueRollout(replica, clique)),
+    ...replica.groups.map((group) => groupRollout(replica, group)),
+  ];
+}
+
+/** The one replica that RollingRecreate is working on. */
+export function updatingIndex(set: LiveObject): number | undefined {
+  return numberAt(set, 'status', 'updateProgress', 'currentlyUpdating', 0, 'replicaIndex');
+}
+
+export function takesUpdates({ template, set, index }: Replica): boolean {
+  return !template.isRolling || updatingIndex(set) === index;
+}
+
+/** While it is, falling below `minAvailable` is no breach. */
+export function isRolling(replica: Replica, rollout: Rollout): boolean {
+  if (!replica.template.isRolling || !takesUpdates(replica)) return false;
+  return (
+    rollout.isOutdated || (rollout.progress !== undefined && !rollout.progress.updateEndedAt && !isSettled(rollout))
+  );
+}
+
+export type UpdateStep = Step &
+  ({ readonly pods: Rollout<CliquePod> } | { readonly groupReplicas: Rollout<readonly Clique[]> });
+
+/** The start-up order among standalone cliques and whole groups. A group that is on both sides of a clique goes first. */
+export function updateSteps(replica: Replica): UpdateStep[] {
+  const unitOf = ({ name, group }: CliqueTemplate): string => (group ? `group ${group.name}` : name);
+  const units = new Map(replica.template.cliques.map((clique) => [clique.name, unitOf(clique)]));
+  const step = (name: string, rollout: Rollout): Step => {
+    const parents = replica.template.cliques.flatMap((clique) => (unitOf(clique) === name ? clique.parents : []));
+    const after = distinct(parents.flatMap((parent) => units.get(parent) ?? [])).filter((unit) => unit !== name);
+    return { name, after, isDone: isSettled(rollout) };
+  };
+  return [
+    ...standalone(replica).map((clique) => {
+      const pods = cliqueRollout(replica, clique);
+      return { ...step(clique.template.name, pods), pods };
+    }),
+    ...replica.groups.map((group) => {
+      const groupReplicas = groupRollout(replica, group);
+      return { ...step(`group ${group.template.name}`, groupReplicas), yields: true, groupReplicas };
+    }),
+  ];
+}

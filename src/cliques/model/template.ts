@@ -1,0 +1,147 @@
+import { createHash } from 'node:crypto';
+import { parseDuration } from '../../model/duration.ts';
+import {
+  listAt,
+  numberAt,
+  recordAt,
+  textAt,
+  textsAt,
+  toJsonText,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type Path,
+} from '../../model/json.ts';
+import type { StringMap } from '../../model/object.ts';
+
+export const ANY_ORDER = 'CliqueStartupTypeAnyOrder';
+export const IN_ORDER = 'CliqueStartupTypeInOrder';
+export const EXPLICIT = 'CliqueStartupTypeExplicit';
+export const DEFAULT_TERMINATION_DELAY = '4h';
+export const TEMPLATE_PATH: Path = ['spec', 'template'];
+
+export interface Autoscaling {
+  readonly minReplicas: number;
+  readonly maxReplicas: number;
+  readonly metrics: readonly Json[];
+}
+
+/** What cliques and scaling groups have in common. */
+export interface Scalable {
+  readonly name: string;
+  /** Its place in the manifest. */
+  readonly path: Path;
+  readonly replicas: number;
+  readonly minAvailable: number;
+  readonly autoscaling?: Autoscaling;
+  readonly annotations: StringMap;
+}
+
+export interface CliqueTemplate extends Scalable {
+  readonly roleName: string;
+  readonly labels: StringMap;
+  readonly podSpec: Readonly<JsonObject>;
+  /** The cliques that it starts after, under the set's start-up type. */
+  readonly parents: readonly string[];
+  readonly group?: GroupTemplate;
+  /** Changes whenever its pods would. */
+  readonly hash: string;
+}
+
+export interface GroupTemplate extends Scalable {
+  readonly cliqueNames: readonly string[];
+}
+
+export interface SetTemplate {
+  readonly name: string;
+  readonly replicas: number;
+  readonly isRolling: boolean;
+  readonly startupType: string;
+  readonly cliques: readonly CliqueTemplate[];
+  readonly groups: readonly GroupTemplate[];
+  /** Milliseconds; 0 if it cannot be read. */
+  readonly terminationDelay: number;
+  readonly priorityClassName?: string;
+  readonly publishNotReadyAddresses: boolean;
+  readonly hash: string;
+}
+
+const templates = new WeakMap<JsonObject, SetTemplate>();
+
+/** A PodCliqueSet with its defaults filled in. It takes any shape: `cliqueSetFaults` says what is wrong. */
+export function templateOf(set: JsonObject): SetTemplate {
+  const template = templates.get(set) ?? read(set);
+  templates.set(set, template);
+  return template;
+}
+
+export function hashOf(value: unknown, length = 10): string {
+  return createHash('sha256').update(toJsonText(value)).digest('hex').slice(0, length);
+}
+
+function read(set: JsonObject): SetTemplate {
+  const template = recordAt(set, ...TEMPLATE_PATH);
+  const startupType = textAt(template, 'cliqueStartupType') ?? ANY_ORDER;
+  const priorityClassName = textAt(template, 'priorityClassName') || undefined;
+  const groups = listAt(template, 'podCliqueScalingGroups').map(readGroup);
+  const groupOf = new Map(groups.flatMap((group) => group.cliqueNames.map((name) => [name, group] as const)));
+  const cliques = listAt(template, 'cliques').map((entry, index, entries): CliqueTemplate => {
+    const name = textAt(entry, 'name') ?? '';
+    const [labels, annotations] = [textMapAt(entry, 'labels'), textMapAt(entry, 'annotations')];
+    const podSpec = recordAt(entry, 'spec', 'podSpec');
+    const replicas = numberAt(entry, 'spec', 'replicas') || 1;
+    const previous = startupType === IN_ORDER && index > 0 ? [textAt(entries[index - 1], 'name') ?? ''] : [];
+    return {
+      name,
+      path: [...TEMPLATE_PATH, 'cliques', index],
+      roleName: textAt(entry, 'spec', 'roleName') ?? '',
+      replicas,
+      minAvailable: numberAt(entry, 'spec', 'minAvailable') ?? replicas,
+      autoscaling: readAutoscaling(valueAt(entry, 'spec', 'autoScalingConfig'), replicas),
+      labels,
+      annotations,
+      podSpec,
+      parents: startupType === EXPLICIT ? textsAt(entry, 'spec', 'startsAfter') : previous,
+      group: groupOf.get(name),
+      hash: hashOf([labels, annotations, podSpec, priorityClassName]),
+    };
+  });
+  return {
+    name: textAt(set, 'metadata', 'name') ?? '',
+    replicas: numberAt(set, 'spec', 'replicas') ?? 0,
+    isRolling: textAt(set, 'spec', 'updateStrategy', 'type') !== 'OnDelete',
+    startupType,
+    cliques,
+    groups,
+    terminationDelay: parseDuration(textAt(template, 'terminationDelay') ?? DEFAULT_TERMINATION_DELAY) ?? 0,
+    priorityClassName,
+    publishNotReadyAddresses: valueAt(template, 'headlessServiceConfig', 'publishNotReadyAddresses') !== false,
+    hash: hashOf(cliques.map(({ name, hash }) => name + hash).sort()),
+  };
+}
+
+function readGroup(entry: Json, index: number): GroupTemplate {
+  const replicas = numberAt(entry, 'replicas') ?? 1;
+  return {
+    name: textAt(entry, 'name') ?? '',
+    path: [...TEMPLATE_PATH, 'podCliqueScalingGroups', index],
+    replicas,
+    minAvailable: numberAt(entry, 'minAvailable') ?? 1,
+    autoscaling: readAutoscaling(valueAt(entry, 'scaleConfig'), replicas),
+    annotations: textMapAt(entry, 'annotations'),
+    cliqueNames: textsAt(entry, 'cliqueNames'),
+  };
+}
+
+function readAutoscaling(config: Json | undefined, replicas: number): Autoscaling | undefined {
+  if (!config) return undefined;
+  return {
+    minReplicas: numberAt(config, 'minReplicas') ?? replicas,
+    maxReplicas: numberAt(config, 'maxReplicas') ?? 0,
+    metrics: listAt(config, 'metrics'),
+  };
+}
+
+function textMapAt(entry: Json, field: string): StringMap {
+  return recordAt(entry, field) as StringMap;
+}

@@ -1,0 +1,79 @@
+import { listAt, textAt } from '../../model/json.ts';
+import { Network } from '../../prove/network.ts';
+import { reach } from '../../prove/progress.ts';
+import { podTrouble } from '../../readiness/pods.ts';
+import { isAvailable, readyPods } from './availability.ts';
+import { startGraph } from './gates.ts';
+import type { CliquePod } from './pod.ts';
+import type { Clique, Replica } from './replica.ts';
+
+const MOST_PODS_NAMED = 3;
+
+export interface CliqueWait {
+  /** Such as `worker waits for leader: 1 of 2 ready; leader-1 is in ImagePullBackOff`. */
+  readonly message: string;
+  /** The clique that lacks its quorum, if it has a slot. */
+  readonly lacking?: Clique;
+  /** Those of its pods that the message names. */
+  readonly pods: readonly CliquePod[];
+  /** False where the lacking clique is itself waiting for another. */
+  readonly isRootCause: boolean;
+}
+
+/** What a replica waits for, root causes first, read off the gates that start it. */
+export function cliqueWaits(replica: Replica): CliqueWait[] {
+  const graph = startGraph(replica);
+  const progress = reach(new Network(graph.size, graph.gates), graph.withheld);
+  const byName = new Map(replica.cliques.map((clique) => [clique.name, clique]));
+  const awaitedBy = (clique: Clique): string[] => {
+    // A pod that has been let through no longer waits, whatever has become of its parents.
+    if (clique.pods.length > 0 && !clique.pods.some((pod) => pod.awaitsStart)) return [];
+    const inputs = progress.closedGatesOf(graph.goAhead.get(clique)!).flatMap((gate) => gate.on);
+    return inputs.filter((input) => !progress.has(input)).map((input) => graph.quorumOf.get(input)!);
+  };
+  const awaited = new Map(replica.cliques.map((clique) => [clique, awaitedBy(clique)]));
+  const prefix = replica.template.replicas > 1 ? `replica ${replica.index}: ` : '';
+  const wait = (lead: string, lacking: Clique | undefined): CliqueWait => {
+    const isRootCause = !lacking || awaited.get(lacking)!.length === 0;
+    const pods = lacking && isRootCause ? telling(lacking) : [];
+    return { message: `${prefix}${lead}: ${stateOf(lacking, pods)}`, lacking, pods, isRootCause };
+  };
+
+  const waits = [...awaited].flatMap(([clique, parents]) =>
+    parents.map((name) =>
+      wait(`${clique.shortName} waits for ${name.slice(replica.name.length + 1)}`, byName.get(name)),
+    ),
+  );
+  const named = new Set(waits.map(({ lacking }) => lacking));
+  const others = replica.cliques.filter(
+    (clique) => !isAvailable(clique) && !named.has(clique) && awaited.get(clique)!.length === 0,
+  );
+  const rank = ({ isRootCause, lacking }: CliqueWait): number => (isRootCause ? 0 : 2) + (lacking?.isScaled ? 1 : 0);
+  return [...waits, ...others.map((clique) => wait(clique.shortName, clique))].sort((a, b) => rank(a) - rank(b));
+}
+
+/** The unready pods, those with a known trouble first. */
+function telling({ pods }: Clique): CliquePod[] {
+  const isTroubled = (pod: CliquePod): number => Number(podTrouble(pod.object) !== undefined);
+  const unready = pods.filter((pod) => !pod.isReady);
+  return unready.sort((a, b) => isTroubled(b) - isTroubled(a) || a.index - b.index).slice(0, MOST_PODS_NAMED);
+}
+
+function stateOf(clique: Clique | undefined, named: readonly CliquePod[]): string {
+  if (!clique) return 'its group is scaled below minAvailable';
+  const { object, pods, replicas, minAvailable, shortName } = clique;
+  const remarks = named.map((pod) => `${shortName}-${pod.index} ${podState(pod)}`);
+  if (!object) remarks.push('its PodClique has yet to be made');
+  else if (replicas < minAvailable) remarks.push(`it is scaled to ${replicas}`);
+  else if (pods.length < minAvailable) remarks.push(`${pods.length} of its pods exist`);
+  return [`${readyPods(clique)} of ${minAvailable} ready`, ...remarks].join('; ');
+}
+
+function podState({ object, phase, hasGangGate, isScheduled }: CliquePod): string {
+  if (hasGangGate) return 'waits for its gang';
+  const gate = textAt(listAt(object, 'spec', 'schedulingGates')[0], 'name');
+  if (gate) return `is held by the scheduling gate ${gate}`;
+  const reason = podTrouble(object)?.reason;
+  if (reason) return isScheduled || reason !== 'Unschedulable' ? `is in ${reason}` : 'is Unschedulable';
+  return phase === 'Running' ? 'is running but not Ready' : `is ${phase}`;
+}

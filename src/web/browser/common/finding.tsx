@@ -1,0 +1,85 @@
+import type { VNode } from 'preact';
+import type { Remedy, Story } from '../../data/page-data.ts';
+import { capitalised } from './text.ts';
+import { Badge, Because, classes, Icon, Prose } from './widgets.tsx';
+
+export function StoryTitle({ story: { tone, kind, code, tags } }: { story: Story }): VNode {
+  return (
+    <p class="labels">
+      <Badge tone={tone}>{kind}</Badge>
+      {code && <code>{code}</code>}
+      {tags.map((tag) => (
+        <span class="tag">{tag}</span>
+      ))}
+    </p>
+  );
+}
+
+interface Props {
+  story: Story;
+  /** Where a step leads, if it has a place in the picture. */
+  linkTo: (step: number) => string | undefined;
+  marked?: readonly number[];
+}
+
+/** The chain as the terminal prints it, with the numbers that its arrows bear. */
+export function StoryBody({ story, linkTo, marked = [] }: Props): VNode {
+  const { steps, isLoop, remarks, help, repairs = [], tone } = story;
+  return (
+    <>
+      <ol class={`steps ${tone}`}>
+        {steps.map((step, index) => (
+          <li class={classes(marked.includes(index) && 'marked')} aria-current={marked.includes(index) || undefined}>
+            <span class="number">{index + 1}</span>
+            <a href={linkTo(index)}>{step.text}</a>
+            <Because {...step} />
+          </li>
+        ))}
+        {isLoop && (
+          <li class="closing">
+            <Icon shape="loop" /> and so back to 1
+          </li>
+        )}
+      </ol>
+      {help && (
+        <p class="help">
+          <b>Help</b>
+          <Prose text={capitalised(help)} />
+        </p>
+      )}
+      {repairs.length > 0 && <Repairs repairs={repairs} />}
+      {remarks.map((remark) => (
+        <p class="remark">{capitalised(remark)}</p>
+      ))}
+    </>
+  );
+}
+
+function Repairs({ repairs }: { repairs: readonly Remedy[] }): VNode {
+  return (
+    <div class="help">
+      <b>Repairs, the safest first</b>
+      <ol>
+        {repairs.map(({ risk, text, command, leaves }) => (
+          <li>
+            {risk !== 'safe' && <Badge tone="warn">{risk}</Badge>} <Prose text={text} />
+            {command && <pre>{command}</pre>}
+            {leaves && <p class="because">Leaves behind: {leaves}</p>}
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}
+
+export function RootCause({ story: { rootCause, message, tone } }: { story: Story }): VNode {
+  return (
+    <section class={`banner ${tone}`} aria-label="Root cause">
+      <Icon shape={tone === 'bad' ? 'failed' : 'warning'} />
+      <div>
+        <h2>Root cause: {rootCause}</h2>
+        {message !== rootCause && <p>{message}</p>}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,50 @@
+import type { VNode } from 'preact';
+import { distinct } from '../../../model/collections.ts';
+import type { Picture } from '../../data/page-data.ts';
+import { useKeys } from './keyboard.ts';
+import { go, hrefOf, type Route } from './route.ts';
+import { capitalised } from './text.ts';
+
+/** Keeps the selected object, so that it can be followed from its install to its teardown. */
+export function Phases({
+  pictures,
+  shown,
+  route,
+}: {
+  pictures: readonly Picture[];
+  shown: string;
+  route: Route;
+}): VNode {
+  const { input } = pictures.find(({ id }) => id === shown)!;
+  const inputs = distinct(pictures.map((picture) => picture.input));
+  const own = pictures.filter((picture) => picture.input === input);
+  const to = ({ id }: Picture): Route => ({
+    subject: route.subject,
+    view: route.view,
+    object: route.object,
+    phase: id,
+  });
+  useKeys({ p: () => go(to(own[(own.findIndex(({ id }) => id === shown) + 1) % own.length]!)) });
+  return (
+    <>
+      {inputs.length > 1 && (
+        <select
+          aria-label="Entry point"
+          value={input}
+          onChange={({ currentTarget }) => go(to(pictures.find((picture) => picture.input === currentTarget.value)!))}
+        >
+          {inputs.map((name) => (
+            <option value={name}>{name}</option>
+          ))}
+        </select>
+      )}
+      <nav class="switch" aria-label="Phases">
+        {own.map((picture) => (
+          <a href={hrefOf(to(picture))} aria-current={picture.id === shown}>
+            {capitalised(picture.phase)}
+          </a>
+        ))}
+      </nav>
+    </>
+  );
+}

@@ -1,0 +1,60 @@
+import type { VNode } from 'preact';
+import type { Notes, Report, Story } from '../data/page-data.ts';
+import { StoryBody, StoryTitle } from './common/finding.tsx';
+import { hrefOf, type Route } from './common/route.ts';
+import { capitalised } from './common/text.ts';
+import { Paged, Place } from './common/widgets.tsx';
+
+export function Findings({ report: { findings, notes }, route: { subject } }: { report: Report; route: Route }): VNode {
+  return (
+    <main class="sheet findings">
+      {findings.length === 0 && <p class="empty">No findings.</p>}
+      <Paged items={findings} size={25}>
+        {(shown) =>
+          shown.map((story, index) => (
+            <Finding story={story} at={{ subject, view: 'order', finding: String(index + 1) }} />
+          ))
+        }
+      </Paged>
+      {notes.map((each) => each.items.length > 0 && <NoteList notes={each} subject={subject} />)}
+    </main>
+  );
+}
+
+function Finding({ story, at }: { story: Story; at: Route }): VNode {
+  const isDrawn = story.cards.length > 0;
+  return (
+    <article class="panel">
+      {isDrawn && (
+        <a class="button" href={hrefOf(at)}>
+          {story.isLoop ? 'Show the loop' : 'Show in the picture'}
+        </a>
+      )}
+      <StoryTitle story={story} />
+      <h2>{capitalised(story.message)}</h2>
+      <StoryBody story={story} linkTo={(step) => (isDrawn ? hrefOf({ ...at, step: String(step + 1) }) : undefined)} />
+    </article>
+  );
+}
+
+function NoteList({ notes: { title, items }, subject }: { notes: Notes; subject?: string }): VNode {
+  return (
+    <section class="panel notes" aria-label={title}>
+      <h2>
+        {title} <span class="count">{items.length.toLocaleString('en')}</span>
+      </h2>
+      <Paged items={items} size={20}>
+        {(shown) => (
+          <ul>
+            {shown.map(({ text, place, object }) => (
+              <li>
+                <a href={object && hrefOf({ subject, view: 'order', object })}>{text}</a>
+                <Place place={place} />
+              </li>
+            ))}
+          </ul>
+        )}
+      </Paged>
+    </section>
+  );
+}

@@ -1,0 +1,71 @@
+import { groupBy } from '../../../model/collections.ts';
+import type { Arrow } from './arrows.ts';
+import type { Course } from './columns.ts';
+import type { Layout } from './layout.ts';
+
+const HEAD = { length: 7, half: 4 };
+const CORNER = 18;
+const PORT_PITCH = 16;
+
+export interface Line {
+  readonly arrow: Arrow;
+  /** Both as SVG paths. */
+  readonly shaft: string;
+  readonly head: string;
+}
+
+export function linesOf(layout: Layout): Line[] {
+  const { boxes, straights, columns } = layout;
+  const starts = portsOf(layout, 'upper');
+  const ends = portsOf(layout, 'lower');
+  return columns.courses.map((course) => {
+    const { arrow, upper, lower, xs, firstRank, label } = course;
+    const pointsUp = arrow.to === upper;
+    const [top, bottom] = [boxes.get(upper)!.y + boxes.get(upper)!.height, boxes.get(lower)!.y];
+    const [first, last] = [starts.get(course)!, ends.get(course)!];
+    const runs = [
+      {
+        x: first,
+        top: top + (pointsUp ? HEAD.length : 0),
+        bottom: Math.max(straights.get(firstRank - 1)!.bottom, top + HEAD.length),
+      },
+      // Between two rows that adjoin, one long bend is calmer than two short ones.
+      ...xs
+        .map((x, index) => ({ x, ...straights.get(firstRank + index)! }))
+        .filter((run, index) => run.bottom - run.top > 4 || label?.rank === firstRank + index),
+      {
+        x: last,
+        top: Math.min(straights.get(firstRank + xs.length)!.top, bottom - HEAD.length),
+        bottom: bottom - (pointsUp ? 0 : HEAD.length),
+      },
+    ];
+    const shaft = runs.map((run, index) => {
+      const before = runs[index - 1];
+      if (!before) return `M${run.x} ${run.top}V${run.bottom}`;
+      const middle = (before.bottom + run.top) / 2;
+      return `C${before.x} ${middle} ${run.x} ${middle} ${run.x} ${run.top}V${run.bottom}`;
+    });
+    const [x, y, back] = pointsUp ? [first, top, HEAD.length] : [last, bottom, -HEAD.length];
+    return { arrow, shaft: shaft.join(''), head: `M${x} ${y}l${HEAD.half} ${back}h${-2 * HEAD.half}z` };
+  });
+}
+
+/** Where each arrow meets a card: as near as can be to where it is heading, and apart from the others. */
+function portsOf({ columns, boxes }: Layout, end: 'upper' | 'lower'): Map<Course, number> {
+  const ports = new Map<Course, number>();
+  const headingOf = ({ xs }: Course): number => xs.at(end === 'upper' ? 0 : -1)!;
+  for (const [card, courses] of groupBy(columns.courses, (course) => course[end])) {
+    const { x, width } = boxes.get(card)!;
+    const pitch = Math.min(PORT_PITCH, (width - 2 * CORNER) / courses.length);
+    let least = x + CORNER;
+    courses
+      .sort((a, b) => headingOf(a) - headingOf(b))
+      .forEach((course, index) => {
+        const most = x + width - CORNER - pitch * (courses.length - 1 - index);
+        const port = Math.min(Math.max(headingOf(course), least), most);
+        ports.set(course, port);
+        least = port + pitch;
+      });
+  }
+  return ports;
+}

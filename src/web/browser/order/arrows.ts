@@ -1,0 +1,94 @@
+import { cached, groupBy } from '../../../model/collections.ts';
+import type { Story, Wait } from '../../data/page-data.ts';
+import type { Atlas } from './graph-index.ts';
+
+/** Past this many, arrows hide more than they show. */
+const MOST_ARROWS = 28;
+const FEW_CARDS = 6;
+const MOST_TO_REDUCE = 300;
+
+/** `from` waits for `to`. */
+export interface Arrow {
+  readonly from: number;
+  readonly to: number;
+  readonly kind: 'wait' | 'some' | 'window' | 'fault' | 'missing';
+  readonly label?: string;
+  /** For a finding: the steps that it stands for. */
+  readonly steps?: readonly number[];
+  readonly waits: Wait[];
+}
+
+export interface Arrows {
+  readonly drawn: readonly Arrow[];
+  /** How many were left out for want of room, and not because others imply them. */
+  readonly undrawn: number;
+}
+
+const visibleOf =
+  (atlas: Atlas, visible: ReadonlySet<number>) =>
+  (card: number): number | undefined =>
+    visible.has(card) ? card : atlas.lineOf(card).find((owner) => visible.has(owner));
+
+export function storyArrows({ hops }: Story, atlas: Atlas, visible: ReadonlySet<number>): Arrows {
+  const lift = visibleOf(atlas, visible);
+  const drawn = hops.flatMap(({ label, steps, ...hop }): Arrow[] => {
+    const [from, to] = [lift(hop.from), lift(hop.to)];
+    if (from === undefined || to === undefined || from === to) return [];
+    return [{ from, to, kind: steps.length > 0 ? 'fault' : 'missing', label, steps, waits: [] }];
+  });
+  return { drawn, undrawn: 0 };
+}
+
+/** Those that neither the lanes nor other arrows imply. If they are too many, the selected card's alone. */
+export function waitArrows(atlas: Atlas, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
+  const all = arrowsBetween(atlas, visible);
+  const unlaned = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(atlas, arrow));
+  const candidates = visible.size <= FEW_CARDS ? all : unlaned;
+  const needed = candidates.length <= MOST_TO_REDUCE ? reduced(candidates) : candidates;
+  if (needed.length <= MOST_ARROWS) return { drawn: needed, undrawn: 0 };
+  const drawn = all.filter(({ from }) => from === selected).slice(0, MOST_ARROWS / 4);
+  drawn.push(...all.filter(({ to }) => to === selected).slice(0, MOST_ARROWS / 4));
+  return { drawn, undrawn: all.length - drawn.length };
+}
+
+/** A wait of something in a folded stack is drawn from the stack's owner. */
+export function arrowsBetween(atlas: Atlas, visible: ReadonlySet<number>): Arrow[] {
+  const lift = visibleOf(atlas, visible);
+  const arrows = new Map<string, Arrow>();
+  for (const wait of atlas.picture.waits) {
+    const card = wait.isImplied ? undefined : lift(wait.card);
+    if (card === undefined) continue;
+    for (const other of wait.on.map(lift)) {
+      if (other === undefined || other === card) continue;
+      const [from, to] = wait.isWindow ? [other, card] : [card, other];
+      const kind = wait.isWindow ? 'window' : wait.quorum ? 'some' : 'wait';
+      const label = wait.on.length === 1 ? wait.quorum : undefined;
+      cached(arrows, `${from} ${to}`, (): Arrow => ({ from, to, kind, label, waits: [] })).waits.push(wait);
+    }
+  }
+  return [...arrows.values()];
+}
+
+/** Whether the one that waits is in the later lane, in the narrowest stack that holds both. */
+function followsLanes(atlas: Atlas, { from, to }: Arrow): boolean {
+  const { cards, lanes } = atlas.picture;
+  const lanesOf = (card: number): number[] => atlas.lineOf(card).map((each) => cards[each]!.lane);
+  const earlier = lanesOf(to);
+  return lanesOf(from).some((late) =>
+    earlier.some((early) => early < late && lanes[early]!.stack === lanes[late]!.stack),
+  );
+}
+
+/** Drops each arrow whose ends the others join too. */
+function reduced(arrows: readonly Arrow[]): Arrow[] {
+  const kept = new Set(arrows);
+  const leaving = groupBy(arrows, ({ from }) => from);
+  for (const arrow of arrows) {
+    const reached = new Set([arrow.from]);
+    for (const card of reached) {
+      for (const next of leaving.get(card) ?? []) if (next !== arrow && kept.has(next)) reached.add(next.to);
+    }
+    if (arrow.kind !== 'some' && !arrow.label && reached.has(arrow.to)) kept.delete(arrow);
+  }
+  return [...kept];
+}

@@ -1,0 +1,103 @@
+import type { VNode } from 'preact';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { moveFocus } from '../common/keyboard.ts';
+import { hrefOf, NOTHING_SELECTED } from '../common/route.ts';
+import { classes } from '../common/widgets.tsx';
+import { linesOf } from './arrow-paths.ts';
+import type { Arrow } from './arrows.ts';
+import type { Band } from './folding.ts';
+import { layOut } from './layout.ts';
+import { GUTTER, StripView, styleOf, type Stage } from './rows.tsx';
+
+const MARGIN = 16;
+
+interface Props {
+  bands: readonly Band[];
+  arrows: readonly Arrow[];
+  chosen?: Arrow;
+  tone?: string;
+  stage: Stage;
+}
+
+export function Canvas({ bands, arrows, chosen, tone, stage }: Props): VNode {
+  const { atlas, route, selected } = stage;
+  const frame = useRef<HTMLDivElement>(null);
+  const [room, setRoom] = useState(0);
+  useLayoutEffect(() => {
+    const measure = (): void => setRoom(frame.current!.clientWidth - GUTTER - MARGIN);
+    const observer = new ResizeObserver(measure);
+    measure();
+    observer.observe(frame.current!);
+    return () => observer.disconnect();
+  }, []);
+  const layout = useMemo(
+    () => layOut(bands, arrows, room, (card) => atlas.picture.cards[card]!.name),
+    [bands, arrows, room],
+  );
+  const lines = useMemo(() => linesOf(layout), [layout]);
+  useLayoutEffect(() => {
+    const link = frame.current!.querySelector<HTMLElement>('.card.selected a');
+    link?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+    if (document.activeElement === document.body) link?.focus();
+    if (!link) frame.current!.scrollTo(0, 0);
+  }, [route.object, route.finding, room === 0]);
+
+  const { cards } = atlas.picture;
+  const linkTo = ({ from, to, steps }: Arrow): string =>
+    hrefOf(
+      steps
+        ? { ...route, ...NOTHING_SELECTED, step: String((steps[0] ?? 0) + 1) }
+        : { ...route, ...atlas.routeTo(from), on: cards[to]!.id },
+    );
+  const classOf = (arrow: Arrow): string => {
+    const isLit = chosen ? arrow === chosen : arrow.from === selected || arrow.to === selected;
+    return classes('arrow', arrow.kind, isLit ? 'lit' : selected !== undefined && !arrow.steps && 'dim');
+  };
+  const width = GUTTER + layout.width + MARGIN;
+  return (
+    <div class="frame" ref={frame} onKeyDown={moveFocus}>
+      <div
+        class={classes('canvas', tone && `focused ${tone}`)}
+        style={{ width: `${width}px`, height: `${layout.height}px` }}
+      >
+        {layout.strips.map((strip) => (
+          <StripView key={strip.band.key} strip={strip} stage={stage} />
+        ))}
+        <svg width={width} height={layout.height}>
+          <g transform={`translate(${GUTTER})`}>
+            {lines.map(({ arrow, shaft, head }) => {
+              const [from, to] = [arrow.from, arrow.to].map((card) => `${cards[card]!.kind} ${cards[card]!.name}`);
+              const verb =
+                arrow.kind === 'missing'
+                  ? 'does not wait for'
+                  : arrow.kind === 'window'
+                    ? 'must wait for'
+                    : 'waits for';
+              return (
+                <a class={classOf(arrow)} href={linkTo(arrow)} aria-label={`${from} ${verb} ${to}`}>
+                  <path class="reach" d={shaft} />
+                  <path class="shaft" d={shaft} />
+                  <path class="head" d={head} />
+                </a>
+              );
+            })}
+          </g>
+        </svg>
+        {[...layout.labels].map(([arrow, box]) => (
+          <a
+            class={`label ${classOf(arrow)}`}
+            href={linkTo(arrow)}
+            style={styleOf(box)}
+            title={arrow.label}
+            tabIndex={-1}
+          >
+            {arrow.steps?.map((step) => (
+              <span class="number">{step + 1}</span>
+            ))}
+            <span>{arrow.label}</span>
+          </a>
+        ))}
+      </div>
+    </div>
+  );
+}

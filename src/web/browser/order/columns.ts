@@ -1,0 +1,95 @@
+// The horizontal half of the layout, which dagre does. Lanes fix the vertical half.
+import { Graph, layout, type EdgeLabel, type GraphLabel, type NodeLabel } from '@dagrejs/dagre';
+import { groupBy } from '../../../model/collections.ts';
+import type { Arrow } from './arrows.ts';
+
+export const CARD = { height: 48, gap: 12 };
+
+export interface Size {
+  readonly width: number;
+  readonly height: number;
+}
+
+/** Rows of cards have even ranks, and the spaces between them odd ones. */
+export interface Course {
+  readonly arrow: Arrow;
+  readonly upper: number;
+  readonly lower: number;
+  readonly firstRank: number;
+  /** Where it passes each rank between its ends. */
+  readonly xs: readonly number[];
+  readonly label?: Size & { readonly rank: number };
+}
+
+export interface Manner {
+  readonly cardWidth: number;
+  readonly sizeOf: (arrow: Arrow) => Size | undefined;
+  readonly align: GraphLabel['align'];
+}
+
+export interface Columns {
+  readonly centres: ReadonlyMap<number, number>;
+  readonly courses: readonly Course[];
+  readonly width: number;
+}
+
+/** The cards of one lane that arrows touch, in rows: each below those that it waits for. */
+export function tiersOf(cards: readonly number[], arrows: readonly Arrow[], perRow: number): number[][] {
+  const touched = new Set(arrows.flatMap(({ from, to }) => [from, to]));
+  const members = new Set(cards.filter((card) => touched.has(card)));
+  const leaving = groupBy(
+    arrows.filter(({ to }) => members.has(to)),
+    ({ from }) => from,
+  );
+  const levels = new Map<number, number>();
+  const levelOf = (card: number): number => {
+    if (!levels.has(card)) {
+      // A loop ends where it began.
+      levels.set(card, -1);
+      levels.set(card, 1 + Math.max(-1, ...(leaving.get(card) ?? []).map(({ to }) => levelOf(to))));
+    }
+    return levels.get(card)!;
+  };
+  return [...groupBy(members, levelOf)]
+    .sort(([a], [b]) => a - b)
+    .flatMap(([, level]) => {
+      const rows = Math.ceil(level.length / perRow);
+      return [...groupBy(level, (card) => Math.floor((level.indexOf(card) * rows) / level.length)).values()];
+    });
+}
+
+export function columnsOf(
+  tiers: readonly number[][],
+  arrows: readonly Arrow[],
+  { cardWidth, sizeOf, align }: Manner,
+): Columns {
+  if (arrows.length === 0) return { centres: new Map(), courses: [], width: 0 };
+  const ranks = new Map(tiers.flatMap((cards, tier) => cards.map((card) => [String(card), 2 * tier])));
+  const rankOf = (card: number): number => ranks.get(String(card))!;
+  const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
+  // The ranks are given. Dagre's own root, which it adds above them all, is not among them.
+  const ranker = (inner: typeof graph): void =>
+    inner.nodes().forEach((node) => (inner.node(node).rank = ranks.get(node) ?? -2));
+  graph.setGraph({ align, nodesep: 14, edgesep: 14, ranker: ranker as unknown as GraphLabel['ranker'] });
+  for (const card of ranks.keys()) graph.setNode(card, { width: cardWidth, height: CARD.height });
+  const edges = arrows.map((arrow, index) => {
+    const [upper, lower] = rankOf(arrow.from) < rankOf(arrow.to) ? [arrow.from, arrow.to] : [arrow.to, arrow.from];
+    const size = sizeOf(arrow);
+    const edge: EdgeLabel = { ...size, labelpos: 'c' };
+    graph.setEdge(String(upper), String(lower), edge, String(index));
+    return { arrow, upper, lower, size, edge };
+  });
+  layout(graph);
+
+  const courses = edges.map(({ size, edge, ...ends }): Course => {
+    const [first, last] = [rankOf(ends.upper), rankOf(ends.lower)];
+    const xs = edge.points!.slice(1, -1).map(({ x }) => x);
+    return { ...ends, firstRank: first + 1, xs, label: size && { ...size, rank: (first + last) / 2 } };
+  });
+  const centres = new Map(tiers.flat().map((card) => [card, graph.node(String(card)).x!]));
+  return {
+    centres,
+    courses,
+    width: Math.max(graph.graph().width!, ...courses.flatMap(({ xs }) => xs.map((x) => x + 8))),
+  };
+}

@@ -1,0 +1,120 @@
+import type { VNode } from 'preact';
+import type { Story, Wait } from '../../data/page-data.ts';
+import { hrefOf, type Route } from '../common/route.ts';
+import { capitalised } from '../common/text.ts';
+import { Because, Name, Paged, Place, StateMark } from '../common/widgets.tsx';
+import type { Arrow } from './arrows.ts';
+import type { Atlas } from './graph-index.ts';
+
+interface Context {
+  atlas: Atlas;
+  route: Route;
+}
+
+export function CardDetails({
+  card,
+  findings,
+  ...context
+}: Context & { card: number; findings: readonly Story[] }): VNode {
+  const { atlas, route } = context;
+  const { kind, name, namespace, cluster, place, state, note, lane } = atlas.picture.cards[card]!;
+  const owner = atlas.ownerOf(card);
+  // What still holds it back comes first.
+  const waits = [...atlas.waitsOf(card)].sort((a, b) => Number(a.isMet ?? false) - Number(b.isMet ?? false));
+  const facts = { Namespace: namespace, Cluster: cluster, Step: atlas.picture.lanes[lane]!.label };
+  return (
+    <>
+      <p class="labels">
+        <span class="kind">{kind}</span>
+        {state && <StateMark state={state} />}
+      </p>
+      <h2>{name}</h2>
+      <Place place={place} />
+      {note && <p class="help">{capitalised(note)}</p>}
+      <dl>
+        {Object.entries(facts).map(([term, text]) => text && [<dt>{term}</dt>, <dd>{text}</dd>])}
+        {owner !== undefined && [
+          <dt>Stack</dt>,
+          <dd>
+            <Chips cards={[owner]} {...context} />
+          </dd>,
+        ]}
+      </dl>
+      {findings.map(
+        (story, index) =>
+          story.picture === atlas.picture.id &&
+          story.cards.includes(card) && (
+            <a
+              class={`finding-link ${story.tone}`}
+              href={hrefOf({ subject: route.subject, view: 'order', finding: String(index + 1) })}
+            >
+              {story.kind}: {story.message}
+            </a>
+          ),
+      )}
+      <h3>Why it waits</h3>
+      {waits.length === 0 && <p class="because">Nothing holds it back.</p>}
+      <Waits waits={waits} others={({ on }) => on} {...context} />
+      {atlas.waitsOn(card).length > 0 && <h3>What depends on it</h3>}
+      <Waits waits={atlas.waitsOn(card)} others={(wait) => [wait.card]} {...context} />
+    </>
+  );
+}
+
+export function ArrowDetails({ arrow: { from, to, waits, kind }, ...context }: Context & { arrow: Arrow }): VNode {
+  const [waiter, awaited] = [from, to].map((card) => context.atlas.picture.cards[card]!);
+  return (
+    <>
+      <h2>
+        {waiter!.kind} {waiter!.name} <span class="aside">{kind === 'window' ? 'must wait for' : 'waits for'}</span>{' '}
+        {awaited!.kind} {awaited!.name}
+      </h2>
+      <Waits waits={waits} others={({ card, on }) => [card, ...on]} {...context} />
+    </>
+  );
+}
+
+function Waits({
+  waits,
+  others,
+  ...context
+}: Context & { waits: readonly Wait[]; others: (wait: Wait) => readonly number[] }): VNode {
+  return (
+    <Paged items={waits} size={10}>
+      {(shown) => (
+        <ul class="waits">
+          {shown.map((wait) => (
+            <li>
+              <p>
+                {wait.text} {wait.isMet !== undefined && <span class="tag">{wait.isMet ? 'met' : 'not yet'}</span>}
+              </p>
+              <Because {...context.atlas.picture.reasons[wait.reason]!} place={wait.place} />
+              <Chips cards={others(wait)} {...context} />
+            </li>
+          ))}
+        </ul>
+      )}
+    </Paged>
+  );
+}
+
+function Chips({ cards, atlas, route }: Context & { cards: readonly number[] }): VNode {
+  return (
+    <div class="chips">
+      <Paged items={cards} size={6}>
+        {(shown) =>
+          shown.map((card) => {
+            const { kind, name, state } = atlas.picture.cards[card]!;
+            return (
+              <a href={hrefOf({ ...route, ...atlas.routeTo(card) })} title={`${kind} ${name}`}>
+                <span class="kind">{kind}</span>
+                <Name text={name} />
+                {state && <StateMark state={state} />}
+              </a>
+            );
+          })
+        }
+      </Paged>
+    </div>
+  );
+}

@@ -1,0 +1,171 @@
+import type { Atlas } from './graph-index.ts';
+
+/** Up to these sizes a picture opens with its stacks, or its lanes, unfolded. */
+const MOST_FOR_OPEN_STACKS = 24;
+const MOST_FOR_OPEN_LANES = 100;
+const CARDS_PER_PAGE = 90;
+const LANES_PER_PAGE = 40;
+/** Unfolding everything stops here, and the rest unfolds one by one. */
+const MOST_UNFOLDED_AT_ONCE = 600;
+
+/** What the reader has folded and unfolded. */
+export interface Folding {
+  readonly all?: boolean;
+  /** By key: how many pages of a lane or a stack are shown. None is folded. */
+  readonly pages: ReadonlyMap<string, number>;
+}
+
+export interface Unfold {
+  readonly key: string;
+  readonly pages: number;
+}
+
+/** One strip of the picture. */
+export interface Band {
+  readonly key: string;
+  /** `stack` heads the lanes of a child stack, and `run` stands for lanes that are left out. */
+  readonly kind: 'lane' | 'stack' | 'run';
+  readonly stack: number;
+  readonly depth: number;
+  readonly label: string;
+  /** Its stack, where no band says so. */
+  readonly caption?: string;
+  readonly isOpen: boolean;
+  readonly isDim: boolean;
+  readonly toggle: Unfold;
+  readonly cards: readonly number[];
+  /** The cards that it stands for and does not show. */
+  readonly hidden: readonly number[];
+  readonly more?: Unfold;
+  readonly size: number;
+}
+
+export interface Attention {
+  /** The cards of a finding. Everything else is dimmed and folded. */
+  readonly focus?: readonly number[];
+  readonly selected?: number;
+}
+
+/** `wave 10 to 40`, where the steps differ by a number alone. */
+function runLabel(labels: readonly string[]): string {
+  const [first, last] = [labels[0]!, labels.at(-1)!];
+  if (labels.length === 1) return first;
+  const end = / -?\d+$/.exec(last);
+  const isSeries = end && first.replace(/ -?\d+$/, '') === last.slice(0, end.index);
+  return isSeries ? `${first} to${end[0]}` : `${labels.length.toLocaleString('en')} other steps`;
+}
+
+/** The bands that are shown, from top to bottom. Their number does not grow with the picture. */
+export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: Attention): Band[] {
+  const { stacks, lanes, cards } = atlas.picture;
+  const wanted = [...(focus ?? []), ...(selected === undefined ? [] : [selected])];
+  const pinned = new Set(wanted.flatMap((card) => atlas.lineOf(card)));
+  const pinnedLanes = new Set([...pinned].map((card) => cards[card]!.lane));
+  const pinnedOwners = new Set(wanted.flatMap((card) => atlas.lineOf(card).slice(1)));
+  // A finding must fit on one screen, so only the narrowest stack that holds all of it shows its other steps.
+  const isTight = focus !== undefined && !folding.all;
+  const [line = [], ...lines] = wanted.map((card) => atlas.lineOf(card).slice(1));
+  const homeOwner = line.find((owner) => lines.every((other) => other.includes(owner)));
+  const home = (isTight && cards[homeOwner ?? -1]?.opens) || 0;
+  const bands: Band[] = [];
+  let weight = 0;
+  const opensByItself = (isSmall: boolean): boolean =>
+    (folding.all ?? (!focus && isSmall)) && weight < MOST_UNFOLDED_AT_ONCE;
+
+  const addRun = (run: readonly number[], depth: number, toggle: Unfold): void => {
+    if (run.length === 0 || (isTight && toggle.pages === 1 && lanes[run[0]!]!.stack !== home)) return;
+    const hidden = run.flatMap((lane) => atlas.contentsOf(lane));
+    const label = runLabel(run.map((lane) => lanes[lane]!.label));
+    const key = `${atlas.laneKey(run[0]!)}|run`;
+    bands.push({
+      key,
+      kind: 'run',
+      stack: lanes[run[0]!]!.stack,
+      depth,
+      label,
+      isOpen: false,
+      isDim: true,
+      toggle,
+      cards: [],
+      hidden,
+      size: hidden.length,
+    });
+  };
+
+  const addLane = (lane: number, depth: number, isSmall: boolean): void => {
+    const { label, cards: members, stack } = lanes[lane]!;
+    const caption = isTight && stack !== home ? cards[stacks[stack]!.owner!]!.name : undefined;
+    const key = atlas.laneKey(lane);
+    const isPinned = pinnedLanes.has(lane);
+    const byItself = opensByItself(isSmall);
+    const pages = folding.pages.get(key) ?? Number(byItself || (isPinned && !focus));
+    const isOpen = pages > 0 || (isPinned && !folding.pages.has(key));
+    const shown = members.filter((card, index) => isOpen && (pinned.has(card) || index < pages * CARDS_PER_PAGE));
+    const isShown = new Set(shown);
+    const hidden = members.filter((card) => !isShown.has(card));
+    const more = isOpen && hidden.length > 0 ? { key, pages: pages + 1 } : undefined;
+    const toggle = { key, pages: Number(!isOpen) };
+    const isDim = focus !== undefined && !isPinned;
+    bands.push({
+      key: `${key}|${lane}`,
+      kind: 'lane',
+      stack,
+      depth,
+      label,
+      caption,
+      isOpen,
+      isDim,
+      toggle,
+      cards: shown,
+      hidden,
+      more,
+      size: members.length,
+    });
+    weight += shown.length + 1;
+    for (const card of shown) if (cards[card]!.opens !== undefined) addChild(card, depth + 1);
+  };
+
+  const addChild = (owner: number, depth: number): void => {
+    const { id: key, kind, name, opens } = cards[owner]!;
+    const pages =
+      folding.pages.get(key) ?? Number(pinnedOwners.has(owner) || opensByItself(cards.length <= MOST_FOR_OPEN_STACKS));
+    if (pages === 0) return;
+    if (isTight && opens !== home) return addStack(opens!, depth);
+    const [isDim, toggle] = [focus !== undefined && !pinned.has(owner), { key, pages: 0 }];
+    const size = atlas.inside(owner).length;
+    bands.push({
+      key,
+      kind: 'stack',
+      stack: opens!,
+      depth,
+      label: `${kind} ${name}`,
+      isOpen: true,
+      isDim,
+      toggle,
+      cards: [],
+      hidden: [],
+      size,
+    });
+    addStack(opens!, depth);
+  };
+
+  const addStack = (stack: number, depth: number): void => {
+    const key = atlas.stackKey(stack);
+    const own = stacks[stack]!.lanes;
+    const pages = folding.pages.get(key) ?? Number(!focus || folding.all === true);
+    const isSmall = own.reduce((sum, lane) => sum + lanes[lane]!.cards.length, 0) <= MOST_FOR_OPEN_LANES;
+    const further = { key, pages: pages + 1 };
+    let run: number[] = [];
+    own.forEach((lane, index) => {
+      if (index >= pages * LANES_PER_PAGE && !pinnedLanes.has(lane)) return void run.push(lane);
+      addRun(run, depth, further);
+      run = [];
+      addLane(lane, depth, isSmall);
+    });
+    addRun(run, depth, further);
+  };
+
+  if (home === 0) addStack(0, 0);
+  else addChild(homeOwner!, 0);
+  return bands;
+}

@@ -1,0 +1,252 @@
+import type { Arrow } from './arrows.ts';
+import { CARD, columnsOf, tiersOf, type Columns, type Manner, type Size } from './columns.ts';
+import type { Band } from './folding.ts';
+
+const PADDING = 10;
+const STRIP = 32;
+/** The height in which an arrow moves sideways. */
+const BEND = { least: 22, most: 56, slope: 0.16 };
+const CLEARANCE = 10;
+const LABEL = { widest: 320, narrow: 220, mostLines: 6, line: 16, letter: 6.2 };
+const CARD_WIDTH = { least: 184, most: 300, letter: 7.2, frame: 40 };
+
+export interface Box extends Size {
+  readonly x: number;
+  readonly y: number;
+}
+
+export interface Span {
+  readonly left: number;
+  readonly right: number;
+}
+
+export interface Strip {
+  readonly band: Band;
+  readonly y: number;
+  readonly height: number;
+  readonly cards: ReadonlyMap<number, Box>;
+  /** Room for a word on the cards that are not shown, clear of every arrow. */
+  readonly note?: Box;
+}
+
+/** Where everything is, but for the arrows' own lines. */
+export interface Layout extends Size {
+  readonly strips: readonly Strip[];
+  readonly boxes: ReadonlyMap<number, Box>;
+  readonly columns: Columns;
+  /** By rank: the heights between which arrows run straight down. */
+  readonly straights: ReadonlyMap<number, { readonly top: number; readonly bottom: number }>;
+  readonly labels: ReadonlyMap<Arrow, Box>;
+}
+
+function linesFor(text: string, perLine: number): number {
+  let [lines, used] = [1, 0];
+  for (const { length } of text.split(' ')) {
+    if (used > 0 && used + length > perLine) [lines, used] = [lines + 1, 0];
+    lines += Math.floor(length / perLine);
+    used += (length % perLine) + 1;
+  }
+  return lines;
+}
+
+function labelSize({ label, steps }: Arrow, widest: number): Size | undefined {
+  if (!label) return undefined;
+  const frame = 22 + 22 * (steps?.length ?? 0);
+  const width = Math.min(label.length * LABEL.letter + frame, widest);
+  const lines = width < widest ? 1 : linesFor(label, (width - frame) / LABEL.letter);
+  return { width, height: Math.min(lines, LABEL.mostLines) * LABEL.line + 10 };
+}
+
+/** Wide enough for the names, where that leaves room for a few columns. The few cards of a finding get all there is. */
+function cardWidthFor(names: readonly string[], room: number, isFinding: boolean): number {
+  const wanted = names.reduce((most, { length }) => Math.max(most, length), 0) * CARD_WIDTH.letter + CARD_WIDTH.frame;
+  const most = Math.min(CARD_WIDTH.most, room / (isFinding ? 2 : 3) - 2 * CARD.gap);
+  return Math.round(Math.max(isFinding ? most : Math.min(wanted, most), CARD_WIDTH.least));
+}
+
+export function layOut(
+  bands: readonly Band[],
+  arrows: readonly Arrow[],
+  room: number,
+  nameOf: (card: number) => string,
+): Layout {
+  const isFinding = arrows.some(({ steps }) => steps);
+  const names = bands.flatMap(({ cards }) => cards.map(nameOf));
+  let best: { tiers: number[][][]; columns: Columns; cardWidth: number } | undefined;
+  for (const { cardWidth, labelWidth, perRow, align } of attemptsAt(cardWidthFor(names, room, isFinding), room)) {
+    const tiers = bands.map(({ cards }) => tiersOf(cards, arrows, perRow));
+    const columns = columnsOf(tiers.flat(), arrows, {
+      cardWidth,
+      sizeOf: (arrow) => labelSize(arrow, labelWidth),
+      align,
+    });
+    if (!best || columns.width < best.columns.width) best = { tiers, columns, cardWidth };
+    if (columns.width <= room) break;
+  }
+  const { tiers, columns, cardWidth } = best!;
+  const setter = new Setter(columns, room, cardWidth);
+  bands.forEach((band, index) => setter.add(band, tiers[index]!));
+  return setter;
+}
+
+interface Attempt extends Omit<Manner, 'sizeOf'> {
+  readonly labelWidth: number;
+  readonly perRow: number;
+}
+
+/** From what looks best to what is likely to be narrowest. Dagre's balanced layout is wider than one that leans. */
+function attemptsAt(cardWidth: number, room: number): Attempt[] {
+  const perRow = Math.max(Math.floor(room / (cardWidth + 2 * CARD.gap)), 2);
+  const roomy = { cardWidth, perRow, labelWidth: LABEL.widest, align: undefined };
+  const tight = { ...roomy, labelWidth: LABEL.narrow };
+  const shapes = [
+    tight,
+    { ...tight, perRow: Math.max(perRow - 1, 2) },
+    { ...tight, cardWidth: CARD_WIDTH.least, perRow: 2 },
+  ];
+  return [
+    roomy,
+    ...shapes.flatMap((shape) => ([undefined, 'UL', 'DR'] as const).map((align) => ({ ...shape, align }))),
+  ];
+}
+
+/** Sets bands one below the other. Cards that no arrow touches fill the room that the arrows leave. */
+class Setter implements Layout {
+  readonly strips: Strip[] = [];
+  readonly boxes = new Map<number, Box>();
+  readonly straights = new Map<number, { top: number; bottom: number }>();
+  readonly labels = new Map<Arrow, Box>();
+  readonly columns: Columns;
+  width: number;
+  height = 0;
+  readonly #room: number;
+  readonly #cardWidth: number;
+  /** The rank of the next row of linked cards, and where the last one ended. */
+  #rank = 0;
+  #lastBottom = 0;
+
+  constructor(columns: Columns, room: number, cardWidth: number) {
+    this.#cardWidth = cardWidth;
+    this.columns = columns;
+    this.width = this.#room = Math.max(room, columns.width, this.#cardWidth);
+  }
+
+  add(band: Band, tiers: readonly number[][]): void {
+    const y = this.height;
+    const linked = new Set(tiers.flat());
+    const loose = band.cards.filter((card) => !linked.has(card));
+    const spare = tiers[0] ? this.#cellsAmong(this.#takenAt(this.#rank, tiers[0])) : [];
+    const beside = loose.splice(Math.max(loose.length - spare.length, 0));
+    if (band.cards.length > 0) this.height += PADDING;
+    while (loose.length > 0) this.#addLoose(loose);
+    tiers.forEach((cards, index) => {
+      const top = this.#addTier(cards);
+      if (index === 0) beside.forEach((card, cell) => this.#put(card, spare[cell]!, top));
+    });
+    if (band.cards.length > 0) this.height += PADDING - CARD.gap;
+    const note = band.cards.length === 0 ? this.#addNote() : undefined;
+    // Arrows pass a band with no cards straight, or they would cross its words.
+    if (band.cards.length > 0 && this.#passing(this.#rank - 1).length > 0)
+      this.height = Math.max(this.height, this.#lastBottom + this.#bendBelow(this.#rank - 2));
+    const cards = new Map(band.cards.map((card) => [card, this.boxes.get(card)!]));
+    this.strips.push({ band, y, height: this.height - y, cards, note });
+  }
+
+  #addLoose(cards: number[]): void {
+    const taken = this.#takenAt(this.#rank - 1);
+    const free = this.#cellsAmong(taken);
+    const cells = free.length > 0 ? free : [Math.max(...taken.map(({ right }) => right))];
+    for (const [cell, card] of cards.splice(0, cells.length).entries()) this.#put(card, cells[cell]!, this.height);
+    this.height += CARD.height + CARD.gap;
+  }
+
+  #addTier(cards: readonly number[]): number {
+    const between = this.#rank - 1;
+    if (this.#passing(between).length > 0) {
+      const top = this.#lastBottom + this.#bendBelow(between - 1);
+      const isLabelled = this.columns.courses.some(({ label }) => label?.rank === between);
+      const from = Math.max(this.height - (isLabelled ? 0 : PADDING), top);
+      const bottom = from + this.#addLabels(between, from, 0);
+      this.straights.set(between, { top, bottom });
+      this.height = bottom + this.#bendBelow(between);
+    }
+    const height = this.#addLabels(this.#rank, this.height, CARD.height);
+    const top = this.height + (height - CARD.height) / 2;
+    for (const card of cards) this.#put(card, this.columns.centres.get(card)! - this.#cardWidth / 2, top);
+    this.#lastBottom = this.height + height;
+    this.straights.set(this.#rank, { top: this.height, bottom: this.#lastBottom });
+    this.height += height + CARD.gap;
+    this.#rank += 2;
+    return top;
+  }
+
+  /** Gives the height of the rank. */
+  #addLabels(rank: number, top: number, least: number): number {
+    const here = this.columns.courses.filter(({ label }) => label?.rank === rank);
+    const room = Math.max(least, ...here.map(({ label }) => label!.height));
+    for (const { arrow, label, xs, firstRank } of here) {
+      const { width, height } = label!;
+      this.labels.set(arrow, { x: xs[rank - firstRank]! - width / 2, y: top + (room - height) / 2, width, height });
+    }
+    return room;
+  }
+
+  #addNote(): Box {
+    const free = this.#freeAmong(
+      this.#passing(this.#rank - 1).map((x) => ({ left: x - CLEARANCE, right: x + CLEARANCE })),
+    );
+    const { left, right } = free.reduce((a, b) => (b.right - b.left > a.right - a.left ? b : a), { left: 0, right: 0 });
+    this.height += STRIP;
+    return { x: left, y: this.height - STRIP, width: right - left, height: STRIP };
+  }
+
+  #put(card: number, x: number, y: number): void {
+    this.boxes.set(card, { x, y, width: this.#cardWidth, height: CARD.height });
+    this.width = Math.max(this.width, x + this.#cardWidth);
+  }
+
+  /** The further an arrow moves sideways after a rank, the more height it needs to be told from its neighbours. */
+  #bendBelow(rank: number): number {
+    const { courses, centres } = this.columns;
+    const shifts = courses.map(({ upper, lower, xs, firstRank }) => {
+      const [from, to] = [centres.get(upper)!, ...xs, centres.get(lower)!].slice(Math.max(rank - firstRank + 1, 0));
+      return rank + 1 < firstRank || to === undefined ? 0 : Math.abs(to - from!);
+    });
+    return Math.round(Math.min(Math.max(BEND.least, ...shifts.map((shift) => shift * BEND.slope)), BEND.most));
+  }
+
+  #passing(rank: number): number[] {
+    return this.columns.courses.flatMap(({ xs, firstRank }) => xs[rank - firstRank] ?? []);
+  }
+
+  #takenAt(rank: number, cards: readonly number[] = []): Span[] {
+    const around = (x: number, width: number): Span => ({
+      left: x - width / 2 - CARD.gap,
+      right: x + width / 2 + CARD.gap,
+    });
+    return [
+      ...cards.map((card) => around(this.columns.centres.get(card)!, this.#cardWidth)),
+      ...this.columns.courses.flatMap(({ xs, firstRank, label }) => {
+        const x = xs[rank - firstRank];
+        return x === undefined ? [] : around(x, label?.rank === rank ? label.width : 0);
+      }),
+    ];
+  }
+
+  #freeAmong(taken: readonly Span[]): Span[] {
+    const free: Span[] = [];
+    let left = 0;
+    for (const span of [...taken].sort((a, b) => a.left - b.left)) {
+      free.push({ left, right: span.left });
+      left = Math.max(left, span.right);
+    }
+    return [...free, { left, right: this.#room }];
+  }
+
+  #cellsAmong(taken: readonly Span[]): number[] {
+    const pitch = this.#cardWidth + CARD.gap;
+    return this.#freeAmong(taken).flatMap(({ left, right }) =>
+      Array.from({ length: Math.floor((right - left + CARD.gap) / pitch) }, (_, cell) => left + cell * pitch),
+    );
+  }
+}

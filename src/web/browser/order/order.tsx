@@ -1,0 +1,161 @@
+import type { VNode } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import type { Report, Story } from '../../data/page-data.ts';
+import { StoryBody, StoryTitle } from '../common/finding.tsx';
+import { useKeys } from '../common/keyboard.ts';
+import { Phases } from '../common/phase-switch.tsx';
+import { go, hrefOf, NOTHING_SELECTED, type Route } from '../common/route.ts';
+import { capitalised, counted } from '../common/text.ts';
+import { Icon } from '../common/widgets.tsx';
+import { storyArrows, waitArrows, type Arrow } from './arrows.ts';
+import { Canvas } from './canvas.tsx';
+import { ArrowDetails, CardDetails } from './details.tsx';
+import { outlineOf, type Folding, type Unfold } from './folding.ts';
+import { Atlas } from './graph-index.ts';
+import { Guide } from './legend.tsx';
+
+const UNTOUCHED: Folding = { pages: new Map() };
+
+/** Each finding starts with its own folds, and a newly selected object is never left under one. */
+function useFolding(
+  atlas: Atlas,
+  { finding, object }: Route,
+  selected: number | undefined,
+): [Folding, (folding: Folding) => void] {
+  const [kept, keep] = useState({ finding, object, folding: UNTOUCHED });
+  const folding = useMemo(() => {
+    if (kept.finding !== finding) return UNTOUCHED;
+    if (kept.object === object) return kept.folding;
+    const line = atlas.lineOf(selected).map((card) => atlas.picture.cards[card]!);
+    const above = new Set([...line.map(({ lane }) => atlas.laneKey(lane)), ...line.slice(1).map(({ id }) => id)]);
+    return {
+      ...kept.folding,
+      pages: new Map([...kept.folding.pages].filter(([key, pages]) => pages > 0 || !above.has(key))),
+    };
+  }, [kept, finding, object, atlas, selected]);
+  return [folding, (changed) => keep({ finding, object, folding: changed })];
+}
+
+export function Order({ report: { pictures, findings }, route }: { report: Report; route: Route }): VNode {
+  const picture = pictures.find(({ id }) => id === route.phase)!;
+  const atlas = useMemo(() => new Atlas(picture), [picture]);
+  const story = findings[Number(route.finding) - 1];
+  const selected = atlas.find(route);
+  const [folding, fold] = useFolding(atlas, route, selected);
+  const bands = useMemo(
+    () => outlineOf(atlas, folding, { focus: story?.cards, selected }),
+    [atlas, folding, story, selected],
+  );
+  const { drawn, undrawn } = useMemo(() => {
+    const visible = new Set(bands.flatMap(({ cards }) => cards));
+    return story ? storyArrows(story, atlas, visible) : waitArrows(atlas, visible, selected);
+  }, [bands]);
+  const chosen = drawn.find(({ from, to, steps }) =>
+    steps ? steps.includes(Number(route.step) - 1) : from === selected && picture.cards[to]!.id === route.on,
+  );
+  const faults = findings.filter((one) => one.picture === picture.id && one.isFault);
+  const stage = {
+    ...{ atlas, route, selected },
+    lit: story && new Set([...story.cards, selected ?? -1]),
+    flagged: new Set(story?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => atlas.lineOf(card)))),
+    openStacks: new Set(bands.map(({ stack }) => stack)),
+    unfold: ({ key, pages }: Unfold) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
+  };
+
+  const whole = { ...route, ...NOTHING_SELECTED, finding: undefined };
+  const next = {
+    subject: route.subject,
+    view: 'order',
+    finding: String(((Number(route.finding) || 0) % findings.length) + 1),
+  };
+  const foldAll = (all: boolean) => (): void => fold({ ...UNTOUCHED, all });
+  useKeys({
+    Escape: () => go(route.object || route.step ? { ...route, ...NOTHING_SELECTED } : whole),
+    n: () => findings.length > 0 && go(next),
+    '+': foldAll(true),
+    '-': foldAll(false),
+  });
+  const told = story ?? findings.find((one) => one.rootCause && one.picture === picture.id);
+  return (
+    <main class="order">
+      <div class="picture">
+        <div class="toolbar">
+          <Phases pictures={pictures} shown={picture.id} route={route} />
+          <span class="aside basis">
+            {counted(picture.cards.length, 'object')}
+            {undrawn > 0 && ` · ${counted(undrawn, 'wait')} not drawn: select an object to see its own`}
+            {route.object && selected === undefined && ` · ${route.object} is not part of this phase`}
+          </span>
+          {story && findings.length > 1 && (
+            <a class="quiet" href={hrefOf(next)}>
+              Next finding
+            </a>
+          )}
+          {story && (
+            <a class="quiet" href={hrefOf(whole)}>
+              Whole order
+            </a>
+          )}
+          <button class="quiet" onClick={foldAll(true)}>
+            Unfold all
+          </button>
+          <button class="quiet" onClick={foldAll(false)}>
+            Fold all
+          </button>
+        </div>
+        {story && !story.rootCause && <Headline story={story} />}
+        <Canvas bands={bands} arrows={drawn} chosen={chosen} tone={story?.tone} stage={stage} />
+      </div>
+      <aside class="details" aria-label="Details" key={`${route.finding} ${route.object} ${route.on}`}>
+        {selected !== undefined && (
+          <a class="quiet square close" href={hrefOf({ ...route, ...NOTHING_SELECTED })} aria-label="Close">
+            <Icon shape="failed" />
+          </a>
+        )}
+        {chosen && !story ? (
+          <ArrowDetails arrow={chosen} atlas={atlas} route={route} />
+        ) : selected !== undefined ? (
+          <CardDetails card={selected} findings={findings} atlas={atlas} route={route} />
+        ) : told ? (
+          <Told story={told} chosen={chosen} route={{ ...route, finding: String(findings.indexOf(told) + 1) }} />
+        ) : (
+          <Guide findings={findings} route={route} />
+        )}
+      </aside>
+    </main>
+  );
+}
+
+function Headline({ story: { tone, message, steps, isLoop, cards, hops } }: { story: Story }): VNode {
+  const loop = isLoop && cards.length > 1 ? `: ${counted(cards.length, 'object')} wait for each other` : '';
+  // The need comes first. What defeats it is the wait of one step for another, or else what closes the loop.
+  const against = (isLoop ? ((hops.find((hop) => hop.steps.length > 1) ?? hops.at(-1))?.steps ?? []) : []).filter(
+    (step) => step > 0,
+  );
+  return (
+    <section class={`banner ${tone}`} aria-label="Finding">
+      <Icon shape={isLoop ? 'loop' : 'warning'} />
+      <div>
+        <h2>
+          {capitalised(message)}
+          {loop}
+        </h2>
+        <p>
+          {steps[0]?.text}
+          {hops.some((hop) => hop.steps.length === 0) && ', and nothing keeps the two in order'}
+          {against.length > 0 && `, but ${against.map((step) => steps[step]!.text).join(', and ')}`}.
+        </p>
+      </div>
+    </section>
+  );
+}
+
+function Told({ story, chosen, route }: { story: Story; chosen?: Arrow; route: Route }): VNode {
+  const linkTo = (step: number): string => hrefOf({ ...route, step: String(step + 1) });
+  return (
+    <>
+      <StoryTitle story={story} />
+      <StoryBody story={story} linkTo={linkTo} marked={chosen?.steps ?? [Number(route.step) - 1]} />
+    </>
+  );
+}

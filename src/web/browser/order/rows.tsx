@@ -1,0 +1,139 @@
+import type { VNode } from 'preact';
+import { hrefOf, type Route } from '../common/route.ts';
+import { counted } from '../common/text.ts';
+import { classes, Icon, Name, StateMark } from '../common/widgets.tsx';
+import { Contents } from './contents.tsx';
+import type { Unfold } from './folding.ts';
+import type { Atlas } from './graph-index.ts';
+import type { Box, Strip } from './layout.ts';
+
+export const GUTTER = 216;
+const INDENT = 12;
+const DEEPEST_INDENT = 5;
+
+/** What every strip and card is drawn with. */
+export interface Stage {
+  readonly atlas: Atlas;
+  readonly route: Route;
+  readonly selected?: number;
+  /** The cards that are not dimmed, if any are. */
+  readonly lit?: ReadonlySet<number>;
+  /** The cards that findings name, and the owners of the stacks that hold them. */
+  readonly flagged: ReadonlySet<number>;
+  readonly openStacks: ReadonlySet<number>;
+  readonly unfold: (change: Unfold) => void;
+}
+
+export function styleOf({ x, y, width, height }: Box, top = 0): Record<string, string> {
+  return { left: `${GUTTER + x}px`, top: `${y - top}px`, width: `${width}px`, height: `${height}px` };
+}
+
+export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNode {
+  const { band, y, height, cards, note } = strip;
+  const { kind, label, caption, depth, isOpen, isDim, size, hidden, more } = band;
+  const all = stage.atlas.picture.cards;
+  const indent = Math.min(depth, DEEPEST_INDENT) * INDENT;
+  const hidesFault = !stage.lit && hidden.some((card) => stage.flagged.has(card));
+  return (
+    <section
+      class={classes('strip', kind, isDim && 'dim')}
+      aria-label={label}
+      style={{ top: `${y}px`, height: `${height}px` }}
+    >
+      <div class="gutter" style={{ width: `${GUTTER - 16}px` }}>
+        <i class="rails" style={{ width: `${indent}px` }} />
+        <div>
+          <button aria-expanded={isOpen} title={label} data-stop onClick={() => stage.unfold(band.toggle)}>
+            <Icon shape="chevron" />
+            {kind === 'stack' ? (
+              <Name text={label.slice(label.indexOf(' ') + 1)} />
+            ) : (
+              <span>{label.replace(/^the /, '')}</span>
+            )}
+            {hidesFault && (
+              <span class="flag" role="img" aria-label="holds a finding">
+                !
+              </span>
+            )}
+            <span class="size" title={counted(size, 'object')}>
+              {size.toLocaleString('en')}
+            </span>
+          </button>
+          {caption && (
+            <p class="caption" title={caption}>
+              in <Name text={caption} />
+            </p>
+          )}
+          {more && (
+            <button class="more" onClick={() => stage.unfold(more)}>
+              {hidden.length.toLocaleString('en')} more
+            </button>
+          )}
+        </div>
+      </div>
+      {note && (
+        <p class="note" style={styleOf(note, y)}>
+          {kind === 'stack' ? <span>inside {label}</span> : <Contents cards={hidden.map((card) => all[card]!)} />}
+        </p>
+      )}
+      {[...cards].map(([card, box]) => (
+        <CardView key={hrefOf(stage.atlas.routeTo(card))} card={card} style={styleOf(box, y)} stage={stage} />
+      ))}
+    </section>
+  );
+}
+
+function CardView({ card, style, stage }: { card: number; style: Record<string, string>; stage: Stage }): VNode {
+  const { atlas, route, selected, lit, flagged, openStacks, unfold } = stage;
+  const { id, kind, name, state, note, opens } = atlas.picture.cards[card]!;
+  const quorum = atlas.waitsOf(card).find((wait) => wait.quorum && wait.on.length > 1);
+  const isOpen = openStacks.has(opens ?? -1);
+  const isFlagged = flagged.has(card);
+  return (
+    <div
+      class={classes(
+        'card',
+        state,
+        isFlagged && 'flagged',
+        card === selected && 'selected',
+        lit && !lit.has(card) && 'dim',
+      )}
+      style={style}
+    >
+      <a
+        href={hrefOf({ ...route, ...atlas.routeTo(card) })}
+        aria-label={`${kind} ${name}${state ? `, ${state}` : ''}`}
+        title={[`${kind} ${name}`, note].filter(Boolean).join('\n')}
+        data-stop
+      >
+        <span class="line">
+          <span class="kind">{kind}</span>
+          {state && <StateMark state={state} />}
+        </span>
+        <span class="line">
+          <Name text={name} />
+          {quorum && (
+            <span class="quorum" title={quorum.text}>
+              {quorum.quorum}
+            </span>
+          )}
+          {isFlagged && !route.finding && (
+            <span class="flag" title="A finding names it">
+              !
+            </span>
+          )}
+        </span>
+      </a>
+      {opens !== undefined && (
+        <button
+          aria-expanded={isOpen}
+          aria-label={`Contents of ${kind} ${name}`}
+          onClick={() => unfold({ key: id, pages: Number(!isOpen) })}
+        >
+          <Icon shape="chevron" />
+          {atlas.inside(card).length}
+        </button>
+      )}
+    </div>
+  );
+}

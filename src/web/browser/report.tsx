@@ -1,0 +1,77 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
+import type { Report } from '../data/page-data.ts';
+import { RootCause } from './common/finding.tsx';
+import { useKeys } from './common/keyboard.ts';
+import { go, hrefOf, useRoute, type Route } from './common/route.ts';
+import { capitalised } from './common/text.ts';
+import { Badge, Icon } from './common/widgets.tsx';
+import { Findings } from './findings.tsx';
+import { Order } from './order/order.tsx';
+import { Search } from './search.tsx';
+import { ThemeSwitch } from './theme.tsx';
+import { Timeline } from './timeline.tsx';
+
+/** With no link to follow, a report opens on its gravest fault. */
+function resolved(route: Route, { findings, pictures }: Report): Route {
+  const gravest = findings.findIndex(({ isFault, picture }) => isFault && picture);
+  const finding =
+    route.view || route.object || route.phase || gravest < 0 ? route.finding : (route.finding ?? String(gravest + 1));
+  const asked = pictures.find(({ id }) => id === route.phase);
+  const holding = route.object ? pictures.find(({ cards }) => cards.some(({ id }) => id === route.object)) : undefined;
+  const troubled = findings.find(({ rootCause }) => rootCause)?.picture;
+  const phase = findings[Number(finding) - 1]?.picture ?? (asked ?? holding)?.id ?? troubled ?? pictures[0]?.id;
+  return { ...route, view: route.view ?? 'order', finding, phase };
+}
+
+export function Masthead({ children }: { children?: ComponentChildren }): VNode {
+  return (
+    <header class="masthead">
+      <span class="brand">
+        <Icon shape="tide" />
+        Tideway
+      </span>
+      {children}
+      <ThemeSwitch />
+    </header>
+  );
+}
+
+export function ReportView({ report, children }: { report: Report; children?: ComponentChildren }): VNode {
+  const { title, source, verdict, findings, pictures, timelines } = report;
+  const route = resolved(useRoute(), report);
+  const views = ['order', 'findings', ...(timelines.length > 0 ? ['timeline'] : [])];
+  const view = views.includes(route.view!) ? route.view : 'order';
+  const stuck = findings.find(({ rootCause }) => rootCause);
+  useKeys(Object.fromEntries(views.map((name, index) => [index + 1, () => go({ ...route, view: name })])));
+  useEffect(() => void (document.title = `${verdict.word}: ${title} · Tideway`), [title, verdict.word]);
+  return (
+    <div class="report">
+      <Masthead>
+        <h1>
+          <span class="aside">{source}</span> {title}
+        </h1>
+        <Search pictures={pictures} route={route} />
+      </Masthead>
+      {children}
+      <div class="summary">
+        <nav class="tabs" aria-label="Views">
+          {views.map((name) => (
+            <a href={hrefOf({ ...route, view: name })} aria-current={name === view ? 'page' : undefined}>
+              {capitalised(name)}
+              {name === 'findings' && findings.length > 0 && <span class="count">{findings.length}</span>}
+            </a>
+          ))}
+        </nav>
+        <p class="verdict" role="status">
+          <Badge tone={verdict.tone}>{verdict.word}</Badge>
+          <span title={verdict.sentence}>{verdict.sentence}</span>
+        </p>
+      </div>
+      {stuck && <RootCause story={stuck} />}
+      {view === 'order' && pictures.length > 0 && <Order key={route.phase} report={report} route={route} />}
+      {(view === 'findings' || pictures.length === 0) && <Findings report={report} route={route} />}
+      {view === 'timeline' && <Timeline report={report} route={route} />}
+    </div>
+  );
+}

@@ -1,0 +1,99 @@
+import type { VNode } from 'preact';
+import { useMemo, useRef, useState } from 'preact/hooks';
+import type { Card, Picture } from '../data/page-data.ts';
+import { useKeys } from './common/keyboard.ts';
+import { go, type Route } from './common/route.ts';
+import { Icon, Name, StateMark } from './common/widgets.tsx';
+
+const MOST_SHOWN = 10;
+
+interface Match {
+  readonly card: Card;
+  readonly picture: Picture;
+}
+
+/** Each object once, in the first of the pictures that has it. Every word must be in its identity, file or state. */
+function matchesOf(query: string, pictures: readonly Picture[]): Match[] {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const found = new Map<string, Match>();
+  for (const picture of words.length > 0 ? pictures : []) {
+    for (const card of picture.cards) {
+      const text = `${card.id} ${card.place ?? ''} ${card.state ?? ''}`.toLowerCase();
+      if (!found.has(card.id) && words.every((word) => text.includes(word))) found.set(card.id, { card, picture });
+    }
+  }
+  const score = ({ card }: Match): number =>
+    [card.name.toLowerCase(), card.kind.toLowerCase()]
+      .flatMap((part) => words.map((word): number => (part === word ? 3 : part.includes(word) ? 1 : 0)))
+      .reduce((sum, points) => sum + points);
+  const scored = [...found.values()].map((match) => ({ match, points: score(match) }));
+  return scored.sort((a, b) => b.points - a.points).map(({ match }) => match);
+}
+
+export function Search({ pictures, route }: { pictures: readonly Picture[]; route: Route }): VNode {
+  const [query, setQuery] = useState('');
+  const [turn, setTurn] = useState(0);
+  const field = useRef<HTMLInputElement>(null);
+  const matches = useMemo(
+    () =>
+      matchesOf(
+        query,
+        [...pictures].sort((a, b) => Number(b.id === route.phase) - Number(a.id === route.phase)),
+      ),
+    [query, pictures, route.phase],
+  );
+  const shown = matches.slice(0, MOST_SHOWN);
+  useKeys({ '/': () => field.current?.focus() });
+
+  const open = ({ card, picture }: Match): void => {
+    go({ subject: route.subject, view: 'order', phase: picture.id, object: card.id });
+    field.current?.blur();
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key === 'Enter' && shown[turn]) open(shown[turn]);
+    else if (event.key === 'Escape') field.current?.blur();
+    else if (event.key === 'ArrowDown') setTurn(Math.min(turn + 1, shown.length - 1));
+    else if (event.key === 'ArrowUp') setTurn(Math.max(turn - 1, 0));
+    else return;
+    event.preventDefault();
+  };
+  return (
+    <div class="search">
+      <Icon shape="search" />
+      <input
+        ref={field}
+        role="combobox"
+        aria-label="Find an object"
+        aria-expanded={query !== ''}
+        aria-controls="matches"
+        aria-activedescendant={shown[turn] && `match-${turn}`}
+        placeholder="Find an object"
+        spellcheck={false}
+        value={query}
+        onInput={({ currentTarget }) => {
+          setQuery(currentTarget.value);
+          setTurn(0);
+        }}
+        onBlur={() => setQuery('')}
+        onKeyDown={onKeyDown}
+      />
+      <kbd>/</kbd>
+      {query.trim() && (
+        <div class="matches" onMouseDown={(event) => event.preventDefault()}>
+          <ul id="matches" role="listbox" aria-label="Objects">
+            {shown.map((match, index) => (
+              <li id={`match-${index}`} role="option" aria-selected={index === turn} onClick={() => open(match)}>
+                <span class="kind">{match.card.kind}</span>
+                <Name text={match.card.name} />
+                <span class="aside">{match.card.namespace}</span>
+                {match.card.state && <StateMark state={match.card.state} />}
+              </li>
+            ))}
+          </ul>
+          {matches.length === 0 && <p>No object matches.</p>}
+          {matches.length > MOST_SHOWN && <p>and {(matches.length - MOST_SHOWN).toLocaleString('en')} more</p>}
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,151 @@
+import type { VNode } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import { formatDuration } from '../../model/duration.ts';
+import type { Bar, Chart, Report } from '../data/page-data.ts';
+import { moveFocus } from './common/keyboard.ts';
+import { Phases } from './common/phase-switch.tsx';
+import { hrefOf, type Route } from './common/route.ts';
+import { counted } from './common/text.ts';
+import { classes, Name, Paged, StateMark } from './common/widgets.tsx';
+
+const BASES = {
+  simulated: 'Simulated. The order is real, and the durations are made up.',
+  measured: 'Measured on the cluster.',
+  recorded: 'From the times that the cluster has recorded, which are whole seconds.',
+};
+const LEGEND = { waiting: 'waiting', wave: 'waiting for a wave alone', applied: 'applied', deleting: 'deleting' };
+const ROWS_AT_FIRST = 200;
+const TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
+  .concat([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * 1000))
+  .filter((tick) => tick >= 100);
+
+const startOf = ({ applied, deleting }: Bar): number | undefined => applied ?? deleting;
+const endOf = ({ applied, ready, gone }: Bar): number | undefined => (applied === undefined ? gone : ready);
+
+export function Timeline({ report, route }: { report: Report; route: Route }): VNode {
+  const chart = report.timelines.find(({ picture }) => picture === route.phase) ?? report.timelines[0]!;
+  const pictures = report.pictures.filter(({ id }) => report.timelines.some(({ picture }) => picture === id));
+  const [isCriticalOnly, setCriticalOnly] = useState(chart.bars.length > ROWS_AT_FIRST);
+  const bars = useMemo(() => {
+    const late = Number.MAX_VALUE;
+    return chart.bars
+      .filter(({ isCritical }) => isCritical || !isCriticalOnly)
+      .sort((a, b) => (startOf(a) ?? late) - (startOf(b) ?? late) || (endOf(a) ?? late) - (endOf(b) ?? late));
+  }, [chart, isCriticalOnly]);
+  const linkTo = ({ id }: Bar): string =>
+    hrefOf({ subject: route.subject, view: 'order', phase: chart.picture, object: id });
+  return (
+    <>
+      <div class="toolbar">
+        <Phases pictures={pictures} shown={chart.picture} route={route} />
+        <span class="aside basis">{BASES[chart.basis]}</span>
+        <label>
+          <input type="checkbox" checked={isCriticalOnly} onChange={() => setCriticalOnly(!isCriticalOnly)} />
+          Critical path only
+        </label>
+      </div>
+      <main class="sheet timeline" onKeyDown={moveFocus}>
+        <Figures chart={chart} />
+        <section class="panel">
+          <Axis duration={chart.duration} />
+          <Paged key={chart.picture} items={bars} size={ROWS_AT_FIRST}>
+            {(shown) => shown.map((bar) => <Row bar={bar} duration={chart.duration} href={linkTo(bar)} />)}
+          </Paged>
+          <p class="legend">
+            {Object.entries(LEGEND).map(([kind, text]) => (
+              <span>
+                <i class={`stretch ${kind}`} /> {text}
+              </span>
+            ))}
+            <span>◆ on the critical path</span>
+          </p>
+        </section>
+      </main>
+    </>
+  );
+}
+
+function Figures({ chart: { duration, lostToWaves, isComplete, basis, bars } }: { chart: Chart }): VNode {
+  const mark = basis === 'simulated' && <span class="tag">simulated</span>;
+  const share = Math.round((100 * (lostToWaves ?? 0)) / (duration || 1));
+  return (
+    <div class="figures">
+      <p class="panel">
+        <b>{formatDuration(duration)}</b> {mark}
+        <span>{isComplete ? `for ${counted(bars.length, 'object')}` : 'so far, and not finished'}</span>
+      </p>
+      <p class="panel">
+        <b>{counted(bars.filter(({ isCritical }) => isCritical).length, 'object')}</b>
+        <span>on the critical path, which sets that time</span>
+      </p>
+      {lostToWaves !== undefined && (
+        <p class="panel">
+          <b>
+            {formatDuration(lostToWaves)} · {share}%
+          </b>{' '}
+          {mark}
+          <span>
+            went to wave numbers that no known need asks for
+            {share > 0 && (
+              <>
+                ; <code>--order needs</code> drops them
+              </>
+            )}
+          </span>
+        </p>
+      )}
+    </div>
+  );
+}
+
+const percent = (time: number, duration: number): string => `${(100 * time) / (duration || 1)}%`;
+
+function Axis({ duration }: { duration: number }): VNode {
+  const tick = TICKS.find((length) => duration / length <= 8) ?? Math.ceil(duration / 8 / 3_600_000) * 3_600_000;
+  const times = Array.from({ length: Math.floor(duration / tick) + 1 }, (_, index) => index * tick);
+  return (
+    <div class="row axis" aria-hidden="true">
+      <span />
+      <span class="track">
+        {times.map((time) => (
+          <span style={{ left: percent(time, duration) }}>{formatDuration(time).replace('.0s', 's')}</span>
+        ))}
+      </span>
+    </div>
+  );
+}
+
+function Row({ bar, duration, href }: { bar: Bar; duration: number; href: string }): VNode {
+  const { kind, name, hook, couldStart, applied, deleting, gone, isCritical } = bar;
+  const [start, end] = [startOf(bar), endOf(bar)];
+  const stretch = (what: keyof typeof LEGEND, from?: number, to = duration): VNode | false =>
+    from !== undefined &&
+    from <= duration && (
+      <i
+        class={`stretch ${what}`}
+        title={`${LEGEND[what]} from ${formatDuration(from)} to ${formatDuration(to)}`}
+        style={{ left: percent(from, duration), width: percent(Math.min(to, duration) - from, duration) }}
+      />
+    );
+  const states = applied === undefined ? (['deleting', 'gone'] as const) : (['applied', 'ready'] as const);
+  return (
+    <a class={classes('row', isCritical && 'critical')} href={href} title={`${kind} ${name}`} data-stop>
+      <span class="subject">
+        <span class="diamond" aria-label={isCritical ? 'on the critical path' : undefined}>
+          {isCritical && '◆'}
+        </span>
+        <span class="kind">{kind}</span>
+        <Name text={name} />
+        {hook && <span class="tag">hook</span>}
+      </span>
+      <span class="track">
+        {stretch('waiting', 0, couldStart ?? start)}
+        {stretch('wave', couldStart, start)}
+        {stretch('applied', applied, bar.ready)}
+        {stretch('deleting', deleting, gone)}
+      </span>
+      <StateMark state={start === undefined ? 'waiting' : states[end === undefined ? 0 : 1]} />
+      <span class="time">{end !== undefined && formatDuration(end)}</span>
+    </a>
+  );
+}

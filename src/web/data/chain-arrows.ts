@@ -1,0 +1,81 @@
+import { distinct } from '../../model/collections.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import type { Link } from '../../prove/chain.ts';
+import { placeText } from './object-ref.ts';
+import type { Hop, Step, Story } from './page-data.ts';
+
+export interface Telling {
+  readonly chain: readonly Link[];
+  readonly isLoop: boolean;
+  /** Its first link names two things that nothing keeps in order. */
+  readonly isUnordered?: boolean;
+}
+
+type CardOf = (object: KubeObject) => number | undefined;
+
+interface Arrow {
+  readonly from: KubeObject;
+  readonly to: KubeObject;
+  readonly steps: number[];
+}
+
+/** A chain as numbered steps, and as arrows between the cards that it names. */
+export function traced(telling: Telling, cardOf: CardOf): Pick<Story, 'steps' | 'isLoop' | 'hops' | 'cards'> {
+  const { chain, isLoop, isUnordered } = telling;
+  const steps = chain.map(({ object, text, because, imposedBy, origin }): Step => ({
+    text,
+    because,
+    imposedBy,
+    place: placeText(origin),
+    card: object && cardOf(object),
+  }));
+  // A loop's first link goes on from where its last one ends.
+  const last = isLoop ? arrowsOf(chain, false).at(-1) : undefined;
+  const arrows = arrowsOf(chain, isLoop, last?.steps.includes(chain.length - 1) ? last.to : undefined);
+  const [first] = arrows;
+  if (isUnordered && !isLoop && first?.steps[0] === 0) arrows.push({ from: first.to, to: first.from, steps: [] });
+  const hops = arrows.flatMap((arrow): Hop[] => {
+    const [from, to] = [cardOf(arrow.from), cardOf(arrow.to)];
+    if (from === undefined || to === undefined || from === to) return [];
+    return [{ from, to, steps: arrow.steps, label: labelOf(arrow, chain) }];
+  });
+  const cards = distinct([...hops.flatMap(({ from, to }) => [from, to]), ...steps.flatMap(({ card }) => card ?? [])]);
+  return { steps, isLoop, hops, cards };
+}
+
+function arrowsOf(chain: readonly Link[], isLoop: boolean, closing?: KubeObject): Arrow[] {
+  const arrows: Arrow[] = [];
+  let here = closing;
+  let placing: number[] = [];
+  chain.forEach((link, index) => {
+    const objects = distinct(link.objects);
+    // "Wave 2 waits until X is ready" names only X. What waits is the object that the link before put in wave 2.
+    const isOfStep = link.event === 'barrier' && objects.length === 1;
+    const goesOn = here && (isOfStep || (isLoop && objects.includes(here)));
+    const from = goesOn ? here : objects[0];
+    const others = objects.filter((object) => object !== from);
+    const next = chain[(index + 1) % chain.length]!.object;
+    const to = others.find((object) => isLoop && object === next) ?? others[0];
+    if (from && to) arrows.push({ from, to, steps: [...(isOfStep ? placing : []), index] });
+    placing = to ? [] : [index];
+    here = to ?? from;
+  });
+  // "X is applied in wave 0, which comes after that" closes a loop that began at a step, and names X alone.
+  const start = arrows[0]?.from;
+  if (isLoop && start && here && here !== start && placing.length > 0)
+    arrows.push({ from: here, to: start, steps: placing });
+  return arrows;
+}
+
+/** The link's own sentence, without the names that stand on the cards at either end. */
+function labelOf({ from, to, steps }: Arrow, chain: readonly Link[]): string {
+  const text = chain[steps.at(-1) ?? -1]?.text;
+  if (text === undefined) return `nothing makes ${from.kind} wait for ${to.kind}`;
+  const subject = `${nameOf(from)} `;
+  const rest = text.startsWith(subject) ? text.slice(subject.length).replace(/^is /, '') : text;
+  // The lane tells the step.
+  const short = rest.replace(/^((?:applied|deleted) by .*), in .*$/, '$1').replace(/^that step/, 'its step');
+  return [from, to]
+    .sort((a, b) => b.name.length - a.name.length)
+    .reduce((label, object) => label.replace(nameOf(object), () => object.kind), short);
+}

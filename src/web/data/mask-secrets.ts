@@ -1,0 +1,38 @@
+import { maskedThroughout, sentenceMaskerOf, type Masker } from '../../engine/masker.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Report, Story } from './page-data.ts';
+
+export type Contents = Pick<Report, 'pictures' | 'findings' | 'notes'>;
+
+/** Masks every sentence that can quote a manifest. `mask` is one for sentences: the cluster's messages come masked. */
+export function masked({ pictures, findings, notes }: Contents, mask: Masker): Contents {
+  return {
+    pictures: pictures.map((picture) => ({
+      ...picture,
+      cards: picture.cards.map((card) => (card.note ? { ...card, note: mask(card.note) } : card)),
+      reasons: picture.reasons.map((reason) => ({ ...reason, because: mask(reason.because) })),
+    })),
+    findings: findings.map((story) => maskedStory(story, mask)),
+    notes: notes.map(({ title, items }) => ({
+      title,
+      items: items.map((item) => ({ ...item, text: mask(item.text) })),
+    })),
+  };
+}
+
+function maskedStory(story: Story, mask: Masker): Story {
+  const { message, rootCause, remarks, help, steps, hops, repairs } = story;
+  return {
+    ...story,
+    ...maskedThroughout({ message, rootCause, remarks, help }, mask),
+    steps: steps.map((step) => ({ ...step, text: mask(step.text), because: mask(step.because) })),
+    hops: hops.map((hop) => ({ ...hop, label: mask(hop.label) })),
+    repairs: repairs?.map(({ risk, ...words }) => ({ risk, ...maskedThroughout(words, mask) })),
+  };
+}
+
+/** For the sentences about objects that no run has prepared. A name stands on a card anyway, so it is not masked. */
+export function maskerAmong(objects: readonly KubeObject[]): Masker {
+  const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);
+  return sentenceMaskerOf(secrets, new Set(objects.flatMap(({ name, namespace }) => [name, namespace])));
+}

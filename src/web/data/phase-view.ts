@@ -1,0 +1,113 @@
+import { cached } from '../../model/collections.ts';
+import type { EventId, Graph, Phase } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Progress } from '../../prove/progress.ts';
+import { Lives, type Life } from './lifecycles.ts';
+import { named, placeText } from './object-ref.ts';
+import type { Picture, State } from './page-data.ts';
+import { addWaits } from './waits.ts';
+
+export interface Setting {
+  readonly phase: Phase;
+  readonly input?: string;
+  /** On a cluster: what has happened so far. */
+  readonly progress?: Progress;
+}
+
+interface Step {
+  readonly owner?: KubeObject;
+  readonly label: string;
+  /** Its place among the steps of its stack. */
+  readonly turn: number;
+  readonly isStep: boolean;
+}
+
+const UNTOUCHED: Step = { label: 'not part of this phase', turn: Infinity, isStep: false };
+
+/** The picture of one graph, and the way from its objects and events to the cards. */
+export class Drawing {
+  readonly picture: Picture;
+  readonly lives: Lives;
+  readonly graph: Graph;
+  readonly #phase: Phase;
+  readonly #byLife = new Map<Life | undefined, number>();
+  readonly #byKey = new Map<string, number>();
+  readonly #lanes = new Map<string, number>();
+
+  constructor(graph: Graph, { phase, input, progress }: Setting) {
+    const id = input === undefined ? phase : `${input}:${phase}`;
+    this.picture = { id, phase, input, stacks: [{ lanes: [] }], lanes: [], cards: [], waits: [], reasons: [] };
+    this.graph = graph;
+    this.lives = new Lives(graph);
+    this.#phase = phase;
+    const placed = this.lives.all.map((life) => ({ life, step: this.#stepOf(life) }));
+    // An owner is sent before the first step of its stack, so it has its card by then.
+    for (const { life, step } of placed.sort((a, b) => a.step.turn - b.step.turn)) {
+      const card = this.#add(life.object, step);
+      this.#byLife.set(life, card);
+      if (progress) this.picture.cards[card]!.state = this.#stateOf(life, progress);
+    }
+    addWaits(this, progress);
+  }
+
+  cardAt(event: EventId): number | undefined {
+    return this.#byLife.get(this.lives.at(event));
+  }
+
+  find({ key }: KubeObject): number | undefined {
+    return this.#byKey.get(key);
+  }
+
+  /** An object that the phase does nothing to gets a card when something names it. */
+  cardOf(object: KubeObject): number {
+    return this.find(object) ?? this.#add(object, UNTOUCHED);
+  }
+
+  #stepOf({ events: [first] }: Life): Step {
+    const { lives } = this;
+    const isDeletion = lives.events[first!]!.step === 'deleting';
+    const placing = lives.placingOf(first!);
+    if (!placing) {
+      const label = isDeletion ? 'once nothing needs it' : 'from the start';
+      return { label, turn: isDeletion ? lives.events.length : -1, isStep: false };
+    }
+    const turn = lives.headOf(placing.barrier);
+    const name = `${placing.isWithin ? '' : 'after '}${lives.labelOf(turn)}`;
+    const label = isDeletion && this.#phase === 'update' && !name.includes('prune') ? `pruned, ${name}` : name;
+    return { owner: lives.events[turn]!.object, label, turn, isStep: true };
+  }
+
+  #add(object: KubeObject, step: Step): number {
+    const { cards, lanes } = this.picture;
+    const lane = this.#laneOf(step);
+    const { namespace, cluster, origin } = object;
+    const card = cards.push({ ...named(object), namespace, cluster, place: placeText(origin), lane }) - 1;
+    lanes[lane]!.cards.push(card);
+    if (!this.#byKey.has(object.key)) this.#byKey.set(object.key, card);
+    return card;
+  }
+
+  #laneOf({ owner, label, turn, isStep }: Step): number {
+    const { stacks, lanes } = this.picture;
+    return cached(this.#lanes, `${turn} ${label}`, () => {
+      const stack = owner ? this.#stackOf(owner) : 0;
+      const lane = lanes.push({ stack, label, isStep, cards: [] }) - 1;
+      stacks[stack]!.lanes.push(lane);
+      return lane;
+    });
+  }
+
+  #stackOf(object: KubeObject): number {
+    const { stacks, cards } = this.picture;
+    const owner = this.cardOf(object);
+    return (cards[owner]!.opens ??= stacks.push({ owner, lanes: [] }) - 1);
+  }
+
+  #stateOf({ events }: Life, progress: Progress): State {
+    const steps = events.map((event) => this.lives.events[event]!.step);
+    const done = new Set(steps.filter((_, index) => progress.has(events[index]!)));
+    // A hook that its policy has cleaned up did its work.
+    if (done.has('applied')) return done.has('ready') || !steps.includes('ready') ? 'ready' : 'applied';
+    return done.has('gone') ? 'gone' : done.has('deleting') ? 'deleting' : 'waiting';
+  }
+}

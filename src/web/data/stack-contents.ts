@@ -1,0 +1,86 @@
+import type { Explanation, Standing } from '../../engine/explain.ts';
+import type { Masker } from '../../engine/masker.ts';
+import { layOut, type Layout } from '../../engine/prepare/lay-out.ts';
+import { loopsOf, type Prepared } from '../../engine/prepare/prepared.ts';
+import { groupBy } from '../../model/collections.ts';
+import { nameOf } from '../../model/object.ts';
+import type { Progress } from '../../prove/progress.ts';
+import type { State } from '../../revision/state.ts';
+import { holdupStory } from './blockers.ts';
+import { traced } from './chain-arrows.ts';
+import { notesOf } from './check-report.ts';
+import { masked, type Contents } from './mask-secrets.ts';
+import { named } from './object-ref.ts';
+import type { Notes, Story } from './page-data.ts';
+import { Drawing } from './phase-view.ts';
+
+const MOST_HOLDUPS = 50;
+
+export interface Walked extends Standing {
+  readonly states: readonly State[];
+  readonly explanation?: Explanation;
+}
+
+function drawingOf({ plan: { events, goal, scene }, network }: Layout, progress?: Progress): Drawing {
+  return new Drawing({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
+}
+
+export function walkedPart(walked: Walked, kubectlFlags: readonly string[] = []): Contents {
+  const { prepared, walk, reasons, states, explanation } = walked;
+  const drawing = drawingOf(prepared.layout, walk.progress);
+  const { cards, id: picture } = drawing.picture;
+  const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
+  for (const { object, events } of drawing.lives.all) {
+    const card = cards[drawing.cardAt(events[0]!)!]!;
+    if (card.state === 'ready' || card.state === 'gone') continue;
+    card.note = errors.get(object) ?? reasons.get(object);
+    if (errors.get(object)) card.state = 'failed';
+  }
+  const cardOf = drawing.find.bind(drawing);
+  const holdups = (explanation?.holdups ?? []).slice(0, MOST_HOLDUPS).map((holdup) => {
+    const hasFailed = errors.get(holdup.object) !== undefined || holdup.diagnosis?.state === 'failed';
+    return holdupStory(holdup, drawing, { cardOf, hasFailed, kubectlFlags });
+  });
+  const warnings = prepared.warnings.map(({ message, chain = [] }): Story => ({
+    ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
+    ...traced({ chain, isLoop: chain.length > 1 }, cardOf),
+  }));
+  return { pictures: [drawing.picture], findings: [...holdups, ...warnings], notes: notesOn(prepared.layout) };
+}
+
+/** A phase that has not been run, with the loops that would keep it from being run. */
+export function plannedPart(layout: Layout): Contents {
+  const drawing = drawingOf(layout);
+  const { id: picture, phase } = drawing.picture;
+  const message = `${phase} cannot finish under Tideway`;
+  const findings = loopsOf(layout).map((chain): Story => ({
+    ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, tags: [], remarks: [], picture },
+    ...traced({ chain, isLoop: chain.length > 1 }, (object) => drawing.cardOf(object)),
+  }));
+  return { pictures: [drawing.picture], findings, notes: notesOn(layout) };
+}
+
+/** The teardown of a stack that is being brought up, or the install of one that is being taken down. */
+export function oppositePart({ id, revision, operation, layout }: Prepared): Contents {
+  const situation = { id, contents: revision, knowledge: layout.plan.scene.knowledge };
+  return plannedPart(layOut(situation, operation === 'delete' ? 'install' : 'delete'));
+}
+
+function notesOn({ plan, kept }: Layout): Notes[] {
+  const items = [...kept].map(([object, why]) => ({
+    text: `${nameOf(object)} stays in the ${plan.scene.phase}: ${why}`,
+    object: named(object).id,
+  }));
+  return [{ title: 'Kept', items }, notesOf('Assumed', [...plan.assumed, ...plan.scene.knowledge.assumed])];
+}
+
+/** The parts as one, with each note said once. */
+export function joined(parts: readonly Contents[], mask: Masker, more: readonly Notes[] = []): Contents {
+  const byTitle = groupBy([...more, ...parts.flatMap(({ notes }) => notes)], ({ title }) => title);
+  const notes = [...byTitle].map(([title, lists]) => {
+    const items = new Map(lists.flatMap((list) => list.items).map((item) => [`${item.text} ${item.object}`, item]));
+    return { title, items: [...items.values()] };
+  });
+  const pictures = parts.flatMap((part) => part.pictures);
+  return masked({ pictures, findings: parts.flatMap(({ findings }) => findings), notes }, mask);
+}

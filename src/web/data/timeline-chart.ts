@@ -1,0 +1,28 @@
+import type { View } from '../../engine/run.ts';
+import { timelineOf } from '../../report/timeline.ts';
+import { named } from './object-ref.ts';
+import type { Bar, Chart } from './page-data.ts';
+import { withoutWaves } from './replay-without-waves.ts';
+
+/** `endedAt` is when an unfinished walk was given up. */
+export function chartOf(view: Pick<View, 'prepared' | 'walk'>, basis: Chart['basis'], endedAt?: number): Chart {
+  const { phase, duration, spans } = timelineOf(view);
+  const { progress, times } = view.walk;
+  const isComplete = progress.hasAll(view.prepared.layout.plan.goal);
+  const replay = isComplete ? withoutWaves(view) : undefined;
+  const bars = spans.map(({ object, ...span }): Bar => {
+    const couldStart = replay?.starts.get(object);
+    const isSooner = couldStart !== undefined && couldStart < (span.applied ?? span.deleting ?? 0);
+    // Nothing waits for some hooks, which are then done once they are written.
+    const ready = span.ready ?? (isComplete ? span.applied : undefined);
+    return { ...named(object), ...span, ready, couldStart: isSooner ? couldStart : undefined };
+  });
+  return {
+    picture: phase,
+    basis,
+    isComplete,
+    duration: isComplete || endedAt === undefined ? duration : Math.max(endedAt - times[0]! || 0, duration),
+    lostToWaves: replay && Math.max(duration - replay.duration, 0),
+    bars,
+  };
+}

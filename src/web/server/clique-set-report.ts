@@ -1,0 +1,46 @@
+import { PART_OF } from '../../cliques/model/labels.ts';
+import { diagnose } from '../../diagnose/diagnose.ts';
+import { replicasOf } from '../../diagnose/kinds/cliques.ts';
+import { present } from '../../diagnose/sighting.ts';
+import { Survey } from '../../diagnose/survey.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
+import { stuckStory } from '../data/blockers.ts';
+import { named } from '../data/object-ref.ts';
+import type { Report } from '../data/page-data.ts';
+import { cliquePicture } from './clique-set-view.ts';
+import { readOne, verdictOn } from './custom-resources.ts';
+import type { Look } from './feed.ts';
+import type { Vantage } from './stack-report.ts';
+
+export async function lookAtCliques(site: Vantage, { namespace, name }: StackId): Promise<Look<Report>> {
+  const { live, watched } = await readOne(site, 'PodCliqueSet', { namespace, name });
+  if (!live)
+    return { value: undefined, absence: `There is no PodCliqueSet ${name} in namespace ${namespace}`, watched };
+  const [set, survey] = [present(live), new Survey(site)];
+  const verdict = verdictOn(live);
+  const [replicas, diagnosis, pods] = await Promise.all([
+    replicasOf(set, survey),
+    verdict.tone === 'good' ? undefined : diagnose(site, set),
+    survey.typeFor({ group: '', kind: 'Pod' }),
+  ]);
+  const start = cliquePicture(replicas, 'start-up');
+  const cards = new Map(start.cards.map(({ id }, card) => [id, card]));
+  const trouble = {
+    picture: start.id,
+    cardOf: (object: KubeObject) => cards.get(named(object).id),
+    hasFailed: verdict.tone === 'bad',
+    kubectlFlags: site.kubectlFlags,
+  };
+  const value = {
+    title: `${namespace}/${name}`,
+    source: 'PodCliqueSet',
+    verdict,
+    pictures: [start, cliquePicture(replicas, 'stop')],
+    findings: diagnosis?.stuck ? [stuckStory(verdict.sentence, [], diagnosis, trouble)] : [],
+    notes: [{ title: 'Could not see', items: survey.unseen.map(({ message }) => ({ text: message })) }],
+    timelines: [],
+  };
+  const collection = { type: pods!, namespace, labels: { [PART_OF]: name } };
+  return { value, watched: [...watched, { cluster: site.cluster, collection }] };
+}

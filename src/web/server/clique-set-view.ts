@@ -1,0 +1,88 @@
+import { isAvailable, readyPods } from '../../cliques/model/availability.ts';
+import { OUR_GROUP } from '../../cliques/model/labels.ts';
+import type { CliquePod } from '../../cliques/model/pod.ts';
+import type { Clique, Replica } from '../../cliques/model/replica.ts';
+import { podTrouble } from '../../readiness/pods.ts';
+import { named } from '../data/object-ref.ts';
+import type { Card, Picture, State } from '../data/page-data.ts';
+
+const REASONS = {
+  'start-up': { because: 'A clique starts once minAvailable pods of each parent are Ready.', imposedBy: 'author' },
+  stop: { because: 'Cliques stop in the reverse of their start-up order.', imposedBy: 'Tideway' },
+};
+
+/** A lane for each replica of a set, a card for each clique, and its pods inside it. */
+export function cliquePicture(replicas: readonly Replica[], phase: keyof typeof REASONS): Picture {
+  const picture: Picture = {
+    id: phase,
+    phase,
+    stacks: [{ lanes: [] }],
+    lanes: [],
+    cards: [],
+    waits: [],
+    reasons: [REASONS[phase]],
+  };
+  const { stacks, lanes, cards, waits } = picture;
+  const addLane = (stack: number, label: string): number => {
+    stacks[stack]!.lanes.push(lanes.length);
+    return lanes.push({ stack, label, isStep: false, cards: [] }) - 1;
+  };
+  const addCard = (card: Card): number => {
+    lanes[card.lane]!.cards.push(cards.length);
+    return cards.push(phase === 'stop' ? { ...card, state: undefined, note: undefined } : card) - 1;
+  };
+
+  for (const { set, index, cliques } of replicas) {
+    const namespace = set.metadata.namespace!;
+    const lane = addLane(0, `replica ${index}`);
+    const placed = new Map<string, { clique: Clique; card: number }>();
+    for (const clique of cliques) {
+      const { name, minAvailable, replicas: wanted, pods, leaving } = clique;
+      const note = `${readyPods(clique)} of ${wanted} pods are ready, and it counts from ${minAvailable}`;
+      const identity = named({ group: OUR_GROUP, kind: 'PodClique', namespace, name });
+      const card = addCard({ ...identity, namespace, lane, state: stateOf(clique), note });
+      placed.set(name, { clique, card });
+      if (pods.length + leaving.length === 0) continue;
+      const inner = addLane((cards[card]!.opens = stacks.push({ owner: card, lanes: [] }) - 1), 'pods');
+      for (const pod of [...pods, ...leaving].sort((a, b) => a.index - b.index)) addCard(podCard(pod, inner));
+    }
+    for (const { clique, card } of placed.values()) {
+      for (const parent of clique.parents.flatMap((name) => placed.get(name) ?? [])) {
+        const [own, other] = [clique, parent.clique].map(({ name }) => `PodClique ${name}`);
+        const quorum = `${parent.clique.minAvailable} of ${parent.clique.replicas}`;
+        const text = `${own} does not start until ${quorum} pods of ${other} are Ready`;
+        waits.push(
+          phase === 'stop'
+            ? {
+                card: parent.card,
+                on: [card],
+                reason: 0,
+                text: `${other} does not stop until the pods of ${own} are gone`,
+              }
+            : { card, on: [parent.card], reason: 0, text, quorum, isMet: isAvailable(parent.clique) },
+        );
+      }
+    }
+  }
+  return picture;
+}
+
+const isHeld = ({ awaitsStart, hasGangGate }: CliquePod): boolean => awaitsStart || hasGangGate;
+
+function stateOf(clique: Clique): State {
+  if (!clique.object) return 'waiting';
+  return isAvailable(clique) ? 'ready' : clique.pods.every(isHeld) ? 'waiting' : 'applied';
+}
+
+function podCard(pod: CliquePod, lane: number): Card {
+  const { name, namespace = '', deletionTimestamp } = pod.object.metadata;
+  const running = pod.isReady ? 'ready' : pod.isFailing ? 'failed' : isHeld(pod) ? 'waiting' : 'applied';
+  const identity = named({ group: '', kind: 'Pod', namespace, name });
+  return {
+    ...identity,
+    namespace,
+    lane,
+    state: deletionTimestamp ? 'deleting' : running,
+    note: podTrouble(pod.object)?.reason,
+  };
+}

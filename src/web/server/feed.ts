@@ -1,0 +1,127 @@
+import { follow } from '../../cluster/follow.ts';
+import { hasStatus, type Cluster, type Collection } from '../../cluster/port.ts';
+import { sleep, type Clock } from '../../model/clock.ts';
+import { messageOf } from '../../model/problem.ts';
+import type { Reading } from '../data/page-data.ts';
+
+/** A root cause can change, in a pod or an Event, while nothing that is watched does. */
+const LONGEST_REST = 10_000;
+const REST_WHILE_LOST = 1000;
+const SHORTEST_REST = 150;
+
+export interface Watched {
+  readonly cluster: Cluster;
+  readonly collection: Collection;
+}
+
+/** One look at the cluster, and what would show that it is out of date. With no value, the thing is not there. */
+export interface Look<T> {
+  readonly value: T | undefined;
+  readonly absence?: string;
+  readonly watched: readonly Watched[];
+}
+
+type Listener = (json: string) => void;
+
+/** Keeps one reading fresh for all who listen, and asks nothing of the cluster while nobody does. */
+export class Feed<T> {
+  readonly #look: () => Promise<Look<T>>;
+  readonly #clock: Clock;
+  readonly #listeners = new Set<Listener>();
+  #running: AbortController | undefined;
+  #latest: string | undefined;
+
+  constructor(look: () => Promise<Look<T>>, clock: Clock) {
+    this.#look = look;
+    this.#clock = clock;
+  }
+
+  get isIdle(): boolean {
+    return this.#listeners.size === 0;
+  }
+
+  /** Returns what ends the listening. */
+  listen(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    if (this.#latest) listener(this.#latest);
+    if (!this.#running) void this.#run((this.#running = new AbortController()).signal);
+    return () => {
+      this.#listeners.delete(listener);
+      if (!this.isIdle) return;
+      this.#running?.abort();
+      this.#running = this.#latest = undefined;
+    };
+  }
+
+  async #run(signal: AbortSignal): Promise<void> {
+    let stale = new AbortController();
+    const watches = new Watches(this.#clock, () => stale.abort());
+    signal.addEventListener('abort', () => stale.abort());
+    let reading: Reading<T> = {};
+    while (!signal.aborted) {
+      stale = new AbortController();
+      const began = this.#clock.now();
+      try {
+        const { value, absence, watched } = await this.#look();
+        reading = { value, trouble: absence === undefined ? undefined : { message: absence, isLost: false } };
+        watches.keep(watched);
+      } catch (error) {
+        reading = { value: reading.value, trouble: { message: messageOf(error), isLost: hasStatus(error, 0) } };
+        // New watches connect at once, where the old ones would be backing off.
+        watches.keep([]);
+      }
+      if (!signal.aborted) this.#tell(JSON.stringify(reading));
+      const isLost = reading.trouble?.isLost;
+      // A large stack is read for at most half of the time, however fast it changes.
+      await sleep(this.#clock, isLost ? REST_WHILE_LOST : Math.max(this.#clock.now() - began, SHORTEST_REST), signal);
+      if (!isLost) await sleep(this.#clock, LONGEST_REST, stale.signal);
+    }
+    watches.keep([]);
+  }
+
+  #tell(json: string): void {
+    if (json === this.#latest) return;
+    this.#latest = json;
+    for (const listener of this.#listeners) listener(json);
+  }
+}
+
+class Watches {
+  readonly #clock: Clock;
+  readonly #onStale: () => void;
+  readonly #open = new Map<string, AbortController>();
+  readonly #clusters: Cluster[] = [];
+
+  constructor(clock: Clock, onStale: () => void) {
+    this.#clock = clock;
+    this.#onStale = onStale;
+  }
+
+  /** Opens those that are new, and closes those that are not named. */
+  keep(watched: readonly Watched[]): void {
+    const wanted = new Map(watched.map((one) => [this.#keyOf(one), one]));
+    for (const [key, stop] of this.#open) {
+      if (wanted.has(key)) continue;
+      stop.abort();
+      this.#open.delete(key);
+    }
+    const onStale = this.#onStale;
+    // A watch that is refused is no news, and the regular look stands in for it.
+    const follower = {
+      onList: onStale,
+      onChange: onStale,
+      onError: (error: unknown) => hasStatus(error, 0) && onStale(),
+    };
+    for (const [key, { cluster, collection }] of wanted) {
+      if (this.#open.has(key)) continue;
+      const stop = new AbortController();
+      this.#open.set(key, stop);
+      void follow(cluster, collection, follower, { clock: this.#clock, signal: stop.signal });
+    }
+  }
+
+  #keyOf({ cluster, collection }: Watched): string {
+    if (!this.#clusters.includes(cluster)) this.#clusters.push(cluster);
+    return JSON.stringify([this.#clusters.indexOf(cluster), collection]);
+  }
+}

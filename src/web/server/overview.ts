@@ -1,0 +1,99 @@
+import { hasStatus } from '../../cluster/port.ts';
+import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
+import { HEAD_TYPE, SECRETS } from '../../engine/ledger/shelf.ts';
+import { Requests } from '../../engine/requests.ts';
+import type { Site } from '../../engine/site.ts';
+import { compareText } from '../../model/collections.ts';
+import { numberAt } from '../../model/json.ts';
+import type { StackId } from '../../model/stack.ts';
+import { statusOf } from '../../revision/state.ts';
+import type { Overview, Report, Subject, Tone } from '../data/page-data.ts';
+import { lookAtCliques } from './clique-set-report.ts';
+import { lookAtComposition } from './composition-report.ts';
+import { typeFor, verdictOn } from './custom-resources.ts';
+import type { Look, Watched } from './feed.ts';
+import { lookAtStack, TONES, type Vantage } from './stack-report.ts';
+
+const LOOKS = new Map([
+  ['Stack', lookAtStack],
+  ['Composition', lookAtComposition],
+  ['PodCliqueSet', lookAtCliques],
+]);
+const BY_URGENCY: readonly Tone[] = ['bad', 'warn', 'busy', 'good'];
+const SUBJECT = /^(\w+)\/([a-z0-9][a-z0-9-]{0,62})\/([a-z0-9][a-z0-9.-]{0,252})$/;
+
+/** `scope` is the one namespace that is shown, if not all are. */
+export async function lookAt(site: Vantage, scope: string | undefined, subject: string): Promise<Look<Report>> {
+  const [, kind = '', namespace = '', name = ''] = SUBJECT.exec(subject) ?? [];
+  const look = LOOKS.get(kind);
+  if (look && (scope ?? namespace) === namespace) return look(site, { namespace, name });
+  return { value: undefined, absence: 'This link names nothing that is shown here', watched: [] };
+}
+
+/** Everything that can be shown, what is in trouble first. A kind that may not be listed is named, and left out. */
+export async function lookOver(site: Site, namespace: string | undefined): Promise<Look<Overview>> {
+  const unseen: string[] = [];
+  const unlessForbidden = (listing: Promise<Listed>): Promise<Listed> =>
+    listing.catch((error) => {
+      if (!hasStatus(error, 403)) throw error;
+      unseen.push(error.message);
+      return { subjects: [], watched: [] };
+    });
+  const lists = await Promise.all(
+    [
+      stacksIn(site, namespace),
+      resourcesIn(site, namespace, 'Composition'),
+      resourcesIn(site, namespace, 'PodCliqueSet'),
+    ].map(unlessForbidden),
+  );
+  // A Composition is in two lists: its ledger has its progress, and its own status the last word.
+  const byId = new Map<string, Subject>();
+  for (const one of lists.flatMap(({ subjects }) => subjects)) byId.set(one.id, { ...byId.get(one.id), ...one });
+  const subjects = [...byId.values()].sort(
+    (a, b) => BY_URGENCY.indexOf(a.tone) - BY_URGENCY.indexOf(b.tone) || compareText(a.id, b.id),
+  );
+  return { value: { subjects, unseen: unseen.sort() }, watched: lists.flatMap(({ watched }) => watched) };
+}
+
+interface Listed {
+  readonly subjects: readonly Subject[];
+  readonly watched: readonly Watched[];
+}
+
+function identified(kind: Subject['kind'], { namespace, name }: StackId): Omit<Subject, 'status' | 'tone'> {
+  return { id: `${kind}/${namespace}/${name}`, kind, namespace, name };
+}
+
+async function stacksIn(site: Site, namespace: string | undefined): Promise<Listed> {
+  const subjects = (await readHeads(new Requests(site), namespace)).map(({ id, head }): Subject => {
+    if (head instanceof UnreadableLedger) return { ...identified('Stack', id), status: 'Unreadable', tone: 'bad' };
+    const status = statusOf(head.tally, head.deleting ?? false);
+    const progress = `${head.tally.ready} of ${head.tally.total}`;
+    return {
+      ...identified(head.manager === 'cli' ? 'Stack' : 'Composition', id),
+      status,
+      tone: TONES[status],
+      progress,
+    };
+  });
+  const collection = { type: SECRETS, namespace, fields: { type: HEAD_TYPE } };
+  return { subjects, watched: [{ cluster: site.cluster, collection }] };
+}
+
+async function resourcesIn(site: Site, namespace: string | undefined, kind: Subject['kind']): Promise<Listed> {
+  const type = await typeFor(site, kind);
+  if (!type) return { subjects: [], watched: [] };
+  const { items } = await new Requests(site).send(({ cluster }) => cluster.list({ type, namespace }));
+  const subjects = items.map((live): Subject => {
+    const { word: status, tone } = verdictOn(live);
+    const [available, wanted] = [numberAt(live, 'status', 'availableReplicas'), numberAt(live, 'spec', 'replicas')];
+    const id = { namespace: live.metadata.namespace!, name: live.metadata.name };
+    return {
+      ...identified(kind, id),
+      status,
+      tone,
+      ...(wanted !== undefined && { progress: `${available ?? 0} of ${wanted}` }),
+    };
+  });
+  return { subjects, watched: [{ cluster: site.cluster, collection: { type, namespace } }] };
+}

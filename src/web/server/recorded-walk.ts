@@ -1,0 +1,32 @@
+import type { StackStanding } from '../../engine/standing.ts';
+import { Walk } from '../../engine/walk.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
+import type { Clock } from '../../model/clock.ts';
+import { openingOf } from '../data/replay-without-waves.ts';
+
+/** The walk of the present revision, as far as the ledger and the objects' own stamps tell it. */
+export function recordedWalk({ prepared, walk: { progress }, states }: StackStanding, clock: Clock): Walk {
+  const { layout, revision, found, ledger } = prepared;
+  const { network, plan } = layout;
+  const start = Math.floor(Date.parse(ledger!.head.revisions.at(-1)!.created) / 1000) * 1000;
+  const readyAt = new Map(
+    revision.entries.map(({ object }, index) => [object, Date.parse(states[index]!.ready ?? '')]),
+  );
+  const times = new Float64Array(network.size).fill(NaN);
+  for (const event of progress.schedule) {
+    const { step, object } = plan.events[event]!;
+    let stamp = NaN;
+    if (step === 'ready' || step === 'gone') stamp = readyAt.get(object)!;
+    if (step === 'applied') {
+      const written = found.get(object.key)?.metadata.managedFields?.find(({ manager }) => manager === MANAGER)?.time;
+      // A later repair of drift is no part of the rollout.
+      stamp = Math.min(Date.parse(written ?? ''), readyAt.get(object) || Infinity);
+    }
+    times[event] = Math.max(start, openingOf(network, event, times), stamp || 0);
+  }
+
+  const walk = new Walk(network, plan.goal, clock);
+  walk.times.set(times);
+  for (const event of [...progress.schedule].sort((a, b) => times[a]! - times[b]!)) walk.progress.fire(event, []);
+  return walk;
+}

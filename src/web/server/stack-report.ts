@@ -1,0 +1,69 @@
+import { explain, withDiagnoses } from '../../engine/explain.ts';
+import { ledgerName, SECRETS } from '../../engine/ledger/shelf.ts';
+import { labelOf, STACK_LABEL } from '../../engine/marks.ts';
+import { sentenceMaskerFor } from '../../engine/masker.ts';
+import type { Prepared } from '../../engine/prepare/prepared.ts';
+import { Requests } from '../../engine/requests.ts';
+import type { Site } from '../../engine/site.ts';
+import { standingOf } from '../../engine/standing.ts';
+import { distinct, groupBy } from '../../model/collections.ts';
+import type { StackId } from '../../model/stack.ts';
+import { tally, type Status } from '../../revision/state.ts';
+import type { Report, Tone } from '../data/page-data.ts';
+import { joined, oppositePart, walkedPart } from '../data/stack-contents.ts';
+import { chartOf } from '../data/timeline-chart.ts';
+import type { Look, Watched } from './feed.ts';
+import { recordedWalk } from './recorded-walk.ts';
+
+/** A cluster, and how a printed kubectl command reaches it. */
+export interface Vantage extends Site {
+  readonly kubectlFlags: readonly string[];
+}
+
+export const TONES: Readonly<Record<Status, Tone>> = {
+  Ready: 'good',
+  Reconciling: 'busy',
+  Deleting: 'busy',
+  NotReady: 'warn',
+  Failed: 'bad',
+};
+
+export async function lookAtStack(site: Vantage, id: StackId): Promise<Look<Report>> {
+  const fields = { 'metadata.name': ledgerName(id, 'head') };
+  const head = { cluster: site.cluster, collection: { type: SECRETS, namespace: id.namespace, fields } };
+  const standing = await standingOf(site, id);
+  if (!standing) {
+    return { value: undefined, absence: `There is no stack ${id.name} in namespace ${id.namespace}`, watched: [head] };
+  }
+  const { prepared, status, states } = standing;
+  const explanation = status === 'Ready' ? undefined : await withDiagnoses(site, prepared, explain(standing));
+  const isDeleting = prepared.operation === 'delete';
+  const parts = [walkedPart({ ...standing, explanation }, site.kubectlFlags), oppositePart(prepared)];
+  const { ready, total } = tally(states);
+  const value = {
+    title: `${id.namespace}/${id.name}`,
+    source: 'stack',
+    verdict: {
+      word: status,
+      tone: TONES[status],
+      sentence: `revision ${prepared.revision.number}: ${ready} of ${total} objects are ${isDeleting ? 'gone' : 'ready'}`,
+    },
+    ...joined(parts, sentenceMaskerFor(prepared)),
+    // Nothing records when a deletion began, once its object has gone.
+    timelines: isDeleting ? [] : [chartOf({ prepared, walk: recordedWalk(standing, site.clock) }, 'recorded')],
+  };
+  return { value, watched: [head, ...(await objectsOf(site, prepared))] };
+}
+
+/** One watch for each kind, by the stack's label. */
+async function objectsOf(site: Site, { id, revision }: Prepared): Promise<Watched[]> {
+  const requests = new Requests(site);
+  const objects = revision.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
+  const watches = [...groupBy(objects, ({ cluster, type }) => `${cluster} ${type}`).values()].map(async (alike) => {
+    const address = await requests.addressOf(alike[0]!, 'any').catch(() => undefined);
+    const isInOne = distinct(alike.map(({ home }) => home)).length === 1;
+    const scope = { namespace: (isInOne && address?.namespace) || undefined, labels: { [STACK_LABEL]: labelOf(id) } };
+    return address ? { cluster: requests.clusterOf(alike[0]!), collection: { type: address.type, ...scope } } : [];
+  });
+  return (await Promise.all(watches)).flat();
+}

@@ -1,0 +1,74 @@
+import { expect, it } from 'vitest';
+import { idOf, isOpen, isReady, theatre, until, type Stage } from './harness.ts';
+import { clique, IN_ORDER, set } from './sets.ts';
+
+const { stage, start } = await theatre();
+const SIZE = 50;
+
+/** Kills the controller from within the watch, as soon as the pods are in some state. */
+async function runUntil(s: Stage, isTime: () => boolean): Promise<void> {
+  const controller = start('--no-leader-elect');
+  s.onChange = () => void (isTime() && controller.child.kill('SIGKILL'));
+  await controller.finished;
+  s.onChange = undefined;
+}
+
+it('is killed while it makes pods and opens gates, and then duplicates, hurries and forgets none', async () => {
+  const names = ['a', 'b', 'c'];
+  const s = await stage(
+    set(
+      names.map((name) => clique(name, SIZE, { minAvailable: SIZE - 5 })),
+      IN_ORDER,
+    ),
+  );
+  const opened = (name: string) => s.pods(new RegExp(`^${name}-`)).filter(isOpen).length;
+  s.run((pod) => !idOf(pod).startsWith('b-'));
+  await runUntil(s, () => s.ids().length > 0);
+  expect((await s.list('Pod')).length).toBeLessThan(3 * SIZE);
+  await runUntil(s, () => opened('b') > 0);
+  const atDeath = (await s.list('Pod')).filter(isOpen).length;
+  expect(atDeath).toBeLessThan(SIZE);
+
+  const last = start('--no-leader-elect');
+  await until(() => expect(opened('b')).toBe(SIZE));
+  await s.settled();
+  expect(opened('c')).toBe(0);
+  await last.stop('SIGKILL');
+
+  // The quorum is reached while no controller runs.
+  s.run();
+  await until(() => expect(s.pods(/^b-/).filter(isReady)).toHaveLength(SIZE));
+  await runUntil(s, () => opened('c') > 0);
+  const finisher = start('--no-leader-elect');
+  await s.up(3 * SIZE);
+  await finisher.stop();
+
+  expect(s.history.filter(({ event }) => event === 'ADDED')).toHaveLength(3 * SIZE);
+  expect(new Set(s.ids()).size).toBe(3 * SIZE);
+  expect(s.deletions()).toEqual([]);
+  const openings = s.readyOverTime().filter(({ pod }) => isOpen(pod));
+  expect(openings.length).toBeGreaterThanOrEqual(2 * SIZE);
+  for (const { pod, ready } of openings) {
+    const parent = names[names.indexOf(idOf(pod)[0]!) - 1]!;
+    expect(ready.filter((id) => id.startsWith(parent)).length).toBeGreaterThanOrEqual(SIZE - 5);
+  }
+});
+
+it('takes no second pod when it is killed in the middle of an update', async () => {
+  const body = set([clique('a', 3, { minAvailable: 1 })]);
+  const s = await stage(body);
+  const first = start('--no-leader-elect');
+  await s.up(3);
+  await first.stop();
+  s.run(() => false);
+  body.spec.template.cliques[0].spec.podSpec.containers[0].image = 'app:2';
+  await s.apply(body);
+  await runUntil(s, () => s.deletions().length > 0);
+
+  await start('--no-leader-elect').logged('Leading');
+  await s.hasPods(3);
+  await s.settled();
+  expect(s.deletions()).toHaveLength(1);
+  await s.up(3);
+  expect(s.deletions()).toHaveLength(3);
+});
