@@ -7,14 +7,14 @@ import { throwIfAny } from '../model/problem.ts';
 import type { DeployerName, Stack } from '../model/stack.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { compared } from './change/compare.ts';
-import { reorderings, type Reordering } from './change/reordered.ts';
-import { Examination, type Premises } from './examination.ts';
-import { severityOf, type Finding } from './finding.ts';
+import { acceptanceProblems, accepts, recogniser, type KnownFaults } from './findings/accepted.ts';
+import { foundIn } from './findings/collect.ts';
+import { severityOf, type Finding } from './findings/finding.ts';
+import { reorderings, type Reordering } from './findings/order-changes.ts';
 import { helpFor } from './fixes/help.ts';
 import { Mender } from './fixes/search.ts';
-import { foundIn } from './found.ts';
 import { inputFaults } from './input-faults.ts';
-import { acceptanceProblems, accepts, recogniser, type KnownFaults } from './known.ts';
+import { Examination, type Premises } from './phases/checker.ts';
 
 export interface CheckOptions extends Premises {
   /** By default install and teardown, and with `before` the update too. */

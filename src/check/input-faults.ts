@@ -1,8 +1,8 @@
 import { enoProblems } from '../cel/eno-problems.ts';
 import { fieldProblems } from '../cliques/model/problems.ts';
 import { hookTypesOf } from '../deployers/argocd/annotations.ts';
-import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
-import { markProblems, ownMarkProblems } from '../deployers/tideway/annotation-problems.ts';
+import { DEPLOYER_TITLES } from '../deployers/contract/deployer.ts';
+import { markProblems, ownMarkProblems } from '../deployers/tideway/annotations.ts';
 import type { Note } from '../model/need.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';

@@ -1,4 +1,4 @@
-import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
+import { DEPLOYER_TITLES } from '../deployers/contract/deployer.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import { distinct } from '../model/collections.ts';
 import type { Phase } from '../model/graph.ts';
@@ -6,10 +6,10 @@ import type { Note } from '../model/need.ts';
 import { listed } from '../model/phrases.ts';
 import type { DeployerName } from '../model/stack.ts';
 import { verdictOf, type Verdict } from '../prove/fault.ts';
-import type { Reordering } from './change/reordered.ts';
 import type { CheckResult } from './check.ts';
-import { isFault, isOpen, type Finding } from './finding.ts';
-import { accepts } from './known.ts';
+import { accepts } from './findings/accepted.ts';
+import { isFault, isOpen, type Finding } from './findings/finding.ts';
+import type { Reordering } from './findings/order-changes.ts';
 
 /** The result for one entry point, with what reading it had to say. */
 export interface Checked {

@@ -2,9 +2,9 @@ import { stands } from '../graph/lifecycle.ts';
 import { makesPods } from '../model/workload.ts';
 import { reach } from '../prove/progress.ts';
 import { prove } from '../prove/prove.ts';
-import type { Analysis } from './analysis.ts';
-import { symptomOf, type Symptom } from './causes.ts';
-import { isFault } from './finding.ts';
+import { isFault } from './findings/finding.ts';
+import type { Analysis } from './phases/analysis.ts';
+import { symptomOf, type Symptom } from './phases/symptoms.ts';
 
 /** Advice on the workloads that can stick, where the deployer finishes all the same because it does not wait for them. */
 export function unawaitedSymptoms(analysis: Analysis, symptoms: readonly Symptom[]): Symptom[] {

@@ -1,6 +1,6 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import * as v from 'valibot';
-import type { KnownFaults } from '../check/known.ts';
+import type { KnownFaults } from '../check/findings/accepted.ts';
 import { kindOfPath, readText, whyUnreadable } from '../load/files/files.ts';
 import { Remarks } from '../load/result/diagnostics.ts';
 import { parseValue } from '../load/yaml/documents.ts';

@@ -7,13 +7,13 @@ import type { EventId, Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
 import { settleYielding } from '../prove/settle-yielding.ts';
-import { argocd } from './argocd/argocd.ts';
-import { DEPLOYER_TITLES, type Deployer } from './deployer.ts';
-import { eno } from './eno/eno.ts';
+import { argocd } from './argocd/order.ts';
+import { DEPLOYER_TITLES, type Deployer } from './contract/deployer.ts';
+import { eno } from './eno/order.ts';
 import { linkDependsOn } from './flux/depends-on.ts';
-import { flux } from './flux/flux.ts';
-import { helm } from './helm/helm.ts';
-import { kapp } from './kapp/kapp.ts';
+import { flux } from './flux/order.ts';
+import { helm } from './helm/order.ts';
+import { kapp } from './kapp/order.ts';
 import { kubectl } from './kubectl/kubectl.ts';
 
 const DEPLOYERS: Readonly<Record<Exclude<DeployerName, 'tideway'>, Deployer>> = {

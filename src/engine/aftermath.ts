@@ -1,6 +1,6 @@
 import { hasPolicy, stagesOf } from '../deployers/tideway/hook-annotations.ts';
+import type { OwnPlan } from '../deployers/tideway/order.ts';
 import { planFailure } from '../deployers/tideway/plan-failure.ts';
-import type { OwnPlan } from '../deployers/tideway/tideway.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Recorder } from './ledger/recorder.ts';
 import type { Prepared } from './prepare/prepared.ts';

@@ -1,4 +1,4 @@
-import type { Code } from '../check/codes.ts';
+import type { Code } from '../model/finding-codes.ts';
 
 export interface Explanation {
   /** Paragraphs on how it comes about. */

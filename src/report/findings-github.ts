@@ -1,4 +1,4 @@
-import { isFault, isOpen, originOfFinding } from '../check/finding.ts';
+import { isFault, isOpen, originOfFinding } from '../check/findings/finding.ts';
 import type { Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';

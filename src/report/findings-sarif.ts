@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { CODES } from '../check/codes.ts';
-import { isFault, originOfFinding } from '../check/finding.ts';
+import { isFault, originOfFinding } from '../check/findings/finding.ts';
 import type { Judged, Review } from '../check/review.ts';
+import { CODES } from '../model/finding-codes.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { storyOf } from './findings-wording.ts';

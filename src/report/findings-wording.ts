@@ -1,5 +1,5 @@
-import type { Reordering } from '../check/change/reordered.ts';
-import { isFault, isOpen, type Finding } from '../check/finding.ts';
+import { isFault, isOpen, type Finding } from '../check/findings/finding.ts';
+import type { Reordering } from '../check/findings/order-changes.ts';
 import type { Review } from '../check/review.ts';
 import { distinct } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';

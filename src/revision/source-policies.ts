@@ -1,7 +1,7 @@
 // What an Application, a Kustomization or a HelmRelease says about the objects of its source. It holds under `--follow`.
 import { APPLICATION, syncOption } from '../deployers/argocd/annotations.ts';
 import { KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
-import { deletionPolicyOf } from '../deployers/flux/flux.ts';
+import { deletionPolicyOf } from '../deployers/flux/order.ts';
 import type { Cause } from '../deployers/tideway/keep-annotations.ts';
 import { hasFluxPolicy, isIgnoredByFlux } from '../model/flux-policies.ts';
 import { recordAt, textAt } from '../model/json.ts';

@@ -1,7 +1,7 @@
 import { enoProblems } from '../cel/eno-problems.ts';
 import { cliqueSetProblems } from '../cliques/model/problems.ts';
 import { ignoreProblems } from '../deployers/argocd/ignore-differences.ts';
-import { markProblems } from '../deployers/tideway/annotation-problems.ts';
+import { markProblems } from '../deployers/tideway/annotations.ts';
 import { isWritten } from '../deployers/tideway/apply-order.ts';
 import { originOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
-import { CODES } from '../../src/check/codes.ts';
+import { CODES } from '../../src/model/finding-codes.ts';
 import { folderWith, PROGRAM, tideway } from '../cli.ts';
 import * as s from './sketches.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { check } from '../../src/check/check.ts';
-import { edited } from '../../src/check/fixes/edit.ts';
+import { edited } from '../../src/deployers/contract/edit.ts';
 import { DEFAULT_SETTINGS } from '../../src/model/settings.ts';
 import * as s from './sketches.ts';
 

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { check, type CheckOptions } from '../../src/check/check.ts';
-import { isFault, type Finding } from '../../src/check/finding.ts';
+import { isFault, type Finding } from '../../src/check/findings/finding.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { loadInput } from '../../src/load/input.ts';
 import { throwIfAny } from '../../src/model/problem.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { check } from '../../src/check/check.ts';
-import { edited } from '../../src/check/fixes/edit.ts';
+import { edited } from '../../src/deployers/contract/edit.ts';
 import { briefOf, checked, faultsOf, labelOf, load } from './sketches.ts';
 import argocd from './variants/argocd.ts';
 import flux from './variants/flux.ts';

@@ -1,8 +1,8 @@
 import type { Phase } from '../../model/graph.ts';
-import type { Examination } from '../examination.ts';
-import { isFault, type Finding } from '../finding.ts';
-import { foundIn, type Found } from '../found.ts';
-import { knownFaultsOf, recogniser } from '../known.ts';
+import { knownFaultsOf, recogniser } from '../findings/accepted.ts';
+import { foundIn, type Found } from '../findings/collect.ts';
+import { isFault, type Finding } from '../findings/finding.ts';
+import type { Examination } from '../phases/checker.ts';
 
 /** Marks findings as new or unchanged, and adds those that are fixed. */
 export function compared(found: readonly Found[], earlier: Examination, phases: readonly Phase[]): Found[] {

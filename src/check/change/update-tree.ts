@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type Stack } from '../../model/stack.ts';
-import { objectsIn } from '../analysis.ts';
+import { objectsIn } from '../phases/analysis.ts';
 
 /** The new revision, in which each stack that was there before also has what it no longer declares. */
 export function updateTree(before: Stack, after: Stack): Stack {

@@ -1,15 +1,15 @@
 import { APPLICATION, ARGO_WAVE } from '../../deployers/argocd/annotations.ts';
 import { hasHealthCheck } from '../../deployers/argocd/health.ts';
+import { inWords, standing, type Edit } from '../../deployers/contract/edit.ts';
 import { distinct } from '../../model/collections.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { allStacks } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
 import { reasonOf } from '../../prove/chain.ts';
-import type { Cause, Symptom } from '../causes.ts';
-import type { Examination } from '../examination.ts';
-import { isFault } from '../finding.ts';
-import { inWords, standing, type Edit } from './edit.ts';
+import { isFault } from '../findings/finding.ts';
+import type { Examination } from '../phases/checker.ts';
+import type { Cause, Symptom } from '../phases/symptoms.ts';
 import type { Cure, Mender } from './search.ts';
 import { situationsIn } from './situation.ts';
 

@@ -1,16 +1,16 @@
 import { ARGO_OPTIONS } from '../../deployers/argocd/annotations.ts';
+import { annotate, enlist, setting, type Edit } from '../../deployers/contract/edit.ts';
 import { KUSTOMIZATION } from '../../deployers/flux/depends-on.ts';
-import { FLUX_PRUNE } from '../../deployers/flux/flux.ts';
+import { FLUX_PRUNE } from '../../deployers/flux/order.ts';
 import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
-import { KAPP_DELETE_STRATEGY } from '../../deployers/kapp/kapp.ts';
+import { KAPP_DELETE_STRATEGY } from '../../deployers/kapp/order.ts';
 import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
 import { CRD } from '../../kube/crd.ts';
 import { place } from '../../kube/placement.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { DeployerName, Stack } from '../../model/stack.ts';
-import { annotate, enlist, setting, type Edit } from './edit.ts';
-import { HOOK_REMEDIES } from './hooks.ts';
+import { HOOK_REMEDIES } from './hook-remedies.ts';
 import { REORDERINGS } from './reordering.ts';
 import type { Remedy, Situation } from './situation.ts';
 

@@ -1,18 +1,18 @@
 import { ARGO_WAVE, waveOf } from '../../deployers/argocd/annotations.ts';
+import { annotate, annotating, setting, type Edit } from '../../deployers/contract/edit.ts';
 import {
   DELETION_GROUP,
   deletionGroupOf,
   READINESS_GROUP,
   readinessGroupOf,
   strategyOf,
-} from '../../deployers/eno/eno.ts';
+} from '../../deployers/eno/order.ts';
 import { HELM_HOOK, HELM_WEIGHT, weightOf } from '../../deployers/helm/annotations.ts';
 import { CHANGE_GROUP, CHANGE_RULE } from '../../deployers/kapp/rules.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/chain.ts';
-import { annotate, annotating, setting, type Edit } from './edit.ts';
 import type { Remedy, Situation } from './situation.ts';
 
 interface Scale {

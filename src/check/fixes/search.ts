@@ -1,9 +1,9 @@
+import { edited, standing, type Edit } from '../../deployers/contract/edit.ts';
 import { cached } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
-import type { Cause, Symptom } from '../causes.ts';
-import { Examination } from '../examination.ts';
-import { isFault, severityOf } from '../finding.ts';
-import { edited, standing, type Edit } from './edit.ts';
+import { isFault, severityOf } from '../findings/finding.ts';
+import { Examination } from '../phases/checker.ts';
+import type { Cause, Symptom } from '../phases/symptoms.ts';
 import { REMEDIES } from './remedies.ts';
 import { situationsIn, type Remedy, type Situation } from './situation.ts';
 

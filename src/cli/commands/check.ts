@@ -1,7 +1,7 @@
 import manifest from '../../../package.json' with { type: 'json' };
 import { check } from '../../check/check.ts';
-import { isOpen } from '../../check/finding.ts';
-import { knownFaultsOf } from '../../check/known.ts';
+import { knownFaultsOf } from '../../check/findings/accepted.ts';
+import { isOpen } from '../../check/findings/finding.ts';
 import { reviewOf, type Checked, type Review } from '../../check/review.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { loadInputs, loadInputsAt, type Input, type LoadOptions } from '../../load/input.ts';

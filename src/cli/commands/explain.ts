@@ -1,4 +1,4 @@
-import { CODES, isCode } from '../../check/codes.ts';
+import { CODES, isCode } from '../../model/finding-codes.ts';
 import { InputError } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { wrapped } from '../../report/chain.ts';

@@ -6,7 +6,7 @@ import type { EventId, Reason } from '../../model/graph.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Health } from '../deployer.ts';
+import type { Health } from '../contract/deployer.ts';
 
 const AT_ONCE = 'An ApplicationSet creates and deletes all its Applications at once, whatever their waves.';
 const ROLLING = 'RollingSync syncs a step when every Application of the one before is Synced and Healthy.';

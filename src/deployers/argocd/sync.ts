@@ -5,7 +5,7 @@ import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Health } from '../deployer.ts';
+import type { Health } from '../contract/deployer.ts';
 import {
   ARGO_POLICY,
   hookTypesOf,

@@ -1,6 +1,6 @@
 import { Sequence } from '../../graph/sequence.ts';
 import { Yields } from '../../model/graph.ts';
-import type { Deployer } from '../deployer.ts';
+import type { Deployer } from '../contract/deployer.ts';
 
 const IN_TURN = 'kubectl takes objects in the order of the input, and waits for none of them.';
 

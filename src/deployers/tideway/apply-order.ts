@@ -6,7 +6,7 @@ import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE, isSkipped } from '../argocd/annotations.ts';
-import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno/eno.ts';
+import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno/order.ts';
 import { parseInteger } from '../helm/annotations.ts';
 import { disablesHooks } from '../helm/release.ts';
 import { KAPP_CONFIG } from '../kapp/rules.ts';

@@ -5,7 +5,7 @@ import { Yields, type EventId } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/annotations.ts';
-import { DELETION_GROUP, DELETION_STEPS, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno/eno.ts';
+import { DELETION_GROUP, DELETION_STEPS, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno/order.ts';
 import { disablesHooks } from '../helm/release.ts';
 import { isWritten, syncWaveOf } from './apply-order.ts';
 import { hasPolicy, isHook, stagesOf, type Stage } from './hook-annotations.ts';

@@ -1,10 +1,10 @@
 import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
 import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
 import { ARGO_OPTIONS } from '../argocd/annotations.ts';
-import { strategyOf } from '../eno/eno.ts';
-import { FLUX_PRUNE } from '../flux/flux.ts';
+import { strategyOf } from '../eno/order.ts';
+import { FLUX_PRUNE } from '../flux/order.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
-import { KAPP_DELETE_STRATEGY } from '../kapp/kapp.ts';
+import { KAPP_DELETE_STRATEGY } from '../kapp/order.ts';
 import { isArgoHook, isHook, KEEP, PRECIOUS_TYPES } from './hook-annotations.ts';
 
 export { KEEP };

@@ -5,8 +5,8 @@ import { Sequence } from '../../graph/sequence.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
 import { cleanUp, runStage } from './hook-order.ts';
+import type { OwnPlan } from './order.ts';
 import { BY_TIDEWAY } from './plan-options.ts';
-import type { OwnPlan } from './tideway.ts';
 
 /** What follows a failed run: its failure hooks, and then the deletion of the hooks that asked for it. */
 export function planFailure(scene: Scene, hooks: readonly KubeObject[], discarded: readonly KubeObject[]): OwnPlan {

@@ -1,4 +1,4 @@
-import { strategyOf } from '../../deployers/eno/eno.ts';
+import { strategyOf } from '../../deployers/eno/order.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Deletion } from '../act/remover.ts';

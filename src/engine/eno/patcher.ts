@@ -1,6 +1,6 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { hasStatus, type Address } from '../../cluster/port.ts';
-import { readinessGroupOf } from '../../deployers/eno/eno.ts';
+import { readinessGroupOf } from '../../deployers/eno/order.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';

@@ -1,6 +1,6 @@
 import { hasStatus } from '../../cluster/port.ts';
 import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
-import { planOwn, type OwnPlan } from '../../deployers/tideway/tideway.ts';
+import { planOwn, type OwnPlan } from '../../deployers/tideway/order.ts';
 import { place } from '../../kube/placement.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';

@@ -1,4 +1,4 @@
-import { isFault, isOpen } from '../../check/finding.ts';
+import { isFault, isOpen } from '../../check/findings/finding.ts';
 import type { Judged, Review } from '../../check/review.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Note } from '../../model/need.ts';

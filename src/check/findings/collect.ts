@@ -1,12 +1,12 @@
-import type { Phase } from '../model/graph.ts';
-import type { DeployerName } from '../model/stack.ts';
-import { causesOf, type Cause } from './causes.ts';
-import { immutableFindings } from './change/immutable.ts';
+import type { Phase } from '../../model/graph.ts';
+import type { DeployerName } from '../../model/stack.ts';
+import { stacksByObject } from '../fixes/situation.ts';
+import type { Examination } from '../phases/checker.ts';
+import { causesOf, type Cause } from '../phases/symptoms.ts';
 import { cliqueFindings } from './cliques.ts';
 import { findingOf } from './describe.ts';
-import type { Examination } from './examination.ts';
 import type { Finding } from './finding.ts';
-import { stacksByObject } from './fixes/situation.ts';
+import { immutableFindings } from './immutable-fields.ts';
 
 /** A finding, and the symptoms from which its help is worked out. */
 export interface Found {

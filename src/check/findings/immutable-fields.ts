@@ -5,10 +5,10 @@ import type { Graph } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
-import { objectsIn } from '../analysis.ts';
-import { signatureOf } from '../causes.ts';
-import { headline } from '../describe.ts';
-import type { Finding } from '../finding.ts';
+import { objectsIn } from '../phases/analysis.ts';
+import { signatureOf } from '../phases/symptoms.ts';
+import { headline } from './describe.ts';
+import type { Finding } from './finding.ts';
 
 const FLUX_FORCE = 'kustomize.toolkit.fluxcd.io/force';
 const KAPP_UPDATE = 'kapp.k14s.io/update-strategy';

@@ -1,17 +1,17 @@
-import { planPhase } from '../deployers/plan-phase.ts';
-import { planOwn } from '../deployers/tideway/tideway.ts';
-import type { Plan } from '../graph/plan.ts';
-import type { Graph, Phase, Wait } from '../model/graph.ts';
-import type { KubeObject } from '../model/object.ts';
-import type { Settings } from '../model/settings.ts';
-import { allStacks, type Stack } from '../model/stack.ts';
-import { withoutBootstrap } from '../needs/bootstrap.ts';
-import { findNeeds, type Knowledge } from '../needs/find-needs.ts';
-import type { Rule } from '../needs/rule.ts';
-import type { Fault } from '../prove/fault.ts';
-import type { Network } from '../prove/network.ts';
-import { prove } from '../prove/prove.ts';
-import { keptObjects } from '../revision/kept-objects.ts';
+import { planPhase } from '../../deployers/plan-phase.ts';
+import { planOwn } from '../../deployers/tideway/order.ts';
+import type { Plan } from '../../graph/plan.ts';
+import type { Graph, Phase, Wait } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Settings } from '../../model/settings.ts';
+import { allStacks, type Stack } from '../../model/stack.ts';
+import { withoutBootstrap } from '../../needs/bootstrap.ts';
+import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import type { Rule } from '../../needs/rule.ts';
+import type { Fault } from '../../prove/fault.ts';
+import type { Network } from '../../prove/network.ts';
+import { prove } from '../../prove/prove.ts';
+import { keptObjects } from '../../revision/kept-objects.ts';
 
 /** A tree of stacks, and what its objects need. */
 export interface Subject {

@@ -3,7 +3,7 @@ import { DELETION_STRATEGY, DISABLE_RECONCILIATION, failsOpen, isOn } from '../.
 import { isPatch, patchedKindOf } from '../../model/eno/patch.ts';
 import { Yields } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Deployer } from '../deployer.ts';
+import type { Deployer } from '../contract/deployer.ts';
 import { parseInteger } from '../helm/annotations.ts';
 
 export const READINESS_GROUP = 'eno.azure.io/readiness-group';

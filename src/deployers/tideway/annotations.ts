@@ -3,7 +3,7 @@ import { problemAt, type Problem } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
 import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, DELETE_TYPES, POLICIES, SYNC_TYPES } from '../argocd/annotations.ts';
-import { DELETION_GROUP, READINESS_GROUP } from '../eno/eno.ts';
+import { DELETION_GROUP, READINESS_GROUP } from '../eno/order.ts';
 import { HELM_EVENTS, HELM_HOOK, HELM_POLICIES, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/annotations.ts';
 import { ruleProblems } from '../kapp/rules.ts';
 import { finalizerReleaseOf, RECREATE, RELEASE_FINALIZERS } from './deletion-annotations.ts';

@@ -1,10 +1,10 @@
-import { isCliqueSet } from '../cliques/model/labels.ts';
-import { orderFaults, type OrderFault } from '../cliques/model/validate-order.ts';
-import type { Graph } from '../model/graph.ts';
-import { nameOf, originOf, type KubeObject } from '../model/object.ts';
-import type { Stack } from '../model/stack.ts';
-import { objectsIn } from './analysis.ts';
-import { signatureOf } from './causes.ts';
+import { isCliqueSet } from '../../cliques/model/labels.ts';
+import { orderFaults, type OrderFault } from '../../cliques/model/validate-order.ts';
+import type { Graph } from '../../model/graph.ts';
+import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
+import type { Stack } from '../../model/stack.ts';
+import { objectsIn } from '../phases/analysis.ts';
+import { signatureOf } from '../phases/symptoms.ts';
 import type { Finding } from './finding.ts';
 
 const WORDS: Readonly<Record<OrderFault['code'], { because: string; help: string }>> = {

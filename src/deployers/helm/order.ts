@@ -1,3 +1,4 @@
+import { whenCurrent } from '../../graph/kstatus.ts';
 import type { Life, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { runsOf, Sequence } from '../../graph/sequence.ts';
@@ -7,8 +8,7 @@ import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { isCustom } from '../../needs/catalog.ts';
-import type { Deployer } from '../deployer.ts';
-import { whenCurrent } from '../kstatus.ts';
+import type { Deployer } from '../contract/deployer.ts';
 import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './annotations.ts';
 import { runHooks } from './hooks.ts';
 import { inInstallOrder, inUninstallOrder } from './kind-order.ts';

@@ -1,12 +1,12 @@
-import { DEPLOYER_TITLES } from '../deployers/deployer.ts';
-import { distinct } from '../model/collections.ts';
-import type { EventId, Phase, Wait } from '../model/graph.ts';
-import type { DeployerName } from '../model/stack.ts';
-import { linksOf, type Link } from '../prove/chain.ts';
-import { signaturesOf, type Cause, type Symptom } from './causes.ts';
-import type { Code } from './codes.ts';
+import { DEPLOYER_TITLES } from '../../deployers/contract/deployer.ts';
+import { distinct } from '../../model/collections.ts';
+import type { Code } from '../../model/finding-codes.ts';
+import type { EventId, Phase, Wait } from '../../model/graph.ts';
+import type { DeployerName } from '../../model/stack.ts';
+import { linksOf, type Link } from '../../prove/chain.ts';
+import { signaturesOf, type Cause, type Symptom } from '../phases/symptoms.ts';
 import type { Finding, FindingKind } from './finding.ts';
-import { positionsOf, unorderedLinks } from './placement.ts';
+import { positionsOf, unorderedLinks } from './positions.ts';
 
 const OUTCOMES: Readonly<Record<FindingKind, string>> = {
   deadlock: 'cannot finish',

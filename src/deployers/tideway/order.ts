@@ -8,7 +8,7 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
 import type { Network } from '../../prove/network.ts';
-import { READINESS_GROUP } from '../eno/eno.ts';
+import { READINESS_GROUP } from '../eno/order.ts';
 import { linkDependsOn } from '../flux/depends-on.ts';
 import { BringUp } from './apply-order.ts';
 import { MIRRORED, TakeDown } from './delete-order.ts';

@@ -1,5 +1,6 @@
 import { ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, hookTypesOf, waveOf } from '../../deployers/argocd/annotations.ts';
 import { isAtLeast } from '../../deployers/argocd/health.ts';
+import { annotate, annotating, enlist, type Edit } from '../../deployers/contract/edit.ts';
 import {
   HELM_HOOK,
   HELM_KEEP,
@@ -13,7 +14,6 @@ import { place } from '../../kube/placement.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { makesPods, runsAsHook } from '../../model/workload.ts';
-import { annotate, annotating, enlist, type Edit } from './edit.ts';
 import type { Remedy, Situation } from './situation.ts';
 
 /** How a deployer marks hooks. */

@@ -1,7 +1,7 @@
-import { APPLICATION, hookTypesOf, waveOf } from '../deployers/argocd/annotations.ts';
-import type { Phase } from '../model/graph.ts';
-import type { Settings } from '../model/settings.ts';
-import { allStacks, type Stack } from '../model/stack.ts';
+import type { Phase } from '../../model/graph.ts';
+import type { Settings } from '../../model/settings.ts';
+import { allStacks, type Stack } from '../../model/stack.ts';
+import { APPLICATION, hookTypesOf, waveOf } from './annotations.ts';
 
 /** One way in which Argo CD may be set up. */
 export interface Setup {

@@ -6,7 +6,7 @@ import type { EventId } from '../../model/graph.ts';
 import { listAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Deployer } from '../deployer.ts';
+import type { Deployer } from '../contract/deployer.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
 import {
   ARGO_POLICY,

@@ -1,9 +1,9 @@
-import type { Acceptance } from '../model/acceptance.ts';
-import { matchesGlob } from '../model/glob.ts';
-import type { KubeObject } from '../model/object.ts';
-import { problemAt, type Problem } from '../model/problem.ts';
-import { didYouMean } from '../model/spelling.ts';
-import { CODES, isCode } from './codes.ts';
+import type { Acceptance } from '../../model/acceptance.ts';
+import { CODES, isCode } from '../../model/finding-codes.ts';
+import { matchesGlob } from '../../model/glob.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { problemAt, type Problem } from '../../model/problem.ts';
+import { didYouMean } from '../../model/spelling.ts';
 import { isFault, type Finding } from './finding.ts';
 
 /** The signatures of the faults that an earlier check found. */

@@ -7,9 +7,9 @@ import { findNeeds } from '../../needs/find-needs.ts';
 import { Inquiry } from '../../needs/inquiry.ts';
 import { podReferences } from '../../needs/kubernetes/pod-references.ts';
 import type { Rule } from '../../needs/rule.ts';
-import type { Analysis } from '../analysis.ts';
-import { symptomOf, type Symptom } from '../causes.ts';
-import { isFault } from '../finding.ts';
+import { isFault } from '../findings/finding.ts';
+import type { Analysis } from './analysis.ts';
+import { symptomOf, type Symptom } from './symptoms.ts';
 
 /**
  * An update can finish, and still leave an object without what it needs: the harm shows when a pod next starts.

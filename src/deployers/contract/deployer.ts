@@ -1,6 +1,6 @@
-import type { Plan } from '../graph/plan.ts';
-import type { EventId, Reason } from '../model/graph.ts';
-import type { Stack } from '../model/stack.ts';
+import type { Plan } from '../../graph/plan.ts';
+import type { EventId, Reason } from '../../model/graph.ts';
+import type { Stack } from '../../model/stack.ts';
 
 /** What the object that owns a stack reports as its own readiness. */
 export interface Health {

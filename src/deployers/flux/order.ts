@@ -1,3 +1,4 @@
+import { whenCurrent } from '../../graph/kstatus.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, ranking, runsOf, Sequence } from '../../graph/sequence.ts';
@@ -6,8 +7,7 @@ import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { keyOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Deployer } from '../deployer.ts';
-import { whenCurrent } from '../kstatus.ts';
+import type { Deployer } from '../contract/deployer.ts';
 
 export const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
 

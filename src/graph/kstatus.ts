@@ -1,11 +1,11 @@
-import type { Life } from '../graph/lifecycle.ts';
-import type { Plan } from '../graph/plan.ts';
 import { CRD } from '../kube/crd.ts';
 import type { EventId } from '../model/graph.ts';
 import { listAt, textAt } from '../model/json.ts';
 import { splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
 import { isCustom } from '../needs/catalog.ts';
+import type { Life } from './lifecycle.ts';
+import type { Plan } from './plan.ts';
 
 interface Waiting {
   readonly jobs: boolean;

@@ -1,15 +1,15 @@
-import { cached } from '../model/collections.ts';
-import type { Phase } from '../model/graph.ts';
-import type { Settings } from '../model/settings.ts';
-import type { Stack } from '../model/stack.ts';
-import type { Rule } from '../needs/rule.ts';
+import { setupsFor } from '../../deployers/argocd/application-health.ts';
+import { cached } from '../../model/collections.ts';
+import type { Phase } from '../../model/graph.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { Stack } from '../../model/stack.ts';
+import type { Rule } from '../../needs/rule.ts';
+import { updateTree } from '../change/update-tree.ts';
+import { unawaitedSymptoms } from '../unawaited.ts';
+import { withBlockedRetries } from './advisory-symptoms.ts';
 import { analyse, objectsIn, subjectOf, type Analysis, type Subject } from './analysis.ts';
-import { setupsFor } from './application-health.ts';
-import { withBlockedRetries } from './blocked-retries.ts';
-import { symptomOf, type Symptom } from './causes.ts';
-import { withPrunedNeeds } from './change/pruned-needs.ts';
-import { updateTree } from './change/update-tree.ts';
-import { unawaitedSymptoms } from './unawaited.ts';
+import { withPrunedNeeds } from './pruned-needs.ts';
+import { symptomOf, type Symptom } from './symptoms.ts';
 
 export interface Premises {
   /** The shipped rules, and then the user's. */

@@ -1,6 +1,6 @@
-import type { EventId, Reason, Wait } from '../model/graph.ts';
-import { linkOf, placement, reasonOf, type Link } from '../prove/chain.ts';
-import type { Analysis } from './analysis.ts';
+import type { EventId, Reason, Wait } from '../../model/graph.ts';
+import { linkOf, placement, reasonOf, type Link } from '../../prove/chain.ts';
+import type { Analysis } from '../phases/analysis.ts';
 
 /** Where the deployer sends a write or a delete. */
 export interface Position {

@@ -5,8 +5,8 @@ import { toJsonText, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
 import { Network } from '../../prove/network.ts';
-import type { Analysis } from '../analysis.ts';
-import { positionOf } from '../placement.ts';
+import type { Analysis } from '../phases/analysis.ts';
+import { positionOf } from './positions.ts';
 
 /** How the declared order of some objects has changed. */
 export interface Reordering {

@@ -7,7 +7,7 @@ import { listAt, textAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
-import type { Deployer } from '../deployer.ts';
+import type { Deployer } from '../contract/deployer.ts';
 import { orderChanges, type Change } from './changes.ts';
 import { defaultOrdering } from './defaults.ts';
 import { KAPP_CONFIG, matchesAnyOf, statedOrdering, type Ordering } from './rules.ts';

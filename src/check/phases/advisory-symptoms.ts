@@ -1,8 +1,8 @@
-import { groupBy } from '../model/collections.ts';
-import type { EventId, Wait } from '../model/graph.ts';
-import type { KubeObject } from '../model/object.ts';
+import { groupBy } from '../../model/collections.ts';
+import type { EventId, Wait } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { Analysis } from './analysis.ts';
-import type { Symptom } from './causes.ts';
+import type { Symptom } from './symptoms.ts';
 
 /**
  * Argo CD notices a refused write only when the rest of its wave has settled. If an object of that wave cannot become
