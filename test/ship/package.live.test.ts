@@ -57,6 +57,17 @@ describe.concurrent.for(Object.entries(WAYS))('installed from %s, outside the ch
     expect(await (await fetch(link)).text()).toContain('<script');
   });
 
+  test('its bill of materials lists every package that is in the program', ({ expect }) => {
+    const read = (file: string) => readFileSync(join(project, 'node_modules/tideway/dist', file), 'utf8');
+    const { bomFormat, components } = JSON.parse(read('tideway.cdx.json'));
+    // The bundler writes the path of each file above its code.
+    const bundled = [...read('tideway.cjs').matchAll(/^\/\/ \S*node_modules\/((?:@[^/]+\/)?[^/]+)\//gm)].map(
+      ([, name]) => name,
+    );
+    expect([bomFormat, bundled]).toEqual(['CycloneDX', expect.arrayContaining(['js-yaml'])]);
+    expect(components.map(({ name }) => name)).toEqual(expect.arrayContaining([...new Set(bundled), 'preact']));
+  });
+
   test('a typed program loads, checks and applies through the library', async ({ expect }) => {
     const program = `
       import { apply, check, InputError, load } from 'tideway';
