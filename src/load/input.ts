@@ -4,12 +4,11 @@ import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Stack } from '../model/stack.ts';
-import type { Config } from './config/config.ts';
+import { withPaths, type Config } from './config/config.ts';
 import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { findConfig } from './config/find-config.ts';
 import { baseOf, type Live, type LoadOptions } from './config/load-options.ts';
-import { withPaths } from './config/shipped-rules.ts';
-import { Reading, type Circumstances } from './context/load-context.ts';
+import { Reading, type Download } from './context/load-context.ts';
 import { detectDeployer } from './detect.ts';
 import { findCandidates, type Candidate } from './entry-points/find-candidates.ts';
 import { groupsOf, type Group } from './entry-points/group-entry-points.ts';
@@ -45,21 +44,17 @@ interface Common {
 }
 
 /** Everything as one set. Bad input is reported in `remarks.problems`. */
-export async function loadInput(options: LoadOptions, download?: Circumstances['download']): Promise<Input> {
+export async function loadInput(options: LoadOptions, download?: Download): Promise<Input> {
   const remarks = new Remarks();
-  const circumstances = download ? { download } : await circumstancesOf(options);
-  const reading = new Reading(options, findConfig(options, remarks), circumstances);
-  const entries = await withinAliasLimit(() =>
-    entriesOf(findCandidates(reading, remarks, false), reading, remarks, false),
-  );
+  const reading = await contextFor(options, remarks, download);
+  const entries = await entriesOf(findCandidates(reading, remarks, false), reading, remarks, false);
   return toInput({ entries }, options.paths.join(', '), reading, remarks, { setUp: [] });
 }
 
 /** As `loadInput`, with separate clusters and overlays as separate inputs. The first has the remarks on all. */
-export async function loadInputs(options: LoadOptions, download?: Circumstances['download']): Promise<Input[]> {
+export async function loadInputs(options: LoadOptions, download?: Download): Promise<Input[]> {
   const remarks = new Remarks();
-  const circumstances = download ? { download } : await circumstancesOf(options);
-  return inputsOf(new Reading(options, findConfig(options, remarks), circumstances), options, remarks);
+  return inputsOf(await contextFor(options, remarks, download), options, remarks);
 }
 
 /** As `loadInputs`, from another revision: a git ref, a folder or a file. Today's tideway.yaml holds for both. */
@@ -86,8 +81,9 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
   });
 }
 
-async function circumstancesOf({ live, confined }: LoadOptions): Promise<Circumstances> {
-  return live && !confined ? { download: (await import('./remote/download.ts')).downloadOrFail } : {};
+async function contextFor(options: LoadOptions, remarks: Remarks, download?: Download): Promise<Reading> {
+  if (options.live && !options.confined) download ??= (await import('./remote/download.ts')).downloadOrFail;
+  return new Reading(options, findConfig(options, remarks), { download });
 }
 
 async function entriesOf(
@@ -98,23 +94,21 @@ async function entriesOf(
 ): Promise<Entry[]> {
   const { values = [], set = [] } = reading.options;
   const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
-  if (values.length + set.length > 0 && !hasChart && !reading.circumstances.mirror) {
+  if (values.length + set.length > 0 && !hasChart && !reading.mirror) {
     remarks.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
   }
-  return siftEntries(await readEntries(candidates, reading), reading, remarks, apart);
+  return withinAliasLimit(async () => siftEntries(await readEntries(candidates, reading), reading, remarks, apart));
 }
 
 async function inputsOf(reading: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
   const candidates = findCandidates(reading, remarks, true);
-  const entries = await withinAliasLimit(() => entriesOf(candidates, reading, remarks, true));
+  const entries = await entriesOf(candidates, reading, remarks, true);
   const groups = entries.length > 0 ? groupsOf(entries) : [{ entries }];
   // Argo CD's own set-up is often an entry point of its own.
   const setUp = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
   const common = { setUp, preinstalled: releasesInHelmfiles(candidates) };
   return groups.map((group: Group, index) => {
-    const label = group.path
-      ? shown(originalOf(group.path, reading.circumstances.mirror), reading.base)
-      : given.paths.join(', ');
+    const label = group.path ? shown(originalOf(group.path, reading.mirror), reading.base) : given.paths.join(', ');
     return toInput(group, label, reading, index === 0 ? remarks : new Remarks(), common);
   });
 }

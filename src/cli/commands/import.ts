@@ -34,7 +34,7 @@ export async function run(paths: string[]): Promise<number> {
 async function read(path: string, remarks: Remarks): Promise<Manifest[]> {
   if (path === STANDARD_INPUT) return parseManifests((await readStandardInput(remarks)) ?? '', path, remarks);
   if (kindOfPath(path) !== 'folder') return parseManifests(readText(path, remarks) ?? '', shown(path), remarks);
-  return filesUnder(path, remarks)
+  return filesUnder(path, { remarks })
     .filter((file) => MANIFEST_FILE.test(file))
     .flatMap((file) => parseDocuments(readText(file, remarks) ?? '', shown(file), remarks))
     .filter(looksLikeManifest)

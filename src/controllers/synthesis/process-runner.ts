@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Exit } from '../../cluster/port.ts';
-import { killGroup } from '../../load/programs/process-group.ts';
+import { killGroup } from '../../load/programs/run-program.ts';
 import type { Clock } from '../../model/clock.ts';
 import { outputOf, type Job } from './runner.ts';
 

@@ -2,7 +2,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Cluster } from '../../cluster/port.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
-import { killGroup } from '../../load/programs/process-group.ts';
+import { killGroup } from '../../load/programs/run-program.ts';
 import type { Output } from '../compositions/track.ts';
 import { cpuSecondsOf, lowerPriorityOf } from './cpu-priority.ts';
 import {

@@ -1,5 +1,5 @@
 import { isRecord, type Json, type Path } from '../../model/json.ts';
-import { nameOf, type Manifest } from '../../model/object.ts';
+import { nameOf, originOf, type Manifest } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 
 /** SOPS writes every encrypted value in this form, in all of its file formats. */
@@ -37,7 +37,7 @@ export function encryptedFieldOf({ body, kind, annotations }: Manifest): Path | 
 export function ciphertextProblems(manifest: Manifest): Problem[] {
   const path = encryptedFieldOf(manifest);
   if (!path) return [];
-  const at = { file: manifest.origin.file, line: manifest.lineOf?.(path) ?? manifest.origin.line };
+  const at = originOf({ object: manifest, path });
   const remedy = `decrypt it first, or annotate it with ${FLUX_DECRYPT}: disabled to store the ciphertext`;
   return [problemAt(at, `${nameOf(manifest)} is encrypted with SOPS at ${path.join('.')}; ${remedy}`)];
 }

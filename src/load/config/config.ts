@@ -1,3 +1,4 @@
+import { dirname, resolve } from 'node:path';
 import * as v from 'valibot';
 import { faultIn } from '../../cel/expression.ts';
 import type { Acceptance } from '../../model/acceptance.ts';
@@ -6,6 +7,7 @@ import type { Origin } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import type { Rule, RuleSpec } from '../../needs/rule.ts';
 import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/selector.ts';
+import { readText, shown } from '../files/files.ts';
 import type { Remarks } from '../result/diagnostics.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
 import { explainIssue } from './schema-errors.ts';
@@ -91,4 +93,25 @@ function faultsOf(rule: RuleSpec): { path: Path; message: string }[] {
     [['failedWhen'], expression(failedWhen)],
   ];
   return checks.flatMap(([path, message]) => (message ? { path, message } : []));
+}
+
+export const CONFIG_NAME = 'tideway.yaml';
+
+/** The paths in the result are absolute. */
+export function readConfigs(paths: readonly string[], remarks: Remarks, show = shown): Config {
+  return mergeConfigs(
+    paths.map((path) => {
+      const config = parseConfig(readText(path, remarks, show(path)) ?? '', show(path), remarks);
+      return withPaths(config, (relative) => resolve(dirname(path), relative));
+    }),
+  );
+}
+
+export function withPaths(config: Config, change: (path: string) => string): Config {
+  return {
+    ...config,
+    repositories: config.repositories?.map((entry) => ({ ...entry, path: change(entry.path) })),
+    charts: config.charts?.map((entry) => ({ ...entry, path: change(entry.path) })),
+    ignore: config.ignore?.map(change),
+  };
 }

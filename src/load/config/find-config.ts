@@ -5,9 +5,8 @@ import { isInGitFolder, leadsOut } from '../files/confine.ts';
 import { checkoutOf, folderAt, isInside, kindOfPath, shown, STANDARD_INPUT, upwardsFrom } from '../files/files.ts';
 import { faultInNamedPath } from '../files/symlinks.ts';
 import { Remarks } from '../result/diagnostics.ts';
-import type { Config } from './config.ts';
+import { CONFIG_NAME, readConfigs, type Config } from './config.ts';
 import { baseOf, type LoadOptions } from './load-options.ts';
-import { CONFIG_NAME, readConfigs } from './shipped-rules.ts';
 
 /** The tideway.yaml of the root, or the nearest above each path, and the files of `--rules`. */
 export function findConfig(options: LoadOptions, remarks: Remarks): Config {

@@ -1,4 +1,5 @@
 import type * as v from 'valibot';
+import { fieldName } from '../../kube/field-path.ts';
 import type { Path } from '../../model/json.ts';
 import { didYouMean } from '../../model/spelling.ts';
 
@@ -13,10 +14,7 @@ interface Shape {
 /** A schema's complaint in a user's words, and the field that it is about. */
 export function explainIssue(schema: Shape, issue: v.BaseIssue<unknown>): { path: Path; message: string } {
   const path = (issue.path ?? []).map(({ key }) => key as string | number);
-  const field = path
-    .map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`))
-    .join('')
-    .slice(1);
+  const field = fieldName(path);
   if (issue.expected === 'never') {
     const known = Object.keys(shapeAt(schema, path.slice(0, -1))?.entries ?? {});
     const hint = didYouMean(String(path.at(-1)), known) || `; the keys here are ${known.join(', ')}`;

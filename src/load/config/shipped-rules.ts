@@ -1,31 +1,10 @@
-import { basename, dirname, resolve } from 'node:path';
+import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rule.ts';
-import { filesUnder, readText, shown } from '../files/files.ts';
+import { filesUnder, readText } from '../files/files.ts';
 import { Remarks } from '../result/diagnostics.ts';
-import { mergeConfigs, parseConfig, type Config } from './config.ts';
-
-export const CONFIG_NAME = 'tideway.yaml';
-
-/** The paths in the result are absolute. */
-export function readConfigs(paths: readonly string[], remarks: Remarks, show = shown): Config {
-  return mergeConfigs(
-    paths.map((path) => {
-      const config = parseConfig(readText(path, remarks, show(path)) ?? '', show(path), remarks);
-      return withPaths(config, (relative) => resolve(dirname(path), relative));
-    }),
-  );
-}
-
-export function withPaths(config: Config, change: (path: string) => string): Config {
-  return {
-    ...config,
-    repositories: config.repositories?.map((entry) => ({ ...entry, path: change(entry.path) })),
-    charts: config.charts?.map((entry) => ({ ...entry, path: change(entry.path) })),
-    ignore: config.ignore?.map(change),
-  };
-}
+import { parseConfig } from './config.ts';
 
 /** The rule files as JSON. The bundler defines it. */
 declare const COMPILED_RULES: string | undefined;
@@ -39,7 +18,7 @@ export function shippedRules(): readonly Rule[] {
 
 function readShippedRules(): Rule[] {
   const remarks = new Remarks();
-  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), remarks).flatMap(
+  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), { remarks }).flatMap(
     (path) => parseConfig(readText(path, remarks) ?? '', `rules/${basename(path)}`, remarks).rules,
   );
   throwIfAny(remarks.problems);

@@ -3,50 +3,55 @@ import { cached } from '../../model/collections.ts';
 import { toJsonText } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
-import type { Config } from '../config/config.ts';
+import { CONFIG_NAME, type Config } from '../config/config.ts';
 import { baseOf, type LoadOptions } from '../config/load-options.ts';
-import { CONFIG_NAME } from '../config/shipped-rules.ts';
-import { readText, shown } from '../files/files.ts';
+import type { Folder } from '../files/confine.ts';
+import { kindOfPath, readText, shown } from '../files/files.ts';
 import { originalOf, type Mirror } from '../git/base-revision.ts';
-import type { Remote } from '../remote/remote.ts';
+import { describeRemote, mappedFolder, placeInCache, type Remote, type RemoteChart } from '../remote/remote.ts';
 import type { Content } from '../result/content.ts';
 import { Remarks } from '../result/diagnostics.ts';
+import { Unread } from '../result/errors.ts';
 import { parseDocuments } from '../yaml/documents.ts';
-import { looksLikeManifest, manifestsIn } from '../yaml/manifests.ts';
+import { looksLikeManifest, manifestsIn, notAManifest } from '../yaml/manifests.ts';
 import { Boundary, withheld } from './trust-boundary.ts';
 
-export interface Circumstances {
-  readonly mirror?: Mirror;
-  /** Fills the cache with a remote source. Without it, reading is offline. */
-  readonly download?: (remote: Remote) => Promise<void>;
-}
+/** Fills the cache with a remote source. */
+export type Download = (remote: Remote) => Promise<void>;
 
 /** One run over the user's files: what was asked for, and what has been read so far. */
 export class Reading {
   readonly options: LoadOptions;
   readonly config: Config;
-  readonly circumstances: Circumstances;
+  readonly mirror?: Mirror;
   /** The folder that relative paths start from. */
   readonly base: string;
   readonly boundary: Boundary;
+  /** Without it, the run is offline. */
+  readonly #download?: Download;
   readonly #settingFiles: ReadonlySet<string>;
   #files = new Map<string, Content>();
   #paths = new Map<string, string>();
   readonly #results = new Map<string, Promise<unknown>>();
 
-  constructor(options: LoadOptions, config: Config, circumstances: Circumstances = {}) {
-    this.circumstances = circumstances;
+  constructor(
+    options: LoadOptions,
+    config: Config,
+    { mirror, download }: { mirror?: Mirror; download?: Download } = {},
+  ) {
+    this.mirror = mirror;
+    this.#download = download;
     this.options = options;
     this.config = config;
     this.base = baseOf(options);
-    this.boundary = new Boundary(options, config, circumstances.mirror);
+    this.boundary = new Boundary(options, config, mirror);
     const named = [...(options.rules ?? []), ...(options.values ?? [])];
     this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
   }
 
   /** The same run, with no cluster and no network. */
   offline(): Reading {
-    const other = new Reading({ ...this.options, live: undefined }, this.config, { mirror: this.circumstances.mirror });
+    const other = new Reading({ ...this.options, live: undefined }, this.config, { mirror: this.mirror });
     [other.#files, other.#paths] = [this.#files, this.#paths];
     return other;
   }
@@ -57,7 +62,7 @@ export class Reading {
   }
 
   show(path: string): string {
-    const { mirror } = this.circumstances;
+    const { mirror } = this;
     const name = shown(mirror?.commit ? originalOf(path, mirror) : path, this.base);
     this.#paths.set(name, path);
     return name;
@@ -77,6 +82,28 @@ export class Reading {
     return this.boundary.isOutside(path) ? { ...problem, message: withheld('it is not valid') } : problem;
   }
 
+  /** The local path of a remote source: its mapped folder, or its copy in the cache. Downloads it if this run may. */
+  async localPathOf(remote: Remote): Promise<string> {
+    const mapped = mappedFolder(remote, this.config);
+    if (mapped) return mapped;
+    const path = placeInCache(remote);
+    const download = this.#download;
+    if (download) await this.once(['download', path], () => download(remote));
+    if (kindOfPath(path)) return path;
+    const section = { git: 'repositories', chart: 'charts', file: undefined }[remote.kind];
+    const otherwise = section ? `, or give its folder under \`${section}\` in tideway.yaml` : '';
+    throw new Unread(
+      'not-fetched',
+      `${describeRemote(remote)} has not been fetched; run \`tideway fetch\`${otherwise}`,
+    );
+  }
+
+  /** As `localPathOf`, for a chart. Nothing that the chart refers to may leave its folder. */
+  async chartFolderOf(chart: RemoteChart): Promise<Folder> {
+    const path = await this.localPathOf(chart);
+    return { path, repository: path };
+  }
+
   /** A file that was found in a folder, where it may be a values file or the like. */
   found(path: string): Content {
     return cached(this.#files, path, () => {
@@ -85,10 +112,7 @@ export class Reading {
       const documents = parseDocuments(readText(path, remarks, file) ?? '', file, remarks);
       const holdsManifests = documents.length === 0 || documents.some(looksLikeManifest);
       const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, remarks)) : [];
-      if (!holdsManifests) {
-        const message = `${file} holds no manifest, and was passed over.`;
-        remarks.assumed.push({ code: 'not-a-manifest', message, origin: { file, line: 1 } });
-      }
+      if (!holdsManifests) remarks.assumed.push(notAManifest(file));
       for (const problem of remarks.problems.splice(0)) remarks.problems.push(this.quotable(problem, path));
       return { manifests, files: [path], remarks };
     });

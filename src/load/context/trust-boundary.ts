@@ -2,11 +2,10 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { Config } from '../config/config.ts';
 import { baseOf, type LoadOptions } from '../config/load-options.ts';
-import { confined } from '../files/confine.ts';
+import { confined, type Folder } from '../files/confine.ts';
 import { checkoutOf, isInside, kindOfPath, MANIFEST_FILE, realPathOf, shown, wayTo } from '../files/files.ts';
 import type { Mirror } from '../git/base-revision.ts';
-import type { Folder } from '../render/helm/chart-files.ts';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 
 /** The one way for the user to say that a mapped folder may be read and quoted freely. */
 const HOW_TO_TRUST = 'to lift this, give the mapping with --rules, in a file outside the checkout';

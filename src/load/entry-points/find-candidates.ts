@@ -82,7 +82,7 @@ function candidatesUnder(top: string, reading: Reading, remarks: Remarks): Candi
   const toolIn = (folder: string): Candidate | undefined => cached(tools, folder, () => toolAt(folder));
   toolIn(top);
   const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
-  const files = filesUnder(top, remarks, enter).filter(
+  const files = filesUnder(top, { remarks, enter }).filter(
     (file) =>
       MANIFEST_FILE.test(file) && !reading.isConfig(file) && toolIn(dirname(file))?.marker !== file && isWanted(file),
   );
@@ -95,6 +95,6 @@ function candidatesUnder(top: string, reading: Reading, remarks: Remarks): Candi
 /** A Kustomize component or a library chart, which gives nothing by itself. */
 export function isPart({ kind, marker, foundIn }: Candidate): boolean {
   if (kind === 'file' || !foundIn) return false;
-  const document = parseValue(readText(marker, new Remarks()) ?? '');
+  const document = parseValue(readText(marker) ?? '');
   return textAt(document, 'kind') === 'Component' || textAt(document, 'type') === 'library';
 }

@@ -9,6 +9,6 @@ export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] 
   const ignored = new Remarks();
   return candidates
     .filter(({ kind, path, foundIn }) => kind === 'file' && foundIn && wayTo(foundIn, path).includes('helmfile'))
-    .flatMap(({ path }) => parseDocuments(readText(path, ignored) ?? '', path, ignored))
+    .flatMap(({ path }) => parseDocuments(readText(path) ?? '', path, ignored))
     .flatMap(({ value }) => listAt(value, 'releases').flatMap((release) => textAt(release, 'name') ?? []));
 }

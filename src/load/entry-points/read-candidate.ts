@@ -1,12 +1,13 @@
 import { basename, parse, resolve } from 'node:path';
 import type { Reading } from '../context/load-context.ts';
-import { confined } from '../files/confine.ts';
+import { confined, type Folder } from '../files/confine.ts';
 import { CHART_ARCHIVE } from '../files/detect-renderer.ts';
 import { checkoutOf, isInside, readStandardInput, readText, realPathOf, STANDARD_INPUT } from '../files/files.ts';
 import { faultInNamedPath } from '../files/symlinks.ts';
-import type { Folder } from '../render/helm/chart-files.ts';
-import { Broken, Unread, withoutManifests, type Content } from '../result/content.ts';
+import { releaseNameFrom } from '../render/helm/release.ts';
+import { withoutManifests, type Content } from '../result/content.ts';
 import { Remarks } from '../result/diagnostics.ts';
+import { Broken, Unread } from '../result/errors.ts';
 import { parseManifests } from '../yaml/manifests.ts';
 import type { Candidate } from './find-candidates.ts';
 
@@ -35,10 +36,10 @@ async function render({ kind, path }: Candidate, reading: Reading): Promise<Cont
     const { renderOverlay } = await import('../render/kustomize/render-overlay.ts');
     return renderOverlay(folderOf(path, reading), {}, reading);
   }
-  const { releaseNameFrom, renderChart } = await import('../render/helm/render-chart.ts');
+  const { renderChart } = await import('../render/helm/render-chart.ts');
   const { namespace, release, values = [], set, live } = reading.options;
   const name = release ?? releaseNameFrom(basename(path).replace(CHART_ARCHIVE, '').replace(/:.*/, ''));
-  const chart = kind === 'remote' ? await remoteFolder(path, reading) : folderOf(path, reading);
+  const chart = kind === 'remote' ? await remoteChart(path, reading) : folderOf(path, reading);
   const files = values.map((file) => ({ path: valuesFile(resolve(reading.base, file), reading) }));
   return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, reading);
 }
@@ -51,13 +52,9 @@ function valuesFile(path: string, reading: Reading): string {
   return path;
 }
 
-async function remoteFolder(given: string, reading: Reading): Promise<Folder> {
-  const [{ chartNamed }, { supply }] = await Promise.all([
-    import('../remote/chart-reference.ts'),
-    import('../remote/remote.ts'),
-  ]);
-  const path = await supply(await chartNamed(given, reading.options), reading);
-  return { path, repository: path };
+async function remoteChart(given: string, reading: Reading): Promise<Folder> {
+  const { chartNamed } = await import('../remote/chart-reference.ts');
+  return reading.chartFolderOf(await chartNamed(given, reading.options));
 }
 
 /** Outside a checkout nothing says where the repository ends. */

@@ -4,7 +4,7 @@ import { InputError } from '../../model/problem.ts';
 import type { Reading } from '../context/load-context.ts';
 import { folderAt, isInside, STANDARD_INPUT, upwardsFrom } from '../files/files.ts';
 import { withoutManifests, type Content } from '../result/content.ts';
-import { Surroundings } from '../sources/surroundings.ts';
+import { Surroundings } from '../sources/source.ts';
 import { allBranches, branchesOf, filesOf, type Branch } from '../tree/follow-sources.ts';
 import { isPart, type Candidate } from './find-candidates.ts';
 import { readCandidate } from './read-candidate.ts';

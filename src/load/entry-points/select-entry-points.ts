@@ -3,6 +3,7 @@ import { isOwner } from '../../kube/gitops-types.ts';
 import type { Reading } from '../context/load-context.ts';
 import { kindOfPath, readText } from '../files/files.ts';
 import { Remarks } from '../result/diagnostics.ts';
+import { notAManifest } from '../yaml/manifests.ts';
 import type { Entry } from './read-entry-points.ts';
 
 /**
@@ -25,14 +26,10 @@ export function siftEntries(entries: readonly Entry[], reading: Reading, remarks
     }
     const [problem] = entry.remarks.problems;
     if (problem && entry.kind === 'file' && reading.options.lenient && isRepository) {
-      const text = readText(entry.path, new Remarks()) ?? '';
+      const text = readText(entry.path) ?? '';
       const isMeant = ['apiVersion', 'kind', 'metadata'].every((key) => new RegExp(`^\\W*${key}"?:`, 'm').test(text));
       if (!isMeant) {
-        remarks.assumed.push({
-          code: 'not-a-manifest',
-          message: `${file} holds no manifest, and was passed over.`,
-          origin,
-        });
+        remarks.assumed.push(notAManifest(file));
         return [];
       }
       if (/\{\{|\{%|\$\{|<%|#@/.test(text)) {

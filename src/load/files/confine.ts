@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 import { isInside, kindOfPath, upwardsFrom, wayTo } from './files.ts';
 
 /** Whether `..` or a link leads a path out of its repository's files. */
@@ -25,4 +25,10 @@ export function confined(repository: string, path: string): string {
 /** As in Argo CD and Flux, a leading slash stands for the root of the repository. */
 export function within(repository: string, ...steps: string[]): string {
   return confined(repository, join(repository, ...steps));
+}
+
+export interface Folder {
+  readonly path: string;
+  /** The folder that nothing it refers to may leave. */
+  readonly repository: string;
 }

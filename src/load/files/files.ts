@@ -3,8 +3,8 @@ import { devNull } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { cached, compareText } from '../../model/collections.ts';
 import { messageOf } from '../../model/problem.ts';
-import { Unread } from '../result/content.ts';
 import type { Remarks } from '../result/diagnostics.ts';
+import { Unread } from '../result/errors.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';
@@ -52,11 +52,11 @@ export function readBytes(path: string): Buffer {
   return stats.isFIFO() ? cached(pipes, path, () => readFileSync(path)) : readFileSync(path);
 }
 
-export function readText(path: string, remarks: Remarks, file = shown(path)): string | undefined {
+export function readText(path: string, remarks?: Remarks, file = shown(path)): string | undefined {
   try {
     return decode(readBytes(path));
   } catch (error) {
-    return void remarks.problems.push({ file, message: whyUnreadable(error) });
+    return void remarks?.problems.push({ file, message: whyUnreadable(error) });
   }
 }
 
@@ -90,13 +90,18 @@ export function whyUnreadable(error: unknown): string {
   return CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
 }
 
-/** The files under a folder, in name order, without hidden ones. `enter` may keep the walk out of a subfolder. */
-export function filesUnder(
-  folder: string,
-  remarks: Remarks,
-  enter: (folder: string) => boolean = () => true,
-  skip = (name: string): boolean => name.startsWith('.') || name === 'node_modules',
-): string[] {
+interface WalkOptions {
+  /** Receives a problem for each folder that cannot be read. */
+  readonly remarks?: Remarks;
+  /** Whether to walk into a subfolder. */
+  readonly enter?: (folder: string) => boolean;
+  /** Whether to leave out an entry with this name. By default, hidden entries and node_modules are left out. */
+  readonly skip?: (name: string) => boolean;
+}
+
+/** The files under a folder, in name order. */
+export function filesUnder(folder: string, options: WalkOptions = {}): string[] {
+  const { remarks, enter = () => true, skip = (name) => name.startsWith('.') || name === 'node_modules' } = options;
   const files: string[] = [];
   const seen = new Set<string>();
   const walk = (current: string): void => {
@@ -114,7 +119,7 @@ export function filesUnder(
     } catch (error) {
       // `enter` has refused a folder, and the caller must not go on with the other files alone.
       if (error instanceof Unread) throw error;
-      remarks.problems.push({ file: shown(current), message: whyUnreadable(error) });
+      remarks?.problems.push({ file: shown(current), message: whyUnreadable(error) });
     }
   };
   walk(folder);

@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
 import { matchesGlob } from '../../model/glob.ts';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 
 const MOST_ALTERNATIVES = 1000;
 

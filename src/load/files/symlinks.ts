@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { programPath } from '../programs/run-program.ts';
-import { Unread } from '../result/content.ts';
+import { Unread } from '../result/errors.ts';
 import { leadsOut } from './confine.ts';
 import { checkoutOf, isInside, realPathOf, upwardsFrom, wayTo } from './files.ts';
 

@@ -2,7 +2,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { InputError } from '../../model/problem.ts';
 import { inTemporaryFolder } from '../files/cache.ts';
 import { checkoutOf, commonFolder, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
-import { Unread } from '../result/content.ts';
+import { Unread } from '../result/errors.ts';
 
 /** Another revision of the user's files, which stands in for them. */
 export interface Mirror {

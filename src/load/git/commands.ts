@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { confined } from '../files/confine.ts';
 import { programPath, runProgram, type RunOptions } from '../programs/run-program.ts';
-import { Unread } from '../result/content.ts';
+import { Unread } from '../result/errors.ts';
 
 const LINK_MODE = '120000';
 

@@ -1,6 +1,6 @@
 import { isRecord, valueAt, type Json } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
-import { Unread } from '../result/content.ts';
+import { Unread } from '../result/errors.ts';
 import { FUNCTIONS } from './functions.ts';
 import { badTemplate, parseTemplate, unsupported, type Block, type Node, type Pipeline, type Term } from './parse.ts';
 import { asList, bounded, isTrue, printed, sizeOf, sortedEntries, type Value } from './values.ts';

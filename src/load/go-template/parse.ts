@@ -1,4 +1,4 @@
-import { Broken, Unread } from '../result/content.ts';
+import { Broken, Unread } from '../result/errors.ts';
 
 const DEEPEST_NESTING = 100;
 

@@ -1,4 +1,4 @@
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 
 const LONGEST_COMPLAINT = 400;
 

@@ -1,12 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { spawn } from 'node:child_process';
-import { accessSync, constants } from 'node:fs';
+import { spawn, type ChildProcess } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { kindOfPath } from '../files/files.ts';
-import { Broken } from '../result/content.ts';
-import { killGroup } from './process-group.ts';
+import { Broken } from '../result/errors.ts';
 import { ProgramFailure } from './program-failure.ts';
 
 const LARGEST_OUTPUT = 2 ** 30;
@@ -48,7 +46,7 @@ export function programPath(...names: string[]): string {
 function isExecutable(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
-    return kindOfPath(path) === 'file';
+    return !statSync(path).isDirectory();
   } catch {
     return false;
   }
@@ -118,4 +116,13 @@ function execute(path: string, args: readonly string[], options: RunOptions, sig
       reject(reason ?? new ProgramFailure(basename(path), cwd ? text.replaceAll(cwd, '') : text, code ?? killer));
     });
   });
+}
+
+/** Kills a child and, if it was spawned as `detached`, all that it has started. */
+export function killGroup(child: ChildProcess): void {
+  try {
+    process.kill(-child.pid!, 'SIGKILL');
+  } catch {
+    child.kill('SIGKILL');
+  }
 }

@@ -1,7 +1,7 @@
 import { fromJsonText, listAt, textAt } from '../../model/json.ts';
 import type { LoadOptions } from '../config/load-options.ts';
 import { programPath, runProgram } from '../programs/run-program.ts';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 import type { RemoteChart } from './remote.ts';
 
 /** A chart as `helm install` names it: `oci://…/NAME[:VERSION]`, NAME with a repository's URL, or `REPOSITORY/NAME`. */

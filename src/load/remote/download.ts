@@ -6,7 +6,7 @@ import { inTemporaryFolder } from '../files/cache.ts';
 import { kindOfPath, LARGEST_FILE } from '../files/files.ts';
 import { commitOf, exportCommit, git } from '../git/commands.ts';
 import { programPath, runProgram } from '../programs/run-program.ts';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 import { describeRemote, placeInCache, type Remote, type RemoteChart } from './remote.ts';
 
 const LONGEST_DOWNLOAD = 120_000;

@@ -1,7 +1,7 @@
-import type { Reading } from '../context/load-context.ts';
+import type { Config } from '../config/config.ts';
 import { cachePath } from '../files/cache.ts';
 import { kindOfPath } from '../files/files.ts';
-import { Unread } from '../result/content.ts';
+import { Unread } from '../result/errors.ts';
 
 export interface RemoteChart {
   readonly kind: 'chart';
@@ -46,7 +46,7 @@ export function placeInCache(remote: Remote): string {
 }
 
 /** The folder that tideway.yaml gives for it. An entry for one version wins over an entry for all. */
-export function mappedFolder(remote: Remote, { config }: Reading): string | undefined {
+export function mappedFolder(remote: Remote, config: Config): string | undefined {
   if (remote.kind === 'file') return undefined;
   const isUrl = (url = remote.url): boolean => canonicalUrl(url) === canonicalUrl(remote.url);
   const [wanted, entries] =
@@ -67,17 +67,4 @@ export function mappedFolder(remote: Remote, { config }: Reading): string | unde
     );
   }
   return entry?.path;
-}
-
-/** Where a remote source is on this machine. */
-export async function supply(remote: Remote, reading: Reading): Promise<string> {
-  const mapped = mappedFolder(remote, reading);
-  if (mapped) return mapped;
-  const path = placeInCache(remote);
-  const { download } = reading.circumstances;
-  if (download) await reading.once(['download', path], () => download(remote));
-  if (kindOfPath(path)) return path;
-  const section = { git: 'repositories', chart: 'charts', file: undefined }[remote.kind];
-  const otherwise = section ? `, or give its folder under \`${section}\` in tideway.yaml` : '';
-  throw new Unread('not-fetched', `${describeRemote(remote)} has not been fetched; run \`tideway fetch\`${otherwise}`);
 }

@@ -3,7 +3,7 @@ import type { Problem } from '../../model/problem.ts';
 import type { Reading } from '../context/load-context.ts';
 import { withheld } from '../context/trust-boundary.ts';
 import { ProgramFailure } from '../programs/program-failure.ts';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 
 /** What a renderer was given, and so may quote. */
 export interface Quotable {

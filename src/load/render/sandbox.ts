@@ -9,7 +9,7 @@ import { cachePath, inTemporaryFolder } from '../files/cache.ts';
 import { confined } from '../files/confine.ts';
 import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
 import { runProgram } from '../programs/run-program.ts';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 
 const inTurn = pLimit(availableParallelism() + 2);
 

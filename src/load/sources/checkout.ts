@@ -14,7 +14,7 @@ export class Checkout {
   readonly #reading: Reading;
 
   constructor(folder: string, reading: Reading) {
-    const top = checkoutOf(originalOf(folder, reading.circumstances.mirror));
+    const top = checkoutOf(originalOf(folder, reading.mirror));
     this.#gitFolder = top && join(top, '.git');
     this.#reading = reading;
   }

@@ -1,8 +1,14 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { APPLICATION, HELM_RELEASE, KUSTOMIZATION } from '../../kube/gitops-types.ts';
 import { isIgnoredByFlux } from '../../model/flux-policies.ts';
 import { valueAt } from '../../model/json.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
-import { Unread } from '../result/content.ts';
+import type { Reading } from '../context/load-context.ts';
+import { confined, type Folder } from '../files/confine.ts';
+import { isInside, kindOfPath, readText } from '../files/files.ts';
+import { mappedFolder } from '../remote/remote.ts';
+import { Unread } from '../result/errors.ts';
 
 const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 
@@ -19,4 +25,30 @@ function causeOfSuspension(manifest: Manifest): string | undefined {
   if (valueAt(manifest.body, 'spec', 'suspend') === true) return 'is suspended';
   const isFluxOwner = type === KUSTOMIZATION || type === HELM_RELEASE;
   return isFluxOwner && isIgnoredByFlux(manifest) ? 'is excluded from reconciliation' : undefined;
+}
+
+/** The tags of an OCI artifact that the files at hand stand for. */
+const MOVING_TAGS = ['', 'HEAD', 'latest', 'main', 'master'];
+
+/** Tideway downloads no OCI artifact but a chart. For a cluster, this throws if local files would stand for a pinned one. */
+export function refusePinnedArtifact(url: string, revision: string, reading: Reading): void {
+  if (!reading.options.live || MOVING_TAGS.includes(revision)) return;
+  if (mappedFolder({ kind: 'git', url, revision }, reading.config)) return;
+  throw new Unread(
+    'unsupported-source',
+    `its artifact is pinned to ${revision}, and the files at hand may differ; give its folder under \`repositories\` in tideway.yaml`,
+  );
+}
+
+/** Throws if a folder holds a git submodule that is not checked out, since its objects would seem to be removed. */
+export function refuseMissingSubmodules({ path, repository }: Folder): void {
+  const list = join(repository, '.gitmodules');
+  const text = kindOfPath(list) ? readText(confined(repository, list)) : undefined;
+  for (const [, name = ''] of text?.matchAll(/^[ \t]*path[ \t]*=[ \t]*(\S.*)/gm) ?? []) {
+    const module = join(repository, name.trim());
+    if (!isInside(path, module) && !isInside(module, path)) continue;
+    if (kindOfPath(module) === 'folder' && readdirSync(module).length > 0) continue;
+    const remedy = 'check it out, and give that checkout under `repositories` in tideway.yaml';
+    throw new Unread('not-fetched', `its submodule ${name.trim()} is not checked out; ${remedy}`);
+  }
 }

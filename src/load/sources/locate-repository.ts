@@ -4,12 +4,11 @@ import { distinct } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
 import { cacheFolder } from '../files/cache.ts';
 import { within } from '../files/confine.ts';
-import { checkoutOf, filesUnder, folderAt, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
-import { isEscapingLink } from '../files/symlinks.ts';
-import { canonicalUrl, describeRemote, mappedFolder, supply } from '../remote/remote.ts';
-import { Unread } from '../result/content.ts';
-import { Remarks } from '../result/diagnostics.ts';
+import { checkoutOf, folderAt, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
+import { canonicalUrl, describeRemote, mappedFolder } from '../remote/remote.ts';
+import { Unread } from '../result/errors.ts';
 import { Checkout } from './checkout.ts';
+import { filesAt } from './read-folder.ts';
 import type { Repository, Site } from './source.ts';
 
 export interface Address {
@@ -27,7 +26,7 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
   const { reading } = site;
   const [url, revision] = [canonicalUrl(address.url), address.revision || 'HEAD'];
   const remote = { kind: 'git', url: address.url, revision } as const;
-  const mapped = mappedFolder(remote, reading);
+  const mapped = mappedFolder(remote, reading.config);
   if (mapped) return { url, revision, path: mapped };
   const same = url && site.repositories.find((other) => other.url === url && other.revision === revision);
   if (same && (same.isOwn || kindOfPath(join(same.path, address.path)))) return same;
@@ -59,7 +58,7 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
     );
   }
   try {
-    return { url, revision, path: await supply(remote, reading) };
+    return { url, revision, path: await reading.localPathOf(remote) };
   } catch (error) {
     if (!path || !(error instanceof Unread)) throw error;
     const pinned = new Unread(
@@ -80,13 +79,6 @@ export function pathIn(repository: Repository, path: string): string {
     'source-missing',
     `its repository has no ${path}; correct the path, or give the right folder under \`repositories\` in tideway.yaml`,
   );
-}
-
-/** All that belongs to a source that cannot be read. */
-export function filesAt(path: string): string[] {
-  return kindOfPath(path) === 'folder'
-    ? filesUnder(path, new Remarks(), (folder) => !isEscapingLink(folder, []))
-    : [path];
 }
 
 /** `--root`, or else the nearest folder, from the declaring file upwards, that has the path. */

@@ -1,9 +1,12 @@
+import { listAt, type Json } from '../../model/json.ts';
 import type { Reading } from '../context/load-context.ts';
-import { confined } from '../files/confine.ts';
-import { filesUnder, kindOfPath } from '../files/files.ts';
-import type { Folder } from '../render/helm/chart-files.ts';
+import { confined, type Folder } from '../files/confine.ts';
+import { kustomizationIn } from '../files/detect-renderer.ts';
+import { filesUnder, kindOfPath, readText } from '../files/files.ts';
+import { isEscapingLink } from '../files/symlinks.ts';
 import { joinContents, withoutManifests, type Content } from '../result/content.ts';
 import { Remarks } from '../result/diagnostics.ts';
+import { parseValue } from '../yaml/documents.ts';
 
 export interface Choice {
   readonly enters: (folder: string) => boolean;
@@ -16,10 +19,27 @@ export function readFolder({ path, repository }: Folder, { enters, takes }: Choi
   const remarks = new Remarks();
   // Flux and Argo CD apply hidden files too. A check passes over them, since most are other tools' settings.
   const skip = reading.options.live && ((name: string): boolean => name === '.git');
-  const all = filesUnder(path, remarks, (folder) => enters(folder) && Boolean(confined(repository, folder)), skip);
+  const enter = (folder: string): boolean => enters(folder) && Boolean(confined(repository, folder));
+  const all = filesUnder(path, { remarks, enter, skip });
   const files = all.filter((file) => !reading.isConfig(file) && takes(file));
   return joinContents([
     withoutManifests([path], remarks),
     ...files.map((file) => reading.found(confined(repository, file))),
   ]);
+}
+
+/** All that belongs to a source that cannot be read. */
+export function filesAt(path: string): string[] {
+  return kindOfPath(path) === 'folder' ? filesUnder(path, { enter: (folder) => !isEscapingLink(folder, []) }) : [path];
+}
+
+/** As `filesAt`, but nothing for a source at the top of its repository, which would otherwise own every file. */
+export function filesOwnedBy({ path, repository }: Folder): string[] {
+  return path === repository ? [] : filesAt(path);
+}
+
+/** The `images` of a folder's own kustomization, which Flux and Argo CD edit before they build. */
+export function imagesIn({ path, repository }: Folder): readonly Json[] {
+  const file = kustomizationIn(path);
+  return file ? listAt(parseValue(readText(confined(repository, file)) ?? ''), 'images') : [];
 }

@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Destination } from '../../kube/placement.ts';
+import { pushTo } from '../../model/collections.ts';
+import { listAt, textAt } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { DeployerName } from '../../model/stack.ts';
 import type { Reading } from '../context/load-context.ts';
+import { isInside, upwardsFrom } from '../files/files.ts';
 import type { Content } from '../result/content.ts';
-import type { Surroundings } from './surroundings.ts';
 
 /** The manifests of one stack, and where they go. */
 export interface Level extends Destination {
@@ -36,4 +39,72 @@ export interface Site extends Destination {
 export interface Source extends Content, Destination {
   readonly deployer: DeployerName;
   readonly repositories?: readonly Repository[];
+}
+
+const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|\w+Repository)$/;
+
+export interface Reference {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** The objects that owners may refer to, from all stacks, as far as an earlier pass over the tree found them. */
+export class Surroundings {
+  readonly #known = new Map<string, { manifest: Manifest; start: string }[]>();
+  readonly #asked = new Set<string>();
+
+  constructor(levels: readonly (Level & { readonly start: string })[]) {
+    for (const { manifests, namespace, cluster, start } of levels) {
+      for (const manifest of manifests) {
+        for (const { kind, name } of namesOf(manifest)) {
+          pushTo(this.#known, keyIn(cluster, { kind, name, namespace: manifest.namespace || namespace }), {
+            manifest,
+            start,
+          });
+        }
+      }
+    }
+  }
+
+  /** From the stacks above if it is there, or else from the nearest entry point, which is likely the same cluster's. */
+  find(reference: Reference, site: Site): Manifest | undefined {
+    const { kind, namespace, name } = reference;
+    for (const level of site.above.filter(({ cluster }) => cluster === site.cluster)) {
+      const found = level.manifests.find(
+        (manifest) =>
+          manifest.name === name && manifest.kind === kind && (manifest.namespace || level.namespace) === namespace,
+      );
+      if (found) return found;
+    }
+    const key = keyIn(site.cluster, reference);
+    const known = this.#known.get(key);
+    this.#asked.add(key);
+    if (!known) return undefined;
+    const nearest = upwardsFrom(site.start).flatMap((folder) => [
+      ...known.filter(({ start }) => start === folder),
+      ...known.filter(({ start }) => isInside(folder, start)),
+    ]);
+    return nearest[0]?.manifest;
+  }
+
+  /** Whether another pass would get another answer to any question that this one was asked. */
+  differsFrom(other: Surroundings): boolean {
+    const bodiesIn = (surroundings: Surroundings, key: string): unknown =>
+      surroundings.#known.get(key)?.map(({ manifest }) => manifest.body);
+    return [...this.#asked].some((key) => !isDeepStrictEqual(bodiesIn(this, key), bodiesIn(other, key)));
+  }
+}
+
+function keyIn(cluster: string | undefined, { kind, namespace, name }: Reference): string {
+  return [cluster, kind, namespace, name].join('|');
+}
+
+/** An ArtifactGenerator stands for the artifacts that it will make. */
+function namesOf(manifest: Manifest): Omit<Reference, 'namespace'>[] {
+  if (manifest.kind !== 'ArtifactGenerator') return REFERRED_TO.test(manifest.kind) ? [manifest] : [];
+  return listAt(manifest.body, 'spec', 'artifacts').map((entry) => ({
+    kind: 'ExternalArtifact',
+    name: textAt(entry, 'name') ?? '',
+  }));
 }

@@ -1,7 +1,7 @@
 import { isOwner } from '../../kube/gitops-types.ts';
 import type { Destination } from '../../kube/placement.ts';
 import { keyOf, nameOf, type Manifest } from '../../model/object.ts';
-import { Broken, Unread } from '../result/content.ts';
+import { Broken, Unread } from '../result/errors.ts';
 import type { Level, Site, Source } from '../sources/source.ts';
 
 const DEEPEST_TREE = 32;

@@ -1,7 +1,7 @@
 import { APPLICATION, APPLICATION_SET, KUSTOMIZATION } from '../../kube/gitops-types.ts';
 import { encryptedFieldOf } from '../../kube/secrets/sops.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
-import { Broken } from '../result/content.ts';
+import { Broken } from '../result/errors.ts';
 import { readApplication } from '../sources/argocd/application.ts';
 import { refuseSuspended } from '../sources/deploy-guards.ts';
 import { readHelmRelease } from '../sources/flux/helm-release.ts';

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { BUILT_IN_TYPES, builtInType } from '../../kube/built-in-types.ts';
 import { isRecord, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../model/json.ts';
+import type { Note } from '../../model/need.ts';
 import { splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import type { Remarks } from '../result/diagnostics.ts';
@@ -110,4 +111,12 @@ function generatedName(body: Json, annotations: StringMap): string {
 function missingName(body: Json): string {
   const hasPrefix = 'generateName' in recordAt(body, 'metadata');
   return `metadata.name is missing${hasPrefix ? '; generateName serves only for hooks' : ''}`;
+}
+
+export function notAManifest(file: string): Note {
+  return {
+    code: 'not-a-manifest',
+    message: `${file} holds no manifest, and was passed over.`,
+    origin: { file, line: 1 },
+  };
 }

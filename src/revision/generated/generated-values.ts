@@ -1,15 +1,25 @@
 import { createHash } from 'node:crypto';
+import type { Span } from '../../kube/secrets/text-search.ts';
 import { cached, distinct } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { pemLike, plainPem, renewalsOf, type Renewal } from './certificates.ts';
 import { isChecksum } from './checksums.ts';
 import { base64Of, TextCodec, type Token } from './compact-text.ts';
-import { dataOf, isConfig, isData, isMetadata, textIn } from './fields.ts';
-import type { Field, FieldValue, Render, VaryingField } from './fields.ts';
+import {
+  dataOf,
+  isConfig,
+  isData,
+  isMetadata,
+  textIn,
+  type Field,
+  type FieldValue,
+  type Render,
+  type VaryingField,
+} from './fields.ts';
 import { livePartsOf, type Budget } from './live-parts.ts';
 import type { PasswordHasher } from './password-hashes.ts';
-import { randomPartsOf, type Span } from './random-parts.ts';
+import { randomPartsOf } from './random-parts.ts';
 
 /** What the user should know of a field with a generated value. */
 export interface Notice extends Field {

@@ -1,5 +1,5 @@
+import type { Span } from '../../kube/secrets/text-search.ts';
 import { isBalanced, isToken } from './compact-text.ts';
-import type { Span } from './random-parts.ts';
 
 /** What the live text has in the place of a random part. */
 export interface LivePart {

@@ -1,9 +1,5 @@
+import type { Span } from '../../kube/secrets/text-search.ts';
 import { isBalanced, isToken } from './compact-text.ts';
-
-export interface Span {
-  readonly start: number;
-  readonly end: number;
-}
 
 /** Random letters and digits often agree for one or two characters. */
 const LONGEST_COINCIDENCE = 2;

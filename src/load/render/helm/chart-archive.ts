@@ -1,9 +1,8 @@
 import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
-import type { Reading } from '../../context/load-context.ts';
 import { LARGEST_FILE, readBytes, whyUnreadable } from '../../files/files.ts';
-import { Broken } from '../../result/content.ts';
+import { Broken } from '../../result/errors.ts';
 
 export interface ArchiveEntry {
   /** As Helm reads it: with forward slashes, and with no `.` or `..` inside. */
@@ -13,12 +12,12 @@ export interface ArchiveEntry {
 }
 
 /** The files of a packed chart, by their names within the chart's folder. */
-export async function filesInArchive(path: string, reading: Pick<Reading, 'show'>): Promise<Map<string, Buffer>> {
+export async function filesInArchive(path: string, name: string): Promise<Map<string, Buffer>> {
   try {
     const files = (await entriesOfArchive(readBytes(path))).filter(({ isFile }) => isFile);
     return new Map(files.map((file) => [file.path.replace(/^[^/]*\//, ''), file.content]));
   } catch (error) {
-    throw new Broken('source-missing', `${reading.show(path)} cannot be unpacked: ${whyUnreadable(error)}`);
+    throw new Broken('source-missing', `${name} cannot be unpacked: ${whyUnreadable(error)}`);
   }
 }
 

@@ -1,21 +1,14 @@
 import { dirname, join, resolve } from 'node:path';
 import { listAt, textAt, type Json } from '../../../model/json.ts';
 import type { Reading } from '../../context/load-context.ts';
+import type { Folder } from '../../files/confine.ts';
 import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath, wayTo } from '../../files/files.ts';
-import { supply } from '../../remote/remote.ts';
-import { allRead, Broken, Unread } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
+import { allRead, Broken, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import type { Bundle } from '../sandbox.ts';
 
 const DEEPEST_DEPENDENCY = 10;
-
-export interface Folder {
-  readonly path: string;
-  /** The folder that nothing it refers to may leave. */
-  readonly repository: string;
-}
 
 /** A chart as it lies in a bundle. */
 export interface BundledChart {
@@ -35,7 +28,7 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
     dirname(folder) === join(chart.path, 'charts') && kindOfPath(join(folder, CHART_FILE)) !== undefined;
   const vendored: string[] = [];
   const enter = (folder: string): boolean => !(isVendored(confined(folder)) && vendored.push(folder));
-  const files = filesUnder(chart.path, new Remarks(), enter, (name) => name === '.git' || name === 'node_modules');
+  const files = filesUnder(chart.path, { enter, skip: (name) => name === '.git' || name === 'node_modules' });
   for (const file of files.filter((path) => kindOfPath(path))) {
     bundle.copy(`${at}/${wayTo(chart.path, file)}`, confined(file));
   }
@@ -78,7 +71,8 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
 /** A packed chart has no files to point at, so its objects are laid at the archive. */
 async function bundleArchive(bundle: Bundle, at: string, path: string, reading: Reading): Promise<BundledChart> {
   const { filesInArchive } = await import('./chart-archive.ts');
-  for (const [name, content] of await filesInArchive(path, reading)) bundle.write(`${at}/${name}`, content, path);
+  for (const [name, content] of await filesInArchive(path, reading.show(path)))
+    bundle.write(`${at}/${name}`, content, path);
   if (!bundle.has(`${at}/${CHART_FILE}`))
     throw new Broken('source-missing', `${reading.show(path)} has no ${CHART_FILE}`);
   return { at, subcharts: new Map() };
@@ -101,8 +95,7 @@ async function dependencyFolder(
       `its dependency ${name} has no repository URL; give its folder under \`charts\` in tideway.yaml`,
     );
   }
-  const path = await supply({ kind: 'chart', url, name, version }, reading);
-  return { path, repository: path };
+  return reading.chartFolderOf({ kind: 'chart', url, name, version });
 }
 
 /** The file in the bundle that a `# Source:` comment names, or the Chart.yaml that asks for a packed sub-chart. */

@@ -4,7 +4,6 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { confined } from '../../files/confine.ts';
 import { filesUnder } from '../../files/files.ts';
-import { Remarks } from '../../result/diagnostics.ts';
 
 const ACTION = /\{\{[^]*?(?:\}\}|$)/g;
 const STRING_OR_CALL = /"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$])(htpasswd|bcrypt)\b/g;
@@ -18,7 +17,7 @@ const STAND_INS: Record<string, string> = {
 
 /** Rewrites the calls in a copy of a chart and its values. */
 export async function revealPasswordsIn(folder: string, depth = 0): Promise<void> {
-  for (const file of filesUnder(folder, new Remarks(), undefined, () => false)) {
+  for (const file of filesUnder(folder, { skip: () => false })) {
     if (PACKED_SUBCHART.test(file) && depth < DEEPEST_SUBCHART) {
       await revealPasswordsIn(await unpack(file), depth + 1);
       continue;
@@ -40,7 +39,7 @@ export function revealedPasswords(text: string): string[] {
 async function unpack(archive: string): Promise<string> {
   const { filesInArchive } = await import('./chart-archive.ts');
   const folder = archive.slice(0, -'.tgz'.length);
-  for (const [name, content] of await filesInArchive(archive, { show: (path) => basename(path) })) {
+  for (const [name, content] of await filesInArchive(archive, basename(archive))) {
     const path = confined(dirname(archive), join(folder, name));
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content);

@@ -2,64 +2,24 @@ import { devNull } from 'node:os';
 import { holdsCiphertext } from '../../../kube/secrets/sops.ts';
 import { isRecord, type Path } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import type { Live } from '../../config/load-options.ts';
 import type { Reading } from '../../context/load-context.ts';
 import { programPath } from '../../programs/run-program.ts';
-import { Broken, claiming, type Content } from '../../result/content.ts';
+import type { Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
+import { Broken, claiming } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
 import { invalidOutput, presentableFailure, type Quotable } from '../render-errors.ts';
 import { Bundle } from '../sandbox.ts';
-import { bundleChart, templateIn, type Folder } from './chart-files.ts';
+import { bundleChart, templateIn } from './chart-files.ts';
+import type { Release, Values } from './release.ts';
 import { HELM_ENV, renderLive } from './render-live.ts';
 import { secretsOfRelease, withoutQuotedValues } from './secret-values.ts';
 import { templateLines } from './template-lines.ts';
 import { dropSchemasWithReferences } from './values-schema.ts';
 
-export const LONGEST_RELEASE_NAME = 53;
-
 /** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
 const NOTES = 'templates/NOTES.tideway.yaml';
-
-export type Values = { readonly path: string } | { readonly text: string };
-
-export interface Release {
-  readonly chart: Folder;
-  readonly name: string;
-  readonly namespace: string;
-  /** Later ones win. */
-  readonly values: readonly Values[];
-  /** Each is `key=value`, in Helm's own syntax. */
-  readonly set?: readonly string[];
-  readonly setString?: readonly string[];
-  readonly setFile?: readonly { readonly key: string; readonly path: string }[];
-  /** Takes the place of the chart's values.yaml, as a HelmRelease's valuesFiles do. */
-  readonly defaults?: string;
-  /** The texts among the values that came from Secrets. All that they hold is masked in Helm's errors. */
-  readonly secretValues?: readonly string[];
-  readonly skipCrds?: boolean;
-  readonly skipTests?: boolean;
-  readonly skipSchema?: boolean;
-  readonly kubeVersion?: string;
-  readonly apiVersions?: readonly string[];
-  readonly live?: Live;
-  readonly withNotes?: boolean;
-}
-
-/** The nearest name that Helm takes. */
-export function releaseNameFrom(name: string): string {
-  const fitted = name
-    .toLowerCase()
-    .replace(/[^a-z0-9.-]+/g, '-')
-    .slice(0, LONGEST_RELEASE_NAME);
-  return fitted.replace(/^[.-]+|[.-]+$/g, '') || 'release';
-}
-
-/** For `--set`: a value is one value, unless it is a list in braces. */
-export function assignment(key: string, value: string): string {
-  return `${key}=${/^\{.*\}$/s.test(value) ? value : value.replace(/(?<!\\),/g, '\\,')}`;
-}
 
 export function renderChart(release: Release, reading: Reading): Promise<Content> {
   const bundle = new Bundle(reading);

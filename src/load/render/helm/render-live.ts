@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import type { Live } from '../../config/load-options.ts';
 import { filesUnder, kindOfPath } from '../../files/files.ts';
 import { programPath, runProgram } from '../../programs/run-program.ts';
-import { Remarks } from '../../result/diagnostics.ts';
 import type { Bundle } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
 import { revealPasswordsIn } from './password-probe.ts';
@@ -32,7 +31,7 @@ export async function renderLive(bundle: Bundle, args: (more: string[]) => strin
       runProgram(helm, args(flags), { cwd: folder, env: envFor(server, folder) }),
     );
     const output = join(folder, 'rendered');
-    const files = kindOfPath(output) ? filesUnder(output, new Remarks(), undefined, () => false) : [];
+    const files = kindOfPath(output) ? filesUnder(output, { skip: () => false }) : [];
     return files.map((file) => readFileSync(file, 'utf8')).join('\n');
   });
 }

@@ -6,7 +6,7 @@ import type { Reading } from '../../context/load-context.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { asSecretValue } from '../render-errors.ts';
 import type { Bundle } from '../sandbox.ts';
-import type { Release } from './render-chart.ts';
+import type { Release } from './release.ts';
 
 /**
  * The values of a release that may be secret. A chart that fails renders no Secret to tell by, so these are the values

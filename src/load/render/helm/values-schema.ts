@@ -1,4 +1,4 @@
-import { Broken } from '../../result/content.ts';
+import { Broken } from '../../result/errors.ts';
 import type { Bundle } from '../sandbox.ts';
 
 const SCHEMA_FILE = /(^|[\\/])values\.schema\.json$/i;

@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { Reading } from '../../context/load-context.ts';
+import type { Folder } from '../../files/confine.ts';
 import { kindOfPath } from '../../files/files.ts';
-import { supply } from '../../remote/remote.ts';
-import { claiming, type Content } from '../../result/content.ts';
-import type { Folder } from '../helm/chart-files.ts';
+import type { Content } from '../../result/content.ts';
+import { claiming } from '../../result/errors.ts';
 import { renderChart } from '../helm/render-chart.ts';
 
 /** An entry of a kustomization's `helmCharts`. Kustomize itself would download the chart into the user's tree. */
@@ -30,7 +30,9 @@ export async function inflateChart(
   const claimed = (): string[] => [...main, ...additional].map(({ path }) => path);
   const path =
     vendored ??
-    (url ? await claiming(claimed, () => supply({ kind: 'chart', url, name, version }, reading)) : local(home, name));
+    (url
+      ? await claiming(claimed, () => reading.localPathOf({ kind: 'chart', url, name, version }))
+      : local(home, name));
   return renderChart(
     {
       chart: { path, repository: vendored || !url ? folder.repository : path },

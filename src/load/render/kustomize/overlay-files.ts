@@ -4,14 +4,13 @@ import { isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { Reading } from '../../context/load-context.ts';
-import { within } from '../../files/confine.ts';
+import { within, type Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath, wayTo } from '../../files/files.ts';
-import { supply } from '../../remote/remote.ts';
-import { allRead, Broken, Unread, type Content } from '../../result/content.ts';
+import type { Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
+import { allRead, Broken, Unread } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
-import type { Folder } from '../helm/chart-files.ts';
 import { Bundle } from '../sandbox.ts';
 import { inflateChart } from './inflate-chart.ts';
 import { inlinePlugins, referencesIn, remoteOf, type Reference } from './references.ts';
@@ -122,7 +121,7 @@ export class OverlayFiles {
     const path = resolve(from.path, reference.target);
     const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
     if (!remote) return { ...from, path: this.#reading.boundary.confined(from, path) };
-    const repository = await supply(remote, this.#reading);
+    const repository = await this.#reading.localPathOf(remote);
     const shelf = `remote/${digestOf(toJsonText(remote))}`;
     return { shelf, repository, path: within(repository, inner) };
   }

@@ -4,13 +4,14 @@ import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../../
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { Reading } from '../../context/load-context.ts';
+import type { Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { programPath } from '../../programs/run-program.ts';
-import { claiming, type Content } from '../../result/content.ts';
+import type { Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
+import { claiming } from '../../result/errors.ts';
 import { parseDocuments, parseValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
-import type { Folder } from '../helm/chart-files.ts';
 import { invalidOutput, presentableFailure, type Quotable } from '../render-errors.ts';
 import { nameIn, OverlayFiles } from './overlay-files.ts';
 import { secretsOfOverlay } from './secret-values.ts';

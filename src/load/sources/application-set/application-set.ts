@@ -1,15 +1,15 @@
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
-import type { Manifest } from '../../../model/object.ts';
+import { originOf, type Manifest } from '../../../model/object.ts';
 import { withheld } from '../../context/trust-boundary.ts';
 import { mapTexts, overlaid } from '../../merge.ts';
-import { Broken, claiming, Unread } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
+import { Broken, claiming, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
 import type { Site, Source } from '../source.ts';
-import { generate, kindOfGenerator, type Generation } from './generators.ts';
-import { dialectOf, type Parameters } from './parameters.ts';
+import { generate, kindOfGenerator } from './generators.ts';
+import { dialectOf, type Generation, type Parameters } from './parameters.ts';
 
 const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
@@ -90,7 +90,7 @@ function applicationOf(
     spec: isRolled ? applyMergePatch(wanted, { syncPolicy: { retry: { limit: 5 } } }) : wanted,
   };
 
-  const lineOf: Manifest['lineOf'] = (path) => owner.lineOf?.(['spec', 'template', ...path]) ?? owner.origin.line;
+  const lineOf: Manifest['lineOf'] = (path) => originOf({ object: owner, path: ['spec', 'template', ...path] }).line;
   const remarks = new Remarks();
   const [application] = withBody({ ...owner, lineOf }, body, remarks);
   if (!application)

@@ -2,10 +2,9 @@ import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { recordAt, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf } from '../../../model/object.ts';
 import { normalize } from '../../go-template/text-functions.ts';
-import { Unread } from '../../result/content.ts';
+import { Unread } from '../../result/errors.ts';
 import { LOCAL_CLUSTER } from '../argocd/application.ts';
-import type { Generation } from './generators.ts';
-import type { Parameters } from './parameters.ts';
+import type { Generation, Parameters } from './parameters.ts';
 
 const SECRET_TYPE = { 'argocd.argoproj.io/secret-type': 'cluster' };
 

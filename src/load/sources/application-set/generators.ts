@@ -1,27 +1,14 @@
 import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
-import type { Manifest } from '../../../model/object.ts';
 import { mapTexts, overlaid } from '../../merge.ts';
-import { Broken, Unread } from '../../result/content.ts';
-import type { Remarks } from '../../result/diagnostics.ts';
+import { Broken, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
-import type { Repository, Site } from '../source.ts';
 import { fromClusters } from './cluster-generator.ts';
 import { fromGit } from './git-generator.ts';
-import { flatten, type Dialect, type Parameters } from './parameters.ts';
+import { flatten, type Dialect, type Generation, type Parameters } from './parameters.ts';
 
 const MOST_APPLICATIONS = 10_000;
 const DEEPEST_GENERATOR = 2;
-
-/** One ApplicationSet while its generators run, and what they have read. */
-export interface Generation {
-  readonly owner: Manifest;
-  readonly site: Site;
-  readonly dialect: Dialect;
-  readonly files: string[];
-  readonly repositories: Repository[];
-  readonly remarks: Remarks;
-}
 
 export function kindOfGenerator(generator: Json): string {
   return Object.keys(recordAt(generator)).find((key) => key !== 'selector') ?? 'empty';

@@ -4,12 +4,10 @@ import { confined, leadsOut } from '../../files/confine.ts';
 import { filesUnder, kindOfPath, readText, wayTo } from '../../files/files.ts';
 import { matchesAcrossFolders, matchesEachStep, matchesPath } from '../../files/globs.ts';
 import { normalize } from '../../go-template/text-functions.ts';
-import { Broken } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
+import { Broken } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { locate } from '../locate-repository.ts';
-import type { Generation } from './generators.ts';
-import type { Parameters } from './parameters.ts';
+import type { Generation, Parameters } from './parameters.ts';
 
 export async function fromGit(options: Json, generation: Generation): Promise<Parameters[]> {
   const { owner, site, dialect } = generation;
@@ -39,7 +37,7 @@ export async function fromGit(options: Json, generation: Generation): Promise<Pa
     const path = confined(repository.path, join(repository.path, name));
     site.reading.boundary.checkSettings(path);
     generation.files.push(path);
-    const value = parseValue(readText(path, new Remarks()) ?? '{');
+    const value = parseValue(readText(path) ?? '{');
     const sets = Array.isArray(value) ? value : [value === null ? {} : value];
     if (!sets.every(isRecord))
       throw new Broken('render-failed', `${site.reading.show(path)} is not a YAML map, or a list of maps`);
@@ -57,7 +55,7 @@ function pathsUnder(repository: string, start: string, wantsFolders: boolean): s
   const top = confined(repository, join(repository, start));
   const enter = (folder: string): boolean => !leadsOut(repository, folder) && folders.push(folder) > 0;
   const skip = (name: string): boolean => (wantsFolders ? name.startsWith('.') : name === '.git');
-  const files = kindOfPath(top) ? filesUnder(top, new Remarks(), enter, skip) : [];
+  const files = kindOfPath(top) ? filesUnder(top, { enter, skip }) : [];
   return (wantsFolders ? folders : files).map((path) => wayTo(repository, path));
 }
 

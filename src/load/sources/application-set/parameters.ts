@@ -1,6 +1,9 @@
 import { isRecord, textAt, textsAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import type { Manifest } from '../../../model/object.ts';
 import { renderGoTemplate } from '../../go-template/evaluate.ts';
 import { printed } from '../../go-template/values.ts';
+import type { Remarks } from '../../result/diagnostics.ts';
+import type { Repository, Site } from '../source.ts';
 
 export type Parameters = Readonly<JsonObject>;
 
@@ -37,4 +40,14 @@ export function flatten(data: Parameters): Record<string, string> {
 function flattened(key: string, value: Json | undefined): [string, string][] {
   if (!isRecord(value) && !Array.isArray(value)) return [[key, printed(value)]];
   return Object.entries(value).flatMap(([name, field]) => flattened(`${key}.${name}`, field));
+}
+
+/** One ApplicationSet while its generators run, and what they have read. */
+export interface Generation {
+  readonly owner: Manifest;
+  readonly site: Site;
+  readonly dialect: Dialect;
+  readonly files: string[];
+  readonly repositories: Repository[];
+  readonly remarks: Remarks;
 }

@@ -1,11 +1,23 @@
 import { join } from 'node:path';
 import semver from 'semver';
-import { textAt, toJsonText } from '../../../model/json.ts';
+import { textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
+import type { Manifest } from '../../../model/object.ts';
 import { checkoutOf } from '../../files/files.ts';
 import { commitOf } from '../../git/commands.ts';
-import { Unread } from '../../result/content.ts';
-import type { Repository } from '../source.ts';
-import type { Part } from './application.ts';
+import { Unread } from '../../result/errors.ts';
+import type { Repository, Site } from '../source.ts';
+
+/** One of an Application's sources, and what is needed to read it. */
+export interface Part {
+  readonly application: Manifest;
+  readonly source: JsonObject;
+  readonly sources: readonly JsonObject[];
+  readonly site: Site;
+  /** The Application's destination. */
+  readonly cluster: string | undefined;
+  /** The commit or the chart version that the source resolves to, where that is needed and known. */
+  readonly resolvedRevision?: string;
+}
 
 /** A check uses it, since the commit is not known before a merge, and must not make every object differ. */
 const NO_COMMIT = '0'.repeat(40);

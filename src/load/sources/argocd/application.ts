@@ -13,50 +13,27 @@ import {
 } from '../../../model/json.ts';
 import { keyOf, nameOf, type Manifest } from '../../../model/object.ts';
 import type { Config } from '../../config/config.ts';
-import { confined } from '../../files/confine.ts';
+import { confined, type Folder } from '../../files/confine.ts';
 import { toolOf, type Tool } from '../../files/detect-renderer.ts';
 import { kindOfPath, MANIFEST_FILE, readText, wayTo } from '../../files/files.ts';
 import { matchesAcrossFolders } from '../../files/globs.ts';
-import { supply } from '../../remote/remote.ts';
-import type { Folder } from '../../render/helm/chart-files.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { renderOverlay } from '../../render/kustomize/render-overlay.ts';
-import {
-  allRead,
-  Broken,
-  claiming,
-  joinContents,
-  Unread,
-  withoutManifests,
-  type Content,
-} from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
+import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
+import { allRead, Broken, claiming, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { capabilitiesOf } from '../capabilities.ts';
-import { filesAt, locate, pathIn } from '../locate-repository.ts';
-import { refusePinnedArtifact } from '../pinned-artifact.ts';
-import { readFolder } from '../read-folder.ts';
+import { refuseMissingSubmodules, refusePinnedArtifact } from '../deploy-guards.ts';
+import { locate, pathIn } from '../locate-repository.ts';
+import { filesOwnedBy, readFolder } from '../read-folder.ts';
 import type { Repository, Site, Source } from '../source.ts';
-import { refuseMissingSubmodules } from '../submodules.ts';
-import { expanderOf, revisionOf } from './application-source.ts';
+import { expanderOf, revisionOf, type Part } from './application-source.ts';
 import { releaseOf, valueFilesOf } from './helm-options.ts';
 import { editsOf } from './kustomize-options.ts';
 
 export const LOCAL_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 const PLACEHOLDER = /<path:[^<>#]+#|\$\{?ARGOCD_(ENV|APP)_/;
 const SKIP_MARK = '+argocd:skip-file-rendering';
-
-/** One of an Application's sources, and what is needed to read it. */
-export interface Part {
-  readonly application: Manifest;
-  readonly source: JsonObject;
-  readonly sources: readonly JsonObject[];
-  readonly site: Site;
-  /** The Application's destination. */
-  readonly cluster: string | undefined;
-  /** The commit or the chart version that the source resolves to, where that is needed and known. */
-  readonly resolvedRevision?: string;
-}
 
 export async function readApplication(application: Manifest, site: Site): Promise<Source> {
   const spec = valueAt(application.body, 'spec');
@@ -114,12 +91,12 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
       version: revision,
       digest: /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1],
     } as const;
-    const folder = await supply(remote, site.reading).catch(async (error: unknown) => {
+    const folder = await site.reading.chartFolderOf(remote).catch(async (error: unknown) => {
       const files = await valueFilesOf(part, undefined).catch(() => []);
       if (error instanceof Unread) for (const file of files) error.files.add(file);
       throw error;
     });
-    return render({ ...part, resolvedRevision: await revisionOf(part) }, { path: folder, repository: folder });
+    return render({ ...part, resolvedRevision: await revisionOf(part) }, folder);
   }
   const repository = await locate(
     { url, revision, path, isArtifact: /^(?!https?:|ssh:|git:)[\w+]+:\/\//.test(url) },
@@ -127,14 +104,14 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
     site,
   );
   const folder = { path: pathIn(repository, path), repository: repository.path };
-  const owned = (): string[] => (folder.path === folder.repository ? [] : filesAt(folder.path));
+
   const read = async (): Promise<Content> => {
     if (site.reading.options.live) refuseMissingSubmodules(folder);
     if (url.startsWith('oci://')) refusePinnedArtifact(url, revision, site.reading);
     const effective = { ...part, source: overridden(part, folder) };
     return render({ ...effective, resolvedRevision: await revisionOf(effective, repository) }, folder);
   };
-  return { ...(await claiming(owned, read)), repository };
+  return { ...(await claiming(() => filesOwnedBy(folder), read)), repository };
 }
 
 /** A revision such as `1.2` is read as a number unless it is quoted. */
@@ -147,7 +124,7 @@ function overridden({ application, source, site }: Part, folder: Folder): JsonOb
   return ['.argocd-source.yaml', `.argocd-source-${application.name}.yaml`].reduce((result, name) => {
     const path = confined(folder.repository, join(folder.path, name));
     if (!kindOfPath(path)) return result;
-    const patch = parseValue(readText(path, new Remarks()) ?? '{');
+    const patch = parseValue(readText(path) ?? '{');
     if (patch === undefined) throw new Broken('render-failed', `${site.reading.show(path)} is not valid YAML`);
     return applyMergePatch(result, recordAt(patch));
   }, source);
@@ -231,7 +208,7 @@ function readDirectory(options: Json | undefined, folder: Folder, { reading }: S
       );
     }
     if (!isChosen || !MANIFEST_FILE.test(name)) return false;
-    const isSkipped = readText(confined(folder.repository, file), new Remarks())?.includes(SKIP_MARK);
+    const isSkipped = readText(confined(folder.repository, file))?.includes(SKIP_MARK);
     if (isSkipped) passedOver.push(file);
     return !isSkipped;
   };

@@ -1,17 +1,13 @@
 import { dirname, join } from 'node:path';
 import { isRecord, listAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
-import { within } from '../../files/confine.ts';
+import { within, type Folder } from '../../files/confine.ts';
 import { filesUnder, kindOfPath, wayTo } from '../../files/files.ts';
 import { matchesPath } from '../../files/globs.ts';
-import { supply } from '../../remote/remote.ts';
-import type { Folder } from '../../render/helm/chart-files.ts';
-import { assignment, releaseNameFrom, type Release } from '../../render/helm/render-chart.ts';
-import { Broken, Unread } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
+import { assignment, releaseNameFrom, type Release } from '../../render/helm/release.ts';
+import { Broken, Unread } from '../../result/errors.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { locate } from '../locate-repository.ts';
-import { expanderOf } from './application-source.ts';
-import type { Part } from './application.ts';
+import { expanderOf, type Part } from './application-source.ts';
 
 const GLOB = /[*?[]/;
 
@@ -71,7 +67,7 @@ async function filesNamed(name: string, part: Part, chart: Folder | undefined): 
     return matching((await locate(address, application, site)).path, path);
   }
   if (ref && !ref.startsWith('ARGOCD_')) throw new Broken('source-missing', `no source has \`ref: ${ref}\``);
-  if (/^https?:\/\//.test(name)) return [await supply({ kind: 'file', url: name }, site.reading)];
+  if (/^https?:\/\//.test(name)) return [await site.reading.localPathOf({ kind: 'file', url: name })];
   if (/^[\w+-]+:\/\//.test(name)) {
     throw new Unread(
       'unknown-plugin',
@@ -88,7 +84,7 @@ function matching(repository: string, pattern: string): string[] {
   const path = within(repository, pattern);
   if (!GLOB.test(pattern) || kindOfPath(path)) return [path];
   const start = within(repository, dirname(`${pattern.slice(0, pattern.search(GLOB))}x`));
-  const names = filesUnder(start, new Remarks()).map((file) => wayTo(repository, file));
+  const names = filesUnder(start).map((file) => wayTo(repository, file));
   const found = names.filter((file) => matchesPath(pattern, file)).map((file) => within(repository, file));
   return found.length > 0 ? found : [path];
 }

@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { listAt, recordAt, textAt, textsAt, valueAt, type JsonObject } from '../../../model/json.ts';
+import type { Folder } from '../../files/confine.ts';
 import { kindOfPath } from '../../files/files.ts';
 import { mapTexts } from '../../merge.ts';
-import type { Folder } from '../../render/helm/chart-files.ts';
-import { imagesIn } from '../kustomization-images.ts';
-import { expanderOf } from './application-source.ts';
-import type { Part } from './application.ts';
+import { imagesIn } from '../read-folder.ts';
+import { expanderOf, type Part } from './application-source.ts';
 
 /** What Argo CD would change in the kustomization before it builds. */
 export function editsOf(part: Part, folder: Folder): JsonObject {

@@ -1,5 +1,5 @@
 import { matchesName } from '../../files/globs.ts';
-import { Broken } from '../../result/content.ts';
+import { Broken } from '../../result/errors.ts';
 
 const DEEPEST_NESTING = 20;
 const LONGEST_RESULT = 2 ** 24;

@@ -4,15 +4,17 @@ import { listAt, textAt, toJsonText, valueAt } from '../../../model/json.ts';
 import { keyOf, type Manifest } from '../../../model/object.ts';
 import type { Live } from '../../config/load-options.ts';
 import type { Reading } from '../../context/load-context.ts';
+import type { Folder } from '../../files/confine.ts';
 import { readText } from '../../files/files.ts';
 import { overlaid } from '../../merge.ts';
-import type { Folder } from '../../render/helm/chart-files.ts';
-import { LONGEST_RELEASE_NAME, renderChart, type Release } from '../../render/helm/render-chart.ts';
+import { LONGEST_RELEASE_NAME, type Release } from '../../render/helm/release.ts';
+import { renderChart } from '../../render/helm/render-chart.ts';
 import { editObjects } from '../../render/kustomize/render-overlay.ts';
-import { Broken, claiming, joinContents, Unread, withoutManifests, type Content } from '../../result/content.ts';
+import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
+import { Broken, claiming, Unread } from '../../result/errors.ts';
 import { capabilitiesOf } from '../capabilities.ts';
-import { filesAt } from '../locate-repository.ts';
+import { filesAt } from '../read-folder.ts';
 import type { Site, Source } from '../source.ts';
 import { patchesIn, withCommonMetadata } from './kustomize-edits.ts';
 import { chartOf } from './release-chart.ts';
@@ -63,7 +65,7 @@ function liveOf(owner: Manifest, { reading, cluster, namespace }: Site): Live | 
 /** In Flux, `valuesFiles` take the place of the chart's values.yaml. */
 function defaultsFrom(files: readonly string[], reading: Reading): string {
   const layers = files.map((path) => {
-    const text = readText(path, new Remarks());
+    const text = readText(path);
     if (text === undefined) throw new Broken('source-missing', `its values file ${reading.show(path)} cannot be read`);
     return parseValues(text, reading.show(path));
   });

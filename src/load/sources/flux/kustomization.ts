@@ -5,11 +5,10 @@ import type { Reading } from '../../context/load-context.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath } from '../../files/files.ts';
 import { editObjects, renderOverlay } from '../../render/kustomize/render-overlay.ts';
-import { allRead, Broken, claiming, joinContents, type Content } from '../../result/content.ts';
+import { joinContents, type Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
-import { imagesIn } from '../kustomization-images.ts';
-import { filesAt } from '../locate-repository.ts';
-import { readFolder } from '../read-folder.ts';
+import { allRead, Broken, claiming } from '../../result/errors.ts';
+import { filesOwnedBy, imagesIn, readFolder } from '../read-folder.ts';
 import type { Site, Source } from '../source.ts';
 import { mergeImages, patchesIn, withCommonMetadata } from './kustomize-edits.ts';
 import { postBuild } from './post-build.ts';
@@ -19,8 +18,11 @@ export async function readKustomization(owner: Manifest, site: Site): Promise<So
   const spec = valueAt(owner.body, 'spec');
   const source = await folderOf(valueAt(spec, 'sourceRef'), textAt(spec, 'path') ?? '.', owner, site);
   const { folder, repository } = source;
-  const owned = (): string[] => (folder.path === folder.repository ? [] : filesAt(folder.path));
-  const built = await claiming(owned, () => build(source, editsIn(spec, source), site.reading));
+
+  const built = await claiming(
+    () => filesOwnedBy(folder),
+    () => build(source, editsIn(spec, source), site.reading),
+  );
 
   const remarks = new Remarks();
   remarks.add(built.remarks);

@@ -1,13 +1,14 @@
 import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../../model/json.ts';
-import { nameOf, type Manifest } from '../../../model/object.ts';
+import { nameOf, originOf, type Manifest } from '../../../model/object.ts';
 import { problemAt } from '../../../model/problem.ts';
-import { Broken } from '../../result/content.ts';
 import type { Remarks } from '../../result/diagnostics.ts';
+import { Broken } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
 import type { Site } from '../source.ts';
 import { substitute, SubstitutionError, type Variables } from './envsubst.ts';
-import { dataOf, describeReference } from './referenced-data.ts';
+import { dataOf } from './referenced-data.ts';
+import { describeReference } from './source-ref.ts';
 
 const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 
@@ -31,7 +32,7 @@ export async function postBuild(
     if ([manifest.annotations[SUBSTITUTE], manifest.labels[SUBSTITUTE]].includes('disabled')) return manifest;
     const before = remarks.problems.length;
     const body = substituteIn(manifest.body, variables, (path, cause) => {
-      const at = { file: manifest.origin.file, line: manifest.lineOf?.(path) ?? manifest.origin.line };
+      const at = originOf({ object: manifest, path });
       remarks.problems.push(problemAt(at, `the postBuild of ${nameOf(owner)} fails on ${nameOf(manifest)}: ${cause}`));
     });
     return remarks.problems.length > before ? [] : withBody(manifest, body, remarks);

@@ -3,15 +3,11 @@ import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts'
 import { listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { messageOf } from '../../../model/problem.ts';
-import { Broken, Unread } from '../../result/content.ts';
+import { Broken, Unread } from '../../result/errors.ts';
 import type { Site } from '../source.ts';
 import { referredTo } from './source-ref.ts';
 
 type Data = Record<string, string>;
-
-export function describeReference(reference: Json): string {
-  return `${textAt(reference, 'kind')} ${textAt(reference, 'name')}`;
-}
 
 /**
  * The entries of the ConfigMap or Secret that `valuesFrom` or `substituteFrom` names.

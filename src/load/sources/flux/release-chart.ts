@@ -1,15 +1,14 @@
 import semver from 'semver';
 import { textAt, textsAt, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { within } from '../../files/confine.ts';
+import { within, type Folder } from '../../files/confine.ts';
 import { kindOfPath, wayTo } from '../../files/files.ts';
-import { mappedFolder, supply, type RemoteChart } from '../../remote/remote.ts';
-import type { Folder } from '../../render/helm/chart-files.ts';
-import { Unread } from '../../result/content.ts';
+import { mappedFolder, type RemoteChart } from '../../remote/remote.ts';
+import { Unread } from '../../result/errors.ts';
 import { refuseSuspended } from '../deploy-guards.ts';
-import { filesAt } from '../locate-repository.ts';
+import { filesAt } from '../read-folder.ts';
 import type { Site } from '../source.ts';
-import { folderOf, referredTo, refuseIgnored } from './source-ref.ts';
+import { describeReference, folderOf, referredTo, refuseIgnored } from './source-ref.ts';
 
 /** The files of a chart whose absence changes what it renders. */
 const RENDERED_FILE = /(^|\/)((templates|crds)\/.*\.(ya?ml|json|tpl)|(Chart|values)\.yaml)$/;
@@ -78,13 +77,12 @@ function isInsecure(repository: Manifest | undefined): boolean {
 
 /** `spec` is that of the OCIRepository or the HelmChart that asks for the chart. */
 async function fetched(remote: RemoteChart, spec: Json | undefined, { reading }: Site): Promise<Folder> {
-  const cause = reading.options.live && !mappedFolder(remote, reading) && whyHelmPullDiffers(remote, spec);
+  const cause = reading.options.live && !mappedFolder(remote, reading.config) && whyHelmPullDiffers(remote, spec);
   if (cause) {
     const remedy = "give the chart's folder under `charts` in tideway.yaml";
     throw new Unread('unsupported-source', `the source of its chart ${cause}; ${remedy}`);
   }
-  const path = await supply(remote, reading);
-  return { path, repository: path };
+  return reading.chartFolderOf(remote);
 }
 
 /** Why `helm pull` may give a chart that Flux would not use. */
@@ -99,7 +97,7 @@ function whyHelmPullDiffers({ digest, version }: RemoteChart, spec: Json | undef
 }
 
 function absent(reference: Json | undefined): Unread {
-  const name = `${textAt(reference, 'kind')} ${textAt(reference, 'name')}`;
+  const name = describeReference(reference);
   return new Unread(
     'not-fetched',
     `${name} is not in the input; add it, or give the chart's folder under \`charts\` in tideway.yaml`,

@@ -11,12 +11,13 @@ import {
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { overlaid } from '../../merge.ts';
-import { Broken } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
+import { Broken } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import type { Site } from '../source.ts';
-import { dataOf, describeReference } from './referenced-data.ts';
+import { dataOf } from './referenced-data.ts';
 import { assign, formatPath, parseAssignments, parsePath, type Assignment } from './set-values.ts';
+import { describeReference } from './source-ref.ts';
 
 /** What one entry of `valuesFrom` gives: a values file, or what its `targetPath` sets. */
 type Layer = { readonly values: JsonObject } | { readonly assignments: readonly Assignment[]; readonly name: string };

@@ -4,7 +4,6 @@ import { textAt, textsAt, type Json } from '../../../model/json.ts';
 import { confined } from '../../files/confine.ts';
 import { isInside, kindOfPath, readText, wayTo } from '../../files/files.ts';
 import { matchesName, matchesSteps } from '../../files/globs.ts';
-import { Remarks } from '../../result/diagnostics.ts';
 
 /** What Flux leaves out of an artifact when the source has no patterns of its own. */
 const DEFAULT_PATTERNS = `*.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.zip .github/ .circleci/ .travis.yml
@@ -19,7 +18,7 @@ export function ignoredFilesOf(repository: string, spec: Json | undefined): (fil
   const patternsOf = (folder: string): string[] =>
     cached(byFolder, folder, () => {
       const file = join(folder, '.sourceignore');
-      return kindOfPath(file) ? patternsIn(readText(confined(repository, file), new Remarks()) ?? '') : [];
+      return kindOfPath(file) ? patternsIn(readText(confined(repository, file)) ?? '') : [];
     });
   return (file) => {
     if (file === repository || !isInside(repository, file)) return false;

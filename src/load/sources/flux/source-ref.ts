@@ -3,15 +3,13 @@ import { listAt, recordAt, textAt, valueAt, type Json } from '../../../model/jso
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import type { Reading } from '../../context/load-context.ts';
 import { cacheFolder } from '../../files/cache.ts';
+import type { Folder } from '../../files/confine.ts';
 import { isInside, kindOfPath } from '../../files/files.ts';
 import { mappedFolder } from '../../remote/remote.ts';
-import type { Folder } from '../../render/helm/chart-files.ts';
-import { Broken, Unread } from '../../result/content.ts';
-import { refuseSuspended } from '../deploy-guards.ts';
+import { Broken, Unread } from '../../result/errors.ts';
+import { refuseMissingSubmodules, refusePinnedArtifact, refuseSuspended } from '../deploy-guards.ts';
 import { locate, pathIn } from '../locate-repository.ts';
-import { refusePinnedArtifact } from '../pinned-artifact.ts';
 import type { Repository, Site } from '../source.ts';
-import { refuseMissingSubmodules } from '../submodules.ts';
 import { ignoredFilesOf } from './source-ignore.ts';
 
 /** The fields of a source's `ref`, from the one that wins. */
@@ -57,7 +55,7 @@ export async function folderOf(
 
 /** Throws if the files that were found may not be those of the source's artifact. */
 function refuseStandIn(source: Manifest, { url, revision, path }: Repository, inner: string, site: Site): void {
-  if (mappedFolder({ kind: 'git', url, revision }, site.reading)) return;
+  if (mappedFolder({ kind: 'git', url, revision }, site.reading.config)) return;
   const refuse = (cause: string): never => {
     const remedy = "give its artifact's folder under `repositories` in tideway.yaml";
     throw new Unread('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
@@ -116,4 +114,8 @@ export function clusterOf(owner: Manifest, site: Site): string | undefined {
   const config = valueAt(owner.body, 'spec', 'kubeConfig');
   const name = textAt(config, 'secretRef', 'name') ?? textAt(config, 'configMapRef', 'name');
   return name === undefined ? site.cluster : `${owner.namespace || site.namespace}/${name}`;
+}
+
+export function describeReference(reference: Json | undefined): string {
+  return `${textAt(reference, 'kind')} ${textAt(reference, 'name')}`;
 }
