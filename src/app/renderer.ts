@@ -6,9 +6,9 @@ import type { KubeObject } from '../model/object.ts';
 import { base64Of } from '../revision/generated/compact-text.ts';
 import { dataOf, isConfig, type Render } from '../revision/generated/fields.ts';
 import type { Desired, Order } from '../revision/revision.ts';
-import { loadDesired } from './desired.ts';
 import type { Renderer, Rendering } from './generated-values.ts';
-import { pathOf, type SourceCluster } from './source-cluster.ts';
+import { loadDesired } from './load-desired.ts';
+import { pathOf, type SourceCluster } from './source-lookups.ts';
 
 /** The files or the chart to render. */
 export type Source = Omit<LoadOptions, 'as' | 'live'>;

@@ -13,11 +13,11 @@ import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
 import { desiredIn, digestOfDesired, type Desired, type Order } from '../revision/revision.ts';
-import { encryptedEntryProblems, loadDesired } from './desired.ts';
 import { keepGeneratedValues, type KeepOptions, type Rendering, type SettledRendering } from './generated-values.ts';
+import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { predecessorFrom, releaseToAdopt } from './predecessor.ts';
 import { hasChart, SourceRenderer, type ReleaseState, type Source } from './renderer.ts';
-import { SourceCluster } from './source-cluster.ts';
+import { SourceCluster } from './source-lookups.ts';
 
 export interface RequestOptions {
   readonly order: Order;

@@ -1,6 +1,6 @@
 import { Argument, InvalidArgumentError, type Command } from 'commander';
-import { stackCommand, withChange, withForce, withPruning, withRun } from './define-stack.ts';
-import { runs } from './options.ts';
+import { runs } from './options/common.ts';
+import { stackCommand, withChange, withForce, withPruning, withRun } from './options/stack.ts';
 
 export function defineDayTwo(program: Command): void {
   withForce(withChange(stackCommand(program, 'plan')))

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { formatOption, namespaceOption, runs, withInput } from './options.ts';
+import { formatOption, namespaceOption, runs, withInput } from './options/common.ts';
 
 export function defineFetch(program: Command): void {
   withInput(program.command('fetch'))

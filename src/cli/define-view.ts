@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { deployerChoice } from './define-check.ts';
-import { withDestinations } from './define-stack.ts';
-import { namespaceOption, runs, withConnection, withInput } from './options.ts';
+import { deployerChoice } from './check-commands.ts';
+import { namespaceOption, runs, withConnection, withInput } from './options/common.ts';
+import { withDestinations } from './options/stack.ts';
 
 export function defineView(program: Command): void {
   withInput(program.command('graph'))

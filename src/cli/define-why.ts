@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { withDestinations } from './define-stack.ts';
-import { formatOption, namespaceOption, repeated, runs, withConnection } from './options.ts';
+import { formatOption, namespaceOption, repeated, runs, withConnection } from './options/common.ts';
+import { withDestinations } from './options/stack.ts';
 
 export function defineWhy(program: Command): void {
   withDestinations(withConnection(program.command('why')))

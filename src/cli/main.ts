@@ -1,8 +1,8 @@
 import { CommanderError } from 'commander';
 import { InputError, messageOf } from '../model/problem.ts';
 import { plain } from '../report/terminal.ts';
-import { printProblems } from './output.ts';
 import { createProgram } from './program.ts';
+import { printProblems } from './terminal/output.ts';
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

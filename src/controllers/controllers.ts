@@ -4,7 +4,7 @@ import type { Controller } from '../controller-runtime/controller.ts';
 import { COMPOSITIONS_CONTROLLER } from './compositions/compositions.ts';
 import type { CompositionSettings } from './compositions/settings.ts';
 
-/** The flags of all controllers together. They are defined in src/cli/define-controller.ts. */
+/** The flags of all controllers together. They are defined in src/cli/options/controller.ts. */
 export type ControllerSettings = CliqueSettings & CompositionSettings;
 
 export const CONTROLLERS: readonly Controller<ControllerSettings>[] = [

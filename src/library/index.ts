@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { atSite } from '../app/connect.ts';
 import { requestFromSource } from '../app/request.ts';
 import { reviewed } from '../cli/commands/check.ts';
-import { DEFAULT_TIMEOUT, stackName } from '../cli/define-stack.ts';
-import { outcomeJson } from '../cli/stack/conduct.ts';
-import { atSite } from '../cli/stack/site.ts';
+import { DEFAULT_TIMEOUT, stackName } from '../cli/options/stack.ts';
+import { outcomeJson } from '../cli/terminal/run-operation.ts';
 import { TimedOut, withDeadline } from '../engine/deadline.ts';
 import { maskedNotes } from '../engine/masker.ts';
 import { applyStack, type Options } from '../engine/operations.ts';

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { SourceCluster } from '../../src/app/source-cluster.ts';
+import { SourceCluster } from '../../src/app/source-lookups.ts';
 import { Requests } from '../../src/engine/requests.ts';
 import { loadInput } from '../../src/load/input.ts';
 import { systemClock } from '../../src/model/clock.ts';

@@ -1,8 +1,8 @@
 // Every case of the checker, drawn: the picture must agree with the finding, under each deployer.
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { deployerChoice } from '../../src/cli/check-commands.ts';
 import { reviewed } from '../../src/cli/commands/check.ts';
-import { deployerChoice } from '../../src/cli/define-check.ts';
 import { reviewReport } from '../../src/web/data/check-report.ts';
 
 const reportOn = async (path: string, as: string) =>

@@ -1,3 +1,4 @@
+import { atSite } from '../../app/connect.ts';
 import { TimedOut, withDeadline } from '../../engine/deadline.ts';
 import { bearsMark } from '../../engine/marks.ts';
 import { maskedNotes } from '../../engine/masker.ts';
@@ -11,13 +12,12 @@ import type { Outcome } from '../../engine/run.ts';
 import type { Site } from '../../engine/site.ts';
 import { messageOf } from '../../model/problem.ts';
 import { coloursFor, plain, quotedLines } from '../../report/terminal.ts';
-import type { ChangeFlags, RunFlags } from '../define-stack.ts';
-import { kubectlFlagsOf } from '../options.ts';
-import { printJson, printLines } from '../output.ts';
+import { kubectlFlagsOf } from '../options/common.ts';
+import type { ChangeFlags, RunFlags } from '../options/stack.ts';
 import type { ReportFlag } from '../report-option.ts';
-import { conduct, outcomeJson, outcomeLines, printRefusal } from '../stack/conduct.ts';
 import { requestFor } from '../stack/request.ts';
-import { atSite } from '../stack/site.ts';
+import { printJson, printLines } from '../terminal/output.ts';
+import { conduct, outcomeJson, outcomeLines, printRefusal } from '../terminal/run-operation.ts';
 
 type Flags = RunFlags & ChangeFlags & ReportFlag & { readonly rollbackOnFailure?: boolean };
 
@@ -45,7 +45,7 @@ export function run(name: string, flags: Flags): Promise<number> {
       (error) => printRefusal(error, request.id, flags),
     );
     if (!flags.report) return code;
-    const { writeReport, outcomeReport, refusalReport } = await import('../report-file.ts');
+    const { writeReport, outcomeReport, refusalReport } = await import('../terminal/report-file.ts');
     const occasion = { title: `${namespace}/${name}`, remarks: remarks ? [remarks] : [] };
     const report = await deployed.then(
       ({ outcome, endedAt }) => outcomeReport(outcome, occasion, endedAt, kubectlFlagsOf(flags)),

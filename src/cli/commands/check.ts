@@ -1,4 +1,5 @@
 import manifest from '../../../package.json' with { type: 'json' };
+import { readBaseline, writeBaseline } from '../../app/baseline-file.ts';
 import { check } from '../../check/check.ts';
 import { knownFaultsOf } from '../../check/findings/accepted.ts';
 import { isOpen } from '../../check/findings/finding.ts';
@@ -16,11 +17,10 @@ import { findingsJson } from '../../report/findings-json.ts';
 import { findingsMarkdown } from '../../report/findings-markdown.ts';
 import { findingsText } from '../../report/findings-text.ts';
 import { coloursFor, counted, plain } from '../../report/terminal.ts';
-import { readBaseline, writeBaseline } from '../baseline.ts';
-import type { DeployerChoice } from '../define-check.ts';
-import type { InputFlags } from '../options.ts';
-import { printJson, printLines } from '../output.ts';
+import type { DeployerChoice } from '../check-commands.ts';
+import type { InputFlags } from '../options/common.ts';
 import type { ReportFlag } from '../report-option.ts';
+import { printJson, printLines } from '../terminal/output.ts';
 
 export interface ReviewFlags extends InputFlags {
   readonly namespace: string;
@@ -61,7 +61,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   }
   await print(review, flags);
   if (report) {
-    const { writeReport, reviewReport } = await import('../report-file.ts');
+    const { writeReport, reviewReport } = await import('../terminal/report-file.ts');
     writeReport(report, reviewReport(review, paths.join(' ')));
   }
   return review.fails ? 1 : 0;

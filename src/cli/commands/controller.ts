@@ -10,8 +10,8 @@ import { checkFilter } from '../../controllers/compositions/part.ts';
 import { CONTROLLERS, type ControllerSettings } from '../../controllers/controllers.ts';
 import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
-import { shardOf, type SharedFlags } from '../define-controller.ts';
-import type { ClusterFlags } from '../options.ts';
+import type { ClusterFlags } from '../options/common.ts';
+import { shardOf, type SharedFlags } from '../options/controller.ts';
 import { migrationOf } from '../stack/migration.ts';
 
 type Flags = ClusterFlags & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };

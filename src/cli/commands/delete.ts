@@ -1,8 +1,8 @@
+import { atSite } from '../../app/connect.ts';
 import { deleteStack } from '../../engine/operations.ts';
-import type { RunFlags } from '../define-stack.ts';
-import { printJson, printLines } from '../output.ts';
-import { conduct, printOutcome, printRefusal } from '../stack/conduct.ts';
-import { atSite } from '../stack/site.ts';
+import type { RunFlags } from '../options/stack.ts';
+import { printJson, printLines } from '../terminal/output.ts';
+import { conduct, printOutcome, printRefusal } from '../terminal/run-operation.ts';
 
 export function run(name: string, flags: RunFlags & { skipHooks?: boolean }): Promise<number> {
   return atSite(flags, async (site, namespace) => {

@@ -4,8 +4,8 @@ import { didYouMean } from '../../model/spelling.ts';
 import { wrapped } from '../../report/chain.ts';
 import { EXPLANATIONS } from '../../report/finding-explanations.ts';
 import { coloursFor, table } from '../../report/terminal.ts';
-import type { FormatFlag } from '../options.ts';
-import { printJson, printLines } from '../output.ts';
+import type { FormatFlag } from '../options/common.ts';
+import { printJson, printLines } from '../terminal/output.ts';
 
 const WIDTH = 80;
 

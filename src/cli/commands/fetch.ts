@@ -5,8 +5,8 @@ import { Unread } from '../../load/result/errors.ts';
 import { compareText } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import { plain } from '../../report/terminal.ts';
-import type { FormatFlag, InputFlags } from '../options.ts';
-import { printJson, printLines, printWarning } from '../output.ts';
+import type { FormatFlag, InputFlags } from '../options/common.ts';
+import { printJson, printLines, printWarning } from '../terminal/output.ts';
 
 const FAILED = 'fetch-failed';
 

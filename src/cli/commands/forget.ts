@@ -1,9 +1,9 @@
+import { atSite } from '../../app/connect.ts';
 import { forgetStack } from '../../engine/history.ts';
-import type { StackFlags } from '../define-stack.ts';
-import { printJson, printLines } from '../output.ts';
-import { holderName } from '../stack/conduct.ts';
-import { confirm } from '../stack/consent.ts';
-import { atSite } from '../stack/site.ts';
+import type { StackFlags } from '../options/stack.ts';
+import { confirm } from '../terminal/confirm.ts';
+import { printJson, printLines } from '../terminal/output.ts';
+import { holderName } from '../terminal/run-operation.ts';
 
 export function run(name: string, flags: StackFlags & { readonly yes?: boolean }): Promise<number> {
   return atSite(flags, async (site, namespace) => {

@@ -1,7 +1,7 @@
 import { InputError } from '../../model/problem.ts';
 import { diagramOf, dotLines, mermaidLines } from '../../report/diagram.ts';
 import { reviewReport } from '../../web/data/check-report.ts';
-import { printLines, printWarning } from '../output.ts';
+import { printLines, printWarning } from '../terminal/output.ts';
 import { reviewed, type ReviewFlags } from './check.ts';
 
 export async function run(

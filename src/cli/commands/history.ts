@@ -1,10 +1,10 @@
+import { atSite } from '../../app/connect.ts';
 import { readLedger } from '../../engine/ledger/read.ts';
 import { Requests } from '../../engine/requests.ts';
 import { table } from '../../report/terminal.ts';
-import type { StackFlags } from '../define-stack.ts';
-import { printJson, printLines } from '../output.ts';
+import type { StackFlags } from '../options/stack.ts';
 import { noSuchStack } from '../stack/find.ts';
-import { atSite } from '../stack/site.ts';
+import { printJson, printLines } from '../terminal/output.ts';
 
 export function run(name: string, flags: StackFlags): Promise<number> {
   return atSite(flags, async (site, namespace) => {

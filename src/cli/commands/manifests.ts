@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { checkFilter } from '../../controllers/compositions/part.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { installation } from '../../controllers/install/installation.ts';
-import { shardOf, sharedArguments, type SharedFlags } from '../define-controller.ts';
+import { shardOf, sharedArguments, type SharedFlags } from '../options/controller.ts';
 import { printManifests } from '../print-manifests.ts';
 import { migrationOf } from '../stack/migration.ts';
 

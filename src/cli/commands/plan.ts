@@ -1,13 +1,13 @@
+import { atSite } from '../../app/connect.ts';
 import { planStack, rejectionsIn, type Preview } from '../../engine/preview/preview.ts';
 import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
 import { previewJson, previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { ChangeFlags, StackFlags } from '../define-stack.ts';
-import { printJson, printLines } from '../output.ts';
-import { printRefusal } from '../stack/conduct.ts';
+import type { ChangeFlags, StackFlags } from '../options/stack.ts';
 import { requestFor } from '../stack/request.ts';
-import { atSite } from '../stack/site.ts';
+import { printJson, printLines } from '../terminal/output.ts';
+import { printRefusal } from '../terminal/run-operation.ts';
 
 const CHANGES_PENDING = 3;
 

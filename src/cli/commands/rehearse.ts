@@ -3,11 +3,11 @@ import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { DesireFlags } from '../define-stack.ts';
-import type { FormatFlag } from '../options.ts';
-import { printJson, printLines } from '../output.ts';
+import type { FormatFlag } from '../options/common.ts';
+import type { DesireFlags } from '../options/stack.ts';
 import type { ReportFlag } from '../report-option.ts';
 import { loadDesired } from '../stack/desire.ts';
+import { printJson, printLines } from '../terminal/output.ts';
 
 type Flags = DesireFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };
 
@@ -23,7 +23,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   if (flags.format === 'json') printJson(rehearsalJson(rehearsal));
   else printLines(rehearsalLines(rehearsal));
   if (flags.report) {
-    const { writeReport, rehearsalReport } = await import('../report-file.ts');
+    const { writeReport, rehearsalReport } = await import('../terminal/report-file.ts');
     const title = [...paths, ...(then ? ['→', ...then] : [])].join(' ');
     writeReport(flags.report, rehearsalReport(rehearsal, { title, remarks: loaded.map(({ input }) => input.remarks) }));
   }

@@ -1,3 +1,4 @@
+import { atSite } from '../../app/connect.ts';
 import { withDeadline } from '../../engine/deadline.ts';
 import { rollbackRequest } from '../../engine/history.ts';
 import { applyStack, type Options } from '../../engine/operations.ts';
@@ -8,11 +9,10 @@ import type { Outcome } from '../../engine/run.ts';
 import { previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { PruningFlags, RunFlags } from '../define-stack.ts';
-import { conduct, printOutcome, printRefusal } from '../stack/conduct.ts';
-import { confirm } from '../stack/consent.ts';
+import type { PruningFlags, RunFlags } from '../options/stack.ts';
 import { noSuchStack } from '../stack/find.ts';
-import { atSite } from '../stack/site.ts';
+import { confirm } from '../terminal/confirm.ts';
+import { conduct, printOutcome, printRefusal } from '../terminal/run-operation.ts';
 
 export function run(name: string, revision: number | undefined, flags: RunFlags & PruningFlags): Promise<number> {
   return atSite(flags, async (site, namespace) => {

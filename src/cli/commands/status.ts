@@ -1,3 +1,5 @@
+import { atSite } from '../../app/connect.ts';
+import { headlines, overallStatus, withStack, type Found } from '../../controllers/find-stack.ts';
 import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
 import { Requests } from '../../engine/requests.ts';
 import type { Site } from '../../engine/site.ts';
@@ -6,10 +8,8 @@ import type { StackId } from '../../model/stack.ts';
 import { statusJson } from '../../report/run.ts';
 import { table } from '../../report/terminal.ts';
 import { statusOf, type State } from '../../revision/state.ts';
-import type { StackFlags } from '../define-stack.ts';
-import { printJson, printLines } from '../output.ts';
-import { headlines, overallStatus, withStack, type Found } from '../stack/composition.ts';
-import { atSite } from '../stack/site.ts';
+import type { StackFlags } from '../options/stack.ts';
+import { printJson, printLines } from '../terminal/output.ts';
 
 type Flags = StackFlags & { readonly allNamespaces?: boolean };
 

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
+import { atSite } from '../../app/connect.ts';
 import { chooseContext } from '../../cluster/kube/kubeconfig.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 import { pageHtml } from '../../web/html.ts';
 import { lookAt, lookOver } from '../../web/server/overview.ts';
 import { pageServer } from '../../web/server/server.ts';
-import type { StackFlags } from '../define-stack.ts';
-import { kubectlFlagsOf } from '../options.ts';
-import { printLines, printWarning } from '../output.ts';
-import { atSite } from '../stack/site.ts';
+import { kubectlFlagsOf } from '../options/common.ts';
+import type { StackFlags } from '../options/stack.ts';
+import { printLines, printWarning } from '../terminal/output.ts';
 
 type Flags = Omit<StackFlags, 'format'> & { readonly port: number };
 

@@ -12,8 +12,8 @@ import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rule.ts';
 import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import { kubectlFlagsOf, type ClusterFlags, type FormatFlag, type InputFlags } from '../options.ts';
-import { printJson, printLines } from '../output.ts';
+import { kubectlFlagsOf, type ClusterFlags, type FormatFlag, type InputFlags } from '../options/common.ts';
+import { printJson, printLines } from '../terminal/output.ts';
 
 type Flags = ClusterFlags & FormatFlag & Pick<InputFlags, 'rules'>;
 

@@ -1,7 +1,7 @@
-import { loadDesired as load } from '../../app/desired.ts';
+import { loadDesired as load } from '../../app/load-desired.ts';
 import type { LoadOptions } from '../../load/input.ts';
-import type { DesireFlags } from '../define-stack.ts';
-import { printWarning } from '../output.ts';
+import type { DesireFlags } from '../options/stack.ts';
+import { printWarning } from '../terminal/output.ts';
 
 /** Reads the user's files with no cluster. It prints a warning for each source that is unread. */
 export async function loadDesired(

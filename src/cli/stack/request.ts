@@ -1,8 +1,8 @@
 import { requestFromSource, type RenderedRequest } from '../../app/request.ts';
 import type { Site } from '../../engine/site.ts';
 import type { StackId } from '../../model/stack.ts';
-import type { ChangeFlags, StackFlags } from '../define-stack.ts';
-import { printWarning } from '../output.ts';
+import type { ChangeFlags, StackFlags } from '../options/stack.ts';
+import { printWarning } from '../terminal/output.ts';
 
 /** The request that the flags of `plan` and `apply` describe. It prints the warnings of the render. */
 export async function requestFor(

@@ -1,10 +1,10 @@
+import { atSite } from '../../app/connect.ts';
+import { headlines, overallStatus, withStack, type Found } from '../../controllers/find-stack.ts';
 import { explain, withDiagnoses, type Explanation } from '../../engine/explain.ts';
 import { explanationJson, explanationLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { StackFlags } from '../define-stack.ts';
-import { printJson, printLines } from '../output.ts';
-import { headlines, overallStatus, withStack, type Found } from './composition.ts';
-import { atSite } from './site.ts';
+import type { StackFlags } from '../options/stack.ts';
+import { printJson, printLines } from '../terminal/output.ts';
 
 export function explainStack(name: string, flags: StackFlags): Promise<number> {
   return atSite(flags, (site, namespace) =>

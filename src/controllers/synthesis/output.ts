@@ -1,4 +1,4 @@
-import { encryptedEntryProblems } from '../../app/desired.ts';
+import { encryptedEntryProblems } from '../../app/load-desired.ts';
 import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { Remarks } from '../../load/result/diagnostics.ts';

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { parseDuration } from '../model/duration.ts';
+import { parseDuration } from '../../model/duration.ts';
 
 export interface ClusterFlags {
   readonly namespace?: string;

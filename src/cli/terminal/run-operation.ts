@@ -21,11 +21,11 @@ import { coloursFor, plain } from '../../report/terminal.ts';
 import { unappliedJson, unappliedLines } from '../../report/unapplied.ts';
 import { statusOf, tally, type State } from '../../revision/state.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
-import type { RunFlags } from '../define-stack.ts';
-import { printJson, printLines } from '../output.ts';
-import { consentGiver } from './consent.ts';
-import { openDisplay } from './display.ts';
-import { migrationOf, type MigrationFlags } from './migration.ts';
+import type { RunFlags } from '../options/stack.ts';
+import { migrationOf, type MigrationFlags } from '../stack/migration.ts';
+import { consentGiver } from './confirm.ts';
+import { printJson, printLines } from './output.ts';
+import { openDisplay } from './progress.ts';
 
 type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
 

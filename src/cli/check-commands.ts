@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { didYouMean } from '../model/spelling.ts';
 import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
-import { formatOption, namespaceOption, runs, withInput } from './options.ts';
+import { formatOption, namespaceOption, runs, withInput } from './options/common.ts';
 import { reportOption } from './report-option.ts';
 
 export interface DeployerChoice {

@@ -1,13 +1,13 @@
 // What `--report` loads, and nothing else does.
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
-import { whyUnreadable } from '../load/files/files.ts';
-import { InputError } from '../model/problem.ts';
-import { plain } from '../report/terminal.ts';
-import type { Report } from '../web/data/page-data.ts';
-import { pageHtml } from '../web/html.ts';
+import { whyUnreadable } from '../../load/files/files.ts';
+import { InputError } from '../../model/problem.ts';
+import { plain } from '../../report/terminal.ts';
+import type { Report } from '../../web/data/page-data.ts';
+import { pageHtml } from '../../web/html.ts';
 
-export { reviewReport } from '../web/data/check-report.ts';
-export { outcomeReport, refusalReport, rehearsalReport } from '../web/data/run-reports.ts';
+export { reviewReport } from '../../web/data/check-report.ts';
+export { outcomeReport, refusalReport, rehearsalReport } from '../../web/data/run-reports.ts';
 
 export function writeReport(file: string, report: Report): void {
   const draft = `${file}.${process.pid}.tmp`;

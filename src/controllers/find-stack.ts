@@ -1,14 +1,14 @@
-import { connectByText } from '../../cluster/kube/connect.ts';
-import { hasStatus } from '../../cluster/port.ts';
-import { kubeconfigOf } from '../../controllers/compositions/access.ts';
-import { COMPOSITIONS, type Composition } from '../../controllers/compositions/api.ts';
-import { UnreadableLedger } from '../../engine/ledger/read.ts';
-import type { Site } from '../../engine/site.ts';
-import { standingOf, type StackStanding } from '../../engine/standing.ts';
-import { textAt } from '../../model/json.ts';
-import type { StackId } from '../../model/stack.ts';
-import { plain } from '../../report/terminal.ts';
-import { findStanding } from './find.ts';
+import { findStanding } from '../cli/stack/find.ts';
+import { connectByText } from '../cluster/kube/connect.ts';
+import { hasStatus } from '../cluster/port.ts';
+import { UnreadableLedger } from '../engine/ledger/read.ts';
+import type { Site } from '../engine/site.ts';
+import { standingOf, type StackStanding } from '../engine/standing.ts';
+import { textAt } from '../model/json.ts';
+import type { StackId } from '../model/stack.ts';
+import { plain } from '../report/terminal.ts';
+import { kubeconfigOf } from './compositions/access.ts';
+import { COMPOSITIONS, type Composition } from './compositions/api.ts';
 
 /** What the controller says of the Composition that runs a stack. */
 export interface Verdict {

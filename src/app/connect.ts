@@ -1,9 +1,9 @@
-import { connect } from '../../cluster/kube/connect.ts';
-import type { Cluster } from '../../cluster/port.ts';
-import type { Site } from '../../engine/site.ts';
-import { shippedRules } from '../../load/config/shipped-rules.ts';
-import { systemClock } from '../../model/clock.ts';
-import type { StackFlags } from '../define-stack.ts';
+import type { StackFlags } from '../cli/options/stack.ts';
+import { connect } from '../cluster/kube/connect.ts';
+import type { Cluster } from '../cluster/port.ts';
+import type { Site } from '../engine/site.ts';
+import { shippedRules } from '../load/config/shipped-rules.ts';
+import { systemClock } from '../model/clock.ts';
 
 /** Connects to the stack's cluster and to its mapped destinations, for the length of `work`. */
 export async function atSite<T>(

@@ -1,5 +1,5 @@
-import type { Problem } from '../model/problem.ts';
-import { coloursFor, plain } from '../report/terminal.ts';
+import type { Problem } from '../../model/problem.ts';
+import { coloursFor, plain } from '../../report/terminal.ts';
 
 const MOST_PROBLEMS_SHOWN = 100;
 

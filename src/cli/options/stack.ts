@@ -1,5 +1,6 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
-import { PRECIOUS_KINDS } from '../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_KINDS } from '../../deployers/tideway/hook-annotations.ts';
+import { reportOption } from '../report-option.ts';
 import {
   duration,
   formatOption,
@@ -11,8 +12,7 @@ import {
   type ClusterFlags,
   type FormatFlag,
   type InputFlags,
-} from './options.ts';
-import { reportOption } from './report-option.ts';
+} from './common.ts';
 
 const SHORT_KINDS = ['pvc', 'pv', 'ns', 'crd'];
 export const DEFAULT_TIMEOUT = 600_000;
@@ -55,23 +55,23 @@ export function defineStack(program: Command): void {
     .addOption(namespaceOption('the namespace of objects that name none').default('default'))
     .addOption(formatOption())
     .addOption(reportOption())
-    .action(runs(() => import('./commands/rehearse.ts')));
+    .action(runs(() => import('../commands/rehearse.ts')));
   withRun(withChange(stackCommand(program, 'apply')))
     .description('bring a stack to its manifests, in order, and wait until it is ready')
     .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
     .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
     .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
     .addOption(reportOption())
-    .action(runs(() => import('./commands/apply.ts')));
+    .action(runs(() => import('../commands/apply.ts')));
   withRun(stackCommand(program, 'delete'))
     .description('take a stack down in order, and wait until it is gone')
     .option('--skip-hooks', 'run no delete hooks')
-    .action(runs(() => import('./commands/delete.ts')));
+    .action(runs(() => import('../commands/delete.ts')));
   withDestinations(withCluster(program.command('status')))
     .description('show the state of one stack, or list all')
     .addArgument(nameArgument('[name]'))
     .option('-A, --all-namespaces', 'list the stacks of every namespace')
-    .action(runs(() => import('./commands/status.ts')));
+    .action(runs(() => import('../commands/status.ts')));
 }
 
 export function stackCommand(program: Command, name: string): Command {

@@ -1,10 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import manifest from '../../package.json' with { type: 'json' };
-import type { ListenAddress } from '../controller-runtime/endpoints.ts';
-import { LOG_LEVELS, type LogLevel } from '../controller-runtime/log.ts';
-import type { Shard } from '../controller-runtime/shard.ts';
-import { namespaceOption, runs, withConnection } from './options.ts';
-import type { MigrationFlags } from './stack/migration.ts';
+import manifest from '../../../package.json' with { type: 'json' };
+import type { ListenAddress } from '../../controller-runtime/endpoints.ts';
+import { LOG_LEVELS, type LogLevel } from '../../controller-runtime/log.ts';
+import type { Shard } from '../../controller-runtime/shard.ts';
+import type { MigrationFlags } from '../stack/migration.ts';
+import { namespaceOption, runs, withConnection } from './common.ts';
 
 export interface SharedFlags extends MigrationFlags {
   readonly watchNamespace?: string[];
@@ -51,23 +51,23 @@ export function defineController(program: Command): void {
     .addOption(namespaceOption('the namespace of the Lease (default: that of the context)'))
     .option('--no-leader-elect', 'take no Lease; safe only if no other controller serves the same objects')
     .option('--listen <[host]:port>', 'serve /healthz, /readyz and /metrics there', listenAddress)
-    .action(runs(() => import('./commands/controller.ts')));
+    .action(runs(() => import('../commands/controller.ts')));
   const manifests = program
     .command('manifests')
     .description('print what installs the controllers')
     .addOption(namespaceOption('where the controllers run').default('tideway-system'))
     .option('--crds', 'print the CustomResourceDefinitions alone')
     .option('--image <image>', 'the image built from the Dockerfile', `tideway:${manifest.version}`)
-    .action(runs(() => import('./commands/manifests.ts')));
+    .action(runs(() => import('../commands/manifests.ts')));
   for (const command of [controller, manifests]) for (const option of sharedOptions()) command.addOption(option);
   program
     .command('render-for-controller', { hidden: true })
-    .action(runs(() => import('./commands/render-for-controller.ts')));
+    .action(runs(() => import('../commands/render-for-controller.ts')));
   program
     .command('import')
     .description("print other tools' objects as Tideway's")
     .argument('<path...>', 'files or folders; - is standard input')
-    .action(runs(() => import('./commands/import.ts')));
+    .action(runs(() => import('../commands/import.ts')));
 }
 
 export function shardOf({ watchNamespace = [], selector = [], resourceFilter }: SharedFlags): Shard {
