@@ -1,5 +1,5 @@
 import { enoProblems } from '../cel/eno-problems.ts';
-import { fieldProblems } from '../cliques/model/problems.ts';
+import { fieldProblems } from '../cliques/model/validate.ts';
 import { hookTypesOf } from '../deployers/argocd/annotations.ts';
 import { DEPLOYER_TITLES } from '../deployers/contract/deployer.ts';
 import { markProblems, ownMarkProblems } from '../deployers/tideway/annotations.ts';

@@ -1,5 +1,5 @@
-import { CLIQUES } from '../cliques/controller/cliques.ts';
 import type { CliqueSettings } from '../cliques/controller/context.ts';
+import { CLIQUES } from '../cliques/controller/controller.ts';
 import type { Controller } from '../controller-runtime/controller.ts';
 import { COMPOSITIONS_CONTROLLER } from './compositions/compositions.ts';
 import type { CompositionSettings } from './compositions/settings.ts';

@@ -1,5 +1,5 @@
 import { enoProblems } from '../cel/eno-problems.ts';
-import { cliqueSetProblems } from '../cliques/model/problems.ts';
+import { cliqueSetProblems } from '../cliques/model/validate.ts';
 import { ignoreProblems } from '../deployers/argocd/ignore-differences.ts';
 import { markProblems } from '../deployers/tideway/annotations.ts';
 import { isWritten } from '../deployers/tideway/apply-order.ts';

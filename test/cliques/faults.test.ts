@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { opened } from '../../src/cliques/controller/open-gates.ts';
-import { stepGraph } from '../../src/cliques/model/gates.ts';
+import { opened, stepGraph } from '../../src/cliques/model/gates.ts';
 import { orderFaults } from '../../src/cliques/model/validate-order.ts';
 import { cliqueSetFaults } from '../../src/cliques/model/validate.ts';
 import { fieldName } from '../../src/kube/field-path.ts';

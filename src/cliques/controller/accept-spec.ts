@@ -20,23 +20,26 @@ function faultsOf(set: LiveObject): string[] {
   return found;
 }
 
-/** Whether the present spec may be acted on. The status takes up a template's hash only once it has passed. */
+/** Whether the current spec may be acted on. The status records a template's hash only after it is validated. */
 export function isAccepted(set: LiveObject): boolean {
   return textAt(set, 'status', 'currentGenerationHash') === templateOf(set).hash && faultsOf(set).length === 0;
 }
 
-/** Why a spec cannot run, if it cannot. The server is asked about the pods, so that none is replaced by a bad one. */
+/**
+ * Returns why the spec is invalid, if it is. Pods are dry-run, so that an update never replaces a good pod with a
+ * rejected one.
+ */
 export async function objectionTo(context: Context, set: LiveObject): Promise<string | undefined> {
   if (isAccepted(set)) return undefined;
   if (faultsOf(set).length > 0) return faultsOf(set).join('; ');
   const ready = conditionOf(set, 'Ready');
   if (ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation)
     return ready.summary.replace('Ready=False: ', '');
-  const refusals = await Promise.all(templateOf(set).cliques.map(({ name }) => refusalOfPod(context, set, name)));
-  return refusals.find(Boolean);
+  const errors = await Promise.all(templateOf(set).cliques.map(({ name }) => dryRunPod(context, set, name)));
+  return errors.find(Boolean);
 }
 
-async function refusalOfPod(context: Context, set: LiveObject, cliqueName: string): Promise<string | undefined> {
+async function dryRunPod(context: Context, set: LiveObject, cliqueName: string): Promise<string | undefined> {
   const { runtime, caches, settings } = context;
   const scaledOut = { ...set, spec: { ...(set.spec as object), replicas: 1 } };
   const replica = observeReplica(scaledOut, 0, { cliques: [], groups: [], podsOf: () => [] });
@@ -50,7 +53,7 @@ async function refusalOfPod(context: Context, set: LiveObject, cliqueName: strin
     return undefined;
   } catch (error) {
     if (!(error instanceof ApiError) || error.status === 0 || error.status === 429) throw error;
-    // A quota, a webhook or a missing account may yet relent. Such a refusal is reported when the pod is made.
+    // A quota, a webhook or a missing ServiceAccount may be temporary, and is reported when the pod is created.
     if (error.status !== 422 && (error.status !== 500 || isTransient(error))) return undefined;
     return `${fieldName([...clique.template.path, 'spec', 'podSpec'])}: ${error.message}`;
   }

@@ -3,15 +3,13 @@ import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { knownType } from '../../controller-runtime/types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct } from '../../model/collections.ts';
-import type { GangScheduler } from '../model/gang-schedulers.ts';
 import { LABELS } from '../model/labels.ts';
-import { upTo } from '../model/layout.ts';
-import { observeReplica, ownerOf, type Replica } from '../model/replica.ts';
-import { templateOf } from '../model/template.ts';
+import { observeReplica, ownerOf, upTo, type Replica } from '../model/replica.ts';
+import { templateOf, type GangScheduler } from '../model/template.ts';
 import { API_VERSION, OURS } from './child-manifests.ts';
 import { POD_GROUP_TYPES } from './pod-groups.ts';
 
-/** The objects of one type that sets own. */
+/** An informer of one kind of child object, indexed by set and replica. */
 export class Children {
   readonly informer: Informer;
   readonly #lookUp: (key: string) => LiveObject[];
@@ -37,7 +35,7 @@ export function replicaIndexOf({ metadata }: LiveObject): number {
   return Number(metadata.labels?.[LABELS.setIndex]);
 }
 
-/** Everything that the controller reads. */
+/** The informers that the controller reads from. */
 export class Caches {
   readonly #runtime: Runtime;
   readonly #podsByOwner: (uid: string) => LiveObject[];
@@ -80,7 +78,9 @@ export class Caches {
     for (const { informer } of this.#children()) informer.onChange(listener);
   }
 
-  /** Watched from first use, since most clusters have neither kind. `undefined` if the cluster does not serve it. */
+  /**
+   * PodGroups are watched from first use, since most clusters lack them. Returns `undefined` if the kind is not served.
+   */
   async podGroups(scheduler: GangScheduler): Promise<Children | undefined> {
     const type = POD_GROUP_TYPES[scheduler];
     if (!this.#podGroups.has(scheduler) && !(await this.#runtime.cluster.resolve(type))) return undefined;
@@ -103,13 +103,13 @@ export class Caches {
     return this.#quotasIn(metadata.namespace!).length > 0;
   }
 
-  /** The replicas of which something exists. */
+  /** Returns the indices of the replicas that have any live object. */
   presentIndices(set: LiveObject): number[] {
     const indices = this.#children().flatMap((children) => children.ofSet(set).map(replicaIndexOf));
     return distinct(indices.filter(Number.isInteger)).sort((a, b) => a - b);
   }
 
-  /** The replicas that exist or should. */
+  /** Returns the indices of the replicas that exist or should. */
   indices(set: LiveObject): number[] {
     return distinct([...upTo(templateOf(set).replicas), ...this.presentIndices(set)]);
   }

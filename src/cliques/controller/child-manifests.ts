@@ -1,4 +1,4 @@
-// The objects that one replica of a set consists of, apart from pods and PodGroups.
+// The manifests of a replica's children, other than pods and PodGroups.
 import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { JsonObject } from '../../model/json.ts';

@@ -19,7 +19,7 @@ import {
 import { setLabels } from './child-manifests.ts';
 
 export const BREACHED = 'MinAvailableBreached';
-/** True for good once a clique has been scheduled, or a group healthy. Until then a breach ends no gang. */
+/** This condition stays True once a clique has been scheduled, or a group healthy. Until then no gang is terminated. */
 export const ESTABLISHED = 'Established';
 
 const UPDATING: Condition = {

@@ -8,7 +8,7 @@ export interface CliqueSettings {
   readonly waitImage: string;
 }
 
-/** What every part of the controller works with. */
+/** The caches, clients and settings that all reconcilers of cliques share. */
 export interface Context {
   readonly runtime: Runtime;
   readonly settings: CliqueSettings;
@@ -17,5 +17,5 @@ export interface Context {
   readonly podNames: PodNames;
 }
 
-/** Asks for another pass over a replica at a time, in milliseconds since the epoch. */
+/** Requeues the replica at a time, in milliseconds since the epoch. */
 export type WakeAt = (time: number) => void;

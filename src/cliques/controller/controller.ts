@@ -1,3 +1,5 @@
+import type { Controller } from '../../controller-runtime/controller.ts';
+import { GROUP } from '../../controller-runtime/crd-schema.ts';
 import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
@@ -12,17 +14,43 @@ import { updatingIndex } from '../model/rollout.ts';
 import { templateOf } from '../model/template.ts';
 import { Caches, replicaIndexOf } from './caches.ts';
 import type { CliqueSettings, Context } from './context.ts';
+import { DEFINITIONS } from './crds.ts';
+import { GROVE } from './import-grove.ts';
+import { POD_GROUP_TYPES } from './pod-groups.ts';
 import { PodNames } from './pod-names.ts';
 import { reconcileReplica, type Failure } from './reconcile-replica.ts';
 import { reconcileSet } from './reconcile-set.ts';
 import { openStarts } from './release-pods.ts';
 import { Writer } from './writer.ts';
 
+const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
+
+export const CLIQUES: Controller<CliqueSettings> = {
+  definitions: DEFINITIONS,
+  rights: [
+    { apiGroups: [GROUP], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
+    { apiGroups: [GROUP], resources: ['podcliques', 'podcliquescalinggroups'], verbs: MANAGE },
+    {
+      apiGroups: [GROUP],
+      resources: ['podcliquesets/status', 'podcliques/status', 'podcliquescalinggroups/status'],
+      verbs: ['patch'],
+    },
+    // OwnerReferencesPermissionEnforcement requires this in order to set blockOwnerDeletion.
+    { apiGroups: [GROUP], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
+    { apiGroups: [''], resources: ['pods', 'services'], verbs: MANAGE },
+    { apiGroups: [''], resources: ['resourcequotas'], verbs: ['list', 'watch'] },
+    { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: MANAGE },
+    { apiGroups: Object.values(POD_GROUP_TYPES).map(({ group }) => group), resources: ['podgroups'], verbs: MANAGE },
+  ],
+  converters: [GROVE],
+  start: startCliques,
+};
+
 const WORKERS = 16;
 
 /**
- * Three queues. Opening a start gate has its own, with its own share of connections, so that it never waits behind
- * a thousand creations. Replicas are reconciled one by one, and sets only for acceptance and status.
+ * Runs three queues. Start gates have their own queue and connections, so that opening one never waits behind pod
+ * creations. Replicas are reconciled separately, and sets only for validation and status.
  */
 export async function startCliques(runtime: Runtime, settings: CliqueSettings): Promise<void> {
   const caches = await Caches.fill(runtime);
@@ -33,8 +61,8 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
     writer: new Writer(runtime.cluster),
     podNames: new PodNames(caches),
   };
-  const starter: Context = { ...context, writer: new Writer(runtime.cluster) };
-  /** By the uid of a set and the index of a replica. */
+  const startContext: Context = { ...context, writer: new Writer(runtime.cluster) };
+  /** The last failures, by set UID and replica index. */
   const failures = new Map<string, Map<number, Failure[]>>();
 
   const withSet =
@@ -52,7 +80,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
   const starts = runtime.queue(
     'clique-starts',
     WORKERS,
-    withSet((set, index) => openStarts(starter, caches.replica(set, index))),
+    withSet((set, index) => openStarts(startContext, caches.replica(set, index))),
   );
   const replicas = runtime.queue(
     'clique-replicas',
@@ -73,30 +101,30 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
     if (before && before.metadata.uid !== after?.metadata.uid) failures.delete(before.metadata.uid);
     if (!after) return;
     cached(failures, after.metadata.uid, () => new Map<number, Failure[]>());
-    const isNews = !before || instructions(before) !== instructions(after);
-    for (const index of isNews ? caches.indices(after) : []) {
+    const hasChanged = !before || replicaInputs(before) !== replicaInputs(after);
+    for (const index of hasChanged ? caches.indices(after) : []) {
       replicas.add(`${objectKey(after)}/${index}`);
       // A set that has just come into this shard may have pods whose quorum was reached meanwhile.
       if (!before) starts.add(`${objectKey(after)}/${index}`);
     }
-    sets.addAfter(objectKey(after), isNews ? 0 : statusPause(after));
+    sets.addAfter(objectKey(after), hasChanged ? 0 : statusDelay(after));
   });
 
-  const notice = (child: LiveObject, mayOpenGate: boolean): void => {
+  const enqueueOwner = (child: LiveObject, mayOpenGate: boolean): void => {
     const set = caches.sets.get(child.metadata.namespace!, child.metadata.labels?.[PART_OF] ?? '');
     if (!set || !Number.isInteger(replicaIndexOf(child))) return;
     const key = `${objectKey(set)}/${replicaIndexOf(child)}`;
     if (mayOpenGate) starts.add(key);
     replicas.addAfter(key, Math.min(podsPerReplica(set) / 5, 500));
-    sets.addAfter(objectKey(set), statusPause(set));
+    sets.addAfter(objectKey(set), statusDelay(set));
   };
   caches.onChildChange((before, after) => {
     const isClique = (after ?? before)!.kind === 'PodClique';
-    notice((after ?? before)!, isClique && !before);
-    if (after && !before && isStray(after, runtime.shard))
+    enqueueOwner((after ?? before)!, isClique && !before);
+    if (after && !before && isOwnerless(after, runtime.shard))
       runtime.events.record(after, 'Warning', 'NoOwner', 'it belongs to no PodCliqueSet, so nothing is done for it');
   });
-  // What a quota refused is tried again as soon as the quota changes, and not only after its backoff.
+  // A change of quota retries rejected pods at once, without waiting for the backoff.
   caches.quotas.onChange((before, after) => {
     if (!before || toJsonText(recordAt(before, 'status', 'hard')) === toJsonText(recordAt(after, 'status', 'hard')))
       return;
@@ -107,15 +135,15 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
   });
   caches.pods.onChange((before, after) => {
     const [was, is] = [before && cliquePodOf(before), after && cliquePodOf(after)];
-    notice(
+    enqueueOwner(
       (after ?? before)!,
       is !== undefined && ((is.isReady && !was?.isReady) || (is.awaitsStart && !was?.awaitsStart)),
     );
   });
 }
 
-/** Children are watched whatever their labels, so the selector has to say which shard answers for one with no set. */
-function isStray(child: LiveObject, shard: Shard): boolean {
+/** Children are watched whatever their labels, so the shard's selector decides who warns about one with no owner. */
+function isOwnerless(child: LiveObject, shard: Shard): boolean {
   return (
     child.kind.startsWith('PodClique') &&
     ownerOf(child) === undefined &&
@@ -123,8 +151,8 @@ function isStray(child: LiveObject, shard: Shard): boolean {
   );
 }
 
-/** All that replicas read of their set. A change to anything else need not wake them. */
-function instructions(set: LiveObject): string {
+/** Serializes the fields of a set that replicas depend on. Other changes do not requeue them. */
+function replicaInputs(set: LiveObject): string {
   const { uid, generation, deletionTimestamp, finalizers, labels, annotations } = set.metadata;
   const accepted = textAt(set, 'status', 'currentGenerationHash');
   return toJsonText([
@@ -143,7 +171,7 @@ function podsPerReplica(set: LiveObject): number {
   return templateOf(set).cliques.reduce((sum, clique) => sum + clique.replicas * (clique.group?.replicas ?? 1), 0);
 }
 
-/** A pass costs time in proportion to the pods, so the changes of a large set are gathered for longer. */
-function statusPause(set: LiveObject): number {
+/** A reconcile takes time in proportion to the pods, so a larger set is debounced for longer. */
+function statusDelay(set: LiveObject): number {
   return Math.min(50 + (templateOf(set).replicas * podsPerReplica(set)) / 2, 1000);
 }

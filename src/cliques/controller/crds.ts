@@ -23,18 +23,18 @@ const MOST_GROUP_REPLICAS = 1000;
 const NAME = text({ maxLength: LONGEST_NAMES, pattern: DNS_LABEL.source });
 const NAMES = list(text({ maxLength: 63 }), { maxItems: MOST_CLIQUES });
 
-/** Rules that fields keep their values, and stay set or unset. */
+/** Returns CEL rules that make the fields immutable, including whether they are set. */
 function immutable(...fields: string[]): Record<string, string> {
   const rule = (field: string): string =>
     `has(self.${field}) ? has(oldSelf.${field}) && self.${field} == oldSelf.${field} : !has(oldSelf.${field})`;
   return Object.fromEntries(fields.map((field) => [`${field} cannot be changed`, rule(field)]));
 }
 
-/** They are in the schema only so that they are refused by name, and not pruned in silence. */
-function refused(fields: readonly string[]): JsonObject {
+/** Unsupported fields are in the schema so that the server rejects them by name, instead of pruning them. */
+function unsupported(fields: readonly string[]): JsonObject {
   const schemaOf = (field: string): JsonObject => {
-    const refusal = { description: 'Not supported.', ...rules({ [`${field} is not supported`]: 'false' }) };
-    return field === 'topologyConstraint' ? anyRecord(refusal) : list(anyRecord(), refusal);
+    const rejection = { description: 'Not supported.', ...rules({ [`${field} is not supported`]: 'false' }) };
+    return field === 'topologyConstraint' ? anyRecord(rejection) : list(anyRecord(), rejection);
   };
   return Object.fromEntries(fields.map((field) => [field, schemaOf(field)]));
 }
@@ -118,7 +118,7 @@ const CLIQUE_TEMPLATE = record(
       { ...NAMES, description: `The cliques that start first. Read only under ${EXPLICIT}.` },
       sizeRules(AT_LEAST_ONE, `(has(self.minAvailable) ? self.minAvailable : ${AT_LEAST_ONE})`, 'autoScalingConfig'),
     ),
-    ...refused(UNSUPPORTED.entry),
+    ...unsupported(UNSUPPORTED.entry),
   },
   { required: ['name', 'spec'] },
 );
@@ -129,7 +129,7 @@ const GROUP_TEMPLATE = record(
     annotations: textMap(),
     ...GROUP_SPEC,
     scaleConfig: autoscaling(MOST_GROUP_REPLICAS),
-    ...refused(UNSUPPORTED.entry),
+    ...unsupported(UNSUPPORTED.entry),
   },
   {
     required: ['name', 'cliqueNames'],
@@ -148,7 +148,7 @@ const SET_TEMPLATE = record(
     cliqueStartupType: text({ enum: [ANY_ORDER, IN_ORDER, EXPLICIT], default: ANY_ORDER }),
     podCliqueScalingGroups: list(GROUP_TEMPLATE, { maxItems: MOST_CLIQUES, ...keyedBy('name') }),
     terminationDelay: text({
-      description: 'How long a gang may stay below minAvailable before it is made anew.',
+      description: 'How long a gang may stay below minAvailable before it is recreated.',
       default: DEFAULT_TERMINATION_DELAY,
       maxLength: 32,
       pattern: String.raw`^(\d+(\.\d+)?(ms|s|m|h))+$`,
@@ -156,7 +156,7 @@ const SET_TEMPLATE = record(
     }),
     priorityClassName: text({ description: 'For the PodGroups, not for the pods.' }),
     headlessServiceConfig: record({ publishNotReadyAddresses: flag({ default: true }) }),
-    ...refused(UNSUPPORTED.template),
+    ...unsupported(UNSUPPORTED.template),
   },
   {
     required: ['cliques'],

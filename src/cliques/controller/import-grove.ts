@@ -46,7 +46,10 @@ function remove(root: JsonObject, path: Path): void {
   if (valueAt(root, ...path) !== undefined) delete (recordAt(root, ...path.slice(0, -1)) as JsonObject)[path.at(-1)!];
 }
 
-/** A copy that names our labels and kinds in selectors, affinities, downward-API paths and scale targets. */
+/**
+ * Copies a value, replacing Grove's labels and kinds with ours in selectors, affinities, downward-API paths and scale
+ * targets.
+ */
 function renamed(value: Json): Json {
   if (Array.isArray(value)) return value.map(renamed);
   if (typeof value === 'string') {

@@ -1,12 +1,12 @@
-// What Volcano and KAI need in order to place a gang as a whole.
+// The PodGroups that Volcano and KAI need in order to schedule a gang as a whole.
 import type { ResourceType } from '../../cluster/port.ts';
 import { knownType } from '../../controller-runtime/types.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { gangSchedulerOf, queuesOf, type GangScheduler } from '../model/gang-schedulers.ts';
 import { LABELS, OUR_GROUP } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
+import { gangSchedulerOf, queuesOf, type GangScheduler } from '../model/template.ts';
 import { childMetadata } from './child-manifests.ts';
 import type { Declared } from './writer.ts';
 
@@ -18,7 +18,7 @@ export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {
 export function podGroups(replica: Replica, scheduler: GangScheduler): Declared[] {
   const { group, version } = POD_GROUP_TYPES[scheduler];
   const { labels, annotations } = replica.set.metadata;
-  const inherited = { labels: mirrored(labels), annotations: mirrored(annotations) };
+  const inherited = { labels: withoutOwnKeys(labels), annotations: withoutOwnKeys(annotations) };
   const [queue = 'default'] = queuesOf(replica.set);
   return [...groupBy(replica.cliques, (clique) => clique.gang)].map(([gang, cliques]) => ({
     apiVersion: `${group}/${version}`,
@@ -46,12 +46,12 @@ function subGroupPolicy({ name, minAvailable }: Clique): JsonObject {
 }
 
 /** Schedulers read settings, such as a node pool, from a PodGroup's metadata. */
-function mirrored(marks: StringMap = {}): StringMap {
+function withoutOwnKeys(entries: StringMap = {}): StringMap {
   const isOwn = (key: string): boolean => key.startsWith(`${OUR_GROUP}/`) || key.startsWith('kubectl.kubernetes.io/');
-  return Object.fromEntries(Object.entries(marks).filter(([key]) => !isOwn(key)));
+  return Object.fromEntries(Object.entries(entries).filter(([key]) => !isOwn(key)));
 }
 
-/** What ties a pod to its PodGroup. */
+/** Returns the labels and annotations that tie a pod to its PodGroup. */
 export function gangMarks(replica: Replica, { name, gang }: Clique): { labels?: StringMap; annotations?: StringMap } {
   switch (gangSchedulerOf(replica.template)) {
     case 'volcano':

@@ -1,10 +1,9 @@
-import { listAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
+import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { GANG_GATE, LABELS, START } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { ownedBy } from './child-manifests.ts';
 import { gangMarks } from './pod-groups.ts';
-import { START_VOLUME, waitContainer } from './wait-container.ts';
 import { APPLIED } from './writer.ts';
 
 export interface PodOptions {
@@ -14,14 +13,14 @@ export interface PodOptions {
   readonly waitImage: string;
 }
 
-/** A pod of a clique: from its PodClique, which may be of an older revision, or else from the template. */
+/** Builds a pod from its PodClique, which may be of an older revision, or from the template if there is none. */
 export function podBody(replica: Replica, clique: Clique, { name, index, isGated, waitImage }: PodOptions): JsonObject {
   const { object, template } = clique;
   const { labels, annotations } = object?.metadata ?? template;
   const podSpec = object ? recordAt(object, 'spec', 'podSpec') : template.podSpec;
   const variables = groveVariables(replica, clique, index);
   const containers = (field: string): Json[] => listAt(podSpec, field).map((one) => withVariables(one, variables));
-  const marks = gangMarks(replica, clique);
+  const gangMetadata = gangMarks(replica, clique);
   const waits = clique.parents.length > 0;
   return {
     apiVersion: 'v1',
@@ -29,10 +28,10 @@ export function podBody(replica: Replica, clique: Clique, { name, index, isGated
     metadata: {
       namespace: replica.set.metadata.namespace,
       name,
-      labels: { ...labels, ...marks.labels, [LABELS.clique]: clique.name, [LABELS.podIndex]: String(index) },
+      labels: { ...labels, ...gangMetadata.labels, [LABELS.clique]: clique.name, [LABELS.podIndex]: String(index) },
       annotations: {
         ...annotations,
-        ...marks.annotations,
+        ...gangMetadata.annotations,
         [APPLIED]: undefined,
         [START]: waits ? 'waiting' : undefined,
       },
@@ -50,7 +49,7 @@ export function podBody(replica: Replica, clique: Clique, { name, index, isGated
   };
 }
 
-/** Images depend on these names, so they are Grove's. */
+/** Images depend on these names, so they keep Grove's prefix. */
 function groveVariables(replica: Replica, clique: Clique, index: number): StringMap {
   const { group } = clique.template;
   const members = replica.template.cliques.filter((other) => other.group === group);
@@ -68,11 +67,50 @@ function groveVariables(replica: Replica, clique: Clique, index: number): String
   };
 }
 
-/** They come first, so that the container's own can refer to them. */
+/** The variables come first, so that the container's own can refer to them. */
 function withVariables(container: Json, variables: StringMap): JsonObject {
   const own = listAt(container, 'env').filter((entry) => !Object.hasOwn(variables, textAt(entry, 'name') ?? ''));
   return {
     ...recordAt(container),
     env: [...Object.entries(variables).map(([name, value]) => ({ name, value })), ...own],
+  };
+}
+
+const WAIT_NAME = 'tideway-start';
+const WAIT_FOLDER = '/tideway';
+const NOBODY = 65_534;
+
+// A shell that is process 1 ignores SIGTERM unless it traps it. The exit must be a failure, or the pod would go on.
+const WAIT_SCRIPT = `trap 'exit 143' TERM INT
+echo "Waiting until the annotation ${START} is open."
+until read -r state < ${WAIT_FOLDER}/start; [ "$state" = open ]; do sleep 0.2 2>/dev/null || sleep 1; done`;
+
+const START_VOLUME: JsonObject = {
+  name: WAIT_NAME,
+  downwardAPI: { items: [{ path: 'start', fieldRef: { fieldPath: `metadata.annotations['${START}']` } }] },
+};
+
+/** The init container in which a pod waits for its parents. It reads one file, and calls nothing. */
+function waitContainer(podSpec: Readonly<JsonObject>, image: string): JsonObject {
+  // An init container's resources overlap with the others', so these cost nothing, keep the pod's QoS class, and
+  // pass whatever quota or LimitRange the first container passes.
+  const sameAsFirst = (kind: string): JsonObject => {
+    const { cpu, memory, 'ephemeral-storage': storage } = recordAt(podSpec, 'containers', 0, 'resources', kind);
+    return { cpu, memory, 'ephemeral-storage': storage };
+  };
+  return {
+    name: WAIT_NAME,
+    image,
+    command: ['sh', '-c', WAIT_SCRIPT],
+    resources: { requests: sameAsFirst('requests'), limits: sameAsFirst('limits') },
+    volumeMounts: [{ name: WAIT_NAME, mountPath: WAIT_FOLDER, readOnly: true }],
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: numberAt(podSpec, 'securityContext', 'runAsUser') || NOBODY,
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ['ALL'] },
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
   };
 }

@@ -6,12 +6,12 @@ import { hashOf } from '../model/template.ts';
 import type { Caches } from './caches.ts';
 
 /**
- * A pod's suffix looks random, but follows from its clique, its index and the pod that it replaces. So a creation
- * that is repeated, after a lost answer or a restart, meets its own pod and makes no second one.
+ * Derives a pod's suffix from its clique, its index and the pod that it replaces. A create that is repeated after a
+ * lost response or a restart therefore finds its own pod, and makes no duplicate.
  */
 export class PodNames {
   readonly #caches: Caches;
-  /** By the uid of a PodClique and an index, the uid of the last pod to leave it. */
+  /** The UID of the last pod that held each index, by PodClique UID. */
   readonly #predecessors = new Map<string, Map<number, string>>();
 
   constructor(caches: Caches) {

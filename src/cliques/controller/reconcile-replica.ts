@@ -11,7 +11,7 @@ import { keepAutoscalers, keepCliques, keepGroups, keepPodGroups, keepService } 
 import { terminateGangs } from './terminate-gangs.ts';
 import { isConflict } from './writer.ts';
 
-/** A task that was refused. Its code is the `code` in `status.lastErrors`. */
+/** A failed task, as `status.lastErrors` shows it. */
 export interface Failure {
   readonly code: string;
   readonly description: string;
@@ -20,30 +20,32 @@ export interface Failure {
 interface Task {
   readonly code: string;
   readonly run: (context: Context, replica: Replica, wakeAt: WakeAt) => Promise<void>;
-  /** It needs no sound template, so the pods that run are still looked after when an edit is refused. */
-  readonly isUpkeep?: boolean;
-  /** If it fails, some cliques may be marked as stopping and others not yet, so none is stopped in this pass. */
-  readonly marks?: boolean;
+  /** The task needs no valid template, so it still runs while an edit to the spec is rejected. */
+  readonly runsIfInvalid?: boolean;
+  /** The task annotates cliques as stopping. If it fails halfway, none is stopped in this reconcile. */
+  readonly requestsStop?: boolean;
 }
 
 export const POD_CREATION_FAILED = 'PodCreationFailed';
 
 const TASKS: readonly Task[] = [
-  { code: 'GangTerminationFailed', run: terminateGangs, marks: true },
+  { code: 'GangTerminationFailed', run: terminateGangs, requestsStop: true },
   { code: 'ServiceFailed', run: keepService },
   { code: 'ScalingGroupFailed', run: keepGroups },
   { code: 'PodGroupFailed', run: keepPodGroups },
   { code: 'PodCliqueFailed', run: keepCliques },
   { code: 'AutoscalerFailed', run: keepAutoscalers },
-  { code: 'PodDeletionFailed', run: removeExcessPods, isUpkeep: true },
-  { code: 'UpdateFailed', run: roll, marks: true },
-  { code: 'StopFailed', run: stopInOrder, isUpkeep: true },
-  { code: POD_CREATION_FAILED, run: createFirstPods, isUpkeep: true },
-  { code: 'SchedulingGateFailed', run: liftGangGates, isUpkeep: true },
-  { code: POD_CREATION_FAILED, run: createMissingPods, isUpkeep: true },
+  { code: 'PodDeletionFailed', run: removeExcessPods, runsIfInvalid: true },
+  { code: 'UpdateFailed', run: roll, requestsStop: true },
+  { code: 'StopFailed', run: stopInOrder, runsIfInvalid: true },
+  { code: POD_CREATION_FAILED, run: createFirstPods, runsIfInvalid: true },
+  { code: 'SchedulingGateFailed', run: liftGangGates, runsIfInvalid: true },
+  { code: POD_CREATION_FAILED, run: createMissingPods, runsIfInvalid: true },
 ];
 
-/** One pass over one replica. A task that fails holds up no other. The first error is thrown once all are reported. */
+/**
+ * Reconciles one replica. A failed task does not block the others; the first error is thrown after all are reported.
+ */
 export async function reconcileReplica(
   context: Context,
   { set, index }: { set: LiveObject; index: number },
@@ -52,18 +54,19 @@ export async function reconcileReplica(
   const { caches, runtime } = context;
   const failures: Failure[] = [];
   const errors: unknown[] = [];
-  let isHalfMarked = false;
-  for (const { code, run, isUpkeep, marks } of TASKS) {
+  let isStopIncomplete = false;
+  for (const { code, run, runsIfInvalid, requestsStop } of TASKS) {
     const latest = caches.sets.get(set.metadata.namespace!, set.metadata.name);
     if (latest?.metadata.uid !== set.metadata.uid || isOrphaning(latest)) return;
     const replica = caches.replica(latest, index);
-    if ((replica.isWanted && !isUpkeep && !isAccepted(latest)) || (run === stopInOrder && isHalfMarked)) continue;
+    if ((replica.isWanted && !runsIfInvalid && !isAccepted(latest)) || (run === stopInOrder && isStopIncomplete))
+      continue;
     try {
       await run(context, replica, wakeAt);
     } catch (error) {
       runtime.signal.throwIfAborted();
       errors.push(error);
-      isHalfMarked ||= marks === true;
+      isStopIncomplete ||= requestsStop === true;
       if (!isConflict(error) && !failures.some((failure) => failure.code === code))
         failures.push({ code, description: messageOf(error) });
     }
@@ -72,7 +75,7 @@ export async function reconcileReplica(
   if (errors.length > 0) throw errors.find((error) => !isConflict(error)) ?? errors[0];
 }
 
-/** `kubectl delete --cascade=orphan`: everything is to stay. */
+/** Whether the set is being deleted with `--cascade=orphan`, which leaves its children in place. */
 export function isOrphaning({ metadata }: LiveObject): boolean {
   return metadata.deletionTimestamp !== undefined && (metadata.finalizers?.includes('orphan') ?? false);
 }

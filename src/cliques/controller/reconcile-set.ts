@@ -10,10 +10,12 @@ import { isOrphaning, POD_CREATION_FAILED, type Failure } from './reconcile-repl
 import { lastErrors, setStatus } from './set-status.ts';
 
 export const FINALIZER = 'tideway.dev/ordered-stop';
-/** In one pass, so that the set's own status is never far behind. Each write asks for the next pass. */
+/**
+ * Limits child status writes in one reconcile, so that the set's own status stays fresh. Each write requeues the set.
+ */
 const MOST_STATUSES = 200;
 
-/** Accepts or refuses a set's spec, holds its finalizer, and writes its status and its children's. */
+/** Validates a set's spec, manages its finalizer, and writes its status and its children's. */
 export async function reconcileSet(
   context: Context,
   set: LiveObject,
@@ -30,15 +32,15 @@ export async function reconcileSet(
   }
   if (!finalizers.includes(FINALIZER)) return setFinalizers([...finalizers, FINALIZER]);
 
-  const objection = await objectionTo(context, set);
+  const specError = await objectionTo(context, set);
   const now = runtime.clock.now();
   const replicas = caches
     .presentIndices(set)
     .map((index) => caches.replica(set, index))
     .filter((replica) => replica.isWanted);
   const failures = caches.indices(set).flatMap(failuresOf);
-  const status = setStatus({ set, replicas, objection, failures }, now);
-  if (objection) runtime.events.record(set, 'Warning', INVALID, objection);
+  const status = setStatus({ set, replicas, specError, failures }, now);
+  if (specError) runtime.events.record(set, 'Warning', INVALID, specError);
   for (const { code, description } of failures.slice(0, 1)) runtime.events.record(set, 'Warning', code, description);
   warnOfIgnoredOrder(context, set);
 
@@ -86,7 +88,7 @@ function childStatuses(
   ];
 }
 
-/** Grove discards it without a word, and its manifests have to keep working. */
+/** Grove ignores `startsAfter` silently in this case. Its manifests must keep working, so this is only a warning. */
 function warnOfIgnoredOrder({ runtime }: Context, set: LiveObject): void {
   const { startupType, cliques } = templateOf(set);
   if (startupType === EXPLICIT || recordAt(set, 'status').observedGeneration === set.metadata.generation) return;

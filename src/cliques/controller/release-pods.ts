@@ -1,12 +1,11 @@
-// The two things that a pod can wait for: its place on a node, and its turn to start.
+// Releases pods from their two waits: the scheduling gate of their gang, and the start annotation.
 import { listAt, textAt } from '../../model/json.ts';
-import { placementGraph, startGraph } from '../model/gates.ts';
+import { opened, placementGraph, startGraph } from '../model/gates.ts';
 import { GANG_GATE, START } from '../model/labels.ts';
 import type { CliquePod } from '../model/pod.ts';
 import type { Replica } from '../model/replica.ts';
 import type { Caches } from './caches.ts';
 import type { Context } from './context.ts';
-import { opened } from './open-gates.ts';
 
 function hasPod({ cliques }: Replica, is: (pod: CliquePod) => boolean): boolean {
   return cliques.some(({ pods }) => pods.some(is));
@@ -30,7 +29,7 @@ export async function liftGangGates({ caches, writer }: Context, replica: Replic
     placeable.has(gang) ? pods.filter((pod) => pod.hasGangGate) : [],
   );
   await writer.each(due, async ({ object: { metadata } }) => {
-    // The patch replaces the whole list, so it is made from the latest version and holds for that one alone.
+    // The patch replaces the whole list, so it is built from the latest version and carries its resourceVersion.
     const pod = caches.pods.get(metadata.namespace!, metadata.name);
     if (pod?.metadata.uid !== metadata.uid) return;
     const others = listAt(pod, 'spec', 'schedulingGates').filter((gate) => textAt(gate, 'name') !== GANG_GATE);

@@ -1,14 +1,14 @@
 import { timestamp } from '../../controller-runtime/conditions.ts';
 import type { Informer } from '../../controller-runtime/informer.ts';
 import { recordAt } from '../../model/json.ts';
+import { dueSteps } from '../model/gates.ts';
 import { LABELS } from '../model/labels.ts';
 import type { Replica } from '../model/replica.ts';
 import { isOutdated, nextToReplace, taken, takesUpdates, updateSteps, type Rollout } from '../model/rollout.ts';
 import type { Context } from './context.ts';
-import { dueSteps } from './open-gates.ts';
 import { recreate } from './stop-cliques.ts';
 
-/** One step of RollingRecreate in the replica whose turn it is. */
+/** Runs one step of RollingRecreate, if this replica is the one being updated. */
 export async function roll(context: Context, replica: Replica): Promise<void> {
   if (!replica.template.isRolling || !takesUpdates(replica)) return;
   const { caches, writer } = context;
@@ -19,28 +19,28 @@ export async function roll(context: Context, replica: Replica): Promise<void> {
       const { object, revision } = step.pods;
       // Until the PodClique has the new template, a replacement would be as old as what it replaces.
       if (object?.metadata.labels?.[LABELS.hash] !== revision.podTemplateHash) continue;
-      const pods = await select(context, caches.cliques.informer, step.pods, due.has(step));
+      const pods = await selectForReplacement(context, caches.cliques.informer, step.pods, due.has(step));
       await writer.each(pods, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: pod.isReady }));
     } else {
-      const replicas = await select(context, caches.groups.informer, step.groupReplicas, due.has(step));
+      const replicas = await selectForReplacement(context, caches.groups.informer, step.groupReplicas, due.has(step));
       await recreate(context, replicas.flat(), isOutdated, 'Updated');
     }
   }
 }
 
 /**
- * What to replace now. What is not available goes out of turn: it serves nobody, and may be what holds its whole gang
- * back. An available member is recorded in the status first, so that a restart cannot take a second one.
+ * Returns what to replace now. Unavailable members go at once, since they serve nothing and may block their gang. An
+ * available member is first recorded in the status, so that a restart cannot take down a second one.
  */
-async function select<Part>(
+async function selectForReplacement<Part>(
   context: Context,
   informer: Informer,
   rollout: Rollout<Part>,
   isDue: boolean,
 ): Promise<Part[]> {
   const { object, members, progress, revision, selection } = rollout;
-  const idle = members.filter((member) => member.isOutdated && !member.isAvailable);
-  if (idle.length > 0) return idle.map(({ part }) => part);
+  const unavailable = members.filter((member) => member.isOutdated && !member.isAvailable);
+  if (unavailable.length > 0) return unavailable.map(({ part }) => part);
   const next = isDue ? nextToReplace(rollout) : undefined;
   if (!next || !object) return [];
   const isUnderWay = progress !== undefined && !progress.updateEndedAt;

@@ -8,21 +8,21 @@ import type { Context, WakeAt } from './context.ts';
 import { podBody } from './pod-manifest.ts';
 import { placeableGangs } from './release-pods.ts';
 
-/** In one pass, so that a change of mind is soon heard. Each new pod asks for the next pass. */
+/** Limits creations in one reconcile, so that a changed spec takes effect soon. Each new pod requeues the replica. */
 const MOST_CREATIONS = 500;
-/** A pod that its node turns away at once is not replaced in a tight loop. */
-const SHORTEST_LIFE = 2000;
+/** A pod that its node rejects at once is not replaced in a tight loop. */
+const MIN_POD_AGE = 2000;
 
-/** Deletes the pods that are spent, share an index or are too many. Those already terminating count for nothing. */
+/** Deletes pods that have ended, share an index or exceed `replicas`. Terminating pods are not counted. */
 export async function removeExcessPods(context: Context, replica: Replica, wakeAt: WakeAt): Promise<void> {
   const { caches, writer, runtime } = context;
-  const doomed = replica.cliques.flatMap((clique) => {
+  const excess = replica.cliques.flatMap((clique) => {
     const spent = clique.leaving.filter((pod) => pod.isSpent && !pod.object.metadata.deletionTimestamp);
-    const young = spent.filter((pod) => pod.createdAt + SHORTEST_LIFE > runtime.clock.now());
-    for (const pod of young) wakeAt(pod.createdAt + SHORTEST_LIFE);
+    const young = spent.filter((pod) => pod.createdAt + MIN_POD_AGE > runtime.clock.now());
+    for (const pod of young) wakeAt(pod.createdAt + MIN_POD_AGE);
     return [...spent.filter((pod) => !young.includes(pod)), ...excessOf(clique)];
   });
-  await writer.each(doomed, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: true }));
+  await writer.each(excess, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: true }));
 }
 
 function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
@@ -37,12 +37,12 @@ function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
 /** How many pods a clique has after one round of creations. */
 type Round = (clique: Clique) => number;
 
-/** One pod of each clique of the base gang, which shows whether such pods are admitted. */
+/** Creates one pod of each clique of the base gang, to find out whether admission accepts them. */
 export function createFirstPods(context: Context, replica: Replica): Promise<void> {
   return createInRounds(context, replica, [(clique) => (clique.isScaled ? 0 : 1)]);
 }
 
-/** Under a quota, no scaled gang or spare pod may take what the base gang cannot start without. */
+/** Creates the base gang's quorum first, so that scaled gangs and spare pods cannot use up a quota that it needs. */
 export function createMissingPods(context: Context, replica: Replica): Promise<void> {
   return createInRounds(context, replica, [
     (clique) => (clique.isScaled ? 0 : clique.minAvailable),
@@ -73,13 +73,13 @@ async function createInRounds(
   }
 }
 
-/** The lowest indices that no active pod holds, one for each pod that is missing. */
+/** Returns the lowest unused indices, one for each missing pod. */
 function freeIndices({ object, pods, leaving, replicas }: Clique): number[] {
   if (!object || pods.length >= replicas) return [];
-  const holders = [...pods, ...leaving.filter((pod) => !pod.object.metadata.deletionTimestamp)];
-  const held = new Set(holders.map((pod) => pod.index));
+  const existing = [...pods, ...leaving.filter((pod) => !pod.object.metadata.deletionTimestamp)];
+  const held = new Set(existing.map((pod) => pod.index));
   const free: number[] = [];
-  for (let index = 0; holders.length + free.length < replicas; index++) if (!held.has(index)) free.push(index);
+  for (let index = 0; existing.length + free.length < replicas; index++) if (!held.has(index)) free.push(index);
   return free;
 }
 

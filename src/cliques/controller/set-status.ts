@@ -16,16 +16,16 @@ const LONGEST_MESSAGE = 2048;
 
 export interface SetState {
   readonly set: LiveObject;
-  /** Those that are wanted, and of which something exists. */
+  /** The wanted replicas that have any live object. */
   readonly replicas: readonly Replica[];
-  readonly objection: string | undefined;
+  readonly specError: string | undefined;
   readonly failures: readonly Failure[];
 }
 
 export function setStatus(state: SetState, now: number): JsonObject {
-  const { set, replicas, objection, failures } = state;
+  const { set, replicas, specError, failures } = state;
   const earlier = recordAt(set, 'status');
-  const progress = objection ? (earlier.updateProgress as JsonObject | undefined) : updateProgress(state, now);
+  const progress = specError ? (earlier.updateProgress as JsonObject | undefined) : updateProgress(state, now);
   const counts = {
     replicas: replicas.length,
     availableReplicas: replicas.filter(isReplicaAvailable).length,
@@ -36,7 +36,7 @@ export function setStatus(state: SetState, now: number): JsonObject {
     observedGeneration: set.metadata.generation,
     ...counts,
     hpaPodSelector: selectorText(setLabels(set)),
-    currentGenerationHash: objection ? earlier.currentGenerationHash : templateOf(set).hash,
+    currentGenerationHash: specError ? earlier.currentGenerationHash : templateOf(set).hash,
     updateProgress: progress,
     lastErrors: lastErrors(set, failures, now),
     conditions: stamped(set, [{ ...ready, message: ready.message.slice(0, LONGEST_MESSAGE) }], now),
@@ -57,14 +57,14 @@ export function lastErrors(object: LiveObject, failures: readonly Failure[], now
 }
 
 function readiness(
-  { set, replicas, objection, failures }: SetState,
+  { set, replicas, specError, failures }: SetState,
   available: number,
   progress?: JsonObject,
 ): Condition {
   const not = (reason: string, message: string): Condition => ({ type: 'Ready', status: 'False', reason, message });
   const wanted = templateOf(set).replicas;
   const count = `${available} of ${wanted} replicas are available`;
-  if (objection) return not(INVALID, objection);
+  if (specError) return not(INVALID, specError);
   if (available < wanted) {
     const [failure] = failures;
     if (failure) return not(failure.code, failure.description);
@@ -75,7 +75,7 @@ function readiness(
   return { type: 'Ready', status: 'True', reason: 'Available', message: count };
 }
 
-/** This is also where the replica to update is chosen, so that the choice outlives a restart. */
+/** The replica to update is chosen here and stored in the status, so that the choice survives a restart. */
 function updateProgress({ set, replicas }: SetState, now: number): JsonObject | undefined {
   const { hash, isRolling } = templateOf(set);
   const earlier = valueAt(set, 'status', 'updateProgress') as JsonObject | undefined;
@@ -100,7 +100,7 @@ function updateProgress({ set, replicas }: SetState, now: number): JsonObject | 
   };
 }
 
-/** The one that is under way; or else one with no scheduled pod, a breached one, or the lowest. */
+/** Picks the replica already being updated; else one with no scheduled pod, one below `minAvailable`, or the lowest. */
 function replicaToUpdate(set: LiveObject, replicas: readonly Replica[]): Replica | undefined {
   const current = replicas.find(({ index }) => index === updatingIndex(set));
   if (current && !rolloutsOf(current).every(isSettled)) return current;

@@ -1,16 +1,15 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textsAt } from '../../model/json.ts';
-import { reversed } from '../model/gates.ts';
+import { dueSteps, reversed } from '../model/gates.ts';
 import { STOPPING } from '../model/labels.ts';
 import type { CliquePod } from '../model/pod.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import type { Context, WakeAt } from './context.ts';
-import { dueSteps } from './open-gates.ts';
 
-/** A pod on a node that is lost never goes. This long after its grace period, its parents stop without it. */
-const PATIENCE = 60_000;
+/** A pod on a lost node never terminates. This long after its grace period, its parents stop without it. */
+const LOST_POD_TIMEOUT = 60_000;
 
-/** Has cliques made anew. The causes are marked last, so that after a crash halfway they set this off again. */
+/** Annotates cliques for recreation. The causes come last, so that they trigger this again after a crash halfway. */
 export async function recreate(
   context: Context,
   cliques: readonly Clique[],
@@ -18,33 +17,33 @@ export async function recreate(
   why: string,
 ): Promise<void> {
   for (const batch of [cliques.filter((clique) => !isCause(clique)), cliques.filter(isCause)])
-    await mark(
+    await annotateStopping(
       context,
       batch.flatMap(({ object }) => object ?? []),
       why,
     );
 }
 
-function mark({ caches, writer }: Context, objects: readonly LiveObject[], why: string): Promise<void> {
+function annotateStopping({ caches, writer }: Context, objects: readonly LiveObject[], why: string): Promise<void> {
   const patch = { metadata: { annotations: { [STOPPING]: why } } };
   return writer.each(objects, (object) => writer.patch(caches.cliques.informer, object, patch));
 }
 
-/** Takes down the PodCliques that are stopping, each once the pods of its dependents have gone. */
+/** Deletes the stopping PodCliques, each once the pods of its dependents are gone. */
 export async function stopInOrder(context: Context, { cliques, stopping }: Replica, wakeAt: WakeAt): Promise<void> {
   if (stopping.length === 0) return;
   const { caches, writer, runtime } = context;
-  // The mark also proves, before any pod is deleted, that the cache is right about who owns the clique.
-  const unmarked = stopping.filter(({ object }) => !(STOPPING in (object.metadata.annotations ?? {})));
-  await mark(
+  // The patch also confirms, before any pod is deleted, that the cache is right about who owns the clique.
+  const unannotated = stopping.filter(({ object }) => !(STOPPING in (object.metadata.annotations ?? {})));
+  await annotateStopping(
     context,
-    unmarked.map(({ object }) => object),
+    unannotated.map(({ object }) => object),
     'Removed',
   );
 
   const hasStopped = ({ object: { metadata } }: CliquePod): boolean => {
     if (!metadata.deletionTimestamp) return false;
-    const deadline = Date.parse(metadata.deletionTimestamp) + PATIENCE;
+    const deadline = Date.parse(metadata.deletionTimestamp) + LOST_POD_TIMEOUT;
     if (deadline > runtime.clock.now()) wakeAt(deadline);
     return deadline <= runtime.clock.now();
   };
@@ -55,7 +54,7 @@ export async function stopInOrder(context: Context, { cliques, stopping }: Repli
     object,
     pods,
   }));
-  // A clique that runs on holds nothing up, but passes on the order between those on either side of it.
+  // A clique that keeps running blocks nothing, but still orders its parents after its dependents.
   const running = cliques.flatMap(({ name, object, parents }) =>
     object ? { name, after: parents, isDone: true } : [],
   );

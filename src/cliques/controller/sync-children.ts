@@ -1,7 +1,7 @@
-import { gangSchedulerOf } from '../model/gang-schedulers.ts';
 import { LABELS } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
+import { gangSchedulerOf } from '../model/template.ts';
 import type { Children } from './caches.ts';
 import { autoscalers, headlessService, podClique, scalingGroup } from './child-manifests.ts';
 import type { Context } from './context.ts';
@@ -9,16 +9,16 @@ import { POD_GROUP_TYPES, podGroups } from './pod-groups.ts';
 import type { Declared } from './writer.ts';
 
 export function keepService(context: Context, replica: Replica): Promise<void> {
-  return keepOnly(context, replica, context.caches.services, replica.isWanted ? [headlessService(replica)] : []);
+  return syncChildren(context, replica, context.caches.services, replica.isWanted ? [headlessService(replica)] : []);
 }
 
 export function keepGroups(context: Context, replica: Replica): Promise<void> {
   const declared = replica.groups.map((group) => scalingGroup(replica, group));
-  return keepOnly(context, replica, context.caches.groups, declared, ['replicas']);
+  return syncChildren(context, replica, context.caches.groups, declared, ['replicas']);
 }
 
 export function keepAutoscalers(context: Context, replica: Replica): Promise<void> {
-  return keepOnly(context, replica, context.caches.autoscalers, autoscalers(replica));
+  return syncChildren(context, replica, context.caches.autoscalers, autoscalers(replica));
 }
 
 export async function keepPodGroups(context: Context, replica: Replica): Promise<void> {
@@ -26,36 +26,36 @@ export async function keepPodGroups(context: Context, replica: Replica): Promise
   if (!scheduler) return;
   const children = await context.caches.podGroups(scheduler);
   // KAI moves a PodGroup between queues by itself.
-  const yielded = scheduler === 'kai-scheduler' ? ['queue'] : [];
-  if (children) return keepOnly(context, replica, children, podGroups(replica, scheduler), yielded);
+  const createOnly = scheduler === 'kai-scheduler' ? ['queue'] : [];
+  if (children) return syncChildren(context, replica, children, podGroups(replica, scheduler), createOnly);
   const { group, version } = POD_GROUP_TYPES[scheduler];
   if (replica.isWanted)
     throw new Error(`the pods name ${scheduler}, but the cluster serves no PodGroup in ${group}/${version}`);
 }
 
 export async function keepCliques({ caches, writer }: Context, replica: Replica): Promise<void> {
-  // A gang comes back as a whole, once all of the old one has gone.
+  // A gang is recreated only after all of the old one is gone.
   const stoppingGangs = new Set(replica.stopping.map(({ object }) => object.metadata.labels?.[LABELS.gang]));
-  const isDue = ({ object, gang, template }: Clique): boolean => {
+  const shouldApply = ({ object, gang, template }: Clique): boolean => {
     if (!object) return !stoppingGangs.has(gang);
     if (object.metadata.labels?.[LABELS.hash] === template.hash) return true;
     // RollingRecreate replaces the members of a group, and does not change them.
     return takesUpdates(replica) && !(template.group && replica.template.isRolling);
   };
-  await writer.each(replica.cliques.filter(isDue), (clique) =>
+  await writer.each(replica.cliques.filter(shouldApply), (clique) =>
     writer.keep(caches.cliques.informer, replica.set, podClique(replica, clique), ['replicas', 'minAvailable']),
   );
 }
 
-/** Keeps these objects of a type, and removes the replica's others once no pod that is stopping can need them. */
-async function keepOnly(
+/** Applies the declared children, and deletes the replica's others of that kind once no clique is stopping. */
+async function syncChildren(
   { writer }: Context,
   { set, index, stopping }: Replica,
   children: Children,
   declared: readonly Declared[],
-  yielded?: readonly string[],
+  createOnly?: readonly string[],
 ): Promise<void> {
-  await writer.each(declared, (child) => writer.keep(children.informer, set, child, yielded));
+  await writer.each(declared, (child) => writer.keep(children.informer, set, child, createOnly));
   if (stopping.length > 0) return;
   const names = new Set(declared.map(({ metadata }) => metadata.name));
   const others = children.ofReplica(set, index).filter(({ metadata }) => !names.has(metadata.name));

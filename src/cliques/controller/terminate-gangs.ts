@@ -7,10 +7,10 @@ import { BREACHED, ESTABLISHED } from './child-status.ts';
 import type { Context, WakeAt } from './context.ts';
 import { recreate } from './stop-cliques.ts';
 
-/** Conditions have whole seconds, and a gang must never be ended early. */
+/** Condition times are rounded to seconds, and a gang must never be terminated early. */
 const ROUNDING = 1000;
 
-/** Makes anew the gangs that have been below `minAvailable` for the set's `terminationDelay`. */
+/** Recreates the gangs that have been below `minAvailable` for the set's `terminationDelay`. */
 export async function terminateGangs(context: Context, replica: Replica, wakeAt: WakeAt): Promise<void> {
   const { clock, events } = context.runtime;
   const hasLasted = (object: LiveObject | undefined): boolean => {
@@ -24,7 +24,7 @@ export async function terminateGangs(context: Context, replica: Replica, wakeAt:
   const terminate = async (cliques: readonly Clique[], what: string): Promise<void> => {
     const cause = cliques.find(isOverdue)!;
     await recreate(context, cliques, isOverdue, 'GangTerminated');
-    const message = `${cause.name} stayed below minAvailable for the terminationDelay, so ${what} is made anew`;
+    const message = `${cause.name} stayed below minAvailable for the terminationDelay, so ${what} is recreated`;
     events.record(replica.set, 'Warning', 'GangTerminated', message);
   };
 

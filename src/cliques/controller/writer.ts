@@ -3,11 +3,12 @@ import { ApiError, hasStatus, type Cluster } from '../../cluster/port.ts';
 import type { Informer } from '../../controller-runtime/informer.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { mergePatchBetween } from '../../kube/merge-patch.ts';
+import { isRecord, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
 import { ownerOf } from '../model/replica.ts';
 import { hashOf } from '../model/template.ts';
 
-/** On each object that a set owns: a hash of what was last applied, so that a field that is dropped is noticed. */
+/** An annotation with the hash of the last applied manifest, so that a dropped field is noticed. */
 export const APPLIED = 'tideway.dev/applied-hash';
 const IN_FLIGHT = 32;
 
@@ -16,28 +17,28 @@ export type Declared = JsonObject & {
   spec: JsonObject;
 };
 
-/** Writes whose answers go straight into the caches. */
+/** Writes to the cluster, and puts each response straight into the informer's cache. */
 export class Writer {
   readonly #cluster: Cluster;
   readonly #limit = pLimit(IN_FLIGHT);
-  /** Versions that have been compared with, or made from, the declaration with this hash. */
+  /** The live versions that are known to match the manifest with this hash. */
   readonly #checked = new WeakMap<LiveObject, string>();
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
   }
 
-  /** Acts on items side by side. After a failure it starts no more, so that a full quota is not asked 1,000 times. */
+  /** Runs `act` concurrently. It starts no more after a failure, so that a full quota is not hit 1,000 times. */
   async each<T>(items: Iterable<T>, act: (item: T) => Promise<unknown>): Promise<void> {
     const waiting = [...items].entries();
     const failures = new Map<number, unknown>();
-    let isRefused = false;
+    let hasFailed = false;
     const work = async (): Promise<void> => {
       for (const [index, item] of waiting) {
-        if (isRefused) return;
+        if (hasFailed) return;
         await this.#limit(() => act(item)).catch((error: unknown) => {
           failures.set(index, error);
-          isRefused ||= !isConflict(error);
+          hasFailed ||= !isConflict(error);
         });
       }
     };
@@ -46,7 +47,7 @@ export class Writer {
     if (errors.length > 0) throw errors.find((error) => !isConflict(error)) ?? errors[0];
   }
 
-  /** A merge patch of the version that was read. With `anyVersion`, of that same object in whatever version. */
+  /** Sends a merge patch on condition of the resourceVersion, or with `anyVersion` of the UID alone. */
   async patch(
     informer: Informer,
     object: LiveObject,
@@ -66,12 +67,12 @@ export class Writer {
   }
 
   differs(object: LiveObject, status: JsonObject): boolean {
-    return difference(object.status, status) !== undefined;
+    return Object.keys(statusPatch(object, status)).length > 0;
   }
 
   async status(informer: Informer, object: LiveObject, status: JsonObject): Promise<void> {
-    const patch = difference(object.status, status);
-    if (patch !== undefined) await this.patch(informer, object, { status: patch }, { subresource: 'status' });
+    const patch = statusPatch(object, status);
+    if (Object.keys(patch).length > 0) await this.patch(informer, object, { status: patch }, { subresource: 'status' });
   }
 
   async remove(informer: Informer, object: LiveObject, { anyVersion = false } = {}): Promise<void> {
@@ -86,14 +87,14 @@ export class Writer {
   }
 
   /**
-   * Makes an object of a set, or brings it back to its declaration. It never takes over another's. `yielded` names
-   * fields of the spec that are set at first and are then someone else's to change.
+   * Creates a child of a set or repairs its drift, and never adopts another owner's object. `createOnly` names spec
+   * fields that are set on creation and then left to others.
    */
   async keep(
     informer: Informer,
     owner: LiveObject,
     declared: Declared,
-    yielded: readonly string[] = [],
+    createOnly: readonly string[] = [],
   ): Promise<void> {
     const { namespace, name } = declared.metadata;
     const address = { type: informer.type, namespace, name };
@@ -102,24 +103,24 @@ export class Writer {
       throw new Error(`${informer.type.kind} ${name} exists already, and does not belong to this set`);
 
     const spec = { ...declared.spec };
-    for (const field of yielded) spec[field] = undefined;
+    for (const field of createOnly) spec[field] = undefined;
     const hash = hashOf({ ...declared, spec });
     if (live && this.#checked.get(live) === hash) return;
     if (live?.metadata.annotations?.[APPLIED] === hash && covers(live, { ...declared, spec }))
       return void this.#checked.set(live, hash);
 
-    for (const field of yielded) spec[field] = valueAt(live, 'spec', field) ?? declared.spec[field];
+    for (const field of createOnly) spec[field] = valueAt(live, 'spec', field) ?? declared.spec[field];
     const annotations = { ...declared.metadata.annotations, [APPLIED]: hash };
     const { uid, resourceVersion } = live?.metadata ?? {};
     const metadata = { ...declared.metadata, annotations, uid, resourceVersion };
     informer.wrote(await this.#cluster.apply(address, { ...declared, metadata, spec }, { force: true }));
-    // What a webhook changes on each write would otherwise be written for ever.
+    // Without this, a field that a webhook mutates would be rewritten for ever.
     const written = informer.get(namespace, name);
     if (written?.metadata.annotations?.[APPLIED] === hash) this.#checked.set(written, hash);
   }
 }
 
-/** The cache was a moment behind, which the next pass mends. */
+/** A conflict means that the cache was stale. The write is not repeated: the next reconcile decides afresh. */
 export function isConflict(error: unknown): boolean {
   return error instanceof ApiError && error.reason === 'Conflict';
 }
@@ -133,14 +134,6 @@ function covers(live: Json | undefined, declared: Json | undefined): boolean {
   return typeof live !== 'object' && String(live) === String(declared);
 }
 
-/** The merge patch from one value to another, or `undefined` if they are the same. */
-function difference(from: Json | undefined, to: Json | undefined): Json | undefined {
-  if (to === undefined) return from === undefined ? undefined : null;
-  if (Array.isArray(from) && Array.isArray(to)) {
-    const isSame = from.length === to.length && to.every((item, i) => difference(from[i], item) === undefined);
-    return isSame ? undefined : to;
-  }
-  if (!isRecord(from) || !isRecord(to)) return from === to ? undefined : to;
-  const changes = Object.keys({ ...from, ...to }).map((key) => [key, difference(from[key], to[key])] as const);
-  return changes.some(([, change]) => change !== undefined) ? Object.fromEntries(changes) : undefined;
+function statusPatch(object: LiveObject, status: JsonObject): JsonObject {
+  return mergePatchBetween(recordAt(object, 'status'), status);
 }

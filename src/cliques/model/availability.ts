@@ -17,7 +17,7 @@ export const isScheduled = (clique: Clique): boolean => scheduledPods(clique) >=
 /** Pods that are still starting count as healthy, so waiting for a parent is no breach. */
 export const isBreached = (clique: Clique): boolean => healthyPods(clique) < clique.minAvailable;
 
-/** How many replicas of a group have nothing but such cliques. */
+/** Counts the replicas of a group in which every clique satisfies `holds`. */
 export function countReplicas({ replicas }: Group, holds: (clique: Clique) => boolean): number {
   return replicas.filter((cliques) => cliques.every(holds)).length;
 }

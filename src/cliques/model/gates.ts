@@ -1,6 +1,8 @@
-// Start-up, placement, update and stop order, each as gates of the one graph.
 import { cached, groupBy, pushTo } from '../../model/collections.ts';
 import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import { Network } from '../../prove/network.ts';
+import { reach, type Progress } from '../../prove/progress.ts';
+import { untangle } from '../../prove/untangle.ts';
 import type { CliquePod } from './pod.ts';
 import type { Clique, Replica } from './replica.ts';
 
@@ -8,11 +10,14 @@ const ORDER: Reason = { kind: 'order', because: 'it starts after its parents', i
 const QUORUM: Reason = { kind: 'need', because: 'it counts once minAvailable pods do', imposedBy: 'author' };
 const GANG: Reason = { kind: 'need', because: 'a gang is placed as a whole', imposedBy: 'Tideway' };
 
-/** Gates, and the state of the cluster as events that have not happened. What is then reachable may be done. */
+/**
+ * A graph of gates in which whatever is not yet true on the cluster is a withheld event, so that the prover can say
+ * what may go ahead now. Start-up, scheduling, update and stop order are all built on it.
+ */
 export class CliqueGraph<Subject> {
   readonly gates: Gate[] = [];
   readonly withheld = new Set<EventId>();
-  /** For each subject, the event that lets it go ahead. */
+  /** The event that lets each subject go ahead. */
   readonly goAhead = new Map<Subject, EventId>();
   /** The PodClique whose quorum an event stands for. */
   readonly quorumOf = new Map<EventId, string>();
@@ -23,7 +28,7 @@ export class CliqueGraph<Subject> {
     return this.size++;
   }
 
-  /** A new event that waits for `count` of `on`. */
+  /** Adds an event that waits for `count` of `on`. */
   after(on: readonly EventId[], count: number, reason: Reason): EventId {
     this.gates.push({ event: this.size, on, count, reason });
     return this.size++;
@@ -59,9 +64,9 @@ export function startGraph({ cliques }: Replica): CliqueGraph<Clique> {
 }
 
 /**
- * A gang goes to the scheduler when it is plain that its pods can be made; a scaled gang, when the base gang is
- * scheduled too. Under a quota that takes `minAvailable` pods of each clique. Elsewhere one of each shows it, which
- * spares all the others a gate and the write that lifts it.
+ * A gang is released to the scheduler once its pods are known to pass admission; a scaled gang also waits until the
+ * base gang is scheduled. Under a ResourceQuota, `minAvailable` pods of each clique must exist. Otherwise one of each
+ * is enough, and later pods are created without a scheduling gate.
  */
 export function placementGraph({ cliques }: Replica, { hasQuota }: { hasQuota: boolean }): CliqueGraph<string> {
   const graph = new CliqueGraph<string>();
@@ -82,14 +87,14 @@ export function placementGraph({ cliques }: Replica, { hasQuota }: { hasQuota: b
 
 export interface Step {
   readonly name: string;
-  /** Names that no step has are ignored. */
+  /** The steps that come first. Unknown names are ignored. */
   readonly after: readonly string[];
   readonly isDone: boolean;
   /** On a cycle, this step goes first. */
   readonly yields?: boolean;
 }
 
-/** Each step goes ahead when those that it comes after are done, and all that those come after. */
+/** A step goes ahead once all of its predecessors, direct or not, are done. */
 export function stepGraph<S extends Step>(steps: readonly S[]): CliqueGraph<S> {
   const graph = new CliqueGraph<S>();
   const done = new Map<string, EventId>();
@@ -106,9 +111,25 @@ export function stepGraph<S extends Step>(steps: readonly S[]): CliqueGraph<S> {
   return graph;
 }
 
-/** The same steps in the opposite order. */
+/** Reverses the order of the steps. */
 export function reversed<S extends Step>(steps: readonly S[]): S[] {
   const dependents = new Map<string, string[]>();
   for (const { name, after } of steps) for (const earlier of after) pushTo(dependents, earlier, name);
   return steps.map((step) => ({ ...step, after: dependents.get(step.name) ?? [] }));
+}
+
+export function progressOf(graph: CliqueGraph<unknown>): Progress {
+  return reach(new Network(graph.size, graph.gates), graph.withheld);
+}
+
+/** Returns the subjects whose gates are open. */
+export function opened<Subject>(graph: CliqueGraph<Subject>, progress = progressOf(graph)): Set<Subject> {
+  return new Set([...graph.goAhead].filter(([, event]) => progress.has(event)).map(([subject]) => subject));
+}
+
+/** Returns the steps that may run now. Cycles are broken, so that an update or a stop always ends. */
+export function dueSteps<S extends Step>(steps: readonly S[]): Set<S> {
+  const graph = stepGraph(steps);
+  const { network } = untangle(new Network(graph.size, graph.gates), [...graph.goAhead.values()]).progress;
+  return opened(graph, reach(network, graph.withheld));
 }

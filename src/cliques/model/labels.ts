@@ -26,9 +26,9 @@ export const GROVE_LABELS = labelsUnder(GROVE_GROUP);
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export const PART_OF = 'app.kubernetes.io/part-of';
 
-/** On a pod with parents: `waiting`, and then `open`. */
+/** An annotation on a pod whose clique has parents: `waiting`, and then `open`. */
 export const START = 'tideway.dev/start';
-/** On a PodClique that is to be made anew, with the reason. It is the record that outlives a restart. */
+/** An annotation that schedules a PodClique for recreation, with the reason. It survives a controller restart. */
 export const STOPPING = 'tideway.dev/stopping';
 export const GANG_GATE = 'tideway.dev/podgang-pending-creation';
 export const VOLCANO_QUEUE = 'tideway.dev/volcano-queue';

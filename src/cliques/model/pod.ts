@@ -2,30 +2,30 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import { GANG_GATE, GROVE_LABELS, LABELS, START } from './labels.ts';
 
-/** What the life of a clique depends on in one of its pods. */
+/** The facts about a pod that its clique's life cycle depends on. */
 export interface CliquePod {
   readonly object: LiveObject;
   readonly index: number;
   readonly hash: string | undefined;
   readonly phase: string;
   readonly createdAt: number;
-  /** It has ended without being meant to, as by eviction, and another takes its place. */
+  /** The pod ended unexpectedly, as by eviction, and must be replaced. */
   readonly isSpent: boolean;
-  /** Neither terminating nor spent. Only such pods count towards anything. */
+  /** The pod is neither terminating nor due for replacement. Only active pods are counted. */
   readonly isActive: boolean;
   readonly isReady: boolean;
   readonly isScheduled: boolean;
-  /** Unready for a cause other than that it is still starting. */
+  /** The pod is unready, and not just because it is still starting. */
   readonly isFailing: boolean;
   readonly hasGangGate: boolean;
   readonly awaitsStart: boolean;
 }
 
-const known = new WeakMap<LiveObject, CliquePod>();
+const cache = new WeakMap<LiveObject, CliquePod>();
 
 export function cliquePodOf(object: LiveObject): CliquePod {
-  const pod = known.get(object) ?? read(object);
-  known.set(object, pod);
+  const pod = cache.get(object) ?? read(object);
+  cache.set(object, pod);
   return pod;
 }
 
@@ -50,12 +50,12 @@ function read(object: LiveObject): CliquePod {
     isScheduled: isReady || Boolean(textAt(object, 'spec', 'nodeName')) || holds('PodScheduled'),
     isFailing: !isReady && isFailing(object, phase),
     hasGangGate: listAt(object, 'spec', 'schedulingGates').some((gate) => textAt(gate, 'name') === GANG_GATE),
-    awaitsStart: START in annotations ? annotations[START] !== 'open' : isInGrovesWait(object, phase),
+    awaitsStart: START in annotations ? annotations[START] !== 'open' : isWaitingInGroveInit(object, phase),
   };
 }
 
-/** Grove leaves no mark on a pod that it has let through, other than that its init container has ended. */
-function isInGrovesWait(pod: LiveObject, phase: string): boolean {
+/** Grove does not annotate a released pod. The only sign is that its init container has exited. */
+function isWaitingInGroveInit(pod: LiveObject, phase: string): boolean {
   if (phase !== 'Pending' || !pod.metadata.labels?.[GROVE_LABELS.clique] || pod.metadata.labels[LABELS.clique])
     return false;
   const wait = listAt(pod, 'status', 'initContainerStatuses').find((one) => textAt(one, 'name') === 'grove-initc');
@@ -67,7 +67,7 @@ function isFailing(pod: LiveObject, phase: string): boolean {
   const containers = listAt(pod, 'status', 'containerStatuses');
   const exitCode = (container: Json, state: string): number | undefined =>
     numberAt(container, state, 'terminated', 'exitCode');
-  // An init container that failed once and then passed is no longer a trouble.
+  // An init container that failed once and then passed does not count.
   const hasFailed = (container: Json): boolean =>
     valueAt(container, 'ready') !== true && Boolean(exitCode(container, 'state') ?? exitCode(container, 'lastState'));
   if ([...listAt(pod, 'status', 'initContainerStatuses'), ...containers].some(hasFailed)) return true;
@@ -76,7 +76,7 @@ function isFailing(pod: LiveObject, phase: string): boolean {
 
 const PHASES = ['Failed', 'Succeeded', 'Pending', 'Unknown', 'Running'];
 
-/** Sorts first the pod that a clique would miss least. `hash` is that of its present template. */
+/** Sorts pods in the order in which a scale-in deletes them. `hash` is that of the current template. */
 export function byExpendability(hash: string | undefined): (a: CliquePod, b: CliquePod) => number {
   return (a, b) =>
     Number(a.isScheduled) - Number(b.isScheduled) ||

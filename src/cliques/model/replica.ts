@@ -2,19 +2,75 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { numberAt, textsAt } from '../../model/json.ts';
 import { STOPPING } from './labels.ts';
-import { layoutOf, replicaName, type Slot } from './layout.ts';
 import { cliquePodOf, type CliquePod } from './pod.ts';
-import { templateOf, type GroupTemplate, type SetTemplate } from './template.ts';
+import { templateOf, type CliqueTemplate, type GroupTemplate, type SetTemplate } from './template.ts';
 
-/** A slot and what fills it. */
-export interface Clique extends Slot {
-  /** Absent until it is made, and while an earlier one of its name stops. */
+/** A PodClique that one replica of a set should have. */
+interface DesiredClique {
+  readonly name: string;
+  /** The name without the replica's prefix, for messages. */
+  readonly shortName: string;
+  readonly template: CliqueTemplate;
+  /** For a member of a scaling group, the index of the group's replica. */
+  readonly groupIndex?: number;
+  readonly gang: string;
+  readonly isScaled: boolean;
+  /** The PodCliques that it starts after. */
+  readonly parents: readonly string[];
+}
+
+/** The replica's base gang and headless Service have this name too. */
+function replicaName({ name }: SetTemplate, index: number): string {
+  return `${name}-${index}`;
+}
+
+/** Lists the PodCliques that a replica should have, those of the base gang first. */
+function layoutOf(set: SetTemplate, index: number, replicasOf: (group: GroupTemplate) => number): DesiredClique[] {
+  const replica = replicaName(set, index);
+  const byName = new Map(set.cliques.map((clique) => [clique.name, clique]));
+  const shortNameOf = ({ name, group }: CliqueTemplate, groupIndex?: number): string =>
+    group ? `${group.name}-${groupIndex}-${name}` : name;
+
+  const desired = (template: CliqueTemplate, groupIndex?: number): DesiredClique => {
+    const { group } = template;
+    const beyondBase = group ? groupIndex! - group.minAvailable : -1;
+    const parents = template.parents.flatMap((name) => {
+      const parent = byName.get(name);
+      if (!parent?.group) return name;
+      if (beyondBase >= 0 && parent.group === group) return shortNameOf(parent, groupIndex);
+      return upTo(parent.group.minAvailable).map((base) => shortNameOf(parent, base));
+    });
+    const shortName = shortNameOf(template, groupIndex);
+    return {
+      name: `${replica}-${shortName}`,
+      shortName,
+      template,
+      groupIndex,
+      gang: beyondBase >= 0 ? `${replica}-${group!.name}-${beyondBase}` : replica,
+      isScaled: beyondBase >= 0,
+      parents: parents.map((parent) => `${replica}-${parent}`),
+    };
+  };
+  return set.cliques
+    .flatMap((clique) =>
+      clique.group ? upTo(replicasOf(clique.group)).map((j) => desired(clique, j)) : desired(clique),
+    )
+    .sort((a, b) => Number(a.isScaled) - Number(b.isScaled) || (a.groupIndex ?? 0) - (b.groupIndex ?? 0));
+}
+
+export function upTo(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index);
+}
+
+/** A desired PodClique with its live object and pods. */
+export interface Clique extends DesiredClique {
+  /** Absent until the PodClique is created, and while an earlier one of the same name stops. */
   readonly object?: LiveObject;
   readonly replicas: number;
   readonly minAvailable: number;
   /** The active pods. */
   readonly pods: readonly CliquePod[];
-  /** Those that are terminating or spent. */
+  /** The pods that are terminating or due for replacement. */
   readonly leaving: readonly CliquePod[];
 }
 
@@ -26,7 +82,7 @@ export interface Group {
   readonly replicas: readonly (readonly Clique[])[];
 }
 
-/** A PodClique that has lost its slot, or is to be made anew. */
+/** A PodClique that is no longer wanted, or is being recreated. */
 export interface Stopping {
   readonly object: LiveObject;
   readonly pods: readonly CliquePod[];
@@ -38,42 +94,42 @@ export interface Replica {
   readonly template: SetTemplate;
   readonly index: number;
   readonly name: string;
-  /** False once the set is deleted or scaled in past it. It then has no slots. */
+  /** False once the set is deleted or scaled in past this replica, which then has no cliques. */
   readonly isWanted: boolean;
   readonly cliques: readonly Clique[];
   readonly groups: readonly Group[];
   readonly stopping: readonly Stopping[];
 }
 
-/** The objects of one replica. They are found by their owners' uids, so no name can be mistaken for another. */
+/** The live objects of one replica. They are found by owner UID, so a reused name cannot confuse them. */
 export interface Holdings {
   readonly cliques: readonly LiveObject[];
   readonly groups: readonly LiveObject[];
   readonly podsOf: (clique: LiveObject) => readonly LiveObject[];
 }
 
-export function observeReplica(set: LiveObject, index: number, holdings: Holdings): Replica {
+export function observeReplica(set: LiveObject, index: number, objects: Holdings): Replica {
   const template = templateOf(set);
   const name = replicaName(template, index);
   const isWanted = index < template.replicas && !set.metadata.deletionTimestamp;
   const groupObject = (group: GroupTemplate): LiveObject | undefined =>
-    holdings.groups.find(({ metadata }) => metadata.name === `${name}-${group.name}`);
+    objects.groups.find(({ metadata }) => metadata.name === `${name}-${group.name}`);
   const replicasOf = (group: GroupTemplate): number =>
     numberAt(groupObject(group), 'spec', 'replicas') ?? group.replicas;
-  const podsOf = (object: LiveObject): CliquePod[] => holdings.podsOf(object).map(cliquePodOf);
+  const podsOf = (object: LiveObject): CliquePod[] => objects.podsOf(object).map(cliquePodOf);
 
-  const unclaimed = new Map(holdings.cliques.map((object) => [object.metadata.name, object]));
-  const cliques = (isWanted ? layoutOf(template, index, replicasOf) : []).map((slot): Clique => {
-    const found = unclaimed.get(slot.name);
+  const unclaimed = new Map(objects.cliques.map((object) => [object.metadata.name, object]));
+  const cliques = (isWanted ? layoutOf(template, index, replicasOf) : []).map((desired): Clique => {
+    const found = unclaimed.get(desired.name);
     const object = found && !isStopping(found) ? found : undefined;
-    if (object) unclaimed.delete(slot.name);
+    if (object) unclaimed.delete(desired.name);
     const pods = object ? podsOf(object) : [];
     return {
-      ...slot,
+      ...desired,
       object,
-      parents: object ? textsAt(object, 'spec', 'startsAfter') : slot.parents,
-      replicas: numberAt(object, 'spec', 'replicas') ?? slot.template.replicas,
-      minAvailable: numberAt(object, 'spec', 'minAvailable') ?? slot.template.minAvailable,
+      parents: object ? textsAt(object, 'spec', 'startsAfter') : desired.parents,
+      replicas: numberAt(object, 'spec', 'replicas') ?? desired.template.replicas,
+      minAvailable: numberAt(object, 'spec', 'minAvailable') ?? desired.template.minAvailable,
       pods: pods.filter((pod) => pod.isActive),
       leaving: pods.filter((pod) => !pod.isActive),
     };
@@ -93,7 +149,7 @@ function isStopping({ metadata }: LiveObject): boolean {
   return Boolean(metadata.deletionTimestamp) || STOPPING in (metadata.annotations ?? {});
 }
 
-/** The uid of the object that controls this one. */
+/** Returns the UID of the object's controller. */
 export function ownerOf({ metadata }: LiveObject): string | undefined {
   return metadata.ownerReferences?.find((owner) => 'controller' in owner && owner.controller === true)?.uid;
 }

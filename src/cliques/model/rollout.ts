@@ -19,7 +19,7 @@ export interface Member<Part> {
 
 export interface Rollout<Part = unknown> {
   readonly object?: LiveObject;
-  /** In the order in which they are replaced. */
+  /** The members, in the order in which they are replaced. */
   readonly members: readonly Member<Part>[];
   readonly replicas: number;
   readonly minAvailable: number;
@@ -84,12 +84,12 @@ function progressIf(object: LiveObject | undefined, field: string, hash: string)
   return progress[field] === hash ? progress : undefined;
 }
 
-/** The available members that this update has taken down so far. */
+/** Returns the available members that this update has replaced so far. */
 export function taken({ progress, selection, members }: Rollout): Json[] {
   const { current } = recordAt(progress, selection);
-  const standing = new Set<Json>(members.filter((member) => member.isOutdated).map(({ id }) => id));
+  const outdated = new Set<Json>(members.filter((member) => member.isOutdated).map(({ id }) => id));
   const selected = [...listAt(progress, selection, 'completed'), ...(current === undefined ? [] : [current])];
-  return selected.filter((id) => !standing.has(id));
+  return selected.filter((id) => !outdated.has(id));
 }
 
 /** Whether everything that the update took down has an available replacement. */
@@ -102,7 +102,9 @@ function hasCaughtUp(rollout: Rollout): boolean {
 
 const availableIn = ({ members }: Rollout): number => members.filter((member) => member.isAvailable).length;
 
-/** The available member that may go now. That leaves fewer than `minAvailable` only where no more are asked for. */
+/**
+ * Returns the next available member to replace. Availability drops below `minAvailable` only if that equals `replicas`.
+ */
 export function nextToReplace<Part>(rollout: Rollout<Part>): Member<Part> | undefined {
   const available = availableIn(rollout);
   if (!hasCaughtUp(rollout) || (available <= rollout.minAvailable && available < rollout.replicas)) return undefined;
@@ -121,7 +123,7 @@ export function rolloutsOf(replica: Replica): Rollout[] {
   ];
 }
 
-/** The one replica that RollingRecreate is working on. */
+/** Returns the index of the replica that RollingRecreate is updating. */
 export function updatingIndex(set: LiveObject): number | undefined {
   return numberAt(set, 'status', 'updateProgress', 'currentlyUpdating', 0, 'replicaIndex');
 }
@@ -130,7 +132,7 @@ export function takesUpdates({ template, set, index }: Replica): boolean {
   return !template.isRolling || updatingIndex(set) === index;
 }
 
-/** While it is, falling below `minAvailable` is no breach. */
+/** Whether an update is in progress. During one, falling below `minAvailable` does not terminate the gang. */
 export function isRolling(replica: Replica, rollout: Rollout): boolean {
   if (!replica.template.isRolling || !takesUpdates(replica)) return false;
   return (
@@ -141,7 +143,10 @@ export function isRolling(replica: Replica, rollout: Rollout): boolean {
 export type UpdateStep = Step &
   ({ readonly pods: Rollout<CliquePod> } | { readonly groupReplicas: Rollout<readonly Clique[]> });
 
-/** The start-up order among standalone cliques and whole groups. A group that is on both sides of a clique goes first. */
+/**
+ * Orders standalone cliques and whole groups for an update as they start. A group that is both before and after a
+ * clique goes first.
+ */
 export function updateSteps(replica: Replica): UpdateStep[] {
   const unitOf = ({ name, group }: CliqueTemplate): string => (group ? `group ${group.name}` : name);
   const units = new Map(replica.template.cliques.map((clique) => [clique.name, unitOf(clique)]));

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { distinct } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
 import {
   listAt,
@@ -12,7 +13,9 @@ import {
   type JsonObject,
   type Path,
 } from '../../model/json.ts';
-import type { StringMap } from '../../model/object.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+import { accountOf, type Workload } from '../../model/workload.ts';
+import { isCliqueSet, KAI_QUEUE, VOLCANO_QUEUE } from './labels.ts';
 
 export const ANY_ORDER = 'CliqueStartupTypeAnyOrder';
 export const IN_ORDER = 'CliqueStartupTypeInOrder';
@@ -26,7 +29,7 @@ export interface Autoscaling {
   readonly metrics: readonly Json[];
 }
 
-/** What cliques and scaling groups have in common. */
+/** The fields that cliques and scaling groups share. */
 export interface Scalable {
   readonly name: string;
   /** Its place in the manifest. */
@@ -44,7 +47,7 @@ export interface CliqueTemplate extends Scalable {
   /** The cliques that it starts after, under the set's start-up type. */
   readonly parents: readonly string[];
   readonly group?: GroupTemplate;
-  /** Changes whenever its pods would. */
+  /** A hash of everything that goes into the clique's pods. */
   readonly hash: string;
 }
 
@@ -68,7 +71,7 @@ export interface SetTemplate {
 
 const templates = new WeakMap<JsonObject, SetTemplate>();
 
-/** A PodCliqueSet with its defaults filled in. It takes any shape: `cliqueSetFaults` says what is wrong. */
+/** Reads a PodCliqueSet and fills in defaults. It accepts invalid input, which `cliqueSetFaults` reports. */
 export function templateOf(set: JsonObject): SetTemplate {
   const template = templates.get(set) ?? read(set);
   templates.set(set, template);
@@ -144,4 +147,38 @@ function readAutoscaling(config: Json | undefined, replicas: number): Autoscalin
 
 function textMapAt(entry: Json, field: string): StringMap {
   return recordAt(entry, field) as StringMap;
+}
+
+/** The schedulers that place a gang as a whole, given a PodGroup. */
+export type GangScheduler = 'volcano' | 'kai-scheduler';
+
+export function gangSchedulerOf({ cliques }: SetTemplate): GangScheduler | undefined {
+  const name = textAt(cliques[0]?.podSpec, 'schedulerName');
+  return name === 'volcano' || name === 'kai-scheduler' ? name : undefined;
+}
+
+/** The queues that a set and its cliques name for their scheduler. */
+export function queuesOf(set: JsonObject): string[] {
+  const template = templateOf(set);
+  const scheduler = gangSchedulerOf(template);
+  if (!scheduler) return [];
+  const key = scheduler === 'volcano' ? VOLCANO_QUEUE : KAI_QUEUE;
+  const sources = [set.metadata, ...template.cliques.map(({ labels, annotations }) => ({ labels, annotations }))];
+  return distinct(
+    sources.flatMap((source) => textAt(source, 'labels', key) || textAt(source, 'annotations', key) || []),
+  );
+}
+
+/** Returns each clique as a workload, so that whatever its pods refer to becomes a need of the set. */
+export function cliqueWorkloads(object: KubeObject): Workload[] {
+  if (!isCliqueSet(object)) return [];
+  const { replicas, cliques } = templateOf(object.body);
+  return cliques.map(({ path, podSpec, labels }) => ({
+    object,
+    runs: replicas === 0 ? 'idle' : 'service',
+    specPath: [...path, 'spec', 'podSpec'],
+    spec: podSpec,
+    podLabels: labels,
+    account: accountOf(podSpec),
+  }));
 }

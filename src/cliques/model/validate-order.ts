@@ -1,5 +1,6 @@
 import type { JsonObject, Path } from '../../model/json.ts';
 import { didYouMean } from '../../model/spelling.ts';
+import { findCycles } from '../../prove/find-cycles.ts';
 import { EXPLICIT, templateOf, type CliqueTemplate, type Scalable, type SetTemplate } from './template.ts';
 
 export interface CliqueFault {
@@ -7,14 +8,14 @@ export interface CliqueFault {
   readonly message: string;
 }
 
-/** Why some clique of a PodCliqueSet, ours or Grove's, can never start. */
+/** A reason why a clique of a PodCliqueSet, ours or Grove's, can never start. */
 export interface OrderFault extends CliqueFault {
   readonly code: 'clique-cycle' | 'unknown-clique' | 'unreachable-quorum';
   /** Each wait of a cycle, with the place that states it. */
   readonly loop?: readonly CliqueFault[];
 }
 
-/** The near misses of a name are looked for only this often, since each search reads every name. */
+/** Limits spelling suggestions, since each one compares against every name. */
 const MOST_SUGGESTIONS = 20;
 
 export function orderFaults(set: JsonObject): OrderFault[] {
@@ -59,33 +60,14 @@ function unknownNames({ cliques, groups }: SetTemplate): OrderFault[] {
     });
 }
 
-/** One fault for each loop, with no clique in two of them, and none for the cliques that merely wait behind one. */
+/** Reports each cycle once. A clique that only waits behind a cycle is not reported. */
 function cycles(cliques: readonly CliqueTemplate[]): OrderFault[] {
   const byName = new Map(cliques.map((clique) => [clique.name, clique]));
-  const faults: OrderFault[] = [];
-  const finished = new Set<CliqueTemplate>();
-  for (const root of cliques) {
-    // Depth first without recursion. `next` is the index of the parent to look at.
-    const trail = finished.has(root) ? [] : [{ clique: root, next: 0 }];
-    const depths = new Map([[root, 0]]);
-    for (let top = trail.at(-1); top; top = trail.at(-1)) {
-      if (top.next === top.clique.parents.length) {
-        finished.add(trail.pop()!.clique);
-        continue;
-      }
-      const parent = byName.get(top.clique.parents[top.next++]!);
-      if (!parent || finished.has(parent)) continue;
-      const depth = depths.get(parent);
-      if (depth === undefined) {
-        depths.set(parent, trail.push({ clique: parent, next: 0 }) - 1);
-        continue;
-      }
-      const members = trail.splice(depth);
-      for (const { clique } of members) finished.add(clique);
-      faults.push(cycleFault(members.map(({ clique, next }) => ({ clique, index: next - 1 }))));
-    }
-  }
-  return faults;
+  return findCycles(cliques, ({ parents }) => parents.flatMap((name) => byName.get(name) ?? [])).map((cycle) =>
+    cycleFault(
+      cycle.map((clique, i) => ({ clique, index: clique.parents.indexOf(cycle[(i + 1) % cycle.length]!.name) })),
+    ),
+  );
 }
 
 function cycleFault(waits: readonly { clique: CliqueTemplate; index: number }[]): OrderFault {

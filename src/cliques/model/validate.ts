@@ -1,8 +1,30 @@
 import { listAt, textAt, valueAt, type JsonObject, type Path } from '../../model/json.ts';
-import { gangSchedulerOf, queuesOf } from './gang-schedulers.ts';
-import { KAI_QUEUE } from './labels.ts';
-import { TEMPLATE_PATH, templateOf, type CliqueTemplate, type SetTemplate } from './template.ts';
+import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
+import { problemAt, type Problem } from '../../model/problem.ts';
+import { isCliqueSet, KAI_QUEUE, OUR_GROUP } from './labels.ts';
+import {
+  gangSchedulerOf,
+  queuesOf,
+  TEMPLATE_PATH,
+  templateOf,
+  type CliqueTemplate,
+  type SetTemplate,
+} from './template.ts';
 import { orderFaults, parentPath, type CliqueFault } from './validate-order.ts';
+
+/** Validates a PodCliqueSet, ours or Grove's. Any other kind has no problems. */
+export function cliqueSetProblems(object: KubeObject): Problem[] {
+  return isCliqueSet(object) ? [...toProblems(object, orderFaults(object.body)), ...fieldProblems(object)] : [];
+}
+
+/** Validates all but the start-up order. Grove's sets are skipped, since Grove enforces its own rules. */
+export function fieldProblems(object: KubeObject): Problem[] {
+  return isCliqueSet(object) && object.group === OUR_GROUP ? toProblems(object, fieldFaults(object.body)) : [];
+}
+
+function toProblems(object: KubeObject, faults: readonly CliqueFault[]): Problem[] {
+  return faults.map(({ path, message }) => problemAt(originOf({ object, path }), `${nameOf(object)}: ${message}`));
+}
 
 /** Leaves room for three indices in a hostname of 63 characters. */
 export const LONGEST_NAMES = 45;
@@ -10,19 +32,18 @@ export const MOST_CLIQUES = 64;
 export const MOST_PODS = 100_000;
 export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 
-/** Grove's fields that are not implemented, on a template, a clique and a scaling group. */
+/** Grove's fields that Tideway does not implement. `entry` is a clique or a scaling group. */
 export const UNSUPPORTED = {
   template: ['topologyConstraint', 'resourceSharing', 'resourceClaimTemplates'],
   entry: ['topologyConstraint', 'resourceSharing'],
 } as const;
 
-/** Everything that keeps a PodCliqueSet of ours from running. The CRD's schema refuses most of it sooner. */
+/** Lists why a Tideway PodCliqueSet cannot run. The CRD's schema already rejects most of these. */
 export function cliqueSetFaults(set: JsonObject): CliqueFault[] {
   return [...orderFaults(set), ...fieldFaults(set)];
 }
 
-/** The faults other than those of the start-up order. */
-export function fieldFaults(set: JsonObject): CliqueFault[] {
+function fieldFaults(set: JsonObject): CliqueFault[] {
   const template = templateOf(set);
   const { cliques, groups } = template;
   if (cliques.length === 0 || Math.max(cliques.length, groups.length) > MOST_CLIQUES)
@@ -30,7 +51,7 @@ export function fieldFaults(set: JsonObject): CliqueFault[] {
   return [
     ...unsupportedFields(set).map((path) => ({ path, message: `${path.at(-1)} is not supported` })),
     ...nameFaults(template),
-    ...repetitions(template),
+    ...duplicateFaults(template),
     ...sizeFaults(template),
     ...cliques.flatMap((clique) => [...podFaults(clique)]),
     ...schedulerFaults(set, template),
@@ -59,37 +80,38 @@ function* nameFaults({ name: setName, cliques, groups }: SetTemplate): Iterable<
     if (names.join('').length > LONGEST_NAMES)
       yield { path, message: `the names ${names.join(', ')} have more than ${LONGEST_NAMES} characters together` };
     const stem = clique.group ? `${clique.group.name}-0-${clique.name}` : clique.name;
-    const twin = cliques.find(
+    const clashing = cliques.find(
       ({ name, group }) => name !== clique.name && group && new RegExp(`^${group.name}-\\d+-${name}$`).test(stem),
     );
-    if (twin) yield { path, message: `cliques ${clique.name} and ${twin.name} would have PodCliques of one name` };
+    if (clashing)
+      yield { path, message: `cliques ${clique.name} and ${clashing.name} would have PodCliques of one name` };
     if (clique.autoscaling && groups.some(({ name, autoscaling }) => autoscaling && name === clique.name))
       yield { path, message: `clique and group ${clique.name} would have autoscalers of one name` };
   }
 }
 
-function repetitions({ cliques, groups }: SetTemplate): CliqueFault[] {
+function duplicateFaults({ cliques, groups }: SetTemplate): CliqueFault[] {
   return [
-    ...repeated(
+    ...duplicates(
       cliques.map(({ name, path }) => [name, [...path, 'name']]),
       (name) => `two cliques are named ${name}`,
     ),
-    ...repeated(
+    ...duplicates(
       cliques.map(({ roleName, path }) => [roleName, [...path, 'spec', 'roleName']]),
       (name) => `two cliques have the role "${name}"`,
     ),
-    ...repeated(
+    ...duplicates(
       groups.map(({ name, path }) => [name, [...path, 'name']]),
       (name) => `two groups are named ${name}`,
     ),
-    ...repeated(
+    ...duplicates(
       groups.flatMap(({ cliqueNames, path }) =>
-        cliqueNames.map((name, i): Named => [name, [...path, 'cliqueNames', i]]),
+        cliqueNames.map((name, i): NameAndPath => [name, [...path, 'cliqueNames', i]]),
       ),
       (name) => `clique ${name} is in a scaling group already`,
     ),
     ...cliques.flatMap((clique) =>
-      repeated(
+      duplicates(
         clique.parents.map((name, i) => [name, parentPath(clique, i)]),
         (name) => `clique ${clique.name} names ${name} twice`,
       ),
@@ -97,13 +119,13 @@ function repetitions({ cliques, groups }: SetTemplate): CliqueFault[] {
   ];
 }
 
-type Named = readonly [name: string, path: Path];
+type NameAndPath = readonly [name: string, path: Path];
 
-function repeated(entries: readonly Named[], say: (name: string) => string): CliqueFault[] {
+function duplicates(entries: readonly NameAndPath[], describe: (name: string) => string): CliqueFault[] {
   const seen = new Set<string>();
   return entries
     .filter(([name]) => seen.has(name) || !seen.add(name))
-    .map(([name, path]) => ({ path, message: say(name) }));
+    .map(([name, path]) => ({ path, message: describe(name) }));
 }
 
 function* sizeFaults({ replicas, cliques, groups, terminationDelay }: SetTemplate): Iterable<CliqueFault> {
@@ -136,7 +158,7 @@ function* podFaults({ path, podSpec }: CliqueTemplate): Iterable<CliqueFault> {
     yield { path: [...at, 'topologySpreadConstraints'], message: 'topologySpreadConstraints is not supported' };
   for (const field of ['initContainers', 'containers']) {
     for (const [index, container] of listAt(podSpec, field).entries()) {
-      yield* repeated(
+      yield* duplicates(
         listAt(container, 'env').map((entry, i) => [textAt(entry, 'name') ?? '', [...at, field, index, 'env', i]]),
         (name) => `the variable ${name} is set twice`,
       );

@@ -12,7 +12,7 @@ const MOST_PODS_NAMED = 3;
 export interface CliqueWait {
   /** Such as `worker waits for leader: 1 of 2 ready; leader-1 is in ImagePullBackOff`. */
   readonly message: string;
-  /** The clique that lacks its quorum, if it has a slot. */
+  /** The clique that lacks its quorum, if the replica should have it. */
   readonly lacking?: Clique;
   /** Those of its pods that the message names. */
   readonly pods: readonly CliquePod[];
@@ -20,13 +20,13 @@ export interface CliqueWait {
   readonly isRootCause: boolean;
 }
 
-/** What a replica waits for, root causes first, read off the gates that start it. */
+/** Lists what a replica's start gates wait for, root causes first. */
 export function cliqueWaits(replica: Replica): CliqueWait[] {
   const graph = startGraph(replica);
   const progress = reach(new Network(graph.size, graph.gates), graph.withheld);
   const byName = new Map(replica.cliques.map((clique) => [clique.name, clique]));
   const awaitedBy = (clique: Clique): string[] => {
-    // A pod that has been let through no longer waits, whatever has become of its parents.
+    // A released pod no longer waits, even if its parents have since become unready.
     if (clique.pods.length > 0 && !clique.pods.some((pod) => pod.awaitsStart)) return [];
     const inputs = progress.closedGatesOf(graph.goAhead.get(clique)!).flatMap((gate) => gate.on);
     return inputs.filter((input) => !progress.has(input)).map((input) => graph.quorumOf.get(input)!);
@@ -35,7 +35,7 @@ export function cliqueWaits(replica: Replica): CliqueWait[] {
   const prefix = replica.template.replicas > 1 ? `replica ${replica.index}: ` : '';
   const wait = (lead: string, lacking: Clique | undefined): CliqueWait => {
     const isRootCause = !lacking || awaited.get(lacking)!.length === 0;
-    const pods = lacking && isRootCause ? telling(lacking) : [];
+    const pods = lacking && isRootCause ? podsToName(lacking) : [];
     return { message: `${prefix}${lead}: ${stateOf(lacking, pods)}`, lacking, pods, isRootCause };
   };
 
@@ -52,18 +52,18 @@ export function cliqueWaits(replica: Replica): CliqueWait[] {
   return [...waits, ...others.map((clique) => wait(clique.shortName, clique))].sort((a, b) => rank(a) - rank(b));
 }
 
-/** The unready pods, those with a known trouble first. */
-function telling({ pods }: Clique): CliquePod[] {
-  const isTroubled = (pod: CliquePod): number => Number(podTrouble(pod.object) !== undefined);
+/** Picks the unready pods to name, those with a known error first. */
+function podsToName({ pods }: Clique): CliquePod[] {
+  const hasError = (pod: CliquePod): number => Number(podTrouble(pod.object) !== undefined);
   const unready = pods.filter((pod) => !pod.isReady);
-  return unready.sort((a, b) => isTroubled(b) - isTroubled(a) || a.index - b.index).slice(0, MOST_PODS_NAMED);
+  return unready.sort((a, b) => hasError(b) - hasError(a) || a.index - b.index).slice(0, MOST_PODS_NAMED);
 }
 
 function stateOf(clique: Clique | undefined, named: readonly CliquePod[]): string {
   if (!clique) return 'its group is scaled below minAvailable';
   const { object, pods, replicas, minAvailable, shortName } = clique;
   const remarks = named.map((pod) => `${shortName}-${pod.index} ${podState(pod)}`);
-  if (!object) remarks.push('its PodClique has yet to be made');
+  if (!object) remarks.push('its PodClique has not been created yet');
   else if (replicas < minAvailable) remarks.push(`it is scaled to ${replicas}`);
   else if (pods.length < minAvailable) remarks.push(`${pods.length} of its pods exist`);
   return [`${readyPods(clique)} of ${minAvailable} ready`, ...remarks].join('; ');

@@ -1,4 +1,4 @@
-import { cliqueWorkloads } from '../../cliques/model/workloads.ts';
+import { cliqueWorkloads } from '../../cliques/model/template.ts';
 import { cached, pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { anyOf, type Doubt } from '../../model/need.ts';
