@@ -1,13 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { DeployerChoice } from '../app/check.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
-import { formatOption, namespaceOption, runs, withInput } from './options/common.ts';
-import { reportOption } from './report-option.ts';
-
-export interface DeployerChoice {
-  readonly name: DeployerName;
-  readonly version?: string;
-}
+import { formatOption, namespaceOption, reportOption, runs, withInput } from './options/common.ts';
 
 const VERSIONS: Partial<Record<DeployerName, RegExp>> = { helm: /^[34]$/, argocd: /^\d{1,3}\.\d{1,3}(\.\d+)?$/ };
 
@@ -24,7 +19,8 @@ export function deployerChoice(text: string): DeployerChoice {
   return { name, version };
 }
 
-export function defineCheck(program: Command): void {
+/** The commands that need no cluster. */
+export function defineCheckCommands(program: Command): void {
   withInput(program.command('check'))
     .description('find install and teardown deadlocks, with no cluster')
     .argument('[path...]', 'files, folders, charts or overlays; - is standard input', ['.'])
@@ -51,4 +47,24 @@ export function defineCheck(program: Command): void {
     .argument('[code]', 'the code in its brackets; with none, all codes are listed')
     .addOption(formatOption())
     .action(runs(() => import('./commands/explain.ts')));
+  withInput(program.command('graph'))
+    .description('print the order of one phase as Mermaid or DOT')
+    .argument('[path...]', 'files, folders, charts or overlays; - is standard input', ['.'])
+    .option('--as <deployer>', 'the deployer, as for check (default: detected)', deployerChoice)
+    .addOption(new Option('--phase <phase>', 'the phase to draw').choices(['install', 'teardown']).default('install'))
+    .option('--no-wait', 'Helm is run without --wait')
+    .option('--wait-for-jobs', 'Helm is run with --wait-for-jobs')
+    .addOption(namespaceOption('where objects that name no namespace go').default('default'))
+    .addOption(new Option('--format <format>', 'the form of the result').choices(['mermaid', 'dot']).default('mermaid'))
+    .action(runs(() => import('./commands/graph.ts')));
+  withInput(program.command('fetch'))
+    .summary('cache the remote charts and repositories that the input refers to')
+    .description(
+      'Download the charts, chart dependencies, git sources and Kustomize bases that the input refers to, ' +
+        'at any depth, into the cache. `check` reads them from there and never uses the network.',
+    )
+    .argument('<paths...>', 'files, folders, charts or overlays')
+    .addOption(namespaceOption('the namespace of objects that name none').default('default'))
+    .addOption(formatOption())
+    .action(runs(() => import('./commands/fetch.ts')));
 }

@@ -1,4 +1,4 @@
-import { findStanding } from '../cli/stack/find.ts';
+import { noSuchStack } from '../app/stack-name.ts';
 import { connectByText } from '../cluster/kube/connect.ts';
 import { hasStatus } from '../cluster/port.ts';
 import { UnreadableLedger } from '../engine/ledger/read.ts';
@@ -67,4 +67,10 @@ function verdictOn({ metadata, status }: Composition): Verdict {
   }
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
   return { status: status?.simplified?.status ?? 'Unknown', message: textAt(ready, 'message') || undefined };
+}
+
+async function findStanding(site: Site, id: StackId): Promise<StackStanding> {
+  const standing = await standingOf(site, id);
+  if (!standing) throw noSuchStack(id);
+  return standing;
 }

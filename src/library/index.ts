@@ -1,21 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { applyRequest, DEFAULT_TIMEOUT, renderInTime } from '../app/apply.ts';
+import { checkPaths } from '../app/check.ts';
 import { atSite } from '../app/connect.ts';
-import { requestFromSource } from '../app/request.ts';
-import { reviewed } from '../cli/commands/check.ts';
-import { DEFAULT_TIMEOUT, stackName } from '../cli/options/stack.ts';
-import { outcomeJson } from '../cli/terminal/run-operation.ts';
-import { TimedOut, withDeadline } from '../engine/deadline.ts';
-import { maskedNotes } from '../engine/masker.ts';
-import { applyStack, type Options } from '../engine/operations.ts';
+import { isStackName, STACK_NAME_RULE } from '../app/stack-name.ts';
+import { TimedOut } from '../engine/deadline.ts';
 import { Deadlocked, deletionsOf } from '../engine/prepare/prepared.ts';
-import { tryOnServer } from '../engine/preview/preview.ts';
-import { Requests } from '../engine/requests.ts';
 import type { Site } from '../engine/site.ts';
 import { loadInput } from '../load/input.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import { allStacks, type StackId } from '../model/stack.ts';
 import { findingsJson } from '../report/findings-json.ts';
+import { outcomeJson } from '../report/outcome.ts';
 import { refusalJson, timedOutJson } from '../report/run.ts';
 import type * as Public from './public.d.ts';
 
@@ -35,13 +31,14 @@ export const load: typeof Public.load = async (source) => {
 };
 
 export const check: typeof Public.check = async (source, { as, phase, against } = {}) => {
-  const flags = { ...flagsOf(source), namespace: source.namespace ?? 'default', phase, against, wait: true };
-  return findingsJson(await reviewed([...source.paths], { ...flags, as: as && { name: as } })) as Public.CheckReport;
+  const options = { ...inputOf(source), namespace: source.namespace ?? 'default', phase, against, wait: true };
+  return findingsJson(await checkPaths(source.paths, { ...options, as: as && { name: as } })) as Public.CheckReport;
 };
 
 export const apply: typeof Public.apply = (name, source, options = {}) =>
   atSite({ ...options, namespace: source.namespace }, async (site, namespace) => {
-    const report = await deploy(site, { namespace, name: stackName(name) }, source, options).catch((error) => {
+    if (!isStackName(name)) throw new InputError(STACK_NAME_RULE);
+    const report = await deploy(site, { namespace, name }, source, options).catch((error) => {
       if (error instanceof TimedOut) return timedOutJson({ namespace, name }, error);
       if (error instanceof Deadlocked) return { result: 'refused', findings: refusalJson(error) };
       throw error;
@@ -50,31 +47,36 @@ export const apply: typeof Public.apply = (name, source, options = {}) =>
   });
 
 async function deploy(site: Site, id: StackId, source: Public.Source, options: Public.ApplyOptions): Promise<object> {
-  const { timeout = DEFAULT_TIMEOUT, forceConflicts, skipDryRun, yes, onEvent, follow = false } = options;
-  const { adopt, allowEmpty, allowDelete, rotate } = options;
-  const deadline = { timeout, startedAt: site.clock.now(), signal: options.signal };
-  const input = { ...flagsOf(source), paths: source.paths, namespace: id.namespace, release: id.name, follow };
-  const { request, warnings, notes } = await withDeadline(site.clock, deadline, (signal) =>
-    requestFromSource(site, id, input, { order: 'declared', adopt, allowEmpty, allowDelete, rotate, signal }),
-  );
-  for (const message of warnings) onEvent?.({ type: 'note', message });
-  const run: Options = {
-    ...{ ...deadline, forceConflicts, failEarly: true, holder: randomUUID() },
+  const { timeout = DEFAULT_TIMEOUT, signal, adopt, allowEmpty, allowDelete, rotate, follow = false } = options;
+  const { forceConflicts, skipDryRun, yes, onEvent } = options;
+  const deadline = { timeout, startedAt: site.clock.now(), signal };
+  const input = { ...inputOf(source), paths: source.paths, namespace: id.namespace, release: id.name, follow };
+  const rendered = await renderInTime(site, id, input, {
+    ...deadline,
+    order: 'declared',
+    adopt,
+    allowEmpty,
+    allowDelete,
+    rotate,
+  });
+  for (const message of rendered.warnings) onEvent?.({ type: 'note', message });
+  const { outcome, notes } = await applyRequest(site, rendered, {
+    ...{ ...deadline, forceConflicts, skipDryRun, holder: randomUUID() },
     onEvent: ({ type, object, message }) => onEvent?.({ type, object: object && identityOf(object), message }),
-    async approve(prepared, signal) {
-      const [doomed] = yes ? [] : deletionsOf(prepared);
-      if (doomed) throw new InputError(`This run would delete ${fullNameOf(doomed)}. Pass \`yes\` to allow that.`);
+    approve(prepared) {
+      const [first] = yes ? [] : deletionsOf(prepared);
+      if (first) throw new InputError(`This run would delete ${fullNameOf(first)}. Pass \`yes\` to allow that.`);
       for (const { message } of prepared.warnings) onEvent?.({ type: 'note', message });
-      if (!skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, run);
     },
-  };
-  const outcome = await applyStack(site, request, run);
-  const shown = notes && outcome.result === 'ready' ? maskedNotes(outcome.prepared, notes) : undefined;
-  return { ...outcomeJson(outcome), notes: shown };
+  });
+  return { ...outcomeJson(outcome), notes };
 }
 
-type SourceFlags = Pick<Public.Source, 'namespace' | 'root'> & Partial<Record<'rules' | 'values' | 'set', string[]>>;
-
-function flagsOf({ namespace, root, rules, values, set }: Public.Source): SourceFlags {
-  return { namespace, root, rules: rules?.slice(), values: values?.slice(), set: set?.slice() };
+function inputOf({
+  rules,
+  root,
+  values,
+  set,
+}: Public.Source): Pick<Public.Source, 'rules' | 'root' | 'values' | 'set'> {
+  return { rules, root, values, set };
 }

@@ -8,6 +8,7 @@ export type Simulation = (seed: number, trace?: (line: string) => void, kubeconf
 
 const ENVIRONMENT = resolve('test/histories/environment.ts');
 const CLI = resolve('src/cli') + sep;
+const CONNECT = resolve('src/app/connect.ts');
 const REPLACED_FOR_CLI = [resolve('src/model/clock.ts'), resolve('src/cluster/kube/connect.ts')];
 let bundles = 0;
 
@@ -26,7 +27,7 @@ export async function bundleSimulation(entry: string, folder: string, bugs: Bug[
     name: 'simulation',
     setup({ onLoad, onResolve }) {
       onResolve({ filter: /\/(clock|connect)\.ts$/ }, ({ path, importer }) =>
-        importer.startsWith(CLI) && REPLACED_FOR_CLI.includes(resolve(dirname(importer), path))
+        importer === CONNECT && REPLACED_FOR_CLI.includes(resolve(dirname(importer), path))
           ? { path: ENVIRONMENT }
           : undefined,
       );

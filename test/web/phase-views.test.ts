@@ -1,12 +1,12 @@
 // Every case of the checker, drawn: the picture must agree with the finding, under each deployer.
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { checkPaths } from '../../src/app/check.ts';
 import { deployerChoice } from '../../src/cli/check-commands.ts';
-import { reviewed } from '../../src/cli/commands/check.ts';
 import { reviewReport } from '../../src/web/data/check-report.ts';
 
 const reportOn = async (path: string, as: string) =>
-  reviewReport(await reviewed([path], { namespace: 'default', wait: true, as: deployerChoice(as) }), path);
+  reviewReport(await checkPaths([path], { namespace: 'default', wait: true, as: deployerChoice(as) }), path);
 
 test('a Namespace that is written twice is no quorum', async () => {
   const [{ cards, waits }] = (await reportOn('examples/suite/wave-140.yaml', 'argocd')).pictures;

@@ -12,7 +12,7 @@ import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { ClusterFlags } from '../options/common.ts';
 import { shardOf, type SharedFlags } from '../options/controller.ts';
-import { migrationOf } from '../stack/migration.ts';
+import { migrationOf } from '../options/stack.ts';
 
 type Flags = ClusterFlags & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
 

@@ -1,14 +1,14 @@
+import { checkPaths, type CheckPathsOptions } from '../../app/check.ts';
 import { InputError } from '../../model/problem.ts';
 import { diagramOf, dotLines, mermaidLines } from '../../report/diagram.ts';
 import { reviewReport } from '../../web/data/check-report.ts';
 import { printLines, printWarning } from '../terminal/output.ts';
-import { reviewed, type ReviewFlags } from './check.ts';
 
 export async function run(
   paths: string[],
-  flags: ReviewFlags & { readonly format: 'mermaid' | 'dot' },
+  flags: CheckPathsOptions & { readonly format: 'mermaid' | 'dot' },
 ): Promise<number> {
-  const review = await reviewed(paths, flags);
+  const review = await checkPaths(paths, flags);
   const { pictures, findings } = reviewReport(review, paths.join(' '));
   if (pictures.length > 1) {
     const labels = pictures.map(({ input }) => input).join(', ');

@@ -1,9 +1,9 @@
 import { atSite } from '../../app/connect.ts';
+import { noSuchStack } from '../../app/stack-name.ts';
 import { readLedger } from '../../engine/ledger/read.ts';
 import { Requests } from '../../engine/requests.ts';
 import { table } from '../../report/terminal.ts';
 import type { StackFlags } from '../options/stack.ts';
-import { noSuchStack } from '../stack/find.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 export function run(name: string, flags: StackFlags): Promise<number> {

@@ -3,8 +3,8 @@ import { checkFilter } from '../../controllers/compositions/part.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { installation } from '../../controllers/install/installation.ts';
 import { shardOf, sharedArguments, type SharedFlags } from '../options/controller.ts';
-import { printManifests } from '../print-manifests.ts';
-import { migrationOf } from '../stack/migration.ts';
+import { migrationOf } from '../options/stack.ts';
+import { printManifests } from '../terminal/print-manifests.ts';
 
 export function run(
   flags: SharedFlags & { namespace: string; image: string; crds?: boolean },

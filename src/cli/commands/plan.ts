@@ -1,12 +1,12 @@
 import { atSite } from '../../app/connect.ts';
+import { requestFromSource } from '../../app/request.ts';
 import { planStack, rejectionsIn, type Preview } from '../../engine/preview/preview.ts';
 import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
 import { previewJson, previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { ChangeFlags, StackFlags } from '../options/stack.ts';
-import { requestFor } from '../stack/request.ts';
-import { printJson, printLines } from '../terminal/output.ts';
+import { sourceOf, type ChangeFlags, type StackFlags } from '../options/stack.ts';
+import { printJson, printLines, printWarning } from '../terminal/output.ts';
 import { printRefusal } from '../terminal/run-operation.ts';
 
 const CHANGES_PENDING = 3;
@@ -15,7 +15,9 @@ type Flags = StackFlags & ChangeFlags & { readonly exitCode?: boolean; readonly 
 
 export function run(name: string, flags: Flags): Promise<number> {
   return atSite(flags, async (site, namespace) => {
-    const { request } = await requestFor(site, { namespace, name }, flags);
+    const id = { namespace, name };
+    const { request, warnings } = await requestFromSource(site, id, sourceOf(id, flags), flags);
+    warnings.forEach(printWarning);
     return planStack(site, { ...request, force: flags.force }, flags).then(
       (preview) => printPreview(preview, flags),
       (error) => printRefusal(error, request.id, flags),

@@ -1,13 +1,12 @@
+import { loadDesired } from '../../app/load-desired.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { FormatFlag } from '../options/common.ts';
+import type { FormatFlag, ReportFlag } from '../options/common.ts';
 import type { DesireFlags } from '../options/stack.ts';
-import type { ReportFlag } from '../report-option.ts';
-import { loadDesired } from '../stack/desire.ts';
-import { printJson, printLines } from '../terminal/output.ts';
+import { printJson, printLines, printWarning } from '../terminal/output.ts';
 
 type Flags = DesireFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };
 
@@ -16,7 +15,9 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   const loaded = [];
   for (const each of then ? [paths, then] : [paths]) {
     const options = { paths: each, namespace, follow: true, rules, root, values, set };
-    loaded.push(await loadDesired(options, flags));
+    const revision = await loadDesired(options, flags.order);
+    for (const { message } of revision.input.remarks.unread) printWarning(message);
+    loaded.push(revision);
   }
   const revisions = loaded.map(({ desired }) => desired);
   const rehearsal = await rehearse({ namespace, name: 'rehearsal' }, revisions, shippedRules());

@@ -1,4 +1,5 @@
 import { atSite } from '../../app/connect.ts';
+import { noSuchStack } from '../../app/stack-name.ts';
 import { withDeadline } from '../../engine/deadline.ts';
 import { rollbackRequest } from '../../engine/history.ts';
 import { applyStack, type Options } from '../../engine/operations.ts';
@@ -10,7 +11,6 @@ import { previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { PruningFlags, RunFlags } from '../options/stack.ts';
-import { noSuchStack } from '../stack/find.ts';
 import { confirm } from '../terminal/confirm.ts';
 import { conduct, printOutcome, printRefusal } from '../terminal/run-operation.ts';
 

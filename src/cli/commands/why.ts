@@ -19,7 +19,7 @@ type Flags = ClusterFlags & FormatFlag & Pick<InputFlags, 'rules'>;
 
 export async function run(target: string, flags: Flags): Promise<number> {
   if (target.includes('/')) return explainObject(target, flags);
-  return (await import('../stack/why-stack.ts')).explainStack(target, flags);
+  return (await import('./why-stack.ts')).explainStack(target, flags);
 }
 
 async function explainObject(target: string, flags: Flags): Promise<number> {

@@ -1,10 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import manifest from '../../../package.json' with { type: 'json' };
-import type { ListenAddress } from '../../controller-runtime/endpoints.ts';
 import { LOG_LEVELS, type LogLevel } from '../../controller-runtime/log.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
-import type { MigrationFlags } from '../stack/migration.ts';
-import { namespaceOption, runs, withConnection } from './common.ts';
+import type { MigrationFlags } from './stack.ts';
 
 export interface SharedFlags extends MigrationFlags {
   readonly watchNamespace?: string[];
@@ -14,7 +11,7 @@ export interface SharedFlags extends MigrationFlags {
 }
 
 /** The flags that `controller` obeys and `manifests` writes into the Deployment. Add a controller's own here. */
-function sharedOptions(): Option[] {
+export function sharedOptions(): Option[] {
   return [
     new Option('--watch-namespace <name>', 'serve this namespace only; may be repeated').argParser(
       each(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'It is not a valid name.'),
@@ -45,31 +42,6 @@ function sharedOptions(): Option[] {
   ];
 }
 
-export function defineController(program: Command): void {
-  const controller = withConnection(program.command('controller'))
-    .description('run the controllers')
-    .addOption(namespaceOption('the namespace of the Lease (default: that of the context)'))
-    .option('--no-leader-elect', 'take no Lease; safe only if no other controller serves the same objects')
-    .option('--listen <[host]:port>', 'serve /healthz, /readyz and /metrics there', listenAddress)
-    .action(runs(() => import('../commands/controller.ts')));
-  const manifests = program
-    .command('manifests')
-    .description('print what installs the controllers')
-    .addOption(namespaceOption('where the controllers run').default('tideway-system'))
-    .option('--crds', 'print the CustomResourceDefinitions alone')
-    .option('--image <image>', 'the image built from the Dockerfile', `tideway:${manifest.version}`)
-    .action(runs(() => import('../commands/manifests.ts')));
-  for (const command of [controller, manifests]) for (const option of sharedOptions()) command.addOption(option);
-  program
-    .command('render-for-controller', { hidden: true })
-    .action(runs(() => import('../commands/render-for-controller.ts')));
-  program
-    .command('import')
-    .description("print other tools' objects as Tideway's")
-    .argument('<path...>', 'files or folders; - is standard input')
-    .action(runs(() => import('../commands/import.ts')));
-}
-
 export function shardOf({ watchNamespace = [], selector = [], resourceFilter }: SharedFlags): Shard {
   return {
     filter: resourceFilter,
@@ -96,10 +68,4 @@ function each(pattern: RegExp, complaint: string): (value: string, earlier?: str
 
 function matching(pattern: RegExp, complaint: string): (value: string) => string {
   return (value) => each(pattern, complaint)(value)[0]!;
-}
-
-function listenAddress(text: string): ListenAddress {
-  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65_535) throw new InvalidArgumentError('Write :8080 or 127.0.0.1:8080.');
-  return { host: host || undefined, port: Number(port) };
 }

@@ -1,12 +1,14 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
+import type { Source } from '../../app/renderer.ts';
+import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
 import { PRECIOUS_KINDS } from '../../deployers/tideway/hook-annotations.ts';
-import { reportOption } from '../report-option.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
+import { InputError } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
 import {
   duration,
-  formatOption,
-  namespaceOption,
   repeated,
-  runs,
   withCluster,
   withInput,
   type ClusterFlags,
@@ -15,7 +17,6 @@ import {
 } from './common.ts';
 
 const SHORT_KINDS = ['pvc', 'pv', 'ns', 'crd'];
-export const DEFAULT_TIMEOUT = 600_000;
 
 export interface StackFlags extends ClusterFlags, FormatFlag {
   readonly destination?: string[];
@@ -47,44 +48,16 @@ export interface ChangeFlags extends DesireFlags, PruningFlags {
   readonly allowEmpty?: boolean;
 }
 
-export function defineStack(program: Command): void {
-  withDesire(program.command('rehearse'))
-    .description('install, update and tear down on a simulated cluster, and print the timeline')
-    .argument('<path...>', 'files, folders or charts; - is standard input')
-    .option('--then <path>', 'the revision to update to; may be repeated for more files', repeated)
-    .addOption(namespaceOption('the namespace of objects that name none').default('default'))
-    .addOption(formatOption())
-    .addOption(reportOption())
-    .action(runs(() => import('../commands/rehearse.ts')));
-  withRun(withChange(stackCommand(program, 'apply')))
-    .description('bring a stack to its manifests, in order, and wait until it is ready')
-    .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
-    .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
-    .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
-    .addOption(reportOption())
-    .action(runs(() => import('../commands/apply.ts')));
-  withRun(stackCommand(program, 'delete'))
-    .description('take a stack down in order, and wait until it is gone')
-    .option('--skip-hooks', 'run no delete hooks')
-    .action(runs(() => import('../commands/delete.ts')));
-  withDestinations(withCluster(program.command('status')))
-    .description('show the state of one stack, or list all')
-    .addArgument(nameArgument('[name]'))
-    .option('-A, --all-namespaces', 'list the stacks of every namespace')
-    .action(runs(() => import('../commands/status.ts')));
-}
-
 export function stackCommand(program: Command, name: string): Command {
   return withDestinations(withCluster(program.command(name))).addArgument(nameArgument('<name>'));
 }
 
-export function stackName(name: string): string {
-  const isValid = name.length <= 253 && name.split('.').every((part) => /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(part));
-  if (!isValid) throw new InvalidArgumentError('Use lower-case letters, digits, dashes and dots.');
+function stackName(name: string): string {
+  if (!isStackName(name)) throw new InvalidArgumentError(STACK_NAME_RULE);
   return name;
 }
 
-function nameArgument(usage: string): Argument {
+export function nameArgument(usage: string): Argument {
   return new Argument(usage, "the stack's name").argParser(stackName);
 }
 
@@ -99,7 +72,7 @@ export function withDestinations(command: Command): Command {
   );
 }
 
-function withDesire(command: Command): Command {
+export function withDesire(command: Command): Command {
   return withInput(command).addOption(
     new Option('--order <order>', 'obey wave and group numbers, or needs and hooks alone')
       .choices(['declared', 'needs'])
@@ -154,4 +127,26 @@ function preciousKinds(list: string, earlier: string[] = []): string[] {
     return kind;
   });
   return [...earlier, ...kinds];
+}
+
+export interface MigrationFlags {
+  readonly migratingFieldManagers?: string;
+  readonly migratingFields?: string;
+}
+
+export function migrationOf({ migratingFieldManagers, migratingFields }: MigrationFlags): Migration | undefined {
+  if (migratingFieldManagers === undefined && migratingFields === undefined) return undefined;
+  const [managers, prefixes] = [commaList(migratingFieldManagers), commaList(migratingFields)];
+  if (managers.length > 0 && prefixes.length > 0) return { managers: new Set(managers), prefixes };
+  throw new InputError('Give both --migrating-field-managers and --migrating-fields, each a comma list.');
+}
+
+function commaList(list = ''): string[] {
+  return list.split(',').flatMap((entry) => entry.trim() || []);
+}
+
+/** What the flags of `plan` and `apply` say to render. */
+export function sourceOf({ name, namespace }: StackId, flags: ChangeFlags): Source {
+  const { filename: paths, follow = false, rules, root, values, set, repo, version } = flags;
+  return { paths, namespace, release: name, follow, rules, root, values, set, repo, version };
 }

@@ -1,5 +1,5 @@
 import { dump } from 'js-yaml';
-import { toJsonText, type JsonObject } from '../model/json.ts';
+import { toJsonText, type JsonObject } from '../../model/json.ts';
 
 export function printManifests(objects: readonly JsonObject[]): void {
   process.stdout.write(objects.map(asDocument).join('---\n'));

@@ -1,0 +1,60 @@
+import { withDeadline, type Deadline } from '../engine/deadline.ts';
+import { bearsMark } from '../engine/marks.ts';
+import { maskedNotes } from '../engine/masker.ts';
+import { applyStack, type Options } from '../engine/operations.ts';
+import type { Prepared } from '../engine/prepare/prepared.ts';
+import { tryOnServer } from '../engine/preview/preview.ts';
+import { Requests } from '../engine/requests.ts';
+import { rollBack, type Rollback } from '../engine/roll-back.ts';
+import type { Outcome } from '../engine/run.ts';
+import type { Site } from '../engine/site.ts';
+import { messageOf } from '../model/problem.ts';
+import type { StackId } from '../model/stack.ts';
+import type { Source } from './renderer.ts';
+import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
+export const DEFAULT_TIMEOUT = 600_000;
+
+export interface ApplyRequestOptions extends Options {
+  readonly skipDryRun?: boolean;
+  readonly rollbackOnFailure?: boolean;
+}
+
+export interface ApplyResult {
+  readonly outcome: Outcome;
+  readonly endedAt: number;
+  /** The chart's notes, masked, once the stack is ready. */
+  readonly notes?: string;
+  /** The run that went back, or why there was none. */
+  readonly rollback?: Rollback | string;
+}
+
+/** Renders a source within the time that is left of the command. */
+export function renderInTime(
+  site: Site,
+  id: StackId,
+  source: Source,
+  options: RequestOptions & Deadline,
+): Promise<RenderedRequest> {
+  return withDeadline(site.clock, options, (signal) => requestFromSource(site, id, source, { ...options, signal }));
+}
+
+/** Dry-runs a rendered request, asks `approve`, applies it, and rolls back a failure if it is told to. */
+export async function applyRequest(
+  site: Site,
+  { request, notes }: RenderedRequest,
+  options: ApplyRequestOptions,
+): Promise<ApplyResult> {
+  const adopted = new Set<string>();
+  const approve = async (prepared: Prepared, signal: AbortSignal): Promise<void> => {
+    for (const [key, live] of prepared.found) if (live && !bearsMark(live, request.id)) adopted.add(key);
+    if (!options.skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, options);
+    await options.approve?.(prepared, signal);
+  };
+  const outcome = await applyStack(site, request, { ...options, failEarly: true, approve });
+  const { result, prepared } = outcome;
+  const ended = { outcome, endedAt: site.clock.now() };
+  if (result === 'ready') return { ...ended, notes: notes && maskedNotes(prepared, notes) };
+  if (!options.rollbackOnFailure || result === 'interrupted') return ended;
+  const rollback = await rollBack(site, outcome, adopted, options).catch(messageOf);
+  return { ...ended, rollback: rollback ?? 'There is no other revision to go back to.' };
+}

@@ -1,0 +1,93 @@
+import { check } from '../check/check.ts';
+import { reviewOf, type Checked, type Review } from '../check/review.ts';
+import { shippedRules } from '../load/config/shipped-rules.ts';
+import { loadInputs, loadInputsAt, type Input, type LoadOptions } from '../load/input.ts';
+import type { Phase } from '../model/graph.ts';
+import type { Note } from '../model/need.ts';
+import { InputError, throwIfAny } from '../model/problem.ts';
+import type { Settings } from '../model/settings.ts';
+import type { DeployerName, Stack } from '../model/stack.ts';
+import { readBaseline } from './baseline-file.ts';
+
+export interface DeployerChoice {
+  readonly name: DeployerName;
+  readonly version?: string;
+}
+
+export interface CheckPathsOptions extends Pick<LoadOptions, 'rules' | 'root' | 'values' | 'set'> {
+  readonly namespace: string;
+  readonly as?: DeployerChoice;
+  readonly phase?: Phase;
+  readonly against?: string;
+  readonly strict?: boolean;
+  readonly baseline?: string;
+  readonly updateBaseline?: boolean;
+  readonly wait: boolean;
+  readonly waitForJobs?: boolean;
+}
+
+/** Loads the paths, and checks each entry point among them. It needs no cluster. */
+export async function checkPaths(paths: readonly string[], given: CheckPathsOptions): Promise<Review> {
+  const { namespace, rules, root, values, set, phase, against, baseline: file, updateBaseline } = given;
+  const baseline = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
+  const options: LoadOptions = {
+    paths,
+    namespace,
+    rules,
+    root,
+    values,
+    set,
+    as: given.as?.name,
+    follow: true,
+    lenient: true,
+  };
+  const inputs = await loadInputs(options);
+  throwIfAny(inputs.flatMap(({ remarks }) => remarks.problems));
+  if (inputs.every((input) => input.root.objects.length === 0 && input.remarks.unread.length === 0)) {
+    throw new InputError(`there is no manifest in ${paths.join(', ')}`);
+  }
+  const earlier = against === undefined ? undefined : await loadInputsAt(against, options);
+
+  const checked = inputs.map((input): Checked => {
+    const { label, config, remarks } = input;
+    const former =
+      earlier &&
+      formerOf(
+        input,
+        inputs.length === 1 && earlier.length === 1 ? earlier[0] : earlier.find((one) => one.label === label),
+      );
+    const result = check(input.root, {
+      rules: [...shippedRules(), ...config.rules],
+      settings: withOptions(input.settings, given),
+      phases: phase && [phase],
+      accept: config.accept,
+      before: former?.root,
+      baseline,
+    });
+    return { label, result, assumed: [...remarks.assumed, ...(former?.notes ?? [])], unread: remarks.unread };
+  });
+  return reviewOf(checked, {
+    strict: given.strict,
+    phase,
+    accept: inputs.flatMap(({ config }) => config.accept),
+  });
+}
+
+/** What cannot be read of the earlier revision is no fault of this one, so it is only noted. */
+function formerOf({ root }: Input, former: Input | undefined): { root: Stack; notes: Note[] } {
+  const notes = (former?.remarks.problems ?? []).map(({ message, file }) => ({
+    code: 'earlier-revision',
+    message: `The earlier revision was read in part: ${file === undefined ? '' : `${file}: `}${message}`,
+  }));
+  return { root: former?.root ?? { ...root, objects: [], children: [] }, notes };
+}
+
+function withOptions({ argocd, helm }: Settings, { as, wait, waitForJobs }: CheckPathsOptions): Settings {
+  const [major, minor = 0] = as?.version?.split('.').map(Number) ?? [];
+  const version = as?.name === 'helm' && major ? (major as 3 | 4) : helm.version;
+  const waiting = version === helm.version || helm.wait === 'none' ? helm.wait : version === 3 ? 'legacy' : 'watcher';
+  return {
+    argocd: as?.name === 'argocd' && major !== undefined ? { ...argocd, version: [major, minor] } : argocd,
+    helm: { version, wait: wait ? waiting : 'none', waitForJobs: waitForJobs ?? helm.waitForJobs },
+  };
+}

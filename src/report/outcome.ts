@@ -1,0 +1,66 @@
+import type { Prepared } from '../engine/prepare/prepared.ts';
+import type { Outcome } from '../engine/run.ts';
+import { unappliedValuesOf } from '../engine/unapplied-values.ts';
+import { formatDuration } from '../model/duration.ts';
+import { statusOf, tally, type State } from '../revision/state.ts';
+import type { UnappliedValue } from '../revision/unapplied-value.ts';
+import { explanationJson, explanationLines, statusJson } from './run.ts';
+import { plain, type Colours } from './terminal.ts';
+import { unappliedJson, unappliedLines } from './unapplied.ts';
+
+export function outcomeJson({ prepared, states, result, message, explanation }: Outcome): object {
+  const status = result === 'deleted' ? 'Deleted' : statusOf(tally(states), prepared.operation === 'delete');
+  return {
+    ...statusJson(prepared, status, states),
+    result,
+    message,
+    unapplied: prepared.operation === 'delete' ? undefined : unappliedJson(unappliedIn(prepared, states)),
+    holdups: explanation && explanationJson(explanation),
+  };
+}
+
+function unappliedIn(prepared: Prepared, states: readonly State[]): UnappliedValue[] {
+  return unappliedValuesOf(prepared, (_, index) => states[index]!.unapplied);
+}
+
+export function outcomeLines(
+  outcome: Outcome,
+  { timeout, elapsed }: { timeout: number; elapsed: number },
+  colours: Colours,
+): string[] {
+  const { prepared, result, message, explanation, written, states, failures } = outcome;
+  const { name } = prepared.id;
+  const count = (isCounted: (index: number) => unknown): number => states.filter((_, index) => isCounted(index)).length;
+  // A hook that the run made and cleaned up was never there to be missed.
+  const deleted = [...outcome.removed].filter((object) => !written.has(object)).length;
+  const unchanged = count((index) => {
+    const { object, tombstone, virtual } = prepared.revision.entries[index]!;
+    const { idle, unapplied } = states[index]!;
+    const isLeftOut = unapplied?.some(({ path }) => path.length === 0);
+    return result === 'ready' && !tombstone && !virtual && !idle && !isLeftOut && !written.has(object);
+  });
+  const counts = Object.entries({
+    applied: written.size,
+    unchanged,
+    deleted,
+    kept: count((index) => states[index]!.kept),
+  })
+    .filter(([, amount]) => amount > 0)
+    .map(([word, amount]) => `${amount} ${word}`);
+  const summary = `${counts.join(', ') || 'nothing to do'}, in ${formatDuration(elapsed)}`;
+
+  if (result === 'ready')
+    return [
+      ...unappliedLines(unappliedIn(prepared, states), colours),
+      `${colours.green(`${name} is Ready`)} at revision ${prepared.revision.number}: ${summary}.`,
+    ];
+  if (result === 'deleted') return [`${colours.green(`${name} is deleted`)}: ${summary}.`];
+  if (result === 'interrupted') return [`${colours.yellow(`${name} was interrupted`)}. The same command resumes it.`];
+  const verb = prepared.operation === 'delete' ? 'gone' : 'Ready';
+  const headline =
+    result === 'timeout' ? `${name} is not ${verb} after ${formatDuration(timeout)}` : `${name} has failed`;
+  const cause = result === 'failed' && failures.length === 0 && message ? `: ${plain(message)}` : '.';
+  const isByHook = prepared.operation === 'delete' && explanation!.holdups.some(({ object }) => written.has(object));
+  const wayOut = isByHook ? ['', 'To delete the stack without its hooks, pass --skip-hooks.'] : [];
+  return [colours.red(headline) + cause, ...explanationLines(explanation!, colours), ...wayOut];
+}
