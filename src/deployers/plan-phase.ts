@@ -62,7 +62,7 @@ function bringUp(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObjec
   for (const child of stack.children) {
     const life = plan.livesOf(child.owner!).find(({ object }) => object === child.owner);
     if (!life) continue;
-    const childStart = plan.barrier(`the start of ${nameOf(life.object)}`, life.object);
+    const childStart = plan.barrier({ code: 'start', owner: life.object }, life.object);
     const because = `It is in the source of ${nameOf(life.object)}.`;
     const imposedBy = DEPLOYER_TITLES[child.deployer];
     // A child that is already there follows its own source, whatever its parent is doing.
@@ -78,7 +78,7 @@ function tearDownChildren(plan: Plan, stack: Stack): void {
     const removal = plan.livesOf(owner).find(stands)?.removal;
     if (!removal) continue;
     const imposedBy = DEPLOYER_TITLES[child.deployer];
-    const start = plan.barrier(`the deletion of ${nameOf(owner)}`, owner);
+    const start = plan.barrier({ code: 'deletion', owner }, owner);
     plan.wait(start, [removal.deleting], {
       kind: 'order',
       because: `It is in the source of ${nameOf(owner)}.`,

@@ -1,6 +1,6 @@
+import { conditionOf } from '../kube/conditions.ts';
 import { textAt, textsAt, valueAt } from '../model/json.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { conditionOf } from '../readiness/readiness.ts';
 import { quoted, sentences, some, until, type Cause } from './cause.ts';
 import { contentsOf } from './contents.ts';
 import type { Repair } from './diagnosis.ts';

@@ -1,5 +1,16 @@
 import { pushTo } from '../model/collections.ts';
-import type { EventId, Gate, Graph, GraphEvent, Phase, Reason, Step, Unmet, Window } from '../model/graph.ts';
+import type {
+  BarrierName,
+  EventId,
+  Gate,
+  Graph,
+  GraphEvent,
+  Phase,
+  Reason,
+  Step,
+  Unmet,
+  Window,
+} from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';
@@ -22,7 +33,7 @@ export interface Scene {
 /** The graph of one phase, as it is built: deployers add lives and their order, and then the needs are linked in. */
 export class Plan implements Graph {
   readonly scene: Scene;
-  readonly events: GraphEvent[] = [{ step: 'barrier', label: 'the start' }];
+  readonly events: GraphEvent[] = [{ step: 'barrier', name: 'the start' }];
   readonly gates: Gate[] = [];
   readonly windows: Window[] = [];
   readonly goal: EventId[] = [];
@@ -42,8 +53,8 @@ export class Plan implements Graph {
     this.scene = scene;
   }
 
-  barrier(label: string, object?: KubeObject): EventId {
-    return this.events.push({ step: 'barrier', label, object }) - 1;
+  barrier(name: BarrierName, object?: KubeObject): EventId {
+    return this.events.push({ step: 'barrier', name, object }) - 1;
   }
 
   /** `event` waits for all of `on`. */

@@ -1,11 +1,11 @@
-import type { EventId, Gate, Reason, Unmet } from '../model/graph.ts';
+import { barrierLabel, type BarrierName, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Life, Removal, Writing } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
 export interface StepName {
   /** Fits "X is applied in …" and "… waits for X". */
-  readonly label: string;
+  readonly label: BarrierName;
   /** The deployer's rule that makes later steps wait for this one. */
   readonly because: string;
   /** The annotations that put an object in it. */
@@ -43,7 +43,14 @@ export class Sequence {
     this.plan.wait(event, [this.#barrier], OWN_STEP);
     for (const gate of this.#awaited) this.plan.gates.push({ ...gate, event });
     this.#awaited = [];
-    this.#reason = { kind: 'order', because, imposedBy: this.#imposedBy, annotations, code, within: label };
+    this.#reason = {
+      kind: 'order',
+      because,
+      imposedBy: this.#imposedBy,
+      annotations,
+      code,
+      within: barrierLabel(label),
+    };
     return (this.#barrier = event);
   }
 

@@ -1,4 +1,4 @@
-import type { KubeObject, Place } from './object.ts';
+import { nameOf, type KubeObject, type Place } from './object.ts';
 
 export type Phase = 'install' | 'update' | 'teardown';
 export type EventId = number;
@@ -9,9 +9,30 @@ export type EventId = number;
  */
 export type Step = 'applied' | 'admitted' | 'current' | 'ready' | 'deleting' | 'gone';
 
+/**
+ * What a barrier is called. `start` and `deletion` begin the work on the child stack of `owner`.
+ * A plain string, such as "wave 2", is only ever printed.
+ */
+export type BarrierName =
+  | string
+  | { readonly code: 'start' | 'deletion'; readonly owner: KubeObject }
+  | { readonly code: 'step'; readonly name: string; readonly of?: BarrierName }
+  | { readonly code: 'prune'; readonly of?: string };
+
+export function barrierLabel(barrier: BarrierName): string {
+  if (typeof barrier === 'string') return barrier;
+  if ('owner' in barrier) return `the ${barrier.code} of ${nameOf(barrier.owner)}`;
+  const noun = barrier.code === 'step' ? `${barrier.name} step` : barrier.code;
+  return barrier.of ? `the ${noun} of ${barrierLabel(barrier.of)}` : `the ${noun}`;
+}
+
+export function isPruneStep(barrier: BarrierName | undefined): boolean {
+  return typeof barrier === 'object' && (barrier.code === 'step' ? isPruneStep(barrier.of) : barrier.code === 'prune');
+}
+
 export type GraphEvent =
   | { readonly step: Step; readonly object: KubeObject }
-  | { readonly step: 'barrier'; readonly label: string; readonly object?: KubeObject };
+  | { readonly step: 'barrier'; readonly name: BarrierName; readonly object?: KubeObject };
 
 export interface Reason {
   /** `step` is an object's own life (applied before ready), which explanations leave out. */

@@ -1,12 +1,28 @@
-import type { EventId, GraphEvent, Reason, Step, Wait } from '../model/graph.ts';
+import { APPLICATION } from '../kube/gitops-types.ts';
+import { distinct } from '../model/collections.ts';
+import {
+  barrierLabel,
+  type EventId,
+  type Gate,
+  type GraphEvent,
+  type Reason,
+  type Step,
+  type Wait,
+  type Window,
+} from '../model/graph.ts';
 import { annotationPlace, nameOf, originOf, type KubeObject, type Origin } from '../model/object.ts';
 
-/** One line of an explanation, read off a gate or a window. */
-export interface Link {
+/** Says what waits for what. */
+export interface Sentence {
+  readonly text: string;
+  /** A shorter form for an arrow in a picture. One with a `subject` fits only an arrow that starts at that object. */
+  readonly caption?: { readonly subject?: KubeObject; readonly text: string };
+}
+
+/** One line of an explanation, made from a gate or a window. */
+export interface Link extends Sentence {
   readonly object?: KubeObject;
   readonly event: Step | 'barrier';
-  /** What waits for what. */
-  readonly text: string;
   readonly because: string;
   readonly imposedBy: string;
   readonly origin?: Origin;
@@ -24,6 +40,15 @@ const UNTIL: Readonly<Record<Step, string>> = {
   deleting: 'is deleted',
   gone: 'is gone',
 };
+const UNTIL_ALL: Readonly<Record<GraphEvent['step'], string>> = {
+  applied: 'exist',
+  admitted: 'have pods',
+  current: 'are ready',
+  ready: 'are ready',
+  deleting: 'are deleted',
+  gone: 'are gone',
+  barrier: 'are done',
+};
 const HELD: Readonly<Record<Step, string>> = {
   applied: 'is not applied',
   admitted: 'gets no pods',
@@ -33,55 +58,85 @@ const HELD: Readonly<Record<Step, string>> = {
   gone: 'does not go away',
 };
 const BARRED: Readonly<Record<Step, string>> = {
-  applied: 'cannot be applied',
-  admitted: 'cannot get pods',
-  current: 'cannot become ready',
-  ready: 'cannot become ready',
-  deleting: 'cannot be deleted',
-  gone: 'cannot finish terminating',
+  applied: 'be applied',
+  admitted: 'get pods',
+  current: 'become ready',
+  ready: 'become ready',
+  deleting: 'be deleted',
+  gone: 'finish terminating',
 };
 
 /** The kinds that have their own word for being ready, and for not being so. */
 const READY_AS = new Map([
   ['Job.batch', ['has completed', 'does not complete']],
-  ['Application.argoproj.io', ['is Healthy', 'is not Healthy']],
+  [APPLICATION, ['is Healthy', 'is not Healthy']],
   ['PersistentVolumeClaim', ['is bound', 'is not bound']],
   ['CustomResourceDefinition.apiextensions.k8s.io', ['is Established', 'is not Established']],
 ]);
 
+/** Words an event as a condition, such as "Job migrate has completed". */
 export function happening(event: GraphEvent): string {
-  if (event.step === 'barrier') return event.label;
+  if (event.step === 'barrier') return barrierLabel(event.name);
   const state = event.step === 'ready' ? READY_AS.get(event.object.type)?.[0] : undefined;
   return `${nameOf(event.object)} ${state ?? UNTIL[event.step]}`;
 }
 
-export function barred(event: GraphEvent, reason?: Reason): string {
-  if (event.step !== 'barrier') return `${nameOf(event.object)} ${BARRED[event.step]}`;
-  const subject = reason?.objects?.[0];
-  return subject && subject !== event.object
-    ? `${event.label} fails on ${nameOf(subject)}`
-    : `${event.label} cannot pass`;
+/** Words a sentence about an object. Its caption leaves out the subject and the auxiliary verb. */
+export function sentenceAbout(subject: KubeObject, predicate: string, caption = predicate): Sentence {
+  return { text: `${nameOf(subject)} ${predicate}`, caption: { subject, text: caption.replace(/^is /, '') } };
+}
+
+/** Says that an event is ruled out, as in "Pod web cannot be applied", and adds `rest`. */
+function ruledOut(event: GraphEvent, reason: Reason, rest = '', verb = 'cannot'): Sentence {
+  if (event.step !== 'barrier') return sentenceAbout(event.object, `${verb} ${BARRED[event.step]}${rest}`);
+  const subject = reason.objects?.[0];
+  const predicate = subject && subject !== event.object ? `fails on ${nameOf(subject)}` : `${verb} pass`;
+  return { text: `${happening(event)} ${predicate}${rest}` };
+}
+
+/** Says that an event has yet to happen, as in "Pod web is not ready until CONDITION". */
+function delayed(event: GraphEvent, reason: Reason, condition: string): Sentence {
+  if (event.step === 'barrier') return ruledOut(event, reason, ` until ${condition}`);
+  const state = event.step === 'ready' ? READY_AS.get(event.object.type)?.[1] : undefined;
+  return sentenceAbout(event.object, `${state ?? HELD[event.step]} until ${condition}`);
+}
+
+/** Says where an object is applied or deleted: in a step of the deployer, or by another object. */
+export function placement(event: GraphEvent, after: GraphEvent, namesOwner: boolean, rest = ''): Sentence {
+  const verb = event.step === 'deleting' ? 'is deleted' : 'is applied';
+  const placed = (where: string, step = ''): Sentence =>
+    sentenceAbout(event.object!, `${verb} ${where}${step}${rest}`, `${verb} ${where}${rest}`);
+  if (after.step !== 'barrier') return placed(`${after.step === 'deleting' ? 'with' : 'by'} ${nameOf(after.object)}`);
+  if (!namesOwner || !after.object) return placed(`in ${happening(after)}`);
+  const beginsStack = typeof after.name === 'object' && 'owner' in after.name;
+  return placed(`by ${nameOf(after.object)}`, beginsStack ? '' : `, in ${happening(after)}`);
 }
 
 export function reasonOf({ gate, on }: Wait): Reason {
   return (on !== undefined && gate.reasonFor?.get(on)) || gate.reason;
 }
 
-export function linkOf(event: GraphEvent, text: string, reason: Reason, other?: KubeObject): Link {
+export function linkOf(event: GraphEvent, sentence: Sentence, reason: Reason, other?: KubeObject): Link {
   const stated = event.step === 'barrier' ? (reason.objects?.[0] ?? other) : undefined;
   const object = stated ?? event.object;
   const annotation = object && reason.annotations?.find((key) => key in object.annotations);
   const place = reason.at ?? (annotation ? annotationPlace(object, annotation) : object?.origin);
   const objects = [object, other, ...(reason.objects ?? [])].filter((named) => named !== undefined);
   const { because, imposedBy } = reason;
-  return { object, event: event.step, text, because, imposedBy, origin: place && originOf(place), objects };
+  return { object, event: event.step, ...sentence, because, imposedBy, origin: place && originOf(place), objects };
 }
 
-/** Says a path or a loop of waits in words. An object's own steps are left out, and a run of barriers is one link. */
+/** The first of several consecutive barriers on a path, and the event that waits for it. */
+interface BarrierEntry {
+  readonly barrier: GraphEvent;
+  readonly from: GraphEvent;
+  readonly reason: Reason;
+}
+
+/** Words a path or a cycle of waits. It omits an object's own steps, and joins consecutive barriers in one link. */
 export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
   const links: Link[] = [];
-  // The barrier at which the present run of them was entered, and by which event.
-  let entry: Entry | undefined;
+  let entry: BarrierEntry | undefined;
   for (const wait of waits) {
     const reason = reasonOf(wait);
     const event = events[wait.gate.event]!;
@@ -102,12 +157,12 @@ export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
       links.push(linkOfWait(events, wait, run.from, reason));
       continue;
     }
-    if (run) links.push(entering(run, false));
+    if (run) links.push(entryLink(run, false));
     if (reason.kind === 'step') continue;
     const waiter = run && isOrder && reason.imposedBy !== 'author' ? run.barrier : event;
     links.push(linkOfWait(events, wait, waiter, reason, waiter === run?.barrier));
   }
-  if (entry) links.push(entering(entry, true));
+  if (entry) links.push(entryLink(entry, true));
   return links;
 }
 
@@ -115,60 +170,64 @@ function isSent({ step }: GraphEvent): boolean {
   return step === 'applied' || step === 'deleting';
 }
 
-export function held({ step, object }: GraphEvent): string {
-  const state = step === 'ready' ? READY_AS.get(object.type)?.[1] : undefined;
-  return `${nameOf(object!)} ${state ?? HELD[step as Step]}`;
-}
-
-interface Entry {
-  readonly barrier: GraphEvent;
-  readonly from: GraphEvent;
-  readonly reason: Reason;
-}
-
-/** Where a write or a delete is sent: in a step, or by what another object does. */
-export function placement(event: GraphEvent, after: GraphEvent, namesOwner: boolean): string {
-  const placed = `${nameOf(event.object!)} is ${event.step === 'deleting' ? 'deleted' : 'applied'}`;
-  if (after.step !== 'barrier') return `${placed} ${after.step === 'deleting' ? 'with' : 'by'} ${nameOf(after.object)}`;
-  if (!namesOwner || !after.object) return `${placed} in ${after.label}`;
-  const step = /^(the start|the deletion) of /.test(after.label) ? '' : `, in ${after.label}`;
-  return `${placed} by ${nameOf(after.object)}${step}`;
-}
-
-function entering({ from, barrier, reason }: Entry, endsChain: boolean): Link {
-  const text = isSent(from) ? placement(from, barrier, false) : `${held(from)} until ${happening(barrier)}`;
-  return linkOf(from, endsChain ? `${text}, which comes after that` : text, { ...reason, because: '' });
+function entryLink({ from, barrier, reason }: BarrierEntry, endsChain: boolean): Link {
+  const rest = endsChain ? ', which comes after that' : '';
+  const sentence = isSent(from)
+    ? placement(from, barrier, false, rest)
+    : delayed(from, reason, happening(barrier) + rest);
+  return linkOf(from, sentence, { ...reason, because: '' });
 }
 
 function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reason, wasNamed = false): Link {
   const { gate } = wait;
   const on = wait.on === undefined ? undefined : events[wait.on]!;
   if (gate.window) return windowLink(events, gate.window, gate.window.event === gate.event ? wait.on : undefined);
-  if (!on) return linkOf(event, barred(event, reason).replace(' cannot ', ' can never '), reason);
+  if (!on) return linkOf(event, ruledOut(event, reason, '', 'can never'), reason);
 
-  const quorum = gate.count < gate.on.length && !gate.reasonFor ? ` (${gate.count} of ${gate.on.length})` : '';
+  const link = (sentence: Sentence): Link => linkOf(event, sentence, reason, on.object);
   if (event.step !== 'barrier') {
-    const state = gate.unmet && event.step === 'applied' ? `${nameOf(event.object)} is refused` : held(event);
-    const text = `${state} until ${happening(on)}${quorum}`;
-    return linkOf(event, text, reason, on.object);
+    const quorum = gate.count < gate.on.length && !gate.reasonFor ? ` (${gate.count} of ${gate.on.length})` : '';
+    const condition = happening(on) + quorum;
+    const isRefused = gate.unmet && event.step === 'applied';
+    return link(
+      isRefused ? sentenceAbout(event.object, `is refused until ${condition}`) : delayed(event, reason, condition),
+    );
   }
-  if (reason.kind === 'need')
-    return linkOf(event, `${barred(event, reason)} until ${happening(on)}`, reason, on.object);
-  const elsewhere = reason.within && reason.within !== event.label ? `, in ${reason.within}` : '';
-  const step = wasNamed && /^the .* step/.test(event.label) ? 'that step' : event.label;
-  return linkOf(event, `${step} waits until ${happening(on)}${elsewhere}`, reason, on.object);
+  if (reason.kind === 'need') return link(delayed(event, reason, happening(on)));
+  const label = happening(event);
+  const waits = `waits until ${happening(on)}${reason.within && reason.within !== label ? `, in ${reason.within}` : ''}`;
+  const isNamedStep = wasNamed && typeof event.name === 'object' && event.name.code === 'step';
+  return link(
+    isNamedStep
+      ? { text: `that step ${waits}`, caption: { text: `its step ${waits}` } }
+      : { text: `${label} ${waits}` },
+  );
 }
 
-export function windowLink(events: Events, window: NonNullable<Wait['gate']['window']>, reopening?: EventId): Link {
+/** Words a whole gate, with all of its inputs. */
+export function gateLink(events: Events, { event: id, on, count, reason }: Gate): Link {
+  const event = events[id]!;
+  const inputs = on.map((input) => events[input]!);
+  const [first] = inputs;
+  if (!first) return linkOf(event, ruledOut(event, reason, '', 'can never'), reason);
+  const until = (condition: string): Link => linkOf(event, delayed(event, reason, condition), reason);
+  if (on.length === 1) return until(`${happening(first)}${reason.within && first.step === 'barrier' ? ' begins' : ''}`);
+  if (on.length === 2) return until(distinct(inputs.map(happening)).join(count === 1 ? ', or ' : ' and '));
+  const states = distinct(inputs.map(({ step }) => UNTIL_ALL[step]));
+  const howMany = count < on.length ? `${count} of ${on.length}` : `all ${on.length}`;
+  return until(`${howMany} objects ${states.length === 1 ? states[0] : UNTIL_ALL.barrier}`);
+}
+
+export function windowLink(events: Events, window: Window, reopening?: EventId): Link {
   const [event, closedBy] = [events[window.event]!, events[window.closedBy]!];
-  const until = reopening === undefined ? '' : `, until ${happening(events[reopening]!)}`;
-  const text = `${barred(event, window.reason)} ${closedBy.step === 'barrier' ? 'after' : 'once'} ${happening(closedBy)}${until}`;
-  const link = linkOf(event, text, window.reason, closedBy.object);
-  const reopener = reopening === undefined ? undefined : events[reopening]!.object;
-  return reopener ? { ...link, objects: [...link.objects, reopener] } : link;
+  const reopener = reopening === undefined ? undefined : events[reopening];
+  const until = reopener ? `, until ${happening(reopener)}` : '';
+  const when = ` ${closedBy.step === 'barrier' ? 'after' : 'once'} ${happening(closedBy)}${until}`;
+  const link = linkOf(event, ruledOut(event, window.reason, when), window.reason, closedBy.object);
+  return reopener?.object ? { ...link, objects: [...link.objects, reopener.object] } : link;
 }
 
-/** Turns a loop so that it starts at an object's need, which is where a reader can take hold of it. */
+/** Rotates a cycle so that it starts at an object's need, which is the easiest link to understand. */
 export function turned(events: Events, loop: readonly Wait[]): Wait[] {
   const isOwn = (wait: Wait): boolean => events[wait.gate.event]!.step !== 'barrier';
   const need = loop.findIndex((wait) => wait.gate.reason.kind === 'need');

@@ -1,6 +1,7 @@
 import { BudgetExhausted } from '../cel/budget.ts';
 import type { Expression } from '../cel/expression.ts';
 import { builtInType } from '../kube/built-in-types.ts';
+import { conditionOf } from '../kube/conditions.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { numberAt, textAt, type Json } from '../model/json.ts';
 import { splitApiVersion, typeOf } from '../model/object.ts';
@@ -8,7 +9,7 @@ import { BUILT_IN_RULES } from './built-in.ts';
 import { assessCustom } from './custom.ts';
 import { assessPod } from './pods.ts';
 import type { Policy } from './policy.ts';
-import { conditionOf, failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
+import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
 const BLANK_COMPOSITION = {
   metadata: { name: '', namespace: '', labels: {}, annotations: {}, deletionTimestamp: null },

@@ -1,7 +1,8 @@
+import { conditionOf } from '../kube/conditions.ts';
 import { CRD } from '../kube/crd.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { listAt, textAt } from '../model/json.ts';
-import { conditionOf, failed, ready, waiting, type Readiness } from './readiness.ts';
+import { failed, ready, waiting, type Readiness } from './readiness.ts';
 import { assessDaemonSet, assessDeployment, assessJob, assessReplicaSet, assessStatefulSet } from './workloads.ts';
 
 /** The built-in kinds that take time, pods aside. Any other is ready once it exists. */

@@ -1,6 +1,7 @@
+import { conditionOf } from '../kube/conditions.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { numberAt, recordAt } from '../model/json.ts';
-import { conditionOf, failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
+import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
 /** Whether an operator will write the object's status: `expected` where its CRD shows a Ready column or the like. */
 export type StatusOutlook = 'expected' | 'possible' | 'none';

@@ -1,6 +1,7 @@
+import { conditionOf } from '../kube/conditions.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../model/json.ts';
-import { conditionOf, failed, ready, waiting, type Readiness } from './readiness.ts';
+import { failed, ready, waiting, type Readiness } from './readiness.ts';
 
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
 

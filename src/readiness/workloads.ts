@@ -1,6 +1,7 @@
+import { conditionOf } from '../kube/conditions.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { numberAt, textAt, valueAt, type Json } from '../model/json.ts';
-import { conditionOf, failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
+import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
 function counters(object: LiveObject): (name: string) => number {
   return (name) => numberAt(object, 'status', name) ?? 0;

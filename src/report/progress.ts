@@ -31,7 +31,7 @@ export function progressLines(view: View, elapsed: number, { columns, rows }: Sc
     while (wait?.on !== undefined && events[wait.on]!.step === 'barrier') [wait] = unmetWaits(walk.progress, wait.on);
     if (wait?.on === undefined) return 'waits for its turn';
     const quorum = wait.gate.count < wait.gate.on.length ? ` (${wait.gate.count} of ${wait.gate.on.length})` : '';
-    return `${step?.step === 'barrier' ? `${step.label} ` : ''}waits until ${happening(events[wait.on]!)}${quorum}`;
+    return `${step?.step === 'barrier' ? `${happening(step)} ` : ''}waits until ${happening(events[wait.on]!)}${quorum}`;
   };
   const row = (mark: string, object: KubeObject, text: string): string => {
     const name = plain(fullNameOf(object)).slice(0, columns - 6);

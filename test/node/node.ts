@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../src/cluster/kube/connect.ts';
-import { conditionOf } from '../../src/readiness/readiness.ts';
+import { conditionOf } from '../../src/kube/conditions.ts';
 import type { ControlPlaneDetails } from '../control-plane/control-plane.ts';
 import { findProgram } from '../control-plane/programs.ts';
 import { startScheduler } from '../control-plane/scheduler.ts';

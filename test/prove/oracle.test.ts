@@ -9,7 +9,7 @@ const GRAPHS = Number(process.env.ORACLE_GRAPHS ?? 10_000);
 
 function randomGraph(seed) {
   const { between, pick, chance, times } = seeded(seed);
-  const events = times(3, 10, (index) => ({ step: 'barrier', label: `e${index}` }));
+  const events = times(3, 10, (index) => ({ step: 'barrier', name: `e${index}` }));
   const all = events.map((_, index) => index);
   const goal = all.filter((event) => event === all.length - 1 || chance(70));
   const reason = () => ({ kind: pick(['need', 'order']), because: 'test', imposedBy: 'test' });

@@ -1,9 +1,9 @@
 import { ApiError } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import { fieldName } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { observeReplica } from '../model/replica.ts';
 import { hashOf, templateOf } from '../model/template.ts';
 import { cliqueSetFaults } from '../model/validate.ts';

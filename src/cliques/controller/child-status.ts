@@ -1,9 +1,9 @@
 // The status of a PodClique and of a PodCliqueScalingGroup.
 import { stamped, timestamp, type Condition } from '../../controller-runtime/conditions.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import * as health from '../model/availability.ts';
 import { LABELS } from '../model/labels.ts';
 import type { Clique, Group, Replica } from '../model/replica.ts';

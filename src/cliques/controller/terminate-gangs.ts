@@ -1,5 +1,5 @@
+import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { isBreached, isGroupBreached } from '../model/availability.ts';
 import { standalone, type Clique, type Replica } from '../model/replica.ts';
 import { cliqueRollout, groupRollout, isRolling } from '../model/rollout.ts';

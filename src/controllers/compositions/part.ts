@@ -1,8 +1,8 @@
 import { compile, faultIn } from '../../cel/expression.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import type { CompositionMetadata } from '../../revision/composition.ts';
 import { digestOf } from '../../revision/digest.ts';
 import { FINALIZER, type Composition, type Counts, type Status } from './api.ts';

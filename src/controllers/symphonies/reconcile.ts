@@ -4,11 +4,11 @@ import { stamped, type Condition } from '../../controller-runtime/conditions.ts'
 import type { Informer } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { compareText } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import {
   API_VERSION,
   COMPOSITIONS,

@@ -87,7 +87,7 @@ function runHooks(sequence: Sequence, { objects }: Stack, hook: 'PreDelete' | 'P
   const hooks = objects.filter((object) => hookTypesOf(object)?.includes(hook));
   if (hooks.length === 0) return [];
   const because = `Argo CD creates all ${hook} hooks at once, ${hook === 'PreDelete' ? 'before' : 'after'} the cascade.`;
-  sequence.step({ label: `the ${hook} step`, because, annotations: PLACING.slice(2) });
+  sequence.step({ label: { code: 'step', name: hook }, because, annotations: PLACING.slice(2) });
   const lives = hooks.map((object) => sequence.write(object, { hook }));
   sequence.await(lives.map((life) => whenHealthy(sequence.plan, life)));
   return lives;

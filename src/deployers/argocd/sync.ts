@@ -2,7 +2,7 @@ import type { Life, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
-import { Yields, type EventId } from '../../model/graph.ts';
+import { Yields, type BarrierName, type EventId } from '../../model/graph.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { Health } from '../contract/deployer.ts';
@@ -155,7 +155,7 @@ export class Sync {
 
 const IGNORE_HEALTH = 'argocd.argoproj.io/ignore-healthcheck';
 
-function labelOf({ phase, wave, does, object }: Task): string {
-  if (does === 'prune' && !Number.isInteger(wave)) return `the prune of wave ${waveOf(object)}`;
+function labelOf({ phase, wave, does, object }: Task): BarrierName {
+  if (does === 'prune' && !Number.isInteger(wave)) return { code: 'prune', of: `wave ${waveOf(object)}` };
   return PHASES[phase] === 'Sync' ? `wave ${wave}` : `${PHASES[phase]} wave ${wave}`;
 }

@@ -104,7 +104,7 @@ function deleteAll(sequence: Sequence, objects: readonly KubeObject[]): EventId[
   return inKindOrder(deleted)
     .reverse()
     .flatMap((batch) => {
-      sequence.step({ label: `the ${batch[0]!.kind} step of the deletion`, because });
+      sequence.step({ label: { code: 'step', name: batch[0]!.kind, of: 'the deletion' }, because });
       const removals = batch.map((object) => sequence.remove(sequence.plan.stand(object)));
       sequence.await(removals.map(({ deleting }) => deleting));
       return removals.map(({ gone }) => gone);

@@ -1,6 +1,7 @@
 import type { Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
 import { compareText } from '../../model/collections.ts';
+import type { BarrierName } from '../../model/graph.ts';
 import type { Stack } from '../../model/stack.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { deletedByPolicy, HELM_HOOK, HELM_POLICY, HELM_WEIGHT, helmEventsOf, weightOf } from './annotations.ts';
@@ -20,7 +21,7 @@ export function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
   ).sort((a, b) => weightOf(a) - weightOf(b) || compareText(a.name, b.name));
 
   const lives = hooks.map((object) => {
-    const label = `the ${hook} step of weight ${weightOf(object)}`;
+    const label: BarrierName = { code: 'step', name: hook, of: `weight ${weightOf(object)}` };
     sequence.step({ label, because: SERIAL, annotations: [HELM_WEIGHT, HELM_HOOK] });
     const former = deletedByPolicy(object, 'before-hook-creation') ? plan.survivorOf(object) : undefined;
     const life = sequence.write(object, { hook, unmet: 'fail' });

@@ -3,7 +3,7 @@ import type { Life, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
-import type { EventId } from '../../model/graph.ts';
+import type { BarrierName, EventId } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
@@ -37,15 +37,18 @@ export const helm: Deployer = {
     runHooks(sequence, stack, `pre-${operation}`);
     const { version } = helmSettingsFor(plan, stack);
     const lives = runsOf(inInstallOrder(objects.filter(isTemplated), version), ({ kind }) => kind).flatMap((batch) => {
-      sequence.step({ label: `the ${batch[0]!.kind} step of the ${operation}`, because: INSTALL_ORDER });
+      sequence.step({ label: { code: 'step', name: batch[0]!.kind, of: `the ${operation}` }, because: INSTALL_ORDER });
       const written = batch.map((object) => sequence.write(object, { unmet: 'fail', preflight }));
       sequence.await(written.map((life) => (life.object.type === CRD ? plan.ready(life) : life.applied)));
       return written;
     });
     const pruned = removed?.objects.filter((object) => isTemplated(object) && object.annotations[HELM_KEEP] !== 'keep');
-    deleteInTurn(sequence, inInstallOrder(pruned ?? [], version), 'the prune', 'Helm prunes before it waits.');
+    deleteInTurn(sequence, inInstallOrder(pruned ?? [], version), { code: 'prune' }, 'Helm prunes before it waits.');
 
-    sequence.step({ label: 'the --wait step', because: 'With --wait, Helm goes on only when every object is ready.' });
+    sequence.step({
+      label: { code: 'step', name: '--wait' },
+      because: 'With --wait, Helm goes on only when every object is ready.',
+    });
     sequence.await(lives.map((life) => whenWaitEnds(plan, stack, life)));
     runHooks(sequence, stack, `post-${operation}`);
     const reason = { kind: 'order', because: 'A release is ready when Helm has finished.', imposedBy: 'Helm' } as const;
@@ -66,7 +69,10 @@ export const helm: Deployer = {
     runHooks(sequence, stack, 'pre-delete');
     const deleted = stack.objects.filter((object) => isTemplated(object) && !(HELM_KEEP in object.annotations));
     const gone = deleteInTurn(sequence, inUninstallOrder(deleted, version), 'the uninstall', UNINSTALL_ORDER);
-    sequence.step({ label: 'the --wait step', because: 'With --wait, Helm goes on only when every object is gone.' });
+    sequence.step({
+      label: { code: 'step', name: '--wait' },
+      because: 'With --wait, Helm goes on only when every object is gone.',
+    });
     if (wait !== 'none') sequence.await(gone);
     runHooks(sequence, stack, 'post-delete');
     return sequence.finish('the end of the uninstall');
@@ -94,7 +100,7 @@ function installCrds(sequence: Sequence, { objects, removed, owner }: Stack): vo
   const { plan } = sequence;
   // Helm itself never does so, but a HelmRelease may ask for them in an upgrade too.
   const isSent = !removed || (valueAt(owner?.body, 'spec', 'upgrade', 'crds') ?? 'Skip') !== 'Skip';
-  sequence.step({ label: 'the crds/ step', because: 'Helm installs crds/ before anything else.' });
+  sequence.step({ label: { code: 'step', name: 'crds/' }, because: 'Helm installs crds/ before anything else.' });
   for (const crd of objects.filter(isInCrdsFolder)) {
     if (isSent) sequence.await([plan.ready(sequence.write(crd, { unmet: 'fail' }))]);
     else if (plan.scene.existing?.has(crd.key)) plan.stand(crd);
@@ -113,9 +119,14 @@ function resolveKinds(sequence: Sequence, { objects, namespace: name }: Stack): 
   return { at, because, covers: ({ role }) => role === 'kind' };
 }
 
-function deleteInTurn(sequence: Sequence, objects: readonly KubeObject[], step: string, because: string): EventId[] {
+function deleteInTurn(
+  sequence: Sequence,
+  objects: readonly KubeObject[],
+  step: BarrierName,
+  because: string,
+): EventId[] {
   return runsOf(objects, ({ kind }) => kind).flatMap((batch) => {
-    sequence.step({ label: `the ${batch[0]!.kind} step of ${step}`, because });
+    sequence.step({ label: { code: 'step', name: batch[0]!.kind, of: step }, because });
     const removals = batch.map((object) => sequence.remove(sequence.plan.stand(object), 'fail'));
     sequence.await(removals.map(({ deleting }) => deleting));
     return removals.map(({ gone }) => gone);

@@ -62,7 +62,7 @@ export class BringUp {
     const mainStart = sequence.step({ label: 'the main objects', because: 'They follow the hooks that run first.' });
     for (const [wave, lives] of ascending(main, ({ object }) => (numbered ? syncWaveOf(object) : 0))) {
       earlier.push(sequence.barrier);
-      sequence.step({ label: numbered ? `wave ${wave}` : 'the main step', ...WAVES });
+      sequence.step({ label: numbered ? `wave ${wave}` : { code: 'step', name: 'main' }, ...WAVES });
       lives.forEach(admit);
       sequence.await(lives.map((life) => (life.hook ? whenHookIsDone(plan, life) : plan.ready(life))));
     }
@@ -83,7 +83,7 @@ export class BringUp {
   #child(child: Stack): EventId {
     const plan = this.#plan;
     const owner = child.owner!;
-    const start = plan.barrier(`the start of ${nameOf(owner)}`, owner);
+    const start = plan.barrier({ code: 'start', owner }, owner);
     const because = `It is in the source of ${nameOf(owner)}.`;
     const applied = plan
       .livesOf(owner)

@@ -58,7 +58,10 @@ export class TakeDown {
 
     const sequence = new Sequence(plan, BY_TIDEWAY, start, stack.owner);
     const hooks = runStage(sequence, first, 'pre-delete');
-    sequence.step({ label: 'the main step', because: 'Post-delete hooks run when the other objects are gone.' });
+    sequence.step({
+      label: { code: 'step', name: 'main' },
+      because: 'Post-delete hooks run when the other objects are gone.',
+    });
     const gone = lives.map((life) => sequence.remove(life).gone);
     this.order(stack, lives, sequence.barrier);
     // What a post-delete hook needs stays until the hook has run.
@@ -87,7 +90,7 @@ export class TakeDown {
     if (!removal) return;
     const because = `${nameOf(owner)} stands for its objects, and is gone when they are.`;
     const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
-    const start = plan.barrier(`the deletion of ${nameOf(owner)}`, owner);
+    const start = plan.barrier({ code: 'deletion', owner }, owner);
     plan.wait(start, [removal.deleting], reason);
     plan.wait(removal.gone, [this.stack(child, start)], reason, { yields: Yields.asImpliedOrder });
   }

@@ -4,11 +4,11 @@ import { observeReplica, ownerOf, type Replica } from '../../cliques/model/repli
 import { updatingIndex } from '../../cliques/model/rollout.ts';
 import { templateOf } from '../../cliques/model/template.ts';
 import { cliqueWaits } from '../../cliques/model/waits.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, until, type Cause, type Explainer } from '../cause.ts';
 import { inspect, safely } from '../repairs.ts';
 import { isTerminating, present, type Present } from '../sighting.ts';

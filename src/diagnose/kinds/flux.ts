@@ -1,7 +1,7 @@
 import { HELM_RELEASE } from '../../deployers/flux/depends-on.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, splitApiVersion, type Identity } from '../../model/object.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, some, until, type Cause, type Explainer } from '../cause.ts';
 import { mergePatch, safely } from '../repairs.ts';
 import { isPresent, isTerminating, type Present, type Sighting } from '../sighting.ts';

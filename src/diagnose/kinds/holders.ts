@@ -1,8 +1,8 @@
+import { conditionOf } from '../../kube/conditions.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt, textsAt, valueAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, sentences, some, until, type Cause, type Explainer } from '../cause.ts';
 import { contentsOf } from '../contents.ts';
 import type { Repair } from '../diagnosis.ts';

@@ -1,7 +1,7 @@
+import { conditionOf } from '../../kube/conditions.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, sentences, until, type Cause, type Explainer } from '../cause.ts';
 import type { Repair } from '../diagnosis.ts';
 import { lastWarning } from '../events.ts';

@@ -1,6 +1,6 @@
+import { conditionOf } from '../../kube/conditions.ts';
 import { listAt, recordAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, until, type Cause, type Explainer } from '../cause.ts';
 import type { Repair } from '../diagnosis.ts';
 import { addressed, inspect, safely } from '../repairs.ts';

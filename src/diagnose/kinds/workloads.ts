@@ -1,8 +1,8 @@
+import { conditionOf } from '../../kube/conditions.ts';
 import { groupBy } from '../../model/collections.ts';
 import { numberAt, recordAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import { quoted, until, type Cause, type Explainer } from '../cause.ts';
 import type { Repair } from '../diagnosis.ts';
 import { eventsOf } from '../events.ts';

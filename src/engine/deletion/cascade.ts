@@ -1,5 +1,6 @@
 import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
 import { builtInType } from '../../kube/built-in-types.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import { CRD, servedVersionsOf } from '../../kube/crd.ts';
 import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
@@ -7,7 +8,6 @@ import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
 import { LEDGER_LABEL } from '../ledger/shelf.ts';
 import { bearsMark, labelOf } from '../marks.ts';

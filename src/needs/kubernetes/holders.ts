@@ -1,3 +1,4 @@
+import { SYSTEM_NAMESPACES } from '../../kube/namespaces.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
@@ -7,7 +8,6 @@ import { isCustom } from '../catalog.ts';
 import { byKubernetes, byRule, provided, type Inquiry } from '../inquiry.ts';
 import type { Backends } from './backends.ts';
 
-const SYSTEM_NAMESPACES = new Set(['default', 'kube-system', 'kube-public', 'kube-node-lease']);
 const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');
 const EMPTIES_NAMESPACE = byKubernetes('Deleting a namespace deletes everything in it.');
 const OF_DEFINITION = byKubernetes('A kind is served only while its CRD is Established.');

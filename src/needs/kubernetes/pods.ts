@@ -1,4 +1,5 @@
 import { cliqueWorkloads } from '../../cliques/model/template.ts';
+import { isCreatedByKubernetes } from '../../kube/namespaces.ts';
 import { cached, pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { anyOf, type Doubt } from '../../model/need.ts';
@@ -9,12 +10,6 @@ import { callsKubectl } from './commands.ts';
 import { CLAIM, podReferences, STORAGE_CLASS } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
 
-/** What Kubernetes puts in every namespace, or in every cluster. */
-const ALWAYS_THERE = new Set([
-  'ConfigMap|kube-root-ca.crt',
-  'PriorityClass.scheduling.k8s.io|system-cluster-critical',
-  'PriorityClass.scheduling.k8s.io|system-node-critical',
-]);
 const SHAPES_PODS = byKubernetes('It sets defaults and limits for the pods that are created after it.');
 const BOUND_RIGHTS = byKubernetes('Its service account gets rights from it.');
 
@@ -40,7 +35,7 @@ export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload
       inquiry.refer({ ...base, to: admission, type: 'ServiceAccount', name: account, reason });
     }
     for (const { type, name, to, path, because, optional } of podReferences(workload)) {
-      if (ALWAYS_THERE.has(`${type}|${name}`)) continue;
+      if (isCreatedByKubernetes(type, name)) continue;
       if (type === CLAIM) for (const claim of catalog.find(subject, type, name)) pushTo(mountedBy, claim, workload);
       inquiry.refer({
         ...base,

@@ -18,7 +18,7 @@ export interface Trouble {
 export function holdupStory(holdup: Holdup, { picture }: Drawing, trouble: Omit<Trouble, 'picture'>): Story {
   const { object, reason, chain, diagnosis } = holdup;
   const message = `${nameOf(object)}: ${reason}`;
-  const own = linkOf({ step: 'ready', object }, message, { kind: 'need', because: '', imposedBy: '' });
+  const own = linkOf({ step: 'ready', object }, { text: message }, { kind: 'need', because: '', imposedBy: '' });
   return stuckStory(message, [...chain, own], diagnosis, { ...trouble, picture: picture.id });
 }
 

@@ -69,12 +69,10 @@ function arrowsOf(chain: readonly Link[], isLoop: boolean, closing?: KubeObject)
 
 /** The link's own sentence, without the names that stand on the cards at either end. */
 function labelOf({ from, to, steps }: Arrow, chain: readonly Link[]): string {
-  const text = chain[steps.at(-1) ?? -1]?.text;
-  if (text === undefined) return `nothing makes ${from.kind} wait for ${to.kind}`;
-  const subject = `${nameOf(from)} `;
-  const rest = text.startsWith(subject) ? text.slice(subject.length).replace(/^is /, '') : text;
-  // The lane tells the step.
-  const short = rest.replace(/^((?:applied|deleted) by .*), in .*$/, '$1').replace(/^that step/, 'its step');
+  const link = chain[steps.at(-1) ?? -1];
+  if (!link) return `nothing makes ${from.kind} wait for ${to.kind}`;
+  const { caption } = link;
+  const short = caption && (caption.subject ?? from).key === from.key ? caption.text : link.text;
   return [from, to]
     .sort((a, b) => b.name.length - a.name.length)
     .reduce((label, object) => label.replace(nameOf(object), () => object.kind), short);

@@ -1,4 +1,4 @@
-import type { EventId, Gate, Graph, GraphEvent, Reason } from '../../model/graph.ts';
+import { barrierLabel, type EventId, type Gate, type Graph, type GraphEvent, type Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/chain.ts';
 import { Network } from '../../prove/network.ts';
@@ -75,7 +75,7 @@ export class Lives {
 
   labelOf(barrier: EventId): string {
     const event = this.events[barrier]!;
-    return event.step === 'barrier' ? event.label : '';
+    return event.step === 'barrier' ? barrierLabel(event.name) : '';
   }
 
   /** kapp puts a barrier of its own between a step and each deletion in it. */

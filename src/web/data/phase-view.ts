@@ -1,5 +1,5 @@
 import { cached } from '../../model/collections.ts';
-import type { EventId, Graph, Phase } from '../../model/graph.ts';
+import { isPruneStep, type EventId, type Graph, type Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
 import { Lives, type Life } from './lifecycles.ts';
@@ -73,8 +73,10 @@ export class Drawing {
     }
     const turn = lives.headOf(placing.barrier);
     const name = `${placing.isWithin ? '' : 'after '}${lives.labelOf(turn)}`;
-    const label = isDeletion && this.#phase === 'update' && !name.includes('prune') ? `pruned, ${name}` : name;
-    return { owner: lives.events[turn]!.object, label, turn, isStep: true };
+    const head = lives.events[turn]!;
+    const isPrune = head.step === 'barrier' && isPruneStep(head.name);
+    const label = isDeletion && this.#phase === 'update' && !isPrune ? `pruned, ${name}` : name;
+    return { owner: head.object, label, turn, isStep: true };
   }
 
   #add(object: KubeObject, step: Step): number {

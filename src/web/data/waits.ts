@@ -1,6 +1,6 @@
 import { cached, distinct, groupBy } from '../../model/collections.ts';
-import type { EventId, Gate, GraphEvent, Reason, Window } from '../../model/graph.ts';
-import { barred, happening, held, linkOf, placement, windowLink, type Link } from '../../prove/chain.ts';
+import type { EventId, Gate, Reason, Window } from '../../model/graph.ts';
+import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/chain.ts';
 import type { Progress } from '../../prove/progress.ts';
 import { placeText } from './object-ref.ts';
 import type { Wait } from './page-data.ts';
@@ -8,16 +8,6 @@ import type { Drawing } from './phase-view.ts';
 
 /** Whole groups can wait for each other through one barrier, and a list for each member would grow as the square. */
 const MOST_BEHIND_A_JOINT = 20;
-
-const ALL: Readonly<Record<GraphEvent['step'], string>> = {
-  applied: 'exist',
-  admitted: 'have pods',
-  current: 'are ready',
-  ready: 'are ready',
-  deleting: 'are deleted',
-  gone: 'are gone',
-  barrier: 'are done',
-};
 
 /** Puts the gates and windows of a graph on the cards that they hold back. */
 export function addWaits(drawing: Drawing, progress: Progress | undefined): void {
@@ -83,16 +73,11 @@ class WaitWriter {
     const on = [...groupBy(behind, (other) => picture.cards[other]!.id).values()].map(([first]) => first!);
     const isQuorum = count < inputs.length && on.length === inputs.length && !gate.reasonFor && !gate.window;
     const quorum = isQuorum ? `${count} of ${on.length}` : undefined;
-    const lead = event.step === 'barrier' ? barred(event, reason) : held(event);
-    const text =
-      inputs.length === 0
-        ? barred(event, reason).replace(' cannot ', ' can never ')
-        : `${lead} until ${this.#onset(gate)}`;
     const stackOf = (other: number): number => picture.lanes[picture.cards[other]!.lane]!.stack;
     const { opens } = picture.cards[card]!;
     const isImplied = reason.kind === 'order' && on.every((other) => stackOf(other) === opens);
     const isMet = this.#progress?.satisfies(gate);
-    this.#add(linkOf(event, text, reason), { card, on, quorum, isImplied: isImplied || undefined, isMet });
+    this.#add(gateLink(lives.events, gate), { card, on, quorum, isImplied: isImplied || undefined, isMet });
   }
 
   window(window: Window): void {
@@ -101,16 +86,6 @@ class WaitWriter {
     const card = this.#drawing.cardAt(window.event) ?? (link.object && this.#drawing.find(link.object));
     const on = this.#cardsBehind(window.closedBy).filter((other) => other !== card);
     if (card !== undefined) this.#add(link, { card, on, isWindow: true });
-  }
-
-  #onset({ on, count, reason }: Gate): string {
-    const inputs = on.map((input) => this.#drawing.lives.events[input]!);
-    if (inputs.length === 1)
-      return `${happening(inputs[0]!)}${reason.within && inputs[0]!.step === 'barrier' ? ' begins' : ''}`;
-    if (inputs.length === 2) return distinct(inputs.map(happening)).join(count === 1 ? ', or ' : ' and ');
-    const steps = distinct(inputs.map(({ step }) => ALL[step]));
-    const howMany = count < on.length ? `${count} of ${on.length}` : `all ${on.length}`;
-    return `${howMany} objects ${steps.length === 1 ? steps[0] : ALL.barrier}`;
   }
 
   #cardsBehind(event: EventId): number[] {

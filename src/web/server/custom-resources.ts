@@ -3,10 +3,10 @@ import { OUR_GROUP } from '../../cliques/model/labels.ts';
 import type { ResourceType } from '../../cluster/port.ts';
 import { Requests } from '../../engine/requests.ts';
 import type { Site } from '../../engine/site.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';
-import { conditionOf } from '../../readiness/readiness.ts';
 import type { Report } from '../data/page-data.ts';
 import type { Watched } from './feed.ts';
 
