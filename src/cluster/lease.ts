@@ -2,7 +2,7 @@ import type { LiveObject } from '../kube/live-object.ts';
 import { sleep, type Clock } from '../model/clock.ts';
 import { numberAt, textAt, type JsonObject } from '../model/json.ts';
 import { hasStatus, type Address, type Cluster, type ResourceType } from './port.ts';
-import { isTransient } from './retry.ts';
+import { isTransient, retryOnConflict } from './retry.ts';
 
 /** A rival takes a Lease that it has seen unchanged for this long. With two polls on top, that is within 15 s. */
 const DURATION = 12_000;
@@ -64,21 +64,21 @@ export class Lease {
   /** Takes the Lease if it is free, or if it has not changed since a call long enough ago. */
   async tryAcquire(): Promise<Attempt> {
     if (this.#ended.signal.aborted) throw new Error(`The tenure of Lease ${this.#options.name} is over.`);
-    while (!this.#held) {
-      const current = await this.#cluster.get(this.#address);
+    let current: LiveObject | undefined;
+    const attempt = async (): Promise<Attempt> => {
+      if (this.#held) return { acquired: true };
+      current = await this.#cluster.get(this.#address);
       const holder = holderOf(current);
       if (current && holder && holder !== this.#options.holder && !this.#hasLapsed(current))
         return { acquired: false, holder };
-      try {
-        const sent = this.#clock.now();
-        this.#hold(await this.#claim(current), sent);
-        void this.#keepRenewing();
-      } catch (error) {
-        // A rival wrote first. A 404 on creation is a missing namespace, which is the caller's to hear of.
-        if (!hasStatus(error, 409) && !(current && hasStatus(error, 404))) throw error;
-      }
-    }
-    return { acquired: true };
+      const sent = this.#clock.now();
+      this.#hold(await this.#claim(current), sent);
+      void this.#keepRenewing();
+      return { acquired: true };
+    };
+    // A 404 on creation means that the namespace is missing, which the caller must handle.
+    const isRace = (error: unknown): boolean => hasStatus(error, 409) || (!!current && hasStatus(error, 404));
+    return retryOnConflict(this.#clock, attempt, isRace);
   }
 
   /** Waits for the Lease, and names each holder that it waits for once. Throws the signal's reason if it aborts. */

@@ -1,9 +1,9 @@
+import { objectKey } from '../cluster/informer.ts';
 import type { Cluster } from '../cluster/port.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import { messageOf } from '../model/problem.ts';
 import { timestamp } from './conditions.ts';
-import { objectKey } from './informer.ts';
 import type { Log } from './log.ts';
 import { knownType } from './types.ts';
 

@@ -1,15 +1,15 @@
 import { setMaxListeners } from 'node:events';
-import { follow } from '../cluster/follow.ts';
+import { Informer } from '../cluster/informer.ts';
 import { hasStatus, type Cluster, type ResourceType } from '../cluster/port.ts';
+import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import type { StringMap } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
 import { Events } from './events.ts';
 import { guarded } from './guarded-cluster.ts';
-import { ALL_NAMESPACES, Informer } from './informer.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';
-import type { Shard } from './shard.ts';
+import { namespacesToWatch, type Shard } from './shard.ts';
 import { WorkQueue, type Reconcile } from './work-queue.ts';
 
 /** The reason of the error with which a write is refused while the Lease is overdue. */
@@ -66,10 +66,23 @@ export class Runtime implements Surroundings {
 
   /** A cache of a type in the shard's namespaces, once it is full. For what users write, pass `shard.labels`. */
   async watch(type: ResourceType, labels?: StringMap): Promise<Informer> {
-    const informer = new Informer(type);
-    const namespaces = type.namespaced && this.shard.namespaces.length > 0 ? this.shard.namespaces : [ALL_NAMESPACES];
-    this.metrics.cacheSizes.set(`${type.kind}.${type.group || 'core'}`, () => informer.size);
-    await Promise.all(namespaces.map((namespace) => this.#fill(informer, namespace, labels)));
+    const { cluster, clock, signal, metrics, log, shard } = this;
+    // managedFields are often half of an object's size, and no reconciler reads them from a cache.
+    const informer = new Informer<LiveObject>(type, (object) => ({
+      ...object,
+      metadata: { ...object.metadata, managedFields: undefined },
+    }));
+    const onError = (error: unknown): void => {
+      metrics.watchErrors.inc({ kind: type.kind });
+      const help = hasStatus(error, 403, 404) ? 'Apply what `tideway manifests` prints.' : undefined;
+      log.warn('Watching failed, and will be tried again', { kind: type.kind, error: messageOf(error), help });
+    };
+    metrics.cacheSizes.set(`${type.kind}.${type.group || 'core'}`, () => informer.size);
+    await Promise.all(
+      (type.namespaced ? namespacesToWatch(shard) : [undefined]).map((namespace) =>
+        informer.start(cluster, { type, namespace, labels }, { clock, signal, onError }),
+      ),
+    );
     this.signal.throwIfAborted();
     return informer;
   }
@@ -101,23 +114,5 @@ export class Runtime implements Surroundings {
   /** After the signal has aborted: resolves when no reconciler is running. */
   async drained(): Promise<void> {
     await Promise.all(this.#queues.map((queue) => queue.drained()));
-  }
-
-  #fill(informer: Informer, namespace: string, labels: StringMap | undefined): Promise<void> {
-    const { type } = informer;
-    const feed = informer.follower(namespace);
-    return new Promise((resolve) => {
-      const onList: typeof feed.onList = (items, version) => {
-        feed.onList(items, version);
-        resolve();
-      };
-      const onError = (error: unknown): void => {
-        this.metrics.watchErrors.inc({ kind: type.kind });
-        const help = hasStatus(error, 403, 404) ? 'Apply what `tideway manifests` prints.' : undefined;
-        this.log.warn('Watching failed, and will be tried again', { kind: type.kind, error: messageOf(error), help });
-      };
-      const collection = { type, namespace: namespace || undefined, labels };
-      void follow(this.cluster, collection, { ...feed, onList, onError }, this).then(resolve);
-    });
   }
 }

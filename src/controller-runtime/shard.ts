@@ -20,3 +20,8 @@ export function shardName({ namespaces, labels, filter }: Shard): string {
   if (terms.length === 0) return 'tideway-controller';
   return `tideway-controller-${createHash('sha256').update(terms.join()).digest('hex').slice(0, 8)}`;
 }
+
+/** The namespace of each list or watch that covers a shard. `undefined` means all namespaces. */
+export function namespacesToWatch({ namespaces }: Shard): readonly (string | undefined)[] {
+  return namespaces.length > 0 ? namespaces : [undefined];
+}

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
+import { Informer } from '../../src/cluster/informer.ts';
 import { ApiError } from '../../src/cluster/port.ts';
 import { stamped } from '../../src/controller-runtime/conditions.ts';
-import { Informer } from '../../src/controller-runtime/informer.ts';
 import { lead } from '../../src/controller-runtime/lead.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
@@ -112,6 +112,27 @@ describe('an informer', () => {
     informer.wrote(version(9, 'two'));
     feed.onChange('DELETED', version(8));
     expect(seen()).toBe('9');
+  });
+
+  it('ignores the events that a new connection repeats', () => {
+    const { feed, seen } = fed();
+    feed.onChange('ADDED', version(6));
+    feed.onChange('DELETED', version(7));
+    feed.onChange('ADDED', version(6));
+    expect(seen()).toBeUndefined();
+    feed.onChange('ADDED', version(8));
+    feed.onChange('DELETED', version(7));
+    expect(seen()).toBe('8');
+  });
+
+  it('tells subscribers of a refusal once, and cannot say what is absent until it has recovered', () => {
+    const { informer, feed } = fed();
+    let calls = 0;
+    informer.subscribe('default', 'a', () => calls++);
+    for (const status of [503, 403, 403]) feed.onError(new ApiError(status, '', String(status)));
+    expect([calls, informer.lacks('default', 'a')]).toEqual([1, false]);
+    feed.onList([], '6');
+    expect([calls, informer.lacks('default', 'a')]).toEqual([2, true]);
   });
 
   it("holds only the shard's objects, and catches up, index and all, after its watch has expired", async () => {

@@ -1,4 +1,4 @@
-import type { ChangeListener, Informer } from '../../controller-runtime/informer.ts';
+import type { ChangeListener, Informer } from '../../cluster/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { knownType } from '../../controller-runtime/types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';

@@ -1,6 +1,6 @@
+import { objectKey } from '../../cluster/informer.ts';
 import type { Controller } from '../../controller-runtime/controller.ts';
 import { GROUP } from '../../controller-runtime/crd-schema.ts';
-import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { matchesLabelSelector } from '../../kube/label-selector.ts';

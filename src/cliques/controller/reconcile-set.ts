@@ -1,4 +1,4 @@
-import type { Informer } from '../../controller-runtime/informer.ts';
+import type { Informer } from '../../cluster/informer.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, recordAt, type JsonObject } from '../../model/json.ts';
 import type { Clique, Replica } from '../model/replica.ts';

@@ -1,5 +1,5 @@
+import type { Informer } from '../../cluster/informer.ts';
 import { timestamp } from '../../controller-runtime/conditions.ts';
-import type { Informer } from '../../controller-runtime/informer.ts';
 import { recordAt } from '../../model/json.ts';
 import { dueSteps } from '../model/gates.ts';
 import { LABELS } from '../model/labels.ts';

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
+import type { Informer } from '../../cluster/informer.ts';
 import { ApiError, hasStatus, type Cluster } from '../../cluster/port.ts';
-import type { Informer } from '../../controller-runtime/informer.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';

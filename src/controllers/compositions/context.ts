@@ -1,4 +1,4 @@
-import type { Informer } from '../../controller-runtime/informer.ts';
+import type { Informer } from '../../cluster/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Slots } from '../../controller-runtime/slots.ts';
 import type { WorkQueue } from '../../controller-runtime/work-queue.ts';
@@ -7,7 +7,6 @@ import type { Dependencies } from './dependencies.ts';
 import type { Drift } from './drift.ts';
 import type { ExpressionBudgets } from './expression-budgets.ts';
 import type { Inputs } from './inputs.ts';
-import type { Ledgers } from './ledgers.ts';
 import type { Part } from './part.ts';
 import type { CompositionSettings } from './settings.ts';
 import type { Track } from './track.ts';
@@ -24,7 +23,7 @@ export interface Context {
   readonly access: Access;
   readonly inputs: Inputs;
   readonly drift: Drift;
-  readonly ledgers: Ledgers;
+  readonly ledgers: Informer<true>;
   readonly dependencies: Dependencies;
   readonly budgets: ExpressionBudgets;
   /** Each kind of slow work has slots of its own, so that one kind cannot starve another. */

@@ -1,5 +1,6 @@
+import { objectKey, type Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
-import { objectKey, type Informer } from '../../controller-runtime/informer.ts';
+import { findCycles } from '../../prove/find-cycles.ts';
 import type { Access } from './access.ts';
 import { COMPOSITIONS, isDeleting, type Blockage, type Composition, type Reference } from './api.ts';
 
@@ -83,29 +84,18 @@ export class Dependencies {
   #upstreamOf(start: Composition): Map<string, Composition> {
     const reached = new Map([[objectKey(start), start]]);
     for (const composition of reached.values()) {
-      for (const next of dependenciesOf(composition).flatMap((reference) => this.#get(reference) ?? [])) {
-        reached.set(objectKey(next), next);
-      }
+      for (const next of this.#dependenciesOf(composition)) reached.set(objectKey(next), next);
     }
     return reached;
   }
 
-  /** Strikes off whatever depends on nothing that is left. Only a cycle, and what leads to one, stays. */
   #leadsToCycle(reference: Required<Reference>): boolean {
     const start = this.#get(reference);
-    if (!start?.spec.dependsOn) return false;
-    const upstream = this.#upstreamOf(start);
-    const keysOf = (composition: Composition): string[] => dependenciesOf(composition).map(keyOfReference);
-    const left = new Map(
-      [...upstream].map(([key, each]) => [key, new Set(keysOf(each).filter((k) => upstream.has(k)))]),
-    );
-    const free = [...left.keys()].filter((key) => left.get(key)!.size === 0);
-    for (const key of free) {
-      for (const dependent of this.dependentsOf(key).map(objectKey)) {
-        if (left.get(dependent)?.delete(key) && left.get(dependent)!.size === 0) free.push(dependent);
-      }
-    }
-    return free.length < upstream.size;
+    return !!start?.spec.dependsOn && findCycles([start], (each) => this.#dependenciesOf(each)).length > 0;
+  }
+
+  #dependenciesOf(composition: Composition): Composition[] {
+    return dependenciesOf(composition).flatMap((reference) => this.#get(reference) ?? []);
   }
 }
 

@@ -1,5 +1,5 @@
+import { isLater } from '../../cluster/informer.ts';
 import type { Address, ResourceType } from '../../cluster/port.ts';
-import { isLater } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { fingerprintOf, type FieldOwners } from '../../engine/fingerprint.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -7,6 +7,7 @@ import { MANAGER } from '../../kube/managed-fields.ts';
 import { cached } from '../../model/collections.ts';
 import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import { messageOf } from '../../model/problem.ts';
 import type { Actor } from './access.ts';
 import { Feeds } from './feeds.ts';
 import type { Track } from './track.ts';
@@ -74,16 +75,15 @@ export class Drift {
       return fingerprintOf(object, { metadata: JSON.parse(seen.owners) as FieldOwners }) !== expected;
     };
     const check = (): void => {
-      const seen = feed.seen.get(name);
-      if (feed.refusal) return this.#listener.onBlind(track, feed.refusal);
+      const seen = informer.get(namespace ?? '', name);
+      if (informer.refusal) return this.#listener.onBlind(track, messageOf(informer.refusal));
       if (!seen) {
-        const isGone = feed.version !== undefined && !isLater(version, feed.version);
-        if (isGone) this.#listener.onDrift(track, `${what} was deleted`);
+        if (informer.isSynced(namespace ?? '', version)) this.#listener.onDrift(track, `${what} was deleted`);
       } else if (hasChanged(seen)) {
         this.#listener.onDrift(track, `${what} was changed`);
       }
     };
-    const { feed, stop } = this.#feeds.subscribe(actor, { type, namespace }, name, check);
+    const { informer, stop } = this.#feeds.subscribe(actor, { type, namespace }, name, check);
     const watched = cached(this.#watched, track, () => new Map<string, () => void>());
     watched.get(object.key)?.();
     watched.set(object.key, stop);

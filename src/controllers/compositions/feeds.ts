@@ -1,66 +1,29 @@
-import { follow } from '../../cluster/follow.ts';
+import { Informer } from '../../cluster/informer.ts';
 import type { Cluster, Collection } from '../../cluster/port.ts';
-import { isTransient } from '../../cluster/retry.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
-import { messageOf } from '../../model/problem.ts';
 import type { Actor } from './access.ts';
 
-/** Each run gives its watches up and takes them again. */
+/** An unused informer stays open this long, because each run unsubscribes and subscribes again. */
 const LINGER = 10_000;
 
-/** One watch of metadata, and a summary of each object that it sees. */
-export class Feed<Summary> {
-  readonly seen = new Map<string, Summary>();
-  /** How far it has got. Absent until the first answer. */
-  version: string | undefined;
-  /** Why it sees nothing. */
-  refusal: string | undefined;
-  readonly listeners = new Map<string, Set<() => void>>();
-  cancelClosing: (() => void) | undefined;
-  readonly #summarize: (live: LiveObject) => Summary;
-
-  constructor(summarize: (live: LiveObject) => Summary) {
-    this.#summarize = summarize;
-  }
-
-  onList(items: readonly LiveObject[], version: string): void {
-    this.seen.clear();
-    for (const live of items) this.seen.set(live.metadata.name, this.#summarize(live));
-    [this.version, this.refusal] = [version, undefined];
-    this.#tellAll();
-  }
-
-  onChange(type: string, live: LiveObject): void {
-    const { name, resourceVersion } = live.metadata;
-    if (type === 'DELETED') this.seen.delete(name);
-    else this.seen.set(name, this.#summarize(live));
-    [this.version, this.refusal] = [resourceVersion, undefined];
-    for (const listener of [...(this.listeners.get(name) ?? [])]) listener();
-  }
-
-  onError(error: unknown): void {
-    if (isTransient(error) || this.refusal === messageOf(error)) return;
-    this.refusal = messageOf(error);
-    this.#tellAll();
-  }
-
-  #tellAll(): void {
-    for (const listener of [...this.listeners.values()].flatMap((all) => [...all])) listener();
-  }
-}
-
 export interface Subscription<Summary> {
-  readonly feed: Feed<Summary>;
+  readonly informer: Informer<Summary>;
   readonly stop: () => void;
 }
 
-/** Watches within one namespace, shared by all Compositions that act as the same user. */
+interface OpenInformer<Summary> {
+  readonly informer: Informer<Summary>;
+  readonly close: () => void;
+  cancelClosing?: () => void;
+}
+
+/** Metadata-only informers for one namespace each, shared by all Compositions that act as the same user. */
 export class Feeds<Summary> {
   readonly #runtime: Runtime;
   readonly #summarize: (live: LiveObject) => Summary;
-  readonly #open = new Map<string, { feed: Feed<Summary>; close: () => void }>();
+  readonly #open = new Map<string, OpenInformer<Summary>>();
 
   constructor(runtime: Runtime, summarize: (live: LiveObject) => Summary) {
     this.#runtime = runtime;
@@ -68,55 +31,46 @@ export class Feeds<Summary> {
     runtime.signal.addEventListener('abort', () => this.#open.forEach(({ close }) => close()));
   }
 
-  /** Whether a watch that happens to be open has seen no object of that name. */
+  /** Whether an informer that is already open has seen no object of that name. */
   lacks(actor: Actor, collection: Collection, name: string): boolean {
-    const feed = this.#open.get(keyOf(actor, collection, name))?.feed;
-    return feed?.version !== undefined && !feed.refusal && !feed.seen.has(name);
+    return this.#open.get(keyOf(actor, collection, name))?.informer.lacks(collection.namespace ?? '', name) ?? false;
   }
 
   /** Calls back whenever the object of that name may have changed. */
   subscribe(actor: Actor, collection: Collection, name: string, listener: () => void): Subscription<Summary> {
     const key = keyOf(actor, collection, name);
-    const { feed, close } = cached(this.#open, key, () => this.#start(key, actor.cluster, collection, name));
-    feed.cancelClosing?.();
-    const listeners = cached(feed.listeners, name, () => new Set()).add(listener);
+    const open = cached(this.#open, key, () => this.#start(key, actor.cluster, collection, name));
+    const { informer } = open;
+    open.cancelClosing?.();
+    const unsubscribe = informer.subscribe(collection.namespace ?? '', name, listener);
     const stop = (): void => {
-      if (!listeners.delete(listener)) return;
-      if (listeners.size === 0) feed.listeners.delete(name);
       const { clock, signal } = this.#runtime;
-      if (feed.listeners.size === 0 && !signal.aborted) feed.cancelClosing = clock.after(LINGER, close);
+      if (!informer.hasSubscribers) return;
+      unsubscribe();
+      if (!informer.hasSubscribers && !signal.aborted) open.cancelClosing = clock.after(LINGER, open.close);
     };
-    return { feed, stop };
+    return { informer, stop };
   }
 
-  #start(
-    key: string,
-    cluster: Cluster,
-    collection: Collection,
-    name: string,
-  ): { feed: Feed<Summary>; close: () => void } {
-    const feed = new Feed(this.#summarize);
+  #start(key: string, cluster: Cluster, collection: Collection, name: string): OpenInformer<Summary> {
+    const { type, namespace = '', fields } = collection;
+    const informer = new Informer(type, this.#summarize);
     const stop = new AbortController();
     if (this.#runtime.signal.aborted) stop.abort();
-    // An account that may get one object and not watch it is served by the retries, which come every few seconds.
-    const read = (): void =>
-      void cluster.get({ type: collection.type, namespace: collection.namespace ?? '', name }).then(
-        (live) => feed.onList(live ? [live] : [], live?.metadata.resourceVersion ?? '0'),
-        (error) => feed.onError(error),
+    // An account may be allowed to get one object but not to watch it. A GET then follows each failed attempt.
+    const poll = (): void =>
+      void cluster.get({ type, namespace, name }).then(
+        (live) => informer.follower(namespace).onList(live ? [live] : [], live?.metadata.resourceVersion ?? '0'),
+        (error) => informer.refuse(error),
       );
-    const follower = {
-      onList: feed.onList.bind(feed),
-      onChange: feed.onChange.bind(feed),
-      onError: collection.fields ? read : feed.onError.bind(feed),
-    };
-    const { clock } = this.#runtime;
-    void follow(cluster, { ...collection, metadataOnly: true }, follower, { clock, signal: stop.signal });
+    const options = { clock: this.#runtime.clock, signal: stop.signal, onError: fields && poll };
+    void informer.start(cluster, { ...collection, metadataOnly: true }, options);
     const close = (): void => {
-      feed.cancelClosing?.();
+      this.#open.get(key)?.cancelClosing?.();
       stop.abort();
       this.#open.delete(key);
     };
-    return { feed, close };
+    return { informer, close };
   }
 }
 

@@ -39,10 +39,11 @@ export class Inputs {
         const subscription = name && (followed.get(id) ?? earlier.get(id) ?? (await this.#follow(track, actor, slot)));
         if (subscription) {
           followed.set(id, subscription);
-          const { refusal, version, seen } = subscription.feed;
-          if (refusal) throw new Error(refusal);
-          isKnown &&= version !== undefined;
-          marks = seen.get(name);
+          const { informer } = subscription;
+          const namespace = informer.type.namespaced ? slot.namespace : '';
+          if (informer.refusal) throw new Error(messageOf(informer.refusal));
+          isKnown &&= informer.isSynced(namespace);
+          marks = informer.get(namespace, name);
         }
       } catch (error) {
         // An optional input that cannot be read may well exist, and going on without it could prune what it stands for.

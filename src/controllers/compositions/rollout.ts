@@ -1,6 +1,6 @@
 // Lets deferred syntheses through: a Synthesizer's change in batches, and deferred inputs one at a time.
+import { objectKey } from '../../cluster/informer.ts';
 import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
-import { objectKey } from '../../controller-runtime/informer.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { compareText } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
-import { objectKey } from '../../controller-runtime/informer.ts';
+import { objectKey } from '../../cluster/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { Slots } from '../../controller-runtime/slots.ts';
 import type { Reconcile } from '../../controller-runtime/work-queue.ts';
@@ -19,7 +19,7 @@ import { Dependencies, dependenciesOf, keyOfReference } from './dependencies.ts'
 import { Drift, type DriftListener } from './drift.ts';
 import { ExpressionBudgets } from './expression-budgets.ts';
 import { Inputs } from './inputs.ts';
-import { Ledgers, type OnTampering } from './ledgers.ts';
+import { watchLedgers, type OnTampering } from './ledgers.ts';
 import { carryOutSynthesis, poll } from './orders.ts';
 import { Part } from './part.ts';
 import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './rollout.ts';
@@ -89,7 +89,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     part: new Part(runtime.shard.filter),
     inputs: new Inputs(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
     drift: new Drift(runtime, repairer(runtime, queues)),
-    ledgers: new Ledgers(runtime, ledgerChecker(byLedger, queues)),
+    ledgers: watchLedgers(runtime, ledgerChecker(byLedger, queues)),
     dependencies: new Dependencies(compositions, access),
   };
   runtime.signal.addEventListener('abort', () => tracks.forEach((track) => track.stopWork()));

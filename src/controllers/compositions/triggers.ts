@@ -1,4 +1,4 @@
-import { isLater } from '../../controller-runtime/informer.ts';
+import { isLater } from '../../cluster/informer.ts';
 import {
   FORCE_RESYNTHESIS,
   IGNORE_SIDE_EFFECTS,

@@ -1,13 +1,12 @@
 // The controllers' writes to the objects that users made. Each sends only a difference, and feeds the cache.
+import type { Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
-import type { Informer } from '../../controller-runtime/informer.ts';
+import { retryOnConflict } from '../../cluster/retry.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
-
-const MOST_CONFLICTS = 10;
 
 /** Gives whether anything was written. */
 export async function writeStatus(
@@ -30,27 +29,23 @@ export async function writeStatus(
 }
 
 /** Changes the metadata of that very object. Gives `false` if it is gone. */
-export async function editMetadata(
-  { cluster }: Runtime,
+export function editMetadata(
+  { cluster, clock }: Runtime,
   cache: Informer,
   object: LiveObject,
   edit: (metadata: LiveObject['metadata']) => JsonObject,
 ): Promise<boolean> {
   const address = addressOf(cache.type, object);
-  let live: LiveObject | undefined = cache.get(address.namespace, address.name);
-  for (let conflicts = 0; live?.metadata.uid === object.metadata.uid; conflicts++) {
+  const attempt = async (isRetry: boolean): Promise<boolean> => {
+    const live = isRetry ? await cluster.get(address) : cache.get(address.namespace, address.name);
+    if (live?.metadata.uid !== object.metadata.uid) return false;
     const changes = mergePatchBetween(live.metadata, { ...live.metadata, ...edit(live.metadata) });
     if (Object.keys(changes).length === 0) return true;
-    try {
-      const metadata = { ...changes, resourceVersion: live.metadata.resourceVersion };
-      cache.wrote(await cluster.patch(address, { metadata }));
-      return true;
-    } catch (error) {
-      if (!hasStatus(error, 404, 409) || conflicts === MOST_CONFLICTS) throw error;
-      live = await cluster.get(address);
-    }
-  }
-  return false;
+    const metadata = { ...changes, resourceVersion: live.metadata.resourceVersion };
+    cache.wrote(await cluster.patch(address, { metadata }));
+    return true;
+  };
+  return retryOnConflict(clock, attempt, (error) => hasStatus(error, 404, 409));
 }
 
 export function withFinalizer({ finalizers = [] }: LiveObject['metadata'], name: string): { finalizers: string[] } {

@@ -1,7 +1,7 @@
+import type { Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
 import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
-import type { Informer } from '../../controller-runtime/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { addressOf } from '../../controller-runtime/types.ts';
 import { conditionOf } from '../../kube/conditions.ts';

@@ -1,4 +1,4 @@
-import { objectKey, type Informer } from '../../controller-runtime/informer.ts';
+import { objectKey, type Informer } from '../../cluster/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { SYMPHONIES, type Composition } from '../compositions/api.ts';

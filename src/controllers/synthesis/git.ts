@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { objectKey } from '../../controller-runtime/informer.ts';
+import { objectKey } from '../../cluster/informer.ts';
 import type { Ledger } from '../../engine/ledger/read.ts';
 import { killingProgramsOn } from '../../load/programs/run-program.ts';
 import type { Context } from '../compositions/context.ts';

@@ -1,6 +1,6 @@
-import { follow } from '../../cluster/follow.ts';
 import { hasStatus, type Address } from '../../cluster/port.ts';
-import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { watchUntil } from '../../cluster/watch-until.ts';
+import { namespacesToWatch } from '../../controller-runtime/shard.ts';
 import { addressOf, knownType } from '../../controller-runtime/types.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -35,7 +35,8 @@ export async function runInPod(context: Context, job: Job): Promise<Buffer> {
   try {
     return await within(clock, { timeout, complaint, signal: job.signal }, async ({ signal }) => {
       await cluster.create(address, podOf(context, job, address));
-      await started(context.runtime, address, signal, (text) => (trouble = text));
+      const options = { clock, signal, isFatal: (error: unknown) => hasStatus(error, 403) };
+      await watchUntil(cluster, address, options, (pod) => hasStarted(pod, (text) => (trouble = text)));
       return outputOf({ ...job, signal }, clock, (command) =>
         cluster.exec!(address, { ...command, container: CONTAINER }),
       );
@@ -49,7 +50,7 @@ export async function runInPod(context: Context, job: Job): Promise<Buffer> {
 export async function removeStrayPods({ runtime, compositions, part }: Context): Promise<void> {
   const { cluster, shard, log } = runtime;
   try {
-    for (const namespace of shard.namespaces.length > 0 ? shard.namespaces : [undefined]) {
+    for (const namespace of namespacesToWatch(shard)) {
       const { items } = await cluster.list({
         type: PODS,
         namespace,
@@ -67,43 +68,19 @@ export async function removeStrayPods({ runtime, compositions, part }: Context):
   }
 }
 
-function started(
-  { cluster, clock }: Runtime,
-  { type, namespace, name }: Address,
-  signal: AbortSignal,
-  onTrouble: (text: string | undefined) => void,
-): Promise<void> {
-  signal.throwIfAborted();
-  const done = new AbortController();
-  return new Promise<void>((resolve, reject) => {
-    signal.addEventListener('abort', () => reject(signal.reason as Error), { signal: done.signal });
-    const look = (pod: LiveObject | undefined): void => {
-      if (!pod || pod.metadata.deletionTimestamp) return reject(new SynthesisError('something deleted its pod'));
-      const containers = listAt(pod, 'status', 'containerStatuses');
-      if (
-        valueAt(
-          containers.find((each) => textAt(each, 'name') === CONTAINER),
-          'state',
-          'running',
-        )
-      )
-        return resolve();
-      const phase = textAt(pod, 'status', 'phase');
-      const trouble = podTrouble(pod);
-      const text = trouble?.message ?? `it is ${phase}`;
-      onTrouble(text);
-      if (phase === 'Failed' || phase === 'Succeeded' || HOPELESS.test(trouble?.reason ?? '')) {
-        reject(new SynthesisError(`its pod did not start: ${text}`));
-      }
-    };
-    const follower = {
-      onList: (items: readonly LiveObject[]) => look(items[0]),
-      onChange: (event: string, pod: LiveObject) => look(event === 'DELETED' ? undefined : pod),
-      onError: (error: unknown) => hasStatus(error, 403) && reject(error),
-    };
-    const collection = { type, namespace, fields: { 'metadata.name': name } };
-    void follow(cluster, collection, follower, { clock, signal: done.signal });
-  }).finally(() => done.abort());
+/** Returns `true` once the container runs, and throws if it never will. */
+function hasStarted(pod: LiveObject | undefined, onTrouble: (text: string) => void): true | undefined {
+  if (!pod || pod.metadata.deletionTimestamp) throw new SynthesisError('something deleted its pod');
+  const container = listAt(pod, 'status', 'containerStatuses').find((each) => textAt(each, 'name') === CONTAINER);
+  if (valueAt(container, 'state', 'running')) return true;
+  const phase = textAt(pod, 'status', 'phase');
+  const trouble = podTrouble(pod);
+  const text = trouble?.message ?? `it is ${phase}`;
+  onTrouble(text);
+  if (phase === 'Failed' || phase === 'Succeeded' || HOPELESS.test(trouble?.reason ?? '')) {
+    throw new SynthesisError(`its pod did not start: ${text}`);
+  }
+  return undefined;
 }
 
 /** It meets the `restricted` Pod Security Standard. */

@@ -1,4 +1,4 @@
-import { objectKey } from '../../controller-runtime/informer.ts';
+import { objectKey } from '../../cluster/informer.ts';
 import type { SlotRequest } from '../../controller-runtime/slots.ts';
 import type { Context } from '../compositions/context.ts';
 import type { Order } from '../compositions/track.ts';

@@ -1,5 +1,5 @@
-import { follow } from '../../cluster/follow.ts';
-import type { ResourceType } from '../../cluster/port.ts';
+import { Informer } from '../../cluster/informer.ts';
+import type { Collection, ResourceType } from '../../cluster/port.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt, textAt } from '../../model/json.ts';
@@ -19,7 +19,7 @@ export interface AilingPod {
   readonly since: number;
 }
 
-/** Follows the pods of one workload, and knows which of them are in trouble. */
+/** Watches the pods of one workload, and tracks those that crash or cannot pull their image. */
 export class PodWatch {
   readonly #requests: Requests;
   readonly #object: KubeObject;
@@ -35,35 +35,33 @@ export class PodWatch {
     return this.#ailing.size > 0;
   }
 
-  /** Without the right to watch pods, nothing is ever seen, and the run waits as long as it would have. */
+  /** Without permission to watch pods it reports nothing, and the run waits until its timeout. */
   start(live: LiveObject, onPod: (pod: LiveObject) => void, signal: AbortSignal): void {
     const { clock } = this.#requests.site;
-    const note = (pod: LiveObject, isGone = false): void => {
-      const { uid, deletionTimestamp } = pod.metadata;
-      const [trouble, before] = [podTrouble(pod), this.#ailing.get(uid)];
-      const ailment = isGone || deletionTimestamp ? undefined : ailmentOf(trouble);
-      const since = ailment === ailmentOf(before?.trouble) ? before?.since : undefined;
-      if (ailment) this.#ailing.set(uid, { pod, trouble: trouble!, since: since ?? clock.now() });
-      else this.#ailing.delete(uid);
-      onPod(pod);
-    };
-    const follower = {
-      onList: (pods: readonly LiveObject[]): void => {
-        const listed = new Set(pods.map(({ metadata }) => metadata.uid));
-        for (const uid of this.#ailing.keys()) if (!listed.has(uid)) this.#ailing.delete(uid);
-        for (const pod of pods) note(pod);
-      },
-      onChange: (type: string, pod: LiveObject): void => note(pod, type === 'DELETED'),
-      onError: (): void => {},
-    };
-    void follow(this.#requests.clusterOf(this.#object), podsOf(live), follower, { clock, signal });
+    const informer = new Informer(PODS);
+    informer.onChange((before, pod, event) => {
+      if (before && before.metadata.uid !== pod?.metadata.uid) this.#ailing.delete(before.metadata.uid);
+      if (pod) this.#assess(pod, clock.now());
+      const latest = pod ?? event;
+      if (latest) onPod(latest);
+    });
+    void informer.start(this.#requests.clusterOf(this.#object), podsOf(live), { clock, signal });
   }
 
-  /** The pods of an earlier template are no fault of this one: replacing them may be the very point of the run. */
+  /** The failing pods of the current template. Older pods do not count, since the run may be meant to replace them. */
   async ailingOf(live: LiveObject): Promise<AilingPod[]> {
     const all = [...this.#ailing.values()];
     const isCurrent = await Promise.all(all.map(({ pod }) => this.#isCurrent(pod, live)));
     return all.filter((_, index) => isCurrent[index]);
+  }
+
+  #assess(pod: LiveObject, now: number): void {
+    const { uid, deletionTimestamp } = pod.metadata;
+    const [trouble, before] = [podTrouble(pod), this.#ailing.get(uid)];
+    const ailment = deletionTimestamp ? undefined : ailmentOf(trouble);
+    const since = ailment === ailmentOf(before?.trouble) ? before?.since : undefined;
+    if (trouble && ailment) this.#ailing.set(uid, { pod, trouble, since: since ?? now });
+    else this.#ailing.delete(uid);
   }
 
   async #isCurrent(pod: LiveObject, live: LiveObject): Promise<boolean> {
@@ -87,12 +85,7 @@ export class PodWatch {
   }
 }
 
-export function podsOf(live: LiveObject): {
-  type: ResourceType;
-  namespace?: string;
-  labels?: StringMap;
-  fields?: StringMap;
-} {
+export function podsOf(live: LiveObject): Collection {
   const { name, namespace } = live.metadata;
   if (live.kind === 'Pod') return { type: PODS, namespace, fields: { 'metadata.name': name } };
   return { type: PODS, namespace, labels: recordAt(live, 'spec', 'selector', 'matchLabels') as StringMap };

@@ -1,4 +1,4 @@
-import { follow } from '../../cluster/follow.ts';
+import { Informer } from '../../cluster/informer.ts';
 import { hasStatus, type Cluster, type Collection } from '../../cluster/port.ts';
 import { sleep, type Clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
@@ -106,17 +106,18 @@ class Watches {
       this.#open.delete(key);
     }
     const onStale = this.#onStale;
-    // A watch that is refused is no news, and the regular look stands in for it.
-    const follower = {
-      onList: onStale,
-      onChange: onStale,
-      onError: (error: unknown) => hasStatus(error, 0) && onStale(),
-    };
+    // A refused watch changes nothing: the periodic read takes its place.
+    const onError = (error: unknown): unknown => hasStatus(error, 0) && onStale();
     for (const [key, { cluster, collection }] of wanted) {
       if (this.#open.has(key)) continue;
       const stop = new AbortController();
       this.#open.set(key, stop);
-      void follow(cluster, collection, follower, { clock: this.#clock, signal: stop.signal });
+      const informer = new Informer(collection.type, () => true);
+      informer.onChange(onStale);
+      // The collection may have changed between the read and the first list.
+      void informer
+        .start(cluster, collection, { clock: this.#clock, signal: stop.signal, onError })
+        .then(() => stop.signal.aborted || onStale());
     }
   }
 
