@@ -1,43 +1,26 @@
+import { resolve } from 'node:path';
 import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import { noImportCycles } from './scripts/import-cycles.js';
 
-/** What each folder of src/ may import besides itself. Imports point one way, towards model/. */
-const layers = {
-  model: [],
-  kube: ['model'],
-  cel: ['model'],
-  readiness: ['model', 'cel'],
-  needs: ['model', 'cel'],
-  prove: ['model'],
-  deployers: ['model', 'needs', 'prove'],
-  revision: ['model', 'cel', 'needs', 'prove', 'deployers'],
-  load: ['model', 'cel', 'needs'],
-  check: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'revision'],
-  cluster: ['model'],
-  diagnose: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'cluster'],
-  engine: ['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'revision', 'cluster', 'diagnose'],
-  rehearse: ['model', 'readiness', 'needs', 'prove', 'deployers', 'cluster', 'engine'],
-  app: ['model', 'cel', 'needs', 'deployers', 'revision', 'load', 'cluster', 'engine'],
-  controllers: [
-    ...['model', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'revision'],
-    ...['load', 'cluster', 'engine', 'diagnose', 'app'],
-  ],
-  synthesizer: [],
-  report: ['model', 'prove', 'revision', 'check', 'engine', 'rehearse', 'diagnose'],
-  ui: ['model', 'readiness', 'cluster', 'diagnose', 'engine', 'report'],
-  page: ['model', 'report'],
-};
-const withoutIo = ['model', 'kube', 'cel', 'readiness', 'needs', 'prove', 'deployers', 'revision', 'check'];
+/** The folders of src/, lowest first. Each may import those before it. */
+const LAYERS = `synthesizer model kube cel prove readiness cluster controller-runtime cliques needs graph deployers load
+  revision check diagnose engine rehearse report app controllers web library cli`.split(/\s+/);
+const WITHOUT_IO = ['model', 'kube', 'cel', 'prove', 'readiness', 'needs', 'graph', 'deployers', 'revision', 'check'];
 
-function layerRules([layer, allowed]) {
-  const isShared = (other) => other === 'kube' && !['model', 'synthesizer'].includes(layer);
-  const forbidden = [...Object.keys(layers), 'cli', 'library'].filter(
-    (other) => other !== layer && !allowed.includes(other) && !isShared(other),
-  );
-  const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: 'Imports point towards model/.' }];
-  if (withoutIo.includes(layer)) patterns.push({ regex: '^node:(?!crypto$)', message: `${layer}/ does no I/O.` });
-  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+function layerRules(layer, index) {
+  const above = LAYERS.slice(index + 1);
+  // A subfolder may have the name of a layer, so the pattern of each depth names the way up to src/.
+  return [1, 2, 3, 4].map((depth) => {
+    const patterns = [{ regex: `^(\\.\\./){${depth}}(${above.join('|')})/`, message: 'Imports point towards model/.' }];
+    if (WITHOUT_IO.includes(layer))
+      patterns.push({ regex: '^node:(?!(crypto|util)$)', message: `${layer}/ does no I/O.` });
+    return {
+      files: [`src/${layer}/${'*/'.repeat(depth - 1)}*.{ts,tsx}`],
+      rules: { 'no-restricted-imports': ['error', { patterns }] },
+    };
+  });
 }
 
 export default tseslint.config(
@@ -45,17 +28,18 @@ export default tseslint.config(
   js.configs.recommended,
   tseslint.configs.recommended,
   { languageOptions: { globals: globals.node } },
-  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
   {
     files: ['src/**/*.{ts,tsx}'],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { tideway: { rules: { 'no-import-cycles': noImportCycles(resolve(import.meta.dirname, 'src')) } } },
     rules: {
+      'tideway/no-import-cycles': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },
   },
-  Object.entries(layers).map(layerRules),
+  LAYERS.flatMap(layerRules),
 );
