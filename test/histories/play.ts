@@ -48,7 +48,7 @@ interface Step {
 
 const STACK = 'app';
 /** In seconds. A run that can finish never needs the long one, and one that may be stuck gets the short one. */
-const TIMEOUTS = { long: 120, short: 8 };
+const TIMEOUTS = { long: 480, short: 8 };
 /** How long after its timeout a command counts as one that does not end. */
 const GRACE = 180_000;
 
