@@ -216,8 +216,10 @@ class History {
 
   #noteRevisions({ command, items }: Step, ending: Ending | undefined): void {
     const { revision, rollback, resources } = ending?.json ?? {};
-    if (command === 'delete' && (!ending || resources)) this.#revisions.clear();
-    else if (resources) this.#revisions.set(revision, items);
+    // A run that times out before it begins lists no resources, and records no revision.
+    const hasBegun = resources?.length > 0;
+    if (command === 'delete' && (!ending || hasBegun)) this.#revisions.clear();
+    else if (hasBegun) this.#revisions.set(revision, items);
     const repeated = this.#revisions.get(rollback?.repeats);
     if (repeated) this.#revisions.set(rollback.revision, repeated);
   }
