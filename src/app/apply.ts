@@ -1,5 +1,4 @@
 import { withDeadline, type Deadline } from '../engine/deadline.ts';
-import { bearsMark } from '../engine/marks.ts';
 import { maskedNotes } from '../engine/masker.ts';
 import { applyStack, type Options } from '../engine/operations.ts';
 import type { Prepared } from '../engine/prepare/prepared.ts';
@@ -44,9 +43,9 @@ export async function applyRequest(
   { request, notes }: RenderedRequest,
   options: ApplyRequestOptions,
 ): Promise<ApplyResult> {
-  const adopted = new Set<string>();
+  const existing = new Set<string>();
   const approve = async (prepared: Prepared, signal: AbortSignal): Promise<void> => {
-    for (const [key, live] of prepared.found) if (live && !bearsMark(live, request.id)) adopted.add(key);
+    for (const [key, live] of prepared.found) if (live) existing.add(key);
     if (!options.skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, options);
     await options.approve?.(prepared, signal);
   };
@@ -55,6 +54,6 @@ export async function applyRequest(
   const ended = { outcome, endedAt: site.clock.now() };
   if (result === 'ready') return { ...ended, notes: notes && maskedNotes(prepared, notes) };
   if (!options.rollbackOnFailure || result === 'interrupted') return ended;
-  const rollback = await rollBack(site, outcome, adopted, options).catch(messageOf);
+  const rollback = await rollBack(site, outcome, existing, options).catch(messageOf);
   return { ...ended, rollback: rollback ?? 'There is no other revision to go back to.' };
 }

@@ -156,6 +156,21 @@ describe.concurrent('owned objects', () => {
     expect(await stack.apply([ownedBy(claim('data'), owner)])).toMatchObject({ code: 0 });
   });
 
+  test("include an account's token Secrets", async () => {
+    const stack = await LiveStack.create();
+    const token = object(
+      'v1',
+      'Secret',
+      'token',
+      { 'kubernetes.io/service-account.name': 'bot' },
+      { type: 'kubernetes.io/service-account-token' },
+    );
+    await stack.apply([object('v1', 'ServiceAccount', 'bot', wave(-1)), token]);
+    expect(await stack.apply([token], '--yes')).toMatchObject(
+      failing(0, 'stderr', /kept +ServiceAccount .*Secret token/),
+    );
+  });
+
   test('with a second owner that stays do not count', async () => {
     const stack = await LiveStack.create();
     await stack.apply([configMap('first'), configMap('second')]);
@@ -317,6 +332,16 @@ describe.concurrent('a hook', () => {
     expect(await stack.apply([settings, version(2)])).toMatchObject({ code: 0 });
     expect(await stack.uidOf('ConfigMap', 'settings')).toBe(uid);
   });
+});
+
+test('a rollback that nobody confirms leaves what was there before the upgrade', async () => {
+  const stack = await LiveStack.create();
+  await stack.apply([configMap('settings'), configMap('old', KEEP)]);
+  await stack.apply([configMap('settings')], '--yes');
+  const broken = configMap('broken', { ...wave(1), 'tideway.dev/failed-when': 'true' });
+  const { stdout } = await stack.apply([configMap('settings'), configMap('old'), broken], '--rollback-on-failure');
+  expect(stdout).toContain('Rolled back to revision 2');
+  expect(await stack.names('ConfigMap')).toEqual(['old', 'settings']);
 });
 
 test('plan lists a failed Job that the next run deletes and runs again', async () => {

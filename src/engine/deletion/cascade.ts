@@ -89,6 +89,7 @@ export class CascadeSearch {
     if (type === 'Namespace') await this.#addNamespaceContents(live.metadata.name);
     if (type === CRD) await this.#addInstances(await this.#whole(live));
     if (type === CLAIM) await this.#addVolume(await this.#whole(live));
+    if (isRoot && (type === 'ServiceAccount' || type === 'Service')) await this.#addByName(live);
     if (type === 'StatefulSet.apps') {
       const set = await this.#whole(live);
       if (set && deletesClaims(set, 'whenDeleted')) await this.#addClaims(set, claimsDeletedWith(set));
@@ -142,6 +143,17 @@ export class CascadeSearch {
     const type = await this.#resolve({ group: '', kind: CLAIM });
     const { byUid } = await this.#list(set.metadata.namespace, type!);
     for (const claim of byUid.values()) if (goes(claim.metadata.name)) await this.#add(claim);
+  }
+
+  /** Controllers delete an account's token Secrets and a Service's Endpoints, though no owner reference says so. */
+  async #addByName({ kind, metadata: { name, namespace } }: LiveObject): Promise<void> {
+    const { listings } = await this.#inventory(namespace);
+    const known = listings.find(({ type }) => typeOf(type) === (kind === 'Service' ? 'Endpoints' : 'Secret'));
+    for (const other of known?.byUid.values() ?? []) {
+      const { annotations, name: own } = other.metadata;
+      if (name === (kind === 'Service' ? own : annotations?.['kubernetes.io/service-account.name']))
+        await this.#add(other);
+    }
   }
 
   /** A volume is cluster-scoped. An account that may not read it can still delete its own claim. */
