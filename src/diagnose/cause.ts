@@ -1,19 +1,18 @@
 import type { Reason } from '../model/graph.ts';
-import { nameOf, type KubeObject } from '../model/object.ts';
+import { valueAt } from '../model/json.ts';
+import { fullNameOf, nameOf, type KubeObject } from '../model/object.ts';
 import { happening } from '../prove/chain.ts';
-import type { Repair } from './diagnosis.ts';
-import type { Present, Sighting } from './sighting.ts';
+import { mergePatch, safely, type Repair } from './repairs.ts';
+import type { Present } from './sighting.ts';
+import type { Aim } from './standing.ts';
 import type { Survey } from './survey.ts';
-
-/** What is awaited of an object. `serving`: a Service or a workload has a pod that answers. */
-export interface Aim {
-  readonly object: Sighting;
-  readonly state: 'exists' | 'ready' | 'serving' | 'gone';
-}
 
 /** One thing that holds an object up. With no `next`, it is a root cause. */
 export interface Cause {
+  /** The rest of a sentence that begins with the object's name, such as "is scaled to zero". */
   readonly text: string;
+  /** `text` is a whole sentence. */
+  readonly hasOwnSubject?: boolean;
   readonly because?: string;
   /** Kubernetes by default. */
   readonly imposedBy?: string;
@@ -28,8 +27,6 @@ export interface Cause {
 
 /** What one kind knows of its own stuck states. Causes come the likeliest first; none leaves it to the general rules. */
 export interface Explainer {
-  /** Replaces the readiness of its kind: why it is not well, or `undefined` if it is. */
-  readonly trouble?: (object: Present) => string | undefined;
   readonly unready?: (object: Present, survey: Survey) => Promise<Cause[]>;
   /** As `unready`, but read from other objects than its own status, so it holds while its operator is down too. */
   readonly firsthand?: (object: Present, survey: Survey) => Promise<Cause[]>;
@@ -38,27 +35,14 @@ export interface Explainer {
   readonly leaves?: (object: Present, finalizer: string, survey: Survey) => Promise<string | undefined>;
 }
 
-const LONGEST_QUOTE = 600;
-/** Where a message begins to print the body of a Secret, as errors of kubectl and of the API server do. */
-const SECRET_BODY =
-  /\b(?:data|stringData)(?:\\*"?\s*:\s*(?:\{|map\[)|[[.]\S+: (?:Invalid value|expected))|error found in #\d+ byte/;
-
 export function awaited({ object, state }: Aim): string {
   if (state === 'serving') return `${nameOf(object)} has a ready pod`;
   return happening({ object, step: state === 'exists' ? 'applied' : state });
 }
 
 /** `held` is what the subject does meanwhile, such as `is not ready`. */
-export function until(subject: KubeObject, held: string, next: Aim, rest: Partial<Cause> = {}): Cause {
-  return { text: `${nameOf(subject)} ${held} until ${awaited(next)}`, next, ...rest };
-}
-
-/** A message from the cluster, cut short where it is long or may go on to a Secret's values. */
-export function quoted(message: string): string {
-  const head = message.slice(0, LONGEST_QUOTE).trim();
-  const body = head.search(SECRET_BODY);
-  if (body >= 0) return `${head.slice(0, body)}[the rest may hold secret values]`;
-  return message.length > LONGEST_QUOTE ? `${head}…` : head;
+export function until(held: string, next: Aim, rest: Partial<Cause> = {}): Cause {
+  return { text: `${held} until ${awaited(next)}`, next, ...rest };
 }
 
 /** A few names, and how many more there are. */
@@ -71,4 +55,11 @@ export function some(names: readonly string[], most = 3): string {
 export function sentences(...parts: readonly (string | undefined)[]): string {
   const stated = parts.filter((part) => part !== undefined && part !== '') as string[];
   return stated.map((part, index) => (index === stated.length - 1 || part.endsWith('.') ? part : `${part}.`)).join(' ');
+}
+
+/** The cause for an object with `spec.suspend`, or none. */
+export function suspensionCauses(object: Present, because?: string): Cause[] {
+  if (valueAt(object.live, 'spec', 'suspend') !== true) return [];
+  const repair = safely(`Resume ${fullNameOf(object)}.`, ...mergePatch(object, { spec: { suspend: false } }));
+  return [{ text: 'is suspended', because, imposedBy: 'author', repairs: [repair] }];
 }

@@ -1,15 +1,28 @@
+import { WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import { compareText } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
 import { identityOf, type Identity } from '../model/object.ts';
-import { quoted, type Aim } from './cause.ts';
-import { RISKS, type Diagnosis, type Repair, type Surroundings } from './diagnosis.ts';
+import { quoted } from './masking.ts';
+import { RISKS, type Repair } from './repairs.ts';
 import { isPresent, isTerminating, type Present } from './sighting.ts';
-import { holds, readinessOf } from './standing.ts';
-import { Survey } from './survey.ts';
-import { follow } from './trails.ts';
-import { deadBackends, WEBHOOK_TYPES } from './webhooks.ts';
+import { holds, readinessOf, type Aim } from './standing.ts';
+import { Survey, type Surroundings, type Unseen } from './survey.ts';
+import { follow, type Trail } from './trails.ts';
+import { deadBackends } from './webhooks.ts';
 
-export type { Diagnosis, Repair, Surroundings, Unseen } from './diagnosis.ts';
+export interface Diagnosis extends Trail {
+  readonly target: Identity;
+  readonly state: 'ready' | 'waiting' | 'failed' | 'terminating' | 'missing' | 'unknown';
+  /** The state in a few words, such as `2 of 2 pods are available`. */
+  readonly summary: string;
+  /** It is there, and is neither ready nor gone. */
+  readonly stuck: boolean;
+  /** Further root causes, each from where it parts from the trails before it. */
+  readonly others: readonly Trail[];
+  /** The safest first. */
+  readonly repairs: readonly Repair[];
+  readonly unseen: readonly Unseen[];
+}
 
 type Standing = Pick<Diagnosis, 'state' | 'summary'> & { readonly aim?: Aim['state'] };
 

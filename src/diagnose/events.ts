@@ -1,6 +1,6 @@
 import { compareText } from '../model/collections.ts';
 import { textAt } from '../model/json.ts';
-import { quoted } from './cause.ts';
+import { quoted } from './masking.ts';
 import type { Present } from './sighting.ts';
 import { kindOf, type Survey } from './survey.ts';
 

@@ -1,20 +1,22 @@
+import { finalizersOf } from '../kube/finalizers.ts';
+import { CLAIM } from '../kube/volumes.ts';
 import { fullNameOf, nameOf, splitApiVersion } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
-import { quoted, sentences, until, type Aim, type Cause } from './cause.ts';
+import { sentences, until, type Cause } from './cause.ts';
 import { lastWarning } from './events.ts';
 import { explainerOf } from './explainers.ts';
-import { dependentCauses, finalizerCauses, finalizersOf, lastResorts, noOperator, operatorDown } from './finalizers.ts';
+import { dependentCauses, finalizerCauses, lastResorts, noOperator, operatorDown } from './finalizers.ts';
 import { backendCauses } from './kinds/services.ts';
 import { idleCauses } from './kinds/workloads.ts';
+import { quoted } from './masking.ts';
 import { missingCauses } from './missing.ts';
 import { findOperator } from './operators.ts';
 import { addressed, inspect, safely } from './repairs.ts';
 import { isOwnedBy, isPresent, isTerminating, type Present } from './sighting.ts';
-import { readinessOf, unmet } from './standing.ts';
-import { kindOf, type Survey } from './survey.ts';
+import { LONG_RUNNING, readinessOf, unmet, type Aim } from './standing.ts';
+import type { Survey } from './survey.ts';
 import { unmetNeeds } from './unmet-needs.ts';
 import { closedWebhooks, refusingWebhook } from './webhooks.ts';
-import { LONG_RUNNING } from './workloads-behind.ts';
 
 /** Why an aim does not hold. There is always at least one cause. */
 export async function explain({ object: sighted, state }: Aim, survey: Survey): Promise<Cause[]> {
@@ -29,9 +31,7 @@ export async function explain({ object: sighted, state }: Aim, survey: Survey): 
     // The status of a custom resource is only as fresh as its operator.
     async () => [
       ...((await explainerOf(object).firsthand?.(object, survey)) ?? []),
-      ...(isCustom(object)
-        ? await operatorDown(object, 'is not reconciled', await findOperator(object, survey), survey)
-        : []),
+      ...(isCustom(object) ? await operatorDown('is not reconciled', await findOperator(object, survey), survey) : []),
     ],
     () => explainerOf(object).unready?.(object, survey),
     () => unreadyCauses(object, survey),
@@ -49,11 +49,11 @@ async function firstOf(...searches: (() => Cause[] | Promise<Cause[]> | undefine
 async function unreadyCauses(subject: Present, survey: Survey): Promise<Cause[]> {
   const { state, reason } = await readinessOf(subject, survey);
   const says = quoted(reason);
-  const own = `${nameOf(subject)} ${state === 'failed' ? 'has failed' : 'is not ready'}: ${says}`;
+  const own = `${state === 'failed' ? 'has failed' : 'is not ready'}: ${says}`;
   return firstOf(
     // What pods need is judged with the pods at hand.
     async () => (await unmetNeeds(subject, ['ready'], survey)).filter(({ need }) => need.role !== 'pods'),
-    () => refusingWebhook(subject, 'is not ready', says, survey),
+    () => refusingWebhook('is not ready', says, survey),
     () => (isCustom(subject) ? operatedCauses(subject, own, survey) : []),
     async () => [{ text: own, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }],
   );
@@ -63,21 +63,19 @@ async function unreadyCauses(subject: Present, survey: Survey): Promise<Cause[]>
 async function operatedCauses(subject: Present, own: string, survey: Survey): Promise<Cause[]> {
   const search = await findOperator(subject, survey);
   if (search.isComplete && search.workloads.length === 0 && subject.live.status === undefined) {
-    const text = `${nameOf(subject)} has no status, and no operator is in the cluster to write one`;
+    const text = 'has no status, and no operator is in the cluster to write one';
     return [{ text, because: noOperator(search), repairs: [safely(`Install the operator of ${subject.type}.`)] }];
   }
-  const types = subject.namespace === '' ? [] : [...LONG_RUNNING, 'Job.batch', 'Pod', 'PersistentVolumeClaim'];
-  const lists = await Promise.all(types.map((type) => survey.list(kindOf(type), { namespace: subject.namespace })));
-  const made = lists.flatMap((list) => list?.filter((object) => isOwnedBy(object, subject)) ?? []);
-  const unready = await unmet(
-    made.map((object) => ({ object, state: 'ready' })),
-    survey,
+  const types = subject.namespace === '' ? [] : [...LONG_RUNNING, 'Job.batch', 'Pod', CLAIM];
+  const made = (await survey.listAll(types, { namespace: subject.namespace })).filter((object) =>
+    isOwnedBy(object, subject),
   );
+  const unready = await unmet(made, 'ready', survey);
   return unready.map((next) => ({ text: own, because: `It owns ${nameOf(next.object)}, which is not ready.`, next }));
 }
 
 async function terminatingCauses(subject: Present, survey: Survey): Promise<Cause[]> {
-  const finalizers = finalizersOf(subject);
+  const finalizers = finalizersOf(subject.live);
   const blocked = finalizers.length > 0 ? await closedWebhooks(subject, 'release', survey) : [];
   const needs = await unmetNeeds(subject, ['delete'], survey);
   const has = finalizers.length > 0 ? `It has the finalizer ${finalizers.join(', ')}.` : '';
@@ -94,7 +92,7 @@ async function terminatingCauses(subject: Present, survey: Survey): Promise<Caus
     .filter(({ isAbandoned, next }) => waits.length === 0 || (isAbandoned && (needs.length === 0 || next)));
   const causes = [...blocked, ...waits, ...holders];
   if (causes.length > 0) return causes;
-  const text = `${nameOf(subject)} is being deleted, and nothing that can be seen holds it`;
+  const text = 'is being deleted, and nothing that can be seen holds it';
   return [{ text, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }];
 }
 
@@ -102,14 +100,17 @@ async function undeletedCauses(subject: Present, survey: Survey): Promise<Cause[
   const blocked = await closedWebhooks(subject, 'delete', survey);
   if (blocked.length > 0) return blocked;
   const reference = subject.live.metadata.ownerReferences?.[0];
-  const owner = reference && (await survey.find({ ...subject, ...ownerKind(reference), name: reference.name }));
+  const owner =
+    reference &&
+    (await survey.find({
+      ...subject,
+      ...splitApiVersion(reference.apiVersion),
+      kind: reference.kind,
+      name: reference.name,
+    }));
   if (isPresent(owner) && !isTerminating(owner))
-    return [until(subject, 'stays, or is made again,', { object: owner, state: 'gone' }, { because: 'That owns it.' })];
+    return [until('stays, or is made again,', { object: owner, state: 'gone' }, { because: 'That owns it.' })];
   const text = `Delete ${fullNameOf(subject)}, if it is no longer wanted.`;
   const repairs = [{ risk: 'destructive', text, kubectl: ['delete', ...addressed(subject)] } as const];
-  return [{ text: `${nameOf(subject)} is still there, and has not been deleted`, repairs }];
-}
-
-function ownerKind({ apiVersion, kind }: { apiVersion: string; kind: string }): { group: string; kind: string } {
-  return { group: splitApiVersion(apiVersion).group, kind };
+  return [{ text: 'is still there, and has not been deleted', repairs }];
 }

@@ -1,6 +1,8 @@
 import { APPLICATION } from '../deployers/argocd/annotations.ts';
 import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
 import { CRD } from '../kube/crd.ts';
+import { CLAIM } from '../kube/volumes.ts';
+import { API_SERVICE, WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Explainer } from './cause.ts';
 import { application } from './kinds/argocd/application.ts';
@@ -8,53 +10,34 @@ import { cliqueSet } from './kinds/cliques.ts';
 import { composition, symphony } from './kinds/compositions.ts';
 import { fluxRelease } from './kinds/flux.ts';
 import { definition, namespace } from './kinds/holders.ts';
-import { node, pod } from './kinds/pods.ts';
-import { apiService, ingress, webhookConfiguration } from './kinds/services.ts';
+import { pod } from './kinds/pods.ts';
+import { apiService } from './kinds/services.ts';
 import { claim, volume } from './kinds/volumes.ts';
 import { workload } from './kinds/workloads.ts';
+import { LONG_RUNNING } from './standing.ts';
+import { deadBackends } from './webhooks.ts';
 
-/** The kinds that have more to say than their needs, status and finalizers do. Add a kind's own explainer here. */
+const WORKLOAD_TYPES = [...LONG_RUNNING, 'ReplicaSet.apps', 'ReplicationController', 'Job.batch'];
+
+/** The kinds that can be stuck for more than their needs, status and finalizers. Add a kind's own explainer here. */
+const EXPLAINERS = new Map<string, Explainer>([
+  ['Pod', pod],
+  ...WORKLOAD_TYPES.map((type) => [type, workload] as const),
+  [CLAIM, claim],
+  ['PersistentVolume', volume],
+  ['Namespace', namespace],
+  [CRD, definition],
+  [API_SERVICE, apiService],
+  ...WEBHOOK_TYPES.map((type) => [type, { unready: deadBackends }] as const),
+  [APPLICATION, application],
+  [KUSTOMIZATION, fluxRelease],
+  [HELM_RELEASE, fluxRelease],
+  ['PodCliqueSet.tideway.dev', cliqueSet],
+  ['PodCliqueSet.grove.io', cliqueSet],
+  ['Composition.tideway.dev', composition],
+  ['Symphony.tideway.dev', symphony],
+]);
+
 export function explainerOf({ type }: KubeObject): Explainer {
-  switch (type) {
-    case 'Pod':
-      return pod;
-    case 'Deployment.apps':
-    case 'StatefulSet.apps':
-    case 'DaemonSet.apps':
-    case 'ReplicaSet.apps':
-    case 'ReplicationController':
-    case 'Job.batch':
-      return workload;
-    case 'PersistentVolumeClaim':
-      return claim;
-    case 'PersistentVolume':
-      return volume;
-    case 'Namespace':
-      return namespace;
-    case CRD:
-      return definition;
-    case 'APIService.apiregistration.k8s.io':
-      return apiService;
-    case 'MutatingWebhookConfiguration.admissionregistration.k8s.io':
-    case 'ValidatingWebhookConfiguration.admissionregistration.k8s.io':
-      return webhookConfiguration;
-    case 'Ingress.networking.k8s.io':
-      return ingress;
-    case 'Node':
-      return node;
-    case APPLICATION:
-      return application;
-    case KUSTOMIZATION:
-    case HELM_RELEASE:
-      return fluxRelease;
-    case 'PodCliqueSet.tideway.dev':
-    case 'PodCliqueSet.grove.io':
-      return cliqueSet;
-    case 'Composition.tideway.dev':
-      return composition;
-    case 'Symphony.tideway.dev':
-      return symphony;
-    default:
-      return {};
-  }
+  return EXPLAINERS.get(type) ?? {};
 }

@@ -1,42 +1,35 @@
 import { conditionOf } from '../kube/conditions.ts';
-import { textAt, textsAt, valueAt } from '../model/json.ts';
+import { finalizersOf, isBuiltInFinalizer, operatorFinalizersOf } from '../kube/finalizers.ts';
+import { textAt, valueAt } from '../model/json.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { quoted, sentences, some, until, type Cause } from './cause.ts';
+import { sentences, some, until, type Cause } from './cause.ts';
 import { contentsOf } from './contents.ts';
-import type { Repair } from './diagnosis.ts';
 import { lastWarning } from './events.ts';
 import { explainerOf } from './explainers.ts';
+import { quoted } from './masking.ts';
 import { findOperator, managersOf, type OperatorSearch } from './operators.ts';
-import { addressed, removeFinalizer, safely } from './repairs.ts';
+import { addressed, removeFinalizer, safely, type Repair } from './repairs.ts';
 import type { Present } from './sighting.ts';
 import { unmet } from './standing.ts';
 import type { Survey } from './survey.ts';
-
-/** Finalizers that Kubernetes' own controllers remove. */
-const OF_KUBERNETES =
-  /^(orphan|foregroundDeletion|((service|batch)\.)?kubernetes\.io\/.*|customresourcecleanup\.apiextensions\.k8s\.io)$/;
 
 export interface FinalizerCause extends Cause {
   /** Whoever should remove it is down or gone, so it stays whatever else is cured. */
   readonly isAbandoned?: boolean;
 }
 
-export function finalizersOf({ live }: Present): string[] {
-  return textsAt(live, 'metadata', 'finalizers');
-}
-
 /** The removal of each finalizer that is not Kubernetes' own. */
 export function lastResorts(subject: Present, survey: Survey): Promise<Repair[]> {
-  const foreign = finalizersOf(subject).filter((finalizer) => !OF_KUBERNETES.test(finalizer));
+  const foreign = operatorFinalizersOf(subject.live);
   return Promise.all(foreign.map((finalizer) => lastResort(subject, finalizer, survey)));
 }
 
 /** Why a finalizer is still there: what it waits for, or what has become of whoever should remove it. */
 export async function finalizerCauses(subject: Present, finalizer: string, survey: Survey): Promise<FinalizerCause[]> {
-  const held = `${nameOf(subject)} is held by the finalizer ${finalizer}`;
+  const held = `is held by the finalizer ${finalizer}`;
   const warning = await lastWarning(subject, survey);
   const removal = await lastResort(subject, finalizer, survey);
-  if (OF_KUBERNETES.test(finalizer)) {
+  if (isBuiltInFinalizer(finalizer)) {
     const controller = finalizer.startsWith('service.')
       ? 'the controller of load balancers'
       : "Kubernetes' controller manager";
@@ -45,7 +38,7 @@ export async function finalizerCauses(subject: Present, finalizer: string, surve
   }
 
   const search = await findOperator(subject, survey, finalizer);
-  const down = await operatorDown(subject, `keeps the finalizer ${finalizer}`, search, survey);
+  const down = await operatorDown(`keeps the finalizer ${finalizer}`, search, survey);
   if (down.length > 0) return down.map((cause) => ({ ...cause, repairs: [removal], isAbandoned: true }));
   const { workloads, powerless } = search;
   if (powerless.length > 0 && powerless.length === workloads.length) {
@@ -74,15 +67,10 @@ export async function finalizerCauses(subject: Present, finalizer: string, surve
 }
 
 /** The operator's workloads, if none of them has a ready pod. */
-export async function operatorDown(
-  subject: Present,
-  held: string,
-  search: OperatorSearch,
-  survey: Survey,
-): Promise<Cause[]> {
-  const aims = search.workloads.map((object) => ({ object, state: 'serving' }) as const);
-  if ((await unmet(aims, survey)).length < aims.length) return [];
-  return aims.map((next) => until(subject, held, next, { because: `${fullNameOf(next.object)} is its operator.` }));
+export async function operatorDown(held: string, search: OperatorSearch, survey: Survey): Promise<Cause[]> {
+  const down = await unmet(search.workloads, 'serving', survey);
+  if (down.length < search.workloads.length) return [];
+  return down.map((next) => until(held, next, { because: `${fullNameOf(next.object)} is its operator.` }));
 }
 
 export function noOperator({ idleAccounts }: OperatorSearch): string {
@@ -119,7 +107,7 @@ async function lastResort(subject: Present, finalizer: string, survey: Survey): 
 }
 
 export async function dependentCauses(owner: Present, survey: Survey): Promise<Cause[]> {
-  if (!finalizersOf(owner).includes('foregroundDeletion')) return [];
+  if (!finalizersOf(owner.live).includes('foregroundDeletion')) return [];
   const blocks = (dependent: Present): boolean =>
     (dependent.live.metadata.ownerReferences ?? []).some(
       (reference) => reference.uid === owner.live.metadata.uid && valueAt(reference, 'blockOwnerDeletion') === true,
@@ -129,5 +117,5 @@ export async function dependentCauses(owner: Present, survey: Survey): Promise<C
     'It is deleted in the foreground: the finalizer foregroundDeletion stays until its dependents are gone.';
   const leaves = `${some(dependents.map(fullNameOf))}, terminating with no owner.`;
   const repairs = [removeFinalizer(owner, 'foregroundDeletion', leaves)];
-  return dependents.map((object) => until(owner, 'does not go away', { object, state: 'gone' }, { because, repairs }));
+  return dependents.map((object) => until('does not go away', { object, state: 'gone' }, { because, repairs }));
 }

@@ -50,3 +50,16 @@ export class Masking {
     });
   }
 }
+
+const LONGEST_QUOTE = 600;
+/** Where a message begins to print the body of a Secret, as errors of kubectl and of the API server do. */
+const SECRET_BODY =
+  /\b(?:data|stringData)(?:\\*"?\s*:\s*(?:\{|map\[)|[[.]\S+: (?:Invalid value|expected))|error found in #\d+ byte/;
+
+/** A message from the cluster, cut short where it is long or may go on to a Secret's values. */
+export function quoted(message: string): string {
+  const head = message.slice(0, LONGEST_QUOTE).trim();
+  const body = head.search(SECRET_BODY);
+  if (body >= 0) return `${head.slice(0, body)}[the rest may hold secret values]`;
+  return message.length > LONGEST_QUOTE ? `${head}…` : head;
+}

@@ -12,13 +12,13 @@ import type { Survey } from './survey.ts';
 export async function missingCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
   if ((await survey.typeFor(object)) === null) {
     const repairs = [safely(`Install the CRD or the operator that brings ${object.type}.`)];
-    return [{ text: `${nameOf(object)} does not exist, as the cluster does not serve ${object.type}`, repairs }];
+    return [{ text: `does not exist, as the cluster does not serve ${object.type}`, repairs }];
   }
   const makers = [...(await providerCauses(object, survey)), ...(await applicationCauses(object, survey))];
   if (makers.length > 0) return makers;
   const where = object.namespace ? ` in namespace ${object.namespace}` : '';
   const repairs = [safely(`Create ${fullNameOf(object)}, or correct the name where it is referred to.`)];
-  return [{ text: `${nameOf(object)} does not exist${where}`, repairs }];
+  return [{ text: `does not exist${where}`, repairs }];
 }
 
 async function providerCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
@@ -40,12 +40,10 @@ async function providerCauses(object: Sighting, survey: Survey): Promise<Cause[]
   for (const { provider, rule } of provisions.ofObject(object, object.type, object.name, object.namespace)) {
     const next = { object: provider, state: 'ready' } as const;
     const shared = { because: rule.because, imposedBy: `rule ${rule.name}` };
-    const text = `${nameOf(object)} does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
+    const text = `does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
     const repairs = [safely(`Check that the operator of ${fullNameOf(provider)} runs, and read its log.`)];
     const isReady = await holds(next, survey);
-    causes.push(
-      isReady ? { text, names: [provider], repairs, ...shared } : until(object, 'does not exist', next, shared),
-    );
+    causes.push(isReady ? { text, names: [provider], repairs, ...shared } : until('does not exist', next, shared));
   }
   return causes;
 }

@@ -1,10 +1,9 @@
-import { isGlob } from '../model/glob.ts';
 import type { Need } from '../model/need.ts';
 import { annotationList, type KubeObject } from '../model/object.ts';
 import { findNeeds } from '../needs/find-needs.ts';
 import type { Reference } from '../needs/inquiry.ts';
 import type { Rule, Selector } from '../needs/rule.ts';
-import { namesFrom, Rulebook, selects, selectsType } from '../needs/selector.ts';
+import { isExact, namesFrom, Rulebook, selects, selectsType } from '../needs/selector.ts';
 import { NEEDS_ANNOTATIONS } from '../needs/stated/stated-needs.ts';
 import { parseTarget } from '../needs/stated/target-list.ts';
 import { isPresent, type Present, type Sighting } from './sighting.ts';
@@ -72,5 +71,5 @@ export async function kindsSelected(selector: Selector, survey: Survey): Promise
 }
 
 function exact(globs: string | readonly string[] | undefined): string | undefined {
-  return typeof globs === 'string' && !isGlob(globs) ? globs : undefined;
+  return isExact(globs) ? globs : undefined;
 }

@@ -1,19 +1,16 @@
+import { entriesOwning } from '../kube/managed-fields.ts';
 import { distinct } from '../model/collections.ts';
-import { listAt, numberAt, recordAt, textAt, textsAt, valueAt, type Json } from '../model/json.ts';
+import { numberAt, recordAt, textsAt, type Json } from '../model/json.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { workloadOf } from '../model/workload.ts';
 import { Inquiry } from '../needs/inquiry.ts';
 import { Operators } from '../needs/kubernetes/operators.ts';
-import { Rbac } from '../needs/kubernetes/rbac.ts';
+import { accountsIn, BINDING_TYPES, Rbac, RBAC_TYPES } from '../needs/kubernetes/rbac.ts';
 import { together } from './neighbourhood.ts';
 import type { Present } from './sighting.ts';
-import { definitionOf } from './standing.ts';
+import { definitionOf, LONG_RUNNING } from './standing.ts';
 import { kindOf, type Survey } from './survey.ts';
-import { LONG_RUNNING } from './workloads-behind.ts';
 
-const RBAC_TYPES = ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'].map(
-  (kind) => `${kind}.rbac.authorization.k8s.io`,
-);
 /** Field managers that name no program in particular. */
 const ANONYMOUS =
   /^(kubectl.*|manager|controller|operator|main|helm|tideway|unknown|Go-http-client|OpenAPI-Generator)$/;
@@ -30,9 +27,8 @@ export interface OperatorSearch {
 
 /** The field managers that wrote a finalizer or, with none named, the status. */
 export function managersOf({ live }: Present, finalizer?: string): string[] {
-  const path =
-    finalizer === undefined ? ['f:status'] : ['f:metadata', 'f:finalizers', `v:${JSON.stringify(finalizer)}`];
-  const entries = live.metadata.managedFields?.filter(({ fieldsV1 }) => valueAt(fieldsV1, ...path)) ?? [];
+  const path = finalizer === undefined ? ['status'] : ['metadata', 'finalizers', { member: finalizer }];
+  const entries = entriesOwning(live.metadata, ...path);
   return distinct(entries.map(({ manager }) => manager));
 }
 
@@ -99,22 +95,11 @@ function holdersOfDomain(domain: string, { catalog }: Inquiry, rbac: Rbac): Kube
 }
 
 function idleAccounts(subject: Present, { catalog }: Inquiry, rbac: Rbac): string[] {
-  const inUse = new Set(catalog.workloads.map(({ object }) => `${object.namespace}/${workloadOf(object)!.account}`));
-  const accounts = RBAC_TYPES.filter((type) => type.includes('Binding'))
+  const inUse = new Set(catalog.workloads.map(({ object, account }) => `${object.namespace}/${account}`));
+  const accounts = BINDING_TYPES.toReversed()
     .flatMap((type) => catalog.within(subject, type))
-    .filter((binding) => {
-      const [kind = '', name = ''] = ['kind', 'name'].map((field) => textAt(binding.body, 'roleRef', field));
-      const roles = catalog.find(binding, `${kind}.${binding.group}`, name);
-      return covers(rbac.writeRulesOf({ binding, roles }), [subject.group]);
-    })
-    .flatMap((binding) =>
-      listAt(binding.body, 'subjects')
-        .filter((account) => textAt(account, 'kind') === 'ServiceAccount')
-        .map((account) => ({
-          namespace: textAt(account, 'namespace') ?? binding.home,
-          name: textAt(account, 'name') ?? '',
-        })),
-    )
+    .filter((binding) => covers(rbac.writeRulesOf(rbac.grantBy(binding)), [subject.group]))
+    .flatMap(accountsIn)
     .filter(({ namespace, name }) => !inUse.has(`${namespace}/${name}`));
   return distinct(accounts.map((account) => fullNameOf({ ...kindOf('ServiceAccount'), ...account })));
 }

@@ -1,7 +1,18 @@
-import { textsAt } from '../model/json.ts';
+import { finalizersOf } from '../kube/finalizers.ts';
 import { fullNameOf, typeOf, type Identity } from '../model/object.ts';
-import type { Repair } from './diagnosis.ts';
 import type { Present } from './sighting.ts';
+
+/** `safe` loses nothing, `disruptive` interrupts something or lifts a check, and `destructive` cannot be undone. */
+export const RISKS = ['safe', 'disruptive', 'destructive'] as const;
+
+export interface Repair {
+  readonly risk: (typeof RISKS)[number];
+  readonly text: string;
+  /** Arguments for kubectl, unquoted. */
+  readonly kubectl?: readonly string[];
+  /** What stays behind if a clean-up is skipped. */
+  readonly leaves?: string;
+}
 
 /** Arguments that name an object. In the form `type/name`, no name can pass for a flag. */
 export function addressed(object: Identity): string[] {
@@ -26,7 +37,7 @@ export function jsonPatch(object: Identity, operations: readonly unknown[]): str
 
 /** The patch removes that finalizer alone, and fails if the list has changed since it was read. */
 export function removeFinalizer(object: Present, finalizer: string, leaves: string): Repair {
-  const path = `/metadata/finalizers/${textsAt(object.live, 'metadata', 'finalizers').indexOf(finalizer)}`;
+  const path = `/metadata/finalizers/${finalizersOf(object.live).indexOf(finalizer)}`;
   return {
     risk: 'destructive',
     text: `As a last resort, remove the finalizer ${finalizer} from ${fullNameOf(object)}.`,

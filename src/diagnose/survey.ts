@@ -1,14 +1,21 @@
 import pLimit from 'p-limit';
-import { ApiError, hasStatus, type Collection, type Discovery, type ResourceType } from '../cluster/port.ts';
+import {
+  ApiError,
+  hasStatus,
+  type Cluster,
+  type Collection,
+  type Discovery,
+  type ResourceType,
+} from '../cluster/port.ts';
 import { retrying } from '../cluster/retry.ts';
 import { builtInType } from '../kube/built-in-types.ts';
+import type { Clock } from '../model/clock.ts';
 import { cached, groupBy } from '../model/collections.ts';
 import type { JsonObject } from '../model/json.ts';
 import { fullNameOf, keyOf, typeOf, type Identity } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Rule } from '../needs/rule.ts';
-import type { Surroundings, Unseen } from './diagnosis.ts';
-import { Masking } from './masking.ts';
+import { Masking, type MaskerWith } from './masking.ts';
 import { absent, isPresent, isSecret, present, type Present, type Sighting } from './sighting.ts';
 
 export const MOST_READS = 400;
@@ -19,6 +26,20 @@ const LONGEST_SURVEY = 45_000;
 
 export type Kind = { readonly group: string; readonly kind: string };
 export type Scope = Omit<Collection, 'type'> & { readonly metadataOnly?: boolean };
+
+export interface Surroundings {
+  readonly cluster: Pick<Cluster, 'resolve' | 'discover' | 'get' | 'list'>;
+  readonly clock: Clock;
+  readonly rules: readonly Rule[];
+  /** By default, only a pod's own Secrets are masked in what it says. */
+  readonly maskerWith?: MaskerWith;
+}
+
+/** Something that the diagnosis wanted to read and could not. */
+export interface Unseen {
+  readonly code: 'forbidden' | 'unavailable' | 'limit' | 'elsewhere';
+  readonly message: string;
+}
 
 /** `Kind.group` as its two parts. */
 export function kindOf(type: string): Kind {
@@ -127,6 +148,11 @@ export class Survey {
       if (!metadataOnly || isSecret(type)) for (const object of objects ?? []) this.#listed.set(object.key, object);
       return objects;
     });
+  }
+
+  /** Lists several kinds, written as `Kind.group`, and leaves out those that cannot be read. */
+  async listAll(types: readonly string[], scope?: Scope): Promise<Present[]> {
+    return (await Promise.all(types.map((type) => this.list(kindOf(type), scope)))).flatMap((list) => list ?? []);
   }
 
   /** The one read of a Secret's values, which serves only to mask them. */

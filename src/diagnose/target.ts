@@ -5,9 +5,8 @@ import { textsAt } from '../model/json.ts';
 import { typeOf, type Identity } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import { didYouMean } from '../model/spelling.ts';
-import type { Surroundings } from './diagnosis.ts';
 import { isPresent } from './sighting.ts';
-import { kindOf, Survey } from './survey.ts';
+import { kindOf, Survey, type Surroundings } from './survey.ts';
 
 type Named = Pick<ResourceType, 'group' | 'version' | 'kind' | 'plural' | 'namespaced'>;
 

@@ -1,16 +1,23 @@
 import { distinct } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import type { Link } from '../prove/chain.ts';
-import { some, type Aim, type Cause } from './cause.ts';
-import type { Repair, Trail } from './diagnosis.ts';
+import { sentenceAbout, type Link, type Sentence } from '../prove/chain.ts';
+import { some, type Cause } from './cause.ts';
 import { explain } from './explain.ts';
-import { safely } from './repairs.ts';
+import { safely, type Repair } from './repairs.ts';
 import { isPresent, isTerminating } from './sighting.ts';
+import type { Aim } from './standing.ts';
 import type { Survey } from './survey.ts';
 
 const MOST_TRAILS = 5;
 const MOST_LINKS = 40;
 const MOST_CAUSES_EACH = 12;
+
+export interface Trail {
+  /** From the object down to a root cause. */
+  readonly chain: readonly Link[];
+  /** In a deadlock: the index of the link to which the last one leads back. */
+  readonly loopsTo?: number;
+}
 
 interface Step {
   readonly aim: Aim;
@@ -43,7 +50,9 @@ export async function follow(start: Aim, survey: Survey): Promise<{ trails: Trai
     const causes = await explain(aim, survey);
     for (const [index, cause] of causes.entries()) {
       if (trails.length >= MOST_TRAILS || index >= MOST_CAUSES_EACH) {
-        const rest = some(causes.slice(index).map(({ next, text }) => (next ? fullNameOf(next.object) : text)));
+        const rest = some(
+          causes.slice(index).map((each) => (each.next ? fullNameOf(each.next.object) : sentenceOf(aim, each).text)),
+        );
         return survey.miss('limit', `what else holds ${nameOf(aim.object)}: ${rest}`);
       }
       const path = [...above, { aim, cause }];
@@ -73,12 +82,16 @@ function eventOf({ object, state }: Aim): Link['event'] {
   return isTerminating(object) ? 'gone' : state === 'gone' ? 'deleting' : 'ready';
 }
 
+function sentenceOf({ object }: Aim, { text, hasOwnSubject }: Cause): Sentence {
+  return hasOwnSubject ? { text } : sentenceAbout(object, text);
+}
+
 function linkOf({ aim, cause }: Step): Link {
-  const { text, because = '', imposedBy = 'Kubernetes', at, next, names = [] } = cause;
+  const { because = '', imposedBy = 'Kubernetes', at, next, names = [] } = cause;
   const objects = distinct([aim.object, ...(next ? [next.object] : []), ...names]);
   // Only a rule file has lines to point at.
   const origin = at && 'file' in at ? at : undefined;
-  return { object: aim.object, event: eventOf(aim), text, because, imposedBy, origin, objects };
+  return { object: aim.object, event: eventOf(aim), ...sentenceOf(aim, cause), because, imposedBy, origin, objects };
 }
 
 function breakLoop(loop: readonly Step[]): Repair {

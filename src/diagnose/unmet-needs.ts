@@ -23,17 +23,14 @@ export async function unmetNeeds(subject: Present, purposes: Need['to'][], surve
 }
 
 async function causesOf(need: Need, survey: Survey): Promise<NeedCause[]> {
-  const { subject, targets, count, state, to } = need;
+  const { targets, count, state, to } = need;
   if (state === 'admitted') return [];
-  const lacking = await unmet(
-    targets.map((object) => ({ object, state })),
-    survey,
-  );
+  const lacking = await unmet(targets, state, survey);
   if (targets.length - lacking.length >= count) return [];
   const { because, imposedBy, at } = need.reason;
   const quorum = count < targets.length ? ` (${count} of ${targets.length})` : '';
   return lacking.map((next) => {
-    const cause = until(subject, HELD[to], next, { because, imposedBy, at });
+    const cause = until(HELD[to], next, { because, imposedBy, at });
     return { ...cause, text: cause.text + quorum, need };
   });
 }

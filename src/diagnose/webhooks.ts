@@ -1,19 +1,15 @@
+import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../kube/webhooks.ts';
 import { listAt, textAt, type Json } from '../model/json.ts';
 import type { Guard } from '../model/need.ts';
 import { fullNameOf, nameOf, type KubeObject } from '../model/object.ts';
 import { isCustom } from '../needs/catalog.ts';
 import { findNeeds } from '../needs/find-needs.ts';
 import { until, type Cause } from './cause.ts';
-import type { Repair } from './diagnosis.ts';
 import { together } from './neighbourhood.ts';
-import { jsonPatch } from './repairs.ts';
+import { jsonPatch, type Repair } from './repairs.ts';
 import { isPresent, type Present, type Sighting } from './sighting.ts';
 import { definitionOf, holds } from './standing.ts';
 import { kindOf, type Survey } from './survey.ts';
-
-export const WEBHOOK_TYPES = ['Mutating', 'Validating'].map(
-  (kind) => `${kind}WebhookConfiguration.admissionregistration.k8s.io`,
-);
 
 const HELD: Readonly<Record<Guard['blocks'], string>> = {
   apply: 'cannot be applied',
@@ -23,22 +19,22 @@ const HELD: Readonly<Record<Guard['blocks'], string>> = {
 };
 
 /** The Service that a webhook, an APIService or a conversion names. */
-export function serviceAt(holder: Json | undefined, survey: Survey): Promise<Sighting | undefined> {
-  const [namespace = '', name = ''] = ['namespace', 'name'].map((field) => textAt(holder, 'service', field));
+export function serviceAt(reference: Json | undefined, survey: Survey): Promise<Sighting | undefined> {
+  const [namespace = '', name = ''] = ['namespace', 'name'].map((field) => textAt(reference, field));
   return survey.find({ ...kindOf('Service'), namespace, name });
 }
 
 /** The webhooks that fail closed on this request, and have no backend to answer it. */
 export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'], survey: Survey): Promise<Cause[]> {
-  const configurations = await configurationsIn(survey);
+  const configurations = await survey.listAll(WEBHOOK_TYPES);
   if (configurations.length === 0) return [];
   const around = await Promise.all([
     survey.find({ ...kindOf('Namespace'), namespace: '', name: subject.namespace }),
     isPresent(subject) && isCustom(subject) ? definitionOf(subject, survey) : undefined,
     ...configurations
-      .flatMap(({ live }) => listAt(live, 'webhooks') as Record<string, Json>[])
+      .flatMap(({ live }) => listAt(live, 'webhooks'))
       .filter(failsClosed)
-      .map(({ clientConfig }) => serviceAt(clientConfig, survey)),
+      .map((webhook) => serviceAt(webhookServiceOf(webhook), survey)),
   ]);
   const { guards } = findNeeds(together(subject, [...configurations, ...around]), { rules: [] });
   const causes: Cause[] = [];
@@ -48,25 +44,20 @@ export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'],
     if (!isMeant || request.doubt || (await holds(next, survey))) continue;
     const index = reason.at && 'path' in reason.at ? Number(reason.at.path[1]) : 0;
     const repairs = [failOpen(guard, index)];
-    causes.push(until(subject, HELD[blocks], next, { because: reason.because, names: [guard], repairs }));
+    causes.push(until(HELD[blocks], next, { because: reason.because, names: [guard], repairs }));
   }
   return causes;
 }
 
 /** The webhook that a refusal names, followed to its backend if that is down. */
-export async function refusingWebhook(
-  subject: KubeObject,
-  held: string,
-  refusal: string,
-  survey: Survey,
-): Promise<Cause[]> {
+export async function refusingWebhook(held: string, refusal: string, survey: Survey): Promise<Cause[]> {
   const [, name] = /failed calling webhook \\?"([^"\\]+)/.exec(refusal) ?? [];
-  for (const configuration of name ? await configurationsIn(survey) : []) {
+  for (const configuration of name ? await survey.listAll(WEBHOOK_TYPES) : []) {
     const index = listAt(configuration.live, 'webhooks').findIndex((webhook) => textAt(webhook, 'name') === name);
     if (index < 0) continue;
     const shared = { because: refusal, names: [configuration], repairs: [failOpen(configuration, index)] };
     const [down] = await deadBackends(configuration, survey, index);
-    const text = `${nameOf(subject)} ${held} while webhook ${name} of ${nameOf(configuration)} fails`;
+    const text = `${held} while webhook ${name} of ${nameOf(configuration)} fails`;
     return [{ text, next: down?.next, ...shared }];
   }
   return [];
@@ -75,22 +66,15 @@ export async function refusingWebhook(
 /** The fail-closed webhooks of a configuration, or the one at `only`, that nothing answers. */
 export async function deadBackends(configuration: Present, survey: Survey, only?: number): Promise<Cause[]> {
   const causes: Cause[] = [];
-  for (const [index, webhook] of (listAt(configuration.live, 'webhooks') as Record<string, Json>[]).entries()) {
-    const object = (only ?? index) === index && failsClosed(webhook) && (await serviceAt(webhook.clientConfig, survey));
+  for (const [index, webhook] of listAt(configuration.live, 'webhooks').entries()) {
+    const object =
+      (only ?? index) === index && failsClosed(webhook) && (await serviceAt(webhookServiceOf(webhook), survey));
     if (!object || (await holds({ object, state: 'serving' }, survey))) continue;
     const because = `Webhook ${textAt(webhook, 'name')} fails closed.`;
     const repairs = [failOpen(configuration, index)];
-    causes.push(until(configuration, 'refuses every request', { object, state: 'serving' }, { because, repairs }));
+    causes.push(until('refuses every request', { object, state: 'serving' }, { because, repairs }));
   }
   return causes;
-}
-
-function failsClosed(webhook: Json): boolean {
-  return textAt(webhook, 'failurePolicy') !== 'Ignore';
-}
-
-async function configurationsIn(survey: Survey): Promise<Present[]> {
-  return (await Promise.all(WEBHOOK_TYPES.map((type) => survey.list(kindOf(type))))).flatMap((list) => list ?? []);
 }
 
 function failOpen(configuration: KubeObject, index: number): Repair {

@@ -25,7 +25,12 @@ export interface Reference extends Omit<Need, 'targets' | 'count'> {
   readonly type: string;
   readonly name: string;
   readonly namespace?: string;
+  /** Words the reason with the target's name, for a target that only another object provides. */
+  readonly naming?: (target: string) => string;
 }
+
+/** A reason in words. A function gets "it", or the name of the target where an explanation must give that. */
+export type Because = string | ((target: string) => string);
 
 /** The working state of one search for needs: what to look things up in, and what has been found. */
 export class Inquiry implements Facts {
@@ -74,7 +79,7 @@ export class Inquiry implements Facts {
     const provisions = this.provisions.ofObject(subject, type, name, namespace);
     const what = `${type.split('.')[0]} ${name}`;
     if (provisions.length > 0 && state !== 'gone') {
-      const use = / it\.$/.test(reason.because) ? reason.because.replace(/it\.$/, () => `${what}.`) : reason.because;
+      const use = reference.naming?.(what) ?? reason.because;
       const because = `${use} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
       this.need({ subject, to, doubt, role, lasting, ...provided(provisions), reason: { ...reason, because } });
     } else if (!doubt && state !== 'gone') {
@@ -104,6 +109,11 @@ export function provided(provisions: readonly Provision[]): Pick<Need, 'targets'
 
 export function byKubernetes(because: string, at?: Place, objects?: readonly KubeObject[]): Reason {
   return { kind: 'need', because, imposedBy: 'Kubernetes', at, objects };
+}
+
+export function referenceReason(because: Because, at: Place): Pick<Reference, 'reason' | 'naming'> {
+  if (typeof because === 'string') return { reason: byKubernetes(because, at) };
+  return { reason: byKubernetes(because('it'), at), naming: because };
 }
 
 export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObject[]): Reason {

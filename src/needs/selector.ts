@@ -1,7 +1,7 @@
 import { compile } from '../cel/expression.ts';
 import { hasLabels } from '../kube/label-selector.ts';
 import { cached } from '../model/collections.ts';
-import { matchesGlob } from '../model/glob.ts';
+import { isGlob, matchesGlob } from '../model/glob.ts';
 import { textAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { installedBy } from './installers.ts';
@@ -60,4 +60,9 @@ export class Rulebook {
     );
     return candidates.length === 0 ? candidates : candidates.filter((rule) => selects(rule.match, object));
   }
+}
+
+/** Whether a selector's field names exactly one value. */
+export function isExact(globs: string | readonly string[] | undefined): globs is string {
+  return typeof globs === 'string' && !isGlob(globs);
 }

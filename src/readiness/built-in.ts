@@ -1,6 +1,8 @@
 import { conditionOf } from '../kube/conditions.ts';
 import { CRD } from '../kube/crd.ts';
 import type { LiveObject } from '../kube/live-object.ts';
+import { CLAIM } from '../kube/volumes.ts';
+import { API_SERVICE } from '../kube/webhooks.ts';
 import { listAt, textAt } from '../model/json.ts';
 import { failed, ready, waiting, type Readiness } from './readiness.ts';
 import { assessDaemonSet, assessDeployment, assessJob, assessReplicaSet, assessStatefulSet } from './workloads.ts';
@@ -13,10 +15,10 @@ export const BUILT_IN_RULES = new Map<string, (object: LiveObject) => Readiness>
   ['ReplicaSet.apps', assessReplicaSet],
   ['ReplicationController', assessReplicaSet],
   ['Job.batch', assessJob],
-  ['PersistentVolumeClaim', assessClaim],
+  [CLAIM, assessClaim],
   ['Service', assessService],
   [CRD, assessDefinition],
-  ['APIService.apiregistration.k8s.io', (service) => byCondition(service, 'Available')],
+  [API_SERVICE, (service) => byCondition(service, 'Available')],
 ]);
 
 function byCondition(object: LiveObject, type: string): Readiness {

@@ -1,4 +1,6 @@
-import type { Diagnosis, Repair, Trail } from '../diagnose/diagnosis.ts';
+import type { Diagnosis } from '../diagnose/diagnose.ts';
+import type { Repair } from '../diagnose/repairs.ts';
+import type { Trail } from '../diagnose/trails.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { Link } from '../prove/chain.ts';
 import { plain, type Colours } from './terminal.ts';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { ApiError } from '../../src/cluster/port.ts';
-import { quoted } from '../../src/diagnose/cause.ts';
+import { quoted } from '../../src/diagnose/masking.ts';
 import { MOST_READS } from '../../src/diagnose/survey.ts';
 import { diagnosisJson } from '../../src/report/diagnosis.ts';
 import { conditions, held, podIn, Scene, widget } from './scene.ts';

@@ -8,8 +8,8 @@ import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
-import { nameOf } from '../../model/object.ts';
-import { quoted, until, type Cause, type Explainer } from '../cause.ts';
+import { until, type Cause, type Explainer } from '../cause.ts';
+import { quoted } from '../masking.ts';
 import { inspect, safely } from '../repairs.ts';
 import { isTerminating, present, type Present } from '../sighting.ts';
 import type { Survey } from '../survey.ts';
@@ -21,11 +21,11 @@ export const cliqueSet: Explainer = {
   async firsthand(subject, survey) {
     const ready = conditionOf(subject.live, 'Ready');
     if (ready?.reason === 'Invalid') {
-      const text = `${nameOf(subject)} is invalid: ${quoted(ready.summary.replace('Ready=False: ', ''))}`;
+      const text = `is invalid: ${quoted(ready.detail)}`;
       return [{ text, repairs: [safely('Correct that field.')] }];
     }
     const refusals = listAt(subject.live, 'status', 'lastErrors').map((error) => ({
-      text: `${nameOf(subject)} is held up: ${quoted(textAt(error, 'description') ?? '')}`,
+      text: `is held up: ${quoted(textAt(error, 'description') ?? '')}`,
       repairs: [inspect(subject)],
     }));
     const replicas = await replicasOf(subject, survey);
@@ -37,6 +37,7 @@ export const cliqueSet: Explainer = {
       .filter(({ isRootCause }) => isRootCause)
       .map(({ message, pods: [pod] }): Cause => ({
         text: message,
+        hasOwnSubject: true,
         because: 'A clique counts once minAvailable of its pods are Ready.',
         imposedBy: 'author',
         next: pod && { object: present(pod.object), state: 'ready' },
@@ -50,7 +51,7 @@ export const cliqueSet: Explainer = {
     const pods = (await partsOf(subject, survey, '', 'Pod')) ?? [];
     const because = 'Its cliques stop in the reverse of their start-up order.';
     const going = subject.group === GROVE_GROUP ? [] : pods.filter(isTerminating).slice(0, MOST_CAUSES);
-    return going.map((object) => until(subject, 'does not go away', { object, state: 'gone' }, { because }));
+    return going.map((object) => until('does not go away', { object, state: 'gone' }, { because }));
   },
 };
 
@@ -97,6 +98,6 @@ function updateCauses(subject: Present, replicas: readonly Replica[]): Cause[] {
   const cliques = replicas.find(({ index }) => index === updatingIndex(subject.live))?.cliques ?? [];
   return cliques.flatMap(({ pods }) => {
     const pod = pods.find(({ isReady }) => !isReady);
-    return pod ? until(subject, 'does not finish its update', { object: present(pod.object), state: 'ready' }) : [];
+    return pod ? until('does not finish its update', { object: present(pod.object), state: 'ready' }) : [];
   });
 }

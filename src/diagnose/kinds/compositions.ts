@@ -1,9 +1,10 @@
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
-import { fullNameOf, nameOf, type Identity } from '../../model/object.ts';
-import { quoted, until, type Aim, type Cause, type Explainer } from '../cause.ts';
-import { inspect, mergePatch, safely } from '../repairs.ts';
+import type { Identity } from '../../model/object.ts';
+import { suspensionCauses, until, type Cause, type Explainer } from '../cause.ts';
+import { quoted } from '../masking.ts';
+import { inspect } from '../repairs.ts';
 import { isOwnedBy, isTerminating, type Present } from '../sighting.ts';
-import { unmet } from '../standing.ts';
+import { unmet, type Aim } from '../standing.ts';
 import type { Survey } from '../survey.ts';
 
 const imposedBy = 'Tideway';
@@ -11,10 +12,8 @@ const imposedBy = 'Tideway';
 /** Its controller has written down what it waits for. */
 export const composition: Explainer = {
   async firsthand(subject, survey) {
-    if (valueAt(subject.live, 'spec', 'suspend') === true) {
-      const repair = safely(`Resume ${fullNameOf(subject)}.`, ...mergePatch(subject, { spec: { suspend: false } }));
-      return [{ text: `${nameOf(subject)} is suspended`, imposedBy: 'author', repairs: [repair] }];
-    }
+    const suspended = suspensionCauses(subject);
+    if (suspended.length > 0) return suspended;
     const blockers = await blockersOf(subject, survey, 'is not synthesized', 'ready');
     return blockers.length > 0 ? blockers : ownCauses(subject, survey, 'is not ready');
   },
@@ -32,11 +31,8 @@ export const symphony: Explainer = {
   async firsthand(subject, survey) {
     const all = await survey.list({ group: subject.group, kind: 'Composition' }, { namespace: subject.namespace });
     const members = (all ?? []).filter((object) => isOwnedBy(object, subject));
-    const unready = await unmet(
-      members.map((object) => ({ object, state: 'ready' })),
-      survey,
-    );
-    return unready.map((next) => until(subject, 'is not ready', next, { imposedBy }));
+    const unready = await unmet(members, 'ready', survey);
+    return unready.map((next) => until('is not ready', next, { imposedBy }));
   },
 };
 
@@ -50,9 +46,7 @@ async function blockersOf(subject: Present, survey: Survey, held: string, state:
   const followed = entries.filter((entry) => textAt(entry, 'reason') !== 'DependencyForbidden');
   const objects = await survey.findAll(followed.map((entry) => identityIn(entry, subject)));
   const because = state === 'gone' ? 'That one names it in dependsOn.' : 'Its dependsOn names that one.';
-  return objects.flatMap((object) =>
-    object ? until(subject, held, { object, state }, { because, imposedBy: 'author' }) : [],
-  );
+  return objects.flatMap((object) => (object ? until(held, { object, state }, { because, imposedBy: 'author' }) : []));
 }
 
 async function ownCauses(subject: Present, survey: Survey, held: string): Promise<Cause[]> {
@@ -65,8 +59,8 @@ async function ownCauses(subject: Present, survey: Survey, held: string): Promis
   const causes = objects.flatMap((object, index) => {
     if (!object?.live || (error && !isTerminating(object))) return [];
     const because = quoted(textAt(waits[index], 'reason') ?? '');
-    return until(subject, held, { object, state: isTerminating(object) ? 'gone' : 'ready' }, { because, imposedBy });
+    return until(held, { object, state: isTerminating(object) ? 'gone' : 'ready' }, { because, imposedBy });
   });
   if (causes.length > 0 || !error) return causes;
-  return [{ text: `${nameOf(subject)} is ${status}: ${quoted(error)}`, imposedBy, repairs: [inspect(subject)] }];
+  return [{ text: `is ${status}: ${quoted(error)}`, imposedBy, repairs: [inspect(subject)] }];
 }

@@ -1,14 +1,15 @@
 import { HELM_RELEASE } from '../../deployers/flux/depends-on.ts';
 import { conditionOf } from '../../kube/conditions.ts';
+import { CLAIM } from '../../kube/volumes.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import { fullNameOf, nameOf, splitApiVersion, type Identity } from '../../model/object.ts';
-import { quoted, some, until, type Cause, type Explainer } from '../cause.ts';
-import { mergePatch, safely } from '../repairs.ts';
+import { fullNameOf, splitApiVersion, type Identity } from '../../model/object.ts';
+import { some, suspensionCauses, until, type Cause, type Explainer } from '../cause.ts';
+import { quoted } from '../masking.ts';
+import { safely } from '../repairs.ts';
 import { isPresent, isTerminating, type Present, type Sighting } from '../sighting.ts';
-import { holds, unmet } from '../standing.ts';
-import { kindOf, type Survey } from '../survey.ts';
+import { holds, LONG_RUNNING, unmet } from '../standing.ts';
+import type { Survey } from '../survey.ts';
 import { unmetNeeds } from '../unmet-needs.ts';
-import { LONG_RUNNING } from '../workloads-behind.ts';
 
 const imposedBy = 'Flux';
 /** With these, Flux has not got as far as waiting for what it applied. */
@@ -17,20 +18,13 @@ const BEFORE_HEALTH = /^(Build|Reconciliation|Prune|Artifact)Failed$|^(Dependenc
 /** A Kustomization or a HelmRelease. */
 export const fluxRelease: Explainer = {
   async unready(subject, survey) {
-    if (valueAt(subject.live, 'spec', 'suspend') === true) {
-      const repair = safely(`Resume ${fullNameOf(subject)}.`, ...mergePatch(subject, { spec: { suspend: false } }));
-      return [
-        { text: `${nameOf(subject)} is suspended`, because: reportOf(subject), imposedBy: 'author', repairs: [repair] },
-      ];
-    }
+    const suspended = suspensionCauses(subject, reportOf(subject));
+    if (suspended.length > 0) return suspended;
     const before = [...(await unmetNeeds(subject, ['ready'], survey)), ...(await dependencyCauses(subject, survey))];
     if (before.length > 0 || BEFORE_HEALTH.test(conditionOf(subject.live, 'Ready')?.reason ?? '')) return before;
     const checked = narrowed(await checkedBy(subject, survey), subject);
-    const unready = await unmet(
-      checked.map((object) => ({ object, state: 'ready' })),
-      survey,
-    );
-    return unready.map((next) => until(subject, 'is not ready', next, { because: reportOf(subject), imposedBy }));
+    const unready = await unmet(checked, 'ready', survey);
+    return unready.map((next) => until('is not ready', next, { because: reportOf(subject), imposedBy }));
   },
 
   async terminating(subject, survey) {
@@ -39,7 +33,7 @@ export const fluxRelease: Explainer = {
     const because = 'Flux waits, up to its timeout, for what it has deleted.';
     return (waits ? await membersOf(subject, survey) : [])
       .filter(isTerminating)
-      .map((object) => until(subject, 'does not go away', { object, state: 'gone' }, { because, imposedBy }));
+      .map((object) => until('does not go away', { object, state: 'gone' }, { because, imposedBy }));
   },
 
   async leaves(subject, finalizer, survey) {
@@ -71,7 +65,6 @@ async function dependencyCauses(subject: Present, survey: Survey): Promise<Cause
     const breaks = safely(`In its source, take ${name} out of the dependsOn of ${fullNameOf(subject)}.`);
     causes.push(
       until(
-        subject,
         'is not applied',
         { object, state },
         { because: `Its dependsOn names ${name}.`, imposedBy: 'author', breaks },
@@ -109,10 +102,8 @@ async function membersOf(subject: Present, survey: Survey): Promise<Sighting[]> 
     return sight(subject, inventory, survey);
   const labels = { 'helm.toolkit.fluxcd.io/name': subject.name, 'helm.toolkit.fluxcd.io/namespace': subject.namespace };
   const namespace = textAt(subject.live, 'spec', 'targetNamespace') || subject.namespace;
-  const types = [...LONG_RUNNING, 'Job.batch', 'PersistentVolumeClaim', 'Service'];
-  return (await Promise.all(types.map((type) => survey.list(kindOf(type), { namespace, labels })))).flatMap(
-    (list) => list ?? [],
-  );
+  const types = [...LONG_RUNNING, 'Job.batch', CLAIM, 'Service'];
+  return survey.listAll(types, { namespace, labels });
 }
 
 async function sight(subject: Present, wanted: readonly Identity[], survey: Survey): Promise<Sighting[]> {

@@ -1,19 +1,18 @@
 import { conditionOf } from '../../kube/conditions.ts';
-import { CRD, typeDefinedBy } from '../../kube/crd.ts';
+import { typeDefinedBy } from '../../kube/crd.ts';
+import { finalizersOf } from '../../kube/finalizers.ts';
+import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt, textsAt, valueAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
-import { quoted, sentences, some, until, type Cause, type Explainer } from '../cause.ts';
+import { sentences, some, until, type Cause, type Explainer } from '../cause.ts';
 import { contentsOf } from '../contents.ts';
-import type { Repair } from '../diagnosis.ts';
-import { finalizersOf } from '../finalizers.ts';
-import { inspect, safely } from '../repairs.ts';
-import { isPresent, isTerminating, type Present } from '../sighting.ts';
-import { holds, unmet } from '../standing.ts';
+import { quoted } from '../masking.ts';
+import { inspect, safely, type Repair } from '../repairs.ts';
+import { isTerminating, type Present } from '../sighting.ts';
+import { definitionOf, holds, unmet } from '../standing.ts';
 import { kindOf, type Survey } from '../survey.ts';
 import { closedWebhooks, refusingWebhook, serviceAt } from '../webhooks.ts';
-
-const API_SERVICE = 'APIService.apiregistration.k8s.io';
 
 export const namespace: Explainer = {
   async terminating(subject, survey) {
@@ -30,7 +29,7 @@ export const namespace: Explainer = {
     const because = sentences('Deleting a namespace deletes everything in it.', says('NamespaceFinalizersRemaining'));
     const stuck = members.filter(isTerminating);
     const causes = [
-      ...memberCauses(subject, stuck, because),
+      ...memberCauses(stuck, because),
       ...(await discoveryCauses(subject, says('NamespaceDeletionDiscoveryFailure'), survey)),
       ...(failure ? await failureCauses(subject, failure, members, survey) : []),
     ];
@@ -39,16 +38,16 @@ export const namespace: Explainer = {
       return causes.map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
     const foreign = textsAt(subject.live, 'spec', 'finalizers').filter((name) => name !== 'kubernetes');
     if (foreign.length > 0) {
-      const text = `${nameOf(subject)} is held by ${foreign.join(', ')}, in its spec.finalizers`;
+      const text = `is held by ${foreign.join(', ')}, in its spec.finalizers`;
       return [
         { text, repairs: [safely(`Check that the controller that handles ${foreign.join(', ')} runs.`), ...repairs] },
       ];
     }
     const left = sentences(says('NamespaceContentRemaining'), says('NamespaceFinalizersRemaining'));
-    if (left) return [{ text: `${nameOf(subject)} is not yet empty`, because: left, repairs: [inspect(subject)] }];
-    if (finalizersOf(subject).length > 0) return [];
+    if (left) return [{ text: 'is not yet empty', because: left, repairs: [inspect(subject)] }];
+    if (finalizersOf(subject.live).length > 0) return [];
     const again = safely("Ask again in a few seconds. If nothing changes, check Kubernetes' controller manager.");
-    return [{ text: `${nameOf(subject)} waits for the namespace controller to finish with it`, repairs: [again] }];
+    return [{ text: 'waits for the namespace controller to finish with it', repairs: [again] }];
   },
 };
 
@@ -57,33 +56,30 @@ export const definition: Explainer = {
     const conversion = await conversionCauses(subject, survey);
     if (conversion.length > 0) return conversion;
     const members = await survey.list(kindOf(typeDefinedBy(subject)), { metadataOnly: true });
-    return memberCauses(subject, members ?? [], 'Deleting a CRD deletes every object of its kind.');
+    return memberCauses(members ?? [], 'Deleting a CRD deletes every object of its kind.');
   },
 };
 
 /** One member for each kind and set of finalizers. */
-function memberCauses(holder: Present, members: readonly Present[], because: string): Cause[] {
-  const alike = groupBy(members, (member) => `${member.type}|${finalizersOf(member).join()}`);
+function memberCauses(members: readonly Present[], because: string): Cause[] {
+  const alike = groupBy(members, (member) => `${member.type}|${finalizersOf(member.live).join()}`);
   return [...alike.values()].map(([object, ...rest]) => {
     const more =
       rest.length > 0 ? `${rest.length} more of that kind ${rest.length === 1 ? 'is' : 'are'} held alike.` : '';
-    return until(holder, 'does not go away', { object: object!, state: 'gone' }, { because: sentences(more, because) });
+    return until('does not go away', { object: object!, state: 'gone' }, { because: sentences(more, because) });
   });
 }
 
 async function discoveryCauses(subject: Present, condition: string, survey: Survey): Promise<Cause[]> {
   const services = await survey.list(kindOf(API_SERVICE));
   const aggregated = services?.filter(({ live }) => valueAt(live, 'spec', 'service')) ?? [];
-  const dead = await unmet(
-    aggregated.map((object) => ({ object, state: 'ready' })),
-    survey,
-  );
+  const dead = await unmet(aggregated, 'ready', survey);
   const isReported = conditionOf(subject.live, 'NamespaceDeletionDiscoveryFailure') !== undefined;
   if (isReported && !condition) return [];
   const because = condition || 'A namespace cannot finish terminating while an APIService does not answer.';
-  if (dead.length > 0 || !condition) return dead.map((next) => until(subject, 'does not go away', next, { because }));
+  if (dead.length > 0 || !condition) return dead.map((next) => until('does not go away', next, { because }));
   const repairs = [safely('Find the APIService that is not Available, and restore its server.', 'get', 'apiservices')];
-  return [{ text: `${nameOf(subject)} cannot be emptied while an API does not answer`, because, repairs }];
+  return [{ text: 'cannot be emptied while an API does not answer', because, repairs }];
 }
 
 async function failureCauses(
@@ -92,28 +88,27 @@ async function failureCauses(
   members: readonly Present[],
   survey: Survey,
 ): Promise<Cause[]> {
-  const byWebhook = await refusingWebhook(subject, 'cannot be emptied', failure, survey);
+  const byWebhook = await refusingWebhook('cannot be emptied', failure, survey);
   if (byWebhook.length > 0) return byWebhook;
   const [, group = '', kind = ''] = /conversion webhook for ([\w.-]+)\/\w+, Kind=(\w+)/.exec(failure) ?? [];
-  const type = kind ? await survey.typeFor({ group, kind }) : undefined;
-  const crd = type && (await survey.find({ ...kindOf(CRD), namespace: '', name: `${type.plural}.${group}` }));
-  const [conversion] = crd && isPresent(crd) ? await conversionCauses(crd, survey) : [];
-  if (conversion) return [until(subject, 'cannot be emptied', conversion.next!, { because: failure })];
+  const crd = kind ? await definitionOf({ group, kind }, survey) : undefined;
+  const [conversion] = crd ? await conversionCauses(crd, survey) : [];
+  if (conversion) return [until('cannot be emptied', conversion.next!, { because: failure })];
   for (const [object] of groupBy(members, ({ type }) => type).values()) {
     if (isTerminating(object) || (await closedWebhooks(object!, 'delete', survey)).length === 0) continue;
-    return [until(subject, 'does not go away', { object: object!, state: 'gone' }, { because: failure })];
+    return [until('does not go away', { object: object!, state: 'gone' }, { because: failure })];
   }
   // While pods are left, the controller reports that as a failure too.
   if (members.some(isTerminating) && /unexpected items still remain/.test(failure)) return [];
-  return [{ text: `${nameOf(subject)} cannot be emptied: ${failure}`, repairs: [inspect(subject)] }];
+  return [{ text: `cannot be emptied: ${failure}`, repairs: [inspect(subject)] }];
 }
 
 async function conversionCauses(crd: Present, survey: Survey): Promise<Cause[]> {
   if (textAt(crd.live, 'spec', 'conversion', 'strategy') !== 'Webhook') return [];
-  const object = await serviceAt(valueAt(crd.live, 'spec', 'conversion', 'webhook', 'clientConfig'), survey);
+  const object = await serviceAt(conversionServiceOf(crd.live), survey);
   if (!object || (await holds({ object, state: 'serving' }, survey))) return [];
   const because = 'Its objects are read through a conversion webhook there.';
-  return [until(crd, 'does not go away', { object, state: 'serving' }, { because })];
+  return [until('does not go away', { object, state: 'serving' }, { because })];
 }
 
 /** No command is given: it is the usual advice, and nearly always the wrong one. */

@@ -1,13 +1,14 @@
 import { conditionOf } from '../../kube/conditions.ts';
+import { finalizersOf } from '../../kube/finalizers.ts';
+import { CLAIM } from '../../kube/volumes.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
-import { fullNameOf, nameOf } from '../../model/object.ts';
+import { fullNameOf } from '../../model/object.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
-import { quoted, sentences, until, type Cause, type Explainer } from '../cause.ts';
-import type { Repair } from '../diagnosis.ts';
-import { lastWarning } from '../events.ts';
-import { finalizersOf } from '../finalizers.ts';
-import { addressed, inspect, safely } from '../repairs.ts';
-import { isPresent, type Present } from '../sighting.ts';
+import { sentences, until, type Cause, type Explainer } from '../cause.ts';
+import { eventsOf, lastWarning, said, type Happening } from '../events.ts';
+import { quoted } from '../masking.ts';
+import { addressed, inspect, safely, type Repair } from '../repairs.ts';
+import { isPresent, isTerminating, type Present } from '../sighting.ts';
 import { kindOf, type Survey } from '../survey.ts';
 import { isPullSecret, unmetNeeds, type NeedCause } from '../unmet-needs.ts';
 import { awaitsConsumer } from './volumes.ts';
@@ -17,13 +18,13 @@ const PULLING = /^(ErrImage|ImagePull|InvalidImageName|RegistryUnavailable|Signa
 export const pod: Explainer = {
   async unready(subject, survey) {
     const trouble = podTrouble(subject.live);
-    const warning = await lastWarning(subject, survey);
+    const warning = (await eventsOf(subject, survey)).find(({ isWarning }) => isWarning);
     const needs: NeedCause[] = [];
     for (const cause of await unmetNeeds(subject, ['ready'], survey)) {
       const isEffect = !nodeOf(subject) && (await awaitsConsumer(cause.next!.object, survey));
       if (!isEffect && explains(cause, subject, trouble)) needs.push(cause);
     }
-    const words = trouble ? quoted(trouble.message) : warning;
+    const words = trouble ? quoted(trouble.message) : said(warning);
     const causes = needs.map((cause) => {
       const isAboutIt = words.includes(cause.next!.object.name) || isAboutVolumes(cause, trouble);
       return isAboutIt ? { ...cause, because: sentences(cause.because ?? '', `The pod says: ${words}`) } : cause;
@@ -36,18 +37,19 @@ export const pod: Explainer = {
   async terminating(subject, survey) {
     const node = nodeOf(subject);
     // The kubelet sets the grace period to zero once the containers have stopped.
-    if (!node || (finalizersOf(subject).length > 0 && !subject.live.metadata.deletionGracePeriodSeconds)) return [];
+    if (!node || (finalizersOf(subject.live).length > 0 && !subject.live.metadata.deletionGracePeriodSeconds))
+      return [];
     const force: Repair = {
       risk: 'destructive',
       text: `If node ${node} is gone for good, delete ${fullNameOf(subject)} without waiting for it.`,
       kubectl: ['delete', ...addressed(subject), '--grace-period=0', '--force'],
       leaves: `Its containers may go on running on ${node}, and writing to its volumes, beside their replacement.`,
     };
-    const lost = await nodeCauses(subject, survey, 'does not go away');
+    const lost = await nodeCauses(subject, survey);
     if (lost) return lost.map((cause) => ({ ...cause, repairs: [force] }));
     const left = Math.ceil((Date.parse(subject.live.metadata.deletionTimestamp!) - survey.now()) / 1000);
-    if (left > 0) return [{ text: `${nameOf(subject)} is stopping, with ${left} s of its grace period left` }];
-    const text = `${nameOf(subject)} is past its grace period, and the kubelet of ${node} has not reported it stopped`;
+    if (left > 0) return [{ text: `is stopping, with ${left} s of its grace period left` }];
+    const text = `is past its grace period, and the kubelet of ${node} has not reported it stopped`;
     const repairs = [safely(`Read the log of the kubelet on ${node}.`), force];
     return [{ text, because: await lastWarning(subject, survey), repairs }];
   },
@@ -58,7 +60,7 @@ function nodeOf({ live }: Present): string | undefined {
 }
 
 function isAboutVolumes({ next }: Cause, trouble: PodTrouble | undefined): boolean {
-  return next?.object.type === 'PersistentVolumeClaim' && /volume/i.test(trouble?.message ?? '');
+  return next?.object.type === CLAIM && /volume/i.test(trouble?.message ?? '');
 }
 
 /** Whether a need that does not hold is what stops the pod. One that has started has had what it mounts. */
@@ -69,19 +71,18 @@ function explains(cause: NeedCause, subject: Present, trouble: PodTrouble | unde
   return (isPending && !trouble?.restarts) || trouble?.reason === 'CreateContainerConfigError';
 }
 
-async function nodeCauses(subject: Present, survey: Survey, held = 'is not ready'): Promise<Cause[] | undefined> {
-  const hasEnded = textAt(subject.live, 'status', 'phase') === 'Failed' && held === 'is not ready';
+async function nodeCauses(subject: Present, survey: Survey): Promise<Cause[] | undefined> {
+  const held = isTerminating(subject) ? 'does not go away' : 'is not ready';
+  const hasEnded = textAt(subject.live, 'status', 'phase') === 'Failed' && !isTerminating(subject);
   const object = await survey.find({ ...kindOf('Node'), namespace: '', name: hasEnded ? '' : (nodeOf(subject) ?? '') });
   if (!isPresent(object) || conditionOf(object.live, 'Ready')?.isTrue !== false) return undefined;
-  return [
-    until(subject, held, { object, state: 'ready' }, { because: "Only that node's kubelet can run or stop it." }),
-  ];
+  return [until(held, { object, state: 'ready' }, { because: "Only that node's kubelet can run or stop it." })];
 }
 
-function ownCause(subject: Present, trouble: PodTrouble | undefined, warning: string): Cause {
+function ownCause(subject: Present, trouble: PodTrouble | undefined, warning: Happening | undefined): Cause {
   const { live } = subject;
-  const say = (text: string, repair: Repair, because = warning): Cause => ({
-    text: `${nameOf(subject)} ${text}`,
+  const say = (text: string, repair: Repair, because = said(warning)): Cause => ({
+    text,
     because,
     repairs: [repair],
   });
@@ -119,7 +120,7 @@ function ownCause(subject: Present, trouble: PodTrouble | undefined, warning: st
     ? safely(`Raise the memory limit of container ${container}, or make it use less.`)
     : logs(subject, '-c', container, ...(lastExit ? ['--previous'] : []));
   const exit = `It last ended with ${textAt(lastExit, 'reason') ?? 'Error'} (exit code ${numberAt(lastExit, 'exitCode')})`;
-  const probe = warning.startsWith('Event BackOff') ? '' : warning;
+  const probe = warning?.reason.startsWith('BackOff') ? '' : said(warning);
   return say(text, help, sentences(lastExit ? `${exit}, and has restarted ${trouble.restarts} times.` : '', probe));
 }
 
@@ -132,10 +133,3 @@ function logs(subject: Present, ...flags: string[]): Repair {
   const chosen = flags.length > 0 ? flags : ['--all-containers'];
   return safely(`Read the log of ${fullNameOf(subject)}.`, 'logs', ...addressed(subject), ...chosen);
 }
-
-export const node: Explainer = {
-  trouble({ live }) {
-    const condition = conditionOf(live, 'Ready');
-    return condition?.isTrue === false ? condition.summary : undefined;
-  },
-};

@@ -1,10 +1,10 @@
+import { finalizersOf } from '../../kube/finalizers.ts';
+import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.ts';
 import { textAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { CLAIM, STORAGE_CLASS } from '../../needs/kubernetes/pod-references.ts';
 import { until, type Cause, type Explainer } from '../cause.ts';
 import { eventsOf, said } from '../events.ts';
-import { finalizersOf } from '../finalizers.ts';
 import { inspect, removeFinalizer, safely } from '../repairs.ts';
 import { isPresent, isTerminating, type Present, type Sighting } from '../sighting.ts';
 import { kindOf, type Survey } from '../survey.ts';
@@ -20,7 +20,7 @@ export const claim: Explainer = {
     const events = await eventsOf(subject, survey);
     const because = said(events.find(({ isWarning }) => isWarning) ?? events[0]);
     const say = (text: string, help: string): Cause[] => [
-      { text: `${nameOf(subject)} is not bound: ${text}`, because, repairs: [inspect(subject, help)] },
+      { text: `is not bound: ${text}`, because, repairs: [inspect(subject, help)] },
     ];
     const [name, volumeName] = ['storageClassName', 'volumeName'].map((field) => textAt(subject.live, 'spec', field));
     if (volumeName)
@@ -36,7 +36,7 @@ export const claim: Explainer = {
       const lazily = `StorageClass ${name} binds a claim only for its first consumer`;
       const [user] = await usersOf(subject, survey);
       if (!user) return say(`${lazily}, and no pod uses it`, `Start a pod that mounts ${fullNameOf(subject)}.`);
-      const text = `${nameOf(subject)} is not bound until ${nameOf(user)} is given a node`;
+      const text = `is not bound until ${nameOf(user)} is given a node`;
       return [{ text, because: `${lazily}.`, next: { object: user, state: 'ready' } }];
     }
     if (provisioner === 'kubernetes.io/no-provisioner')
@@ -45,13 +45,13 @@ export const claim: Explainer = {
   },
 
   async terminating(subject, survey) {
-    if (!finalizersOf(subject).includes(CLAIM_PROTECTION)) return [];
+    if (!finalizersOf(subject.live).includes(CLAIM_PROTECTION)) return [];
     const users = (await usersOf(subject, survey)).filter(({ live }) => textAt(live, 'spec', 'nodeName'));
     const volume = textAt(subject.live, 'spec', 'volumeName');
     const leaves = `Pods that still use it. ${volume ? `PersistentVolume ${volume} is released, and may be erased, under them.` : 'They cannot start again.'}`;
     const repairs = [removeFinalizer(subject, CLAIM_PROTECTION, leaves)];
     const because = `The finalizer ${CLAIM_PROTECTION} stays while a pod on a node uses it, even one that has finished.`;
-    return users.map((object) => until(subject, 'does not go away', { object, state: 'gone' }, { because, repairs }));
+    return users.map((object) => until('does not go away', { object, state: 'gone' }, { because, repairs }));
   },
 };
 
@@ -62,13 +62,13 @@ export const volume: Explainer = {
     );
     const object = await survey.find({ ...kindOf(CLAIM), namespace, name });
     const isBound = isPresent(object) && object.live.metadata.uid === uid;
-    if (!isBound || !finalizersOf(subject).includes(VOLUME_PROTECTION)) return [];
+    if (!isBound || !finalizersOf(subject.live).includes(VOLUME_PROTECTION)) return [];
     const repairs = [
       safely(`Leave it: ${nameOf(subject)} goes on working for as long as ${fullNameOf(object)} is there.`),
       removeFinalizer(subject, VOLUME_PROTECTION, `The disk behind it, and ${fullNameOf(object)} as Lost.`),
     ];
     const because = `The finalizer ${VOLUME_PROTECTION} stays while a claim is bound to it.`;
-    return [until(subject, 'does not go away', { object, state: 'gone' }, { because, repairs })];
+    return [until('does not go away', { object, state: 'gone' }, { because, repairs })];
   },
 };
 
@@ -78,7 +78,7 @@ export async function awaitsConsumer(object: Sighting, survey: Survey): Promise<
   if (isTerminating(object) || textAt(object.live, 'spec', 'volumeName')) return false;
   const name = textAt(object.live, 'spec', 'storageClassName') ?? '';
   const storageClass = await survey.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
-  return textAt(storageClass?.live, 'volumeBindingMode') === 'WaitForFirstConsumer';
+  return waitsForFirstConsumer(storageClass?.live);
 }
 
 /** The pods that must go before the claim can, which are those that mount it. */

@@ -3,10 +3,10 @@ import { groupBy } from '../../model/collections.ts';
 import { numberAt, recordAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { quoted, until, type Cause, type Explainer } from '../cause.ts';
-import type { Repair } from '../diagnosis.ts';
+import { until, type Cause, type Explainer } from '../cause.ts';
 import { eventsOf } from '../events.ts';
-import { addressed, safely } from '../repairs.ts';
+import { quoted } from '../masking.ts';
+import { addressed, safely, type Repair } from '../repairs.ts';
 import { isOwnedBy, isTerminating, type Present } from '../sighting.ts';
 import { readinessOf, unmet } from '../standing.ts';
 import { kindOf, type Survey } from '../survey.ts';
@@ -39,7 +39,7 @@ export const workload: Explainer = {
 export function idleCauses(subject: Present): Cause[] {
   if (numberAt(subject.live, 'spec', 'replicas') !== 0) return [];
   const repair = safely(`Scale ${fullNameOf(subject)} up again.`, 'scale', ...addressed(subject), '--replicas=1');
-  return [{ text: `${nameOf(subject)} is scaled to zero`, repairs: [repair] }];
+  return [{ text: 'is scaled to zero', repairs: [repair] }];
 }
 
 async function owned(type: string, subject: Present, owners: readonly Present[], survey: Survey): Promise<Present[]> {
@@ -51,18 +51,15 @@ async function owned(type: string, subject: Present, owners: readonly Present[],
 /** One pod for each way of being unready: a hundred replicas with one fault are one cause. */
 async function podCauses(subject: Present, pods: readonly Present[], survey: Survey): Promise<Cause[]> {
   const { state, reason } = await readinessOf(subject, survey);
-  const unready = await unmet(
-    pods.map((object) => ({ object, state: 'ready' })),
-    survey,
-  );
+  const unready = await unmet(pods, 'ready', survey);
   const ways = groupBy(unready, ({ object }) => (isTerminating(object) ? 'terminating' : wayOf(object.body)));
   return [...ways.values()].map(([first, ...alike]) => {
     const { object } = first!;
     const because = `Its status: ${quoted(reason)}.${alike.length > 0 ? ` ${alike.length} more of its pods ${alike.length === 1 ? 'is' : 'are'} in the same state.` : ''}`;
     const next = { object, state: isTerminating(object) ? 'gone' : 'ready' } as const;
-    if (subject.type !== 'Job.batch') return until(subject, 'is not ready', next, { because });
+    if (subject.type !== 'Job.batch') return until('is not ready', next, { because });
     return {
-      text: `${nameOf(subject)} ${state === 'failed' ? 'has failed' : 'cannot complete'}, because of ${nameOf(object)}`,
+      text: `${state === 'failed' ? 'has failed' : 'cannot complete'}, because of ${nameOf(object)}`,
       because,
       next,
     };
@@ -78,7 +75,7 @@ function wayOf(pod: Present['body']): string {
 /** Why the API server turns its pods away. An Event outlives its cause, so it counts only while pods are lacking. */
 async function refusalOf(maker: Present, pods: readonly Present[], survey: Survey): Promise<string | undefined> {
   const condition = conditionOf(maker.live, 'ReplicaFailure');
-  if (condition?.isTrue) return quoted(condition.summary.replace(/^ReplicaFailure=True: /, ''));
+  if (condition?.isTrue) return quoted(condition.detail || condition.summary);
   const wanted =
     valueAt(maker.live, 'status', 'desiredNumberScheduled') ?? valueAt(maker.live, 'spec', 'replicas') ?? 1;
   if (pods.length >= Number(wanted)) return undefined;
@@ -87,11 +84,11 @@ async function refusalOf(maker: Present, pods: readonly Present[], survey: Surve
 }
 
 async function refusalCauses(subject: Present, refusal: string, survey: Survey): Promise<Cause[]> {
-  const byWebhook = await refusingWebhook(subject, 'gets no pods', refusal, survey);
+  const byWebhook = await refusingWebhook('gets no pods', refusal, survey);
   if (byWebhook.length > 0) return byWebhook;
   const needs = await unmetNeeds(subject, ['admit'], survey);
   if (needs.length > 0) return needs.map((cause) => ({ ...cause, because: refusal }));
-  return [{ text: `${nameOf(subject)} gets no pods: ${refusal}`, repairs: [answerTo(refusal, subject)] }];
+  return [{ text: `gets no pods: ${refusal}`, repairs: [answerTo(refusal, subject)] }];
 }
 
 function answerTo(refusal: string, { namespace }: Present): Repair {

@@ -1,4 +1,5 @@
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
+import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhooks.ts';
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import { anyOf, type Condition, type Guard } from '../../model/need.ts';
@@ -34,21 +35,19 @@ export function admissionGuards(inquiry: Inquiry, backends: Backends): void {
 }
 
 function webhooksIn({ catalog }: Inquiry, backends: Backends): Checkpoint[] {
-  return ['Mutating', 'Validating']
-    .flatMap((kind) => catalog.ofType(`${kind}WebhookConfiguration.${GROUP}`))
-    .flatMap((guard) =>
-      listAt(guard.body, 'webhooks').flatMap((webhook, index) => {
-        if (textAt(webhook, 'failurePolicy') === 'Ignore') return [];
-        return {
-          guard,
-          path: ['webhooks', index],
-          because: `Webhook ${textAt(webhook, 'name')} of ${guard.kind} ${guard.name} fails closed on it.`,
-          rules: listAt(webhook, 'rules'),
-          filters: [webhook],
-          backends: backends.of(guard, valueAt(webhook, 'clientConfig', 'service')),
-        };
-      }),
-    );
+  return WEBHOOK_TYPES.flatMap((type) => catalog.ofType(type)).flatMap((guard) =>
+    listAt(guard.body, 'webhooks').flatMap((webhook, index) => {
+      if (!failsClosed(webhook)) return [];
+      return {
+        guard,
+        path: ['webhooks', index],
+        because: `Webhook ${textAt(webhook, 'name')} of ${guard.kind} ${guard.name} fails closed on it.`,
+        rules: listAt(webhook, 'rules'),
+        filters: [webhook],
+        backends: backends.of(guard, webhookServiceOf(webhook)),
+      };
+    }),
+  );
 }
 
 function policiesIn({ catalog }: Inquiry): Checkpoint[] {
@@ -61,7 +60,7 @@ function policiesIn({ catalog }: Inquiry): Checkpoint[] {
     );
     const denies = textAt(spec, 'paramRef', 'parameterNotFoundAction') === 'Deny';
     if (!policy || !denies || narrowed || valueAt(spec, 'matchResources', 'resourceRules')) return [];
-    if (textAt(policy.body, 'spec', 'failurePolicy') === 'Ignore') return [];
+    if (!failsClosed(policy.body.spec)) return [];
 
     const { group } = splitApiVersion(textAt(policy.body, 'spec', 'paramKind', 'apiVersion') ?? '');
     const type = typeOf({ group, kind: textAt(policy.body, 'spec', 'paramKind', 'kind') ?? '' });

@@ -2,9 +2,15 @@ import { hasLabels } from '../../kube/label-selector.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import { recordAt, textAt, type Json } from '../../model/json.ts';
 import { anyOf, type Condition } from '../../model/need.ts';
-import type { KubeObject } from '../../model/object.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import type { Catalog } from '../catalog.ts';
+
+/** The labels by which a Service selects pods, or `undefined` if it has no selector. */
+export function podSelectorOf(service: KubeObject): StringMap | undefined {
+  const selector = recordAt(service.body, 'spec', 'selector') as StringMap;
+  return Object.keys(selector).length > 0 ? selector : undefined;
+}
 
 /** Finds what must be there for the API server to reach a Service. */
 export class Backends {
@@ -25,8 +31,8 @@ export class Backends {
   }
 
   #behind(service: KubeObject): KubeObject[] {
-    const selector = recordAt(service.body, 'spec', 'selector');
-    if (Object.keys(selector).length === 0) return [];
+    const selector = podSelectorOf(service);
+    if (!selector) return [];
     this.#byNamespace ??= groupBy(this.#catalog.workloads, ({ object }) => object.namespace);
     return (this.#byNamespace.get(service.namespace) ?? [])
       .filter(({ object, runs }) => runs === 'service' && object.cluster === service.cluster)

@@ -1,4 +1,5 @@
 import { SYSTEM_NAMESPACES } from '../../kube/namespaces.ts';
+import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
@@ -36,7 +37,7 @@ export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
     const first = members[0]!;
     const definitions = catalog.definitionsOf(first);
     const aggregators = catalog
-      .find(first, 'APIService.apiregistration.k8s.io', `${first.version}.${first.group}`)
+      .find(first, API_SERVICE, `${first.version}.${first.group}`)
       .filter((service) => valueAt(service.body, 'spec', 'service'));
     const installers = provisions.ofKind(first);
     for (const holder of definitions) inquiry.containments.push({ holder, members, reason: EMPTIES_DEFINITION });
@@ -64,7 +65,7 @@ export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
 }
 
 function conversionNeeds(inquiry: Inquiry, backends: Backends, subject: KubeObject, crd: KubeObject): void {
-  const service = valueAt(crd.body, 'spec', 'conversion', 'webhook', 'clientConfig', 'service');
+  const service = conversionServiceOf(crd.body);
   if (!service) return;
   const stored = listAt(crd.body, 'spec', 'versions').find((version) => valueAt(version, 'storage') === true);
   if (textAt(stored, 'name') === subject.version) return;

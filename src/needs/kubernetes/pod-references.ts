@@ -1,8 +1,7 @@
+import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { isRecord, listAt, textAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import type { Workload } from '../../model/workload.ts';
-
-export const CLAIM = 'PersistentVolumeClaim';
-export const STORAGE_CLASS = 'StorageClass.storage.k8s.io';
+import type { Because } from '../inquiry.ts';
 
 /** A field of a pod spec that names another object. `*` is every item of a list. */
 interface Field {
@@ -10,17 +9,17 @@ interface Field {
   readonly type: string;
   /** `admit`: the pod is refused without it. Otherwise it is created, and cannot start. */
   readonly to: 'admit' | 'ready';
-  readonly because: string;
+  readonly because: Because;
 }
 
-const field = (path: string, type: string, because: string, to: Field['to'] = 'ready'): Field => ({
+const field = (path: string, type: string, because: Because, to: Field['to'] = 'ready'): Field => ({
   path: path.split('.'),
   type,
   to,
   because,
 });
-const MOUNTED = 'Its pods mount it.';
-const IN_ENVIRONMENT = 'Its containers take environment variables from it.';
+const MOUNTED: Because = (target) => `Its pods mount ${target}.`;
+const IN_ENVIRONMENT: Because = (target) => `Its containers take environment variables from ${target}.`;
 const FOR_DRIVER = 'A volume of its pods is mounted with these credentials.';
 
 const FIELDS: readonly Field[] = [

@@ -1,13 +1,14 @@
 import { cliqueWorkloads } from '../../cliques/model/template.ts';
 import { isCreatedByKubernetes } from '../../kube/namespaces.ts';
+import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { cached, pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { anyOf, type Doubt } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods, type Workload } from '../../model/workload.ts';
-import { byKubernetes, type Inquiry } from '../inquiry.ts';
+import { byKubernetes, referenceReason, type Inquiry } from '../inquiry.ts';
 import { callsKubectl } from './commands.ts';
-import { CLAIM, podReferences, STORAGE_CLASS } from './pod-references.ts';
+import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
 
 const SHAPES_PODS = byKubernetes('It sets defaults and limits for the pods that are created after it.');
@@ -44,7 +45,7 @@ export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload
         to: to === 'admit' ? admission : to,
         state: type === CLAIM ? 'ready' : 'exists',
         doubt: optional ? 'hint' : doubt,
-        reason: byKubernetes(because, { object: subject, path }),
+        ...referenceReason(because, { object: subject, path }),
       });
     }
     listAt(subject.body, 'spec', 'volumeClaimTemplates').forEach((template, index) => {

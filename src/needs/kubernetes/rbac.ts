@@ -7,11 +7,24 @@ import type { Workload } from '../../model/workload.ts';
 import type { Catalog } from '../catalog.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
+export const BINDING_TYPES = [`RoleBinding.${GROUP}`, `ClusterRoleBinding.${GROUP}`];
+export const RBAC_TYPES = [`Role.${GROUP}`, `ClusterRole.${GROUP}`, ...BINDING_TYPES];
 
 /** A binding, and the role that it names if that is in the input. */
 export interface Grant {
   readonly binding: KubeObject;
   readonly roles: readonly KubeObject[];
+}
+
+export function roleReferenceOf({ body }: KubeObject): { type: string; name: string } {
+  return { type: `${textAt(body, 'roleRef', 'kind')}.${GROUP}`, name: textAt(body, 'roleRef', 'name') ?? '' };
+}
+
+/** The ServiceAccounts among the subjects of a binding. */
+export function accountsIn({ body, home }: KubeObject): { namespace: string; name: string }[] {
+  return listAt(body, 'subjects')
+    .filter((subject) => textAt(subject, 'kind') === 'ServiceAccount')
+    .map((subject) => ({ namespace: textAt(subject, 'namespace') || home, name: textAt(subject, 'name') ?? '' }));
 }
 
 export function accountKey({ object, account }: Workload): string {
@@ -30,15 +43,16 @@ export class Rbac {
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
-    for (const binding of ['RoleBinding', 'ClusterRoleBinding'].flatMap((kind) => catalog.ofType(`${kind}.${GROUP}`))) {
-      const roleType = `${textAt(binding.body, 'roleRef', 'kind')}.${GROUP}`;
-      const roles = catalog.find(binding, roleType, textAt(binding.body, 'roleRef', 'name') ?? '');
-      for (const subject of listAt(binding.body, 'subjects')) {
-        if (textAt(subject, 'kind') !== 'ServiceAccount') continue;
-        const key = keyFor(binding, textAt(subject, 'namespace') || binding.home, textAt(subject, 'name') ?? '');
-        pushTo(this.#grants, key, { binding, roles });
-      }
+    for (const binding of BINDING_TYPES.flatMap((type) => catalog.ofType(type))) {
+      const grant = this.grantBy(binding);
+      for (const { namespace, name } of accountsIn(binding))
+        pushTo(this.#grants, keyFor(binding, namespace, name), grant);
     }
+  }
+
+  grantBy(binding: KubeObject): Grant {
+    const { type, name } = roleReferenceOf(binding);
+    return { binding, roles: this.#catalog.find(binding, type, name) };
   }
 
   grantsOf(workload: Workload): readonly Grant[] {

@@ -1,11 +1,13 @@
+import { API_SERVICE } from '../../kube/webhooks.ts';
 import { textAt, valueAt } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 import { byKubernetes, type Inquiry } from '../inquiry.ts';
 import type { Backends } from './backends.ts';
+import { BINDING_TYPES, roleReferenceOf } from './rbac.ts';
 
 export function aggregationNeeds(inquiry: Inquiry, backends: Backends): void {
   const { catalog } = inquiry;
-  for (const guard of catalog.ofType('APIService.apiregistration.k8s.io')) {
+  for (const guard of catalog.ofType(API_SERVICE)) {
     const at = { object: guard, path: ['spec', 'service'] };
     const because = `A namespace cannot finish terminating while APIService ${guard.name} does not answer.`;
     for (const backend of backends.of(guard, valueAt(guard.body, ...at.path))) {
@@ -50,12 +52,15 @@ export function plainReferences(inquiry: Inquiry): void {
     const reason = byKubernetes('A token Secret is removed if its service account does not exist.');
     inquiry.refer({ subject, to: 'apply', state: 'exists', doubt: 'hint', type: 'ServiceAccount', name, reason });
   }
-  for (const kind of ['RoleBinding', 'ClusterRoleBinding']) {
-    for (const subject of catalog.ofType(`${kind}.rbac.authorization.k8s.io`)) {
-      const type = `${textAt(subject.body, 'roleRef', 'kind')}.rbac.authorization.k8s.io`;
-      const name = textAt(subject.body, 'roleRef', 'name') ?? '';
-      inquiry.refer({ subject, to: 'apply', state: 'exists', doubt: 'hint', type, name, reason: BINDS_ROLE });
-    }
+  for (const subject of BINDING_TYPES.flatMap((type) => catalog.ofType(type))) {
+    inquiry.refer({
+      subject,
+      to: 'apply',
+      state: 'exists',
+      doubt: 'hint',
+      ...roleReferenceOf(subject),
+      reason: BINDS_ROLE,
+    });
   }
 }
 

@@ -1,10 +1,10 @@
+import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.ts';
 import { pushTo } from '../../model/collections.ts';
 import { listAt, numberAt, textAt } from '../../model/json.ts';
 import { allOf, anyOf } from '../../model/need.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import { byKubernetes, type Inquiry } from '../inquiry.ts';
-import { CLAIM, STORAGE_CLASS } from './pod-references.ts';
+import { byKubernetes, referenceReason, type Because, type Inquiry } from '../inquiry.ts';
 
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 const CLAIM_PROTECTED = byKubernetes('A claim is not removed while a pod uses it, even one that has finished.');
@@ -29,10 +29,10 @@ export function volumeNeeds(inquiry: Inquiry, mountedBy: Map<KubeObject, Workloa
 }
 
 function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Workload[]): void {
-  const refer = (type: string, because: string, ...path: string[]): void => {
+  const refer = (type: string, because: Because, ...path: string[]): void => {
     const name = textAt(subject.body, 'spec', ...path);
-    const reason = byKubernetes(because, { object: subject, path: ['spec', ...path] });
-    if (name) inquiry.refer({ subject, to: 'ready', state: 'exists', type, name, reason });
+    const reason = referenceReason(because, { object: subject, path: ['spec', ...path] });
+    if (name) inquiry.refer({ subject, to: 'ready', state: 'exists', type, name, ...reason });
   };
 
   const volumeName = textAt(subject.body, 'spec', 'volumeName');
@@ -47,11 +47,15 @@ function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Wor
   if (hasStaticVolume(inquiry, subject, className)) return;
 
   refer(STORAGE_CLASS, 'It provisions the volume.', 'storageClassName');
-  refer('VolumeAttributesClass.storage.k8s.io', 'The volume is made with it.', 'volumeAttributesClassName');
+  refer(
+    'VolumeAttributesClass.storage.k8s.io',
+    (target) => `The volume is made with ${target}.`,
+    'volumeAttributesClassName',
+  );
   for (const source of ['dataSource', 'dataSourceRef']) {
     const group = textAt(subject.body, 'spec', source, 'apiGroup') ?? '';
     const kind = textAt(subject.body, 'spec', source, 'kind') ?? '';
-    refer(typeOf({ group, kind }), 'The volume is filled from it.', source, 'name');
+    refer(typeOf({ group, kind }), (target) => `The volume is filled from ${target}.`, source, 'name');
   }
 
   const storageClass = [
@@ -64,13 +68,13 @@ function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Wor
     const message = 'Its storage class is not in the input, and is taken to bind without waiting for a pod.';
     inquiry.assume(`binding|${className ?? ''}`, { code: 'volume-binding', message, object: subject });
   }
-  if (textAt(storageClass?.body, 'volumeBindingMode') !== 'WaitForFirstConsumer') return;
+  if (!storageClass || !waitsForFirstConsumer(storageClass.body)) return;
   const consumers = users
     .filter(({ object, runs }) => (runs === 'service' || runs === 'task') && !inquiry.isLeaving(object))
     .map(({ object }) => object);
   const dormant = users.map(({ object }) => object).filter((object) => !inquiry.isLeaving(object));
   if (consumers.length === 0) inquiry.idleClaims.set(subject, dormant);
-  const because = `StorageClass ${storageClass!.name} binds a claim only for its first consumer.`;
+  const because = `StorageClass ${storageClass.name} binds a claim only for its first consumer.`;
   inquiry.need({
     subject,
     to: 'ready',

@@ -1,12 +1,11 @@
 import { groupBy } from '../../model/collections.ts';
-import { isGlob } from '../../model/glob.ts';
 import type { Reason } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import { annotationList, annotationPlace, fullNameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import { byRule, type Inquiry } from '../inquiry.ts';
 import type { Rule, Selector } from '../rule.ts';
-import { namesFrom, selects, selectsType } from '../selector.ts';
+import { isExact, namesFrom, selects, selectsType } from '../selector.ts';
 import { parseTarget, TARGET_SYNTAX } from './target-list.ts';
 
 export const NEEDS_ANNOTATIONS = {
@@ -131,8 +130,4 @@ function candidates(inquiry: Inquiry, { subject, state }: Stated, selector: Sele
       (other) => other !== subject && other.cluster === subject.cluster && (seesLeaving || !inquiry.isLeaving(other)),
     )
     .filter((other) => selects(isExact(home) ? { ...selector, namespace: undefined } : selector, other, subject));
-}
-
-function isExact(globs: string | readonly string[] | undefined): globs is string {
-  return typeof globs === 'string' && !isGlob(globs);
 }

@@ -1,4 +1,4 @@
-import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import type { Diagnosis } from '../../diagnose/diagnose.ts';
 import type { Holdup } from '../../engine/explain.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { linkOf, type Link } from '../../prove/chain.ts';

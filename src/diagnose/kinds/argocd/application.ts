@@ -1,8 +1,7 @@
 import { APPLICATION, cascades } from '../../../deployers/argocd/annotations.ts';
-import { textAt } from '../../../model/json.ts';
+import { finalizersOf } from '../../../kube/finalizers.ts';
 import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
 import { some, type Cause, type Explainer } from '../../cause.ts';
-import { finalizersOf } from '../../finalizers.ts';
 import { inspect, mergePatch, safely } from '../../repairs.ts';
 import { isPresent, isTerminating, type Sighting } from '../../sighting.ts';
 import { kindOf, type Survey } from '../../survey.ts';
@@ -15,22 +14,12 @@ import {
   isLocal,
   isSyncing,
   operationMessage,
-  phaseOf,
   resultsOf,
   wordOn,
 } from './status.ts';
 import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
 
 export const application: Explainer = {
-  trouble(app) {
-    const [health, sync] = ['health', 'sync'].map((field) => textAt(app.live, 'status', field, 'status'));
-    if (health === undefined && phaseOf(app) === undefined) return errorsOf(app)[0] ?? 'Argo CD has not reported on it';
-    const isSettled = health === 'Healthy' && !isSyncing(app) && !(hasFailed(app) && sync !== 'Synced');
-    if (isSettled) return errorsOf(app)[0];
-    const operation = isSyncing(app) ? ', and a sync is running' : hasFailed(app) ? ', and its last sync failed' : '';
-    return `it is ${[health, sync].filter(Boolean).join(' and ') || 'of unknown health'}${operation}`;
-  },
-
   async unready(app, survey) {
     const waits = isSyncing(app) ? await syncCauses(app, 'cannot finish its sync', survey) : [];
     if (waits.length > 0) return waits;
@@ -40,7 +29,7 @@ export const application: Explainer = {
   },
 
   async terminating(app, survey) {
-    if (!finalizersOf(app).some((name) => name.includes('finalizer.argocd.argoproj.io'))) return [];
+    if (!finalizersOf(app.live).some((name) => name.includes('finalizer.argocd.argoproj.io'))) return [];
     if (isSyncing(app)) {
       const text = `End the running sync of ${fullNameOf(app)}, so that its deletion can begin.`;
       const kubectl = mergePatch(app, { status: { operationState: { phase: 'Terminating' } } });
@@ -49,7 +38,7 @@ export const application: Explainer = {
       if (waits.length > 0) return waits.map((cause) => ({ ...cause, repairs }));
       return [
         {
-          text: `${nameOf(app)} is not deleted while its sync runs`,
+          text: 'is not deleted while its sync runs',
           because: operationMessage(app),
           imposedBy,
           repairs,
@@ -83,10 +72,10 @@ export async function applicationCauses(object: Sighting, survey: Survey): Promi
     const where = `${nameOf(app)}, in wave ${entry.wave}`;
     if (isTerminating(app)) {
       const repairs = [safely(`Create ${fullNameOf(object)} again by hand, for as long as it is needed.`)];
-      causes.push({ text: `${nameOf(object)} has already been deleted by ${where}`, imposedBy, names: [app], repairs });
+      causes.push({ text: `has already been deleted by ${where}`, imposedBy, names: [app], repairs });
     } else if (!isSyncing(app) || result) {
       const hasRun = hasFailed(app) || result !== undefined;
-      const text = `${nameOf(object)} does not exist, though it is to be applied by ${where}`;
+      const text = `does not exist, though it is to be applied by ${where}`;
       const because = result
         ? `Its last sync says: ${wordOn(result)}`
         : hasRun
@@ -96,7 +85,7 @@ export async function applicationCauses(object: Sighting, survey: Survey): Promi
       causes.push({ text, because, imposedBy, names: [app], repairs });
     } else {
       const move = `In its source, give ${fullNameOf(object)} a wave no later than that of what needs it.`;
-      const text = `${nameOf(object)} does not exist until it is applied by ${where}`;
+      const text = `does not exist until it is applied by ${where}`;
       causes.push({ text, imposedBy, next: { object: app, state: 'ready' }, breaks: safely(move) });
     }
   }

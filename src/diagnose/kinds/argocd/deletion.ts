@@ -1,14 +1,14 @@
 import { hookTypesOf, syncOption, waveOf } from '../../../deployers/argocd/annotations.ts';
 import { HELM_KEEP } from '../../../deployers/helm/annotations.ts';
 import { CRD } from '../../../kube/crd.ts';
+import { finalizersOf } from '../../../kube/finalizers.ts';
 import { textAt } from '../../../model/json.ts';
 import { keyOf, nameOf } from '../../../model/object.ts';
 import { makesPods } from '../../../model/workload.ts';
 import { awaited, sentences, some, until, type Cause } from '../../cause.ts';
-import { finalizersOf } from '../../finalizers.ts';
 import { isPresent, isTerminating, type Present, type Sighting } from '../../sighting.ts';
 import { unmet } from '../../standing.ts';
-import { kindOf, type Survey } from '../../survey.ts';
+import type { Survey } from '../../survey.ts';
 import { closedWebhooks } from '../../webhooks.ts';
 import { entriesOf, imposedBy, isLocal, sight } from './status.ts';
 import { approve } from './sync.ts';
@@ -29,7 +29,7 @@ export async function cascadeCauses(app: Present, survey: Survey): Promise<Cause
   const waitFor = (object: Present): Cause => {
     const next = { object, state: 'gone' } as const;
     return {
-      text: `${nameOf(app)} does not go away until ${awaited(next)}, in wave ${waveOf(object)}`,
+      text: `does not go away until ${awaited(next)}, in wave ${waveOf(object)}`,
       because,
       imposedBy,
       next,
@@ -39,7 +39,7 @@ export async function cascadeCauses(app: Present, survey: Survey): Promise<Cause
 
   const unapproved = queued.filter((object) => syncOption('Delete', object, app) === 'confirm');
   if (unapproved.length > 0 && !('argocd.argoproj.io/deletion-approved' in app.annotations)) {
-    const text = `${nameOf(app)} is not deleted until someone approves: ${some(unapproved.map(nameOf))} has Delete=confirm`;
+    const text = `is not deleted until someone approves: ${some(unapproved.map(nameOf))} has Delete=confirm`;
     return [{ text, imposedBy: 'author', names: unapproved, repairs: [approve(app, survey)] }];
   }
   for (const object of queued.filter((each) => waveOf(each) === waveOf(queued[0]!)))
@@ -59,20 +59,17 @@ function isKept(object: Present, app: Present): boolean {
 
 /** Delete hooks are in no status, so they are known by the Application's tracking mark. */
 export async function deleteHookCauses(app: Present, survey: Survey): Promise<Cause[]> {
-  if (!isLocal(app) || !finalizersOf(app).some((name) => /^(pre|post)-delete-finalizer/.test(name))) return [];
+  if (!isLocal(app) || !finalizersOf(app.live).some((name) => /^(pre|post)-delete-finalizer/.test(name))) return [];
   const namespace = textAt(app.live, 'spec', 'destination', 'namespace');
-  const lists = await Promise.all(['Job.batch', 'Pod'].map((type) => survey.list(kindOf(type), { namespace })));
+  const tasks = await survey.listAll(['Job.batch', 'Pod'], { namespace });
   const hookOf = (object: Sighting): string | undefined => hookTypesOf(object)?.find((type) => type.endsWith('Delete'));
   const isTracked = ({ annotations, labels }: Present): boolean => {
     const mark = annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ?? labels['app.kubernetes.io/instance'];
     return mark === app.name || mark === `${app.namespace}_${app.name}`;
   };
-  const hooks = lists.flatMap((list) => list ?? []).filter((object) => hookOf(object) && isTracked(object));
-  const running = await unmet(
-    hooks.map((object) => ({ object, state: 'ready' })),
-    survey,
-  );
+  const hooks = tasks.filter((object) => hookOf(object) && isTracked(object));
+  const running = await unmet(hooks, 'ready', survey);
   return running.map((next) =>
-    until(app, 'does not go away', next, { because: `That is its ${hookOf(next.object)} hook.`, imposedBy }),
+    until('does not go away', next, { because: `That is its ${hookOf(next.object)} hook.`, imposedBy }),
   );
 }

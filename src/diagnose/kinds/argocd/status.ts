@@ -1,8 +1,8 @@
 import { listAt, numberAt, textAt, type Json } from '../../../model/json.ts';
 import { fullNameOf, type Identity } from '../../../model/object.ts';
-import { quoted } from '../../cause.ts';
+import { quoted } from '../../masking.ts';
 import { isSecret, type Present, type Sighting } from '../../sighting.ts';
-import { type Survey } from '../../survey.ts';
+import type { Survey } from '../../survey.ts';
 
 export const imposedBy = 'Argo CD';
 
@@ -18,9 +18,9 @@ export const hasFailed = (app: Present): boolean => ['Failed', 'Error'].includes
 export const operationMessage = ({ live }: Present): string =>
   quoted(textAt(live, 'status', 'operationState', 'message') ?? '');
 
-export function errorsOf({ live }: Present): string[] {
+export function errorsOf({ live }: Present, exceptType?: string): string[] {
   return listAt(live, 'status', 'conditions')
-    .filter((condition) => textAt(condition, 'type')?.endsWith('Error'))
+    .filter((condition) => textAt(condition, 'type')?.endsWith('Error') && textAt(condition, 'type') !== exceptType)
     .map((condition) => quoted(`${textAt(condition, 'type')}: ${textAt(condition, 'message') ?? ''}`));
 }
 
@@ -61,4 +61,14 @@ export function wordOn(entry: Entry): string {
       ? (/failed calling webhook "[^"]*"|is forbidden|is invalid/.exec(message)?.[0] ?? 'it was refused')
       : message,
   );
+}
+
+/** Why an Application is not healthy and synced, or `undefined` if it is. */
+export function applicationTrouble(app: Present): string | undefined {
+  const [health, sync] = ['health', 'sync'].map((field) => textAt(app.live, 'status', field, 'status'));
+  if (health === undefined && phaseOf(app) === undefined) return errorsOf(app)[0] ?? 'Argo CD has not reported on it';
+  const isSettled = health === 'Healthy' && !isSyncing(app) && !(hasFailed(app) && sync !== 'Synced');
+  if (isSettled) return errorsOf(app)[0];
+  const operation = isSyncing(app) ? ', and a sync is running' : hasFailed(app) ? ', and its last sync failed' : '';
+  return `it is ${[health, sync].filter(Boolean).join(' and ') || 'of unknown health'}${operation}`;
 }

@@ -1,12 +1,12 @@
 import { waveOf } from '../../../deployers/argocd/annotations.ts';
+import { formatTimestamp } from '../../../kube/timestamp.ts';
 import { distinct } from '../../../model/collections.ts';
 import { textAt, valueAt } from '../../../model/json.ts';
 import { fullNameOf, keyOf, nameOf } from '../../../model/object.ts';
-import { awaited, sentences, some, until, type Aim, type Cause } from '../../cause.ts';
-import type { Repair } from '../../diagnosis.ts';
-import { addressed, inspect, safely } from '../../repairs.ts';
+import { awaited, sentences, some, until, type Cause } from '../../cause.ts';
+import { addressed, inspect, safely, type Repair } from '../../repairs.ts';
 import { isPresent, isSecret, type Present } from '../../sighting.ts';
-import { holds, unmet } from '../../standing.ts';
+import { holds, unmet, type Aim } from '../../standing.ts';
 import type { Survey } from '../../survey.ts';
 import { refusingWebhook } from '../../webhooks.ts';
 import {
@@ -45,9 +45,9 @@ export async function syncCauses(app: Present, held: string, survey: Survey): Pr
     if (next && !(await holds(next, survey))) {
       const hook = textAt(entry.listed, 'hookType');
       const step = hook ? `the ${hook} hooks` : `wave ${waveOf(next.object)}`;
-      followed.push({ text: `${nameOf(app)} ${held} until ${awaited(next)}, in ${step}`, because, imposedBy, next });
+      followed.push({ text: `${held} until ${awaited(next)}, in ${step}`, because, imposedBy, next });
     } else if (!isPruned(entry)) {
-      const text = `${nameOf(app)} ${held} until Argo CD finds ${nameOf(entry)} healthy`;
+      const text = `${held} until Argo CD finds ${nameOf(entry)} healthy`;
       reported.push({
         text,
         because: sentences(wordOn(entry), behind),
@@ -60,7 +60,7 @@ export async function syncCauses(app: Present, held: string, survey: Survey): Pr
   if (causes.length > 0 || !/confirm/i.test(operationMessage(app))) return causes;
   return [
     {
-      text: `${nameOf(app)} ${held} until a prune is approved`,
+      text: `${held} until a prune is approved`,
       because: operationMessage(app),
       imposedBy,
       repairs: [approve(app, survey)],
@@ -72,19 +72,16 @@ export async function failureCauses(app: Present, survey: Survey): Promise<Cause
   // A sync that is being retried is still Running, and keeps the results that failed.
   const failures = hasFailed(app) || isSyncing(app) ? resultsOf(app).filter(isFailure) : [];
   const applied = failures.filter(({ listed }) => textAt(listed, 'status') !== 'SyncFailed');
-  const broken = await unmet(
-    (await sight(app, applied, survey)).filter(isPresent).map((object) => ({ object, state: 'ready' })),
-    survey,
-  );
+  const broken = await unmet((await sight(app, applied, survey)).filter(isPresent), 'ready', survey);
   const followed = new Set(broken.map(({ object }) => object.key));
   const messages = failures
     .filter((entry) => !followed.has(keyOf(entry)))
     .map((entry) => `${nameOf(entry)}: ${wordOn(entry)}`);
   // SyncError repeats the messages of the results.
-  const errors = errorsOf(app).filter((error) => failures.length === 0 || !error.startsWith('SyncError'));
+  const errors = errorsOf(app, failures.length > 0 ? 'SyncError' : undefined);
   const overall = hasFailed(app) && failures.length + errors.length === 0 ? [operationMessage(app)] : [];
   return [
-    ...broken.map((next) => ({ text: `${nameOf(app)} failed its sync on ${nameOf(next.object)}`, imposedBy, next })),
+    ...broken.map((next) => ({ text: `failed its sync on ${nameOf(next.object)}`, imposedBy, next })),
     ...(await errorCauses(app, 'cannot sync', [...messages, ...errors, ...overall], survey)),
   ];
 }
@@ -100,8 +97,8 @@ export async function errorCauses(
   survey: Survey,
 ): Promise<Cause[]> {
   const causes = distinct(errors).map(async (error) => {
-    const [byWebhook] = isLocal(app) ? await refusingWebhook(app, held, error, survey) : [];
-    return byWebhook ?? { text: `${nameOf(app)} ${held}: ${error}`, imposedBy, repairs: [inspect(app)] };
+    const [byWebhook] = isLocal(app) ? await refusingWebhook(held, error, survey) : [];
+    return byWebhook ?? { text: `${held}: ${error}`, imposedBy, repairs: [inspect(app)] };
   });
   return Promise.all(causes);
 }
@@ -119,9 +116,9 @@ export async function healthCauses(app: Present, survey: Survey): Promise<Cause[
   for (const [index, object] of (await sight(app, entries, survey)).entries()) {
     const entry = entries[index]!;
     if (isPresent(object) && !(await holds({ object, state: 'ready' }, survey))) {
-      causes.push(until(app, 'is not Healthy', { object, state: 'ready' }, { because, imposedBy }));
+      causes.push(until('is not Healthy', { object, state: 'ready' }, { because, imposedBy }));
     } else if (healthOf(entry)) {
-      const text = `${nameOf(app)} is not Healthy while Argo CD finds ${nameOf(entry)} ${healthOf(entry)}`;
+      const text = `is not Healthy while Argo CD finds ${nameOf(entry)} ${healthOf(entry)}`;
       causes.push({
         text,
         because: isSecret(entry) ? '' : wordOn(entry),
@@ -140,11 +137,11 @@ export async function unsyncedCauses(app: Present, survey: Survey): Promise<Caus
   );
   const because = lacking.length > 0 ? `Missing: ${some(lacking)}.` : '';
   const repairs = [safely(`Sync ${fullNameOf(app)}.`)];
-  return [{ text: `${nameOf(app)} is OutOfSync, and no sync is running`, because, imposedBy, repairs }];
+  return [{ text: 'is OutOfSync, and no sync is running', because, imposedBy, repairs }];
 }
 
 export function approve(app: Present, survey: Survey): Repair {
-  const approval = `argocd.argoproj.io/deletion-approved=${new Date(survey.now()).toISOString().replace(/\.\d+/, '')}`;
+  const approval = `argocd.argoproj.io/deletion-approved=${formatTimestamp(survey.now())}`;
   const text = `Approve what ${fullNameOf(app)} is about to delete.`;
   return { risk: 'destructive', text, kubectl: ['annotate', ...addressed(app), '--overwrite', approval] };
 }
