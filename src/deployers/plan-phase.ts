@@ -6,7 +6,7 @@ import { Plan, type Scene } from '../graph/plan.ts';
 import type { EventId, Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
-import { settleYielding } from '../prove/settle-yielding.ts';
+import { settleYielding } from '../prove/resolve-droppable-gates.ts';
 import { argocd } from './argocd/order.ts';
 import { DEPLOYER_TITLES, type Deployer } from './contract/deployer.ts';
 import { eno } from './eno/order.ts';

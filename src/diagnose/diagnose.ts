@@ -2,13 +2,13 @@ import { WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import { compareText } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
 import { identityOf, type Identity } from '../model/object.ts';
-import { quoted } from './masking.ts';
-import { RISKS, type Repair } from './repairs.ts';
-import { isPresent, isTerminating, type Present } from './sighting.ts';
-import { holds, readinessOf, type Aim } from './standing.ts';
-import { Survey, type Surroundings, type Unseen } from './survey.ts';
-import { follow, type Trail } from './trails.ts';
-import { deadBackends } from './webhooks.ts';
+import { RISKS, type Repair } from './causes/repairs.ts';
+import { deadBackends } from './causes/webhooks.ts';
+import { Survey, type Surroundings, type Unseen } from './live/cached-reader.ts';
+import { quoted } from './live/masking.ts';
+import { holds, readinessOf, type Aim } from './live/object-state.ts';
+import { isPresent, isTerminating, type Present } from './live/observed-object.ts';
+import { follow, type Trail } from './trace-causes.ts';
 
 export interface Diagnosis extends Trail {
   readonly target: Identity;

@@ -1,22 +1,22 @@
 import { finalizersOf } from '../kube/finalizers.ts';
 import { CLAIM } from '../kube/volumes.ts';
 import { fullNameOf, nameOf, splitApiVersion } from '../model/object.ts';
-import { isCustom } from '../needs/catalog.ts';
-import { sentences, until, type Cause } from './cause.ts';
-import { lastWarning } from './events.ts';
+import { isCustom } from '../needs/builder/object-index.ts';
+import { sentences, until, type Cause } from './causes/cause.ts';
+import { addressed, inspect, safely } from './causes/repairs.ts';
+import { unmetNeeds } from './causes/unmet-needs.ts';
+import { closedWebhooks, refusingWebhook } from './causes/webhooks.ts';
 import { explainerOf } from './explainers.ts';
 import { dependentCauses, finalizerCauses, lastResorts, noOperator, operatorDown } from './finalizers.ts';
 import { backendCauses } from './kinds/services.ts';
 import { idleCauses } from './kinds/workloads.ts';
-import { quoted } from './masking.ts';
-import { missingCauses } from './missing.ts';
-import { findOperator } from './operators.ts';
-import { addressed, inspect, safely } from './repairs.ts';
-import { isOwnedBy, isPresent, isTerminating, type Present } from './sighting.ts';
-import { LONG_RUNNING, readinessOf, unmet, type Aim } from './standing.ts';
-import type { Survey } from './survey.ts';
-import { unmetNeeds } from './unmet-needs.ts';
-import { closedWebhooks, refusingWebhook } from './webhooks.ts';
+import type { Survey } from './live/cached-reader.ts';
+import { lastWarning } from './live/events.ts';
+import { findOperator } from './live/find-operator.ts';
+import { quoted } from './live/masking.ts';
+import { LONG_RUNNING, readinessOf, unmet, type Aim } from './live/object-state.ts';
+import { isOwnedBy, isPresent, isTerminating, type Present } from './live/observed-object.ts';
+import { missingCauses } from './missing-objects.ts';
 
 /** Why an aim does not hold. There is always at least one cause. */
 export async function explain({ object: sighted, state }: Aim, survey: Survey): Promise<Cause[]> {

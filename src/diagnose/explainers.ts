@@ -4,18 +4,18 @@ import { CRD } from '../kube/crd.ts';
 import { CLAIM } from '../kube/volumes.ts';
 import { API_SERVICE, WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Explainer } from './cause.ts';
+import type { Explainer } from './causes/cause.ts';
+import { deadBackends } from './causes/webhooks.ts';
 import { application } from './kinds/argocd/application.ts';
 import { cliqueSet } from './kinds/cliques.ts';
 import { composition, symphony } from './kinds/compositions.ts';
 import { fluxRelease } from './kinds/flux.ts';
-import { definition, namespace } from './kinds/holders.ts';
+import { definition, namespace } from './kinds/namespaces-and-crds.ts';
 import { pod } from './kinds/pods.ts';
 import { apiService } from './kinds/services.ts';
 import { claim, volume } from './kinds/volumes.ts';
 import { workload } from './kinds/workloads.ts';
-import { LONG_RUNNING } from './standing.ts';
-import { deadBackends } from './webhooks.ts';
+import { LONG_RUNNING } from './live/object-state.ts';
 
 const WORKLOAD_TYPES = [...LONG_RUNNING, 'ReplicaSet.apps', 'ReplicationController', 'Job.batch'];
 

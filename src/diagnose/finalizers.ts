@@ -2,16 +2,16 @@ import { conditionOf } from '../kube/conditions.ts';
 import { finalizersOf, isBuiltInFinalizer, operatorFinalizersOf } from '../kube/finalizers.ts';
 import { textAt, valueAt } from '../model/json.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { sentences, some, until, type Cause } from './cause.ts';
-import { contentsOf } from './contents.ts';
-import { lastWarning } from './events.ts';
+import { sentences, some, until, type Cause } from './causes/cause.ts';
+import { addressed, removeFinalizer, safely, type Repair } from './causes/repairs.ts';
 import { explainerOf } from './explainers.ts';
-import { quoted } from './masking.ts';
-import { findOperator, managersOf, type OperatorSearch } from './operators.ts';
-import { addressed, removeFinalizer, safely, type Repair } from './repairs.ts';
-import type { Present } from './sighting.ts';
-import { unmet } from './standing.ts';
-import type { Survey } from './survey.ts';
+import type { Survey } from './live/cached-reader.ts';
+import { lastWarning } from './live/events.ts';
+import { findOperator, managersOf, type OperatorSearch } from './live/find-operator.ts';
+import { quoted } from './live/masking.ts';
+import { contentsOf } from './live/namespace-contents.ts';
+import { unmet } from './live/object-state.ts';
+import type { Present } from './live/observed-object.ts';
 
 export interface FinalizerCause extends Cause {
   /** Whoever should remove it is down or gone, so it stays whatever else is cured. */

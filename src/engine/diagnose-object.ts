@@ -1,5 +1,5 @@
 import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
-import { Survey } from '../diagnose/survey.ts';
+import { Survey } from '../diagnose/live/cached-reader.ts';
 import type { JsonObject } from '../model/json.ts';
 import { splitApiVersion, type Identity } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';

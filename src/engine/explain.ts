@@ -1,9 +1,9 @@
 import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
-import type { MaskerWith } from '../diagnose/masking.ts';
+import type { MaskerWith } from '../diagnose/live/masking.ts';
 import type { EventId, Graph, Wait } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
-import { linksOf, type Link } from '../prove/chain.ts';
-import { unmetWaits } from '../prove/knots.ts';
+import { unmetWaits } from '../prove/cycles.ts';
+import { linksOf, type Link } from '../prove/describe-waits.ts';
 import type { Progress } from '../prove/progress.ts';
 import type { Failure } from './events.ts';
 import { maskedThroughout, maskerFor, maskerWith, sentenceMaskerFor } from './masker.ts';

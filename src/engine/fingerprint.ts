@@ -1,7 +1,7 @@
 import type { LiveMetadata } from '../kube/live-object.ts';
 import { ourApplyRecord } from '../kube/managed-fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { isCustom } from '../needs/catalog.ts';
+import { isCustom } from '../needs/builder/object-index.ts';
 import { digestOf } from '../revision/digest.ts';
 import { bodyDigestOf } from '../revision/revision.ts';
 

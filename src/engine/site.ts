@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/port.ts';
 import type { Clock } from '../model/clock.ts';
-import type { Rule } from '../needs/rule.ts';
+import type { Rule } from '../needs/rules/rule.ts';
 
 /** Where the engine works. */
 export interface Site {

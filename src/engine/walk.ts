@@ -1,6 +1,6 @@
 import type { Clock } from '../model/clock.ts';
 import type { EventId } from '../model/graph.ts';
-import type { Network } from '../prove/network.ts';
+import type { Network } from '../prove/gate-index.ts';
 import { Progress } from '../prove/progress.ts';
 import { Failure } from './events.ts';
 

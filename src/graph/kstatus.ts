@@ -3,7 +3,7 @@ import type { EventId } from '../model/graph.ts';
 import { listAt, textAt } from '../model/json.ts';
 import { splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
-import { isCustom } from '../needs/catalog.ts';
+import { isCustom } from '../needs/builder/object-index.ts';
 import type { Life } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 

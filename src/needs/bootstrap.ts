@@ -2,7 +2,7 @@ import type { Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
 import type { Knowledge } from './find-needs.ts';
-import { installedBy } from './installers.ts';
+import { installedBy } from './rules/installers.ts';
 
 const OWN_KINDS: Partial<Record<DeployerName, RegExp>> = {
   argocd: /^(Application|ApplicationSet|AppProject)\.argoproj\.io$/,

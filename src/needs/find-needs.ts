@@ -1,19 +1,19 @@
 import type { Facts, Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
-import { Inquiry, type Setting } from './inquiry.ts';
+import { Inquiry, type Setting } from './builder/needs-builder.ts';
 import { admissionGuards } from './kubernetes/admission.ts';
-import { Backends } from './kubernetes/backends.ts';
-import { commandNeeds } from './kubernetes/commands.ts';
-import { kindNeeds, namespaceNeeds } from './kubernetes/holders.ts';
+import { commandNeeds } from './kubernetes/kubectl-needs.ts';
+import { kindNeeds, namespaceNeeds } from './kubernetes/namespaces-and-crds.ts';
 import { operatorNeeds, Operators } from './kubernetes/operators.ts';
 import { podNeeds } from './kubernetes/pods.ts';
 import { Rbac } from './kubernetes/rbac.ts';
-import { aggregationNeeds, plainReferences } from './kubernetes/services.ts';
+import { aggregationNeeds, plainReferences } from './kubernetes/references.ts';
+import { Backends } from './kubernetes/service-backends.ts';
 import { volumeNeeds } from './kubernetes/volumes.ts';
-import type { Rule } from './rule.ts';
+import type { Rule } from './rules/rule.ts';
 import { statedNeeds } from './stated/stated-needs.ts';
-import { addWorkingNeeds } from './working.ts';
+import { addWorkingNeeds } from './transitive-needs.ts';
 
 export interface Knowledge extends Facts {
   readonly problems: readonly Problem[];

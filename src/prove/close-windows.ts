@@ -1,6 +1,6 @@
 import { awaitReopening, holdOpen, Yields, type Gate, type Graph, type Window } from '../model/graph.ts';
-import { Network } from './network.ts';
-import { untangle, type Untangled } from './untangle.ts';
+import { untangle, type Untangled } from './break-cycles.ts';
+import { Network } from './gate-index.ts';
 
 /**
  * Turns every window into a gate, which leaves a graph with no races: it finishes in every schedule, or in none.

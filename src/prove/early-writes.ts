@@ -1,6 +1,6 @@
 import { awaitReopening, type Gate, type Window } from '../model/graph.ts';
 import { isWindow, type Fault } from './fault.ts';
-import { needsAll, type Network } from './network.ts';
+import { needsAll, type Network } from './gate-index.ts';
 import type { Precedence, Question } from './precedence.ts';
 import { Replayer } from './replay.ts';
 

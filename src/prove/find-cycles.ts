@@ -1,6 +1,6 @@
 import type { EventId, Reason, Wait } from '../model/graph.ts';
-import { componentsOf, edgesOf } from './knots.ts';
-import { shortestLoops } from './shortest-loops.ts';
+import { componentsOf, edgesOf } from './cycles.ts';
+import { shortestLoops } from './shortest-cycles.ts';
 
 const EDGE: Reason = { kind: 'order', because: '', imposedBy: 'author' };
 

@@ -1,5 +1,5 @@
 import type { EventId, Gate } from '../model/graph.ts';
-import { needsAll, type Network } from './network.ts';
+import { needsAll, type Network } from './gate-index.ts';
 import { reach, type Progress } from './progress.ts';
 
 /** Can all of `gates` be open while none of `without` has happened? */

@@ -1,5 +1,5 @@
 import type { EventId, Gate } from '../model/graph.ts';
-import type { Network } from './network.ts';
+import type { Network } from './gate-index.ts';
 
 /** One run through a network, with a counter per gate. The prover and the engine both advance by it. */
 export class Progress {

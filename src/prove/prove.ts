@@ -1,10 +1,10 @@
 import { awaitReopening, type EventId, type Graph, type Window } from '../model/graph.ts';
+import { untangle } from './break-cycles.ts';
 import { earlyWrites } from './early-writes.ts';
 import type { Fault } from './fault.ts';
-import { Network } from './network.ts';
+import { Network } from './gate-index.ts';
 import { Precedence } from './precedence.ts';
 import { reach, type Progress } from './progress.ts';
-import { untangle } from './untangle.ts';
 import { riskyWindows, windowFaults } from './window-faults.ts';
 
 export interface Proof {

@@ -1,6 +1,6 @@
 import { groupBy, pushTo } from '../model/collections.ts';
 import { awaitReopening, holdOpen, type EventId, type Window } from '../model/graph.ts';
-import type { Network } from './network.ts';
+import type { Network } from './gate-index.ts';
 import { Progress, reach } from './progress.ts';
 
 /** Plays schedules that respect gates and windows alike. */

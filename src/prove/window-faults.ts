@@ -1,10 +1,10 @@
 import { awaitReopening, holdOpen, type EventId, type Gate, type Window } from '../model/graph.ts';
+import { untangle } from './break-cycles.ts';
 import type { Fault, FaultKind } from './fault.ts';
-import { needsAll, type Network } from './network.ts';
+import { needsAll, type Network } from './gate-index.ts';
 import { canHappenWithout, Precedence } from './precedence.ts';
 import { reach, type Progress } from './progress.ts';
 import { canFinish, Replayer } from './replay.ts';
-import { untangle } from './untangle.ts';
 
 /** Bounds the searches that go beyond linear time, in events visited. They decide only contrived graphs. */
 const SEARCH_WORK = 2_000_000;

@@ -2,7 +2,7 @@ import { compile, faultIn, type Expression } from '../cel/expression.ts';
 import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
 import { annotationPlace, originOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
-import type { StatusOutlook } from './custom.ts';
+import type { StatusOutlook } from './custom-resources.ts';
 
 export const READY_WHEN = 'tideway.dev/ready-when';
 export const FAILED_WHEN = 'tideway.dev/failed-when';

@@ -1,7 +1,7 @@
 import { CRD } from '../kube/crd.ts';
 import type { KubeObject } from '../model/object.ts';
 import { workloadOf } from '../model/workload.ts';
-import { isCustom } from '../needs/catalog.ts';
+import { isCustom } from '../needs/builder/object-index.ts';
 
 /** Milliseconds. They are round guesses, there to show the shape of an order and not to predict it. */
 export const TO_ADMIT = 200;

@@ -7,7 +7,7 @@ import type { Outcome } from '../engine/run.ts';
 import type { Site } from '../engine/site.ts';
 import { createHome } from '../engine/tenure.ts';
 import type { StackId } from '../model/stack.ts';
-import type { Rule } from '../needs/rule.ts';
+import type { Rule } from '../needs/rules/rule.ts';
 import type { Entry } from '../revision/entry.ts';
 import type { Desired } from '../revision/revision.ts';
 import { clustersFor, furnish } from './clusters.ts';

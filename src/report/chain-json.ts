@@ -1,5 +1,5 @@
 import { identityOf } from '../model/object.ts';
-import type { Link } from '../prove/chain.ts';
+import type { Link } from '../prove/describe-waits.ts';
 
 export function chainJson(links: readonly Link[]): object[] {
   return links.map(({ object, event, text, because, imposedBy, origin }) => {

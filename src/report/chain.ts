@@ -1,5 +1,5 @@
 import type { Origin } from '../model/object.ts';
-import type { Link } from '../prove/chain.ts';
+import type { Link } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './terminal.ts';
 
 /** For a log or a pipe, whose width is not known. */

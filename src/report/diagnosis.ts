@@ -1,8 +1,8 @@
+import type { Repair } from '../diagnose/causes/repairs.ts';
 import type { Diagnosis } from '../diagnose/diagnose.ts';
-import type { Repair } from '../diagnose/repairs.ts';
-import type { Trail } from '../diagnose/trails.ts';
+import type { Trail } from '../diagnose/trace-causes.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
-import type { Link } from '../prove/chain.ts';
+import type { Link } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './terminal.ts';
 
 const HEADLINES: Readonly<Record<Diagnosis['state'], string>> = {

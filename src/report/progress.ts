@@ -2,8 +2,8 @@ import type { View } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import type { EventId } from '../model/graph.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
-import { happening } from '../prove/chain.ts';
-import { unmetWaits } from '../prove/knots.ts';
+import { unmetWaits } from '../prove/cycles.ts';
+import { happening } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './terminal.ts';
 
 const BAR_WIDTH = 30;

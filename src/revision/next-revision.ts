@@ -4,7 +4,7 @@ import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { groupBy } from '../model/collections.ts';
 import { isPatch, patchFinder } from '../model/eno/patch.ts';
 import { nameOf } from '../model/object.ts';
-import type { Rule } from '../needs/rule.ts';
+import type { Rule } from '../needs/rules/rule.ts';
 import { ownerOf, type Entry } from './entry.ts';
 import { bodyDigestOf, type Desired } from './revision.ts';
 import { keepSettingOf } from './source-policies.ts';

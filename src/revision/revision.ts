@@ -3,7 +3,7 @@ import { groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Stack, StackId } from '../model/stack.ts';
-import type { Rule } from '../needs/rule.ts';
+import type { Rule } from '../needs/rules/rule.ts';
 import { bearingOf, type CompositionMetadata } from './composition.ts';
 import { digestOf } from './digest.ts';
 import type { Entry } from './entry.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { conditions, held, ownedBy, podIn, Scene } from '../diagnose/scene.ts';
+import { conditions, held, ownedBy, podIn, Scene } from '../diagnose/setup.ts';
 import { definition, object } from '../diagnose/stuck-states.ts';
 import { clique, IN_ORDER, set } from './sets.ts';
 

@@ -4,7 +4,7 @@ import { check } from '../../src/check/check.ts';
 import type { Graph, Phase } from '../../src/model/graph.ts';
 import type { Settings } from '../../src/model/settings.ts';
 import type { DeployerName } from '../../src/model/stack.ts';
-import { Network } from '../../src/prove/network.ts';
+import { Network } from '../../src/prove/gate-index.ts';
 import { reach } from '../../src/prove/progress.ts';
 import { briefOf, load, type Sketches } from '../check/sketches.ts';
 

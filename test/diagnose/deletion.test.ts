@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ownedBy, running, Scene, widget } from './scene.ts';
+import { ownedBy, running, Scene, widget } from './setup.ts';
 import { account, definition, deployment, mayUpdate, object, podSpec, service, webhook } from './stuck-states.ts';
 
 const finalizers = ['example.com/clean-up'];

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { conditions, running, Scene, widget } from './scene.ts';
+import { conditions, running, Scene, widget } from './setup.ts';
 import { account, deployment, mayUpdate, object, podSpec } from './stuck-states.ts';
 
 const CASCADE = 'resources-finalizer.argocd.argoproj.io';

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { ApiError } from '../../src/cluster/port.ts';
-import { quoted } from '../../src/diagnose/masking.ts';
-import { MOST_READS } from '../../src/diagnose/survey.ts';
+import { MOST_READS } from '../../src/diagnose/live/cached-reader.ts';
+import { quoted } from '../../src/diagnose/live/masking.ts';
 import { diagnosisJson } from '../../src/report/diagnosis.ts';
-import { conditions, held, podIn, Scene, widget } from './scene.ts';
+import { conditions, held, podIn, Scene, widget } from './setup.ts';
 import { definition, deployment, object, podSpec } from './stuck-states.ts';
 
 const needing = (names: string[]) => podSpec({}, { envFrom: names.map((name) => ({ configMapRef: { name } })) });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { conditions, held, ownedBy, podIn, Scene } from './scene.ts';
+import { conditions, held, ownedBy, podIn, Scene } from './setup.ts';
 import { claim, deployment, mounting, object, podSpec } from './stuck-states.ts';
 
 const pullSecret = { imagePullSecrets: [{ name: 'registry' }] };

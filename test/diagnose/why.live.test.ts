@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect } from '../../src/cluster/kube/connect.ts';
 import { diagnose } from '../../src/diagnose/diagnose.ts';
-import { identify, parseWanted } from '../../src/diagnose/target.ts';
+import { identify, parseWanted } from '../../src/diagnose/resolve-target.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { folderWith, tideway } from '../cli.ts';

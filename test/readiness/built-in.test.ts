@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { BUILT_IN_TYPES } from '../../src/kube/built-in-types.ts';
 import { typeOf } from '../../src/model/object.ts';
 import { assess } from '../../src/readiness/assess.ts';
-import { BUILT_IN_RULES } from '../../src/readiness/built-in.ts';
+import { BUILT_IN_RULES } from '../../src/readiness/built-in-kinds.ts';
 import { podsAdmitted, podTrouble } from '../../src/readiness/pods.ts';
 import { DEFAULT_POLICY } from '../../src/readiness/policy.ts';
 import { condition, live, verdict } from './live.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { assess } from '../../src/readiness/assess.ts';
-import { STATUS_GRACE } from '../../src/readiness/custom.ts';
+import { STATUS_GRACE } from '../../src/readiness/custom-resources.ts';
 import { DEFAULT_POLICY, outlookOf } from '../../src/readiness/policy.ts';
 import { condition, live } from './live.ts';
 

@@ -1,7 +1,7 @@
 import { compile } from '../../src/cel/expression.ts';
 import type { KubeObject } from '../../src/model/object.ts';
 import { findNeeds } from '../../src/needs/find-needs.ts';
-import type { Rule } from '../../src/needs/rule.ts';
+import type { Rule } from '../../src/needs/rules/rule.ts';
 import { objectsOf } from '../manifests.ts';
 
 /** One row of a project's table. It takes the rules as an argument, so that it can be run with one left out. */

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
-import type { Rule } from '../../src/needs/rule.ts';
+import type { Rule } from '../../src/needs/rules/rule.ts';
 import type { Example } from './example.ts';
 
 const rules = shippedRules();

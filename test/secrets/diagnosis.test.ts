@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ApiError } from '../../src/cluster/port.ts';
-import { podIn, Scene } from '../diagnose/scene.ts';
+import { podIn, Scene } from '../diagnose/setup.ts';
 import { object } from '../diagnose/stuck-states.ts';
 
 const PASSWORD = 'marker-of-another-team';

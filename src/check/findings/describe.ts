@@ -3,7 +3,7 @@ import { distinct } from '../../model/collections.ts';
 import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Phase, Wait } from '../../model/graph.ts';
 import type { DeployerName } from '../../model/stack.ts';
-import { linksOf, type Link } from '../../prove/chain.ts';
+import { linksOf, type Link } from '../../prove/describe-waits.ts';
 import { signaturesOf, type Cause, type Symptom } from '../phases/symptoms.ts';
 import type { Finding, FindingKind } from './finding.ts';
 import { positionsOf, unorderedLinks } from './positions.ts';

@@ -2,7 +2,7 @@ import type { Edit } from '../../deployers/contract/edit.ts';
 import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Graph, Phase } from '../../model/graph.ts';
 import type { KubeObject, Origin } from '../../model/object.ts';
-import type { Link } from '../../prove/chain.ts';
+import type { Link } from '../../prove/describe-waits.ts';
 import type { FaultKind } from '../../prove/fault.ts';
 
 /** Only `deadlock` and `race` bear on the verdict. */

@@ -4,7 +4,7 @@ import type { EventId, Phase } from '../../model/graph.ts';
 import { toJsonText, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
-import { Network } from '../../prove/network.ts';
+import { Network } from '../../prove/gate-index.ts';
 import type { Analysis } from '../phases/analysis.ts';
 import { positionOf } from './positions.ts';
 

@@ -1,5 +1,5 @@
 import type { EventId, Reason, Wait } from '../../model/graph.ts';
-import { linkOf, placement, reasonOf, type Link } from '../../prove/chain.ts';
+import { linkOf, placement, reasonOf, type Link } from '../../prove/describe-waits.ts';
 import type { Analysis } from '../phases/analysis.ts';
 
 /** Where the deployer sends a write or a delete. */

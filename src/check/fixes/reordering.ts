@@ -12,7 +12,7 @@ import { CHANGE_GROUP, CHANGE_RULE } from '../../deployers/kapp/rules.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { reasonOf } from '../../prove/chain.ts';
+import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Remedy, Situation } from './situation.ts';
 
 interface Scale {

@@ -2,7 +2,7 @@ import type { Edit } from '../../deployers/contract/edit.ts';
 import type { Phase, Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type Stack } from '../../model/stack.ts';
-import { reasonOf } from '../../prove/chain.ts';
+import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Symptom } from '../phases/symptoms.ts';
 
 /** A symptom as a remedy sees it. */

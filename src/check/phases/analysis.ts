@@ -7,9 +7,9 @@ import type { Settings } from '../../model/settings.ts';
 import { allStacks, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
-import type { Rule } from '../../needs/rule.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
 import type { Fault } from '../../prove/fault.ts';
-import type { Network } from '../../prove/network.ts';
+import type { Network } from '../../prove/gate-index.ts';
 import { prove } from '../../prove/prove.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 

@@ -3,7 +3,7 @@ import { cached } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Rule } from '../../needs/rule.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
 import { updateTree } from '../change/update-tree.ts';
 import { unawaitedSymptoms } from '../unawaited.ts';
 import { withBlockedRetries } from './advisory-symptoms.ts';

@@ -2,7 +2,7 @@ import { distinct, groupBy } from '../../model/collections.ts';
 import { isCode, type Code } from '../../model/finding-codes.ts';
 import type { GraphEvent, Phase, Reason, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { reasonOf } from '../../prove/chain.ts';
+import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Fault } from '../../prove/fault.ts';
 import { isFault, type FindingKind } from '../findings/finding.ts';
 import type { Analysis } from './analysis.ts';

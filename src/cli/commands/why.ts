@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { connect } from '../../cluster/kube/connect.ts';
-import { identify, parseWanted } from '../../diagnose/target.ts';
+import { identify, parseWanted } from '../../diagnose/resolve-target.ts';
 import { diagnoseObject } from '../../engine/diagnose-object.ts';
 import { CONFIG_NAME, readConfigs } from '../../load/config/config.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
@@ -9,7 +9,7 @@ import { Remarks } from '../../load/result/diagnostics.ts';
 import { systemClock } from '../../model/clock.ts';
 import { distinct } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
-import type { Rule } from '../../needs/rule.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
 import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import { kubectlFlagsOf, type ClusterFlags, type FormatFlag, type InputFlags } from '../options/common.ts';

@@ -1,8 +1,8 @@
 import { cached, groupBy, pushTo } from '../../model/collections.ts';
 import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
-import { Network } from '../../prove/network.ts';
+import { untangle } from '../../prove/break-cycles.ts';
+import { Network } from '../../prove/gate-index.ts';
 import { reach, type Progress } from '../../prove/progress.ts';
-import { untangle } from '../../prove/untangle.ts';
 import type { CliquePod } from './pod.ts';
 import type { Clique, Replica } from './replica.ts';
 

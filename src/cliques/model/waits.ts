@@ -1,5 +1,5 @@
 import { listAt, textAt } from '../../model/json.ts';
-import { Network } from '../../prove/network.ts';
+import { Network } from '../../prove/gate-index.ts';
 import { reach } from '../../prove/progress.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import { isAvailable, readyPods } from './availability.ts';

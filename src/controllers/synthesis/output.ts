@@ -5,7 +5,7 @@ import { Remarks } from '../../load/result/diagnostics.ts';
 import { manifestsIn } from '../../load/yaml/manifests.ts';
 import { recordAt, type Json } from '../../model/json.ts';
 import { throwIfAny } from '../../model/problem.ts';
-import type { Rule } from '../../needs/rule.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
 import type { CompositionMetadata } from '../../revision/composition.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Desired } from '../../revision/revision.ts';

@@ -3,7 +3,7 @@ import { numberAt, textsAt, valueAt } from '../../model/json.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { HELM_HOOK, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/annotations.ts';
 
-export { cascades } from '../../needs/installers.ts';
+export { cascades } from '../../needs/rules/installers.ts';
 
 export const ARGO_HOOK = 'argocd.argoproj.io/hook';
 export const ARGO_POLICY = 'argocd.argoproj.io/hook-delete-policy';

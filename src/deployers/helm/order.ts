@@ -7,7 +7,7 @@ import type { BarrierName, EventId } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Deployer } from '../contract/deployer.ts';
 import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './annotations.ts';
 import { runHooks } from './hooks.ts';

@@ -2,8 +2,8 @@ import type { Plan } from '../../graph/plan.ts';
 import { cached, pushTo } from '../../model/collections.ts';
 import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { Network } from '../../prove/network.ts';
-import { untangle } from '../../prove/untangle.ts';
+import { untangle } from '../../prove/break-cycles.ts';
+import { Network } from '../../prove/gate-index.ts';
 import type { ChangeRule, Ordering, Verb } from './rules.ts';
 
 /** A node of kapp's graph. It starts when all its predecessors have converged. */

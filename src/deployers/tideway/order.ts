@@ -7,7 +7,7 @@ import type { Gate, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
-import type { Network } from '../../prove/network.ts';
+import type { Network } from '../../prove/gate-index.ts';
 import { READINESS_GROUP } from '../eno/order.ts';
 import { linkDependsOn } from '../flux/depends-on.ts';
 import { BringUp } from './apply-order.ts';

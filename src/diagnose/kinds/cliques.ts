@@ -8,11 +8,11 @@ import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
-import { until, type Cause, type Explainer } from '../cause.ts';
-import { quoted } from '../masking.ts';
-import { inspect, safely } from '../repairs.ts';
-import { isTerminating, present, type Present } from '../sighting.ts';
-import type { Survey } from '../survey.ts';
+import { until, type Cause, type Explainer } from '../causes/cause.ts';
+import { inspect, safely } from '../causes/repairs.ts';
+import type { Survey } from '../live/cached-reader.ts';
+import { quoted } from '../live/masking.ts';
+import { isTerminating, present, type Present } from '../live/observed-object.ts';
 
 const MOST_CAUSES = 10;
 

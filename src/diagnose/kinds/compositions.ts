@@ -1,11 +1,11 @@
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { Identity } from '../../model/object.ts';
-import { suspensionCauses, until, type Cause, type Explainer } from '../cause.ts';
-import { quoted } from '../masking.ts';
-import { inspect } from '../repairs.ts';
-import { isOwnedBy, isTerminating, type Present } from '../sighting.ts';
-import { unmet, type Aim } from '../standing.ts';
-import type { Survey } from '../survey.ts';
+import { suspensionCauses, until, type Cause, type Explainer } from '../causes/cause.ts';
+import { inspect } from '../causes/repairs.ts';
+import type { Survey } from '../live/cached-reader.ts';
+import { quoted } from '../live/masking.ts';
+import { unmet, type Aim } from '../live/object-state.ts';
+import { isOwnedBy, isTerminating, type Present } from '../live/observed-object.ts';
 
 const imposedBy = 'Tideway';
 

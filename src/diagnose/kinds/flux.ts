@@ -3,13 +3,13 @@ import { conditionOf } from '../../kube/conditions.ts';
 import { CLAIM } from '../../kube/volumes.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, splitApiVersion, type Identity } from '../../model/object.ts';
-import { some, suspensionCauses, until, type Cause, type Explainer } from '../cause.ts';
-import { quoted } from '../masking.ts';
-import { safely } from '../repairs.ts';
-import { isPresent, isTerminating, type Present, type Sighting } from '../sighting.ts';
-import { holds, LONG_RUNNING, unmet } from '../standing.ts';
-import type { Survey } from '../survey.ts';
-import { unmetNeeds } from '../unmet-needs.ts';
+import { some, suspensionCauses, until, type Cause, type Explainer } from '../causes/cause.ts';
+import { safely } from '../causes/repairs.ts';
+import { unmetNeeds } from '../causes/unmet-needs.ts';
+import type { Survey } from '../live/cached-reader.ts';
+import { quoted } from '../live/masking.ts';
+import { holds, LONG_RUNNING, unmet } from '../live/object-state.ts';
+import { isPresent, isTerminating, type Present, type Sighting } from '../live/observed-object.ts';
 
 const imposedBy = 'Flux';
 /** With these, Flux has not got as far as waiting for what it applied. */

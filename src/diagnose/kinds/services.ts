@@ -1,14 +1,14 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
-import { podSelectorOf } from '../../needs/kubernetes/backends.ts';
-import { until, type Cause, type Explainer } from '../cause.ts';
-import { quoted } from '../masking.ts';
-import { addressed, inspect, safely, type Repair } from '../repairs.ts';
-import type { Present } from '../sighting.ts';
-import { holds, unmet, workloadsBehind } from '../standing.ts';
-import type { Survey } from '../survey.ts';
-import { serviceAt } from '../webhooks.ts';
+import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
+import { until, type Cause, type Explainer } from '../causes/cause.ts';
+import { addressed, inspect, safely, type Repair } from '../causes/repairs.ts';
+import { serviceAt } from '../causes/webhooks.ts';
+import type { Survey } from '../live/cached-reader.ts';
+import { quoted } from '../live/masking.ts';
+import { holds, unmet, workloadsBehind } from '../live/object-state.ts';
+import type { Present } from '../live/observed-object.ts';
 
 /** Why nothing answers at a Service. */
 export async function backendCauses(service: Present, survey: Survey): Promise<Cause[]> {

@@ -3,12 +3,12 @@ import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.
 import { textAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { until, type Cause, type Explainer } from '../cause.ts';
-import { eventsOf, said } from '../events.ts';
-import { inspect, removeFinalizer, safely } from '../repairs.ts';
-import { isPresent, isTerminating, type Present, type Sighting } from '../sighting.ts';
-import { kindOf, type Survey } from '../survey.ts';
-import { unmetNeeds } from '../unmet-needs.ts';
+import { until, type Cause, type Explainer } from '../causes/cause.ts';
+import { inspect, removeFinalizer, safely } from '../causes/repairs.ts';
+import { unmetNeeds } from '../causes/unmet-needs.ts';
+import { kindOf, type Survey } from '../live/cached-reader.ts';
+import { eventsOf, said } from '../live/events.ts';
+import { isPresent, isTerminating, type Present, type Sighting } from '../live/observed-object.ts';
 
 const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
 const VOLUME_PROTECTION = 'kubernetes.io/pv-protection';

@@ -3,15 +3,15 @@ import { groupBy } from '../../model/collections.ts';
 import { numberAt, recordAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { until, type Cause, type Explainer } from '../cause.ts';
-import { eventsOf } from '../events.ts';
-import { quoted } from '../masking.ts';
-import { addressed, safely, type Repair } from '../repairs.ts';
-import { isOwnedBy, isTerminating, type Present } from '../sighting.ts';
-import { readinessOf, unmet } from '../standing.ts';
-import { kindOf, type Survey } from '../survey.ts';
-import { isPullSecret, unmetNeeds } from '../unmet-needs.ts';
-import { closedWebhooks, refusingWebhook } from '../webhooks.ts';
+import { until, type Cause, type Explainer } from '../causes/cause.ts';
+import { addressed, safely, type Repair } from '../causes/repairs.ts';
+import { isPullSecret, unmetNeeds } from '../causes/unmet-needs.ts';
+import { closedWebhooks, refusingWebhook } from '../causes/webhooks.ts';
+import { kindOf, type Survey } from '../live/cached-reader.ts';
+import { eventsOf } from '../live/events.ts';
+import { quoted } from '../live/masking.ts';
+import { readinessOf, unmet } from '../live/object-state.ts';
+import { isOwnedBy, isTerminating, type Present } from '../live/observed-object.ts';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 

@@ -9,7 +9,7 @@ import { failsOpen } from '../../model/eno/annotations.ts';
 import { listAt, textAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods } from '../../model/workload.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import { mayBecomeKnown, type DeletionCause } from '../../revision/deletion-policy.ts';
 import { mayBeStored } from '../definitions.ts';
 import type { CheckedDeletion } from '../deletion/deletion-checker.ts';

@@ -2,7 +2,7 @@ import { isArgoHook } from '../../deployers/tideway/hook-annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import { toJsonText } from '../../model/json.ts';
 import { runsAsHook, workloadOf } from '../../model/workload.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { State } from '../../revision/state.ts';
 

@@ -6,7 +6,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import { distinct } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { Failure } from '../events.ts';
 import type { Requests, Sending } from '../requests.ts';

@@ -4,7 +4,7 @@ import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import type { DeletionCause, DeletionPermissions } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Revision } from '../../revision/revision.ts';

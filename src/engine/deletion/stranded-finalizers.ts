@@ -7,7 +7,7 @@ import { fullNameOf, nameOf, splitApiVersion, type KubeObject } from '../../mode
 import { listed, namesOf } from '../../model/phrases.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { matchesAny } from '../../needs/selector.ts';
+import { matchesAny } from '../../needs/rules/selector.ts';
 import { deletionsOf, type Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
 import { discoverDeletable, HIGH_VOLUME_KINDS, listMetadata } from './listings.ts';

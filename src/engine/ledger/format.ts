@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { place } from '../../kube/placement.ts';
 import { fromJsonText, isRecord, recordAt, textAt, toJsonText, type JsonObject } from '../../model/json.ts';
 import { splitApiVersion, type StringMap } from '../../model/object.ts';
-import { RuleSchema } from '../../needs/rule.ts';
+import { RuleSchema } from '../../needs/rules/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Revision } from '../../revision/revision.ts';
 import { StateSchema, type State } from '../../revision/state.ts';

@@ -3,7 +3,7 @@ import { groupBy } from '../../model/collections.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { makesPods } from '../../model/workload.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import { reach } from '../../prove/progress.ts';
 import type { Requests } from '../requests.ts';
 import type { Prepared } from './prepared.ts';

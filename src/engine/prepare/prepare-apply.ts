@@ -6,7 +6,7 @@ import { valueAt, type JsonObject } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';

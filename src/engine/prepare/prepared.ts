@@ -5,7 +5,7 @@ import type { Phase } from '../../model/graph.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
-import { linksOf, turned, type Link } from '../../prove/chain.ts';
+import { linksOf, turned, type Link } from '../../prove/describe-waits.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';

@@ -3,7 +3,7 @@ import { place, scopesOf } from '../../kube/placement.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Requests } from '../requests.ts';
 

@@ -10,7 +10,7 @@ import { patchFinder } from '../../model/eno/patch.ts';
 import type { EventId } from '../../model/graph.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/catalog.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
 import { reach, type Progress } from '../../prove/progress.ts';
 import { mayBecomeKnown, type Dependent } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { described, RuleSchema } from '../../needs/rule.ts';
+import { described, RuleSchema } from '../../needs/rules/rule.ts';
 
 const Acceptance = v.strictObject({
   code: v.pipe(v.string(), v.description('The code of the finding.')),

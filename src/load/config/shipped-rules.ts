@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { throwIfAny } from '../../model/problem.ts';
-import type { Rule } from '../../needs/rule.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
 import { filesUnder, readText } from '../files/files.ts';
 import { Remarks } from '../result/diagnostics.ts';
 import { parseConfig } from './config.ts';

@@ -4,9 +4,9 @@ import { cached } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import { anyOf, type Condition, type Guard } from '../../model/need.ts';
 import { splitApiVersion, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
-import { byKubernetes, type Inquiry } from '../inquiry.ts';
-import type { Backends } from './backends.ts';
+import { byKubernetes, type Inquiry } from '../builder/needs-builder.ts';
 import { finalizerOf } from './operators.ts';
+import type { Backends } from './service-backends.ts';
 
 const GROUP = 'admissionregistration.k8s.io';
 

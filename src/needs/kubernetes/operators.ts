@@ -4,8 +4,8 @@ import { textAt, textsAt } from '../../model/json.ts';
 import { anyOf, type Condition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import { isCustom } from '../catalog.ts';
-import { byKubernetes, byRule, provided, type Inquiry } from '../inquiry.ts';
+import { byKubernetes, byRule, provided, type Inquiry } from '../builder/needs-builder.ts';
+import { isCustom } from '../builder/object-index.ts';
 import type { Grant, Rbac } from './rbac.ts';
 
 interface Right {

@@ -1,7 +1,7 @@
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { isRecord, listAt, textAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { Because } from '../inquiry.ts';
+import type { Because } from '../builder/needs-builder.ts';
 
 /** A field of a pod spec that names another object. `*` is every item of a list. */
 interface Field {

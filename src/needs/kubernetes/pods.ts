@@ -6,8 +6,8 @@ import { listAt, textAt } from '../../model/json.ts';
 import { anyOf, type Doubt } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods, type Workload } from '../../model/workload.ts';
-import { byKubernetes, referenceReason, type Inquiry } from '../inquiry.ts';
-import { callsKubectl } from './commands.ts';
+import { byKubernetes, referenceReason, type Inquiry } from '../builder/needs-builder.ts';
+import { callsKubectl } from './kubectl-needs.ts';
 import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
 

@@ -4,7 +4,7 @@ import { listAt, textAt, textsAt, type Json } from '../../model/json.ts';
 import { anyOf, type Condition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { Catalog } from '../catalog.ts';
+import type { Catalog } from '../builder/object-index.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 export const BINDING_TYPES = [`RoleBinding.${GROUP}`, `ClusterRoleBinding.${GROUP}`];

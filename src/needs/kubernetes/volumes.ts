@@ -4,7 +4,7 @@ import { listAt, numberAt, textAt } from '../../model/json.ts';
 import { allOf, anyOf } from '../../model/need.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import { byKubernetes, referenceReason, type Because, type Inquiry } from '../inquiry.ts';
+import { byKubernetes, referenceReason, type Because, type Inquiry } from '../builder/needs-builder.ts';
 
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 const CLAIM_PROTECTED = byKubernetes('A claim is not removed while a pod uses it, even one that has finished.');

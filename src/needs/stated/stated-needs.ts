@@ -3,9 +3,9 @@ import type { Reason } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import { annotationList, annotationPlace, fullNameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
-import { byRule, type Inquiry } from '../inquiry.ts';
-import type { Rule, Selector } from '../rule.ts';
-import { isExact, namesFrom, selects, selectsType } from '../selector.ts';
+import { byRule, type Inquiry } from '../builder/needs-builder.ts';
+import type { Rule, Selector } from '../rules/rule.ts';
+import { isExact, namesFrom, selects, selectsType } from '../rules/selector.ts';
 import { parseTarget, TARGET_SYNTAX } from './target-list.ts';
 
 export const NEEDS_ANNOTATIONS = {

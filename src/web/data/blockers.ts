@@ -1,7 +1,7 @@
 import type { Diagnosis } from '../../diagnose/diagnose.ts';
 import type { Holdup } from '../../engine/explain.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { linkOf, type Link } from '../../prove/chain.ts';
+import { linkOf, type Link } from '../../prove/describe-waits.ts';
 import { commandOf } from '../../report/diagnosis.ts';
 import { traced } from './chain-arrows.ts';
 import type { Story } from './page-data.ts';

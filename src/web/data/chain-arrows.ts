@@ -1,6 +1,6 @@
 import { distinct } from '../../model/collections.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import type { Link } from '../../prove/chain.ts';
+import type { Link } from '../../prove/describe-waits.ts';
 import { placeText } from './object-ref.ts';
 import type { Hop, Step, Story } from './page-data.ts';
 

@@ -1,7 +1,7 @@
 import { barrierLabel, type EventId, type Gate, type Graph, type GraphEvent, type Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { reasonOf } from '../../prove/chain.ts';
-import { Network } from '../../prove/network.ts';
+import { reasonOf } from '../../prove/describe-waits.ts';
+import { Network } from '../../prove/gate-index.ts';
 
 /** The events of one life of an object, the write or the delete that begins it first. */
 export interface Life {

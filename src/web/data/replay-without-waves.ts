@@ -3,7 +3,7 @@ import type { View } from '../../engine/run.ts';
 import { cached } from '../../model/collections.ts';
 import type { EventId, GraphEvent } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Network } from '../../prove/network.ts';
+import type { Network } from '../../prove/gate-index.ts';
 import { reach } from '../../prove/progress.ts';
 
 export interface Replay {

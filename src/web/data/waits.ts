@@ -1,6 +1,6 @@
 import { cached, distinct, groupBy } from '../../model/collections.ts';
 import type { EventId, Gate, Reason, Window } from '../../model/graph.ts';
-import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/chain.ts';
+import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/describe-waits.ts';
 import type { Progress } from '../../prove/progress.ts';
 import { placeText } from './object-ref.ts';
 import type { Wait } from './page-data.ts';

@@ -1,8 +1,8 @@
 import { PART_OF } from '../../cliques/model/labels.ts';
 import { diagnose } from '../../diagnose/diagnose.ts';
 import { replicasOf } from '../../diagnose/kinds/cliques.ts';
-import { present } from '../../diagnose/sighting.ts';
-import { Survey } from '../../diagnose/survey.ts';
+import { Survey } from '../../diagnose/live/cached-reader.ts';
+import { present } from '../../diagnose/live/observed-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { stuckStory } from '../data/blockers.ts';

@@ -1,11 +1,8 @@
 import { APPLICATION, cascades } from '../../../deployers/argocd/annotations.ts';
 import { finalizersOf } from '../../../kube/finalizers.ts';
 import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
-import { some, type Cause, type Explainer } from '../../cause.ts';
-import { inspect, mergePatch, safely } from '../../repairs.ts';
-import { isPresent, isTerminating, type Sighting } from '../../sighting.ts';
-import { kindOf, type Survey } from '../../survey.ts';
-import { cascadeCauses, deleteHookCauses } from './deletion.ts';
+import { some, type Cause, type Explainer } from '../../causes/cause.ts';
+import { inspect, mergePatch, safely } from '../../causes/repairs.ts';
 import {
   entriesOf,
   errorsOf,
@@ -16,7 +13,10 @@ import {
   operationMessage,
   resultsOf,
   wordOn,
-} from './status.ts';
+} from '../../live/argocd-status.ts';
+import { kindOf, type Survey } from '../../live/cached-reader.ts';
+import { isPresent, isTerminating, type Sighting } from '../../live/observed-object.ts';
+import { cascadeCauses, deleteHookCauses } from './deletion.ts';
 import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
 
 export const application: Explainer = {

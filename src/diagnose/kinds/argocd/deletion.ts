@@ -5,12 +5,12 @@ import { finalizersOf } from '../../../kube/finalizers.ts';
 import { textAt } from '../../../model/json.ts';
 import { keyOf, nameOf } from '../../../model/object.ts';
 import { makesPods } from '../../../model/workload.ts';
-import { awaited, sentences, some, until, type Cause } from '../../cause.ts';
-import { isPresent, isTerminating, type Present, type Sighting } from '../../sighting.ts';
-import { unmet } from '../../standing.ts';
-import type { Survey } from '../../survey.ts';
-import { closedWebhooks } from '../../webhooks.ts';
-import { entriesOf, imposedBy, isLocal, sight } from './status.ts';
+import { awaited, sentences, some, until, type Cause } from '../../causes/cause.ts';
+import { closedWebhooks } from '../../causes/webhooks.ts';
+import { entriesOf, imposedBy, isLocal, sight } from '../../live/argocd-status.ts';
+import type { Survey } from '../../live/cached-reader.ts';
+import { unmet } from '../../live/object-state.ts';
+import { isPresent, isTerminating, type Present, type Sighting } from '../../live/observed-object.ts';
 import { approve } from './sync.ts';
 
 export async function cascadeCauses(app: Present, survey: Survey): Promise<Cause[]> {

@@ -3,12 +3,9 @@ import { formatTimestamp } from '../../../kube/timestamp.ts';
 import { distinct } from '../../../model/collections.ts';
 import { textAt, valueAt } from '../../../model/json.ts';
 import { fullNameOf, keyOf, nameOf } from '../../../model/object.ts';
-import { awaited, sentences, some, until, type Cause } from '../../cause.ts';
-import { addressed, inspect, safely, type Repair } from '../../repairs.ts';
-import { isPresent, isSecret, type Present } from '../../sighting.ts';
-import { holds, unmet, type Aim } from '../../standing.ts';
-import type { Survey } from '../../survey.ts';
-import { refusingWebhook } from '../../webhooks.ts';
+import { awaited, sentences, some, until, type Cause } from '../../causes/cause.ts';
+import { addressed, inspect, safely, type Repair } from '../../causes/repairs.ts';
+import { refusingWebhook } from '../../causes/webhooks.ts';
 import {
   entriesOf,
   errorsOf,
@@ -21,7 +18,10 @@ import {
   sight,
   wordOn,
   type Entry,
-} from './status.ts';
+} from '../../live/argocd-status.ts';
+import type { Survey } from '../../live/cached-reader.ts';
+import { holds, unmet, type Aim } from '../../live/object-state.ts';
+import { isPresent, isSecret, type Present } from '../../live/observed-object.ts';
 
 const UNWELL = ['Progressing', 'Degraded', 'Suspended', 'Unknown'];
 

@@ -1,0 +1,50 @@
+import { finalizersOf } from '../../kube/finalizers.ts';
+import { fullNameOf, typeOf, type Identity } from '../../model/object.ts';
+import type { Present } from '../live/observed-object.ts';
+
+/** `safe` loses nothing, `disruptive` interrupts something or lifts a check, and `destructive` cannot be undone. */
+export const RISKS = ['safe', 'disruptive', 'destructive'] as const;
+
+export interface Repair {
+  readonly risk: (typeof RISKS)[number];
+  readonly text: string;
+  /** Arguments for kubectl, unquoted. */
+  readonly kubectl?: readonly string[];
+  /** What stays behind if a clean-up is skipped. */
+  readonly leaves?: string;
+}
+
+/** Arguments that name an object. In the form `type/name`, no name can pass for a flag. */
+export function addressed(object: Identity): string[] {
+  return [`${typeOf(object).toLowerCase()}/${object.name}`, ...(object.namespace ? ['-n', object.namespace] : [])];
+}
+
+export function safely(text: string, ...kubectl: string[]): Repair {
+  return { risk: 'safe', text, kubectl: kubectl.length > 0 ? kubectl : undefined };
+}
+
+export function inspect(object: Identity, text = `Read the status and Events of ${fullNameOf(object)}.`): Repair {
+  return safely(text, 'describe', ...addressed(object));
+}
+
+export function mergePatch(object: Identity, patch: unknown): string[] {
+  return ['patch', ...addressed(object), '--type=merge', '-p', JSON.stringify(patch)];
+}
+
+export function jsonPatch(object: Identity, operations: readonly unknown[]): string[] {
+  return ['patch', ...addressed(object), '--type=json', '-p', JSON.stringify(operations)];
+}
+
+/** The patch removes that finalizer alone, and fails if the list has changed since it was read. */
+export function removeFinalizer(object: Present, finalizer: string, leaves: string): Repair {
+  const path = `/metadata/finalizers/${finalizersOf(object.live).indexOf(finalizer)}`;
+  return {
+    risk: 'destructive',
+    text: `As a last resort, remove the finalizer ${finalizer} from ${fullNameOf(object)}.`,
+    kubectl: jsonPatch(object, [
+      { op: 'test', path, value: finalizer },
+      { op: 'remove', path },
+    ]),
+    leaves,
+  };
+}

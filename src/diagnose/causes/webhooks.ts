@@ -1,0 +1,90 @@
+import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhooks.ts';
+import { listAt, textAt, type Json } from '../../model/json.ts';
+import type { Guard } from '../../model/need.ts';
+import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import { findNeeds } from '../../needs/find-needs.ts';
+import { kindOf, type Survey } from '../live/cached-reader.ts';
+import { together } from '../live/live-needs.ts';
+import { definitionOf, holds } from '../live/object-state.ts';
+import { isPresent, type Present, type Sighting } from '../live/observed-object.ts';
+import { until, type Cause } from './cause.ts';
+import { jsonPatch, type Repair } from './repairs.ts';
+
+const HELD: Readonly<Record<Guard['blocks'], string>> = {
+  apply: 'cannot be applied',
+  admit: 'gets no pods',
+  delete: 'cannot be deleted',
+  release: 'cannot lose its finalizers',
+};
+
+/** The Service that a webhook, an APIService or a conversion names. */
+export function serviceAt(reference: Json | undefined, survey: Survey): Promise<Sighting | undefined> {
+  const [namespace = '', name = ''] = ['namespace', 'name'].map((field) => textAt(reference, field));
+  return survey.find({ ...kindOf('Service'), namespace, name });
+}
+
+/** The webhooks that fail closed on this request, and have no backend to answer it. */
+export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'], survey: Survey): Promise<Cause[]> {
+  const configurations = await survey.listAll(WEBHOOK_TYPES);
+  if (configurations.length === 0) return [];
+  const around = await Promise.all([
+    survey.find({ ...kindOf('Namespace'), namespace: '', name: subject.namespace }),
+    isPresent(subject) && isCustom(subject) ? definitionOf(subject, survey) : undefined,
+    ...configurations
+      .flatMap(({ live }) => listAt(live, 'webhooks'))
+      .filter(failsClosed)
+      .map((webhook) => serviceAt(webhookServiceOf(webhook), survey)),
+  ]);
+  const { guards } = findNeeds(together(subject, [...configurations, ...around]), { rules: [] });
+  const causes: Cause[] = [];
+  for (const { guard, backend, reason, ...request } of guards) {
+    const next = { object: backend.targets[0]!, state: 'serving' } as const;
+    const isMeant = request.subject === subject && request.blocks === blocks && next.object.type === 'Service';
+    if (!isMeant || request.doubt || (await holds(next, survey))) continue;
+    const index = reason.at && 'path' in reason.at ? Number(reason.at.path[1]) : 0;
+    const repairs = [failOpen(guard, index)];
+    causes.push(until(HELD[blocks], next, { because: reason.because, names: [guard], repairs }));
+  }
+  return causes;
+}
+
+/** The webhook that a refusal names, followed to its backend if that is down. */
+export async function refusingWebhook(held: string, refusal: string, survey: Survey): Promise<Cause[]> {
+  const [, name] = /failed calling webhook \\?"([^"\\]+)/.exec(refusal) ?? [];
+  for (const configuration of name ? await survey.listAll(WEBHOOK_TYPES) : []) {
+    const index = listAt(configuration.live, 'webhooks').findIndex((webhook) => textAt(webhook, 'name') === name);
+    if (index < 0) continue;
+    const shared = { because: refusal, names: [configuration], repairs: [failOpen(configuration, index)] };
+    const [down] = await deadBackends(configuration, survey, index);
+    const text = `${held} while webhook ${name} of ${nameOf(configuration)} fails`;
+    return [{ text, next: down?.next, ...shared }];
+  }
+  return [];
+}
+
+/** The fail-closed webhooks of a configuration, or the one at `only`, that nothing answers. */
+export async function deadBackends(configuration: Present, survey: Survey, only?: number): Promise<Cause[]> {
+  const causes: Cause[] = [];
+  for (const [index, webhook] of listAt(configuration.live, 'webhooks').entries()) {
+    const object =
+      (only ?? index) === index && failsClosed(webhook) && (await serviceAt(webhookServiceOf(webhook), survey));
+    if (!object || (await holds({ object, state: 'serving' }, survey))) continue;
+    const because = `Webhook ${textAt(webhook, 'name')} fails closed.`;
+    const repairs = [failOpen(configuration, index)];
+    causes.push(until('refuses every request', { object, state: 'serving' }, { because, repairs }));
+  }
+  return causes;
+}
+
+function failOpen(configuration: KubeObject, index: number): Repair {
+  const name = textAt(configuration.body, 'webhooks', index, 'name');
+  return {
+    risk: 'disruptive',
+    text: `Let webhook ${name} of ${fullNameOf(configuration)} fail open until its backend is back. Requests then pass unchecked.`,
+    kubectl: jsonPatch(configuration, [
+      { op: 'test', path: `/webhooks/${index}/name`, value: name },
+      { op: 'replace', path: `/webhooks/${index}/failurePolicy`, value: 'Ignore' },
+    ]),
+  };
+}

@@ -1,0 +1,122 @@
+import { conditionOf } from '../../kube/conditions.ts';
+import { typeDefinedBy } from '../../kube/crd.ts';
+import { finalizersOf } from '../../kube/finalizers.ts';
+import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
+import { groupBy } from '../../model/collections.ts';
+import { textAt, textsAt, valueAt } from '../../model/json.ts';
+import { nameOf } from '../../model/object.ts';
+import { sentences, some, until, type Cause, type Explainer } from '../causes/cause.ts';
+import { inspect, safely, type Repair } from '../causes/repairs.ts';
+import { closedWebhooks, refusingWebhook, serviceAt } from '../causes/webhooks.ts';
+import { kindOf, type Survey } from '../live/cached-reader.ts';
+import { quoted } from '../live/masking.ts';
+import { contentsOf } from '../live/namespace-contents.ts';
+import { definitionOf, holds, unmet } from '../live/object-state.ts';
+import { isTerminating, type Present } from '../live/observed-object.ts';
+
+export const namespace: Explainer = {
+  async terminating(subject, survey) {
+    const says = (type: string): string => {
+      const condition = conditionOf(subject.live, type);
+      return condition?.isTrue ? quoted(condition.summary) : '';
+    };
+    const remaining = conditionOf(subject.live, 'NamespaceContentRemaining');
+    const failure = says('NamespaceDeletionContentFailure') || says('NamespaceDeletionGroupVersionParsingFailure');
+    // Its conditions name the kinds that are left, which spares listing all the others.
+    const named = [...(remaining?.summary ?? '').matchAll(/([\w.-]+?)\.? has \d+ resource instances/g)];
+    const resources = remaining && !failure ? named.map(([, resource]) => resource!) : undefined;
+    const members = await contentsOf(subject.name, survey, { resources });
+    const because = sentences('Deleting a namespace deletes everything in it.', says('NamespaceFinalizersRemaining'));
+    const stuck = members.filter(isTerminating);
+    const causes = [
+      ...memberCauses(stuck, because),
+      ...(await discoveryCauses(subject, says('NamespaceDeletionDiscoveryFailure'), survey)),
+      ...(failure ? await failureCauses(subject, failure, members, survey) : []),
+    ];
+    const repairs = [forceNamespace(subject, members)];
+    if (causes.length > 0)
+      return causes.map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
+    const foreign = textsAt(subject.live, 'spec', 'finalizers').filter((name) => name !== 'kubernetes');
+    if (foreign.length > 0) {
+      const text = `is held by ${foreign.join(', ')}, in its spec.finalizers`;
+      return [
+        { text, repairs: [safely(`Check that the controller that handles ${foreign.join(', ')} runs.`), ...repairs] },
+      ];
+    }
+    const left = sentences(says('NamespaceContentRemaining'), says('NamespaceFinalizersRemaining'));
+    if (left) return [{ text: 'is not yet empty', because: left, repairs: [inspect(subject)] }];
+    if (finalizersOf(subject.live).length > 0) return [];
+    const again = safely("Ask again in a few seconds. If nothing changes, check Kubernetes' controller manager.");
+    return [{ text: 'waits for the namespace controller to finish with it', repairs: [again] }];
+  },
+};
+
+export const definition: Explainer = {
+  async terminating(subject, survey) {
+    const conversion = await conversionCauses(subject, survey);
+    if (conversion.length > 0) return conversion;
+    const members = await survey.list(kindOf(typeDefinedBy(subject)), { metadataOnly: true });
+    return memberCauses(members ?? [], 'Deleting a CRD deletes every object of its kind.');
+  },
+};
+
+/** One member for each kind and set of finalizers. */
+function memberCauses(members: readonly Present[], because: string): Cause[] {
+  const alike = groupBy(members, (member) => `${member.type}|${finalizersOf(member.live).join()}`);
+  return [...alike.values()].map(([object, ...rest]) => {
+    const more =
+      rest.length > 0 ? `${rest.length} more of that kind ${rest.length === 1 ? 'is' : 'are'} held alike.` : '';
+    return until('does not go away', { object: object!, state: 'gone' }, { because: sentences(more, because) });
+  });
+}
+
+async function discoveryCauses(subject: Present, condition: string, survey: Survey): Promise<Cause[]> {
+  const services = await survey.list(kindOf(API_SERVICE));
+  const aggregated = services?.filter(({ live }) => valueAt(live, 'spec', 'service')) ?? [];
+  const dead = await unmet(aggregated, 'ready', survey);
+  const isReported = conditionOf(subject.live, 'NamespaceDeletionDiscoveryFailure') !== undefined;
+  if (isReported && !condition) return [];
+  const because = condition || 'A namespace cannot finish terminating while an APIService does not answer.';
+  if (dead.length > 0 || !condition) return dead.map((next) => until('does not go away', next, { because }));
+  const repairs = [safely('Find the APIService that is not Available, and restore its server.', 'get', 'apiservices')];
+  return [{ text: 'cannot be emptied while an API does not answer', because, repairs }];
+}
+
+async function failureCauses(
+  subject: Present,
+  failure: string,
+  members: readonly Present[],
+  survey: Survey,
+): Promise<Cause[]> {
+  const byWebhook = await refusingWebhook('cannot be emptied', failure, survey);
+  if (byWebhook.length > 0) return byWebhook;
+  const [, group = '', kind = ''] = /conversion webhook for ([\w.-]+)\/\w+, Kind=(\w+)/.exec(failure) ?? [];
+  const crd = kind ? await definitionOf({ group, kind }, survey) : undefined;
+  const [conversion] = crd ? await conversionCauses(crd, survey) : [];
+  if (conversion) return [until('cannot be emptied', conversion.next!, { because: failure })];
+  for (const [object] of groupBy(members, ({ type }) => type).values()) {
+    if (isTerminating(object) || (await closedWebhooks(object!, 'delete', survey)).length === 0) continue;
+    return [until('does not go away', { object: object!, state: 'gone' }, { because: failure })];
+  }
+  // While pods are left, the controller reports that as a failure too.
+  if (members.some(isTerminating) && /unexpected items still remain/.test(failure)) return [];
+  return [{ text: `cannot be emptied: ${failure}`, repairs: [inspect(subject)] }];
+}
+
+async function conversionCauses(crd: Present, survey: Survey): Promise<Cause[]> {
+  if (textAt(crd.live, 'spec', 'conversion', 'strategy') !== 'Webhook') return [];
+  const object = await serviceAt(conversionServiceOf(crd.live), survey);
+  if (!object || (await holds({ object, state: 'serving' }, survey))) return [];
+  const because = 'Its objects are read through a conversion webhook there.';
+  return [until('does not go away', { object, state: 'serving' }, { because })];
+}
+
+/** No command is given: it is the usual advice, and nearly always the wrong one. */
+function forceNamespace(subject: Present, members: readonly Present[]): Repair {
+  const left = members.length > 0 ? some(members.map(nameOf), 6) : 'Whatever could not be listed or deleted';
+  return {
+    risk: 'destructive',
+    text: `Only if all else fails, empty the spec.finalizers of ${nameOf(subject)} through its finalize subresource.`,
+    leaves: `${left}: still stored, and back if a namespace of that name is made again.`,
+  };
+}

@@ -1,0 +1,74 @@
+import { listAt, numberAt, textAt, type Json } from '../../model/json.ts';
+import { fullNameOf, type Identity } from '../../model/object.ts';
+import type { Survey } from './cached-reader.ts';
+import { quoted } from './masking.ts';
+import { isSecret, type Present, type Sighting } from './observed-object.ts';
+
+export const imposedBy = 'Argo CD';
+
+/** An object of an Application, as its status lists it. */
+export interface Entry extends Identity {
+  readonly wave: number;
+  readonly listed: Json;
+}
+
+export const phaseOf = ({ live }: Present): string | undefined => textAt(live, 'status', 'operationState', 'phase');
+export const isSyncing = (app: Present): boolean => ['Running', 'Terminating'].includes(phaseOf(app) ?? '');
+export const hasFailed = (app: Present): boolean => ['Failed', 'Error'].includes(phaseOf(app) ?? '');
+export const operationMessage = ({ live }: Present): string =>
+  quoted(textAt(live, 'status', 'operationState', 'message') ?? '');
+
+export function errorsOf({ live }: Present, exceptType?: string): string[] {
+  return listAt(live, 'status', 'conditions')
+    .filter((condition) => textAt(condition, 'type')?.endsWith('Error') && textAt(condition, 'type') !== exceptType)
+    .map((condition) => quoted(`${textAt(condition, 'type')}: ${textAt(condition, 'message') ?? ''}`));
+}
+
+export function isLocal({ live }: Present): boolean {
+  const destination = textAt(live, 'spec', 'destination', 'server') || textAt(live, 'spec', 'destination', 'name');
+  return /^(in-cluster|https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/.test(
+    destination ?? 'in-cluster',
+  );
+}
+
+export function entriesOf(app: Present, path = ['resources']): Entry[] {
+  return listAt(app.live, 'status', ...path).map((listed) => {
+    const [group = '', kind = '', namespace = '', name = ''] = ['group', 'kind', 'namespace', 'name'].map((field) =>
+      textAt(listed, field),
+    );
+    return { group, kind, namespace, name, wave: numberAt(listed, 'syncWave') ?? 0, listed };
+  });
+}
+
+export const resultsOf = (app: Present): Entry[] => entriesOf(app, ['operationState', 'syncResult', 'resources']);
+
+/** In the order of the entries. Nothing can be read of another cluster. */
+export async function sight(
+  app: Present,
+  entries: readonly Entry[],
+  survey: Survey,
+): Promise<(Sighting | undefined)[]> {
+  if (isLocal(app)) return survey.findAll(entries);
+  survey.miss('elsewhere', `the objects of ${fullNameOf(app)}: it deploys to another cluster`);
+  return entries.map(() => undefined);
+}
+
+/** Argo CD's message on an object. One on a Secret may quote the patch that failed. */
+export function wordOn(entry: Entry): string {
+  const message = textAt(entry.listed, 'health', 'message') ?? textAt(entry.listed, 'message') ?? '';
+  return quoted(
+    isSecret(entry)
+      ? (/failed calling webhook "[^"]*"|is forbidden|is invalid/.exec(message)?.[0] ?? 'it was refused')
+      : message,
+  );
+}
+
+/** Why an Application is not healthy and synced, or `undefined` if it is. */
+export function applicationTrouble(app: Present): string | undefined {
+  const [health, sync] = ['health', 'sync'].map((field) => textAt(app.live, 'status', field, 'status'));
+  if (health === undefined && phaseOf(app) === undefined) return errorsOf(app)[0] ?? 'Argo CD has not reported on it';
+  const isSettled = health === 'Healthy' && !isSyncing(app) && !(hasFailed(app) && sync !== 'Synced');
+  if (isSettled) return errorsOf(app)[0];
+  const operation = isSyncing(app) ? ', and a sync is running' : hasFailed(app) ? ', and its last sync failed' : '';
+  return `it is ${[health, sync].filter(Boolean).join(' and ') || 'of unknown health'}${operation}`;
+}

@@ -1,0 +1,195 @@
+import pLimit from 'p-limit';
+import {
+  ApiError,
+  hasStatus,
+  type Cluster,
+  type Collection,
+  type Discovery,
+  type ResourceType,
+} from '../../cluster/port.ts';
+import { retrying } from '../../cluster/retry.ts';
+import { builtInType } from '../../kube/built-in-types.ts';
+import type { Clock } from '../../model/clock.ts';
+import { cached, groupBy } from '../../model/collections.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { fullNameOf, keyOf, typeOf, type Identity } from '../../model/object.ts';
+import { messageOf } from '../../model/problem.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
+import { Masking, type MaskerWith } from './masking.ts';
+import { absent, isPresent, isSecret, present, type Present, type Sighting } from './observed-object.ts';
+
+export const MOST_READS = 400;
+const FEW = 3;
+const READS_AT_ONCE = 16;
+const LONGEST_READ = 10_000;
+const LONGEST_SURVEY = 45_000;
+
+export type Kind = { readonly group: string; readonly kind: string };
+export type Scope = Omit<Collection, 'type'> & { readonly metadataOnly?: boolean };
+
+export interface Surroundings {
+  readonly cluster: Pick<Cluster, 'resolve' | 'discover' | 'get' | 'list'>;
+  readonly clock: Clock;
+  readonly rules: readonly Rule[];
+  /** By default, only a pod's own Secrets are masked in what it says. */
+  readonly maskerWith?: MaskerWith;
+}
+
+/** Something that the diagnosis wanted to read and could not. */
+export interface Unseen {
+  readonly code: 'forbidden' | 'unavailable' | 'limit' | 'elsewhere';
+  readonly message: string;
+}
+
+/** `Kind.group` as its two parts. */
+export function kindOf(type: string): Kind {
+  const [kind = '', ...group] = type.split('.');
+  return { group: group.join('.'), kind };
+}
+
+/** Bounded, remembered reads of a cluster. What cannot be read gives `undefined`, and is noted as unseen. */
+export class Survey {
+  readonly rules: readonly Rule[];
+  readonly masking: Masking;
+  readonly #surroundings: Surroundings;
+  readonly #deadline: number;
+  readonly #inTurn = pLimit(READS_AT_ONCE);
+  readonly #answers = new Map<string, Promise<unknown>>();
+  readonly #found = new Map<string, Promise<Sighting | undefined>>();
+  readonly #lists = new Map<string, Promise<Present[] | undefined>>();
+  readonly #listed = new Map<string, Present>();
+  readonly #unseen = new Map<string, Unseen>();
+  #reads = 0;
+
+  constructor(surroundings: Surroundings) {
+    this.#surroundings = surroundings;
+    this.rules = surroundings.rules;
+    this.masking = new Masking((namespace, name) => this.#secret(namespace, name), surroundings.maskerWith);
+    this.#deadline = this.now() + LONGEST_SURVEY;
+  }
+
+  get unseen(): Unseen[] {
+    return [...this.#unseen.values()];
+  }
+
+  now(): number {
+    return this.#surroundings.clock.now();
+  }
+
+  /** Records a blind spot once for each `topic`. */
+  miss(code: Unseen['code'], message: string, topic = message): void {
+    if (!this.#unseen.has(topic)) this.#unseen.set(topic, { code, message });
+  }
+
+  async discover(): Promise<Discovery> {
+    const discovery = await this.#read('the list of kinds', () => this.#surroundings.cluster.discover());
+    for (const version of discovery?.unavailable ?? [])
+      this.miss('unavailable', `the kinds of ${version}: its API does not answer`);
+    return discovery ?? { types: [], unavailable: [] };
+  }
+
+  /** `null` if the cluster does not serve the kind. */
+  async typeFor({ group, kind }: Kind): Promise<ResourceType | null | undefined> {
+    const builtIn = builtInType(group, kind);
+    // Any release serves these, and an account may lack discovery.
+    if (builtIn && group === '') return { ...builtIn, verbs: ['get', 'list'] };
+    const resolve = async (): Promise<ResourceType | null> =>
+      (await this.#surroundings.cluster.resolve({ group, kind })) ?? null;
+    return this.#read(`the kind ${typeOf({ group, kind })}`, resolve);
+  }
+
+  async find(wanted: Identity): Promise<Sighting | undefined> {
+    const { group, kind, name } = wanted;
+    const type = await this.typeFor(wanted);
+    if (!type) return type === null ? absent(wanted) : undefined;
+    const id = { group, kind, name, namespace: type.namespaced ? wanted.namespace : '' };
+    if (name === '' || (type.namespaced && id.namespace === '')) return undefined;
+    const { cluster } = this.#surroundings;
+    const read = async (): Promise<Sighting> => {
+      const named = { type, namespace: id.namespace, fields: { 'metadata.name': name } };
+      const live = isSecret(type)
+        ? (await cluster.list(named, { metadataOnly: true })).items[0]
+        : await cluster.get({ type, ...id });
+      return live ? present(live) : absent(id, type);
+    };
+    const readMasked = async (): Promise<Sighting | undefined> => {
+      const object = await this.#read(fullNameOf(id), read, keyOf(id));
+      return isPresent(object) ? this.masking.masked(object) : object;
+    };
+    return this.#listed.get(keyOf(id)) ?? cached(this.#found, keyOf(id), readMasked);
+  }
+
+  /** In the order asked. Many of one kind in one namespace cost a single list. */
+  async findAll(wanted: readonly Identity[]): Promise<(Sighting | undefined)[]> {
+    const groupOf = (id: Identity): string => `${typeOf(id)}|${id.namespace}`;
+    const groups = groupBy(wanted, groupOf);
+    return Promise.all(
+      wanted.map(async (id) => {
+        const isListed = groups.get(groupOf(id))!.length > FEW && (await this.list(id, { namespace: id.namespace }));
+        const listed = this.#listed.get(keyOf(id)) ?? this.#listed.get(keyOf({ ...id, namespace: '' }));
+        return isListed ? (listed ?? absent(id)) : this.find(id);
+      }),
+    );
+  }
+
+  async list(kind: Kind | ResourceType, scope: Scope = {}): Promise<Present[] | undefined> {
+    const type = 'plural' in kind ? kind : await this.typeFor(kind);
+    if (!type) return type === null ? [] : undefined;
+    const namespace = (type.namespaced && scope.namespace) || undefined;
+    const metadataOnly = scope.metadataOnly === true || isSecret(type);
+    const collection = { type, namespace, labels: scope.labels, fields: scope.fields };
+    const where = namespace ? ` in namespace ${namespace}` : type.namespaced ? ' in all namespaces' : '';
+    const read = async (): Promise<Present[]> =>
+      (await this.#surroundings.cluster.list(collection, { metadataOnly })).items.map(present);
+    const key = JSON.stringify([typeOf(type), namespace, scope.labels, scope.fields, metadataOnly]);
+    return cached(this.#lists, key, async () => {
+      const found = await this.#read(`${typeOf({ group: type.group, kind: type.plural })}${where}`, read, key);
+      const objects = found && (await Promise.all(found.map((object) => this.masking.masked(object))));
+      if (!metadataOnly || isSecret(type)) for (const object of objects ?? []) this.#listed.set(object.key, object);
+      return objects;
+    });
+  }
+
+  /** Lists several kinds, written as `Kind.group`, and leaves out those that cannot be read. */
+  async listAll(types: readonly string[], scope?: Scope): Promise<Present[]> {
+    return (await Promise.all(types.map((type) => this.list(kindOf(type), scope)))).flatMap((list) => list ?? []);
+  }
+
+  /** The one read of a Secret's values, which serves only to mask them. */
+  async #secret(namespace: string, name: string): Promise<JsonObject | null | undefined> {
+    const id = { group: '', kind: 'Secret', namespace, name };
+    const type = (await this.typeFor(id))!;
+    const read = async (): Promise<JsonObject | null> =>
+      (await this.#surroundings.cluster.get({ type, ...id })) ?? null;
+    return this.#read(`the values of ${fullNameOf(id)}, to mask them`, read);
+  }
+
+  #read<T>(what: string, request: () => Promise<T>, key = what): Promise<T | undefined> {
+    const attempt = async (): Promise<T | undefined> => {
+      if (++this.#reads > MOST_READS || this.now() > this.#deadline) {
+        const bound = this.#reads > MOST_READS ? `${MOST_READS} reads` : `${LONGEST_SURVEY / 1000} s`;
+        this.miss('limit', `${what}, and what lies beyond: a diagnosis stops after ${bound}`, 'limit');
+        return undefined;
+      }
+      try {
+        const { clock } = this.#surroundings;
+        const isWorthRetrying = (error: unknown): boolean => hasStatus(error, 429);
+        return await this.#inTime(retrying(request, { clock, attempts: 3, isWorthRetrying }));
+      } catch (error) {
+        if (hasStatus(error, 403)) this.miss('forbidden', `${what}: this account may not read that`, what);
+        else this.miss('unavailable', `${what}: ${this.masking.mask(messageOf(error))}`, what);
+        return undefined;
+      }
+    };
+    return cached(this.#answers, key, () => this.#inTurn(attempt)) as Promise<T | undefined>;
+  }
+
+  #inTime<T>(answer: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const cancel = this.#surroundings.clock.after(LONGEST_READ, () =>
+        reject(new ApiError(0, 'Unreachable', `no answer within ${LONGEST_READ / 1000} s`)),
+      );
+      answer.then(resolve, reject).finally(cancel);
+    });
+  }
+}

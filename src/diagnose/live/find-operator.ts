@@ -1,0 +1,109 @@
+import { entriesOwning } from '../../kube/managed-fields.ts';
+import { distinct } from '../../model/collections.ts';
+import { numberAt, recordAt, textsAt, type Json } from '../../model/json.ts';
+import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import { workloadOf } from '../../model/workload.ts';
+import { Inquiry } from '../../needs/builder/needs-builder.ts';
+import { Operators } from '../../needs/kubernetes/operators.ts';
+import { accountsIn, BINDING_TYPES, Rbac, RBAC_TYPES } from '../../needs/kubernetes/rbac.ts';
+import { kindOf, type Survey } from './cached-reader.ts';
+import { together } from './live-needs.ts';
+import { definitionOf, LONG_RUNNING } from './object-state.ts';
+import type { Present } from './observed-object.ts';
+
+/** Field managers that name no program in particular. */
+const ANONYMOUS =
+  /^(kubectl.*|manager|controller|operator|main|helm|tideway|unknown|Go-http-client|OpenAPI-Generator)$/;
+
+export interface OperatorSearch {
+  readonly workloads: readonly Present[];
+  /** Workloads and RBAC could be read in every namespace, so an operator that was not found is not there. */
+  readonly isComplete: boolean;
+  /** Those of the workloads that no binding lets update the object, or whose account is gone. */
+  readonly powerless: readonly Present[];
+  /** Accounts that keep rights over the kind, and that no workload runs as. */
+  readonly idleAccounts: readonly string[];
+}
+
+/** The field managers that wrote a finalizer or, with none named, the status. */
+export function managersOf({ live }: Present, finalizer?: string): string[] {
+  const path = finalizer === undefined ? ['status'] : ['metadata', 'finalizers', { member: finalizer }];
+  const entries = entriesOwning(live.metadata, ...path);
+  return distinct(entries.map(({ manager }) => manager));
+}
+
+/** The workloads that reconcile an object: those whose RBAC says so, narrowed by who has been writing to it. */
+export async function findOperator(subject: Present, survey: Survey, finalizer?: string): Promise<OperatorSearch> {
+  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => survey.list(kindOf(type))));
+  const all = lists.flatMap((list) => list ?? []);
+  const running = all.filter(({ type }) => LONG_RUNNING.includes(type));
+  const definition = subject.group.includes('.') ? await definitionOf(subject, survey) : undefined;
+  const inquiry = new Inquiry(together(subject, [definition, ...all.map(asIfRunning)]), { rules: [] });
+  const rbac = new Rbac(inquiry.catalog);
+  // Half the cluster may update a built-in kind, so there the finalizer's domain has to say whose it is.
+  const holders = definition
+    ? (new Operators(inquiry, rbac).of(subject)[0]?.targets ?? [])
+    : holdersOfDomain(finalizer?.split('/')[0] ?? '', inquiry, rbac);
+  const entitled = new Set(holders.map(({ key }) => key));
+
+  const managers = [...managersOf(subject, finalizer), ...managersOf(subject)].filter((name) => !ANONYMOUS.test(name));
+  const hasWritten = ({ name }: Present): boolean =>
+    managers.some((manager) => `-${name}-`.includes(`-${manager}-`) || manager.endsWith(`-${name}`));
+  const byRights = running.filter(({ key }) => entitled.has(key));
+  const byName = (byRights.length > 0 ? byRights : running).filter(hasWritten);
+  const workloads = byName.length > 0 ? byName : byRights;
+  const isComplete = !lists.includes(undefined);
+  const powerless: Present[] = [];
+  for (const object of definition && isComplete && finalizer ? workloads : []) {
+    const workload = workloadOf(asIfRunning(object))!;
+    const account = await survey.find({
+      ...kindOf('ServiceAccount'),
+      namespace: object.namespace,
+      name: workload.account,
+    });
+    const hasRights =
+      entitled.has(object.key) ||
+      rbac.grantsOf(workload).some((grant) => covers(rbac.writeRulesOf(grant), ['*', subject.group]));
+    if (!hasRights || (account && !account.live)) powerless.push(object);
+  }
+  return {
+    workloads,
+    isComplete,
+    powerless,
+    idleAccounts: definition ? idleAccounts(subject, inquiry, rbac) : [],
+  };
+}
+
+/** An operator that is scaled to zero is still the operator. */
+function asIfRunning(object: Present): KubeObject {
+  if (numberAt(object.body, 'spec', 'replicas') !== 0) return object;
+  return { ...object, body: { ...object.body, spec: { ...recordAt(object.body, 'spec'), replicas: 1 } } };
+}
+
+/** The workloads that may write an API group of the domain, such as `argoproj.io` for `argocd.argoproj.io`. */
+function holdersOfDomain(domain: string, { catalog }: Inquiry, rbac: Rbac): KubeObject[] {
+  const isRelated = (group: string): boolean =>
+    group.includes('.') && (`.${domain}`.endsWith(`.${group}`) || group.endsWith(`.${domain}`));
+  return catalog.workloads
+    .filter((workload) =>
+      rbac
+        .grantsOf(workload)
+        .flatMap((grant) => rbac.writeRulesOf(grant))
+        .some((rule) => textsAt(rule, 'apiGroups').some(isRelated)),
+    )
+    .map(({ object }) => object);
+}
+
+function idleAccounts(subject: Present, { catalog }: Inquiry, rbac: Rbac): string[] {
+  const inUse = new Set(catalog.workloads.map(({ object, account }) => `${object.namespace}/${account}`));
+  const accounts = BINDING_TYPES.toReversed()
+    .flatMap((type) => catalog.within(subject, type))
+    .filter((binding) => covers(rbac.writeRulesOf(rbac.grantBy(binding)), [subject.group]))
+    .flatMap(accountsIn)
+    .filter(({ namespace, name }) => !inUse.has(`${namespace}/${name}`));
+  return distinct(accounts.map((account) => fullNameOf({ ...kindOf('ServiceAccount'), ...account })));
+}
+
+function covers(rules: readonly Json[], groups: readonly string[]): boolean {
+  return rules.some((rule) => textsAt(rule, 'apiGroups').some((group) => groups.includes(group)));
+}

@@ -1,0 +1,75 @@
+import type { Need } from '../../model/need.ts';
+import { annotationList, type KubeObject } from '../../model/object.ts';
+import type { Reference } from '../../needs/builder/needs-builder.ts';
+import { findNeeds } from '../../needs/find-needs.ts';
+import type { Rule, Selector } from '../../needs/rules/rule.ts';
+import { isExact, namesFrom, Rulebook, selects, selectsType } from '../../needs/rules/selector.ts';
+import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
+import { parseTarget } from '../../needs/stated/target-list.ts';
+import { kindOf, type Survey } from './cached-reader.ts';
+import { isPresent, type Present, type Sighting } from './observed-object.ts';
+
+/**
+ * What an object needs, among the live objects around it. One that it names and the cluster lacks takes part as an
+ * absent object, so that the need on it is found like any other.
+ */
+export async function needsOf(subject: Present, purposes: readonly Need['to'][], survey: Survey): Promise<Need[]> {
+  const { rules } = survey;
+  const references: Reference[] = [];
+  findNeeds([subject], { rules, onMissing: (reference) => references.push(reference) });
+  const wanted = references.filter(({ to, doubt }) => !doubt && purposes.includes(to));
+  const found = await Promise.all([
+    ...wanted.map(({ type, name, namespace = subject.home }) => survey.find({ ...kindOf(type), name, namespace })),
+    ...selectorsOf(subject, purposes, rules).map((selector) => selected(selector, subject, survey)),
+  ]);
+  const { needs } = findNeeds(together(subject, found.flat()), { rules });
+  return needs.filter((need) => need.subject === subject && !need.doubt && purposes.includes(need.to));
+}
+
+/** The subject first, and every other object once. */
+export function together(subject: KubeObject, others: readonly (KubeObject | undefined)[]): KubeObject[] {
+  const byKey = new Map([[subject.key, subject]]);
+  for (const other of others) if (other && !byKey.has(other.key)) byKey.set(other.key, other);
+  return [...byKey.values()];
+}
+
+/** What rules and annotations say that the subject needs. */
+function selectorsOf(subject: Present, purposes: readonly Need['to'][], rules: readonly Rule[]): Selector[] {
+  // What an object needs in order to be applied also outlives it.
+  const counts = (to: Need['to']): boolean => purposes.includes(to === 'apply' ? 'delete' : to);
+  const ruled = new Rulebook(rules).about(subject).flatMap(({ needs, to }) => {
+    if (!needs || !to || !counts(to)) return [];
+    const [namespace = needs.namespace] = needs.namespaceFrom ? namesFrom(needs.namespaceFrom, subject) : [];
+    const names = needs.nameFrom ? namesFrom(needs.nameFrom, subject) : [needs.name];
+    return names.map((name) => ({ ...needs, name, namespace }));
+  });
+  const annotated = Object.entries(NEEDS_ANNOTATIONS)
+    .flatMap(([annotation, to]) => (counts(to) ? annotationList(subject, annotation) : []))
+    .flatMap((entry) => parseTarget(entry) ?? []);
+  return [...ruled, ...annotated];
+}
+
+async function selected(selector: Selector, subject: Present, survey: Survey): Promise<Sighting[]> {
+  const [name, namespace] = [exact(selector.name), exact(selector.namespace ?? subject.home)];
+  const kinds = await kindsSelected(selector, survey);
+  if (name === undefined || namespace === undefined) {
+    const lists = await Promise.all(kinds.map((kind) => survey.list(kind, { namespace, labels: selector.labels })));
+    return lists.flatMap((list) => list ?? []);
+  }
+  const found = await Promise.all(kinds.map(({ group, kind }) => survey.find({ group, kind, namespace, name })));
+  const matches = found.filter((other) => other && selects({ ...selector, namespace: undefined }, other, subject));
+  if (matches.some(isPresent)) return matches.filter(isPresent);
+  // Of several kinds that might be meant, none can be called the missing one.
+  return matches.length === 1 && !found.includes(undefined) ? [matches[0]!] : [];
+}
+
+export async function kindsSelected(selector: Selector, survey: Survey): Promise<{ group: string; kind: string }[]> {
+  const [group, kind] = [exact(selector.group), exact(selector.kind)];
+  if (group !== undefined && kind !== undefined) return [{ group, kind }];
+  const { types } = await survey.discover();
+  return types.filter((type) => type.verbs.includes('list') && selectsType(selector, type));
+}
+
+function exact(globs: string | readonly string[] | undefined): string | undefined {
+  return isExact(globs) ? globs : undefined;
+}

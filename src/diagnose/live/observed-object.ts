@@ -1,0 +1,57 @@
+import type { ResourceType } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { place } from '../../kube/placement.ts';
+import { splitApiVersion, type Identity, type KubeObject } from '../../model/object.ts';
+
+/** An object that the cluster was asked about, in the form that needs and deployers take. */
+export interface Sighting extends KubeObject {
+  /** Absent if the cluster has no such object. */
+  readonly live?: LiveObject;
+}
+
+export interface Present extends Sighting {
+  /** Its messages are masked, if a survey read it. Those of `body` are not, and only expressions may see them. */
+  readonly live: LiveObject;
+}
+
+const NO_FILE = { file: '', line: 0 };
+/** Tools keep a copy of the whole Secret in an annotation, so only those that state an order are let through. */
+const ORDER_ANNOTATION = /^(argocd\.argoproj\.io|helm\.sh|tideway\.dev)\//;
+
+export function present(found: LiveObject): Present {
+  const live = isSecret({ ...splitApiVersion(found.apiVersion), kind: found.kind }) ? withoutValues(found) : found;
+  return { ...placed(live), live };
+}
+
+export function absent({ group, kind, namespace, name }: Identity, type?: ResourceType): Sighting {
+  const apiVersion = [group, type?.version ?? 'v1'].filter(Boolean).join('/');
+  return placed({ apiVersion, kind, metadata: { name, namespace, uid: '', resourceVersion: '' } });
+}
+
+export function isPresent(object: Sighting | undefined): object is Present {
+  return object?.live !== undefined;
+}
+
+export function isTerminating(object: Sighting | undefined): boolean {
+  return object?.live?.metadata.deletionTimestamp !== undefined;
+}
+
+export function isSecret({ group, kind }: { group: string; kind: string }): boolean {
+  return group === '' && kind === 'Secret';
+}
+
+export function isOwnedBy({ live }: Present, owner: Present): boolean {
+  return live.metadata.ownerReferences?.some(({ uid }) => uid === owner.live.metadata.uid) ?? false;
+}
+
+function placed(body: LiveObject): KubeObject {
+  const { name, namespace = '', labels, annotations } = body.metadata;
+  const marks = { labels: labels ?? {}, annotations: annotations ?? {} };
+  const manifest = { ...splitApiVersion(body.apiVersion), kind: body.kind, name, namespace, ...marks, body };
+  return place({ ...manifest, origin: NO_FILE }, { namespace }, () => namespace !== '');
+}
+
+function withoutValues({ apiVersion, kind, metadata }: LiveObject): LiveObject {
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => ORDER_ANNOTATION.test(key));
+  return { apiVersion, kind, metadata: { ...metadata, annotations: Object.fromEntries(annotations) } };
+}

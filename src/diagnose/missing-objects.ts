@@ -1,0 +1,49 @@
+import { fullNameOf, nameOf, typeOf } from '../model/object.ts';
+import { Inquiry } from '../needs/builder/needs-builder.ts';
+import { until, type Cause } from './causes/cause.ts';
+import { safely } from './causes/repairs.ts';
+import { applicationCauses } from './kinds/argocd/application.ts';
+import type { Survey } from './live/cached-reader.ts';
+import { kindsSelected } from './live/live-needs.ts';
+import { holds } from './live/object-state.ts';
+import type { Sighting } from './live/observed-object.ts';
+
+/** Why an object is not there: what should make it, if anything is known to. */
+export async function missingCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
+  if ((await survey.typeFor(object)) === null) {
+    const repairs = [safely(`Install the CRD or the operator that brings ${object.type}.`)];
+    return [{ text: `does not exist, as the cluster does not serve ${object.type}`, repairs }];
+  }
+  const makers = [...(await providerCauses(object, survey)), ...(await applicationCauses(object, survey))];
+  if (makers.length > 0) return makers;
+  const where = object.namespace ? ` in namespace ${object.namespace}` : '';
+  const repairs = [safely(`Create ${fullNameOf(object)}, or correct the name where it is referred to.`)];
+  return [{ text: `does not exist${where}`, repairs }];
+}
+
+async function providerCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
+  const rules = survey.rules.filter(
+    ({ provides }) => provides?.kind && typeOf({ group: provides.group ?? '', kind: provides.kind }) === object.type,
+  );
+  const { types } = rules.length > 0 ? await survey.discover() : { types: [] };
+  const served = new Set(types.map(typeOf));
+  const lists = await Promise.all(
+    rules.map(async ({ match, provides }) => {
+      const kinds = (await kindsSelected(match, survey)).filter((kind) => served.has(typeOf(kind)));
+      const namespace = provides?.namespaceFrom ? undefined : object.namespace;
+      return Promise.all(kinds.map((kind) => survey.list(kind, { namespace })));
+    }),
+  );
+  const candidates = new Set(lists.flat().flatMap((list) => list ?? []));
+  const { provisions } = new Inquiry([...candidates], { rules });
+  const causes: Cause[] = [];
+  for (const { provider, rule } of provisions.ofObject(object, object.type, object.name, object.namespace)) {
+    const next = { object: provider, state: 'ready' } as const;
+    const shared = { because: rule.because, imposedBy: `rule ${rule.name}` };
+    const text = `does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
+    const repairs = [safely(`Check that the operator of ${fullNameOf(provider)} runs, and read its log.`)];
+    const isReady = await holds(next, survey);
+    causes.push(isReady ? { text, names: [provider], repairs, ...shared } : until('does not exist', next, shared));
+  }
+  return causes;
+}

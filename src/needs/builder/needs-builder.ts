@@ -1,0 +1,131 @@
+import type { Reason } from '../../model/graph.ts';
+import {
+  anyOf,
+  type Containment,
+  type Effect,
+  type Facts,
+  type Guard,
+  type Need,
+  type Note,
+} from '../../model/need.ts';
+import type { KubeObject, Place } from '../../model/object.ts';
+import type { Problem } from '../../model/problem.ts';
+import { removesProvided } from '../rules/installers.ts';
+import type { Rule } from '../rules/rule.ts';
+import { Rulebook } from '../rules/selector.ts';
+import { Catalog } from './object-index.ts';
+import { Provisions, type Provision } from './provisions.ts';
+
+export interface Setting {
+  readonly rules: readonly Rule[];
+  /** Objects that are on their way out. Nothing that stays counts on them, and what they name may be gone. */
+  readonly leaving?: ReadonlySet<KubeObject>;
+  /** Namespaces that the deployer makes sure of by itself. */
+  readonly namespaces?: ReadonlySet<string>;
+  /** The storage classes of a real cluster, where there is one to ask. */
+  readonly storageClasses?: readonly KubeObject[];
+  /** Hears of each object that is named and is not in the input, for a caller that can look it up. */
+  readonly onMissing?: (reference: Reference) => void;
+}
+
+/** A need on one object by name, which may be in the input, be brought by something in it, or be neither. */
+export interface Reference extends Omit<Need, 'targets' | 'count'> {
+  readonly type: string;
+  readonly name: string;
+  readonly namespace?: string;
+  /** Words the reason with the target's name, for a target that only another object provides. */
+  readonly naming?: (target: string) => string;
+}
+
+/** A reason in words. A function gets "it", or the name of the target where an explanation must give that. */
+export type Because = string | ((target: string) => string);
+
+/** The working state of one search for needs: what to look things up in, and what has been found. */
+export class Inquiry implements Facts {
+  readonly setting: Setting;
+  readonly catalog: Catalog;
+  readonly provisions = new Provisions();
+  readonly needs: Need[] = [];
+  readonly guards: Guard[] = [];
+  readonly containments: Containment[] = [];
+  readonly effects: Effect[] = [];
+  readonly problems: Problem[] = [];
+  readonly assumed = new Map<string, Note>();
+  /** Claims that bind only for a pod where none starts now, each with the CronJobs and the like that mount it. */
+  readonly idleClaims = new Map<KubeObject, readonly KubeObject[]>();
+  readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
+
+  constructor(objects: readonly KubeObject[], setting: Setting) {
+    this.setting = setting;
+    this.catalog = new Catalog(objects);
+    const rulebook = new Rulebook(setting.rules);
+    for (const object of objects) {
+      const rules = rulebook.about(object).filter((rule) => rule.source !== 'former' || this.isLeaving(object));
+      if (rules.length > 0) this.rulesAbout.set(object, rules);
+      for (const rule of rules) if (rule.provides) this.provisions.add(object, rule);
+    }
+  }
+
+  isLeaving(object: KubeObject): boolean {
+    return this.setting.leaving?.has(object) ?? false;
+  }
+
+  /** Adds a need, unless it has no targets. */
+  need(need: Need): void {
+    if (need.targets.length > 0) this.needs.push(need);
+  }
+
+  refer(reference: Reference): void {
+    const { subject, to, state, reason, doubt, role, lasting, type, name, namespace = subject.home } = reference;
+    const targets = this.catalog.find(subject, type, name, namespace);
+    if (targets.length > 0) {
+      if (!targets.includes(subject))
+        this.need({ subject, to, targets, count: 1, state, reason, doubt, role, lasting });
+      return;
+    }
+    this.setting.onMissing?.(reference);
+    const provisions = this.provisions.ofObject(subject, type, name, namespace);
+    const what = `${type.split('.')[0]} ${name}`;
+    if (provisions.length > 0 && state !== 'gone') {
+      const use = reference.naming?.(what) ?? reason.because;
+      const because = `${use} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
+      this.need({ subject, to, doubt, role, lasting, ...provided(provisions), reason: { ...reason, because } });
+    } else if (!doubt && state !== 'gone') {
+      const message = `${what} is not in the input, and is taken to be there.`;
+      this.assume(`${type}|${namespace}|${name}`, {
+        code: 'external-object',
+        message,
+        external: what,
+        object: subject,
+      });
+    }
+  }
+
+  /** Records an assumption once for each `topic`. */
+  assume(topic: string, note: Note): void {
+    if (!this.assumed.has(topic)) this.assumed.set(topic, note);
+  }
+}
+
+export function provided(provisions: readonly Provision[]): Pick<Need, 'targets' | 'count' | 'state' | 'survives'> {
+  const providers = [...new Set(provisions.map(({ provider }) => provider))];
+  return {
+    ...anyOf(providers, 'ready'),
+    survives: provisions.some(({ provider, rule }) => !removesProvided(provider, rule)),
+  };
+}
+
+export function byKubernetes(because: string, at?: Place, objects?: readonly KubeObject[]): Reason {
+  return { kind: 'need', because, imposedBy: 'Kubernetes', at, objects };
+}
+
+export function referenceReason(because: Because, at: Place): Pick<Reference, 'reason' | 'naming'> {
+  if (typeof because === 'string') return { reason: byKubernetes(because, at) };
+  return { reason: byKubernetes(because('it'), at), naming: because };
+}
+
+export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObject[]): Reason {
+  // A shipped rule's file is not the user's to edit, so its findings point at the object.
+  const at = rule.source === 'shipped' ? undefined : rule.origin;
+  return { kind: 'need', because: rule.because ?? fallback, imposedBy: `rule ${rule.name}`, at, objects };
+}

@@ -1,0 +1,72 @@
+import { builtInType, conventionalPlural } from '../../kube/built-in-types.ts';
+import { CRD, typeDefinedBy } from '../../kube/crd.ts';
+import { cached, groupBy, pushTo } from '../../model/collections.ts';
+import { textAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { workloadOf, type Workload } from '../../model/workload.ts';
+
+const NONE: readonly never[] = [];
+
+/** The objects of the input, indexed for the look-ups that needs make. Clusters are never mixed. */
+export class Catalog {
+  readonly objects: readonly KubeObject[];
+  readonly workloads: readonly Workload[];
+  readonly #byType: Map<string, KubeObject[]>;
+  readonly #byName = new Map<string, Map<string, KubeObject[]>>();
+  readonly #byNamespace = new Map<string, Map<string, KubeObject[]>>();
+  readonly #definitions = new Map<string, KubeObject[]>();
+
+  constructor(objects: readonly KubeObject[]) {
+    this.objects = objects;
+    this.workloads = objects.flatMap((object) => workloadOf(object) ?? NONE);
+    this.#byType = groupBy(objects, (object) => object.type);
+    for (const crd of this.ofType(CRD)) pushTo(this.#definitions, typeDefinedBy(crd), crd);
+  }
+
+  ofType(type: string): readonly KubeObject[] {
+    return this.#byType.get(type) ?? NONE;
+  }
+
+  /** One object of each type. */
+  samples(): KubeObject[] {
+    return [...this.#byType.values()].map((objects) => objects[0]!);
+  }
+
+  /** The objects that a reference means. There are several only where stacks or hooks declare the same one. */
+  find(from: KubeObject, type: string, name: string, namespace = from.home): readonly KubeObject[] {
+    const byName = cached(this.#byName, type, () => groupBy(this.ofType(type), (object) => nameKey(object)));
+    const inNamespace = byName.get(nameKey({ cluster: from.cluster, namespace, name }));
+    const unscoped = inNamespace ?? byName.get(nameKey({ cluster: from.cluster, namespace: '', name })) ?? NONE;
+    // Objects of an unknown scope may share a name across stacks, and are then told apart by where they would go.
+    if (unscoped.length < 2 || inNamespace) return unscoped;
+    const nearby = unscoped.filter((object) => object.home === namespace);
+    return nearby.length > 0 ? nearby : unscoped;
+  }
+
+  /** The objects of a type in a namespace, and those that are in none. */
+  within(from: KubeObject, type: string, namespace = from.home): readonly KubeObject[] {
+    const index = cached(this.#byNamespace, type, () =>
+      groupBy(this.ofType(type), (object) => `${object.cluster ?? ''}|${object.namespace}`),
+    );
+    const prefix = `${from.cluster ?? ''}|`;
+    return [...(index.get(prefix + namespace) ?? NONE), ...(namespace === '' ? NONE : (index.get(prefix) ?? NONE))];
+  }
+
+  definitionsOf(object: KubeObject): readonly KubeObject[] {
+    return this.#definitions.get(object.type)?.filter((crd) => crd.cluster === object.cluster) ?? NONE;
+  }
+
+  /** The name of an object's type in URLs, RBAC and webhook rules. With no CRD to say, the conventional plural. */
+  pluralOf(object: KubeObject): string {
+    const crd = this.#definitions.get(object.type)?.[0];
+    return textAt(crd?.body, 'spec', 'names', 'plural') ?? conventionalPlural(object.kind);
+  }
+}
+
+function nameKey({ cluster, namespace, name }: { cluster?: string; namespace: string; name: string }): string {
+  return `${cluster ?? ''}|${namespace}|${name}`;
+}
+
+export function isCustom(object: KubeObject): boolean {
+  return builtInType(object.group, object.kind) === undefined;
+}

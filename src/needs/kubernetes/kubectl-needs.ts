@@ -1,0 +1,129 @@
+import { builtInType } from '../../kube/built-in-types.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
+import { listAt, textAt, textsAt, type Path } from '../../model/json.ts';
+import { allOf, type State } from '../../model/need.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+import type { Workload } from '../../model/workload.ts';
+import type { Inquiry } from '../builder/needs-builder.ts';
+import type { Catalog } from '../builder/object-index.ts';
+import { kubectlCalls, UNKNOWN, type KubectlCall } from './kubectl-calls.ts';
+
+interface LocatedCall extends KubectlCall {
+  readonly path: Path;
+}
+
+/** The calls that must end before the workload is ready: those of init containers, and all of a task's. */
+function blockingCalls({ spec, specPath, runs }: Workload): LocatedCall[] {
+  const fields = runs === 'task' ? ['initContainers', 'containers'] : runs === 'service' ? ['initContainers'] : [];
+  return fields.flatMap((field) =>
+    listAt(spec, field).flatMap((container, index) => {
+      if (textAt(container, 'restartPolicy') === 'Always') return [];
+      const path = [...specPath, field, index, textsAt(container, 'args').length > 0 ? 'args' : 'command'];
+      return kubectlCalls(container).map((call) => ({ ...call, path }));
+    }),
+  );
+}
+
+export function callsKubectl(workload: Workload): boolean {
+  return blockingCalls(workload).some((call) => !call.optional);
+}
+
+/** Reads `kubectl wait`, `rollout status`, `delete`, and a `patch` that removes finalizers. */
+export function commandNeeds(inquiry: Inquiry): void {
+  for (const workload of inquiry.catalog.workloads) {
+    const subject = workload.object;
+    for (const call of blockingCalls(workload)) {
+      const { words, flags, optional, path } = call;
+      if (['context', 'kubeconfig', 'server', 'dry-run', 'field-selector'].some((flag) => flags.has(flag))) continue;
+      const verb = words[0] === 'rollout' ? `rollout ${words[1]}` : (words[0] ?? '');
+      const releases = verb === 'patch' && removesFinalizers(flags.get('patch') ?? '');
+      const state = awaitedState(verb, flags);
+      if (!state && !releases && verb !== 'delete') continue;
+
+      const operands = words.slice(verb.split(' ').length);
+      const targets = targetsOf(inquiry.catalog, subject, operands, flags).filter((target) => target !== subject);
+      const because = `Its container runs kubectl ${verb} on it.`;
+      const reason = { kind: 'need', because, imposedBy: 'author', at: { object: subject, path } } as const;
+      if (state && !optional) inquiry.need({ subject, to: 'ready', ...allOf(targets, state), survives: true, reason });
+      for (const target of releases || verb === 'delete' ? targets : []) {
+        inquiry.effects.push({ actor: subject, does: releases ? 'release' : 'delete', target, reason });
+      }
+    }
+  }
+}
+
+function awaitedState(verb: string, flags: KubectlCall['flags']): State | undefined {
+  if (verb === 'rollout status') return 'ready';
+  if (verb === 'delete') return flags.get('wait') === 'false' ? undefined : 'gone';
+  if (verb !== 'wait') return undefined;
+  const condition = (flags.get('for') ?? '').toLowerCase();
+  if (condition === 'delete') return 'gone';
+  return /^condition=(ready|available|complete|established|healthy|succeeded)(=true)?$/.test(condition)
+    ? 'ready'
+    : 'exists';
+}
+
+function removesFinalizers(patch: string): boolean {
+  return (
+    /finalizers"?\s*:\s*(null|\[\s*\])/.test(patch) ||
+    (patch.includes('/metadata/finalizers') && !/\badd\b/.test(patch))
+  );
+}
+
+/** What `TYPE NAME...`, `TYPE/NAME...` or `TYPE` with a selector or `--all` means among the objects of the input. */
+function targetsOf(
+  catalog: Catalog,
+  from: KubeObject,
+  operands: readonly string[],
+  flags: KubectlCall['flags'],
+): KubeObject[] {
+  const [first = '', ...names] = operands;
+  // A namespace that comes from the pod's own metadata is the usual unknown.
+  const given = flags.get('namespace');
+  const namespace = given === undefined || given.includes(UNKNOWN) ? from.home : given;
+  const named = (word: string, name: string): KubeObject[] =>
+    typesCalled(catalog, word).flatMap((type) => catalog.find(from, type, name, namespace));
+  if (first.includes('/')) return operands.flatMap((operand) => named(...(operand.split('/') as [string, string])));
+  if (names.length > 0) return first.split(',').flatMap((word) => names.flatMap((name) => named(word, name)));
+
+  const labels = flags.has('all') ? {} : equalitiesIn(flags.get('selector'));
+  if (!labels) return [];
+  const isInScope = (object: KubeObject): boolean =>
+    object.cluster === from.cluster && (flags.has('all-namespaces') || ['', namespace].includes(object.namespace));
+  return first.split(',').flatMap((word) => {
+    // Waiting for the pods of a workload is waiting for the workload; deleting them is only a restart.
+    const ofPods = /^(po|pods?)$/.test(word) && flags.has('selector') && flags.get('for')?.startsWith('condition');
+    const matching = ofPods
+      ? catalog.workloads
+          .filter(({ podLabels, runs }) => runs === 'service' && hasLabels(podLabels, labels))
+          .map(({ object }) => object)
+      : typesCalled(catalog, word).flatMap((type) =>
+          catalog.ofType(type).filter((object) => hasLabels(object.labels, labels)),
+        );
+    return matching.filter(isInScope);
+  });
+}
+
+function equalitiesIn(selector: string | undefined): StringMap | undefined {
+  const pairs = selector?.split(',').map((term) => /^\s*([\w./-]+)==?([\w.-]*)\s*$/.exec(term));
+  if (!pairs || pairs.includes(null)) return undefined;
+  return Object.fromEntries(pairs.map((pair) => [pair![1]!, pair![2]!]));
+}
+
+/** The types in the input that kubectl would accept a word for: a kind, a plural or a short name, with any group. */
+function typesCalled(catalog: Catalog, word: string): string[] {
+  const [name = '', ...rest] = word.toLowerCase().split('.');
+  const group = rest.join('.').replace(/^v\d+((alpha|beta)\d+)?\./, '');
+  return catalog
+    .samples()
+    .filter((sample) => {
+      const shortNames =
+        builtInType(sample.group, sample.kind)?.shortNames ??
+        textsAt(catalog.definitionsOf(sample)[0]?.body, 'spec', 'names', 'shortNames');
+      return (
+        sample.group.startsWith(group) &&
+        [sample.kind.toLowerCase(), catalog.pluralOf(sample), ...shortNames].includes(name)
+      );
+    })
+    .map((sample) => sample.type);
+}

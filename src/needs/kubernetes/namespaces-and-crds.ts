@@ -1,0 +1,78 @@
+import { SYSTEM_NAMESPACES } from '../../kube/namespaces.ts';
+import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
+import { groupBy } from '../../model/collections.ts';
+import { isPatch } from '../../model/eno/patch.ts';
+import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { anyOf } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { byKubernetes, byRule, provided, type Inquiry } from '../builder/needs-builder.ts';
+import { isCustom } from '../builder/object-index.ts';
+import type { Backends } from './service-backends.ts';
+
+const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');
+const EMPTIES_NAMESPACE = byKubernetes('Deleting a namespace deletes everything in it.');
+const OF_DEFINITION = byKubernetes('A kind is served only while its CRD is Established.');
+const EMPTIES_DEFINITION = byKubernetes('Deleting a CRD deletes every object of its kind.');
+
+export function namespaceNeeds(inquiry: Inquiry): void {
+  const { catalog, setting } = inquiry;
+  const namespaced = catalog.objects.filter((object) => object.namespace !== '');
+  for (const members of groupBy(namespaced, (object) => `${object.cluster ?? ''}|${object.namespace}`).values()) {
+    const first = members[0]!;
+    if (SYSTEM_NAMESPACES.has(first.namespace)) continue;
+    const holders = catalog.find(first, 'Namespace', first.namespace);
+    for (const holder of holders) inquiry.containments.push({ holder, members, reason: EMPTIES_NAMESPACE });
+    if (holders.length === 0 && setting.namespaces?.has(first.namespace)) continue;
+    const need = { to: 'apply', state: 'exists', reason: IN_NAMESPACE } as const;
+    if (holders.length === 0) inquiry.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
+    else for (const subject of members) inquiry.need({ ...need, subject, targets: holders, count: 1 });
+  }
+}
+
+/** A custom resource needs whatever serves its kind: a CRD, an APIService, or something that installs one. */
+export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
+  const { catalog, provisions } = inquiry;
+  const custom = catalog.objects.filter((object) => isCustom(object) && !isPatch(object));
+  for (const members of groupBy(custom, (object) => `${object.cluster ?? ''}|${object.type}`).values()) {
+    const first = members[0]!;
+    const definitions = catalog.definitionsOf(first);
+    const aggregators = catalog
+      .find(first, API_SERVICE, `${first.version}.${first.group}`)
+      .filter((service) => valueAt(service.body, 'spec', 'service'));
+    const installers = provisions.ofKind(first);
+    for (const holder of definitions) inquiry.containments.push({ holder, members, reason: EMPTIES_DEFINITION });
+
+    const source =
+      definitions.length > 0
+        ? { ...anyOf(definitions, 'ready'), reason: OF_DEFINITION }
+        : aggregators.length > 0
+          ? { ...anyOf(aggregators, 'ready'), reason: byKubernetes('An APIService serves this kind.') }
+          : installers[0] && {
+              ...provided(installers),
+              survives: true,
+              reason: byRule(installers[0].rule, `It installs the CRD of ${first.kind}.`),
+            };
+    if (!source) {
+      const message = `Nothing in the input defines ${first.type}; its CRD and operator are taken to be there.`;
+      inquiry.assume(first.type, { code: 'external-kind', message, external: first.kind, object: first });
+      continue;
+    }
+    for (const subject of members) {
+      inquiry.need({ subject, to: 'apply', role: 'kind', ...source });
+      if (definitions[0]) conversionNeeds(inquiry, backends, subject, definitions[0]);
+    }
+  }
+}
+
+function conversionNeeds(inquiry: Inquiry, backends: Backends, subject: KubeObject, crd: KubeObject): void {
+  const service = conversionServiceOf(crd.body);
+  if (!service) return;
+  const stored = listAt(crd.body, 'spec', 'versions').find((version) => valueAt(version, 'storage') === true);
+  if (textAt(stored, 'name') === subject.version) return;
+  const because = `A webhook converts ${subject.version} to the version that is stored.`;
+  const reason = byKubernetes(because, { object: crd, path: ['spec', 'conversion'] });
+  for (const backend of backends.of(crd, service)) {
+    inquiry.need({ subject, to: 'apply', ...backend, reason });
+    inquiry.need({ subject, to: 'delete', ...backend, reason });
+  }
+}

@@ -1,0 +1,67 @@
+import { API_SERVICE } from '../../kube/webhooks.ts';
+import { textAt, valueAt } from '../../model/json.ts';
+import { splitApiVersion, typeOf } from '../../model/object.ts';
+import { byKubernetes, type Inquiry } from '../builder/needs-builder.ts';
+import { BINDING_TYPES, roleReferenceOf } from './rbac.ts';
+import type { Backends } from './service-backends.ts';
+
+export function aggregationNeeds(inquiry: Inquiry, backends: Backends): void {
+  const { catalog } = inquiry;
+  for (const guard of catalog.ofType(API_SERVICE)) {
+    const at = { object: guard, path: ['spec', 'service'] };
+    const because = `A namespace cannot finish terminating while APIService ${guard.name} does not answer.`;
+    for (const backend of backends.of(guard, valueAt(guard.body, ...at.path))) {
+      const available = byKubernetes('An APIService is Available only while its backend answers.', at);
+      inquiry.need({ subject: guard, to: 'ready', ...backend, reason: available });
+      for (const subject of catalog.within(guard, 'Namespace')) {
+        const reason = { ...byKubernetes(because, at, [subject, guard]), code: 'apiservice-unavailable' };
+        inquiry.guards.push({ guard, subject, blocks: 'release', backend, reason });
+      }
+    }
+  }
+}
+
+/** The references of built-in kinds that have no larger story. */
+export function plainReferences(inquiry: Inquiry): void {
+  const { catalog } = inquiry;
+  for (const subject of catalog.ofType('HorizontalPodAutoscaler.autoscaling')) {
+    const path = ['spec', 'scaleTargetRef'];
+    const target = valueAt(subject.body, ...path);
+    const { group } = splitApiVersion(textAt(target, 'apiVersion') ?? '');
+    const type = typeOf({ group, kind: textAt(target, 'kind') ?? '' });
+    const reason = byKubernetes('An autoscaler reports failure while its target is missing.', {
+      object: subject,
+      path,
+    });
+    const name = textAt(target, 'name') ?? '';
+    inquiry.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
+  }
+  for (const subject of catalog.ofType('Ingress.networking.k8s.io')) {
+    const path = ['spec', 'ingressClassName'];
+    const name = textAt(subject.body, ...path);
+    const reason = byKubernetes('An Ingress gets its address from the controller of its class.', {
+      object: subject,
+      path,
+    });
+    const type = 'IngressClass.networking.k8s.io';
+    if (name) inquiry.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
+  }
+  for (const subject of catalog.ofType('Secret')) {
+    const name = subject.annotations['kubernetes.io/service-account.name'];
+    if (!name || textAt(subject.body, 'type') !== 'kubernetes.io/service-account-token') continue;
+    const reason = byKubernetes('A token Secret is removed if its service account does not exist.');
+    inquiry.refer({ subject, to: 'apply', state: 'exists', doubt: 'hint', type: 'ServiceAccount', name, reason });
+  }
+  for (const subject of BINDING_TYPES.flatMap((type) => catalog.ofType(type))) {
+    inquiry.refer({
+      subject,
+      to: 'apply',
+      state: 'exists',
+      doubt: 'hint',
+      ...roleReferenceOf(subject),
+      reason: BINDS_ROLE,
+    });
+  }
+}
+
+const BINDS_ROLE = byKubernetes('Only an administrator may bind a role that does not exist yet.');

@@ -1,0 +1,42 @@
+import { hasLabels } from '../../kube/label-selector.ts';
+import { cached, groupBy } from '../../model/collections.ts';
+import { recordAt, textAt, type Json } from '../../model/json.ts';
+import { anyOf, type Condition } from '../../model/need.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+import type { Workload } from '../../model/workload.ts';
+import type { Catalog } from '../builder/object-index.ts';
+
+/** The labels by which a Service selects pods, or `undefined` if it has no selector. */
+export function podSelectorOf(service: KubeObject): StringMap | undefined {
+  const selector = recordAt(service.body, 'spec', 'selector') as StringMap;
+  return Object.keys(selector).length > 0 ? selector : undefined;
+}
+
+/** Finds what must be there for the API server to reach a Service. */
+export class Backends {
+  readonly #catalog: Catalog;
+  #byNamespace: Map<string, Workload[]> | undefined;
+  readonly #serving = new Map<KubeObject, KubeObject[]>();
+
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog;
+  }
+
+  /** The Service exists and a workload behind it is ready, as far as they are in the input. */
+  of(from: KubeObject, reference: Json | undefined): Condition[] {
+    const name = textAt(reference, 'name') ?? '';
+    const services = this.#catalog.find(from, 'Service', name, textAt(reference, 'namespace'));
+    const workloads = services[0] ? cached(this.#serving, services[0], () => this.#behind(services[0]!)) : [];
+    return [anyOf(services, 'exists'), anyOf(workloads, 'ready')].filter(({ targets }) => targets.length > 0);
+  }
+
+  #behind(service: KubeObject): KubeObject[] {
+    const selector = podSelectorOf(service);
+    if (!selector) return [];
+    this.#byNamespace ??= groupBy(this.#catalog.workloads, ({ object }) => object.namespace);
+    return (this.#byNamespace.get(service.namespace) ?? [])
+      .filter(({ object, runs }) => runs === 'service' && object.cluster === service.cluster)
+      .filter(({ podLabels }) => hasLabels(podLabels, selector))
+      .map(({ object }) => object);
+  }
+}

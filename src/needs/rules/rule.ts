@@ -1,0 +1,77 @@
+import * as v from 'valibot';
+import type { Origin } from '../../model/object.ts';
+
+export const described = <Schema extends v.GenericSchema>(
+  schema: Schema,
+  description: string,
+): v.OptionalSchema<
+  v.SchemaWithPipe<readonly [Schema, v.DescriptionAction<v.InferOutput<Schema>, string>]>,
+  undefined
+> => v.optional(v.pipe(schema, v.description(description)));
+const globs = v.union([v.string(), v.array(v.string())]);
+
+const selectorFields = {
+  group: described(globs, 'The API group, as a glob or a list of globs. The core group is "".'),
+  kind: described(globs, 'The kind, as a glob or a list of globs.'),
+  name: described(globs, 'The name, as a glob or a list of globs.'),
+  namespace: described(globs, 'The namespace, as a glob or a list of globs.'),
+  labels: described(v.record(v.string(), v.string()), 'Labels that the object must all have.'),
+  installs: described(
+    globs,
+    'The chart or package that a HelmRelease, an Application or an OLM Subscription installs.',
+  ),
+  where: described(v.string(), 'CEL. `self` is the matched object and, in `needs`, `other` is the candidate.'),
+};
+const namedFields = {
+  nameFrom: described(v.string(), 'CEL over `self` that gives a name, or a list of names.'),
+  namespaceFrom: described(v.string(), 'CEL over `self` that gives the namespace.'),
+};
+
+export const SelectorSchema = v.strictObject(selectorFields);
+
+export const RuleSchema = v.strictObject({
+  name: v.pipe(v.string(), v.nonEmpty(), v.description('Names the rule in findings.')),
+  match: v.pipe(SelectorSchema, v.description('The objects that the rule is about.')),
+  to: described(v.picklist(['apply', 'ready', 'delete']), 'What the object cannot do without `needs`.'),
+  needs: described(
+    v.strictObject({
+      ...selectorFields,
+      ...namedFields,
+      state: described(v.picklist(['exists', 'ready', 'gone']), 'The state that is needed; `ready` by default.'),
+      count: described(v.pipe(v.number(), v.integer(), v.minValue(1)), 'How many matches suffice; all by default.'),
+    }),
+    'The objects that it needs.',
+  ),
+  lasting: described(v.boolean(), 'With `to: ready`: the object stops working when the need no longer holds.'),
+  provides: described(
+    v.strictObject({
+      groups: described(v.array(v.string()), 'API groups, as globs, whose kinds it installs.'),
+      kinds: described(v.array(v.string()), 'With `groups`: only these kinds, as globs.'),
+      kindsFrom: described(
+        v.string(),
+        'With `groups`: CEL over `self` that gives the kinds, as `Kind` or `Kind.group`.',
+      ),
+      group: described(v.string(), 'The API group of an object that it makes; the core group by default.'),
+      kind: described(v.string(), 'The kind of an object that it makes.'),
+      ...namedFields,
+      owned: described(v.boolean(), 'Deleting the object removes what it made, or the operator that it installed.'),
+    }),
+    'What the object brings once it is ready.',
+  ),
+  finalizer: described(
+    v.union([v.pipe(v.string(), v.nonEmpty()), v.literal(false)]),
+    'The finalizer that its operator adds at run time, or false if it adds none.',
+  ),
+  readyWhen: described(v.string(), 'CEL over the live object, `self`: when it is ready.'),
+  failedWhen: described(v.string(), 'CEL over the live object, `self`: when it has failed.'),
+  because: described(v.string(), 'The reason, in plain words, for explanations.'),
+});
+
+export type Selector = v.InferOutput<typeof SelectorSchema>;
+export type RuleSpec = v.InferOutput<typeof RuleSchema>;
+
+export interface Rule extends RuleSpec {
+  readonly origin: Origin;
+  /** `shipped` with Tideway, or `former`: from an earlier revision, and kept for the objects that are leaving. */
+  readonly source?: 'shipped' | 'former';
+}

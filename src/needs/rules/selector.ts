@@ -1,0 +1,68 @@
+import { compile } from '../../cel/expression.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
+import { cached } from '../../model/collections.ts';
+import { isGlob, matchesGlob } from '../../model/glob.ts';
+import { textAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { installedBy } from './installers.ts';
+import type { Rule, Selector } from './rule.ts';
+
+export const MATCH_VARIABLES = ['self'];
+export const NEEDS_VARIABLES = ['self', 'other'];
+
+export function matchesAny(globs: string | readonly string[] | undefined, text: string): boolean {
+  if (globs === undefined) return true;
+  return typeof globs === 'string' ? matchesGlob(globs, text) : globs.some((glob) => matchesGlob(glob, text));
+}
+
+export function selectsType(selector: Selector, type: { group: string; kind: string }): boolean {
+  return matchesAny(selector.kind, type.kind) && matchesAny(selector.group, type.group);
+}
+
+/** With a `subject`, `where` sees it as `self` and the candidate as `other`. An expression that fails is false. */
+export function selects(selector: Selector, candidate: KubeObject, subject?: KubeObject): boolean {
+  const { name, namespace, labels, installs, where } = selector;
+  if (!selectsType(selector, candidate) || !matchesAny(name, candidate.name)) return false;
+  if (!matchesAny(namespace, candidate.namespace) || (labels && !hasLabels(candidate.labels, labels))) return false;
+  if (installs !== undefined && !installedBy(candidate).some((chart) => matchesAny(installs, chart))) return false;
+  if (where === undefined) return true;
+  const result = subject
+    ? compile(where, NEEDS_VARIABLES).evaluate({ self: withIdentity(subject), other: withIdentity(candidate) })
+    : compile(where, MATCH_VARIABLES).evaluate({ self: withIdentity(candidate) });
+  return 'value' in result && result.value === true;
+}
+
+/** The names that an expression gives for an object: none if it fails. */
+export function namesFrom(expression: string, object: KubeObject): string[] {
+  const result = compile(expression, MATCH_VARIABLES).evaluate({ self: withIdentity(object) });
+  const values: unknown[] = 'value' in result ? [result.value].flat() : [];
+  return values.filter((value): value is string => typeof value === 'string' && value !== '');
+}
+
+/** The manifest as the cluster would hold it, with the namespace that it was placed in. */
+function withIdentity({ body, namespace, name }: KubeObject): KubeObject['body'] {
+  if (namespace === '' || textAt(body, 'metadata', 'namespace') === namespace) return body;
+  return { ...body, metadata: { ...(body.metadata as object), name, namespace } };
+}
+
+/** Finds the rules that are about an object, looking only at those for its type. */
+export class Rulebook {
+  readonly #rules: readonly Rule[];
+  readonly #byType = new Map<string, Rule[]>();
+
+  constructor(rules: readonly Rule[]) {
+    this.#rules = rules;
+  }
+
+  about(object: KubeObject): readonly Rule[] {
+    const candidates = cached(this.#byType, object.type, () =>
+      this.#rules.filter((rule) => selectsType(rule.match, object)),
+    );
+    return candidates.length === 0 ? candidates : candidates.filter((rule) => selects(rule.match, object));
+  }
+}
+
+/** Whether a selector's field names exactly one value. */
+export function isExact(globs: string | readonly string[] | undefined): globs is string {
+  return typeof globs === 'string' && !isGlob(globs);
+}

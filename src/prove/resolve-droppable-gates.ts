@@ -1,0 +1,23 @@
+import { awaitReopening, type Gate, type Graph } from '../model/graph.ts';
+import { untangle } from './break-cycles.ts';
+import { Network } from './gate-index.ts';
+import { canHappenWithout, Precedence } from './precedence.ts';
+
+/**
+ * Decides the gates that may give way, so that the prover meets firm ones alone. They stand for a deployer that goes
+ * on after a refused write: such a write holds nothing up, whether a need refuses it or a window that is sure to close.
+ */
+export function settleYielding({ events, gates, windows, goal }: Graph): Graph {
+  if (!gates.some((gate) => gate.yields)) return { events, gates, windows, goal };
+  const { progress, yielded } = untangle(new Network(events.length, gates), goal);
+  const reopening = windows.filter((window) => !window.doubtful && window.unless.length > 0);
+  if (reopening.length > 0) {
+    const passes = new Precedence(progress).possible(reopening, (one) => canHappenWithout(one.event, [one.closedBy]));
+    const closed = reopening.filter((window) => !passes.has(window)).map(awaitReopening);
+    for (const one of untangle(progress.network.with(closed), goal).yielded) yielded.push(one);
+  }
+  const dropped = new Set(yielded.map(({ gate }) => gate));
+  const firm = (gate: Gate): Gate =>
+    gate.yields ? { event: gate.event, on: gate.on, count: gate.count, reason: gate.reason } : gate;
+  return { events, gates: gates.filter((gate) => !dropped.has(gate)).map(firm), windows, goal };
+}
