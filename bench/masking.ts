@@ -1,7 +1,7 @@
 // How the CPU time of masking grows with the Secrets and the text. Ten times both should cost about ten times as much.
 // From the project's root: npm run bench -- masking
 import { createHash } from 'node:crypto';
-import { maskerOf } from '../src/engine/masker.ts';
+import { maskerOf } from '../src/kube/secrets/maskers.ts';
 
 const [SMALL, LARGE] = [2000, 20_000];
 const RUNS = 5;

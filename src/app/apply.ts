@@ -1,10 +1,10 @@
 import { withDeadline, type Deadline } from '../engine/deadline.ts';
+import { rollBack, type Rollback } from '../engine/history.ts';
 import { maskedNotes } from '../engine/masker.ts';
 import { applyStack, type Options } from '../engine/operations.ts';
 import type { Prepared } from '../engine/prepare/prepared.ts';
 import { tryOnServer } from '../engine/preview/preview.ts';
 import { Requests } from '../engine/requests.ts';
-import { rollBack, type Rollback } from '../engine/roll-back.ts';
 import type { Outcome } from '../engine/run.ts';
 import type { Site } from '../engine/site.ts';
 import { messageOf } from '../model/problem.ts';
@@ -45,7 +45,7 @@ export async function applyRequest(
 ): Promise<ApplyResult> {
   const existing = new Set<string>();
   const approve = async (prepared: Prepared, signal: AbortSignal): Promise<void> => {
-    for (const [key, live] of prepared.found) if (live) existing.add(key);
+    for (const [key, live] of prepared.found.entries()) if (live) existing.add(key);
     if (!options.skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, options);
     await options.approve?.(prepared, signal);
   };

@@ -1,12 +1,12 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import type { Head } from '../engine/ledger/format.ts';
 import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read.ts';
-import { sentenceMaskerOf } from '../engine/masker.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { Requests } from '../engine/requests.ts';
 import type { Site } from '../engine/site.ts';
 import type { HelmRelease } from '../engine/takeover/helm-release.ts';
 import { runningPredecessor } from '../engine/takeover/predecessor.ts';
+import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
 import type { Remarks } from '../load/result/diagnostics.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';

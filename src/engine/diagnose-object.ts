@@ -1,11 +1,12 @@
 import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
 import { Survey } from '../diagnose/live/cached-reader.ts';
+import type { Masker } from '../kube/secrets/mask.ts';
+import { maskedThroughout, maskerOf, sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import type { JsonObject } from '../model/json.ts';
 import { splitApiVersion, type Identity } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import { readLedger } from './ledger/read.ts';
 import { stackMarkedOn } from './marks.ts';
-import { maskedThroughout, maskerOf, sentenceMaskerOf, type Masker } from './masker.ts';
 import { Requests } from './requests.ts';
 import type { Site } from './site.ts';
 

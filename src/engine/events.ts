@@ -1,5 +1,4 @@
 import type { KubeObject } from '../model/object.ts';
-import type { LogTail } from './trouble/log-tail.ts';
 
 /** What a run reports as it goes. `at` is in milliseconds since the epoch. */
 export interface RunEvent {
@@ -8,6 +7,8 @@ export interface RunEvent {
   readonly at: number;
   readonly object?: KubeObject;
   readonly message?: string;
+  /** `fails-open`: the object's write or deletion failed, the run goes on, and the next run tries again. */
+  readonly code?: 'fails-open';
 }
 
 /** One object could not be brought to where it should be. */
@@ -29,4 +30,12 @@ interface FailureOptions {
   readonly isLocal?: boolean;
   readonly cause?: unknown;
   readonly log?: LogTail;
+}
+
+export const VANISHED = 'it vanished before its result was seen, so whether it succeeded is unknown';
+
+export interface LogTail {
+  readonly pod: string;
+  readonly container: string;
+  readonly lines: readonly string[];
 }

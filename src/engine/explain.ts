@@ -1,15 +1,15 @@
 import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
 import type { MaskerWith } from '../diagnose/live/masking.ts';
+import { maskedThroughout } from '../kube/secrets/maskers.ts';
 import type { EventId, Graph, Wait } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { unmetWaits } from '../prove/cycles.ts';
 import { linksOf, type Link } from '../prove/describe-waits.ts';
 import type { Progress } from '../prove/progress.ts';
-import type { Failure } from './events.ts';
-import { maskedThroughout, maskerFor, maskerWith, sentenceMaskerFor } from './masker.ts';
+import type { Failure, LogTail } from './events.ts';
+import { maskerFor, maskerWith, sentenceMaskerFor } from './masker.ts';
 import type { Prepared } from './prepare/prepared.ts';
 import { clusterFor, type Site } from './site.ts';
-import type { LogTail } from './trouble/log-tail.ts';
 
 /** Each costs several requests, and the first few nearly always share their cause with the rest. */
 const MOST_DIAGNOSED = 3;

@@ -1,14 +1,17 @@
+import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import type { KubeObject } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { desiredIn } from '../revision/revision.ts';
+import { withDeadline } from './deadline.ts';
 import type { Head, RevisionRecord } from './ledger/format.ts';
-import { readLedger, readRevision, UnreadableLedger } from './ledger/read.ts';
-import { Shelf } from './ledger/shelf.ts';
-import { refuseOthers } from './operations.ts';
+import { readLedger, readRevision } from './ledger/read.ts';
+import { applyStack, type Options } from './operations.ts';
 import type { ApplyRequest } from './prepare/prepare-apply.ts';
+import type { Prepared } from './prepare/prepared.ts';
 import { Requests } from './requests.ts';
+import type { Outcome } from './run.ts';
 import type { Site } from './site.ts';
-import { takeLease } from './tenure.ts';
 
 /** The newest revision that became ready, before the one of that number. */
 export function lastReadyBefore({ revisions }: Head, before: number): RevisionRecord | undefined {
@@ -29,30 +32,47 @@ export async function rollbackRequest(site: Site, id: StackId, wanted?: number):
   );
 }
 
-export interface Forgetting {
-  readonly holder: string;
-  readonly onWait: (message: string) => void;
-  /** Throws to keep the ledger. */
-  readonly approve: () => Promise<void>;
+export interface Rollback extends Outcome {
+  readonly repeats: number;
 }
 
-/** Drops a ledger, readable or not, and touches none of its objects. Tells whether there was one. */
-export async function forgetStack(site: Site, id: StackId, { holder, onWait, approve }: Forgetting): Promise<boolean> {
-  const requests = new Requests(site);
-  const shelf = new Shelf(requests, id);
-  // Damage may have cost a ledger its head, or the head its label.
-  if (!(await shelf.get('head')) && (await shelf.list()).length === 0) return false;
-  const ledger = await readLedger(requests, id).catch((error) => {
-    if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;
-  });
-  refuseOthers(id, ledger?.head, 'cli');
-  await approve();
-  const { lease } = await takeLease(requests, id, holder, onWait);
-  try {
-    await shelf.remove('head');
-    await shelf.sweep([]);
-  } finally {
-    await lease.release({ remove: true });
-  }
-  return true;
+/**
+ * Goes back from a failed run to the last revision that was ready, if there is one. Nobody is there to ask, so it
+ * deletes nothing that holds data, and none of the `adopted`, which were there before the run.
+ */
+export async function rollBack(
+  site: Site,
+  { prepared: failed }: Outcome,
+  adopted: ReadonlySet<string>,
+  options: Options,
+): Promise<Rollback | undefined> {
+  const { id, ledger, revision } = failed;
+  // A revision that was ready and is now applied again has changed nothing, so there is nothing to undo.
+  const good = ledger && lastReadyBefore(ledger.head, revision.number + 1);
+  if (!good || good.number === revision.number) return undefined;
+  // The run that failed may have used up its time, so the rollback gets as much again.
+  const startedAt = site.clock.now();
+  const request = await withDeadline(site.clock, { ...options, startedAt }, () =>
+    rollbackRequest(site, id, good.number),
+  );
+  const spares = ({ key, type }: KubeObject): string | undefined => {
+    if (adopted.has(key)) return 'it was there before the upgrade that failed';
+    return PRECIOUS_TYPES.includes(type)
+      ? 'a rollback that nobody confirms deletes nothing that holds data'
+      : undefined;
+  };
+  const approve = (prepared: Prepared): void => {
+    if (prepared.ledger?.revision.number !== revision.number) throw new Error(`Another run has changed ${id.name}.`);
+  };
+  options.onEvent?.({ type: 'note', message: `Rolling back to revision ${good.number}.`, at: site.clock.now() });
+  return (
+    request && {
+      ...(await applyStack(
+        site,
+        { ...request, spares, unattended: true },
+        { ...options, approve, startedAt, force: false },
+      )),
+      repeats: good.number,
+    }
+  );
 }

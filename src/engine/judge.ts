@@ -2,18 +2,22 @@ import { hasStatus } from '../cluster/port.ts';
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { CRD } from '../kube/crd.ts';
 import type { LiveObject } from '../kube/live-object.ts';
+import { withMaskedStatus } from '../kube/secrets/mask-status.ts';
 import { cached } from '../model/collections.ts';
-import { isPatch } from '../model/eno/patch.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isCustom } from '../needs/builder/object-index.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { assess } from '../readiness/assess.ts';
-import { BUILT_IN_RULES } from '../readiness/built-in-kinds.ts';
 import type { StatusOutlook } from '../readiness/custom-resources.ts';
+import { maskedReadiness } from '../readiness/masked-readiness.ts';
 import { podsAdmitted } from '../readiness/pods.ts';
 import { expressionsOf, outlookOf } from '../readiness/policy.ts';
 import { ready, type Readiness } from '../readiness/readiness.ts';
+import { maskerFor, maskerWith, sentenceMaskerFor } from './masker.ts';
+import { isInstantUnder } from './prepare/instant-readiness.ts';
+import type { Prepared } from './prepare/prepared.ts';
 import type { Requests } from './requests.ts';
+import { secretsOfPod } from './trouble/pod-secrets.ts';
 
 /** `age` is the milliseconds since the object was written. */
 export type Assessor = (live: LiveObject, age: number) => Readiness;
@@ -29,21 +33,6 @@ export interface Judge {
 const EXISTS = ready('it exists');
 const [DEFINITION_KIND, ...DEFINITION_GROUP] = CRD.split('.');
 
-function checksOf(object: KubeObject, { rulesAbout }: Knowledge): ReturnType<typeof expressionsOf> {
-  return expressionsOf(object, rulesAbout.get(object) ?? []);
-}
-
-export function isInstantUnder(knowledge: Knowledge): Judge['isInstant'] {
-  return (object) => {
-    const { readyWhen, failedWhen } = checksOf(object, knowledge);
-    if (readyWhen.length + failedWhen.length > 0) return false;
-    if (isPatch(object)) return true;
-    // A claim that binds only for a pod, where none starts now, is as ready as it will get.
-    if (knowledge.idleClaims.has(object)) return true;
-    return !(isCustom(object) || object.type === 'Pod' || BUILT_IN_RULES.has(object.type));
-  };
-}
-
 export function judgeOf(requests: Requests, knowledge: Knowledge): Judge {
   const outlooks = new Map<string, Promise<StatusOutlook>>();
   const isInstant = isInstantUnder(knowledge);
@@ -52,7 +41,7 @@ export function judgeOf(requests: Requests, knowledge: Knowledge): Judge {
     hasPods: podsAdmitted,
     async assessorOf(object) {
       if (isInstant(object)) return () => EXISTS;
-      const checks = checksOf(object, knowledge);
+      const checks = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
       const key = `${object.cluster}|${object.type}|${object.version}`;
       const byStatus = isCustom(object) && checks.readyWhen.length === 0;
       const outlook = byStatus ? await cached(outlooks, key, () => readOutlook(requests, object)) : 'none';
@@ -72,4 +61,25 @@ async function readOutlook(requests: Requests, object: KubeObject): Promise<Stat
     if (hasStatus(error, 403)) return 'possible';
     throw error;
   }
+}
+
+/** The same judge, with the Secrets' values masked wherever a reason quotes an object's status. */
+export function maskingJudge(judge: Judge, requests: Requests, prepared: Prepared): Judge {
+  return {
+    ...judge,
+    async assessorOf(object): Promise<Assessor> {
+      const assess = await judge.assessorOf(object);
+      if (judge.isInstant(object)) return assess;
+      const own =
+        object.type === 'Pod' ? await secretsOfPod(requests, object, object.home, object.body.spec) : undefined;
+      const mask = own?.secrets.length ? maskerWith(prepared, own.secrets) : maskerFor(prepared);
+      // A Secret that is missing now will be there by the time that the pod runs.
+      const knowsAllSecrets = !own?.hasUnreadable && !own?.hasMissing;
+      return (live, age) => {
+        const masked = withMaskedStatus(live, mask, knowsAllSecrets);
+        const readiness = maskedReadiness(live, masked, (each) => assess(each, age));
+        return { ...readiness, reason: sentenceMaskerFor(prepared)(readiness.reason) };
+      };
+    },
+  };
 }

@@ -1,4 +1,4 @@
-import type { LiveObject } from '../kube/live-object.ts';
+import type { LiveMetadata, LiveObject } from '../kube/live-object.ts';
 import type { StackId } from '../model/stack.ts';
 import { digestOf } from '../revision/digest.ts';
 
@@ -23,4 +23,15 @@ export function bearsMark(live: LiveObject, stack: StackId): boolean {
 export function stackMarkedOn(live: LiveObject): StackId | undefined {
   const [namespace, name] = live.metadata.annotations?.[STACK_MARK]?.split('/') ?? [];
   return namespace && name ? { namespace, name } : undefined;
+}
+
+/** The label and the annotation that make an object the stack's, added to those that `metadata` has. */
+export function ownershipMetadata(
+  id: StackId,
+  metadata: Pick<LiveMetadata, 'labels' | 'annotations'> = {},
+): Record<'labels' | 'annotations', Record<string, string>> {
+  return {
+    labels: { ...metadata.labels, [STACK_LABEL]: labelOf(id) },
+    annotations: { ...metadata.annotations, [STACK_MARK]: markOf(id) },
+  };
 }

@@ -1,32 +1,11 @@
 import { ApiError } from '../cluster/port.ts';
-import { readsAsWords } from '../kube/secrets/classify.ts';
 import { notesMaskerOf } from '../kube/secrets/mask-notes.ts';
-import { maskerOfValues, secretValuesOf, type Masker } from '../kube/secrets/mask.ts';
-import { isRecord, textAt, type JsonObject } from '../model/json.ts';
+import { secretValuesOf, type Masker } from '../kube/secrets/mask.ts';
+import { maskerOf, sentenceMaskerOf, withoutSecrets } from '../kube/secrets/maskers.ts';
+import type { JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Prepared } from './prepare/prepared.ts';
-
-export { MASK, type Masker } from '../kube/secrets/mask.ts';
-export { valuesOf } from '../kube/secrets/values.ts';
-
-/** Masks the Secrets' values in text that Tideway did not write: a log, a message, another object. `names` stay. */
-export function maskerOf(secrets: readonly JsonObject[], names?: ReadonlySet<string>): Masker {
-  return maskerOfValues(secrets.flatMap(secretValuesOf), { names });
-}
-
-/**
- * Masks a sentence of Tideway's own, which may quote a field of a manifest. It leaves the values that read as words,
- * such as `ready`, so a message from elsewhere must pass through `maskerOf` before it is put in the sentence.
- */
-export function sentenceMaskerOf(secrets: readonly JsonObject[], names?: ReadonlySet<string>): Masker {
-  return maskerOfValues(secrets.flatMap(secretValuesOf), { names, spares: readsAsWords });
-}
-
-/** For a refusal of one object. The server quotes a value of the wrong type in Go's own way, so that part is cut. */
-export function withoutSecrets(message: string, { type, body }: KubeObject): string {
-  return type === 'Secret' ? maskerOf([body])(message.replace(/, got .*/s, '')) : message;
-}
 
 /** `maskerOf` for the Secrets of a run. */
 export const maskerFor = oncePerRun((prepared) => maskerWith(prepared, []));
@@ -48,16 +27,6 @@ export function maskedNotes(prepared: Prepared, notes: string): string {
 export function maskedMessageOf(prepared: Prepared, error: unknown, about?: KubeObject): string {
   if (!(error instanceof ApiError)) return sentenceMaskerFor(prepared)(messageOf(error));
   return maskerFor(prepared)(about ? withoutSecrets(error.message, about) : error.message);
-}
-
-/** Plain data with every text in it masked. */
-export function maskedThroughout<T>(value: T, mask: Masker): T {
-  if (typeof value === 'string') return mask(value) as T;
-  if (Array.isArray(value)) return value.map((item: unknown) => maskedThroughout(item, mask)) as T;
-  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  const isIdentity = textAt(value, 'kind') !== undefined && textAt(value, 'name') !== undefined;
-  if (isIdentity && 'group' in value) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, maskedThroughout(inner, mask)])) as T;
 }
 
 /** The Secrets of a run: as declared, as they were declared before, as found, and those read to render it. */

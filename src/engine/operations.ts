@@ -1,9 +1,7 @@
-import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import type { DeletionPermissions } from '../revision/deletion-policy.ts';
 import { withDeadline } from './deadline.ts';
-import type { Head } from './ledger/format.ts';
-import { readLedger, type Ledger } from './ledger/read.ts';
+import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from './ledger/read.ts';
 import { Shelf } from './ledger/shelf.ts';
 import { prepareApply, type ApplyRequest } from './prepare/prepare-apply.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
@@ -75,11 +73,30 @@ async function operate(
   }
 }
 
-export function refuseOthers({ name }: StackId, head: Head | undefined, manager: Head['manager']): void {
-  if (!head || head.manager === manager) return;
-  throw new InputError(
-    head.manager === 'controller'
-      ? `${name} is run by the Composition of that name. Change or delete the Composition instead.`
-      : `A stack named ${name} is run from the command line. Run \`tideway forget ${name}\` first, and adopt its objects.`,
-  );
+export interface Forgetting {
+  readonly holder: string;
+  readonly onWait: (message: string) => void;
+  /** Throws to keep the ledger. */
+  readonly approve: () => Promise<void>;
+}
+
+/** Drops a ledger, readable or not, and touches none of its objects. Tells whether there was one. */
+export async function forgetStack(site: Site, id: StackId, { holder, onWait, approve }: Forgetting): Promise<boolean> {
+  const requests = new Requests(site);
+  const shelf = new Shelf(requests, id);
+  // Damage may have cost a ledger its head, or the head its label.
+  if (!(await shelf.get('head')) && (await shelf.list()).length === 0) return false;
+  const ledger = await readLedger(requests, id).catch((error) => {
+    if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;
+  });
+  refuseOthers(id, ledger?.head, 'cli');
+  await approve();
+  const { lease } = await takeLease(requests, id, holder, onWait);
+  try {
+    await shelf.remove('head');
+    await shelf.sweep([]);
+  } finally {
+    await lease.release({ remove: true });
+  }
+  return true;
 }

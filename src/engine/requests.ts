@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import type { Address, ApiError, Cluster, ResourceType } from '../cluster/port.ts';
 import { isTransient, retrying } from '../cluster/retry.ts';
 import type { LiveObject } from '../kube/live-object.ts';
+import { adviseFlags, type Advise } from '../model/advice.ts';
 import { sleep } from '../model/clock.ts';
 import type { KubeObject } from '../model/object.ts';
 import { clusterFor, type Site } from './site.ts';
@@ -30,6 +31,7 @@ export interface Terms {
 /** The engine's one way to a cluster: a bounded number of requests at once, retried while they fail transiently. */
 export class Requests {
   readonly site: Site;
+  readonly advise: Advise;
   readonly #terms: Terms;
   readonly #limit = pLimit(IN_FLIGHT);
   readonly #inFlight = new Set<Promise<unknown>>();
@@ -37,6 +39,7 @@ export class Requests {
 
   constructor(site: Site, terms: Terms = {}) {
     this.site = site;
+    this.advise = site.advise ?? adviseFlags;
     this.#terms = terms;
   }
 

@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/port.ts';
+import type { Advise } from '../model/advice.ts';
 import type { Clock } from '../model/clock.ts';
 import type { Rule } from '../needs/rules/rule.ts';
 
@@ -11,6 +12,8 @@ export interface Site {
   readonly clock: Clock;
   /** What is known of operators, besides a revision's own rules. */
   readonly rules: readonly Rule[];
+  /** Words the advice in refusals. By default it names the CLI's flags. */
+  readonly advise?: Advise;
 }
 
 export function clusterFor(site: Site, name: string | undefined): Cluster | undefined {

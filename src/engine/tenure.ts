@@ -3,7 +3,7 @@ import { hasStatus } from '../cluster/port.ts';
 import { sleep } from '../model/clock.ts';
 import type { StackId } from '../model/stack.ts';
 import { LEDGER_LABEL, ledgerName } from './ledger/shelf.ts';
-import { labelOf, markOf, STACK_LABEL, STACK_MARK } from './marks.ts';
+import { labelOf, ownershipMetadata } from './marks.ts';
 import type { Requests } from './requests.ts';
 
 /** Longer than the Lease of a dead run lasts, so whoever still holds it by then is alive. */
@@ -43,11 +43,7 @@ export async function takeLease(
 }
 
 export async function createHome(requests: Requests, id: StackId): Promise<void> {
-  const metadata = {
-    name: id.namespace,
-    labels: { [STACK_LABEL]: labelOf(id) },
-    annotations: { [STACK_MARK]: markOf(id) },
-  };
+  const metadata = { name: id.namespace, ...ownershipMetadata(id) };
   await requests
     .send(async ({ cluster }) => {
       const type = (await cluster.resolve({ group: '', version: 'v1', kind: 'Namespace' }))!;

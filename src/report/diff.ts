@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { dump } from 'js-yaml';
-import { MASK, type Masker } from '../engine/masker.ts';
 import { counterpartOf } from '../kube/field-path.ts';
+import { MASK, type Masker } from '../kube/secrets/mask.ts';
 import { PUBLIC_SECRET_FIELDS } from '../kube/secrets/values.ts';
 import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject } from '../model/json.ts';
 

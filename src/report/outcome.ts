@@ -1,6 +1,5 @@
-import type { Prepared } from '../engine/prepare/prepared.ts';
+import { unappliedValuesOf, type Prepared } from '../engine/prepare/prepared.ts';
 import type { Outcome } from '../engine/run.ts';
-import { unappliedValuesOf } from '../engine/unapplied-values.ts';
 import { formatDuration } from '../model/duration.ts';
 import { statusOf, tally, type State } from '../revision/state.ts';
 import type { UnappliedValue } from '../revision/unapplied-value.ts';

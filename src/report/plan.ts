@@ -1,7 +1,8 @@
 import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
-import { maskerWith, type Masker } from '../engine/masker.ts';
+import { maskerWith } from '../engine/masker.ts';
 import type { Action, Change } from '../engine/preview/changes.ts';
 import type { Preview } from '../engine/preview/preview.ts';
+import type { Masker } from '../kube/secrets/mask.ts';
 import { groupBy } from '../model/collections.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { namesOf } from '../model/phrases.ts';

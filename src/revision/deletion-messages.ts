@@ -1,5 +1,6 @@
 import { KEEP } from '../deployers/tideway/hook-annotations.ts';
 import { CRD } from '../kube/crd.ts';
+import { adviseFlags, type Advise } from '../model/advice.ts';
 import { distinct, groupBy } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
 import { listed, namesOf } from '../model/phrases.ts';
@@ -9,7 +10,12 @@ import type { Entry } from './entry.ts';
 const MOST_NAMED = 5;
 
 /** Why an object is not deleted, as a clause about it. A refusal ends with the way out. */
-export function describeReason(reason: KeepReason | Refusal, { object }: Entry, cause: DeletionCause): string {
+export function describeReason(
+  reason: KeepReason | Refusal,
+  { object }: Entry,
+  cause: DeletionCause,
+  advise: Advise = adviseFlags,
+): string {
   const doing = DOING[cause];
   const orKeep = cause === 'prune' || cause === 'teardown' ? `, or annotate it with ${KEEP}=true` : '';
   switch (reason.code) {
@@ -34,12 +40,12 @@ export function describeReason(reason: KeepReason | Refusal, { object }: Entry, 
         ...(others.length > 0 ? [`also deletes ${namesOf(others, MOST_NAMED)}`] : []),
       ];
       const kinds = distinct(reason.objects.map(({ kind }) => kind));
-      return `${doing} ${listed(losses)}. Pass --allow-delete ${kinds.join(',')}${orKeep}.`;
+      return `${doing} ${listed(losses)}. ${advise({ code: 'allow-delete', kinds })}${orKeep}.`;
     }
     case 'needs-force': {
       const names = reason.objects.slice(0, MOST_NAMED).map(object.type === CRD ? fullNameOf : nameOf);
       const more = reason.objects.length > MOST_NAMED ? ` and ${reason.objects.length - MOST_NAMED} more` : '';
-      const remedy = `Pass --force to delete it with them, or annotate it with ${KEEP}=true.`;
+      const remedy = `${advise({ code: 'force' })}, or annotate it with ${KEEP}=true.`;
       return `it holds what is not this stack's to delete: ${names.join(', ')}${more}. ${remedy}`;
     }
     case 'unknown':

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { maskerOf } from '../../src/engine/masker.ts';
+import { maskerOf } from '../../src/kube/secrets/maskers.ts';
 import { diffOf } from '../../src/report/diff.ts';
 
 const base64 = (text: string) => Buffer.from(text).toString('base64');

@@ -1,8 +1,8 @@
 import { dump } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { maskerOf, sentenceMaskerOf } from '../../src/engine/masker.ts';
 import { notesMaskerOf } from '../../src/kube/secrets/mask-notes.ts';
 import { secretValuesOf } from '../../src/kube/secrets/mask.ts';
+import { maskerOf, sentenceMaskerOf } from '../../src/kube/secrets/maskers.ts';
 import { TextSearch } from '../../src/kube/secrets/text-search.ts';
 import { diffOf } from '../../src/report/diff.ts';
 import { seeded } from '../seeded.ts';

@@ -1,5 +1,5 @@
 import { hookTypesOf, isSkipped, syncOption } from '../../deployers/argocd/annotations.ts';
-import { RECREATE } from '../../deployers/tideway/deletion-annotations.ts';
+import { asksToBeRecreated, RECREATE } from '../../deployers/tideway/deletion-annotations.ts';
 import { immutableChanges } from '../../kube/immutable-fields.ts';
 import type { Graph } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
@@ -81,6 +81,6 @@ function isMadeAnew(old: KubeObject, object: KubeObject, { deployer, owner }: St
     case 'eno':
       return annotations['eno.azure.io/disable-updates'] === 'true';
     default:
-      return deployer === 'tideway' && annotations[RECREATE] === 'true';
+      return deployer === 'tideway' && asksToBeRecreated(object);
   }
 }

@@ -1,5 +1,5 @@
 import { atSite } from '../../app/connect.ts';
-import { forgetStack } from '../../engine/history.ts';
+import { forgetStack } from '../../engine/operations.ts';
 import type { StackFlags } from '../options/stack.ts';
 import { confirm } from '../terminal/confirm.ts';
 import { printJson, printLines } from '../terminal/output.ts';

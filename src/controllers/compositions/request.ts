@@ -7,6 +7,7 @@ import type { Desired } from '../../revision/revision.ts';
 import { metadataOf, targetNamespaceOf } from '../synthesis/output.ts';
 import type { Composition } from './api.ts';
 import type { Context } from './context.ts';
+import { adviseFields } from './wording.ts';
 
 /** Emptiness is judged when an output is made, before a resource filter has taken its share. */
 export function requestFor({ part }: Context, composition: Composition, desired: Desired): ApplyRequest {
@@ -17,7 +18,7 @@ export function requestFor({ part }: Context, composition: Composition, desired:
 /** The cluster that a Composition's objects go to, with its tenant's rights and no others. */
 export async function tenantSite({ access, runtime }: Context, composition: Composition): Promise<Site> {
   const { cluster } = await access.target(composition);
-  return { cluster, clock: runtime.clock, rules: shippedRules() };
+  return { cluster, clock: runtime.clock, rules: shippedRules(), advise: adviseFields };
 }
 
 /** The Helm release that a Composition's chart is rendered as, and that `spec.adopt` takes over. */

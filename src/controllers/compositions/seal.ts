@@ -1,9 +1,7 @@
 // Whoever may write Secrets can write a ledger. So the Composition names the manifests that it stands behind.
-import { packManifests } from '../../engine/ledger/format.ts';
-import { readLedger, UnreadableLedger, type Ledger } from '../../engine/ledger/read.ts';
+import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
+import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from '../../engine/ledger/read.ts';
 import { ledgerName, Shelf } from '../../engine/ledger/shelf.ts';
-import { manifestParts, sliceCountFor } from '../../engine/ledger/slices.ts';
-import { refuseOthers } from '../../engine/operations.ts';
 import type { Prepared } from '../../engine/prepare/prepared.ts';
 import { Requests } from '../../engine/requests.ts';
 import type { Site } from '../../engine/site.ts';

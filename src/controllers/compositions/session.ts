@@ -11,7 +11,6 @@ import type { Outcome, View } from '../../engine/run.ts';
 import type { Site } from '../../engine/site.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
-import { failsOpen } from '../../model/eno/annotations.ts';
 import { isPatch, patchFinder, subjectOf } from '../../model/eno/patch.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { tally } from '../../revision/state.ts';
@@ -19,7 +18,7 @@ import type { Actor } from './access.ts';
 import type { Context } from './context.ts';
 import { isSealed, seal, type Recorded } from './seal.ts';
 import type { Track } from './track.ts';
-import { reworded } from './wording.ts';
+import { adviseFields, statusMessage } from './wording.ts';
 
 const MOST_WAITS_NAMED = 5;
 
@@ -63,7 +62,7 @@ export class Session {
     const target = skipping(actor.cluster, (address) => context.drift.isFree(actor, address));
     const destination = (name: string | undefined): Cluster | undefined => (name === undefined ? target : undefined);
     const home = skipping(cluster, ({ namespace, name }) => context.ledgers.lacks(namespace, name));
-    this.site = { cluster: home, clock, destination, rules: shippedRules() };
+    this.site = { cluster: home, clock, destination, rules: shippedRules(), advise: adviseFields };
     this.#context = context;
     this.#track = track;
     this.#actor = actor;
@@ -99,7 +98,7 @@ export class Session {
     this.close();
     const ending = { ...outcome, hasFailedOpen: this.#hasFailedOpen };
     if (outcome.result === 'interrupted') return ending;
-    const error = outcome.result === 'failed' ? reworded(outcome.message ?? 'it failed') : undefined;
+    const error = outcome.result === 'failed' ? statusMessage(outcome.message ?? 'it failed') : undefined;
     await this.#watchSettled(outcome, true);
     this.#report(outcome, outcome.explanation, error);
     const { current } = this.#track;
@@ -112,12 +111,12 @@ export class Session {
     this.#cancelReport?.();
   }
 
-  #hear({ type, object, message }: RunEvent): void {
+  #hear({ type, object, message, code }: RunEvent): void {
     const { runtime, queues } = this.#context;
     const track = this.#track;
     if (type === 'applied' || type === 'unchanged') this.#noteSettled(object!);
     if (type === 'applied') track.unwritten.delete(object!.key);
-    if ((type === 'note' || type === 'kept') && object && failsOpen(object) && message?.includes('fails open')) {
+    if (code === 'fails-open' && object) {
       this.#hasFailedOpen = true;
       runtime.events.record(track.composition, 'Warning', 'FailedOpen', `${nameOf(object)}: ${message}`);
     } else if (type === 'released' || type === 'kept') {
@@ -152,7 +151,7 @@ export class Session {
     const counts = { ...tally(states) };
     const waitingFor = explanation?.holdups.slice(0, MOST_WAITS_NAMED).map(({ object, reason }) => {
       const { group, kind, namespace, name } = object;
-      return { group, kind, namespace, name, reason: reworded(reason) };
+      return { group, kind, namespace, name, reason: statusMessage(reason) };
     });
     const track = this.#track;
     track.progress = { counts, waitingFor, error };
@@ -191,7 +190,7 @@ export class Session {
     }
     for (const { object, tombstone } of revision.entries) {
       if (found.has(object.key)) unwritten.delete(object.key);
-      else if ((tombstone || operation === 'delete') && unwritten.has(object.key)) found.set(object.key, undefined);
+      else if ((tombstone || operation === 'delete') && unwritten.has(object.key)) found.record(object, undefined);
     }
   }
 }

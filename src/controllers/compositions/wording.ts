@@ -1,24 +1,9 @@
 import { Deadlocked } from '../../engine/prepare/prepared.ts';
+import type { Advice } from '../../model/advice.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 
 const LONGEST_MESSAGE = 2000;
 const MOST_PROBLEMS = 10;
-
-/** The engine and the loader advise on flags and commands, where a Composition has fields. */
-const ADVICE: readonly (readonly [RegExp, string])[] = [
-  [/pass --adopt/g, 'set spec.adopt'],
-  [/Pass --allow-delete ([\w,]*\w)/g, 'Add $1 to spec.allowDelete'],
-  [/Pass --allow-empty if the stack/g, 'Set spec.allowEmpty if the Composition'],
-  [/Pass --force to delete it with them, or/g, 'Delete those, or'],
-  [/Say which context that is with --destination \S+/g, 'A Composition writes to one cluster.'],
-  [/; give the repository's folder with --root/g, ''],
-];
-
-/** For a status or an Event. */
-export function reworded(message: string): string {
-  const text = ADVICE.reduce((result, [flag, field]) => result.replace(flag, field), message);
-  return text.length > LONGEST_MESSAGE ? `${text.slice(0, LONGEST_MESSAGE)}…` : text;
-}
 
 /** One message for each fault that an error stands for. */
 export function faultsIn(error: unknown): string[] {
@@ -32,5 +17,28 @@ export function faultsIn(error: unknown): string[] {
       (loop) => `The ${error.phase} would deadlock: ${loop.map(({ text }) => text).join('; ')}`,
     );
   }
-  return messages.slice(0, MOST_PROBLEMS).map(reworded);
+  return messages.slice(0, MOST_PROBLEMS).map(statusMessage);
+}
+
+/** Advice names the fields of a Composition, where the CLI has flags. */
+export function adviseFields(advice: Advice): string {
+  switch (advice.code) {
+    case 'adopt':
+      return 'set spec.adopt';
+    case 'allow-delete':
+      return `Add ${advice.kinds.join(',')} to spec.allowDelete`;
+    case 'allow-empty':
+      return 'Set spec.allowEmpty if the Composition is to have none.';
+    case 'force':
+      return 'Delete those';
+    case 'destination':
+      return 'A Composition writes to one cluster.';
+    case 'root':
+      return '';
+  }
+}
+
+/** Cuts a message to a length that fits a status or an Event. */
+export function statusMessage(message: string): string {
+  return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message;
 }

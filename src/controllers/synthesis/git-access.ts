@@ -1,4 +1,4 @@
-import { maskerOf } from '../../engine/masker.ts';
+import { maskerOf } from '../../kube/secrets/maskers.ts';
 import { inTemporaryFolder } from '../../load/files/cache.ts';
 import { ProgramFailure } from '../../load/programs/program-failure.ts';
 import { killingProgramsOn } from '../../load/programs/run-program.ts';

@@ -13,7 +13,7 @@ import type { Result } from '../compositions/api.ts';
 import { Part } from '../compositions/part.ts';
 import { releaseOf } from '../compositions/request.ts';
 import type { Output } from '../compositions/track.ts';
-import { reworded } from '../compositions/wording.ts';
+import { adviseFields, statusMessage } from '../compositions/wording.ts';
 import { desiredOf, targetNamespaceOf } from './output.ts';
 import type { RenderJob } from './render-messages.ts';
 import type { RenderReads } from './render-process.ts';
@@ -35,7 +35,7 @@ export async function renderCommit(
   if (helm?.values) writeFileSync(join(root, INLINE_VALUES), toJsonText(helm.values));
   const files = (helm?.valueFiles ?? []).map((file) => posix.join(file.startsWith('/') ? '.' : path, file));
   const source = {
-    ...{ root, confined: true, follow: true },
+    ...{ root, confined: true, follow: true, advise: adviseFields },
     // `-` alone would be standard input.
     paths: [`./${path}`],
     namespace: targetNamespaceOf(composition),
@@ -49,12 +49,12 @@ export async function renderCommit(
     }
     return desiredOf(entries, rules, composition, part);
   };
-  const site = { cluster, clock: systemClock, rules: shippedRules() };
+  const site = { cluster, clock: systemClock, rules: shippedRules(), advise: adviseFields };
   const options = { order: 'declared' as const, adopt, finish, ledger };
   const { request, warnings } = await requestFromSource(site, part.stackOf(composition), source, options);
   const { desired, predecessor, generated, referencedSecrets } = request;
   const results = [
-    ...warnings.map((message): Result => ({ message: reworded(message), severity: 'warning' })),
+    ...warnings.map((message): Result => ({ message: statusMessage(message), severity: 'warning' })),
     ...(generated ?? []).map(({ object, path: field }): Result => {
       return { message: `${field.join('.')} of ${fullNameOf(object)} keeps its generated value.`, severity: 'info' };
     }),

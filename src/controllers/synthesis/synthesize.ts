@@ -1,5 +1,6 @@
-import { maskerOf, type Masker } from '../../engine/masker.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import type { Masker } from '../../kube/secrets/mask.ts';
+import { maskerOf } from '../../kube/secrets/maskers.ts';
 import { isRecord, type Json } from '../../model/json.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { InputRevision, Synthesizer } from '../compositions/api.ts';

@@ -15,3 +15,8 @@ export function finalizerReleaseOf(object: KubeObject): { names: string[]; after
     .map((name) => name.trim());
   return after !== undefined && names.every((name) => /^\S+$/.test(name)) ? { names, after } : undefined;
 }
+
+/** Whether the object may be deleted and created again when an immutable field changes. */
+export function asksToBeRecreated({ annotations }: KubeObject): boolean {
+  return annotations[RECREATE] === 'true';
+}

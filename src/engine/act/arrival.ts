@@ -1,11 +1,10 @@
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { Failure } from '../events.ts';
+import { Failure, VANISHED } from '../events.ts';
 import type { Assessor } from '../judge.ts';
 import type { Sentinel, Vigil } from '../trouble/sentinel.ts';
 import { isTask } from './runs.ts';
-import type { Scene } from './scene.ts';
-import { VANISHED, type Written } from './writer.ts';
+import type { Scene, Written } from './scene.ts';
 
 /** An object on its way from written to ready. Readiness latches: once seen, it is not looked at again. */
 export interface Arrival {
@@ -36,7 +35,7 @@ export function trackArrival(scene: Scene, life: Life, written: Written, assess:
     const attend = (by: Sentinel): Vigil => by.attend(object, () => latest, assess, reject);
     const look = (live: LiveObject | undefined): boolean => {
       cancelRecheck?.();
-      prepared.found.set(object.key, live);
+      prepared.found.record(object, live);
       if (!live) {
         reject(new Failure(object, isTask(life) ? VANISHED : 'something deleted it before it was ready'));
         return true;

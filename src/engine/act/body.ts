@@ -1,3 +1,4 @@
+import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
@@ -50,4 +51,32 @@ function withDataOnly(secret: JsonObject): JsonObject {
     Buffer.from(text as string).toString('base64'),
   ]);
   return { ...rest, data: { ...recordAt(secret, 'data'), ...(Object.fromEntries(encoded) as JsonObject) } };
+}
+
+/** kubectl's annotation repeats the whole object, a Secret's values included. */
+const BOOKKEEPING = new Set([
+  ...[STACK_MARK, STACK_LABEL, HOOK_RUN],
+  'kubectl.kubernetes.io/last-applied-configuration',
+  'deployment.kubernetes.io/revision',
+  'deprecated.daemonset.template.generation',
+  'meta.helm.sh/release-name',
+  'meta.helm.sh/release-namespace',
+]);
+
+/** An object without its status, and without what the server and deployers note on it. */
+export function comparable(object: JsonObject): JsonObject {
+  const { status: _status, ...rest } = object;
+  const { name, namespace, finalizers, ownerReferences } = recordAt(object, 'metadata');
+  const [labels, annotations] = ['labels', 'annotations'].map((field) => {
+    const entries = Object.entries(recordAt(object, 'metadata', field)).filter(([key]) => !BOOKKEEPING.has(key));
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  });
+  const metadata = Object.entries({ name, namespace, labels, annotations, finalizers, ownerReferences });
+  return { ...rest, metadata: Object.fromEntries(metadata.filter(([, value]) => value !== undefined)) };
+}
+
+/** What a PUT would leave: the body, and of the live object only what the server keeps for itself. */
+export function replacementOf(live: LiveObject, body: Body): JsonObject {
+  const kept = Object.entries(live.metadata).filter(([field]) => SERVER_FIELDS.has(field));
+  return { ...body, status: live.status, metadata: { ...body.metadata, ...Object.fromEntries(kept) } };
 }

@@ -1,10 +1,11 @@
-import { ApiError } from '../../cluster/port.ts';
+import { ApiError, hasStatus } from '../../cluster/port.ts';
 import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { entriesOwning, MANAGER } from '../../kube/managed-fields.ts';
-import { isRecord, listAt, textAt, valueAt, type Path } from '../../model/json.ts';
+import { isRecord, listAt, recordAt, textAt, valueAt, type Path } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
+import type { Requests } from '../requests.ts';
 import type { Body } from './body.ts';
 
 /** Managers that write whole manifests. What they hold was declared, and not set by a controller at run time. */
@@ -88,4 +89,23 @@ export function holdingReplicas(body: Body, live: LiveObject): Body {
   const owners = entriesOwning(live.metadata, 'spec', 'replicas');
   const isOursAlone = owners.length > 0 && owners.every(({ manager }) => manager === MANAGER);
   return isOursAlone ? { ...body, spec: { ...body.spec, replicas } } : body;
+}
+
+/** Whether some autoscaler in the cluster, which need not be the stack's, scales the object. */
+export async function hasAutoscaler(requests: Requests, object: KubeObject): Promise<boolean> {
+  try {
+    const scalers = await requests.send(
+      async ({ cluster }) => {
+        const type = await cluster.resolve({ group: 'autoscaling', kind: 'HorizontalPodAutoscaler' });
+        return type ? (await cluster.list({ type, namespace: object.home })).items : [];
+      },
+      { about: object },
+    );
+    const targets = scalers.map((scaler) => recordAt(scaler, 'spec', 'scaleTargetRef'));
+    return targets.some(({ kind, name }) => kind === object.kind && name === object.name);
+  } catch (error) {
+    // Too many replicas do less harm than one.
+    if (hasStatus(error, 403)) return true;
+    throw error;
+  }
 }

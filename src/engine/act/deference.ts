@@ -1,8 +1,6 @@
-import { hasStatus } from '../../cluster/port.ts';
 import { ignoredBy, withIgnored } from '../../deployers/argocd/ignore-differences.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { recordAt, textAt } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { STACK_LABEL, STACK_MARK } from '../marks.ts';
 import type { Prepared } from '../prepare/prepared.ts';
@@ -27,23 +25,4 @@ export async function deferring(
   });
   const metadata = { ...body.metadata, ...marked('labels', STACK_LABEL), ...marked('annotations', STACK_MARK) };
   return { ...result, metadata };
-}
-
-/** Whether some autoscaler in the cluster, which need not be the stack's, scales the object. */
-export async function hasAutoscaler(requests: Requests, object: KubeObject): Promise<boolean> {
-  try {
-    const scalers = await requests.send(
-      async ({ cluster }) => {
-        const type = await cluster.resolve({ group: 'autoscaling', kind: 'HorizontalPodAutoscaler' });
-        return type ? (await cluster.list({ type, namespace: object.home })).items : [];
-      },
-      { about: object },
-    );
-    const targets = scalers.map((scaler) => recordAt(scaler, 'spec', 'scaleTargetRef'));
-    return targets.some(({ kind, name }) => kind === object.kind && name === object.name);
-  } catch (error) {
-    // Too many replicas do less harm than one.
-    if (hasStatus(error, 403)) return true;
-    throw error;
-  }
 }

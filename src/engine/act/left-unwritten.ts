@@ -1,10 +1,12 @@
 import { valuesNotHeld } from '../../kube/declared-values.ts';
+import { isWithin } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { distinct } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
-import { comparable } from '../preview/comparable.ts';
 import type { Requests } from '../requests.ts';
-import { bodyOf } from './body.ts';
+import { bodyOf, comparable, type Body } from './body.ts';
+import type { Sent } from './send-body.ts';
 
 /** The stack's own label and annotation are left out of the comparison, so any stack will do. */
 const NOBODY = { id: { namespace: '', name: '' }, label: '' };
@@ -20,4 +22,14 @@ export async function leftUnwritten(
   return valuesNotHeld({ ...declared, apiVersion: undefined }, live).length > 0
     ? [{ path: [], reason: 'not-updated' }]
     : undefined;
+}
+
+/** The values of `manifest` that the server does not hold after `sent`. `body` is the manifest as it was sent. */
+export function unappliedFields(manifest: Body, body: Body, { live, ceded }: Sent): UnappliedField[] {
+  const ignored = body === manifest ? [] : valuesNotHeld(manifest, body);
+  const known = [...ceded, ...ignored.map((path): UnappliedField => ({ path, reason: 'ignored' }))];
+  const fields = valuesNotHeld(manifest, live).map(
+    (path): UnappliedField => known.find((field) => isWithin(path, field.path)) ?? { path, reason: 'mutated' },
+  );
+  return distinct(fields);
 }

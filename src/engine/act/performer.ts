@@ -1,9 +1,9 @@
+import { strategyOf } from '../../deployers/eno/order.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { stands, START, type Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import type { EventId } from '../../model/graph.ts';
-import { EnoWriter } from '../eno/eno-writer.ts';
-import { pruneFailingOpen } from '../eno/fail-open.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { Failure } from '../events.ts';
 import { fingerprintOf } from '../fingerprint.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
@@ -11,8 +11,9 @@ import { isHome } from '../prepare/lay-out.ts';
 import type { Walk } from '../walk.ts';
 import { trackArrival, type Arrival } from './arrival.ts';
 import { Remover, type Deletion } from './remover.ts';
-import { isTask, runOf, withRun } from './runs.ts';
+import { isTask, withRun } from './runs.ts';
 import type { Scene } from './scene.ts';
+import { Writer } from './writer.ts';
 
 /** The life to which each event of a plan belongs. */
 export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
@@ -32,7 +33,7 @@ export class Performer {
   readonly #walk: Walk;
   readonly #lives: ReadonlyMap<EventId, Life>;
   readonly #remover: Remover;
-  readonly #writer: EnoWriter;
+  readonly #writer: Writer;
   readonly #arrivals = new Map<Life, Arrival>();
   readonly #deletions = new Map<Life, Deletion>();
   readonly #beforeHomeGoes: () => Promise<void>;
@@ -43,7 +44,7 @@ export class Performer {
     this.#walk = walk;
     this.#lives = livesByEvent(plan);
     this.#remover = new Remover(scene);
-    this.#writer = new EnoWriter(scene, this.#remover);
+    this.#writer = new Writer(scene, this.#remover);
     this.#beforeHomeGoes = beforeHomeGoes;
   }
 
@@ -70,8 +71,8 @@ export class Performer {
   async #apply(life: Life): Promise<void> {
     const scene = this.#scene;
     const { object } = life;
-    const run = this.#runOf(life);
-    const written = scene.entryOf(life).virtual ? undefined : await this.#writer.write(life, run);
+
+    const written = scene.entryOf(life).virtual ? undefined : await this.#writer.write(life);
     const isRewritten = written !== undefined && !written.wasUnchanged;
     const ready = life.ready === undefined ? (scene.stateOf(life).ready ?? scene.now()) : undefined;
     const fingerprint =
@@ -129,14 +130,21 @@ export class Performer {
     const isVirtual = scene.entryOf(life).virtual;
     const deletion = isVirtual
       ? ({ result: 'absent' } as const)
-      : await this.#remover.begin(life, lastAct).catch((error) => pruneFailingOpen(scene, object, error));
+      : await this.#remover.begin(life, lastAct).catch((error) => this.#keepIfFailsOpen(object, error));
     this.#deletions.set(life, deletion);
     if (deletion.result === 'lingering') scene.report('deleting', object);
     if (deletion.result === 'foreign') scene.report('kept', object, "it does not have this stack's annotation");
-    if (deletion.result === 'kept') scene.report('kept', object, deletion.why);
+    if (deletion.result === 'kept') scene.report('kept', object, deletion.why, deletion.code);
     if (!stands(life)) return;
     if (deletion.result === 'lingering') scene.record(life, { reconciled: true, deleted: undefined, ready: undefined });
     else scene.record(life, deletion.result === 'kept' ? { kept: deletion.why } : { reconciled: true });
+  }
+
+  /** The tombstone stays in the ledger for the next run. A teardown has no next run, so there the error is thrown. */
+  #keepIfFailsOpen(object: KubeObject, error: unknown): Deletion {
+    if (this.#scene.tools.prepared.operation === 'delete' || strategyOf(object) === 'foreground') throw error;
+    const why = `it fails open, and the next run tries again: ${this.#scene.tolerate(object, error)}`;
+    return { result: 'kept', why, code: 'fails-open' };
   }
 
   /** Confirmed deletion is a tombstone's readiness. Its expressions are not evaluated: they could never pass again. */
@@ -153,12 +161,8 @@ export class Performer {
       scene.record(life, { ready: scene.stateOf(life).ready ?? scene.now(), ...(deleted && { deleted }) });
   }
 
-  #runOf(life: Life): string | undefined {
-    return runOf(life, this.#scene.tools.prepared.revision.number, this.#scene.placeOf(life));
-  }
-
   #withRun(life: Life, progress: 'started' | 'done' | undefined): ReturnType<typeof withRun> {
-    return withRun(this.#scene.stateOf(life), life, this.#runOf(life)!, progress);
+    return withRun(this.#scene.stateOf(life), life, this.#scene.runOf(life)!, progress);
   }
 
   #recordRun(life: Life, progress: 'started' | 'done'): Promise<void> {

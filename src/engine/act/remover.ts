@@ -13,7 +13,7 @@ import { isCustom } from '../../needs/builder/object-index.ts';
 import { mayBecomeKnown, type DeletionCause } from '../../revision/deletion-policy.ts';
 import { mayBeStored } from '../definitions.ts';
 import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
-import { Failure } from '../events.ts';
+import { Failure, type RunEvent } from '../events.ts';
 import { bearsMark } from '../marks.ts';
 import { BRIEF_ATTEMPTS } from '../requests.ts';
 import { causeOf, objectionToRecreating, refuseUnlessApproved, type Replacement } from './recreation.ts';
@@ -22,7 +22,7 @@ import { validateSuccessor } from './successor.ts';
 
 export type Deletion =
   | { readonly result: 'absent' | 'foreign' | 'deleted' }
-  | { readonly result: 'kept'; readonly why: string }
+  | { readonly result: 'kept'; readonly why: string; readonly code?: RunEvent['code'] }
   | { readonly result: 'lingering'; readonly address: Address; readonly live: LiveObject };
 
 /** Deletes objects, and only ever the very one that it has just seen to be the stack's. */
@@ -41,7 +41,7 @@ export class Remover {
     const isDue = operation === 'delete' || this.#scene.entryOf(life).tombstone;
     const cause = !stands(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
     return retryOnConflict(requests.site.clock, async (isRetry): Promise<Deletion> => {
-      if (isRetry) found.delete(object.key);
+      if (isRetry) found.forget(object);
       const { live, address } = await this.#find(object);
       if (!live || !address) return { result: 'absent' };
       if (!bearsMark(live, id)) return { result: 'foreign' };
@@ -111,7 +111,7 @@ export class Remover {
           if (live) return scene.waiting(object, whatHolds(live));
           stop();
           cancel?.();
-          prepared.found.set(object.key, undefined);
+          prepared.found.record(object, undefined);
           resolve();
         },
       });
@@ -126,7 +126,7 @@ export class Remover {
     if (found.has(object.key) && !found.get(object.key)) return {};
     for (let misses = 1; ; misses++) {
       const address = await requests.addressOf(object, 'any', scene.about(object));
-      if (address && !found.has(object.key)) found.set(object.key, await requests.get(object, scene.about(object)));
+      if (address) await found.lookUp(requests, object, scene.about(object));
       if (address || !(await mayBeStored(requests, object))) return { address, live: found.get(object.key) };
       // Discovery may only be lagging behind the CRD.
       const reason = `its CRD serves no version of ${object.kind}, so whether it exists is unknown`;
@@ -145,7 +145,7 @@ export class Remover {
       ({ cluster }) => cluster.delete(address, { uid, resourceVersion, propagation }),
       this.#scene.about(object),
     );
-    prepared.found.set(object.key, lingering);
+    prepared.found.record(object, lingering);
     return lingering;
   }
 

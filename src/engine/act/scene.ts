@@ -1,9 +1,15 @@
+import type { Address } from '../../cluster/port.ts';
 import type { Life } from '../../graph/lifecycle.ts';
-import type { Migration } from '../../kube/managed-fields.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER, type Migration } from '../../kube/managed-fields.ts';
+import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
+import { isPatch } from '../../model/eno/patch.ts';
+import { recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { State } from '../../revision/state.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { RunEvent } from '../events.ts';
 import type { Judge } from '../judge.ts';
 import type { Recorder } from '../ledger/recorder.ts';
@@ -13,6 +19,7 @@ import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Sentinel } from '../trouble/sentinel.ts';
 import type { Observer } from './observer.ts';
+import { runOf } from './runs.ts';
 
 /** What a run may do beyond its own objects and fields. */
 export interface Licence {
@@ -63,13 +70,40 @@ export class Scene {
     this.tools.recorder.update(this.placeOf(life), change);
   }
 
+  recordUnapplied(life: Life, fields: UnappliedField[] | undefined): void {
+    this.record(life, { unapplied: fields?.length ? fields : undefined });
+  }
+
+  runOf(life: Life): string | undefined {
+    return runOf(life, this.tools.prepared.revision.number, this.placeOf(life));
+  }
+
+  /** Returns the masked message of an error that an object's fail-open annotation tolerates, and throws any other. */
+  tolerate(object: KubeObject, error: unknown): string {
+    if (!failsOpen(object) || this.tools.signal.aborted) throw error;
+    return maskedMessageOf(this.tools.prepared, error, object);
+  }
+
+  /** Merge-patches exactly that version of `live` to `next`, or fails with a conflict. It sends no empty patch. */
+  async patchTo(about: KubeObject, address: Address, live: LiveObject, next: JsonObject): Promise<LiveObject> {
+    const changes = mergePatchBetween(live, next);
+    if (Object.keys(changes).length === 0) return live;
+    // The stack that owns a Patch's target must see the change as another manager's.
+    const options = isPatch(about) ? { manager: `${MANAGER}-patch` } : {};
+    const metadata = { ...recordAt(changes, 'metadata'), resourceVersion: live.metadata.resourceVersion };
+    return this.tools.requests.send(
+      ({ cluster }) => cluster.patch(address, { ...changes, metadata }, options),
+      this.about(about),
+    );
+  }
+
   now(): string {
     return new Date(this.tools.requests.site.clock.now()).toISOString().replace(/\.\d+/, '');
   }
 
-  report(type: RunEvent['type'], object: KubeObject, message?: string): void {
+  report(type: RunEvent['type'], object: KubeObject, message?: string, code?: RunEvent['code']): void {
     if (type !== 'waiting') this.reasons.delete(object);
-    this.tools.onEvent?.({ type, object, message, at: this.tools.requests.site.clock.now() });
+    this.tools.onEvent?.({ type, object, message, at: this.tools.requests.site.clock.now(), ...(code && { code }) });
   }
 
   waiting(object: KubeObject, reason: string): void {
@@ -88,4 +122,13 @@ export class Scene {
       onRetry: (error) => this.waiting(object, maskedMessageOf(this.tools.prepared, error, object)),
     };
   }
+}
+
+export interface Written {
+  readonly live: LiveObject;
+  readonly address: Address;
+  /** It was as declared, and no write was sent. */
+  readonly wasUnchanged: boolean;
+  /** For the ledger, where it is not that of a plain apply of the manifest. */
+  readonly fingerprint?: string;
 }

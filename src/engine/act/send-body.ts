@@ -1,18 +1,15 @@
 import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
 import { isTransient, retryOnConflict } from '../../cluster/retry.ts';
-import { valuesNotHeld } from '../../kube/declared-values.ts';
-import { isWithin, withoutField } from '../../kube/field-path.ts';
+import { withoutField } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
-import { distinct } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isCustom } from '../../needs/builder/object-index.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { Failure } from '../events.ts';
 import type { Requests, Sending } from '../requests.ts';
 import type { Body } from './body.ts';
-import { cededField, conflictsIn, describeConflicts, holdingReplicas } from './conflicts.ts';
-import { hasAutoscaler } from './deference.ts';
+import { cededField, conflictsIn, describeConflicts, hasAutoscaler, holdingReplicas } from './conflicts.ts';
 
 /** No object has this version, so the server creates the object or answers with a conflict. */
 const CREATE_ONLY = '1';
@@ -70,16 +67,6 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
     }
   };
   return retryOnConflict(requests.site.clock, attempt, (error) => live !== undefined && conflictsIn(error).length > 0);
-}
-
-/** The values of `manifest` that the server does not hold after `sent`. `body` is the manifest as it was sent. */
-export function unappliedFields(manifest: Body, body: Body, { live, ceded }: Sent): UnappliedField[] {
-  const ignored = body === manifest ? [] : valuesNotHeld(manifest, body);
-  const known = [...ceded, ...ignored.map((path): UnappliedField => ({ path, reason: 'ignored' }))];
-  const fields = valuesNotHeld(manifest, live).map(
-    (path): UnappliedField => known.find((field) => isWithin(path, field.path)) ?? { path, reason: 'mutated' },
-  );
-  return distinct(fields);
 }
 
 /** Whether the object at the address is not the one that the write was meant for. */

@@ -1,61 +1,61 @@
-import type { Address } from '../../cluster/port.ts';
+import { hasStatus, type Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
+import { hasReadinessCheck } from '../../deployers/eno/order.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
 import { sleep } from '../../model/clock.ts';
-import { failsOpen } from '../../model/eno/annotations.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { ownerOf } from '../../revision/entry.ts';
-import { writePolicyOf, type WritePolicy } from '../../revision/source-policies.ts';
-import { Failure } from '../events.ts';
-import { fingerprintOf } from '../fingerprint.ts';
-import { bearsMark, HOOK_RUN } from '../marks.ts';
+import {
+  DISABLE_RECONCILIATION,
+  DISABLE_UPDATES,
+  failsOpen,
+  isOn,
+  OVERRIDES,
+  REPLACE,
+} from '../../model/eno/annotations.ts';
+import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
+import { decideApply, decideWrite, isUpToDate, type WriteCandidate } from '../../revision/write-decision.ts';
+import { appearanceOf } from '../eno/appearance.ts';
+import { declaredOf } from '../eno/declared.ts';
+import { DroppedFields } from '../eno/dropped-fields.ts';
+import { Patcher } from '../eno/patcher.ts';
+import { Failure, VANISHED } from '../events.ts';
+import { fingerprintAs } from '../fingerprint.ts';
+import { bearsMark, ownershipMetadata } from '../marks.ts';
+import { maskedMessageOf } from '../masker.ts';
 import { Ownership } from '../prepare/ownership.ts';
 import { BRIEF_ATTEMPTS } from '../requests.ts';
-import { formerManagersOf } from '../takeover/former-managers.ts';
-import { addresseeOf, bodyOf, type Addressee, type Body } from './body.ts';
+import { formerManagersOf, migrateManagers } from '../takeover/former-managers.ts';
+import { addresseeOf, bodyOf, replacementOf, type Addressee, type Body } from './body.ts';
 import { autoscaledAmong } from './conflicts.ts';
 import { deferring } from './deference.ts';
-import { leftUnwritten } from './left-unwritten.ts';
-import { migrateManagers } from './migrate-managers.ts';
-import { isSpent } from './recreation.ts';
+import { leftUnwritten, unappliedFields } from './left-unwritten.ts';
 import type { Remover } from './remover.ts';
 import { isTask, withRun } from './runs.ts';
-import type { Scene } from './scene.ts';
-import { isImmutableChange, isOvertaken, sendBody, unappliedFields } from './send-body.ts';
+import type { Scene, Written } from './scene.ts';
+import { isImmutableChange, isOvertaken, sendBody } from './send-body.ts';
 
 /** A write may have to delete its predecessor, and then one that a controller made in its place. */
 const MOST_REPLACEMENTS = 5;
+/** A write may change what an override's expressions see, and some overrides never converge. */
+const MOST_PASSES = 3;
 
-export const VANISHED = 'it vanished before its result was seen, so whether it succeeded is unknown';
-
-export interface Written {
-  readonly live: LiveObject;
-  readonly address: Address;
-  /** It was as declared, and no write was sent. */
-  readonly wasUnchanged: boolean;
-  /** For the ledger, where it is not that of a plain apply of the manifest. */
-  readonly fingerprint?: string;
-}
-
-/** What to write in place of the manifest. It was worked out from the live object, so a conflict is the caller's. */
-export interface Variant {
+/** An apply that was worked out from the live object, for Eno's options. Its caller handles conflicts. */
+interface ApplyVariant {
   readonly declared: KubeObject;
   /** The only resource version that may be written over. */
   readonly version?: string;
   readonly force: boolean;
 }
 
-/** Whether an update could take pods, and with them claims, from a StatefulSet. A dry run then tells. */
-function mayDeleteClaims({ type }: KubeObject, body: Body, live: LiveObject): boolean {
-  return type === 'StatefulSet.apps' && [body, live].some((set) => deletesClaims(set, 'whenScaled'));
-}
-
-/** Brings one object to its manifest. */
+/** Brings one object to its manifest, by carrying out what `decideWrite` says. */
 export class Writer {
   readonly #scene: Scene;
   readonly #remover: Remover;
+  readonly #patcher: Patcher;
+  readonly #dropped: DroppedFields;
   readonly #addressee: Addressee;
   readonly #ownership: Ownership;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
@@ -65,73 +65,187 @@ export class Writer {
     const declared = prepared.revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
     this.#scene = scene;
     this.#remover = remover;
+    this.#patcher = new Patcher(scene, remover);
+    this.#dropped = new DroppedFields(scene);
     this.#addressee = addresseeOf(prepared.id);
     this.#ownership = new Ownership(requests, prepared.id, licence.adopt ?? false);
     this.#isAutoscaled = autoscaledAmong(declared);
   }
 
-  /** Gives `undefined` where there is nothing to write or wait for: a run that is done, or a Namespace that is there. */
-  async write(life: Life, run: string | undefined, variant?: Variant): Promise<Written | undefined> {
+  /** Returns `undefined` if there is nothing to wait for, as for a hook that has run or an object that is skipped. */
+  async write(life: Life): Promise<Written | undefined> {
     const scene = this.#scene;
     const { object } = life;
+    if (!this.#hasEnoOptions(life)) return this.#apply(life);
+    try {
+      const written = await this.#converge(life);
+      const isLeftToOthers = isPatch(object) ? !deletesTarget(object) : isOn(object, DISABLE_RECONCILIATION);
+      if (written || !isLeftToOthers) return written;
+    } catch (error) {
+      const message = `${nameOf(object)} fails open, so the run goes on: ${scene.tolerate(object, error)}`;
+      scene.report('note', object, message, 'fails-open');
+      scene.recordUnapplied(life, [{ path: [], reason: 'not-updated' }]);
+    }
+    const isChecked = hasReadinessCheck(object) && !scene.tools.judge.isInstant(object);
+    return isChecked ? appearanceOf(scene, object, subjectOf(object)) : undefined;
+  }
+
+  #hasEnoOptions(life: Life): boolean {
+    const { object } = life;
+    const hasSwitch = ([DISABLE_RECONCILIATION, DISABLE_UPDATES, REPLACE] as const).some((key) => isOn(object, key));
+    const isAnnotated = hasSwitch || OVERRIDES in object.annotations || failsOpen(object);
+    return (isAnnotated || isPatch(object) || this.#patcher.isPatched(object)) && !this.#scene.entryOf(life).ensured;
+  }
+
+  /** Reads the object, evaluates its overrides and writes it, until a write no longer changes what they give. */
+  async #converge(life: Life): Promise<Written | undefined> {
+    const scene = this.#scene;
     const { requests, prepared } = scene.tools;
+    const { object } = life;
+    const subject = subjectOf(object);
+    const declaredFor = (live?: LiveObject): KubeObject => declaredOf(object, live, prepared.revision.composition);
+    let wasUnchanged = true;
+    let exists = false;
+    const isConflict = (error: unknown): boolean => isOvertaken(error) || (exists && hasStatus(error, 404));
+    const pass = async (isLast: boolean): Promise<Written | 'again' | undefined> => {
+      const address = await requests.addressOf(subject, 'any', scene.about(object));
+      // What was read earlier may be the metadata alone, and expressions must see the object as it is now.
+      const live = await prepared.found.refresh(requests, subject, scene.about(object));
+      exists = live !== undefined;
+      const declared = declaredFor(live);
+      const action = decideWrite(this.#candidate(life, declared, live));
+      if (action === 'disabled') return isPatch(object) ? undefined : this.#skip(life, declared, live);
+      try {
+        if (isPatch(object)) return await this.#patcher.carryOut(life, declared, address, live);
+        const written =
+          address && live && (action === 'annotate-only' || action === 'overwrite')
+            ? await this.#update(life, action, declared, address, live)
+            : await this.#applyOverridden(life, declared, live);
+        if (written === 'again' || !written) return written;
+        wasUnchanged &&= written.wasUnchanged;
+        const isStable = written.wasUnchanged || bodyDigestOf(declaredFor(written.live)) === bodyDigestOf(declared);
+        return isStable || life.hook || isLast ? { ...written, wasUnchanged } : 'again';
+      } catch (error) {
+        if (isConflict(error) || error instanceof Failure || declared === object) throw error;
+        // An override may have given a Secret values that its manifest lacks.
+        throw new Failure(object, maskedMessageOf(prepared, error, declared), { cause: error });
+      }
+    };
+    for (let passes = 1; passes <= 2 * MOST_PASSES; passes++) {
+      const written = await retryOnConflict(requests.site.clock, () => pass(passes >= MOST_PASSES), isConflict);
+      if (written !== 'again') return written;
+    }
+    throw new Failure(object, 'something else keeps creating it');
+  }
+
+  /** Updates a live object by merge patch. Returns `again` if the object had to be deleted instead. */
+  async #update(
+    life: Life,
+    action: 'annotate-only' | 'overwrite',
+    declared: KubeObject,
+    address: Address,
+    live: LiveObject,
+  ): Promise<Written | 'again'> {
+    const scene = this.#scene;
+    const { object } = life;
+    const { id, found } = scene.tools.prepared;
+    const written = (result: LiveObject, fingerprint: string): Written => {
+      found.record(object, result);
+      const wasUnchanged = result.metadata.resourceVersion === live.metadata.resourceVersion;
+      return { live: result, address, wasUnchanged, fingerprint };
+    };
+    await this.#checkOwnership(object, live);
+    if (action === 'annotate-only') {
+      await this.#skip(life, declared, live);
+      // The ownership annotation lets the object be deleted with its stack. The empty fingerprint matches nothing,
+      // so the manifest is applied as soon as updates are enabled.
+      const next = { ...live, metadata: { ...live.metadata, ...ownershipMetadata(id, live.metadata) } };
+      return written(await scene.patchTo(object, address, live, next), '');
+    }
+    const isCurrent = bearsMark(live, id) && fingerprintAs(declared, live) === scene.stateOf(life).fingerprint;
+    const body = bodyOf(declared, address.namespace, this.#addressee);
+    try {
+      const next = replacementOf(live, body);
+      if (!isCurrent) await this.#remover.approveScaling(object, live, next);
+      const result = isCurrent ? live : await scene.patchTo(object, address, live, next);
+      scene.recordUnapplied(life, unappliedFields(body, body, { live: result, ceded: [] }));
+      return written(result, fingerprintAs(declared, result));
+    } catch (error) {
+      if (!isImmutableChange(error)) throw error;
+      await this.#remover.makeWayFor({ life, address, live, body, refusal: error });
+      return 'again';
+    }
+  }
+
+  async #applyOverridden(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<Written | undefined> {
+    const version = declared === life.object ? undefined : live?.metadata.resourceVersion;
+    const written = await this.#apply(life, { declared, version, force: this.#patcher.isPatched(life.object) });
+    return written && { ...written, fingerprint: fingerprintAs(declared, written.live) };
+  }
+
+  /** Server-side apply, preceded by the deletion of an object that is in the way. */
+  async #apply(life: Life, variant?: ApplyVariant): Promise<Written | undefined> {
+    const scene = this.#scene;
+    const { object } = life;
+    const { requests, prepared, observer } = scene.tools;
     const { found } = prepared;
-    const progress = run === undefined ? undefined : scene.stateOf(life).runs?.[run];
-    if (progress === 'done' && life.hook) return undefined;
-    if (this.#policyOf(life, undefined) === 'skip') return this.#leave(life, undefined);
-    const address = await this.#served(object);
-    if (isTask(life)) await scene.tools.observer.attend(object, address);
-    let isFirstLook = true;
+    const declared = variant?.declared ?? object;
+    const before = found.get(object.key);
+
+    // These two answers do not depend on the live object, so its kind need not even be served.
+    const unread = this.#candidate(life, declared, undefined);
+    const early = decideApply(unread);
+    if (early === 'hook-done') return undefined;
+    if (early === 'skip') return this.#skip(life, object, undefined);
+
+    const address = await this.#waitUntilServed(object);
+    if (isTask(life)) await observer.attend(object, address);
+    const { run, state } = unread;
+    let mustExist = run !== undefined && state.runs?.[run] === 'started';
     const attempt = async (isRetry: boolean): Promise<Written | undefined> => {
-      if (isRetry) found.delete(object.key);
+      if (isRetry) found.forget(object);
       for (let replacements = 0; replacements <= MOST_REPLACEMENTS; replacements++) {
-        if (!found.has(object.key)) found.set(object.key, await requests.get(object, scene.about(object)));
-        const seen = found.get(object.key);
-        if (seen && this.#policyOf(life, seen) !== 'apply') return this.#leave(life, seen);
-        if (!seen && progress === 'done') return undefined;
-        if (!seen && progress === 'started' && isFirstLook) {
+        const live = await found.lookUp(requests, object, scene.about(object));
+        const action = decideApply(this.#candidate(life, declared, live));
+        if (action === 'skip') return this.#skip(life, object, live);
+        if (action === 'job-done' || action === 'hook-done') return undefined;
+        if (!live && mustExist) {
           scene.record(life, withRun(scene.stateOf(life), life, run!, undefined));
           throw new Failure(object, `${VANISHED}. The next run starts it again.`);
         }
-        isFirstLook = false;
-        const written = await this.#writeOver(life, address, seen, run, variant);
+        mustExist = false;
+        if (live) await this.#checkOwnership(object, live);
+        const written =
+          live && (action === 'await-deletion' || action === 'rerun')
+            ? await this.#remover.makeWayFor({ life, address, live, body: this.#bodyOf(life, declared, address) })
+            : await this.#send(life, address, live, variant);
         if (written) return written;
       }
       throw new Failure(object, 'something else keeps creating or deleting it');
     };
-    return retryOnConflict(requests.site.clock, attempt, (error) => !variant && isOvertaken(error));
+    const written = await retryOnConflict(requests.site.clock, attempt, (error) => !variant && isOvertaken(error));
+    return written && this.#dropped.remove(life, before, written);
   }
 
-  /** Gives `undefined` if it has only cleared the way. */
-  async #writeOver(
+  /** Sends the apply unless the object is up to date. Returns `undefined` if the object has to be created again. */
+  async #send(
     life: Life,
     address: Address,
     live: LiveObject | undefined,
-    run: string | undefined,
-    variant: Variant | undefined,
+    variant: ApplyVariant | undefined,
   ): Promise<Written | undefined> {
     const scene = this.#scene;
-    const { object, hook } = life;
+    const { object } = life;
     const { prepared, requests, licence } = scene.tools;
-    const objection = live && (await this.#ownership.objectionTo(object, live));
-    if (objection) throw new Failure(object, objection);
     const declared = variant?.declared ?? object;
-    const manifest = (): Body => bodyOf(declared, address.namespace, this.#addressee, hook && run);
-    const state = scene.stateOf(life);
-    if (live && (live.metadata.deletionTimestamp || isSpent(life, live, prepared.revision.number, run, state))) {
-      return this.#remover.makeWayFor({ life, address, live, body: manifest() });
-    }
     if (live && licence.migration)
       live = await migrateManagers(requests, address, live, licence.migration, scene.about(object));
+    if (live && isUpToDate(this.#candidate(life, declared, live))) return { live, address, wasUnchanged: true };
     const isOurs = live !== undefined && bearsMark(live, prepared.id);
-    const isCurrent = hook
-      ? live?.metadata.annotations?.[HOOK_RUN] === run
-      : live && isOurs && fingerprintOf(declared, live) === state.fingerprint;
-    if (live && isOurs && isCurrent) return { live, address, wasUnchanged: true };
-
     if (live && !isOurs && !prepared.revision.composition)
       live = await migrateManagers(requests, address, live, { managers: formerManagersOf(live) }, scene.about(object));
-    const wanted = manifest();
+
+    const wanted = this.#bodyOf(life, declared, address);
     const body = await deferring(requests, prepared, scene.entryOf(life), wanted, live);
     const versioned = variant?.version
       ? { ...body, metadata: { ...body.metadata, resourceVersion: variant.version } }
@@ -140,8 +254,7 @@ export class Writer {
     const dispatch = { object, address, body: versioned, live, force, isAutoscaled: this.#isAutoscaled(object) };
     const send = async (dryRun: boolean): Promise<LiveObject> => {
       const sent = await sendBody(requests, { ...dispatch, dryRun }, scene.about(object));
-      const unapplied = unappliedFields(wanted, body, sent);
-      scene.record(life, { unapplied: unapplied.length > 0 ? unapplied : undefined });
+      scene.recordUnapplied(life, unappliedFields(wanted, body, sent));
       return sent.live;
     };
     try {
@@ -150,32 +263,40 @@ export class Writer {
         await this.#remover.approveScaling(object, (await requests.get(object, scene.about(object))) ?? live, after);
       }
       const applied = await send(false);
-      prepared.found.set(object.key, applied);
-      // Its deletion began between our look and our write.
+      prepared.found.record(object, applied);
+      // Its deletion began between the read and the write.
       if (applied.metadata.deletionTimestamp) return undefined;
-      return {
-        live: applied,
-        address,
-        wasUnchanged: applied.metadata.resourceVersion === live?.metadata.resourceVersion,
-      };
+      const wasUnchanged = applied.metadata.resourceVersion === live?.metadata.resourceVersion;
+      return { live: applied, address, wasUnchanged };
     } catch (error) {
       if (!live || !isImmutableChange(error)) throw error;
       return this.#remover.makeWayFor({ life, address, live, body: wanted, refusal: error });
     }
   }
 
-  #policyOf(life: Life, live: LiveObject | undefined): WritePolicy {
-    const entry = this.#scene.entryOf(life);
-    return writePolicyOf(entry, ownerOf(entry, this.#scene.tools.prepared.revision.entries), live?.metadata);
+  #candidate(life: Life, declared: KubeObject, live: LiveObject | undefined): WriteCandidate {
+    const scene = this.#scene;
+    const { id, revision } = scene.tools.prepared;
+    const [entry, state, run] = [scene.entryOf(life), scene.stateOf(life), scene.runOf(life)];
+    return { id, revision, entry, life, declared, state, run, live };
+  }
+
+  #bodyOf(life: Life, declared: KubeObject, { namespace }: Address): Body {
+    return bodyOf(declared, namespace, this.#addressee, life.hook && this.#scene.runOf(life));
+  }
+
+  async #checkOwnership(object: KubeObject, live: LiveObject): Promise<void> {
+    const objection = await this.#ownership.objectionTo(object, live);
+    if (objection) throw new Failure(object, objection);
   }
 
   /** Writes nothing, and records whether that leaves the object different from its manifest. */
-  async #leave(life: Life, seen: LiveObject | undefined): Promise<undefined> {
-    this.#scene.record(life, { unapplied: await leftUnwritten(this.#scene.tools.requests, life.object, seen) });
+  async #skip(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
+    this.#scene.recordUnapplied(life, await leftUnwritten(this.#scene.tools.requests, declared, live));
     return undefined;
   }
 
-  async #served(object: KubeObject): Promise<Address> {
+  async #waitUntilServed(object: KubeObject): Promise<Address> {
     const { requests, signal } = this.#scene.tools;
     for (let misses = 1; ; misses++) {
       const address = await requests.addressOf(object, 'own', this.#scene.about(object));
@@ -186,4 +307,9 @@ export class Writer {
       await sleep(requests.site.clock, backoff(misses), signal);
     }
   }
+}
+
+/** Whether an update could remove pods, and with them claims, from a StatefulSet. A dry run then tells for sure. */
+function mayDeleteClaims({ type }: KubeObject, body: Body, live: LiveObject): boolean {
+  return type === 'StatefulSet.apps' && [body, live].some((set) => deletesClaims(set, 'whenScaled'));
 }

@@ -1,6 +1,7 @@
 import { isLastingHook } from '../../deployers/tideway/keep-annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
+import type { Advise } from '../../model/advice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -35,6 +36,7 @@ export interface CheckerInput {
   /** The objects that are due for deletion and stay. */
   readonly kept: ReadonlyMap<KubeObject, string>;
   readonly permissions: DeletionPermissions;
+  readonly advise: Advise;
 }
 
 const NO_CASCADE: Cascade = { objects: [], unlisted: [] };
@@ -56,7 +58,7 @@ export class DeletionChecker {
     const { id, entries, found, isTeardown, kept } = input;
     this.#input = input;
     this.#entries = new Map(entries.map((entry) => [entry.object, entry]));
-    this.#surveyed = new Set(found.keys());
+    this.#surveyed = new Set(found.entries().map(([key]) => key));
     const deletedUids = new Set<string>();
     for (const { object, tombstone } of entries.filter(({ virtual }) => !virtual)) {
       const uid = found.get(object.key)?.metadata.uid;
@@ -108,12 +110,12 @@ export class DeletionChecker {
   }
 
   #decide(object: KubeObject, cause: DeletionCause, live: LiveObject, cascade: Cascade | undefined): CheckedDeletion {
-    const { entries, permissions } = this.#input;
+    const { entries, permissions, advise } = this.#input;
     const entry = this.#entries.get(object) ?? { object };
     const isNew = cause === 'hook' && this.#surveyed.has(object.key) && !this.#uids.has(live.metadata.uid);
     const deletion = { cause, entry, owner: ownerOf(entry, entries), live: live.metadata, cascade, isNew };
     const decision = decideDeletion(deletion, { ...permissions, staying: this.#staying });
-    const objection = decision.verdict === 'delete' ? undefined : describeReason(decision.reason, entry, cause);
+    const objection = decision.verdict === 'delete' ? undefined : describeReason(decision.reason, entry, cause, advise);
     return { cause, decision, cascade: cascade ?? NO_CASCADE, objection };
   }
 

@@ -49,7 +49,7 @@ export async function planDeletions(
     .map(({ object }) => object);
   await forgetUnserved(requests, due, found);
   const kept = keptIn(situation, operation);
-  const checker = new DeletionChecker({ id, entries, isTeardown, found, kept, permissions });
+  const checker = new DeletionChecker({ id, entries, isTeardown, found, kept, permissions, advise: requests.advise });
 
   const checked = new Map<KubeObject, CheckedDeletion>();
   const present = due.filter((object) => {
@@ -78,7 +78,7 @@ async function forgetUnserved(requests: Requests, objects: readonly KubeObject[]
   const absent = objects.filter((object) => isCustom(object) && found.has(object.key) && !found.get(object.key));
   for (const group of groupBy(absent, ({ cluster, type }) => `${cluster}|${type}`).values()) {
     const isUnserved = !(await requests.addressOf(group[0]!, 'any'));
-    if (isUnserved && (await mayBeStored(requests, group[0]!))) for (const { key } of group) found.delete(key);
+    if (isUnserved && (await mayBeStored(requests, group[0]!))) for (const object of group) found.forget(object);
   }
 }
 

@@ -2,8 +2,7 @@ import { backoff, isTransient } from '../../cluster/retry.ts';
 import { watchUntil } from '../../cluster/watch-until.ts';
 import { sleep } from '../../model/clock.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import type { Scene } from '../act/scene.ts';
-import type { Written } from '../act/writer.ts';
+import type { Scene, Written } from '../act/scene.ts';
 
 /** Waits for an object that someone else creates. `waiter` is the object whose readiness check reads it. */
 export async function appearanceOf(scene: Scene, waiter: KubeObject, subject: KubeObject): Promise<Written> {

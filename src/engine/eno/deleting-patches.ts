@@ -1,7 +1,7 @@
 import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
-import { deletesTarget, isPatch, targetOf } from '../../model/eno/patch.ts';
+import { deletesTarget, isPatch, patchFinder, targetOf } from '../../model/eno/patch.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Revision } from '../../revision/revision.ts';
+import type { Desired, Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
 import type { Survey } from '../prepare/survey.ts';
 /** Names the run of a Patch that prepares the way for a manifest. It runs once in each revision. */
@@ -16,4 +16,10 @@ export function targetsOfDeletingPatches(revision: Revision, states: readonly St
     const target = targetOf(object);
     return found.get(target.key) && states[index]!.runs?.[patchRunOf(revision)] !== 'done' ? target : [];
   });
+}
+
+/** Tells the manifests that are written only after a Patch has deleted what is there, whoever made that. */
+export function doomedByPatches({ entries }: Desired): (manifest: KubeObject) => boolean {
+  const patchOf = patchFinder(entries.map(({ object }) => object).filter(deletesTarget));
+  return (manifest) => patchOf(manifest) !== undefined;
 }

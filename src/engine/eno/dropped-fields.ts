@@ -8,10 +8,8 @@ import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '.
 import type { KubeObject } from '../../model/object.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
-import type { Scene } from '../act/scene.ts';
-import type { Written } from '../act/writer.ts';
+import type { Scene, Written } from '../act/scene.ts';
 import { fingerprintOf } from '../fingerprint.ts';
-import { rewrite } from './merge-patch.ts';
 
 /** The server gives this name to whatever it found in an object that had no record of its owners. */
 const NOBODY = 'before-first-apply';
@@ -32,15 +30,13 @@ export class DroppedFields {
     });
   }
 
-  async after({ object, hook }: Life, apply: () => Promise<Written | undefined>): Promise<Written | undefined> {
+  /** `before` is the object as it was before the apply that gave `written`. */
+  async remove({ object, hook }: Life, before: LiveObject | undefined, written: Written): Promise<Written> {
     const scene = this.#scene;
     const { prepared, requests, licence } = scene.tools;
     const { composition } = prepared.revision;
     const former = this.#former.get(object.key);
-    const before = prepared.found.get(object.key);
-    const written = await apply();
-    if (!written || !former?.fingerprint || !before || hook || bodyDigestOf(former.object) === bodyDigestOf(object))
-      return written;
+    if (!former?.fingerprint || !before || hook || bodyDigestOf(former.object) === bodyDigestOf(object)) return written;
     if (fingerprintOf(former.object, before) === former.fingerprint) return written;
 
     const isEnos =
@@ -50,8 +46,8 @@ export class DroppedFields {
     return retryOnConflict(requests.site.clock, async (isRetry) => {
       const live = isRetry ? await requests.get(object, scene.about(object)) : written.live;
       if (live?.metadata.uid !== before.metadata.uid) return written;
-      const result = await rewrite(scene, object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
-      prepared.found.set(object.key, result);
+      const result = await scene.patchTo(object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
+      prepared.found.record(object, result);
       // What a rival wrote between our two writes is drift, and must not become the baseline.
       const own = fingerprintOf(object, written.live);
       const fingerprint = fingerprintOf(object, live) === own ? written.fingerprint : own;

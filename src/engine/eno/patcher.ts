@@ -3,25 +3,24 @@ import { hasStatus, type Address } from '../../cluster/port.ts';
 import { readinessGroupOf } from '../../deployers/eno/order.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { withoutSecrets } from '../../kube/secrets/maskers.ts';
 import { DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
 import { deletesTarget, operationsOf, patchFinder, targetOf } from '../../model/eno/patch.ts';
 import { isRecord, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
 import { digestOf } from '../../revision/digest.ts';
-import { bodyDigestOf, type Desired } from '../../revision/revision.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
 import { addresseeOf, bodyOf } from '../act/body.ts';
 import type { Remover } from '../act/remover.ts';
-import type { Scene } from '../act/scene.ts';
+import type { Scene, Written } from '../act/scene.ts';
 import { validateSuccessor } from '../act/successor.ts';
-import type { Written } from '../act/writer.ts';
 import { Failure } from '../events.ts';
-import { maskerFor, withoutSecrets } from '../masker.ts';
+import { fingerprintAs } from '../fingerprint.ts';
+import { maskerFor } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import { declaredOf } from './declared.ts';
 import { patchRunOf } from './deleting-patches.ts';
-import { rewrite } from './merge-patch.ts';
-import { fingerprintAs } from './replace.ts';
 
 const LIST_POSITION = /\/(\d+|-)$/;
 
@@ -88,7 +87,7 @@ export class Patcher {
       throw new Failure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
     }
     await this.#remover.approveScaling(targetOf(patch), live, next, life.object);
-    const result = await rewrite(this.#scene, life.object, address, live, next).catch((error) => {
+    const result = await this.#scene.patchTo(life.object, address, live, next).catch((error) => {
       if (hasStatus(error, 404, 409)) throw error;
       const mask = maskerFor(this.#scene.tools.prepared);
       throw new Failure(life.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
@@ -126,12 +125,6 @@ export class Patcher {
     if (lingering) await this.#remover.awaitGone(patch, address, lingering);
     scene.report('note', patch, `a Patch deleted ${target}`);
   }
-}
-
-/** Tells the manifests that are written only after a Patch has deleted what is there, whoever made that. */
-export function doomedByPatches({ entries }: Desired): (manifest: KubeObject) => boolean {
-  const patchOf = patchFinder(entries.map(({ object }) => object).filter(deletesTarget));
-  return (manifest) => patchOf(manifest) !== undefined;
 }
 
 function manifestsByPatch({ revision }: Prepared): Map<KubeObject, KubeObject> {

@@ -1,13 +1,23 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
 import type { Requests } from '../requests.ts';
-import { NewerFormat, readHead, unpackManifests, unpackStates, type Head, type RevisionRecord } from './format.ts';
+import {
+  manifestParts,
+  NewerFormat,
+  outerStateSlices,
+  readHead,
+  statePart,
+  unpackManifests,
+  unpackStates,
+  type Head,
+  type RevisionRecord,
+} from './format.ts';
 import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, Shelf } from './shelf.ts';
-import { manifestParts, outerStateSlices, statePart } from './slices.ts';
 
 /** A ledger as it was read. */
 export interface Ledger {
@@ -127,4 +137,13 @@ function decoded<T>(id: StackId, part: string, bytes: Buffer | undefined, decode
     if (error instanceof NewerFormat) throw new UnreadableLedger(id, error.message, false);
   }
   throw new UnreadableLedger(id, `Secret ${ledgerName(id, part)} is damaged`);
+}
+
+export function refuseOthers({ name }: StackId, head: Head | undefined, manager: Head['manager']): void {
+  if (!head || head.manager === manager) return;
+  throw new InputError(
+    head.manager === 'controller'
+      ? `${name} is run by the Composition of that name. Change or delete the Composition instead.`
+      : `A stack named ${name} is run from the command line. Run \`tideway forget ${name}\` first, and adopt its objects.`,
+  );
 }

@@ -5,17 +5,21 @@ import { digestOf } from '../../revision/digest.ts';
 import type { Revision } from '../../revision/revision.ts';
 import { tally, type State } from '../../revision/state.ts';
 import { BRIEF_ATTEMPTS, type Requests } from '../requests.ts';
-import { FORMAT, packManifests, packStates, type Head, type RevisionRecord } from './format.ts';
-import type { Ledger } from './read.ts';
-import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './shelf.ts';
 import {
+  FORMAT,
   manifestParts,
   manifestSlice,
   outerStateSlices,
+  packManifests,
+  packStates,
   sliceCountFor,
   statePart,
   STATES_PER_SLICE,
-} from './slices.ts';
+  type Head,
+  type RevisionRecord,
+} from './format.ts';
+import type { Ledger } from './read.ts';
+import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './shelf.ts';
 
 export const KEPT_REVISIONS = 10;
 /** States only spare a resumed run some work, so they are written in batches. */

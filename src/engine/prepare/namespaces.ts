@@ -1,6 +1,8 @@
 import { hasStatus } from '../../cluster/port.ts';
+import { isTransient } from '../../cluster/retry.ts';
 import { groupBy } from '../../model/collections.ts';
-import { keyOf, type KubeObject } from '../../model/object.ts';
+import { listAt, textAt, type Json } from '../../model/json.ts';
+import { fullNameOf, keyOf, originOf, splitApiVersion, typeOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { makesPods } from '../../model/workload.ts';
 import { isCustom } from '../../needs/builder/object-index.ts';
@@ -27,7 +29,8 @@ export async function missingNamespaces(
   );
   const lookUps = [...groups].map(async ([key, members]) => {
     const first = members[0]!;
-    if (known.has(key) || (await mayExist(requests, { ...first, ...NAMESPACE, name: first.namespace }))) return [];
+    if (known.has(key) || (await namespaceMayExist(requests, { ...first, ...NAMESPACE, name: first.namespace })))
+      return [];
     const mayMakeIt = layout.plan.lives.filter(
       ({ object }) => object.namespace !== first.namespace && (makesPods(object.type) || isCustom(object)),
     );
@@ -38,11 +41,41 @@ export async function missingNamespaces(
   return (await Promise.all(lookUps)).flat();
 }
 
-async function mayExist(requests: Requests, namespace: KubeObject): Promise<boolean> {
+async function namespaceMayExist(requests: Requests, namespace: KubeObject): Promise<boolean> {
   try {
     return (await requests.get(namespace)) !== undefined;
   } catch (error) {
     if (hasStatus(error, 403)) return true;
+    throw error;
+  }
+}
+
+/**
+ * Manifests whose owners are all absent, as happens when one was saved from another cluster. The garbage collector
+ * would delete such an object right after the run had reported it as applied.
+ */
+export async function danglingOwnerProblems(requests: Requests, objects: readonly KubeObject[]): Promise<Problem[]> {
+  const problems = objects
+    .filter(({ body }) => listAt(body, 'metadata', 'ownerReferences').length > 0)
+    .map(async (object) => {
+      const references = listAt(object.body, 'metadata', 'ownerReferences');
+      if ((await Promise.all(references.map((reference) => ownerMayExist(requests, object, reference)))).some(Boolean))
+        return [];
+      const message = `no owner of ${fullNameOf(object)} exists with the UID given, so Kubernetes would delete it; remove ownerReferences`;
+      return problemAt(originOf({ object, path: ['metadata', 'ownerReferences'] }), message);
+    });
+  return (await Promise.all(problems)).flat();
+}
+
+/** The garbage collector leaves an object whose owner is of a kind that it does not know. */
+async function ownerMayExist(requests: Requests, dependent: KubeObject, reference: Json): Promise<boolean> {
+  const kind = { ...splitApiVersion(textAt(reference, 'apiVersion') ?? ''), kind: textAt(reference, 'kind') ?? '' };
+  const owner = { ...dependent, ...kind, type: typeOf(kind), name: textAt(reference, 'name') ?? '' };
+  try {
+    if (!(await requests.addressOf(owner, 'own'))) return true;
+    return (await requests.get(owner))?.metadata.uid === textAt(reference, 'uid');
+  } catch (error) {
+    if (hasStatus(error, 400, 403) || isTransient(error)) return true;
     throw error;
   }
 }

@@ -45,7 +45,7 @@ export class Ownership {
     if (this.#adopts === true || (!other && isMadeByKubernetes(object))) return undefined;
     if (this.#adopts === 'unmarked' && live.metadata.managedFields?.some(({ manager }) => manager === MANAGER))
       return undefined;
-    return `${fullNameOf(object)} exists and is not part of this stack; pass --adopt to take it over`;
+    return `${fullNameOf(object)} exists and is not part of this stack; ${this.#requests.advise({ code: 'adopt' })} to take it over`;
   }
 
   /** A release is taken over whole, by the stack of its name. Helm would go on changing and deleting a part. */
@@ -55,7 +55,7 @@ export class Ownership {
     if (this.#release && markOf(release) === markOf(this.#release)) return undefined;
     const isOwnName = markOf(release) === markOf(this.#id);
     if (isOwnName && this.#adopts !== true) {
-      return `belongs to Helm release ${release.name}; pass --adopt to take the release over`;
+      return `belongs to Helm release ${release.name}; ${this.#requests.advise({ code: 'adopt' })} to take the release over`;
     }
     if (!isOwnName && live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
     const isInstalled = await cached(this.#releases, markOf(release), () =>

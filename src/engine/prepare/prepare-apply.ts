@@ -1,5 +1,6 @@
 import { isWritten } from '../../deployers/tideway/apply-order.ts';
 import { stands } from '../../graph/lifecycle.ts';
+import type { Advise } from '../../model/advice.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
 import { subjectOf } from '../../model/eno/patch.ts';
 import { valueAt, type JsonObject } from '../../model/json.ts';
@@ -19,16 +20,15 @@ import { entryProblems } from '../../revision/validate.ts';
 import { withDeletionWarnings } from '../deletion/deletion-warnings.ts';
 import { deletionProblems, planDeletions } from '../deletion/planned-deletions.ts';
 import { withEnoMarks } from '../eno/declared.ts';
-import { doomedByPatches } from '../eno/patcher.ts';
-import { isInstantUnder } from '../judge.ts';
+import { doomedByPatches } from '../eno/deleting-patches.ts';
 import type { Ledger } from '../ledger/read.ts';
 import type { Requests } from '../requests.ts';
 import { clusterFor } from '../site.ts';
 import { inherit } from '../takeover/inheritance.ts';
 import { importedLedger, type Predecessor } from '../takeover/predecessor.ts';
+import { isInstantUnder } from './instant-readiness.ts';
 import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
-import { missingNamespaces } from './namespaces.ts';
-import { danglingOwnerProblems } from './owner-references.ts';
+import { danglingOwnerProblems, missingNamespaces } from './namespaces.ts';
 import { Ownership, type Adoption } from './ownership.ts';
 import { Deadlocked, loopsOf, openingStates, overruledWarnings, type Prepared, type Warning } from './prepared.ts';
 import { rescoper } from './scopes.ts';
@@ -69,7 +69,7 @@ export async function prepareApply(
   const { states, ...revision } = await withEnoMarks(requests, revisionFor(request, desired, ledger, former), false);
 
   const knowledge = needsOf(revision, requests.site.rules, await storageClassesFor(requests, revision));
-  throwIfAny([...emptiness(request), ...entryProblems(desired.entries), ...knowledge.problems]);
+  throwIfAny([...emptiness(request, requests.advise), ...entryProblems(desired.entries), ...knowledge.problems]);
   const isInstant = isInstantUnder(knowledge);
   const objects = revision.entries.filter((entry) => !entry.virtual && isWritten(entry.object));
   const found = await survey(
@@ -115,11 +115,11 @@ function revisionFor(
   return { ...next, entries, number: (former?.number ?? 0) + 1, digest, operation };
 }
 
-function emptiness({ desired, allowEmpty }: ApplyRequest): Problem[] {
+function emptiness({ desired, allowEmpty }: ApplyRequest, advise: Advise): Problem[] {
   const counts = ({ object, virtual }: Entry): boolean =>
     virtual ? valueAt(object.body, 'spec', 'suspend') === true : isWritten(object);
   if (allowEmpty || desired.entries.some(counts)) return [];
-  return [{ message: 'The input has no objects. Pass --allow-empty if the stack is to have none.' }];
+  return [{ message: `The input has no objects. ${advise({ code: 'allow-empty' })}` }];
 }
 
 export function destinationProblems(requests: Requests, all: readonly (Desired | undefined)[]): Problem[] {
@@ -127,7 +127,7 @@ export function destinationProblems(requests: Requests, all: readonly (Desired |
   return [...new Set(objects.map(({ object }) => object.cluster))]
     .filter((name) => !clusterFor(requests.site, name))
     .map((name) => ({
-      message: `Objects go to ${name}. Say which context that is with --destination ${name}=CONTEXT.`,
+      message: `Objects go to ${name}. ${requests.advise({ code: 'destination', cluster: name })}`,
     }));
 }
 

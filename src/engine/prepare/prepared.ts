@@ -1,16 +1,19 @@
 import { isWritten } from '../../deployers/tideway/apply-order.ts';
 import { isHook, type Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { stands } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { linksOf, turned, type Link } from '../../prove/describe-waits.ts';
+import { isUnread } from '../../revision/entries-of-stack.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
-import type { UnappliedValue } from '../../revision/unapplied-value.ts';
+import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
 import type { PlannedDeletions } from '../deletion/planned-deletions.ts';
 import type { Ledger } from '../ledger/read.ts';
+import { bearsMark } from '../marks.ts';
 import type { Inheritance } from '../takeover/inheritance.ts';
 import { isOurs, type Layout } from './lay-out.ts';
 import type { Survey } from './survey.ts';
@@ -93,4 +96,22 @@ export function openingStates({ entries }: Revision, states: readonly State[], l
 
 function withRuns({ runs }: State): State {
   return runs ? { runs } : {};
+}
+
+/** Whether an object that is there becomes the stack's in this run. */
+export function isAdopted({ id, inheritance }: Prepared, { key }: KubeObject, live: LiveObject): boolean {
+  return !bearsMark(live, id) || (inheritance?.objects.has(key) ?? false);
+}
+
+/** The declared values that a run leaves as they are: those that a chart generated, and those of each object's write. */
+export function unappliedValuesOf(
+  { revision, generated = [] }: Prepared,
+  fieldsOf: (object: KubeObject, index: number) => readonly UnappliedField[] | undefined,
+): UnappliedValue[] {
+  const written = revision.entries.flatMap((entry, index) => {
+    const { object, tombstone } = entry;
+    const fields = isUnread(entry) ? [{ path: [], reason: 'unread' } as const] : fieldsOf(object, index);
+    return tombstone ? [] : (fields ?? []).map((field) => ({ object, ...field }));
+  });
+  return [...generated, ...written];
 }

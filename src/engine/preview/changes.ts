@@ -1,24 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stands, type Life } from '../../graph/lifecycle.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
-import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { ownerOf } from '../../revision/entry.ts';
-import { writePolicyOf } from '../../revision/source-policies.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
-import { addresseeOf, bodyOf } from '../act/body.ts';
+import { decideWrite, isUpToDate } from '../../revision/write-decision.ts';
+import { addresseeOf, bodyOf, comparable } from '../act/body.ts';
 import { leftUnwritten } from '../act/left-unwritten.ts';
-import { isSpent } from '../act/recreation.ts';
 import { runOf } from '../act/runs.ts';
-import { fingerprintOf } from '../fingerprint.ts';
 import { bearsMark } from '../marks.ts';
-import { deletionsOf, type Prepared } from '../prepare/prepared.ts';
+import { deletionsOf, isAdopted, unappliedValuesOf, type Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
-import { isAdopted } from '../takeover/inheritance.ts';
-import { unappliedValuesOf } from '../unapplied-values.ts';
-import { comparable } from './comparable.ts';
 import { DryRun, type Trial } from './dry-run.ts';
 
 export type Action = 'create' | 'update' | 'adopt' | 'recreate' | 'patch' | 'run' | 'delete';
@@ -116,18 +109,30 @@ function stepFor({ id, revision, states, found }: Prepared, life: Life, place: n
   const [entry, state] = [revision.entries[place]!, states[place]!];
   if (stands(life) || entry.virtual) return 'none';
   const live = found.get(subjectOf(object).key);
-  const isOff = isOn(object, DISABLE_RECONCILIATION);
-  if (isPatch(object))
-    return live && !isOff && (deletesTarget(object) ? !state.runs : !state.fingerprint) ? 'write' : 'none';
-  const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), live?.metadata);
-  if (isOff || policy === 'skip' || (live && (policy === 'create-only' || isOn(object, DISABLE_UPDATES))))
-    return 'leave';
   const run = runOf(life, revision.number, place);
-  const hasRun = run !== undefined && state.runs?.[run] === 'done';
-  if (hasRun && life.hook) return live && life.removal && bearsMark(live, id) ? 'clean-up' : 'none';
-  if (hasRun && !live) return 'none';
-  if (!live) return 'write';
-  if (!live.metadata.deletionTimestamp && isSpent(life, live, revision.number, run, state)) return 'replace';
-  const isCurrent = bearsMark(live, id) && fingerprintOf(object, live) === state.fingerprint;
-  return life.hook || !isCurrent ? 'write' : 'none';
+  const candidate = { id, revision, entry, life, declared: object, state, run, live };
+  const action = decideWrite(candidate);
+  if (isPatch(object)) {
+    const isDue = deletesTarget(object) ? !state.runs : !state.fingerprint;
+    return live && action !== 'disabled' && isDue ? 'write' : 'none';
+  }
+  switch (action) {
+    case 'disabled':
+    case 'annotate-only':
+    case 'skip':
+      return 'leave';
+    case 'hook-done':
+      return live && life.removal && bearsMark(live, id) ? 'clean-up' : 'none';
+    case 'job-done':
+      return 'none';
+    case 'rerun':
+      return 'replace';
+    case 'apply':
+      return 'write';
+    case 'await-deletion':
+    case 'overwrite':
+    case 'unchanged':
+      // A hook is listed for as long as its run is due, even if it has been created already.
+      return life.hook || !isUpToDate(candidate) ? 'write' : 'none';
+  }
 }

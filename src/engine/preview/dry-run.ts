@@ -15,22 +15,22 @@ import { reach, type Progress } from '../../prove/progress.ts';
 import { mayBecomeKnown, type Dependent } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
-import { addresseeOf, bodyOf, type Addressee } from '../act/body.ts';
+import { addresseeOf, bodyOf, comparable, type Addressee } from '../act/body.ts';
 import { autoscaledAmong } from '../act/conflicts.ts';
 import { deferring } from '../act/deference.ts';
+import { unappliedFields } from '../act/left-unwritten.ts';
 import { causeOf, objectionToRecreating, refuseUnlessApproved } from '../act/recreation.ts';
-import { isImmutableChange, isOvertaken, sendBody, unappliedFields } from '../act/send-body.ts';
+import { isImmutableChange, isOvertaken, sendBody } from '../act/send-body.ts';
 import { validateSuccessor } from '../act/successor.ts';
 import { declaredOf } from '../eno/declared.ts';
 import { withoutDropped } from '../eno/dropped-fields.ts';
 import { Failure } from '../events.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../masker.ts';
-import type { Prepared } from '../prepare/prepared.ts';
+import { isAdopted, type Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
 import { formerManagersOf, manifestBehind } from '../takeover/former-managers.ts';
-import { isAdopted } from '../takeover/inheritance.ts';
 import type { PreviewOptions } from './changes.ts';
-import { comparable, merged } from './comparable.ts';
+import { estimateApply } from './comparable.ts';
 
 const DENIAL = /denied (the )?request/;
 
@@ -96,7 +96,7 @@ export class DryRun {
       const managedFields = state.metadata.managedFields?.filter(({ manager }) => !managers.has(manager));
       return withoutDropped({ ...state, metadata: { ...state.metadata, managedFields } }, formerBody, body, false);
     };
-    const guess = (): Trial => ({ result: merged(live, formerBody, body) as JsonObject });
+    const guess = (): Trial => ({ result: estimateApply(live, formerBody, body) as JsonObject });
     if (live?.metadata.deletionTimestamp) return { ...guess(), recreates: true };
     if (this.#options.skipDryRun) return guess();
     if (live && isOn(declared, REPLACE)) {

@@ -1,8 +1,7 @@
 import type { EventId, Phase } from '../../model/graph.ts';
 import { Progress } from '../../prove/progress.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
-import { readLedger } from '../ledger/read.ts';
-import { refuseOthers } from '../operations.ts';
+import { readLedger, refuseOthers } from '../ledger/read.ts';
 import type { Layout } from '../prepare/lay-out.ts';
 import { prepareApply, type ApplyRequest } from '../prepare/prepare-apply.ts';
 import type { Prepared } from '../prepare/prepared.ts';
@@ -50,7 +49,7 @@ export async function previewOf(requests: Requests, prepared: Prepared, options:
 
 /** Throws if the server would refuse one of the run's writes. */
 export async function tryOnServer(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<void> {
-  const isAllNew = prepared.operation === 'install' && ![...prepared.found.values()].some(Boolean);
+  const isAllNew = prepared.operation === 'install' && !prepared.found.entries().some(([, live]) => live);
   const { lives } = prepared.layout.plan;
   const isBulk = isAllNew && lives.length > MOST_TRIED_IN_A_BARE_INSTALL && !lives.some(({ hook }) => hook);
   if (!isBulk) throwIfRejected({ prepared, steps: [(await changesOf(requests, prepared, options)).changes] });

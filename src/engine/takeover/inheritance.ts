@@ -5,9 +5,8 @@ import { migrated } from '../../kube/managed-fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Revision } from '../../revision/revision.ts';
-import { bearsMark, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../marks.ts';
+import { bearsMark, ownershipMetadata } from '../marks.ts';
 import { Ownership } from '../prepare/ownership.ts';
-import type { Prepared } from '../prepare/prepared.ts';
 import type { Survey } from '../prepare/survey.ts';
 import type { Requests } from '../requests.ts';
 import { formerManagersOf } from './former-managers.ts';
@@ -36,20 +35,19 @@ export async function inherit(
     const live = keys.has(object.key) ? found.get(object.key) : undefined;
     if (!live || bearsMark(live, id) || (await ownership.objectionTo(object, live))) return;
     objects.set(object.key, object);
-    const { labels, annotations } = marksOf(id);
-    const metadata = {
-      ...live.metadata,
-      labels: { ...live.metadata.labels, ...labels },
-      annotations: { ...live.metadata.annotations, ...annotations },
-    };
-    found.set(object.key, { ...live, metadata });
+    const metadata = { ...live.metadata, ...ownershipMetadata(id, live.metadata) };
+    found.record(object, { ...live, metadata });
   };
   await Promise.all(entries.map(consider));
   return { predecessor, objects };
 }
 
 /** Marks the objects and makes their fields ours, which changes no spec. Then Helm's record can go. */
-export async function takeOver(requests: Requests, { id, found }: Prepared, inheritance: Inheritance): Promise<void> {
+export async function takeOver(
+  requests: Requests,
+  { id, found }: { readonly id: StackId; readonly found: Survey },
+  inheritance: Inheritance,
+): Promise<void> {
   const mark = async (object: KubeObject): Promise<void> => {
     const address = await requests.addressOf(object, 'any');
     const meant = found.get(object.key)!;
@@ -58,22 +56,13 @@ export async function takeOver(requests: Requests, { id, found }: Prepared, inhe
       if (!address || present?.metadata.uid !== meant.metadata.uid) return present;
       const { resourceVersion, managedFields: entries = [] } = present.metadata;
       const managedFields = migrated(entries, { managers: formerManagersOf(present) });
-      const metadata = { ...marksOf(id), resourceVersion, managedFields };
+      const metadata = { ...ownershipMetadata(id), resourceVersion, managedFields };
       return requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
     };
     const live = await retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
-    found.set(object.key, live);
+    found.record(object, live);
   };
   await Promise.all([...inheritance.objects.values()].map(mark));
   const { release } = inheritance.predecessor;
   if (release) await retire(requests, id, release);
-}
-
-/** Whether an object that is there becomes the stack's in this run. */
-export function isAdopted({ id, inheritance }: Prepared, { key }: KubeObject, live: LiveObject): boolean {
-  return !bearsMark(live, id) || (inheritance?.objects.has(key) ?? false);
-}
-
-function marksOf(id: StackId): Record<'labels' | 'annotations', Record<string, string>> {
-  return { labels: { [STACK_LABEL]: labelOf(id) }, annotations: { [STACK_MARK]: markOf(id) } };
 }

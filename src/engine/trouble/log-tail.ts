@@ -1,6 +1,7 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { LogTail } from '../events.ts';
 import { maskerWith } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
@@ -9,12 +10,6 @@ import { secretsOfPod } from './pod-secrets.ts';
 const LINES = 20;
 const LONGEST_LINE = 500;
 const PATIENCE = 5000;
-
-export interface LogTail {
-  readonly pod: string;
-  readonly container: string;
-  readonly lines: readonly string[];
-}
 
 /** The container whose last run ended badly, if any. */
 export function failedContainerOf(pod: LiveObject): Json | undefined {

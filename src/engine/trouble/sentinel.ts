@@ -5,12 +5,12 @@ import { numberAt, recordAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { Failure } from '../events.ts';
+import { Failure, type LogTail } from '../events.ts';
 import type { Assessor } from '../judge.ts';
 import { maskerFor } from '../masker.ts';
 import type { Prepared } from '../prepare/prepared.ts';
 import type { Requests } from '../requests.ts';
-import { failedContainerOf, logTailOf, type LogTail } from './log-tail.ts';
+import { failedContainerOf, logTailOf } from './log-tail.ts';
 import { isOf, podsOf, PodWatch } from './pod-watch.ts';
 import { ailmentOf, persists } from './verdict.ts';
 

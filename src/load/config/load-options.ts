@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Advise } from '../../model/advice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { DeployerName } from '../../model/stack.ts';
 
@@ -14,6 +15,8 @@ export interface LoadOptions {
   readonly root?: string;
   /** Paths start from `root` instead of the working folder, nothing outside it is read, and no rendering is cached. */
   readonly confined?: boolean;
+  /** Words the advice in messages. By default it names the CLI's flags. */
+  readonly advise?: Advise;
   readonly values?: readonly string[];
   readonly set?: readonly string[];
   /** The Helm release name of a chart among `paths`. */

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { dirname, join, posix, resolve } from 'node:path';
+import { adviseFlags } from '../../model/advice.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
 import { cacheFolder } from '../files/cache.ts';
@@ -48,7 +49,7 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
   if (url === '' || (isOwn && !path && (await checkout.isAt(revision)))) {
     throw new Unread(
       'source-missing',
-      `its path ${address.path} was not found; give the repository's folder with --root`,
+      `its path ${address.path} was not found${(reading.options.advise ?? adviseFlags)({ code: 'root' })}`,
     );
   }
   if (address.isArtifact) {

@@ -1,4 +1,5 @@
-import { maskedThroughout, sentenceMaskerOf, type Masker } from '../../engine/masker.ts';
+import type { Masker } from '../../kube/secrets/mask.ts';
+import { maskedThroughout, sentenceMaskerOf } from '../../kube/secrets/maskers.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Report, Story } from './page-data.ts';
 

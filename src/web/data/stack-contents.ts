@@ -1,7 +1,7 @@
 import type { Explanation, Standing } from '../../engine/explain.ts';
-import type { Masker } from '../../engine/masker.ts';
 import { layOut, type Layout } from '../../engine/prepare/lay-out.ts';
 import { loopsOf, type Prepared } from '../../engine/prepare/prepared.ts';
+import type { Masker } from '../../kube/secrets/mask.ts';
 import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';

@@ -1,0 +1,18 @@
+import { isPatch } from '../../model/eno/patch.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import type { Knowledge } from '../../needs/find-needs.ts';
+import { BUILT_IN_RULES } from '../../readiness/built-in-kinds.ts';
+import { expressionsOf } from '../../readiness/policy.ts';
+
+/** Tells the objects that are ready once they exist, so that their metadata is all that needs reading. */
+export function isInstantUnder(knowledge: Knowledge): (object: KubeObject) => boolean {
+  return (object) => {
+    const { readyWhen, failedWhen } = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
+    if (readyWhen.length + failedWhen.length > 0) return false;
+    if (isPatch(object)) return true;
+    // A claim that binds only for a pod, where none starts now, is as ready as it will get.
+    if (knowledge.idleClaims.has(object)) return true;
+    return !(isCustom(object) || object.type === 'Pod' || BUILT_IN_RULES.has(object.type));
+  };
+}

@@ -1,0 +1,102 @@
+// Decides whether an object needs a write, and of which kind. `plan` shows the answer, and `apply` acts on it.
+import { asksToBeRecreated } from '../deployers/tideway/deletion-annotations.ts';
+import { hasPolicy, KEEP } from '../deployers/tideway/hook-annotations.ts';
+import { isOfRevision, isTask } from '../engine/act/runs.ts';
+import { fingerprintOf } from '../engine/fingerprint.ts';
+import { bearsMark, HOOK_RUN } from '../engine/marks.ts';
+import type { Life } from '../graph/lifecycle.ts';
+import type { LiveObject } from '../kube/live-object.ts';
+import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn, REPLACE } from '../model/eno/annotations.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { StackId } from '../model/stack.ts';
+import { assess } from '../readiness/assess.ts';
+import { DEFAULT_POLICY } from '../readiness/policy.ts';
+import { ownerOf, type Entry } from './entry.ts';
+import type { Revision } from './revision.ts';
+import { writePolicyOf } from './source-policies.ts';
+import type { State } from './state.ts';
+
+export interface WriteCandidate {
+  readonly id: StackId;
+  readonly revision: Revision;
+  readonly entry: Entry;
+  readonly life: Life;
+  /** The manifest after Eno's overrides. */
+  readonly declared: KubeObject;
+  readonly state: State;
+  /** The name of the run that is due, for a hook or a Job. */
+  readonly run: string | undefined;
+  readonly live: LiveObject | undefined;
+}
+
+export type ApplyAction =
+  /** The hook has already run in this revision. */
+  | 'hook-done'
+  /** The Job has already run and is gone, so it is not created again. */
+  | 'job-done'
+  /** Its source's policy forbids the write, although the object may differ from its manifest. */
+  | 'skip'
+  /** The live object is terminating. It is created again once it is gone. */
+  | 'await-deletion'
+  /** The live object is an earlier run of a hook or a failed Job. It is deleted and created again. */
+  | 'rerun'
+  | 'unchanged'
+  | 'apply';
+
+/** Eno's `disable-reconciliation`, `disable-updates` and `replace` take the place of a server-side apply. */
+export type WriteAction = ApplyAction | 'disabled' | 'annotate-only' | 'overwrite';
+
+export function decideWrite(candidate: WriteCandidate): WriteAction {
+  const { entry, life, declared, live } = candidate;
+  if (entry.ensured) return decideApply(candidate);
+  if (isOn(declared, DISABLE_RECONCILIATION)) return 'disabled';
+  const isUpdate = live !== undefined && !live.metadata.deletionTimestamp && !life.hook;
+  if (isUpdate && isOn(declared, DISABLE_UPDATES)) return 'annotate-only';
+  return isUpdate && isOn(declared, REPLACE) ? 'overwrite' : decideApply(candidate);
+}
+
+/** The part of `decideWrite` that does not depend on Eno's annotations. */
+export function decideApply(candidate: WriteCandidate): ApplyAction {
+  const { revision, entry, life, state, run, live } = candidate;
+  const isDone = run !== undefined && state.runs?.[run] === 'done';
+  if (isDone && life.hook) return 'hook-done';
+  const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), live?.metadata);
+  if (policy === 'skip' || (live && policy === 'create-only')) return 'skip';
+  if (!live) return isDone ? 'job-done' : 'apply';
+  if (live.metadata.deletionTimestamp) return 'await-deletion';
+  if (needsNewRun(candidate, live)) return 'rerun';
+  return isUpToDate(candidate) ? 'unchanged' : 'apply';
+}
+
+/** Whether the live object is the stack's, and still holds what the stack last applied. */
+export function isUpToDate({ id, life, declared, state, run, live }: WriteCandidate): boolean {
+  if (!live || !bearsMark(live, id)) return false;
+  return life.hook
+    ? live.metadata.annotations?.[HOOK_RUN] === run
+    : fingerprintOf(declared, live) === state.fingerprint;
+}
+
+/**
+ * Whether an object is deleted and created again when the server refuses its change as immutable. A Job is, once it
+ * has ended or a run has given up on it. Otherwise a wrong image could be neither fixed nor rolled back.
+ */
+export function mayRecreate(life: Life, live: LiveObject, wasGivenUp: boolean): boolean {
+  return asksToBeRecreated(life.object) || (isTask(life) && (wasGivenUp || resultOf(live) !== 'waiting'));
+}
+
+function needsNewRun({ revision, life, state, run }: WriteCandidate, live: LiveObject): boolean {
+  const liveRun = live.metadata.annotations?.[HOOK_RUN];
+  if (life.hook && liveRun !== run) {
+    // Child stacks may share a hook's ServiceAccount, and one must not delete it while the other uses it.
+    const isShared = isOfRevision(liveRun, revision.number);
+    // A kept hook is updated in place, which a Job cannot be.
+    const isKept = live.metadata.annotations?.[KEEP] === 'true';
+    return isTask(life) || (hasPolicy(life.object, 'BeforeHookCreation') && !isShared && !isKept);
+  }
+  // A failed Job runs again only after its failure has been reported, which clears its run from the ledger.
+  return isTask(life) && state.runs?.[run!] === undefined && resultOf(live) === 'failed';
+}
+
+function resultOf(task: LiveObject): 'ready' | 'failed' | 'waiting' {
+  return assess(task, { ...DEFAULT_POLICY, mustFinish: true }, 0).state;
+}
