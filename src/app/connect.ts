@@ -1,6 +1,6 @@
 import { connect } from '../cluster/kube/connect.ts';
 import type { Cluster } from '../cluster/port.ts';
-import type { Site } from '../engine/site.ts';
+import type { Site } from '../engine/clients/clients.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { systemClock } from '../model/clock.ts';
 

@@ -1,5 +1,5 @@
-import { survey } from '../engine/prepare/survey.ts';
-import type { Requests } from '../engine/requests.ts';
+import { survey } from '../engine/clients/live-objects.ts';
+import type { Requests } from '../engine/clients/requests.ts';
 import { revealedPasswords } from '../load/render/helm/password-probe.ts';
 import { distinct } from '../model/collections.ts';
 import type { JsonObject } from '../model/json.ts';

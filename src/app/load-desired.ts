@@ -1,5 +1,5 @@
 import { isWritten } from '../deployers/tideway/apply-order.ts';
-import { needsOf } from '../engine/prepare/lay-out.ts';
+import { needsOf } from '../engine/prepare/run-graph.ts';
 import { ciphertextProblems } from '../kube/secrets/sops.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { loadInput, type Input, type LoadOptions } from '../load/input.ts';

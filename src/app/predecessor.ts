@@ -1,7 +1,7 @@
 import { hasStatus } from '../cluster/port.ts';
-import type { Requests } from '../engine/requests.ts';
-import { readHelmRelease, type HelmRelease } from '../engine/takeover/helm-release.ts';
-import { helmPredecessor, type Predecessor } from '../engine/takeover/predecessor.ts';
+import { readHelmRelease, type HelmRelease } from '../engine/adopt/helm-release.ts';
+import { helmPredecessor, type Predecessor } from '../engine/adopt/imported-release.ts';
+import type { Requests } from '../engine/clients/requests.ts';
 import { place, scopesOf } from '../kube/placement.ts';
 import { Remarks } from '../load/result/diagnostics.ts';
 import { parseManifests } from '../load/yaml/manifests.ts';

@@ -1,4 +1,4 @@
-import type { Ledger } from '../engine/ledger/read.ts';
+import type { Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApiAnswer, Live, LoadOptions } from '../load/config/load-options.ts';
 import type { Remarks } from '../load/result/diagnostics.ts';
 import { toJsonText, type JsonObject } from '../model/json.ts';

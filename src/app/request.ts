@@ -1,11 +1,11 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
+import type { HelmRelease } from '../engine/adopt/helm-release.ts';
+import { runningPredecessor } from '../engine/adopt/imported-release.ts';
+import type { Site } from '../engine/clients/clients.ts';
+import { Requests } from '../engine/clients/requests.ts';
 import type { Head } from '../engine/ledger/format.ts';
-import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read.ts';
+import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
-import { Requests } from '../engine/requests.ts';
-import type { Site } from '../engine/site.ts';
-import type { HelmRelease } from '../engine/takeover/helm-release.ts';
-import { runningPredecessor } from '../engine/takeover/predecessor.ts';
 import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
 import type { Remarks } from '../load/result/diagnostics.ts';

@@ -1,6 +1,6 @@
 import { ApiError } from '../cluster/port.ts';
-import type { Requests } from '../engine/requests.ts';
-import { clusterFor } from '../engine/site.ts';
+import { clusterFor } from '../engine/clients/clients.ts';
+import type { Requests } from '../engine/clients/requests.ts';
 import type { ApiAnswer, Capabilities } from '../load/config/load-options.ts';
 import { refusal } from '../load/render/helm/api-proxy.ts';
 import { cached } from '../model/collections.ts';

@@ -1,9 +1,9 @@
 import { noSuchStack } from '../app/stack-name.ts';
 import { connectByText } from '../cluster/kube/connect.ts';
 import { hasStatus } from '../cluster/port.ts';
-import { UnreadableLedger } from '../engine/ledger/read.ts';
-import type { Site } from '../engine/site.ts';
-import { standingOf, type StackStanding } from '../engine/standing.ts';
+import type { Site } from '../engine/clients/clients.ts';
+import { UnreadableLedger } from '../engine/ledger/read-ledger.ts';
+import { standingOf, type StackStanding } from '../engine/stack-status.ts';
 import { textAt } from '../model/json.ts';
 import type { StackId } from '../model/stack.ts';
 import { plain } from '../report/terminal.ts';

@@ -5,10 +5,10 @@ import { maskedThroughout, maskerOf, sentenceMaskerOf } from '../kube/secrets/ma
 import type { JsonObject } from '../model/json.ts';
 import { splitApiVersion, type Identity } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
-import { readLedger } from './ledger/read.ts';
-import { stackMarkedOn } from './marks.ts';
-import { Requests } from './requests.ts';
-import type { Site } from './site.ts';
+import { stackMarkedOn } from '../revision/ownership.ts';
+import type { Site } from './clients/clients.ts';
+import { Requests } from './clients/requests.ts';
+import { readLedger } from './ledger/read-ledger.ts';
 
 /** A pod is owned by a ReplicaSet, a Deployment and perhaps a custom resource or two. */
 const MOST_OWNERS = 5;

@@ -1,15 +1,15 @@
 import type { StackId } from '../model/stack.ts';
 import type { DeletionPermissions } from '../revision/deletion-policy.ts';
-import { withDeadline } from './deadline.ts';
-import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from './ledger/read.ts';
-import { Shelf } from './ledger/shelf.ts';
+import type { Site } from './clients/clients.ts';
+import { withDeadline } from './clients/deadline.ts';
+import { Requests } from './clients/requests.ts';
+import { takeLease } from './ledger/lock.ts';
+import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from './ledger/read-ledger.ts';
+import { Shelf } from './ledger/secret-store.ts';
 import { prepareApply, type ApplyRequest } from './prepare/prepare-apply.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
-import { Deadlocked, type Prepared } from './prepare/prepared.ts';
-import { Requests } from './requests.ts';
+import { Deadlocked, type Prepared } from './prepare/prepared-run.ts';
 import { Run, type Outcome, type RunOptions } from './run.ts';
-import type { Site } from './site.ts';
-import { takeLease } from './tenure.ts';
 
 export interface Options extends RunOptions, Pick<DeletionPermissions, 'force'> {
   /** Names this process in the stack's Lease. A controller, which has a Lease of its own, leaves it out. */

@@ -1,11 +1,11 @@
 import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
 import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import type { Site } from '../engine/clients/clients.ts';
+import { Requests } from '../engine/clients/requests.ts';
+import { createHome } from '../engine/ledger/lock.ts';
 import { applyStack, deleteStack, type Options } from '../engine/operations.ts';
-import { Deadlocked } from '../engine/prepare/prepared.ts';
-import { Requests } from '../engine/requests.ts';
+import { Deadlocked } from '../engine/prepare/prepared-run.ts';
 import type { Outcome } from '../engine/run.ts';
-import type { Site } from '../engine/site.ts';
-import { createHome } from '../engine/tenure.ts';
 import type { StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rules/rule.ts';
 import type { Entry } from '../revision/entry.ts';

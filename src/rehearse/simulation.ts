@@ -1,6 +1,6 @@
 import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
 import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
-import type { Judge } from '../engine/judge.ts';
+import type { Judge } from '../engine/monitor/readiness-checker.ts';
 import { isInstantUnder } from '../engine/prepare/instant-readiness.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';

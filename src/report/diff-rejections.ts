@@ -1,4 +1,4 @@
-import type { Change } from '../engine/preview/changes.ts';
+import type { Change } from '../engine/diff/changes.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { placeOf } from './chain.ts';
 import { plain, type Colours } from './terminal.ts';

@@ -1,4 +1,4 @@
-import { unappliedValuesOf, type Prepared } from '../engine/prepare/prepared.ts';
+import { unappliedValuesOf, type Prepared } from '../engine/prepare/prepared-run.ts';
 import type { Outcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import { statusOf, tally, type State } from '../revision/state.ts';

@@ -1,7 +1,7 @@
 import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
-import { maskerWith } from '../engine/masker.ts';
-import type { Action, Change } from '../engine/preview/changes.ts';
-import type { Preview } from '../engine/preview/preview.ts';
+import type { Action, Change } from '../engine/diff/changes.ts';
+import type { Preview } from '../engine/diff/preview.ts';
+import { maskerWith } from '../engine/prepare/run-maskers.ts';
 import type { Masker } from '../kube/secrets/mask.ts';
 import { groupBy } from '../model/collections.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';

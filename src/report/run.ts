@@ -1,7 +1,7 @@
-import type { TimedOut } from '../engine/deadline.ts';
-import type { RunEvent } from '../engine/events.ts';
-import type { Explanation, Holdup } from '../engine/explain.ts';
-import type { Deadlocked, Prepared, Warning } from '../engine/prepare/prepared.ts';
+import type { TimedOut } from '../engine/clients/deadline.ts';
+import type { Explanation, Holdup } from '../engine/explain-unfinished.ts';
+import type { Deadlocked, Prepared, Warning } from '../engine/prepare/prepared-run.ts';
+import type { RunEvent } from '../engine/walk/run-events.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';

@@ -1,9 +1,6 @@
 // Decides whether an object needs a write, and of which kind. `plan` shows the answer, and `apply` acts on it.
 import { asksToBeRecreated } from '../deployers/tideway/deletion-annotations.ts';
 import { hasPolicy, KEEP } from '../deployers/tideway/hook-annotations.ts';
-import { isOfRevision, isTask } from '../engine/act/runs.ts';
-import { fingerprintOf } from '../engine/fingerprint.ts';
-import { bearsMark, HOOK_RUN } from '../engine/marks.ts';
 import type { Life } from '../graph/lifecycle.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn, REPLACE } from '../model/eno/annotations.ts';
@@ -12,9 +9,12 @@ import type { StackId } from '../model/stack.ts';
 import { assess } from '../readiness/assess.ts';
 import { DEFAULT_POLICY } from '../readiness/policy.ts';
 import { ownerOf, type Entry } from './entry.ts';
+import { fingerprintOf } from './fingerprint.ts';
+import { bearsMark, HOOK_RUN } from './ownership.ts';
 import type { Revision } from './revision.ts';
 import { writePolicyOf } from './source-policies.ts';
 import type { State } from './state.ts';
+import { isOfRevision, isTask } from './task-runs.ts';
 
 export interface WriteCandidate {
   readonly id: StackId;

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { keepGeneratedValues } from '../../src/app/generated-values.ts';
 import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
 import { ApiError } from '../../src/cluster/port.ts';
-import { Requests } from '../../src/engine/requests.ts';
+import { Requests } from '../../src/engine/clients/requests.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { renewalsOf } from '../../src/revision/generated/certificates.ts';
 import { PasswordHasher } from '../../src/revision/generated/password-hashes.ts';

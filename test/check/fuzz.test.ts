@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { Deadlocked } from '../../src/engine/prepare/prepared-run.ts';
 import { InputError } from '../../src/model/problem.ts';
-import { Deadlocked } from '../../src/engine/prepare/prepared.ts';
 import { asYaml, configMap, deployment, job, object } from '../engine/objects.ts';
 import { Rig } from '../engine/rig.ts';
 import { seeded } from '../seeded.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { persists } from '../../src/engine/trouble/verdict.ts';
+import { persists } from '../../src/engine/monitor/pod-failure-rules.ts';
 
 const NOW = Date.parse('2026-01-01T00:10:00Z');
 const crash = (restarts: number, secondsAgo = 5) => ({

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { fingerprintOf } from '../../src/engine/fingerprint.ts';
 import { digestOf } from '../../src/revision/digest.ts';
+import { fingerprintOf } from '../../src/revision/fingerprint.ts';
 import { bodyDigestOf } from '../../src/revision/revision.ts';
 
 const TIME = '2026-01-01T00:00:00Z';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { readRevision } from '../../src/engine/ledger/read.ts';
-import { Requests } from '../../src/engine/requests.ts';
+import { Requests } from '../../src/engine/clients/requests.ts';
+import { readRevision } from '../../src/engine/ledger/read-ledger.ts';
 import { configMap, GATED, object } from './objects.ts';
 import { desiredOf, ID, Rig } from './rig.ts';
 

@@ -1,10 +1,10 @@
 import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
-import type { RunEvent } from '../../src/engine/events.ts';
-import { readLedger } from '../../src/engine/ledger/read.ts';
+import { Requests } from '../../src/engine/clients/requests.ts';
+import { readLedger } from '../../src/engine/ledger/read-ledger.ts';
 import { applyStack, deleteStack, type Options } from '../../src/engine/operations.ts';
 import type { Permissions } from '../../src/engine/prepare/prepare-apply.ts';
-import { Requests } from '../../src/engine/requests.ts';
+import type { RunEvent } from '../../src/engine/walk/run-events.ts';
 import { BUILT_IN_TYPES } from '../../src/kube/built-in-types.ts';
 import { sleep } from '../../src/model/clock.ts';
 import type { Desired } from '../../src/revision/revision.ts';

@@ -25,7 +25,7 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
     [
       'a tombstone that never becomes ready',
       /not Ready/,
-      'engine/act/performer.ts',
+      'engine/execute/executor.ts',
       /ready: scene.stateOf\(life\).ready \?\? scene.now\(\), \.\.\./,
       '...',
     ],
@@ -39,11 +39,17 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
     [
       'a deletion with no precondition',
       /not ours/,
-      'engine/act/remover.ts',
+      'engine/execute/deleter.ts',
       '{ uid, resourceVersion, propagation }',
       '{ propagation }',
     ],
-    ['a creation that overwrites', /not ours/, 'engine/act/send-body.ts', '{ resourceVersion: CREATE_ONLY }', '{}'],
+    [
+      'a creation that overwrites',
+      /not ours/,
+      'engine/write/server-side-apply.ts',
+      '{ resourceVersion: CREATE_ONLY }',
+      '{}',
+    ],
     [
       'a write before its revision is recorded',
       /not in the ledger/,

@@ -1,5 +1,5 @@
-import { readLedger, type Ledger } from '../../src/engine/ledger/read.ts';
-import { Requests } from '../../src/engine/requests.ts';
+import { Requests } from '../../src/engine/clients/requests.ts';
+import { readLedger, type Ledger } from '../../src/engine/ledger/read-ledger.ts';
 import type { Write } from './process.ts';
 import { predecessorsOf, type Item } from './revisions.ts';
 import { isReadyAs, markOf, type World } from './world.ts';

@@ -44,7 +44,7 @@ export const PLANTED_FAULTS: PlantedFault[] = [
     symptom: /Gadget.* is gone, though it is declared/,
     seed: 244,
     bugs: [
-      ['engine/prepare/scopes.ts', ' ?? recorded.get(typeOf(kind))', ''],
+      ['engine/clients/resolve-scopes.ts', ' ?? recorded.get(typeOf(kind))', ''],
       ['revision/deletion-policy.ts', 'twin && twin.key !== object.key', 'false'],
     ],
   },
@@ -54,7 +54,7 @@ export const PLANTED_FAULTS: PlantedFault[] = [
     seed: 34,
     bugs: [
       [
-        'engine/act/send-body.ts',
+        'engine/write/server-side-apply.ts',
         'return distinct(fields);',
         "return distinct(fields).filter(({ reason }) => reason !== 'injected');",
       ],
@@ -65,7 +65,11 @@ export const PLANTED_FAULTS: PlantedFault[] = [
     symptom: /its successor is invalid/,
     seed: 0,
     bugs: [
-      ['engine/act/successor.ts', 'if (hasStatus(error, 409)) return;', 'if (hasStatus(error, 409, 422)) return;'],
+      [
+        'engine/write/validate-successor.ts',
+        'if (hasStatus(error, 409)) return;',
+        'if (hasStatus(error, 409, 422)) return;',
+      ],
     ],
   },
   {

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { SourceCluster } from '../../src/app/source-lookups.ts';
-import { Requests } from '../../src/engine/requests.ts';
+import { Requests } from '../../src/engine/clients/requests.ts';
 import { loadInput } from '../../src/load/input.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { addressOf, auditedWrites, cluster, freshNamespace, plane } from '../control-plane/live.ts';

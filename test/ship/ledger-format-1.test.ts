@@ -1,7 +1,7 @@
 // The fixture is what a release stored. It is never written again: a new format gets a migration, and a fixture of its own.
 import { expect, test } from 'vitest';
-import { readRevision } from '../../src/engine/ledger/read.ts';
-import { Requests } from '../../src/engine/requests.ts';
+import { Requests } from '../../src/engine/clients/requests.ts';
+import { readRevision } from '../../src/engine/ledger/read-ledger.ts';
 import { desiredIn } from '../../src/revision/revision.ts';
 import { ID, Rig } from '../engine/rig.ts';
 import stored from './ledger-format-1.json' with { type: 'json' };

@@ -1,9 +1,9 @@
 import { applyRequest, renderInTime, type ApplyResult } from '../../app/apply.ts';
 import { atSite } from '../../app/connect.ts';
-import { TimedOut } from '../../engine/deadline.ts';
-import type { Rollback } from '../../engine/history.ts';
-import type { Deadlocked } from '../../engine/prepare/prepared.ts';
-import type { Rejected } from '../../engine/preview/preview.ts';
+import { TimedOut } from '../../engine/clients/deadline.ts';
+import type { Rejected } from '../../engine/diff/preview.ts';
+import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
+import type { Rollback } from '../../engine/rollback.ts';
 import { outcomeJson } from '../../report/outcome.ts';
 import { coloursFor, plain, quotedLines } from '../../report/terminal.ts';
 import { kubectlFlagsOf, type ReportFlag } from '../options/common.ts';

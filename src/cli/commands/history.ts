@@ -1,7 +1,7 @@
 import { atSite } from '../../app/connect.ts';
 import { noSuchStack } from '../../app/stack-name.ts';
-import { readLedger } from '../../engine/ledger/read.ts';
-import { Requests } from '../../engine/requests.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { readLedger } from '../../engine/ledger/read-ledger.ts';
 import { table } from '../../report/terminal.ts';
 import type { StackFlags } from '../options/stack.ts';
 import { printJson, printLines } from '../terminal/output.ts';

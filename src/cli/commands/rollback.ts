@@ -1,11 +1,11 @@
 import { atSite } from '../../app/connect.ts';
 import { noSuchStack } from '../../app/stack-name.ts';
-import { withDeadline } from '../../engine/deadline.ts';
-import { rollbackRequest } from '../../engine/history.ts';
+import { withDeadline } from '../../engine/clients/deadline.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { previewOf, throwIfRejected } from '../../engine/diff/preview.ts';
 import { applyStack, type Options } from '../../engine/operations.ts';
-import type { Prepared } from '../../engine/prepare/prepared.ts';
-import { previewOf, throwIfRejected } from '../../engine/preview/preview.ts';
-import { Requests } from '../../engine/requests.ts';
+import type { Prepared } from '../../engine/prepare/prepared-run.ts';
+import { rollbackRequest } from '../../engine/rollback.ts';
 import type { Outcome } from '../../engine/run.ts';
 import { previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';

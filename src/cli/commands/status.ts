@@ -1,8 +1,8 @@
 import { atSite } from '../../app/connect.ts';
 import { headlines, overallStatus, withStack, type Found } from '../../controllers/find-stack.ts';
-import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
-import { Requests } from '../../engine/requests.ts';
-import type { Site } from '../../engine/site.ts';
+import type { Site } from '../../engine/clients/clients.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { readHeads, UnreadableLedger } from '../../engine/ledger/read-ledger.ts';
 import { fullNameOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { statusJson } from '../../report/run.ts';

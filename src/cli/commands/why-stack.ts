@@ -1,6 +1,6 @@
 import { atSite } from '../../app/connect.ts';
 import { headlines, overallStatus, withStack, type Found } from '../../controllers/find-stack.ts';
-import { explain, withDiagnoses, type Explanation } from '../../engine/explain.ts';
+import { explain, withDiagnoses, type Explanation } from '../../engine/explain-unfinished.ts';
 import { explanationJson, explanationLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { StackFlags } from '../options/stack.ts';

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
 import type { Options } from '../../engine/operations.ts';
-import { deletionsOf } from '../../engine/prepare/prepared.ts';
+import { deletionsOf } from '../../engine/prepare/prepared-run.ts';
 import { fullNameOf, keyOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { InputError } from '../../model/problem.ts';

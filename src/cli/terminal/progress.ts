@@ -1,5 +1,5 @@
-import type { RunEvent } from '../../engine/events.ts';
 import type { View } from '../../engine/run.ts';
+import type { RunEvent } from '../../engine/walk/run-events.ts';
 import { progressLines } from '../../report/progress.ts';
 import { eventLine } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';

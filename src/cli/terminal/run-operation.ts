@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { TimedOut } from '../../engine/deadline.ts';
+import { TimedOut } from '../../engine/clients/deadline.ts';
+import { Rejected } from '../../engine/diff/preview.ts';
 import type { Options } from '../../engine/operations.ts';
-import { Deadlocked } from '../../engine/prepare/prepared.ts';
-import { Rejected } from '../../engine/preview/preview.ts';
+import { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Outcome } from '../../engine/run.ts';
 import type { StackId } from '../../model/stack.ts';
 import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';

@@ -2,7 +2,7 @@ import { connectByText } from '../../cluster/kube/connect.ts';
 import type { Cluster } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { knownType } from '../../controller-runtime/types.ts';
-import { bytesIn, SECRETS } from '../../engine/ledger/shelf.ts';
+import { bytesIn, SECRETS } from '../../engine/ledger/secret-store.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt } from '../../model/json.ts';

@@ -1,13 +1,13 @@
 import { isLater } from '../../cluster/informer.ts';
 import type { Address, ResourceType } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import { fingerprintOf, type FieldOwners } from '../../engine/fingerprint.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import { cached } from '../../model/collections.ts';
 import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
+import { fingerprintOf, type FieldOwners } from '../../revision/fingerprint.ts';
 import type { Actor } from './access.ts';
 import { Feeds } from './feeds.ts';
 import type { Track } from './track.ts';

@@ -1,7 +1,7 @@
 import { Informer } from '../../cluster/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { namespacesToWatch } from '../../controller-runtime/shard.ts';
-import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/shelf.ts';
+import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/secret-store.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import { messageOf } from '../../model/problem.ts';
 

@@ -1,6 +1,6 @@
+import type { Predecessor } from '../../engine/adopt/imported-release.ts';
+import type { Site } from '../../engine/clients/clients.ts';
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
-import type { Site } from '../../engine/site.ts';
-import type { Predecessor } from '../../engine/takeover/predecessor.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Desired } from '../../revision/revision.ts';

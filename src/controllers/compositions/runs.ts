@@ -1,9 +1,9 @@
 // Runs the engine for Compositions: a new output, the recorded revision again, or the teardown.
 import { ApiError } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
-import { judgeOf, type Judge } from '../../engine/judge.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { judgeOf, type Judge } from '../../engine/monitor/readiness-checker.ts';
 import { applyStack } from '../../engine/operations.ts';
-import { Requests } from '../../engine/requests.ts';
 import type { Outcome } from '../../engine/run.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { RECONCILE_INTERVAL, USE_DEFAULT_INTERVAL } from '../../model/eno/annotations.ts';

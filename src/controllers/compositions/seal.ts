@@ -1,10 +1,10 @@
 // Whoever may write Secrets can write a ledger. So the Composition names the manifests that it stands behind.
+import type { Site } from '../../engine/clients/clients.ts';
+import { Requests } from '../../engine/clients/requests.ts';
 import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
-import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from '../../engine/ledger/read.ts';
-import { ledgerName, Shelf } from '../../engine/ledger/shelf.ts';
-import type { Prepared } from '../../engine/prepare/prepared.ts';
-import { Requests } from '../../engine/requests.ts';
-import type { Site } from '../../engine/site.ts';
+import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
+import { ledgerName, Shelf } from '../../engine/ledger/secret-store.ts';
+import type { Prepared } from '../../engine/prepare/prepared-run.ts';
 import { distinct } from '../../model/collections.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Synthesis } from './api.ts';

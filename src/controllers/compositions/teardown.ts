@@ -1,5 +1,5 @@
 import { isTransient } from '../../cluster/retry.ts';
-import type { Ledger } from '../../engine/ledger/read.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { applyStack, deleteStack } from '../../engine/operations.ts';
 import { desiredIn, digestOfDesired, type Desired } from '../../revision/revision.ts';
 import { metadataOf } from '../synthesis/output.ts';

@@ -1,4 +1,4 @@
-import { Deadlocked } from '../../engine/prepare/prepared.ts';
+import { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Advice } from '../../model/advice.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 

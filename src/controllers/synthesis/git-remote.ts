@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import semver from 'semver';
-import { bytesIn } from '../../engine/ledger/shelf.ts';
+import { bytesIn } from '../../engine/ledger/secret-store.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { commitOf, git } from '../../load/git/commands.ts';
 import { NoAnswer } from '../../load/programs/run-program.ts';

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { objectKey } from '../../cluster/informer.ts';
-import type { Ledger } from '../../engine/ledger/read.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { killingProgramsOn } from '../../load/programs/run-program.ts';
 import type { Context } from '../compositions/context.ts';
 import { shareOf, tenantSite } from '../compositions/request.ts';

@@ -1,7 +1,7 @@
 // Renders a tenant's commit in a process of its own, which can be starved, killed or run out of memory alone.
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Cluster } from '../../cluster/port.ts';
-import type { Ledger } from '../../engine/ledger/read.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { killGroup } from '../../load/programs/run-program.ts';
 import type { Output } from '../compositions/track.ts';
 import { cpuSecondsOf, lowerPriorityOf } from './cpu-priority.ts';

@@ -1,6 +1,6 @@
 // The inside of a render process.
 import type { Cluster } from '../../cluster/port.ts';
-import type { Ledger } from '../../engine/ledger/read.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { limitProgramsTo } from '../../load/programs/run-program.ts';
 import { toJsonText } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';

@@ -9,9 +9,9 @@ import { textAt, type JsonObject } from '../../model/json.ts';
 import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
-import { LEDGER_LABEL } from '../ledger/shelf.ts';
-import { bearsMark, labelOf } from '../marks.ts';
-import type { Requests } from '../requests.ts';
+import { bearsMark, labelOf } from '../../revision/ownership.ts';
+import type { Requests } from '../clients/requests.ts';
+import { LEDGER_LABEL } from '../ledger/secret-store.ts';
 import type { Inventory, Listing, Listings } from './listings.ts';
 
 const CLAIM = 'PersistentVolumeClaim';

@@ -14,8 +14,8 @@ import {
   type DeletionPermissions,
 } from '../../revision/deletion-policy.ts';
 import { ownerOf, type Entry } from '../../revision/entry.ts';
-import type { Survey } from '../prepare/survey.ts';
-import type { Requests } from '../requests.ts';
+import type { Survey } from '../clients/live-objects.ts';
+import type { Requests } from '../clients/requests.ts';
 import { CascadeSearch, type CascadeContext } from './cascade.ts';
 import { Listings } from './listings.ts';
 /** The decision on one deletion, with what it rests on. */

@@ -6,8 +6,8 @@ import { pushTo } from '../../model/collections.ts';
 import { valueAt } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 import type { Unlisted } from '../../revision/deletion-policy.ts';
-import { definitionOf } from '../definitions.ts';
-import type { Requests } from '../requests.ts';
+import { definitionOf } from '../clients/find-crd.ts';
+import type { Requests } from '../clients/requests.ts';
 
 /** A Namespace is listed afresh for its own deletion. For another object, a listing this young tells what it owns. */
 const LONGEST_REUSE = 10_000;

@@ -17,22 +17,22 @@ import { digestOfDesired, type Desired, type Revision } from '../../revision/rev
 import { writePolicyOf } from '../../revision/source-policies.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import { entryProblems } from '../../revision/validate.ts';
-import { withDeletionWarnings } from '../deletion/deletion-warnings.ts';
-import { deletionProblems, planDeletions } from '../deletion/planned-deletions.ts';
-import { withEnoMarks } from '../eno/declared.ts';
-import { doomedByPatches } from '../eno/deleting-patches.ts';
-import type { Ledger } from '../ledger/read.ts';
-import type { Requests } from '../requests.ts';
-import { clusterFor } from '../site.ts';
-import { inherit } from '../takeover/inheritance.ts';
-import { importedLedger, type Predecessor } from '../takeover/predecessor.ts';
+import { inherit } from '../adopt/adoption.ts';
+import { importedLedger, type Predecessor } from '../adopt/imported-release.ts';
+import { Ownership, type Adoption } from '../adopt/ownership-checker.ts';
+import { clusterFor } from '../clients/clients.ts';
+import { survey } from '../clients/live-objects.ts';
+import type { Requests } from '../clients/requests.ts';
+import { rescoper } from '../clients/resolve-scopes.ts';
+import type { Ledger } from '../ledger/read-ledger.ts';
+import { doomedByPatches } from './deleting-patches.ts';
+import { withDeletionWarnings } from './deletion-warnings.ts';
+import { withEnoMarks } from './eno-overrides.ts';
 import { isInstantUnder } from './instant-readiness.ts';
-import { layOut, needsOf, storageClassesFor, type Situation } from './lay-out.ts';
-import { danglingOwnerProblems, missingNamespaces } from './namespaces.ts';
-import { Ownership, type Adoption } from './ownership.ts';
-import { Deadlocked, loopsOf, openingStates, overruledWarnings, type Prepared, type Warning } from './prepared.ts';
-import { rescoper } from './scopes.ts';
-import { survey } from './survey.ts';
+import { danglingOwnerProblems, missingNamespaces } from './missing-prerequisites.ts';
+import { deletionProblems, planDeletions } from './planned-deletions.ts';
+import { Deadlocked, loopsOf, openingStates, overruledWarnings, type Prepared, type Warning } from './prepared-run.ts';
+import { layOut, needsOf, storageClassesFor, type Situation } from './run-graph.ts';
 
 export interface Permissions extends DeletionPermissions {
   readonly adopt?: Adoption;

@@ -2,17 +2,17 @@ import { isWritten } from '../../deployers/tideway/apply-order.ts';
 import { PRECIOUS_KINDS, type Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import { withDeletionWarnings } from '../deletion/deletion-warnings.ts';
-import { planDeletions } from '../deletion/planned-deletions.ts';
-import { withEnoMarks } from '../eno/declared.ts';
-import type { Ledger } from '../ledger/read.ts';
-import type { Requests } from '../requests.ts';
+import { survey } from '../clients/live-objects.ts';
+import type { Requests } from '../clients/requests.ts';
+import { rescoper } from '../clients/resolve-scopes.ts';
+import type { Ledger } from '../ledger/read-ledger.ts';
+import { withDeletionWarnings } from './deletion-warnings.ts';
+import { withEnoMarks } from './eno-overrides.ts';
 import { isInstantUnder } from './instant-readiness.ts';
-import { layOut, needsOf, storageClassesFor } from './lay-out.ts';
+import { planDeletions } from './planned-deletions.ts';
 import { destinationProblems } from './prepare-apply.ts';
-import { openingStates, overruledWarnings, type Prepared } from './prepared.ts';
-import { rescoper } from './scopes.ts';
-import { survey } from './survey.ts';
+import { openingStates, overruledWarnings, type Prepared } from './prepared-run.ts';
+import { layOut, needsOf, storageClassesFor } from './run-graph.ts';
 
 export interface StoredOptions {
   readonly skipHooks?: boolean;

@@ -1,5 +1,5 @@
 import type { Diagnosis } from '../../diagnose/diagnose.ts';
-import type { Holdup } from '../../engine/explain.ts';
+import type { Holdup } from '../../engine/explain-unfinished.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { linkOf, type Link } from '../../prove/describe-waits.ts';
 import { commandOf } from '../../report/diagnosis.ts';

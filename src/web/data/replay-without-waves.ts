@@ -1,4 +1,4 @@
-import { layOut } from '../../engine/prepare/lay-out.ts';
+import { layOut } from '../../engine/prepare/run-graph.ts';
 import type { View } from '../../engine/run.ts';
 import { cached } from '../../model/collections.ts';
 import type { EventId, GraphEvent } from '../../model/graph.ts';

@@ -1,5 +1,5 @@
-import { sentenceMaskerFor } from '../../engine/masker.ts';
-import type { Deadlocked } from '../../engine/prepare/prepared.ts';
+import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
+import { sentenceMaskerFor } from '../../engine/prepare/run-maskers.ts';
 import type { Outcome } from '../../engine/run.ts';
 import { formatDuration } from '../../model/duration.ts';
 import type { Note } from '../../model/need.ts';

@@ -1,6 +1,6 @@
-import type { Explanation, Standing } from '../../engine/explain.ts';
-import { layOut, type Layout } from '../../engine/prepare/lay-out.ts';
-import { loopsOf, type Prepared } from '../../engine/prepare/prepared.ts';
+import type { Explanation, Standing } from '../../engine/explain-unfinished.ts';
+import { loopsOf, type Prepared } from '../../engine/prepare/prepared-run.ts';
+import { layOut, type Layout } from '../../engine/prepare/run-graph.ts';
 import type { Masker } from '../../kube/secrets/mask.ts';
 import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';

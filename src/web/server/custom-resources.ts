@@ -1,8 +1,8 @@
 // What Compositions and PodCliqueSets have in common: each is an object with a status of its own.
 import { OUR_GROUP } from '../../cliques/model/labels.ts';
 import type { ResourceType } from '../../cluster/port.ts';
-import { Requests } from '../../engine/requests.ts';
-import type { Site } from '../../engine/site.ts';
+import type { Site } from '../../engine/clients/clients.ts';
+import { Requests } from '../../engine/clients/requests.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';

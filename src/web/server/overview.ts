@@ -1,8 +1,8 @@
 import { hasStatus } from '../../cluster/port.ts';
-import { readHeads, UnreadableLedger } from '../../engine/ledger/read.ts';
-import { HEAD_TYPE, SECRETS } from '../../engine/ledger/shelf.ts';
-import { Requests } from '../../engine/requests.ts';
-import type { Site } from '../../engine/site.ts';
+import type { Site } from '../../engine/clients/clients.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { readHeads, UnreadableLedger } from '../../engine/ledger/read-ledger.ts';
+import { HEAD_TYPE, SECRETS } from '../../engine/ledger/secret-store.ts';
 import { compareText } from '../../model/collections.ts';
 import { numberAt } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';

@@ -1,5 +1,5 @@
-import type { StackStanding } from '../../engine/standing.ts';
-import { Walk } from '../../engine/walk.ts';
+import type { StackStanding } from '../../engine/stack-status.ts';
+import { Walk } from '../../engine/walk/walk.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import type { Clock } from '../../model/clock.ts';
 import { openingOf } from '../data/replay-without-waves.ts';

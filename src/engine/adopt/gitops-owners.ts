@@ -1,0 +1,109 @@
+import { hasStatus } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { cached } from '../../model/collections.ts';
+import { listAt, textAt, valueAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Requests } from '../clients/requests.ts';
+
+const TRACKING = 'argocd.argoproj.io/tracking-id';
+const INSTANCE_LABELS = ['argocd.argoproj.io/instance', 'app.kubernetes.io/instance'];
+const FLUX_OWNERS = [
+  { group: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' },
+  { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease' },
+];
+const FLUX_DISABLED = 'kustomize.toolkit.fluxcd.io/reconcile';
+
+interface Owner {
+  readonly group: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace?: string;
+}
+
+/** Finds the Argo CD or Flux object that would undo our writes. A mark whose owner has gone binds nobody. */
+export class Reconcilers {
+  readonly #requests: Requests;
+  readonly #owners = new Map<string, Promise<LiveObject[] | undefined>>();
+
+  constructor(requests: Requests) {
+    this.#requests = requests;
+  }
+
+  /** The rest of a sentence about the object, with how to release it. */
+  async claimOn(object: KubeObject, live: LiveObject): Promise<string | undefined> {
+    return (await this.#fluxClaim(object, live)) ?? this.#argoClaim(object, live);
+  }
+
+  async #argoClaim(object: KubeObject, { metadata }: LiveObject): Promise<string | undefined> {
+    const { annotations = {}, labels = {}, managedFields = [] } = metadata;
+    // An operator may copy the annotation to the objects that it makes, so it also names the one that it is meant for.
+    const [, tracked, kind, name] = /^([^:]+):[^/]*\/([^:]+):[^/]*\/(.+)$/.exec(annotations[TRACKING] ?? '') ?? [];
+    const isTracked = kind === object.kind && name === object.name;
+    const label = INSTANCE_LABELS.find((key) => key in labels);
+    const instance = isTracked ? tracked : label && labels[label];
+    if (!instance) return undefined;
+    const [application, namespace] = instance.split('_').reverse() as [string, string?];
+    const found = await this.#find(object, { group: 'argoproj.io', kind: 'Application', name: application, namespace });
+    // Most charts set the instance label too, so alone it proves nothing.
+    const isSure =
+      isTracked || label === INSTANCE_LABELS[0] || managedFields.some((e) => e.manager === 'argocd-controller');
+    if (found ? !found.some((owner) => isSure || lists(owner, object)) : !isSure) return undefined;
+    const unseen = found ? '' : `, and remove ${isTracked ? `the annotation ${TRACKING}` : `the label ${label}`}`;
+    return (
+      `is reconciled by Argo CD Application ${application}; ` +
+      `release it with \`argocd app delete ${application} --cascade=false\`${unseen}`
+    );
+  }
+
+  async #fluxClaim(object: KubeObject, { metadata }: LiveObject): Promise<string | undefined> {
+    const { annotations = {}, labels = {} } = metadata;
+    for (const { group, kind } of FLUX_OWNERS) {
+      const [name, namespace] = [labels[`${group}/name`], labels[`${group}/namespace`]];
+      const isDisabled =
+        kind === 'Kustomization' && (annotations[FLUX_DISABLED] ?? labels[FLUX_DISABLED]) === 'disabled';
+      if (!name || isDisabled) continue;
+      const found = await this.#find(object, { group, kind, name, namespace });
+      if (found && !found.some((owner) => holds(owner, object))) continue;
+      const target = `${kind.toLowerCase()} ${name}${namespace ? ` -n ${namespace}` : ''}`;
+      const unseen = found ? '' : `, and remove the label ${group}/name`;
+      return (
+        `is reconciled by Flux ${kind} ${name}; ` +
+        `release it with \`flux suspend ${target}\` and then \`flux delete ${target}\`${unseen}`
+      );
+    }
+    return undefined;
+  }
+
+  /** Gives `undefined` where there is no telling: the owner may be in another cluster, or hidden from us. */
+  #find(about: KubeObject, { group, kind, name, namespace }: Owner): Promise<LiveObject[] | undefined> {
+    return cached(this.#owners, [about.cluster, kind, namespace, name].join(), () =>
+      this.#requests
+        .send(
+          async ({ cluster }) => {
+            const type = await cluster.resolve({ group, kind });
+            return type && (await cluster.list({ type, namespace, fields: { 'metadata.name': name } })).items;
+          },
+          { about },
+        )
+        .catch((error) => {
+          if (!hasStatus(error, 400, 403)) throw error;
+          return undefined;
+        }),
+    );
+  }
+}
+
+function lists(application: LiveObject, { kind, namespace, name }: KubeObject): boolean {
+  return listAt(application, 'status', 'resources').some(
+    (entry) =>
+      textAt(entry, 'kind') === kind &&
+      textAt(entry, 'name') === name &&
+      (textAt(entry, 'namespace') ?? '') === namespace,
+  );
+}
+
+function holds(owner: LiveObject, { group, kind, namespace, name }: KubeObject): boolean {
+  if (owner.kind !== 'Kustomization' || !valueAt(owner, 'status', 'inventory')) return true;
+  const id = [namespace, name.replaceAll(':', '__'), group, kind].join('_');
+  return listAt(owner, 'status', 'inventory', 'entries').some((entry) => textAt(entry, 'id') === id);
+}

@@ -1,0 +1,118 @@
+import { gunzipSync } from 'node:zlib';
+import * as v from 'valibot';
+import { hasStatus, type ResourceType } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { textAt } from '../../model/json.ts';
+import { InputError } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
+import type { Requests, Sending } from '../clients/requests.ts';
+import { HELM_COPY, SECRETS, Shelf } from '../ledger/secret-store.ts';
+
+/** Where Helm's storage drivers keep a release. */
+const STORES: readonly ResourceType[] = [SECRETS, { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' }];
+/** A release lies with its objects. In the controller, that cluster is reached as the tenant and the ledger's is not. */
+const AS_DEPLOYER: Sending = { about: {} };
+const LARGEST_UNPACKED = 200 * 2 ** 20;
+
+const ReleaseSchema = v.object({
+  manifest: v.nullish(v.string(), ''),
+  hooks: v.nullish(v.array(v.object({ manifest: v.string() })), []),
+});
+
+/** One revision of a release, as its metadata. */
+export interface HelmRecord {
+  readonly type: ResourceType;
+  readonly metadata: LiveObject['metadata'];
+  readonly version: number;
+  readonly status: string;
+}
+
+export interface HelmRelease {
+  /** A Composition's release need not have the name or the namespace of its stack. */
+  readonly id: StackId;
+  /** Oldest first. */
+  readonly records: readonly HelmRecord[];
+  /** The last revision that was deployed, or else the last that was tried. */
+  readonly current: HelmRecord;
+  readonly wasDeployed: boolean;
+  /** The manifests and hooks of `current`. */
+  readonly texts: readonly string[];
+  /** Those of the upgrades that failed after it, newest first. They may have left objects behind. */
+  readonly failedTexts: readonly string[];
+  /** `current` as Helm packed it: gzipped JSON, with the chart and its values. */
+  readonly packed: Buffer;
+}
+
+/** The release that a live object says it is part of. */
+export function releaseNamedOn({ metadata: { annotations = {} } }: LiveObject): StackId | undefined {
+  const [name, namespace] = [annotations['meta.helm.sh/release-name'], annotations['meta.helm.sh/release-namespace']];
+  return name && namespace ? { name, namespace } : undefined;
+}
+
+/** Oldest first. An uninstalled release has none that count. */
+export async function helmRecordsOf(requests: Requests, { name, namespace }: StackId): Promise<HelmRecord[]> {
+  if (!/^[a-z0-9.-]{1,53}$/.test(name)) return [];
+  const lists = STORES.map(async (type) => {
+    const collection = { type, namespace, labels: { owner: 'helm', name } };
+    const { items } = await requests
+      .send(({ cluster }) => cluster.list(collection, { metadataOnly: true }), AS_DEPLOYER)
+      .catch((error) => {
+        if (type === SECRETS || !hasStatus(error, 403)) throw error;
+        return { items: [] };
+      });
+    return items.map(({ metadata }) => {
+      return { type, metadata, version: Number(metadata.labels?.version) || 0, status: metadata.labels?.status ?? '' };
+    });
+  });
+  const records = (await Promise.all(lists)).flat().sort((a, b) => a.version - b.version);
+  return records.at(-1)?.status === 'uninstalled' ? [] : records;
+}
+
+export async function readHelmRelease(requests: Requests, id: StackId): Promise<HelmRelease | undefined> {
+  const records = await helmRecordsOf(requests, id);
+  const last = records.at(-1);
+  if (!last) return undefined;
+  if (/^(pending-|uninstalling)/.test(last.status)) {
+    throw new InputError(
+      `Helm release ${id.name} is ${last.status}. Wait for Helm to finish or, if it was killed, ` +
+        `delete ${last.type.kind} ${last.metadata.name} in namespace ${id.namespace}.`,
+    );
+  }
+  const deployed = records.findLast(({ status }) => status === 'deployed' || status === 'superseded');
+  const current = deployed ?? last;
+  const wanted = records.filter(({ version }) => version >= current.version);
+  const [first, ...failed] = await Promise.all(wanted.map((record) => contentsOf(requests, id, record)));
+  const failedTexts = failed.reverse().flatMap(({ texts }) => texts);
+  return { id, records, current, wasDeployed: deployed !== undefined, ...first!, failedTexts };
+}
+
+/** After this, Helm knows of no such release. A copy stays beside the ledger, since it alone has the values. */
+export async function retire(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
+  await new Shelf(requests, id).putSlice(HELM_COPY, release.packed);
+  // The newest goes last, so that a run that is stopped here finds the same release again.
+  for (const { type, metadata } of release.records) {
+    const address = { type, namespace: release.id.namespace, name: metadata.name };
+    await requests.send(({ cluster }) => cluster.delete(address, { uid: metadata.uid }), AS_DEPLOYER);
+  }
+}
+
+async function contentsOf(
+  requests: Requests,
+  { name, namespace }: StackId,
+  { type, metadata }: HelmRecord,
+): Promise<Pick<HelmRelease, 'texts' | 'packed'>> {
+  const stored = await requests.send(
+    ({ cluster }) => cluster.get({ type, namespace, name: metadata.name }),
+    AS_DEPLOYER,
+  );
+  const text = textAt(stored, 'data', 'release') ?? '';
+  const packed = Buffer.from(type === SECRETS ? Buffer.from(text, 'base64').toString() : text, 'base64');
+  try {
+    const json = gunzipSync(packed, { maxOutputLength: LARGEST_UNPACKED }).toString();
+    const { manifest, hooks } = v.parse(ReleaseSchema, JSON.parse(json));
+    return { packed, texts: [manifest, ...hooks.map((hook) => hook.manifest)] };
+  } catch {
+    // A parser's own message could quote a password.
+    throw new InputError(`Helm release ${name} cannot be read: ${type.kind} ${metadata.name} is damaged.`);
+  }
+}

@@ -1,0 +1,132 @@
+import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import { isHook, PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { isPatch } from '../../model/eno/patch.ts';
+import { recordAt, textAt } from '../../model/json.ts';
+import { splitApiVersion, type KubeObject, type StringMap } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
+import { makesPods } from '../../model/workload.ts';
+import { digestOf } from '../../revision/digest.ts';
+import type { Entry } from '../../revision/entry.ts';
+import { bearsMark } from '../../revision/ownership.ts';
+import type { Desired, Revision } from '../../revision/revision.ts';
+import { tally } from '../../revision/state.ts';
+import { clusterFor } from '../clients/clients.ts';
+import { survey } from '../clients/live-objects.ts';
+import type { Requests } from '../clients/requests.ts';
+import { rescoper } from '../clients/resolve-scopes.ts';
+import { FORMAT, packManifests } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/read-ledger.ts';
+import { formerManagersOf, manifestBehind } from './former-managers.ts';
+import type { HelmRelease } from './helm-release.ts';
+
+/** What ran before the stack had a ledger. It becomes revision 1. */
+export interface Predecessor {
+  /** For the history. */
+  readonly source: string;
+  readonly entries: readonly Entry[];
+  readonly wasInstalled: boolean;
+  readonly release?: HelmRelease;
+}
+
+export interface ParsedRelease {
+  readonly release: HelmRelease;
+  readonly objects: readonly KubeObject[];
+  readonly ofFailedUpgrades: readonly KubeObject[];
+}
+
+/** The release, with whatever else is there already: the CRDs of its chart, and what a failed upgrade left. */
+export async function helmPredecessor(
+  requests: Requests,
+  desired: Desired,
+  { release, objects, ofFailedUpgrades }: ParsedRelease,
+): Promise<Predecessor> {
+  const own = await placed(requests, objects);
+  const known = new Set(own.map(({ key }) => key));
+  const others = await placed(requests, [...ofFailedUpgrades, ...ordinaryIn(requests, desired)]);
+  const running = await runningAmong(
+    requests,
+    others.filter(({ key }) => known.size < known.add(key).size),
+  );
+  return {
+    source: `Helm release ${release.id.name}, revision ${release.current.version}`,
+    entries: [...own, ...running.map(asDeployed)].map((object) => ({ object })),
+    wasInstalled: release.wasDeployed,
+    release,
+  };
+}
+
+/**
+ * What kubectl or another deployer applied, or what a forgotten stack left running. A Secret or a claim that is there
+ * ahead of an install is no installation: a workload must be among them, or else all must be there.
+ */
+export async function runningPredecessor(
+  requests: Requests,
+  id: StackId,
+  desired: Desired,
+  adopts: boolean,
+): Promise<Predecessor | undefined> {
+  const wanted = await placed(requests, ordinaryIn(requests, desired));
+  const running = (await runningAmong(requests, wanted)).filter(({ live }) => adopts || bearsMark(live, id));
+  const deployed = running.filter(({ live }) => bearsMark(live, id) || formerManagersOf(live).size > 0);
+  const isWhole = running.length === wanted.length && deployed.some((e) => !PRECIOUS_TYPES.includes(e.object.type));
+  if (!isWhole && !deployed.some(({ object }) => makesPods(object.type))) return undefined;
+  const entries = running.map((found) => ({ object: asDeployed(found) }));
+  return { source: 'the objects that were running', entries, wasInstalled: true };
+}
+
+/** A ledger that is not stored yet. The run that follows it writes both revisions at once. */
+export function importedLedger(id: StackId, { source, entries, wasInstalled }: Predecessor, now: number): Ledger {
+  const created = new Date(now).toISOString();
+  // No input has this digest, so the run is always a revision of its own, with its upgrade hooks.
+  const identity = { number: 1, digest: 'imported', operation: 'install' } as const;
+  const revision: Revision = { ...identity, entries, rules: [], order: 'declared' };
+  const state = wasInstalled ? { reconciled: true, ready: created.replace(/\.\d+/, '') } : {};
+  const states = entries.map(({ object }) => (isHook(object) ? {} : state));
+  const inline = packManifests(revision);
+  const record = {
+    ...identity,
+    ...{ created, objects: entries.length, checksum: digestOf(inline), slices: 0 },
+    outcome: wasInstalled ? ('ready' as const) : ('failed' as const),
+    message: `imported from ${source}`,
+  };
+  const head = { name: id.name, installed: wasInstalled, tally: tally(states), revisions: [record] };
+  return { head: { ...head, format: FORMAT, manager: 'cli' }, version: undefined, revision, states, inline };
+}
+
+interface Running {
+  readonly object: KubeObject;
+  readonly live: LiveObject;
+}
+
+function ordinaryIn({ site }: Requests, { entries }: Desired): KubeObject[] {
+  return entries
+    .filter(({ virtual, ensured }) => !virtual && !ensured)
+    .map(({ object }) => object)
+    .filter((object) => isWritten(object) && !isHook(object) && !isPatch(object) && clusterFor(site, object.cluster));
+}
+
+/** With their true identities. Helm lets a chart declare an object twice. */
+async function placed(requests: Requests, objects: readonly KubeObject[]): Promise<KubeObject[]> {
+  const entries = objects.map((object) => ({ object }));
+  const rescoped = entries.map(await rescoper(requests, entries)).map(({ object }) => object);
+  const keys = new Set<string>();
+  return rescoped.filter((object) => isHook(object) || keys.size < keys.add(object.key).size);
+}
+
+async function runningAmong(requests: Requests, objects: readonly KubeObject[]): Promise<Running[]> {
+  const found = await survey(requests, objects, () => true);
+  return objects.flatMap((object) => {
+    const live = found.get(object.key);
+    return live && !live.metadata.deletionTimestamp ? [{ object, live }] : [];
+  });
+}
+
+function asDeployed({ object, live }: Running): KubeObject {
+  const body = manifestBehind(live);
+  const [labels, annotations] = ['labels', 'annotations'].map(
+    (field) => recordAt(body, 'metadata', field) as StringMap,
+  );
+  const { version } = splitApiVersion(textAt(body, 'apiVersion') ?? live.apiVersion);
+  return { ...object, version, body, labels: labels!, annotations: annotations!, lineOf: undefined };
+}

@@ -1,0 +1,93 @@
+import { hasStatus } from '../../cluster/port.ts';
+import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
+import { cached } from '../../model/collections.ts';
+import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
+import { bearsMark, markOf, stackMarkedOn } from '../../revision/ownership.ts';
+import type { Requests } from '../clients/requests.ts';
+import { readLedger, UnreadableLedger } from '../ledger/read-ledger.ts';
+import { Reconcilers } from './gitops-owners.ts';
+import { helmRecordsOf, releaseNamedOn } from './helm-release.ts';
+
+/** `unmarked` takes back only an object that Tideway has written and that has since lost its mark. */
+export type Adoption = boolean | 'unmarked';
+
+/** Decides whether a stack may write an object that is already there. */
+export class Ownership {
+  readonly #requests: Requests;
+  readonly #id: StackId;
+  readonly #adopts: Adoption;
+  readonly #release: StackId | undefined;
+  readonly #reconcilers: Reconcilers;
+  readonly #releases = new Map<string, Promise<boolean | undefined>>();
+  readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
+
+  /** `release` is the Helm release that is being taken over. */
+  constructor(requests: Requests, id: StackId, adopts: Adoption, release?: StackId) {
+    this.#release = release;
+    this.#requests = requests;
+    this.#id = id;
+    this.#adopts = adopts;
+    this.#reconcilers = new Reconcilers(requests);
+  }
+
+  async objectionTo(object: KubeObject, live: LiveObject): Promise<string | undefined> {
+    if (bearsMark(live, this.#id)) return undefined;
+    const other = stackMarkedOn(live);
+    if (other && (await cached(this.#claims, markOf(other), () => this.#claimsOf(other)))(object)) {
+      const release = `\`tideway forget ${other.name} -n ${other.namespace}\``;
+      return `${fullNameOf(object)} belongs to stack ${markOf(other)}; take it out of that stack with tideway.dev/keep, or run ${release}`;
+    }
+    const claim = (await this.#reconcilers.claimOn(object, live)) ?? (await this.#helmClaimOn(live));
+    if (claim) return `${fullNameOf(object)} ${claim}`;
+    if (this.#adopts === true || (!other && isMadeByKubernetes(object))) return undefined;
+    if (this.#adopts === 'unmarked' && live.metadata.managedFields?.some(({ manager }) => manager === MANAGER))
+      return undefined;
+    return `${fullNameOf(object)} exists and is not part of this stack; ${this.#requests.advise({ code: 'adopt' })} to take it over`;
+  }
+
+  /** A release is taken over whole, by the stack of its name. Helm would go on changing and deleting a part. */
+  async #helmClaimOn(live: LiveObject): Promise<string | undefined> {
+    const release = releaseNamedOn(live);
+    if (!release) return undefined;
+    if (this.#release && markOf(release) === markOf(this.#release)) return undefined;
+    const isOwnName = markOf(release) === markOf(this.#id);
+    if (isOwnName && this.#adopts !== true) {
+      return `belongs to Helm release ${release.name}; ${this.#requests.advise({ code: 'adopt' })} to take the release over`;
+    }
+    if (!isOwnName && live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
+    const isInstalled = await cached(this.#releases, markOf(release), () =>
+      helmRecordsOf(this.#requests, release).then(
+        (records) => records.length > 0,
+        (error) => (hasStatus(error, 400, 403) ? undefined : Promise.reject(error as Error)),
+      ),
+    );
+    if (isInstalled === undefined) {
+      return `belongs to Helm release ${markOf(release)}; taking that over needs the right to list and delete its Secrets`;
+    }
+    if (!isInstalled || isOwnName) return undefined;
+    return (
+      `belongs to Helm release ${markOf(release)}; take the release over with ` +
+      `\`tideway apply ${release.name} -n ${release.namespace} --adopt\`, or take the object out of it with ${HELM_KEEP}=keep`
+    );
+  }
+
+  async #claimsOf(other: StackId): Promise<(object: KubeObject) => boolean> {
+    try {
+      const ledger = await readLedger(this.#requests, other);
+      const claimed = ledger?.revision.entries.filter((_, index) => !ledger.states[index]!.kept) ?? [];
+      const keys = new Set(claimed.map(({ object }) => object.key));
+      return ({ key }) => keys.has(key);
+    } catch (error) {
+      if (error instanceof UnreadableLedger || hasStatus(error, 403)) return () => true;
+      throw error;
+    }
+  }
+}
+
+/** It appears by itself in each new Namespace, so a stack that declares it could never come first. */
+function isMadeByKubernetes({ type, name }: KubeObject): boolean {
+  return type === 'ServiceAccount' && name === 'default';
+}

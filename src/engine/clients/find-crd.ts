@@ -1,0 +1,40 @@
+import { hasStatus, type Cluster } from '../../cluster/port.ts';
+import { conditionOf } from '../../kube/conditions.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { textAt } from '../../model/json.ts';
+import type { Identity, KubeObject } from '../../model/object.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import type { Requests } from './requests.ts';
+
+const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', kind: 'CustomResourceDefinition' };
+
+/**
+ * The CRD of a kind, whether or not it serves a version. It gives `undefined` if there is none, or if the account may
+ * not list CRDs.
+ */
+export async function definitionOf(
+  requests: Requests,
+  about: Pick<Identity, 'cluster' | 'group' | 'kind'>,
+): Promise<LiveObject | undefined> {
+  const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> => {
+    const type = (await cluster.resolve(CRDS))!;
+    const { items } = await cluster.list({ type, metadataOnly: true });
+    const names = items
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => name.replace(/^[^.]*\./, '') === about.group);
+    const definitions = await Promise.all(names.map((name) => cluster.get({ type, namespace: '', name })));
+    return definitions.find((crd) => textAt(crd, 'spec', 'names', 'kind') === about.kind);
+  };
+  try {
+    return await requests.send(read, { about });
+  } catch (error) {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}
+
+/** Whether objects of a kind that is not served may still be stored, because its CRD is there. */
+export async function mayBeStored(requests: Requests, object: KubeObject): Promise<boolean> {
+  const crd = isCustom(object) ? await definitionOf(requests, object) : undefined;
+  return crd !== undefined && conditionOf(crd, 'Established')?.isTrue === true;
+}

@@ -1,0 +1,50 @@
+import { hasStatus } from '../../cluster/port.ts';
+import { place, scopesOf } from '../../kube/placement.ts';
+import { groupBy } from '../../model/collections.ts';
+import { textAt } from '../../model/json.ts';
+import { typeOf, type KubeObject } from '../../model/object.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { Requests } from './requests.ts';
+
+/**
+ * Gives entries their true identities. Without a cluster the scope of a foreign kind was unknown, and one object must
+ * have one key in every revision, or it would be pruned as its own predecessor.
+ */
+export async function rescoper(requests: Requests, entries: readonly Entry[]): Promise<(entry: Entry) => Entry> {
+  const objects = entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
+  const declared = scopesOf(objects);
+  const recorded = recordedScopes(objects);
+  const served = new Map<string, boolean | undefined>();
+  await Promise.all(
+    [...groupBy(objects.filter(isCustom), ({ type }) => type)].map(async ([type, [sample]]) =>
+      served.set(type, await isNamespaced(requests, sample!)),
+    ),
+  );
+  return (entry) => {
+    const { object, virtual } = entry;
+    if (virtual || !isCustom(object)) return entry;
+    const destination = { namespace: object.home, cluster: object.cluster };
+    const placed = place(
+      object,
+      destination,
+      (kind) => served.get(typeOf(kind)) ?? declared(kind) ?? recorded.get(typeOf(kind)),
+    );
+    return placed.key === object.key ? entry : { ...entry, object: placed };
+  };
+}
+
+/** An earlier run that knew a kind's scope gave its objects a namespace that their manifests lack, or took one away. */
+function recordedScopes(objects: readonly KubeObject[]): Map<string, boolean> {
+  const placed = objects.filter(({ namespace, body }) => !namespace !== !textAt(body, 'metadata', 'namespace'));
+  return new Map(placed.map(({ type, namespace }) => [type, namespace !== '']));
+}
+
+async function isNamespaced(requests: Requests, object: KubeObject): Promise<boolean | undefined> {
+  try {
+    return (await requests.addressOf(object, 'any'))?.type.namespaced;
+  } catch (error) {
+    if (hasStatus(error, 403, 500, 502, 503, 504)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,138 @@
+import { isDeepStrictEqual } from 'node:util';
+import { stands, type Life } from '../../graph/lifecycle.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
+import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { bearsMark } from '../../revision/ownership.ts';
+import { runOf } from '../../revision/task-runs.ts';
+import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
+import { decideWrite, isUpToDate } from '../../revision/write-decision.ts';
+import type { Requests } from '../clients/requests.ts';
+import { deletionsOf, isAdopted, unappliedValuesOf, type Prepared } from '../prepare/prepared-run.ts';
+import { addresseeOf, bodyOf, comparable } from '../write/request-body.ts';
+import { leftUnwritten } from '../write/unapplied-fields.ts';
+import { DryRun, type Trial } from './dry-run.ts';
+
+export type Action = 'create' | 'update' | 'adopt' | 'recreate' | 'patch' | 'run' | 'delete';
+
+/** What a run would do to one object. The contents are not masked. */
+export interface Change extends Pick<Trial, 'rejection' | 'doubt' | 'cascade'> {
+  readonly action: Action;
+  readonly life: Life;
+  readonly before?: JsonObject;
+  readonly after?: JsonObject;
+}
+
+export interface PreviewOptions {
+  readonly forceConflicts?: boolean;
+  readonly migration?: Migration;
+  /** Compare with the manifests alone, and send the server no dry run. */
+  readonly skipDryRun?: boolean;
+}
+
+export interface Changes {
+  readonly changes: readonly Change[];
+  readonly unapplied: readonly UnappliedValue[];
+}
+
+/** Works out what a run changes. Only what differs from the ledger is dry-run. */
+export async function changesOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Changes> {
+  const { id, revision, states, found, layout, deletions } = prepared;
+  const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
+  const steps = layout.plan.lives.map((life) => ({ life, step: stepFor(prepared, life, places.get(life.object)!) }));
+  const livesTo = (...wanted: WriteStep[]): Life[] =>
+    steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
+  const due = livesTo('write', 'replace');
+  const dryRun = new DryRun(requests, prepared, due, options);
+  const addressee = addresseeOf(id);
+  const unapplied = new Map<KubeObject, readonly UnappliedField[] | undefined>();
+  const patchCascades = new Map([...deletions.checked].map(([{ key }, { cascade }]) => [key, cascade.objects]));
+
+  const changeOf = async (life: Life, isReplaced: boolean): Promise<Change | undefined> => {
+    const { object, hook } = life;
+    if (isPatch(object)) return { action: 'patch', life, cascade: patchCascades.get(subjectOf(object).key) };
+    const seen = found.get(object.key);
+    const live = seen && (await requests.whole(object, seen));
+    const trial = live && isReplaced ? await dryRun.ofReplacement(life, live) : await dryRun.of(life, live);
+    const { result, recreates, rejection, doubt, cascade } = trial;
+    const outlook = { life, rejection, doubt, cascade };
+    unapplied.set(object, trial.unapplied ?? (isReplaced ? [] : states[places.get(object)!]!.unapplied));
+    if (hook) {
+      const isCleanedUp = live && !recreates && !rejection && life.removal;
+      return { action: 'run', ...outlook, ...(isCleanedUp && (await dryRun.ofCleanUp(life, live))) };
+    }
+    if (!live) return { action: 'create', ...outlook, after: comparable(bodyOf(object, object.namespace, addressee)) };
+    const [before, after] = [comparable(live), comparable(result ?? live)];
+    const isTaken = isAdopted(prepared, object, live);
+    if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
+    return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...outlook, before, after };
+  };
+  const cleanUpOf = async (life: Life): Promise<Change | undefined> => {
+    const { cascade, rejection } = await dryRun.ofCleanUp(life, found.get(life.object.key)!);
+    return cascade && { action: 'delete', life, cascade, rejection };
+  };
+  const [writes, cleanUps] = await Promise.all([
+    Promise.all(
+      steps.flatMap(({ life, step }) =>
+        step === 'write' || step === 'replace' ? changeOf(life, step === 'replace') : [],
+      ),
+    ),
+    Promise.all(livesTo('clean-up').map(cleanUpOf)),
+    ...livesTo('leave').map(async ({ object }) =>
+      unapplied.set(object, await leftUnwritten(requests, object, found.get(object.key))),
+    ),
+  ]);
+  const deleted = new Set(deletionsOf(prepared));
+  const removals = layout.plan.lives
+    .filter((life) => stands(life) && deleted.has(life.object))
+    .map((life): Change => ({ action: 'delete', life, cascade: deletions.checked.get(life.object)?.cascade.objects }));
+  return {
+    changes: [...writes, ...cleanUps, ...removals].filter((change) => change !== undefined),
+    unapplied: unappliedValuesOf(prepared, (object, index) =>
+      unapplied.has(object) ? unapplied.get(object) : states[index]!.unapplied,
+    ),
+  };
+}
+
+type WriteStep =
+  | 'none'
+  | 'write'
+  | 'replace'
+  /** The object is not written, although it may differ from its manifest. */
+  | 'leave'
+  /** The hook has run, and the run was stopped before it could delete it. */
+  | 'clean-up';
+
+function stepFor({ id, revision, states, found }: Prepared, life: Life, place: number): WriteStep {
+  const { object } = life;
+  const [entry, state] = [revision.entries[place]!, states[place]!];
+  if (stands(life) || entry.virtual) return 'none';
+  const live = found.get(subjectOf(object).key);
+  const run = runOf(life, revision.number, place);
+  const candidate = { id, revision, entry, life, declared: object, state, run, live };
+  const action = decideWrite(candidate);
+  if (isPatch(object)) {
+    const isDue = deletesTarget(object) ? !state.runs : !state.fingerprint;
+    return live && action !== 'disabled' && isDue ? 'write' : 'none';
+  }
+  switch (action) {
+    case 'disabled':
+    case 'annotate-only':
+    case 'skip':
+      return 'leave';
+    case 'hook-done':
+      return live && life.removal && bearsMark(live, id) ? 'clean-up' : 'none';
+    case 'job-done':
+      return 'none';
+    case 'rerun':
+      return 'replace';
+    case 'apply':
+      return 'write';
+    case 'await-deletion':
+    case 'overwrite':
+    case 'unchanged':
+      // A hook is listed for as long as its run is due, even if it has been created already.
+      return life.hook || !isUpToDate(candidate) ? 'write' : 'none';
+  }
+}

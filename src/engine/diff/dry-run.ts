@@ -1,0 +1,205 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ApiError, hasStatus } from '../../cluster/port.ts';
+import { isOverQuota } from '../../cluster/retry.ts';
+import type { Life } from '../../graph/lifecycle.ts';
+import { CRD, typeDefinedBy } from '../../kube/crd.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { migrated } from '../../kube/managed-fields.ts';
+import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
+import { patchFinder } from '../../model/eno/patch.ts';
+import type { EventId } from '../../model/graph.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import { reach, type Progress } from '../../prove/progress.ts';
+import { mayBecomeKnown, type Dependent } from '../../revision/deletion-policy.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
+import { formerManagersOf, manifestBehind } from '../adopt/former-managers.ts';
+import type { Requests } from '../clients/requests.ts';
+import { withoutDropped } from '../execute/dropped-fields.ts';
+import { declaredOf } from '../prepare/eno-overrides.ts';
+import { isAdopted, type Prepared } from '../prepare/prepared-run.ts';
+import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
+import { Failure } from '../walk/run-events.ts';
+import { autoscaledAmong } from '../write/field-conflicts.ts';
+import { deferring } from '../write/ignore-differences.ts';
+import { causeOf, objectionToRecreating, refuseUnlessApproved } from '../write/recreation.ts';
+import { addresseeOf, bodyOf, comparable, type Addressee } from '../write/request-body.ts';
+import { isImmutableChange, isOvertaken, sendBody } from '../write/server-side-apply.ts';
+import { unappliedFields } from '../write/unapplied-fields.ts';
+import { validateSuccessor } from '../write/validate-successor.ts';
+import type { PreviewOptions } from './changes.ts';
+import { estimateApply } from './estimate-apply.ts';
+
+const DENIAL = /denied (the )?request/;
+
+export interface Trial {
+  /** The object as it would be. */
+  readonly result?: JsonObject;
+  readonly recreates?: boolean;
+  /** Why the write is sure to fail. */
+  readonly rejection?: string;
+  /** Why the server could not say. */
+  readonly doubt?: string;
+  /** What Kubernetes deletes because of the write. */
+  readonly cascade?: readonly Dependent[];
+  readonly unapplied?: readonly UnappliedField[];
+}
+
+/** Asks the server what it would make of a run's writes, as things stand before the first of them. */
+export class DryRun {
+  readonly #requests: Requests;
+  readonly #prepared: Prepared;
+  readonly #options: PreviewOptions;
+  readonly #addressee: Addressee;
+  readonly #isAutoscaled: (object: KubeObject) => boolean;
+  readonly #patchOf: (object: KubeObject) => KubeObject | undefined;
+  readonly #entries: ReadonlyMap<KubeObject, Entry>;
+  readonly #formers: ReadonlyMap<string, KubeObject>;
+  /** By the kind that it defines, each CRD that the run writes. */
+  readonly #definitions: ReadonlyMap<string, KubeObject>;
+  readonly #due: readonly Life[];
+  #beforeAnyChange: Progress | undefined;
+
+  constructor(requests: Requests, prepared: Prepared, due: readonly Life[], options: PreviewOptions) {
+    const { id, revision, ledger } = prepared;
+    const definitions = due.map(({ object }) => object).filter(({ type }) => type === CRD);
+    this.#requests = requests;
+    this.#prepared = prepared;
+    this.#options = options;
+    this.#due = due;
+    this.#addressee = addresseeOf(id);
+    const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
+    this.#isAutoscaled = autoscaledAmong(declared);
+    this.#patchOf = patchFinder(declared);
+    this.#entries = new Map(revision.entries.map((entry) => [entry.object, entry]));
+    this.#formers = new Map(ledger?.revision.entries.map(({ object }) => [object.key, object]));
+    this.#definitions = new Map(definitions.map((object) => [typeDefinedBy(object), object]));
+  }
+
+  async of(life: Life, live: LiveObject | undefined): Promise<Trial> {
+    const { object } = life;
+    const declared = declaredOf(object, live, this.#prepared.revision.composition);
+    const manifest = bodyOf(declared, object.namespace, this.#addressee);
+    const body = await deferring(this.#requests, this.#prepared, this.#entries.get(object)!, manifest, live);
+    const isTaken = live !== undefined && isAdopted(this.#prepared, object, live);
+    const managers = isTaken ? formerManagersOf(live) : new Set<string>();
+    const former = this.#formers.get(object.key);
+    const formerBody = former
+      ? bodyOf(former, object.namespace, this.#addressee)
+      : managers.size > 0
+        ? manifestBehind(live!)
+        : {};
+    // No dry run can hand fields over, so what the former deployer alone holds is taken out here.
+    const afterMigration = (state: LiveObject): JsonObject => {
+      const managedFields = state.metadata.managedFields?.filter(({ manager }) => !managers.has(manager));
+      return withoutDropped({ ...state, metadata: { ...state.metadata, managedFields } }, formerBody, body, false);
+    };
+    const guess = (): Trial => ({ result: estimateApply(live, formerBody, body) as JsonObject });
+    if (live?.metadata.deletionTimestamp) return { ...guess(), recreates: true };
+    if (this.#options.skipDryRun) return guess();
+    if (live && isOn(declared, REPLACE)) {
+      const scaling = await this.#scaling(object, live, body);
+      if (scaling.rejection ?? scaling.cascade?.length) return { ...guess(), ...scaling };
+    }
+    if (isOn(declared, REPLACE) || this.#patchOf(object))
+      return { ...guess(), doubt: 'it is not written by an apply alone' };
+    if (this.#options.migration && migrated(live?.metadata.managedFields ?? [], this.#options.migration))
+      return { ...guess(), doubt: 'fields of other managers are migrated first' };
+    try {
+      const address = await this.#requests.addressOf(object, 'own');
+      if (!address) return { ...guess(), doubt: 'its kind is not served yet' };
+      const force = this.#options.forceConflicts || isTaken;
+      const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object), dryRun: true };
+      const sent = await sendBody(this.#requests, dispatch);
+      const result = managers.size > 0 ? afterMigration(sent.live) : sent.live;
+      const scaling = live && (await this.#scaling(object, live, result));
+      return { result, unapplied: unappliedFields(manifest, body, sent), ...scaling };
+    } catch (error) {
+      const verdict =
+        live && isImmutableChange(error) ? await this.ofReplacement(life, live, error) : this.#verdictOn(error, life);
+      // A field that is about to go, such as a probe's other handler, may be all that makes the object invalid.
+      const clashes = hasStatus(error, 422) && !isImmutableChange(error) && managers.size > 0;
+      const mayPass =
+        failsOpen(object) || (clashes && !isDeepStrictEqual(comparable(afterMigration(live!)), comparable(live!)));
+      return { ...guess(), ...(mayPass && verdict.rejection ? { doubt: verdict.rejection } : verdict) };
+    }
+  }
+
+  /** Deleting `live` and creating the object anew. `refusal` is the server's refusal to update it, if that is why. */
+  async ofReplacement(life: Life, live: LiveObject, refusal?: unknown): Promise<Trial> {
+    const { object } = life;
+    const rejection = refusal ? objectionToRecreating(life, live, this.#prepared, refusal) : undefined;
+    if (rejection) return { rejection };
+    const address = await this.#requests.addressOf(object, 'own');
+    const declared = declaredOf(object, live, this.#prepared.revision.composition);
+    const replacement = { life, live, refusal, body: bodyOf(declared, object.namespace, this.#addressee) };
+    const checked = await this.#prepared.deletions.checker.check(this.#requests, object, causeOf(life), live);
+    const trial = { recreates: true, cascade: checked.cascade.objects };
+    if (mayBecomeKnown(checked.decision)) return { ...trial, doubt: checked.objection };
+    try {
+      refuseUnlessApproved(replacement, checked);
+      if (address && !this.#options.skipDryRun) await validateSuccessor(this.#requests, life, address, replacement);
+      return trial;
+    } catch (error) {
+      const verdict = this.#verdictOn(error, life);
+      // Only the run itself could make room, and it deletes the predecessor only for a successor that fits.
+      return { ...trial, ...(isOverQuota(error) ? { rejection: verdict.doubt } : verdict) };
+    }
+  }
+
+  /** Deleting a hook that is there already, once it has run. There is no cascade if the hook is kept. */
+  async ofCleanUp({ object }: Life, live: LiveObject): Promise<Trial> {
+    const { decision, cascade, objection } = await this.#prepared.deletions.checker.check(
+      this.#requests,
+      object,
+      'hook',
+      live,
+    );
+    const lacksFlag = decision.verdict === 'refuse' && decision.reason.code === 'needs-allow-delete';
+    return {
+      cascade: objection && !lacksFlag ? undefined : cascade.objects,
+      rejection: lacksFlag ? objection : undefined,
+    };
+  }
+
+  async #scaling(object: KubeObject, live: LiveObject, after: JsonObject): Promise<Trial> {
+    const { cascade, objection } = await this.#prepared.deletions.checker.checkScaling(
+      this.#requests,
+      object,
+      live,
+      after,
+    );
+    return { cascade: cascade.objects, rejection: objection };
+  }
+
+  #comesFirst({ applied }: Life): boolean {
+    const changes = (): EventId[] => this.#due.filter(({ hook }) => !hook).map((life) => life.applied);
+    const progress = (this.#beforeAnyChange ??= reach(this.#prepared.layout.network, new Set(changes())));
+    return progress.isDue(applied) || progress.has(applied);
+  }
+
+  #verdictOn(error: unknown, life: Life): Trial {
+    if (error instanceof Failure) return { rejection: sentenceMaskerFor(this.#prepared)(error.message) };
+    if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
+    const { object } = life;
+    const message = maskedMessageOf(this.#prepared, error, object);
+    const definition = this.#definitions.get(object.type);
+    if (definition) return { doubt: `${nameOf(definition)} changes first` };
+    // An operator's webhook may want a Secret, or a newer operator, that the run brings first.
+    if (isCustom(object) && DENIAL.test(error.message) && !this.#comesFirst(life)) return { doubt: message };
+    return isFinal(error) ? { rejection: message } : { doubt: message };
+  }
+}
+
+/** A missing Namespace or account, a full quota and a webhook that is down may all be mended by the run itself. */
+function isFinal(error: ApiError): boolean {
+  if (/does not support dry run/.test(error.message) || isOvertaken(error)) return false;
+  if (
+    DENIAL.test(error.message) ||
+    /failed to create typed patch object|cannot (patch|create) resource/.test(error.message)
+  )
+    return true;
+  return [400, 413, 422].includes(error.status);
+}

@@ -1,0 +1,84 @@
+import type { EventId, Phase } from '../../model/graph.ts';
+import { Progress } from '../../prove/progress.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
+import type { Site } from '../clients/clients.ts';
+import { Requests } from '../clients/requests.ts';
+import { readLedger, refuseOthers } from '../ledger/read-ledger.ts';
+import { prepareApply, type ApplyRequest } from '../prepare/prepare-apply.ts';
+import type { Prepared } from '../prepare/prepared-run.ts';
+import type { Layout } from '../prepare/run-graph.ts';
+import { changesOf, type Change, type PreviewOptions } from './changes.ts';
+
+/** A first install with no hooks has nothing to spoil, so it is tried only while that costs little time. */
+const MOST_TRIED_IN_A_BARE_INSTALL = 200;
+
+/** What a run would do, and in what order. */
+export interface Preview {
+  readonly prepared: Prepared;
+  /** Each change waits for something in the step before its own. */
+  readonly steps: readonly (readonly Change[])[];
+  readonly unapplied: readonly UnappliedValue[];
+}
+
+/** Changes that the server is sure to refuse. */
+export class Rejected extends Error {
+  readonly changes: readonly Change[];
+  readonly layout: Layout;
+  readonly phase: Phase;
+
+  constructor({ layout }: Prepared, changes: readonly Change[]) {
+    super('The server would refuse this change, so nothing was changed.');
+    this.changes = changes;
+    this.layout = layout;
+    this.phase = layout.plan.scene.phase;
+  }
+}
+
+/** All that `applyStack` would do. It writes nothing. */
+export async function planStack(site: Site, request: ApplyRequest, options: PreviewOptions): Promise<Preview> {
+  const requests = new Requests(site);
+  const ledger = await readLedger(requests, request.id);
+  refuseOthers(request.id, ledger?.head, 'cli');
+  return previewOf(requests, await prepareApply(requests, request, ledger), options);
+}
+
+export async function previewOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Preview> {
+  const { changes, unapplied } = await changesOf(requests, prepared, options);
+  return { prepared, steps: inSteps(prepared, changes), unapplied };
+}
+
+/** Throws if the server would refuse one of the run's writes. */
+export async function tryOnServer(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<void> {
+  const isAllNew = prepared.operation === 'install' && !prepared.found.entries().some(([, live]) => live);
+  const { lives } = prepared.layout.plan;
+  const isBulk = isAllNew && lives.length > MOST_TRIED_IN_A_BARE_INSTALL && !lives.some(({ hook }) => hook);
+  if (!isBulk) throwIfRejected({ prepared, steps: [(await changesOf(requests, prepared, options)).changes] });
+}
+
+export function rejectionsIn({ steps }: Pick<Preview, 'steps'>): Change[] {
+  return steps.flat().filter(({ rejection }) => rejection !== undefined);
+}
+
+export function throwIfRejected(preview: Pick<Preview, 'prepared' | 'steps'>): void {
+  const rejected = rejectionsIn(preview);
+  if (rejected.length > 0) throw new Rejected(preview.prepared, rejected);
+}
+
+/** Walks the graph as if every change took one turn, and nothing else took any. */
+function inSteps({ layout }: Prepared, changes: readonly Change[]): Change[][] {
+  const eventOf = ({ life, action }: Change): EventId => (action === 'delete' ? life.removal!.deleting : life.applied);
+  const byEvent = new Map(changes.map((change) => [eventOf(change), change]));
+  const progress = new Progress(layout.network);
+  const steps: Change[][] = [];
+  for (let due = progress.dueEvents(); due.length > 0;) {
+    const step: EventId[] = [];
+    for (const event of due) {
+      if (byEvent.has(event)) step.push(event);
+      else progress.fire(event, due);
+    }
+    due = [];
+    for (const event of step.sort((a, b) => a - b)) progress.fire(event, due);
+    if (step.length > 0) steps.push(step.map((event) => byEvent.get(event)!));
+  }
+  return steps;
+}

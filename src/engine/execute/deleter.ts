@@ -1,0 +1,177 @@
+import { hasStatus, type Address } from '../../cluster/port.ts';
+import { backoff, retryOnConflict } from '../../cluster/retry.ts';
+import { finalizerReleaseOf } from '../../deployers/tideway/deletion-annotations.ts';
+import { stands, type Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { sleep } from '../../model/clock.ts';
+import { formatDuration } from '../../model/duration.ts';
+import { failsOpen } from '../../model/eno/annotations.ts';
+import { listAt, textAt, type JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { makesPods } from '../../model/workload.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import { mayBecomeKnown, type DeletionCause } from '../../revision/deletion-policy.ts';
+import { bearsMark } from '../../revision/ownership.ts';
+import { mayBeStored } from '../clients/find-crd.ts';
+import { BRIEF_ATTEMPTS } from '../clients/requests.ts';
+import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
+import { Failure, type RunEvent } from '../walk/run-events.ts';
+import { causeOf, objectionToRecreating, refuseUnlessApproved, type Replacement } from '../write/recreation.ts';
+import { validateSuccessor } from '../write/validate-successor.ts';
+import type { Scene } from './run-context.ts';
+
+export type Deletion =
+  | { readonly result: 'absent' | 'foreign' | 'deleted' }
+  | { readonly result: 'kept'; readonly why: string; readonly code?: RunEvent['code'] }
+  | { readonly result: 'lingering'; readonly address: Address; readonly live: LiveObject };
+
+/** Deletes objects, and only ever the very one that it has just seen to be the stack's. */
+export class Remover {
+  readonly #scene: Scene;
+
+  constructor(scene: Scene) {
+    this.#scene = scene;
+  }
+
+  /** `lastAct` runs when nothing but the request itself is left. */
+  begin(life: Life, lastAct?: () => Promise<void>): Promise<Deletion> {
+    const { object } = life;
+    const { requests, prepared } = this.#scene.tools;
+    const { found, id, operation } = prepared;
+    const isDue = operation === 'delete' || this.#scene.entryOf(life).tombstone;
+    const cause = !stands(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
+    return retryOnConflict(requests.site.clock, async (isRetry): Promise<Deletion> => {
+      if (isRetry) found.forget(object);
+      const { live, address } = await this.#find(object);
+      if (!live || !address) return { result: 'absent' };
+      if (!bearsMark(live, id)) return { result: 'foreign' };
+      if (live.metadata.deletionTimestamp) return { result: 'lingering', address, live };
+      const { decision, objection } = await this.check(object, cause, live);
+      // A hook that cannot be cleaned up has done its work all the same.
+      if (objection && (decision.verdict === 'keep' || cause === 'hook')) return { result: 'kept', why: objection };
+      if (objection) throw new Failure(object, objection, { isLocal: true });
+      await lastAct?.();
+      const lingering = await this.#delete(object, address, live);
+      return lingering ? { result: 'lingering', address, live: lingering } : { result: 'deleted' };
+    });
+  }
+
+  /** Clears an object's place for its successor. A conflict means that the caller must look again. */
+  async makeWayFor(replacement: Replacement): Promise<undefined> {
+    const { life, address, live, refusal } = replacement;
+    const { object } = life;
+    const { requests, prepared } = this.#scene.tools;
+    if (!live.metadata.deletionTimestamp) {
+      const objection = refusal ? objectionToRecreating(life, live, prepared, refusal) : undefined;
+      if (objection) throw new Failure(object, objection, { cause: refusal });
+      await validateSuccessor(requests, life, address, replacement);
+      refuseUnlessApproved(replacement, await this.check(object, causeOf(life), live));
+    }
+    const lingering = live.metadata.deletionTimestamp ? live : await this.#delete(object, address, live);
+    this.#scene.report('deleting', object, 'to be made again');
+    if (lingering) await this.awaitGone(object, address, lingering);
+    return undefined;
+  }
+
+  /** Throws if changing `live` to `after` would scale a StatefulSet down and delete claims that must stay. */
+  async approveScaling(object: KubeObject, live: LiveObject, after: JsonObject, about = object): Promise<void> {
+    const { requests, prepared } = this.#scene.tools;
+    const { objection } = await prepared.deletions.checker.checkScaling(requests, object, live, after);
+    if (objection) throw new Failure(about, objection);
+  }
+
+  /** Decides on a deletion as things are now. While the server cannot list what would go with it, it waits. */
+  async check(object: KubeObject, cause: DeletionCause, live: LiveObject, about = object): Promise<CheckedDeletion> {
+    const { requests, prepared, signal } = this.#scene.tools;
+    const { checker } = prepared.deletions;
+    for (let failures = 1; ; failures++) {
+      const checked = await checker.check(requests, object, cause, live);
+      if (!mayBecomeKnown(checked.decision) || failsOpen(about)) return checked;
+      this.#scene.waiting(about, checked.objection!);
+      await sleep(requests.site.clock, backoff(failures), signal);
+      checker.forgetListings();
+    }
+  }
+
+  awaitGone(object: KubeObject, address: Address, lingering: LiveObject): Promise<void> {
+    const scene = this.#scene;
+    const { observer, prepared, requests, signal } = scene.tools;
+    const { clock } = requests.site;
+    scene.waiting(object, whatHolds(lingering));
+    return new Promise((resolve, reject) => {
+      const release = finalizerReleaseOf(object);
+      // The timestamp is cut to whole seconds.
+      const waited = Math.max(clock.now() - Date.parse(lingering.metadata.deletionTimestamp ?? '') - 1000, 0) || 0;
+      const releaseNow = (): void => void this.#release(object, address, lingering.metadata.uid).catch(reject);
+      const cancel = release && clock.after(release.after - waited, releaseNow);
+      if (cancel) signal.addEventListener('abort', cancel);
+      const stop = observer.watch(object, address, lingering, {
+        onError: reject,
+        onChange(live) {
+          if (live) return scene.waiting(object, whatHolds(live));
+          stop();
+          cancel?.();
+          prepared.found.record(object, undefined);
+          resolve();
+        },
+      });
+    });
+  }
+
+  /** A kind that is not served has no objects only if its CRD has gone too. */
+  async #find(object: KubeObject): Promise<{ live?: LiveObject; address?: Address }> {
+    const scene = this.#scene;
+    const { requests, prepared, signal } = scene.tools;
+    const { found } = prepared;
+    if (found.has(object.key) && !found.get(object.key)) return {};
+    for (let misses = 1; ; misses++) {
+      const address = await requests.addressOf(object, 'any', scene.about(object));
+      if (address) await found.lookUp(requests, object, scene.about(object));
+      if (address || !(await mayBeStored(requests, object))) return { address, live: found.get(object.key) };
+      // Discovery may only be lagging behind the CRD.
+      const reason = `its CRD serves no version of ${object.kind}, so whether it exists is unknown`;
+      if (misses >= BRIEF_ATTEMPTS) throw new Failure(object, reason, { isLocal: true });
+      await sleep(requests.site.clock, backoff(misses), signal);
+    }
+  }
+
+  async #delete(object: KubeObject, address: Address, live: LiveObject): Promise<LiveObject | undefined> {
+    const { requests, prepared } = this.#scene.tools;
+    const { uid, resourceVersion } = live.metadata;
+    // A workload counts as gone only when its pods are, so that what they use outlasts them.
+    const propagation =
+      makesPods(object.type) && object.type !== 'Pod' && !isCustom(object) ? 'Foreground' : 'Background';
+    const lingering = await requests.send(
+      ({ cluster }) => cluster.delete(address, { uid, resourceVersion, propagation }),
+      this.#scene.about(object),
+    );
+    prepared.found.record(object, lingering);
+    return lingering;
+  }
+
+  async #release(object: KubeObject, address: Address, uid: string): Promise<void> {
+    const { requests } = this.#scene.tools;
+    const { names, after } = finalizerReleaseOf(object)!;
+    const attempt = async (): Promise<void> => {
+      const live = await requests.get(object);
+      const { finalizers = [], resourceVersion } = live?.metadata ?? {};
+      const released = live?.metadata.uid === uid ? finalizers.filter((name) => names.includes(name)) : [];
+      if (released.length === 0) return;
+      const metadata = { resourceVersion, finalizers: finalizers.filter((name) => !names.includes(name)) };
+      // Said first, since the object may be gone, and the run over, before the answer arrives.
+      this.#scene.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
+      await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
+    };
+    return retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
+  }
+}
+
+export function whatHolds(live: LiveObject): string {
+  const { finalizers = [] } = live.metadata;
+  const others = finalizers.filter((name) => name !== 'foregroundDeletion');
+  if (others.length > 0) return `it is held by ${others.length > 1 ? 'finalizers' : 'finalizer'} ${others.join(', ')}`;
+  if (finalizers.length > 0) return 'its pods have yet to stop';
+  const conditions = live.kind === 'Namespace' ? listAt(live, 'status', 'conditions') : [];
+  const trouble = conditions.find((condition) => textAt(condition, 'status') === 'True');
+  return textAt(trouble, 'message') ?? 'it is terminating';
+}

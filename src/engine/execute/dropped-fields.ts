@@ -1,0 +1,91 @@
+import { retryOnConflict } from '../../cluster/retry.ts';
+import type { Life } from '../../graph/lifecycle.ts';
+import { firstAt, withValueAt, type FieldStep } from '../../kube/field-path.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER, ownsField } from '../../kube/managed-fields.ts';
+import { ENO_PREFIX } from '../../model/eno/annotations.ts';
+import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { fingerprintOf } from '../../revision/fingerprint.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
+import { addresseeOf, bodyOf } from '../write/request-body.ts';
+import type { Scene, Written } from './run-context.ts';
+
+/** The server gives this name to whatever it found in an object that had no record of its owners. */
+const NOBODY = 'before-first-apply';
+/** Dropping one of these is how it is handed to an autoscaler or an injector. */
+const HANDED_OVER = ['replicas', 'caBundle'];
+
+/** Removes the fields that a new revision has dropped and an apply leaves, since they are not on record as ours. */
+export class DroppedFields {
+  readonly #scene: Scene;
+  readonly #former = new Map<string, { object: KubeObject; fingerprint?: string }>();
+
+  constructor(scene: Scene) {
+    const { ledger, revision } = scene.tools.prepared;
+    this.#scene = scene;
+    if (!ledger || ledger.revision.number === revision.number) return;
+    ledger.revision.entries.forEach(({ object, tombstone }, index) => {
+      if (!tombstone) this.#former.set(object.key, { object, fingerprint: ledger.states[index]!.fingerprint });
+    });
+  }
+
+  /** `before` is the object as it was before the apply that gave `written`. */
+  async remove({ object, hook }: Life, before: LiveObject | undefined, written: Written): Promise<Written> {
+    const scene = this.#scene;
+    const { prepared, requests, licence } = scene.tools;
+    const { composition } = prepared.revision;
+    const former = this.#former.get(object.key);
+    if (!former?.fingerprint || !before || hook || bodyDigestOf(former.object) === bodyDigestOf(object)) return written;
+    if (fingerprintOf(former.object, before) === former.fingerprint) return written;
+
+    const isEnos =
+      composition !== undefined || Object.keys(object.annotations).some((key) => key.startsWith(ENO_PREFIX));
+    const reclaims = isEnos || (licence.forceConflicts ?? false);
+    const [old, fresh] = [former.object, object].map((manifest) => bodyOf(manifest, '', addresseeOf(prepared.id)));
+    return retryOnConflict(requests.site.clock, async (isRetry) => {
+      const live = isRetry ? await requests.get(object, scene.about(object)) : written.live;
+      if (live?.metadata.uid !== before.metadata.uid) return written;
+      const result = await scene.patchTo(object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
+      prepared.found.record(object, result);
+      // What a rival wrote between our two writes is drift, and must not become the baseline.
+      const own = fingerprintOf(object, written.live);
+      const fingerprint = fingerprintOf(object, live) === own ? written.fingerprint : own;
+      return { ...written, live: result, fingerprint, wasUnchanged: written.wasUnchanged && result === live };
+    });
+  }
+}
+
+/** With `reclaims`, what another manager has taken goes too, as it does under Eno. */
+export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonObject, reclaims: boolean): JsonObject {
+  const keepers = (live.metadata.managedFields ?? []).filter(
+    ({ manager, operation, subresource }) =>
+      (manager === MANAGER ? operation === 'Apply' : manager !== NOBODY && !reclaims) || subresource,
+  );
+  const dropped = (
+    before: Json | undefined,
+    after: Json | undefined,
+    path: readonly FieldStep[],
+  ): (readonly FieldStep[])[] => {
+    const last = path.at(-1);
+    if (firstAt(live, path) === undefined || (last && 'field' in last && HANDED_OVER.includes(last.field))) return [];
+    const isKept = keepers.some((entry) => ownsField(entry, ...path));
+    if (after === undefined && !isKept && !(isRecord(before) && isShared(path))) return [path];
+    if (isRecord(before)) {
+      return Object.keys(before).flatMap((field) =>
+        dropped(before[field], valueAt(after, field), [...path, { field }]),
+      );
+    }
+    return listAt(before).flatMap((item) => {
+      const step = { key: 'name', value: textAt(item, 'name') ?? '' };
+      return step.value ? dropped(item, firstAt(after, [step]), [...path, step]) : [];
+    });
+  };
+  return dropped(former, next, []).reduce<JsonObject>((rest, path) => withValueAt(rest, path, undefined), live);
+}
+
+/** Others add keys of their own to `data`, `spec`, labels and annotations, so those never go whole. */
+function isShared(path: readonly FieldStep[]): boolean {
+  const last = path.at(-1)!;
+  return path.length === 1 || ('field' in last && ['metadata', 'labels', 'annotations'].includes(last.field));
+}

@@ -1,0 +1,168 @@
+import jsonPatch, { type Operation } from 'fast-json-patch';
+import { hasStatus, type Address } from '../../cluster/port.ts';
+import { readinessGroupOf } from '../../deployers/eno/order.ts';
+import type { Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { withoutSecrets } from '../../kube/secrets/maskers.ts';
+import { DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
+import { deletesTarget, operationsOf, patchFinder, targetOf } from '../../model/eno/patch.ts';
+import { isRecord, textAt, valueAt, type JsonObject } from '../../model/json.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { messageOf } from '../../model/problem.ts';
+import { digestOf } from '../../revision/digest.ts';
+import { fingerprintAs } from '../../revision/fingerprint.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
+import { patchRunOf } from '../prepare/deleting-patches.ts';
+import { declaredOf } from '../prepare/eno-overrides.ts';
+import type { Prepared } from '../prepare/prepared-run.ts';
+import { maskerFor } from '../prepare/run-maskers.ts';
+import { Failure } from '../walk/run-events.ts';
+import { addresseeOf, bodyOf } from '../write/request-body.ts';
+import { validateSuccessor } from '../write/validate-successor.ts';
+import type { Remover } from './deleter.ts';
+import type { Scene, Written } from './run-context.ts';
+
+const LIST_POSITION = /\/(\d+|-)$/;
+
+/** Carries out Patches. Their targets get no mark, and are never the stack's to prune or take down. */
+export class Patcher {
+  readonly #scene: Scene;
+  readonly #remover: Remover;
+  /** For a Patch whose target the stack declares too: that manifest. */
+  readonly #manifests: ReadonlyMap<KubeObject, KubeObject>;
+  readonly #patched: ReadonlySet<KubeObject>;
+
+  constructor(scene: Scene, remover: Remover) {
+    this.#scene = scene;
+    this.#remover = remover;
+    this.#manifests = manifestsByPatch(scene.tools.prepared);
+    this.#patched = new Set(this.#manifests.values());
+  }
+
+  isPatched(manifest: KubeObject): boolean {
+    return this.#patched.has(manifest);
+  }
+
+  /** `patch` is the life's object after its overrides. It fails with a conflict if `live` is out of date. */
+  async carryOut(life: Life, patch: KubeObject, address?: Address, live?: LiveObject): Promise<Written | undefined> {
+    const scene = this.#scene;
+    const { prepared, recorder } = scene.tools;
+    const manifest = this.#manifests.get(life.object);
+    const isFollowed = manifest && (deletesTarget(patch) || readinessGroupOf(patch) < readinessGroupOf(manifest));
+    const isSpent = isFollowed && scene.stateOf(life).runs?.[patchRunOf(prepared.revision)] === 'done';
+    let written: Written | undefined;
+    if (live && address && !isSpent) {
+      if (deletesTarget(patch)) await this.#delete(life.object, manifest, address, live);
+      else if (!isOn(patch, DISABLE_UPDATES)) written = await this.#edit(life, patch, address, live);
+    }
+    if (isFollowed) {
+      // A Job that a Patch deletes is meant to run again.
+      if (!isSpent && deletesTarget(patch)) scene.record({ object: manifest }, { runs: undefined });
+      // On record before the manifest is written, or a resumed run would undo it again.
+      scene.record(life, { runs: { [patchRunOf(prepared.revision)]: 'done' } });
+      if (!isSpent) await recorder.flush();
+    } else if (manifest && written && !written.wasUnchanged && this.#isAsWritten(manifest, live!)) {
+      // What the stack's own Patch changed is not drift.
+      const declared = declaredOf(manifest, written.live, prepared.revision.composition);
+      scene.record({ object: manifest }, { fingerprint: fingerprintAs(declared, written.live) });
+    }
+    return written;
+  }
+
+  #isAsWritten(manifest: KubeObject, live: LiveObject): boolean {
+    const scene = this.#scene;
+    const declared = declaredOf(manifest, live, scene.tools.prepared.revision.composition);
+    return fingerprintAs(declared, live) === scene.stateOf({ object: manifest }).fingerprint;
+  }
+
+  async #edit(life: Life, patch: KubeObject, address: Address, live: LiveObject): Promise<Written> {
+    const fingerprint = digestOf(`${bodyDigestOf(patch)}|${live.metadata.uid}`).slice(0, 16);
+    const wasApplied = this.#scene.stateOf(life).fingerprint === fingerprint;
+    const unchanged = { live, address, wasUnchanged: true, fingerprint };
+    if (wasApplied && shiftsList(patch)) return unchanged;
+    const next = patched(live, patch);
+    if (typeof next === 'string') {
+      // A `remove` or a `test` that has done its work fails from then on.
+      if (wasApplied) return unchanged;
+      throw new Failure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
+    }
+    await this.#remover.approveScaling(targetOf(patch), live, next, life.object);
+    const result = await this.#scene.patchTo(life.object, address, live, next).catch((error) => {
+      if (hasStatus(error, 404, 409)) throw error;
+      const mask = maskerFor(this.#scene.tools.prepared);
+      throw new Failure(life.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
+    });
+    if (shiftsList(patch)) {
+      this.#scene.record(life, { fingerprint });
+      await this.#scene.tools.recorder.flush();
+    }
+    const wasUnchanged = result.metadata.resourceVersion === live.metadata.resourceVersion;
+    return { live: result, address, wasUnchanged, fingerprint };
+  }
+
+  /** `manifest` is what the stack writes in the target's place, if anything. */
+  async #delete(
+    patch: KubeObject,
+    manifest: KubeObject | undefined,
+    address: Address,
+    live: LiveObject,
+  ): Promise<void> {
+    const scene = this.#scene;
+    const { requests, prepared } = scene.tools;
+    const target = nameOf(targetOf(patch));
+    const { uid, resourceVersion, deletionTimestamp } = live.metadata;
+    if (!deletionTimestamp) {
+      const { decision, objection } = await this.#remover.check(targetOf(patch), 'patch', live, patch);
+      if (decision.verdict === 'keep') return scene.report('note', patch, `the Patch leaves ${target}: ${objection}`);
+      if (objection) throw new Failure(patch, `${target}: ${objection}`);
+      const body = manifest && bodyOf(manifest, address.namespace, addresseeOf(prepared.id));
+      const own = manifest && (await requests.addressOf(manifest, 'own'));
+      if (body && own) await validateSuccessor(requests, { object: manifest }, own, { body, live });
+    }
+    const lingering = deletionTimestamp
+      ? live
+      : await requests.send(({ cluster }) => cluster.delete(address, { uid, resourceVersion }), scene.about(patch));
+    if (lingering) await this.#remover.awaitGone(patch, address, lingering);
+    scene.report('note', patch, `a Patch deleted ${target}`);
+  }
+}
+
+function manifestsByPatch({ revision }: Prepared): Map<KubeObject, KubeObject> {
+  const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
+  const patchOf = patchFinder(declared);
+  return new Map(declared.flatMap((object) => (patchOf(object) ? [[patchOf(object)!, object] as const] : [])));
+}
+
+/** Such a Patch would add or remove one more item each time, so it is applied to an object only once. */
+function shiftsList(patch: KubeObject): boolean {
+  return operationsOf(patch).some((operation) => {
+    const op = textAt(operation, 'op');
+    const pointers = op === 'replace' || op === 'test' ? [] : op === 'move' ? ['path', 'from'] : ['path'];
+    return pointers.some((field) => LIST_POSITION.test(textAt(operation, field) ?? ''));
+  });
+}
+
+/** The result, or why there is none. The library's own messages quote the whole object. */
+function patched(live: LiveObject, patch: KubeObject): JsonObject | string {
+  let result: JsonObject = structuredClone(live);
+  for (const [index, written] of operationsOf(patch).entries()) {
+    const operation = structuredClone(written) as unknown as Operation;
+    const apply = (op: Operation): JsonObject => jsonPatch.applyOperation(result, op, true).newDocument;
+    try {
+      // The API server lets `replace` set a key that a map lacks, and Patches written for it rely on that.
+      const parent: unknown = jsonPatch.getValueByPointer(result, operation.path.replace(/\/[^/]*$/, ''));
+      result = apply(operation.op === 'replace' && isRecord(parent) ? { ...operation, op: 'add' } : operation);
+    } catch {
+      return `operation ${index + 1} (${operation.op} ${operation.path}) fails`;
+    }
+  }
+  return result;
+}
+
+function withoutPatchedSecrets(message: string, patch: KubeObject): string {
+  const values = operationsOf(patch).flatMap((operation) => {
+    const value = valueAt(operation, 'value');
+    return isRecord(value) ? Object.values(value) : [value];
+  });
+  return withoutSecrets(message, { ...targetOf(patch), body: { data: Object.fromEntries(values.entries()) } });
+}

@@ -1,0 +1,30 @@
+import { hasPolicy, stagesOf } from '../../deployers/tideway/hook-annotations.ts';
+import type { OwnPlan } from '../../deployers/tideway/order.ts';
+import { planFailure } from '../../deployers/tideway/plan-failure.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Recorder } from '../ledger/ledger-writer.ts';
+import type { Prepared } from '../prepare/prepared-run.ts';
+
+/** The hooks to run and to delete once `culprits` have failed a run, if there are any. */
+export function aftermathOf(
+  { revision, layout, operation }: Prepared,
+  culprits: ReadonlySet<KubeObject>,
+  recorder: Recorder,
+): OwnPlan | undefined {
+  const { entries } = revision;
+  const failedStacks = new Set<number | undefined>([undefined]);
+  for (const { object, parent } of entries) {
+    if (!culprits.has(object)) continue;
+    for (let owner = parent; owner !== undefined; owner = entries[owner]!.parent) failedStacks.add(owner);
+  }
+  const hooks = entries.flatMap(({ object, parent, tombstone }, index) => {
+    if (tombstone || !failedStacks.has(parent) || !stagesOf(object, operation).includes('fail')) return [];
+    // It runs after every failure, and not once in a revision.
+    recorder.update(index, { runs: undefined });
+    return object;
+  });
+  const discarded = [...culprits].filter(
+    (object) => hasPolicy(object, 'HookFailed') && layout.plan.livesOf(object).some(({ hook }) => hook),
+  );
+  return hooks.length + discarded.length > 0 ? planFailure(layout.plan.scene, hooks, discarded) : undefined;
+}

@@ -1,0 +1,134 @@
+import type { Address } from '../../cluster/port.ts';
+import type { Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER, type Migration } from '../../kube/managed-fields.ts';
+import { mergePatchBetween } from '../../kube/merge-patch.ts';
+import { failsOpen } from '../../model/eno/annotations.ts';
+import { isPatch } from '../../model/eno/patch.ts';
+import { recordAt, type JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { State } from '../../revision/state.ts';
+import { runOf } from '../../revision/task-runs.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
+import type { Adoption } from '../adopt/ownership-checker.ts';
+import type { Requests, Sending } from '../clients/requests.ts';
+import type { Recorder } from '../ledger/ledger-writer.ts';
+import type { Observer } from '../monitor/observer.ts';
+import type { Sentinel } from '../monitor/pod-failure-detector.ts';
+import type { Judge } from '../monitor/readiness-checker.ts';
+import type { Prepared } from '../prepare/prepared-run.ts';
+import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
+import type { RunEvent } from '../walk/run-events.ts';
+
+/** What a run may do beyond its own objects and fields. */
+export interface Licence {
+  readonly adopt?: Adoption;
+  readonly forceConflicts?: boolean;
+  /** Fields of other managers that become the stack's own, so that those it does not declare are removed. */
+  readonly migration?: Migration;
+}
+
+export interface Tools {
+  readonly prepared: Prepared;
+  readonly requests: Requests;
+  readonly observer: Observer;
+  readonly recorder: Recorder;
+  readonly judge: Judge;
+  readonly sentinel?: Sentinel;
+  readonly licence: Licence;
+  /** Aborts when the walk ends. */
+  readonly signal: AbortSignal;
+  readonly onEvent?: (event: RunEvent) => void;
+}
+
+/** What every act of one walk shares, and the books that they keep together. */
+export class Scene {
+  readonly tools: Tools;
+  /** What each object is waiting for just now. */
+  readonly reasons = new Map<KubeObject, string>();
+  readonly #places: ReadonlyMap<KubeObject, number>;
+
+  constructor(tools: Tools) {
+    this.tools = tools;
+    this.#places = new Map(tools.prepared.revision.entries.map(({ object }, index) => [object, index]));
+  }
+
+  placeOf({ object }: Pick<Life, 'object'>): number {
+    return this.#places.get(object)!;
+  }
+
+  entryOf(life: Life): Entry {
+    return this.tools.prepared.revision.entries[this.placeOf(life)]!;
+  }
+
+  stateOf(life: Pick<Life, 'object'>): State {
+    return this.tools.recorder.states[this.placeOf(life)]!;
+  }
+
+  record(life: Pick<Life, 'object'>, change: State): void {
+    this.tools.recorder.update(this.placeOf(life), change);
+  }
+
+  recordUnapplied(life: Life, fields: UnappliedField[] | undefined): void {
+    this.record(life, { unapplied: fields?.length ? fields : undefined });
+  }
+
+  runOf(life: Life): string | undefined {
+    return runOf(life, this.tools.prepared.revision.number, this.placeOf(life));
+  }
+
+  /** Returns the masked message of an error that an object's fail-open annotation tolerates, and throws any other. */
+  tolerate(object: KubeObject, error: unknown): string {
+    if (!failsOpen(object) || this.tools.signal.aborted) throw error;
+    return maskedMessageOf(this.tools.prepared, error, object);
+  }
+
+  /** Merge-patches exactly that version of `live` to `next`, or fails with a conflict. It sends no empty patch. */
+  async patchTo(about: KubeObject, address: Address, live: LiveObject, next: JsonObject): Promise<LiveObject> {
+    const changes = mergePatchBetween(live, next);
+    if (Object.keys(changes).length === 0) return live;
+    // The stack that owns a Patch's target must see the change as another manager's.
+    const options = isPatch(about) ? { manager: `${MANAGER}-patch` } : {};
+    const metadata = { ...recordAt(changes, 'metadata'), resourceVersion: live.metadata.resourceVersion };
+    return this.tools.requests.send(
+      ({ cluster }) => cluster.patch(address, { ...changes, metadata }, options),
+      this.about(about),
+    );
+  }
+
+  now(): string {
+    return new Date(this.tools.requests.site.clock.now()).toISOString().replace(/\.\d+/, '');
+  }
+
+  report(type: RunEvent['type'], object: KubeObject, message?: string, code?: RunEvent['code']): void {
+    if (type !== 'waiting') this.reasons.delete(object);
+    this.tools.onEvent?.({ type, object, message, at: this.tools.requests.site.clock.now(), ...(code && { code }) });
+  }
+
+  waiting(object: KubeObject, reason: string): void {
+    const masked = sentenceMaskerFor(this.tools.prepared)(reason);
+    if (this.reasons.get(object) === masked) return;
+    this.reasons.set(object, masked);
+    this.report('waiting', object, masked);
+  }
+
+  /** For requests about an object, so that a refusal that is being retried shows as what it waits for. */
+  about(object: KubeObject): Sending {
+    const brief = failsOpen(object) && this.tools.prepared.operation !== 'delete';
+    return {
+      about: object,
+      brief,
+      onRetry: (error) => this.waiting(object, maskedMessageOf(this.tools.prepared, error, object)),
+    };
+  }
+}
+
+export interface Written {
+  readonly live: LiveObject;
+  readonly address: Address;
+  /** It was as declared, and no write was sent. */
+  readonly wasUnchanged: boolean;
+  /** For the ledger, where it is not that of a plain apply of the manifest. */
+  readonly fingerprint?: string;
+}

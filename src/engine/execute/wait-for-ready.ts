@@ -1,0 +1,61 @@
+import type { Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { isTask } from '../../revision/task-runs.ts';
+import type { Sentinel, Vigil } from '../monitor/pod-failure-detector.ts';
+import type { Assessor } from '../monitor/readiness-checker.ts';
+import { Failure, VANISHED } from '../walk/run-events.ts';
+import type { Scene, Written } from './run-context.ts';
+
+/** An object on its way from written to ready. Readiness latches: once seen, it is not looked at again. */
+export interface Arrival {
+  readonly admitted: Promise<void>;
+  /** Gives the reason. */
+  readonly ready: Promise<string>;
+}
+
+export function trackArrival(scene: Scene, life: Life, written: Written, assess: Assessor): Arrival {
+  const { object } = life;
+  const { observer, requests, judge, sentinel, signal, prepared } = scene.tools;
+  const { clock } = requests.site;
+  const since = written.wasUnchanged && scene.stateOf(life).ready ? -Infinity : clock.now();
+  let admit = (): void => {};
+  const admitted = new Promise<void>((resolve) => (admit = resolve));
+  let stopWatching: (() => void) | undefined;
+  let cancelRecheck: (() => void) | undefined;
+  let vigil: Vigil | undefined;
+  const stop = (): void => {
+    vigil?.end();
+    stopWatching?.();
+    cancelRecheck?.();
+    signal.removeEventListener('abort', stop);
+  };
+
+  const ready = new Promise<string>((resolve, reject) => {
+    let latest = written.live;
+    const attend = (by: Sentinel): Vigil => by.attend(object, () => latest, assess, reject);
+    const look = (live: LiveObject | undefined): boolean => {
+      cancelRecheck?.();
+      prepared.found.record(object, live);
+      if (!live) {
+        reject(new Failure(object, isTask(life) ? VANISHED : 'something deleted it before it was ready'));
+        return true;
+      }
+      latest = live;
+      const { state, reason, recheckIn } = assess(live, clock.now() - since);
+      if (state === 'ready' || judge.hasPods(live)) admit();
+      if (state === 'ready') resolve(reason);
+      else if (state === 'failed' && sentinel) void (vigil ??= attend(sentinel)).failure(reason).then(reject);
+      else if (state === 'failed') reject(new Failure(object, reason));
+      else scene.waiting(object, reason);
+      if (recheckIn !== undefined) cancelRecheck = clock.after(recheckIn, () => look(live));
+      return state !== 'waiting';
+    };
+    if (look(written.live)) return;
+    vigil = sentinel && attend(sentinel);
+    const onChange = (live: LiveObject | undefined): void => void (look(live) && stop());
+    stopWatching = observer.watch(object, written.address, written.live, { onChange, onError: reject });
+    signal.addEventListener('abort', stop);
+  });
+  ready.then(stop, stop);
+  return { admitted, ready };
+}

@@ -1,0 +1,315 @@
+import { hasStatus, type Address } from '../../cluster/port.ts';
+import { backoff, retryOnConflict } from '../../cluster/retry.ts';
+import { hasReadinessCheck } from '../../deployers/eno/order.ts';
+import type { Life } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { deletesClaims } from '../../kube/stateful-set.ts';
+import { sleep } from '../../model/clock.ts';
+import {
+  DISABLE_RECONCILIATION,
+  DISABLE_UPDATES,
+  failsOpen,
+  isOn,
+  OVERRIDES,
+  REPLACE,
+} from '../../model/eno/annotations.ts';
+import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { fingerprintAs } from '../../revision/fingerprint.ts';
+import { bearsMark, ownershipMetadata } from '../../revision/ownership.ts';
+import { bodyDigestOf } from '../../revision/revision.ts';
+import { isTask, withRun } from '../../revision/task-runs.ts';
+import { decideApply, decideWrite, isUpToDate, type WriteCandidate } from '../../revision/write-decision.ts';
+import { formerManagersOf, migrateManagers } from '../adopt/former-managers.ts';
+import { Ownership } from '../adopt/ownership-checker.ts';
+import { BRIEF_ATTEMPTS } from '../clients/requests.ts';
+import { declaredOf } from '../prepare/eno-overrides.ts';
+import { maskedMessageOf } from '../prepare/run-maskers.ts';
+import { Failure, VANISHED } from '../walk/run-events.ts';
+import { autoscaledAmong } from '../write/field-conflicts.ts';
+import { deferring } from '../write/ignore-differences.ts';
+import { addresseeOf, bodyOf, replacementOf, type Addressee, type Body } from '../write/request-body.ts';
+import { isImmutableChange, isOvertaken, sendBody } from '../write/server-side-apply.ts';
+import { leftUnwritten, unappliedFields } from '../write/unapplied-fields.ts';
+import type { Remover } from './deleter.ts';
+import { DroppedFields } from './dropped-fields.ts';
+import { Patcher } from './eno-patcher.ts';
+import type { Scene, Written } from './run-context.ts';
+import { appearanceOf } from './wait-for-object.ts';
+
+/** A write may have to delete its predecessor, and then one that a controller made in its place. */
+const MOST_REPLACEMENTS = 5;
+/** A write may change what an override's expressions see, and some overrides never converge. */
+const MOST_PASSES = 3;
+
+/** An apply that was worked out from the live object, for Eno's options. Its caller handles conflicts. */
+interface ApplyVariant {
+  readonly declared: KubeObject;
+  /** The only resource version that may be written over. */
+  readonly version?: string;
+  readonly force: boolean;
+}
+
+/** Brings one object to its manifest, by carrying out what `decideWrite` says. */
+export class Writer {
+  readonly #scene: Scene;
+  readonly #remover: Remover;
+  readonly #patcher: Patcher;
+  readonly #dropped: DroppedFields;
+  readonly #addressee: Addressee;
+  readonly #ownership: Ownership;
+  readonly #isAutoscaled: (object: KubeObject) => boolean;
+
+  constructor(scene: Scene, remover: Remover) {
+    const { prepared, requests, licence } = scene.tools;
+    const declared = prepared.revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
+    this.#scene = scene;
+    this.#remover = remover;
+    this.#patcher = new Patcher(scene, remover);
+    this.#dropped = new DroppedFields(scene);
+    this.#addressee = addresseeOf(prepared.id);
+    this.#ownership = new Ownership(requests, prepared.id, licence.adopt ?? false);
+    this.#isAutoscaled = autoscaledAmong(declared);
+  }
+
+  /** Returns `undefined` if there is nothing to wait for, as for a hook that has run or an object that is skipped. */
+  async write(life: Life): Promise<Written | undefined> {
+    const scene = this.#scene;
+    const { object } = life;
+    if (!this.#hasEnoOptions(life)) return this.#apply(life);
+    try {
+      const written = await this.#converge(life);
+      const isLeftToOthers = isPatch(object) ? !deletesTarget(object) : isOn(object, DISABLE_RECONCILIATION);
+      if (written || !isLeftToOthers) return written;
+    } catch (error) {
+      const message = `${nameOf(object)} fails open, so the run goes on: ${scene.tolerate(object, error)}`;
+      scene.report('note', object, message, 'fails-open');
+      scene.recordUnapplied(life, [{ path: [], reason: 'not-updated' }]);
+    }
+    const isChecked = hasReadinessCheck(object) && !scene.tools.judge.isInstant(object);
+    return isChecked ? appearanceOf(scene, object, subjectOf(object)) : undefined;
+  }
+
+  #hasEnoOptions(life: Life): boolean {
+    const { object } = life;
+    const hasSwitch = ([DISABLE_RECONCILIATION, DISABLE_UPDATES, REPLACE] as const).some((key) => isOn(object, key));
+    const isAnnotated = hasSwitch || OVERRIDES in object.annotations || failsOpen(object);
+    return (isAnnotated || isPatch(object) || this.#patcher.isPatched(object)) && !this.#scene.entryOf(life).ensured;
+  }
+
+  /** Reads the object, evaluates its overrides and writes it, until a write no longer changes what they give. */
+  async #converge(life: Life): Promise<Written | undefined> {
+    const scene = this.#scene;
+    const { requests, prepared } = scene.tools;
+    const { object } = life;
+    const subject = subjectOf(object);
+    const declaredFor = (live?: LiveObject): KubeObject => declaredOf(object, live, prepared.revision.composition);
+    let wasUnchanged = true;
+    let exists = false;
+    const isConflict = (error: unknown): boolean => isOvertaken(error) || (exists && hasStatus(error, 404));
+    const pass = async (isLast: boolean): Promise<Written | 'again' | undefined> => {
+      const address = await requests.addressOf(subject, 'any', scene.about(object));
+      // What was read earlier may be the metadata alone, and expressions must see the object as it is now.
+      const live = await prepared.found.refresh(requests, subject, scene.about(object));
+      exists = live !== undefined;
+      const declared = declaredFor(live);
+      const action = decideWrite(this.#candidate(life, declared, live));
+      if (action === 'disabled') return isPatch(object) ? undefined : this.#skip(life, declared, live);
+      try {
+        if (isPatch(object)) return await this.#patcher.carryOut(life, declared, address, live);
+        const written =
+          address && live && (action === 'annotate-only' || action === 'overwrite')
+            ? await this.#update(life, action, declared, address, live)
+            : await this.#applyOverridden(life, declared, live);
+        if (written === 'again' || !written) return written;
+        wasUnchanged &&= written.wasUnchanged;
+        const isStable = written.wasUnchanged || bodyDigestOf(declaredFor(written.live)) === bodyDigestOf(declared);
+        return isStable || life.hook || isLast ? { ...written, wasUnchanged } : 'again';
+      } catch (error) {
+        if (isConflict(error) || error instanceof Failure || declared === object) throw error;
+        // An override may have given a Secret values that its manifest lacks.
+        throw new Failure(object, maskedMessageOf(prepared, error, declared), { cause: error });
+      }
+    };
+    for (let passes = 1; passes <= 2 * MOST_PASSES; passes++) {
+      const written = await retryOnConflict(requests.site.clock, () => pass(passes >= MOST_PASSES), isConflict);
+      if (written !== 'again') return written;
+    }
+    throw new Failure(object, 'something else keeps creating it');
+  }
+
+  /** Updates a live object by merge patch. Returns `again` if the object had to be deleted instead. */
+  async #update(
+    life: Life,
+    action: 'annotate-only' | 'overwrite',
+    declared: KubeObject,
+    address: Address,
+    live: LiveObject,
+  ): Promise<Written | 'again'> {
+    const scene = this.#scene;
+    const { object } = life;
+    const { id, found } = scene.tools.prepared;
+    const written = (result: LiveObject, fingerprint: string): Written => {
+      found.record(object, result);
+      const wasUnchanged = result.metadata.resourceVersion === live.metadata.resourceVersion;
+      return { live: result, address, wasUnchanged, fingerprint };
+    };
+    await this.#checkOwnership(object, live);
+    if (action === 'annotate-only') {
+      await this.#skip(life, declared, live);
+      // The ownership annotation lets the object be deleted with its stack. The empty fingerprint matches nothing,
+      // so the manifest is applied as soon as updates are enabled.
+      const next = { ...live, metadata: { ...live.metadata, ...ownershipMetadata(id, live.metadata) } };
+      return written(await scene.patchTo(object, address, live, next), '');
+    }
+    const isCurrent = bearsMark(live, id) && fingerprintAs(declared, live) === scene.stateOf(life).fingerprint;
+    const body = bodyOf(declared, address.namespace, this.#addressee);
+    try {
+      const next = replacementOf(live, body);
+      if (!isCurrent) await this.#remover.approveScaling(object, live, next);
+      const result = isCurrent ? live : await scene.patchTo(object, address, live, next);
+      scene.recordUnapplied(life, unappliedFields(body, body, { live: result, ceded: [] }));
+      return written(result, fingerprintAs(declared, result));
+    } catch (error) {
+      if (!isImmutableChange(error)) throw error;
+      await this.#remover.makeWayFor({ life, address, live, body, refusal: error });
+      return 'again';
+    }
+  }
+
+  async #applyOverridden(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<Written | undefined> {
+    const version = declared === life.object ? undefined : live?.metadata.resourceVersion;
+    const written = await this.#apply(life, { declared, version, force: this.#patcher.isPatched(life.object) });
+    return written && { ...written, fingerprint: fingerprintAs(declared, written.live) };
+  }
+
+  /** Server-side apply, preceded by the deletion of an object that is in the way. */
+  async #apply(life: Life, variant?: ApplyVariant): Promise<Written | undefined> {
+    const scene = this.#scene;
+    const { object } = life;
+    const { requests, prepared, observer } = scene.tools;
+    const { found } = prepared;
+    const declared = variant?.declared ?? object;
+    const before = found.get(object.key);
+
+    // These two answers do not depend on the live object, so its kind need not even be served.
+    const unread = this.#candidate(life, declared, undefined);
+    const early = decideApply(unread);
+    if (early === 'hook-done') return undefined;
+    if (early === 'skip') return this.#skip(life, object, undefined);
+
+    const address = await this.#waitUntilServed(object);
+    if (isTask(life)) await observer.attend(object, address);
+    const { run, state } = unread;
+    let mustExist = run !== undefined && state.runs?.[run] === 'started';
+    const attempt = async (isRetry: boolean): Promise<Written | undefined> => {
+      if (isRetry) found.forget(object);
+      for (let replacements = 0; replacements <= MOST_REPLACEMENTS; replacements++) {
+        const live = await found.lookUp(requests, object, scene.about(object));
+        const action = decideApply(this.#candidate(life, declared, live));
+        if (action === 'skip') return this.#skip(life, object, live);
+        if (action === 'job-done' || action === 'hook-done') return undefined;
+        if (!live && mustExist) {
+          scene.record(life, withRun(scene.stateOf(life), life, run!, undefined));
+          throw new Failure(object, `${VANISHED}. The next run starts it again.`);
+        }
+        mustExist = false;
+        if (live) await this.#checkOwnership(object, live);
+        const written =
+          live && (action === 'await-deletion' || action === 'rerun')
+            ? await this.#remover.makeWayFor({ life, address, live, body: this.#bodyOf(life, declared, address) })
+            : await this.#send(life, address, live, variant);
+        if (written) return written;
+      }
+      throw new Failure(object, 'something else keeps creating or deleting it');
+    };
+    const written = await retryOnConflict(requests.site.clock, attempt, (error) => !variant && isOvertaken(error));
+    return written && this.#dropped.remove(life, before, written);
+  }
+
+  /** Sends the apply unless the object is up to date. Returns `undefined` if the object has to be created again. */
+  async #send(
+    life: Life,
+    address: Address,
+    live: LiveObject | undefined,
+    variant: ApplyVariant | undefined,
+  ): Promise<Written | undefined> {
+    const scene = this.#scene;
+    const { object } = life;
+    const { prepared, requests, licence } = scene.tools;
+    const declared = variant?.declared ?? object;
+    if (live && licence.migration)
+      live = await migrateManagers(requests, address, live, licence.migration, scene.about(object));
+    if (live && isUpToDate(this.#candidate(life, declared, live))) return { live, address, wasUnchanged: true };
+    const isOurs = live !== undefined && bearsMark(live, prepared.id);
+    if (live && !isOurs && !prepared.revision.composition)
+      live = await migrateManagers(requests, address, live, { managers: formerManagersOf(live) }, scene.about(object));
+
+    const wanted = this.#bodyOf(life, declared, address);
+    const body = await deferring(requests, prepared, scene.entryOf(life), wanted, live);
+    const versioned = variant?.version
+      ? { ...body, metadata: { ...body.metadata, resourceVersion: variant.version } }
+      : body;
+    const force = licence.forceConflicts || variant?.force || !isOurs || prepared.inheritance?.objects.has(object.key);
+    const dispatch = { object, address, body: versioned, live, force, isAutoscaled: this.#isAutoscaled(object) };
+    const send = async (dryRun: boolean): Promise<LiveObject> => {
+      const sent = await sendBody(requests, { ...dispatch, dryRun }, scene.about(object));
+      scene.recordUnapplied(life, unappliedFields(wanted, body, sent));
+      return sent.live;
+    };
+    try {
+      if (live && mayDeleteClaims(object, body, live)) {
+        const after = await send(true);
+        await this.#remover.approveScaling(object, (await requests.get(object, scene.about(object))) ?? live, after);
+      }
+      const applied = await send(false);
+      prepared.found.record(object, applied);
+      // Its deletion began between the read and the write.
+      if (applied.metadata.deletionTimestamp) return undefined;
+      const wasUnchanged = applied.metadata.resourceVersion === live?.metadata.resourceVersion;
+      return { live: applied, address, wasUnchanged };
+    } catch (error) {
+      if (!live || !isImmutableChange(error)) throw error;
+      return this.#remover.makeWayFor({ life, address, live, body: wanted, refusal: error });
+    }
+  }
+
+  #candidate(life: Life, declared: KubeObject, live: LiveObject | undefined): WriteCandidate {
+    const scene = this.#scene;
+    const { id, revision } = scene.tools.prepared;
+    const [entry, state, run] = [scene.entryOf(life), scene.stateOf(life), scene.runOf(life)];
+    return { id, revision, entry, life, declared, state, run, live };
+  }
+
+  #bodyOf(life: Life, declared: KubeObject, { namespace }: Address): Body {
+    return bodyOf(declared, namespace, this.#addressee, life.hook && this.#scene.runOf(life));
+  }
+
+  async #checkOwnership(object: KubeObject, live: LiveObject): Promise<void> {
+    const objection = await this.#ownership.objectionTo(object, live);
+    if (objection) throw new Failure(object, objection);
+  }
+
+  /** Writes nothing, and records whether that leaves the object different from its manifest. */
+  async #skip(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
+    this.#scene.recordUnapplied(life, await leftUnwritten(this.#scene.tools.requests, declared, live));
+    return undefined;
+  }
+
+  async #waitUntilServed(object: KubeObject): Promise<Address> {
+    const { requests, signal } = this.#scene.tools;
+    for (let misses = 1; ; misses++) {
+      const address = await requests.addressOf(object, 'own', this.#scene.about(object));
+      if (address) return address;
+      const reason = `the cluster does not serve ${object.kind} in ${object.group}/${object.version} yet`;
+      if (failsOpen(object) && misses >= BRIEF_ATTEMPTS) throw new Failure(object, reason);
+      this.#scene.waiting(object, reason);
+      await sleep(requests.site.clock, backoff(misses), signal);
+    }
+  }
+}
+
+/** Whether an update could remove pods, and with them claims, from a StatefulSet. A dry run then tells for sure. */
+function mayDeleteClaims({ type }: KubeObject, body: Body, live: LiveObject): boolean {
+  return type === 'StatefulSet.apps' && [body, live].some((set) => deletesClaims(set, 'whenScaled'));
+}

@@ -1,0 +1,122 @@
+import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
+import type { MaskerWith } from '../diagnose/live/masking.ts';
+import { maskedThroughout } from '../kube/secrets/maskers.ts';
+import type { EventId, Graph, Wait } from '../model/graph.ts';
+import type { KubeObject } from '../model/object.ts';
+import { unmetWaits } from '../prove/cycles.ts';
+import { linksOf, type Link } from '../prove/describe-waits.ts';
+import type { Progress } from '../prove/progress.ts';
+import { clusterFor, type Site } from './clients/clients.ts';
+import type { Prepared } from './prepare/prepared-run.ts';
+import { maskerFor, maskerWith, sentenceMaskerFor } from './prepare/run-maskers.ts';
+import type { Failure, LogTail } from './walk/run-events.ts';
+
+/** Each costs several requests, and the first few nearly always share their cause with the rest. */
+const MOST_DIAGNOSED = 3;
+const DIAGNOSIS_TIME = 10_000;
+
+/** An object that nothing in the order holds back, and that has still not got there. */
+export interface Holdup {
+  readonly object: KubeObject;
+  readonly step: string;
+  readonly reason: string;
+  /** The waits that lead to it, from something that it holds up. */
+  readonly chain: readonly Link[];
+  /** What the cluster says of it, down to the root cause. */
+  readonly diagnosis?: Diagnosis;
+  readonly log?: LogTail;
+}
+
+export interface Explanation {
+  readonly holdups: readonly Holdup[];
+}
+
+export interface Standing {
+  readonly prepared: Prepared;
+  readonly walk: { readonly progress: Progress };
+  readonly reasons: ReadonlyMap<KubeObject, string>;
+  /** What has happened though its gates have since closed again, and so is missed by nobody. */
+  readonly happened?: ReadonlySet<EventId | undefined>;
+}
+
+/** Why a phase has not finished, read off its graph. */
+export function explain(standing: Standing, failures: readonly Failure[] = []): Explanation {
+  const { prepared, walk, reasons } = standing;
+  const { plan } = prepared.layout;
+  const paths = pathsToDueEvents(
+    { events: plan.events, goal: plan.goal.filter((event) => !standing.happened?.has(event)) },
+    walk.progress,
+  );
+  const failed = new Map(failures.map(({ object, message }) => [object, message]));
+  const holdups = new Map<KubeObject, Holdup>();
+  for (const [object, reason] of failed) holdups.set(object, { object, step: 'failed', reason, chain: [] });
+  for (const [event, path] of paths) {
+    const { object, step } = plan.events[event]!;
+    if (!object || (failed.size > 0 ? !failed.has(object) : holdups.has(object))) continue;
+    const reason = failed.get(object) ?? reasons.get(object) ?? UNDER_WAY[step] ?? 'it is under way';
+    const chain = holdups.size <= MOST_DIAGNOSED ? linksOf(plan.events, path()) : [];
+    holdups.set(object, { object, step, reason, chain });
+  }
+  for (const { object, log } of failures) if (log) holdups.set(object, { ...holdups.get(object)!, log });
+  return { holdups: [...holdups.values()] };
+}
+
+/** Follows the first holdups on through the cluster, to the pod or the finalizer at fault. */
+export async function withDiagnoses(site: Site, prepared: Prepared, { holdups }: Explanation): Promise<Explanation> {
+  const rules = [...site.rules, ...prepared.revision.rules];
+  const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, sentenceMaskerFor(prepared));
+  const diagnosed = holdups.map(async (holdup, index) =>
+    index < MOST_DIAGNOSED && holdup.step !== 'applied' && holdup.step !== 'deleting'
+      ? { ...holdup, diagnosis: masked(await diagnoseBriefly({ ...site, rules }, prepared, holdup.object)) }
+      : holdup,
+  );
+  return { holdups: await Promise.all(diagnosed) };
+}
+
+const UNDER_WAY: Readonly<Record<string, string>> = {
+  applied: 'it has not been applied yet',
+  deleting: 'it has not been deleted yet',
+};
+
+/**
+ * Each event that is due and has not happened, with a path of waits that leads to it. The search starts from what has
+ * not begun at all, since that is what a user misses.
+ */
+function pathsToDueEvents(
+  { events, goal }: Pick<Graph, 'events' | 'goal'>,
+  progress: Progress,
+): Map<EventId, () => Wait[]> {
+  const reachedBy = new Map<EventId, Wait | undefined>();
+  const paths = new Map<EventId, () => Wait[]>();
+  const pathTo = (event: EventId): Wait[] => {
+    const path: Wait[] = [];
+    for (let wait = reachedBy.get(event); wait; wait = reachedBy.get(wait.gate.event)) path.push(wait);
+    return path.reverse();
+  };
+  const rank = (event: EventId): number => (progress.isDue(event) ? 2 : Number(events[event]!.step === 'barrier'));
+  const roots = goal.filter((event) => !progress.has(event)).sort((a, b) => rank(a) - rank(b));
+  for (const root of roots) {
+    if (reachedBy.has(root)) continue;
+    reachedBy.set(root, undefined);
+    const queue = [root];
+    for (const event of queue) {
+      if (progress.isDue(event)) paths.set(event, () => pathTo(event));
+      for (const wait of unmetWaits(progress, event)) {
+        if (wait.on === undefined || reachedBy.has(wait.on)) continue;
+        reachedBy.set(wait.on, wait);
+        queue.push(wait.on);
+      }
+    }
+  }
+  return paths;
+}
+
+async function diagnoseBriefly(site: Site, prepared: Prepared, object: KubeObject): Promise<Diagnosis | undefined> {
+  const { clock, rules } = site;
+  let cancel: (() => void) | undefined;
+  const late = new Promise<undefined>((resolve) => (cancel = clock.after(DIAGNOSIS_TIME, () => resolve(undefined))));
+  const cluster = clusterFor(site, object.cluster)!;
+  const masking: MaskerWith = (more) => (more.length > 0 ? maskerWith(prepared, more) : maskerFor(prepared));
+  const diagnosis = diagnose({ cluster, clock, rules, maskerWith: masking }, object).catch(() => undefined);
+  return Promise.race([diagnosis, late]).finally(cancel);
+}

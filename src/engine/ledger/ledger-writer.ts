@@ -1,0 +1,233 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isOverQuota, retrying } from '../../cluster/retry.ts';
+import type { StackId } from '../../model/stack.ts';
+import { digestOf } from '../../revision/digest.ts';
+import type { Revision } from '../../revision/revision.ts';
+import { tally, type State } from '../../revision/state.ts';
+import { BRIEF_ATTEMPTS, type Requests } from '../clients/requests.ts';
+import {
+  FORMAT,
+  manifestParts,
+  manifestSlice,
+  outerStateSlices,
+  packManifests,
+  packStates,
+  sliceCountFor,
+  statePart,
+  STATES_PER_SLICE,
+  type Head,
+  type RevisionRecord,
+} from './format.ts';
+import type { Ledger } from './read-ledger.ts';
+import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './secret-store.ts';
+
+export const KEPT_REVISIONS = 10;
+/** States only spare a resumed run some work, so they are written in batches. */
+const FLUSH_AFTER = 1000;
+const LONGEST_MESSAGE = 500;
+
+export interface Beginning {
+  readonly id: StackId;
+  readonly manager: Head['manager'];
+  /** What is stored, if anything. */
+  readonly ledger: Ledger | undefined;
+  readonly revision: Revision;
+  readonly states: readonly State[];
+  readonly repeats?: number;
+  readonly deleting: boolean;
+}
+
+/** Writes a ledger for the length of one run. */
+export class Recorder {
+  readonly states: State[];
+  readonly #requests: Requests;
+  readonly #shelf: Shelf;
+  readonly #beginning: Beginning;
+  readonly #changedSlices = new Set<number>();
+  #head: Head | undefined;
+  #stored: Head | undefined;
+  #version: string | undefined;
+  #lastFlush: Promise<unknown> = Promise.resolve();
+  #cancelFlush: (() => void) | undefined;
+  #isClosed = false;
+
+  constructor(requests: Requests, beginning: Beginning) {
+    this.#requests = requests;
+    this.#shelf = new Shelf(requests, beginning.id);
+    this.#beginning = beginning;
+    this.states = [...beginning.states];
+    this.#head = this.#stored = beginning.ledger?.head;
+    this.#version = beginning.ledger?.version;
+  }
+
+  /** Records the revision, or that its teardown has begun. Nothing may be written or deleted before this returns. */
+  async begin(): Promise<void> {
+    const { ledger, revision, deleting, manager } = this.#beginning;
+    if (ledger?.revision.number !== revision.number) return this.#commit();
+    this.#head = { ...ledger.head, manager, ...(deleting && { deleting }) };
+    this.states.forEach((state, index) => {
+      if (!isDeepStrictEqual(state, ledger.states[index])) this.#changedSlices.add(sliceOf(index));
+    });
+    if (deleting) await this.flush();
+  }
+
+  /** A field that is `undefined` in `change` is removed. */
+  update(index: number, change: State): void {
+    const merged = { ...this.states[index], ...change, ...(change.error && { error: shortened(change.error) }) };
+    const state = Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
+    if (isDeepStrictEqual(state, this.states[index])) return;
+    this.states[index] = state;
+    this.#changedSlices.add(sliceOf(index));
+    if (this.#isClosed) return;
+    // A failure here comes up again at the last flush.
+    this.#cancelFlush ??= this.#requests.site.clock.after(FLUSH_AFTER, () => void this.flush().catch(() => undefined));
+  }
+
+  flush(): Promise<void> {
+    this.#cancelFlush?.();
+    this.#cancelFlush = undefined;
+    const flush = this.#lastFlush.then(() => (this.#isClosed ? undefined : this.#writeChanges()));
+    this.#lastFlush = flush.catch(() => undefined);
+    return flush;
+  }
+
+  /** Records how the run ended, and writes nothing after that. */
+  async finish(outcome: RevisionRecord['outcome'], message?: string): Promise<void> {
+    const head = this.#head!;
+    if (!head.deleting) {
+      const { message: _earlier, ...record } = head.revisions.at(-1)!;
+      const revisions = head.revisions.with(-1, {
+        ...record,
+        outcome,
+        ...(message && { message: shortened(message) }),
+      });
+      this.#head = { ...head, revisions, ...(outcome === 'ready' && { installed: true }) };
+    }
+    await this.flush().finally(() => this.close());
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#cancelFlush?.();
+  }
+
+  /** Removes the ledger. The head is emptied first and goes last, so a run that dies here leaves one that opens. */
+  async drop(): Promise<void> {
+    this.close();
+    await this.#lastFlush;
+    if (this.#parts().length > 1) {
+      const manifests = packManifests({ ...this.#beginning.revision, entries: [], rules: [] });
+      const record = { ...this.#head!.revisions.at(-1)!, objects: 0, checksum: digestOf(manifests), slices: 0 };
+      await this.#writeHead({ ...this.#head!, revisions: [record] }, { manifests, states: packStates([]) });
+    }
+    await this.#shelf.sweep(['head']);
+    await this.#shelf.remove('head');
+  }
+
+  async #commit(): Promise<void> {
+    const { id, ledger, revision, manager, repeats } = this.#beginning;
+    const manifests = packManifests(revision);
+    const record: RevisionRecord = {
+      number: revision.number,
+      digest: revision.digest,
+      operation: revision.operation,
+      ...(repeats !== undefined && { repeats }),
+      created: new Date(this.#requests.site.clock.now()).toISOString(),
+      outcome: 'started',
+      objects: revision.entries.filter(({ tombstone }) => !tombstone).length,
+      checksum: digestOf(manifests),
+      slices: sliceCountFor(manifests),
+    };
+    const slices = manifestParts(record).map((part, index) => ({ part, bytes: manifestSlice(manifests, index) }));
+    for (const index of outerStateSlices(this.states.length)) {
+      slices.push({ part: statePart(record, index), bytes: this.#packed(index) });
+    }
+    const earlier = [...(ledger?.head.revisions ?? [])];
+    if (ledger?.inline) {
+      const { inline } = ledger;
+      earlier.push({ ...earlier.pop()!, slices: sliceCountFor(inline) || 1 });
+      slices.push(...manifestParts(earlier.at(-1)!).map((part, at) => ({ part, bytes: manifestSlice(inline, at) })));
+    }
+    const dropped = await this.#putSlices(slices);
+
+    const installed = revision.operation !== 'install';
+    const revisions = bounded([...earlier.filter(({ number }) => !dropped.has(number)), record]);
+    this.#head = { format: FORMAT, name: id.name, manager, installed, tally: tally(this.states), revisions };
+    await this.#writeHead(this.#head, { manifests: record.slices === 0 ? manifests : null });
+    const hasLeftovers = revisions.length <= earlier.length || outerStateSlices(ledger?.states.length ?? 0).length > 0;
+    if (hasLeftovers) await this.#shelf.sweep([...this.#parts(), HELM_COPY]);
+  }
+
+  /** Where a quota leaves no room, the oldest revisions give way. Gives the numbers of those that did. */
+  async #putSlices(slices: readonly { part: string; bytes: Buffer }[]): Promise<Set<number>> {
+    const dropped = new Set<number>();
+    const put = async (): Promise<void> => {
+      const results = await Promise.allSettled(slices.map(({ part, bytes }) => this.#shelf.putSlice(part, bytes)));
+      for (const result of results) if (result.status === 'rejected') throw result.reason;
+    };
+    for (;;) {
+      try {
+        // A quota learns of a deletion a moment after it.
+        const attempts = dropped.size > 0 ? BRIEF_ATTEMPTS : 1;
+        await retrying(put, { clock: this.#requests.site.clock, attempts, isWorthRetrying: isOverQuota });
+        return dropped;
+      } catch (error) {
+        if (!isOverQuota(error)) throw error;
+        const { revisions = [] } = this.#stored ?? {};
+        const lastGood = revisions.findLast(({ outcome }) => outcome === 'ready');
+        const oldest = revisions.slice(0, -1).find((record) => record !== lastGood);
+        if (!oldest || this.#version === undefined) throw noRoomForLedger(this.#beginning.id, error);
+        this.#stored = { ...this.#stored!, revisions: revisions.filter((record) => record !== oldest) };
+        this.#version = await this.#shelf.putHead({ head: Buffer.from(JSON.stringify(this.#stored)) }, this.#version);
+        await Promise.all(manifestParts(oldest).map((part) => this.#shelf.remove(part)));
+        dropped.add(oldest.number);
+      }
+    }
+  }
+
+  async #writeChanges(): Promise<void> {
+    const head = { ...this.#head!, tally: tally(this.states) };
+    const changed = [...this.#changedSlices];
+    if (changed.length === 0 && isDeepStrictEqual(head, this.#stored)) return;
+    this.#changedSlices.clear();
+    const record = head.revisions.at(-1)!;
+    try {
+      const outer = changed.filter((index) => index > 0);
+      await Promise.all(outer.map((index) => this.#shelf.putSlice(statePart(record, index), this.#packed(index))));
+      await this.#writeHead(head);
+    } catch (error) {
+      for (const index of changed) this.#changedSlices.add(index);
+      throw error;
+    }
+  }
+
+  async #writeHead(head: Head, more?: Data): Promise<void> {
+    const data = { head: Buffer.from(JSON.stringify(head)), states: this.#packed(0), ...more };
+    this.#version = await this.#shelf.putHead(data, this.#version);
+    this.#stored = head;
+  }
+
+  #packed(slice: number): Buffer {
+    return packStates(this.states.slice(slice * STATES_PER_SLICE, (slice + 1) * STATES_PER_SLICE));
+  }
+
+  #parts(): string[] {
+    const { revisions } = this.#head!;
+    const states = outerStateSlices(this.states.length).map((index) => statePart(revisions.at(-1)!, index));
+    return ['head', ...revisions.flatMap(manifestParts), ...states];
+  }
+}
+
+function sliceOf(index: number): number {
+  return Math.floor(index / STATES_PER_SLICE);
+}
+
+/** The newest revisions, and always the last that was ready, so that a run of failures leaves a way back. */
+function bounded(revisions: readonly RevisionRecord[]): RevisionRecord[] {
+  const lastGood = revisions.findLast(({ outcome }) => outcome === 'ready');
+  return revisions.filter((record, index) => index >= revisions.length - KEPT_REVISIONS || record === lastGood);
+}
+
+function shortened(message: string): string {
+  return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message;
+}

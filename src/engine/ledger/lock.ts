@@ -1,0 +1,58 @@
+import { Lease } from '../../cluster/lease.ts';
+import { hasStatus } from '../../cluster/port.ts';
+import { sleep } from '../../model/clock.ts';
+import type { StackId } from '../../model/stack.ts';
+import { labelOf, ownershipMetadata } from '../../revision/ownership.ts';
+import type { Requests } from '../clients/requests.ts';
+import { LEDGER_LABEL, ledgerName } from './secret-store.ts';
+
+/** Longer than the Lease of a dead run lasts, so whoever still holds it by then is alive. */
+const LONGEST_WAIT = 16_000;
+const POLL = 500;
+
+export class Occupied extends Error {}
+
+/** Takes the stack's Lease. The stack's Namespace is created if it is missing, since the ledger comes first. */
+export async function takeLease(
+  requests: Requests,
+  id: StackId,
+  holder: string,
+  onWait: (message: string) => void,
+  signal?: AbortSignal,
+): Promise<{ lease: Lease; hasWaited: boolean }> {
+  const { cluster, clock } = requests.site;
+  const labels = { [LEDGER_LABEL]: labelOf(id) };
+  const name = ledgerName(id, 'run');
+  const lease = new Lease(cluster, clock, { namespace: id.namespace, name, holder, labels, outlastsOutages: true });
+  const deadline = clock.now() + LONGEST_WAIT;
+  for (let hasWaited = false; ; hasWaited = true) {
+    const attempt = await requests
+      .send(() => lease.tryAcquire())
+      .catch(async (error) => {
+        if (!hasStatus(error, 404)) throw error;
+        await createHome(requests, id);
+        return requests.send(() => lease.tryAcquire());
+      });
+    // Nobody waits for the answer any more.
+    if (signal?.aborted) lease.abandon();
+    if (attempt.acquired) return { lease, hasWaited };
+    if (clock.now() >= deadline) throw new Occupied(`Another run is at work on ${id.name}: ${attempt.holder}.`);
+    if (!hasWaited) onWait(`Waiting for the Lease that ${attempt.holder} holds.`);
+    await sleep(clock, POLL, signal);
+  }
+}
+
+export async function createHome(requests: Requests, id: StackId): Promise<void> {
+  const metadata = { name: id.namespace, ...ownershipMetadata(id) };
+  await requests
+    .send(async ({ cluster }) => {
+      const type = (await cluster.resolve({ group: '', version: 'v1', kind: 'Namespace' }))!;
+      return cluster.create(
+        { type, namespace: '', name: id.namespace },
+        { apiVersion: 'v1', kind: 'Namespace', metadata },
+      );
+    })
+    .catch((error) => {
+      if (!hasStatus(error, 409)) throw error;
+    });
+}

@@ -1,0 +1,126 @@
+import { hasStatus, type Address, type ResourceType } from '../../cluster/port.ts';
+import { isOverQuota } from '../../cluster/retry.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { textAt, type JsonObject } from '../../model/json.ts';
+import type { StackId } from '../../model/stack.ts';
+import { digestOf } from '../../revision/digest.ts';
+import { labelOf } from '../../revision/ownership.ts';
+import type { Requests } from '../clients/requests.ts';
+
+/** On every Secret and Lease of a ledger; its value is the stack's label. */
+export const LEDGER_LABEL = 'tideway.dev/ledger';
+export const HEAD_TYPE = 'tideway.dev/ledger-head';
+/** The part that keeps the last record of a Helm release that was taken over. */
+export const HELM_COPY = 'helm';
+const SLICE_TYPE = 'tideway.dev/ledger-slice';
+const LONGEST_PLAIN_NAME = 180;
+
+export const SECRETS: ResourceType = {
+  group: '',
+  version: 'v1',
+  kind: 'Secret',
+  plural: 'secrets',
+  namespaced: true,
+  verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'],
+};
+
+export type Data = Readonly<Record<string, Buffer | null>>;
+
+/** The part comes first, so that no stack's name can spell another's slice. */
+export function ledgerName({ name }: StackId, part: string): string {
+  return `tideway.${part}.${name.length > LONGEST_PLAIN_NAME ? digestOf(name) : name}`;
+}
+
+export function bytesIn(secret: LiveObject | undefined, key: string): Buffer | undefined {
+  const text = textAt(secret, 'data', key);
+  return text === undefined ? undefined : Buffer.from(text, 'base64');
+}
+
+export function noRoomForLedger({ name, namespace }: StackId, cause: Error): Error {
+  const remedy = `Raise the quota on Secrets in namespace ${namespace}, or delete a Secret that is not needed`;
+  return new Error(
+    `The ledger of ${name} needs one more Secret, so no object was changed. ${remedy}. (${cause.message})`,
+    { cause },
+  );
+}
+
+/** The Secrets of one ledger. */
+export class Shelf {
+  readonly #requests: Requests;
+  readonly #id: StackId;
+
+  constructor(requests: Requests, id: StackId) {
+    this.#requests = requests;
+    this.#id = id;
+  }
+
+  get(part: string): Promise<LiveObject | undefined> {
+    return this.#requests.send(({ cluster }) => cluster.get(this.#addressOf(part)));
+  }
+
+  async putSlice(part: string, bytes: Buffer): Promise<void> {
+    const body = this.#bodyOf(part, SLICE_TYPE, { slice: bytes });
+    await this.#requests.send(({ cluster }) => cluster.apply(this.#addressOf(part), body, { force: true }));
+  }
+
+  /** Writes the head if it is still at `version`, or still absent. Keys that are left out stay as they are. */
+  async putHead(data: Data, version: string | undefined): Promise<string> {
+    const address = this.#addressOf('head');
+    const body = this.#bodyOf('head', HEAD_TYPE, data);
+    try {
+      const secret = await this.#requests.send(({ cluster }) =>
+        version === undefined
+          ? cluster.create(address, body)
+          : cluster.patch(address, { metadata: { resourceVersion: version }, data: encoded(data) }),
+      );
+      return secret.metadata.resourceVersion;
+    } catch (error) {
+      if (isOverQuota(error)) throw noRoomForLedger(this.#id, error);
+      if (!hasStatus(error, 409)) throw error;
+      // The answer to our own first attempt may have been lost.
+      const secret = await this.get('head');
+      const isOurs = Object.entries(encoded(data)).every(
+        ([key, text]) => (textAt(secret, 'data', key) ?? null) === text,
+      );
+      if (secret && isOurs) return secret.metadata.resourceVersion;
+      throw new Error(`Something else changed the ledger of ${this.#id.name} during this run.`, { cause: error });
+    }
+  }
+
+  /** The metadata of all its Secrets. */
+  async list(): Promise<LiveObject[]> {
+    const collection = { type: SECRETS, namespace: this.#id.namespace, labels: { [LEDGER_LABEL]: labelOf(this.#id) } };
+    return (await this.#requests.send(({ cluster }) => cluster.list(collection, { metadataOnly: true }))).items;
+  }
+
+  /** Deletes every Secret but those of the given parts. */
+  async sweep(parts: readonly string[]): Promise<void> {
+    const kept = new Set(parts.map((part) => ledgerName(this.#id, part)));
+    const collection = { type: SECRETS, namespace: this.#id.namespace };
+    const doomed = (await this.list()).filter(({ metadata }) => !kept.has(metadata.name));
+    await Promise.all(
+      doomed.map(({ metadata: { name, uid } }) =>
+        this.#requests.send(({ cluster }) => cluster.delete({ ...collection, name }, { uid })),
+      ),
+    );
+  }
+
+  async remove(part: string): Promise<void> {
+    await this.#requests.send(({ cluster }) => cluster.delete(this.#addressOf(part)));
+  }
+
+  #addressOf(part: string): Address {
+    return { type: SECRETS, namespace: this.#id.namespace, name: ledgerName(this.#id, part) };
+  }
+
+  #bodyOf(part: string, type: string, data: Data): JsonObject {
+    const { namespace, name } = this.#addressOf(part);
+    const metadata = { namespace, name, labels: { [LEDGER_LABEL]: labelOf(this.#id) } };
+    const present = Object.fromEntries(Object.entries(data).filter(([, bytes]) => bytes));
+    return { apiVersion: 'v1', kind: 'Secret', type, metadata, data: encoded(present) };
+  }
+}
+
+function encoded(data: Data): Record<string, string | null> {
+  return Object.fromEntries(Object.entries(data).map(([key, bytes]) => [key, bytes?.toString('base64') ?? null]));
+}

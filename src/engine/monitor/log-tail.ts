@@ -1,0 +1,54 @@
+import type { LiveObject } from '../../kube/live-object.ts';
+import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Requests } from '../clients/requests.ts';
+import type { Prepared } from '../prepare/prepared-run.ts';
+import { maskerWith } from '../prepare/run-maskers.ts';
+import type { LogTail } from '../walk/run-events.ts';
+import { secretsOfPod } from './pod-secrets.ts';
+
+const LINES = 20;
+const LONGEST_LINE = 500;
+const PATIENCE = 5000;
+
+/** The container whose last run ended badly, if any. */
+export function failedContainerOf(pod: LiveObject): Json | undefined {
+  return ['initContainerStatuses', 'containerStatuses']
+    .flatMap((field) => listAt(pod, 'status', field))
+    .find((status) => numberAt(endOf(status), 'exitCode'));
+}
+
+/** The end of a failed container's log, or else its last message. A log that cannot be had is no further failure. */
+export async function logTailOf(
+  requests: Requests,
+  prepared: Prepared,
+  about: KubeObject,
+  pod: LiveObject,
+): Promise<LogTail | undefined> {
+  const status = failedContainerOf(pod);
+  const container = textAt(status, 'name') ?? textAt(pod, 'spec', 'containers', 0, 'name')!;
+  const { name, namespace = '' } = pod.metadata;
+  const cluster = requests.clusterOf(about);
+  const read = async (): Promise<LogTail | undefined> => {
+    const previous = valueAt(status, 'state', 'running') !== undefined;
+    const [log, { secrets, hasUnreadable }] = await Promise.all([
+      cluster.log?.({ namespace, name, container, previous, lines: LINES }).catch(() => undefined),
+      secretsOfPod(requests, about, namespace, pod.spec),
+    ]);
+    if (hasUnreadable) return undefined;
+    const text = maskerWith(prepared, secrets)(log || (textAt(endOf(status), 'message') ?? '')).trimEnd();
+    const lines = text.split(/\r?\n/).slice(-LINES);
+    return text ? { pod: name, container, lines: lines.map(shortened) } : undefined;
+  };
+  let cancel: (() => void) | undefined;
+  const late = new Promise<undefined>((end) => (cancel = requests.site.clock.after(PATIENCE, () => end(undefined))));
+  return Promise.race([read().catch(() => undefined), late]).finally(cancel);
+}
+
+function endOf(status: Json | undefined): Json | undefined {
+  return valueAt(status, 'state', 'terminated') ?? valueAt(status, 'lastState', 'terminated');
+}
+
+function shortened(line: string): string {
+  return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line;
+}

@@ -1,0 +1,96 @@
+import { Informer } from '../../cluster/informer.ts';
+import type { Collection, ResourceType } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { cached } from '../../model/collections.ts';
+import { recordAt, textAt } from '../../model/json.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
+import type { Requests } from '../clients/requests.ts';
+import { SECRETS } from '../ledger/secret-store.ts';
+import { ailmentOf } from './pod-failure-rules.ts';
+
+const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
+const REPLICA_SETS: ResourceType = { ...SECRETS, group: 'apps', kind: 'ReplicaSet', plural: 'replicasets' };
+const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
+
+export interface AilingPod {
+  readonly pod: LiveObject;
+  readonly trouble: PodTrouble;
+  readonly since: number;
+}
+
+/** Watches the pods of one workload, and tracks those that crash or cannot pull their image. */
+export class PodWatch {
+  readonly #requests: Requests;
+  readonly #object: KubeObject;
+  readonly #ailing = new Map<string, AilingPod>();
+  readonly #replicaSets = new Map<string, Promise<LiveObject | undefined>>();
+
+  constructor(requests: Requests, object: KubeObject) {
+    this.#requests = requests;
+    this.#object = object;
+  }
+
+  get hasAiling(): boolean {
+    return this.#ailing.size > 0;
+  }
+
+  /** Without permission to watch pods it reports nothing, and the run waits until its timeout. */
+  start(live: LiveObject, onPod: (pod: LiveObject) => void, signal: AbortSignal): void {
+    const { clock } = this.#requests.site;
+    const informer = new Informer(PODS);
+    informer.onChange((before, pod, event) => {
+      if (before && before.metadata.uid !== pod?.metadata.uid) this.#ailing.delete(before.metadata.uid);
+      if (pod) this.#assess(pod, clock.now());
+      const latest = pod ?? event;
+      if (latest) onPod(latest);
+    });
+    void informer.start(this.#requests.clusterOf(this.#object), podsOf(live), { clock, signal });
+  }
+
+  /** The failing pods of the current template. Older pods do not count, since the run may be meant to replace them. */
+  async ailingOf(live: LiveObject): Promise<AilingPod[]> {
+    const all = [...this.#ailing.values()];
+    const isCurrent = await Promise.all(all.map(({ pod }) => this.#isCurrent(pod, live)));
+    return all.filter((_, index) => isCurrent[index]);
+  }
+
+  #assess(pod: LiveObject, now: number): void {
+    const { uid, deletionTimestamp } = pod.metadata;
+    const [trouble, before] = [podTrouble(pod), this.#ailing.get(uid)];
+    const ailment = deletionTimestamp ? undefined : ailmentOf(trouble);
+    const since = ailment === ailmentOf(before?.trouble) ? before?.since : undefined;
+    if (trouble && ailment) this.#ailing.set(uid, { pod, trouble, since: since ?? now });
+    else this.#ailing.delete(uid);
+  }
+
+  async #isCurrent(pod: LiveObject, live: LiveObject): Promise<boolean> {
+    const { labels = {}, ownerReferences = [], namespace = '' } = pod.metadata;
+    const { annotations = {} } = live.metadata;
+    if (live.kind === 'Deployment') {
+      const name = ownerReferences.find(({ kind }) => kind === 'ReplicaSet')?.name;
+      const read = (): Promise<LiveObject | undefined> =>
+        this.#requests.clusterOf(this.#object).get({ type: REPLICA_SETS, namespace, name: name! });
+      const key = `${name}|${live.metadata.resourceVersion}`;
+      const set = name && (await cached(this.#replicaSets, key, read).catch(() => undefined));
+      return (
+        !!set && isOf(set, live) && set.metadata.annotations?.[DEPLOYMENT_REVISION] === annotations[DEPLOYMENT_REVISION]
+      );
+    }
+    if (!isOf(pod, live)) return false;
+    if (live.kind === 'StatefulSet')
+      return labels['controller-revision-hash'] === textAt(live, 'status', 'updateRevision');
+    if (live.kind !== 'DaemonSet') return true;
+    return labels['pod-template-generation'] === annotations['deprecated.daemonset.template.generation'];
+  }
+}
+
+export function podsOf(live: LiveObject): Collection {
+  const { name, namespace } = live.metadata;
+  if (live.kind === 'Pod') return { type: PODS, namespace, fields: { 'metadata.name': name } };
+  return { type: PODS, namespace, labels: recordAt(live, 'spec', 'selector', 'matchLabels') as StringMap };
+}
+
+export function isOf({ metadata }: LiveObject, { metadata: { uid } }: LiveObject): boolean {
+  return metadata.uid === uid || (metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? false);
+}

@@ -1,0 +1,85 @@
+import { hasStatus } from '../../cluster/port.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
+import { CRD } from '../../kube/crd.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { withMaskedStatus } from '../../kube/secrets/mask-status.ts';
+import { cached } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import type { Knowledge } from '../../needs/find-needs.ts';
+import { assess } from '../../readiness/assess.ts';
+import type { StatusOutlook } from '../../readiness/custom-resources.ts';
+import { maskedReadiness } from '../../readiness/masked-readiness.ts';
+import { podsAdmitted } from '../../readiness/pods.ts';
+import { expressionsOf, outlookOf } from '../../readiness/policy.ts';
+import { ready, type Readiness } from '../../readiness/readiness.ts';
+import type { Requests } from '../clients/requests.ts';
+import { isInstantUnder } from '../prepare/instant-readiness.ts';
+import type { Prepared } from '../prepare/prepared-run.ts';
+import { maskerFor, maskerWith, sentenceMaskerFor } from '../prepare/run-maskers.ts';
+import { secretsOfPod } from './pod-secrets.ts';
+
+/** `age` is the milliseconds since the object was written. */
+export type Assessor = (live: LiveObject, age: number) => Readiness;
+
+/** Says how each object's readiness is told. */
+export interface Judge {
+  /** Whether the object is ready once it exists, so that its metadata is all that needs reading. */
+  isInstant(object: KubeObject): boolean;
+  assessorOf(object: KubeObject): Promise<Assessor>;
+  hasPods(live: LiveObject): boolean;
+}
+
+const EXISTS = ready('it exists');
+const [DEFINITION_KIND, ...DEFINITION_GROUP] = CRD.split('.');
+
+export function judgeOf(requests: Requests, knowledge: Knowledge): Judge {
+  const outlooks = new Map<string, Promise<StatusOutlook>>();
+  const isInstant = isInstantUnder(knowledge);
+  return {
+    isInstant,
+    hasPods: podsAdmitted,
+    async assessorOf(object) {
+      if (isInstant(object)) return () => EXISTS;
+      const checks = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
+      const key = `${object.cluster}|${object.type}|${object.version}`;
+      const byStatus = isCustom(object) && checks.readyWhen.length === 0;
+      const outlook = byStatus ? await cached(outlooks, key, () => readOutlook(requests, object)) : 'none';
+      const policy = { ...checks, outlook, mustFinish: isHook(object) };
+      return (live, age) => assess(live, policy, age);
+    },
+  };
+}
+
+async function readOutlook(requests: Requests, object: KubeObject): Promise<StatusOutlook> {
+  const address = await requests.addressOf(object, 'any');
+  const definition = { group: DEFINITION_GROUP.join('.'), kind: DEFINITION_KIND!, version: 'v1', type: CRD };
+  try {
+    const crd = await requests.get({ ...object, ...definition, name: `${address?.type.plural}.${object.group}` });
+    return crd ? outlookOf(crd, object.version) : 'none';
+  } catch (error) {
+    if (hasStatus(error, 403)) return 'possible';
+    throw error;
+  }
+}
+
+/** The same judge, with the Secrets' values masked wherever a reason quotes an object's status. */
+export function maskingJudge(judge: Judge, requests: Requests, prepared: Prepared): Judge {
+  return {
+    ...judge,
+    async assessorOf(object): Promise<Assessor> {
+      const assess = await judge.assessorOf(object);
+      if (judge.isInstant(object)) return assess;
+      const own =
+        object.type === 'Pod' ? await secretsOfPod(requests, object, object.home, object.body.spec) : undefined;
+      const mask = own?.secrets.length ? maskerWith(prepared, own.secrets) : maskerFor(prepared);
+      // A Secret that is missing now will be there by the time that the pod runs.
+      const knowsAllSecrets = !own?.hasUnreadable && !own?.hasMissing;
+      return (live, age) => {
+        const masked = withMaskedStatus(live, mask, knowsAllSecrets);
+        const readiness = maskedReadiness(live, masked, (each) => assess(each, age));
+        return { ...readiness, reason: sentenceMaskerFor(prepared)(readiness.reason) };
+      };
+    },
+  };
+}

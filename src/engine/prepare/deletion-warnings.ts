@@ -1,0 +1,46 @@
+import { claimPrefixesOf, deletesClaims } from '../../kube/stateful-set.ts';
+import { fullNameOf, nameOf } from '../../model/object.ts';
+import { describeUnlisted } from '../../revision/deletion-messages.ts';
+import type { Requests } from '../clients/requests.ts';
+import { deletionsOf, type Prepared } from './prepared-run.ts';
+import { strandedFinalizers } from './stranded-finalizers.ts';
+
+/** Adds to a run's warnings what its deletions leave behind, strand, or cannot do as things stand. */
+export async function withDeletionWarnings(requests: Requests, prepared: Prepared): Promise<Prepared> {
+  const messages = [
+    ...refusedForNow(prepared),
+    ...unlistedDependents(prepared),
+    ...claimsLeftBehind(prepared),
+    ...(await strandedFinalizers(requests, prepared)),
+  ];
+  return { ...prepared, warnings: [...prepared.warnings, ...messages.map((message) => ({ message }))] };
+}
+
+/** The run itself may remove the cause, as when an operator cleans up, so it starts and asks again. */
+function refusedForNow({ deletions }: Prepared): string[] {
+  return [...deletions.checked].flatMap(([object, { objection }]) =>
+    objection ? `As things stand, ${fullNameOf(object)} will not be deleted: ${objection}` : [],
+  );
+}
+
+function unlistedDependents({ deletions }: Prepared): string[] {
+  const unlisted = [...deletions.checked.values()].flatMap(({ objection, cascade }) =>
+    objection ? [] : cascade.unlisted,
+  );
+  return unlisted.length > 0
+    ? [`What is deleted may own more than is listed, since ${describeUnlisted(unlisted)}.`]
+    : [];
+}
+
+/** Kubernetes leaves the claims of a StatefulSet that goes, and they are not the stack's to delete. */
+function claimsLeftBehind(prepared: Prepared): string[] {
+  const deleted = deletionsOf(prepared);
+  const namespaces = new Set(deleted.filter(({ type }) => type === 'Namespace').map(({ name }) => name));
+  return deleted.flatMap((set) => {
+    const body = prepared.found.get(set.key) ?? set.body;
+    const names = set.type === 'StatefulSet.apps' ? claimPrefixesOf(body).map((prefix) => `${prefix}*`) : [];
+    if (names.length === 0 || deletesClaims(body, 'whenDeleted')) return [];
+    const consequence = namespaces.has(set.namespace) ? `, so Namespace ${set.namespace} goes only with --force` : '';
+    return `The claims of ${nameOf(set)} (${names.join(', ')}) stay${consequence}.`;
+  });
+}

@@ -1,0 +1,67 @@
+import { overriddenBody } from '../../cel/overrides.ts';
+import { hasStatus } from '../../cluster/port.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { ENO_PREFIX, INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
+import { isPatch, targetOf } from '../../model/eno/patch.ts';
+import { recordAt, type JsonObject } from '../../model/json.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+import { defaultsOf, type CompositionMetadata } from '../../revision/composition.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { Desired } from '../../revision/revision.ts';
+import type { Requests } from '../clients/requests.ts';
+
+const NO_COMPOSITION: CompositionMetadata = { name: '', namespace: '', labels: {}, annotations: {} };
+
+/** What an object is to be, given the live one: its manifest after its overrides. */
+export function declaredOf(
+  object: KubeObject,
+  live: LiveObject | undefined,
+  composition: CompositionMetadata | undefined,
+  deletionTimestamp: string | null = null,
+): KubeObject {
+  if (!(OVERRIDES in object.annotations)) return object;
+  const { name, namespace, labels, annotations } = composition ?? NO_COMPOSITION;
+  const body = overriddenBody(object, live, { metadata: { name, namespace, labels, annotations, deletionTimestamp } });
+  const marks = { ...defaultsOf(composition), ...textsOf(body, 'annotations') };
+  return { ...object, body, labels: textsOf(body, 'labels'), annotations: marks };
+}
+
+/** The same contents, with the annotations that a Composition's defaults and the overrides give each object just now. */
+export async function withEnoMarks<T extends Desired>(
+  requests: Requests,
+  contents: T,
+  isTeardown: boolean,
+): Promise<T> {
+  const { composition, entries } = contents;
+  const defaults = defaultsOf(composition);
+  const hasDefaults = Object.keys(defaults).length > 0;
+  const overridesMarks = ({ object }: Entry): boolean => object.annotations[OVERRIDES]?.includes(ENO_PREFIX) ?? false;
+  if (!hasDefaults && !entries.some(overridesMarks)) return contents;
+
+  const deletion = isTeardown ? new Date(requests.site.clock.now()).toISOString().replace(/\.\d+/, '') : null;
+  const marked = async (entry: Entry): Promise<Entry> => {
+    const { object } = entry;
+    const { annotations } = overridesMarks(entry)
+      ? declaredOf(object, await liveOf(requests, object), composition, deletion)
+      : object;
+    const own = Object.entries(object.annotations).filter(([key]) => !INHERITED.includes(key));
+    const inherited = Object.entries({ ...defaults, ...annotations }).filter(([key]) => INHERITED.includes(key));
+    return { ...entry, object: { ...object, annotations: Object.fromEntries([...own, ...inherited]) } };
+  };
+  return { ...contents, entries: await Promise.all(entries.map(marked)) };
+}
+
+async function liveOf(requests: Requests, object: KubeObject): Promise<LiveObject | undefined> {
+  try {
+    return await requests.get(isPatch(object) ? targetOf(object) : object);
+  } catch (error) {
+    // The act itself meets the refusal, and names the object.
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}
+
+function textsOf(body: JsonObject, field: string): StringMap {
+  const entries = Object.entries(recordAt(body, 'metadata', field));
+  return Object.fromEntries(entries.map(([key, value]) => [key, typeof value === 'object' ? '' : String(value)]));
+}

@@ -1,0 +1,92 @@
+import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { groupBy } from '../../model/collections.ts';
+import { isPatch } from '../../model/eno/patch.ts';
+import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import type { Problem } from '../../model/problem.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import type { DeletionCause, DeletionPermissions } from '../../revision/deletion-policy.ts';
+import type { Entry } from '../../revision/entry.ts';
+import { bearsMark } from '../../revision/ownership.ts';
+import type { Revision } from '../../revision/revision.ts';
+import type { State } from '../../revision/state.ts';
+import { mayBeStored } from '../clients/find-crd.ts';
+import type { Survey } from '../clients/live-objects.ts';
+import type { Requests } from '../clients/requests.ts';
+import { DeletionChecker, type CheckedDeletion } from '../deletion/deletion-checker.ts';
+import { targetsOfDeletingPatches } from './deleting-patches.ts';
+import { keptIn, type Situation } from './run-graph.ts';
+/** What a run is to delete for good, as decided before its first write. */
+export interface PlannedDeletions {
+  /** Tombstones, the objects of a teardown and the targets of Patches, as far as the survey could read them. */
+  readonly checked: ReadonlyMap<KubeObject, CheckedDeletion>;
+  /** It decides again just before each deletion, and on those that come up during the run. */
+  readonly checker: DeletionChecker;
+}
+
+export interface DeletionSituation extends Situation {
+  readonly contents: Revision;
+  readonly found: Survey;
+  readonly operation: Operation;
+  readonly permissions: DeletionPermissions;
+  readonly states: readonly State[];
+  /** By default, every object that is due is checked. */
+  readonly isWorthChecking?: (entry: Entry, index: number) => boolean;
+}
+
+/** Checks each object that is due for deletion against the cluster. Gives the reasons to keep that this brings up. */
+export async function planDeletions(
+  requests: Requests,
+  situation: DeletionSituation,
+): Promise<PlannedDeletions & { readonly keptByCheck: ReadonlyMap<KubeObject, string> }> {
+  const { id, contents, found, operation, permissions, isWorthChecking = () => true } = situation;
+  const { entries } = contents;
+  const isTeardown = operation === 'delete';
+  const isDue = ({ object, tombstone, virtual }: Entry): boolean =>
+    (isTeardown || tombstone === true) && !virtual && isWritten(object) && !isPatch(object);
+  const due = entries
+    .filter((entry, index) => isDue(entry) && isWorthChecking(entry, index))
+    .map(({ object }) => object);
+  await forgetUnserved(requests, due, found);
+  const kept = keptIn(situation, operation);
+  const checker = new DeletionChecker({ id, entries, isTeardown, found, kept, permissions, advise: requests.advise });
+
+  const checked = new Map<KubeObject, CheckedDeletion>();
+  const present = due.filter((object) => {
+    const live = found.get(object.key);
+    return live && bearsMark(live, id) && !live.metadata.deletionTimestamp && !kept.has(object);
+  });
+  const check = async (object: KubeObject, cause: DeletionCause): Promise<[KubeObject, CheckedDeletion]> => [
+    object,
+    await checker.check(requests, object, cause, found.get(object.key)!),
+  ];
+  const targets = isTeardown ? [] : targetsOfDeletingPatches(contents, situation.states, found);
+  const results = await Promise.all([
+    ...present.map((object) => check(object, isTeardown ? 'teardown' : 'prune')),
+    ...targets.map((object) => check(object, 'patch')),
+  ]);
+  const keptByCheck = new Map<KubeObject, string>();
+  for (const [object, result] of results) {
+    if (result.decision.verdict !== 'keep') checked.set(object, result);
+    else if (result.cause !== 'patch') keptByCheck.set(object, result.objection!);
+  }
+  return { checked, checker, keptByCheck };
+}
+
+/** A kind that is not served looks absent to the survey. While its CRD is there, nothing is known of its objects. */
+async function forgetUnserved(requests: Requests, objects: readonly KubeObject[], found: Survey): Promise<void> {
+  const absent = objects.filter((object) => isCustom(object) && found.has(object.key) && !found.get(object.key));
+  for (const group of groupBy(absent, ({ cluster, type }) => `${cluster}|${type}`).values()) {
+    const isUnserved = !(await requests.addressOf(group[0]!, 'any'));
+    if (isUnserved && (await mayBeStored(requests, group[0]!))) for (const object of group) found.forget(object);
+  }
+}
+
+/** The deletions that lack `--allow-delete`. Nothing in the run can change that, so it does not start. */
+export function deletionProblems({ checked }: PlannedDeletions): Problem[] {
+  return [...checked].flatMap(([object, { cause, decision, objection }]) => {
+    if (decision.verdict !== 'refuse' || decision.reason.code !== 'needs-allow-delete') return [];
+    const lead = cause === 'prune' ? ' is no longer in the input, and' : ':';
+    return { message: `${fullNameOf(object)}${lead} ${objection}` };
+  });
+}

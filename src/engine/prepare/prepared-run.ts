@@ -1,0 +1,117 @@
+import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import { isHook, type Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { stands } from '../../graph/lifecycle.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import type { Phase } from '../../model/graph.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
+import { linksOf, turned, type Link } from '../../prove/describe-waits.ts';
+import { isUnread } from '../../revision/entries-of-stack.ts';
+import { bearsMark } from '../../revision/ownership.ts';
+import type { Revision } from '../../revision/revision.ts';
+import type { State } from '../../revision/state.ts';
+import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
+import type { Inheritance } from '../adopt/adoption.ts';
+import type { Survey } from '../clients/live-objects.ts';
+import type { Ledger } from '../ledger/read-ledger.ts';
+import type { PlannedDeletions } from './planned-deletions.ts';
+import { isOurs, type Layout } from './run-graph.ts';
+
+export interface Warning {
+  readonly message: string;
+  readonly chain?: readonly Link[];
+}
+
+/** All that a run will do, worked out with no write. */
+export interface Prepared {
+  readonly id: StackId;
+  readonly operation: Operation;
+  /** What is stored. If its revision has another number than `revision`, that one is yet to be recorded. */
+  readonly ledger: Ledger | undefined;
+  readonly revision: Revision;
+  readonly states: readonly State[];
+  readonly found: Survey;
+  readonly layout: Layout;
+  readonly warnings: readonly Warning[];
+  readonly inheritance?: Inheritance;
+  readonly deletions: PlannedDeletions;
+  /** The values that the revision has from the cluster, in place of those that a chart rendered. */
+  readonly generated?: readonly UnappliedValue[];
+  /** Secrets outside the stack that were read to render it. Their values are masked too. */
+  readonly referencedSecrets?: readonly JsonObject[];
+}
+
+/** An order that cannot finish. */
+export class Deadlocked extends Error {
+  readonly phase: Phase;
+  readonly loops: readonly (readonly Link[])[];
+  readonly layout: Layout;
+
+  constructor(layout: Layout) {
+    super(`The ${layout.plan.scene.phase} cannot finish, so nothing was changed.`);
+    this.phase = layout.plan.scene.phase;
+    this.loops = loopsOf(layout);
+    this.layout = layout;
+  }
+}
+
+/** One for each set of objects, since a loop is found once from each need on it. */
+export function loopsOf({ plan: { events }, deadlocks }: Layout): Link[][] {
+  const loops = deadlocks.map((waits) => linksOf(events, turned(events, waits)));
+  const blamed = new Set<KubeObject | undefined>();
+  return loops.filter((links) => blamed.size < blamed.add(links[0]?.object).size);
+}
+
+export function overruledWarnings({ plan: { events }, overruled }: Layout): Warning[] {
+  const chains = overruled.map(({ loop }) => linksOf(events, turned(events, loop)));
+  const said = new Set<string | undefined>();
+  return chains
+    .filter((chain) => said.size < said.add(chain[0]?.text).size)
+    .map((chain) => ({ message: 'The reverse of the install order would stick, so it gives way to a need.', chain }));
+}
+
+/** What the run deletes for good, with the targets of its Patches. A hook that cleans up is not among it. */
+export function deletionsOf({ id, revision, layout, found, deletions }: Prepared): KubeObject[] {
+  const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
+  const own = layout.plan.lives
+    .filter((life) => stands(life) && life.removal && !virtual.has(life.object) && isOurs(found, life.object, id))
+    .map(({ object }) => object);
+  return [...own, ...[...deletions.checked].flatMap(([object, { cause }]) => (cause === 'patch' ? object : []))];
+}
+
+/** The states with which a run starts: no old errors, and a word on each entry for which it has nothing to do. */
+export function openingStates({ entries }: Revision, states: readonly State[], layout: Layout): State[] {
+  const active = new Set(layout.plan.lives.filter((life) => !stands(life) || life.removal).map(({ object }) => object));
+  const isTeardown = layout.plan.scene.phase === 'teardown';
+  return entries.map(({ object, tombstone }, index) => {
+    const { error: _error, kept: _kept, idle: _idle, ...state } = states[index]!;
+    const kept = layout.kept.get(object);
+    if (kept) return { ...state, kept };
+    if (active.has(object)) return isTeardown && !state.deleted ? withRuns(state) : state;
+    const wasNeverThere = tombstone && isWritten(object) && isHook(object);
+    return wasNeverThere ? { ...state, idle: true, deleted: true } : { ...state, idle: true };
+  });
+}
+
+function withRuns({ runs }: State): State {
+  return runs ? { runs } : {};
+}
+
+/** Whether an object that is there becomes the stack's in this run. */
+export function isAdopted({ id, inheritance }: Prepared, { key }: KubeObject, live: LiveObject): boolean {
+  return !bearsMark(live, id) || (inheritance?.objects.has(key) ?? false);
+}
+
+/** The declared values that a run leaves as they are: those that a chart generated, and those of each object's write. */
+export function unappliedValuesOf(
+  { revision, generated = [] }: Prepared,
+  fieldsOf: (object: KubeObject, index: number) => readonly UnappliedField[] | undefined,
+): UnappliedValue[] {
+  const written = revision.entries.flatMap((entry, index) => {
+    const { object, tombstone } = entry;
+    const fields = isUnread(entry) ? [{ path: [], reason: 'unread' } as const] : fieldsOf(object, index);
+    return tombstone ? [] : (fields ?? []).map((field) => ({ object, ...field }));
+  });
+  return [...generated, ...written];
+}

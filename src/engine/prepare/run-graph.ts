@@ -1,0 +1,107 @@
+import { hasStatus } from '../../cluster/port.ts';
+import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { planOwn, type OwnPlan } from '../../deployers/tideway/order.ts';
+import { place } from '../../kube/placement.ts';
+import type { Phase } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { DEFAULT_SETTINGS } from '../../model/settings.ts';
+import type { StackId } from '../../model/stack.ts';
+import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import type { Entry } from '../../revision/entry.ts';
+import { keptObjects } from '../../revision/kept-objects.ts';
+import { bearsMark } from '../../revision/ownership.ts';
+import { treeOf, type Desired } from '../../revision/revision.ts';
+import type { Survey } from '../clients/live-objects.ts';
+import type { Requests } from '../clients/requests.ts';
+
+/** One phase of a stack, ready to be walked. */
+export interface Layout extends OwnPlan {
+  /** The objects that are due for deletion and stay, with why. */
+  readonly kept: ReadonlyMap<KubeObject, string>;
+}
+
+export interface Situation {
+  readonly id: StackId;
+  readonly contents: Desired;
+  readonly knowledge: Knowledge;
+  /** Without it, a settled install is taken to be there. */
+  readonly found?: Survey;
+  /** The objects that stay because of what would go with them. */
+  readonly keptByCheck?: ReadonlyMap<KubeObject, string>;
+}
+
+export function needsOf(
+  { entries, rules }: Desired,
+  shipped: Desired['rules'],
+  storageClasses?: readonly KubeObject[],
+): Knowledge {
+  const leaving = new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
+  const objects = entries.map(({ object }) => object);
+  return findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses });
+}
+
+/** Whether a claim binds at once or for its first consumer is known only to the cluster. */
+export async function storageClassesFor(requests: Requests, { entries }: Desired): Promise<KubeObject[]> {
+  const claim = entries.find(({ object }) => object.type === 'PersistentVolumeClaim')?.object;
+  if (!claim) return [];
+  const kind = { group: 'storage.k8s.io', version: 'v1', kind: 'StorageClass' };
+  try {
+    const { items } = await requests.send(
+      async ({ cluster }) => cluster.list({ type: (await cluster.resolve(kind))! }),
+      { about: claim },
+    );
+    return items.map((body) => {
+      const { name, annotations = {} } = body.metadata;
+      const manifest = { ...kind, name, namespace: '', labels: {}, annotations, body, origin: claim.origin };
+      return place(manifest, claim, () => false);
+    });
+  } catch (error) {
+    if (hasStatus(error, 403)) return [];
+    throw error;
+  }
+}
+
+export function layOut(situation: Situation, operation: Operation, skipHooks = false): Layout {
+  const { id, contents, knowledge, found } = situation;
+  const { entries, order } = contents;
+  const isTeardown = operation === 'delete';
+  const isDue = (entry: Entry): boolean => isTeardown || entry.tombstone === true;
+  const isPresent = found && ((object: KubeObject): boolean => isOurs(found, object, id));
+  const kept = keptIn(situation, operation);
+
+  const existing = new Set(
+    entries
+      .filter(({ object, existed, virtual }) => existed && (virtual || (isPresent?.(object) ?? true)))
+      .map(({ object }) => object.key),
+  );
+  const phase: Phase = isTeardown ? 'teardown' : operation === 'install' ? 'install' : 'update';
+  const objects = entries.map(({ object }) => object);
+  const scene = { phase, objects, knowledge, settings: DEFAULT_SETTINGS, existing: isTeardown ? undefined : existing };
+  const root = treeOf(id, entries, (entry) => isTeardown || !entry.tombstone);
+  const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
+  return { ...planOwn({ ...root, removed }, scene, { operation, order, kept, isPresent, skipHooks }), kept };
+}
+
+/** What the cluster would not tell about is taken to be there. */
+export function isOurs(found: Survey, { key }: KubeObject, id: StackId): boolean {
+  const live = found.get(key);
+  return live ? bearsMark(live, id) : !found.has(key);
+}
+
+/** The objects that are due for deletion and stay, with why. */
+export function keptIn(situation: Situation, operation: Operation): Map<KubeObject, string> {
+  const { id, contents, knowledge, found, keptByCheck = [] } = situation;
+  const cause = operation === 'delete' ? 'teardown' : 'prune';
+  const keptAlready = new Map(keptByCheck);
+  const home = cause === 'prune' ? contents.entries.find(({ object }) => isHome(object, id)) : undefined;
+  if (home) keptAlready.set(home.object, "it holds the stack's ledger");
+  return keptObjects({
+    ...{ entries: contents.entries, cause, containments: knowledge.containments, keptAlready },
+    liveOf: ({ key }) => found?.get(key)?.metadata,
+    isAbsent: ({ object, virtual }) => !virtual && found !== undefined && !isOurs(found, object, id),
+  });
+}
+
+export function isHome({ type, name, cluster }: KubeObject, id: StackId): boolean {
+  return type === 'Namespace' && name === id.namespace && cluster === undefined;
+}

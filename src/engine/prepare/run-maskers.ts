@@ -1,0 +1,55 @@
+import { ApiError } from '../../cluster/port.ts';
+import { notesMaskerOf } from '../../kube/secrets/mask-notes.ts';
+import { secretValuesOf, type Masker } from '../../kube/secrets/mask.ts';
+import { maskerOf, sentenceMaskerOf, withoutSecrets } from '../../kube/secrets/maskers.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { messageOf } from '../../model/problem.ts';
+import type { Prepared } from './prepared-run.ts';
+
+/** `maskerOf` for the Secrets of a run. */
+export const maskerFor = oncePerRun((prepared) => maskerWith(prepared, []));
+
+/** `sentenceMaskerOf` for the Secrets of a run. */
+export const sentenceMaskerFor = oncePerRun((prepared) => sentenceMaskerOf(secretsOf(prepared), namesOf(prepared)));
+
+/** `maskerOf` for the Secrets of a run and some more. */
+export function maskerWith(prepared: Prepared, more: readonly JsonObject[]): Masker {
+  return maskerOf([...secretsOf(prepared), ...more], namesOf(prepared));
+}
+
+/** A chart's notes with the passwords of a run masked, and their commands fit to be pasted. */
+export function maskedNotes(prepared: Prepared, notes: string): string {
+  return notesMaskerOf(secretsOf(prepared).flatMap(secretValuesOf), namesOf(prepared))(notes);
+}
+
+/** The message of an error, masked as the server's words or as Tideway's. `about` is the object that was sent. */
+export function maskedMessageOf(prepared: Prepared, error: unknown, about?: KubeObject): string {
+  if (!(error instanceof ApiError)) return sentenceMaskerFor(prepared)(messageOf(error));
+  return maskerFor(prepared)(about ? withoutSecrets(error.message, about) : error.message);
+}
+
+/** The Secrets of a run: as declared, as they were declared before, as found, and those read to render it. */
+function secretsOf(prepared: Prepared): JsonObject[] {
+  const own = objectsOf(prepared)
+    .filter(({ type }) => type === 'Secret')
+    .flatMap(({ body, key }) => [body, prepared.found.get(key) ?? {}]);
+  return [...own, ...(prepared.referencedSecrets ?? [])];
+}
+
+function namesOf(prepared: Prepared): Set<string> {
+  const { name, namespace } = prepared.id;
+  return new Set([name, namespace, ...objectsOf(prepared).map((object) => object.name)]);
+}
+
+function objectsOf({ revision, ledger }: Prepared): KubeObject[] {
+  return [...revision.entries, ...(ledger?.revision.entries ?? [])].map(({ object }) => object);
+}
+
+function oncePerRun(make: (prepared: Prepared) => Masker): (prepared: Prepared) => Masker {
+  const maskers = new WeakMap<Prepared, Masker>();
+  return (prepared) => {
+    if (!maskers.has(prepared)) maskers.set(prepared, make(prepared));
+    return maskers.get(prepared)!;
+  };
+}

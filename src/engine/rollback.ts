@@ -1,0 +1,78 @@
+import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import type { KubeObject } from '../model/object.ts';
+import { InputError } from '../model/problem.ts';
+import type { StackId } from '../model/stack.ts';
+import { desiredIn } from '../revision/revision.ts';
+import type { Site } from './clients/clients.ts';
+import { withDeadline } from './clients/deadline.ts';
+import { Requests } from './clients/requests.ts';
+import type { Head, RevisionRecord } from './ledger/format.ts';
+import { readLedger, readRevision } from './ledger/read-ledger.ts';
+import { applyStack, type Options } from './operations.ts';
+import type { ApplyRequest } from './prepare/prepare-apply.ts';
+import type { Prepared } from './prepare/prepared-run.ts';
+import type { Outcome } from './run.ts';
+
+/** The newest revision that became ready, before the one of that number. */
+export function lastReadyBefore({ revisions }: Head, before: number): RevisionRecord | undefined {
+  return revisions.findLast(({ number, outcome }) => number < before && outcome === 'ready');
+}
+
+/** What brings back an earlier revision: by default, the last that was ready. Gives `undefined` if there is no stack. */
+export async function rollbackRequest(site: Site, id: StackId, wanted?: number): Promise<ApplyRequest | undefined> {
+  const requests = new Requests(site);
+  const ledger = await readLedger(requests, id);
+  if (!ledger) return undefined;
+  const repeats = wanted ?? lastReadyBefore(ledger.head, ledger.revision.number)?.number;
+  const revision = repeats === undefined ? undefined : await readRevision(requests, id, ledger, repeats);
+  if (revision) return { id, desired: desiredIn(revision), repeats, allowEmpty: true };
+  const lack = wanted === undefined ? 'no earlier revision that was ready' : `no revision ${wanted}`;
+  throw new InputError(
+    `${id.name} has ${lack}. Its history has ${ledger.head.revisions.map((r) => r.number).join(', ')}.`,
+  );
+}
+
+export interface Rollback extends Outcome {
+  readonly repeats: number;
+}
+
+/**
+ * Goes back from a failed run to the last revision that was ready, if there is one. Nobody is there to ask, so it
+ * deletes nothing that holds data, and none of the `adopted`, which were there before the run.
+ */
+export async function rollBack(
+  site: Site,
+  { prepared: failed }: Outcome,
+  adopted: ReadonlySet<string>,
+  options: Options,
+): Promise<Rollback | undefined> {
+  const { id, ledger, revision } = failed;
+  // A revision that was ready and is now applied again has changed nothing, so there is nothing to undo.
+  const good = ledger && lastReadyBefore(ledger.head, revision.number + 1);
+  if (!good || good.number === revision.number) return undefined;
+  // The run that failed may have used up its time, so the rollback gets as much again.
+  const startedAt = site.clock.now();
+  const request = await withDeadline(site.clock, { ...options, startedAt }, () =>
+    rollbackRequest(site, id, good.number),
+  );
+  const spares = ({ key, type }: KubeObject): string | undefined => {
+    if (adopted.has(key)) return 'it was there before the upgrade that failed';
+    return PRECIOUS_TYPES.includes(type)
+      ? 'a rollback that nobody confirms deletes nothing that holds data'
+      : undefined;
+  };
+  const approve = (prepared: Prepared): void => {
+    if (prepared.ledger?.revision.number !== revision.number) throw new Error(`Another run has changed ${id.name}.`);
+  };
+  options.onEvent?.({ type: 'note', message: `Rolling back to revision ${good.number}.`, at: site.clock.now() });
+  return (
+    request && {
+      ...(await applyStack(
+        site,
+        { ...request, spares, unattended: true },
+        { ...options, approve, startedAt, force: false },
+      )),
+      repeats: good.number,
+    }
+  );
+}

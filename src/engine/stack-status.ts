@@ -1,0 +1,102 @@
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
+import { stands, type Life } from '../graph/lifecycle.ts';
+import { mustBeWritten } from '../model/eno/annotations.ts';
+import { isPatch } from '../model/eno/patch.ts';
+import type { EventId } from '../model/graph.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { StackId } from '../model/stack.ts';
+import { Progress } from '../prove/progress.ts';
+import { ready, waiting, type Readiness } from '../readiness/readiness.ts';
+import { ownerOf } from '../revision/entry.ts';
+import { writePolicyOf } from '../revision/source-policies.ts';
+import { statusOf, tally, type State, type Status } from '../revision/state.ts';
+import { runOf } from '../revision/task-runs.ts';
+import type { Site } from './clients/clients.ts';
+import { Requests } from './clients/requests.ts';
+import { whatHolds } from './execute/deleter.ts';
+import { livesByEvent } from './execute/executor.ts';
+import type { Standing } from './explain-unfinished.ts';
+import { readLedger } from './ledger/read-ledger.ts';
+import { judgeOf, maskingJudge } from './monitor/readiness-checker.ts';
+import { prepareStored } from './prepare/prepare-stored.ts';
+import type { Prepared } from './prepare/prepared-run.ts';
+import { isOurs } from './prepare/run-graph.ts';
+import { sentenceMaskerFor } from './prepare/run-maskers.ts';
+
+export interface StackStanding extends Standing {
+  readonly status: Status;
+  /** The ledger's states, brought up to date with the cluster. */
+  readonly states: readonly State[];
+}
+
+/** Where a stack stands now, whether or not a run is at work on it. It only reads. */
+export async function standingOf(site: Site, id: StackId): Promise<StackStanding | undefined> {
+  const requests = new Requests(site);
+  const ledger = await readLedger(requests, id);
+  if (!ledger) return undefined;
+  const isDeleting = ledger.head.deleting ?? false;
+  const prepared = await prepareStored(requests, id, ledger, isDeleting ? 'delete' : ledger.revision.operation, {
+    isForStatus: true,
+  });
+  const { plan, network } = prepared.layout;
+  const places = new Map(prepared.revision.entries.map(({ object }, index) => [object, index]));
+  const judge = maskingJudge(judgeOf(requests, plan.scene.knowledge), requests, prepared);
+  const now = new Date(site.clock.now()).toISOString().replace(/\.\d+/, '');
+
+  const states = [...prepared.states];
+  const reasons = new Map<KubeObject, string>();
+  const happened = new Set<EventId | undefined>();
+  for (const life of plan.lives) {
+    const { object, removal } = life;
+    const place = places.get(object)!;
+    const [recorded, live] = [ledger.states[place]!, prepared.found.get(object.key)];
+    const isVirtual = prepared.revision.entries[place]!.virtual;
+    const isThere = !isVirtual && isOurs(prepared.found, object, id);
+    if (removal && (!isThere || live?.metadata.deletionTimestamp)) happened.add(removal.deleting);
+    if (removal && !isThere) happened.add(removal.gone);
+    if (removal && live?.metadata.deletionTimestamp) reasons.set(object, whatHolds(live));
+
+    if (stands(life)) {
+      if (!removal) continue;
+      if (isThere && recorded.error && !reasons.has(object)) reasons.set(object, recorded.error);
+      const gone = { reconciled: true, deleted: true, ready: recorded.ready ?? now };
+      const lingering = { reconciled: happened.has(removal.deleting), error: recorded.error };
+      states[place] = (isVirtual ? recorded.deleted : !isThere) ? gone : lingering;
+      continue;
+    }
+    const assess = live && isThere && recorded.reconciled ? await judge.assessorOf(object) : undefined;
+    const seen = withoutLooking(prepared, life, place, recorded) ?? assess?.(live!, recorded.ready ? Infinity : 0);
+    if (seen) happened.add(life.applied);
+    if (seen?.state === 'ready' || (seen && live && judge.hasPods(live))) happened.add(life.admitted);
+    if (seen?.state === 'ready') happened.add(life.ready);
+    const missing = recorded.reconciled ? 'it is missing from the cluster; apply again to restore it' : undefined;
+    const reason = seen ? seen.reason : (recorded.error ?? missing);
+    if (reason && seen?.state !== 'ready') reasons.set(object, sentenceMaskerFor(prepared)(reason));
+    states[place] = {
+      reconciled: seen !== undefined,
+      ready: seen?.state === 'ready' ? (recorded.ready ?? seen.since ?? now) : undefined,
+      error: seen?.state === 'failed' ? seen.reason : seen?.state === 'ready' ? undefined : recorded.error,
+    };
+  }
+  const lives = livesByEvent(plan);
+  const isVirtual = (event: EventId): boolean =>
+    prepared.revision.entries[places.get(lives.get(event)!.object)!]!.virtual ?? false;
+  const progress = new Progress(network).advance(
+    (event) => !lives.has(event) || happened.has(event) || isVirtual(event),
+  );
+  return { prepared, walk: { progress }, reasons, happened, states, status: statusOf(tally(states), isDeleting) };
+}
+
+/** What the ledger alone can say: of a Job or a hook that has run, and of what is never written. */
+function withoutLooking(prepared: Prepared, life: Life, place: number, recorded: State): Readiness | undefined {
+  const { entries } = prepared.revision;
+  const [entry, live] = [entries[place]!, prepared.found.get(life.object.key)];
+  const { virtual } = entry;
+  const policy = writePolicyOf(entry, ownerOf(entry, entries), live?.metadata);
+  const isLeftAlone = entry.ensured || policy === 'skip' || (policy === 'create-only' && live !== undefined);
+  const run = runOf(life, prepared.revision.number, place);
+  if (run && recorded.runs?.[run] === 'done') return ready('it has run');
+  if (recorded.ready && (virtual || isLeftAlone || isHook(life.object))) return ready('it was ready');
+  if (recorded.ready && (isPatch(life.object) || !mustBeWritten(life.object))) return ready('it was ready');
+  return virtual && recorded.reconciled ? waiting('its objects are not all ready') : undefined;
+}

@@ -1,0 +1,111 @@
+import { ApiError, hasStatus } from '../../cluster/port.ts';
+import { CRD } from '../../kube/crd.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { entriesOwning, MANAGER } from '../../kube/managed-fields.ts';
+import { isRecord, listAt, recordAt, textAt, valueAt, type Path } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
+import type { Requests } from '../clients/requests.ts';
+import type { Body } from './request-body.ts';
+
+/** Managers that write whole manifests. What they hold was declared, and not set by a controller at run time. */
+export const DEPLOYERS =
+  /^(helm|kubectl|kubectl-(client-side-apply|create|last-applied)|before-first-apply|argocd-controller|(kustomize|helm)-controller|kapp|eno)$/;
+const AUTOSCALERS = ['HorizontalPodAutoscaler.autoscaling', 'ScaledObject.keda.sh'];
+const CLUSTER_ROLE = 'ClusterRole.rbac.authorization.k8s.io';
+const CA_BUNDLES: Readonly<Record<string, Path>> = {
+  'APIService.apiregistration.k8s.io': ['spec', 'caBundle'],
+  [CRD]: ['spec', 'conversion', 'webhook', 'clientConfig', 'caBundle'],
+};
+
+export interface Conflict {
+  readonly field: string;
+  readonly manager: string;
+  readonly isByScaling: boolean;
+}
+
+export function conflictsIn(error: unknown): Conflict[] {
+  if (!(error instanceof ApiError) || error.status !== 409) return [];
+  return error.causes
+    .filter(({ reason }) => reason === 'FieldManagerConflict')
+    .map(({ field = '', message = '' }) => ({
+      field,
+      manager: /"([^"]*)"/.exec(message)?.[1] ?? 'another manager',
+      isByScaling: message.includes('subresource "scale"'),
+    }));
+}
+
+export function describeConflicts(conflicts: readonly Conflict[]): string {
+  const each = conflicts.slice(0, 5).map(({ field, manager }) => `${field} is managed by ${manager}`);
+  const more = conflicts.length > each.length ? `, and ${conflicts.length - each.length} more` : '';
+  return `${each.join(', ')}${more}. Pass --force-conflicts to have ${MANAGER} take that over.`;
+}
+
+/** Tells which of a stack's objects one of its autoscalers scales. */
+export function autoscaledAmong(objects: readonly KubeObject[]): (object: KubeObject) => boolean {
+  const targets = objects
+    .filter(({ type }) => AUTOSCALERS.includes(type))
+    .map(({ body, cluster, home }) => {
+      const target = valueAt(body, 'spec', 'scaleTargetRef');
+      return [cluster, home, textAt(target, 'kind') ?? 'Deployment', textAt(target, 'name')].join();
+    });
+  const keys = new Set(targets);
+  return ({ cluster, home, kind, name }) => keys.size > 0 && keys.has([cluster, home, kind, name].join());
+}
+
+/** The field of a conflict if it is a controller's to set, or `undefined` if the conflict is a true one. */
+export function cededField(
+  { type }: KubeObject,
+  body: Body,
+  { field, manager, isByScaling }: Conflict,
+  isAutoscaled: boolean,
+): UnappliedField | undefined {
+  if (field === '.spec.replicas' && (isAutoscaled || (isByScaling && !manager.startsWith('kubectl')))) {
+    return { path: ['spec', 'replicas'], reason: 'autoscaled' };
+  }
+  if (field === '.rules' && type === CLUSTER_ROLE && body.aggregationRule)
+    return { path: ['rules'], reason: 'aggregated' };
+  const path = DEPLOYERS.test(manager) ? undefined : caBundlesOf(type, body).get(field);
+  return path && { path, reason: 'injected' };
+}
+
+/** The fields into which CA bundles are injected, by the name that the server gives them in a conflict. */
+function caBundlesOf(type: string, body: Body): Map<string, Path> {
+  const path = CA_BUNDLES[type];
+  if (path) return new Map([[`.${path.join('.')}`, path]]);
+  const webhooks = type.endsWith('WebhookConfiguration.admissionregistration.k8s.io') ? listAt(body, 'webhooks') : [];
+  return new Map(
+    webhooks.map((webhook, index) => [
+      `.webhooks[name="${textAt(webhook, 'name')}"].clientConfig.caBundle`,
+      ['webhooks', index, 'clientConfig', 'caBundle'],
+    ]),
+  );
+}
+
+/** Dropping `replicas` while it is ours alone would reset it to one, so it stays until the autoscaler takes it. */
+export function holdingReplicas(body: Body, live: LiveObject): Body {
+  const replicas = valueAt(live, 'spec', 'replicas');
+  if (replicas === undefined || !isRecord(body.spec) || body.spec.replicas !== undefined) return body;
+  const owners = entriesOwning(live.metadata, 'spec', 'replicas');
+  const isOursAlone = owners.length > 0 && owners.every(({ manager }) => manager === MANAGER);
+  return isOursAlone ? { ...body, spec: { ...body.spec, replicas } } : body;
+}
+
+/** Whether some autoscaler in the cluster, which need not be the stack's, scales the object. */
+export async function hasAutoscaler(requests: Requests, object: KubeObject): Promise<boolean> {
+  try {
+    const scalers = await requests.send(
+      async ({ cluster }) => {
+        const type = await cluster.resolve({ group: 'autoscaling', kind: 'HorizontalPodAutoscaler' });
+        return type ? (await cluster.list({ type, namespace: object.home })).items : [];
+      },
+      { about: object },
+    );
+    const targets = scalers.map((scaler) => recordAt(scaler, 'spec', 'scaleTargetRef'));
+    return targets.some(({ kind, name }) => kind === object.kind && name === object.name);
+  } catch (error) {
+    // Too many replicas do less harm than one.
+    if (hasStatus(error, 403)) return true;
+    throw error;
+  }
+}

@@ -1,0 +1,28 @@
+import { ignoredBy, withIgnored } from '../../deployers/argocd/ignore-differences.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { recordAt, textAt } from '../../model/json.ts';
+import type { Entry } from '../../revision/entry.ts';
+import { STACK_LABEL, STACK_MARK } from '../../revision/ownership.ts';
+import type { Requests } from '../clients/requests.ts';
+import type { Prepared } from '../prepare/prepared-run.ts';
+import type { Body } from './request-body.ts';
+
+/** The body with the live values in the fields that the entry's Application says to ignore. */
+export async function deferring(
+  requests: Requests,
+  { revision }: Prepared,
+  { object, parent }: Entry,
+  body: Body,
+  seen: LiveObject | undefined,
+): Promise<Body> {
+  const rules = seen && parent !== undefined ? ignoredBy(revision.entries[parent]!.object, object) : [];
+  // What was seen may be old by now, or the metadata alone.
+  const live = rules.length > 0 && (await requests.get(object));
+  if (!live) return body;
+  const result = withIgnored(body, live, rules);
+  const marked = (field: string, mark: string): Body['metadata'] => ({
+    [field]: { ...recordAt(result, 'metadata', field), [mark]: textAt(body.metadata, field, mark) },
+  });
+  const metadata = { ...body.metadata, ...marked('labels', STACK_LABEL), ...marked('annotations', STACK_MARK) };
+  return { ...result, metadata };
+}

@@ -1,0 +1,82 @@
+import type { LiveObject } from '../../kube/live-object.ts';
+import { ENO_PREFIX } from '../../model/eno/annotations.ts';
+import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
+import type { KubeObject, StringMap } from '../../model/object.ts';
+import type { StackId } from '../../model/stack.ts';
+import { HOOK_RUN, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../../revision/ownership.ts';
+
+/** A manifest that was saved from a cluster has these. */
+export const SERVER_FIELDS = new Set(
+  `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink
+  generateName`.split(/\s+/),
+);
+
+export type Body = JsonObject & { metadata: JsonObject };
+
+export interface Addressee {
+  readonly id: StackId;
+  /** The stack's label, which is worked out once. */
+  readonly label: string;
+}
+
+export function addresseeOf(id: StackId): Addressee {
+  return { id, label: labelOf(id) };
+}
+
+/** What is sent for an object: its manifest, with the stack's mark. It shares all but its top with the manifest. */
+export function bodyOf(object: KubeObject, namespace: string, { id, label }: Addressee, hookRun?: string): Body {
+  const { status: _status, ...body } = object.body;
+  const written = Object.entries(recordAt(body, 'metadata')).filter(([field]) => !SERVER_FIELDS.has(field));
+  const metadata = {
+    ...Object.fromEntries(written),
+    name: object.name,
+    namespace: namespace || undefined,
+    labels: { ...withoutEnoKeys(object.labels), [STACK_LABEL]: label },
+    annotations: { ...withoutEnoKeys(object.annotations), [STACK_MARK]: markOf(id), [HOOK_RUN]: hookRun },
+  };
+  return { ...(object.type === 'Secret' ? withDataOnly(body) : body), metadata };
+}
+
+/** They are instructions to the deployer, and Eno strips them too. */
+function withoutEnoKeys(map: StringMap): StringMap {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => !key.startsWith(ENO_PREFIX)));
+}
+
+/** The server would never remove a key that was dropped from `stringData`. */
+function withDataOnly(secret: JsonObject): JsonObject {
+  const { stringData, ...rest } = secret;
+  if (!isRecord(stringData) || Object.values(stringData).some((value) => typeof value !== 'string')) return secret;
+  const encoded = Object.entries(stringData).map(([key, text]) => [
+    key,
+    Buffer.from(text as string).toString('base64'),
+  ]);
+  return { ...rest, data: { ...recordAt(secret, 'data'), ...(Object.fromEntries(encoded) as JsonObject) } };
+}
+
+/** kubectl's annotation repeats the whole object, a Secret's values included. */
+const BOOKKEEPING = new Set([
+  ...[STACK_MARK, STACK_LABEL, HOOK_RUN],
+  'kubectl.kubernetes.io/last-applied-configuration',
+  'deployment.kubernetes.io/revision',
+  'deprecated.daemonset.template.generation',
+  'meta.helm.sh/release-name',
+  'meta.helm.sh/release-namespace',
+]);
+
+/** An object without its status, and without what the server and deployers note on it. */
+export function comparable(object: JsonObject): JsonObject {
+  const { status: _status, ...rest } = object;
+  const { name, namespace, finalizers, ownerReferences } = recordAt(object, 'metadata');
+  const [labels, annotations] = ['labels', 'annotations'].map((field) => {
+    const entries = Object.entries(recordAt(object, 'metadata', field)).filter(([key]) => !BOOKKEEPING.has(key));
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  });
+  const metadata = Object.entries({ name, namespace, labels, annotations, finalizers, ownerReferences });
+  return { ...rest, metadata: Object.fromEntries(metadata.filter(([, value]) => value !== undefined)) };
+}
+
+/** What a PUT would leave: the body, and of the live object only what the server keeps for itself. */
+export function replacementOf(live: LiveObject, body: Body): JsonObject {
+  const kept = Object.entries(live.metadata).filter(([field]) => SERVER_FIELDS.has(field));
+  return { ...body, status: live.status, metadata: { ...body.metadata, ...Object.fromEntries(kept) } };
+}

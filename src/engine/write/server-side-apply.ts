@@ -1,0 +1,91 @@
+import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
+import { isTransient, retryOnConflict } from '../../cluster/retry.ts';
+import { withoutField } from '../../kube/field-path.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { isCustom } from '../../needs/builder/object-index.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
+import type { Requests, Sending } from '../clients/requests.ts';
+import { Failure } from '../walk/run-events.ts';
+import { cededField, conflictsIn, describeConflicts, hasAutoscaler, holdingReplicas } from './field-conflicts.ts';
+import type { Body } from './request-body.ts';
+
+/** No object has this version, so the server creates the object or answers with a conflict. */
+const CREATE_ONLY = '1';
+/** With the usual pauses, about three seconds. */
+const ATTEMPTS_WHILE_SCHEMA_SETTLES = 7;
+
+export interface Dispatch extends Pick<ApplyOptions, 'force' | 'dryRun'> {
+  readonly object: KubeObject;
+  readonly address: Address;
+  readonly body: Body;
+  /** The very object that the write is meant for. Without one, it may only create. */
+  readonly live: LiveObject | undefined;
+  readonly isAutoscaled: boolean;
+}
+
+export interface Sent {
+  readonly live: LiveObject;
+  /** The fields that were left to their controllers. */
+  readonly ceded: readonly UnappliedField[];
+}
+
+/** Server-side apply, which leaves to others the fields that are theirs to set. */
+export async function sendBody(requests: Requests, dispatch: Dispatch, sending?: Sending): Promise<Sent> {
+  const { object, address, live, isAutoscaled, dryRun } = dispatch;
+  const precondition = live ? { uid: live.metadata.uid } : { resourceVersion: CREATE_ONLY };
+  let body: Body = { ...dispatch.body, metadata: { ...dispatch.body.metadata, ...precondition } };
+  const held = live ? holdingReplicas(body, live) : body;
+  if (held !== body && (isAutoscaled || (await hasAutoscaler(requests, object)))) body = held;
+  let schemaAttempts = 0;
+  const isWorthRetrying = (error: unknown): boolean =>
+    (isTransient(error) && !(dryRun && /failed calling webhook/.test(error.message))) ||
+    (!dryRun && isNotThereYet(error, object)) ||
+    (!dryRun && isCustom(object) && isOffSchema(error) && ++schemaAttempts < ATTEMPTS_WHILE_SCHEMA_SETTLES);
+
+  const ceded: UnappliedField[] = [];
+  let force = false;
+  const attempt = async (): Promise<Sent> => {
+    try {
+      const apply = ({ cluster }: { cluster: Cluster }): Promise<LiveObject> =>
+        cluster.apply(address, body, { force, dryRun });
+      return { live: await requests.send(apply, { ...sending, about: object, isWorthRetrying }), ceded };
+    } catch (error) {
+      const contested = (live ? conflictsIn(error) : []).filter((conflict) => {
+        const field = cededField(object, body, conflict, isAutoscaled);
+        if (!field) return true;
+        ceded.push(field);
+        body = withoutField(body, field.path);
+        return false;
+      });
+      // What a replacement wrote is on record under our name, but apart from what we apply.
+      const foreign = contested.filter(({ manager }) => manager !== MANAGER);
+      if (foreign.length > 0 && !dispatch.force) throw new Failure(object, describeConflicts(foreign));
+      force = contested.length > 0;
+      throw error;
+    }
+  };
+  return retryOnConflict(requests.site.clock, attempt, (error) => live !== undefined && conflictsIn(error).length > 0);
+}
+
+/** Whether the object at the address is not the one that the write was meant for. */
+export function isOvertaken(error: unknown): boolean {
+  return hasStatus(error, 409) || (hasStatus(error, 422) && error.causes.some(({ field }) => field === 'metadata.uid'));
+}
+
+export function isImmutableChange(error: unknown): boolean {
+  const wordings = /immutable|may not (be )?change|cannot change|updates? (to .* are|may not change|is) forbidden/i;
+  return hasStatus(error, 422) && !isOvertaken(error) && wordings.test(error.message);
+}
+
+/** A kind that is Established but not yet served by this API server, or the account that a new Namespace is yet to get. */
+function isNotThereYet(error: unknown, object: KubeObject): boolean {
+  if (hasStatus(error, 404)) return isCustom(object) && !/^namespaces? ".*" not found/.test(error.message);
+  return hasStatus(error, 403) && /serviceaccount "default" not found|status unknown for quota/.test(error.message);
+}
+
+/** A CRD's new schema takes a moment to be served. */
+function isOffSchema(error: unknown): boolean {
+  return hasStatus(error, 400, 500) && /field not declared in schema|unknown field/.test(error.message);
+}

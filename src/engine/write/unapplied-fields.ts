@@ -1,0 +1,35 @@
+import { valuesNotHeld } from '../../kube/declared-values.ts';
+import { isWithin } from '../../kube/field-path.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { distinct } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { UnappliedField } from '../../revision/unapplied-value.ts';
+import type { Requests } from '../clients/requests.ts';
+import { bodyOf, comparable, type Body } from './request-body.ts';
+import type { Sent } from './server-side-apply.ts';
+
+/** The stack's own label and annotation are left out of the comparison, so any stack will do. */
+const NOBODY = { id: { namespace: '', name: '' }, label: '' };
+
+/** What to report of an object that a run does not write: the whole of it, unless it is as declared anyway. */
+export async function leftUnwritten(
+  requests: Requests,
+  object: KubeObject,
+  seen: LiveObject | undefined,
+): Promise<UnappliedField[] | undefined> {
+  const declared = comparable(bodyOf(object, object.namespace, NOBODY));
+  const live = seen && (await requests.whole(object, seen));
+  return valuesNotHeld({ ...declared, apiVersion: undefined }, live).length > 0
+    ? [{ path: [], reason: 'not-updated' }]
+    : undefined;
+}
+
+/** The values of `manifest` that the server does not hold after `sent`. `body` is the manifest as it was sent. */
+export function unappliedFields(manifest: Body, body: Body, { live, ceded }: Sent): UnappliedField[] {
+  const ignored = body === manifest ? [] : valuesNotHeld(manifest, body);
+  const known = [...ceded, ...ignored.map((path): UnappliedField => ({ path, reason: 'ignored' }))];
+  const fields = valuesNotHeld(manifest, live).map(
+    (path): UnappliedField => known.find((field) => isWithin(path, field.path)) ?? { path, reason: 'mutated' },
+  );
+  return distinct(fields);
+}

@@ -1,0 +1,42 @@
+import type { LiveMetadata, LiveObject } from '../kube/live-object.ts';
+import { ourApplyRecord } from '../kube/managed-fields.ts';
+import { isOn, REPLACE } from '../model/eno/annotations.ts';
+import { recordAt, toJsonText } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import { isCustom } from '../needs/builder/object-index.ts';
+import { digestOf } from './digest.ts';
+import { STACK_LABEL } from './ownership.ts';
+import { bodyDigestOf } from './revision.ts';
+
+/** All that a fingerprint reads of a live object. */
+export type FieldOwners = Pick<LiveMetadata, 'uid' | 'managedFields'>;
+
+/**
+ * Stays the same for as long as an object holds what we applied. Whoever changes or removes one of our fields takes it
+ * out of our entry in `managedFields`, and whoever applies under our name changes that entry's time, so the metadata
+ * alone tells. Ledgers store the result, so a change to it costs one needless apply of each object.
+ */
+export function fingerprintOf(declared: KubeObject, { metadata }: { metadata: FieldOwners }): string {
+  const record = ourApplyRecord(metadata.managedFields ?? [], declared.body, !isCustom(declared));
+  return digestOf(`${bodyDigestOf(declared)}|${metadata.uid}|${record}`).slice(0, 16);
+}
+
+/** The fingerprint of an object that has been written as `declared`. */
+export function fingerprintAs(declared: KubeObject, live: LiveObject): string {
+  return isOn(declared, REPLACE) ? contentFingerprintOf(declared, live) : fingerprintOf(declared, live);
+}
+
+/**
+ * Changes when a replaced object drifts. Labels and annotations of others do not count: a controller that puts its
+ * own back at once, as a Deployment's does, would keep the two writing for ever.
+ */
+function contentFingerprintOf(declared: KubeObject, live: LiveObject): string {
+  const { metadata } = live;
+  const ours = (field: 'labels' | 'annotations'): unknown[] =>
+    [...Object.keys(declared[field]), STACK_LABEL].map((key) => recordAt(metadata, field)[key]);
+  const fields = Object.entries(live)
+    .filter(([field]) => field !== 'status' && field !== 'metadata')
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  const parts = [bodyDigestOf(declared), metadata.uid, ours('labels'), ours('annotations'), fields];
+  return digestOf(toJsonText(parts)).slice(0, 16);
+}

@@ -1,0 +1,37 @@
+import type { LiveMetadata, LiveObject } from '../kube/live-object.ts';
+import type { StackId } from '../model/stack.ts';
+import { digestOf } from './digest.ts';
+
+export const STACK_MARK = 'tideway.dev/stack';
+/** The mark again, in a form that a watch can select on. */
+export const STACK_LABEL = 'tideway.dev/stack-id';
+/** Tells the run of a hook that is there from the one that is due. */
+export const HOOK_RUN = 'tideway.dev/hook-run';
+
+export function markOf({ namespace, name }: StackId): string {
+  return `${namespace}/${name}`;
+}
+
+export function labelOf(stack: StackId): string {
+  return digestOf(markOf(stack));
+}
+
+export function bearsMark(live: LiveObject, stack: StackId): boolean {
+  return live.metadata.annotations?.[STACK_MARK] === markOf(stack);
+}
+
+export function stackMarkedOn(live: LiveObject): StackId | undefined {
+  const [namespace, name] = live.metadata.annotations?.[STACK_MARK]?.split('/') ?? [];
+  return namespace && name ? { namespace, name } : undefined;
+}
+
+/** The label and the annotation that make an object the stack's, added to those that `metadata` has. */
+export function ownershipMetadata(
+  id: StackId,
+  metadata: Pick<LiveMetadata, 'labels' | 'annotations'> = {},
+): Record<'labels' | 'annotations', Record<string, string>> {
+  return {
+    labels: { ...metadata.labels, [STACK_LABEL]: labelOf(id) },
+    annotations: { ...metadata.annotations, [STACK_MARK]: markOf(id) },
+  };
+}

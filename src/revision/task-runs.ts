@@ -1,0 +1,29 @@
+import { isArgoHook } from '../deployers/tideway/hook-annotations.ts';
+import type { Life } from '../graph/lifecycle.ts';
+import { toJsonText } from '../model/json.ts';
+import { runsAsHook, workloadOf } from '../model/workload.ts';
+import { isCustom } from '../needs/builder/object-index.ts';
+import { digestOf } from './digest.ts';
+import type { State } from './state.ts';
+
+/** Whether the object does its work once, so that it matters how often it is created. */
+export function isTask({ object, hook }: Life): boolean {
+  if (hook) return runsAsHook(object) || (isArgoHook(object) && isCustom(object));
+  return runsAsHook(object) && workloadOf(object)?.runs === 'task';
+}
+
+/** Names one run. A hook runs once in each stage of a revision, and a Job once for each spec. */
+export function runOf(life: Life, revision: number, place: number): string | undefined {
+  if (life.hook) return `${revision}/${place}/${life.hook}`;
+  return isTask(life) ? digestOf(toJsonText(life.object.body.spec ?? null)).slice(0, 16) : undefined;
+}
+
+export function isOfRevision(run: string | undefined, revision: number): boolean {
+  return run?.startsWith(`${revision}/`) ?? false;
+}
+
+export function withRun({ runs }: State, life: Life, run: string, progress: 'started' | 'done' | undefined): State {
+  const { [run]: _former, ...others } = life.hook ? (runs ?? {}) : {};
+  const all = progress ? { ...others, [run]: progress } : others;
+  return { runs: Object.keys(all).length > 0 ? all : undefined };
+}
