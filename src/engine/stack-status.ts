@@ -1,5 +1,6 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { stands, type Life } from '../graph/lifecycle.ts';
+import { formatTimestamp } from '../kube/timestamp.ts';
 import { mustBeWritten } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
 import type { EventId } from '../model/graph.ts';
@@ -41,7 +42,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
   const { plan, network } = prepared.layout;
   const places = new Map(prepared.revision.entries.map(({ object }, index) => [object, index]));
   const judge = maskingJudge(judgeOf(requests, plan.scene.knowledge), requests, prepared);
-  const now = new Date(site.clock.now()).toISOString().replace(/\.\d+/, '');
+  const now = formatTimestamp(site.clock.now());
 
   const states = [...prepared.states];
   const reasons = new Map<KubeObject, string>();

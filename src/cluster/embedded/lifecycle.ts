@@ -1,5 +1,6 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { applyMergePatch, isSameJson } from '../../kube/merge-patch.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import type { Clock } from '../../model/clock.ts';
 import { listAt, type JsonObject } from '../../model/json.ts';
 import type { DeleteOptions } from '../port.ts';
@@ -7,7 +8,6 @@ import { CRD } from './kinds.ts';
 import { recordUpdate } from './ownership.ts';
 import { typeOfLive, type Store } from './store.ts';
 import { Structure } from './structure.ts';
-import { timestampOf } from './values.ts';
 
 export const FOREGROUND = 'foregroundDeletion';
 export const ORPHAN = 'orphan';
@@ -38,7 +38,7 @@ export class Lifecycle {
       operation: 'Update',
       subresource: patch.status ? 'status' : undefined,
       apiVersion: live.apiVersion,
-      time: timestampOf(this.clock.now()),
+      time: formatTimestamp(this.clock.now()),
     };
     this.save(live, recordUpdate(new Structure(false), live, applyMergePatch(live, patch), writer) as LiveObject);
   }
@@ -66,7 +66,7 @@ export class Lifecycle {
     const next = applyMergePatch(live, {
       metadata: {
         finalizers: finalizers.size > 0 ? [...finalizers] : null,
-        deletionTimestamp: deletionTimestamp ?? timestampOf(this.clock.now()),
+        deletionTimestamp: deletionTimestamp ?? formatTimestamp(this.clock.now()),
         deletionGracePeriodSeconds: 0,
         generation: generation && !deletionTimestamp ? generation + 1 : generation,
       },

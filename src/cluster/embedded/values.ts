@@ -11,8 +11,3 @@ export function copyOf<T extends Json | undefined>(value: T): T {
   }
   return copy as T;
 }
-
-/** Kubernetes' timestamps have whole seconds. */
-export function timestampOf(milliseconds: number): string {
-  return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
-}

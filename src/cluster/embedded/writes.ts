@@ -1,6 +1,7 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { applyMergePatch } from '../../kube/merge-patch.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
@@ -21,7 +22,7 @@ import type { Store } from './store.ts';
 import { Structure } from './structure.ts';
 import { effectiveBody } from './subresources.ts';
 import { faultsOfObject, faultsOfUpdate } from './validation.ts';
-import { copyOf, timestampOf } from './values.ts';
+import { copyOf } from './values.ts';
 
 export const DEFAULT_MANAGER = 'tideway';
 const IMMORTAL_NAMESPACES = ['default', 'kube-system', 'kube-public'];
@@ -108,7 +109,7 @@ export class Writes {
     operation: string,
     { manager = DEFAULT_MANAGER, subresource }: WriteOptions,
   ): Writer {
-    return { manager, operation, subresource, apiVersion: apiVersionOf(type), time: timestampOf(this.clock.now()) };
+    return { manager, operation, subresource, apiVersion: apiVersionOf(type), time: formatTimestamp(this.clock.now()) };
   }
 
   /** Unlike an apply, these writes come to own the defaults that they cause. */
@@ -171,7 +172,7 @@ export class Writes {
         namespace: target.namespace || undefined,
         uid: live ? textAt(draft, 'metadata', 'uid') || live.metadata.uid : this.freshUid(),
         resourceVersion: live?.metadata.resourceVersion,
-        creationTimestamp: live?.metadata.creationTimestamp ?? timestampOf(this.clock.now()),
+        creationTimestamp: live?.metadata.creationTimestamp ?? formatTimestamp(this.clock.now()),
         deletionTimestamp: live?.metadata.deletionTimestamp,
       } as JsonObject,
     } as LiveObject;

@@ -1,6 +1,7 @@
 import { isWritten } from '../../deployers/tideway/apply-order.ts';
 import { isHook, PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { recordAt, textAt } from '../../model/json.ts';
 import { splitApiVersion, type KubeObject, type StringMap } from '../../model/object.ts';
@@ -81,7 +82,7 @@ export function importedLedger(id: StackId, { source, entries, wasInstalled }: P
   // No input has this digest, so the run is always a revision of its own, with its upgrade hooks.
   const identity = { number: 1, digest: 'imported', operation: 'install' } as const;
   const revision: Revision = { ...identity, entries, rules: [], order: 'declared' };
-  const state = wasInstalled ? { reconciled: true, ready: created.replace(/\.\d+/, '') } : {};
+  const state = wasInstalled ? { reconciled: true, ready: formatTimestamp(now) } : {};
   const states = entries.map(({ object }) => (isHook(object) ? {} : state));
   const inline = packManifests(revision);
   const record = {

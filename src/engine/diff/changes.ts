@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stands, type Life } from '../../graph/lifecycle.ts';
-import type { Migration } from '../../kube/managed-fields.ts';
 import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -12,7 +11,7 @@ import type { Requests } from '../clients/requests.ts';
 import { deletionsOf, isAdopted, unappliedValuesOf, type Prepared } from '../prepare/prepared-run.ts';
 import { addresseeOf, bodyOf, comparable } from '../write/request-body.ts';
 import { leftUnwritten } from '../write/unapplied-fields.ts';
-import { DryRun, type Trial } from './dry-run.ts';
+import { DryRun, type PreviewOptions, type Trial } from './dry-run.ts';
 
 export type Action = 'create' | 'update' | 'adopt' | 'recreate' | 'patch' | 'run' | 'delete';
 
@@ -22,13 +21,6 @@ export interface Change extends Pick<Trial, 'rejection' | 'doubt' | 'cascade'> {
   readonly life: Life;
   readonly before?: JsonObject;
   readonly after?: JsonObject;
-}
-
-export interface PreviewOptions {
-  readonly forceConflicts?: boolean;
-  readonly migration?: Migration;
-  /** Compare with the manifests alone, and send the server no dry run. */
-  readonly skipDryRun?: boolean;
 }
 
 export interface Changes {

@@ -4,7 +4,7 @@ import { isOverQuota } from '../../cluster/retry.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { migrated } from '../../kube/managed-fields.ts';
+import { migrated, type Migration } from '../../kube/managed-fields.ts';
 import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { patchFinder } from '../../model/eno/patch.ts';
 import type { EventId } from '../../model/graph.ts';
@@ -29,7 +29,6 @@ import { addresseeOf, bodyOf, comparable, type Addressee } from '../write/reques
 import { isImmutableChange, isOvertaken, sendBody } from '../write/server-side-apply.ts';
 import { unappliedFields } from '../write/unapplied-fields.ts';
 import { validateSuccessor } from '../write/validate-successor.ts';
-import type { PreviewOptions } from './changes.ts';
 import { estimateApply } from './estimate-apply.ts';
 
 const DENIAL = /denied (the )?request/;
@@ -202,4 +201,11 @@ function isFinal(error: ApiError): boolean {
   )
     return true;
   return [400, 413, 422].includes(error.status);
+}
+
+export interface PreviewOptions {
+  readonly forceConflicts?: boolean;
+  readonly migration?: Migration;
+  /** Compare with the manifests alone, and send the server no dry run. */
+  readonly skipDryRun?: boolean;
 }

@@ -7,7 +7,8 @@ import { readLedger, refuseOthers } from '../ledger/read-ledger.ts';
 import { prepareApply, type ApplyRequest } from '../prepare/prepare-apply.ts';
 import type { Prepared } from '../prepare/prepared-run.ts';
 import type { Layout } from '../prepare/run-graph.ts';
-import { changesOf, type Change, type PreviewOptions } from './changes.ts';
+import { changesOf, type Change } from './changes.ts';
+import type { PreviewOptions } from './dry-run.ts';
 
 /** A first install with no hooks has nothing to spoil, so it is tried only while that costs little time. */
 const MOST_TRIED_IN_A_BARE_INSTALL = 200;

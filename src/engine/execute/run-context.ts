@@ -3,6 +3,7 @@ import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER, type Migration } from '../../kube/managed-fields.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
@@ -98,7 +99,7 @@ export class Scene {
   }
 
   now(): string {
-    return new Date(this.tools.requests.site.clock.now()).toISOString().replace(/\.\d+/, '');
+    return formatTimestamp(this.tools.requests.site.clock.now());
   }
 
   report(type: RunEvent['type'], object: KubeObject, message?: string, code?: RunEvent['code']): void {

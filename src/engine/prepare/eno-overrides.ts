@@ -1,6 +1,7 @@
 import { overriddenBody } from '../../cel/overrides.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { ENO_PREFIX, INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
 import { isPatch, targetOf } from '../../model/eno/patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
@@ -38,7 +39,7 @@ export async function withEnoMarks<T extends Desired>(
   const overridesMarks = ({ object }: Entry): boolean => object.annotations[OVERRIDES]?.includes(ENO_PREFIX) ?? false;
   if (!hasDefaults && !entries.some(overridesMarks)) return contents;
 
-  const deletion = isTeardown ? new Date(requests.site.clock.now()).toISOString().replace(/\.\d+/, '') : null;
+  const deletion = isTeardown ? formatTimestamp(requests.site.clock.now()) : null;
   const marked = async (entry: Entry): Promise<Entry> => {
     const { object } = entry;
     const { annotations } = overridesMarks(entry)
