@@ -16,7 +16,8 @@ const MOST_OWNERS = 5;
 /** Diagnoses any live object. If it or one of its owners belongs to a stack, that stack's Secrets are masked too. */
 export async function diagnoseObject(site: Site, target: Identity): Promise<Diagnosis> {
   const id = await stackOf(new Survey(site), target);
-  // An account that may not read the ledger still gets a diagnosis, of messages that it could read for itself.
+  // Without the right to read the ledger the diagnosis is unmasked, but it quotes only what the account can read
+  // anyway.
   const ledger = id && (await readLedger(new Requests(site), id).catch(() => undefined));
   const objects = ledger?.revision.entries.map(({ object }) => object) ?? [];
   const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);

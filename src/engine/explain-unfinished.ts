@@ -11,18 +11,18 @@ import type { Prepared } from './prepare/prepared-run.ts';
 import { maskerFor, maskerWith, sentenceMaskerFor } from './prepare/run-maskers.ts';
 import type { Failure, LogTail } from './walk/run-events.ts';
 
-/** Each costs several requests, and the first few nearly always share their cause with the rest. */
+/** Each diagnosis costs several requests, and the first few objects nearly always share their cause with the rest. */
 const MOST_DIAGNOSED = 3;
 const DIAGNOSIS_TIME = 10_000;
 
-/** An object that nothing in the order holds back, and that has still not got there. */
+/** An object whose gates are all open, and which has still not finished its step. */
 export interface Holdup {
   readonly object: KubeObject;
   readonly step: string;
   readonly reason: string;
-  /** The waits that lead to it, from something that it holds up. */
+  /** The chain of waits from something that this object blocks down to the object. */
   readonly chain: readonly Link[];
-  /** What the cluster says of it, down to the root cause. */
+  /** The root cause, as read from the cluster. */
   readonly diagnosis?: Diagnosis;
   readonly log?: LogTail;
 }
@@ -35,11 +35,11 @@ export interface Standing {
   readonly prepared: Prepared;
   readonly walk: { readonly progress: Progress };
   readonly reasons: ReadonlyMap<KubeObject, string>;
-  /** What has happened though its gates have since closed again, and so is missed by nobody. */
+  /** Events that have happened although their gates have since closed again. They are not reported as missing. */
   readonly happened?: ReadonlySet<EventId | undefined>;
 }
 
-/** Why a phase has not finished, read off its graph. */
+/** Explains from a phase's graph why the phase has not finished. */
 export function explain(standing: Standing, failures: readonly Failure[] = []): Explanation {
   const { prepared, walk, reasons } = standing;
   const { plan } = prepared.layout;
@@ -61,7 +61,7 @@ export function explain(standing: Standing, failures: readonly Failure[] = []): 
   return { holdups: [...holdups.values()] };
 }
 
-/** Follows the first holdups on through the cluster, to the pod or the finalizer at fault. */
+/** Adds a diagnosis to the first few blockers, which leads to the pod or the finalizer at fault. */
 export async function withDiagnoses(site: Site, prepared: Prepared, { holdups }: Explanation): Promise<Explanation> {
   const rules = [...site.rules, ...prepared.revision.rules];
   const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, sentenceMaskerFor(prepared));
@@ -79,8 +79,8 @@ const UNDER_WAY: Readonly<Record<string, string>> = {
 };
 
 /**
- * Each event that is due and has not happened, with a path of waits that leads to it. The search starts from what has
- * not begun at all, since that is what a user misses.
+ * Finds each event that is due and has not happened, with a path of waits that leads to it. The search starts from the
+ * events that have not begun, because those are what the user is waiting for.
  */
 function pathsToDueEvents(
   { events, goal }: Pick<Graph, 'events' | 'goal'>,

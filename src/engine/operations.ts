@@ -14,18 +14,20 @@ import { Run, type Outcome, type RunOptions } from './run.ts';
 export interface Options extends RunOptions, Pick<DeletionPermissions, 'force'> {
   /** Names this process in the stack's Lease. A controller, which has a Lease of its own, leaves it out. */
   readonly holder?: string;
-  /** Sees the run before its first write, and throws to stop it. It is asked again if the stack changes meanwhile. */
+  /**
+   * Is called before the first write, and throws to stop the run. It is called again if the stack changes meanwhile.
+   */
   readonly approve?: (prepared: Prepared, signal: AbortSignal) => void | Promise<void>;
 }
 
-/** Brings a stack to what is desired, and waits until it is ready. */
+/** Brings a stack to its desired state, and waits until it is ready. */
 export async function applyStack(site: Site, request: ApplyRequest, options: Options): Promise<Outcome> {
   const { adopt, repeats } = request;
   const prepare: Prepare = (requests, ledger) => prepareApply(requests, { force: options.force, ...request }, ledger);
   return (await operate(site, request.id, { ...options, adopt, repeats }, prepare))!;
 }
 
-/** Takes a stack down. Gives `undefined` if there is none of that name. */
+/** Tears a stack down. Returns `undefined` if there is no stack of that name. */
 export function deleteStack(
   site: Site,
   id: StackId,
@@ -40,7 +42,7 @@ export function deleteStack(
 
 type Prepare = (requests: Requests, ledger: Ledger | undefined) => Promise<Prepared | undefined>;
 
-/** A run is worked out before the Lease is taken, so that one that is refused has written nothing at all. */
+/** The run is prepared before the Lease is taken, so that a refused run writes nothing at all. */
 async function operate(
   site: Site,
   id: StackId,
@@ -80,11 +82,11 @@ export interface Forgetting {
   readonly approve: () => Promise<void>;
 }
 
-/** Drops a ledger, readable or not, and touches none of its objects. Tells whether there was one. */
+/** Deletes a ledger, readable or not, and leaves its objects. Returns whether there was a ledger. */
 export async function forgetStack(site: Site, id: StackId, { holder, onWait, approve }: Forgetting): Promise<boolean> {
   const requests = new Requests(site);
   const shelf = new Shelf(requests, id);
-  // Damage may have cost a ledger its head, or the head its label.
+  // A damaged ledger may lack its head, or the head may lack its label.
   if (!(await shelf.get('head')) && (await shelf.list()).length === 0) return false;
   const ledger = await readLedger(requests, id).catch((error) => {
     if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;

@@ -18,7 +18,9 @@ export function lastReadyBefore({ revisions }: Head, before: number): RevisionRe
   return revisions.findLast(({ number, outcome }) => number < before && outcome === 'ready');
 }
 
-/** What brings back an earlier revision: by default, the last that was ready. Gives `undefined` if there is no stack. */
+/**
+ * Builds the request that restores a revision, by default the last ready one. Returns `undefined` if there is no stack.
+ */
 export async function rollbackRequest(site: Site, id: StackId, wanted?: number): Promise<ApplyRequest | undefined> {
   const requests = new Requests(site);
   const ledger = await readLedger(requests, id);
@@ -37,8 +39,8 @@ export interface Rollback extends Outcome {
 }
 
 /**
- * Goes back from a failed run to the last revision that was ready, if there is one. Nobody is there to ask, so it
- * deletes nothing that holds data, and none of the `adopted`, which were there before the run.
+ * Rolls a failed run back to the last ready revision, if there is one. Nobody confirms this rollback, so it deletes
+ * nothing that holds data, and none of the `adopted` objects, which existed before the run.
  */
 export async function rollBack(
   site: Site,

@@ -28,7 +28,7 @@ const AFTERMATH_TIME = 120_000;
 /** How long the last write of the ledger may take, once the run itself has been stopped. */
 const CLOSING_TIME = 5000;
 
-/** A walk, for those who watch it. */
+/** The live state of a run, for progress displays. */
 export interface View {
   readonly prepared: Prepared;
   readonly walk: Walk;
@@ -48,7 +48,7 @@ export interface RunOptions extends Licence {
   readonly manager?: Head['manager'];
   readonly onEvent?: (event: RunEvent) => void;
   readonly onWalk?: (view: View) => void;
-  /** Stands in for the rules of readiness, in a rehearsal. */
+  /** Replaces the readiness rules in a rehearsal. */
   readonly judge?: (knowledge: Knowledge) => Judge;
 }
 
@@ -57,21 +57,21 @@ export interface Outcome extends View {
   readonly states: readonly State[];
   /** The objects that the run created or changed. */
   readonly written: ReadonlySet<KubeObject>;
-  /** The objects whose deletion it saw through. */
+  /** The objects whose deletion the run confirmed. */
   readonly removed: ReadonlySet<KubeObject>;
   readonly failures: readonly Failure[];
-  /** One line on why it did not finish. */
+  /** One line that says why the run did not finish. */
   readonly message?: string;
   readonly explanation?: Explanation;
 }
 
-/** Carries out what was prepared, under the stack's Lease if it has one. */
+/** Carries out a prepared run, under the stack's Lease if it has one. */
 export class Run {
   readonly #site: Site;
   readonly #prepared: Prepared;
   readonly #options: RunOptions;
   readonly #recorder: Recorder;
-  /** Aborts, with the result that this stands for, when the run must stop. */
+  /** Aborts when the run must stop. The abort reason is the run's result. */
   readonly #stop = new AbortController();
   readonly #closed = new AbortController();
   readonly #written = new Set<KubeObject>();
@@ -205,16 +205,20 @@ export class Run {
   async #finish({ result, message }: Outcome): Promise<void> {
     if (result === 'deleted') {
       return this.#recorder.drop().catch((error) => {
-        // With the Namespace went the ledger, and perhaps our right to look for it.
+        // The ledger was deleted with its Namespace, and so perhaps was our permission to read it.
         if (!this.#hasLeftHome) throw error;
       });
     }
     const written = this.#recorder.finish(result, message);
-    // What stopped the run is the better news, and a ledger that lags only costs the next run some work.
+    // The error that stopped the run matters more than this one. An outdated ledger only makes the next run repeat
+    // work.
     return result === 'ready' ? written : written.catch(() => undefined);
   }
 
-  /** The ledger and the Lease go with the Namespace, and neither can be written in one that is terminating. */
+  /**
+   * Closes the ledger and the Lease before their Namespace is deleted, since neither can be written once it is
+   * terminating.
+   */
   async #leaveHome(): Promise<void> {
     await this.#recorder.flush();
     this.#recorder.close();
@@ -228,7 +232,7 @@ export class Run {
     setMaxListeners(0, signal);
     const check = (): void => {
       this.#lease?.lost.throwIfAborted();
-      // To be tried again: the Lease may yet prove to be ours once the cluster answers.
+      // This error is retried, because the Lease may still be ours once the cluster answers.
       if (this.#lease?.isHeld() === false) throw new ApiError(0, 'Unreachable', 'the Lease cannot be renewed');
     };
     return new Requests(this.#site, { signal, patient: true, check });

@@ -30,7 +30,7 @@ export interface StackStanding extends Standing {
   readonly states: readonly State[];
 }
 
-/** Where a stack stands now, whether or not a run is at work on it. It only reads. */
+/** Reads a stack's current status, whether or not a run is in progress. It writes nothing. */
 export async function standingOf(site: Site, id: StackId): Promise<StackStanding | undefined> {
   const requests = new Requests(site);
   const ledger = await readLedger(requests, id);
@@ -88,7 +88,9 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
   return { prepared, walk: { progress }, reasons, happened, states, status: statusOf(tally(states), isDeleting) };
 }
 
-/** What the ledger alone can say: of a Job or a hook that has run, and of what is never written. */
+/**
+ * Returns the readiness that follows from the ledger alone, as for a completed Job or an object that is never written.
+ */
 function withoutLooking(prepared: Prepared, life: Life, place: number, recorded: State): Readiness | undefined {
   const { entries } = prepared.revision;
   const [entry, live] = [entries[place]!, prepared.found.get(life.object.key)];

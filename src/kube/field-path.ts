@@ -10,7 +10,7 @@ export function isWithin(path: Path, prefix: Path): boolean {
   return prefix.every((step, index) => path[index] === step);
 }
 
-/** A copy without the field at a path. It shares all that is off the path. */
+/** Returns a copy without the field at a path. Values off the path are shared. */
 export function withoutField<T extends Json | undefined>(value: T, [step, ...rest]: Path): T {
   if (Array.isArray(value)) return value.map((item, index) => (index === step ? withoutField(item, rest) : item)) as T;
   if (!isRecord(value) || step === undefined || !(step in value)) return value;
@@ -26,10 +26,10 @@ export function withField(parent: Json | undefined, [step, ...rest]: Path, value
   return { ...fields, [step]: withField(fields[step], rest, value) };
 }
 
-/** What tells the items of Kubernetes' lists apart. A mount or a port may have a name too, so theirs come first. */
+/** These fields identify a list item. A mount or a port may also have a name, so its own key comes first. */
 const ITEM_KEYS = ['mountPath', 'containerPort', 'port', 'name'];
 
-/** The same item in another version of a list: the one with its key, or else the one in its place. */
+/** Finds the same item in another version of a list: by its key, or else by its position. */
 export function counterpartOf(item: Json, place: number, others: readonly Json[]): Json | undefined {
   const key = ITEM_KEYS.find((field) => ['string', 'number'].includes(typeof valueAt(item, field)));
   if (key === undefined) return others[place];
@@ -79,8 +79,8 @@ function unquoted(quoted: string): string {
 }
 
 /**
- * A copy with a value at a path, or without that field if there is no value. Missing maps are made, and maps that a
- * removal empties go too. Where the path does not fit, the very same object comes back.
+ * Returns a copy with a value at a path, or without the field if the value is `undefined`. It creates missing maps and
+ * removes those that become empty. If the path does not fit the object, it returns the same object.
  */
 export function withValueAt(root: JsonObject, steps: readonly FieldStep[], value: Json | undefined): JsonObject {
   return (changed(root, steps, value) ?? {}) as JsonObject;
@@ -121,7 +121,9 @@ export function firstAt(root: Json | undefined, steps: readonly FieldStep[]): Js
   );
 }
 
-/** One step of a path: a key or a position, every child, or a test of where the path has got to. */
+/**
+ * One step of a path that may match many values: a key or a position, every child, or a filter on the current value.
+ */
 export type FieldSelector = string | { readonly every: true } | { readonly test: (value: Json | undefined) => boolean };
 
 const JQ_STRING = String.raw`"(?:[^"\\]|\\["\\/])*"`;
@@ -140,7 +142,7 @@ export function parsePointer(pointer: string): FieldSelector[] | undefined {
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
-/** The part of jq that paths are written in: fields, `[]`, `[N]`, pipes, and `select` with `==`, `!=`, `and`, `or`. */
+/** Parses the subset of jq that paths use: fields, `[]`, `[N]`, pipes, and `select` with `==`, `!=`, `and`, `or`. */
 export function parseJqPath(expression: string): FieldSelector[] | undefined {
   const text = expression.trim();
   if (text.length > LONGEST_PATH) return undefined;

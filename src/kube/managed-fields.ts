@@ -120,7 +120,7 @@ export function migrated(entries: ManagedFields, { managers, prefixes }: Migrati
   const before = ours;
   const others = entries.flatMap((entry) => {
     if (entry === before) return [];
-    // A set of fields means something only in the version in which it was recorded.
+    // Field sets of different API versions cannot be merged.
     const isOfOurVersion = !ours || versionOf(ours) === versionOf(entry);
     if (!managers.has(entry.manager) || entry.subresource || !isOfOurVersion) return [entry];
     const { inside, outside } = prefixes

@@ -1,6 +1,6 @@
 import type { Origin } from './object.ts';
 
-/** A fault in what the user gave us. It never quotes a Secret's value. */
+/** An error in the user's input. It never quotes a Secret's value. */
 export interface Problem {
   readonly message: string;
   readonly file?: string;

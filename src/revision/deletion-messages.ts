@@ -9,7 +9,7 @@ import type { Entry } from './entry.ts';
 
 const MOST_NAMED = 5;
 
-/** Why an object is not deleted, as a clause about it. A refusal ends with the way out. */
+/** Returns a clause that says why an object is not deleted. A refusal ends with advice. */
 export function describeReason(
   reason: KeepReason | Refusal,
   { object }: Entry,

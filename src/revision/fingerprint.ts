@@ -12,16 +12,16 @@ import { bodyDigestOf } from './revision.ts';
 export type FieldOwners = Pick<LiveMetadata, 'uid' | 'managedFields'>;
 
 /**
- * Stays the same for as long as an object holds what we applied. Whoever changes or removes one of our fields takes it
- * out of our entry in `managedFields`, and whoever applies under our name changes that entry's time, so the metadata
- * alone tells. Ledgers store the result, so a change to it costs one needless apply of each object.
+ * Returns a digest that stays the same while an object holds what we applied. It needs only metadata: changing one of
+ * our fields removes it from our entry in `managedFields`, and applying under our name changes that entry's time.
+ * Ledgers store the digest, so changing how it is computed costs one needless apply of each object.
  */
 export function fingerprintOf(declared: KubeObject, { metadata }: { metadata: FieldOwners }): string {
   const record = ourApplyRecord(metadata.managedFields ?? [], declared.body, !isCustom(declared));
   return digestOf(`${bodyDigestOf(declared)}|${metadata.uid}|${record}`).slice(0, 16);
 }
 
-/** The fingerprint of an object that has been written as `declared`. */
+/** Returns the fingerprint that suits how the object is written: by Eno's `replace`, or by server-side apply. */
 export function fingerprintAs(declared: KubeObject, live: LiveObject): string {
   return isOn(declared, REPLACE) ? contentFingerprintOf(declared, live) : fingerprintOf(declared, live);
 }

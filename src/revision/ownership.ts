@@ -3,9 +3,9 @@ import type { StackId } from '../model/stack.ts';
 import { digestOf } from './digest.ts';
 
 export const STACK_MARK = 'tideway.dev/stack';
-/** The mark again, in a form that a watch can select on. */
+/** This label repeats the ownership annotation as a digest, so that watches can select on it. */
 export const STACK_LABEL = 'tideway.dev/stack-id';
-/** Tells the run of a hook that is there from the one that is due. */
+/** This annotation says which run of a hook a live object belongs to. */
 export const HOOK_RUN = 'tideway.dev/hook-run';
 
 export function markOf({ namespace, name }: StackId): string {

@@ -6,7 +6,7 @@ import { isCustom } from '../needs/builder/object-index.ts';
 import { digestOf } from './digest.ts';
 import type { State } from './state.ts';
 
-/** Whether the object does its work once, so that it matters how often it is created. */
+/** Whether the object runs once when it is created, as a Job does, so that it must not be created twice. */
 export function isTask({ object, hook }: Life): boolean {
   if (hook) return runsAsHook(object) || (isArgoHook(object) && isCustom(object));
   return runsAsHook(object) && workloadOf(object)?.runs === 'task';

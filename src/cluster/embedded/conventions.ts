@@ -8,7 +8,7 @@ import { typeOfLive } from './store.ts';
 const WITHOUT_GENERATION =
   /^(ConfigMap|Secret|Service|ServiceAccount|Namespace|PersistentVolume(Claim)?|Lease\.coordination\.k8s\.io|\w+\.rbac\.authorization\.k8s\.io)$/;
 
-/** Only the defaults that a deploy engine can trip over. */
+/** Sets only those defaults that affect a deployer. */
 export function withDefaults(type: string, object: JsonObject): JsonObject {
   const metadata = { ...recordAt(object, 'metadata') };
   for (const field of ['labels', 'annotations', 'finalizers', 'ownerReferences']) {
@@ -45,7 +45,7 @@ export function generationOf(served: Served, live: LiveObject | undefined, next:
   const intent = (object: LiveObject): JsonObject => ({
     ...object,
     apiVersion: undefined,
-    // A Deployment hands its annotations on to its ReplicaSets, so they count.
+    // A Deployment copies its annotations to its ReplicaSets, so changing them raises its generation.
     metadata: type === 'Deployment.apps' ? object.metadata.annotations : undefined,
     status: served.hasStatus ? undefined : object.status,
   });

@@ -42,7 +42,9 @@ export type ChangeListener = (event: Change['event'], object: LiveObject) => voi
  * they finish before a write returns, though its answer shows the object as it was before they acted.
  */
 export class EmbeddedCluster implements Cluster {
-  /** Sees each write by a client first, and may refuse it with an `ApiError`. The controllers do not pass it. */
+  /**
+   * Is called before each write by a client, and may refuse it with an `ApiError`. The built-in controllers bypass it.
+   */
   admit?: (request: WriteRequest) => void;
 
   private readonly kinds = new Kinds();
@@ -211,7 +213,9 @@ export class EmbeddedCluster implements Cluster {
     if (this.closed) throw new ApiError(0, 'Unreachable', 'the cluster is closed');
   }
 
-  /** A queue, not recursion: chains of owners may be long, and a write by an observer must wait its turn. */
+  /**
+   * Runs the controllers from a queue, because chains of owners may be long and a listener's write must not interleave.
+   */
   private settle(): void {
     if (this.settling) return;
     this.settling = true;
@@ -228,7 +232,7 @@ export class EmbeddedCluster implements Cluster {
   }
 }
 
-/** A copy for the caller to keep. Versions of a kind differ in name only. */
+/** Returns a copy in the requested API version. There is no conversion: only `apiVersion` changes. */
 function shownAs(type: ResourceType, object: LiveObject): LiveObject {
   return { ...copyOf(object), apiVersion: apiVersionOf(type) };
 }

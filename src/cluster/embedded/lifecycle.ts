@@ -13,7 +13,7 @@ export const FOREGROUND = 'foregroundDeletion';
 export const ORPHAN = 'orphan';
 export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
 
-/** Stores changes that have been accepted, and lets an object go when nothing holds it any more. */
+/** Stores accepted changes, and removes a terminating object once it has no finalizers. */
 export class Lifecycle {
   private readonly store: Store;
   private readonly clock: Clock;
@@ -26,7 +26,7 @@ export class Lifecycle {
   save(live: LiveObject | undefined, next: LiveObject): LiveObject {
     if (live && isSameJson(timeless(live), timeless(next))) return live;
     if (!live?.metadata.deletionTimestamp || isHeld(next)) return this.store.put(next);
-    // The write that lifts the last finalizer is never stored, so watchers last see the object with it.
+    // The write that removes the last finalizer is never stored, so the final watch event still shows the finalizer.
     this.store.remove(live);
     return next;
   }
@@ -48,7 +48,7 @@ export class Lifecycle {
     this.amend(live, { metadata: { finalizers: finalizers.length > 0 ? finalizers : null } });
   }
 
-  /** Returns the object if it lingers. */
+  /** Returns the object if finalizers keep it from being removed at once. */
   delete(live: LiveObject, propagation?: DeleteOptions['propagation']): LiveObject | undefined {
     const type = typeOfLive(live);
     const { deletionTimestamp, generation } = live.metadata;
@@ -87,7 +87,7 @@ function isHeld(object: LiveObject): boolean {
   return typeOfLive(object) === 'Namespace' && listAt(object, 'spec', 'finalizers').length > 0;
 }
 
-/** A write that would change nothing but a manager's time is no write. */
+/** Leaves out the managers' timestamps, because a write that changes only those is not stored. */
 function timeless(object: LiveObject): JsonObject {
   const managedFields = object.metadata.managedFields?.map((entry) => ({ ...entry, time: undefined }));
   return { ...object, apiVersion: undefined, metadata: { ...object.metadata, managedFields } };

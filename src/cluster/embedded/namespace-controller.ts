@@ -1,7 +1,7 @@
 import type { Lifecycle } from './lifecycle.ts';
 import type { Change, Store } from './store.ts';
 
-/** Empties a terminating Namespace, and lets it go once it is empty. */
+/** Deletes the contents of a terminating Namespace, and removes the Namespace once it is empty. */
 export function tendNamespaces({ event, type, object, previous }: Change, store: Store, lifecycle: Lifecycle): void {
   const began = type === 'Namespace' && object.metadata.deletionTimestamp && !previous?.metadata.deletionTimestamp;
   const name = began ? object.metadata.name : event === 'DELETED' ? object.metadata.namespace : undefined;

@@ -71,7 +71,10 @@ export function recordUpdate(structure: Structure, live: JsonObject, result: Jso
   return withOwners(result, [...owners.filter((owner) => !isWriter(owner, writer)), { ...writer, fields }]);
 }
 
-/** A map goes with its last owned entry. A list item goes when nobody owns the item itself, whatever is inside. */
+/**
+ * Returns the fields that an apply removes. A map goes with its last owned entry, and a list item when nobody owns the
+ * item.
+ */
 function abandoned(before: ReadonlySet<FieldPath>, claims: ReadonlySet<FieldPath>[]): Set<FieldPath> {
   const owned = new Set(claims.flatMap((fields) => [...fields]));
   const needed = withAncestors(owned);

@@ -32,7 +32,7 @@ class Index {
 
 const NOTHING: ReadonlyMap<string, LiveObject> = new Map();
 
-/** What etcd is to the real server, with an index for each question that a controller asks. */
+/** Stores objects as etcd does for the real server, with the indexes that the controllers need. */
 export class Store {
   revision = 1;
   readonly byUid = new Map<string, LiveObject>();

@@ -28,7 +28,7 @@ export class Structure {
     this.builtIn = builtIn;
   }
 
-  /** The fields that applying a value lays claim to. A map is claimed only through its entries. */
+  /** Returns the fields that a manager owns after applying a value. A map is owned only through its entries. */
   claims(value: Json, path: FieldPath = '', claimed = new Set<FieldPath>()): Set<FieldPath> {
     const parts = this.partsOf(value, path);
     if (path !== '' && !parts?.size) claimed.add(path);

@@ -22,7 +22,7 @@ const STATEFUL_SET_REFUSAL =
   "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', " +
   "'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden";
 
-/** Why an object is invalid in itself. Only two common mistakes are looked for. */
+/** Validates a new object. It looks for only two common mistakes. */
 export function faultsOfObject(object: LiveObject): StatusCause[] {
   const type = typeOfLive(object);
   if (type === 'ConfigMap' || type === 'Secret') {
@@ -37,7 +37,7 @@ export function faultsOfObject(object: LiveObject): StatusCause[] {
   return [invalidValue('spec.template.metadata.labels', labels, '`selector` does not match template `labels`')];
 }
 
-/** Why one version of an object may not follow another. Schemas are not checked. */
+/** Validates an update against the stored object. Schemas are not checked. */
 export function faultsOfUpdate(live: LiveObject, next: LiveObject): StatusCause[] {
   const type = typeOfLive(live);
   const at = (object: LiveObject, field: string): Json | undefined => valueAt(object, ...field.split('.'));

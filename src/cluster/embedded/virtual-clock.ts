@@ -7,7 +7,7 @@ interface Timer {
   callback: (() => void) | undefined;
 }
 
-/** Time that passes only when there is nothing else to do, so an hour's wait costs nothing and runs repeat exactly. */
+/** A clock that advances only when nothing else can run, so an hour's wait is instant and runs repeat exactly. */
 export class VirtualClock implements Clock {
   private time: number;
   private sequence = 0;

@@ -33,7 +33,7 @@ export class Watches {
     }
   }
 
-  /** Hangs up on the watches of one type, or on all, once they have yielded what they were sent. */
+  /** Ends the watches of one type, or all watches, once they have yielded their pending events. */
   drop(type?: string): void {
     for (const watchers of this.watchers.values()) {
       for (const watcher of watchers) if (type === undefined || watcher.type === type) watcher.end();

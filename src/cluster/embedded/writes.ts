@@ -30,7 +30,7 @@ const IMMORTAL_NAMESPACES = ['default', 'kube-system', 'kube-public'];
 /** An address of a served kind, with an empty namespace if the kind has none. */
 export type Target = Address & Served;
 
-/** Judges each write as the API server would, and works out the object that results. */
+/** Validates each write as the API server would, and computes the resulting object. */
 export class Writes {
   private readonly store: Store;
   private readonly lifecycle: Lifecycle;
@@ -121,7 +121,7 @@ export class Writes {
     return recordUpdate(structureOf(target), base, result, this.writer(target, 'Update', options));
   }
 
-  /** Nothing new may be made in a Namespace, or of a CRD, that is missing or on its way out. */
+  /** Refuses to create an object whose Namespace or CRD is missing or terminating. */
   private checkRoom(target: Target): void {
     if (target.definition && this.store.get(CRD, '', target.definition)?.metadata.deletionTimestamp) {
       throw forbidden(target, 'create not allowed while custom resource definition is terminating');
@@ -180,7 +180,7 @@ export class Writes {
     return next;
   }
 
-  /** Counted, not random, so that a simulation repeats exactly. */
+  /** UIDs come from a counter, so that a simulation repeats exactly. */
   private freshUid(): string {
     return `00000000-0000-4000-8000-${(++this.made).toString(16).padStart(12, '0')}`;
   }

@@ -32,7 +32,7 @@ export function ignoredBy(application: KubeObject | undefined, object: KubeObjec
   );
 }
 
-/** To pass over a path would be to overwrite the very field that it protects. */
+/** Reports paths that cannot be parsed. Skipping one would overwrite the field that it is meant to protect. */
 export function ignoreProblems(application: KubeObject): Problem[] {
   return rulesOf(application).flatMap((rule, place) =>
     LISTS.flatMap(({ field, parse, advice }) =>
@@ -60,7 +60,10 @@ function rulesOf(application: KubeObject | undefined): readonly Json[] {
   return application?.type === APPLICATION ? listAt(application.body, 'spec', 'ignoreDifferences') : [];
 }
 
-/** What is not declared stays undeclared, except in a list, which an apply may replace whole. */
+/**
+ * Copies live values at a path into the manifest. Undeclared fields are added only inside a list, which an apply may
+ * replace.
+ */
 function overlaid(
   declared: Json | undefined,
   live: Json | undefined,

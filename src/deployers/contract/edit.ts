@@ -5,15 +5,15 @@ import { annotationList, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import type { Stack } from '../../model/stack.ts';
 
-/** A change that the user could make to one object, and that is tried on a copy first. */
+/** A change that the user could make to one object. It is tried on a copy before it is suggested. */
 export interface Edit {
   readonly object: KubeObject;
-  /** Of two edits to one field of an object, the later stands. */
+  /** Of two edits to one field of an object, the later wins. */
   readonly field: string;
   /** In the imperative, with `%` for the objects that it is made to. Absent if another edit says it. */
   readonly says?: string;
   readonly change?: (object: KubeObject) => KubeObject;
-  /** What it does to the stack that holds the object, as changed. */
+  /** Changes the stack that holds the object. It receives the object as already edited. */
   readonly restack?: (stack: Stack, object: KubeObject) => Stack;
 }
 
@@ -70,14 +70,14 @@ export function edited(root: Stack, edits: readonly Edit[]): Stack {
   return rewrite(root);
 }
 
-/** The edits that stand, when those that a later one replaces are left out. */
+/** Drops each edit that a later edit to the same field replaces. */
 export function standing(edits: readonly Edit[]): Edit[] {
   return [...new Map(edits.map((edit) => [`${edit.object.key} ${edit.field}`, edit])).values()];
 }
 
 const MOST_OBJECTS_NAMED = 12;
 
-/** One clause for each set of objects that gets the same edits. */
+/** Describes the edits, with one clause for each set of objects that gets the same ones. */
 export function inWords(edits: readonly Edit[]): string {
   const clauses = [
     ...groupBy(

@@ -13,14 +13,16 @@ import { retire } from './helm-release.ts';
 import type { Predecessor } from './imported-release.ts';
 import { Ownership } from './ownership-checker.ts';
 
-/** What a run takes over from the stack's predecessor before it does anything else. */
+/** The objects that a run adopts from an imported release before it does anything else. */
 export interface Inheritance {
   readonly predecessor: Predecessor;
-  /** By key, the objects that are yet to get the stack's mark. */
+  /** The objects that do not have the stack's ownership annotation yet, by key. */
   readonly objects: ReadonlyMap<string, KubeObject>;
 }
 
-/** From here on, `found` shows the predecessor's objects with the mark, so that those no longer wanted are pruned. */
+/**
+ * Picks the objects to adopt. `found` then shows them as owned, so that those that are no longer declared are pruned.
+ */
 export async function inherit(
   requests: Requests,
   id: StackId,
@@ -42,7 +44,10 @@ export async function inherit(
   return { predecessor, objects };
 }
 
-/** Marks the objects and makes their fields ours, which changes no spec. Then Helm's record can go. */
+/**
+ * Annotates the objects as the stack's and takes over their fields, without changing a spec. Then it removes Helm's
+ * record.
+ */
 export async function takeOver(
   requests: Requests,
   { id, found }: { readonly id: StackId; readonly found: Survey },

@@ -12,8 +12,8 @@ const APPLIERS = ['kubectl', 'kubectl-client-side-apply', 'kubectl-last-applied'
 const OTHERS = ['argocd-controller', 'kustomize-controller', 'kapp'];
 
 /**
- * The managers on an object that stand for its former deployer. What was patched in beside a chart, with kubectl or
- * otherwise, is not the deployer's, and neither is what `kubectl create` wrote without a manifest to remember.
+ * Returns the field managers of an object's former deployer. Edits made by hand to a chart's object do not count, nor
+ * does a `kubectl create` that saved no manifest.
  */
 export function formerManagersOf(live: LiveObject): Set<string> {
   const { managedFields = [], annotations = {} } = live.metadata;
@@ -22,7 +22,7 @@ export function formerManagersOf(live: LiveObject): Set<string> {
   return new Set(managedFields.filter((e) => !e.subresource && known.includes(e.manager)).map((e) => e.manager));
 }
 
-/** The manifest that a live object was made from, as far as the object tells. */
+/** Reconstructs the manifest of a live object from its last-applied annotation or its managedFields. */
 export function manifestBehind(live: LiveObject): JsonObject {
   const { apiVersion, kind, metadata } = live;
   const entries = metadata.managedFields?.filter(({ subresource }) => !subresource) ?? [];
@@ -49,8 +49,8 @@ function lastAppliedOn({ metadata }: LiveObject): JsonObject | undefined {
 }
 
 /**
- * Makes other managers' fields ours, so that the next apply removes those that it no longer declares. No value changes.
- * Gives the object as it then is, and sends nothing if there is nothing to move.
+ * Transfers other managers' fields to Tideway, so that the next apply removes those that it no longer declares. It
+ * changes no value, sends nothing if there is nothing to transfer, and returns the resulting object.
  */
 export async function migrateManagers(
   requests: Requests,
@@ -61,7 +61,7 @@ export async function migrateManagers(
 ): Promise<LiveObject> {
   const attempt = async (isRetry: boolean): Promise<LiveObject> => {
     const live = isRetry ? await requests.send(({ cluster }) => cluster.get(address), sending) : known;
-    // The write that follows names the UID, and so finds out that the object has gone.
+    // The apply that follows has a UID precondition, so it will notice that the object is gone.
     if (live?.metadata.uid !== known.metadata.uid) return known;
     const managedFields = migrated(live.metadata.managedFields ?? [], migration);
     if (!managedFields) return live;

@@ -20,7 +20,7 @@ interface Owner {
   readonly namespace?: string;
 }
 
-/** Finds the Argo CD or Flux object that would undo our writes. A mark whose owner has gone binds nobody. */
+/** Finds the Argo CD or Flux object that would revert our writes. A label whose owner no longer exists is ignored. */
 export class Reconcilers {
   readonly #requests: Requests;
   readonly #owners = new Map<string, Promise<LiveObject[] | undefined>>();
@@ -29,14 +29,14 @@ export class Reconcilers {
     this.#requests = requests;
   }
 
-  /** The rest of a sentence about the object, with how to release it. */
+  /** Returns the rest of a sentence that says who reconciles the object and how to release it, if anything does. */
   async claimOn(object: KubeObject, live: LiveObject): Promise<string | undefined> {
     return (await this.#fluxClaim(object, live)) ?? this.#argoClaim(object, live);
   }
 
   async #argoClaim(object: KubeObject, { metadata }: LiveObject): Promise<string | undefined> {
     const { annotations = {}, labels = {}, managedFields = [] } = metadata;
-    // An operator may copy the annotation to the objects that it makes, so it also names the one that it is meant for.
+    // An operator may copy the annotation to objects that it creates, so the kind and name in it must match.
     const [, tracked, kind, name] = /^([^:]+):[^/]*\/([^:]+):[^/]*\/(.+)$/.exec(annotations[TRACKING] ?? '') ?? [];
     const isTracked = kind === object.kind && name === object.name;
     const label = INSTANCE_LABELS.find((key) => key in labels);
@@ -74,7 +74,7 @@ export class Reconcilers {
     return undefined;
   }
 
-  /** Gives `undefined` where there is no telling: the owner may be in another cluster, or hidden from us. */
+  /** Returns `undefined` if the owner cannot be looked up: it may be in another cluster, or forbidden to read. */
   #find(about: KubeObject, { group, kind, name, namespace }: Owner): Promise<LiveObject[] | undefined> {
     return cached(this.#owners, [about.cluster, kind, namespace, name].join(), () =>
       this.#requests

@@ -10,7 +10,7 @@ import { HELM_COPY, SECRETS, Shelf } from '../ledger/secret-store.ts';
 
 /** Where Helm's storage drivers keep a release. */
 const STORES: readonly ResourceType[] = [SECRETS, { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' }];
-/** A release lies with its objects. In the controller, that cluster is reached as the tenant and the ledger's is not. */
+/** Helm's records are read with the credentials that deploy the objects. In the controller, those are the tenant's. */
 const AS_DEPLOYER: Sending = { about: {} };
 const LARGEST_UNPACKED = 200 * 2 ** 20;
 
@@ -19,7 +19,7 @@ const ReleaseSchema = v.object({
   hooks: v.nullish(v.array(v.object({ manifest: v.string() })), []),
 });
 
-/** One revision of a release, as its metadata. */
+/** The metadata of one revision of a Helm release. */
 export interface HelmRecord {
   readonly type: ResourceType;
   readonly metadata: LiveObject['metadata'];
@@ -37,19 +37,19 @@ export interface HelmRelease {
   readonly wasDeployed: boolean;
   /** The manifests and hooks of `current`. */
   readonly texts: readonly string[];
-  /** Those of the upgrades that failed after it, newest first. They may have left objects behind. */
+  /** The manifests of the upgrades that failed after `current`, newest first. They may have left objects behind. */
   readonly failedTexts: readonly string[];
   /** `current` as Helm packed it: gzipped JSON, with the chart and its values. */
   readonly packed: Buffer;
 }
 
-/** The release that a live object says it is part of. */
+/** Returns the Helm release that a live object's annotations name. */
 export function releaseNamedOn({ metadata: { annotations = {} } }: LiveObject): StackId | undefined {
   const [name, namespace] = [annotations['meta.helm.sh/release-name'], annotations['meta.helm.sh/release-namespace']];
   return name && namespace ? { name, namespace } : undefined;
 }
 
-/** Oldest first. An uninstalled release has none that count. */
+/** Lists a release's records, oldest first. An uninstalled release has none. */
 export async function helmRecordsOf(requests: Requests, { name, namespace }: StackId): Promise<HelmRecord[]> {
   if (!/^[a-z0-9.-]{1,53}$/.test(name)) return [];
   const lists = STORES.map(async (type) => {
@@ -86,10 +86,12 @@ export async function readHelmRelease(requests: Requests, id: StackId): Promise<
   return { id, records, current, wasDeployed: deployed !== undefined, ...first!, failedTexts };
 }
 
-/** After this, Helm knows of no such release. A copy stays beside the ledger, since it alone has the values. */
+/**
+ * Deletes Helm's records of a release. A copy is kept beside the ledger, because nothing else has the chart's values.
+ */
 export async function retire(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
   await new Shelf(requests, id).putSlice(HELM_COPY, release.packed);
-  // The newest goes last, so that a run that is stopped here finds the same release again.
+  // The newest record is deleted last, so that an interrupted run finds the same release again.
   for (const { type, metadata } of release.records) {
     const address = { type, namespace: release.id.namespace, name: metadata.name };
     await requests.send(({ cluster }) => cluster.delete(address, { uid: metadata.uid }), AS_DEPLOYER);

@@ -21,9 +21,9 @@ import type { Ledger } from '../ledger/read-ledger.ts';
 import { formerManagersOf, manifestBehind } from './former-managers.ts';
 import type { HelmRelease } from './helm-release.ts';
 
-/** What ran before the stack had a ledger. It becomes revision 1. */
+/** What was deployed before the stack had a ledger. It becomes revision 1. */
 export interface Predecessor {
-  /** For the history. */
+  /** Where it came from, as the history shows it. */
   readonly source: string;
   readonly entries: readonly Entry[];
   readonly wasInstalled: boolean;
@@ -36,7 +36,7 @@ export interface ParsedRelease {
   readonly ofFailedUpgrades: readonly KubeObject[];
 }
 
-/** The release, with whatever else is there already: the CRDs of its chart, and what a failed upgrade left. */
+/** Imports a Helm release, with the chart's CRDs and any objects that a failed upgrade left behind. */
 export async function helmPredecessor(
   requests: Requests,
   desired: Desired,
@@ -58,8 +58,8 @@ export async function helmPredecessor(
 }
 
 /**
- * What kubectl or another deployer applied, or what a forgotten stack left running. A Secret or a claim that is there
- * ahead of an install is no installation: a workload must be among them, or else all must be there.
+ * Imports objects that kubectl or another deployer applied, or that a forgotten stack left running. A Secret or a claim
+ * may exist before an install, so this counts only if a workload exists or every object does.
  */
 export async function runningPredecessor(
   requests: Requests,
@@ -76,7 +76,7 @@ export async function runningPredecessor(
   return { source: 'the objects that were running', entries, wasInstalled: true };
 }
 
-/** A ledger that is not stored yet. The run that follows it writes both revisions at once. */
+/** Builds the ledger of an imported release in memory. The next run stores it together with its own revision. */
 export function importedLedger(id: StackId, { source, entries, wasInstalled }: Predecessor, now: number): Ledger {
   const created = new Date(now).toISOString();
   // No input has this digest, so the run is always a revision of its own, with its upgrade hooks.
@@ -107,7 +107,7 @@ function ordinaryIn({ site }: Requests, { entries }: Desired): KubeObject[] {
     .filter((object) => isWritten(object) && !isHook(object) && !isPatch(object) && clusterFor(site, object.cluster));
 }
 
-/** With their true identities. Helm lets a chart declare an object twice. */
+/** Resolves the objects' scopes and drops duplicates, which Helm allows in a chart. */
 async function placed(requests: Requests, objects: readonly KubeObject[]): Promise<KubeObject[]> {
   const entries = objects.map((object) => ({ object }));
   const rescoped = entries.map(await rescoper(requests, entries)).map(({ object }) => object);

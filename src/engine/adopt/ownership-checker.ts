@@ -11,7 +11,9 @@ import { readLedger, UnreadableLedger } from '../ledger/read-ledger.ts';
 import { Reconcilers } from './gitops-owners.ts';
 import { helmRecordsOf, releaseNamedOn } from './helm-release.ts';
 
-/** `unmarked` takes back only an object that Tideway has written and that has since lost its mark. */
+/**
+ * Whether to adopt existing objects. `unmarked` adopts only those that Tideway wrote and that lost their annotation.
+ */
 export type Adoption = boolean | 'unmarked';
 
 /** Decides whether a stack may write an object that is already there. */
@@ -48,7 +50,10 @@ export class Ownership {
     return `${fullNameOf(object)} exists and is not part of this stack; ${this.#requests.advise({ code: 'adopt' })} to take it over`;
   }
 
-  /** A release is taken over whole, by the stack of its name. Helm would go on changing and deleting a part. */
+  /**
+   * A release can only be adopted whole, by the stack of its name. Otherwise Helm would still change and delete the
+   * object.
+   */
   async #helmClaimOn(live: LiveObject): Promise<string | undefined> {
     const release = releaseNamedOn(live);
     if (!release) return undefined;
@@ -87,7 +92,7 @@ export class Ownership {
   }
 }
 
-/** It appears by itself in each new Namespace, so a stack that declares it could never come first. */
+/** Kubernetes creates this in every new Namespace, so a stack that declares it always finds it there. */
 function isMadeByKubernetes({ type, name }: KubeObject): boolean {
   return type === 'ServiceAccount' && name === 'default';
 }

@@ -3,14 +3,14 @@ import type { Advise } from '../../model/advice.ts';
 import type { Clock } from '../../model/clock.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 
-/** Where the engine works. */
+/** The clusters, the clock and the rules with which the engine works. */
 export interface Site {
-  /** It holds the ledger and the Lease, and the objects that name no other cluster. */
+  /** The cluster that holds the ledger, the Lease and every object that names no destination. */
   readonly cluster: Cluster;
-  /** The cluster of a destination, if it can be reached. By default, objects go to `cluster` and nowhere else. */
+  /** Returns the cluster of a destination, if it can be reached. By default only `cluster` is used. */
   readonly destination?: (name: string | undefined) => Cluster | undefined;
   readonly clock: Clock;
-  /** What is known of operators, besides a revision's own rules. */
+  /** Rules about operators that apply in addition to a revision's own. */
   readonly rules: readonly Rule[];
   /** Words the advice in refusals. By default it names the CLI's flags. */
   readonly advise?: Advise;

@@ -6,11 +6,11 @@ export interface Deadline {
   /** Milliseconds from `startedAt`. Without it there is no limit. */
   readonly timeout?: number;
   readonly startedAt?: number;
-  /** Stops the work before that. */
+  /** Stops the work before the timeout. */
   readonly signal?: AbortSignal;
 }
 
-/** The time ran out while the run was still being worked out, before it had touched any object. */
+/** The timeout expired while the run was being prepared, before it changed any object. */
 export class TimedOut extends Error {
   constructor(timeout: number) {
     super(`The run had not begun after ${formatDuration(timeout)}, so no object was changed.`);

@@ -9,8 +9,8 @@ import type { Requests } from './requests.ts';
 const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', kind: 'CustomResourceDefinition' };
 
 /**
- * The CRD of a kind, whether or not it serves a version. It gives `undefined` if there is none, or if the account may
- * not list CRDs.
+ * Returns the CRD of a kind, even one that serves no version. It is `undefined` if there is none or listing is
+ * forbidden.
  */
 export async function definitionOf(
   requests: Requests,

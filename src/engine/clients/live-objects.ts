@@ -5,7 +5,7 @@ import { groupBy } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Requests, Sending } from './requests.ts';
 
-/** Above this, one list is cheaper than a request for each object, even among many that are not ours. */
+/** Above this many objects of one kind and namespace, one list is cheaper than a GET for each. */
 const MOST_SINGLE_READS = 32;
 
 /**
@@ -70,7 +70,7 @@ export async function survey(
           found.record(object, listed ? listed.get(object.name) : address && (await requests.get(object)));
         await Promise.all(group.map(read));
       } catch (error) {
-        // A conversion webhook or an APIService may be down until this very run mends it.
+        // A conversion webhook or an APIService may be down until this run repairs it.
         if (!hasStatus(error, 403) && !(isTransient(error) && error.status !== 0)) throw error;
       }
     }),

@@ -8,27 +8,27 @@ import type { KubeObject } from '../../model/object.ts';
 import { clusterFor, type Site } from './clients.ts';
 
 const IN_FLIGHT = 32;
-/** About three seconds: enough for a hiccup, and quick to say that a cluster is not there. */
+/** These take about three seconds, which outlasts a hiccup and still reports an unreachable cluster quickly. */
 export const BRIEF_ATTEMPTS = 7;
 
 export interface Sending {
-  /** Whose cluster the request goes to. By default it goes to the ledger's. */
+  /** The object whose cluster receives the request. The default is the ledger's cluster. */
   readonly about?: Pick<KubeObject, 'cluster'>;
   readonly isWorthRetrying?: (error: unknown) => boolean;
   readonly onRetry?: (error: ApiError) => void;
-  /** Give up soon, even in a patient run. */
+  /** Limits the retries to `BRIEF_ATTEMPTS`, even where the run retries without limit. */
   readonly brief?: boolean;
 }
 
 export interface Terms {
   readonly signal?: AbortSignal;
-  /** Retry until the signal aborts, and not just briefly. */
+  /** Retries until the signal aborts, instead of `BRIEF_ATTEMPTS` times. */
   readonly patient?: boolean;
-  /** Throws if no more may be sent. It runs just before each attempt. */
+  /** Runs before each attempt, and throws if the request must not be sent. */
   readonly check?: () => void;
 }
 
-/** The engine's one way to a cluster: a bounded number of requests at once, retried while they fail transiently. */
+/** Sends all of the engine's requests, with bounded concurrency and retries of transient failures. */
 export class Requests {
   readonly site: Site;
   readonly advise: Advise;
@@ -70,7 +70,7 @@ export class Requests {
     });
   }
 
-  /** Waits for the answers that are still out, so that no write of a run lands after the run has ended. */
+  /** Waits for the requests in flight, so that no write lands after its run has ended. */
   async settled(atMost: number): Promise<void> {
     if (this.#inFlight.size === 0) return;
     const done = new AbortController();
@@ -78,7 +78,7 @@ export class Requests {
     await sleep(this.site.clock, atMost, done.signal);
   }
 
-  /** Where an object is served in its own version, or else in any. */
+  /** Returns the object's address in its own API version. With `any`, it falls back to another served version. */
   async addressOf(object: KubeObject, version: 'own' | 'any', sending?: Sending): Promise<Address | undefined> {
     const type =
       (await this.#resolve(object, object.version, sending)) ??
@@ -91,13 +91,13 @@ export class Requests {
     return address && this.send(({ cluster }) => cluster.get(address), { ...sending, about: object });
   }
 
-  /** The whole of an object of which a survey may have read the metadata alone. */
+  /** Returns the full object, reading it again if `seen` has only its metadata. */
   async whole(object: KubeObject, seen: LiveObject): Promise<LiveObject> {
     const hasContent = Object.keys(seen).some((field) => !['apiVersion', 'kind', 'metadata'].includes(field));
     return hasContent ? seen : ((await this.get(object)) ?? seen);
   }
 
-  /** Objects of one kind share one look-up. A miss is forgotten, since the kind may yet come. */
+  /** Objects of one kind share one discovery request. A miss is not cached, because the CRD may still be installed. */
   #resolve(about: KubeObject, version: string | undefined, sending?: Sending): Promise<ResourceType | undefined> {
     const key = `${about.cluster}|${about.type}|${version}`;
     let found = this.#types.get(key);

@@ -8,8 +8,8 @@ import type { Entry } from '../../revision/entry.ts';
 import type { Requests } from './requests.ts';
 
 /**
- * Gives entries their true identities. Without a cluster the scope of a foreign kind was unknown, and one object must
- * have one key in every revision, or it would be pruned as its own predecessor.
+ * Returns a function that corrects an entry's key once the scope of its custom kind is known. An object must have the
+ * same key in every revision, or it would be pruned as its own predecessor.
  */
 export async function rescoper(requests: Requests, entries: readonly Entry[]): Promise<(entry: Entry) => Entry> {
   const objects = entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
@@ -34,7 +34,7 @@ export async function rescoper(requests: Requests, entries: readonly Entry[]): P
   };
 }
 
-/** An earlier run that knew a kind's scope gave its objects a namespace that their manifests lack, or took one away. */
+/** Infers scopes from the ledger: an earlier run that knew a kind's scope added or removed its objects' namespace. */
 function recordedScopes(objects: readonly KubeObject[]): Map<string, boolean> {
   const placed = objects.filter(({ namespace, body }) => !namespace !== !textAt(body, 'metadata', 'namespace'));
   return new Map(placed.map(({ type, namespace }) => [type, namespace !== '']));

@@ -15,7 +15,7 @@ import { LEDGER_LABEL } from '../ledger/secret-store.ts';
 import type { Inventory, Listing, Listings } from './listings.ts';
 
 const CLAIM = 'PersistentVolumeClaim';
-/** They record or coordinate, and are worth nothing without what made them. */
+/** Objects of these kinds hold no data of their own, so deleting them with a Namespace loses nothing. */
 const EPHEMERAL_KINDS = ['Endpoints', 'Lease'];
 /** What Kubernetes, and OpenShift and Istio with it, put in every namespace. */
 const IN_EVERY_NAMESPACE = new Set([
@@ -31,13 +31,13 @@ export interface CascadeContext {
   readonly listings: Listings;
   /** The keys of the revision's entries. */
   readonly keys: ReadonlySet<string>;
-  /** The UIDs of all that the run deletes. An object with several owners goes when the last of them does. */
+  /** The UIDs of everything that the run deletes. An object with several owners is deleted with the last of them. */
   readonly deletedUids: ReadonlySet<string>;
 }
 
 type OwnerReference = NonNullable<LiveMetadata['ownerReferences']>[number];
 
-/** Finds what Kubernetes deletes together with one object. It reads, and is used once. */
+/** Finds what Kubernetes deletes together with one object. It only reads, and each instance serves one search. */
 export class CascadeSearch {
   readonly #requests: Requests;
   readonly #context: CascadeContext;
@@ -55,14 +55,14 @@ export class CascadeSearch {
     this.#cluster = cluster;
   }
 
-  /** What goes when `root` is deleted. */
+  /** Returns what is deleted together with `root`. */
   async of(root: LiveObject): Promise<Cascade> {
     this.#going.add(root.metadata.uid);
     await this.#expand(root, true);
     return this.#result();
   }
 
-  /** What goes when a StatefulSet is updated to `after`. */
+  /** Returns what is deleted when a StatefulSet is updated to `after`. */
   async ofScaling(set: LiveObject, after: JsonObject): Promise<Cascade> {
     await this.#addClaims(set, claimsDeletedByScaling(set, after));
     return this.#result();
@@ -94,7 +94,7 @@ export class CascadeSearch {
       const set = await this.#whole(live);
       if (set && deletesClaims(set, 'whenDeleted')) await this.#addClaims(set, claimsDeletedWith(set));
     }
-    // Operators make their resources the owners of claims.
+    // An operator may make its custom resource the owner of a claim.
     const mayOwnClaims =
       isRoot && namespace !== undefined && !builtInType(splitApiVersion(live.apiVersion).group, live.kind);
     for (const known of (await this.#inventory(namespace)).listings) {
@@ -128,7 +128,9 @@ export class CascadeSearch {
     await this.#addContents([...(await this.#list(undefined, type)).byUid.values()]);
   }
 
-  /** Contents go whoever owns them, so all are judged before any is followed to its dependents. */
+  /**
+   * A container's contents are deleted whoever owns them, so all are classified before their dependents are followed.
+   */
   async #addContents(all: readonly LiveObject[]): Promise<void> {
     const isLedger = ({ metadata }: LiveObject): boolean =>
       metadata.labels?.[LEDGER_LABEL] === labelOf(this.#context.id);
@@ -164,7 +166,7 @@ export class CascadeSearch {
     if (textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') !== 'Retain') await this.#add(volume);
   }
 
-  /** An owner that cannot be read is taken to go, so that nothing is missed. */
+  /** An owner that cannot be read is assumed to be deleted, so that no dependent is missed. */
   async #losesAllOwners({ metadata }: LiveObject, visited: Set<string>): Promise<boolean> {
     const { uid, namespace, ownerReferences = [], deletionTimestamp } = metadata;
     if (deletionTimestamp) return true;
@@ -193,7 +195,7 @@ export class CascadeSearch {
     if (visited.has(uid) || ownerReferences.length === 0) return false;
     for (const reference of ownerReferences) {
       const owner = await this.#ownerOf(reference, namespace);
-      // The garbage collector is about to take what has lost its owner.
+      // The garbage collector is about to delete an object whose owner is gone.
       if (owner === 'gone') continue;
       if (owner === 'unknown' || !(await this.#isOurs(owner, new Set(visited).add(uid)))) return false;
     }
@@ -230,7 +232,7 @@ export class CascadeSearch {
     if (isReached || !this.#unlisted.has(what)) this.#unlisted.set(what, { what, why, isReached });
   }
 
-  /** A listing has the metadata alone, and a survey may be old. */
+  /** Reads the full object, because a listing has only metadata and an earlier read may be stale. */
   async #whole({ apiVersion, kind, metadata }: LiveObject): Promise<LiveObject | undefined> {
     const live = await this.#get({ apiVersion, kind, name: metadata.name }, metadata.namespace ?? '');
     if (live === 'unknown') this.#note(kind, 'forbidden', true);

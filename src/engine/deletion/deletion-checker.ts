@@ -18,7 +18,7 @@ import type { Survey } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { CascadeSearch, type CascadeContext } from './cascade.ts';
 import { Listings } from './listings.ts';
-/** The decision on one deletion, with what it rests on. */
+/** The decision on one deletion, with the cascade on which it is based. */
 export interface CheckedDeletion {
   readonly cause: DeletionCause;
   readonly decision: Decision;
@@ -31,9 +31,9 @@ export interface CheckerInput {
   readonly id: StackId;
   readonly entries: readonly Entry[];
   readonly isTeardown: boolean;
-  /** The run updates it as it goes. */
+  /** The run keeps this up to date. */
   readonly found: Survey;
-  /** The objects that are due for deletion and stay. */
+  /** The objects that are due for deletion but are kept, with the reasons. */
   readonly kept: ReadonlyMap<KubeObject, string>;
   readonly permissions: DeletionPermissions;
   readonly advise: Advise;
@@ -41,17 +41,17 @@ export interface CheckerInput {
 
 const NO_CASCADE: Cascade = { objects: [], unlisted: [] };
 
-/** Reads from the cluster what `decideDeletion` needs to know, and asks it. Every deletion of a run comes here. */
+/** Gathers from the cluster what `decideDeletion` needs, and calls it. Every deletion of a run is checked here. */
 export class DeletionChecker {
   readonly #input: CheckerInput;
   readonly #context: CascadeContext;
   readonly #entries: ReadonlyMap<KubeObject, Entry>;
-  /** The keys that the survey could read, and the UIDs that it found. */
+  /** The keys that could be read before the run, and the UIDs that were found. */
   readonly #surveyed: ReadonlySet<string>;
   readonly #uids = new Set<string>();
   /** The objects that the run declares or keeps, by key and by UID. */
   readonly #staying = new Map<string, KubeObject>();
-  /** Those of them whose UID the survey could not read. */
+  /** The declared or kept objects that could not be read, so that their UIDs are unknown. */
   readonly #unread: KubeObject[] = [];
 
   constructor(input: CheckerInput) {
@@ -63,7 +63,7 @@ export class DeletionChecker {
     for (const { object, tombstone } of entries.filter(({ virtual }) => !virtual)) {
       const uid = found.get(object.key)?.metadata.uid;
       if (uid) this.#uids.add(uid);
-      // Helm lets a hook go with its Namespace.
+      // Helm does not keep a Namespace for the sake of a hook in it.
       if ((isTeardown || tombstone) && (!kept.has(object) || isLastingHook(object))) {
         if (uid) deletedUids.add(uid);
         continue;

@@ -9,7 +9,10 @@ import type { Unlisted } from '../../revision/deletion-policy.ts';
 import { definitionOf } from '../clients/find-crd.ts';
 import type { Requests } from '../clients/requests.ts';
 
-/** A Namespace is listed afresh for its own deletion. For another object, a listing this young tells what it owns. */
+/**
+ * A listing is reused for this long to find an object's dependents. A Namespace is always listed again before its
+ * deletion.
+ */
 const LONGEST_REUSE = 10_000;
 /** Only namespaced objects own these, and a whole cluster has very many of them. */
 export const HIGH_VOLUME_KINDS = ['Pod', 'ReplicaSet', 'ControllerRevision', 'EndpointSlice', 'Endpoints', 'Lease'];
@@ -45,7 +48,7 @@ interface Cached<T> {
 export class Listings {
   readonly #cache = new Map<string, Cached<unknown>>();
 
-  /** Every kind that can be deleted in a scope. With `isFresh`, nothing that was read earlier is used. */
+  /** Lists every deletable kind in a scope. With `isFresh`, no earlier listing is reused. */
   inventory(requests: Requests, scope: Scope, isFresh: boolean): Promise<Inventory> {
     const age = isFresh ? -Infinity : LONGEST_REUSE;
     return this.#reusing(requests, `${scope.cluster}|${scope.namespace}`, age, async () => {
@@ -59,7 +62,7 @@ export class Listings {
     });
   }
 
-  /** One type, as it is now. */
+  /** Lists one type as it is now. */
   ofType(requests: Requests, scope: Scope, type: ResourceType): Promise<Listing> {
     const key = `${scope.cluster}|${scope.namespace}|${typeOf(type)}`;
     return this.#reusing(requests, key, -1, () => listMetadata(requests, scope, type));
@@ -70,7 +73,7 @@ export class Listings {
     this.#cache.clear();
   }
 
-  /** An answer that is still on its way is shared, unless `age` is infinitely short. */
+  /** Reuses a response that is at most `age` old. A request in flight is shared unless `age` is `-Infinity`. */
   #reusing<T>({ site: { clock } }: Requests, key: string, age: number, read: () => Promise<T>): Promise<T> {
     const known = this.#cache.get(key) as Cached<T> | undefined;
     if (known && known.answeredAt + age >= clock.now()) return known.value;
@@ -97,7 +100,7 @@ export async function discoverDeletable(
   return { types: types.filter(canGo), undiscovered };
 }
 
-/** An account that may not read APIServices cannot tell. Aggregated APIs are those that stay down for long. */
+/** Assumes an aggregated API if APIServices may not be read, since those are the APIs that stay down for long. */
 async function isAggregated(requests: Requests, about: Scope, groupVersion: string): Promise<boolean> {
   const { group, version } = splitApiVersion(groupVersion);
   const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> => {

@@ -28,7 +28,7 @@ export interface Changes {
   readonly unapplied: readonly UnappliedValue[];
 }
 
-/** Works out what a run changes. Only what differs from the ledger is dry-run. */
+/** Computes the changes of a run. Only objects that differ from the ledger get a dry run. */
 export async function changesOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Changes> {
   const { id, revision, states, found, layout, deletions } = prepared;
   const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
@@ -93,7 +93,7 @@ type WriteStep =
   | 'replace'
   /** The object is not written, although it may differ from its manifest. */
   | 'leave'
-  /** The hook has run, and the run was stopped before it could delete it. */
+  /** The hook has run, and the run was stopped before it could delete the hook. */
   | 'clean-up';
 
 function stepFor({ id, revision, states, found }: Prepared, life: Life, place: number): WriteStep {

@@ -39,14 +39,14 @@ export interface Trial {
   readonly recreates?: boolean;
   /** Why the write is sure to fail. */
   readonly rejection?: string;
-  /** Why the server could not say. */
+  /** Why the server could not predict the outcome. */
   readonly doubt?: string;
   /** What Kubernetes deletes because of the write. */
   readonly cascade?: readonly Dependent[];
   readonly unapplied?: readonly UnappliedField[];
 }
 
-/** Asks the server what it would make of a run's writes, as things stand before the first of them. */
+/** Asks the server how it would answer a run's writes, given the cluster as it is before the first of them. */
 export class DryRun {
   readonly #requests: Requests;
   readonly #prepared: Prepared;
@@ -56,7 +56,7 @@ export class DryRun {
   readonly #patchOf: (object: KubeObject) => KubeObject | undefined;
   readonly #entries: ReadonlyMap<KubeObject, Entry>;
   readonly #formers: ReadonlyMap<string, KubeObject>;
-  /** By the kind that it defines, each CRD that the run writes. */
+  /** The CRDs that the run writes, by the type that they define. */
   readonly #definitions: ReadonlyMap<string, KubeObject>;
   readonly #due: readonly Life[];
   #beforeAnyChange: Progress | undefined;
@@ -90,7 +90,7 @@ export class DryRun {
       : managers.size > 0
         ? manifestBehind(live!)
         : {};
-    // No dry run can hand fields over, so what the former deployer alone holds is taken out here.
+    // A dry run cannot migrate field managers, so the fields that only the former deployer owns are removed here.
     const afterMigration = (state: LiveObject): JsonObject => {
       const managedFields = state.metadata.managedFields?.filter(({ manager }) => !managers.has(manager));
       return withoutDropped({ ...state, metadata: { ...state.metadata, managedFields } }, formerBody, body, false);
@@ -118,7 +118,7 @@ export class DryRun {
     } catch (error) {
       const verdict =
         live && isImmutableChange(error) ? await this.ofReplacement(life, live, error) : this.#verdictOn(error, life);
-      // A field that is about to go, such as a probe's other handler, may be all that makes the object invalid.
+      // The object may be invalid only because of a field that the migration removes, such as a probe's old handler.
       const clashes = hasStatus(error, 422) && !isImmutableChange(error) && managers.size > 0;
       const mayPass =
         failsOpen(object) || (clashes && !isDeepStrictEqual(comparable(afterMigration(live!)), comparable(live!)));
@@ -126,7 +126,10 @@ export class DryRun {
     }
   }
 
-  /** Deleting `live` and creating the object anew. `refusal` is the server's refusal to update it, if that is why. */
+  /**
+   * Tries deleting `live` and creating the object again. `refusal` is the server's refusal to update it, if there was
+   * one.
+   */
   async ofReplacement(life: Life, live: LiveObject, refusal?: unknown): Promise<Trial> {
     const { object } = life;
     const rejection = refusal ? objectionToRecreating(life, live, this.#prepared, refusal) : undefined;
@@ -143,12 +146,12 @@ export class DryRun {
       return trial;
     } catch (error) {
       const verdict = this.#verdictOn(error, life);
-      // Only the run itself could make room, and it deletes the predecessor only for a successor that fits.
+      // A full quota is final here: the run deletes the old object only if the new one fits beside it.
       return { ...trial, ...(isOverQuota(error) ? { rejection: verdict.doubt } : verdict) };
     }
   }
 
-  /** Deleting a hook that is there already, once it has run. There is no cascade if the hook is kept. */
+  /** Tries deleting an existing hook after it has run. The result has no cascade if the hook is kept. */
   async ofCleanUp({ object }: Life, live: LiveObject): Promise<Trial> {
     const { decision, cascade, objection } = await this.#prepared.deletions.checker.check(
       this.#requests,
@@ -186,13 +189,13 @@ export class DryRun {
     const message = maskedMessageOf(this.#prepared, error, object);
     const definition = this.#definitions.get(object.type);
     if (definition) return { doubt: `${nameOf(definition)} changes first` };
-    // An operator's webhook may want a Secret, or a newer operator, that the run brings first.
+    // An operator's webhook may need a Secret, or a newer operator, that the run applies first.
     if (isCustom(object) && DENIAL.test(error.message) && !this.#comesFirst(life)) return { doubt: message };
     return isFinal(error) ? { rejection: message } : { doubt: message };
   }
 }
 
-/** A missing Namespace or account, a full quota and a webhook that is down may all be mended by the run itself. */
+/** Whether the run would get the same error. It may itself fix a missing Namespace or account, a quota or a webhook. */
 function isFinal(error: ApiError): boolean {
   if (/does not support dry run/.test(error.message) || isOvertaken(error)) return false;
   if (
@@ -206,6 +209,6 @@ function isFinal(error: ApiError): boolean {
 export interface PreviewOptions {
   readonly forceConflicts?: boolean;
   readonly migration?: Migration;
-  /** Compare with the manifests alone, and send the server no dry run. */
+  /** Compares with the manifests alone, and sends no dry run. */
   readonly skipDryRun?: boolean;
 }

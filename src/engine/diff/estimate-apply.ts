@@ -1,7 +1,7 @@
 import { counterpartOf } from '../../kube/field-path.ts';
 import { isRecord, recordAt, type Json, type JsonObject } from '../../model/json.ts';
 
-/** What an apply would about make of `live`, where the server cannot be asked. `former` is the manifest before. */
+/** Estimates the result of an apply where the server cannot be asked. `former` is the previous manifest. */
 export function estimateApply(
   live: Json | undefined,
   former: Json | undefined,

@@ -10,7 +10,7 @@ import type { Layout } from '../prepare/run-graph.ts';
 import { changesOf, type Change } from './changes.ts';
 import type { PreviewOptions } from './dry-run.ts';
 
-/** A first install with no hooks has nothing to spoil, so it is tried only while that costs little time. */
+/** A first install without hooks can damage nothing, so it gets a dry run only up to this many objects. */
 const MOST_TRIED_IN_A_BARE_INSTALL = 200;
 
 /** What a run would do, and in what order. */
@@ -35,7 +35,7 @@ export class Rejected extends Error {
   }
 }
 
-/** All that `applyStack` would do. It writes nothing. */
+/** Returns everything that `applyStack` would do, and writes nothing. */
 export async function planStack(site: Site, request: ApplyRequest, options: PreviewOptions): Promise<Preview> {
   const requests = new Requests(site);
   const ledger = await readLedger(requests, request.id);
@@ -65,7 +65,7 @@ export function throwIfRejected(preview: Pick<Preview, 'prepared' | 'steps'>): v
   if (rejected.length > 0) throw new Rejected(preview.prepared, rejected);
 }
 
-/** Walks the graph as if every change took one turn, and nothing else took any. */
+/** Groups changes into steps, by walking the graph as if each change took one turn and other events took none. */
 function inSteps({ layout }: Prepared, changes: readonly Change[]): Change[][] {
   const eventOf = ({ life, action }: Change): EventId => (action === 'delete' ? life.removal!.deleting : life.applied);
   const byEvent = new Map(changes.map((change) => [eventOf(change), change]));

@@ -25,7 +25,9 @@ export type Deletion =
   | { readonly result: 'kept'; readonly why: string; readonly code?: RunEvent['code'] }
   | { readonly result: 'lingering'; readonly address: Address; readonly live: LiveObject };
 
-/** Deletes objects, and only ever the very one that it has just seen to be the stack's. */
+/**
+ * Deletes objects. Each request has the UID and resource version of the object that was just checked as preconditions.
+ */
 export class Remover {
   readonly #scene: Scene;
 
@@ -33,7 +35,7 @@ export class Remover {
     this.#scene = scene;
   }
 
-  /** `lastAct` runs when nothing but the request itself is left. */
+  /** Checks the deletion and sends it. `beforeRequest` runs after all checks, right before the request. */
   begin(life: Life, lastAct?: () => Promise<void>): Promise<Deletion> {
     const { object } = life;
     const { requests, prepared } = this.#scene.tools;
@@ -47,7 +49,7 @@ export class Remover {
       if (!bearsMark(live, id)) return { result: 'foreign' };
       if (live.metadata.deletionTimestamp) return { result: 'lingering', address, live };
       const { decision, objection } = await this.check(object, cause, live);
-      // A hook that cannot be cleaned up has done its work all the same.
+      // A hook that cannot be cleaned up has still succeeded, so it does not fail the run.
       if (objection && (decision.verdict === 'keep' || cause === 'hook')) return { result: 'kept', why: objection };
       if (objection) throw new Failure(object, objection, { isLocal: true });
       await lastAct?.();
@@ -56,7 +58,10 @@ export class Remover {
     });
   }
 
-  /** Clears an object's place for its successor. A conflict means that the caller must look again. */
+  /**
+   * Deletes an object so that it can be created again, and waits until it is gone. On a conflict the caller must read
+   * again.
+   */
   async makeWayFor(replacement: Replacement): Promise<undefined> {
     const { life, address, live, refusal } = replacement;
     const { object } = life;
@@ -80,7 +85,10 @@ export class Remover {
     if (objection) throw new Failure(about, objection);
   }
 
-  /** Decides on a deletion as things are now. While the server cannot list what would go with it, it waits. */
+  /**
+   * Decides on a deletion from the cluster's present state. It waits while the server cannot list the object's
+   * dependents.
+   */
   async check(object: KubeObject, cause: DeletionCause, live: LiveObject, about = object): Promise<CheckedDeletion> {
     const { requests, prepared, signal } = this.#scene.tools;
     const { checker } = prepared.deletions;
@@ -118,7 +126,7 @@ export class Remover {
     });
   }
 
-  /** A kind that is not served has no objects only if its CRD has gone too. */
+  /** Reads the object. If its kind is not served, it counts as absent only if the CRD is gone too. */
   async #find(object: KubeObject): Promise<{ live?: LiveObject; address?: Address }> {
     const scene = this.#scene;
     const { requests, prepared, signal } = scene.tools;
@@ -138,7 +146,7 @@ export class Remover {
   async #delete(object: KubeObject, address: Address, live: LiveObject): Promise<LiveObject | undefined> {
     const { requests, prepared } = this.#scene.tools;
     const { uid, resourceVersion } = live.metadata;
-    // A workload counts as gone only when its pods are, so that what they use outlasts them.
+    // A workload counts as gone only when its pods are, so that what they use is deleted after them.
     const propagation =
       makesPods(object.type) && object.type !== 'Pod' && !isCustom(object) ? 'Foreground' : 'Background';
     const lingering = await requests.send(
@@ -158,7 +166,7 @@ export class Remover {
       const released = live?.metadata.uid === uid ? finalizers.filter((name) => names.includes(name)) : [];
       if (released.length === 0) return;
       const metadata = { resourceVersion, finalizers: finalizers.filter((name) => !names.includes(name)) };
-      // Said first, since the object may be gone, and the run over, before the answer arrives.
+      // This is reported first, because the object may be gone and the run over before the response arrives.
       this.#scene.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
       await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
     };

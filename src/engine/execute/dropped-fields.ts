@@ -11,12 +11,12 @@ import { bodyDigestOf } from '../../revision/revision.ts';
 import { addresseeOf, bodyOf } from '../write/request-body.ts';
 import type { Scene, Written } from './run-context.ts';
 
-/** The server gives this name to whatever it found in an object that had no record of its owners. */
+/** The server assigns this manager to the fields of an object that had no managedFields. */
 const NOBODY = 'before-first-apply';
-/** Dropping one of these is how it is handed to an autoscaler or an injector. */
+/** Dropping one of these from a manifest hands it to an autoscaler or a CA injector, so it is not removed. */
 const HANDED_OVER = ['replicas', 'caBundle'];
 
-/** Removes the fields that a new revision has dropped and an apply leaves, since they are not on record as ours. */
+/** Removes the fields that a new revision has dropped and that an apply leaves, because Tideway no longer owns them. */
 export class DroppedFields {
   readonly #scene: Scene;
   readonly #former = new Map<string, { object: KubeObject; fingerprint?: string }>();
@@ -48,7 +48,7 @@ export class DroppedFields {
       if (live?.metadata.uid !== before.metadata.uid) return written;
       const result = await scene.patchTo(object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
       prepared.found.record(object, result);
-      // What a rival wrote between our two writes is drift, and must not become the baseline.
+      // Another manager's write between our two is drift, and must not be recorded in the fingerprint.
       const own = fingerprintOf(object, written.live);
       const fingerprint = fingerprintOf(object, live) === own ? written.fingerprint : own;
       return { ...written, live: result, fingerprint, wasUnchanged: written.wasUnchanged && result === live };
@@ -56,7 +56,10 @@ export class DroppedFields {
   }
 }
 
-/** With `reclaims`, what another manager has taken goes too, as it does under Eno. */
+/**
+ * Returns `live` without the fields that `next` drops. With `reclaims`, that includes other managers' fields, as in
+ * Eno.
+ */
 export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonObject, reclaims: boolean): JsonObject {
   const keepers = (live.metadata.managedFields ?? []).filter(
     ({ manager, operation, subresource }) =>
@@ -84,7 +87,7 @@ export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonO
   return dropped(former, next, []).reduce<JsonObject>((rest, path) => withValueAt(rest, path, undefined), live);
 }
 
-/** Others add keys of their own to `data`, `spec`, labels and annotations, so those never go whole. */
+/** Others add their own keys to `data`, `spec`, labels and annotations, so those maps are never removed whole. */
 function isShared(path: readonly FieldStep[]): boolean {
   const last = path.at(-1)!;
   return path.length === 1 || ('field' in last && ['metadata', 'labels', 'annotations'].includes(last.field));

@@ -24,11 +24,11 @@ import type { Scene, Written } from './run-context.ts';
 
 const LIST_POSITION = /\/(\d+|-)$/;
 
-/** Carries out Patches. Their targets get no mark, and are never the stack's to prune or take down. */
+/** Carries out Eno's Patches. A target gets no ownership annotation, so the stack never prunes it or tears it down. */
 export class Patcher {
   readonly #scene: Scene;
   readonly #remover: Remover;
-  /** For a Patch whose target the stack declares too: that manifest. */
+  /** For each Patch whose target the stack also declares, the target's manifest. */
   readonly #manifests: ReadonlyMap<KubeObject, KubeObject>;
   readonly #patched: ReadonlySet<KubeObject>;
 
@@ -43,7 +43,7 @@ export class Patcher {
     return this.#patched.has(manifest);
   }
 
-  /** `patch` is the life's object after its overrides. It fails with a conflict if `live` is out of date. */
+  /** Applies `patch`, which is the object after its overrides. It fails with a conflict if `live` is out of date. */
   async carryOut(life: Life, patch: KubeObject, address?: Address, live?: LiveObject): Promise<Written | undefined> {
     const scene = this.#scene;
     const { prepared, recorder } = scene.tools;
@@ -58,7 +58,7 @@ export class Patcher {
     if (isFollowed) {
       // A Job that a Patch deletes is meant to run again.
       if (!isSpent && deletesTarget(patch)) scene.record({ object: manifest }, { runs: undefined });
-      // On record before the manifest is written, or a resumed run would undo it again.
+      // This is stored before the manifest is written. Otherwise a resumed run would apply the Patch over the manifest.
       scene.record(life, { runs: { [patchRunOf(prepared.revision)]: 'done' } });
       if (!isSpent) await recorder.flush();
     } else if (manifest && written && !written.wasUnchanged && this.#isAsWritten(manifest, live!)) {
@@ -82,7 +82,7 @@ export class Patcher {
     if (wasApplied && shiftsList(patch)) return unchanged;
     const next = patched(live, patch);
     if (typeof next === 'string') {
-      // A `remove` or a `test` that has done its work fails from then on.
+      // A `remove` or a `test` operation fails once the Patch has been applied.
       if (wasApplied) return unchanged;
       throw new Failure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
     }
@@ -133,7 +133,7 @@ function manifestsByPatch({ revision }: Prepared): Map<KubeObject, KubeObject> {
   return new Map(declared.flatMap((object) => (patchOf(object) ? [[patchOf(object)!, object] as const] : [])));
 }
 
-/** Such a Patch would add or remove one more item each time, so it is applied to an object only once. */
+/** Whether a Patch would add or remove one more list item each time. Such a Patch is applied to an object only once. */
 function shiftsList(patch: KubeObject): boolean {
   return operationsOf(patch).some((operation) => {
     const op = textAt(operation, 'op');
@@ -142,7 +142,9 @@ function shiftsList(patch: KubeObject): boolean {
   });
 }
 
-/** The result, or why there is none. The library's own messages quote the whole object. */
+/**
+ * Returns the patched object, or a message if an operation fails. The library's own messages quote the whole object.
+ */
 function patched(live: LiveObject, patch: KubeObject): JsonObject | string {
   let result: JsonObject = structuredClone(live);
   for (const [index, written] of operationsOf(patch).entries()) {

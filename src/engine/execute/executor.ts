@@ -15,7 +15,7 @@ import type { Scene } from './run-context.ts';
 import { trackArrival, type Arrival } from './wait-for-ready.ts';
 import { Writer } from './writer.ts';
 
-/** The life to which each event of a plan belongs. */
+/** Maps each event of a plan to the object lifecycle that it belongs to. */
 export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
   const byEvent = new Map<EventId, Life>();
   for (const life of lives) {
@@ -26,7 +26,7 @@ export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
   return byEvent;
 }
 
-/** Does on a cluster what each event of a plan stands for, and records it. */
+/** Carries out each event of a plan on the cluster, and records the result in the ledger. */
 export class Performer {
   readonly #scene: Scene;
   readonly #plan: Plan;
@@ -87,7 +87,7 @@ export class Performer {
     if (scene.reasons.has(object)) scene.record(life, { ready: undefined });
     const recorded = isTask(life) ? this.#recordingEnd(life, arrived) : arrived;
     const blamed = recorded.catch((error) => Promise.reject(this.#blame(life, error)));
-    // A failure counts at once, even while the object's readiness still waits for other things.
+    // A failure stops the walk at once, even while the object's ready event still waits for other gates.
     blamed.catch((error) => this.#walk.fail(error));
     this.#arrivals.set(life, {
       admitted: Promise.race([
@@ -101,7 +101,7 @@ export class Performer {
     });
   }
 
-  /** The end of a Job is in the ledger before anything goes on from it, so that it never runs twice. */
+  /** A Job's completion is stored before anything that waits for it starts, so that the Job never runs twice. */
   async #recordingEnd(life: Life, arrived: Promise<string>): Promise<string> {
     const reason = await arrived.catch((error) => {
       if (error instanceof Failure) this.#scene.record(life, this.#withRun(life, undefined));
@@ -125,7 +125,7 @@ export class Performer {
     const scene = this.#scene;
     const { object } = life;
     const lastAct = isHome(object, scene.tools.prepared.id) ? this.#beforeHomeGoes : undefined;
-    // Once its stage is over, a hook that was cleaned up must not come back in a resumed run.
+    // A resumed run must not create a hook again after it has been cleaned up.
     if (life.hook && !isTask(life)) scene.record(life, this.#withRun(life, 'done'));
     const isVirtual = scene.entryOf(life).virtual;
     const deletion = isVirtual
@@ -147,7 +147,10 @@ export class Performer {
     return { result: 'kept', why, code: 'fails-open' };
   }
 
-  /** Confirmed deletion is a tombstone's readiness. Its expressions are not evaluated: they could never pass again. */
+  /**
+   * A tombstone is ready once its deletion is confirmed. Its readiness expressions could never pass, so they are not
+   * evaluated.
+   */
   async #awaitGone(life: Life): Promise<void> {
     const scene = this.#scene;
     const { object } = life;
@@ -155,7 +158,7 @@ export class Performer {
     if (deletion.result === 'kept') return;
     if (deletion.result === 'lingering') await this.#remover.awaitGone(object, deletion.address, deletion.live);
     if (deletion.result === 'lingering' || deletion.result === 'deleted') scene.report('gone', object);
-    // A hook may be made again before the ledger hears of it, so it is never struck off while it is declared.
+    // A declared hook is never recorded as deleted, because it may be created again before the ledger is next written.
     const deleted = !isHook(object) || (scene.entryOf(life).tombstone && this.#plan.livesOf(object).length === 1);
     if (stands(life))
       scene.record(life, { ready: scene.stateOf(life).ready ?? scene.now(), ...(deleted && { deleted }) });

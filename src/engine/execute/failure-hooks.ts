@@ -5,7 +5,7 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Recorder } from '../ledger/ledger-writer.ts';
 import type { Prepared } from '../prepare/prepared-run.ts';
 
-/** The hooks to run and to delete once `culprits` have failed a run, if there are any. */
+/** Plans the hooks to run and to delete after the objects in `failed` have failed a run, if there are any. */
 export function aftermathOf(
   { revision, layout, operation }: Prepared,
   culprits: ReadonlySet<KubeObject>,
@@ -19,7 +19,7 @@ export function aftermathOf(
   }
   const hooks = entries.flatMap(({ object, parent, tombstone }, index) => {
     if (tombstone || !failedStacks.has(parent) || !stagesOf(object, operation).includes('fail')) return [];
-    // It runs after every failure, and not once in a revision.
+    // A failure hook runs after every failure, not once per revision.
     recorder.update(index, { runs: undefined });
     return object;
   });

@@ -22,11 +22,11 @@ import type { Prepared } from '../prepare/prepared-run.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import type { RunEvent } from '../walk/run-events.ts';
 
-/** What a run may do beyond its own objects and fields. */
+/** What a run may do to objects and fields that the stack does not own. */
 export interface Licence {
   readonly adopt?: Adoption;
   readonly forceConflicts?: boolean;
-  /** Fields of other managers that become the stack's own, so that those it does not declare are removed. */
+  /** Other managers' fields that the stack takes over, so that those that it does not declare are removed. */
   readonly migration?: Migration;
 }
 
@@ -43,10 +43,10 @@ export interface Tools {
   readonly onEvent?: (event: RunEvent) => void;
 }
 
-/** What every act of one walk shares, and the books that they keep together. */
+/** State shared by all applies and deletes of one run: clients, the ledger writer, and each object's wait reason. */
 export class Scene {
   readonly tools: Tools;
-  /** What each object is waiting for just now. */
+  /** What each object is currently waiting for. */
   readonly reasons = new Map<KubeObject, string>();
   readonly #places: ReadonlyMap<KubeObject, number>;
 
@@ -114,7 +114,10 @@ export class Scene {
     this.report('waiting', object, masked);
   }
 
-  /** For requests about an object, so that a refusal that is being retried shows as what it waits for. */
+  /**
+   * Returns the options for a request about an object. An error that is being retried shows as the object's wait
+   * reason.
+   */
   about(object: KubeObject): Sending {
     const brief = failsOpen(object) && this.tools.prepared.operation !== 'delete';
     return {
@@ -128,8 +131,8 @@ export class Scene {
 export interface Written {
   readonly live: LiveObject;
   readonly address: Address;
-  /** It was as declared, and no write was sent. */
+  /** The object was already as declared. */
   readonly wasUnchanged: boolean;
-  /** For the ledger, where it is not that of a plain apply of the manifest. */
+  /** The fingerprint for the ledger, if it differs from that of a plain apply of the manifest. */
   readonly fingerprint?: string;
 }

@@ -6,10 +6,10 @@ import type { Assessor } from '../monitor/readiness-checker.ts';
 import { Failure, VANISHED } from '../walk/run-events.ts';
 import type { Scene, Written } from './run-context.ts';
 
-/** An object on its way from written to ready. Readiness latches: once seen, it is not looked at again. */
+/** The wait for a written object. An object that has been ready once is not checked again in the same run. */
 export interface Arrival {
   readonly admitted: Promise<void>;
-  /** Gives the reason. */
+  /** Resolves to the reason why the object is ready. */
   readonly ready: Promise<string>;
 }
 

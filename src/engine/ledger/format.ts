@@ -9,7 +9,7 @@ import type { Revision } from '../../revision/revision.ts';
 import { StateSchema, type State } from '../../revision/state.ts';
 
 export const FORMAT = 1;
-/** Far above 100,000 large objects, and a bound on what an edited Secret can make us allocate. */
+/** This is far above 100,000 large objects, and limits the memory that a tampered Secret can make us allocate. */
 const LARGEST_UNPACKED = 500 * 2 ** 20;
 
 const count = v.pipe(v.number(), v.integer(), v.minValue(0));
@@ -25,7 +25,9 @@ const RecordSchema = v.object({
   outcome: v.picklist(['started', 'ready', 'failed', 'timeout', 'interrupted']),
   message: v.optional(v.string()),
   objects: count,
-  /** Of its packed manifests, and in how many slices they are. With none, they are in the head's own Secret. */
+  /**
+   * The checksum of the packed manifests, and the number of their slices. With 0 slices they are in the head's Secret.
+   */
   checksum: v.string(),
   slices: v.pipe(count, v.maxValue(1000)),
 });
@@ -33,7 +35,7 @@ const RecordSchema = v.object({
 const HeadSchema = v.object({
   format: v.literal(FORMAT),
   name: v.string(),
-  /** Who runs the stack. One never acts on the other's. */
+  /** Who runs the stack. The CLI and the controller never act on each other's stacks. */
   manager: v.picklist(['cli', 'controller']),
   deleting: flag,
   /** Some revision has been ready, so the next is an upgrade. */
@@ -152,7 +154,7 @@ export function outerStateSlices(states: number): number[] {
   return Array.from({ length: Math.max(Math.ceil(states / STATES_PER_SLICE) - 1, 0) }, (_, index) => index + 1);
 }
 
-/** The checksum keeps apart two runs that each took the same number for their revision. */
+/** The checksum separates the slices of two runs that chose the same revision number. */
 function partOf({ number, checksum }: Pick<RevisionRecord, 'number' | 'checksum'>, slice: string): string {
   return `r${number}-${checksum.slice(0, 8)}-${slice}`;
 }

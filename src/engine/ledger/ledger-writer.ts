@@ -22,7 +22,7 @@ import type { Ledger } from './read-ledger.ts';
 import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './secret-store.ts';
 
 export const KEPT_REVISIONS = 10;
-/** States only spare a resumed run some work, so they are written in batches. */
+/** States are written in batches, because losing some only makes a resumed run repeat work. */
 const FLUSH_AFTER = 1000;
 const LONGEST_MESSAGE = 500;
 
@@ -79,7 +79,7 @@ export class Recorder {
     this.states[index] = state;
     this.#changedSlices.add(sliceOf(index));
     if (this.#isClosed) return;
-    // A failure here comes up again at the last flush.
+    // If this flush fails, the last flush reports the error.
     this.#cancelFlush ??= this.#requests.site.clock.after(FLUSH_AFTER, () => void this.flush().catch(() => undefined));
   }
 
@@ -111,7 +111,7 @@ export class Recorder {
     this.#cancelFlush?.();
   }
 
-  /** Removes the ledger. The head is emptied first and goes last, so a run that dies here leaves one that opens. */
+  /** Deletes the ledger. The head is emptied first and deleted last, so an interrupted run leaves a readable ledger. */
   async drop(): Promise<void> {
     this.close();
     await this.#lastFlush;
@@ -158,7 +158,10 @@ export class Recorder {
     if (hasLeftovers) await this.#shelf.sweep([...this.#parts(), HELM_COPY]);
   }
 
-  /** Where a quota leaves no room, the oldest revisions give way. Gives the numbers of those that did. */
+  /**
+   * Writes slices, and deletes the oldest revisions while a quota leaves no room. Returns the deleted revisions'
+   * numbers.
+   */
   async #putSlices(slices: readonly { part: string; bytes: Buffer }[]): Promise<Set<number>> {
     const dropped = new Set<number>();
     const put = async (): Promise<void> => {
@@ -167,7 +170,7 @@ export class Recorder {
     };
     for (;;) {
       try {
-        // A quota learns of a deletion a moment after it.
+        // A quota's usage is updated shortly after a deletion.
         const attempts = dropped.size > 0 ? BRIEF_ATTEMPTS : 1;
         await retrying(put, { clock: this.#requests.site.clock, attempts, isWorthRetrying: isOverQuota });
         return dropped;
@@ -222,7 +225,7 @@ function sliceOf(index: number): number {
   return Math.floor(index / STATES_PER_SLICE);
 }
 
-/** The newest revisions, and always the last that was ready, so that a run of failures leaves a way back. */
+/** Keeps the newest revisions and the last ready one, so that a rollback is possible after many failures. */
 function bounded(revisions: readonly RevisionRecord[]): RevisionRecord[] {
   const lastGood = revisions.findLast(({ outcome }) => outcome === 'ready');
   return revisions.filter((record, index) => index >= revisions.length - KEPT_REVISIONS || record === lastGood);

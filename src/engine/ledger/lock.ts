@@ -6,7 +6,7 @@ import { labelOf, ownershipMetadata } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 import { LEDGER_LABEL, ledgerName } from './secret-store.ts';
 
-/** Longer than the Lease of a dead run lasts, so whoever still holds it by then is alive. */
+/** This is longer than a dead run's Lease lasts, so a holder that remains after it is alive. */
 const LONGEST_WAIT = 16_000;
 const POLL = 500;
 
@@ -33,7 +33,7 @@ export async function takeLease(
         await createHome(requests, id);
         return requests.send(() => lease.tryAcquire());
       });
-    // Nobody waits for the answer any more.
+    // The caller has given up, so the Lease must not be renewed.
     if (signal?.aborted) lease.abandon();
     if (attempt.acquired) return { lease, hasWaited };
     if (clock.now() >= deadline) throw new Occupied(`Another run is at work on ${id.name}: ${attempt.holder}.`);

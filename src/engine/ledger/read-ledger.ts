@@ -32,7 +32,7 @@ export interface Ledger {
 }
 
 export class UnreadableLedger extends Error {
-  /** As opposed to being of a newer format. */
+  /** It is false if the ledger only has a newer format. */
   readonly isDamaged: boolean;
 
   constructor({ namespace, name }: StackId, why: string, isDamaged = true) {
@@ -47,7 +47,7 @@ export class UnreadableLedger extends Error {
 export async function readLedger(requests: Requests, id: StackId): Promise<Ledger | undefined> {
   const shelf = new Shelf(requests, id);
   let secret = await shelf.get('head');
-  // A run may move on to another revision while we read.
+  // A concurrent run may record another revision between our reads.
   let hasMoved = false;
   const attempt = async (): Promise<Ledger | undefined> => {
     const read = secret;
@@ -67,7 +67,7 @@ export async function readHeadOf(requests: Requests, id: StackId): Promise<Head 
   return secret && headIn(id, secret);
 }
 
-/** An earlier revision, while the history still has it. */
+/** Reads a revision by its number, if the history still has it. */
 export async function readRevision(
   requests: Requests,
   id: StackId,
@@ -78,7 +78,7 @@ export async function readRevision(
   return number === revision.number ? revision : record && manifestsOf(new Shelf(requests, id), id, record);
 }
 
-/** The heads of the stacks in a namespace, or in all. */
+/** Reads the ledger heads of the stacks in a namespace, or in all namespaces. */
 export async function readHeads(
   requests: Requests,
   namespace: string | undefined,

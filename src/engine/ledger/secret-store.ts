@@ -7,7 +7,7 @@ import { digestOf } from '../../revision/digest.ts';
 import { labelOf } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 
-/** On every Secret and Lease of a ledger; its value is the stack's label. */
+/** Every Secret and Lease of a ledger has this label. Its value is that of the stack's label. */
 export const LEDGER_LABEL = 'tideway.dev/ledger';
 export const HEAD_TYPE = 'tideway.dev/ledger-head';
 /** The part that keeps the last record of a Helm release that was taken over. */
@@ -26,7 +26,7 @@ export const SECRETS: ResourceType = {
 
 export type Data = Readonly<Record<string, Buffer | null>>;
 
-/** The part comes first, so that no stack's name can spell another's slice. */
+/** The part comes before the stack's name, so that one stack's Secret names cannot collide with another's. */
 export function ledgerName({ name }: StackId, part: string): string {
   return `tideway.${part}.${name.length > LONGEST_PLAIN_NAME ? digestOf(name) : name}`;
 }
@@ -44,7 +44,7 @@ export function noRoomForLedger({ name, namespace }: StackId, cause: Error): Err
   );
 }
 
-/** The Secrets of one ledger. */
+/** Reads and writes the Secrets of one ledger. */
 export class Shelf {
   readonly #requests: Requests;
   readonly #id: StackId;
@@ -77,7 +77,7 @@ export class Shelf {
     } catch (error) {
       if (isOverQuota(error)) throw noRoomForLedger(this.#id, error);
       if (!hasStatus(error, 409)) throw error;
-      // The answer to our own first attempt may have been lost.
+      // The conflict may be with our own first attempt, whose response was lost.
       const secret = await this.get('head');
       const isOurs = Object.entries(encoded(data)).every(
         ([key, text]) => (textAt(secret, 'data', key) ?? null) === text,
@@ -87,7 +87,7 @@ export class Shelf {
     }
   }
 
-  /** The metadata of all its Secrets. */
+  /** Lists the metadata of all the ledger's Secrets. */
   async list(): Promise<LiveObject[]> {
     const collection = { type: SECRETS, namespace: this.#id.namespace, labels: { [LEDGER_LABEL]: labelOf(this.#id) } };
     return (await this.#requests.send(({ cluster }) => cluster.list(collection, { metadataOnly: true }))).items;

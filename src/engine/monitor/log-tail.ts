@@ -18,7 +18,10 @@ export function failedContainerOf(pod: LiveObject): Json | undefined {
     .find((status) => numberAt(endOf(status), 'exitCode'));
 }
 
-/** The end of a failed container's log, or else its last message. A log that cannot be had is no further failure. */
+/**
+ * Returns the end of a failed container's log, or else its termination message. A log that cannot be read gives
+ * `undefined`.
+ */
 export async function logTailOf(
   requests: Requests,
   prepared: Prepared,

@@ -15,21 +15,24 @@ import { isOf, podsOf, PodWatch } from './pod-watch.ts';
 import type { Assessor } from './readiness-checker.ts';
 
 const WATCHED = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch', 'Pod'];
-/** A workload that is ready within this time costs no watch. It is also how often a pod in trouble is judged again. */
+/**
+ * Pods are watched only if their workload is not ready after this long. A failing pod is checked again at this
+ * interval.
+ */
 const PAUSE = 1000;
 
-/** The watch over one object that is not ready yet. */
+/** Monitors the pods of one object that is not ready yet. */
 export interface Vigil {
-  /** The failure of an object whose own status says that it has failed, with its log if it has one. */
+  /** Builds the failure of an object whose status says that it has failed, with its pod's log if there is one. */
   failure(reason: string): Promise<Failure>;
   end(): void;
 }
 
-/** Ends the wait for a workload whose pods will never run, long before a timeout or a progress deadline would. */
+/** Fails a workload whose pods will never run, long before a timeout or a progress deadline would. */
 export class Sentinel {
   readonly #requests: Requests;
   readonly #prepared: Prepared;
-  /** All that the run is waiting for just now. */
+  /** The pod watches of all objects that the run is currently waiting for. */
   readonly #awaited = new Set<PodWatch>();
   #lastProgress: number;
 
@@ -59,7 +62,7 @@ export class Sentinel {
     };
     const onPod = (pod: LiveObject): void => {
       judgeSoon();
-      // A Job may take its pods with it the moment it has failed.
+      // The log is read at once, because a failed Job may be deleted together with its pods.
       const isNews = runsAsHook(object) && loggedPod !== pod.metadata.uid && !pod.metadata.deletionTimestamp;
       if (!isNews || !isOf(pod, current()) || !failedContainerOf(pod)) return;
       loggedPod = pod.metadata.uid;
@@ -121,7 +124,9 @@ export class Sentinel {
   }
 }
 
-/** The workload as it will be if all its other pods come up. A DaemonSet or a `ready-when` may be content with that. */
+/**
+ * Returns the workload's status as if all but `lost` pods were ready. A DaemonSet or a `ready-when` may accept that.
+ */
 function without(live: LiveObject, lost: number): LiveObject {
   if (live.kind === 'Job' || live.kind === 'Pod') return live;
   const wanted = numberAt(live, 'status', 'desiredNumberScheduled') ?? numberAt(live, 'spec', 'replicas') ?? 1;

@@ -1,7 +1,7 @@
 import { textAt } from '../../model/json.ts';
 import type { PodTrouble } from '../../readiness/pods.ts';
 
-/** No retry can mend these. */
+/** No retry can fix these. */
 const HOPELESS = ['InvalidImageName', 'ErrImageNeverPull'];
 const PULLING = ['ErrImagePull', 'ImagePullBackOff'];
 const NO_SUCH_IMAGE = /not ?found|manifest unknown|no match for platform/i;
@@ -24,15 +24,15 @@ export function ailmentOf(trouble: PodTrouble | undefined): Ailment | undefined 
 
 export interface Circumstances {
   readonly now: number;
-  /** When the ailment was first seen. */
+  /** When the symptom was first seen. */
   readonly since: number;
-  /** When the run last brought something up that the pod may have been missing. */
+  /** When another object last became ready. The pod may have been crashing for lack of it. */
   readonly lastProgress: number;
-  /** Something else, which the pod may be missing, is still on its way. */
+  /** Another object, which the pod may need, is not ready yet. */
   readonly othersAreComing: boolean;
 }
 
-/** Whether waiting longer is of no use. Many programs crash until their database is up, and that is no failure. */
+/** Whether waiting longer is pointless. Many programs crash until their database is up, which is not a failure. */
 export function persists(trouble: PodTrouble, { now, since, lastProgress, othersAreComing }: Circumstances): boolean {
   if (ailmentOf(trouble) === 'pull') {
     const isFinal = HOPELESS.includes(trouble.reason) || NO_SUCH_IMAGE.test(trouble.message);

@@ -7,13 +7,13 @@ import { SECRETS } from '../ledger/secret-store.ts';
 
 export interface PodSecrets {
   readonly secrets: readonly LiveObject[];
-  /** The cluster would not give one of them. */
+  /** Reading one of the Secrets failed. */
   readonly hasUnreadable: boolean;
-  /** One of them does not exist, or not yet. */
+  /** One of the Secrets does not exist yet. */
   readonly hasMissing: boolean;
 }
 
-/** Reads the Secrets that a pod takes, which need not be the stack's. The pod is in the cluster of `about`. */
+/** Reads the Secrets that a pod uses, which need not be the stack's. The pod is in the cluster of `about`. */
 export async function secretsOfPod(
   requests: Requests,
   about: KubeObject,

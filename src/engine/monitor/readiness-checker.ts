@@ -22,7 +22,7 @@ import { secretsOfPod } from './pod-secrets.ts';
 /** `age` is the milliseconds since the object was written. */
 export type Assessor = (live: LiveObject, age: number) => Readiness;
 
-/** Says how each object's readiness is told. */
+/** Decides how each object's readiness is checked. */
 export interface Judge {
   /** Whether the object is ready once it exists, so that its metadata is all that needs reading. */
   isInstant(object: KubeObject): boolean;
@@ -63,7 +63,7 @@ async function readOutlook(requests: Requests, object: KubeObject): Promise<Stat
   }
 }
 
-/** The same judge, with the Secrets' values masked wherever a reason quotes an object's status. */
+/** Wraps a checker so that Secret values are masked wherever a reason quotes an object's status. */
 export function maskingJudge(judge: Judge, requests: Requests, prepared: Prepared): Judge {
   return {
     ...judge,
@@ -73,7 +73,7 @@ export function maskingJudge(judge: Judge, requests: Requests, prepared: Prepare
       const own =
         object.type === 'Pod' ? await secretsOfPod(requests, object, object.home, object.body.spec) : undefined;
       const mask = own?.secrets.length ? maskerWith(prepared, own.secrets) : maskerFor(prepared);
-      // A Secret that is missing now will be there by the time that the pod runs.
+      // A Secret that is missing now will exist when the pod runs, and its values are unknown.
       const knowsAllSecrets = !own?.hasUnreadable && !own?.hasMissing;
       return (live, age) => {
         const masked = withMaskedStatus(live, mask, knowsAllSecrets);

@@ -4,12 +4,12 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Desired, Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
 import type { Survey } from '../clients/live-objects.ts';
-/** Names the run of a Patch that prepares the way for a manifest. It runs once in each revision. */
+/** Names the run of a Patch that precedes its target's manifest. Such a Patch runs once per revision. */
 export function patchRunOf({ number }: Revision): string {
   return `patch-${number}`;
 }
 
-/** The objects that are there, and that a revision's Patches are about to delete. */
+/** Returns the existing objects that a revision's Patches are about to delete. */
 export function targetsOfDeletingPatches(revision: Revision, states: readonly State[], found: Survey): KubeObject[] {
   return revision.entries.flatMap(({ object }, index) => {
     if (!isPatch(object) || !deletesTarget(object) || isOn(object, DISABLE_RECONCILIATION)) return [];
@@ -18,7 +18,9 @@ export function targetsOfDeletingPatches(revision: Revision, states: readonly St
   });
 }
 
-/** Tells the manifests that are written only after a Patch has deleted what is there, whoever made that. */
+/**
+ * Returns a test for manifests that are written only after a Patch has deleted the existing object, whoever owns it.
+ */
 export function doomedByPatches({ entries }: Desired): (manifest: KubeObject) => boolean {
   const patchOf = patchFinder(entries.map(({ object }) => object).filter(deletesTarget));
   return (manifest) => patchOf(manifest) !== undefined;

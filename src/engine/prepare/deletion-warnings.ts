@@ -5,7 +5,7 @@ import type { Requests } from '../clients/requests.ts';
 import { deletionsOf, type Prepared } from './prepared-run.ts';
 import { strandedFinalizers } from './stranded-finalizers.ts';
 
-/** Adds to a run's warnings what its deletions leave behind, strand, or cannot do as things stand. */
+/** Adds warnings about deletions that leave claims behind, strand finalizers, or are refused for now. */
 export async function withDeletionWarnings(requests: Requests, prepared: Prepared): Promise<Prepared> {
   const messages = [
     ...refusedForNow(prepared),
@@ -16,7 +16,9 @@ export async function withDeletionWarnings(requests: Requests, prepared: Prepare
   return { ...prepared, warnings: [...prepared.warnings, ...messages.map((message) => ({ message }))] };
 }
 
-/** The run itself may remove the cause, as when an operator cleans up, so it starts and asks again. */
+/**
+ * These are only warnings, because the run may remove the cause, as when an operator cleans up. It checks again later.
+ */
 function refusedForNow({ deletions }: Prepared): string[] {
   return [...deletions.checked].flatMap(([object, { objection }]) =>
     objection ? `As things stand, ${fullNameOf(object)} will not be deleted: ${objection}` : [],
@@ -32,7 +34,7 @@ function unlistedDependents({ deletions }: Prepared): string[] {
     : [];
 }
 
-/** Kubernetes leaves the claims of a StatefulSet that goes, and they are not the stack's to delete. */
+/** Kubernetes keeps the claims of a deleted StatefulSet, and the stack does not own them. */
 function claimsLeftBehind(prepared: Prepared): string[] {
   const deleted = deletionsOf(prepared);
   const namespaces = new Set(deleted.filter(({ type }) => type === 'Namespace').map(({ name }) => name));

@@ -13,7 +13,7 @@ import type { Requests } from '../clients/requests.ts';
 
 const NO_COMPOSITION: CompositionMetadata = { name: '', namespace: '', labels: {}, annotations: {} };
 
-/** What an object is to be, given the live one: its manifest after its overrides. */
+/** Returns a manifest after its overrides, which are evaluated against the live object. */
 export function declaredOf(
   object: KubeObject,
   live: LiveObject | undefined,
@@ -27,7 +27,7 @@ export function declaredOf(
   return { ...object, body, labels: textsOf(body, 'labels'), annotations: marks };
 }
 
-/** The same contents, with the annotations that a Composition's defaults and the overrides give each object just now. */
+/** Gives each entry the Eno annotations that the Composition's defaults and its own overrides currently yield. */
 export async function withEnoMarks<T extends Desired>(
   requests: Requests,
   contents: T,
@@ -56,7 +56,7 @@ async function liveOf(requests: Requests, object: KubeObject): Promise<LiveObjec
   try {
     return await requests.get(isPatch(object) ? targetOf(object) : object);
   } catch (error) {
-    // The act itself meets the refusal, and names the object.
+    // The write or deletion gets the same error later, and reports it with the object's name.
     if (hasStatus(error, 403)) return undefined;
     throw error;
   }

@@ -12,7 +12,7 @@ import type { Prepared } from './prepared-run.ts';
 
 const NAMESPACE = { group: '', version: 'v1', kind: 'Namespace', type: 'Namespace', namespace: '' };
 
-/** Namespaces that are neither there nor declared, where nothing runs early enough to make them. */
+/** Reports Namespaces that neither exist nor are declared, unless something that runs earlier could create them. */
 export async function missingNamespaces(
   requests: Requests,
   prepared: Prepared,
@@ -51,7 +51,7 @@ async function namespaceMayExist(requests: Requests, namespace: KubeObject): Pro
 }
 
 /**
- * Manifests whose owners are all absent, as happens when one was saved from another cluster. The garbage collector
+ * Reports manifests whose owners are all absent, as when one was saved from another cluster. The garbage collector
  * would delete such an object right after the run had reported it as applied.
  */
 export async function danglingOwnerProblems(requests: Requests, objects: readonly KubeObject[]): Promise<Problem[]> {

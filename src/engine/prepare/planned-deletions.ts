@@ -16,11 +16,13 @@ import type { Requests } from '../clients/requests.ts';
 import { DeletionChecker, type CheckedDeletion } from '../deletion/deletion-checker.ts';
 import { targetsOfDeletingPatches } from './deleting-patches.ts';
 import { keptIn, type Situation } from './run-graph.ts';
-/** What a run is to delete for good, as decided before its first write. */
+/** The permanent deletions of a run, as decided before its first write. */
 export interface PlannedDeletions {
-  /** Tombstones, the objects of a teardown and the targets of Patches, as far as the survey could read them. */
+  /**
+   * The decisions on tombstones, the objects of a teardown and the targets of Patches, as far as they could be read.
+   */
   readonly checked: ReadonlyMap<KubeObject, CheckedDeletion>;
-  /** It decides again just before each deletion, and on those that come up during the run. */
+  /** Decides again just before each deletion, and also on deletions that come up during the run. */
   readonly checker: DeletionChecker;
 }
 
@@ -34,7 +36,7 @@ export interface DeletionSituation extends Situation {
   readonly isWorthChecking?: (entry: Entry, index: number) => boolean;
 }
 
-/** Checks each object that is due for deletion against the cluster. Gives the reasons to keep that this brings up. */
+/** Checks each object that is due for deletion against the cluster. `keptByCheck` has those that must be kept. */
 export async function planDeletions(
   requests: Requests,
   situation: DeletionSituation,
@@ -73,7 +75,7 @@ export async function planDeletions(
   return { checked, checker, keptByCheck };
 }
 
-/** A kind that is not served looks absent to the survey. While its CRD is there, nothing is known of its objects. */
+/** Objects of a kind that is not served look absent. While their CRD exists, they are treated as unknown instead. */
 async function forgetUnserved(requests: Requests, objects: readonly KubeObject[], found: Survey): Promise<void> {
   const absent = objects.filter((object) => isCustom(object) && found.has(object.key) && !found.get(object.key));
   for (const group of groupBy(absent, ({ cluster, type }) => `${cluster}|${type}`).values()) {
@@ -82,7 +84,7 @@ async function forgetUnserved(requests: Requests, objects: readonly KubeObject[]
   }
 }
 
-/** The deletions that lack `--allow-delete`. Nothing in the run can change that, so it does not start. */
+/** Reports the deletions that lack `--allow-delete`. Nothing in the run can change that, so the run does not start. */
 export function deletionProblems({ checked }: PlannedDeletions): Problem[] {
   return [...checked].flatMap(([object, { cause, decision, objection }]) => {
     if (decision.verdict !== 'refuse' || decision.reason.code !== 'needs-allow-delete') return [];

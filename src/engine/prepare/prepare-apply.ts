@@ -45,15 +45,15 @@ export interface ApplyRequest extends Permissions {
   /** For a rollback: the revision that `desired` was taken from. */
   readonly repeats?: number;
   readonly predecessor?: Predecessor;
-  /** The values that `desired` has from the cluster, in place of those that a chart rendered. */
+  /** The values in `desired` that were taken from the cluster instead of the chart's rendering. */
   readonly generated?: readonly UnappliedValue[];
   /** Secrets outside the stack that were read to render it. Their values are masked too. */
   readonly referencedSecrets?: readonly JsonObject[];
-  /** Why an object that is no longer desired must stay all the same. */
+  /** Returns a reason to keep an object that is no longer desired, if there is one. */
   readonly spares?: (object: KubeObject) => string | undefined;
 }
 
-/** Reads the cluster and works out a run. It throws an `InputError` or `Deadlocked` where the run must not start. */
+/** Reads the cluster and prepares a run. It throws an `InputError` or `Deadlocked` if the run must not start. */
 export async function prepareApply(
   requests: Requests,
   request: ApplyRequest,
@@ -102,7 +102,7 @@ function revisionFor(
 ): Revision & Contents {
   const digest = digestOfDesired(desired);
   if (former?.digest === digest && !ledger!.head.deleting) {
-    // The user's files know their lines better than the ledger does.
+    // The input has more accurate line numbers than the ledger.
     const entries = former.entries.map((entry, index) => ({ ...entry, ...desired.entries[index] }));
     return { ...former, entries, rules: [...former.rules.filter(({ source }) => source), ...desired.rules] };
   }
@@ -170,7 +170,7 @@ function stillNeeded({ entries }: Revision, { needs }: Knowledge): Warning[] {
   return [...new Set(messages)].map((message) => ({ message }));
 }
 
-/** Better heard now than on the day of the teardown. Without a need that bears on deletion, none can stick. */
+/** Warns now if the revision's teardown would deadlock. That takes a need that affects deletion. */
 function teardownWarnings(situation: Situation): Warning[] {
   const { needs, guards } = situation.knowledge;
   if (guards.length === 0 && !needs.some(({ to, state }) => to === 'delete' || state === 'gone')) return [];

@@ -21,7 +21,7 @@ export interface StoredOptions {
   readonly isForStatus?: boolean;
 }
 
-/** Works out a run from the ledger alone: its teardown, or the rest of what it was last doing. */
+/** Prepares a run from the ledger alone: a teardown, or the remainder of the last operation. */
 export async function prepareStored(
   requests: Requests,
   id: StackId,

@@ -23,11 +23,11 @@ export interface Warning {
   readonly chain?: readonly Link[];
 }
 
-/** All that a run will do, worked out with no write. */
+/** Everything that a run will do. Preparing it writes nothing. */
 export interface Prepared {
   readonly id: StackId;
   readonly operation: Operation;
-  /** What is stored. If its revision has another number than `revision`, that one is yet to be recorded. */
+  /** The stored ledger. If its revision number differs from that of `revision`, the latter is not recorded yet. */
   readonly ledger: Ledger | undefined;
   readonly revision: Revision;
   readonly states: readonly State[];
@@ -36,13 +36,13 @@ export interface Prepared {
   readonly warnings: readonly Warning[];
   readonly inheritance?: Inheritance;
   readonly deletions: PlannedDeletions;
-  /** The values that the revision has from the cluster, in place of those that a chart rendered. */
+  /** The values in the revision that were taken from the cluster instead of the chart's rendering. */
   readonly generated?: readonly UnappliedValue[];
   /** Secrets outside the stack that were read to render it. Their values are masked too. */
   readonly referencedSecrets?: readonly JsonObject[];
 }
 
-/** An order that cannot finish. */
+/** The run's graph has a deadlock. */
 export class Deadlocked extends Error {
   readonly phase: Phase;
   readonly loops: readonly (readonly Link[])[];
@@ -56,7 +56,7 @@ export class Deadlocked extends Error {
   }
 }
 
-/** One for each set of objects, since a loop is found once from each need on it. */
+/** Returns one loop for each blamed object, because the same loop is found from each need on it. */
 export function loopsOf({ plan: { events }, deadlocks }: Layout): Link[][] {
   const loops = deadlocks.map((waits) => linksOf(events, turned(events, waits)));
   const blamed = new Set<KubeObject | undefined>();
@@ -71,7 +71,7 @@ export function overruledWarnings({ plan: { events }, overruled }: Layout): Warn
     .map((chain) => ({ message: 'The reverse of the install order would stick, so it gives way to a need.', chain }));
 }
 
-/** What the run deletes for good, with the targets of its Patches. A hook that cleans up is not among it. */
+/** Returns what the run deletes permanently, including the targets of Patches but not hooks that are cleaned up. */
 export function deletionsOf({ id, revision, layout, found, deletions }: Prepared): KubeObject[] {
   const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
   const own = layout.plan.lives
@@ -80,7 +80,10 @@ export function deletionsOf({ id, revision, layout, found, deletions }: Prepared
   return [...own, ...[...deletions.checked].flatMap(([object, { cause }]) => (cause === 'patch' ? object : []))];
 }
 
-/** The states with which a run starts: no old errors, and a word on each entry for which it has nothing to do. */
+/**
+ * Returns the states with which a run starts. Old errors are cleared, and entries with nothing to do are `idle` or
+ * `kept`.
+ */
 export function openingStates({ entries }: Revision, states: readonly State[], layout: Layout): State[] {
   const active = new Set(layout.plan.lives.filter((life) => !stands(life) || life.removal).map(({ object }) => object));
   const isTeardown = layout.plan.scene.phase === 'teardown';
@@ -98,7 +101,7 @@ function withRuns({ runs }: State): State {
   return runs ? { runs } : {};
 }
 
-/** Whether an object that is there becomes the stack's in this run. */
+/** Whether this run adopts an existing object. */
 export function isAdopted({ id, inheritance }: Prepared, { key }: KubeObject, live: LiveObject): boolean {
   return !bearsMark(live, id) || (inheritance?.objects.has(key) ?? false);
 }

@@ -14,9 +14,9 @@ import { treeOf, type Desired } from '../../revision/revision.ts';
 import type { Survey } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 
-/** One phase of a stack, ready to be walked. */
+/** The graph of one phase of a stack, ready to be walked. */
 export interface Layout extends OwnPlan {
-  /** The objects that are due for deletion and stay, with why. */
+  /** The objects that are due for deletion but are kept, with the reasons. */
   readonly kept: ReadonlyMap<KubeObject, string>;
 }
 
@@ -24,9 +24,9 @@ export interface Situation {
   readonly id: StackId;
   readonly contents: Desired;
   readonly knowledge: Knowledge;
-  /** Without it, a settled install is taken to be there. */
+  /** Without it, a completed install is assumed. */
   readonly found?: Survey;
-  /** The objects that stay because of what would go with them. */
+  /** The objects that are kept because of what would be deleted with them. */
   readonly keptByCheck?: ReadonlyMap<KubeObject, string>;
 }
 
@@ -40,7 +40,7 @@ export function needsOf(
   return findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses });
 }
 
-/** Whether a claim binds at once or for its first consumer is known only to the cluster. */
+/** Reads the StorageClasses, which say whether a claim binds at once or waits for its first consumer. */
 export async function storageClassesFor(requests: Requests, { entries }: Desired): Promise<KubeObject[]> {
   const claim = entries.find(({ object }) => object.type === 'PersistentVolumeClaim')?.object;
   if (!claim) return [];
@@ -82,13 +82,13 @@ export function layOut(situation: Situation, operation: Operation, skipHooks = f
   return { ...planOwn({ ...root, removed }, scene, { operation, order, kept, isPresent, skipHooks }), kept };
 }
 
-/** What the cluster would not tell about is taken to be there. */
+/** Whether an object exists and is the stack's. One that could not be read is assumed to be. */
 export function isOurs(found: Survey, { key }: KubeObject, id: StackId): boolean {
   const live = found.get(key);
   return live ? bearsMark(live, id) : !found.has(key);
 }
 
-/** The objects that are due for deletion and stay, with why. */
+/** Returns the objects that are due for deletion but are kept, with the reasons. */
 export function keptIn(situation: Situation, operation: Operation): Map<KubeObject, string> {
   const { id, contents, knowledge, found, keptByCheck = [] } = situation;
   const cause = operation === 'delete' ? 'teardown' : 'prune';

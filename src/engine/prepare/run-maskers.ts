@@ -18,12 +18,12 @@ export function maskerWith(prepared: Prepared, more: readonly JsonObject[]): Mas
   return maskerOf([...secretsOf(prepared), ...more], namesOf(prepared));
 }
 
-/** A chart's notes with the passwords of a run masked, and their commands fit to be pasted. */
+/** Masks a run's passwords in a chart's notes, and leaves the commands in them usable. */
 export function maskedNotes(prepared: Prepared, notes: string): string {
   return notesMaskerOf(secretsOf(prepared).flatMap(secretValuesOf), namesOf(prepared))(notes);
 }
 
-/** The message of an error, masked as the server's words or as Tideway's. `about` is the object that was sent. */
+/** Returns an error's message with Secret values masked. `about` is the object that was sent. */
 export function maskedMessageOf(prepared: Prepared, error: unknown, about?: KubeObject): string {
   if (!(error instanceof ApiError)) return sentenceMaskerFor(prepared)(messageOf(error));
   return maskerFor(prepared)(about ? withoutSecrets(error.message, about) : error.message);

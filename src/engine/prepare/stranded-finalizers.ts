@@ -94,7 +94,7 @@ async function objectsWithFinalizers(
     });
 }
 
-/** An account that may not list the whole cluster still hears of its own namespace. */
+/** Falls back to the stack's namespace if the account may not list across the cluster. */
 async function listGroups(requests: Requests, about: KubeObject, groups: readonly string[]): Promise<LiveObject[]> {
   const { types } = await discoverDeletable(requests, about);
   const lists = types

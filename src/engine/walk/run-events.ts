@@ -11,7 +11,7 @@ export interface RunEvent {
   readonly code?: 'fails-open';
 }
 
-/** One object could not be brought to where it should be. */
+/** An object could not be applied, deleted or made ready. */
 export class Failure extends Error {
   readonly object: KubeObject;
   /** The rest of the run goes on, as far as it can without this object. */

@@ -4,10 +4,10 @@ import type { Network } from '../../prove/gate-index.ts';
 import { Progress } from '../../prove/progress.ts';
 import { Failure } from './run-events.ts';
 
-/** Makes an event happen, or waits until it has. An event that takes nothing gives `undefined`. */
+/** Carries out an event, or waits until it has happened. Returns `undefined` if there is nothing to do. */
 export type Perform = (event: EventId) => Promise<void> | undefined;
 
-/** One pass through a network: each event is taken up the moment its gates open. */
+/** One pass through a graph. Each event starts as soon as its gates open. */
 export class Walk {
   readonly progress: Progress;
   /** When each event happened, or NaN. */

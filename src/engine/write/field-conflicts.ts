@@ -8,7 +8,7 @@ import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { Requests } from '../clients/requests.ts';
 import type { Body } from './request-body.ts';
 
-/** Managers that write whole manifests. What they hold was declared, and not set by a controller at run time. */
+/** These managers write whole manifests, so their fields were declared and not set by a controller at run time. */
 export const DEPLOYERS =
   /^(helm|kubectl|kubectl-(client-side-apply|create|last-applied)|before-first-apply|argocd-controller|(kustomize|helm)-controller|kapp|eno)$/;
 const AUTOSCALERS = ['HorizontalPodAutoscaler.autoscaling', 'ScaledObject.keda.sh'];
@@ -41,7 +41,7 @@ export function describeConflicts(conflicts: readonly Conflict[]): string {
   return `${each.join(', ')}${more}. Pass --force-conflicts to have ${MANAGER} take that over.`;
 }
 
-/** Tells which of a stack's objects one of its autoscalers scales. */
+/** Returns a test for the objects that one of the stack's own autoscalers scales. */
 export function autoscaledAmong(objects: readonly KubeObject[]): (object: KubeObject) => boolean {
   const targets = objects
     .filter(({ type }) => AUTOSCALERS.includes(type))
@@ -53,7 +53,7 @@ export function autoscaledAmong(objects: readonly KubeObject[]): (object: KubeOb
   return ({ cluster, home, kind, name }) => keys.size > 0 && keys.has([cluster, home, kind, name].join());
 }
 
-/** The field of a conflict if it is a controller's to set, or `undefined` if the conflict is a true one. */
+/** Returns a conflict's field if a controller is meant to set it, and `undefined` for a real conflict. */
 export function cededField(
   { type }: KubeObject,
   body: Body,
@@ -82,7 +82,7 @@ function caBundlesOf(type: string, body: Body): Map<string, Path> {
   );
 }
 
-/** Dropping `replicas` while it is ours alone would reset it to one, so it stays until the autoscaler takes it. */
+/** Keeps the live `replicas` in the body while only Tideway owns it. Dropping it would scale the workload to one. */
 export function holdingReplicas(body: Body, live: LiveObject): Body {
   const replicas = valueAt(live, 'spec', 'replicas');
   if (replicas === undefined || !isRecord(body.spec) || body.spec.replicas !== undefined) return body;
@@ -104,7 +104,7 @@ export async function hasAutoscaler(requests: Requests, object: KubeObject): Pro
     const targets = scalers.map((scaler) => recordAt(scaler, 'spec', 'scaleTargetRef'));
     return targets.some(({ kind, name }) => kind === object.kind && name === object.name);
   } catch (error) {
-    // Too many replicas do less harm than one.
+    // If autoscalers may not be listed, one is assumed: too many replicas do less harm than a single one.
     if (hasStatus(error, 403)) return true;
     throw error;
   }

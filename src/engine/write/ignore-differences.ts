@@ -7,7 +7,7 @@ import type { Requests } from '../clients/requests.ts';
 import type { Prepared } from '../prepare/prepared-run.ts';
 import type { Body } from './request-body.ts';
 
-/** The body with the live values in the fields that the entry's Application says to ignore. */
+/** Returns the body with the live values in the fields that the Application's `ignoreDifferences` names. */
 export async function deferring(
   requests: Requests,
   { revision }: Prepared,
@@ -16,7 +16,7 @@ export async function deferring(
   seen: LiveObject | undefined,
 ): Promise<Body> {
   const rules = seen && parent !== undefined ? ignoredBy(revision.entries[parent]!.object, object) : [];
-  // What was seen may be old by now, or the metadata alone.
+  // The earlier read may be stale, or have only the metadata.
   const live = rules.length > 0 && (await requests.get(object));
   if (!live) return body;
   const result = withIgnored(body, live, rules);

@@ -9,7 +9,7 @@ import type { Prepared } from '../prepare/prepared-run.ts';
 import { Failure } from '../walk/run-events.ts';
 import type { Body } from './request-body.ts';
 
-/** Why an object whose change the server refused as immutable is not made again, unless its author asked for that. */
+/** Returns why an object with an immutable change is not deleted and created again, or `undefined` if it may be. */
 export function objectionToRecreating(
   life: Life,
   live: LiveObject,
@@ -45,7 +45,7 @@ export function refuseUnlessApproved(
   throw new Failure(life.object, `${need}, and ${objection}`, { cause: refusal });
 }
 
-/** The server's own message quotes the whole of the new value. */
+/** Names the refused fields. The server's own message quotes the whole new value. */
 function immutableFields(error: unknown): string {
   const fields =
     (error as { causes?: readonly { field?: string }[] }).causes?.flatMap(({ field }) => field ?? []) ?? [];

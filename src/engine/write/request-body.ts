@@ -5,7 +5,7 @@ import type { KubeObject, StringMap } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { HOOK_RUN, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../../revision/ownership.ts';
 
-/** A manifest that was saved from a cluster has these. */
+/** The server sets these metadata fields. A manifest that was saved from a cluster has them. */
 export const SERVER_FIELDS = new Set(
   `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink
   generateName`.split(/\s+/),
@@ -15,7 +15,7 @@ export type Body = JsonObject & { metadata: JsonObject };
 
 export interface Addressee {
   readonly id: StackId;
-  /** The stack's label, which is worked out once. */
+  /** The stack's label, computed once. */
   readonly label: string;
 }
 
@@ -23,7 +23,10 @@ export function addresseeOf(id: StackId): Addressee {
   return { id, label: labelOf(id) };
 }
 
-/** What is sent for an object: its manifest, with the stack's mark. It shares all but its top with the manifest. */
+/**
+ * Returns the request body for a manifest, with the ownership annotation and label. Nested values are shared, not
+ * copied.
+ */
 export function bodyOf(object: KubeObject, namespace: string, { id, label }: Addressee, hookRun?: string): Body {
   const { status: _status, ...body } = object.body;
   const written = Object.entries(recordAt(body, 'metadata')).filter(([field]) => !SERVER_FIELDS.has(field));
@@ -37,12 +40,12 @@ export function bodyOf(object: KubeObject, namespace: string, { id, label }: Add
   return { ...(object.type === 'Secret' ? withDataOnly(body) : body), metadata };
 }
 
-/** They are instructions to the deployer, and Eno strips them too. */
+/** Eno's keys are instructions to the deployer, and Eno strips them too. */
 function withoutEnoKeys(map: StringMap): StringMap {
   return Object.fromEntries(Object.entries(map).filter(([key]) => !key.startsWith(ENO_PREFIX)));
 }
 
-/** The server would never remove a key that was dropped from `stringData`. */
+/** Moves `stringData` into `data`, because the server never removes a key that was dropped from `stringData`. */
 function withDataOnly(secret: JsonObject): JsonObject {
   const { stringData, ...rest } = secret;
   if (!isRecord(stringData) || Object.values(stringData).some((value) => typeof value !== 'string')) return secret;
@@ -53,7 +56,7 @@ function withDataOnly(secret: JsonObject): JsonObject {
   return { ...rest, data: { ...recordAt(secret, 'data'), ...(Object.fromEntries(encoded) as JsonObject) } };
 }
 
-/** kubectl's annotation repeats the whole object, a Secret's values included. */
+/** Diffs leave these out. kubectl's annotation repeats the whole object, including a Secret's values. */
 const BOOKKEEPING = new Set([
   ...[STACK_MARK, STACK_LABEL, HOOK_RUN],
   'kubectl.kubernetes.io/last-applied-configuration',
@@ -63,7 +66,7 @@ const BOOKKEEPING = new Set([
   'meta.helm.sh/release-namespace',
 ]);
 
-/** An object without its status, and without what the server and deployers note on it. */
+/** Returns an object without its status, and without the bookkeeping of the server and of deployers. */
 export function comparable(object: JsonObject): JsonObject {
   const { status: _status, ...rest } = object;
   const { name, namespace, finalizers, ownerReferences } = recordAt(object, 'metadata');
@@ -75,7 +78,7 @@ export function comparable(object: JsonObject): JsonObject {
   return { ...rest, metadata: Object.fromEntries(metadata.filter(([, value]) => value !== undefined)) };
 }
 
-/** What a PUT would leave: the body, and of the live object only what the server keeps for itself. */
+/** Returns what a PUT of the body would leave: the body, with the live status and server-set metadata. */
 export function replacementOf(live: LiveObject, body: Body): JsonObject {
   const kept = Object.entries(live.metadata).filter(([field]) => SERVER_FIELDS.has(field));
   return { ...body, status: live.status, metadata: { ...body.metadata, ...Object.fromEntries(kept) } };

@@ -20,7 +20,7 @@ export interface Dispatch extends Pick<ApplyOptions, 'force' | 'dryRun'> {
   readonly object: KubeObject;
   readonly address: Address;
   readonly body: Body;
-  /** The very object that the write is meant for. Without one, it may only create. */
+  /** The object whose UID is the write's precondition. Without one, the write may only create. */
   readonly live: LiveObject | undefined;
   readonly isAutoscaled: boolean;
 }
@@ -31,7 +31,7 @@ export interface Sent {
   readonly ceded: readonly UnappliedField[];
 }
 
-/** Server-side apply, which leaves to others the fields that are theirs to set. */
+/** Sends a server-side apply. Fields that an autoscaler or another controller is meant to set are left to it. */
 export async function sendBody(requests: Requests, dispatch: Dispatch, sending?: Sending): Promise<Sent> {
   const { object, address, live, isAutoscaled, dryRun } = dispatch;
   const precondition = live ? { uid: live.metadata.uid } : { resourceVersion: CREATE_ONLY };
@@ -59,7 +59,7 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
         body = withoutField(body, field.path);
         return false;
       });
-      // What a replacement wrote is on record under our name, but apart from what we apply.
+      // Fields that Eno's `replace` wrote conflict under our own name, because they are recorded as an Update.
       const foreign = contested.filter(({ manager }) => manager !== MANAGER);
       if (foreign.length > 0 && !dispatch.force) throw new Failure(object, describeConflicts(foreign));
       force = contested.length > 0;
@@ -69,7 +69,7 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
   return retryOnConflict(requests.site.clock, attempt, (error) => live !== undefined && conflictsIn(error).length > 0);
 }
 
-/** Whether the object at the address is not the one that the write was meant for. */
+/** Whether the write failed because the object was changed, created or replaced since it was read. */
 export function isOvertaken(error: unknown): boolean {
   return hasStatus(error, 409) || (hasStatus(error, 422) && error.causes.some(({ field }) => field === 'metadata.uid'));
 }
@@ -79,7 +79,10 @@ export function isImmutableChange(error: unknown): boolean {
   return hasStatus(error, 422) && !isOvertaken(error) && wordings.test(error.message);
 }
 
-/** A kind that is Established but not yet served by this API server, or the account that a new Namespace is yet to get. */
+/**
+ * Whether the error is about a CRD that this API server does not serve yet, or a new Namespace's missing
+ * ServiceAccount.
+ */
 function isNotThereYet(error: unknown, object: KubeObject): boolean {
   if (hasStatus(error, 404)) return isCustom(object) && !/^namespaces? ".*" not found/.test(error.message);
   return hasStatus(error, 403) && /serviceaccount "default" not found|status unknown for quota/.test(error.message);

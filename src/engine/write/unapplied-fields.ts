@@ -11,7 +11,7 @@ import type { Sent } from './server-side-apply.ts';
 /** The stack's own label and annotation are left out of the comparison, so any stack will do. */
 const NOBODY = { id: { namespace: '', name: '' }, label: '' };
 
-/** What to report of an object that a run does not write: the whole of it, unless it is as declared anyway. */
+/** Reports the whole of an object that the run does not write as unapplied, unless it already is as declared. */
 export async function leftUnwritten(
   requests: Requests,
   object: KubeObject,
@@ -24,7 +24,7 @@ export async function leftUnwritten(
     : undefined;
 }
 
-/** The values of `manifest` that the server does not hold after `sent`. `body` is the manifest as it was sent. */
+/** Returns the values of `manifest` that the server does not hold after an apply. `body` is what was actually sent. */
 export function unappliedFields(manifest: Body, body: Body, { live, ceded }: Sent): UnappliedField[] {
   const ignored = body === manifest ? [] : valuesNotHeld(manifest, body);
   const known = [...ceded, ...ignored.map((path): UnappliedField => ({ path, reason: 'ignored' }))];

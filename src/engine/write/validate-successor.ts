@@ -10,8 +10,8 @@ import type { Requests } from '../clients/requests.ts';
 import type { Body } from './request-body.ts';
 
 /**
- * Has the server validate the object that is to replace `live`, while `live` is still there. It throws the server's
- * refusal. The server validates a new object before it finds that the name is taken, so that answer is the good one.
+ * Dry-runs the creation of the object that is to replace `live`, before `live` is deleted, and throws if the server
+ * refuses it. The server validates an object before it checks the name, so AlreadyExists means that it is valid.
  */
 export async function validateSuccessor(
   requests: Requests,
@@ -27,14 +27,17 @@ export async function validateSuccessor(
     });
   } catch (error) {
     if (hasStatus(error, 409)) return;
-    // The predecessor counts against the quota too. That leaves it open whether the successor fits, which is good
-    // enough only where the predecessor has done its work.
+    // The old object still counts against the quota, so it is unknown whether the new one fits. That risk is accepted
+    // only for a hook or a Job that holds no data.
     const isDone = hook !== undefined || runsAsHook(object);
     if (!(isDone && !PRECIOUS_TYPES.includes(object.type) && isOverQuota(error))) throw error;
   }
 }
 
-/** The predecessor still holds its IP address and its node ports, and the server would refuse them to another. */
+/**
+ * Removes the IP address and node ports that the old Service still holds, which the server would refuse to a second
+ * one.
+ */
 function withoutAllocations(body: Body, live: LiveObject): Body {
   const ports = listAt(body, 'spec', 'ports').map((_, index): Path => ['spec', 'ports', index, 'nodePort']);
   const held = [

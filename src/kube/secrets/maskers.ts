@@ -16,7 +16,10 @@ export function sentenceMaskerOf(secrets: readonly JsonObject[], names?: Readonl
   return maskerOfValues(secrets.flatMap(secretValuesOf), { names, spares: readsAsWords });
 }
 
-/** For a refusal of one object. The server quotes a value of the wrong type in Go's own way, so that part is cut. */
+/**
+ * Masks a Secret's values in the server's refusal of it. A value of the wrong type is quoted in Go syntax, so that part
+ * is cut.
+ */
 export function withoutSecrets(message: string, { type, body }: KubeObject): string {
   return type === 'Secret' ? maskerOf([body])(message.replace(/, got .*/s, '')) : message;
 }

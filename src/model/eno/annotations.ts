@@ -35,7 +35,7 @@ export function failsOpen({ annotations }: { readonly annotations: StringMap }):
   return FAIL_OPEN in annotations && TRUE_WORDS.includes(annotations[FAIL_OPEN]);
 }
 
-/** Whether a run must stop where the object cannot be written. */
+/** Whether the run must fail if the object cannot be written. */
 export function mustBeWritten(object: { readonly annotations: StringMap }): boolean {
   return !isOn(object, DISABLE_RECONCILIATION) && !failsOpen(object);
 }

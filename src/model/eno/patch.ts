@@ -34,7 +34,7 @@ export function patchFinder(objects: readonly KubeObject[]): (object: KubeObject
   return ({ key }) => patches.get(key);
 }
 
-/** The object in the cluster that a manifest is about. */
+/** Returns the object that a manifest acts on: the target of a Patch, or else the object itself. */
 export function subjectOf(object: KubeObject): KubeObject {
   return isPatch(object) ? targetOf(object) : object;
 }
