@@ -1,4 +1,4 @@
-import { isWritten } from '../deployers/tideway/apply-order.ts';
+import { isWritten } from '../deployers/tideway/hook-annotations.ts';
 import { needsOf } from '../engine/prepare/run-graph.ts';
 import { ciphertextProblems } from '../kube/secrets/sops.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
@@ -21,9 +21,7 @@ export async function loadDesired(
   const problems = [...input.remarks.problems, ...entryProblems(desired.entries)];
   if (problems.length > 0) {
     // A target that matches nothing may be in a file that could not be read.
-    const stated = needsOf(desired, shippedRules()).problems.filter(
-      ({ message }) => !message.includes('matches no other object'),
-    );
+    const stated = needsOf(desired, shippedRules()).problems.filter(({ code }) => code !== 'unmatched-target');
     throw new InputError([...problems, ...stated]);
   }
   return { desired, input };

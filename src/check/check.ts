@@ -1,20 +1,19 @@
-import { APPLICATION } from '../deployers/argocd/annotations.ts';
-import { hasHealthCheck } from '../deployers/argocd/health.ts';
+import { DEPLOYERS } from '../deployers/index.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { throwIfAny } from '../model/problem.ts';
 import type { DeployerName, Stack } from '../model/stack.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
-import { compared } from './change/compare.ts';
+import { validateTree } from '../revision/validate.ts';
 import { acceptanceProblems, accepts, recogniser, type KnownFaults } from './findings/accepted.ts';
-import { foundIn } from './findings/collect.ts';
-import { severityOf, type Finding } from './findings/finding.ts';
+import { compared, foundIn } from './findings/collect.ts';
+import type { Finding } from './findings/finding.ts';
 import { reorderings, type Reordering } from './findings/order-changes.ts';
 import { helpFor } from './fixes/help.ts';
 import { Mender } from './fixes/search.ts';
-import { inputFaults } from './input-faults.ts';
 import { Examination, type Premises } from './phases/checker.ts';
+import { severityOf } from './phases/symptoms.ts';
 
 export interface CheckOptions extends Premises {
   /** By default install and teardown, and with `before` the update too. */
@@ -42,7 +41,7 @@ export interface CheckResult {
 export function check(root: Stack, options: CheckOptions): CheckResult {
   const examination = new Examination(root, options);
   const { knowledge, objects } = examination.subject;
-  const { problems, warnings } = inputFaults(root);
+  const { problems, warnings } = validateTree(root);
   throwIfAny([...problems, ...knowledge.problems, ...acceptanceProblems(options.accept ?? [])]);
 
   const phases = options.phases ?? examination.phases;
@@ -73,7 +72,9 @@ export function check(root: Stack, options: CheckOptions): CheckResult {
     findings,
     graphs: new Map(analyses.map(({ phase, graph }) => [phase, graph])),
     assumed: [
-      ...setupNotes(examination, phases),
+      ...(phases.includes('install')
+        ? (DEPLOYERS[root.deployer].unknownSettings?.notes(root, options.settings) ?? [])
+        : []),
       ...analyses.flatMap(({ plan }) => plan.assumed),
       ...knowledge.assumed,
     ],
@@ -94,19 +95,4 @@ export function check(root: Stack, options: CheckOptions): CheckResult {
 
 function urgencyOf({ kind, change }: Finding): number {
   return severityOf(kind) - 10 * ['new', 'unchanged', 'fixed'].indexOf(change ?? 'new');
-}
-
-function setupNotes(examination: Examination, phases: readonly Phase[]): Note[] {
-  const { root, premises } = examination;
-  const child = root.children.find(({ owner }) => owner?.type === APPLICATION);
-  if (!child || !phases.includes('install') || root.deployer !== 'argocd') return [];
-  const isUnknown = examination.runsOf('install').length > 1;
-  const unknown = 'No argocd-cm says whether waves wait for child Applications, so both ways were checked.';
-  const early =
-    'A child Application is taken to be Healthy only once all its objects are, though it can report so earlier.';
-  const waits = isUnknown || hasHealthCheck(premises.settings.argocd, child.owner!);
-  return [...(isUnknown ? [unknown] : []), ...(waits ? [early] : [])].map((message) => ({
-    code: 'application-health',
-    message,
-  }));
 }

@@ -1,4 +1,4 @@
-import { DEPLOYER_TITLES } from '../deployers/contract/deployer.ts';
+import { DEPLOYERS } from '../deployers/index.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import { distinct } from '../model/collections.ts';
 import type { Phase } from '../model/graph.ts';
@@ -8,8 +8,9 @@ import type { DeployerName } from '../model/stack.ts';
 import { verdictOf, type Verdict } from '../prove/fault.ts';
 import type { CheckResult } from './check.ts';
 import { accepts } from './findings/accepted.ts';
-import { isFault, isOpen, type Finding } from './findings/finding.ts';
+import { isOpen, type Finding } from './findings/finding.ts';
 import type { Reordering } from './findings/order-changes.ts';
+import { isFault } from './phases/symptoms.ts';
 
 /** The result for one entry point, with what reading it had to say. */
 export interface Checked {
@@ -66,7 +67,7 @@ export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
     verdict: verdictOf(findings.filter(isOpen)),
     fails: findings.some((finding) => finding.fails) || (!!policy.strict && unread.length > 0),
     deployers,
-    under: listed(deployers.map((name) => DEPLOYER_TITLES[name])),
+    under: listed(deployers.map((name) => DEPLOYERS[name].title)),
     objects: results.reduce((sum, { objects }) => sum + objects, 0),
     findings,
     assumed: once(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),

@@ -5,29 +5,16 @@ import { linkNeeds } from '../graph/link-needs.ts';
 import { Plan, type Scene } from '../graph/plan.ts';
 import type { EventId, Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
+import { allStacks, type Stack } from '../model/stack.ts';
 import { settleYielding } from '../prove/resolve-droppable-gates.ts';
-import { argocd } from './argocd/order.ts';
-import { DEPLOYER_TITLES, type Deployer } from './contract/deployer.ts';
-import { eno } from './eno/order.ts';
+import type { StackOrder } from './contract/deployer.ts';
 import { linkDependsOn } from './flux/depends-on.ts';
-import { flux } from './flux/order.ts';
-import { helm } from './helm/order.ts';
-import { kapp } from './kapp/order.ts';
-import { kubectl } from './kubectl/kubectl.ts';
+import { DEPLOYERS } from './index.ts';
 
-const DEPLOYERS: Readonly<Record<Exclude<DeployerName, 'tideway'>, Deployer>> = {
-  argocd,
-  helm,
-  flux,
-  kapp,
-  eno,
-  kubectl,
-};
-
-function deployerOf({ deployer }: Stack): Deployer {
-  if (deployer === 'tideway') throw new Error('Tideway plans its own stacks with planOwn');
-  return DEPLOYERS[deployer];
+function orderOf({ deployer }: Stack): StackOrder {
+  const { order, title } = DEPLOYERS[deployer];
+  if ('planTree' in order) throw new Error(`${title} plans whole trees, so it cannot deploy a child stack`);
+  return order;
 }
 
 /** The graph of one phase of a tree of stacks, under other tools. */
@@ -35,14 +22,14 @@ export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph
   const plan = new Plan(scene);
   const starts = new Map<KubeObject, EventId>();
   if (scene.phase === 'teardown') {
-    for (const stack of allStacks([root])) deployerOf(stack).settle(plan, stack);
-    deployerOf(root).tearDown(plan, root, START);
-    tearDownChildren(plan, root);
+    for (const stack of allStacks([root])) orderOf(stack).addInstalled(plan, stack);
+    orderOf(root).delete(plan, root, START);
+    deleteChildren(plan, root);
   } else {
     const leaving = allStacks([root]).flatMap(({ removed }) => removed ?? []);
-    for (const stack of allStacks(leaving)) deployerOf(stack).settle(plan, stack);
-    bringUp(plan, root, START, starts);
-    for (const stack of leaving) tearDownChildren(plan, stack);
+    for (const stack of allStacks(leaving)) orderOf(stack).addInstalled(plan, stack);
+    applyTree(plan, root, START, starts);
+    for (const stack of leaving) deleteChildren(plan, stack);
     linkDependsOn(plan, starts);
     linkIdleClaims(plan);
   }
@@ -54,8 +41,8 @@ export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph
   return { plan, graph: settleYielding(plan) };
 }
 
-function bringUp(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObject, EventId>): void {
-  const health = deployerOf(stack).bringUp(plan, stack, start);
+function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObject, EventId>): void {
+  const health = orderOf(stack).apply(plan, stack, start);
   const owner = stack.owner && plan.livesOf(stack.owner).find((life) => life.object === stack.owner);
   if (owner && health && !stands(owner)) plan.wait(plan.ready(owner), health.events, health.reason);
 
@@ -64,29 +51,29 @@ function bringUp(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObjec
     if (!life) continue;
     const childStart = plan.barrier({ code: 'start', owner: life.object }, life.object);
     const because = `It is in the source of ${nameOf(life.object)}.`;
-    const imposedBy = DEPLOYER_TITLES[child.deployer];
+    const imposedBy = DEPLOYERS[child.deployer].title;
     // A child that is already there follows its own source, whatever its parent is doing.
     if (!life.existed) plan.wait(childStart, [life.applied], { kind: 'order', because, imposedBy });
     starts.set(life.object, childStart);
-    bringUp(plan, child, childStart, starts);
+    applyTree(plan, child, childStart, starts);
   }
 }
 
-function tearDownChildren(plan: Plan, stack: Stack): void {
+function deleteChildren(plan: Plan, stack: Stack): void {
   for (const child of stack.children) {
     const owner = child.owner!;
     const removal = plan.livesOf(owner).find(stands)?.removal;
     if (!removal) continue;
-    const imposedBy = DEPLOYER_TITLES[child.deployer];
+    const imposedBy = DEPLOYERS[child.deployer].title;
     const start = plan.barrier({ code: 'deletion', owner }, owner);
     plan.wait(start, [removal.deleting], {
       kind: 'order',
       because: `It is in the source of ${nameOf(owner)}.`,
       imposedBy,
     });
-    const end = deployerOf(child).tearDown(plan, child, start);
+    const end = orderOf(child).delete(plan, child, start);
     plan.wait(removal.gone, [end], { kind: 'order', because: 'Its finalizer holds it until then.', imposedBy });
-    tearDownChildren(plan, child);
+    deleteChildren(plan, child);
   }
 }
 

@@ -1,6 +1,5 @@
-import { APPLICATION } from '../deployers/argocd/annotations.ts';
-import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
 import { CRD } from '../kube/crd.ts';
+import { APPLICATION, HELM_RELEASE, KUSTOMIZATION } from '../kube/gitops-types.ts';
 import { CLAIM } from '../kube/volumes.ts';
 import { API_SERVICE, WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import type { KubeObject } from '../model/object.ts';

@@ -1,4 +1,4 @@
-import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
 import type { KubeObject } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';

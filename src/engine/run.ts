@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Lease } from '../cluster/lease.ts';
 import { ApiError } from '../cluster/port.ts';
-import type { OwnPlan } from '../deployers/tideway/order.ts';
+import type { OwnPlan } from '../deployers/contract/deployer.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { labelOf } from '../revision/ownership.ts';

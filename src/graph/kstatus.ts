@@ -1,4 +1,5 @@
 import { CRD } from '../kube/crd.ts';
+import { isFluxObject } from '../kube/gitops-types.ts';
 import type { EventId } from '../model/graph.ts';
 import { listAt, textAt } from '../model/json.ts';
 import { splitApiVersion, type KubeObject } from '../model/object.ts';
@@ -15,10 +16,10 @@ interface Waiting {
 
 /** When kstatus, which Helm 4 and Flux wait with, calls an object Current. */
 export function whenCurrent(plan: Plan, life: Life, { jobs, owner }: Waiting): EventId {
-  const { type, group, body } = life.object;
+  const { type, body } = life.object;
   if (owner && hasExpressions(owner, life.object)) return plan.ready(life);
   // Flux's own kinds start with an observed generation of -1, so they are never Current by default.
-  if (group.endsWith('.toolkit.fluxcd.io')) return plan.ready(life);
+  if (isFluxObject(life.object)) return plan.ready(life);
   // kstatus reads only the Ready condition of a custom kind. It passes one that a rule judges by anything else.
   if (isCustom(life.object)) return reportsReady(plan.readyWhen(life.object)) ? plan.current(life) : life.applied;
   if (type === 'Job.batch') return jobs ? plan.ready(life) : life.applied;

@@ -1,3 +1,4 @@
+import { HELM_RELEASE } from '../kube/gitops-types.ts';
 import { cached, groupBy } from '../model/collections.ts';
 import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { Need } from '../model/need.ts';
@@ -35,7 +36,7 @@ export function livesDeclaredBy(plan: Plan, object: KubeObject): readonly Life[]
 /** What a HelmRelease installed works on until the uninstall reaches it, some time after the request. */
 function endOfService(plan: Plan, deleting: EventId): EventId {
   const { object } = plan.events[deleting]!;
-  if (object?.type !== 'HelmRelease.helm.toolkit.fluxcd.io') return deleting;
+  if (object?.type !== HELM_RELEASE) return deleting;
   return plan.livesOf(object).find(({ removal }) => removal?.deleting === deleting)?.removal?.gone ?? deleting;
 }
 

@@ -11,3 +11,7 @@ const OWNERS = new Set([APPLICATION, APPLICATION_SET, KUSTOMIZATION, HELM_RELEAS
 export function isOwner(manifest: Manifest): boolean {
   return OWNERS.has(typeOf(manifest));
 }
+
+export function isFluxObject({ group }: Manifest): boolean {
+  return group.endsWith('.toolkit.fluxcd.io');
+}

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { detectDeployer } from '../deployers/index.ts';
 import { scopesOf } from '../kube/placement.ts';
 import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
@@ -9,7 +10,6 @@ import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { findConfig } from './config/find-config.ts';
 import { baseOf, type Live, type LoadOptions } from './config/load-options.ts';
 import { Reading, type Download } from './context/load-context.ts';
-import { detectDeployer } from './detect.ts';
 import { findCandidates, type Candidate } from './entry-points/find-candidates.ts';
 import { groupsOf, type Group } from './entry-points/group-entry-points.ts';
 import { releasesInHelmfiles } from './entry-points/helmfiles.ts';

@@ -3,6 +3,8 @@ import type { Origin } from './object.ts';
 /** An error in the user's input. It never quotes a Secret's value. */
 export interface Problem {
   readonly message: string;
+  /** Set where a caller has to tell this problem from others. */
+  readonly code?: 'unmatched-target';
   readonly file?: string;
   readonly line?: number;
 }

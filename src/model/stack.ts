@@ -33,3 +33,22 @@ export function allStacks(stacks: readonly Stack[]): Stack[] {
   }
   return all;
 }
+
+export function objectsIn(stacks: readonly Stack[]): KubeObject[] {
+  return allStacks(stacks).flatMap((stack) => stack.objects);
+}
+
+const indexes = new WeakMap<Stack, Map<KubeObject, Stack>>();
+
+/** The stack that declares each object of a tree. */
+export function stacksByObject(root: Stack): ReadonlyMap<KubeObject, Stack> {
+  if (!indexes.has(root)) {
+    indexes.set(root, new Map(allStacks([root]).flatMap((stack) => stack.objects.map((object) => [object, stack]))));
+  }
+  return indexes.get(root)!;
+}
+
+/** Whether the object is the Namespace that holds the stack's ledger. */
+export function isHome({ type, name, cluster }: KubeObject, stack: StackId): boolean {
+  return type === 'Namespace' && name === stack.namespace && cluster === undefined;
+}

@@ -1,5 +1,5 @@
 import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
-import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
 import type { Site } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import { createHome } from '../engine/ledger/lock.ts';

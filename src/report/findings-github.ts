@@ -1,4 +1,5 @@
-import { isFault, isOpen, originOfFinding } from '../check/findings/finding.ts';
+import { isOpen, originOfFinding } from '../check/findings/finding.ts';
+import { isFault } from '../check/phases/symptoms.ts';
 import type { Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';

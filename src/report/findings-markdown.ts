@@ -1,4 +1,5 @@
-import { isFault, isOpen } from '../check/findings/finding.ts';
+import { isOpen } from '../check/findings/finding.ts';
+import { isFault } from '../check/phases/symptoms.ts';
 import type { Judged, Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';

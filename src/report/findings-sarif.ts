@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { isFault, originOfFinding } from '../check/findings/finding.ts';
+import { originOfFinding } from '../check/findings/finding.ts';
+import { isFault } from '../check/phases/symptoms.ts';
 import type { Judged, Review } from '../check/review.ts';
 import { CODES } from '../model/finding-codes.ts';
 import type { Note } from '../model/need.ts';

@@ -1,6 +1,8 @@
-import { isFault, isOpen, type Finding } from '../check/findings/finding.ts';
+import { isOpen, type Finding } from '../check/findings/finding.ts';
 import type { Reordering } from '../check/findings/order-changes.ts';
+import { isFault } from '../check/phases/symptoms.ts';
 import type { Review } from '../check/review.ts';
+import { DEPLOYERS } from '../deployers/index.ts';
 import { distinct } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
@@ -77,7 +79,7 @@ export function reorderingInWords({
   if (nowWaitsFor.length === 0)
     return `${phase}: ${subject} no longer ${waits} for ${namesOf(noLongerWaitsFor)}${which}`;
 
-  const state = phase === 'teardown' ? 'gone' : deployer === 'argocd' ? 'Healthy' : 'done';
+  const state = phase === 'teardown' ? 'gone' : DEPLOYERS[deployer].readyWord;
   const until = (them: readonly KubeObject[], name: string): string =>
     `until ${name} ${them.length === 1 ? 'is' : 'are'} ${state}`;
   if (!wereTogether)

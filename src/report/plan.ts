@@ -1,4 +1,4 @@
-import { PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
 import type { Action, Change } from '../engine/diff/changes.ts';
 import type { Preview } from '../engine/diff/preview.ts';
 import { maskerWith } from '../engine/prepare/run-maskers.ts';

@@ -1,4 +1,4 @@
-import { KEEP } from '../deployers/tideway/hook-annotations.ts';
+import { KEEP } from '../deployers/tideway/annotations.ts';
 import { CRD } from '../kube/crd.ts';
 import { adviseFlags, type Advise } from '../model/advice.ts';
 import { distinct, groupBy } from '../model/collections.ts';

@@ -1,5 +1,6 @@
 // The one decision on whether a run may destroy an object. `plan` prints it, and a run asks again just before it acts.
-import { isHook, PRECIOUS_TYPES } from '../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { KEEP_TRUE, keepMarkOf } from '../deployers/tideway/keep-annotations.ts';
 import { CRD } from '../kube/crd.ts';
 import type { LiveMetadata } from '../kube/live-object.ts';

@@ -1,30 +1,37 @@
-import { APPLICATION, syncOption } from '../deployers/argocd/annotations.ts';
-import { HELM_RELEASE, KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
+import { syncOption } from '../deployers/argocd/annotations.ts';
 import { isInCrdsFolder } from '../deployers/helm/annotations.ts';
+import { APPLICATION, HELM_RELEASE, isOwner } from '../kube/gitops-types.ts';
 import { place } from '../kube/placement.ts';
 import { valueAt } from '../model/json.ts';
 import { keyOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
 import type { Entry } from './entry.ts';
 
-const SOURCE_OWNERS = [APPLICATION, 'ApplicationSet.argoproj.io', KUSTOMIZATION, HELM_RELEASE];
 /** What only Argo CD and Flux read. When Tideway follows their sources itself, it writes none of these. */
-const FOLLOWED = new Set([...SOURCE_OWNERS, 'AppProject.argoproj.io']);
-const FLUX_SOURCE_GROUPS = ['source.toolkit.fluxcd.io', 'source.extensions.fluxcd.io'];
+function isGitOpsObject(object: KubeObject): boolean {
+  const isFluxSource = ['source.toolkit.fluxcd.io', 'source.extensions.fluxcd.io'].includes(object.group);
+  return isOwner(object) || isFluxSource || object.type === 'AppProject.argoproj.io';
+}
 
 /** Whether the entry stands for a source that was not read, so that its objects are neither written nor pruned. */
 export function isUnread({ object, virtual, opens }: Entry): boolean {
-  return virtual === true && !opens && SOURCE_OWNERS.includes(object.type);
+  return virtual === true && !opens && isOwner(object);
 }
 
-/** The entries of a loaded tree. With `follow`, Tideway stands in for Argo CD and Flux. */
+/** Returns the entries of a loaded tree. With `follow`, Tideway does the work of Argo CD and Flux. */
 export function entriesOf(root: Stack, follow: boolean): Entry[] {
+  const entries = declaredEntries(root, follow);
+  return [...entries, ...namespacesToEnsure(root, entries)];
+}
+
+/** Like `entriesOf`, without the Namespaces that Applications and HelmReleases only ask to have created. */
+export function declaredEntries(root: Stack, follow: boolean): Entry[] {
   const entries: Entry[] = [];
   const add = (stack: Stack, parent: number | undefined): void => {
     const children = new Map(stack.children.map((child) => [child.owner, child]));
     for (const object of stack.objects) {
       const child = children.get(object);
-      const virtual = child || (follow && (FOLLOWED.has(object.type) || FLUX_SOURCE_GROUPS.includes(object.group)));
+      const virtual = child || (follow && isGitOpsObject(object));
       // As under Helm: several releases share what is in a chart's crds/, so it is only ever created.
       const isRelease = stack.owner === undefined || stack.owner.type === HELM_RELEASE;
       const ensured = isRelease && object.template !== undefined && isInCrdsFolder(object);
@@ -34,7 +41,7 @@ export function entriesOf(root: Stack, follow: boolean): Entry[] {
     }
   };
   add(root, undefined);
-  return [...entries, ...namespacesToEnsure(root, entries)];
+  return entries;
 }
 
 function namespacesToEnsure(root: Stack, entries: readonly Entry[]): Entry[] {

@@ -1,13 +1,15 @@
-import { isWritten } from '../deployers/tideway/apply-order.ts';
+import { isWritten } from '../deployers/tideway/hook-annotations.ts';
 import { isLastingHook, type Cause } from '../deployers/tideway/keep-annotations.ts';
 import type { LiveMetadata } from '../kube/live-object.ts';
 import type { Containment } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
+import { isHome, type StackId } from '../model/stack.ts';
 import { describeReason } from './deletion-messages.ts';
 import { decideDeletion } from './deletion-policy.ts';
 import { ownerOf, type Entry } from './entry.ts';
 
-export interface Candidates {
+interface KeepInput {
+  readonly stack: StackId;
   /** All entries of the revision, each after its owner. */
   readonly entries: readonly Entry[];
   /** A teardown deletes every entry, and a prune the tombstones. */
@@ -21,8 +23,8 @@ export interface Candidates {
 }
 
 /** Which of the objects that are due for deletion stay, and why. What holds or comes from a kept object stays too. */
-export function keptObjects(candidates: Candidates): Map<KubeObject, string> {
-  const { entries, cause, containments, liveOf, isAbsent, keptAlready } = candidates;
+export function keptObjects(input: KeepInput): Map<KubeObject, string> {
+  const { stack, entries, cause, containments, liveOf, isAbsent, keptAlready } = input;
   const due = entries.filter(({ object, tombstone }) => (cause === 'teardown' || tombstone) && isWritten(object));
   const present = due.filter((entry) => !isAbsent?.(entry));
   const kept = new Map<KubeObject, string>();
@@ -31,6 +33,7 @@ export function keptObjects(candidates: Candidates): Map<KubeObject, string> {
     const decision = decideDeletion({ cause, entry, owner, live: liveOf?.(entry.object) });
     const reason =
       (decision.verdict === 'keep' && describeReason(decision.reason, entry, cause)) ||
+      (cause === 'prune' && isHome(entry.object, stack) && "it holds the stack's ledger") ||
       keptAlready?.get(entry.object) ||
       (owner && kept.has(owner.object) && `${nameOf(owner.object)} stays`);
     if (reason) kept.set(entry.object, reason);

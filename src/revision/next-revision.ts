@@ -1,6 +1,5 @@
-import { KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
-import { isWritten } from '../deployers/tideway/apply-order.ts';
-import { isHook } from '../deployers/tideway/hook-annotations.ts';
+import { isHook, isWritten } from '../deployers/tideway/hook-annotations.ts';
+import { KUSTOMIZATION } from '../kube/gitops-types.ts';
 import { groupBy } from '../model/collections.ts';
 import { isPatch, patchFinder } from '../model/eno/patch.ts';
 import { nameOf } from '../model/object.ts';

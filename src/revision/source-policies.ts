@@ -1,8 +1,8 @@
 // What an Application, a Kustomization or a HelmRelease says about the objects of its source. It holds under `--follow`.
-import { APPLICATION, syncOption } from '../deployers/argocd/annotations.ts';
-import { KUSTOMIZATION } from '../deployers/flux/depends-on.ts';
+import { syncOption } from '../deployers/argocd/annotations.ts';
 import { deletionPolicyOf } from '../deployers/flux/order.ts';
 import type { Cause } from '../deployers/tideway/keep-annotations.ts';
+import { APPLICATION, KUSTOMIZATION } from '../kube/gitops-types.ts';
 import { hasFluxPolicy, isIgnoredByFlux } from '../model/flux-policies.ts';
 import { recordAt, textAt } from '../model/json.ts';
 import type { KubeObject, StringMap } from '../model/object.ts';

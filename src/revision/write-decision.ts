@@ -1,6 +1,6 @@
 // Decides whether an object needs a write, and of which kind. `plan` shows the answer, and `apply` acts on it.
-import { asksToBeRecreated } from '../deployers/tideway/deletion-annotations.ts';
-import { hasPolicy, KEEP } from '../deployers/tideway/hook-annotations.ts';
+import { asksToBeRecreated, KEEP } from '../deployers/tideway/annotations.ts';
+import { hasPolicy } from '../deployers/tideway/hook-annotations.ts';
 import type { Life } from '../graph/lifecycle.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn, REPLACE } from '../model/eno/annotations.ts';

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { check } from '../../src/check/check.ts';
-import { isFault } from '../../src/check/findings/finding.ts';
+import { isFault } from '../../src/check/phases/symptoms.ts';
 import { edited } from '../../src/deployers/contract/edit.ts';
 import { findingLines } from '../../src/report/findings-text.ts';
 import { coloursFor } from '../../src/report/terminal.ts';

@@ -4,7 +4,8 @@ import { matchesGlob } from '../../model/glob.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
-import { isFault, type Finding } from './finding.ts';
+import { isFault } from '../phases/symptoms.ts';
+import type { Finding } from './finding.ts';
 
 /** The signatures of the faults that an earlier check found. */
 export interface KnownFaults {

@@ -2,8 +2,7 @@ import { isCliqueSet } from '../../cliques/model/labels.ts';
 import { orderFaults, type OrderFault } from '../../cliques/model/validate-order.ts';
 import type { Graph } from '../../model/graph.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
-import type { Stack } from '../../model/stack.ts';
-import { objectsIn } from '../phases/analysis.ts';
+import { objectsIn, type Stack } from '../../model/stack.ts';
 import { signatureOf } from '../phases/symptoms.ts';
 import type { Finding } from './finding.ts';
 

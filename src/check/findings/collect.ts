@@ -1,8 +1,9 @@
+import { deployerOfStack } from '../../deployers/index.ts';
 import type { Phase } from '../../model/graph.ts';
-import type { DeployerName } from '../../model/stack.ts';
-import { stacksByObject } from '../fixes/situation.ts';
+import { stacksByObject, type DeployerName } from '../../model/stack.ts';
 import type { Examination } from '../phases/checker.ts';
-import { causesOf, type Cause } from '../phases/symptoms.ts';
+import { causesOf, isFault, type Cause } from '../phases/symptoms.ts';
+import { knownFaultsOf, recogniser } from './accepted.ts';
 import { cliqueFindings } from './cliques.ts';
 import { findingOf } from './describe.ts';
 import type { Finding } from './finding.ts';
@@ -19,7 +20,7 @@ export function foundIn(examination: Examination, phase: Phase): Found[] {
   const { root, premises } = examination;
   const runs = examination.runsOf(phase);
   const deployerOf = ([{ needer }]: Cause): DeployerName =>
-    root.deployer === 'tideway' ? root.deployer : (stacksByObject(root).get(needer) ?? root).deployer;
+    deployerOfStack(root, stacksByObject(root).get(needer) ?? root).name;
   const found = runs.flatMap(({ symptoms, applicationHealth }, index) => {
     const other = new Set(runs[1 - index]?.symptoms.map(({ kind, signature }) => `${kind} ${signature}`));
     return causesOf(symptoms).flatMap((cause): Found[] => {
@@ -36,4 +37,35 @@ export function foundIn(examination: Examination, phase: Phase): Found[] {
     ...found,
     ...immutableFindings(premises.before, root, runs[0]!.analysis.graph).map((finding) => ({ finding })),
   ];
+}
+
+/** Marks findings as new or unchanged, and adds those that are fixed. */
+export function compared(found: readonly Found[], earlier: Examination, phases: readonly Phase[]): Found[] {
+  const former = earlier.phases.flatMap((phase) => foundIn(earlier, phase)).map(({ finding }) => finding);
+  const current = found.map(({ finding }) => finding);
+  const wasFault = recogniser(knownFaultsOf(former));
+  const [before, now, faultsNow] = [signaturesIn(former), signaturesIn(current), signaturesIn(current.filter(isFault))];
+  // An update applies what an install does, so it can meet the same cause again.
+  const repeatsInstall = ({ phase, signatures }: Finding): boolean =>
+    phase === 'update' && signatures.every((one) => faultsNow.has(one.replace(phase, 'install')));
+  const isFixed = (finding: Finding): boolean =>
+    !finding.signatures.some((one) => (isFault(finding) ? faultsNow : now).has(one));
+
+  return [
+    ...found
+      .filter(({ finding }) => !repeatsInstall(finding))
+      .map(({ finding, cause }): Found => {
+        const isOld = isFault(finding)
+          ? wasFault(finding)
+          : finding.signatures.every((one) => before.has(one.replace(/^update/, 'install')));
+        return { finding: { ...finding, change: isOld ? 'unchanged' : 'new' }, cause };
+      }),
+    ...former
+      .filter((finding) => phases.includes(finding.phase) && isFixed(finding))
+      .map((finding): Found => ({ finding: { ...finding, change: 'fixed' } })),
+  ];
+}
+
+function signaturesIn(findings: readonly Finding[]): Set<string> {
+  return new Set(findings.flatMap(({ signatures }) => signatures));
 }

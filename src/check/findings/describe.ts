@@ -1,11 +1,11 @@
-import { DEPLOYER_TITLES } from '../../deployers/contract/deployer.ts';
+import { DEPLOYERS } from '../../deployers/index.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Phase, Wait } from '../../model/graph.ts';
 import type { DeployerName } from '../../model/stack.ts';
 import { linksOf, type Link } from '../../prove/describe-waits.ts';
-import { signaturesOf, type Cause, type Symptom } from '../phases/symptoms.ts';
-import type { Finding, FindingKind } from './finding.ts';
+import { signaturesOf, type Cause, type FindingKind, type Symptom } from '../phases/symptoms.ts';
+import type { Finding } from './finding.ts';
 import { positionsOf, unorderedLinks } from './positions.ts';
 
 const OUTCOMES: Readonly<Record<FindingKind, string>> = {
@@ -22,7 +22,7 @@ const OWN_HEADLINES: Partial<Record<Code, (phase: Phase) => string>> = {
 const AWAITED_FIRST = 'Argo CD retries a refused write only when the rest of its wave has settled.';
 
 export function headline(phase: Phase, kind: FindingKind, deployer: DeployerName): string {
-  return `${phase} ${OUTCOMES[kind]} under ${DEPLOYER_TITLES[deployer]}`;
+  return `${phase} ${OUTCOMES[kind]} under ${DEPLOYERS[deployer].title}`;
 }
 
 export function findingOf(cause: Cause, deployer: DeployerName): Finding {

@@ -3,10 +3,7 @@ import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Graph, Phase } from '../../model/graph.ts';
 import type { KubeObject, Origin } from '../../model/object.ts';
 import type { Link } from '../../prove/describe-waits.ts';
-import type { FaultKind } from '../../prove/fault.ts';
-
-/** Only `deadlock` and `race` bear on the verdict. */
-export type FindingKind = FaultKind | 'warning';
+import type { FindingKind } from '../phases/symptoms.ts';
 
 /** One cause, with everything that follows from it. */
 export interface Finding {
@@ -39,10 +36,6 @@ export interface Finding {
   readonly change?: 'new' | 'unchanged' | 'fixed';
 }
 
-export function isFault({ kind }: { readonly kind: FindingKind }): boolean {
-  return kind === 'deadlock' || kind === 'race';
-}
-
 /** Whether it stands against the input: neither accepted, nor of an earlier revision. */
 export function isOpen(finding: Finding): boolean {
   return !finding.accepted && finding.change !== 'fixed';
@@ -54,8 +47,4 @@ export function originOfFinding({ chain: [first], objects }: Finding): Origin | 
   return first?.origin && !(first.imposedBy.startsWith('rule ') && first.origin.file !== origin?.file)
     ? first.origin
     : origin;
-}
-
-export function severityOf(kind: FindingKind): number {
-  return ['warning', 'retry', 'unproven', 'race', 'deadlock'].indexOf(kind);
 }

@@ -1,4 +1,8 @@
+import { ruleForAnnotation } from '../../deployers/contract/annotation-rule.ts';
+import type { StackOrder } from '../../deployers/contract/deployer.ts';
+import { ALL_DEPLOYERS, DEPLOYERS } from '../../deployers/index.ts';
 import { stands, type Life } from '../../graph/lifecycle.ts';
+import { isFluxObject } from '../../kube/gitops-types.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { EventId, Phase } from '../../model/graph.ts';
 import { toJsonText, valueAt } from '../../model/json.ts';
@@ -19,15 +23,17 @@ export interface Reordering {
   readonly wereTogether: boolean;
 }
 
-export interface Revision {
+interface AnalysedTree {
   readonly root: Stack;
   readonly analysis: Analysis;
 }
 
-const ORDER_MARK = /\/(sync-wave|hook|hook-weight|readiness-group|deletion-group|change-(group|rule)(\..*)?)$/;
+const ORDER_RULES = ALL_DEPLOYERS.flatMap(({ validation }) =>
+  validation.annotations.filter((rule) => rule.affectsOrder),
+);
 
 /** Compares the deployer's own order in two revisions, around each object whose marks differ. It needs no rules. */
-export function reorderings(before: Revision, after: Revision): Reordering[] {
+export function reorderings(before: AnalysedTree, after: AnalysedTree): Reordering[] {
   const [was, is] = [new DeclaredOrder(before), new DeclaredOrder(after)];
   const common = [...is.objects.values()].filter(({ key }) => was.objects.has(key));
   const changeOf = (object: KubeObject): [string, string] => [marksOf(was.objects.get(object.key)!), marksOf(object)];
@@ -64,7 +70,7 @@ export function reorderings(before: Revision, after: Revision): Reordering[] {
 }
 
 function marksOf({ annotations, body }: KubeObject): string {
-  const marks = Object.entries(annotations).filter(([key]) => ORDER_MARK.test(key));
+  const marks = Object.entries(annotations).filter(([key]) => ruleForAnnotation(ORDER_RULES, key));
   return toJsonText([marks.sort(), valueAt(body, 'spec', 'dependsOn')]);
 }
 
@@ -95,7 +101,7 @@ class DeclaredOrder {
   readonly #stacks = new Map<KubeObject, Stack>();
   #network: Network | undefined;
 
-  constructor({ root, analysis }: Revision) {
+  constructor({ root, analysis }: AnalysedTree) {
     this.#analysis = analysis;
     for (const stack of allStacks([root])) {
       for (const object of stack.objects) {
@@ -111,8 +117,13 @@ class DeclaredOrder {
 
   /** Waves are local to a stack, while `dependsOn` reaches across them. */
   scopeOf(object: KubeObject): string {
-    const stack = this.#stacks.get(object);
-    return stack?.deployer === 'flux' && object.group.endsWith('.toolkit.fluxcd.io') ? 'flux' : `${stack?.owner?.key}`;
+    const isShared = this.#orderOf(object)?.ordersAcrossStacks?.(object);
+    return isShared ? this.deployerOf(object) : `${this.#stacks.get(object)?.owner?.key}`;
+  }
+
+  #orderOf(object: KubeObject): StackOrder | undefined {
+    const { order } = DEPLOYERS[this.deployerOf(object)];
+    return 'planTree' in order ? undefined : order;
   }
 
   /** The keys of the objects in its scope that an object waits for, and of those that wait for it. */
@@ -140,8 +151,7 @@ class DeclaredOrder {
       if (turn === undefined) continue;
       const side = behind.has(turn) ? earlier : ahead.has(turn) ? later : undefined;
       if (!side || other === object || this.scopeOf(other) !== this.scopeOf(object)) continue;
-      // Argo CD sends the kinds of one wave in turn, but waits for none of them.
-      if (this.deployerOf(object) !== 'argocd' || this.#stepOf(turn, network) !== step) side.add(other.key);
+      if (!this.#orderOf(object)?.ordersStepsOnly || this.#stepOf(turn, network) !== step) side.add(other.key);
     }
     return [earlier, later];
   }
@@ -149,8 +159,7 @@ class DeclaredOrder {
   #turnOf(life: Life | undefined): EventId | undefined {
     if (!life || stands(life)) return life?.removal?.deleting;
     // `dependsOn` holds back what a Kustomization does, and not the write of it.
-    const isFlux = life.object.group.endsWith('.toolkit.fluxcd.io');
-    return (isFlux ? life.ready : undefined) ?? life.applied;
+    return (isFluxObject(life.object) ? life.ready : undefined) ?? life.applied;
   }
 
   #stepOf(event: EventId, network: Network): string | undefined {

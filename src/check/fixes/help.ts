@@ -1,17 +1,12 @@
-import { APPLICATION, ARGO_WAVE } from '../../deployers/argocd/annotations.ts';
-import { hasHealthCheck } from '../../deployers/argocd/health.ts';
 import { inWords, standing, type Edit } from '../../deployers/contract/edit.ts';
+import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { distinct } from '../../model/collections.ts';
-import { nameOf, type KubeObject } from '../../model/object.ts';
+import { nameOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
-import { allStacks } from '../../model/stack.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
-import { isFault } from '../findings/finding.ts';
 import type { Examination } from '../phases/checker.ts';
-import type { Cause, Symptom } from '../phases/symptoms.ts';
-import type { Cure, Mender } from './search.ts';
-import { situationsIn } from './situation.ts';
+import { isFault, type Cause, type Symptom } from '../phases/symptoms.ts';
+import { remedyInputOf, type Cure, type Mender } from './search.ts';
 
 export interface Help {
   readonly help: string;
@@ -64,17 +59,11 @@ function tradeOff({ analysis }: Symptom, { edits, breaks }: Cure): string {
   return `to let the ${analysis.phase} finish, ${inWords(edits)}; but the ${other.phase} then ${harm}.`;
 }
 
-/** A later wave for an Application is safe only if those that it now waits for need nothing of it, which a manifest need not show. */
-function cautionOn({ edits }: Cure, symptom: Symptom, { root, subject, premises }: Examination): string {
-  const common = situationsIn(root)(symptom)?.common;
-  const moves = edits.some(({ object, field }) => object.type === APPLICATION && field === ARGO_WAVE);
-  if (!common || !moves || symptom.analysis.phase !== 'teardown') return '';
-  const isOpaque = (object: KubeObject): boolean =>
-    isCustom(object) && hasHealthCheck(premises.settings.argocd, object) && !subject.knowledge.rulesAbout.has(object);
-  const awaited = common.stack.children.filter(({ owner }) => owner === common.needed);
-  const opaque = allStacks(awaited).flatMap(({ objects }) => objects.filter(isOpaque));
-  if (opaque.length === 0) return '';
-  return ` Take care: no rule says what ${namesOf(opaque, 3)} needs to be ready. If that is anything in a later wave, the install deadlocks; state it in tideway.yaml first.`;
+/** Every deployer is asked, since one may obey the annotations of another. */
+function cautionOn({ edits }: Cure, symptom: Symptom, { root }: Examination): string {
+  const input = remedyInputOf(root, symptom);
+  const cautions = input ? ALL_DEPLOYERS.flatMap(({ remedies }) => remedies.caution?.(input, edits) ?? []) : [];
+  return cautions.map((caution) => ` ${caution}`).join('');
 }
 
 /** What to do in general, where no particular edit is given. */

@@ -1,11 +1,13 @@
 import { edited, standing, type Edit } from '../../deployers/contract/edit.ts';
+import type { RemedyInput } from '../../deployers/contract/remedy.ts';
 import { cached } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
-import { isFault, severityOf } from '../findings/finding.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { stacksByObject, type Stack } from '../../model/stack.ts';
+import { reasonOf } from '../../prove/describe-waits.ts';
 import { Examination } from '../phases/checker.ts';
-import type { Cause, Symptom } from '../phases/symptoms.ts';
-import { REMEDIES } from './remedies.ts';
-import { situationsIn, type Remedy, type Situation } from './situation.ts';
+import { isFault, severityOf, type Cause, type Symptom } from '../phases/symptoms.ts';
+import { REMEDIES, type Remedy } from './remedies.ts';
 
 /** Edits that remove a finding, and add no fault to its own phase. */
 export interface Cure {
@@ -114,15 +116,40 @@ function editsFor(
   remedies: readonly Remedy[],
   made: readonly Edit[],
 ): Edit[] {
-  const situationOf = situationsIn(root);
   const identify = ({ object, field, says }: Edit): string => `${object.key} ${field} ${says}`;
   const done = new Set(made.map(identify));
-  const freshEdits = (situation: Situation): Edit[] => {
+  const freshEdits = (input: RemedyInput): Edit[] => {
     for (const { edits } of remedies) {
-      const fresh = edits(situation).filter((edit) => !done.has(identify(edit)));
+      const fresh = edits(input).filter((edit) => !done.has(identify(edit)));
       if (fresh.length > 0) return fresh;
     }
     return [];
   };
-  return standing(symptoms.flatMap((symptom) => situationOf(symptom) ?? []).flatMap(freshEdits));
+  return standing(symptoms.flatMap((symptom) => remedyInputOf(root, symptom) ?? []).flatMap(freshEdits));
+}
+
+/** Returns nothing for a symptom whose objects are not in the tree, such as pruned ones. */
+export function remedyInputOf(root: Stack, symptom: Symptom): RemedyInput | undefined {
+  const {
+    needer,
+    code,
+    analysis: { plan, phase },
+  } = symptom;
+  const { waits } = symptom.fault;
+  const [needed = needer] = symptom.needed;
+  const stacks = stacksByObject(root);
+  if (!stacks.has(needer) || !stacks.has(needed)) return undefined;
+  const stackOf = (object: KubeObject): Stack => stacks.get(object) ?? root;
+  const withOwners = (object: KubeObject): KubeObject[] => {
+    const { owner } = stackOf(object);
+    return owner ? [object, ...withOwners(owner)] : [object];
+  };
+  const others = withOwners(needed);
+  const [lowest] = withOwners(needer).flatMap((own) => {
+    const other = others.find((candidate) => stackOf(candidate) === stackOf(own));
+    return other ? { stack: stackOf(own), needer: own, needed: other } : [];
+  });
+  const common = lowest?.needer === lowest?.needed ? undefined : lowest;
+  const [reason, missesWindow] = [reasonOf(waits[0]!), waits[0]!.gate.window !== undefined];
+  return { plan, phase, code, waits, reason, missesWindow, needer, needed, stackOf, common };
 }

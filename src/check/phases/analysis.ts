@@ -1,17 +1,21 @@
+import { treeOrderOf } from '../../deployers/index.ts';
 import { planPhase } from '../../deployers/plan-phase.ts';
-import { planOwn } from '../../deployers/tideway/order.ts';
 import type { Plan } from '../../graph/plan.ts';
 import type { Graph, Phase, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
-import { allStacks, type Stack } from '../../model/stack.ts';
+import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import type { Fault } from '../../prove/fault.ts';
 import type { Network } from '../../prove/gate-index.ts';
 import { prove } from '../../prove/prove.ts';
+import { declaredEntries } from '../../revision/entries-of-stack.ts';
+import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
+import { succeed } from '../../revision/next-revision.ts';
+import { treeOf, type Desired } from '../../revision/revision.ts';
 
 /** A tree of stacks, and what its objects need. */
 export interface Subject {
@@ -20,13 +24,16 @@ export interface Subject {
   readonly knowledge: Knowledge;
   /** In an update: the keys of the objects that are there already. */
   readonly existing?: ReadonlySet<string>;
+  /** For a deployer of whole trees: the entries that `apply` would record, tombstones included. */
+  readonly entries?: readonly Entry[];
 }
 
-export function objectsIn(stacks: readonly Stack[]): KubeObject[] {
-  return allStacks(stacks).flatMap((stack) => stack.objects);
-}
-
-export function subjectOf(root: Stack, rules: readonly Rule[], existing?: ReadonlySet<string>): Subject {
+/** With `before`, it describes the update from that revision. */
+export function subjectOf(after: Stack, rules: readonly Rule[], before?: Stack): Subject {
+  const { root, entries } = treeOrderOf(after)
+    ? asRevision(after, before)
+    : { root: before ? withRemoved(before, after) : after, entries: undefined };
+  const existing = before && new Set(objectsIn([before]).map(({ key }) => key));
   const stacks = allStacks([root]);
   const objects = stacks.flatMap((stack) => stack.objects);
   const leaving = new Set(objectsIn(stacks.flatMap(({ removed }) => removed ?? [])));
@@ -36,7 +43,41 @@ export function subjectOf(root: Stack, rules: readonly Rule[], existing?: Readon
     objects,
     knowledge: withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces }), root),
     existing,
+    entries,
   };
+}
+
+/** Takes the tombstones from the code that `apply` runs, so that the two agree on what an update removes. */
+function asRevision(root: Stack, before: Stack | undefined): { root: Stack; entries: readonly Entry[] } {
+  const follow = root.children.length > 0 || (before?.children.length ?? 0) > 0;
+  const desiredOf = (tree: Stack): Desired => ({
+    entries: declaredEntries(tree, follow),
+    rules: [],
+    order: 'declared',
+  });
+  const { entries } = succeed(before && succeed(undefined, desiredOf(before)), desiredOf(root));
+  return {
+    root: before ? { ...root, removed: treeOf(root, entries, ({ tombstone }) => tombstone === true) } : root,
+    entries,
+  };
+}
+
+/** Gives each stack the objects that it no longer declares, since other deployers prune stack by stack. */
+function withRemoved(before: Stack, after: Stack): Stack {
+  const staying = new Set(objectsIn([after]).map(({ key }) => key));
+  const formerStacks = new Map(allStacks([before]).map((stack) => [stack.owner?.key, stack]));
+  // An object that moves to another stack is taken over there.
+  const leaves = ({ key }: KubeObject): boolean => !staying.has(key);
+  const leavingPart = (stack: Stack): Stack => ({
+    ...stack,
+    objects: stack.objects.filter(leaves),
+    children: stack.children.filter((child) => leaves(child.owner!)).map(leavingPart),
+  });
+  const updated = (stack: Stack): Stack => {
+    const former = formerStacks.get(stack.owner?.key);
+    return { ...stack, children: stack.children.map(updated), removed: former && leavingPart(former) };
+  };
+  return updated(after);
 }
 
 /** One phase, planned and proved. */
@@ -53,19 +94,17 @@ export interface Analysis {
 
 const OPERATIONS = { install: 'install', update: 'upgrade', teardown: 'delete' } as const;
 
-export function analyse({ root, objects, knowledge, existing }: Subject, phase: Phase, settings: Settings): Analysis {
+export function analyse(subject: Subject, phase: Phase, settings: Settings): Analysis {
+  const { root, objects, knowledge, existing, entries } = subject;
   const scene = { phase, objects, knowledge, settings, existing };
-  if (root.deployer !== 'tideway') {
+  const order = treeOrderOf(root);
+  if (!order || !entries) {
     const { plan, graph } = planPhase(root, scene);
     return { phase, plan, graph, ...prove(graph), overruled: [] };
   }
-  const leaving = new Set(objectsIn(root.removed ? [root.removed] : []));
-  const kept = keptObjects({
-    entries: objects.map((object) => ({ object, tombstone: leaving.has(object) })),
-    cause: phase === 'teardown' ? 'teardown' : 'prune',
-    containments: knowledge.containments,
-  });
-  const own = planOwn(root, scene, { operation: OPERATIONS[phase], order: 'declared', kept });
+  const cause = phase === 'teardown' ? 'teardown' : 'prune';
+  const kept = keptObjects({ stack: root, entries, cause, containments: knowledge.containments });
+  const own = order.planTree(root, scene, { operation: OPERATIONS[phase], order: 'declared', kept });
   const { plan, network } = own;
   const faults = own.deadlocks.map((waits): Fault => ({ kind: 'deadlock', waits }));
   return { phase, plan, graph: plan, network, faults, overruled: own.overruled.map(({ loop }) => loop) };

@@ -1,13 +1,11 @@
-import { setupsFor } from '../../deployers/argocd/application-health.ts';
+import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { cached } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
-import { updateTree } from '../change/update-tree.ts';
-import { unawaitedSymptoms } from '../unawaited.ts';
-import { withBlockedRetries } from './advisory-symptoms.ts';
-import { analyse, objectsIn, subjectOf, type Analysis, type Subject } from './analysis.ts';
+import { unawaitedSymptoms, withBlockedRetries } from './advisory-symptoms.ts';
+import { analyse, subjectOf, type Analysis, type Subject } from './analysis.ts';
 import { withPrunedNeeds } from './pruned-needs.ts';
 import { symptomOf, type Symptom } from './symptoms.ts';
 
@@ -46,13 +44,18 @@ export class Examination {
 
   runsOf(phase: Phase): readonly Run[] {
     return cached(this.#runs, phase, () => {
-      const subject = phase === 'update' ? this.#updated() : this.subject;
-      return setupsFor(this.root, phase, this.premises.settings).map(({ settings, applicationHealth }) => {
+      const { before = this.root, rules } = this.premises;
+      const subject = phase === 'update' ? subjectOf(this.root, rules, before) : this.subject;
+      const given = this.premises.settings;
+      const variants = ALL_DEPLOYERS.flatMap(
+        ({ unknownSettings }) => unknownSettings?.variants(this.root, phase, given) ?? [],
+      );
+      return (variants.length > 0 ? variants : [{ settings: given }]).map(({ settings, applicationHealth }) => {
         const analysis = analyse(subject, phase, settings);
         const symptoms = symptomsIn(analysis);
         return {
           analysis,
-          symptoms: phase === 'update' ? withPrunedNeeds(analysis, this.premises.rules, symptoms) : symptoms,
+          symptoms: phase === 'update' ? withPrunedNeeds(analysis, rules, symptoms) : symptoms,
           applicationHealth,
         };
       });
@@ -61,11 +64,6 @@ export class Examination {
 
   symptomsOf(phase: Phase): Symptom[] {
     return this.runsOf(phase).flatMap(({ symptoms }) => symptoms);
-  }
-
-  #updated(): Subject {
-    const { before = this.root, rules } = this.premises;
-    return subjectOf(updateTree(before, this.root), rules, new Set(objectsIn([before]).map(({ key }) => key)));
   }
 }
 

@@ -7,9 +7,8 @@ import { Inquiry } from '../../needs/builder/needs-builder.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import { podReferences } from '../../needs/kubernetes/pod-references.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
-import { isFault } from '../findings/finding.ts';
 import type { Analysis } from './analysis.ts';
-import { symptomOf, type Symptom } from './symptoms.ts';
+import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
 /**
  * An update can finish, and still leave an object without what it needs: the harm shows when a pod next starts.

@@ -3,8 +3,7 @@ import { isCode, type Code } from '../../model/finding-codes.ts';
 import type { GraphEvent, Phase, Reason, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
-import type { Fault } from '../../prove/fault.ts';
-import { isFault, type FindingKind } from '../findings/finding.ts';
+import type { Fault, FaultKind } from '../../prove/fault.ts';
 import type { Analysis } from './analysis.ts';
 
 /** One object that is stuck for want of another. */
@@ -122,4 +121,15 @@ function obscurity({ analysis, fault: { waits }, needed: [target] }: Symptom): n
 
 export function signaturesOf(cause: Cause): string[] {
   return distinct(cause.map(({ signature }) => signature));
+}
+
+/** Only `deadlock` and `race` bear on the verdict. */
+export type FindingKind = FaultKind | 'warning';
+
+export function isFault({ kind }: { readonly kind: FindingKind }): boolean {
+  return kind === 'deadlock' || kind === 'race';
+}
+
+export function severityOf(kind: FindingKind): number {
+  return ['warning', 'retry', 'unproven', 'race', 'deadlock'].indexOf(kind);
 }

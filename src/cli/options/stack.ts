@@ -2,7 +2,7 @@ import { Argument, InvalidArgumentError, Option, type Command } from 'commander'
 import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
 import type { Source } from '../../app/renderer.ts';
 import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
-import { PRECIOUS_KINDS } from '../../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_KINDS } from '../../deployers/tideway/annotations.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';

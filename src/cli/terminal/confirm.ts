@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import { PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { Options } from '../../engine/operations.ts';
 import { deletionsOf } from '../../engine/prepare/prepared-run.ts';
 import { fullNameOf, keyOf } from '../../model/object.ts';

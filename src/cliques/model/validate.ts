@@ -12,9 +12,9 @@ import {
 } from './template.ts';
 import { orderFaults, parentPath, type CliqueFault } from './validate-order.ts';
 
-/** Validates a PodCliqueSet, ours or Grove's. Any other kind has no problems. */
-export function cliqueSetProblems(object: KubeObject): Problem[] {
-  return isCliqueSet(object) ? [...toProblems(object, orderFaults(object.body)), ...fieldProblems(object)] : [];
+/** Returns the faults in the start-up order, if the object is a PodCliqueSet. */
+export function cliqueOrderProblems(object: KubeObject): Problem[] {
+  return isCliqueSet(object) ? toProblems(object, orderFaults(object.body)) : [];
 }
 
 /** Validates all but the start-up order. Grove's sets are skipped, since Grove enforces its own rules. */

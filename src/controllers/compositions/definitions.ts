@@ -13,7 +13,7 @@ import {
   textMap,
   time,
 } from '../../controller-runtime/crd-schema.ts';
-import { PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { JsonObject } from '../../model/json.ts';
 
 const DNS_NAME = '^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$';

@@ -1,5 +1,5 @@
 // What inputs say of themselves, and what follows from it.
-import { parseInteger } from '../../deployers/helm/annotations.ts';
+import { parseInteger } from '../../deployers/contract/annotation-rule.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { typeOf } from '../../model/object.ts';

@@ -1,5 +1,5 @@
 import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
-import { APPLICATION } from '../../deployers/argocd/annotations.ts';
+import { APPLICATION } from '../../kube/gitops-types.ts';
 import { parseValue } from '../../load/yaml/documents.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
 import {

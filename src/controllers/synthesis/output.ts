@@ -1,5 +1,5 @@
 import { encryptedEntryProblems } from '../../app/load-desired.ts';
-import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
+import { KEEP } from '../../deployers/tideway/annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { Remarks } from '../../load/result/diagnostics.ts';
 import { manifestsIn } from '../../load/yaml/manifests.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { requestFromSource } from '../../app/request.ts';
-import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { exportCommit } from '../../load/git/commands.ts';
 import { systemClock } from '../../model/clock.ts';

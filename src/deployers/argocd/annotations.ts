@@ -1,15 +1,13 @@
 import type { Unmet } from '../../model/graph.ts';
 import { numberAt, textsAt, valueAt } from '../../model/json.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
-import { HELM_HOOK, HELM_POLICY, HELM_WEIGHT, parseInteger } from '../helm/annotations.ts';
-
-export { cascades } from '../../needs/rules/installers.ts';
+import { choiceRule, orderNumberRule, parseInteger, type AnnotationRule } from '../contract/annotation-rule.ts';
+import { HELM_ANNOTATIONS, HELM_HOOK, HELM_POLICY, HELM_WEIGHT } from '../helm/annotations.ts';
 
 export const ARGO_HOOK = 'argocd.argoproj.io/hook';
 export const ARGO_POLICY = 'argocd.argoproj.io/hook-delete-policy';
 export const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
 export const ARGO_OPTIONS = 'argocd.argoproj.io/sync-options';
-export const APPLICATION = 'Application.argoproj.io';
 export const PLACING = [ARGO_WAVE, HELM_WEIGHT, ARGO_HOOK, HELM_HOOK];
 
 export const SYNC_TYPES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
@@ -77,3 +75,11 @@ export function retriesOf(application: KubeObject | undefined): Unmet | undefine
 export function prunes(application: KubeObject | undefined): boolean {
   return !application || valueAt(application.body, 'spec', 'syncPolicy', 'automated', 'prune') === true;
 }
+
+/** Argo CD reads Helm's hook annotations too. */
+export const ARGO_ANNOTATIONS: readonly AnnotationRule[] = [
+  orderNumberRule(ARGO_WAVE),
+  { ...choiceRule(ARGO_HOOK, [...SYNC_TYPES, ...DELETE_TYPES, 'Skip']), affectsOrder: true },
+  choiceRule(ARGO_POLICY, POLICIES),
+  ...HELM_ANNOTATIONS,
+];

@@ -1,12 +1,13 @@
 import type { Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
+import { APPLICATION_SET } from '../../kube/gitops-types.ts';
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import type { EventId, Reason } from '../../model/graph.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Health } from '../contract/deployer.ts';
+import type { OwnerReadiness } from '../contract/deployer.ts';
 
 const AT_ONCE = 'An ApplicationSet creates and deletes all its Applications at once, whatever their waves.';
 const ROLLING = 'RollingSync syncs a step when every Application of the one before is Synced and Healthy.';
@@ -17,14 +18,14 @@ const STEPS = ['spec', 'strategy', 'rollingSync', 'steps'];
 const turns = new WeakMap<Life, { barrier: EventId; reason: Reason }>();
 
 export function isGenerated(stack: Stack): stack is Stack & { owner: KubeObject } {
-  return stack.owner?.type === 'ApplicationSet.argoproj.io';
+  return stack.owner?.type === APPLICATION_SET;
 }
 
 export function generateApplications(
   plan: Plan,
   { owner, objects, removed }: Stack & { owner: KubeObject },
   start: EventId,
-): Health {
+): OwnerReadiness {
   const sequence = new Sequence(plan, 'Argo CD', start, owner);
   sequence.step({ label: 'the generation of Applications', because: AT_ONCE });
   const lives = objects.map((object) => sequence.write(object));

@@ -1,4 +1,5 @@
 import { counterpartOf, parseJqPath, parsePointer, type FieldSelector } from '../../kube/field-path.ts';
+import { APPLICATION } from '../../kube/gitops-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { ownedPaths } from '../../kube/managed-fields.ts';
 import { matchesGlob } from '../../model/glob.ts';
@@ -15,7 +16,6 @@ import {
 } from '../../model/json.ts';
 import { originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
-import { APPLICATION } from './annotations.ts';
 
 const LISTS = [
   { field: 'jsonPointers', parse: parsePointer, advice: 'begin it with a slash' },

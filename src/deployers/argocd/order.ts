@@ -6,31 +6,25 @@ import type { EventId } from '../../model/graph.ts';
 import { listAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Deployer } from '../contract/deployer.ts';
+import { cascades } from '../../needs/rules/installers.ts';
+import type { StackOrder } from '../contract/deployer.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
-import {
-  ARGO_POLICY,
-  cascades,
-  hookTypesOf,
-  isSkipped,
-  PLACING,
-  policiesOf,
-  syncOption,
-  waveOf,
-} from './annotations.ts';
+import { ARGO_POLICY, hookTypesOf, isSkipped, PLACING, policiesOf, syncOption, waveOf } from './annotations.ts';
 import { awaitTurn, deleteApplications, generateApplications, isGenerated } from './application-set.ts';
 import { isAtLeast, whenHealthy } from './health.ts';
 import { Sync } from './sync.ts';
 import { PHASES } from './tasks.ts';
 
-export const argocd: Deployer = {
-  bringUp(plan, stack, start) {
+export const argocdOrder: StackOrder = {
+  ordersStepsOnly: true,
+
+  apply(plan, stack, start) {
     if (isGenerated(stack)) return generateApplications(plan, stack, start);
     awaitTurn(plan, stack, start);
     return new Sync(plan, stack, start).run();
   },
 
-  settle(plan, stack) {
+  addInstalled(plan, stack) {
     for (const object of stack.objects) {
       const absence = absenceOf(object);
       if (absence) plan.absences.set(object, absence);
@@ -38,7 +32,7 @@ export const argocd: Deployer = {
     }
   },
 
-  tearDown(plan, stack, start): EventId {
+  delete(plan, stack, start): EventId {
     if (isGenerated(stack)) return deleteApplications(plan, stack, start);
     const sequence = new Sequence(plan, 'Argo CD', start, stack.owner);
     const hooks = isAtLeast(plan.scene.settings.argocd, 3, 3) ? runHooks(sequence, stack, 'PreDelete') : [];

@@ -5,7 +5,7 @@ import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { Yields, type BarrierName, type EventId } from '../../model/graph.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Health } from '../contract/deployer.ts';
+import type { OwnerReadiness } from '../contract/deployer.ts';
 import {
   ARGO_POLICY,
   hookTypesOf,
@@ -36,7 +36,7 @@ export class Sync {
     this.#sequence = new Sequence(plan, 'Argo CD', start, stack.owner);
   }
 
-  run(): Health {
+  run(): OwnerReadiness {
     const { objects } = this.#stack;
     const tasks = tasksOf(this.#stack, this.#plan.scene.settings.argocd);
     for (const object of objects) this.#accountForUnapplied(object);

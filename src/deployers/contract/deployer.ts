@@ -1,29 +1,116 @@
-import type { Plan } from '../../graph/plan.ts';
-import type { EventId, Reason } from '../../model/graph.ts';
-import type { Stack } from '../../model/stack.ts';
+import type { Plan, Scene } from '../../graph/plan.ts';
+import type { EventId, Gate, Phase, Reason, Wait } from '../../model/graph.ts';
+import type { Note } from '../../model/need.ts';
+import type { KubeObject, Manifest } from '../../model/object.ts';
+import type { Problem } from '../../model/problem.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { DeployerName, Stack } from '../../model/stack.ts';
+import type { Network } from '../../prove/gate-index.ts';
+import type { Operation } from '../tideway/hook-annotations.ts';
+import type { AnnotationRule } from './annotation-rule.ts';
+import type { Edit } from './edit.ts';
+import type { DeployerRemedies } from './remedy.ts';
 
-/** What the object that owns a stack reports as its own readiness. */
-export interface Health {
+/** Everything that Tideway knows about one deployment tool. */
+export interface Deployer {
+  readonly name: DeployerName;
+  /** The name in messages. */
+  readonly title: string;
+  /** What the tool calls an object that it no longer waits for. */
+  readonly readyWord: string;
+  /** Tests that tell, without `--as`, that the input is meant for this tool. */
+  readonly detect: Partial<Record<Evidence, (manifests: readonly Manifest[], isChart: boolean) => boolean>>;
+  readonly validation: Validation;
+  readonly order: StackOrder | TreeOrder;
+  /** Returns the edit that protects an object from a teardown, if the tool has one. */
+  readonly keep: (object: KubeObject) => Edit | undefined;
+  /** Whether an update avoids patching an ordinary object, so that a changed immutable field does no harm. */
+  readonly avoidsPatch: (object: KubeObject, owner: KubeObject | undefined) => boolean;
+  /** The annotation that has an object deleted and created again, if the tool has one. */
+  readonly recreateAnnotation: string | undefined;
+  readonly remedies: DeployerRemedies;
+  /** Only for a tool whose order depends on a setting that the input may not show. */
+  readonly unknownSettings?: UnknownSettings;
+}
+
+/**
+ * The kinds of evidence for a deployer, strongest first: an Application or a Kustomization, a chart, annotations that
+ * only one tool's users write, and annotations that charts often carry for several tools.
+ */
+export const EVIDENCE = ['owner', 'chart', 'exclusive', 'annotation'] as const;
+type Evidence = (typeof EVIDENCE)[number];
+
+export function hasAnnotationPrefix(manifests: readonly Manifest[], prefix: string): boolean {
+  return manifests.some(({ annotations }) => Object.keys(annotations).some((key) => key.startsWith(prefix)));
+}
+
+export interface Validation {
+  /** The annotations that the tool reads. */
+  readonly annotations: readonly AnnotationRule[];
+  /** Whether the tool refuses the whole input for one that it cannot read. If not, `check` warns. */
+  readonly refusesBadAnnotations: boolean;
+  /** Whether the tool refuses two manifests of one object. If not, `check` warns. */
+  readonly refusesDuplicates: boolean;
+  /** Anything else for which the tool refuses an object. */
+  readonly problems?: (object: KubeObject) => Problem[];
+}
+
+/** The events that make the owner of a stack ready. */
+export interface OwnerReadiness {
   readonly events: readonly EventId[];
   readonly reason: Reason;
 }
 
-/** The order that a tool imposes on one stack. */
-export interface Deployer {
-  /** An install, or an update if the plan is of one. */
-  bringUp(plan: Plan, stack: Stack, start: EventId): Health | undefined;
-  /** Gives a life to each object that a settled install leaves standing. */
-  settle(plan: Plan, stack: Stack): void;
-  /** Returns the event after which the stack's owner may go. */
-  tearDown(plan: Plan, stack: Stack, start: EventId): EventId;
+/** The order that a tool imposes on one stack. Each child stack follows its own deployer. */
+export interface StackOrder {
+  /** Adds an install or an update to the plan. */
+  apply(plan: Plan, stack: Stack, start: EventId): OwnerReadiness | undefined;
+  /** Adds the objects that a finished install leaves on the cluster. */
+  addInstalled(plan: Plan, stack: Stack): void;
+  /** Adds a teardown to the plan, and returns the event after which the stack's owner may go. */
+  delete(plan: Plan, stack: Stack, start: EventId): EventId;
+  /** Set if the tool sends the objects of one step in turn without waiting, so that only the steps are an order. */
+  readonly ordersStepsOnly?: boolean;
+  /** Whether the object can wait for objects of other stacks. */
+  readonly ordersAcrossStacks?: (object: KubeObject) => boolean;
 }
 
-export const DEPLOYER_TITLES = {
-  argocd: 'Argo CD',
-  helm: 'Helm',
-  flux: 'Flux',
-  kapp: 'kapp',
-  eno: 'Eno',
-  kubectl: 'kubectl',
-  tideway: 'Tideway',
-} as const;
+/** The order of a tool that deploys the child stacks too, and chooses its order from the needs. */
+export interface TreeOrder {
+  planTree(root: Stack, scene: Scene, course: Course): OwnPlan;
+}
+
+/** One way in which a tool may be configured. */
+export interface SettingsVariant {
+  readonly settings: Settings;
+  /** Whether Argo CD waits for child Applications. Absent if the input says so, or if it makes no difference. */
+  readonly applicationHealth?: boolean;
+}
+
+interface UnknownSettings {
+  /** Returns the variants to check, or none if the given settings suffice. */
+  variants(root: Stack, phase: Phase, settings: Settings): SettingsVariant[];
+  /** Says what the check of an install assumed. */
+  notes(root: Stack, settings: Settings): Note[];
+}
+
+/** What Tideway's own deployer is asked to do. */
+export interface Course {
+  readonly operation: Operation;
+  /** `needs` drops wave and group numbers. */
+  readonly order: 'declared' | 'needs';
+  /** The objects that are due for deletion and stay, with why. */
+  readonly kept: ReadonlyMap<KubeObject, string>;
+  /** Whether an object is on the cluster. Without a cluster, a settled install is taken to be. */
+  readonly isPresent?: (object: KubeObject) => boolean;
+  readonly skipHooks?: boolean;
+}
+
+export interface OwnPlan {
+  readonly plan: Plan;
+  /** Gates alone: every window has been closed, so any schedule of it finishes. */
+  readonly network: Network;
+  readonly deadlocks: readonly (readonly Wait[])[];
+  /** The loops in which a stated order, mirrored for deletion, gave way to a need. */
+  readonly overruled: readonly { readonly gate: Gate; readonly loop: readonly Wait[] }[];
+}

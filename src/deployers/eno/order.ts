@@ -1,20 +1,17 @@
 import { ascending, Sequence } from '../../graph/sequence.ts';
-import { DELETION_STRATEGY, DISABLE_RECONCILIATION, failsOpen, isOn } from '../../model/eno/annotations.ts';
-import { isPatch, patchedKindOf } from '../../model/eno/patch.ts';
+import { DISABLE_RECONCILIATION, failsOpen, isOn } from '../../model/eno/annotations.ts';
+import { isPatch } from '../../model/eno/patch.ts';
 import { Yields } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Deployer } from '../contract/deployer.ts';
-import { parseInteger } from '../helm/annotations.ts';
-
-export const READINESS_GROUP = 'eno.azure.io/readiness-group';
-export const DELETION_GROUP = 'eno.azure.io/deletion-group';
-
-/** Eno applies these first and deletes them last, unless they say otherwise. */
-const FOUNDATIONS = new Set(
-  `Namespace PriorityClass NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget ServiceAccount
-  Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim CustomResourceDefinition ClusterRole
-  ClusterRoleBinding Role RoleBinding Service EtcdCluster`.split(/\s+/),
-);
+import type { StackOrder } from '../contract/deployer.ts';
+import {
+  DELETION_GROUP,
+  deletionGroupOf,
+  hasReadinessCheck,
+  READINESS_GROUP,
+  readinessGroupOf,
+  strategyOf,
+} from './annotations.ts';
 
 export const READINESS_STEPS = {
   because: 'A readiness group starts when the one below it is ready.',
@@ -25,32 +22,12 @@ export const DELETION_STEPS = {
   annotations: [DELETION_GROUP],
 };
 
-export function readinessGroupOf(object: KubeObject): number {
-  return parseInteger(object.annotations[READINESS_GROUP]) ?? (isFoundation(object) ? -100 : 0);
-}
-
-export function deletionGroupOf(object: KubeObject): number | undefined {
-  return parseInteger(object.annotations[DELETION_GROUP]) ?? (isFoundation(object) ? 100 : undefined);
-}
-
-function isFoundation(object: KubeObject): boolean {
-  return FOUNDATIONS.has((isPatch(object) ? patchedKindOf(object) : object).kind);
-}
-
-export function strategyOf({ annotations }: Pick<KubeObject, 'annotations'>): string | undefined {
-  return annotations[DELETION_STRATEGY]?.toLowerCase();
-}
-
-export function hasReadinessCheck({ annotations }: KubeObject): boolean {
-  return Object.keys(annotations).some((key) => /^eno\.azure\.io\/readiness(-|$)/.test(key) && key !== READINESS_GROUP);
-}
-
 function isReconciled(object: KubeObject): boolean {
   return !isOn(object, DISABLE_RECONCILIATION) && !isPatch(object);
 }
 
-export const eno: Deployer = {
-  bringUp(plan, { objects, removed, owner }, start) {
+export const enoOrder: StackOrder = {
+  apply(plan, { objects, removed, owner }, start) {
     const sequence = new Sequence(plan, 'Eno', start, owner);
     const tombstones = new Set(removed?.objects);
     for (const [group, members] of ascending([...objects, ...tombstones], readinessGroupOf)) {
@@ -74,9 +51,9 @@ export const eno: Deployer = {
     return undefined;
   },
 
-  settle: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
+  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
 
-  tearDown(plan, { objects, owner }, start) {
+  delete(plan, { objects, owner }, start) {
     const sequence = new Sequence(plan, 'Eno', start, owner);
     const deleted = objects.filter((object) => isReconciled(object) && strategyOf(object) !== 'orphan');
     for (const [group, members] of ascending(deleted, (object) => deletionGroupOf(object) ?? -Infinity)) {

@@ -1,11 +1,9 @@
 import { stands } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
+import { HELM_RELEASE, KUSTOMIZATION } from '../../kube/gitops-types.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { keyOf, nameOf, type KubeObject } from '../../model/object.ts';
-
-export const KUSTOMIZATION = 'Kustomization.kustomize.toolkit.fluxcd.io';
-export const HELM_RELEASE = 'HelmRelease.helm.toolkit.fluxcd.io';
 
 /** Orders Kustomizations and HelmReleases, whoever applies them. `starts` are those of the stacks that were read. */
 export function linkDependsOn(plan: Plan, starts: ReadonlyMap<KubeObject, EventId>): void {

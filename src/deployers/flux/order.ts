@@ -2,12 +2,13 @@ import { whenCurrent } from '../../graph/kstatus.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, ranking, runsOf, Sequence } from '../../graph/sequence.ts';
+import { isFluxObject } from '../../kube/gitops-types.ts';
 import { compareText } from '../../model/collections.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { keyOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Deployer } from '../contract/deployer.ts';
+import type { StackOrder } from '../contract/deployer.ts';
 
 export const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
 
@@ -19,8 +20,10 @@ const STAGES = ['the stage of CRDs and Namespaces', 'the stage of classes', 'the
 const DRY_RUN = 'Flux dry-runs a whole stage on the server before it applies any of it.';
 const STAGED = 'Flux applies CRDs and Namespaces, then classes, then the rest, and waits for the first two stages.';
 
-export const flux: Deployer = {
-  bringUp(plan, stack, start) {
+export const fluxOrder: StackOrder = {
+  ordersAcrossStacks: isFluxObject,
+
+  apply(plan, stack, start) {
     const { owner, removed } = stack;
     const sequence = new Sequence(plan, 'Flux', start, owner);
     const lives = ascending(stack.objects, stageOf).flatMap(([stage, objects]) => applyStage(sequence, stage, objects));
@@ -39,9 +42,9 @@ export const flux: Deployer = {
     return { events: [end], reason };
   },
 
-  settle: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
+  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
 
-  tearDown(plan, { objects, owner }, start) {
+  delete(plan, { objects, owner }, start) {
     const sequence = new Sequence(plan, 'Flux', start, owner);
     const policy = deletionPolicyOf(owner);
     // WaitForTermination gives up at its timeout, but an object that is still terminating then is stuck in any case.

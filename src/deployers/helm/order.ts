@@ -8,7 +8,7 @@ import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { isCustom } from '../../needs/builder/object-index.ts';
-import type { Deployer } from '../contract/deployer.ts';
+import type { StackOrder } from '../contract/deployer.ts';
 import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './annotations.ts';
 import { runHooks } from './hooks.ts';
 import { inInstallOrder, inUninstallOrder } from './kind-order.ts';
@@ -17,8 +17,8 @@ import { disablesHooks, helmSettingsFor } from './release.ts';
 const INSTALL_ORDER = 'Helm sends one kind after another, in a fixed order, between its pre- and post- hooks.';
 const UNINSTALL_ORDER = 'Helm deletes one kind after another with no wait between them, and custom kinds last.';
 
-export const helm: Deployer = {
-  bringUp(plan, stack, start) {
+export const helmOrder: StackOrder = {
+  apply(plan, stack, start) {
     const { objects, removed } = stack;
     const operation = removed ? 'upgrade' : 'install';
     const sequence = new Sequence(plan, 'Helm', start, stack.owner);
@@ -55,7 +55,7 @@ export const helm: Deployer = {
     return { events: [sequence.finish(`the end of the ${operation}`)], reason };
   },
 
-  settle(plan, stack) {
+  addInstalled(plan, stack) {
     for (const object of stack.objects) {
       const absence = absenceOf(object, stack);
       if (absence) plan.absences.set(object, absence);
@@ -63,7 +63,7 @@ export const helm: Deployer = {
     }
   },
 
-  tearDown(plan, stack, start) {
+  delete(plan, stack, start) {
     const sequence = new Sequence(plan, 'Helm', start, stack.owner);
     const { version, wait } = helmSettingsFor(plan, stack);
     runHooks(sequence, stack, 'pre-delete');

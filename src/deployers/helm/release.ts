@@ -1,9 +1,9 @@
 import type { Plan } from '../../graph/plan.ts';
+import { HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
-import { HELM_RELEASE } from '../flux/depends-on.ts';
 
 /** How Helm is run for a stack: as the user says, or as its Flux HelmRelease does. */
 export function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings['helm'] {

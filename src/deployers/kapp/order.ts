@@ -7,7 +7,7 @@ import { listAt, textAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
-import type { Deployer } from '../contract/deployer.ts';
+import type { StackOrder } from '../contract/deployer.ts';
 import { orderChanges, type Change } from './changes.ts';
 import { defaultOrdering } from './defaults.ts';
 import { KAPP_CONFIG, matchesAnyOf, statedOrdering, type Ordering } from './rules.ts';
@@ -16,8 +16,8 @@ export const KAPP_DELETE_STRATEGY = 'kapp.k14s.io/delete-strategy';
 
 const UNORDERED = { label: 'no particular order', because: 'kapp starts a change as soon as its rules allow.' };
 
-export const kapp: Deployer = {
-  bringUp(plan, stack, start) {
+export const kappOrder: StackOrder = {
+  apply(plan, stack, start) {
     const sequence = new Sequence(plan, 'kapp', start);
     const because = 'kapp looks up every kind that no CRD of the app defines before it changes anything.';
     const at = sequence.step({ label: 'the look-up of kinds', because });
@@ -36,9 +36,9 @@ export const kapp: Deployer = {
     return undefined;
   },
 
-  settle: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
+  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
 
-  tearDown(plan, stack, start) {
+  delete(plan, stack, start) {
     const sequence = new Sequence(plan, 'kapp', start);
     sequence.step(UNORDERED);
     return finish(sequence, deletions(sequence, stack.objects, configsOf(stack)));

@@ -1,6 +1,6 @@
 import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
-import { annotationPlace, originOf, type KubeObject, type Place } from '../../model/object.ts';
-import { problemAt, type Problem } from '../../model/problem.ts';
+import { annotationPlace, type KubeObject, type Place } from '../../model/object.ts';
+import type { AnnotationRule } from '../contract/annotation-rule.ts';
 
 export const CHANGE_GROUP = 'kapp.k14s.io/change-group';
 export const CHANGE_RULE = 'kapp.k14s.io/change-rule';
@@ -46,12 +46,16 @@ function annotationsLike(object: KubeObject, name: string): [string, string][] {
   return Object.entries(object.annotations).filter(([key]) => key === name || key.startsWith(`${name}.`));
 }
 
-export function ruleProblems(object: KubeObject): Problem[] {
-  const syntax = 'write "upsert|delete before|after upserting|deleting GROUP"';
-  return annotationsLike(object, CHANGE_RULE)
-    .filter(([, text]) => !RULE.test(text))
-    .map(([key]) => problemAt(originOf(annotationPlace(object, key)), `${key}: ${syntax}`));
-}
+const RULE_SYNTAX = 'write "upsert|delete before|after upserting|deleting GROUP"';
+
+export const KAPP_ANNOTATIONS: readonly AnnotationRule[] = [
+  { key: /^kapp\.k14s\.io\/change-group(\.|$)/, affectsOrder: true },
+  {
+    key: /^kapp\.k14s\.io\/change-rule(\.|$)/,
+    affectsOrder: true,
+    faults: ({ annotations }, key) => (RULE.test(annotations[key] ?? '') ? [] : [RULE_SYNTAX]),
+  },
+];
 
 /** What the object's annotations, and the bindings of kapp Configs, say of it. */
 export function statedOrdering(object: KubeObject, configs: readonly KubeObject[]): Ordering {

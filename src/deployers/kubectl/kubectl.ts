@@ -1,11 +1,14 @@
 import { Sequence } from '../../graph/sequence.ts';
 import { Yields } from '../../model/graph.ts';
-import type { Deployer } from '../contract/deployer.ts';
+import type { Stack } from '../../model/stack.ts';
+import type { Deployer, StackOrder } from '../contract/deployer.ts';
+import type { Edit } from '../contract/edit.ts';
+import { unavailableGuardOf, type RemedyInput } from '../contract/remedy.ts';
 
 const IN_TURN = 'kubectl takes objects in the order of the input, and waits for none of them.';
 
-export const kubectl: Deployer = {
-  bringUp(plan, { objects }, start) {
+const kubectlOrder: StackOrder = {
+  apply(plan, { objects }, start) {
     const sequence = new Sequence(plan, 'kubectl', start);
     objects.forEach((object, index) => {
       sequence.step({ label: `place ${index + 1} of the input`, because: IN_TURN });
@@ -16,9 +19,9 @@ export const kubectl: Deployer = {
     return undefined;
   },
 
-  settle: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
+  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
 
-  tearDown(plan, { objects }, start) {
+  delete(plan, { objects }, start) {
     const sequence = new Sequence(plan, 'kubectl', start);
     objects.forEach((object, index) => {
       sequence.step({ label: `place ${index + 1} of the input`, because: IN_TURN });
@@ -27,3 +30,33 @@ export const kubectl: Deployer = {
     return sequence.finish('the end of the deletion');
   },
 };
+
+export const kubectl: Deployer = {
+  name: 'kubectl',
+  title: 'kubectl',
+  readyWord: 'done',
+  detect: {},
+  validation: { annotations: [], refusesBadAnnotations: false, refusesDuplicates: false },
+  order: kubectlOrder,
+  keep: () => undefined,
+  avoidsPatch: () => false,
+  recreateAnnotation: undefined,
+  remedies: { addOrder: [lastInInput], split: [deleteFirst] },
+};
+
+function lastInInput({ common, code }: RemedyInput): Edit[] {
+  if (common?.stack.deployer !== 'kubectl' || code !== 'webhook-unavailable') return [];
+  const restack: Edit['restack'] = (stack, object) => ({
+    ...stack,
+    objects: [...stack.objects.filter((other) => other !== object), object],
+  });
+  return [{ object: common.needed, field: 'place', says: 'move % to the end of the input', restack }];
+}
+
+function deleteFirst(input: RemedyInput): Edit[] {
+  const { needer, phase, stackOf } = input;
+  const object = unavailableGuardOf(input) ?? needer;
+  if (phase !== 'teardown' || stackOf(object).deployer !== 'kubectl') return [];
+  const restack = (stack: Stack): Stack => ({ ...stack, objects: stack.objects.filter((other) => other !== object) });
+  return [{ object, field: 'stack', says: 'delete % first, with a kubectl delete of its own, which waits', restack }];
+}

@@ -5,24 +5,19 @@ import { CRD } from '../../kube/crd.ts';
 import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import { ARGO_WAVE, isSkipped } from '../argocd/annotations.ts';
-import { hasReadinessCheck, READINESS_GROUP, READINESS_STEPS, readinessGroupOf } from '../eno/order.ts';
-import { parseInteger } from '../helm/annotations.ts';
+import { ARGO_WAVE } from '../argocd/annotations.ts';
+import { parseInteger } from '../contract/annotation-rule.ts';
+import type { Course } from '../contract/deployer.ts';
+import { hasReadinessCheck, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
+import { READINESS_STEPS } from '../eno/order.ts';
 import { disablesHooks } from '../helm/release.ts';
-import { KAPP_CONFIG } from '../kapp/rules.ts';
-import { isHook, stagesOf, type Stage } from './hook-annotations.ts';
-import { cleanUp, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
-import { BY_TIDEWAY, type Course } from './plan-options.ts';
+import { isHook, isWritten, stagesOf, type Stage } from './hook-annotations.ts';
+import { BY_TIDEWAY, cleanUp, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
 
 const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
 
 export function syncWaveOf({ annotations }: KubeObject): number {
   return parseInteger(annotations[ARGO_WAVE]) ?? 0;
-}
-
-/** Whether Tideway writes the object at all. */
-export function isWritten(object: KubeObject): boolean {
-  return !isSkipped(object) && object.type !== KAPP_CONFIG;
 }
 
 /** The install or update of a tree of stacks: hooks, waves and readiness groups. */

@@ -5,12 +5,13 @@ import { Yields, type EventId } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/annotations.ts';
-import { DELETION_GROUP, DELETION_STEPS, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno/order.ts';
+import type { Course } from '../contract/deployer.ts';
+import { DELETION_GROUP, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
+import { DELETION_STEPS } from '../eno/order.ts';
 import { disablesHooks } from '../helm/release.ts';
-import { isWritten, syncWaveOf } from './apply-order.ts';
-import { hasPolicy, isHook, stagesOf, type Stage } from './hook-annotations.ts';
-import { cleanUp, runStage } from './hook-order.ts';
-import { BY_TIDEWAY, type Course } from './plan-options.ts';
+import { syncWaveOf } from './apply-order.ts';
+import { hasPolicy, isHook, isWritten, stagesOf, type Stage } from './hook-annotations.ts';
+import { BY_TIDEWAY, cleanUp, runStage } from './hook-order.ts';
 
 /** The code of an order that only mirrors the install. When it gives way to a need, the user is told. */
 export const MIRRORED = 'mirrored-order';

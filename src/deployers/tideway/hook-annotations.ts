@@ -2,6 +2,8 @@ import { CRD } from '../../kube/crd.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { ARGO_HOOK, ARGO_POLICY, hookTypesOf, isSkipped, policiesOf } from '../argocd/annotations.ts';
 import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/annotations.ts';
+import { KAPP_CONFIG } from '../kapp/rules.ts';
+import { KEEP, PRECIOUS_TYPES } from './annotations.ts';
 
 export type Operation = 'install' | 'upgrade' | 'rollback' | 'delete';
 export type Stage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete';
@@ -14,12 +16,6 @@ const ARGO_STAGES: Readonly<Record<string, Stage>> = {
   PreDelete: 'pre-delete',
   PostDelete: 'post-delete',
 };
-
-export const KEEP = 'tideway.dev/keep';
-
-/** Deleting one of these loses data that no manifest can bring back. */
-export const PRECIOUS_TYPES = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', CRD];
-export const PRECIOUS_KINDS = PRECIOUS_TYPES.map((type) => type.split('.')[0]!);
 
 export function isArgoHook(object: KubeObject): boolean {
   return ARGO_HOOK in object.annotations && !isSkipped(object);
@@ -47,4 +43,9 @@ export function hasPolicy(object: KubeObject, policy: 'BeforeHookCreation' | 'Ho
   if (object.annotations[KEEP] === 'true') return false;
   if (object.type === CRD || (!isStated && PRECIOUS_TYPES.includes(object.type))) return false;
   return policiesOf(object).includes(policy);
+}
+
+/** Whether Tideway writes the object at all. */
+export function isWritten(object: KubeObject): boolean {
+  return !isSkipped(object) && object.type !== KAPP_CONFIG;
 }

@@ -1,13 +1,17 @@
-import type { Life } from '../../graph/lifecycle.ts';
-import type { Plan } from '../../graph/plan.ts';
-import { ascending, type Sequence } from '../../graph/sequence.ts';
+import { START, type Life } from '../../graph/lifecycle.ts';
+import { linkCauses } from '../../graph/link-deletions.ts';
+import { Plan, type Scene } from '../../graph/plan.ts';
+import { ascending, Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
+import { closeWindows } from '../../prove/close-windows.ts';
 import { PLACING, waveOf } from '../argocd/annotations.ts';
+import type { OwnPlan } from '../contract/deployer.ts';
 import { hasPolicy, isArgoHook, type Stage } from './hook-annotations.ts';
-import { BY_TIDEWAY } from './plan-options.ts';
+
+export const BY_TIDEWAY = 'Tideway';
 
 const STAGE_NAMES = { pre: 'pre-apply', sync: 'sync', post: 'post-apply', fail: 'failure' } as const;
 const IN_TURN = 'Hooks run before or after the other objects, and among themselves by wave or weight.';
@@ -69,4 +73,16 @@ export function cleanUp(sequence: Sequence, lives: readonly Life[]): void {
   if (done.length === 0) return;
   sequence.step({ label: 'the clean-up of hooks', because: 'Its delete policy removes it after success.' });
   for (const life of done) sequence.remove(life);
+}
+
+/** Plans what follows a failed run: its failure hooks, and the deletion of the hooks whose policy asks for that. */
+export function planFailure(scene: Scene, hooks: readonly KubeObject[], discarded: readonly KubeObject[]): OwnPlan {
+  const plan = new Plan(scene);
+  const sequence = new Sequence(plan, BY_TIDEWAY, START);
+  for (const object of discarded) sequence.remove(plan.stand(object));
+  const others = hooks.filter((hook) => !discarded.includes(hook));
+  cleanUp(sequence, runStage(sequence, others, 'fail'));
+  sequence.finish('the end of the failure hooks');
+  linkCauses(plan);
+  return { plan, network: closeWindows(plan).progress.network, deadlocks: [], overruled: [] };
 }

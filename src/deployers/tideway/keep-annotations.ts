@@ -1,13 +1,12 @@
 import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
 import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
 import { ARGO_OPTIONS } from '../argocd/annotations.ts';
-import { strategyOf } from '../eno/order.ts';
+import { strategyOf } from '../eno/annotations.ts';
 import { FLUX_PRUNE } from '../flux/order.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
 import { KAPP_DELETE_STRATEGY } from '../kapp/order.ts';
-import { isArgoHook, isHook, KEEP, PRECIOUS_TYPES } from './hook-annotations.ts';
-
-export { KEEP };
+import { KEEP, PRECIOUS_TYPES } from './annotations.ts';
+import { isArgoHook, isHook } from './hook-annotations.ts';
 
 export type Cause = 'prune' | 'teardown';
 

@@ -3,35 +3,21 @@ import { linkCauses } from '../../graph/link-deletions.ts';
 import { linkGuards } from '../../graph/link-guards.ts';
 import { linkNeeds } from '../../graph/link-needs.ts';
 import { Plan, type Scene } from '../../graph/plan.ts';
-import type { Gate, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Stack } from '../../model/stack.ts';
+import { isHome, type Stack } from '../../model/stack.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
-import type { Network } from '../../prove/gate-index.ts';
-import { READINESS_GROUP } from '../eno/order.ts';
+import type { Course, OwnPlan } from '../contract/deployer.ts';
+import { READINESS_GROUP } from '../eno/annotations.ts';
 import { linkDependsOn } from '../flux/depends-on.ts';
 import { BringUp } from './apply-order.ts';
 import { MIRRORED, TakeDown } from './delete-order.ts';
 import { AFTER_ROLLOUT, linkHolders, steeringNeeds } from './needs-order.ts';
-import { linkPatches } from './patch-order.ts';
-import type { Course } from './plan-options.ts';
-import { linkStatedOrder } from './stated-order.ts';
-
-export interface OwnPlan {
-  readonly plan: Plan;
-  /** Gates alone: every window has been closed, so any schedule of it finishes. */
-  readonly network: Network;
-  readonly deadlocks: readonly (readonly Wait[])[];
-  /** The loops in which a stated order, mirrored for deletion, gave way to a need. */
-  readonly overruled: readonly { readonly gate: Gate; readonly loop: readonly Wait[] }[];
-}
+import { linkPatches, linkStatedOrder } from './stated-order.ts';
 
 /** One phase under Tideway's own deployer, which obeys the declared order and the needs. */
 export function planOwn(root: Stack, scene: Scene, course: Course): OwnPlan {
   const plan = new Plan(scene);
-  const home = scene.objects.find(
-    ({ type, name, cluster }) => type === 'Namespace' && name === root.namespace && !cluster,
-  );
+  const home = scene.objects.find((object) => isHome(object, root));
   const takeDown = new TakeDown(plan, course);
   if (scene.phase === 'teardown') {
     takeDown.settle(root);

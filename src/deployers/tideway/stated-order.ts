@@ -1,10 +1,40 @@
 import { stands } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
-import { Yields } from '../../model/graph.ts';
+import { deletesTarget, patchFinder } from '../../model/eno/patch.ts';
+import { Yields, type Reason } from '../../model/graph.ts';
+import { annotationList, annotationPlace, keyOf, type KubeObject } from '../../model/object.ts';
+import type { AnnotationRule } from '../contract/annotation-rule.ts';
 import { orderChanges, type Change } from '../kapp/changes.ts';
 import { CHANGE_RULE, KAPP_CONFIG, statedOrdering } from '../kapp/rules.ts';
 import { MIRRORED } from './delete-order.ts';
-import { dependenciesOf, DEPENDS_ON, dependsOnReason } from './depends-on.ts';
+import { BY_TIDEWAY } from './hook-order.ts';
+
+const DEPENDS_ON = 'config.kubernetes.io/depends-on';
+const DEPENDS_ON_SYNTAX = 'GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NAME';
+
+const REFERENCE = /^([^/]*)\/(?:namespaces\/([^/]+)\/)?([^/]+)\/([^/]+)$/;
+
+/** The entries of the annotation, each with the key that it names if it can be read. */
+function dependenciesOf(object: KubeObject): { text: string; key?: string }[] {
+  return annotationList(object, DEPENDS_ON).map((text) => {
+    const [, group = '', namespace = '', kind, name] = REFERENCE.exec(text) ?? [];
+    return { text, key: kind && name && keyOf({ cluster: object.cluster, group, kind, namespace, name }) };
+  });
+}
+
+function dependsOnReason(object: KubeObject, text: string): Reason {
+  const at = annotationPlace(object, DEPENDS_ON);
+  return { kind: 'order', because: `It says depends-on: ${text}.`, imposedBy: 'author', at, objects: [object] };
+}
+
+export const DEPENDS_ON_RULE: AnnotationRule = {
+  key: DEPENDS_ON,
+  faults: (object, _, isDeclared) =>
+    dependenciesOf(object).flatMap(({ text, key }) => {
+      if (!key) return `cannot read "${text}"; write ${DEPENDS_ON_SYNTAX}`;
+      return isDeclared(key) ? [] : `"${text}" is not in the input`;
+    }),
+};
 
 /** The orders that name their other end: `config.kubernetes.io/depends-on`, and kapp's change rules. */
 export function linkStatedOrder(plan: Plan): void {
@@ -34,4 +64,20 @@ export function linkStatedOrder(plan: Plan): void {
     return removal ? [{ object, verb: 'delete', starts: removal.deleting, converged: removal.gone, ...ordering }] : [];
   });
   orderChanges(plan, changes);
+}
+
+/** Where nothing else orders a Patch and the manifest of its target, they must still not race. */
+export function linkPatches(plan: Plan): void {
+  const written = plan.lives.filter((life) => !stands(life));
+  const patchOf = patchFinder(written.map(({ object }) => object));
+  for (const manifest of written) {
+    const object = patchOf(manifest.object);
+    const patch = object && plan.livesOf(object)[0];
+    if (!patch) continue;
+    const [first, second, because] = deletesTarget(object)
+      ? [patch, manifest, 'An object that a Patch deletes is made again afterwards.']
+      : [manifest, patch, 'A Patch follows the manifest of its target.'];
+    const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
+    plan.wait(second.applied, [first.applied], reason, { yields: Yields.asHint });
+  }
 }

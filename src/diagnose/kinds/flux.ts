@@ -1,5 +1,5 @@
-import { HELM_RELEASE } from '../../deployers/flux/depends-on.ts';
 import { conditionOf } from '../../kube/conditions.ts';
+import { HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { CLAIM } from '../../kube/volumes.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, splitApiVersion, type Identity } from '../../model/object.ts';

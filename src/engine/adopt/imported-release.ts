@@ -1,5 +1,5 @@
-import { isWritten } from '../../deployers/tideway/apply-order.ts';
-import { isHook, PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
+import { isHook, isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { isPatch } from '../../model/eno/patch.ts';

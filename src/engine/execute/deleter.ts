@@ -1,6 +1,6 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
-import { finalizerReleaseOf } from '../../deployers/tideway/deletion-annotations.ts';
+import { finalizerReleaseOf } from '../../deployers/tideway/annotations.ts';
 import { stands, type Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';

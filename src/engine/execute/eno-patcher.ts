@@ -1,6 +1,6 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { hasStatus, type Address } from '../../cluster/port.ts';
-import { readinessGroupOf } from '../../deployers/eno/order.ts';
+import { readinessGroupOf } from '../../deployers/eno/annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { withoutSecrets } from '../../kube/secrets/maskers.ts';

@@ -1,12 +1,12 @@
-import { strategyOf } from '../../deployers/eno/order.ts';
+import { strategyOf } from '../../deployers/eno/annotations.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { stands, START, type Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import type { EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { isHome } from '../../model/stack.ts';
 import { fingerprintOf } from '../../revision/fingerprint.ts';
 import { isTask, withRun } from '../../revision/task-runs.ts';
-import { isHome } from '../prepare/run-graph.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { Failure } from '../walk/run-events.ts';
 import type { Walk } from '../walk/walk.ts';

@@ -1,6 +1,6 @@
+import type { OwnPlan } from '../../deployers/contract/deployer.ts';
 import { hasPolicy, stagesOf } from '../../deployers/tideway/hook-annotations.ts';
-import type { OwnPlan } from '../../deployers/tideway/order.ts';
-import { planFailure } from '../../deployers/tideway/plan-failure.ts';
+import { planFailure } from '../../deployers/tideway/hook-order.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Recorder } from '../ledger/ledger-writer.ts';
 import type { Prepared } from '../prepare/prepared-run.ts';

@@ -1,6 +1,6 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
-import { hasReadinessCheck } from '../../deployers/eno/order.ts';
+import { hasReadinessCheck } from '../../deployers/eno/annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';

@@ -1,5 +1,4 @@
-import { isWritten } from '../../deployers/tideway/apply-order.ts';
-import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { isWritten, type Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';

@@ -1,4 +1,4 @@
-import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { stands } from '../../graph/lifecycle.ts';
 import type { Advise } from '../../model/advice.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';

@@ -1,5 +1,5 @@
-import { isWritten } from '../../deployers/tideway/apply-order.ts';
-import { PRECIOUS_KINDS, type Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_KINDS } from '../../deployers/tideway/annotations.ts';
+import { isWritten, type Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { survey } from '../clients/live-objects.ts';

@@ -1,5 +1,4 @@
-import { isWritten } from '../../deployers/tideway/apply-order.ts';
-import { isHook, type Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { isHook, isWritten, type Operation } from '../../deployers/tideway/hook-annotations.ts';
 import { stands } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { Phase } from '../../model/graph.ts';

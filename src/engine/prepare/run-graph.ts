@@ -1,6 +1,7 @@
 import { hasStatus } from '../../cluster/port.ts';
+import type { OwnPlan } from '../../deployers/contract/deployer.ts';
 import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
-import { planOwn, type OwnPlan } from '../../deployers/tideway/order.ts';
+import { planOwn } from '../../deployers/tideway/order.ts';
 import { place } from '../../kube/placement.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -90,18 +91,11 @@ export function isOurs(found: Survey, { key }: KubeObject, id: StackId): boolean
 
 /** Returns the objects that are due for deletion but are kept, with the reasons. */
 export function keptIn(situation: Situation, operation: Operation): Map<KubeObject, string> {
-  const { id, contents, knowledge, found, keptByCheck = [] } = situation;
+  const { id, contents, knowledge, found, keptByCheck } = situation;
   const cause = operation === 'delete' ? 'teardown' : 'prune';
-  const keptAlready = new Map(keptByCheck);
-  const home = cause === 'prune' ? contents.entries.find(({ object }) => isHome(object, id)) : undefined;
-  if (home) keptAlready.set(home.object, "it holds the stack's ledger");
   return keptObjects({
-    ...{ entries: contents.entries, cause, containments: knowledge.containments, keptAlready },
+    ...{ stack: id, entries: contents.entries, cause, containments: knowledge.containments, keptAlready: keptByCheck },
     liveOf: ({ key }) => found?.get(key)?.metadata,
     isAbsent: ({ object, virtual }) => !virtual && found !== undefined && !isOurs(found, object, id),
   });
-}
-
-export function isHome({ type, name, cluster }: KubeObject, id: StackId): boolean {
-  return type === 'Namespace' && name === id.namespace && cluster === undefined;
 }

@@ -1,5 +1,5 @@
 import type { Address } from '../../cluster/port.ts';
-import { RECREATE } from '../../deployers/tideway/deletion-annotations.ts';
+import { RECREATE } from '../../deployers/tideway/annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { DeletionCause } from '../../revision/deletion-policy.ts';

@@ -1,6 +1,6 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
-import { PRECIOUS_TYPES } from '../../deployers/tideway/hook-annotations.ts';
+import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import { withoutField } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';

@@ -2,7 +2,7 @@ import { groupBy } from '../../model/collections.ts';
 import type { Reason } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import { annotationList, annotationPlace, fullNameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
-import { problemAt } from '../../model/problem.ts';
+import { problemAt, type Problem } from '../../model/problem.ts';
 import { byRule, type Inquiry } from '../builder/needs-builder.ts';
 import type { Rule, Selector } from '../rules/rule.ts';
 import { isExact, namesFrom, selects, selectsType } from '../rules/selector.ts';
@@ -61,9 +61,10 @@ function ruleNeeds(inquiry: Inquiry, subject: KubeObject, rule: Rule): void {
 
 function annotationNeeds(inquiry: Inquiry, subject: KubeObject, annotation: string, to: Need['to']): void {
   const at = annotationPlace(subject, annotation);
-  const complain = (message: string): void => {
+  const complain = (message: string, code?: Problem['code']): void => {
     // What a leaving object names may have left before it.
-    if (!inquiry.isLeaving(subject)) inquiry.problems.push(problemAt(originOf(at), `${annotation}: ${message}`));
+    if (!inquiry.isLeaving(subject))
+      inquiry.problems.push({ ...problemAt(originOf(at), `${annotation}: ${message}`), code });
   };
   const entries = annotationList(subject, annotation);
   if (entries.length === 0) complain(`it is empty; write ${TARGET_SYNTAX}`);
@@ -92,7 +93,10 @@ function annotationNeeds(inquiry: Inquiry, subject: KubeObject, annotation: stri
       inquiry.refer({ ...stated, type, name, namespace });
     } else if (state !== 'gone' || to === 'delete') {
       // An object that must be gone before this one comes up is, rightly, in no manifest.
-      complain(`"${text}" matches no other object of the input${namespace ? '' : ` in namespace ${subject.home}`}`);
+      complain(
+        `"${text}" matches no other object of the input${namespace ? '' : ` in namespace ${subject.home}`}`,
+        'unmatched-target',
+      );
     }
   }
 }

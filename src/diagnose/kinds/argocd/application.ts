@@ -1,6 +1,7 @@
-import { APPLICATION, cascades } from '../../../deployers/argocd/annotations.ts';
 import { finalizersOf } from '../../../kube/finalizers.ts';
+import { APPLICATION } from '../../../kube/gitops-types.ts';
 import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
+import { cascades } from '../../../needs/rules/installers.ts';
 import { some, type Cause, type Explainer } from '../../causes/cause.ts';
 import { inspect, mergePatch, safely } from '../../causes/repairs.ts';
 import {

@@ -1,0 +1,35 @@
+import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
+import { isPatch, patchedKindOf } from '../../model/eno/patch.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { parseInteger } from '../contract/annotation-rule.ts';
+
+export const READINESS_GROUP = 'eno.azure.io/readiness-group';
+
+export const DELETION_GROUP = 'eno.azure.io/deletion-group';
+
+/** Eno applies these first and deletes them last, unless they say otherwise. */
+const FOUNDATIONS = new Set(
+  `Namespace PriorityClass NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget ServiceAccount
+  Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim CustomResourceDefinition ClusterRole
+  ClusterRoleBinding Role RoleBinding Service EtcdCluster`.split(/\s+/),
+);
+
+export function readinessGroupOf(object: KubeObject): number {
+  return parseInteger(object.annotations[READINESS_GROUP]) ?? (isFoundation(object) ? -100 : 0);
+}
+
+export function deletionGroupOf(object: KubeObject): number | undefined {
+  return parseInteger(object.annotations[DELETION_GROUP]) ?? (isFoundation(object) ? 100 : undefined);
+}
+
+function isFoundation(object: KubeObject): boolean {
+  return FOUNDATIONS.has((isPatch(object) ? patchedKindOf(object) : object).kind);
+}
+
+export function strategyOf({ annotations }: Pick<KubeObject, 'annotations'>): string | undefined {
+  return annotations[DELETION_STRATEGY]?.toLowerCase();
+}
+
+export function hasReadinessCheck({ annotations }: KubeObject): boolean {
+  return Object.keys(annotations).some((key) => /^eno\.azure\.io\/readiness(-|$)/.test(key) && key !== READINESS_GROUP);
+}
