@@ -20,6 +20,9 @@ const PAGES = [
 /** What cannot run here. The tests in test/load and test/ship run the like of those that are Tideway's. */
 const NEEDS_THE_WORLD = [/^(docker|npm|npx) /, /(oci|https):\/\/\w+\.example\.com/, /eno\.azure\.io/, /^tideway ui/];
 
+/** Commands that show a deadlock, and so exit 1. */
+const DEADLOCKED = /wave-140|check examples\/hello/;
+
 const composition = {
   apiVersion: 'tideway.dev/v1alpha1',
   kind: 'Composition',
@@ -104,6 +107,8 @@ function commandsOf(page: string): { command: string; output?: string }[] {
   });
 }
 
+const withoutElapsedTime = (text: string) => text.replace(/, in [\dms. ]+\.$/gm, '');
+
 const runnableIn = (page: string) =>
   commandsOf(page).filter(({ command }) => !NEEDS_THE_WORLD.some((pattern) => pattern.test(command)));
 
@@ -121,25 +126,48 @@ describe.concurrent('the manual', () => {
     );
     expect(await shell(`kubectl create namespace ${namespace}`, cwd, kubeconfig)).toMatchObject({ code: 0 });
     if (page.includes('wave-conflict')) onTestFinished(await runSuite());
+    if (page.includes('tutorial')) onTestFinished(await runKubelet('hello'));
 
     for (const { command, output } of shown) {
       const given = Object.entries(GIVEN).find(([start]) => command.startsWith(start))?.[1];
       if (given) expect(await shell(given, cwd, kubeconfig), given).toMatchObject({ code: 0 });
       const { code, stdout, stderr } = await shell(command, cwd, kubeconfig);
-      expect(code, `${command}\n${stdout}${stderr}`).toBe(command.includes('wave-140') ? 1 : 0);
-      for (const part of output?.split(/^\.\.\.$/m) ?? []) expect(stdout).toContain(part.trim());
+      expect(code, `${command}\n${stdout}${stderr}`).toBe(DEADLOCKED.test(command) ? 1 : 0);
+      for (const part of output?.split(/^\.\.\.$/m) ?? [])
+        expect(withoutElapsedTime(stdout)).toContain(withoutElapsedTime(part.trim()));
     }
   });
 });
 
-test('every link in the manual leads somewhere', () => {
+/** The anchors that GitHub gives the headings of a page. */
+const anchorsOf = (page: string) =>
+  [...readFileSync(page, 'utf8').matchAll(/^#+ (.+)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every link in the manual leads to a file, and to a heading if it names one', () => {
   const broken = PAGES.flatMap((page) =>
-    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:|#)([^)#]+)/g)]
-      .map(([, target]) => join(dirname(page), target))
-      .filter((path) => !existsSync(path)),
+    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)]
+      .filter(([, target, anchor]) => {
+        const path = target ? join(dirname(page), target) : page;
+        return !existsSync(path) || (anchor && !anchorsOf(path).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);
 });
+
+async function runKubelet(namespace: string): Promise<() => void> {
+  const { cluster } = await connect(plane);
+  const { stop } = await runPods(cluster, namespace);
+  return () => {
+    stop();
+    cluster.close();
+  };
+}
 
 async function runSuite(): Promise<() => void> {
   const { cluster } = await connect(plane);
