@@ -9,13 +9,13 @@ import type { Entry } from '../revision/entry.ts';
 
 const VERBS = ['create', 'delete', 'get', 'list', 'patch', 'watch'];
 
-/** An embedded cluster for each destination, and for the ledger. */
+/** Creates an embedded cluster for each destination, and one for the ledger. */
 export function clustersFor(entries: readonly Entry[], clock: Clock): Map<string | undefined, EmbeddedCluster> {
   const names = new Set([undefined, ...entries.map(({ object }) => object.cluster)]);
   return new Map([...names].map((name) => [name, new EmbeddedCluster(clock)]));
 }
 
-/** Gives a cluster the kinds and the Namespaces that a revision uses and does not bring, as a real one would have. */
+/** Creates the kinds and Namespaces that a revision uses but does not declare, as a real cluster would have them. */
 export async function furnish(cluster: EmbeddedCluster, objects: readonly KubeObject[], home?: string): Promise<void> {
   const defined = new Set(objects.filter(({ type }) => type === CRD).map(typeDefinedBy));
   for (const members of groupBy(objects, ({ type, version }) => `${type}|${version}`).values()) {

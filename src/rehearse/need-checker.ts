@@ -3,40 +3,40 @@ import type { Condition, Guard, Need, State } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 
-/** What the simulation knows of one identity. */
+/** The simulated state of one object. */
 export interface Fate {
   isPresent: boolean;
   isDeleting: boolean;
   isAdmitted: boolean;
   isReady: boolean;
-  /** In any life so far. What it brought then may have outlived it. */
+  /** The object has been ready at some time, even if it was deleted since. What it provided may still exist. */
   wasReady: boolean;
 }
 
-type Waiting = Condition & { readonly survives?: boolean };
+type Requirement = Condition & { readonly survives?: boolean };
 
-/** Tells what an object still lacks, by the needs alone: it knows nothing of the order that the engine chose. */
+/** Finds an object's unmet needs. It does not know the order that the engine chose, so it can catch a wrong one. */
 export class Conditions {
   readonly #needs: Map<string, Need[]>;
   readonly #guards: Map<string, Guard[]>;
   readonly #dependents = new Map<string, string[]>();
-  readonly #fateOf: (key: string) => Fate | undefined;
+  readonly #stateOf: (key: string) => Fate | undefined;
   readonly #isVirtual: (object: KubeObject) => boolean;
 
   constructor(
     { needs, guards, effects }: Knowledge,
-    fateOf: (key: string) => Fate | undefined,
+    stateOf: (key: string) => Fate | undefined,
     isVirtual: (object: KubeObject) => boolean,
   ) {
     const deleters = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
     // A hook's own commands are not run, so it does not wait for what it would delete itself.
     const waited = needs.filter(({ state, subject }) => !(state === 'gone' && deleters.has(subject)));
-    // An approximate need is an order that Tideway prefers. No finalizer stands behind it.
+    // An approximate need is only a preferred order, with no finalizer to enforce it.
     const binding = waited.filter(({ doubt, approximate }) => !doubt && !approximate);
     const certain = guards.filter(({ doubt }) => !doubt);
     this.#needs = groupBy(binding, ({ subject }) => subject.key);
     this.#guards = groupBy(certain, ({ subject }) => subject.key);
-    this.#fateOf = fateOf;
+    this.#stateOf = stateOf;
     this.#isVirtual = isVirtual;
     for (const { subject, targets } of binding)
       for (const { key } of targets) pushTo(this.#dependents, key, subject.key);
@@ -54,7 +54,7 @@ export class Conditions {
     return !!(this.#needs.get(key)?.some(({ to }) => to === 'delete') || this.#guards.get(key)?.some(isRelease));
   }
 
-  /** Says what keeps an object from a step, if anything does. `request` is the call that starts its deletion. */
+  /** Returns why an object cannot take a step, if it cannot. The step `request` is the delete call itself. */
   lackOf(key: string, step: Need['to'] | 'request'): string | undefined {
     const need = this.#needs.get(key)?.find((candidate) => candidate.to === step && !this.#holds(candidate));
     if (need) return `it needs ${need.targets.slice(0, 3).map(nameOf).join(', ')}: ${need.reason.because}`;
@@ -68,18 +68,20 @@ export class Conditions {
     return guard && `${nameOf(guard.guard)} has no backend`;
   }
 
-  #holds({ targets, count, state, survives }: Waiting): boolean {
+  #holds({ targets, count, state, survives }: Requirement): boolean {
     const distinct = [...new Map(targets.map((target) => [target.key, target])).values()];
-    const isHistory = (target: KubeObject): boolean =>
-      survives === true && (state === 'gone' || (this.#fateOf(target.key)?.wasReady ?? false));
-    const met = distinct.filter((target) => this.#isVirtual(target) || this.#isIn(target, state) || isHistory(target));
+    const wasMetEarlier = (target: KubeObject): boolean =>
+      survives === true && (state === 'gone' || (this.#stateOf(target.key)?.wasReady ?? false));
+    const met = distinct.filter(
+      (target) => this.#isVirtual(target) || this.#isIn(target, state) || wasMetEarlier(target),
+    );
     return met.length >= Math.min(count, distinct.length);
   }
 
   #isIn({ key }: KubeObject, state: State): boolean {
-    const fate = this.#fateOf(key);
-    if (state === 'gone') return !fate?.isPresent;
-    if (!fate?.isPresent || fate.isDeleting) return false;
-    return state === 'exists' || (state === 'admitted' ? fate.isAdmitted : fate.isReady);
+    const current = this.#stateOf(key);
+    if (state === 'gone') return !current?.isPresent;
+    if (!current?.isPresent || current.isDeleting) return false;
+    return state === 'exists' || (state === 'admitted' ? current.isAdmitted : current.isReady);
   }
 }

@@ -13,12 +13,12 @@ import type { Desired } from '../revision/revision.ts';
 import { clustersFor, furnish } from './clusters.ts';
 import { Simulation } from './simulation.ts';
 
-/** In virtual time. Only a phase that is stuck comes near it. */
+/** The timeout of a phase, in virtual time. Only a stuck phase reaches it. */
 const TIMEOUT = 6 * 3_600_000;
 
 export interface Rehearsal {
   readonly outcomes: readonly Outcome[];
-  /** The phase after those, if it was refused. */
+  /** Set if the next phase was refused as a deadlock. */
   readonly refusal?: Deadlocked;
   readonly hasFinished: boolean;
 }
@@ -26,10 +26,10 @@ export interface Rehearsal {
 /** Runs the real engine through each revision in turn, and then the teardown, on embedded clusters in virtual time. */
 export function rehearse(id: StackId, revisions: readonly Desired[], rules: readonly Rule[]): Promise<Rehearsal> {
   const clock = new VirtualClock();
-  return clock.run(perform(id, revisions, rules, clock));
+  return clock.run(runPhases(id, revisions, rules, clock));
 }
 
-async function perform(
+async function runPhases(
   id: StackId,
   revisions: readonly Desired[],
   rules: readonly Rule[],

@@ -1,7 +1,11 @@
-import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
-import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
 import type { Judge } from '../engine/monitor/readiness-checker.ts';
 import { isInstantUnder } from '../engine/prepare/instant-readiness.ts';
+import { CRD } from '../kube/crd.ts';
+import { makesPods, workloadOf } from '../model/workload.ts';
+import { isCustom } from '../needs/catalog.ts';
+import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
+import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
+import { isInstantUnder, type Judge } from '../engine/judge.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import { DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
@@ -15,23 +19,34 @@ import { timeToReady, TO_ADMIT, TO_GO } from './durations.ts';
 import { Conditions, type Fate } from './need-checker.ts';
 
 const MANAGER = 'simulation';
-/** How far the simulation has brought an object, and at which generation. An annotation would start a new one. */
+/** A label with an object's simulated step and generation. An annotation would increment a Deployment's generation. */
 const PROGRESS = 'tideway.dev/simulated';
 const FINALIZER = 'tideway.dev/simulated';
 
-interface Actor extends Fate {
-  live: LiveObject;
-  readonly cluster: EmbeddedCluster;
-  /** The step whose time is running. */
-  pending?: { readonly step: Step; readonly cancel: () => void };
+/** Simulated durations in milliseconds. They are guesses that show the shape of an order, and predict nothing. */
+const TO_ADMIT = 200;
+const TO_GO = 2000;
+
+function timeToReady(object: KubeObject): number {
+  const runs = workloadOf(object)?.runs;
+  if (runs) return runs === 'task' ? 9800 : 4800;
+  if (object.type === CRD) return 300;
+  return isCustom(object) ? 2800 : 800;
 }
 
-type Step = 'admit' | 'ready' | 'delete';
+interface SimulatedObject extends Fate {
+  live: LiveObject;
+  readonly cluster: EmbeddedCluster;
+  /** The step whose timer is running. */
+  pending?: { readonly step: SimulatedStep; readonly cancel: () => void };
+}
 
-/** Plays the kubelets and the operators: objects become ready, and finalizers clear, only while their needs hold. */
+type SimulatedStep = 'admit' | 'ready' | 'delete';
+
+/** Simulates kubelets and operators: objects become ready, and finalizers clear, only while their needs hold. */
 export class Simulation {
   readonly #clock: Clock;
-  readonly #actors = new Map<string, Actor>();
+  readonly #simulated = new Map<string, SimulatedObject>();
   #objects = new Map<string, KubeObject>();
   #conditions: Conditions | undefined;
   #isInstant: (object: KubeObject) => boolean = () => true;
@@ -45,24 +60,24 @@ export class Simulation {
     cluster.onChange((event, live) => {
       const { namespace = '', name: own } = live.metadata;
       const key = keyOf({ cluster: name, ...splitApiVersion(live.apiVersion), kind: live.kind, namespace, name: own });
-      this.#notice(key, cluster, live, event !== 'DELETED');
+      this.#onChange(key, cluster, live, event !== 'DELETED');
     });
   }
 
-  /** Takes up the needs of the phase that begins, and gives the judge of readiness for it. */
+  /** Loads the needs of the next phase, and returns its readiness checker. */
   judgeFor(knowledge: Knowledge, entries: readonly { object: KubeObject; virtual?: boolean }[]): Judge {
     const virtual = new Set(entries.filter((entry) => entry.virtual).map(({ object }) => object));
     const conditions = new Conditions(
       knowledge,
-      (key) => this.#actors.get(key),
+      (key) => this.#simulated.get(key),
       (object) => virtual.has(object),
     );
     this.#objects = new Map(entries.map(({ object }) => [object.key, object]));
     this.#conditions = conditions;
     const isInstant = isInstantUnder(knowledge);
-    // What these wait for is someone else's, and so is taken to be there.
+    // These wait for objects that others manage, which are assumed to exist.
     this.#isInstant = (object) => isPatch(object) || isOn(object, DISABLE_RECONCILIATION) || isInstant(object);
-    for (const key of this.#actors.keys()) this.#advance(key);
+    for (const key of this.#simulated.keys()) this.#advance(key);
     return {
       isInstant: this.#isInstant,
       hasPods: (live) => progressOf(live) !== undefined,
@@ -80,14 +95,14 @@ export class Simulation {
   #admit(cluster: string | undefined, { verb, address, manager }: WriteRequest): void {
     if (manager === MANAGER || (verb !== 'apply' && verb !== 'delete')) return;
     const key = keyOf({ cluster, ...address.type, namespace: address.namespace, name: address.name });
-    const lack = this.#conditions?.lackOf(key, verb === 'apply' ? 'apply' : 'request');
-    if (lack) throw new ApiError(503, 'ServiceUnavailable', lack);
+    const unmet = this.#conditions?.lackOf(key, verb === 'apply' ? 'apply' : 'request');
+    if (unmet) throw new ApiError(503, 'ServiceUnavailable', unmet);
   }
 
-  #notice(key: string, cluster: EmbeddedCluster, live: LiveObject, isPresent: boolean): void {
-    const former = this.#actors.get(key);
+  #onChange(key: string, cluster: EmbeddedCluster, live: LiveObject, isPresent: boolean): void {
+    const former = this.#simulated.get(key);
     const isSame = former?.live.metadata.uid === live.metadata.uid;
-    const actor: Actor = isSame
+    const entry: SimulatedObject = isSame
       ? former
       : {
           live,
@@ -98,53 +113,53 @@ export class Simulation {
           isReady: false,
           wasReady: !!former?.wasReady,
         };
-    const before = isSame ? JSON.stringify(fateOf(actor)) : '';
+    const before = isSame ? JSON.stringify(flagsOf(entry)) : '';
     const object = this.#objects.get(key);
     const isInstant = !object || this.#isInstant(object);
-    Object.assign(actor, { live, isPresent, isDeleting: live.metadata.deletionTimestamp !== undefined });
-    actor.isAdmitted ||=
+    Object.assign(entry, { live, isPresent, isDeleting: live.metadata.deletionTimestamp !== undefined });
+    entry.isAdmitted ||=
       isInstant || !makesPods(object.type) || object.type === 'Pod' || progressOf(live) !== undefined;
-    actor.isReady ||= isInstant || progressOf(live) === 'ready';
-    actor.wasReady ||= actor.isReady;
-    this.#actors.set(key, actor);
+    entry.isReady ||= isInstant || progressOf(live) === 'ready';
+    entry.wasReady ||= entry.isReady;
+    this.#simulated.set(key, entry);
     this.#advance(key);
-    if (before === JSON.stringify(fateOf(actor))) return;
+    if (before === JSON.stringify(flagsOf(entry))) return;
     for (const dependent of this.#conditions?.dependentsOf(key) ?? []) this.#advance(dependent);
   }
 
-  /** Starts the clock on an object's next step if its needs hold, and stops it if they have ceased to. */
+  /** Starts the timer of an object's next step if its needs hold, and cancels it if they no longer do. */
   #advance(key: string): void {
-    const [actor, object, conditions] = [this.#actors.get(key), this.#objects.get(key), this.#conditions];
-    if (!actor || !object || !conditions) return;
-    const { finalizers = [] } = actor.live.metadata;
-    if (actor.isPresent && !actor.isDeleting && conditions.hasFinalizer(key) && !finalizers.includes(FINALIZER)) {
-      this.#patch(actor, { metadata: { finalizers: [...finalizers, FINALIZER] } });
+    const [entry, object, conditions] = [this.#simulated.get(key), this.#objects.get(key), this.#conditions];
+    if (!entry || !object || !conditions) return;
+    const { finalizers = [] } = entry.live.metadata;
+    if (entry.isPresent && !entry.isDeleting && conditions.hasFinalizer(key) && !finalizers.includes(FINALIZER)) {
+      this.#patch(entry, { metadata: { finalizers: [...finalizers, FINALIZER] } });
     }
-    const next = this.#nextStep(actor, object);
+    const next = this.#nextStep(entry, object);
     const step = next && !conditions.lackOf(key, next) ? next : undefined;
-    if (actor.pending?.step === step) return;
-    actor.pending?.cancel();
+    if (entry.pending?.step === step) return;
+    entry.pending?.cancel();
     const delay = step === 'ready' ? timeToReady(object) : step === 'admit' ? TO_ADMIT : TO_GO;
-    actor.pending = step && { step, cancel: this.#clock.after(delay, () => this.#take(step, actor, object)) };
+    entry.pending = step && { step, cancel: this.#clock.after(delay, () => this.#finishStep(step, entry, object)) };
   }
 
-  #nextStep({ live, isPresent, isDeleting }: Actor, object: KubeObject): Step | undefined {
+  #nextStep({ live, isPresent, isDeleting }: SimulatedObject, object: KubeObject): SimulatedStep | undefined {
     if (!isPresent) return undefined;
     if (isDeleting) return live.metadata.finalizers?.length ? 'delete' : undefined;
     const progress = progressOf(live);
     return this.#isInstant(object) || progress === 'ready' ? undefined : progress ? 'ready' : 'admit';
   }
 
-  #take(step: Step, actor: Actor, { type }: KubeObject): void {
-    actor.pending = undefined;
-    if (step === 'delete') return this.#patch(actor, { metadata: { finalizers: null } });
+  #finishStep(step: SimulatedStep, entry: SimulatedObject, { type }: KubeObject): void {
+    entry.pending = undefined;
+    if (step === 'delete') return this.#patch(entry, { metadata: { finalizers: null } });
     if (step === 'ready' && type === 'Job.batch') {
-      this.#patch(actor, { status: { conditions: [{ type: 'Complete', status: 'True' }] } }, 'status');
+      this.#patch(entry, { status: { conditions: [{ type: 'Complete', status: 'True' }] } }, 'status');
     }
-    this.#patch(actor, { metadata: { labels: { [PROGRESS]: `${step}-${actor.live.metadata.generation}` } } });
+    this.#patch(entry, { metadata: { labels: { [PROGRESS]: `${step}-${entry.live.metadata.generation}` } } });
   }
 
-  #patch({ cluster, live }: Actor, patch: JsonObject, subresource?: 'status'): void {
+  #patch({ cluster, live }: SimulatedObject, patch: JsonObject, subresource?: 'status'): void {
     const { name, namespace = '' } = live.metadata;
     const type = {
       ...splitApiVersion(live.apiVersion),
@@ -165,6 +180,6 @@ function progressOf({ metadata }: LiveObject): string | undefined {
   return generation === String(metadata.generation) ? step : undefined;
 }
 
-function fateOf({ isPresent, isDeleting, isAdmitted, isReady }: Actor): boolean[] {
+function flagsOf({ isPresent, isDeleting, isAdmitted, isReady }: SimulatedObject): boolean[] {
   return [isPresent, isDeleting, isAdmitted, isReady];
 }

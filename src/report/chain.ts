@@ -1,8 +1,10 @@
-import type { Origin } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
+import { identityOf, type Origin } from '../model/object.ts';
+import type { Origin } from '../model/object.ts';
+import type { Link } from '../prove/chain.ts';
 import { plain, type Colours } from './terminal.ts';
 
-/** For a log or a pipe, whose width is not known. */
+/** The width used for a log or a pipe. */
 export const DEFAULT_WIDTH = 120;
 const MARGIN = 6;
 
@@ -22,8 +24,8 @@ export function wrapped(text: string, width: number): string[] {
 }
 
 /**
- * Draws links as a loop, or as a path. Under each is its reason, and who imposed it.
- * Places stand in a column on the right if they all fit there, and else each under its link.
+ * Draws links as a cycle or a path, each with its reason and who imposed it. File locations go in a column on the right
+ * if they all fit, and otherwise under each link.
  */
 export function chainLines(
   links: readonly Link[],
@@ -50,5 +52,11 @@ export function chainLines(
         : wrapped(because.includes(imposedBy) ? because : `${because} (${imposedBy})`, width - MARGIN - 2);
     const details = [...(fits ? [] : place), ...reason.map((line) => dim(line))];
     return [`  ${mark} ${first}`, ...rest.map((line) => rail + line), ...details.map((line) => `${rail}  ${line}`)];
+  });
+}
+
+export function chainJson(links: readonly Link[]): object[] {
+  return links.map(({ object, event, text, because, imposedBy, origin }) => {
+    return { object: object && identityOf(object), event, text, because, imposedBy, ...origin };
   });
 }

@@ -1,8 +1,11 @@
 import type { Repair } from '../diagnose/causes/repairs.ts';
 import type { Diagnosis } from '../diagnose/diagnose.ts';
 import type { Trail } from '../diagnose/trace-causes.ts';
-import { fullNameOf, identityOf } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
+import { chainJson } from './chain.ts';
+import type { Diagnosis, Repair, Trail } from '../diagnose/diagnosis.ts';
+import { fullNameOf, identityOf } from '../model/object.ts';
+import type { Link } from '../prove/chain.ts';
 import { plain, type Colours } from './terminal.ts';
 
 const HEADLINES: Readonly<Record<Diagnosis['state'], string>> = {
@@ -32,7 +35,7 @@ export function diagnosisLines(diagnosis: Diagnosis, colours: Colours, kubectlFl
   ];
 }
 
-/** The links from the top down, with the root cause marked or the loop drawn. */
+/** Lists the links from the top down, and marks the root cause or draws the cycle. */
 export function trailLines({ chain, loopsTo }: Trail, colours: Colours): string[] {
   return chain.flatMap((link, index) => {
     const isLast = index === chain.length - 1;
@@ -85,15 +88,7 @@ export function diagnosisJson(diagnosis: Diagnosis, kubectlFlags: readonly strin
 }
 
 function trailJson({ chain, loopsTo }: Trail): Record<string, unknown> {
-  const links = chain.map(({ object, event, text, because, imposedBy, origin }) => ({
-    object: object && identityOf(object),
-    event,
-    text,
-    because,
-    imposedBy,
-    ...origin,
-  }));
-  return { chain: links, loopsTo };
+  return { chain: chainJson(chain), loopsTo };
 }
 
 function detailOf({ because, imposedBy, origin }: Link): string {
@@ -103,7 +98,7 @@ function detailOf({ because, imposedBy, origin }: Link): string {
   return plain(source.length > 0 ? `${because} (${source.join(', ')})` : because);
 }
 
-/** For a POSIX shell. Single quotes keep a JSON patch readable, where escaping each character would not. */
+/** Quotes a kubectl command for a POSIX shell. Single quotes keep a JSON patch readable. */
 export function commandOf(kubectl: readonly string[], flags: readonly string[]): string {
   return ['kubectl', ...flags, ...kubectl]
     .map((word) => (/^\w[\w@%+=:,./-]*$|^-[\w=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))

@@ -1,80 +1,37 @@
-import type { Picture, Story } from '../web/data/page-data.ts';
 import { plain } from './terminal.ts';
 
-interface Box {
+export interface DiagramBox {
   readonly id: string;
   readonly label: string;
   readonly cards: readonly { readonly id: string; readonly lines: readonly string[] }[];
-  readonly boxes: readonly Box[];
+  readonly boxes: readonly DiagramBox[];
 }
 
 /** `from` waits for `to`. A `step` joins two boxes, and every other kind two cards. */
-interface Edge {
+export interface DiagramEdge {
   readonly from: string;
   readonly to: string;
   readonly kind: 'step' | 'wait' | 'window' | 'fault' | 'missing';
   readonly label?: string;
 }
 
-/** A picture in the terms that Mermaid and DOT share. Ids are made up, so users' text stands in labels alone. */
+/** A graph in the terms that Mermaid and DOT share. Ids are generated, so users' text appears only in labels. */
 export interface Diagram {
-  readonly root: Box;
-  readonly edges: readonly Edge[];
+  readonly root: DiagramBox;
+  readonly edges: readonly DiagramEdge[];
 }
 
 const FAULT_COLOUR = '#c02b33';
 
-export function diagramOf({ id, stacks, lanes, cards, waits }: Picture, findings: readonly Story[]): Diagram {
-  const laneBox = (lane: number): Box => ({
-    id: `step${lane}`,
-    label: lanes[lane]!.label,
-    cards: lanes[lane]!.cards.map((card) => {
-      const { kind, namespace, name } = cards[card]!;
-      return { id: `n${card}`, lines: [kind, namespace ? `${namespace}/${name}` : name] };
-    }),
-    boxes: lanes[lane]!.cards.flatMap((card) => {
-      const { opens, kind, name } = cards[card]!;
-      return opens === undefined ? [] : stackBox(opens, `inside ${kind} ${name}`);
-    }),
-  });
-  const stackBox = (stack: number, label: string): Box => ({
-    id: `stack${stack}`,
-    label,
-    cards: [],
-    boxes: stacks[stack]!.lanes.map(laneBox),
-  });
-
-  const isStep = (lane: number): boolean => lanes[lane]!.isStep;
-  const steps = stacks.flatMap((stack) => {
-    const own = stack.lanes.filter(isStep);
-    return own.slice(1).map((lane, index): Edge => ({ from: `step${lane}`, to: `step${own[index]}`, kind: 'step' }));
-  });
-  const edges = new Map<string, Edge>();
-  const join = (from: number, to: number, kind: Edge['kind'], label?: string): void => {
-    const known = edges.get(`${from} ${to}`);
-    if (!known?.label || kind === 'fault') edges.set(`${from} ${to}`, { from: `n${from}`, to: `n${to}`, kind, label });
-  };
-  for (const { card, on, isWindow, isImplied, quorum } of waits) {
-    for (const other of isImplied ? [] : on) {
-      if (isWindow) join(other, card, 'window');
-      else join(card, other, 'wait', quorum);
-    }
-  }
-  for (const { hops } of findings.filter(({ picture, isFault }) => picture === id && isFault)) {
-    for (const { from, to, steps: told, label } of hops) join(from, to, told.length > 0 ? 'fault' : 'missing', label);
-  }
-  return { root: stackBox(0, id), edges: [...steps, ...edges.values()] };
-}
-
 const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
-const isFaulty = ({ kind }: Edge): boolean => kind === 'fault' || kind === 'missing';
-const isDashed = ({ kind }: Edge): boolean => kind === 'window' || kind === 'missing';
+const isFaulty = ({ kind }: DiagramEdge): boolean => kind === 'fault' || kind === 'missing';
+const isDashed = ({ kind }: DiagramEdge): boolean => kind === 'window' || kind === 'missing';
 
 export function mermaidLines({ root, edges }: Diagram): string[] {
-  // Mermaid reads HTML, Markdown, directives and its own syntax in a label, so all but the plainest is an entity.
+  // Mermaid interprets HTML, Markdown and directives in a label, so any other character becomes an entity.
   const text = (label: string): string =>
     plain(label).replace(/[^\p{L}\p{N} ,./-]/gu, (letter) => `#${letter.codePointAt(0)};`);
-  const contents = ({ cards, boxes }: Box): string[] => [
+  const contents = ({ cards, boxes }: DiagramBox): string[] => [
     ...cards.map(({ id, lines }) => `${id}["${lines.map(text).join('<br>')}"]`),
     ...boxes.flatMap((box) => [`subgraph ${box.id}["${text(box.label)}"]`, ...indented(contents(box)), 'end']),
   ];
@@ -92,7 +49,7 @@ export function dotLines({ root, edges }: Diagram): string[] {
     `"${lines.map((line) => plain(line).replace(/["\\]/g, '\\$&').replaceAll('&', '&amp;')).join('\\n')}"`;
   // DOT has no edge between clusters, only one between their members that is cut off at their borders.
   const members = new Map<string, string | undefined>();
-  const contents = ({ id, cards, boxes }: Box): string[] => {
+  const contents = ({ id, cards, boxes }: DiagramBox): string[] => {
     members.set(id, cards[0]?.id);
     return [
       ...cards.map((card) => `${card.id} [label=${text(...card.lines)}];`),

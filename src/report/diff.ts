@@ -6,7 +6,7 @@ import { PUBLIC_SECRET_FIELDS } from '../kube/secrets/values.ts';
 import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject } from '../model/json.ts';
 
 const CONTEXT = 3;
-/** Finding the shortest diff takes time by the square of this. Past it, all lines count as changed. */
+/** Diffing takes time quadratic in the number of edits. Past this many, all lines count as changed. */
 const MOST_EDITS = 2000;
 
 /** Annotations in which other tools keep a copy of the whole object. */
@@ -29,13 +29,13 @@ export function diffOf({ before, after }: Versions, isSecret: boolean, mask: Mas
   }) as [string, string];
   const options = { context: CONTEXT, maxEditLength: MOST_EDITS };
   const patch = old && next ? structuredPatch('', '', old, next, undefined, undefined, options) : undefined;
-  const hunks = patch?.hunks ?? [wholesale(old, next)];
+  const hunks = patch?.hunks ?? [replaceAllHunk(old, next)];
   return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) =>
     lines.length > 0 ? [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, ...lines] : [],
   );
 }
 
-function wholesale(old: string, next: string): ReturnType<typeof structuredPatch>['hunks'][number] {
+function replaceAllHunk(old: string, next: string): ReturnType<typeof structuredPatch>['hunks'][number] {
   const signed = (text: string, sign: string): string[] =>
     text
       .split('\n')

@@ -10,12 +10,12 @@ export const EXPLANATIONS: Readonly<Record<Code, Explanation>> = {
   'wait-cycle': {
     cause: [
       'The deployer does not go on until an object is ready. That object cannot become ready without another, which the deployer would apply only afterwards. Neither side times out usefully, and no retry helps.',
-      'A typical case is a PreSync or pre-install Job that runs under a ServiceAccount which is an ordinary object of the same application: hooks come first, whatever the wave or weight of the account. It often passes on a cluster that has the account from an earlier release, and sticks on a fresh one.',
+      'A typical case is a PreSync or pre-install Job that runs under a ServiceAccount which is an ordinary object of the same application: hooks come first, whatever the wave or weight of the account. It often passes on a cluster that has the account from an earlier release, and hangs on a fresh one.',
     ],
     cures: [
       'Give what is needed the same wave, group or hook stage as what needs it, or an earlier one.',
       'Run the hook later: as a Sync hook in Argo CD, or post-install in Helm.',
-      'If the two objects need each other, no order serves. Make one reference optional.',
+      'If the two objects need each other, no order works. Make one reference optional.',
     ],
   },
   'order-cycle': {
@@ -27,19 +27,19 @@ export const EXPLANATIONS: Readonly<Record<Code, Explanation>> = {
   },
   'wave-conflict': {
     cause: [
-      'Argo CD installs from the lowest wave up and deletes from the highest wave down, so one number sets both orders. That serves as long as what comes up first may go last.',
+      'Argo CD installs from the lowest wave up and deletes from the highest wave down, so one number sets both orders. That works as long as what comes up first may go last.',
       'Sometimes it may not. A is not ready until B exists, so B cannot be in a later wave than A. Yet the finalizer or the delete hook of B uses something of A, so B must be gone before A is deleted, which takes a later wave. In one wave the teardown races, and in two the install deadlocks. Tideway says so when it has tried each place for the two, and each failed a phase.',
     ],
     cures: [
       'Keep the shared object: with Delete=false in argocd.argoproj.io/sync-options it outlives its Application.',
-      'Use a delete hook: a PreDelete hook (Argo CD 3.3 and later) can remove the dependent objects while all else still stands.',
+      'Use a delete hook: a PreDelete hook (Argo CD 3.3 and later) can remove the dependent objects while everything else still exists.',
       'Move the shared object to an earlier stack: an Application in a lower wave than both is installed first and deleted last.',
       'Deploy with `tideway apply` and `tideway delete`, which order each direction on its own.',
     ],
   },
   'never-applied': {
     cause: [
-      'An object needs another that is in the manifests, but not on the cluster at that time. Mostly it is a hook: one of another stage, or one that its delete policy removed after it had run.',
+      'An object needs another that is in the manifests, but not on the cluster at that time. Usually it is a hook: one of another stage, or one that its delete policy removed after it had run.',
       'A PostDelete Job whose ServiceAccount is a PreSync hook with HookSucceeded is such a case. The account is deleted after each sync, so the Job never gets a pod.',
     ],
     cures: ['Make what is needed a hook of the same stage too.', 'Drop the delete policy that removes it.'],
@@ -64,7 +64,7 @@ export const EXPLANATIONS: Readonly<Record<Code, Explanation>> = {
   },
   'deleted-too-early': {
     cause: [
-      'Something is deleted while another object has still to use it. Mostly the user is a delete hook, whose namespace, account, RBAC or Secret goes with the ordinary objects, or with another Application of the same wave.',
+      'Something is deleted while another object still needs it. Usually that is a delete hook, whose namespace, account, RBAC or Secret goes with the ordinary objects, or with another Application of the same wave.',
       'It is a deadlock if that always happens first, and a race if it only can.',
     ],
     cures: [

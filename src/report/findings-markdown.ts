@@ -16,7 +16,7 @@ const MOST_ITEMS = 30;
 export function findingsMarkdown(review: Review): string[] {
   const { word, sentence } = summaryOf(review);
   const { findings, reordered = [], unread, warnings, assumed } = review;
-  const isNews = (finding: Judged): boolean => isFault(finding) && isOpen(finding) && finding.change !== 'unchanged';
+  const isNew = (finding: Judged): boolean => isFault(finding) && isOpen(finding) && finding.change !== 'unchanged';
   const brief = (test: (finding: Judged) => boolean): string[] =>
     findings
       .filter(test)
@@ -31,7 +31,7 @@ export function findingsMarkdown(review: Review): string[] {
       reordered.map((one) => item(reorderingInWords(one))),
     ),
     list('Unread', notes(unread)),
-    ...findings.filter(isNews).map(fenced),
+    ...findings.filter(isNew).map(fenced),
     list(
       'Fixed',
       brief((one) => one.change === 'fixed'),
@@ -84,7 +84,7 @@ function folded(title: string, items: readonly string[]): string[] {
     : [`<details><summary>${title} (${items.length})</summary>`, '', ...capped(items), '', '</details>'];
 }
 
-/** No markup, no HTML, and no mention of a person. */
+/** Escapes Markdown, HTML and @-mentions. */
 function escaped(text: string): string {
   return plain(text)
     .replace(/[\\`*_[\]<>|~&#$]/g, '\\$&')

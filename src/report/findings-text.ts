@@ -21,11 +21,11 @@ const MOST_ASSUMPTIONS_OF_A_KIND = 2;
 
 export function findingsText(review: Review, style: TextStyle): string[] {
   const { findings, warnings, unread, assumed, reordered } = review;
-  const isNews = (finding: Judged): boolean => isOpen(finding) && finding.change !== 'unchanged';
+  const isNew = (finding: Judged): boolean => isOpen(finding) && finding.change !== 'unchanged';
   const inFull = new Set(
     style.verbose
       ? findings.filter(isOpen)
-      : findings.filter((one) => isNews(one) && isFault(one)).slice(0, MOST_IN_FULL),
+      : findings.filter((one) => isNew(one) && isFault(one)).slice(0, MOST_IN_FULL),
   );
   const rest = groupBy(
     findings.filter((finding) => !inFull.has(finding)),
@@ -121,7 +121,7 @@ const EXTERNALS = new Map([
   ['external-kind', 'Kinds whose CRD is not in the input, and is taken to be there'],
 ]);
 
-/** A few of each kind, so that a hundred external Secrets do not hide one manual approval. */
+/** Lists a few assumptions of each code, so that a hundred external Secrets do not hide one manual approval. */
 function assumptions(assumed: readonly Note[], style: TextStyle): string[] {
   if (style.verbose) return section('assumed', assumed.map(itemOf), style);
   let hidden = 0;

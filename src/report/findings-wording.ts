@@ -8,7 +8,7 @@ import type { KubeObject } from '../model/object.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
 import { counted } from './terminal.ts';
 
-/** The result in a word and a sentence. A run that left something unread is never called `ok`. */
+/** Sums up a check in a word and a sentence. A check with unread sources is never `ok`. */
 export function summaryOf({ verdict, findings, objects, unread, under, reordered }: Review): {
   word: string;
   sentence: string;
@@ -31,7 +31,7 @@ export function summaryOf({ verdict, findings, objects, unread, under, reordered
   return { word: verdict === 'ok' && unread.length > 0 ? 'incomplete' : verdict, sentence: parts.join('; ') };
 }
 
-/** What a reader should know besides the chain. */
+/** Returns the notes that follow a finding's chain. */
 export function remarksOn({ chain, needers, needed, applicationHealth }: Finding): string[] {
   const named = new Set(chain.flatMap(({ objects }) => objects));
   const [stuck = [], wanted = []] = [needers, needed].map((objects) => objects.filter((object) => !named.has(object)));
@@ -48,7 +48,7 @@ export function remarksOn({ chain, needers, needed, applicationHealth }: Finding
   ];
 }
 
-/** A finding as plain lines, for formats that carry it in a message. */
+/** Words a finding as plain lines, for formats that carry it in a message. */
 export function storyOf(finding: Finding): string[] {
   const links = finding.chain.map(
     ({ text, origin, because }) =>

@@ -7,12 +7,12 @@ import { groupBy } from '../model/collections.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { namesOf } from '../model/phrases.ts';
 import type { Dependent } from '../revision/deletion-policy.ts';
-import { chainJson } from './chain-json.ts';
+import { chainJson, placeOf } from './chain.ts';
 import { diffOf } from './diff.ts';
 import { counted, plain, type Colours } from './terminal.ts';
 import { unappliedJson, unappliedLines } from './unapplied.ts';
 
-const PAINTS = {
+const ACTION_COLOURS = {
   create: 'green',
   update: 'yellow',
   adopt: 'cyan',
@@ -74,7 +74,7 @@ export function previewJson(preview: Preview): object {
   };
 }
 
-/** What holds data comes first, so that it is never among the objects that are only counted. */
+/** Objects that hold data come first, so that they are always named and not just counted. */
 function cascadeNames(cascade: readonly Dependent[]): string {
   const withData = cascade.filter(({ type }) => PRECIOUS_TYPES.includes(type));
   return namesOf(
@@ -104,10 +104,26 @@ function diffOfChange(change: Change, mask: Masker): string[] {
 }
 
 function changeLine({ action, life: { object, hook } }: Change, colours: Colours): string {
-  return `${colours[PAINTS[action]](action.padEnd(8))} ${plain(fullNameOf(object))}${hook ? ` (${hook} hook)` : ''}`;
+  return `${colours[ACTION_COLOURS[action]](action.padEnd(8))} ${plain(fullNameOf(object))}${hook ? ` (${hook} hook)` : ''}`;
 }
 
 function paintedDiffLine(line: string, colours: Colours): string {
   const paint = { '+': colours.green, '-': colours.red, '@': colours.dim }[line.charAt(0)] ?? String;
   return paint(plain(line));
+}
+
+export function rejectionLines(changes: readonly Change[], colours: Colours): string[] {
+  const lines = changes.map(({ life: { object }, rejection }) => {
+    const what = plain(`${fullNameOf(object)}: ${rejection}`);
+    return `${colours.red('rejected')}: ${what}  ${colours.cyan(plain(placeOf(object.origin)))}`;
+  });
+  // The run checks a deletion again, so --skip-dry-run helps only with the server's rejections.
+  const isByServer = changes.some(({ cascade }) => !cascade?.length);
+  return isByServer ? [...lines, 'If a hook or an earlier step clears the way, pass --skip-dry-run.'] : lines;
+}
+
+export function rejectionJson(changes: readonly Change[]): unknown[] {
+  return changes.map(({ life: { object }, rejection: message }) => {
+    return { kind: 'rejected', message, objects: [identityOf(object)], ...object.origin };
+  });
 }

@@ -13,7 +13,7 @@ export interface Screen {
   readonly rows: number;
 }
 
-/** One frame of a run: a bar, what is in flight, and what the objects that have not begun are waiting for. */
+/** Draws one frame of a run: a progress bar, the objects in flight, and what the others wait for. */
 export function progressLines(view: View, elapsed: number, { columns, rows }: Screen, colours: Colours): string[] {
   const { prepared, walk, reasons } = view;
   const { events, lives } = prepared.layout.plan;

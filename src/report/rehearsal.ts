@@ -1,9 +1,8 @@
 import type { Outcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
-import type { GraphEvent } from '../model/graph.ts';
 import { identityOf, nameOf } from '../model/object.ts';
 import { counted, plain, type Colours } from './terminal.ts';
-import { timelineOf, type Span, type Timeline } from './timeline.ts';
+import { timelineOf, type Span } from './timeline.ts';
 
 const BAR_WIDTH = 32;
 const WIDEST_NAME = 56;
@@ -18,9 +17,9 @@ export function timelineLines(outcome: Outcome, colours: Colours): string[] {
   const startOf = ({ applied, deleting }: Span): number => applied ?? deleting ?? Infinity;
   const endOf = ({ ready, applied, gone }: Span): number =>
     (applied === undefined ? gone : (ready ?? applied)) ?? duration;
-  const isNews = (span: Span): boolean => span.applied === undefined || outcome.written.has(span.object);
+  const isChanged = (span: Span): boolean => span.applied === undefined || outcome.written.has(span.object);
   const happened = spans.filter((span) => startOf(span) < Infinity);
-  const changed = happened.filter(isNews);
+  const changed = happened.filter(isChanged);
   const shown = changed.filter((span) => changed.length <= MOST_ROWS || span.isCritical || endOf(span) > startOf(span));
   const width = Math.min(Math.max(0, ...shown.map(({ object }) => nameOf(object).length)), WIDEST_NAME);
   const column = (time: number): number => Math.min(Math.floor((time / (duration || 1)) * BAR_WIDTH), BAR_WIDTH - 1);
@@ -42,7 +41,7 @@ export function timelineLines(outcome: Outcome, colours: Colours): string[] {
     outcome.prepared.layout.kept.size > 0 && `${outcome.prepared.layout.kept.size} kept`,
   ].filter(Boolean);
   const verdict = outcome.walk.isComplete ? `${formatDuration(duration)} simulated` : colours.red('stuck');
-  const path = criticalObjects(timeline, outcome.prepared.layout.plan.events);
+  const path = timeline.criticalObjects.map(nameOf);
   return [
     `${colours.bold(phase)}: ${counted(spans.length, 'object')}, ${verdict}`,
     ...rows,
@@ -58,13 +57,6 @@ function pathLines([first, ...rest]: readonly string[]): string[] {
     lines.push(`${fits ? lines.pop() : '   '} → ${name}`);
   }
   return lines;
-}
-
-/** Those on the critical path that took time. */
-function criticalObjects({ criticalPath }: Timeline, events: readonly GraphEvent[]): string[] {
-  const slow = criticalPath.filter(({ at }, index) => at > (criticalPath[index - 1]?.at ?? 0));
-  const names = slow.flatMap(({ event }) => (events[event]!.object ? nameOf(events[event]!.object) : []));
-  return names.filter((name, index) => name !== names[index - 1]);
 }
 
 export function timelineJson(outcome: Outcome): object {

@@ -6,15 +6,14 @@ import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import type { State, Status } from '../revision/state.ts';
-import { chainJson } from './chain-json.ts';
-import { chainLines, placeOf } from './chain.ts';
+import { chainJson, chainLines, placeOf } from './chain.ts';
 import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';
 import { plain, quotedLines, type Colours } from './terminal.ts';
 
-const HOLDUPS_SHOWN = 10;
+const MOST_LISTED = 10;
 
-type Paint = 'green' | 'yellow' | 'red' | 'dim' | 'cyan';
-const PAINTS: Readonly<Record<RunEvent['type'], Paint>> = {
+type Colour = 'green' | 'yellow' | 'red' | 'dim' | 'cyan';
+const EVENT_COLOURS: Readonly<Record<RunEvent['type'], Colour>> = {
   applied: 'cyan',
   unchanged: 'dim',
   waiting: 'dim',
@@ -29,7 +28,7 @@ const PAINTS: Readonly<Record<RunEvent['type'], Paint>> = {
 
 export function eventLine({ type, at, object, message }: RunEvent, start: number, colours: Colours): string {
   const text = [object && fullNameOf(object), message].filter(Boolean).join(': ');
-  return `${colours.dim(formatDuration(at - start).padStart(7))}  ${colours[PAINTS[type]](type.padEnd(9))} ${plain(text)}`;
+  return `${colours.dim(formatDuration(at - start).padStart(7))}  ${colours[EVENT_COLOURS[type]](type.padEnd(9))} ${plain(text)}`;
 }
 
 export function warningLines({ message, chain }: Warning, colours: Colours): string[] {
@@ -51,21 +50,21 @@ export function refusalJson({ phase, loops }: Deadlocked): unknown[] {
 }
 
 export function explanationLines({ holdups }: Explanation, colours: Colours): string[] {
-  const told = holdups.filter(
+  const detailed = holdups.filter(
     ({ chain, diagnosis, log }, index) => index === 0 || chain.length > 0 || diagnosis || log,
   );
-  const others = holdups.filter((holdup) => !told.includes(holdup));
+  const others = holdups.filter((holdup) => !detailed.includes(holdup));
   const listed = others
-    .slice(0, HOLDUPS_SHOWN)
+    .slice(0, MOST_LISTED)
     .map(({ object, reason }) => `  ${plain(`${fullNameOf(object)}: ${reason}`)}`);
-  const more = others.length > HOLDUPS_SHOWN ? [`  and ${others.length - HOLDUPS_SHOWN} more`] : [];
+  const more = others.length > MOST_LISTED ? [`  and ${others.length - MOST_LISTED} more`] : [];
   return [
-    ...told.flatMap((holdup) => ['', ...holdupLines(holdup, colours)]),
+    ...detailed.flatMap((holdup) => ['', ...blockerLines(holdup, colours)]),
     ...(others.length > 0 ? ['', 'Also:', ...listed, ...more] : []),
   ];
 }
 
-function holdupLines({ object, reason, chain, diagnosis, log }: Holdup, colours: Colours): string[] {
+function blockerLines({ object, reason, chain, diagnosis, log }: Holdup, colours: Colours): string[] {
   const own = `    • ${colours.bold(plain(`${fullNameOf(object)}: ${reason}`))}  ${colours.cyan(plain(placeOf(object.origin)))}`;
   const found = diagnosis?.stuck ? diagnosis : undefined;
   const isEcho = found?.chain.length === 1 && found.chain[0]!.text.endsWith(reason);
@@ -100,7 +99,7 @@ export function statusJson({ id, revision }: Prepared, status: Status | 'Deleted
   return { name: id.name, namespace: id.namespace, status, revision: revision.number, resources };
 }
 
-/** It has the fields of any other result, though no revision was reached. */
+/** The result of a timeout before any revision was recorded, with the same fields as any other result. */
 export function timedOutJson({ name, namespace }: StackId, { message }: TimedOut): object {
   const nothing = { resources: [], unapplied: [], holdups: [] };
   return { name, namespace, status: 'Unknown', revision: 0, result: 'timeout', message, ...nothing };

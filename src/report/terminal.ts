@@ -7,7 +7,7 @@ export function coloursFor(stream: { isTTY?: boolean }, environment = process.en
   return picocolors.createColors(!environment.NO_COLOR && (forced || (!!stream.isTTY && environment.TERM !== 'dumb')));
 }
 
-/** Users' text on one line, with nothing in it that a terminal or a CI log would obey. */
+/** Puts untrusted text on one line, without the escape codes or commands that a terminal or a CI log would run. */
 export function plain(text: string): string {
   return text
     .replace(/\s*[\r\n]\s*/g, ' ')
@@ -15,7 +15,7 @@ export function plain(text: string): string {
     .replace(/^(\s*):(?=:)|#(?=#(vso)?\[)/g, '$& ');
 }
 
-/** Users' text on several lines, set in from the margin. */
+/** Sanitizes and indents untrusted text of several lines. */
 export function quotedLines(text: string, margin = '  '): string[] {
   return text.split(/\r?\n/).map((line) => plain(margin + line).trimEnd());
 }
@@ -25,7 +25,7 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }
 
-/** Rows with their columns lined up. */
+/** Aligns rows in columns. */
 export function table(rows: readonly (readonly string[])[]): string[] {
   const widths: number[] = [];
   for (const row of rows)

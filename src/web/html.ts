@@ -4,13 +4,13 @@ import type { PageData } from './data/page-data.ts';
 
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-/** Only the page's own code runs, and a report reaches nothing at all. */
+/** Returns a Content-Security-Policy under which only the page's own code runs, and a report makes no request. */
 function policyFor(data: PageData): string {
   const own = `default-src 'none'; script-src ${hashOf(script)}; style-src ${hashOf(styles)}; img-src data:`;
   return `${own}; base-uri 'none'; form-action 'none'${'live' in data ? "; connect-src 'self'" : ''}`;
 }
 
-/** The whole page. Users' text is in the JSON alone, where no `<` is left to end the element. */
+/** Returns the whole page. Users' text appears only in the JSON, where `<` is escaped. */
 export function pageHtml(data: PageData): string {
   return `<!doctype html>
 <html lang="en">

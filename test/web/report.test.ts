@@ -130,7 +130,12 @@ describe('the report of a rehearsal', () => {
     );
     expect(await page.locator('a.row').count()).toBe(install.timeline.length);
     const marked = await page.locator('a.row', { hasText: '◆' }).evaluateAll((rows) => rows.map((row) => row.title));
-    expect(new Set(marked)).toEqual(new Set(install.criticalPath.map(({ object }) => `${object.kind} ${object.name}`)));
+    const { stdout } = await tideway(['rehearse', ...SHOP.slice(0, -2)]);
+    const path = /critical path: (.*(?:\n +→.*)*)/.exec(stdout)![1].split(/\s+→ /);
+    expect(new Set(marked)).toEqual(new Set(path));
+    await page.getByLabel('Critical path only').check();
+    await soon(() => page.locator('a.row').evaluateAll((rows) => rows.map((row) => row.title))).toEqual(path);
+    await page.getByLabel('Critical path only').uncheck();
     await page.getByRole('link', { name: 'Update' }).click();
     await textOf(page.getByTitle('Service legacy-api', { exact: true })).toContain('gone');
   });

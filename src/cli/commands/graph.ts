@@ -1,7 +1,8 @@
 import { checkPaths, type CheckPathsOptions } from '../../app/check.ts';
 import { InputError } from '../../model/problem.ts';
-import { diagramOf, dotLines, mermaidLines } from '../../report/diagram.ts';
+import { dotLines, mermaidLines } from '../../report/diagram.ts';
 import { reviewReport } from '../../web/data/check-report.ts';
+import { diagramOf } from '../../web/data/diagram.ts';
 import { printLines, printWarning } from '../terminal/output.ts';
 
 export async function run(

@@ -33,8 +33,7 @@ export async function objectionTo(context: Context, set: LiveObject): Promise<st
   if (isAccepted(set)) return undefined;
   if (faultsOf(set).length > 0) return faultsOf(set).join('; ');
   const ready = conditionOf(set, 'Ready');
-  if (ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation)
-    return ready.summary.replace('Ready=False: ', '');
+  if (ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation) return ready.detail;
   const errors = await Promise.all(templateOf(set).cliques.map(({ name }) => dryRunPod(context, set, name)));
   return errors.find(Boolean);
 }

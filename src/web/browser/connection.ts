@@ -2,7 +2,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { Overview, Reading, Report } from '../data/page-data.ts';
 
 const RETRY_TIME = 1000;
-/** The server speaks every five seconds, so this much silence is a dead connection. */
+/** The server sends a heartbeat every five seconds, so this much silence means a dead connection. */
 const LONGEST_SILENCE = 15_000;
 
 export interface Connection {
@@ -12,7 +12,7 @@ export interface Connection {
   readonly reading: Reading<Report>;
 }
 
-/** Follows the server's readings. What was last read stays while the connection is down. */
+/** Subscribes to the server's events. The last values stay while the connection is down. */
 export function useConnection(subject: string | undefined): Connection {
   const [state, setState] = useState<Connection['state']>('opening');
   const [overview, setOverview] = useState<Reading<Overview>>({});

@@ -9,7 +9,7 @@ import { Masthead, ReportView } from './report.tsx';
 
 const HEADINGS = { Stack: 'Stacks', Composition: 'Compositions', PodCliqueSet: 'Pod cliques' };
 
-function troubleOf({ state, overview, reading }: Connection): [title: string, text: string] | undefined {
+function alertOf({ state, overview, reading }: Connection): [title: string, text: string] | undefined {
   const stale = 'This is the last known state. Reconnecting…';
   if (state === 'refused') return ['This link has expired', 'Open the link that tideway ui has printed since.'];
   if (state === 'lost') return ['The connection to tideway ui is lost', stale];
@@ -29,7 +29,7 @@ export function LivePage({ context }: { context: string }): VNode {
     if (!subject && first) location.replace(hrefOf({ subject: first }));
   }, [subject, first]);
 
-  const trouble = troubleOf(connection);
+  const trouble = alertOf(connection);
   const alert = trouble && (
     <section class="banner warn" role="alert">
       <Icon shape="warning" />
@@ -39,7 +39,7 @@ export function LivePage({ context }: { context: string }): VNode {
       </div>
     </section>
   );
-  // The list has what was recorded, and the report has what is so now.
+  // The list shows the recorded status, which the open report's live status overrides.
   const shown = subjects.map((one) =>
     one.id === subject && report ? { ...one, status: report.verdict.word, tone: report.verdict.tone } : one,
   );

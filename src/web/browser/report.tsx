@@ -12,7 +12,7 @@ import { Search } from './search.tsx';
 import { ThemeSwitch } from './theme.tsx';
 import { Timeline } from './timeline.tsx';
 
-/** With no link to follow, a report opens on its gravest fault. */
+/** Fills in the route's defaults. A report opens on its most severe fault. */
 function resolved(route: Route, { findings, pictures }: Report): Route {
   const gravest = findings.findIndex(({ isFault, picture }) => isFault && picture);
   const finding =

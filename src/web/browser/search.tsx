@@ -12,7 +12,7 @@ interface Match {
   readonly picture: Picture;
 }
 
-/** Each object once, in the first of the pictures that has it. Every word must be in its identity, file or state. */
+/** Finds the objects whose identity, file or state contains every word, each in the first phase that has it. */
 function matchesOf(query: string, pictures: readonly Picture[]): Match[] {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const found = new Map<string, Match>();
@@ -32,7 +32,7 @@ function matchesOf(query: string, pictures: readonly Picture[]): Match[] {
 
 export function Search({ pictures, route }: { pictures: readonly Picture[]; route: Route }): VNode {
   const [query, setQuery] = useState('');
-  const [turn, setTurn] = useState(0);
+  const [active, setActive] = useState(0);
   const field = useRef<HTMLInputElement>(null);
   const matches = useMemo(
     () =>
@@ -50,10 +50,10 @@ export function Search({ pictures, route }: { pictures: readonly Picture[]; rout
     field.current?.blur();
   };
   const onKeyDown = (event: KeyboardEvent): void => {
-    if (event.key === 'Enter' && shown[turn]) open(shown[turn]);
+    if (event.key === 'Enter' && shown[active]) open(shown[active]);
     else if (event.key === 'Escape') field.current?.blur();
-    else if (event.key === 'ArrowDown') setTurn(Math.min(turn + 1, shown.length - 1));
-    else if (event.key === 'ArrowUp') setTurn(Math.max(turn - 1, 0));
+    else if (event.key === 'ArrowDown') setActive(Math.min(active + 1, shown.length - 1));
+    else if (event.key === 'ArrowUp') setActive(Math.max(active - 1, 0));
     else return;
     event.preventDefault();
   };
@@ -66,13 +66,13 @@ export function Search({ pictures, route }: { pictures: readonly Picture[]; rout
         aria-label="Find an object"
         aria-expanded={query !== ''}
         aria-controls="matches"
-        aria-activedescendant={shown[turn] && `match-${turn}`}
+        aria-activedescendant={shown[active] && `match-${active}`}
         placeholder="Find an object"
         spellcheck={false}
         value={query}
         onInput={({ currentTarget }) => {
           setQuery(currentTarget.value);
-          setTurn(0);
+          setActive(0);
         }}
         onBlur={() => setQuery('')}
         onKeyDown={onKeyDown}
@@ -82,7 +82,7 @@ export function Search({ pictures, route }: { pictures: readonly Picture[]; rout
         <div class="matches" onMouseDown={(event) => event.preventDefault()}>
           <ul id="matches" role="listbox" aria-label="Objects">
             {shown.map((match, index) => (
-              <li id={`match-${index}`} role="option" aria-selected={index === turn} onClick={() => open(match)}>
+              <li id={`match-${index}`} role="option" aria-selected={index === active} onClick={() => open(match)}>
                 <span class="kind">{match.card.kind}</span>
                 <Name text={match.card.name} />
                 <span class="aside">{match.card.namespace}</span>

@@ -30,7 +30,10 @@ export function Timeline({ report, route }: { report: Report; route: Route }): V
     const late = Number.MAX_VALUE;
     return chart.bars
       .filter(({ isCritical }) => isCritical || !isCriticalOnly)
-      .sort((a, b) => (startOf(a) ?? late) - (startOf(b) ?? late) || (endOf(a) ?? late) - (endOf(b) ?? late));
+      .sort(
+        (a, b) =>
+          (isCriticalOnly ? 0 : (startOf(a) ?? late) - (startOf(b) ?? late)) || (endOf(a) ?? late) - (endOf(b) ?? late),
+      );
   }, [chart, isCriticalOnly]);
   const linkTo = ({ id }: Bar): string =>
     hrefOf({ subject: route.subject, view: 'order', phase: chart.picture, object: id });

@@ -7,27 +7,27 @@ import { traced } from './chain-arrows.ts';
 import type { Story } from './page-data.ts';
 import type { Drawing } from './phase-view.ts';
 
-export interface Trouble {
+interface BlockerContext {
   readonly picture?: string;
   readonly cardOf: (object: KubeObject) => number | undefined;
   readonly hasFailed: boolean;
-  /** What makes a printed command reach the cluster that was read. */
+  /** Flags that point a printed kubectl command at the cluster that was read. */
   readonly kubectlFlags: readonly string[];
 }
 
-export function holdupStory(holdup: Holdup, { picture }: Drawing, trouble: Omit<Trouble, 'picture'>): Story {
+export function holdupStory(holdup: Holdup, { picture }: Drawing, context: Omit<BlockerContext, 'picture'>): Story {
   const { object, reason, chain, diagnosis } = holdup;
   const message = `${nameOf(object)}: ${reason}`;
   const own = linkOf({ step: 'ready', object }, { text: message }, { kind: 'need', because: '', imposedBy: '' });
-  return stuckStory(message, [...chain, own], diagnosis, { ...trouble, picture: picture.id });
+  return stuckStory(message, [...chain, own], diagnosis, { ...context, picture: picture.id });
 }
 
-/** The waits that lead to an object, and then what the cluster says of it. */
+/** Explains a stuck object: the waits that lead to it, and then its diagnosis. */
 export function stuckStory(
   message: string,
   waits: readonly Link[],
   diagnosis: Diagnosis | undefined,
-  { picture, cardOf, hasFailed, kubectlFlags }: Trouble,
+  { picture, cardOf, hasFailed, kubectlFlags }: BlockerContext,
 ): Story {
   const { chain: trail = [], loopsTo, others = [], repairs = [], unseen = [] } = diagnosis?.stuck ? diagnosis : {};
   const loop = trail.slice(loopsTo ?? trail.length).map(({ text }) => text);

@@ -4,24 +4,24 @@ import type { Link } from '../../prove/describe-waits.ts';
 import { placeText } from './object-ref.ts';
 import type { Hop, Step, Story } from './page-data.ts';
 
-export interface Telling {
+interface ChainInput {
   readonly chain: readonly Link[];
   readonly isLoop: boolean;
-  /** Its first link names two things that nothing keeps in order. */
+  /** The first link names two objects that nothing keeps in order. */
   readonly isUnordered?: boolean;
 }
 
 type CardOf = (object: KubeObject) => number | undefined;
 
-interface Arrow {
+interface ObjectArrow {
   readonly from: KubeObject;
   readonly to: KubeObject;
   readonly steps: number[];
 }
 
-/** A chain as numbered steps, and as arrows between the cards that it names. */
-export function traced(telling: Telling, cardOf: CardOf): Pick<Story, 'steps' | 'isLoop' | 'hops' | 'cards'> {
-  const { chain, isLoop, isUnordered } = telling;
+/** Converts a chain to numbered steps, and to arrows between the cards that it names. */
+export function traced(input: ChainInput, cardOf: CardOf): Pick<Story, 'steps' | 'isLoop' | 'hops' | 'cards'> {
+  const { chain, isLoop, isUnordered } = input;
   const steps = chain.map(({ object, text, because, imposedBy, origin }): Step => ({
     text,
     because,
@@ -29,7 +29,7 @@ export function traced(telling: Telling, cardOf: CardOf): Pick<Story, 'steps' | 
     place: placeText(origin),
     card: object && cardOf(object),
   }));
-  // A loop's first link goes on from where its last one ends.
+  // A cycle's first link continues from where its last one ends.
   const last = isLoop ? arrowsOf(chain, false).at(-1) : undefined;
   const arrows = arrowsOf(chain, isLoop, last?.steps.includes(chain.length - 1) ? last.to : undefined);
   const [first] = arrows;
@@ -43,8 +43,8 @@ export function traced(telling: Telling, cardOf: CardOf): Pick<Story, 'steps' | 
   return { steps, isLoop, hops, cards };
 }
 
-function arrowsOf(chain: readonly Link[], isLoop: boolean, closing?: KubeObject): Arrow[] {
-  const arrows: Arrow[] = [];
+function arrowsOf(chain: readonly Link[], isLoop: boolean, closing?: KubeObject): ObjectArrow[] {
+  const arrows: ObjectArrow[] = [];
   let here = closing;
   let placing: number[] = [];
   chain.forEach((link, index) => {
@@ -67,8 +67,8 @@ function arrowsOf(chain: readonly Link[], isLoop: boolean, closing?: KubeObject)
   return arrows;
 }
 
-/** The link's own sentence, without the names that stand on the cards at either end. */
-function labelOf({ from, to, steps }: Arrow, chain: readonly Link[]): string {
+/** Returns the link's caption, with the names of the cards at either end cut down to their kinds. */
+function labelOf({ from, to, steps }: ObjectArrow, chain: readonly Link[]): string {
   const link = chain[steps.at(-1) ?? -1];
   if (!link) return `nothing makes ${from.kind} wait for ${to.kind}`;
   const { caption } = link;

@@ -11,7 +11,7 @@ import { named, placeText } from './object-ref.ts';
 import type { Notes, Report, Story } from './page-data.ts';
 import { Drawing } from './phase-view.ts';
 
-/** The page of `check`. */
+/** Builds the report of `check`. */
 export function reviewReport(review: Review, title: string): Report {
   const { checked, findings, warnings, unread, assumed, reordered = [] } = review;
   const drawings = checked.flatMap(({ label, result }) =>
@@ -23,7 +23,7 @@ export function reviewReport(review: Review, title: string): Report {
     drawings.find(({ picture }) => picture.phase === phase && picture.input === input);
   const contents = {
     // A fixed finding belongs to the earlier revision, which is not drawn.
-    findings: findings.map((one) => storyOf(one, one.change === 'fixed' ? undefined : drawingOf(one))),
+    findings: findings.map((one) => pageFindingOf(one, one.change === 'fixed' ? undefined : drawingOf(one))),
     pictures: drawings.map(({ picture }) => picture),
     notes: [
       { title: 'Reordered', items: reordered.map((one) => ({ text: reorderingInWords(one) })) },
@@ -52,7 +52,7 @@ export function notesOf(title: string, notes: readonly Note[]): Notes {
   return { title, items };
 }
 
-function storyOf(finding: Judged, drawing: Drawing | undefined): Story {
+function pageFindingOf(finding: Judged, drawing: Drawing | undefined): Story {
   const { kind, code, message, chain, isLoop, help, input, change, accepted, graph, events } = finding;
   // A hook that runs twice has two cards, and the events tell which is meant.
   const meant = new Map(

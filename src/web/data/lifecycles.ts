@@ -3,13 +3,13 @@ import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import { Network } from '../../prove/gate-index.ts';
 
-/** The events of one life of an object, the write or the delete that begins it first. */
+/** The events of one application or deletion of an object, starting with the request. */
 export interface Life {
   readonly object: KubeObject;
   readonly events: EventId[];
 }
 
-/** Where a life is sent: at a step of a deployer, or after it. */
+/** The deployer's step in which, or after which, an object is applied or deleted. */
 export interface Placing {
   readonly barrier: EventId;
   readonly gate: Gate;
@@ -17,7 +17,7 @@ export interface Placing {
   readonly isWithin: boolean;
 }
 
-/** A graph, read as the lives of objects and the steps that they are in. */
+/** Groups a graph's events by object, and finds the deployer's step that each object is in. */
 export class Lives {
   readonly events: readonly GraphEvent[];
   readonly network: Network;
@@ -45,12 +45,12 @@ export class Lives {
     return this.network.gatesOf(event).find(({ reason, on }) => reason.kind === 'step' && on.length === 1)?.on[0];
   }
 
-  /** Whether it is a step of a deployer, and not a mere joint between gates. */
+  /** Whether a barrier is a step of a deployer, such as a wave, and not just a junction of gates. */
   isStep(event: EventId): boolean {
     return this.#isBarrier(event) && this.#isBarrier(this.stepBefore(event));
   }
 
-  /** Of several steps the last is the narrowest, as a wave is within "the deletion". */
+  /** Finds the step that an event is in. Of several it takes the last, which is the narrowest. */
   placingOf(event: EventId): Placing | undefined {
     let last: Placing | undefined;
     for (const gate of this.network.gatesOf(event)) {
@@ -67,7 +67,7 @@ export class Lives {
     return last;
   }
 
-  /** The first of a run of barriers that bear one label, as the kinds within an Argo CD wave do. */
+  /** Returns the first of consecutive barriers with one label, such as those of the kinds within an Argo CD wave. */
   headOf(barrier: EventId): EventId {
     const before = this.stepBefore(barrier);
     return before !== undefined && this.labelOf(before) === this.labelOf(barrier) ? this.headOf(before) : barrier;

@@ -5,7 +5,7 @@ import type { Report, Story } from './page-data.ts';
 
 export type Contents = Pick<Report, 'pictures' | 'findings' | 'notes'>;
 
-/** Masks every sentence that can quote a manifest. `mask` is one for sentences: the cluster's messages come masked. */
+/** Masks Secret values in every message that can quote a manifest. The cluster's own messages arrive masked. */
 export function masked({ pictures, findings, notes }: Contents, mask: Masker): Contents {
   return {
     pictures: pictures.map((picture) => ({
@@ -32,7 +32,7 @@ function maskedStory(story: Story, mask: Masker): Story {
   };
 }
 
-/** For the sentences about objects that no run has prepared. A name stands on a card anyway, so it is not masked. */
+/** Returns a masker for objects that no run has prepared. Names are shown on cards anyway, so they are not masked. */
 export function maskerAmong(objects: readonly KubeObject[]): Masker {
   const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);
   return sentenceMaskerOf(secrets, new Set(objects.flatMap(({ name, namespace }) => [name, namespace])));

@@ -1,4 +1,4 @@
-// What the page is given. It holds names, places and sentences, and never the body of a manifest.
+// The data that the browser receives. It holds names, locations and messages, and never the body of a manifest.
 
 export type Tone = 'good' | 'warn' | 'bad' | 'busy';
 export type State = 'waiting' | 'applied' | 'ready' | 'deleting' | 'gone' | 'failed';
@@ -14,7 +14,7 @@ export interface Report {
   readonly timelines: readonly Chart[];
 }
 
-/** The order of one phase. Its parts refer to each other by their place in these lists. */
+/** The order of one phase. Its parts refer to each other by index. */
 export interface Picture {
   readonly id: string;
   readonly phase: string;
@@ -32,7 +32,7 @@ export interface Picture {
 export interface Lane {
   readonly stack: number;
   readonly label: string;
-  /** False if it only gathers what is in no step, or runs beside the others. */
+  /** False for a lane of objects that belong to no step, or one that runs in parallel with the others. */
   readonly isStep: boolean;
   readonly cards: number[];
 }
@@ -44,13 +44,13 @@ export interface Named {
   readonly name: string;
 }
 
-/** One life of an object. A hook that runs twice has two. */
+/** One application or deletion of an object. A hook that runs twice has two cards. */
 export interface Card extends Named {
   readonly namespace: string;
   readonly cluster?: string;
   readonly place?: string;
   readonly lane: number;
-  /** The stack that it declares. */
+  /** The child stack that this object declares, as an Application does. */
   opens?: number;
   state?: State;
   /** Why it is in that state. */
@@ -71,11 +71,11 @@ export interface Wait {
   readonly place?: string;
   /** Such as `2 of 3`. */
   readonly quorum?: string;
-  /** It must happen before `on` does, and does not wait for it. */
+  /** A window: the card must act before those in `on`, and does not wait for them. */
   readonly isWindow?: boolean;
-  /** The lanes show it already, so it gets no arrow. */
+  /** The order of the lanes implies this wait, so it gets no arrow. */
   readonly isImplied?: boolean;
-  /** On a cluster: whether it has stopped holding the card back. */
+  /** For a run: whether the wait is over. */
   readonly isMet?: boolean;
 }
 
@@ -90,15 +90,15 @@ export interface Hop {
   readonly from: number;
   readonly to: number;
   readonly label: string;
-  /** The steps that it stands for. With none, it is the order that is missing. */
+  /** The steps that the arrow represents. With none, it shows an order that is missing. */
   readonly steps: readonly number[];
 }
 
-/** A finding, or what holds a run up. */
+/** A finding of `check`, or the explanation of an object that blocks a run. */
 export interface Story {
   readonly kind: string;
   readonly code?: string;
-  /** A deadlock or a race that stands against the input. */
+  /** True for a deadlock or a race that is neither accepted nor fixed. */
   readonly isFault?: boolean;
   readonly tone: Tone;
   readonly message: string;
@@ -148,7 +148,7 @@ export interface Chart {
   readonly bars: readonly Bar[];
 }
 
-/** Something of a cluster that `tideway ui` can show. */
+/** A stack, Composition or PodCliqueSet that `tideway ui` can show. */
 export interface Subject {
   /** `kind/namespace/name` */
   readonly id: string;
@@ -166,7 +166,7 @@ export interface Overview {
   readonly unseen: readonly string[];
 }
 
-/** The last reading, and what keeps it from being renewed. */
+/** The last value read from the cluster, and the error that prevents a refresh. */
 export interface Reading<T> {
   readonly value?: T;
   readonly trouble?: { readonly message: string; readonly isLost: boolean };

@@ -7,24 +7,24 @@ import { named, placeText } from './object-ref.ts';
 import type { Picture, State } from './page-data.ts';
 import { addWaits } from './waits.ts';
 
-export interface Setting {
+interface ViewOptions {
   readonly phase: Phase;
   readonly input?: string;
-  /** On a cluster: what has happened so far. */
+  /** For a run: the events that have happened. */
   readonly progress?: Progress;
 }
 
-interface Step {
+interface LaneSpec {
   readonly owner?: KubeObject;
   readonly label: string;
-  /** Its place among the steps of its stack. */
-  readonly turn: number;
+  /** The lane's position within its stack. */
+  readonly position: number;
   readonly isStep: boolean;
 }
 
-const UNTOUCHED: Step = { label: 'not part of this phase', turn: Infinity, isStep: false };
+const UNTOUCHED: LaneSpec = { label: 'not part of this phase', position: Infinity, isStep: false };
 
-/** The picture of one graph, and the way from its objects and events to the cards. */
+/** Builds the page's view of one graph, and maps the graph's objects and events to cards. */
 export class Drawing {
   readonly picture: Picture;
   readonly lives: Lives;
@@ -34,15 +34,15 @@ export class Drawing {
   readonly #byKey = new Map<string, number>();
   readonly #lanes = new Map<string, number>();
 
-  constructor(graph: Graph, { phase, input, progress }: Setting) {
+  constructor(graph: Graph, { phase, input, progress }: ViewOptions) {
     const id = input === undefined ? phase : `${input}:${phase}`;
     this.picture = { id, phase, input, stacks: [{ lanes: [] }], lanes: [], cards: [], waits: [], reasons: [] };
     this.graph = graph;
     this.lives = new Lives(graph);
     this.#phase = phase;
-    const placed = this.lives.all.map((life) => ({ life, step: this.#stepOf(life) }));
-    // An owner is sent before the first step of its stack, so it has its card by then.
-    for (const { life, step } of placed.sort((a, b) => a.step.turn - b.step.turn)) {
+    const placed = this.lives.all.map((life) => ({ life, step: this.#laneSpecOf(life) }));
+    // An owner is applied before the first step of its stack, so its card exists by then.
+    for (const { life, step } of placed.sort((a, b) => a.step.position - b.step.position)) {
       const card = this.#add(life.object, step);
       this.#byLife.set(life, card);
       if (progress) this.picture.cards[card]!.state = this.#stateOf(life, progress);
@@ -58,28 +58,28 @@ export class Drawing {
     return this.#byKey.get(key);
   }
 
-  /** An object that the phase does nothing to gets a card when something names it. */
+  /** Returns an object's card. An object that the phase does not touch gets one on first use. */
   cardOf(object: KubeObject): number {
     return this.find(object) ?? this.#add(object, UNTOUCHED);
   }
 
-  #stepOf({ events: [first] }: Life): Step {
+  #laneSpecOf({ events: [first] }: Life): LaneSpec {
     const { lives } = this;
     const isDeletion = lives.events[first!]!.step === 'deleting';
     const placing = lives.placingOf(first!);
     if (!placing) {
       const label = isDeletion ? 'once nothing needs it' : 'from the start';
-      return { label, turn: isDeletion ? lives.events.length : -1, isStep: false };
+      return { label, position: isDeletion ? lives.events.length : -1, isStep: false };
     }
-    const turn = lives.headOf(placing.barrier);
-    const name = `${placing.isWithin ? '' : 'after '}${lives.labelOf(turn)}`;
-    const head = lives.events[turn]!;
+    const position = lives.headOf(placing.barrier);
+    const name = `${placing.isWithin ? '' : 'after '}${lives.labelOf(position)}`;
+    const head = lives.events[position]!;
     const isPrune = head.step === 'barrier' && isPruneStep(head.name);
     const label = isDeletion && this.#phase === 'update' && !isPrune ? `pruned, ${name}` : name;
-    return { owner: head.object, label, turn, isStep: true };
+    return { owner: head.object, label, position, isStep: true };
   }
 
-  #add(object: KubeObject, step: Step): number {
+  #add(object: KubeObject, step: LaneSpec): number {
     const { cards, lanes } = this.picture;
     const lane = this.#laneOf(step);
     const { namespace, cluster, origin } = object;
@@ -89,9 +89,9 @@ export class Drawing {
     return card;
   }
 
-  #laneOf({ owner, label, turn, isStep }: Step): number {
+  #laneOf({ owner, label, position, isStep }: LaneSpec): number {
     const { stacks, lanes } = this.picture;
-    return cached(this.#lanes, `${turn} ${label}`, () => {
+    return cached(this.#lanes, `${position} ${label}`, () => {
       const stack = owner ? this.#stackOf(owner) : 0;
       const lane = lanes.push({ stack, label, isStep, cards: [] }) - 1;
       stacks[stack]!.lanes.push(lane);
@@ -108,7 +108,7 @@ export class Drawing {
   #stateOf({ events }: Life, progress: Progress): State {
     const steps = events.map((event) => this.lives.events[event]!.step);
     const done = new Set(steps.filter((_, index) => progress.has(events[index]!)));
-    // A hook that its policy has cleaned up did its work.
+    // A hook that its delete policy removed still counts as ready.
     if (done.has('applied')) return done.has('ready') || !steps.includes('ready') ? 'ready' : 'applied';
     return done.has('gone') ? 'gone' : done.has('deleting') ? 'deleting' : 'waiting';
   }

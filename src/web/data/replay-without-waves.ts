@@ -12,7 +12,7 @@ export interface Replay {
   readonly starts: ReadonlyMap<KubeObject, number>;
 }
 
-/** When the last of an event's gates opens. Inputs with no time count as never. */
+/** Returns when the last of an event's gates opens. An input with no time never happens. */
 export function openingOf(network: Network, event: EventId, times: ArrayLike<number>): number {
   let opening = -Infinity;
   for (const { on, count } of network.gatesOf(event)) {
@@ -23,7 +23,7 @@ export function openingOf(network: Network, event: EventId, times: ArrayLike<num
   return opening;
 }
 
-/** A finished walk again under `--order needs`, with each event taking as long as it did once its gates were open. */
+/** Replays a finished run under `--order needs`, with each event taking as long as it did once its gates were open. */
 export function withoutWaves({ prepared, walk }: Pick<View, 'prepared' | 'walk'>): Replay {
   const { id, revision, found, operation, layout } = prepared;
   const { knowledge } = layout.plan.scene;
@@ -53,7 +53,7 @@ export function withoutWaves({ prepared, walk }: Pick<View, 'prepared' | 'walk'>
   return { duration: plan.goal.reduce((last, event) => Math.max(last, times[event]!), 0), starts };
 }
 
-/** What an event is called in any order of the same objects. */
+/** Gives each event a key that is the same under any order of the same objects. */
 function keysOf(events: readonly GraphEvent[]): string[] {
   const counts = new Map<string, number>();
   return events.map(({ step, object }) => {

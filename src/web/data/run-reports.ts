@@ -14,7 +14,7 @@ import { chartOf } from './timeline-chart.ts';
 
 export interface Occasion {
   readonly title: string;
-  /** What reading each revision had to say. */
+  /** The notes from loading each revision. */
   readonly remarks: readonly { readonly assumed: readonly Note[]; readonly unread: readonly Note[] }[];
 }
 
@@ -26,29 +26,29 @@ const RESULTS = {
   interrupted: { word: 'interrupted', tone: 'warn' },
 } as const;
 
-export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, occasion: Occasion): Report {
+export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, input: Occasion): Report {
   const timelines = outcomes.map((outcome) => chartOf(outcome, 'simulated'));
   const parts = [...outcomes.map((outcome) => walkedPart(outcome)), ...(refusal ? [plannedPart(refusal.layout)] : [])];
   const layouts = [...outcomes.map(({ prepared }) => prepared.layout), ...(refusal ? [refusal.layout] : [])];
   const times = listed(timelines.map(({ picture, duration }) => `${picture} ${formatDuration(duration)}`));
   const stuck = `the ${parts.at(-1)!.pictures[0]!.phase} does not finish`;
   return {
-    title: occasion.title,
+    title: input.title,
     source: 'rehearse',
     verdict: hasFinished
       ? { word: 'finished', tone: 'good', sentence: `${times}, all simulated` }
       : { word: refusal ? 'deadlock' : 'stuck', tone: 'bad', sentence: stuck },
-    ...joined(parts, maskerAmong(layouts.flatMap(({ plan }) => plan.scene.objects)), readingNotes(occasion)),
+    ...joined(parts, maskerAmong(layouts.flatMap(({ plan }) => plan.scene.objects)), readingNotes(input)),
     timelines,
   };
 }
 
-export function outcomeReport(outcome: Outcome, occasion: Occasion, endedAt: number, kubectlFlags: string[]): Report {
+export function outcomeReport(outcome: Outcome, input: Occasion, endedAt: number, kubectlFlags: string[]): Report {
   const { prepared, result, message } = outcome;
   const chart = chartOf(outcome, 'measured', endedAt);
   const scope = `revision ${prepared.revision.number}, ${counted(chart.bars.length, 'object')}`;
   return {
-    title: occasion.title,
+    title: input.title,
     source: 'apply',
     verdict: {
       ...RESULTS[result],
@@ -57,18 +57,18 @@ export function outcomeReport(outcome: Outcome, occasion: Occasion, endedAt: num
     ...joined(
       [walkedPart(outcome, kubectlFlags), oppositePart(prepared)],
       sentenceMaskerFor(prepared),
-      readingNotes(occasion),
+      readingNotes(input),
     ),
     timelines: [chart],
   };
 }
 
-export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'phase'>, occasion: Occasion): Report {
+export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'phase'>, input: Occasion): Report {
   return {
-    title: occasion.title,
+    title: input.title,
     source: 'apply',
     verdict: { word: 'refused', tone: 'bad', sentence: `the ${phase} cannot finish, so nothing was changed` },
-    ...joined([plannedPart(layout)], maskerAmong(layout.plan.scene.objects), readingNotes(occasion)),
+    ...joined([plannedPart(layout)], maskerAmong(layout.plan.scene.objects), readingNotes(input)),
     timelines: [],
   };
 }

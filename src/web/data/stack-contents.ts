@@ -14,9 +14,9 @@ import { named } from './object-ref.ts';
 import type { Notes, Story } from './page-data.ts';
 import { Drawing } from './phase-view.ts';
 
-const MOST_HOLDUPS = 50;
+const MOST_BLOCKERS = 50;
 
-export interface Walked extends Standing {
+interface RunSnapshot extends Standing {
   readonly states: readonly State[];
   readonly explanation?: Explanation;
 }
@@ -25,8 +25,8 @@ function drawingOf({ plan: { events, goal, scene }, network }: Layout, progress?
   return new Drawing({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
 }
 
-export function walkedPart(walked: Walked, kubectlFlags: readonly string[] = []): Contents {
-  const { prepared, walk, reasons, states, explanation } = walked;
+export function walkedPart(run: RunSnapshot, kubectlFlags: readonly string[] = []): Contents {
+  const { prepared, walk, reasons, states, explanation } = run;
   const drawing = drawingOf(prepared.layout, walk.progress);
   const { cards, id: picture } = drawing.picture;
   const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
@@ -37,7 +37,7 @@ export function walkedPart(walked: Walked, kubectlFlags: readonly string[] = [])
     if (errors.get(object)) card.state = 'failed';
   }
   const cardOf = drawing.find.bind(drawing);
-  const holdups = (explanation?.holdups ?? []).slice(0, MOST_HOLDUPS).map((holdup) => {
+  const holdups = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map((holdup) => {
     const hasFailed = errors.get(holdup.object) !== undefined || holdup.diagnosis?.state === 'failed';
     return holdupStory(holdup, drawing, { cardOf, hasFailed, kubectlFlags });
   });
@@ -48,7 +48,7 @@ export function walkedPart(walked: Walked, kubectlFlags: readonly string[] = [])
   return { pictures: [drawing.picture], findings: [...holdups, ...warnings], notes: notesOn(prepared.layout) };
 }
 
-/** A phase that has not been run, with the loops that would keep it from being run. */
+/** Shows a phase that has not run, with any cycles that would block it. */
 export function plannedPart(layout: Layout): Contents {
   const drawing = drawingOf(layout);
   const { id: picture, phase } = drawing.picture;
@@ -60,7 +60,7 @@ export function plannedPart(layout: Layout): Contents {
   return { pictures: [drawing.picture], findings, notes: notesOn(layout) };
 }
 
-/** The teardown of a stack that is being brought up, or the install of one that is being taken down. */
+/** Shows the teardown of a stack that is being applied, or the install of one that is being deleted. */
 export function oppositePart({ id, revision, operation, layout }: Prepared): Contents {
   const situation = { id, contents: revision, knowledge: layout.plan.scene.knowledge };
   return plannedPart(layOut(situation, operation === 'delete' ? 'install' : 'delete'));
@@ -74,7 +74,7 @@ function notesOn({ plan, kept }: Layout): Notes[] {
   return [{ title: 'Kept', items }, notesOf('Assumed', [...plan.assumed, ...plan.scene.knowledge.assumed])];
 }
 
-/** The parts as one, with each note said once. */
+/** Merges the parts, drops duplicate notes and masks Secret values. */
 export function joined(parts: readonly Contents[], mask: Masker, more: readonly Notes[] = []): Contents {
   const byTitle = groupBy([...more, ...parts.flatMap(({ notes }) => notes)], ({ title }) => title);
   const notes = [...byTitle].map(([title, lists]) => {

@@ -4,18 +4,20 @@ import { named } from './object-ref.ts';
 import type { Bar, Chart } from './page-data.ts';
 import { withoutWaves } from './replay-without-waves.ts';
 
-/** `endedAt` is when an unfinished walk was given up. */
+/** Builds the page's timeline of a run. `endedAt` is when an unfinished run was given up. */
 export function chartOf(view: Pick<View, 'prepared' | 'walk'>, basis: Chart['basis'], endedAt?: number): Chart {
-  const { phase, duration, spans } = timelineOf(view);
+  const { phase, duration, spans, criticalObjects } = timelineOf(view);
+  const critical = new Set(criticalObjects);
   const { progress, times } = view.walk;
   const isComplete = progress.hasAll(view.prepared.layout.plan.goal);
   const replay = isComplete ? withoutWaves(view) : undefined;
   const bars = spans.map(({ object, ...span }): Bar => {
     const couldStart = replay?.starts.get(object);
     const isSooner = couldStart !== undefined && couldStart < (span.applied ?? span.deleting ?? 0);
-    // Nothing waits for some hooks, which are then done once they are written.
+    // A hook that nothing waits for is done once it is applied.
     const ready = span.ready ?? (isComplete ? span.applied : undefined);
-    return { ...named(object), ...span, ready, couldStart: isSooner ? couldStart : undefined };
+    const isCritical = span.isCritical && critical.has(object);
+    return { ...named(object), ...span, ready, isCritical, couldStart: isSooner ? couldStart : undefined };
   });
   return {
     picture: phase,

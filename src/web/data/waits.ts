@@ -1,43 +1,57 @@
+import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/describe-waits.ts';
+import type { EventId, Gate, Graph, Reason, Window } from '../../model/graph.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Lives } from './lifecycles.ts';
+import type { Picture, Wait } from './page-data.ts';
 import { cached, distinct, groupBy } from '../../model/collections.ts';
 import type { EventId, Gate, Reason, Window } from '../../model/graph.ts';
-import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/describe-waits.ts';
+import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/chain.ts';
 import type { Progress } from '../../prove/progress.ts';
 import { placeText } from './object-ref.ts';
 import type { Wait } from './page-data.ts';
 import type { Drawing } from './phase-view.ts';
 
-/** Whole groups can wait for each other through one barrier, and a list for each member would grow as the square. */
-const MOST_BEHIND_A_JOINT = 20;
+/** Limits the cards listed behind one barrier. Two groups that wait through it would otherwise grow quadratically. */
+const MOST_BEHIND_A_BARRIER = 20;
 
-/** Puts the gates and windows of a graph on the cards that they hold back. */
-export function addWaits(drawing: Drawing, progress: Progress | undefined): void {
-  const writer = new WaitWriter(drawing, progress);
-  for (const { events } of drawing.lives.all) writer.placing(events[0]!);
-  for (const gate of drawing.graph.gates) writer.gate(gate);
-  for (const window of drawing.graph.windows) writer.window(window);
+/** The cards that waits are added to. */
+interface CardIndex {
+  readonly picture: Picture;
+  readonly graph: Graph;
+  readonly lives: Lives;
+  cardAt(event: EventId): number | undefined;
+  find(object: KubeObject): number | undefined;
+}
+
+/** Adds the gates and windows of a graph to the cards that they delay. */
+export function addWaits(view: CardIndex, progress: Progress | undefined): void {
+  const writer = new WaitWriter(view, progress);
+  for (const { events } of view.lives.all) writer.placing(events[0]!);
+  for (const gate of view.graph.gates) writer.gate(gate);
+  for (const window of view.graph.windows) writer.window(window);
 }
 
 class WaitWriter {
-  readonly #drawing: Drawing;
+  readonly #view: CardIndex;
   readonly #progress: Progress | undefined;
   readonly #reasons = new Map<string, number>();
   readonly #behind = new Map<EventId, number[]>();
-  /** For each step, by its stack and its label: the rule by which the next step waits for it. */
+  /** Why the next step waits for each step, by the step's stack and label. */
   readonly #rules = new Map<string, string>();
   readonly #placings = new Set<Gate>();
 
-  constructor(drawing: Drawing, progress: Progress | undefined) {
-    this.#drawing = drawing;
+  constructor(view: CardIndex, progress: Progress | undefined) {
+    this.#view = view;
     this.#progress = progress;
-    for (const { event, reason } of drawing.graph.gates) {
-      const { step, object } = drawing.graph.events[event]!;
-      if (step !== 'barrier' || reason.within === undefined || reason.within === drawing.lives.labelOf(event)) continue;
+    for (const { event, reason } of view.graph.gates) {
+      const { step, object } = view.graph.events[event]!;
+      if (step !== 'barrier' || reason.within === undefined || reason.within === view.lives.labelOf(event)) continue;
       this.#rules.set(`${object?.key} ${reason.within}`, reason.because);
     }
   }
 
   placing(event: EventId): void {
-    const { lives } = this.#drawing;
+    const { lives } = this.#view;
     const placing = lives.placingOf(event);
     if (!placing?.isWithin) return;
     const { gate, barrier, reason } = placing;
@@ -46,7 +60,7 @@ class WaitWriter {
     const link = linkOf(lives.events[event]!, text, { ...reason, because: rule || reason.because });
     this.#placings.add(gate);
     this.#add(link, {
-      card: this.#drawing.cardAt(event)!,
+      card: this.#view.cardAt(event)!,
       on: [],
       isImplied: true,
       isMet: this.#progress?.has(barrier),
@@ -54,18 +68,18 @@ class WaitWriter {
   }
 
   gate(gate: Gate): void {
-    const { lives, picture } = this.#drawing;
+    const { lives, picture } = this.#view;
     const { reason, count } = gate;
     const event = lives.events[gate.event]!;
     if (reason.kind === 'step' || this.#placings.has(gate) || count === 0) return;
-    // What a step itself waits for is the lanes before it.
+    // The order of the lanes already shows what a step waits for.
     if (event.step === 'barrier' && reason.within !== undefined) return;
     const subject = event.step === 'barrier' ? (reason.objects?.[0] ?? event.object) : undefined;
-    const card = subject ? this.#drawing.find(subject) : this.#drawing.cardAt(gate.event);
+    const card = subject ? this.#view.find(subject) : this.#view.cardAt(gate.event);
     const inputs = gate.on.filter((input) => input !== 0);
     if (card === undefined || (inputs.length < gate.on.length && inputs.length === 0)) return;
 
-    // The step that first calls for a deletion adds nothing to the narrower one that it is placed in.
+    // A deletion is shown in its own step only, and not also in the step that began the teardown.
     if (gate.reasonFor && inputs.every((input) => lives.isStep(input)) && lives.placingOf(gate.event)?.isWithin) return;
 
     // An object that is written twice is still one object.
@@ -81,34 +95,34 @@ class WaitWriter {
   }
 
   window(window: Window): void {
-    const { lives } = this.#drawing;
+    const { lives } = this.#view;
     const link = windowLink(lives.events, window, window.unless[0]);
-    const card = this.#drawing.cardAt(window.event) ?? (link.object && this.#drawing.find(link.object));
+    const card = this.#view.cardAt(window.event) ?? (link.object && this.#view.find(link.object));
     const on = this.#cardsBehind(window.closedBy).filter((other) => other !== card);
     if (card !== undefined) this.#add(link, { card, on, isWindow: true });
   }
 
   #cardsBehind(event: EventId): number[] {
-    const { lives } = this.#drawing;
-    const card = this.#drawing.cardAt(event);
+    const { lives } = this.#view;
+    const card = this.#view.cardAt(event);
     if (card !== undefined) return [card];
     if (lives.isStep(event)) return [];
     if (!this.#behind.has(event)) {
-      // Joints can form a loop.
+      // Barriers can form a cycle.
       this.#behind.set(event, []);
-      const inputs = lives.network.gatesOf(event).flatMap(({ on }) => on.slice(0, MOST_BEHIND_A_JOINT));
-      this.#behind.set(event, distinct(inputs.flatMap((on) => this.#cardsBehind(on))).slice(0, MOST_BEHIND_A_JOINT));
+      const inputs = lives.network.gatesOf(event).flatMap(({ on }) => on.slice(0, MOST_BEHIND_A_BARRIER));
+      this.#behind.set(event, distinct(inputs.flatMap((on) => this.#cardsBehind(on))).slice(0, MOST_BEHIND_A_BARRIER));
     }
     return this.#behind.get(event)!;
   }
 
   #add(link: Link, wait: Omit<Wait, 'text' | 'reason' | 'place'>): void {
-    const { waits } = this.#drawing.picture;
+    const { waits } = this.#view.picture;
     waits.push({ ...wait, text: link.text, reason: this.#numberOf(link), place: placeText(link.origin) });
   }
 
   #numberOf({ because, imposedBy }: Pick<Reason, 'because' | 'imposedBy'>): number {
-    const { reasons } = this.#drawing.picture;
+    const { reasons } = this.#view.picture;
     return cached(this.#reasons, `${imposedBy} ${because}`, () => reasons.push({ because, imposedBy }) - 1);
   }
 }

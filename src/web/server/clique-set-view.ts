@@ -11,7 +11,7 @@ const REASONS = {
   stop: { because: 'Cliques stop in the reverse of their start-up order.', imposedBy: 'Tideway' },
 };
 
-/** A lane for each replica of a set, a card for each clique, and its pods inside it. */
+/** Shows a set with a lane for each replica, and a card for each clique with its pods inside. */
 export function cliquePicture(replicas: readonly Replica[], phase: keyof typeof REASONS): Picture {
   const picture: Picture = {
     id: phase,
@@ -38,7 +38,7 @@ export function cliquePicture(replicas: readonly Replica[], phase: keyof typeof 
     const placed = new Map<string, { clique: Clique; card: number }>();
     for (const clique of cliques) {
       const { name, minAvailable, replicas: wanted, pods, leaving } = clique;
-      const note = `${readyPods(clique)} of ${wanted} pods are ready, and it counts from ${minAvailable}`;
+      const note = `${readyPods(clique)} of ${wanted} pods are ready, and minAvailable is ${minAvailable}`;
       const identity = named({ group: OUR_GROUP, kind: 'PodClique', namespace, name });
       const card = addCard({ ...identity, namespace, lane, state: stateOf(clique), note });
       placed.set(name, { clique, card });

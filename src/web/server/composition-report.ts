@@ -7,14 +7,14 @@ import { readOne, verdictOn } from './custom-resources.ts';
 import type { Look } from './feed.ts';
 import { lookAtStack, type Vantage } from './stack-report.ts';
 
-/** The states in which a Composition has been synthesized, so that its stack knows best what it waits for. */
+/** In these states a Composition is synthesized, so its stack explains best what it waits for. */
 const ROLLING_OUT = ['Ready', 'NotReady', 'Reconciling', 'Deleting'];
 const ELSEWHERE: Notes = {
   title: 'Could not see',
   items: [{ text: 'Its objects are in the cluster that spec.kubeConfig names, so only its own status is shown.' }],
 };
 
-/** A Composition is its stack, and what its own status says of the synthesis that feeds it. */
+/** Reports a Composition's stack, together with what its own status says about synthesis. */
 export async function lookAtComposition(site: Vantage, id: StackId): Promise<Look<Report>> {
   const { live, watched: own } = await readOne(site, 'Composition', id);
   const isRemote = valueAt(live, 'spec', 'kubeConfig') !== undefined;

@@ -1,4 +1,4 @@
-// What Compositions and PodCliqueSets have in common: each is an object with a status of its own.
+// Reads Compositions and PodCliqueSets, which both report through a Ready condition.
 import { OUR_GROUP } from '../../cliques/model/labels.ts';
 import type { ResourceType } from '../../cluster/port.ts';
 import type { Site } from '../../engine/clients/clients.ts';
@@ -10,7 +10,7 @@ import type { StackId } from '../../model/stack.ts';
 import type { Report } from '../data/page-data.ts';
 import type { Watched } from './feed.ts';
 
-/** `undefined` on a cluster that lacks the CRD. */
+/** Returns `undefined` on a cluster that lacks the CRD. */
 export function typeFor(site: Site, kind: string): Promise<ResourceType | undefined> {
   return new Requests(site).send(({ cluster }) => cluster.resolve({ group: OUR_GROUP, kind }));
 }
@@ -29,7 +29,7 @@ export async function readOne(
 
 export function verdictOn(live: LiveObject): Report['verdict'] {
   const ready = conditionOf(live, 'Ready');
-  const sentence = ready?.summary.replace(/^Ready=\w+:? ?/, '') ?? 'no controller has reported on it yet';
+  const sentence = ready?.detail ?? 'no controller has reported on it yet';
   if (live.metadata.deletionTimestamp) return { word: 'Deleting', tone: 'busy', sentence };
   if (!ready) return { word: 'Pending', tone: 'busy', sentence };
   if (ready.isTrue) return { word: 'Ready', tone: 'good', sentence };

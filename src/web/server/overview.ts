@@ -14,7 +14,7 @@ import { typeFor, verdictOn } from './custom-resources.ts';
 import type { Look, Watched } from './feed.ts';
 import { lookAtStack, TONES, type Vantage } from './stack-report.ts';
 
-const LOOKS = new Map([
+const READERS = new Map([
   ['Stack', lookAtStack],
   ['Composition', lookAtComposition],
   ['PodCliqueSet', lookAtCliques],
@@ -22,15 +22,15 @@ const LOOKS = new Map([
 const BY_URGENCY: readonly Tone[] = ['bad', 'warn', 'busy', 'good'];
 const SUBJECT = /^(\w+)\/([a-z0-9][a-z0-9-]{0,62})\/([a-z0-9][a-z0-9.-]{0,252})$/;
 
-/** `scope` is the one namespace that is shown, if not all are. */
+/** Builds the report that a link asks for. If `scope` is set, only that namespace is served. */
 export async function lookAt(site: Vantage, scope: string | undefined, subject: string): Promise<Look<Report>> {
   const [, kind = '', namespace = '', name = ''] = SUBJECT.exec(subject) ?? [];
-  const look = LOOKS.get(kind);
-  if (look && (scope ?? namespace) === namespace) return look(site, { namespace, name });
+  const read = READERS.get(kind);
+  if (read && (scope ?? namespace) === namespace) return read(site, { namespace, name });
   return { value: undefined, absence: 'This link names nothing that is shown here', watched: [] };
 }
 
-/** Everything that can be shown, what is in trouble first. A kind that may not be listed is named, and left out. */
+/** Lists all that can be shown, the most urgent first. A kind that RBAC forbids listing is named in `unseen`. */
 export async function lookOver(site: Site, namespace: string | undefined): Promise<Look<Overview>> {
   const unseen: string[] = [];
   const unlessForbidden = (listing: Promise<Listed>): Promise<Listed> =>
@@ -46,7 +46,7 @@ export async function lookOver(site: Site, namespace: string | undefined): Promi
       resourcesIn(site, namespace, 'PodCliqueSet'),
     ].map(unlessForbidden),
   );
-  // A Composition is in two lists: its ledger has its progress, and its own status the last word.
+  // A Composition is in two lists: its ledger gives the progress, and its own status overrides the rest.
   const byId = new Map<string, Subject>();
   for (const one of lists.flatMap(({ subjects }) => subjects)) byId.set(one.id, { ...byId.get(one.id), ...one });
   const subjects = [...byId.values()].sort(

@@ -4,7 +4,7 @@ import { MANAGER } from '../../kube/managed-fields.ts';
 import type { Clock } from '../../model/clock.ts';
 import { openingOf } from '../data/replay-without-waves.ts';
 
-/** The walk of the present revision, as far as the ledger and the objects' own stamps tell it. */
+/** Reconstructs the walk of the current revision from the times in the ledger and in managedFields. */
 export function recordedWalk({ prepared, walk: { progress }, states }: StackStanding, clock: Clock): Walk {
   const { layout, revision, found, ledger } = prepared;
   const { network, plan } = layout;

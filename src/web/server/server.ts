@@ -6,8 +6,8 @@ import type { Overview, Report } from '../data/page-data.ts';
 import { Feed, type Look } from './feed.ts';
 
 const MOST_STREAMS = 32;
-const PULSE_TIME = 5000;
-/** The port is left free, since a tunnel changes it. It is the name that a rebound domain cannot have. */
+const HEARTBEAT_INTERVAL = 5000;
+/** The Host check prevents DNS rebinding. Any port is allowed, since a tunnel changes it. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const HEADERS = {
   'cache-control': 'no-store',
@@ -27,7 +27,7 @@ export interface Sources {
 
 const digestOf = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-/** Serves the page, and one stream of readings for each tab. No route changes anything. */
+/** Serves the page, and one stream of server-sent events for each tab. Every route is read-only. */
 export function pageServer({ page, token, clock, overview, report }: Sources): Server {
   const overviews = new Feed(overview, clock);
   const reports = new Map<string, Feed<Report>>();
@@ -41,7 +41,7 @@ export function pageServer({ page, token, clock, overview, report }: Sources): S
     let stopPulse: () => void;
     const pulse = (): void => {
       send('pulse', '{}');
-      stopPulse = clock.after(PULSE_TIME, pulse);
+      stopPulse = clock.after(HEARTBEAT_INTERVAL, pulse);
     };
     pulse();
     streams++;
@@ -70,7 +70,7 @@ export function pageServer({ page, token, clock, overview, report }: Sources): S
   });
 }
 
-/** A reader that falls behind gets the newest reading of each name, and none of those in between. */
+/** A client that falls behind gets only the newest event of each name. */
 function senderTo(response: ServerResponse): (name: string, json: string) => void {
   const due = new Map<string, string>();
   const flush = (): void => {

@@ -15,7 +15,7 @@ import { chartOf } from '../data/timeline-chart.ts';
 import type { Look, Watched } from './feed.ts';
 import { recordedWalk } from './recorded-walk.ts';
 
-/** A cluster, and how a printed kubectl command reaches it. */
+/** Cluster clients, and the flags that point a printed kubectl command at the same cluster. */
 export interface Vantage extends Site {
   readonly kubectlFlags: readonly string[];
 }
@@ -52,11 +52,11 @@ export async function lookAtStack(site: Vantage, id: StackId): Promise<Look<Repo
     // Nothing records when a deletion began, once its object has gone.
     timelines: isDeleting ? [] : [chartOf({ prepared, walk: recordedWalk(standing, site.clock) }, 'recorded')],
   };
-  return { value, watched: [head, ...(await objectsOf(site, prepared))] };
+  return { value, watched: [head, ...(await watchesOf(site, prepared))] };
 }
 
-/** One watch for each kind, by the stack's label. */
-async function objectsOf(site: Site, { id, revision }: Prepared): Promise<Watched[]> {
+/** Returns one watch for each kind, selected by the stack's label. */
+async function watchesOf(site: Site, { id, revision }: Prepared): Promise<Watched[]> {
   const requests = new Requests(site);
   const objects = revision.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
   const watches = [...groupBy(objects, ({ cluster, type }) => `${cluster} ${type}`).values()].map(async (alike) => {

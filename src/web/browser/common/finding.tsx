@@ -17,12 +17,12 @@ export function StoryTitle({ story: { tone, kind, code, tags } }: { story: Story
 
 interface Props {
   story: Story;
-  /** Where a step leads, if it has a place in the picture. */
+  /** Returns the link to a step, if it is drawn in the graph. */
   linkTo: (step: number) => string | undefined;
   marked?: readonly number[];
 }
 
-/** The chain as the terminal prints it, with the numbers that its arrows bear. */
+/** Shows the chain as the terminal prints it, numbered like its arrows. */
 export function StoryBody({ story, linkTo, marked = [] }: Props): VNode {
   const { steps, isLoop, remarks, help, repairs = [], tone } = story;
   return (

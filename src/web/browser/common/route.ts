@@ -2,7 +2,7 @@ import { useEffect, useState } from 'preact/hooks';
 
 const PARTS = ['subject', 'view', 'phase', 'finding', 'step', 'object', 'run', 'on'] as const;
 
-/** What is shown. It lives in the fragment, so that any state of the page can be linked to. */
+/** The page's state. It is kept in the URL fragment, so that any state can be linked to. */
 export type Route = Readonly<Partial<Record<(typeof PARTS)[number], string>>>;
 
 export const NOTHING_SELECTED: Route = { step: undefined, object: undefined, run: undefined, on: undefined };

@@ -1,4 +1,3 @@
-// The small things that every view is made of.
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Reason, State, Tone } from '../../data/page-data.ts';
@@ -38,7 +37,7 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
   );
 }
 
-/** A shape and a word, so that no state rests on its colour. */
+/** Shows an icon and a word, so that no state depends on colour alone. */
 export function StateMark({ state, count }: { state: State; count?: number }): VNode {
   return (
     <span class={`state ${state}`}>
@@ -50,7 +49,7 @@ export function StateMark({ state, count }: { state: State; count?: number }): V
 
 const KEPT_END = 10;
 
-/** Cut in the middle if it must be, since names often differ only at the end. */
+/** Truncates in the middle, since names often differ only at the end. */
 export function Name({ text }: { text: string }): VNode {
   const letters = [...text];
   const cut = letters.length > KEPT_END ? -KEPT_END : letters.length;
@@ -62,7 +61,7 @@ export function Name({ text }: { text: string }): VNode {
   );
 }
 
-/** The start of a long path gives way, and never its file and line. */
+/** Truncates a long path at its start, so that the file and line stay visible. */
 export function Place({ place }: { place?: string }): VNode | null {
   return place ? (
     <code class="place" title={place}>
@@ -98,7 +97,7 @@ interface PagedProps<T> {
   children: (shown: readonly T[]) => ComponentChildren;
 }
 
-/** A long list, a page at a time. */
+/** Shows a long list one page at a time. */
 export function Paged<T>({ items, size, children }: PagedProps<T>): VNode {
   const [most, setMost] = useState(size);
   return (

@@ -29,7 +29,7 @@ export function linesOf(layout: Layout): Line[] {
         top: top + (pointsUp ? HEAD.length : 0),
         bottom: Math.max(straights.get(firstRank - 1)!.bottom, top + HEAD.length),
       },
-      // Between two rows that adjoin, one long bend is calmer than two short ones.
+      // Between adjacent rows, one long bend reads better than two short ones.
       ...xs
         .map((x, index) => ({ x, ...straights.get(firstRank + index)! }))
         .filter((run, index) => run.bottom - run.top > 4 || label?.rank === firstRank + index),
@@ -50,7 +50,7 @@ export function linesOf(layout: Layout): Line[] {
   });
 }
 
-/** Where each arrow meets a card: as near as can be to where it is heading, and apart from the others. */
+/** Finds where each arrow meets a card: close to where it is heading, and apart from the others. */
 function portsOf({ columns, boxes }: Layout, end: 'upper' | 'lower'): Map<Course, number> {
   const ports = new Map<Course, number>();
   const headingOf = ({ xs }: Course): number => xs.at(end === 'upper' ? 0 : -1)!;

@@ -13,7 +13,7 @@ export interface Arrow {
   readonly to: number;
   readonly kind: 'wait' | 'some' | 'window' | 'fault' | 'missing';
   readonly label?: string;
-  /** For a finding: the steps that it stands for. */
+  /** For a finding: the steps that the arrow represents. */
   readonly steps?: readonly number[];
   readonly waits: Wait[];
 }
@@ -30,20 +30,20 @@ const visibleOf =
     visible.has(card) ? card : atlas.lineOf(card).find((owner) => visible.has(owner));
 
 export function storyArrows({ hops }: Story, atlas: Atlas, visible: ReadonlySet<number>): Arrows {
-  const lift = visibleOf(atlas, visible);
+  const nearestVisible = visibleOf(atlas, visible);
   const drawn = hops.flatMap(({ label, steps, ...hop }): Arrow[] => {
-    const [from, to] = [lift(hop.from), lift(hop.to)];
+    const [from, to] = [nearestVisible(hop.from), nearestVisible(hop.to)];
     if (from === undefined || to === undefined || from === to) return [];
     return [{ from, to, kind: steps.length > 0 ? 'fault' : 'missing', label, steps, waits: [] }];
   });
   return { drawn, undrawn: 0 };
 }
 
-/** Those that neither the lanes nor other arrows imply. If they are too many, the selected card's alone. */
+/** Returns the arrows that neither lanes nor other arrows imply. If there are too many, only the selected card's. */
 export function waitArrows(atlas: Atlas, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
   const all = arrowsBetween(atlas, visible);
-  const unlaned = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(atlas, arrow));
-  const candidates = visible.size <= FEW_CARDS ? all : unlaned;
+  const notImplied = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(atlas, arrow));
+  const candidates = visible.size <= FEW_CARDS ? all : notImplied;
   const needed = candidates.length <= MOST_TO_REDUCE ? reduced(candidates) : candidates;
   if (needed.length <= MOST_ARROWS) return { drawn: needed, undrawn: 0 };
   const drawn = all.filter(({ from }) => from === selected).slice(0, MOST_ARROWS / 4);
@@ -53,12 +53,12 @@ export function waitArrows(atlas: Atlas, visible: ReadonlySet<number>, selected:
 
 /** A wait of something in a folded stack is drawn from the stack's owner. */
 export function arrowsBetween(atlas: Atlas, visible: ReadonlySet<number>): Arrow[] {
-  const lift = visibleOf(atlas, visible);
+  const nearestVisible = visibleOf(atlas, visible);
   const arrows = new Map<string, Arrow>();
   for (const wait of atlas.picture.waits) {
-    const card = wait.isImplied ? undefined : lift(wait.card);
+    const card = wait.isImplied ? undefined : nearestVisible(wait.card);
     if (card === undefined) continue;
-    for (const other of wait.on.map(lift)) {
+    for (const other of wait.on.map(nearestVisible)) {
       if (other === undefined || other === card) continue;
       const [from, to] = wait.isWindow ? [other, card] : [card, other];
       const kind = wait.isWindow ? 'window' : wait.quorum ? 'some' : 'wait';
@@ -69,7 +69,7 @@ export function arrowsBetween(atlas: Atlas, visible: ReadonlySet<number>): Arrow
   return [...arrows.values()];
 }
 
-/** Whether the one that waits is in the later lane, in the narrowest stack that holds both. */
+/** Whether the waiting card is in the later lane, in the innermost stack that holds both. */
 function followsLanes(atlas: Atlas, { from, to }: Arrow): boolean {
   const { cards, lanes } = atlas.picture;
   const lanesOf = (card: number): number[] => atlas.lineOf(card).map((each) => cards[each]!.lane);
@@ -79,7 +79,7 @@ function followsLanes(atlas: Atlas, { from, to }: Arrow): boolean {
   );
 }
 
-/** Drops each arrow whose ends the others join too. */
+/** Computes the transitive reduction, but keeps every quorum. */
 function reduced(arrows: readonly Arrow[]): Arrow[] {
   const kept = new Set(arrows);
   const leaving = groupBy(arrows, ({ from }) => from);

@@ -10,7 +10,7 @@ export interface Size {
   readonly height: number;
 }
 
-/** Rows of cards have even ranks, and the spaces between them odd ones. */
+/** The route of one arrow. Rows of cards have even ranks, and the gaps between them odd ones. */
 export interface Course {
   readonly arrow: Arrow;
   readonly upper: number;
@@ -33,7 +33,7 @@ export interface Columns {
   readonly width: number;
 }
 
-/** The cards of one lane that arrows touch, in rows: each below those that it waits for. */
+/** Arranges a lane's cards that have arrows in rows, each below those that it waits for. */
 export function tiersOf(cards: readonly number[], arrows: readonly Arrow[], perRow: number): number[][] {
   const touched = new Set(arrows.flatMap(({ from, to }) => [from, to]));
   const members = new Set(cards.filter((card) => touched.has(card)));
@@ -44,7 +44,7 @@ export function tiersOf(cards: readonly number[], arrows: readonly Arrow[], perR
   const levels = new Map<number, number>();
   const levelOf = (card: number): number => {
     if (!levels.has(card)) {
-      // A loop ends where it began.
+      // This placeholder ends the recursion on a cycle.
       levels.set(card, -1);
       levels.set(card, 1 + Math.max(-1, ...(leaving.get(card) ?? []).map(({ to }) => levelOf(to))));
     }

@@ -7,7 +7,7 @@ import { StateMark } from '../common/widgets.tsx';
 const MOST_KINDS = 4;
 const BY_URGENCY: readonly State[] = ['failed', 'deleting', 'applied', 'waiting', 'ready', 'gone'];
 
-/** What a fold hides: how its objects stand, and what they are. */
+/** Summarizes the states and kinds of the objects in a folded lane. */
 export function Contents({ cards }: { cards: readonly Card[] }): VNode {
   const states = groupBy(cards, ({ state }) => state);
   const kinds = [...groupBy(cards, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);

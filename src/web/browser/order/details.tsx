@@ -6,7 +6,7 @@ import { Because, Name, Paged, Place, StateMark } from '../common/widgets.tsx';
 import type { Arrow } from './arrows.ts';
 import type { Atlas } from './graph-index.ts';
 
-interface Context {
+interface DetailsProps {
   atlas: Atlas;
   route: Route;
 }
@@ -15,11 +15,11 @@ export function CardDetails({
   card,
   findings,
   ...context
-}: Context & { card: number; findings: readonly Story[] }): VNode {
+}: DetailsProps & { card: number; findings: readonly Story[] }): VNode {
   const { atlas, route } = context;
   const { kind, name, namespace, cluster, place, state, note, lane } = atlas.picture.cards[card]!;
   const owner = atlas.ownerOf(card);
-  // What still holds it back comes first.
+  // Unmet waits come first.
   const waits = [...atlas.waitsOf(card)].sort((a, b) => Number(a.isMet ?? false) - Number(b.isMet ?? false));
   const facts = { Namespace: namespace, Cluster: cluster, Step: atlas.picture.lanes[lane]!.label };
   return (
@@ -61,7 +61,7 @@ export function CardDetails({
   );
 }
 
-export function ArrowDetails({ arrow: { from, to, waits, kind }, ...context }: Context & { arrow: Arrow }): VNode {
+export function ArrowDetails({ arrow: { from, to, waits, kind }, ...context }: DetailsProps & { arrow: Arrow }): VNode {
   const [waiter, awaited] = [from, to].map((card) => context.atlas.picture.cards[card]!);
   return (
     <>
@@ -78,7 +78,7 @@ function Waits({
   waits,
   others,
   ...context
-}: Context & { waits: readonly Wait[]; others: (wait: Wait) => readonly number[] }): VNode {
+}: DetailsProps & { waits: readonly Wait[]; others: (wait: Wait) => readonly number[] }): VNode {
   return (
     <Paged items={waits} size={10}>
       {(shown) => (
@@ -98,7 +98,7 @@ function Waits({
   );
 }
 
-function Chips({ cards, atlas, route }: Context & { cards: readonly number[] }): VNode {
+function Chips({ cards, atlas, route }: DetailsProps & { cards: readonly number[] }): VNode {
   return (
     <div class="chips">
       <Paged items={cards} size={6}>

@@ -11,7 +11,7 @@ const MOST_UNFOLDED_AT_ONCE = 600;
 /** What the reader has folded and unfolded. */
 export interface Folding {
   readonly all?: boolean;
-  /** By key: how many pages of a lane or a stack are shown. None is folded. */
+  /** How many pages of each lane or stack are shown, by key. Zero means folded. */
   readonly pages: ReadonlyMap<string, number>;
 }
 
@@ -20,7 +20,7 @@ export interface Unfold {
   readonly pages: number;
 }
 
-/** One strip of the picture. */
+/** One horizontal section of the graph. */
 export interface Band {
   readonly key: string;
   /** `stack` heads the lanes of a child stack, and `run` stands for lanes that are left out. */
@@ -28,19 +28,21 @@ export interface Band {
   readonly stack: number;
   readonly depth: number;
   readonly label: string;
-  /** Its stack, where no band says so. */
+  /** For a child stack: the name of its owner. */
+  readonly name?: string;
+  /** The name of its stack, if no heading shows it. */
   readonly caption?: string;
   readonly isOpen: boolean;
   readonly isDim: boolean;
   readonly toggle: Unfold;
   readonly cards: readonly number[];
-  /** The cards that it stands for and does not show. */
+  /** The cards that are folded away in it. */
   readonly hidden: readonly number[];
   readonly more?: Unfold;
   readonly size: number;
 }
 
-export interface Attention {
+interface Selection {
   /** The cards of a finding. Everything else is dimmed and folded. */
   readonly focus?: readonly number[];
   readonly selected?: number;
@@ -55,8 +57,8 @@ function runLabel(labels: readonly string[]): string {
   return isSeries ? `${first} to${end[0]}` : `${labels.length.toLocaleString('en')} other steps`;
 }
 
-/** The bands that are shown, from top to bottom. Their number does not grow with the picture. */
-export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: Attention): Band[] {
+/** Lists the visible sections from top to bottom. Their number is bounded, however large the graph. */
+export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: Selection): Band[] {
   const { stacks, lanes, cards } = atlas.picture;
   const wanted = [...(focus ?? []), ...(selected === undefined ? [] : [selected])];
   const pinned = new Set(wanted.flatMap((card) => atlas.lineOf(card)));
@@ -139,6 +141,7 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: A
       stack: opens!,
       depth,
       label: `${kind} ${name}`,
+      name,
       isOpen: true,
       isDim,
       toggle,

@@ -2,7 +2,7 @@ import { cached, groupBy, pushTo } from '../../../model/collections.ts';
 import type { Picture, Wait } from '../../data/page-data.ts';
 import type { Route } from '../common/route.ts';
 
-/** A picture, with the look-ups that the page needs. */
+/** Indexes the cards, waits and stacks of one phase. */
 export class Atlas {
   readonly picture: Picture;
   readonly #waits: Map<number, Wait[]>;
@@ -40,7 +40,7 @@ export class Atlas {
     return stacks[lanes[cards[card]!.lane]!.stack]!.owner;
   }
 
-  /** A card, the owner of its stack, and so on up to the root. */
+  /** Returns a card, the owner of its stack, and so on up to the root. */
   lineOf(card: number | undefined): number[] {
     const line: number[] = [];
     for (let next = card; next !== undefined && !line.includes(next); next = this.ownerOf(next)) line.push(next);
@@ -59,7 +59,7 @@ export class Atlas {
     return stacks[cards[card]!.opens ?? -1]?.lanes.flatMap((lane) => this.contentsOf(lane)) ?? [];
   }
 
-  /** Keys outlast a new reading of the picture, as numbers do not. */
+  /** Keys stay the same when the view is refreshed, and indices do not. */
   stackKey(stack: number): string {
     return this.picture.cards[this.picture.stacks[stack]!.owner ?? -1]?.id ?? '';
   }

@@ -3,7 +3,7 @@ import { CARD, columnsOf, tiersOf, type Columns, type Manner, type Size } from '
 import type { Band } from './folding.ts';
 
 const PADDING = 10;
-const STRIP = 32;
+const FOLDED_ROW_HEIGHT = 32;
 /** The height in which an arrow moves sideways. */
 const BEND = { least: 22, most: 56, slope: 0.16 };
 const CLEARANCE = 10;
@@ -15,7 +15,7 @@ export interface Box extends Size {
   readonly y: number;
 }
 
-export interface Span {
+interface Interval {
   readonly left: number;
   readonly right: number;
 }
@@ -25,11 +25,11 @@ export interface Strip {
   readonly y: number;
   readonly height: number;
   readonly cards: ReadonlyMap<number, Box>;
-  /** Room for a word on the cards that are not shown, clear of every arrow. */
+  /** Space for the summary of hidden cards, clear of every arrow. */
   readonly note?: Box;
 }
 
-/** Where everything is, but for the arrows' own lines. */
+/** The positions of everything but the arrows' paths. */
 export interface Layout extends Size {
   readonly strips: readonly Strip[];
   readonly boxes: ReadonlyMap<number, Box>;
@@ -57,7 +57,7 @@ function labelSize({ label, steps }: Arrow, widest: number): Size | undefined {
   return { width, height: Math.min(lines, LABEL.mostLines) * LABEL.line + 10 };
 }
 
-/** Wide enough for the names, where that leaves room for a few columns. The few cards of a finding get all there is. */
+/** Fits the names while leaving room for three columns. A finding's few cards get the most width. */
 function cardWidthFor(names: readonly string[], room: number, isFinding: boolean): number {
   const wanted = names.reduce((most, { length }) => Math.max(most, length), 0) * CARD_WIDTH.letter + CARD_WIDTH.frame;
   const most = Math.min(CARD_WIDTH.most, room / (isFinding ? 2 : 3) - 2 * CARD.gap);
@@ -84,9 +84,9 @@ export function layOut(
     if (columns.width <= room) break;
   }
   const { tiers, columns, cardWidth } = best!;
-  const setter = new Setter(columns, room, cardWidth);
-  bands.forEach((band, index) => setter.add(band, tiers[index]!));
-  return setter;
+  const builder = new LayoutBuilder(columns, room, cardWidth);
+  bands.forEach((band, index) => builder.add(band, tiers[index]!));
+  return builder;
 }
 
 interface Attempt extends Omit<Manner, 'sizeOf'> {
@@ -94,7 +94,9 @@ interface Attempt extends Omit<Manner, 'sizeOf'> {
   readonly perRow: number;
 }
 
-/** From what looks best to what is likely to be narrowest. Dagre's balanced layout is wider than one that leans. */
+/**
+ * Lists layouts to try, from the best looking to the narrowest. Dagre's balanced layout is wider than an aligned one.
+ */
 function attemptsAt(cardWidth: number, room: number): Attempt[] {
   const perRow = Math.max(Math.floor(room / (cardWidth + 2 * CARD.gap)), 2);
   const roomy = { cardWidth, perRow, labelWidth: LABEL.widest, align: undefined };
@@ -110,8 +112,8 @@ function attemptsAt(cardWidth: number, room: number): Attempt[] {
   ];
 }
 
-/** Sets bands one below the other. Cards that no arrow touches fill the room that the arrows leave. */
-class Setter implements Layout {
+/** Stacks the sections vertically. Cards without arrows fill the space that the arrows leave. */
+class LayoutBuilder implements Layout {
   readonly strips: Strip[] = [];
   readonly boxes = new Map<number, Box>();
   readonly straights = new Map<number, { top: number; bottom: number }>();
@@ -180,7 +182,7 @@ class Setter implements Layout {
     return top;
   }
 
-  /** Gives the height of the rank. */
+  /** Places the labels of a rank, and returns its height. */
   #addLabels(rank: number, top: number, least: number): number {
     const here = this.columns.courses.filter(({ label }) => label?.rank === rank);
     const room = Math.max(least, ...here.map(({ label }) => label!.height));
@@ -196,8 +198,8 @@ class Setter implements Layout {
       this.#passing(this.#rank - 1).map((x) => ({ left: x - CLEARANCE, right: x + CLEARANCE })),
     );
     const { left, right } = free.reduce((a, b) => (b.right - b.left > a.right - a.left ? b : a), { left: 0, right: 0 });
-    this.height += STRIP;
-    return { x: left, y: this.height - STRIP, width: right - left, height: STRIP };
+    this.height += FOLDED_ROW_HEIGHT;
+    return { x: left, y: this.height - FOLDED_ROW_HEIGHT, width: right - left, height: FOLDED_ROW_HEIGHT };
   }
 
   #put(card: number, x: number, y: number): void {
@@ -219,8 +221,8 @@ class Setter implements Layout {
     return this.columns.courses.flatMap(({ xs, firstRank }) => xs[rank - firstRank] ?? []);
   }
 
-  #takenAt(rank: number, cards: readonly number[] = []): Span[] {
-    const around = (x: number, width: number): Span => ({
+  #takenAt(rank: number, cards: readonly number[] = []): Interval[] {
+    const around = (x: number, width: number): Interval => ({
       left: x - width / 2 - CARD.gap,
       right: x + width / 2 + CARD.gap,
     });
@@ -233,8 +235,8 @@ class Setter implements Layout {
     ];
   }
 
-  #freeAmong(taken: readonly Span[]): Span[] {
-    const free: Span[] = [];
+  #freeAmong(taken: readonly Interval[]): Interval[] {
+    const free: Interval[] = [];
     let left = 0;
     for (const span of [...taken].sort((a, b) => a.left - b.left)) {
       free.push({ left, right: span.left });
@@ -243,7 +245,7 @@ class Setter implements Layout {
     return [...free, { left, right: this.#room }];
   }
 
-  #cellsAmong(taken: readonly Span[]): number[] {
+  #cellsAmong(taken: readonly Interval[]): number[] {
     const pitch = this.#cardWidth + CARD.gap;
     return this.#freeAmong(taken).flatMap(({ left, right }) =>
       Array.from({ length: Math.floor((right - left + CARD.gap) / pitch) }, (_, cell) => left + cell * pitch),

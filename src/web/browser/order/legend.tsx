@@ -11,7 +11,7 @@ const KEYS = {
   n: 'next finding',
   '← ↑ ↓ →': 'move in the picture',
   '+ −': 'unfold or fold all',
-  Esc: 'let go',
+  Esc: 'clear the selection',
 };
 
 /** What the side panel shows while nothing is selected. */

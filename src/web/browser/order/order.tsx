@@ -75,7 +75,7 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
     '+': foldAll(true),
     '-': foldAll(false),
   });
-  const told = story ?? findings.find((one) => one.rootCause && one.picture === picture.id);
+  const explained = story ?? findings.find((one) => one.rootCause && one.picture === picture.id);
   return (
     <main class="order">
       <div class="picture">
@@ -116,8 +116,12 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
           <ArrowDetails arrow={chosen} atlas={atlas} route={route} />
         ) : selected !== undefined ? (
           <CardDetails card={selected} findings={findings} atlas={atlas} route={route} />
-        ) : told ? (
-          <Told story={told} chosen={chosen} route={{ ...route, finding: String(findings.indexOf(told) + 1) }} />
+        ) : explained ? (
+          <FindingDetails
+            story={explained}
+            chosen={chosen}
+            route={{ ...route, finding: String(findings.indexOf(explained) + 1) }}
+          />
         ) : (
           <Guide findings={findings} route={route} />
         )}
@@ -128,7 +132,8 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
 
 function Headline({ story: { tone, message, steps, isLoop, cards, hops } }: { story: Story }): VNode {
   const loop = isLoop && cards.length > 1 ? `: ${counted(cards.length, 'object')} wait for each other` : '';
-  // The need comes first. What defeats it is the wait of one step for another, or else what closes the loop.
+  // The first step is the need. What contradicts it is a wait between two steps, or else the link that closes the
+  // cycle.
   const against = (isLoop ? ((hops.find((hop) => hop.steps.length > 1) ?? hops.at(-1))?.steps ?? []) : []).filter(
     (step) => step > 0,
   );
@@ -150,7 +155,7 @@ function Headline({ story: { tone, message, steps, isLoop, cards, hops } }: { st
   );
 }
 
-function Told({ story, chosen, route }: { story: Story; chosen?: Arrow; route: Route }): VNode {
+function FindingDetails({ story, chosen, route }: { story: Story; chosen?: Arrow; route: Route }): VNode {
   const linkTo = (step: number): string => hrefOf({ ...route, step: String(step + 1) });
   return (
     <>

@@ -11,7 +11,7 @@ export const GUTTER = 216;
 const INDENT = 12;
 const DEEPEST_INDENT = 5;
 
-/** What every strip and card is drawn with. */
+/** The state that every row and card is drawn with. */
 export interface Stage {
   readonly atlas: Atlas;
   readonly route: Route;
@@ -30,7 +30,7 @@ export function styleOf({ x, y, width, height }: Box, top = 0): Record<string, s
 
 export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNode {
   const { band, y, height, cards, note } = strip;
-  const { kind, label, caption, depth, isOpen, isDim, size, hidden, more } = band;
+  const { kind, label, name, caption, depth, isOpen, isDim, size, hidden, more } = band;
   const all = stage.atlas.picture.cards;
   const indent = Math.min(depth, DEEPEST_INDENT) * INDENT;
   const hidesFault = !stage.lit && hidden.some((card) => stage.flagged.has(card));
@@ -45,11 +45,7 @@ export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNo
         <div>
           <button aria-expanded={isOpen} title={label} data-stop onClick={() => stage.unfold(band.toggle)}>
             <Icon shape="chevron" />
-            {kind === 'stack' ? (
-              <Name text={label.slice(label.indexOf(' ') + 1)} />
-            ) : (
-              <span>{label.replace(/^the /, '')}</span>
-            )}
+            {name !== undefined ? <Name text={name} /> : <span>{label.replace(/^the /, '')}</span>}
             {hidesFault && (
               <span class="flag" role="img" aria-label="holds a finding">
                 !
