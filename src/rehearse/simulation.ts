@@ -1,21 +1,18 @@
+import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
+import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
 import type { Judge } from '../engine/monitor/readiness-checker.ts';
 import { isInstantUnder } from '../engine/prepare/instant-readiness.ts';
 import { CRD } from '../kube/crd.ts';
-import { makesPods, workloadOf } from '../model/workload.ts';
-import { isCustom } from '../needs/catalog.ts';
-import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
-import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
-import { isInstantUnder, type Judge } from '../engine/judge.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import { DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
 import type { JsonObject } from '../model/json.ts';
 import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
-import { makesPods } from '../model/workload.ts';
+import { makesPods, workloadOf } from '../model/workload.ts';
+import { isCustom } from '../needs/builder/object-index.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { ready, waiting } from '../readiness/readiness.ts';
-import { timeToReady, TO_ADMIT, TO_GO } from './durations.ts';
 import { Conditions, type Fate } from './need-checker.ts';
 
 const MANAGER = 'simulation';

@@ -1,7 +1,5 @@
-import type { Link } from '../prove/describe-waits.ts';
 import { identityOf, type Origin } from '../model/object.ts';
-import type { Origin } from '../model/object.ts';
-import type { Link } from '../prove/chain.ts';
+import type { Link } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './terminal.ts';
 
 /** The width used for a log or a pipe. */

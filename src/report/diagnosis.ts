@@ -1,11 +1,9 @@
 import type { Repair } from '../diagnose/causes/repairs.ts';
 import type { Diagnosis } from '../diagnose/diagnose.ts';
 import type { Trail } from '../diagnose/trace-causes.ts';
+import { fullNameOf, identityOf } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
 import { chainJson } from './chain.ts';
-import type { Diagnosis, Repair, Trail } from '../diagnose/diagnosis.ts';
-import { fullNameOf, identityOf } from '../model/object.ts';
-import type { Link } from '../prove/chain.ts';
 import { plain, type Colours } from './terminal.ts';
 
 const HEADLINES: Readonly<Record<Diagnosis['state'], string>> = {

@@ -39,7 +39,7 @@ describe.concurrent.each(['tideway.dev', 'grove.io'])('a PodCliqueSet of %s', (g
     expect(stderr.match(/^error/gm)).toHaveLength(3);
   });
 
-  it('is rehearsed when it is sound', async () => {
+  it('is rehearsed when it is valid', async () => {
     expect(await run('rehearse', yamlOf(inGroup(group, workload(5))))).toMatchObject({
       code: 0,
       stdout: expect.stringContaining('PodCliqueSet'),

@@ -104,7 +104,7 @@ describe('the faults of a PodCliqueSet', () => {
     expect(verdicts.size).toBe(2);
   });
 
-  it('include a cycle too long for the stack', () => {
+  it('include a cycle too long for recursion', () => {
     const count = 20_000;
     const cliques = Array.from({ length: count }, (_, index) => after(`c${index}`, `c${(index + 1) % count}`));
     expect(orderFaults(set(cliques, EXPLICIT)).map(({ loop }) => loop!.length)).toEqual([count]);

@@ -202,7 +202,7 @@ export class Stage {
     await sleep(300);
   }
 
-  /** Exactly these pods come to be open, and no other follows. */
+  /** Expects exactly these pods to be released, and no other after them. */
   async opens(...ids: string[]): Promise<void> {
     await until(() => expect(this.ids(isOpen)).toEqual(expect.arrayContaining(ids)));
     await this.settled();

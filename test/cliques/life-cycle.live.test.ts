@@ -47,7 +47,7 @@ describe.concurrent('gang termination', () => {
     await s.up(10);
   });
 
-  it('GT-3: a loss within the slack is borne, and the next is not', async () => {
+  it('GT-3: losing a pod above minAvailable is tolerated, and losing another is not', async () => {
     const s = await stage(workload(2, SOON));
     await s.up(10);
     const before = s.uids();
@@ -59,7 +59,7 @@ describe.concurrent('gang termination', () => {
     await replaced(s, before, 10);
   });
 
-  it('GT-5: a replica of a group goes alone while enough others are healthy', async () => {
+  it('GT-5: only the failed replica of a group is recreated while enough others are healthy', async () => {
     const s = await stage(workload(2, SOON));
     await s.up(10);
     const [before, others] = [s.uids(), s.uids(/^(a|x-1)-/)];
@@ -197,7 +197,7 @@ describe.concurrent('updates', () => {
     }
   });
 
-  it('does not use slack that is already gone', async () => {
+  it('replaces no ready pod when only minAvailable are ready', async () => {
     const body = set([clique('a', 3, { minAvailable: 2 })]);
     const s = await stage(body);
     await s.up(3);
@@ -212,7 +212,7 @@ describe.concurrent('updates', () => {
     await until(() => expect(s.ids(isNew)).toHaveLength(3));
   });
 
-  it('mends a dependent that never ran, though its parent is not ready', async () => {
+  it('updates a dependent that never ran, though its parent is not ready', async () => {
     const body = set([clique('a', 1), clique('b', 1)], IN_ORDER);
     const s = await stage(body);
     await s.hasPods(2);
@@ -255,7 +255,7 @@ describe.concurrent('updates', () => {
     await until(() => expect(s.pods(/^a-/).map((pod) => [idOf(pod), imageOf(pod)])).toEqual([['a-1', 'app:2']]));
   });
 
-  it('refuses a pod spec that the server would, and keeps looking after the old pods', async () => {
+  it('refuses a pod spec that the server would, and keeps managing the old pods', async () => {
     const body = set([clique('a', 2)]);
     const s = await stage(body);
     await s.up(2);

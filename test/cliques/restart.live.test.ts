@@ -13,7 +13,7 @@ async function runUntil(s: Stage, isTime: () => boolean): Promise<void> {
   s.onChange = undefined;
 }
 
-it('is killed while it makes pods and opens gates, and then duplicates, hurries and forgets none', async () => {
+it('is killed while it makes pods and opens gates, and then duplicates no pod, starts none early and misses none', async () => {
   const names = ['a', 'b', 'c'];
   const s = await stage(
     set(

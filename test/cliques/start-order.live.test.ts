@@ -86,7 +86,7 @@ describe.concurrent('start-up order', () => {
     await s.opens('child-0');
   });
 
-  it('counts no terminating pod, and no pod of a clique with a like name', async () => {
+  it('counts no terminating pod, and no pod of a clique with a similar name', async () => {
     const cliques = [
       clique('db', 2),
       clique('db-proxy', 2),
@@ -192,7 +192,7 @@ describe.concurrent('gangs', () => {
     await until(() => expect(s.ids((pod) => !isGated(pod))).toEqual(['a-0', 'a-1', 'b-0', 'b-1']));
   });
 
-  it('is not breached by waiting for a parent', async () => {
+  it('does not count waiting for a parent as falling below minAvailable', async () => {
     const s = await stage(set([clique('leader', 1), clique('worker', 1)], IN_ORDER));
     await s.set(SCHEDULED, 'leader-0', 'worker-0');
     await until(async () => {

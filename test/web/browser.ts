@@ -33,7 +33,7 @@ export const cardIn = (page: Page, label: string) =>
   page.locator('.card').getByRole('link', { name: label, exact: true });
 export const detailsOf = (page: Page) => page.getByRole('complementary', { name: 'Details' });
 
-/** What a reader would see as a mess: boxes on each other, a label that is cut off, an arrow through a card or a note. */
+/** Lists visual defects: overlapping boxes, a truncated label, or an arrow through a card or a note. */
 export function clashesIn(page: Page): Promise<string[]> {
   return page.evaluate(() => {
     const boxes = [...document.querySelectorAll('.card, .label, .note')].map((element) => ({

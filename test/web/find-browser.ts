@@ -8,7 +8,7 @@ const ELSEWHERE = [
   '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
 ];
 
-/** Debian's, and only for root. */
+/** Installs Debian's Chromium, when run as root. */
 export function installBrowserIfMissing(): void {
   if (!look()) install();
 }
@@ -37,7 +37,7 @@ function install(): boolean {
       env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' },
     }).status === 0;
   console.error('Installing chromium with apt-get');
-  // Lists that cannot all be refreshed may still do.
+  // The install may work even if some package lists could not be refreshed.
   apt('update');
   return apt('install', '--yes', '--no-install-recommends', 'chromium', 'fonts-liberation');
 }

@@ -56,7 +56,7 @@ test('DOT draws the teardown in its own order', async () => {
   `);
 });
 
-test('a deadlock is drawn in red, through nested stacks, and is no failure of the command', async () => {
+test('a deadlock is drawn in red, through nested stacks, and the command still succeeds', async () => {
   const { code, stdout } = await tideway(['graph', 'examples/suite/wave-140.yaml', '--format', 'dot']);
   const red = [...stdout.matchAll(/(n\d+) -> (n\d+) \[.*color=/g)];
   expect(code).toBe(0);
@@ -65,7 +65,7 @@ test('a deadlock is drawn in red, through nested stacks, and is no failure of th
   expect(stdout).toContain('label="inside Application suite"');
 });
 
-test('a name cannot end its label, in either format', async () => {
+test('a name cannot break out of its label, in either format', async () => {
   const roles = [object('rbac.authorization.k8s.io/v1', 'ClusterRole', 'a"];<b>`\\N&')];
   expect(await graphOf(roles)).toContain('n0["ClusterRole<br>a#34;#93;#59;#60;b#62;#96;#92;N#38;"]');
   expect(await graphOf(roles, '--format', 'dot')).toContain('n0 [label="ClusterRole\\na\\"];<b>`\\\\N&amp;"];');

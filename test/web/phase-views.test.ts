@@ -1,4 +1,4 @@
-// Every case of the checker, drawn: the picture must agree with the finding, under each deployer.
+// Draws every case of the checker under each deployer. The graph must agree with the finding.
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { checkPaths } from '../../src/app/check.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 
-/** A way to a server on loopback that a test can cut and mend. */
+/** A TCP proxy to a server on loopback, which a test can cut and restore. */
 export async function relayTo(address: string) {
   const url = new URL(address);
   const port = Number(url.port);

@@ -35,7 +35,7 @@ describe('the report of a deadlock', () => {
     expect(await page.getByRole('article').count()).toBe(findings.length);
     const first = page.getByRole('article').first();
     for (const { because, imposedBy, file, line } of findings[0].chain) {
-      // JSON gives a link that has no reason its own sentence instead.
+      // In JSON, a link with no reason repeats its text as the reason.
       for (const text of [because.replace(/\.$/, ''), imposedBy, `${file}:${line}`])
         await textOf(first).toContain(text);
     }
@@ -54,7 +54,7 @@ describe('the report of a deadlock', () => {
     await textOf(detailsOf(page).locator('.marked')).toMatch(/^1Suite main is not ready.*rule .*tideway\.yaml:\d+$/);
   });
 
-  test('opens on the loop, all of it on the screen, and asks for nothing but its own file', async () => {
+  test('opens on the loop, all of it on the screen, and makes no request', async () => {
     const page = await visit(deadlocked.url, { offline: true });
     await labelsOf(page.locator('svg .arrow')).toEqual(LOOP);
     await textOf(page.getByRole('region', { name: 'Finding' })).toMatch(
@@ -86,14 +86,14 @@ describe('the report of a deadlock', () => {
   });
 });
 
-test('a race is closed to a loop by the order that is missing', async () => {
+test('a race is drawn as a cycle, with the missing order as its last arrow', async () => {
   const page = await visit((await reported('check', 'examples/suite/wave-130.yaml')).url);
   await labelsOf(page.locator('svg .arrow.missing')).toEqual(['Suite main does not wait for Config mongo']);
   await labelsOf(page.locator('svg .arrow.fault')).toContain('Config mongo waits for Suite main');
   expect(await clashesIn(page)).toEqual([]);
 });
 
-test('a rehearsal that is refused draws the loop that refuses it', async () => {
+test('a refused rehearsal draws its deadlock', async () => {
   const needing = (name, other) => configMap(name, { 'tideway.dev/apply-needs': `ConfigMap/${other}` });
   const { url, code } = await reported('rehearse', stackOf([needing('a', 'b'), needing('b', 'a')]));
   expect(code).toBe(1);

@@ -15,7 +15,7 @@ import { relayTo } from './relay.ts';
 const controller = await theatre();
 const admin = (...args: string[]) => kubectl(plane.kubeconfig, args);
 
-/** A kubeconfig like the administrator's, but for what is given. */
+/** Writes the administrator's kubeconfig with the given changes. */
 function kubeconfigWith({ server, token }: { server?: string; token?: string }): string {
   const config = JSON.parse(readFileSync(plane.kubeconfig, 'utf8'));
   if (server) config.clusters[0].cluster.server = server;
@@ -150,7 +150,7 @@ test('a lost connection, to the page or to the cluster, is shown and recovers', 
   expect((await applying).code).toBe(0);
 });
 
-test('the server wants its token and its own Host, and only reads', async () => {
+test('the server requires its token and a loopback Host, and is read-only', async () => {
   const link = new URL(await startUi('default'));
   const statusOf = (path: string, options = {}) =>
     new Promise((resolve, reject) =>

@@ -1,10 +1,7 @@
-import { planStack, rejectionsIn, type Preview } from '../../engine/diff/preview.ts';
-import { previewJson, previewLines, rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { atSite } from '../../app/connect.ts';
 import { requestFromSource } from '../../app/request.ts';
-import { planStack, rejectionsIn, type Preview } from '../../engine/preview/preview.ts';
-import { rejectionJson, rejectionLines } from '../../report/diff-rejections.ts';
-import { previewJson, previewLines } from '../../report/plan.ts';
+import { planStack, rejectionsIn, type Preview } from '../../engine/diff/preview.ts';
+import { previewJson, previewLines, rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import { sourceOf, type ChangeFlags, type StackFlags } from '../options/stack.ts';

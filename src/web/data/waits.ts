@@ -1,15 +1,11 @@
-import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/describe-waits.ts';
+import { cached, distinct, groupBy } from '../../model/collections.ts';
 import type { EventId, Gate, Graph, Reason, Window } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Lives } from './lifecycles.ts';
-import type { Picture, Wait } from './page-data.ts';
-import { cached, distinct, groupBy } from '../../model/collections.ts';
-import type { EventId, Gate, Reason, Window } from '../../model/graph.ts';
-import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/chain.ts';
+import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/describe-waits.ts';
 import type { Progress } from '../../prove/progress.ts';
+import type { Lives } from './lifecycles.ts';
 import { placeText } from './object-ref.ts';
-import type { Wait } from './page-data.ts';
-import type { Drawing } from './phase-view.ts';
+import type { Picture, Wait } from './page-data.ts';
 
 /** Limits the cards listed behind one barrier. Two groups that wait through it would otherwise grow quadratically. */
 const MOST_BEHIND_A_BARRIER = 20;
