@@ -15,53 +15,53 @@ export interface Diagnosis extends Trail {
   readonly state: 'ready' | 'waiting' | 'failed' | 'terminating' | 'missing' | 'unknown';
   /** The state in a few words, such as `2 of 2 pods are available`. */
   readonly summary: string;
-  /** It is there, and is neither ready nor gone. */
+  /** The object exists, and is unready or terminating. */
   readonly stuck: boolean;
-  /** Further root causes, each from where it parts from the trails before it. */
+  /** These lead to further root causes. Each starts where it branches off the chains before it. */
   readonly others: readonly Trail[];
-  /** The safest first. */
+  /** The safest repair comes first. */
   readonly repairs: readonly Repair[];
   readonly unseen: readonly Unseen[];
 }
 
-type Standing = Pick<Diagnosis, 'state' | 'summary'> & { readonly aim?: Aim['state'] };
+type TargetStatus = Pick<Diagnosis, 'state' | 'summary'> & { readonly expectation?: Aim['state'] };
 
-/** Follows a live object's waits down to their root causes. It only reads, and a failed read is listed, not thrown. */
-export async function diagnose(surroundings: Surroundings, target: Identity): Promise<Diagnosis> {
-  const survey = new Survey(surroundings);
-  const object = await survey.find(target);
-  const { aim, ...standing }: Standing = isPresent(object)
-    ? await standingOf(object, survey)
+/** Follows a live object's waits to their root causes. It never writes, and lists a failed read in `unseen`. */
+export async function diagnose(context: Surroundings, target: Identity): Promise<Diagnosis> {
+  const reader = new Survey(context);
+  const object = await reader.find(target);
+  const { expectation, ...status }: TargetStatus = isPresent(object)
+    ? await statusOf(object, reader)
     : object
-      ? { state: 'missing', summary: 'it does not exist', aim: 'exists' }
+      ? { state: 'missing', summary: 'it does not exist', expectation: 'exists' }
       : { state: 'unknown', summary: 'it could not be read' };
-  const { trails, repairs } =
-    object && aim ? await follow({ object, state: aim }, survey) : { trails: [], repairs: [] };
-  const [first = { chain: [] }, ...others] = trails;
+  const { chains, repairs } =
+    object && expectation ? await follow({ object, state: expectation }, reader) : { chains: [], repairs: [] };
+  const [first = { chain: [] }, ...others] = chains;
   return {
     target: identityOf(object ?? target),
-    ...standing,
-    stuck: isPresent(object) && aim !== undefined,
+    ...status,
+    stuck: isPresent(object) && expectation !== undefined,
     ...first,
     others,
     repairs: safestFirst(repairs),
-    unseen: survey.unseen.sort((a, b) => compareText(a.message, b.message)),
+    unseen: reader.unseen.sort((a, b) => compareText(a.message, b.message)),
   };
 }
 
-async function standingOf(object: Present, survey: Survey): Promise<Standing> {
+async function statusOf(object: Present, reader: Survey): Promise<TargetStatus> {
   if (isTerminating(object)) {
     const { deletionTimestamp = '', deletionGracePeriodSeconds: grace } = object.live.metadata;
     const since = Date.parse(deletionTimestamp) - Number(grace ?? 0) * 1000;
-    const summary = `it was deleted ${formatAge(survey.now() - since)} ago`;
-    return { state: 'terminating', summary, aim: 'gone' };
+    const summary = `it was deleted ${formatAge(reader.now() - since)} ago`;
+    return { state: 'terminating', summary, expectation: 'gone' };
   }
-  const { state, reason } = await readinessOf(object, survey);
-  if (state !== 'ready') return { state, summary: quoted(reason), aim: 'ready' };
-  if (object.type === 'Service' && !(await holds({ object, state: 'serving' }, survey)))
-    return { state: 'waiting', summary: 'it has no ready endpoint', aim: 'serving' };
-  if (WEBHOOK_TYPES.includes(object.type) && (await deadBackends(object, survey)).length > 0)
-    return { state: 'waiting', summary: 'a webhook has no backend', aim: 'ready' };
+  const { state, reason } = await readinessOf(object, reader);
+  if (state !== 'ready') return { state, summary: quoted(reason), expectation: 'ready' };
+  if (object.type === 'Service' && !(await holds({ object, state: 'serving' }, reader)))
+    return { state: 'waiting', summary: 'it has no ready endpoint', expectation: 'serving' };
+  if (WEBHOOK_TYPES.includes(object.type) && (await deadBackends(object, reader)).length > 0)
+    return { state: 'waiting', summary: 'a webhook has no backend', expectation: 'ready' };
   return { state, summary: quoted(reason) };
 }
 

@@ -18,23 +18,23 @@ import { LONG_RUNNING, readinessOf, unmet, type Aim } from './live/object-state.
 import { isOwnedBy, isPresent, isTerminating, type Present } from './live/observed-object.ts';
 import { missingCauses } from './missing-objects.ts';
 
-/** Why an aim does not hold. There is always at least one cause. */
-export async function explain({ object: sighted, state }: Aim, survey: Survey): Promise<Cause[]> {
-  // It may have been listed by its metadata alone.
-  const object = (isPresent(sighted) && (await survey.find(sighted))) || sighted;
-  if (!isPresent(object)) return missingCauses(object, survey);
-  if (isTerminating(object)) return terminatingCauses(object, survey);
-  if (state === 'gone') return undeletedCauses(object, survey);
-  if (state === 'serving' && object.type === 'Service') return backendCauses(object, survey);
+/** Finds the direct causes of an unmet expectation, of which there is always at least one. */
+export async function explain({ object: observed, state }: Aim, reader: Survey): Promise<Cause[]> {
+  // The object may come from a metadata-only list, so read it in full.
+  const object = (isPresent(observed) && (await reader.find(observed))) || observed;
+  if (!isPresent(object)) return missingCauses(object, reader);
+  if (isTerminating(object)) return terminatingCauses(object, reader);
+  if (state === 'gone') return undeletedCauses(object, reader);
+  if (state === 'serving' && object.type === 'Service') return backendCauses(object, reader);
   return firstOf(
     () => (state === 'serving' ? idleCauses(object) : []),
-    // The status of a custom resource is only as fresh as its operator.
+    // A custom resource's status is stale while its operator is down, so check the operator first.
     async () => [
-      ...((await explainerOf(object).firsthand?.(object, survey)) ?? []),
-      ...(isCustom(object) ? await operatorDown('is not reconciled', await findOperator(object, survey), survey) : []),
+      ...((await explainerOf(object).firsthand?.(object, reader)) ?? []),
+      ...(isCustom(object) ? await operatorDown('is not reconciled', await findOperator(object, reader), reader) : []),
     ],
-    () => explainerOf(object).unready?.(object, survey),
-    () => unreadyCauses(object, survey),
+    () => explainerOf(object).unready?.(object, reader),
+    () => unreadyCauses(object, reader),
   );
 }
 
@@ -46,63 +46,65 @@ async function firstOf(...searches: (() => Cause[] | Promise<Cause[]> | undefine
   return [];
 }
 
-async function unreadyCauses(subject: Present, survey: Survey): Promise<Cause[]> {
-  const { state, reason } = await readinessOf(subject, survey);
+async function unreadyCauses(subject: Present, reader: Survey): Promise<Cause[]> {
+  const { state, reason } = await readinessOf(subject, reader);
   const says = quoted(reason);
   const own = `${state === 'failed' ? 'has failed' : 'is not ready'}: ${says}`;
   return firstOf(
-    // What pods need is judged with the pods at hand.
-    async () => (await unmetNeeds(subject, ['ready'], survey)).filter(({ need }) => need.role !== 'pods'),
-    () => refusingWebhook('is not ready', says, survey),
-    () => (isCustom(subject) ? operatedCauses(subject, own, survey) : []),
-    async () => [{ text: own, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }],
+    // The workload's explainer checks the needs of pods, because it has the pods themselves.
+    async () => (await unmetNeeds(subject, ['ready'], reader)).filter(({ need }) => need.role !== 'pods'),
+    () => refusingWebhook('is not ready', says, reader),
+    () => (isCustom(subject) ? operatedCauses(subject, own, reader) : []),
+    async () => [{ text: own, because: await lastWarning(subject, reader), repairs: [inspect(subject)] }],
   );
 }
 
 /** A custom resource may have no operator, or wait for the workloads that its operator made for it. */
-async function operatedCauses(subject: Present, own: string, survey: Survey): Promise<Cause[]> {
-  const search = await findOperator(subject, survey);
+async function operatedCauses(subject: Present, own: string, reader: Survey): Promise<Cause[]> {
+  const search = await findOperator(subject, reader);
   if (search.isComplete && search.workloads.length === 0 && subject.live.status === undefined) {
     const text = 'has no status, and no operator is in the cluster to write one';
     return [{ text, because: noOperator(search), repairs: [safely(`Install the operator of ${subject.type}.`)] }];
   }
   const types = subject.namespace === '' ? [] : [...LONG_RUNNING, 'Job.batch', 'Pod', CLAIM];
-  const made = (await survey.listAll(types, { namespace: subject.namespace })).filter((object) =>
+  const made = (await reader.listAll(types, { namespace: subject.namespace })).filter((object) =>
     isOwnedBy(object, subject),
   );
-  const unready = await unmet(made, 'ready', survey);
+  const unready = await unmet(made, 'ready', reader);
   return unready.map((next) => ({ text: own, because: `It owns ${nameOf(next.object)}, which is not ready.`, next }));
 }
 
-async function terminatingCauses(subject: Present, survey: Survey): Promise<Cause[]> {
+async function terminatingCauses(subject: Present, reader: Survey): Promise<Cause[]> {
   const finalizers = finalizersOf(subject.live);
-  const blocked = finalizers.length > 0 ? await closedWebhooks(subject, 'release', survey) : [];
-  const needs = await unmetNeeds(subject, ['delete'], survey);
+  const blocked = finalizers.length > 0 ? await closedWebhooks(subject, 'release', reader) : [];
+  const needs = await unmetNeeds(subject, ['delete'], reader);
   const has = finalizers.length > 0 ? `It has the finalizer ${finalizers.join(', ')}.` : '';
-  const repairs = await lastResorts(subject, survey);
-  const own = (await explainerOf(subject).terminating?.(subject, survey)) ?? [];
+  const repairs = await lastResorts(subject, reader);
+  const own = (await explainerOf(subject).terminating?.(subject, reader)) ?? [];
   const waits = [
     ...needs.map((cause) => ({ ...cause, because: sentences(cause.because, has) })),
     ...own.filter(({ next }) => !needs.some((need) => need.next?.object.key === next?.object.key)),
-    ...(await dependentCauses(subject, survey)),
+    ...(await dependentCauses(subject, reader)),
   ].map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
-  // A wait explains the finalizers, unless there is nobody to remove them once it ends.
-  const holders = (await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, survey))))
+  // A wait already explains the finalizers, so report only those that no controller is left to remove.
+  const heldByFinalizers = (
+    await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, reader)))
+  )
     .flat()
     .filter(({ isAbandoned, next }) => waits.length === 0 || (isAbandoned && (needs.length === 0 || next)));
-  const causes = [...blocked, ...waits, ...holders];
+  const causes = [...blocked, ...waits, ...heldByFinalizers];
   if (causes.length > 0) return causes;
   const text = 'is being deleted, and nothing that can be seen holds it';
-  return [{ text, because: await lastWarning(subject, survey), repairs: [inspect(subject)] }];
+  return [{ text, because: await lastWarning(subject, reader), repairs: [inspect(subject)] }];
 }
 
-async function undeletedCauses(subject: Present, survey: Survey): Promise<Cause[]> {
-  const blocked = await closedWebhooks(subject, 'delete', survey);
+async function undeletedCauses(subject: Present, reader: Survey): Promise<Cause[]> {
+  const blocked = await closedWebhooks(subject, 'delete', reader);
   if (blocked.length > 0) return blocked;
   const reference = subject.live.metadata.ownerReferences?.[0];
   const owner =
     reference &&
-    (await survey.find({
+    (await reader.find({
       ...subject,
       ...splitApiVersion(reference.apiVersion),
       kind: reference.kind,

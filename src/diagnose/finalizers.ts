@@ -14,21 +14,21 @@ import { unmet } from './live/object-state.ts';
 import type { Present } from './live/observed-object.ts';
 
 export interface FinalizerCause extends Cause {
-  /** Whoever should remove it is down or gone, so it stays whatever else is cured. */
+  /** The finalizer's controller is down or gone, so the finalizer stays even if every other cause is fixed. */
   readonly isAbandoned?: boolean;
 }
 
-/** The removal of each finalizer that is not Kubernetes' own. */
-export function lastResorts(subject: Present, survey: Survey): Promise<Repair[]> {
+/** Suggests removing each finalizer that is not built into Kubernetes. */
+export function lastResorts(subject: Present, reader: Survey): Promise<Repair[]> {
   const foreign = operatorFinalizersOf(subject.live);
-  return Promise.all(foreign.map((finalizer) => lastResort(subject, finalizer, survey)));
+  return Promise.all(foreign.map((finalizer) => lastResort(subject, finalizer, reader)));
 }
 
-/** Why a finalizer is still there: what it waits for, or what has become of whoever should remove it. */
-export async function finalizerCauses(subject: Present, finalizer: string, survey: Survey): Promise<FinalizerCause[]> {
+/** Explains a finalizer that is still present by the state of the controller that should remove it. */
+export async function finalizerCauses(subject: Present, finalizer: string, reader: Survey): Promise<FinalizerCause[]> {
   const held = `is held by the finalizer ${finalizer}`;
-  const warning = await lastWarning(subject, survey);
-  const removal = await lastResort(subject, finalizer, survey);
+  const warning = await lastWarning(subject, reader);
+  const removal = await lastResort(subject, finalizer, reader);
   if (isBuiltInFinalizer(finalizer)) {
     const controller = finalizer.startsWith('service.')
       ? 'the controller of load balancers'
@@ -37,15 +37,15 @@ export async function finalizerCauses(subject: Present, finalizer: string, surve
     return [{ text: `${held}, which ${controller} has yet to remove`, because: warning, repairs }];
   }
 
-  const search = await findOperator(subject, survey, finalizer);
-  const down = await operatorDown(`keeps the finalizer ${finalizer}`, search, survey);
+  const search = await findOperator(subject, reader, finalizer);
+  const down = await operatorDown(`keeps the finalizer ${finalizer}`, search, reader);
   if (down.length > 0) return down.map((cause) => ({ ...cause, repairs: [removal], isAbandoned: true }));
-  const { workloads, powerless } = search;
-  if (powerless.length > 0 && powerless.length === workloads.length) {
-    const operator = some(powerless.map(fullNameOf));
+  const { workloads, unauthorized } = search;
+  if (unauthorized.length > 0 && unauthorized.length === workloads.length) {
+    const operator = some(unauthorized.map(fullNameOf));
     const text = `${held}, and its operator, ${operator}, has lost its service account or its rights over ${subject.kind}`;
     const repairs = [safely(`Apply the account and RBAC of ${operator} again, then restart it.`), removal];
-    return [{ text, because: warning, names: powerless, repairs, isAbandoned: true }];
+    return [{ text, because: warning, names: unauthorized, repairs, isAbandoned: true }];
   }
   if (workloads.length > 0) {
     const operator = some(workloads.map(fullNameOf));
@@ -66,9 +66,9 @@ export async function finalizerCauses(subject: Present, finalizer: string, surve
   return [{ text, because, repairs: [restore, removal], isAbandoned: true }];
 }
 
-/** The operator's workloads, if none of them has a ready pod. */
-export async function operatorDown(held: string, search: OperatorSearch, survey: Survey): Promise<Cause[]> {
-  const down = await unmet(search.workloads, 'serving', survey);
+/** Returns a cause for each of the operator's workloads, if none of them has a ready pod. */
+export async function operatorDown(held: string, search: OperatorSearch, reader: Survey): Promise<Cause[]> {
+  const down = await unmet(search.workloads, 'serving', reader);
   if (down.length < search.workloads.length) return [];
   return down.map((next) => until(held, next, { because: `${fullNameOf(next.object)} is its operator.` }));
 }
@@ -89,8 +89,8 @@ function readLog(workload: Present): Repair {
   );
 }
 
-async function lastResort(subject: Present, finalizer: string, survey: Survey): Promise<Repair> {
-  const particular = await explainerOf(subject).leaves?.(subject, finalizer, survey);
+async function lastResort(subject: Present, finalizer: string, reader: Survey): Promise<Repair> {
+  const particular = await explainerOf(subject).leaves?.(subject, finalizer, reader);
   if (particular) return removeFinalizer(subject, finalizer, particular);
   const skipped = `The clean-up behind ${finalizer} never runs: what was made for ${nameOf(subject)} outside the cluster, or without an owner reference, stays.`;
   const outside = [
@@ -106,13 +106,13 @@ async function lastResort(subject: Present, finalizer: string, survey: Survey): 
   return removeFinalizer(subject, finalizer, sentences(skipped, known));
 }
 
-export async function dependentCauses(owner: Present, survey: Survey): Promise<Cause[]> {
+export async function dependentCauses(owner: Present, reader: Survey): Promise<Cause[]> {
   if (!finalizersOf(owner.live).includes('foregroundDeletion')) return [];
   const blocks = (dependent: Present): boolean =>
     (dependent.live.metadata.ownerReferences ?? []).some(
       (reference) => reference.uid === owner.live.metadata.uid && valueAt(reference, 'blockOwnerDeletion') === true,
     );
-  const dependents = await contentsOf(owner.namespace, survey, { where: blocks });
+  const dependents = await contentsOf(owner.namespace, reader, { where: blocks });
   const because =
     'It is deleted in the foreground: the finalizer foregroundDeletion stays until its dependents are gone.';
   const leaves = `${some(dependents.map(fullNameOf))}, terminating with no owner.`;

@@ -8,30 +8,30 @@ import { kindsSelected } from './live/live-needs.ts';
 import { holds } from './live/object-state.ts';
 import type { Sighting } from './live/observed-object.ts';
 
-/** Why an object is not there: what should make it, if anything is known to. */
-export async function missingCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
-  if ((await survey.typeFor(object)) === null) {
+/** Explains a missing object by what should have created it, if that is known. */
+export async function missingCauses(object: Sighting, reader: Survey): Promise<Cause[]> {
+  if ((await reader.typeFor(object)) === null) {
     const repairs = [safely(`Install the CRD or the operator that brings ${object.type}.`)];
     return [{ text: `does not exist, as the cluster does not serve ${object.type}`, repairs }];
   }
-  const makers = [...(await providerCauses(object, survey)), ...(await applicationCauses(object, survey))];
-  if (makers.length > 0) return makers;
+  const creators = [...(await providerCauses(object, reader)), ...(await applicationCauses(object, reader))];
+  if (creators.length > 0) return creators;
   const where = object.namespace ? ` in namespace ${object.namespace}` : '';
   const repairs = [safely(`Create ${fullNameOf(object)}, or correct the name where it is referred to.`)];
   return [{ text: `does not exist${where}`, repairs }];
 }
 
-async function providerCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
-  const rules = survey.rules.filter(
+async function providerCauses(object: Sighting, reader: Survey): Promise<Cause[]> {
+  const rules = reader.rules.filter(
     ({ provides }) => provides?.kind && typeOf({ group: provides.group ?? '', kind: provides.kind }) === object.type,
   );
-  const { types } = rules.length > 0 ? await survey.discover() : { types: [] };
+  const { types } = rules.length > 0 ? await reader.discover() : { types: [] };
   const served = new Set(types.map(typeOf));
   const lists = await Promise.all(
     rules.map(async ({ match, provides }) => {
-      const kinds = (await kindsSelected(match, survey)).filter((kind) => served.has(typeOf(kind)));
+      const kinds = (await kindsSelected(match, reader)).filter((kind) => served.has(typeOf(kind)));
       const namespace = provides?.namespaceFrom ? undefined : object.namespace;
-      return Promise.all(kinds.map((kind) => survey.list(kind, { namespace })));
+      return Promise.all(kinds.map((kind) => reader.list(kind, { namespace })));
     }),
   );
   const candidates = new Set(lists.flat().flatMap((list) => list ?? []));
@@ -42,7 +42,7 @@ async function providerCauses(object: Sighting, survey: Survey): Promise<Cause[]
     const shared = { because: rule.because, imposedBy: `rule ${rule.name}` };
     const text = `does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
     const repairs = [safely(`Check that the operator of ${fullNameOf(provider)} runs, and read its log.`)];
-    const isReady = await holds(next, survey);
+    const isReady = await holds(next, reader);
     causes.push(isReady ? { text, names: [provider], repairs, ...shared } : until('does not exist', next, shared));
   }
   return causes;

@@ -24,19 +24,19 @@ export function parseWanted(text: string): Wanted {
   return { kind: parts[0]!, name: parts.at(-1)!, namespace: parts.length === 3 ? parts[1] : undefined };
 }
 
-/** The object that a user means, with its kind written in any way that kubectl takes. */
-export async function identify(surroundings: Surroundings, wanted: Wanted, home: string): Promise<Identity> {
-  const survey = new Survey(surroundings);
-  const ids = (await typesMeant(wanted.kind, survey)).map(({ group, kind, namespaced }) => {
+/** Resolves the object that a user names, with its kind written in any form that kubectl accepts. */
+export async function identify(context: Surroundings, wanted: Wanted, home: string): Promise<Identity> {
+  const reader = new Survey(context);
+  const ids = (await typesMeant(wanted.kind, reader)).map(({ group, kind, namespaced }) => {
     return { group, kind, namespace: namespaced ? (wanted.namespace ?? home) : '', name: wanted.name };
   });
   if (ids.length === 1) return ids[0]!;
-  const [found, ...others] = (await survey.findAll(ids)).filter(isPresent);
+  const [found, ...others] = (await reader.findAll(ids)).filter(isPresent);
   if (found && others.length === 0) return found;
   throw new InputError(`${wanted.kind} may be ${ids.map(typeOf).join(' or ')}; write the kind with its group`);
 }
 
-async function typesMeant(written: string, survey: Survey): Promise<Named[]> {
+async function typesMeant(written: string, reader: Survey): Promise<Named[]> {
   const [word = '', ...rest] = written.toLowerCase().split('.');
   const group = rest.join('.');
   const inGroup = (type: Named): boolean => ['', type.group, `${type.version}.${type.group}`].includes(group);
@@ -44,16 +44,16 @@ async function typesMeant(written: string, survey: Survey): Promise<Named[]> {
   const builtIn = BUILT_IN_TYPES.find((type) => isCalled(type) || (inGroup(type) && type.shortNames.includes(word)));
   if (builtIn) return [builtIn];
 
-  const { types } = await survey.discover();
+  const { types } = await reader.discover();
   if (types.some(isCalled)) return types.filter(isCalled);
-  const definitions = types.length > 0 ? ((await survey.list(kindOf(CRD))) ?? []) : [];
+  const definitions = types.length > 0 ? ((await reader.list(kindOf(CRD))) ?? []) : [];
   const short = definitions
     .filter(({ live }) => textsAt(live, 'spec', 'names', 'shortNames').includes(word))
     .map(typeDefinedBy);
   const abbreviated = types.filter((type) => inGroup(type) && short.includes(typeOf(type)));
   if (abbreviated.length > 0) return abbreviated;
 
-  const unseen = survey.unseen.map(({ message }) => message).join('; ');
+  const unseen = reader.unseen.map(({ message }) => message).join('; ');
   if (types.length === 0) throw new Error(`could not read ${unseen}`);
   const spellings = types.map((type) => (group ? typeOf(type) : type.kind).toLowerCase());
   const hint = didYouMean(written.toLowerCase(), spellings);

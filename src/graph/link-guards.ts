@@ -34,12 +34,12 @@ function requestsOf(plan: Plan, { blocks }: Guard, life: Life): Request[] {
 
 function link(plan: Plan, guard: Guard, guardLife: Life, { event, unmet }: Request, steering: boolean): void {
   const { backend, reason } = guard;
-  const doubtful = guard.doubt !== undefined;
+  const { doubt } = guard;
   const lifted = guardLife.removal ? [guardLife.removal.deleting] : [];
   const onset = onsetOf(plan, backend, true);
   if (onset.count > 0) {
     const unless = [...onset.on, ...lifted];
-    if (!guardLife.existed) plan.windows.push({ event, closedBy: guardLife.applied, unless, reason, unmet, doubtful });
+    if (!guardLife.existed) plan.windows.push({ event, closedBy: guardLife.applied, unless, reason, unmet, doubt });
     else plan.gates.push({ event, on: unless, count: 1, reason, unmet, yields: steering ? Yields.asHint : undefined });
   }
   if (!guardLife.existed) return;
@@ -47,6 +47,6 @@ function link(plan: Plan, guard: Guard, guardLife: Life, { event, unmet }: Reque
   for (const { closedBy, unless } of lapsesOf(plan, backend, targets)) {
     // The request that takes the backend away is itself still answered.
     if (closedBy !== event)
-      plan.windows.push({ event, closedBy, unless: [...unless, ...lifted], reason, unmet, doubtful });
+      plan.windows.push({ event, closedBy, unless: [...unless, ...lifted], reason, unmet, doubt });
   }
 }

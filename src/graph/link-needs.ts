@@ -67,7 +67,7 @@ class Linker {
       if (!need.survives) this.#addWindows(need, binding);
     }
     if (need.to !== 'delete' || need.state !== 'gone' || !life.removal) return;
-    const window = { event: life.removal.gone, reason: need.reason, doubtful: need.doubt !== undefined };
+    const window = { event: life.removal.gone, reason: need.reason, doubt: need.doubt };
     for (const closedBy of returnsOf(this.#plan, need)) {
       this.#plan.windows.push({ ...window, closedBy, unless: this.#releasesOf(need.subject) });
     }
@@ -141,9 +141,9 @@ class Linker {
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
     const yields = need.approximate ? Yields.asLastResort : undefined;
     for (const { closedBy, unless } of lapsesOf(plan, { ...need, count }, kept)) {
-      const doubtful = need.doubt !== undefined;
+      const { doubt } = need;
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
-      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubtful, yields });
+      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubt, yields });
     }
   }
 

@@ -4,8 +4,8 @@ export type Phase = 'install' | 'update' | 'teardown';
 export type EventId = number;
 
 /**
- * `admitted`: a workload's pods have been created. `current`: kstatus would accept the object, which it also does
- * while no operator has looked at it.
+ * The events in an object's life. `admitted` means that a workload's pods have been created. `current` means that
+ * kstatus accepts the object, which it also does before any operator has seen it.
  */
 export type Step = 'applied' | 'admitted' | 'current' | 'ready' | 'deleting' | 'gone';
 
@@ -35,27 +35,37 @@ export type GraphEvent =
   | { readonly step: 'barrier'; readonly name: BarrierName; readonly object?: KubeObject };
 
 export interface Reason {
-  /** `step` is an object's own life (applied before ready), which explanations leave out. */
+  /** `step` orders an object's own events (applied before ready), and explanations leave it out. */
   readonly kind: 'step' | 'order' | 'need';
   readonly because: string;
   /** `author`, `Kubernetes`, a deployer, or `rule NAME`. */
   readonly imposedBy: string;
-  /** Where it was stated. By default, the object concerned. */
+  /** Where the reason is stated. The default is the object concerned. */
   readonly at?: Place;
-  /** Instead of `at`: the annotations that state it on the object concerned, of which the first found is shown. */
+  /** Without `at`, an explanation points at the first of these annotations that the object has. */
   readonly annotations?: readonly string[];
   /** The object that has the need, and then any that an explanation must name besides the two ends. */
   readonly objects?: readonly KubeObject[];
-  /** For an order: the step, such as a wave, that holds the object waited for. */
+  /** For an order, this is the step, such as a wave, that contains the awaited object. */
   readonly within?: string;
-  /** The finding code, where a general one would mislead. */
+  /** Overrides the finding code, where the general one would mislead. */
   readonly code?: string;
 }
 
-/** What becomes of a write that is tried too early. Left out, the writer simply waits. */
+/** What the deployer does after a write that it sent too early. Without a value, it waits before it writes. */
 export type Unmet = 'retry' | 'fail';
 
-/** On a cycle, the gate with the lowest number gives way. */
+/**
+ * Marks a need or a window that is a guess. A `doubtful` one may warn, but cannot fail a check.
+ * A `hint` only improves the order of Tideway's own deployer.
+ */
+export type Doubt = 'hint' | 'doubtful';
+
+/**
+ * Ranks the gates that may be dropped to break a cycle, lowest first. `hint` and `doubtful` are the ranks for a need
+ * with that `Doubt`, `impliedOrder` is for an order that the author did not state, and `hasFallback` is for a gate that
+ * another can replace.
+ */
 export const Yields = { asHint: 1, asImpliedOrder: 2, toItsFallback: 3, asPrecaution: 4, asLastResort: 5 } as const;
 
 /** `event` waits for `count` of the events in `on`. With too few to choose from, it waits for ever. */
@@ -68,9 +78,9 @@ export interface Gate {
   readonly reasonFor?: ReadonlyMap<EventId, Reason>;
   readonly unmet?: Unmet;
   readonly yields?: (typeof Yields)[keyof typeof Yields];
-  /** What takes its place when it gives way. */
+  /** Makes the gate that replaces this one if it is dropped. */
   readonly fallback?: () => Gate | undefined;
-  /** The window that this gate stands in for. */
+  /** The window from which this gate was made. */
   readonly window?: Window;
 }
 
@@ -87,9 +97,9 @@ export interface Window {
   readonly unless: readonly EventId[];
   readonly reason: Reason;
   readonly unmet?: Unmet;
-  /** It rests on a guess, so it can give advice but no verdict. */
-  readonly doubtful?: boolean;
-  /** How readily the gate for a doubtful window gives way. By default, as a precaution. */
+  /** The doubt of the need behind the window. A window with any doubt may warn, but cannot fail a check. */
+  readonly doubt?: Doubt;
+  /** The rank of the gate that is made from a window with a doubt. The default is `doubtful`. */
   readonly yields?: Gate['yields'];
 }
 
@@ -101,12 +111,12 @@ export interface Graph {
   readonly goal: readonly EventId[];
 }
 
-/** The gate that keeps a window open: what would close it waits until that no longer matters. */
+/** Makes the gate that keeps a window open: `closedBy` waits for the window's event, or for one of `unless`. */
 export function holdOpen(window: Window): Gate {
   return { event: window.closedBy, on: [window.event, ...window.unless], count: 1, reason: window.reason, window };
 }
 
-/** The gate that takes a window as closed: its event waits until it reopens. */
+/** Makes the gate that treats a window as closed: the window's event waits for one of `unless`. */
 export function awaitReopening(window: Window): Gate {
   return { event: window.event, on: window.unless, count: 1, reason: window.reason, window };
 }

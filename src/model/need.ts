@@ -1,4 +1,4 @@
-import type { Reason } from './graph.ts';
+import type { Doubt, Reason } from './graph.ts';
 import type { KubeObject, Origin } from './object.ts';
 
 export type State = 'exists' | 'admitted' | 'ready' | 'gone';
@@ -11,31 +11,28 @@ export interface Condition {
 }
 
 /**
- * How sure we are, where we are not certain.
- * A `doubtful` need can give advice but no verdict. A `hint` only tells Tideway's own deployer a good order.
+ * What an object needs, whoever deploys it. `to: 'admit'` is for its pods to be created, and `to: 'delete'` for it to
+ * be gone.
  */
-export type Doubt = 'doubtful' | 'hint';
-
-/** What an object needs, whoever deploys it. `admit` is the creation of its pods, and `delete` its going. */
 export interface Need extends Condition {
   readonly subject: KubeObject;
   readonly to: 'apply' | 'admit' | 'ready' | 'delete';
   readonly reason: Reason;
   readonly doubt?: Doubt;
   /**
-   * `kind`: the targets serve the subject's kind. `pods`: its pods refer to them.
-   * `status`: they write its status, so without them it is silent rather than unready.
+   * With `kind` the targets serve the subject's kind, and with `pods` its pods refer to them. With `status` they write
+   * its status, so without them it has no status, rather than an unready one.
    */
   readonly role?: 'kind' | 'pods' | 'status';
-  /** What the targets brought stays when they go, as a Certificate's Secret does. */
+  /** What the targets created stays after they are deleted, as a Certificate's Secret does. */
   readonly survives?: boolean;
-  /** It must go on holding for as long as the subject is to work. */
+  /** The need must keep holding for as long as the subject is to work. */
   readonly lasting?: boolean;
-  /** It mirrors a need to be applied, and which of its targets met that need is not known. */
+  /** The need mirrors an apply-need, and it is not known which of the targets met that one. */
   readonly approximate?: boolean;
 }
 
-/** While `guard` exists, the subject can do `blocks` only if `backend` holds: a fail-closed webhook, for one. */
+/** While `guard` exists, the subject can do `blocks` only if `backend` holds. A fail-closed webhook is such a guard. */
 export interface Guard {
   readonly guard: KubeObject;
   readonly subject: KubeObject;
@@ -46,7 +43,7 @@ export interface Guard {
   readonly doubt?: Doubt;
 }
 
-/** Deleting `holder` deletes `members`, and it is not gone until they are: a Namespace or a CRD. */
+/** Deleting a Namespace or a CRD deletes its `members`, and it is not gone until they are. */
 export interface Containment {
   readonly holder: KubeObject;
   readonly members: readonly KubeObject[];
@@ -61,11 +58,11 @@ export interface Effect {
   readonly reason: Reason;
 }
 
-/** Something that a result rests on (assumed), or leaves out (unread). */
+/** Something that a result assumes, or that it leaves out because it could not be read. */
 export interface Note {
   readonly code: string;
   readonly message: string;
-  /** What is taken to be there, so that many such notes can be listed as one. */
+  /** Names the object or kind that is assumed to exist, so that a report can list many such notes as one. */
   readonly external?: string;
   readonly object?: KubeObject;
   readonly origin?: Origin;

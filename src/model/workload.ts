@@ -3,7 +3,7 @@ import type { KubeObject, StringMap } from './object.ts';
 
 const TEMPLATE: Path = ['spec', 'template'];
 
-/** `service` pods run for good, `task` pods to completion, and `scheduled` pods at some later time. */
+/** `service` pods run indefinitely, `task` pods run to completion, and `scheduled` pods start at some later time. */
 const WORKLOADS = new Map<string, { template: Path; runs: Workload['runs'] }>([
   ['Deployment.apps', { template: TEMPLATE, runs: 'service' }],
   ['StatefulSet.apps', { template: TEMPLATE, runs: 'service' }],
@@ -19,7 +19,7 @@ const WORKLOADS = new Map<string, { template: Path; runs: Workload['runs'] }>([
 
 export interface Workload {
   readonly object: KubeObject;
-  /** `idle`: scaled to zero. */
+  /** An `idle` workload is scaled to zero. */
   readonly runs: 'service' | 'task' | 'scheduled' | 'idle';
   readonly specPath: Path;
   readonly spec: Readonly<JsonObject>;

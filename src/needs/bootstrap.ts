@@ -9,13 +9,13 @@ const OWN_KINDS: Partial<Record<DeployerName, RegExp>> = {
   flux: /\.fluxcd\.io$/,
 };
 
-/** Leaves out what was met when the cluster was first set up, before the deployer ran. */
-export function withoutBootstrap(knowledge: Knowledge, root: Stack): Knowledge {
-  return withoutPreinstalled(withoutOwnInstallation(knowledge, root), root);
+/** Drops the needs that were met when the cluster was bootstrapped, before the deployer ran. */
+export function withoutBootstrap(found: Knowledge, root: Stack): Knowledge {
+  return withoutPreinstalled(withoutOwnInstallation(found, root), root);
 }
 
-function withoutPreinstalled(knowledge: Knowledge, root: Stack): Knowledge {
-  if (!root.preinstalled?.length) return knowledge;
+function withoutPreinstalled(found: Knowledge, root: Stack): Knowledge {
+  if (!root.preinstalled?.length) return found;
   const stacks = allStacks([root]);
   const releases = stacks
     .flatMap(({ objects }) => objects)
@@ -27,41 +27,39 @@ function withoutPreinstalled(knowledge: Knowledge, root: Stack): Knowledge {
     return { code: 'bootstrapped', message, object };
   });
   return {
-    ...knowledge,
-    needs: knowledge.needs.filter(
+    ...found,
+    needs: found.needs.filter(
       ({ role, targets }) => role !== 'kind' || !targets.some((target) => installed.has(target)),
     ),
-    assumed: [...knowledge.assumed, ...notes],
+    assumed: [...found.assumed, ...notes],
   };
 }
 
 /**
- * Argo CD and Flux often manage their own installation. It is there before they apply anything, and they cannot be
- * what removes it, so nothing waits for its CRDs, its controllers or its namespace.
+ * Argo CD and Flux often manage their own installation. It exists before they apply anything and they cannot remove it,
+ * so nothing waits for its CRDs, controllers or namespace.
  */
-function withoutOwnInstallation(knowledge: Knowledge, root: Stack): Knowledge {
+function withoutOwnInstallation(found: Knowledge, root: Stack): Knowledge {
   const isOwn = ({ type, cluster }: KubeObject): boolean =>
     cluster === undefined && OWN_KINDS[root.deployer]?.test(type) === true;
   const homes = new Set(root.objects.filter(isOwn).map(({ home }) => home));
-  if (homes.size === 0) return knowledge;
+  if (homes.size === 0) return found;
   const isHome = ({ type, name, cluster }: KubeObject): boolean =>
     type === 'Namespace' && cluster === undefined && homes.has(name);
-  const serving = knowledge.needs.filter(
-    ({ subject, role }) => isOwn(subject) && (role === 'kind' || role === 'status'),
-  );
+  const serving = found.needs.filter(({ subject, role }) => isOwn(subject) && (role === 'kind' || role === 'status'));
   const installation = new Set([
-    ...knowledge.containments.map(({ holder }) => holder).filter(isHome),
+    ...found.containments.map(({ holder }) => holder).filter(isHome),
     ...serving.flatMap(({ targets }) => targets),
   ]);
   const [object] = installation;
-  if (!object) return knowledge;
+  if (!object) return found;
   const isMet = ({ subject, targets }: Need): boolean =>
     targets.length > 0 && targets.every((target) => (isOwn(subject) ? installation.has(target) : isHome(target)));
   const message = `${nameOf(object)} is taken to be part of the deployer's own installation, which is there before and after.`;
   return {
-    ...knowledge,
-    needs: knowledge.needs.filter((need) => !isMet(need)),
-    containments: knowledge.containments.filter(({ holder }) => !installation.has(holder)),
-    assumed: [...knowledge.assumed, { code: 'bootstrapped', message, object }],
+    ...found,
+    needs: found.needs.filter((need) => !isMet(need)),
+    containments: found.containments.filter(({ holder }) => !installation.has(holder)),
+    assumed: [...found.assumed, { code: 'bootstrapped', message, object }],
   };
 }

@@ -20,33 +20,33 @@ export interface Knowledge extends Facts {
   readonly assumed: readonly Note[];
   readonly idleClaims: ReadonlyMap<KubeObject, readonly KubeObject[]>;
   readonly rulesAbout: ReadonlyMap<KubeObject, readonly Rule[]>;
-  /** The user's rules that had no effect, and which of their selectors found nothing. */
+  /** The user's rules that had no effect, each with the selector that matched nothing. */
   readonly idleRules: readonly { readonly rule: Rule; readonly selector: 'match' | 'needs' }[];
 }
 
-/** Everything that the objects need of each other, whoever deploys them. */
+/** Finds everything that the objects need of each other, whoever deploys them. */
 export function findNeeds(objects: readonly KubeObject[], setting: Setting): Knowledge {
-  const inquiry = new Inquiry(objects, setting);
-  const rbac = new Rbac(inquiry.catalog);
-  const backends = new Backends(inquiry.catalog);
-  const operators = new Operators(inquiry, rbac);
+  const builder = new Inquiry(objects, setting);
+  const rbac = new Rbac(builder.catalog);
+  const backends = new Backends(builder.catalog);
+  const operators = new Operators(builder, rbac);
 
-  const answered = statedNeeds(inquiry);
-  addWorkingNeeds(inquiry, operators, [...inquiry.needs]);
-  namespaceNeeds(inquiry);
-  kindNeeds(inquiry, backends);
-  volumeNeeds(inquiry, podNeeds(inquiry, rbac));
-  commandNeeds(inquiry);
-  operatorNeeds(inquiry, operators);
-  admissionGuards(inquiry, backends);
-  aggregationNeeds(inquiry, backends);
-  plainReferences(inquiry);
+  const answered = statedNeeds(builder);
+  addWorkingNeeds(builder, operators, [...builder.needs]);
+  namespaceNeeds(builder);
+  kindNeeds(builder, backends);
+  volumeNeeds(builder, podNeeds(builder, rbac));
+  commandNeeds(builder);
+  operatorNeeds(builder, operators);
+  admissionGuards(builder, backends);
+  aggregationNeeds(builder, backends);
+  plainReferences(builder);
 
-  const { needs, guards, containments, effects, problems, idleClaims, rulesAbout } = inquiry;
+  const { needs, guards, containments, effects, problems, idleClaims, rulesAbout } = builder;
   const matched = new Set([...rulesAbout.values()].flat());
   const idleRules = setting.rules
     .filter((rule) => !rule.source && (!matched.has(rule) || (rule.needs && !answered.has(rule))))
     .map((rule) => ({ rule, selector: matched.has(rule) ? ('needs' as const) : ('match' as const) }));
-  const assumed = [...inquiry.assumed.values()];
+  const assumed = [...builder.assumed.values()];
   return { needs, guards, containments, effects, problems, assumed, idleClaims, rulesAbout, idleRules };
 }

@@ -6,10 +6,10 @@ import type { Inquiry } from './builder/needs-builder.ts';
 import type { Operators } from './kubernetes/operators.ts';
 
 /**
- * An object that needs another to keep working until it is gone also needs what that one works with:
- * a workload's account and RBAC, and any need that a rule calls `lasting`.
+ * If A needs B to keep working until A is gone, A also needs what B works with. This adds those needs: a workload's
+ * ServiceAccount and RBAC, and any need that a rule marks as `lasting`.
  */
-export function addWorkingNeeds(inquiry: Inquiry, operators: Operators, stated: readonly Need[]): void {
+export function addWorkingNeeds(builder: Inquiry, operators: Operators, stated: readonly Need[]): void {
   const lasting = groupBy(
     stated.filter((need) => need.lasting),
     (need) => need.subject,
@@ -29,7 +29,7 @@ export function addWorkingNeeds(inquiry: Inquiry, operators: Operators, stated: 
       if (workloads.length < group.length) continue;
       for (const condition of operators.credentialsFor(workloads, subject)) {
         const because = `${nameOf(group[0]!)} works only while its account and RBAC last.`;
-        inquiry.need({ subject, to: 'delete', ...condition, reason: through(group, because) });
+        builder.need({ subject, to: 'delete', ...condition, reason: through(group, because) });
       }
     }
 
@@ -37,7 +37,7 @@ export function addWorkingNeeds(inquiry: Inquiry, operators: Operators, stated: 
     for (const target of working) {
       for (const further of lasting.get(target) ?? []) {
         if (further.targets.includes(subject)) continue;
-        inquiry.need({
+        builder.need({
           ...further,
           subject,
           to: 'delete',

@@ -3,8 +3,8 @@ import { untangle, type Untangled } from './break-cycles.ts';
 import { Network } from './gate-index.ts';
 
 /**
- * Turns every window into a gate, which leaves a graph with no races: it finishes in every schedule, or in none.
- * A harmless window needs no special case, since its gate only repeats what the order already says.
+ * Turns every window into a gate. The result has no races: it finishes in every schedule, or in none. A harmless window
+ * needs no special case, because its gate only repeats what the order already requires.
  */
 export function closeWindows(graph: Graph): Untangled {
   const gates = graph.gates.concat(graph.windows.map(closingGate));
@@ -13,7 +13,7 @@ export function closeWindows(graph: Graph): Untangled {
 
 function closingGate(window: Window): Gate {
   const gate = holdOpen(window);
-  if (window.doubtful) return { ...gate, yields: window.yields ?? Yields.asPrecaution };
+  if (window.doubt) return { ...gate, yields: window.yields ?? Yields.asPrecaution };
   if (window.unless.length === 0) return gate;
   return { ...gate, yields: Yields.toItsFallback, fallback: () => awaitReopening(window) };
 }

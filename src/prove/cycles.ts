@@ -4,8 +4,8 @@ import type { Progress } from './progress.ts';
 import { shortestLoops } from './shortest-cycles.ts';
 
 /**
- * The root causes that keep a run from its goal, each as a shortest loop of waits, or as one wait that has no end.
- * There is one for each suspect gate that closes a loop, shortest first. What merely waits for a root cause is left out.
+ * Finds the root causes that keep a run from its goal, shortest first. Each is a shortest cycle through a suspect gate,
+ * or a single wait that can never be met. Events that only wait for a root cause are left out.
  */
 export function rootCauses(progress: Progress, goal: readonly EventId[], isSuspect: (gate: Gate) => boolean): Wait[][] {
   const waits = new Map<EventId, Wait[]>();
@@ -41,14 +41,14 @@ export function componentsOf(roots: readonly EventId[], waitsOf: (event: EventId
     low: number;
     next: number;
     done: boolean;
-    leaks: boolean;
+    waitsOutside: boolean;
   }
   const visits = new Map<EventId, Visit>();
   const unassigned: Visit[] = [];
   const path: Visit[] = [];
   const components: Component[] = [];
   const enter = (event: EventId): void => {
-    const visit = { event, index: visits.size, low: visits.size, next: 0, done: false, leaks: false };
+    const visit = { event, index: visits.size, low: visits.size, next: 0, done: false, waitsOutside: false };
     visits.set(event, visit);
     unassigned.push(visit);
     path.push(visit);
@@ -64,7 +64,7 @@ export function componentsOf(roots: readonly EventId[], waitsOf: (event: EventId
           enter(wait.on!);
           continue;
         }
-        if (target.done) visit.leaks = true;
+        if (target.done) visit.waitsOutside = true;
         else visit.low = Math.min(visit.low, target.low);
         visit.next++;
         continue;
@@ -73,7 +73,10 @@ export function componentsOf(roots: readonly EventId[], waitsOf: (event: EventId
       if (visit.low !== visit.index) continue;
       const members = unassigned.splice(unassigned.lastIndexOf(visit));
       for (const member of members) member.done = true;
-      components.push({ events: members.map(({ event }) => event), waitsOutside: members.some(({ leaks }) => leaks) });
+      components.push({
+        events: members.map(({ event }) => event),
+        waitsOutside: members.some(({ waitsOutside }) => waitsOutside),
+      });
     }
   }
   return components;
@@ -96,17 +99,21 @@ function causesIn(waits: readonly Wait[], isSuspect: (gate: Gate) => boolean): W
 
   const [outgoing, incoming] = edgesOf(waits);
   const suspects = waits.filter((wait) => isSuspect(wait.gate));
-  const against = againstTheFlow(suspects, outgoing, incoming);
+  const against = needsAgainstOrder(suspects, outgoing, incoming);
   const seeds =
     against.length > 0 ? against : (suspects.length > 0 ? suspects : waits).slice(0, MOST_SEEDS_WITHOUT_NEEDS);
   return shortestLoops(seeds, outgoing, incoming);
 }
 
 /**
- * A knot also holds everything that comes between the two ends of a fault, with needs that are sound. To tell them
- * apart, run the knot, and whenever it stops let through the events that only suspects hold back. Those are the seeds.
+ * Finds the needs that point against the deployer's order in one strongly connected component. With A in wave 1, B in
+ * wave 2 and A needing B, it returns A→B.
+ *
+ * The component also holds sound needs that lie between the two ends of a fault. To skip those, this runs the
+ * component, and whenever it stops, releases the events that only suspects hold back. The waits so overruled are the
+ * result.
  */
-function againstTheFlow(
+function needsAgainstOrder(
   suspects: readonly Wait[],
   outgoing: Map<EventId, Wait[]>,
   incoming: Map<EventId, Wait[]>,
@@ -137,5 +144,5 @@ function againstTheFlow(
   return suspects.filter((wait) => seeds.has(wait));
 }
 
-/** A knot of order alone is one tangle, and any loop in it shows the fault. */
+/** A component with no need in it is a single fault of order, and any of its cycles shows that fault. */
 const MOST_SEEDS_WITHOUT_NEEDS = 64;

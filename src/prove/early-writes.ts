@@ -4,10 +4,13 @@ import { needsAll, type Network } from './gate-index.ts';
 import type { Precedence, Question } from './precedence.ts';
 import { Replayer } from './replay.ts';
 
-/** Writes that a deployer may send before the cluster would accept them: a race if it then gives up, else a retry. */
+/**
+ * Finds writes that a deployer may send before the cluster would accept them. Each is a race if the deployer then gives
+ * up, and otherwise a retry.
+ */
 export function earlyWrites(network: Network, precedence: Precedence, risky: readonly Window[]): Fault[] {
   const constraints: (Gate | Window)[] = [
-    // A quorum in between would need a search over subsets; it counts as a plain wait.
+    // A gate that needs more than one of several inputs would take a search over subsets, so it counts as a plain wait.
     ...network.gates.filter((gate) => gate.unmet && (gate.on.length === 1 || (gate.count === 1 && !needsAll(gate)))),
     ...risky.filter((window) => window.unmet && window.unless.length > 0),
   ];

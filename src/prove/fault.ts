@@ -6,11 +6,11 @@ export type Verdict = 'deadlock' | 'race' | 'ok';
 
 export interface Fault {
   readonly kind: FaultKind;
-  /** What sticks: a loop of waits, or a single wait that is not met. */
+  /** A cycle of waits, or a single wait that is never met. */
   readonly waits: readonly Wait[];
-  /** For a fault of timing: nothing keeps `early` from happening before `late`, though it must not. */
+  /** In a fault of timing, `early` must not happen before `late`, but nothing prevents that. */
   readonly unordered?: { readonly early: EventId; readonly late: EventId };
-  /** For a race: a schedule that ends stuck, or at the write that fails. */
+  /** For a race, this is a schedule that ends stuck or at the write that fails. */
   readonly witness?: readonly EventId[];
 }
 

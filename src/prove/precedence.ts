@@ -12,14 +12,15 @@ export function canHappenWithout(event: EventId, without: readonly EventId[]): Q
   return { without, gates: [{ on: [event], count: 1 }] };
 }
 
-/** How many events around each end the quick test looks at. More only costs time; fewer only defers to a full run. */
-const NEIGHBOURHOOD = 12;
+/** The quick test looks at this many events around each end. With fewer, more questions need a full run. */
+const QUICK_TEST_SIZE = 12;
 
 /**
- * Answers many questions of order without a run through the graph for each.
+ * Answers many questions of the form "can A happen before B?" without running the graph for each.
  *
- * Most are settled by a tree in which each event hangs from the last of the events that it cannot do without.
- * Waves lie along its paths, and ancestry in a tree is two comparisons. The rest are asked together, by withholding.
+ * Each event's parent in a tree is the last event that it cannot do without. Waves lie along the tree's paths, and
+ * ancestry takes two comparisons, which settles most questions. The others share runs in which their events are
+ * withheld.
  */
 export class Precedence {
   readonly #network: Network;
@@ -59,8 +60,8 @@ export class Precedence {
   }
 
   /**
-   * The items whose question has the answer yes, each with a run that shows it.
-   * `run` may be stricter than the gates alone, to obtain a schedule that respects windows too.
+   * Returns the items whose question has the answer yes, each with a run that shows it. The caller may pass a stricter
+   * `run`, to get a schedule that also respects windows.
    */
   possible<T>(
     items: readonly T[],
@@ -75,7 +76,7 @@ export class Precedence {
 
     const settle = (batch: typeof open): void => {
       if (batch.length === 0) return;
-      // Withholding more can only hinder, so whatever holds with all of them withheld holds for each alone.
+      // Withholding more events never enables one, so what holds for the whole batch holds for each question.
       const withheld = new Set(batch.flatMap(({ question }) => question.without));
       const progress = run(withheld);
       const rest = batch.filter(({ item, question }) => {
@@ -97,29 +98,29 @@ export class Precedence {
 
   #plainlyImpossible({ without, gates }: Question): boolean {
     const blocked = this.#eventsAfter(without);
-    let budget = 4 * NEIGHBOURHOOD;
+    let budget = 4 * QUICK_TEST_SIZE;
     const isBlocked = (event: EventId): boolean => {
       const position = this.#first[event]!;
       if (position < 0) return true;
       for (const other of blocked) {
         if (position >= this.#first[other]! && position < this.#first[other]! + this.#size[other]!) return true;
       }
-      return budget-- > 0 && this.#network.guarding.end(event) - this.#network.guarding.start(event) <= NEIGHBOURHOOD
+      return budget-- > 0 && this.#network.guarding.end(event) - this.#network.guarding.start(event) <= QUICK_TEST_SIZE
         ? this.#network.gatesOf(event).some(isShut)
         : false;
     };
     const isShut = (gate: Pick<Gate, 'on' | 'count'>): boolean =>
-      gate.on.length <= NEIGHBOURHOOD && gate.on.length - gate.on.filter(isBlocked).length < gate.count;
+      gate.on.length <= QUICK_TEST_SIZE && gate.on.length - gate.on.filter(isBlocked).length < gate.count;
     return gates.some(isShut);
   }
 
-  /** The events themselves, and the nearest that cannot happen without them. */
+  /** Returns the events, and the nearest other events that cannot happen without them. */
   #eventsAfter(events: readonly EventId[]): EventId[] {
     const { feeding, gates } = this.#network;
     const found = [...events];
-    const limit = events.length + NEIGHBOURHOOD;
+    const limit = events.length + QUICK_TEST_SIZE;
     for (const event of found) {
-      const end = Math.min(feeding.end(event), feeding.start(event) + NEIGHBOURHOOD / 3);
+      const end = Math.min(feeding.end(event), feeding.start(event) + QUICK_TEST_SIZE / 3);
       for (let i = feeding.start(event); i < end && found.length < limit; i++) {
         const gate = gates[feeding.at(i)]!;
         if (needsAll(gate)) found.push(gate.event);

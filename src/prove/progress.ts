@@ -4,7 +4,7 @@ import type { Network } from './gate-index.ts';
 /** One run through a network, with a counter per gate. The prover and the engine both advance by it. */
 export class Progress {
   readonly network: Network;
-  /** What has happened, in order. */
+  /** The events that have happened, in order. */
   readonly schedule: EventId[] = [];
   readonly #happened: Uint8Array;
   readonly #missingInputs: Int32Array;

@@ -9,18 +9,21 @@ import { riskyWindows, windowFaults } from './window-faults.ts';
 
 export interface Proof {
   readonly faults: readonly Fault[];
-  /** The gates that are left when the faults among them are taken as cured. Explanations are read off it. */
+  /** The gates that remain once each deadlock is broken. Explanations are made from them. */
   readonly network: Network;
 }
 
-/** Every way in which a phase can fail to finish. No fault of kind `deadlock`, `race` or `unproven`: it always does. */
+/**
+ * Finds every way in which a phase can fail to finish. It always finishes if no fault is a `deadlock`, a `race` or
+ * `unproven`.
+ */
 export function prove(graph: Graph): Proof {
-  const { progress: untangled, causes } = untangle(new Network(graph.events.length, graph.gates), graph.goal);
-  const { progress, windows } = withoutImpossible(untangled, graph.windows);
+  const { progress: acyclic, causes } = untangle(new Network(graph.events.length, graph.gates), graph.goal);
+  const { progress, windows } = withoutImpossible(acyclic, graph.windows);
   const { network } = progress;
   const precedence = new Precedence(progress);
   const risky = riskyWindows(precedence, windows);
-  const certain = risky.filter((window) => !window.doubtful);
+  const certain = risky.filter((window) => !window.doubt);
 
   const fromWindows = windowFaults(network, certain, graph.goal);
   const reported = new Set(
@@ -34,7 +37,7 @@ export function prove(graph: Graph): Proof {
     ...fromWindows,
     ...earlyWrites(network, precedence, remaining),
     ...risky
-      .filter((window) => window.doubtful)
+      .filter((window) => window.doubt)
       .map((window): Fault => ({
         kind: 'unproven',
         waits: [{ gate: awaitReopening(window) }],

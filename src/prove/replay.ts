@@ -30,12 +30,15 @@ export class Replayer {
     return progress;
   }
 
-  /** Withholds, runs, releases, and runs to the end. */
+  /** Runs as far as it can without the delayed events, then allows them and runs to the end. */
   runDelaying(delayed: Iterable<EventId>): Progress {
     return this.run(undefined, this.run(new Set(delayed)));
   }
 
-  /** A whole schedule in which `choose` picks each next event. Quadratic, so for small graphs only. */
+  /**
+   * Runs a whole schedule in which `choose` picks each next event. It takes quadratic time, so it suits only small
+   * graphs.
+   */
   runChoosing(choose: (count: number) => number): Progress {
     const progress = new Progress(this.#network);
     for (;;) {

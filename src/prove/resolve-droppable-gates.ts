@@ -4,13 +4,14 @@ import { Network } from './gate-index.ts';
 import { canHappenWithout, Precedence } from './precedence.ts';
 
 /**
- * Decides the gates that may give way, so that the prover meets firm ones alone. They stand for a deployer that goes
- * on after a refused write: such a write holds nothing up, whether a need refuses it or a window that is sure to close.
+ * Drops each droppable gate that is on a cycle and makes the others firm, so that the prover sees only firm gates. Such
+ * gates model a deployer that carries on after a rejected write, whether an unmet need rejects it or a window that is
+ * sure to close.
  */
 export function settleYielding({ events, gates, windows, goal }: Graph): Graph {
   if (!gates.some((gate) => gate.yields)) return { events, gates, windows, goal };
   const { progress, yielded } = untangle(new Network(events.length, gates), goal);
-  const reopening = windows.filter((window) => !window.doubtful && window.unless.length > 0);
+  const reopening = windows.filter((window) => !window.doubt && window.unless.length > 0);
   if (reopening.length > 0) {
     const passes = new Precedence(progress).possible(reopening, (one) => canHappenWithout(one.event, [one.closedBy]));
     const closed = reopening.filter((window) => !passes.has(window)).map(awaitReopening);

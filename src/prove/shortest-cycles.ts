@@ -1,7 +1,9 @@
 import type { EventId, Wait } from '../model/graph.ts';
 
-/** A breadth-first search from one end of a loop. Its arrays serve every search in a knot, since those may be many. */
-class Side {
+/**
+ * A breadth-first search from one end of a cycle. It reuses its arrays, because one component may need many searches.
+ */
+class Search {
   frontier: number[] = [];
   /** The number of edges that leave the frontier. */
   width = 0;
@@ -31,8 +33,8 @@ class Side {
     return this.#searchOf[node] === this.#search;
   }
 
-  /** Goes one edge further, and gives the first node that the other side has reached too. */
-  advance(other: Side): number | undefined {
+  /** Advances by one edge, and returns the first node that the other search has also reached. */
+  advance(other: Search): number | undefined {
     const nodes = this.frontier;
     [this.frontier, this.width] = [[], 0];
     for (const node of nodes) {
@@ -51,7 +53,7 @@ class Side {
     return undefined;
   }
 
-  /** The waits between a node and the start, the nearest to the node first. */
+  /** Returns the waits from a node back to the start of the search. */
   wayBack(end: number): Wait[] {
     const waits: Wait[] = [];
     for (let node = end; this.#from[node]! >= 0; node = this.#from[node]!) waits.push(this.#reachedBy[node]!);
@@ -59,7 +61,10 @@ class Side {
   }
 }
 
-/** Searches from both ends, always on the side with fewer edges, so that a wide wave is crossed without a scan. */
+/**
+ * Finds a shortest cycle through each seed. It searches from both ends and always advances the end with fewer edges, so
+ * it never scans a wide wave.
+ */
 export function shortestLoops(
   seeds: readonly Wait[],
   outgoing: Map<EventId, Wait[]>,
@@ -67,8 +72,8 @@ export function shortestLoops(
 ): Wait[][] {
   const events = [...outgoing.keys()];
   const nodes = new Map(events.map((event, node) => [event, node]));
-  const ahead = new Side([...outgoing.values()], (wait) => nodes.get(wait.on!)!);
-  const behind = new Side(
+  const ahead = new Search([...outgoing.values()], (wait) => nodes.get(wait.on!)!);
+  const behind = new Search(
     events.map((event) => incoming.get(event)!),
     (wait) => nodes.get(wait.gate.event)!,
   );

@@ -6,11 +6,11 @@ import { canHappenWithout, Precedence } from './precedence.ts';
 import { reach, type Progress } from './progress.ts';
 import { canFinish, Replayer } from './replay.ts';
 
-/** Bounds the searches that go beyond linear time, in events visited. They decide only contrived graphs. */
+/** Limits the searches that take more than linear time, in events visited. Only contrived graphs need them. */
 const SEARCH_WORK = 2_000_000;
 const MOST_SEARCH_RUNS = 400;
 
-/** The windows that can close, and not yet reopen, before their event has happened. The others are harmless. */
+/** Returns the windows that can be closed while their event has yet to happen. The others are harmless. */
 export function riskyWindows(precedence: Precedence, windows: readonly Window[]): Window[] {
   const risky = precedence.possible(windows, (window) =>
     canHappenWithout(window.closedBy, [window.event, ...window.unless]),
@@ -18,7 +18,7 @@ export function riskyWindows(precedence: Precedence, windows: readonly Window[])
   return windows.filter((window) => risky.has(window));
 }
 
-/** Deadlocks and races that come from windows, given gates that reach the goal on their own. */
+/** Finds the deadlocks and races that windows cause. The gates alone must be able to reach the goal. */
 export function windowFaults(network: Network, risky: readonly Window[], goal: readonly EventId[]): Fault[] {
   const faults: Fault[] = [];
   for (let windows = risky; ;) {
@@ -92,7 +92,7 @@ function* candidateSchedules(
     yield replayer.runDelaying([window.event]);
     if (window.unless.length > 0) yield replayer.runDelaying([window.event, ...window.unless]);
   }
-  // A fixed sequence (Park and Miller's), so that the same input always gives the same findings.
+  // The generator (Park and Miller's) has a fixed seed, so that the same input always gives the same findings.
   let state = 1;
   const choose = (count: number): number => (state = (state * 48271) % 2147483647) % count;
   for (let run = Math.min(budget, Math.floor(SEARCH_WORK / size ** 2)); run > 0; run--) {

@@ -21,11 +21,11 @@ export function assess(object: LiveObject, policy: Policy, age: number): Readine
   const { group } = splitApiVersion(object.apiVersion);
   const type = typeOf({ group, kind: object.kind });
   const observed = numberAt(object, 'status', 'observedGeneration');
-  // The status is still that of the spec before, so it can neither pass nor fail an expression.
+  // The status still describes the previous spec, so it can neither pass nor fail an expression.
   const isStale = observed !== undefined && observed < (object.metadata.generation ?? 0);
 
   const failure = isStale ? undefined : policy.failedWhen.find((check) => evaluate(check, object).state === 'ready');
-  if (failure) return failed(`${oneLine(failure)} is true${ownWords(object)}`);
+  if (failure) return failed(`${oneLine(failure)} is true${unreadyCondition(object)}`);
   if (policy.readyWhen.length > 0) {
     const results = policy.readyWhen.map((check) => evaluate(check, object));
     const last = results.reduce((a, b) => ((b.since ?? '') > (a.since ?? '') ? b : a));
@@ -47,10 +47,10 @@ function evaluate(check: Expression, self: LiveObject): Readiness {
   const condition = conditions.find((entry) => textAt(entry, 'status') === 'True' && textAt(entry, 'type'));
   if (result.value === true || condition)
     return ready(`${oneLine(check)} is true`, textAt(condition, 'lastTransitionTime'));
-  return waiting(`${oneLine(check)} is not true${ownWords(self)}`);
+  return waiting(`${oneLine(check)} is not true${unreadyCondition(self)}`);
 }
 
-/** Readiness is judged inside watch callbacks, which must not throw. A shared budget stops its run by itself. */
+/** Readiness is evaluated in watch callbacks, which must not throw. An exhausted CEL budget already stops the run. */
 function resultOf(check: Expression, self: LiveObject): ReturnType<Expression['evaluate']> {
   try {
     return check.evaluate({ self, composition: BLANK_COMPOSITION });
@@ -60,8 +60,8 @@ function resultOf(check: Expression, self: LiveObject): ReturnType<Expression['e
   }
 }
 
-/** An expression does not say why, and the object may. */
-function ownWords(object: LiveObject): string {
+/** An expression gives no reason, so this quotes the object's Ready condition if that is not true. */
+function unreadyCondition(object: LiveObject): string {
   const condition = conditionOf(object, 'Ready');
   return condition && !condition.isTrue ? ` (${condition.summary})` : '';
 }

@@ -7,7 +7,7 @@ import { listAt, textAt } from '../model/json.ts';
 import { failed, ready, waiting, type Readiness } from './readiness.ts';
 import { assessDaemonSet, assessDeployment, assessJob, assessReplicaSet, assessStatefulSet } from './workloads.ts';
 
-/** The built-in kinds that take time, pods aside. Any other is ready once it exists. */
+/** The built-in kinds, other than Pod, that take time to become ready. Every other kind is ready once it exists. */
 export const BUILT_IN_RULES = new Map<string, (object: LiveObject) => Readiness>([
   ['Deployment.apps', assessDeployment],
   ['StatefulSet.apps', assessStatefulSet],

@@ -3,7 +3,9 @@ import type { LiveObject } from '../kube/live-object.ts';
 import { numberAt, recordAt } from '../model/json.ts';
 import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
-/** Whether an operator will write the object's status: `expected` where its CRD shows a Ready column or the like. */
+/**
+ * Whether an operator will write the object's status. It is `expected` if the CRD prints a Ready or Available column.
+ */
 export type StatusOutlook = 'expected' | 'possible' | 'none';
 
 /** How long an operator that may exist is given to write a first status. */
@@ -11,7 +13,7 @@ export const STATUS_GRACE = 10_000;
 
 const SUMMARY_CONDITIONS = ['Ready', 'Available', 'Succeeded', 'Healthy'];
 
-/** Unlike kstatus, it does not take a new object that no operator has looked at for a ready one. */
+/** Assesses a custom resource by its conditions. Unlike kstatus, it does not call a new object with no status ready. */
 export function assessCustom(object: LiveObject, outlook: StatusOutlook, age: number): Readiness {
   const { generation = 0 } = object.metadata;
   const isStale = (observed: number | undefined): boolean => observed !== undefined && observed < generation;

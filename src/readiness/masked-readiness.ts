@@ -1,7 +1,7 @@
 import type { LiveObject } from '../kube/live-object.ts';
 import type { Readiness } from './readiness.ts';
 
-/** The readiness of `live`, with a reason that quotes only `masked`: the same object with its messages masked. */
+/** Assesses `live`, but takes the reason from `masked`, which is the same object with its messages masked. */
 export function maskedReadiness(
   live: LiveObject,
   masked: LiveObject,

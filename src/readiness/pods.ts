@@ -6,18 +6,18 @@ import { failed, ready, waiting, type Readiness } from './readiness.ts';
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
 
 export interface PodTrouble {
-  /** Kubernetes' own word, such as `ImagePullBackOff`. */
+  /** The reason that Kubernetes reports, such as `ImagePullBackOff`. */
   readonly reason: string;
   readonly message: string;
   readonly restarts: number;
-  /** Absent where the trouble is the whole pod's. */
+  /** It is absent if the problem is with the whole pod. */
   readonly container?: string;
   readonly image?: string;
-  /** How the container's run before this one ended. */
+  /** The container's previous termination state. */
   readonly lastExit?: Json;
 }
 
-/** What keeps a pod from running, where its status says so. */
+/** Reads from a pod's status what keeps it from running. */
 export function podTrouble(pod: Json): PodTrouble | undefined {
   const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(pod, 'status', field));
   for (const container of containers) {
@@ -48,7 +48,7 @@ export function assessPod(pod: LiveObject, mustFinish: boolean): Readiness {
   return mustFinish ? waiting('it is still running') : ready('it is Ready', condition.since);
 }
 
-/** Whether at least one pod of a workload has got past admission. */
+/** Whether a workload's controller has created at least one pod. */
 export function podsAdmitted(workload: LiveObject): boolean {
   const counters = ['replicas', 'active', 'succeeded', 'failed', 'currentNumberScheduled'];
   return counters.some((counter) => (numberAt(workload, 'status', counter) ?? 0) > 0);

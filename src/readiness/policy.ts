@@ -8,7 +8,7 @@ export const READY_WHEN = 'tideway.dev/ready-when';
 export const FAILED_WHEN = 'tideway.dev/failed-when';
 const ENO_CHECK = /^eno\.azure\.io\/readiness(-(?!group$).*)?$/;
 
-/** Eno's checks may name `composition`, which is blank for them. */
+/** Eno's readiness checks may refer to `composition`, which is always blank here. */
 const VARIABLES = ['self', 'composition'];
 
 /** How one object's readiness is judged. Expressions replace the rule of its kind. */
@@ -33,7 +33,7 @@ export function expressionProblems(object: KubeObject): Problem[] {
   });
 }
 
-/** Annotations come before rules, and of the rules the last one wins. */
+/** Compiles an object's readiness expressions. Annotations take precedence over rules, and the last rule wins. */
 export function expressionsOf(
   object: KubeObject,
   rules: readonly { readyWhen?: string; failedWhen?: string }[],
@@ -49,7 +49,7 @@ export function expressionsOf(
   };
 }
 
-/** What a CRD tells of whether objects of one of its versions get a status. */
+/** Reads from a CRD whether the objects of one of its versions get a status. */
 export function outlookOf(crd: Json, versionName: string): StatusOutlook {
   const version = listAt(crd, 'spec', 'versions').find((entry) => textAt(entry, 'name') === versionName);
   const columns = listAt(version, 'additionalPrinterColumns').map((column) => textAt(column, 'jsonPath') ?? '');

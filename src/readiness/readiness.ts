@@ -1,4 +1,4 @@
-/** `failed` ends a run at once; what may yet heal by itself is `waiting`. */
+/** `failed` ends a run at once, so a state that may still recover is `waiting`. */
 export interface Readiness {
   readonly state: 'ready' | 'waiting' | 'failed';
   readonly reason: string;

@@ -53,7 +53,7 @@ export function assessStatefulSet(set: LiveObject): Readiness {
   );
 }
 
-/** One broken node must not stop every deployment, so it may fall short by its own `maxUnavailable`. */
+/** A DaemonSet may lack up to `maxUnavailable` pods, so that one broken node does not block every deployment. */
 export function assessDaemonSet(set: LiveObject): Readiness {
   if (!isObserved(set)) return UNOBSERVED;
   const count = counters(set);

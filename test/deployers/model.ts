@@ -21,8 +21,8 @@ export function happeningsIn({ events, gates, windows, goal }: Graph): Happening
   const network = new Network(events.length, gates);
   const shut = windows
     .filter(
-      ({ event, closedBy, unless, doubtful }) =>
-        !doubtful && unless.length === 0 && !reach(network, new Set([closedBy])).has(event),
+      ({ event, closedBy, unless, doubt }) =>
+        !doubt && unless.length === 0 && !reach(network, new Set([closedBy])).has(event),
     )
     .map(({ event }) => event);
   const { schedule } = reach(network, new Set(shut));

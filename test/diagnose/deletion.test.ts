@@ -53,7 +53,7 @@ test("on a built-in kind, a finalizer's domain leads to its operator", async () 
   expect((await scene.why('cm/c1')).texts[0]).toContain('no operator that would remove it is found');
 });
 
-test('a dead webhook on updates comes before the finalizer, which it lets nobody remove', async () => {
+test('a dead webhook on updates is reported before the finalizer whose removal it blocks', async () => {
   const rule = { apiGroups: ['example.com'], operations: ['UPDATE'], resources: ['widgets'] };
   const around = [operator, ...rights, service('guard'), deployment('guard', podSpec(), 0)];
   expect((await (await terminating(...around, webhook('default', rule))).why('widget/w')).texts).toEqual([

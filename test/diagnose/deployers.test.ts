@@ -103,7 +103,7 @@ describe('an Argo CD Application', () => {
     ]);
   });
 
-  test("whose wait only Argo CD can judge has Argo CD's word", async () => {
+  test("whose wait only Argo CD can judge quotes Argo CD's message", async () => {
     const status = syncing('Running', [entry(widget('w'), { hookPhase: 'Running', message: 'Waiting for shards' })]);
     const scene = await Scene.of(widget('w'), application('shop', 'Progressing', [widget('w')], { status }));
     expect((await scene.why('app/shop')).chain).toMatchObject([
@@ -185,7 +185,7 @@ describe('an Argo CD Application', () => {
     expect((await scene.why('app/shop')).texts.at(-1)).toBe('AppProject team does not exist in namespace default');
   });
 
-  test('stuck in Deleting for want of approval', async () => {
+  test('stuck in Deleting until the deletion is approved', async () => {
     const member = widget('w', { annotations: { 'argocd.argoproj.io/sync-options': 'Delete=confirm' } });
     const { texts, repairs } = await (await deleted(application('shop', 'Healthy', [member]), member)).why('app/shop');
     expect(texts).toEqual([expect.stringContaining('Widget w has Delete=confirm')]);
@@ -293,7 +293,7 @@ describe('Flux', () => {
     expect((await scene.why('ks/apps')).texts).toEqual(['Kustomization apps is not ready: Ready=False: no such file']);
   });
 
-  test('suspension', async () => {
+  test('a suspended object is the root cause', async () => {
     const scene = await Scene.of(source(), kustomization('apps', { suspend: true }, 'Progressing'));
     expect((await scene.why('ks/apps')).text).toContain(
       `kubectl patch kustomization.kustomize.toolkit.fluxcd.io/apps -n default --type=merge -p '{"spec":{"suspend":false}}'`,

@@ -100,7 +100,7 @@ test.each([
   expect(quoted(message)).not.toContain('hunter2');
 });
 
-test('a message that only looks like one is whole', () => {
+test('a message that only resembles the body of a Secret is not cut', () => {
   for (const message of ['lookup data.example.com: no such host', 'metadata: {} is invalid'])
     expect(quoted(message)).toBe(message);
 });

@@ -76,7 +76,7 @@ test('a missing Secret leads on to the Certificate that makes it, and to its Iss
   expect(chain[2]!.imposedBy).toBe('rule cert-manager-certificate-issuer');
 });
 
-test('a claim that waits for an unschedulable pod is its effect, not its cause', async () => {
+test('a claim that waits for an unschedulable pod is not blamed for that pod', async () => {
   const scene = await Scene.of(
     lazyClass,
     claim('c', { storageClassName: 'lazy' }),
@@ -90,7 +90,7 @@ test('a claim that waits for an unschedulable pod is its effect, not its cause',
   expect(loopsTo).toBeUndefined();
 });
 
-test('nor is it a loop when the scheduler finds no volume for that claim', async () => {
+test('there is no cycle when the scheduler finds no volume for that claim', async () => {
   const message = "0/3 nodes are available: 3 node(s) didn't find available persistent volumes to bind.";
   const scene = await Scene.of(
     lazyClass,
@@ -122,7 +122,7 @@ test('an unschedulable pod that also lacks a Secret has both causes', async () =
   expect(others.map(({ chain }) => chain[0]!.text)).toEqual([expect.stringContaining('Insufficient cpu')]);
 });
 
-test("a failing probe is told by the pod's latest Event, not by that of an earlier pod of its name", async () => {
+test("a failing probe is explained by the pod's latest Event, not by that of an earlier pod of its name", async () => {
   const scene = await Scene.of();
   const pod = await scene.add(podIn('p', { state: { running: {} } }, { phase: 'Running' }));
   await scene.add(warning('a', pod, 'Readiness probe failed: 503', '2026-01-01T00:02:00Z'));

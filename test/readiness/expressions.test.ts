@@ -36,7 +36,7 @@ test('failed-when comes first, and works beside the rule of the kind', () => {
   );
 });
 
-test('the status of the spec before neither passes nor fails', () => {
+test('a status of an earlier generation neither passes nor fails', () => {
   const status = { observedGeneration: 1, flag: true };
   for (const key of [READY_WHEN, FAILED_WHEN])
     expect(judge({ [key]: 'self.status.flag' }, { status }).state).toBe('waiting');
@@ -78,7 +78,7 @@ test('a list passes if it holds a true condition, and the latest of those gives 
   expect([by('C').state, by('D').state]).toEqual(['waiting', 'waiting']);
 });
 
-test('the last rule wins, and an annotation sets the rules aside', () => {
+test('the last rule wins, and an annotation overrides the rules', () => {
   const rules = [{ readyWhen: 'false' }, { readyWhen: 'true' }, {}];
   expect(judge({}, {}, { rules }).state).toBe('ready');
   expect(judge({}, {}, { rules: [{ failedWhen: 'true' }] }).state).toBe('failed');

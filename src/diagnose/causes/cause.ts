@@ -7,32 +7,35 @@ import type { Aim } from '../live/object-state.ts';
 import type { Present } from '../live/observed-object.ts';
 import { mergePatch, safely, type Repair } from './repairs.ts';
 
-/** One thing that holds an object up. With no `next`, it is a root cause. */
+/** One reason why an object is stuck. A cause without `next` is a root cause. */
 export interface Cause {
   /** The rest of a sentence that begins with the object's name, such as "is scaled to zero". */
   readonly text: string;
   /** `text` is a whole sentence. */
   readonly hasOwnSubject?: boolean;
   readonly because?: string;
-  /** Kubernetes by default. */
+  /** The default is Kubernetes. */
   readonly imposedBy?: string;
   readonly at?: Reason['at'];
   readonly next?: Aim;
-  /** Objects that it names, besides its own and the next. */
+  /** The objects that the cause mentions, besides its subject and `next`. */
   readonly names?: readonly KubeObject[];
   readonly repairs?: readonly Repair[];
-  /** How to lift this wait, should it turn out to be on a loop. */
+  /** This repair is offered if the cause turns out to be part of a cycle. */
   readonly breaks?: Repair;
 }
 
-/** What one kind knows of its own stuck states. Causes come the likeliest first; none leaves it to the general rules. */
+/**
+ * Explains the stuck states of one kind. Each method returns the likeliest cause first, or none to let the general
+ * rules apply.
+ */
 export interface Explainer {
-  readonly unready?: (object: Present, survey: Survey) => Promise<Cause[]>;
-  /** As `unready`, but read from other objects than its own status, so it holds while its operator is down too. */
-  readonly firsthand?: (object: Present, survey: Survey) => Promise<Cause[]>;
-  readonly terminating?: (object: Present, survey: Survey) => Promise<Cause[]>;
-  /** What stays behind if a finalizer that it knows is removed by hand. */
-  readonly leaves?: (object: Present, finalizer: string, survey: Survey) => Promise<string | undefined>;
+  readonly unready?: (object: Present, reader: Survey) => Promise<Cause[]>;
+  /** Like `unready`, but it does not rely on the object's status, so it is also right while the operator is down. */
+  readonly firsthand?: (object: Present, reader: Survey) => Promise<Cause[]>;
+  readonly terminating?: (object: Present, reader: Survey) => Promise<Cause[]>;
+  /** Says what is left behind if this finalizer is removed by hand. */
+  readonly leaves?: (object: Present, finalizer: string, reader: Survey) => Promise<string | undefined>;
 }
 
 export function awaited({ object, state }: Aim): string {
@@ -40,24 +43,24 @@ export function awaited({ object, state }: Aim): string {
   return happening({ object, step: state === 'exists' ? 'applied' : state });
 }
 
-/** `held` is what the subject does meanwhile, such as `is not ready`. */
+/** Makes a cause that reads "OBJECT `held` until `next`", where `held` is a phrase such as "is not ready". */
 export function until(held: string, next: Aim, rest: Partial<Cause> = {}): Cause {
   return { text: `${held} until ${awaited(next)}`, next, ...rest };
 }
 
-/** A few names, and how many more there are. */
+/** Lists the first few names, and says how many more there are. */
 export function some(names: readonly string[], most = 3): string {
   const rest = names.length - most;
   return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
-/** Joins what is there, with a full stop after any part but the last that lacks one. */
+/** Joins the parts that are not empty, and ends each but the last with a full stop. */
 export function sentences(...parts: readonly (string | undefined)[]): string {
   const stated = parts.filter((part) => part !== undefined && part !== '') as string[];
   return stated.map((part, index) => (index === stated.length - 1 || part.endsWith('.') ? part : `${part}.`)).join(' ');
 }
 
-/** The cause for an object with `spec.suspend`, or none. */
+/** Returns a cause if the object has `spec.suspend`. */
 export function suspensionCauses(object: Present, because?: string): Cause[] {
   if (valueAt(object.live, 'spec', 'suspend') !== true) return [];
   const repair = safely(`Resume ${fullNameOf(object)}.`, ...mergePatch(object, { spec: { suspend: false } }));

@@ -10,11 +10,11 @@ export interface Repair {
   readonly text: string;
   /** Arguments for kubectl, unquoted. */
   readonly kubectl?: readonly string[];
-  /** What stays behind if a clean-up is skipped. */
+  /** Says what is left behind when the repair skips a clean-up. */
   readonly leaves?: string;
 }
 
-/** Arguments that name an object. In the form `type/name`, no name can pass for a flag. */
+/** Names an object for kubectl. It uses the form `type/name`, so that no name can be taken for a flag. */
 export function addressed(object: Identity): string[] {
   return [`${typeOf(object).toLowerCase()}/${object.name}`, ...(object.namespace ? ['-n', object.namespace] : [])];
 }

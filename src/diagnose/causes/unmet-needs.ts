@@ -16,16 +16,16 @@ export interface NeedCause extends Cause {
   readonly need: Need;
 }
 
-/** The needs of an object, from Kubernetes, rules and annotations, that do not hold now. */
-export async function unmetNeeds(subject: Present, purposes: Need['to'][], survey: Survey): Promise<NeedCause[]> {
-  const needs = await needsOf(subject, purposes, survey);
-  return (await Promise.all(needs.map((need) => causesOf(need, survey)))).flat();
+/** Finds an object's unmet needs, whether they come from Kubernetes, rules or annotations. */
+export async function unmetNeeds(subject: Present, purposes: Need['to'][], reader: Survey): Promise<NeedCause[]> {
+  const needs = await needsOf(subject, purposes, reader);
+  return (await Promise.all(needs.map((need) => causesOf(need, reader)))).flat();
 }
 
-async function causesOf(need: Need, survey: Survey): Promise<NeedCause[]> {
+async function causesOf(need: Need, reader: Survey): Promise<NeedCause[]> {
   const { targets, count, state, to } = need;
   if (state === 'admitted') return [];
-  const lacking = await unmet(targets, state, survey);
+  const lacking = await unmet(targets, state, reader);
   if (targets.length - lacking.length >= count) return [];
   const { because, imposedBy, at } = need.reason;
   const quorum = count < targets.length ? ` (${count} of ${targets.length})` : '';
@@ -35,7 +35,7 @@ async function causesOf(need: Need, survey: Survey): Promise<NeedCause[]> {
   });
 }
 
-/** The kubelet goes on without a pull secret that is missing, so one matters only once a pull has failed. */
+/** The kubelet ignores a missing pull secret, so such a need matters only after a pull has failed. */
 export function isPullSecret({ need: { reason } }: NeedCause): boolean {
   return reason.at !== undefined && 'path' in reason.at && reason.at.path.includes('imagePullSecrets');
 }

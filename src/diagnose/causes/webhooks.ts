@@ -18,30 +18,30 @@ const HELD: Readonly<Record<Guard['blocks'], string>> = {
   release: 'cannot lose its finalizers',
 };
 
-/** The Service that a webhook, an APIService or a conversion names. */
-export function serviceAt(reference: Json | undefined, survey: Survey): Promise<Sighting | undefined> {
+/** Reads the Service that a webhook or an APIService refers to. */
+export function serviceAt(reference: Json | undefined, reader: Survey): Promise<Sighting | undefined> {
   const [namespace = '', name = ''] = ['namespace', 'name'].map((field) => textAt(reference, field));
-  return survey.find({ ...kindOf('Service'), namespace, name });
+  return reader.find({ ...kindOf('Service'), namespace, name });
 }
 
-/** The webhooks that fail closed on this request, and have no backend to answer it. */
-export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'], survey: Survey): Promise<Cause[]> {
-  const configurations = await survey.listAll(WEBHOOK_TYPES);
+/** Finds the fail-closed webhooks that match a request and have no backend to answer it. */
+export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'], reader: Survey): Promise<Cause[]> {
+  const configurations = await reader.listAll(WEBHOOK_TYPES);
   if (configurations.length === 0) return [];
   const around = await Promise.all([
-    survey.find({ ...kindOf('Namespace'), namespace: '', name: subject.namespace }),
-    isPresent(subject) && isCustom(subject) ? definitionOf(subject, survey) : undefined,
+    reader.find({ ...kindOf('Namespace'), namespace: '', name: subject.namespace }),
+    isPresent(subject) && isCustom(subject) ? definitionOf(subject, reader) : undefined,
     ...configurations
       .flatMap(({ live }) => listAt(live, 'webhooks'))
       .filter(failsClosed)
-      .map((webhook) => serviceAt(webhookServiceOf(webhook), survey)),
+      .map((webhook) => serviceAt(webhookServiceOf(webhook), reader)),
   ]);
   const { guards } = findNeeds(together(subject, [...configurations, ...around]), { rules: [] });
   const causes: Cause[] = [];
   for (const { guard, backend, reason, ...request } of guards) {
     const next = { object: backend.targets[0]!, state: 'serving' } as const;
     const isMeant = request.subject === subject && request.blocks === blocks && next.object.type === 'Service';
-    if (!isMeant || request.doubt || (await holds(next, survey))) continue;
+    if (!isMeant || request.doubt || (await holds(next, reader))) continue;
     const index = reason.at && 'path' in reason.at ? Number(reason.at.path[1]) : 0;
     const repairs = [failOpen(guard, index)];
     causes.push(until(HELD[blocks], next, { because: reason.because, names: [guard], repairs }));
@@ -49,27 +49,27 @@ export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'],
   return causes;
 }
 
-/** The webhook that a refusal names, followed to its backend if that is down. */
-export async function refusingWebhook(held: string, refusal: string, survey: Survey): Promise<Cause[]> {
+/** Finds the webhook that an API error names, and leads on to its backend if that is down. */
+export async function refusingWebhook(held: string, refusal: string, reader: Survey): Promise<Cause[]> {
   const [, name] = /failed calling webhook \\?"([^"\\]+)/.exec(refusal) ?? [];
-  for (const configuration of name ? await survey.listAll(WEBHOOK_TYPES) : []) {
+  for (const configuration of name ? await reader.listAll(WEBHOOK_TYPES) : []) {
     const index = listAt(configuration.live, 'webhooks').findIndex((webhook) => textAt(webhook, 'name') === name);
     if (index < 0) continue;
     const shared = { because: refusal, names: [configuration], repairs: [failOpen(configuration, index)] };
-    const [down] = await deadBackends(configuration, survey, index);
+    const [down] = await deadBackends(configuration, reader, index);
     const text = `${held} while webhook ${name} of ${nameOf(configuration)} fails`;
     return [{ text, next: down?.next, ...shared }];
   }
   return [];
 }
 
-/** The fail-closed webhooks of a configuration, or the one at `only`, that nothing answers. */
-export async function deadBackends(configuration: Present, survey: Survey, only?: number): Promise<Cause[]> {
+/** Finds the fail-closed webhooks of a configuration that have no ready backend. `only` limits it to one index. */
+export async function deadBackends(configuration: Present, reader: Survey, only?: number): Promise<Cause[]> {
   const causes: Cause[] = [];
   for (const [index, webhook] of listAt(configuration.live, 'webhooks').entries()) {
     const object =
-      (only ?? index) === index && failsClosed(webhook) && (await serviceAt(webhookServiceOf(webhook), survey));
-    if (!object || (await holds({ object, state: 'serving' }, survey))) continue;
+      (only ?? index) === index && failsClosed(webhook) && (await serviceAt(webhookServiceOf(webhook), reader));
+    if (!object || (await holds({ object, state: 'serving' }, reader))) continue;
     const because = `Webhook ${textAt(webhook, 'name')} fails closed.`;
     const repairs = [failOpen(configuration, index)];
     causes.push(until('refuses every request', { object, state: 'serving' }, { because, repairs }));

@@ -16,9 +16,9 @@ import { isTerminating, present, type Present } from '../live/observed-object.ts
 
 const MOST_CAUSES = 10;
 
-/** A PodCliqueSet, ours or Grove's. */
+/** Explains a PodCliqueSet of Tideway or of Grove. */
 export const cliqueSet: Explainer = {
-  async firsthand(subject, survey) {
+  async firsthand(subject, reader) {
     const ready = conditionOf(subject.live, 'Ready');
     if (ready?.reason === 'Invalid') {
       const text = `is invalid: ${quoted(ready.detail)}`;
@@ -28,7 +28,7 @@ export const cliqueSet: Explainer = {
       text: `is held up: ${quoted(textAt(error, 'description') ?? '')}`,
       repairs: [inspect(subject)],
     }));
-    const replicas = await replicasOf(subject, survey);
+    const replicas = await replicasOf(subject, reader);
     const waits = replicas
       .filter((replica) => !isReplicaAvailable(replica))
       .slice(0, MOST_CAUSES)
@@ -47,8 +47,8 @@ export const cliqueSet: Explainer = {
     return (found.length > 0 ? found : updateCauses(subject, replicas)).slice(0, MOST_CAUSES);
   },
 
-  async terminating(subject, survey) {
-    const pods = (await partsOf(subject, survey, '', 'Pod')) ?? [];
+  async terminating(subject, reader) {
+    const pods = (await partsOf(subject, reader, '', 'Pod')) ?? [];
     const because = 'Its cliques stop in the reverse of their start-up order.';
     const going = subject.group === GROVE_GROUP ? [] : pods.filter(isTerminating).slice(0, MOST_CAUSES);
     return going.map((object) => until('does not go away', { object, state: 'gone' }, { because }));
@@ -57,22 +57,24 @@ export const cliqueSet: Explainer = {
 
 function partsOf(
   { namespace, name }: Present,
-  survey: Survey,
+  reader: Survey,
   group: string,
   kind: string,
 ): Promise<Present[] | undefined> {
-  return survey.list({ group, kind }, { namespace, labels: { [PART_OF]: name } });
+  return reader.list({ group, kind }, { namespace, labels: { [PART_OF]: name } });
 }
 
-/** The replicas that have cliques. None if a list cannot be read, since what is unseen would look missing. */
-export async function replicasOf(subject: Present, survey: Survey): Promise<Replica[]> {
+/**
+ * Reads the replicas that have cliques. Returns none if a list cannot be read, because its items would look missing.
+ */
+export async function replicasOf(subject: Present, reader: Survey): Promise<Replica[]> {
   const [cliques, groups, pods] = await Promise.all([
-    partsOf(subject, survey, subject.group, 'PodClique'),
-    partsOf(subject, survey, subject.group, 'PodCliqueScalingGroup'),
-    partsOf(subject, survey, '', 'Pod'),
+    partsOf(subject, reader, subject.group, 'PodClique'),
+    partsOf(subject, reader, subject.group, 'PodCliqueScalingGroup'),
+    partsOf(subject, reader, '', 'Pod'),
   ]).then((lists) => lists.map((list) => list?.map(({ live }) => live)));
   if (!cliques || !groups || !pods) return [];
-  // Grove's groups own their members.
+  // In Grove, a scaling group owns its member cliques.
   const isOwn = (owners: readonly LiveObject[]) => (child: LiveObject) =>
     owners.some(({ metadata }) => metadata.uid === ownerOf(child));
   const ownGroups = groups.filter(isOwn([subject.live]));
@@ -93,7 +95,7 @@ export async function replicasOf(subject: Present, survey: Survey): Promise<Repl
     );
 }
 
-/** An update that has slack to use can stall while every replica is still available. */
+/** Explains a rolling update that has stalled although every replica is still available. */
 function updateCauses(subject: Present, replicas: readonly Replica[]): Cause[] {
   const cliques = replicas.find(({ index }) => index === updatingIndex(subject.live))?.cliques ?? [];
   return cliques.flatMap(({ pods }) => {

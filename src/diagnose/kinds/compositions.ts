@@ -9,18 +9,18 @@ import { isOwnedBy, isTerminating, type Present } from '../live/observed-object.
 
 const imposedBy = 'Tideway';
 
-/** Its controller has written down what it waits for. */
+/** Explains a Composition from the waits that its controller records in the status. */
 export const composition: Explainer = {
-  async firsthand(subject, survey) {
+  async firsthand(subject, reader) {
     const suspended = suspensionCauses(subject);
     if (suspended.length > 0) return suspended;
-    const blockers = await blockersOf(subject, survey, 'is not synthesized', 'ready');
-    return blockers.length > 0 ? blockers : ownCauses(subject, survey, 'is not ready');
+    const blockers = await blockersOf(subject, reader, 'is not synthesized', 'ready');
+    return blockers.length > 0 ? blockers : ownCauses(subject, reader, 'is not ready');
   },
 
-  async terminating(subject, survey) {
-    const blockers = await blockersOf(subject, survey, 'is not taken down', 'gone');
-    return blockers.length > 0 ? blockers : ownCauses(subject, survey, 'does not go away');
+  async terminating(subject, reader) {
+    const blockers = await blockersOf(subject, reader, 'is not taken down', 'gone');
+    return blockers.length > 0 ? blockers : ownCauses(subject, reader, 'does not go away');
   },
 
   leaves: (_subject, finalizer) =>
@@ -28,10 +28,10 @@ export const composition: Explainer = {
 };
 
 export const symphony: Explainer = {
-  async firsthand(subject, survey) {
-    const all = await survey.list({ group: subject.group, kind: 'Composition' }, { namespace: subject.namespace });
+  async firsthand(subject, reader) {
+    const all = await reader.list({ group: subject.group, kind: 'Composition' }, { namespace: subject.namespace });
     const members = (all ?? []).filter((object) => isOwnedBy(object, subject));
-    const unready = await unmet(members, 'ready', survey);
+    const unready = await unmet(members, 'ready', reader);
     return unready.map((next) => until('is not ready', next, { imposedBy }));
   },
 };
@@ -41,21 +41,21 @@ function identityIn(entry: Json, fallback: Identity): Identity {
   return { group: field('group'), kind: field('kind'), namespace: field('namespace'), name: field('name') };
 }
 
-async function blockersOf(subject: Present, survey: Survey, held: string, state: Aim['state']): Promise<Cause[]> {
+async function blockersOf(subject: Present, reader: Survey, held: string, state: Aim['state']): Promise<Cause[]> {
   const entries = listAt(subject.live, 'status', 'dependencyStatus', 'blockedBy');
   const followed = entries.filter((entry) => textAt(entry, 'reason') !== 'DependencyForbidden');
-  const objects = await survey.findAll(followed.map((entry) => identityIn(entry, subject)));
+  const objects = await reader.findAll(followed.map((entry) => identityIn(entry, subject)));
   const because = state === 'gone' ? 'That one names it in dependsOn.' : 'Its dependsOn names that one.';
   return objects.flatMap((object) => (object ? until(held, { object, state }, { because, imposedBy: 'author' }) : []));
 }
 
-async function ownCauses(subject: Present, survey: Survey, held: string): Promise<Cause[]> {
+async function ownCauses(subject: Present, reader: Survey, held: string): Promise<Cause[]> {
   const { live } = subject;
   const [status, error] = ['status', 'error'].map((field) => textAt(live, 'status', 'simplified', field));
   const waits = listAt(live, 'status', 'waitingFor');
-  // The objects of a remote cluster are not to be found in this one.
+  // With `kubeConfig` the objects are in a remote cluster, which this reader cannot see.
   const isAboutObjects = /^(Reconciling|NotReady|Deleting)$/.test(status ?? '') && !valueAt(live, 'spec', 'kubeConfig');
-  const objects = isAboutObjects ? await survey.findAll(waits.map((wait) => identityIn(wait, subject))) : [];
+  const objects = isAboutObjects ? await reader.findAll(waits.map((wait) => identityIn(wait, subject))) : [];
   const causes = objects.flatMap((object, index) => {
     if (!object?.live || (error && !isTerminating(object))) return [];
     const because = quoted(textAt(waits[index], 'reason') ?? '');

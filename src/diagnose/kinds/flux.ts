@@ -12,34 +12,34 @@ import { holds, LONG_RUNNING, unmet } from '../live/object-state.ts';
 import { isPresent, isTerminating, type Present, type Sighting } from '../live/observed-object.ts';
 
 const imposedBy = 'Flux';
-/** With these, Flux has not got as far as waiting for what it applied. */
+/** These reasons of the Ready condition mean that Flux has not reached its health checks. */
 const BEFORE_HEALTH = /^(Build|Reconciliation|Prune|Artifact)Failed$|^(DependencyNotReady|AccessDenied)$/;
 
-/** A Kustomization or a HelmRelease. */
+/** Explains a Kustomization or a HelmRelease. */
 export const fluxRelease: Explainer = {
-  async unready(subject, survey) {
+  async unready(subject, reader) {
     const suspended = suspensionCauses(subject, reportOf(subject));
     if (suspended.length > 0) return suspended;
-    const before = [...(await unmetNeeds(subject, ['ready'], survey)), ...(await dependencyCauses(subject, survey))];
+    const before = [...(await unmetNeeds(subject, ['ready'], reader)), ...(await dependencyCauses(subject, reader))];
     if (before.length > 0 || BEFORE_HEALTH.test(conditionOf(subject.live, 'Ready')?.reason ?? '')) return before;
-    const checked = narrowed(await checkedBy(subject, survey), subject);
-    const unready = await unmet(checked, 'ready', survey);
+    const checked = narrowed(await checkedBy(subject, reader), subject);
+    const unready = await unmet(checked, 'ready', reader);
     return unready.map((next) => until('is not ready', next, { because: reportOf(subject), imposedBy }));
   },
 
-  async terminating(subject, survey) {
+  async terminating(subject, reader) {
     const waits =
       subject.type === HELM_RELEASE || textAt(subject.live, 'spec', 'deletionPolicy') === 'WaitForTermination';
     const because = 'Flux waits, up to its timeout, for what it has deleted.';
-    return (waits ? await membersOf(subject, survey) : [])
+    return (waits ? await membersOf(subject, reader) : [])
       .filter(isTerminating)
       .map((object) => until('does not go away', { object, state: 'gone' }, { because, imposedBy }));
   },
 
-  async leaves(subject, finalizer, survey) {
+  async leaves(subject, finalizer, reader) {
     if (finalizer !== 'finalizers.fluxcd.io') return undefined;
     if (subject.type === HELM_RELEASE) return 'The Helm release, which is not uninstalled, and all its objects.';
-    const left = isLocal(subject) ? (await membersOf(subject, survey)).filter(isPresent) : inventoryOf(subject);
+    const left = isLocal(subject) ? (await membersOf(subject, reader)).filter(isPresent) : inventoryOf(subject);
     return left.length > 0
       ? `${some(left.map(fullNameOf), 6)}, never to be pruned.`
       : 'Nothing that its inventory lists.';
@@ -54,14 +54,14 @@ function isLocal({ live }: Present): boolean {
   return valueAt(live, 'spec', 'kubeConfig') === undefined;
 }
 
-async function dependencyCauses(subject: Present, survey: Survey): Promise<Cause[]> {
+async function dependencyCauses(subject: Present, reader: Survey): Promise<Cause[]> {
   const causes: Cause[] = [];
   for (const entry of listAt(subject.live, 'spec', 'dependsOn')) {
     const name = textAt(entry, 'name') ?? '';
-    const object = await survey.find({ ...subject, name, namespace: textAt(entry, 'namespace') || subject.namespace });
-    // An expression replaces the test of readiness, and Flux's own message then says what became of it.
+    const object = await reader.find({ ...subject, name, namespace: textAt(entry, 'namespace') || subject.namespace });
+    // `readyExpr` replaces the readiness test, and Flux's own message reports its result.
     const state = valueAt(entry, 'readyExpr') === undefined ? 'ready' : 'exists';
-    if (!object || (await holds({ object, state }, survey))) continue;
+    if (!object || (await holds({ object, state }, reader))) continue;
     const breaks = safely(`In its source, take ${name} out of the dependsOn of ${fullNameOf(subject)}.`);
     causes.push(
       until(
@@ -74,7 +74,7 @@ async function dependencyCauses(subject: Present, survey: Survey): Promise<Cause
   return causes;
 }
 
-/** Those that its message names or, while it names none, those that kstatus can find unready. */
+/** Keeps the objects that Flux's message names or, if it names none, those that kstatus can find unready. */
 function narrowed(checked: readonly Sighting[], { live }: Present): Sighting[] {
   const report = conditionOf(live, 'Ready')?.summary ?? '';
   const named = checked.filter(({ kind, namespace, name }) =>
@@ -83,33 +83,33 @@ function narrowed(checked: readonly Sighting[], { live }: Present): Sighting[] {
   return named.length > 0 ? named : checked.filter(({ kind }) => !['Service', 'Ingress', 'APIService'].includes(kind));
 }
 
-/** The objects whose health it waits for. */
-async function checkedBy(subject: Present, survey: Survey): Promise<Sighting[]> {
+/** Reads the objects whose health Flux waits for. */
+async function checkedBy(subject: Present, reader: Survey): Promise<Sighting[]> {
   if (subject.type === HELM_RELEASE || valueAt(subject.live, 'spec', 'wait') === true)
-    return membersOf(subject, survey);
+    return membersOf(subject, reader);
   const checks = listAt(subject.live, 'spec', 'healthChecks').map((check) => ({
     group: splitApiVersion(textAt(check, 'apiVersion') ?? 'apps/v1').group,
     kind: textAt(check, 'kind') ?? '',
     namespace: textAt(check, 'namespace') ?? subject.namespace,
     name: textAt(check, 'name') ?? '',
   }));
-  return sight(subject, checks, survey);
+  return readLocal(subject, checks, reader);
 }
 
-async function membersOf(subject: Present, survey: Survey): Promise<Sighting[]> {
+async function membersOf(subject: Present, reader: Survey): Promise<Sighting[]> {
   const inventory = inventoryOf(subject);
   if (inventory.length > 0 || subject.type !== HELM_RELEASE || !isLocal(subject))
-    return sight(subject, inventory, survey);
+    return readLocal(subject, inventory, reader);
   const labels = { 'helm.toolkit.fluxcd.io/name': subject.name, 'helm.toolkit.fluxcd.io/namespace': subject.namespace };
   const namespace = textAt(subject.live, 'spec', 'targetNamespace') || subject.namespace;
   const types = [...LONG_RUNNING, 'Job.batch', CLAIM, 'Service'];
-  return survey.listAll(types, { namespace, labels });
+  return reader.listAll(types, { namespace, labels });
 }
 
-async function sight(subject: Present, wanted: readonly Identity[], survey: Survey): Promise<Sighting[]> {
+async function readLocal(subject: Present, wanted: readonly Identity[], reader: Survey): Promise<Sighting[]> {
   if (isLocal(subject))
-    return (await survey.findAll(wanted)).flatMap((object) => (object && object.key !== subject.key ? object : []));
-  survey.miss('elsewhere', `the objects of ${fullNameOf(subject)}: it deploys to another cluster`);
+    return (await reader.findAll(wanted)).flatMap((object) => (object && object.key !== subject.key ? object : []));
+  reader.miss('elsewhere', `the objects of ${fullNameOf(subject)}: it deploys to another cluster`);
   return [];
 }
 

@@ -15,23 +15,23 @@ import { definitionOf, holds, unmet } from '../live/object-state.ts';
 import { isTerminating, type Present } from '../live/observed-object.ts';
 
 export const namespace: Explainer = {
-  async terminating(subject, survey) {
+  async terminating(subject, reader) {
     const says = (type: string): string => {
       const condition = conditionOf(subject.live, type);
       return condition?.isTrue ? quoted(condition.summary) : '';
     };
     const remaining = conditionOf(subject.live, 'NamespaceContentRemaining');
     const failure = says('NamespaceDeletionContentFailure') || says('NamespaceDeletionGroupVersionParsingFailure');
-    // Its conditions name the kinds that are left, which spares listing all the others.
+    // The condition names the kinds that remain, so the other kinds need not be listed.
     const named = [...(remaining?.summary ?? '').matchAll(/([\w.-]+?)\.? has \d+ resource instances/g)];
     const resources = remaining && !failure ? named.map(([, resource]) => resource!) : undefined;
-    const members = await contentsOf(subject.name, survey, { resources });
+    const members = await contentsOf(subject.name, reader, { resources });
     const because = sentences('Deleting a namespace deletes everything in it.', says('NamespaceFinalizersRemaining'));
     const stuck = members.filter(isTerminating);
     const causes = [
       ...memberCauses(stuck, because),
-      ...(await discoveryCauses(subject, says('NamespaceDeletionDiscoveryFailure'), survey)),
-      ...(failure ? await failureCauses(subject, failure, members, survey) : []),
+      ...(await discoveryCauses(subject, says('NamespaceDeletionDiscoveryFailure'), reader)),
+      ...(failure ? await failureCauses(subject, failure, members, reader) : []),
     ];
     const repairs = [forceNamespace(subject, members)];
     if (causes.length > 0)
@@ -52,15 +52,15 @@ export const namespace: Explainer = {
 };
 
 export const definition: Explainer = {
-  async terminating(subject, survey) {
-    const conversion = await conversionCauses(subject, survey);
+  async terminating(subject, reader) {
+    const conversion = await conversionCauses(subject, reader);
     if (conversion.length > 0) return conversion;
-    const members = await survey.list(kindOf(typeDefinedBy(subject)), { metadataOnly: true });
+    const members = await reader.list(kindOf(typeDefinedBy(subject)), { metadataOnly: true });
     return memberCauses(members ?? [], 'Deleting a CRD deletes every object of its kind.');
   },
 };
 
-/** One member for each kind and set of finalizers. */
+/** Returns one cause for each kind and set of finalizers among the remaining objects. */
 function memberCauses(members: readonly Present[], because: string): Cause[] {
   const alike = groupBy(members, (member) => `${member.type}|${finalizersOf(member.live).join()}`);
   return [...alike.values()].map(([object, ...rest]) => {
@@ -70,10 +70,10 @@ function memberCauses(members: readonly Present[], because: string): Cause[] {
   });
 }
 
-async function discoveryCauses(subject: Present, condition: string, survey: Survey): Promise<Cause[]> {
-  const services = await survey.list(kindOf(API_SERVICE));
+async function discoveryCauses(subject: Present, condition: string, reader: Survey): Promise<Cause[]> {
+  const services = await reader.list(kindOf(API_SERVICE));
   const aggregated = services?.filter(({ live }) => valueAt(live, 'spec', 'service')) ?? [];
-  const dead = await unmet(aggregated, 'ready', survey);
+  const dead = await unmet(aggregated, 'ready', reader);
   const isReported = conditionOf(subject.live, 'NamespaceDeletionDiscoveryFailure') !== undefined;
   if (isReported && !condition) return [];
   const because = condition || 'A namespace cannot finish terminating while an APIService does not answer.';
@@ -86,32 +86,32 @@ async function failureCauses(
   subject: Present,
   failure: string,
   members: readonly Present[],
-  survey: Survey,
+  reader: Survey,
 ): Promise<Cause[]> {
-  const byWebhook = await refusingWebhook('cannot be emptied', failure, survey);
+  const byWebhook = await refusingWebhook('cannot be emptied', failure, reader);
   if (byWebhook.length > 0) return byWebhook;
   const [, group = '', kind = ''] = /conversion webhook for ([\w.-]+)\/\w+, Kind=(\w+)/.exec(failure) ?? [];
-  const crd = kind ? await definitionOf({ group, kind }, survey) : undefined;
-  const [conversion] = crd ? await conversionCauses(crd, survey) : [];
+  const crd = kind ? await definitionOf({ group, kind }, reader) : undefined;
+  const [conversion] = crd ? await conversionCauses(crd, reader) : [];
   if (conversion) return [until('cannot be emptied', conversion.next!, { because: failure })];
   for (const [object] of groupBy(members, ({ type }) => type).values()) {
-    if (isTerminating(object) || (await closedWebhooks(object!, 'delete', survey)).length === 0) continue;
+    if (isTerminating(object) || (await closedWebhooks(object!, 'delete', reader)).length === 0) continue;
     return [until('does not go away', { object: object!, state: 'gone' }, { because: failure })];
   }
-  // While pods are left, the controller reports that as a failure too.
+  // The namespace controller also reports a failure while pods are merely still terminating.
   if (members.some(isTerminating) && /unexpected items still remain/.test(failure)) return [];
   return [{ text: `cannot be emptied: ${failure}`, repairs: [inspect(subject)] }];
 }
 
-async function conversionCauses(crd: Present, survey: Survey): Promise<Cause[]> {
+async function conversionCauses(crd: Present, reader: Survey): Promise<Cause[]> {
   if (textAt(crd.live, 'spec', 'conversion', 'strategy') !== 'Webhook') return [];
-  const object = await serviceAt(conversionServiceOf(crd.live), survey);
-  if (!object || (await holds({ object, state: 'serving' }, survey))) return [];
+  const object = await serviceAt(conversionServiceOf(crd.live), reader);
+  if (!object || (await holds({ object, state: 'serving' }, reader))) return [];
   const because = 'Its objects are read through a conversion webhook there.';
   return [until('does not go away', { object, state: 'serving' }, { because })];
 }
 
-/** No command is given: it is the usual advice, and nearly always the wrong one. */
+/** This repair has no kubectl command, because forcing a namespace is popular advice and nearly always wrong. */
 function forceNamespace(subject: Present, members: readonly Present[]): Repair {
   const left = members.length > 0 ? some(members.map(nameOf), 6) : 'Whatever could not be listed or deleted';
   return {

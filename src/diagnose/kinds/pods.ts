@@ -16,12 +16,12 @@ import { awaitsConsumer } from './volumes.ts';
 const PULLING = /^(ErrImage|ImagePull|InvalidImageName|RegistryUnavailable|SignatureValidation)/;
 
 export const pod: Explainer = {
-  async unready(subject, survey) {
+  async unready(subject, reader) {
     const trouble = podTrouble(subject.live);
-    const warning = (await eventsOf(subject, survey)).find(({ isWarning }) => isWarning);
+    const warning = (await eventsOf(subject, reader)).find(({ isWarning }) => isWarning);
     const needs: NeedCause[] = [];
-    for (const cause of await unmetNeeds(subject, ['ready'], survey)) {
-      const isEffect = !nodeOf(subject) && (await awaitsConsumer(cause.next!.object, survey));
+    for (const cause of await unmetNeeds(subject, ['ready'], reader)) {
+      const isEffect = !nodeOf(subject) && (await awaitsConsumer(cause.next!.object, reader));
       if (!isEffect && explains(cause, subject, trouble)) needs.push(cause);
     }
     const words = trouble ? quoted(trouble.message) : said(warning);
@@ -31,10 +31,10 @@ export const pod: Explainer = {
     });
     const isApart = trouble && (PULLING.test(trouble.reason) || !nodeOf(subject));
     if (causes.length > 0 && (!isApart || needs.some((cause) => isAboutVolumes(cause, trouble)))) return causes;
-    return [...causes, ...((await nodeCauses(subject, survey)) ?? [ownCause(subject, trouble, warning)])];
+    return [...causes, ...((await nodeCauses(subject, reader)) ?? [ownCause(subject, trouble, warning)])];
   },
 
-  async terminating(subject, survey) {
+  async terminating(subject, reader) {
     const node = nodeOf(subject);
     // The kubelet sets the grace period to zero once the containers have stopped.
     if (!node || (finalizersOf(subject.live).length > 0 && !subject.live.metadata.deletionGracePeriodSeconds))
@@ -45,13 +45,13 @@ export const pod: Explainer = {
       kubectl: ['delete', ...addressed(subject), '--grace-period=0', '--force'],
       leaves: `Its containers may go on running on ${node}, and writing to its volumes, beside their replacement.`,
     };
-    const lost = await nodeCauses(subject, survey);
+    const lost = await nodeCauses(subject, reader);
     if (lost) return lost.map((cause) => ({ ...cause, repairs: [force] }));
-    const left = Math.ceil((Date.parse(subject.live.metadata.deletionTimestamp!) - survey.now()) / 1000);
+    const left = Math.ceil((Date.parse(subject.live.metadata.deletionTimestamp!) - reader.now()) / 1000);
     if (left > 0) return [{ text: `is stopping, with ${left} s of its grace period left` }];
     const text = `is past its grace period, and the kubelet of ${node} has not reported it stopped`;
     const repairs = [safely(`Read the log of the kubelet on ${node}.`), force];
-    return [{ text, because: await lastWarning(subject, survey), repairs }];
+    return [{ text, because: await lastWarning(subject, reader), repairs }];
   },
 };
 
@@ -63,7 +63,7 @@ function isAboutVolumes({ next }: Cause, trouble: PodTrouble | undefined): boole
   return next?.object.type === CLAIM && /volume/i.test(trouble?.message ?? '');
 }
 
-/** Whether a need that does not hold is what stops the pod. One that has started has had what it mounts. */
+/** Whether an unmet need is what stops the pod. A pod that has started already got what it mounts. */
 function explains(cause: NeedCause, subject: Present, trouble: PodTrouble | undefined): boolean {
   if (cause.need.role !== 'pods') return true;
   if (isPullSecret(cause)) return PULLING.test(trouble?.reason ?? '');
@@ -71,10 +71,10 @@ function explains(cause: NeedCause, subject: Present, trouble: PodTrouble | unde
   return (isPending && !trouble?.restarts) || trouble?.reason === 'CreateContainerConfigError';
 }
 
-async function nodeCauses(subject: Present, survey: Survey): Promise<Cause[] | undefined> {
+async function nodeCauses(subject: Present, reader: Survey): Promise<Cause[] | undefined> {
   const held = isTerminating(subject) ? 'does not go away' : 'is not ready';
   const hasEnded = textAt(subject.live, 'status', 'phase') === 'Failed' && !isTerminating(subject);
-  const object = await survey.find({ ...kindOf('Node'), namespace: '', name: hasEnded ? '' : (nodeOf(subject) ?? '') });
+  const object = await reader.find({ ...kindOf('Node'), namespace: '', name: hasEnded ? '' : (nodeOf(subject) ?? '') });
   if (!isPresent(object) || conditionOf(object.live, 'Ready')?.isTrue !== false) return undefined;
   return [until(held, { object, state: 'ready' }, { because: "Only that node's kubelet can run or stop it." })];
 }

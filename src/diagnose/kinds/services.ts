@@ -10,13 +10,13 @@ import { quoted } from '../live/masking.ts';
 import { holds, unmet, workloadsBehind } from '../live/object-state.ts';
 import type { Present } from '../live/observed-object.ts';
 
-/** Why nothing answers at a Service. */
-export async function backendCauses(service: Present, survey: Survey): Promise<Cause[]> {
+/** Explains why a Service has no ready endpoint. */
+export async function backendCauses(service: Present, reader: Survey): Promise<Cause[]> {
   const selector = Object.entries(podSelectorOf(service) ?? {})
     .map(([key, value]) => `${key}=${value}`)
     .join(',');
-  const workloads = await workloadsBehind(service, survey);
-  const down = await unmet(workloads ?? [], 'serving', survey);
+  const workloads = await workloadsBehind(service, reader);
+  const down = await unmet(workloads ?? [], 'serving', reader);
   const because = `It selects ${selector}.`;
   if (down.length > 0) return down.map((next) => until('has no ready endpoint', next, { because }));
   if (selector === '' || workloads?.length !== 0)
@@ -28,7 +28,7 @@ export async function backendCauses(service: Present, survey: Survey): Promise<C
 }
 
 export const apiService: Explainer = {
-  async unready(subject, survey) {
+  async unready(subject, reader) {
     const says = quoted(conditionOf(subject.live, 'Available')?.summary ?? 'It is not yet Available.');
     const unregister: Repair = {
       risk: 'destructive',
@@ -36,8 +36,8 @@ export const apiService: Explainer = {
       kubectl: ['delete', ...addressed(subject)],
       leaves: 'Whatever that server stores: namespaces then finish terminating without deleting it.',
     };
-    const object = await serviceAt(valueAt(subject.live, 'spec', 'service'), survey);
-    if (object && !(await holds({ object, state: 'serving' }, survey)))
+    const object = await serviceAt(valueAt(subject.live, 'spec', 'service'), reader);
+    if (object && !(await holds({ object, state: 'serving' }, reader)))
       return [until('is not Available', { object, state: 'serving' }, { because: says, repairs: [unregister] })];
     const check = safely(
       `Check the port and certificate of ${nameOf(subject)}, and the route from the API server to its pods.`,

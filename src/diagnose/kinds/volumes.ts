@@ -14,10 +14,10 @@ const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
 const VOLUME_PROTECTION = 'kubernetes.io/pv-protection';
 
 export const claim: Explainer = {
-  async unready(subject, survey) {
-    const needs = await unmetNeeds(subject, ['ready'], survey);
+  async unready(subject, reader) {
+    const needs = await unmetNeeds(subject, ['ready'], reader);
     if (needs.length > 0 || textAt(subject.live, 'status', 'phase') === 'Lost') return needs;
-    const events = await eventsOf(subject, survey);
+    const events = await eventsOf(subject, reader);
     const because = said(events.find(({ isWarning }) => isWarning) ?? events[0]);
     const say = (text: string, help: string): Cause[] => [
       { text: `is not bound: ${text}`, because, repairs: [inspect(subject, help)] },
@@ -30,11 +30,11 @@ export const claim: Explainer = {
         'it has no storage class, and no volume fits it',
         'Make a storage class the default, or create a volume that fits.',
       );
-    const storageClass = await survey.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
+    const storageClass = await reader.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
     const provisioner = textAt(storageClass?.live, 'provisioner') ?? `the provisioner of StorageClass ${name}`;
-    if (await awaitsConsumer(subject, survey)) {
+    if (await awaitsConsumer(subject, reader)) {
       const lazily = `StorageClass ${name} binds a claim only for its first consumer`;
-      const [user] = await usersOf(subject, survey);
+      const [user] = await usersOf(subject, reader);
       if (!user) return say(`${lazily}, and no pod uses it`, `Start a pod that mounts ${fullNameOf(subject)}.`);
       const text = `is not bound until ${nameOf(user)} is given a node`;
       return [{ text, because: `${lazily}.`, next: { object: user, state: 'ready' } }];
@@ -44,9 +44,9 @@ export const claim: Explainer = {
     return say(`${provisioner} has made no volume for it`, `Check that ${provisioner} is installed and running.`);
   },
 
-  async terminating(subject, survey) {
+  async terminating(subject, reader) {
     if (!finalizersOf(subject.live).includes(CLAIM_PROTECTION)) return [];
-    const users = (await usersOf(subject, survey)).filter(({ live }) => textAt(live, 'spec', 'nodeName'));
+    const users = (await usersOf(subject, reader)).filter(({ live }) => textAt(live, 'spec', 'nodeName'));
     const volume = textAt(subject.live, 'spec', 'volumeName');
     const leaves = `Pods that still use it. ${volume ? `PersistentVolume ${volume} is released, and may be erased, under them.` : 'They cannot start again.'}`;
     const repairs = [removeFinalizer(subject, CLAIM_PROTECTION, leaves)];
@@ -56,11 +56,11 @@ export const claim: Explainer = {
 };
 
 export const volume: Explainer = {
-  async terminating(subject, survey) {
+  async terminating(subject, reader) {
     const [namespace = '', name = '', uid] = ['namespace', 'name', 'uid'].map((field) =>
       textAt(subject.live, 'spec', 'claimRef', field),
     );
-    const object = await survey.find({ ...kindOf(CLAIM), namespace, name });
+    const object = await reader.find({ ...kindOf(CLAIM), namespace, name });
     const isBound = isPresent(object) && object.live.metadata.uid === uid;
     if (!isBound || !finalizersOf(subject.live).includes(VOLUME_PROTECTION)) return [];
     const repairs = [
@@ -73,17 +73,17 @@ export const volume: Explainer = {
 };
 
 /** Whether a claim is unbound only because no pod that uses it has been given a node. */
-export async function awaitsConsumer(object: Sighting, survey: Survey): Promise<boolean> {
+export async function awaitsConsumer(object: Sighting, reader: Survey): Promise<boolean> {
   if (object.type !== CLAIM || 'volume.kubernetes.io/selected-node' in object.annotations) return false;
   if (isTerminating(object) || textAt(object.live, 'spec', 'volumeName')) return false;
   const name = textAt(object.live, 'spec', 'storageClassName') ?? '';
-  const storageClass = await survey.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
+  const storageClass = await reader.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
   return waitsForFirstConsumer(storageClass?.live);
 }
 
-/** The pods that must go before the claim can, which are those that mount it. */
-async function usersOf(subject: Present, survey: Survey): Promise<Present[]> {
-  const pods = (await survey.list(kindOf('Pod'), { namespace: subject.namespace })) ?? [];
+/** Finds the pods that mount a claim. */
+async function usersOf(subject: Present, reader: Survey): Promise<Present[]> {
+  const pods = (await reader.list(kindOf('Pod'), { namespace: subject.namespace })) ?? [];
   const { needs } = findNeeds([subject, ...pods], { rules: [] });
   const mounting = new Set(
     needs.flatMap((need) => (need.subject === subject && need.to === 'delete' ? need.targets : [])),

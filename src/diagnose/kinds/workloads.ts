@@ -16,43 +16,44 @@ import { isOwnedBy, isTerminating, type Present } from '../live/observed-object.
 const REVISION = 'deployment.kubernetes.io/revision';
 
 export const workload: Explainer = {
-  async unready(subject, survey) {
-    const makers = subject.type === 'Deployment.apps' ? await owned('ReplicaSet.apps', subject, [subject], survey) : [];
-    const newest = makers.find(({ annotations }) => annotations[REVISION] === subject.annotations[REVISION]);
-    const pods = await owned('Pod', subject, [subject, ...makers], survey);
+  async unready(subject, reader) {
+    const creators =
+      subject.type === 'Deployment.apps' ? await owned('ReplicaSet.apps', subject, [subject], reader) : [];
+    const newest = creators.find(({ annotations }) => annotations[REVISION] === subject.annotations[REVISION]);
+    const pods = await owned('Pod', subject, [subject, ...creators], reader);
     const current = pods.filter((pod) => isOwnedBy(pod, newest ?? subject));
-    const refusal = await refusalOf(newest ?? subject, current, survey);
-    const refused = refusal === undefined ? [] : await refusalCauses(subject, refusal, survey);
-    const fromCurrent = await podCauses(subject, current, survey);
+    const refusal = await refusalOf(newest ?? subject, current, reader);
+    const refused = refusal === undefined ? [] : await refusalCauses(subject, refusal, reader);
+    const fromCurrent = await podCauses(subject, current, reader);
     const causes = [...refused, ...fromCurrent];
     if (causes.length > 0) return causes;
-    if (pods.length > 0) return podCauses(subject, pods.filter(isTerminating), survey);
-    // With no pod and no refusal to go by, whatever its pods would need is the best account.
+    if (pods.length > 0) return podCauses(subject, pods.filter(isTerminating), reader);
+    // There is no pod and no rejection to inspect, so report what the pods would need.
     return [
-      ...(await unmetNeeds(subject, ['admit', 'ready'], survey)).filter((cause) => !isPullSecret(cause)),
-      ...(await closedWebhooks(subject, 'admit', survey)),
+      ...(await unmetNeeds(subject, ['admit', 'ready'], reader)).filter((cause) => !isPullSecret(cause)),
+      ...(await closedWebhooks(subject, 'admit', reader)),
     ];
   },
 };
 
-/** A workload that is asked to serve, and is scaled to zero. */
+/** Returns a cause if the workload is scaled to zero. */
 export function idleCauses(subject: Present): Cause[] {
   if (numberAt(subject.live, 'spec', 'replicas') !== 0) return [];
   const repair = safely(`Scale ${fullNameOf(subject)} up again.`, 'scale', ...addressed(subject), '--replicas=1');
   return [{ text: 'is scaled to zero', repairs: [repair] }];
 }
 
-async function owned(type: string, subject: Present, owners: readonly Present[], survey: Survey): Promise<Present[]> {
+async function owned(type: string, subject: Present, owners: readonly Present[], reader: Survey): Promise<Present[]> {
   const labels = recordAt(subject.live, 'spec', 'selector', 'matchLabels') as StringMap;
-  const objects = await survey.list(kindOf(type), { namespace: subject.namespace, labels });
+  const objects = await reader.list(kindOf(type), { namespace: subject.namespace, labels });
   return objects?.filter((object) => owners.some((owner) => isOwnedBy(object, owner))) ?? [];
 }
 
-/** One pod for each way of being unready: a hundred replicas with one fault are one cause. */
-async function podCauses(subject: Present, pods: readonly Present[], survey: Survey): Promise<Cause[]> {
-  const { state, reason } = await readinessOf(subject, survey);
-  const unready = await unmet(pods, 'ready', survey);
-  const ways = groupBy(unready, ({ object }) => (isTerminating(object) ? 'terminating' : wayOf(object.body)));
+/** Returns one cause for each distinct failure, so a hundred replicas with the same fault give one cause. */
+async function podCauses(subject: Present, pods: readonly Present[], reader: Survey): Promise<Cause[]> {
+  const { state, reason } = await readinessOf(subject, reader);
+  const unready = await unmet(pods, 'ready', reader);
+  const ways = groupBy(unready, ({ object }) => (isTerminating(object) ? 'terminating' : failureModeOf(object.body)));
   return [...ways.values()].map(([first, ...alike]) => {
     const { object } = first!;
     const because = `Its status: ${quoted(reason)}.${alike.length > 0 ? ` ${alike.length} more of its pods ${alike.length === 1 ? 'is' : 'are'} in the same state.` : ''}`;
@@ -66,32 +67,35 @@ async function podCauses(subject: Present, pods: readonly Present[], survey: Sur
   });
 }
 
-function wayOf(pod: Present['body']): string {
-  // A failing pull or start goes back and forth between two reasons.
+function failureModeOf(pod: Present['body']): string {
+  // A pod that cannot pull or start alternates between two reasons, which count as one.
   const reason = podTrouble(pod)?.reason ?? textAt(pod, 'status', 'phase') ?? '';
   return reason.replace('ErrImagePull', 'ImagePullBackOff').replace(/^Error$/, 'CrashLoopBackOff');
 }
 
-/** Why the API server turns its pods away. An Event outlives its cause, so it counts only while pods are lacking. */
-async function refusalOf(maker: Present, pods: readonly Present[], survey: Survey): Promise<string | undefined> {
+/**
+ * Finds why the API server rejects a controller's pods. An Event outlives its cause, so it counts only while pods are
+ * missing.
+ */
+async function refusalOf(maker: Present, pods: readonly Present[], reader: Survey): Promise<string | undefined> {
   const condition = conditionOf(maker.live, 'ReplicaFailure');
   if (condition?.isTrue) return quoted(condition.detail || condition.summary);
   const wanted =
     valueAt(maker.live, 'status', 'desiredNumberScheduled') ?? valueAt(maker.live, 'spec', 'replicas') ?? 1;
   if (pods.length >= Number(wanted)) return undefined;
-  const last = (await eventsOf(maker, survey)).find(({ reason }) => /^(Failed|Successful)Create$/.test(reason));
+  const last = (await eventsOf(maker, reader)).find(({ reason }) => /^(Failed|Successful)Create$/.test(reason));
   return last?.isWarning ? last.message : undefined;
 }
 
-async function refusalCauses(subject: Present, refusal: string, survey: Survey): Promise<Cause[]> {
-  const byWebhook = await refusingWebhook('gets no pods', refusal, survey);
+async function refusalCauses(subject: Present, refusal: string, reader: Survey): Promise<Cause[]> {
+  const byWebhook = await refusingWebhook('gets no pods', refusal, reader);
   if (byWebhook.length > 0) return byWebhook;
-  const needs = await unmetNeeds(subject, ['admit'], survey);
+  const needs = await unmetNeeds(subject, ['admit'], reader);
   if (needs.length > 0) return needs.map((cause) => ({ ...cause, because: refusal }));
-  return [{ text: `gets no pods: ${refusal}`, repairs: [answerTo(refusal, subject)] }];
+  return [{ text: `gets no pods: ${refusal}`, repairs: [repairFor(refusal, subject)] }];
 }
 
-function answerTo(refusal: string, { namespace }: Present): Repair {
+function repairFor(refusal: string, { namespace }: Present): Repair {
   const [, quota] = /(?:exceeded|failed) quota: ([\w.-]+)/.exec(refusal) ?? [];
   if (quota) {
     const text = `Raise ResourceQuota ${namespace}/${quota}, free some of it, or change what the pods request.`;

@@ -42,18 +42,21 @@ export function entriesOf(app: Present, path = ['resources']): Entry[] {
 
 export const resultsOf = (app: Present): Entry[] => entriesOf(app, ['operationState', 'syncResult', 'resources']);
 
-/** In the order of the entries. Nothing can be read of another cluster. */
+/** Reads an Application's objects in the order given. Those of another cluster come back as `undefined`. */
 export async function sight(
   app: Present,
   entries: readonly Entry[],
-  survey: Survey,
+  reader: Survey,
 ): Promise<(Sighting | undefined)[]> {
-  if (isLocal(app)) return survey.findAll(entries);
-  survey.miss('elsewhere', `the objects of ${fullNameOf(app)}: it deploys to another cluster`);
+  if (isLocal(app)) return reader.findAll(entries);
+  reader.miss('elsewhere', `the objects of ${fullNameOf(app)}: it deploys to another cluster`);
   return entries.map(() => undefined);
 }
 
-/** Argo CD's message on an object. One on a Secret may quote the patch that failed. */
+/**
+ * Returns Argo CD's message about an object. For a Secret it keeps only a fixed phrase, since the message may quote the
+ * patch.
+ */
 export function wordOn(entry: Entry): string {
   const message = textAt(entry.listed, 'health', 'message') ?? textAt(entry.listed, 'message') ?? '';
   return quoted(
@@ -63,7 +66,7 @@ export function wordOn(entry: Entry): string {
   );
 }
 
-/** Why an Application is not healthy and synced, or `undefined` if it is. */
+/** Says why an Application is not healthy and synced, or returns `undefined` if it is. */
 export function applicationTrouble(app: Present): string | undefined {
   const [health, sync] = ['health', 'sync'].map((field) => textAt(app.live, 'status', field, 'status'));
   if (health === undefined && phaseOf(app) === undefined) return errorsOf(app)[0] ?? 'Argo CD has not reported on it';

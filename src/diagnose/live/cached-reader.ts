@@ -19,10 +19,10 @@ import { Masking, type MaskerWith } from './masking.ts';
 import { absent, isPresent, isSecret, present, type Present, type Sighting } from './observed-object.ts';
 
 export const MOST_READS = 400;
-const FEW = 3;
+const MOST_GETS_BEFORE_LIST = 3;
 const READS_AT_ONCE = 16;
-const LONGEST_READ = 10_000;
-const LONGEST_SURVEY = 45_000;
+const READ_TIMEOUT = 10_000;
+const DIAGNOSIS_TIMEOUT = 45_000;
 
 export type Kind = { readonly group: string; readonly kind: string };
 export type Scope = Omit<Collection, 'type'> & { readonly metadataOnly?: boolean };
@@ -31,7 +31,7 @@ export interface Surroundings {
   readonly cluster: Pick<Cluster, 'resolve' | 'discover' | 'get' | 'list'>;
   readonly clock: Clock;
   readonly rules: readonly Rule[];
-  /** By default, only a pod's own Secrets are masked in what it says. */
+  /** By default, a pod's messages are masked only for that pod's own Secrets. */
   readonly maskerWith?: MaskerWith;
 }
 
@@ -41,19 +41,22 @@ export interface Unseen {
   readonly message: string;
 }
 
-/** `Kind.group` as its two parts. */
+/** Splits `Kind.group` into its two parts. */
 export function kindOf(type: string): Kind {
   const [kind = '', ...group] = type.split('.');
   return { group: group.join('.'), kind };
 }
 
-/** Bounded, remembered reads of a cluster. What cannot be read gives `undefined`, and is noted as unseen. */
+/**
+ * Reads a cluster with a cache, and within limits of time and requests. A failed read gives `undefined` and is recorded
+ * in `unseen`.
+ */
 export class Survey {
   readonly rules: readonly Rule[];
   readonly masking: Masking;
-  readonly #surroundings: Surroundings;
+  readonly #context: Surroundings;
   readonly #deadline: number;
-  readonly #inTurn = pLimit(READS_AT_ONCE);
+  readonly #limit = pLimit(READS_AT_ONCE);
   readonly #answers = new Map<string, Promise<unknown>>();
   readonly #found = new Map<string, Promise<Sighting | undefined>>();
   readonly #lists = new Map<string, Promise<Present[] | undefined>>();
@@ -61,11 +64,11 @@ export class Survey {
   readonly #unseen = new Map<string, Unseen>();
   #reads = 0;
 
-  constructor(surroundings: Surroundings) {
-    this.#surroundings = surroundings;
-    this.rules = surroundings.rules;
-    this.masking = new Masking((namespace, name) => this.#secret(namespace, name), surroundings.maskerWith);
-    this.#deadline = this.now() + LONGEST_SURVEY;
+  constructor(context: Surroundings) {
+    this.#context = context;
+    this.rules = context.rules;
+    this.masking = new Masking((namespace, name) => this.#secret(namespace, name), context.maskerWith);
+    this.#deadline = this.now() + DIAGNOSIS_TIMEOUT;
   }
 
   get unseen(): Unseen[] {
@@ -73,28 +76,28 @@ export class Survey {
   }
 
   now(): number {
-    return this.#surroundings.clock.now();
+    return this.#context.clock.now();
   }
 
-  /** Records a blind spot once for each `topic`. */
+  /** Records something that could not be read, once for each `topic`. */
   miss(code: Unseen['code'], message: string, topic = message): void {
     if (!this.#unseen.has(topic)) this.#unseen.set(topic, { code, message });
   }
 
   async discover(): Promise<Discovery> {
-    const discovery = await this.#read('the list of kinds', () => this.#surroundings.cluster.discover());
+    const discovery = await this.#read('the list of kinds', () => this.#context.cluster.discover());
     for (const version of discovery?.unavailable ?? [])
       this.miss('unavailable', `the kinds of ${version}: its API does not answer`);
     return discovery ?? { types: [], unavailable: [] };
   }
 
-  /** `null` if the cluster does not serve the kind. */
+  /** Resolves a kind, and returns `null` if the cluster does not serve it. */
   async typeFor({ group, kind }: Kind): Promise<ResourceType | null | undefined> {
     const builtIn = builtInType(group, kind);
-    // Any release serves these, and an account may lack discovery.
+    // Every Kubernetes version serves the core kinds, and the account may not be allowed discovery.
     if (builtIn && group === '') return { ...builtIn, verbs: ['get', 'list'] };
     const resolve = async (): Promise<ResourceType | null> =>
-      (await this.#surroundings.cluster.resolve({ group, kind })) ?? null;
+      (await this.#context.cluster.resolve({ group, kind })) ?? null;
     return this.#read(`the kind ${typeOf({ group, kind })}`, resolve);
   }
 
@@ -104,7 +107,7 @@ export class Survey {
     if (!type) return type === null ? absent(wanted) : undefined;
     const id = { group, kind, name, namespace: type.namespaced ? wanted.namespace : '' };
     if (name === '' || (type.namespaced && id.namespace === '')) return undefined;
-    const { cluster } = this.#surroundings;
+    const { cluster } = this.#context;
     const read = async (): Promise<Sighting> => {
       const named = { type, namespace: id.namespace, fields: { 'metadata.name': name } };
       const live = isSecret(type)
@@ -119,13 +122,14 @@ export class Survey {
     return this.#listed.get(keyOf(id)) ?? cached(this.#found, keyOf(id), readMasked);
   }
 
-  /** In the order asked. Many of one kind in one namespace cost a single list. */
+  /** Reads objects in the order given. It uses one list for many objects of the same kind and namespace. */
   async findAll(wanted: readonly Identity[]): Promise<(Sighting | undefined)[]> {
     const groupOf = (id: Identity): string => `${typeOf(id)}|${id.namespace}`;
     const groups = groupBy(wanted, groupOf);
     return Promise.all(
       wanted.map(async (id) => {
-        const isListed = groups.get(groupOf(id))!.length > FEW && (await this.list(id, { namespace: id.namespace }));
+        const isListed =
+          groups.get(groupOf(id))!.length > MOST_GETS_BEFORE_LIST && (await this.list(id, { namespace: id.namespace }));
         const listed = this.#listed.get(keyOf(id)) ?? this.#listed.get(keyOf({ ...id, namespace: '' }));
         return isListed ? (listed ?? absent(id)) : this.find(id);
       }),
@@ -140,7 +144,7 @@ export class Survey {
     const collection = { type, namespace, labels: scope.labels, fields: scope.fields };
     const where = namespace ? ` in namespace ${namespace}` : type.namespaced ? ' in all namespaces' : '';
     const read = async (): Promise<Present[]> =>
-      (await this.#surroundings.cluster.list(collection, { metadataOnly })).items.map(present);
+      (await this.#context.cluster.list(collection, { metadataOnly })).items.map(present);
     const key = JSON.stringify([typeOf(type), namespace, scope.labels, scope.fields, metadataOnly]);
     return cached(this.#lists, key, async () => {
       const found = await this.#read(`${typeOf({ group: type.group, kind: type.plural })}${where}`, read, key);
@@ -155,24 +159,23 @@ export class Survey {
     return (await Promise.all(types.map((type) => this.list(kindOf(type), scope)))).flatMap((list) => list ?? []);
   }
 
-  /** The one read of a Secret's values, which serves only to mask them. */
+  /** This is the only read of a Secret's values, and they are used only for masking. */
   async #secret(namespace: string, name: string): Promise<JsonObject | null | undefined> {
     const id = { group: '', kind: 'Secret', namespace, name };
     const type = (await this.typeFor(id))!;
-    const read = async (): Promise<JsonObject | null> =>
-      (await this.#surroundings.cluster.get({ type, ...id })) ?? null;
+    const read = async (): Promise<JsonObject | null> => (await this.#context.cluster.get({ type, ...id })) ?? null;
     return this.#read(`the values of ${fullNameOf(id)}, to mask them`, read);
   }
 
   #read<T>(what: string, request: () => Promise<T>, key = what): Promise<T | undefined> {
     const attempt = async (): Promise<T | undefined> => {
       if (++this.#reads > MOST_READS || this.now() > this.#deadline) {
-        const bound = this.#reads > MOST_READS ? `${MOST_READS} reads` : `${LONGEST_SURVEY / 1000} s`;
+        const bound = this.#reads > MOST_READS ? `${MOST_READS} reads` : `${DIAGNOSIS_TIMEOUT / 1000} s`;
         this.miss('limit', `${what}, and what lies beyond: a diagnosis stops after ${bound}`, 'limit');
         return undefined;
       }
       try {
-        const { clock } = this.#surroundings;
+        const { clock } = this.#context;
         const isWorthRetrying = (error: unknown): boolean => hasStatus(error, 429);
         return await this.#inTime(retrying(request, { clock, attempts: 3, isWorthRetrying }));
       } catch (error) {
@@ -181,13 +184,13 @@ export class Survey {
         return undefined;
       }
     };
-    return cached(this.#answers, key, () => this.#inTurn(attempt)) as Promise<T | undefined>;
+    return cached(this.#answers, key, () => this.#limit(attempt)) as Promise<T | undefined>;
   }
 
   #inTime<T>(answer: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
-      const cancel = this.#surroundings.clock.after(LONGEST_READ, () =>
-        reject(new ApiError(0, 'Unreachable', `no answer within ${LONGEST_READ / 1000} s`)),
+      const cancel = this.#context.clock.after(READ_TIMEOUT, () =>
+        reject(new ApiError(0, 'Unreachable', `no answer within ${READ_TIMEOUT / 1000} s`)),
       );
       answer.then(resolve, reject).finally(cancel);
     });

@@ -13,13 +13,13 @@ export interface Happening {
   readonly isWarning: boolean;
 }
 
-/** The Events of this very object, not of an earlier one of its name; the latest first. */
-export async function eventsOf(object: Present, survey: Survey): Promise<Happening[]> {
+/** Lists an object's Events, latest first, without those of an earlier object of the same name. */
+export async function eventsOf(object: Present, reader: Survey): Promise<Happening[]> {
   const fields = { 'involvedObject.uid': object.live.metadata.uid };
-  const events = await survey.list(kindOf('Event'), { namespace: object.namespace || 'default', fields });
+  const events = await reader.list(kindOf('Event'), { namespace: object.namespace || 'default', fields });
   const quotesContainer =
     object.type === 'Pod' && events?.some(({ live }) => QUOTING.test(textAt(live, 'reason') ?? ''));
-  const { mask } = quotesContainer ? await survey.masking.ofPod(object) : survey.masking;
+  const { mask } = quotesContainer ? await reader.masking.ofPod(object) : reader.masking;
   const timeOf = ({ live }: Present): string =>
     textAt(live, 'series', 'lastObservedTime') ?? textAt(live, 'lastTimestamp') ?? textAt(live, 'eventTime') ?? '';
   return (events ?? [])
@@ -31,9 +31,9 @@ export async function eventsOf(object: Present, survey: Survey): Promise<Happeni
     }));
 }
 
-/** The latest warning as a sentence, or nothing. */
-export async function lastWarning(object: Present, survey: Survey): Promise<string> {
-  return said((await eventsOf(object, survey)).find(({ isWarning }) => isWarning));
+/** Returns the latest warning Event as a sentence, or an empty string. */
+export async function lastWarning(object: Present, reader: Survey): Promise<string> {
+  return said((await eventsOf(object, reader)).find(({ isWarning }) => isWarning));
 }
 
 export function said(event: Happening | undefined): string {

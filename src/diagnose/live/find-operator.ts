@@ -11,52 +11,54 @@ import { together } from './live-needs.ts';
 import { definitionOf, LONG_RUNNING } from './object-state.ts';
 import type { Present } from './observed-object.ts';
 
-/** Field managers that name no program in particular. */
-const ANONYMOUS =
+/** These field manager names are too generic to identify a program. */
+const GENERIC_MANAGER =
   /^(kubectl.*|manager|controller|operator|main|helm|tideway|unknown|Go-http-client|OpenAPI-Generator)$/;
 
 export interface OperatorSearch {
   readonly workloads: readonly Present[];
   /** Workloads and RBAC could be read in every namespace, so an operator that was not found is not there. */
   readonly isComplete: boolean;
-  /** Those of the workloads that no binding lets update the object, or whose account is gone. */
-  readonly powerless: readonly Present[];
-  /** Accounts that keep rights over the kind, and that no workload runs as. */
+  /** These workloads have lost their ServiceAccount, or the RBAC to update the object. */
+  readonly unauthorized: readonly Present[];
+  /** These ServiceAccounts still have rights over the kind, but no workload uses them. */
   readonly idleAccounts: readonly string[];
 }
 
-/** The field managers that wrote a finalizer or, with none named, the status. */
+/** Lists the field managers that wrote a finalizer or, if none is given, the status. */
 export function managersOf({ live }: Present, finalizer?: string): string[] {
   const path = finalizer === undefined ? ['status'] : ['metadata', 'finalizers', { member: finalizer }];
   const entries = entriesOwning(live.metadata, ...path);
   return distinct(entries.map(({ manager }) => manager));
 }
 
-/** The workloads that reconcile an object: those whose RBAC says so, narrowed by who has been writing to it. */
-export async function findOperator(subject: Present, survey: Survey, finalizer?: string): Promise<OperatorSearch> {
-  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => survey.list(kindOf(type))));
+/** Finds the workloads that reconcile an object, by their RBAC and then by the object's field managers. */
+export async function findOperator(subject: Present, reader: Survey, finalizer?: string): Promise<OperatorSearch> {
+  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => reader.list(kindOf(type))));
   const all = lists.flatMap((list) => list ?? []);
   const running = all.filter(({ type }) => LONG_RUNNING.includes(type));
-  const definition = subject.group.includes('.') ? await definitionOf(subject, survey) : undefined;
-  const inquiry = new Inquiry(together(subject, [definition, ...all.map(asIfRunning)]), { rules: [] });
-  const rbac = new Rbac(inquiry.catalog);
-  // Half the cluster may update a built-in kind, so there the finalizer's domain has to say whose it is.
-  const holders = definition
-    ? (new Operators(inquiry, rbac).of(subject)[0]?.targets ?? [])
-    : holdersOfDomain(finalizer?.split('/')[0] ?? '', inquiry, rbac);
-  const entitled = new Set(holders.map(({ key }) => key));
+  const definition = subject.group.includes('.') ? await definitionOf(subject, reader) : undefined;
+  const builder = new Inquiry(together(subject, [definition, ...all.map(withOneReplica)]), { rules: [] });
+  const rbac = new Rbac(builder.catalog);
+  // Many workloads may update a built-in kind, so the finalizer's domain must identify the operator.
+  const writers = definition
+    ? (new Operators(builder, rbac).of(subject)[0]?.targets ?? [])
+    : writersOfDomain(finalizer?.split('/')[0] ?? '', builder, rbac);
+  const entitled = new Set(writers.map(({ key }) => key));
 
-  const managers = [...managersOf(subject, finalizer), ...managersOf(subject)].filter((name) => !ANONYMOUS.test(name));
+  const managers = [...managersOf(subject, finalizer), ...managersOf(subject)].filter(
+    (name) => !GENERIC_MANAGER.test(name),
+  );
   const hasWritten = ({ name }: Present): boolean =>
     managers.some((manager) => `-${name}-`.includes(`-${manager}-`) || manager.endsWith(`-${name}`));
   const byRights = running.filter(({ key }) => entitled.has(key));
   const byName = (byRights.length > 0 ? byRights : running).filter(hasWritten);
   const workloads = byName.length > 0 ? byName : byRights;
   const isComplete = !lists.includes(undefined);
-  const powerless: Present[] = [];
+  const unauthorized: Present[] = [];
   for (const object of definition && isComplete && finalizer ? workloads : []) {
-    const workload = workloadOf(asIfRunning(object))!;
-    const account = await survey.find({
+    const workload = workloadOf(withOneReplica(object))!;
+    const account = await reader.find({
       ...kindOf('ServiceAccount'),
       namespace: object.namespace,
       name: workload.account,
@@ -64,24 +66,26 @@ export async function findOperator(subject: Present, survey: Survey, finalizer?:
     const hasRights =
       entitled.has(object.key) ||
       rbac.grantsOf(workload).some((grant) => covers(rbac.writeRulesOf(grant), ['*', subject.group]));
-    if (!hasRights || (account && !account.live)) powerless.push(object);
+    if (!hasRights || (account && !account.live)) unauthorized.push(object);
   }
   return {
     workloads,
     isComplete,
-    powerless,
-    idleAccounts: definition ? idleAccounts(subject, inquiry, rbac) : [],
+    unauthorized,
+    idleAccounts: definition ? idleAccounts(subject, builder, rbac) : [],
   };
 }
 
 /** An operator that is scaled to zero is still the operator. */
-function asIfRunning(object: Present): KubeObject {
+function withOneReplica(object: Present): KubeObject {
   if (numberAt(object.body, 'spec', 'replicas') !== 0) return object;
   return { ...object, body: { ...object.body, spec: { ...recordAt(object.body, 'spec'), replicas: 1 } } };
 }
 
-/** The workloads that may write an API group of the domain, such as `argoproj.io` for `argocd.argoproj.io`. */
-function holdersOfDomain(domain: string, { catalog }: Inquiry, rbac: Rbac): KubeObject[] {
+/**
+ * Finds the workloads that may write an API group related to a domain, such as `argoproj.io` for `argocd.argoproj.io`.
+ */
+function writersOfDomain(domain: string, { catalog }: Inquiry, rbac: Rbac): KubeObject[] {
   const isRelated = (group: string): boolean =>
     group.includes('.') && (`.${domain}`.endsWith(`.${group}`) || group.endsWith(`.${domain}`));
   return catalog.workloads

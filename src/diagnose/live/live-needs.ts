@@ -10,32 +10,32 @@ import { kindOf, type Survey } from './cached-reader.ts';
 import { isPresent, type Present, type Sighting } from './observed-object.ts';
 
 /**
- * What an object needs, among the live objects around it. One that it names and the cluster lacks takes part as an
- * absent object, so that the need on it is found like any other.
+ * Finds what an object needs among the live objects. An object that it names and that does not exist is added as an
+ * absent one, so the need on it is found like any other.
  */
-export async function needsOf(subject: Present, purposes: readonly Need['to'][], survey: Survey): Promise<Need[]> {
-  const { rules } = survey;
+export async function needsOf(subject: Present, purposes: readonly Need['to'][], reader: Survey): Promise<Need[]> {
+  const { rules } = reader;
   const references: Reference[] = [];
   findNeeds([subject], { rules, onMissing: (reference) => references.push(reference) });
   const wanted = references.filter(({ to, doubt }) => !doubt && purposes.includes(to));
   const found = await Promise.all([
-    ...wanted.map(({ type, name, namespace = subject.home }) => survey.find({ ...kindOf(type), name, namespace })),
-    ...selectorsOf(subject, purposes, rules).map((selector) => selected(selector, subject, survey)),
+    ...wanted.map(({ type, name, namespace = subject.home }) => reader.find({ ...kindOf(type), name, namespace })),
+    ...selectorsOf(subject, purposes, rules).map((selector) => selected(selector, subject, reader)),
   ]);
   const { needs } = findNeeds(together(subject, found.flat()), { rules });
   return needs.filter((need) => need.subject === subject && !need.doubt && purposes.includes(need.to));
 }
 
-/** The subject first, and every other object once. */
+/** Lists the subject first, and then every other object once. */
 export function together(subject: KubeObject, others: readonly (KubeObject | undefined)[]): KubeObject[] {
   const byKey = new Map([[subject.key, subject]]);
   for (const other of others) if (other && !byKey.has(other.key)) byKey.set(other.key, other);
   return [...byKey.values()];
 }
 
-/** What rules and annotations say that the subject needs. */
+/** Collects the selectors with which rules and annotations state the subject's needs. */
 function selectorsOf(subject: Present, purposes: readonly Need['to'][], rules: readonly Rule[]): Selector[] {
-  // What an object needs in order to be applied also outlives it.
+  // An object's apply-needs must also hold until it is deleted.
   const counts = (to: Need['to']): boolean => purposes.includes(to === 'apply' ? 'delete' : to);
   const ruled = new Rulebook(rules).about(subject).flatMap(({ needs, to }) => {
     if (!needs || !to || !counts(to)) return [];
@@ -49,24 +49,24 @@ function selectorsOf(subject: Present, purposes: readonly Need['to'][], rules: r
   return [...ruled, ...annotated];
 }
 
-async function selected(selector: Selector, subject: Present, survey: Survey): Promise<Sighting[]> {
+async function selected(selector: Selector, subject: Present, reader: Survey): Promise<Sighting[]> {
   const [name, namespace] = [exact(selector.name), exact(selector.namespace ?? subject.home)];
-  const kinds = await kindsSelected(selector, survey);
+  const kinds = await kindsSelected(selector, reader);
   if (name === undefined || namespace === undefined) {
-    const lists = await Promise.all(kinds.map((kind) => survey.list(kind, { namespace, labels: selector.labels })));
+    const lists = await Promise.all(kinds.map((kind) => reader.list(kind, { namespace, labels: selector.labels })));
     return lists.flatMap((list) => list ?? []);
   }
-  const found = await Promise.all(kinds.map(({ group, kind }) => survey.find({ group, kind, namespace, name })));
+  const found = await Promise.all(kinds.map(({ group, kind }) => reader.find({ group, kind, namespace, name })));
   const matches = found.filter((other) => other && selects({ ...selector, namespace: undefined }, other, subject));
   if (matches.some(isPresent)) return matches.filter(isPresent);
-  // Of several kinds that might be meant, none can be called the missing one.
+  // If the selector fits several kinds, we cannot tell which of them is missing.
   return matches.length === 1 && !found.includes(undefined) ? [matches[0]!] : [];
 }
 
-export async function kindsSelected(selector: Selector, survey: Survey): Promise<{ group: string; kind: string }[]> {
+export async function kindsSelected(selector: Selector, reader: Survey): Promise<{ group: string; kind: string }[]> {
   const [group, kind] = [exact(selector.group), exact(selector.kind)];
   if (group !== undefined && kind !== undefined) return [{ group, kind }];
-  const { types } = await survey.discover();
+  const { types } = await reader.discover();
   return types.filter((type) => type.verbs.includes('list') && selectsType(selector, type));
 }
 

@@ -16,9 +16,9 @@ interface PodMasker {
   readonly knowsAllSecrets: boolean;
 }
 
-/** Masks the cluster's messages as a diagnosis reads them, before they are shortened or put in a sentence. */
+/** Masks secret values in the cluster's messages as they are read, before they are shortened or quoted. */
 export class Masking {
-  /** For the Secrets that the caller knows. */
+  /** Masks the Secrets that the caller knows. */
   readonly mask: Masker;
   readonly #maskerWith: MaskerWith;
   readonly #readSecret: ReadSecret;
@@ -33,13 +33,13 @@ export class Masking {
     this.#readSecret = readSecret;
   }
 
-  /** The object with its status masked. A pod's Secrets are read only if its status quotes a container. */
+  /** Masks an object's status. A pod's Secrets are read only if its status quotes a container's output. */
   async masked(object: Present): Promise<Present> {
     const own = object.type === 'Pod' && quotesContainer(object.live) ? await this.ofPod(object) : undefined;
     return { ...object, live: withMaskedStatus(object.live, own?.mask ?? this.mask, own?.knowsAllSecrets) };
   }
 
-  /** Also masks the Secrets that a pod takes. Pods that take the same ones share the reads. */
+  /** Returns a masker that also covers the Secrets that a pod refers to. Pods with the same Secrets share the reads. */
   ofPod({ namespace, live }: Present): Promise<PodMasker> {
     const names = secretsNamedIn(live.spec);
     return cached(this.#pods, [namespace, ...names].join('/'), async () => {
@@ -52,11 +52,11 @@ export class Masking {
 }
 
 const LONGEST_QUOTE = 600;
-/** Where a message begins to print the body of a Secret, as errors of kubectl and of the API server do. */
+/** Matches where an error of kubectl or the API server begins to print the body of a Secret. */
 const SECRET_BODY =
   /\b(?:data|stringData)(?:\\*"?\s*:\s*(?:\{|map\[)|[[.]\S+: (?:Invalid value|expected))|error found in #\d+ byte/;
 
-/** A message from the cluster, cut short where it is long or may go on to a Secret's values. */
+/** Truncates a message from the cluster if it is long, or where it may go on to print a Secret's values. */
 export function quoted(message: string): string {
   const head = message.slice(0, LONGEST_QUOTE).trim();
   const body = head.search(SECRET_BODY);

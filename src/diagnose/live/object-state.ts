@@ -17,13 +17,16 @@ import { applicationTrouble } from './argocd-status.ts';
 import { kindOf, type Kind, type Survey } from './cached-reader.ts';
 import { isPresent, isSecret, isTerminating, type Present, type Sighting } from './observed-object.ts';
 
-/** What is awaited of an object. `serving`: a Service or a workload has a pod that answers. */
+/** A state that an object is expected to reach. `serving` means that a Service or a workload has a ready pod. */
 export interface Aim {
   readonly object: Sighting;
   readonly state: 'exists' | 'ready' | 'serving' | 'gone';
 }
 
-/** Kinds whose health is read differently here than in a deployment. Each gives what is wrong, if anything is. */
+/**
+ * These kinds are judged differently in a diagnosis than in a deployment. Each check returns what is wrong, if
+ * anything.
+ */
 const HEALTH_CHECKS = new Map<string, (object: Present) => string | undefined>([
   [APPLICATION, applicationTrouble],
   // Argo CD reports an Ingress as Progressing until it has an address.
@@ -43,33 +46,33 @@ const HEALTH_CHECKS = new Map<string, (object: Present) => string | undefined>([
   ],
 ]);
 
-export async function readinessOf(object: Present, survey: Survey): Promise<Readiness> {
-  // Its data is never read, so no expression over it can be judged.
+export async function readinessOf(object: Present, reader: Survey): Promise<Readiness> {
+  // A Secret's data is never read here, so no expression over it can be evaluated.
   if (isSecret(object) && !isTerminating(object)) return ready('it exists');
   const isWellWritten = expressionProblems(object).length === 0;
-  const expressions = isWellWritten ? expressionsOf(object, new Rulebook(survey.rules).about(object)) : DEFAULT_POLICY;
+  const expressions = isWellWritten ? expressionsOf(object, new Rulebook(reader.rules).about(object)) : DEFAULT_POLICY;
   const trouble = HEALTH_CHECKS.get(object.type);
   if (trouble && expressions.readyWhen.length === 0 && !isTerminating(object)) {
     const found = trouble(object);
     return found === undefined ? ready('it reports no trouble') : waiting(found);
   }
   const isSilent = isCustom(object) && listAt(object.live, 'status', 'conditions').length === 0;
-  const definition = isSilent ? await definitionOf(object, survey) : undefined;
+  const definition = isSilent ? await definitionOf(object, reader) : undefined;
   const outlook = definition ? outlookOf(definition.live, object.version) : 'none';
-  const age = survey.now() - Date.parse(object.live.metadata.creationTimestamp ?? '');
+  const age = reader.now() - Date.parse(object.live.metadata.creationTimestamp ?? '');
   return maskedReadiness(object.body as LiveObject, object.live, (each) =>
     assess(each, { ...expressions, outlook }, Number.isNaN(age) ? Infinity : age),
   );
 }
 
-export async function definitionOf(kind: Kind, survey: Survey): Promise<Present | undefined> {
-  const type = await survey.typeFor(kind);
-  const crd = type && (await survey.find({ ...kindOf(CRD), namespace: '', name: `${type.plural}.${type.group}` }));
+export async function definitionOf(kind: Kind, reader: Survey): Promise<Present | undefined> {
+  const type = await reader.typeFor(kind);
+  const crd = type && (await reader.find({ ...kindOf(CRD), namespace: '', name: `${type.plural}.${type.group}` }));
   return crd && isPresent(crd) ? crd : undefined;
 }
 
-/** What cannot be seen is taken to hold, so that nothing is blamed on a guess. */
-export async function holds({ object, state }: Aim, survey: Survey): Promise<boolean> {
+/** Whether an expectation is met. What cannot be read counts as met, so that nothing is blamed on a guess. */
+export async function holds({ object, state }: Aim, reader: Survey): Promise<boolean> {
   if (!isPresent(object)) return state === 'gone';
   switch (state) {
     case 'gone':
@@ -77,48 +80,48 @@ export async function holds({ object, state }: Aim, survey: Survey): Promise<boo
     case 'exists':
       return true;
     case 'ready':
-      return (await readinessOf(object, survey)).state === 'ready';
+      return (await readinessOf(object, reader)).state === 'ready';
     case 'serving':
-      return object.type === 'Service' ? hasBackend(object, survey) : hasReadyPod(object, survey);
+      return object.type === 'Service' ? hasBackend(object, reader) : hasReadyPod(object, reader);
   }
 }
 
-export async function unmet(objects: readonly Sighting[], state: Aim['state'], survey: Survey): Promise<Aim[]> {
-  const aims = objects.map((object) => ({ object, state }));
-  const held = await Promise.all(aims.map((aim) => holds(aim, survey)));
-  return aims.filter((_, index) => !held[index]);
+export async function unmet(objects: readonly Sighting[], state: Aim['state'], reader: Survey): Promise<Aim[]> {
+  const expectations = objects.map((object) => ({ object, state }));
+  const held = await Promise.all(expectations.map((expectation) => holds(expectation, reader)));
+  return expectations.filter((_, index) => !held[index]);
 }
 
-async function hasReadyPod(workload: Present, survey: Survey): Promise<boolean> {
-  if (workload.type === 'Pod') return holds({ object: workload, state: 'ready' }, survey);
+async function hasReadyPod(workload: Present, reader: Survey): Promise<boolean> {
+  if (workload.type === 'Pod') return holds({ object: workload, state: 'ready' }, reader);
   return ['readyReplicas', 'availableReplicas', 'numberReady'].some((count) =>
     numberAt(workload.live, 'status', count),
   );
 }
 
-async function hasBackend(service: Present, survey: Survey): Promise<boolean> {
+async function hasBackend(service: Present, reader: Survey): Promise<boolean> {
   if (textAt(service.live, 'spec', 'type') === 'ExternalName') return true;
   const labels: StringMap = { 'kubernetes.io/service-name': service.name };
-  const slices = await survey.list(kindOf('EndpointSlice.discovery.k8s.io'), { namespace: service.namespace, labels });
+  const slices = await reader.list(kindOf('EndpointSlice.discovery.k8s.io'), { namespace: service.namespace, labels });
   const endpoints = slices?.flatMap(({ live }) => listAt(live, 'endpoints'));
   if (endpoints?.some((endpoint) => valueAt(endpoint, 'conditions', 'ready') !== false)) return true;
   if (!podSelectorOf(service)) return !slices;
-  // Endpoints are the last word only where a controller keeps them.
+  // EndpointSlices decide if there are any. Otherwise no controller maintains them, so look at the workloads.
   if (slices?.length) return false;
-  const workloads = await workloadsBehind(service, survey);
+  const workloads = await workloadsBehind(service, reader);
   if (!workloads) return true;
-  return (await Promise.all(workloads.map((workload) => hasReadyPod(workload, survey)))).includes(true);
+  return (await Promise.all(workloads.map((workload) => hasReadyPod(workload, reader)))).includes(true);
 }
 
 export const LONG_RUNNING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
-/** The workloads whose pods a Service selects or, if there are none, the pods themselves. */
-export async function workloadsBehind(service: Present, survey: Survey): Promise<Present[] | undefined> {
+/** Finds the workloads whose pods a Service selects or, if there are none, the pods themselves. */
+export async function workloadsBehind(service: Present, reader: Survey): Promise<Present[] | undefined> {
   const { namespace } = service;
   const labels = podSelectorOf(service);
   if (!labels) return [];
-  const workloads = (await survey.listAll(LONG_RUNNING, { namespace })).filter((each) =>
+  const workloads = (await reader.listAll(LONG_RUNNING, { namespace })).filter((each) =>
     hasLabels(workloadOf(each)!.podLabels, labels),
   );
-  return workloads.length > 0 ? workloads : survey.list(kindOf('Pod'), { namespace, labels });
+  return workloads.length > 0 ? workloads : reader.list(kindOf('Pod'), { namespace, labels });
 }

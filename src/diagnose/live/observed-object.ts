@@ -3,19 +3,19 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { place } from '../../kube/placement.ts';
 import { splitApiVersion, type Identity, type KubeObject } from '../../model/object.ts';
 
-/** An object that the cluster was asked about, in the form that needs and deployers take. */
+/** The result of reading one object, in the form that needs and deployers accept. */
 export interface Sighting extends KubeObject {
   /** Absent if the cluster has no such object. */
   readonly live?: LiveObject;
 }
 
 export interface Present extends Sighting {
-  /** Its messages are masked, if a survey read it. Those of `body` are not, and only expressions may see them. */
+  /** The messages in `live` are masked. Those in `body` are not, so only CEL expressions may see them. */
   readonly live: LiveObject;
 }
 
 const NO_FILE = { file: '', line: 0 };
-/** Tools keep a copy of the whole Secret in an annotation, so only those that state an order are let through. */
+/** Tools copy a whole Secret into an annotation, so only the annotations that state an order are kept. */
 const ORDER_ANNOTATION = /^(argocd\.argoproj\.io|helm\.sh|tideway\.dev)\//;
 
 export function present(found: LiveObject): Present {
@@ -46,8 +46,8 @@ export function isOwnedBy({ live }: Present, owner: Present): boolean {
 
 function placed(body: LiveObject): KubeObject {
   const { name, namespace = '', labels, annotations } = body.metadata;
-  const marks = { labels: labels ?? {}, annotations: annotations ?? {} };
-  const manifest = { ...splitApiVersion(body.apiVersion), kind: body.kind, name, namespace, ...marks, body };
+  const metadata = { labels: labels ?? {}, annotations: annotations ?? {} };
+  const manifest = { ...splitApiVersion(body.apiVersion), kind: body.kind, name, namespace, ...metadata, body };
   return place({ ...manifest, origin: NO_FILE }, { namespace }, () => namespace !== '');
 }
 

@@ -18,17 +18,19 @@ import { Provisions, type Provision } from './provisions.ts';
 
 export interface Setting {
   readonly rules: readonly Rule[];
-  /** Objects that are on their way out. Nothing that stays counts on them, and what they name may be gone. */
+  /**
+   * These objects are being pruned. No remaining object depends on them, and what they refer to may already be gone.
+   */
   readonly leaving?: ReadonlySet<KubeObject>;
-  /** Namespaces that the deployer makes sure of by itself. */
+  /** The deployer creates these namespaces itself. */
   readonly namespaces?: ReadonlySet<string>;
-  /** The storage classes of a real cluster, where there is one to ask. */
+  /** These come from a real cluster, if there is one to read. */
   readonly storageClasses?: readonly KubeObject[];
-  /** Hears of each object that is named and is not in the input, for a caller that can look it up. */
+  /** Is called for each referenced object that is not in the input, so that the caller can look it up. */
   readonly onMissing?: (reference: Reference) => void;
 }
 
-/** A need on one object by name, which may be in the input, be brought by something in it, or be neither. */
+/** A need on one object by name. That object may be in the input, be provided by something in it, or be missing. */
 export interface Reference extends Omit<Need, 'targets' | 'count'> {
   readonly type: string;
   readonly name: string;
@@ -40,7 +42,7 @@ export interface Reference extends Omit<Need, 'targets' | 'count'> {
 /** A reason in words. A function gets "it", or the name of the target where an explanation must give that. */
 export type Because = string | ((target: string) => string);
 
-/** The working state of one search for needs: what to look things up in, and what has been found. */
+/** Collects the needs of one input, and holds the indexes in which they are looked up. */
 export class Inquiry implements Facts {
   readonly setting: Setting;
   readonly catalog: Catalog;
@@ -51,7 +53,10 @@ export class Inquiry implements Facts {
   readonly effects: Effect[] = [];
   readonly problems: Problem[] = [];
   readonly assumed = new Map<string, Note>();
-  /** Claims that bind only for a pod where none starts now, each with the CronJobs and the like that mount it. */
+  /**
+   * These claims wait for a first consumer, but no pod starts now. Each maps to the CronJobs or idle workloads that
+   * mount it.
+   */
   readonly idleClaims = new Map<KubeObject, readonly KubeObject[]>();
   readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
 
@@ -125,7 +130,7 @@ export function referenceReason(because: Because, at: Place): Pick<Reference, 'r
 }
 
 export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObject[]): Reason {
-  // A shipped rule's file is not the user's to edit, so its findings point at the object.
+  // The user cannot edit a shipped rule, so its findings point at the object instead.
   const at = rule.source === 'shipped' ? undefined : rule.origin;
   return { kind: 'need', because: rule.because ?? fallback, imposedBy: `rule ${rule.name}`, at, objects };
 }

@@ -27,23 +27,23 @@ export class Catalog {
     return this.#byType.get(type) ?? NONE;
   }
 
-  /** One object of each type. */
+  /** Returns one object of each type. */
   samples(): KubeObject[] {
     return [...this.#byType.values()].map((objects) => objects[0]!);
   }
 
-  /** The objects that a reference means. There are several only where stacks or hooks declare the same one. */
+  /** Resolves a reference by name. It gives several objects only if stacks or hooks declare the same one. */
   find(from: KubeObject, type: string, name: string, namespace = from.home): readonly KubeObject[] {
     const byName = cached(this.#byName, type, () => groupBy(this.ofType(type), (object) => nameKey(object)));
     const inNamespace = byName.get(nameKey({ cluster: from.cluster, namespace, name }));
     const unscoped = inNamespace ?? byName.get(nameKey({ cluster: from.cluster, namespace: '', name })) ?? NONE;
-    // Objects of an unknown scope may share a name across stacks, and are then told apart by where they would go.
+    // Objects of unknown scope may share a name across stacks, so prefer those whose default namespace matches.
     if (unscoped.length < 2 || inNamespace) return unscoped;
     const nearby = unscoped.filter((object) => object.home === namespace);
     return nearby.length > 0 ? nearby : unscoped;
   }
 
-  /** The objects of a type in a namespace, and those that are in none. */
+  /** Lists the objects of a type that are in a namespace or are cluster-scoped. */
   within(from: KubeObject, type: string, namespace = from.home): readonly KubeObject[] {
     const index = cached(this.#byNamespace, type, () =>
       groupBy(this.ofType(type), (object) => `${object.cluster ?? ''}|${object.namespace}`),
@@ -56,7 +56,9 @@ export class Catalog {
     return this.#definitions.get(object.type)?.filter((crd) => crd.cluster === object.cluster) ?? NONE;
   }
 
-  /** The name of an object's type in URLs, RBAC and webhook rules. With no CRD to say, the conventional plural. */
+  /**
+   * Returns the resource name used in URLs, RBAC and webhook rules. Without a CRD it guesses the conventional plural.
+   */
   pluralOf(object: KubeObject): string {
     const crd = this.#definitions.get(object.type)?.[0];
     return textAt(crd?.body, 'spec', 'names', 'plural') ?? conventionalPlural(object.kind);

@@ -9,7 +9,7 @@ export interface Provision {
   readonly rule: Rule;
 }
 
-/** The objects and kinds that are in no manifest, but that something in the input is known to bring. */
+/** Indexes the objects and kinds that are in no manifest, but that a rule says an object of the input provides. */
 export class Provisions {
   readonly #objects = new Map<string, Provision[]>();
   readonly #installers: Provision[] = [];
@@ -37,7 +37,7 @@ export class Provisions {
       this.#installers.filter(
         ({ provider, rule }) =>
           provider.cluster === object.cluster &&
-          // A kind that is itself used to install the operator is there already.
+          // The kind that installs an operator must already be served, so that operator does not provide it.
           provider.type !== object.type &&
           matchesAny(rule.provides?.groups, object.group) &&
           matchesAny(rule.provides?.kinds, object.kind) &&

@@ -11,7 +11,7 @@ import type { Backends } from './service-backends.ts';
 const GROUP = 'admissionregistration.k8s.io';
 
 /** A webhook or a policy that refuses every request it matches while its backend is missing. */
-interface Checkpoint {
+interface AdmissionCheck {
   readonly guard: KubeObject;
   readonly path: Path;
   readonly because: string;
@@ -28,13 +28,13 @@ interface Request {
   readonly plural: string;
 }
 
-export function admissionGuards(inquiry: Inquiry, backends: Backends): void {
-  for (const checkpoint of [...webhooksIn(inquiry, backends), ...policiesIn(inquiry)]) {
-    if (checkpoint.backends.length > 0) addGuards(inquiry, checkpoint);
+export function admissionGuards(builder: Inquiry, backends: Backends): void {
+  for (const check of [...webhooksIn(builder, backends), ...policiesIn(builder)]) {
+    if (check.backends.length > 0) addGuards(builder, check);
   }
 }
 
-function webhooksIn({ catalog }: Inquiry, backends: Backends): Checkpoint[] {
+function webhooksIn({ catalog }: Inquiry, backends: Backends): AdmissionCheck[] {
   return WEBHOOK_TYPES.flatMap((type) => catalog.ofType(type)).flatMap((guard) =>
     listAt(guard.body, 'webhooks').flatMap((webhook, index) => {
       if (!failsClosed(webhook)) return [];
@@ -50,7 +50,7 @@ function webhooksIn({ catalog }: Inquiry, backends: Backends): Checkpoint[] {
   );
 }
 
-function policiesIn({ catalog }: Inquiry): Checkpoint[] {
+function policiesIn({ catalog }: Inquiry): AdmissionCheck[] {
   return catalog.ofType(`ValidatingAdmissionPolicyBinding.${GROUP}`).flatMap((guard) => {
     const spec = guard.body.spec;
     const [policy] = catalog.find(guard, `ValidatingAdmissionPolicy.${GROUP}`, textAt(spec, 'policyName') ?? '');
@@ -77,41 +77,41 @@ function policiesIn({ catalog }: Inquiry): Checkpoint[] {
   });
 }
 
-function addGuards(inquiry: Inquiry, checkpoint: Checkpoint): void {
-  const { catalog } = inquiry;
-  const { guard, path, because, filters } = checkpoint;
-  // Match conditions see the whole request, which a static check does not have.
+function addGuards(builder: Inquiry, check: AdmissionCheck): void {
+  const { catalog } = builder;
+  const { guard, path, because, filters } = check;
+  // Match conditions depend on the whole request, which a static check does not have.
   const doubt = filters.some((filter) => listAt(filter, 'matchConditions').length > 0) ? 'hint' : undefined;
   const namespaces = new Map<string, boolean>();
   const add = (subject: KubeObject, blocks: Guard['blocks'], labels: StringMap): void => {
     if (subject.cluster !== guard.cluster) return;
     if (!filters.every((filter) => matchesLabelSelector(valueAt(filter, 'objectSelector'), labels))) return;
     const namespace = subject.type === 'Namespace' ? subject.name : subject.namespace;
-    if (!cached(namespaces, namespace, () => selectsNamespace(inquiry, checkpoint, namespace))) return;
+    if (!cached(namespaces, namespace, () => selectsNamespace(builder, check, namespace))) return;
     const reason = { ...byKubernetes(because, { object: guard, path }, [subject, guard]), code: 'webhook-unavailable' };
-    for (const backend of checkpoint.backends) inquiry.guards.push({ guard, subject, blocks, backend, reason, doubt });
+    for (const backend of check.backends) builder.guards.push({ guard, subject, blocks, backend, reason, doubt });
   };
 
   for (const sample of catalog.samples()) {
-    // Kubernetes sends no request about admission itself to a webhook, so that a bad one can always be removed.
+    // Kubernetes never sends admission objects to a webhook, so that a broken webhook can always be removed.
     if (sample.group === GROUP) continue;
     const type = { group: sample.group, version: sample.version, plural: catalog.pluralOf(sample) };
     const matches = (operation: Request['operation']): boolean =>
-      matchesRules(checkpoint, { ...type, operation }, sample.namespace !== '');
+      matchesRules(check, { ...type, operation }, sample.namespace !== '');
     const [create, update, remove] = [matches('CREATE'), matches('UPDATE'), matches('DELETE')];
     for (const subject of create || update || remove ? catalog.ofType(sample.type) : []) {
       if (create) add(subject, 'apply', subject.labels);
       if (remove) add(subject, 'delete', subject.labels);
-      if (update && finalizerOf(inquiry, subject)) add(subject, 'release', subject.labels);
+      if (update && finalizerOf(builder, subject)) add(subject, 'release', subject.labels);
     }
   }
-  if (!matchesRules(checkpoint, { operation: 'CREATE', group: '', version: 'v1', plural: 'pods' }, true)) return;
+  if (!matchesRules(check, { operation: 'CREATE', group: '', version: 'v1', plural: 'pods' }, true)) return;
   for (const { object, runs, podLabels } of catalog.workloads) {
     if (object.type !== 'Pod' && (runs === 'service' || runs === 'task')) add(object, 'admit', podLabels);
   }
 }
 
-function matchesRules({ rules, filters }: Checkpoint, request: Request, namespaced: boolean): boolean {
+function matchesRules({ rules, filters }: AdmissionCheck, request: Request, namespaced: boolean): boolean {
   const exact = filters.some((filter) => textAt(filter, 'matchPolicy') === 'Exact');
   return rules.some((rule) => {
     const lists = (field: string, ...wanted: string[]): boolean =>
@@ -127,13 +127,13 @@ function matchesRules({ rules, filters }: Checkpoint, request: Request, namespac
   });
 }
 
-function selectsNamespace({ catalog }: Inquiry, { guard, filters, backends }: Checkpoint, name: string): boolean {
+function selectsNamespace({ catalog }: Inquiry, { guard, filters, backends }: AdmissionCheck, name: string): boolean {
   if (name === '') return true;
   const [declared] = catalog.find(guard, 'Namespace', name);
   const labels = { ...declared?.labels, 'kubernetes.io/metadata.name': name };
   return filters.every((filter) => {
     const selector = valueAt(filter, 'namespaceSelector');
-    // Charts leave it to the installer to put the opt-out label on the webhook's own namespace.
+    // Charts often expect the installer to put an opt-out label on the webhook's own namespace.
     const mayOptOut =
       !declared &&
       backends[0]?.targets[0]?.namespace === name &&

@@ -12,7 +12,7 @@ interface LocatedCall extends KubectlCall {
   readonly path: Path;
 }
 
-/** The calls that must end before the workload is ready: those of init containers, and all of a task's. */
+/** Lists the calls that must end before the workload is ready: those of init containers, and all those of a Job. */
 function blockingCalls({ spec, specPath, runs }: Workload): LocatedCall[] {
   const fields = runs === 'task' ? ['initContainers', 'containers'] : runs === 'service' ? ['initContainers'] : [];
   return fields.flatMap((field) =>
@@ -28,9 +28,9 @@ export function callsKubectl(workload: Workload): boolean {
   return blockingCalls(workload).some((call) => !call.optional);
 }
 
-/** Reads `kubectl wait`, `rollout status`, `delete`, and a `patch` that removes finalizers. */
-export function commandNeeds(inquiry: Inquiry): void {
-  for (const workload of inquiry.catalog.workloads) {
+/** Adds the needs and effects of `kubectl wait`, `rollout status`, `delete`, and a `patch` that removes finalizers. */
+export function commandNeeds(builder: Inquiry): void {
+  for (const workload of builder.catalog.workloads) {
     const subject = workload.object;
     for (const call of blockingCalls(workload)) {
       const { words, flags, optional, path } = call;
@@ -41,12 +41,12 @@ export function commandNeeds(inquiry: Inquiry): void {
       if (!state && !releases && verb !== 'delete') continue;
 
       const operands = words.slice(verb.split(' ').length);
-      const targets = targetsOf(inquiry.catalog, subject, operands, flags).filter((target) => target !== subject);
+      const targets = targetsOf(builder.catalog, subject, operands, flags).filter((target) => target !== subject);
       const because = `Its container runs kubectl ${verb} on it.`;
       const reason = { kind: 'need', because, imposedBy: 'author', at: { object: subject, path } } as const;
-      if (state && !optional) inquiry.need({ subject, to: 'ready', ...allOf(targets, state), survives: true, reason });
+      if (state && !optional) builder.need({ subject, to: 'ready', ...allOf(targets, state), survives: true, reason });
       for (const target of releases || verb === 'delete' ? targets : []) {
-        inquiry.effects.push({ actor: subject, does: releases ? 'release' : 'delete', target, reason });
+        builder.effects.push({ actor: subject, does: releases ? 'release' : 'delete', target, reason });
       }
     }
   }
@@ -70,7 +70,7 @@ function removesFinalizers(patch: string): boolean {
   );
 }
 
-/** What `TYPE NAME...`, `TYPE/NAME...` or `TYPE` with a selector or `--all` means among the objects of the input. */
+/** Resolves `TYPE NAME...`, `TYPE/NAME...`, or `TYPE` with a selector or `--all`, to objects of the input. */
 function targetsOf(
   catalog: Catalog,
   from: KubeObject,
@@ -78,7 +78,7 @@ function targetsOf(
   flags: KubectlCall['flags'],
 ): KubeObject[] {
   const [first = '', ...names] = operands;
-  // A namespace that comes from the pod's own metadata is the usual unknown.
+  // A namespace from an unknown variable is usually the pod's own, through the downward API.
   const given = flags.get('namespace');
   const namespace = given === undefined || given.includes(UNKNOWN) ? from.home : given;
   const named = (word: string, name: string): KubeObject[] =>
@@ -91,7 +91,7 @@ function targetsOf(
   const isInScope = (object: KubeObject): boolean =>
     object.cluster === from.cluster && (flags.has('all-namespaces') || ['', namespace].includes(object.namespace));
   return first.split(',').flatMap((word) => {
-    // Waiting for the pods of a workload is waiting for the workload; deleting them is only a restart.
+    // A wait for a workload's pods is a wait for the workload, but deleting them only restarts it.
     const ofPods = /^(po|pods?)$/.test(word) && flags.has('selector') && flags.get('for')?.startsWith('condition');
     const matching = ofPods
       ? catalog.workloads
@@ -110,7 +110,7 @@ function equalitiesIn(selector: string | undefined): StringMap | undefined {
   return Object.fromEntries(pairs.map((pair) => [pair![1]!, pair![2]!]));
 }
 
-/** The types in the input that kubectl would accept a word for: a kind, a plural or a short name, with any group. */
+/** Finds the types in the input that kubectl accepts a word for: a kind, a plural or a short name, with any group. */
 function typesCalled(catalog: Catalog, word: string): string[] {
   const [name = '', ...rest] = word.toLowerCase().split('.');
   const group = rest.join('.').replace(/^v\d+((alpha|beta)\d+)?\./, '');

@@ -14,24 +14,24 @@ const EMPTIES_NAMESPACE = byKubernetes('Deleting a namespace deletes everything 
 const OF_DEFINITION = byKubernetes('A kind is served only while its CRD is Established.');
 const EMPTIES_DEFINITION = byKubernetes('Deleting a CRD deletes every object of its kind.');
 
-export function namespaceNeeds(inquiry: Inquiry): void {
-  const { catalog, setting } = inquiry;
+export function namespaceNeeds(builder: Inquiry): void {
+  const { catalog, setting } = builder;
   const namespaced = catalog.objects.filter((object) => object.namespace !== '');
   for (const members of groupBy(namespaced, (object) => `${object.cluster ?? ''}|${object.namespace}`).values()) {
     const first = members[0]!;
     if (SYSTEM_NAMESPACES.has(first.namespace)) continue;
-    const holders = catalog.find(first, 'Namespace', first.namespace);
-    for (const holder of holders) inquiry.containments.push({ holder, members, reason: EMPTIES_NAMESPACE });
-    if (holders.length === 0 && setting.namespaces?.has(first.namespace)) continue;
+    const namespaces = catalog.find(first, 'Namespace', first.namespace);
+    for (const holder of namespaces) builder.containments.push({ holder, members, reason: EMPTIES_NAMESPACE });
+    if (namespaces.length === 0 && setting.namespaces?.has(first.namespace)) continue;
     const need = { to: 'apply', state: 'exists', reason: IN_NAMESPACE } as const;
-    if (holders.length === 0) inquiry.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
-    else for (const subject of members) inquiry.need({ ...need, subject, targets: holders, count: 1 });
+    if (namespaces.length === 0) builder.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
+    else for (const subject of members) builder.need({ ...need, subject, targets: namespaces, count: 1 });
   }
 }
 
 /** A custom resource needs whatever serves its kind: a CRD, an APIService, or something that installs one. */
-export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
-  const { catalog, provisions } = inquiry;
+export function kindNeeds(builder: Inquiry, backends: Backends): void {
+  const { catalog, provisions } = builder;
   const custom = catalog.objects.filter((object) => isCustom(object) && !isPatch(object));
   for (const members of groupBy(custom, (object) => `${object.cluster ?? ''}|${object.type}`).values()) {
     const first = members[0]!;
@@ -40,7 +40,7 @@ export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
       .find(first, API_SERVICE, `${first.version}.${first.group}`)
       .filter((service) => valueAt(service.body, 'spec', 'service'));
     const installers = provisions.ofKind(first);
-    for (const holder of definitions) inquiry.containments.push({ holder, members, reason: EMPTIES_DEFINITION });
+    for (const holder of definitions) builder.containments.push({ holder, members, reason: EMPTIES_DEFINITION });
 
     const source =
       definitions.length > 0
@@ -54,17 +54,17 @@ export function kindNeeds(inquiry: Inquiry, backends: Backends): void {
             };
     if (!source) {
       const message = `Nothing in the input defines ${first.type}; its CRD and operator are taken to be there.`;
-      inquiry.assume(first.type, { code: 'external-kind', message, external: first.kind, object: first });
+      builder.assume(first.type, { code: 'external-kind', message, external: first.kind, object: first });
       continue;
     }
     for (const subject of members) {
-      inquiry.need({ subject, to: 'apply', role: 'kind', ...source });
-      if (definitions[0]) conversionNeeds(inquiry, backends, subject, definitions[0]);
+      builder.need({ subject, to: 'apply', role: 'kind', ...source });
+      if (definitions[0]) conversionNeeds(builder, backends, subject, definitions[0]);
     }
   }
 }
 
-function conversionNeeds(inquiry: Inquiry, backends: Backends, subject: KubeObject, crd: KubeObject): void {
+function conversionNeeds(builder: Inquiry, backends: Backends, subject: KubeObject, crd: KubeObject): void {
   const service = conversionServiceOf(crd.body);
   if (!service) return;
   const stored = listAt(crd.body, 'spec', 'versions').find((version) => valueAt(version, 'storage') === true);
@@ -72,7 +72,7 @@ function conversionNeeds(inquiry: Inquiry, backends: Backends, subject: KubeObje
   const because = `A webhook converts ${subject.version} to the version that is stored.`;
   const reason = byKubernetes(because, { object: crd, path: ['spec', 'conversion'] });
   for (const backend of backends.of(crd, service)) {
-    inquiry.need({ subject, to: 'apply', ...backend, reason });
-    inquiry.need({ subject, to: 'delete', ...backend, reason });
+    builder.need({ subject, to: 'apply', ...backend, reason });
+    builder.need({ subject, to: 'delete', ...backend, reason });
   }
 }

@@ -14,28 +14,28 @@ interface Right {
   readonly resources: readonly string[];
 }
 
-/** The finalizer that an object is known to carry; `false` if it is known to carry none. */
-export function finalizerOf(inquiry: Inquiry, object: KubeObject): string | false | undefined {
+/** Returns an object's known finalizer, `false` if it is known to have none, or `undefined` if nothing is known. */
+export function finalizerOf(builder: Inquiry, object: KubeObject): string | false | undefined {
   const [declared] = operatorFinalizersOf(object.body);
-  return declared ?? finalizerRuleOf(inquiry, object)?.finalizer;
+  return declared ?? finalizerRuleOf(builder, object)?.finalizer;
 }
 
-/** The last rule wins, and the user's come after the shipped ones. */
-function finalizerRuleOf(inquiry: Inquiry, object: KubeObject): Inquiry['setting']['rules'][number] | undefined {
-  return inquiry.rulesAbout.get(object)?.findLast((rule) => rule.finalizer !== undefined);
+/** The last rule wins, and the user's rules come after the shipped ones. */
+function finalizerRuleOf(builder: Inquiry, object: KubeObject): Inquiry['setting']['rules'][number] | undefined {
+  return builder.rulesAbout.get(object)?.findLast((rule) => rule.finalizer !== undefined);
 }
 
-/** A custom resource's operator is the long-running workload whose RBAC may update its kind. */
+/** Finds the operator of a custom resource: the long-running workload whose RBAC lets it update that kind. */
 export class Operators {
-  readonly #inquiry: Inquiry;
+  readonly #builder: Inquiry;
   readonly #rbac: Rbac;
   readonly #rightsByGroup = new Map<string, Right[]>();
   readonly #found = new Map<string, Condition[]>();
 
-  constructor(inquiry: Inquiry, rbac: Rbac) {
-    this.#inquiry = inquiry;
+  constructor(builder: Inquiry, rbac: Rbac) {
+    this.#builder = builder;
     this.#rbac = rbac;
-    for (const workload of inquiry.catalog.workloads) {
+    for (const workload of builder.catalog.workloads) {
       if (workload.runs !== 'service') continue;
       for (const grant of rbac.grantsOf(workload)) {
         for (const rule of rbac.writeRulesOf(grant)) {
@@ -47,14 +47,19 @@ export class Operators {
     }
   }
 
-  /** What must hold for the object's operator to work: its workload first, then its account and RBAC. */
+  /** Lists what must hold for an object's operator to work: first its workload, then its ServiceAccount and RBAC. */
   of(object: KubeObject): Condition[] {
     return cached(this.#found, `${scoped(object, object.type)}|${object.home}`, () => {
-      // Rights on every group are an administrator's, and say nothing of who reconciles a kind.
+      // Rights on every API group belong to an administrator, and do not show who reconciles a kind.
       const rights = this.#rightsOver(object, object.group);
-      const plural = this.#inquiry.catalog.pluralOf(object);
-      const telling = [`${plural}/status`, `${plural}/finalizers`, ...(isCustom(object) ? ['*', '*/status'] : [])];
-      const reports = ({ resources }: Right): boolean => resources.some((resource) => telling.includes(resource));
+      const plural = this.#builder.catalog.pluralOf(object);
+      const statusResources = [
+        `${plural}/status`,
+        `${plural}/finalizers`,
+        ...(isCustom(object) ? ['*', '*/status'] : []),
+      ];
+      const reports = ({ resources }: Right): boolean =>
+        resources.some((resource) => statusResources.includes(resource));
       const reporters = new Set(rights.filter(reports).map(({ workload }) => workload));
       const updaters = rights.filter(({ resources }) => resources.includes(plural) || resources.includes('*'));
       // Many workloads may update a built-in kind, so that alone does not make one its controller.
@@ -76,9 +81,12 @@ export class Operators {
     });
   }
 
-  /** The account and RBAC that workloads, named by a rule as its operator, need in order to update an object. */
+  /**
+   * Lists the ServiceAccount and RBAC that workloads need in order to update an object, when a rule names them as its
+   * operator.
+   */
   credentialsFor(workloads: readonly Workload[], object: KubeObject): Condition[] {
-    const plural = this.#inquiry.catalog.pluralOf(object);
+    const plural = this.#builder.catalog.pluralOf(object);
     const specific = [...this.#rightsOver(object, object.group), ...this.#rightsOver(object, '*')]
       .filter(({ resources }) => resources.includes(plural) || resources.includes('*'))
       .filter(({ workload }) => workloads.some((named) => named.object === workload.object))
@@ -97,7 +105,7 @@ export class Operators {
 
   #credentials(workloads: readonly Workload[], grants: readonly Grant[]): Condition[] {
     const accounts = workloads.map(({ object, account }) =>
-      this.#inquiry.catalog.find(object, 'ServiceAccount', account),
+      this.#builder.catalog.find(object, 'ServiceAccount', account),
     );
     const account = accounts.every((found) => found.length > 0) ? [anyOf(distinct(accounts.flat()), 'exists')] : [];
     return [...account, ...this.#rbac.conditionsOf(grants)];
@@ -108,13 +116,13 @@ function scoped({ cluster, namespace }: Pick<KubeObject, 'cluster' | 'namespace'
   return `${cluster ?? ''}|${namespace}|${name}`;
 }
 
-export function operatorNeeds(inquiry: Inquiry, operators: Operators): void {
-  for (const subject of inquiry.catalog.objects) {
-    const finalizer = finalizerOf(inquiry, subject);
+export function operatorNeeds(builder: Inquiry, operators: Operators): void {
+  for (const subject of builder.catalog.objects) {
+    const finalizer = finalizerOf(builder, subject);
     const custom = isCustom(subject);
     if (!custom && !finalizer) continue;
     const conditions = operators.of(subject);
-    const installers = custom ? inquiry.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned) : [];
+    const installers = custom ? builder.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned) : [];
     const working = conditions.length > 0 || installers.length === 0 ? conditions : [provided(installers)];
     const operator = working[0]?.targets;
     if (!operator?.[0] || operator.includes(subject)) continue;
@@ -122,7 +130,7 @@ export function operatorNeeds(inquiry: Inquiry, operators: Operators): void {
     const objects = [subject, ...operator];
     const reports = byKubernetes(`${nameOf(operator[0])} is its operator, and reports its status.`, undefined, objects);
     const needed = `only its operator, ${nameOf(operator[0])}, removes`;
-    const rule = finalizerRuleOf(inquiry, subject);
+    const rule = finalizerRuleOf(builder, subject);
     const releases =
       finalizer === undefined
         ? {
@@ -137,9 +145,9 @@ export function operatorNeeds(inquiry: Inquiry, operators: Operators): void {
               objects,
             );
     for (const condition of working) {
-      if (custom) inquiry.need({ subject, to: 'ready', role: 'status', ...condition, reason: reports });
+      if (custom) builder.need({ subject, to: 'ready', role: 'status', ...condition, reason: reports });
       const doubt = finalizer === undefined ? 'doubtful' : finalizer === false ? 'hint' : undefined;
-      inquiry.need({ subject, to: 'delete', ...condition, doubt, reason: finalizer === false ? reports : releases });
+      builder.need({ subject, to: 'delete', ...condition, doubt, reason: finalizer === false ? reports : releases });
     }
   }
 }

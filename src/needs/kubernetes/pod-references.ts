@@ -7,7 +7,7 @@ import type { Because } from '../builder/needs-builder.ts';
 interface Field {
   readonly path: Path;
   readonly type: string;
-  /** `admit`: the pod is refused without it. Otherwise it is created, and cannot start. */
+  /** With `admit` the API server rejects the pod while the object is missing. With `ready` the pod cannot start. */
   readonly to: 'admit' | 'ready';
   readonly because: Because;
 }
@@ -59,7 +59,7 @@ const FIELDS: readonly Field[] = [
   ]),
 ];
 
-/** The fields as a tree, so that one walk of a pod spec visits only what it has. */
+/** The fields form a tree, so that one walk of a pod spec visits only the fields that it has. */
 interface Branch {
   readonly next: Map<string | number, Branch>;
   field?: Field;
@@ -79,7 +79,7 @@ export interface PodReference extends Field {
   readonly optional: boolean;
 }
 
-/** Each object that a workload's pods name, once. `path` leads from the manifest to the field. */
+/** Lists each object that a workload's pods refer to, once. `path` leads from the manifest's root to the field. */
 export function podReferences({ object, spec, specPath }: Workload): PodReference[] {
   const found = new Map<string, PodReference>();
   const claimTemplates = listAt(object.body, 'spec', 'volumeClaimTemplates');

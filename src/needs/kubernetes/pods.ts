@@ -2,8 +2,9 @@ import { cliqueWorkloads } from '../../cliques/model/template.ts';
 import { isCreatedByKubernetes } from '../../kube/namespaces.ts';
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { cached, pushTo } from '../../model/collections.ts';
+import type { Doubt } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
-import { anyOf, type Doubt } from '../../model/need.ts';
+import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type Inquiry } from '../builder/needs-builder.ts';
@@ -11,19 +12,19 @@ import { callsKubectl } from './kubectl-needs.ts';
 import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
 
-const SHAPES_PODS = byKubernetes('It sets defaults and limits for the pods that are created after it.');
+const LIMITS_PODS = byKubernetes('It sets defaults and limits for the pods that are created after it.');
 const BOUND_RIGHTS = byKubernetes('Its service account gets rights from it.');
 
 /** Adds what pods need, and returns the workloads that mount each claim. */
-export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload[]> {
-  const { catalog } = inquiry;
+export function podNeeds(builder: Inquiry, rbac: Rbac): Map<KubeObject, Workload[]> {
+  const { catalog } = builder;
   const mountedBy = new Map<KubeObject, Workload[]>();
   const sharedAccounts = new Set(catalog.workloads.filter(({ runs }) => runs !== 'task').map(accountKey));
   const policies = new Map<string, KubeObject[]>();
 
   for (const workload of [...catalog.workloads, ...catalog.objects.flatMap(cliqueWorkloads)]) {
     const { object: subject, runs, specPath, account } = workload;
-    // With no pods to start now, nothing is held up; the order is still worth keeping.
+    // A workload that starts no pods now cannot be blocked, so its needs are only hints for the order.
     const doubt: Doubt | undefined = runs === 'idle' || runs === 'scheduled' ? 'hint' : undefined;
     // A PodCliqueSet has no event for the admission of its pods.
     const admit = makesPods(subject.type) ? 'admit' : 'ready';
@@ -33,12 +34,12 @@ export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload
     if (account !== 'default') {
       const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
       const reason = byKubernetes('A pod whose service account does not exist is refused.', at);
-      inquiry.refer({ ...base, to: admission, type: 'ServiceAccount', name: account, reason });
+      builder.refer({ ...base, to: admission, type: 'ServiceAccount', name: account, reason });
     }
     for (const { type, name, to, path, because, optional } of podReferences(workload)) {
       if (isCreatedByKubernetes(type, name)) continue;
       if (type === CLAIM) for (const claim of catalog.find(subject, type, name)) pushTo(mountedBy, claim, workload);
-      inquiry.refer({
+      builder.refer({
         ...base,
         type,
         name,
@@ -52,42 +53,42 @@ export function podNeeds(inquiry: Inquiry, rbac: Rbac): Map<KubeObject, Workload
       const name = textAt(template, 'spec', 'storageClassName');
       const at = { object: subject, path: ['spec', 'volumeClaimTemplates', index, 'spec', 'storageClassName'] };
       const reason = byKubernetes('It provisions the volumes of its pods.', at);
-      if (name) inquiry.refer({ ...base, to: 'ready', type: STORAGE_CLASS, name, reason });
+      if (name) builder.refer({ ...base, to: 'ready', type: STORAGE_CLASS, name, reason });
     });
 
-    const shaping = cached(policies, `${subject.cluster ?? ''}|${subject.namespace}`, () =>
+    const limits = cached(policies, `${subject.cluster ?? ''}|${subject.namespace}`, () =>
       ['LimitRange', 'ResourceQuota'].flatMap((type) => catalog.within(subject, type)),
     );
-    for (const policy of shaping) {
-      inquiry.need({ ...base, to: admit, ...anyOf([policy], 'exists'), doubt: 'hint', reason: SHAPES_PODS });
+    for (const policy of limits) {
+      builder.need({ ...base, to: admit, ...anyOf([policy], 'exists'), doubt: 'hint', reason: LIMITS_PODS });
     }
     const usesApi = callsKubectl(workload) || (runs === 'task' && !sharedAccounts.has(accountKey(workload)));
-    rightsNeeds(inquiry, rbac, workload, usesApi && !doubt);
+    rightsNeeds(builder, rbac, workload, usesApi && !doubt);
   }
   return mountedBy;
 }
 
 /**
- * Pods start without their RBAC, so it is a need only where they plainly use it: they run kubectl, or they are a
- * task whose account is for tasks alone. Even then any one binding may be the one that matters.
+ * Pods start without their RBAC, so it is a need only if they clearly use the API: they run kubectl, or they are a Job
+ * whose ServiceAccount no long-running workload shares. Any one of the bindings may then be enough.
  */
-function rightsNeeds(inquiry: Inquiry, rbac: Rbac, workload: Workload, usesApi: boolean): void {
+function rightsNeeds(builder: Inquiry, rbac: Rbac, workload: Workload, usesApi: boolean): void {
   const { object: subject, account, specPath } = workload;
   const grants = rbac.grantsOf(workload);
   const base = { subject, to: 'ready', role: 'pods' } as const;
   for (const { binding, roles } of grants) {
-    inquiry.need({ ...base, ...anyOf([binding], 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
-    inquiry.need({ ...base, ...anyOf(roles, 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
+    builder.need({ ...base, ...anyOf([binding], 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
+    builder.need({ ...base, ...anyOf(roles, 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
   }
-  const accounts = inquiry.catalog.find(subject, 'ServiceAccount', account);
+  const accounts = builder.catalog.find(subject, 'ServiceAccount', account);
   if (!usesApi || grants.length === 0 || accounts.length === 0) return;
 
   const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
   const reason = byKubernetes(`It acts as ServiceAccount ${account}, whose rights come from there.`, at);
-  inquiry.need({
+  builder.need({
     ...base,
     ...anyOf(accounts, 'exists'),
     reason: { ...reason, because: 'Its token is of that account.' },
   });
-  for (const condition of rbac.conditionsOf(grants)) inquiry.need({ ...base, ...condition, reason });
+  for (const condition of rbac.conditionsOf(grants)) builder.need({ ...base, ...condition, reason });
 }

@@ -35,7 +35,7 @@ function keyFor(from: KubeObject, namespace: string, name: string): string {
   return `${from.cluster ?? ''}|${namespace}|${name}`;
 }
 
-/** Which service account may do what. */
+/** Indexes the bindings and roles of each ServiceAccount. */
 export class Rbac {
   readonly #catalog: Catalog;
   readonly #grants = new Map<string, Grant[]>();
@@ -59,7 +59,9 @@ export class Rbac {
     return this.#grants.get(accountKey(workload)) ?? [];
   }
 
-  /** One of the bindings exists, and one of their roles. A role that is not in the input is always there. */
+  /**
+   * Requires one of the bindings and one of their roles to exist. A role that is not in the input is assumed to exist.
+   */
   conditionsOf(grants: readonly Grant[]): Condition[] {
     const bindings = anyOf(distinct(grants.map(({ binding }) => binding)), 'exists');
     if (grants.some(({ roles }) => roles.length === 0)) return [bindings];

@@ -5,25 +5,25 @@ import { byKubernetes, type Inquiry } from '../builder/needs-builder.ts';
 import { BINDING_TYPES, roleReferenceOf } from './rbac.ts';
 import type { Backends } from './service-backends.ts';
 
-export function aggregationNeeds(inquiry: Inquiry, backends: Backends): void {
-  const { catalog } = inquiry;
+export function aggregationNeeds(builder: Inquiry, backends: Backends): void {
+  const { catalog } = builder;
   for (const guard of catalog.ofType(API_SERVICE)) {
     const at = { object: guard, path: ['spec', 'service'] };
     const because = `A namespace cannot finish terminating while APIService ${guard.name} does not answer.`;
     for (const backend of backends.of(guard, valueAt(guard.body, ...at.path))) {
       const available = byKubernetes('An APIService is Available only while its backend answers.', at);
-      inquiry.need({ subject: guard, to: 'ready', ...backend, reason: available });
+      builder.need({ subject: guard, to: 'ready', ...backend, reason: available });
       for (const subject of catalog.within(guard, 'Namespace')) {
         const reason = { ...byKubernetes(because, at, [subject, guard]), code: 'apiservice-unavailable' };
-        inquiry.guards.push({ guard, subject, blocks: 'release', backend, reason });
+        builder.guards.push({ guard, subject, blocks: 'release', backend, reason });
       }
     }
   }
 }
 
-/** The references of built-in kinds that have no larger story. */
-export function plainReferences(inquiry: Inquiry): void {
-  const { catalog } = inquiry;
+/** Adds the references by name of autoscalers, Ingresses, token Secrets and role bindings. */
+export function plainReferences(builder: Inquiry): void {
+  const { catalog } = builder;
   for (const subject of catalog.ofType('HorizontalPodAutoscaler.autoscaling')) {
     const path = ['spec', 'scaleTargetRef'];
     const target = valueAt(subject.body, ...path);
@@ -34,7 +34,7 @@ export function plainReferences(inquiry: Inquiry): void {
       path,
     });
     const name = textAt(target, 'name') ?? '';
-    inquiry.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
+    builder.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
   }
   for (const subject of catalog.ofType('Ingress.networking.k8s.io')) {
     const path = ['spec', 'ingressClassName'];
@@ -44,16 +44,16 @@ export function plainReferences(inquiry: Inquiry): void {
       path,
     });
     const type = 'IngressClass.networking.k8s.io';
-    if (name) inquiry.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
+    if (name) builder.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
   }
   for (const subject of catalog.ofType('Secret')) {
     const name = subject.annotations['kubernetes.io/service-account.name'];
     if (!name || textAt(subject.body, 'type') !== 'kubernetes.io/service-account-token') continue;
     const reason = byKubernetes('A token Secret is removed if its service account does not exist.');
-    inquiry.refer({ subject, to: 'apply', state: 'exists', doubt: 'hint', type: 'ServiceAccount', name, reason });
+    builder.refer({ subject, to: 'apply', state: 'exists', doubt: 'hint', type: 'ServiceAccount', name, reason });
   }
   for (const subject of BINDING_TYPES.flatMap((type) => catalog.ofType(type))) {
-    inquiry.refer({
+    builder.refer({
       subject,
       to: 'apply',
       state: 'exists',

@@ -22,7 +22,7 @@ export class Backends {
     this.#catalog = catalog;
   }
 
-  /** The Service exists and a workload behind it is ready, as far as they are in the input. */
+  /** Requires the Service to exist and a workload behind it to be ready, if they are in the input. */
   of(from: KubeObject, reference: Json | undefined): Condition[] {
     const name = textAt(reference, 'name') ?? '';
     const services = this.#catalog.find(from, 'Service', name, textAt(reference, 'namespace'));

@@ -10,41 +10,41 @@ const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 const CLAIM_PROTECTED = byKubernetes('A claim is not removed while a pod uses it, even one that has finished.');
 const VOLUME_PROTECTED = byKubernetes('A volume is not removed while a claim is bound to it.');
 
-export function volumeNeeds(inquiry: Inquiry, mountedBy: Map<KubeObject, Workload[]>): void {
-  addStatefulSetClaims(inquiry, mountedBy);
-  for (const claim of inquiry.catalog.ofType(CLAIM)) {
+export function volumeNeeds(builder: Inquiry, mountedBy: Map<KubeObject, Workload[]>): void {
+  addStatefulSetClaims(builder, mountedBy);
+  for (const claim of builder.catalog.ofType(CLAIM)) {
     const users = mountedBy.get(claim) ?? [];
-    bindingNeeds(inquiry, claim, users);
-    const holders = users
+    bindingNeeds(builder, claim, users);
+    const blockers = users
       .filter(({ runs }) => runs === 'service' || runs === 'task')
       .map(({ object }) => object)
       .filter(({ body }) => numberAt(body, 'spec', 'ttlSecondsAfterFinished') === undefined);
-    inquiry.need({ subject: claim, to: 'delete', ...allOf(holders, 'gone'), reason: CLAIM_PROTECTED });
+    builder.need({ subject: claim, to: 'delete', ...allOf(blockers, 'gone'), reason: CLAIM_PROTECTED });
   }
-  for (const volume of inquiry.catalog.ofType('PersistentVolume')) {
+  for (const volume of builder.catalog.ofType('PersistentVolume')) {
     const name = textAt(volume.body, 'spec', 'claimRef', 'name') ?? '';
-    const claims = inquiry.catalog.find(volume, CLAIM, name, textAt(volume.body, 'spec', 'claimRef', 'namespace'));
-    inquiry.need({ subject: volume, to: 'delete', ...allOf(claims, 'gone'), reason: VOLUME_PROTECTED });
+    const claims = builder.catalog.find(volume, CLAIM, name, textAt(volume.body, 'spec', 'claimRef', 'namespace'));
+    builder.need({ subject: volume, to: 'delete', ...allOf(claims, 'gone'), reason: VOLUME_PROTECTED });
   }
 }
 
-function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Workload[]): void {
+function bindingNeeds(builder: Inquiry, subject: KubeObject, users: readonly Workload[]): void {
   const refer = (type: string, because: Because, ...path: string[]): void => {
     const name = textAt(subject.body, 'spec', ...path);
     const reason = referenceReason(because, { object: subject, path: ['spec', ...path] });
-    if (name) inquiry.refer({ subject, to: 'ready', state: 'exists', type, name, ...reason });
+    if (name) builder.refer({ subject, to: 'ready', state: 'exists', type, name, ...reason });
   };
 
   const volumeName = textAt(subject.body, 'spec', 'volumeName');
   if (volumeName) {
     refer('PersistentVolume', 'It binds to that volume alone.', 'volumeName');
-    for (const volume of inquiry.catalog.find(subject, 'PersistentVolume', volumeName)) {
-      inquiry.need({ subject: volume, to: 'delete', ...allOf([subject], 'gone'), reason: VOLUME_PROTECTED });
+    for (const volume of builder.catalog.find(subject, 'PersistentVolume', volumeName)) {
+      builder.need({ subject: volume, to: 'delete', ...allOf([subject], 'gone'), reason: VOLUME_PROTECTED });
     }
     return;
   }
   const className = textAt(subject.body, 'spec', 'storageClassName');
-  if (hasStaticVolume(inquiry, subject, className)) return;
+  if (hasStaticVolume(builder, subject, className)) return;
 
   refer(STORAGE_CLASS, 'It provisions the volume.', 'storageClassName');
   refer(
@@ -59,23 +59,23 @@ function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Wor
   }
 
   const storageClass = [
-    ...inquiry.catalog.within(subject, STORAGE_CLASS),
-    ...(inquiry.setting.storageClasses ?? []),
+    ...builder.catalog.within(subject, STORAGE_CLASS),
+    ...(builder.setting.storageClasses ?? []),
   ].find(({ name, annotations }) =>
     className === undefined ? annotations[DEFAULT_CLASS] === 'true' : name === className,
   );
   if (!storageClass) {
     const message = 'Its storage class is not in the input, and is taken to bind without waiting for a pod.';
-    inquiry.assume(`binding|${className ?? ''}`, { code: 'volume-binding', message, object: subject });
+    builder.assume(`binding|${className ?? ''}`, { code: 'volume-binding', message, object: subject });
   }
   if (!storageClass || !waitsForFirstConsumer(storageClass.body)) return;
   const consumers = users
-    .filter(({ object, runs }) => (runs === 'service' || runs === 'task') && !inquiry.isLeaving(object))
+    .filter(({ object, runs }) => (runs === 'service' || runs === 'task') && !builder.isLeaving(object))
     .map(({ object }) => object);
-  const dormant = users.map(({ object }) => object).filter((object) => !inquiry.isLeaving(object));
-  if (consumers.length === 0) inquiry.idleClaims.set(subject, dormant);
+  const dormant = users.map(({ object }) => object).filter((object) => !builder.isLeaving(object));
+  if (consumers.length === 0) builder.idleClaims.set(subject, dormant);
   const because = `StorageClass ${storageClass.name} binds a claim only for its first consumer.`;
-  inquiry.need({
+  builder.need({
     subject,
     to: 'ready',
     ...anyOf(consumers, 'admitted'),
@@ -84,7 +84,7 @@ function bindingNeeds(inquiry: Inquiry, subject: KubeObject, users: readonly Wor
   });
 }
 
-/** A volume that is reserved for the claim binds at once, whatever its class says. */
+/** A volume that is reserved for the claim binds at once, whatever the binding mode of the class. */
 function hasStaticVolume({ catalog }: Inquiry, claim: KubeObject, className: string | undefined): boolean {
   return (
     className === '' ||

@@ -4,12 +4,12 @@ import { listAt, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Rule } from './rule.ts';
 
-/** The charts or packages that an object installs from elsewhere, by the last part of their names. */
+/** Lists the charts or packages that an object installs, by the last segment of their names. */
 export function installedBy({ type, body }: KubeObject): string[] {
   return namesIn(type, body).flatMap((name) => (name ? [name.slice(name.lastIndexOf('/') + 1)] : []));
 }
 
-/** An Application takes its objects with it only if it has the finalizer for that. */
+/** Whether deleting an Application also deletes its objects, which it does only with Argo CD's resources finalizer. */
 export function cascades(application: KubeObject | undefined): boolean {
   const finalizers = application ? finalizersOf(application.body) : [];
   return !application || finalizers.some((name) => name.startsWith('resources-finalizer.argocd.argoproj.io'));

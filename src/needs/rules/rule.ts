@@ -72,6 +72,9 @@ export type RuleSpec = v.InferOutput<typeof RuleSchema>;
 
 export interface Rule extends RuleSpec {
   readonly origin: Origin;
-  /** `shipped` with Tideway, or `former`: from an earlier revision, and kept for the objects that are leaving. */
+  /**
+   * A `shipped` rule comes with Tideway. A `former` rule is from an earlier revision, and applies only to pruned
+   * objects.
+   */
   readonly source?: 'shipped' | 'former';
 }

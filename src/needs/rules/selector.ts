@@ -32,20 +32,20 @@ export function selects(selector: Selector, candidate: KubeObject, subject?: Kub
   return 'value' in result && result.value === true;
 }
 
-/** The names that an expression gives for an object: none if it fails. */
+/** Evaluates an expression to a list of names, which is empty if the expression fails. */
 export function namesFrom(expression: string, object: KubeObject): string[] {
   const result = compile(expression, MATCH_VARIABLES).evaluate({ self: withIdentity(object) });
   const values: unknown[] = 'value' in result ? [result.value].flat() : [];
   return values.filter((value): value is string => typeof value === 'string' && value !== '');
 }
 
-/** The manifest as the cluster would hold it, with the namespace that it was placed in. */
+/** Returns the manifest with its namespace filled in, as the cluster would store it. */
 function withIdentity({ body, namespace, name }: KubeObject): KubeObject['body'] {
   if (namespace === '' || textAt(body, 'metadata', 'namespace') === namespace) return body;
   return { ...body, metadata: { ...(body.metadata as object), name, namespace } };
 }
 
-/** Finds the rules that are about an object, looking only at those for its type. */
+/** Finds the rules that match an object, and tests only those that match its type. */
 export class Rulebook {
   readonly #rules: readonly Rule[];
   readonly #byType = new Map<string, Rule[]>();

@@ -17,25 +17,25 @@ export const NEEDS_ANNOTATIONS = {
 type Stated = Omit<Need, 'targets' | 'count'>;
 
 /** Adds the needs that rules and annotations state, and returns the rules whose `needs` found something. */
-export function statedNeeds(inquiry: Inquiry): Set<Rule> {
+export function statedNeeds(builder: Inquiry): Set<Rule> {
   const answered = new Set<Rule>();
-  for (const [subject, rules] of inquiry.rulesAbout) {
+  for (const [subject, rules] of builder.rulesAbout) {
     for (const rule of rules) {
-      const before = inquiry.needs.length;
-      ruleNeeds(inquiry, subject, rule);
-      if (inquiry.needs.length > before) answered.add(rule);
+      const before = builder.needs.length;
+      ruleNeeds(builder, subject, rule);
+      if (builder.needs.length > before) answered.add(rule);
     }
   }
   const annotations = Object.entries(NEEDS_ANNOTATIONS);
-  for (const subject of inquiry.catalog.objects) {
+  for (const subject of builder.catalog.objects) {
     for (const [annotation, to] of annotations) {
-      if (annotation in subject.annotations) annotationNeeds(inquiry, subject, annotation, to);
+      if (annotation in subject.annotations) annotationNeeds(builder, subject, annotation, to);
     }
   }
   return answered;
 }
 
-function ruleNeeds(inquiry: Inquiry, subject: KubeObject, rule: Rule): void {
+function ruleNeeds(builder: Inquiry, subject: KubeObject, rule: Rule): void {
   if (!rule.needs || !rule.to) return;
   const { state = 'ready', count, nameFrom, namespaceFrom, ...selector } = rule.needs;
   const reason = byRule(rule, `Rule ${rule.name} says so.`, [subject]);
@@ -43,36 +43,36 @@ function ruleNeeds(inquiry: Inquiry, subject: KubeObject, rule: Rule): void {
   const [namespace = selector.namespace] = namespaceFrom ? namesFrom(namespaceFrom, subject) : [];
 
   for (const name of nameFrom ? namesFrom(nameFrom, subject) : [selector.name]) {
-    const targets = candidates(inquiry, stated, { ...selector, name, namespace });
-    if (targets.length > 0 && count !== undefined && count > targets.length && !inquiry.isLeaving(subject)) {
+    const targets = candidates(builder, stated, { ...selector, name, namespace });
+    if (targets.length > 0 && count !== undefined && count > targets.length && !builder.isLeaving(subject)) {
       const message = `rule ${rule.name} wants ${count} matches for ${fullNameOf(subject)}, and there are ${targets.length}`;
-      inquiry.problems.push(problemAt(rule.origin, message));
+      builder.problems.push(problemAt(rule.origin, message));
     } else if (targets.length > 0) {
-      addStated(inquiry, stated, targets, count);
+      addStated(builder, stated, targets, count);
     } else if (isExact(name) && isExact(selector.kind) && !selector.where && !selector.labels) {
       const group = isExact(selector.group) ? selector.group : '';
       const type = typeOf({ group, kind: selector.kind });
       const home = isExact(namespace) ? namespace : undefined;
-      if (inquiry.catalog.find(subject, type, name, home).length === 0)
-        inquiry.refer({ ...stated, type, name, namespace: home });
+      if (builder.catalog.find(subject, type, name, home).length === 0)
+        builder.refer({ ...stated, type, name, namespace: home });
     }
   }
 }
 
-function annotationNeeds(inquiry: Inquiry, subject: KubeObject, annotation: string, to: Need['to']): void {
+function annotationNeeds(builder: Inquiry, subject: KubeObject, annotation: string, to: Need['to']): void {
   const at = annotationPlace(subject, annotation);
-  const complain = (message: string, code?: Problem['code']): void => {
-    // What a leaving object names may have left before it.
-    if (!inquiry.isLeaving(subject))
-      inquiry.problems.push({ ...problemAt(originOf(at), `${annotation}: ${message}`), code });
+  const addProblem = (message: string, code?: Problem['code']): void => {
+    // The target of a pruned object may have been removed in an earlier revision.
+    if (!builder.isLeaving(subject))
+      builder.problems.push({ ...problemAt(originOf(at), `${annotation}: ${message}`), code });
   };
   const entries = annotationList(subject, annotation);
-  if (entries.length === 0) complain(`it is empty; write ${TARGET_SYNTAX}`);
+  if (entries.length === 0) addProblem(`it is empty; write ${TARGET_SYNTAX}`);
 
   for (const text of entries) {
     const target = parseTarget(text);
     if (!target) {
-      complain(`cannot read "${text}"; write ${TARGET_SYNTAX}`);
+      addProblem(`cannot read "${text}"; write ${TARGET_SYNTAX}`);
       continue;
     }
     const { kind, group, namespace, name, state, count } = target;
@@ -84,16 +84,16 @@ function annotationNeeds(inquiry: Inquiry, subject: KubeObject, annotation: stri
       objects: [subject],
     };
     const stated: Stated = { subject, to, state, reason };
-    const targets = candidates(inquiry, stated, { kind, group, namespace, name });
+    const targets = candidates(builder, stated, { kind, group, namespace, name });
     const type = typeOf({ group: group ?? '', kind });
 
-    if (targets.length >= (count ?? 1)) addStated(inquiry, stated, targets, count);
-    else if (targets.length > 0) complain(`"${text}" matches only ${targets.length}`);
-    else if (inquiry.provisions.ofObject(subject, type, name, namespace ?? subject.home).length > 0) {
-      inquiry.refer({ ...stated, type, name, namespace });
+    if (targets.length >= (count ?? 1)) addStated(builder, stated, targets, count);
+    else if (targets.length > 0) addProblem(`"${text}" matches only ${targets.length}`);
+    else if (builder.provisions.ofObject(subject, type, name, namespace ?? subject.home).length > 0) {
+      builder.refer({ ...stated, type, name, namespace });
     } else if (state !== 'gone' || to === 'delete') {
-      // An object that must be gone before this one comes up is, rightly, in no manifest.
-      complain(
+      // A target that must be gone before this object starts is rightly in no manifest.
+      addProblem(
         `"${text}" matches no other object of the input${namespace ? '' : ` in namespace ${subject.home}`}`,
         'unmatched-target',
       );
@@ -101,28 +101,29 @@ function annotationNeeds(inquiry: Inquiry, subject: KubeObject, annotation: stri
   }
 }
 
-function addStated(inquiry: Inquiry, stated: Stated, targets: readonly KubeObject[], count: number | undefined): void {
+function addStated(builder: Inquiry, stated: Stated, targets: readonly KubeObject[], count: number | undefined): void {
   // Where stacks or hooks declare one object twice, either declaration will do.
-  const twins = count === undefined && stated.state !== 'gone' ? [...groupBy(targets, ({ key }) => key).values()] : [];
+  const duplicates =
+    count === undefined && stated.state !== 'gone' ? [...groupBy(targets, ({ key }) => key).values()] : [];
   const conditions =
-    twins.length > 0 && twins.length < targets.length
-      ? twins.map((same) => ({ targets: same, count: 1 }))
+    duplicates.length > 0 && duplicates.length < targets.length
+      ? duplicates.map((same) => ({ targets: same, count: 1 }))
       : [{ targets, count: Math.min(count ?? Infinity, targets.length) }];
   for (const condition of conditions) {
-    inquiry.need({ ...stated, ...condition });
+    builder.need({ ...stated, ...condition });
     if (stated.to !== 'apply' || stated.state === 'gone') continue;
     const because = `${stated.reason.because} What an object needs in order to be applied also outlives it.`;
-    // A leaving object's selector also matches what came after it.
-    const approximate = inquiry.isLeaving(stated.subject) || condition.count < condition.targets.length;
-    inquiry.need({ ...stated, ...condition, to: 'delete', reason: { ...stated.reason, because }, approximate });
+    // A pruned object's selector may also match objects that were added after it.
+    const approximate = builder.isLeaving(stated.subject) || condition.count < condition.targets.length;
+    builder.need({ ...stated, ...condition, to: 'delete', reason: { ...stated.reason, because }, approximate });
   }
 }
 
-function candidates(inquiry: Inquiry, { subject, state }: Stated, selector: Selector): KubeObject[] {
-  const { catalog } = inquiry;
+function candidates(builder: Inquiry, { subject, state }: Stated, selector: Selector): KubeObject[] {
+  const { catalog } = builder;
   const { name, namespace } = selector;
   const home = namespace ?? subject.home;
-  const seesLeaving = state === 'gone' || inquiry.isLeaving(subject);
+  const seesLeaving = state === 'gone' || builder.isLeaving(subject);
   return catalog
     .samples()
     .filter((sample) => selectsType(selector, sample))
@@ -131,7 +132,7 @@ function candidates(inquiry: Inquiry, { subject, state }: Stated, selector: Sele
       return isExact(name) ? catalog.find(subject, type, name, home) : catalog.within(subject, type, home);
     })
     .filter(
-      (other) => other !== subject && other.cluster === subject.cluster && (seesLeaving || !inquiry.isLeaving(other)),
+      (other) => other !== subject && other.cluster === subject.cluster && (seesLeaving || !builder.isLeaving(other)),
     )
     .filter((other) => selects(isExact(home) ? { ...selector, namespace: undefined } : selector, other, subject));
 }

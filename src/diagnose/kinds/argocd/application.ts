@@ -21,21 +21,21 @@ import { cascadeCauses, deleteHookCauses } from './deletion.ts';
 import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
 
 export const application: Explainer = {
-  async unready(app, survey) {
-    const waits = isSyncing(app) ? await syncCauses(app, 'cannot finish its sync', survey) : [];
+  async unready(app, reader) {
+    const waits = isSyncing(app) ? await syncCauses(app, 'cannot finish its sync', reader) : [];
     if (waits.length > 0) return waits;
-    const refusals = await failureCauses(app, survey);
-    const causes = [...refusals, ...(await healthCauses(app, survey))];
-    return causes.length > 0 ? causes : unsyncedCauses(app, survey);
+    const refusals = await failureCauses(app, reader);
+    const causes = [...refusals, ...(await healthCauses(app, reader))];
+    return causes.length > 0 ? causes : unsyncedCauses(app, reader);
   },
 
-  async terminating(app, survey) {
+  async terminating(app, reader) {
     if (!finalizersOf(app.live).some((name) => name.includes('finalizer.argocd.argoproj.io'))) return [];
     if (isSyncing(app)) {
       const text = `End the running sync of ${fullNameOf(app)}, so that its deletion can begin.`;
       const kubectl = mergePatch(app, { status: { operationState: { phase: 'Terminating' } } });
       const repairs = [{ risk: 'disruptive', text, kubectl } as const];
-      const waits = await syncCauses(app, 'is not deleted while its sync runs, and that cannot finish', survey);
+      const waits = await syncCauses(app, 'is not deleted while its sync runs, and that cannot finish', reader);
       if (waits.length > 0) return waits.map((cause) => ({ ...cause, repairs }));
       return [
         {
@@ -47,26 +47,26 @@ export const application: Explainer = {
       ];
     }
     const causes = [
-      ...(await deleteHookCauses(app, survey)),
-      ...(cascades(app) ? await cascadeCauses(app, survey) : []),
+      ...(await deleteHookCauses(app, reader)),
+      ...(cascades(app) ? await cascadeCauses(app, reader) : []),
     ];
-    return causes.length > 0 ? causes : errorCauses(app, 'cannot be deleted', errorsOf(app), survey);
+    return causes.length > 0 ? causes : errorCauses(app, 'cannot be deleted', errorsOf(app), reader);
   },
 
-  async leaves(app, finalizer, survey) {
+  async leaves(app, finalizer, reader) {
     if (!finalizer.includes('finalizer.argocd.argoproj.io')) return undefined;
     if (!finalizer.startsWith('resources-')) return 'Its delete hooks never run, or are never cleaned up.';
     const entries = entriesOf(app);
-    const left: readonly Identity[] = isLocal(app) ? (await survey.findAll(entries)).filter(isPresent) : entries;
+    const left: readonly Identity[] = isLocal(app) ? (await reader.findAll(entries)).filter(isPresent) : entries;
     if (left.length === 0) return 'None of the objects that its status lists.';
     return `${some(left.map(fullNameOf), 6)}, with nothing to manage or delete ${left.length === 1 ? 'it' : 'them'}.`;
   },
 };
 
-/** The Applications that are to apply an object, and have not got that far. */
-export async function applicationCauses(object: Sighting, survey: Survey): Promise<Cause[]> {
+/** Explains a missing object by the Applications that list it but have not applied it. */
+export async function applicationCauses(object: Sighting, reader: Survey): Promise<Cause[]> {
   const causes: Cause[] = [];
-  for (const app of (await survey.list(kindOf(APPLICATION))) ?? []) {
+  for (const app of (await reader.list(kindOf(APPLICATION))) ?? []) {
     const entry = isLocal(app) && entriesOf(app).find((each) => keyOf(each) === object.key);
     if (!entry) continue;
     const result = resultsOf(app).find((each) => keyOf(each) === object.key);

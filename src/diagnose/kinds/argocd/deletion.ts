@@ -13,13 +13,13 @@ import { unmet } from '../../live/object-state.ts';
 import { isPresent, isTerminating, type Present, type Sighting } from '../../live/observed-object.ts';
 import { approve } from './sync.ts';
 
-export async function cascadeCauses(app: Present, survey: Survey): Promise<Cause[]> {
+export async function cascadeCauses(app: Present, reader: Survey): Promise<Cause[]> {
   const entries = entriesOf(app).filter((entry) => keyOf(entry) !== app.key);
-  const sighted = await sight(app, entries, survey);
-  const standing = sighted.filter(isPresent).sort((a, b) => waveOf(b) - waveOf(a));
-  const queued = standing.filter((object) => !isTerminating(object) && !isKept(object, app));
+  const observed = await sight(app, entries, reader);
+  const remaining = observed.filter(isPresent).sort((a, b) => waveOf(b) - waveOf(a));
+  const queued = remaining.filter((object) => !isTerminating(object) && !isKept(object, app));
   const gone = entries.filter(
-    (entry, index) => sighted[index] && !sighted[index].live && makesPods(sighted[index].type),
+    (entry, index) => observed[index] && !observed[index].live && makesPods(observed[index].type),
   );
   const because = sentences(
     'Argo CD deletes the highest wave first, and nothing more while any object is terminating.',
@@ -35,15 +35,15 @@ export async function cascadeCauses(app: Present, survey: Survey): Promise<Cause
       next,
     };
   };
-  if (standing.some(isTerminating)) return standing.filter(isTerminating).map(waitFor);
+  if (remaining.some(isTerminating)) return remaining.filter(isTerminating).map(waitFor);
 
   const unapproved = queued.filter((object) => syncOption('Delete', object, app) === 'confirm');
   if (unapproved.length > 0 && !('argocd.argoproj.io/deletion-approved' in app.annotations)) {
     const text = `is not deleted until someone approves: ${some(unapproved.map(nameOf))} has Delete=confirm`;
-    return [{ text, imposedBy: 'author', names: unapproved, repairs: [approve(app, survey)] }];
+    return [{ text, imposedBy: 'author', names: unapproved, repairs: [approve(app, reader)] }];
   }
   for (const object of queued.filter((each) => waveOf(each) === waveOf(queued[0]!)))
-    if ((await closedWebhooks(object, 'delete', survey)).length > 0) return [waitFor(object)];
+    if ((await closedWebhooks(object, 'delete', reader)).length > 0) return [waitFor(object)];
   return [];
 }
 
@@ -57,18 +57,22 @@ function isKept(object: Present, app: Present): boolean {
   );
 }
 
-/** Delete hooks are in no status, so they are known by the Application's tracking mark. */
-export async function deleteHookCauses(app: Present, survey: Survey): Promise<Cause[]> {
+/**
+ * Finds the delete hooks that still run. The status does not list them, so this goes by Argo CD's tracking annotation
+ * or label.
+ */
+export async function deleteHookCauses(app: Present, reader: Survey): Promise<Cause[]> {
   if (!isLocal(app) || !finalizersOf(app.live).some((name) => /^(pre|post)-delete-finalizer/.test(name))) return [];
   const namespace = textAt(app.live, 'spec', 'destination', 'namespace');
-  const tasks = await survey.listAll(['Job.batch', 'Pod'], { namespace });
+  const tasks = await reader.listAll(['Job.batch', 'Pod'], { namespace });
   const hookOf = (object: Sighting): string | undefined => hookTypesOf(object)?.find((type) => type.endsWith('Delete'));
   const isTracked = ({ annotations, labels }: Present): boolean => {
-    const mark = annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ?? labels['app.kubernetes.io/instance'];
-    return mark === app.name || mark === `${app.namespace}_${app.name}`;
+    const trackedBy =
+      annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ?? labels['app.kubernetes.io/instance'];
+    return trackedBy === app.name || trackedBy === `${app.namespace}_${app.name}`;
   };
   const hooks = tasks.filter((object) => hookOf(object) && isTracked(object));
-  const running = await unmet(hooks, 'ready', survey);
+  const running = await unmet(hooks, 'ready', reader);
   return running.map((next) =>
     until('does not go away', next, { because: `That is its ${hookOf(next.object)} hook.`, imposedBy }),
   );

@@ -23,10 +23,10 @@ import type { Survey } from '../../live/cached-reader.ts';
 import { holds, unmet, type Aim } from '../../live/object-state.ts';
 import { isPresent, isSecret, type Present } from '../../live/observed-object.ts';
 
-const UNWELL = ['Progressing', 'Degraded', 'Suspended', 'Unknown'];
+const UNHEALTHY = ['Progressing', 'Degraded', 'Suspended', 'Unknown'];
 
-/** What the running sync waits for: the members of its present step that are not yet healthy, or not yet pruned. */
-export async function syncCauses(app: Present, held: string, survey: Survey): Promise<Cause[]> {
+/** Finds what a running sync waits for: the objects of its current wave that are not yet healthy or not yet pruned. */
+export async function syncCauses(app: Present, held: string, reader: Survey): Promise<Cause[]> {
   const results = resultsOf(app);
   const isPruned = ({ listed }: Entry): boolean => textAt(listed, 'status') === 'Pruned';
   const running = results.filter((entry) => textAt(entry.listed, 'hookPhase') === 'Running' || isPruned(entry));
@@ -37,12 +37,12 @@ export async function syncCauses(app: Present, held: string, survey: Survey): Pr
 
   const because = sentences('Argo CD starts a step only once the one before is healthy.', behind);
   const followed: Cause[] = [];
-  // Where an object is out of sight, or looks ready by its own status, there is only Argo CD's word.
+  // If an object cannot be read, or looks ready by its own status, we can only repeat what Argo CD reports.
   const reported: Cause[] = [];
-  for (const [index, object] of (await sight(app, running, survey)).entries()) {
+  for (const [index, object] of (await sight(app, running, reader)).entries()) {
     const entry = running[index]!;
     const next: Aim | undefined = isPresent(object) ? { object, state: isPruned(entry) ? 'gone' : 'ready' } : undefined;
-    if (next && !(await holds(next, survey))) {
+    if (next && !(await holds(next, reader))) {
       const hook = textAt(entry.listed, 'hookType');
       const step = hook ? `the ${hook} hooks` : `wave ${waveOf(next.object)}`;
       followed.push({ text: `${held} until ${awaited(next)}, in ${step}`, because, imposedBy, next });
@@ -63,16 +63,16 @@ export async function syncCauses(app: Present, held: string, survey: Survey): Pr
       text: `${held} until a prune is approved`,
       because: operationMessage(app),
       imposedBy,
-      repairs: [approve(app, survey)],
+      repairs: [approve(app, reader)],
     },
   ];
 }
 
-export async function failureCauses(app: Present, survey: Survey): Promise<Cause[]> {
+export async function failureCauses(app: Present, reader: Survey): Promise<Cause[]> {
   // A sync that is being retried is still Running, and keeps the results that failed.
   const failures = hasFailed(app) || isSyncing(app) ? resultsOf(app).filter(isFailure) : [];
   const applied = failures.filter(({ listed }) => textAt(listed, 'status') !== 'SyncFailed');
-  const broken = await unmet((await sight(app, applied, survey)).filter(isPresent), 'ready', survey);
+  const broken = await unmet((await sight(app, applied, reader)).filter(isPresent), 'ready', reader);
   const followed = new Set(broken.map(({ object }) => object.key));
   const messages = failures
     .filter((entry) => !followed.has(keyOf(entry)))
@@ -82,7 +82,7 @@ export async function failureCauses(app: Present, survey: Survey): Promise<Cause
   const overall = hasFailed(app) && failures.length + errors.length === 0 ? [operationMessage(app)] : [];
   return [
     ...broken.map((next) => ({ text: `failed its sync on ${nameOf(next.object)}`, imposedBy, next })),
-    ...(await errorCauses(app, 'cannot sync', [...messages, ...errors, ...overall], survey)),
+    ...(await errorCauses(app, 'cannot sync', [...messages, ...errors, ...overall], reader)),
   ];
 }
 
@@ -94,28 +94,28 @@ export async function errorCauses(
   app: Present,
   held: string,
   errors: readonly string[],
-  survey: Survey,
+  reader: Survey,
 ): Promise<Cause[]> {
   const causes = distinct(errors).map(async (error) => {
-    const [byWebhook] = isLocal(app) ? await refusingWebhook(held, error, survey) : [];
+    const [byWebhook] = isLocal(app) ? await refusingWebhook(held, error, reader) : [];
     return byWebhook ?? { text: `${held}: ${error}`, imposedBy, repairs: [inspect(app)] };
   });
   return Promise.all(causes);
 }
 
-/** From 3.0 the status no longer keeps each object's health, so the objects themselves are asked. */
-export async function healthCauses(app: Present, survey: Survey): Promise<Cause[]> {
+/** Finds the unhealthy objects. Since Argo CD 3.0 the status omits each object's health, so this reads the objects. */
+export async function healthCauses(app: Present, reader: Survey): Promise<Cause[]> {
   const health = textAt(app.live, 'status', 'health', 'status') ?? '';
   const healthOf = ({ listed }: Entry): string | undefined => textAt(listed, 'health', 'status');
   const entries = entriesOf(app)
     .filter((entry) => health !== 'Healthy' && !valueAt(entry.listed, 'hook') && keyOf(entry) !== app.key)
-    .filter((entry) => UNWELL.includes(healthOf(entry) ?? 'Unknown'))
+    .filter((entry) => UNHEALTHY.includes(healthOf(entry) ?? 'Unknown'))
     .sort((a, b) => a.wave - b.wave);
   const because = `It is ${health}: an Application has the worst health among its objects.`;
   const causes: Cause[] = [];
-  for (const [index, object] of (await sight(app, entries, survey)).entries()) {
+  for (const [index, object] of (await sight(app, entries, reader)).entries()) {
     const entry = entries[index]!;
-    if (isPresent(object) && !(await holds({ object, state: 'ready' }, survey))) {
+    if (isPresent(object) && !(await holds({ object, state: 'ready' }, reader))) {
       causes.push(until('is not Healthy', { object, state: 'ready' }, { because, imposedBy }));
     } else if (healthOf(entry)) {
       const text = `is not Healthy while Argo CD finds ${nameOf(entry)} ${healthOf(entry)}`;
@@ -130,9 +130,9 @@ export async function healthCauses(app: Present, survey: Survey): Promise<Cause[
   return causes;
 }
 
-export async function unsyncedCauses(app: Present, survey: Survey): Promise<Cause[]> {
+export async function unsyncedCauses(app: Present, reader: Survey): Promise<Cause[]> {
   if (isSyncing(app) || textAt(app.live, 'status', 'sync', 'status') !== 'OutOfSync') return [];
-  const lacking = (await sight(app, entriesOf(app), survey)).flatMap((object) =>
+  const lacking = (await sight(app, entriesOf(app), reader)).flatMap((object) =>
     object && !object.live ? nameOf(object) : [],
   );
   const because = lacking.length > 0 ? `Missing: ${some(lacking)}.` : '';
@@ -140,8 +140,8 @@ export async function unsyncedCauses(app: Present, survey: Survey): Promise<Caus
   return [{ text: 'is OutOfSync, and no sync is running', because, imposedBy, repairs }];
 }
 
-export function approve(app: Present, survey: Survey): Repair {
-  const approval = `argocd.argoproj.io/deletion-approved=${formatTimestamp(survey.now())}`;
+export function approve(app: Present, reader: Survey): Repair {
+  const approval = `argocd.argoproj.io/deletion-approved=${formatTimestamp(reader.now())}`;
   const text = `Approve what ${fullNameOf(app)} is about to delete.`;
   return { risk: 'destructive', text, kubectl: ['annotate', ...addressed(app), '--overwrite', approval] };
 }
