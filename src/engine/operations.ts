@@ -53,7 +53,7 @@ async function operate(
   const { holder, approve, onEvent, manager = 'cli' } = options;
   const inTime = <T>(work: (requests: Requests, signal: AbortSignal) => Promise<T>): Promise<T> =>
     withDeadline(site.clock, options, (signal) => work(new Requests(site, { signal }), signal));
-  const workOut = (): Promise<Prepared | undefined> =>
+  const prepareRun = (): Promise<Prepared | undefined> =>
     inTime(async (requests, signal) => {
       const ledger = await readLedger(requests, id);
       refuseOthers(id, ledger?.head, manager);
@@ -62,13 +62,13 @@ async function operate(
       if (prepared) await approve?.(prepared, signal);
       return prepared;
     });
-  let prepared = await workOut();
+  let prepared = await prepareRun();
   if (!prepared || holder === undefined) return prepared && new Run(site, prepared, options).carryOut();
   const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: site.clock.now() });
   const { lease, hasWaited } = await inTime((requests, signal) => takeLease(requests, id, holder, onWait, signal));
   try {
     const head = await inTime((requests) => new Shelf(requests, id).get('head'));
-    if (hasWaited || head?.metadata.resourceVersion !== prepared.ledger?.version) prepared = await workOut();
+    if (hasWaited || head?.metadata.resourceVersion !== prepared.ledger?.version) prepared = await prepareRun();
     return prepared && (await new Run(site, prepared, options, lease).carryOut());
   } finally {
     await lease.release({ remove: true });
@@ -85,9 +85,9 @@ export interface Forgetting {
 /** Deletes a ledger, readable or not, and leaves its objects. Returns whether there was a ledger. */
 export async function forgetStack(site: Site, id: StackId, { holder, onWait, approve }: Forgetting): Promise<boolean> {
   const requests = new Requests(site);
-  const shelf = new Shelf(requests, id);
+  const store = new Shelf(requests, id);
   // A damaged ledger may lack its head, or the head may lack its label.
-  if (!(await shelf.get('head')) && (await shelf.list()).length === 0) return false;
+  if (!(await store.get('head')) && (await store.list()).length === 0) return false;
   const ledger = await readLedger(requests, id).catch((error) => {
     if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;
   });
@@ -95,8 +95,8 @@ export async function forgetStack(site: Site, id: StackId, { holder, onWait, app
   await approve();
   const { lease } = await takeLease(requests, id, holder, onWait);
   try {
-    await shelf.remove('head');
-    await shelf.sweep([]);
+    await store.remove('head');
+    await store.sweep([]);
   } finally {
     await lease.release({ remove: true });
   }

@@ -24,9 +24,9 @@ import { maskedMessageOf } from './prepare/run-maskers.ts';
 import { Failure, type RunEvent } from './walk/run-events.ts';
 import { Walk } from './walk/walk.ts';
 
-const AFTERMATH_TIME = 120_000;
+const FAILURE_HOOK_TIMEOUT = 120_000;
 /** How long the last write of the ledger may take, once the run itself has been stopped. */
-const CLOSING_TIME = 5000;
+const CLOSE_TIMEOUT = 5000;
 
 /** The live state of a run, for progress displays. */
 export interface View {
@@ -70,14 +70,14 @@ export class Run {
   readonly #site: Site;
   readonly #prepared: Prepared;
   readonly #options: RunOptions;
-  readonly #recorder: Recorder;
+  readonly #ledgerWriter: Recorder;
   /** Aborts when the run must stop. The abort reason is the run's result. */
   readonly #stop = new AbortController();
   readonly #closed = new AbortController();
   readonly #written = new Set<KubeObject>();
   readonly #removed = new Set<KubeObject>();
   #lease: Lease | undefined;
-  #hasLeftHome = false;
+  #isLedgerClosed = false;
 
   constructor(site: Site, prepared: Prepared, options: RunOptions & { readonly repeats?: number }, lease?: Lease) {
     const { manager = 'cli', repeats } = options;
@@ -86,7 +86,7 @@ export class Run {
     this.#options = options;
     this.#lease = lease;
     const deleting = prepared.operation === 'delete';
-    this.#recorder = new Recorder(this.#requestsUntil(this.#closed.signal), {
+    this.#ledgerWriter = new Recorder(this.#requestsUntil(this.#closed.signal), {
       ...prepared,
       manager,
       repeats,
@@ -100,7 +100,7 @@ export class Run {
     const left = timeLeft(clock, this.#options);
     const listening = { signal: this.#closed.signal };
     const timers = [left === undefined ? undefined : clock.after(left, () => this.#stop.abort('timeout'))];
-    const closeSoon = (): unknown => timers.push(clock.after(CLOSING_TIME, () => this.#closed.abort()));
+    const closeSoon = (): unknown => timers.push(clock.after(CLOSE_TIMEOUT, () => this.#closed.abort()));
     signal?.throwIfAborted();
     signal?.addEventListener('abort', () => this.#stop.abort('interrupted'), listening);
     this.#lease?.lost.addEventListener('abort', () => this.#stop.abort('failed'), listening);
@@ -108,15 +108,15 @@ export class Run {
       await this.#begin().catch((error) => {
         throw this.#stop.signal.reason === 'timeout' ? new TimedOut(this.#options.timeout!) : error;
       });
-      const outcome = await this.#conclude(await this.#walk(this.#prepared.layout, this.#stop.signal));
-      if (outcome.result === 'failed' || outcome.result === 'timeout') await this.#tidyUp(outcome);
+      const outcome = await this.#outcomeOf(await this.#walk(this.#prepared.layout, this.#stop.signal));
+      if (outcome.result === 'failed' || outcome.result === 'timeout') await this.#runFailureHooks(outcome);
       if (outcome.walk.isComplete && !this.#stop.signal.aborted) this.#stop.signal.addEventListener('abort', closeSoon);
       else closeSoon();
       await this.#finish(outcome);
       return outcome;
     } finally {
       for (const cancel of timers) cancel?.();
-      this.#recorder.close();
+      this.#ledgerWriter.close();
       this.#closed.abort();
     }
   }
@@ -124,7 +124,7 @@ export class Run {
   async #begin(): Promise<void> {
     const giveUp = (): void => this.#closed.abort(new Error('The run was stopped before it had begun.'));
     this.#stop.signal.addEventListener('abort', giveUp);
-    await this.#recorder.begin();
+    await this.#ledgerWriter.begin();
     const { inheritance } = this.#prepared;
     if (inheritance) {
       await takeOver(this.#requestsUntil(this.#closed.signal), this.#prepared, inheritance);
@@ -139,15 +139,15 @@ export class Run {
 
   async #walk({ plan, network }: OwnPlan, stop: AbortSignal): Promise<View> {
     const { judge, onEvent, onWalk } = this.#options;
-    const [prepared, recorder, licence] = [this.#prepared, this.#recorder, this.#options];
+    const [prepared, ledgerWriter, policy] = [this.#prepared, this.#ledgerWriter, this.#options];
     const { knowledge } = plan.scene;
     const walk = new Walk(network, plan.goal, this.#site.clock);
     const signal = walk.ended;
     const requests = this.#requestsUntil(signal);
-    const scene = new Scene({
-      ...{ prepared, recorder, licence, requests, signal },
+    const context = new Scene({
+      ...{ prepared, ledgerWriter, policy, requests, signal },
       observer: new Observer(requests, labelOf(prepared.id), signal),
-      sentinel: this.#options.failEarly ? new Sentinel(requests, prepared) : undefined,
+      detector: this.#options.failEarly ? new Sentinel(requests, prepared) : undefined,
       judge: maskingJudge(judge?.(knowledge) ?? judgeOf(requests, knowledge), requests, prepared),
       onEvent: (event) => {
         if (event.type === 'applied') this.#written.add(event.object!);
@@ -155,23 +155,29 @@ export class Run {
         if (!signal.aborted) onEvent?.(event);
       },
     });
-    const performer = new Performer(scene, plan, walk, () => this.#leaveHome());
-    const view = { prepared, walk, reasons: scene.reasons, states: recorder.states };
+    const executor = new Performer(context, plan, walk, () => this.#closeLedger());
+    const view = { prepared, walk, reasons: context.reasons, states: ledgerWriter.states };
     if (plan === prepared.layout.plan) onWalk?.(view);
-    await walk.run((event) => performer.perform(event), stop);
-    await requests.settled(CLOSING_TIME);
+    await walk.run((event) => executor.perform(event), stop);
+    await requests.settled(CLOSE_TIMEOUT);
     for (const error of walk.errors) {
       if (!(error instanceof Failure)) continue;
-      scene.record(error, { error: error.message, ready: undefined });
+      context.record(error, { error: error.message, ready: undefined });
       onEvent?.({ type: 'failed', object: error.object, message: error.message, at: this.#site.clock.now() });
     }
     return view;
   }
 
-  async #conclude(view: View): Promise<Outcome> {
+  async #outcomeOf(view: View): Promise<Outcome> {
     const { walk } = view;
     const failures = walk.errors.filter((error) => error instanceof Failure);
-    const known = { ...view, failures, written: this.#written, removed: this.#removed, states: this.#recorder.states };
+    const known = {
+      ...view,
+      failures,
+      written: this.#written,
+      removed: this.#removed,
+      states: this.#ledgerWriter.states,
+    };
     if (walk.isComplete) return { ...known, result: this.#prepared.operation === 'delete' ? 'deleted' : 'ready' };
     const [error] = this.#lease?.lost.aborted ? [this.#lease.lost.reason as unknown] : walk.errors;
     const result = error ? 'failed' : (this.#stop.signal.reason as Outcome['result']);
@@ -187,29 +193,29 @@ export class Run {
     return { ...known, result, explanation, message: cause };
   }
 
-  async #tidyUp({ failures, explanation }: Outcome): Promise<void> {
+  async #runFailureHooks({ failures, explanation }: Outcome): Promise<void> {
     if (this.#lease?.lost.aborted) return;
-    const culprits = new Set((failures.length > 0 ? failures : explanation!.holdups).map(({ object }) => object));
-    const aftermath = aftermathOf(this.#prepared, culprits, this.#recorder);
-    if (!aftermath) return;
+    const failed = new Set((failures.length > 0 ? failures : explanation!.holdups).map(({ object }) => object));
+    const failurePlan = aftermathOf(this.#prepared, failed, this.#ledgerWriter);
+    if (!failurePlan) return;
     const stop = new AbortController();
-    const cancel = this.#site.clock.after(Math.min(AFTERMATH_TIME, this.#options.timeout ?? Infinity), () =>
+    const cancel = this.#site.clock.after(Math.min(FAILURE_HOOK_TIMEOUT, this.#options.timeout ?? Infinity), () =>
       stop.abort(),
     );
     this.#options.signal?.addEventListener('abort', () => stop.abort(), { signal: this.#closed.signal });
-    const errors = this.#recorder.states.map(({ error }) => error);
-    await this.#walk(aftermath, stop.signal).finally(cancel);
-    errors.forEach((error, index) => error && this.#recorder.update(index, { error, ready: undefined }));
+    const errors = this.#ledgerWriter.states.map(({ error }) => error);
+    await this.#walk(failurePlan, stop.signal).finally(cancel);
+    errors.forEach((error, index) => error && this.#ledgerWriter.update(index, { error, ready: undefined }));
   }
 
   async #finish({ result, message }: Outcome): Promise<void> {
     if (result === 'deleted') {
-      return this.#recorder.drop().catch((error) => {
+      return this.#ledgerWriter.drop().catch((error) => {
         // The ledger was deleted with its Namespace, and so perhaps was our permission to read it.
-        if (!this.#hasLeftHome) throw error;
+        if (!this.#isLedgerClosed) throw error;
       });
     }
-    const written = this.#recorder.finish(result, message);
+    const written = this.#ledgerWriter.finish(result, message);
     // The error that stopped the run matters more than this one. An outdated ledger only makes the next run repeat
     // work.
     return result === 'ready' ? written : written.catch(() => undefined);
@@ -219,12 +225,12 @@ export class Run {
    * Closes the ledger and the Lease before their Namespace is deleted, since neither can be written once it is
    * terminating.
    */
-  async #leaveHome(): Promise<void> {
-    await this.#recorder.flush();
-    this.#recorder.close();
+  async #closeLedger(): Promise<void> {
+    await this.#ledgerWriter.flush();
+    this.#ledgerWriter.close();
     const lease = this.#lease;
     this.#lease = undefined;
-    this.#hasLeftHome = true;
+    this.#isLedgerClosed = true;
     await lease?.release({ remove: true });
   }
 

@@ -66,7 +66,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
       continue;
     }
     const assess = live && isThere && recorded.reconciled ? await judge.assessorOf(object) : undefined;
-    const seen = withoutLooking(prepared, life, place, recorded) ?? assess?.(live!, recorded.ready ? Infinity : 0);
+    const seen = readinessFromLedger(prepared, life, place, recorded) ?? assess?.(live!, recorded.ready ? Infinity : 0);
     if (seen) happened.add(life.applied);
     if (seen?.state === 'ready' || (seen && live && judge.hasPods(live))) happened.add(life.admitted);
     if (seen?.state === 'ready') happened.add(life.ready);
@@ -91,7 +91,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
 /**
  * Returns the readiness that follows from the ledger alone, as for a completed Job or an object that is never written.
  */
-function withoutLooking(prepared: Prepared, life: Life, place: number, recorded: State): Readiness | undefined {
+function readinessFromLedger(prepared: Prepared, life: Life, place: number, recorded: State): Readiness | undefined {
   const { entries } = prepared.revision;
   const [entry, live] = [entries[place]!, prepared.found.get(life.object.key)];
   const { virtual } = entry;

@@ -188,13 +188,17 @@ function withEmptyMaps(
   others: readonly Json[],
   isBuiltIn: boolean,
 ): JsonObject {
-  const restore = (fields: JsonObject | undefined, declared: Json, theirs: readonly Json[]): JsonObject | undefined => {
+  const restore = (
+    fields: JsonObject | undefined,
+    declared: Json,
+    othersHere: readonly Json[],
+  ): JsonObject | undefined => {
     // A value that is owned as a whole has no parts to put back.
     if (fields && isEmpty(fields)) return fields;
     let result = fields;
     for (const [key, value] of partsOf(declared, fields)) {
       const own = fields?.[key] as JsonObject | undefined;
-      const below = theirs.map((each) => recordAt(each, key));
+      const below = othersHere.map((each) => recordAt(each, key));
       const isOmitted = isBuiltIn && OMITTED_WHEN_EMPTY.includes(key.slice('f:'.length));
       const stillHolds = isOmitted || below.some((each) => !isEmpty(each));
       const next = isEmpty(value) ? (own ?? (stillHolds ? {} : undefined)) : restore(own, value, below);

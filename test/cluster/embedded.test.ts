@@ -42,7 +42,7 @@ describe('what only the embedded cluster does', () => {
     expect(thing).toMatchObject({ metadata: { generation: 1 }, status: { up: true } });
   });
 
-  test('every listener hears changes in order, even when one of them writes', async () => {
+  test('every listener receives changes in order, even when one of them writes', async () => {
     const { cluster, at, put } = await setUp();
     const heard = [];
     cluster.onChange((event, { metadata }) => event === 'ADDED' && cluster.delete(at(metadata.name)));

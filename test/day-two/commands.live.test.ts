@@ -113,7 +113,7 @@ describe.concurrent('taking over', () => {
 });
 
 describe.concurrent('changing', () => {
-  test('makes a finished Job again, and another kind only when it is marked', async () => {
+  test('makes a finished Job again, and another kind only with the recreate annotation', async () => {
     const site = await Site.open();
     const frozen = (key: string, marks = {}) => ({ ...configMap('frozen', marks, { key }), immutable: true });
     await site.deploy([job('seed'), frozen('a')]);

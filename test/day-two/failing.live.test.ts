@@ -93,7 +93,7 @@ describe.concurrent('an upgrade that fails', () => {
     });
   });
 
-  test('can mend the image of a Job that it gave up on', async () => {
+  test('can fix the image of a Job that it gave up on', async () => {
     const site = await Site.open();
     const first = await site.apply([job('seed', {}, {}, 'task:missing')], '--rollback-on-failure');
     expect(first.stdout).toMatch(/cannot pull task:missing.*Not rolled back/s);

@@ -144,7 +144,7 @@ data:
     expect((await site.get('ConfigMap', 'seen')).data.release).toBe('true 3 green');
   });
 
-  test('keeps the password that it makes up, until it is rotated', async () => {
+  test('keeps the password that it generates, until it is rotated', async () => {
     const site = await Site.open();
     await site.deploy(SHOP, '--set', 'lookup=false');
     const [password, pods] = [await site.secret('login', 'password'), await site.podUids()];

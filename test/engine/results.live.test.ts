@@ -29,7 +29,7 @@ describe.concurrent('gone', () => {
     expect(await stack.names(`Widget.${group}`)).toEqual(['stays']);
   });
 
-  test('is not said while the CRD serves no version', async () => {
+  test('is not reported while the CRD serves no version', async () => {
     const [stack, group] = [await LiveStack.create(), `${freshName()}.example.com`];
     await stack.apply([widgets(group, 'v1'), widget(`${group}/v1`, 'hidden')]);
     await stack.patch('CustomResourceDefinition', `widgets.${group}`, { spec: widgets(group).spec });
@@ -142,7 +142,7 @@ describe.concurrent('--timeout', () => {
   });
 });
 
-test('old revisions give way to a quota on Secrets, and the message says what to do when none can', async () => {
+test('old revisions are deleted to fit a quota on Secrets, and the message says what to do when none can be', async () => {
   const stack = await LiveStack.create();
   const limit = async (secrets: string) => {
     await stack.patch('ResourceQuota', 'secrets', { spec: { hard: { secrets } } });

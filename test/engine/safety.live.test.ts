@@ -5,7 +5,7 @@ import { asYaml, configMap, definition, deployment, object } from './objects.ts'
 
 const namespaceOf = (stack: LiveStack) => object('v1', 'Namespace', stack.namespace);
 
-describe.concurrent("what is not the stack's", () => {
+describe.concurrent('objects and fields that the stack does not own', () => {
   test('an object is taken over only with --adopt, and never from another stack', async () => {
     const stack = await LiveStack.create();
     await stack.create(configMap('theirs', {}, { key: 'old' }));
@@ -78,7 +78,7 @@ describe.concurrent("what is not the stack's", () => {
     expect((await stack.get(type, stack.namespace)).webhooks[0].clientConfig.caBundle).toBe('Y2E=');
   });
 
-  test('an object that has lost the mark, or gained a keep mark, is not deleted', async () => {
+  test('an object that has lost its ownership annotation, or gained a keep annotation, is not deleted', async () => {
     const stack = await LiveStack.create();
     await stack.apply(['replaced', 'marked', 'plain'].map((name) => configMap(name)));
     await stack.remove('ConfigMap', 'replaced');
@@ -89,7 +89,7 @@ describe.concurrent("what is not the stack's", () => {
     expect(await stack.names('ConfigMap')).toEqual(['marked', 'replaced']);
   });
 
-  test("the stack's own Namespace comes first and goes last, with its pods' leavings", async () => {
+  test("the stack's own Namespace comes first and goes last, with what its pods leave behind", async () => {
     const stack = new LiveStack();
     await stack.runPods();
     expect(await stack.apply([deployment('web'), namespaceOf(stack)])).toMatchObject({ code: 0 });

@@ -45,7 +45,7 @@ describe('the status of a stack', () => {
     ['Failed', { error: 'forbidden' }],
   ])('is %s with a tombstone in state %j', (status, state) => expect(statusWith(state)).toBe(status));
 
-  test('takes in a tombstone that is in the last of several slices', async () => {
+  test('counts a tombstone that is in the last of several slices', async () => {
     const rig = new Rig();
     const filler = Array.from({ length: 2100 }, (_, index) => configMap(`filler-${index}`));
     await rig.apply([service('legacy', CHECK), ...filler]);
@@ -65,7 +65,7 @@ describe('the status of a stack', () => {
   });
 });
 
-describe('the place of a tombstone', () => {
+describe('the position of a tombstone in the order', () => {
   test('with a readiness group, it follows lower groups, and higher ones wait until it is gone', async () => {
     const rig = new Rig();
     await rig.apply([service('legacy', { ...CHECK, ...group(1) })]);
@@ -212,7 +212,7 @@ describe('what may be pruned', () => {
     expect(rig.names('ConfigMap')).toEqual(['kept']);
   });
 
-  test('the claims of a StatefulSet are said to stay', async () => {
+  test('the claims of a StatefulSet are reported as staying', async () => {
     const rig = new Rig();
     const spec = { volumeClaimTemplates: [{ metadata: { name: 'data' } }] };
     await rig.apply([object('apps/v1', 'StatefulSet', 'db', { 'tideway.dev/ready-when': 'true' }, { spec })]);

@@ -1,4 +1,4 @@
-import { annotate, annotating, setting, type Edit } from '../../deployers/contract/edit.ts';
+import { annotate, annotating, describeSetting, setting, type Edit } from '../../deployers/contract/edit.ts';
 import type { ProposeEdits, RemedyInput, RemedyKind } from '../../deployers/contract/remedy.ts';
 import { ALL_DEPLOYERS, DEPLOYERS } from '../../deployers/index.ts';
 import { listAt, textAt } from '../../model/json.ts';
@@ -78,7 +78,7 @@ function failOpen({ code, reason: { at, objects } }: RemedyInput): Edit[] {
   if (code !== 'webhook-unavailable' || !object || !at || !('path' in at) || at.path[0] !== 'webhooks') return [];
   const field = `webhooks[${at.path[1]}].failurePolicy`;
   return [
-    { object, field, says: `set ${field}: Ignore on %`, change: setting([...at.path, 'failurePolicy'], 'Ignore') },
+    { object, field, ...describeSetting(`${field}: Ignore`), change: setting([...at.path, 'failurePolicy'], 'Ignore') },
   ];
 }
 

@@ -24,7 +24,7 @@ export class Lifecycle {
   }
 
   save(live: LiveObject | undefined, next: LiveObject): LiveObject {
-    if (live && isSameJson(timeless(live), timeless(next))) return live;
+    if (live && isSameJson(withoutManagerTimes(live), withoutManagerTimes(next))) return live;
     if (!live?.metadata.deletionTimestamp || isHeld(next)) return this.store.put(next);
     // The write that removes the last finalizer is never stored, so the final watch event still shows the finalizer.
     this.store.remove(live);
@@ -88,7 +88,7 @@ function isHeld(object: LiveObject): boolean {
 }
 
 /** Leaves out the managers' timestamps, because a write that changes only those is not stored. */
-function timeless(object: LiveObject): JsonObject {
+function withoutManagerTimes(object: LiveObject): JsonObject {
   const managedFields = object.metadata.managedFields?.map((entry) => ({ ...entry, time: undefined }));
   return { ...object, apiVersion: undefined, metadata: { ...object.metadata, managedFields } };
 }

@@ -25,7 +25,7 @@ interface Owner extends Writer {
   readonly fields: ReadonlySet<FieldPath>;
 }
 
-const NOBODYS = new Set([
+const UNOWNED_FIELDS = new Set([
   ...['apiVersion', 'kind', 'metadata'].map((field) => fieldPath(field)),
   ...[
     'name',
@@ -50,22 +50,22 @@ export function applyFields(
   const owners = ownersOf(live);
   const others = owners.filter((owner) => !isWriter(owner, writer));
   const before = owners.find((owner) => isWriter(owner, writer));
-  const fields = new Set([...structure.claims(body)].filter((path) => !NOBODYS.has(path)));
+  const fields = new Set([...structure.claims(body)].filter((path) => !UNOWNED_FIELDS.has(path)));
   const dropped = before
     ? abandoned(before.fields, [fields, ...others.map((other) => other.fields)])
     : new Set<FieldPath>();
   const result = structure.without(structure.merge(live, body), dropped) as JsonObject;
   const difference = structure.compare(live, result);
   if (!force) refuseConflicts(others, difference.changed);
-  return withOwners(result, [...others.map((other) => yielded(other, difference)), { ...writer, fields }]);
+  return withOwners(result, [...others.map((other) => withoutChangedFields(other, difference)), { ...writer, fields }]);
 }
 
 /** A write other than an apply takes whatever it changes. It may also rewrite managedFields, or clear it with `[{}]`. */
 export function recordUpdate(structure: Structure, live: JsonObject, result: JsonObject, writer: Writer): JsonObject {
   const difference = structure.compare(live, result);
   const source = listAt(result, 'metadata', 'managedFields').length > 0 ? result : live;
-  const owners = ownersOf(source).map((owner) => yielded(owner, difference));
-  const taken = [...difference.changed].filter((path) => !NOBODYS.has(path));
+  const owners = ownersOf(source).map((owner) => withoutChangedFields(owner, difference));
+  const taken = [...difference.changed].filter((path) => !UNOWNED_FIELDS.has(path));
   if (taken.length === 0) return withOwners(result, owners);
   const fields = new Set([...(owners.find((owner) => isWriter(owner, writer))?.fields ?? []), ...taken]);
   return withOwners(result, [...owners.filter((owner) => !isWriter(owner, writer)), { ...writer, fields }]);
@@ -79,7 +79,7 @@ function abandoned(before: ReadonlySet<FieldPath>, claims: ReadonlySet<FieldPath
   const owned = new Set(claims.flatMap((fields) => [...fields]));
   const needed = withAncestors(owned);
   const isAbandoned = (path: FieldPath): boolean => !(isListItem(path) && before.has(path) ? owned : needed).has(path);
-  return new Set([...withAncestors(before)].filter((path) => !NOBODYS.has(path) && isAbandoned(path)));
+  return new Set([...withAncestors(before)].filter((path) => !UNOWNED_FIELDS.has(path) && isAbandoned(path)));
 }
 
 function refuseConflicts(others: Owner[], changed: ReadonlySet<FieldPath>): void {
@@ -88,20 +88,20 @@ function refuseConflicts(others: Owner[], changed: ReadonlySet<FieldPath>): void
     .flatMap((other) =>
       [...other.fields]
         .filter((path) => changed.has(path))
-        .map((path) => ({ rival: describeOwner(other), field: describePath(path) })),
+        .map((path) => ({ owner: describeOwner(other), field: describePath(path) })),
     );
   const [first] = conflicts;
   if (!first) return;
-  const lists = [...groupBy(conflicts, ({ rival }) => rival)].map(
-    ([rival, fields]) => `conflicts with ${rival}:${fields.map(({ field }) => `\n- ${field}`).join('')}`,
+  const lists = [...groupBy(conflicts, ({ owner }) => owner)].map(
+    ([owner, fields]) => `conflicts with ${owner}:${fields.map(({ field }) => `\n- ${field}`).join('')}`,
   );
   const summary =
     conflicts.length === 1
-      ? `1 conflict: conflict with ${first.rival}: ${first.field}`
+      ? `1 conflict: conflict with ${first.owner}: ${first.field}`
       : `${conflicts.length} conflicts: ${lists.join('\n')}`;
-  const causes = conflicts.map(({ rival, field }) => ({
+  const causes = conflicts.map(({ owner, field }) => ({
     reason: 'FieldManagerConflict',
-    message: `conflict with ${rival}`,
+    message: `conflict with ${owner}`,
     field,
   }));
   throw new ApiError(409, 'Conflict', `Apply failed with ${summary}`, { causes });
@@ -116,7 +116,7 @@ function isWriter(owner: Owner, { manager, operation, subresource }: Writer): bo
   return owner.manager === manager && owner.operation === operation && owner.subresource === subresource;
 }
 
-function yielded(owner: Owner, { changed, removed }: Difference): Owner {
+function withoutChangedFields(owner: Owner, { changed, removed }: Difference): Owner {
   return { ...owner, fields: new Set([...owner.fields].filter((path) => !changed.has(path) && !removed.has(path))) };
 }
 

@@ -65,7 +65,7 @@ export class Watches {
     let wake: (() => void) | undefined;
     const offer = (change: Change): void => {
       if (namespace !== '' && change.object.metadata.namespace !== namespace) return;
-      const sighting = sightingOf(collection, change);
+      const sighting = watchEventOf(collection, change);
       if (!sighting) return;
       pending.push(sighting);
       wake?.();
@@ -93,7 +93,7 @@ export class Watches {
 }
 
 /** To a watch, an object that enters its selection is added, and one that leaves it is deleted as it last matched. */
-function sightingOf(collection: Collection, { event, object, previous }: Change): Sighting | undefined {
+function watchEventOf(collection: Collection, { event, object, previous }: Change): Sighting | undefined {
   const matched = previous !== undefined && isSelected(collection, previous);
   if (event !== 'DELETED' && isSelected(collection, object)) return { type: matched ? 'MODIFIED' : 'ADDED', object };
   if (!matched) return undefined;

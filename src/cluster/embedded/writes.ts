@@ -60,12 +60,12 @@ export class Writes {
         `uid mismatch: the provided object specified UID ${uid}, and no existing object was found`,
       );
     }
-    if (!live) this.checkRoom(target);
+    if (!live) this.checkNamespaceAndCrd(target);
     return this.commit(target, live, withDefaults(typeOf(target.type), merged), options.dryRun);
   }
 
   create(target: Target, body: JsonObject, options: CreateOptions): LiveObject {
-    this.checkRoom(target);
+    this.checkNamespaceAndCrd(target);
     if (textAt(body, 'metadata', 'resourceVersion')) {
       throw new ApiError(500, '', 'resourceVersion should not be set on objects to be created');
     }
@@ -122,7 +122,7 @@ export class Writes {
   }
 
   /** Refuses to create an object whose Namespace or CRD is missing or terminating. */
-  private checkRoom(target: Target): void {
+  private checkNamespaceAndCrd(target: Target): void {
     if (target.definition && this.store.get(CRD, '', target.definition)?.metadata.deletionTimestamp) {
       throw forbidden(target, 'create not allowed while custom resource definition is terminating');
     }
@@ -142,7 +142,7 @@ export class Writes {
   }
 
   private validated(target: Target, live: LiveObject | undefined, draft: JsonObject): LiveObject {
-    const next = this.stamped(target, live, draft);
+    const next = this.withServerMetadata(target, live, draft);
     const { name, namespace, resourceVersion } = recordAt(draft, 'metadata');
     if (name !== target.name)
       throw badRequest(`the name of the object does not match the name on the URL (${target.name})`);
@@ -161,7 +161,7 @@ export class Writes {
   }
 
   /** The draft with the metadata that is the server's to set. */
-  private stamped(target: Target, live: LiveObject | undefined, draft: JsonObject): LiveObject {
+  private withServerMetadata(target: Target, live: LiveObject | undefined, draft: JsonObject): LiveObject {
     const next = {
       ...draft,
       ...serverFields(typeOf(target.type), live),

@@ -12,21 +12,28 @@ export interface Edit {
   readonly field: string;
   /** In the imperative, with `%` for the objects that it is made to. Absent if another edit says it. */
   readonly says?: string;
+  /** The `field: value` that `says` sets, so that several settings of one object can share a clause. */
+  readonly sets?: string;
   readonly change?: (object: KubeObject) => KubeObject;
   /** Changes the stack that holds the object. It receives the object as already edited. */
   readonly restack?: (stack: Stack, object: KubeObject) => Stack;
 }
 
+/** The wording of an edit that sets a field, given as `field: value`. */
+export function describeSetting(sets: string): { says: string; sets: string } {
+  return { says: `set ${sets} on %`, sets };
+}
+
 export function annotate(object: KubeObject, key: string, value: string | number): Edit {
   const written = typeof value === 'number' || value === 'true' ? `"${value}"` : value;
-  return { object, field: key, says: `set ${key}: ${written} on %`, change: annotating({ [key]: `${value}` }) };
+  return { object, field: key, ...describeSetting(`${key}: ${written}`), change: annotating({ [key]: `${value}` }) };
 }
 
 /** Adds an entry to a comma-separated annotation. */
 export function enlist(object: KubeObject, key: string, entry: string): Edit {
   const entries = annotationList(object, key);
   const edit = annotate(object, key, [...entries.filter((other) => other !== entry), entry].join(','));
-  return entries.length > 0 ? { ...edit, says: `add ${entry} to ${key} on %` } : edit;
+  return entries.length > 0 ? { ...edit, says: `add ${entry} to ${key} on %`, sets: undefined } : edit;
 }
 
 /** An undefined value removes the annotation. */
@@ -86,6 +93,7 @@ export function inWords(edits: readonly Edit[]): string {
     ),
   ].map(([says, same]) => ({
     says,
+    sets: same[0]?.sets,
     names: namesOf(
       same.map(({ object }) => object),
       MOST_OBJECTS_NAMED,
@@ -93,8 +101,9 @@ export function inWords(edits: readonly Edit[]): string {
   }));
   return [...groupBy(clauses, ({ names }) => names)]
     .flatMap(([names, same]) => {
-      const settings = same.flatMap(({ says }) => /^set (.*) on %$/.exec(says)?.[1] ?? []);
-      const merged = settings.length === same.length ? [`set ${listed(settings)} on %`] : same.map(({ says }) => says);
+      const settings = same.flatMap(({ sets }) => sets ?? []);
+      const merged =
+        settings.length === same.length ? [describeSetting(listed(settings)).says] : same.map(({ says }) => says);
       return merged.map((says) => says.replace('%', () => names));
     })
     .join('; ');

@@ -3,7 +3,7 @@ import { place } from '../../kube/placement.ts';
 import { valueAt } from '../../model/json.ts';
 import type { Stack } from '../../model/stack.ts';
 import { hasAnnotationPrefix, type Deployer } from '../contract/deployer.ts';
-import { annotate, setting, type Edit } from '../contract/edit.ts';
+import { annotate, describeSetting, setting, type Edit } from '../contract/edit.ts';
 import type { RemedyInput } from '../contract/remedy.ts';
 import { FLUX_PRUNE, fluxOrder } from './order.ts';
 
@@ -73,5 +73,5 @@ function orphanKustomization({ phase, needer, needed, stackOf }: RemedyInput): E
   const { owner } = stackOf(needed);
   if (phase !== 'teardown' || owner?.type !== KUSTOMIZATION || stackOf(needer).owner === owner) return [];
   const change = setting(['spec', 'deletionPolicy'], 'Orphan');
-  return [{ object: owner, field: 'deletionPolicy', says: 'set spec.deletionPolicy: Orphan on %', change }];
+  return [{ object: owner, field: 'deletionPolicy', ...describeSetting('spec.deletionPolicy: Orphan'), change }];
 }

@@ -53,12 +53,12 @@ export async function takeOver(
   { id, found }: { readonly id: StackId; readonly found: Survey },
   inheritance: Inheritance,
 ): Promise<void> {
-  const mark = async (object: KubeObject): Promise<void> => {
+  const annotate = async (object: KubeObject): Promise<void> => {
     const address = await requests.addressOf(object, 'any');
-    const meant = found.get(object.key)!;
+    const expected = found.get(object.key)!;
     const attempt = async (isRetry: boolean): Promise<LiveObject | undefined> => {
-      const present = isRetry ? await requests.get(object) : meant;
-      if (!address || present?.metadata.uid !== meant.metadata.uid) return present;
+      const present = isRetry ? await requests.get(object) : expected;
+      if (!address || present?.metadata.uid !== expected.metadata.uid) return present;
       const { resourceVersion, managedFields: entries = [] } = present.metadata;
       const managedFields = migrated(entries, { managers: formerManagersOf(present) });
       const metadata = { ...ownershipMetadata(id), resourceVersion, managedFields };
@@ -67,7 +67,7 @@ export async function takeOver(
     const live = await retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
     found.record(object, live);
   };
-  await Promise.all([...inheritance.objects.values()].map(mark));
+  await Promise.all([...inheritance.objects.values()].map(annotate));
   const { release } = inheritance.predecessor;
   if (release) await retire(requests, id, release);
 }

@@ -42,9 +42,9 @@ export async function helmPredecessor(
   desired: Desired,
   { release, objects, ofFailedUpgrades }: ParsedRelease,
 ): Promise<Predecessor> {
-  const own = await placed(requests, objects);
+  const own = await withResolvedScopes(requests, objects);
   const known = new Set(own.map(({ key }) => key));
-  const others = await placed(requests, [...ofFailedUpgrades, ...ordinaryIn(requests, desired)]);
+  const others = await withResolvedScopes(requests, [...ofFailedUpgrades, ...plainObjectsOf(requests, desired)]);
   const running = await runningAmong(
     requests,
     others.filter(({ key }) => known.size < known.add(key).size),
@@ -67,7 +67,7 @@ export async function runningPredecessor(
   desired: Desired,
   adopts: boolean,
 ): Promise<Predecessor | undefined> {
-  const wanted = await placed(requests, ordinaryIn(requests, desired));
+  const wanted = await withResolvedScopes(requests, plainObjectsOf(requests, desired));
   const running = (await runningAmong(requests, wanted)).filter(({ live }) => adopts || bearsMark(live, id));
   const deployed = running.filter(({ live }) => bearsMark(live, id) || formerManagersOf(live).size > 0);
   const isWhole = running.length === wanted.length && deployed.some((e) => !PRECIOUS_TYPES.includes(e.object.type));
@@ -100,7 +100,7 @@ interface Running {
   readonly live: LiveObject;
 }
 
-function ordinaryIn({ site }: Requests, { entries }: Desired): KubeObject[] {
+function plainObjectsOf({ site }: Requests, { entries }: Desired): KubeObject[] {
   return entries
     .filter(({ virtual, ensured }) => !virtual && !ensured)
     .map(({ object }) => object)
@@ -108,7 +108,7 @@ function ordinaryIn({ site }: Requests, { entries }: Desired): KubeObject[] {
 }
 
 /** Resolves the objects' scopes and drops duplicates, which Helm allows in a chart. */
-async function placed(requests: Requests, objects: readonly KubeObject[]): Promise<KubeObject[]> {
+async function withResolvedScopes(requests: Requests, objects: readonly KubeObject[]): Promise<KubeObject[]> {
   const entries = objects.map((object) => ({ object }));
   const rescoped = entries.map(await rescoper(requests, entries)).map(({ object }) => object);
   const keys = new Set<string>();

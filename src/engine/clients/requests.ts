@@ -32,15 +32,15 @@ export interface Terms {
 export class Requests {
   readonly site: Site;
   readonly advise: Advise;
-  readonly #terms: Terms;
+  readonly #options: Terms;
   readonly #limit = pLimit(IN_FLIGHT);
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #types = new Map<string, Promise<ResourceType | undefined>>();
 
-  constructor(site: Site, terms: Terms = {}) {
+  constructor(site: Site, options: Terms = {}) {
     this.site = site;
     this.advise = site.advise ?? adviseFlags;
-    this.#terms = terms;
+    this.#options = options;
   }
 
   clusterOf({ cluster: name }: Pick<KubeObject, 'cluster'>): Cluster {
@@ -50,7 +50,7 @@ export class Requests {
   }
 
   send<T>(request: (to: { cluster: Cluster }) => Promise<T>, sending: Sending = {}): Promise<T> {
-    const { signal, patient, check } = this.#terms;
+    const { signal, patient, check } = this.#options;
     const cluster = sending.about ? this.clusterOf(sending.about) : this.site.cluster;
     const attempt = (): Promise<T> => {
       signal?.throwIfAborted();

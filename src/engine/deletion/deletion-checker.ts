@@ -47,7 +47,7 @@ export class DeletionChecker {
   readonly #context: CascadeContext;
   readonly #entries: ReadonlyMap<KubeObject, Entry>;
   /** The keys that could be read before the run, and the UIDs that were found. */
-  readonly #surveyed: ReadonlySet<string>;
+  readonly #readKeys: ReadonlySet<string>;
   readonly #uids = new Set<string>();
   /** The objects that the run declares or keeps, by key and by UID. */
   readonly #staying = new Map<string, KubeObject>();
@@ -58,7 +58,7 @@ export class DeletionChecker {
     const { id, entries, found, isTeardown, kept } = input;
     this.#input = input;
     this.#entries = new Map(entries.map((entry) => [entry.object, entry]));
-    this.#surveyed = new Set(found.entries().map(([key]) => key));
+    this.#readKeys = new Set(found.entries().map(([key]) => key));
     const deletedUids = new Set<string>();
     for (const { object, tombstone } of entries.filter(({ virtual }) => !virtual)) {
       const uid = found.get(object.key)?.metadata.uid;
@@ -83,7 +83,7 @@ export class DeletionChecker {
     cause: DeletionCause,
     live: LiveObject,
   ): Promise<CheckedDeletion> {
-    if (cause === 'prune') await this.#identifyNamesakes(requests, object);
+    if (cause === 'prune') await this.#readSameNamed(requests, object);
     const early = this.#decide(object, cause, live, undefined);
     if (early.decision.verdict !== 'delete') return early;
     return this.#decide(object, cause, live, await new CascadeSearch(requests, this.#context, object.cluster).of(live));
@@ -112,7 +112,7 @@ export class DeletionChecker {
   #decide(object: KubeObject, cause: DeletionCause, live: LiveObject, cascade: Cascade | undefined): CheckedDeletion {
     const { entries, permissions, advise } = this.#input;
     const entry = this.#entries.get(object) ?? { object };
-    const isNew = cause === 'hook' && this.#surveyed.has(object.key) && !this.#uids.has(live.metadata.uid);
+    const isNew = cause === 'hook' && this.#readKeys.has(object.key) && !this.#uids.has(live.metadata.uid);
     const deletion = { cause, entry, owner: ownerOf(entry, entries), live: live.metadata, cascade, isNew };
     const decision = decideDeletion(deletion, { ...permissions, staying: this.#staying });
     const objection = decision.verdict === 'delete' ? undefined : describeReason(decision.reason, entry, cause, advise);
@@ -120,7 +120,7 @@ export class DeletionChecker {
   }
 
   /** A declared object that could not be read may be the tombstone's own object under another key. */
-  async #identifyNamesakes(requests: Requests, { kind, name }: KubeObject): Promise<void> {
+  async #readSameNamed(requests: Requests, { kind, name }: KubeObject): Promise<void> {
     for (const object of this.#unread.filter((other) => other.kind === kind && other.name === name)) {
       const uid = (await requests.get(object))?.metadata.uid;
       if (uid) this.#staying.set(uid, object);

@@ -37,7 +37,7 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
   const due = livesTo('write', 'replace');
   const dryRun = new DryRun(requests, prepared, due, options);
-  const addressee = addresseeOf(id);
+  const stack = addresseeOf(id);
   const unapplied = new Map<KubeObject, readonly UnappliedField[] | undefined>();
   const patchCascades = new Map([...deletions.checked].map(([{ key }, { cascade }]) => [key, cascade.objects]));
 
@@ -48,17 +48,17 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     const live = seen && (await requests.whole(object, seen));
     const trial = live && isReplaced ? await dryRun.ofReplacement(life, live) : await dryRun.of(life, live);
     const { result, recreates, rejection, doubt, cascade } = trial;
-    const outlook = { life, rejection, doubt, cascade };
+    const details = { life, rejection, doubt, cascade };
     unapplied.set(object, trial.unapplied ?? (isReplaced ? [] : states[places.get(object)!]!.unapplied));
     if (hook) {
       const isCleanedUp = live && !recreates && !rejection && life.removal;
-      return { action: 'run', ...outlook, ...(isCleanedUp && (await dryRun.ofCleanUp(life, live))) };
+      return { action: 'run', ...details, ...(isCleanedUp && (await dryRun.ofCleanUp(life, live))) };
     }
-    if (!live) return { action: 'create', ...outlook, after: comparable(bodyOf(object, object.namespace, addressee)) };
+    if (!live) return { action: 'create', ...details, after: comparable(bodyOf(object, object.namespace, stack)) };
     const [before, after] = [comparable(live), comparable(result ?? live)];
     const isTaken = isAdopted(prepared, object, live);
     if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
-    return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...outlook, before, after };
+    return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...details, before, after };
   };
   const cleanUpOf = async (life: Life): Promise<Change | undefined> => {
     const { cascade, rejection } = await dryRun.ofCleanUp(life, found.get(life.object.key)!);

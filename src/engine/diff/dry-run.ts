@@ -51,11 +51,11 @@ export class DryRun {
   readonly #requests: Requests;
   readonly #prepared: Prepared;
   readonly #options: PreviewOptions;
-  readonly #addressee: Addressee;
+  readonly #stack: Addressee;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
   readonly #patchOf: (object: KubeObject) => KubeObject | undefined;
   readonly #entries: ReadonlyMap<KubeObject, Entry>;
-  readonly #formers: ReadonlyMap<string, KubeObject>;
+  readonly #previousManifests: ReadonlyMap<string, KubeObject>;
   /** The CRDs that the run writes, by the type that they define. */
   readonly #definitions: ReadonlyMap<string, KubeObject>;
   readonly #due: readonly Life[];
@@ -68,25 +68,25 @@ export class DryRun {
     this.#prepared = prepared;
     this.#options = options;
     this.#due = due;
-    this.#addressee = addresseeOf(id);
+    this.#stack = addresseeOf(id);
     const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
     this.#isAutoscaled = autoscaledAmong(declared);
     this.#patchOf = patchFinder(declared);
     this.#entries = new Map(revision.entries.map((entry) => [entry.object, entry]));
-    this.#formers = new Map(ledger?.revision.entries.map(({ object }) => [object.key, object]));
+    this.#previousManifests = new Map(ledger?.revision.entries.map(({ object }) => [object.key, object]));
     this.#definitions = new Map(definitions.map((object) => [typeDefinedBy(object), object]));
   }
 
   async of(life: Life, live: LiveObject | undefined): Promise<Trial> {
     const { object } = life;
     const declared = declaredOf(object, live, this.#prepared.revision.composition);
-    const manifest = bodyOf(declared, object.namespace, this.#addressee);
+    const manifest = bodyOf(declared, object.namespace, this.#stack);
     const body = await deferring(this.#requests, this.#prepared, this.#entries.get(object)!, manifest, live);
     const isTaken = live !== undefined && isAdopted(this.#prepared, object, live);
     const managers = isTaken ? formerManagersOf(live) : new Set<string>();
-    const former = this.#formers.get(object.key);
+    const former = this.#previousManifests.get(object.key);
     const formerBody = former
-      ? bodyOf(former, object.namespace, this.#addressee)
+      ? bodyOf(former, object.namespace, this.#stack)
       : managers.size > 0
         ? manifestBehind(live!)
         : {};
@@ -117,7 +117,7 @@ export class DryRun {
       return { result, unapplied: unappliedFields(manifest, body, sent), ...scaling };
     } catch (error) {
       const verdict =
-        live && isImmutableChange(error) ? await this.ofReplacement(life, live, error) : this.#verdictOn(error, life);
+        live && isImmutableChange(error) ? await this.ofReplacement(life, live, error) : this.#classify(error, life);
       // The object may be invalid only because of a field that the migration removes, such as a probe's old handler.
       const clashes = hasStatus(error, 422) && !isImmutableChange(error) && managers.size > 0;
       const mayPass =
@@ -136,7 +136,7 @@ export class DryRun {
     if (rejection) return { rejection };
     const address = await this.#requests.addressOf(object, 'own');
     const declared = declaredOf(object, live, this.#prepared.revision.composition);
-    const replacement = { life, live, refusal, body: bodyOf(declared, object.namespace, this.#addressee) };
+    const replacement = { life, live, refusal, body: bodyOf(declared, object.namespace, this.#stack) };
     const checked = await this.#prepared.deletions.checker.check(this.#requests, object, causeOf(life), live);
     const trial = { recreates: true, cascade: checked.cascade.objects };
     if (mayBecomeKnown(checked.decision)) return { ...trial, doubt: checked.objection };
@@ -145,7 +145,7 @@ export class DryRun {
       if (address && !this.#options.skipDryRun) await validateSuccessor(this.#requests, life, address, replacement);
       return trial;
     } catch (error) {
-      const verdict = this.#verdictOn(error, life);
+      const verdict = this.#classify(error, life);
       // A full quota is final here: the run deletes the old object only if the new one fits beside it.
       return { ...trial, ...(isOverQuota(error) ? { rejection: verdict.doubt } : verdict) };
     }
@@ -182,7 +182,7 @@ export class DryRun {
     return progress.isDue(applied) || progress.has(applied);
   }
 
-  #verdictOn(error: unknown, life: Life): Trial {
+  #classify(error: unknown, life: Life): Trial {
     if (error instanceof Failure) return { rejection: sentenceMaskerFor(this.#prepared)(error.message) };
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
     const { object } = life;

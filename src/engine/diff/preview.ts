@@ -11,7 +11,7 @@ import { changesOf, type Change } from './changes.ts';
 import type { PreviewOptions } from './dry-run.ts';
 
 /** A first install without hooks can damage nothing, so it gets a dry run only up to this many objects. */
-const MOST_TRIED_IN_A_BARE_INSTALL = 200;
+const MOST_DRY_RUNS_IN_FIRST_INSTALL = 200;
 
 /** What a run would do, and in what order. */
 export interface Preview {
@@ -52,7 +52,7 @@ export async function previewOf(requests: Requests, prepared: Prepared, options:
 export async function tryOnServer(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<void> {
   const isAllNew = prepared.operation === 'install' && !prepared.found.entries().some(([, live]) => live);
   const { lives } = prepared.layout.plan;
-  const isBulk = isAllNew && lives.length > MOST_TRIED_IN_A_BARE_INSTALL && !lives.some(({ hook }) => hook);
+  const isBulk = isAllNew && lives.length > MOST_DRY_RUNS_IN_FIRST_INSTALL && !lives.some(({ hook }) => hook);
   if (!isBulk) throwIfRejected({ prepared, steps: [(await changesOf(requests, prepared, options)).changes] });
 }
 

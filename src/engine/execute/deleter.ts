@@ -29,18 +29,18 @@ export type Deletion =
  * Deletes objects. Each request has the UID and resource version of the object that was just checked as preconditions.
  */
 export class Remover {
-  readonly #scene: Scene;
+  readonly #context: Scene;
 
-  constructor(scene: Scene) {
-    this.#scene = scene;
+  constructor(context: Scene) {
+    this.#context = context;
   }
 
   /** Checks the deletion and sends it. `beforeRequest` runs after all checks, right before the request. */
-  begin(life: Life, lastAct?: () => Promise<void>): Promise<Deletion> {
+  begin(life: Life, beforeRequest?: () => Promise<void>): Promise<Deletion> {
     const { object } = life;
-    const { requests, prepared } = this.#scene.tools;
+    const { requests, prepared } = this.#context.services;
     const { found, id, operation } = prepared;
-    const isDue = operation === 'delete' || this.#scene.entryOf(life).tombstone;
+    const isDue = operation === 'delete' || this.#context.entryOf(life).tombstone;
     const cause = !stands(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
     return retryOnConflict(requests.site.clock, async (isRetry): Promise<Deletion> => {
       if (isRetry) found.forget(object);
@@ -52,7 +52,7 @@ export class Remover {
       // A hook that cannot be cleaned up has still succeeded, so it does not fail the run.
       if (objection && (decision.verdict === 'keep' || cause === 'hook')) return { result: 'kept', why: objection };
       if (objection) throw new Failure(object, objection, { isLocal: true });
-      await lastAct?.();
+      await beforeRequest?.();
       const lingering = await this.#delete(object, address, live);
       return lingering ? { result: 'lingering', address, live: lingering } : { result: 'deleted' };
     });
@@ -62,10 +62,10 @@ export class Remover {
    * Deletes an object so that it can be created again, and waits until it is gone. On a conflict the caller must read
    * again.
    */
-  async makeWayFor(replacement: Replacement): Promise<undefined> {
+  async deleteForRecreation(replacement: Replacement): Promise<undefined> {
     const { life, address, live, refusal } = replacement;
     const { object } = life;
-    const { requests, prepared } = this.#scene.tools;
+    const { requests, prepared } = this.#context.services;
     if (!live.metadata.deletionTimestamp) {
       const objection = refusal ? objectionToRecreating(life, live, prepared, refusal) : undefined;
       if (objection) throw new Failure(object, objection, { cause: refusal });
@@ -73,14 +73,14 @@ export class Remover {
       refuseUnlessApproved(replacement, await this.check(object, causeOf(life), live));
     }
     const lingering = live.metadata.deletionTimestamp ? live : await this.#delete(object, address, live);
-    this.#scene.report('deleting', object, 'to be made again');
+    this.#context.report('deleting', object, 'to be made again');
     if (lingering) await this.awaitGone(object, address, lingering);
     return undefined;
   }
 
   /** Throws if changing `live` to `after` would scale a StatefulSet down and delete claims that must stay. */
   async approveScaling(object: KubeObject, live: LiveObject, after: JsonObject, about = object): Promise<void> {
-    const { requests, prepared } = this.#scene.tools;
+    const { requests, prepared } = this.#context.services;
     const { objection } = await prepared.deletions.checker.checkScaling(requests, object, live, after);
     if (objection) throw new Failure(about, objection);
   }
@@ -90,22 +90,22 @@ export class Remover {
    * dependents.
    */
   async check(object: KubeObject, cause: DeletionCause, live: LiveObject, about = object): Promise<CheckedDeletion> {
-    const { requests, prepared, signal } = this.#scene.tools;
+    const { requests, prepared, signal } = this.#context.services;
     const { checker } = prepared.deletions;
     for (let failures = 1; ; failures++) {
       const checked = await checker.check(requests, object, cause, live);
       if (!mayBecomeKnown(checked.decision) || failsOpen(about)) return checked;
-      this.#scene.waiting(about, checked.objection!);
+      this.#context.waiting(about, checked.objection!);
       await sleep(requests.site.clock, backoff(failures), signal);
       checker.forgetListings();
     }
   }
 
   awaitGone(object: KubeObject, address: Address, lingering: LiveObject): Promise<void> {
-    const scene = this.#scene;
-    const { observer, prepared, requests, signal } = scene.tools;
+    const context = this.#context;
+    const { observer, prepared, requests, signal } = context.services;
     const { clock } = requests.site;
-    scene.waiting(object, whatHolds(lingering));
+    context.waiting(object, whatHolds(lingering));
     return new Promise((resolve, reject) => {
       const release = finalizerReleaseOf(object);
       // The timestamp is cut to whole seconds.
@@ -116,7 +116,7 @@ export class Remover {
       const stop = observer.watch(object, address, lingering, {
         onError: reject,
         onChange(live) {
-          if (live) return scene.waiting(object, whatHolds(live));
+          if (live) return context.waiting(object, whatHolds(live));
           stop();
           cancel?.();
           prepared.found.record(object, undefined);
@@ -128,13 +128,13 @@ export class Remover {
 
   /** Reads the object. If its kind is not served, it counts as absent only if the CRD is gone too. */
   async #find(object: KubeObject): Promise<{ live?: LiveObject; address?: Address }> {
-    const scene = this.#scene;
-    const { requests, prepared, signal } = scene.tools;
+    const context = this.#context;
+    const { requests, prepared, signal } = context.services;
     const { found } = prepared;
     if (found.has(object.key) && !found.get(object.key)) return {};
     for (let misses = 1; ; misses++) {
-      const address = await requests.addressOf(object, 'any', scene.about(object));
-      if (address) await found.lookUp(requests, object, scene.about(object));
+      const address = await requests.addressOf(object, 'any', context.about(object));
+      if (address) await found.lookUp(requests, object, context.about(object));
       if (address || !(await mayBeStored(requests, object))) return { address, live: found.get(object.key) };
       // Discovery may only be lagging behind the CRD.
       const reason = `its CRD serves no version of ${object.kind}, so whether it exists is unknown`;
@@ -144,21 +144,21 @@ export class Remover {
   }
 
   async #delete(object: KubeObject, address: Address, live: LiveObject): Promise<LiveObject | undefined> {
-    const { requests, prepared } = this.#scene.tools;
+    const { requests, prepared } = this.#context.services;
     const { uid, resourceVersion } = live.metadata;
     // A workload counts as gone only when its pods are, so that what they use is deleted after them.
     const propagation =
       makesPods(object.type) && object.type !== 'Pod' && !isCustom(object) ? 'Foreground' : 'Background';
     const lingering = await requests.send(
       ({ cluster }) => cluster.delete(address, { uid, resourceVersion, propagation }),
-      this.#scene.about(object),
+      this.#context.about(object),
     );
     prepared.found.record(object, lingering);
     return lingering;
   }
 
   async #release(object: KubeObject, address: Address, uid: string): Promise<void> {
-    const { requests } = this.#scene.tools;
+    const { requests } = this.#context.services;
     const { names, after } = finalizerReleaseOf(object)!;
     const attempt = async (): Promise<void> => {
       const live = await requests.get(object);
@@ -167,7 +167,7 @@ export class Remover {
       if (released.length === 0) return;
       const metadata = { resourceVersion, finalizers: finalizers.filter((name) => !names.includes(name)) };
       // This is reported first, because the object may be gone and the run over before the response arrives.
-      this.#scene.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
+      this.#context.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
       await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
     };
     return retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));

@@ -12,18 +12,18 @@ import { addresseeOf, bodyOf } from '../write/request-body.ts';
 import type { Scene, Written } from './run-context.ts';
 
 /** The server assigns this manager to the fields of an object that had no managedFields. */
-const NOBODY = 'before-first-apply';
+const UNKNOWN_MANAGER = 'before-first-apply';
 /** Dropping one of these from a manifest hands it to an autoscaler or a CA injector, so it is not removed. */
 const HANDED_OVER = ['replicas', 'caBundle'];
 
 /** Removes the fields that a new revision has dropped and that an apply leaves, because Tideway no longer owns them. */
 export class DroppedFields {
-  readonly #scene: Scene;
+  readonly #context: Scene;
   readonly #former = new Map<string, { object: KubeObject; fingerprint?: string }>();
 
-  constructor(scene: Scene) {
-    const { ledger, revision } = scene.tools.prepared;
-    this.#scene = scene;
+  constructor(context: Scene) {
+    const { ledger, revision } = context.services.prepared;
+    this.#context = context;
     if (!ledger || ledger.revision.number === revision.number) return;
     ledger.revision.entries.forEach(({ object, tombstone }, index) => {
       if (!tombstone) this.#former.set(object.key, { object, fingerprint: ledger.states[index]!.fingerprint });
@@ -32,21 +32,21 @@ export class DroppedFields {
 
   /** `before` is the object as it was before the apply that gave `written`. */
   async remove({ object, hook }: Life, before: LiveObject | undefined, written: Written): Promise<Written> {
-    const scene = this.#scene;
-    const { prepared, requests, licence } = scene.tools;
+    const context = this.#context;
+    const { prepared, requests, policy } = context.services;
     const { composition } = prepared.revision;
     const former = this.#former.get(object.key);
     if (!former?.fingerprint || !before || hook || bodyDigestOf(former.object) === bodyDigestOf(object)) return written;
     if (fingerprintOf(former.object, before) === former.fingerprint) return written;
 
-    const isEnos =
+    const followsEno =
       composition !== undefined || Object.keys(object.annotations).some((key) => key.startsWith(ENO_PREFIX));
-    const reclaims = isEnos || (licence.forceConflicts ?? false);
+    const reclaims = followsEno || (policy.forceConflicts ?? false);
     const [old, fresh] = [former.object, object].map((manifest) => bodyOf(manifest, '', addresseeOf(prepared.id)));
     return retryOnConflict(requests.site.clock, async (isRetry) => {
-      const live = isRetry ? await requests.get(object, scene.about(object)) : written.live;
+      const live = isRetry ? await requests.get(object, context.about(object)) : written.live;
       if (live?.metadata.uid !== before.metadata.uid) return written;
-      const result = await scene.patchTo(object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
+      const result = await context.patchTo(object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));
       prepared.found.record(object, result);
       // Another manager's write between our two is drift, and must not be recorded in the fingerprint.
       const own = fingerprintOf(object, written.live);
@@ -61,9 +61,9 @@ export class DroppedFields {
  * Eno.
  */
 export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonObject, reclaims: boolean): JsonObject {
-  const keepers = (live.metadata.managedFields ?? []).filter(
+  const owners = (live.metadata.managedFields ?? []).filter(
     ({ manager, operation, subresource }) =>
-      (manager === MANAGER ? operation === 'Apply' : manager !== NOBODY && !reclaims) || subresource,
+      (manager === MANAGER ? operation === 'Apply' : manager !== UNKNOWN_MANAGER && !reclaims) || subresource,
   );
   const dropped = (
     before: Json | undefined,
@@ -72,7 +72,7 @@ export function withoutDropped(live: LiveObject, former: JsonObject, next: JsonO
   ): (readonly FieldStep[])[] => {
     const last = path.at(-1);
     if (firstAt(live, path) === undefined || (last && 'field' in last && HANDED_OVER.includes(last.field))) return [];
-    const isKept = keepers.some((entry) => ownsField(entry, ...path));
+    const isKept = owners.some((entry) => ownsField(entry, ...path));
     if (after === undefined && !isKept && !(isRecord(before) && isShared(path))) return [path];
     if (isRecord(before)) {
       return Object.keys(before).flatMap((field) =>

@@ -26,16 +26,16 @@ const LIST_POSITION = /\/(\d+|-)$/;
 
 /** Carries out Eno's Patches. A target gets no ownership annotation, so the stack never prunes it or tears it down. */
 export class Patcher {
-  readonly #scene: Scene;
-  readonly #remover: Remover;
+  readonly #context: Scene;
+  readonly #deleter: Remover;
   /** For each Patch whose target the stack also declares, the target's manifest. */
   readonly #manifests: ReadonlyMap<KubeObject, KubeObject>;
   readonly #patched: ReadonlySet<KubeObject>;
 
-  constructor(scene: Scene, remover: Remover) {
-    this.#scene = scene;
-    this.#remover = remover;
-    this.#manifests = manifestsByPatch(scene.tools.prepared);
+  constructor(context: Scene, deleter: Remover) {
+    this.#context = context;
+    this.#deleter = deleter;
+    this.#manifests = manifestsByPatch(context.services.prepared);
     this.#patched = new Set(this.#manifests.values());
   }
 
@@ -45,11 +45,11 @@ export class Patcher {
 
   /** Applies `patch`, which is the object after its overrides. It fails with a conflict if `live` is out of date. */
   async carryOut(life: Life, patch: KubeObject, address?: Address, live?: LiveObject): Promise<Written | undefined> {
-    const scene = this.#scene;
-    const { prepared, recorder } = scene.tools;
+    const context = this.#context;
+    const { prepared, ledgerWriter } = context.services;
     const manifest = this.#manifests.get(life.object);
     const isFollowed = manifest && (deletesTarget(patch) || readinessGroupOf(patch) < readinessGroupOf(manifest));
-    const isSpent = isFollowed && scene.stateOf(life).runs?.[patchRunOf(prepared.revision)] === 'done';
+    const isSpent = isFollowed && context.stateOf(life).runs?.[patchRunOf(prepared.revision)] === 'done';
     let written: Written | undefined;
     if (live && address && !isSpent) {
       if (deletesTarget(patch)) await this.#delete(life.object, manifest, address, live);
@@ -57,27 +57,27 @@ export class Patcher {
     }
     if (isFollowed) {
       // A Job that a Patch deletes is meant to run again.
-      if (!isSpent && deletesTarget(patch)) scene.record({ object: manifest }, { runs: undefined });
+      if (!isSpent && deletesTarget(patch)) context.record({ object: manifest }, { runs: undefined });
       // This is stored before the manifest is written. Otherwise a resumed run would apply the Patch over the manifest.
-      scene.record(life, { runs: { [patchRunOf(prepared.revision)]: 'done' } });
-      if (!isSpent) await recorder.flush();
+      context.record(life, { runs: { [patchRunOf(prepared.revision)]: 'done' } });
+      if (!isSpent) await ledgerWriter.flush();
     } else if (manifest && written && !written.wasUnchanged && this.#isAsWritten(manifest, live!)) {
       // What the stack's own Patch changed is not drift.
       const declared = declaredOf(manifest, written.live, prepared.revision.composition);
-      scene.record({ object: manifest }, { fingerprint: fingerprintAs(declared, written.live) });
+      context.record({ object: manifest }, { fingerprint: fingerprintAs(declared, written.live) });
     }
     return written;
   }
 
   #isAsWritten(manifest: KubeObject, live: LiveObject): boolean {
-    const scene = this.#scene;
-    const declared = declaredOf(manifest, live, scene.tools.prepared.revision.composition);
-    return fingerprintAs(declared, live) === scene.stateOf({ object: manifest }).fingerprint;
+    const context = this.#context;
+    const declared = declaredOf(manifest, live, context.services.prepared.revision.composition);
+    return fingerprintAs(declared, live) === context.stateOf({ object: manifest }).fingerprint;
   }
 
   async #edit(life: Life, patch: KubeObject, address: Address, live: LiveObject): Promise<Written> {
     const fingerprint = digestOf(`${bodyDigestOf(patch)}|${live.metadata.uid}`).slice(0, 16);
-    const wasApplied = this.#scene.stateOf(life).fingerprint === fingerprint;
+    const wasApplied = this.#context.stateOf(life).fingerprint === fingerprint;
     const unchanged = { live, address, wasUnchanged: true, fingerprint };
     if (wasApplied && shiftsList(patch)) return unchanged;
     const next = patched(live, patch);
@@ -86,15 +86,15 @@ export class Patcher {
       if (wasApplied) return unchanged;
       throw new Failure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
     }
-    await this.#remover.approveScaling(targetOf(patch), live, next, life.object);
-    const result = await this.#scene.patchTo(life.object, address, live, next).catch((error) => {
+    await this.#deleter.approveScaling(targetOf(patch), live, next, life.object);
+    const result = await this.#context.patchTo(life.object, address, live, next).catch((error) => {
       if (hasStatus(error, 404, 409)) throw error;
-      const mask = maskerFor(this.#scene.tools.prepared);
+      const mask = maskerFor(this.#context.services.prepared);
       throw new Failure(life.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
     });
     if (shiftsList(patch)) {
-      this.#scene.record(life, { fingerprint });
-      await this.#scene.tools.recorder.flush();
+      this.#context.record(life, { fingerprint });
+      await this.#context.services.ledgerWriter.flush();
     }
     const wasUnchanged = result.metadata.resourceVersion === live.metadata.resourceVersion;
     return { live: result, address, wasUnchanged, fingerprint };
@@ -107,13 +107,13 @@ export class Patcher {
     address: Address,
     live: LiveObject,
   ): Promise<void> {
-    const scene = this.#scene;
-    const { requests, prepared } = scene.tools;
+    const context = this.#context;
+    const { requests, prepared } = context.services;
     const target = nameOf(targetOf(patch));
     const { uid, resourceVersion, deletionTimestamp } = live.metadata;
     if (!deletionTimestamp) {
-      const { decision, objection } = await this.#remover.check(targetOf(patch), 'patch', live, patch);
-      if (decision.verdict === 'keep') return scene.report('note', patch, `the Patch leaves ${target}: ${objection}`);
+      const { decision, objection } = await this.#deleter.check(targetOf(patch), 'patch', live, patch);
+      if (decision.verdict === 'keep') return context.report('note', patch, `the Patch leaves ${target}: ${objection}`);
       if (objection) throw new Failure(patch, `${target}: ${objection}`);
       const body = manifest && bodyOf(manifest, address.namespace, addresseeOf(prepared.id));
       const own = manifest && (await requests.addressOf(manifest, 'own'));
@@ -121,9 +121,9 @@ export class Patcher {
     }
     const lingering = deletionTimestamp
       ? live
-      : await requests.send(({ cluster }) => cluster.delete(address, { uid, resourceVersion }), scene.about(patch));
-    if (lingering) await this.#remover.awaitGone(patch, address, lingering);
-    scene.report('note', patch, `a Patch deleted ${target}`);
+      : await requests.send(({ cluster }) => cluster.delete(address, { uid, resourceVersion }), context.about(patch));
+    if (lingering) await this.#deleter.awaitGone(patch, address, lingering);
+    context.report('note', patch, `a Patch deleted ${target}`);
   }
 }
 

@@ -28,29 +28,29 @@ export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
 
 /** Carries out each event of a plan on the cluster, and records the result in the ledger. */
 export class Performer {
-  readonly #scene: Scene;
+  readonly #context: Scene;
   readonly #plan: Plan;
   readonly #walk: Walk;
   readonly #lives: ReadonlyMap<EventId, Life>;
-  readonly #remover: Remover;
+  readonly #deleter: Remover;
   readonly #writer: Writer;
-  readonly #arrivals = new Map<Life, Arrival>();
+  readonly #readinessWaits = new Map<Life, Arrival>();
   readonly #deletions = new Map<Life, Deletion>();
-  readonly #beforeHomeGoes: () => Promise<void>;
+  readonly #beforeLedgerNamespaceGoes: () => Promise<void>;
 
-  constructor(scene: Scene, plan: Plan, walk: Walk, beforeHomeGoes: () => Promise<void>) {
-    this.#scene = scene;
+  constructor(context: Scene, plan: Plan, walk: Walk, beforeLedgerNamespaceGoes: () => Promise<void>) {
+    this.#context = context;
     this.#plan = plan;
     this.#walk = walk;
     this.#lives = livesByEvent(plan);
-    this.#remover = new Remover(scene);
-    this.#writer = new Writer(scene, this.#remover);
-    this.#beforeHomeGoes = beforeHomeGoes;
+    this.#deleter = new Remover(context);
+    this.#writer = new Writer(context, this.#deleter);
+    this.#beforeLedgerNamespaceGoes = beforeLedgerNamespaceGoes;
   }
 
   perform(event: EventId): Promise<void> | undefined {
     const life = this.#lives.get(event);
-    return life && this.#step(event, life)?.catch((error) => Promise.reject(this.#blame(life, error)));
+    return life && this.#step(event, life)?.catch((error) => Promise.reject(this.#asFailure(life, error)));
   }
 
   #step(event: EventId, life: Life): Promise<void> | undefined {
@@ -58,7 +58,7 @@ export class Performer {
       case 'applied':
         return this.#apply(life);
       case 'admitted':
-        return this.#arrivals.get(life)?.admitted;
+        return this.#readinessWaits.get(life)?.admitted;
       case 'ready':
         return this.#awaitReady(life);
       case 'deleting':
@@ -69,42 +69,42 @@ export class Performer {
   }
 
   async #apply(life: Life): Promise<void> {
-    const scene = this.#scene;
+    const context = this.#context;
     const { object } = life;
 
-    const written = scene.entryOf(life).virtual ? undefined : await this.#writer.write(life);
+    const written = context.entryOf(life).virtual ? undefined : await this.#writer.write(life);
     const isRewritten = written !== undefined && !written.wasUnchanged;
-    const ready = life.ready === undefined ? (scene.stateOf(life).ready ?? scene.now()) : undefined;
+    const ready = life.ready === undefined ? (context.stateOf(life).ready ?? context.now()) : undefined;
     const fingerprint =
       written && !life.hook ? (written.fingerprint ?? fingerprintOf(object, written.live)) : undefined;
-    scene.record(life, { reconciled: true, fingerprint, ...((isRewritten || ready) && { ready }) });
-    if (!scene.entryOf(life).virtual) scene.report(isRewritten ? 'applied' : 'unchanged', object);
+    context.record(life, { reconciled: true, fingerprint, ...((isRewritten || ready) && { ready }) });
+    if (!context.entryOf(life).virtual) context.report(isRewritten ? 'applied' : 'unchanged', object);
     if (!written || life.ready === undefined) return;
 
-    const assess = await scene.tools.judge.assessorOf(object);
+    const assess = await context.services.judge.assessorOf(object);
     if (isTask(life) && isRewritten) void this.#recordRun(life, 'started').catch((error) => this.#walk.fail(error));
-    const { admitted, ready: arrived } = trackArrival(scene, life, written, assess);
-    if (scene.reasons.has(object)) scene.record(life, { ready: undefined });
-    const recorded = isTask(life) ? this.#recordingEnd(life, arrived) : arrived;
-    const blamed = recorded.catch((error) => Promise.reject(this.#blame(life, error)));
+    const { admitted, ready: becameReady } = trackArrival(context, life, written, assess);
+    if (context.reasons.has(object)) context.record(life, { ready: undefined });
+    const recorded = isTask(life) ? this.#recordingEnd(life, becameReady) : becameReady;
+    const attributed = recorded.catch((error) => Promise.reject(this.#asFailure(life, error)));
     // A failure stops the walk at once, even while the object's ready event still waits for other gates.
-    blamed.catch((error) => this.#walk.fail(error));
-    this.#arrivals.set(life, {
+    attributed.catch((error) => this.#walk.fail(error));
+    this.#readinessWaits.set(life, {
       admitted: Promise.race([
         admitted,
-        blamed.then(
+        attributed.then(
           () => {},
           () => {},
         ),
       ]),
-      ready: blamed,
+      ready: attributed,
     });
   }
 
   /** A Job's completion is stored before anything that waits for it starts, so that the Job never runs twice. */
-  async #recordingEnd(life: Life, arrived: Promise<string>): Promise<string> {
-    const reason = await arrived.catch((error) => {
-      if (error instanceof Failure) this.#scene.record(life, this.#withRun(life, undefined));
+  async #recordingEnd(life: Life, becameReady: Promise<string>): Promise<string> {
+    const reason = await becameReady.catch((error) => {
+      if (error instanceof Failure) this.#context.record(life, this.#withRun(life, undefined));
       throw error;
     });
     await this.#recordRun(life, 'done');
@@ -112,38 +112,39 @@ export class Performer {
   }
 
   async #awaitReady(life: Life): Promise<void> {
-    const scene = this.#scene;
-    const reason = await this.#arrivals.get(life)?.ready;
-    const isNews = scene.stateOf(life).ready === undefined;
-    if (isNews) scene.record(life, { ready: scene.now() });
-    if (isNews && (reason === undefined || !scene.tools.judge.isInstant(life.object))) {
-      scene.report('ready', life.object, reason);
+    const context = this.#context;
+    const reason = await this.#readinessWaits.get(life)?.ready;
+    const isNew = context.stateOf(life).ready === undefined;
+    if (isNew) context.record(life, { ready: context.now() });
+    if (isNew && (reason === undefined || !context.services.judge.isInstant(life.object))) {
+      context.report('ready', life.object, reason);
     }
   }
 
   async #delete(life: Life): Promise<void> {
-    const scene = this.#scene;
+    const context = this.#context;
     const { object } = life;
-    const lastAct = isHome(object, scene.tools.prepared.id) ? this.#beforeHomeGoes : undefined;
+    const beforeRequest = isHome(object, context.services.prepared.id) ? this.#beforeLedgerNamespaceGoes : undefined;
     // A resumed run must not create a hook again after it has been cleaned up.
-    if (life.hook && !isTask(life)) scene.record(life, this.#withRun(life, 'done'));
-    const isVirtual = scene.entryOf(life).virtual;
+    if (life.hook && !isTask(life)) context.record(life, this.#withRun(life, 'done'));
+    const isVirtual = context.entryOf(life).virtual;
     const deletion = isVirtual
       ? ({ result: 'absent' } as const)
-      : await this.#remover.begin(life, lastAct).catch((error) => this.#keepIfFailsOpen(object, error));
+      : await this.#deleter.begin(life, beforeRequest).catch((error) => this.#keepIfFailsOpen(object, error));
     this.#deletions.set(life, deletion);
-    if (deletion.result === 'lingering') scene.report('deleting', object);
-    if (deletion.result === 'foreign') scene.report('kept', object, "it does not have this stack's annotation");
-    if (deletion.result === 'kept') scene.report('kept', object, deletion.why, deletion.code);
+    if (deletion.result === 'lingering') context.report('deleting', object);
+    if (deletion.result === 'foreign') context.report('kept', object, "it does not have this stack's annotation");
+    if (deletion.result === 'kept') context.report('kept', object, deletion.why, deletion.code);
     if (!stands(life)) return;
-    if (deletion.result === 'lingering') scene.record(life, { reconciled: true, deleted: undefined, ready: undefined });
-    else scene.record(life, deletion.result === 'kept' ? { kept: deletion.why } : { reconciled: true });
+    if (deletion.result === 'lingering')
+      context.record(life, { reconciled: true, deleted: undefined, ready: undefined });
+    else context.record(life, deletion.result === 'kept' ? { kept: deletion.why } : { reconciled: true });
   }
 
   /** The tombstone stays in the ledger for the next run. A teardown has no next run, so there the error is thrown. */
   #keepIfFailsOpen(object: KubeObject, error: unknown): Deletion {
-    if (this.#scene.tools.prepared.operation === 'delete' || strategyOf(object) === 'foreground') throw error;
-    const why = `it fails open, and the next run tries again: ${this.#scene.tolerate(object, error)}`;
+    if (this.#context.services.prepared.operation === 'delete' || strategyOf(object) === 'foreground') throw error;
+    const why = `it fails open, and the next run tries again: ${this.#context.tolerate(object, error)}`;
     return { result: 'kept', why, code: 'fails-open' };
   }
 
@@ -152,30 +153,30 @@ export class Performer {
    * evaluated.
    */
   async #awaitGone(life: Life): Promise<void> {
-    const scene = this.#scene;
+    const context = this.#context;
     const { object } = life;
     const deletion = this.#deletions.get(life)!;
     if (deletion.result === 'kept') return;
-    if (deletion.result === 'lingering') await this.#remover.awaitGone(object, deletion.address, deletion.live);
-    if (deletion.result === 'lingering' || deletion.result === 'deleted') scene.report('gone', object);
+    if (deletion.result === 'lingering') await this.#deleter.awaitGone(object, deletion.address, deletion.live);
+    if (deletion.result === 'lingering' || deletion.result === 'deleted') context.report('gone', object);
     // A declared hook is never recorded as deleted, because it may be created again before the ledger is next written.
-    const deleted = !isHook(object) || (scene.entryOf(life).tombstone && this.#plan.livesOf(object).length === 1);
+    const deleted = !isHook(object) || (context.entryOf(life).tombstone && this.#plan.livesOf(object).length === 1);
     if (stands(life))
-      scene.record(life, { ready: scene.stateOf(life).ready ?? scene.now(), ...(deleted && { deleted }) });
+      context.record(life, { ready: context.stateOf(life).ready ?? context.now(), ...(deleted && { deleted }) });
   }
 
   #withRun(life: Life, progress: 'started' | 'done' | undefined): ReturnType<typeof withRun> {
-    return withRun(this.#scene.stateOf(life), life, this.#scene.runOf(life)!, progress);
+    return withRun(this.#context.stateOf(life), life, this.#context.runOf(life)!, progress);
   }
 
   #recordRun(life: Life, progress: 'started' | 'done'): Promise<void> {
-    const before = this.#scene.stateOf(life);
-    this.#scene.record(life, this.#withRun(life, progress));
-    return this.#scene.stateOf(life) === before ? Promise.resolve() : this.#scene.tools.recorder.flush();
+    const before = this.#context.stateOf(life);
+    this.#context.record(life, this.#withRun(life, progress));
+    return this.#context.stateOf(life) === before ? Promise.resolve() : this.#context.services.ledgerWriter.flush();
   }
 
-  #blame({ object }: Life, error: unknown): Error {
-    const { prepared } = this.#scene.tools;
+  #asFailure({ object }: Life, error: unknown): Error {
+    const { prepared } = this.#context.services;
     const failure =
       error instanceof Failure
         ? error

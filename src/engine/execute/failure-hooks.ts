@@ -8,22 +8,22 @@ import type { Prepared } from '../prepare/prepared-run.ts';
 /** Plans the hooks to run and to delete after the objects in `failed` have failed a run, if there are any. */
 export function aftermathOf(
   { revision, layout, operation }: Prepared,
-  culprits: ReadonlySet<KubeObject>,
-  recorder: Recorder,
+  failed: ReadonlySet<KubeObject>,
+  ledgerWriter: Recorder,
 ): OwnPlan | undefined {
   const { entries } = revision;
   const failedStacks = new Set<number | undefined>([undefined]);
   for (const { object, parent } of entries) {
-    if (!culprits.has(object)) continue;
+    if (!failed.has(object)) continue;
     for (let owner = parent; owner !== undefined; owner = entries[owner]!.parent) failedStacks.add(owner);
   }
   const hooks = entries.flatMap(({ object, parent, tombstone }, index) => {
     if (tombstone || !failedStacks.has(parent) || !stagesOf(object, operation).includes('fail')) return [];
     // A failure hook runs after every failure, not once per revision.
-    recorder.update(index, { runs: undefined });
+    ledgerWriter.update(index, { runs: undefined });
     return object;
   });
-  const discarded = [...culprits].filter(
+  const discarded = [...failed].filter(
     (object) => hasPolicy(object, 'HookFailed') && layout.plan.livesOf(object).some(({ hook }) => hook),
   );
   return hooks.length + discarded.length > 0 ? planFailure(layout.plan.scene, hooks, discarded) : undefined;

@@ -34,10 +34,10 @@ export interface Tools {
   readonly prepared: Prepared;
   readonly requests: Requests;
   readonly observer: Observer;
-  readonly recorder: Recorder;
+  readonly ledgerWriter: Recorder;
   readonly judge: Judge;
-  readonly sentinel?: Sentinel;
-  readonly licence: Licence;
+  readonly detector?: Sentinel;
+  readonly policy: Licence;
   /** Aborts when the walk ends. */
   readonly signal: AbortSignal;
   readonly onEvent?: (event: RunEvent) => void;
@@ -45,14 +45,14 @@ export interface Tools {
 
 /** State shared by all applies and deletes of one run: clients, the ledger writer, and each object's wait reason. */
 export class Scene {
-  readonly tools: Tools;
+  readonly services: Tools;
   /** What each object is currently waiting for. */
   readonly reasons = new Map<KubeObject, string>();
   readonly #places: ReadonlyMap<KubeObject, number>;
 
-  constructor(tools: Tools) {
-    this.tools = tools;
-    this.#places = new Map(tools.prepared.revision.entries.map(({ object }, index) => [object, index]));
+  constructor(services: Tools) {
+    this.services = services;
+    this.#places = new Map(services.prepared.revision.entries.map(({ object }, index) => [object, index]));
   }
 
   placeOf({ object }: Pick<Life, 'object'>): number {
@@ -60,15 +60,15 @@ export class Scene {
   }
 
   entryOf(life: Life): Entry {
-    return this.tools.prepared.revision.entries[this.placeOf(life)]!;
+    return this.services.prepared.revision.entries[this.placeOf(life)]!;
   }
 
   stateOf(life: Pick<Life, 'object'>): State {
-    return this.tools.recorder.states[this.placeOf(life)]!;
+    return this.services.ledgerWriter.states[this.placeOf(life)]!;
   }
 
   record(life: Pick<Life, 'object'>, change: State): void {
-    this.tools.recorder.update(this.placeOf(life), change);
+    this.services.ledgerWriter.update(this.placeOf(life), change);
   }
 
   recordUnapplied(life: Life, fields: UnappliedField[] | undefined): void {
@@ -76,13 +76,13 @@ export class Scene {
   }
 
   runOf(life: Life): string | undefined {
-    return runOf(life, this.tools.prepared.revision.number, this.placeOf(life));
+    return runOf(life, this.services.prepared.revision.number, this.placeOf(life));
   }
 
   /** Returns the masked message of an error that an object's fail-open annotation tolerates, and throws any other. */
   tolerate(object: KubeObject, error: unknown): string {
-    if (!failsOpen(object) || this.tools.signal.aborted) throw error;
-    return maskedMessageOf(this.tools.prepared, error, object);
+    if (!failsOpen(object) || this.services.signal.aborted) throw error;
+    return maskedMessageOf(this.services.prepared, error, object);
   }
 
   /** Merge-patches exactly that version of `live` to `next`, or fails with a conflict. It sends no empty patch. */
@@ -92,23 +92,29 @@ export class Scene {
     // The stack that owns a Patch's target must see the change as another manager's.
     const options = isPatch(about) ? { manager: `${MANAGER}-patch` } : {};
     const metadata = { ...recordAt(changes, 'metadata'), resourceVersion: live.metadata.resourceVersion };
-    return this.tools.requests.send(
+    return this.services.requests.send(
       ({ cluster }) => cluster.patch(address, { ...changes, metadata }, options),
       this.about(about),
     );
   }
 
   now(): string {
-    return formatTimestamp(this.tools.requests.site.clock.now());
+    return formatTimestamp(this.services.requests.site.clock.now());
   }
 
   report(type: RunEvent['type'], object: KubeObject, message?: string, code?: RunEvent['code']): void {
     if (type !== 'waiting') this.reasons.delete(object);
-    this.tools.onEvent?.({ type, object, message, at: this.tools.requests.site.clock.now(), ...(code && { code }) });
+    this.services.onEvent?.({
+      type,
+      object,
+      message,
+      at: this.services.requests.site.clock.now(),
+      ...(code && { code }),
+    });
   }
 
   waiting(object: KubeObject, reason: string): void {
-    const masked = sentenceMaskerFor(this.tools.prepared)(reason);
+    const masked = sentenceMaskerFor(this.services.prepared)(reason);
     if (this.reasons.get(object) === masked) return;
     this.reasons.set(object, masked);
     this.report('waiting', object, masked);
@@ -119,11 +125,11 @@ export class Scene {
    * reason.
    */
   about(object: KubeObject): Sending {
-    const brief = failsOpen(object) && this.tools.prepared.operation !== 'delete';
+    const brief = failsOpen(object) && this.services.prepared.operation !== 'delete';
     return {
       about: object,
       brief,
-      onRetry: (error) => this.waiting(object, maskedMessageOf(this.tools.prepared, error, object)),
+      onRetry: (error) => this.waiting(object, maskedMessageOf(this.services.prepared, error, object)),
     };
   }
 }

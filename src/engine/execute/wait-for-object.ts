@@ -5,12 +5,12 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Scene, Written } from './run-context.ts';
 
 /** Waits for an object that someone else creates. `waiter` is the object whose readiness check reads it. */
-export async function appearanceOf(scene: Scene, waiter: KubeObject, subject: KubeObject): Promise<Written> {
-  const { requests, signal } = scene.tools;
+export async function appearanceOf(context: Scene, waiter: KubeObject, subject: KubeObject): Promise<Written> {
+  const { requests, signal } = context.services;
   for (let misses = 1; ; misses++) {
-    const address = await requests.addressOf(subject, 'any', scene.about(waiter));
-    const found = address && (await requests.get(subject, scene.about(waiter)));
-    if (!found) scene.waiting(waiter, `its readiness check reads ${nameOf(subject)}, which does not exist`);
+    const address = await requests.addressOf(subject, 'any', context.about(waiter));
+    const found = address && (await requests.get(subject, context.about(waiter)));
+    if (!found) context.waiting(waiter, `its readiness check reads ${nameOf(subject)}, which does not exist`);
     const options = { clock: requests.site.clock, signal, isFatal: (error: unknown) => !isTransient(error) };
     const live =
       found ?? (address && (await watchUntil(requests.clusterOf(subject), address, options, (seen) => seen)));

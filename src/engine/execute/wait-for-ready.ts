@@ -13,18 +13,18 @@ export interface Arrival {
   readonly ready: Promise<string>;
 }
 
-export function trackArrival(scene: Scene, life: Life, written: Written, assess: Assessor): Arrival {
+export function trackArrival(context: Scene, life: Life, written: Written, assess: Assessor): Arrival {
   const { object } = life;
-  const { observer, requests, judge, sentinel, signal, prepared } = scene.tools;
+  const { observer, requests, judge, detector, signal, prepared } = context.services;
   const { clock } = requests.site;
-  const since = written.wasUnchanged && scene.stateOf(life).ready ? -Infinity : clock.now();
+  const since = written.wasUnchanged && context.stateOf(life).ready ? -Infinity : clock.now();
   let admit = (): void => {};
   const admitted = new Promise<void>((resolve) => (admit = resolve));
   let stopWatching: (() => void) | undefined;
   let cancelRecheck: (() => void) | undefined;
-  let vigil: Vigil | undefined;
+  let monitor: Vigil | undefined;
   const stop = (): void => {
-    vigil?.end();
+    monitor?.end();
     stopWatching?.();
     cancelRecheck?.();
     signal.removeEventListener('abort', stop);
@@ -44,14 +44,14 @@ export function trackArrival(scene: Scene, life: Life, written: Written, assess:
       const { state, reason, recheckIn } = assess(live, clock.now() - since);
       if (state === 'ready' || judge.hasPods(live)) admit();
       if (state === 'ready') resolve(reason);
-      else if (state === 'failed' && sentinel) void (vigil ??= attend(sentinel)).failure(reason).then(reject);
+      else if (state === 'failed' && detector) void (monitor ??= attend(detector)).failure(reason).then(reject);
       else if (state === 'failed') reject(new Failure(object, reason));
-      else scene.waiting(object, reason);
+      else context.waiting(object, reason);
       if (recheckIn !== undefined) cancelRecheck = clock.after(recheckIn, () => look(live));
       return state !== 'waiting';
     };
     if (look(written.live)) return;
-    vigil = sentinel && attend(sentinel);
+    monitor = detector && attend(detector);
     const onChange = (live: LiveObject | undefined): void => void (look(live) && stop());
     stopWatching = observer.watch(object, written.address, written.live, { onChange, onError: reject });
     signal.addEventListener('abort', stop);

@@ -52,29 +52,29 @@ interface ApplyVariant {
 
 /** Brings one object to its manifest, by carrying out what `decideWrite` says. */
 export class Writer {
-  readonly #scene: Scene;
-  readonly #remover: Remover;
+  readonly #context: Scene;
+  readonly #deleter: Remover;
   readonly #patcher: Patcher;
   readonly #dropped: DroppedFields;
-  readonly #addressee: Addressee;
+  readonly #stack: Addressee;
   readonly #ownership: Ownership;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
 
-  constructor(scene: Scene, remover: Remover) {
-    const { prepared, requests, licence } = scene.tools;
+  constructor(context: Scene, deleter: Remover) {
+    const { prepared, requests, policy } = context.services;
     const declared = prepared.revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
-    this.#scene = scene;
-    this.#remover = remover;
-    this.#patcher = new Patcher(scene, remover);
-    this.#dropped = new DroppedFields(scene);
-    this.#addressee = addresseeOf(prepared.id);
-    this.#ownership = new Ownership(requests, prepared.id, licence.adopt ?? false);
+    this.#context = context;
+    this.#deleter = deleter;
+    this.#patcher = new Patcher(context, deleter);
+    this.#dropped = new DroppedFields(context);
+    this.#stack = addresseeOf(prepared.id);
+    this.#ownership = new Ownership(requests, prepared.id, policy.adopt ?? false);
     this.#isAutoscaled = autoscaledAmong(declared);
   }
 
   /** Returns `undefined` if there is nothing to wait for, as for a hook that has run or an object that is skipped. */
   async write(life: Life): Promise<Written | undefined> {
-    const scene = this.#scene;
+    const context = this.#context;
     const { object } = life;
     if (!this.#hasEnoOptions(life)) return this.#apply(life);
     try {
@@ -82,25 +82,25 @@ export class Writer {
       const isLeftToOthers = isPatch(object) ? !deletesTarget(object) : isOn(object, DISABLE_RECONCILIATION);
       if (written || !isLeftToOthers) return written;
     } catch (error) {
-      const message = `${nameOf(object)} fails open, so the run goes on: ${scene.tolerate(object, error)}`;
-      scene.report('note', object, message, 'fails-open');
-      scene.recordUnapplied(life, [{ path: [], reason: 'not-updated' }]);
+      const message = `${nameOf(object)} fails open, so the run goes on: ${context.tolerate(object, error)}`;
+      context.report('note', object, message, 'fails-open');
+      context.recordUnapplied(life, [{ path: [], reason: 'not-updated' }]);
     }
-    const isChecked = hasReadinessCheck(object) && !scene.tools.judge.isInstant(object);
-    return isChecked ? appearanceOf(scene, object, subjectOf(object)) : undefined;
+    const isChecked = hasReadinessCheck(object) && !context.services.judge.isInstant(object);
+    return isChecked ? appearanceOf(context, object, subjectOf(object)) : undefined;
   }
 
   #hasEnoOptions(life: Life): boolean {
     const { object } = life;
     const hasSwitch = ([DISABLE_RECONCILIATION, DISABLE_UPDATES, REPLACE] as const).some((key) => isOn(object, key));
     const isAnnotated = hasSwitch || OVERRIDES in object.annotations || failsOpen(object);
-    return (isAnnotated || isPatch(object) || this.#patcher.isPatched(object)) && !this.#scene.entryOf(life).ensured;
+    return (isAnnotated || isPatch(object) || this.#patcher.isPatched(object)) && !this.#context.entryOf(life).ensured;
   }
 
   /** Reads the object, evaluates its overrides and writes it, until a write no longer changes what they give. */
   async #converge(life: Life): Promise<Written | undefined> {
-    const scene = this.#scene;
-    const { requests, prepared } = scene.tools;
+    const context = this.#context;
+    const { requests, prepared } = context.services;
     const { object } = life;
     const subject = subjectOf(object);
     const declaredFor = (live?: LiveObject): KubeObject => declaredOf(object, live, prepared.revision.composition);
@@ -108,9 +108,9 @@ export class Writer {
     let exists = false;
     const isConflict = (error: unknown): boolean => isOvertaken(error) || (exists && hasStatus(error, 404));
     const pass = async (isLast: boolean): Promise<Written | 'again' | undefined> => {
-      const address = await requests.addressOf(subject, 'any', scene.about(object));
+      const address = await requests.addressOf(subject, 'any', context.about(object));
       // What was read earlier may be the metadata alone, and expressions must see the object as it is now.
-      const live = await prepared.found.refresh(requests, subject, scene.about(object));
+      const live = await prepared.found.refresh(requests, subject, context.about(object));
       exists = live !== undefined;
       const declared = declaredFor(live);
       const action = decideWrite(this.#candidate(life, declared, live));
@@ -146,9 +146,9 @@ export class Writer {
     address: Address,
     live: LiveObject,
   ): Promise<Written | 'again'> {
-    const scene = this.#scene;
+    const context = this.#context;
     const { object } = life;
-    const { id, found } = scene.tools.prepared;
+    const { id, found } = context.services.prepared;
     const written = (result: LiveObject, fingerprint: string): Written => {
       found.record(object, result);
       const wasUnchanged = result.metadata.resourceVersion === live.metadata.resourceVersion;
@@ -160,19 +160,19 @@ export class Writer {
       // The ownership annotation lets the object be deleted with its stack. The empty fingerprint matches nothing,
       // so the manifest is applied as soon as updates are enabled.
       const next = { ...live, metadata: { ...live.metadata, ...ownershipMetadata(id, live.metadata) } };
-      return written(await scene.patchTo(object, address, live, next), '');
+      return written(await context.patchTo(object, address, live, next), '');
     }
-    const isCurrent = bearsMark(live, id) && fingerprintAs(declared, live) === scene.stateOf(life).fingerprint;
-    const body = bodyOf(declared, address.namespace, this.#addressee);
+    const isCurrent = bearsMark(live, id) && fingerprintAs(declared, live) === context.stateOf(life).fingerprint;
+    const body = bodyOf(declared, address.namespace, this.#stack);
     try {
       const next = replacementOf(live, body);
-      if (!isCurrent) await this.#remover.approveScaling(object, live, next);
-      const result = isCurrent ? live : await scene.patchTo(object, address, live, next);
-      scene.recordUnapplied(life, unappliedFields(body, body, { live: result, ceded: [] }));
+      if (!isCurrent) await this.#deleter.approveScaling(object, live, next);
+      const result = isCurrent ? live : await context.patchTo(object, address, live, next);
+      context.recordUnapplied(life, unappliedFields(body, body, { live: result, ceded: [] }));
       return written(result, fingerprintAs(declared, result));
     } catch (error) {
       if (!isImmutableChange(error)) throw error;
-      await this.#remover.makeWayFor({ life, address, live, body, refusal: error });
+      await this.#deleter.deleteForRecreation({ life, address, live, body, refusal: error });
       return 'again';
     }
   }
@@ -185,9 +185,9 @@ export class Writer {
 
   /** Server-side apply, preceded by the deletion of an object that is in the way. */
   async #apply(life: Life, variant?: ApplyVariant): Promise<Written | undefined> {
-    const scene = this.#scene;
+    const context = this.#context;
     const { object } = life;
-    const { requests, prepared, observer } = scene.tools;
+    const { requests, prepared, observer } = context.services;
     const { found } = prepared;
     const declared = variant?.declared ?? object;
     const before = found.get(object.key);
@@ -205,19 +205,24 @@ export class Writer {
     const attempt = async (isRetry: boolean): Promise<Written | undefined> => {
       if (isRetry) found.forget(object);
       for (let replacements = 0; replacements <= MOST_REPLACEMENTS; replacements++) {
-        const live = await found.lookUp(requests, object, scene.about(object));
+        const live = await found.lookUp(requests, object, context.about(object));
         const action = decideApply(this.#candidate(life, declared, live));
         if (action === 'skip') return this.#skip(life, object, live);
         if (action === 'job-done' || action === 'hook-done') return undefined;
         if (!live && mustExist) {
-          scene.record(life, withRun(scene.stateOf(life), life, run!, undefined));
+          context.record(life, withRun(context.stateOf(life), life, run!, undefined));
           throw new Failure(object, `${VANISHED}. The next run starts it again.`);
         }
         mustExist = false;
         if (live) await this.#checkOwnership(object, live);
         const written =
           live && (action === 'await-deletion' || action === 'rerun')
-            ? await this.#remover.makeWayFor({ life, address, live, body: this.#bodyOf(life, declared, address) })
+            ? await this.#deleter.deleteForRecreation({
+                life,
+                address,
+                live,
+                body: this.#bodyOf(life, declared, address),
+              })
             : await this.#send(life, address, live, variant);
         if (written) return written;
       }
@@ -234,33 +239,39 @@ export class Writer {
     live: LiveObject | undefined,
     variant: ApplyVariant | undefined,
   ): Promise<Written | undefined> {
-    const scene = this.#scene;
+    const context = this.#context;
     const { object } = life;
-    const { prepared, requests, licence } = scene.tools;
+    const { prepared, requests, policy } = context.services;
     const declared = variant?.declared ?? object;
-    if (live && licence.migration)
-      live = await migrateManagers(requests, address, live, licence.migration, scene.about(object));
+    if (live && policy.migration)
+      live = await migrateManagers(requests, address, live, policy.migration, context.about(object));
     if (live && isUpToDate(this.#candidate(life, declared, live))) return { live, address, wasUnchanged: true };
     const isOurs = live !== undefined && bearsMark(live, prepared.id);
     if (live && !isOurs && !prepared.revision.composition)
-      live = await migrateManagers(requests, address, live, { managers: formerManagersOf(live) }, scene.about(object));
+      live = await migrateManagers(
+        requests,
+        address,
+        live,
+        { managers: formerManagersOf(live) },
+        context.about(object),
+      );
 
     const wanted = this.#bodyOf(life, declared, address);
-    const body = await deferring(requests, prepared, scene.entryOf(life), wanted, live);
+    const body = await deferring(requests, prepared, context.entryOf(life), wanted, live);
     const versioned = variant?.version
       ? { ...body, metadata: { ...body.metadata, resourceVersion: variant.version } }
       : body;
-    const force = licence.forceConflicts || variant?.force || !isOurs || prepared.inheritance?.objects.has(object.key);
+    const force = policy.forceConflicts || variant?.force || !isOurs || prepared.inheritance?.objects.has(object.key);
     const dispatch = { object, address, body: versioned, live, force, isAutoscaled: this.#isAutoscaled(object) };
     const send = async (dryRun: boolean): Promise<LiveObject> => {
-      const sent = await sendBody(requests, { ...dispatch, dryRun }, scene.about(object));
-      scene.recordUnapplied(life, unappliedFields(wanted, body, sent));
+      const sent = await sendBody(requests, { ...dispatch, dryRun }, context.about(object));
+      context.recordUnapplied(life, unappliedFields(wanted, body, sent));
       return sent.live;
     };
     try {
       if (live && mayDeleteClaims(object, body, live)) {
         const after = await send(true);
-        await this.#remover.approveScaling(object, (await requests.get(object, scene.about(object))) ?? live, after);
+        await this.#deleter.approveScaling(object, (await requests.get(object, context.about(object))) ?? live, after);
       }
       const applied = await send(false);
       prepared.found.record(object, applied);
@@ -270,19 +281,19 @@ export class Writer {
       return { live: applied, address, wasUnchanged };
     } catch (error) {
       if (!live || !isImmutableChange(error)) throw error;
-      return this.#remover.makeWayFor({ life, address, live, body: wanted, refusal: error });
+      return this.#deleter.deleteForRecreation({ life, address, live, body: wanted, refusal: error });
     }
   }
 
   #candidate(life: Life, declared: KubeObject, live: LiveObject | undefined): WriteCandidate {
-    const scene = this.#scene;
-    const { id, revision } = scene.tools.prepared;
-    const [entry, state, run] = [scene.entryOf(life), scene.stateOf(life), scene.runOf(life)];
+    const context = this.#context;
+    const { id, revision } = context.services.prepared;
+    const [entry, state, run] = [context.entryOf(life), context.stateOf(life), context.runOf(life)];
     return { id, revision, entry, life, declared, state, run, live };
   }
 
   #bodyOf(life: Life, declared: KubeObject, { namespace }: Address): Body {
-    return bodyOf(declared, namespace, this.#addressee, life.hook && this.#scene.runOf(life));
+    return bodyOf(declared, namespace, this.#stack, life.hook && this.#context.runOf(life));
   }
 
   async #checkOwnership(object: KubeObject, live: LiveObject): Promise<void> {
@@ -292,18 +303,18 @@ export class Writer {
 
   /** Writes nothing, and records whether that leaves the object different from its manifest. */
   async #skip(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
-    this.#scene.recordUnapplied(life, await leftUnwritten(this.#scene.tools.requests, declared, live));
+    this.#context.recordUnapplied(life, await leftUnwritten(this.#context.services.requests, declared, live));
     return undefined;
   }
 
   async #waitUntilServed(object: KubeObject): Promise<Address> {
-    const { requests, signal } = this.#scene.tools;
+    const { requests, signal } = this.#context.services;
     for (let misses = 1; ; misses++) {
-      const address = await requests.addressOf(object, 'own', this.#scene.about(object));
+      const address = await requests.addressOf(object, 'own', this.#context.about(object));
       if (address) return address;
       const reason = `the cluster does not serve ${object.kind} in ${object.group}/${object.version} yet`;
       if (failsOpen(object) && misses >= BRIEF_ATTEMPTS) throw new Failure(object, reason);
-      this.#scene.waiting(object, reason);
+      this.#context.waiting(object, reason);
       await sleep(requests.site.clock, backoff(misses), signal);
     }
   }

@@ -41,8 +41,8 @@ export interface Beginning {
 export class Recorder {
   readonly states: State[];
   readonly #requests: Requests;
-  readonly #shelf: Shelf;
-  readonly #beginning: Beginning;
+  readonly #store: Shelf;
+  readonly #input: Beginning;
   readonly #changedSlices = new Set<number>();
   #head: Head | undefined;
   #stored: Head | undefined;
@@ -51,18 +51,18 @@ export class Recorder {
   #cancelFlush: (() => void) | undefined;
   #isClosed = false;
 
-  constructor(requests: Requests, beginning: Beginning) {
+  constructor(requests: Requests, input: Beginning) {
     this.#requests = requests;
-    this.#shelf = new Shelf(requests, beginning.id);
-    this.#beginning = beginning;
-    this.states = [...beginning.states];
-    this.#head = this.#stored = beginning.ledger?.head;
-    this.#version = beginning.ledger?.version;
+    this.#store = new Shelf(requests, input.id);
+    this.#input = input;
+    this.states = [...input.states];
+    this.#head = this.#stored = input.ledger?.head;
+    this.#version = input.ledger?.version;
   }
 
   /** Records the revision, or that its teardown has begun. Nothing may be written or deleted before this returns. */
   async begin(): Promise<void> {
-    const { ledger, revision, deleting, manager } = this.#beginning;
+    const { ledger, revision, deleting, manager } = this.#input;
     if (ledger?.revision.number !== revision.number) return this.#commit();
     this.#head = { ...ledger.head, manager, ...(deleting && { deleting }) };
     this.states.forEach((state, index) => {
@@ -116,16 +116,16 @@ export class Recorder {
     this.close();
     await this.#lastFlush;
     if (this.#parts().length > 1) {
-      const manifests = packManifests({ ...this.#beginning.revision, entries: [], rules: [] });
+      const manifests = packManifests({ ...this.#input.revision, entries: [], rules: [] });
       const record = { ...this.#head!.revisions.at(-1)!, objects: 0, checksum: digestOf(manifests), slices: 0 };
       await this.#writeHead({ ...this.#head!, revisions: [record] }, { manifests, states: packStates([]) });
     }
-    await this.#shelf.sweep(['head']);
-    await this.#shelf.remove('head');
+    await this.#store.sweep(['head']);
+    await this.#store.remove('head');
   }
 
   async #commit(): Promise<void> {
-    const { id, ledger, revision, manager, repeats } = this.#beginning;
+    const { id, ledger, revision, manager, repeats } = this.#input;
     const manifests = packManifests(revision);
     const record: RevisionRecord = {
       number: revision.number,
@@ -155,7 +155,7 @@ export class Recorder {
     this.#head = { format: FORMAT, name: id.name, manager, installed, tally: tally(this.states), revisions };
     await this.#writeHead(this.#head, { manifests: record.slices === 0 ? manifests : null });
     const hasLeftovers = revisions.length <= earlier.length || outerStateSlices(ledger?.states.length ?? 0).length > 0;
-    if (hasLeftovers) await this.#shelf.sweep([...this.#parts(), HELM_COPY]);
+    if (hasLeftovers) await this.#store.sweep([...this.#parts(), HELM_COPY]);
   }
 
   /**
@@ -165,7 +165,7 @@ export class Recorder {
   async #putSlices(slices: readonly { part: string; bytes: Buffer }[]): Promise<Set<number>> {
     const dropped = new Set<number>();
     const put = async (): Promise<void> => {
-      const results = await Promise.allSettled(slices.map(({ part, bytes }) => this.#shelf.putSlice(part, bytes)));
+      const results = await Promise.allSettled(slices.map(({ part, bytes }) => this.#store.putSlice(part, bytes)));
       for (const result of results) if (result.status === 'rejected') throw result.reason;
     };
     for (;;) {
@@ -179,10 +179,10 @@ export class Recorder {
         const { revisions = [] } = this.#stored ?? {};
         const lastGood = revisions.findLast(({ outcome }) => outcome === 'ready');
         const oldest = revisions.slice(0, -1).find((record) => record !== lastGood);
-        if (!oldest || this.#version === undefined) throw noRoomForLedger(this.#beginning.id, error);
+        if (!oldest || this.#version === undefined) throw noRoomForLedger(this.#input.id, error);
         this.#stored = { ...this.#stored!, revisions: revisions.filter((record) => record !== oldest) };
-        this.#version = await this.#shelf.putHead({ head: Buffer.from(JSON.stringify(this.#stored)) }, this.#version);
-        await Promise.all(manifestParts(oldest).map((part) => this.#shelf.remove(part)));
+        this.#version = await this.#store.putHead({ head: Buffer.from(JSON.stringify(this.#stored)) }, this.#version);
+        await Promise.all(manifestParts(oldest).map((part) => this.#store.remove(part)));
         dropped.add(oldest.number);
       }
     }
@@ -196,7 +196,7 @@ export class Recorder {
     const record = head.revisions.at(-1)!;
     try {
       const outer = changed.filter((index) => index > 0);
-      await Promise.all(outer.map((index) => this.#shelf.putSlice(statePart(record, index), this.#packed(index))));
+      await Promise.all(outer.map((index) => this.#store.putSlice(statePart(record, index), this.#packed(index))));
       await this.#writeHead(head);
     } catch (error) {
       for (const index of changed) this.#changedSlices.add(index);
@@ -206,7 +206,7 @@ export class Recorder {
 
   async #writeHead(head: Head, more?: Data): Promise<void> {
     const data = { head: Buffer.from(JSON.stringify(head)), states: this.#packed(0), ...more };
-    this.#version = await this.#shelf.putHead(data, this.#version);
+    this.#version = await this.#store.putHead(data, this.#version);
     this.#stored = head;
   }
 

@@ -45,16 +45,16 @@ export class UnreadableLedger extends Error {
 }
 
 export async function readLedger(requests: Requests, id: StackId): Promise<Ledger | undefined> {
-  const shelf = new Shelf(requests, id);
-  let secret = await shelf.get('head');
+  const store = new Shelf(requests, id);
+  let secret = await store.get('head');
   // A concurrent run may record another revision between our reads.
   let hasMoved = false;
   const attempt = async (): Promise<Ledger | undefined> => {
     const read = secret;
     try {
-      return read && (await ledgerUnder(shelf, id, read));
+      return read && (await ledgerFromHead(store, id, read));
     } catch (error) {
-      if (error instanceof UnreadableLedger) secret = await shelf.get('head');
+      if (error instanceof UnreadableLedger) secret = await store.get('head');
       hasMoved = secret?.metadata.resourceVersion !== read?.metadata.resourceVersion;
       throw error;
     }
@@ -96,13 +96,13 @@ export async function readHeads(
   });
 }
 
-async function ledgerUnder(shelf: Shelf, id: StackId, secret: LiveObject): Promise<Ledger> {
+async function ledgerFromHead(store: Shelf, id: StackId, secret: LiveObject): Promise<Ledger> {
   const head = headIn(id, secret);
   const record = head.revisions.at(-1)!;
   const inline = record.slices === 0 ? bytesIn(secret, 'manifests') : undefined;
-  const revision = await manifestsOf(shelf, id, record, inline);
+  const revision = await manifestsOf(store, id, record, inline);
   const parts = outerStateSlices(revision.entries.length).map((index) => statePart(record, index));
-  const slices = [bytesIn(secret, 'states'), ...(await slicesOf(shelf, id, parts))];
+  const slices = [bytesIn(secret, 'states'), ...(await slicesOf(store, id, parts))];
   const states = slices.flatMap((bytes, index) => decoded(id, parts[index - 1] ?? 'head', bytes, unpackStates));
   if (states.length !== revision.entries.length) throw new UnreadableLedger(id, 'its states do not fit its manifests');
   return { head, version: secret.metadata.resourceVersion, revision, states, inline };
@@ -112,17 +112,17 @@ function headIn(id: StackId, secret: LiveObject): Head {
   return decoded(id, 'head', bytesIn(secret, 'head'), readHead);
 }
 
-async function manifestsOf(shelf: Shelf, id: StackId, record: RevisionRecord, inline?: Buffer): Promise<Revision> {
+async function manifestsOf(store: Shelf, id: StackId, record: RevisionRecord, inline?: Buffer): Promise<Revision> {
   const parts = manifestParts(record);
-  const bytes = inline ?? Buffer.concat(await slicesOf(shelf, id, parts));
+  const bytes = inline ?? Buffer.concat(await slicesOf(store, id, parts));
   const isWhole = digestOf(bytes) === record.checksum;
   return decoded(id, parts[0] ?? 'head', isWhole ? bytes : undefined, (whole) => unpackManifests(record, whole));
 }
 
-function slicesOf(shelf: Shelf, id: StackId, parts: readonly string[]): Promise<Buffer[]> {
+function slicesOf(store: Shelf, id: StackId, parts: readonly string[]): Promise<Buffer[]> {
   return Promise.all(
     parts.map(async (part) => {
-      const bytes = bytesIn(await shelf.get(part), 'slice');
+      const bytes = bytesIn(await store.get(part), 'slice');
       if (!bytes) throw new UnreadableLedger(id, `Secret ${ledgerName(id, part)} is missing`);
       return bytes;
     }),

@@ -97,9 +97,9 @@ export class Shelf {
   async sweep(parts: readonly string[]): Promise<void> {
     const kept = new Set(parts.map((part) => ledgerName(this.#id, part)));
     const collection = { type: SECRETS, namespace: this.#id.namespace };
-    const doomed = (await this.list()).filter(({ metadata }) => !kept.has(metadata.name));
+    const obsolete = (await this.list()).filter(({ metadata }) => !kept.has(metadata.name));
     await Promise.all(
-      doomed.map(({ metadata: { name, uid } }) =>
+      obsolete.map(({ metadata: { name, uid } }) =>
         this.#requests.send(({ cluster }) => cluster.delete({ ...collection, name }, { uid })),
       ),
     );

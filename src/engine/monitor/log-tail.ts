@@ -9,13 +9,13 @@ import { secretsOfPod } from './pod-secrets.ts';
 
 const LINES = 20;
 const LONGEST_LINE = 500;
-const PATIENCE = 5000;
+const READ_TIMEOUT = 5000;
 
 /** The container whose last run ended badly, if any. */
 export function failedContainerOf(pod: LiveObject): Json | undefined {
   return ['initContainerStatuses', 'containerStatuses']
     .flatMap((field) => listAt(pod, 'status', field))
-    .find((status) => numberAt(endOf(status), 'exitCode'));
+    .find((status) => numberAt(terminationOf(status), 'exitCode'));
 }
 
 /**
@@ -39,16 +39,18 @@ export async function logTailOf(
       secretsOfPod(requests, about, namespace, pod.spec),
     ]);
     if (hasUnreadable) return undefined;
-    const text = maskerWith(prepared, secrets)(log || (textAt(endOf(status), 'message') ?? '')).trimEnd();
+    const text = maskerWith(prepared, secrets)(log || (textAt(terminationOf(status), 'message') ?? '')).trimEnd();
     const lines = text.split(/\r?\n/).slice(-LINES);
     return text ? { pod: name, container, lines: lines.map(shortened) } : undefined;
   };
   let cancel: (() => void) | undefined;
-  const late = new Promise<undefined>((end) => (cancel = requests.site.clock.after(PATIENCE, () => end(undefined))));
+  const late = new Promise<undefined>(
+    (end) => (cancel = requests.site.clock.after(READ_TIMEOUT, () => end(undefined))),
+  );
   return Promise.race([read().catch(() => undefined), late]).finally(cancel);
 }
 
-function endOf(status: Json | undefined): Json | undefined {
+function terminationOf(status: Json | undefined): Json | undefined {
   return valueAt(status, 'state', 'terminated') ?? valueAt(status, 'lastState', 'terminated');
 }
 

@@ -50,21 +50,21 @@ export class Sentinel {
     let log: Promise<LogTail | undefined> | undefined;
     let loggedPod: string | undefined;
 
-    const judgeSoon = (): void => {
+    const scheduleCheck = (): void => {
       if (cancel || !pods.hasAiling || over.signal.aborted) return;
       cancel = clock.after(PAUSE, () => {
-        void this.#verdictOn(object, current(), pods, assess).then((failure) => {
+        void this.#failureOf(object, current(), pods, assess).then((failure) => {
           cancel = undefined;
           if (failure) fail(failure);
-          else judgeSoon();
+          else scheduleCheck();
         });
       });
     };
     const onPod = (pod: LiveObject): void => {
-      judgeSoon();
+      scheduleCheck();
       // The log is read at once, because a failed Job may be deleted together with its pods.
-      const isNews = runsAsHook(object) && loggedPod !== pod.metadata.uid && !pod.metadata.deletionTimestamp;
-      if (!isNews || !isOf(pod, current()) || !failedContainerOf(pod)) return;
+      const isNew = runsAsHook(object) && loggedPod !== pod.metadata.uid && !pod.metadata.deletionTimestamp;
+      if (!isNew || !isOf(pod, current()) || !failedContainerOf(pod)) return;
       loggedPod = pod.metadata.uid;
       log = logTailOf(this.#requests, this.#prepared, object, pod);
     };
@@ -86,7 +86,7 @@ export class Sentinel {
     };
   }
 
-  async #verdictOn(
+  async #failureOf(
     object: KubeObject,
     live: LiveObject,
     pods: PodWatch,
@@ -100,7 +100,7 @@ export class Sentinel {
       // A Job counts its own crashes, up to its backoffLimit.
       .filter(({ trouble }) => object.type !== 'Job.batch' || ailmentOf(trouble) === 'pull')
       .filter(({ trouble, since }) => persists(trouble, { ...moment, since }));
-    if (lost.length === 0 || assess(without(live, lost.length), Infinity).state === 'ready') return undefined;
+    if (lost.length === 0 || assess(withPodsDown(live, lost.length), Infinity).state === 'ready') return undefined;
     const { pod, trouble } = lost[0]!;
     const isCrash = ailmentOf(trouble) === 'crash';
     const what = isCrash
@@ -127,7 +127,7 @@ export class Sentinel {
 /**
  * Returns the workload's status as if all but `lost` pods were ready. A DaemonSet or a `ready-when` may accept that.
  */
-function without(live: LiveObject, lost: number): LiveObject {
+function withPodsDown(live: LiveObject, lost: number): LiveObject {
   if (live.kind === 'Job' || live.kind === 'Pod') return live;
   const wanted = numberAt(live, 'status', 'desiredNumberScheduled') ?? numberAt(live, 'spec', 'replicas') ?? 1;
   const counters = ['readyReplicas', 'availableReplicas', 'numberReady', 'numberAvailable'];

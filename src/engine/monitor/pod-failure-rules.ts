@@ -2,12 +2,12 @@ import { textAt } from '../../model/json.ts';
 import type { PodTrouble } from '../../readiness/pods.ts';
 
 /** No retry can fix these. */
-const HOPELESS = ['InvalidImageName', 'ErrImageNeverPull'];
+const PERMANENT_REASONS = ['InvalidImageName', 'ErrImageNeverPull'];
 const PULLING = ['ErrImagePull', 'ImagePullBackOff'];
 const NO_SUCH_IMAGE = /not ?found|manifest unknown|no match for platform/i;
 /** The kubelet's second attempt comes after ten seconds. */
-const PULL_PATIENCE = 20_000;
-const BRIEF_PATIENCE = 3000;
+const PULL_GRACE_PERIOD = 20_000;
+const SHORT_GRACE_PERIOD = 3000;
 const FEWEST_RESTARTS = 3;
 /** By then the kubelet has paused for some five minutes in all. */
 const MOST_RESTARTS = 6;
@@ -18,7 +18,7 @@ export type Ailment = 'pull' | 'crash';
 
 export function ailmentOf(trouble: PodTrouble | undefined): Ailment | undefined {
   if (!trouble) return undefined;
-  if ([...HOPELESS, ...PULLING].includes(trouble.reason)) return 'pull';
+  if ([...PERMANENT_REASONS, ...PULLING].includes(trouble.reason)) return 'pull';
   return trouble.reason === 'CrashLoopBackOff' ? 'crash' : undefined;
 }
 
@@ -35,13 +35,13 @@ export interface Circumstances {
 /** Whether waiting longer is pointless. Many programs crash until their database is up, which is not a failure. */
 export function persists(trouble: PodTrouble, { now, since, lastProgress, othersAreComing }: Circumstances): boolean {
   if (ailmentOf(trouble) === 'pull') {
-    const isFinal = HOPELESS.includes(trouble.reason) || NO_SUCH_IMAGE.test(trouble.message);
-    return now - since >= (isFinal ? BRIEF_PATIENCE : PULL_PATIENCE);
+    const isFinal = PERMANENT_REASONS.includes(trouble.reason) || NO_SUCH_IMAGE.test(trouble.message);
+    return now - since >= (isFinal ? SHORT_GRACE_PERIOD : PULL_GRACE_PERIOD);
   }
-  if (now - since < BRIEF_PATIENCE || trouble.restarts < (othersAreComing ? MOST_RESTARTS : FEWEST_RESTARTS))
+  if (now - since < SHORT_GRACE_PERIOD || trouble.restarts < (othersAreComing ? MOST_RESTARTS : FEWEST_RESTARTS))
     return false;
   // The status has whole seconds.
   const crashed = Date.parse(textAt(trouble.lastExit, 'finishedAt') ?? '') + 1000;
-  const isOwedAnotherTry = crashed < lastProgress && now - crashed < LONGEST_BACKOFF;
-  return !isOwedAnotherTry;
+  const mayStillRecover = crashed < lastProgress && now - crashed < LONGEST_BACKOFF;
+  return !mayStillRecover;
 }

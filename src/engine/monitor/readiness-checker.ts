@@ -34,7 +34,7 @@ const EXISTS = ready('it exists');
 const [DEFINITION_KIND, ...DEFINITION_GROUP] = CRD.split('.');
 
 export function judgeOf(requests: Requests, knowledge: Knowledge): Judge {
-  const outlooks = new Map<string, Promise<StatusOutlook>>();
+  const statusSupport = new Map<string, Promise<StatusOutlook>>();
   const isInstant = isInstantUnder(knowledge);
   return {
     isInstant,
@@ -44,14 +44,14 @@ export function judgeOf(requests: Requests, knowledge: Knowledge): Judge {
       const checks = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
       const key = `${object.cluster}|${object.type}|${object.version}`;
       const byStatus = isCustom(object) && checks.readyWhen.length === 0;
-      const outlook = byStatus ? await cached(outlooks, key, () => readOutlook(requests, object)) : 'none';
+      const outlook = byStatus ? await cached(statusSupport, key, () => readStatusSupport(requests, object)) : 'none';
       const policy = { ...checks, outlook, mustFinish: isHook(object) };
       return (live, age) => assess(live, policy, age);
     },
   };
 }
 
-async function readOutlook(requests: Requests, object: KubeObject): Promise<StatusOutlook> {
+async function readStatusSupport(requests: Requests, object: KubeObject): Promise<StatusOutlook> {
   const address = await requests.addressOf(object, 'any');
   const definition = { group: DEFINITION_GROUP.join('.'), kind: DEFINITION_KIND!, version: 'v1', type: CRD };
   try {

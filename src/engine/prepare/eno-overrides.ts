@@ -23,8 +23,8 @@ export function declaredOf(
   if (!(OVERRIDES in object.annotations)) return object;
   const { name, namespace, labels, annotations } = composition ?? NO_COMPOSITION;
   const body = overriddenBody(object, live, { metadata: { name, namespace, labels, annotations, deletionTimestamp } });
-  const marks = { ...defaultsOf(composition), ...textsOf(body, 'annotations') };
-  return { ...object, body, labels: textsOf(body, 'labels'), annotations: marks };
+  const merged = { ...defaultsOf(composition), ...textsOf(body, 'annotations') };
+  return { ...object, body, labels: textsOf(body, 'labels'), annotations: merged };
 }
 
 /** Gives each entry the Eno annotations that the Composition's defaults and its own overrides currently yield. */
@@ -36,20 +36,21 @@ export async function withEnoMarks<T extends Desired>(
   const { composition, entries } = contents;
   const defaults = defaultsOf(composition);
   const hasDefaults = Object.keys(defaults).length > 0;
-  const overridesMarks = ({ object }: Entry): boolean => object.annotations[OVERRIDES]?.includes(ENO_PREFIX) ?? false;
-  if (!hasDefaults && !entries.some(overridesMarks)) return contents;
+  const overridesAnnotations = ({ object }: Entry): boolean =>
+    object.annotations[OVERRIDES]?.includes(ENO_PREFIX) ?? false;
+  if (!hasDefaults && !entries.some(overridesAnnotations)) return contents;
 
   const deletion = isTeardown ? formatTimestamp(requests.site.clock.now()) : null;
-  const marked = async (entry: Entry): Promise<Entry> => {
+  const annotated = async (entry: Entry): Promise<Entry> => {
     const { object } = entry;
-    const { annotations } = overridesMarks(entry)
+    const { annotations } = overridesAnnotations(entry)
       ? declaredOf(object, await liveOf(requests, object), composition, deletion)
       : object;
     const own = Object.entries(object.annotations).filter(([key]) => !INHERITED.includes(key));
     const inherited = Object.entries({ ...defaults, ...annotations }).filter(([key]) => INHERITED.includes(key));
     return { ...entry, object: { ...object, annotations: Object.fromEntries([...own, ...inherited]) } };
   };
-  return { ...contents, entries: await Promise.all(entries.map(marked)) };
+  return { ...contents, entries: await Promise.all(entries.map(annotated)) };
 }
 
 async function liveOf(requests: Requests, object: KubeObject): Promise<LiveObject | undefined> {

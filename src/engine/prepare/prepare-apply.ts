@@ -69,7 +69,11 @@ export async function prepareApply(
   const { states, ...revision } = await withEnoMarks(requests, revisionFor(request, desired, ledger, former), false);
 
   const knowledge = needsOf(revision, requests.site.rules, await storageClassesFor(requests, revision));
-  throwIfAny([...emptiness(request, requests.advise), ...entryProblems(desired.entries), ...knowledge.problems]);
+  throwIfAny([
+    ...emptyInputProblems(request, requests.advise),
+    ...entryProblems(desired.entries),
+    ...knowledge.problems,
+  ]);
   const isInstant = isInstantUnder(knowledge);
   const objects = revision.entries.filter((entry) => !entry.virtual && isWritten(entry.object));
   const found = await survey(
@@ -115,7 +119,7 @@ function revisionFor(
   return { ...next, entries, number: (former?.number ?? 0) + 1, digest, operation };
 }
 
-function emptiness({ desired, allowEmpty }: ApplyRequest, advise: Advise): Problem[] {
+function emptyInputProblems({ desired, allowEmpty }: ApplyRequest, advise: Advise): Problem[] {
   const counts = ({ object, virtual }: Entry): boolean =>
     virtual ? valueAt(object.body, 'spec', 'suspend') === true : isWritten(object);
   if (allowEmpty || desired.entries.some(counts)) return [];
@@ -140,7 +144,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   };
   const exempt = new Set(revision.entries.filter(isExempt).map(({ object }) => object));
   const written = new Set(layout.plan.lives.filter((life) => !stands(life)).map(({ object }) => object));
-  const isDoomed = doomedByPatches(revision);
+  const isDeletedFirst = doomedByPatches(revision);
   const faultOf = async (object: KubeObject): Promise<string | undefined> => {
     // No CRD or operator can bring a version of one of Kubernetes' own kinds.
     const isNative = !isCustom(object) || !object.group.includes('.');
@@ -150,7 +154,9 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
     const live = found.get(object.key);
     return live && ownership.objectionTo(object, live);
   };
-  const objects = [...written].filter((object) => !exempt.has(object) && mustBeWritten(object) && !isDoomed(object));
+  const objects = [...written].filter(
+    (object) => !exempt.has(object) && mustBeWritten(object) && !isDeletedFirst(object),
+  );
   const faults = await Promise.all(objects.map(faultOf));
   const refused = faults.flatMap((fault, index) => (fault ? problemAt(objects[index]!.origin, fault) : []));
   const others = await Promise.all([

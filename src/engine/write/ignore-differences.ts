@@ -20,9 +20,9 @@ export async function deferring(
   const live = rules.length > 0 && (await requests.get(object));
   if (!live) return body;
   const result = withIgnored(body, live, rules);
-  const marked = (field: string, mark: string): Body['metadata'] => ({
-    [field]: { ...recordAt(result, 'metadata', field), [mark]: textAt(body.metadata, field, mark) },
+  const keepingOwn = (field: string, key: string): Body['metadata'] => ({
+    [field]: { ...recordAt(result, 'metadata', field), [key]: textAt(body.metadata, field, key) },
   });
-  const metadata = { ...body.metadata, ...marked('labels', STACK_LABEL), ...marked('annotations', STACK_MARK) };
+  const metadata = { ...body.metadata, ...keepingOwn('labels', STACK_LABEL), ...keepingOwn('annotations', STACK_MARK) };
   return { ...result, metadata };
 }

@@ -9,7 +9,7 @@ import { bodyOf, comparable, type Body } from './request-body.ts';
 import type { Sent } from './server-side-apply.ts';
 
 /** The stack's own label and annotation are left out of the comparison, so any stack will do. */
-const NOBODY = { id: { namespace: '', name: '' }, label: '' };
+const ANY_STACK = { id: { namespace: '', name: '' }, label: '' };
 
 /** Reports the whole of an object that the run does not write as unapplied, unless it already is as declared. */
 export async function leftUnwritten(
@@ -17,7 +17,7 @@ export async function leftUnwritten(
   object: KubeObject,
   seen: LiveObject | undefined,
 ): Promise<UnappliedField[] | undefined> {
-  const declared = comparable(bodyOf(object, object.namespace, NOBODY));
+  const declared = comparable(bodyOf(object, object.namespace, ANY_STACK));
   const live = seen && (await requests.whole(object, seen));
   return valuesNotHeld({ ...declared, apiVersion: undefined }, live).length > 0
     ? [{ path: [], reason: 'not-updated' }]

@@ -215,7 +215,7 @@ describe.concurrent("Eno's annotations on a real server", () => {
       expect(await stack.names('ConfigMap')).toEqual([]);
     });
 
-    test('replace removes the fields of others, and then rests', async () => {
+    test('replace removes the fields of others, and then writes no more', async () => {
       const stack = await EnoStack.create();
       const replace = eno({ replace: 'true' });
       const revision = (key) => [configMap('app', replace, { key }), service('web', { ...replace, key })];
@@ -336,7 +336,7 @@ describe.concurrent("Eno's annotations on a real server", () => {
       expect(Object.keys((await stack.get('Secret', 'login')).data)).toEqual(['key']);
     });
 
-    test('a deleting Patch needs --yes, and spares what is marked to be kept', async () => {
+    test('a deleting Patch needs --yes, and leaves what has a keep annotation', async () => {
       const stack = await EnoStack.create();
       await stack.create(configMap('doomed'));
       await stack.create(configMap('kept', { 'tideway.dev/keep': 'true' }));
@@ -395,7 +395,7 @@ describe.concurrent("Eno's annotations on a real server", () => {
       }
     });
 
-    test('a Patch that names a dropped object spares it', async () => {
+    test('a Patch that names a dropped object keeps it from being pruned', async () => {
       const stack = await EnoStack.create();
       await stack.reach([configMap('app')]);
       await stack.reach([patch('app', [set('handed', 'over')])]);
@@ -414,7 +414,7 @@ describe.concurrent("Eno's annotations on a real server", () => {
   });
 
   describe('overrides', () => {
-    test('see the live object and the Composition, and come to rest in one run', async () => {
+    test('see the live object and the Composition, and converge in one run', async () => {
       const stack = await EnoStack.create();
       const overrides = [
         { path: 'self.data.key', value: 'overridden', condition: '!has(self.data) || !has(self.data.off)' },
@@ -447,7 +447,7 @@ describe.concurrent("Eno's annotations on a real server", () => {
       expect(await stack.data('app')).toEqual({ key: 'theirs', other: 'three' });
     });
 
-    test('change the switches, in a teardown too', async () => {
+    test('change the Eno annotations, in a teardown too', async () => {
       const stack = await EnoStack.create();
       const mark = (name, value, condition) => ({
         path: `self.metadata.annotations["eno.azure.io/${name}"]`,
