@@ -21,7 +21,7 @@ const TOO_MUCH_WORK = new Error(`it is too much work: more than ${MOST_STEPS} st
 let findShared = (): SharedBudget | undefined => undefined;
 let shared: SharedBudget | undefined;
 let [spent, reported] = [0, 0];
-let exhaustion: unknown;
+let budgetError: unknown;
 
 /** Sets how an expression finds the budget that it shares with others. By default it has only its own. */
 export function shareBudgetsBy(find: typeof findShared): void {
@@ -30,30 +30,30 @@ export function shareBudgetsBy(find: typeof findShared): void {
 
 /** Runs one compilation or evaluation, and throws if it takes too many steps. */
 export function withinBudget<T>(subject: Json | undefined, work: () => T): T {
-  [shared, spent, reported, exhaustion] = [findShared(), 0, 0, undefined];
+  [shared, spent, reported, budgetError] = [findShared(), 0, 0, undefined];
   shared?.begin(subject);
   try {
     return work();
   } finally {
-    // The end is reported whatever came of the work, since `all`, `exists` and `||` swallow errors.
+    // This throws even if the work succeeded, since `all`, `exists` and `||` swallow errors.
     report();
   }
 }
 
 export function spend(steps: number): void {
-  if ((spent += steps) - reported > STEPS_PER_REPORT || exhaustion) report();
+  if ((spent += steps) - reported > STEPS_PER_REPORT || budgetError) report();
 }
 
 function report(): void {
-  if (!exhaustion) {
+  if (!budgetError) {
     try {
       // One expression past its own limit uses up the shared budget too.
       shared?.spend(spent > MOST_STEPS ? Infinity : spent - reported);
       reported = spent;
-      if (spent > MOST_STEPS) exhaustion = TOO_MUCH_WORK;
+      if (spent > MOST_STEPS) budgetError = TOO_MUCH_WORK;
     } catch (error) {
-      exhaustion = error;
+      budgetError = error;
     }
   }
-  if (exhaustion) throw exhaustion as Error;
+  if (budgetError) throw budgetError as Error;
 }

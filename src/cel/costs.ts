@@ -116,7 +116,7 @@ function keyCountOf(value: unknown): number {
   return keyCounts.get(value)!;
 }
 
-/** What it would take to walk a value, in which one part may stand many times. */
+/** The cost of walking a value, counting a shared part each time it occurs. */
 function weightOf(value: unknown): number {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array)
     return 1 + lengthOf(value) / ITEMS_PER_STEP;

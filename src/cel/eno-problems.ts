@@ -22,7 +22,7 @@ const OPERANDS = new Map([
 ]);
 const POINTER = /^(\/([^/~]|~[01])*)+$/;
 
-/** What is wrong with a Patch, or with the Eno annotations that say how an object is written. */
+/** Validates a Patch, and the Eno annotations that say how an object is written. */
 export function enoProblems(object: Manifest): Problem[] {
   const problems = isPatch(object) ? patchProblems(object) : [];
   for (const key in object.annotations) {

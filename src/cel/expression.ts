@@ -53,7 +53,7 @@ export function compile(source: string, variables: readonly string[]): Expressio
   });
 }
 
-/** What is wrong with an expression, if anything is. */
+/** Returns the compile error of an expression, if it has one. */
 export function faultIn(source: string, variables: readonly string[]): string | undefined {
   try {
     compile(source, variables);

@@ -10,7 +10,7 @@ export const LINEAR_MATCHES = 'matchesInLinearTime';
 /** `base64.encode(x)` parses as a method call, so `base64` has to be a value. */
 class Base64 {}
 
-/** What Eno's and Kubernetes' CEL have and the library lacks. */
+/** Adds the functions that Eno's and Kubernetes' CEL have and the library lacks. */
 export function withExtensions(environment: Environment): Environment {
   return withListFunctions(withStringFunctions(environment))
     .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches)

@@ -10,7 +10,7 @@ import { compile, faultIn } from './expression.ts';
 import { timestampText } from './string-functions.ts';
 
 const VARIABLES = ['self', 'composition', 'pathManagedByEno'];
-/** What Eno owned is Tideway's once it has taken over. */
+/** Fields that Eno managed count as Tideway's after a takeover. */
 const OUR_MANAGERS = ['tideway', 'eno'];
 const MOST_OVERRIDES = 1000;
 const IDENTITY = /^(apiVersion|kind|metadata|metadata\.name(space)?)$/;

@@ -9,7 +9,7 @@ const ESCAPES = new Map([...'\x07\b\f\n\r\t\v\\"'].map((character, index) => [ch
 /** `strings.quote(x)` parses as a method call, so `strings` has to be a value. */
 class Strings {}
 
-/** What the library lacks of cel-go's strings extension. */
+/** Adds the parts of cel-go's strings extension that the library lacks. */
 export function withStringFunctions(environment: Environment): Environment {
   return environment
     .registerFunction('string.replace(string, string): string', replace)

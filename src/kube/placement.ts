@@ -7,7 +7,7 @@ import { typeDefinedBy } from './crd.ts';
 /** Whether a kind is namespaced, or `undefined` where that is not known. */
 export type Scopes = (kind: { group: string; kind: string }) => boolean | undefined;
 
-/** What Kubernetes itself and the CRDs among the manifests tell. */
+/** Looks up scopes in the built-in types and in the CRDs among the manifests. */
 export function scopesOf(manifests: readonly Manifest[]): Scopes {
   const defined = new Map<string, boolean>();
   for (const manifest of manifests) {

@@ -28,7 +28,7 @@ export type { Live, LoadOptions };
 export interface Input {
   /** The entry point, for headings. */
   readonly label: string;
-  /** The loose objects, and under them the tree. */
+  /** The loose objects, with the followed sources as child stacks. */
   readonly root: Stack;
   readonly config: Config;
   readonly settings: Settings;
@@ -37,27 +37,27 @@ export interface Input {
   readonly notes?: string;
 }
 
-/** What holds for every entry point of a repository. */
+/** What all entry points of a repository share. */
 interface Common {
-  readonly setUp: readonly Manifest[];
+  readonly argoCdConfig: readonly Manifest[];
   readonly preinstalled?: readonly string[];
 }
 
-/** Everything as one set. Bad input is reported in `remarks.problems`. */
+/** Loads all paths as one input. Problems are collected in the result, not thrown. */
 export async function loadInput(options: LoadOptions, download?: Download): Promise<Input> {
   const remarks = new Remarks();
   const reading = await contextFor(options, remarks, download);
   const entries = await entriesOf(findCandidates(reading, remarks, false), reading, remarks, false);
-  return toInput({ entries }, options.paths.join(', '), reading, remarks, { setUp: [] });
+  return toInput({ entries }, options.paths.join(', '), reading, remarks, { argoCdConfig: [] });
 }
 
-/** As `loadInput`, with separate clusters and overlays as separate inputs. The first has the remarks on all. */
+/** Like `loadInput`, with one input for each cluster or overlay. The first carries the messages common to all. */
 export async function loadInputs(options: LoadOptions, download?: Download): Promise<Input[]> {
   const remarks = new Remarks();
   return inputsOf(await contextFor(options, remarks, download), options, remarks);
 }
 
-/** As `loadInputs`, from another revision: a git ref, a folder or a file. Today's tideway.yaml holds for both. */
+/** Like `loadInputs`, for a git ref, a folder or a file. The current tideway.yaml is used for it too. */
 export async function loadInputsAt(ref: string, options: LoadOptions): Promise<Input[]> {
   const base = baseOf(options);
   const paths = options.paths.filter((path) => path !== STANDARD_INPUT).map((path) => resolve(base, path));
@@ -66,17 +66,17 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
   }
   const config = findConfig(options, new Remarks());
   return withMirror(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, (mirror) => {
-    const then = (path: string): string => mirrored(resolve(base, path), mirror);
+    const inCopy = (path: string): string => mirrored(resolve(base, path), mirror);
     // Values and mapped folders need not be under version control.
-    const thenOrNow = (path: string): string => (kindOfPath(then(path)) ? then(path) : path);
+    const inCopyIfThere = (path: string): string => (kindOfPath(inCopy(path)) ? inCopy(path) : path);
     const earlier = {
       ...options,
-      paths: paths.length > 0 ? paths.map(then).filter((path) => kindOfPath(path)) : [ref],
-      root: options.root && then(options.root),
-      values: options.values?.map(thenOrNow),
-      rules: options.rules?.map(thenOrNow),
+      paths: paths.length > 0 ? paths.map(inCopy).filter((path) => kindOfPath(path)) : [ref],
+      root: options.root && inCopy(options.root),
+      values: options.values?.map(inCopyIfThere),
+      rules: options.rules?.map(inCopyIfThere),
     };
-    const earlierConfig = { ...withPaths(config, thenOrNow), ignore: config.ignore?.map(then) };
+    const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
     return inputsOf(new Reading(earlier, earlierConfig, { mirror }), options, new Remarks());
   });
 }
@@ -90,23 +90,25 @@ async function entriesOf(
   candidates: readonly Candidate[],
   reading: Reading,
   remarks: Remarks,
-  apart: boolean,
+  separately: boolean,
 ): Promise<Entry[]> {
   const { values = [], set = [] } = reading.options;
   const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
   if (values.length + set.length > 0 && !hasChart && !reading.mirror) {
     remarks.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
   }
-  return withinAliasLimit(async () => siftEntries(await readEntries(candidates, reading), reading, remarks, apart));
+  return withinAliasLimit(async () =>
+    siftEntries(await readEntries(candidates, reading), reading, remarks, separately),
+  );
 }
 
 async function inputsOf(reading: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
   const candidates = findCandidates(reading, remarks, true);
   const entries = await entriesOf(candidates, reading, remarks, true);
   const groups = entries.length > 0 ? groupsOf(entries) : [{ entries }];
-  // Argo CD's own set-up is often an entry point of its own.
-  const setUp = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
-  const common = { setUp, preinstalled: releasesInHelmfiles(candidates) };
+  // Argo CD's own configuration is often a separate entry point.
+  const argoCdConfig = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
+  const common = { argoCdConfig, preinstalled: releasesInHelmfiles(candidates) };
   return groups.map((group: Group, index) => {
     const label = group.path ? shown(originalOf(group.path, reading.mirror), reading.base) : given.paths.join(', ');
     return toInput(group, label, reading, index === 0 ? remarks : new Remarks(), common);
@@ -123,7 +125,7 @@ function toInput(
   label: string,
   reading: Reading,
   remarks: Remarks,
-  { setUp, preinstalled }: Common,
+  { argoCdConfig, preinstalled }: Common,
 ): Input {
   const { options, config } = reading;
   const { manifests, remarks: read } = joinContents(entries);
@@ -133,7 +135,7 @@ function toInput(
   const level = { manifests, namespace: options.namespace, deployer: options.as ?? detectDeployer(manifests, isChart) };
   const branches = entries.flatMap((entry) => entry.branches);
   const root = toStack(label, level, branches, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
-  const settings = settingsOf(config, all.some(configuresArgoCd) ? all : setUp);
+  const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
   return { label, root: { ...root, preinstalled }, config, settings, remarks, notes };
 }

@@ -1,7 +1,7 @@
 import type { Phase } from './graph.ts';
 import type { Origin } from './object.ts';
 
-/** The user's word that a finding is known, and must not fail a check. */
+/** An `accept` entry of tideway.yaml: a known finding that must not fail a check. */
 export interface Acceptance {
   readonly code: string;
   /** A glob over `Kind/name` or `Kind/namespace/name`. */

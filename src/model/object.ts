@@ -44,7 +44,7 @@ export interface KubeObject extends Manifest, Identity {
   readonly home: string;
 }
 
-/** Something to point at in a report. A field's line is looked up only if it is printed. */
+/** A location for a report. A field's line is looked up only if it is printed. */
 export type Place = Origin | { readonly object: Manifest; readonly path: Path };
 
 export function originOf(place: Place): Origin {
@@ -70,12 +70,12 @@ export function identityOf({ cluster, group, kind, namespace, name }: Identity):
   return cluster === undefined ? { group, kind, namespace, name } : { cluster, group, kind, namespace, name };
 }
 
-/** How sentences name an object. */
+/** `Kind name`, for sentences. */
 export function nameOf(id: Identity): string {
   return `${id.kind} ${id.name}`;
 }
 
-/** How lists name an object, where two may differ by namespace alone. */
+/** `Kind namespace/name`, for lists in which two objects may differ by namespace alone. */
 export function fullNameOf(id: Identity): string {
   return id.namespace === '' ? nameOf(id) : `${id.kind} ${id.namespace}/${id.name}`;
 }

@@ -108,7 +108,7 @@ test("Argo CD's settings hold for every entry point", async () => {
   ]);
 });
 
-test("a repository's templates are unread, other tools' files are passed over, and a broken manifest is an error", async () => {
+test("a repository's templates are unread, other tools' files are skipped, and a broken manifest is an error", async () => {
   const folder = checkout({
     'x.yaml': configMap('x'),
     'mkdocs.yml': 'emoji: !!python/name:twemoji',

@@ -115,10 +115,10 @@ metadata:
     expect((await load(folder, { lenient: true })).unread).toMatchObject([{ code: 'render-failed' }]);
   });
 
-  test('whose dependencies go round in a circle ends with a message', async () => {
+  test('whose dependencies form a cycle ends with a message', async () => {
     const dependencies = [{ name: 'echo', version: '1.0.0', repository: 'file://.' }];
     expect((await load(repository(echoChart('web', {}, { dependencies })))).problems).toEqual([
-      expect.stringContaining('circle'),
+      expect.stringContaining('form a cycle'),
     ]);
   });
 

@@ -6,8 +6,8 @@ const LARGEST_IN_ALL_FORMS = 64 * 1024;
 const TWO_BYTES = Buffer.alloc(2);
 
 /**
- * What stands for a value in base64, wherever it lies in what was encoded. Base64 takes three bytes at a time, so there
- * are three forms. The characters at the ends of each, which also depend on the neighbouring bytes, are left out.
+ * Returns the base64 of a value at any offset in the encoded data. Base64 takes three bytes at a time, so there are
+ * three forms. The characters at the ends of each, which also depend on the neighbouring bytes, are left out.
  */
 function base64Forms(bytes: Buffer): string[] {
   const padded = Buffer.concat([TWO_BYTES, bytes]);

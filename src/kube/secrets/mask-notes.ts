@@ -8,8 +8,8 @@ const ASKS_FOR_NAME = /(\s-[Uudn] ?|(user|user ?name|login|database|dbname|names
 const LONGEST_LABEL = 24;
 
 /**
- * For a chart's notes, whose commands people paste. It shows a user name, a host or a port that a Secret holds, and a
- * password that is a plain word where that word is part of an identifier or names a user. All else is masked.
+ * Masks a chart's notes, whose commands people paste. It leaves visible a user name, host or port from a Secret, and a
+ * plain-word password where that word is part of an identifier or names a user.
  */
 export function notesMaskerOf(values: readonly SecretValue[], names: ReadonlySet<string>): Masker {
   const isAddress = ({ key, bytes }: SecretValue): boolean => {

@@ -16,7 +16,7 @@ export function valuesOf(secret: JsonObject): Map<string, Buffer> {
   return new Map([...decoded('data', 'base64'), ...decoded('stringData', 'utf8')]);
 }
 
-/** What a Secret that is written wrongly may mean as values: unencoded, nested, or under a misspelt or misplaced field. */
+/** The likely values of a malformed Secret: unencoded, nested, or under a misspelt or misplaced field. */
 export function miswrittenValuesOf(secret: JsonObject): (readonly [key: string, value: string])[] {
   const fields = [
     ...Object.entries(secret).filter(([field]) => !PUBLIC_SECRET_FIELDS.includes(field)),

@@ -17,7 +17,7 @@ import { ConfigSchema, type ConfigFile } from './schema.ts';
 export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
   readonly rules: readonly Rule[];
   readonly accept: readonly Acceptance[];
-  /** The files and folders that the user has chosen, as opposed to those that only the checkout's mappings lead to. */
+  /** The paths that the user named, as opposed to those reached only through the checkout's mappings. */
   readonly trusted?: readonly string[];
 }
 
@@ -51,16 +51,16 @@ function configIn(document: Document, remarks: Remarks): Config | undefined {
     return undefined;
   }
   const { rules = [], accept = [], ...settings } = result.output;
-  const sound = rules.flatMap((rule, index) => {
-    const faults = faultsOf(rule);
-    for (const { path, message } of faults) {
+  const valid = rules.flatMap((rule, index) => {
+    const errors = ruleErrors(rule);
+    for (const { path, message } of errors) {
       remarks.problems.push(problemAt(at('rules', index, ...path), `rule ${rule.name}: ${message}`));
     }
-    return faults.length > 0 ? [] : { ...rule, origin: at('rules', index) };
+    return errors.length > 0 ? [] : { ...rule, origin: at('rules', index) };
   });
   return {
     ...settings,
-    rules: sound,
+    rules: valid,
     accept: accept.map((entry, index) => ({ ...entry, origin: at('accept', index) })),
   };
 }
@@ -71,7 +71,7 @@ function withoutEmptySections({ value }: Document): unknown {
   return Object.fromEntries(Object.entries(value).filter(([, section]) => section !== null));
 }
 
-function faultsOf(rule: RuleSpec): { path: Path; message: string }[] {
+function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
   const { to, needs, provides, lasting, finalizer, readyWhen, failedWhen } = rule;
   const expression = (source: string | undefined, variables = MATCH_VARIABLES): string | undefined =>
     source === undefined ? undefined : faultIn(source, variables);

@@ -17,7 +17,7 @@ export function findConfig(options: LoadOptions, remarks: Remarks): Config {
   const rootFault = root && !options.confined && faultInNamedPath(root, [], show);
   if (rootFault) throw new InputError(rootFault);
 
-  // The others are refused where they would be read.
+  // Paths through an escaping link are skipped here, and reported where they would be read.
   const readable = (given: readonly string[]): string[] =>
     given
       .map((path) => (path === STANDARD_INPUT ? base : resolve(base, path)))

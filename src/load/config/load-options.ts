@@ -27,7 +27,7 @@ export interface LoadOptions {
   readonly version?: string;
   /** Render charts against a cluster, and download those that are missing. */
   readonly live?: Live;
-  /** What was found rather than named, and cannot be parsed or rendered, is unread instead of an error. */
+  /** A file found in a folder that fails to parse or render is reported as unread, not as an error. */
   readonly lenient?: boolean;
 }
 
@@ -48,7 +48,7 @@ export interface Live {
   readonly revision: number;
   /** Answers what Helm asks of the API server. It throws if the server does not answer. */
   readonly get: (path: string, accept?: string) => Promise<ApiAnswer>;
-  /** Of a destination; `undefined` if no context is mapped to it. */
+  /** Returns a destination cluster's capabilities, or `undefined` if no context is mapped to it. */
   readonly capabilities?: (cluster: string | undefined) => Promise<Capabilities | undefined>;
   /** Whether the followed object with this key is yet to be installed, in a stack that has a ledger. */
   readonly isNew?: (ownerKey: string) => boolean;

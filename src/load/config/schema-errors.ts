@@ -11,7 +11,7 @@ interface Shape {
   readonly value?: Shape;
 }
 
-/** A schema's complaint in a user's words, and the field that it is about. */
+/** Turns a validation issue into a message and the path of its field. */
 export function explainIssue(schema: Shape, issue: v.BaseIssue<unknown>): { path: Path; message: string } {
   const path = (issue.path ?? []).map(({ key }) => key as string | number);
   const field = fieldName(path);

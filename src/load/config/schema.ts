@@ -52,7 +52,7 @@ export const ConfigSchema = v.strictObject({
   clusters: described(v.array(Cluster), 'The clusters that Argo CD knows.'),
   ignore: described(
     v.array(text('A glob, from the folder of this file.')),
-    'Files and folders to pass over when looking for entry points.',
+    'Files and folders to skip when looking for entry points.',
   ),
   argocd: described(
     v.strictObject({

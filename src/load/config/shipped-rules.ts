@@ -11,7 +11,7 @@ declare const COMPILED_RULES: string | undefined;
 
 let shipped: readonly Rule[] | undefined;
 
-/** What Tideway knows of particular operators. */
+/** The rules about particular operators that ship in rules/. */
 export function shippedRules(): readonly Rule[] {
   return (shipped ??= typeof COMPILED_RULES === 'string' ? (JSON.parse(COMPILED_RULES) as Rule[]) : readShippedRules());
 }

@@ -19,7 +19,7 @@ import { Boundary, withheld } from './trust-boundary.ts';
 /** Fills the cache with a remote source. */
 export type Download = (remote: Remote) => Promise<void>;
 
-/** One run over the user's files: what was asked for, and what has been read so far. */
+/** State shared by one load: its options, its configuration, and caches of what it has read and rendered. */
 export class Reading {
   readonly options: LoadOptions;
   readonly config: Config;
@@ -49,14 +49,14 @@ export class Reading {
     this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
   }
 
-  /** The same run, with no cluster and no network. */
+  /** Returns a context for the same load that uses no cluster and no network. */
   offline(): Reading {
     const other = new Reading({ ...this.options, live: undefined }, this.config, { mirror: this.mirror });
     [other.#files, other.#paths] = [this.#files, this.#paths];
     return other;
   }
 
-  /** Does a piece of work once in this run, however many sources ask for it. */
+  /** Runs `work` once for each key, however many sources ask for it. */
   once<T>(key: readonly unknown[], work: () => Promise<T>): Promise<T> {
     return cached(this.#results, toJsonText(key), work) as Promise<T>;
   }
@@ -77,7 +77,7 @@ export class Reading {
     return basename(path) === CONFIG_NAME || this.#settingFiles.has(path);
   }
 
-  /** A problem in a file, with its place alone if its message may quote a file outside the checkout. */
+  /** Replaces a problem's message if it may quote a file outside the checkout. */
   quotable(problem: Problem, path: string): Problem {
     return this.boundary.isOutside(path) ? { ...problem, message: withheld('it is not valid') } : problem;
   }
@@ -104,7 +104,7 @@ export class Reading {
     return { path, repository: path };
   }
 
-  /** A file that was found in a folder, where it may be a values file or the like. */
+  /** Reads a file found in a folder. One that holds no manifest, such as a values file, is skipped with a note. */
   found(path: string): Content {
     return cached(this.#files, path, () => {
       const remarks = new Remarks();

@@ -7,20 +7,19 @@ import { checkoutOf, isInside, kindOfPath, MANIFEST_FILE, realPathOf, shown, way
 import type { Mirror } from '../git/base-revision.ts';
 import { Broken } from '../result/errors.ts';
 
-/** The one way for the user to say that a mapped folder may be read and quoted freely. */
 const HOW_TO_TRUST = 'to lift this, give the mapping with --rules, in a file outside the checkout';
 
-/** Says that something went wrong, in place of a reason that may quote a file outside the checkout. */
+/** Builds an error message that omits its cause, since the cause may quote a file outside the checkout. */
 export function withheld(what: string): string {
   return `${what}, and the reason is not shown, since it may quote files outside the checkout; ${HOW_TO_TRUST}`;
 }
 
 /**
- * Tells the user's own files from those that only a mapping in the checkout's tideway.yaml leads to. A pull request
- * can write that file, so it must not be able to have any file of the machine printed.
+ * Separates the user's files from those reached only through a mapping in the checkout's tideway.yaml. A pull request
+ * can edit that file, and must not be able to get arbitrary files printed.
  */
 export class Boundary {
-  /** Folders that bound links as a checkout does: `--root`, and a copy that stands for a whole checkout. */
+  /** Symlinks may not leave these folders: `--root`, and a copy of a whole checkout given with `--against`. */
   readonly roots: readonly string[];
   readonly #trusted: readonly string[];
   readonly #own: readonly string[];
@@ -43,14 +42,14 @@ export class Boundary {
     return this.#mappedOutside.length > 0;
   }
 
-  /** Whether only a mapping leads to this file or folder. What a program says of it stays out of messages. */
+  /** Whether a path is reached only through a mapping. Error output about such a path is never shown. */
   isOutside(path: string): boolean {
     if (!this.mapsOutside) return false;
     const real = realPathOf(path);
     return !this.#isOwn(real) && this.#mappedOutside.some((folder) => isInside(folder, real));
   }
 
-  /** A path that a chart or an overlay refers to. One in the checkout stays there, even if a mapping reaches further. */
+  /** Throws if a path that a chart or overlay refers to leaves its repository, or leaves the checkout by a mapping. */
   confined(from: Folder, path: string): string {
     confined(from.repository, path);
     if (!this.isOutside(path) || this.isOutside(from.path)) return path;
@@ -62,17 +61,17 @@ export class Boundary {
    * checkout, it must belong to a repository: be in another checkout, with the chart, or in a folder beside this one.
    */
   checkSettings(path: string, chart?: Folder): void {
-    if (!this.#isBeside(realPathOf(path))) this.checkRawFile(path, chart);
+    if (!this.#isNextToCheckout(realPathOf(path))) this.checkRawFile(path, chart);
   }
 
-  /** As `checkSettings`, for a file of any format. It is not enough that this lies beside the checkout. */
+  /** The stricter check for `--set-file`, which does not accept a file merely for being next to the checkout. */
   checkRawFile(path: string, chart?: Folder): void {
     if (!this.isOutside(path)) return;
     const real = realPathOf(path);
     const checkout = checkoutOf(dirname(real));
-    if (checkout && this.#isApart(checkout)) return;
+    if (checkout && this.#isSeparateRepository(checkout)) return;
     const home = chart && this.isOutside(chart.path) ? realPathOf(chart.repository) : undefined;
-    if (home && this.#isApart(home) && isVisibleIn(home, real)) return;
+    if (home && this.#isSeparateRepository(home) && isVisibleIn(home, real)) return;
     const what = `${shown(path, this.#base)} is outside the checkout and in no other repository`;
     throw new Broken('source-escapes', `${what}, so it is not given to a template; ${HOW_TO_TRUST}`);
   }
@@ -81,12 +80,12 @@ export class Boundary {
     return this.#own.some((folder) => isInside(folder, real));
   }
 
-  /** A folder that holds the user's checkout or home is no repository of its own. */
-  #isApart(folder: string): boolean {
+  /** A folder that contains the user's checkout or home does not count as a separate repository. */
+  #isSeparateRepository(folder: string): boolean {
     return ![...this.#own, realPathOf(homedir())].some((own) => isInside(folder, own));
   }
 
-  #isBeside(real: string): boolean {
+  #isNextToCheckout(real: string): boolean {
     const parents = this.#trusted
       .filter((path) => kindOfPath(path) === 'folder')
       .map((folder) => dirname(realPathOf(folder)))

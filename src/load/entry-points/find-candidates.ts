@@ -10,11 +10,11 @@ import { faultInNamedPath, isEscapingLink } from '../files/symlinks.ts';
 import { Remarks } from '../result/diagnostics.ts';
 import { parseValue } from '../yaml/documents.ts';
 
-/** Something among the user's paths that is an entry point, unless something else points at it. */
+/** A file, overlay or chart among the user's paths. It is an entry point unless another one refers to it. */
 export interface Candidate {
   readonly kind: 'file' | 'kustomize' | 'helm' | 'remote';
   readonly path: string;
-  /** The file that whatever uses it must read. */
+  /** The file itself, its kustomization.yaml or its Chart.yaml. A source that reads this file owns the candidate. */
   readonly marker: string;
   /** The folder that it was found in. Absent if the user named it. */
   readonly foundIn?: string;
@@ -92,7 +92,7 @@ function candidatesUnder(top: string, reading: Reading, remarks: Remarks): Candi
   ];
 }
 
-/** A Kustomize component or a library chart, which gives nothing by itself. */
+/** Whether it is a Kustomize component or a library chart, which cannot be rendered alone. */
 export function isPart({ kind, marker, foundIn }: Candidate): boolean {
   if (kind === 'file' || !foundIn) return false;
   const document = parseValue(readText(marker) ?? '');

@@ -4,7 +4,7 @@ import { Remarks } from '../result/diagnostics.ts';
 import { parseDocuments } from '../yaml/documents.ts';
 import type { Candidate } from './find-candidates.ts';
 
-/** The releases of the helmfiles that were found. Beside a GitOps tree, they are what a new cluster is given first. */
+/** The release names in the helmfiles found. Next to a GitOps tree, these releases bootstrap a new cluster. */
 export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] {
   const ignored = new Remarks();
   return candidates

@@ -9,15 +9,17 @@ import { allBranches, branchesOf, filesOf, type Branch } from '../tree/follow-so
 import { isPart, type Candidate } from './find-candidates.ts';
 import { readCandidate } from './read-candidate.ts';
 
-/** A source may be declared in a stack that was itself read only thanks to another. */
+/**
+ * A GitRepository or ConfigMap may be declared in a stack that loads only once another is known, so loading repeats.
+ */
 const MOST_PASSES = 8;
 
-/** A file, chart or overlay that no source points at, with the tree under it. */
+/** A file, chart or overlay that no source refers to, with the sources loaded under it. */
 export interface Entry extends Candidate, Content {
   readonly branches: readonly Branch[];
-  /** It is in its own source, as the Kustomization of a Flux bootstrap is. */
+  /** Its own source contains it, as with the Kustomization of a Flux bootstrap. */
   readonly holdsItself: boolean;
-  /** It lies in the folder of an overlay or a source, which does not use it. */
+  /** It is in the folder of an overlay or a source that does not use it. */
   readonly isLeftOut: boolean;
 }
 
@@ -40,7 +42,7 @@ export async function readEntries(candidates: readonly Candidate[], reading: Rea
     const isSettled = !surroundings.differsFrom(next);
     if (!isSettled && pass === MOST_PASSES && reading.options.live && reading.options.follow) {
       throw new InputError(
-        `stacks take sources or values from each other in a circle, or more than ${MOST_PASSES} deep`,
+        `stacks take sources or values from each other in a cycle, or more than ${MOST_PASSES} deep`,
       );
     }
     if (isSettled || pass === MOST_PASSES) return toEntries(trees, candidates);
@@ -71,7 +73,7 @@ async function unclaimedTrees(
   return [...trees.values()];
 }
 
-/** What is likely to point at others goes first, so that little is rendered in vain. */
+/** Orders candidates so that those likely to refer to others load first, which avoids needless renders. */
 function inRounds(candidates: readonly Candidate[]): Candidate[][] {
   const overlays = new Set(candidates.filter(({ kind }) => kind === 'kustomize').map(({ path }) => path));
   const rankOf = ({ kind, path }: Candidate): number => {
@@ -87,7 +89,7 @@ async function readTree(
   candidate: Candidate,
   reading: Reading,
   surroundings: Surroundings,
-  hasRivals: boolean,
+  hasOtherCandidates: boolean,
 ): Promise<Tree> {
   const { namespace, follow } = reading.options;
   const content = isPart(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, reading);
@@ -99,14 +101,17 @@ async function readTree(
     above: [{ ...content, namespace }],
     repositories: [],
   };
-  // Sources that are not to be followed still own their files.
-  const all = follow || hasRivals ? await branchesOf(content.manifests, site) : [];
-  const holder = all.find((branch) => filesOf([branch]).has(candidate.marker));
-  const claims = filesOf(follow ? all : all.filter((branch) => branch !== holder));
+  // Without `follow`, sources are still read, to learn which files are theirs.
+  const all = follow || hasOtherCandidates ? await branchesOf(content.manifests, site) : [];
+  const ownSource = all.find((branch) => filesOf([branch]).has(candidate.marker));
+  const claims = filesOf(follow ? all : all.filter((branch) => branch !== ownSource));
   for (const file of content.files) claims.add(file);
   const tree = { ...candidate, ...content, branches: follow ? all : [], claims, holdsItself: false };
-  const isReadAgain = holder && allBranches([holder]).some(({ source }) => source?.files.includes(candidate.marker));
-  return follow && isReadAgain ? { ...tree, manifests: [holder.owner], branches: [holder], holdsItself: true } : tree;
+  const isReadAgain =
+    ownSource && allBranches([ownSource]).some(({ source }) => source?.files.includes(candidate.marker));
+  return follow && isReadAgain
+    ? { ...tree, manifests: [ownSource.owner], branches: [ownSource], holdsItself: true }
+    : tree;
 }
 
 function startOf(path: string, reading: Reading): string {
@@ -119,8 +124,8 @@ function toEntries(trees: readonly Tree[], candidates: readonly Candidate[]): En
   return candidates.flatMap(({ path, foundIn }) => {
     const tree = byPath.get(path);
     if (!tree) return [];
-    const isOthers = (folder: string): boolean =>
+    const isOwnedByOther = (folder: string): boolean =>
       claimed.has(folder) && !tree.claims.has(folder) && isInside(foundIn!, folder) && folder !== foundIn;
-    return { ...tree, isLeftOut: foundIn !== undefined && upwardsFrom(dirname(path)).some(isOthers) };
+    return { ...tree, isLeftOut: foundIn !== undefined && upwardsFrom(dirname(path)).some(isOwnedByOther) };
   });
 }

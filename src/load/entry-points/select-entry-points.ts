@@ -7,11 +7,16 @@ import { notAManifest } from '../yaml/manifests.ts';
 import type { Entry } from './read-entry-points.ts';
 
 /**
- * Keeps the entries that are meant to be deployed, and leaves a remark on each of the others.
- * `apart` says that entry points are kept apart, so that one which nothing uses can do no harm.
+ * Keeps the entry points that are meant to be deployed, and notes why each other one is dropped. With `separately`,
+ * each is checked alone, so an unused overlay, chart or owner can be kept without affecting the others.
  */
-export function siftEntries(entries: readonly Entry[], reading: Reading, remarks: Remarks, apart: boolean): Entry[] {
-  // A folder of manifests must be right throughout. A repository also holds templates, patches and other tools' files.
+export function siftEntries(
+  entries: readonly Entry[],
+  reading: Reading,
+  remarks: Remarks,
+  separately: boolean,
+): Entry[] {
+  // A folder of manifests must be all valid. A repository also holds templates, patches and other tools' files.
   const isRepository =
     entries.some(({ kind, branches }) => kind !== 'file' || branches.length > 0) ||
     [...new Set(entries.map(({ foundIn }) => foundIn))].some((folder) => folder && kindOfPath(join(folder, '.git')));
@@ -19,16 +24,18 @@ export function siftEntries(entries: readonly Entry[], reading: Reading, remarks
     if (!entry.foundIn) return entry;
     const file = reading.show(entry.marker);
     const origin = { file, line: 1 };
-    if (entry.isLeftOut && !(apart && (entry.kind !== 'file' || entry.manifests.some(isOwner)))) {
-      const message = `${file} lies in the folder of an overlay or a source that does not use it, and was passed over.`;
+    if (entry.isLeftOut && !(separately && (entry.kind !== 'file' || entry.manifests.some(isOwner)))) {
+      const message = `${file} lies in the folder of an overlay or a source that does not use it, and was skipped.`;
       if (entry.manifests.length > 0) remarks.assumed.push({ code: 'not-used', message, origin });
       return [];
     }
     const [problem] = entry.remarks.problems;
     if (problem && entry.kind === 'file' && reading.options.lenient && isRepository) {
       const text = readText(entry.path) ?? '';
-      const isMeant = ['apiVersion', 'kind', 'metadata'].every((key) => new RegExp(`^\\W*${key}"?:`, 'm').test(text));
-      if (!isMeant) {
+      const hasManifestKeys = ['apiVersion', 'kind', 'metadata'].every((key) =>
+        new RegExp(`^\\W*${key}"?:`, 'm').test(text),
+      );
+      if (!hasManifestKeys) {
         remarks.assumed.push(notAManifest(file));
         return [];
       }

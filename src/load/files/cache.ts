@@ -8,11 +8,11 @@ export function cacheFolder(): string {
   return resolve(TIDEWAY_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'tideway'));
 }
 
-/** The place in the cache for whatever `key` determines. */
-export function cachePath(shelf: 'rendered' | 'charts' | 'git' | 'files', key: Iterable<string | Buffer>): string {
+/** Returns the path in the cache for a key. */
+export function cachePath(section: 'rendered' | 'charts' | 'git' | 'files', key: Iterable<string | Buffer>): string {
   const hash = createHash('sha256');
   for (const part of key) hash.update(`${Buffer.byteLength(part)}:`).update(part);
-  return join(cacheFolder(), shelf, hash.digest('hex').slice(0, 32));
+  return join(cacheFolder(), section, hash.digest('hex').slice(0, 32));
 }
 
 export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {

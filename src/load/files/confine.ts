@@ -29,6 +29,6 @@ export function within(repository: string, ...steps: string[]): string {
 
 export interface Folder {
   readonly path: string;
-  /** The folder that nothing it refers to may leave. */
+  /** Nothing that the folder refers to may be outside this one. */
   readonly repository: string;
 }

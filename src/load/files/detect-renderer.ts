@@ -21,7 +21,7 @@ function isFluxManifest(path: string): boolean {
   }
 }
 
-/** What a folder is rendered with, in Argo CD's order of preference. */
+/** Chooses the renderer for a folder, in Argo CD's order of preference. */
 export function toolOf(folder: string): Tool {
   return kustomizationIn(folder) ? 'kustomize' : kindOfPath(join(folder, CHART_FILE)) ? 'helm' : 'directory';
 }

@@ -10,7 +10,7 @@ export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';
 export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 
-/** A path as reports show it: from the working folder if it is inside that. */
+/** Formats a path for messages: relative to the working folder if it is inside it. */
 export function shown(path: string, base = process.cwd()): string {
   return isInside(base, path) ? wayTo(base, path) || '.' : path;
 }
@@ -33,7 +33,7 @@ export function kindOfPath(path: string): 'file' | 'folder' | undefined {
   }
 }
 
-/** Where a path really leads. The part of it that does not exist stays as it is written. */
+/** Resolves symlinks. The part of the path that does not exist is left as written. */
 export function realPathOf(path: string): string {
   try {
     return realpathSync(path);

@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
 import { matchesGlob } from '../../model/glob.ts';
-import { Broken } from '../result/errors.ts';
+import { renderFailed } from '../result/errors.ts';
 
 const MOST_ALTERNATIVES = 1000;
 
@@ -47,7 +47,7 @@ export function matchesName(pattern: string, text: string): boolean {
   try {
     return RE2JS.matches(source, text);
   } catch {
-    throw new Broken('render-failed', `${pattern} is not a valid glob`);
+    throw renderFailed(`${pattern} is not a valid glob`);
   }
 }
 
@@ -55,8 +55,7 @@ function alternativesOf(glob: string): string[] {
   const [done, open] = [[] as string[], [glob]];
   for (let next = open.pop(), rounds = 0; next !== undefined; next = open.pop()) {
     const braces = /\{([^{}]*)\}/.exec(next);
-    if (++rounds > MOST_ALTERNATIVES)
-      throw new Broken('render-failed', `a glob has more than ${MOST_ALTERNATIVES} alternatives`);
+    if (++rounds > MOST_ALTERNATIVES) throw renderFailed(`a glob has more than ${MOST_ALTERNATIVES} alternatives`);
     if (!braces) done.push(next);
     else
       for (const choice of braces[1]!.split(','))

@@ -22,7 +22,7 @@ export function isEscapingLink(path: string, roots: readonly string[]): boolean 
   );
 }
 
-/** Why a path that the user names may not be read, if it passes through such a link. */
+/** Returns an error message if a path that the user named passes through such a link. */
 export function faultInNamedPath(
   path: string,
   roots: readonly string[],

@@ -4,16 +4,16 @@ import { inTemporaryFolder } from '../files/cache.ts';
 import { checkoutOf, commonFolder, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
 import { Unread } from '../result/errors.ts';
 
-/** Another revision of the user's files, which stands in for them. */
+/** A copy of another revision of the user's files, as `--against` names it. */
 export interface Mirror {
   readonly folder: string;
-  /** The folder that it stands for. */
+  /** The user's folder that it is a copy of. */
   readonly original: string;
   /** Present if it was exported from git. */
   readonly commit?: string;
 }
 
-/** Where the user has the file that a mirror's path stands for. */
+/** Maps a path in the copy to the user's own path. */
 export function originalOf(path: string, mirror: Mirror | undefined): string {
   return mirror && isInside(mirror.folder, path) ? join(mirror.original, relative(mirror.folder, path)) : path;
 }
@@ -22,7 +22,7 @@ export function mirrored(path: string, mirror: Mirror): string {
   return isInside(mirror.original, path) ? join(mirror.folder, relative(mirror.original, path)) : path;
 }
 
-/** Runs `work` while `ref`, a folder, a file or a git ref, stands in for `paths`. */
+/** Runs `work` with a copy of `paths` at `ref`: a git ref, a folder or a file. */
 export async function withMirror<T>(
   ref: string,
   paths: readonly string[],

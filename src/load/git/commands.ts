@@ -10,7 +10,7 @@ export async function git(gitFolder: string, args: readonly string[], options?: 
   return runProgram(programPath('git'), [`--git-dir=${gitFolder}`, ...args], options);
 }
 
-/** The answer to a question that git may have none to. */
+/** Returns git's trimmed output, or `undefined` if it fails. */
 export async function askGit(gitFolder: string, ...args: string[]): Promise<string | undefined> {
   try {
     return (await git(gitFolder, args)).toString().trim();
@@ -46,6 +46,6 @@ export async function exportCommit(gitFolder: string, commit: string, folder: st
   }
   // Links come last, so that nothing is written through one.
   for (const [target, path] of links) symlinkSync(target, path);
-  // It marks the top, where the search for a source's path ends.
+  // An empty .git marks the repository's root, where the search for a source's path ends.
   mkdirSync(join(folder, '.git'), { recursive: true });
 }

@@ -1,4 +1,4 @@
-import { Broken, Unread } from '../result/errors.ts';
+import { Broken, renderFailed, Unread } from '../result/errors.ts';
 
 const DEEPEST_NESTING = 100;
 
@@ -26,7 +26,7 @@ export interface Block {
 }
 
 export function badTemplate(why: string): Broken {
-  return new Broken('render-failed', `its template is wrong: ${why}`);
+  return renderFailed(`its template is wrong: ${why}`);
 }
 
 export function unsupported(what: string): Unread {

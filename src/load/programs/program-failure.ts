@@ -1,8 +1,8 @@
 import { Broken } from '../result/errors.ts';
 
-const LONGEST_COMPLAINT = 400;
+const LONGEST_SUMMARY = 400;
 
-/** A program ended with an error. The message holds the gist of its standard error. */
+/** A program exited with an error. The message summarises its standard error. */
 export class ProgramFailure extends Broken {
   readonly program: string;
   readonly #stderr: string;
@@ -21,15 +21,15 @@ export class ProgramFailure extends Broken {
   }
 }
 
-/** The gist of an error. Kustomize goes on to print whole objects, which may be Secrets. */
+/** Keeps the first paragraph of an error, since Kustomize goes on to print whole objects, which may be Secrets. */
 export function complaintIn(stderr: string): string {
   const start = Math.max(0, stderr.search(/^(error|fatal):/im));
   const [paragraph = ''] = stderr
     .slice(start)
     .split(/\n\s*\n|\{"|map\[|map\[string\]|\[\]interface|\n\s*(?:apiVersion|data|stringData):|patch: "/);
-  const gist = paragraph
+  const summary = paragraph
     .replace(/^(error|fatal): /i, '')
     .replace(/`[^`]*`/g, '`...`')
     .replace(/\/\/[^/@\s]+@/g, '//');
-  return gist.replace(/\s+/g, ' ').trim().slice(0, LONGEST_COMPLAINT).replace(/\.$/, '');
+  return summary.replace(/\s+/g, ' ').trim().slice(0, LONGEST_SUMMARY).replace(/\.$/, '');
 }

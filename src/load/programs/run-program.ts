@@ -10,9 +10,9 @@ import { ProgramFailure } from './program-failure.ts';
 const LARGEST_OUTPUT = 2 ** 30;
 const KEPT_STDERR = 2 ** 20;
 
-/** The programs of one piece of work wait only for each other, so that those which hang hold up no other work. */
+/** Each piece of work has its own queue of programs, so one that hangs blocks no other work. */
 interface Scope {
-  readonly inTurn: LimitFunction;
+  readonly enqueue: LimitFunction;
   readonly signal?: AbortSignal;
 }
 
@@ -21,7 +21,7 @@ const unscoped = newScope();
 let longestRun = 300_000;
 
 function newScope(signal?: AbortSignal): Scope {
-  return { inTurn: pLimit(availableParallelism() + 1), signal };
+  return { enqueue: pLimit(availableParallelism() + 1), signal };
 }
 
 /** Runs `work`, and kills every program that it has started once the signal aborts. */
@@ -66,8 +66,8 @@ export interface RunOptions {
 export class NoAnswer extends Broken {}
 
 export function runProgram(path: string, args: readonly string[], options: RunOptions = {}): Promise<Buffer> {
-  const { inTurn, signal } = scopes.getStore() ?? unscoped;
-  return inTurn(() => execute(path, args, options, signal));
+  const { enqueue, signal } = scopes.getStore() ?? unscoped;
+  return enqueue(() => execute(path, args, options, signal));
 }
 
 function execute(path: string, args: readonly string[], options: RunOptions, signal?: AbortSignal): Promise<Buffer> {

@@ -27,7 +27,7 @@ export async function download(remote: Remote): Promise<'fetched' | 'cached'> {
   return 'fetched';
 }
 
-/** As `download`, for a run that cannot go on without it. */
+/** Like `download`, but a failure makes the source invalid. */
 export async function downloadOrFail(remote: Remote): Promise<void> {
   try {
     await download(remote);

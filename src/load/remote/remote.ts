@@ -20,7 +20,7 @@ export type Remote =
   | { readonly kind: 'git'; readonly url: string; readonly revision: string }
   | { readonly kind: 'file'; readonly url: string };
 
-/** One spelling for the HTTPS, SSH and scp forms of a URL. */
+/** Normalises the HTTPS, SSH and scp forms of a URL to one string. */
 export function canonicalUrl(url: string): string {
   const bare = url
     .trim()
@@ -30,7 +30,7 @@ export function canonicalUrl(url: string): string {
   return bare.replace(/^([^/:]+):(?:22\/|443\/|(?!\d+(?:\/|$)))/, '$1/').replace(/(\.git)?\/*$/, '');
 }
 
-/** Its name in messages, without the credentials that a URL may hold. */
+/** Names a remote for messages, without the credentials that its URL may hold. */
 export function describeRemote(remote: Remote): string {
   const url = remote.url.replace(/\/\/[^/@]*@/, '//').replace(/\?.*/, '');
   if (remote.kind === 'chart') return `chart ${`${remote.name} ${remote.digest ?? remote.version}`.trim()} of ${url}`;
@@ -45,7 +45,7 @@ export function placeInCache(remote: Remote): string {
     : cachePath('charts', [url, remote.name, remote.digest ?? remote.version]);
 }
 
-/** The folder that tideway.yaml gives for it. An entry for one version wins over an entry for all. */
+/** The folder that tideway.yaml maps a remote to. An entry for one version wins over an entry for all. */
 export function mappedFolder(remote: Remote, config: Config): string | undefined {
   if (remote.kind === 'file') return undefined;
   const isUrl = (url = remote.url): boolean => canonicalUrl(url) === canonicalUrl(remote.url);

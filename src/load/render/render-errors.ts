@@ -3,9 +3,9 @@ import type { Problem } from '../../model/problem.ts';
 import type { Reading } from '../context/load-context.ts';
 import { withheld } from '../context/trust-boundary.ts';
 import { ProgramFailure } from '../programs/program-failure.ts';
-import { Broken } from '../result/errors.ts';
+import { Broken, renderFailed } from '../result/errors.ts';
 
-/** What a renderer was given, and so may quote. */
+/** A renderer's input, which its errors may quote. */
 export interface Quotable {
   readonly files: readonly string[];
   readonly secrets: () => readonly SecretValue[];
@@ -13,7 +13,7 @@ export interface Quotable {
   readonly redact?: (stderr: string) => string;
 }
 
-/** The failure of Helm or Kustomize as it may be shown. Any other error stays as it is. */
+/** Masks secret values in a failure of Helm or Kustomize. Other errors are returned unchanged. */
 export function presentableFailure(error: unknown, { files, secrets, redact }: Quotable, reading: Reading): unknown {
   if (!(error instanceof ProgramFailure)) return error;
   if (files.some((file) => reading.boundary.isOutside(file)))
@@ -23,10 +23,10 @@ export function presentableFailure(error: unknown, { files, secrets, redact }: Q
   return error.masked((stderr) => mask(redact?.(stderr) ?? stderr));
 }
 
-/** For a renderer's output that is not valid. `what` says which, such as `what FILE:LINE renders`. */
+/** Builds the error for a renderer's invalid output. `what` names it, such as `what FILE:LINE renders`. */
 export function invalidOutput(what: string, { message }: Problem, files: readonly string[], reading: Reading): Broken {
   const isOutside = files.some((file) => reading.boundary.isOutside(file));
-  return new Broken('render-failed', isOutside ? withheld(`${what} is not valid`) : `${what} is not valid: ${message}`);
+  return renderFailed(isOutside ? withheld(`${what} is not valid`) : `${what} is not valid: ${message}`);
 }
 
 export function asSecretValue([key, text]: readonly [string, string]): SecretValue {

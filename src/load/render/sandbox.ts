@@ -11,11 +11,11 @@ import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
 import { runProgram } from '../programs/run-program.ts';
 import { Broken } from '../result/errors.ts';
 
-const inTurn = pLimit(availableParallelism() + 2);
+const enqueue = pLimit(availableParallelism() + 2);
 
 /**
- * All the files that one run of a renderer may see. It runs on a copy of them, so it can neither write into the
- * user's tree nor read beyond it, and its output depends on nothing else and can be cached.
+ * The files that one run of Helm or Kustomize may see. The program runs on a copy of them, so it can neither write to
+ * the user's tree nor read other files, and its output can be cached.
  */
 export class Bundle {
   readonly #contents = new Map<string, Buffer>();
@@ -26,12 +26,11 @@ export class Bundle {
     this.#reading = reading;
   }
 
-  /** The real files in it. */
+  /** The paths of the files that were copied in. */
   get files(): string[] {
     return [...this.#paths.values()];
   }
 
-  /** The names of all that it holds. */
   get names(): string[] {
     return [...this.#contents.keys()];
   }
@@ -70,24 +69,24 @@ export class Bundle {
     return this.#paths.get(name);
   }
 
-  /** What a program prints for these files. */
+  /** Runs a program on these files and returns its output, from the cache if allowed. */
   render(program: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<string> {
     const { size, mtimeMs } = statSync(program);
     const contents = [...this.#contents].sort(([a], [b]) => compareText(a, b));
-    const place = cachePath('rendered', [JSON.stringify([program, size, mtimeMs, args]), ...contents.flat()]);
-    return this.#reading.once(['render', place], async () => {
+    const cacheFile = cachePath('rendered', [JSON.stringify([program, size, mtimeMs, args]), ...contents.flat()]);
+    return this.#reading.once(['render', cacheFile], async () => {
       const { live, confined: isConfined } = this.#reading.options;
       const mayCache = !live && !isConfined;
-      if (mayCache && kindOfPath(place)) return readFileSync(place, 'utf8');
+      if (mayCache && kindOfPath(cacheFile)) return readFileSync(cacheFile, 'utf8');
       const output = await this.unpacked((folder) => runProgram(program, args, { cwd: folder, env }));
-      if (mayCache) keep(place, output);
+      if (mayCache) writeToCache(cacheFile, output);
       return output.toString();
     });
   }
 
   /** Runs `work` on a folder that holds these files. */
   unpacked<T>(work: (folder: string) => Promise<T>): Promise<T> {
-    return inTurn(inTemporaryFolder<T>, (folder) => {
+    return enqueue(inTemporaryFolder<T>, (folder) => {
       for (const [name, content] of this.#contents) {
         const path = confined(folder, join(folder, name));
         mkdirSync(dirname(path), { recursive: true });
@@ -98,13 +97,13 @@ export class Bundle {
   }
 }
 
-function keep(place: string, output: Buffer): void {
+function writeToCache(cacheFile: string, output: Buffer): void {
   try {
     // Output may hold Secrets, and another run may be reading.
-    mkdirSync(dirname(place), { recursive: true, mode: 0o700 });
-    const draft = `${place}.${randomUUID()}`;
+    mkdirSync(dirname(cacheFile), { recursive: true, mode: 0o700 });
+    const draft = `${cacheFile}.${randomUUID()}`;
     writeFileSync(draft, output, { mode: 0o600 });
-    renameSync(draft, place);
+    renameSync(draft, cacheFile);
   } catch {
     // A cache that cannot be written only makes the next run slower.
   }

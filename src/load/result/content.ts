@@ -1,10 +1,10 @@
 import type { Manifest } from '../../model/object.ts';
 import { Remarks } from './diagnostics.ts';
 
-/** What a file, a folder, a chart or an overlay gives. */
+/** The result of reading a file or a folder, or of rendering a chart or an overlay. */
 export interface Content {
   readonly manifests: readonly Manifest[];
-  /** The absolute paths of the files that it was made from, and of the folders whose other files it passed over. */
+  /** The absolute paths of the files that were read, and of the folders whose other files were skipped. */
   readonly files: readonly string[];
   /** What a chart's NOTES.txt rendered to. */
   readonly notes?: string;
@@ -21,7 +21,7 @@ export function joinContents(contents: readonly Content[]): Content {
   };
 }
 
-/** Files that shaped a source's objects and hold none, and what there is to say of it. */
+/** A result with no manifests, which only records files and messages. */
 export function withoutManifests(files: readonly string[], remarks = new Remarks()): Content {
   return { manifests: [], files, remarks };
 }

@@ -1,14 +1,14 @@
 import type { Note } from '../../model/need.ts';
 import type { Problem } from '../../model/problem.ts';
 
-/** What reading has to say besides its result. It is collected, so that one run reports everything. */
+/** Collects the problems, assumptions and unread sources of a load, so that one run reports them all. */
 export class Remarks {
   readonly problems: Problem[] = [];
   readonly assumed: Note[] = [];
   readonly unread: Note[] = [];
   readonly #added = new Set<string>();
 
-  /** Takes over what another has, once: two stacks may read the same file. */
+  /** Adds another's messages without duplicates, since two stacks may read the same file. */
   add(other: Remarks): void {
     const isNew = (...parts: unknown[]): boolean => this.#added.size < this.#added.add(JSON.stringify(parts)).size;
     for (const problem of other.problems) {

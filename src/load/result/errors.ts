@@ -1,7 +1,7 @@
-/** Why a source cannot be read, and how to supply it. */
+/** A source is not available. The message says how to provide it. */
 export class Unread extends Error {
   readonly code: string;
-  /** Files that belong to the source all the same, and so are not loose. */
+  /** The source's files, which must not be loaded as loose objects. */
   readonly files = new Set<string>();
 
   constructor(code: string, message: string) {
@@ -10,10 +10,10 @@ export class Unread extends Error {
   }
 }
 
-/** A source that is at hand and is wrong. Only a lenient reading goes on without it. */
+/** A source is available but invalid. This is an input error unless the load is `lenient`. */
 export class Broken extends Unread {}
 
-/** Runs `read`. If the source proves to be unread, `files` are still its own. */
+/** Runs `read`. If the source cannot be read, the error records `files` as belonging to it. */
 export async function claiming<T>(files: () => Iterable<string>, read: () => Promise<T>): Promise<T> {
   try {
     return await read();
@@ -23,7 +23,7 @@ export async function claiming<T>(files: () => Iterable<string>, read: () => Pro
   }
 }
 
-/** As `Promise.all`, but it lets all finish, so that one failure leaves no file unclaimed and nothing running. */
+/** Like `Promise.all`, but waits for every read, so that an error records the files of all of them. */
 export async function allRead<T>(
   reads: readonly Promise<T>[],
   filesOf: (result: T) => Iterable<string> = () => [],
@@ -35,4 +35,8 @@ export async function allRead<T>(
       return outcome.reason instanceof Unread ? [...outcome.reason.files] : [];
     });
   return claiming(files, () => Promise.all(reads));
+}
+
+export function renderFailed(message: string): Broken {
+  return new Broken('render-failed', message);
 }

@@ -3,8 +3,8 @@ import type { Capabilities } from '../config/load-options.ts';
 import type { Reading } from '../context/load-context.ts';
 
 /**
- * What a chart that is rendered without `lookup` is told of its destination. The `kubeVersion` and `apiVersions` of
- * an Application's `helm` or `kustomize` block, given as `stated`, win over the cluster's.
+ * The `.Capabilities` for a chart that is rendered without `lookup`. The `kubeVersion` and `apiVersions` of an
+ * Application's `helm` or `kustomize` block, given as `stated`, win over the cluster's.
  */
 export async function capabilitiesOf(
   cluster: string | undefined,

@@ -8,7 +8,7 @@ import { canonicalUrl } from '../remote/remote.ts';
 const MAIN_LINES = new Set(['', 'HEAD', 'main', 'master']);
 const PINNED = /^([0-9a-f]{7,64}$|v?\d+(\.|$)|refs\/tags\/)|[*^~<>=]/;
 
-/** What git knows of the folder that the user's files are in. */
+/** Looks up the remotes and revision of the user's git checkout. */
 export class Checkout {
   readonly #gitFolder: string | undefined;
   readonly #reading: Reading;
@@ -28,7 +28,7 @@ export class Checkout {
     return urls.filter((url) => !/^(file:|[./]|\w:\\)/.test(url)).map(canonicalUrl);
   }
 
-  /** Whether the files at hand stand for a revision: it is their commit or branch, or the branch that they are bound for. */
+  /** Whether the local files can be used for a revision: it is their commit or branch, or the default branch. */
   async isAt(revision: string): Promise<boolean> {
     const branch = revision.replace(/^refs\/heads\//, '');
     if (MAIN_LINES.has(branch)) return true;

@@ -27,16 +27,16 @@ function causeOfSuspension(manifest: Manifest): string | undefined {
   return isFluxOwner && isIgnoredByFlux(manifest) ? 'is excluded from reconciliation' : undefined;
 }
 
-/** The tags of an OCI artifact that the files at hand stand for. */
+/** The local files can be used for these tags of an OCI artifact. */
 const MOVING_TAGS = ['', 'HEAD', 'latest', 'main', 'master'];
 
-/** Tideway downloads no OCI artifact but a chart. For a cluster, this throws if local files would stand for a pinned one. */
+/** Only charts are downloaded from OCI, so on a deploy this throws if local files would replace a pinned artifact. */
 export function refusePinnedArtifact(url: string, revision: string, reading: Reading): void {
   if (!reading.options.live || MOVING_TAGS.includes(revision)) return;
   if (mappedFolder({ kind: 'git', url, revision }, reading.config)) return;
   throw new Unread(
     'unsupported-source',
-    `its artifact is pinned to ${revision}, and the files at hand may differ; give its folder under \`repositories\` in tideway.yaml`,
+    `its artifact is pinned to ${revision}, and the local files may differ; give its folder under \`repositories\` in tideway.yaml`,
   );
 }
 

@@ -16,7 +16,7 @@ export interface Address {
   /** Empty where the input does not say. */
   readonly url: string;
   readonly revision: string;
-  /** A path in it, by which to recognise it. */
+  /** A path that the repository must contain. */
   readonly path: string;
   /** An artifact, which git cannot fetch. */
   readonly isArtifact?: boolean;
@@ -35,15 +35,16 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
   const checkout = new Checkout(site.start, reading);
   const urls = await checkout.urls();
   const isOwn = urls.includes(url);
-  // A fork, or a mirror, has another URL than the one that its manifests name.
-  // For a cluster that likeness is not enough: another URL is fetched, unless --root or tideway.yaml says otherwise.
+  // A fork or mirror has a different URL from the one in its manifests, so `check` accepts a matching path. A deploy
+  // does not: it fetches the other URL, unless --root or tideway.yaml says otherwise.
   const isForeign =
     reading.options.live !== undefined && urls.length > 0 && !reading.options.root && !address.isArtifact;
-  const isOthers = !isOwn && url !== '' && (isForeign || site.repositories.some((other) => other.isOwn));
+  const isOtherRepository = !isOwn && url !== '' && (isForeign || site.repositories.some((other) => other.isOwn));
   const isTop = posix.join('/', address.path, '.') === '/';
   const mayBeTop =
     isOwn || url === '' || (urls.length === 0 && site.repositories.every((other) => [url, ''].includes(other.url)));
-  const path = isOthers || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, site);
+  const path =
+    isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, site);
   if (path && (address.isArtifact || (await checkout.isAt(revision)))) return { url, revision, path, isOwn };
 
   if (url === '' || (isOwn && !path && (await checkout.isAt(revision)))) {
@@ -64,9 +65,9 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
     if (!path || !(error instanceof Unread)) throw error;
     const pinned = new Unread(
       'other-revision',
-      `it is pinned to another revision than the one at hand: ${error.message}`,
+      `it is pinned to a revision other than the local one: ${error.message}`,
     );
-    // Today's files at that path are the source's all the same, and not loose.
+    // The local files at that path still belong to the source, and are not loose objects.
     if (!isTop) for (const file of filesAt(within(path, address.path))) pinned.files.add(file);
     throw pinned;
   }
@@ -98,7 +99,7 @@ function localRoot(path: string, isOwn: boolean, owner: Manifest, { reading, sta
   const file = reading.pathOf(owner);
   const isLocal = file !== undefined && !isInside(cacheFolder(), file) && checkoutOf(file) === top;
   const folders = distinct([...(isLocal ? upwardsFrom(dirname(file)) : []), ...upwardsFrom(start)]);
-  // Outside a checkout the search must still end below what belongs to the machine or to its user.
+  // Outside a checkout, the search stops before the home folder and the file system's root.
   const mayBeRoot = (folder: string): boolean =>
     top ? isInside(top, folder) : folder === start || (folder !== dirname(folder) && !isInside(folder, homedir()));
   return folders.filter(mayBeRoot).find(hasPath);

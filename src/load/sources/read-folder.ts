@@ -17,7 +17,7 @@ export interface Choice {
 export function readFolder({ path, repository }: Folder, { enters, takes }: Choice, reading: Reading): Content {
   if (kindOfPath(path) === 'file') return reading.found(path);
   const remarks = new Remarks();
-  // Flux and Argo CD apply hidden files too. A check passes over them, since most are other tools' settings.
+  // Flux and Argo CD apply hidden files too. `check` skips them, since most are other tools' settings.
   const skip = reading.options.live && ((name: string): boolean => name === '.git');
   const enter = (folder: string): boolean => enters(folder) && Boolean(confined(repository, folder));
   const all = filesUnder(path, { remarks, enter, skip });
@@ -28,12 +28,12 @@ export function readFolder({ path, repository }: Folder, { enters, takes }: Choi
   ]);
 }
 
-/** All that belongs to a source that cannot be read. */
+/** Lists the files at a source's path, for when the source cannot be read. */
 export function filesAt(path: string): string[] {
   return kindOfPath(path) === 'folder' ? filesUnder(path, { enter: (folder) => !isEscapingLink(folder, []) }) : [path];
 }
 
-/** As `filesAt`, but nothing for a source at the top of its repository, which would otherwise own every file. */
+/** Like `filesAt`, but empty for a source at its repository's root, which would otherwise own every file. */
 export function filesOwnedBy({ path, repository }: Folder): string[] {
   return path === repository ? [] : filesAt(path);
 }

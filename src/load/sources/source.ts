@@ -19,19 +19,19 @@ export interface Repository {
   readonly url: string;
   readonly revision: string;
   readonly path: string;
-  /** It is certainly the user's own checkout. */
+  /** Its URL is a remote of the user's checkout. */
   readonly isOwn?: boolean;
 }
 
-/** Where an owner stands in the tree. */
+/** The stack that contains an owner, with what is needed to load that owner's source. */
 export interface Site extends Destination {
   readonly reading: Reading;
   /** The folder of its entry point. */
   readonly start: string;
-  /** Its own stack, then each stack above. */
+  /** This stack, then its ancestors. */
   readonly above: readonly Level[];
   readonly surroundings: Surroundings;
-  /** Those that the stacks above were read from, nearest first. */
+  /** The repositories that these stacks were read from, nearest first. */
   readonly repositories: readonly Repository[];
 }
 
@@ -49,7 +49,7 @@ export interface Reference {
   readonly name: string;
 }
 
-/** The objects that owners may refer to, from all stacks, as far as an earlier pass over the tree found them. */
+/** Indexes the ConfigMaps, Secrets and Flux sources that the previous pass over the tree found. */
 export class Surroundings {
   readonly #known = new Map<string, { manifest: Manifest; start: string }[]>();
   readonly #asked = new Set<string>();
@@ -67,7 +67,7 @@ export class Surroundings {
     }
   }
 
-  /** From the stacks above if it is there, or else from the nearest entry point, which is likely the same cluster's. */
+  /** Looks in the parent and its ancestors, then in the nearest entry point, which is likely the same cluster's. */
   find(reference: Reference, site: Site): Manifest | undefined {
     const { kind, namespace, name } = reference;
     for (const level of site.above.filter(({ cluster }) => cluster === site.cluster)) {
@@ -88,7 +88,7 @@ export class Surroundings {
     return nearest[0]?.manifest;
   }
 
-  /** Whether another pass would get another answer to any question that this one was asked. */
+  /** Whether `other` would answer any lookup made so far differently, so that another pass is needed. */
   differsFrom(other: Surroundings): boolean {
     const bodiesIn = (surroundings: Surroundings, key: string): unknown =>
       surroundings.#known.get(key)?.map(({ manifest }) => manifest.body);

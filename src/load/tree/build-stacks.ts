@@ -17,7 +17,7 @@ export interface Placing {
   readonly remarks: Remarks;
 }
 
-/** Gives every manifest of a tree its identity, and collects what there is to say of each source. */
+/** Builds the tree of stacks, giving each manifest its identity and collecting each source's messages. */
 export function toStack(name: string, level: Level, branches: readonly Branch[], placing: Placing): Stack {
   const objects = level.manifests.map((manifest) => place(manifest, level, placing.scopes));
   const indexes = new Map(branches.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);

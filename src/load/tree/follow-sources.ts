@@ -7,7 +7,7 @@ import type { Level, Site, Source } from '../sources/source.ts';
 const DEEPEST_TREE = 32;
 const MOST_STACKS = 20_000;
 
-/** An owner, and what following it gave. */
+/** An Application, ApplicationSet, Kustomization or HelmRelease, with its loaded source or why it was not read. */
 export type Branch = { readonly owner: Manifest } & (
   | {
       readonly source: Source;
@@ -17,7 +17,7 @@ export type Branch = { readonly owner: Manifest } & (
     }
   | {
       readonly unread: Unread;
-      /** The Flux sources that are declared under it, as far as an offline reading tells. Other stacks may use them. */
+      /** The Flux objects that an offline load finds under it. Other stacks may refer to them. */
       readonly declares?: readonly Level[];
       readonly source?: never;
       readonly branches?: never;
@@ -27,28 +27,28 @@ export type Branch = { readonly owner: Manifest } & (
 interface Ancestor {
   readonly key: string;
   readonly owner: Manifest;
-  /** The keys of the owners that stand beside it. */
+  /** The keys of the owners in the same stack. */
   readonly siblings: ReadonlySet<string>;
 }
 
-interface Descent {
+interface Traversal {
   readonly ancestors: readonly Ancestor[];
   /** Shared by the whole tree. */
   readonly count: { stacks: number };
 }
 
-/** Follows the owners among some manifests, to any depth. */
+/** Loads the source of each owner among the manifests, recursively. */
 export function branchesOf(
   manifests: readonly Manifest[],
   site: Site,
-  descent: Descent = { ancestors: [], count: { stacks: 0 } },
+  traversal: Traversal = { ancestors: [], count: { stacks: 0 } },
 ): Promise<Branch[]> {
   const owners = manifests.filter(isOwner);
   const siblings = new Set(owners.map((owner) => keyAt(owner, site)));
-  return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, site), owner, siblings }, site, descent)));
+  return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, site), owner, siblings }, site, traversal)));
 }
 
-async function follow(step: Ancestor, site: Site, { ancestors, count }: Descent): Promise<Branch> {
+async function follow(step: Ancestor, site: Site, { ancestors, count }: Traversal): Promise<Branch> {
   const { key, owner } = step;
   try {
     refuseCycle(step, ancestors);
@@ -66,19 +66,19 @@ async function follow(step: Ancestor, site: Site, { ancestors, count }: Descent)
       above: [source, ...site.above],
       repositories: [...repositories, ...site.repositories],
     };
-    const descent = { ancestors: [...ancestors, step], count };
-    return { owner, source, branches: await branchesOf(manifests, below, descent) };
+    const traversal = { ancestors: [...ancestors, step], count };
+    return { owner, source, branches: await branchesOf(manifests, below, traversal) };
   } catch (error) {
     if (!(error instanceof Unread)) throw error;
     const { reading } = site;
     if (!reading.options.live || error instanceof Broken) return { owner, unread: error };
     const offline = await reading.once(['offline'], () => Promise.resolve(reading.offline()));
-    return leftAlone(error, await follow(step, { ...site, reading: offline }, { ancestors, count }));
+    return withOfflineFiles(error, await follow(step, { ...site, reading: offline }, { ancestors, count }));
   }
 }
 
-/** An owner that is not read for a cluster still owns the files of its whole tree, which would be applied as loose. */
-function leftAlone(unread: Unread, offline: Branch): Branch {
+/** A source that a deploy skips keeps the files of its whole tree, or they would be applied as loose objects. */
+function withOfflineFiles(unread: Unread, offline: Branch): Branch {
   for (const file of filesOf([offline])) unread.files.add(file);
   const declares = allBranches([offline]).flatMap(({ source }) =>
     source ? { ...source, manifests: source.manifests.filter(({ group }) => group.endsWith('.fluxcd.io')) } : [],
@@ -97,9 +97,9 @@ function refuseCycle({ key, owner }: Ancestor, ancestors: readonly Ancestor[]): 
     throw new Broken('source-cycle', `it is in a cycle: ${names.join(' holds ')}`);
   }
   // Owners that all point at their common folder would otherwise be followed in every order.
-  const holder = ancestors.find(({ siblings }, depth) => depth > 0 && siblings.has(key));
-  if (holder)
-    throw new Unread('source-cycle', `it is declared both beside ${nameOf(holder.owner)} and under it; keep one`);
+  const sibling = ancestors.find(({ siblings }, depth) => depth > 0 && siblings.has(key));
+  if (sibling)
+    throw new Unread('source-cycle', `it is declared both beside ${nameOf(sibling.owner)} and under it; keep one`);
   // A chart can give each generation a new name.
   if (ancestors.length >= DEEPEST_TREE) throw new Broken('source-cycle', `it is nested more than ${DEEPEST_TREE} deep`);
 }
@@ -108,7 +108,7 @@ export function allBranches(branches: readonly Branch[]): Branch[] {
   return branches.flatMap((branch) => [branch, ...allBranches(branch.branches ?? [])]);
 }
 
-/** The files that belong to these branches or to those below. */
+/** The files that belong to these sources or their descendants. */
 export function filesOf(branches: readonly Branch[]): Set<string> {
   return new Set(allBranches(branches).flatMap(({ source, unread }) => [...(source ?? unread).files]));
 }

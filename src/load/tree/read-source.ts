@@ -1,7 +1,7 @@
 import { APPLICATION, APPLICATION_SET, KUSTOMIZATION } from '../../kube/gitops-types.ts';
 import { encryptedFieldOf } from '../../kube/secrets/sops.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
-import { Broken } from '../result/errors.ts';
+import { renderFailed } from '../result/errors.ts';
 import { readApplication } from '../sources/argocd/application.ts';
 import { refuseSuspended } from '../sources/deploy-guards.ts';
 import { readHelmRelease } from '../sources/flux/helm-release.ts';
@@ -11,7 +11,7 @@ import type { Site, Source } from '../sources/source.ts';
 export async function readSource(owner: Manifest, site: Site): Promise<Source> {
   if (site.reading.options.live) {
     refuseSuspended(owner);
-    if (encryptedFieldOf(owner)) throw new Broken('render-failed', 'it is encrypted with SOPS; decrypt it first');
+    if (encryptedFieldOf(owner)) throw renderFailed('it is encrypted with SOPS; decrypt it first');
   }
   switch (typeOf(owner)) {
     case APPLICATION:

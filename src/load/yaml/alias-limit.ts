@@ -11,7 +11,7 @@ const CHARACTERS_PER_VALUE = 64;
 
 export class AliasLimitError extends Error {}
 
-/** What is left of one input's limit. */
+/** Counts the values that aliases have added to one input. */
 export class AliasLimit {
   #left = MOST_ADDED_VALUES;
 
@@ -45,7 +45,7 @@ export function withinAliasLimit<T>(work: () => Promise<T>): Promise<T> {
   return limits.run(new AliasLimit(), work);
 }
 
-/** The limit of the input that is being read, or else a new one. */
+/** Returns the limit of the current load, or a new one outside a load. */
 export function aliasLimit(): AliasLimit {
   return limits.getStore() ?? new AliasLimit();
 }

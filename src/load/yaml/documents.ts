@@ -10,7 +10,7 @@ import { KUBECTL_SCHEMA } from './scalars.ts';
 const DEEPEST_NESTING = 200;
 const MOST_LINES_REINDENTED = 500;
 
-/** Where kubectl cuts a stream: at `---`, and between two JSON values. */
+/** kubectl splits a stream at `---`, and between two JSON values. */
 const YAML_BOUNDARY = /^(?=---(?:\s|$))/m;
 const JSON_BOUNDARY = /(?<=\}\r?\n)(?=\{)/;
 
@@ -37,12 +37,12 @@ export function parseDocuments(text: string, file: string, remarks: Remarks): Do
     } catch (error) {
       if (error instanceof AliasLimitError) {
         remarks.problems.push(problemAt({ file, line: firstLine }, `bad YAML: ${error.message}`));
-        // The rest of the text would only say the same again.
+        // Later documents would repeat the error.
         break;
       }
-      // The reason alone: the full message quotes the text, which may be a Secret's.
+      // Only the reason is used, since the full message quotes the text, which may be a Secret's.
       const [reason, line] = error instanceof YAMLException ? [error.reason, error.mark?.line] : [messageOf(error)];
-      const fault = pastingFault(part, line ?? 0) ?? { line: line ?? 0, reason: plainly(reason, part) };
+      const fault = pasteError(part, line ?? 0) ?? { line: line ?? 0, reason: explainYamlError(reason, part) };
       remarks.problems.push(problemAt({ file, line: firstLine + fault.line }, `bad YAML: ${fault.reason}`));
     }
     firstLine += lineBreaksIn(part);
@@ -50,10 +50,10 @@ export function parseDocuments(text: string, file: string, remarks: Remarks): Do
   return documents;
 }
 
-/** What text brings along when it is copied from a page, at the line that the parser blames or the one before. */
-function pastingFault(text: string, blamed: number): { line: number; reason: string } | undefined {
-  const lines = text.split('\n', blamed + 1);
-  for (const line of [blamed, blamed - 1]) {
+/** Finds a code fence or a no-break space, left by copy and paste, on the line of the error or the one before. */
+function pasteError(text: string, errorLine: number): { line: number; reason: string } | undefined {
+  const lines = text.split('\n', errorLine + 1);
+  for (const line of [errorLine, errorLine - 1]) {
     const written = lines[line] ?? '';
     if (written.startsWith('```')) return { line, reason: 'a Markdown code fence; remove it' };
     if (/(^|:) *\u00A0/.test(written)) return { line, reason: 'a no-break space stands where YAML needs a plain one' };
@@ -61,7 +61,7 @@ function pastingFault(text: string, blamed: number): { line: number; reason: str
   return undefined;
 }
 
-/** YAML that is held in a field. `undefined` if it is not YAML, and null if it is empty. */
+/** Parses one YAML value. Returns `undefined` if the text is invalid, and null if it is empty. */
 export function parseValue(text: string): Json | undefined {
   const remarks = new Remarks();
   const [document] = parseDocuments(text, '', remarks);
@@ -85,7 +85,7 @@ function parseDocument(text: string, start: Origin, remarks: Remarks, aliases: A
   };
 }
 
-/** Events take many times the memory of their text, so they are made again for the few fields that get reported. */
+/** Parser events take many times the memory of their text, so the text is parsed again when a line is asked for. */
 function lineFinder(source: string, firstLine: number): Document['lineOf'] {
   let events: Event[] | undefined;
   return (path) => {
@@ -126,7 +126,7 @@ function construct(source: string, events: Event[], start: Origin, remarks: Rema
   }
 }
 
-function plainly(reason: string, text: string): string {
+function explainYamlError(reason: string, text: string): string {
   if (/^(<{7}|>{7}) /m.test(text)) return 'it holds the markers of a merge conflict';
   // An unquoted password that starts with * or ! is read as an alias or a tag, which the reason would name.
   if (/\balias\b/.test(reason)) return 'unknown alias; quote a value that starts with *';

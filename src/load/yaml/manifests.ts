@@ -7,7 +7,7 @@ import { problemAt } from '../../model/problem.ts';
 import type { Remarks } from '../result/diagnostics.ts';
 import { parseDocuments, type Document } from './documents.ts';
 
-const HOOK_MARKS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
+const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 const NO_ENTRIES: StringMap = Object.freeze({});
 
@@ -15,7 +15,7 @@ export function parseManifests(text: string, file: string, remarks: Remarks): Ma
   return parseDocuments(text, file, remarks).flatMap((document) => manifestsIn(document, remarks));
 }
 
-/** Whether a document means to be a manifest. A folder may also hold values files and the like. */
+/** Whether a document is meant as a manifest. A folder may also hold values files and the like. */
 export function looksLikeManifest({ value }: Document): boolean {
   const first = Array.isArray(value) ? value[0] : value;
   const present = ['apiVersion', 'kind', 'metadata'].filter((key) => valueAt(first, key) !== undefined);
@@ -48,12 +48,12 @@ function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest
   const lineOf = path.length === 0 ? document.lineOf : (field: Path): number => document.lineOf([...path, ...field]);
   const origin = path.length === 0 ? document.origin : { file, line: lineOf([]) };
   const before = remarks.problems.length;
-  const complain = (message: string, ...field: Path): undefined =>
+  const report = (message: string, ...field: Path): undefined =>
     void remarks.problems.push(problemAt({ file, line: lineOf(field) }, message));
 
   const written = valueAt(document.value, ...path);
   if (written === null) return undefined;
-  if (!isRecord(written)) return complain('expected a Kubernetes object, with apiVersion, kind and metadata');
+  if (!isRecord(written)) return report('expected a Kubernetes object, with apiVersion, kind and metadata');
   // As the API server returns a ConfigMapList, its items do not repeat their type.
   const list = path.at(-2) === 'items' ? valueAt(document.value, ...path.slice(0, -2)) : undefined;
   const itemKind = textAt(list, 'kind')?.slice(0, -'List'.length);
@@ -62,12 +62,12 @@ function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest
 
   const text = (...field: Path): string => {
     const value = valueAt(body, ...field) ?? '';
-    if (typeof value !== 'string') complain(`${field.join('.')} must be text; put it in quotes`, ...field);
+    if (typeof value !== 'string') report(`${field.join('.')} must be text; put it in quotes`, ...field);
     return typeof value === 'string' ? value : '-';
   };
   const entries = (field: string): StringMap => {
     const map = valueAt(body, 'metadata', field) ?? NO_ENTRIES;
-    if (!isRecord(map)) return complain(`metadata.${field} must be a map`, 'metadata', field) ?? NO_ENTRIES;
+    if (!isRecord(map)) return report(`metadata.${field} must be a map`, 'metadata', field) ?? NO_ENTRIES;
     if (Object.values(map).every((value) => typeof value === 'string')) return map as StringMap;
     return Object.fromEntries(Object.keys(map).map((key) => [key, text('metadata', field, key)]));
   };
@@ -78,13 +78,13 @@ function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest
     text('metadata', 'name') ||
     generatedName(body, annotations) ||
     (apiVersion.startsWith('kapp.k14s.io/') ? `line-${origin.line}` : '');
-  if (apiVersion === '') complain('apiVersion is missing');
-  else if (!API_VERSION.test(apiVersion)) complain('apiVersion must be VERSION or GROUP/VERSION', 'apiVersion');
-  const kindFault = kind === '' ? 'kind is missing' : faultInKind(splitApiVersion(apiVersion).group, kind);
-  if (kindFault) complain(kindFault, 'kind');
-  if (name === '') complain(missingName(body), 'metadata');
+  if (apiVersion === '') report('apiVersion is missing');
+  else if (!API_VERSION.test(apiVersion)) report('apiVersion must be VERSION or GROUP/VERSION', 'apiVersion');
+  const kindError = kind === '' ? 'kind is missing' : kindErrorOf(splitApiVersion(apiVersion).group, kind);
+  if (kindError) report(kindError, 'kind');
+  if (name === '') report(missingName(body), 'metadata');
   for (const [field, value] of Object.entries({ name, namespace })) {
-    if (/^\.\.?$|[/%]|^\s|\s$/.test(value)) complain(`metadata.${field} is not a valid name`, 'metadata', field);
+    if (/^\.\.?$|[/%]|^\s|\s$/.test(value)) report(`metadata.${field} is not a valid name`, 'metadata', field);
   }
   if (remarks.problems.length > before) return undefined;
   const { group, version } = splitApiVersion(apiVersion);
@@ -94,7 +94,7 @@ function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest
 }
 
 /** A misspelt kind would pass for a custom one, and all that is known of the right one would go unused. */
-function faultInKind(group: string, kind: string): string | undefined {
+function kindErrorOf(group: string, kind: string): string | undefined {
   if (kind === '-' || builtInType(group, kind)) return undefined;
   const meant = BUILT_IN_TYPES.find((type) => type.group === group && type.kind.toLowerCase() === kind.toLowerCase());
   if (meant) return `there is no kind ${kind}; did you mean ${meant.kind}?`;
@@ -104,7 +104,7 @@ function faultInKind(group: string, kind: string): string | undefined {
 /** A hook may have a prefix alone. Its name comes from its content, so that a resumed run finds it again. */
 function generatedName(body: Json, annotations: StringMap): string {
   const prefix = textAt(body, 'metadata', 'generateName');
-  if (!prefix || !HOOK_MARKS.some((mark) => mark in annotations)) return '';
+  if (!prefix || !HOOK_ANNOTATIONS.some((key) => key in annotations)) return '';
   return prefix + createHash('sha256').update(toJsonText(body)).digest('hex').slice(0, 5);
 }
 
@@ -116,7 +116,7 @@ function missingName(body: Json): string {
 export function notAManifest(file: string): Note {
   return {
     code: 'not-a-manifest',
-    message: `${file} holds no manifest, and was passed over.`,
+    message: `${file} holds no manifest, and was skipped.`,
     origin: { file, line: 1 },
   };
 }

@@ -14,9 +14,9 @@ export function isChecksum(field: VaryingField): boolean {
 }
 
 /**
- * Gives a test of whether a checksum that an object has in `other` still stands for the settings in `render`.
- * A checksum that varies may cover each Secret or ConfigMap with a generated value, the others of their template
- * files, and those that the object names.
+ * Returns a test of whether an object's checksum in `other` is still valid for the Secrets and ConfigMaps in `render`.
+ * A checksum that varies may cover each one with a generated value, the others of their template files, and those that
+ * the object names.
  */
 export function sameSettingsTest(
   render: Render,

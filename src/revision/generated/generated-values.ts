@@ -21,7 +21,7 @@ import { livePartsOf, type Budget } from './live-parts.ts';
 import type { PasswordHasher } from './password-hashes.ts';
 import { randomPartsOf } from './random-parts.ts';
 
-/** What the user should know of a field with a generated value. */
+/** A warning about a field with a generated value. */
 export interface Notice extends Field {
   readonly code: Exclude<Renewal, 'rotated'> | 'not-found' | 'too-large' | 'password-unknown';
 }
@@ -34,7 +34,7 @@ interface RandomValue {
   /** The field that it belongs to. The others quote it. */
   readonly owner: VaryingField;
   live?: string;
-  /** What is to be applied. */
+  /** The value to apply. */
   value: string;
 }
 
@@ -44,14 +44,16 @@ interface SplitField {
   readonly parts: readonly (Span & { readonly random: RandomValue })[];
 }
 
-/** A shorter text is found in others by chance. */
+/** A shorter value would match other text by chance. */
 const SHORTEST_QUOTED = 6;
 const SHORTEST_SHARED = 4;
 const MOST_STEPS = 20_000_000;
 const MOST_QUOTED_VALUES = 1000;
 const MOST_GUESSED_PASSWORDS = 24;
 
-/** What charts make of a value. Each gives the same for the same value, so it can follow the one that is kept. */
+/**
+ * The encodings and hashes that charts apply to a value. Each is deterministic, so it can be redone for a kept value.
+ */
 const DERIVATIONS: readonly ((text: string) => string)[] = [
   (text) => text,
   base64Of,
@@ -62,7 +64,7 @@ const DERIVATIONS: readonly ((text: string) => string)[] = [
   ),
 ];
 
-/** The random parts of a render, and what each becomes. Checksums are not among them. */
+/** Decides, for each random part of a render other than a checksum, whether the live value is kept. */
 export class GeneratedValues {
   /** More renders could show that a part is longer than it seems, or that what is around it has really changed. */
   needsMoreRenders = false;
@@ -75,7 +77,7 @@ export class GeneratedValues {
   readonly #keptWhole: FieldValue[] = [];
   readonly #unmatched: { field: VaryingField; random: RandomValue }[] = [];
   readonly #rotated: readonly string[];
-  /** What the first render has, and what stands in its place. */
+  /** Maps a value of the first render to the kept value that replaces it. */
   readonly #replacements = new Map<string, string>();
 
   constructor(
@@ -122,7 +124,7 @@ export class GeneratedValues {
     return [...this.#keptWhole, ...this.#fields.map((split) => this.#valueOf(split))];
   }
 
-  /** Other text of the first render, as Latin-1, with the kept values in it. */
+  /** Puts the kept values into other Latin-1 text of the first render, such as its notes. */
   substitute(text: string): string {
     const longestFirst = [...this.#replacements].sort(([a], [b]) => b.length - a.length);
     return longestFirst.reduce((result, [fresh, value]) => result.replaceAll(fresh, () => value), text);
@@ -164,7 +166,7 @@ export class GeneratedValues {
     const derived = new Map<string, string>();
     for (const random of [...this.#ofKind('text'), ...this.#ofKind('uuid')].sort(bySourceFirst)) {
       const { fresh, live, owner } = random;
-      // An object with a random name is another in each render, and what refers to it must follow.
+      // An object with a random name is new in each render, so references to it must take the new name.
       const isInName = fresh.length >= SHORTEST_SHARED && names.includes(fresh);
       const own = isInName || this.#isRotated(owner) ? fresh : (live ?? fresh);
       random.value = derived.get(fresh) ?? own;

@@ -8,7 +8,7 @@ export interface LivePart {
   readonly isConfirmed: boolean;
 }
 
-/** The characters that may still be compared. It bounds the time that one chart can take. */
+/** The number of comparisons left, which bounds the time spent on one chart. */
 export interface Budget {
   steps: number;
 }
@@ -25,7 +25,7 @@ const CONFIRMING_CONTEXT = 8;
 /** Text of this length and of a random part's shape is taken for that part even if little around it matches. */
 const UNMISTAKABLE_LENGTH = 12;
 const CANDIDATE_COST = 64;
-/** So much of what follows a part shows where a live value of another length ends. */
+/** This many characters after a part mark the end of a live value of a different length. */
 const DELIMITER = 3;
 const ANY_TEXT = /^[ -~]+$/;
 const WORD = /[A-Za-z0-9]/;
@@ -170,7 +170,7 @@ class Matcher {
     return start + (ends.find((end) => end > 0) ?? 0);
   }
 
-  /** What the render has too is not random. */
+  /** Text that is also in the fixed part of the render is not random. */
   #isFixedText(text: string, isInDoubt: boolean): boolean {
     if (!isInDoubt) return false;
     this.#budget.steps -= this.#rendered.length / CANDIDATE_COST;

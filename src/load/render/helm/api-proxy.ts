@@ -42,7 +42,7 @@ export async function withApiProxy<T>(get: Live['get'], work: (url: string) => P
   }
 }
 
-/** A refusal as the API server words it. */
+/** Builds an error response in the API server's format. */
 export function refusal(code: number, reason: string, message: string): ApiAnswer {
   const body = JSON.stringify({ kind: 'Status', apiVersion: 'v1', status: 'Failure', reason, message, code });
   return { status: code, body };

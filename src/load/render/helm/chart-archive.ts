@@ -38,7 +38,7 @@ export async function entriesOfArchive(archive: Buffer): Promise<ArchiveEntry[]>
   return entries;
 }
 
-/** The chart's own folder comes first, and stays first. */
+/** Normalises the path within the chart's top folder, which stays first. */
 function normalized(path: string): string {
   const [top, ...rest] = path.replaceAll('\\', '/').replace(/^\.\//, '').split('/');
   return rest.length > 0 ? `${top}/${posix.join('.', ...rest)}` : top!;

@@ -4,23 +4,23 @@ import type { Reading } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath, wayTo } from '../../files/files.ts';
-import { allRead, Broken, Unread } from '../../result/errors.ts';
+import { allRead, Broken, renderFailed, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import type { Bundle } from '../sandbox.ts';
 
 const DEEPEST_DEPENDENCY = 10;
 
-/** A chart as it lies in a bundle. */
+/** Where a chart is in a sandbox. */
 export interface BundledChart {
   readonly at: string;
   /** Its unpacked sub-charts, by the names and aliases that `# Source:` comments use. */
   readonly subcharts: ReadonlyMap<string, BundledChart>;
 }
 
-/** Copies a chart into a bundle, with the dependencies that `helm dependency build` would add. */
+/** Copies a chart into a sandbox, with the dependencies that `helm dependency build` would add. */
 export async function bundleChart(bundle: Bundle, at: string, chart: Folder, reading: Reading): Promise<BundledChart> {
   if (at.split('/charts/').length > DEEPEST_DEPENDENCY) {
-    throw new Broken('source-cycle', `the dependencies of ${reading.show(chart.path)} go round in a circle`);
+    throw new Broken('source-cycle', `the dependencies of ${reading.show(chart.path)} form a cycle`);
   }
   if (kindOfPath(chart.path) === 'file') return bundleArchive(bundle, at, chart.path, reading);
   const confined = (path: string): string => reading.boundary.confined(chart, path);
@@ -49,7 +49,7 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
   for (const name of [...subcharts.keys(), ...archives]) missing.delete(name ?? '');
   await allRead(
     [...missing].map(async ([name, dependency]) => {
-      if (!/^\w[\w.-]*$/.test(name)) throw new Broken('render-failed', `${name} is not the name of a chart`);
+      if (!/^\w[\w.-]*$/.test(name)) throw renderFailed(`${name} is not the name of a chart`);
       const lock = locks.find((entry) => textAt(entry, 'name') === name);
       const folder = await dependencyFolder(
         name,
@@ -68,7 +68,7 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
   return { at, subcharts };
 }
 
-/** A packed chart has no files to point at, so its objects are laid at the archive. */
+/** A packed chart has no files on disk, so its objects give the archive as their origin. */
 async function bundleArchive(bundle: Bundle, at: string, path: string, reading: Reading): Promise<BundledChart> {
   const { filesInArchive } = await import('./chart-archive.ts');
   for (const [name, content] of await filesInArchive(path, reading.show(path)))
@@ -98,7 +98,7 @@ async function dependencyFolder(
   return reading.chartFolderOf({ kind: 'chart', url, name, version });
 }
 
-/** The file in the bundle that a `# Source:` comment names, or the Chart.yaml that asks for a packed sub-chart. */
+/** Finds the file that a `# Source:` comment names, or the Chart.yaml that depends on its packed sub-chart. */
 export function templateIn(bundle: Bundle, chart: BundledChart, source: string): string {
   const steps = source.split('/').slice(1);
   const subchart = steps[0] === 'charts' ? chart.subcharts.get(steps[1] ?? '') : undefined;

@@ -10,7 +10,7 @@ const STRING_OR_CALL = /"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$])(htpasswd|bcrypt)\b
 const PACKED_SUBCHART = /[\\/]charts[\\/][^\\/]+\.tgz$/;
 const DEEPEST_SUBCHART = 5;
 /** Raw strings, since a values file may have the call between double quotes. */
-const STAND_INS: Record<string, string> = {
+const REPLACEMENTS: Record<string, string> = {
   htpasswd: 'printf `%s:$2a$10$password.%x.`',
   bcrypt: 'printf `$2a$10$password.%x.`',
 };
@@ -25,7 +25,7 @@ export async function revealPasswordsIn(folder: string, depth = 0): Promise<void
     const text = readFileSync(file, 'latin1');
     if (!/htpasswd|bcrypt/.test(text)) continue;
     const rewritten = text.replace(ACTION, (action) =>
-      action.replace(STRING_OR_CALL, (found, name?: string) => (name ? STAND_INS[name]! : found)),
+      action.replace(STRING_OR_CALL, (found, name?: string) => (name ? REPLACEMENTS[name]! : found)),
     );
     writeFileSync(file, rewritten, 'latin1');
   }

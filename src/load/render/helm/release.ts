@@ -28,7 +28,7 @@ export interface Release {
   readonly withNotes?: boolean;
 }
 
-/** The nearest name that Helm takes. */
+/** Turns a name into a valid release name. */
 export function releaseNameFrom(name: string): string {
   const fitted = name
     .toLowerCase()
@@ -37,7 +37,7 @@ export function releaseNameFrom(name: string): string {
   return fitted.replace(/^[.-]+|[.-]+$/g, '') || 'release';
 }
 
-/** For `--set`: a value is one value, unless it is a list in braces. */
+/** Builds a `--set` pair, escaping commas unless the value is a list in braces. */
 export function assignment(key: string, value: string): string {
   return `${key}=${/^\{.*\}$/s.test(value) ? value : value.replace(/(?<!\\),/g, '\\,')}`;
 }

@@ -6,7 +6,7 @@ import type { Reading } from '../../context/load-context.ts';
 import { programPath } from '../../programs/run-program.ts';
 import type { Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
-import { Broken, claiming } from '../../result/errors.ts';
+import { claiming, renderFailed } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
 import { invalidOutput, presentableFailure, type Quotable } from '../render-errors.ts';
@@ -48,23 +48,23 @@ export function renderChart(release: Release, reading: Reading): Promise<Content
     });
     const remarks = new Remarks();
     const texts = output.split(/^---\r?\n(?=# Source: )/m);
-    const noted = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
+    const notesDocument = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
     const manifests = texts
-      .filter((text) => text !== noted)
+      .filter((text) => text !== notesDocument)
       .flatMap((text) => {
         const source = /^# Source: (.+)/.exec(text)?.[1] ?? '';
         const name = templateIn(bundle, chart, source);
         const file = reading.show(bundle.pathOf(name)!);
         return text
           .split(/^(?=---(?:\s|$))/m)
-          .flatMap((part) => traced(part, { source, file, text: bundle.textOf(name)! }, remarks));
+          .flatMap((part) => manifestsWithOrigins(part, { source, file, text: bundle.textOf(name)! }, remarks));
       });
     const [problem] = remarks.problems;
     if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, bundle.files, reading);
-    const said = Buffer.from(/^notes: "(.*)"/m.exec(noted ?? '')?.[1] ?? '', 'base64')
+    const renderedNotes = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64')
       .toString()
       .trim();
-    return { manifests, files: bundle.files, remarks, notes: said || undefined };
+    return { manifests, files: bundle.files, remarks, notes: renderedNotes || undefined };
   };
   return reading.once(['helm', release], () => claiming(() => bundle.files, render));
 }
@@ -80,7 +80,7 @@ function flagsOf(release: Release, bundle: Bundle, reading: Reading): string[] {
     if ('text' in values) bundle.write(name, values.text);
     // A chart may hash an encrypted value, so its output would not show that it was encrypted.
     else if (holdsCiphertext(bundle.copy(name, values.path).toString()) && reading.options.live)
-      throw new Broken('render-failed', `${reading.show(values.path)} is encrypted with SOPS; decrypt it first`);
+      throw renderFailed(`${reading.show(values.path)} is encrypted with SOPS; decrypt it first`);
     return name;
   };
   for (const values of release.values) if ('path' in values) boundary.checkSettings(values.path, release.chart);
@@ -102,7 +102,7 @@ function flagsOf(release: Release, bundle: Bundle, reading: Reading): string[] {
 }
 
 /** The manifests of one rendered document, with origins in the template. */
-function traced(
+function manifestsWithOrigins(
   rendered: string,
   template: { source: string; file: string; text: string },
   remarks: Remarks,
@@ -123,7 +123,7 @@ function traced(
     template: template.source,
     origin: {
       file,
-      // Few objects are ever reported, so the others are not aligned.
+      // The line is computed on demand, since few objects are ever reported.
       get line(): number {
         return inTemplate(manifest.origin.line);
       },

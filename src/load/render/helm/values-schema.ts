@@ -7,8 +7,8 @@ const OTHER_DOCUMENT =
 const DEEPEST_ARCHIVE = 10;
 
 /**
- * Empties each schema in a bundle that refers to another document, since Helm would download that or read it from any
- * path, and quote it. Returns false if a packed sub-chart still holds one, so that Helm must validate nothing.
+ * Empties each values schema that refers to another document, since Helm would download that or read it from any path,
+ * and quote it. Returns false if a packed sub-chart still holds one, so that validation must be skipped.
  */
 export async function dropSchemasWithReferences(bundle: Bundle): Promise<boolean> {
   let areAllDropped = true;

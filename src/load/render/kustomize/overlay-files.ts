@@ -9,19 +9,19 @@ import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath, wayTo } from '../../files/files.ts';
 import type { Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
-import { allRead, Broken, Unread } from '../../result/errors.ts';
+import { allRead, renderFailed, Unread } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { Bundle } from '../sandbox.ts';
 import { inflateChart } from './inflate-chart.ts';
 import { inlinePlugins, referencesIn, remoteOf, type Reference } from './references.ts';
 
-/** A folder of a repository, and the folder of the bundle that stands for that repository. */
+/** A folder, with the path at which its repository is placed in the sandbox. */
 export interface Shelved extends Folder {
-  readonly shelf: string;
+  readonly mount: string;
 }
 
-export function nameIn({ shelf, repository, path }: Shelved): string {
-  return posix.join(shelf, wayTo(repository, path));
+export function nameIn({ mount, repository, path }: Shelved): string {
+  return posix.join(mount, wayTo(repository, path));
 }
 
 /**
@@ -85,8 +85,7 @@ export class OverlayFiles {
     this.#entered.add(at);
     this.#folders.push(folder.path);
     const file = kustomizationIn(folder.path);
-    if (!file && !edit)
-      throw new Broken('render-failed', `${this.#reading.show(folder.path)} has no kustomization.yaml`);
+    if (!file && !edit) throw renderFailed(`${this.#reading.show(folder.path)} has no kustomization.yaml`);
     const name = posix.join(at, basename(file ?? 'kustomization.yaml'));
     const [written] = file
       ? this.#parse(this.bundle.copy(name, this.#reading.boundary.confined(folder, file)).toString(), file)
@@ -122,8 +121,8 @@ export class OverlayFiles {
     const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
     if (!remote) return { ...from, path: this.#reading.boundary.confined(from, path) };
     const repository = await this.#reading.localPathOf(remote);
-    const shelf = `remote/${digestOf(toJsonText(remote))}`;
-    return { shelf, repository, path: within(repository, inner) };
+    const mount = `remote/${digestOf(toJsonText(remote))}`;
+    return { mount, repository, path: within(repository, inner) };
   }
 
   #addPlugins(configurations: readonly Json[], from: Shelved): void {
@@ -148,7 +147,7 @@ export class OverlayFiles {
     const [problem] = remarks.problems;
     if (problem) {
       const { file, line, message } = this.#reading.quotable(problem, path);
-      throw new Broken('render-failed', `${file}:${line}: ${message}`);
+      throw renderFailed(`${file}:${line}: ${message}`);
     }
     return documents.map((document) => document.value);
   }

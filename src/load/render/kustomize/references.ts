@@ -7,7 +7,7 @@ export type Role = 'resource' | 'plugin' | 'file';
 export interface Reference {
   readonly target: string;
   readonly role: Role;
-  /** Changes it in the document that it was found in. */
+  /** Rewrites the reference in its document. */
   replace(target: string): void;
 }
 
@@ -54,7 +54,7 @@ export function inlinePlugins(kustomization: JsonObject): string[] {
   return lists.flatMap((key) => textsAt(kustomization, key)).filter((item) => INLINE.test(item));
 }
 
-/** What a reference names, if that is on another machine. */
+/** Parses a reference to a remote file or repository. Returns `undefined` for a local one. */
 export function remoteOf({ target, role }: Reference): { remote: Remote; path: string } | undefined {
   const [address = '', query] = target.replace(/^git::/, '').split('?');
   if (!/^(\w+:\/\/|[\w-]+@[\w.-]+[:/]|github\.com[:/])/i.test(address)) return undefined;

@@ -49,41 +49,41 @@ function build(
   reading: Reading,
   { objects, capabilities }: BuildOptions,
 ): Promise<Content> {
-  const gathered = new OverlayFiles(reading, capabilities);
-  const top = { ...folder, shelf: 'repository' };
+  const overlay = new OverlayFiles(reading, capabilities);
+  const top = { ...folder, mount: 'repository' };
   const run = async (): Promise<Content> => {
-    const resources = objects ? { resources: [gathered.addObjects(top, 'objects', objects)] } : {};
-    await gathered.addFolder(top, (kustomization) =>
+    const resources = objects ? { resources: [overlay.addObjects(top, 'objects', objects)] } : {};
+    await overlay.addFolder(top, (kustomization) =>
       edited(edited(kustomization, resources), { ...edits, buildMetadata: ['originAnnotations'] }),
     );
     const program = programPath('kustomize', 'kubectl');
     const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
     const quotable: Quotable = {
-      files: gathered.files,
-      secrets: () => secretsOfOverlay(gathered.bundle, edits, reading),
+      files: overlay.files,
+      secrets: () => secretsOfOverlay(overlay.bundle, edits, reading),
     };
-    const output = await gathered.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
+    const output = await overlay.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
       throw presentableFailure(error, quotable, reading);
     });
 
     const remarks = new Remarks();
-    for (const content of gathered.generated.values()) remarks.add(content.remarks);
+    for (const content of overlay.generated.values()) remarks.add(content.remarks);
     const own = new Remarks();
     const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
       const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
       const name = posix.join(nameIn(top), textAt(stated, 'path') ?? textAt(stated, 'configuredIn') ?? '');
-      const path = gathered.bundle.pathOf(name) ?? kustomizationIn(folder.path) ?? folder.path;
-      const candidates = gathered.generated.get(name) ?? (textAt(stated, 'path') ? reading.found(path) : undefined);
+      const path = overlay.bundle.pathOf(name) ?? kustomizationIn(folder.path) ?? folder.path;
+      const candidates = overlay.generated.get(name) ?? (textAt(stated, 'path') ? reading.found(path) : undefined);
       const base = baseOf(recordAt(value), candidates?.manifests ?? []);
       const origin = base?.origin ?? { file: reading.show(path), line: 1 };
       const lineOf = base?.lineOf ?? ((): number => origin.line);
       return manifestsIn({ value: withoutOrigin(recordAt(value)), origin, lineOf, template: base?.template }, own);
     });
     const [problem] = own.problems;
-    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, gathered.files, reading);
-    return { manifests, files: gathered.files, remarks };
+    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, overlay.files, reading);
+    return { manifests, files: overlay.files, remarks };
   };
-  return claiming(() => gathered.files, run);
+  return claiming(() => overlay.files, run);
 }
 
 function edited(kustomization: JsonObject, edits: JsonObject): JsonObject {

@@ -4,7 +4,7 @@ import { originOf, type Manifest } from '../../../model/object.ts';
 import { withheld } from '../../context/trust-boundary.ts';
 import { mapTexts, overlaid } from '../../merge.ts';
 import { Remarks } from '../../result/diagnostics.ts';
-import { Broken, claiming, Unread } from '../../result/errors.ts';
+import { Broken, claiming, renderFailed, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
 import type { Site, Source } from '../source.ts';
@@ -13,7 +13,7 @@ import { dialectOf, type Generation, type Parameters } from './parameters.ts';
 
 const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
-/** The Applications that it generates, as a stack. */
+/** Returns the Applications that an ApplicationSet generates, as a stack. */
 export async function readApplicationSet(owner: Manifest, site: Site): Promise<Source> {
   const spec = valueAt(owner.body, 'spec');
   const generation: Generation = {
@@ -54,8 +54,7 @@ async function generateApplications(generation: Generation, namespace: string): 
     const template = overlaid(recordAt(spec, 'template'), own);
     for (const parameters of await generate(generator, generation)) {
       const application = applicationOf(template, parameters, namespace, generation);
-      if (applications.has(application.name))
-        throw new Broken('render-failed', `it generates Application ${application.name} twice`);
+      if (applications.has(application.name)) throw renderFailed(`it generates Application ${application.name} twice`);
       applications.set(application.name, application);
     }
   }
@@ -77,7 +76,7 @@ function applicationOf(
   const spec = valueAt(owner.body, 'spec');
   const render = (text: string): string => dialect.render(text, parameters);
   const patch = parseValue(render(textAt(spec, 'templatePatch') ?? ''));
-  if (patch === undefined) throw new Broken('render-failed', 'its templatePatch does not render to YAML');
+  if (patch === undefined) throw renderFailed('its templatePatch does not render to YAML');
   const { metadata, spec: wanted } = applyMergePatch(mapTexts(template, render), recordAt(patch));
   const preserves = valueAt(spec, 'syncPolicy', 'preserveResourcesOnDeletion') === true;
   const finalizers = preserves || listAt(metadata, 'finalizers').length > 0 ? undefined : [RESOURCES_FINALIZER];
@@ -94,6 +93,6 @@ function applicationOf(
   const remarks = new Remarks();
   const [application] = withBody({ ...owner, lineOf }, body, remarks);
   if (!application)
-    throw new Broken('render-failed', `an Application that it generates is not valid: ${remarks.problems[0]?.message}`);
+    throw renderFailed(`an Application that it generates is not valid: ${remarks.problems[0]?.message}`);
   return application;
 }

@@ -1,7 +1,7 @@
 import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
 import { mapTexts, overlaid } from '../../merge.ts';
-import { Broken, Unread } from '../../result/errors.ts';
+import { renderFailed, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { fromClusters } from './cluster-generator.ts';
 import { fromGit } from './git-generator.ts';
@@ -16,8 +16,7 @@ export function kindOfGenerator(generator: Json): string {
 
 /** One set of parameters for each Application. */
 export async function generate(generator: Json, generation: Generation, depth = 0): Promise<Parameters[]> {
-  if (depth > DEEPEST_GENERATOR)
-    throw new Broken('render-failed', 'its generators are nested deeper than Argo CD allows');
+  if (depth > DEEPEST_GENERATOR) throw renderFailed('its generators are nested deeper than Argo CD allows');
   const kind = kindOfGenerator(generator);
   const options = recordAt(generator, kind);
   const sets = (await run(kind, options, generation, depth)).map((set) =>
@@ -54,13 +53,13 @@ function withValues(set: Parameters, values: Parameters, dialect: Dialect): Para
 
 function fromList(options: Json, dialect: Dialect): Parameters[] {
   const written = parseValue(textAt(options, 'elementsYaml') ?? '');
-  if (written !== null && !Array.isArray(written)) throw new Broken('render-failed', 'its elementsYaml is not a list');
+  if (written !== null && !Array.isArray(written)) throw renderFailed('its elementsYaml is not a list');
   return [...listAt(options, 'elements'), ...(written ?? [])].filter(isRecord).map((element) => dialect.shape(element));
 }
 
 async function fromMatrix(generators: readonly Json[], generation: Generation, depth: number): Promise<Parameters[]> {
   const { dialect } = generation;
-  if (generators.length !== 2) throw new Broken('render-failed', 'a matrix takes exactly two generators');
+  if (generators.length !== 2) throw renderFailed('a matrix takes exactly two generators');
   const kind = kindOfGenerator(generators[1]!);
   // `values` are rendered later, when their own generator's parameters are there too.
   const { values, ...rest } = recordAt(generators[1], kind);
@@ -71,11 +70,11 @@ async function fromMatrix(generators: readonly Json[], generation: Generation, d
       const conflict = dialect.isGo
         ? undefined
         : Object.keys(inner).find((key) => key in outer && outer[key] !== inner[key]);
-      if (conflict) throw new Broken('render-failed', `both generators of its matrix set ${conflict}`);
+      if (conflict) throw renderFailed(`both generators of its matrix set ${conflict}`);
       product.push(overlaid(withValues(overlaid(inner, outer), recordAt(values), dialect), outer));
     }
     if (product.length > MOST_APPLICATIONS)
-      throw new Broken('render-failed', `it generates more than ${MOST_APPLICATIONS} Applications`);
+      throw renderFailed(`it generates more than ${MOST_APPLICATIONS} Applications`);
   }
   return product;
 }
@@ -83,7 +82,7 @@ async function fromMatrix(generators: readonly Json[], generation: Generation, d
 async function fromMerge(options: Json, generation: Generation, depth: number): Promise<Parameters[]> {
   const [keys, generators] = [textsAt(options, 'mergeKeys'), listAt(options, 'generators')];
   if (keys.length === 0 || generators.length < 2)
-    throw new Broken('render-failed', 'a merge takes mergeKeys, and two generators or more');
+    throw renderFailed('a merge takes mergeKeys, and two generators or more');
   const keyOf = (set: Parameters): string =>
     toJsonText(keys.map((key) => valueAt(set, key) ?? valueAt(set, ...key.split('.')) ?? null));
   const layers: Map<string, Parameters>[] = [];
@@ -91,7 +90,7 @@ async function fromMerge(options: Json, generation: Generation, depth: number): 
     const sets = await generate(generator, generation, depth);
     layers.push(new Map(sets.map((set) => [keyOf(set), set])));
     if (layers.at(-1)!.size < sets.length)
-      throw new Broken('render-failed', `a generator of its merge gives the same ${keys.join(' and ')} twice`);
+      throw renderFailed(`a generator of its merge gives the same ${keys.join(' and ')} twice`);
   }
   return [...layers[0]!.keys()].map((key) => layers.map((layer) => layer.get(key) ?? {}).reduce(overlaid));
 }

@@ -4,7 +4,7 @@ import { confined, leadsOut } from '../../files/confine.ts';
 import { filesUnder, kindOfPath, readText, wayTo } from '../../files/files.ts';
 import { matchesAcrossFolders, matchesEachStep, matchesPath } from '../../files/globs.ts';
 import { normalize } from '../../go-template/text-functions.ts';
-import { Broken } from '../../result/errors.ts';
+import { renderFailed } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { locate } from '../locate-repository.ts';
 import type { Generation, Parameters } from './parameters.ts';
@@ -39,8 +39,7 @@ export async function fromGit(options: Json, generation: Generation): Promise<Pa
     generation.files.push(path);
     const value = parseValue(readText(path) ?? '{');
     const sets = Array.isArray(value) ? value : [value === null ? {} : value];
-    if (!sets.every(isRecord))
-      throw new Broken('render-failed', `${site.reading.show(path)} is not a YAML map, or a list of maps`);
+    if (!sets.every(isRecord)) throw renderFailed(`${site.reading.show(path)} is not a YAML map, or a list of maps`);
     return sets.map((set) => ({ ...dialect.shape(set), ...described(posix.dirname(name), posix.basename(name)) }));
   });
 }

@@ -7,10 +7,10 @@ import type { Repository, Site } from '../source.ts';
 
 export type Parameters = Readonly<JsonObject>;
 
-/** How an ApplicationSet's parameters are shaped, and how its texts take them in. */
+/** An ApplicationSet's template syntax: Go templates over nested parameters, or `{{key}}` over flat ones. */
 export interface Dialect {
   readonly isGo: boolean;
-  /** Nested data as this dialect holds it. */
+  /** Converts nested data to parameters. */
   shape(data: Parameters): Parameters;
   render(text: string, parameters: Parameters): string;
 }
@@ -32,7 +32,7 @@ const PLAIN: Dialect = {
     text.replace(/\{\{([^{}]*)\}\}/g, (tag, name: string) => textAt(parameters, name.trim()) ?? tag),
 };
 
-/** Texts under dotted keys. */
+/** Flattens nested data to strings under dotted keys. */
 export function flatten(data: Parameters): Record<string, string> {
   return Object.fromEntries(Object.entries(data).flatMap(([key, value]) => flattened(key, value)));
 }
@@ -42,7 +42,7 @@ function flattened(key: string, value: Json | undefined): [string, string][] {
   return Object.entries(value).flatMap(([name, field]) => flattened(`${key}.${name}`, field));
 }
 
-/** One ApplicationSet while its generators run, and what they have read. */
+/** State shared by one ApplicationSet's generators, which record here what they read. */
 export interface Generation {
   readonly owner: Manifest;
   readonly site: Site;

@@ -19,10 +19,10 @@ export interface Part {
   readonly resolvedRevision?: string;
 }
 
-/** A check uses it, since the commit is not known before a merge, and must not make every object differ. */
+/** `check` uses this placeholder, since the commit is unknown before a merge and must not make every object differ. */
 const NO_COMMIT = '0'.repeat(40);
 
-/** For a cluster, what `$ARGOCD_APP_REVISION` stands for in a source that uses it. It throws if that is not known. */
+/** On a deploy, resolves `$ARGOCD_APP_REVISION` for a source that uses it. Throws if it is not known. */
 export async function revisionOf({ source, site }: Part, repository?: Repository): Promise<string | undefined> {
   if (!site.reading.options.live || !/\$\{?ARGOCD_APP_REVISION/.test(toJsonText(source))) return undefined;
   const target = textAt(source, 'targetRevision') ?? '';

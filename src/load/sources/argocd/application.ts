@@ -20,7 +20,7 @@ import { matchesAcrossFolders } from '../../files/globs.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { renderOverlay } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
-import { allRead, Broken, claiming, Unread } from '../../result/errors.ts';
+import { allRead, Broken, claiming, renderFailed, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { refuseMissingSubmodules, refusePinnedArtifact } from '../deploy-guards.ts';
@@ -33,7 +33,7 @@ import { editsOf } from './kustomize-options.ts';
 
 export const LOCAL_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 const PLACEHOLDER = /<path:[^<>#]+#|\$\{?ARGOCD_(ENV|APP)_/;
-const SKIP_MARK = '+argocd:skip-file-rendering';
+const SKIP_DIRECTIVE = '+argocd:skip-file-rendering';
 
 export async function readApplication(application: Manifest, site: Site): Promise<Source> {
   const spec = valueAt(application.body, 'spec');
@@ -65,7 +65,7 @@ function sourcesIn(spec: Json | undefined): JsonObject[] {
   return (dry ? [dry] : several.length > 0 ? several : [valueAt(spec, 'source')]).filter(isRecord);
 }
 
-/** One name for a cluster, whether it is given by name or by server. Absent for the one that Argo CD runs in. */
+/** Resolves a destination's name or server to one cluster name. Returns `undefined` for Argo CD's own cluster. */
 function clusterOf(destination: Json | undefined, { clusters = [] }: Config): string | undefined {
   const bare = (url = ''): string => url.replace(/(:443)?\/*$/, '');
   const [name, server] = [textAt(destination, 'name'), bare(textAt(destination, 'server'))];
@@ -125,7 +125,7 @@ function overridden({ application, source, site }: Part, folder: Folder): JsonOb
     const path = confined(folder.repository, join(folder.path, name));
     if (!kindOfPath(path)) return result;
     const patch = parseValue(readText(path) ?? '{');
-    if (patch === undefined) throw new Broken('render-failed', `${site.reading.show(path)} is not valid YAML`);
+    if (patch === undefined) throw renderFailed(`${site.reading.show(path)} is not valid YAML`);
     return applyMergePatch(result, recordAt(patch));
   }, source);
 }
@@ -189,14 +189,13 @@ function statedTool(source: Json): Tool | undefined {
   const saysSomething = (value: Json | undefined): boolean =>
     typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
   const tools = (['helm', 'kustomize', 'directory'] as const).filter((tool) => saysSomething(valueAt(source, tool)));
-  if (tools.length > 1)
-    throw new Broken('render-failed', `a source takes one tool, and this one has ${tools.join(' and ')}`);
+  if (tools.length > 1) throw renderFailed(`a source takes one tool, and this one has ${tools.join(' and ')}`);
   return tools[0];
 }
 
 function readDirectory(options: Json | undefined, folder: Folder, { reading }: Site): Content {
   const [include, exclude] = [textAt(options, 'include'), textAt(options, 'exclude')];
-  const passedOver: string[] = [];
+  const skipped: string[] = [];
   const takes = (file: string): boolean => {
     const name = wayTo(folder.path, file);
     const isChosen =
@@ -208,10 +207,10 @@ function readDirectory(options: Json | undefined, folder: Folder, { reading }: S
       );
     }
     if (!isChosen || !MANIFEST_FILE.test(name)) return false;
-    const isSkipped = readText(confined(folder.repository, file))?.includes(SKIP_MARK);
-    if (isSkipped) passedOver.push(file);
+    const isSkipped = readText(confined(folder.repository, file))?.includes(SKIP_DIRECTIVE);
+    if (isSkipped) skipped.push(file);
     return !isSkipped;
   };
   const content = readFolder(folder, { enters: () => valueAt(options, 'recurse') === true, takes }, reading);
-  return joinContents([content, withoutManifests(passedOver)]);
+  return joinContents([content, withoutManifests(skipped)]);
 }

@@ -45,7 +45,7 @@ function written(value: Json | undefined): string {
   return typeof value === 'string' ? value : value === undefined || value === null ? '' : toJsonText(value);
 }
 
-/** Without a chart, only those that lie in other sources. */
+/** Resolves `valueFiles`. Without a chart, it returns only the files in other sources. */
 export async function valueFilesOf(part: Part, chart: Folder | undefined): Promise<string[]> {
   const helm = valueAt(part.source, 'helm');
   const named = await Promise.all(textsAt(helm, 'valueFiles').map((name) => filesNamed(name, part, chart)));

@@ -1,5 +1,5 @@
 import { matchesName } from '../../files/globs.ts';
-import { Broken } from '../../result/errors.ts';
+import { renderFailed } from '../../result/errors.ts';
 
 const DEEPEST_NESTING = 20;
 const LONGEST_RESULT = 2 ** 24;
@@ -53,7 +53,7 @@ export function substitute(text: string, variables: Variables): string {
 }
 
 function refuseIfHuge(length: number): void {
-  if (length > LONGEST_RESULT) throw new Broken('render-failed', 'its variables expand to more than 16 MiB');
+  if (length > LONGEST_RESULT) throw renderFailed('its variables expand to more than 16 MiB');
 }
 
 /** Parses and evaluates one `${...}`, from just after its opening brace. */

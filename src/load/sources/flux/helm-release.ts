@@ -76,7 +76,7 @@ function defaultsFrom(files: readonly string[], reading: Reading): string {
 async function postRender(rendered: Content, owner: Manifest, chart: Folder, reading: Reading): Promise<Content> {
   const strategy = textAt(owner.body, 'spec', 'postRenderStrategy');
   const isInCrds = ({ template }: Manifest): boolean => CRDS_FOLDER.test(template ?? '');
-  const isApart = ({ annotations }: Manifest): boolean =>
+  const isSeparateHook = ({ annotations }: Manifest): boolean =>
     (strategy === 'nohooks' || strategy === 'separate') && 'helm.sh/hook' in annotations;
   const folder = { ...chart, path: join(chart.repository, 'post-renderer') };
   const remarks = new Remarks();
@@ -91,10 +91,10 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, rea
     return withCommonMetadata(content.manifests, owner, remarks);
   };
   const templated = rendered.manifests.filter((manifest) => !isInCrds(manifest));
-  const hooks = templated.filter(isApart);
+  const hooks = templated.filter(isSeparateHook);
   const manifests = [
     ...rendered.manifests.filter((manifest) => isInCrds(manifest) && manifest.kind === 'CustomResourceDefinition'),
-    ...(await edited(templated.filter((manifest) => !isApart(manifest)))),
+    ...(await edited(templated.filter((manifest) => !isSeparateHook(manifest)))),
     ...(strategy === 'separate' ? await edited(hooks) : hooks),
   ];
   return { ...rendered, manifests, remarks };

@@ -7,7 +7,7 @@ import { kindOfPath } from '../../files/files.ts';
 import { editObjects, renderOverlay } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, type Content } from '../../result/content.ts';
 import { Remarks } from '../../result/diagnostics.ts';
-import { allRead, Broken, claiming } from '../../result/errors.ts';
+import { allRead, Broken, claiming, renderFailed } from '../../result/errors.ts';
 import { filesOwnedBy, imagesIn, readFolder } from '../read-folder.ts';
 import type { Site, Source } from '../source.ts';
 import { mergeImages, patchesIn, withCommonMetadata } from './kustomize-edits.ts';
@@ -76,7 +76,7 @@ async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, rea
   const stray = reading.options.live && plain.remarks.assumed.find(({ code }) => code === 'not-a-manifest');
   if (stray) {
     const remedy = 'correct it, or list it in .sourceignore';
-    throw new Broken('render-failed', `Flux fails on ${stray.origin?.file}, which holds no manifest; ${remedy}`);
+    throw renderFailed(`Flux fails on ${stray.origin?.file}, which holds no manifest; ${remedy}`);
   }
   const rendered = overlays.map((path) => renderOverlay({ ...folder, path }, {}, reading));
   const content = joinContents([plain, ...(await allRead(rendered, ({ files }) => files))]);

@@ -2,7 +2,7 @@ import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, typ
 import { nameOf, originOf, type Manifest } from '../../../model/object.ts';
 import { problemAt } from '../../../model/problem.ts';
 import type { Remarks } from '../../result/diagnostics.ts';
-import { Broken } from '../../result/errors.ts';
+import { renderFailed } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
 import type { Site } from '../source.ts';
@@ -55,10 +55,7 @@ async function variablesOf(owner: Manifest, site: Site, remarks: Remarks): Promi
   entries.push(...Object.entries(recordAt(settings, 'substitute')));
   const invalid = isStrict && entries.find(([name]) => !/^[A-Za-z_]\w*$/.test(name));
   if (invalid) {
-    throw new Broken(
-      'render-failed',
-      `Flux refuses the variable name ${invalid[0]}; use letters, digits and underscores`,
-    );
+    throw renderFailed(`Flux refuses the variable name ${invalid[0]}; use letters, digits and underscores`);
   }
   const textOf = (value: Json | undefined): string =>
     typeof value === 'string' ? value.replaceAll('\n', '') : toJsonText(value ?? '');

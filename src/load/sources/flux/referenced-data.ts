@@ -1,18 +1,20 @@
+import type { LiveMetadata } from '../../../kube/live-object.ts';
+import { entriesOwning, MANAGER } from '../../../kube/managed-fields.ts';
 import { encryptedFieldOf, findCiphertext } from '../../../kube/secrets/sops.ts';
 import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts';
-import { listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import { recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { messageOf } from '../../../model/problem.ts';
-import { Broken, Unread } from '../../result/errors.ts';
+import { Broken, renderFailed, Unread } from '../../result/errors.ts';
 import type { Site } from '../source.ts';
 import { referredTo } from './source-ref.ts';
 
 type Data = Record<string, string>;
 
 /**
- * The entries of the ConfigMap or Secret that `valuesFrom` or `substituteFrom` names.
- * Offline, the result is `undefined` if that is encrypted or not in the input.
- * For a cluster, it is what the object will hold after the run. An absent optional one is empty, and all else throws.
+ * Returns the data of the ConfigMap or Secret that `valuesFrom` or `substituteFrom` names. Offline, it is `undefined`
+ * if the object is encrypted or not in the input. On a deploy, it is what the object will hold after the run: a missing
+ * optional object is empty, and any other missing or encrypted one throws.
  */
 export async function dataOf(reference: Json, owner: Manifest, site: Site): Promise<Data | undefined> {
   // These references have no namespace field.
@@ -38,7 +40,7 @@ export async function dataOf(reference: Json, owner: Manifest, site: Site): Prom
   }
   const data = isWritten ? { ...entriesOfOthers(live), ...entriesOf(declared.body) } : entriesOf(live);
   if ((isWritten && encrypted) || findCiphertext(data))
-    throw new Broken('render-failed', `it takes values from ${what}, which is encrypted with SOPS; decrypt that first`);
+    throw renderFailed(`it takes values from ${what}, which is encrypted with SOPS; decrypt that first`);
   return data;
 }
 
@@ -69,7 +71,8 @@ function entriesOf(body: JsonObject | undefined): Data {
 
 /** The entries that another field manager wrote, which stay when Tideway applies the declared ones. */
 function entriesOfOthers(live: JsonObject | undefined): Data {
-  const others = listAt(live, 'metadata', 'managedFields').filter((entry) => textAt(entry, 'manager') !== 'tideway');
-  const isOthers = (key: string): boolean => others.some((entry) => valueAt(entry, 'fieldsV1', 'f:data', `f:${key}`));
+  const metadata = recordAt(live, 'metadata') as LiveMetadata;
+  const isOthers = (key: string): boolean =>
+    entriesOwning(metadata, 'data', key).some(({ manager }) => manager !== MANAGER);
   return Object.fromEntries(Object.entries(entriesOf(live)).filter(([key]) => isOthers(key)));
 }

@@ -12,7 +12,7 @@ import {
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { overlaid } from '../../merge.ts';
 import { Remarks } from '../../result/diagnostics.ts';
-import { Broken } from '../../result/errors.ts';
+import { Broken, renderFailed } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import type { Site } from '../source.ts';
 import { dataOf } from './referenced-data.ts';
@@ -69,23 +69,20 @@ export function parseValues(text: string, name: string): JsonObject {
   const remarks = new Remarks();
   const documents = parseDocuments(text, name, remarks).map(({ value }) => value);
   if (remarks.problems.length === 0 && documents.every(isRecord)) return documents.reduce(overlaid, {});
-  throw new Broken('render-failed', `${name} is not a YAML map of values`);
+  throw renderFailed(`${name} is not a YAML map of values`);
 }
 
 function layerOf(reference: Json, text: string, name: string, isLive: boolean): Layer {
   const target = textAt(reference, 'targetPath');
   if (!target) return { values: parseValues(text, name) };
   const path = parsePath(target);
-  if (!path) throw new Broken('render-failed', `its targetPath ${target} is not a path that Helm can set`);
+  if (!path) throw renderFailed(`its targetPath ${target} is not a path that Helm can set`);
   const literal = [{ path, value: text }];
   if (valueAt(reference, 'literal') === true) return { assignments: literal, name };
   const isQuoted = /^["']/.test(text) && text.at(-1) === text[0];
   const assignments = parseAssignments(`${target}=${isQuoted ? withoutQuotes(text) : text}`, isQuoted);
   if (assignments || !isLive) return { assignments: assignments ?? literal, name };
-  throw new Broken(
-    'render-failed',
-    `Flux reads ${name} as Helm's --set does, and fails; give that entry literal: true`,
-  );
+  throw renderFailed(`Flux reads ${name} as Helm's --set does, and fails; give that entry literal: true`);
 }
 
 function withoutQuotes(text: string): string {
@@ -107,7 +104,7 @@ function merge(layers: readonly Layer[], written: JsonObject, targetPathWins: bo
     if ('values' in layer) continue;
     for (const assignment of layer.assignments) {
       if (!assign(result, assignment))
-        throw new Broken('render-failed', `the targetPath for ${layer.name} leads through a value of another type`);
+        throw renderFailed(`the targetPath for ${layer.name} leads through a value of another type`);
       if (targetPathWins && valueAt(inline, ...assignment.path) !== undefined) assign(inline, assignment);
     }
   }
@@ -119,8 +116,7 @@ function refuseAmbiguity(assignments: readonly Assignment[], documented: JsonObj
     ({ path }) => !isDeepStrictEqual(valueAt(documented, ...path), valueAt(actual, ...path)),
   );
   if (!lost) return;
-  throw new Broken(
-    'render-failed',
+  throw renderFailed(
     `both spec.values and a targetPath set ${formatPath(lost.path)}, and Flux would ignore the targetPath; remove one of them`,
   );
 }

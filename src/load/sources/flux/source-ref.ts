@@ -30,7 +30,7 @@ export interface SourceFolder {
   readonly isIgnored: (file: string) => boolean;
 }
 
-/** A path of a source. One that is not in the input is taken to be the repository at hand, as after `flux bootstrap`. */
+/** Finds a path in a Flux source. An undeclared source is taken to be the local checkout, as after `flux bootstrap`. */
 export async function folderOf(
   reference: Json | undefined,
   path: string,
@@ -47,14 +47,14 @@ export async function folderOf(
   const revision = REFS.map((key) => textAt(spec, 'ref', key)).find(Boolean) ?? '';
   const isArtifact = textAt(original.reference, 'kind') !== 'GitRepository';
   const repository = await locate({ url, revision, path: original.path, isArtifact }, owner, site);
-  if (live && source) refuseStandIn(source, { ...repository, url }, original.path, site);
+  if (live && source) refuseDifferingFiles(source, { ...repository, url }, original.path, site);
   const folder = { path: pathIn(repository, original.path), repository: repository.path };
   if (live && valueAt(spec, 'recurseSubmodules') === true) refuseMissingSubmodules(folder);
   return { folder, repository, isIgnored: ignoredFilesOf(repository.path, spec) };
 }
 
 /** Throws if the files that were found may not be those of the source's artifact. */
-function refuseStandIn(source: Manifest, { url, revision, path }: Repository, inner: string, site: Site): void {
+function refuseDifferingFiles(source: Manifest, { url, revision, path }: Repository, inner: string, site: Site): void {
   if (mappedFolder({ kind: 'git', url, revision }, site.reading.config)) return;
   const refuse = (cause: string): never => {
     const remedy = "give its artifact's folder under `repositories` in tideway.yaml";
@@ -75,7 +75,7 @@ function overlap(a: string, b: string): boolean {
   return first.startsWith(second) || second.startsWith(first);
 }
 
-/** For a cluster, throws if a build has read a file that Flux would not have had. */
+/** On a deploy, throws if a build has read a file that Flux leaves out of the artifact. */
 export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, reading: Reading): void {
   const file = reading.options.live && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
   if (file) throw new Broken('source-missing', `it uses ${reading.show(file)}, which its source ignores`);
