@@ -1,8 +1,8 @@
 import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
-import { mapTexts, overlaid } from '../../merge.ts';
 import { renderFailed, Unread } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
+import { mapTexts, overlaid } from '../../yaml/transform-values.ts';
 import { fromClusters } from './cluster-generator.ts';
 import { fromGit } from './git-generator.ts';
 import { flatten, type Dialect, type Generation, type Parameters } from './parameters.ts';

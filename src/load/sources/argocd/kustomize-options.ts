@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { listAt, recordAt, textAt, textsAt, valueAt, type JsonObject } from '../../../model/json.ts';
 import type { Folder } from '../../files/confine.ts';
 import { kindOfPath } from '../../files/files.ts';
-import { mapTexts } from '../../merge.ts';
+import { mapTexts } from '../../yaml/transform-values.ts';
 import { imagesIn } from '../read-folder.ts';
 import { expanderOf, type Part } from './application-source.ts';
 

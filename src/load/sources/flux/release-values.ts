@@ -10,10 +10,10 @@ import {
   type JsonObject,
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { overlaid } from '../../merge.ts';
 import { Remarks } from '../../result/diagnostics.ts';
 import { Broken, renderFailed } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
+import { overlaid } from '../../yaml/transform-values.ts';
 import type { Site } from '../source.ts';
 import { dataOf } from './referenced-data.ts';
 import { assign, formatPath, parseAssignments, parsePath, type Assignment } from './set-values.ts';

@@ -1,4 +1,4 @@
-import { isRecord, valueAt, type Json, type JsonObject } from '../model/json.ts';
+import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
 
 /** A copy with every text changed, keys included. */
 export function mapTexts(value: Json, change: (text: string) => string): Json {
