@@ -2,14 +2,26 @@ import type { Informer } from '../../cluster/informer.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Slots } from '../../controller-runtime/slots.ts';
 import type { WorkQueue } from '../../controller-runtime/work-queue.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
 import type { Access } from './access.ts';
 import type { Dependencies } from './dependencies.ts';
 import type { Drift } from './drift.ts';
 import type { ExpressionBudgets } from './expression-budgets.ts';
 import type { Inputs } from './inputs.ts';
 import type { Part } from './part.ts';
-import type { CompositionSettings } from './settings.ts';
 import type { Track } from './track.ts';
+
+export interface CompositionSettings {
+  readonly runner: 'pod' | 'process';
+  /** Its /bin/sleep, which must be statically linked, keeps a synthesizer's pod alive. */
+  readonly waitImage: string;
+  readonly trustNamespace?: readonly string[];
+  readonly allowLocalGit?: boolean;
+  readonly migration?: Migration;
+  /** These two are as they were typed, so that `manifests` can pass them on. */
+  readonly concurrencyLimit: string;
+  readonly rolloutCooldown: string;
+}
 
 /** What every part of the controller works with. */
 export interface Context {

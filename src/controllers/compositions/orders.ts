@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { BudgetExhausted } from '../../cel/budget.ts';
 import { timestamp } from '../../controller-runtime/conditions.ts';
 import { parseDuration } from '../../model/duration.ts';
-import { latestCommit } from '../synthesis/git-access.ts';
+import { latestCommit } from '../synthesis/git.ts';
 import { SynthesisError } from '../synthesis/krm.ts';
 import { inlineOutput, synthesize } from '../synthesis/synthesize.ts';
 import { isDeleting, type InputRevision, type Result, type Synthesis, type Synthesizer, type Trigger } from './api.ts';

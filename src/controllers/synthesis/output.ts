@@ -1,11 +1,14 @@
-import { encryptedEntryProblems } from '../../app/load-desired.ts';
 import { KEEP } from '../../deployers/tideway/annotations.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
+import { metadataOf, targetNamespaceOf } from '../compositions/request.ts';
+import { encryptedEntryProblems } from '../../app/load-desired.ts';
+import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { Remarks } from '../../load/result/diagnostics.ts';
 import { manifestsIn } from '../../load/yaml/manifests.ts';
 import { recordAt, type Json } from '../../model/json.ts';
 import { throwIfAny } from '../../model/problem.ts';
-import type { Rule } from '../../needs/rules/rule.ts';
+import type { Rule } from '../../needs/rule.ts';
 import type { CompositionMetadata } from '../../revision/composition.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Desired } from '../../revision/revision.ts';
@@ -13,19 +16,6 @@ import { entryProblems } from '../../revision/validate.ts';
 import type { Composition } from '../compositions/api.ts';
 import type { Part } from '../compositions/part.ts';
 import { SEAL } from '../compositions/seal.ts';
-
-const BOOKKEEPING = [SEAL, 'kubectl.kubernetes.io/last-applied-configuration'];
-
-export function metadataOf({ metadata }: Composition): CompositionMetadata {
-  const { name, namespace, labels = {} } = metadata;
-  const stated = Object.entries(metadata.annotations ?? {});
-  const annotations = Object.fromEntries(stated.filter(([key]) => !BOOKKEEPING.some((own) => key.startsWith(own))));
-  return { name, namespace, labels, annotations };
-}
-
-export function targetNamespaceOf({ metadata, spec }: Composition): string {
-  return spec.targetNamespace || metadata.namespace;
-}
 
 /** The entries of a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
 export function entriesIn(items: readonly Json[], list: string, composition: Composition): Entry[] {

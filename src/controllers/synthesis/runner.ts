@@ -1,7 +1,11 @@
+import { objectKey } from '../../cluster/informer.ts';
 import type { Command, Exit } from '../../cluster/port.ts';
+import type { SlotRequest } from '../../controller-runtime/slots.ts';
 import type { Clock } from '../../model/clock.ts';
 import { parseDuration } from '../../model/duration.ts';
 import type { Composition, Synthesizer } from '../compositions/api.ts';
+import type { Context } from '../compositions/context.ts';
+import type { Order } from '../compositions/track.ts';
 import { SynthesisError } from './krm.ts';
 
 const LARGEST_OUTPUT_MIB = 64;
@@ -61,4 +65,13 @@ export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buff
     const said = job.mask(kept).trim().split('\n').slice(-LAST_LINES).join('\n');
     throw new SynthesisError(`it exited with code ${exit.code}${said && `: ${said}`}`);
   });
+}
+
+/** Asks for a slot for one step of a synthesis. If the step outlasts its turn, the status says `slowStep`. */
+export function slotFor({ queues }: Context, order: Order, slowStep: string): SlotRequest {
+  const onSlow = (): void => {
+    order.slowStep = slowStep;
+    queues.decisions.add(objectKey(order.composition));
+  };
+  return { tenant: order.composition.metadata.namespace, signal: order.stop.signal, onSlow };
 }

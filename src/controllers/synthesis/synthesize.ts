@@ -13,7 +13,7 @@ import { inputList, parseOutput, presentable, SynthesisError } from './krm.ts';
 import { desiredOf, entriesIn } from './output.ts';
 import { runInPod } from './pod-runner.ts';
 import { runAsProcess } from './process-runner.ts';
-import { slotFor } from './slot-request.ts';
+import { slotFor } from './runner.ts';
 
 /** Turns a Composition's source into what it desires. The order's record learns which inputs or commit were read. */
 export async function synthesize(context: Context, order: Order): Promise<Output> {
