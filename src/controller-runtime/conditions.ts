@@ -1,4 +1,5 @@
 import type { LiveObject } from '../kube/live-object.ts';
+import { formatTimestamp } from '../kube/timestamp.ts';
 import { listAt, textAt, type JsonObject } from '../model/json.ts';
 
 export interface Condition {
@@ -8,11 +9,6 @@ export interface Condition {
   readonly message: string;
 }
 
-/** A time as the API writes it, in whole seconds. */
-export function timestamp(milliseconds: number): string {
-  return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, 'Z');
-}
-
 /** Conditions for an object's status. One whose status has not changed keeps its time. */
 export function stamped(object: LiveObject, conditions: readonly Condition[], now: number): JsonObject[] {
   const earlier = listAt(object, 'status', 'conditions');
@@ -20,7 +16,7 @@ export function stamped(object: LiveObject, conditions: readonly Condition[], no
     const same = earlier.find(
       (old) => textAt(old, 'type') === condition.type && textAt(old, 'status') === condition.status,
     );
-    const lastTransitionTime = textAt(same, 'lastTransitionTime') ?? timestamp(now);
+    const lastTransitionTime = textAt(same, 'lastTransitionTime') ?? formatTimestamp(now);
     return { ...condition, lastTransitionTime, observedGeneration: object.metadata.generation };
   });
 }

@@ -1,9 +1,9 @@
 import { objectKey } from '../cluster/informer.ts';
 import type { Cluster } from '../cluster/port.ts';
 import type { LiveObject } from '../kube/live-object.ts';
+import { formatTimestamp } from '../kube/timestamp.ts';
 import type { Clock } from '../model/clock.ts';
 import { messageOf } from '../model/problem.ts';
-import { timestamp } from './conditions.ts';
 import type { Log } from './log.ts';
 import { knownType } from './types.ts';
 
@@ -33,7 +33,7 @@ export class Events {
     if (!this.#isNews(`${metadata.uid}/${reason}`, message)) return;
     this.#log[type === 'Normal' ? 'info' : 'warn'](message, { reason, kind, object: objectKey(object) });
     const now = this.#clock.now();
-    const time = timestamp(now);
+    const time = formatTimestamp(now);
     const namespace = metadata.namespace ?? 'default';
     const name = `${metadata.name.slice(0, 200).replace(/[.-]+$/, '')}.${now.toString(16)}${this.#sequence++}`;
     const event = {

@@ -1,7 +1,8 @@
 // The status of a PodClique and of a PodCliqueScalingGroup.
-import { stamped, timestamp, type Condition } from '../../controller-runtime/conditions.ts';
+import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import * as health from '../model/availability.ts';
@@ -124,15 +125,16 @@ function established(object: LiveObject, isSoNow: boolean, state: 'Scheduled' | 
 
 function updateProgress(replica: Replica, rollout: Rollout, now: number): JsonObject | undefined {
   const { object, progress, revision, selection } = rollout;
-  const begun = { ...revision, updateStartedAt: timestamp(now) };
+  const begun = { ...revision, updateStartedAt: formatTimestamp(now) };
   if (isRolling(replica, rollout)) return progress && !progress.updateEndedAt ? progress : begun;
-  if (!progress && rollout.isOutdated && takesUpdates(replica)) return { ...begun, updateEndedAt: timestamp(now) };
+  if (!progress && rollout.isOutdated && takesUpdates(replica))
+    return { ...begun, updateEndedAt: formatTimestamp(now) };
   if (valueAt(object, 'status', 'updateProgress') === undefined) return undefined;
   const last = recordAt(object, 'status', 'updateProgress');
   if (last.updateEndedAt) return last;
   return {
     ...last,
-    updateEndedAt: timestamp(now),
+    updateEndedAt: formatTimestamp(now),
     [selection]: progress?.[selection] && { completed: taken(rollout) },
   };
 }

@@ -1,5 +1,5 @@
 import type { Informer } from '../../cluster/informer.ts';
-import { timestamp } from '../../controller-runtime/conditions.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { recordAt } from '../../model/json.ts';
 import { dueSteps } from '../model/gates.ts';
 import { LABELS } from '../model/labels.ts';
@@ -45,7 +45,7 @@ async function selectForReplacement<Part>(
   if (!next || !object) return [];
   const isUnderWay = progress !== undefined && !progress.updateEndedAt;
   const updateProgress = {
-    ...(isUnderWay ? progress : { ...revision, updateStartedAt: timestamp(context.runtime.clock.now()) }),
+    ...(isUnderWay ? progress : { ...revision, updateStartedAt: formatTimestamp(context.runtime.clock.now()) }),
     [selection]: { current: next.id, completed: isUnderWay ? taken(rollout) : [] },
   };
   await context.writer.status(informer, object, { ...recordAt(object, 'status'), updateProgress });

@@ -1,5 +1,6 @@
-import { stamped, timestamp, type Condition } from '../../controller-runtime/conditions.ts';
+import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { isBreached, isGroupBreached, isReplicaAvailable, scheduledPods } from '../model/availability.ts';
 import { standalone, type Replica } from '../model/replica.ts';
@@ -51,7 +52,7 @@ export function lastErrors(object: LiveObject, failures: readonly Failure[], now
     return {
       code,
       description: description.slice(0, LONGEST_MESSAGE),
-      observedAt: textAt(same, 'observedAt') ?? timestamp(now),
+      observedAt: textAt(same, 'observedAt') ?? formatTimestamp(now),
     };
   });
 }
@@ -88,15 +89,15 @@ function updateProgress({ set, replicas }: SetState, now: number): JsonObject | 
   const groups = replicas.flatMap((replica) => replica.groups);
   const stays = current?.index === updatingIndex(set);
   return {
-    updateStartedAt: begins ? timestamp(now) : earlier.updateStartedAt,
-    updateEndedAt: current ? undefined : (!begins && earlier.updateEndedAt) || timestamp(now),
+    updateStartedAt: begins ? formatTimestamp(now) : earlier.updateStartedAt,
+    updateEndedAt: current ? undefined : (!begins && earlier.updateEndedAt) || formatTimestamp(now),
     updatedPodCliquesCount: cliques.filter(isUpdated).length,
     totalPodCliquesCount: cliques.length,
     updatedPodCliqueScalingGroupsCount: groups.filter((group) => group.replicas.flat().every(isUpdated)).length,
     totalPodCliqueScalingGroupsCount: groups.length,
     currentlyUpdating:
       current &&
-      (stays ? earlier?.currentlyUpdating : [{ replicaIndex: current.index, updateStartedAt: timestamp(now) }]),
+      (stays ? earlier?.currentlyUpdating : [{ replicaIndex: current.index, updateStartedAt: formatTimestamp(now) }]),
   };
 }
 

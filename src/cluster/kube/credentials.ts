@@ -1,17 +1,7 @@
 import { createSecureContext } from 'node:tls';
 import { recordAt, textsAt } from '../../model/json.ts';
-import { runExecPlugin } from './exec-plugin.ts';
+import { runExecPlugin, type Grant } from './exec-plugin.ts';
 import { codeOf, type Entry } from './kubeconfig.ts';
-
-export interface ClientCertificate {
-  readonly cert?: string;
-  readonly key?: string;
-}
-
-export interface Grant extends ClientCertificate {
-  readonly authorization?: string;
-  readonly expires: number;
-}
 
 export interface Credential extends Grant {
   readonly headers: Readonly<Record<string, string | string[]>>;

@@ -3,8 +3,8 @@ import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import { checkServerIdentity, connect as connectTls } from 'node:tls';
 import { messageOf } from '../../model/problem.ts';
 import { ApiError } from '../port.ts';
-import type { ClientCertificate } from './credentials.ts';
 import type { Endpoint } from './endpoint.ts';
+import type { ClientCertificate } from './exec-plugin.ts';
 import { hostOf, portOf } from './host.ts';
 import { tunnel } from './proxy.ts';
 

@@ -1,10 +1,19 @@
 import { spawn, type SpawnOptions } from 'node:child_process';
 import { basename } from 'node:path';
-// The package's index and its KubeConfig class load the whole generated API, which takes over a second.
 import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
 import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import type { Grant } from './credentials.ts';
 import { codeOf, type Entry } from './kubeconfig.ts';
+// The package's index and its KubeConfig class load the whole generated API, which takes over a second.
+
+export interface ClientCertificate {
+  readonly cert?: string;
+  readonly key?: string;
+}
+
+export interface Grant extends ClientCertificate {
+  readonly authorization?: string;
+  readonly expires: number;
+}
 
 /** What ExecAuth has but does not declare. Its public method hides the expiry and the plugin's prompts. */
 interface Runner {

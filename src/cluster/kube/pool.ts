@@ -1,9 +1,9 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
-import type { ClientCertificate } from './credentials.ts';
 import { dial } from './dial.ts';
 import type { Endpoint } from './endpoint.ts';
 import type { Incoming, Outgoing } from './exchange.ts';
+import type { ClientCertificate } from './exec-plugin.ts';
 import { Http1Agent } from './http1-agent.ts';
 import { Http2Connection, RefusedStream } from './http2-connection.ts';
 

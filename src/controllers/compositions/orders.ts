@@ -1,7 +1,7 @@
 // The life of one synthesis: begun, made, and then promoted or canceled.
 import { randomUUID } from 'node:crypto';
 import { BudgetExhausted } from '../../cel/budget.ts';
-import { timestamp } from '../../controller-runtime/conditions.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { latestCommit } from '../synthesis/git.ts';
 import { SynthesisError } from '../synthesis/krm.ts';
@@ -36,7 +36,7 @@ export function orderFor({ runtime }: Context, { composition, latest }: Track, d
     observedSynthesizerGeneration: synthesizer?.metadata.generation,
     synthesizerUID: synthesizer?.metadata.uid,
     inputRevisions: inputs.length > 0 ? inputs : undefined,
-    initialized: timestamp(runtime.clock.now()),
+    initialized: formatTimestamp(runtime.clock.now()),
     results: retried?.results,
   };
   return { composition, synthesizer, record, stop: new AbortController() };
@@ -82,7 +82,7 @@ export function cancel({ runtime, queues }: Context, track: Track, order: Order,
       ? error.results
       : faultsIn(error).map((message) => ({ message, severity: 'error' }));
   track.dropOrder();
-  Object.assign(order.record, { canceled: timestamp(runtime.clock.now()), results });
+  Object.assign(order.record, { canceled: formatTimestamp(runtime.clock.now()), results });
   queues.decisions.add(track.key);
 }
 
@@ -91,7 +91,7 @@ export function promote({ runtime }: Context, track: Track, order: Order, output
   const { composition, record } = order;
   const results = output.results.length > 0 ? [...output.results] : undefined;
   track.previous = track.current;
-  track.current = { ...record, ...recorded, results, synthesized: timestamp(runtime.clock.now()) };
+  track.current = { ...record, ...recorded, results, synthesized: formatTimestamp(runtime.clock.now()) };
   track.isLedgerLost = false;
   track.progress = {};
   track.failures = 0;

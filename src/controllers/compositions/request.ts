@@ -1,17 +1,14 @@
 import type { Predecessor } from '../../engine/adopt/imported-release.ts';
 import type { Site } from '../../engine/clients/clients.ts';
-import { adviseFields } from './wording.ts';
-import type { CompositionMetadata } from '../../revision/composition.ts';
-import { SEAL } from './seal.ts';
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
-import type { Site } from '../../engine/site.ts';
-import type { Predecessor } from '../../engine/takeover/predecessor.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import type { StackId } from '../../model/stack.ts';
+import type { CompositionMetadata } from '../../revision/composition.ts';
 import type { Desired } from '../../revision/revision.ts';
-import { metadataOf, targetNamespaceOf } from '../synthesis/output.ts';
 import type { Composition } from './api.ts';
 import type { Context } from './context.ts';
+import { SEAL } from './seal.ts';
+import { adviseFields } from './wording.ts';
 
 const BOOKKEEPING = [SEAL, 'kubectl.kubernetes.io/last-applied-configuration'];
 

@@ -1,5 +1,4 @@
 import type { Address, Cluster } from '../../cluster/port.ts';
-import { timestamp } from '../../controller-runtime/conditions.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import type { Site } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
@@ -9,6 +8,7 @@ import type { Prepared } from '../../engine/prepare/prepared-run.ts';
 import type { Outcome, View } from '../../engine/run.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { isPatch, patchFinder, subjectOf } from '../../model/eno/patch.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
@@ -102,7 +102,7 @@ export class Session {
     await this.#watchSettled(outcome, true);
     this.#report(outcome, outcome.explanation, error);
     const { current } = this.#track;
-    if (outcome.result === 'ready' && current) current.ready ??= timestamp(this.site.clock.now());
+    if (outcome.result === 'ready' && current) current.ready ??= formatTimestamp(this.site.clock.now());
     return ending;
   }
 
@@ -156,7 +156,7 @@ export class Session {
     const track = this.#track;
     track.progress = { counts, waitingFor, error };
     if (track.current && counts.reconciled === counts.total && !track.isTearingDown) {
-      track.current.reconciled ??= timestamp(this.site.clock.now());
+      track.current.reconciled ??= formatTimestamp(this.site.clock.now());
     }
   }
 

@@ -1,24 +1,20 @@
-import type { Ledger } from '../../engine/ledger/read-ledger.ts';
-import { maskerOf } from '../../engine/masker.ts';
-import { inTemporaryFolder } from '../../load/files/cache.ts';
-import { ProgramFailure } from '../../load/programs/program-failure.ts';
-import { readSecret } from '../compositions/access.ts';
-import type { Composition } from '../compositions/api.ts';
-import { GitRemote } from './git-remote.ts';
-import { slotFor, within } from './runner.ts';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { objectKey } from '../../cluster/informer.ts';
-import type { Ledger } from '../../engine/ledger/read.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
+import { maskerOf } from '../../kube/secrets/maskers.ts';
+import { inTemporaryFolder } from '../../load/files/cache.ts';
+import { ProgramFailure } from '../../load/programs/program-failure.ts';
 import { killingProgramsOn } from '../../load/programs/run-program.ts';
+import { readSecret } from '../compositions/access.ts';
+import type { Composition } from '../compositions/api.ts';
 import type { Context } from '../compositions/context.ts';
 import { shareOf, tenantSite } from '../compositions/request.ts';
 import { isSealed, sealedLedger } from '../compositions/seal.ts';
 import type { Order, Output } from '../compositions/track.ts';
-import { withRemote } from './git-access.ts';
+import { GitRemote } from './git-remote.ts';
 import { RenderProcess } from './render-process.ts';
-import { within } from './runner.ts';
-import { slotFor } from './slot-request.ts';
+import { slotFor, within } from './runner.ts';
 
 const LONGEST_RENDER = '10m';
 

@@ -1,21 +1,17 @@
-import { KEEP } from '../../deployers/tideway/annotations.ts';
-import type { Rule } from '../../needs/rules/rule.ts';
-import { metadataOf, targetNamespaceOf } from '../compositions/request.ts';
 import { encryptedEntryProblems } from '../../app/load-desired.ts';
-import { KEEP } from '../../deployers/tideway/keep-annotations.ts';
+import { KEEP } from '../../deployers/tideway/annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { Remarks } from '../../load/result/diagnostics.ts';
 import { manifestsIn } from '../../load/yaml/manifests.ts';
 import { recordAt, type Json } from '../../model/json.ts';
 import { throwIfAny } from '../../model/problem.ts';
-import type { Rule } from '../../needs/rule.ts';
-import type { CompositionMetadata } from '../../revision/composition.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Desired } from '../../revision/revision.ts';
 import { entryProblems } from '../../revision/validate.ts';
 import type { Composition } from '../compositions/api.ts';
 import type { Part } from '../compositions/part.ts';
-import { SEAL } from '../compositions/seal.ts';
+import { metadataOf, targetNamespaceOf } from '../compositions/request.ts';
 
 /** The entries of a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
 export function entriesIn(items: readonly Json[], list: string, composition: Composition): Entry[] {

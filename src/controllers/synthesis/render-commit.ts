@@ -1,11 +1,7 @@
-import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
-import { adviseFields, statusMessage } from '../compositions/wording.ts';
-import { releaseOf, targetNamespaceOf } from '../compositions/request.ts';
-import { desiredOf } from './output.ts';
 import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { requestFromSource } from '../../app/request.ts';
-import { isWritten } from '../../deployers/tideway/apply-order.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { exportCommit } from '../../load/git/commands.ts';
 import { systemClock } from '../../model/clock.ts';
@@ -15,10 +11,10 @@ import { InputError } from '../../model/problem.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { Result } from '../compositions/api.ts';
 import { Part } from '../compositions/part.ts';
-import { releaseOf } from '../compositions/request.ts';
+import { releaseOf, targetNamespaceOf } from '../compositions/request.ts';
 import type { Output } from '../compositions/track.ts';
-import { reworded } from '../compositions/wording.ts';
-import { desiredOf, targetNamespaceOf } from './output.ts';
+import { adviseFields, statusMessage } from '../compositions/wording.ts';
+import { desiredOf } from './output.ts';
 import type { RenderJob } from './render-messages.ts';
 import type { RenderReads } from './render-process.ts';
 
