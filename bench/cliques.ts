@@ -10,7 +10,7 @@ import { bundle } from '../scripts/bundle.js';
 import { cliquePodOf } from '../src/cliques/model/pod.ts';
 import { follow } from '../src/cluster/follow.ts';
 import { connect } from '../src/cluster/kube/connect.ts';
-import { knownType } from '../src/controller-runtime/types.ts';
+import { knownType } from '../src/controller-runtime/resource-types.ts';
 import { systemClock } from '../src/model/clock.ts';
 import { clique, IN_ORDER, set } from '../test/cliques/sets.ts';
 import { findProgram, startControlPlane } from '../test/control-plane/control-plane.ts';

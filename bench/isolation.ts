@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bundle } from '../scripts/bundle.js';
 import { connect } from '../src/cluster/kube/connect.ts';
-import { API_VERSION, COMPOSITIONS } from '../src/controllers/compositions/api.ts';
+import { API_VERSION, COMPOSITIONS } from '../src/controllers/api/types.ts';
 import { findProgram, startControlPlane } from '../test/control-plane/control-plane.ts';
 import { Workspace } from '../test/control-plane/workspace.ts';
 import * as bad from '../test/controllers/compositions/misbehaving.ts';

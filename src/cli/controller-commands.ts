@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import type { ListenAddress } from '../controller-runtime/endpoints.ts';
+import type { ListenAddress } from '../controller-runtime/health-endpoints.ts';
 import { namespaceOption, runs, withConnection } from './options/common.ts';
 import { sharedOptions } from './options/controller.ts';
 

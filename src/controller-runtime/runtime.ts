@@ -5,7 +5,7 @@ import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import type { StringMap } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
-import { Events } from './events.ts';
+import { Events } from './event-recorder.ts';
 import { guarded } from './guarded-cluster.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';

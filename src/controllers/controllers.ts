@@ -2,12 +2,12 @@ import type { CliqueSettings } from '../cliques/controller/context.ts';
 import { CLIQUES } from '../cliques/controller/controller.ts';
 import type { Controller } from '../controller-runtime/controller.ts';
 import { GROUP } from '../controller-runtime/crd-schema.ts';
-import type { CompositionSettings } from './compositions/context.ts';
-import { DEFINITIONS } from './compositions/definitions.ts';
+import { DEFINITIONS } from './api/composition-crds.ts';
+import { SYMPHONY } from './api/symphony-crd.ts';
 import { startCompositions } from './compositions/start.ts';
+import type { CompositionSettings } from './context/context.ts';
 import { ARGO_CD } from './import/argocd.ts';
 import { ENO } from './import/eno.ts';
-import { SYMPHONY } from './symphonies/definition.ts';
 
 /** The flags of all controllers together. They are defined in src/cli/options/controller.ts. */
 export type ControllerSettings = CliqueSettings & CompositionSettings;

@@ -7,8 +7,8 @@ import { standingOf, type StackStanding } from '../engine/stack-status.ts';
 import { textAt } from '../model/json.ts';
 import type { StackId } from '../model/stack.ts';
 import { plain } from '../report/terminal.ts';
-import { kubeconfigOf } from './compositions/access.ts';
-import { COMPOSITIONS, type Composition } from './compositions/api.ts';
+import { COMPOSITIONS, type Composition } from './api/types.ts';
+import { kubeconfigOf } from './context/tenant-clients.ts';
 
 /** What the controller says of the Composition that runs a stack. */
 export interface Verdict {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { BudgetExhausted } from '../../src/cel/budget.ts';
 import { compile, faultIn } from '../../src/cel/expression.ts';
-import { ExpressionBudgets } from '../../src/controllers/compositions/expression-budgets.ts';
+import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
+import { ExpressionBudgets } from '../../src/controllers/context/cel-budgets.ts';
 
 const numbers = (length: number) => Array.from({ length }, (_, index) => index);
 const map = () => Object.fromEntries(numbers(5000).map((index) => [`k${index}`, index]));

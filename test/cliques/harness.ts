@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect } from 'vitest';
 import { follow } from '../../src/cluster/follow.ts';
 import { hasStatus } from '../../src/cluster/port.ts';
-import { knownType } from '../../src/controller-runtime/types.ts';
+import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { cluster, eventually, freshName, freshNamespace, plane } from '../control-plane/live.ts';
 import { install } from '../controller-runtime/installed.ts';

@@ -4,7 +4,7 @@ import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Lease } from '../../src/cluster/lease.ts';
 import { ApiError, type Cluster } from '../../src/cluster/port.ts';
 import { guarded } from '../../src/controller-runtime/guarded-cluster.ts';
-import { knownType } from '../../src/controller-runtime/types.ts';
+import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { sleep, type Clock } from '../../src/model/clock.ts';
 
 const ADDRESS = { type: knownType('coordination.k8s.io/v1', 'Lease'), namespace: 'default', name: 'lock' };

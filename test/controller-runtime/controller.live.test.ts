@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { connect } from '../../src/cluster/kube/connect.ts';
-import { knownType } from '../../src/controller-runtime/types.ts';
+import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { tideway } from '../cli.ts';
 import { clique, set } from '../cliques/sets.ts';
 import { auditedWrites, cluster, eventually, freshName, freshNamespace, plane } from '../control-plane/live.ts';

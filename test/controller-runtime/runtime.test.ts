@@ -4,12 +4,12 @@ import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Informer } from '../../src/cluster/informer.ts';
 import { ApiError } from '../../src/cluster/port.ts';
 import { stamped } from '../../src/controller-runtime/conditions.ts';
-import { lead } from '../../src/controller-runtime/lead.ts';
+import { lead } from '../../src/controller-runtime/leader-election.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
+import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { Runtime } from '../../src/controller-runtime/runtime.ts';
 import { EVERYTHING, shardName } from '../../src/controller-runtime/shard.ts';
-import { knownType } from '../../src/controller-runtime/types.ts';
 import { sleep } from '../../src/model/clock.ts';
 
 const MAPS = knownType('v1', 'ConfigMap');

@@ -1,4 +1,4 @@
-import { lead } from '../../src/controller-runtime/lead.ts';
+import { lead } from '../../src/controller-runtime/leader-election.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
 import type { Runtime } from '../../src/controller-runtime/runtime.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { checkFilter } from '../../controllers/compositions/part.ts';
+import { checkFilter } from '../../controllers/context/resource-filter.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
-import { installation } from '../../controllers/install/installation.ts';
+import { installation } from '../../controllers/install-manifests.ts';
 import { shardOf, sharedArguments, type SharedFlags } from '../options/controller.ts';
 import { migrationOf } from '../options/stack.ts';
 import { printManifests } from '../terminal/print-manifests.ts';

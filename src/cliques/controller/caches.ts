@@ -1,6 +1,6 @@
 import type { ChangeListener, Informer } from '../../cluster/informer.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import { knownType } from '../../controller-runtime/types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct } from '../../model/collections.ts';
 import { LABELS } from '../model/labels.ts';

@@ -1,6 +1,6 @@
 // The PodGroups that Volcano and KAI need in order to schedule a gang as a whole.
 import type { ResourceType } from '../../cluster/port.ts';
-import { knownType } from '../../controller-runtime/types.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Informer } from '../../cluster/informer.ts';
 import { ApiError, hasStatus, type Cluster } from '../../cluster/port.ts';
-import { addressOf } from '../../controller-runtime/types.ts';
+import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { isRecord, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';

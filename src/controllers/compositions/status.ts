@@ -1,8 +1,8 @@
 import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
 import { fullNameOf } from '../../model/object.ts';
-import { isDeleting, type Blockage, type InputRevision, type Status, type Synthesis } from './api.ts';
-import { keyOfReference } from './dependencies.ts';
-import type { Track } from './track.ts';
+import { isDeleting, type Blockage, type InputRevision, type Status, type Synthesis } from '../api/types.ts';
+import type { Track } from '../context/composition-state.ts';
+import { keyOfReference } from '../context/depends-on.ts';
 
 /** What keeps a Composition from being synthesized. */
 export interface Obstacle {

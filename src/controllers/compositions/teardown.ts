@@ -1,19 +1,19 @@
 import { isTransient } from '../../cluster/retry.ts';
+import { editMetadata, withoutFinalizer } from '../../controller-runtime/object-writes.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { applyStack, deleteStack } from '../../engine/operations.ts';
 import { desiredIn, digestOfDesired, type Desired } from '../../revision/revision.ts';
+import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from '../api/types.ts';
+import { metadataOf, requestFor } from '../context/apply-request.ts';
+import { allowStepsFor } from '../context/cel-budgets.ts';
+import type { Track } from '../context/composition-state.ts';
+import type { Context } from '../context/context.ts';
+import { discardLedger, isSealed, sealedLedger } from '../context/ledger-checksum.ts';
+import { faultsIn } from '../context/status-messages.ts';
 import { synthesize } from '../synthesis/synthesize.ts';
-import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from './api.ts';
-import type { Context } from './context.ts';
-import { synthesizersOf } from './decide.ts';
-import { allowStepsFor } from './expression-budgets.ts';
-import { orderFor } from './orders.ts';
-import { metadataOf, requestFor } from './request.ts';
-import { discardLedger, isSealed, sealedLedger } from './seal.ts';
-import { Session, type Ending } from './session.ts';
-import type { Track } from './track.ts';
-import { faultsIn } from './wording.ts';
-import { editMetadata, withoutFinalizer } from './writes.ts';
+import { Session, type Ending } from './engine-run.ts';
+import { synthesizersOf } from './reconcile.ts';
+import { orderFor } from './synthesis-lifecycle.ts';
 
 /** Takes a deleted Composition's objects down in order, and then lets it go. */
 export async function tearDown(

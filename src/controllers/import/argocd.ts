@@ -14,7 +14,7 @@ import {
   type Path,
 } from '../../model/json.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
-import { API_VERSION } from '../compositions/api.ts';
+import { API_VERSION } from '../api/types.ts';
 
 const IN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?)$/;
 /** What Tideway does in any case. */

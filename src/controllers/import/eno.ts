@@ -10,9 +10,9 @@ import {
   type Path,
 } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import { API_VERSION } from '../compositions/api.ts';
-import { COMPOSITION_SPEC, SYNTHESIZER_SPEC } from '../compositions/definitions.ts';
-import { SYMPHONY_SPEC } from '../symphonies/definition.ts';
+import { COMPOSITION_SPEC, SYNTHESIZER_SPEC } from '../api/composition-crds.ts';
+import { SYMPHONY_SPEC } from '../api/symphony-crd.ts';
+import { API_VERSION } from '../api/types.ts';
 
 const ENO_GROUP = 'eno.azure.io';
 const SPECS = new Map([

@@ -2,24 +2,17 @@ import type { Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
 import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { editMetadata, withFinalizer, withoutFinalizer, writeStatus } from '../../controller-runtime/object-writes.ts';
+import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import { addressOf } from '../../controller-runtime/types.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { compareText } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
-import {
-  API_VERSION,
-  COMPOSITIONS,
-  FINALIZER,
-  isDeleting,
-  SYMPHONY_DELETING,
-  type Composition,
-} from '../compositions/api.ts';
-import { editMetadata, withFinalizer, withoutFinalizer, writeStatus } from '../compositions/writes.ts';
-import type { Symphony } from './definition.ts';
-import { membersOf, merged, type Member } from './members.ts';
+import type { Symphony } from '../api/symphony-crd.ts';
+import { API_VERSION, COMPOSITIONS, FINALIZER, isDeleting, SYMPHONY_DELETING, type Composition } from '../api/types.ts';
+import { membersOf, merged, type Member } from './variations.ts';
 
 export interface Context {
   readonly runtime: Runtime;

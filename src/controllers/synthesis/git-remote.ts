@@ -6,7 +6,7 @@ import { bytesIn } from '../../engine/ledger/secret-store.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { commitOf, git } from '../../load/git/commands.ts';
 import { NoAnswer } from '../../load/programs/run-program.ts';
-import type { GitSource } from '../compositions/api.ts';
+import type { GitSource } from '../api/types.ts';
 
 const COMMIT = /^[0-9a-f]{7,64}$/;
 const NETWORK_URL = /^(https?|ssh|git):\/\/[^-/]|^[\w][\w.@-]*:(?![:/]{2}|:)/;

@@ -1,16 +1,16 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { watchUntil } from '../../cluster/watch-until.ts';
+import { addressOf, knownType } from '../../controller-runtime/resource-types.ts';
 import { namespacesToWatch } from '../../controller-runtime/shard.ts';
-import { addressOf, knownType } from '../../controller-runtime/types.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { listAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import type { Context } from '../compositions/context.ts';
-import { SynthesisError } from './krm.ts';
-import { outputOf, within, type Job } from './runner.ts';
+import type { Context } from '../context/context.ts';
+import { SynthesisError } from './krm-function.ts';
+import { outputOf, within, type Job } from './run-limits.ts';
 
 const PODS = knownType('v1', 'Pod');
 /** Its value is the synthesis's UUID. */

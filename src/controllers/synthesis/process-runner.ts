@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import type { Exit } from '../../cluster/port.ts';
 import { killGroup } from '../../load/programs/run-program.ts';
 import type { Clock } from '../../model/clock.ts';
-import { outputOf, type Job } from './runner.ts';
+import { outputOf, type Job } from './run-limits.ts';
 
 /** Runs the command on this machine, as this user. The image is not used. */
 export function runAsProcess(job: Job, clock: Clock): Promise<Buffer> {

@@ -9,14 +9,14 @@ import { toJsonText } from '../../model/json.ts';
 import { fullNameOf } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { Desired } from '../../revision/revision.ts';
-import type { Result } from '../compositions/api.ts';
-import { Part } from '../compositions/part.ts';
-import { releaseOf, targetNamespaceOf } from '../compositions/request.ts';
-import type { Output } from '../compositions/track.ts';
-import { adviseFields, statusMessage } from '../compositions/wording.ts';
-import { desiredOf } from './output.ts';
+import type { Result } from '../api/types.ts';
+import { releaseOf, targetNamespaceOf } from '../context/apply-request.ts';
+import type { Output } from '../context/composition-state.ts';
+import { Part } from '../context/resource-filter.ts';
+import { adviseFields, statusMessage } from '../context/status-messages.ts';
 import type { RenderJob } from './render-messages.ts';
 import type { RenderReads } from './render-process.ts';
+import { desiredOf } from './validate-output.ts';
 
 /** No commit can hold a file there. */
 const INLINE_VALUES = '.git/spec.git.helm.values';

@@ -1,8 +1,8 @@
 // What the controller and a render process say to each other.
 import { ApiError, type Cluster } from '../../cluster/port.ts';
 import { InputError, messageOf, type Problem } from '../../model/problem.ts';
-import type { Composition } from '../compositions/api.ts';
-import type { Output } from '../compositions/track.ts';
+import type { Composition } from '../api/types.ts';
+import type { Output } from '../context/composition-state.ts';
 
 /** All that a render process may do to a cluster. The controller does it for the process, as the tenant. */
 export const READS = ['resolve', 'discover', 'get', 'list', 'getRaw'] as const satisfies (keyof Cluster)[];

@@ -3,7 +3,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import type { Cluster } from '../../cluster/port.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { killGroup } from '../../load/programs/run-program.ts';
-import type { Output } from '../compositions/track.ts';
+import type { Output } from '../context/composition-state.ts';
 import { cpuSecondsOf, lowerPriorityOf } from './cpu-priority.ts';
 import {
   errorFrom,

@@ -4,7 +4,7 @@ import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { limitProgramsTo } from '../../load/programs/run-program.ts';
 import { toJsonText } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';
-import type { Output } from '../compositions/track.ts';
+import type { Output } from '../context/composition-state.ts';
 import { renderCommit } from './render-commit.ts';
 import {
   errorFrom,

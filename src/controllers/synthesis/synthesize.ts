@@ -3,17 +3,17 @@ import type { Masker } from '../../kube/secrets/mask.ts';
 import { maskerOf } from '../../kube/secrets/maskers.ts';
 import { isRecord, type Json } from '../../model/json.ts';
 import type { Desired } from '../../revision/revision.ts';
-import type { InputRevision, Synthesizer } from '../compositions/api.ts';
-import type { Context } from '../compositions/context.ts';
-import { allowStepsFor } from '../compositions/expression-budgets.ts';
-import { absenceOf, marksOf, mismatchIn, slotsOf } from '../compositions/revisions.ts';
-import type { Order, Output } from '../compositions/track.ts';
-import { gitOutput } from './git.ts';
-import { inputList, parseOutput, presentable, SynthesisError } from './krm.ts';
-import { desiredOf, entriesIn } from './output.ts';
+import type { InputRevision, Synthesizer } from '../api/types.ts';
+import { allowStepsFor } from '../context/cel-budgets.ts';
+import type { Order, Output } from '../context/composition-state.ts';
+import type { Context } from '../context/context.ts';
+import { absenceOf, marksOf, mismatchIn, slotsOf } from '../context/input-revisions.ts';
+import { gitOutput } from './git-source.ts';
+import { inputList, parseOutput, presentable, SynthesisError } from './krm-function.ts';
 import { runInPod } from './pod-runner.ts';
 import { runAsProcess } from './process-runner.ts';
-import { slotFor } from './runner.ts';
+import { slotFor } from './run-limits.ts';
+import { desiredOf, entriesIn } from './validate-output.ts';
 
 /** Turns a Composition's source into what it desires. The order's record learns which inputs or commit were read. */
 export async function synthesize(context: Context, order: Order): Promise<Output> {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 import { afterAll, expect, it } from 'vitest';
 import { buildSynthesizer } from '../../../scripts/build-synthesizer.js';
-import { inputList, parseOutput } from '../../../src/controllers/synthesis/krm.ts';
+import { inputList, parseOutput } from '../../../src/controllers/synthesis/krm-function.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'tideway-synthesizer-'));
 afterAll(() => rmSync(folder, { recursive: true }));

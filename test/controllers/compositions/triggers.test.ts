@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { mismatchIn, slotsOf } from '../../../src/controllers/compositions/revisions.ts';
-import { retryTime, triggerOf } from '../../../src/controllers/compositions/triggers.ts';
+import { retryTime, triggerOf } from '../../../src/controllers/compositions/synthesis-triggers.ts';
+import { mismatchIn, slotsOf } from '../../../src/controllers/context/input-revisions.ts';
 
 const composition = { kind: 'Composition', metadata: { namespace: 'n', generation: 2 }, spec: {} };
 const synthesizerWith = (generation: number, name = 'config') => ({

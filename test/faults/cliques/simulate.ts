@@ -1,5 +1,5 @@
 import { startCliques } from '../../../src/cliques/controller/controller.ts';
-import { knownType } from '../../../src/controller-runtime/types.ts';
+import { knownType } from '../../../src/controller-runtime/resource-types.ts';
 import { seeded } from '../../seeded.ts';
 import { Rivals, type Subject } from '../rivals.ts';
 import { World } from '../world.ts';

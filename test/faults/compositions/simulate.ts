@@ -1,4 +1,4 @@
-import { COMPOSITIONS, SYMPHONIES, SYNTHESIZERS } from '../../../src/controllers/compositions/api.ts';
+import { COMPOSITIONS, SYMPHONIES, SYNTHESIZERS } from '../../../src/controllers/api/types.ts';
 import { startCompositions } from '../../../src/controllers/compositions/start.ts';
 import { seeded } from '../../seeded.ts';
 import { manifestOf, NAMES, randomRevision, type Item } from '../revisions.ts';

@@ -1,0 +1,69 @@
+import { objectKey } from '../cluster/informer.ts';
+import type { Cluster } from '../cluster/port.ts';
+import type { LiveObject } from '../kube/live-object.ts';
+import { formatTimestamp } from '../kube/timestamp.ts';
+import type { Clock } from '../model/clock.ts';
+import { messageOf } from '../model/problem.ts';
+import type { Log } from './log.ts';
+import { knownType } from './resource-types.ts';
+
+const EVENTS = knownType('v1', 'Event');
+const QUIET_PERIOD = 600_000;
+/** For one object and reason in one quiet period, so that a crash loop cannot flood the API server. */
+const MOST_EVENTS = 20;
+const LONGEST_MESSAGE = 1024;
+
+/** Writes Events, and logs them. They are a courtesy: nothing waits for one, and a failure is only logged. */
+export class Events {
+  readonly #cluster: Cluster;
+  readonly #clock: Clock;
+  readonly #log: Log;
+  /** Oldest first. */
+  readonly #recent = new Map<string, { since: number; messages: Set<string> }>();
+  #sequence = 0;
+
+  constructor(cluster: Cluster, clock: Clock, log: Log) {
+    this.#cluster = cluster;
+    this.#clock = clock;
+    this.#log = log;
+  }
+
+  record(object: LiveObject, type: 'Normal' | 'Warning', reason: string, message: string): void {
+    const { apiVersion, kind, metadata } = object;
+    if (!this.#isNews(`${metadata.uid}/${reason}`, message)) return;
+    this.#log[type === 'Normal' ? 'info' : 'warn'](message, { reason, kind, object: objectKey(object) });
+    const now = this.#clock.now();
+    const time = formatTimestamp(now);
+    const namespace = metadata.namespace ?? 'default';
+    const name = `${metadata.name.slice(0, 200).replace(/[.-]+$/, '')}.${now.toString(16)}${this.#sequence++}`;
+    const event = {
+      apiVersion: 'v1',
+      kind: 'Event',
+      metadata: { namespace, name },
+      involvedObject: { apiVersion, kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
+      type,
+      reason,
+      message: message.slice(0, LONGEST_MESSAGE),
+      source: { component: 'tideway' },
+      firstTimestamp: time,
+      lastTimestamp: time,
+      count: 1,
+    };
+    this.#cluster
+      .create({ type: EVENTS, namespace, name }, event)
+      .catch((error: unknown) => this.#log.debug('An Event was not written', { error: messageOf(error) }));
+  }
+
+  #isNews(key: string, message: string): boolean {
+    const now = this.#clock.now();
+    for (const [old, { since }] of this.#recent) {
+      if (now - since < QUIET_PERIOD) break;
+      this.#recent.delete(old);
+    }
+    const entry = this.#recent.get(key) ?? { since: now, messages: new Set<string>() };
+    if (entry.messages.has(message) || entry.messages.size >= MOST_EVENTS) return false;
+    entry.messages.add(message);
+    this.#recent.set(key, entry);
+    return true;
+  }
+}

@@ -1,0 +1,57 @@
+// The controllers' writes to the objects that users made. Each sends only a difference, and feeds the cache.
+import type { Informer } from '../cluster/informer.ts';
+import { hasStatus } from '../cluster/port.ts';
+import { retryOnConflict } from '../cluster/retry.ts';
+import type { LiveObject } from '../kube/live-object.ts';
+import { mergePatchBetween } from '../kube/merge-patch.ts';
+import { recordAt, type JsonObject } from '../model/json.ts';
+import { addressOf } from './resource-types.ts';
+import type { Runtime } from './runtime.ts';
+
+/** Gives whether anything was written. */
+export async function writeStatus(
+  { cluster }: Runtime,
+  cache: Informer,
+  object: LiveObject,
+  next: JsonObject,
+): Promise<boolean> {
+  // The round trip drops the fields that are `undefined`.
+  const status = mergePatchBetween(recordAt(object, 'status'), JSON.parse(JSON.stringify(next)) as JsonObject);
+  if (Object.keys(status).length === 0) return false;
+  const patch = { metadata: { resourceVersion: object.metadata.resourceVersion }, status };
+  try {
+    cache.wrote(await cluster.patch(addressOf(cache.type, object), patch, { subresource: 'status' }));
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 404)) return false;
+    throw error;
+  }
+}
+
+/** Changes the metadata of that very object. Gives `false` if it is gone. */
+export function editMetadata(
+  { cluster, clock }: Runtime,
+  cache: Informer,
+  object: LiveObject,
+  edit: (metadata: LiveObject['metadata']) => JsonObject,
+): Promise<boolean> {
+  const address = addressOf(cache.type, object);
+  const attempt = async (isRetry: boolean): Promise<boolean> => {
+    const live = isRetry ? await cluster.get(address) : cache.get(address.namespace, address.name);
+    if (live?.metadata.uid !== object.metadata.uid) return false;
+    const changes = mergePatchBetween(live.metadata, { ...live.metadata, ...edit(live.metadata) });
+    if (Object.keys(changes).length === 0) return true;
+    const metadata = { ...changes, resourceVersion: live.metadata.resourceVersion };
+    cache.wrote(await cluster.patch(address, { metadata }));
+    return true;
+  };
+  return retryOnConflict(clock, attempt, (error) => hasStatus(error, 404, 409));
+}
+
+export function withFinalizer({ finalizers = [] }: LiveObject['metadata'], name: string): { finalizers: string[] } {
+  return { finalizers: finalizers.includes(name) ? finalizers : [...finalizers, name] };
+}
+
+export function withoutFinalizer({ finalizers = [] }: LiveObject['metadata'], name: string): { finalizers: string[] } {
+  return { finalizers: finalizers.filter((each) => each !== name) };
+}

@@ -1,0 +1,141 @@
+// The API as the controllers read it. The API server has checked each object against its definition.
+import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import type { JsonObject } from '../../model/json.ts';
+
+export const API_VERSION = `${GROUP}/${VERSION}`;
+export const COMPOSITIONS = knownType(API_VERSION, 'Composition');
+export const SYMPHONIES = knownType(API_VERSION, 'Symphony');
+export const SYNTHESIZERS = { ...knownType(API_VERSION, 'Synthesizer'), namespaced: false };
+
+export const FINALIZER = `${GROUP}/cleanup`;
+export const IGNORE_SIDE_EFFECTS = 'eno.azure.io/ignore-side-effects';
+export const FORCE_RESYNTHESIS = 'eno.azure.io/force-resynthesis';
+export const SYMPHONY_DELETING = 'eno.azure.io/symphony-deleting';
+export const FORCE_DELETE = 'eno.azure.io/forceDeleteWhenSymphonyGone';
+
+export type Reference = { name: string; namespace?: string };
+export type Binding = { key: string; resource: Reference };
+export type Variable = { name: string; value?: string };
+
+export type Ref = {
+  key: string;
+  resource: { group?: string; version?: string; kind: string; name?: string; namespace?: string };
+  defer?: boolean;
+  optional?: boolean;
+};
+
+export type Synthesizer = LiveObject & {
+  spec: {
+    image: string;
+    command: string[];
+    execTimeout: string;
+    podTimeout: string;
+    refs?: Ref[];
+    podOverrides?: { labels?: JsonObject; annotations?: JsonObject; resources?: JsonObject; affinity?: JsonObject };
+    rollout?: { batchSize?: number | string };
+  };
+};
+
+export type GitSource = {
+  url: string;
+  ref: string;
+  path: string;
+  interval: string;
+  secretRef?: { name: string };
+  helm?: { releaseName?: string; valueFiles?: string[]; values?: JsonObject; set?: string[] };
+};
+
+/** What a Symphony hands to each of its Compositions. */
+export type SharedSpec = {
+  bindings?: Binding[];
+  synthesisEnv?: Variable[];
+  serviceAccountName?: string;
+  targetNamespace?: string;
+  kubeConfig?: { secretRef: { name: string; key?: string } };
+  adopt?: boolean;
+  allowDelete?: string[];
+  suspend?: boolean;
+};
+
+export type Composition = LiveObject & {
+  metadata: { namespace: string };
+  spec: SharedSpec & {
+    synthesizer?: { name?: string; labelSelector?: JsonObject };
+    git?: GitSource;
+    resources?: JsonObject[];
+    dependsOn?: Reference[];
+    allowEmpty?: boolean;
+  };
+  status?: Status & { shards?: Record<string, Status> };
+};
+
+export type InputRevision = {
+  key: string;
+  /** Which object it was. */
+  source: string;
+  resourceVersion: string;
+  revision?: number;
+  synthesizerGeneration?: number;
+  compositionGeneration?: number;
+  ignoreSideEffects?: boolean;
+};
+
+export type Result = { message: string; severity: 'error' | 'warning' | 'info'; tags?: Record<string, string> };
+
+export type Trigger =
+  | 'First'
+  | 'Forced'
+  | 'CompositionChanged'
+  | 'InputChanged'
+  | 'NewCommit'
+  | 'LedgerLost'
+  | 'SynthesizerChanged'
+  | 'DeferredInputChanged'
+  | 'Retry';
+
+export type Synthesis = {
+  uuid: string;
+  trigger: Trigger;
+  observedCompositionGeneration?: number;
+  observedSynthesizerGeneration?: number;
+  synthesizerUID?: string;
+  commit?: string;
+  inputRevisions?: InputRevision[];
+  attempts: number;
+  deferred?: boolean;
+  /** The Synthesizer's rollout waits for it to be ready. */
+  inBatch?: boolean;
+  initialized: string;
+  synthesized?: string;
+  reconciled?: string;
+  ready?: string;
+  canceled?: string;
+  results?: Result[];
+  /** In the ledger. */
+  revision?: number;
+  checksum?: string;
+  resourceSlices?: { name: string }[];
+};
+
+export type Blockage = { blocked: true; reason: string; blockedBy: (Required<Reference> & { reason: string })[] };
+export type Wait = { group: string; kind: string; namespace: string; name: string; reason: string };
+export type Counts = { total: number; reconciled: number; ready: number; failed: number };
+
+export type Status = {
+  observedGeneration?: number;
+  simplified?: { status: string; error?: string };
+  conditions?: JsonObject[];
+  inFlightSynthesis?: Synthesis;
+  currentSynthesis?: Synthesis;
+  previousSynthesis?: Synthesis;
+  inputRevisions?: InputRevision[];
+  dependencyStatus?: Blockage;
+  resources?: Counts;
+  waitingFor?: Wait[];
+};
+
+export function isDeleting({ metadata }: LiveObject): boolean {
+  return metadata.deletionTimestamp !== undefined;
+}

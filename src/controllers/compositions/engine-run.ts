@@ -1,0 +1,196 @@
+import type { Address, Cluster } from '../../cluster/port.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
+import type { Site } from '../../engine/clients/clients.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { explain, type Explanation } from '../../engine/explain-unfinished.ts';
+import type { Options } from '../../engine/operations.ts';
+import type { Prepared } from '../../engine/prepare/prepared-run.ts';
+import type { Outcome, View } from '../../engine/run.ts';
+import type { RunEvent } from '../../engine/walk/run-events.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
+import { shippedRules } from '../../load/config/shipped-rules.ts';
+import { isPatch, patchFinder, subjectOf } from '../../model/eno/patch.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { bearsMark } from '../../revision/ownership.ts';
+import { tally } from '../../revision/state.ts';
+import type { Track } from '../context/composition-state.ts';
+import type { Context } from '../context/context.ts';
+import { isSealed, seal, type Recorded } from '../context/ledger-checksum.ts';
+import { adviseFields, statusMessage } from '../context/status-messages.ts';
+import type { Actor } from '../context/tenant-clients.ts';
+
+const MOST_WAITS_NAMED = 5;
+
+export interface Hooks {
+  /** The revision is in the ledger, and no object has been touched. */
+  readonly onRecorded?: (recorded: Recorded) => void;
+  /** The run has begun to wait for something. */
+  readonly onWaiting?: () => void;
+}
+
+export interface Ending extends Outcome {
+  /** It got past a refused write, which is still to be made. */
+  readonly hasFailedOpen: boolean;
+}
+
+/** One run of the engine for a Composition: as whom it acts, and what the track and the drift watches learn from it. */
+export class Session {
+  readonly site: Site;
+  readonly #context: Context;
+  readonly #track: Track;
+  readonly #actor: Actor;
+  readonly #signal: AbortSignal;
+  /** The objects that this run has found or made as declared, by key and as they were at that moment. */
+  readonly #settled = new Map<string, LiveObject>();
+  #view: View | undefined;
+  #cancelReport: (() => void) | undefined;
+  #isLookingAhead: boolean;
+  #isOver = false;
+  #hasFailedOpen = false;
+
+  constructor(context: Context, track: Track, actor: Actor, signal: AbortSignal) {
+    const { cluster, clock } = context.runtime;
+    // A first install looks for objects that are nearly never there. If one is, its creation meets a conflict.
+    // Nothing would tell a Patch that it had missed its target.
+    const hasPatch = track.output?.desired.entries.some(({ object }) => isPatch(object));
+    this.#isLookingAhead = !isSealed(context, track) && !hasPatch && !track.output?.fromCluster?.predecessor;
+    const skipping = (real: Cluster, isFree: (address: Address) => boolean): Cluster => ({
+      ...real,
+      get: (address) => (this.#isLookingAhead && isFree(address) ? Promise.resolve(undefined) : real.get(address)),
+    });
+    const target = skipping(actor.cluster, (address) => context.drift.isFree(actor, address));
+    const destination = (name: string | undefined): Cluster | undefined => (name === undefined ? target : undefined);
+    const home = skipping(cluster, ({ namespace, name }) => context.ledgers.lacks(namespace, name));
+    this.site = { cluster: home, clock, destination, rules: shippedRules(), advise: adviseFields };
+    this.#context = context;
+    this.#track = track;
+    this.#actor = actor;
+    this.#signal = signal;
+  }
+
+  options({ onRecorded, onWaiting }: Hooks): Options {
+    let recorded: Recorded;
+    return {
+      manager: 'controller',
+      forceConflicts: true,
+      migration: this.#context.settings.migration,
+      signal: this.#signal,
+      approve: async (prepared) => {
+        this.#signal.throwIfAborted();
+        this.#isLookingAhead = false;
+        recorded = await seal(this.#context, this.#track, prepared);
+        this.#passOverUnwritten(prepared);
+      },
+      onWalk: (view) => {
+        this.#view = view;
+        this.#context.drift.forget(this.#track);
+        onRecorded?.(recorded);
+      },
+      onEvent: (event) => {
+        if (event.type === 'waiting') onWaiting?.();
+        this.#hear(event);
+      },
+    };
+  }
+
+  async conclude(outcome: Outcome): Promise<Ending> {
+    this.close();
+    const ending = { ...outcome, hasFailedOpen: this.#hasFailedOpen };
+    if (outcome.result === 'interrupted') return ending;
+    const error = outcome.result === 'failed' ? statusMessage(outcome.message ?? 'it failed') : undefined;
+    await this.#watchSettled(outcome, true);
+    this.#report(outcome, outcome.explanation, error);
+    const { current } = this.#track;
+    if (outcome.result === 'ready' && current) current.ready ??= formatTimestamp(this.site.clock.now());
+    return ending;
+  }
+
+  close(): void {
+    this.#isOver = true;
+    this.#cancelReport?.();
+  }
+
+  #hear({ type, object, message, code }: RunEvent): void {
+    const { runtime, queues } = this.#context;
+    const track = this.#track;
+    if (type === 'applied' || type === 'unchanged') this.#noteSettled(object!);
+    if (type === 'applied') track.unwritten.delete(object!.key);
+    if (code === 'fails-open' && object) {
+      this.#hasFailedOpen = true;
+      runtime.events.record(track.composition, 'Warning', 'FailedOpen', `${nameOf(object)}: ${message}`);
+    } else if (type === 'released' || type === 'kept') {
+      const reason = type === 'kept' ? 'Kept' : 'FinalizerReleased';
+      runtime.events.record(track.composition, 'Normal', reason, `${nameOf(object!)}: ${message}`);
+    }
+    const view = this.#view;
+    if (!view || this.#isOver) return;
+    // A report costs time in proportion to the stack, so the events of a large one are gathered for longer.
+    const pause = Math.min(200 + view.states.length, 2000);
+    this.#cancelReport ??= runtime.clock.after(pause, () => {
+      this.#cancelReport = undefined;
+      if (this.#signal.aborted || view.reasons.size === 0) return;
+      this.#report(view, explain(view), undefined);
+      this.#watchSettled(view, false).catch(() => undefined);
+      queues.decisions.add(track.key);
+    });
+  }
+
+  /** Watch events overwrite `found` from now on, also with what a rival writes. */
+  #noteSettled(object: KubeObject): void {
+    const { found } = this.#view!.prepared;
+    const live = found.get(subjectOf(object).key);
+    if (!live) return;
+    if (!isPatch(object)) return void this.#settled.set(object.key, live);
+    // What the stack's own Patch has changed is not drift.
+    for (const [key, { metadata }] of this.#settled)
+      if (metadata.uid === live.metadata.uid) this.#settled.set(key, live);
+  }
+
+  #report({ states }: View, explanation: Explanation | undefined, error: string | undefined): void {
+    const counts = { ...tally(states) };
+    const waitingFor = explanation?.holdups.slice(0, MOST_WAITS_NAMED).map(({ object, reason }) => {
+      const { group, kind, namespace, name } = object;
+      return { group, kind, namespace, name, reason: statusMessage(reason) };
+    });
+    const track = this.#track;
+    track.progress = { counts, waitingFor, error };
+    if (track.current && counts.reconciled === counts.total && !track.isTearingDown) {
+      track.current.reconciled ??= formatTimestamp(this.site.clock.now());
+    }
+  }
+
+  /** While a run waits for one object, the others are repaired all the same. */
+  async #watchSettled({ prepared, states }: View, isOver: boolean): Promise<void> {
+    const { drift } = this.#context;
+    const track = this.#track;
+    const requests = new Requests(this.site);
+    const patchOf = patchFinder(prepared.revision.entries.map(({ object }) => object));
+    for (const [index, { object, tombstone }] of prepared.revision.entries.entries()) {
+      const live = this.#settled.get(object.key);
+      if (!live || tombstone) continue;
+      const applied = { live, fingerprint: states[index]!.fingerprint };
+      // These are never made again within a revision.
+      if (isHook(object) || object.type === 'Job.batch') continue;
+      if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(track, object)))) continue;
+      const address = await requests.addressOf(object, 'own');
+      if (this.#signal.aborted || track.isTearingDown) return;
+      if (address && bearsMark(live, prepared.id)) drift.expect(track, this.#actor, address.type, object, applied);
+    }
+  }
+
+  /** An object that the account may not even read, and that was never written, must not hold up its own removal. */
+  #passOverUnwritten({ ledger, found, revision, operation }: Prepared): void {
+    const { unwritten } = this.#track;
+    // Only a run that ended in good order has recorded all that it wrote.
+    if (ledger && !ledger.head.deleting && ledger.head.revisions.at(-1)!.outcome !== 'started') {
+      ledger.revision.entries.forEach(({ object, existed }, index) => {
+        if (!existed && !ledger.states[index]!.reconciled && !found.has(object.key)) unwritten.add(object.key);
+      });
+    }
+    for (const { object, tombstone } of revision.entries) {
+      if (found.has(object.key)) unwritten.delete(object.key);
+      else if ((tombstone || operation === 'delete') && unwritten.has(object.key)) found.record(object, undefined);
+    }
+  }
+}

@@ -1,0 +1,201 @@
+// Runs the engine for Compositions: a new output, the recorded revision again, or the teardown.
+import { ApiError } from '../../cluster/port.ts';
+import { isHook } from '../../deployers/tideway/hook-annotations.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { judgeOf, type Judge } from '../../engine/monitor/readiness-checker.ts';
+import { applyStack } from '../../engine/operations.ts';
+import type { Outcome } from '../../engine/run.ts';
+import { parseDuration } from '../../model/duration.ts';
+import { RECONCILE_INTERVAL, USE_DEFAULT_INTERVAL } from '../../model/eno/annotations.ts';
+import { isPatch } from '../../model/eno/patch.ts';
+import { runsAsHook } from '../../model/workload.ts';
+import { ready } from '../../readiness/readiness.ts';
+import { desiredIn } from '../../revision/revision.ts';
+import { metadataOf, requestFor } from '../context/apply-request.ts';
+import { allowStepsFor, type Budget } from '../context/cel-budgets.ts';
+import type { Order, Track } from '../context/composition-state.ts';
+import type { Context } from '../context/context.ts';
+import { BrokenSeal, discardLedger, isSealed, sealedLedger, type Recorded } from '../context/ledger-checksum.ts';
+import { faultsIn } from '../context/status-messages.ts';
+import { Session, type Ending } from './engine-run.ts';
+import { LEDGER_LOST } from './status.ts';
+import { cancel, promote } from './synthesis-lifecycle.ts';
+import { tearDown } from './teardown.ts';
+
+/** How long a run keeps its slot, and goes without a status, if it meets nothing to wait for. */
+export const RUN_TURN = 10_000;
+const FIRST_RETRY = 1000;
+const LONGEST_RETRY = 30_000;
+/** Each retry starts a failed Job or hook again. */
+const LONGEST_TASK_RETRY = 600_000;
+/** Expressions that are too much work will most likely be so again. */
+const FIRST_COSTLY_RETRY = 30_000;
+const DEFAULT_INTERVAL = 300_000;
+const LATCHED = ready('it was ready');
+
+/** Waits for a slot, and then runs what is due with a budget for its expressions. */
+export async function runInTurn(context: Context, track: Track): Promise<void> {
+  const { runtime, queues, slots, budgets } = context;
+  const { signal } = (track.run = new AbortController());
+  const { run, repairs, composition } = track;
+  const tenant = composition.metadata.namespace;
+  const releases: (() => void)[] = [];
+  const stop = (): void => run.abort();
+  const onSlow = (): void => {
+    track.isBusy = false;
+    queues.decisions.add(track.key);
+  };
+  const onWaiting = (): void => {
+    track.isBusy = false;
+    for (const release of releases) release();
+  };
+  try {
+    // The wait for a turn may be long, and the status should not wait with it.
+    if (track.isCostly) onSlow();
+    const turn = track.isCostly ? await budgets.full(tenant, signal, stop) : undefined;
+    if (turn) releases.push(turn.release);
+    track.isBusy = true;
+    // A repair does not queue behind a thousand installs.
+    if (repairs.at(-1)! > runtime.clock.now() - FIRST_RETRY) releases.push(runtime.clock.after(RUN_TURN, onSlow));
+    else releases.push(await slots.runs.take({ tenant, signal, onSlow }));
+    if (runtime.signal.aborted || context.tracks.get(track.key) !== track) return;
+    track.hasRunBegun = true;
+    const budget = turn?.budget ?? budgets.ordinary(stop);
+    const order = track.output && track.order;
+    await budget.apply(() => carryOut(context, track, run, onWaiting));
+    if (budget.exhaustion) onExhausted(context, track, order, budget);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    onWaiting();
+    track.run = undefined;
+    track.hasRunBegun = false;
+    queues.decisions.add(track.key);
+  }
+}
+
+/** The budget has stopped the run, which starts again with the full one or has failed. `order` is what it was to record. */
+function onExhausted(context: Context, track: Track, order: Order | undefined, budget: Budget): void {
+  if (!budget.isFull) {
+    track.isCostly = true;
+    context.queues.runs.add(track.key);
+  } else if (order && track.order === order) {
+    cancel(context, track, order, budget.exhaustion);
+  } else {
+    track.progress = { ...track.progress, error: budget.exhaustion!.message };
+    const pause = Math.min(FIRST_COSTLY_RETRY * 2 ** track.failures++, LONGEST_TASK_RETRY);
+    track.runAt = context.runtime.clock.now() + pause;
+  }
+}
+
+async function carryOut(context: Context, track: Track, run: AbortController, onWaiting: () => void): Promise<void> {
+  const { clock } = context.runtime;
+  const { order, output, isTearingDown } = track;
+  const isDue = track.runAt <= clock.now() && (isTearingDown || (track.current && !track.isLedgerLost));
+  if (!isTearingDown && track.composition.spec.suspend) return;
+  if (!output && !isDue) return;
+  track.runAt = Infinity;
+  const retryAfter = (longest: number): void => {
+    const pause = Math.min(FIRST_RETRY * 2 ** track.failures++, longest) * (1 - context.runtime.random() / 4);
+    track.runAt = Math.min(track.runAt, clock.now() + pause);
+  };
+  let isPromoted = false;
+  try {
+    const onPromoted = (recorded: Recorded): void => {
+      isPromoted = true;
+      promote(context, track, order!, output!, recorded);
+    };
+    const outcome = isTearingDown
+      ? await tearDown(context, track, run.signal, onWaiting)
+      : await converge(context, track, run.signal, { onWaiting, onPromoted: output && onPromoted });
+    if (outcome?.result === 'interrupted') track.runAt = 0;
+    else if (outcome?.result === 'failed') retryAfter(hasFailedTask(outcome) ? LONGEST_TASK_RETRY : LONGEST_RETRY);
+    else if (outcome?.hasFailedOpen) retryAfter(LONGEST_RETRY);
+    else if (outcome) {
+      track.failures = 0;
+      track.runAt = Math.min(track.runAt, clock.now() + patchInterval(outcome));
+    }
+  } catch (error) {
+    if (run.signal.aborted || (output && !isPromoted)) {
+      if (!run.signal.aborted) cancel(context, track, order!, error);
+      // The run that this one displaced goes on.
+      track.runAt = 0;
+    } else {
+      track.progress = { ...track.progress, error: faultsIn(error).join('; ') };
+      retryAfter(LONGEST_RETRY);
+    }
+  }
+}
+
+/** Applies the track's output if `onPromoted` is given, and otherwise what the ledger holds. */
+async function converge(
+  context: Context,
+  track: Track,
+  signal: AbortSignal,
+  { onWaiting, onPromoted }: { onWaiting: () => void; onPromoted?: (recorded: Recorded) => void },
+): Promise<Ending | undefined> {
+  const { composition, current, output } = track;
+  const ledger = isSealed(context, track) ? await sealedLedger(context, track) : undefined;
+  if (!ledger && current) reportLoss(context, track);
+  const contents = onPromoted ? output!.desired : ledger && desiredIn(ledger.revision);
+  if (!contents) return undefined;
+  allowStepsFor(Math.max(contents.entries.length, ledger?.revision.entries.length ?? 0));
+
+  const session = new Session(context, track, await context.access.target(composition), signal);
+  const request = {
+    ...requestFor(context, composition, { ...contents, composition: metadataOf(composition) }),
+    ...(onPromoted && output!.fromCluster),
+    // An object of ours that lacks the mark has drifted. One that someone has made in its place is still refused.
+    ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
+  };
+  const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
+  const judge = !onPromoted && current?.ready ? latching(new Requests(session.site, { signal })) : undefined;
+  const apply = (): Promise<Outcome> =>
+    applyStack(session.site, request, { ...session.options({ onRecorded, onWaiting }), judge });
+  try {
+    if (!ledger && isSealed(context, track)) await discardLedger(context, track);
+    const outcome = await apply().catch(async (error) => {
+      // A predecessor of the same name left it, or someone else made it.
+      if (!(error instanceof BrokenSeal) || !onPromoted) throw error;
+      await discardLedger(context, track);
+      return apply();
+    });
+    return await session.conclude(outcome);
+  } finally {
+    session.close();
+  }
+}
+
+function reportLoss({ runtime, drift }: Context, track: Track): void {
+  if (!track.isLedgerLost) runtime.events.record(track.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
+  track.isLedgerLost = true;
+  drift.forget(track);
+}
+
+/** What was ready and is unchanged stays ready, so that a sick Deployment holds up no repair that comes after it. */
+function latching(requests: Requests): (knowledge: Parameters<typeof judgeOf>[1]) => Judge {
+  return (knowledge) => {
+    const judge = judgeOf(requests, knowledge);
+    return {
+      ...judge,
+      async assessorOf(object) {
+        const assess = await judge.assessorOf(object);
+        return (live, age) => (age === Infinity ? LATCHED : assess(live, age));
+      },
+    };
+  };
+}
+
+function hasFailedTask({ failures }: Outcome): boolean {
+  return failures.some(({ object, cause }) => !(cause instanceof ApiError) && (isHook(object) || runsAsHook(object)));
+}
+
+/** A Patch's target bears no label that a watch could select, so its `reconcile-interval` is a timer. */
+function patchInterval({ prepared }: Outcome): number {
+  const patches = prepared.revision.entries.map(({ object }) => object).filter(isPatch);
+  return patches.reduce((shortest, { annotations }) => {
+    const stated = annotations[RECONCILE_INTERVAL];
+    const byDefault = annotations[USE_DEFAULT_INTERVAL] === 'true' ? DEFAULT_INTERVAL : Infinity;
+    return Math.min(shortest, stated === undefined ? byDefault : Math.max(parseDuration(stated) ?? 0, 1000));
+  }, Infinity);
+}

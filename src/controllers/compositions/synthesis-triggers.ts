@@ -1,0 +1,73 @@
+import { isLater } from '../../cluster/informer.ts';
+import {
+  FORCE_RESYNTHESIS,
+  IGNORE_SIDE_EFFECTS,
+  type Composition,
+  type InputRevision,
+  type Synthesis,
+  type Synthesizer,
+  type Trigger,
+} from '../api/types.ts';
+import type { Slot } from '../context/input-revisions.ts';
+
+const FIRST_RETRY = 2000;
+const LONGEST_RETRY = 120_000;
+
+export interface Circumstances {
+  readonly composition: Composition;
+  readonly synthesizer?: Synthesizer;
+  /** The synthesis in flight, or else the current one. */
+  readonly latest?: Synthesis;
+  readonly isRunning: boolean;
+  readonly slots: readonly Slot[];
+  readonly inputs: readonly InputRevision[];
+  /** Where its git ref points. */
+  readonly commit?: string;
+  readonly isLedgerLost: boolean;
+}
+
+/** The most pressing reason to synthesize. A retry is due only at `retryTime`. */
+export function triggerOf(circumstances: Circumstances): Trigger | undefined {
+  const { composition, synthesizer, latest, isRunning, commit, isLedgerLost } = circumstances;
+  const { annotations = {}, generation } = composition.metadata;
+  if (!latest) return 'First';
+  if (annotations[FORCE_RESYNTHESIS] === latest.uuid) return 'Forced';
+  if (latest.observedCompositionGeneration !== generation) return 'CompositionChanged';
+
+  const heeds = annotations[IGNORE_SIDE_EFFECTS] !== 'true';
+  const changed = changedSlots(circumstances, latest, heeds);
+  if (changed.some(({ ref }) => !ref.defer)) return 'InputChanged';
+  if (isRunning) return undefined;
+  if (heeds && commit !== undefined && commit !== latest.commit && !isFetchFailure(latest)) return 'NewCommit';
+  if (heeds && synthesizer && !isOf(latest, synthesizer)) return 'SynthesizerChanged';
+  if (latest.revision === undefined) return 'Retry';
+  if (heeds && isLedgerLost) return 'LedgerLost';
+  return changed.length > 0 ? 'DeferredInputChanged' : undefined;
+}
+
+export function isOf(synthesis: Synthesis, { metadata }: Synthesizer): boolean {
+  return synthesis.synthesizerUID === metadata.uid && synthesis.observedSynthesizerGeneration === metadata.generation;
+}
+
+/** One that an earlier leader left unfinished is due at once. */
+export function retryTime({ canceled, attempts }: Synthesis): number {
+  return canceled ? Date.parse(canceled) + Math.min(FIRST_RETRY * 2 ** (attempts - 1), LONGEST_RETRY) : 0;
+}
+
+/** It has no commit to differ from, and would otherwise be repeated without a pause. */
+function isFetchFailure({ commit }: Synthesis): boolean {
+  return commit === undefined;
+}
+
+function changedSlots({ slots, inputs, synthesizer }: Circumstances, latest: Synthesis, heeds: boolean): Slot[] {
+  return slots.filter(({ ref, source }) => {
+    const [before, now] = [latest.inputRevisions ?? [], inputs].map((all) => all.find(({ key }) => key === ref.key));
+    const either = now ?? before;
+    if (!either || (either.ignoreSideEffects ?? !heeds)) return false;
+    // A ref that a new Synthesizer adds or moves must not carry it past its rollout.
+    if (before ? before.source !== source : !isOf(latest, synthesizer!)) return false;
+    if (!before || !now) return true;
+    if (before.revision !== undefined && now.revision !== undefined) return now.revision > before.revision;
+    return isLater(now.resourceVersion, before.resourceVersion);
+  });
+}

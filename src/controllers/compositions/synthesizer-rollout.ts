@@ -1,0 +1,106 @@
+// Lets deferred syntheses through: a Synthesizer's change in batches, and deferred inputs one at a time.
+import { objectKey } from '../../cluster/informer.ts';
+import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { writeStatus } from '../../controller-runtime/object-writes.ts';
+import type { Shard } from '../../controller-runtime/shard.ts';
+import { compareText } from '../../model/collections.ts';
+import { parseDuration } from '../../model/duration.ts';
+import { digestOf } from '../../revision/digest.ts';
+import { IGNORE_SIDE_EFFECTS, isDeleting, type Composition, type Synthesizer } from '../api/types.ts';
+import type { Track } from '../context/composition-state.ts';
+import type { Context } from '../context/context.ts';
+import { firstError } from './status.ts';
+import { isOf } from './synthesis-triggers.ts';
+
+/** In the queue of rollouts, where other keys are the names of Synthesizers. */
+export const DEFERRED_INPUTS = '/inputs';
+const DEFAULT_BATCH = '10%';
+
+export function admitDeferredInput(context: Context): void {
+  const tracks = [...context.tracks.values()];
+  const waiting = tracks.filter(({ awaits }) => awaits === 'DeferredInputChanged');
+  if (waiting.length === 0 || waiting.some(({ isAdmitted }) => isAdmitted)) return;
+  const earlier = tracks.flatMap(({ inFlight, current, previous }) => [inFlight, current, previous]);
+  const times = earlier.flatMap((each) => (each?.deferred && !each.inBatch ? each.initialized : []));
+  if (!hasCooled(context, DEFERRED_INPUTS, times)) return;
+  admit(context, waiting.sort((a, b) => compareText(a.latest!.initialized, b.latest!.initialized)).slice(0, 1));
+}
+
+/** All of it is read off the Compositions' records, so a new leader carries on where the last one stopped. */
+export async function rollOut(context: Context, synthesizer: Synthesizer, all: readonly Composition[]): Promise<void> {
+  const users = all.flatMap((composition) => context.tracks.get(objectKey(composition)) ?? []);
+  const members = users.filter(({ composition, latest }) => {
+    const ignores = composition.metadata.annotations?.[IGNORE_SIDE_EFFECTS] === 'true';
+    return latest && !ignores && !composition.spec.suspend && !isDeleting(composition);
+  });
+  const isWaiting = ({ awaits, isAdmitted }: Track): boolean => awaits === 'SynthesizerChanged' && !isAdmitted;
+  const isUnproven = ({ latest }: Track): boolean => latest!.inBatch === true && !latest!.ready;
+  const waiting = members.filter(isWaiting);
+  const batch = members.filter((track) => (isUnproven(track) || track.isAdmitted) && !isWaiting(track));
+  const updated = members.filter(({ latest }) => isOf(latest!, synthesizer));
+
+  // What an earlier change broke tries the next one first, so that a row of bad changes spreads no further.
+  const casualties = waiting.filter(isUnproven);
+  const times = updated.flatMap(({ latest }) => (latest!.inBatch ? latest!.initialized : []));
+  if (casualties.length > 0) admit(context, casualties);
+  else if (batch.length === 0 && waiting.length > 0 && hasCooled(context, synthesizer.metadata.name, times)) {
+    admit(context, inTurn(waiting, synthesizer).slice(0, batchSize(synthesizer, members.length)));
+  }
+
+  const { runtime, synthesizers } = context;
+  const condition = rolloutCondition(batch, members.length - updated.length);
+  if (condition.reason === 'Halted') runtime.events.record(synthesizer, 'Warning', 'RolloutHalted', condition.message);
+  if (!speaksForAll(runtime.shard, users.length, all.length)) return;
+  await writeStatus(runtime, synthesizers, synthesizer, {
+    observedGeneration: synthesizer.metadata.generation,
+    compositions: members.length,
+    updated: updated.length,
+    conditions: stamped(synthesizer, [condition], runtime.clock.now()),
+  });
+}
+
+/** Shards that each serve some of a Synthesizer's Compositions would overwrite each other's counts. */
+function speaksForAll({ namespaces, labels, filter }: Shard, own: number, all: number): boolean {
+  return namespaces.length === 0 && !filter && own === all && (own > 0 || Object.keys(labels).length === 0);
+}
+
+function rolloutCondition(batch: readonly Track[], behind: number): Condition {
+  const type = 'RolledOut';
+  const errorOf = ({ inFlight, progress }: Track): string | undefined =>
+    inFlight ? firstError(inFlight) : progress.error;
+  const failing = batch.find(errorOf);
+  if (failing) return { type, status: 'False', reason: 'Halted', message: `${failing.key}: ${errorOf(failing)}` };
+  if (batch.length + behind === 0) return { type, status: 'True', reason: 'Complete', message: '' };
+  const message = batch[0] ? `waiting for ${batch[0].key} to be ready` : `${behind} have yet to take the change`;
+  return { type, status: 'False', reason: 'Progressing', message };
+}
+
+function batchSize({ spec }: Synthesizer, members: number): number {
+  const size = spec.rollout?.batchSize ?? DEFAULT_BATCH;
+  return typeof size === 'number' ? size : Math.ceil((members * parseInt(size)) / 100);
+}
+
+/** Another order for each change, so that the same Compositions do not always go first. */
+function inTurn(tracks: readonly Track[], { metadata }: Synthesizer): Track[] {
+  const places = new Map(
+    tracks.map((track) => [
+      track,
+      digestOf(`${metadata.uid}|${metadata.generation}|${track.composition.metadata.uid}`),
+    ]),
+  );
+  return tracks.toSorted((a, b) => compareText(places.get(a)!, places.get(b)!));
+}
+
+function hasCooled({ runtime, settings, queues }: Context, key: string, starts: readonly string[]): boolean {
+  const last = starts.reduce((latest, time) => Math.max(latest, Date.parse(time)), 0);
+  const left = last + parseDuration(settings.rolloutCooldown)! - runtime.clock.now();
+  if (left > 0) queues.rollouts.addAfter(key, left);
+  return left <= 0;
+}
+
+function admit({ queues }: Context, tracks: readonly Track[]): void {
+  for (const track of tracks) {
+    track.isAdmitted = true;
+    queues.decisions.add(track.key);
+  }
+}

@@ -1,0 +1,48 @@
+import type { Predecessor } from '../../engine/adopt/imported-release.ts';
+import type { Site } from '../../engine/clients/clients.ts';
+import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
+import { shippedRules } from '../../load/config/shipped-rules.ts';
+import type { StackId } from '../../model/stack.ts';
+import type { CompositionMetadata } from '../../revision/composition.ts';
+import type { Desired } from '../../revision/revision.ts';
+import type { Composition } from '../api/types.ts';
+import type { Context } from './context.ts';
+import { SEAL } from './ledger-checksum.ts';
+import { adviseFields } from './status-messages.ts';
+
+const BOOKKEEPING = [SEAL, 'kubectl.kubernetes.io/last-applied-configuration'];
+
+export function metadataOf({ metadata }: Composition): CompositionMetadata {
+  const { name, namespace, labels = {} } = metadata;
+  const stated = Object.entries(metadata.annotations ?? {});
+  const annotations = Object.fromEntries(stated.filter(([key]) => !BOOKKEEPING.some((own) => key.startsWith(own))));
+  return { name, namespace, labels, annotations };
+}
+
+export function targetNamespaceOf({ metadata, spec }: Composition): string {
+  return spec.targetNamespace || metadata.namespace;
+}
+
+/** Emptiness is judged when an output is made, before a resource filter has taken its share. */
+export function requestFor({ part }: Context, composition: Composition, desired: Desired): ApplyRequest {
+  const { adopt, allowDelete } = composition.spec;
+  return { id: part.stackOf(composition), desired, adopt, allowDelete, allowEmpty: true };
+}
+
+/** The cluster that a Composition's objects go to, with its tenant's rights and no others. */
+export async function tenantSite({ access, runtime }: Context, composition: Composition): Promise<Site> {
+  const { cluster } = await access.target(composition);
+  return { cluster, clock: runtime.clock, rules: shippedRules(), advise: adviseFields };
+}
+
+/** The Helm release that a Composition's chart is rendered as, and that `spec.adopt` takes over. */
+export function releaseOf(composition: Composition): StackId {
+  const name = composition.spec.git?.helm?.releaseName ?? composition.metadata.name;
+  return { namespace: targetNamespaceOf(composition), name };
+}
+
+/** Without the objects of other resource filters, which this one would prune. */
+export function shareOf(predecessor: Predecessor, { part }: Context, composition: Composition): Predecessor {
+  const metadata = metadataOf(composition);
+  return { ...predecessor, entries: predecessor.entries.filter(({ object }) => part.takes(object, metadata)) };
+}

@@ -1,0 +1,104 @@
+import { objectKey, type Informer } from '../../cluster/informer.ts';
+import { hasStatus } from '../../cluster/port.ts';
+import { findCycles } from '../../prove/find-cycles.ts';
+import { COMPOSITIONS, isDeleting, type Blockage, type Composition, type Reference } from '../api/types.ts';
+import type { Access } from './tenant-clients.ts';
+
+const MOST_NAMED = 50;
+
+export function dependenciesOf({ metadata, spec }: Composition): Required<Reference>[] {
+  return (spec.dependsOn ?? []).map(({ name, namespace }) => ({ name, namespace: namespace || metadata.namespace }));
+}
+
+export function keyOfReference({ namespace, name }: Required<Reference>): string {
+  return `${namespace}/${name}`;
+}
+
+/** `dependsOn`, in both directions. It is read from the objects alone, so it holds across a restart. */
+export class Dependencies {
+  readonly #compositions: Informer;
+  readonly #access: Access;
+  readonly dependentsOf: (key: string) => Composition[];
+
+  constructor(compositions: Informer, access: Access) {
+    this.#compositions = compositions;
+    this.#access = access;
+    const index = compositions.index((object) => dependenciesOf(object as Composition).map(keyOfReference));
+    this.dependentsOf = (key) => index(key) as Composition[];
+  }
+
+  /** What keeps a Composition from being synthesized. */
+  async ahead(composition: Composition): Promise<Blockage | undefined> {
+    const blockedBy: Blockage['blockedBy'] = [];
+    for (const reference of dependenciesOf(composition)) {
+      const reason = await this.#objectionTo(composition, reference);
+      if (reason) blockedBy.push({ ...reference, reason });
+    }
+    if (blockedBy.some(({ reason }) => reason === 'DependencyForbidden')) return waiting(blockedBy);
+    const circular = dependenciesOf(composition).filter((reference) => this.#leadsToCycle(reference));
+    if (circular.length === 0) return blockedBy.length > 0 ? waiting(blockedBy) : undefined;
+    const reason = 'CircularDependency';
+    return { blocked: true, reason, blockedBy: circular.map((reference) => ({ ...reference, reason })) };
+  }
+
+  /** What keeps a deleted Composition from being taken down. */
+  async behind(composition: Composition): Promise<Blockage | undefined> {
+    const dependents = this.dependentsOf(objectKey(composition));
+    const upstream = dependents.length > 0 ? this.#upstreamOf(composition) : new Set();
+    const blockedBy: Blockage['blockedBy'] = [];
+    for (const dependent of dependents) {
+      const { namespace, name } = dependent.metadata;
+      // Members of a cycle would wait for each other for ever.
+      if (isDeleting(dependent) && upstream.has(objectKey(dependent))) continue;
+      if (!(await this.#maySee(dependent, composition.metadata))) continue;
+      if (blockedBy.push({ namespace, name, reason: 'DependentNotDeleted' }) === MOST_NAMED) break;
+    }
+    return blockedBy.length > 0 ? { blocked: true, reason: 'WaitingOnDependents', blockedBy } : undefined;
+  }
+
+  async #objectionTo(composition: Composition, reference: Required<Reference>): Promise<string | undefined> {
+    if (!(await this.#maySee(composition, reference))) return 'DependencyForbidden';
+    const dependency = this.#get(reference);
+    if (!dependency) return 'DependencyNotFound';
+    const { metadata, spec, status } = dependency;
+    const isFresh = spec.suspend || status?.currentSynthesis?.observedCompositionGeneration === metadata.generation;
+    return status?.currentSynthesis?.ready && isFresh && !isDeleting(dependency) ? undefined : 'DependencyNotReady';
+  }
+
+  /** Otherwise anyone could learn of a stranger's Composition, and hold up its deletion. */
+  async #maySee(composition: Composition, { namespace, name }: Required<Reference>): Promise<boolean> {
+    if (namespace === composition.metadata.namespace) return true;
+    try {
+      await this.#access.home(composition).cluster.get({ type: COMPOSITIONS, namespace, name });
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 400, 403)) return false;
+      throw error;
+    }
+  }
+
+  #get({ namespace, name }: Required<Reference>): Composition | undefined {
+    return this.#compositions.get(namespace, name) as Composition | undefined;
+  }
+
+  #upstreamOf(start: Composition): Map<string, Composition> {
+    const reached = new Map([[objectKey(start), start]]);
+    for (const composition of reached.values()) {
+      for (const next of this.#dependenciesOf(composition)) reached.set(objectKey(next), next);
+    }
+    return reached;
+  }
+
+  #leadsToCycle(reference: Required<Reference>): boolean {
+    const start = this.#get(reference);
+    return !!start?.spec.dependsOn && findCycles([start], (each) => this.#dependenciesOf(each)).length > 0;
+  }
+
+  #dependenciesOf(composition: Composition): Composition[] {
+    return dependenciesOf(composition).flatMap((reference) => this.#get(reference) ?? []);
+  }
+}
+
+function waiting(blockedBy: Blockage['blockedBy']): Blockage {
+  return { blocked: true, reason: 'WaitingOnDependencies', blockedBy };
+}

@@ -1,0 +1,71 @@
+// What inputs say of themselves, and what follows from it.
+import { parseInteger } from '../../deployers/contract/annotation-rule.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { ENO_PREFIX } from '../../model/eno/annotations.ts';
+import { typeOf } from '../../model/object.ts';
+import { IGNORE_SIDE_EFFECTS, type Composition, type InputRevision, type Ref, type Synthesizer } from '../api/types.ts';
+
+export type Marks = Omit<InputRevision, 'key' | 'source'>;
+
+/** A ref, and the object that fills it. */
+export interface Slot {
+  readonly ref: Ref;
+  readonly kind: { group: string; version?: string; kind: string };
+  readonly namespace: string;
+  /** Absent if nothing is bound to it. */
+  readonly name?: string;
+  readonly source: string;
+}
+
+export function slotsOf({ metadata, spec }: Composition, synthesizer: Synthesizer): Slot[] {
+  return (synthesizer.spec.refs ?? []).map((ref) => {
+    const { name, namespace: stated } = spec.bindings?.findLast(({ key }) => key === ref.key)?.resource ?? ref.resource;
+    const kind = { group: ref.resource.group ?? '', version: ref.resource.version, kind: ref.resource.kind };
+    const namespace = stated || metadata.namespace;
+    return { ref, kind, namespace, name: name || undefined, source: `${typeOf(kind)}/${namespace}/${name ?? ''}` };
+  });
+}
+
+export function marksOf({ metadata: { resourceVersion, annotations = {} } }: LiveObject): Marks {
+  const number = (name: string): number | undefined => {
+    const value = parseInteger(annotations[ENO_PREFIX + name] ?? '');
+    return Number.isSafeInteger(value) ? value : undefined;
+  };
+  const ignores = annotations[IGNORE_SIDE_EFFECTS];
+  return {
+    resourceVersion,
+    revision: number('revision') || undefined,
+    synthesizerGeneration: number('synthesizer-generation'),
+    compositionGeneration: number('composition-generation'),
+    ignoreSideEffects: ignores === 'true' || ignores === 'false' ? ignores === 'true' : undefined,
+  };
+}
+
+/** Why a synthesis cannot do without this input. */
+export function absenceOf({ ref, kind, namespace, name }: Slot): string | undefined {
+  if (ref.optional) return undefined;
+  return `input ${ref.key}: ${name ? `${kind.kind} ${namespace}/${name} was not found` : 'nothing is bound to it'}`;
+}
+
+/** Why the inputs are out of lockstep, if they are. */
+export function mismatchIn(
+  inputs: readonly InputRevision[],
+  composition: Composition,
+  synthesizer: Synthesizer,
+): string | undefined {
+  const numbered = inputs.filter(({ revision }) => revision !== undefined);
+  if (numbered.some(({ revision }) => revision !== numbered[0]!.revision)) {
+    return `the revisions differ: ${numbered.map(({ key, revision }) => `${key} is at ${revision}`).join(', ')}`;
+  }
+  for (const { key, synthesizerGeneration, compositionGeneration } of inputs) {
+    for (const [stated, { kind, metadata }] of [
+      [synthesizerGeneration, synthesizer],
+      [compositionGeneration, composition],
+    ] as const) {
+      if (stated !== undefined && stated < metadata.generation!) {
+        return `input ${key} is for generation ${stated} of the ${kind}, which is at ${metadata.generation}`;
+      }
+    }
+  }
+  return undefined;
+}

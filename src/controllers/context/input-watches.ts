@@ -1,0 +1,76 @@
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { messageOf } from '../../model/problem.ts';
+import type { InputRevision } from '../api/types.ts';
+import type { Track } from './composition-state.ts';
+import { absenceOf, marksOf, type Marks, type Slot } from './input-revisions.ts';
+import { Feeds, type Subscription } from './shared-informers.ts';
+import type { Actor } from './tenant-clients.ts';
+
+const RESOLVE_AGAIN = 5000;
+
+export interface InputState {
+  readonly revisions: InputRevision[];
+  /** Why each input that is needed is not to be had. */
+  readonly missing: string[];
+}
+
+/** Follows the objects that each Composition binds, as its own account. */
+export class Inputs {
+  readonly #feeds: Feeds<Marks>;
+  readonly #wake: (track: Track, delay: number) => void;
+  readonly #followed = new Map<Track, Map<string, Subscription<Marks>>>();
+
+  constructor(runtime: Runtime, wake: (track: Track, delay: number) => void) {
+    this.#feeds = new Feeds(runtime, marksOf);
+    this.#wake = wake;
+  }
+
+  /** Gives `undefined` until every watch has answered. The track is woken then, and at each change. */
+  async of(track: Track, actor: Actor, slots: readonly Slot[]): Promise<InputState | undefined> {
+    const earlier = this.#followed.get(track) ?? new Map<string, Subscription<Marks>>();
+    const followed = new Map<string, Subscription<Marks>>();
+    const state: InputState = { revisions: [], missing: [] };
+    let isKnown = true;
+    for (const slot of slots) {
+      const { ref, kind, name, source } = slot;
+      const id = `${actor.id}|${kind.version}|${source}`;
+      let marks: Marks | undefined;
+      try {
+        const subscription = name && (followed.get(id) ?? earlier.get(id) ?? (await this.#follow(track, actor, slot)));
+        if (subscription) {
+          followed.set(id, subscription);
+          const { informer } = subscription;
+          const namespace = informer.type.namespaced ? slot.namespace : '';
+          if (informer.refusal) throw new Error(messageOf(informer.refusal));
+          isKnown &&= informer.isSynced(namespace);
+          marks = informer.get(namespace, name);
+        }
+      } catch (error) {
+        // An optional input that cannot be read may well exist, and going on without it could prune what it stands for.
+        state.missing.push(`input ${ref.key}: ${messageOf(error)}`);
+        this.#wake(track, RESOLVE_AGAIN);
+        continue;
+      }
+      if (marks) state.revisions.push({ key: ref.key, source, ...marks });
+      else if (absenceOf(slot)) state.missing.push(absenceOf(slot)!);
+    }
+    for (const [id, { stop }] of earlier) if (!followed.has(id)) stop();
+    if (followed.size > 0) this.#followed.set(track, followed);
+    else this.#followed.delete(track);
+    return isKnown ? state : undefined;
+  }
+
+  forget(track: Track): void {
+    for (const { stop } of this.#followed.get(track)?.values() ?? []) stop();
+    this.#followed.delete(track);
+  }
+
+  async #follow(track: Track, actor: Actor, slot: Slot): Promise<Subscription<Marks> | undefined> {
+    const { kind, namespace, name, ref } = slot;
+    const type = await actor.cluster.resolve(kind);
+    if (!type && !ref.optional) throw new Error(`the cluster does not serve ${kind.kind}`);
+    if (!type) return void this.#wake(track, RESOLVE_AGAIN);
+    const collection = { type, namespace: type.namespaced ? namespace : undefined, fields: { 'metadata.name': name! } };
+    return this.#feeds.subscribe(actor, collection, name!, () => this.#wake(track, 0));
+  }
+}

@@ -1,0 +1,91 @@
+// Whoever may write Secrets can write a ledger. So the Composition names the manifests that it stands behind.
+import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
+import type { Site } from '../../engine/clients/clients.ts';
+import { Requests } from '../../engine/clients/requests.ts';
+import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
+import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
+import { ledgerName, Shelf } from '../../engine/ledger/secret-store.ts';
+import type { Prepared } from '../../engine/prepare/prepared-run.ts';
+import { distinct } from '../../model/collections.ts';
+import { digestOf } from '../../revision/digest.ts';
+import type { Synthesis } from '../api/types.ts';
+import type { Track } from './composition-state.ts';
+import type { Context } from './context.ts';
+
+/** The checksum of the ledger's manifests, after that of those which they replace. */
+export const SEAL = 'tideway.dev/ledger-checksum';
+
+export type Recorded = Required<Pick<Synthesis, 'revision' | 'checksum' | 'resourceSlices'>>;
+
+/** The ledger is not one that the controller wrote for this Composition. */
+export class BrokenSeal extends Error {
+  constructor() {
+    super('the ledger is not as the controller wrote it');
+  }
+}
+
+/** Whether the Composition has ever had a ledger. */
+export function isSealed(context: Context, track: Track): boolean {
+  return checksumsOf(context, track).length > 0;
+}
+
+/** `undefined` for a ledger that is missing, damaged or not the controller's. */
+export async function sealedLedger(context: Context, track: Track): Promise<Ledger | undefined> {
+  try {
+    const id = context.part.stackOf(track.composition);
+    const ledger = await readLedger(ledgerRequests(context), id);
+    refuseOthers(id, ledger?.head, 'controller');
+    return ledger && fits(context, track, ledger) ? ledger : undefined;
+  } catch (error) {
+    if (error instanceof UnreadableLedger && error.isDamaged) return undefined;
+    throw error;
+  }
+}
+
+/** Before a run's first write: checks what it has read, and claims what it will record. */
+export async function seal(context: Context, track: Track, prepared: Prepared): Promise<Recorded> {
+  const { id, ledger, revision } = prepared;
+  // A ledger with no version was imported from the stack's predecessor by this very run.
+  const isStored = ledger?.version !== undefined;
+  if (isStored && !fits(context, track, ledger)) throw new BrokenSeal();
+  const stored = isStored ? ledger.head.revisions.at(-1) : undefined;
+  const packed = stored?.number === revision.number ? undefined : packManifests(revision);
+  const record = packed
+    ? { number: revision.number, checksum: digestOf(packed), slices: sliceCountFor(packed) }
+    : stored!;
+  const { runtime, compositions, part } = context;
+  const exists = await editMetadata(runtime, compositions, track.composition, (metadata) => {
+    const isKnown = !packed && metadata.annotations?.[part.own(SEAL)]?.endsWith(record.checksum);
+    const checksums = distinct([stored?.checksum, record.checksum].filter(Boolean)).join();
+    return {
+      ...withFinalizer(metadata, part.finalizer),
+      annotations: isKnown ? metadata.annotations : { ...metadata.annotations, [part.own(SEAL)]: checksums },
+    };
+  });
+  if (!exists) throw new Error('the Composition is gone');
+  const resourceSlices = ['head', ...manifestParts(record)].map((name) => ({ name: ledgerName(id, name) }));
+  return { revision: record.number, checksum: record.checksum, resourceSlices };
+}
+
+/** Removes the ledger, and nothing that it lists. */
+export async function discardLedger(context: Context, { composition }: Track): Promise<void> {
+  const shelf = new Shelf(ledgerRequests(context), context.part.stackOf(composition));
+  await shelf.remove('head');
+  await shelf.sweep([]);
+}
+
+function fits(context: Context, track: Track, { head }: Ledger): boolean {
+  return checksumsOf(context, track).includes(head.revisions.at(-1)!.checksum);
+}
+
+/** The status has the checksum too, for when `kubectl replace` has dropped the annotation. */
+function checksumsOf({ part }: Context, { composition, current }: Track): string[] {
+  const claimed = composition.metadata.annotations?.[part.own(SEAL)]?.split(',') ?? [];
+  if (!current?.checksum) return claimed;
+  return claimed.at(-1) === current.checksum ? [current.checksum] : [current.checksum, ...claimed];
+}
+
+function ledgerRequests({ runtime: { cluster, clock, signal } }: Context): Requests {
+  const site: Site = { cluster, clock, rules: [] };
+  return new Requests(site, { signal });
+}

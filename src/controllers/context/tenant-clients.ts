@@ -1,0 +1,97 @@
+import { connectByText } from '../../cluster/kube/connect.ts';
+import type { Cluster } from '../../cluster/port.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
+import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { bytesIn, SECRETS } from '../../engine/ledger/secret-store.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { cached } from '../../model/collections.ts';
+import { recordAt } from '../../model/json.ts';
+import { digestOf } from '../../revision/digest.ts';
+import type { Composition } from '../api/types.ts';
+
+const ACCOUNTS = knownType('v1', 'ServiceAccount');
+
+/** A cluster, as someone. Those with the same `id` may share a watch. */
+export interface Actor {
+  readonly id: string;
+  readonly cluster: Cluster;
+}
+
+export async function readSecret(cluster: Cluster, namespace: string, name: string): Promise<LiveObject> {
+  const secret = await cluster.get({ type: SECRETS, namespace, name });
+  if (!secret) throw new Error(`Secret ${name} was not found`);
+  return secret;
+}
+
+export async function kubeconfigOf(cluster: Cluster, { metadata, spec }: Composition): Promise<string> {
+  const { name, key: stated } = spec.kubeConfig!.secretRef;
+  const secret = await readSecret(cluster, metadata.namespace, name);
+  const keys = Object.keys(recordAt(secret, 'data'));
+  const key = stated ?? (keys.length === 1 ? keys[0]! : keys.includes('value') ? 'value' : 'kubeconfig');
+  const bytes = bytesIn(secret, key);
+  if (!bytes) throw new Error(`Secret ${name} has no key ${key}`);
+  return bytes.toString();
+}
+
+/** Says as whom each Composition acts. Only its ledger, its status and its pods are the controller's own doing. */
+export class Access {
+  readonly #runtime: Runtime;
+  readonly #trusted: readonly string[];
+  /** By the digest of a kubeconfig. */
+  readonly #remotes = new Map<string, { cluster: Promise<Cluster>; users: Set<string> }>();
+  readonly #remoteOf = new Map<string, string>();
+
+  constructor(runtime: Runtime, trusted: readonly string[]) {
+    this.#runtime = runtime;
+    this.#trusted = trusted;
+    const closeAll = (): void => [...this.#remoteOf.keys()].forEach((uid) => this.release(uid));
+    runtime.signal.addEventListener('abort', () => void runtime.drained().then(closeAll));
+  }
+
+  /** In the cluster that the Composition is in. */
+  home({ metadata: { namespace }, spec: { serviceAccountName } }: Composition): Actor {
+    const { cluster } = this.#runtime;
+    if (serviceAccountName === undefined && this.#trusted.includes(namespace)) return { id: '', cluster };
+    const id = `system:serviceaccount:${namespace}:${serviceAccountName ?? 'default'}`;
+    return { id, cluster: cluster.as!(id) };
+  }
+
+  /** As `home`. A binding can outlive its account, and no Pod could use it then. */
+  async verified(composition: Composition): Promise<Actor> {
+    const [{ namespace }, name = 'default'] = [composition.metadata, composition.spec.serviceAccountName];
+    if (name !== 'default' && !(await this.#runtime.cluster.get({ type: ACCOUNTS, namespace, name }))) {
+      throw new Error(`ServiceAccount ${name} was not found`);
+    }
+    return this.home(composition);
+  }
+
+  /** In the cluster that its objects go to. */
+  async target(composition: Composition): Promise<Actor> {
+    const home = await this.verified(composition);
+    const { metadata, spec } = composition;
+    if (!spec.kubeConfig) return home;
+    const kubeconfig = await kubeconfigOf(home.cluster, composition);
+    const id = digestOf(kubeconfig);
+    if (this.#remoteOf.get(metadata.uid) !== id) this.release(metadata.uid);
+    const source = `Secret ${spec.kubeConfig.secretRef.name}`;
+    const remote = cached(this.#remotes, id, () => ({ cluster: connectByText(kubeconfig, source), users: new Set() }));
+    remote.users.add(metadata.uid);
+    this.#remoteOf.set(metadata.uid, id);
+    return { id, cluster: this.#runtime.guard(await remote.cluster) };
+  }
+
+  /** Closes a Composition's connection to a remote cluster, unless others use it. */
+  release(uid: string): void {
+    const id = this.#remoteOf.get(uid);
+    if (id === undefined) return;
+    const { cluster, users } = this.#remotes.get(id)!;
+    this.#remoteOf.delete(uid);
+    users.delete(uid);
+    if (users.size > 0) return;
+    this.#remotes.delete(id);
+    cluster.then(
+      (open) => open.close(),
+      () => undefined,
+    );
+  }
+}

@@ -1,0 +1,63 @@
+// The Compositions that a Symphony stands for.
+import type { StringMap } from '../../model/object.ts';
+import { digestOf } from '../../revision/digest.ts';
+import type { Symphony, Variation } from '../api/symphony-crd.ts';
+import type { Composition } from '../api/types.ts';
+
+export interface Member {
+  readonly name: string;
+  readonly variation: Variation;
+  readonly spec: Composition['spec'];
+  /** Why its Composition is neither made nor changed. */
+  readonly fault?: string;
+}
+
+/** It follows from the Symphony alone, so no lagging cache and no change of leader can make a second one. */
+function nameOf({ metadata }: Symphony, synthesizer: string): string {
+  const suffix = digestOf(`${metadata.name}/${synthesizer}`).slice(0, 8);
+  return `${synthesizer.slice(0, 200).replace(/[.-]+$/, '')}-${suffix}`;
+}
+
+export function membersOf(symphony: Symphony): Member[] {
+  const { variations = [], ...shared } = symphony.spec;
+  const faults = faultsOf(variations);
+  return variations.map((variation) => {
+    const dependsOn = variation.dependsOn?.map(({ synthesizer }) => ({ name: nameOf(symphony, synthesizer) }));
+    const spec = {
+      ...shared,
+      synthesizer: variation.synthesizer,
+      bindings: overlaid(shared.bindings, variation.bindings, ({ key }) => key),
+      synthesisEnv: overlaid(shared.synthesisEnv, variation.synthesisEnv, ({ name }) => name),
+      dependsOn,
+    };
+    return { name: nameOf(symphony, variation.synthesizer.name), variation, spec, fault: faults.get(variation) };
+  });
+}
+
+export function merged(present: StringMap | undefined, wanted: StringMap | undefined): Record<string, string> {
+  return Object.fromEntries(Object.entries({ ...present, ...wanted }).filter(([key]) => wanted?.[key] !== ''));
+}
+
+function overlaid<T>(shared: T[] = [], own: T[] = [], keyOf: (item: T) => string): T[] | undefined {
+  const all = [...new Map([...shared, ...own].map((item) => [keyOf(item), item])).values()];
+  return all.length > 0 ? all : undefined;
+}
+
+function faultsOf(variations: readonly Variation[]): Map<Variation, string> {
+  const names = variations.map(({ synthesizer }) => synthesizer.name);
+  const needsOf = ({ dependsOn = [] }: Variation): string[] => dependsOn.map(({ synthesizer }) => synthesizer);
+  const sound = new Set<string>();
+  for (let size = -1; size < sound.size;) {
+    size = sound.size;
+    for (const each of variations) if (needsOf(each).every((name) => sound.has(name))) sound.add(each.synthesizer.name);
+  }
+  const faultOf = (variation: Variation, index: number): string | undefined => {
+    const { name } = variation.synthesizer;
+    const unknown = needsOf(variation).find((other) => !names.includes(other));
+    if (names.indexOf(name) < index) return `${name} has more than one variation`;
+    if (unknown) return `${name} depends on ${unknown}, which has no variation`;
+    return sound.has(name) ? undefined : `${name} depends on a cycle, or on a variation that is at fault`;
+  };
+  const faults = variations.map((variation, index) => [variation, faultOf(variation, index)] as const);
+  return new Map(faults.filter((entry): entry is [Variation, string] => entry[1] !== undefined));
+}

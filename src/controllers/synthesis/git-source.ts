@@ -1,0 +1,77 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { objectKey } from '../../cluster/informer.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
+import { maskerOf } from '../../kube/secrets/maskers.ts';
+import { inTemporaryFolder } from '../../load/files/cache.ts';
+import { ProgramFailure } from '../../load/programs/program-failure.ts';
+import { killingProgramsOn } from '../../load/programs/run-program.ts';
+import type { Composition } from '../api/types.ts';
+import { shareOf, tenantSite } from '../context/apply-request.ts';
+import type { Order, Output } from '../context/composition-state.ts';
+import type { Context } from '../context/context.ts';
+import { isSealed, sealedLedger } from '../context/ledger-checksum.ts';
+import { readSecret } from '../context/tenant-clients.ts';
+import { GitRemote } from './git-remote.ts';
+import { RenderProcess } from './render-process.ts';
+import { slotFor, within } from './run-limits.ts';
+
+const LONGEST_RENDER = '10m';
+
+/** Fetches the commit that a Composition's ref points at, and has it rendered. The order's `stop` ends both. */
+export async function gitOutput(context: Context, order: Order): Promise<Output> {
+  const { composition, record, stop } = order;
+  const endFetch = await context.slots.fetches.take(slotFor(context, order, 'it waits for the git remote'));
+  const output = await withRemote(context, composition, async (remote, scratch) => {
+    const root = join(scratch, 'repository');
+    await mkdir(root);
+    record.commit = await killingProgramsOn(stop.signal, () => remote.fetch(root));
+    endFetch();
+    order.slowStep = undefined;
+    return render(context, order, root, scratch);
+  }).finally(endFetch);
+  const predecessor = output.fromCluster?.predecessor && shareOf(output.fromCluster.predecessor, context, composition);
+  return { ...output, fromCluster: { ...output.fromCluster, predecessor } };
+}
+
+async function render(context: Context, order: Order, root: string, scratch: string): Promise<Output> {
+  const { composition, stop } = order;
+  const { clock, shard } = context.runtime;
+  const { cluster } = await tenantSite(context, composition);
+  const ledger = async (): Promise<Ledger | undefined> => {
+    const track = context.tracks.get(objectKey(composition));
+    return track && isSealed(context, track) ? sealedLedger(context, track) : undefined;
+  };
+  const job = { composition, root, resourceFilter: shard.filter };
+  const complaint = (): string => `it was not rendered within ${LONGEST_RENDER}`;
+  return context.slots.renders.run(slotFor(context, order, 'it is still being rendered'), () =>
+    within(clock, { timeout: LONGEST_RENDER, complaint, signal: stop.signal }, ({ signal }) =>
+      new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
+    ),
+  );
+}
+
+export function latestCommit(context: Context, composition: Composition, signal: AbortSignal): Promise<string> {
+  const locate = async (remote: GitRemote): Promise<string> => (await remote.locate()).commit;
+  return context.slots.polls.run({ tenant: composition.metadata.namespace, signal }, () =>
+    killingProgramsOn(signal, () => withRemote(context, composition, locate)),
+  );
+}
+
+/** Opens a Composition's repository with its own credentials, in a folder that goes when `work` ends. */
+export async function withRemote<T>(
+  { access, settings }: Context,
+  composition: Composition,
+  work: (remote: GitRemote, scratch: string) => Promise<T>,
+): Promise<T> {
+  const source = composition.spec.git!;
+  const { cluster } = await access.verified(composition);
+  const secret = source.secretRef && (await readSecret(cluster, composition.metadata.namespace, source.secretRef.name));
+  const allowsLocal = settings.allowLocalGit ?? false;
+  return inTemporaryFolder((scratch) => work(new GitRemote(source, { scratch, secret, allowsLocal }), scratch)).catch(
+    (error: unknown) => {
+      // A remote may repeat the credential in its error.
+      throw secret && error instanceof ProgramFailure ? error.masked(maskerOf([secret])) : error;
+    },
+  );
+}

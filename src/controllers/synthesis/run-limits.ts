@@ -1,0 +1,77 @@
+import { objectKey } from '../../cluster/informer.ts';
+import type { Command, Exit } from '../../cluster/port.ts';
+import type { SlotRequest } from '../../controller-runtime/fair-semaphore.ts';
+import type { Clock } from '../../model/clock.ts';
+import { parseDuration } from '../../model/duration.ts';
+import type { Composition, Synthesizer } from '../api/types.ts';
+import type { Order } from '../context/composition-state.ts';
+import type { Context } from '../context/context.ts';
+import { SynthesisError } from './krm-function.ts';
+
+const LARGEST_OUTPUT_MIB = 64;
+const KEPT_STDERR = 64 * 1024;
+const LAST_LINES = 5;
+
+/** One run of a Synthesizer's command. */
+export interface Job {
+  readonly composition: Composition;
+  readonly synthesizer: Synthesizer;
+  readonly uuid: string;
+  readonly environment: Readonly<Record<string, string>>;
+  readonly input: Buffer;
+  /** Hides the values of the Secrets among the inputs. */
+  readonly mask: (text: string) => string;
+  readonly signal: AbortSignal;
+}
+
+export type Execute = (command: Omit<Command, 'container'>) => Promise<Exit>;
+
+/** Aborts the work after a while, or with `signal`, and throws the reason for that. */
+export async function within<T>(
+  clock: Clock,
+  { timeout, complaint, signal }: { timeout: string; complaint: () => string; signal: AbortSignal },
+  work: (stop: AbortController) => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  const stop = new AbortController();
+  const forward = (): void => stop.abort(signal.reason);
+  signal.addEventListener('abort', forward);
+  const cancel = clock.after(parseDuration(timeout)!, () => stop.abort(new SynthesisError(complaint())));
+  try {
+    return await work(stop).finally(() => stop.signal.throwIfAborted());
+  } finally {
+    cancel();
+    signal.removeEventListener('abort', forward);
+  }
+}
+
+/** Runs the command within its limits of time and size, and gives its standard output. */
+export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buffer> {
+  const { command: argv, execTimeout: timeout } = job.synthesizer.spec;
+  const complaint = (): string => `it did not finish within its execTimeout of ${timeout}`;
+  return within(clock, { timeout, complaint, signal: job.signal }, async (stop) => {
+    const stdout: Buffer[] = [];
+    let [size, stderr] = [0, Buffer.alloc(0)];
+    const onOutput: Command['onOutput'] = (stream, bytes) => {
+      if (stream === 'stderr') stderr = Buffer.concat([stderr, bytes]).subarray(-KEPT_STDERR);
+      else if ((size += bytes.length) <= LARGEST_OUTPUT_MIB * 2 ** 20) stdout.push(bytes);
+      else stop.abort(new SynthesisError(`it wrote more than ${LARGEST_OUTPUT_MIB} MiB`));
+    };
+    const exit = await execute({ argv, input: job.input, onOutput, signal: stop.signal });
+    if ('failure' in exit) throw new SynthesisError(exit.failure);
+    if (exit.code === 0) return Buffer.concat(stdout);
+    // The start of what is kept may be the end of a Secret's value, which the mask would not know.
+    const kept = stderr.length < KEPT_STDERR ? stderr.toString() : stderr.toString().replace(/^(.*\n|\S*)/, '');
+    const said = job.mask(kept).trim().split('\n').slice(-LAST_LINES).join('\n');
+    throw new SynthesisError(`it exited with code ${exit.code}${said && `: ${said}`}`);
+  });
+}
+
+/** Asks for a slot for one step of a synthesis. If the step outlasts its turn, the status says `slowStep`. */
+export function slotFor({ queues }: Context, order: Order, slowStep: string): SlotRequest {
+  const onSlow = (): void => {
+    order.slowStep = slowStep;
+    queues.decisions.add(objectKey(order.composition));
+  };
+  return { tenant: order.composition.metadata.namespace, signal: order.stop.signal, onSlow };
+}

@@ -1,0 +1,52 @@
+import { encryptedEntryProblems } from '../../app/load-desired.ts';
+import { KEEP } from '../../deployers/tideway/annotations.ts';
+import { place, scopesOf } from '../../kube/placement.ts';
+import { Remarks } from '../../load/result/diagnostics.ts';
+import { manifestsIn } from '../../load/yaml/manifests.ts';
+import { recordAt, type Json } from '../../model/json.ts';
+import { throwIfAny } from '../../model/problem.ts';
+import type { Rule } from '../../needs/rules/rule.ts';
+import type { Entry } from '../../revision/entry.ts';
+import type { Desired } from '../../revision/revision.ts';
+import { entryProblems } from '../../revision/validate.ts';
+import type { Composition } from '../api/types.ts';
+import { metadataOf, targetNamespaceOf } from '../context/apply-request.ts';
+import type { Part } from '../context/resource-filter.ts';
+
+/** The entries of a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
+export function entriesIn(items: readonly Json[], list: string, composition: Composition): Entry[] {
+  const remarks = new Remarks();
+  const manifests = items.flatMap((value, index) =>
+    manifestsIn({ value, origin: { file: list, line: index + 1 }, lineOf: () => index + 1 }, remarks),
+  );
+  throwIfAny(remarks.problems);
+  const [destination, scopes] = [{ namespace: targetNamespaceOf(composition) }, scopesOf(manifests)];
+  return manifests.map((manifest) => ({ object: place(manifest, destination, scopes) }));
+}
+
+/** Checks the whole output, and gives this shard's share of it. */
+export function desiredOf(
+  all: readonly Entry[],
+  rules: readonly Rule[],
+  composition: Composition,
+  part: Part,
+): Desired {
+  throwIfAny([...entryProblems(all), ...encryptedEntryProblems(all)]);
+  const metadata = metadataOf(composition);
+  const places = new Map<number | undefined, number>();
+  const entries: Entry[] = [];
+  for (const [index, entry] of all.entries()) {
+    if (!entry.virtual && !part.takes(entry.object, metadata)) continue;
+    places.set(index, entries.push({ ...keepingHome(entry, composition), parent: places.get(entry.parent) }) - 1);
+  }
+  return { entries, rules, order: 'declared', composition: metadata };
+}
+
+/** The Namespace that holds a Composition cannot go before it does, so a teardown would wait for itself. */
+function keepingHome(entry: Entry, { metadata, spec }: Composition): Entry {
+  const { object } = entry;
+  if (spec.kubeConfig || object.type !== 'Namespace' || object.name !== metadata.namespace) return entry;
+  const annotations = { ...object.annotations, [KEEP]: 'true' };
+  const body = { ...object.body, metadata: { ...recordAt(object.body, 'metadata'), annotations } };
+  return { ...entry, object: { ...object, annotations, body } };
+}
