@@ -1,7 +1,7 @@
 import { finalizersOf } from '../kube/finalizers.ts';
+import { isCustom } from '../kube/group-kind.ts';
 import { CLAIM } from '../kube/volumes.ts';
 import { fullNameOf, nameOf, splitApiVersion } from '../model/object.ts';
-import { isCustom } from '../needs/builder/object-index.ts';
 import { sentences, until, type Cause } from './causes/cause.ts';
 import { addressed, inspect, safely } from './causes/repairs.ts';
 import { unmetNeeds } from './causes/unmet-needs.ts';

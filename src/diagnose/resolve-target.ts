@@ -1,11 +1,12 @@
 import type { ResourceType } from '../cluster/port.ts';
 import { BUILT_IN_TYPES } from '../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
+import { kindOf } from '../kube/group-kind.ts';
 import { textsAt } from '../model/json.ts';
 import { typeOf, type Identity } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import { didYouMean } from '../model/spelling.ts';
-import { kindOf, Survey, type Surroundings } from './live/cached-reader.ts';
+import { Survey, type Surroundings } from './live/cached-reader.ts';
 import { isPresent } from './live/observed-object.ts';
 
 type Named = Pick<ResourceType, 'group' | 'version' | 'kind' | 'plural' | 'namespaced'>;

@@ -1,10 +1,10 @@
 import { CRD } from '../kube/crd.ts';
 import { isFluxObject } from '../kube/gitops-types.ts';
+import { isCustom } from '../kube/group-kind.ts';
 import type { EventId } from '../model/graph.ts';
 import { listAt, textAt } from '../model/json.ts';
 import { splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
-import { isCustom } from '../needs/builder/object-index.ts';
 import type { Life } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 

@@ -1,9 +1,9 @@
+import { isCustom } from '../kube/group-kind.ts';
 import type { LiveMetadata, LiveObject } from '../kube/live-object.ts';
 import { ourApplyRecord } from '../kube/managed-fields.ts';
 import { isOn, REPLACE } from '../model/eno/annotations.ts';
 import { recordAt, toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { isCustom } from '../needs/builder/object-index.ts';
 import { digestOf } from './digest.ts';
 import { STACK_LABEL } from './ownership.ts';
 import { bodyDigestOf } from './revision.ts';

@@ -1,8 +1,8 @@
 import { isArgoHook } from '../deployers/tideway/hook-annotations.ts';
 import type { Life } from '../graph/lifecycle.ts';
+import { isCustom } from '../kube/group-kind.ts';
 import { toJsonText } from '../model/json.ts';
 import { runsAsHook, workloadOf } from '../model/workload.ts';
-import { isCustom } from '../needs/builder/object-index.ts';
 import { digestOf } from './digest.ts';
 import type { State } from './state.ts';
 

@@ -1,9 +1,9 @@
 import { APPLICATION, isOwner } from '../../kube/gitops-types.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { allStacks } from '../../model/stack.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import { hasAnnotationPrefix, type Deployer } from '../contract/deployer.ts';
 import { enlist, type Edit } from '../contract/edit.ts';
 import type { HookSyntax, Numbering, RemedyInput } from '../contract/remedy.ts';

@@ -1,7 +1,7 @@
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import { parseRule, type ChangeRule, type Ordering } from './rules.ts';
 
 const GROUP = 'change-groups.kapp.k14s.io/';

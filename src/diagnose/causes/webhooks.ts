@@ -1,10 +1,10 @@
+import { isCustom, kindOf } from '../../kube/group-kind.ts';
 import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhooks.ts';
 import { listAt, textAt, type Json } from '../../model/json.ts';
 import type { Guard } from '../../model/need.ts';
 import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { kindOf, type Survey } from '../live/cached-reader.ts';
+import type { Survey } from '../live/cached-reader.ts';
 import { together } from '../live/live-needs.ts';
 import { definitionOf, holds } from '../live/object-state.ts';
 import { isPresent, type Present, type Sighting } from '../live/observed-object.ts';

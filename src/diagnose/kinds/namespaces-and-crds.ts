@@ -1,6 +1,7 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { typeDefinedBy } from '../../kube/crd.ts';
 import { finalizersOf } from '../../kube/finalizers.ts';
+import { kindOf } from '../../kube/group-kind.ts';
 import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt, textsAt, valueAt } from '../../model/json.ts';
@@ -8,7 +9,7 @@ import { nameOf } from '../../model/object.ts';
 import { sentences, some, until, type Cause, type Explainer } from '../causes/cause.ts';
 import { inspect, safely, type Repair } from '../causes/repairs.ts';
 import { closedWebhooks, refusingWebhook, serviceAt } from '../causes/webhooks.ts';
-import { kindOf, type Survey } from '../live/cached-reader.ts';
+import type { Survey } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
 import { contentsOf } from '../live/namespace-contents.ts';
 import { definitionOf, holds, unmet } from '../live/object-state.ts';

@@ -1,5 +1,6 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { finalizersOf } from '../../kube/finalizers.ts';
+import { kindOf } from '../../kube/group-kind.ts';
 import { CLAIM } from '../../kube/volumes.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf } from '../../model/object.ts';
@@ -7,7 +8,7 @@ import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import { sentences, until, type Cause, type Explainer } from '../causes/cause.ts';
 import { addressed, inspect, safely, type Repair } from '../causes/repairs.ts';
 import { isPullSecret, unmetNeeds, type NeedCause } from '../causes/unmet-needs.ts';
-import { kindOf, type Survey } from '../live/cached-reader.ts';
+import type { Survey } from '../live/cached-reader.ts';
 import { eventsOf, lastWarning, said, type Happening } from '../live/events.ts';
 import { quoted } from '../live/masking.ts';
 import { isPresent, isTerminating, type Present } from '../live/observed-object.ts';

@@ -1,4 +1,5 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
+import { kindOf } from '../../kube/group-kind.ts';
 import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.ts';
 import { textAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
@@ -6,7 +7,7 @@ import { findNeeds } from '../../needs/find-needs.ts';
 import { until, type Cause, type Explainer } from '../causes/cause.ts';
 import { inspect, removeFinalizer, safely } from '../causes/repairs.ts';
 import { unmetNeeds } from '../causes/unmet-needs.ts';
-import { kindOf, type Survey } from '../live/cached-reader.ts';
+import type { Survey } from '../live/cached-reader.ts';
 import { eventsOf, said } from '../live/events.ts';
 import { isPresent, isTerminating, type Present, type Sighting } from '../live/observed-object.ts';
 

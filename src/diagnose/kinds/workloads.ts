@@ -1,4 +1,5 @@
 import { conditionOf } from '../../kube/conditions.ts';
+import { kindOf } from '../../kube/group-kind.ts';
 import { groupBy } from '../../model/collections.ts';
 import { numberAt, recordAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
@@ -7,7 +8,7 @@ import { until, type Cause, type Explainer } from '../causes/cause.ts';
 import { addressed, safely, type Repair } from '../causes/repairs.ts';
 import { isPullSecret, unmetNeeds } from '../causes/unmet-needs.ts';
 import { closedWebhooks, refusingWebhook } from '../causes/webhooks.ts';
-import { kindOf, type Survey } from '../live/cached-reader.ts';
+import type { Survey } from '../live/cached-reader.ts';
 import { eventsOf } from '../live/events.ts';
 import { quoted } from '../live/masking.ts';
 import { readinessOf, unmet } from '../live/object-state.ts';

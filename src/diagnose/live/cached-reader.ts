@@ -9,6 +9,7 @@ import {
 } from '../../cluster/port.ts';
 import { retrying } from '../../cluster/retry.ts';
 import { builtInType } from '../../kube/built-in-types.ts';
+import { kindOf, type Kind } from '../../kube/group-kind.ts';
 import type { Clock } from '../../model/clock.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -24,7 +25,6 @@ const READS_AT_ONCE = 16;
 const READ_TIMEOUT = 10_000;
 const DIAGNOSIS_TIMEOUT = 45_000;
 
-export type Kind = { readonly group: string; readonly kind: string };
 export type Scope = Omit<Collection, 'type'> & { readonly metadataOnly?: boolean };
 
 export interface Surroundings {
@@ -39,12 +39,6 @@ export interface Surroundings {
 export interface Unseen {
   readonly code: 'forbidden' | 'unavailable' | 'limit' | 'elsewhere';
   readonly message: string;
-}
-
-/** Splits `Kind.group` into its two parts. */
-export function kindOf(type: string): Kind {
-  const [kind = '', ...group] = type.split('.');
-  return { group: group.join('.'), kind };
 }
 
 /**

@@ -1,6 +1,7 @@
+import { kindOf } from '../../kube/group-kind.ts';
 import { compareText } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
-import { kindOf, type Survey } from './cached-reader.ts';
+import type { Survey } from './cached-reader.ts';
 import { quoted } from './masking.ts';
 import type { Present } from './observed-object.ts';
 

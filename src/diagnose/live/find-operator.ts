@@ -1,3 +1,4 @@
+import { kindOf } from '../../kube/group-kind.ts';
 import { entriesOwning } from '../../kube/managed-fields.ts';
 import { distinct } from '../../model/collections.ts';
 import { numberAt, recordAt, textsAt, type Json } from '../../model/json.ts';
@@ -6,7 +7,7 @@ import { workloadOf } from '../../model/workload.ts';
 import { Inquiry } from '../../needs/builder/needs-builder.ts';
 import { Operators } from '../../needs/kubernetes/operators.ts';
 import { accountsIn, BINDING_TYPES, Rbac, RBAC_TYPES } from '../../needs/kubernetes/rbac.ts';
-import { kindOf, type Survey } from './cached-reader.ts';
+import type { Survey } from './cached-reader.ts';
 import { together } from './live-needs.ts';
 import { definitionOf, LONG_RUNNING } from './object-state.ts';
 import type { Present } from './observed-object.ts';

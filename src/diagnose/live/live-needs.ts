@@ -1,3 +1,4 @@
+import { kindOf } from '../../kube/group-kind.ts';
 import type { Need } from '../../model/need.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import type { Reference } from '../../needs/builder/needs-builder.ts';
@@ -6,7 +7,7 @@ import type { Rule, Selector } from '../../needs/rules/rule.ts';
 import { isExact, namesFrom, Rulebook, selects, selectsType } from '../../needs/rules/selector.ts';
 import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
 import { parseTarget } from '../../needs/stated/target-list.ts';
-import { kindOf, type Survey } from './cached-reader.ts';
+import type { Survey } from './cached-reader.ts';
 import { isPresent, type Present, type Sighting } from './observed-object.ts';
 
 /**

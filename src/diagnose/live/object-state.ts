@@ -1,12 +1,12 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { CRD } from '../../kube/crd.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
+import { isCustom, kindOf, type Kind } from '../../kube/group-kind.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
 import { Rulebook } from '../../needs/rules/selector.ts';
 import { assess } from '../../readiness/assess.ts';
@@ -14,7 +14,7 @@ import { maskedReadiness } from '../../readiness/masked-readiness.ts';
 import { DEFAULT_POLICY, expressionProblems, expressionsOf, outlookOf } from '../../readiness/policy.ts';
 import { ready, waiting, type Readiness } from '../../readiness/readiness.ts';
 import { applicationTrouble } from './argocd-status.ts';
-import { kindOf, type Kind, type Survey } from './cached-reader.ts';
+import type { Survey } from './cached-reader.ts';
 import { isPresent, isSecret, isTerminating, type Present, type Sighting } from './observed-object.ts';
 
 /** A state that an object is expected to reach. `serving` means that a Service or a workload has a ready pod. */

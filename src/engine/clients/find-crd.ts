@@ -1,9 +1,9 @@
 import { hasStatus, type Cluster } from '../../cluster/port.ts';
 import { conditionOf } from '../../kube/conditions.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';
 import type { Identity, KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Requests } from './requests.ts';
 
 const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', kind: 'CustomResourceDefinition' };

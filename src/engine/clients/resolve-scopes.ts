@@ -1,9 +1,9 @@
 import { hasStatus } from '../../cluster/port.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Requests } from './requests.ts';
 

@@ -1,11 +1,11 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { CRD } from '../../kube/crd.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { withMaskedStatus } from '../../kube/secrets/mask-status.ts';
 import { cached } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
 import { assess } from '../../readiness/assess.ts';
 import type { StatusOutlook } from '../../readiness/custom-resources.ts';

@@ -1,6 +1,6 @@
+import { isCustom } from '../../kube/group-kind.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
 import { BUILT_IN_RULES } from '../../readiness/built-in-kinds.ts';
 import { expressionsOf } from '../../readiness/policy.ts';

@@ -1,11 +1,11 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt, type Json } from '../../model/json.ts';
 import { fullNameOf, keyOf, originOf, splitApiVersion, typeOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { makesPods } from '../../model/workload.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import { reach } from '../../prove/progress.ts';
 import type { Requests } from '../clients/requests.ts';
 import type { Prepared } from './prepared-run.ts';

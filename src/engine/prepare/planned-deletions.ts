@@ -1,9 +1,9 @@
 import { isWritten, type Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import type { DeletionCause, DeletionPermissions } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { bearsMark } from '../../revision/ownership.ts';

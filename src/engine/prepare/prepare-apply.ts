@@ -1,5 +1,6 @@
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { stands } from '../../graph/lifecycle.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import type { Advise } from '../../model/advice.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
 import { subjectOf } from '../../model/eno/patch.ts';
@@ -7,7 +8,6 @@ import { valueAt, type JsonObject } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';

@@ -1,10 +1,10 @@
 import { hasStatus, type Address, type ApplyOptions, type Cluster } from '../../cluster/port.ts';
 import { isTransient, retryOnConflict } from '../../cluster/retry.ts';
 import { withoutField } from '../../kube/field-path.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { isCustom } from '../../needs/builder/object-index.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { Requests, Sending } from '../clients/requests.ts';
 import { Failure } from '../walk/run-events.ts';

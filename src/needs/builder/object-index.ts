@@ -1,4 +1,4 @@
-import { builtInType, conventionalPlural } from '../../kube/built-in-types.ts';
+import { conventionalPlural } from '../../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { cached, groupBy, pushTo } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
@@ -67,8 +67,4 @@ export class Catalog {
 
 function nameKey({ cluster, namespace, name }: { cluster?: string; namespace: string; name: string }): string {
   return `${cluster ?? ''}|${namespace}|${name}`;
-}
-
-export function isCustom(object: KubeObject): boolean {
-  return builtInType(object.group, object.kind) === undefined;
 }

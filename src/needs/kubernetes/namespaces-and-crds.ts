@@ -1,3 +1,4 @@
+import { isCustom } from '../../kube/group-kind.ts';
 import { SYSTEM_NAMESPACES } from '../../kube/namespaces.ts';
 import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
@@ -6,7 +7,6 @@ import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { byKubernetes, byRule, provided, type Inquiry } from '../builder/needs-builder.ts';
-import { isCustom } from '../builder/object-index.ts';
 import type { Backends } from './service-backends.ts';
 
 const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');

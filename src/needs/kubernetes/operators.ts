@@ -1,11 +1,11 @@
 import { operatorFinalizersOf } from '../../kube/finalizers.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
 import { textAt, textsAt } from '../../model/json.ts';
 import { anyOf, type Condition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import { byKubernetes, byRule, provided, type Inquiry } from '../builder/needs-builder.ts';
-import { isCustom } from '../builder/object-index.ts';
 import type { Grant, Rbac } from './rbac.ts';
 
 interface Right {

@@ -1,5 +1,6 @@
 import { finalizersOf } from '../../../kube/finalizers.ts';
 import { APPLICATION } from '../../../kube/gitops-types.ts';
+import { kindOf } from '../../../kube/group-kind.ts';
 import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
 import { cascades } from '../../../needs/rules/installers.ts';
 import { some, type Cause, type Explainer } from '../../causes/cause.ts';
@@ -15,7 +16,7 @@ import {
   resultsOf,
   wordOn,
 } from '../../live/argocd-status.ts';
-import { kindOf, type Survey } from '../../live/cached-reader.ts';
+import type { Survey } from '../../live/cached-reader.ts';
 import { isPresent, isTerminating, type Sighting } from '../../live/observed-object.ts';
 import { cascadeCauses, deleteHookCauses } from './deletion.ts';
 import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
