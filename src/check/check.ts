@@ -39,17 +39,17 @@ export interface CheckResult {
 
 /** Checks a tree of stacks. Throws an `InputError` for what its deployer would refuse to read. */
 export function check(root: Stack, options: CheckOptions): CheckResult {
-  const examination = new Examination(root, options);
-  const { knowledge, objects } = examination.subject;
+  const checker = new Examination(root, options);
+  const { knowledge, objects } = checker.subject;
   const { problems, warnings } = validateTree(root);
   throwIfAny([...problems, ...knowledge.problems, ...acceptanceProblems(options.accept ?? [])]);
 
-  const phases = options.phases ?? examination.phases;
+  const phases = options.phases ?? checker.phases;
   const earlier = options.before && new Examination(options.before, { ...options, before: undefined });
-  const current = phases.flatMap((phase) => foundIn(examination, phase));
+  const current = phases.flatMap((phase) => foundIn(checker, phase));
   const found = earlier ? compared(current, earlier, phases) : current;
   const isBaselined = recogniser(options.baseline ?? { deadlock: [], race: [] });
-  const mender = new Mender(examination);
+  const fixSearch = new Mender(checker);
   const findings = found
     .sort((a, b) => urgencyOf(b.finding) - urgencyOf(a.finding))
     .map(({ finding, cause }): Finding => {
@@ -62,10 +62,10 @@ export function check(root: Stack, options: CheckOptions): CheckResult {
           accepted: { reason: 'It is in the baseline.', origin: { file: options.baseline.file, line: 1 } },
         };
       }
-      return cause ? { ...finding, ...helpFor(cause, examination, mender) } : finding;
+      return cause ? { ...finding, ...helpFor(cause, checker, fixSearch) } : finding;
     });
 
-  const analyses = phases.map((phase) => examination.runsOf(phase)[0]!.analysis);
+  const analyses = phases.map((phase) => checker.runsOf(phase)[0]!.analysis);
   return {
     deployer: root.deployer,
     objects: objects.length,

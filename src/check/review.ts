@@ -12,7 +12,7 @@ import { isOpen, type Finding } from './findings/finding.ts';
 import type { Reordering } from './findings/order-changes.ts';
 import { isFault } from './phases/symptoms.ts';
 
-/** The result for one entry point, with what reading it had to say. */
+/** The result for one entry point, with the notes from loading it. */
 export interface Checked {
   readonly label: string;
   readonly result: CheckResult;
@@ -36,7 +36,7 @@ export interface Judged extends Finding {
 /** One run of `check`, as every format reports it. */
 export interface Review {
   readonly checked: readonly Checked[];
-  /** Of the findings that are not accepted. */
+  /** Accepted and fixed findings do not count. */
   readonly verdict: Verdict;
   readonly fails: boolean;
   readonly deployers: readonly DeployerName[];
@@ -47,7 +47,7 @@ export interface Review {
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
   readonly warnings: readonly Note[];
-  /** Present against an earlier revision. */
+  /** Set if an earlier revision was given. */
   readonly reordered?: readonly Reordering[];
 }
 
@@ -61,7 +61,7 @@ export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
     })),
   );
   const deployers = distinct(results.map(({ deployer }) => deployer));
-  const unread = once(checked.flatMap((one) => one.unread));
+  const unread = distinctNotes(checked.flatMap((one) => one.unread));
   return {
     checked,
     verdict: verdictOf(findings.filter(isOpen)),
@@ -70,11 +70,11 @@ export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
     under: listed(deployers.map((name) => DEPLOYERS[name].title)),
     objects: results.reduce((sum, { objects }) => sum + objects, 0),
     findings,
-    assumed: once(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),
+    assumed: distinctNotes(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),
     unread,
-    warnings: once([
+    warnings: distinctNotes([
       ...idleRules(results),
-      ...idleAcceptances(findings, policy),
+      ...unusedAcceptances(findings, policy),
       ...results.flatMap(({ warnings }) => warnings),
     ]),
     reordered: results.some(({ reordered }) => reordered)
@@ -83,20 +83,20 @@ export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
   };
 }
 
-/** Many teams never tear down, so a race there fails only when they ask for that, or a change brings it in. */
+/** Many teams never tear down, so a teardown race fails only on request, or when a change introduces it. */
 function fails(finding: Finding, { strict, phase }: Policy): boolean {
   if (!isFault(finding) || !isOpen(finding)) return false;
   if (finding.change) return finding.change === 'new';
   return finding.kind === 'deadlock' || finding.phase !== 'teardown' || !!strict || phase === 'teardown';
 }
 
-function once(notes: readonly Note[]): Note[] {
+function distinctNotes(notes: readonly Note[]): Note[] {
   const keyOf = ({ message, object, origin = object?.origin }: Note): string =>
     `${message} ${origin?.file} ${origin?.line}`;
   return [...new Map(notes.map((note) => [keyOf(note), note])).values()];
 }
 
-/** A rule is idle only if it is so for every entry point. */
+/** A rule is reported as unused only if no entry point uses it. */
 function idleRules(results: readonly CheckResult[]): Note[] {
   return (results[0]?.idleRules ?? []).flatMap(({ rule: { name, origin } }) => {
     const isSame = ({ rule }: CheckResult['idleRules'][number]): boolean =>
@@ -108,7 +108,7 @@ function idleRules(results: readonly CheckResult[]): Note[] {
   });
 }
 
-function idleAcceptances(findings: readonly Finding[], { accept, phase }: Policy): Note[] {
+function unusedAcceptances(findings: readonly Finding[], { accept, phase }: Policy): Note[] {
   const mayApply = (acceptance: Acceptance): boolean => !phase || acceptance.phase === phase;
   return accept
     .filter((acceptance) => mayApply(acceptance) && !findings.some((finding) => accepts(acceptance, finding)))
@@ -120,5 +120,5 @@ function idleAcceptances(findings: readonly Finding[], { accept, phase }: Policy
     }));
 }
 
-/** These are found only against another revision, so most runs cannot tell that their acceptance is spent. */
+/** These need an earlier revision, so most runs cannot tell that their acceptance is unused. */
 const UPDATE_CODES = ['pruned-while-needed', 'immutable-field'];

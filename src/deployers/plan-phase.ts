@@ -17,7 +17,7 @@ function orderOf({ deployer }: Stack): StackOrder {
   return order;
 }
 
-/** The graph of one phase of a tree of stacks, under other tools. */
+/** Builds the graph of one phase of a tree of stacks, each under its own deployer. */
 export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph } {
   const plan = new Plan(scene);
   const starts = new Map<KubeObject, EventId>();
@@ -52,7 +52,7 @@ function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObj
     const childStart = plan.barrier({ code: 'start', owner: life.object }, life.object);
     const because = `It is in the source of ${nameOf(life.object)}.`;
     const imposedBy = DEPLOYERS[child.deployer].title;
-    // A child that is already there follows its own source, whatever its parent is doing.
+    // A child that already exists syncs from its own source, whatever its parent is doing.
     if (!life.existed) plan.wait(childStart, [life.applied], { kind: 'order', because, imposedBy });
     starts.set(life.object, childStart);
     applyTree(plan, child, childStart, starts);
@@ -77,7 +77,7 @@ function deleteChildren(plan: Plan, stack: Stack): void {
   }
 }
 
-/** A claim that waits for its first consumer, where that is a CronJob or a workload with no replicas. */
+/** A WaitForFirstConsumer claim never binds if only CronJobs and workloads without replicas use it. */
 function linkIdleClaims(plan: Plan): void {
   for (const [claim, users] of plan.scene.knowledge.idleClaims) {
     if (users.length === 0) continue;

@@ -4,45 +4,45 @@ import { nameOf, type KubeObject } from '../model/object.ts';
 import { START, type Life } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
-/** A gate's inputs: how a condition comes to hold. A `count` of zero means that it holds from the start. */
+/** A condition is met when `count` of the events in `on` have happened. Zero means that it is met at the start. */
 export interface Onset {
   readonly on: readonly EventId[];
   readonly count: number;
 }
 
-/** A way in which a condition stops holding, and what would restore it. */
+/** A condition stops being met at `closedBy`, until one of `unless` happens. */
 export interface Lapse {
   readonly closedBy: EventId;
   readonly unless: readonly EventId[];
 }
 
-/** Two manifests of one identity are one target. */
+/** Returns the targets, counting two manifests of one object once. */
 export function identitiesOf({ targets }: Condition): readonly KubeObject[] {
   return targets.length < 2 ? targets : [...new Map(targets.map((target) => [target.key, target])).values()];
 }
 
-function beginning(plan: Plan, life: Life, state: State): EventId {
+function eventOfState(plan: Plan, life: Life, state: State): EventId {
   return state === 'ready' ? plan.ready(life) : state === 'admitted' ? plan.admitted(life) : life.applied;
 }
 
-/** With `trustExisting`, an earlier revision of a target is taken to serve until the new one does. */
+/** With `trustExisting`, a target that an earlier revision installed meets the condition from the start. */
 export function onsetOf(plan: Plan, condition: Condition, trustExisting: boolean): Onset {
   const targets = identitiesOf(condition);
   const on: EventId[] = [];
   let count = Math.min(condition.count, targets.length);
   for (const target of targets) {
-    const ways = waysOf(plan, target, condition.state, trustExisting);
-    if (ways.includes(START)) count--;
-    else if (ways.length < 2 || condition.count === 1) on.push(...ways);
-    else on.push(whenEnough(plan, `any run of ${nameOf(target)}`, ways, 1));
+    const events = eventsMeeting(plan, target, condition.state, trustExisting);
+    if (events.includes(START)) count--;
+    else if (events.length < 2 || condition.count === 1) on.push(...events);
+    else on.push(whenEnough(plan, `any run of ${nameOf(target)}`, events, 1));
   }
   return { on, count: Math.max(count, 0) };
 }
 
-function waysOf(plan: Plan, target: KubeObject, state: State, trustExisting: boolean): EventId[] {
+function eventsMeeting(plan: Plan, target: KubeObject, state: State, trustExisting: boolean): EventId[] {
   const lives = plan.livesOf(target);
   if (state !== 'gone')
-    return lives.map((life) => (trustExisting && life.existed ? START : beginning(plan, life, state)));
+    return lives.map((life) => (trustExisting && life.existed ? START : eventOfState(plan, life, state)));
   // A hook that is yet to run does not hold anything up.
   const [first] = lives;
   if (!first || (first.hook && !first.removal)) return [START];
@@ -62,7 +62,7 @@ export function lapsesOf(plan: Plan, condition: Condition, targets = identitiesO
   ];
 }
 
-/** The events at which too few targets are gone any more, because a hook that nothing deletes has been made. */
+/** Returns the events that break a `gone` condition, by creating a hook that nothing deletes. */
 export function returnsOf(plan: Plan, condition: Condition): EventId[] {
   const targets = identitiesOf(condition);
   const firstLives = targets.flatMap((target) => plan.livesOf(target)[0] ?? []);
@@ -79,7 +79,7 @@ function lapsesOfOne(plan: Plan, lives: readonly Life[], state: State): Lapse[] 
     if (!removal) break;
     lapses.push({
       closedBy: removal.deleting,
-      unless: lives.slice(index + 1).map((life) => beginning(plan, life, state)),
+      unless: lives.slice(index + 1).map((life) => eventOfState(plan, life, state)),
     });
   }
   return lapses;

@@ -8,24 +8,24 @@ import { makesPods } from '../model/workload.ts';
 import type { Life } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
-interface Waiting {
+interface WaitOptions {
   readonly jobs: boolean;
   /** The Kustomization or HelmRelease whose `healthCheckExprs` replace kstatus for some kinds. */
   readonly owner?: KubeObject;
 }
 
-/** When kstatus, which Helm 4 and Flux wait with, calls an object Current. */
-export function whenCurrent(plan: Plan, life: Life, { jobs, owner }: Waiting): EventId {
+/** Returns the event at which kstatus, which Helm 4 and Flux wait with, reports an object as Current. */
+export function whenCurrent(plan: Plan, life: Life, { jobs, owner }: WaitOptions): EventId {
   const { type, body } = life.object;
   if (owner && hasExpressions(owner, life.object)) return plan.ready(life);
   // Flux's own kinds start with an observed generation of -1, so they are never Current by default.
   if (isFluxObject(life.object)) return plan.ready(life);
-  // kstatus reads only the Ready condition of a custom kind. It passes one that a rule judges by anything else.
+  // kstatus reads only the Ready condition of a custom kind, so it does not wait for any other sign of readiness.
   if (isCustom(life.object)) return reportsReady(plan.readyWhen(life.object)) ? plan.current(life) : life.applied;
   if (type === 'Job.batch') return jobs ? plan.ready(life) : life.applied;
   if (type === 'StatefulSet.apps' && textAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return life.applied;
-  const isJudged = (makesPods(type) && type !== 'CronJob.batch') || type === CRD || type === 'PersistentVolumeClaim';
-  return isJudged ? plan.ready(life) : life.applied;
+  const isAwaited = (makesPods(type) && type !== 'CronJob.batch') || type === CRD || type === 'PersistentVolumeClaim';
+  return isAwaited ? plan.ready(life) : life.applied;
 }
 
 function hasExpressions(owner: KubeObject, { group, kind }: KubeObject): boolean {

@@ -2,24 +2,24 @@ import type { EventId, Reason, Unmet } from '../model/graph.ts';
 import type { Need } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 
-/** The event that has happened before a phase begins. What already stands was applied and ready at it. */
+/** The event that has happened before a phase begins. Existing objects count as applied and ready at it. */
 export const START: EventId = 0;
 
-/** A test of many objects at once, before any is written: a dry run, or the look-up of their kinds. */
+/** A check of many objects before any is written: a dry run, or the look-up of their kinds. */
 export interface Preflight {
   readonly at: EventId;
   readonly because: string;
   readonly covers: (need: Need) => boolean;
-  /** Whether it runs on the server, and so meets the webhooks too. */
+  /** Whether it runs on the server, and so calls admission webhooks. */
   readonly callsWebhooks?: boolean;
 }
 
 export interface Writing {
   readonly unmet?: Unmet;
-  /** Where a deployer treats an unreachable webhook differently from other refusals. */
+  /** Replaces `unmet` when the write fails on an unreachable webhook. */
   readonly webhookUnmet?: Unmet;
   readonly preflight?: Preflight;
-  /** For a hook: the step that it runs in. An object may be a hook of several, with a life in each. */
+  /** The stage that a hook runs in. A hook of several stages has a lifecycle in each. */
   readonly hook?: string;
 }
 
@@ -31,11 +31,11 @@ export interface Removal {
   unmet?: Unmet;
 }
 
-/** One incarnation of an object within a phase, from its write (or from the start) to its deletion, if any. */
+/** The events of one object within a phase, from its write (or from the start) to its deletion, if any. */
 export interface Life extends Writing {
   readonly object: KubeObject;
   readonly applied: EventId;
-  /** An earlier revision of it is there, and serves until this one is written. */
+  /** An earlier revision of the object exists, and keeps working until this one is written. */
   readonly existed: boolean;
   admitted?: EventId;
   ready?: EventId;

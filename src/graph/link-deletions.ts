@@ -1,7 +1,7 @@
 import { stands } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
-/** Deletions that no deployer asks for: by a hook's command, and by the deletion of a Namespace or a CRD. */
+/** Adds the deletions that no deployer sends: those by a hook's command, and by deleting a Namespace or a CRD. */
 export function spreadDeletions(plan: Plan): void {
   const { effects, containments } = plan.scene.knowledge;
   for (const { actor, does, target, reason } of plan.scene.phase === 'teardown' ? effects : []) {

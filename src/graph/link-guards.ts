@@ -5,7 +5,7 @@ import { stands, type Life } from './lifecycle.ts';
 import { livesDeclaredBy } from './link-needs.ts';
 import type { Plan } from './plan.ts';
 
-/** A guard shuts a request out twice: from its own creation until its backend is up, and once its backend has gone. */
+/** A webhook or an APIService blocks requests from its creation until its backend is ready, and after that is gone. */
 export function linkGuards(plan: Plan, steering: boolean): void {
   for (const guard of plan.scene.knowledge.guards) {
     if (guard.doubt && !steering) continue;
@@ -45,7 +45,7 @@ function link(plan: Plan, guard: Guard, guardLife: Life, { event, unmet }: Reque
   if (!guardLife.existed) return;
   const targets = steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);
   for (const { closedBy, unless } of lapsesOf(plan, backend, targets)) {
-    // The request that takes the backend away is itself still answered.
+    // The backend still answers the request that deletes it.
     if (closedBy !== event)
       plan.windows.push({ event, closedBy, unless: [...unless, ...lifted], reason, unmet, doubt });
   }

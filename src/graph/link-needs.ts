@@ -7,7 +7,7 @@ import { identitiesOf, lapsesOf, onsetOf, returnsOf, type Onset } from './condit
 import { stands, START, type Life } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
-/** Where a need binds in one life of its subject. */
+/** The event of an object's lifecycle that a need holds back. */
 interface Binding {
   readonly event: EventId;
   readonly reason: Reason;
@@ -15,8 +15,8 @@ interface Binding {
 }
 
 /**
- * Turns needs into gates and windows on the lives that the deployers made.
- * `steering` is for Tideway's own deployer, which chooses its order by them instead of merely running into them.
+ * Turns needs into gates and windows. `steering` is for Tideway, which chooses its order by the needs. Other deployers
+ * only run into them.
  */
 export function linkNeeds(plan: Plan, needs: readonly Need[], steering: boolean): void {
   const linker = new Linker(plan, needs, steering);
@@ -33,7 +33,7 @@ export function livesDeclaredBy(plan: Plan, object: KubeObject): readonly Life[]
     : lives.filter((life) => life.object === object || stands(life));
 }
 
-/** What a HelmRelease installed works on until the uninstall reaches it, some time after the request. */
+/** What a HelmRelease installed keeps working until the uninstall reaches it, some time after the delete request. */
 function endOfService(plan: Plan, deleting: EventId): EventId {
   const { object } = plan.events[deleting]!;
   if (object?.type !== HELM_RELEASE) return deleting;
@@ -45,7 +45,7 @@ class Linker {
   readonly #steering: boolean;
   readonly #outlasting: Map<KubeObject, Need[]>;
   readonly #outlasted = new Map<KubeObject, Set<KubeObject>>();
-  readonly #leaning: ReadonlySet<KubeObject>;
+  readonly #withDeleteNeeds: ReadonlySet<KubeObject>;
   readonly #releases: Map<KubeObject, { actor: KubeObject }[]>;
 
   constructor(plan: Plan, needs: readonly Need[], steering: boolean) {
@@ -55,8 +55,8 @@ class Linker {
       needs.filter((need) => need.to === 'delete' && need.state === 'gone' && need.count === need.targets.length),
       (need) => need.subject,
     );
-    const leaning = needs.filter(({ to, state, doubt }) => to === 'delete' && state !== 'gone' && doubt !== 'hint');
-    this.#leaning = new Set(leaning.map((need) => need.subject));
+    const deleteNeeds = needs.filter(({ to, state, doubt }) => to === 'delete' && state !== 'gone' && doubt !== 'hint');
+    this.#withDeleteNeeds = new Set(deleteNeeds.map((need) => need.subject));
     const releases = steering ? [] : plan.scene.knowledge.effects.filter((effect) => effect.does === 'release');
     this.#releases = groupBy(releases, (effect) => effect.target);
   }
@@ -96,26 +96,26 @@ class Linker {
 
   #addGate(need: Need, { event, reason, unmet }: Binding): void {
     const plan = this.#plan;
-    // A doubt cannot carry a verdict, and what a deletion needs was there when the install had settled.
+    // Skip uncertain needs when checking another deployer: they may warn, but must not report a deadlock.
     if (need.doubt && !this.#steering) return;
-    if (need.survives && this.#isHistory(need)) return;
+    if (need.survives && this.#wasMetEarlier(need)) return;
     const { on, count } = onsetOf(plan, need, !this.#steering);
     if (count === 0) return;
     const soft = this.#steering && (need.doubt !== undefined || onsetOf(plan, need, true).count === 0);
-    const explained = on.length < count ? this.#explainDeadEnd(need, reason, { on, count }) : reason;
+    const explained = on.length < count ? this.#explainUnmeetable(need, reason, { on, count }) : reason;
     const gate: Gate = { event, on, count, reason: explained, unmet };
     plan.gates.push(soft ? { ...gate, yields: Yields.asHint } : gate);
   }
 
-  /** Whether what the targets bring was brought, or what a command waits to see gone was gone, before this phase. */
-  #isHistory(need: Need): boolean {
+  /** Whether a need with a lasting effect was already met before this phase. */
+  #wasMetEarlier(need: Need): boolean {
     const { phase } = this.#plan.scene;
     if (need.state !== 'gone')
       return phase === 'teardown' && !need.targets.every((t) => this.#plan.livesOf(t)[0]?.hook);
     return phase !== 'teardown' && !need.targets.some((target) => this.#plan.livesOf(target).some(stands));
   }
 
-  #explainDeadEnd(need: Need, reason: Reason, { count }: Onset): Reason {
+  #explainUnmeetable(need: Need, reason: Reason, { count }: Onset): Reason {
     const missing = identitiesOf(need).filter(
       (target) => onsetOf(this.#plan, { targets: [target], count, state: need.state }, true).count > 0,
     );
@@ -136,7 +136,7 @@ class Linker {
     const exposed = to === 'delete' ? all.filter((target) => !this.#outlasts(target, subject)) : all;
     const count = Math.min(need.count, all.length) - (all.length - exposed.length);
     if (count <= 0) return;
-    // To keep a quorum it is enough to keep as many as it takes.
+    // A quorum survives if `count` of its members do, so Tideway protects only that many.
     const kept = this.#steering ? this.#longestLived(exposed).slice(0, count) : exposed;
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
     const yields = need.approximate ? Yields.asLastResort : undefined;
@@ -151,12 +151,12 @@ class Linker {
     const rank = (target: KubeObject): number => {
       const lives = this.#plan.livesOf(target);
       if (lives.length === 0) return 4;
-      // The need is met from the start by those that stand, so it is they that must last.
+      // Existing targets meet the need from the start, so they are the ones to protect.
       return (stands(lives[0]!) ? 0 : 2) + Number(lives.at(-1)!.removal !== undefined);
     };
-    // One whose own deletion needs others may need the subject, which would form a loop.
-    const leans = (target: KubeObject): number => Number(this.#leaning.has(target));
-    return targets.toSorted((a, b) => rank(a) - rank(b) || leans(a) - leans(b));
+    // A target whose own deletion has needs may need the subject, which would form a cycle.
+    const hasDeleteNeeds = (target: KubeObject): number => Number(this.#withDeleteNeeds.has(target));
+    return targets.toSorted((a, b) => rank(a) - rank(b) || hasDeleteNeeds(a) - hasDeleteNeeds(b));
   }
 
   /** Whether a finalizer is known to hold the target until the subject is gone. */

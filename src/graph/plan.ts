@@ -30,7 +30,7 @@ export interface Scene {
   readonly existing?: ReadonlySet<string>;
 }
 
-/** The graph of one phase, as it is built: deployers add lives and their order, and then the needs are linked in. */
+/** The graph of one phase under construction. Deployers add objects and their order, and then needs are linked in. */
 export class Plan implements Graph {
   readonly scene: Scene;
   readonly events: GraphEvent[] = [{ step: 'barrier', name: 'the start' }];
@@ -39,11 +39,11 @@ export class Plan implements Graph {
   readonly goal: EventId[] = [];
   readonly lives: Life[] = [];
   readonly assumed: Note[] = [];
-  /** Why an object of the input has no life in this phase. */
+  /** Why an object of the input is not on the cluster in this phase. */
   readonly absences = new Map<KubeObject, string>();
-  /** For a write: the objects whose health is awaited before its failure is noticed, and so before any retry. */
+  /** For each write, the objects that must be Healthy before the deployer notices its failure and retries. */
   readonly awaitedBeforeRetry = new Map<EventId, ReadonlySet<KubeObject>>();
-  /** Work that must wait until every stack has its lives. */
+  /** Callbacks to run once every stack has been added. */
   readonly deferred: (() => void)[] = [];
   readonly #livesByKey = new Map<string, Life[]>();
   #byKey: Map<string, KubeObject> | undefined;
@@ -57,7 +57,7 @@ export class Plan implements Graph {
     return this.events.push({ step: 'barrier', name, object }) - 1;
   }
 
-  /** `event` waits for all of `on`. */
+  /** Makes `event` wait for all of `on`. */
   wait(event: EventId, on: readonly EventId[], reason: Reason, options?: Pick<Gate, 'yields' | 'fallback'>): void {
     if (on.length > 0) this.gates.push({ event, on, count: on.length, reason, ...options });
   }
@@ -66,7 +66,7 @@ export class Plan implements Graph {
     this.gates.push({ event, on: [], count: 1, reason });
   }
 
-  /** An object that is there, and ready, when the phase begins. Two declarations of it share one life. */
+  /** Adds an object that exists and is ready when the phase begins. Two manifests of it share one lifecycle. */
   stand(object: KubeObject): Life {
     const shared = this.livesOf(object).find(stands);
     return shared ?? this.#add({ object, applied: START, admitted: START, ready: START, existed: true });
@@ -88,12 +88,12 @@ export class Plan implements Graph {
     return (life.ready ??= this.#eventAfter('ready', life.object, this.admitted(life)));
   }
 
-  /** The expression, from the last rule that has one, that tells when an object is ready. */
+  /** Returns the object's readiness expression, from the last rule that has one. */
   readyWhen(object: KubeObject): string | undefined {
     return this.scene.knowledge.rulesAbout.get(object)?.findLast((rule) => rule.readyWhen !== undefined)?.readyWhen;
   }
 
-  /** When kstatus accepts a custom resource: once it is ready, or while no operator is there to say that it is not. */
+  /** Returns the event at which kstatus accepts a custom resource: when it is ready, or while it has no operator. */
   current(life: Life): EventId {
     this.#silentWithoutOperator ??= new Set(
       this.scene.knowledge.needs.filter((need) => need.role === 'status').map((need) => need.subject),
@@ -102,7 +102,7 @@ export class Plan implements Graph {
     return (life.current ??= this.#eventAfter('current', life.object, this.admitted(life)));
   }
 
-  /** Has the object deleted once `cause` has happened, if nothing else deletes it sooner. */
+  /** Deletes the object after `cause`, unless something else deletes it sooner. */
   remove(life: Life, cause: EventId, reason: Reason, unmet?: Unmet): Removal {
     if (!life.removal) {
       const deleting = this.#eventAfter('deleting', life.object, life.applied);
@@ -114,12 +114,12 @@ export class Plan implements Graph {
     return life.removal;
   }
 
-  /** The lives of an identity, whichever manifest declares them, oldest first. */
+  /** Returns the lifecycles of an object, whichever manifest declares them, oldest first. */
   livesOf(object: { readonly key: string }): readonly Life[] {
     return this.#livesByKey.get(object.key) ?? NO_LIVES;
   }
 
-  /** The newest life of an identity, unless something already deletes it. */
+  /** Returns the newest lifecycle of an object, unless something already deletes it. */
   survivorOf(object: KubeObject): Life | undefined {
     const last = this.livesOf(object).at(-1);
     return last?.removal ? undefined : last;

@@ -13,7 +13,7 @@ export interface StepName {
   readonly code?: string;
 }
 
-/** Steps that run one after another, through one barrier each, so that edges grow with objects and not their square. */
+/** Steps, such as waves, that run in turn. Each has one barrier, so the graph grows linearly with the objects. */
 export class Sequence {
   readonly plan: Plan;
   readonly #imposedBy: string;
@@ -69,7 +69,7 @@ export class Sequence {
     return this.plan.remove(life, this.#barrier, this.#reason, unmet);
   }
 
-  /** Has the next step wait for events. Those that may give way do so one by one. */
+  /** Makes the next step wait for the events. If they may be dropped, each gets a gate of its own. */
   await(events: readonly EventId[], yields?: Gate['yields']): void {
     const reason = this.#reason;
     if (yields) for (const event of events) this.#awaited.push({ on: [event], count: 1, reason, yields });
@@ -104,7 +104,7 @@ export function runsOf<T>(items: readonly T[], keyOf: (item: T) => string): T[][
   return runs;
 }
 
-/** The place of a kind in a list of names; unlisted kinds share the place of `*`. */
+/** Returns a function that gives a kind's index in a list. Unlisted kinds get the index of `*`. */
 export function ranking(kinds: string): (kind: string) => number {
   const ranks = new Map(kinds.split(/\s+/).map((kind, rank) => [kind, rank]));
   return (kind) => ranks.get(kind) ?? ranks.get('*')!;

@@ -40,7 +40,7 @@ export function objectsIn(stacks: readonly Stack[]): KubeObject[] {
 
 const indexes = new WeakMap<Stack, Map<KubeObject, Stack>>();
 
-/** The stack that declares each object of a tree. */
+/** Returns the stack that declares each object of a tree. */
 export function stacksByObject(root: Stack): ReadonlyMap<KubeObject, Stack> {
   if (!indexes.has(root)) {
     indexes.set(root, new Map(allStacks([root]).flatMap((stack) => stack.objects.map((object) => [object, stack]))));

@@ -11,12 +11,12 @@ export interface CompositionMetadata {
   readonly annotations: StringMap;
 }
 
-/** The annotations that a Composition gives to each object that does not state them. */
+/** Returns the annotations that a Composition gives to each object that does not set them. */
 export function defaultsOf(composition: CompositionMetadata | undefined): StringMap {
   return Object.fromEntries(Object.entries(composition?.annotations ?? {}).filter(([key]) => INHERITED.includes(key)));
 }
 
-/** As much of a Composition as its objects can tell, so that a label that nothing reads starts no new revision. */
+/** Returns the metadata that can affect the objects, so that a label that nothing reads starts no new revision. */
 export function bearingOf(
   composition: CompositionMetadata | undefined,
   entries: readonly { object: KubeObject }[],

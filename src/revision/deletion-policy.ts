@@ -1,4 +1,4 @@
-// The one decision on whether a run may destroy an object. `plan` prints it, and a run asks again just before it acts.
+// Decides whether a run may delete an object. `plan` prints the decision, and a run asks again just before it acts.
 import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { KEEP_TRUE, keepMarkOf } from '../deployers/tideway/keep-annotations.ts';
@@ -26,20 +26,20 @@ export type DeletionCause =
 export interface Dependent extends Identity {
   readonly type: string;
   readonly metadata: LiveMetadata;
-  /** It is in the Namespace or of the CRD, and neither the stack nor one of the stack's objects made it. */
+  /** It is in the Namespace or of the CRD being deleted, and neither the stack nor one of its objects created it. */
   readonly isForeign: boolean;
 }
 
 /** A kind or an API group whose objects could not be listed. */
 export interface Unlisted {
   readonly what: string;
-  /** `aggregated` is an API that is down, and so hidden from the garbage collector too. */
+  /** `aggregated` means an aggregated API that is down, which the garbage collector cannot list either. */
   readonly why: 'forbidden' | 'unavailable' | 'aggregated' | 'not-served';
-  /** The cascade is known to reach it, as that of a Namespace reaches every kind. */
+  /** The deletion is known to cascade to it, as that of a Namespace does to every kind. */
   readonly isReached: boolean;
 }
 
-/** All that goes with an object: what it owns or contains, a StatefulSet's claims, and a claim's volume. */
+/** Everything deleted with an object: what it owns or contains, a StatefulSet's claims, and a claim's volume. */
 export interface Cascade {
   readonly objects: readonly Dependent[];
   readonly unlisted: readonly Unlisted[];
@@ -49,7 +49,7 @@ export interface Deletion {
   readonly cause: DeletionCause;
   readonly entry: Entry;
   readonly owner?: Entry;
-  /** Without it and the cascade, the decision rests on the manifests alone. */
+  /** Without `live` and `cascade`, the decision uses only the manifests. */
   readonly live?: LiveMetadata;
   readonly cascade?: Cascade;
   /** This run created the object, so it holds no data from before. */
@@ -61,7 +61,7 @@ export interface DeletionPermissions {
   readonly allowDelete?: readonly string[];
   /** A Namespace or a CRD may go with someone else's objects in it. */
   readonly force?: boolean;
-  /** Nobody can add a permission, so what lacks one is kept and the run goes on. */
+  /** No user is there to grant a permission, so an object that lacks one is kept and the run goes on. */
   readonly unattended?: boolean;
 }
 
@@ -85,7 +85,7 @@ export type Refusal =
 
 export type Decision =
   | { readonly verdict: 'delete' }
-  /** The object stays. A run that only wanted it gone goes on, and one that needs its place fails. */
+  /** The object stays. A prune or a teardown goes on, but a run that must replace the object fails. */
   | { readonly verdict: 'keep'; readonly reason: KeepReason | Refusal }
   | { readonly verdict: 'refuse'; readonly reason: Refusal };
 
@@ -104,7 +104,7 @@ export function decideDeletion(deletion: Deletion, policy: DeletionPolicy = {}):
   if (withData.length > 0) return refuse({ code: 'needs-allow-delete', objects: withData });
   if (kept) return { verdict: 'keep', reason: kept };
   if (foreign.length > 0) return refuse({ code: 'needs-force', objects: foreign });
-  // Few accounts may list every kind, and many clusters have a dead APIService. Those stop only what reaches them.
+  // Few accounts may list every kind, and many clusters have a dead APIService. Those block only cascades into them.
   const unknown = unlisted.filter(({ isReached, why }) => isReached || (why === 'unavailable' && !policy.force));
   return unknown.length > 0 ? refuse({ code: 'unknown', unlisted: unknown }) : { verdict: 'delete' };
 }
@@ -115,7 +115,7 @@ export function mayBecomeKnown(decision: Decision): boolean {
   return decision.reason.unlisted.every(({ why }) => why === 'unavailable' || why === 'aggregated');
 }
 
-/** Whether the object is a Namespace or a CRD, which takes all that is in it along. */
+/** Whether the object is a Namespace or a CRD, whose deletion deletes everything in it. */
 export function isContainer({ type }: { readonly type: string }): boolean {
   return type === 'Namespace' || type === CRD;
 }
@@ -159,7 +159,7 @@ function ownMetadataOf({ kind, metadata }: Dependent): Pick<LiveMetadata, 'annot
   return { annotations: own('annotations'), labels: own('labels') };
 }
 
-/** The objects that hold data, and whose kind the run may not delete. */
+/** Returns the objects that hold data and whose kind is not in `allowDelete`. */
 function lackingPermission(deletion: Deletion, { allowDelete = [] }: DeletionPolicy): Identity[] {
   const { cause, entry, live, cascade, isNew } = deletion;
   if (cause === 'teardown' || !cascade) return [];

@@ -7,7 +7,7 @@ import { keyOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
 import type { Entry } from './entry.ts';
 
-/** What only Argo CD and Flux read. When Tideway follows their sources itself, it writes none of these. */
+/** Whether only Argo CD or Flux reads the object. When Tideway follows their sources, it writes none of these. */
 function isGitOpsObject(object: KubeObject): boolean {
   const isFluxSource = ['source.toolkit.fluxcd.io', 'source.extensions.fluxcd.io'].includes(object.group);
   return isOwner(object) || isFluxSource || object.type === 'AppProject.argoproj.io';

@@ -3,7 +3,7 @@ import type { KubeObject } from '../model/object.ts';
 /** One object of a revision. */
 export interface Entry {
   readonly object: KubeObject;
-  /** The place of the entry whose source declares it. */
+  /** The index of the entry whose source declares it. */
   readonly parent?: number;
   /** It takes part in the order but is never written, as an Application whose source Tideway runs itself. */
   readonly virtual?: boolean;
@@ -15,11 +15,11 @@ export interface Entry {
   readonly tombstone?: boolean;
   /** Why a tombstone must stay for now. */
   readonly held?: string;
-  /** An earlier revision brought it to readiness. */
+  /** It became ready in an earlier revision. */
   readonly existed?: boolean;
 }
 
-/** The Application, Kustomization or HelmRelease whose source declares an entry, under `--follow`. */
+/** Returns the Application, Kustomization or HelmRelease whose source declares an entry, under `--follow`. */
 export function ownerOf({ parent }: Entry, entries: readonly Entry[]): Entry | undefined {
   return parent === undefined ? undefined : entries[parent];
 }

@@ -16,13 +16,16 @@ interface KeepInput {
   readonly cause: Cause;
   readonly containments: readonly Containment[];
   readonly liveOf?: (object: KubeObject) => LiveMetadata | undefined;
-  /** An object that is not there, or not the stack's, keeps nothing from being deleted. */
+  /** An object that is missing, or not owned by the stack, protects nothing from deletion. */
   readonly isAbsent?: (entry: Entry) => boolean;
   /** Reasons that only the caller knows, such as a kept object in a cascade. */
   readonly keptAlready?: ReadonlyMap<KubeObject, string>;
 }
 
-/** Which of the objects that are due for deletion stay, and why. What holds or comes from a kept object stays too. */
+/**
+ * Returns the objects that are due for deletion but stay, with the reason. A Namespace or a CRD that contains a kept
+ * object is kept too, and so are the objects of a kept Application.
+ */
 export function keptObjects(input: KeepInput): Map<KubeObject, string> {
   const { stack, entries, cause, containments, liveOf, isAbsent, keptAlready } = input;
   const due = entries.filter(({ object, tombstone }) => (cause === 'teardown' || tombstone) && isWritten(object));

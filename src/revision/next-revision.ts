@@ -13,12 +13,12 @@ export interface Contents extends Desired {
   readonly states: readonly State[];
 }
 
-/** The next revision: what is desired, then a tombstone for whatever went before and may still be there. */
+/** Returns the next revision: the desired entries, then a tombstone for each removed object that may still exist. */
 export function succeed(former: Contents | undefined, desired: Desired): Contents {
   if (!former) return { ...desired, states: desired.entries.map(() => ({})) };
   const pasts = former.entries.map((entry, index) => ({ entry, state: former.states[index]! }));
   const pastsByKey = groupBy(pasts, ({ entry }) => entry.object.key);
-  const places = new Map(desired.entries.map(({ object }, index) => [object.key, index]));
+  const indexes = new Map(desired.entries.map(({ object }, index) => [object.key, index]));
 
   const entries: Entry[] = [];
   const states: State[] = [];
@@ -30,25 +30,25 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
   }
 
   const patchOf = patchFinder(desired.entries.map(({ object }) => object));
-  const newPlaceOf = (index: number | undefined): number | undefined =>
-    index === undefined ? undefined : places.get(former.entries[index]!.object.key);
+  const newIndexOf = (index: number | undefined): number | undefined =>
+    index === undefined ? undefined : indexes.get(former.entries[index]!.object.key);
   const parents = new Set(former.entries.map(({ parent }) => parent));
   for (const [index, { entry, state }] of pasts.entries()) {
     const { object, virtual, ensured } = entry;
-    // An owner whose source was not read still decides what becomes of the tombstones that it holds.
+    // An owner whose source was not read still decides what happens to its tombstones.
     const opens = entry.opens ?? (parents.has(index) || undefined);
-    if (places.has(object.key) || ensured || !isWritten(object) || (virtual && !opens)) continue;
+    if (indexes.has(object.key) || ensured || !isWritten(object) || (virtual && !opens)) continue;
     if (isOrphaned(entry, state, former.entries)) continue;
-    // A Patch has nothing of its own to delete, and an object that one names is handed over to it.
+    // A Patch has no object to delete, and the target of a Patch is left to that Patch.
     if (isPatch(object) || patchOf(object)) continue;
-    const parent = newPlaceOf(entry.parent);
+    const parent = newIndexOf(entry.parent);
     const owner = parent === undefined ? undefined : entries[parent];
     // The delete hooks of a child stack that is leaving have yet to run.
     const isDue = isHook(object) && owner?.tombstone;
     if (state.deleted && !isDue) continue;
     const isUnread = owner?.virtual && !owner.opens && !owner.tombstone;
     const held = isUnread ? `the source of ${nameOf(owner.object)} was not read` : owner?.held;
-    places.set(object.key, entries.length);
+    indexes.set(object.key, entries.length);
     entries.push({ object, parent, virtual, opens, tombstone: true, held, existed: true });
     states.push(state.runs && !isHook(object) ? { runs: state.runs } : {});
   }
@@ -57,7 +57,7 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
   return { entries, states, rules, order: desired.order, composition: desired.composition };
 }
 
-/** Flux and Argo CD forget what a source's settings left behind, so no later setting or deletion may reach it. */
+/** Flux and Argo CD stop tracking an object that a source's settings kept, so nothing may delete it later. */
 function isOrphaned(entry: Entry, { kept }: State, entries: readonly Entry[]): boolean {
   const owner = ownerOf(entry, entries);
   if (!entry.tombstone || !owner || kept === undefined) return false;
@@ -69,7 +69,7 @@ function isOrphaned(entry: Entry, { kept }: State, entries: readonly Entry[]): b
   );
 }
 
-/** A hook runs anew in each revision. Anything else is as it was, if its manifest is. */
+/** A hook runs again in each revision. Any other object keeps its state if its manifest is unchanged. */
 function carriedState(
   past: Entry,
   { reconciled, ready, fingerprint, unapplied, runs, deleted }: State,
@@ -77,12 +77,12 @@ function carriedState(
 ): State {
   if (isHook(next.object) || isHook(past.object) || deleted) return {};
   const isSame = !past.tombstone && bodyDigestOf(past.object) === bodyDigestOf(next.object);
-  // A new revision may have dropped the autoscaler, so an object with a ceded field is applied again.
+  // A new revision may have dropped the autoscaler, so an object with unapplied fields is applied again.
   const state = isSame ? { reconciled, ready, fingerprint: unapplied ? undefined : fingerprint, runs } : { runs };
   return Object.fromEntries(Object.entries(state).filter(([, value]) => value !== undefined));
 }
 
-/** A commit that removes an object often removes its rules too, and they still say how it must go. */
+/** A commit that removes an object often removes its rules too, but they are needed to order its deletion. */
 function formerRules(former: readonly Rule[], present: readonly Rule[]): Rule[] {
   const names = new Set(present.map(({ name }) => name));
   return former.filter(({ name }) => !names.has(name)).map((rule) => ({ ...rule, source: 'former' }));

@@ -1,4 +1,4 @@
-import type { Operation } from '../deployers/tideway/hook-annotations.ts';
+import type { Operation } from '../deployers/contract/deployer.ts';
 import { groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -10,7 +10,7 @@ import type { Entry } from './entry.ts';
 
 export type Order = 'declared' | 'needs';
 
-/** What a stack is to be. */
+/** The desired state of a stack. */
 export interface Desired {
   readonly entries: readonly Entry[];
   readonly rules: readonly Rule[];
@@ -19,10 +19,10 @@ export interface Desired {
   readonly composition?: CompositionMetadata;
 }
 
-/** What was desired, followed by the tombstones and their rules. */
+/** A desired state as the ledger records it, with the tombstones and their rules added. */
 export interface Revision extends Desired {
   readonly number: number;
-  /** Of what was desired. The same input is the same revision. */
+  /** The digest of the desired state. The same input gives the same revision. */
   readonly digest: string;
   readonly operation: Exclude<Operation, 'delete'>;
 }
@@ -39,8 +39,8 @@ export function digestOfDesired({ entries, rules, order, composition }: Desired)
   const lines = entries.map(({ object, parent, virtual, opens, ensured }) =>
     [bodyDigestOf(object), object.cluster, object.home, parent, virtual, opens, ensured].join(),
   );
-  const bearing = bearingOf(composition, entries);
-  return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order, ...bearing]));
+  const metadata = bearingOf(composition, entries);
+  return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order, ...metadata]));
 }
 
 export function desiredIn({ entries, rules, order, composition }: Revision): Desired {
@@ -52,7 +52,7 @@ export function desiredIn({ entries, rules, order, composition }: Revision): Des
   };
 }
 
-/** The entries as a tree of stacks. One whose parent is not among those chosen stands at the top. */
+/** Returns the chosen entries as a tree of stacks. An entry whose parent is not chosen goes in the root. */
 export function treeOf(id: StackId, entries: readonly Entry[], isChosen: (entry: Entry) => boolean): Stack {
   const byParent = groupBy(entries.filter(isChosen), ({ parent }) => {
     const owner = parent === undefined ? undefined : entries[parent];

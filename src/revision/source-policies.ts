@@ -1,4 +1,4 @@
-// What an Application, a Kustomization or a HelmRelease says about the objects of its source. It holds under `--follow`.
+// The settings of an Application, a Kustomization or a HelmRelease that apply to its objects under `--follow`.
 import { syncOption } from '../deployers/argocd/annotations.ts';
 import { deletionPolicyOf } from '../deployers/flux/order.ts';
 import type { Cause } from '../deployers/tideway/keep-annotations.ts';
@@ -15,7 +15,7 @@ interface Metadata {
 
 export type WritePolicy = 'apply' | 'create-only' | 'skip';
 
-/** Whether an entry is written. `live` is the metadata of the object that is there, if any. */
+/** Returns how an entry is written. `live` is the metadata of the existing object, if any. */
 export function writePolicyOf({ object, ensured }: Entry, owner: Entry | undefined, live: Metadata = {}): WritePolicy {
   if (ensured) {
     const replacesCrds = textAt(owner?.object.body, 'spec', 'upgrade', 'crds') === 'CreateReplace';
@@ -27,8 +27,8 @@ export function writePolicyOf({ object, ensured }: Entry, owner: Entry | undefin
 }
 
 /**
- * The setting with which the owner of a source keeps an object, if it has one. The cause is `teardown` when the owner
- * itself goes, and `prune` when the object has left the source.
+ * Returns the owner's setting that keeps an object, if any. The cause is `teardown` when the owner itself is deleted,
+ * and `prune` when the object has left the source.
  */
 export function keepSettingOf(
   owner: KubeObject,

@@ -2,7 +2,7 @@ import type { KubeObject } from '../model/object.ts';
 
 /** Why the server holds another value than the manifest declares. */
 export const UNAPPLIED_REASONS = [
-  /** A chart makes the value up in each render, so the live one stays. */
+  /** A chart generates the value anew in each render, so the live one stays. */
   'generated',
   'autoscaled',
   /** A controller injects the CA bundle. */

@@ -2,10 +2,10 @@ import { cliqueOrderProblems, fieldProblems } from '../cliques/model/validate.ts
 import { hookTypesOf } from '../deployers/argocd/annotations.ts';
 import { ignoreProblems } from '../deployers/argocd/ignore-differences.ts';
 import { ruleForAnnotation } from '../deployers/contract/annotation-rule.ts';
-import type { Deployer } from '../deployers/contract/deployer.ts';
+import type { Deployer, Operation } from '../deployers/contract/deployer.ts';
 import { DEPLOYERS, treeOrderOf } from '../deployers/index.ts';
 import { TIDEWAY_ANNOTATIONS } from '../deployers/tideway/annotations.ts';
-import { isHook, isWritten, stagesOf, type Operation } from '../deployers/tideway/hook-annotations.ts';
+import { isHook, isWritten, stagesOf } from '../deployers/tideway/hook-annotations.ts';
 import { groupBy } from '../model/collections.ts';
 import { toJsonText } from '../model/json.ts';
 import type { Note } from '../model/need.ts';
@@ -96,7 +96,7 @@ function keyTest(objects: () => readonly KubeObject[]): (key: string) => boolean
   return (key) => (keys ??= new Set(objects().map((object) => object.key))).has(key);
 }
 
-/** The server would refuse it only in mid-run. Other groups have freer names, as RBAC does. */
+/** The API server would refuse a bad name only in mid-run. Other groups, such as RBAC, allow more characters. */
 function nameProblems(object: KubeObject): Problem[] {
   if (!['', 'apps', 'batch'].includes(object.group) || /^[a-z0-9][a-z0-9.-]{0,252}$/.test(object.name)) return [];
   const at = originOf({ object, path: ['metadata', 'name'] });
@@ -119,7 +119,7 @@ function duplicateProblems(written: readonly Entry[]): Problem[] {
   );
 }
 
-/** Hooks may take turns under one name, and child stacks may share an object on which they agree. */
+/** Hooks of different stages may share a name, and child stacks may share an identical object. */
 function canCoexist(a: Entry, b: Entry): boolean {
   const areHooks = isHook(a.object) && isHook(b.object);
   if (a.parent !== b.parent) return areHooks || toJsonText(a.object.body) === toJsonText(b.object.body);

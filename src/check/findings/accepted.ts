@@ -19,7 +19,7 @@ export function knownFaultsOf(findings: readonly Finding[]): KnownFaults {
   return { deadlock: of('deadlock'), race: of('race') };
 }
 
-/** A fault is known if each object in it was stuck for the same want before, and at least as badly. */
+/** Returns a test for faults in which every object was already stuck on the same need, at least as badly. */
 export function recogniser({ deadlock, race }: KnownFaults): (finding: Finding) => boolean {
   const [deadlocks, faults] = [new Set(deadlock), new Set([...deadlock, ...race])];
   return (finding) =>

@@ -21,7 +21,7 @@ const WORDS: Readonly<Record<OrderFault['code'], { because: string; help: string
   },
 };
 
-/** The PodCliqueSets that cannot start, under whatever deployer. */
+/** Reports the PodCliqueSets that cannot start under any deployer. */
 export function cliqueFindings(root: Stack, graph: Graph): Finding[] {
   const sets = objectsIn([root]).filter(isCliqueSet);
   return sets.flatMap((object) => orderFaults(object.body).map((fault) => findingOf(object, fault, graph)));

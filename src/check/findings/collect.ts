@@ -15,10 +15,10 @@ export interface Found {
   readonly cause?: Cause;
 }
 
-/** Where Argo CD's setup is unknown, a cause that shows in both setups is found once, and depends on neither. */
-export function foundIn(examination: Examination, phase: Phase): Found[] {
-  const { root, premises } = examination;
-  const runs = examination.runsOf(phase);
+/** Returns the findings of one phase. A cause that shows under both variants of the settings is reported once. */
+export function foundIn(checker: Examination, phase: Phase): Found[] {
+  const { root, premises } = checker;
+  const runs = checker.runsOf(phase);
   const deployerOf = ([{ needer }]: Cause): DeployerName =>
     deployerOfStack(root, stacksByObject(root).get(needer) ?? root).name;
   const found = runs.flatMap(({ symptoms, applicationHealth }, index) => {

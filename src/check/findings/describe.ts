@@ -30,7 +30,7 @@ export function findingOf(cause: Cause, deployer: DeployerName): Finding {
   const { kind, code, analysis } = first;
   const { phase, graph } = analysis;
   const { chain, isLoop, events } = chainOf(first);
-  // A dry run fails on an object before that has any event of its own.
+  // A dry run can fail on an object before any event of that object.
   const isBarrier = (event: EventId): boolean => graph.events[event]!.step === 'barrier';
   const needers = distinct(cause.map(({ needer }) => needer));
   const needed = distinct(cause.flatMap((symptom) => symptom.needed));
@@ -57,7 +57,7 @@ function chainOf({ analysis, fault, blocker, code }: Symptom): { chain: Link[]; 
   const { waits, witness, unordered } = fault;
   const { gate } = waits[0]!;
   const isLoop = waits.at(-1)!.on === gate.event;
-  // A stated order that holds back a stack reads best from the object that owns the stack.
+  // If a stated order holds back a whole stack, the chain starts at the stack's owner.
   const isOwn = (wait: Wait): boolean => analysis.graph.events[wait.gate.event]!.step !== 'barrier';
   const start = isLoop && gate.reason.kind === 'order' && !isOwn(waits[0]!) ? waits.findLastIndex(isOwn) : 0;
   const chain = linksOf(analysis.graph.events, [...waits.slice(start), ...waits.slice(0, start)]);

@@ -5,7 +5,7 @@ import type { KubeObject, Origin } from '../../model/object.ts';
 import type { Link } from '../../prove/describe-waits.ts';
 import type { FindingKind } from '../phases/symptoms.ts';
 
-/** One cause, with everything that follows from it. */
+/** One cause, with all the objects that it leaves stuck. */
 export interface Finding {
   readonly phase: Phase;
   readonly kind: FindingKind;
@@ -16,13 +16,13 @@ export interface Finding {
   readonly isLoop: boolean;
   /** Every object that the chain names, and then the others that have the same cause. */
   readonly objects: readonly KubeObject[];
-  /** The objects that are stuck, the chain's own first. */
+  /** The objects that are stuck, starting with the one in the chain. */
   readonly needers: readonly KubeObject[];
   /** What they need. */
   readonly needed: readonly KubeObject[];
-  /** Who needs what, by phase and identity: the same cause gives the same in another revision. */
+  /** Who needs what, by phase and identity. One cause has the same signatures in every revision. */
   readonly signatures: readonly string[];
-  /** The graph that it was read off, and the events of its chain there. */
+  /** The graph that it was found in, and the events of its chain. */
   readonly graph: Graph;
   readonly events: readonly EventId[];
   /** Set if it holds only with Argo CD's health check for Applications on (true), or off (false). */
@@ -32,16 +32,16 @@ export interface Finding {
   readonly fix?: readonly Edit[];
   /** Why it does not fail the check. */
   readonly accepted?: { readonly reason: string; readonly origin: Origin };
-  /** Against an earlier revision. */
+  /** How it compares with the earlier revision, if one was given. */
   readonly change?: 'new' | 'unchanged' | 'fixed';
 }
 
-/** Whether it stands against the input: neither accepted, nor of an earlier revision. */
+/** Whether the finding is neither accepted nor fixed. */
 export function isOpen(finding: Finding): boolean {
   return !finding.accepted && finding.change !== 'fixed';
 }
 
-/** The line to annotate. It is in the manifests, even where the first link is a rule's. */
+/** Returns the line to annotate. It is in the manifests, even if the first link comes from a rule. */
 export function originOfFinding({ chain: [first], objects }: Finding): Origin | undefined {
   const { origin } = first?.object ?? objects[0] ?? {};
   return first?.origin && !(first.imposedBy.startsWith('rule ') && first.origin.file !== origin?.file)

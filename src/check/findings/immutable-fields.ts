@@ -9,7 +9,7 @@ import { signatureOf } from '../phases/symptoms.ts';
 import { headline } from './describe.ts';
 import type { Finding } from './finding.ts';
 
-/** The writes of an update that the API server will refuse, however often they are sent. */
+/** Reports the changes to immutable fields, which the API server refuses however often they are sent. */
 export function immutableFindings(before: Stack, after: Stack, graph: Graph): Finding[] {
   const former = new Map(objectsIn([before]).map((object) => [object.key, object]));
   return allStacks([after]).flatMap((stack) =>

@@ -32,11 +32,14 @@ const ORDER_RULES = ALL_DEPLOYERS.flatMap(({ validation }) =>
   validation.annotations.filter((rule) => rule.affectsOrder),
 );
 
-/** Compares the deployer's own order in two revisions, around each object whose marks differ. It needs no rules. */
+/** Compares the declared order of two revisions, around each object whose order annotations differ. */
 export function reorderings(before: AnalysedTree, after: AnalysedTree): Reordering[] {
   const [was, is] = [new DeclaredOrder(before), new DeclaredOrder(after)];
   const common = [...is.objects.values()].filter(({ key }) => was.objects.has(key));
-  const changeOf = (object: KubeObject): [string, string] => [marksOf(was.objects.get(object.key)!), marksOf(object)];
+  const changeOf = (object: KubeObject): [string, string] => [
+    orderAnnotationsOf(was.objects.get(object.key)!),
+    orderAnnotationsOf(object),
+  ];
   const changed = new Set(common.filter((object) => new Set(changeOf(object)).size > 1));
   const moves = groupBy(changed, (object) => toJsonText([is.scopeOf(object), object.type, changeOf(object)]));
 
@@ -46,14 +49,14 @@ export function reorderings(before: AnalysedTree, after: AnalysedTree): Reorderi
     const [oldEarlier, oldLater, newEarlier, newLater] = [...was.around(key), ...is.around(key)];
     const only = (these: Set<string>, notThose: Set<string>): KubeObject[] =>
       common.filter((other) => these.has(other.key) && !notThose.has(other.key) && !moved.has(other));
-    const settled = (others: KubeObject[]): KubeObject[] => others.filter((other) => !changed.has(other));
+    const unchanged = (others: KubeObject[]): KubeObject[] => others.filter((other) => !changed.has(other));
     const none = {
       phase: after.analysis.phase,
       deployer: is.deployerOf(objects[0]!),
       nowWaitsFor: [],
       noLongerWaitsFor: [],
     };
-    const [awaited, waiting] = [only(newEarlier, oldEarlier), settled(only(newLater, oldLater))];
+    const [awaited, waiting] = [only(newEarlier, oldEarlier), unchanged(only(newLater, oldLater))];
     return [
       { ...none, objects, nowWaitsFor: awaited, wereTogether: !awaited.some((other) => oldLater.has(other.key)) },
       { ...none, objects, noLongerWaitsFor: only(oldEarlier, newEarlier), wereTogether: false },
@@ -63,18 +66,18 @@ export function reorderings(before: AnalysedTree, after: AnalysedTree): Reorderi
         nowWaitsFor: objects,
         wereTogether: !waiting.some((other) => oldEarlier.has(other.key)),
       },
-      { ...none, objects: settled(only(oldLater, newLater)), noLongerWaitsFor: objects, wereTogether: false },
+      { ...none, objects: unchanged(only(oldLater, newLater)), noLongerWaitsFor: objects, wereTogether: false },
     ].filter((one) => one.objects.length > 0 && one.nowWaitsFor.length + one.noLongerWaitsFor.length > 0);
   });
   return joined(found);
 }
 
-function marksOf({ annotations, body }: KubeObject): string {
-  const marks = Object.entries(annotations).filter(([key]) => ruleForAnnotation(ORDER_RULES, key));
-  return toJsonText([marks.sort(), valueAt(body, 'spec', 'dependsOn')]);
+function orderAnnotationsOf({ annotations, body }: KubeObject): string {
+  const stated = Object.entries(annotations).filter(([key]) => ruleForAnnotation(ORDER_RULES, key));
+  return toJsonText([stated.sort(), valueAt(body, 'spec', 'dependsOn')]);
 }
 
-/** Objects of several kinds that made the same move are one entry. */
+/** Merges the entries of objects of different kinds that made the same move. */
 function joined(reorderings: readonly Reordering[]): Reordering[] {
   const keys = (objects: readonly KubeObject[]): string[] => objects.map(({ key }) => key);
   const byTargets = groupBy(reorderings, (one) =>
@@ -126,14 +129,14 @@ class DeclaredOrder {
     return 'planTree' in order ? undefined : order;
   }
 
-  /** The keys of the objects in its scope that an object waits for, and of those that wait for it. */
+  /** Returns the keys of the objects in its scope that an object waits for, and of those that wait for it. */
   around(key: string): [Set<string>, Set<string>] {
     const { plan } = this.#analysis;
     const network = (this.#network ??= new Network(
       plan.events.length,
       plan.gates.filter(({ reason }) => reason.kind !== 'need'),
     ));
-    const own = this.#turnOf(plan.livesOf({ key }).at(-1));
+    const own = this.#eventOf(plan.livesOf({ key }).at(-1));
     const [earlier, later] = [new Set<string>(), new Set<string>()];
     if (own === undefined) return [earlier, later];
 
@@ -147,18 +150,18 @@ class DeclaredOrder {
     const object = this.objects.get(key)!;
     const step = this.#stepOf(own, network);
     for (const other of this.objects.values()) {
-      const turn = this.#turnOf(plan.livesOf(other).at(-1));
-      if (turn === undefined) continue;
-      const side = behind.has(turn) ? earlier : ahead.has(turn) ? later : undefined;
+      const event = this.#eventOf(plan.livesOf(other).at(-1));
+      if (event === undefined) continue;
+      const side = behind.has(event) ? earlier : ahead.has(event) ? later : undefined;
       if (!side || other === object || this.scopeOf(other) !== this.scopeOf(object)) continue;
-      if (!this.#orderOf(object)?.ordersStepsOnly || this.#stepOf(turn, network) !== step) side.add(other.key);
+      if (!this.#orderOf(object)?.ordersStepsOnly || this.#stepOf(event, network) !== step) side.add(other.key);
     }
     return [earlier, later];
   }
 
-  #turnOf(life: Life | undefined): EventId | undefined {
+  #eventOf(life: Life | undefined): EventId | undefined {
     if (!life || stands(life)) return life?.removal?.deleting;
-    // `dependsOn` holds back what a Kustomization does, and not the write of it.
+    // `dependsOn` delays a Kustomization's reconciliation, not its creation.
     return (isFluxObject(life.object) ? life.ready : undefined) ?? life.applied;
   }
 

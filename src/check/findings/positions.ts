@@ -5,12 +5,12 @@ import type { Analysis } from '../phases/analysis.ts';
 /** Where the deployer sends a write or a delete. */
 export interface Position {
   readonly event: EventId;
-  /** The step that it is sent in, or what else sets it off. */
+  /** The step that it is sent in, or the event that triggers it. */
   readonly after: EventId;
   readonly reason: Reason;
 }
 
-/** The position of an event's object, then of the Application or Kustomization that sends it, and so on upwards. */
+/** Returns the position of an event's object, then that of its Application or Kustomization, and so on upwards. */
 export function positionsOf(analysis: Analysis, start: EventId, witness?: readonly EventId[]): Position[] {
   const { graph, plan } = analysis;
   const upwards = (event: EventId): EventId | undefined => {
@@ -29,7 +29,7 @@ export function positionsOf(analysis: Analysis, start: EventId, witness?: readon
   return positions;
 }
 
-/** Of several causes of a deletion, it takes the first in the `witness`. */
+/** If a deletion has several causes, the first in `witness` is used. */
 export function positionOf(
   { graph: { events }, network }: Analysis,
   start: EventId,
@@ -48,7 +48,7 @@ export function positionOf(
   return undefined;
 }
 
-/** Says where two events lie that nothing keeps in order, each up to the stack that holds both. */
+/** Describes the positions of two unordered events, each up to the stack that holds both. */
 export function unorderedLinks({ graph: { events } }: Analysis, late: Position[], early: Position[]): Link[] {
   let shared = 0;
   while (shared < late.length && late.at(-1 - shared)!.event === early.at(-1 - shared)?.event) shared++;

@@ -14,21 +14,21 @@ export interface Help {
   readonly fix?: readonly Edit[];
 }
 
-export function helpFor(cause: Cause, examination: Examination, mender: Mender): Help {
+export function helpFor(cause: Cause, checker: Examination, fixSearch: Mender): Help {
   const [symptom] = cause;
   if (!isFault(symptom) || symptom.code === 'pruned-while-needed') return { help: adviceOn(symptom) };
-  const { fix, cures, isComplete } = mender.search(cause);
-  const bySize = cures.toSorted((a, b) => standing(a.edits).length - standing(b.edits).length);
-  // Of the moves that only trade one fault for another, the one that leaves a race does least harm.
+  const { fix, candidates, isComplete } = fixSearch.search(cause);
+  const bySize = candidates.toSorted((a, b) => standing(a.edits).length - standing(b.edits).length);
+  // If every move trades one fault for another, prefer one that leaves only a race.
   const waves = bySize.filter(({ remedy }) => remedy.movesWave).sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b));
   const isConflict = isComplete && waves.length > 0 && waves.every(({ breaks }) => breaks.length > 0);
-  const checked = `Checked in ${examination.phases.length > 2 ? 'all three' : 'both'} phases`;
+  const checked = `Checked in ${checker.phases.length > 2 ? 'all three' : 'both'} phases`;
 
   if (isConflict) {
     const conflict = `${tradeOff(symptom, waves[0]!)} No wave number satisfies both: see \`tideway explain wave-conflict\`.`;
     const ways = 'That takes keeping an object, a delete hook, or moving the shared object to an earlier stack.';
     if (fix) return { help: `${conflict} ${ways} Here, ${inWords(fix.edits)}. ${checked}.`, fix: fix.edits };
-    const rest = mender.complete(cause, waves[0]!);
+    const rest = fixSearch.complete(cause, waves[0]!);
     if (!rest) return { help: `${conflict} ${ways}` };
     return {
       help: `${conflict} ${ways} Here, make that move and ${inWords(rest)}. ${checked}.`,
@@ -38,7 +38,7 @@ export function helpFor(cause: Cause, examination: Examination, mender: Mender):
   if (fix) {
     const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
     return {
-      help: `${inWords(fix.edits)}. ${checked}${retries}.${cautionOn(fix, symptom, examination)}`,
+      help: `${inWords(fix.edits)}. ${checked}${retries}.${cautionOn(fix, symptom, checker)}`,
       fix: fix.edits,
     };
   }
@@ -66,7 +66,7 @@ function cautionOn({ edits }: Cure, symptom: Symptom, { root }: Examination): st
   return cautions.map((caution) => ` ${caution}`).join('');
 }
 
-/** What to do in general, where no particular edit is given. */
+/** Returns general advice, for when no edit is suggested. */
 function adviceOn({ code, needer, needed, fault, analysis }: Symptom): string {
   const [one, other] = [nameOf(needer), needed.length > 0 ? namesOf(distinct(needed)) : 'what it needs'];
   switch (code) {

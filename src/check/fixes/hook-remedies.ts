@@ -41,7 +41,7 @@ function unhook(object: KubeObject): Edit[] {
   return key ? [{ object, field: key, says: `remove ${key} from %`, change }] : [];
 }
 
-/** What a hook needs becomes a hook of the same stage, just before it. */
+/** Makes what a hook needs a hook of the same stage, just before it. */
 function joinStage(syntax: HookSyntax, input: RemedyInput): Edit[] {
   const { needer, needed, phase } = input;
   const stages = stagesIn(syntax, needer, input);
@@ -61,7 +61,7 @@ function joinStage(syntax: HookSyntax, input: RemedyInput): Edit[] {
   return isOrdered ? [hook] : [hook, annotate(needed, annotation, numberOf(needer) - 1)];
 }
 
-/** A hook moves to the other side of the ordinary objects, or among them. */
+/** Moves a hook to the other side of the ordinary objects, or among them. */
 function runLater(syntax: HookSyntax, input: RemedyInput): Edit[] {
   const { needer, phase } = input;
   const isEarly = stagesIn(syntax, needer, input).some((stage) => /^pre/i.test(stage));
@@ -131,7 +131,7 @@ function deleteHookOnSuccess(
   return isLeft && !annotationList(needed, policy).includes(onSuccess) ? [enlist(needed, policy, onSuccess)] : [];
 }
 
-/** A webhook or an APIService that an uninstall leaves behind becomes one that it deletes. */
+/** Makes an uninstall delete a webhook or an APIService that it would leave behind. */
 function deleteWithTheRest(input: RemedyInput): Edit[] {
   const object = unavailableGuardOf(input);
   if (!object || input.phase !== 'teardown') return [];

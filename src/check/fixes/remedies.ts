@@ -14,7 +14,7 @@ export interface Remedy {
   readonly edits: ProposeEdits;
 }
 
-/** Every place that one of two objects can take on a scale, next to the other: with it, before it, or after it. */
+/** Which of the two objects is renumbered, and its offset from the other's number. */
 const MOVES = [
   ['needed', 0],
   ['needed', -1],

@@ -9,7 +9,7 @@ import { Examination } from '../phases/checker.ts';
 import { isFault, severityOf, type Cause, type Symptom } from '../phases/symptoms.ts';
 import { REMEDIES, type Remedy } from './remedies.ts';
 
-/** Edits that remove a finding, and add no fault to its own phase. */
+/** Edits that remove a finding and add no fault to its phase. They may add faults to other phases. */
 export interface Cure {
   readonly remedy: Remedy;
   readonly edits: readonly Edit[];
@@ -22,58 +22,58 @@ export interface Cure {
 }
 
 export interface Search {
-  /** The smallest cure that breaks nothing. */
+  /** The smallest candidate that breaks nothing. */
   readonly fix?: Cure;
-  readonly cures: readonly Cure[];
+  readonly candidates: readonly Cure[];
   /** Whether every remedy was tried. */
   readonly isComplete: boolean;
 }
 
-/** A fix can take one object after another, as each move shows the next. */
-const MOST_ROUNDS = 6;
+/** Each round of edits can uncover the next stuck object, so a fix may take several. */
+const MAX_ROUNDS = 6;
 /** Bounds the search over all findings, in objects examined. A small input gets some hundreds of trials. */
-const WORK = 40_000;
+const WORK_BUDGET = 40_000;
 const TRIAL_OVERHEAD = 50;
 const REORDERING = REMEDIES.filter(({ tier }) => tier === 0);
 
-/** Looks for fixes by making edits on a copy of the stacks, and examining that. */
+/** Finds fixes by editing a copy of the stacks and checking it again. */
 export class Mender {
   readonly #original: Examination;
   readonly #known = new Map<Phase, Map<string, number>>();
-  #work = WORK;
+  #work = WORK_BUDGET;
 
   constructor(original: Examination) {
     this.#original = original;
   }
 
   search(cause: Cause): Search {
-    const cures: Cure[] = [];
+    const candidates: Cure[] = [];
     const cost = ({ edits, advice }: Cure): number => standing(edits).length + (advice.length > 0 ? 2.5 : 0);
     for (const tier of [0, 1, 2]) {
       let fix: Cure | undefined;
       for (const remedy of this.#work > 0 ? REMEDIES.filter((one) => one.tier === tier) : []) {
-        const cure = this.#grow(cause, remedy, remedy.movesWave ? [] : REORDERING);
-        if (!cure) continue;
-        cures.push(cure);
-        if (cure.breaks.length === 0 && (!fix || cost(cure) < cost(fix))) fix = cure;
+        const candidate = this.#tryRemedy(cause, remedy, remedy.movesWave ? [] : REORDERING);
+        if (!candidate) continue;
+        candidates.push(candidate);
+        if (candidate.breaks.length === 0 && (!fix || cost(candidate) < cost(fix))) fix = candidate;
         if (fix && cost(fix) === 1) break;
       }
-      if (fix) return { fix, cures, isComplete: this.#work > 0 };
+      if (fix) return { fix, candidates, isComplete: this.#work > 0 };
     }
-    return { cures, isComplete: this.#work > 0 };
+    return { candidates, isComplete: this.#work > 0 };
   }
 
-  /** The fewest further edits, other than of waves, that mend what a cure breaks and leave its cause cured. */
+  /** Returns the fewest further edits, other than of waves, that repair what a candidate breaks. */
   complete(cause: Cause, { breaks, trial }: Cure): readonly Edit[] | undefined {
     const others = REMEDIES.filter(({ movesWave }) => !movesWave);
     return others
-      .flatMap((remedy) => this.#grow([...breaks, ...cause], remedy, others, trial) ?? [])
-      .filter((cure) => cure.breaks.length === 0)
+      .flatMap((remedy) => this.#tryRemedy([...breaks, ...cause], remedy, others, trial) ?? [])
+      .filter((candidate) => candidate.breaks.length === 0)
       .sort((a, b) => standing(a.edits).length - standing(b.edits).length)[0]?.edits;
   }
 
-  /** Applies a remedy to the symptoms of one phase until none is left. Once it has made a start, `helpers` may finish. */
-  #grow(
+  /** Applies a remedy until no symptom of the phase is left. After the first round, `helpers` may be used too. */
+  #tryRemedy(
     symptoms: readonly Symptom[],
     remedy: Remedy,
     helpers: readonly Remedy[],
@@ -85,7 +85,7 @@ export class Mender {
     const edits: Edit[] = [];
     let trial = start;
     let left = symptoms.filter(({ analysis }) => analysis.phase === phase);
-    for (let round = 0; round < MOST_ROUNDS && this.#work > 0; round++) {
+    for (let round = 0; round < MAX_ROUNDS && this.#work > 0; round++) {
       const next = editsFor(trial, left, round > 0 ? [remedy, ...helpers] : [remedy], edits);
       if (next.length === 0) return undefined;
       edits.push(...next);
@@ -109,7 +109,7 @@ export class Mender {
   }
 }
 
-/** For each symptom, the edits of the first remedy that has any which were not made yet. */
+/** Returns, for each symptom, the new edits of the first remedy that has any. */
 function editsFor(
   { root }: Examination,
   symptoms: readonly Symptom[],

@@ -10,7 +10,7 @@ import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
 /**
  * Argo CD notices a refused write only when the rest of its wave has settled. If an object of that wave cannot become
- * Healthy without the write, the retry never comes. That takes an unlucky moment, so it stays advice.
+ * Healthy without the write, the retry never comes. That needs unlucky timing, so it is only advice.
  */
 export function withBlockedRetries({ plan, graph }: Analysis, symptoms: Symptom[]): Symptom[] {
   if (plan.awaitedBeforeRetry.size === 0 || !symptoms.some(({ kind }) => kind === 'retry')) return symptoms;
@@ -32,10 +32,10 @@ export function withBlockedRetries({ plan, graph }: Analysis, symptoms: Symptom[
   });
 }
 
-/** Advice on the workloads that can stick, where the deployer finishes all the same because it does not wait for them. */
+/** Warns of workloads that may never start, where the deployer finishes because it does not wait for them. */
 export function unawaitedSymptoms(analysis: Analysis, symptoms: readonly Symptom[]): Symptom[] {
   const { plan, graph, network, phase } = analysis;
-  // Once something is stuck, so is much that follows it. Tideway's own deployer, whose graph is its plan, waits for all.
+  // After a fault these would only be its consequences. Tideway, whose graph is its plan, waits for every workload.
   if (phase === 'teardown' || symptoms.some(isFault) || graph === plan) return [];
   const mayStick =
     graph.windows.some(({ event }) => graph.events[event]!.step === 'admitted') ||

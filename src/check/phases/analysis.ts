@@ -85,10 +85,10 @@ export interface Analysis {
   readonly phase: Phase;
   readonly plan: Plan;
   readonly graph: Graph;
-  /** The gates that are left once the deadlocks are taken as cured. */
+  /** The gates that remain after each deadlock's cycle is broken. */
   readonly network: Network;
   readonly faults: readonly Fault[];
-  /** Under Tideway's own deployer: the loops in which a mirrored order gave way. */
+  /** Under Tideway: the cycles in which a need overrode the reversed install order. */
   readonly overruled: readonly (readonly Wait[])[];
 }
 

@@ -17,14 +17,14 @@ export interface Premises {
   readonly before?: Stack;
 }
 
-/** One phase under one way in which the deployer may be set up. */
+/** The result of one phase under one variant of the deployer's settings. */
 export interface Run {
   readonly analysis: Analysis;
   readonly symptoms: readonly Symptom[];
   readonly applicationHealth?: boolean;
 }
 
-/** What is wrong with one tree of stacks. Each phase is worked out when it is first asked for. */
+/** Checks one tree of stacks. Each phase is analysed on first use. */
 export class Examination {
   readonly root: Stack;
   readonly premises: Premises;

@@ -11,8 +11,8 @@ import type { Analysis } from './analysis.ts';
 import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
 /**
- * An update can finish, and still leave an object without what it needs: the harm shows when a pod next starts.
- * So whatever is pruned from under an object that stays is a finding, whenever the prune runs.
+ * Reports every prune of an object that a remaining object needs. Such an update can finish, and the harm shows only
+ * when a pod next starts.
  */
 export function withPrunedNeeds(analysis: Analysis, rules: readonly Rule[], symptoms: Symptom[]): Symptom[] {
   const { plan } = analysis;
@@ -24,19 +24,19 @@ export function withPrunedNeeds(analysis: Analysis, rules: readonly Rule[], symp
     plan.scene.objects.filter((object) => !isPruned(object)),
     { rules },
   );
-  // A Secret that gives way to the SealedSecret or the Certificate that makes it comes back.
+  // A pruned Secret comes back if a SealedSecret or a Certificate now provides it.
   const isReplaced = (object: KubeObject): boolean =>
     provisions.ofObject(object, object.type, object.name, object.home).length > 0;
   const recoded = symptoms.flatMap((symptom): Symptom[] => {
     const { needer, needed, fault } = symptom;
-    const isBereft = isFault(symptom) && fault.waits[0]!.gate.window && !isPruned(needer) && needed.some(isPruned);
-    if (!isBereft) return [symptom];
+    const losesNeed = isFault(symptom) && fault.waits[0]!.gate.window && !isPruned(needer) && needed.some(isPruned);
+    if (!losesNeed) return [symptom];
     return needed.some(isReplaced) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
   });
   const known = new Set(recoded.filter(isFault).map(({ signature }) => signature));
-  // The update's own needs leave out what is leaving, since nothing may count on it.
+  // The update's own needs ignore the objects being pruned, so they are found again with those included.
   const lasting = findNeeds(plan.scene.objects, { rules }).needs.filter(isLasting);
-  const bereft = lasting.flatMap(({ subject, targets, to, reason }): Symptom[] => {
+  const others = lasting.flatMap(({ subject, targets, to, reason }): Symptom[] => {
     const life = plan.livesOf(subject).find(({ object, hook }) => object === subject && !hook);
     if (!life || stands(life) || !targets.every(isPruned) || targets.some(isReplaced)) return [];
     const event = (to === 'apply' ? undefined : life.ready) ?? life.applied;
@@ -44,7 +44,7 @@ export function withPrunedNeeds(analysis: Analysis, rules: readonly Rule[], symp
     const symptom = symptomOf(analysis, { kind: 'race', waits: [{ gate: awaitReopening(window) }] })!;
     return known.has(symptom.signature) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
   });
-  return [...recoded, ...bereft];
+  return [...recoded, ...others];
 }
 
 function isLasting({ subject, targets: [target], to, state, survives, doubt, role }: Need): boolean {

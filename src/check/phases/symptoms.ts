@@ -6,12 +6,12 @@ import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Fault, FaultKind } from '../../prove/fault.ts';
 import type { Analysis } from './analysis.ts';
 
-/** One object that is stuck for want of another. */
+/** One object that is stuck because a need is not met. */
 export interface Symptom {
   readonly kind: FindingKind;
   readonly code: Code;
   readonly analysis: Analysis;
-  /** Its waits start where a reader can best take hold of them: at a need, if there is one. */
+  /** Its waits are rotated to start at a need, if there is one. */
   readonly fault: Fault;
   readonly needer: KubeObject;
   /** Empty if the fault is in the needer alone. */
@@ -21,35 +21,35 @@ export interface Symptom {
   readonly blocker?: Wait;
 }
 
-/** The symptoms that belong in one finding, the plainest first. */
+/** The symptoms of one finding, the clearest first. */
 export type Cause = readonly [Symptom, ...Symptom[]];
 
 export function causesOf(symptoms: readonly Symptom[]): Cause[] {
   const stuck = (kind: FindingKind): Set<KubeObject> =>
     new Set(symptoms.filter((symptom) => symptom.kind === kind).map(({ needer }) => needer));
   const [dead, racing] = [stuck('deadlock'), stuck('race')];
-  // What may go wrong with an object is beside the point while something is sure to.
-  const telling = symptoms.filter(
+  // A deadlock hides an object's races, and a race hides its advice.
+  const relevant = symptoms.filter(
     (one) => one.kind === 'deadlock' || (!dead.has(one.needer) && (isFault(one) || !racing.has(one.needer))),
   );
-  return [...groupBy(telling, ({ kind, code }) => `${kind} ${code}`).values()].flatMap(connected);
+  return [...groupBy(relevant, ({ kind, code }) => `${kind} ${code}`).values()].flatMap(connected);
 }
 
 export function symptomOf(analysis: Analysis, found: Fault): Symptom | undefined {
   const { events } = analysis.graph;
-  const waits = fromCrux(found.waits);
+  const waits = rotateToNeed(found.waits);
   const fault = { ...found, waits };
-  const crux = waits[0]!;
-  const { window } = crux.gate;
-  const reason = reasonOf(crux);
-  const stuck = events[window?.event ?? crux.gate.event]!;
+  const first = waits[0]!;
+  const { window } = first.gate;
+  const reason = reasonOf(first);
+  const stuck = events[window?.event ?? first.gate.event]!;
   const needer =
     reason.objects?.[0] ?? stuck.object ?? waits.map(({ gate }) => events[gate.event]!.object).find(Boolean);
   if (!needer) return undefined;
 
-  // Of a run of needs, it is the last target that the order holds back.
+  // In a chain of needs, the order holds back the last target.
   const end = waits.findIndex((wait) => reasonOf(wait).kind === 'order');
-  const last = waits.slice(0, Math.max(end, 1)).findLast((wait) => reasonOf(wait).kind === 'need') ?? crux;
+  const last = waits.slice(0, Math.max(end, 1)).findLast((wait) => reasonOf(wait).kind === 'need') ?? first;
   const other = window?.closedBy ?? last.on;
   const direct = other === undefined ? undefined : events[other]!.object;
   const needed = direct ? [direct] : (reason.objects?.slice(1) ?? []);
@@ -57,14 +57,14 @@ export function symptomOf(analysis: Analysis, found: Fault): Symptom | undefined
   return { kind: fault.kind, code: codeOf(fault, reason, stuck), analysis, fault, needer, needed, signature };
 }
 
-/** Who needs what. It stays the same while files and orders change, so baselines are made of it. */
+/** Says who needs what, independently of files and order. Baselines store these strings. */
 export function signatureOf(phase: Phase, needer: KubeObject, needed: KubeObject | undefined): string {
   const reference = ({ cluster, type, namespace, name }: KubeObject): string =>
     `${[type, namespace, name].filter(Boolean).join('/')}${cluster ? ` on ${cluster}` : ''}`;
   return `${phase}: ${reference(needer)}${needed ? ` needs ${reference(needed)}` : ''}`;
 }
 
-function fromCrux(waits: readonly Wait[]): readonly Wait[] {
+function rotateToNeed(waits: readonly Wait[]): readonly Wait[] {
   if (waits.length === 1) return waits;
   const kinds = waits.map((wait) => reasonOf(wait).kind);
   const followsOrder = (index: number): boolean =>
@@ -79,12 +79,12 @@ function fromCrux(waits: readonly Wait[]): readonly Wait[] {
   return [...waits.slice(start), ...waits.slice(0, start)];
 }
 
-function codeOf({ kind, waits: [crux] }: Fault, reason: Reason, stuck: GraphEvent): Code {
+function codeOf({ kind, waits: [first] }: Fault, reason: Reason, stuck: GraphEvent): Code {
   if (kind === 'retry') return 'needs-retry';
   if (isCode(reason.code)) return reason.code;
-  if (crux!.gate.window) return stuck.step === 'gone' ? 'finalizer-stranded' : 'deleted-too-early';
+  if (first!.gate.window) return stuck.step === 'gone' ? 'finalizer-stranded' : 'deleted-too-early';
   if (kind !== 'deadlock') return 'early-write';
-  if (crux!.on === undefined) return 'never-ready';
+  if (first!.on === undefined) return 'never-ready';
   return reason.kind === 'need' ? 'wait-cycle' : 'order-cycle';
 }
 
@@ -104,15 +104,15 @@ function connected(symptoms: readonly Symptom[]): Cause[] {
     for (const symptom of group) {
       for (const next of [...take(byNeeder, symptom.needer), ...take(byTarget, targetOf(symptom))]) group.add(next);
     }
-    const [plainest = first, ...others] = [...group].sort((a, b) => obscurity(a) - obscurity(b));
-    return [[plainest, ...others] as const];
+    const [clearest = first, ...others] = [...group].sort((a, b) => clarityRank(a) - clarityRank(b));
+    return [[clearest, ...others] as const];
   });
 }
 
 const STEPS = ['barrier', 'applied', 'admitted', 'current', 'ready', 'deleting', 'gone'];
 
-/** A workload or its account says more than one of its roles, a short chain more than a long, and an early step most. */
-function obscurity({ analysis, fault: { waits }, needed: [target] }: Symptom): number {
+/** Lower is clearer: workloads before accounts before roles, then short chains, then early steps. */
+function clarityRank({ analysis, fault: { waits }, needed: [target] }: Symptom): number {
   const rank = target?.group === 'rbac.authorization.k8s.io' ? 2 : target?.type === 'ServiceAccount' ? 1 : 0;
   const length = waits.filter((wait) => reasonOf(wait).kind !== 'step').length;
   const { gate } = waits[0]!;
@@ -123,7 +123,7 @@ export function signaturesOf(cause: Cause): string[] {
   return distinct(cause.map(({ signature }) => signature));
 }
 
-/** Only `deadlock` and `race` bear on the verdict. */
+/** Only `deadlock` and `race` affect the verdict. */
 export type FindingKind = FaultKind | 'warning';
 
 export function isFault({ kind }: { readonly kind: FindingKind }): boolean {

@@ -39,7 +39,7 @@ export function isSkipped(object: KubeObject): boolean {
   return types.includes('Skip') && !types.some((type) => SYNC_TYPES.includes(type));
 }
 
-/** The phases in which a hook runs, which may be none; `undefined` for an ordinary object. */
+/** Returns the phases in which a hook runs, which may be none, or `undefined` for an ordinary object. */
 export function hookTypesOf(object: KubeObject): readonly string[] | undefined {
   const { annotations } = object;
   if (!(ARGO_HOOK in annotations) && (annotations[HELM_HOOK] ?? 'crd-install') === 'crd-install') return undefined;
@@ -55,7 +55,7 @@ export function policiesOf(object: KubeObject): readonly string[] {
   return valid.length > 0 ? valid : ['BeforeHookCreation'];
 }
 
-/** The value of a sync option: the object's own, or else its Application's. */
+/** Returns the object's own value of a sync option, or else its Application's. */
 export function syncOption(name: string, object?: KubeObject, application?: KubeObject): string | undefined {
   const find = (options: readonly string[]): string | undefined =>
     options.find((option) => option.startsWith(`${name}=`))?.slice(name.length + 1);
@@ -63,7 +63,7 @@ export function syncOption(name: string, object?: KubeObject, application?: Kube
   return own ?? (application && find(textsAt(application.body, 'spec', 'syncPolicy', 'syncOptions')));
 }
 
-/** What a refused write leads to. With no limit on retries, it is only a wait. */
+/** Returns what Argo CD does after a refused write. With unlimited retries it only waits, which is `undefined`. */
 export function retriesOf(application: KubeObject | undefined): Unmet | undefined {
   if (!application) return 'retry';
   const policy = valueAt(application.body, 'spec', 'syncPolicy');

@@ -88,7 +88,7 @@ function stepsOf(set: KubeObject): readonly Json[] {
   return textAt(set.body, 'spec', 'strategy', 'type') === 'RollingSync' ? listAt(set.body, ...STEPS) : [];
 }
 
-/** By the first step that selects each, and -1 where none does. Empty without RollingSync. */
+/** Groups Applications by the first RollingSync step that selects them, or -1 if none does. */
 function inSteps(set: KubeObject, lives: readonly Life[]): [number, Life[]][] {
   const steps = stepsOf(set);
   return steps.length === 0

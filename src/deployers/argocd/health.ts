@@ -34,7 +34,7 @@ export function hasHealthCheck(argo: Argo, { group, kind, type }: KubeObject): b
   );
 }
 
-/** When Argo CD counts an object as done: at once, unless it has a health check for the kind. */
+/** Returns the event at which Argo CD counts an object as Healthy. Without a health check, that is its apply. */
 export function whenHealthy(plan: Plan, life: Life): EventId {
   const { object } = life;
   // A kind that has no status to wait for passes any health check.

@@ -59,7 +59,7 @@ function absenceOf(object: KubeObject): string | undefined {
   return `is a ${synced.join(' and ')} hook with HookSucceeded, so it is deleted after each sync`;
 }
 
-/** PreDelete hooks have just run, and are by now tracked objects like any other. */
+/** Returns what a cascading delete removes. That includes the PreDelete hooks that have just run. */
 function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
   // From 3.4 an Application's Delete option is the default for its objects.
   const defaults = isAtLeast(plan.scene.settings.argocd, 3, 4) ? owner : undefined;

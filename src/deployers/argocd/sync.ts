@@ -113,7 +113,7 @@ export class Sync {
         }
         const hook = does === 'hook' ? PHASES[phase] : undefined;
         const life = this.#write(batches, object, { unmet, preflight, hook });
-        // A write that is refused does not hold up the rest of its wave, and is made by a retry.
+        // A refused write does not hold up the rest of its wave. A retry makes it later.
         const sent = object.type === CRD ? plan.ready(life) : life.applied;
         batches.await([sent], unmet === 'fail' ? undefined : Yields.asImpliedOrder);
         const healthy = whenHealthy(plan, life);

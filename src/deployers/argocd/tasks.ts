@@ -25,7 +25,7 @@ export interface Task {
   readonly wave: number;
 }
 
-/** The tasks of one sync, in the order in which Argo CD takes them. */
+/** Returns the tasks of one sync, in the order in which Argo CD runs them. */
 export function tasksOf(stack: Stack, argo: Settings['argocd']): Task[] {
   const writes = stack.objects.flatMap((object): Task[] => {
     const types = hookTypesOf(object);
@@ -49,7 +49,7 @@ function byStep(a: Task, b: Task): number {
 function hoist(
   tasks: Task[],
   type: string,
-  defines: (holder: KubeObject) => string,
+  defines: (container: KubeObject) => string,
   field: 'namespace' | 'type',
 ): Task[] {
   const waiting = new Map(
@@ -60,11 +60,11 @@ function hoist(
   return tasks.flatMap((task) => {
     if (moved.has(task)) return [];
     if (task.object.type === type) waiting.delete(defines(task.object));
-    const holder = waiting.get(task.object[field]);
-    if (!holder) return task;
+    const container = waiting.get(task.object[field]);
+    if (!container) return task;
     waiting.delete(task.object[field]);
-    moved.add(holder);
-    return [{ ...holder, phase: task.phase, wave: task.wave }, task];
+    moved.add(container);
+    return [{ ...container, phase: task.phase, wave: task.wave }, task];
   });
 }
 
@@ -77,8 +77,8 @@ function isPruned(object: KubeObject, application: KubeObject | undefined, argo:
 }
 
 /**
- * Argo CD mirrors the waves of prunes anew on each pass, over those that are left. So they all run in a row, highest
- * first, at the place of the lowest; the fractions keep them ahead of any later wave.
+ * Argo CD reverses the waves of the remaining prunes on every pass. So all prunes run in a row, highest wave first, at
+ * the position of the lowest wave. Fractional waves keep them ahead of any later wave.
  */
 function pruneTasks({ removed, owner }: Stack, writes: readonly Task[], argo: Settings['argocd']): Task[] {
   const objects = removed?.objects.filter((object) => isPruned(object, owner, argo)) ?? [];

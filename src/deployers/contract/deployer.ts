@@ -6,7 +6,6 @@ import type { Problem } from '../../model/problem.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { DeployerName, Stack } from '../../model/stack.ts';
 import type { Network } from '../../prove/gate-index.ts';
-import type { Operation } from '../tideway/hook-annotations.ts';
 import type { AnnotationRule } from './annotation-rule.ts';
 import type { Edit } from './edit.ts';
 import type { DeployerRemedies } from './remedy.ts';
@@ -94,23 +93,25 @@ interface UnknownSettings {
   notes(root: Stack, settings: Settings): Note[];
 }
 
-/** What Tideway's own deployer is asked to do. */
+export type Operation = 'install' | 'upgrade' | 'rollback' | 'delete';
+
+/** Options of Tideway's own order. */
 export interface Course {
   readonly operation: Operation;
-  /** `needs` drops wave and group numbers. */
+  /** `needs` ignores wave and group numbers. */
   readonly order: 'declared' | 'needs';
-  /** The objects that are due for deletion and stay, with why. */
+  /** The objects that are due for deletion but are kept, each with the reason. */
   readonly kept: ReadonlyMap<KubeObject, string>;
-  /** Whether an object is on the cluster. Without a cluster, a settled install is taken to be. */
+  /** Whether an object is on the cluster. By default, everything that a finished install leaves is. */
   readonly isPresent?: (object: KubeObject) => boolean;
   readonly skipHooks?: boolean;
 }
 
 export interface OwnPlan {
   readonly plan: Plan;
-  /** Gates alone: every window has been closed, so any schedule of it finishes. */
+  /** Every window has been replaced by a gate, so any schedule of these gates finishes. */
   readonly network: Network;
   readonly deadlocks: readonly (readonly Wait[])[];
-  /** The loops in which a stated order, mirrored for deletion, gave way to a need. */
+  /** The cycles in which a need overrode the reversed install order of a teardown. */
   readonly overruled: readonly { readonly gate: Gate; readonly loop: readonly Wait[] }[];
 }

@@ -7,23 +7,23 @@ export const READINESS_GROUP = 'eno.azure.io/readiness-group';
 
 export const DELETION_GROUP = 'eno.azure.io/deletion-group';
 
-/** Eno applies these first and deletes them last, unless they say otherwise. */
-const FOUNDATIONS = new Set(
+/** Eno applies these kinds first and deletes them last, unless an object names its group. */
+const EARLY_KINDS = new Set(
   `Namespace PriorityClass NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget ServiceAccount
   Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim CustomResourceDefinition ClusterRole
   ClusterRoleBinding Role RoleBinding Service EtcdCluster`.split(/\s+/),
 );
 
 export function readinessGroupOf(object: KubeObject): number {
-  return parseInteger(object.annotations[READINESS_GROUP]) ?? (isFoundation(object) ? -100 : 0);
+  return parseInteger(object.annotations[READINESS_GROUP]) ?? (isEarlyKind(object) ? -100 : 0);
 }
 
 export function deletionGroupOf(object: KubeObject): number | undefined {
-  return parseInteger(object.annotations[DELETION_GROUP]) ?? (isFoundation(object) ? 100 : undefined);
+  return parseInteger(object.annotations[DELETION_GROUP]) ?? (isEarlyKind(object) ? 100 : undefined);
 }
 
-function isFoundation(object: KubeObject): boolean {
-  return FOUNDATIONS.has((isPatch(object) ? patchedKindOf(object) : object).kind);
+function isEarlyKind(object: KubeObject): boolean {
+  return EARLY_KINDS.has((isPatch(object) ? patchedKindOf(object) : object).kind);
 }
 
 export function strategyOf({ annotations }: Pick<KubeObject, 'annotations'>): string | undefined {

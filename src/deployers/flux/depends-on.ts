@@ -5,12 +5,12 @@ import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { keyOf, nameOf, type KubeObject } from '../../model/object.ts';
 
-/** Orders Kustomizations and HelmReleases, whoever applies them. `starts` are those of the stacks that were read. */
+/** Adds the `dependsOn` gates of Kustomizations and HelmReleases. `starts` has the start of each child stack. */
 export function linkDependsOn(plan: Plan, starts: ReadonlyMap<KubeObject, EventId>): void {
   for (const life of [...plan.lives]) {
     const { object } = life;
     if (stands(life) || (object.type !== KUSTOMIZATION && object.type !== HELM_RELEASE)) continue;
-    // One that is never Ready has installed nothing, whether or not anything waits for it.
+    // It installs nothing until it is Ready, so it must become Ready even if nothing waits for it.
     plan.goal.push(plan.ready(life));
     listAt(object.body, 'spec', 'dependsOn').forEach((entry, index) => {
       const name = textAt(entry, 'name') ?? '';

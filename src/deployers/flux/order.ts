@@ -114,7 +114,7 @@ function deleteAll(sequence: Sequence, objects: readonly KubeObject[]): EventId[
     });
 }
 
-/** What Flux does with the objects of a deleted Kustomization: Delete, WaitForTermination or Orphan. */
+/** Returns what Flux does with the objects of a deleted Kustomization: Delete, WaitForTermination or Orphan. */
 export function deletionPolicyOf(owner: KubeObject | undefined): string {
   if (!owner) return 'Delete';
   if (valueAt(owner.body, 'spec', 'suspend') === true) return 'Orphan';

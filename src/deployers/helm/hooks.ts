@@ -26,7 +26,7 @@ export function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
     const former = deletedByPolicy(object, 'before-hook-creation') ? plan.survivorOf(object) : undefined;
     const life = sequence.write(object, { hook, unmet: 'fail' });
     if (former) plan.wait(life.applied, [sequence.remove(former, 'fail').gone], sequence.reason);
-    // A CRD is Established within moments, so the next hook is not said to race with it.
+    // A CRD is Established within moments, so we report no race with the next hook.
     sequence.await([runsAsHook(object) || object.type === CRD ? plan.ready(life) : life.applied]);
     return life;
   });

@@ -13,7 +13,7 @@ export function inInstallOrder(objects: readonly KubeObject[], version: 3 | 4): 
   return sorted(objects, KINDS[version]);
 }
 
-/** The reverse of the install, except that Services go early, and unlisted kinds are last here too. */
+/** Helm reverses the install order, except that Services go early and unlisted kinds still go last. */
 export function inUninstallOrder(objects: readonly KubeObject[], version: 3 | 4): KubeObject[] {
   const kinds = KINDS[version].filter((kind) => kind !== 'Service').reverse();
   return sorted(objects, kinds.toSpliced(kinds.indexOf('CronJob'), 0, 'Service'));

@@ -98,7 +98,7 @@ function absenceOf(object: KubeObject, { owner }: Stack): string | undefined {
 
 function installCrds(sequence: Sequence, { objects, removed, owner }: Stack): void {
   const { plan } = sequence;
-  // Helm itself never does so, but a HelmRelease may ask for them in an upgrade too.
+  // Helm never upgrades crds/, but a HelmRelease can ask for that.
   const isSent = !removed || (valueAt(owner?.body, 'spec', 'upgrade', 'crds') ?? 'Skip') !== 'Skip';
   sequence.step({ label: { code: 'step', name: 'crds/' }, because: 'Helm installs crds/ before anything else.' });
   for (const crd of objects.filter(isInCrdsFolder)) {
@@ -111,7 +111,7 @@ function installCrds(sequence: Sequence, { objects, removed, owner }: Stack): vo
 function resolveKinds(sequence: Sequence, { objects, namespace: name }: Stack): Preflight {
   const because = 'Helm looks up the kind of every ordinary object before it sends any.';
   const at = sequence.step({ label: 'the look-up of kinds', because });
-  // The release is stored in its namespace, so that is there before the chart's own copy of it.
+  // Helm stores the release in its namespace, so the namespace exists before the chart is applied.
   const home = objects.find(
     ({ key, cluster }) => key === keyOf({ cluster, group: '', kind: 'Namespace', namespace: '', name }),
   );

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
 
-/** How Helm is run for a stack: as the user says, or as its Flux HelmRelease does. */
+/** Returns the Helm settings of a stack: those of its HelmRelease, or else the user's. */
 export function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings['helm'] {
   if (!owner) return plan.scene.settings.helm;
   const action = plan.scene.phase === 'teardown' ? 'uninstall' : removed ? 'upgrade' : 'install';

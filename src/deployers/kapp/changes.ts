@@ -17,7 +17,7 @@ export interface Change extends Ordering {
 interface Edge {
   readonly owner: number;
   readonly rule: ChangeRule;
-  /** Other changes, or `undefined` for the whole group through one barrier. */
+  /** The one other change that the edge connects. If absent, it connects the whole group through one barrier. */
   readonly only?: number;
 }
 

@@ -6,7 +6,7 @@ import { parseRule, type ChangeRule, type Ordering } from './rules.ts';
 
 const GROUP = 'change-groups.kapp.k14s.io/';
 
-/** kapp compares exact versions. It lists StorageClass under one that does not exist, so that never matches. */
+/** kapp compares exact versions. It lists StorageClass under a version that does not exist, so that never matches. */
 const POD_RELATED = new Set([
   ...['ResourceQuota', 'LimitRange', 'ServiceAccount', 'Secret', 'ConfigMap'].map((kind) => `v1/${kind}`),
   ...['networking.k8s.io/v1/NetworkPolicy', 'policy/v1beta1/PodSecurityPolicy', 'policy/v1beta1/PodDisruptionBudget'],
@@ -14,7 +14,7 @@ const POD_RELATED = new Set([
   ...['v1alpha1', 'v1beta1'].map((version) => `node.k8s.io/${version}/RuntimeClass`),
 ]);
 
-/** The groups and rules that kapp gives every object. */
+/** Returns the change groups and rules that kapp gives an object by default. */
 export function defaultOrdering(object: KubeObject): Ordering {
   const { type, kind, group, namespace, name } = object;
   const isRbac = group === 'rbac.authorization.k8s.io';

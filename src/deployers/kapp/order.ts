@@ -84,9 +84,9 @@ function whenConverged(plan: Plan, life: Life, configs: readonly KubeObject[]): 
   const hasWaitRule = configs
     .flatMap((config) => listAt(config.body, 'waitRules'))
     .some((rule) => matchesAnyOf(rule, life.object));
-  const isJudged =
+  const isAwaited =
     (makesPods(type) && /^(Pod|Job\.batch|.*\.apps)$/.test(type)) ||
     [CRD, 'APIService.apiregistration.k8s.io'].includes(type) ||
     /\b(kappctrl\.k14s\.io|packaging\.carvel\.dev)\//.test(textAt(life.object.body, 'apiVersion') ?? '');
-  return (isJudged || hasWaitRule) && !('kapp.k14s.io/disable-wait' in annotations) ? plan.ready(life) : life.applied;
+  return (isAwaited || hasWaitRule) && !('kapp.k14s.io/disable-wait' in annotations) ? plan.ready(life) : life.applied;
 }

@@ -8,7 +8,7 @@ export const KAPP_CONFIG = 'Config.kapp.k14s.io';
 
 export type Verb = 'upsert' | 'delete';
 
-/** `verb` of its owner comes `before` or after `groupVerb` of each member of `group`. */
+/** A parsed change rule, such as "upsert after upserting GROUP". */
 export interface ChangeRule {
   readonly verb: Verb;
   readonly before: boolean;
@@ -57,7 +57,7 @@ export const KAPP_ANNOTATIONS: readonly AnnotationRule[] = [
   },
 ];
 
-/** What the object's annotations, and the bindings of kapp Configs, say of it. */
+/** Returns the change groups and rules that the object gets from its annotations and from kapp Configs. */
 export function statedOrdering(object: KubeObject, configs: readonly KubeObject[]): Ordering {
   const groups = annotationsLike(object, CHANGE_GROUP).map(([, name]) => name);
   const rules = annotationsLike(object, CHANGE_RULE).flatMap(([key, text]) =>

@@ -9,7 +9,7 @@ export const KEEP = 'tideway.dev/keep';
 export const RELEASE_FINALIZERS = 'tideway.dev/release-finalizers';
 export const RECREATE = 'tideway.dev/recreate';
 
-/** `NAME[, NAME] after DURATION`, or `undefined` if it is absent or cannot be read. */
+/** Parses `NAME[, NAME] after DURATION`. Returns `undefined` if the annotation is absent or malformed. */
 export function finalizerReleaseOf(object: KubeObject): { names: string[]; after: number } | undefined {
   const words = object.annotations[RELEASE_FINALIZERS]?.trim().split(/\s+/) ?? [];
   const after = words.at(-2) === 'after' ? parseDuration(words.at(-1)!) : undefined;

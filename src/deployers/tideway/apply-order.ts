@@ -20,51 +20,51 @@ export function syncWaveOf({ annotations }: KubeObject): number {
   return parseInteger(annotations[ARGO_WAVE]) ?? 0;
 }
 
-/** The install or update of a tree of stacks: hooks, waves and readiness groups. */
+/** Adds the install or update of a tree of stacks to a plan: hooks, waves and readiness groups. */
 export class BringUp {
-  /** Where each child stack starts, by its owner. */
+  /** The start event of each child stack, by its owner. */
   readonly starts = new Map<KubeObject, EventId>();
   readonly #plan: Plan;
-  readonly #course: Course;
+  readonly #options: Course;
   readonly #home: KubeObject | undefined;
 
-  constructor(plan: Plan, course: Course, home: KubeObject | undefined) {
+  constructor(plan: Plan, options: Course, home: KubeObject | undefined) {
     this.#plan = plan;
-    this.#course = course;
+    this.#options = options;
     this.#home = home;
   }
 
-  /** Returns the event at which the stack has finished. `placed` are the tombstones that keep their group. */
+  /** Returns the event at which the stack has finished. `placed` are the tombstones with a readiness group. */
   stack(stack: Stack, start: EventId, placed: readonly Life[] = []): EventId {
     const plan = this.#plan;
     const { owner, objects } = stack;
     const isNew = owner !== undefined && !plan.scene.existing?.has(owner.key);
-    const operation = isNew ? 'install' : this.#course.operation;
+    const operation = isNew ? 'install' : this.#options.operation;
     const hooksOf = (stage: Stage): KubeObject[] =>
-      this.#course.skipHooks || disablesHooks(owner, operation)
+      this.#options.skipHooks || disablesHooks(owner, operation)
         ? []
         : objects.filter((object) => stagesOf(object, operation).includes(stage));
     const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
     const earlier: EventId[] = [start];
-    const admit = (life: Life): void => this.#admit(sequence, life, earlier);
+    const hold = (life: Life): void => this.#hold(sequence, life, earlier);
 
-    const hooks = runStage(sequence, hooksOf('pre'), 'pre', admit);
+    const hooks = runStage(sequence, hooksOf('pre'), 'pre', hold);
     const ordinary = objects
       .filter((object) => isWritten(object) && !isHook(object))
       .map((object) => plan.write(object));
     const main = [...ordinary, ...hooksOf('sync').map((object) => writeHook(plan, object, 'sync'))];
-    const numbered = this.#course.order === 'declared';
+    const numbered = this.#options.order === 'declared';
     const mainStart = sequence.step({ label: 'the main objects', because: 'They follow the hooks that run first.' });
     for (const [wave, lives] of ascending(main, ({ object }) => (numbered ? syncWaveOf(object) : 0))) {
       earlier.push(sequence.barrier);
       sequence.step({ label: numbered ? `wave ${wave}` : { code: 'step', name: 'main' }, ...WAVES });
-      lives.forEach(admit);
+      lives.forEach(hold);
       sequence.await(lives.map((life) => (life.hook ? whenHookIsDone(plan, life) : plan.ready(life))));
     }
     if (numbered) this.#readinessGroups(new Sequence(plan, BY_TIDEWAY, mainStart, owner), ordinary, placed);
-    hooks.push(...main.filter(({ hook }) => hook), ...runStage(sequence, hooksOf('post'), 'post', admit));
+    hooks.push(...main.filter(({ hook }) => hook), ...runStage(sequence, hooksOf('post'), 'post', hold));
     cleanUp(sequence, hooks);
-    for (const object of objects) if (plan.livesOf(object).length === 0) this.#accountFor(object);
+    for (const object of objects) if (plan.livesOf(object).length === 0) this.#addUnwritten(object);
 
     const ends = stack.children.map((child) => this.#child(child));
     const because = 'It stands for its objects, and is ready when they are.';
@@ -89,18 +89,18 @@ export class BringUp {
     return this.stack(child, start);
   }
 
-  #accountFor(object: KubeObject): void {
-    const isThere = !isHook(object) || (this.#course.isPresent?.(object) ?? false);
+  #addUnwritten(object: KubeObject): void {
+    const isThere = !isHook(object) || (this.#options.isPresent?.(object) ?? false);
     if (isThere) this.#plan.stand(object);
     else this.#plan.absences.set(object, 'is a hook that does not run now');
   }
 
-  /** A Namespace or a CRD moves to an earlier step when something there needs it, as it does under Argo CD. */
-  #admit(sequence: Sequence, life: Life, earlier: readonly EventId[]): void {
+  /** Holds a write until its step. As under Argo CD, a Namespace or a CRD moves to an earlier step that needs it. */
+  #hold(sequence: Sequence, life: Life, earlier: readonly EventId[]): void {
     const { object, applied } = life;
     if (object === this.#home) return;
     if (object.type !== 'Namespace' && object.type !== CRD) return sequence.admit(applied);
-    this.#plan.gates.push(retreating(applied, [...earlier, sequence.barrier], sequence.reason)!);
+    this.#plan.gates.push(gateWithEarlierFallbacks(applied, [...earlier, sequence.barrier], sequence.reason)!);
   }
 
   #readinessGroups(sequence: Sequence, lives: readonly Life[], tombstones: readonly Life[]): void {
@@ -114,17 +114,17 @@ export class BringUp {
           sequence.await([sequence.remove(life).gone]);
           continue;
         }
-        this.#admit(sequence, life, []);
+        this.#hold(sequence, life, []);
         if (isStated(life) || group === 0) sequence.await([plan.ready(life)]);
-        // Eno's early default is a convenience, so it gives way to whatever was stated.
+        // Eno's default group is only a convenience, so any stated order or need overrides it.
         else sequence.await([hasReadinessCheck(life.object) ? plan.ready(life) : life.applied], Yields.asImpliedOrder);
       }
     }
   }
 }
 
-function retreating(event: EventId, barriers: readonly EventId[], reason: Reason): Gate | undefined {
+function gateWithEarlierFallbacks(event: EventId, barriers: readonly EventId[], reason: Reason): Gate | undefined {
   if (barriers.length === 0) return undefined;
-  const fallback = (): Gate | undefined => retreating(event, barriers.slice(0, -1), reason);
+  const fallback = (): Gate | undefined => gateWithEarlierFallbacks(event, barriers.slice(0, -1), reason);
   return { event, on: barriers.slice(-1), count: 1, reason, yields: Yields.asImpliedOrder, fallback };
 }

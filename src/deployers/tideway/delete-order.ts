@@ -13,49 +13,49 @@ import { syncWaveOf } from './apply-order.ts';
 import { hasPolicy, isHook, isWritten, stagesOf, type Stage } from './hook-annotations.ts';
 import { BY_TIDEWAY, cleanUp, runStage } from './hook-order.ts';
 
-/** The code of an order that only mirrors the install. When it gives way to a need, the user is told. */
+/** Marks a teardown order that only reverses the install. The user is warned when a need overrides it. */
 export const MIRRORED = 'mirrored-order';
 
-type Doomed = Life & { readonly removal: Removal };
+type Deleted = Life & { readonly removal: Removal };
 
-/** The deletion of a tree of stacks, or of the tombstones of an update. */
+/** Adds the deletion of a tree of stacks, or of an update's tombstones, to a plan. */
 export class TakeDown {
   readonly #plan: Plan;
-  readonly #course: Course;
+  readonly #options: Course;
 
-  constructor(plan: Plan, course: Course) {
+  constructor(plan: Plan, options: Course) {
     this.#plan = plan;
-    this.#course = course;
+    this.#options = options;
   }
 
-  /** Gives a life to each object that is there. */
+  /** Adds the objects that are on the cluster when the phase begins. */
   settle({ objects, children, owner }: Stack): void {
     for (const object of objects) {
       const isThere =
         !isHook(object) ||
-        (this.#course.isPresent?.(object) ?? (survivesInstall(object) && !disablesHooks(owner, 'install')));
+        (this.#options.isPresent?.(object) ?? (survivesInstall(object) && !disablesHooks(owner, 'install')));
       if (isThere) this.#plan.stand(object);
       else this.#plan.absences.set(object, 'is a hook that has not run, or was deleted by its policy');
     }
     for (const child of children) this.settle(child);
   }
 
-  /** The lives of a stack's own objects that are to be deleted. */
-  doomed({ objects }: Stack): Life[] {
+  /** Returns the lifecycles of the stack's own objects that are to be deleted. */
+  toDelete({ objects }: Stack): Life[] {
     return objects
-      .filter((object) => isWritten(object) && !this.#course.kept.has(object))
+      .filter((object) => isWritten(object) && !this.#options.kept.has(object))
       .flatMap((object) => this.#plan.livesOf(object).find((life) => stands(life) && life.object === object) ?? []);
   }
 
   stack(stack: Stack, start: EventId): EventId {
     const plan = this.#plan;
     const hooksOf = (stage: Stage): KubeObject[] =>
-      this.#course.skipHooks || disablesHooks(stack.owner, 'delete')
+      this.#options.skipHooks || disablesHooks(stack.owner, 'delete')
         ? []
         : stack.objects.filter((object) => stagesOf(object, 'delete').includes(stage));
     const [first, last] = [hooksOf('pre-delete'), hooksOf('post-delete')];
     const rerun = new Set([...first, ...last].map(({ key }) => key));
-    const lives = this.doomed(stack).filter(({ object }) => !rerun.has(object.key));
+    const lives = this.toDelete(stack).filter(({ object }) => !rerun.has(object.key));
 
     const sequence = new Sequence(plan, BY_TIDEWAY, start, stack.owner);
     const hooks = runStage(sequence, first, 'pre-delete');
@@ -72,15 +72,16 @@ export class TakeDown {
     return sequence.finish(stack.owner ? `the end of ${nameOf(stack.owner)}` : 'the end of the teardown');
   }
 
-  /** Orders deletions that have their cause already, and takes down the stacks that they own. */
+  /** Orders deletions that are already in the plan, and adds those of the stacks that they own. */
   order(stack: Stack, lives: readonly Life[], start: EventId): void {
-    const doomed = lives.filter((life): life is Doomed => life.removal !== undefined);
+    const deleted = lives.filter((life): life is Deleted => life.removal !== undefined);
     const sequence = (): Sequence => new Sequence(this.#plan, BY_TIDEWAY, start, stack.owner);
-    const states = (annotation: string): boolean =>
-      this.#course.order === 'declared' && doomed.some(({ object }) => annotation in object.annotations);
-    if (states(ARGO_WAVE)) mirror(sequence(), doomed, 'wave', syncWaveOf, ARGO_WAVE);
-    if (states(DELETION_GROUP) && this.#plan.scene.phase === 'teardown') deletionGroups(sequence(), doomed);
-    else if (states(READINESS_GROUP)) mirror(sequence(), doomed, 'readiness group', readinessGroupOf, READINESS_GROUP);
+    const uses = (annotation: string): boolean =>
+      this.#options.order === 'declared' && deleted.some(({ object }) => annotation in object.annotations);
+    if (uses(ARGO_WAVE)) reverseOrder(sequence(), deleted, 'wave', syncWaveOf, ARGO_WAVE);
+    if (uses(DELETION_GROUP) && this.#plan.scene.phase === 'teardown') deletionGroups(sequence(), deleted);
+    else if (uses(READINESS_GROUP))
+      reverseOrder(sequence(), deleted, 'readiness group', readinessGroupOf, READINESS_GROUP);
     for (const child of stack.children) this.#child(child);
   }
 
@@ -101,9 +102,9 @@ function survivesInstall(object: KubeObject): boolean {
   return stagesOf(object, 'install').some((stage) => stage !== 'fail') && !hasPolicy(object, 'HookSucceeded');
 }
 
-function mirror(
+function reverseOrder(
   sequence: Sequence,
-  lives: readonly Doomed[],
+  lives: readonly Deleted[],
   noun: string,
   numberOf: (object: KubeObject) => number,
   annotation: string,
@@ -119,7 +120,7 @@ function mirror(
   }
 }
 
-function deletionGroups(sequence: Sequence, lives: readonly Doomed[]): void {
+function deletionGroups(sequence: Sequence, lives: readonly Deleted[]): void {
   const grouped = lives.filter(({ object }) => deletionGroupOf(object) !== undefined);
   for (const [group, members] of ascending(grouped, ({ object }) => deletionGroupOf(object)!)) {
     sequence.step({ label: `deletion group ${group}`, ...DELETION_STEPS });

@@ -1,11 +1,11 @@
 import { CRD } from '../../kube/crd.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
 import { ARGO_HOOK, ARGO_POLICY, hookTypesOf, isSkipped, policiesOf } from '../argocd/annotations.ts';
+import type { Operation } from '../contract/deployer.ts';
 import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/annotations.ts';
 import { KAPP_CONFIG } from '../kapp/rules.ts';
 import { KEEP, PRECIOUS_TYPES } from './annotations.ts';
 
-export type Operation = 'install' | 'upgrade' | 'rollback' | 'delete';
 export type Stage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete';
 
 const ARGO_STAGES: Readonly<Record<string, Stage>> = {
@@ -26,7 +26,7 @@ export function isHook(object: KubeObject): boolean {
   return isArgoHook(object) || (object.annotations[HELM_HOOK] !== 'crd-install' && helmEventsOf(object) !== undefined);
 }
 
-/** The stages of an operation in which a hook runs. Argo CD's run on every revision, and Helm's on their own events. */
+/** Returns the stages in which a hook runs. Argo CD's hooks run on every revision, and Helm's on their events. */
 export function stagesOf(object: KubeObject, operation: Operation): Stage[] {
   if (!isHook(object)) return [];
   const isDeletion = operation === 'delete';

@@ -20,7 +20,7 @@ export function whenHookIsDone(plan: Plan, life: Life): EventId {
   return isArgoHook(life.object) || runsAsHook(life.object) ? plan.ready(life) : life.applied;
 }
 
-/** A new life of a hook, after whatever deletes the one before. */
+/** Adds a run of a hook. If the previous run is deleted, this one waits until it is gone. */
 export function writeHook(plan: Plan, object: KubeObject, hook: Stage): Life {
   const former = plan.livesOf(object).at(-1);
   const life = plan.write(object, { hook });
@@ -30,19 +30,19 @@ export function writeHook(plan: Plan, object: KubeObject, hook: Stage): Life {
   return life;
 }
 
-/** Runs the hooks of one stage, lowest wave or weight first. `admit` holds a write back until its step. */
+/** Runs the hooks of one stage, lowest wave or weight first. `hold` holds a write back until its step. */
 export function runStage(
   sequence: Sequence,
   hooks: readonly KubeObject[],
   stage: Stage,
-  admit = (life: Life): void => sequence.admit(life.applied),
+  hold = (life: Life): void => sequence.admit(life.applied),
 ): Life[] {
   const { plan } = sequence;
   const name = stage in STAGE_NAMES ? STAGE_NAMES[stage as keyof typeof STAGE_NAMES] : stage;
   const lives = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
     sequence.step({ label: `${name} wave ${wave}`, because: IN_TURN, annotations: PLACING });
     const written = objects.map((object) => writeHook(plan, object, stage));
-    written.forEach((life) => admit(life));
+    written.forEach((life) => hold(life));
     sequence.await(written.map((life) => whenHookIsDone(plan, life)));
     runHelmJobsByName(plan, written);
     return written;
@@ -54,7 +54,7 @@ export function runStage(
   return lives;
 }
 
-/** Charts lean on this tie-break, so it is kept wherever no need speaks against it. */
+/** Charts rely on Helm's name order, so it is kept unless a need contradicts it. */
 function runHelmJobsByName(plan: Plan, lives: readonly Life[]): void {
   const jobs = lives
     .filter(({ object }) => runsAsHook(object) && !isArgoHook(object))
@@ -65,7 +65,7 @@ function runHelmJobsByName(plan: Plan, lives: readonly Life[]): void {
   });
 }
 
-/** Deletes the hooks that ask for it, once what the sequence awaits has happened. Later steps do not wait for that. */
+/** Deletes the hooks whose policy is HookSucceeded, in a new step. Later steps do not wait for them to go. */
 export function cleanUp(sequence: Sequence, lives: readonly Life[]): void {
   const done = lives.filter(
     (life) => hasPolicy(life.object, 'HookSucceeded') && sequence.plan.survivorOf(life.object) === life,

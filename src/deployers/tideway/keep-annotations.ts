@@ -12,7 +12,7 @@ export type Cause = 'prune' | 'teardown';
 
 export const KEEP_TRUE = `${KEEP}: true`;
 
-const ALWAYS: readonly (readonly [string, string])[] = [
+const ALWAYS_KEEP: readonly (readonly [string, string])[] = [
   [KEEP, 'true'],
   [HELM_KEEP, 'keep'],
   [KAPP_DELETE_STRATEGY, 'orphan'],
@@ -21,24 +21,24 @@ const ALWAYS: readonly (readonly [string, string])[] = [
   ['client.lifecycle.config.k8s.io/deletion', 'detach'],
 ];
 
-/** The mark that protects an object, if it has one. Without a cause, only the marks that always protect count. */
+/** Returns the annotation or label that protects an object. Without a cause, only those that always protect count. */
 export function keepMarkOf(
   metadata: { annotations?: StringMap; labels?: StringMap },
   cause: Cause | undefined,
 ): string | undefined {
   const { annotations = {}, labels = {} } = metadata;
-  const found = ALWAYS.find(([key, value]) => (annotations[key] ?? labels[key])?.trim().toLowerCase() === value);
+  const found = ALWAYS_KEEP.find(([key, value]) => (annotations[key] ?? labels[key])?.trim().toLowerCase() === value);
   if (found || !cause) return found?.join(': ');
   if (isOn({ annotations }, DISABLE_RECONCILIATION)) return `${DISABLE_RECONCILIATION}: true`;
   const option = cause === 'prune' ? 'Prune=false' : 'Delete=false';
   if (annotationList({ annotations }, ARGO_OPTIONS).includes(option)) return option;
   if (cause === 'prune') return undefined;
-  // An uninstall takes any value of this one for "keep".
+  // `helm uninstall` treats any value as "keep".
   if (HELM_KEEP in annotations) return HELM_KEEP;
   return strategyOf({ annotations }) === 'orphan' ? 'eno.azure.io/deletion-strategy: orphan' : undefined;
 }
 
-/** Charts make a Secret or a claim a hook precisely so that an uninstall leaves it. */
+/** Whether a teardown leaves the hook. Charts make a Secret or a claim a hook so that an uninstall leaves it. */
 export function isLastingHook(object: KubeObject): boolean {
   return isHook(object) && !isArgoHook(object) && [...PRECIOUS_TYPES, 'Secret'].includes(object.type);
 }

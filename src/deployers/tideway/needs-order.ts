@@ -7,15 +7,15 @@ import type { Knowledge } from '../../needs/find-needs.ts';
 import { whenHookIsDone } from './hook-order.ts';
 
 /**
- * The needs that Tideway orders by. What pods refer to is also applied before them and deleted after them, where
- * nothing speaks against that, so that they start at the first attempt and stop cleanly.
+ * Returns the needs that Tideway orders by. It adds hints to apply what pods refer to before them and delete it after
+ * them, so that they start at the first attempt and stop cleanly.
  */
 export function steeringNeeds({ needs, effects }: Knowledge): Need[] {
   const deletes = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
   return needs.flatMap((need): Need[] => {
     // A hook that deletes something itself does not wait for Tideway to do so.
     if (need.state === 'gone' && deletes.has(need.subject)) return [];
-    // Such needs can form a loop though the install had none, and that must not bar a deletion for ever.
+    // Approximate needs can form a cycle that the install did not have, which must not block a deletion for ever.
     if (need.approximate) return [{ ...need, doubt: 'doubtful' }];
     if (need.role === 'status') return [{ ...need, doubt: 'hint' }];
     if (need.role !== 'pods') return [need];
@@ -25,7 +25,7 @@ export function steeringNeeds({ needs, effects }: Knowledge): Need[] {
   });
 }
 
-/** A Namespace or a CRD is deleted only when what we put in it has gone, and the stack's own Namespace last of all. */
+/** Deletes a Namespace or a CRD only after our objects in it are gone, and the ledger's Namespace last of all. */
 export function linkHolders(plan: Plan, home: KubeObject | undefined): void {
   for (const { holder, members, reason } of plan.scene.knowledge.containments) {
     const removal = plan.livesOf(holder).find(stands)?.removal;

@@ -14,18 +14,18 @@ import { MIRRORED, TakeDown } from './delete-order.ts';
 import { AFTER_ROLLOUT, linkHolders, steeringNeeds } from './needs-order.ts';
 import { linkPatches, linkStatedOrder } from './stated-order.ts';
 
-/** One phase under Tideway's own deployer, which obeys the declared order and the needs. */
-export function planOwn(root: Stack, scene: Scene, course: Course): OwnPlan {
+/** Builds the graph of one phase under Tideway, which obeys both the declared order and the needs. */
+export function planOwn(root: Stack, scene: Scene, options: Course): OwnPlan {
   const plan = new Plan(scene);
   const home = scene.objects.find((object) => isHome(object, root));
-  const takeDown = new TakeDown(plan, course);
+  const deleteOrder = new TakeDown(plan, options);
   if (scene.phase === 'teardown') {
-    takeDown.settle(root);
-    takeDown.stack(withoutHome(root, home), START);
-    const life = home && !course.kept.has(home) ? plan.livesOf(home)[0] : undefined;
+    deleteOrder.settle(root);
+    deleteOrder.stack(withoutHome(root, home), START);
+    const life = home && !options.kept.has(home) ? plan.livesOf(home)[0] : undefined;
     if (life) plan.remove(life, START, AFTER_ROLLOUT.reason);
   } else {
-    rollOut(plan, root, course, takeDown, home);
+    addRollout(plan, root, options, deleteOrder, home);
   }
   linkStatedOrder(plan);
   linkPatches(plan);
@@ -47,24 +47,30 @@ function withoutHome(stack: Stack, home: KubeObject | undefined): Stack {
   return { ...stack, objects, children: stack.children.map((child) => withoutHome(child, home)) };
 }
 
-function rollOut(plan: Plan, root: Stack, course: Course, takeDown: TakeDown, home: KubeObject | undefined): void {
+function addRollout(
+  plan: Plan,
+  root: Stack,
+  options: Course,
+  deleteOrder: TakeDown,
+  home: KubeObject | undefined,
+): void {
   const { removed } = root;
-  if (removed) takeDown.settle(removed);
-  const tombstones = removed ? takeDown.doomed(removed) : [];
+  if (removed) deleteOrder.settle(removed);
+  const tombstones = removed ? deleteOrder.toDelete(removed) : [];
   const keepsPlace = (object: KubeObject): boolean =>
-    course.order === 'declared' && READINESS_GROUP in object.annotations;
+    options.order === 'declared' && READINESS_GROUP in object.annotations;
 
-  const bringUp = new BringUp(plan, course, home);
-  const end = bringUp.stack(
+  const applyOrder = new BringUp(plan, options, home);
+  const end = applyOrder.stack(
     root,
     START,
     tombstones.filter(({ object }) => keepsPlace(object)),
   );
-  if (root.children.length > 0) linkDependsOn(plan, bringUp.starts);
+  if (root.children.length > 0) linkDependsOn(plan, applyOrder.starts);
   const rest = tombstones.filter(({ object }) => !keepsPlace(object));
   for (const life of rest) {
     const { deleting } = plan.remove(life, START, AFTER_ROLLOUT.reason);
     plan.wait(deleting, [end], AFTER_ROLLOUT.reason, AFTER_ROLLOUT.options);
   }
-  if (removed) takeDown.order(removed, rest, START);
+  if (removed) deleteOrder.order(removed, rest, START);
 }

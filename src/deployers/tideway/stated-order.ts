@@ -14,7 +14,7 @@ const DEPENDS_ON_SYNTAX = 'GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NA
 
 const REFERENCE = /^([^/]*)\/(?:namespaces\/([^/]+)\/)?([^/]+)\/([^/]+)$/;
 
-/** The entries of the annotation, each with the key that it names if it can be read. */
+/** Returns the entries of the annotation, each with the key of its target unless it is malformed. */
 function dependenciesOf(object: KubeObject): { text: string; key?: string }[] {
   return annotationList(object, DEPENDS_ON).map((text) => {
     const [, group = '', namespace = '', kind, name] = REFERENCE.exec(text) ?? [];
@@ -36,7 +36,7 @@ export const DEPENDS_ON_RULE: AnnotationRule = {
     }),
 };
 
-/** The orders that name their other end: `config.kubernetes.io/depends-on`, and kapp's change rules. */
+/** Adds the gates of `config.kubernetes.io/depends-on` and of kapp's change rules. */
 export function linkStatedOrder(plan: Plan): void {
   for (const life of plan.lives) {
     if (!(DEPENDS_ON in life.object.annotations)) continue;
@@ -66,7 +66,7 @@ export function linkStatedOrder(plan: Plan): void {
   orderChanges(plan, changes);
 }
 
-/** Where nothing else orders a Patch and the manifest of its target, they must still not race. */
+/** Orders a Patch and the manifest of its target, so that they do not race. */
 export function linkPatches(plan: Plan): void {
   const written = plan.lives.filter((life) => !stands(life));
   const patchOf = patchFinder(written.map(({ object }) => object));

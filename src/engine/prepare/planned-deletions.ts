@@ -1,4 +1,5 @@
-import { isWritten, type Operation } from '../../deployers/tideway/hook-annotations.ts';
+import type { Operation } from '../../deployers/contract/deployer.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
@@ -15,6 +16,7 @@ import type { Requests } from '../clients/requests.ts';
 import { DeletionChecker, type CheckedDeletion } from '../deletion/deletion-checker.ts';
 import { targetsOfDeletingPatches } from './deleting-patches.ts';
 import { keptIn, type Situation } from './run-graph.ts';
+
 /** The permanent deletions of a run, as decided before its first write. */
 export interface PlannedDeletions {
   /**

@@ -1,5 +1,6 @@
+import type { Operation } from '../../deployers/contract/deployer.ts';
 import { PRECIOUS_KINDS } from '../../deployers/tideway/annotations.ts';
-import { isWritten, type Operation } from '../../deployers/tideway/hook-annotations.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { survey } from '../clients/live-objects.ts';

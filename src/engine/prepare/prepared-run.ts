@@ -1,4 +1,5 @@
-import { isHook, isWritten, type Operation } from '../../deployers/tideway/hook-annotations.ts';
+import type { Operation } from '../../deployers/contract/deployer.ts';
+import { isHook, isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { stands } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { Phase } from '../../model/graph.ts';

@@ -1,6 +1,5 @@
 import { hasStatus } from '../../cluster/port.ts';
-import type { OwnPlan } from '../../deployers/contract/deployer.ts';
-import type { Operation } from '../../deployers/tideway/hook-annotations.ts';
+import type { Operation, OwnPlan } from '../../deployers/contract/deployer.ts';
 import { planOwn } from '../../deployers/tideway/order.ts';
 import { place } from '../../kube/placement.ts';
 import type { Phase } from '../../model/graph.ts';
