@@ -66,7 +66,14 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
       continue;
     }
     const assess = live && isThere && recorded.reconciled ? await judge.assessorOf(object) : undefined;
-    const seen = readinessFromLedger(prepared, life, place, recorded) ?? assess?.(live!, recorded.ready ? Infinity : 0);
+    const terminating =
+      assess && live?.metadata.deletionTimestamp
+        ? waiting('it is being deleted; apply again to restore it')
+        : undefined;
+    const seen =
+      readinessFromLedger(prepared, life, place, recorded) ??
+      terminating ??
+      assess?.(live!, recorded.ready ? Infinity : 0);
     if (seen) happened.add(life.applied);
     if (seen?.state === 'ready' || (seen && live && judge.hasPods(live))) happened.add(life.admitted);
     if (seen?.state === 'ready') happened.add(life.ready);

@@ -15,6 +15,7 @@ import type { LiveMetadata } from './live-object.ts';
 
 /** The field manager under which Tideway writes. */
 export const MANAGER = 'tideway';
+export const PATCH_MANAGER = 'tideway-patch';
 
 type ManagedFields = NonNullable<LiveMetadata['managedFields']>;
 type ManagedFieldsEntry = ManagedFields[number];

@@ -59,6 +59,7 @@ const DOING: Readonly<Record<DeletionCause, string>> = {
   recreate: 'making it again',
   hook: 'deleting the hook',
   patch: 'the Patch that deletes it',
+  reclaim: 'changing the reclaim policy of a Released volume',
   'scale-down': 'scaling it down',
 };
 

@@ -19,6 +19,8 @@ export type DeletionCause =
   | 'hook'
   /** Eno's deleting Patch. */
   | 'patch'
+  /** A Released volume's reclaim policy changes from Retain. */
+  | 'reclaim'
   /** The StatefulSet stays, and only its cascade goes. */
   | 'scale-down';
 

@@ -1,4 +1,5 @@
 import { isHook, isWritten } from '../deployers/tideway/hook-annotations.ts';
+import { CRD, typeDefinedBy } from '../kube/crd.ts';
 import { KUSTOMIZATION } from '../kube/gitops-types.ts';
 import { groupBy } from '../model/collections.ts';
 import { isPatch, patchFinder } from '../model/eno/patch.ts';
@@ -20,13 +21,21 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
   const pastsByKey = groupBy(pasts, ({ entry }) => entry.object.key);
   const indexes = new Map(desired.entries.map(({ object }, index) => [object.key, index]));
 
+  // A CRD's new schema may prune or refuse a field that its resources still declare.
+  const redefined = new Set(
+    desired.entries.flatMap(({ object }) => {
+      const past = object.type === CRD ? pastsByKey.get(object.key)?.[0]?.entry.object : undefined;
+      return past && bodyDigestOf(past) !== bodyDigestOf(object) ? typeDefinedBy(object) : [];
+    }),
+  );
   const entries: Entry[] = [];
   const states: State[] = [];
   for (const entry of desired.entries) {
     const past = pastsByKey.get(entry.object.key)?.[0];
     const existed = past && !past.state.deleted && (past.entry.existed || past.state.ready !== undefined);
     entries.push(existed ? { ...entry, existed } : entry);
-    states.push(past ? carriedState(past.entry, past.state, entry) : {});
+    const state = past && (redefined.has(entry.object.type) ? { ...past.state, fingerprint: undefined } : past.state);
+    states.push(past && state ? carriedState(past.entry, state, entry) : {});
   }
 
   const patchOf = patchFinder(desired.entries.map(({ object }) => object));

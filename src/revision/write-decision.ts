@@ -2,8 +2,12 @@
 import { asksToBeRecreated, KEEP } from '../deployers/tideway/annotations.ts';
 import { hasPolicy } from '../deployers/tideway/hook-annotations.ts';
 import type { Life } from '../graph/lifecycle.ts';
+import { valuesNotHeld } from '../kube/declared-values.ts';
+import { isCustom } from '../kube/group-kind.ts';
 import type { LiveObject } from '../kube/live-object.ts';
+import { PATCH_MANAGER } from '../kube/managed-fields.ts';
 import { DISABLE_RECONCILIATION, DISABLE_UPDATES, isOn, REPLACE } from '../model/eno/annotations.ts';
+import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import { assess } from '../readiness/assess.ts';
@@ -73,7 +77,15 @@ export function isUpToDate({ id, life, declared, state, run, live }: WriteCandid
   if (!live || !bearsMark(live, id)) return false;
   return life.hook
     ? live.metadata.annotations?.[HOOK_RUN] === run
-    : fingerprintOf(declared, live) === state.fingerprint;
+    : fingerprintOf(declared, live) === state.fingerprint &&
+        (state.unapplied !== undefined || !isPruned(declared, live));
+}
+
+/** A CRD's schema can drop a field and leave `managedFields` as it is. The stack's own Patch may also remove one. */
+function isPruned(declared: KubeObject, live: LiveObject): boolean {
+  const isPatched = live.metadata.managedFields?.some(({ manager }) => manager === PATCH_MANAGER);
+  if (!isCustom(declared) || isPatched || live.spec === undefined) return false;
+  return valuesNotHeld(declared.body.spec, live.spec).some((path) => valueAt(live.spec, ...path) === undefined);
 }
 
 /**

@@ -228,6 +228,28 @@ describe.concurrent('owned objects', () => {
   });
 });
 
+test('a Released volume is not handed over for deletion without --allow-delete', async () => {
+  const stack = await LiveStack.create();
+  const volume = (persistentVolumeReclaimPolicy: string) => {
+    const claimRef = { namespace: stack.namespace, name: 'gone', uid: '00000000-0000-0000-0000-000000000000' };
+    const spec = {
+      claimRef,
+      accessModes: ['ReadWriteOnce'],
+      capacity: { storage: '1Gi' },
+      csi: { driver: 'disk', volumeHandle: '1' },
+    };
+    return [
+      object('v1', 'PersistentVolume', stack.namespace, {}, { spec: { ...spec, persistentVolumeReclaimPolicy } }),
+    ];
+  };
+  await stack.apply(volume('Retain'));
+  await stack.awaitObject('PersistentVolume', stack.namespace, ({ status }) => status.phase === 'Released');
+  expect(await stack.apply(volume('Delete'), '--skip-dry-run')).toMatchObject(
+    failing(1, 'stdout', /--allow-delete PersistentVolume\./),
+  );
+  expect((await stack.planJson(volume('Delete'), '--allow-delete', 'pv')).result).toBe('changes');
+});
+
 describe.concurrent('the contents of a Namespace or a CRD', () => {
   test('keep it if one of them is kept, whatever the flags, and a claim among them needs its own flag', async () => {
     const [stack, inner] = [await LiveStack.create(), new LiveStack()];

@@ -110,6 +110,27 @@ describe.concurrent('applied', () => {
   });
 });
 
+test("a field that a CRD's new schema drops is not called unchanged", async () => {
+  const [stack, group] = [await LiveStack.create(), `${freshName()}.example.com`];
+  const objects = [widgets(group, 'v1'), widget(`${group}/v1`, 'one')];
+  await stack.apply(objects);
+  const spec = { type: 'object', properties: { colour: { type: 'string' } } };
+  objects[0].spec.versions[0].schema = { openAPIV3Schema: { type: 'object', properties: { spec } } };
+  // The server may take a moment to serve the new schema, so it is the second run that must know.
+  await stack.apply(objects);
+  await stack.awaitObject(`Widget.${group}`, 'one', (live) => live.spec.size === undefined);
+  expect(await stack.apply(objects)).toMatchObject(failing(1, 'stdout', /size/));
+});
+
+test('an object that is being deleted is neither Ready nor unchanged', async () => {
+  const stack = await LiveStack.create();
+  await stack.apply([configMap('settings')]);
+  await stack.patch('ConfigMap', 'settings', { metadata: { finalizers: ['example.com/hold'] } });
+  await stack.remove('ConfigMap', 'settings');
+  expect((await stack.status()).status).toBe('NotReady');
+  expect((await stack.planJson([configMap('settings')])).changes).toMatchObject([{ action: 'recreate' }]);
+});
+
 describe.concurrent('--timeout', () => {
   test.for([
     ['no request is answered', () => true],

@@ -3,6 +3,7 @@ import { builtInType } from '../../kube/built-in-types.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import { CRD, servedVersionsOf } from '../../kube/crd.ts';
 import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
+import { isRetained } from '../../kube/persistent-volume.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
@@ -163,7 +164,7 @@ export class CascadeSearch {
     const name = textAt(claim, 'spec', 'volumeName');
     const volume = name && (await this.#get({ apiVersion: 'v1', kind: 'PersistentVolume', name }, ''));
     if (typeof volume !== 'object' || textAt(volume, 'spec', 'claimRef', 'uid') !== claim!.metadata.uid) return;
-    if (textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') !== 'Retain') await this.#add(volume);
+    if (!isRetained(volume)) await this.#add(volume);
   }
 
   /** An owner that cannot be read is assumed to be deleted, so that no dependent is missed. */

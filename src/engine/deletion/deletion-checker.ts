@@ -1,5 +1,6 @@
 import { isLastingHook } from '../../deployers/tideway/keep-annotations.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
+import { reclaimsVolume } from '../../kube/persistent-volume.ts';
 import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
 import type { Advise } from '../../model/advice.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -46,9 +47,9 @@ export class DeletionChecker {
   readonly #input: CheckerInput;
   readonly #context: CascadeContext;
   readonly #entries: ReadonlyMap<KubeObject, Entry>;
-  /** The keys that could be read before the run, and the UIDs that were found. */
+  /** The keys that could be read before the run, and the metadata that was found, by UID. */
   readonly #readKeys: ReadonlySet<string>;
-  readonly #uids = new Set<string>();
+  readonly #before = new Map<string, LiveMetadata>();
   /** The objects that the run declares or keeps, by key and by UID. */
   readonly #staying = new Map<string, KubeObject>();
   /** The declared or kept objects that could not be read, so that their UIDs are unknown. */
@@ -61,8 +62,9 @@ export class DeletionChecker {
     this.#readKeys = new Set(found.entries().map(([key]) => key));
     const deletedUids = new Set<string>();
     for (const { object, tombstone } of entries.filter(({ virtual }) => !virtual)) {
-      const uid = found.get(object.key)?.metadata.uid;
-      if (uid) this.#uids.add(uid);
+      const metadata = found.get(object.key)?.metadata;
+      const uid = metadata?.uid;
+      if (metadata) this.#before.set(metadata.uid, metadata);
       // Helm does not keep a Namespace for the sake of a hook in it.
       if ((isTeardown || tombstone) && (!kept.has(object) || isLastingHook(object))) {
         if (uid) deletedUids.add(uid);
@@ -89,13 +91,15 @@ export class DeletionChecker {
     return this.#decide(object, cause, live, await new CascadeSearch(requests, this.#context, object.cluster).of(live));
   }
 
-  /** Decides on updating a StatefulSet to `after`, which may delete the claims of the pods that it loses. */
-  async checkScaling(
+  /** Decides on an update that deletes something: a StatefulSet's claims by a scale-down, or a Released volume. */
+  async checkUpdate(
     requests: Requests,
     object: KubeObject,
     live: LiveObject,
     after: JsonObject,
   ): Promise<CheckedDeletion> {
+    if (object.type === 'PersistentVolume' && reclaimsVolume(live, after))
+      return this.#decide(object, 'reclaim', live, NO_CASCADE);
     const search = new CascadeSearch(requests, this.#context, object.cluster);
     const cascade =
       object.type === 'StatefulSet.apps' && losesPods(live, after) && deletesClaims(after, 'whenScaled')
@@ -112,8 +116,18 @@ export class DeletionChecker {
   #decide(object: KubeObject, cause: DeletionCause, live: LiveObject, cascade: Cascade | undefined): CheckedDeletion {
     const { entries, permissions, advise } = this.#input;
     const entry = this.#entries.get(object) ?? { object };
-    const isNew = cause === 'hook' && this.#readKeys.has(object.key) && !this.#uids.has(live.metadata.uid);
-    const deletion = { cause, entry, owner: ownerOf(entry, entries), live: live.metadata, cascade, isNew };
+    const before = this.#before.get(live.metadata.uid);
+    const isNew = cause === 'hook' && this.#readKeys.has(object.key) && !before;
+    // A run may not both remove a hook's keep annotation and delete the hook.
+    const annotations = { ...(cause === 'hook' && before?.annotations), ...live.metadata.annotations };
+    const deletion = {
+      cause,
+      entry,
+      owner: ownerOf(entry, entries),
+      live: { ...live.metadata, annotations },
+      cascade,
+      isNew,
+    };
     const decision = decideDeletion(deletion, { ...permissions, staying: this.#staying });
     const objection = decision.verdict === 'delete' ? undefined : describeReason(decision.reason, entry, cause, advise);
     return { cause, decision, cascade: cascade ?? NO_CASCADE, objection };

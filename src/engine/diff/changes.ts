@@ -120,8 +120,8 @@ function stepFor({ id, revision, states, found }: Prepared, life: Life, place: n
     case 'rerun':
       return 'replace';
     case 'apply':
-      return 'write';
     case 'await-deletion':
+      return 'write';
     case 'overwrite':
     case 'unchanged':
       // A hook is listed for as long as its run is due, even if it has been created already.

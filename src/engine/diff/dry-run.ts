@@ -167,7 +167,7 @@ export class DryRun {
   }
 
   async #scaling(object: KubeObject, live: LiveObject, after: JsonObject): Promise<Trial> {
-    const { cascade, objection } = await this.#prepared.deletions.checker.checkScaling(
+    const { cascade, objection } = await this.#prepared.deletions.checker.checkUpdate(
       this.#requests,
       object,
       live,

@@ -79,9 +79,9 @@ export class Remover {
   }
 
   /** Throws if changing `live` to `after` would scale a StatefulSet down and delete claims that must stay. */
-  async approveScaling(object: KubeObject, live: LiveObject, after: JsonObject, about = object): Promise<void> {
+  async approveUpdate(object: KubeObject, live: LiveObject, after: JsonObject, about = object): Promise<void> {
     const { requests, prepared } = this.#context.services;
-    const { objection } = await prepared.deletions.checker.checkScaling(requests, object, live, after);
+    const { objection } = await prepared.deletions.checker.checkUpdate(requests, object, live, after);
     if (objection) throw new Failure(about, objection);
   }
 

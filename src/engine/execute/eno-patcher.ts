@@ -86,7 +86,7 @@ export class Patcher {
       if (wasApplied) return unchanged;
       throw new Failure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
     }
-    await this.#deleter.approveScaling(targetOf(patch), live, next, life.object);
+    await this.#deleter.approveUpdate(targetOf(patch), live, next, life.object);
     const result = await this.#context.patchTo(life.object, address, live, next).catch((error) => {
       if (hasStatus(error, 404, 409)) throw error;
       const mask = maskerFor(this.#context.services.prepared);

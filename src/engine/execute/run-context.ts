@@ -1,7 +1,7 @@
 import type { Address } from '../../cluster/port.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { MANAGER, type Migration } from '../../kube/managed-fields.ts';
+import { PATCH_MANAGER, type Migration } from '../../kube/managed-fields.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { failsOpen } from '../../model/eno/annotations.ts';
@@ -90,7 +90,7 @@ export class Scene {
     const changes = mergePatchBetween(live, next);
     if (Object.keys(changes).length === 0) return live;
     // The stack that owns a Patch's target must see the change as another manager's.
-    const options = isPatch(about) ? { manager: `${MANAGER}-patch` } : {};
+    const options = isPatch(about) ? { manager: PATCH_MANAGER } : {};
     const metadata = { ...recordAt(changes, 'metadata'), resourceVersion: live.metadata.resourceVersion };
     return this.services.requests.send(
       ({ cluster }) => cluster.patch(address, { ...changes, metadata }, options),

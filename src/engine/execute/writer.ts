@@ -3,6 +3,7 @@ import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import { hasReadinessCheck } from '../../deployers/eno/annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { isRetained } from '../../kube/persistent-volume.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
 import { sleep } from '../../model/clock.ts';
 import {
@@ -166,7 +167,7 @@ export class Writer {
     const body = bodyOf(declared, address.namespace, this.#stack);
     try {
       const next = replacementOf(live, body);
-      if (!isCurrent) await this.#deleter.approveScaling(object, live, next);
+      if (!isCurrent) await this.#deleter.approveUpdate(object, live, next);
       const result = isCurrent ? live : await context.patchTo(object, address, live, next);
       context.recordUnapplied(life, unappliedFields(body, body, { live: result, ceded: [] }));
       return written(result, fingerprintAs(declared, result));
@@ -269,9 +270,9 @@ export class Writer {
       return sent.live;
     };
     try {
-      if (live && mayDeleteClaims(object, body, live)) {
+      if (live && mayDeleteData(object, body, live)) {
         const after = await send(true);
-        await this.#deleter.approveScaling(object, (await requests.get(object, context.about(object))) ?? live, after);
+        await this.#deleter.approveUpdate(object, (await requests.get(object, context.about(object))) ?? live, after);
       }
       const applied = await send(false);
       prepared.found.record(object, applied);
@@ -320,7 +321,8 @@ export class Writer {
   }
 }
 
-/** Whether an update could remove pods, and with them claims, from a StatefulSet. A dry run then tells for sure. */
-function mayDeleteClaims({ type }: KubeObject, body: Body, live: LiveObject): boolean {
+/** Whether an update could delete a StatefulSet's claims or a volume. A dry run then tells for sure. */
+function mayDeleteData({ type }: KubeObject, body: Body, live: LiveObject): boolean {
+  if (type === 'PersistentVolume') return !isRetained(body);
   return type === 'StatefulSet.apps' && [body, live].some((set) => deletesClaims(set, 'whenScaled'));
 }
