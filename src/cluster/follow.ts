@@ -4,10 +4,10 @@ import { hasStatus, type Cluster, type Collection } from './port.ts';
 import { backoff } from './retry.ts';
 
 export interface Follower {
-  /** The whole collection: at first, and again whenever changes may have been missed. */
+  /** Receives the whole collection: at first, and again whenever changes may have been missed. */
   onList(items: readonly LiveObject[], resourceVersion: string): void;
   onChange(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: LiveObject): void;
-  /** It tries again after any error, until the signal aborts. */
+  /** Called for each error. `follow` retries after any error, until the signal aborts. */
   onError(error: unknown): void;
 }
 

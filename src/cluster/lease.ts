@@ -26,13 +26,13 @@ export interface LeaseOptions {
   /** Unique to this process. */
   readonly holder: string;
   readonly labels?: Readonly<Record<string, string>>;
-  /** While it cannot be renewed it is not held, but it is lost only if someone else takes it meanwhile. */
+  /** If set, a Lease that cannot be renewed is not held meanwhile, but is lost only if someone else takes it. */
   readonly outlastsOutages?: boolean;
 }
 
 export type Attempt = { readonly acquired: true } | { readonly acquired: false; readonly holder: string };
 
-/** One tenure of a Lease: acquired once, renewed in the background, then released or lost. */
+/** Holds a Lease once: it is acquired, renewed in the background, and then released or lost. */
 export class Lease {
   readonly #cluster: Cluster;
   readonly #clock: Clock;
@@ -107,7 +107,7 @@ export class Lease {
     ).catch(() => undefined);
   }
 
-  /** Stops renewing it, so that it lapses. For a holder whose last writes may still land. */
+  /** Stops renewing the Lease, so that it expires. Use it when the holder's last writes may still be in flight. */
   abandon(): void {
     this.#end();
   }

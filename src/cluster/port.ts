@@ -123,7 +123,7 @@ export interface LogRequest {
   readonly namespace: string;
   readonly name: string;
   readonly container: string;
-  /** Of the run before the one that is under way. */
+  /** Reads the log of the container's previous instance. */
   readonly previous: boolean;
   readonly lines: number;
 }

@@ -26,7 +26,7 @@ export function backoff(failures: number, error?: unknown): number {
 export interface Patience {
   readonly clock: Clock;
   readonly signal?: AbortSignal;
-  /** The most attempts; by default it goes on until the signal aborts. */
+  /** The maximum number of attempts. By default it retries until the signal aborts. */
   readonly attempts?: number;
   readonly isWorthRetrying?: (error: unknown) => boolean;
   readonly onRetry?: (error: ApiError) => void;

@@ -9,7 +9,7 @@ export interface Condition {
   readonly message: string;
 }
 
-/** Conditions for an object's status. One whose status has not changed keeps its time. */
+/** Adds observedGeneration and lastTransitionTime to conditions. The time stays while the status is unchanged. */
 export function stamped(object: LiveObject, conditions: readonly Condition[], now: number): JsonObject[] {
   const earlier = listAt(object, 'status', 'conditions');
   return conditions.map((condition) => {

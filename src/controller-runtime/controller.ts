@@ -5,12 +5,12 @@ import type { Runtime } from './runtime.ts';
 /** A rule of an RBAC role. */
 export type Right = { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] };
 
-/** All that `tideway controller`, `manifests` and `import` know of one controller. `Settings` are its flags. */
+/** What `tideway controller`, `manifests` and `import` need from one controller. `Settings` are its flags. */
 export interface Controller<Settings> {
   readonly definitions: readonly JsonObject[];
-  /** What it may do in the shard's namespaces. */
+  /** The RBAC rules that it needs in the shard's namespaces. */
   readonly rights: readonly Right[];
-  /** What it may do across the cluster, however it is sharded. */
+  /** The RBAC rules that it needs cluster-wide, in every shard. */
   readonly clusterRights?: readonly Right[];
   readonly converters: readonly Converter[];
   /** Resolves once its caches are full and its queues run. It stops with the runtime's signal. */

@@ -11,11 +11,11 @@ export interface Conversion {
 export interface Converter {
   /** How to retire the old owner without losing what runs. Printed once, if anything was converted. */
   readonly handover: string;
-  /** Gives `undefined` for an object that is not this tool's. `input` is everything that was read. */
+  /** Returns `undefined` for an object that is not this tool's. `input` holds all the manifests that were read. */
   convert(manifest: Manifest, input: readonly Manifest[]): Conversion | undefined;
 }
 
-/** The metadata that an author writes, without what a server adds to an object exported from it. */
+/** The name, namespace, labels and annotations of a manifest, without what the server and kubectl add. */
 export function authoredMetadata({ body }: Manifest): JsonObject {
   const { name, namespace, labels } = recordAt(body, 'metadata');
   const annotations = { ...recordAt(body, 'metadata', 'annotations') };

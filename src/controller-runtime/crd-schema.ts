@@ -1,4 +1,4 @@
-// The parts from which controllers write their CustomResourceDefinitions.
+// Builders for the OpenAPI schemas of the controllers' CustomResourceDefinitions.
 import { conventionalPlural } from '../kube/built-in-types.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 
@@ -20,12 +20,12 @@ export const anyRecord = (more?: Schema): Schema => ({
   ...more,
 });
 
-/** A list whose items differ in one field. */
+/** Makes a list a map list with this key field. */
 export function keyedBy(field: string): Schema {
   return { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [field] };
 }
 
-/** CEL rules, each under the message that it gives when it does not hold. */
+/** CEL validation rules, keyed by the message that each gives when it fails. */
 export function rules(byMessage: Readonly<Record<string, string>>): Schema {
   return { 'x-kubernetes-validations': Object.entries(byMessage).map(([message, rule]) => ({ rule, message })) };
 }
@@ -54,10 +54,10 @@ export interface Definition {
   readonly shortNames?: string[];
   readonly spec: Schema;
   readonly status: Schema;
-  /** More for the schema's root, such as rules that read the name. */
+  /** Extra keywords for the schema's root, such as rules that read the name. */
   readonly root?: Schema;
   readonly scale?: JsonObject;
-  /** Age is added. */
+  /** Printer columns. An Age column is appended. */
   readonly columns: readonly Json[];
 }
 

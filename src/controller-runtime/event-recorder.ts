@@ -9,11 +9,11 @@ import { knownType } from './resource-types.ts';
 
 const EVENTS = knownType('v1', 'Event');
 const QUIET_PERIOD = 600_000;
-/** For one object and reason in one quiet period, so that a crash loop cannot flood the API server. */
+/** The limit per object and reason in one quiet period, so that a crash loop cannot flood the API server. */
 const MOST_EVENTS = 20;
 const LONGEST_MESSAGE = 1024;
 
-/** Writes Events, and logs them. They are a courtesy: nothing waits for one, and a failure is only logged. */
+/** Records Events and logs them. Writes are best effort: nothing waits for one, and a failure is only logged. */
 export class Events {
   readonly #cluster: Cluster;
   readonly #clock: Clock;

@@ -1,14 +1,14 @@
 import type { Clock } from '../model/clock.ts';
 import { cached } from '../model/collections.ts';
 
-/** Beyond the slots, a tenant may have this much slow work under way. Its other work then waits. */
+/** A tenant may run this many slow tasks on top of the slots. Its other tasks then wait. */
 const MOST_SLOW_PER_TENANT = 32;
 
 export interface SlotRequest {
   /** Tenants take turns, however much work each has waiting. */
   readonly tenant: string;
   readonly signal: AbortSignal;
-  /** The work has outlasted its turn, and goes on without a slot. */
+  /** Called when the work has used up its turn and continues without a slot. */
   readonly onSlow?: () => void;
 }
 
@@ -17,7 +17,10 @@ interface Tenant {
   running: number;
 }
 
-/** Limits how much work runs at once, in such a way that work which hangs holds no other up for longer than a turn. */
+/**
+ * A semaphore that serves tenants round-robin. A slot is freed after one turn, so work that hangs blocks nobody for
+ * long.
+ */
 export class Slots {
   readonly #clock: Clock;
   readonly #count: number;
@@ -38,7 +41,7 @@ export class Slots {
     return work().finally(release);
   }
 
-  /** Gives what ends the work's claim, which may be called again. Throws the signal's reason if it aborts first. */
+  /** Resolves to an idempotent function that releases the slot. Rejects with the signal's reason if it aborts first. */
   take({ tenant: name, signal, onSlow }: SlotRequest): Promise<() => void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();

@@ -1,6 +1,6 @@
 import type { Address, Cluster } from '../cluster/port.ts';
 
-/** The same cluster, with a step before each write. The step refuses the write by throwing. */
+/** Wraps a cluster so that `beforeWrite` runs before each write, and can refuse it by throwing. */
 export function guarded(cluster: Cluster, beforeWrite: (verb: string, address: Address) => void): Cluster {
   const write = async <T>(verb: string, address: Address, send: () => Promise<T>): Promise<T> => {
     beforeWrite(verb, address);

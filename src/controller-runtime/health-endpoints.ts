@@ -5,7 +5,7 @@ import type { Registry } from 'prom-client';
 import type { Role } from './leader-election.ts';
 
 export interface ListenAddress {
-  /** Left out, every interface. */
+  /** If absent, the server listens on every interface. */
   readonly host?: string;
   readonly port: number;
 }

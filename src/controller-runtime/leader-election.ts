@@ -11,7 +11,7 @@ const GRACE = 5000;
 export type Role = 'starting' | 'standby' | 'leader' | 'stopping';
 
 export interface Term {
-  /** Where the Lease lives, and this process's name in it. Without one, the process leads at once. */
+  /** The Lease's namespace and this process's identity. If absent, the process leads without an election. */
   readonly election?: { readonly namespace: string; readonly holder: string };
   /** Resolves once the controllers' caches are full and their queues run. */
   readonly start: (runtime: Runtime) => Promise<unknown>;

@@ -1,9 +1,9 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
-/** What every controller reports. One with figures of its own adds them to `registry`. */
+/** The metrics common to all controllers. A controller adds its own to `registry`. */
 export class Metrics {
   readonly registry = new Registry();
-  /** Read at each scrape, by queue and by kind. */
+  /** These functions are called at each scrape. The keys are queue names and kinds. */
   readonly depths = new Map<string, () => number>();
   readonly cacheSizes = new Map<string, () => number>();
 

@@ -1,4 +1,4 @@
-// The controllers' writes to the objects that users made. Each sends only a difference, and feeds the cache.
+// Writes to the status and metadata of users' objects. Each sends only the difference, and caches the response.
 import type { Informer } from '../cluster/informer.ts';
 import { hasStatus } from '../cluster/port.ts';
 import { retryOnConflict } from '../cluster/retry.ts';
@@ -8,7 +8,7 @@ import { recordAt, type JsonObject } from '../model/json.ts';
 import { addressOf } from './resource-types.ts';
 import type { Runtime } from './runtime.ts';
 
-/** Gives whether anything was written. */
+/** Patches the status to `next`. Returns whether anything was written. */
 export async function writeStatus(
   { cluster }: Runtime,
   cache: Informer,
@@ -28,7 +28,7 @@ export async function writeStatus(
   }
 }
 
-/** Changes the metadata of that very object. Gives `false` if it is gone. */
+/** Patches the metadata of the object with this uid, retrying on conflict. Returns `false` if it is gone. */
 export function editMetadata(
   { cluster, clock }: Runtime,
   cache: Informer,

@@ -15,11 +15,11 @@ import { WorkQueue, type Reconcile } from './work-queue.ts';
 /** The reason of the error with which a write is refused while the Lease is overdue. */
 export const LEASE_OVERDUE = 'LeaseOverdue';
 
-/** All that controllers touch of the world. */
+/** The outside dependencies of the controllers, which tests replace. */
 export interface Surroundings {
   readonly cluster: Cluster;
   readonly clock: Clock;
-  /** From 0 up to 1. */
+  /** Returns a number from 0 up to 1. */
   readonly random: () => number;
   readonly log: Log;
   readonly metrics: Metrics;
@@ -55,7 +55,7 @@ export class Runtime implements Surroundings {
     this.events = new Events(this.cluster, this.clock, this.log);
   }
 
-  /** The same cluster, which counts writes and takes them only while this process leads. */
+  /** Wraps a cluster so that writes are counted, and refused unless this process is the leader. */
   guard(cluster: Cluster): Cluster {
     return guarded(cluster, (verb, { type }) => {
       this.signal.throwIfAborted();
@@ -64,7 +64,7 @@ export class Runtime implements Surroundings {
     });
   }
 
-  /** A cache of a type in the shard's namespaces, once it is full. For what users write, pass `shard.labels`. */
+  /** Resolves to a synced informer for the shard's namespaces. For kinds that users write, pass `shard.labels`. */
   async watch(type: ResourceType, labels?: StringMap): Promise<Informer> {
     const { cluster, clock, signal, metrics, log, shard } = this;
     // managedFields are often half of an object's size, and no reconciler reads them from a cache.
@@ -111,7 +111,7 @@ export class Runtime implements Surroundings {
     return queue;
   }
 
-  /** After the signal has aborted: resolves when no reconciler is running. */
+  /** Resolves when no reconciler is running. Call it after the signal has aborted. */
   async drained(): Promise<void> {
     await Promise.all(this.#queues.map((queue) => queue.drained()));
   }

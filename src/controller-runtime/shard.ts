@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { StringMap } from '../model/object.ts';
 
-/** The objects that one controller process answers for. */
+/** The objects that one controller process is responsible for. */
 export interface Shard {
-  /** Empty for all of them. */
+  /** An empty list means all namespaces. */
   readonly namespaces: readonly string[];
   /** Selects among the objects that users write, not among those that a controller makes for them. */
   readonly labels: StringMap;
-  /** Picks among the objects of each Composition. */
+  /** A CEL expression that selects among the objects of each Composition. */
   readonly filter?: string;
 }
 

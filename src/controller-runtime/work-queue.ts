@@ -15,7 +15,7 @@ export interface QueueOptions {
   readonly concurrency: number;
 }
 
-/** Keys that need attention, first come first served. A key waits at most once, and never runs twice at a time. */
+/** A FIFO queue of keys to reconcile. A key is queued at most once, and never reconciled twice at a time. */
 export class WorkQueue {
   readonly #reconcile: Reconcile;
   readonly #options: QueueOptions;
@@ -59,7 +59,7 @@ export class WorkQueue {
     await Promise.all(this.#running.values());
   }
 
-  /** Not at once: the changes that arrive together are then all in the caches, and cost one run. */
+  /** Dispatches on the next tick, so that changes which arrive together cost one reconciliation. */
   #dispatchSoon(): void {
     if (this.#isDispatchDue || this.#waiting.size === 0 || this.#options.signal.aborted) return;
     this.#isDispatchDue = true;
@@ -90,7 +90,7 @@ export class WorkQueue {
   #retry(key: string, error: unknown): void {
     const failures = this.#failures.get(key) ?? 0;
     this.#failures.set(key, failures + 1);
-    // Spread out, so that keys that failed together do not come back together.
+    // The jitter keeps keys that failed together from being retried together.
     const pause = Math.min(FIRST_DELAY * 2 ** failures, LONGEST_DELAY) * (1 - this.#options.random() / 4);
     this.addAfter(key, Math.max(pause, (error instanceof ApiError && error.retryAfterMs) || 0));
   }

@@ -18,7 +18,7 @@ export async function dial(
   signal.throwIfAborted();
   const host = hostOf(url);
   const socket = proxy ? await tunnel(proxy, url, signal) : connectTcp({ host, port: portOf(url) });
-  // Users of the socket hear of errors through their own listeners; this covers the moments between them.
+  // The socket's users have their own error listeners. This one covers the time between them.
   socket.on('error', () => socket.destroy());
   try {
     if (!proxy) await once(socket, 'connect', { signal });

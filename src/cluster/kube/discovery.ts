@@ -15,7 +15,7 @@ export class TypeFinder {
 
   async resolve(wanted: Kind): Promise<ResourceType | undefined> {
     const key = `${wanted.group}/${wanted.version ?? ''}/${wanted.kind}`;
-    // A search under way may have begun before the kind was defined, so only its hit counts.
+    // A lookup in progress may have started before the kind was defined, so its result counts only if it is a hit.
     const known = this.hits.get(key) ?? (await this.searches.get(key));
     if (known) return known;
     return this.searches.get(key) ?? this.startSearch(key, wanted);

@@ -1,9 +1,9 @@
 import type { Entry } from './kubeconfig.ts';
 import { proxyFor } from './proxy.ts';
 
-/** Where an API server is, and how to know it. */
+/** An API server's URL and TLS settings. */
 export interface Endpoint {
-  /** It may have a path, as behind Rancher. */
+  /** The URL may have a path, as behind Rancher. */
   readonly url: URL;
   readonly ca?: string;
   readonly serverName?: string;

@@ -13,6 +13,6 @@ export interface Outgoing {
 export interface Incoming {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;
-  /** Text. Whoever gets it reads it to the end or destroys it. */
+  /** The body as text. The caller must read it to the end or destroy it. */
   readonly body: Readable;
 }

@@ -15,7 +15,7 @@ export interface Grant extends ClientCertificate {
   readonly expires: number;
 }
 
-/** What ExecAuth has but does not declare. Its public method hides the expiry and the plugin's prompts. */
+/** The undeclared members of ExecAuth. Its public method hides the expiry and the plugin's prompts. */
 interface Runner {
   execFn: (command: string, args: string[], options: SpawnOptions) => unknown;
   getCredential(user: { name: string; exec: JsonObject }): Promise<Json>;

@@ -79,7 +79,7 @@ export class Http2Connection {
     this.socket.destroy();
   }
 
-  /** A quiet watch and a connection that a NAT has forgotten look alike, until they are pinged. */
+  /** Pings the server, since an idle watch looks the same as a connection that a NAT has dropped. */
   private keepChecking(pingMs: number): void {
     let silentRounds = 0;
     let bytesRead = 0;
@@ -87,7 +87,7 @@ export class Http2Connection {
       if (this.session.destroyed) return;
       silentRounds = this.socket.bytesRead === bytesRead ? silentRounds + 1 : 0;
       bytesRead = this.socket.bytesRead;
-      // Three rounds, so that an answer which arrived while this process was busy gets read first.
+      // Wait three rounds, so that a reply which arrived while this process was busy is read first.
       if (silentRounds >= 3) this.destroy('the server stopped answering pings');
       else if (silentRounds === 1) this.session.ping(() => undefined);
     }, pingMs).unref();

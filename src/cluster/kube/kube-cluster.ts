@@ -125,7 +125,7 @@ export class KubeCluster implements Cluster {
   }
 
   async delete(address: Address, options: DeleteOptions = {}): Promise<LiveObject | undefined> {
-    // Left to itself, the server orphans the pods of a Job.
+    // By default the server orphans the pods of a Job.
     const { uid, resourceVersion, propagation: propagationPolicy = 'Background' } = options;
     const preconditions = { uid, resourceVersion };
     const body = toJsonText({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions });
@@ -181,7 +181,7 @@ function asYaml(json: string): string {
   );
 }
 
-/** A pod that goes at once still comes back with a deletion timestamp. */
+/** Whether a deleted object still exists. A pod that is removed at once also comes back with a deletion timestamp. */
 function lingers(answer: Json | undefined, { group, kind }: ResourceType): boolean {
   const metadata = recordAt(answer, 'metadata');
   if (!metadata.deletionTimestamp) return false;

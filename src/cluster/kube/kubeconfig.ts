@@ -30,7 +30,7 @@ export class Entry {
     return resolve(dirname(this.file), path);
   }
 
-  /** What `<field>-data` holds, or else the file that `<field>` names. */
+  /** Returns the content of `<field>-data`, or else of the file that `<field>` names. */
   content(field: string): string | undefined {
     const data = this.text(`${field}-data`);
     if (data) return Buffer.from(data, 'base64').toString();

@@ -15,7 +15,7 @@ export interface Patience {
 
 const MAX_REFUSALS = 5;
 
-/** Connections to one server: one more whenever those that are open are full. */
+/** The connections to one server. It opens another whenever those that are open are full. */
 export class Pool {
   private connections: Http2Connection[] = [];
   private http1: Http1Agent | undefined;

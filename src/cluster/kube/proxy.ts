@@ -55,7 +55,7 @@ export function tunnel(proxy: URL, server: URL, signal: AbortSignal): Promise<So
   const headers = { host: target, ...(proxy.username && { 'proxy-authorization': `Basic ${login}` }) };
   const request = proxy.protocol === 'https:' ? secureRequest : plainRequest;
   const host = hostOf(proxy);
-  // Left alone, Node would expect the proxy's certificate to bear the name in the Host header.
+  // By default Node would expect the proxy's certificate to have the name in the Host header.
   const to = { host, port: portOf(proxy), servername: isIP(host) ? '' : host };
   return new Promise((resolve, reject) => {
     request({ ...to, method: 'CONNECT', path: target, headers, agent: false, signal })

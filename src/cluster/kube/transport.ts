@@ -27,7 +27,7 @@ export interface Call {
 
 export type Channel = Pick<Transport, 'call' | 'stream' | 'dialOut' | 'close'>;
 
-/** The same connections, for another user. They stay their owner's to close. */
+/** Impersonates a user over the same connections. Closing the result leaves them open. */
 export function impersonating(channel: Channel, user: string): Channel {
   return {
     call: (call) => channel.call({ ...call, user }),
@@ -68,7 +68,7 @@ export class Transport {
     }
   }
 
-  /** The values of an answer that has one on each line. Ends quietly when the signal aborts. */
+  /** Yields the values of a response in JSON lines. Ends without an error when the signal aborts. */
   async *stream(call: Call, signal: AbortSignal): AsyncGenerator<Json> {
     if (signal.aborted) return;
     const control = new AbortController();
@@ -96,7 +96,7 @@ export class Transport {
     }
   }
 
-  /** A socket of its own, and what a request for an upgrade must say on it. */
+  /** Opens a separate socket, and returns it with the path and headers for an upgrade request. */
   async dialOut(call: Call, signal: AbortSignal): Promise<{ socket: Socket; url: URL; headers: OutgoingHttpHeaders }> {
     try {
       const credential = await this.credentials.current();

@@ -36,7 +36,7 @@ export function variables(maxItems: number): JsonObject {
   return list(record({ name, value: text() }, { required: ['name'] }), { maxItems });
 }
 
-/** The fields that a Symphony hands to its Compositions as they are. */
+/** The fields that a Symphony copies unchanged to its Compositions. */
 export const HANDED_ON = {
   serviceAccountName: {
     ...OBJECT_NAME,
@@ -156,7 +156,7 @@ const INPUT_REVISIONS = list(
   }),
 );
 
-/** One writer has no use for a record of who owns each field, and keeping it costs the API server dearly. */
+/** The status is atomic: it has one writer, and tracking the owner of each field is expensive for the API server. */
 const WHOLE = { 'x-kubernetes-map-type': 'atomic' };
 
 const SYNTHESIS = record(

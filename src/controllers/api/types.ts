@@ -1,4 +1,4 @@
-// The API as the controllers read it. The API server has checked each object against its definition.
+// The types of the tideway.dev API. The API server has validated each object against its CRD.
 import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -47,7 +47,7 @@ export type GitSource = {
   helm?: { releaseName?: string; valueFiles?: string[]; values?: JsonObject; set?: string[] };
 };
 
-/** What a Symphony hands to each of its Compositions. */
+/** The fields that a Symphony copies to each of its Compositions. */
 export type SharedSpec = {
   bindings?: Binding[];
   synthesisEnv?: Variable[];
@@ -73,7 +73,7 @@ export type Composition = LiveObject & {
 
 export type InputRevision = {
   key: string;
-  /** Which object it was. */
+  /** The input's type, namespace and name. */
   source: string;
   resourceVersion: string;
   revision?: number;
@@ -105,7 +105,7 @@ export type Synthesis = {
   inputRevisions?: InputRevision[];
   attempts: number;
   deferred?: boolean;
-  /** The Synthesizer's rollout waits for it to be ready. */
+  /** Set if the Synthesizer's rollout waits for this synthesis to be ready. */
   inBatch?: boolean;
   initialized: string;
   synthesized?: string;
@@ -113,7 +113,7 @@ export type Synthesis = {
   ready?: string;
   canceled?: string;
   results?: Result[];
-  /** In the ledger. */
+  /** The number of the ledger revision that holds the output. */
   revision?: number;
   checksum?: string;
   resourceSlices?: { name: string }[];

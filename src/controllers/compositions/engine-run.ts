@@ -23,25 +23,28 @@ import type { Actor } from '../context/tenant-clients.ts';
 const MOST_WAITS_NAMED = 5;
 
 export interface Hooks {
-  /** The revision is in the ledger, and no object has been touched. */
+  /** Called when the revision is in the ledger and no object has been written yet. */
   readonly onRecorded?: (recorded: Recorded) => void;
-  /** The run has begun to wait for something. */
+  /** Called when the run starts to wait for an object. */
   readonly onWaiting?: () => void;
 }
 
 export interface Ending extends Outcome {
-  /** It got past a refused write, which is still to be made. */
+  /** The run continued past a refused write, which must be retried. */
   readonly hasFailedOpen: boolean;
 }
 
-/** One run of the engine for a Composition: as whom it acts, and what the track and the drift watches learn from it. */
+/**
+ * One apply or delete for a Composition. It gives the engine its clients, and passes the results on to the status and
+ * the drift detector.
+ */
 export class Session {
   readonly site: Site;
   readonly #context: Context;
   readonly #track: Track;
   readonly #actor: Actor;
   readonly #signal: AbortSignal;
-  /** The objects that this run has found or made as declared, by key and as they were at that moment. */
+  /** The objects that this run has applied or found unchanged, by key, as they were at that moment. */
   readonly #settled = new Map<string, LiveObject>();
   #view: View | undefined;
   #cancelReport: (() => void) | undefined;
@@ -51,8 +54,8 @@ export class Session {
 
   constructor(context: Context, track: Track, actor: Actor, signal: AbortSignal) {
     const { cluster, clock } = context.runtime;
-    // A first install looks for objects that are nearly never there. If one is, its creation meets a conflict.
-    // Nothing would tell a Patch that it had missed its target.
+    // A first install skips the GET of objects that the informers have not seen. If one exists, its creation conflicts.
+    // A Patch meets no such conflict, so a stack with one always reads.
     const hasPatch = track.output?.desired.entries.some(({ object }) => isPatch(object));
     this.#isLookingAhead = !isSealed(context, track) && !hasPatch && !track.output?.fromCluster?.predecessor;
     const skipping = (real: Cluster, isFree: (address: Address) => boolean): Cluster => ({
@@ -125,7 +128,7 @@ export class Session {
     }
     const view = this.#view;
     if (!view || this.#isOver) return;
-    // A report costs time in proportion to the stack, so the events of a large one are gathered for longer.
+    // A report takes time in proportion to the stack, so a large stack reports less often.
     const pause = Math.min(200 + view.states.length, 2000);
     this.#cancelReport ??= runtime.clock.after(pause, () => {
       this.#cancelReport = undefined;
@@ -136,7 +139,7 @@ export class Session {
     });
   }
 
-  /** Watch events overwrite `found` from now on, also with what a rival writes. */
+  /** Saves the object as applied, before watch events replace it with what another manager writes. */
   #noteSettled(object: KubeObject): void {
     const { found } = this.#view!.prepared;
     const live = found.get(subjectOf(object).key);
@@ -160,7 +163,9 @@ export class Session {
     }
   }
 
-  /** While a run waits for one object, the others are repaired all the same. */
+  /**
+   * Starts drift detection for the objects applied so far, so that they are repaired while the run waits for others.
+   */
   async #watchSettled({ prepared, states }: View, isOver: boolean): Promise<void> {
     const { drift } = this.#context;
     const track = this.#track;
@@ -170,7 +175,7 @@ export class Session {
       const live = this.#settled.get(object.key);
       if (!live || tombstone) continue;
       const applied = { live, fingerprint: states[index]!.fingerprint };
-      // These are never made again within a revision.
+      // Hooks and Jobs are never recreated within a revision.
       if (isHook(object) || object.type === 'Job.batch') continue;
       if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(track, object)))) continue;
       const address = await requests.addressOf(object, 'own');
@@ -179,10 +184,10 @@ export class Session {
     }
   }
 
-  /** An object that the account may not even read, and that was never written, must not hold up its own removal. */
+  /** Treats objects that no run could write as absent, so that a forbidden GET does not block their removal. */
   #passOverUnwritten({ ledger, found, revision, operation }: Prepared): void {
     const { unwritten } = this.#track;
-    // Only a run that ended in good order has recorded all that it wrote.
+    // Only a run that finished has recorded everything that it wrote.
     if (ledger && !ledger.head.deleting && ledger.head.revisions.at(-1)!.outcome !== 'started') {
       ledger.revision.entries.forEach(({ object, existed }, index) => {
         if (!existed && !ledger.states[index]!.reconciled && !found.has(object.key)) unwritten.add(object.key);

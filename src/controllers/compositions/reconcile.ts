@@ -1,4 +1,4 @@
-// Looks at one Composition, starts what is due, and writes its status. It waits for nothing.
+// Reconciles one Composition: starts the work that is due and writes the status. Slow work runs in other queues.
 import { editMetadata, withFinalizer, writeStatus } from '../../controller-runtime/object-writes.ts';
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { isDeleting, type Composition, type Status, type Synthesizer, type Trigger } from '../api/types.ts';
@@ -10,7 +10,7 @@ import { beginSynthesis } from './synthesis-lifecycle.ts';
 import { retryTime, triggerOf } from './synthesis-triggers.ts';
 import { DEFERRED_INPUTS } from './synthesizer-rollout.ts';
 
-/** A right to see a dependency can be granted without a change that we would hear of. */
+/** A blocked Composition is requeued this often, since no watch reports a new permission to read its dependency. */
 const LOOK_AGAIN = 15_000;
 /** Changes among the members of a rollout are gathered for this long. */
 const ROLLOUT_PAUSE = 100;
@@ -19,7 +19,7 @@ const PASSING = ['Synthesizing', 'Reconciling', 'NotReady', 'Deleting'];
 export async function decide(context: Context, track: Track): Promise<void> {
   const { composition } = track;
   const findings = isDeleting(composition) ? await considerDeletion(context, track) : await consider(context, track);
-  // A change meanwhile has queued it again.
+  // The Composition changed meanwhile, which has queued it again.
   if (track.composition !== composition) return;
   if (findings?.blockage) context.queues.decisions.addAfter(track.key, LOOK_AGAIN);
   considerRun(context, track);
@@ -38,7 +38,7 @@ export function synthesizersOf({ synthesizers }: Context, { spec }: Composition)
 async function considerDeletion(context: Context, track: Track): Promise<Findings | undefined> {
   const { composition } = track;
   track.dropOrder();
-  // Someone else's finalizer holds it, and it has nothing to take down.
+  // Only someone else's finalizer holds the Composition, so it has no objects to delete.
   if (!composition.metadata.finalizers?.includes(context.part.finalizer)) return void track.stopWork();
   track.inFlight = track.awaits = undefined;
   track.isAdmitted = false;
@@ -52,7 +52,7 @@ async function considerDeletion(context: Context, track: Track): Promise<Finding
   return { blockage };
 }
 
-/** Gives `undefined` while it is too early to say anything. */
+/** Returns `undefined` if the input watches have not synced, or the Composition changed meanwhile. */
 async function consider(context: Context, track: Track): Promise<Findings | undefined> {
   const { runtime, queues, access, part } = context;
   const { composition } = track;
@@ -99,7 +99,10 @@ async function consider(context: Context, track: Track): Promise<Findings | unde
   return { obstacle, inputs, blockage: trigger && !composition.spec.suspend ? ahead : undefined };
 }
 
-/** One that is not ready for reasons of its own would tell a rollout nothing, and may well need the change. */
+/**
+ * Whether the synthesis must wait for a rollout. A Composition that is already unready skips it: it would prove nothing
+ * as a canary, and may need the change.
+ */
 function mustQueue({ latest }: Track, trigger: Trigger): boolean {
   if (trigger === 'SynthesizerChanged') return latest!.ready !== undefined || latest!.inBatch === true;
   return trigger === 'DeferredInputChanged';
@@ -121,7 +124,7 @@ function considerRun({ runtime, queues, drift }: Context, track: Track): void {
   const wait = track.runAt - runtime.clock.now();
   if (track.runAt === Infinity || !(track.isTearingDown || isRecorded)) return;
   if (wait > 0) return queues.decisions.addAfter(track.key, wait);
-  // A run that still waits for its turn will do what is due.
+  // A run that is still waiting for a slot will pick up this work.
   if (track.run && !track.run.signal.aborted && !track.hasRunBegun) return;
   track.run?.abort();
   track.isBusy = true;
@@ -134,7 +137,7 @@ async function publish(context: Context, track: Track, findings: Findings): Prom
   const now = runtime.clock.now();
   const earlier = part.statusOf(composition);
   const own = statusOf(track, findings, earlier, now);
-  // Most runs are soon over, and need no status but their last.
+  // Most runs are short, so only their final status is written.
   if (track.isBusy && PASSING.includes(own.simplified!.status) && !own.simplified!.error) return;
   const status = part.wholeStatus(composition, own);
   if (await writeStatus(runtime, compositions, composition, status)) announce(context, composition, earlier, own);
@@ -143,7 +146,7 @@ async function publish(context: Context, track: Track, findings: Findings): Prom
 function announce({ runtime }: Context, composition: Composition, earlier: Status, own: Status): void {
   const { status, error } = own.simplified!;
   const revision = own.currentSynthesis?.revision;
-  // One that is Ready from its first status on has told all there is to tell, and a fleet is spared a write each.
+  // A Composition whose first status is Ready gets no Event, which saves a write for each one in a large fleet.
   const before = earlier.simplified?.status;
   const isNews = before !== undefined && (status !== before || revision !== earlier.currentSynthesis?.revision);
   if (error && error !== earlier.simplified?.error) {

@@ -1,4 +1,4 @@
-// Runs the engine for Compositions: a new output, the recorded revision again, or the teardown.
+// Schedules the engine's runs for Compositions: applying a new output, reapplying the recorded revision, or deleting.
 import { ApiError } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { Requests } from '../../engine/clients/requests.ts';
@@ -22,13 +22,13 @@ import { LEDGER_LOST } from './status.ts';
 import { cancel, promote } from './synthesis-lifecycle.ts';
 import { tearDown } from './teardown.ts';
 
-/** How long a run keeps its slot, and goes without a status, if it meets nothing to wait for. */
+/** How long a run that waits for no object keeps its slot and delays its status. */
 export const RUN_TURN = 10_000;
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 30_000;
 /** Each retry starts a failed Job or hook again. */
 const LONGEST_TASK_RETRY = 600_000;
-/** Expressions that are too much work will most likely be so again. */
+/** CEL expressions that exceeded their budget will probably do so again. */
 const FIRST_COSTLY_RETRY = 30_000;
 const DEFAULT_INTERVAL = 300_000;
 const LATCHED = ready('it was ready');
@@ -50,7 +50,7 @@ export async function runInTurn(context: Context, track: Track): Promise<void> {
     for (const release of releases) release();
   };
   try {
-    // The wait for a turn may be long, and the status should not wait with it.
+    // The wait for a turn may be long, so the status is written first.
     if (track.isCostly) onSlow();
     const turn = track.isCostly ? await budgets.full(tenant, signal, stop) : undefined;
     if (turn) releases.push(turn.release);
@@ -74,7 +74,7 @@ export async function runInTurn(context: Context, track: Track): Promise<void> {
   }
 }
 
-/** The budget has stopped the run, which starts again with the full one or has failed. `order` is what it was to record. */
+/** Handles a run that exceeded its CEL budget: it restarts with the full budget, or fails if it already had that. */
 function onExhausted(context: Context, track: Track, order: Order | undefined, budget: Budget): void {
   if (!budget.isFull) {
     track.isCostly = true;
@@ -118,7 +118,7 @@ async function carryOut(context: Context, track: Track, run: AbortController, on
   } catch (error) {
     if (run.signal.aborted || (output && !isPromoted)) {
       if (!run.signal.aborted) cancel(context, track, order!, error);
-      // The run that this one displaced goes on.
+      // Resume the run that this one interrupted.
       track.runAt = 0;
     } else {
       track.progress = { ...track.progress, error: faultsIn(error).join('; ') };
@@ -127,7 +127,7 @@ async function carryOut(context: Context, track: Track, run: AbortController, on
   }
 }
 
-/** Applies the track's output if `onPromoted` is given, and otherwise what the ledger holds. */
+/** Applies the new output if `onPromoted` is given, and otherwise the revision in the ledger. */
 async function converge(
   context: Context,
   track: Track,
@@ -145,7 +145,7 @@ async function converge(
   const request = {
     ...requestFor(context, composition, { ...contents, composition: metadataOf(composition) }),
     ...(onPromoted && output!.fromCluster),
-    // An object of ours that lacks the mark has drifted. One that someone has made in its place is still refused.
+    // An object of ours that lost its ownership annotation has drifted. A replacement by someone else is still refused.
     ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
   };
   const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
@@ -155,7 +155,7 @@ async function converge(
   try {
     if (!ledger && isSealed(context, track)) await discardLedger(context, track);
     const outcome = await apply().catch(async (error) => {
-      // A predecessor of the same name left it, or someone else made it.
+      // The ledger belongs to an earlier Composition of the same name, or someone else wrote it.
       if (!(error instanceof BrokenSeal) || !onPromoted) throw error;
       await discardLedger(context, track);
       return apply();
@@ -172,7 +172,7 @@ function reportLoss({ runtime, drift }: Context, track: Track): void {
   drift.forget(track);
 }
 
-/** What was ready and is unchanged stays ready, so that a sick Deployment holds up no repair that comes after it. */
+/** Treats unchanged objects as ready, so that a Deployment which has since failed blocks no repair of later objects. */
 function latching(requests: Requests): (knowledge: Parameters<typeof judgeOf>[1]) => Judge {
   return (knowledge) => {
     const judge = judgeOf(requests, knowledge);
@@ -190,7 +190,7 @@ function hasFailedTask({ failures }: Outcome): boolean {
   return failures.some(({ object, cause }) => !(cause instanceof ApiError) && (isHook(object) || runsAsHook(object)));
 }
 
-/** A Patch's target bears no label that a watch could select, so its `reconcile-interval` is a timer. */
+/** The shortest `reconcile-interval` of the Patches. Their targets have no label to watch by, so they are polled. */
 function patchInterval({ prepared }: Outcome): number {
   const patches = prepared.revision.entries.map(({ object }) => object).filter(isPatch);
   return patches.reduce((shortest, { annotations }) => {

@@ -29,7 +29,7 @@ import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './synthesizer-roll
 const WORKERS = 16;
 const ROLLOUT_WORKERS = 4;
 const [POLL_SLOTS, FETCH_SLOTS] = [16, 32];
-/** Runs that are reading or writing. One that waits for an object gives its slot up. */
+/** The limit on runs that are reading or writing. A run that waits for an object frees its slot. */
 const RUN_SLOTS = 48;
 /** How long work keeps its slot. A Synthesizer's pod takes some seconds to start. */
 const [GIT_TURN, SYNTHESIZER_TURN] = [1000, 15_000];
@@ -40,11 +40,11 @@ const [MOST_REPAIRS, REPAIR_WINDOW, FIGHT_PAUSE] = [30, 10_000, 5000];
 const BLIND_INTERVAL = 60_000;
 
 /**
- * Decisions are quick, and start the slow work in queues of its own: syntheses, polls of git, and runs of the engine.
- * A tenant can make any of those hang, so those queues have no bound. Their work takes `slots`, for a limited time.
+ * Starts the Composition controller. Reconciling is quick, and hands slow work to other queues: syntheses, git polls
+ * and engine runs. A tenant can make any of those hang, so semaphores with a time limit bound them, not the queues.
  */
 export async function startCompositions(runtime: Runtime, settings: CompositionSettings): Promise<void> {
-  // With no selector, since a dependency may belong to another shard.
+  // These watches have no selector, since a dependency may belong to another shard.
   const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS), runtime.watch(SYNTHESIZERS)]);
   const tracks = new Map<string, Track>();
   const byLedger = new Map<string, Track>();
@@ -135,7 +135,7 @@ function keepTrack(
     tracks.set(key, (track = new Track(key, composition, part.statusOf(composition))));
     byLedger.set(labelOf(part.stackOf(composition)), track);
   } else if (!track.isTearingDown && !isDeepStrictEqual(metadataOf(before!), metadataOf(composition))) {
-    // Default annotations and overrides read it.
+    // Default annotations and overrides read the Composition's metadata.
     track.runAt = 0;
   } else if (isNewSpec && track.isTearingDown) track.runAt = 0;
   track.composition = composition;

@@ -4,7 +4,7 @@ import { isDeleting, type Blockage, type InputRevision, type Status, type Synthe
 import type { Track } from '../context/composition-state.ts';
 import { keyOfReference } from '../context/depends-on.ts';
 
-/** What keeps a Composition from being synthesized. */
+/** The reason why a Composition cannot be synthesized yet. */
 export interface Obstacle {
   readonly status: 'MissingSynthesizer' | 'MissingInputs' | 'MismatchedInputs';
   readonly error: string;
@@ -19,7 +19,7 @@ export interface Findings {
 interface Summary {
   readonly status: string;
   readonly error?: string;
-  /** What it waits for, where nothing is wrong. */
+  /** What the Composition waits for, if there is no error. */
   readonly note?: string;
 }
 

@@ -1,4 +1,4 @@
-// The life of one synthesis: begun, made, and then promoted or canceled.
+// The life cycle of a synthesis: it is started and run, and then promoted to the current one or canceled.
 import { randomUUID } from 'node:crypto';
 import { BudgetExhausted } from '../../cel/budget.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
@@ -63,7 +63,7 @@ export function beginSynthesis(context: Context, track: Track, decision: Decisio
       budget.apply(() => inlineOutput(context, order)),
     );
   } catch (error) {
-    // A decision waits for nothing, so expressions that are costly to compile wait in the queue.
+    // Reconciling must not block, so expressions that are costly to compile go to the synthesis queue.
     if (error instanceof BudgetExhausted) context.queues.syntheses.add(track.key);
     else cancel(context, track, order, error);
   }
@@ -81,7 +81,7 @@ export async function carryOutSynthesis(context: Context, track: Track): Promise
   if (track.order === order || track.inFlight === order.record) noteCommit(context, track, order);
 }
 
-/** The running revision stays as it is. */
+/** Records a synthesis as failed. The deployed revision is not affected. */
 export function cancel({ runtime, queues }: Context, track: Track, order: Order, error: unknown): void {
   if (track.order !== order || runtime.signal.aborted) return;
   const results: readonly Result[] =
@@ -93,7 +93,7 @@ export function cancel({ runtime, queues }: Context, track: Track, order: Order,
   queues.decisions.add(track.key);
 }
 
-/** Once the output is in the ledger. */
+/** Makes a synthesis the current one, once its output is in the ledger. */
 export function promote({ runtime }: Context, track: Track, order: Order, output: Output, recorded: Recorded): void {
   const { composition, record } = order;
   const results = output.results.length > 0 ? [...output.results] : undefined;
@@ -112,13 +112,13 @@ export function promote({ runtime }: Context, track: Track, order: Order, output
   if (warning) runtime.events.record(composition, 'Warning', 'SynthesisWarning', warning.message);
 }
 
-/** Looks where a git ref points now. */
+/** Resolves the git ref to its latest commit, and schedules the next poll. */
 export async function poll(context: Context, track: Track): Promise<void> {
   const { composition } = track;
   const { git, suspend } = composition.spec;
   if (!git || suspend || isDeleting(composition)) return;
   const before = track.tip;
-  // A synthesis looks for itself.
+  // A synthesis that is due or running resolves the ref itself.
   if (track.latest?.observedCompositionGeneration === composition.metadata.generation && !track.order) {
     const { signal } = (track.poll = new AbortController());
     const tip = await latestCommit(context, composition, signal).then(

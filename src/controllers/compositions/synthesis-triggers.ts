@@ -21,7 +21,7 @@ export interface Circumstances {
   readonly isRunning: boolean;
   readonly slots: readonly Slot[];
   readonly inputs: readonly InputRevision[];
-  /** Where its git ref points. */
+  /** The commit that the git ref points to. */
   readonly commit?: string;
   readonly isLedgerLost: boolean;
 }
@@ -49,12 +49,12 @@ export function isOf(synthesis: Synthesis, { metadata }: Synthesizer): boolean {
   return synthesis.synthesizerUID === metadata.uid && synthesis.observedSynthesizerGeneration === metadata.generation;
 }
 
-/** One that an earlier leader left unfinished is due at once. */
+/** When to retry a failed synthesis. One that an earlier leader left unfinished is due at once. */
 export function retryTime({ canceled, attempts }: Synthesis): number {
   return canceled ? Date.parse(canceled) + Math.min(FIRST_RETRY * 2 ** (attempts - 1), LONGEST_RETRY) : 0;
 }
 
-/** It has no commit to differ from, and would otherwise be repeated without a pause. */
+/** A failed fetch has no commit to compare with, and would otherwise be retried without backoff. */
 function isFetchFailure({ commit }: Synthesis): boolean {
   return commit === undefined;
 }
@@ -64,7 +64,7 @@ function changedSlots({ slots, inputs, synthesizer }: Circumstances, latest: Syn
     const [before, now] = [latest.inputRevisions ?? [], inputs].map((all) => all.find(({ key }) => key === ref.key));
     const either = now ?? before;
     if (!either || (either.ignoreSideEffects ?? !heeds)) return false;
-    // A ref that a new Synthesizer adds or moves must not carry it past its rollout.
+    // A ref that a new Synthesizer adds or rebinds must not let the Composition skip the rollout.
     if (before ? before.source !== source : !isOf(latest, synthesizer!)) return false;
     if (!before || !now) return true;
     if (before.revision !== undefined && now.revision !== undefined) return now.revision > before.revision;

@@ -1,4 +1,4 @@
-// Lets deferred syntheses through: a Synthesizer's change in batches, and deferred inputs one at a time.
+// Admits deferred syntheses: a Synthesizer's change in batches, and changes of deferred inputs one at a time.
 import { objectKey } from '../../cluster/informer.ts';
 import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
 import { writeStatus } from '../../controller-runtime/object-writes.ts';
@@ -12,7 +12,7 @@ import type { Context } from '../context/context.ts';
 import { firstError } from './status.ts';
 import { isOf } from './synthesis-triggers.ts';
 
-/** In the queue of rollouts, where other keys are the names of Synthesizers. */
+/** The key for deferred inputs in the rollout queue, whose other keys are the names of Synthesizers. */
 export const DEFERRED_INPUTS = '/inputs';
 const DEFAULT_BATCH = '10%';
 
@@ -26,7 +26,7 @@ export function admitDeferredInput(context: Context): void {
   admit(context, waiting.sort((a, b) => compareText(a.latest!.initialized, b.latest!.initialized)).slice(0, 1));
 }
 
-/** All of it is read off the Compositions' records, so a new leader carries on where the last one stopped. */
+/** Admits the next batch. All progress is read from the Compositions' statuses, so a new leader resumes the rollout. */
 export async function rollOut(context: Context, synthesizer: Synthesizer, all: readonly Composition[]): Promise<void> {
   const users = all.flatMap((composition) => context.tracks.get(objectKey(composition)) ?? []);
   const members = users.filter(({ composition, latest }) => {
@@ -39,7 +39,8 @@ export async function rollOut(context: Context, synthesizer: Synthesizer, all: r
   const batch = members.filter((track) => (isUnproven(track) || track.isAdmitted) && !isWaiting(track));
   const updated = members.filter(({ latest }) => isOf(latest!, synthesizer));
 
-  // What an earlier change broke tries the next one first, so that a row of bad changes spreads no further.
+  // Compositions that an earlier change broke get the next one first, so that a series of bad changes spreads no
+  // further.
   const casualties = waiting.filter(isUnproven);
   const times = updated.flatMap(({ latest }) => (latest!.inBatch ? latest!.initialized : []));
   if (casualties.length > 0) admit(context, casualties);
@@ -80,7 +81,7 @@ function batchSize({ spec }: Synthesizer, members: number): number {
   return typeof size === 'number' ? size : Math.ceil((members * parseInt(size)) / 100);
 }
 
-/** Another order for each change, so that the same Compositions do not always go first. */
+/** Shuffles differently for each change, so that the same Compositions do not always go first. */
 function inTurn(tracks: readonly Track[], { metadata }: Synthesizer): Track[] {
   const places = new Map(
     tracks.map((track) => [

@@ -15,7 +15,7 @@ import { Session, type Ending } from './engine-run.ts';
 import { synthesizersOf } from './reconcile.ts';
 import { orderFor } from './synthesis-lifecycle.ts';
 
-/** Takes a deleted Composition's objects down in order, and then lets it go. */
+/** Deletes a deleted Composition's objects in order, and then removes the finalizer. */
 export async function tearDown(
   context: Context,
   track: Track,
@@ -42,7 +42,10 @@ export async function tearDown(
   return undefined;
 }
 
-/** A Symphony's deletion leaves the objects behind. With a foreground deletion, its Compositions go before it can say so. */
+/**
+ * Whether the Composition goes with its Symphony, which orphans its objects. In a foreground deletion it is deleted
+ * before the Symphony can label it, so the owner is read too.
+ */
 export async function leavesObjects({ runtime }: Context, { metadata }: Composition): Promise<boolean> {
   if (metadata.labels?.[SYMPHONY_DELETING] === 'true') return true;
   const owner = metadata.ownerReferences?.find(({ kind }) => kind === SYMPHONIES.kind);
@@ -51,7 +54,7 @@ export async function leavesObjects({ runtime }: Context, { metadata }: Composit
   return symphony?.metadata.uid === owner.uid ? isDeleting(symphony) : metadata.annotations?.[FORCE_DELETE] === 'true';
 }
 
-/** The teardown reads the ledger alone. Gives `false` if there is none to be had. */
+/** Refreshes or rebuilds the ledger, which is all that a deletion reads. Returns `false` if that is impossible. */
 async function bringLedgerUpToDate(context: Context, track: Track, signal: AbortSignal): Promise<boolean> {
   const ledger = await sealedLedger(context, track);
   if (!ledger) return recover(context, track, signal);
@@ -68,7 +71,7 @@ function withLatestMetadata({ head, revision }: Ledger, composition: Composition
   return head.deleting || digestOfDesired(latest) === digestOfDesired(recorded) ? undefined : latest;
 }
 
-/** One more synthesis says what a lost ledger listed. Of that, only what bears the stack's mark is deleted. */
+/** Rebuilds a lost ledger from one more synthesis. Only the objects that the stack owns are then deleted. */
 async function recover(context: Context, track: Track, signal: AbortSignal): Promise<boolean> {
   const [synthesizer] = synthesizersOf(context, track.composition);
   const order = orderFor(context, track, { trigger: 'LedgerLost', isDeferred: false, synthesizer, inputs: [] });

@@ -23,13 +23,13 @@ export function targetNamespaceOf({ metadata, spec }: Composition): string {
   return spec.targetNamespace || metadata.namespace;
 }
 
-/** Emptiness is judged when an output is made, before a resource filter has taken its share. */
+/** Allows an empty stack, because the whole output was checked before the resource filter was applied. */
 export function requestFor({ part }: Context, composition: Composition, desired: Desired): ApplyRequest {
   const { adopt, allowDelete } = composition.spec;
   return { id: part.stackOf(composition), desired, adopt, allowDelete, allowEmpty: true };
 }
 
-/** The cluster that a Composition's objects go to, with its tenant's rights and no others. */
+/** Clients for the cluster that a Composition deploys to, with only its tenant's permissions. */
 export async function tenantSite({ access, runtime }: Context, composition: Composition): Promise<Site> {
   const { cluster } = await access.target(composition);
   return { cluster, clock: runtime.clock, rules: shippedRules(), advise: adviseFields };
@@ -41,7 +41,7 @@ export function releaseOf(composition: Composition): StackId {
   return { namespace: targetNamespaceOf(composition), name };
 }
 
-/** Without the objects of other resource filters, which this one would prune. */
+/** Drops the objects of other resource filters from an imported release, since this filter would prune them. */
 export function shareOf(predecessor: Predecessor, { part }: Context, composition: Composition): Predecessor {
   const metadata = metadataOf(composition);
   return { ...predecessor, entries: predecessor.entries.filter(({ object }) => part.takes(object, metadata)) };

@@ -6,14 +6,14 @@ import { sleep, type Clock } from '../../model/clock.ts';
 import { textAt, type Json } from '../../model/json.ts';
 import type { Track } from './composition-state.ts';
 
-/** About 20 ms. Work that needs more starts again as costly work, with the full budget. */
+/** The default budget, about 20 ms. Work that needs more restarts with the full budget. */
 const ORDINARY_STEPS = 100_000;
 const STEPS_PER_OBJECT = 2000;
-/** A run may wait for days, and judges readiness at each change. */
+/** The budget refills, since a run may wait for days and evaluates readiness at each change. */
 const STEPS_REGAINED_PER_MS = 100;
-/** For work that the steps underrate. It is several times what the full budget takes. */
+/** A time limit for work that the step count underrates. It is several times what the full budget takes. */
 const LONGEST_EVALUATION = 3000;
-/** After costly work, no other begins for a time that is several times as long as its steps took. */
+/** After costly work, other costly work pauses for several times as long as those steps took. */
 const STEPS_PER_MS_OF_PAUSE = 1500;
 const [LONGEST_COURTESY, COURTESY_POLL] = [2000, 50];
 const LONGEST_TURN = 2000;
@@ -35,7 +35,7 @@ interface BudgetHooks {
 
 /** The steps that one run, or one check of an output, may still take. */
 export class Budget implements SharedBudget {
-  /** Set once it is used up. */
+  /** Set once the budget is used up. */
   exhaustion: BudgetExhausted | undefined;
   readonly isFull: boolean;
   readonly #clock: Clock;
@@ -59,7 +59,7 @@ export class Budget implements SharedBudget {
     this.#left += objects * STEPS_PER_OBJECT;
   }
 
-  /** Charges it with every expression that `work` compiles or evaluates, now or later. */
+  /** Charges the budget for every expression that `work` compiles or evaluates, also asynchronously. */
   apply<T>(work: () => T): T {
     return budgets.run(this, work);
   }

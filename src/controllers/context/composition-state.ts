@@ -3,13 +3,13 @@ import { textAt } from '../../model/json.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { Composition, Counts, Result, Status, Synthesis, Synthesizer, Trigger, Wait } from '../api/types.ts';
 
-/** All that one synthesis reads, as it was when the synthesis was decided on. */
+/** The inputs of one synthesis, as they were when it was requested. */
 export interface Order {
   readonly composition: Composition;
   readonly synthesizer?: Synthesizer;
   readonly record: Synthesis;
   readonly stop: AbortController;
-  /** What it is doing, once that has taken unusually long. */
+  /** Describes the current step, once that has taken unusually long. */
   slowStep?: string;
 }
 
@@ -20,14 +20,14 @@ export interface Output {
   readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets'>;
 }
 
-/** How the latest run stands. */
+/** The progress of the latest run. */
 export interface Progress {
   readonly counts?: Counts;
   readonly waitingFor?: Wait[];
   readonly error?: string;
 }
 
-/** What the controller knows of one Composition. A new leader starts from the status, and works the rest out again. */
+/** The controller's in-memory state for one Composition. A new leader rebuilds it from the status. */
 export class Track {
   readonly key: string;
   composition: Composition;
@@ -36,35 +36,35 @@ export class Track {
   previous: Synthesis | undefined;
   progress: Progress;
 
-  /** The synthesis under way, from the decision until its output is in the ledger or has been refused. */
+  /** The running synthesis, until its output is in the ledger or has been refused. */
   order: Order | undefined;
   output: Output | undefined;
-  /** The deferred synthesis that it waits to be let through for, and whether it has been. */
+  /** The trigger of a deferred synthesis that waits for admission, and whether it has been admitted. */
   awaits: Trigger | undefined;
   isAdmitted = false;
-  /** What its git ref was last seen to be, or why that could not be seen. */
+  /** The commit that the git ref last resolved to, or the error. */
   tip: { commit?: string; error?: string } = {};
-  /** Stops the look at its git ref that is under way. */
+  /** Aborts the running poll of the git ref. */
   poll: AbortController | undefined;
   pollFailures = 0;
 
   /** Stops the run under way. */
   run: AbortController | undefined;
-  /** The run under way has had its turn, and has taken what was due then. */
+  /** The current run has got its slot and picked up the work that was due then. */
   hasRunBegun = false;
-  /** A run is about to start, or has met nothing to wait for. A status is then about to be out of date. */
+  /** A run is about to start or has not had to wait yet, so a status written now would soon be stale. */
   isBusy = false;
-  /** Its expressions need the full budget, so its runs wait for a turn. */
+  /** The CEL expressions need the full budget, so runs wait for a turn. */
   isCostly = false;
   /** When the recorded revision must next be applied. */
   runAt = 0;
   failures = 0;
-  /** When it was lately repaired. */
+  /** The times of the latest drift repairs. */
   repairs: number[] = [];
   isLedgerLost = false;
   /** The keys of objects that are in the ledger and that no run could write. */
   readonly unwritten = new Set<string>();
-  /** The teardown has begun, and nothing holds it back any more. */
+  /** Deletion has begun, and dependents no longer block it. */
   isTearingDown = false;
 
   constructor(key: string, composition: Composition, status: Status) {

@@ -13,24 +13,24 @@ import type { Access } from './tenant-clients.ts';
 
 export interface CompositionSettings {
   readonly runner: 'pod' | 'process';
-  /** Its /bin/sleep, which must be statically linked, keeps a synthesizer's pod alive. */
+  /** The image whose /bin/sleep, which must be statically linked, keeps a synthesizer's pod alive. */
   readonly waitImage: string;
   readonly trustNamespace?: readonly string[];
   readonly allowLocalGit?: boolean;
   readonly migration?: Migration;
-  /** These two are as they were typed, so that `manifests` can pass them on. */
+  /** These two flags stay strings, so that `manifests` can pass them on. */
   readonly concurrencyLimit: string;
   readonly rolloutCooldown: string;
 }
 
-/** What every part of the controller works with. */
+/** The caches, queues and services shared by all parts of the Composition controller. */
 export interface Context {
   readonly runtime: Runtime;
   readonly settings: CompositionSettings;
   readonly part: Part;
   readonly compositions: Informer;
   readonly synthesizers: Informer;
-  /** By the key of each Composition of this shard. */
+  /** The state of each Composition in this shard, by namespace/name. */
   readonly tracks: ReadonlyMap<string, Track>;
   readonly access: Access;
   readonly inputs: Inputs;

@@ -14,7 +14,7 @@ export function keyOfReference({ namespace, name }: Required<Reference>): string
   return `${namespace}/${name}`;
 }
 
-/** `dependsOn`, in both directions. It is read from the objects alone, so it holds across a restart. */
+/** Evaluates `dependsOn` in both directions. It reads only the objects, so it holds across a restart. */
 export class Dependencies {
   readonly #compositions: Informer;
   readonly #access: Access;
@@ -27,7 +27,7 @@ export class Dependencies {
     this.dependentsOf = (key) => index(key) as Composition[];
   }
 
-  /** What keeps a Composition from being synthesized. */
+  /** The reason why a Composition cannot be synthesized yet. */
   async ahead(composition: Composition): Promise<Blockage | undefined> {
     const blockedBy: Blockage['blockedBy'] = [];
     for (const reference of dependenciesOf(composition)) {
@@ -41,7 +41,7 @@ export class Dependencies {
     return { blocked: true, reason, blockedBy: circular.map((reference) => ({ ...reference, reason })) };
   }
 
-  /** What keeps a deleted Composition from being taken down. */
+  /** The dependents that must be deleted before this Composition's objects are. */
   async behind(composition: Composition): Promise<Blockage | undefined> {
     const dependents = this.dependentsOf(objectKey(composition));
     const upstream = dependents.length > 0 ? this.#upstreamOf(composition) : new Set();
@@ -65,7 +65,10 @@ export class Dependencies {
     return status?.currentSynthesis?.ready && isFresh && !isDeleting(dependency) ? undefined : 'DependencyNotReady';
   }
 
-  /** Otherwise anyone could learn of a stranger's Composition, and hold up its deletion. */
+  /**
+   * Whether a Composition may read another. Without this check, anyone could probe other tenants and block their
+   * deletions.
+   */
   async #maySee(composition: Composition, { namespace, name }: Required<Reference>): Promise<boolean> {
     if (namespace === composition.metadata.namespace) return true;
     try {

@@ -15,7 +15,7 @@ import type { Actor } from './tenant-clients.ts';
 interface Look {
   readonly version: string;
   readonly isDeleting: boolean;
-  /** Its `FieldOwners` as JSON, which takes far less memory than the objects would. */
+  /** The object's `FieldOwners` as JSON, which takes far less memory than the parsed form. */
   readonly owners: string;
 }
 
@@ -23,13 +23,13 @@ interface Look {
 export interface Applied {
   /** The server's answer to the run's own write, or the object that it found to need none. */
   readonly live: LiveObject;
-  /** As the ledger has it. An object whose updates are disabled has none. */
+  /** The fingerprint in the ledger. An object whose updates are disabled has none. */
   readonly fingerprint: string | undefined;
 }
 
 export interface DriftListener {
   onDrift(track: Track, what: string): void;
-  /** Its account may not watch something. */
+  /** Called when the Composition's account may not watch one of its objects. */
   onBlind(track: Track, why: string): void;
 }
 
@@ -41,11 +41,11 @@ function lookOf(live: LiveObject): Look {
   return { version, isDeleting: deletionTimestamp !== undefined, owners };
 }
 
-/** Tells when an object no longer holds what was applied. */
+/** Reports objects that were changed or deleted since they were applied. */
 export class Drift {
   readonly #feeds: Feeds<Look>;
   readonly #listener: DriftListener;
-  /** What ends the watching, by the object's key. */
+  /** The functions that unsubscribe, by the object's key. */
   readonly #watched = new Map<Track, Map<string, () => void>>();
 
   constructor(runtime: Runtime, listener: DriftListener) {
@@ -57,7 +57,7 @@ export class Drift {
     return this.#watched.get(track)?.has(key) ?? false;
   }
 
-  /** The watches select on no label, so that they can also tell that a name is free. They may be a moment behind. */
+  /** Whether the informers, which may lag, have seen no such object. They use no label selector for this reason. */
   isFree(actor: Actor, { type, namespace, name }: Address): boolean {
     return this.#feeds.lacks(actor, { type, namespace: namespace || undefined }, name);
   }
@@ -66,7 +66,7 @@ export class Drift {
     const { name, namespace, resourceVersion: version, deletionTimestamp } = live.metadata;
     const expected = fingerprint || fingerprintOf(object, live);
     const what = fullNameOf(object);
-    // What these are to be depends on more of the live object than our own fields.
+    // The desired state of these objects also depends on fields that others own, so any change counts.
     const mindsAll = OVERRIDES in object.annotations || object.annotations[REPLACE] === 'true';
     const hasChanged = (seen: Look): boolean => {
       if (isLater(version, seen.version)) return false;

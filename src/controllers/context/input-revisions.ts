@@ -1,4 +1,4 @@
-// What inputs say of themselves, and what follows from it.
+// The revisions that inputs declare in their annotations, and the check that they are in lockstep.
 import { parseInteger } from '../../deployers/contract/annotation-rule.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { ENO_PREFIX } from '../../model/eno/annotations.ts';
@@ -7,7 +7,7 @@ import { IGNORE_SIDE_EFFECTS, type Composition, type InputRevision, type Ref, ty
 
 export type Marks = Omit<InputRevision, 'key' | 'source'>;
 
-/** A ref, and the object that fills it. */
+/** A Synthesizer's ref, and the object that is bound to it. */
 export interface Slot {
   readonly ref: Ref;
   readonly kind: { group: string; version?: string; kind: string };
@@ -41,7 +41,7 @@ export function marksOf({ metadata: { resourceVersion, annotations = {} } }: Liv
   };
 }
 
-/** Why a synthesis cannot do without this input. */
+/** The message for a missing input, or `undefined` if the input is optional. */
 export function absenceOf({ ref, kind, namespace, name }: Slot): string | undefined {
   if (ref.optional) return undefined;
   return `input ${ref.key}: ${name ? `${kind.kind} ${namespace}/${name} was not found` : 'nothing is bound to it'}`;

@@ -10,11 +10,11 @@ const RESOLVE_AGAIN = 5000;
 
 export interface InputState {
   readonly revisions: InputRevision[];
-  /** Why each input that is needed is not to be had. */
+  /** One message for each input that is missing or cannot be read. */
   readonly missing: string[];
 }
 
-/** Follows the objects that each Composition binds, as its own account. */
+/** Watches the objects that each Composition binds as inputs, with that Composition's own permissions. */
 export class Inputs {
   readonly #feeds: Feeds<Marks>;
   readonly #wake: (track: Track, delay: number) => void;
@@ -25,7 +25,7 @@ export class Inputs {
     this.#wake = wake;
   }
 
-  /** Gives `undefined` until every watch has answered. The track is woken then, and at each change. */
+  /** Returns `undefined` until every watch has synced. The Composition is requeued then, and at each change. */
   async of(track: Track, actor: Actor, slots: readonly Slot[]): Promise<InputState | undefined> {
     const earlier = this.#followed.get(track) ?? new Map<string, Subscription<Marks>>();
     const followed = new Map<string, Subscription<Marks>>();
@@ -46,7 +46,7 @@ export class Inputs {
           marks = informer.get(namespace, name);
         }
       } catch (error) {
-        // An optional input that cannot be read may well exist, and going on without it could prune what it stands for.
+        // An unreadable optional input may exist, and a synthesis without it could prune the objects made from it.
         state.missing.push(`input ${ref.key}: ${messageOf(error)}`);
         this.#wake(track, RESOLVE_AGAIN);
         continue;

@@ -1,4 +1,5 @@
-// Whoever may write Secrets can write a ledger. So the Composition names the manifests that it stands behind.
+// The controller stores the ledger's checksum on the Composition and rejects a ledger that differs, since anyone who
+// can write Secrets could forge one.
 import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
 import type { Site } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
@@ -12,7 +13,7 @@ import type { Synthesis } from '../api/types.ts';
 import type { Track } from './composition-state.ts';
 import type { Context } from './context.ts';
 
-/** The checksum of the ledger's manifests, after that of those which they replace. */
+/** The annotation that lists the checksums of the previous and the latest revision, in that order. */
 export const SEAL = 'tideway.dev/ledger-checksum';
 
 export type Recorded = Required<Pick<Synthesis, 'revision' | 'checksum' | 'resourceSlices'>>;
@@ -29,7 +30,7 @@ export function isSealed(context: Context, track: Track): boolean {
   return checksumsOf(context, track).length > 0;
 }
 
-/** `undefined` for a ledger that is missing, damaged or not the controller's. */
+/** Reads the ledger. Returns `undefined` if it is missing, damaged or fails the checksum. */
 export async function sealedLedger(context: Context, track: Track): Promise<Ledger | undefined> {
   try {
     const id = context.part.stackOf(track.composition);
@@ -42,7 +43,10 @@ export async function sealedLedger(context: Context, track: Track): Promise<Ledg
   }
 }
 
-/** Before a run's first write: checks what it has read, and claims what it will record. */
+/**
+ * Runs before a run's first write: verifies the ledger that was read, and annotates the Composition with the new
+ * checksum.
+ */
 export async function seal(context: Context, track: Track, prepared: Prepared): Promise<Recorded> {
   const { id, ledger, revision } = prepared;
   // A ledger with no version was imported from the stack's predecessor by this very run.
@@ -67,7 +71,7 @@ export async function seal(context: Context, track: Track, prepared: Prepared): 
   return { revision: record.number, checksum: record.checksum, resourceSlices };
 }
 
-/** Removes the ledger, and nothing that it lists. */
+/** Deletes the ledger's Secrets, and leaves the objects that it lists. */
 export async function discardLedger(context: Context, { composition }: Track): Promise<void> {
   const shelf = new Shelf(ledgerRequests(context), context.part.stackOf(composition));
   await shelf.remove('head');

@@ -31,7 +31,7 @@ export class Part {
     return this.own(FINALIZER);
   }
 
-  /** A name that no other filter uses. */
+  /** Adds this filter's suffix to a name, so that no other filter uses it. */
   own(name: string): string {
     return this.#name ? `${name}.${this.#name}` : name;
   }
@@ -45,7 +45,7 @@ export class Part {
     const metadata = { ...composition };
     const result = compile(this.#filter, FILTER_VARIABLES).evaluate({ self: object.body, composition: { metadata } });
     if ('value' in result && typeof result.value === 'boolean') return result.value;
-    // Taking that for "no" would prune the object.
+    // Treating an error as false would prune the object.
     const why = 'error' in result ? result.error : 'it gives no boolean';
     throw new InputError(`The controller's --resource-filter fails on ${fullNameOf(object)}: ${why}`);
   }
@@ -54,7 +54,7 @@ export class Part {
     return (this.#name ? status?.shards?.[this.#name] : status) ?? {};
   }
 
-  /** The whole status, with ours in it. Of several filters, the one that is furthest behind speaks for all. */
+  /** Merges this filter's status into the whole status. The top level shows the first filter that is not ready. */
   wholeStatus({ metadata, status }: Composition, own: Status): NonNullable<Composition['status']> {
     if (!this.#name) return own;
     const claims = (name: string): boolean => metadata.finalizers?.includes(`${FINALIZER}.${name}`) ?? false;

@@ -11,7 +11,7 @@ import type { Composition } from '../api/types.ts';
 
 const ACCOUNTS = knownType('v1', 'ServiceAccount');
 
-/** A cluster, as someone. Those with the same `id` may share a watch. */
+/** A client that acts as one user. Clients with the same `id` may share a watch. */
 export interface Actor {
   readonly id: string;
   readonly cluster: Cluster;
@@ -33,11 +33,14 @@ export async function kubeconfigOf(cluster: Cluster, { metadata, spec }: Composi
   return bytes.toString();
 }
 
-/** Says as whom each Composition acts. Only its ledger, its status and its pods are the controller's own doing. */
+/**
+ * Provides the clients that act as a Composition's ServiceAccount or kubeconfig. The controller uses its own identity
+ * only for ledgers, statuses and synthesizer pods.
+ */
 export class Access {
   readonly #runtime: Runtime;
   readonly #trusted: readonly string[];
-  /** By the digest of a kubeconfig. */
+  /** Connections to remote clusters, by the digest of the kubeconfig. */
   readonly #remotes = new Map<string, { cluster: Promise<Cluster>; users: Set<string> }>();
   readonly #remoteOf = new Map<string, string>();
 
@@ -48,7 +51,7 @@ export class Access {
     runtime.signal.addEventListener('abort', () => void runtime.drained().then(closeAll));
   }
 
-  /** In the cluster that the Composition is in. */
+  /** The client for the cluster that the Composition is in. */
   home({ metadata: { namespace }, spec: { serviceAccountName } }: Composition): Actor {
     const { cluster } = this.#runtime;
     if (serviceAccountName === undefined && this.#trusted.includes(namespace)) return { id: '', cluster };
@@ -56,7 +59,7 @@ export class Access {
     return { id, cluster: cluster.as!(id) };
   }
 
-  /** As `home`. A binding can outlive its account, and no Pod could use it then. */
+  /** Like `home`, but throws if the ServiceAccount is missing, since a RoleBinding can outlive its account. */
   async verified(composition: Composition): Promise<Actor> {
     const [{ namespace }, name = 'default'] = [composition.metadata, composition.spec.serviceAccountName];
     if (name !== 'default' && !(await this.#runtime.cluster.get({ type: ACCOUNTS, namespace, name }))) {
@@ -65,7 +68,7 @@ export class Access {
     return this.home(composition);
   }
 
-  /** In the cluster that its objects go to. */
+  /** The client for the cluster that the Composition deploys to. */
   async target(composition: Composition): Promise<Actor> {
     const home = await this.verified(composition);
     const { metadata, spec } = composition;

@@ -17,12 +17,12 @@ import { typeOf, type Manifest } from '../../model/object.ts';
 import { API_VERSION } from '../api/types.ts';
 
 const IN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?)$/;
-/** What Tideway does in any case. */
+/** Sync options that describe what Tideway does anyway. */
 const IMPLIED_OPTIONS = ['ServerSideApply=true', 'PruneLast=true', 'ApplyOutOfSyncOnly=true', 'Validate=true'];
 const UNSUPPORTED = 'it is not supported';
 const REVIEW = 'so the Composition is suspended until you have looked at it';
 
-/** What could not be carried over. Some of it changes what would be applied. */
+/** Collects the fields that cannot be converted. Some of them change what would be applied. */
 class Losses {
   readonly dropped: Conversion['dropped'][number][] = [];
   needsReview = false;
@@ -36,7 +36,7 @@ class Losses {
     this.needsReview = true;
   }
 
-  /** The fields that say something, other than those that have been dealt with. */
+  /** Reports the non-empty fields, other than those that were converted. */
   othersIn(value: Json | undefined, ...known: string[]): string[] {
     return Object.keys(recordAt(value)).filter(
       (field) => !known.includes(field) && saysSomething(valueAt(value, field)),

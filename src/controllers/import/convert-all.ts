@@ -5,7 +5,7 @@ import { nameOf, originOf, type Manifest } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 
 export interface Imported {
-  /** In the order of the input. What no converter knows is passed through. */
+  /** The output, in input order. Objects that no converter knows pass through. */
   readonly objects: readonly JsonObject[];
   readonly converted: number;
   readonly dropped: readonly Problem[];

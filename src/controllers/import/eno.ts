@@ -84,7 +84,7 @@ function metadataOf(manifest: Manifest, dropped: Dropped): JsonObject {
   return { ...metadata, annotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined };
 }
 
-/** A copy with only the fields that the schema has. An export from a server has empty ones, which are let go unsaid. */
+/** Copies the fields that the schema has. Empty unknown fields, which server exports have, are dropped silently. */
 function fitted(value: Json, schema: Json | undefined, path: Path, dropped: Dropped): Json {
   if (Array.isArray(value)) {
     return value.map((item, index) => fitted(item, valueAt(schema, 'items'), [...path, index], dropped));

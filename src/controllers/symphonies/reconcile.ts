@@ -69,7 +69,7 @@ async function keep(context: Context, symphony: Symphony, member: Member, presen
   const { labels = {}, annotations = {} } = present?.metadata ?? {};
   const wanted = {
     metadata: {
-      // With the shard's labels, so that the controller that serves the Symphony serves them too.
+      // The shard's labels make the controller that serves the Symphony serve its Compositions too.
       labels: { ...merged(labels, variation.labels), ...runtime.shard.labels },
       annotations: merged(annotations, variation.annotations),
     },
@@ -94,10 +94,10 @@ async function remove({ runtime, compositions }: Context, composition: Compositi
   if (lingering) compositions.wrote(lingering);
 }
 
-/** The Compositions go, and their objects stay. */
+/** Deletes a deleted Symphony's Compositions, and orphans their objects. */
 async function dissolve(context: Context, symphony: Symphony): Promise<void> {
   const { runtime, symphonies, compositions } = context;
-  // With `--cascade=orphan` the Compositions stay too, once the garbage collector has cut them loose.
+  // With `--cascade=orphan` the Compositions stay too, once the garbage collector has removed their owner references.
   if (symphony.metadata.finalizers?.includes('orphan')) return;
   const { items } = await runtime.cluster.list({ type: COMPOSITIONS, namespace: symphony.metadata.namespace });
   const owned = items.filter(({ metadata }) =>

@@ -9,7 +9,7 @@ const WORKERS = 8;
 /** The changes of a Symphony's Compositions are gathered for this long. */
 const PAUSE = 50;
 
-/** It shares the Composition controller's cache. */
+/** Starts the Symphony controller, which shares the Composition controller's informer. */
 export async function startSymphonies(runtime: Runtime, compositions: Informer): Promise<void> {
   const symphonies = await runtime.watch(SYMPHONIES, runtime.shard.labels);
   const ownersOf = ({ metadata }: LiveObject): { name: string; uid: string }[] =>

@@ -1,4 +1,4 @@
-// The Compositions that a Symphony stands for.
+// Derives the Compositions that a Symphony's variations ask for.
 import type { StringMap } from '../../model/object.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Symphony, Variation } from '../api/symphony-crd.ts';
@@ -8,11 +8,11 @@ export interface Member {
   readonly name: string;
   readonly variation: Variation;
   readonly spec: Composition['spec'];
-  /** Why its Composition is neither made nor changed. */
+  /** Why the variation is invalid. Its Composition is then neither created nor updated. */
   readonly fault?: string;
 }
 
-/** It follows from the Symphony alone, so no lagging cache and no change of leader can make a second one. */
+/** The name is deterministic, so neither a lagging cache nor a change of leader can create a duplicate. */
 function nameOf({ metadata }: Symphony, synthesizer: string): string {
   const suffix = digestOf(`${metadata.name}/${synthesizer}`).slice(0, 8);
   return `${synthesizer.slice(0, 200).replace(/[.-]+$/, '')}-${suffix}`;

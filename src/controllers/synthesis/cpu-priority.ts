@@ -16,7 +16,7 @@ export async function cpuSecondsOf(pid: number): Promise<number> {
   return [...ticks.map((each) => Number(each) / TICKS_PER_SECOND), ...below].reduce((sum, each) => sum + each, 0);
 }
 
-/** For a group whose leader was spawned as `detached`. It does as much as the system allows. */
+/** Lowers the priority of a process group whose leader was spawned as `detached`, as far as the system allows. */
 export function lowerPriorityOf(leader: number): void {
   execFile('renice', ['-n', NICENESS, '-g', String(leader)], () => undefined);
   // Outside a container, Linux shares the CPU between sessions first, and the group is a session of its own.

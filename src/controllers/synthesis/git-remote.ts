@@ -17,7 +17,7 @@ const LARGEST_LISTING = 16 * 2 ** 20;
 const FETCH = ['-c', 'fetch.unpackLimit=1', 'fetch', '--progress', '--no-auto-gc'];
 
 export interface Terms {
-  /** A folder that is this remote's alone. */
+  /** A temporary folder that only this remote uses. */
   readonly scratch: string;
   readonly secret: LiveObject | undefined;
   readonly allowsLocal: boolean;
@@ -43,7 +43,7 @@ export class GitRemote {
     this.#env = environmentOf(terms);
   }
 
-  /** The ref's full name and its commit. A commit has no name. */
+  /** Resolves the ref to its full name and its commit. A ref that is a commit has no name. */
   async locate(): Promise<{ name?: string; commit: string }> {
     const { url, ref } = this.#source;
     if (COMMIT.test(ref) && ref.length >= 40) return { commit: ref };
@@ -68,7 +68,7 @@ export class GitRemote {
     const { name, commit: wanted } = await this.locate();
     await this.#run(store, 'init', '--quiet', '--bare', '--template=');
     await this.#run(store, ...FETCH, '--depth=1', '--', url, name ?? wanted).catch((error) => {
-      // A server gives no commit by a short name, and some give none by its full name.
+      // No server serves a commit by a short hash, and some refuse a full hash too.
       if (name || error instanceof NoAnswer) throw error;
       return this.#run(store, ...FETCH, '--tags', '--', url, '+refs/heads/*:refs/remotes/origin/*');
     });
@@ -87,7 +87,7 @@ export class GitRemote {
   }
 }
 
-/** The keys are those of Flux's Secrets, and of Argo CD's. Nothing secret goes onto a command line. */
+/** The environment for git. The Secret's keys are Flux's and Argo CD's. No credential goes on a command line. */
 function environmentOf({ scratch, secret, allowsLocal }: Terms): NodeJS.ProcessEnv {
   const valueOf = (...keys: string[]): string | undefined =>
     keys.map((key) => bytesIn(secret, key)?.toString()).find(Boolean);

@@ -18,7 +18,7 @@ import { slotFor, within } from './run-limits.ts';
 
 const LONGEST_RENDER = '10m';
 
-/** Fetches the commit that a Composition's ref points at, and has it rendered. The order's `stop` ends both. */
+/** Fetches and renders the commit that a Composition's ref points to. The request's `stop` aborts both. */
 export async function gitOutput(context: Context, order: Order): Promise<Output> {
   const { composition, record, stop } = order;
   const endFetch = await context.slots.fetches.take(slotFor(context, order, 'it waits for the git remote'));

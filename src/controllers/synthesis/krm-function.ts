@@ -25,7 +25,7 @@ const ListSchema = v.object({
   ),
 });
 
-/** A synthesis that failed, with all that it had to say. */
+/** A failed synthesis, with the results that it reported. */
 export class SynthesisError extends Error {
   readonly results: readonly Result[];
 
@@ -48,7 +48,7 @@ export function inputList(inputs: ReadonlyMap<string, LiveObject>, optionalRefs:
   return Buffer.from(`${toJsonText({ ...LIST, items: items.length > 0 ? items : null, functionConfig })}\n`);
 }
 
-/** No message quotes the output, which may hold Secrets. Errors come first among the results. */
+/** Parses a ResourceList, with error results sorted first. No message quotes the output, which may hold Secrets. */
 export function parseOutput(stdout: Buffer): { items: Json[]; results: Result[] } {
   const text = new TextDecoder().decode(stdout);
   if (text.trim() === '') throw new SynthesisError('it wrote nothing to standard output');
@@ -75,7 +75,7 @@ export function parseOutput(stdout: Buffer): { items: Json[]; results: Result[] 
   };
 }
 
-/** Results as a status may hold them: masked, and then cut to size. */
+/** Masks Secret values in results, and then truncates them for a status. */
 export function presentable(results: readonly Result[], mask: (text: string) => string): Result[] {
   const clean = (text: string, longest: number): string => mask(text).slice(0, longest);
   return results.map(({ message, severity, tags }) => ({

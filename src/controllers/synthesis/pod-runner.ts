@@ -13,12 +13,12 @@ import { SynthesisError } from './krm-function.ts';
 import { outputOf, within, type Job } from './run-limits.ts';
 
 const PODS = knownType('v1', 'Pod');
-/** Its value is the synthesis's UUID. */
+/** The pod label whose value is the synthesis's UUID. */
 const SYNTHESIS = 'tideway.dev/synthesis';
 const CONTAINER = 'synthesizer';
 const TOOLS = '/.tideway';
 const NOBODY = 65532;
-/** Waiting for the timeout would change nothing. */
+/** A pod that waits for one of these reasons fails at once, since waiting for the timeout would change nothing. */
 const HOPELESS = /^(InvalidImageName|ErrImageNeverPull|ImagePullBackOff|CreateContainerConfigError)$/;
 
 /**
@@ -83,7 +83,7 @@ function hasStarted(pod: LiveObject | undefined, onTrouble: (text: string) => vo
   return undefined;
 }
 
-/** It meets the `restricted` Pod Security Standard. */
+/** The pod meets the `restricted` Pod Security Standard. */
 function podOf({ settings, part }: Context, job: Job, { namespace, name }: Address): JsonObject {
   const { apiVersion, kind, metadata: owner } = job.composition;
   const { image, podTimeout, podOverrides: { labels, annotations, resources, affinity } = {} } = job.synthesizer.spec;

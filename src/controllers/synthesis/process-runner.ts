@@ -8,7 +8,7 @@ import { outputOf, type Job } from './run-limits.ts';
 export function runAsProcess(job: Job, clock: Clock): Promise<Buffer> {
   return outputOf(job, clock, ({ argv: [program, ...args], input, onOutput, signal }) => {
     return new Promise<Exit>((resolve) => {
-      // A group of its own, so that what it starts is stopped with it.
+      // The command leads its own process group, so that its children are killed with it.
       const child = spawn(program!, args, { env: { PATH: process.env.PATH, ...job.environment }, detached: true });
       const stop = (): void => {
         resolve({ failure: 'it was stopped' });

@@ -18,7 +18,7 @@ import type { RenderJob } from './render-messages.ts';
 import type { RenderReads } from './render-process.ts';
 import { desiredOf } from './validate-output.ts';
 
-/** No commit can hold a file there. */
+/** Inline Helm values are written under .git, where no commit can have a file. */
 const INLINE_VALUES = '.git/spec.git.helm.values';
 const MOST_RESULTS = 20;
 

@@ -1,4 +1,4 @@
-// What the controller and a render process say to each other.
+// The messages between the controller and a render process.
 import { ApiError, type Cluster } from '../../cluster/port.ts';
 import { InputError, messageOf, type Problem } from '../../model/problem.ts';
 import type { Composition } from '../api/types.ts';
@@ -14,7 +14,7 @@ export interface RenderJob {
   readonly resourceFilter: string | undefined;
 }
 
-/** The parts of an error that its readers look at. */
+/** An error, reduced to the fields that callers read. */
 export interface SentError {
   readonly message: string;
   readonly problems?: readonly Problem[];

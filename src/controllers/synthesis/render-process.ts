@@ -16,9 +16,9 @@ import {
 } from './render-messages.ts';
 
 const HEAP_MIB = 1024;
-/** For each process of the group, Helm and Kustomize included. */
+/** The memory limit for each process of the group, Helm and Kustomize included. */
 const MEMORY_MIB = 2048;
-/** A render that has used more gives way to the controller and to shorter renders. */
+/** A render that has used more CPU time gets a lower priority than the controller and shorter renders. */
 const CPU_SECONDS_AT_FULL_PRIORITY = 3;
 const CPU_POLL = 1000;
 

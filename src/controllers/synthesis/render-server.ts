@@ -1,4 +1,4 @@
-// The inside of a render process.
+// The code that runs inside a render process.
 import type { Cluster } from '../../cluster/port.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { limitProgramsTo } from '../../load/programs/run-program.ts';
@@ -18,7 +18,7 @@ import {
 } from './render-messages.ts';
 
 const LONGEST_PROGRAM = 60_000;
-/** The same as for a Synthesizer. The controller's own thread has to hash and pack all of it. */
+/** The same limit as for a Synthesizer, since the controller's main thread has to hash and compress the output. */
 const LARGEST_OUTPUT_MIB = 64;
 
 /** Renders the one commit that the controller sends. The controller then kills this process. */

@@ -26,7 +26,7 @@ export interface Job {
 
 export type Execute = (command: Omit<Command, 'container'>) => Promise<Exit>;
 
-/** Aborts the work after a while, or with `signal`, and throws the reason for that. */
+/** Runs work until the timeout or until `signal` aborts, and then throws the reason. */
 export async function within<T>(
   clock: Clock,
   { timeout, complaint, signal }: { timeout: string; complaint: () => string; signal: AbortSignal },
@@ -67,7 +67,7 @@ export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buff
   });
 }
 
-/** Asks for a slot for one step of a synthesis. If the step outlasts its turn, the status says `slowStep`. */
+/** The slot request for one step of a synthesis. If the step outlasts its turn, the status shows `slowStep`. */
 export function slotFor({ queues }: Context, order: Order, slowStep: string): SlotRequest {
   const onSlow = (): void => {
     order.slowStep = slowStep;

@@ -15,7 +15,9 @@ import { runAsProcess } from './process-runner.ts';
 import { slotFor } from './run-limits.ts';
 import { desiredOf, entriesIn } from './validate-output.ts';
 
-/** Turns a Composition's source into what it desires. The order's record learns which inputs or commit were read. */
+/**
+ * Turns a Composition's source into its desired objects, and notes the inputs or the commit in the request's record.
+ */
 export async function synthesize(context: Context, order: Order): Promise<Output> {
   const { composition, synthesizer, stop } = order;
   const { resources, git } = composition.spec;

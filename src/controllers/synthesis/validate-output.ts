@@ -24,7 +24,7 @@ export function entriesIn(items: readonly Json[], list: string, composition: Com
   return manifests.map((manifest) => ({ object: place(manifest, destination, scopes) }));
 }
 
-/** Checks the whole output, and gives this shard's share of it. */
+/** Validates the whole output, and returns the objects that the resource filter selects. */
 export function desiredOf(
   all: readonly Entry[],
   rules: readonly Rule[],
@@ -42,7 +42,9 @@ export function desiredOf(
   return { entries, rules, order: 'declared', composition: metadata };
 }
 
-/** The Namespace that holds a Composition cannot go before it does, so a teardown would wait for itself. */
+/**
+ * Keeps the Composition's own Namespace on deletion: it cannot go before the Composition does, which would deadlock.
+ */
 function keepingHome(entry: Entry, { metadata, spec }: Composition): Entry {
   const { object } = entry;
   if (spec.kubeConfig || object.type !== 'Namespace' || object.name !== metadata.namespace) return entry;

@@ -4,7 +4,7 @@ import { sleep, type Clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Reading } from '../data/page-data.ts';
 
-/** A root cause can change, in a pod or an Event, while nothing that is watched does. */
+/** Reads repeat this often, since a root cause can change in a pod or an Event that is not watched. */
 const LONGEST_REST = 10_000;
 const REST_WHILE_LOST = 1000;
 const SHORTEST_REST = 150;
@@ -14,7 +14,9 @@ export interface Watched {
   readonly collection: Collection;
 }
 
-/** One look at the cluster, and what would show that it is out of date. With no value, the thing is not there. */
+/**
+ * The result of one read, and the collections whose changes make it stale. It has no value if the subject is absent.
+ */
 export interface Look<T> {
   readonly value: T | undefined;
   readonly absence?: string;
@@ -23,7 +25,7 @@ export interface Look<T> {
 
 type Listener = (json: string) => void;
 
-/** Keeps one reading fresh for all who listen, and asks nothing of the cluster while nobody does. */
+/** Repeats a read for its listeners whenever it may be stale. It sends no requests while nobody listens. */
 export class Feed<T> {
   readonly #look: () => Promise<Look<T>>;
   readonly #clock: Clock;
@@ -40,7 +42,7 @@ export class Feed<T> {
     return this.#listeners.size === 0;
   }
 
-  /** Returns what ends the listening. */
+  /** Returns a function that removes the listener. */
   listen(listener: Listener): () => void {
     this.#listeners.add(listener);
     if (this.#latest) listener(this.#latest);
@@ -97,7 +99,7 @@ class Watches {
     this.#onStale = onStale;
   }
 
-  /** Opens those that are new, and closes those that are not named. */
+  /** Opens the watches that are new, and closes those that are no longer listed. */
   keep(watched: readonly Watched[]): void {
     const wanted = new Map(watched.map((one) => [this.#keyOf(one), one]));
     for (const [key, stop] of this.#open) {
