@@ -1,7 +1,8 @@
 import { check } from '../check/check.ts';
 import { reviewOf, type Checked, type Review } from '../check/review.ts';
+import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
-import { loadInputs, loadInputsAt, type Input, type LoadOptions } from '../load/input.ts';
+import { loadInputs, loadInputsAt, type Input } from '../load/input.ts';
 import type { Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';

@@ -1,8 +1,9 @@
 import { isWritten } from '../deployers/tideway/hook-annotations.ts';
 import { needsOf } from '../engine/prepare/run-graph.ts';
 import { ciphertextProblems } from '../kube/secrets/sops.ts';
+import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
-import { loadInput, type Input, type LoadOptions } from '../load/input.ts';
+import { loadInput, type Input } from '../load/input.ts';
 import { InputError, type Problem } from '../model/problem.ts';
 import { entriesOf } from '../revision/entries-of-stack.ts';
 import type { Entry } from '../revision/entry.ts';

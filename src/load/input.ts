@@ -8,11 +8,10 @@ import type { Stack } from '../model/stack.ts';
 import { withPaths, type Config } from './config/config.ts';
 import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { findConfig } from './config/find-config.ts';
-import { baseOf, type Live, type LoadOptions } from './config/load-options.ts';
+import { baseOf, type LoadOptions } from './config/load-options.ts';
 import { Reading, type Download } from './context/load-context.ts';
-import { findCandidates, type Candidate } from './entry-points/find-candidates.ts';
+import { findCandidates, releasesInHelmfiles, type Candidate } from './entry-points/find-candidates.ts';
 import { groupsOf, type Group } from './entry-points/group-entry-points.ts';
-import { releasesInHelmfiles } from './entry-points/helmfiles.ts';
 import { readEntries, type Entry } from './entry-points/read-entry-points.ts';
 import { siftEntries } from './entry-points/select-entry-points.ts';
 import { kindOfPath, shown, STANDARD_INPUT } from './files/files.ts';
@@ -22,8 +21,6 @@ import { Remarks } from './result/diagnostics.ts';
 import { toStack } from './tree/build-stacks.ts';
 import { allBranches } from './tree/follow-sources.ts';
 import { withinAliasLimit } from './yaml/alias-limit.ts';
-
-export type { Live, LoadOptions };
 
 export interface Input {
   /** The entry point, for headings. */
@@ -46,9 +43,9 @@ interface Common {
 /** Loads all paths as one input. Problems are collected in the result, not thrown. */
 export async function loadInput(options: LoadOptions, download?: Download): Promise<Input> {
   const remarks = new Remarks();
-  const reading = await contextFor(options, remarks, download);
-  const entries = await entriesOf(findCandidates(reading, remarks, false), reading, remarks, false);
-  return toInput({ entries }, options.paths.join(', '), reading, remarks, { argoCdConfig: [] });
+  const context = await contextFor(options, remarks, download);
+  const entries = await entriesOf(findCandidates(context, remarks, false), context, remarks, false);
+  return toInput({ entries }, options.paths.join(', '), context, remarks, { argoCdConfig: [] });
 }
 
 /** Like `loadInput`, with one input for each cluster or overlay. The first carries the messages common to all. */
@@ -65,8 +62,8 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
     throw new InputError('standard input has no git revision; give a file or a folder to compare it with');
   }
   const config = findConfig(options, new Remarks());
-  return withMirror(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, (mirror) => {
-    const inCopy = (path: string): string => mirrored(resolve(base, path), mirror);
+  return withMirror(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, (copy) => {
+    const inCopy = (path: string): string => mirrored(resolve(base, path), copy);
     // Values and mapped folders need not be under version control.
     const inCopyIfThere = (path: string): string => (kindOfPath(inCopy(path)) ? inCopy(path) : path);
     const earlier = {
@@ -77,7 +74,7 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
       rules: options.rules?.map(inCopyIfThere),
     };
     const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
-    return inputsOf(new Reading(earlier, earlierConfig, { mirror }), options, new Remarks());
+    return inputsOf(new Reading(earlier, earlierConfig, { copy }), options, new Remarks());
   });
 }
 
@@ -88,53 +85,53 @@ async function contextFor(options: LoadOptions, remarks: Remarks, download?: Dow
 
 async function entriesOf(
   candidates: readonly Candidate[],
-  reading: Reading,
+  context: Reading,
   remarks: Remarks,
   separately: boolean,
 ): Promise<Entry[]> {
-  const { values = [], set = [] } = reading.options;
+  const { values = [], set = [] } = context.options;
   const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
-  if (values.length + set.length > 0 && !hasChart && !reading.mirror) {
+  if (values.length + set.length > 0 && !hasChart && !context.copy) {
     remarks.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
   }
   return withinAliasLimit(async () =>
-    siftEntries(await readEntries(candidates, reading), reading, remarks, separately),
+    siftEntries(await readEntries(candidates, context), context, remarks, separately),
   );
 }
 
-async function inputsOf(reading: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
-  const candidates = findCandidates(reading, remarks, true);
-  const entries = await entriesOf(candidates, reading, remarks, true);
+async function inputsOf(context: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
+  const candidates = findCandidates(context, remarks, true);
+  const entries = await entriesOf(candidates, context, remarks, true);
   const groups = entries.length > 0 ? groupsOf(entries) : [{ entries }];
   // Argo CD's own configuration is often a separate entry point.
   const argoCdConfig = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
   const common = { argoCdConfig, preinstalled: releasesInHelmfiles(candidates) };
   return groups.map((group: Group, index) => {
-    const label = group.path ? shown(originalOf(group.path, reading.mirror), reading.base) : given.paths.join(', ');
-    return toInput(group, label, reading, index === 0 ? remarks : new Remarks(), common);
+    const label = group.path ? shown(originalOf(group.path, context.copy), context.base) : given.paths.join(', ');
+    return toInput(group, label, context, index === 0 ? remarks : new Remarks(), common);
   });
 }
 
 function manifestsUnder(entries: readonly Entry[]): Manifest[] {
-  const sources = allBranches(entries.flatMap((entry) => entry.branches)).flatMap(({ source }) => source ?? []);
+  const sources = allBranches(entries.flatMap((entry) => entry.nodes)).flatMap(({ source }) => source ?? []);
   return [...entries, ...sources].flatMap(({ manifests }) => manifests);
 }
 
 function toInput(
   { entries }: Group,
   label: string,
-  reading: Reading,
+  context: Reading,
   remarks: Remarks,
   { argoCdConfig, preinstalled }: Common,
 ): Input {
-  const { options, config } = reading;
+  const { options, config } = context;
   const { manifests, remarks: read } = joinContents(entries);
   remarks.add(read);
   const all = manifestsUnder(entries);
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
   const level = { manifests, namespace: options.namespace, deployer: options.as ?? detectDeployer(manifests, isChart) };
-  const branches = entries.flatMap((entry) => entry.branches);
-  const root = toStack(label, level, branches, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
+  const nodes = entries.flatMap((entry) => entry.nodes);
+  const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
   return { label, root: { ...root, preinstalled }, config, settings, remarks, notes };

@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { loadInputs, loadInputsAt, type Input, type LoadOptions } from '../../src/load/input.ts';
+import type { LoadOptions } from '../../src/load/config/load-options.ts';
+import { loadInputs, loadInputsAt, type Input } from '../../src/load/input.ts';
 import { allStacks } from '../../src/model/stack.ts';
 import { application, configMap, echoChart, git, object, optionsFor, repository, URL, write } from './repository.ts';
 

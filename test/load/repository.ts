@@ -4,7 +4,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect } from 'vitest';
-import { loadInput, loadInputs, type LoadOptions } from '../../src/load/input.ts';
+import type { LoadOptions } from '../../src/load/config/load-options.ts';
+import { loadInput, loadInputs } from '../../src/load/input.ts';
 import { allStacks } from '../../src/model/stack.ts';
 
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'tideway-load-')));

@@ -10,8 +10,7 @@ import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/rules/selector.ts'
 import { readText, shown } from '../files/files.ts';
 import type { Remarks } from '../result/diagnostics.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
-import { explainIssue } from './schema-errors.ts';
-import { ConfigSchema, type ConfigFile } from './schema.ts';
+import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 
 /** A `tideway.yaml`, or several merged. */
 export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
@@ -45,7 +44,7 @@ function configIn(document: Document, remarks: Remarks): Config | undefined {
   const result = v.safeParse(ConfigSchema, withoutEmptySections(document));
   if (!result.success) {
     for (const issue of result.issues) {
-      const { path, message } = explainIssue(ConfigSchema, issue);
+      const { path, message } = explainIssue(issue);
       remarks.problems.push(problemAt(at(...path), message));
     }
     return undefined;

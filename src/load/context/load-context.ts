@@ -23,7 +23,8 @@ export type Download = (remote: Remote) => Promise<void>;
 export class Reading {
   readonly options: LoadOptions;
   readonly config: Config;
-  readonly mirror?: Mirror;
+  /** Set when the load reads another revision. */
+  readonly copy?: Mirror;
   /** The folder that relative paths start from. */
   readonly base: string;
   readonly boundary: Boundary;
@@ -34,24 +35,20 @@ export class Reading {
   #paths = new Map<string, string>();
   readonly #results = new Map<string, Promise<unknown>>();
 
-  constructor(
-    options: LoadOptions,
-    config: Config,
-    { mirror, download }: { mirror?: Mirror; download?: Download } = {},
-  ) {
-    this.mirror = mirror;
+  constructor(options: LoadOptions, config: Config, { copy, download }: { copy?: Mirror; download?: Download } = {}) {
+    this.copy = copy;
     this.#download = download;
     this.options = options;
     this.config = config;
     this.base = baseOf(options);
-    this.boundary = new Boundary(options, config, mirror);
+    this.boundary = new Boundary(options, config, copy);
     const named = [...(options.rules ?? []), ...(options.values ?? [])];
     this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
   }
 
   /** Returns a context for the same load that uses no cluster and no network. */
   offline(): Reading {
-    const other = new Reading({ ...this.options, live: undefined }, this.config, { mirror: this.mirror });
+    const other = new Reading({ ...this.options, live: undefined }, this.config, { copy: this.copy });
     [other.#files, other.#paths] = [this.#files, this.#paths];
     return other;
   }
@@ -62,8 +59,8 @@ export class Reading {
   }
 
   show(path: string): string {
-    const { mirror } = this;
-    const name = shown(mirror?.commit ? originalOf(path, mirror) : path, this.base);
+    const { copy } = this;
+    const name = shown(copy?.commit ? originalOf(path, copy) : path, this.base);
     this.#paths.set(name, path);
     return name;
   }

@@ -26,13 +26,13 @@ export class Boundary {
   readonly #mappedOutside: readonly string[];
   readonly #base: string;
 
-  constructor(options: LoadOptions, { repositories = [], charts = [], trusted = [] }: Config, mirror?: Mirror) {
+  constructor(options: LoadOptions, { repositories = [], charts = [], trusted = [] }: Config, copy?: Mirror) {
     this.#base = baseOf(options);
     const root = options.root && resolve(this.#base, options.confined ? '.' : options.root);
-    const copy = mirror && checkoutOf(mirror.original) === mirror.original ? mirror.folder : undefined;
-    this.roots = [root, copy].filter((folder) => folder !== undefined && folder !== '') as string[];
+    const copiedCheckout = copy && checkoutOf(copy.original) === copy.original ? copy.folder : undefined;
+    this.roots = [root, copiedCheckout].filter((folder) => folder !== undefined && folder !== '') as string[];
     this.#trusted = trusted;
-    this.#own = [...trusted, ...this.roots, ...(mirror ? [mirror.folder] : [])].map(realPathOf);
+    this.#own = [...trusted, ...this.roots, ...(copy ? [copy.folder] : [])].map(realPathOf);
     this.#mappedOutside = [...repositories, ...charts]
       .map(({ path }) => realPathOf(path))
       .filter((folder) => !this.#isOwn(folder));

@@ -1,14 +1,14 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { cached } from '../../model/collections.ts';
 import { matchesGlob } from '../../model/glob.ts';
-import { textAt } from '../../model/json.ts';
+import { listAt, textAt } from '../../model/json.ts';
 import type { Reading } from '../context/load-context.ts';
 import { leadsOut } from '../files/confine.ts';
 import { CHART_ARCHIVE, CHART_FILE, KUSTOMIZATION_FILES, kustomizationIn, toolOf } from '../files/detect-renderer.ts';
-import { checkoutOf, filesUnder, kindOfPath, MANIFEST_FILE, readText, STANDARD_INPUT } from '../files/files.ts';
+import { checkoutOf, filesUnder, kindOfPath, MANIFEST_FILE, readText, STANDARD_INPUT, wayTo } from '../files/files.ts';
 import { faultInNamedPath, isEscapingLink } from '../files/symlinks.ts';
 import { Remarks } from '../result/diagnostics.ts';
-import { parseValue } from '../yaml/documents.ts';
+import { parseDocuments, parseValue } from '../yaml/documents.ts';
 
 /** A file, overlay or chart among the user's paths. It is an entry point unless another one refers to it. */
 export interface Candidate {
@@ -21,15 +21,15 @@ export interface Candidate {
 }
 
 /** `everywhere` looks inside a checkout even if its top folder is an overlay. */
-export function findCandidates(reading: Reading, remarks: Remarks, everywhere: boolean): Candidate[] {
-  const { paths, repo, version, confined } = reading.options;
+export function findCandidates(context: Reading, remarks: Remarks, everywhere: boolean): Candidate[] {
+  const { paths, repo, version, confined } = context.options;
   const candidates = new Map<string, Candidate>();
   for (const given of paths) {
-    const path = resolve(reading.base, given);
+    const path = resolve(context.base, given);
     const isRemote = repo !== undefined || given.startsWith('oci://') || (version !== undefined && !kindOfPath(path));
-    const fault = isRemote ? undefined : faultInNamedPath(path, reading.boundary.roots, (link) => reading.show(link));
+    const fault = isRemote ? undefined : faultInNamedPath(path, context.boundary.roots, (link) => context.show(link));
     let found: Candidate[] = [];
-    if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(reading.base, path))) {
+    if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(context.base, path))) {
       remarks.problems.push({ message: `the path ${given} leads out of its repository` });
     } else if (fault) {
       remarks.problems.push({ message: fault });
@@ -38,10 +38,10 @@ export function findCandidates(reading: Reading, remarks: Remarks, everywhere: b
     } else if (kindOfPath(path) === 'folder') {
       const named = toolAt(path);
       const looksInside = !named || (everywhere && named.kind === 'kustomize' && kindOfPath(join(path, '.git')));
-      found = looksInside ? candidatesUnder(path, reading, remarks) : [named];
+      found = looksInside ? candidatesUnder(path, context, remarks) : [named];
     } else if (isToolFile(path) && kindOfPath(path)) {
       found = [toolAt(dirname(path))!];
-    } else if (!reading.isConfig(path)) {
+    } else if (!context.isConfig(path)) {
       found = [{ kind: CHART_ARCHIVE.test(path) ? 'helm' : 'file', path, marker: path }];
     }
     for (const candidate of found) {
@@ -61,15 +61,15 @@ function toolAt(path: string): Candidate | undefined {
   return kind === 'directory' ? undefined : { kind, path, marker: kustomizationIn(path) ?? join(path, CHART_FILE) };
 }
 
-function candidatesUnder(top: string, reading: Reading, remarks: Remarks): Candidate[] {
-  const { ignore = [] } = reading.config;
-  const { confined, lenient } = reading.options;
+function candidatesUnder(top: string, context: Reading, remarks: Remarks): Candidate[] {
+  const { ignore = [] } = context.config;
+  const { confined, lenient } = context.options;
   // A link in a submodule may lead to the checkout around it.
-  const roots = [...reading.boundary.roots, ...[checkoutOf(top) ?? []].flat()];
+  const roots = [...context.boundary.roots, ...[checkoutOf(top) ?? []].flat()];
   const isWanted = (path: string): boolean => {
     if (ignore.some((glob) => matchesGlob(glob, path))) return false;
-    if (!(confined ? leadsOut(reading.base, path) : isEscapingLink(path, roots))) return true;
-    const file = reading.show(path);
+    if (!(confined ? leadsOut(context.base, path) : isEscapingLink(path, roots))) return true;
+    const file = context.show(path);
     if (lenient && !confined) {
       const message = `The link ${file} leads out of its repository, and was not read.`;
       remarks.unread.push({ code: 'source-escapes', message, origin: { file, line: 1 } });
@@ -84,7 +84,7 @@ function candidatesUnder(top: string, reading: Reading, remarks: Remarks): Candi
   const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
   const files = filesUnder(top, { remarks, enter }).filter(
     (file) =>
-      MANIFEST_FILE.test(file) && !reading.isConfig(file) && toolIn(dirname(file))?.marker !== file && isWanted(file),
+      MANIFEST_FILE.test(file) && !context.isConfig(file) && toolIn(dirname(file))?.marker !== file && isWanted(file),
   );
   return [
     ...files.map((path) => ({ kind: 'file', path, marker: path, foundIn: top }) as const),
@@ -97,4 +97,12 @@ export function isPart({ kind, marker, foundIn }: Candidate): boolean {
   if (kind === 'file' || !foundIn) return false;
   const document = parseValue(readText(marker) ?? '');
   return textAt(document, 'kind') === 'Component' || textAt(document, 'type') === 'library';
+}
+
+/** The release names in the helmfiles found. Next to a GitOps tree, these releases bootstrap a new cluster. */
+export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] {
+  return candidates
+    .filter(({ kind, path, foundIn }) => kind === 'file' && foundIn && wayTo(foundIn, path).includes('helmfile'))
+    .flatMap(({ path }) => parseDocuments(readText(path) ?? '', path, new Remarks()))
+    .flatMap(({ value }) => listAt(value, 'releases').flatMap((release) => textAt(release, 'name') ?? []));
 }

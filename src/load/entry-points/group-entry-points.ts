@@ -44,8 +44,8 @@ export function groupsOf(entries: readonly Entry[]): Group[] {
  * such object, if a whole repository was given or if they may belong to an unread source.
  */
 function unrelatedFiles(files: readonly Entry[], top: string): Set<Entry> {
-  const withOwners = files.filter(({ branches }) => branches.length > 0);
-  const hasUnread = allBranches(withOwners.flatMap(({ branches }) => branches)).some(({ unread }) => unread);
+  const withOwners = files.filter(({ nodes }) => nodes.length > 0);
+  const hasUnread = allBranches(withOwners.flatMap(({ nodes }) => nodes)).some(({ unread }) => unread);
   if (withOwners.length === 0 || !(hasUnread || checkoutOf(top) === top)) return new Set();
   const folders = new Set([top, ...withOwners.map(({ path }) => dirname(path))]);
   return new Set(files.filter(({ path }) => !folders.has(dirname(path))));

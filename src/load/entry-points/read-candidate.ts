@@ -11,50 +11,50 @@ import { Broken, Unread } from '../result/errors.ts';
 import { parseManifests } from '../yaml/manifests.ts';
 import type { Candidate } from './find-candidates.ts';
 
-export function readCandidate(candidate: Candidate, reading: Reading): Promise<Content> {
-  return reading.once(['candidate', candidate.path], async () => {
+export function readCandidate(candidate: Candidate, context: Reading): Promise<Content> {
+  return context.once(['candidate', candidate.path], async () => {
     if (candidate.kind === 'file')
-      return candidate.foundIn ? reading.found(candidate.path) : readNamed(candidate.path, reading);
+      return candidate.foundIn ? context.found(candidate.path) : readNamed(candidate.path, context);
     try {
-      return await render(candidate, reading);
+      return await render(candidate, context);
     } catch (error) {
       if (!(error instanceof Unread)) throw error;
-      return withoutManifests([...error.files], remarksOn(candidate, error, reading));
+      return withoutManifests([...error.files], remarksOn(candidate, error, context));
     }
   });
 }
 
-async function readNamed(path: string, reading: Reading): Promise<Content> {
+async function readNamed(path: string, context: Reading): Promise<Content> {
   const remarks = new Remarks();
-  const file = path === STANDARD_INPUT ? path : reading.show(path);
+  const file = path === STANDARD_INPUT ? path : context.show(path);
   const text = path === STANDARD_INPUT ? await readStandardInput(remarks) : readText(path, remarks, file);
   return { manifests: parseManifests(text ?? '', file, remarks), files: [path], remarks };
 }
 
-async function render({ kind, path }: Candidate, reading: Reading): Promise<Content> {
+async function render({ kind, path }: Candidate, context: Reading): Promise<Content> {
   if (kind === 'kustomize') {
     const { renderOverlay } = await import('../render/kustomize/render-overlay.ts');
-    return renderOverlay(folderOf(path, reading), {}, reading);
+    return renderOverlay(folderOf(path, context), {}, context);
   }
   const { renderChart } = await import('../render/helm/render-chart.ts');
-  const { namespace, release, values = [], set, live } = reading.options;
+  const { namespace, release, values = [], set, live } = context.options;
   const name = release ?? releaseNameFrom(basename(path).replace(CHART_ARCHIVE, '').replace(/:.*/, ''));
-  const chart = kind === 'remote' ? await remoteChart(path, reading) : folderOf(path, reading);
-  const files = values.map((file) => ({ path: valuesFile(resolve(reading.base, file), reading) }));
-  return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, reading);
+  const chart = kind === 'remote' ? await remoteChart(path, context) : folderOf(path, context);
+  const files = values.map((file) => ({ path: valuesFile(resolve(context.base, file), context) }));
+  return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, context);
 }
 
-function valuesFile(path: string, reading: Reading): string {
-  const { options, base, boundary } = reading;
+function valuesFile(path: string, context: Reading): string {
+  const { options, base, boundary } = context;
   if (options.confined && !isInside(realPathOf(base), realPathOf(path))) confined(base, path);
-  const fault = faultInNamedPath(path, boundary.roots, (link) => reading.show(link));
+  const fault = faultInNamedPath(path, boundary.roots, (link) => context.show(link));
   if (fault) throw new Broken('source-escapes', fault);
   return path;
 }
 
-async function remoteChart(given: string, reading: Reading): Promise<Folder> {
+async function remoteChart(given: string, context: Reading): Promise<Folder> {
   const { chartNamed } = await import('../remote/chart-reference.ts');
-  return reading.chartFolderOf(await chartNamed(given, reading.options));
+  return context.chartFolderOf(await chartNamed(given, context.options));
 }
 
 /** Outside a checkout nothing says where the repository ends. */
@@ -63,11 +63,11 @@ function folderOf(path: string, { boundary }: Reading): Folder {
   return { path, repository: root ?? checkoutOf(path) ?? parse(path).root };
 }
 
-function remarksOn({ kind, path, marker, foundIn }: Candidate, error: Unread, reading: Reading): Remarks {
+function remarksOn({ kind, path, marker, foundIn }: Candidate, error: Unread, context: Reading): Remarks {
   const remarks = new Remarks();
-  const [name, file] = kind === 'remote' ? [path] : [reading.show(path), reading.show(marker)];
+  const [name, file] = kind === 'remote' ? [path] : [context.show(path), context.show(marker)];
   const message = `${kind === 'kustomize' ? 'overlay' : 'chart'} ${name} was not read: ${error.message}`;
-  if (reading.options.lenient && (foundIn || !(error instanceof Broken))) {
+  if (context.options.lenient && (foundIn || !(error instanceof Broken))) {
     remarks.unread.push({ code: error.code, message: `The ${message}.`, origin: file ? { file, line: 1 } : undefined });
   } else {
     remarks.problems.push({ message: `the ${message}` });

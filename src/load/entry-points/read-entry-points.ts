@@ -16,7 +16,7 @@ const MOST_PASSES = 8;
 
 /** A file, chart or overlay that no source refers to, with the sources loaded under it. */
 export interface Entry extends Candidate, Content {
-  readonly branches: readonly Branch[];
+  readonly nodes: readonly Branch[];
   /** Its own source contains it, as with the Kustomization of a Flux bootstrap. */
   readonly holdsItself: boolean;
   /** It is in the folder of an overlay or a source that does not use it. */
@@ -27,40 +27,40 @@ interface Tree extends Omit<Entry, 'isLeftOut'> {
   readonly claims: ReadonlySet<string>;
 }
 
-export async function readEntries(candidates: readonly Candidate[], reading: Reading): Promise<Entry[]> {
-  let surroundings = new Surroundings([]);
+export async function readEntries(candidates: readonly Candidate[], context: Reading): Promise<Entry[]> {
+  let references = new Surroundings([]);
   for (let pass = 1; ; pass++) {
-    const trees = await unclaimedTrees(candidates, reading, surroundings);
+    const trees = await unclaimedTrees(candidates, context, references);
     const next = new Surroundings(
-      trees.flatMap(({ path, manifests, branches }) =>
+      trees.flatMap(({ path, manifests, nodes }) =>
         [
-          { manifests, namespace: reading.options.namespace },
-          ...allBranches(branches).flatMap(({ source, declares }) => source ?? declares ?? []),
-        ].map((level) => ({ ...level, start: startOf(path, reading) })),
+          { manifests, namespace: context.options.namespace },
+          ...allBranches(nodes).flatMap(({ source, declares }) => source ?? declares ?? []),
+        ].map((level) => ({ ...level, start: startOf(path, context) })),
       ),
     );
-    const isSettled = !surroundings.differsFrom(next);
-    if (!isSettled && pass === MOST_PASSES && reading.options.live && reading.options.follow) {
+    const isSettled = !references.differsFrom(next);
+    if (!isSettled && pass === MOST_PASSES && context.options.live && context.options.follow) {
       throw new InputError(
         `stacks take sources or values from each other in a cycle, or more than ${MOST_PASSES} deep`,
       );
     }
     if (isSettled || pass === MOST_PASSES) return toEntries(trees, candidates);
-    surroundings = next;
+    references = next;
   }
 }
 
 async function unclaimedTrees(
   candidates: readonly Candidate[],
-  reading: Reading,
-  surroundings: Surroundings,
+  context: Reading,
+  references: Surroundings,
 ): Promise<Tree[]> {
   const trees = new Map<string, Tree>();
   const claimed = new Set<string>();
   for (const round of inRounds(candidates)) {
     const open = round.filter(({ marker }) => !claimed.has(marker));
     for (const tree of await Promise.all(
-      open.map((candidate) => readTree(candidate, reading, surroundings, candidates.length > 1)),
+      open.map((candidate) => readTree(candidate, context, references, candidates.length > 1)),
     )) {
       if (claimed.has(tree.marker)) continue;
       for (const file of tree.claims) {
@@ -87,35 +87,35 @@ function inRounds(candidates: readonly Candidate[]): Candidate[][] {
 
 async function readTree(
   candidate: Candidate,
-  reading: Reading,
-  surroundings: Surroundings,
+  context: Reading,
+  references: Surroundings,
   hasOtherCandidates: boolean,
 ): Promise<Tree> {
-  const { namespace, follow } = reading.options;
-  const content = isPart(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, reading);
-  const site = {
-    reading: follow || !reading.options.live ? reading : reading.offline(),
+  const { namespace, follow } = context.options;
+  const content = isPart(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, context);
+  const parent = {
+    context: follow || !context.options.live ? context : context.offline(),
     namespace,
-    surroundings,
-    start: startOf(candidate.path, reading),
+    references,
+    start: startOf(candidate.path, context),
     above: [{ ...content, namespace }],
     repositories: [],
   };
   // Without `follow`, sources are still read, to learn which files are theirs.
-  const all = follow || hasOtherCandidates ? await branchesOf(content.manifests, site) : [];
-  const ownSource = all.find((branch) => filesOf([branch]).has(candidate.marker));
-  const claims = filesOf(follow ? all : all.filter((branch) => branch !== ownSource));
+  const all = follow || hasOtherCandidates ? await branchesOf(content.manifests, parent) : [];
+  const ownSource = all.find((node) => filesOf([node]).has(candidate.marker));
+  const claims = filesOf(follow ? all : all.filter((node) => node !== ownSource));
   for (const file of content.files) claims.add(file);
-  const tree = { ...candidate, ...content, branches: follow ? all : [], claims, holdsItself: false };
+  const tree = { ...candidate, ...content, nodes: follow ? all : [], claims, holdsItself: false };
   const isReadAgain =
     ownSource && allBranches([ownSource]).some(({ source }) => source?.files.includes(candidate.marker));
   return follow && isReadAgain
-    ? { ...tree, manifests: [ownSource.owner], branches: [ownSource], holdsItself: true }
+    ? { ...tree, manifests: [ownSource.owner], nodes: [ownSource], holdsItself: true }
     : tree;
 }
 
-function startOf(path: string, reading: Reading): string {
-  return path === STANDARD_INPUT || path.includes('://') ? reading.base : folderAt(path);
+function startOf(path: string, context: Reading): string {
+  return path === STANDARD_INPUT || path.includes('://') ? context.base : folderAt(path);
 }
 
 function toEntries(trees: readonly Tree[], candidates: readonly Candidate[]): Entry[] {

@@ -12,17 +12,17 @@ import type { Entry } from './read-entry-points.ts';
  */
 export function siftEntries(
   entries: readonly Entry[],
-  reading: Reading,
+  context: Reading,
   remarks: Remarks,
   separately: boolean,
 ): Entry[] {
   // A folder of manifests must be all valid. A repository also holds templates, patches and other tools' files.
   const isRepository =
-    entries.some(({ kind, branches }) => kind !== 'file' || branches.length > 0) ||
+    entries.some(({ kind, nodes }) => kind !== 'file' || nodes.length > 0) ||
     [...new Set(entries.map(({ foundIn }) => foundIn))].some((folder) => folder && kindOfPath(join(folder, '.git')));
   return entries.flatMap((entry) => {
     if (!entry.foundIn) return entry;
-    const file = reading.show(entry.marker);
+    const file = context.show(entry.marker);
     const origin = { file, line: 1 };
     if (entry.isLeftOut && !(separately && (entry.kind !== 'file' || entry.manifests.some(isOwner)))) {
       const message = `${file} lies in the folder of an overlay or a source that does not use it, and was skipped.`;
@@ -30,7 +30,7 @@ export function siftEntries(
       return [];
     }
     const [problem] = entry.remarks.problems;
-    if (problem && entry.kind === 'file' && reading.options.lenient && isRepository) {
+    if (problem && entry.kind === 'file' && context.options.lenient && isRepository) {
       const text = readText(entry.path) ?? '';
       const hasManifestKeys = ['apiVersion', 'kind', 'metadata'].every((key) =>
         new RegExp(`^\\W*${key}"?:`, 'm').test(text),

@@ -14,12 +14,12 @@ export interface Mirror {
 }
 
 /** Maps a path in the copy to the user's own path. */
-export function originalOf(path: string, mirror: Mirror | undefined): string {
-  return mirror && isInside(mirror.folder, path) ? join(mirror.original, relative(mirror.folder, path)) : path;
+export function originalOf(path: string, copy: Mirror | undefined): string {
+  return copy && isInside(copy.folder, path) ? join(copy.original, relative(copy.folder, path)) : path;
 }
 
-export function mirrored(path: string, mirror: Mirror): string {
-  return isInside(mirror.original, path) ? join(mirror.folder, relative(mirror.original, path)) : path;
+export function mirrored(path: string, copy: Mirror): string {
+  return isInside(copy.original, path) ? join(copy.folder, relative(copy.original, path)) : path;
 }
 
 /** Runs `work` with a copy of `paths` at `ref`: a git ref, a folder or a file. */
@@ -27,7 +27,7 @@ export async function withMirror<T>(
   ref: string,
   paths: readonly string[],
   base: string,
-  work: (mirror: Mirror) => Promise<T>,
+  work: (copy: Mirror) => Promise<T>,
 ): Promise<T> {
   const { commitOf, exportCommit } = await import('./commands.ts');
   const original = checkoutOf(commonFolder(paths));
@@ -45,14 +45,14 @@ export async function withMirror<T>(
 }
 
 /** A copy may be of the very path that was given, or of a folder above it, such as the whole repository. */
-function copyAt(copy: string, paths: readonly string[]): Mirror {
-  const isFile = kindOfPath(copy) === 'file';
+function copyAt(given: string, paths: readonly string[]): Mirror {
+  const isFile = kindOfPath(given) === 'file';
   if (isFile && paths.length > 1) throw new InputError('a file can stand for one path only; give a folder');
   const nearest = isFile ? paths[0]! : commonFolder(paths);
   const holdsAll = (original: string): boolean =>
-    paths.every((path) => kindOfPath(mirrored(path, { folder: copy, original })));
-  let folder = copy;
-  let original = basename(copy) === basename(nearest) ? nearest : (upwardsFrom(nearest).findLast(holdsAll) ?? nearest);
+    paths.every((path) => kindOfPath(mirrored(path, { folder: given, original })));
+  let folder = given;
+  let original = basename(given) === basename(nearest) ? nearest : (upwardsFrom(nearest).findLast(holdsAll) ?? nearest);
   while (basename(folder) === basename(original) && folder !== original) {
     [folder, original] = [dirname(folder), dirname(original)];
   }

@@ -14,18 +14,18 @@ export interface Quotable {
 }
 
 /** Masks secret values in a failure of Helm or Kustomize. Other errors are returned unchanged. */
-export function presentableFailure(error: unknown, { files, secrets, redact }: Quotable, reading: Reading): unknown {
+export function presentableFailure(error: unknown, { files, secrets, redact }: Quotable, context: Reading): unknown {
   if (!(error instanceof ProgramFailure)) return error;
-  if (files.some((file) => reading.boundary.isOutside(file)))
+  if (files.some((file) => context.boundary.isOutside(file)))
     return new Broken(error.code, withheld(`${error.program} failed`));
-  const read = reading.options.live?.secrets?.() ?? [];
+  const read = context.options.live?.secrets?.() ?? [];
   const mask = maskerOfValues([...secrets(), ...read.flatMap(secretValuesOf)]);
   return error.masked((stderr) => mask(redact?.(stderr) ?? stderr));
 }
 
 /** Builds the error for a renderer's invalid output. `what` names it, such as `what FILE:LINE renders`. */
-export function invalidOutput(what: string, { message }: Problem, files: readonly string[], reading: Reading): Broken {
-  const isOutside = files.some((file) => reading.boundary.isOutside(file));
+export function invalidOutput(what: string, { message }: Problem, files: readonly string[], context: Reading): Broken {
+  const isOutside = files.some((file) => context.boundary.isOutside(file));
   return renderFailed(isOutside ? withheld(`${what} is not valid`) : `${what} is not valid: ${message}`);
 }
 

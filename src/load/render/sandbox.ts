@@ -20,10 +20,10 @@ const enqueue = pLimit(availableParallelism() + 2);
 export class Bundle {
   readonly #contents = new Map<string, Buffer>();
   readonly #paths = new Map<string, string>();
-  readonly #reading: Reading;
+  readonly #context: Reading;
 
-  constructor(reading: Reading) {
-    this.#reading = reading;
+  constructor(context: Reading) {
+    this.#context = context;
   }
 
   /** The paths of the files that were copied in. */
@@ -41,7 +41,7 @@ export class Bundle {
       this.#paths.set(name, path);
       return this.write(name, readBytes(path));
     } catch (error) {
-      throw new Broken('source-missing', `${this.#reading.show(path)}: ${whyUnreadable(error)}`);
+      throw new Broken('source-missing', `${this.#context.show(path)}: ${whyUnreadable(error)}`);
     }
   }
 
@@ -74,8 +74,8 @@ export class Bundle {
     const { size, mtimeMs } = statSync(program);
     const contents = [...this.#contents].sort(([a], [b]) => compareText(a, b));
     const cacheFile = cachePath('rendered', [JSON.stringify([program, size, mtimeMs, args]), ...contents.flat()]);
-    return this.#reading.once(['render', cacheFile], async () => {
-      const { live, confined: isConfined } = this.#reading.options;
+    return this.#context.once(['render', cacheFile], async () => {
+      const { live, confined: isConfined } = this.#context.options;
       const mayCache = !live && !isConfined;
       if (mayCache && kindOfPath(cacheFile)) return readFileSync(cacheFile, 'utf8');
       const output = await this.unpacked((folder) => runProgram(program, args, { cwd: folder, env }));

@@ -8,10 +8,10 @@ import type { Reading } from '../context/load-context.ts';
  */
 export async function capabilitiesOf(
   cluster: string | undefined,
-  reading: Reading,
+  context: Reading,
   stated?: Json,
 ): Promise<Partial<Capabilities>> {
-  const actual = await reading.options.live?.capabilities?.(cluster);
+  const actual = await context.options.live?.capabilities?.(cluster);
   const apiVersions = textsAt(stated, 'apiVersions');
   return {
     kubeVersion: textAt(stated, 'kubeVersion') || actual?.kubeVersion,

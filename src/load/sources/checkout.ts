@@ -11,12 +11,12 @@ const PINNED = /^([0-9a-f]{7,64}$|v?\d+(\.|$)|refs\/tags\/)|[*^~<>=]/;
 /** Looks up the remotes and revision of the user's git checkout. */
 export class Checkout {
   readonly #gitFolder: string | undefined;
-  readonly #reading: Reading;
+  readonly #context: Reading;
 
-  constructor(folder: string, reading: Reading) {
-    const top = checkoutOf(originalOf(folder, reading.mirror));
+  constructor(folder: string, context: Reading) {
+    const top = checkoutOf(originalOf(folder, context.copy));
     this.#gitFolder = top && join(top, '.git');
-    this.#reading = reading;
+    this.#context = context;
   }
 
   /** The canonical URLs of its remotes. */
@@ -37,7 +37,7 @@ export class Checkout {
     if ((await this.#ask('symbolic-ref', '--short', 'refs/remotes/origin/HEAD')) === `origin/${branch}`) return true;
     const [head, ...named] = await Promise.all(
       ['HEAD', revision, `origin/${branch}`].map((ref) =>
-        this.#reading.once(['commit', gitFolder, ref], () => commitOf(gitFolder, ref)),
+        this.#context.once(['commit', gitFolder, ref], () => commitOf(gitFolder, ref)),
       ),
     );
     return head === undefined ? !PINNED.test(revision) : named.includes(head);
@@ -45,6 +45,6 @@ export class Checkout {
 
   async #ask(...args: string[]): Promise<string | undefined> {
     const gitFolder = this.#gitFolder;
-    return gitFolder && this.#reading.once(['git', gitFolder, args], () => askGit(gitFolder, ...args));
+    return gitFolder && this.#context.once(['git', gitFolder, args], () => askGit(gitFolder, ...args));
   }
 }

@@ -31,9 +31,9 @@ function causeOfSuspension(manifest: Manifest): string | undefined {
 const MOVING_TAGS = ['', 'HEAD', 'latest', 'main', 'master'];
 
 /** Only charts are downloaded from OCI, so on a deploy this throws if local files would replace a pinned artifact. */
-export function refusePinnedArtifact(url: string, revision: string, reading: Reading): void {
-  if (!reading.options.live || MOVING_TAGS.includes(revision)) return;
-  if (mappedFolder({ kind: 'git', url, revision }, reading.config)) return;
+export function refusePinnedArtifact(url: string, revision: string, context: Reading): void {
+  if (!context.options.live || MOVING_TAGS.includes(revision)) return;
+  if (mappedFolder({ kind: 'git', url, revision }, context.config)) return;
   throw new Unread(
     'unsupported-source',
     `its artifact is pinned to ${revision}, and the local files may differ; give its folder under \`repositories\` in tideway.yaml`,

@@ -23,34 +23,34 @@ export interface Address {
 }
 
 /** Finds the repository of a source: as tideway.yaml maps it, among the user's files, or in the cache. */
-export async function locate(address: Address, owner: Manifest, site: Site): Promise<Repository> {
-  const { reading } = site;
+export async function locate(address: Address, owner: Manifest, parent: Site): Promise<Repository> {
+  const { context } = parent;
   const [url, revision] = [canonicalUrl(address.url), address.revision || 'HEAD'];
   const remote = { kind: 'git', url: address.url, revision } as const;
-  const mapped = mappedFolder(remote, reading.config);
+  const mapped = mappedFolder(remote, context.config);
   if (mapped) return { url, revision, path: mapped };
-  const same = url && site.repositories.find((other) => other.url === url && other.revision === revision);
+  const same = url && parent.repositories.find((other) => other.url === url && other.revision === revision);
   if (same && (same.isOwn || kindOfPath(join(same.path, address.path)))) return same;
 
-  const checkout = new Checkout(site.start, reading);
+  const checkout = new Checkout(parent.start, context);
   const urls = await checkout.urls();
   const isOwn = urls.includes(url);
   // A fork or mirror has a different URL from the one in its manifests, so `check` accepts a matching path. A deploy
   // does not: it fetches the other URL, unless --root or tideway.yaml says otherwise.
   const isForeign =
-    reading.options.live !== undefined && urls.length > 0 && !reading.options.root && !address.isArtifact;
-  const isOtherRepository = !isOwn && url !== '' && (isForeign || site.repositories.some((other) => other.isOwn));
+    context.options.live !== undefined && urls.length > 0 && !context.options.root && !address.isArtifact;
+  const isOtherRepository = !isOwn && url !== '' && (isForeign || parent.repositories.some((other) => other.isOwn));
   const isTop = posix.join('/', address.path, '.') === '/';
   const mayBeTop =
-    isOwn || url === '' || (urls.length === 0 && site.repositories.every((other) => [url, ''].includes(other.url)));
+    isOwn || url === '' || (urls.length === 0 && parent.repositories.every((other) => [url, ''].includes(other.url)));
   const path =
-    isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, site);
+    isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, parent);
   if (path && (address.isArtifact || (await checkout.isAt(revision)))) return { url, revision, path, isOwn };
 
   if (url === '' || (isOwn && !path && (await checkout.isAt(revision)))) {
     throw new Unread(
       'source-missing',
-      `its path ${address.path} was not found${(reading.options.advise ?? adviseFlags)({ code: 'root' })}`,
+      `its path ${address.path} was not found${(context.options.advise ?? adviseFlags)({ code: 'root' })}`,
     );
   }
   if (address.isArtifact) {
@@ -60,7 +60,7 @@ export async function locate(address: Address, owner: Manifest, site: Site): Pro
     );
   }
   try {
-    return { url, revision, path: await reading.localPathOf(remote) };
+    return { url, revision, path: await context.localPathOf(remote) };
   } catch (error) {
     if (!path || !(error instanceof Unread)) throw error;
     const pinned = new Unread(
@@ -84,19 +84,19 @@ export function pathIn(repository: Repository, path: string): string {
 }
 
 /** `--root`, or else the nearest folder, from the declaring file upwards, that has the path. */
-function localRoot(path: string, isOwn: boolean, owner: Manifest, { reading, start }: Site): string | undefined {
-  const { root, confined, paths } = reading.options;
+function localRoot(path: string, isOwn: boolean, owner: Manifest, { context, start }: Site): string | undefined {
+  const { root, confined, paths } = context.options;
   const top = checkoutOf(start);
   const hasPath = (folder: string): boolean => kindOfPath(join(folder, path)) !== undefined || leadsUp(path);
-  if (root) return [confined ? reading.base : resolve(root)].find(hasPath);
+  if (root) return [confined ? context.base : resolve(root)].find(hasPath);
   if (isOwn && top && hasPath(top)) return top;
   if (path === '') {
     const given = paths
-      .map((other) => folderAt(resolve(reading.base, other)))
+      .map((other) => folderAt(resolve(context.base, other)))
       .find((folder) => isInside(folder, start));
     return top && given && isInside(given, top) ? top : (given ?? start);
   }
-  const file = reading.pathOf(owner);
+  const file = context.pathOf(owner);
   const isLocal = file !== undefined && !isInside(cacheFolder(), file) && checkoutOf(file) === top;
   const folders = distinct([...(isLocal ? upwardsFrom(dirname(file)) : []), ...upwardsFrom(start)]);
   // Outside a checkout, the search stops before the home folder and the file system's root.

@@ -14,17 +14,17 @@ export interface Choice {
 }
 
 /** The plain manifests of a source's folder. */
-export function readFolder({ path, repository }: Folder, { enters, takes }: Choice, reading: Reading): Content {
-  if (kindOfPath(path) === 'file') return reading.found(path);
+export function readFolder({ path, repository }: Folder, { enters, takes }: Choice, context: Reading): Content {
+  if (kindOfPath(path) === 'file') return context.found(path);
   const remarks = new Remarks();
   // Flux and Argo CD apply hidden files too. `check` skips them, since most are other tools' settings.
-  const skip = reading.options.live && ((name: string): boolean => name === '.git');
+  const skip = context.options.live && ((name: string): boolean => name === '.git');
   const enter = (folder: string): boolean => enters(folder) && Boolean(confined(repository, folder));
   const all = filesUnder(path, { remarks, enter, skip });
-  const files = all.filter((file) => !reading.isConfig(file) && takes(file));
+  const files = all.filter((file) => !context.isConfig(file) && takes(file));
   return joinContents([
     withoutManifests([path], remarks),
-    ...files.map((file) => reading.found(confined(repository, file))),
+    ...files.map((file) => context.found(confined(repository, file))),
   ]);
 }
 

@@ -25,12 +25,12 @@ export interface Repository {
 
 /** The stack that contains an owner, with what is needed to load that owner's source. */
 export interface Site extends Destination {
-  readonly reading: Reading;
+  readonly context: Reading;
   /** The folder of its entry point. */
   readonly start: string;
   /** This stack, then its ancestors. */
   readonly above: readonly Level[];
-  readonly surroundings: Surroundings;
+  readonly references: Surroundings;
   /** The repositories that these stacks were read from, nearest first. */
   readonly repositories: readonly Repository[];
 }
@@ -68,20 +68,20 @@ export class Surroundings {
   }
 
   /** Looks in the parent and its ancestors, then in the nearest entry point, which is likely the same cluster's. */
-  find(reference: Reference, site: Site): Manifest | undefined {
+  find(reference: Reference, parent: Site): Manifest | undefined {
     const { kind, namespace, name } = reference;
-    for (const level of site.above.filter(({ cluster }) => cluster === site.cluster)) {
+    for (const level of parent.above.filter(({ cluster }) => cluster === parent.cluster)) {
       const found = level.manifests.find(
         (manifest) =>
           manifest.name === name && manifest.kind === kind && (manifest.namespace || level.namespace) === namespace,
       );
       if (found) return found;
     }
-    const key = keyIn(site.cluster, reference);
+    const key = keyIn(parent.cluster, reference);
     const known = this.#known.get(key);
     this.#asked.add(key);
     if (!known) return undefined;
-    const nearest = upwardsFrom(site.start).flatMap((folder) => [
+    const nearest = upwardsFrom(parent.start).flatMap((folder) => [
       ...known.filter(({ start }) => start === folder),
       ...known.filter(({ start }) => isInside(folder, start)),
     ]);
@@ -90,8 +90,8 @@ export class Surroundings {
 
   /** Whether `other` would answer any lookup made so far differently, so that another pass is needed. */
   differsFrom(other: Surroundings): boolean {
-    const bodiesIn = (surroundings: Surroundings, key: string): unknown =>
-      surroundings.#known.get(key)?.map(({ manifest }) => manifest.body);
+    const bodiesIn = (references: Surroundings, key: string): unknown =>
+      references.#known.get(key)?.map(({ manifest }) => manifest.body);
     return [...this.#asked].some((key) => !isDeepStrictEqual(bodiesIn(this, key), bodiesIn(other, key)));
   }
 }

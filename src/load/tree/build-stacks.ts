@@ -18,19 +18,19 @@ export interface Placing {
 }
 
 /** Builds the tree of stacks, giving each manifest its identity and collecting each source's messages. */
-export function toStack(name: string, level: Level, branches: readonly Branch[], placing: Placing): Stack {
+export function toStack(name: string, level: Level, nodes: readonly Branch[], placing: Placing): Stack {
   const objects = level.manifests.map((manifest) => place(manifest, level, placing.scopes));
-  const indexes = new Map(branches.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);
-  const children = branches.flatMap((branch) => {
-    const owner = objects[indexes.get(branch.owner)!]!;
-    if (branch.source) {
-      placing.remarks.add(branch.source.remarks);
-      return { ...toStack(owner.name, branch.source, branch.branches, placing), owner };
+  const indexes = new Map(nodes.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);
+  const children = nodes.flatMap((node) => {
+    const owner = objects[indexes.get(node.owner)!]!;
+    if (node.source) {
+      placing.remarks.add(node.source.remarks);
+      return { ...toStack(owner.name, node.source, node.nodes, placing), owner };
     }
     const remarks = new Remarks();
-    const { code, message: why } = branch.unread;
+    const { code, message: why } = node.unread;
     const message = `${nameOf(owner)} was not read: ${why}`;
-    if (branch.unread instanceof Broken && !placing.lenient) remarks.problems.push(problemAt(owner.origin, message));
+    if (node.unread instanceof Broken && !placing.lenient) remarks.problems.push(problemAt(owner.origin, message));
     else remarks.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin });
     placing.remarks.add(remarks);
     return [];

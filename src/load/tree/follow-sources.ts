@@ -11,7 +11,7 @@ const MOST_STACKS = 20_000;
 export type Branch = { readonly owner: Manifest } & (
   | {
       readonly source: Source;
-      readonly branches: readonly Branch[];
+      readonly nodes: readonly Branch[];
       readonly unread?: never;
       readonly declares?: never;
     }
@@ -20,7 +20,7 @@ export type Branch = { readonly owner: Manifest } & (
       /** The Flux objects that an offline load finds under it. Other stacks may refer to them. */
       readonly declares?: readonly Level[];
       readonly source?: never;
-      readonly branches?: never;
+      readonly nodes?: never;
     }
 );
 
@@ -40,40 +40,40 @@ interface Traversal {
 /** Loads the source of each owner among the manifests, recursively. */
 export function branchesOf(
   manifests: readonly Manifest[],
-  site: Site,
+  parent: Site,
   traversal: Traversal = { ancestors: [], count: { stacks: 0 } },
 ): Promise<Branch[]> {
   const owners = manifests.filter(isOwner);
-  const siblings = new Set(owners.map((owner) => keyAt(owner, site)));
-  return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, site), owner, siblings }, site, traversal)));
+  const siblings = new Set(owners.map((owner) => keyAt(owner, parent)));
+  return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, parent), owner, siblings }, parent, traversal)));
 }
 
-async function follow(step: Ancestor, site: Site, { ancestors, count }: Traversal): Promise<Branch> {
+async function follow(step: Ancestor, parent: Site, { ancestors, count }: Traversal): Promise<Branch> {
   const { key, owner } = step;
   try {
     refuseCycle(step, ancestors);
     if (++count.stacks > MOST_STACKS) throw new Broken('source-cycle', `the tree has more than ${MOST_STACKS} stacks`);
     const { readSource } = await import('./read-source.ts');
-    const whole = await readSource(owner, site);
+    const whole = await readSource(owner, parent);
     const isItself = (manifest: Manifest): boolean =>
       manifest === owner || (isOwner(manifest) && keyAt(manifest, whole) === key);
     const source = { ...whole, manifests: whole.manifests.filter((manifest) => !isItself(manifest)) };
     const { namespace, cluster, manifests, repositories = [] } = source;
     const below = {
-      ...site,
+      ...parent,
       namespace,
       cluster,
-      above: [source, ...site.above],
-      repositories: [...repositories, ...site.repositories],
+      above: [source, ...parent.above],
+      repositories: [...repositories, ...parent.repositories],
     };
     const traversal = { ancestors: [...ancestors, step], count };
-    return { owner, source, branches: await branchesOf(manifests, below, traversal) };
+    return { owner, source, nodes: await branchesOf(manifests, below, traversal) };
   } catch (error) {
     if (!(error instanceof Unread)) throw error;
-    const { reading } = site;
-    if (!reading.options.live || error instanceof Broken) return { owner, unread: error };
-    const offline = await reading.once(['offline'], () => Promise.resolve(reading.offline()));
-    return withOfflineFiles(error, await follow(step, { ...site, reading: offline }, { ancestors, count }));
+    const { context } = parent;
+    if (!context.options.live || error instanceof Broken) return { owner, unread: error };
+    const offline = await context.once(['offline'], () => Promise.resolve(context.offline()));
+    return withOfflineFiles(error, await follow(step, { ...parent, context: offline }, { ancestors, count }));
   }
 }
 
@@ -104,11 +104,11 @@ function refuseCycle({ key, owner }: Ancestor, ancestors: readonly Ancestor[]): 
   if (ancestors.length >= DEEPEST_TREE) throw new Broken('source-cycle', `it is nested more than ${DEEPEST_TREE} deep`);
 }
 
-export function allBranches(branches: readonly Branch[]): Branch[] {
-  return branches.flatMap((branch) => [branch, ...allBranches(branch.branches ?? [])]);
+export function allBranches(nodes: readonly Branch[]): Branch[] {
+  return nodes.flatMap((node) => [node, ...allBranches(node.nodes ?? [])]);
 }
 
 /** The files that belong to these sources or their descendants. */
-export function filesOf(branches: readonly Branch[]): Set<string> {
-  return new Set(allBranches(branches).flatMap(({ source, unread }) => [...(source ?? unread).files]));
+export function filesOf(nodes: readonly Branch[]): Set<string> {
+  return new Set(allBranches(nodes).flatMap(({ source, unread }) => [...(source ?? unread).files]));
 }

@@ -8,19 +8,19 @@ import { readHelmRelease } from '../sources/flux/helm-release.ts';
 import { readKustomization } from '../sources/flux/kustomization.ts';
 import type { Site, Source } from '../sources/source.ts';
 
-export async function readSource(owner: Manifest, site: Site): Promise<Source> {
-  if (site.reading.options.live) {
+export async function readSource(owner: Manifest, parent: Site): Promise<Source> {
+  if (parent.context.options.live) {
     refuseSuspended(owner);
     if (encryptedFieldOf(owner)) throw renderFailed('it is encrypted with SOPS; decrypt it first');
   }
   switch (typeOf(owner)) {
     case APPLICATION:
-      return readApplication(owner, site);
+      return readApplication(owner, parent);
     case APPLICATION_SET:
-      return (await import('../sources/application-set/application-set.ts')).readApplicationSet(owner, site);
+      return (await import('../sources/application-set/application-set.ts')).readApplicationSet(owner, parent);
     case KUSTOMIZATION:
-      return readKustomization(owner, site);
+      return readKustomization(owner, parent);
     default:
-      return readHelmRelease(owner, site);
+      return readHelmRelease(owner, parent);
   }
 }

@@ -18,28 +18,28 @@ export interface BundledChart {
 }
 
 /** Copies a chart into a sandbox, with the dependencies that `helm dependency build` would add. */
-export async function bundleChart(bundle: Bundle, at: string, chart: Folder, reading: Reading): Promise<BundledChart> {
+export async function bundleChart(sandbox: Bundle, at: string, chart: Folder, context: Reading): Promise<BundledChart> {
   if (at.split('/charts/').length > DEEPEST_DEPENDENCY) {
-    throw new Broken('source-cycle', `the dependencies of ${reading.show(chart.path)} form a cycle`);
+    throw new Broken('source-cycle', `the dependencies of ${context.show(chart.path)} form a cycle`);
   }
-  if (kindOfPath(chart.path) === 'file') return bundleArchive(bundle, at, chart.path, reading);
-  const confined = (path: string): string => reading.boundary.confined(chart, path);
+  if (kindOfPath(chart.path) === 'file') return copyArchive(sandbox, at, chart.path, context);
+  const confined = (path: string): string => context.boundary.confined(chart, path);
   const isVendored = (folder: string): boolean =>
     dirname(folder) === join(chart.path, 'charts') && kindOfPath(join(folder, CHART_FILE)) !== undefined;
   const vendored: string[] = [];
   const enter = (folder: string): boolean => !(isVendored(confined(folder)) && vendored.push(folder));
   const files = filesUnder(chart.path, { enter, skip: (name) => name === '.git' || name === 'node_modules' });
   for (const file of files.filter((path) => kindOfPath(path))) {
-    bundle.copy(`${at}/${wayTo(chart.path, file)}`, confined(file));
+    sandbox.copy(`${at}/${wayTo(chart.path, file)}`, confined(file));
   }
-  if (!bundle.has(`${at}/${CHART_FILE}`))
-    throw new Broken('source-missing', `${reading.show(chart.path)} has no ${CHART_FILE}`);
+  if (!sandbox.has(`${at}/${CHART_FILE}`))
+    throw new Broken('source-missing', `${context.show(chart.path)} has no ${CHART_FILE}`);
 
-  const read = (name: string): Json | undefined => parseValue(bundle.textOf(name) ?? '');
+  const read = (name: string): Json | undefined => parseValue(sandbox.textOf(name) ?? '');
   const listed = (...names: string[]): Json[] => names.flatMap((name) => listAt(read(`${at}/${name}`), 'dependencies'));
   const subcharts = new Map<string, BundledChart>();
   for (const path of vendored) {
-    const subchart = await bundleChart(bundle, `${at}/${wayTo(chart.path, path)}`, { ...chart, path }, reading);
+    const subchart = await bundleChart(sandbox, `${at}/${wayTo(chart.path, path)}`, { ...chart, path }, context);
     subcharts.set(textAt(read(`${subchart.at}/${CHART_FILE}`), 'name') ?? '', subchart);
   }
   const dependencies = listed(CHART_FILE, 'requirements.yaml');
@@ -56,9 +56,9 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
         dependency,
         textAt(lock ?? dependency, 'version') ?? '',
         chart,
-        reading,
+        context,
       );
-      subcharts.set(name, await bundleChart(bundle, `${at}/charts/${name}`, folder, reading));
+      subcharts.set(name, await bundleChart(sandbox, `${at}/charts/${name}`, folder, context));
     }),
   );
   for (const dependency of dependencies) {
@@ -69,12 +69,12 @@ export async function bundleChart(bundle: Bundle, at: string, chart: Folder, rea
 }
 
 /** A packed chart has no files on disk, so its objects give the archive as their origin. */
-async function bundleArchive(bundle: Bundle, at: string, path: string, reading: Reading): Promise<BundledChart> {
+async function copyArchive(sandbox: Bundle, at: string, path: string, context: Reading): Promise<BundledChart> {
   const { filesInArchive } = await import('./chart-archive.ts');
-  for (const [name, content] of await filesInArchive(path, reading.show(path)))
-    bundle.write(`${at}/${name}`, content, path);
-  if (!bundle.has(`${at}/${CHART_FILE}`))
-    throw new Broken('source-missing', `${reading.show(path)} has no ${CHART_FILE}`);
+  for (const [name, content] of await filesInArchive(path, context.show(path)))
+    sandbox.write(`${at}/${name}`, content, path);
+  if (!sandbox.has(`${at}/${CHART_FILE}`))
+    throw new Broken('source-missing', `${context.show(path)} has no ${CHART_FILE}`);
   return { at, subcharts: new Map() };
 }
 
@@ -83,26 +83,26 @@ async function dependencyFolder(
   dependency: Json,
   version: string,
   chart: Folder,
-  reading: Reading,
+  context: Reading,
 ): Promise<Folder> {
   const url = textAt(dependency, 'repository') ?? '';
   if (url.startsWith('file://')) {
-    return { ...chart, path: reading.boundary.confined(chart, resolve(chart.path, url.slice('file://'.length))) };
+    return { ...chart, path: context.boundary.confined(chart, resolve(chart.path, url.slice('file://'.length))) };
   }
-  if (!url.includes('://') && !reading.config.charts?.some((entry) => entry.name === name)) {
+  if (!url.includes('://') && !context.config.charts?.some((entry) => entry.name === name)) {
     throw new Unread(
       'not-fetched',
       `its dependency ${name} has no repository URL; give its folder under \`charts\` in tideway.yaml`,
     );
   }
-  return reading.chartFolderOf({ kind: 'chart', url, name, version });
+  return context.chartFolderOf({ kind: 'chart', url, name, version });
 }
 
 /** Finds the file that a `# Source:` comment names, or the Chart.yaml that depends on its packed sub-chart. */
-export function templateIn(bundle: Bundle, chart: BundledChart, source: string): string {
+export function templateIn(sandbox: Bundle, chart: BundledChart, source: string): string {
   const steps = source.split('/').slice(1);
   const subchart = steps[0] === 'charts' ? chart.subcharts.get(steps[1] ?? '') : undefined;
-  if (subchart) return templateIn(bundle, subchart, steps.slice(1).join('/'));
+  if (subchart) return templateIn(sandbox, subchart, steps.slice(1).join('/'));
   const name = [chart.at, ...steps].join('/');
-  return bundle.has(name) ? name : `${chart.at}/${CHART_FILE}`;
+  return sandbox.has(name) ? name : `${chart.at}/${CHART_FILE}`;
 }

@@ -21,30 +21,30 @@ import { dropSchemasWithReferences } from './values-schema.ts';
 /** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
 const NOTES = 'templates/NOTES.tideway.yaml';
 
-export function renderChart(release: Release, reading: Reading): Promise<Content> {
-  const bundle = new Bundle(reading);
+export function renderChart(release: Release, context: Reading): Promise<Content> {
+  const sandbox = new Bundle(context);
   const render = async (): Promise<Content> => {
-    const chart = await bundleChart(bundle, 'chart', release.chart, reading);
-    if (release.defaults !== undefined) bundle.write('chart/values.yaml', release.defaults);
-    const skipSchema = !(await dropSchemasWithReferences(bundle)) || release.skipSchema;
-    const flags = flagsOf({ ...release, skipSchema }, bundle, reading);
-    const notes = release.withNotes ? bundle.textOf('chart/templates/NOTES.txt') : undefined;
+    const chart = await bundleChart(sandbox, 'chart', release.chart, context);
+    if (release.defaults !== undefined) sandbox.write('chart/values.yaml', release.defaults);
+    const skipSchema = !(await dropSchemasWithReferences(sandbox)) || release.skipSchema;
+    const flags = flagsOf({ ...release, skipSchema }, sandbox, context);
+    const notes = release.withNotes ? sandbox.textOf('chart/templates/NOTES.txt') : undefined;
     if (notes)
-      bundle.write(
+      sandbox.write(
         `chart/${NOTES}`,
         `notes: {{ tpl (b64dec "${Buffer.from(notes).toString('base64')}") . | b64enc | quote }}`,
       );
     const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
     const rendering = release.live
-      ? renderLive(bundle, args, release.live)
-      : bundle.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
-    const quotable: Quotable = {
-      files: bundle.files,
-      secrets: () => secretsOfRelease(release, bundle, reading),
+      ? renderLive(sandbox, args, release.live)
+      : sandbox.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
+    const input: Quotable = {
+      files: sandbox.files,
+      secrets: () => secretsOfRelease(release, sandbox, context),
       redact: (stderr) => withoutQuotedValues(stderr, release),
     };
     const output = await rendering.catch((error) => {
-      throw presentableFailure(error, quotable, reading);
+      throw presentableFailure(error, input, context);
     });
     const remarks = new Remarks();
     const texts = output.split(/^---\r?\n(?=# Source: )/m);
@@ -53,34 +53,34 @@ export function renderChart(release: Release, reading: Reading): Promise<Content
       .filter((text) => text !== notesDocument)
       .flatMap((text) => {
         const source = /^# Source: (.+)/.exec(text)?.[1] ?? '';
-        const name = templateIn(bundle, chart, source);
-        const file = reading.show(bundle.pathOf(name)!);
+        const name = templateIn(sandbox, chart, source);
+        const file = context.show(sandbox.pathOf(name)!);
         return text
           .split(/^(?=---(?:\s|$))/m)
-          .flatMap((part) => manifestsWithOrigins(part, { source, file, text: bundle.textOf(name)! }, remarks));
+          .flatMap((part) => manifestsWithOrigins(part, { source, file, text: sandbox.textOf(name)! }, remarks));
       });
     const [problem] = remarks.problems;
-    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, bundle.files, reading);
+    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, sandbox.files, context);
     const renderedNotes = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64')
       .toString()
       .trim();
-    return { manifests, files: bundle.files, remarks, notes: renderedNotes || undefined };
+    return { manifests, files: sandbox.files, remarks, notes: renderedNotes || undefined };
   };
-  return reading.once(['helm', release], () => claiming(() => bundle.files, render));
+  return context.once(['helm', release], () => claiming(() => sandbox.files, render));
 }
 
-function flagsOf(release: Release, bundle: Bundle, reading: Reading): string[] {
-  const { config, boundary } = reading;
+function flagsOf(release: Release, sandbox: Bundle, context: Reading): string[] {
+  const { config, boundary } = context;
   const { kubeVersion = config.helm?.kubeVersion, apiVersions = [], set = [], setString = [], setFile = [] } = release;
   const capabilities = [
     ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
     ...[...(config.helm?.apiVersions ?? []), ...apiVersions].map((version) => `--api-versions=${version}`),
   ];
   const stored = (name: string, values: Values): string => {
-    if ('text' in values) bundle.write(name, values.text);
+    if ('text' in values) sandbox.write(name, values.text);
     // A chart may hash an encrypted value, so its output would not show that it was encrypted.
-    else if (holdsCiphertext(bundle.copy(name, values.path).toString()) && reading.options.live)
-      throw renderFailed(`${reading.show(values.path)} is encrypted with SOPS; decrypt it first`);
+    else if (holdsCiphertext(sandbox.copy(name, values.path).toString()) && context.options.live)
+      throw renderFailed(`${context.show(values.path)} is encrypted with SOPS; decrypt it first`);
     return name;
   };
   for (const values of release.values) if ('path' in values) boundary.checkSettings(values.path, release.chart);

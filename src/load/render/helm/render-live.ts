@@ -13,11 +13,11 @@ export const HELM_ENV = { HELM_NO_PLUGINS: '1', HELM_DEBUG: 'false' };
 const FIRST_TEMPLATE = `chart/templates/${'0/'.repeat(40)}revision.yaml`;
 
 /** Renders with the cluster's version, API list and objects. It reads from the cluster and writes nothing. */
-export async function renderLive(bundle: Bundle, args: (more: string[]) => string[], live: Live): Promise<string> {
+export async function renderLive(sandbox: Bundle, args: (more: string[]) => string[], live: Live): Promise<string> {
   const helm = programPath('helm');
   const isHelm3 = (await runProgram(helm, ['version', '--short'])).toString().startsWith('v3.');
   // No flag sets the revision.
-  bundle.write(FIRST_TEMPLATE, `{{ $_ := set .Release "Revision" ${Math.trunc(live.revision)} }}`);
+  sandbox.write(FIRST_TEMPLATE, `{{ $_ := set .Release "Revision" ${Math.trunc(live.revision)} }}`);
   const flags = [
     '--dry-run=server',
     ...(isHelm3 ? ['--validate'] : []),
@@ -25,7 +25,7 @@ export async function renderLive(bundle: Bundle, args: (more: string[]) => strin
     // Of what goes to standard output, Helm would refuse a kind that is not served yet, and an object that is not its own.
     '--output-dir=rendered',
   ];
-  return bundle.unpacked(async (folder) => {
+  return sandbox.unpacked(async (folder) => {
     if (live.revealsPasswords) await revealPasswordsIn(folder);
     await withApiProxy(live.get, (server) =>
       runProgram(helm, args(flags), { cwd: folder, env: envFor(server, folder) }),

@@ -12,10 +12,10 @@ import type { Release } from './release.ts';
  * The values of a release that may be secret. A chart that fails renders no Secret to tell by, so these are the values
  * whose key suggests a credential or is used in a Secret's template, and those that look like no ordinary setting.
  */
-export function secretsOfRelease(release: Release, bundle: Bundle, reading: Reading): SecretValue[] {
+export function secretsOfRelease(release: Release, sandbox: Bundle, context: Reading): SecretValue[] {
   const { values, set = [], setString = [], secretValues = [] } = release;
   const textsNamed = (pattern: RegExp): string[] =>
-    bundle.names.filter((name) => pattern.test(name)).map((name) => bundle.textOf(name)!);
+    sandbox.names.filter((name) => pattern.test(name)).map((name) => sandbox.textOf(name)!);
   const inline = [
     ...values.flatMap((each) => ('text' in each ? settingsIn(each.text) : [])),
     ...[...set, ...setString].flatMap(settingsInFlag),
@@ -33,7 +33,7 @@ export function secretsOfRelease(release: Release, bundle: Bundle, reading: Read
     ...textsNamed(/^file-\d+$/).map((text): Setting => ['', text]),
     ...secretValues.flatMap((text): Setting[] => [['', text], ...settingsIn(text)]),
     // An Application or a ConfigMap of a mapped repository may have supplied these.
-    ...(reading.boundary.mapsOutside ? inline : []),
+    ...(context.boundary.mapsOutside ? inline : []),
   ].map(asSecretValue);
 }
 

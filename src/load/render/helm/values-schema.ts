@@ -10,11 +10,11 @@ const DEEPEST_ARCHIVE = 10;
  * Empties each values schema that refers to another document, since Helm would download that or read it from any path,
  * and quote it. Returns false if a packed sub-chart still holds one, so that validation must be skipped.
  */
-export async function dropSchemasWithReferences(bundle: Bundle): Promise<boolean> {
+export async function dropSchemasWithReferences(sandbox: Bundle): Promise<boolean> {
   let areAllDropped = true;
-  for (const name of bundle.names) {
-    const content = bundle.bytesOf(name)!;
-    if (isSchemaWithReferences(name, content)) bundle.write(name, '{}');
+  for (const name of sandbox.names) {
+    const content = sandbox.bytesOf(name)!;
+    if (isSchemaWithReferences(name, content)) sandbox.write(name, '{}');
     else if (await packsSchemaWithReferences(name, content)) areAllDropped = false;
   }
   return areAllDropped;

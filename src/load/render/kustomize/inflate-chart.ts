@@ -13,11 +13,11 @@ export async function inflateChart(
   entry: Json,
   globals: Json | undefined,
   folder: Folder,
-  reading: Reading,
+  context: Reading,
   { kubeVersion, apiVersions }: Partial<Capabilities>,
 ): Promise<Content> {
   const text = (key: string): string => textAt(entry, key) ?? '';
-  const local = (...steps: string[]): string => reading.boundary.confined(folder, join(folder.path, ...steps));
+  const local = (...steps: string[]): string => context.boundary.confined(folder, join(folder.path, ...steps));
   const [name, version, url] = [text('name'), text('version'), text('repo')];
   const files = (names: readonly string[]): { path: string }[] =>
     names.filter(Boolean).map((file) => ({ path: local(file) }));
@@ -31,7 +31,7 @@ export async function inflateChart(
   const path =
     vendored ??
     (url
-      ? await claiming(claimed, () => reading.localPathOf({ kind: 'chart', url, name, version }))
+      ? await claiming(claimed, () => context.localPathOf({ kind: 'chart', url, name, version }))
       : local(home, name));
   return renderChart(
     {
@@ -43,6 +43,6 @@ export async function inflateChart(
       kubeVersion: kubeVersion || text('kubeVersion') || undefined,
       apiVersions: apiVersions?.length ? apiVersions : textsAt(entry, 'apiVersions'),
     },
-    reading,
+    context,
   );
 }

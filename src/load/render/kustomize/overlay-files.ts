@@ -41,24 +41,24 @@ function digestOf(text: string): string {
 
 /** Gathers what a Kustomize build reads, so that the build needs neither the network nor Helm. */
 export class OverlayFiles {
-  readonly bundle: Bundle;
+  readonly sandbox: Bundle;
   /** What each file of rendered objects was rendered from. */
   readonly generated = new Map<string, Content>();
-  readonly #reading: Reading;
+  readonly #context: Reading;
   readonly #capabilities: Partial<Capabilities>;
   readonly #entered = new Set<string>();
   readonly #folders: string[] = [];
 
-  constructor(reading: Reading, capabilities: Partial<Capabilities> = {}) {
+  constructor(context: Reading, capabilities: Partial<Capabilities> = {}) {
     this.#capabilities = capabilities;
-    this.bundle = new Bundle(reading);
-    this.#reading = reading;
+    this.sandbox = new Bundle(context);
+    this.#context = context;
   }
 
   get files(): string[] {
     return [
       ...this.#folders,
-      ...this.bundle.files,
+      ...this.sandbox.files,
       ...[...this.generated.values()].flatMap((content) => content.files),
     ];
   }
@@ -67,7 +67,7 @@ export class OverlayFiles {
   addObjects(folder: Shelved, label: string, content: Content): string {
     const file = `tideway-${label}.yaml`;
     this.generated.set(posix.join(nameIn(folder), file), content);
-    this.bundle.write(
+    this.sandbox.write(
       posix.join(nameIn(folder), file),
       content.manifests.map(({ body }: Manifest) => `---\n${toJsonText(body)}\n`).join(''),
     );
@@ -85,23 +85,23 @@ export class OverlayFiles {
     this.#entered.add(at);
     this.#folders.push(folder.path);
     const file = kustomizationIn(folder.path);
-    if (!file && !edit) throw renderFailed(`${this.#reading.show(folder.path)} has no kustomization.yaml`);
+    if (!file && !edit) throw renderFailed(`${this.#context.show(folder.path)} has no kustomization.yaml`);
     const name = posix.join(at, basename(file ?? 'kustomization.yaml'));
     const [written] = file
-      ? this.#parse(this.bundle.copy(name, this.#reading.boundary.confined(folder, file)).toString(), file)
+      ? this.#parse(this.sandbox.copy(name, this.#context.boundary.confined(folder, file)).toString(), file)
       : [];
     const { helmCharts, helmGlobals, ...kustomization } = (edit ?? ((same) => same))(isRecord(written) ? written : {});
     const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
     this.#addPlugins(inline, folder);
     const inflating = listAt(helmCharts).map(async (chart, index) => {
-      const content = await inflateChart(chart, helmGlobals, folder, this.#reading, this.#capabilities);
+      const content = await inflateChart(chart, helmGlobals, folder, this.#context, this.#capabilities);
       return this.addObjects(folder, `chart-${index}`, content);
     });
     const references = referencesIn(kustomization).map((reference) => this.#add(reference, folder, holdsPlugins));
     await allRead<unknown>([...inflating, ...references]);
     const resources = [...listAt(kustomization, 'resources'), ...(await Promise.all(inflating))];
     // Kustomize refuses a kustomization that says nothing, and takes one that only asks for origins.
-    this.bundle.write(name, toJsonText({ buildMetadata: ['originAnnotations'], ...kustomization, resources }));
+    this.sandbox.write(name, toJsonText({ buildMetadata: ['originAnnotations'], ...kustomization, resources }));
   }
 
   async #add(reference: Reference, from: Shelved, holdsPlugins: boolean): Promise<void> {
@@ -112,15 +112,15 @@ export class OverlayFiles {
     const name = isFolder ? nameIn(target) : nameOfFile(target, from);
     reference.replace(posix.relative(nameIn(from), name) || '.');
     if (isFolder) return this.addFolder(target, undefined, isPlugin);
-    const content = this.bundle.copy(name, target.path);
+    const content = this.sandbox.copy(name, target.path);
     if (isPlugin) this.#addPlugins(this.#parse(content.toString(), target.path), from);
   }
 
   async #locate(reference: Reference, from: Shelved): Promise<Shelved> {
     const path = resolve(from.path, reference.target);
     const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
-    if (!remote) return { ...from, path: this.#reading.boundary.confined(from, path) };
-    const repository = await this.#reading.localPathOf(remote);
+    if (!remote) return { ...from, path: this.#context.boundary.confined(from, path) };
+    const repository = await this.#context.localPathOf(remote);
     const mount = `remote/${digestOf(toJsonText(remote))}`;
     return { mount, repository, path: within(repository, inner) };
   }
@@ -135,18 +135,18 @@ export class OverlayFiles {
         throw new Unread('unknown-plugin', `it uses the Kustomize plugin ${kind}, which Tideway does not run; ${way}`);
       }
       for (const { target } of references) {
-        const path = this.#reading.boundary.confined(from, join(from.path, target));
-        this.bundle.copy(nameIn({ ...from, path }), path);
+        const path = this.#context.boundary.confined(from, join(from.path, target));
+        this.sandbox.copy(nameIn({ ...from, path }), path);
       }
     }
   }
 
   #parse(text: string, path: string): Json[] {
     const remarks = new Remarks();
-    const documents = parseDocuments(text, this.#reading.show(path), remarks);
+    const documents = parseDocuments(text, this.#context.show(path), remarks);
     const [problem] = remarks.problems;
     if (problem) {
-      const { file, line, message } = this.#reading.quotable(problem, path);
+      const { file, line, message } = this.#context.quotable(problem, path);
       throw renderFailed(`${file}:${line}: ${message}`);
     }
     return documents.map((document) => document.value);

@@ -25,17 +25,17 @@ const ORIGIN = 'config.kubernetes.io/origin';
 export function renderOverlay(
   folder: Folder,
   edits: JsonObject,
-  reading: Reading,
+  context: Reading,
   capabilities: Partial<Capabilities> = {},
 ): Promise<Content> {
-  return reading.once(['kustomize', folder, edits, capabilities], () =>
-    build(folder, edits, reading, { capabilities }),
+  return context.once(['kustomize', folder, edits, capabilities], () =>
+    build(folder, edits, context, { capabilities }),
   );
 }
 
 /** Applies `edits` to objects that have been read already. `folder` must hold no kustomization. */
-export function editObjects(content: Content, folder: Folder, edits: JsonObject, reading: Reading): Promise<Content> {
-  return build(folder, edits, reading, { objects: content });
+export function editObjects(content: Content, folder: Folder, edits: JsonObject, context: Reading): Promise<Content> {
+  return build(folder, edits, context, { objects: content });
 }
 
 interface BuildOptions {
@@ -46,10 +46,10 @@ interface BuildOptions {
 function build(
   folder: Folder,
   edits: JsonObject,
-  reading: Reading,
+  context: Reading,
   { objects, capabilities }: BuildOptions,
 ): Promise<Content> {
-  const overlay = new OverlayFiles(reading, capabilities);
+  const overlay = new OverlayFiles(context, capabilities);
   const top = { ...folder, mount: 'repository' };
   const run = async (): Promise<Content> => {
     const resources = objects ? { resources: [overlay.addObjects(top, 'objects', objects)] } : {};
@@ -58,12 +58,12 @@ function build(
     );
     const program = programPath('kustomize', 'kubectl');
     const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
-    const quotable: Quotable = {
+    const input: Quotable = {
       files: overlay.files,
-      secrets: () => secretsOfOverlay(overlay.bundle, edits, reading),
+      secrets: () => secretsOfOverlay(overlay.sandbox, edits, context),
     };
-    const output = await overlay.bundle.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
-      throw presentableFailure(error, quotable, reading);
+    const output = await overlay.sandbox.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
+      throw presentableFailure(error, input, context);
     });
 
     const remarks = new Remarks();
@@ -72,15 +72,15 @@ function build(
     const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
       const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
       const name = posix.join(nameIn(top), textAt(stated, 'path') ?? textAt(stated, 'configuredIn') ?? '');
-      const path = overlay.bundle.pathOf(name) ?? kustomizationIn(folder.path) ?? folder.path;
-      const candidates = overlay.generated.get(name) ?? (textAt(stated, 'path') ? reading.found(path) : undefined);
+      const path = overlay.sandbox.pathOf(name) ?? kustomizationIn(folder.path) ?? folder.path;
+      const candidates = overlay.generated.get(name) ?? (textAt(stated, 'path') ? context.found(path) : undefined);
       const base = baseOf(recordAt(value), candidates?.manifests ?? []);
-      const origin = base?.origin ?? { file: reading.show(path), line: 1 };
+      const origin = base?.origin ?? { file: context.show(path), line: 1 };
       const lineOf = base?.lineOf ?? ((): number => origin.line);
       return manifestsIn({ value: withoutOrigin(recordAt(value)), origin, lineOf, template: base?.template }, own);
     });
     const [problem] = own.problems;
-    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, overlay.files, reading);
+    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, overlay.files, context);
     return { manifests, files: overlay.files, remarks };
   };
   return claiming(() => overlay.files, run);

@@ -9,20 +9,20 @@ import { asSecretValue } from '../render-errors.ts';
 import type { Bundle } from '../sandbox.ts';
 
 /** The values of the Secrets that a Kustomize build reads or generates. */
-export function secretsOfOverlay(bundle: Bundle, edits: JsonObject, reading: Reading): SecretValue[] {
-  const own = bundle.names.flatMap((name) => {
-    const text = bundle.textOf(name)!;
+export function secretsOfOverlay(sandbox: Bundle, edits: JsonObject, context: Reading): SecretValue[] {
+  const own = sandbox.names.flatMap((name) => {
+    const text = sandbox.textOf(name)!;
     const documents = /secret/i.test(text) ? parseDocuments(text, name, new Remarks()) : [];
     return documents.flatMap(({ value }) => {
       const kind = textAt(value, 'kind');
       if (kind === 'Secret') return secretValuesOf(recordAt(value));
       const generators = kind === 'SecretGenerator' ? [value] : listAt(value, 'secretGenerator');
-      const read = (file: string): string => bundle.textOf(posix.join(posix.dirname(name), file)) ?? '';
+      const read = (file: string): string => sandbox.textOf(posix.join(posix.dirname(name), file)) ?? '';
       return generators.flatMap((generator) => sourcesOf(generator, read)).map(asSecretValue);
     });
   });
   // An Application or a Kustomization of a mapped repository may have supplied the edits.
-  return [...own, ...(reading.boundary.mapsOutside ? leavesOf(edits).map(asSecretValue) : [])];
+  return [...own, ...(context.boundary.mapsOutside ? leavesOf(edits).map(asSecretValue) : [])];
 }
 
 function sourcesOf(generator: Json, read: (file: string) => string): Setting[] {

@@ -14,27 +14,27 @@ import { dialectOf, type Generation, type Parameters } from './parameters.ts';
 const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
 /** Returns the Applications that an ApplicationSet generates, as a stack. */
-export async function readApplicationSet(owner: Manifest, site: Site): Promise<Source> {
+export async function readApplicationSet(owner: Manifest, parent: Site): Promise<Source> {
   const spec = valueAt(owner.body, 'spec');
-  const generation: Generation = {
+  const run: Generation = {
     owner,
-    site,
-    dialect: dialectOf(spec),
+    parent,
+    syntax: dialectOf(spec),
     files: [],
     repositories: [],
     remarks: new Remarks(),
   };
-  const namespace = owner.namespace || site.namespace;
+  const namespace = owner.namespace || parent.namespace;
   const applications = await claiming(
-    () => generation.files,
+    () => run.files,
     () =>
-      generateApplications(generation, namespace).catch((error: unknown) => {
-        const mayQuoteOutside = generation.files.some((file) => site.reading.boundary.isOutside(file));
+      generateApplications(run, namespace).catch((error: unknown) => {
+        const mayQuoteOutside = run.files.some((file) => parent.context.boundary.isOutside(file));
         if (!(error instanceof Unread) || !mayQuoteOutside) throw error;
         throw new (error instanceof Broken ? Broken : Unread)(error.code, withheld('its template failed'));
       }),
   );
-  const { files, repositories, remarks } = generation;
+  const { files, repositories, remarks } = run;
   return {
     manifests: applications,
     files,
@@ -42,18 +42,18 @@ export async function readApplicationSet(owner: Manifest, site: Site): Promise<S
     repositories,
     deployer: 'argocd',
     namespace,
-    cluster: site.cluster,
+    cluster: parent.cluster,
   };
 }
 
-async function generateApplications(generation: Generation, namespace: string): Promise<Manifest[]> {
-  const spec = valueAt(generation.owner.body, 'spec');
+async function generateApplications(run: Generation, namespace: string): Promise<Manifest[]> {
+  const spec = valueAt(run.owner.body, 'spec');
   const applications = new Map<string, Manifest>();
   for (const generator of listAt(spec, 'generators')) {
     const own = withoutBlanks(recordAt(generator, kindOfGenerator(generator), 'template'));
     const template = overlaid(recordAt(spec, 'template'), own);
-    for (const parameters of await generate(generator, generation)) {
-      const application = applicationOf(template, parameters, namespace, generation);
+    for (const parameters of await generate(generator, run)) {
+      const application = applicationOf(template, parameters, namespace, run);
       if (applications.has(application.name)) throw renderFailed(`it generates Application ${application.name} twice`);
       applications.set(application.name, application);
     }
@@ -71,10 +71,10 @@ function applicationOf(
   template: Json,
   parameters: Parameters,
   namespace: string,
-  { owner, dialect }: Generation,
+  { owner, syntax }: Generation,
 ): Manifest {
   const spec = valueAt(owner.body, 'spec');
-  const render = (text: string): string => dialect.render(text, parameters);
+  const render = (text: string): string => syntax.render(text, parameters);
   const patch = parseValue(render(textAt(spec, 'templatePatch') ?? ''));
   if (patch === undefined) throw renderFailed('its templatePatch does not render to YAML');
   const { metadata, spec: wanted } = applyMergePatch(mapTexts(template, render), recordAt(patch));

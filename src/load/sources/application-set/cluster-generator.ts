@@ -8,8 +8,8 @@ import type { Generation, Parameters } from './parameters.ts';
 
 const SECRET_TYPE = { 'argocd.argoproj.io/secret-type': 'cluster' };
 
-export function fromClusters(options: Json, { owner, site, dialect, remarks }: Generation): Parameters[] {
-  const { clusters = [] } = site.reading.config;
+export function fromClusters(options: Json, { owner, parent, syntax, remarks }: Generation): Parameters[] {
+  const { clusters = [] } = parent.context.config;
   const selector = valueAt(options, 'selector');
   const selectsAll = Object.values(recordAt(selector)).every((part) => Object.keys(part ?? {}).length === 0);
   const way = 'list them under `clusters` in tideway.yaml';
@@ -28,7 +28,7 @@ export function fromClusters(options: Json, { owner, site, dialect, remarks }: G
       ? [{ ...LOCAL_CLUSTER, labels: {}, annotations: {} }]
       : [];
   const sets = [...chosen, ...local].map(({ name, server, labels, annotations = {} }) =>
-    dialect.shape({ name, nameNormalized: normalize(name), server, project: '', metadata: { labels, annotations } }),
+    syntax.shape({ name, nameNormalized: normalize(name), server, project: '', metadata: { labels, annotations } }),
   );
   return valueAt(options, 'flatList') === true ? [{ clusters: sets }] : sets;
 }

@@ -15,29 +15,29 @@ export function kindOfGenerator(generator: Json): string {
 }
 
 /** One set of parameters for each Application. */
-export async function generate(generator: Json, generation: Generation, depth = 0): Promise<Parameters[]> {
+export async function generate(generator: Json, run: Generation, depth = 0): Promise<Parameters[]> {
   if (depth > DEEPEST_GENERATOR) throw renderFailed('its generators are nested deeper than Argo CD allows');
   const kind = kindOfGenerator(generator);
   const options = recordAt(generator, kind);
-  const sets = (await run(kind, options, generation, depth)).map((set) =>
-    withValues(set, recordAt(options, 'values'), generation.dialect),
+  const sets = (await runGenerator(kind, options, run, depth)).map((set) =>
+    withValues(set, recordAt(options, 'values'), run.syntax),
   );
   const selector = valueAt(generator, 'selector');
   return selector ? sets.filter((set) => matchesLabelSelector(selector, flatten(set))) : sets;
 }
 
-async function run(kind: string, options: Json, generation: Generation, depth: number): Promise<Parameters[]> {
+async function runGenerator(kind: string, options: Json, run: Generation, depth: number): Promise<Parameters[]> {
   switch (kind) {
     case 'list':
-      return fromList(options, generation.dialect);
+      return fromList(options, run.syntax);
     case 'git':
-      return fromGit(options, generation);
+      return fromGit(options, run);
     case 'clusters':
-      return fromClusters(options, generation);
+      return fromClusters(options, run);
     case 'matrix':
-      return fromMatrix(listAt(options, 'generators'), generation, depth + 1);
+      return fromMatrix(listAt(options, 'generators'), run, depth + 1);
     case 'merge':
-      return fromMerge(options, generation, depth + 1);
+      return fromMerge(options, run, depth + 1);
     default:
       throw new Unread(
         'unsupported-generator',
@@ -46,32 +46,32 @@ async function run(kind: string, options: Json, generation: Generation, depth: n
   }
 }
 
-function withValues(set: Parameters, values: Parameters, dialect: Dialect): Parameters {
+function withValues(set: Parameters, values: Parameters, syntax: Dialect): Parameters {
   if (Object.keys(values).length === 0) return set;
-  return { ...set, ...dialect.shape({ values: mapTexts(values, (text) => dialect.render(text, set)) }) };
+  return { ...set, ...syntax.shape({ values: mapTexts(values, (text) => syntax.render(text, set)) }) };
 }
 
-function fromList(options: Json, dialect: Dialect): Parameters[] {
+function fromList(options: Json, syntax: Dialect): Parameters[] {
   const written = parseValue(textAt(options, 'elementsYaml') ?? '');
   if (written !== null && !Array.isArray(written)) throw renderFailed('its elementsYaml is not a list');
-  return [...listAt(options, 'elements'), ...(written ?? [])].filter(isRecord).map((element) => dialect.shape(element));
+  return [...listAt(options, 'elements'), ...(written ?? [])].filter(isRecord).map((element) => syntax.shape(element));
 }
 
-async function fromMatrix(generators: readonly Json[], generation: Generation, depth: number): Promise<Parameters[]> {
-  const { dialect } = generation;
+async function fromMatrix(generators: readonly Json[], run: Generation, depth: number): Promise<Parameters[]> {
+  const { syntax } = run;
   if (generators.length !== 2) throw renderFailed('a matrix takes exactly two generators');
   const kind = kindOfGenerator(generators[1]!);
   // `values` are rendered later, when their own generator's parameters are there too.
   const { values, ...rest } = recordAt(generators[1], kind);
   const product: Parameters[] = [];
-  for (const outer of await generate(generators[0]!, generation, depth)) {
-    const second = mapTexts({ ...recordAt(generators[1]), [kind]: rest }, (text) => dialect.render(text, outer));
-    for (const inner of await generate(second, generation, depth)) {
-      const conflict = dialect.isGo
+  for (const outer of await generate(generators[0]!, run, depth)) {
+    const second = mapTexts({ ...recordAt(generators[1]), [kind]: rest }, (text) => syntax.render(text, outer));
+    for (const inner of await generate(second, run, depth)) {
+      const conflict = syntax.isGo
         ? undefined
         : Object.keys(inner).find((key) => key in outer && outer[key] !== inner[key]);
       if (conflict) throw renderFailed(`both generators of its matrix set ${conflict}`);
-      product.push(overlaid(withValues(overlaid(inner, outer), recordAt(values), dialect), outer));
+      product.push(overlaid(withValues(overlaid(inner, outer), recordAt(values), syntax), outer));
     }
     if (product.length > MOST_APPLICATIONS)
       throw renderFailed(`it generates more than ${MOST_APPLICATIONS} Applications`);
@@ -79,7 +79,7 @@ async function fromMatrix(generators: readonly Json[], generation: Generation, d
   return product;
 }
 
-async function fromMerge(options: Json, generation: Generation, depth: number): Promise<Parameters[]> {
+async function fromMerge(options: Json, run: Generation, depth: number): Promise<Parameters[]> {
   const [keys, generators] = [textsAt(options, 'mergeKeys'), listAt(options, 'generators')];
   if (keys.length === 0 || generators.length < 2)
     throw renderFailed('a merge takes mergeKeys, and two generators or more');
@@ -87,7 +87,7 @@ async function fromMerge(options: Json, generation: Generation, depth: number): 
     toJsonText(keys.map((key) => valueAt(set, key) ?? valueAt(set, ...key.split('.')) ?? null));
   const layers: Map<string, Parameters>[] = [];
   for (const generator of generators) {
-    const sets = await generate(generator, generation, depth);
+    const sets = await generate(generator, run, depth);
     layers.push(new Map(sets.map((set) => [keyOf(set), set])));
     if (layers.at(-1)!.size < sets.length)
       throw renderFailed(`a generator of its merge gives the same ${keys.join(' and ')} twice`);

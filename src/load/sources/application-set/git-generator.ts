@@ -9,8 +9,8 @@ import { parseValue } from '../../yaml/documents.ts';
 import { locate } from '../locate-repository.ts';
 import type { Generation, Parameters } from './parameters.ts';
 
-export async function fromGit(options: Json, generation: Generation): Promise<Parameters[]> {
-  const { owner, site, dialect } = generation;
+export async function fromGit(options: Json, run: Generation): Promise<Parameters[]> {
+  const { owner, parent, syntax } = run;
   const wantsFolders = listAt(options, 'directories').length > 0;
   const entries = listAt(options, wantsFolders ? 'directories' : 'files');
   const globs = (excluded: boolean): string[] =>
@@ -19,8 +19,8 @@ export async function fromGit(options: Json, generation: Generation): Promise<Pa
       .map((entry) => textAt(entry, 'path') ?? '');
   const [includes, excludes] = [globs(false), globs(true)];
   const address = { url: textAt(options, 'repoURL') ?? '', revision: textAt(options, 'revision') ?? '' };
-  const repository = await locate({ ...address, path: fixedPartOf(includes[0] ?? '').split('/')[0]! }, owner, site);
-  generation.repositories.push(repository);
+  const repository = await locate({ ...address, path: fixedPartOf(includes[0] ?? '').split('/')[0]! }, owner, parent);
+  run.repositories.push(repository);
 
   // Files are matched as by `git ls-files`, where `*` crosses slashes.
   const matches = (path: string) => (glob: string) =>
@@ -29,18 +29,18 @@ export async function fromGit(options: Json, generation: Generation): Promise<Pa
   const chosen = [...paths].filter((path) => includes.some(matches(path)) && !excludes.some(matches(path))).sort();
   const prefix = textAt(options, 'pathParamPrefix');
   const described = (folder: string, file?: string): Parameters => {
-    const parameters = pathParameters(folder, file, dialect.isGo);
-    return prefix ? dialect.shape({ [prefix]: parameters }) : parameters;
+    const parameters = pathParameters(folder, file, syntax.isGo);
+    return prefix ? syntax.shape({ [prefix]: parameters }) : parameters;
   };
   if (wantsFolders) return chosen.map((folder) => described(folder));
   return chosen.flatMap((name) => {
     const path = confined(repository.path, join(repository.path, name));
-    site.reading.boundary.checkSettings(path);
-    generation.files.push(path);
+    parent.context.boundary.checkSettings(path);
+    run.files.push(path);
     const value = parseValue(readText(path) ?? '{');
     const sets = Array.isArray(value) ? value : [value === null ? {} : value];
-    if (!sets.every(isRecord)) throw renderFailed(`${site.reading.show(path)} is not a YAML map, or a list of maps`);
-    return sets.map((set) => ({ ...dialect.shape(set), ...described(posix.dirname(name), posix.basename(name)) }));
+    if (!sets.every(isRecord)) throw renderFailed(`${parent.context.show(path)} is not a YAML map, or a list of maps`);
+    return sets.map((set) => ({ ...syntax.shape(set), ...described(posix.dirname(name), posix.basename(name)) }));
   });
 }
 

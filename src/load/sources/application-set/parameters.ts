@@ -45,8 +45,8 @@ function flattened(key: string, value: Json | undefined): [string, string][] {
 /** State shared by one ApplicationSet's generators, which record here what they read. */
 export interface Generation {
   readonly owner: Manifest;
-  readonly site: Site;
-  readonly dialect: Dialect;
+  readonly parent: Site;
+  readonly syntax: Dialect;
   readonly files: string[];
   readonly repositories: Repository[];
   readonly remarks: Remarks;

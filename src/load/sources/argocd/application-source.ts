@@ -12,7 +12,7 @@ export interface Part {
   readonly application: Manifest;
   readonly source: JsonObject;
   readonly sources: readonly JsonObject[];
-  readonly site: Site;
+  readonly parent: Site;
   /** The Application's destination. */
   readonly cluster: string | undefined;
   /** The commit or the chart version that the source resolves to, where that is needed and known. */
@@ -23,8 +23,8 @@ export interface Part {
 const NO_COMMIT = '0'.repeat(40);
 
 /** On a deploy, resolves `$ARGOCD_APP_REVISION` for a source that uses it. Throws if it is not known. */
-export async function revisionOf({ source, site }: Part, repository?: Repository): Promise<string | undefined> {
-  if (!site.reading.options.live || !/\$\{?ARGOCD_APP_REVISION/.test(toJsonText(source))) return undefined;
+export async function revisionOf({ source, parent }: Part, repository?: Repository): Promise<string | undefined> {
+  if (!parent.context.options.live || !/\$\{?ARGOCD_APP_REVISION/.test(toJsonText(source))) return undefined;
   const target = textAt(source, 'targetRevision') ?? '';
   if (repository ? /^[0-9a-f]{40}$/.test(target) : semver.valid(target)) return target;
   const top = repository && checkoutOf(repository.path);

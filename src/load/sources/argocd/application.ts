@@ -35,14 +35,14 @@ export const LOCAL_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.d
 const PLACEHOLDER = /<path:[^<>#]+#|\$\{?ARGOCD_(ENV|APP)_/;
 const SKIP_DIRECTIVE = '+argocd:skip-file-rendering';
 
-export async function readApplication(application: Manifest, site: Site): Promise<Source> {
+export async function readApplication(application: Manifest, parent: Site): Promise<Source> {
   const spec = valueAt(application.body, 'spec');
   const sources = sourcesIn(spec);
   if (sources.length === 0) throw new Unread('source-missing', 'it names no source; give it spec.source');
-  const cluster = clusterOf(valueAt(spec, 'destination'), site.reading.config) ?? site.cluster;
+  const cluster = clusterOf(valueAt(spec, 'destination'), parent.context.config) ?? parent.cluster;
   const rendered = sources.filter((source) => source.path || source.chart || !source.ref);
   const parts = await allRead(
-    rendered.map((source) => readPart({ application, source, sources, site, cluster })),
+    rendered.map((source) => readPart({ application, source, sources, parent, cluster })),
     ({ files }) => files,
   );
   const namespace = textAt(spec, 'destination', 'namespace') || 'default';
@@ -78,7 +78,7 @@ function clusterOf(destination: Json | undefined, { clusters = [] }: Config): st
 }
 
 async function readPart(part: Part): Promise<Content & { repository?: Repository }> {
-  const { application, source, site } = part;
+  const { application, source, parent } = part;
   const [url = '', revision = '', path = '', chart] = ['repoURL', 'targetRevision', 'path', 'chart'].map((key) =>
     scalarAt(source, key),
   );
@@ -91,7 +91,7 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
       version: revision,
       digest: /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1],
     } as const;
-    const folder = await site.reading.chartFolderOf(remote).catch(async (error: unknown) => {
+    const folder = await parent.context.chartFolderOf(remote).catch(async (error: unknown) => {
       const files = await valueFilesOf(part, undefined).catch(() => []);
       if (error instanceof Unread) for (const file of files) error.files.add(file);
       throw error;
@@ -101,13 +101,13 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
   const repository = await locate(
     { url, revision, path, isArtifact: /^(?!https?:|ssh:|git:)[\w+]+:\/\//.test(url) },
     application,
-    site,
+    parent,
   );
   const folder = { path: pathIn(repository, path), repository: repository.path };
 
   const read = async (): Promise<Content> => {
-    if (site.reading.options.live) refuseMissingSubmodules(folder);
-    if (url.startsWith('oci://')) refusePinnedArtifact(url, revision, site.reading);
+    if (parent.context.options.live) refuseMissingSubmodules(folder);
+    if (url.startsWith('oci://')) refusePinnedArtifact(url, revision, parent.context);
     const effective = { ...part, source: overridden(part, folder) };
     return render({ ...effective, resolvedRevision: await revisionOf(effective, repository) }, folder);
   };
@@ -120,19 +120,19 @@ function scalarAt(source: Json, key: string): string | undefined {
   return typeof value === 'number' ? String(value) : textAt(source, key);
 }
 
-function overridden({ application, source, site }: Part, folder: Folder): JsonObject {
+function overridden({ application, source, parent }: Part, folder: Folder): JsonObject {
   return ['.argocd-source.yaml', `.argocd-source-${application.name}.yaml`].reduce((result, name) => {
     const path = confined(folder.repository, join(folder.path, name));
     if (!kindOfPath(path)) return result;
     const patch = parseValue(readText(path) ?? '{');
-    if (patch === undefined) throw renderFailed(`${site.reading.show(path)} is not valid YAML`);
+    if (patch === undefined) throw renderFailed(`${parent.context.show(path)} is not valid YAML`);
     return applyMergePatch(result, recordAt(patch));
   }, source);
 }
 
 async function render(part: Part, folder: Folder): Promise<Content> {
   const content = await renderWithTool(part, folder);
-  const unfinished = part.site.reading.options.live && part.source.plugin && content.manifests.find(hasPlaceholder);
+  const unfinished = part.parent.context.options.live && part.source.plugin && content.manifests.find(hasPlaceholder);
   if (!unfinished) return content;
   const { file, line } = unfinished.origin;
   throw new Broken(
@@ -149,9 +149,9 @@ function hasPlaceholder({ body, kind, annotations }: Manifest): boolean {
 }
 
 async function renderWithTool(part: Part, folder: Folder): Promise<Content> {
-  const { source, site } = part;
-  const { reading } = site;
-  const plugin = isRecord(source.plugin) ? pluginOf(source, reading.config) : undefined;
+  const { source, parent } = part;
+  const { context } = parent;
+  const plugin = isRecord(source.plugin) ? pluginOf(source, context.config) : undefined;
   switch (plugin?.as ?? statedTool(source) ?? toolOf(folder.path)) {
     case 'helm': {
       const entry = listAt(source, 'plugin', 'env').findLast(
@@ -159,17 +159,17 @@ async function renderWithTool(part: Part, folder: Folder): Promise<Content> {
       );
       const release = await releaseOf(part, folder);
       const fromEnv = entry ? [{ text: expanderOf(part)(textAt(entry, 'value') ?? '') }] : [];
-      return renderChart({ ...release, values: [...release.values, ...fromEnv] }, reading);
+      return renderChart({ ...release, values: [...release.values, ...fromEnv] }, context);
     }
     case 'kustomize':
       return renderOverlay(
         folder,
         editsOf(part, folder),
-        reading,
-        await capabilitiesOf(part.cluster, reading, source.kustomize),
+        context,
+        await capabilitiesOf(part.cluster, context, source.kustomize),
       );
     case 'directory':
-      return readDirectory(valueAt(source, 'directory'), folder, site);
+      return readDirectory(valueAt(source, 'directory'), folder, parent);
   }
 }
 
@@ -193,7 +193,7 @@ function statedTool(source: Json): Tool | undefined {
   return tools[0];
 }
 
-function readDirectory(options: Json | undefined, folder: Folder, { reading }: Site): Content {
+function readDirectory(options: Json | undefined, folder: Folder, { context }: Site): Content {
   const [include, exclude] = [textAt(options, 'include'), textAt(options, 'exclude')];
   const skipped: string[] = [];
   const takes = (file: string): boolean => {
@@ -211,6 +211,6 @@ function readDirectory(options: Json | undefined, folder: Folder, { reading }: S
     if (isSkipped) skipped.push(file);
     return !isSkipped;
   };
-  const content = readFolder(folder, { enters: () => valueAt(options, 'recurse') === true, takes }, reading);
+  const content = readFolder(folder, { enters: () => valueAt(options, 'recurse') === true, takes }, context);
   return joinContents([content, withoutManifests(skipped)]);
 }

@@ -37,7 +37,7 @@ export async function releaseOf(part: Part, chart: Folder): Promise<Release> {
     skipCrds: valueAt(helm, 'skipCrds') === true,
     skipTests: valueAt(helm, 'skipTests') === true,
     skipSchema: valueAt(helm, 'skipSchemaValidation') === true,
-    ...(await capabilitiesOf(part.cluster, part.site.reading, helm)),
+    ...(await capabilitiesOf(part.cluster, part.parent.context, helm)),
   };
 }
 
@@ -53,7 +53,7 @@ export async function valueFilesOf(part: Part, chart: Folder | undefined): Promi
 }
 
 async function filesNamed(name: string, part: Part, chart: Folder | undefined): Promise<string[]> {
-  const { application, sources, site } = part;
+  const { application, sources, parent } = part;
   const expand = expanderOf(part);
   const [, ref, rest = ''] = /^\$([\w-]+)\/(.*)$/s.exec(name) ?? [];
   const other = ref && sources.find((candidate) => candidate.ref === ref);
@@ -64,10 +64,10 @@ async function filesNamed(name: string, part: Part, chart: Folder | undefined): 
       revision: written(other.targetRevision),
       path: path.split('/')[0]!.replace(/.*[*?[].*/, ''),
     };
-    return matching((await locate(address, application, site)).path, path);
+    return matching((await locate(address, application, parent)).path, path);
   }
   if (ref && !ref.startsWith('ARGOCD_')) throw new Broken('source-missing', `no source has \`ref: ${ref}\``);
-  if (/^https?:\/\//.test(name)) return [await site.reading.localPathOf({ kind: 'file', url: name })];
+  if (/^https?:\/\//.test(name)) return [await parent.context.localPathOf({ kind: 'file', url: name })];
   if (/^[\w+-]+:\/\//.test(name)) {
     throw new Unread(
       'unknown-plugin',

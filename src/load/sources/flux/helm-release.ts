@@ -23,57 +23,57 @@ import { clusterOf } from './source-ref.ts';
 
 const CRDS_FOLDER = /^[^/]+(\/charts\/[^/]+)*\/crds\//;
 
-export async function readHelmRelease(owner: Manifest, site: Site): Promise<Source> {
-  const { reading } = site;
-  const live = liveOf(owner, site);
+export async function readHelmRelease(owner: Manifest, parent: Site): Promise<Source> {
+  const { context } = parent;
+  const live = liveOf(owner, parent);
   const spec = valueAt(owner.body, 'spec');
   if (live?.upgrade && valueAt(spec, 'upgrade', 'preserveValues') === true)
     throw new Unread('unsupported-source', 'its preserveValues needs the values of a Helm release; declare them all');
-  const { chart, files } = await chartOf(owner, site);
+  const { chart, files } = await chartOf(owner, parent);
   const target = textAt(spec, 'targetNamespace');
-  const namespace = target || owner.namespace || site.namespace;
-  const cluster = clusterOf(owner, site);
+  const namespace = target || owner.namespace || parent.namespace;
+  const cluster = clusterOf(owner, parent);
   const remarks = new Remarks();
   const { text, set, secretValues } = await claiming(
     () => [...filesAt(chart.path), ...files],
-    () => valuesOf(owner, site, remarks),
+    () => valuesOf(owner, parent, remarks),
   );
   const release: Release = {
     chart,
     name: shortened(textAt(spec, 'releaseName') || (target ? `${target}-${owner.name}` : owner.name)),
     namespace,
-    defaults: live && files.length > 0 ? defaultsFrom(files, reading) : undefined,
+    defaults: live && files.length > 0 ? defaultsFrom(files, context) : undefined,
     values: [...files.map((path) => ({ path })), { text }],
     set,
     secretValues,
     skipCrds: textAt(spec, 'install', 'crds') === 'Skip' || valueAt(spec, 'install', 'skipCRDs') === true,
     skipTests: valueAt(spec, 'test', 'enable') !== true,
     skipSchema: valueAt(spec, live?.upgrade ? 'upgrade' : 'install', 'disableSchemaValidation') === true,
-    ...(cluster === undefined ? { live } : await capabilitiesOf(cluster, reading)),
+    ...(cluster === undefined ? { live } : await capabilitiesOf(cluster, context)),
   };
-  const content = await postRender(await renderChart(release, reading), owner, chart, reading);
+  const content = await postRender(await renderChart(release, context), owner, chart, context);
   return { ...joinContents([content, withoutManifests([], remarks)]), deployer: 'helm', namespace, cluster };
 }
 
 /** A HelmRelease that is new is an install, whatever the revision of the stack that it joins. */
-function liveOf(owner: Manifest, { reading, cluster, namespace }: Site): Live | undefined {
-  const { live } = reading.options;
+function liveOf(owner: Manifest, { context, cluster, namespace }: Site): Live | undefined {
+  const { live } = context.options;
   const key = keyOf({ ...owner, cluster, namespace: owner.namespace || namespace });
   return live?.isNew?.(key) ? { ...live, upgrade: false, revision: 1 } : live;
 }
 
 /** In Flux, `valuesFiles` take the place of the chart's values.yaml. */
-function defaultsFrom(files: readonly string[], reading: Reading): string {
+function defaultsFrom(files: readonly string[], context: Reading): string {
   const layers = files.map((path) => {
     const text = readText(path);
-    if (text === undefined) throw new Broken('source-missing', `its values file ${reading.show(path)} cannot be read`);
-    return parseValues(text, reading.show(path));
+    if (text === undefined) throw new Broken('source-missing', `its values file ${context.show(path)} cannot be read`);
+    return parseValues(text, context.show(path));
   });
   return toJsonText(layers.reduce(overlaid));
 }
 
 /** Applies `postRenderers` and `commonMetadata`. They never see crds/, of which Flux applies only the CRDs. */
-async function postRender(rendered: Content, owner: Manifest, chart: Folder, reading: Reading): Promise<Content> {
+async function postRender(rendered: Content, owner: Manifest, chart: Folder, context: Reading): Promise<Content> {
   const strategy = textAt(owner.body, 'spec', 'postRenderStrategy');
   const isInCrds = ({ template }: Manifest): boolean => CRDS_FOLDER.test(template ?? '');
   const isSeparateHook = ({ annotations }: Manifest): boolean =>
@@ -86,7 +86,7 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, rea
     for (const renderer of manifests.length > 0 ? listAt(owner.body, 'spec', 'postRenderers') : []) {
       const kustomize = valueAt(renderer, 'kustomize');
       const edits = { patches: patchesIn(kustomize), images: [...listAt(kustomize, 'images')] };
-      content = await editObjects(content, folder, edits, reading);
+      content = await editObjects(content, folder, edits, context);
     }
     return withCommonMetadata(content.manifests, owner, remarks);
   };

@@ -14,29 +14,29 @@ import { mergeImages, patchesIn, withCommonMetadata } from './kustomize-edits.ts
 import { postBuild } from './post-build.ts';
 import { clusterOf, folderOf, refuseIgnored, type SourceFolder } from './source-ref.ts';
 
-export async function readKustomization(owner: Manifest, site: Site): Promise<Source> {
+export async function readKustomization(owner: Manifest, parent: Site): Promise<Source> {
   const spec = valueAt(owner.body, 'spec');
-  const source = await folderOf(valueAt(spec, 'sourceRef'), textAt(spec, 'path') ?? '.', owner, site);
+  const source = await folderOf(valueAt(spec, 'sourceRef'), textAt(spec, 'path') ?? '.', owner, parent);
   const { folder, repository } = source;
 
   const built = await claiming(
     () => filesOwnedBy(folder),
-    () => build(source, editsIn(spec, source), site.reading),
+    () => build(source, editsIn(spec, source), parent.context),
   );
 
   const remarks = new Remarks();
   remarks.add(built.remarks);
-  const destination = { namespace: textAt(spec, 'targetNamespace') || 'default', cluster: clusterOf(owner, site) };
+  const destination = { namespace: textAt(spec, 'targetNamespace') || 'default', cluster: clusterOf(owner, parent) };
   // A Kustomization often declares its own variables. Those that need no substitution themselves can be used at once.
   const constants = built.manifests.filter(
     ({ kind, body }) => (kind === 'ConfigMap' || kind === 'Secret') && !/\$[${]/.test(toJsonText(body)),
   );
-  const above = [{ ...destination, manifests: constants }, ...site.above];
+  const above = [{ ...destination, manifests: constants }, ...parent.above];
   const substituted = await claiming(
     () => built.files,
     () => {
-      refuseIgnored(built.files, source, site.reading);
-      return postBuild(built.manifests, owner, { ...site, above }, remarks);
+      refuseIgnored(built.files, source, parent.context);
+      return postBuild(built.manifests, owner, { ...parent, above }, remarks);
     },
   );
   return {
@@ -64,24 +64,24 @@ function editsIn(spec: Json | undefined, { folder }: SourceFolder): JsonObject {
 }
 
 /** Where there is no kustomization, Flux makes one of every YAML file and every overlay that it finds. */
-async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, reading: Reading): Promise<Content> {
+async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, context: Reading): Promise<Content> {
   const own = kustomizationIn(folder.path);
-  if (own && !isIgnored(own)) return renderOverlay(folder, edits, reading);
+  if (own && !isIgnored(own)) return renderOverlay(folder, edits, context);
   const overlays: string[] = [];
   const enters = (path: string): boolean => {
     const file = kustomizationIn(path);
     return !(file && !isIgnored(file) && overlays.push(path));
   };
-  const plain = readFolder(folder, { enters, takes: (file) => /\.ya?ml$/.test(file) && !isIgnored(file) }, reading);
-  const stray = reading.options.live && plain.remarks.assumed.find(({ code }) => code === 'not-a-manifest');
+  const plain = readFolder(folder, { enters, takes: (file) => /\.ya?ml$/.test(file) && !isIgnored(file) }, context);
+  const stray = context.options.live && plain.remarks.assumed.find(({ code }) => code === 'not-a-manifest');
   if (stray) {
     const remedy = 'correct it, or list it in .sourceignore';
     throw renderFailed(`Flux fails on ${stray.origin?.file}, which holds no manifest; ${remedy}`);
   }
-  const rendered = overlays.map((path) => renderOverlay({ ...folder, path }, {}, reading));
+  const rendered = overlays.map((path) => renderOverlay({ ...folder, path }, {}, context));
   const content = joinContents([plain, ...(await allRead(rendered, ({ files }) => files))]);
   if (Object.keys(edits).length === 0) return content;
   if (own)
-    throw new Broken('source-missing', `its source ignores ${reading.show(own)}; remove the file or the pattern`);
-  return editObjects(content, folder, edits, reading);
+    throw new Broken('source-missing', `its source ignores ${context.show(own)}; remove the file or the pattern`);
+  return editObjects(content, folder, edits, context);
 }

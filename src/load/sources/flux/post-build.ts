@@ -20,12 +20,12 @@ const SINGLE_QUOTED = /^([ #,[\]{}&*!|>'"%@`]|[-?] |---|\.\.\.)|:( |$)| #| $/;
 export async function postBuild(
   manifests: readonly Manifest[],
   owner: Manifest,
-  site: Site,
+  parent: Site,
   remarks: Remarks,
 ): Promise<readonly Manifest[]> {
   const settings = valueAt(owner.body, 'spec', 'postBuild');
   if (!settings) return manifests;
-  const variables = await variablesOf(owner, site, remarks);
+  const variables = await variablesOf(owner, parent, remarks);
   const hasVariables = variables.values.size > 0 || variables.arePartial;
   if (!hasVariables && textAt(settings, 'substituteStrategy') !== 'Always') return manifests;
   return manifests.flatMap((manifest) => {
@@ -39,13 +39,13 @@ export async function postBuild(
   });
 }
 
-async function variablesOf(owner: Manifest, site: Site, remarks: Remarks): Promise<Variables> {
+async function variablesOf(owner: Manifest, parent: Site, remarks: Remarks): Promise<Variables> {
   const settings = valueAt(owner.body, 'spec', 'postBuild');
-  const isStrict = site.reading.options.live !== undefined;
+  const isStrict = parent.context.options.live !== undefined;
   const entries: [string, Json | undefined][] = [];
   let arePartial = false;
   for (const reference of listAt(settings, 'substituteFrom')) {
-    const data = await dataOf(reference, owner, site);
+    const data = await dataOf(reference, owner, parent);
     entries.push(...Object.entries(data ?? {}));
     if (data) continue;
     arePartial = true;

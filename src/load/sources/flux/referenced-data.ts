@@ -16,20 +16,20 @@ type Data = Record<string, string>;
  * if the object is encrypted or not in the input. On a deploy, it is what the object will hold after the run: a missing
  * optional object is empty, and any other missing or encrypted one throws.
  */
-export async function dataOf(reference: Json, owner: Manifest, site: Site): Promise<Data | undefined> {
+export async function dataOf(reference: Json, owner: Manifest, parent: Site): Promise<Data | undefined> {
   // These references have no namespace field.
   const [kind, name] = [textAt(reference, 'kind'), textAt(reference, 'name')];
-  const declared = referredTo({ kind, name }, owner, site);
+  const declared = referredTo({ kind, name }, owner, parent);
   const encrypted = declared && encryptedFieldOf(declared);
-  if (!site.reading.options.live) return declared && !encrypted ? entriesOf(declared.body) : undefined;
+  if (!parent.context.options.live) return declared && !encrypted ? entriesOf(declared.body) : undefined;
 
   if ((kind !== 'Secret' && kind !== 'ConfigMap') || !name)
     throw new Broken('source-missing', 'each reference to values needs a name, and the kind ConfigMap or Secret');
-  const namespace = owner.namespace || site.namespace;
+  const namespace = owner.namespace || parent.namespace;
   const what = `${kind} ${namespace}/${name}`;
-  if (site.cluster !== undefined && !declared)
+  if (parent.cluster !== undefined && !declared)
     throw new Unread('source-missing', `${what} is not in the input, and is in another cluster; declare it`);
-  const live = site.cluster === undefined ? await readLive(kind, namespace, name, site) : undefined;
+  const live = parent.cluster === undefined ? await readLive(kind, namespace, name, parent) : undefined;
   const isWritten = declared && !isIgnoredByFlux(declared) && !(live && hasFluxPolicy(declared, 'ssa', 'IfNotPresent'));
   if (!isWritten && !live) {
     if (valueAt(reference, 'optional') === true) return {};
@@ -48,10 +48,10 @@ async function readLive(
   kind: 'Secret' | 'ConfigMap',
   namespace: string,
   name: string,
-  { reading }: Site,
+  { context }: Site,
 ): Promise<JsonObject | undefined> {
   try {
-    return await reading.options.live?.read?.(kind, namespace, name);
+    return await context.options.live?.read?.(kind, namespace, name);
   } catch (error) {
     throw new Broken('source-missing', `${kind} ${namespace}/${name} could not be read: ${messageOf(error)}`);
   }

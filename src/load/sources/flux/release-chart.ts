@@ -14,15 +14,15 @@ import { describeReference, folderOf, referredTo, refuseIgnored } from './source
 const RENDERED_FILE = /(^|\/)((templates|crds)\/.*\.(ya?ml|json|tpl)|(Chart|values)\.yaml)$/;
 
 /** The chart of a HelmRelease, and its `valuesFiles`. */
-export async function chartOf(owner: Manifest, site: Site): Promise<{ chart: Folder; files: string[] }> {
+export async function chartOf(owner: Manifest, parent: Site): Promise<{ chart: Folder; files: string[] }> {
   const reference = valueAt(owner.body, 'spec', 'chartRef');
   if (textAt(reference, 'kind') === 'ExternalArtifact')
-    return { chart: await chartAt(reference, '.', owner, site), files: [] };
-  const holder = reference ? referredTo(reference, owner, site) : owner;
+    return { chart: await chartAt(reference, '.', owner, parent), files: [] };
+  const holder = reference ? referredTo(reference, owner, parent) : owner;
   if (!holder) throw absent(reference);
-  if (holder !== owner && site.reading.options.live) refuseSuspended(holder, `its ${nameOf(holder)}`);
+  if (holder !== owner && parent.context.options.live) refuseSuspended(holder, `its ${nameOf(holder)}`);
   if (holder.kind === 'OCIRepository') {
-    return { chart: await fetched(artifactOf(holder), valueAt(holder.body, 'spec'), site), files: [] };
+    return { chart: await fetched(artifactOf(holder), valueAt(holder.body, 'spec'), parent), files: [] };
   }
 
   const spec = holder === owner ? valueAt(owner.body, 'spec', 'chart', 'spec') : valueAt(holder.body, 'spec');
@@ -30,12 +30,12 @@ export async function chartOf(owner: Manifest, site: Site): Promise<{ chart: Fol
   if (name === undefined) throw new Unread('source-missing', 'it names no chart; give it spec.chart or spec.chartRef');
   let chart: Folder;
   if (textAt(source, 'kind') === 'HelmRepository') {
-    const repository = referredTo(source, holder, site);
-    if (!repository && !site.reading.config.charts?.some((entry) => entry.name === name)) throw absent(source);
+    const repository = referredTo(source, holder, parent);
+    if (!repository && !parent.context.config.charts?.some((entry) => entry.name === name)) throw absent(source);
     const [url, version] = [textAt(repository?.body, 'spec', 'url') ?? '', textAt(spec, 'version') ?? ''];
-    chart = await fetched({ kind: 'chart', url, name, version, plainHttp: isInsecure(repository) }, spec, site);
+    chart = await fetched({ kind: 'chart', url, name, version, plainHttp: isInsecure(repository) }, spec, parent);
   } else {
-    chart = await chartAt(source, name, holder, site);
+    chart = await chartAt(source, name, holder, parent);
   }
   const names = [textAt(spec, 'valuesFile') ?? '', ...textsAt(spec, 'valuesFiles')].filter(Boolean);
   const files = names.map((file) => within(chart.repository, file));
@@ -45,14 +45,14 @@ export async function chartOf(owner: Manifest, site: Site): Promise<{ chart: Fol
   };
 }
 
-async function chartAt(reference: Json | undefined, path: string, from: Manifest, site: Site): Promise<Folder> {
-  const source = await folderOf(reference, path, from, site);
+async function chartAt(reference: Json | undefined, path: string, from: Manifest, parent: Site): Promise<Folder> {
+  const source = await folderOf(reference, path, from, parent);
   const { folder } = source;
-  const files = site.reading.options.live ? filesAt(folder.path) : [];
+  const files = parent.context.options.live ? filesAt(folder.path) : [];
   refuseIgnored(
     files.filter((file) => RENDERED_FILE.test(wayTo(folder.path, file))),
     source,
-    site.reading,
+    parent.context,
   );
   return folder;
 }
@@ -76,13 +76,13 @@ function isInsecure(repository: Manifest | undefined): boolean {
 }
 
 /** `spec` is that of the OCIRepository or the HelmChart that asks for the chart. */
-async function fetched(remote: RemoteChart, spec: Json | undefined, { reading }: Site): Promise<Folder> {
-  const cause = reading.options.live && !mappedFolder(remote, reading.config) && whyHelmPullDiffers(remote, spec);
+async function fetched(remote: RemoteChart, spec: Json | undefined, { context }: Site): Promise<Folder> {
+  const cause = context.options.live && !mappedFolder(remote, context.config) && whyHelmPullDiffers(remote, spec);
   if (cause) {
     const remedy = "give the chart's folder under `charts` in tideway.yaml";
     throw new Unread('unsupported-source', `the source of its chart ${cause}; ${remedy}`);
   }
-  return reading.chartFolderOf(remote);
+  return context.chartFolderOf(remote);
 }
 
 /** Why `helm pull` may give a chart that Flux would not use. */

@@ -32,13 +32,13 @@ export interface ReleaseValues {
 }
 
 /** Merges a HelmRelease's `valuesFrom` and `values`. */
-export async function valuesOf(owner: Manifest, site: Site, remarks: Remarks): Promise<ReleaseValues> {
+export async function valuesOf(owner: Manifest, parent: Site, remarks: Remarks): Promise<ReleaseValues> {
   const secretValues: string[] = [];
-  const isLive = site.reading.options.live !== undefined;
+  const isLive = parent.context.options.live !== undefined;
   const layers: Layer[] = [];
   for (const reference of listAt(owner.body, 'spec', 'valuesFrom')) {
     const key = textAt(reference, 'valuesKey') || 'values.yaml';
-    const text = textAt(await dataOf(reference, owner, site), key);
+    const text = textAt(await dataOf(reference, owner, parent), key);
     const holder = describeReference(reference);
     if (text !== undefined && textAt(reference, 'kind') === 'Secret') secretValues.push(text);
     if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${holder}`, isLive));

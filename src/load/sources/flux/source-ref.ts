@@ -16,10 +16,10 @@ import { ignoredFilesOf } from './source-ignore.ts';
 const REFS = ['digest', 'commit', 'name', 'semver', 'tag', 'branch'];
 
 /** The object that a `sourceRef` or the like names, if it is in the input. */
-export function referredTo(reference: Json | undefined, from: Manifest, site: Site): Manifest | undefined {
+export function referredTo(reference: Json | undefined, from: Manifest, parent: Site): Manifest | undefined {
   const [kind = '', name = ''] = [textAt(reference, 'kind'), textAt(reference, 'name')];
-  const namespace = textAt(reference, 'namespace') || from.namespace || site.namespace;
-  return site.surroundings.find({ kind, namespace, name }, site);
+  const namespace = textAt(reference, 'namespace') || from.namespace || parent.namespace;
+  return parent.references.find({ kind, namespace, name }, parent);
 }
 
 /** A folder of a Flux source. */
@@ -35,33 +35,38 @@ export async function folderOf(
   reference: Json | undefined,
   path: string,
   owner: Manifest,
-  site: Site,
+  parent: Site,
 ): Promise<SourceFolder> {
   const original =
-    textAt(reference, 'kind') === 'ExternalArtifact' ? copiedFrom(reference, path, owner, site) : { reference, path };
-  const source = referredTo(original.reference, owner, site);
+    textAt(reference, 'kind') === 'ExternalArtifact' ? copiedFrom(reference, path, owner, parent) : { reference, path };
+  const source = referredTo(original.reference, owner, parent);
   const spec = valueAt(source?.body, 'spec');
-  const { live } = site.reading.options;
+  const { live } = parent.context.options;
   if (live && source) refuseSuspended(source, `its ${nameOf(source)}`);
   const url = textAt(spec, 'url') ?? [textAt(spec, 'endpoint'), textAt(spec, 'bucketName')].filter(Boolean).join('/');
   const revision = REFS.map((key) => textAt(spec, 'ref', key)).find(Boolean) ?? '';
   const isArtifact = textAt(original.reference, 'kind') !== 'GitRepository';
-  const repository = await locate({ url, revision, path: original.path, isArtifact }, owner, site);
-  if (live && source) refuseDifferingFiles(source, { ...repository, url }, original.path, site);
+  const repository = await locate({ url, revision, path: original.path, isArtifact }, owner, parent);
+  if (live && source) refuseDifferingFiles(source, { ...repository, url }, original.path, parent);
   const folder = { path: pathIn(repository, original.path), repository: repository.path };
   if (live && valueAt(spec, 'recurseSubmodules') === true) refuseMissingSubmodules(folder);
   return { folder, repository, isIgnored: ignoredFilesOf(repository.path, spec) };
 }
 
 /** Throws if the files that were found may not be those of the source's artifact. */
-function refuseDifferingFiles(source: Manifest, { url, revision, path }: Repository, inner: string, site: Site): void {
-  if (mappedFolder({ kind: 'git', url, revision }, site.reading.config)) return;
+function refuseDifferingFiles(
+  source: Manifest,
+  { url, revision, path }: Repository,
+  inner: string,
+  parent: Site,
+): void {
+  if (mappedFolder({ kind: 'git', url, revision }, parent.context.config)) return;
   const refuse = (cause: string): never => {
     const remedy = "give its artifact's folder under `repositories` in tideway.yaml";
     throw new Unread('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
   };
   const spec = valueAt(source.body, 'spec');
-  if (source.kind === 'OCIRepository') refusePinnedArtifact(url, revision, site.reading);
+  if (source.kind === 'OCIRepository') refusePinnedArtifact(url, revision, parent.context);
   if (valueAt(spec, 'verify') && isInside(cacheFolder(), path))
     refuse('asks for a signature that Tideway does not check');
   for (const entry of listAt(spec, 'include')) {
@@ -76,9 +81,9 @@ function overlap(a: string, b: string): boolean {
 }
 
 /** On a deploy, throws if a build has read a file that Flux leaves out of the artifact. */
-export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, reading: Reading): void {
-  const file = reading.options.live && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
-  if (file) throw new Broken('source-missing', `it uses ${reading.show(file)}, which its source ignores`);
+export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, context: Reading): void {
+  const file = context.options.live && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
+  if (file) throw new Broken('source-missing', `it uses ${context.show(file)}, which its source ignores`);
 }
 
 /** Where an ArtifactGenerator copies a folder of one of its artifacts from. */
@@ -86,10 +91,10 @@ function copiedFrom(
   reference: Json | undefined,
   path: string,
   owner: Manifest,
-  site: Site,
+  parent: Site,
 ): { reference: Json; path: string } {
   const name = textAt(reference, 'name');
-  const generator = referredTo(reference, owner, site);
+  const generator = referredTo(reference, owner, parent);
   const artifact = listAt(generator?.body, 'spec', 'artifacts').find((entry) => textAt(entry, 'name') === name);
   const targetOf = (copy: Json): string => posix.join('/', textAt(copy, 'to')?.replace('@artifact', '') ?? '');
   const origins = listAt(artifact, 'copy').flatMap((copy) => {
@@ -102,7 +107,7 @@ function copiedFrom(
   });
   const touching = listAt(artifact, 'copy').filter((copy) => overlap(targetOf(copy), path));
   const isWhole = touching.length === 1 && listAt(touching[0], 'exclude').length === 0;
-  if (origins.length === 1 && (isWhole || !site.reading.options.live)) return origins[0]!;
+  if (origins.length === 1 && (isWhole || !parent.context.options.live)) return origins[0]!;
   throw new Unread(
     'source-missing',
     `no ArtifactGenerator in the input makes ${path} of ExternalArtifact ${name} as a copy of one folder; check that folder by itself`,
@@ -110,10 +115,10 @@ function copiedFrom(
 }
 
 /** With `kubeConfig`, the objects go to the cluster that the Secret or the ConfigMap of that name leads to. */
-export function clusterOf(owner: Manifest, site: Site): string | undefined {
+export function clusterOf(owner: Manifest, parent: Site): string | undefined {
   const config = valueAt(owner.body, 'spec', 'kubeConfig');
   const name = textAt(config, 'secretRef', 'name') ?? textAt(config, 'configMapRef', 'name');
-  return name === undefined ? site.cluster : `${owner.namespace || site.namespace}/${name}`;
+  return name === undefined ? parent.cluster : `${owner.namespace || parent.namespace}/${name}`;
 }
 
 export function describeReference(reference: Json | undefined): string {
