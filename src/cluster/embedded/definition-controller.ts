@@ -1,7 +1,8 @@
+import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, textAt, textsAt, valueAt } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
-import { CRD, definedBy, type Kinds } from './kinds.ts';
+import { definedBy, type Kinds } from './kinds.ts';
 import { CRD_CLEANUP, isWaitingOn, type Lifecycle } from './lifecycle.ts';
 import type { Change, Store } from './store.ts';
 import type { Watches } from './watches.ts';

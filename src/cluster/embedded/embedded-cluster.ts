@@ -23,9 +23,8 @@ import { Lifecycle } from './lifecycle.ts';
 import { tendNamespaces } from './namespace-controller.ts';
 import { notServed } from './refusals.ts';
 import { namespaceOf, select } from './selection.ts';
-import { Store, type Change } from './store.ts';
+import { copyOf, Store, type Change } from './store.ts';
 import { scaleOf } from './subresources.ts';
-import { copyOf } from './values.ts';
 import { Watches } from './watches.ts';
 import { DEFAULT_MANAGER, Writes, type Target } from './writes.ts';
 

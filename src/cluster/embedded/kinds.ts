@@ -4,8 +4,6 @@ import { listAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
 import type { ResourceType } from '../port.ts';
 
-export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
-
 /** Where a kind keeps the counts that its scale subresource shows. */
 export interface ScalePaths {
   readonly spec: readonly string[];

@@ -1,10 +1,10 @@
+import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { applyMergePatch, isSameJson } from '../../kube/merge-patch.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import type { Clock } from '../../model/clock.ts';
 import { listAt, type JsonObject } from '../../model/json.ts';
 import type { DeleteOptions } from '../port.ts';
-import { CRD } from './kinds.ts';
 import { recordUpdate } from './ownership.ts';
 import { typeOfLive, type Store } from './store.ts';
 import { Structure } from './structure.ts';

@@ -1,5 +1,6 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
+import { isRecord, type Json, type JsonObject } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 
 export interface Change {
@@ -32,7 +33,10 @@ class Index {
 
 const NOTHING: ReadonlyMap<string, LiveObject> = new Map();
 
-/** Stores objects as etcd does for the real server, with the indexes that the controllers need. */
+/**
+ * Stores objects as etcd does for the real server, with the indexes that the controllers need. A stored object is never
+ * changed in place, so its versions share whatever did not change.
+ */
 export class Store {
   revision = 1;
   readonly byUid = new Map<string, LiveObject>();
@@ -87,4 +91,15 @@ export class Store {
     this.publish({ event, type, object, previous });
     return object;
   }
+}
+
+/** A deep copy without null or undefined fields, which the API server treats as absent. */
+export function copyOf<T extends Json | undefined>(value: T): T {
+  if (Array.isArray(value)) return value.map(copyOf) as T;
+  if (!isRecord(value)) return value;
+  const copy: JsonObject = {};
+  for (const key of Object.keys(value)) {
+    if (value[key] !== undefined && value[key] !== null && key !== '__proto__') copy[key] = copyOf(value[key]);
+  }
+  return copy as T;
 }

@@ -1,4 +1,5 @@
 import { builtInType } from '../../kube/built-in-types.ts';
+import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { applyMergePatch } from '../../kube/merge-patch.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
@@ -14,15 +15,14 @@ import {
   type WriteOptions,
 } from '../port.ts';
 import { generationOf, serverFields, withDefaults } from './conventions.ts';
-import { apiVersionOf, CRD, type Served } from './kinds.ts';
+import { apiVersionOf, type Served } from './kinds.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { applyFields, recordUpdate, type Writer } from './ownership.ts';
 import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } from './refusals.ts';
-import type { Store } from './store.ts';
+import { copyOf, type Store } from './store.ts';
 import { Structure } from './structure.ts';
 import { effectiveBody } from './subresources.ts';
 import { faultsOfObject, faultsOfUpdate } from './validation.ts';
-import { copyOf } from './values.ts';
 
 export const DEFAULT_MANAGER = 'tideway';
 const IMMORTAL_NAMESPACES = ['default', 'kube-system', 'kube-public'];
