@@ -63,7 +63,7 @@ export class Lease {
 
   /** Takes the Lease if it is free, or if it has not changed since a call long enough ago. */
   async tryAcquire(): Promise<Attempt> {
-    if (this.#ended.signal.aborted) throw new Error(`The tenure of Lease ${this.#options.name} is over.`);
+    if (this.#ended.signal.aborted) throw new Error(`Lease ${this.#options.name} was already released or lost.`);
     let current: LiveObject | undefined;
     const attempt = async (): Promise<Attempt> => {
       if (this.#held) return { acquired: true };

@@ -59,8 +59,8 @@ export async function retryOnConflict<T>(
 }
 
 /** Repeats a request while it fails transiently. When it gives up, it throws the last error. */
-export async function retrying<T>(request: () => Promise<T>, patience: Patience): Promise<T> {
-  const { clock, signal, attempts = Infinity, isWorthRetrying = isTransient, onRetry } = patience;
+export async function retrying<T>(request: () => Promise<T>, options: Patience): Promise<T> {
+  const { clock, signal, attempts = Infinity, isWorthRetrying = isTransient, onRetry } = options;
   for (let failures = 1; ; failures++) {
     try {
       return await request();

@@ -30,7 +30,7 @@ export class Events {
 
   record(object: LiveObject, type: 'Normal' | 'Warning', reason: string, message: string): void {
     const { apiVersion, kind, metadata } = object;
-    if (!this.#isNews(`${metadata.uid}/${reason}`, message)) return;
+    if (!this.#isNew(`${metadata.uid}/${reason}`, message)) return;
     this.#log[type === 'Normal' ? 'info' : 'warn'](message, { reason, kind, object: objectKey(object) });
     const now = this.#clock.now();
     const time = formatTimestamp(now);
@@ -54,7 +54,7 @@ export class Events {
       .catch((error: unknown) => this.#log.debug('An Event was not written', { error: messageOf(error) }));
   }
 
-  #isNews(key: string, message: string): boolean {
+  #isNew(key: string, message: string): boolean {
     const now = this.#clock.now();
     for (const [old, { since }] of this.#recent) {
       if (now - since < QUIET_PERIOD) break;

@@ -22,17 +22,17 @@ export interface Term {
  * Waits for the shard's Lease and runs controllers until the signal aborts. While the Lease is overdue for renewal,
  * as under a slow API server, their writes are refused and retried. It throws only if someone else takes the Lease.
  */
-export async function lead(surroundings: Surroundings, term: Term, signal: AbortSignal): Promise<void> {
-  const { clock, log, metrics, shard } = surroundings;
+export async function lead(runtimeOptions: Surroundings, term: Term, signal: AbortSignal): Promise<void> {
+  const { clock, log, metrics, shard } = runtimeOptions;
   const options = term.election && { ...term.election, name: shardName(shard), outlastsOutages: true };
-  const lease = options && new Lease(surroundings.cluster, clock, options);
+  const lease = options && new Lease(runtimeOptions.cluster, clock, options);
   const checkLease = (): void => {
     if (lease && !lease.isHeld()) throw new ApiError(0, LEASE_OVERDUE, 'the Lease has not been renewed in time');
   };
   const ended = new AbortController();
   const end = (): void => ended.abort();
   for (const cause of [signal, lease?.lost]) cause?.addEventListener('abort', end);
-  const runtime = new Runtime(surroundings, ended.signal, checkLease);
+  const runtime = new Runtime(runtimeOptions, ended.signal, checkLease);
   try {
     signal.throwIfAborted();
     await lease?.acquire(signal, (holder) => {

@@ -40,18 +40,12 @@ export class Runtime implements Surroundings {
   readonly #checkLease: (() => void) | undefined;
 
   /** `checkLease` throws while this process cannot be sure that it leads. */
-  constructor(surroundings: Surroundings, signal: AbortSignal, checkLease?: () => void) {
-    ({
-      clock: this.clock,
-      random: this.random,
-      log: this.log,
-      metrics: this.metrics,
-      shard: this.shard,
-    } = surroundings);
+  constructor(options: Surroundings, signal: AbortSignal, checkLease?: () => void) {
+    ({ clock: this.clock, random: this.random, log: this.log, metrics: this.metrics, shard: this.shard } = options);
     this.signal = signal;
     setMaxListeners(0, signal);
     this.#checkLease = checkLease;
-    this.cluster = this.guard(surroundings.cluster);
+    this.cluster = this.guard(options.cluster);
     this.events = new Events(this.cluster, this.clock, this.log);
   }
 

@@ -67,7 +67,7 @@ describe.concurrent('tideway controller', () => {
     expect([...leader.logs(), ...standby.logs()].filter(({ level }) => level !== 'info')).toEqual([]);
   });
 
-  it('is succeeded when it freezes, and on waking writes nothing and fails', async () => {
+  it('is replaced by the standby when it freezes, and on waking writes nothing and fails', async () => {
     const frozen = green.start();
     await frozen.logged('Leading');
     const standby = green.start();

@@ -95,7 +95,7 @@ describe('an informer', () => {
     expect(seen()).toBe('10');
   });
 
-  it('does not bring back what is deleted, whichever news comes late', () => {
+  it('does not bring back what is deleted, whichever event or response comes late', () => {
     const { informer, feed, seen } = fed();
     feed.onChange('ADDED', version(6));
     informer.deleted(version(6));
@@ -106,7 +106,7 @@ describe('an informer', () => {
     expect(seen()).toBeUndefined();
   });
 
-  it('keeps a successor when the deletion of its namesake arrives', () => {
+  it('keeps a successor when the deletion of an earlier object of that name arrives', () => {
     const { informer, feed, seen } = fed();
     feed.onChange('ADDED', version(6));
     informer.wrote(version(9, 'two'));

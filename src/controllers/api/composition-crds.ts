@@ -157,7 +157,7 @@ const INPUT_REVISIONS = list(
 );
 
 /** The status is atomic: it has one writer, and tracking the owner of each field is expensive for the API server. */
-const WHOLE = { 'x-kubernetes-map-type': 'atomic' };
+const ATOMIC = { 'x-kubernetes-map-type': 'atomic' };
 
 const SYNTHESIS = record(
   {
@@ -168,12 +168,12 @@ const SYNTHESIS = record(
     resourceSlices: list(record({ name: text() }), { description: "The ledger's Secrets." }),
     results: list(record({ message: text(), severity: text(), tags: textMap() })),
   },
-  WHOLE,
+  ATOMIC,
 );
 
 const COMPOSITION_STATUS = record({
   observedGeneration: OBSERVED_GENERATION,
-  simplified: record({ status: text(), error: text() }, WHOLE),
+  simplified: record({ status: text(), error: text() }, ATOMIC),
   conditions: list(CONDITIONS.items as JsonObject),
   inFlightSynthesis: SYNTHESIS,
   currentSynthesis: SYNTHESIS,
@@ -184,7 +184,7 @@ const COMPOSITION_STATUS = record({
     reason: text(),
     blockedBy: list(record({ name: text(), namespace: text(), reason: text() })),
   }),
-  resources: record({ total: count(), reconciled: count(), ready: count(), failed: count() }, WHOLE),
+  resources: record({ total: count(), reconciled: count(), ready: count(), failed: count() }, ATOMIC),
   waitingFor: list(record({ group: text(), kind: text(), namespace: text(), name: text(), reason: text() })),
   shards: anyRecord({ description: 'The status of each resource filter.' }),
 });

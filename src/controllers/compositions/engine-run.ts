@@ -45,30 +45,30 @@ export class Session {
   readonly #actor: Actor;
   readonly #signal: AbortSignal;
   /** The objects that this run has applied or found unchanged, by key, as they were at that moment. */
-  readonly #settled = new Map<string, LiveObject>();
+  readonly #applied = new Map<string, LiveObject>();
   #view: View | undefined;
   #cancelReport: (() => void) | undefined;
-  #isLookingAhead: boolean;
+  #skipsReads: boolean;
   #isOver = false;
   #hasFailedOpen = false;
 
-  constructor(context: Context, track: Track, actor: Actor, signal: AbortSignal) {
+  constructor(context: Context, state: Track, client: Actor, signal: AbortSignal) {
     const { cluster, clock } = context.runtime;
     // A first install skips the GET of objects that the informers have not seen. If one exists, its creation conflicts.
     // A Patch meets no such conflict, so a stack with one always reads.
-    const hasPatch = track.output?.desired.entries.some(({ object }) => isPatch(object));
-    this.#isLookingAhead = !isSealed(context, track) && !hasPatch && !track.output?.fromCluster?.predecessor;
+    const hasPatch = state.output?.desired.entries.some(({ object }) => isPatch(object));
+    this.#skipsReads = !isSealed(context, state) && !hasPatch && !state.output?.fromCluster?.predecessor;
     const skipping = (real: Cluster, isFree: (address: Address) => boolean): Cluster => ({
       ...real,
-      get: (address) => (this.#isLookingAhead && isFree(address) ? Promise.resolve(undefined) : real.get(address)),
+      get: (address) => (this.#skipsReads && isFree(address) ? Promise.resolve(undefined) : real.get(address)),
     });
-    const target = skipping(actor.cluster, (address) => context.drift.isFree(actor, address));
+    const target = skipping(client.cluster, (address) => context.drift.isFree(client, address));
     const destination = (name: string | undefined): Cluster | undefined => (name === undefined ? target : undefined);
     const home = skipping(cluster, ({ namespace, name }) => context.ledgers.lacks(namespace, name));
     this.site = { cluster: home, clock, destination, rules: shippedRules(), advise: adviseFields };
     this.#context = context;
-    this.#track = track;
-    this.#actor = actor;
+    this.#track = state;
+    this.#actor = client;
     this.#signal = signal;
   }
 
@@ -81,9 +81,9 @@ export class Session {
       signal: this.#signal,
       approve: async (prepared) => {
         this.#signal.throwIfAborted();
-        this.#isLookingAhead = false;
+        this.#skipsReads = false;
         recorded = await seal(this.#context, this.#track, prepared);
-        this.#passOverUnwritten(prepared);
+        this.#skipUnwritten(prepared);
       },
       onWalk: (view) => {
         this.#view = view;
@@ -92,21 +92,21 @@ export class Session {
       },
       onEvent: (event) => {
         if (event.type === 'waiting') onWaiting?.();
-        this.#hear(event);
+        this.#onEvent(event);
       },
     };
   }
 
   async conclude(outcome: Outcome): Promise<Ending> {
     this.close();
-    const ending = { ...outcome, hasFailedOpen: this.#hasFailedOpen };
-    if (outcome.result === 'interrupted') return ending;
+    const result = { ...outcome, hasFailedOpen: this.#hasFailedOpen };
+    if (outcome.result === 'interrupted') return result;
     const error = outcome.result === 'failed' ? statusMessage(outcome.message ?? 'it failed') : undefined;
-    await this.#watchSettled(outcome, true);
+    await this.#watchApplied(outcome, true);
     this.#report(outcome, outcome.explanation, error);
     const { current } = this.#track;
     if (outcome.result === 'ready' && current) current.ready ??= formatTimestamp(this.site.clock.now());
-    return ending;
+    return result;
   }
 
   close(): void {
@@ -114,17 +114,17 @@ export class Session {
     this.#cancelReport?.();
   }
 
-  #hear({ type, object, message, code }: RunEvent): void {
+  #onEvent({ type, object, message, code }: RunEvent): void {
     const { runtime, queues } = this.#context;
-    const track = this.#track;
-    if (type === 'applied' || type === 'unchanged') this.#noteSettled(object!);
-    if (type === 'applied') track.unwritten.delete(object!.key);
+    const state = this.#track;
+    if (type === 'applied' || type === 'unchanged') this.#noteApplied(object!);
+    if (type === 'applied') state.unwritten.delete(object!.key);
     if (code === 'fails-open' && object) {
       this.#hasFailedOpen = true;
-      runtime.events.record(track.composition, 'Warning', 'FailedOpen', `${nameOf(object)}: ${message}`);
+      runtime.events.record(state.composition, 'Warning', 'FailedOpen', `${nameOf(object)}: ${message}`);
     } else if (type === 'released' || type === 'kept') {
       const reason = type === 'kept' ? 'Kept' : 'FinalizerReleased';
-      runtime.events.record(track.composition, 'Normal', reason, `${nameOf(object!)}: ${message}`);
+      runtime.events.record(state.composition, 'Normal', reason, `${nameOf(object!)}: ${message}`);
     }
     const view = this.#view;
     if (!view || this.#isOver) return;
@@ -134,20 +134,20 @@ export class Session {
       this.#cancelReport = undefined;
       if (this.#signal.aborted || view.reasons.size === 0) return;
       this.#report(view, explain(view), undefined);
-      this.#watchSettled(view, false).catch(() => undefined);
-      queues.decisions.add(track.key);
+      this.#watchApplied(view, false).catch(() => undefined);
+      queues.decisions.add(state.key);
     });
   }
 
   /** Saves the object as applied, before watch events replace it with what another manager writes. */
-  #noteSettled(object: KubeObject): void {
+  #noteApplied(object: KubeObject): void {
     const { found } = this.#view!.prepared;
     const live = found.get(subjectOf(object).key);
     if (!live) return;
-    if (!isPatch(object)) return void this.#settled.set(object.key, live);
+    if (!isPatch(object)) return void this.#applied.set(object.key, live);
     // What the stack's own Patch has changed is not drift.
-    for (const [key, { metadata }] of this.#settled)
-      if (metadata.uid === live.metadata.uid) this.#settled.set(key, live);
+    for (const [key, { metadata }] of this.#applied)
+      if (metadata.uid === live.metadata.uid) this.#applied.set(key, live);
   }
 
   #report({ states }: View, explanation: Explanation | undefined, error: string | undefined): void {
@@ -156,36 +156,36 @@ export class Session {
       const { group, kind, namespace, name } = object;
       return { group, kind, namespace, name, reason: statusMessage(reason) };
     });
-    const track = this.#track;
-    track.progress = { counts, waitingFor, error };
-    if (track.current && counts.reconciled === counts.total && !track.isTearingDown) {
-      track.current.reconciled ??= formatTimestamp(this.site.clock.now());
+    const state = this.#track;
+    state.progress = { counts, waitingFor, error };
+    if (state.current && counts.reconciled === counts.total && !state.isTearingDown) {
+      state.current.reconciled ??= formatTimestamp(this.site.clock.now());
     }
   }
 
   /**
    * Starts drift detection for the objects applied so far, so that they are repaired while the run waits for others.
    */
-  async #watchSettled({ prepared, states }: View, isOver: boolean): Promise<void> {
+  async #watchApplied({ prepared, states }: View, isOver: boolean): Promise<void> {
     const { drift } = this.#context;
-    const track = this.#track;
+    const state = this.#track;
     const requests = new Requests(this.site);
     const patchOf = patchFinder(prepared.revision.entries.map(({ object }) => object));
     for (const [index, { object, tombstone }] of prepared.revision.entries.entries()) {
-      const live = this.#settled.get(object.key);
+      const live = this.#applied.get(object.key);
       if (!live || tombstone) continue;
       const applied = { live, fingerprint: states[index]!.fingerprint };
       // Hooks and Jobs are never recreated within a revision.
       if (isHook(object) || object.type === 'Job.batch') continue;
-      if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(track, object)))) continue;
+      if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(state, object)))) continue;
       const address = await requests.addressOf(object, 'own');
-      if (this.#signal.aborted || track.isTearingDown) return;
-      if (address && bearsMark(live, prepared.id)) drift.expect(track, this.#actor, address.type, object, applied);
+      if (this.#signal.aborted || state.isTearingDown) return;
+      if (address && bearsMark(live, prepared.id)) drift.expect(state, this.#actor, address.type, object, applied);
     }
   }
 
   /** Treats objects that no run could write as absent, so that a forbidden GET does not block their removal. */
-  #passOverUnwritten({ ledger, found, revision, operation }: Prepared): void {
+  #skipUnwritten({ ledger, found, revision, operation }: Prepared): void {
     const { unwritten } = this.#track;
     // Only a run that finished has recorded everything that it wrote.
     if (ledger && !ledger.head.deleting && ledger.head.revisions.at(-1)!.outcome !== 'started') {

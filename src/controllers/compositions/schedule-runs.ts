@@ -31,117 +31,117 @@ const LONGEST_TASK_RETRY = 600_000;
 /** CEL expressions that exceeded their budget will probably do so again. */
 const FIRST_COSTLY_RETRY = 30_000;
 const DEFAULT_INTERVAL = 300_000;
-const LATCHED = ready('it was ready');
+const STILL_READY = ready('it was ready');
 
 /** Waits for a slot, and then runs what is due with a budget for its expressions. */
-export async function runInTurn(context: Context, track: Track): Promise<void> {
+export async function runInTurn(context: Context, state: Track): Promise<void> {
   const { runtime, queues, slots, budgets } = context;
-  const { signal } = (track.run = new AbortController());
-  const { run, repairs, composition } = track;
+  const { signal } = (state.run = new AbortController());
+  const { run, repairs, composition } = state;
   const tenant = composition.metadata.namespace;
   const releases: (() => void)[] = [];
   const stop = (): void => run.abort();
   const onSlow = (): void => {
-    track.isBusy = false;
-    queues.decisions.add(track.key);
+    state.isBusy = false;
+    queues.decisions.add(state.key);
   };
   const onWaiting = (): void => {
-    track.isBusy = false;
+    state.isBusy = false;
     for (const release of releases) release();
   };
   try {
     // The wait for a turn may be long, so the status is written first.
-    if (track.isCostly) onSlow();
-    const turn = track.isCostly ? await budgets.full(tenant, signal, stop) : undefined;
+    if (state.isCostly) onSlow();
+    const turn = state.isCostly ? await budgets.full(tenant, signal, stop) : undefined;
     if (turn) releases.push(turn.release);
-    track.isBusy = true;
+    state.isBusy = true;
     // A repair does not queue behind a thousand installs.
     if (repairs.at(-1)! > runtime.clock.now() - FIRST_RETRY) releases.push(runtime.clock.after(RUN_TURN, onSlow));
     else releases.push(await slots.runs.take({ tenant, signal, onSlow }));
-    if (runtime.signal.aborted || context.tracks.get(track.key) !== track) return;
-    track.hasRunBegun = true;
+    if (runtime.signal.aborted || context.tracks.get(state.key) !== state) return;
+    state.hasRunBegun = true;
     const budget = turn?.budget ?? budgets.ordinary(stop);
-    const order = track.output && track.order;
-    await budget.apply(() => carryOut(context, track, run, onWaiting));
-    if (budget.exhaustion) onExhausted(context, track, order, budget);
+    const request = state.output && state.order;
+    await budget.apply(() => runDueWork(context, state, run, onWaiting));
+    if (budget.exhaustion) onExhausted(context, state, request, budget);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
     onWaiting();
-    track.run = undefined;
-    track.hasRunBegun = false;
-    queues.decisions.add(track.key);
+    state.run = undefined;
+    state.hasRunBegun = false;
+    queues.decisions.add(state.key);
   }
 }
 
 /** Handles a run that exceeded its CEL budget: it restarts with the full budget, or fails if it already had that. */
-function onExhausted(context: Context, track: Track, order: Order | undefined, budget: Budget): void {
+function onExhausted(context: Context, state: Track, request: Order | undefined, budget: Budget): void {
   if (!budget.isFull) {
-    track.isCostly = true;
-    context.queues.runs.add(track.key);
-  } else if (order && track.order === order) {
-    cancel(context, track, order, budget.exhaustion);
+    state.isCostly = true;
+    context.queues.runs.add(state.key);
+  } else if (request && state.order === request) {
+    cancel(context, state, request, budget.exhaustion);
   } else {
-    track.progress = { ...track.progress, error: budget.exhaustion!.message };
-    const pause = Math.min(FIRST_COSTLY_RETRY * 2 ** track.failures++, LONGEST_TASK_RETRY);
-    track.runAt = context.runtime.clock.now() + pause;
+    state.progress = { ...state.progress, error: budget.exhaustion!.message };
+    const pause = Math.min(FIRST_COSTLY_RETRY * 2 ** state.failures++, LONGEST_TASK_RETRY);
+    state.runAt = context.runtime.clock.now() + pause;
   }
 }
 
-async function carryOut(context: Context, track: Track, run: AbortController, onWaiting: () => void): Promise<void> {
+async function runDueWork(context: Context, state: Track, run: AbortController, onWaiting: () => void): Promise<void> {
   const { clock } = context.runtime;
-  const { order, output, isTearingDown } = track;
-  const isDue = track.runAt <= clock.now() && (isTearingDown || (track.current && !track.isLedgerLost));
-  if (!isTearingDown && track.composition.spec.suspend) return;
+  const { order: request, output, isTearingDown } = state;
+  const isDue = state.runAt <= clock.now() && (isTearingDown || (state.current && !state.isLedgerLost));
+  if (!isTearingDown && state.composition.spec.suspend) return;
   if (!output && !isDue) return;
-  track.runAt = Infinity;
+  state.runAt = Infinity;
   const retryAfter = (longest: number): void => {
-    const pause = Math.min(FIRST_RETRY * 2 ** track.failures++, longest) * (1 - context.runtime.random() / 4);
-    track.runAt = Math.min(track.runAt, clock.now() + pause);
+    const pause = Math.min(FIRST_RETRY * 2 ** state.failures++, longest) * (1 - context.runtime.random() / 4);
+    state.runAt = Math.min(state.runAt, clock.now() + pause);
   };
   let isPromoted = false;
   try {
     const onPromoted = (recorded: Recorded): void => {
       isPromoted = true;
-      promote(context, track, order!, output!, recorded);
+      promote(context, state, request!, output!, recorded);
     };
     const outcome = isTearingDown
-      ? await tearDown(context, track, run.signal, onWaiting)
-      : await converge(context, track, run.signal, { onWaiting, onPromoted: output && onPromoted });
-    if (outcome?.result === 'interrupted') track.runAt = 0;
+      ? await tearDown(context, state, run.signal, onWaiting)
+      : await applyRevision(context, state, run.signal, { onWaiting, onPromoted: output && onPromoted });
+    if (outcome?.result === 'interrupted') state.runAt = 0;
     else if (outcome?.result === 'failed') retryAfter(hasFailedTask(outcome) ? LONGEST_TASK_RETRY : LONGEST_RETRY);
     else if (outcome?.hasFailedOpen) retryAfter(LONGEST_RETRY);
     else if (outcome) {
-      track.failures = 0;
-      track.runAt = Math.min(track.runAt, clock.now() + patchInterval(outcome));
+      state.failures = 0;
+      state.runAt = Math.min(state.runAt, clock.now() + patchInterval(outcome));
     }
   } catch (error) {
     if (run.signal.aborted || (output && !isPromoted)) {
-      if (!run.signal.aborted) cancel(context, track, order!, error);
+      if (!run.signal.aborted) cancel(context, state, request!, error);
       // Resume the run that this one interrupted.
-      track.runAt = 0;
+      state.runAt = 0;
     } else {
-      track.progress = { ...track.progress, error: faultsIn(error).join('; ') };
+      state.progress = { ...state.progress, error: faultsIn(error).join('; ') };
       retryAfter(LONGEST_RETRY);
     }
   }
 }
 
 /** Applies the new output if `onPromoted` is given, and otherwise the revision in the ledger. */
-async function converge(
+async function applyRevision(
   context: Context,
-  track: Track,
+  state: Track,
   signal: AbortSignal,
   { onWaiting, onPromoted }: { onWaiting: () => void; onPromoted?: (recorded: Recorded) => void },
 ): Promise<Ending | undefined> {
-  const { composition, current, output } = track;
-  const ledger = isSealed(context, track) ? await sealedLedger(context, track) : undefined;
-  if (!ledger && current) reportLoss(context, track);
+  const { composition, current, output } = state;
+  const ledger = isSealed(context, state) ? await sealedLedger(context, state) : undefined;
+  if (!ledger && current) reportLostLedger(context, state);
   const contents = onPromoted ? output!.desired : ledger && desiredIn(ledger.revision);
   if (!contents) return undefined;
   allowStepsFor(Math.max(contents.entries.length, ledger?.revision.entries.length ?? 0));
 
-  const session = new Session(context, track, await context.access.target(composition), signal);
+  const engineRun = new Session(context, state, await context.access.target(composition), signal);
   const request = {
     ...requestFor(context, composition, { ...contents, composition: metadataOf(composition) }),
     ...(onPromoted && output!.fromCluster),
@@ -149,38 +149,38 @@ async function converge(
     ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
   };
   const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
-  const judge = !onPromoted && current?.ready ? latching(new Requests(session.site, { signal })) : undefined;
+  const judge = !onPromoted && current?.ready ? keepingReady(new Requests(engineRun.site, { signal })) : undefined;
   const apply = (): Promise<Outcome> =>
-    applyStack(session.site, request, { ...session.options({ onRecorded, onWaiting }), judge });
+    applyStack(engineRun.site, request, { ...engineRun.options({ onRecorded, onWaiting }), judge });
   try {
-    if (!ledger && isSealed(context, track)) await discardLedger(context, track);
+    if (!ledger && isSealed(context, state)) await discardLedger(context, state);
     const outcome = await apply().catch(async (error) => {
       // The ledger belongs to an earlier Composition of the same name, or someone else wrote it.
       if (!(error instanceof BrokenSeal) || !onPromoted) throw error;
-      await discardLedger(context, track);
+      await discardLedger(context, state);
       return apply();
     });
-    return await session.conclude(outcome);
+    return await engineRun.conclude(outcome);
   } finally {
-    session.close();
+    engineRun.close();
   }
 }
 
-function reportLoss({ runtime, drift }: Context, track: Track): void {
-  if (!track.isLedgerLost) runtime.events.record(track.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
-  track.isLedgerLost = true;
-  drift.forget(track);
+function reportLostLedger({ runtime, drift }: Context, state: Track): void {
+  if (!state.isLedgerLost) runtime.events.record(state.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
+  state.isLedgerLost = true;
+  drift.forget(state);
 }
 
 /** Treats unchanged objects as ready, so that a Deployment which has since failed blocks no repair of later objects. */
-function latching(requests: Requests): (knowledge: Parameters<typeof judgeOf>[1]) => Judge {
+function keepingReady(requests: Requests): (knowledge: Parameters<typeof judgeOf>[1]) => Judge {
   return (knowledge) => {
     const judge = judgeOf(requests, knowledge);
     return {
       ...judge,
       async assessorOf(object) {
         const assess = await judge.assessorOf(object);
-        return (live, age) => (age === Infinity ? LATCHED : assess(live, age));
+        return (live, age) => (age === Infinity ? STILL_READY : assess(live, age));
       },
     };
   };

@@ -37,7 +37,7 @@ const [GIT_TURN, SYNTHESIZER_TURN] = [1000, 15_000];
 const [FIGHT_REPAIRS, FIGHT_WINDOW] = [10, 300_000];
 /** After more repairs than this in that time, the next one waits. */
 const [MOST_REPAIRS, REPAIR_WINDOW, FIGHT_PAUSE] = [30, 10_000, 5000];
-const BLIND_INTERVAL = 60_000;
+const UNWATCHED_INTERVAL = 60_000;
 
 /**
  * Starts the Composition controller. Reconciling is quick, and hands slow work to other queues: syntheses, git polls
@@ -46,14 +46,14 @@ const BLIND_INTERVAL = 60_000;
 export async function startCompositions(runtime: Runtime, settings: CompositionSettings): Promise<void> {
   // These watches have no selector, since a dependency may belong to another shard.
   const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS), runtime.watch(SYNTHESIZERS)]);
-  const tracks = new Map<string, Track>();
+  const states = new Map<string, Track>();
   const byLedger = new Map<string, Track>();
-  const withTrack =
-    (work: (context: Context, track: Track) => Promise<void>): Reconcile =>
+  const withState =
+    (work: (context: Context, state: Track) => Promise<void>): Reconcile =>
     async (key) => {
-      const track = tracks.get(key);
-      if (!track) return;
-      await work(context, track).finally(() => tracks.get(key) === track || forget(context, track));
+      const state = states.get(key);
+      if (!state) return;
+      await work(context, state).finally(() => states.get(key) === state || forget(context, state));
     };
   const usersOf = compositions.index((object) => {
     const { synthesizer } = (object as Composition).spec;
@@ -67,10 +67,10 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     if (synthesizer) await rollOut(context, synthesizer, candidatesFor(name).filter(uses));
   };
   const queues = {
-    decisions: runtime.queue('compositions', WORKERS, withTrack(decide)),
-    syntheses: runtime.queue('syntheses', Infinity, withTrack(carryOutSynthesis)),
-    polls: runtime.queue('git-polls', Infinity, withTrack(poll)),
-    runs: runtime.queue('composition-runs', Infinity, withTrack(runInTurn)),
+    decisions: runtime.queue('compositions', WORKERS, withState(decide)),
+    syntheses: runtime.queue('syntheses', Infinity, withState(carryOutSynthesis)),
+    polls: runtime.queue('git-polls', Infinity, withState(poll)),
+    runs: runtime.queue('composition-runs', Infinity, withState(runInTurn)),
     rollouts: runtime.queue('rollouts', ROLLOUT_WORKERS, rollouts),
   };
   const access = new Access(runtime, settings.trustNamespace ?? []);
@@ -83,20 +83,20 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     runs: new Slots(clock, RUN_SLOTS, RUN_TURN),
   };
   const context: Context = {
-    ...{ runtime, settings, compositions, synthesizers, tracks, access, queues, slots },
-    budgets: new ExpressionBudgets(clock, tracks),
+    ...{ runtime, settings, compositions, synthesizers, tracks: states, access, queues, slots },
+    budgets: new ExpressionBudgets(clock, states),
     part: new Part(runtime.shard.filter),
     inputs: new Inputs(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
-    drift: new Drift(runtime, repairer(runtime, queues)),
-    ledgers: watchLedgers(runtime, ledgerChecker(byLedger, queues)),
+    drift: new Drift(runtime, driftHandler(runtime, queues)),
+    ledgers: watchLedgers(runtime, tamperingHandler(byLedger, queues)),
     dependencies: new Dependencies(compositions, access),
   };
-  runtime.signal.addEventListener('abort', () => tracks.forEach((track) => track.stopWork()));
+  runtime.signal.addEventListener('abort', () => states.forEach((state) => state.stopWork()));
   await removeStrayPods(context);
 
   compositions.onChange((before, after) => {
-    keepTrack(context, tracks, byLedger, objectKey((after ?? before)!), after as Composition | undefined);
-    wakeNeighbours(context, before as Composition | undefined, after as Composition | undefined);
+    updateState(context, states, byLedger, objectKey((after ?? before)!), after as Composition | undefined);
+    requeueRelated(context, before as Composition | undefined, after as Composition | undefined);
   });
   synthesizers.onChange((before, after) => {
     const terms = (object?: LiveObject): unknown =>
@@ -106,100 +106,100 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     for (const composition of candidatesFor(name)) queues.decisions.add(objectKey(composition));
     queues.rollouts.add(name);
   });
-  reportStatuses(context);
+  registerStatusGauge(context);
   await startSymphonies(runtime, compositions);
 }
 
-function keepTrack(
+function updateState(
   context: Context,
-  tracks: Map<string, Track>,
+  states: Map<string, Track>,
   byLedger: Map<string, Track>,
   key: string,
   object: Composition | undefined,
 ): void {
-  const { runtime, part, queues } = context;
+  const { runtime, part: filter, queues } = context;
   const composition = object && hasLabels(object.metadata.labels ?? {}, runtime.shard.labels) ? object : undefined;
-  let track = tracks.get(key);
-  const before = track?.composition;
-  if (track && before?.metadata.uid !== composition?.metadata.uid) {
-    tracks.delete(key);
-    byLedger.delete(labelOf(part.stackOf(before!)));
-    forget(context, track);
-    track = undefined;
+  let state = states.get(key);
+  const before = state?.composition;
+  if (state && before?.metadata.uid !== composition?.metadata.uid) {
+    states.delete(key);
+    byLedger.delete(labelOf(filter.stackOf(before!)));
+    forget(context, state);
+    state = undefined;
   }
   const earlierSynthesizer = before?.spec.synthesizer?.name;
   if (earlierSynthesizer) queues.rollouts.addAfter(earlierSynthesizer, 100);
   if (!composition) return;
-  const isNewSpec = !track || before!.metadata.generation !== composition.metadata.generation;
-  if (!track) {
-    tracks.set(key, (track = new Track(key, composition, part.statusOf(composition))));
-    byLedger.set(labelOf(part.stackOf(composition)), track);
-  } else if (!track.isTearingDown && !isDeepStrictEqual(metadataOf(before!), metadataOf(composition))) {
+  const isNewSpec = !state || before!.metadata.generation !== composition.metadata.generation;
+  if (!state) {
+    states.set(key, (state = new Track(key, composition, filter.statusOf(composition))));
+    byLedger.set(labelOf(filter.stackOf(composition)), state);
+  } else if (!state.isTearingDown && !isDeepStrictEqual(metadataOf(before!), metadataOf(composition))) {
     // Default annotations and overrides read the Composition's metadata.
-    track.runAt = 0;
-  } else if (isNewSpec && track.isTearingDown) track.runAt = 0;
-  track.composition = composition;
-  if (isNewSpec) [track.tip, track.pollFailures] = [{}, 0];
-  if (isNewSpec || isDeleting(composition)) track.poll?.abort();
+    state.runAt = 0;
+  } else if (isNewSpec && state.isTearingDown) state.runAt = 0;
+  state.composition = composition;
+  if (isNewSpec) [state.tip, state.pollFailures] = [{}, 0];
+  if (isNewSpec || isDeleting(composition)) state.poll?.abort();
   if (isNewSpec && composition.spec.git) queues.polls.add(key);
   queues.decisions.add(key);
 }
 
-function forget({ inputs, drift, access }: Context, track: Track): void {
-  track.stopWork();
-  inputs.forget(track);
-  drift.forget(track);
-  access.release(track.composition.metadata.uid);
+function forget({ inputs, drift, access }: Context, state: Track): void {
+  state.stopWork();
+  inputs.forget(state);
+  drift.forget(state);
+  access.release(state.composition.metadata.uid);
 }
 
-function wakeNeighbours(context: Context, before: Composition | undefined, after: Composition | undefined): void {
-  const { queues, dependencies, tracks } = context;
+function requeueRelated(context: Context, before: Composition | undefined, after: Composition | undefined): void {
+  const { queues, dependencies, tracks: states } = context;
   for (const dependent of dependencies.dependentsOf(objectKey((after ?? before)!))) {
     queues.decisions.add(objectKey(dependent));
   }
   for (const key of before ? dependenciesOf(before).map(keyOfReference) : []) {
-    const dependency = tracks.get(key);
+    const dependency = states.get(key);
     if (dependency && isDeleting(dependency.composition)) queues.decisions.add(key);
   }
 }
 
-function repairer({ clock, events }: Runtime, queues: Context['queues']): DriftListener {
-  const runBy = (track: Track, time: number): void => {
-    track.runAt = Math.min(track.runAt, time);
-    queues.decisions.add(track.key);
+function driftHandler({ clock, events }: Runtime, queues: Context['queues']): DriftListener {
+  const runBy = (state: Track, time: number): void => {
+    state.runAt = Math.min(state.runAt, time);
+    queues.decisions.add(state.key);
   };
   return {
-    onDrift(track, what) {
+    onDrift(state, what) {
       const now = clock.now();
-      if (track.runAt <= now) return;
-      track.repairs = [...track.repairs.slice(-MOST_REPAIRS), now];
-      const repairsIn = (window: number): number => track.repairs.filter((time) => time > now - window).length;
-      events.record(track.composition, 'Normal', 'Drift', what);
+      if (state.runAt <= now) return;
+      state.repairs = [...state.repairs.slice(-MOST_REPAIRS), now];
+      const repairsIn = (window: number): number => state.repairs.filter((time) => time > now - window).length;
+      events.record(state.composition, 'Normal', 'Drift', what);
       if (repairsIn(FIGHT_WINDOW) >= FIGHT_REPAIRS) {
         const message = `${what} again after it was repaired. Another controller may be managing it.`;
-        events.record(track.composition, 'Warning', 'RepeatedDrift', message);
+        events.record(state.composition, 'Warning', 'RepeatedDrift', message);
       }
-      runBy(track, repairsIn(REPAIR_WINDOW) > MOST_REPAIRS ? now + FIGHT_PAUSE : now);
+      runBy(state, repairsIn(REPAIR_WINDOW) > MOST_REPAIRS ? now + FIGHT_PAUSE : now);
     },
-    onBlind(track, why) {
-      events.record(track.composition, 'Warning', 'CannotWatch', `drift is only looked for once a minute: ${why}`);
-      runBy(track, clock.now() + BLIND_INTERVAL);
+    onBlind(state, why) {
+      events.record(state.composition, 'Warning', 'CannotWatch', `drift is only looked for once a minute: ${why}`);
+      runBy(state, clock.now() + UNWATCHED_INTERVAL);
     },
   };
 }
 
-function ledgerChecker(byLedger: ReadonlyMap<string, Track>, queues: Context['queues']): OnTampering {
+function tamperingHandler(byLedger: ReadonlyMap<string, Track>, queues: Context['queues']): OnTampering {
   return (label, secret, how) => {
-    const track = byLedger.get(label);
-    if (!track?.current?.resourceSlices?.some(({ name }) => name === secret) || track.isTearingDown) return;
+    const state = byLedger.get(label);
+    if (!state?.current?.resourceSlices?.some(({ name }) => name === secret) || state.isTearingDown) return;
     // Our own writes to a Secret that someone has touched would otherwise restart the run that makes them.
-    if (how === 'written' && track.run) return;
-    track.runAt = 0;
-    queues.decisions.add(track.key);
+    if (how === 'written' && state.run) return;
+    state.runAt = 0;
+    queues.decisions.add(state.key);
   };
 }
 
-function reportStatuses({ runtime, tracks, part }: Context): void {
+function registerStatusGauge({ runtime, tracks: states, part: filter }: Context): void {
   const gauge: Gauge = new Gauge({
     name: 'tideway_compositions',
     help: 'Compositions by their simplified status.',
@@ -207,7 +207,7 @@ function reportStatuses({ runtime, tracks, part }: Context): void {
     registers: [runtime.metrics.registry],
     collect() {
       gauge.reset();
-      const groups = groupBy(tracks.values(), ({ composition }) => part.statusOf(composition).simplified?.status);
+      const groups = groupBy(states.values(), ({ composition }) => filter.statusOf(composition).simplified?.status);
       for (const [status = 'PendingSynthesis', members] of groups) gauge.inc({ status }, members.length);
     },
   });

@@ -29,13 +29,13 @@ export function firstError({ results }: Synthesis): string | undefined {
   return results?.find(({ severity }) => severity === 'error')?.message;
 }
 
-export function statusOf(track: Track, findings: Findings, earlier: Status, now: number): Status {
-  const { composition, inFlight, current, previous, progress } = track;
-  const summary = summaryOf(track, findings);
+export function statusOf(state: Track, observed: Findings, earlier: Status, now: number): Status {
+  const { composition, inFlight, current, previous, progress } = state;
+  const summary = summaryOf(state, observed);
   const conditions = [
-    readyCondition(track, summary),
-    synthesizedCondition(track, findings),
-    reconciledCondition(track),
+    readyCondition(state, summary),
+    synthesizedCondition(state, observed),
+    reconciledCondition(state),
   ];
   return {
     observedGeneration: composition.metadata.generation,
@@ -44,40 +44,43 @@ export function statusOf(track: Track, findings: Findings, earlier: Status, now:
     inFlightSynthesis: inFlight,
     currentSynthesis: current,
     previousSynthesis: previous,
-    inputRevisions: findings.inputs?.length ? findings.inputs : undefined,
-    dependencyStatus: findings.blockage,
+    inputRevisions: observed.inputs?.length ? observed.inputs : undefined,
+    dependencyStatus: observed.blockage,
     resources: progress.counts,
     waitingFor: progress.waitingFor?.length ? progress.waitingFor : undefined,
   };
 }
 
-function summaryOf(track: Track, findings: Findings): Summary {
-  const { composition, progress } = track;
+function summaryOf(state: Track, observed: Findings): Summary {
+  const { composition, progress } = state;
   if (isDeleting(composition)) {
-    if (findings.blockage) return blocked('WaitingOnDependents', findings.blockage);
-    return { status: 'Deleting', error: progress.error, note: waitsOf(track) };
+    if (observed.blockage) return blocked('WaitingOnDependents', observed.blockage);
+    return { status: 'Deleting', error: progress.error, note: waitsOf(state) };
   }
   if (composition.spec.suspend) return { status: 'Suspended', note: 'spec.suspend is set' };
-  return beforeSynthesis(track, findings) ?? { ...sinceSynthesis(track), error: progress.error ?? track.tip.error };
+  return beforeSynthesis(state, observed) ?? { ...sinceSynthesis(state), error: progress.error ?? state.tip.error };
 }
 
-function beforeSynthesis(track: Track, { obstacle, blockage }: Findings): Summary | undefined {
-  const { inFlight, current } = track;
-  if (obstacle) return obstacle;
-  if (blockage) return blocked('WaitingOnDependencies', blockage);
+function beforeSynthesis(
+  state: Track,
+  { obstacle: blocker, blockage: dependencyStatus }: Findings,
+): Summary | undefined {
+  const { inFlight, current } = state;
+  if (blocker) return blocker;
+  if (dependencyStatus) return blocked('WaitingOnDependencies', dependencyStatus);
   if (inFlight) {
     const status = inFlight.canceled ? 'SynthesisBackoff' : 'Synthesizing';
-    return { status, error: firstError(inFlight), note: track.order?.slowStep };
+    return { status, error: firstError(inFlight), note: state.order?.slowStep };
   }
-  if (track.isLedgerLost) return { status: 'PendingSynthesis', error: LEDGER_LOST };
+  if (state.isLedgerLost) return { status: 'PendingSynthesis', error: LEDGER_LOST };
   return current ? undefined : { status: 'PendingSynthesis' };
 }
 
-function sinceSynthesis(track: Track): Summary {
-  const { counts, error } = track.progress;
-  if (track.current?.ready && !error && counts?.ready === counts?.total) return { status: 'Ready' };
+function sinceSynthesis(state: Track): Summary {
+  const { counts, error } = state.progress;
+  if (state.current?.ready && !error && counts?.ready === counts?.total) return { status: 'Ready' };
   const isReconciled = !error && counts !== undefined && counts.reconciled === counts.total;
-  return { status: isReconciled ? 'NotReady' : 'Reconciling', note: waitsOf(track) };
+  return { status: isReconciled ? 'NotReady' : 'Reconciling', note: waitsOf(state) };
 }
 
 function blocked(status: string, { reason, blockedBy }: Blockage): Summary {
@@ -93,24 +96,24 @@ function waitsOf({ progress }: Track): string | undefined {
   return progress.waitingFor?.map((wait) => `${fullNameOf(wait)}: ${wait.reason}`).join('; ');
 }
 
-function readyCondition(track: Track, { status, error, note }: Summary): Condition {
-  const isReady = (status === 'Suspended' ? sinceSynthesis(track).status : status) === 'Ready';
+function readyCondition(state: Track, { status, error, note }: Summary): Condition {
+  const isReady = (status === 'Suspended' ? sinceSynthesis(state).status : status) === 'Ready';
   return { type: 'Ready', status: isReady ? 'True' : 'False', reason: status, message: error ?? note ?? '' };
 }
 
-function synthesizedCondition(track: Track, findings: Findings): Condition {
+function synthesizedCondition(state: Track, observed: Findings): Condition {
   const type = 'Synthesized';
-  const summary = beforeSynthesis(track, findings);
+  const summary = beforeSynthesis(state, observed);
   if (summary) return { type, status: 'False', reason: summary.status, message: summary.error ?? summary.note ?? '' };
-  if (track.tip.error) return { type, status: 'False', reason: 'SourceUnavailable', message: track.tip.error };
-  if (track.awaits) return { type, status: 'False', reason: track.awaits, message: 'it waits for its turn' };
+  if (state.tip.error) return { type, status: 'False', reason: 'SourceUnavailable', message: state.tip.error };
+  if (state.awaits) return { type, status: 'False', reason: state.awaits, message: 'it waits for its turn' };
   return { type, status: 'True', reason: 'Synthesized', message: '' };
 }
 
-function reconciledCondition(track: Track): Condition {
+function reconciledCondition(state: Track): Condition {
   const type = 'Reconciled';
-  const { error } = track.progress;
+  const { error } = state.progress;
   if (error) return { type, status: 'False', reason: 'Failed', message: error };
-  const isDone = sinceSynthesis(track).status !== 'Reconciling';
+  const isDone = sinceSynthesis(state).status !== 'Reconciling';
   return { type, status: isDone ? 'True' : 'False', reason: isDone ? 'Reconciled' : 'Reconciling', message: '' };
 }

@@ -49,61 +49,61 @@ export function orderFor({ runtime }: Context, { composition, latest }: Track, d
   return { composition, synthesizer, record, stop: new AbortController() };
 }
 
-export function beginSynthesis(context: Context, track: Track, decision: Decision): void {
-  const order = orderFor(context, track, decision);
-  track.dropOrder();
-  track.order = order;
-  track.inFlight = order.record;
-  if (!order.composition.spec.resources) return context.queues.syntheses.add(track.key);
+export function beginSynthesis(context: Context, state: Track, decision: Decision): void {
+  const request = orderFor(context, state, decision);
+  state.dropOrder();
+  state.order = request;
+  state.inFlight = request.record;
+  if (!request.composition.spec.resources) return context.queues.syntheses.add(state.key);
   try {
     const budget = context.budgets.ordinary();
-    deliver(
+    queueOutput(
       context,
-      track,
-      budget.apply(() => inlineOutput(context, order)),
+      state,
+      budget.apply(() => inlineOutput(context, request)),
     );
   } catch (error) {
     // Reconciling must not block, so expressions that are costly to compile go to the synthesis queue.
-    if (error instanceof BudgetExhausted) context.queues.syntheses.add(track.key);
-    else cancel(context, track, order, error);
+    if (error instanceof BudgetExhausted) context.queues.syntheses.add(state.key);
+    else cancel(context, state, request, error);
   }
 }
 
-export async function carryOutSynthesis(context: Context, track: Track): Promise<void> {
-  const { order } = track;
-  if (!order || track.output) return;
+export async function carryOutSynthesis(context: Context, state: Track): Promise<void> {
+  const { order: request } = state;
+  if (!request || state.output) return;
   try {
-    const output = await synthesize(context, order);
-    if (track.order === order) deliver(context, track, output);
+    const output = await synthesize(context, request);
+    if (state.order === request) queueOutput(context, state, output);
   } catch (error) {
-    cancel(context, track, order, error);
+    cancel(context, state, request, error);
   }
-  if (track.order === order || track.inFlight === order.record) noteCommit(context, track, order);
+  if (state.order === request || state.inFlight === request.record) noteCommit(context, state, request);
 }
 
 /** Records a synthesis as failed. The deployed revision is not affected. */
-export function cancel({ runtime, queues }: Context, track: Track, order: Order, error: unknown): void {
-  if (track.order !== order || runtime.signal.aborted) return;
+export function cancel({ runtime, queues }: Context, state: Track, request: Order, error: unknown): void {
+  if (state.order !== request || runtime.signal.aborted) return;
   const results: readonly Result[] =
     error instanceof SynthesisError
       ? error.results
       : faultsIn(error).map((message) => ({ message, severity: 'error' }));
-  track.dropOrder();
-  Object.assign(order.record, { canceled: formatTimestamp(runtime.clock.now()), results });
-  queues.decisions.add(track.key);
+  state.dropOrder();
+  Object.assign(request.record, { canceled: formatTimestamp(runtime.clock.now()), results });
+  queues.decisions.add(state.key);
 }
 
 /** Makes a synthesis the current one, once its output is in the ledger. */
-export function promote({ runtime }: Context, track: Track, order: Order, output: Output, recorded: Recorded): void {
-  const { composition, record } = order;
+export function promote({ runtime }: Context, state: Track, request: Order, output: Output, recorded: Recorded): void {
+  const { composition, record } = request;
   const results = output.results.length > 0 ? [...output.results] : undefined;
-  track.previous = track.current;
-  track.current = { ...record, ...recorded, results, synthesized: formatTimestamp(runtime.clock.now()) };
-  track.isLedgerLost = false;
-  track.progress = {};
-  track.failures = 0;
-  if (track.order === order) track.order = track.output = undefined;
-  if (track.inFlight === record) track.inFlight = undefined;
+  state.previous = state.current;
+  state.current = { ...record, ...recorded, results, synthesized: formatTimestamp(runtime.clock.now()) };
+  state.isLedgerLost = false;
+  state.progress = {};
+  state.failures = 0;
+  if (state.order === request) state.order = state.output = undefined;
+  if (state.inFlight === record) state.inFlight = undefined;
   const made = `synthesis ${record.uuid}${record.commit ? ` of commit ${record.commit}` : ''} (${record.trigger})`;
   if (!composition.spec.resources) {
     runtime.events.record(composition, 'Normal', 'Synthesized', `${made} is revision ${recorded.revision}`);
@@ -113,40 +113,40 @@ export function promote({ runtime }: Context, track: Track, order: Order, output
 }
 
 /** Resolves the git ref to its latest commit, and schedules the next poll. */
-export async function poll(context: Context, track: Track): Promise<void> {
-  const { composition } = track;
+export async function poll(context: Context, state: Track): Promise<void> {
+  const { composition } = state;
   const { git, suspend } = composition.spec;
   if (!git || suspend || isDeleting(composition)) return;
-  const before = track.tip;
+  const before = state.tip;
   // A synthesis that is due or running resolves the ref itself.
-  if (track.latest?.observedCompositionGeneration === composition.metadata.generation && !track.order) {
-    const { signal } = (track.poll = new AbortController());
+  if (state.latest?.observedCompositionGeneration === composition.metadata.generation && !state.order) {
+    const { signal } = (state.poll = new AbortController());
     const tip = await latestCommit(context, composition, signal).then(
       (commit) => ({ commit }),
       (error) => ({ error: faultsIn(error)[0] }),
     );
-    track.poll = undefined;
+    state.poll = undefined;
     // A new spec has queued a poll of its own.
     if (signal.aborted) return;
-    track.pollFailures = 'error' in tip ? track.pollFailures + 1 : 0;
-    if (track.tip === before) track.tip = tip;
-    context.queues.decisions.add(track.key);
+    state.pollFailures = 'error' in tip ? state.pollFailures + 1 : 0;
+    if (state.tip === before) state.tip = tip;
+    context.queues.decisions.add(state.key);
   }
   const interval = parseDuration(git.interval)!;
-  const retry = Math.min(interval * 2 ** (track.pollFailures - 1), LONGEST_POLL_RETRY);
-  context.queues.polls.addAfter(track.key, Math.max(interval, retry));
+  const retry = Math.min(interval * 2 ** (state.pollFailures - 1), LONGEST_POLL_RETRY);
+  context.queues.polls.addAfter(state.key, Math.max(interval, retry));
 }
 
-function noteCommit({ queues }: Context, track: Track, { composition, record }: Order): void {
+function noteCommit({ queues }: Context, state: Track, { composition, record }: Order): void {
   if (!composition.spec.git) return;
-  track.tip = { commit: record.commit };
-  queues.decisions.add(track.key);
+  state.tip = { commit: record.commit };
+  queues.decisions.add(state.key);
 }
 
-function deliver({ queues }: Context, track: Track, output: Output): void {
-  track.output = output;
-  track.isCostly = false;
-  track.isBusy = true;
-  track.run?.abort();
-  queues.runs.add(track.key);
+function queueOutput({ queues }: Context, state: Track, output: Output): void {
+  state.output = output;
+  state.isCostly = false;
+  state.isBusy = true;
+  state.run?.abort();
+  queues.runs.add(state.key);
 }

@@ -27,21 +27,22 @@ export interface Circumstances {
 }
 
 /** The most pressing reason to synthesize. A retry is due only at `retryTime`. */
-export function triggerOf(circumstances: Circumstances): Trigger | undefined {
-  const { composition, synthesizer, latest, isRunning, commit, isLedgerLost } = circumstances;
+export function triggerOf(sources: Circumstances): Trigger | undefined {
+  const { composition, synthesizer, latest, isRunning, commit, isLedgerLost } = sources;
   const { annotations = {}, generation } = composition.metadata;
   if (!latest) return 'First';
   if (annotations[FORCE_RESYNTHESIS] === latest.uuid) return 'Forced';
   if (latest.observedCompositionGeneration !== generation) return 'CompositionChanged';
 
-  const heeds = annotations[IGNORE_SIDE_EFFECTS] !== 'true';
-  const changed = changedSlots(circumstances, latest, heeds);
+  const allowsSideEffects = annotations[IGNORE_SIDE_EFFECTS] !== 'true';
+  const changed = changedInputs(sources, latest, allowsSideEffects);
   if (changed.some(({ ref }) => !ref.defer)) return 'InputChanged';
   if (isRunning) return undefined;
-  if (heeds && commit !== undefined && commit !== latest.commit && !isFetchFailure(latest)) return 'NewCommit';
-  if (heeds && synthesizer && !isOf(latest, synthesizer)) return 'SynthesizerChanged';
+  if (allowsSideEffects && commit !== undefined && commit !== latest.commit && !isFetchFailure(latest))
+    return 'NewCommit';
+  if (allowsSideEffects && synthesizer && !isOf(latest, synthesizer)) return 'SynthesizerChanged';
   if (latest.revision === undefined) return 'Retry';
-  if (heeds && isLedgerLost) return 'LedgerLost';
+  if (allowsSideEffects && isLedgerLost) return 'LedgerLost';
   return changed.length > 0 ? 'DeferredInputChanged' : undefined;
 }
 
@@ -59,11 +60,15 @@ function isFetchFailure({ commit }: Synthesis): boolean {
   return commit === undefined;
 }
 
-function changedSlots({ slots, inputs, synthesizer }: Circumstances, latest: Synthesis, heeds: boolean): Slot[] {
-  return slots.filter(({ ref, source }) => {
+function changedInputs(
+  { slots: refs, inputs, synthesizer }: Circumstances,
+  latest: Synthesis,
+  allowsSideEffects: boolean,
+): Slot[] {
+  return refs.filter(({ ref, source }) => {
     const [before, now] = [latest.inputRevisions ?? [], inputs].map((all) => all.find(({ key }) => key === ref.key));
     const either = now ?? before;
-    if (!either || (either.ignoreSideEffects ?? !heeds)) return false;
+    if (!either || (either.ignoreSideEffects ?? !allowsSideEffects)) return false;
     // A ref that a new Synthesizer adds or rebinds must not let the Composition skip the rollout.
     if (before ? before.source !== source : !isOf(latest, synthesizer!)) return false;
     if (!before || !now) return true;

@@ -17,12 +17,12 @@ export const DEFERRED_INPUTS = '/inputs';
 const DEFAULT_BATCH = '10%';
 
 export function admitDeferredInput(context: Context): void {
-  const tracks = [...context.tracks.values()];
-  const waiting = tracks.filter(({ awaits }) => awaits === 'DeferredInputChanged');
+  const states = [...context.tracks.values()];
+  const waiting = states.filter(({ awaits }) => awaits === 'DeferredInputChanged');
   if (waiting.length === 0 || waiting.some(({ isAdmitted }) => isAdmitted)) return;
-  const earlier = tracks.flatMap(({ inFlight, current, previous }) => [inFlight, current, previous]);
+  const earlier = states.flatMap(({ inFlight, current, previous }) => [inFlight, current, previous]);
   const times = earlier.flatMap((each) => (each?.deferred && !each.inBatch ? each.initialized : []));
-  if (!hasCooled(context, DEFERRED_INPUTS, times)) return;
+  if (!isCooldownOver(context, DEFERRED_INPUTS, times)) return;
   admit(context, waiting.sort((a, b) => compareText(a.latest!.initialized, b.latest!.initialized)).slice(0, 1));
 }
 
@@ -34,24 +34,24 @@ export async function rollOut(context: Context, synthesizer: Synthesizer, all: r
     return latest && !ignores && !composition.spec.suspend && !isDeleting(composition);
   });
   const isWaiting = ({ awaits, isAdmitted }: Track): boolean => awaits === 'SynthesizerChanged' && !isAdmitted;
-  const isUnproven = ({ latest }: Track): boolean => latest!.inBatch === true && !latest!.ready;
+  const isUnreadyCanary = ({ latest }: Track): boolean => latest!.inBatch === true && !latest!.ready;
   const waiting = members.filter(isWaiting);
-  const batch = members.filter((track) => (isUnproven(track) || track.isAdmitted) && !isWaiting(track));
+  const batch = members.filter((state) => (isUnreadyCanary(state) || state.isAdmitted) && !isWaiting(state));
   const updated = members.filter(({ latest }) => isOf(latest!, synthesizer));
 
   // Compositions that an earlier change broke get the next one first, so that a series of bad changes spreads no
   // further.
-  const casualties = waiting.filter(isUnproven);
+  const broken = waiting.filter(isUnreadyCanary);
   const times = updated.flatMap(({ latest }) => (latest!.inBatch ? latest!.initialized : []));
-  if (casualties.length > 0) admit(context, casualties);
-  else if (batch.length === 0 && waiting.length > 0 && hasCooled(context, synthesizer.metadata.name, times)) {
-    admit(context, inTurn(waiting, synthesizer).slice(0, batchSize(synthesizer, members.length)));
+  if (broken.length > 0) admit(context, broken);
+  else if (batch.length === 0 && waiting.length > 0 && isCooldownOver(context, synthesizer.metadata.name, times)) {
+    admit(context, shuffled(waiting, synthesizer).slice(0, batchSize(synthesizer, members.length)));
   }
 
   const { runtime, synthesizers } = context;
   const condition = rolloutCondition(batch, members.length - updated.length);
   if (condition.reason === 'Halted') runtime.events.record(synthesizer, 'Warning', 'RolloutHalted', condition.message);
-  if (!speaksForAll(runtime.shard, users.length, all.length)) return;
+  if (!servesAllUsers(runtime.shard, users.length, all.length)) return;
   await writeStatus(runtime, synthesizers, synthesizer, {
     observedGeneration: synthesizer.metadata.generation,
     compositions: members.length,
@@ -61,7 +61,7 @@ export async function rollOut(context: Context, synthesizer: Synthesizer, all: r
 }
 
 /** Shards that each serve some of a Synthesizer's Compositions would overwrite each other's counts. */
-function speaksForAll({ namespaces, labels, filter }: Shard, own: number, all: number): boolean {
+function servesAllUsers({ namespaces, labels, filter }: Shard, own: number, all: number): boolean {
   return namespaces.length === 0 && !filter && own === all && (own > 0 || Object.keys(labels).length === 0);
 }
 
@@ -82,26 +82,26 @@ function batchSize({ spec }: Synthesizer, members: number): number {
 }
 
 /** Shuffles differently for each change, so that the same Compositions do not always go first. */
-function inTurn(tracks: readonly Track[], { metadata }: Synthesizer): Track[] {
+function shuffled(states: readonly Track[], { metadata }: Synthesizer): Track[] {
   const places = new Map(
-    tracks.map((track) => [
-      track,
-      digestOf(`${metadata.uid}|${metadata.generation}|${track.composition.metadata.uid}`),
+    states.map((state) => [
+      state,
+      digestOf(`${metadata.uid}|${metadata.generation}|${state.composition.metadata.uid}`),
     ]),
   );
-  return tracks.toSorted((a, b) => compareText(places.get(a)!, places.get(b)!));
+  return states.toSorted((a, b) => compareText(places.get(a)!, places.get(b)!));
 }
 
-function hasCooled({ runtime, settings, queues }: Context, key: string, starts: readonly string[]): boolean {
+function isCooldownOver({ runtime, settings, queues }: Context, key: string, starts: readonly string[]): boolean {
   const last = starts.reduce((latest, time) => Math.max(latest, Date.parse(time)), 0);
   const left = last + parseDuration(settings.rolloutCooldown)! - runtime.clock.now();
   if (left > 0) queues.rollouts.addAfter(key, left);
   return left <= 0;
 }
 
-function admit({ queues }: Context, tracks: readonly Track[]): void {
-  for (const track of tracks) {
-    track.isAdmitted = true;
-    queues.decisions.add(track.key);
+function admit({ queues }: Context, states: readonly Track[]): void {
+  for (const state of states) {
+    state.isAdmitted = true;
+    queues.decisions.add(state.key);
   }
 }

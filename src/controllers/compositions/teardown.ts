@@ -18,27 +18,27 @@ import { orderFor } from './synthesis-lifecycle.ts';
 /** Deletes a deleted Composition's objects in order, and then removes the finalizer. */
 export async function tearDown(
   context: Context,
-  track: Track,
+  state: Track,
   signal: AbortSignal,
   onWaiting: () => void,
 ): Promise<Ending | undefined> {
-  const { runtime, compositions, part, access, drift } = context;
-  const { composition } = track;
-  drift.forget(track);
-  if (!composition.metadata.finalizers?.includes(part.finalizer)) return undefined;
-  if (isSealed(context, track)) {
-    if ((await leavesObjects(context, composition)) || !(await bringLedgerUpToDate(context, track, signal))) {
-      await discardLedger(context, track);
+  const { runtime, compositions, part: filter, access, drift } = context;
+  const { composition } = state;
+  drift.forget(state);
+  if (!composition.metadata.finalizers?.includes(filter.finalizer)) return undefined;
+  if (isSealed(context, state)) {
+    if ((await leavesObjects(context, composition)) || !(await bringLedgerUpToDate(context, state, signal))) {
+      await discardLedger(context, state);
     } else {
-      const session = new Session(context, track, await access.target(composition), signal);
-      const id = part.stackOf(composition);
-      const outcome = await deleteStack(session.site, id, session.options({ onWaiting })).finally(() =>
-        session.close(),
+      const engineRun = new Session(context, state, await access.target(composition), signal);
+      const id = filter.stackOf(composition);
+      const outcome = await deleteStack(engineRun.site, id, engineRun.options({ onWaiting })).finally(() =>
+        engineRun.close(),
       );
-      if (outcome && outcome.result !== 'deleted') return session.conclude(outcome);
+      if (outcome && outcome.result !== 'deleted') return engineRun.conclude(outcome);
     }
   }
-  await editMetadata(runtime, compositions, composition, (metadata) => withoutFinalizer(metadata, part.finalizer));
+  await editMetadata(runtime, compositions, composition, (metadata) => withoutFinalizer(metadata, filter.finalizer));
   return undefined;
 }
 
@@ -55,12 +55,12 @@ export async function leavesObjects({ runtime }: Context, { metadata }: Composit
 }
 
 /** Refreshes or rebuilds the ledger, which is all that a deletion reads. Returns `false` if that is impossible. */
-async function bringLedgerUpToDate(context: Context, track: Track, signal: AbortSignal): Promise<boolean> {
-  const ledger = await sealedLedger(context, track);
-  if (!ledger) return recover(context, track, signal);
+async function bringLedgerUpToDate(context: Context, state: Track, signal: AbortSignal): Promise<boolean> {
+  const ledger = await sealedLedger(context, state);
+  if (!ledger) return rebuildLedger(context, state, signal);
   allowStepsFor(ledger.revision.entries.length);
-  const desired = withLatestMetadata(ledger, track.composition);
-  if (desired) await record(context, track, desired, signal);
+  const desired = withLatestMetadata(ledger, state.composition);
+  if (desired) await recordRevision(context, state, desired, signal);
   return true;
 }
 
@@ -72,31 +72,31 @@ function withLatestMetadata({ head, revision }: Ledger, composition: Composition
 }
 
 /** Rebuilds a lost ledger from one more synthesis. Only the objects that the stack owns are then deleted. */
-async function recover(context: Context, track: Track, signal: AbortSignal): Promise<boolean> {
-  const [synthesizer] = synthesizersOf(context, track.composition);
-  const order = orderFor(context, track, { trigger: 'LedgerLost', isDeferred: false, synthesizer, inputs: [] });
-  signal.addEventListener('abort', () => order.stop.abort());
+async function rebuildLedger(context: Context, state: Track, signal: AbortSignal): Promise<boolean> {
+  const [synthesizer] = synthesizersOf(context, state.composition);
+  const request = orderFor(context, state, { trigger: 'LedgerLost', isDeferred: false, synthesizer, inputs: [] });
+  signal.addEventListener('abort', () => request.stop.abort());
   try {
-    const { desired } = await synthesize(context, order);
-    await discardLedger(context, track);
-    await record(context, track, desired, signal);
+    const { desired } = await synthesize(context, request);
+    await discardLedger(context, state);
+    await recordRevision(context, state, desired, signal);
     return true;
   } catch (error) {
     if (signal.aborted || isTransient(error)) throw error;
     const message = `the ledger is lost and could not be made again, so objects may stay behind: ${faultsIn(error)[0]}`;
-    context.runtime.events.record(track.composition, 'Warning', 'LedgerLost', message);
+    context.runtime.events.record(state.composition, 'Warning', 'LedgerLost', message);
     return false;
   }
 }
 
 /** Writes a revision into the ledger, and stops before any object is touched. */
-async function record(context: Context, track: Track, desired: Desired, signal: AbortSignal): Promise<void> {
+async function recordRevision(context: Context, state: Track, desired: Desired, signal: AbortSignal): Promise<void> {
   const stop = new AbortController();
   signal.addEventListener('abort', () => stop.abort());
-  const session = new Session(context, track, await context.access.target(track.composition), stop.signal);
-  const request = requestFor(context, track.composition, desired);
-  await applyStack(session.site, request, session.options({ onRecorded: () => stop.abort() })).finally(() =>
-    session.close(),
+  const engineRun = new Session(context, state, await context.access.target(state.composition), stop.signal);
+  const request = requestFor(context, state.composition, desired);
+  await applyStack(engineRun.site, request, engineRun.options({ onRecorded: () => stop.abort() })).finally(() =>
+    engineRun.close(),
   );
   signal.throwIfAborted();
 }

@@ -24,9 +24,9 @@ export function targetNamespaceOf({ metadata, spec }: Composition): string {
 }
 
 /** Allows an empty stack, because the whole output was checked before the resource filter was applied. */
-export function requestFor({ part }: Context, composition: Composition, desired: Desired): ApplyRequest {
+export function requestFor({ part: filter }: Context, composition: Composition, desired: Desired): ApplyRequest {
   const { adopt, allowDelete } = composition.spec;
-  return { id: part.stackOf(composition), desired, adopt, allowDelete, allowEmpty: true };
+  return { id: filter.stackOf(composition), desired, adopt, allowDelete, allowEmpty: true };
 }
 
 /** Clients for the cluster that a Composition deploys to, with only its tenant's permissions. */
@@ -42,7 +42,7 @@ export function releaseOf(composition: Composition): StackId {
 }
 
 /** Drops the objects of other resource filters from an imported release, since this filter would prune them. */
-export function shareOf(predecessor: Predecessor, { part }: Context, composition: Composition): Predecessor {
+export function shareOf(predecessor: Predecessor, { part: filter }: Context, composition: Composition): Predecessor {
   const metadata = metadataOf(composition);
-  return { ...predecessor, entries: predecessor.entries.filter(({ object }) => part.takes(object, metadata)) };
+  return { ...predecessor, entries: predecessor.entries.filter(({ object }) => filter.takes(object, metadata)) };
 }

@@ -15,7 +15,7 @@ const STEPS_REGAINED_PER_MS = 100;
 const LONGEST_EVALUATION = 3000;
 /** After costly work, other costly work pauses for several times as long as those steps took. */
 const STEPS_PER_MS_OF_PAUSE = 1500;
-const [LONGEST_COURTESY, COURTESY_POLL] = [2000, 50];
+const [LONGEST_YIELD, YIELD_POLL] = [2000, 50];
 const LONGEST_TURN = 2000;
 /** The pause before a turn is spent inside the slot, and is far shorter than this. */
 const LONGEST_WAIT_IN_TURN = 60_000;
@@ -94,9 +94,9 @@ export class ExpressionBudgets {
   readonly #turns: Slots;
   #pausedUntil = 0;
 
-  constructor(clock: Clock, tracks: ReadonlyMap<string, Track>) {
+  constructor(clock: Clock, states: ReadonlyMap<string, Track>) {
     this.#clock = clock;
-    this.#tracks = tracks;
+    this.#tracks = states;
     this.#turns = new Slots(clock, 1, LONGEST_WAIT_IN_TURN);
     shareBudgetsBy(() => budgets.getStore());
   }
@@ -114,8 +114,8 @@ export class ExpressionBudgets {
     const clock = this.#clock;
     const endTurn = await this.#turns.take({ tenant, signal });
     await sleep(clock, Math.max(0, this.#pausedUntil - clock.now()), signal);
-    for (let waited = 0; waited < LONGEST_COURTESY && this.#isOrdinaryWorkUnderWay(); waited += COURTESY_POLL) {
-      await sleep(clock, COURTESY_POLL, signal);
+    for (let waited = 0; waited < LONGEST_YIELD && this.#isOrdinaryWorkUnderWay(); waited += YIELD_POLL) {
+      await sleep(clock, YIELD_POLL, signal);
     }
     if (signal.aborted) endTurn();
     signal.throwIfAborted();
@@ -143,8 +143,8 @@ export class ExpressionBudgets {
   }
 
   #isOrdinaryWorkUnderWay(): boolean {
-    const isOrdinary = ({ isCostly, isBusy, order }: Track): boolean =>
-      !isCostly && (isBusy || (order !== undefined && !order.composition.spec.resources && !order.slowStep));
+    const isOrdinary = ({ isCostly, isBusy, order: request }: Track): boolean =>
+      !isCostly && (isBusy || (request !== undefined && !request.composition.spec.resources && !request.slowStep));
     return [...this.#tracks.values()].some(isOrdinary);
   }
 }

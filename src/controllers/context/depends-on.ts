@@ -31,7 +31,7 @@ export class Dependencies {
   async ahead(composition: Composition): Promise<Blockage | undefined> {
     const blockedBy: Blockage['blockedBy'] = [];
     for (const reference of dependenciesOf(composition)) {
-      const reason = await this.#objectionTo(composition, reference);
+      const reason = await this.#reasonBlockedBy(composition, reference);
       if (reason) blockedBy.push({ ...reference, reason });
     }
     if (blockedBy.some(({ reason }) => reason === 'DependencyForbidden')) return waiting(blockedBy);
@@ -50,14 +50,14 @@ export class Dependencies {
       const { namespace, name } = dependent.metadata;
       // Members of a cycle would wait for each other for ever.
       if (isDeleting(dependent) && upstream.has(objectKey(dependent))) continue;
-      if (!(await this.#maySee(dependent, composition.metadata))) continue;
+      if (!(await this.#mayRead(dependent, composition.metadata))) continue;
       if (blockedBy.push({ namespace, name, reason: 'DependentNotDeleted' }) === MOST_NAMED) break;
     }
     return blockedBy.length > 0 ? { blocked: true, reason: 'WaitingOnDependents', blockedBy } : undefined;
   }
 
-  async #objectionTo(composition: Composition, reference: Required<Reference>): Promise<string | undefined> {
-    if (!(await this.#maySee(composition, reference))) return 'DependencyForbidden';
+  async #reasonBlockedBy(composition: Composition, reference: Required<Reference>): Promise<string | undefined> {
+    if (!(await this.#mayRead(composition, reference))) return 'DependencyForbidden';
     const dependency = this.#get(reference);
     if (!dependency) return 'DependencyNotFound';
     const { metadata, spec, status } = dependency;
@@ -69,7 +69,7 @@ export class Dependencies {
    * Whether a Composition may read another. Without this check, anyone could probe other tenants and block their
    * deletions.
    */
-  async #maySee(composition: Composition, { namespace, name }: Required<Reference>): Promise<boolean> {
+  async #mayRead(composition: Composition, { namespace, name }: Required<Reference>): Promise<boolean> {
     if (namespace === composition.metadata.namespace) return true;
     try {
       await this.#access.home(composition).cluster.get({ type: COMPOSITIONS, namespace, name });

@@ -12,7 +12,7 @@ import type { Track } from './composition-state.ts';
 import { Feeds } from './shared-informers.ts';
 import type { Actor } from './tenant-clients.ts';
 
-interface Look {
+interface ObjectSummary {
   readonly version: string;
   readonly isDeleting: boolean;
   /** The object's `FieldOwners` as JSON, which takes far less memory than the parsed form. */
@@ -28,12 +28,12 @@ export interface Applied {
 }
 
 export interface DriftListener {
-  onDrift(track: Track, what: string): void;
+  onDrift(state: Track, what: string): void;
   /** Called when the Composition's account may not watch one of its objects. */
-  onBlind(track: Track, why: string): void;
+  onBlind(state: Track, why: string): void;
 }
 
-function lookOf(live: LiveObject): Look {
+function summarize(live: LiveObject): ObjectSummary {
   const { resourceVersion: version, deletionTimestamp, uid, managedFields } = live.metadata;
   // The watches see every object of a kind, and most are not ours.
   const isOurs = managedFields?.some(({ manager }) => manager === MANAGER);
@@ -43,55 +43,55 @@ function lookOf(live: LiveObject): Look {
 
 /** Reports objects that were changed or deleted since they were applied. */
 export class Drift {
-  readonly #feeds: Feeds<Look>;
+  readonly #informers: Feeds<ObjectSummary>;
   readonly #listener: DriftListener;
   /** The functions that unsubscribe, by the object's key. */
   readonly #watched = new Map<Track, Map<string, () => void>>();
 
   constructor(runtime: Runtime, listener: DriftListener) {
-    this.#feeds = new Feeds(runtime, lookOf);
+    this.#informers = new Feeds(runtime, summarize);
     this.#listener = listener;
   }
 
-  has(track: Track, { key }: KubeObject): boolean {
-    return this.#watched.get(track)?.has(key) ?? false;
+  has(state: Track, { key }: KubeObject): boolean {
+    return this.#watched.get(state)?.has(key) ?? false;
   }
 
   /** Whether the informers, which may lag, have seen no such object. They use no label selector for this reason. */
-  isFree(actor: Actor, { type, namespace, name }: Address): boolean {
-    return this.#feeds.lacks(actor, { type, namespace: namespace || undefined }, name);
+  isFree(client: Actor, { type, namespace, name }: Address): boolean {
+    return this.#informers.lacks(client, { type, namespace: namespace || undefined }, name);
   }
 
-  expect(track: Track, actor: Actor, type: ResourceType, object: KubeObject, { live, fingerprint }: Applied): void {
+  expect(state: Track, client: Actor, type: ResourceType, object: KubeObject, { live, fingerprint }: Applied): void {
     const { name, namespace, resourceVersion: version, deletionTimestamp } = live.metadata;
     const expected = fingerprint || fingerprintOf(object, live);
     const what = fullNameOf(object);
     // The desired state of these objects also depends on fields that others own, so any change counts.
-    const mindsAll = OVERRIDES in object.annotations || object.annotations[REPLACE] === 'true';
-    const hasChanged = (seen: Look): boolean => {
+    const anyChangeCounts = OVERRIDES in object.annotations || object.annotations[REPLACE] === 'true';
+    const hasChanged = (seen: ObjectSummary): boolean => {
       if (isLater(version, seen.version)) return false;
-      if (mindsAll) return seen.version !== version;
+      if (anyChangeCounts) return seen.version !== version;
       if (seen.isDeleting && !deletionTimestamp) return true;
       return fingerprintOf(object, { metadata: JSON.parse(seen.owners) as FieldOwners }) !== expected;
     };
     const check = (): void => {
       const seen = informer.get(namespace ?? '', name);
-      if (informer.refusal) return this.#listener.onBlind(track, messageOf(informer.refusal));
+      if (informer.refusal) return this.#listener.onBlind(state, messageOf(informer.refusal));
       if (!seen) {
-        if (informer.isSynced(namespace ?? '', version)) this.#listener.onDrift(track, `${what} was deleted`);
+        if (informer.isSynced(namespace ?? '', version)) this.#listener.onDrift(state, `${what} was deleted`);
       } else if (hasChanged(seen)) {
-        this.#listener.onDrift(track, `${what} was changed`);
+        this.#listener.onDrift(state, `${what} was changed`);
       }
     };
-    const { informer, stop } = this.#feeds.subscribe(actor, { type, namespace }, name, check);
-    const watched = cached(this.#watched, track, () => new Map<string, () => void>());
+    const { informer, stop } = this.#informers.subscribe(client, { type, namespace }, name, check);
+    const watched = cached(this.#watched, state, () => new Map<string, () => void>());
     watched.get(object.key)?.();
     watched.set(object.key, stop);
     check();
   }
 
-  forget(track: Track): void {
-    for (const stop of this.#watched.get(track)?.values() ?? []) stop();
-    this.#watched.delete(track);
+  forget(state: Track): void {
+    for (const stop of this.#watched.get(state)?.values() ?? []) stop();
+    this.#watched.delete(state);
   }
 }

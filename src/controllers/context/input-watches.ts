@@ -16,61 +16,62 @@ export interface InputState {
 
 /** Watches the objects that each Composition binds as inputs, with that Composition's own permissions. */
 export class Inputs {
-  readonly #feeds: Feeds<Marks>;
-  readonly #wake: (track: Track, delay: number) => void;
-  readonly #followed = new Map<Track, Map<string, Subscription<Marks>>>();
+  readonly #informers: Feeds<Marks>;
+  readonly #requeue: (state: Track, delay: number) => void;
+  readonly #subscriptions = new Map<Track, Map<string, Subscription<Marks>>>();
 
-  constructor(runtime: Runtime, wake: (track: Track, delay: number) => void) {
-    this.#feeds = new Feeds(runtime, marksOf);
-    this.#wake = wake;
+  constructor(runtime: Runtime, requeue: (state: Track, delay: number) => void) {
+    this.#informers = new Feeds(runtime, marksOf);
+    this.#requeue = requeue;
   }
 
   /** Returns `undefined` until every watch has synced. The Composition is requeued then, and at each change. */
-  async of(track: Track, actor: Actor, slots: readonly Slot[]): Promise<InputState | undefined> {
-    const earlier = this.#followed.get(track) ?? new Map<string, Subscription<Marks>>();
-    const followed = new Map<string, Subscription<Marks>>();
-    const state: InputState = { revisions: [], missing: [] };
+  async of(state: Track, client: Actor, refs: readonly Slot[]): Promise<InputState | undefined> {
+    const earlier = this.#subscriptions.get(state) ?? new Map<string, Subscription<Marks>>();
+    const subscriptions = new Map<string, Subscription<Marks>>();
+    const result: InputState = { revisions: [], missing: [] };
     let isKnown = true;
-    for (const slot of slots) {
-      const { ref, kind, name, source } = slot;
-      const id = `${actor.id}|${kind.version}|${source}`;
-      let marks: Marks | undefined;
+    for (const bound of refs) {
+      const { ref, kind, name, source } = bound;
+      const id = `${client.id}|${kind.version}|${source}`;
+      let declared: Marks | undefined;
       try {
-        const subscription = name && (followed.get(id) ?? earlier.get(id) ?? (await this.#follow(track, actor, slot)));
+        const subscription =
+          name && (subscriptions.get(id) ?? earlier.get(id) ?? (await this.#subscribe(state, client, bound)));
         if (subscription) {
-          followed.set(id, subscription);
+          subscriptions.set(id, subscription);
           const { informer } = subscription;
-          const namespace = informer.type.namespaced ? slot.namespace : '';
+          const namespace = informer.type.namespaced ? bound.namespace : '';
           if (informer.refusal) throw new Error(messageOf(informer.refusal));
           isKnown &&= informer.isSynced(namespace);
-          marks = informer.get(namespace, name);
+          declared = informer.get(namespace, name);
         }
       } catch (error) {
         // An unreadable optional input may exist, and a synthesis without it could prune the objects made from it.
-        state.missing.push(`input ${ref.key}: ${messageOf(error)}`);
-        this.#wake(track, RESOLVE_AGAIN);
+        result.missing.push(`input ${ref.key}: ${messageOf(error)}`);
+        this.#requeue(state, RESOLVE_AGAIN);
         continue;
       }
-      if (marks) state.revisions.push({ key: ref.key, source, ...marks });
-      else if (absenceOf(slot)) state.missing.push(absenceOf(slot)!);
+      if (declared) result.revisions.push({ key: ref.key, source, ...declared });
+      else if (absenceOf(bound)) result.missing.push(absenceOf(bound)!);
     }
-    for (const [id, { stop }] of earlier) if (!followed.has(id)) stop();
-    if (followed.size > 0) this.#followed.set(track, followed);
-    else this.#followed.delete(track);
-    return isKnown ? state : undefined;
+    for (const [id, { stop }] of earlier) if (!subscriptions.has(id)) stop();
+    if (subscriptions.size > 0) this.#subscriptions.set(state, subscriptions);
+    else this.#subscriptions.delete(state);
+    return isKnown ? result : undefined;
   }
 
-  forget(track: Track): void {
-    for (const { stop } of this.#followed.get(track)?.values() ?? []) stop();
-    this.#followed.delete(track);
+  forget(state: Track): void {
+    for (const { stop } of this.#subscriptions.get(state)?.values() ?? []) stop();
+    this.#subscriptions.delete(state);
   }
 
-  async #follow(track: Track, actor: Actor, slot: Slot): Promise<Subscription<Marks> | undefined> {
-    const { kind, namespace, name, ref } = slot;
-    const type = await actor.cluster.resolve(kind);
+  async #subscribe(state: Track, client: Actor, bound: Slot): Promise<Subscription<Marks> | undefined> {
+    const { kind, namespace, name, ref } = bound;
+    const type = await client.cluster.resolve(kind);
     if (!type && !ref.optional) throw new Error(`the cluster does not serve ${kind.kind}`);
-    if (!type) return void this.#wake(track, RESOLVE_AGAIN);
+    if (!type) return void this.#requeue(state, RESOLVE_AGAIN);
     const collection = { type, namespace: type.namespaced ? namespace : undefined, fields: { 'metadata.name': name! } };
-    return this.#feeds.subscribe(actor, collection, name!, () => this.#wake(track, 0));
+    return this.#informers.subscribe(client, collection, name!, () => this.#requeue(state, 0));
   }
 }

@@ -26,17 +26,17 @@ export class BrokenSeal extends Error {
 }
 
 /** Whether the Composition has ever had a ledger. */
-export function isSealed(context: Context, track: Track): boolean {
-  return checksumsOf(context, track).length > 0;
+export function isSealed(context: Context, state: Track): boolean {
+  return checksumsOf(context, state).length > 0;
 }
 
 /** Reads the ledger. Returns `undefined` if it is missing, damaged or fails the checksum. */
-export async function sealedLedger(context: Context, track: Track): Promise<Ledger | undefined> {
+export async function sealedLedger(context: Context, state: Track): Promise<Ledger | undefined> {
   try {
-    const id = context.part.stackOf(track.composition);
+    const id = context.part.stackOf(state.composition);
     const ledger = await readLedger(ledgerRequests(context), id);
     refuseOthers(id, ledger?.head, 'controller');
-    return ledger && fits(context, track, ledger) ? ledger : undefined;
+    return ledger && matchesChecksum(context, state, ledger) ? ledger : undefined;
   } catch (error) {
     if (error instanceof UnreadableLedger && error.isDamaged) return undefined;
     throw error;
@@ -47,23 +47,23 @@ export async function sealedLedger(context: Context, track: Track): Promise<Ledg
  * Runs before a run's first write: verifies the ledger that was read, and annotates the Composition with the new
  * checksum.
  */
-export async function seal(context: Context, track: Track, prepared: Prepared): Promise<Recorded> {
+export async function seal(context: Context, state: Track, prepared: Prepared): Promise<Recorded> {
   const { id, ledger, revision } = prepared;
   // A ledger with no version was imported from the stack's predecessor by this very run.
   const isStored = ledger?.version !== undefined;
-  if (isStored && !fits(context, track, ledger)) throw new BrokenSeal();
+  if (isStored && !matchesChecksum(context, state, ledger)) throw new BrokenSeal();
   const stored = isStored ? ledger.head.revisions.at(-1) : undefined;
   const packed = stored?.number === revision.number ? undefined : packManifests(revision);
   const record = packed
     ? { number: revision.number, checksum: digestOf(packed), slices: sliceCountFor(packed) }
     : stored!;
-  const { runtime, compositions, part } = context;
-  const exists = await editMetadata(runtime, compositions, track.composition, (metadata) => {
-    const isKnown = !packed && metadata.annotations?.[part.own(SEAL)]?.endsWith(record.checksum);
+  const { runtime, compositions, part: filter } = context;
+  const exists = await editMetadata(runtime, compositions, state.composition, (metadata) => {
+    const isKnown = !packed && metadata.annotations?.[filter.own(SEAL)]?.endsWith(record.checksum);
     const checksums = distinct([stored?.checksum, record.checksum].filter(Boolean)).join();
     return {
-      ...withFinalizer(metadata, part.finalizer),
-      annotations: isKnown ? metadata.annotations : { ...metadata.annotations, [part.own(SEAL)]: checksums },
+      ...withFinalizer(metadata, filter.finalizer),
+      annotations: isKnown ? metadata.annotations : { ...metadata.annotations, [filter.own(SEAL)]: checksums },
     };
   });
   if (!exists) throw new Error('the Composition is gone');
@@ -78,13 +78,13 @@ export async function discardLedger(context: Context, { composition }: Track): P
   await shelf.sweep([]);
 }
 
-function fits(context: Context, track: Track, { head }: Ledger): boolean {
-  return checksumsOf(context, track).includes(head.revisions.at(-1)!.checksum);
+function matchesChecksum(context: Context, state: Track, { head }: Ledger): boolean {
+  return checksumsOf(context, state).includes(head.revisions.at(-1)!.checksum);
 }
 
 /** The status has the checksum too, for when `kubectl replace` has dropped the annotation. */
-function checksumsOf({ part }: Context, { composition, current }: Track): string[] {
-  const claimed = composition.metadata.annotations?.[part.own(SEAL)]?.split(',') ?? [];
+function checksumsOf({ part: filter }: Context, { composition, current }: Track): string[] {
+  const claimed = composition.metadata.annotations?.[filter.own(SEAL)]?.split(',') ?? [];
   if (!current?.checksum) return claimed;
   return claimed.at(-1) === current.checksum ? [current.checksum] : [current.checksum, ...claimed];
 }

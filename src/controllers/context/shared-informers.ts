@@ -32,14 +32,14 @@ export class Feeds<Summary> {
   }
 
   /** Whether an informer that is already open has seen no object of that name. */
-  lacks(actor: Actor, collection: Collection, name: string): boolean {
-    return this.#open.get(keyOf(actor, collection, name))?.informer.lacks(collection.namespace ?? '', name) ?? false;
+  lacks(client: Actor, collection: Collection, name: string): boolean {
+    return this.#open.get(keyOf(client, collection, name))?.informer.lacks(collection.namespace ?? '', name) ?? false;
   }
 
   /** Calls back whenever the object of that name may have changed. */
-  subscribe(actor: Actor, collection: Collection, name: string, listener: () => void): Subscription<Summary> {
-    const key = keyOf(actor, collection, name);
-    const open = cached(this.#open, key, () => this.#start(key, actor.cluster, collection, name));
+  subscribe(client: Actor, collection: Collection, name: string, listener: () => void): Subscription<Summary> {
+    const key = keyOf(client, collection, name);
+    const open = cached(this.#open, key, () => this.#start(key, client.cluster, collection, name));
     const { informer } = open;
     open.cancelClosing?.();
     const unsubscribe = informer.subscribe(collection.namespace ?? '', name, listener);

@@ -23,7 +23,7 @@ const UNSUPPORTED = 'it is not supported';
 const REVIEW = 'so the Composition is suspended until you have looked at it';
 
 /** Collects the fields that cannot be converted. Some of them change what would be applied. */
-class Losses {
+class DroppedFields {
   readonly dropped: Conversion['dropped'][number][] = [];
   needsReview = false;
 
@@ -38,9 +38,7 @@ class Losses {
 
   /** Reports the non-empty fields, other than those that were converted. */
   othersIn(value: Json | undefined, ...known: string[]): string[] {
-    return Object.keys(recordAt(value)).filter(
-      (field) => !known.includes(field) && saysSomething(valueAt(value, field)),
-    );
+    return Object.keys(recordAt(value)).filter((field) => !known.includes(field) && isSet(valueAt(value, field)));
   }
 }
 
@@ -53,19 +51,19 @@ export const ARGO_CD: Converter = {
     'A private repository needs spec.git.secretRef. A folder is read with its subfolders.',
   convert(manifest): Conversion | undefined {
     const type = typeOf(manifest);
-    if (type === 'AppProject.argoproj.io') return whole("the rights of a Composition's account take its place");
+    if (type === 'AppProject.argoproj.io') return dropWhole("the rights of a Composition's account take its place");
     if (type === 'ApplicationSet.argoproj.io')
-      return whole('keep it in git, under the path of a Composition, which follows it');
+      return dropWhole('keep it in git, under the path of a Composition, which follows it');
     return type === APPLICATION ? convertApplication(manifest) : undefined;
   },
 };
 
-function whole(because: string): Conversion {
+function dropWhole(because: string): Conversion {
   return { objects: [], dropped: [{ path: [], because }] };
 }
 
-function saysSomething(value: Json | undefined): boolean {
-  return typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
+function isSet(value: Json | undefined): boolean {
+  return typeof value === 'object' && value !== null ? Object.values(value).some(isSet) : Boolean(value);
 }
 
 function convertApplication(manifest: Manifest): Conversion {
@@ -75,70 +73,60 @@ function convertApplication(manifest: Manifest): Conversion {
   const source = recordAt(manifest.body, ...at);
   const url = textAt(source, 'repoURL');
   if (several.length > 1 || source.chart || !url || url.startsWith('oci://')) {
-    return whole(
+    return dropWhole(
       'a Composition reads one git repository; keep it in git, under the path of a Composition, which follows it',
     );
   }
-  const losses = new Losses();
+  const drops = new DroppedFields();
   const { targetRevision: ref } = source;
   const git = {
     url,
     // A revision such as `1.2` is read as a number unless it is quoted.
     ref: typeof ref === 'number' ? String(ref) : textAt(ref) || undefined,
     path: textAt(source, 'path') || undefined,
-    helm: helmOf(recordAt(source, 'helm'), [...at, 'helm'], losses),
+    helm: helmOf(recordAt(source, 'helm'), [...at, 'helm'], drops),
   };
-  for (const field of losses.othersIn(
-    source,
-    'repoURL',
-    'targetRevision',
-    'path',
-    'helm',
-    'directory',
-    'name',
-    'ref',
-  )) {
-    losses.hold([...at, field], UNSUPPORTED);
+  for (const field of drops.othersIn(source, 'repoURL', 'targetRevision', 'path', 'helm', 'directory', 'name', 'ref')) {
+    drops.hold([...at, field], UNSUPPORTED);
   }
-  for (const field of losses.othersIn(source.directory, 'recurse'))
-    losses.hold([...at, 'directory', field], UNSUPPORTED);
+  for (const field of drops.othersIn(source.directory, 'recurse')) drops.hold([...at, 'directory', field], UNSUPPORTED);
 
-  const kubeConfig = kubeConfigOf(manifest, losses);
+  const kubeConfig = kubeConfigOf(manifest, drops);
   const allowEmpty = valueAt(spec, 'syncPolicy', 'automated', 'allowEmpty') === true || undefined;
-  judgeSyncPolicy(recordAt(spec, 'syncPolicy'), losses);
+  checkSyncPolicy(recordAt(spec, 'syncPolicy'), drops);
   if (spec.project && spec.project !== 'default')
-    losses.note(['spec', 'project'], 'set spec.serviceAccountName instead');
-  for (const field of losses.othersIn(spec, 'source', 'sources', 'destination', 'syncPolicy', 'project')) {
-    if (field === 'ignoreDifferences') losses.hold(['spec', field], 'those fields would be set back');
-    else losses.note(['spec', field], UNSUPPORTED);
+    drops.note(['spec', 'project'], 'set spec.serviceAccountName instead');
+  for (const field of drops.othersIn(spec, 'source', 'sources', 'destination', 'syncPolicy', 'project')) {
+    if (field === 'ignoreDifferences') drops.hold(['spec', field], 'those fields would be set back');
+    else drops.note(['spec', field], UNSUPPORTED);
   }
   const targetNamespace = textAt(spec, 'destination', 'namespace') || undefined;
-  const suspend = losses.needsReview || undefined;
+  const suspend = drops.needsReview || undefined;
   const composition = {
-    ...{ apiVersion: API_VERSION, kind: 'Composition', metadata: metadataOf(manifest, losses) },
+    ...{ apiVersion: API_VERSION, kind: 'Composition', metadata: metadataOf(manifest, drops) },
     spec: { git, targetNamespace, kubeConfig, adopt: true, allowEmpty, suspend },
   };
-  return { objects: [composition], dropped: losses.dropped };
+  return { objects: [composition], dropped: drops.dropped };
 }
 
-function helmOf(helm: JsonObject, at: Path, losses: Losses): JsonObject | undefined {
+function helmOf(helm: JsonObject, at: Path, drops: DroppedFields): JsonObject | undefined {
   const text = textAt(helm, 'values');
   const values = helm.valuesObject ?? (text?.trim() ? parseValue(text) : {});
-  if (!isRecord(values)) losses.hold([...at, 'values'], 'it is not a YAML mapping');
+  if (!isRecord(values)) drops.hold([...at, 'values'], 'it is not a YAML mapping');
   const set = listAt(helm, 'parameters').flatMap((parameter, index) => {
     const [name, value = ''] = [textAt(parameter, 'name'), textAt(parameter, 'value')];
     const isRetyped = valueAt(parameter, 'forceString') === true && /^(-?\d+|true|false|null|\{.*\})$/i.test(value);
     if (name && !isRetyped && !value.includes('$')) {
       return `${name}=${/^\{.*\}$/.test(value) ? value : value.replace(/(?<!\\),/g, '\\,')}`;
     }
-    losses.hold([...at, 'parameters', index], 'it must be written under spec.git.helm.values');
+    drops.hold([...at, 'parameters', index], 'it must be written under spec.git.helm.values');
     return [];
   });
   const valueFiles = textsAt(helm, 'valueFiles').filter((file, index) => {
-    if (/\$|:\/\//.test(file)) losses.hold([...at, 'valueFiles', index], 'it is not a plain path in the repository');
+    if (/\$|:\/\//.test(file)) drops.hold([...at, 'valueFiles', index], 'it is not a plain path in the repository');
     return !/\$|:\/\//.test(file);
   });
-  for (const field of losses.othersIn(
+  for (const field of drops.othersIn(
     helm,
     'releaseName',
     'values',
@@ -147,7 +135,7 @@ function helmOf(helm: JsonObject, at: Path, losses: Losses): JsonObject | undefi
     'valueFiles',
     'version',
   )) {
-    losses.hold([...at, field], UNSUPPORTED);
+    drops.hold([...at, field], UNSUPPORTED);
   }
   const kept = Object.entries({ releaseName: helm.releaseName, valueFiles, values: recordAt(values), set }).filter(
     ([, value]) => (typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : value),
@@ -156,40 +144,40 @@ function helmOf(helm: JsonObject, at: Path, losses: Losses): JsonObject | undefi
 }
 
 /** A Composition can never change its cluster, so one for another cluster must say so from the start. */
-function kubeConfigOf({ body, name }: Manifest, losses: Losses): JsonObject | undefined {
+function kubeConfigOf({ body, name }: Manifest, drops: DroppedFields): JsonObject | undefined {
   const field = ['server', 'name'].find((each) => textAt(body, 'spec', 'destination', each));
   if (!field || IN_CLUSTER.test(textAt(body, 'spec', 'destination', field)!)) return undefined;
-  losses.note(['spec', 'destination', field], `put a kubeconfig for that cluster into the Secret ${name}-kubeconfig`);
+  drops.note(['spec', 'destination', field], `put a kubeconfig for that cluster into the Secret ${name}-kubeconfig`);
   return { secretRef: { name: `${name}-kubeconfig` } };
 }
 
-function judgeSyncPolicy(policy: JsonObject, losses: Losses): void {
+function checkSyncPolicy(policy: JsonObject, drops: DroppedFields): void {
   const at = ['spec', 'syncPolicy'];
   const { automated } = policy;
-  if (!isRecord(automated) || automated.enabled === false) losses.hold(at, 'a Composition has no manual sync');
+  if (!isRecord(automated) || automated.enabled === false) drops.hold(at, 'a Composition has no manual sync');
   else {
-    if (automated.prune !== true) losses.note([...at, 'automated', 'prune'], 'what leaves git from now on is pruned');
-    if (automated.selfHeal !== true) losses.note([...at, 'automated', 'selfHeal'], 'drift is always repaired');
+    if (automated.prune !== true) drops.note([...at, 'automated', 'prune'], 'what leaves git from now on is pruned');
+    if (automated.selfHeal !== true) drops.note([...at, 'automated', 'selfHeal'], 'drift is always repaired');
   }
   textsAt(policy, 'syncOptions').forEach((option, index) => {
     if (IMPLIED_OPTIONS.includes(option)) return;
     const because =
       option === 'CreateNamespace=true' ? 'add the Namespace to the repository' : `${option} is not supported`;
-    losses.note([...at, 'syncOptions', index], because);
+    drops.note([...at, 'syncOptions', index], because);
   });
-  for (const field of losses.othersIn(policy, 'automated', 'syncOptions')) {
-    losses.note([...at, field], field === 'retry' ? 'a Composition retries without limit' : UNSUPPORTED);
+  for (const field of drops.othersIn(policy, 'automated', 'syncOptions')) {
+    drops.note([...at, field], field === 'retry' ? 'a Composition retries without limit' : UNSUPPORTED);
   }
 }
 
 /** Without Argo CD's finalizer, deleting an Application leaves its objects, and so does deleting its successor. */
-function metadataOf(manifest: Manifest, losses: Losses): JsonObject {
+function metadataOf(manifest: Manifest, drops: DroppedFields): JsonObject {
   const metadata = authoredMetadata(manifest);
   const without = (field: 'labels' | 'annotations'): JsonObject => {
     const kept = Object.entries(recordAt(metadata, field)).filter(([key]) => {
       // A parent Application would take the Composition for its own, and prune it.
       const isArgos = /(^|\.)argoproj\.io\//.test(key) || key === 'app.kubernetes.io/instance';
-      if (isArgos) losses.note(['metadata', field, key], 'it is for Argo CD');
+      if (isArgos) drops.note(['metadata', field, key], 'it is for Argo CD');
       return !isArgos;
     });
     return Object.fromEntries(kept);

@@ -41,11 +41,12 @@ export const ENO: Converter = {
     const { group, kind, body } = manifest;
     if (group !== ENO_GROUP || kind === 'Patch') return undefined;
     const schema = SPECS.get(kind);
-    if (!schema) return whole(kind === 'ResourceSlice' ? 'the next synthesis makes a ledger' : 'it is not supported');
-    if (kind === 'Composition' && hasOwnerIn(manifest, input)) return whole('it follows from its Symphony');
+    if (!schema)
+      return dropWhole(kind === 'ResourceSlice' ? 'the next synthesis makes a ledger' : 'it is not supported');
+    if (kind === 'Composition' && hasOwnerIn(manifest, input)) return dropWhole('it follows from its Symphony');
 
     const dropped: Dropped = [];
-    const spec = fitted(recordAt(body, 'spec'), schema, ['spec'], dropped) as JsonObject;
+    const spec = pruneToSchema(recordAt(body, 'spec'), schema, ['spec'], dropped) as JsonObject;
     const metadata = metadataOf(manifest, dropped);
     if (kind === 'Synthesizer') {
       delete metadata.namespace;
@@ -62,7 +63,7 @@ export const ENO: Converter = {
   },
 };
 
-function whole(because: string): Conversion {
+function dropWhole(because: string): Conversion {
   return { objects: [], dropped: [{ path: [], because }] };
 }
 
@@ -85,15 +86,15 @@ function metadataOf(manifest: Manifest, dropped: Dropped): JsonObject {
 }
 
 /** Copies the fields that the schema has. Empty unknown fields, which server exports have, are dropped silently. */
-function fitted(value: Json, schema: Json | undefined, path: Path, dropped: Dropped): Json {
+function pruneToSchema(value: Json, schema: Json | undefined, path: Path, dropped: Dropped): Json {
   if (Array.isArray(value)) {
-    return value.map((item, index) => fitted(item, valueAt(schema, 'items'), [...path, index], dropped));
+    return value.map((item, index) => pruneToSchema(item, valueAt(schema, 'items'), [...path, index], dropped));
   }
   if (!isRecord(value) || !valueAt(schema, 'properties')) return value;
   const fields = Object.entries(value).flatMap(([field, inner]): [string, Json][] => {
     const innerSchema = valueAt(schema, 'properties', field);
     if (inner === undefined || inner === null || (inner === '' && field === 'name')) return [];
-    if (innerSchema) return [[field, fitted(inner, innerSchema, [...path, field], dropped)]];
+    if (innerSchema) return [[field, pruneToSchema(inner, innerSchema, [...path, field], dropped)]];
     dropped.push({ path: [...path, field], because: 'it is not supported' });
     return [];
   });

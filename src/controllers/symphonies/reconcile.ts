@@ -23,14 +23,14 @@ export interface Context {
 
 export async function reconcileSymphony(context: Context, symphony: Symphony): Promise<void> {
   const { runtime, symphonies, compositions, ownedBy } = context;
-  if (isDeleting(symphony)) return dissolve(context, symphony);
+  if (isDeleting(symphony)) return finalize(context, symphony);
   await editMetadata(runtime, symphonies, symphony, (metadata) => withFinalizer(metadata, FINALIZER));
   const members = membersOf(symphony);
-  const sound = members.filter(({ fault }) => !fault);
+  const valid = members.filter(({ fault }) => !fault);
   const find = ({ name }: Member): Composition | undefined => ownedBy(symphony).find((c) => c.metadata.name === name);
 
   // Removals come first, so that an annotation that moves never has two holders.
-  for (const member of sound) {
+  for (const member of valid) {
     const composition = find(member);
     const removals = Object.entries(member.variation.annotations ?? {}).filter(([, value]) => value === '');
     if (!composition?.metadata.annotations || removals.length === 0) continue;
@@ -42,7 +42,7 @@ export async function reconcileSymphony(context: Context, symphony: Symphony): P
   const attempt = (write: Promise<unknown>): Promise<unknown> => write.catch((error) => refusals.push(error));
   const unwanted = ownedBy(symphony).filter(({ metadata }) => !members.some(({ name }) => name === metadata.name));
   await Promise.all([
-    ...sound.map((member) => attempt(keep(context, symphony, member, find(member)))),
+    ...valid.map((member) => attempt(createOrUpdate(context, symphony, member, find(member)))),
     ...unwanted.map((composition) => attempt(remove(context, composition))),
   ]);
 
@@ -61,7 +61,12 @@ export async function reconcileSymphony(context: Context, symphony: Symphony): P
   if (refusals.length > 0) throw refusals[0];
 }
 
-async function keep(context: Context, symphony: Symphony, member: Member, present?: Composition): Promise<void> {
+async function createOrUpdate(
+  context: Context,
+  symphony: Symphony,
+  member: Member,
+  present?: Composition,
+): Promise<void> {
   const { runtime, compositions } = context;
   const { namespace, uid } = symphony.metadata;
   const { name, variation, spec } = member;
@@ -95,7 +100,7 @@ async function remove({ runtime, compositions }: Context, composition: Compositi
 }
 
 /** Deletes a deleted Symphony's Compositions, and orphans their objects. */
-async function dissolve(context: Context, symphony: Symphony): Promise<void> {
+async function finalize(context: Context, symphony: Symphony): Promise<void> {
   const { runtime, symphonies, compositions } = context;
   // With `--cascade=orphan` the Compositions stay too, once the garbage collector has removed their owner references.
   if (symphony.metadata.finalizers?.includes('orphan')) return;

@@ -46,17 +46,17 @@ function overlaid<T>(shared: T[] = [], own: T[] = [], keyOf: (item: T) => string
 function faultsOf(variations: readonly Variation[]): Map<Variation, string> {
   const names = variations.map(({ synthesizer }) => synthesizer.name);
   const needsOf = ({ dependsOn = [] }: Variation): string[] => dependsOn.map(({ synthesizer }) => synthesizer);
-  const sound = new Set<string>();
-  for (let size = -1; size < sound.size;) {
-    size = sound.size;
-    for (const each of variations) if (needsOf(each).every((name) => sound.has(name))) sound.add(each.synthesizer.name);
+  const valid = new Set<string>();
+  for (let size = -1; size < valid.size;) {
+    size = valid.size;
+    for (const each of variations) if (needsOf(each).every((name) => valid.has(name))) valid.add(each.synthesizer.name);
   }
   const faultOf = (variation: Variation, index: number): string | undefined => {
     const { name } = variation.synthesizer;
     const unknown = needsOf(variation).find((other) => !names.includes(other));
     if (names.indexOf(name) < index) return `${name} has more than one variation`;
     if (unknown) return `${name} depends on ${unknown}, which has no variation`;
-    return sound.has(name) ? undefined : `${name} depends on a cycle, or on a variation that is at fault`;
+    return valid.has(name) ? undefined : `${name} depends on a cycle, or on a variation that is at fault`;
   };
   const faults = variations.map((variation, index) => [variation, faultOf(variation, index)] as const);
   return new Map(faults.filter((entry): entry is [Variation, string] => entry[1] !== undefined));

@@ -29,9 +29,9 @@ export class GitRemote {
   readonly #scratch: string;
   readonly #env: NodeJS.ProcessEnv;
 
-  constructor(source: GitSource, terms: Terms) {
+  constructor(source: GitSource, options: Terms) {
     const { url, ref } = source;
-    if (LOCAL_URL.test(url) && !terms.allowsLocal) {
+    if (LOCAL_URL.test(url) && !options.allowsLocal) {
       throw new Error("spec.git.url is on the controller's disk, which it reads only with --allow-local-git");
     }
     if (!LOCAL_URL.test(url) && !NETWORK_URL.test(url)) {
@@ -39,8 +39,8 @@ export class GitRemote {
     }
     if (/^[-+]|:/.test(ref)) throw new Error('spec.git.ref is not a branch, a tag, a range or a commit');
     this.#source = source;
-    this.#scratch = terms.scratch;
-    this.#env = environmentOf(terms);
+    this.#scratch = options.scratch;
+    this.#env = environmentOf(options);
   }
 
   /** Resolves the ref to its full name and its commit. A ref that is a commit has no name. */

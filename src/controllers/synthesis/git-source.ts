@@ -19,33 +19,33 @@ import { slotFor, within } from './run-limits.ts';
 const LONGEST_RENDER = '10m';
 
 /** Fetches and renders the commit that a Composition's ref points to. The request's `stop` aborts both. */
-export async function gitOutput(context: Context, order: Order): Promise<Output> {
-  const { composition, record, stop } = order;
-  const endFetch = await context.slots.fetches.take(slotFor(context, order, 'it waits for the git remote'));
+export async function gitOutput(context: Context, request: Order): Promise<Output> {
+  const { composition, record, stop } = request;
+  const endFetch = await context.slots.fetches.take(slotFor(context, request, 'it waits for the git remote'));
   const output = await withRemote(context, composition, async (remote, scratch) => {
     const root = join(scratch, 'repository');
     await mkdir(root);
     record.commit = await killingProgramsOn(stop.signal, () => remote.fetch(root));
     endFetch();
-    order.slowStep = undefined;
-    return render(context, order, root, scratch);
+    request.slowStep = undefined;
+    return render(context, request, root, scratch);
   }).finally(endFetch);
   const predecessor = output.fromCluster?.predecessor && shareOf(output.fromCluster.predecessor, context, composition);
   return { ...output, fromCluster: { ...output.fromCluster, predecessor } };
 }
 
-async function render(context: Context, order: Order, root: string, scratch: string): Promise<Output> {
-  const { composition, stop } = order;
+async function render(context: Context, request: Order, root: string, scratch: string): Promise<Output> {
+  const { composition, stop } = request;
   const { clock, shard } = context.runtime;
   const { cluster } = await tenantSite(context, composition);
   const ledger = async (): Promise<Ledger | undefined> => {
-    const track = context.tracks.get(objectKey(composition));
-    return track && isSealed(context, track) ? sealedLedger(context, track) : undefined;
+    const state = context.tracks.get(objectKey(composition));
+    return state && isSealed(context, state) ? sealedLedger(context, state) : undefined;
   };
   const job = { composition, root, resourceFilter: shard.filter };
-  const complaint = (): string => `it was not rendered within ${LONGEST_RENDER}`;
-  return context.slots.renders.run(slotFor(context, order, 'it is still being rendered'), () =>
-    within(clock, { timeout: LONGEST_RENDER, complaint, signal: stop.signal }, ({ signal }) =>
+  const timeoutMessage = (): string => `it was not rendered within ${LONGEST_RENDER}`;
+  return context.slots.renders.run(slotFor(context, request, 'it is still being rendered'), () =>
+    within(clock, { timeout: LONGEST_RENDER, complaint: timeoutMessage, signal: stop.signal }, ({ signal }) =>
       new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
     ),
   );

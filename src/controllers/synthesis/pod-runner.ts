@@ -19,7 +19,7 @@ const CONTAINER = 'synthesizer';
 const TOOLS = '/.tideway';
 const NOBODY = 65532;
 /** A pod that waits for one of these reasons fails at once, since waiting for the timeout would change nothing. */
-const HOPELESS = /^(InvalidImageName|ErrImageNeverPull|ImagePullBackOff|CreateContainerConfigError)$/;
+const FATAL_REASONS = /^(InvalidImageName|ErrImageNeverPull|ImagePullBackOff|CreateContainerConfigError)$/;
 
 /**
  * Runs the command in a pod that has no token. What a container's main process prints goes to its log, so that process
@@ -31,9 +31,9 @@ export async function runInPod(context: Context, job: Job): Promise<Buffer> {
   const address = { type: PODS, namespace, name: `synthesis-${job.uuid}` };
   const timeout = job.synthesizer.spec.podTimeout;
   let trouble: string | undefined;
-  const complaint = (): string => `its pod did not finish within ${timeout}${trouble ? `: ${trouble}` : ''}`;
+  const timeoutMessage = (): string => `its pod did not finish within ${timeout}${trouble ? `: ${trouble}` : ''}`;
   try {
-    return await within(clock, { timeout, complaint, signal: job.signal }, async ({ signal }) => {
+    return await within(clock, { timeout, complaint: timeoutMessage, signal: job.signal }, async ({ signal }) => {
       await cluster.create(address, podOf(context, job, address));
       const options = { clock, signal, isFatal: (error: unknown) => hasStatus(error, 403) };
       await watchUntil(cluster, address, options, (pod) => hasStarted(pod, (text) => (trouble = text)));
@@ -47,14 +47,14 @@ export async function runInPod(context: Context, job: Job): Promise<Buffer> {
 }
 
 /** Removes the pods of the syntheses that an earlier leader left unfinished. */
-export async function removeStrayPods({ runtime, compositions, part }: Context): Promise<void> {
+export async function removeStrayPods({ runtime, compositions, part: filter }: Context): Promise<void> {
   const { cluster, shard, log } = runtime;
   try {
     for (const namespace of namespacesToWatch(shard)) {
       const { items } = await cluster.list({
         type: PODS,
         namespace,
-        labelled: part.own(SYNTHESIS),
+        labelled: filter.own(SYNTHESIS),
         metadataOnly: true,
       });
       const strays = items.filter(({ metadata }) => {
@@ -77,14 +77,14 @@ function hasStarted(pod: LiveObject | undefined, onTrouble: (text: string) => vo
   const trouble = podTrouble(pod);
   const text = trouble?.message ?? `it is ${phase}`;
   onTrouble(text);
-  if (phase === 'Failed' || phase === 'Succeeded' || HOPELESS.test(trouble?.reason ?? '')) {
+  if (phase === 'Failed' || phase === 'Succeeded' || FATAL_REASONS.test(trouble?.reason ?? '')) {
     throw new SynthesisError(`its pod did not start: ${text}`);
   }
   return undefined;
 }
 
 /** The pod meets the `restricted` Pod Security Standard. */
-function podOf({ settings, part }: Context, job: Job, { namespace, name }: Address): JsonObject {
+function podOf({ settings, part: filter }: Context, job: Job, { namespace, name }: Address): JsonObject {
   const { apiVersion, kind, metadata: owner } = job.composition;
   const { image, podTimeout, podOverrides: { labels, annotations, resources, affinity } = {} } = job.synthesizer.spec;
   const seconds = Math.ceil(parseDuration(podTimeout)! / 1000);
@@ -98,7 +98,7 @@ function podOf({ settings, part }: Context, job: Job, { namespace, name }: Addre
     kind: 'Pod',
     metadata: {
       ...{ namespace, name, annotations },
-      labels: { ...labels, [part.own(SYNTHESIS)]: job.uuid },
+      labels: { ...labels, [filter.own(SYNTHESIS)]: job.uuid },
       ownerReferences: [{ apiVersion, kind, name: owner.name, uid: owner.uid }],
     },
     spec: {

@@ -30,7 +30,7 @@ export async function renderCommit(
   const { git, adopt, allowEmpty } = composition.spec;
   const { path: stated, helm } = git!;
   const path = posix.join('.', stated);
-  const part = new Part(resourceFilter);
+  const filter = new Part(resourceFilter);
   await exportCommit(join(root, '.git'), 'HEAD', root);
   if (helm?.values) writeFileSync(join(root, INLINE_VALUES), toJsonText(helm.values));
   const files = (helm?.valueFiles ?? []).map((file) => posix.join(file.startsWith('/') ? '.' : path, file));
@@ -47,11 +47,11 @@ export async function renderCommit(
     if (!allowEmpty && !entries.some(({ object, virtual }) => !virtual && isWritten(object))) {
       throw new InputError(`${path} has no objects at this commit. Set spec.allowEmpty if that is meant.`);
     }
-    return desiredOf(entries, rules, composition, part);
+    return desiredOf(entries, rules, composition, filter);
   };
   const site = { cluster, clock: systemClock, rules: shippedRules(), advise: adviseFields };
   const options = { order: 'declared' as const, adopt, finish, ledger };
-  const { request, warnings } = await requestFromSource(site, part.stackOf(composition), source, options);
+  const { request, warnings } = await requestFromSource(site, filter.stackOf(composition), source, options);
   const { desired, predecessor, generated, referencedSecrets } = request;
   const results = [
     ...warnings.map((message): Result => ({ message: statusMessage(message), severity: 'warning' })),

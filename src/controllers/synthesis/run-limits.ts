@@ -29,14 +29,14 @@ export type Execute = (command: Omit<Command, 'container'>) => Promise<Exit>;
 /** Runs work until the timeout or until `signal` aborts, and then throws the reason. */
 export async function within<T>(
   clock: Clock,
-  { timeout, complaint, signal }: { timeout: string; complaint: () => string; signal: AbortSignal },
+  { timeout, complaint: timeoutMessage, signal }: { timeout: string; complaint: () => string; signal: AbortSignal },
   work: (stop: AbortController) => Promise<T>,
 ): Promise<T> {
   signal.throwIfAborted();
   const stop = new AbortController();
   const forward = (): void => stop.abort(signal.reason);
   signal.addEventListener('abort', forward);
-  const cancel = clock.after(parseDuration(timeout)!, () => stop.abort(new SynthesisError(complaint())));
+  const cancel = clock.after(parseDuration(timeout)!, () => stop.abort(new SynthesisError(timeoutMessage())));
   try {
     return await work(stop).finally(() => stop.signal.throwIfAborted());
   } finally {
@@ -48,8 +48,8 @@ export async function within<T>(
 /** Runs the command within its limits of time and size, and gives its standard output. */
 export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buffer> {
   const { command: argv, execTimeout: timeout } = job.synthesizer.spec;
-  const complaint = (): string => `it did not finish within its execTimeout of ${timeout}`;
-  return within(clock, { timeout, complaint, signal: job.signal }, async (stop) => {
+  const timeoutMessage = (): string => `it did not finish within its execTimeout of ${timeout}`;
+  return within(clock, { timeout, complaint: timeoutMessage, signal: job.signal }, async (stop) => {
     const stdout: Buffer[] = [];
     let [size, stderr] = [0, Buffer.alloc(0)];
     const onOutput: Command['onOutput'] = (stream, bytes) => {
@@ -68,10 +68,10 @@ export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buff
 }
 
 /** The slot request for one step of a synthesis. If the step outlasts its turn, the status shows `slowStep`. */
-export function slotFor({ queues }: Context, order: Order, slowStep: string): SlotRequest {
+export function slotFor({ queues }: Context, request: Order, slowStep: string): SlotRequest {
   const onSlow = (): void => {
-    order.slowStep = slowStep;
-    queues.decisions.add(objectKey(order.composition));
+    request.slowStep = slowStep;
+    queues.decisions.add(objectKey(request.composition));
   };
-  return { tenant: order.composition.metadata.namespace, signal: order.stop.signal, onSlow };
+  return { tenant: request.composition.metadata.namespace, signal: request.stop.signal, onSlow };
 }

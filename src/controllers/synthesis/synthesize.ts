@@ -18,28 +18,28 @@ import { desiredOf, entriesIn } from './validate-output.ts';
 /**
  * Turns a Composition's source into its desired objects, and notes the inputs or the commit in the request's record.
  */
-export async function synthesize(context: Context, order: Order): Promise<Output> {
-  const { composition, synthesizer, stop } = order;
+export async function synthesize(context: Context, request: Order): Promise<Output> {
+  const { composition, synthesizer, stop } = request;
   const { resources, git } = composition.spec;
   const [tenant, { signal }] = [composition.metadata.namespace, stop];
-  if (resources) return context.budgets.check(tenant, signal, () => inlineOutput(context, order));
-  if (git) return gitOutput(context, order);
+  if (resources) return context.budgets.check(tenant, signal, () => inlineOutput(context, request));
+  if (git) return gitOutput(context, request);
   if (!synthesizer) throw new Error('its Synthesizer was not found');
-  return context.slots.synthesizers.run(slotFor(context, order, 'the Synthesizer is still running'), () =>
-    programOutput(context, order, synthesizer),
+  return context.slots.synthesizers.run(slotFor(context, request, 'the Synthesizer is still running'), () =>
+    programOutput(context, request, synthesizer),
   );
 }
 
-export function inlineOutput({ part }: Context, { composition }: Order): Output {
+export function inlineOutput({ part: filter }: Context, { composition }: Order): Output {
   const entries = entriesIn(composition.spec.resources!, 'spec.resources', composition);
   allowStepsFor(entries.length);
-  return { desired: desiredOf(entries, [], composition, part), results: [] };
+  return { desired: desiredOf(entries, [], composition, filter), results: [] };
 }
 
-async function programOutput(context: Context, order: Order, synthesizer: Synthesizer): Promise<Output> {
-  const { composition, record, stop } = order;
+async function programOutput(context: Context, request: Order, synthesizer: Synthesizer): Promise<Output> {
+  const { composition, record, stop } = request;
   const { refs = [], image } = synthesizer.spec;
-  const inputs = await readInputs(context, order, synthesizer);
+  const inputs = await readInputs(context, request, synthesizer);
   const environment = {
     ...Object.fromEntries((composition.spec.synthesisEnv ?? []).map(({ name, value = '' }) => [name, value])),
     COMPOSITION_NAME: composition.metadata.name,
@@ -48,13 +48,13 @@ async function programOutput(context: Context, order: Order, synthesizer: Synthe
     IMAGE: image,
   };
   const optional = refs.flatMap((ref) => (ref.optional ? ref.key : []));
-  let mask = masking([...inputs.values()]);
+  let mask = maskerForSecrets([...inputs.values()]);
   const input = inputList(inputs, optional);
   const job = { composition, synthesizer, uuid: record.uuid, environment, input, mask, signal: stop.signal };
   try {
     const isLocal = context.settings.runner === 'process';
     const output = parseOutput(await (isLocal ? runAsProcess(job, context.runtime.clock) : runInPod(context, job)));
-    mask = masking([...inputs.values(), ...output.items]);
+    mask = maskerForSecrets([...inputs.values(), ...output.items]);
     if (output.results[0]?.severity === 'error') throw new SynthesisError(output.results);
     const entries = entriesIn(output.items, 'items', composition);
     const check = (): Desired => {
@@ -69,24 +69,28 @@ async function programOutput(context: Context, order: Order, synthesizer: Synthe
 }
 
 /** The watches may lag, so lockstep is checked again on what is really read. */
-async function readInputs(context: Context, order: Order, synthesizer: Synthesizer): Promise<Map<string, LiveObject>> {
-  const { composition, record } = order;
+async function readInputs(
+  context: Context,
+  request: Order,
+  synthesizer: Synthesizer,
+): Promise<Map<string, LiveObject>> {
+  const { composition, record } = request;
   const { cluster } = await context.access.verified(composition);
-  const slots = slotsOf(composition, synthesizer);
+  const boundRefs = slotsOf(composition, synthesizer);
   const objects = await Promise.all(
-    slots.map(async ({ kind, namespace, name }) => {
+    boundRefs.map(async ({ kind, namespace, name }) => {
       const type = name === undefined ? undefined : await cluster.resolve(kind);
       return type && cluster.get({ type, namespace, name: name! });
     }),
   );
   const inputs = new Map<string, LiveObject>();
   const revisions: InputRevision[] = [];
-  for (const [index, slot] of slots.entries()) {
+  for (const [index, bound] of boundRefs.entries()) {
     const object = objects[index];
-    if (!object && absenceOf(slot)) throw new Error(absenceOf(slot));
+    if (!object && absenceOf(bound)) throw new Error(absenceOf(bound));
     if (!object) continue;
-    inputs.set(slot.ref.key, object);
-    revisions.push({ key: slot.ref.key, source: slot.source, ...marksOf(object) });
+    inputs.set(bound.ref.key, object);
+    revisions.push({ key: bound.ref.key, source: bound.source, ...marksOf(object) });
   }
   const mismatch = mismatchIn(revisions, composition, synthesizer);
   if (mismatch) throw new Error(mismatch);
@@ -94,6 +98,6 @@ async function readInputs(context: Context, order: Order, synthesizer: Synthesiz
   return inputs;
 }
 
-function masking(objects: readonly Json[]): Masker {
+function maskerForSecrets(objects: readonly Json[]): Masker {
   return maskerOf(objects.filter(isRecord).filter(({ kind }) => kind === 'Secret'));
 }

@@ -29,15 +29,18 @@ export function desiredOf(
   all: readonly Entry[],
   rules: readonly Rule[],
   composition: Composition,
-  part: Part,
+  filter: Part,
 ): Desired {
   throwIfAny([...entryProblems(all), ...encryptedEntryProblems(all)]);
   const metadata = metadataOf(composition);
   const places = new Map<number | undefined, number>();
   const entries: Entry[] = [];
   for (const [index, entry] of all.entries()) {
-    if (!entry.virtual && !part.takes(entry.object, metadata)) continue;
-    places.set(index, entries.push({ ...keepingHome(entry, composition), parent: places.get(entry.parent) }) - 1);
+    if (!entry.virtual && !filter.takes(entry.object, metadata)) continue;
+    places.set(
+      index,
+      entries.push({ ...keepingOwnNamespace(entry, composition), parent: places.get(entry.parent) }) - 1,
+    );
   }
   return { entries, rules, order: 'declared', composition: metadata };
 }
@@ -45,7 +48,7 @@ export function desiredOf(
 /**
  * Keeps the Composition's own Namespace on deletion: it cannot go before the Composition does, which would deadlock.
  */
-function keepingHome(entry: Entry, { metadata, spec }: Composition): Entry {
+function keepingOwnNamespace(entry: Entry, { metadata, spec }: Composition): Entry {
   const { object } = entry;
   if (spec.kubeConfig || object.type !== 'Namespace' || object.name !== metadata.namespace) return entry;
   const annotations = { ...object.annotations, [KEEP]: 'true' };

@@ -27,14 +27,14 @@ type Listener = (json: string) => void;
 
 /** Repeats a read for its listeners whenever it may be stale. It sends no requests while nobody listens. */
 export class Feed<T> {
-  readonly #look: () => Promise<Look<T>>;
+  readonly #read: () => Promise<Look<T>>;
   readonly #clock: Clock;
   readonly #listeners = new Set<Listener>();
   #running: AbortController | undefined;
   #latest: string | undefined;
 
-  constructor(look: () => Promise<Look<T>>, clock: Clock) {
-    this.#look = look;
+  constructor(read: () => Promise<Look<T>>, clock: Clock) {
+    this.#read = read;
     this.#clock = clock;
   }
 
@@ -64,7 +64,7 @@ export class Feed<T> {
       stale = new AbortController();
       const began = this.#clock.now();
       try {
-        const { value, absence, watched } = await this.#look();
+        const { value, absence, watched } = await this.#read();
         reading = { value, trouble: absence === undefined ? undefined : { message: absence, isLost: false } };
         watches.keep(watched);
       } catch (error) {
@@ -72,7 +72,7 @@ export class Feed<T> {
         // New watches connect at once, where the old ones would be backing off.
         watches.keep([]);
       }
-      if (!signal.aborted) this.#tell(JSON.stringify(reading));
+      if (!signal.aborted) this.#publish(JSON.stringify(reading));
       const isLost = reading.trouble?.isLost;
       // A large stack is read for at most half of the time, however fast it changes.
       await sleep(this.#clock, isLost ? REST_WHILE_LOST : Math.max(this.#clock.now() - began, SHORTEST_REST), signal);
@@ -81,7 +81,7 @@ export class Feed<T> {
     watches.keep([]);
   }
 
-  #tell(json: string): void {
+  #publish(json: string): void {
     if (json === this.#latest) return;
     this.#latest = json;
     for (const listener of this.#listeners) listener(json);

@@ -8,13 +8,13 @@ export function drift({ stage }: Shard): void {
     const s = await stage();
     await s.compose('c', { resources: [{ ...gate('g'), data: { image: 'declared' } }] });
     await s.exists('ConfigMap', 'g');
-    // One write both makes it ready and changes a declared value, so the run's last sight of it is the rival's.
+    // One write both makes it ready and changes a declared value, so the last version that the run sees is the rival's.
     await s.patch('ConfigMap', 'g', { data: { go: 'yes', image: 'rival' } });
     await expect.poll(async () => (await s.get('ConfigMap', 'g')).data).toEqual({ go: 'yes', image: 'declared' });
     await s.reaches('c', 'Ready');
   });
 
-  it('reports drift that comes back after each repair, and has the last word', async ({ expect }) => {
+  it('reports drift that comes back after each repair, and keeps repairing it', async ({ expect }) => {
     const s = await stage();
     await s.compose('c', { resources: [configMap('a', { v: 'declared' })] });
     const value = async () => (await s.get('ConfigMap', 'a')).data.v;

@@ -63,7 +63,7 @@ export function isolation({ stage }: Shard): void {
     await s.remove('Composition', 'c');
   });
 
-  it('serves others while remotes hang, says which do, and hangs up on deletion', async ({
+  it('serves others while remotes hang, says which do, and disconnects on deletion', async ({
     expect,
     onTestFinished,
   }) => {
@@ -83,7 +83,7 @@ export function isolation({ stage }: Shard): void {
     await expect.poll(server.connections, { timeout: 12_000 }).toBe(0);
   });
 
-  it('hangs up on a fetch and on a poll whose Composition changes or goes', async ({ expect, onTestFinished }) => {
+  it('disconnects a fetch and a poll whose Composition changes or goes', async ({ expect, onTestFinished }) => {
     const [s, repo] = [await stage(), healthySource()];
     const server = await stallingServer(repo.folder);
     onTestFinished(server.close);

@@ -8,8 +8,8 @@ import { EMPTY, patchOf, ref } from './scenarios.ts';
 import { API, configMap, eno, gate, resourceList, stays, type Shard } from './stage.ts';
 
 /** A Synthesizer's script whose one object is named after the Composition. */
-export function versioned(version: string, marks = {}): string {
-  return `printf '%s' '${resourceList([configMap('NAME', { version }, marks)])}' | sed "s/NAME/$COMPOSITION_NAME/"`;
+export function versioned(version: string, enoAnnotations = {}): string {
+  return `printf '%s' '${resourceList([configMap('NAME', { version }, enoAnnotations)])}' | sed "s/NAME/$COMPOSITION_NAME/"`;
 }
 
 export function keeping({ stage }: Shard): void {
@@ -94,9 +94,7 @@ export function keeping({ stage }: Shard): void {
     expect(await s.names()).toEqual(['a', 'b']);
   });
 
-  it('prunes nothing after losing a slice, and still takes down what it declares with no ledger', async ({
-    expect,
-  }) => {
+  it('prunes nothing after losing a slice, and still deletes what it declares with no ledger', async ({ expect }) => {
     const s = await stage();
     const big = configMap('big', { noise: randomBytes(60_000).toString('base64') });
     await s.compose('c', { resources: [big, configMap('dropped')] });
@@ -169,7 +167,7 @@ export function keeping({ stage }: Shard): void {
     expect(await s.names()).toEqual([]);
   });
 
-  it('rolls a Synthesizer out in batches, halts on a failure, and tries the next change on the casualties', async ({
+  it('rolls a Synthesizer out in batches, halts on a failure, and tries the next change on the Compositions that failed', async ({
     expect,
   }) => {
     const s = await stage();

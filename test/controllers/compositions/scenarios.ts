@@ -3,13 +3,13 @@ import { it } from 'vitest';
 import { auditedWrites } from '../../control-plane/live.ts';
 import { API, configMap, deployment, eno, gate, HOLD, resourceList, stays, versionOf, type Shard } from './stage.ts';
 
-function definition(group: string, fields: string[], marks = {}) {
+function definition(group: string, fields: string[], enoAnnotations = {}) {
   const properties = Object.fromEntries(fields.map((field) => [field, { type: 'string' }]));
   const openAPIV3Schema = { type: 'object', properties: { spec: { type: 'object', properties } } };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `widgets.${group}`, annotations: eno(marks) },
+    metadata: { name: `widgets.${group}`, annotations: eno(enoAnnotations) },
     spec: {
       ...{ group, scope: 'Namespaced', names: { kind: 'Widget', plural: 'widgets' } },
       versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema } }],
@@ -17,13 +17,13 @@ function definition(group: string, fields: string[], marks = {}) {
   };
 }
 
-function widget(group: string, spec: object, marks = {}) {
-  return { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: 'w', annotations: eno(marks) }, spec };
+function widget(group: string, spec: object, enoAnnotations = {}) {
+  return { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: 'w', annotations: eno(enoAnnotations) }, spec };
 }
 
-export function patchOf(name: string, ops: object[], marks = {}) {
+export function patchOf(name: string, ops: object[], enoAnnotations = {}) {
   const patch = { apiVersion: 'v1', kind: 'ConfigMap', ops };
-  return { apiVersion: 'eno.azure.io/v1', kind: 'Patch', metadata: { name, annotations: eno(marks) }, patch };
+  return { apiVersion: 'eno.azure.io/v1', kind: 'Patch', metadata: { name, annotations: eno(enoAnnotations) }, patch };
 }
 
 export function ref(key: string, more = {}) {
@@ -59,7 +59,7 @@ export function scenarios({ stage }: Shard): void {
     expect((await s.get('Deployment', 'd')).metadata.generation).toBe(1);
   });
 
-  it('E3, E13: changes a CRD before its resource, and takes both down whatever their deletion groups', async ({
+  it('E3, E13: changes a CRD before its resource, and deletes both whatever their deletion groups', async ({
     expect,
   }) => {
     const s = await stage();
@@ -248,7 +248,7 @@ export function scenarios({ stage }: Shard): void {
     await stays(async () => expect((await s.get('ConfigMap', 'a')).metadata.uid).toBe(made.metadata.uid));
   });
 
-  it('E18: is not troubled by a fail-open object that is gone or refused', async ({ expect }) => {
+  it('E18: continues past a fail-open object that is gone or refused', async ({ expect }) => {
     const s = await stage();
     await s.emit('c', [
       configMap('a', {}, { 'fail-open': true }),

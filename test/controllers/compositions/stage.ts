@@ -24,13 +24,23 @@ export function eno(annotations: Record<string, unknown>) {
   return Object.fromEntries(Object.entries(annotations).map(([key, value]) => [`eno.azure.io/${key}`, String(value)]));
 }
 
-export function configMap(name: string, data: object = {}, marks: Record<string, unknown> = {}, metadata = {}) {
-  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, annotations: eno(marks), ...metadata }, data };
+export function configMap(
+  name: string,
+  data: object = {},
+  enoAnnotations: Record<string, unknown> = {},
+  metadata = {},
+) {
+  return {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name, annotations: eno(enoAnnotations), ...metadata },
+    data,
+  };
 }
 
 /** Ready once someone writes `go` into it. */
-export function gate(name: string, marks = {}) {
-  return configMap(name, {}, { readiness: 'has(self.data.go)', ...marks });
+export function gate(name: string, enoAnnotations = {}) {
+  return configMap(name, {}, { readiness: 'has(self.data.go)', ...enoAnnotations });
 }
 
 export function deployment(name: string, pod = {}) {

@@ -46,7 +46,7 @@ describe('triggers', () => {
     expect(trigger([input('1')], [input('2', { ignoreSideEffects: true })])).toBeUndefined();
   });
 
-  it('does not let a new or moved ref carry a Synthesizer past its rollout', () => {
+  it('does not let a new or moved ref skip the rollout', () => {
     expect(trigger([], [input('5')], { synthesizer: synthesizerWith(2) })).toBe('SynthesizerChanged');
     const moved = input('5', { source: 'ConfigMap/n/other' });
     expect(trigger([input('1')], [moved], { synthesizer: synthesizerWith(2, 'other') })).toBe('SynthesizerChanged');
