@@ -23,7 +23,7 @@ export interface AilingPod {
 export class PodWatch {
   readonly #requests: Requests;
   readonly #object: KubeObject;
-  readonly #ailing = new Map<string, AilingPod>();
+  readonly #failing = new Map<string, AilingPod>();
   readonly #replicaSets = new Map<string, Promise<LiveObject | undefined>>();
 
   constructor(requests: Requests, object: KubeObject) {
@@ -32,36 +32,39 @@ export class PodWatch {
   }
 
   get hasAiling(): boolean {
-    return this.#ailing.size > 0;
+    return this.#failing.size > 0;
   }
 
   /** Without permission to watch pods it reports nothing, and the run waits until its timeout. */
   start(live: LiveObject, onPod: (pod: LiveObject) => void, signal: AbortSignal): void {
     const { clock } = this.#requests.site;
-    const informer = new Informer(PODS);
-    informer.onChange((before, pod, event) => {
-      if (before && before.metadata.uid !== pod?.metadata.uid) this.#ailing.delete(before.metadata.uid);
-      if (pod) this.#assess(pod, clock.now());
-      const latest = pod ?? event;
-      if (latest) onPod(latest);
+    // Each pod is assessed as it arrives and only its uid is cached, so that healthy pods take next to no memory.
+    const informer = new Informer(PODS, (pod) => {
+      this.#assess(pod, clock.now());
+      onPod(pod);
+      return pod.metadata.uid;
+    });
+    informer.onChange((before, after, event) => {
+      if (before && before !== after) this.#failing.delete(before);
+      if (!after && event) onPod(event);
     });
     void informer.start(this.#requests.clusterOf(this.#object), podsOf(live), { clock, signal });
   }
 
   /** The failing pods of the current template. Older pods do not count, since the run may be meant to replace them. */
   async ailingOf(live: LiveObject): Promise<AilingPod[]> {
-    const all = [...this.#ailing.values()];
+    const all = [...this.#failing.values()];
     const isCurrent = await Promise.all(all.map(({ pod }) => this.#isCurrent(pod, live)));
     return all.filter((_, index) => isCurrent[index]);
   }
 
   #assess(pod: LiveObject, now: number): void {
     const { uid, deletionTimestamp } = pod.metadata;
-    const [trouble, before] = [podTrouble(pod), this.#ailing.get(uid)];
+    const [trouble, before] = [podTrouble(pod), this.#failing.get(uid)];
     const ailment = deletionTimestamp ? undefined : ailmentOf(trouble);
     const since = ailment === ailmentOf(before?.trouble) ? before?.since : undefined;
-    if (trouble && ailment) this.#ailing.set(uid, { pod, trouble, since: since ?? now });
-    else this.#ailing.delete(uid);
+    if (trouble && ailment) this.#failing.set(uid, { pod, trouble, since: since ?? now });
+    else this.#failing.delete(uid);
   }
 
   async #isCurrent(pod: LiveObject, live: LiveObject): Promise<boolean> {
