@@ -53,13 +53,13 @@ export function explanationLines({ holdups }: Explanation, colours: Colours): st
   const detailed = holdups.filter(
     ({ chain, diagnosis, log }, index) => index === 0 || chain.length > 0 || diagnosis || log,
   );
-  const others = holdups.filter((holdup) => !detailed.includes(holdup));
+  const others = holdups.filter((blocker) => !detailed.includes(blocker));
   const listed = others
     .slice(0, MOST_LISTED)
     .map(({ object, reason }) => `  ${plain(`${fullNameOf(object)}: ${reason}`)}`);
   const more = others.length > MOST_LISTED ? [`  and ${others.length - MOST_LISTED} more`] : [];
   return [
-    ...detailed.flatMap((holdup) => ['', ...blockerLines(holdup, colours)]),
+    ...detailed.flatMap((blocker) => ['', ...blockerLines(blocker, colours)]),
     ...(others.length > 0 ? ['', 'Also:', ...listed, ...more] : []),
   ];
 }

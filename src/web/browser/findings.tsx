@@ -11,8 +11,8 @@ export function Findings({ report: { findings, notes }, route: { subject } }: { 
       {findings.length === 0 && <p class="empty">No findings.</p>}
       <Paged items={findings} size={25}>
         {(shown) =>
-          shown.map((story, index) => (
-            <Finding story={story} at={{ subject, view: 'order', finding: String(index + 1) }} />
+          shown.map((finding, index) => (
+            <Finding finding={finding} at={{ subject, view: 'order', finding: String(index + 1) }} />
           ))
         }
       </Paged>
@@ -21,18 +21,21 @@ export function Findings({ report: { findings, notes }, route: { subject } }: { 
   );
 }
 
-function Finding({ story, at }: { story: Story; at: Route }): VNode {
-  const isDrawn = story.cards.length > 0;
+function Finding({ finding, at }: { finding: Story; at: Route }): VNode {
+  const isDrawn = finding.cards.length > 0;
   return (
     <article class="panel">
       {isDrawn && (
         <a class="button" href={hrefOf(at)}>
-          {story.isLoop ? 'Show the loop' : 'Show in the picture'}
+          {finding.isLoop ? 'Show the loop' : 'Show in the picture'}
         </a>
       )}
-      <StoryTitle story={story} />
-      <h2>{capitalised(story.message)}</h2>
-      <StoryBody story={story} linkTo={(step) => (isDrawn ? hrefOf({ ...at, step: String(step + 1) }) : undefined)} />
+      <StoryTitle finding={finding} />
+      <h2>{capitalised(finding.message)}</h2>
+      <StoryBody
+        finding={finding}
+        linkTo={(step) => (isDrawn ? hrefOf({ ...at, step: String(step + 1) }) : undefined)}
+      />
     </article>
   );
 }

@@ -68,7 +68,7 @@ export function ReportView({ report, children }: { report: Report; children?: Co
           <span title={verdict.sentence}>{verdict.sentence}</span>
         </p>
       </div>
-      {stuck && <RootCause story={stuck} />}
+      {stuck && <RootCause finding={stuck} />}
       {view === 'order' && pictures.length > 0 && <Order key={route.phase} report={report} route={route} />}
       {(view === 'findings' || pictures.length === 0) && <Findings report={report} route={route} />}
       {view === 'timeline' && <Timeline report={report} route={route} />}

@@ -15,8 +15,8 @@ interface BlockerContext {
   readonly kubectlFlags: readonly string[];
 }
 
-export function holdupStory(holdup: Holdup, { picture }: Drawing, context: Omit<BlockerContext, 'picture'>): Story {
-  const { object, reason, chain, diagnosis } = holdup;
+export function holdupStory(blocker: Holdup, { picture }: Drawing, context: Omit<BlockerContext, 'picture'>): Story {
+  const { object, reason, chain, diagnosis } = blocker;
   const message = `${nameOf(object)}: ${reason}`;
   const own = linkOf({ step: 'ready', object }, { text: message }, { kind: 'need', because: '', imposedBy: '' });
   return stuckStory(message, [...chain, own], diagnosis, { ...context, picture: picture.id });

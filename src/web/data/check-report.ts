@@ -14,17 +14,17 @@ import { Drawing } from './phase-view.ts';
 /** Builds the report of `check`. */
 export function reviewReport(review: Review, title: string): Report {
   const { checked, findings, warnings, unread, assumed, reordered = [] } = review;
-  const drawings = checked.flatMap(({ label, result }) =>
+  const views = checked.flatMap(({ label, result }) =>
     [...result.graphs].map(
       ([phase, graph]) => new Drawing(graph, { phase, input: checked.length > 1 ? label : undefined }),
     ),
   );
-  const drawingOf = ({ phase, input }: Judged): Drawing | undefined =>
-    drawings.find(({ picture }) => picture.phase === phase && picture.input === input);
+  const viewOf = ({ phase, input }: Judged): Drawing | undefined =>
+    views.find(({ picture }) => picture.phase === phase && picture.input === input);
   const contents = {
     // A fixed finding belongs to the earlier revision, which is not drawn.
-    findings: findings.map((one) => pageFindingOf(one, one.change === 'fixed' ? undefined : drawingOf(one))),
-    pictures: drawings.map(({ picture }) => picture),
+    findings: findings.map((one) => pageFindingOf(one, one.change === 'fixed' ? undefined : viewOf(one))),
+    pictures: views.map(({ picture }) => picture),
     notes: [
       { title: 'Reordered', items: reordered.map((one) => ({ text: reorderingInWords(one) })) },
       notesOf('Warnings', warnings),
@@ -32,7 +32,7 @@ export function reviewReport(review: Review, title: string): Report {
       notesOf('Assumed', assumed),
     ],
   };
-  const objects = distinct(drawings.flatMap(({ lives }) => lives.all.map(({ object }) => object)));
+  const objects = distinct(views.flatMap(({ lives }) => lives.all.map(({ object }) => object)));
   const { word, sentence } = summaryOf(review);
   return {
     title,
@@ -52,16 +52,16 @@ export function notesOf(title: string, notes: readonly Note[]): Notes {
   return { title, items };
 }
 
-function pageFindingOf(finding: Judged, drawing: Drawing | undefined): Story {
+function pageFindingOf(finding: Judged, view: Drawing | undefined): Story {
   const { kind, code, message, chain, isLoop, help, input, change, accepted, graph, events } = finding;
   // A hook that runs twice has two cards, and the events tell which is meant.
   const meant = new Map(
-    graph === drawing?.graph
-      ? events.flatMap((event) => (drawing.lives.at(event) ? [[graph.events[event]!.object, event] as const] : []))
+    graph === view?.graph
+      ? events.flatMap((event) => (view.lives.at(event) ? [[graph.events[event]!.object, event] as const] : []))
       : [],
   );
   const cardOf = (object: KubeObject): number | undefined =>
-    drawing?.cardAt(meant.get(object) ?? -1) ?? drawing?.cardOf(object);
+    view?.cardAt(meant.get(object) ?? -1) ?? view?.cardOf(object);
   return {
     kind,
     code,
@@ -69,7 +69,7 @@ function pageFindingOf(finding: Judged, drawing: Drawing | undefined): Story {
     isFault: isFault(finding) && isOpen(finding),
     tone: change === 'fixed' ? 'good' : finding.fails ? 'bad' : 'warn',
     tags: [input, change, accepted && 'accepted'].filter((tag) => tag !== undefined),
-    picture: drawing?.picture.id,
+    picture: view?.picture.id,
     ...traced({ chain, isLoop, isUnordered: kind === 'race' || kind === 'unproven' }, cardOf),
     remarks: [...remarksOn(finding), ...(accepted ? [`accepted: ${accepted.reason}`] : [])],
     help,

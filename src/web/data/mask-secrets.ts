@@ -13,7 +13,7 @@ export function masked({ pictures, findings, notes }: Contents, mask: Masker): C
       cards: picture.cards.map((card) => (card.note ? { ...card, note: mask(card.note) } : card)),
       reasons: picture.reasons.map((reason) => ({ ...reason, because: mask(reason.because) })),
     })),
-    findings: findings.map((story) => maskedStory(story, mask)),
+    findings: findings.map((finding) => maskFinding(finding, mask)),
     notes: notes.map(({ title, items }) => ({
       title,
       items: items.map((item) => ({ ...item, text: mask(item.text) })),
@@ -21,10 +21,10 @@ export function masked({ pictures, findings, notes }: Contents, mask: Masker): C
   };
 }
 
-function maskedStory(story: Story, mask: Masker): Story {
-  const { message, rootCause, remarks, help, steps, hops, repairs } = story;
+function maskFinding(finding: Story, mask: Masker): Story {
+  const { message, rootCause, remarks, help, steps, hops, repairs } = finding;
   return {
-    ...story,
+    ...finding,
     ...maskedThroughout({ message, rootCause, remarks, help }, mask),
     steps: steps.map((step) => ({ ...step, text: mask(step.text), because: mask(step.because) })),
     hops: hops.map((hop) => ({ ...hop, label: mask(hop.label) })),

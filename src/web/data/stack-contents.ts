@@ -21,43 +21,43 @@ interface RunSnapshot extends Standing {
   readonly explanation?: Explanation;
 }
 
-function drawingOf({ plan: { events, goal, scene }, network }: Layout, progress?: Progress): Drawing {
+function viewOf({ plan: { events, goal, scene }, network }: Layout, progress?: Progress): Drawing {
   return new Drawing({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
 }
 
 export function walkedPart(run: RunSnapshot, kubectlFlags: readonly string[] = []): Contents {
   const { prepared, walk, reasons, states, explanation } = run;
-  const drawing = drawingOf(prepared.layout, walk.progress);
-  const { cards, id: picture } = drawing.picture;
+  const view = viewOf(prepared.layout, walk.progress);
+  const { cards, id: picture } = view.picture;
   const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
-  for (const { object, events } of drawing.lives.all) {
-    const card = cards[drawing.cardAt(events[0]!)!]!;
+  for (const { object, events } of view.lives.all) {
+    const card = cards[view.cardAt(events[0]!)!]!;
     if (card.state === 'ready' || card.state === 'gone') continue;
     card.note = errors.get(object) ?? reasons.get(object);
     if (errors.get(object)) card.state = 'failed';
   }
-  const cardOf = drawing.find.bind(drawing);
-  const holdups = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map((holdup) => {
-    const hasFailed = errors.get(holdup.object) !== undefined || holdup.diagnosis?.state === 'failed';
-    return holdupStory(holdup, drawing, { cardOf, hasFailed, kubectlFlags });
+  const cardOf = view.find.bind(view);
+  const holdups = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map((blocker) => {
+    const hasFailed = errors.get(blocker.object) !== undefined || blocker.diagnosis?.state === 'failed';
+    return holdupStory(blocker, view, { cardOf, hasFailed, kubectlFlags });
   });
   const warnings = prepared.warnings.map(({ message, chain = [] }): Story => ({
     ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
     ...traced({ chain, isLoop: chain.length > 1 }, cardOf),
   }));
-  return { pictures: [drawing.picture], findings: [...holdups, ...warnings], notes: notesOn(prepared.layout) };
+  return { pictures: [view.picture], findings: [...holdups, ...warnings], notes: notesOn(prepared.layout) };
 }
 
 /** Shows a phase that has not run, with any cycles that would block it. */
 export function plannedPart(layout: Layout): Contents {
-  const drawing = drawingOf(layout);
-  const { id: picture, phase } = drawing.picture;
+  const view = viewOf(layout);
+  const { id: picture, phase } = view.picture;
   const message = `${phase} cannot finish under Tideway`;
   const findings = loopsOf(layout).map((chain): Story => ({
     ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, tags: [], remarks: [], picture },
-    ...traced({ chain, isLoop: chain.length > 1 }, (object) => drawing.cardOf(object)),
+    ...traced({ chain, isLoop: chain.length > 1 }, (object) => view.cardOf(object)),
   }));
-  return { pictures: [drawing.picture], findings, notes: notesOn(layout) };
+  return { pictures: [view.picture], findings, notes: notesOn(layout) };
 }
 
 /** Shows the teardown of a stack that is being applied, or the install of one that is being deleted. */

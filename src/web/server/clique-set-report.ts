@@ -26,7 +26,7 @@ export async function lookAtCliques(site: Vantage, { namespace, name }: StackId)
   ]);
   const start = cliquePicture(replicas, 'start-up');
   const cards = new Map(start.cards.map(({ id }, card) => [id, card]));
-  const trouble = {
+  const context = {
     picture: start.id,
     cardOf: (object: KubeObject) => cards.get(named(object).id),
     hasFailed: verdict.tone === 'bad',
@@ -37,7 +37,7 @@ export async function lookAtCliques(site: Vantage, { namespace, name }: StackId)
     source: 'PodCliqueSet',
     verdict,
     pictures: [start, cliquePicture(replicas, 'stop')],
-    findings: diagnosis?.stuck ? [stuckStory(verdict.sentence, [], diagnosis, trouble)] : [],
+    findings: diagnosis?.stuck ? [stuckStory(verdict.sentence, [], diagnosis, context)] : [],
     notes: [{ title: 'Could not see', items: survey.unseen.map(({ message }) => ({ text: message })) }],
     timelines: [],
   };

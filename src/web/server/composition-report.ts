@@ -36,9 +36,10 @@ export async function lookAtComposition(site: Vantage, id: StackId): Promise<Loo
   if (stack?.value && ROLLING_OUT.includes(verdict.word) && (isExplained || (!hasError && !isBlocked(live)))) {
     return { value: { ...stack.value, ...base }, watched };
   }
-  const trouble = { cardOf: () => undefined, hasFailed: verdict.tone === 'bad', kubectlFlags: [] };
-  const story = verdict.tone === 'good' ? [] : [stuckStory(verdict.sentence || verdict.word, [], undefined, trouble)];
-  return { value: { ...base, verdict, findings: [...story, ...base.findings] }, watched };
+  const context = { cardOf: () => undefined, hasFailed: verdict.tone === 'bad', kubectlFlags: [] };
+  const blockers =
+    verdict.tone === 'good' ? [] : [stuckStory(verdict.sentence || verdict.word, [], undefined, context)];
+  return { value: { ...base, verdict, findings: [...blockers, ...base.findings] }, watched };
 }
 
 function isBlocked(live: LiveObject): boolean {

@@ -3,7 +3,7 @@ import type { Remedy, Story } from '../../data/page-data.ts';
 import { capitalised } from './text.ts';
 import { Badge, Because, classes, Icon, Prose } from './widgets.tsx';
 
-export function StoryTitle({ story: { tone, kind, code, tags } }: { story: Story }): VNode {
+export function StoryTitle({ finding: { tone, kind, code, tags } }: { finding: Story }): VNode {
   return (
     <p class="labels">
       <Badge tone={tone}>{kind}</Badge>
@@ -16,15 +16,15 @@ export function StoryTitle({ story: { tone, kind, code, tags } }: { story: Story
 }
 
 interface Props {
-  story: Story;
+  finding: Story;
   /** Returns the link to a step, if it is drawn in the graph. */
   linkTo: (step: number) => string | undefined;
   marked?: readonly number[];
 }
 
 /** Shows the chain as the terminal prints it, numbered like its arrows. */
-export function StoryBody({ story, linkTo, marked = [] }: Props): VNode {
-  const { steps, isLoop, remarks, help, repairs = [], tone } = story;
+export function StoryBody({ finding, linkTo, marked = [] }: Props): VNode {
+  const { steps, isLoop, remarks, help, repairs = [], tone } = finding;
   return (
     <>
       <ol class={`steps ${tone}`}>
@@ -72,7 +72,7 @@ function Repairs({ repairs }: { repairs: readonly Remedy[] }): VNode {
   );
 }
 
-export function RootCause({ story: { rootCause, message, tone } }: { story: Story }): VNode {
+export function RootCause({ finding: { rootCause, message, tone } }: { finding: Story }): VNode {
   return (
     <section class={`banner ${tone}`} aria-label="Root cause">
       <Icon shape={tone === 'bad' ? 'failed' : 'warning'} />

@@ -25,12 +25,12 @@ export interface Arrows {
 }
 
 const visibleOf =
-  (atlas: Atlas, visible: ReadonlySet<number>) =>
+  (graphIndex: Atlas, visible: ReadonlySet<number>) =>
   (card: number): number | undefined =>
-    visible.has(card) ? card : atlas.lineOf(card).find((owner) => visible.has(owner));
+    visible.has(card) ? card : graphIndex.lineOf(card).find((owner) => visible.has(owner));
 
-export function storyArrows({ hops }: Story, atlas: Atlas, visible: ReadonlySet<number>): Arrows {
-  const nearestVisible = visibleOf(atlas, visible);
+export function storyArrows({ hops }: Story, graphIndex: Atlas, visible: ReadonlySet<number>): Arrows {
+  const nearestVisible = visibleOf(graphIndex, visible);
   const drawn = hops.flatMap(({ label, steps, ...hop }): Arrow[] => {
     const [from, to] = [nearestVisible(hop.from), nearestVisible(hop.to)];
     if (from === undefined || to === undefined || from === to) return [];
@@ -40,9 +40,9 @@ export function storyArrows({ hops }: Story, atlas: Atlas, visible: ReadonlySet<
 }
 
 /** Returns the arrows that neither lanes nor other arrows imply. If there are too many, only the selected card's. */
-export function waitArrows(atlas: Atlas, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
-  const all = arrowsBetween(atlas, visible);
-  const notImplied = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(atlas, arrow));
+export function waitArrows(graphIndex: Atlas, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
+  const all = arrowsBetween(graphIndex, visible);
+  const notImplied = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(graphIndex, arrow));
   const candidates = visible.size <= FEW_CARDS ? all : notImplied;
   const needed = candidates.length <= MOST_TO_REDUCE ? reduced(candidates) : candidates;
   if (needed.length <= MOST_ARROWS) return { drawn: needed, undrawn: 0 };
@@ -52,10 +52,10 @@ export function waitArrows(atlas: Atlas, visible: ReadonlySet<number>, selected:
 }
 
 /** A wait of something in a folded stack is drawn from the stack's owner. */
-export function arrowsBetween(atlas: Atlas, visible: ReadonlySet<number>): Arrow[] {
-  const nearestVisible = visibleOf(atlas, visible);
+export function arrowsBetween(graphIndex: Atlas, visible: ReadonlySet<number>): Arrow[] {
+  const nearestVisible = visibleOf(graphIndex, visible);
   const arrows = new Map<string, Arrow>();
-  for (const wait of atlas.picture.waits) {
+  for (const wait of graphIndex.picture.waits) {
     const card = wait.isImplied ? undefined : nearestVisible(wait.card);
     if (card === undefined) continue;
     for (const other of wait.on.map(nearestVisible)) {
@@ -70,9 +70,9 @@ export function arrowsBetween(atlas: Atlas, visible: ReadonlySet<number>): Arrow
 }
 
 /** Whether the waiting card is in the later lane, in the innermost stack that holds both. */
-function followsLanes(atlas: Atlas, { from, to }: Arrow): boolean {
-  const { cards, lanes } = atlas.picture;
-  const lanesOf = (card: number): number[] => atlas.lineOf(card).map((each) => cards[each]!.lane);
+function followsLanes(graphIndex: Atlas, { from, to }: Arrow): boolean {
+  const { cards, lanes } = graphIndex.picture;
+  const lanesOf = (card: number): number[] => graphIndex.lineOf(card).map((each) => cards[each]!.lane);
   const earlier = lanesOf(to);
   return lanesOf(from).some((late) =>
     earlier.some((early) => early < late && lanes[early]!.stack === lanes[late]!.stack),

@@ -12,15 +12,15 @@ import { GUTTER, StripView, styleOf, type Stage } from './rows.tsx';
 const MARGIN = 16;
 
 interface Props {
-  bands: readonly Band[];
+  sections: readonly Band[];
   arrows: readonly Arrow[];
   chosen?: Arrow;
   tone?: string;
-  stage: Stage;
+  context: Stage;
 }
 
-export function Canvas({ bands, arrows, chosen, tone, stage }: Props): VNode {
-  const { atlas, route, selected } = stage;
+export function Canvas({ sections, arrows, chosen, tone, context }: Props): VNode {
+  const { graphIndex, route, selected } = context;
   const frame = useRef<HTMLDivElement>(null);
   const [room, setRoom] = useState(0);
   useLayoutEffect(() => {
@@ -31,8 +31,8 @@ export function Canvas({ bands, arrows, chosen, tone, stage }: Props): VNode {
     return () => observer.disconnect();
   }, []);
   const layout = useMemo(
-    () => layOut(bands, arrows, room, (card) => atlas.picture.cards[card]!.name),
-    [bands, arrows, room],
+    () => layOut(sections, arrows, room, (card) => graphIndex.picture.cards[card]!.name),
+    [sections, arrows, room],
   );
   const lines = useMemo(() => linesOf(layout), [layout]);
   useLayoutEffect(() => {
@@ -42,12 +42,12 @@ export function Canvas({ bands, arrows, chosen, tone, stage }: Props): VNode {
     if (!link) frame.current!.scrollTo(0, 0);
   }, [route.object, route.finding, room === 0]);
 
-  const { cards } = atlas.picture;
+  const { cards } = graphIndex.picture;
   const linkTo = ({ from, to, steps }: Arrow): string =>
     hrefOf(
       steps
         ? { ...route, ...NOTHING_SELECTED, step: String((steps[0] ?? 0) + 1) }
-        : { ...route, ...atlas.routeTo(from), on: cards[to]!.id },
+        : { ...route, ...graphIndex.routeTo(from), on: cards[to]!.id },
     );
   const classOf = (arrow: Arrow): string => {
     const isLit = chosen ? arrow === chosen : arrow.from === selected || arrow.to === selected;
@@ -60,8 +60,8 @@ export function Canvas({ bands, arrows, chosen, tone, stage }: Props): VNode {
         class={classes('canvas', tone && `focused ${tone}`)}
         style={{ width: `${width}px`, height: `${layout.height}px` }}
       >
-        {layout.strips.map((strip) => (
-          <StripView key={strip.band.key} strip={strip} stage={stage} />
+        {layout.rows.map((row) => (
+          <StripView key={row.section.key} row={row} context={context} />
         ))}
         <svg width={width} height={layout.height}>
           <g transform={`translate(${GUTTER})`}>

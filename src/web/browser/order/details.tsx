@@ -7,7 +7,7 @@ import type { Arrow } from './arrows.ts';
 import type { Atlas } from './graph-index.ts';
 
 interface DetailsProps {
-  atlas: Atlas;
+  graphIndex: Atlas;
   route: Route;
 }
 
@@ -16,12 +16,12 @@ export function CardDetails({
   findings,
   ...context
 }: DetailsProps & { card: number; findings: readonly Story[] }): VNode {
-  const { atlas, route } = context;
-  const { kind, name, namespace, cluster, place, state, note, lane } = atlas.picture.cards[card]!;
-  const owner = atlas.ownerOf(card);
+  const { graphIndex, route } = context;
+  const { kind, name, namespace, cluster, place, state, note, lane } = graphIndex.picture.cards[card]!;
+  const owner = graphIndex.ownerOf(card);
   // Unmet waits come first.
-  const waits = [...atlas.waitsOf(card)].sort((a, b) => Number(a.isMet ?? false) - Number(b.isMet ?? false));
-  const facts = { Namespace: namespace, Cluster: cluster, Step: atlas.picture.lanes[lane]!.label };
+  const waits = [...graphIndex.waitsOf(card)].sort((a, b) => Number(a.isMet ?? false) - Number(b.isMet ?? false));
+  const facts = { Namespace: namespace, Cluster: cluster, Step: graphIndex.picture.lanes[lane]!.label };
   return (
     <>
       <p class="labels">
@@ -41,28 +41,28 @@ export function CardDetails({
         ]}
       </dl>
       {findings.map(
-        (story, index) =>
-          story.picture === atlas.picture.id &&
-          story.cards.includes(card) && (
+        (finding, index) =>
+          finding.picture === graphIndex.picture.id &&
+          finding.cards.includes(card) && (
             <a
-              class={`finding-link ${story.tone}`}
+              class={`finding-link ${finding.tone}`}
               href={hrefOf({ subject: route.subject, view: 'order', finding: String(index + 1) })}
             >
-              {story.kind}: {story.message}
+              {finding.kind}: {finding.message}
             </a>
           ),
       )}
       <h3>Why it waits</h3>
       {waits.length === 0 && <p class="because">Nothing holds it back.</p>}
       <Waits waits={waits} others={({ on }) => on} {...context} />
-      {atlas.waitsOn(card).length > 0 && <h3>What depends on it</h3>}
-      <Waits waits={atlas.waitsOn(card)} others={(wait) => [wait.card]} {...context} />
+      {graphIndex.waitsOn(card).length > 0 && <h3>What depends on it</h3>}
+      <Waits waits={graphIndex.waitsOn(card)} others={(wait) => [wait.card]} {...context} />
     </>
   );
 }
 
 export function ArrowDetails({ arrow: { from, to, waits, kind }, ...context }: DetailsProps & { arrow: Arrow }): VNode {
-  const [waiter, awaited] = [from, to].map((card) => context.atlas.picture.cards[card]!);
+  const [waiter, awaited] = [from, to].map((card) => context.graphIndex.picture.cards[card]!);
   return (
     <>
       <h2>
@@ -88,7 +88,7 @@ function Waits({
               <p>
                 {wait.text} {wait.isMet !== undefined && <span class="tag">{wait.isMet ? 'met' : 'not yet'}</span>}
               </p>
-              <Because {...context.atlas.picture.reasons[wait.reason]!} place={wait.place} />
+              <Because {...context.graphIndex.picture.reasons[wait.reason]!} place={wait.place} />
               <Chips cards={others(wait)} {...context} />
             </li>
           ))}
@@ -98,15 +98,15 @@ function Waits({
   );
 }
 
-function Chips({ cards, atlas, route }: DetailsProps & { cards: readonly number[] }): VNode {
+function Chips({ cards, graphIndex, route }: DetailsProps & { cards: readonly number[] }): VNode {
   return (
     <div class="chips">
       <Paged items={cards} size={6}>
         {(shown) =>
           shown.map((card) => {
-            const { kind, name, state } = atlas.picture.cards[card]!;
+            const { kind, name, state } = graphIndex.picture.cards[card]!;
             return (
-              <a href={hrefOf({ ...route, ...atlas.routeTo(card) })} title={`${kind} ${name}`}>
+              <a href={hrefOf({ ...route, ...graphIndex.routeTo(card) })} title={`${kind} ${name}`}>
                 <span class="kind">{kind}</span>
                 <Name text={name} />
                 {state && <StateMark state={state} />}

@@ -58,28 +58,28 @@ function runLabel(labels: readonly string[]): string {
 }
 
 /** Lists the visible sections from top to bottom. Their number is bounded, however large the graph. */
-export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: Selection): Band[] {
-  const { stacks, lanes, cards } = atlas.picture;
+export function outlineOf(graphIndex: Atlas, folding: Folding, { focus, selected }: Selection): Band[] {
+  const { stacks, lanes, cards } = graphIndex.picture;
   const wanted = [...(focus ?? []), ...(selected === undefined ? [] : [selected])];
-  const pinned = new Set(wanted.flatMap((card) => atlas.lineOf(card)));
+  const pinned = new Set(wanted.flatMap((card) => graphIndex.lineOf(card)));
   const pinnedLanes = new Set([...pinned].map((card) => cards[card]!.lane));
-  const pinnedOwners = new Set(wanted.flatMap((card) => atlas.lineOf(card).slice(1)));
+  const pinnedOwners = new Set(wanted.flatMap((card) => graphIndex.lineOf(card).slice(1)));
   // A finding must fit on one screen, so only the narrowest stack that holds all of it shows its other steps.
   const isTight = focus !== undefined && !folding.all;
-  const [line = [], ...lines] = wanted.map((card) => atlas.lineOf(card).slice(1));
+  const [line = [], ...lines] = wanted.map((card) => graphIndex.lineOf(card).slice(1));
   const homeOwner = line.find((owner) => lines.every((other) => other.includes(owner)));
   const home = (isTight && cards[homeOwner ?? -1]?.opens) || 0;
-  const bands: Band[] = [];
+  const sections: Band[] = [];
   let weight = 0;
   const opensByItself = (isSmall: boolean): boolean =>
     (folding.all ?? (!focus && isSmall)) && weight < MOST_UNFOLDED_AT_ONCE;
 
   const addRun = (run: readonly number[], depth: number, toggle: Unfold): void => {
     if (run.length === 0 || (isTight && toggle.pages === 1 && lanes[run[0]!]!.stack !== home)) return;
-    const hidden = run.flatMap((lane) => atlas.contentsOf(lane));
+    const hidden = run.flatMap((lane) => graphIndex.contentsOf(lane));
     const label = runLabel(run.map((lane) => lanes[lane]!.label));
-    const key = `${atlas.laneKey(run[0]!)}|run`;
-    bands.push({
+    const key = `${graphIndex.laneKey(run[0]!)}|run`;
+    sections.push({
       key,
       kind: 'run',
       stack: lanes[run[0]!]!.stack,
@@ -97,7 +97,7 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: S
   const addLane = (lane: number, depth: number, isSmall: boolean): void => {
     const { label, cards: members, stack } = lanes[lane]!;
     const caption = isTight && stack !== home ? cards[stacks[stack]!.owner!]!.name : undefined;
-    const key = atlas.laneKey(lane);
+    const key = graphIndex.laneKey(lane);
     const isPinned = pinnedLanes.has(lane);
     const byItself = opensByItself(isSmall);
     const pages = folding.pages.get(key) ?? Number(byItself || (isPinned && !focus));
@@ -108,7 +108,7 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: S
     const more = isOpen && hidden.length > 0 ? { key, pages: pages + 1 } : undefined;
     const toggle = { key, pages: Number(!isOpen) };
     const isDim = focus !== undefined && !isPinned;
-    bands.push({
+    sections.push({
       key: `${key}|${lane}`,
       kind: 'lane',
       stack,
@@ -134,8 +134,8 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: S
     if (pages === 0) return;
     if (isTight && opens !== home) return addStack(opens!, depth);
     const [isDim, toggle] = [focus !== undefined && !pinned.has(owner), { key, pages: 0 }];
-    const size = atlas.inside(owner).length;
-    bands.push({
+    const size = graphIndex.inside(owner).length;
+    sections.push({
       key,
       kind: 'stack',
       stack: opens!,
@@ -153,7 +153,7 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: S
   };
 
   const addStack = (stack: number, depth: number): void => {
-    const key = atlas.stackKey(stack);
+    const key = graphIndex.stackKey(stack);
     const own = stacks[stack]!.lanes;
     const pages = folding.pages.get(key) ?? Number(!focus || folding.all === true);
     const isSmall = own.reduce((sum, lane) => sum + lanes[lane]!.cards.length, 0) <= MOST_FOR_OPEN_LANES;
@@ -170,5 +170,5 @@ export function outlineOf(atlas: Atlas, folding: Folding, { focus, selected }: S
 
   if (home === 0) addStack(0, 0);
   else addChild(homeOwner!, 0);
-  return bands;
+  return sections;
 }

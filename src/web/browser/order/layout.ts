@@ -21,7 +21,7 @@ interface Interval {
 }
 
 export interface Strip {
-  readonly band: Band;
+  readonly section: Band;
   readonly y: number;
   readonly height: number;
   readonly cards: ReadonlyMap<number, Box>;
@@ -31,7 +31,7 @@ export interface Strip {
 
 /** The positions of everything but the arrows' paths. */
 export interface Layout extends Size {
-  readonly strips: readonly Strip[];
+  readonly rows: readonly Strip[];
   readonly boxes: ReadonlyMap<number, Box>;
   readonly columns: Columns;
   /** By rank: the heights between which arrows run straight down. */
@@ -65,16 +65,16 @@ function cardWidthFor(names: readonly string[], room: number, isFinding: boolean
 }
 
 export function layOut(
-  bands: readonly Band[],
+  sections: readonly Band[],
   arrows: readonly Arrow[],
   room: number,
   nameOf: (card: number) => string,
 ): Layout {
   const isFinding = arrows.some(({ steps }) => steps);
-  const names = bands.flatMap(({ cards }) => cards.map(nameOf));
+  const names = sections.flatMap(({ cards }) => cards.map(nameOf));
   let best: { tiers: number[][][]; columns: Columns; cardWidth: number } | undefined;
   for (const { cardWidth, labelWidth, perRow, align } of attemptsAt(cardWidthFor(names, room, isFinding), room)) {
-    const tiers = bands.map(({ cards }) => tiersOf(cards, arrows, perRow));
+    const tiers = sections.map(({ cards }) => tiersOf(cards, arrows, perRow));
     const columns = columnsOf(tiers.flat(), arrows, {
       cardWidth,
       sizeOf: (arrow) => labelSize(arrow, labelWidth),
@@ -85,7 +85,7 @@ export function layOut(
   }
   const { tiers, columns, cardWidth } = best!;
   const builder = new LayoutBuilder(columns, room, cardWidth);
-  bands.forEach((band, index) => builder.add(band, tiers[index]!));
+  sections.forEach((section, index) => builder.add(section, tiers[index]!));
   return builder;
 }
 
@@ -114,7 +114,7 @@ function attemptsAt(cardWidth: number, room: number): Attempt[] {
 
 /** Stacks the sections vertically. Cards without arrows fill the space that the arrows leave. */
 class LayoutBuilder implements Layout {
-  readonly strips: Strip[] = [];
+  readonly rows: Strip[] = [];
   readonly boxes = new Map<number, Box>();
   readonly straights = new Map<number, { top: number; bottom: number }>();
   readonly labels = new Map<Arrow, Box>();
@@ -133,25 +133,25 @@ class LayoutBuilder implements Layout {
     this.width = this.#room = Math.max(room, columns.width, this.#cardWidth);
   }
 
-  add(band: Band, tiers: readonly number[][]): void {
+  add(section: Band, tiers: readonly number[][]): void {
     const y = this.height;
     const linked = new Set(tiers.flat());
-    const loose = band.cards.filter((card) => !linked.has(card));
+    const loose = section.cards.filter((card) => !linked.has(card));
     const spare = tiers[0] ? this.#cellsAmong(this.#takenAt(this.#rank, tiers[0])) : [];
     const beside = loose.splice(Math.max(loose.length - spare.length, 0));
-    if (band.cards.length > 0) this.height += PADDING;
+    if (section.cards.length > 0) this.height += PADDING;
     while (loose.length > 0) this.#addLoose(loose);
     tiers.forEach((cards, index) => {
       const top = this.#addTier(cards);
       if (index === 0) beside.forEach((card, cell) => this.#put(card, spare[cell]!, top));
     });
-    if (band.cards.length > 0) this.height += PADDING - CARD.gap;
-    const note = band.cards.length === 0 ? this.#addNote() : undefined;
+    if (section.cards.length > 0) this.height += PADDING - CARD.gap;
+    const note = section.cards.length === 0 ? this.#addNote() : undefined;
     // Arrows pass a band with no cards straight, or they would cross its words.
-    if (band.cards.length > 0 && this.#passing(this.#rank - 1).length > 0)
+    if (section.cards.length > 0 && this.#passing(this.#rank - 1).length > 0)
       this.height = Math.max(this.height, this.#lastBottom + this.#bendBelow(this.#rank - 2));
-    const cards = new Map(band.cards.map((card) => [card, this.boxes.get(card)!]));
-    this.strips.push({ band, y, height: this.height - y, cards, note });
+    const cards = new Map(section.cards.map((card) => [card, this.boxes.get(card)!]));
+    this.rows.push({ section, y, height: this.height - y, cards, note });
   }
 
   #addLoose(cards: number[]): void {

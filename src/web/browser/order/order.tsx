@@ -18,7 +18,7 @@ const UNTOUCHED: Folding = { pages: new Map() };
 
 /** Each finding starts with its own folds, and a newly selected object is never left under one. */
 function useFolding(
-  atlas: Atlas,
+  graphIndex: Atlas,
   { finding, object }: Route,
   selected: number | undefined,
 ): [Folding, (folding: Folding) => void] {
@@ -26,39 +26,39 @@ function useFolding(
   const folding = useMemo(() => {
     if (kept.finding !== finding) return UNTOUCHED;
     if (kept.object === object) return kept.folding;
-    const line = atlas.lineOf(selected).map((card) => atlas.picture.cards[card]!);
-    const above = new Set([...line.map(({ lane }) => atlas.laneKey(lane)), ...line.slice(1).map(({ id }) => id)]);
+    const line = graphIndex.lineOf(selected).map((card) => graphIndex.picture.cards[card]!);
+    const above = new Set([...line.map(({ lane }) => graphIndex.laneKey(lane)), ...line.slice(1).map(({ id }) => id)]);
     return {
       ...kept.folding,
       pages: new Map([...kept.folding.pages].filter(([key, pages]) => pages > 0 || !above.has(key))),
     };
-  }, [kept, finding, object, atlas, selected]);
+  }, [kept, finding, object, graphIndex, selected]);
   return [folding, (changed) => keep({ finding, object, folding: changed })];
 }
 
 export function Order({ report: { pictures, findings }, route }: { report: Report; route: Route }): VNode {
   const picture = pictures.find(({ id }) => id === route.phase)!;
-  const atlas = useMemo(() => new Atlas(picture), [picture]);
-  const story = findings[Number(route.finding) - 1];
-  const selected = atlas.find(route);
-  const [folding, fold] = useFolding(atlas, route, selected);
-  const bands = useMemo(
-    () => outlineOf(atlas, folding, { focus: story?.cards, selected }),
-    [atlas, folding, story, selected],
+  const graphIndex = useMemo(() => new Atlas(picture), [picture]);
+  const finding = findings[Number(route.finding) - 1];
+  const selected = graphIndex.find(route);
+  const [folding, fold] = useFolding(graphIndex, route, selected);
+  const sections = useMemo(
+    () => outlineOf(graphIndex, folding, { focus: finding?.cards, selected }),
+    [graphIndex, folding, finding, selected],
   );
   const { drawn, undrawn } = useMemo(() => {
-    const visible = new Set(bands.flatMap(({ cards }) => cards));
-    return story ? storyArrows(story, atlas, visible) : waitArrows(atlas, visible, selected);
-  }, [bands]);
+    const visible = new Set(sections.flatMap(({ cards }) => cards));
+    return finding ? storyArrows(finding, graphIndex, visible) : waitArrows(graphIndex, visible, selected);
+  }, [sections]);
   const chosen = drawn.find(({ from, to, steps }) =>
     steps ? steps.includes(Number(route.step) - 1) : from === selected && picture.cards[to]!.id === route.on,
   );
   const faults = findings.filter((one) => one.picture === picture.id && one.isFault);
-  const stage = {
-    ...{ atlas, route, selected },
-    lit: story && new Set([...story.cards, selected ?? -1]),
-    flagged: new Set(story?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => atlas.lineOf(card)))),
-    openStacks: new Set(bands.map(({ stack }) => stack)),
+  const context = {
+    ...{ graphIndex, route, selected },
+    lit: finding && new Set([...finding.cards, selected ?? -1]),
+    flagged: new Set(finding?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => graphIndex.lineOf(card)))),
+    openStacks: new Set(sections.map(({ stack }) => stack)),
     unfold: ({ key, pages }: Unfold) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
   };
 
@@ -75,7 +75,7 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
     '+': foldAll(true),
     '-': foldAll(false),
   });
-  const explained = story ?? findings.find((one) => one.rootCause && one.picture === picture.id);
+  const explained = finding ?? findings.find((one) => one.rootCause && one.picture === picture.id);
   return (
     <main class="order">
       <div class="picture">
@@ -86,12 +86,12 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
             {undrawn > 0 && ` · ${counted(undrawn, 'wait')} not drawn: select an object to see its own`}
             {route.object && selected === undefined && ` · ${route.object} is not part of this phase`}
           </span>
-          {story && findings.length > 1 && (
+          {finding && findings.length > 1 && (
             <a class="quiet" href={hrefOf(next)}>
               Next finding
             </a>
           )}
-          {story && (
+          {finding && (
             <a class="quiet" href={hrefOf(whole)}>
               Whole order
             </a>
@@ -103,8 +103,8 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
             Fold all
           </button>
         </div>
-        {story && !story.rootCause && <Headline story={story} />}
-        <Canvas bands={bands} arrows={drawn} chosen={chosen} tone={story?.tone} stage={stage} />
+        {finding && !finding.rootCause && <Headline finding={finding} />}
+        <Canvas sections={sections} arrows={drawn} chosen={chosen} tone={finding?.tone} context={context} />
       </div>
       <aside class="details" aria-label="Details" key={`${route.finding} ${route.object} ${route.on}`}>
         {selected !== undefined && (
@@ -112,13 +112,13 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
             <Icon shape="failed" />
           </a>
         )}
-        {chosen && !story ? (
-          <ArrowDetails arrow={chosen} atlas={atlas} route={route} />
+        {chosen && !finding ? (
+          <ArrowDetails arrow={chosen} graphIndex={graphIndex} route={route} />
         ) : selected !== undefined ? (
-          <CardDetails card={selected} findings={findings} atlas={atlas} route={route} />
+          <CardDetails card={selected} findings={findings} graphIndex={graphIndex} route={route} />
         ) : explained ? (
           <FindingDetails
-            story={explained}
+            finding={explained}
             chosen={chosen}
             route={{ ...route, finding: String(findings.indexOf(explained) + 1) }}
           />
@@ -130,7 +130,7 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
   );
 }
 
-function Headline({ story: { tone, message, steps, isLoop, cards, hops } }: { story: Story }): VNode {
+function Headline({ finding: { tone, message, steps, isLoop, cards, hops } }: { finding: Story }): VNode {
   const loop = isLoop && cards.length > 1 ? `: ${counted(cards.length, 'object')} wait for each other` : '';
   // The first step is the need. What contradicts it is a wait between two steps, or else the link that closes the
   // cycle.
@@ -155,12 +155,12 @@ function Headline({ story: { tone, message, steps, isLoop, cards, hops } }: { st
   );
 }
 
-function FindingDetails({ story, chosen, route }: { story: Story; chosen?: Arrow; route: Route }): VNode {
+function FindingDetails({ finding, chosen, route }: { finding: Story; chosen?: Arrow; route: Route }): VNode {
   const linkTo = (step: number): string => hrefOf({ ...route, step: String(step + 1) });
   return (
     <>
-      <StoryTitle story={story} />
-      <StoryBody story={story} linkTo={linkTo} marked={chosen?.steps ?? [Number(route.step) - 1]} />
+      <StoryTitle finding={finding} />
+      <StoryBody finding={finding} linkTo={linkTo} marked={chosen?.steps ?? [Number(route.step) - 1]} />
     </>
   );
 }

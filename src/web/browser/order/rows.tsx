@@ -13,7 +13,7 @@ const DEEPEST_INDENT = 5;
 
 /** The state that every row and card is drawn with. */
 export interface Stage {
-  readonly atlas: Atlas;
+  readonly graphIndex: Atlas;
   readonly route: Route;
   readonly selected?: number;
   /** The cards that are not dimmed, if any are. */
@@ -28,12 +28,12 @@ export function styleOf({ x, y, width, height }: Box, top = 0): Record<string, s
   return { left: `${GUTTER + x}px`, top: `${y - top}px`, width: `${width}px`, height: `${height}px` };
 }
 
-export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNode {
-  const { band, y, height, cards, note } = strip;
-  const { kind, label, name, caption, depth, isOpen, isDim, size, hidden, more } = band;
-  const all = stage.atlas.picture.cards;
+export function StripView({ row, context }: { row: Strip; context: Stage }): VNode {
+  const { section, y, height, cards, note } = row;
+  const { kind, label, name, caption, depth, isOpen, isDim, size, hidden, more } = section;
+  const all = context.graphIndex.picture.cards;
   const indent = Math.min(depth, DEEPEST_INDENT) * INDENT;
-  const hidesFault = !stage.lit && hidden.some((card) => stage.flagged.has(card));
+  const hidesFault = !context.lit && hidden.some((card) => context.flagged.has(card));
   return (
     <section
       class={classes('strip', kind, isDim && 'dim')}
@@ -43,7 +43,7 @@ export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNo
       <div class="gutter" style={{ width: `${GUTTER - 16}px` }}>
         <i class="rails" style={{ width: `${indent}px` }} />
         <div>
-          <button aria-expanded={isOpen} title={label} data-stop onClick={() => stage.unfold(band.toggle)}>
+          <button aria-expanded={isOpen} title={label} data-stop onClick={() => context.unfold(section.toggle)}>
             <Icon shape="chevron" />
             {name !== undefined ? <Name text={name} /> : <span>{label.replace(/^the /, '')}</span>}
             {hidesFault && (
@@ -61,7 +61,7 @@ export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNo
             </p>
           )}
           {more && (
-            <button class="more" onClick={() => stage.unfold(more)}>
+            <button class="more" onClick={() => context.unfold(more)}>
               {hidden.length.toLocaleString('en')} more
             </button>
           )}
@@ -73,16 +73,21 @@ export function StripView({ strip, stage }: { strip: Strip; stage: Stage }): VNo
         </p>
       )}
       {[...cards].map(([card, box]) => (
-        <CardView key={hrefOf(stage.atlas.routeTo(card))} card={card} style={styleOf(box, y)} stage={stage} />
+        <CardView
+          key={hrefOf(context.graphIndex.routeTo(card))}
+          card={card}
+          style={styleOf(box, y)}
+          context={context}
+        />
       ))}
     </section>
   );
 }
 
-function CardView({ card, style, stage }: { card: number; style: Record<string, string>; stage: Stage }): VNode {
-  const { atlas, route, selected, lit, flagged, openStacks, unfold } = stage;
-  const { id, kind, name, state, note, opens } = atlas.picture.cards[card]!;
-  const quorum = atlas.waitsOf(card).find((wait) => wait.quorum && wait.on.length > 1);
+function CardView({ card, style, context }: { card: number; style: Record<string, string>; context: Stage }): VNode {
+  const { graphIndex, route, selected, lit, flagged, openStacks, unfold } = context;
+  const { id, kind, name, state, note, opens } = graphIndex.picture.cards[card]!;
+  const quorum = graphIndex.waitsOf(card).find((wait) => wait.quorum && wait.on.length > 1);
   const isOpen = openStacks.has(opens ?? -1);
   const isFlagged = flagged.has(card);
   return (
@@ -97,7 +102,7 @@ function CardView({ card, style, stage }: { card: number; style: Record<string, 
       style={style}
     >
       <a
-        href={hrefOf({ ...route, ...atlas.routeTo(card) })}
+        href={hrefOf({ ...route, ...graphIndex.routeTo(card) })}
         aria-label={`${kind} ${name}${state ? `, ${state}` : ''}`}
         title={[`${kind} ${name}`, note].filter(Boolean).join('\n')}
         data-stop
@@ -127,7 +132,7 @@ function CardView({ card, style, stage }: { card: number; style: Record<string, 
           onClick={() => unfold({ key: id, pages: Number(!isOpen) })}
         >
           <Icon shape="chevron" />
-          {atlas.inside(card).length}
+          {graphIndex.inside(card).length}
         </button>
       )}
     </div>
