@@ -25,7 +25,7 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       'a deletion that is not repaired',
       /not as declared/,
       'controllers/context/drift-detector.ts',
-      'if (isGone) ',
+      /if \(informer.isSynced\([^\n]*?, version\)\) /,
       'if (false) ',
     ],
     [

@@ -26,7 +26,7 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
       'a tombstone that never becomes ready',
       /not Ready/,
       'engine/execute/executor.ts',
-      /ready: scene.stateOf\(life\).ready \?\? scene.now\(\), \.\.\./,
+      /ready: context.stateOf\(life\).ready \?\? context.now\(\), \.\.\./,
       '...',
     ],
     [
@@ -54,8 +54,8 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
       'a write before its revision is recorded',
       /not in the ledger/,
       'engine/run.ts',
-      'await this.#recorder.begin();',
-      'void this.#recorder.begin().catch(() => {});',
+      'await this.#ledgerWriter.begin();',
+      'void this.#ledgerWriter.begin().catch(() => {});',
     ],
     [
       'a quorum that is one short',

@@ -54,7 +54,7 @@ export const PLANTED_FAULTS: PlantedFault[] = [
     seed: 34,
     bugs: [
       [
-        'engine/write/server-side-apply.ts',
+        'engine/write/unapplied-fields.ts',
         'return distinct(fields);',
         "return distinct(fields).filter(({ reason }) => reason !== 'injected');",
       ],
