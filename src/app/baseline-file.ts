@@ -20,7 +20,7 @@ export function readBaseline(file: string): KnownFaults {
 }
 
 export function writeBaseline(file: string, { deadlock, race }: KnownFaults): void {
-  // A slip of the hand must not cost a manifest.
+  // A mistyped path must not overwrite a file that is not a baseline.
   if (kindOfPath(file)) readBaseline(file);
   const draft = `${file}.${process.pid}.tmp`;
   try {

@@ -23,7 +23,7 @@ import type { PasswordHasher } from '../revision/generated/password-hashes.ts';
 import type { Desired } from '../revision/revision.ts';
 import type { UnappliedValue } from '../revision/unapplied-value.ts';
 
-/** Eight renders agree on a random digit once in ten million times. */
+/** This many renders agree on a random digit by chance only once in ten million times. */
 const MOST_RENDERS = 8;
 
 export interface Rendering {
@@ -39,9 +39,9 @@ export interface SettledRendering extends Rendering {
 /** Ways to render the same input again. */
 export interface Renderer {
   readonly again: () => Promise<Rendering>;
-  /** With passwords in place of their hashes. */
+  /** Renders with passwords in place of their hashes. */
   readonly revealingPasswords: () => Promise<Rendering>;
-  /** As the next run will, when `lookup` finds these objects. */
+  /** Renders as the next run will, when `lookup` finds these objects. */
   readonly after: (applied: Render) => Promise<Rendering>;
 }
 
@@ -55,7 +55,7 @@ export interface KeepOptions {
 
 type BodyOf = (object: KubeObject) => JsonObject | undefined;
 
-/** Puts the live values into a render wherever the chart makes them up anew each time. */
+/** Puts the live values into a render wherever the chart generates a new one each time. */
 export async function keepGeneratedValues(
   first: Rendering,
   renderer: Renderer,
@@ -162,7 +162,7 @@ async function liveObjects(requests: Requests, render: Render, varying: readonly
   return ({ key }) => found.get(key);
 }
 
-/** A chart need not render under conditions that it was not given. */
+/** A trial render may fail, and that is not the user's fault. */
 async function ifItRenders(rendering: Promise<Rendering>): Promise<Render | undefined> {
   try {
     return objectsOf(await rendering);

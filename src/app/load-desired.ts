@@ -15,7 +15,7 @@ export async function loadDesired(
   options: Omit<LoadOptions, 'as'>,
   order: Order,
 ): Promise<{ desired: Desired; input: Input }> {
-  // Elsewhere a confined source is read offline.
+  // By default a confined source is read offline, and a Composition's needs its remote charts.
   const download = options.confined ? (await import('../load/remote/download.ts')).downloadOrFail : undefined;
   const input = await loadInput({ ...options, as: 'tideway' }, download);
   const desired = { entries: entriesOf(input.root, options.follow), rules: input.config.rules, order };
@@ -28,7 +28,7 @@ export async function loadDesired(
   return { desired, input };
 }
 
-/** What must not reach a real cluster: Tideway decrypts nothing. */
+/** Tideway decrypts nothing, so an encrypted manifest must not reach a real cluster. */
 export function encryptedEntryProblems(entries: readonly Entry[]): Problem[] {
   return entries.flatMap(({ object, virtual }) => (!virtual && isWritten(object) ? ciphertextProblems(object) : []));
 }

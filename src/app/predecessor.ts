@@ -11,8 +11,8 @@ import type { StackId } from '../model/stack.ts';
 import type { Desired } from '../revision/revision.ts';
 
 /**
- * The Helm release to take over. Whoever may not list Secrets sees none, and is then refused each object that says
- * it belongs to one.
+ * The Helm release to take over. An account that may not list Secrets finds none, and is then refused each object
+ * that is annotated as part of a release.
  */
 export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRelease | undefined> {
   return readHelmRelease(requests, id).catch((error) => {

@@ -22,7 +22,7 @@ export class SourceRenderer {
   readonly #order: Order;
   readonly #cluster: SourceCluster;
   readonly #isNew: Live['isNew'];
-  /** Its passwords are checked against the hashes, so one serves for every revision. */
+  /** One such render serves for every revision, since its passwords are checked against the hashes. */
   #revealing: Promise<Rendering> | undefined;
 
   /** `ledger` is needed only if the source is followed. */
@@ -50,7 +50,7 @@ export class SourceRenderer {
     };
   }
 
-  /** Reads of a cluster that has these Secrets and ConfigMaps. */
+  /** Answers lookups as a cluster with these Secrets and ConfigMaps would. */
   #finding(applied: Render): Live['get'] {
     const answers = new Map<string, ApiAnswer>();
     for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
@@ -61,7 +61,7 @@ export class SourceRenderer {
   }
 }
 
-/** Whether a chart had a hand in it. Only a chart can give another result each time. */
+/** Whether any object came from a chart. Only a chart can give another result each time. */
 export function hasChart({ entries }: Desired): boolean {
   return entries.some(({ object }) => object.template !== undefined);
 }

@@ -30,7 +30,7 @@ export interface RequestOptions {
   readonly signal?: AbortSignal;
   /** Reads the stack's ledger, for a caller that does not trust every one. */
   readonly ledger?: () => Promise<Ledger | undefined>;
-  /** Makes what is recorded out of what is rendered, as a controller takes its share of the objects. */
+  /** Changes the render before it is recorded, as a controller's resource filter does. */
   readonly finish?: (desired: Desired) => Desired;
 }
 
@@ -38,7 +38,7 @@ export interface RenderedRequest {
   readonly request: ApplyRequest;
   readonly notes?: string;
   readonly remarks: Remarks;
-  /** Each source that is unread, and each generated value that is renewed unasked or kept in doubt. */
+  /** One for each unread source, and for each generated value that is renewed without `rotate` or may be stale. */
   readonly warnings: readonly string[];
 }
 
@@ -63,7 +63,7 @@ export async function requestFromSource(
       throw new InputError(error.problems.map((problem) => ({ ...problem, message: mask(problem.message) })));
     });
   if (!signal) return work();
-  // A killed program fails in words of its own.
+  // The signal's reason replaces the error of a program that it killed.
   return killingProgramsOn(signal, work).finally(() => signal.throwIfAborted());
 }
 

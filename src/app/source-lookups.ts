@@ -8,7 +8,7 @@ import { fromJsonText, isRecord, listAt, textAt, type Json, type JsonObject } fr
 
 const PLURALS = { Secret: 'secrets', ConfigMap: 'configmaps' };
 const SECRETS_PATH = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|$)/;
-/** These hold packed manifests, which no output quotes. */
+/** Secrets of these types hold compressed manifests, which no output quotes. */
 const RELEASE_RECORD = /^(helm\.sh|tideway\.dev)\//;
 
 /**

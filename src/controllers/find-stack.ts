@@ -47,7 +47,7 @@ export async function withStack<T>(home: Site, id: StackId, work: (found: Found)
   }
 }
 
-/** The ledger is the fresher witness of the objects, and the Composition the only one of all that comes before them. */
+/** The ledger is more current about the objects. Only the Composition knows of a failed or pending synthesis. */
 export function overallStatus({ standing, composition }: Found): string {
   return composition && (composition.status !== 'Ready' || !standing) ? composition.status : standing!.status;
 }

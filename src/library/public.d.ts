@@ -96,7 +96,7 @@ export interface ApplyOptions {
   /** The Secrets and ConfigMaps whose generated values are to be made anew. */
   readonly rotate?: readonly string[];
   readonly skipDryRun?: boolean;
-  /** Leave to delete what has left the input or what a Patch deletes. Without it, such a run is refused. */
+  /** Allows deleting what has left the input, or what a Patch deletes. Without it, such a run is refused. */
   readonly yes?: boolean;
   /** Stops the run cleanly. */
   readonly signal?: AbortSignal;

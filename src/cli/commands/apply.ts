@@ -22,18 +22,18 @@ export function run(name: string, flags: Flags): Promise<number> {
     );
     if (typeof rendered === 'number') return rendered;
     rendered.warnings.forEach(printWarning);
-    const deployed = conduct(flags, (options) => applyRequest(site, rendered, { ...timed, ...options }));
-    const code = await deployed.then(
+    const applied = conduct(flags, (options) => applyRequest(site, rendered, { ...timed, ...options }));
+    const code = await applied.then(
       (result) => printResult(result, flags),
       (error) => printRefusal(error, id, flags),
     );
     if (!flags.report) return code;
     const { writeReport, outcomeReport, refusalReport } = await import('../terminal/report-file.ts');
-    const occasion = { title: `${namespace}/${name}`, remarks: [rendered.remarks] };
-    const report = await deployed.then(
-      ({ outcome, endedAt }) => outcomeReport(outcome, occasion, endedAt, kubectlFlagsOf(flags)),
+    const reportOptions = { title: `${namespace}/${name}`, remarks: [rendered.remarks] };
+    const report = await applied.then(
+      ({ outcome, endedAt }) => outcomeReport(outcome, reportOptions, endedAt, kubectlFlagsOf(flags)),
       (refusal: Deadlocked | Rejected | TimedOut) =>
-        refusal instanceof TimedOut ? undefined : refusalReport(refusal, occasion),
+        refusal instanceof TimedOut ? undefined : refusalReport(refusal, reportOptions),
     );
     if (report) writeReport(flags.report, report);
     return code;

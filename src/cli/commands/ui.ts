@@ -21,13 +21,13 @@ export function run(flags: Flags): Promise<number> {
     for (const message of value!.unseen) printWarning(`${message}${namespace ? '' : '. Try --namespace.'}`);
 
     const token = randomBytes(24).toString('base64url');
-    const vantage = { ...site, kubectlFlags: kubectlFlagsOf(flags) };
+    const clients = { ...site, kubectlFlags: kubectlFlagsOf(flags) };
     const server = pageServer({
       page: pageHtml({ live: { context: chooseContext(flags).name } }),
       token,
       clock: site.clock,
       overview: () => lookOver(site, namespace),
-      report: (subject) => lookAt(vantage, namespace, subject),
+      report: (subject) => lookAt(clients, namespace, subject),
     });
     await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
       throw new InputError(`cannot listen on port ${port}: ${messageOf(error)}`);

@@ -80,7 +80,7 @@ export interface ReportFlag {
   readonly report?: string;
 }
 
-/** It is checked before the run, so that a slip costs neither a manifest nor the report of a long apply. */
+/** The name is checked first, so that a mistyped name neither overwrites a manifest nor loses a long run's report. */
 export function reportOption(): Option {
   return new Option('--report <file.html>', 'also write the result as a page that works offline').argParser((file) => {
     if (!/\.html?$/i.test(file)) throw new InvalidArgumentError('Name a file that ends in .html.');

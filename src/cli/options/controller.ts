@@ -59,13 +59,13 @@ export function sharedArguments(command: Command): string[] {
   });
 }
 
-function each(pattern: RegExp, complaint: string): (value: string, earlier?: string[]) => string[] {
+function each(pattern: RegExp, message: string): (value: string, earlier?: string[]) => string[] {
   return (value, earlier = []) => {
-    if (!pattern.test(value)) throw new InvalidArgumentError(complaint);
+    if (!pattern.test(value)) throw new InvalidArgumentError(message);
     return earlier.includes(value) ? earlier : [...earlier, value];
   };
 }
 
-function matching(pattern: RegExp, complaint: string): (value: string) => string {
-  return (value) => each(pattern, complaint)(value)[0]!;
+function matching(pattern: RegExp, message: string): (value: string) => string {
+  return (value) => each(pattern, message)(value)[0]!;
 }

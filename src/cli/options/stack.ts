@@ -89,7 +89,7 @@ export function withChange(command: Command): Command {
     )
     .option('--repo <url>', 'the chart repository that has the chart which -f names')
     .option('--version <version>', 'the version of a remote chart, or a range (default: the newest)')
-    .option('--rotate <secret>', 'let a chart generate the values of this Secret anew; may be repeated', repeated)
+    .option('--rotate <secret>', 'let a chart generate new values for this Secret; may be repeated', repeated)
     .option('--follow', 'run child Applications and Kustomizations as nested stacks, instead of applying them')
     .option('--adopt', 'take over objects that are already there')
     .option('--allow-empty', 'accept input with no objects, and so prune everything');

@@ -10,7 +10,7 @@ import { coloursFor, counted, plain } from '../../report/terminal.ts';
 
 const NAMES_SHOWN = 20;
 
-/** Shows a run's warnings, and gets leave for what it deletes. It asks again only for what is new. */
+/** Prints a run's warnings, and asks the user to confirm its deletions. A second call asks only about new ones. */
 export function consentGiver({ yes }: { readonly yes?: boolean }): NonNullable<Options['approve']> {
   const allowed = new Set<string>();
   let hasWarned = false;
@@ -18,20 +18,20 @@ export function consentGiver({ yes }: { readonly yes?: boolean }): NonNullable<O
     const warnings = hasWarned ? [] : prepared.warnings;
     for (const warning of warnings) console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
     hasWarned = true;
-    const doomed = deletionsOf(prepared).filter(({ key }) => !allowed.has(key));
-    if (yes || doomed.length === 0) return;
-    const names = doomed.slice(0, NAMES_SHOWN).map((object) => plain(fullNameOf(object)));
-    if (doomed.length > NAMES_SHOWN) names.push(`and ${doomed.length - NAMES_SHOWN} more`);
-    const cascade = doomed.flatMap((object) => prepared.deletions.checked.get(object)?.cascade.objects ?? []);
-    const keys = new Set(doomed.map(({ key }) => key));
+    const deleted = deletionsOf(prepared).filter(({ key }) => !allowed.has(key));
+    if (yes || deleted.length === 0) return;
+    const names = deleted.slice(0, NAMES_SHOWN).map((object) => plain(fullNameOf(object)));
+    if (deleted.length > NAMES_SHOWN) names.push(`and ${deleted.length - NAMES_SHOWN} more`);
+    const cascade = deleted.flatMap((object) => prepared.deletions.checked.get(object)?.cascade.objects ?? []);
+    const keys = new Set(deleted.map(({ key }) => key));
     const withData = cascade.filter((each) => PRECIOUS_TYPES.includes(each.type) && !keys.has(keyOf(each)));
     if (withData.length > 0) names.push(plain(`and with them ${namesOf(withData, NAMES_SHOWN)}`));
-    await confirm(`This deletes ${counted(doomed.length, 'object')}`, names, signal);
-    for (const { key } of doomed) allowed.add(key);
+    await confirm(`This deletes ${counted(deleted.length, 'object')}`, names, signal);
+    for (const { key } of deleted) allowed.add(key);
   };
 }
 
-/** Asks on a terminal. Elsewhere nobody can answer, so it refuses. */
+/** Asks on a terminal. Without a terminal it refuses. */
 export async function confirm(statement: string, details: readonly string[] = [], signal?: AbortSignal): Promise<void> {
   if (!process.stdin.isTTY || !process.stderr.isTTY) {
     throw new InputError(`${statement}${details.length > 0 ? `: ${details.join(', ')}` : ''}. Pass --yes to go ahead.`);

@@ -5,7 +5,7 @@ import { eventLine } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 
 const FRAME_TIME = 100;
-/** On a terminal, what must outlast the frame. */
+/** On a terminal, these events are printed above the live view, so that they stay. */
 const LASTING: readonly RunEvent['type'][] = ['kept', 'released', 'failed', 'note'];
 
 export interface Display {
@@ -28,7 +28,7 @@ export async function openDisplay(): Promise<Display> {
     return { onEvent, close: flush };
   }
 
-  // The cursor stays, since hiding it installs signal handlers of its own.
+  // The cursor stays visible, since the library would install signal handlers to hide it.
   const frame = (await import('log-update')).createLogUpdate(stderr, { showCursor: true });
   let timer: NodeJS.Timeout | undefined;
   const stop = (): void => {

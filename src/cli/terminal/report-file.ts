@@ -1,4 +1,4 @@
-// What `--report` loads, and nothing else does.
+// Only `--report` loads this module, which holds the page's script.
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { whyUnreadable } from '../../load/files/files.ts';
 import { InputError } from '../../model/problem.ts';

@@ -17,13 +17,13 @@ import { openDisplay } from './progress.ts';
 
 type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
 
-/** Runs one operation with progress, consent and a clean stop on Ctrl-C. */
+/** Runs one operation with progress, confirmation and a clean stop on Ctrl-C. */
 export async function conduct<T>(flags: Flags, operate: (options: Options) => Promise<T>): Promise<T> {
   const { timeout, force, forceConflicts } = flags;
   const migration = migrationOf(flags);
   const stop = new AbortController();
   const interrupt = (): void => stop.abort(new Error('Interrupted.'));
-  // Once each, so that a second signal ends the process in the usual way.
+  // Each handler runs once, so that a second signal ends the process in the usual way.
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, interrupt);
   const display = await openDisplay();
   const holder = holderName();
@@ -50,7 +50,7 @@ export function holderName(): string {
   return `${hostname()}_${process.pid}_${randomBytes(4).toString('hex')}`;
 }
 
-/** Prints why a run did not begin (a deadlock, a failed dry run or the timeout), and passes any other error on. Returns the exit code. */
+/** Prints a deadlock, a failed dry run or an early timeout, and returns the exit code. Other errors are thrown again. */
 export function printRefusal(error: unknown, id: StackId, { format }: Pick<Flags, 'format'>): number {
   if (error instanceof TimedOut) {
     if (format === 'json') printJson(timedOutJson(id, error));
