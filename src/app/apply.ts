@@ -9,7 +9,7 @@ import { rollBack, type Rollback } from '../engine/rollback.ts';
 import type { Outcome } from '../engine/run.ts';
 import { messageOf } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
-import type { Source } from './renderer.ts';
+import type { RenderSource } from './renderer.ts';
 import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
 export const DEFAULT_TIMEOUT = 600_000;
 
@@ -31,7 +31,7 @@ export interface ApplyResult {
 export function renderInTime(
   site: Site,
   id: StackId,
-  source: Source,
+  source: RenderSource,
   options: RequestOptions & Deadline,
 ): Promise<RenderedRequest> {
   return withDeadline(site.clock, options, (signal) => requestFromSource(site, id, source, { ...options, signal }));

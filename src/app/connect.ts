@@ -13,7 +13,7 @@ export interface ConnectionOptions {
 }
 
 /** Connects to the stack's cluster and to its mapped destinations, for the length of `work`. */
-export async function atSite<T>(
+export async function withClients<T>(
   options: ConnectionOptions,
   work: (site: Site, namespace: string) => Promise<T>,
 ): Promise<T> {

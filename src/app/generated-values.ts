@@ -31,7 +31,7 @@ export interface Rendering {
   readonly notes?: string;
 }
 
-export interface SettledRendering extends Rendering {
+export interface RenderingWithLiveValues extends Rendering {
   readonly generated: readonly UnappliedValue[];
   readonly warnings: readonly string[];
 }
@@ -60,7 +60,7 @@ export async function keepGeneratedValues(
   first: Rendering,
   renderer: Renderer,
   options: KeepOptions,
-): Promise<SettledRendering> {
+): Promise<RenderingWithLiveValues> {
   const { requests, rotate } = options;
   const render = objectsOf(first);
   const others = [objectsOf(await renderer.again())];

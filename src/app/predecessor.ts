@@ -22,7 +22,7 @@ export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRel
 }
 
 /** The objects of a release, as what the stack takes over. */
-export function predecessorFrom(requests: Requests, desired: Desired, release: HelmRelease): Promise<Predecessor> {
+export function importRelease(requests: Requests, desired: Desired, release: HelmRelease): Promise<Predecessor> {
   const { name, namespace } = release.id;
   const objectsIn = (texts: readonly string[], remarks: Remarks): KubeObject[] => {
     const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, remarks));

@@ -8,25 +8,25 @@ import { dataOf, isConfig, type Render } from '../revision/generated/fields.ts';
 import type { Desired, Order } from '../revision/revision.ts';
 import type { Renderer, Rendering } from './generated-values.ts';
 import { loadDesired } from './load-desired.ts';
-import { pathOf, type SourceCluster } from './source-lookups.ts';
+import { lookupPath, type SourceLookups } from './source-lookups.ts';
 
 /** The files or the chart to render. */
-export type Source = Omit<LoadOptions, 'as' | 'live'>;
+export type RenderSource = Omit<LoadOptions, 'as' | 'live'>;
 
 /** What a chart is told of its release. */
 export type ReleaseState = Pick<Live, 'upgrade' | 'revision'>;
 
 /** Renders one source against a cluster, as often as is needed. */
 export class SourceRenderer {
-  readonly #source: Source;
+  readonly #source: RenderSource;
   readonly #order: Order;
-  readonly #cluster: SourceCluster;
+  readonly #cluster: SourceLookups;
   readonly #isNew: Live['isNew'];
   /** One such render serves for every revision, since its passwords are checked against the hashes. */
   #revealing: Promise<Rendering> | undefined;
 
   /** `ledger` is needed only if the source is followed. */
-  constructor(source: Source, order: Order, cluster: SourceCluster, ledger: Ledger | undefined) {
+  constructor(source: RenderSource, order: Order, cluster: SourceLookups, ledger: Ledger | undefined) {
     this.#source = source;
     this.#order = order;
     this.#cluster = cluster;
@@ -54,7 +54,7 @@ export class SourceRenderer {
   #finding(applied: Render): Live['get'] {
     const answers = new Map<string, ApiAnswer>();
     for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
-      const path = pathOf(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
+      const path = lookupPath(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
       answers.set(path, { status: 200, body: toJsonText(asStored(object)) });
     }
     return async (path, accept) => answers.get(path) ?? this.#cluster.get(path, accept);

@@ -13,11 +13,16 @@ import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
 import { desiredIn, digestOfDesired, type Desired, type Order } from '../revision/revision.ts';
-import { keepGeneratedValues, type KeepOptions, type Rendering, type SettledRendering } from './generated-values.ts';
+import {
+  keepGeneratedValues,
+  type KeepOptions,
+  type Rendering,
+  type RenderingWithLiveValues,
+} from './generated-values.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
-import { predecessorFrom, releaseToAdopt } from './predecessor.ts';
-import { hasChart, SourceRenderer, type ReleaseState, type Source } from './renderer.ts';
-import { SourceCluster } from './source-lookups.ts';
+import { importRelease, releaseToAdopt } from './predecessor.ts';
+import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from './renderer.ts';
+import { SourceLookups } from './source-lookups.ts';
 
 export interface RequestOptions {
   readonly order: Order;
@@ -49,12 +54,12 @@ export interface RenderedRequest {
 export async function requestFromSource(
   site: Site,
   id: StackId,
-  source: Source,
+  source: RenderSource,
   options: RequestOptions,
 ): Promise<RenderedRequest> {
   const { signal } = options;
   const requests = new Requests(site, { signal });
-  const cluster = new SourceCluster(requests);
+  const cluster = new SourceLookups(requests);
   const work = (): Promise<RenderedRequest> =>
     buildRequest(requests, cluster, id, source, options).catch((error) => {
       if (!(error instanceof InputError) || cluster.secrets.length === 0) throw error;
@@ -69,9 +74,9 @@ export async function requestFromSource(
 
 async function buildRequest(
   requests: Requests,
-  cluster: SourceCluster,
+  cluster: SourceLookups,
   id: StackId,
-  source: Source,
+  source: RenderSource,
   options: RequestOptions,
 ): Promise<RenderedRequest> {
   const { order, adopt = false, allowEmpty, allowDelete, rotate = [], finish = (desired) => desired } = options;
@@ -95,7 +100,7 @@ async function buildRequest(
   const isChart = hasChart(first.desired);
   const hasHooks = first.desired.entries.some(({ object }) => isHook(object));
   const predecessor = release
-    ? await predecessorFrom(requests, first.desired, release)
+    ? await importRelease(requests, first.desired, release)
     : !head && (adopt || isChart || hasHooks)
       ? await runningPredecessor(requests, id, first.desired, adopt)
       : undefined;
@@ -111,7 +116,7 @@ async function buildRequest(
       return whole && desiredIn(whole.revision).entries.map(({ object }) => object);
     },
   };
-  let settled: SettledRendering = { ...first, generated: [], warnings: [] };
+  let settled: RenderingWithLiveValues = { ...first, generated: [], warnings: [] };
   if (rotate.length > 0 || (isChart && !isRecorded(first))) {
     settled = latest
       ? await nextRevision(first, renderer, state, keeping, isRecorded)
@@ -141,7 +146,7 @@ async function nextRevision(
   state: ReleaseState,
   options: KeepOptions,
   isRecorded: (rendering: Rendering) => boolean,
-): Promise<SettledRendering> {
+): Promise<RenderingWithLiveValues> {
   const next = { ...state, revision: state.revision + 1 };
   const fresh = await renderer.render(next);
   if (options.rotate.length === 0) {

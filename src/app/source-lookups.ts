@@ -15,7 +15,7 @@ const RELEASE_RECORD = /^(helm\.sh|tideway\.dev)\//;
  * The cluster as a source sees it while it is rendered. Each thing is read once, so that all renders see the same.
  * Reads go to where the objects go: in the controller, that is as the tenant.
  */
-export class SourceCluster {
+export class SourceLookups {
   /** The Secrets that were read, whose values must be masked. */
   readonly secrets: JsonObject[] = [];
   readonly #requests: Requests;
@@ -28,7 +28,7 @@ export class SourceCluster {
   }
 
   readonly read = (kind: keyof typeof PLURALS, namespace: string, name: string): Promise<JsonObject | undefined> =>
-    cached(this.#objects, pathOf(kind, namespace, name), async () => {
+    cached(this.#objects, lookupPath(kind, namespace, name), async () => {
       const type = { group: '', version: 'v1', kind, plural: PLURALS[kind], namespaced: true, verbs: [] };
       const live = await this.#requests.send(({ cluster }) => cluster.get({ type, namespace, name }), { about: {} });
       if (live && kind === 'Secret') this.secrets.push(live);
@@ -84,6 +84,6 @@ export class SourceCluster {
 }
 
 /** The path at which `lookup` asks for a Secret or a ConfigMap. */
-export function pathOf(kind: keyof typeof PLURALS, namespace: string, name: string): string {
+export function lookupPath(kind: keyof typeof PLURALS, namespace: string, name: string): string {
   return `/api/v1/namespaces/${namespace}/${PLURALS[kind]}/${name}`;
 }

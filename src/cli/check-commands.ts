@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { DeployerChoice } from '../app/check.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
-import { formatOption, namespaceOption, reportOption, runs, withInput } from './options/common.ts';
+import { formatOption, lazyAction, namespaceOption, reportOption, withInput } from './options/common.ts';
 
 const VERSIONS: Partial<Record<DeployerName, RegExp>> = { helm: /^[34]$/, argocd: /^\d{1,3}\.\d{1,3}(\.\d+)?$/ };
 
@@ -40,13 +40,13 @@ export function defineCheckCommands(program: Command): void {
     .addOption(namespaceOption('where objects that name no namespace go').default('default'))
     .addOption(reportOption())
     .addOption(formatOption('sarif', 'github', 'markdown'))
-    .action(runs(() => import('./commands/check.ts')));
+    .action(lazyAction(() => import('./commands/check.ts')));
   program
     .command('explain')
     .description('describe a finding')
     .argument('[code]', 'the code in its brackets; with none, all codes are listed')
     .addOption(formatOption())
-    .action(runs(() => import('./commands/explain.ts')));
+    .action(lazyAction(() => import('./commands/explain.ts')));
   withInput(program.command('graph'))
     .description('print the order of one phase as Mermaid or DOT')
     .argument('[path...]', 'files, folders, charts or overlays; - is standard input', ['.'])
@@ -56,7 +56,7 @@ export function defineCheckCommands(program: Command): void {
     .option('--wait-for-jobs', 'Helm is run with --wait-for-jobs')
     .addOption(namespaceOption('where objects that name no namespace go').default('default'))
     .addOption(new Option('--format <format>', 'the form of the result').choices(['mermaid', 'dot']).default('mermaid'))
-    .action(runs(() => import('./commands/graph.ts')));
+    .action(lazyAction(() => import('./commands/graph.ts')));
   withInput(program.command('fetch'))
     .summary('cache the remote charts and repositories that the input refers to')
     .description(
@@ -66,5 +66,5 @@ export function defineCheckCommands(program: Command): void {
     .argument('<paths...>', 'files, folders, charts or overlays')
     .addOption(namespaceOption('the namespace of objects that name none').default('default'))
     .addOption(formatOption())
-    .action(runs(() => import('./commands/fetch.ts')));
+    .action(lazyAction(() => import('./commands/fetch.ts')));
 }

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import type { ListenAddress } from '../controller-runtime/health-endpoints.ts';
-import { namespaceOption, runs, withConnection } from './options/common.ts';
+import { lazyAction, namespaceOption, withConnection } from './options/common.ts';
 import { sharedOptions } from './options/controller.ts';
 
 export function defineControllerCommands(program: Command): void {
@@ -10,23 +10,23 @@ export function defineControllerCommands(program: Command): void {
     .addOption(namespaceOption('the namespace of the Lease (default: that of the context)'))
     .option('--no-leader-elect', 'take no Lease; safe only if no other controller serves the same objects')
     .option('--listen <[host]:port>', 'serve /healthz, /readyz and /metrics there', listenAddress)
-    .action(runs(() => import('./commands/controller.ts')));
+    .action(lazyAction(() => import('./commands/controller.ts')));
   const manifests = program
     .command('manifests')
     .description('print what installs the controllers')
     .addOption(namespaceOption('where the controllers run').default('tideway-system'))
     .option('--crds', 'print the CustomResourceDefinitions alone')
     .option('--image <image>', 'the image built from the Dockerfile', `tideway:${manifest.version}`)
-    .action(runs(() => import('./commands/manifests.ts')));
+    .action(lazyAction(() => import('./commands/manifests.ts')));
   for (const command of [controller, manifests]) for (const option of sharedOptions()) command.addOption(option);
   program
     .command('render-for-controller', { hidden: true })
-    .action(runs(() => import('./commands/render-for-controller.ts')));
+    .action(lazyAction(() => import('./commands/render-for-controller.ts')));
   program
     .command('import')
     .description("print other tools' objects as Tideway's")
     .argument('<path...>', 'files or folders; - is standard input')
-    .action(runs(() => import('./commands/import.ts')));
+    .action(lazyAction(() => import('./commands/import.ts')));
 }
 
 function listenAddress(text: string): ListenAddress {

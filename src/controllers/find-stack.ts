@@ -11,24 +11,24 @@ import { COMPOSITIONS, type Composition } from './api/types.ts';
 import { kubeconfigOf } from './context/tenant-clients.ts';
 
 /** What the controller says of the Composition that runs a stack. */
-export interface Verdict {
+export interface CompositionSummary {
   readonly status: string;
   /** What is wrong, or what it waits for. */
   readonly message?: string;
 }
 
-export type Found =
-  | { readonly site: Site; readonly standing: StackStanding; readonly composition?: Verdict }
-  | { readonly standing?: undefined; readonly composition: Verdict };
+export type FoundStack =
+  | { readonly site: Site; readonly standing: StackStanding; readonly composition?: CompositionSummary }
+  | { readonly standing?: undefined; readonly composition: CompositionSummary };
 
 /** Finds a stack, or a Composition that may have no ledger yet, and follows it to the cluster that it writes to. */
-export async function withStack<T>(home: Site, id: StackId, work: (found: Found) => T | Promise<T>): Promise<T> {
+export async function withStack<T>(home: Site, id: StackId, work: (found: FoundStack) => T | Promise<T>): Promise<T> {
   const object = (await home.cluster.get({ type: COMPOSITIONS, ...id }).catch((error) => {
     if (!hasStatus(error, 403)) throw error;
   })) as Composition | undefined;
-  if (!object) return work({ site: home, standing: await findStanding(home, id) });
+  if (!object) return work({ site: home, standing: await findStatus(home, id) });
 
-  const composition = verdictOn(object);
+  const composition = summaryOf(object);
   if (!object.status?.currentSynthesis) return work({ composition });
   const { kubeConfig } = object.spec;
   const remote =
@@ -48,11 +48,11 @@ export async function withStack<T>(home: Site, id: StackId, work: (found: Found)
 }
 
 /** The ledger is more current about the objects. Only the Composition knows of a failed or pending synthesis. */
-export function overallStatus({ standing, composition }: Found): string {
+export function overallStatus({ standing, composition }: FoundStack): string {
   return composition && (composition.status !== 'Ready' || !standing) ? composition.status : standing!.status;
 }
 
-export function headlines(name: string, found: Found): string[] {
+export function statusHeadlines(name: string, found: FoundStack): string[] {
   const revision = found.standing ? ` at revision ${found.standing.prepared.revision.number}` : '';
   const message = found.composition?.message;
   return [
@@ -61,7 +61,7 @@ export function headlines(name: string, found: Found): string[] {
   ];
 }
 
-function verdictOn({ metadata, status }: Composition): Verdict {
+function summaryOf({ metadata, status }: Composition): CompositionSummary {
   if (status?.observedGeneration !== metadata.generation) {
     return { status: 'PendingSynthesis', message: 'no controller has seen this generation of the Composition' };
   }
@@ -69,7 +69,7 @@ function verdictOn({ metadata, status }: Composition): Verdict {
   return { status: status?.simplified?.status ?? 'Unknown', message: textAt(ready, 'message') || undefined };
 }
 
-async function findStanding(site: Site, id: StackId): Promise<StackStanding> {
+async function findStatus(site: Site, id: StackId): Promise<StackStanding> {
   const standing = await standingOf(site, id);
   if (!standing) throw noSuchStack(id);
   return standing;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { applyRequest, DEFAULT_TIMEOUT, renderInTime } from '../app/apply.ts';
 import { checkPaths } from '../app/check.ts';
-import { atSite } from '../app/connect.ts';
+import { withClients } from '../app/connect.ts';
 import { isStackName, STACK_NAME_RULE } from '../app/stack-name.ts';
 import type { Site } from '../engine/clients/clients.ts';
 import { TimedOut } from '../engine/clients/deadline.ts';
@@ -36,7 +36,7 @@ export const check: typeof Public.check = async (source, { as, phase, against } 
 };
 
 export const apply: typeof Public.apply = (name, source, options = {}) =>
-  atSite({ ...options, namespace: source.namespace }, async (site, namespace) => {
+  withClients({ ...options, namespace: source.namespace }, async (site, namespace) => {
     if (!isStackName(name)) throw new InputError(STACK_NAME_RULE);
     const report = await deploy(site, { namespace, name }, source, options).catch((error) => {
       if (error instanceof TimedOut) return timedOutJson({ namespace, name }, error);

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { SourceCluster } from '../../src/app/source-lookups.ts';
+import { SourceLookups } from '../../src/app/source-lookups.ts';
 import { Requests } from '../../src/engine/clients/requests.ts';
 import { loadInput } from '../../src/load/input.ts';
 import { systemClock } from '../../src/model/clock.ts';
@@ -9,7 +9,7 @@ import { echoChart, loadWhole, object, repository, valuesIn } from './repository
 import { startServer } from './servers.ts';
 
 const { host } = await startServer(['1.0.0', '1.1.0']);
-const sourceCluster = () => new SourceCluster(new Requests({ cluster, clock: systemClock, rules: [] }));
+const sourceCluster = () => new SourceLookups(new Requests({ cluster, clock: systemClock, rules: [] }));
 const install = { get: (path, accept) => sourceCluster().get(path, accept), upgrade: false, revision: 1 };
 
 const CHART = {

@@ -1,5 +1,5 @@
 import { applyRequest, renderInTime, type ApplyResult } from '../../app/apply.ts';
-import { atSite } from '../../app/connect.ts';
+import { withClients } from '../../app/connect.ts';
 import { TimedOut } from '../../engine/clients/deadline.ts';
 import type { Rejected } from '../../engine/diff/preview.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
@@ -9,12 +9,12 @@ import { coloursFor, plain, quotedLines } from '../../report/terminal.ts';
 import { kubectlFlagsOf, type ReportFlag } from '../options/common.ts';
 import { sourceOf, type ChangeFlags, type RunFlags } from '../options/stack.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';
-import { conduct, printRefusal, terminalOutcomeLines } from '../terminal/run-operation.ts';
+import { printRefusal, runOperation, terminalOutcomeLines } from '../terminal/run-operation.ts';
 
 type Flags = RunFlags & ChangeFlags & ReportFlag & { readonly rollbackOnFailure?: boolean };
 
 export function run(name: string, flags: Flags): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
+  return withClients(flags, async (site, namespace) => {
     const id = { namespace, name };
     const timed = { ...flags, startedAt: site.clock.now() };
     const rendered = await renderInTime(site, id, sourceOf(id, flags), timed).catch((error) =>
@@ -22,7 +22,7 @@ export function run(name: string, flags: Flags): Promise<number> {
     );
     if (typeof rendered === 'number') return rendered;
     rendered.warnings.forEach(printWarning);
-    const applied = conduct(flags, (options) => applyRequest(site, rendered, { ...timed, ...options }));
+    const applied = runOperation(flags, (options) => applyRequest(site, rendered, { ...timed, ...options }));
     const code = await applied.then(
       (result) => printResult(result, flags),
       (error) => printRefusal(error, id, flags),

@@ -1,14 +1,14 @@
-import { atSite } from '../../app/connect.ts';
+import { withClients } from '../../app/connect.ts';
 import { deleteStack } from '../../engine/operations.ts';
 import type { RunFlags } from '../options/stack.ts';
 import { printJson, printLines } from '../terminal/output.ts';
-import { conduct, printOutcome, printRefusal } from '../terminal/run-operation.ts';
+import { printOutcome, printRefusal, runOperation } from '../terminal/run-operation.ts';
 
 export function run(name: string, flags: RunFlags & { skipHooks?: boolean }): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
+  return withClients(flags, async (site, namespace) => {
     const id = { namespace, name };
     try {
-      const outcome = await conduct(flags, (options) =>
+      const outcome = await runOperation(flags, (options) =>
         deleteStack(site, id, { ...options, skipHooks: flags.skipHooks }),
       );
       if (outcome) return printOutcome(outcome, flags);

@@ -1,4 +1,4 @@
-import { atSite } from '../../app/connect.ts';
+import { withClients } from '../../app/connect.ts';
 import { forgetStack } from '../../engine/operations.ts';
 import type { StackFlags } from '../options/stack.ts';
 import { confirm } from '../terminal/confirm.ts';
@@ -6,7 +6,7 @@ import { printJson, printLines } from '../terminal/output.ts';
 import { holderName } from '../terminal/run-operation.ts';
 
 export function run(name: string, flags: StackFlags & { readonly yes?: boolean }): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
+  return withClients(flags, async (site, namespace) => {
     // It deletes no object, so where nobody can be asked it goes ahead.
     const asks = !flags.yes && process.stdin.isTTY && process.stderr.isTTY;
     const approve = async (): Promise<void> => (asks ? confirm(`This drops the history of ${name}`) : undefined);

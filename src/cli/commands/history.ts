@@ -1,4 +1,4 @@
-import { atSite } from '../../app/connect.ts';
+import { withClients } from '../../app/connect.ts';
 import { noSuchStack } from '../../app/stack-name.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readLedger } from '../../engine/ledger/read-ledger.ts';
@@ -7,7 +7,7 @@ import type { StackFlags } from '../options/stack.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 export function run(name: string, flags: StackFlags): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
+  return withClients(flags, async (site, namespace) => {
     const ledger = await readLedger(new Requests(site), { namespace, name });
     if (!ledger) throw noSuchStack({ namespace, name });
     const revisions = ledger.head.revisions.map(

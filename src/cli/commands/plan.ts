@@ -1,4 +1,4 @@
-import { atSite } from '../../app/connect.ts';
+import { withClients } from '../../app/connect.ts';
 import { requestFromSource } from '../../app/request.ts';
 import { planStack, rejectionsIn, type Preview } from '../../engine/diff/preview.ts';
 import { previewJson, previewLines, rejectionJson, rejectionLines } from '../../report/plan.ts';
@@ -13,7 +13,7 @@ const CHANGES_PENDING = 3;
 type Flags = StackFlags & ChangeFlags & { readonly exitCode?: boolean; readonly force?: boolean };
 
 export function run(name: string, flags: Flags): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
+  return withClients(flags, async (site, namespace) => {
     const id = { namespace, name };
     const { request, warnings } = await requestFromSource(site, id, sourceOf(id, flags), flags);
     warnings.forEach(printWarning);

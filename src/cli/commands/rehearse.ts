@@ -5,10 +5,10 @@ import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { FormatFlag, ReportFlag } from '../options/common.ts';
-import type { DesireFlags } from '../options/stack.ts';
+import type { RenderFlags } from '../options/stack.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';
 
-type Flags = DesireFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };
+type Flags = RenderFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };
 
 export async function run(paths: string[], flags: Flags): Promise<number> {
   const { namespace, rules, root, values, set, then } = flags;

@@ -1,4 +1,4 @@
-import { atSite } from '../../app/connect.ts';
+import { withClients } from '../../app/connect.ts';
 import { noSuchStack } from '../../app/stack-name.ts';
 import { withDeadline } from '../../engine/clients/deadline.ts';
 import { Requests } from '../../engine/clients/requests.ts';
@@ -10,12 +10,12 @@ import type { Outcome } from '../../engine/run.ts';
 import { previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
-import type { PruningFlags, RunFlags } from '../options/stack.ts';
+import type { RunFlags, WriteFlags } from '../options/stack.ts';
 import { confirm } from '../terminal/confirm.ts';
-import { conduct, printOutcome, printRefusal } from '../terminal/run-operation.ts';
+import { printOutcome, printRefusal, runOperation } from '../terminal/run-operation.ts';
 
-export function run(name: string, revision: number | undefined, flags: RunFlags & PruningFlags): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
+export function run(name: string, revision: number | undefined, flags: RunFlags & WriteFlags): Promise<number> {
+  return withClients(flags, async (site, namespace) => {
     const id = { namespace, name };
     const deadline = { timeout: flags.timeout, startedAt: site.clock.now() };
     const colours = coloursFor(process.stderr);
@@ -32,7 +32,7 @@ export function run(name: string, revision: number | undefined, flags: RunFlags 
       };
       return applyStack(site, { ...earlier, allowDelete: flags.allowDelete }, { ...options, approve });
     };
-    return conduct(flags, (options) => rollBack({ ...options, ...deadline })).then(
+    return runOperation(flags, (options) => rollBack({ ...options, ...deadline })).then(
       (outcome) => printOutcome(outcome, flags),
       (error) => printRefusal(error, id, flags),
     );

@@ -1,5 +1,5 @@
-import { atSite } from '../../app/connect.ts';
-import { headlines, overallStatus, withStack, type Found } from '../../controllers/find-stack.ts';
+import { withClients } from '../../app/connect.ts';
+import { overallStatus, statusHeadlines, withStack, type FoundStack } from '../../controllers/find-stack.ts';
 import type { Site } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readHeads, UnreadableLedger } from '../../engine/ledger/read-ledger.ts';
@@ -14,14 +14,14 @@ import { printJson, printLines } from '../terminal/output.ts';
 type Flags = StackFlags & { readonly allNamespaces?: boolean };
 
 export function run(name: string | undefined, flags: Flags): Promise<number> {
-  return atSite(flags, async (site, namespace) => {
+  return withClients(flags, async (site, namespace) => {
     if (name === undefined) await listStacks(site, flags.allNamespaces ? undefined : namespace, flags);
     else await withStack(site, { namespace, name }, (found) => showStack({ namespace, name }, found, flags));
     return 0;
   });
 }
 
-function showStack(id: StackId, found: Found, { format }: Flags): void {
+function showStack(id: StackId, found: FoundStack, { format }: Flags): void {
   const { standing, composition } = found;
   if (format === 'json') {
     const ledger = standing
@@ -29,7 +29,7 @@ function showStack(id: StackId, found: Found, { format }: Flags): void {
       : { ...id, resources: [] };
     return printJson({ ...ledger, status: overallStatus(found), composition });
   }
-  if (!standing) return printLines(headlines(id.name, found));
+  if (!standing) return printLines(statusHeadlines(id.name, found));
   const { prepared, states, reasons } = standing;
   const rows = prepared.revision.entries.flatMap(({ object }, index) => {
     const state = states[index]!;
@@ -37,7 +37,7 @@ function showStack(id: StackId, found: Found, { format }: Flags): void {
       ? []
       : [[fullNameOf(object), wordFor(state), state.error ?? state.kept ?? reasons.get(object) ?? '']];
   });
-  printLines([...headlines(id.name, found), '', ...table([['OBJECT', 'STATE', 'REASON'], ...rows])]);
+  printLines([...statusHeadlines(id.name, found), '', ...table([['OBJECT', 'STATE', 'REASON'], ...rows])]);
 }
 
 function wordFor({ error, kept, deleted, ready, reconciled }: State): string {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import { atSite } from '../../app/connect.ts';
+import { withClients } from '../../app/connect.ts';
 import { chooseContext } from '../../cluster/kube/kubeconfig.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 import { pageHtml } from '../../web/html.ts';
@@ -14,7 +14,7 @@ import { printLines, printWarning } from '../terminal/output.ts';
 type Flags = Omit<StackFlags, 'format'> & { readonly port: number };
 
 export function run(flags: Flags): Promise<number> {
-  return atSite(flags, async (site) => {
+  return withClients(flags, async (site) => {
     const { namespace, port } = flags;
     // A cluster that cannot be reached is better said here than in a browser.
     const { value } = await lookOver(site, namespace);

@@ -1,5 +1,5 @@
-import { atSite } from '../../app/connect.ts';
-import { headlines, overallStatus, withStack, type Found } from '../../controllers/find-stack.ts';
+import { withClients } from '../../app/connect.ts';
+import { overallStatus, statusHeadlines, withStack, type FoundStack } from '../../controllers/find-stack.ts';
 import { explain, withDiagnoses, type Explanation } from '../../engine/explain-unfinished.ts';
 import { explanationJson, explanationLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
@@ -7,20 +7,20 @@ import type { StackFlags } from '../options/stack.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 export function explainStack(name: string, flags: StackFlags): Promise<number> {
-  return atSite(flags, (site, namespace) =>
+  return withClients(flags, (site, namespace) =>
     withStack(site, { namespace, name }, async (found) => {
       const [status, explanation] = [overallStatus(found), await explanationOf(found)];
       const { composition, standing } = found;
       const revision = standing?.prepared.revision.number;
       if (flags.format === 'json')
         printJson({ name, namespace, status, revision, composition, holdups: explanationJson(explanation) });
-      else printLines([...headlines(name, found), ...explanationLines(explanation, coloursFor(process.stdout))]);
+      else printLines([...statusHeadlines(name, found), ...explanationLines(explanation, coloursFor(process.stdout))]);
       return status === 'Ready' ? 0 : 1;
     }),
   );
 }
 
-async function explanationOf(found: Found): Promise<Explanation> {
+async function explanationOf(found: FoundStack): Promise<Explanation> {
   if (!found.standing || found.standing.status === 'Ready') return { holdups: [] };
   return withDiagnoses(found.site, found.standing.prepared, explain(found.standing));
 }

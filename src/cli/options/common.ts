@@ -22,7 +22,7 @@ export interface FormatFlag {
 }
 
 /** Loads a command's code only when it is run. `run` takes the arguments, then the flags, and returns the exit code. */
-export function runs(
+export function lazyAction(
   load: () => Promise<{ run: (...args: never[]) => number | Promise<number> }>,
 ): (...args: unknown[]) => Promise<void> {
   return async (...args: unknown[]): Promise<void> => {

@@ -1,6 +1,6 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
-import type { Source } from '../../app/renderer.ts';
+import type { RenderSource } from '../../app/renderer.ts';
 import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
 import { PRECIOUS_KINDS } from '../../deployers/tideway/annotations.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
@@ -22,7 +22,7 @@ export interface StackFlags extends ClusterFlags, FormatFlag {
   readonly destination?: string[];
 }
 
-export interface DesireFlags extends InputFlags {
+export interface RenderFlags extends InputFlags {
   readonly order: 'declared' | 'needs';
   readonly follow?: boolean;
 }
@@ -33,13 +33,13 @@ export interface RunFlags extends StackFlags {
   readonly force?: boolean;
 }
 
-export interface PruningFlags {
+export interface WriteFlags {
   readonly forceConflicts?: boolean;
   readonly skipDryRun?: boolean;
   readonly allowDelete?: string[];
 }
 
-export interface ChangeFlags extends DesireFlags, PruningFlags {
+export interface ChangeFlags extends RenderFlags, WriteFlags {
   readonly filename: string[];
   readonly repo?: string;
   readonly version?: string;
@@ -72,7 +72,7 @@ export function withDestinations(command: Command): Command {
   );
 }
 
-export function withDesire(command: Command): Command {
+export function withRenderFlags(command: Command): Command {
   return withInput(command).addOption(
     new Option('--order <order>', 'obey wave and group numbers, or needs and hooks alone')
       .choices(['declared', 'needs'])
@@ -80,8 +80,8 @@ export function withDesire(command: Command): Command {
   );
 }
 
-export function withChange(command: Command): Command {
-  return withPruning(withDesire(command))
+export function withChangeFlags(command: Command): Command {
+  return withWriteFlags(withRenderFlags(command))
     .requiredOption(
       '-f, --filename <path>',
       'a file, a folder, a chart or oci://…; - is standard input; may be repeated',
@@ -95,7 +95,7 @@ export function withChange(command: Command): Command {
     .option('--allow-empty', 'accept input with no objects, and so prune everything');
 }
 
-export function withPruning(command: Command): Command {
+export function withWriteFlags(command: Command): Command {
   return command
     .option('--force-conflicts', 'take over fields that another manager holds')
     .option('--skip-dry-run', 'do not try the changes on the server first')
@@ -106,7 +106,7 @@ export function withPruning(command: Command): Command {
     );
 }
 
-export function withRun(command: Command): Command {
+export function withRunFlags(command: Command): Command {
   const timeout = new Option('--timeout <duration>', 'how long the whole command may take').argParser(duration);
   return withForce(
     command.addOption(timeout.default(DEFAULT_TIMEOUT, '10m')).option('-y, --yes', 'delete without asking'),
@@ -146,7 +146,7 @@ function commaList(list = ''): string[] {
 }
 
 /** What the flags of `plan` and `apply` say to render. */
-export function sourceOf({ name, namespace }: StackId, flags: ChangeFlags): Source {
+export function sourceOf({ name, namespace }: StackId, flags: ChangeFlags): RenderSource {
   const { filename: paths, follow = false, rules, root, values, set, repo, version } = flags;
   return { paths, namespace, release: name, follow, rules, root, values, set, repo, version };
 }

@@ -11,7 +11,7 @@ import { coloursFor, counted, plain } from '../../report/terminal.ts';
 const NAMES_SHOWN = 20;
 
 /** Prints a run's warnings, and asks the user to confirm its deletions. A second call asks only about new ones. */
-export function consentGiver({ yes }: { readonly yes?: boolean }): NonNullable<Options['approve']> {
+export function confirmDeletions({ yes }: { readonly yes?: boolean }): NonNullable<Options['approve']> {
   const allowed = new Set<string>();
   let hasWarned = false;
   return async (prepared, signal) => {

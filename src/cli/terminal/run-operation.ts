@@ -11,14 +11,14 @@ import { rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { refusalJson, refusalLines, timedOutJson } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import { migrationOf, type MigrationFlags, type RunFlags } from '../options/stack.ts';
-import { consentGiver } from './confirm.ts';
+import { confirmDeletions } from './confirm.ts';
 import { printJson, printLines } from './output.ts';
 import { openDisplay } from './progress.ts';
 
 type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
 
 /** Runs one operation with progress, confirmation and a clean stop on Ctrl-C. */
-export async function conduct<T>(flags: Flags, operate: (options: Options) => Promise<T>): Promise<T> {
+export async function runOperation<T>(flags: Flags, operate: (options: Options) => Promise<T>): Promise<T> {
   const { timeout, force, forceConflicts } = flags;
   const migration = migrationOf(flags);
   const stop = new AbortController();
@@ -28,7 +28,7 @@ export async function conduct<T>(flags: Flags, operate: (options: Options) => Pr
   const display = await openDisplay();
   const holder = holderName();
   try {
-    const approve = consentGiver(flags);
+    const approve = confirmDeletions(flags);
     return await operate({
       ...display,
       timeout,
