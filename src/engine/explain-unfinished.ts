@@ -61,7 +61,7 @@ export function explain(standing: Standing, failures: readonly Failure[] = []): 
   return { holdups: [...holdups.values()] };
 }
 
-/** Adds a diagnosis to the first few blockers, which leads to the pod or the finalizer at fault. */
+/** Adds a diagnosis to the first few holdups, which leads to the pod or the finalizer at fault. */
 export async function withDiagnoses(site: Site, prepared: Prepared, { holdups }: Explanation): Promise<Explanation> {
   const rules = [...site.rules, ...prepared.revision.rules];
   const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, sentenceMaskerFor(prepared));
