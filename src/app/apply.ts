@@ -1,25 +1,25 @@
-import type { Site } from '../engine/clients/clients.ts';
+import type { Clients } from '../engine/clients/clients.ts';
 import { withDeadline, type Deadline } from '../engine/clients/deadline.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import { tryOnServer } from '../engine/diff/preview.ts';
-import { applyStack, type Options } from '../engine/operations.ts';
-import type { Prepared } from '../engine/prepare/prepared-run.ts';
+import { applyStack, type OperationOptions } from '../engine/operations.ts';
+import type { PreparedRun } from '../engine/prepare/prepared-run.ts';
 import { maskedNotes } from '../engine/prepare/run-maskers.ts';
 import { rollBack, type Rollback } from '../engine/rollback.ts';
-import type { Outcome } from '../engine/run.ts';
+import type { RunOutcome } from '../engine/run.ts';
 import { messageOf } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import type { RenderSource } from './renderer.ts';
 import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
 export const DEFAULT_TIMEOUT = 600_000;
 
-export interface ApplyRequestOptions extends Options {
+export interface ApplyRequestOptions extends OperationOptions {
   readonly skipDryRun?: boolean;
   readonly rollbackOnFailure?: boolean;
 }
 
 export interface ApplyResult {
-  readonly outcome: Outcome;
+  readonly outcome: RunOutcome;
   readonly endedAt: number;
   /** The chart's notes, masked, once the stack is ready. */
   readonly notes?: string;
@@ -29,7 +29,7 @@ export interface ApplyResult {
 
 /** Renders a source within the time that is left of the command. */
 export function renderInTime(
-  site: Site,
+  site: Clients,
   id: StackId,
   source: RenderSource,
   options: RequestOptions & Deadline,
@@ -39,12 +39,12 @@ export function renderInTime(
 
 /** Dry-runs a rendered request, asks `approve`, applies it, and rolls back a failure if it is told to. */
 export async function applyRequest(
-  site: Site,
+  site: Clients,
   { request, notes }: RenderedRequest,
   options: ApplyRequestOptions,
 ): Promise<ApplyResult> {
   const existing = new Set<string>();
-  const approve = async (prepared: Prepared, signal: AbortSignal): Promise<void> => {
+  const approve = async (prepared: PreparedRun, signal: AbortSignal): Promise<void> => {
     for (const [key, live] of prepared.found.entries()) if (live) existing.add(key);
     if (!options.skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, options);
     await options.approve?.(prepared, signal);

@@ -1,6 +1,6 @@
 import { connect } from '../cluster/kube/connect.ts';
 import type { Cluster } from '../cluster/port.ts';
-import type { Site } from '../engine/clients/clients.ts';
+import type { Clients } from '../engine/clients/clients.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { systemClock } from '../model/clock.ts';
 
@@ -15,7 +15,7 @@ export interface ConnectionOptions {
 /** Connects to the stack's cluster and to its mapped destinations, for the length of `work`. */
 export async function withClients<T>(
   options: ConnectionOptions,
-  work: (site: Site, namespace: string) => Promise<T>,
+  work: (site: Clients, namespace: string) => Promise<T>,
 ): Promise<T> {
   const { cluster, namespace } = await connect(options);
   const destinations = new Map<string | undefined, Cluster>([[undefined, cluster]]);

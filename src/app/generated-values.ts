@@ -1,4 +1,4 @@
-import { survey } from '../engine/clients/live-objects.ts';
+import { readLiveObjects } from '../engine/clients/live-objects.ts';
 import type { Requests } from '../engine/clients/requests.ts';
 import { revealedPasswords } from '../load/render/helm/password-probe.ts';
 import { distinct } from '../model/collections.ts';
@@ -119,7 +119,7 @@ async function settle(
   const revealed = bodiesIn(revealing ?? []);
   const passwordsOf = (field: Field): string[] =>
     revealedPasswords(new TextCodec().compact(textIn(revealed(field.object), field) ?? ''));
-  return { varying, generated, values: await generated.settle(requests.site.clock.now(), hasher, passwordsOf) };
+  return { varying, generated, values: await generated.settle(requests.clients.clock.now(), hasher, passwordsOf) };
 }
 
 /**
@@ -156,7 +156,7 @@ function checksumsFrom(
 async function liveObjects(requests: Requests, render: Render, varying: readonly VaryingField[]): Promise<BodyOf> {
   const configs = varying.some(isChecksum) ? render.filter(isConfig) : [];
   const objects = distinct([...varying.map(({ object }) => object), ...configs]);
-  const found = await survey(requests, objects, () => true);
+  const found = await readLiveObjects(requests, objects, () => true);
   const unknown = varying.find((field) => isData(field) && !found.has(field.object.key));
   if (unknown) throw new Error(`${fullNameOf(unknown.object)} cannot be read, so its generated values cannot be kept.`);
   return ({ key }) => found.get(key);

@@ -1,5 +1,5 @@
 import { isWritten } from '../deployers/tideway/hook-annotations.ts';
-import { needsOf } from '../engine/prepare/run-graph.ts';
+import { needsOfRevision } from '../engine/prepare/run-graph.ts';
 import { ciphertextProblems } from '../kube/secrets/sops.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
@@ -22,7 +22,7 @@ export async function loadDesired(
   const problems = [...input.remarks.problems, ...entryProblems(desired.entries)];
   if (problems.length > 0) {
     // A target that matches nothing may be in a file that could not be read.
-    const stated = needsOf(desired, shippedRules()).problems.filter(({ code }) => code !== 'unmatched-target');
+    const stated = needsOfRevision(desired, shippedRules()).problems.filter(({ code }) => code !== 'unmatched-target');
     throw new InputError([...problems, ...stated]);
   }
   return { desired, input };

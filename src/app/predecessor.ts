@@ -1,6 +1,6 @@
 import { hasStatus } from '../cluster/port.ts';
-import { readHelmRelease, type HelmRelease } from '../engine/adopt/helm-release.ts';
-import { helmPredecessor, type Predecessor } from '../engine/adopt/imported-release.ts';
+import { readStoredHelmRelease, type HelmRelease } from '../engine/adopt/helm-release.ts';
+import { importHelmRelease, type ImportedRelease } from '../engine/adopt/imported-release.ts';
 import type { Requests } from '../engine/clients/requests.ts';
 import { place, scopesOf } from '../kube/placement.ts';
 import { Remarks } from '../load/result/diagnostics.ts';
@@ -15,14 +15,14 @@ import type { Desired } from '../revision/revision.ts';
  * that is annotated as part of a release.
  */
 export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRelease | undefined> {
-  return readHelmRelease(requests, id).catch((error) => {
+  return readStoredHelmRelease(requests, id).catch((error) => {
     if (!hasStatus(error, 403)) throw error;
     return undefined;
   });
 }
 
 /** The objects of a release, as what the stack takes over. */
-export function importRelease(requests: Requests, desired: Desired, release: HelmRelease): Promise<Predecessor> {
+export function importRelease(requests: Requests, desired: Desired, release: HelmRelease): Promise<ImportedRelease> {
   const { name, namespace } = release.id;
   const objectsIn = (texts: readonly string[], remarks: Remarks): KubeObject[] => {
     const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, remarks));
@@ -33,5 +33,5 @@ export function importRelease(requests: Requests, desired: Desired, release: Hel
   const objects = objectsIn(release.texts, remarks);
   throwIfAny(remarks.problems);
   const ofFailedUpgrades = objectsIn(release.failedTexts, new Remarks());
-  return helmPredecessor(requests, desired, { release, objects, ofFailedUpgrades });
+  return importHelmRelease(requests, desired, { release, objects, ofFailedUpgrades });
 }

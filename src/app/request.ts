@@ -1,7 +1,7 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import type { HelmRelease } from '../engine/adopt/helm-release.ts';
-import { runningPredecessor } from '../engine/adopt/imported-release.ts';
-import type { Site } from '../engine/clients/clients.ts';
+import { importRunningObjects } from '../engine/adopt/imported-release.ts';
+import type { Clients } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import type { Head } from '../engine/ledger/format.ts';
 import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledger.ts';
@@ -52,7 +52,7 @@ export interface RenderedRequest {
  * as it is, keeps generated values, and finds what ran there before the stack did. It writes nothing.
  */
 export async function requestFromSource(
-  site: Site,
+  site: Clients,
   id: StackId,
   source: RenderSource,
   options: RequestOptions,
@@ -102,7 +102,7 @@ async function buildRequest(
   const predecessor = release
     ? await importRelease(requests, first.desired, release)
     : !head && (adopt || isChart || hasHooks)
-      ? await runningPredecessor(requests, id, first.desired, adopt)
+      ? await importRunningObjects(requests, id, first.desired, adopt)
       : undefined;
   if (isChart && predecessor && !release) first = await renderer.render((state = { upgrade: true, revision: 2 }));
 

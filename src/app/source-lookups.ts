@@ -49,7 +49,7 @@ export class SourceLookups {
 
   readonly capabilities = (destination: string | undefined): Promise<Capabilities | undefined> =>
     cached(this.#capabilities, destination, async () => {
-      if (!clusterFor(this.#requests.site, destination)) return undefined;
+      if (!clusterFor(this.#requests.clients, destination)) return undefined;
       const get = async (path: string): Promise<Json> => fromJsonText(await this.#getRaw(destination, path));
       const [version, index] = await Promise.all([get('/version'), get('/apis')]);
       const served = listAt(index, 'groups').flatMap((group) => listAt(group, 'versions'));

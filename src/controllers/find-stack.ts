@@ -1,9 +1,9 @@
 import { noSuchStack } from '../app/stack-name.ts';
 import { connectByText } from '../cluster/kube/connect.ts';
 import { hasStatus } from '../cluster/port.ts';
-import type { Site } from '../engine/clients/clients.ts';
+import type { Clients } from '../engine/clients/clients.ts';
 import { UnreadableLedger } from '../engine/ledger/read-ledger.ts';
-import { standingOf, type StackStanding } from '../engine/stack-status.ts';
+import { readStackStatus, type StackStatus } from '../engine/stack-status.ts';
 import { textAt } from '../model/json.ts';
 import type { StackId } from '../model/stack.ts';
 import { plain } from '../report/terminal.ts';
@@ -18,11 +18,15 @@ export interface CompositionSummary {
 }
 
 export type FoundStack =
-  | { readonly site: Site; readonly standing: StackStanding; readonly composition?: CompositionSummary }
+  | { readonly site: Clients; readonly standing: StackStatus; readonly composition?: CompositionSummary }
   | { readonly standing?: undefined; readonly composition: CompositionSummary };
 
 /** Finds a stack, or a Composition that may have no ledger yet, and follows it to the cluster that it writes to. */
-export async function withStack<T>(home: Site, id: StackId, work: (found: FoundStack) => T | Promise<T>): Promise<T> {
+export async function withStack<T>(
+  home: Clients,
+  id: StackId,
+  work: (found: FoundStack) => T | Promise<T>,
+): Promise<T> {
   const object = (await home.cluster.get({ type: COMPOSITIONS, ...id }).catch((error) => {
     if (!hasStatus(error, 403)) throw error;
   })) as Composition | undefined;
@@ -36,7 +40,7 @@ export async function withStack<T>(home: Site, id: StackId, work: (found: FoundS
     (await connectByText(await kubeconfigOf(home.cluster, object), `Secret ${kubeConfig.secretRef.name}`));
   try {
     const site = remote ? { ...home, destination: () => remote } : home;
-    const standing = await standingOf(site, id).catch((error) => {
+    const standing = await readStackStatus(site, id).catch((error) => {
       // The controller deals with that, and its status says how.
       if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;
       return undefined;
@@ -69,8 +73,8 @@ function summaryOf({ metadata, status }: Composition): CompositionSummary {
   return { status: status?.simplified?.status ?? 'Unknown', message: textAt(ready, 'message') || undefined };
 }
 
-async function findStatus(site: Site, id: StackId): Promise<StackStanding> {
-  const standing = await standingOf(site, id);
+async function findStatus(site: Clients, id: StackId): Promise<StackStatus> {
+  const standing = await readStackStatus(site, id);
   if (!standing) throw noSuchStack(id);
   return standing;
 }

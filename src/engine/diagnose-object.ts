@@ -5,8 +5,8 @@ import { maskedThroughout, maskerOf, sentenceMaskerOf } from '../kube/secrets/ma
 import type { JsonObject } from '../model/json.ts';
 import { splitApiVersion, type Identity } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
-import { stackMarkedOn } from '../revision/ownership.ts';
-import type { Site } from './clients/clients.ts';
+import { owningStackIdOf } from '../revision/ownership.ts';
+import type { Clients } from './clients/clients.ts';
 import { Requests } from './clients/requests.ts';
 import { readLedger } from './ledger/read-ledger.ts';
 
@@ -14,7 +14,7 @@ import { readLedger } from './ledger/read-ledger.ts';
 const MOST_OWNERS = 5;
 
 /** Diagnoses any live object. If it or one of its owners belongs to a stack, that stack's Secrets are masked too. */
-export async function diagnoseObject(site: Site, target: Identity): Promise<Diagnosis> {
+export async function diagnoseObject(site: Clients, target: Identity): Promise<Diagnosis> {
   const id = await stackOf(new Survey(site), target);
   // Without the right to read the ledger the diagnosis is unmasked, but it quotes only what the account can read
   // anyway.
@@ -28,7 +28,7 @@ export async function diagnoseObject(site: Site, target: Identity): Promise<Diag
 
 async function stackOf(survey: Survey, target: Identity, depth = 0): Promise<StackId | undefined> {
   const live = (await survey.find(target))?.live;
-  const [id, owner] = [live && stackMarkedOn(live), live?.metadata.ownerReferences?.[0]];
+  const [id, owner] = [live && owningStackIdOf(live), live?.metadata.ownerReferences?.[0]];
   if (id || !owner || depth === MOST_OWNERS) return id;
   const { group } = splitApiVersion(owner.apiVersion);
   return stackOf(survey, { group, kind: owner.kind, namespace: target.namespace, name: owner.name }, depth + 1);

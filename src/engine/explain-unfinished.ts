@@ -6,10 +6,10 @@ import type { KubeObject } from '../model/object.ts';
 import { unmetWaits } from '../prove/cycles.ts';
 import { linksOf, type Link } from '../prove/describe-waits.ts';
 import type { Progress } from '../prove/progress.ts';
-import { clusterFor, type Site } from './clients/clients.ts';
-import type { Prepared } from './prepare/prepared-run.ts';
+import { clusterFor, type Clients } from './clients/clients.ts';
+import type { PreparedRun } from './prepare/prepared-run.ts';
 import { maskerFor, maskerWith, sentenceMaskerFor } from './prepare/run-maskers.ts';
-import type { Failure, LogTail } from './walk/run-events.ts';
+import type { LogTail, ObjectFailure } from './walk/run-events.ts';
 
 /** Each diagnosis costs several requests, and the first few objects nearly always share their cause with the rest. */
 const MOST_DIAGNOSED = 3;
@@ -27,12 +27,12 @@ export interface Holdup {
   readonly log?: LogTail;
 }
 
-export interface Explanation {
+export interface RunExplanation {
   readonly holdups: readonly Holdup[];
 }
 
-export interface Standing {
-  readonly prepared: Prepared;
+export interface RunProgress {
+  readonly prepared: PreparedRun;
   readonly walk: { readonly progress: Progress };
   readonly reasons: ReadonlyMap<KubeObject, string>;
   /** Events that have happened although their gates have since closed again. They are not reported as missing. */
@@ -40,7 +40,7 @@ export interface Standing {
 }
 
 /** Explains from a phase's graph why the phase has not finished. */
-export function explain(standing: Standing, failures: readonly Failure[] = []): Explanation {
+export function explainUnfinished(standing: RunProgress, failures: readonly ObjectFailure[] = []): RunExplanation {
   const { prepared, walk, reasons } = standing;
   const { plan } = prepared.layout;
   const paths = pathsToDueEvents(
@@ -62,7 +62,11 @@ export function explain(standing: Standing, failures: readonly Failure[] = []): 
 }
 
 /** Adds a diagnosis to the first few holdups, which leads to the pod or the finalizer at fault. */
-export async function withDiagnoses(site: Site, prepared: Prepared, { holdups }: Explanation): Promise<Explanation> {
+export async function withDiagnoses(
+  site: Clients,
+  prepared: PreparedRun,
+  { holdups }: RunExplanation,
+): Promise<RunExplanation> {
   const rules = [...site.rules, ...prepared.revision.rules];
   const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, sentenceMaskerFor(prepared));
   const diagnosed = holdups.map(async (holdup, index) =>
@@ -111,7 +115,11 @@ function pathsToDueEvents(
   return paths;
 }
 
-async function diagnoseBriefly(site: Site, prepared: Prepared, object: KubeObject): Promise<Diagnosis | undefined> {
+async function diagnoseBriefly(
+  site: Clients,
+  prepared: PreparedRun,
+  object: KubeObject,
+): Promise<Diagnosis | undefined> {
   const { clock, rules } = site;
   let cancel: (() => void) | undefined;
   const late = new Promise<undefined>((resolve) => (cancel = clock.after(DIAGNOSIS_TIME, () => resolve(undefined))));

@@ -1,27 +1,27 @@
 import type { StackId } from '../model/stack.ts';
 import type { DeletionPermissions } from '../revision/deletion-policy.ts';
-import type { Site } from './clients/clients.ts';
+import type { Clients } from './clients/clients.ts';
 import { withDeadline } from './clients/deadline.ts';
 import { Requests } from './clients/requests.ts';
 import { takeLease } from './ledger/lock.ts';
-import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from './ledger/read-ledger.ts';
-import { Shelf } from './ledger/secret-store.ts';
+import { readLedger, requireManager, UnreadableLedger, type Ledger } from './ledger/read-ledger.ts';
+import { SecretStore } from './ledger/secret-store.ts';
 import { prepareApply, type ApplyRequest } from './prepare/prepare-apply.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
-import { Deadlocked, type Prepared } from './prepare/prepared-run.ts';
-import { Run, type Outcome, type RunOptions } from './run.ts';
+import { Deadlocked, type PreparedRun } from './prepare/prepared-run.ts';
+import { StackRun, type RunOutcome, type StackRunOptions } from './run.ts';
 
-export interface Options extends RunOptions, Pick<DeletionPermissions, 'force'> {
+export interface OperationOptions extends StackRunOptions, Pick<DeletionPermissions, 'force'> {
   /** Names this process in the stack's Lease. A controller, which has a Lease of its own, leaves it out. */
   readonly holder?: string;
   /**
    * Is called before the first write, and throws to stop the run. It is called again if the stack changes meanwhile.
    */
-  readonly approve?: (prepared: Prepared, signal: AbortSignal) => void | Promise<void>;
+  readonly approve?: (prepared: PreparedRun, signal: AbortSignal) => void | Promise<void>;
 }
 
 /** Brings a stack to its desired state, and waits until it is ready. */
-export async function applyStack(site: Site, request: ApplyRequest, options: Options): Promise<Outcome> {
+export async function applyStack(site: Clients, request: ApplyRequest, options: OperationOptions): Promise<RunOutcome> {
   const { adopt, repeats } = request;
   const prepare: Prepare = (requests, ledger) => prepareApply(requests, { force: options.force, ...request }, ledger);
   return (await operate(site, request.id, { ...options, adopt, repeats }, prepare))!;
@@ -29,10 +29,10 @@ export async function applyStack(site: Site, request: ApplyRequest, options: Opt
 
 /** Tears a stack down. Returns `undefined` if there is no stack of that name. */
 export function deleteStack(
-  site: Site,
+  site: Clients,
   id: StackId,
-  options: Options & { readonly skipHooks?: boolean },
-): Promise<Outcome | undefined> {
+  options: OperationOptions & { readonly skipHooks?: boolean },
+): Promise<RunOutcome | undefined> {
   return operate(site, id, options, async (requests, ledger) => {
     const prepared = ledger && (await prepareStored(requests, id, ledger, 'delete', options));
     if (prepared && prepared.layout.deadlocks.length > 0) throw new Deadlocked(prepared.layout);
@@ -40,42 +40,42 @@ export function deleteStack(
   });
 }
 
-type Prepare = (requests: Requests, ledger: Ledger | undefined) => Promise<Prepared | undefined>;
+type Prepare = (requests: Requests, ledger: Ledger | undefined) => Promise<PreparedRun | undefined>;
 
 /** The run is prepared before the Lease is taken, so that a refused run writes nothing at all. */
 async function operate(
-  site: Site,
+  site: Clients,
   id: StackId,
-  given: Options & { readonly repeats?: number },
+  given: OperationOptions & { readonly repeats?: number },
   prepare: Prepare,
-): Promise<Outcome | undefined> {
+): Promise<RunOutcome | undefined> {
   const options = { startedAt: site.clock.now(), ...given };
   const { holder, approve, onEvent, manager = 'cli' } = options;
   const inTime = <T>(work: (requests: Requests, signal: AbortSignal) => Promise<T>): Promise<T> =>
     withDeadline(site.clock, options, (signal) => work(new Requests(site, { signal }), signal));
-  const prepareRun = (): Promise<Prepared | undefined> =>
+  const prepareRun = (): Promise<PreparedRun | undefined> =>
     inTime(async (requests, signal) => {
       const ledger = await readLedger(requests, id);
-      refuseOthers(id, ledger?.head, manager);
+      requireManager(id, ledger?.head, manager);
       const prepared = await prepare(requests, ledger);
       signal.throwIfAborted();
       if (prepared) await approve?.(prepared, signal);
       return prepared;
     });
   let prepared = await prepareRun();
-  if (!prepared || holder === undefined) return prepared && new Run(site, prepared, options).carryOut();
+  if (!prepared || holder === undefined) return prepared && new StackRun(site, prepared, options).execute();
   const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: site.clock.now() });
   const { lease, hasWaited } = await inTime((requests, signal) => takeLease(requests, id, holder, onWait, signal));
   try {
-    const head = await inTime((requests) => new Shelf(requests, id).get('head'));
+    const head = await inTime((requests) => new SecretStore(requests, id).get('head'));
     if (hasWaited || head?.metadata.resourceVersion !== prepared.ledger?.version) prepared = await prepareRun();
-    return prepared && (await new Run(site, prepared, options, lease).carryOut());
+    return prepared && (await new StackRun(site, prepared, options, lease).execute());
   } finally {
     await lease.release({ remove: true });
   }
 }
 
-export interface Forgetting {
+export interface ForgetOptions {
   readonly holder: string;
   readonly onWait: (message: string) => void;
   /** Throws to keep the ledger. */
@@ -83,15 +83,19 @@ export interface Forgetting {
 }
 
 /** Deletes a ledger, readable or not, and leaves its objects. Returns whether there was a ledger. */
-export async function forgetStack(site: Site, id: StackId, { holder, onWait, approve }: Forgetting): Promise<boolean> {
+export async function forgetStack(
+  site: Clients,
+  id: StackId,
+  { holder, onWait, approve }: ForgetOptions,
+): Promise<boolean> {
   const requests = new Requests(site);
-  const store = new Shelf(requests, id);
+  const store = new SecretStore(requests, id);
   // A damaged ledger may lack its head, or the head may lack its label.
   if (!(await store.get('head')) && (await store.list()).length === 0) return false;
   const ledger = await readLedger(requests, id).catch((error) => {
     if (!(error instanceof UnreadableLedger && error.isDamaged)) throw error;
   });
-  refuseOthers(id, ledger?.head, 'cli');
+  requireManager(id, ledger?.head, 'cli');
   await approve();
   const { lease } = await takeLease(requests, id, holder, onWait);
   try {

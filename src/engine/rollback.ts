@@ -3,15 +3,15 @@ import type { KubeObject } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { desiredIn } from '../revision/revision.ts';
-import type { Site } from './clients/clients.ts';
+import type { Clients } from './clients/clients.ts';
 import { withDeadline } from './clients/deadline.ts';
 import { Requests } from './clients/requests.ts';
 import type { Head, RevisionRecord } from './ledger/format.ts';
 import { readLedger, readRevision } from './ledger/read-ledger.ts';
-import { applyStack, type Options } from './operations.ts';
+import { applyStack, type OperationOptions } from './operations.ts';
 import type { ApplyRequest } from './prepare/prepare-apply.ts';
-import type { Prepared } from './prepare/prepared-run.ts';
-import type { Outcome } from './run.ts';
+import type { PreparedRun } from './prepare/prepared-run.ts';
+import type { RunOutcome } from './run.ts';
 
 /** The newest revision that became ready, before the one of that number. */
 export function lastReadyBefore({ revisions }: Head, before: number): RevisionRecord | undefined {
@@ -21,7 +21,7 @@ export function lastReadyBefore({ revisions }: Head, before: number): RevisionRe
 /**
  * Builds the request that restores a revision, by default the last ready one. Returns `undefined` if there is no stack.
  */
-export async function rollbackRequest(site: Site, id: StackId, wanted?: number): Promise<ApplyRequest | undefined> {
+export async function rollbackRequest(site: Clients, id: StackId, wanted?: number): Promise<ApplyRequest | undefined> {
   const requests = new Requests(site);
   const ledger = await readLedger(requests, id);
   if (!ledger) return undefined;
@@ -34,7 +34,7 @@ export async function rollbackRequest(site: Site, id: StackId, wanted?: number):
   );
 }
 
-export interface Rollback extends Outcome {
+export interface Rollback extends RunOutcome {
   readonly repeats: number;
 }
 
@@ -43,10 +43,10 @@ export interface Rollback extends Outcome {
  * nothing that holds data, and none of the `adopted` objects, which existed before the run.
  */
 export async function rollBack(
-  site: Site,
-  { prepared: failed }: Outcome,
+  site: Clients,
+  { prepared: failed }: RunOutcome,
   adopted: ReadonlySet<string>,
-  options: Options,
+  options: OperationOptions,
 ): Promise<Rollback | undefined> {
   const { id, ledger, revision } = failed;
   // A revision that was ready and is now applied again has changed nothing, so there is nothing to undo.
@@ -63,7 +63,7 @@ export async function rollBack(
       ? 'a rollback that nobody confirms deletes nothing that holds data'
       : undefined;
   };
-  const approve = (prepared: Prepared): void => {
+  const approve = (prepared: PreparedRun): void => {
     if (prepared.ledger?.revision.number !== revision.number) throw new Error(`Another run has changed ${id.name}.`);
   };
   options.onEvent?.({ type: 'note', message: `Rolling back to revision ${good.number}.`, at: site.clock.now() });

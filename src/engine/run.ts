@@ -4,24 +4,24 @@ import { ApiError } from '../cluster/port.ts';
 import type { OwnPlan } from '../deployers/contract/deployer.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
-import { labelOf } from '../revision/ownership.ts';
+import { stackLabelOf } from '../revision/ownership.ts';
 import type { State } from '../revision/state.ts';
-import { takeOver } from './adopt/adoption.ts';
-import type { Site } from './clients/clients.ts';
+import { adoptObjects } from './adopt/adoption.ts';
+import type { Clients } from './clients/clients.ts';
 import { TimedOut, timeLeft } from './clients/deadline.ts';
 import { Requests } from './clients/requests.ts';
-import { Performer } from './execute/executor.ts';
-import { aftermathOf } from './execute/failure-hooks.ts';
-import { Scene, type Licence } from './execute/run-context.ts';
-import { explain, withDiagnoses, type Explanation } from './explain-unfinished.ts';
+import { Executor } from './execute/executor.ts';
+import { planFailureHooks } from './execute/failure-hooks.ts';
+import { RunContext, type ApplyPolicy } from './execute/run-context.ts';
+import { explainUnfinished, withDiagnoses, type RunExplanation } from './explain-unfinished.ts';
 import type { Head } from './ledger/format.ts';
-import { Recorder } from './ledger/ledger-writer.ts';
+import { LedgerWriter } from './ledger/ledger-writer.ts';
 import { Observer } from './monitor/observer.ts';
-import { Sentinel } from './monitor/pod-failure-detector.ts';
-import { judgeOf, maskingJudge, type Judge } from './monitor/readiness-checker.ts';
-import type { Prepared } from './prepare/prepared-run.ts';
+import { PodFailureDetector } from './monitor/pod-failure-detector.ts';
+import { createReadinessChecker, withMaskedReasons, type ReadinessChecker } from './monitor/readiness-checker.ts';
+import type { PreparedRun } from './prepare/prepared-run.ts';
 import { maskedMessageOf } from './prepare/run-maskers.ts';
-import { Failure, type RunEvent } from './walk/run-events.ts';
+import { ObjectFailure, type RunEvent } from './walk/run-events.ts';
 import { Walk } from './walk/walk.ts';
 
 const FAILURE_HOOK_TIMEOUT = 120_000;
@@ -29,14 +29,14 @@ const FAILURE_HOOK_TIMEOUT = 120_000;
 const CLOSE_TIMEOUT = 5000;
 
 /** The live state of a run, for progress displays. */
-export interface View {
-  readonly prepared: Prepared;
+export interface RunView {
+  readonly prepared: PreparedRun;
   readonly walk: Walk;
-  readonly reasons: Scene['reasons'];
+  readonly reasons: RunContext['reasons'];
   readonly states: readonly State[];
 }
 
-export interface RunOptions extends Licence {
+export interface StackRunOptions extends ApplyPolicy {
   /** Milliseconds from `startedAt`. By default there is no limit. */
   readonly timeout?: number;
   /** When the command began. By default, that is when the operation is called. */
@@ -47,30 +47,30 @@ export interface RunOptions extends Licence {
   readonly failEarly?: boolean;
   readonly manager?: Head['manager'];
   readonly onEvent?: (event: RunEvent) => void;
-  readonly onWalk?: (view: View) => void;
+  readonly onWalk?: (view: RunView) => void;
   /** Replaces the readiness rules in a rehearsal. */
-  readonly judge?: (knowledge: Knowledge) => Judge;
+  readonly readiness?: (knowledge: Knowledge) => ReadinessChecker;
 }
 
-export interface Outcome extends View {
+export interface RunOutcome extends RunView {
   readonly result: 'ready' | 'deleted' | 'failed' | 'timeout' | 'interrupted';
   readonly states: readonly State[];
   /** The objects that the run created or changed. */
   readonly written: ReadonlySet<KubeObject>;
   /** The objects whose deletion the run confirmed. */
   readonly removed: ReadonlySet<KubeObject>;
-  readonly failures: readonly Failure[];
+  readonly failures: readonly ObjectFailure[];
   /** One line that says why the run did not finish. */
   readonly message?: string;
-  readonly explanation?: Explanation;
+  readonly explanation?: RunExplanation;
 }
 
 /** Carries out a prepared run, under the stack's Lease if it has one. */
-export class Run {
-  readonly #site: Site;
-  readonly #prepared: Prepared;
-  readonly #options: RunOptions;
-  readonly #ledgerWriter: Recorder;
+export class StackRun {
+  readonly #site: Clients;
+  readonly #prepared: PreparedRun;
+  readonly #options: StackRunOptions;
+  readonly #ledgerWriter: LedgerWriter;
   /** Aborts when the run must stop. The abort reason is the run's result. */
   readonly #stop = new AbortController();
   readonly #closed = new AbortController();
@@ -79,14 +79,19 @@ export class Run {
   #lease: Lease | undefined;
   #isLedgerClosed = false;
 
-  constructor(site: Site, prepared: Prepared, options: RunOptions & { readonly repeats?: number }, lease?: Lease) {
+  constructor(
+    site: Clients,
+    prepared: PreparedRun,
+    options: StackRunOptions & { readonly repeats?: number },
+    lease?: Lease,
+  ) {
     const { manager = 'cli', repeats } = options;
     this.#site = site;
     this.#prepared = prepared;
     this.#options = options;
     this.#lease = lease;
     const deleting = prepared.operation === 'delete';
-    this.#ledgerWriter = new Recorder(this.#requestsUntil(this.#closed.signal), {
+    this.#ledgerWriter = new LedgerWriter(this.#requestsUntil(this.#closed.signal), {
       ...prepared,
       manager,
       repeats,
@@ -94,7 +99,7 @@ export class Run {
     });
   }
 
-  async carryOut(): Promise<Outcome> {
+  async execute(): Promise<RunOutcome> {
     const { clock } = this.#site;
     const { signal } = this.#options;
     const left = timeLeft(clock, this.#options);
@@ -125,9 +130,9 @@ export class Run {
     const giveUp = (): void => this.#closed.abort(new Error('The run was stopped before it had begun.'));
     this.#stop.signal.addEventListener('abort', giveUp);
     await this.#ledgerWriter.begin();
-    const { inheritance } = this.#prepared;
+    const { adoption: inheritance } = this.#prepared;
     if (inheritance) {
-      await takeOver(this.#requestsUntil(this.#closed.signal), this.#prepared, inheritance);
+      await adoptObjects(this.#requestsUntil(this.#closed.signal), this.#prepared, inheritance);
       const message = `Took over ${inheritance.predecessor.source}.`;
       this.#options.onEvent?.({ type: 'note', message, at: this.#site.clock.now() });
     }
@@ -137,40 +142,44 @@ export class Run {
     }
   }
 
-  async #walk({ plan, network }: OwnPlan, stop: AbortSignal): Promise<View> {
-    const { judge, onEvent, onWalk } = this.#options;
+  async #walk({ plan, network }: OwnPlan, stop: AbortSignal): Promise<RunView> {
+    const { readiness: judge, onEvent, onWalk } = this.#options;
     const [prepared, ledgerWriter, policy] = [this.#prepared, this.#ledgerWriter, this.#options];
     const { knowledge } = plan.scene;
     const walk = new Walk(network, plan.goal, this.#site.clock);
     const signal = walk.ended;
     const requests = this.#requestsUntil(signal);
-    const context = new Scene({
+    const context = new RunContext({
       ...{ prepared, ledgerWriter, policy, requests, signal },
-      observer: new Observer(requests, labelOf(prepared.id), signal),
-      detector: this.#options.failEarly ? new Sentinel(requests, prepared) : undefined,
-      judge: maskingJudge(judge?.(knowledge) ?? judgeOf(requests, knowledge), requests, prepared),
+      observer: new Observer(requests, stackLabelOf(prepared.id), signal),
+      detector: this.#options.failEarly ? new PodFailureDetector(requests, prepared) : undefined,
+      readiness: withMaskedReasons(
+        judge?.(knowledge) ?? createReadinessChecker(requests, knowledge),
+        requests,
+        prepared,
+      ),
       onEvent: (event) => {
         if (event.type === 'applied') this.#written.add(event.object!);
         if (event.type === 'gone') this.#removed.add(event.object!);
         if (!signal.aborted) onEvent?.(event);
       },
     });
-    const executor = new Performer(context, plan, walk, () => this.#closeLedger());
+    const executor = new Executor(context, plan, walk, () => this.#closeLedger());
     const view = { prepared, walk, reasons: context.reasons, states: ledgerWriter.states };
     if (plan === prepared.layout.plan) onWalk?.(view);
     await walk.run((event) => executor.perform(event), stop);
     await requests.settled(CLOSE_TIMEOUT);
     for (const error of walk.errors) {
-      if (!(error instanceof Failure)) continue;
+      if (!(error instanceof ObjectFailure)) continue;
       context.record(error, { error: error.message, ready: undefined });
       onEvent?.({ type: 'failed', object: error.object, message: error.message, at: this.#site.clock.now() });
     }
     return view;
   }
 
-  async #outcomeOf(view: View): Promise<Outcome> {
+  async #outcomeOf(view: RunView): Promise<RunOutcome> {
     const { walk } = view;
-    const failures = walk.errors.filter((error) => error instanceof Failure);
+    const failures = walk.errors.filter((error) => error instanceof ObjectFailure);
     const known = {
       ...view,
       failures,
@@ -180,23 +189,23 @@ export class Run {
     };
     if (walk.isComplete) return { ...known, result: this.#prepared.operation === 'delete' ? 'deleted' : 'ready' };
     const [error] = this.#lease?.lost.aborted ? [this.#lease.lost.reason as unknown] : walk.errors;
-    const result = error ? 'failed' : (this.#stop.signal.reason as Outcome['result']);
+    const result = error ? 'failed' : (this.#stop.signal.reason as RunOutcome['result']);
     if (result === 'interrupted') return { ...known, result };
-    const read = explain(view, failures);
+    const read = explainUnfinished(view, failures);
     // A simulated status would only mislead a diagnosis.
-    const explanation = this.#options.judge ? read : await withDiagnoses(this.#site, this.#prepared, read);
+    const explanation = this.#options.readiness ? read : await withDiagnoses(this.#site, this.#prepared, read);
     const [first] = explanation.holdups;
     const cause =
-      error && !(error instanceof Failure)
+      error && !(error instanceof ObjectFailure)
         ? maskedMessageOf(this.#prepared, error)
         : first && `${nameOf(first.object)}: ${first.reason}`;
     return { ...known, result, explanation, message: cause };
   }
 
-  async #runFailureHooks({ failures, explanation }: Outcome): Promise<void> {
+  async #runFailureHooks({ failures, explanation }: RunOutcome): Promise<void> {
     if (this.#lease?.lost.aborted) return;
     const failed = new Set((failures.length > 0 ? failures : explanation!.holdups).map(({ object }) => object));
-    const failurePlan = aftermathOf(this.#prepared, failed, this.#ledgerWriter);
+    const failurePlan = planFailureHooks(this.#prepared, failed, this.#ledgerWriter);
     if (!failurePlan) return;
     const stop = new AbortController();
     const cancel = this.#site.clock.after(Math.min(FAILURE_HOOK_TIMEOUT, this.#options.timeout ?? Infinity), () =>
@@ -208,7 +217,7 @@ export class Run {
     errors.forEach((error, index) => error && this.#ledgerWriter.update(index, { error, ready: undefined }));
   }
 
-  async #finish({ result, message }: Outcome): Promise<void> {
+  async #finish({ result, message }: RunOutcome): Promise<void> {
     if (result === 'deleted') {
       return this.#ledgerWriter.drop().catch((error) => {
         // The ledger was deleted with its Namespace, and so perhaps was our permission to read it.

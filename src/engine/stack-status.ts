@@ -12,26 +12,26 @@ import { ownerOf } from '../revision/entry.ts';
 import { writePolicyOf } from '../revision/source-policies.ts';
 import { statusOf, tally, type State, type Status } from '../revision/state.ts';
 import { runOf } from '../revision/task-runs.ts';
-import type { Site } from './clients/clients.ts';
+import type { Clients } from './clients/clients.ts';
 import { Requests } from './clients/requests.ts';
-import { whatHolds } from './execute/deleter.ts';
+import { terminatingReason } from './execute/deleter.ts';
 import { livesByEvent } from './execute/executor.ts';
-import type { Standing } from './explain-unfinished.ts';
+import type { RunProgress } from './explain-unfinished.ts';
 import { readLedger } from './ledger/read-ledger.ts';
-import { judgeOf, maskingJudge } from './monitor/readiness-checker.ts';
+import { createReadinessChecker, withMaskedReasons } from './monitor/readiness-checker.ts';
 import { prepareStored } from './prepare/prepare-stored.ts';
-import type { Prepared } from './prepare/prepared-run.ts';
+import type { PreparedRun } from './prepare/prepared-run.ts';
 import { isOurs } from './prepare/run-graph.ts';
 import { sentenceMaskerFor } from './prepare/run-maskers.ts';
 
-export interface StackStanding extends Standing {
+export interface StackStatus extends RunProgress {
   readonly status: Status;
   /** The ledger's states, brought up to date with the cluster. */
   readonly states: readonly State[];
 }
 
 /** Reads a stack's current status, whether or not a run is in progress. It writes nothing. */
-export async function standingOf(site: Site, id: StackId): Promise<StackStanding | undefined> {
+export async function readStackStatus(site: Clients, id: StackId): Promise<StackStatus | undefined> {
   const requests = new Requests(site);
   const ledger = await readLedger(requests, id);
   if (!ledger) return undefined;
@@ -41,7 +41,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
   });
   const { plan, network } = prepared.layout;
   const places = new Map(prepared.revision.entries.map(({ object }, index) => [object, index]));
-  const judge = maskingJudge(judgeOf(requests, plan.scene.knowledge), requests, prepared);
+  const judge = withMaskedReasons(createReadinessChecker(requests, plan.scene.knowledge), requests, prepared);
   const now = formatTimestamp(site.clock.now());
 
   const states = [...prepared.states];
@@ -55,7 +55,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
     const isThere = !isVirtual && isOurs(prepared.found, object, id);
     if (removal && (!isThere || live?.metadata.deletionTimestamp)) happened.add(removal.deleting);
     if (removal && !isThere) happened.add(removal.gone);
-    if (removal && live?.metadata.deletionTimestamp) reasons.set(object, whatHolds(live));
+    if (removal && live?.metadata.deletionTimestamp) reasons.set(object, terminatingReason(live));
 
     if (stands(life)) {
       if (!removal) continue;
@@ -65,7 +65,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
       states[place] = (isVirtual ? recorded.deleted : !isThere) ? gone : lingering;
       continue;
     }
-    const assess = live && isThere && recorded.reconciled ? await judge.assessorOf(object) : undefined;
+    const assess = live && isThere && recorded.reconciled ? await judge.checkFor(object) : undefined;
     const terminating =
       assess && live?.metadata.deletionTimestamp
         ? waiting('it is being deleted; apply again to restore it')
@@ -98,7 +98,7 @@ export async function standingOf(site: Site, id: StackId): Promise<StackStanding
 /**
  * Returns the readiness that follows from the ledger alone, as for a completed Job or an object that is never written.
  */
-function readinessFromLedger(prepared: Prepared, life: Life, place: number, recorded: State): Readiness | undefined {
+function readinessFromLedger(prepared: PreparedRun, life: Life, place: number, recorded: State): Readiness | undefined {
   const { entries } = prepared.revision;
   const [entry, live] = [entries[place]!, prepared.found.get(life.object.key)];
   const { virtual } = entry;

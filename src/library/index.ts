@@ -3,7 +3,7 @@ import { applyRequest, DEFAULT_TIMEOUT, renderInTime } from '../app/apply.ts';
 import { checkPaths } from '../app/check.ts';
 import { withClients } from '../app/connect.ts';
 import { isStackName, STACK_NAME_RULE } from '../app/stack-name.ts';
-import type { Site } from '../engine/clients/clients.ts';
+import type { Clients } from '../engine/clients/clients.ts';
 import { TimedOut } from '../engine/clients/deadline.ts';
 import { Deadlocked, deletionsOf } from '../engine/prepare/prepared-run.ts';
 import { loadInput } from '../load/input.ts';
@@ -46,7 +46,12 @@ export const apply: typeof Public.apply = (name, source, options = {}) =>
     return report as Public.ApplyReport;
   });
 
-async function deploy(site: Site, id: StackId, source: Public.Source, options: Public.ApplyOptions): Promise<object> {
+async function deploy(
+  site: Clients,
+  id: StackId,
+  source: Public.Source,
+  options: Public.ApplyOptions,
+): Promise<object> {
   const { timeout = DEFAULT_TIMEOUT, signal, adopt, allowEmpty, allowDelete, rotate, follow = false } = options;
   const { forceConflicts, skipDryRun, yes, onEvent } = options;
   const deadline = { timeout, startedAt: site.clock.now(), signal };

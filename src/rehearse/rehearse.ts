@@ -1,11 +1,11 @@
 import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
 import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
-import type { Site } from '../engine/clients/clients.ts';
+import type { Clients } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
-import { createHome } from '../engine/ledger/lock.ts';
-import { applyStack, deleteStack, type Options } from '../engine/operations.ts';
+import { createLedgerNamespace } from '../engine/ledger/lock.ts';
+import { applyStack, deleteStack, type OperationOptions } from '../engine/operations.ts';
 import { Deadlocked } from '../engine/prepare/prepared-run.ts';
-import type { Outcome } from '../engine/run.ts';
+import type { RunOutcome } from '../engine/run.ts';
 import type { StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rules/rule.ts';
 import type { Entry } from '../revision/entry.ts';
@@ -17,7 +17,7 @@ import { Simulation } from './simulation.ts';
 const TIMEOUT = 6 * 3_600_000;
 
 export interface Rehearsal {
-  readonly outcomes: readonly Outcome[];
+  readonly outcomes: readonly RunOutcome[];
   /** Set if the next phase was refused as a deadlock. */
   readonly refusal?: Deadlocked;
   readonly hasFinished: boolean;
@@ -41,16 +41,16 @@ async function runPhases(
   );
   const simulation = new Simulation(clock);
   for (const [name, cluster] of clusters) simulation.attach(cluster, name);
-  const site: Site = { cluster: clusters.get(undefined)!, destination: (name) => clusters.get(name), clock, rules };
+  const site: Clients = { cluster: clusters.get(undefined)!, destination: (name) => clusters.get(name), clock, rules };
 
   let entries: readonly Entry[] = [];
-  const options: Options = {
+  const options: OperationOptions = {
     timeout: TIMEOUT,
     approve: ({ revision }) => void (entries = revision.entries),
-    judge: (knowledge) => simulation.judgeFor(knowledge, entries),
+    readiness: (knowledge) => simulation.judgeFor(knowledge, entries),
   };
   const permissions = { adopt: true, allowDelete: PRECIOUS_TYPES.map((type) => type.split('.')[0]!) };
-  const apply = async (desired: Desired, index: number): Promise<Outcome> => {
+  const apply = async (desired: Desired, index: number): Promise<RunOutcome> => {
     const written = desired.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
     for (const [name, cluster] of clusters) {
       await furnish(
@@ -66,8 +66,8 @@ async function runPhases(
     async () => (await deleteStack(site, id, options))!,
   ];
 
-  await createHome(new Requests(site), id);
-  const outcomes: Outcome[] = [];
+  await createLedgerNamespace(new Requests(site), id);
+  const outcomes: RunOutcome[] = [];
   try {
     for (const phase of phases) {
       outcomes.push(await phase());

@@ -1,6 +1,6 @@
 import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
 import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
-import type { Judge } from '../engine/monitor/readiness-checker.ts';
+import type { ReadinessChecker } from '../engine/monitor/readiness-checker.ts';
 import { isInstantUnder } from '../engine/prepare/instant-readiness.ts';
 import { CRD } from '../kube/crd.ts';
 import { isCustom } from '../kube/group-kind.ts';
@@ -62,7 +62,7 @@ export class Simulation {
   }
 
   /** Loads the needs of the next phase, and returns its readiness checker. */
-  judgeFor(knowledge: Knowledge, entries: readonly { object: KubeObject; virtual?: boolean }[]): Judge {
+  judgeFor(knowledge: Knowledge, entries: readonly { object: KubeObject; virtual?: boolean }[]): ReadinessChecker {
     const virtual = new Set(entries.filter((entry) => entry.virtual).map(({ object }) => object));
     const conditions = new Conditions(
       knowledge,
@@ -78,7 +78,7 @@ export class Simulation {
     return {
       isInstant: this.#isInstant,
       hasPods: (live) => progressOf(live) !== undefined,
-      assessorOf: (object) =>
+      checkFor: (object) =>
         Promise.resolve((live) =>
           this.#isInstant(object) || progressOf(live) === 'ready'
             ? ready('its needs hold')

@@ -1,5 +1,5 @@
-import { unappliedValuesOf, type Prepared } from '../engine/prepare/prepared-run.ts';
-import type { Outcome } from '../engine/run.ts';
+import { unappliedValuesOf, type PreparedRun } from '../engine/prepare/prepared-run.ts';
+import type { RunOutcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import { statusOf, tally, type State } from '../revision/state.ts';
 import type { UnappliedValue } from '../revision/unapplied-value.ts';
@@ -7,7 +7,7 @@ import { explanationJson, explanationLines, statusJson } from './run.ts';
 import { plain, type Colours } from './terminal.ts';
 import { unappliedJson, unappliedLines } from './unapplied.ts';
 
-export function outcomeJson({ prepared, states, result, message, explanation }: Outcome): object {
+export function outcomeJson({ prepared, states, result, message, explanation }: RunOutcome): object {
   const status = result === 'deleted' ? 'Deleted' : statusOf(tally(states), prepared.operation === 'delete');
   return {
     ...statusJson(prepared, status, states),
@@ -18,12 +18,12 @@ export function outcomeJson({ prepared, states, result, message, explanation }: 
   };
 }
 
-function unappliedIn(prepared: Prepared, states: readonly State[]): UnappliedValue[] {
+function unappliedIn(prepared: PreparedRun, states: readonly State[]): UnappliedValue[] {
   return unappliedValuesOf(prepared, (_, index) => states[index]!.unapplied);
 }
 
 export function outcomeLines(
-  outcome: Outcome,
+  outcome: RunOutcome,
   { timeout, elapsed }: { timeout: number; elapsed: number },
   colours: Colours,
 ): string[] {

@@ -1,5 +1,5 @@
 import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
-import type { Action, Change } from '../engine/diff/changes.ts';
+import type { Action, PlannedChange } from '../engine/diff/changes.ts';
 import type { Preview } from '../engine/diff/preview.ts';
 import { maskerWith } from '../engine/prepare/run-maskers.ts';
 import type { Masker } from '../kube/secrets/mask.ts';
@@ -99,11 +99,11 @@ function maskerOfPreview({ prepared, steps }: Preview): Masker {
   );
 }
 
-function diffOfChange(change: Change, mask: Masker): string[] {
+function diffOfChange(change: PlannedChange, mask: Masker): string[] {
   return diffOf(change, change.life.object.type === 'Secret', mask);
 }
 
-function changeLine({ action, life: { object, hook } }: Change, colours: Colours): string {
+function changeLine({ action, life: { object, hook } }: PlannedChange, colours: Colours): string {
   return `${colours[ACTION_COLOURS[action]](action.padEnd(8))} ${plain(fullNameOf(object))}${hook ? ` (${hook} hook)` : ''}`;
 }
 
@@ -112,7 +112,7 @@ function paintedDiffLine(line: string, colours: Colours): string {
   return paint(plain(line));
 }
 
-export function rejectionLines(changes: readonly Change[], colours: Colours): string[] {
+export function rejectionLines(changes: readonly PlannedChange[], colours: Colours): string[] {
   const lines = changes.map(({ life: { object }, rejection }) => {
     const what = plain(`${fullNameOf(object)}: ${rejection}`);
     return `${colours.red('rejected')}: ${what}  ${colours.cyan(plain(placeOf(object.origin)))}`;
@@ -122,7 +122,7 @@ export function rejectionLines(changes: readonly Change[], colours: Colours): st
   return isByServer ? [...lines, 'If a hook or an earlier step clears the way, pass --skip-dry-run.'] : lines;
 }
 
-export function rejectionJson(changes: readonly Change[]): unknown[] {
+export function rejectionJson(changes: readonly PlannedChange[]): unknown[] {
   return changes.map(({ life: { object }, rejection: message }) => {
     return { kind: 'rejected', message, objects: [identityOf(object)], ...object.origin };
   });

@@ -1,4 +1,4 @@
-import type { View } from '../engine/run.ts';
+import type { RunView } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import type { EventId } from '../model/graph.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
@@ -14,7 +14,7 @@ export interface Screen {
 }
 
 /** Draws one frame of a run: a progress bar, the objects in flight, and what the others wait for. */
-export function progressLines(view: View, elapsed: number, { columns, rows }: Screen, colours: Colours): string[] {
+export function progressLines(view: RunView, elapsed: number, { columns, rows }: Screen, colours: Colours): string[] {
   const { prepared, walk, reasons } = view;
   const { events, lives } = prepared.layout.plan;
   const steps = lives.flatMap(({ object, applied, ready, removal }) => [

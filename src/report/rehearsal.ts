@@ -1,4 +1,4 @@
-import type { Outcome } from '../engine/run.ts';
+import type { RunOutcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import { identityOf, nameOf } from '../model/object.ts';
 import { counted, plain, type Colours } from './terminal.ts';
@@ -10,7 +10,7 @@ const LONGEST_LINE = 116;
 /** Past this many rows, those that took no time are summed up. */
 const MOST_ROWS = 40;
 
-export function timelineLines(outcome: Outcome, colours: Colours): string[] {
+export function timelineLines(outcome: RunOutcome, colours: Colours): string[] {
   const timeline = timelineOf(outcome);
   const { phase, duration } = timeline;
   const spans = timeline.spans.filter(({ isVirtual }) => !isVirtual);
@@ -59,7 +59,7 @@ function pathLines([first, ...rest]: readonly string[]): string[] {
   return lines;
 }
 
-export function timelineJson(outcome: Outcome): object {
+export function timelineJson(outcome: RunOutcome): object {
   const { phase, duration, spans, criticalPath } = timelineOf(outcome);
   const { events } = outcome.prepared.layout.plan;
   return {

@@ -1,6 +1,6 @@
 import type { TimedOut } from '../engine/clients/deadline.ts';
-import type { Explanation, Holdup } from '../engine/explain-unfinished.ts';
-import type { Deadlocked, Prepared, Warning } from '../engine/prepare/prepared-run.ts';
+import type { Holdup, RunExplanation } from '../engine/explain-unfinished.ts';
+import type { Deadlocked, PreparedRun, Warning } from '../engine/prepare/prepared-run.ts';
 import type { RunEvent } from '../engine/walk/run-events.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
@@ -49,7 +49,7 @@ export function refusalJson({ phase, loops }: Deadlocked): unknown[] {
   return loops.map((loop) => ({ phase, kind: 'deadlock', chain: chainJson(loop) }));
 }
 
-export function explanationLines({ holdups }: Explanation, colours: Colours): string[] {
+export function explanationLines({ holdups }: RunExplanation, colours: Colours): string[] {
   const detailed = holdups.filter(
     ({ chain, diagnosis, log }, index) => index === 0 || chain.length > 0 || diagnosis || log,
   );
@@ -80,7 +80,7 @@ function blockerLines({ object, reason, chain, diagnosis, log }: Holdup, colours
   ];
 }
 
-export function explanationJson({ holdups }: Explanation): unknown[] {
+export function explanationJson({ holdups }: RunExplanation): unknown[] {
   return holdups.map(({ object, reason, chain, diagnosis, log }) => ({
     object: identityOf(object),
     reason,
@@ -91,7 +91,11 @@ export function explanationJson({ holdups }: Explanation): unknown[] {
   }));
 }
 
-export function statusJson({ id, revision }: Prepared, status: Status | 'Deleted', states: readonly State[]): object {
+export function statusJson(
+  { id, revision }: PreparedRun,
+  status: Status | 'Deleted',
+  states: readonly State[],
+): object {
   const resources = revision.entries.flatMap(({ object }, index) => {
     const { reconciled = false, ready, deleted = false, error, kept, idle } = states[index]!;
     return idle ? [] : { object: identityOf(object), reconciled, ready, deleted, error, kept };

@@ -1,4 +1,4 @@
-import type { View } from '../engine/run.ts';
+import type { RunView } from '../engine/run.ts';
 import { stands, START } from '../graph/lifecycle.ts';
 import type { EventId, Gate, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -29,7 +29,7 @@ export interface Timeline {
   readonly criticalObjects: readonly KubeObject[];
 }
 
-export function timelineOf({ prepared, walk }: Pick<View, 'prepared' | 'walk'>): Timeline {
+export function timelineOf({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'>): Timeline {
   const { plan } = prepared.layout;
   const timeOf = (event: EventId | undefined): number | undefined =>
     event === undefined || event === START || !walk.progress.has(event)
@@ -62,7 +62,7 @@ export function timelineOf({ prepared, walk }: Pick<View, 'prepared' | 'walk'>):
 }
 
 /** Walks back from the last event, each time to the input that opened its last gate. */
-function criticalPathOf({ progress }: View['walk']): EventId[] {
+function criticalPathOf({ progress }: RunView['walk']): EventId[] {
   const positions = new Map(progress.schedule.map((event, position) => [event, position]));
   const openerOf = ({ on, count }: Gate): number =>
     on.flatMap((input) => positions.get(input) ?? []).sort((a, b) => a - b)[count - 1] ?? -1;

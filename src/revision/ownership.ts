@@ -2,26 +2,26 @@ import type { LiveMetadata, LiveObject } from '../kube/live-object.ts';
 import type { StackId } from '../model/stack.ts';
 import { digestOf } from './digest.ts';
 
-export const STACK_MARK = 'tideway.dev/stack';
+export const STACK_ANNOTATION = 'tideway.dev/stack';
 /** This label repeats the ownership annotation as a digest, so that watches can select on it. */
 export const STACK_LABEL = 'tideway.dev/stack-id';
 /** This annotation says which run of a hook a live object belongs to. */
 export const HOOK_RUN = 'tideway.dev/hook-run';
 
-export function markOf({ namespace, name }: StackId): string {
+export function stackKeyOf({ namespace, name }: StackId): string {
   return `${namespace}/${name}`;
 }
 
-export function labelOf(stack: StackId): string {
-  return digestOf(markOf(stack));
+export function stackLabelOf(stack: StackId): string {
+  return digestOf(stackKeyOf(stack));
 }
 
-export function bearsMark(live: LiveObject, stack: StackId): boolean {
-  return live.metadata.annotations?.[STACK_MARK] === markOf(stack);
+export function isOwnedByStack(live: LiveObject, stack: StackId): boolean {
+  return live.metadata.annotations?.[STACK_ANNOTATION] === stackKeyOf(stack);
 }
 
-export function stackMarkedOn(live: LiveObject): StackId | undefined {
-  const [namespace, name] = live.metadata.annotations?.[STACK_MARK]?.split('/') ?? [];
+export function owningStackIdOf(live: LiveObject): StackId | undefined {
+  const [namespace, name] = live.metadata.annotations?.[STACK_ANNOTATION]?.split('/') ?? [];
   return namespace && name ? { namespace, name } : undefined;
 }
 
@@ -31,7 +31,7 @@ export function ownershipMetadata(
   metadata: Pick<LiveMetadata, 'labels' | 'annotations'> = {},
 ): Record<'labels' | 'annotations', Record<string, string>> {
   return {
-    labels: { ...metadata.labels, [STACK_LABEL]: labelOf(id) },
-    annotations: { ...metadata.annotations, [STACK_MARK]: markOf(id) },
+    labels: { ...metadata.labels, [STACK_LABEL]: stackLabelOf(id) },
+    annotations: { ...metadata.annotations, [STACK_ANNOTATION]: stackKeyOf(id) },
   };
 }

@@ -22,7 +22,12 @@ export function isOfRevision(run: string | undefined, revision: number): boolean
   return run?.startsWith(`${revision}/`) ?? false;
 }
 
-export function withRun({ runs }: State, life: Life, run: string, progress: 'started' | 'done' | undefined): State {
+export function withRunProgress(
+  { runs }: State,
+  life: Life,
+  run: string,
+  progress: 'started' | 'done' | undefined,
+): State {
   const { [run]: _former, ...others } = life.hook ? (runs ?? {}) : {};
   const all = progress ? { ...others, [run]: progress } : others;
   return { runs: Object.keys(all).length > 0 ? all : undefined };

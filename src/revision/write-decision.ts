@@ -14,7 +14,7 @@ import { assess } from '../readiness/assess.ts';
 import { DEFAULT_POLICY } from '../readiness/policy.ts';
 import { ownerOf, type Entry } from './entry.ts';
 import { fingerprintOf } from './fingerprint.ts';
-import { bearsMark, HOOK_RUN } from './ownership.ts';
+import { HOOK_RUN, isOwnedByStack } from './ownership.ts';
 import type { Revision } from './revision.ts';
 import { writePolicyOf } from './source-policies.ts';
 import type { State } from './state.ts';
@@ -74,7 +74,7 @@ export function decideApply(candidate: WriteCandidate): ApplyAction {
 
 /** Whether the live object is the stack's, and still holds what the stack last applied. */
 export function isUpToDate({ id, life, declared, state, run, live }: WriteCandidate): boolean {
-  if (!live || !bearsMark(live, id)) return false;
+  if (!live || !isOwnedByStack(live, id)) return false;
   return life.hook
     ? live.metadata.annotations?.[HOOK_RUN] === run
     : fingerprintOf(declared, live) === state.fingerprint &&

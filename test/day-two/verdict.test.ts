@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { persists } from '../../src/engine/monitor/pod-failure-rules.ts';
+import { isPermanentFailure } from '../../src/engine/monitor/pod-failure-rules.ts';
 
 const NOW = Date.parse('2026-01-01T00:10:00Z');
 const crash = (restarts: number, secondsAgo = 5) => ({
@@ -21,5 +21,5 @@ test.for([
   ['an image that does not exist', pull('shop:2: not found'), {}, true],
 ] as const)('%s', ([, trouble, circumstances, expected]) => {
   const usual = { now: NOW, since: NOW - 5000, lastProgress: NOW - 100_000, othersAreComing: false };
-  expect(persists(trouble, { ...usual, ...circumstances })).toBe(expected);
+  expect(isPermanentFailure(trouble, { ...usual, ...circumstances })).toBe(expected);
 });

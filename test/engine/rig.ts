@@ -2,7 +2,7 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Requests } from '../../src/engine/clients/requests.ts';
 import { readLedger } from '../../src/engine/ledger/read-ledger.ts';
-import { applyStack, deleteStack, type Options } from '../../src/engine/operations.ts';
+import { applyStack, deleteStack, type OperationOptions } from '../../src/engine/operations.ts';
 import type { Permissions } from '../../src/engine/prepare/prepare-apply.ts';
 import type { RunEvent } from '../../src/engine/walk/run-events.ts';
 import { BUILT_IN_TYPES } from '../../src/kube/built-in-types.ts';
@@ -24,12 +24,12 @@ export class Rig {
   readonly site = { cluster: this.cluster, clock: this.clock, rules: [] };
   readonly events: RunEvent[] = [];
 
-  apply(source: unknown[] | Desired, options: Options & Permissions = {}) {
+  apply(source: unknown[] | Desired, options: OperationOptions & Permissions = {}) {
     const desired = Array.isArray(source) ? desiredOf(source) : source;
     return this.clock.run(applyStack(this.site, { id: ID, desired, ...options }, this.#options(options)));
   }
 
-  delete(options: Options = {}) {
+  delete(options: OperationOptions = {}) {
     return this.clock.run(deleteStack(this.site, ID, this.#options(options)));
   }
 
@@ -61,7 +61,7 @@ export class Rig {
     void sleep(this.clock, milliseconds).then(act);
   }
 
-  #options(options: Options): Options {
+  #options(options: OperationOptions): OperationOptions {
     return { holder: 'test', timeout: 60_000, onEvent: (event) => this.events.push(event), ...options };
   }
 }

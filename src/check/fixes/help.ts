@@ -1,4 +1,4 @@
-import { inWords, standing, type Edit } from '../../deployers/contract/edit.ts';
+import { describeEdits, effectiveEdits, type Edit } from '../../deployers/contract/edit.ts';
 import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { distinct } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
@@ -18,7 +18,7 @@ export function helpFor(cause: Cause, checker: Examination, fixSearch: Mender): 
   const [symptom] = cause;
   if (!isFault(symptom) || symptom.code === 'pruned-while-needed') return { help: adviceOn(symptom) };
   const { fix, candidates, isComplete } = fixSearch.search(cause);
-  const bySize = candidates.toSorted((a, b) => standing(a.edits).length - standing(b.edits).length);
+  const bySize = candidates.toSorted((a, b) => effectiveEdits(a.edits).length - effectiveEdits(b.edits).length);
   // If every move trades one fault for another, prefer one that leaves only a race.
   const waves = bySize.filter(({ remedy }) => remedy.movesWave).sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b));
   const isConflict = isComplete && waves.length > 0 && waves.every(({ breaks }) => breaks.length > 0);
@@ -27,18 +27,18 @@ export function helpFor(cause: Cause, checker: Examination, fixSearch: Mender): 
   if (isConflict) {
     const conflict = `${tradeOff(symptom, waves[0]!)} No wave number satisfies both: see \`tideway explain wave-conflict\`.`;
     const ways = 'That takes keeping an object, a delete hook, or moving the shared object to an earlier stack.';
-    if (fix) return { help: `${conflict} ${ways} Here, ${inWords(fix.edits)}. ${checked}.`, fix: fix.edits };
+    if (fix) return { help: `${conflict} ${ways} Here, ${describeEdits(fix.edits)}. ${checked}.`, fix: fix.edits };
     const rest = fixSearch.complete(cause, waves[0]!);
     if (!rest) return { help: `${conflict} ${ways}` };
     return {
-      help: `${conflict} ${ways} Here, make that move and ${inWords(rest)}. ${checked}.`,
+      help: `${conflict} ${ways} Here, make that move and ${describeEdits(rest)}. ${checked}.`,
       fix: [...waves[0]!.edits, ...rest],
     };
   }
   if (fix) {
     const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
     return {
-      help: `${inWords(fix.edits)}. ${checked}${retries}.${cautionOn(fix, symptom, checker)}`,
+      help: `${describeEdits(fix.edits)}. ${checked}${retries}.${cautionOn(fix, symptom, checker)}`,
       fix: fix.edits,
     };
   }
@@ -56,7 +56,7 @@ function hasDeadlock({ breaks }: Cure): boolean {
 function tradeOff({ analysis }: Symptom, { edits, breaks }: Cure): string {
   const { kind, needer, needed, analysis: other } = breaks.find((one) => one.kind === 'deadlock') ?? breaks[0]!;
   const harm = `${kind === 'deadlock' ? 'deadlocks' : 'races'}: ${nameOf(needer)}${needed[0] ? ` needs ${nameOf(needed[0])}` : ' is stuck'}`;
-  return `to let the ${analysis.phase} finish, ${inWords(edits)}; but the ${other.phase} then ${harm}.`;
+  return `to let the ${analysis.phase} finish, ${describeEdits(edits)}; but the ${other.phase} then ${harm}.`;
 }
 
 /** Every deployer is asked, since one may obey the annotations of another. */

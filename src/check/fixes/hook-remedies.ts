@@ -1,6 +1,6 @@
 import { ARGO_HOOK, hookTypesOf } from '../../deployers/argocd/annotations.ts';
 import { ARGO_HOOK_SYNTAX } from '../../deployers/argocd/argocd.ts';
-import { annotate, annotating, enlist, type Edit } from '../../deployers/contract/edit.ts';
+import { addToAnnotation, annotate, annotating, type Edit } from '../../deployers/contract/edit.ts';
 import {
   unavailableGuardOf,
   type HookSyntax,
@@ -54,7 +54,7 @@ function joinStage(syntax: HookSyntax, input: RemedyInput): Edit[] {
   if (phase === 'teardown' && !own) return [];
   const keepsOwn = phase === 'teardown' || own?.every(isForDeletion);
   const hook = keepsOwn
-    ? enlist(needed, syntax.hook, stages.join(','))
+    ? addToAnnotation(needed, syntax.hook, stages.join(','))
     : annotate(needed, syntax.hook, stages.join(','));
   const { annotation, numberOf } = syntax.numbering;
   const isOrdered = numberOf(needed) < numberOf(needer) || (!syntax.ordersDeleteHooks && phase === 'teardown');
@@ -128,7 +128,9 @@ function deleteHookOnSuccess(
   { needed, phase, missesWindow }: RemedyInput,
 ): Edit[] {
   const isLeft = phase === 'teardown' && stagesOf(needed) && !missesWindow;
-  return isLeft && !annotationList(needed, policy).includes(onSuccess) ? [enlist(needed, policy, onSuccess)] : [];
+  return isLeft && !annotationList(needed, policy).includes(onSuccess)
+    ? [addToAnnotation(needed, policy, onSuccess)]
+    : [];
 }
 
 /** Makes an uninstall delete a webhook or an APIService that it would leave behind. */

@@ -1,4 +1,4 @@
-import { edited, standing, type Edit } from '../../deployers/contract/edit.ts';
+import { edited, effectiveEdits, type Edit } from '../../deployers/contract/edit.ts';
 import type { RemedyInput } from '../../deployers/contract/remedy.ts';
 import { cached } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
@@ -48,7 +48,7 @@ export class Mender {
 
   search(cause: Cause): Search {
     const candidates: Cure[] = [];
-    const cost = ({ edits, advice }: Cure): number => standing(edits).length + (advice.length > 0 ? 2.5 : 0);
+    const cost = ({ edits, advice }: Cure): number => effectiveEdits(edits).length + (advice.length > 0 ? 2.5 : 0);
     for (const tier of [0, 1, 2]) {
       let fix: Cure | undefined;
       for (const remedy of this.#work > 0 ? REMEDIES.filter((one) => one.tier === tier) : []) {
@@ -69,7 +69,7 @@ export class Mender {
     return others
       .flatMap((remedy) => this.#tryRemedy([...breaks, ...cause], remedy, others, trial) ?? [])
       .filter((candidate) => candidate.breaks.length === 0)
-      .sort((a, b) => standing(a.edits).length - standing(b.edits).length)[0]?.edits;
+      .sort((a, b) => effectiveEdits(a.edits).length - effectiveEdits(b.edits).length)[0]?.edits;
   }
 
   /** Applies a remedy until no symptom of the phase is left. After the first round, `helpers` may be used too. */
@@ -125,7 +125,7 @@ function editsFor(
     }
     return [];
   };
-  return standing(symptoms.flatMap((symptom) => remedyInputOf(root, symptom) ?? []).flatMap(freshEdits));
+  return effectiveEdits(symptoms.flatMap((symptom) => remedyInputOf(root, symptom) ?? []).flatMap(freshEdits));
 }
 
 /** Returns nothing for a symptom whose objects are not in the tree, such as pruned ones. */

@@ -3,10 +3,10 @@ import { noSuchStack } from '../../app/stack-name.ts';
 import { withDeadline } from '../../engine/clients/deadline.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { previewOf, throwIfRejected } from '../../engine/diff/preview.ts';
-import { applyStack, type Options } from '../../engine/operations.ts';
-import type { Prepared } from '../../engine/prepare/prepared-run.ts';
+import { applyStack, type OperationOptions } from '../../engine/operations.ts';
+import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { rollbackRequest } from '../../engine/rollback.ts';
-import type { Outcome } from '../../engine/run.ts';
+import type { RunOutcome } from '../../engine/run.ts';
 import { previewLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
@@ -19,10 +19,10 @@ export function run(name: string, revision: number | undefined, flags: RunFlags 
     const id = { namespace, name };
     const deadline = { timeout: flags.timeout, startedAt: site.clock.now() };
     const colours = coloursFor(process.stderr);
-    const rollBack = async (options: Options): Promise<Outcome> => {
+    const rollBack = async (options: OperationOptions): Promise<RunOutcome> => {
       const earlier = await withDeadline(site.clock, options, () => rollbackRequest(site, id, revision));
       if (!earlier) throw noSuchStack(id);
-      const approve = async (prepared: Prepared, signal: AbortSignal): Promise<void> => {
+      const approve = async (prepared: PreparedRun, signal: AbortSignal): Promise<void> => {
         const preview = await previewOf(new Requests(site, { signal }), prepared, flags);
         const warnings = prepared.warnings.flatMap((warning) => warningLines(warning, colours));
         console.error([...warnings, ...previewLines(preview, colours)].join('\n'));

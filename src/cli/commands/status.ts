@@ -1,6 +1,6 @@
 import { withClients } from '../../app/connect.ts';
 import { overallStatus, statusHeadlines, withStack, type FoundStack } from '../../controllers/find-stack.ts';
-import type { Site } from '../../engine/clients/clients.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readHeads, UnreadableLedger } from '../../engine/ledger/read-ledger.ts';
 import { fullNameOf } from '../../model/object.ts';
@@ -44,7 +44,7 @@ function wordFor({ error, kept, deleted, ready, reconciled }: State): string {
   return error ? 'failed' : kept ? 'kept' : deleted ? 'deleted' : ready ? 'ready' : reconciled ? 'waiting' : 'pending';
 }
 
-async function listStacks(site: Site, namespace: string | undefined, { format }: Flags): Promise<void> {
+async function listStacks(site: Clients, namespace: string | undefined, { format }: Flags): Promise<void> {
   const stacks = (await readHeads(new Requests(site), namespace)).map(({ id, head }) => {
     if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
     const { number: revision, created: updated } = head.revisions.at(-1)!;

@@ -1,6 +1,6 @@
 import { withClients } from '../../app/connect.ts';
 import { overallStatus, statusHeadlines, withStack, type FoundStack } from '../../controllers/find-stack.ts';
-import { explain, withDiagnoses, type Explanation } from '../../engine/explain-unfinished.ts';
+import { explainUnfinished, withDiagnoses, type RunExplanation } from '../../engine/explain-unfinished.ts';
 import { explanationJson, explanationLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { StackFlags } from '../options/stack.ts';
@@ -20,7 +20,7 @@ export function explainStack(name: string, flags: StackFlags): Promise<number> {
   );
 }
 
-async function explanationOf(found: FoundStack): Promise<Explanation> {
+async function explanationOf(found: FoundStack): Promise<RunExplanation> {
   if (!found.standing || found.standing.status === 'Ready') return { holdups: [] };
-  return withDiagnoses(found.site, found.standing.prepared, explain(found.standing));
+  return withDiagnoses(found.site, found.standing.prepared, explainUnfinished(found.standing));
 }

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
-import type { Options } from '../../engine/operations.ts';
+import type { OperationOptions } from '../../engine/operations.ts';
 import { deletionsOf } from '../../engine/prepare/prepared-run.ts';
 import { fullNameOf, keyOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
@@ -11,7 +11,7 @@ import { coloursFor, counted, plain } from '../../report/terminal.ts';
 const NAMES_SHOWN = 20;
 
 /** Prints a run's warnings, and asks the user to confirm its deletions. A second call asks only about new ones. */
-export function confirmDeletions({ yes }: { readonly yes?: boolean }): NonNullable<Options['approve']> {
+export function confirmDeletions({ yes }: { readonly yes?: boolean }): NonNullable<OperationOptions['approve']> {
   const allowed = new Set<string>();
   let hasWarned = false;
   return async (prepared, signal) => {

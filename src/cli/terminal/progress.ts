@@ -1,4 +1,4 @@
-import type { View } from '../../engine/run.ts';
+import type { RunView } from '../../engine/run.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
 import { progressLines } from '../../report/progress.ts';
 import { eventLine } from '../../report/run.ts';
@@ -10,7 +10,7 @@ const LASTING: readonly RunEvent['type'][] = ['kept', 'released', 'failed', 'not
 
 export interface Display {
   readonly onEvent: (event: RunEvent) => void;
-  readonly onWalk?: (view: View) => void;
+  readonly onWalk?: (view: RunView) => void;
   readonly close: () => void;
 }
 

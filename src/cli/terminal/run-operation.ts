@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { TimedOut } from '../../engine/clients/deadline.ts';
 import { Rejected } from '../../engine/diff/preview.ts';
-import type { Options } from '../../engine/operations.ts';
+import type { OperationOptions } from '../../engine/operations.ts';
 import { Deadlocked } from '../../engine/prepare/prepared-run.ts';
-import type { Outcome } from '../../engine/run.ts';
+import type { RunOutcome } from '../../engine/run.ts';
 import type { StackId } from '../../model/stack.ts';
 import { outcomeJson, outcomeLines } from '../../report/outcome.ts';
 import { rejectionJson, rejectionLines } from '../../report/plan.ts';
@@ -18,7 +18,7 @@ import { openDisplay } from './progress.ts';
 type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
 
 /** Runs one operation with progress, confirmation and a clean stop on Ctrl-C. */
-export async function runOperation<T>(flags: Flags, operate: (options: Options) => Promise<T>): Promise<T> {
+export async function runOperation<T>(flags: Flags, operate: (options: OperationOptions) => Promise<T>): Promise<T> {
   const { timeout, force, forceConflicts } = flags;
   const migration = migrationOf(flags);
   const stop = new AbortController();
@@ -69,12 +69,12 @@ export function printRefusal(error: unknown, id: StackId, { format }: Pick<Flags
 }
 
 /** Returns the exit code. */
-export function printOutcome(outcome: Outcome, flags: Flags): number {
+export function printOutcome(outcome: RunOutcome, flags: Flags): number {
   if (flags.format === 'json') printJson(outcomeJson(outcome));
   else printLines(terminalOutcomeLines(outcome, flags));
   return outcome.walk.isComplete ? 0 : 1;
 }
 
-export function terminalOutcomeLines(outcome: Outcome, { timeout }: Flags): string[] {
+export function terminalOutcomeLines(outcome: RunOutcome, { timeout }: Flags): string[] {
   return outcomeLines(outcome, { timeout, elapsed: process.uptime() * 1000 }, coloursFor(process.stdout));
 }

@@ -4,7 +4,7 @@ import { listAt, textAt, textsAt, valueAt } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
 import { definedBy, type Kinds } from './kinds.ts';
 import { CRD_CLEANUP, isWaitingOn, type Lifecycle } from './lifecycle.ts';
-import type { Change, Store } from './store.ts';
+import type { Store, StoreChange } from './store.ts';
 import type { Watches } from './watches.ts';
 
 /** Establishes CRDs and serves their kinds. A CRD that is deleted takes its objects with it, and waits for them. */
@@ -23,7 +23,7 @@ export class DefinitionController {
     this.watches = watches;
   }
 
-  notice({ event, type, object }: Change): void {
+  notice({ event, type, object }: StoreChange): void {
     if (type !== CRD) return event === 'DELETED' ? this.releaseIfEmpty(type) : undefined;
     const defined = typeOf(definedBy(object));
     if (event === 'DELETED') {

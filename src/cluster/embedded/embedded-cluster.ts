@@ -18,15 +18,15 @@ import {
 } from '../port.ts';
 import { DefinitionController } from './definition-controller.ts';
 import { GarbageCollector } from './garbage-collector.ts';
-import { apiVersionOf, Kinds, type Served } from './kinds.ts';
+import { apiVersionOfType, Kinds, type Served } from './kinds.ts';
 import { Lifecycle } from './lifecycle.ts';
-import { tendNamespaces } from './namespace-controller.ts';
+import { finalizeNamespaces } from './namespace-controller.ts';
 import { notServed } from './refusals.ts';
 import { namespaceOf, select } from './selection.ts';
-import { copyOf, Store, type Change } from './store.ts';
+import { copyOf, Store, type StoreChange } from './store.ts';
 import { scaleOf } from './subresources.ts';
 import { Watches } from './watches.ts';
-import { DEFAULT_MANAGER, Writes, type Target } from './writes.ts';
+import { DEFAULT_MANAGER, Writes, type WriteTarget } from './writes.ts';
 
 export interface WriteRequest {
   readonly verb: 'apply' | 'create' | 'patch' | 'delete';
@@ -34,7 +34,7 @@ export interface WriteRequest {
   readonly manager: string;
 }
 
-export type ChangeListener = (event: Change['event'], object: LiveObject) => void;
+export type StoreListener = (event: StoreChange['event'], object: LiveObject) => void;
 
 /**
  * An API server in memory, with the garbage collector and the Namespace and CRD controllers. These take no time:
@@ -48,13 +48,13 @@ export class EmbeddedCluster implements Cluster {
 
   private readonly kinds = new Kinds();
   private readonly watches = new Watches();
-  private readonly unnoticed: Change[] = [];
+  private readonly unnoticed: StoreChange[] = [];
   private readonly store = new Store((change) => {
     this.watches.publish(change);
     this.unnoticed.push(change);
   });
   private readonly writes: Writes;
-  private readonly observers: ((change: Change) => void)[];
+  private readonly observers: ((change: StoreChange) => void)[];
   private settling = false;
   private closed = false;
 
@@ -66,7 +66,7 @@ export class EmbeddedCluster implements Cluster {
     this.observers = [
       (change) => collector.notice(change),
       (change) => definitions.notice(change),
-      (change) => tendNamespaces(change, this.store, lifecycle),
+      (change) => finalizeNamespaces(change, this.store, lifecycle),
     ];
     const namespaces = this.served({ group: '', kind: 'Namespace' });
     for (const name of ['default', 'kube-system']) {
@@ -81,7 +81,7 @@ export class EmbeddedCluster implements Cluster {
   }
 
   /** Reports every change, in order. A listener may write to the cluster, but must not alter the object it is given. */
-  onChange(listener: ChangeListener): void {
+  onChange(listener: StoreListener): void {
     this.observers.push(({ event, object }) => listener(event, object));
   }
 
@@ -168,7 +168,7 @@ export class EmbeddedCluster implements Cluster {
     verb: WriteRequest['verb'],
     address: Address,
     options: WriteOptions,
-    act: (target: Target) => LiveObject,
+    act: (target: WriteTarget) => LiveObject,
   ): Promise<LiveObject> {
     return this.answer(() => {
       const target = this.admitted({ verb, address, manager: options.manager ?? DEFAULT_MANAGER });
@@ -179,7 +179,7 @@ export class EmbeddedCluster implements Cluster {
     });
   }
 
-  private admitted(request: WriteRequest): Target {
+  private admitted(request: WriteRequest): WriteTarget {
     const { type, namespace, name } = request.address;
     const served = this.served(type);
     this.admit?.(request);
@@ -233,5 +233,5 @@ export class EmbeddedCluster implements Cluster {
 
 /** Returns a copy in the requested API version. There is no conversion: only `apiVersion` changes. */
 function shownAs(type: ResourceType, object: LiveObject): LiveObject {
-  return { ...copyOf(object), apiVersion: apiVersionOf(type) };
+  return { ...copyOf(object), apiVersion: apiVersionOfType(type) };
 }

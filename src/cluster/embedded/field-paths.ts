@@ -6,12 +6,12 @@ export type FieldPath = string;
 
 const SEPARATOR = '\0';
 
-export function pathOf(parent: FieldPath, step: string): FieldPath {
+export function childPath(parent: FieldPath, step: string): FieldPath {
   return parent + SEPARATOR + step;
 }
 
 export function fieldPath(...fields: string[]): FieldPath {
-  return fields.reduce((path, field) => pathOf(path, `f:${field}`), '');
+  return fields.reduce((path, field) => childPath(path, `f:${field}`), '');
 }
 
 export function isListItem(path: FieldPath): boolean {
@@ -43,7 +43,7 @@ export function fromFieldsV1(node: JsonObject, path: FieldPath = '', paths = new
   for (const step of steps) {
     const child = node[step];
     if (step === '.') paths.add(path);
-    else if (isRecord(child)) fromFieldsV1(child, pathOf(path, step), paths);
+    else if (isRecord(child)) fromFieldsV1(child, childPath(path, step), paths);
   }
   return paths;
 }

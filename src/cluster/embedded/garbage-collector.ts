@@ -2,7 +2,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { splitApiVersion } from '../../model/object.ts';
 import type { Kinds } from './kinds.ts';
 import { FOREGROUND, isWaitingOn, ORPHAN, type Lifecycle } from './lifecycle.ts';
-import type { Change, Store } from './store.ts';
+import type { Store, StoreChange } from './store.ts';
 
 type Reference = NonNullable<LiveObject['metadata']['ownerReferences']>[number];
 
@@ -18,7 +18,7 @@ export class GarbageCollector {
     this.kinds = kinds;
   }
 
-  notice({ event, object, previous }: Change): void {
+  notice({ event, object, previous }: StoreChange): void {
     const { uid } = object.metadata;
     const began = (finalizer: string): boolean => isWaitingOn(object, finalizer) && !isWaitingOn(previous, finalizer);
     if (began(ORPHAN)) this.orphanDependents(uid);

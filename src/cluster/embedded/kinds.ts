@@ -89,7 +89,7 @@ export function definedBy(crd: JsonObject): { group: string; kind: string } {
   return { group: textAt(crd, 'spec', 'group') ?? '', kind: textAt(crd, 'spec', 'names', 'kind') ?? '' };
 }
 
-export function apiVersionOf({ group, version }: ResourceType): string {
+export function apiVersionOfType({ group, version }: ResourceType): string {
   return group === '' ? version : `${group}/${version}`;
 }
 

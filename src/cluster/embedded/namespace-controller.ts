@@ -1,8 +1,12 @@
 import type { Lifecycle } from './lifecycle.ts';
-import type { Change, Store } from './store.ts';
+import type { Store, StoreChange } from './store.ts';
 
 /** Deletes the contents of a terminating Namespace, and removes the Namespace once it is empty. */
-export function tendNamespaces({ event, type, object, previous }: Change, store: Store, lifecycle: Lifecycle): void {
+export function finalizeNamespaces(
+  { event, type, object, previous }: StoreChange,
+  store: Store,
+  lifecycle: Lifecycle,
+): void {
   const began = type === 'Namespace' && object.metadata.deletionTimestamp && !previous?.metadata.deletionTimestamp;
   const name = began ? object.metadata.name : event === 'DELETED' ? object.metadata.namespace : undefined;
   if (name === undefined) return;

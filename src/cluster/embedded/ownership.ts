@@ -13,7 +13,7 @@ import {
 } from './field-paths.ts';
 import type { Difference, Structure } from './structure.ts';
 
-export interface Writer {
+export interface FieldWriter {
   readonly manager: string;
   readonly operation: string;
   readonly subresource: string | undefined;
@@ -21,7 +21,7 @@ export interface Writer {
   readonly time: string | undefined;
 }
 
-interface Owner extends Writer {
+interface Owner extends FieldWriter {
   readonly fields: ReadonlySet<FieldPath>;
 }
 
@@ -44,7 +44,7 @@ export function applyFields(
   structure: Structure,
   live: JsonObject,
   body: JsonObject,
-  writer: Writer,
+  writer: FieldWriter,
   force: boolean,
 ): JsonObject {
   const owners = ownersOf(live);
@@ -61,7 +61,12 @@ export function applyFields(
 }
 
 /** A write other than an apply takes whatever it changes. It may also rewrite managedFields, or clear it with `[{}]`. */
-export function recordUpdate(structure: Structure, live: JsonObject, result: JsonObject, writer: Writer): JsonObject {
+export function recordUpdate(
+  structure: Structure,
+  live: JsonObject,
+  result: JsonObject,
+  writer: FieldWriter,
+): JsonObject {
   const difference = structure.compare(live, result);
   const source = listAt(result, 'metadata', 'managedFields').length > 0 ? result : live;
   const owners = ownersOf(source).map((owner) => withoutChangedFields(owner, difference));
@@ -112,7 +117,7 @@ function describeOwner({ manager, operation, subresource, apiVersion }: Owner): 
   return `"${manager}"${through}${operation === 'Update' ? ` using ${apiVersion}` : ''}`;
 }
 
-function isWriter(owner: Owner, { manager, operation, subresource }: Writer): boolean {
+function isWriter(owner: Owner, { manager, operation, subresource }: FieldWriter): boolean {
   return owner.manager === manager && owner.operation === operation && owner.subresource === subresource;
 }
 

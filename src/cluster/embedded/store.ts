@@ -3,7 +3,7 @@ import { cached } from '../../model/collections.ts';
 import { isRecord, type Json, type JsonObject } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 
-export interface Change {
+export interface StoreChange {
   readonly event: 'ADDED' | 'MODIFIED' | 'DELETED';
   /** `Kind` or `Kind.group`. */
   readonly type: string;
@@ -47,9 +47,9 @@ export class Store {
   /** The dependents that a foreground deletion waits for. */
   readonly blockers = new Index();
   private readonly byName = new Index();
-  private readonly publish: (change: Change) => void;
+  private readonly publish: (change: StoreChange) => void;
 
-  constructor(publish: (change: Change) => void) {
+  constructor(publish: (change: StoreChange) => void) {
     this.publish = publish;
   }
 
@@ -69,7 +69,7 @@ export class Store {
     this.record('DELETED', object);
   }
 
-  private record(event: Change['event'], draft: LiveObject): LiveObject {
+  private record(event: StoreChange['event'], draft: LiveObject): LiveObject {
     const object = { ...draft, metadata: { ...draft.metadata, resourceVersion: String(++this.revision) } };
     const { uid, name, namespace = '', ownerReferences = [] } = object.metadata;
     const type = typeOfLive(object);

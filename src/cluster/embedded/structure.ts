@@ -1,7 +1,7 @@
 // How server-side apply takes an object apart. The real server reads this from schemas; here it follows from shape.
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { isRecord, textAt, type Json, type JsonObject } from '../../model/json.ts';
-import { fieldPath, pathOf, type FieldPath } from './field-paths.ts';
+import { childPath, fieldPath, type FieldPath } from './field-paths.ts';
 
 const FINALIZERS = fieldPath('metadata', 'finalizers');
 const OWNERS = fieldPath('metadata', 'ownerReferences');
@@ -33,8 +33,8 @@ export class Structure {
     const parts = this.partsOf(value, path);
     if (path !== '' && !parts?.size) claimed.add(path);
     for (const [step, part] of parts ?? []) {
-      if (Array.isArray(value)) claimed.add(pathOf(path, step));
-      this.claims(part, pathOf(path, step), claimed);
+      if (Array.isArray(value)) claimed.add(childPath(path, step));
+      this.claims(part, childPath(path, step), claimed);
     }
     return claimed;
   }
@@ -45,7 +45,7 @@ export class Structure {
     const merged: Parts = new Map();
     for (const step of mergedOrder(old, parts)) {
       const part = parts.get(step);
-      merged.set(step, part === undefined ? old.get(step)! : this.merge(old.get(step), part, pathOf(path, step)));
+      merged.set(step, part === undefined ? old.get(step)! : this.merge(old.get(step), part, childPath(path, step)));
     }
     return assemble(applied, merged);
   }
@@ -54,8 +54,8 @@ export class Structure {
     const parts = this.partsOf(value, path);
     if (!parts || dropped.size === 0) return value;
     for (const [step, part] of parts) {
-      if (dropped.has(pathOf(path, step))) parts.delete(step);
-      else parts.set(step, this.without(part, dropped, pathOf(path, step)));
+      if (dropped.has(childPath(path, step))) parts.delete(step);
+      else parts.set(step, this.without(part, dropped, childPath(path, step)));
     }
     return assemble(value, parts);
   }
@@ -67,8 +67,8 @@ export class Structure {
       const [old, parts] = [this.partsOf(a, path), this.partsOf(b, path)];
       if (b === undefined) difference.removed.add(path);
       else if (!old || !parts) difference.changed.add(path);
-      for (const [step, part] of parts ?? []) visit(old?.get(step), part, pathOf(path, step));
-      for (const [step, part] of old ?? []) if (!parts?.has(step)) visit(part, undefined, pathOf(path, step));
+      for (const [step, part] of parts ?? []) visit(old?.get(step), part, childPath(path, step));
+      for (const [step, part] of old ?? []) if (!parts?.has(step)) visit(part, undefined, childPath(path, step));
     };
     visit(before, after, '');
     return difference;

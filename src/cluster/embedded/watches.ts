@@ -3,27 +3,27 @@ import { cached, pushTo } from '../../model/collections.ts';
 import { typeOf } from '../../model/object.ts';
 import { ApiError, type Collection } from '../port.ts';
 import { isSelected, namespaceOf } from './selection.ts';
-import type { Change } from './store.ts';
+import type { StoreChange } from './store.ts';
 
-export interface Sighting {
-  readonly type: Change['event'];
+export interface StoreWatchEvent {
+  readonly type: StoreChange['event'];
   readonly object: LiveObject;
 }
 
 interface Watcher {
   readonly type: string;
-  offer(change: Change): void;
+  offer(change: StoreChange): void;
   end(): void;
 }
 
 /** The history of changes, and the watches that follow it. */
 export class Watches {
-  private readonly history = new Map<string, Change[]>();
+  private readonly history = new Map<string, StoreChange[]>();
   /** By type, namespace and name, so that a change costs nothing to the watches of other objects. */
   private readonly watchers = new Map<string, Set<Watcher>>();
   private compacted = 0;
 
-  publish(change: Change): void {
+  publish(change: StoreChange): void {
     pushTo(this.history, change.type, change);
     const { namespace, name } = change.object.metadata;
     for (const scope of namespace ? ['', namespace] : ['']) {
@@ -49,9 +49,9 @@ export class Watches {
   async *follow(
     collection: Collection,
     after: number,
-    initial: Sighting[],
+    initial: StoreWatchEvent[],
     signal: AbortSignal,
-  ): AsyncGenerator<Sighting> {
+  ): AsyncGenerator<StoreWatchEvent> {
     if (after < this.compacted) {
       throw new ApiError(410, 'Expired', `too old resource version: ${after} (${this.compacted})`);
     }
@@ -63,7 +63,7 @@ export class Watches {
     );
     const pending = [...initial];
     let wake: (() => void) | undefined;
-    const offer = (change: Change): void => {
+    const offer = (change: StoreChange): void => {
       if (namespace !== '' && change.object.metadata.namespace !== namespace) return;
       const sighting = watchEventOf(collection, change);
       if (!sighting) return;
@@ -93,7 +93,7 @@ export class Watches {
 }
 
 /** To a watch, an object that enters its selection is added, and one that leaves it is deleted as it last matched. */
-function watchEventOf(collection: Collection, { event, object, previous }: Change): Sighting | undefined {
+function watchEventOf(collection: Collection, { event, object, previous }: StoreChange): StoreWatchEvent | undefined {
   const matched = previous !== undefined && isSelected(collection, previous);
   if (event !== 'DELETED' && isSelected(collection, object)) return { type: matched ? 'MODIFIED' : 'ADDED', object };
   if (!matched) return undefined;

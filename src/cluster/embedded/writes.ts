@@ -15,9 +15,9 @@ import {
   type WriteOptions,
 } from '../port.ts';
 import { generationOf, serverFields, withDefaults } from './conventions.ts';
-import { apiVersionOf, type Served } from './kinds.ts';
+import { apiVersionOfType, type Served } from './kinds.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import { applyFields, recordUpdate, type Writer } from './ownership.ts';
+import { applyFields, recordUpdate, type FieldWriter } from './ownership.ts';
 import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } from './refusals.ts';
 import { copyOf, type Store } from './store.ts';
 import { Structure } from './structure.ts';
@@ -28,7 +28,7 @@ export const DEFAULT_MANAGER = 'tideway';
 const IMMORTAL_NAMESPACES = ['default', 'kube-system', 'kube-public'];
 
 /** An address of a served kind, with an empty namespace if the kind has none. */
-export type Target = Address & Served;
+export type WriteTarget = Address & Served;
 
 /** Validates each write as the API server would, and computes the resulting object. */
 export class Writes {
@@ -43,12 +43,12 @@ export class Writes {
     this.clock = clock;
   }
 
-  apply(target: Target, body: JsonObject, options: ApplyOptions): LiveObject {
+  apply(target: WriteTarget, body: JsonObject, options: ApplyOptions): LiveObject {
     const applied = copyOf(effectiveBody(target, options.subresource, body));
     const live = this.find(target);
     if (!live && options.subresource) throw notFound(target);
-    if (!options.subresource && (body.apiVersion !== apiVersionOf(target.type) || body.kind !== target.type.kind)) {
-      throw badRequest(`invalid object type: expected ${apiVersionOf(target.type)}, Kind=${target.type.kind}`);
+    if (!options.subresource && (body.apiVersion !== apiVersionOfType(target.type) || body.kind !== target.type.kind)) {
+      throw badRequest(`invalid object type: expected ${apiVersionOfType(target.type)}, Kind=${target.type.kind}`);
     }
     if (recordAt(applied, 'metadata').managedFields) throw badRequest('metadata.managedFields must be nil');
     const writer = this.writer(target, 'Apply', options);
@@ -64,7 +64,7 @@ export class Writes {
     return this.commit(target, live, withDefaults(typeOf(target.type), merged), options.dryRun);
   }
 
-  create(target: Target, body: JsonObject, options: CreateOptions): LiveObject {
+  create(target: WriteTarget, body: JsonObject, options: CreateOptions): LiveObject {
     this.checkNamespaceAndCrd(target);
     if (textAt(body, 'metadata', 'resourceVersion')) {
       throw new ApiError(500, '', 'resourceVersion should not be set on objects to be created');
@@ -75,14 +75,17 @@ export class Writes {
     return options.dryRun ? next : this.lifecycle.save(undefined, next);
   }
 
-  patch(target: Target, patch: Json, options: WriteOptions): LiveObject {
+  patch(target: WriteTarget, patch: Json, options: WriteOptions): LiveObject {
     const live = this.find(target);
     if (!live) throw notFound(target);
     if (!isRecord(patch)) throw badRequest('a merge patch must be an object');
     return this.commit(target, live, this.updated(target, live, patch, options));
   }
 
-  delete(target: Target, { uid, resourceVersion, propagation = 'Background' }: DeleteOptions): LiveObject | undefined {
+  delete(
+    target: WriteTarget,
+    { uid, resourceVersion, propagation = 'Background' }: DeleteOptions,
+  ): LiveObject | undefined {
     if (typeOf(target.type) === 'Namespace' && IMMORTAL_NAMESPACES.includes(target.name)) {
       throw forbidden(target, 'this namespace may not be deleted');
     }
@@ -100,20 +103,26 @@ export class Writes {
     return this.lifecycle.delete(live, propagation);
   }
 
-  private find({ type, namespace, name }: Target): LiveObject | undefined {
+  private find({ type, namespace, name }: WriteTarget): LiveObject | undefined {
     return this.store.get(typeOf(type), namespace, name);
   }
 
   private writer(
-    { type }: Target,
+    { type }: WriteTarget,
     operation: string,
     { manager = DEFAULT_MANAGER, subresource }: WriteOptions,
-  ): Writer {
-    return { manager, operation, subresource, apiVersion: apiVersionOf(type), time: formatTimestamp(this.clock.now()) };
+  ): FieldWriter {
+    return {
+      manager,
+      operation,
+      subresource,
+      apiVersion: apiVersionOfType(type),
+      time: formatTimestamp(this.clock.now()),
+    };
   }
 
   /** Unlike an apply, these writes come to own the defaults that they cause. */
-  private updated(target: Target, base: JsonObject, patch: JsonObject, options: WriteOptions): JsonObject {
+  private updated(target: WriteTarget, base: JsonObject, patch: JsonObject, options: WriteOptions): JsonObject {
     const result = withDefaults(
       typeOf(target.type),
       copyOf(applyMergePatch(base, effectiveBody(target, options.subresource, patch))),
@@ -122,7 +131,7 @@ export class Writes {
   }
 
   /** Refuses to create an object whose Namespace or CRD is missing or terminating. */
-  private checkNamespaceAndCrd(target: Target): void {
+  private checkNamespaceAndCrd(target: WriteTarget): void {
     if (target.definition && this.store.get(CRD, '', target.definition)?.metadata.deletionTimestamp) {
       throw forbidden(target, 'create not allowed while custom resource definition is terminating');
     }
@@ -136,12 +145,12 @@ export class Writes {
     ]);
   }
 
-  private commit(target: Target, live: LiveObject | undefined, draft: JsonObject, dryRun = false): LiveObject {
+  private commit(target: WriteTarget, live: LiveObject | undefined, draft: JsonObject, dryRun = false): LiveObject {
     const next = this.validated(target, live, draft);
     return dryRun ? next : this.lifecycle.save(live, next);
   }
 
-  private validated(target: Target, live: LiveObject | undefined, draft: JsonObject): LiveObject {
+  private validated(target: WriteTarget, live: LiveObject | undefined, draft: JsonObject): LiveObject {
     const next = this.withServerMetadata(target, live, draft);
     const { name, namespace, resourceVersion } = recordAt(draft, 'metadata');
     if (name !== target.name)
@@ -161,11 +170,11 @@ export class Writes {
   }
 
   /** The draft with the metadata that is the server's to set. */
-  private withServerMetadata(target: Target, live: LiveObject | undefined, draft: JsonObject): LiveObject {
+  private withServerMetadata(target: WriteTarget, live: LiveObject | undefined, draft: JsonObject): LiveObject {
     const next = {
       ...draft,
       ...serverFields(typeOf(target.type), live),
-      apiVersion: apiVersionOf(target.type),
+      apiVersion: apiVersionOfType(target.type),
       kind: target.type.kind,
       metadata: {
         ...recordAt(draft, 'metadata'),
@@ -186,10 +195,10 @@ export class Writes {
   }
 }
 
-function blank({ name }: Target): JsonObject {
+function blank({ name }: WriteTarget): JsonObject {
   return { metadata: { name } };
 }
 
-function structureOf({ type }: Target): Structure {
+function structureOf({ type }: WriteTarget): Structure {
   return new Structure(builtInType(type.group, type.kind) !== undefined);
 }

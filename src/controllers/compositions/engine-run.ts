@@ -1,18 +1,18 @@
 import type { Address, Cluster } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
-import type { Site } from '../../engine/clients/clients.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
-import { explain, type Explanation } from '../../engine/explain-unfinished.ts';
-import type { Options } from '../../engine/operations.ts';
-import type { Prepared } from '../../engine/prepare/prepared-run.ts';
-import type { Outcome, View } from '../../engine/run.ts';
+import { explainUnfinished, type RunExplanation } from '../../engine/explain-unfinished.ts';
+import type { OperationOptions } from '../../engine/operations.ts';
+import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
+import type { RunOutcome, RunView } from '../../engine/run.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
-import { isPatch, patchFinder, subjectOf } from '../../model/eno/patch.ts';
+import { affectedObjectOf, isPatch, patchFinder } from '../../model/eno/patch.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
-import { bearsMark } from '../../revision/ownership.ts';
+import { isOwnedByStack } from '../../revision/ownership.ts';
 import { tally } from '../../revision/state.ts';
 import type { Track } from '../context/composition-state.ts';
 import type { Context } from '../context/context.ts';
@@ -29,7 +29,7 @@ export interface Hooks {
   readonly onWaiting?: () => void;
 }
 
-export interface Ending extends Outcome {
+export interface Ending extends RunOutcome {
   /** The run continued past a refused write, which must be retried. */
   readonly hasFailedOpen: boolean;
 }
@@ -39,14 +39,14 @@ export interface Ending extends Outcome {
  * the drift detector.
  */
 export class Session {
-  readonly site: Site;
+  readonly site: Clients;
   readonly #context: Context;
   readonly #track: Track;
   readonly #actor: Actor;
   readonly #signal: AbortSignal;
   /** The objects that this run has applied or found unchanged, by key, as they were at that moment. */
   readonly #applied = new Map<string, LiveObject>();
-  #view: View | undefined;
+  #view: RunView | undefined;
   #cancelReport: (() => void) | undefined;
   #skipsReads: boolean;
   #isOver = false;
@@ -72,7 +72,7 @@ export class Session {
     this.#signal = signal;
   }
 
-  options({ onRecorded, onWaiting }: Hooks): Options {
+  options({ onRecorded, onWaiting }: Hooks): OperationOptions {
     let recorded: Recorded;
     return {
       manager: 'controller',
@@ -97,7 +97,7 @@ export class Session {
     };
   }
 
-  async conclude(outcome: Outcome): Promise<Ending> {
+  async conclude(outcome: RunOutcome): Promise<Ending> {
     this.close();
     const result = { ...outcome, hasFailedOpen: this.#hasFailedOpen };
     if (outcome.result === 'interrupted') return result;
@@ -133,7 +133,7 @@ export class Session {
     this.#cancelReport ??= runtime.clock.after(pause, () => {
       this.#cancelReport = undefined;
       if (this.#signal.aborted || view.reasons.size === 0) return;
-      this.#report(view, explain(view), undefined);
+      this.#report(view, explainUnfinished(view), undefined);
       this.#watchApplied(view, false).catch(() => undefined);
       queues.decisions.add(state.key);
     });
@@ -142,7 +142,7 @@ export class Session {
   /** Saves the object as applied, before watch events replace it with what another manager writes. */
   #noteApplied(object: KubeObject): void {
     const { found } = this.#view!.prepared;
-    const live = found.get(subjectOf(object).key);
+    const live = found.get(affectedObjectOf(object).key);
     if (!live) return;
     if (!isPatch(object)) return void this.#applied.set(object.key, live);
     // What the stack's own Patch has changed is not drift.
@@ -150,7 +150,7 @@ export class Session {
       if (metadata.uid === live.metadata.uid) this.#applied.set(key, live);
   }
 
-  #report({ states }: View, explanation: Explanation | undefined, error: string | undefined): void {
+  #report({ states }: RunView, explanation: RunExplanation | undefined, error: string | undefined): void {
     const counts = { ...tally(states) };
     const waitingFor = explanation?.holdups.slice(0, MOST_WAITS_NAMED).map(({ object, reason }) => {
       const { group, kind, namespace, name } = object;
@@ -166,7 +166,7 @@ export class Session {
   /**
    * Starts drift detection for the objects applied so far, so that they are repaired while the run waits for others.
    */
-  async #watchApplied({ prepared, states }: View, isOver: boolean): Promise<void> {
+  async #watchApplied({ prepared, states }: RunView, isOver: boolean): Promise<void> {
     const { drift } = this.#context;
     const state = this.#track;
     const requests = new Requests(this.site);
@@ -180,12 +180,12 @@ export class Session {
       if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(state, object)))) continue;
       const address = await requests.addressOf(object, 'own');
       if (this.#signal.aborted || state.isTearingDown) return;
-      if (address && bearsMark(live, prepared.id)) drift.expect(state, this.#actor, address.type, object, applied);
+      if (address && isOwnedByStack(live, prepared.id)) drift.expect(state, this.#actor, address.type, object, applied);
     }
   }
 
   /** Treats objects that no run could write as absent, so that a forbidden GET does not block their removal. */
-  #skipUnwritten({ ledger, found, revision, operation }: Prepared): void {
+  #skipUnwritten({ ledger, found, revision, operation }: PreparedRun): void {
     const { unwritten } = this.#track;
     // Only a run that finished has recorded everything that it wrote.
     if (ledger && !ledger.head.deleting && ledger.head.revisions.at(-1)!.outcome !== 'started') {

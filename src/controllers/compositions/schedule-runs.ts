@@ -2,9 +2,9 @@
 import { ApiError } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
 import { Requests } from '../../engine/clients/requests.ts';
-import { judgeOf, type Judge } from '../../engine/monitor/readiness-checker.ts';
+import { createReadinessChecker, type ReadinessChecker } from '../../engine/monitor/readiness-checker.ts';
 import { applyStack } from '../../engine/operations.ts';
-import type { Outcome } from '../../engine/run.ts';
+import type { RunOutcome } from '../../engine/run.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { RECONCILE_INTERVAL, USE_DEFAULT_INTERVAL } from '../../model/eno/annotations.ts';
 import { isPatch } from '../../model/eno/patch.ts';
@@ -150,8 +150,8 @@ async function applyRevision(
   };
   const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
   const judge = !onPromoted && current?.ready ? keepingReady(new Requests(engineRun.site, { signal })) : undefined;
-  const apply = (): Promise<Outcome> =>
-    applyStack(engineRun.site, request, { ...engineRun.options({ onRecorded, onWaiting }), judge });
+  const apply = (): Promise<RunOutcome> =>
+    applyStack(engineRun.site, request, { ...engineRun.options({ onRecorded, onWaiting }), readiness: judge });
   try {
     if (!ledger && isSealed(context, state)) await discardLedger(context, state);
     const outcome = await apply().catch(async (error) => {
@@ -173,25 +173,27 @@ function reportLostLedger({ runtime, drift }: Context, state: Track): void {
 }
 
 /** Treats unchanged objects as ready, so that a Deployment which has since failed blocks no repair of later objects. */
-function keepingReady(requests: Requests): (knowledge: Parameters<typeof judgeOf>[1]) => Judge {
+function keepingReady(
+  requests: Requests,
+): (knowledge: Parameters<typeof createReadinessChecker>[1]) => ReadinessChecker {
   return (knowledge) => {
-    const judge = judgeOf(requests, knowledge);
+    const judge = createReadinessChecker(requests, knowledge);
     return {
       ...judge,
-      async assessorOf(object) {
-        const assess = await judge.assessorOf(object);
+      async checkFor(object) {
+        const assess = await judge.checkFor(object);
         return (live, age) => (age === Infinity ? STILL_READY : assess(live, age));
       },
     };
   };
 }
 
-function hasFailedTask({ failures }: Outcome): boolean {
+function hasFailedTask({ failures }: RunOutcome): boolean {
   return failures.some(({ object, cause }) => !(cause instanceof ApiError) && (isHook(object) || runsAsHook(object)));
 }
 
 /** The shortest `reconcile-interval` of the Patches. Their targets have no label to watch by, so they are polled. */
-function patchInterval({ prepared }: Outcome): number {
+function patchInterval({ prepared }: RunOutcome): number {
   const patches = prepared.revision.entries.map(({ object }) => object).filter(isPatch);
   return patches.reduce((shortest, { annotations }) => {
     const stated = annotations[RECONCILE_INTERVAL];

@@ -7,7 +7,7 @@ import type { Reconcile } from '../../controller-runtime/work-queue.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
-import { labelOf } from '../../revision/ownership.ts';
+import { stackLabelOf } from '../../revision/ownership.ts';
 import { COMPOSITIONS, isDeleting, SYNTHESIZERS, type Composition, type Synthesizer } from '../api/types.ts';
 import { metadataOf } from '../context/apply-request.ts';
 import { ExpressionBudgets } from '../context/cel-budgets.ts';
@@ -123,7 +123,7 @@ function updateState(
   const before = state?.composition;
   if (state && before?.metadata.uid !== composition?.metadata.uid) {
     states.delete(key);
-    byLedger.delete(labelOf(filter.stackOf(before!)));
+    byLedger.delete(stackLabelOf(filter.stackOf(before!)));
     forget(context, state);
     state = undefined;
   }
@@ -133,7 +133,7 @@ function updateState(
   const isNewSpec = !state || before!.metadata.generation !== composition.metadata.generation;
   if (!state) {
     states.set(key, (state = new Track(key, composition, filter.statusOf(composition))));
-    byLedger.set(labelOf(filter.stackOf(composition)), state);
+    byLedger.set(stackLabelOf(filter.stackOf(composition)), state);
   } else if (!state.isTearingDown && !isDeepStrictEqual(metadataOf(before!), metadataOf(composition))) {
     // Default annotations and overrides read the Composition's metadata.
     state.runAt = 0;

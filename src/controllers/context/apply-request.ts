@@ -1,5 +1,5 @@
-import type { Predecessor } from '../../engine/adopt/imported-release.ts';
-import type { Site } from '../../engine/clients/clients.ts';
+import type { ImportedRelease } from '../../engine/adopt/imported-release.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -30,7 +30,7 @@ export function requestFor({ part: filter }: Context, composition: Composition, 
 }
 
 /** Clients for the cluster that a Composition deploys to, with only its tenant's permissions. */
-export async function tenantSite({ access, runtime }: Context, composition: Composition): Promise<Site> {
+export async function tenantSite({ access, runtime }: Context, composition: Composition): Promise<Clients> {
   const { cluster } = await access.target(composition);
   return { cluster, clock: runtime.clock, rules: shippedRules(), advise: adviseFields };
 }
@@ -42,7 +42,11 @@ export function releaseOf(composition: Composition): StackId {
 }
 
 /** Drops the objects of other resource filters from an imported release, since this filter would prune them. */
-export function shareOf(predecessor: Predecessor, { part: filter }: Context, composition: Composition): Predecessor {
+export function shareOf(
+  predecessor: ImportedRelease,
+  { part: filter }: Context,
+  composition: Composition,
+): ImportedRelease {
   const metadata = metadataOf(composition);
   return { ...predecessor, entries: predecessor.entries.filter(({ object }) => filter.takes(object, metadata)) };
 }

@@ -1,12 +1,12 @@
 // The controller stores the ledger's checksum on the Composition and rejects a ledger that differs, since anyone who
 // can write Secrets could forge one.
 import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
-import type { Site } from '../../engine/clients/clients.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
-import { readLedger, refuseOthers, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
-import { ledgerName, Shelf } from '../../engine/ledger/secret-store.ts';
-import type { Prepared } from '../../engine/prepare/prepared-run.ts';
+import { readLedger, requireManager, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
+import { ledgerName, SecretStore } from '../../engine/ledger/secret-store.ts';
+import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { distinct } from '../../model/collections.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Synthesis } from '../api/types.ts';
@@ -35,7 +35,7 @@ export async function sealedLedger(context: Context, state: Track): Promise<Ledg
   try {
     const id = context.part.stackOf(state.composition);
     const ledger = await readLedger(ledgerRequests(context), id);
-    refuseOthers(id, ledger?.head, 'controller');
+    requireManager(id, ledger?.head, 'controller');
     return ledger && matchesChecksum(context, state, ledger) ? ledger : undefined;
   } catch (error) {
     if (error instanceof UnreadableLedger && error.isDamaged) return undefined;
@@ -47,7 +47,7 @@ export async function sealedLedger(context: Context, state: Track): Promise<Ledg
  * Runs before a run's first write: verifies the ledger that was read, and annotates the Composition with the new
  * checksum.
  */
-export async function seal(context: Context, state: Track, prepared: Prepared): Promise<Recorded> {
+export async function seal(context: Context, state: Track, prepared: PreparedRun): Promise<Recorded> {
   const { id, ledger, revision } = prepared;
   // A ledger with no version was imported from the stack's predecessor by this very run.
   const isStored = ledger?.version !== undefined;
@@ -73,7 +73,7 @@ export async function seal(context: Context, state: Track, prepared: Prepared): 
 
 /** Deletes the ledger's Secrets, and leaves the objects that it lists. */
 export async function discardLedger(context: Context, { composition }: Track): Promise<void> {
-  const shelf = new Shelf(ledgerRequests(context), context.part.stackOf(composition));
+  const shelf = new SecretStore(ledgerRequests(context), context.part.stackOf(composition));
   await shelf.remove('head');
   await shelf.sweep([]);
 }
@@ -90,6 +90,6 @@ function checksumsOf({ part: filter }: Context, { composition, current }: Track)
 }
 
 function ledgerRequests({ runtime: { cluster, clock, signal } }: Context): Requests {
-  const site: Site = { cluster, clock, rules: [] };
+  const site: Clients = { cluster, clock, rules: [] };
   return new Requests(site, { signal });
 }

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { allStacks } from '../../model/stack.ts';
 import { hasAnnotationPrefix, type Deployer } from '../contract/deployer.ts';
-import { enlist, type Edit } from '../contract/edit.ts';
+import { addToAnnotation, type Edit } from '../contract/edit.ts';
 import type { HookSyntax, Numbering, RemedyInput } from '../contract/remedy.ts';
 import { HELM_HOOK } from '../helm/annotations.ts';
 import { HELM_HOOK_SYNTAX } from '../helm/helm.ts';
@@ -49,7 +49,7 @@ export const argocd: Deployer = {
   },
   validation: { annotations: ARGO_ANNOTATIONS, refusesBadAnnotations: false, refusesDuplicates: false },
   order: argocdOrder,
-  keep: (object) => enlist(object, ARGO_OPTIONS, 'Delete=false'),
+  keep: (object) => addToAnnotation(object, ARGO_OPTIONS, 'Delete=false'),
   avoidsPatch: (object, owner) =>
     syncOption('Force', object, owner) === 'true' || valueAt(owner?.body, 'spec', 'ignoreDifferences') !== undefined,
   recreateAnnotation: `${ARGO_OPTIONS}: Force=true,Replace=true`,
@@ -68,7 +68,7 @@ export const argocd: Deployer = {
 
 function skipDryRun({ code, needer, stackOf }: RemedyInput): Edit[] {
   if (code !== 'unknown-kind' || stackOf(needer).deployer !== 'argocd') return [];
-  return [enlist(needer, ARGO_OPTIONS, 'SkipDryRunOnMissingResource=true')];
+  return [addToAnnotation(needer, ARGO_OPTIONS, 'SkipDryRunOnMissingResource=true')];
 }
 
 /** An Application in a later wave waits for others, which may need it in a way that no manifest shows. */

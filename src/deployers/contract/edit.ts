@@ -30,7 +30,7 @@ export function annotate(object: KubeObject, key: string, value: string | number
 }
 
 /** Adds an entry to a comma-separated annotation. */
-export function enlist(object: KubeObject, key: string, entry: string): Edit {
+export function addToAnnotation(object: KubeObject, key: string, entry: string): Edit {
   const entries = annotationList(object, key);
   const edit = annotate(object, key, [...entries.filter((other) => other !== entry), entry].join(','));
   return entries.length > 0 ? { ...edit, says: `add ${entry} to ${key} on %`, sets: undefined } : edit;
@@ -78,17 +78,17 @@ export function edited(root: Stack, edits: readonly Edit[]): Stack {
 }
 
 /** Drops each edit that a later edit to the same field replaces. */
-export function standing(edits: readonly Edit[]): Edit[] {
+export function effectiveEdits(edits: readonly Edit[]): Edit[] {
   return [...new Map(edits.map((edit) => [`${edit.object.key} ${edit.field}`, edit])).values()];
 }
 
 const MOST_OBJECTS_NAMED = 12;
 
 /** Describes the edits, with one clause for each set of objects that gets the same ones. */
-export function inWords(edits: readonly Edit[]): string {
+export function describeEdits(edits: readonly Edit[]): string {
   const clauses = [
     ...groupBy(
-      standing(edits).filter(({ says }) => says),
+      effectiveEdits(edits).filter(({ says }) => says),
       ({ says }) => says!,
     ),
   ].map(([says, same]) => ({

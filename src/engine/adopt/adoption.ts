@@ -4,18 +4,18 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { migrated } from '../../kube/managed-fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
-import { bearsMark, ownershipMetadata } from '../../revision/ownership.ts';
+import { isOwnedByStack, ownershipMetadata } from '../../revision/ownership.ts';
 import type { Revision } from '../../revision/revision.ts';
-import type { Survey } from '../clients/live-objects.ts';
+import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { formerManagersOf } from './former-managers.ts';
-import { retire } from './helm-release.ts';
-import type { Predecessor } from './imported-release.ts';
-import { Ownership } from './ownership-checker.ts';
+import { deleteHelmRecords } from './helm-release.ts';
+import type { ImportedRelease } from './imported-release.ts';
+import { OwnershipChecker } from './ownership-checker.ts';
 
 /** The objects that a run adopts from an imported release before it does anything else. */
-export interface Inheritance {
-  readonly predecessor: Predecessor;
+export interface Adoption {
+  readonly predecessor: ImportedRelease;
   /** The objects that do not have the stack's ownership annotation yet, by key. */
   readonly objects: ReadonlyMap<string, KubeObject>;
 }
@@ -23,19 +23,19 @@ export interface Inheritance {
 /**
  * Picks the objects to adopt. `found` then shows them as owned, so that those that are no longer declared are pruned.
  */
-export async function inherit(
+export async function planAdoption(
   requests: Requests,
   id: StackId,
-  predecessor: Predecessor,
+  predecessor: ImportedRelease,
   { entries }: Revision,
-  found: Survey,
-): Promise<Inheritance> {
-  const ownership = new Ownership(requests, id, true, predecessor.release?.id);
+  found: LiveObjects,
+): Promise<Adoption> {
+  const ownership = new OwnershipChecker(requests, id, true, predecessor.release?.id);
   const keys = new Set(predecessor.entries.map(({ object }) => object.key));
   const objects = new Map<string, KubeObject>();
   const consider = async ({ object }: (typeof entries)[number]): Promise<void> => {
     const live = keys.has(object.key) ? found.get(object.key) : undefined;
-    if (!live || bearsMark(live, id) || (await ownership.objectionTo(object, live))) return;
+    if (!live || isOwnedByStack(live, id) || (await ownership.objectionTo(object, live))) return;
     objects.set(object.key, object);
     const metadata = { ...live.metadata, ...ownershipMetadata(id, live.metadata) };
     found.record(object, { ...live, metadata });
@@ -48,10 +48,10 @@ export async function inherit(
  * Annotates the objects as the stack's and takes over their fields, without changing a spec. Then it removes Helm's
  * record.
  */
-export async function takeOver(
+export async function adoptObjects(
   requests: Requests,
-  { id, found }: { readonly id: StackId; readonly found: Survey },
-  inheritance: Inheritance,
+  { id, found }: { readonly id: StackId; readonly found: LiveObjects },
+  inheritance: Adoption,
 ): Promise<void> {
   const annotate = async (object: KubeObject): Promise<void> => {
     const address = await requests.addressOf(object, 'any');
@@ -64,10 +64,10 @@ export async function takeOver(
       const metadata = { ...ownershipMetadata(id), resourceVersion, managedFields };
       return requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
     };
-    const live = await retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
+    const live = await retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
     found.record(object, live);
   };
   await Promise.all([...inheritance.objects.values()].map(annotate));
   const { release } = inheritance.predecessor;
-  if (release) await retire(requests, id, release);
+  if (release) await deleteHelmRecords(requests, id, release);
 }

@@ -3,7 +3,7 @@ import { retryOnConflict } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER, migrated, ownedPart, type Migration } from '../../kube/managed-fields.ts';
 import { fromJsonText, isRecord, recordAt, type JsonObject } from '../../model/json.ts';
-import type { Requests, Sending } from '../clients/requests.ts';
+import type { Requests, SendOptions } from '../clients/requests.ts';
 import { releaseNamedOn } from './helm-release.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -23,7 +23,7 @@ export function formerManagersOf(live: LiveObject): Set<string> {
 }
 
 /** Reconstructs the manifest of a live object from its last-applied annotation or its managedFields. */
-export function manifestBehind(live: LiveObject): JsonObject {
+export function reconstructManifest(live: LiveObject): JsonObject {
   const { apiVersion, kind, metadata } = live;
   const entries = metadata.managedFields?.filter(({ subresource }) => !subresource) ?? [];
   const deployers = formerManagersOf(live).add(MANAGER);
@@ -57,7 +57,7 @@ export async function migrateManagers(
   address: Address,
   known: LiveObject,
   migration: Migration,
-  sending?: Sending,
+  sending?: SendOptions,
 ): Promise<LiveObject> {
   const attempt = async (isRetry: boolean): Promise<LiveObject> => {
     const live = isRetry ? await requests.send(({ cluster }) => cluster.get(address), sending) : known;
@@ -68,5 +68,5 @@ export async function migrateManagers(
     const patch = { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } };
     return requests.send(({ cluster }) => cluster.patch(address, patch), sending);
   };
-  return retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
+  return retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
 }

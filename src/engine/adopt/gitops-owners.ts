@@ -21,7 +21,7 @@ interface Owner {
 }
 
 /** Finds the Argo CD or Flux object that would revert our writes. A label whose owner no longer exists is ignored. */
-export class Reconcilers {
+export class GitOpsOwners {
   readonly #requests: Requests;
   readonly #owners = new Map<string, Promise<LiveObject[] | undefined>>();
 

@@ -5,13 +5,13 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import type { Requests, Sending } from '../clients/requests.ts';
-import { HELM_COPY, SECRETS, Shelf } from '../ledger/secret-store.ts';
+import type { Requests, SendOptions } from '../clients/requests.ts';
+import { HELM_COPY, SECRETS, SecretStore } from '../ledger/secret-store.ts';
 
 /** Where Helm's storage drivers keep a release. */
 const STORES: readonly ResourceType[] = [SECRETS, { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' }];
 /** Helm's records are read with the credentials that deploy the objects. In the controller, those are the tenant's. */
-const AS_DEPLOYER: Sending = { about: {} };
+const AS_DEPLOYER: SendOptions = { about: {} };
 const LARGEST_UNPACKED = 200 * 2 ** 20;
 
 const ReleaseSchema = v.object({
@@ -68,7 +68,7 @@ export async function helmRecordsOf(requests: Requests, { name, namespace }: Sta
   return records.at(-1)?.status === 'uninstalled' ? [] : records;
 }
 
-export async function readHelmRelease(requests: Requests, id: StackId): Promise<HelmRelease | undefined> {
+export async function readStoredHelmRelease(requests: Requests, id: StackId): Promise<HelmRelease | undefined> {
   const records = await helmRecordsOf(requests, id);
   const last = records.at(-1);
   if (!last) return undefined;
@@ -89,8 +89,8 @@ export async function readHelmRelease(requests: Requests, id: StackId): Promise<
 /**
  * Deletes Helm's records of a release. A copy is kept beside the ledger, because nothing else has the chart's values.
  */
-export async function retire(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
-  await new Shelf(requests, id).putSlice(HELM_COPY, release.packed);
+export async function deleteHelmRecords(requests: Requests, id: StackId, release: HelmRelease): Promise<void> {
+  await new SecretStore(requests, id).putSlice(HELM_COPY, release.packed);
   // The newest record is deleted last, so that an interrupted run finds the same release again.
   for (const { type, metadata } of release.records) {
     const address = { type, namespace: release.id.namespace, name: metadata.name };

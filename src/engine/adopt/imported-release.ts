@@ -9,20 +9,20 @@ import type { StackId } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Entry } from '../../revision/entry.ts';
-import { bearsMark } from '../../revision/ownership.ts';
+import { isOwnedByStack } from '../../revision/ownership.ts';
 import type { Desired, Revision } from '../../revision/revision.ts';
 import { tally } from '../../revision/state.ts';
 import { clusterFor } from '../clients/clients.ts';
-import { survey } from '../clients/live-objects.ts';
+import { readLiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
-import { rescoper } from '../clients/resolve-scopes.ts';
+import { scopeResolver } from '../clients/resolve-scopes.ts';
 import { FORMAT, packManifests } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
-import { formerManagersOf, manifestBehind } from './former-managers.ts';
+import { formerManagersOf, reconstructManifest } from './former-managers.ts';
 import type { HelmRelease } from './helm-release.ts';
 
 /** What was deployed before the stack had a ledger. It becomes revision 1. */
-export interface Predecessor {
+export interface ImportedRelease {
   /** Where it came from, as the history shows it. */
   readonly source: string;
   readonly entries: readonly Entry[];
@@ -37,11 +37,11 @@ export interface ParsedRelease {
 }
 
 /** Imports a Helm release, with the chart's CRDs and any objects that a failed upgrade left behind. */
-export async function helmPredecessor(
+export async function importHelmRelease(
   requests: Requests,
   desired: Desired,
   { release, objects, ofFailedUpgrades }: ParsedRelease,
-): Promise<Predecessor> {
+): Promise<ImportedRelease> {
   const own = await withResolvedScopes(requests, objects);
   const known = new Set(own.map(({ key }) => key));
   const others = await withResolvedScopes(requests, [...ofFailedUpgrades, ...plainObjectsOf(requests, desired)]);
@@ -61,15 +61,15 @@ export async function helmPredecessor(
  * Imports objects that kubectl or another deployer applied, or that a forgotten stack left running. A Secret or a claim
  * may exist before an install, so this counts only if a workload exists or every object does.
  */
-export async function runningPredecessor(
+export async function importRunningObjects(
   requests: Requests,
   id: StackId,
   desired: Desired,
   adopts: boolean,
-): Promise<Predecessor | undefined> {
+): Promise<ImportedRelease | undefined> {
   const wanted = await withResolvedScopes(requests, plainObjectsOf(requests, desired));
-  const running = (await runningAmong(requests, wanted)).filter(({ live }) => adopts || bearsMark(live, id));
-  const deployed = running.filter(({ live }) => bearsMark(live, id) || formerManagersOf(live).size > 0);
+  const running = (await runningAmong(requests, wanted)).filter(({ live }) => adopts || isOwnedByStack(live, id));
+  const deployed = running.filter(({ live }) => isOwnedByStack(live, id) || formerManagersOf(live).size > 0);
   const isWhole = running.length === wanted.length && deployed.some((e) => !PRECIOUS_TYPES.includes(e.object.type));
   if (!isWhole && !deployed.some(({ object }) => makesPods(object.type))) return undefined;
   const entries = running.map((found) => ({ object: asDeployed(found) }));
@@ -77,7 +77,7 @@ export async function runningPredecessor(
 }
 
 /** Builds the ledger of an imported release in memory. The next run stores it together with its own revision. */
-export function importedLedger(id: StackId, { source, entries, wasInstalled }: Predecessor, now: number): Ledger {
+export function importedLedger(id: StackId, { source, entries, wasInstalled }: ImportedRelease, now: number): Ledger {
   const created = new Date(now).toISOString();
   // No input has this digest, so the run is always a revision of its own, with its upgrade hooks.
   const identity = { number: 1, digest: 'imported', operation: 'install' } as const;
@@ -100,7 +100,7 @@ interface Running {
   readonly live: LiveObject;
 }
 
-function plainObjectsOf({ site }: Requests, { entries }: Desired): KubeObject[] {
+function plainObjectsOf({ clients: site }: Requests, { entries }: Desired): KubeObject[] {
   return entries
     .filter(({ virtual, ensured }) => !virtual && !ensured)
     .map(({ object }) => object)
@@ -110,13 +110,13 @@ function plainObjectsOf({ site }: Requests, { entries }: Desired): KubeObject[] 
 /** Resolves the objects' scopes and drops duplicates, which Helm allows in a chart. */
 async function withResolvedScopes(requests: Requests, objects: readonly KubeObject[]): Promise<KubeObject[]> {
   const entries = objects.map((object) => ({ object }));
-  const rescoped = entries.map(await rescoper(requests, entries)).map(({ object }) => object);
+  const rescoped = entries.map(await scopeResolver(requests, entries)).map(({ object }) => object);
   const keys = new Set<string>();
   return rescoped.filter((object) => isHook(object) || keys.size < keys.add(object.key).size);
 }
 
 async function runningAmong(requests: Requests, objects: readonly KubeObject[]): Promise<Running[]> {
-  const found = await survey(requests, objects, () => true);
+  const found = await readLiveObjects(requests, objects, () => true);
   return objects.flatMap((object) => {
     const live = found.get(object.key);
     return live && !live.metadata.deletionTimestamp ? [{ object, live }] : [];
@@ -124,7 +124,7 @@ async function runningAmong(requests: Requests, objects: readonly KubeObject[]):
 }
 
 function asDeployed({ object, live }: Running): KubeObject {
-  const body = manifestBehind(live);
+  const body = reconstructManifest(live);
   const [labels, annotations] = ['labels', 'annotations'].map(
     (field) => recordAt(body, 'metadata', field) as StringMap,
   );

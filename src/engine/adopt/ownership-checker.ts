@@ -5,42 +5,42 @@ import { MANAGER } from '../../kube/managed-fields.ts';
 import { cached } from '../../model/collections.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
-import { bearsMark, markOf, stackMarkedOn } from '../../revision/ownership.ts';
+import { isOwnedByStack, owningStackIdOf, stackKeyOf } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 import { readLedger, UnreadableLedger } from '../ledger/read-ledger.ts';
-import { Reconcilers } from './gitops-owners.ts';
+import { GitOpsOwners } from './gitops-owners.ts';
 import { helmRecordsOf, releaseNamedOn } from './helm-release.ts';
 
 /**
  * Whether to adopt existing objects. `unmarked` adopts only those that Tideway wrote and that lost their annotation.
  */
-export type Adoption = boolean | 'unmarked';
+export type AdoptPolicy = boolean | 'unmarked';
 
 /** Decides whether a stack may write an object that is already there. */
-export class Ownership {
+export class OwnershipChecker {
   readonly #requests: Requests;
   readonly #id: StackId;
-  readonly #adopts: Adoption;
+  readonly #adopts: AdoptPolicy;
   readonly #release: StackId | undefined;
-  readonly #reconcilers: Reconcilers;
+  readonly #reconcilers: GitOpsOwners;
   readonly #releases = new Map<string, Promise<boolean | undefined>>();
   readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
 
   /** `release` is the Helm release that is being taken over. */
-  constructor(requests: Requests, id: StackId, adopts: Adoption, release?: StackId) {
+  constructor(requests: Requests, id: StackId, adopts: AdoptPolicy, release?: StackId) {
     this.#release = release;
     this.#requests = requests;
     this.#id = id;
     this.#adopts = adopts;
-    this.#reconcilers = new Reconcilers(requests);
+    this.#reconcilers = new GitOpsOwners(requests);
   }
 
   async objectionTo(object: KubeObject, live: LiveObject): Promise<string | undefined> {
-    if (bearsMark(live, this.#id)) return undefined;
-    const other = stackMarkedOn(live);
-    if (other && (await cached(this.#claims, markOf(other), () => this.#claimsOf(other)))(object)) {
+    if (isOwnedByStack(live, this.#id)) return undefined;
+    const other = owningStackIdOf(live);
+    if (other && (await cached(this.#claims, stackKeyOf(other), () => this.#claimsOf(other)))(object)) {
       const release = `\`tideway forget ${other.name} -n ${other.namespace}\``;
-      return `${fullNameOf(object)} belongs to stack ${markOf(other)}; take it out of that stack with tideway.dev/keep, or run ${release}`;
+      return `${fullNameOf(object)} belongs to stack ${stackKeyOf(other)}; take it out of that stack with tideway.dev/keep, or run ${release}`;
     }
     const claim = (await this.#reconcilers.claimOn(object, live)) ?? (await this.#helmClaimOn(live));
     if (claim) return `${fullNameOf(object)} ${claim}`;
@@ -57,24 +57,24 @@ export class Ownership {
   async #helmClaimOn(live: LiveObject): Promise<string | undefined> {
     const release = releaseNamedOn(live);
     if (!release) return undefined;
-    if (this.#release && markOf(release) === markOf(this.#release)) return undefined;
-    const isOwnName = markOf(release) === markOf(this.#id);
+    if (this.#release && stackKeyOf(release) === stackKeyOf(this.#release)) return undefined;
+    const isOwnName = stackKeyOf(release) === stackKeyOf(this.#id);
     if (isOwnName && this.#adopts !== true) {
       return `belongs to Helm release ${release.name}; ${this.#requests.advise({ code: 'adopt' })} to take the release over`;
     }
     if (!isOwnName && live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
-    const isInstalled = await cached(this.#releases, markOf(release), () =>
+    const isInstalled = await cached(this.#releases, stackKeyOf(release), () =>
       helmRecordsOf(this.#requests, release).then(
         (records) => records.length > 0,
         (error) => (hasStatus(error, 400, 403) ? undefined : Promise.reject(error as Error)),
       ),
     );
     if (isInstalled === undefined) {
-      return `belongs to Helm release ${markOf(release)}; taking that over needs the right to list and delete its Secrets`;
+      return `belongs to Helm release ${stackKeyOf(release)}; taking that over needs the right to list and delete its Secrets`;
     }
     if (!isInstalled || isOwnName) return undefined;
     return (
-      `belongs to Helm release ${markOf(release)}; take the release over with ` +
+      `belongs to Helm release ${stackKeyOf(release)}; take the release over with ` +
       `\`tideway apply ${release.name} -n ${release.namespace} --adopt\`, or take the object out of it with ${HELM_KEEP}=keep`
     );
   }

@@ -4,7 +4,7 @@ import type { Clock } from '../../model/clock.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 
 /** The clusters, the clock and the rules with which the engine works. */
-export interface Site {
+export interface Clients {
   /** The cluster that holds the ledger, the Lease and every object that names no destination. */
   readonly cluster: Cluster;
   /** Returns the cluster of a destination, if it can be reached. By default only `cluster` is used. */
@@ -16,6 +16,6 @@ export interface Site {
   readonly advise?: Advise;
 }
 
-export function clusterFor(site: Site, name: string | undefined): Cluster | undefined {
+export function clusterFor(site: Clients, name: string | undefined): Cluster | undefined {
   return site.destination?.(name) ?? (name === undefined ? site.cluster : undefined);
 }

@@ -12,7 +12,7 @@ const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', kind: 'CustomResour
  * Returns the CRD of a kind, even one that serves no version. It is `undefined` if there is none or listing is
  * forbidden.
  */
-export async function definitionOf(
+export async function findCrd(
   requests: Requests,
   about: Pick<Identity, 'cluster' | 'group' | 'kind'>,
 ): Promise<LiveObject | undefined> {
@@ -35,6 +35,6 @@ export async function definitionOf(
 
 /** Whether objects of a kind that is not served may still be stored, because its CRD is there. */
 export async function mayBeStored(requests: Requests, object: KubeObject): Promise<boolean> {
-  const crd = isCustom(object) ? await definitionOf(requests, object) : undefined;
+  const crd = isCustom(object) ? await findCrd(requests, object) : undefined;
   return crd !== undefined && conditionOf(crd, 'Established')?.isTrue === true;
 }

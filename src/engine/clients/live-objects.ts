@@ -3,7 +3,7 @@ import { isTransient } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Requests, Sending } from './requests.ts';
+import type { Requests, SendOptions } from './requests.ts';
 
 /** Above this many objects of one kind and namespace, one list is cheaper than a GET for each. */
 const MOST_SINGLE_READS = 32;
@@ -12,7 +12,7 @@ const MOST_SINGLE_READS = 32;
  * What a run knows of the cluster's objects, by key. It is read before the run, and follows the run's writes and
  * watches. An object that is ready once it exists may be held as its metadata alone.
  */
-export class Survey {
+export class LiveObjects {
   readonly #byKey = new Map<string, LiveObject | undefined>();
 
   /** Returns `undefined` both for an object that is absent and for one that is unknown. `has` tells them apart. */
@@ -31,11 +31,11 @@ export class Survey {
   }
 
   /** Returns the object as it is known, and reads it only if it is unknown. */
-  async lookUp(requests: Requests, object: KubeObject, sending?: Sending): Promise<LiveObject | undefined> {
+  async lookUp(requests: Requests, object: KubeObject, sending?: SendOptions): Promise<LiveObject | undefined> {
     return this.has(object.key) ? this.get(object.key) : this.refresh(requests, object, sending);
   }
 
-  async refresh(requests: Requests, object: KubeObject, sending?: Sending): Promise<LiveObject | undefined> {
+  async refresh(requests: Requests, object: KubeObject, sending?: SendOptions): Promise<LiveObject | undefined> {
     const live = await requests.get(object, sending);
     this.record(object, live);
     return live;
@@ -52,12 +52,12 @@ export class Survey {
   }
 }
 
-export async function survey(
+export async function readLiveObjects(
   requests: Requests,
   objects: readonly KubeObject[],
   needsBody: (object: KubeObject) => boolean,
-): Promise<Survey> {
-  const found = new Survey();
+): Promise<LiveObjects> {
+  const found = new LiveObjects();
   const groups = groupBy(objects, ({ cluster, type, version, namespace }) =>
     [cluster, type, version, namespace].join(),
   );

@@ -5,13 +5,13 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { adviseFlags, type Advise } from '../../model/advice.ts';
 import { sleep } from '../../model/clock.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { clusterFor, type Site } from './clients.ts';
+import { clusterFor, type Clients } from './clients.ts';
 
 const IN_FLIGHT = 32;
 /** These take about three seconds, which outlasts a hiccup and still reports an unreachable cluster quickly. */
 export const BRIEF_ATTEMPTS = 7;
 
-export interface Sending {
+export interface SendOptions {
   /** The object whose cluster receives the request. The default is the ledger's cluster. */
   readonly about?: Pick<KubeObject, 'cluster'>;
   readonly isWorthRetrying?: (error: unknown) => boolean;
@@ -20,7 +20,7 @@ export interface Sending {
   readonly brief?: boolean;
 }
 
-export interface Terms {
+export interface RetryPolicy {
   readonly signal?: AbortSignal;
   /** Retries until the signal aborts, instead of `BRIEF_ATTEMPTS` times. */
   readonly patient?: boolean;
@@ -30,28 +30,28 @@ export interface Terms {
 
 /** Sends all of the engine's requests, with bounded concurrency and retries of transient failures. */
 export class Requests {
-  readonly site: Site;
+  readonly clients: Clients;
   readonly advise: Advise;
-  readonly #options: Terms;
+  readonly #options: RetryPolicy;
   readonly #limit = pLimit(IN_FLIGHT);
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #types = new Map<string, Promise<ResourceType | undefined>>();
 
-  constructor(site: Site, options: Terms = {}) {
-    this.site = site;
+  constructor(site: Clients, options: RetryPolicy = {}) {
+    this.clients = site;
     this.advise = site.advise ?? adviseFlags;
     this.#options = options;
   }
 
   clusterOf({ cluster: name }: Pick<KubeObject, 'cluster'>): Cluster {
-    const cluster = clusterFor(this.site, name);
+    const cluster = clusterFor(this.clients, name);
     if (!cluster) throw new Error(`No context is mapped to the destination ${name}.`);
     return cluster;
   }
 
-  send<T>(request: (to: { cluster: Cluster }) => Promise<T>, sending: Sending = {}): Promise<T> {
+  send<T>(request: (to: { cluster: Cluster }) => Promise<T>, sending: SendOptions = {}): Promise<T> {
     const { signal, patient, check } = this.#options;
-    const cluster = sending.about ? this.clusterOf(sending.about) : this.site.cluster;
+    const cluster = sending.about ? this.clusterOf(sending.about) : this.clients.cluster;
     const attempt = (): Promise<T> => {
       signal?.throwIfAborted();
       check?.();
@@ -62,7 +62,7 @@ export class Requests {
       return answer;
     };
     return retrying(() => this.#limit(attempt), {
-      clock: this.site.clock,
+      clock: this.clients.clock,
       signal,
       attempts: patient && !sending.brief ? Infinity : BRIEF_ATTEMPTS,
       isWorthRetrying: sending.isWorthRetrying ?? isTransient,
@@ -75,18 +75,18 @@ export class Requests {
     if (this.#inFlight.size === 0) return;
     const done = new AbortController();
     void Promise.allSettled(this.#inFlight).then(() => done.abort());
-    await sleep(this.site.clock, atMost, done.signal);
+    await sleep(this.clients.clock, atMost, done.signal);
   }
 
   /** Returns the object's address in its own API version. With `any`, it falls back to another served version. */
-  async addressOf(object: KubeObject, version: 'own' | 'any', sending?: Sending): Promise<Address | undefined> {
+  async addressOf(object: KubeObject, version: 'own' | 'any', sending?: SendOptions): Promise<Address | undefined> {
     const type =
       (await this.#resolve(object, object.version, sending)) ??
       (version === 'any' ? await this.#resolve(object, undefined, sending) : undefined);
     return type && { type, namespace: type.namespaced ? object.home : '', name: object.name };
   }
 
-  async get(object: KubeObject, sending?: Sending): Promise<LiveObject | undefined> {
+  async get(object: KubeObject, sending?: SendOptions): Promise<LiveObject | undefined> {
     const address = await this.addressOf(object, 'any', sending);
     return address && this.send(({ cluster }) => cluster.get(address), { ...sending, about: object });
   }
@@ -98,7 +98,7 @@ export class Requests {
   }
 
   /** Objects of one kind share one discovery request. A miss is not cached, because the CRD may still be installed. */
-  #resolve(about: KubeObject, version: string | undefined, sending?: Sending): Promise<ResourceType | undefined> {
+  #resolve(about: KubeObject, version: string | undefined, sending?: SendOptions): Promise<ResourceType | undefined> {
     const key = `${about.cluster}|${about.type}|${version}`;
     let found = this.#types.get(key);
     if (!found) {

@@ -11,7 +11,7 @@ import type { Requests } from './requests.ts';
  * Returns a function that corrects an entry's key once the scope of its custom kind is known. An object must have the
  * same key in every revision, or it would be pruned as its own predecessor.
  */
-export async function rescoper(requests: Requests, entries: readonly Entry[]): Promise<(entry: Entry) => Entry> {
+export async function scopeResolver(requests: Requests, entries: readonly Entry[]): Promise<(entry: Entry) => Entry> {
   const objects = entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
   const declared = scopesOf(objects);
   const recorded = recordedScopes(objects);

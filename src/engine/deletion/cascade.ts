@@ -10,10 +10,10 @@ import { textAt, type JsonObject } from '../../model/json.ts';
 import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
-import { bearsMark, labelOf } from '../../revision/ownership.ts';
+import { isOwnedByStack, stackLabelOf } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 import { LEDGER_LABEL } from '../ledger/secret-store.ts';
-import type { Inventory, Listing, Listings } from './listings.ts';
+import type { Inventory, Listings, MetadataListing } from './listings.ts';
 
 const CLAIM = 'PersistentVolumeClaim';
 /** Objects of these kinds hold no data of their own, so deleting them with a Namespace loses nothing. */
@@ -134,7 +134,7 @@ export class CascadeSearch {
    */
   async #addContents(all: readonly LiveObject[]): Promise<void> {
     const isLedger = ({ metadata }: LiveObject): boolean =>
-      metadata.labels?.[LEDGER_LABEL] === labelOf(this.#context.id);
+      metadata.labels?.[LEDGER_LABEL] === stackLabelOf(this.#context.id);
     const contents = all.filter((live) => !isLedger(live));
     const areOurs = await Promise.all(contents.map((live) => this.#isOurs(live, new Set())));
     await Promise.all(contents.map((live, index) => this.#add(live, !areOurs[index])));
@@ -191,7 +191,7 @@ export class CascadeSearch {
       namespace,
       name,
     });
-    if (deletionTimestamp || (bearsMark(live, id) && keys.has(key))) return true;
+    if (deletionTimestamp || (isOwnedByStack(live, id) && keys.has(key))) return true;
     if (EPHEMERAL_KINDS.includes(live.kind) || IN_EVERY_NAMESPACE.has(`${live.kind}/${name}`)) return true;
     if (visited.has(uid) || ownerReferences.length === 0) return false;
     for (const reference of ownerReferences) {
@@ -223,7 +223,7 @@ export class CascadeSearch {
     });
   }
 
-  async #list(namespace: string | undefined, type: ResourceType): Promise<Listing> {
+  async #list(namespace: string | undefined, type: ResourceType): Promise<MetadataListing> {
     const listing = await this.#context.listings.ofType(this.#requests, { cluster: this.#cluster, namespace }, type);
     if (listing.failure) this.#note(type.kind, listing.failure, true);
     return listing;

@@ -15,7 +15,7 @@ import {
   type DeletionPermissions,
 } from '../../revision/deletion-policy.ts';
 import { ownerOf, type Entry } from '../../revision/entry.ts';
-import type { Survey } from '../clients/live-objects.ts';
+import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { CascadeSearch, type CascadeContext } from './cascade.ts';
 import { Listings } from './listings.ts';
@@ -33,7 +33,7 @@ export interface CheckerInput {
   readonly entries: readonly Entry[];
   readonly isTeardown: boolean;
   /** The run keeps this up to date. */
-  readonly found: Survey;
+  readonly found: LiveObjects;
   /** The objects that are due for deletion but are kept, with the reasons. */
   readonly kept: ReadonlyMap<KubeObject, string>;
   readonly permissions: DeletionPermissions;

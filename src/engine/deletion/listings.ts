@@ -6,7 +6,7 @@ import { pushTo } from '../../model/collections.ts';
 import { valueAt } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 import type { Unlisted } from '../../revision/deletion-policy.ts';
-import { definitionOf } from '../clients/find-crd.ts';
+import { findCrd } from '../clients/find-crd.ts';
 import type { Requests } from '../clients/requests.ts';
 
 /**
@@ -19,13 +19,13 @@ export const HIGH_VOLUME_KINDS = ['Pod', 'ReplicaSet', 'ControllerRevision', 'En
 const API_SERVICES = { group: 'apiregistration.k8s.io', version: 'v1', kind: 'APIService' };
 
 /** One namespace of a cluster, or all of the cluster. */
-export interface Scope {
+export interface ListScope {
   readonly cluster?: string;
   readonly namespace?: string;
 }
 
 /** The metadata of the objects of one type in a scope. */
-export interface Listing {
+export interface MetadataListing {
   readonly type: ResourceType;
   readonly byUid: ReadonlyMap<string, LiveObject>;
   readonly byOwner: ReadonlyMap<string, readonly LiveObject[]>;
@@ -34,7 +34,7 @@ export interface Listing {
 }
 
 export interface Inventory {
-  readonly listings: readonly Listing[];
+  readonly listings: readonly MetadataListing[];
   /** The group versions whose discovery failed. */
   readonly undiscovered: readonly { readonly name: string; readonly isAggregated: boolean }[];
 }
@@ -49,7 +49,7 @@ export class Listings {
   readonly #cache = new Map<string, Cached<unknown>>();
 
   /** Lists every deletable kind in a scope. With `isFresh`, no earlier listing is reused. */
-  inventory(requests: Requests, scope: Scope, isFresh: boolean): Promise<Inventory> {
+  inventory(requests: Requests, scope: ListScope, isFresh: boolean): Promise<Inventory> {
     const age = isFresh ? -Infinity : LONGEST_REUSE;
     return this.#reusing(requests, `${scope.cluster}|${scope.namespace}`, age, async () => {
       const { types, undiscovered } = await this.#reusing(requests, `${scope.cluster}`, age, () =>
@@ -63,7 +63,7 @@ export class Listings {
   }
 
   /** Lists one type as it is now. */
-  ofType(requests: Requests, scope: Scope, type: ResourceType): Promise<Listing> {
+  ofType(requests: Requests, scope: ListScope, type: ResourceType): Promise<MetadataListing> {
     const key = `${scope.cluster}|${scope.namespace}|${typeOf(type)}`;
     return this.#reusing(requests, key, -1, () => listMetadata(requests, scope, type));
   }
@@ -74,7 +74,7 @@ export class Listings {
   }
 
   /** Reuses a response that is at most `age` old. A request in flight is shared unless `age` is `-Infinity`. */
-  #reusing<T>({ site: { clock } }: Requests, key: string, age: number, read: () => Promise<T>): Promise<T> {
+  #reusing<T>({ clients: { clock } }: Requests, key: string, age: number, read: () => Promise<T>): Promise<T> {
     const known = this.#cache.get(key) as Cached<T> | undefined;
     if (known && known.answeredAt + age >= clock.now()) return known.value;
     const entry: Cached<T> = { value: read(), answeredAt: Number.MAX_VALUE };
@@ -89,7 +89,7 @@ export class Listings {
 
 export async function discoverDeletable(
   requests: Requests,
-  about: Scope,
+  about: ListScope,
 ): Promise<{ types: ResourceType[]; undiscovered: Inventory['undiscovered'] }> {
   const { types, unavailable } = await requests.send(({ cluster }) => cluster.discover(), { about });
   const undiscovered = await Promise.all(
@@ -101,7 +101,7 @@ export async function discoverDeletable(
 }
 
 /** Assumes an aggregated API if APIServices may not be read, since those are the APIs that stay down for long. */
-async function isAggregated(requests: Requests, about: Scope, groupVersion: string): Promise<boolean> {
+async function isAggregated(requests: Requests, about: ListScope, groupVersion: string): Promise<boolean> {
   const { group, version } = splitApiVersion(groupVersion);
   const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> => {
     const type = await cluster.resolve(API_SERVICES);
@@ -115,7 +115,7 @@ async function isAggregated(requests: Requests, about: Scope, groupVersion: stri
   }
 }
 
-export async function listMetadata(requests: Requests, scope: Scope, type: ResourceType): Promise<Listing> {
+export async function listMetadata(requests: Requests, scope: ListScope, type: ResourceType): Promise<MetadataListing> {
   const [byUid, byOwner] = [new Map<string, LiveObject>(), new Map<string, LiveObject[]>()];
   try {
     const collection = { type, namespace: scope.namespace, metadataOnly: true };
@@ -135,8 +135,12 @@ export async function listMetadata(requests: Requests, scope: Scope, type: Resou
   }
 }
 
-async function listAfterNotFound(requests: Requests, scope: Scope, empty: Listing): Promise<Listing> {
-  const crd = await definitionOf(requests, { ...empty.type, cluster: scope.cluster });
+async function listAfterNotFound(
+  requests: Requests,
+  scope: ListScope,
+  empty: MetadataListing,
+): Promise<MetadataListing> {
+  const crd = await findCrd(requests, { ...empty.type, cluster: scope.cluster });
   if (!crd) return empty;
   const versions = servedVersionsOf(crd);
   if (versions.includes(empty.type.version)) return { ...empty, failure: 'unavailable' };

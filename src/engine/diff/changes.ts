@@ -1,35 +1,39 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stands, type Life } from '../../graph/lifecycle.ts';
-import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
+import { affectedObjectOf, deletesTarget, isPatch } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { bearsMark } from '../../revision/ownership.ts';
+import { isOwnedByStack } from '../../revision/ownership.ts';
 import { runOf } from '../../revision/task-runs.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
 import { decideWrite, isUpToDate } from '../../revision/write-decision.ts';
 import type { Requests } from '../clients/requests.ts';
-import { deletionsOf, isAdopted, unappliedValuesOf, type Prepared } from '../prepare/prepared-run.ts';
-import { addresseeOf, bodyOf, comparable } from '../write/request-body.ts';
-import { leftUnwritten } from '../write/unapplied-fields.ts';
-import { DryRun, type PreviewOptions, type Trial } from './dry-run.ts';
+import { deletionsOf, isAdopted, unappliedValuesOf, type PreparedRun } from '../prepare/prepared-run.ts';
+import { comparable, owningStackOf, requestBodyOf } from '../write/request-body.ts';
+import { unappliedWhenSkipped } from '../write/unapplied-fields.ts';
+import { DryRun, type DryRunResult, type PreviewOptions } from './dry-run.ts';
 
 export type Action = 'create' | 'update' | 'adopt' | 'recreate' | 'patch' | 'run' | 'delete';
 
 /** What a run would do to one object. The contents are not masked. */
-export interface Change extends Pick<Trial, 'rejection' | 'doubt' | 'cascade'> {
+export interface PlannedChange extends Pick<DryRunResult, 'rejection' | 'doubt' | 'cascade'> {
   readonly action: Action;
   readonly life: Life;
   readonly before?: JsonObject;
   readonly after?: JsonObject;
 }
 
-export interface Changes {
-  readonly changes: readonly Change[];
+export interface PlannedChanges {
+  readonly changes: readonly PlannedChange[];
   readonly unapplied: readonly UnappliedValue[];
 }
 
 /** Computes the changes of a run. Only objects that differ from the ledger get a dry run. */
-export async function changesOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Changes> {
+export async function changesOf(
+  requests: Requests,
+  prepared: PreparedRun,
+  options: PreviewOptions,
+): Promise<PlannedChanges> {
   const { id, revision, states, found, layout, deletions } = prepared;
   const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
   const steps = layout.plan.lives.map((life) => ({ life, step: stepFor(prepared, life, places.get(life.object)!) }));
@@ -37,13 +41,13 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
   const due = livesTo('write', 'replace');
   const dryRun = new DryRun(requests, prepared, due, options);
-  const stack = addresseeOf(id);
+  const stack = owningStackOf(id);
   const unapplied = new Map<KubeObject, readonly UnappliedField[] | undefined>();
   const patchCascades = new Map([...deletions.checked].map(([{ key }, { cascade }]) => [key, cascade.objects]));
 
-  const changeOf = async (life: Life, isReplaced: boolean): Promise<Change | undefined> => {
+  const changeOf = async (life: Life, isReplaced: boolean): Promise<PlannedChange | undefined> => {
     const { object, hook } = life;
-    if (isPatch(object)) return { action: 'patch', life, cascade: patchCascades.get(subjectOf(object).key) };
+    if (isPatch(object)) return { action: 'patch', life, cascade: patchCascades.get(affectedObjectOf(object).key) };
     const seen = found.get(object.key);
     const live = seen && (await requests.whole(object, seen));
     const trial = live && isReplaced ? await dryRun.ofReplacement(life, live) : await dryRun.of(life, live);
@@ -54,13 +58,14 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
       const isCleanedUp = live && !recreates && !rejection && life.removal;
       return { action: 'run', ...details, ...(isCleanedUp && (await dryRun.ofCleanUp(life, live))) };
     }
-    if (!live) return { action: 'create', ...details, after: comparable(bodyOf(object, object.namespace, stack)) };
+    if (!live)
+      return { action: 'create', ...details, after: comparable(requestBodyOf(object, object.namespace, stack)) };
     const [before, after] = [comparable(live), comparable(result ?? live)];
     const isTaken = isAdopted(prepared, object, live);
     if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
     return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...details, before, after };
   };
-  const cleanUpOf = async (life: Life): Promise<Change | undefined> => {
+  const cleanUpOf = async (life: Life): Promise<PlannedChange | undefined> => {
     const { cascade, rejection } = await dryRun.ofCleanUp(life, found.get(life.object.key)!);
     return cascade && { action: 'delete', life, cascade, rejection };
   };
@@ -72,13 +77,17 @@ export async function changesOf(requests: Requests, prepared: Prepared, options:
     ),
     Promise.all(livesTo('clean-up').map(cleanUpOf)),
     ...livesTo('leave').map(async ({ object }) =>
-      unapplied.set(object, await leftUnwritten(requests, object, found.get(object.key))),
+      unapplied.set(object, await unappliedWhenSkipped(requests, object, found.get(object.key))),
     ),
   ]);
   const deleted = new Set(deletionsOf(prepared));
   const removals = layout.plan.lives
     .filter((life) => stands(life) && deleted.has(life.object))
-    .map((life): Change => ({ action: 'delete', life, cascade: deletions.checked.get(life.object)?.cascade.objects }));
+    .map((life): PlannedChange => ({
+      action: 'delete',
+      life,
+      cascade: deletions.checked.get(life.object)?.cascade.objects,
+    }));
   return {
     changes: [...writes, ...cleanUps, ...removals].filter((change) => change !== undefined),
     unapplied: unappliedValuesOf(prepared, (object, index) =>
@@ -96,11 +105,11 @@ type WriteStep =
   /** The hook has run, and the run was stopped before it could delete the hook. */
   | 'clean-up';
 
-function stepFor({ id, revision, states, found }: Prepared, life: Life, place: number): WriteStep {
+function stepFor({ id, revision, states, found }: PreparedRun, life: Life, place: number): WriteStep {
   const { object } = life;
   const [entry, state] = [revision.entries[place]!, states[place]!];
   if (stands(life) || entry.virtual) return 'none';
-  const live = found.get(subjectOf(object).key);
+  const live = found.get(affectedObjectOf(object).key);
   const run = runOf(life, revision.number, place);
   const candidate = { id, revision, entry, life, declared: object, state, run, live };
   const action = decideWrite(candidate);
@@ -114,7 +123,7 @@ function stepFor({ id, revision, states, found }: Prepared, life: Life, place: n
     case 'skip':
       return 'leave';
     case 'hook-done':
-      return live && life.removal && bearsMark(live, id) ? 'clean-up' : 'none';
+      return live && life.removal && isOwnedByStack(live, id) ? 'clean-up' : 'none';
     case 'job-done':
       return 'none';
     case 'rerun':

@@ -15,25 +15,25 @@ import { reach, type Progress } from '../../prove/progress.ts';
 import { mayBecomeKnown, type Dependent } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
-import { formerManagersOf, manifestBehind } from '../adopt/former-managers.ts';
+import { formerManagersOf, reconstructManifest } from '../adopt/former-managers.ts';
 import type { Requests } from '../clients/requests.ts';
 import { withoutDropped } from '../execute/dropped-fields.ts';
-import { declaredOf } from '../prepare/eno-overrides.ts';
-import { isAdopted, type Prepared } from '../prepare/prepared-run.ts';
+import { withOverrides } from '../prepare/eno-overrides.ts';
+import { isAdopted, type PreparedRun } from '../prepare/prepared-run.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
-import { Failure } from '../walk/run-events.ts';
+import { ObjectFailure } from '../walk/run-events.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
-import { deferring } from '../write/ignore-differences.ts';
+import { withIgnoredDifferences } from '../write/ignore-differences.ts';
 import { causeOf, objectionToRecreating, refuseUnlessApproved } from '../write/recreation.ts';
-import { addresseeOf, bodyOf, comparable, type Addressee } from '../write/request-body.ts';
-import { isImmutableChange, isOvertaken, sendBody } from '../write/server-side-apply.ts';
+import { comparable, owningStackOf, requestBodyOf, type OwningStack } from '../write/request-body.ts';
+import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
 import { unappliedFields } from '../write/unapplied-fields.ts';
 import { validateSuccessor } from '../write/validate-successor.ts';
 import { estimateApply } from './estimate-apply.ts';
 
 const DENIAL = /denied (the )?request/;
 
-export interface Trial {
+export interface DryRunResult {
   /** The object as it would be. */
   readonly result?: JsonObject;
   readonly recreates?: boolean;
@@ -49,9 +49,9 @@ export interface Trial {
 /** Asks the server how it would answer a run's writes, given the cluster as it is before the first of them. */
 export class DryRun {
   readonly #requests: Requests;
-  readonly #prepared: Prepared;
+  readonly #prepared: PreparedRun;
   readonly #options: PreviewOptions;
-  readonly #stack: Addressee;
+  readonly #stack: OwningStack;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
   readonly #patchOf: (object: KubeObject) => KubeObject | undefined;
   readonly #entries: ReadonlyMap<KubeObject, Entry>;
@@ -61,14 +61,14 @@ export class DryRun {
   readonly #due: readonly Life[];
   #beforeAnyChange: Progress | undefined;
 
-  constructor(requests: Requests, prepared: Prepared, due: readonly Life[], options: PreviewOptions) {
+  constructor(requests: Requests, prepared: PreparedRun, due: readonly Life[], options: PreviewOptions) {
     const { id, revision, ledger } = prepared;
     const definitions = due.map(({ object }) => object).filter(({ type }) => type === CRD);
     this.#requests = requests;
     this.#prepared = prepared;
     this.#options = options;
     this.#due = due;
-    this.#stack = addresseeOf(id);
+    this.#stack = owningStackOf(id);
     const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
     this.#isAutoscaled = autoscaledAmong(declared);
     this.#patchOf = patchFinder(declared);
@@ -77,25 +77,31 @@ export class DryRun {
     this.#definitions = new Map(definitions.map((object) => [typeDefinedBy(object), object]));
   }
 
-  async of(life: Life, live: LiveObject | undefined): Promise<Trial> {
+  async of(life: Life, live: LiveObject | undefined): Promise<DryRunResult> {
     const { object } = life;
-    const declared = declaredOf(object, live, this.#prepared.revision.composition);
-    const manifest = bodyOf(declared, object.namespace, this.#stack);
-    const body = await deferring(this.#requests, this.#prepared, this.#entries.get(object)!, manifest, live);
+    const declared = withOverrides(object, live, this.#prepared.revision.composition);
+    const manifest = requestBodyOf(declared, object.namespace, this.#stack);
+    const body = await withIgnoredDifferences(
+      this.#requests,
+      this.#prepared,
+      this.#entries.get(object)!,
+      manifest,
+      live,
+    );
     const isTaken = live !== undefined && isAdopted(this.#prepared, object, live);
     const managers = isTaken ? formerManagersOf(live) : new Set<string>();
     const former = this.#previousManifests.get(object.key);
     const formerBody = former
-      ? bodyOf(former, object.namespace, this.#stack)
+      ? requestBodyOf(former, object.namespace, this.#stack)
       : managers.size > 0
-        ? manifestBehind(live!)
+        ? reconstructManifest(live!)
         : {};
     // A dry run cannot migrate field managers, so the fields that only the former deployer owns are removed here.
     const afterMigration = (state: LiveObject): JsonObject => {
       const managedFields = state.metadata.managedFields?.filter(({ manager }) => !managers.has(manager));
       return withoutDropped({ ...state, metadata: { ...state.metadata, managedFields } }, formerBody, body, false);
     };
-    const guess = (): Trial => ({ result: estimateApply(live, formerBody, body) as JsonObject });
+    const guess = (): DryRunResult => ({ result: estimateApply(live, formerBody, body) as JsonObject });
     if (live?.metadata.deletionTimestamp) return { ...guess(), recreates: true };
     if (this.#options.skipDryRun) return guess();
     if (live && isOn(declared, REPLACE)) {
@@ -111,7 +117,7 @@ export class DryRun {
       if (!address) return { ...guess(), doubt: 'its kind is not served yet' };
       const force = this.#options.forceConflicts || isTaken;
       const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object), dryRun: true };
-      const sent = await sendBody(this.#requests, dispatch);
+      const sent = await serverSideApply(this.#requests, dispatch);
       const result = managers.size > 0 ? afterMigration(sent.live) : sent.live;
       const scaling = live && (await this.#scaling(object, live, result));
       return { result, unapplied: unappliedFields(manifest, body, sent), ...scaling };
@@ -130,13 +136,13 @@ export class DryRun {
    * Tries deleting `live` and creating the object again. `refusal` is the server's refusal to update it, if there was
    * one.
    */
-  async ofReplacement(life: Life, live: LiveObject, refusal?: unknown): Promise<Trial> {
+  async ofReplacement(life: Life, live: LiveObject, refusal?: unknown): Promise<DryRunResult> {
     const { object } = life;
     const rejection = refusal ? objectionToRecreating(life, live, this.#prepared, refusal) : undefined;
     if (rejection) return { rejection };
     const address = await this.#requests.addressOf(object, 'own');
-    const declared = declaredOf(object, live, this.#prepared.revision.composition);
-    const replacement = { life, live, refusal, body: bodyOf(declared, object.namespace, this.#stack) };
+    const declared = withOverrides(object, live, this.#prepared.revision.composition);
+    const replacement = { life, live, refusal, body: requestBodyOf(declared, object.namespace, this.#stack) };
     const checked = await this.#prepared.deletions.checker.check(this.#requests, object, causeOf(life), live);
     const trial = { recreates: true, cascade: checked.cascade.objects };
     if (mayBecomeKnown(checked.decision)) return { ...trial, doubt: checked.objection };
@@ -152,7 +158,7 @@ export class DryRun {
   }
 
   /** Tries deleting an existing hook after it has run. The result has no cascade if the hook is kept. */
-  async ofCleanUp({ object }: Life, live: LiveObject): Promise<Trial> {
+  async ofCleanUp({ object }: Life, live: LiveObject): Promise<DryRunResult> {
     const { decision, cascade, objection } = await this.#prepared.deletions.checker.check(
       this.#requests,
       object,
@@ -166,7 +172,7 @@ export class DryRun {
     };
   }
 
-  async #scaling(object: KubeObject, live: LiveObject, after: JsonObject): Promise<Trial> {
+  async #scaling(object: KubeObject, live: LiveObject, after: JsonObject): Promise<DryRunResult> {
     const { cascade, objection } = await this.#prepared.deletions.checker.checkUpdate(
       this.#requests,
       object,
@@ -182,8 +188,8 @@ export class DryRun {
     return progress.isDue(applied) || progress.has(applied);
   }
 
-  #classify(error: unknown, life: Life): Trial {
-    if (error instanceof Failure) return { rejection: sentenceMaskerFor(this.#prepared)(error.message) };
+  #classify(error: unknown, life: Life): DryRunResult {
+    if (error instanceof ObjectFailure) return { rejection: sentenceMaskerFor(this.#prepared)(error.message) };
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
     const { object } = life;
     const message = maskedMessageOf(this.#prepared, error, object);
@@ -197,7 +203,7 @@ export class DryRun {
 
 /** Whether the run would get the same error. It may itself fix a missing Namespace or account, a quota or a webhook. */
 function isFinal(error: ApiError): boolean {
-  if (/does not support dry run/.test(error.message) || isOvertaken(error)) return false;
+  if (/does not support dry run/.test(error.message) || isStaleWrite(error)) return false;
   if (
     DENIAL.test(error.message) ||
     /failed to create typed patch object|cannot (patch|create) resource/.test(error.message)

@@ -1,13 +1,13 @@
 import type { EventId, Phase } from '../../model/graph.ts';
 import { Progress } from '../../prove/progress.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
-import type { Site } from '../clients/clients.ts';
+import type { Clients } from '../clients/clients.ts';
 import { Requests } from '../clients/requests.ts';
-import { readLedger, refuseOthers } from '../ledger/read-ledger.ts';
+import { readLedger, requireManager } from '../ledger/read-ledger.ts';
 import { prepareApply, type ApplyRequest } from '../prepare/prepare-apply.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
-import type { Layout } from '../prepare/run-graph.ts';
-import { changesOf, type Change } from './changes.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
+import type { RunGraph } from '../prepare/run-graph.ts';
+import { changesOf, type PlannedChange } from './changes.ts';
 import type { PreviewOptions } from './dry-run.ts';
 
 /** A first install without hooks can damage nothing, so it gets a dry run only up to this many objects. */
@@ -15,19 +15,19 @@ const MOST_DRY_RUNS_IN_FIRST_INSTALL = 200;
 
 /** What a run would do, and in what order. */
 export interface Preview {
-  readonly prepared: Prepared;
+  readonly prepared: PreparedRun;
   /** Each change waits for something in the step before its own. */
-  readonly steps: readonly (readonly Change[])[];
+  readonly steps: readonly (readonly PlannedChange[])[];
   readonly unapplied: readonly UnappliedValue[];
 }
 
 /** Changes that the server is sure to refuse. */
 export class Rejected extends Error {
-  readonly changes: readonly Change[];
-  readonly layout: Layout;
+  readonly changes: readonly PlannedChange[];
+  readonly layout: RunGraph;
   readonly phase: Phase;
 
-  constructor({ layout }: Prepared, changes: readonly Change[]) {
+  constructor({ layout }: PreparedRun, changes: readonly PlannedChange[]) {
     super('The server would refuse this change, so nothing was changed.');
     this.changes = changes;
     this.layout = layout;
@@ -36,27 +36,27 @@ export class Rejected extends Error {
 }
 
 /** Returns everything that `applyStack` would do, and writes nothing. */
-export async function planStack(site: Site, request: ApplyRequest, options: PreviewOptions): Promise<Preview> {
+export async function planStack(site: Clients, request: ApplyRequest, options: PreviewOptions): Promise<Preview> {
   const requests = new Requests(site);
   const ledger = await readLedger(requests, request.id);
-  refuseOthers(request.id, ledger?.head, 'cli');
+  requireManager(request.id, ledger?.head, 'cli');
   return previewOf(requests, await prepareApply(requests, request, ledger), options);
 }
 
-export async function previewOf(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<Preview> {
+export async function previewOf(requests: Requests, prepared: PreparedRun, options: PreviewOptions): Promise<Preview> {
   const { changes, unapplied } = await changesOf(requests, prepared, options);
   return { prepared, steps: inSteps(prepared, changes), unapplied };
 }
 
 /** Throws if the server would refuse one of the run's writes. */
-export async function tryOnServer(requests: Requests, prepared: Prepared, options: PreviewOptions): Promise<void> {
+export async function tryOnServer(requests: Requests, prepared: PreparedRun, options: PreviewOptions): Promise<void> {
   const isAllNew = prepared.operation === 'install' && !prepared.found.entries().some(([, live]) => live);
   const { lives } = prepared.layout.plan;
   const isBulk = isAllNew && lives.length > MOST_DRY_RUNS_IN_FIRST_INSTALL && !lives.some(({ hook }) => hook);
   if (!isBulk) throwIfRejected({ prepared, steps: [(await changesOf(requests, prepared, options)).changes] });
 }
 
-export function rejectionsIn({ steps }: Pick<Preview, 'steps'>): Change[] {
+export function rejectionsIn({ steps }: Pick<Preview, 'steps'>): PlannedChange[] {
   return steps.flat().filter(({ rejection }) => rejection !== undefined);
 }
 
@@ -66,11 +66,12 @@ export function throwIfRejected(preview: Pick<Preview, 'prepared' | 'steps'>): v
 }
 
 /** Groups changes into steps, by walking the graph as if each change took one turn and other events took none. */
-function inSteps({ layout }: Prepared, changes: readonly Change[]): Change[][] {
-  const eventOf = ({ life, action }: Change): EventId => (action === 'delete' ? life.removal!.deleting : life.applied);
+function inSteps({ layout }: PreparedRun, changes: readonly PlannedChange[]): PlannedChange[][] {
+  const eventOf = ({ life, action }: PlannedChange): EventId =>
+    action === 'delete' ? life.removal!.deleting : life.applied;
   const byEvent = new Map(changes.map((change) => [eventOf(change), change]));
   const progress = new Progress(layout.network);
-  const steps: Change[][] = [];
+  const steps: PlannedChange[][] = [];
   for (let due = progress.dueEvents(); due.length > 0;) {
     const step: EventId[] = [];
     for (const event of due) {

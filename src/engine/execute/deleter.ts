@@ -11,16 +11,16 @@ import { listAt, textAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods } from '../../model/workload.ts';
 import { mayBecomeKnown, type DeletionCause } from '../../revision/deletion-policy.ts';
-import { bearsMark } from '../../revision/ownership.ts';
+import { isOwnedByStack } from '../../revision/ownership.ts';
 import { mayBeStored } from '../clients/find-crd.ts';
 import { BRIEF_ATTEMPTS } from '../clients/requests.ts';
 import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
-import { Failure, type RunEvent } from '../walk/run-events.ts';
+import { ObjectFailure, type RunEvent } from '../walk/run-events.ts';
 import { causeOf, objectionToRecreating, refuseUnlessApproved, type Replacement } from '../write/recreation.ts';
 import { validateSuccessor } from '../write/validate-successor.ts';
-import type { Scene } from './run-context.ts';
+import type { RunContext } from './run-context.ts';
 
-export type Deletion =
+export type DeleteResult =
   | { readonly result: 'absent' | 'foreign' | 'deleted' }
   | { readonly result: 'kept'; readonly why: string; readonly code?: RunEvent['code'] }
   | { readonly result: 'lingering'; readonly address: Address; readonly live: LiveObject };
@@ -28,30 +28,30 @@ export type Deletion =
 /**
  * Deletes objects. Each request has the UID and resource version of the object that was just checked as preconditions.
  */
-export class Remover {
-  readonly #context: Scene;
+export class Deleter {
+  readonly #context: RunContext;
 
-  constructor(context: Scene) {
+  constructor(context: RunContext) {
     this.#context = context;
   }
 
   /** Checks the deletion and sends it. `beforeRequest` runs after all checks, right before the request. */
-  begin(life: Life, beforeRequest?: () => Promise<void>): Promise<Deletion> {
+  begin(life: Life, beforeRequest?: () => Promise<void>): Promise<DeleteResult> {
     const { object } = life;
     const { requests, prepared } = this.#context.services;
     const { found, id, operation } = prepared;
     const isDue = operation === 'delete' || this.#context.entryOf(life).tombstone;
     const cause = !stands(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
-    return retryOnConflict(requests.site.clock, async (isRetry): Promise<Deletion> => {
+    return retryOnConflict(requests.clients.clock, async (isRetry): Promise<DeleteResult> => {
       if (isRetry) found.forget(object);
       const { live, address } = await this.#find(object);
       if (!live || !address) return { result: 'absent' };
-      if (!bearsMark(live, id)) return { result: 'foreign' };
+      if (!isOwnedByStack(live, id)) return { result: 'foreign' };
       if (live.metadata.deletionTimestamp) return { result: 'lingering', address, live };
       const { decision, objection } = await this.check(object, cause, live);
       // A hook that cannot be cleaned up has still succeeded, so it does not fail the run.
       if (objection && (decision.verdict === 'keep' || cause === 'hook')) return { result: 'kept', why: objection };
-      if (objection) throw new Failure(object, objection, { isLocal: true });
+      if (objection) throw new ObjectFailure(object, objection, { isLocal: true });
       await beforeRequest?.();
       const lingering = await this.#delete(object, address, live);
       return lingering ? { result: 'lingering', address, live: lingering } : { result: 'deleted' };
@@ -68,7 +68,7 @@ export class Remover {
     const { requests, prepared } = this.#context.services;
     if (!live.metadata.deletionTimestamp) {
       const objection = refusal ? objectionToRecreating(life, live, prepared, refusal) : undefined;
-      if (objection) throw new Failure(object, objection, { cause: refusal });
+      if (objection) throw new ObjectFailure(object, objection, { cause: refusal });
       await validateSuccessor(requests, life, address, replacement);
       refuseUnlessApproved(replacement, await this.check(object, causeOf(life), live));
     }
@@ -82,7 +82,7 @@ export class Remover {
   async approveUpdate(object: KubeObject, live: LiveObject, after: JsonObject, about = object): Promise<void> {
     const { requests, prepared } = this.#context.services;
     const { objection } = await prepared.deletions.checker.checkUpdate(requests, object, live, after);
-    if (objection) throw new Failure(about, objection);
+    if (objection) throw new ObjectFailure(about, objection);
   }
 
   /**
@@ -96,7 +96,7 @@ export class Remover {
       const checked = await checker.check(requests, object, cause, live);
       if (!mayBecomeKnown(checked.decision) || failsOpen(about)) return checked;
       this.#context.waiting(about, checked.objection!);
-      await sleep(requests.site.clock, backoff(failures), signal);
+      await sleep(requests.clients.clock, backoff(failures), signal);
       checker.forgetListings();
     }
   }
@@ -104,8 +104,8 @@ export class Remover {
   awaitGone(object: KubeObject, address: Address, lingering: LiveObject): Promise<void> {
     const context = this.#context;
     const { observer, prepared, requests, signal } = context.services;
-    const { clock } = requests.site;
-    context.waiting(object, whatHolds(lingering));
+    const { clock } = requests.clients;
+    context.waiting(object, terminatingReason(lingering));
     return new Promise((resolve, reject) => {
       const release = finalizerReleaseOf(object);
       // The timestamp is cut to whole seconds.
@@ -116,7 +116,7 @@ export class Remover {
       const stop = observer.watch(object, address, lingering, {
         onError: reject,
         onChange(live) {
-          if (live) return context.waiting(object, whatHolds(live));
+          if (live) return context.waiting(object, terminatingReason(live));
           stop();
           cancel?.();
           prepared.found.record(object, undefined);
@@ -138,8 +138,8 @@ export class Remover {
       if (address || !(await mayBeStored(requests, object))) return { address, live: found.get(object.key) };
       // Discovery may only be lagging behind the CRD.
       const reason = `its CRD serves no version of ${object.kind}, so whether it exists is unknown`;
-      if (misses >= BRIEF_ATTEMPTS) throw new Failure(object, reason, { isLocal: true });
-      await sleep(requests.site.clock, backoff(misses), signal);
+      if (misses >= BRIEF_ATTEMPTS) throw new ObjectFailure(object, reason, { isLocal: true });
+      await sleep(requests.clients.clock, backoff(misses), signal);
     }
   }
 
@@ -170,11 +170,11 @@ export class Remover {
       this.#context.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
       await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
     };
-    return retryOnConflict(requests.site.clock, attempt, (error) => hasStatus(error, 404, 409));
+    return retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
   }
 }
 
-export function whatHolds(live: LiveObject): string {
+export function terminatingReason(live: LiveObject): string {
   const { finalizers = [] } = live.metadata;
   const others = finalizers.filter((name) => name !== 'foregroundDeletion');
   if (others.length > 0) return `it is held by ${others.length > 1 ? 'finalizers' : 'finalizer'} ${others.join(', ')}`;

@@ -8,8 +8,8 @@ import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '.
 import type { KubeObject } from '../../model/object.ts';
 import { fingerprintOf } from '../../revision/fingerprint.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
-import { addresseeOf, bodyOf } from '../write/request-body.ts';
-import type { Scene, Written } from './run-context.ts';
+import { owningStackOf, requestBodyOf } from '../write/request-body.ts';
+import type { RunContext, WriteResult } from './run-context.ts';
 
 /** The server assigns this manager to the fields of an object that had no managedFields. */
 const UNKNOWN_MANAGER = 'before-first-apply';
@@ -18,10 +18,10 @@ const HANDED_OVER = ['replicas', 'caBundle'];
 
 /** Removes the fields that a new revision has dropped and that an apply leaves, because Tideway no longer owns them. */
 export class DroppedFields {
-  readonly #context: Scene;
+  readonly #context: RunContext;
   readonly #former = new Map<string, { object: KubeObject; fingerprint?: string }>();
 
-  constructor(context: Scene) {
+  constructor(context: RunContext) {
     const { ledger, revision } = context.services.prepared;
     this.#context = context;
     if (!ledger || ledger.revision.number === revision.number) return;
@@ -31,7 +31,7 @@ export class DroppedFields {
   }
 
   /** `before` is the object as it was before the apply that gave `written`. */
-  async remove({ object, hook }: Life, before: LiveObject | undefined, written: Written): Promise<Written> {
+  async remove({ object, hook }: Life, before: LiveObject | undefined, written: WriteResult): Promise<WriteResult> {
     const context = this.#context;
     const { prepared, requests, policy } = context.services;
     const { composition } = prepared.revision;
@@ -42,8 +42,10 @@ export class DroppedFields {
     const followsEno =
       composition !== undefined || Object.keys(object.annotations).some((key) => key.startsWith(ENO_PREFIX));
     const reclaims = followsEno || (policy.forceConflicts ?? false);
-    const [old, fresh] = [former.object, object].map((manifest) => bodyOf(manifest, '', addresseeOf(prepared.id)));
-    return retryOnConflict(requests.site.clock, async (isRetry) => {
+    const [old, fresh] = [former.object, object].map((manifest) =>
+      requestBodyOf(manifest, '', owningStackOf(prepared.id)),
+    );
+    return retryOnConflict(requests.clients.clock, async (isRetry) => {
       const live = isRetry ? await requests.get(object, context.about(object)) : written.live;
       if (live?.metadata.uid !== before.metadata.uid) return written;
       const result = await context.patchTo(object, written.address, live, withoutDropped(live, old!, fresh!, reclaims));

@@ -13,26 +13,26 @@ import { digestOf } from '../../revision/digest.ts';
 import { fingerprintAs } from '../../revision/fingerprint.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
 import { patchRunOf } from '../prepare/deleting-patches.ts';
-import { declaredOf } from '../prepare/eno-overrides.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
+import { withOverrides } from '../prepare/eno-overrides.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerFor } from '../prepare/run-maskers.ts';
-import { Failure } from '../walk/run-events.ts';
-import { addresseeOf, bodyOf } from '../write/request-body.ts';
+import { ObjectFailure } from '../walk/run-events.ts';
+import { owningStackOf, requestBodyOf } from '../write/request-body.ts';
 import { validateSuccessor } from '../write/validate-successor.ts';
-import type { Remover } from './deleter.ts';
-import type { Scene, Written } from './run-context.ts';
+import type { Deleter } from './deleter.ts';
+import type { RunContext, WriteResult } from './run-context.ts';
 
 const LIST_POSITION = /\/(\d+|-)$/;
 
 /** Carries out Eno's Patches. A target gets no ownership annotation, so the stack never prunes it or tears it down. */
-export class Patcher {
-  readonly #context: Scene;
-  readonly #deleter: Remover;
+export class EnoPatcher {
+  readonly #context: RunContext;
+  readonly #deleter: Deleter;
   /** For each Patch whose target the stack also declares, the target's manifest. */
   readonly #manifests: ReadonlyMap<KubeObject, KubeObject>;
   readonly #patched: ReadonlySet<KubeObject>;
 
-  constructor(context: Scene, deleter: Remover) {
+  constructor(context: RunContext, deleter: Deleter) {
     this.#context = context;
     this.#deleter = deleter;
     this.#manifests = manifestsByPatch(context.services.prepared);
@@ -44,13 +44,13 @@ export class Patcher {
   }
 
   /** Applies `patch`, which is the object after its overrides. It fails with a conflict if `live` is out of date. */
-  async carryOut(life: Life, patch: KubeObject, address?: Address, live?: LiveObject): Promise<Written | undefined> {
+  async apply(life: Life, patch: KubeObject, address?: Address, live?: LiveObject): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { prepared, ledgerWriter } = context.services;
     const manifest = this.#manifests.get(life.object);
     const isFollowed = manifest && (deletesTarget(patch) || readinessGroupOf(patch) < readinessGroupOf(manifest));
     const isSpent = isFollowed && context.stateOf(life).runs?.[patchRunOf(prepared.revision)] === 'done';
-    let written: Written | undefined;
+    let written: WriteResult | undefined;
     if (live && address && !isSpent) {
       if (deletesTarget(patch)) await this.#delete(life.object, manifest, address, live);
       else if (!isOn(patch, DISABLE_UPDATES)) written = await this.#edit(life, patch, address, live);
@@ -63,7 +63,7 @@ export class Patcher {
       if (!isSpent) await ledgerWriter.flush();
     } else if (manifest && written && !written.wasUnchanged && this.#isAsWritten(manifest, live!)) {
       // What the stack's own Patch changed is not drift.
-      const declared = declaredOf(manifest, written.live, prepared.revision.composition);
+      const declared = withOverrides(manifest, written.live, prepared.revision.composition);
       context.record({ object: manifest }, { fingerprint: fingerprintAs(declared, written.live) });
     }
     return written;
@@ -71,11 +71,11 @@ export class Patcher {
 
   #isAsWritten(manifest: KubeObject, live: LiveObject): boolean {
     const context = this.#context;
-    const declared = declaredOf(manifest, live, context.services.prepared.revision.composition);
+    const declared = withOverrides(manifest, live, context.services.prepared.revision.composition);
     return fingerprintAs(declared, live) === context.stateOf({ object: manifest }).fingerprint;
   }
 
-  async #edit(life: Life, patch: KubeObject, address: Address, live: LiveObject): Promise<Written> {
+  async #edit(life: Life, patch: KubeObject, address: Address, live: LiveObject): Promise<WriteResult> {
     const fingerprint = digestOf(`${bodyDigestOf(patch)}|${live.metadata.uid}`).slice(0, 16);
     const wasApplied = this.#context.stateOf(life).fingerprint === fingerprint;
     const unchanged = { live, address, wasUnchanged: true, fingerprint };
@@ -84,13 +84,13 @@ export class Patcher {
     if (typeof next === 'string') {
       // A `remove` or a `test` operation fails once the Patch has been applied.
       if (wasApplied) return unchanged;
-      throw new Failure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
+      throw new ObjectFailure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
     }
     await this.#deleter.approveUpdate(targetOf(patch), live, next, life.object);
     const result = await this.#context.patchTo(life.object, address, live, next).catch((error) => {
       if (hasStatus(error, 404, 409)) throw error;
       const mask = maskerFor(this.#context.services.prepared);
-      throw new Failure(life.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
+      throw new ObjectFailure(life.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
     });
     if (shiftsList(patch)) {
       this.#context.record(life, { fingerprint });
@@ -114,8 +114,8 @@ export class Patcher {
     if (!deletionTimestamp) {
       const { decision, objection } = await this.#deleter.check(targetOf(patch), 'patch', live, patch);
       if (decision.verdict === 'keep') return context.report('note', patch, `the Patch leaves ${target}: ${objection}`);
-      if (objection) throw new Failure(patch, `${target}: ${objection}`);
-      const body = manifest && bodyOf(manifest, address.namespace, addresseeOf(prepared.id));
+      if (objection) throw new ObjectFailure(patch, `${target}: ${objection}`);
+      const body = manifest && requestBodyOf(manifest, address.namespace, owningStackOf(prepared.id));
       const own = manifest && (await requests.addressOf(manifest, 'own'));
       if (body && own) await validateSuccessor(requests, { object: manifest }, own, { body, live });
     }
@@ -127,7 +127,7 @@ export class Patcher {
   }
 }
 
-function manifestsByPatch({ revision }: Prepared): Map<KubeObject, KubeObject> {
+function manifestsByPatch({ revision }: PreparedRun): Map<KubeObject, KubeObject> {
   const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
   const patchOf = patchFinder(declared);
   return new Map(declared.flatMap((object) => (patchOf(object) ? [[patchOf(object)!, object] as const] : [])));

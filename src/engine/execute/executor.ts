@@ -6,14 +6,14 @@ import type { EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome } from '../../model/stack.ts';
 import { fingerprintOf } from '../../revision/fingerprint.ts';
-import { isTask, withRun } from '../../revision/task-runs.ts';
+import { isTask, withRunProgress } from '../../revision/task-runs.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
-import { Failure } from '../walk/run-events.ts';
+import { ObjectFailure } from '../walk/run-events.ts';
 import type { Walk } from '../walk/walk.ts';
-import { Remover, type Deletion } from './deleter.ts';
-import type { Scene } from './run-context.ts';
-import { trackArrival, type Arrival } from './wait-for-ready.ts';
-import { Writer } from './writer.ts';
+import { Deleter, type DeleteResult } from './deleter.ts';
+import type { RunContext } from './run-context.ts';
+import { waitForReady, type ReadinessWait } from './wait-for-ready.ts';
+import { ObjectWriter } from './writer.ts';
 
 /** Maps each event of a plan to the object lifecycle that it belongs to. */
 export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
@@ -27,24 +27,24 @@ export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
 }
 
 /** Carries out each event of a plan on the cluster, and records the result in the ledger. */
-export class Performer {
-  readonly #context: Scene;
+export class Executor {
+  readonly #context: RunContext;
   readonly #plan: Plan;
   readonly #walk: Walk;
   readonly #lives: ReadonlyMap<EventId, Life>;
-  readonly #deleter: Remover;
-  readonly #writer: Writer;
-  readonly #readinessWaits = new Map<Life, Arrival>();
-  readonly #deletions = new Map<Life, Deletion>();
+  readonly #deleter: Deleter;
+  readonly #writer: ObjectWriter;
+  readonly #readinessWaits = new Map<Life, ReadinessWait>();
+  readonly #deletions = new Map<Life, DeleteResult>();
   readonly #beforeLedgerNamespaceGoes: () => Promise<void>;
 
-  constructor(context: Scene, plan: Plan, walk: Walk, beforeLedgerNamespaceGoes: () => Promise<void>) {
+  constructor(context: RunContext, plan: Plan, walk: Walk, beforeLedgerNamespaceGoes: () => Promise<void>) {
     this.#context = context;
     this.#plan = plan;
     this.#walk = walk;
     this.#lives = livesByEvent(plan);
-    this.#deleter = new Remover(context);
-    this.#writer = new Writer(context, this.#deleter);
+    this.#deleter = new Deleter(context);
+    this.#writer = new ObjectWriter(context, this.#deleter);
     this.#beforeLedgerNamespaceGoes = beforeLedgerNamespaceGoes;
   }
 
@@ -81,9 +81,9 @@ export class Performer {
     if (!context.entryOf(life).virtual) context.report(isRewritten ? 'applied' : 'unchanged', object);
     if (!written || life.ready === undefined) return;
 
-    const assess = await context.services.judge.assessorOf(object);
+    const assess = await context.services.readiness.checkFor(object);
     if (isTask(life) && isRewritten) void this.#recordRun(life, 'started').catch((error) => this.#walk.fail(error));
-    const { admitted, ready: becameReady } = trackArrival(context, life, written, assess);
+    const { admitted, ready: becameReady } = waitForReady(context, life, written, assess);
     if (context.reasons.has(object)) context.record(life, { ready: undefined });
     const recorded = isTask(life) ? this.#recordingEnd(life, becameReady) : becameReady;
     const attributed = recorded.catch((error) => Promise.reject(this.#asFailure(life, error)));
@@ -104,7 +104,7 @@ export class Performer {
   /** A Job's completion is stored before anything that waits for it starts, so that the Job never runs twice. */
   async #recordingEnd(life: Life, becameReady: Promise<string>): Promise<string> {
     const reason = await becameReady.catch((error) => {
-      if (error instanceof Failure) this.#context.record(life, this.#withRun(life, undefined));
+      if (error instanceof ObjectFailure) this.#context.record(life, this.#withRun(life, undefined));
       throw error;
     });
     await this.#recordRun(life, 'done');
@@ -116,7 +116,7 @@ export class Performer {
     const reason = await this.#readinessWaits.get(life)?.ready;
     const isNew = context.stateOf(life).ready === undefined;
     if (isNew) context.record(life, { ready: context.now() });
-    if (isNew && (reason === undefined || !context.services.judge.isInstant(life.object))) {
+    if (isNew && (reason === undefined || !context.services.readiness.isInstant(life.object))) {
       context.report('ready', life.object, reason);
     }
   }
@@ -142,7 +142,7 @@ export class Performer {
   }
 
   /** The tombstone stays in the ledger for the next run. A teardown has no next run, so there the error is thrown. */
-  #keepIfFailsOpen(object: KubeObject, error: unknown): Deletion {
+  #keepIfFailsOpen(object: KubeObject, error: unknown): DeleteResult {
     if (this.#context.services.prepared.operation === 'delete' || strategyOf(object) === 'foreground') throw error;
     const why = `it fails open, and the next run tries again: ${this.#context.tolerate(object, error)}`;
     return { result: 'kept', why, code: 'fails-open' };
@@ -165,8 +165,8 @@ export class Performer {
       context.record(life, { ready: context.stateOf(life).ready ?? context.now(), ...(deleted && { deleted }) });
   }
 
-  #withRun(life: Life, progress: 'started' | 'done' | undefined): ReturnType<typeof withRun> {
-    return withRun(this.#context.stateOf(life), life, this.#context.runOf(life)!, progress);
+  #withRun(life: Life, progress: 'started' | 'done' | undefined): ReturnType<typeof withRunProgress> {
+    return withRunProgress(this.#context.stateOf(life), life, this.#context.runOf(life)!, progress);
   }
 
   #recordRun(life: Life, progress: 'started' | 'done'): Promise<void> {
@@ -178,9 +178,9 @@ export class Performer {
   #asFailure({ object }: Life, error: unknown): Error {
     const { prepared } = this.#context.services;
     const failure =
-      error instanceof Failure
+      error instanceof ObjectFailure
         ? error
-        : new Failure(object, maskedMessageOf(prepared, error, object), { cause: error });
+        : new ObjectFailure(object, maskedMessageOf(prepared, error, object), { cause: error });
     failure.message = sentenceMaskerFor(prepared)(failure.message);
     return failure;
   }

@@ -2,14 +2,14 @@ import type { OwnPlan } from '../../deployers/contract/deployer.ts';
 import { hasPolicy, stagesOf } from '../../deployers/tideway/hook-annotations.ts';
 import { planFailure } from '../../deployers/tideway/hook-order.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Recorder } from '../ledger/ledger-writer.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
+import type { LedgerWriter } from '../ledger/ledger-writer.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
 
 /** Plans the hooks to run and to delete after the objects in `failed` have failed a run, if there are any. */
-export function aftermathOf(
-  { revision, layout, operation }: Prepared,
+export function planFailureHooks(
+  { revision, layout, operation }: PreparedRun,
   failed: ReadonlySet<KubeObject>,
-  ledgerWriter: Recorder,
+  ledgerWriter: LedgerWriter,
 ): OwnPlan | undefined {
   const { entries } = revision;
   const failedStacks = new Set<number | undefined>([undefined]);

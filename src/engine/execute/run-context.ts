@@ -12,45 +12,45 @@ import type { Entry } from '../../revision/entry.ts';
 import type { State } from '../../revision/state.ts';
 import { runOf } from '../../revision/task-runs.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
-import type { Adoption } from '../adopt/ownership-checker.ts';
-import type { Requests, Sending } from '../clients/requests.ts';
-import type { Recorder } from '../ledger/ledger-writer.ts';
+import type { AdoptPolicy } from '../adopt/ownership-checker.ts';
+import type { Requests, SendOptions } from '../clients/requests.ts';
+import type { LedgerWriter } from '../ledger/ledger-writer.ts';
 import type { Observer } from '../monitor/observer.ts';
-import type { Sentinel } from '../monitor/pod-failure-detector.ts';
-import type { Judge } from '../monitor/readiness-checker.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
+import type { PodFailureDetector } from '../monitor/pod-failure-detector.ts';
+import type { ReadinessChecker } from '../monitor/readiness-checker.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import type { RunEvent } from '../walk/run-events.ts';
 
 /** What a run may do to objects and fields that the stack does not own. */
-export interface Licence {
-  readonly adopt?: Adoption;
+export interface ApplyPolicy {
+  readonly adopt?: AdoptPolicy;
   readonly forceConflicts?: boolean;
   /** Other managers' fields that the stack takes over, so that those that it does not declare are removed. */
   readonly migration?: Migration;
 }
 
-export interface Tools {
-  readonly prepared: Prepared;
+export interface RunServices {
+  readonly prepared: PreparedRun;
   readonly requests: Requests;
   readonly observer: Observer;
-  readonly ledgerWriter: Recorder;
-  readonly judge: Judge;
-  readonly detector?: Sentinel;
-  readonly policy: Licence;
+  readonly ledgerWriter: LedgerWriter;
+  readonly readiness: ReadinessChecker;
+  readonly detector?: PodFailureDetector;
+  readonly policy: ApplyPolicy;
   /** Aborts when the walk ends. */
   readonly signal: AbortSignal;
   readonly onEvent?: (event: RunEvent) => void;
 }
 
 /** State shared by all applies and deletes of one run: clients, the ledger writer, and each object's wait reason. */
-export class Scene {
-  readonly services: Tools;
+export class RunContext {
+  readonly services: RunServices;
   /** What each object is currently waiting for. */
   readonly reasons = new Map<KubeObject, string>();
   readonly #places: ReadonlyMap<KubeObject, number>;
 
-  constructor(services: Tools) {
+  constructor(services: RunServices) {
     this.services = services;
     this.#places = new Map(services.prepared.revision.entries.map(({ object }, index) => [object, index]));
   }
@@ -99,7 +99,7 @@ export class Scene {
   }
 
   now(): string {
-    return formatTimestamp(this.services.requests.site.clock.now());
+    return formatTimestamp(this.services.requests.clients.clock.now());
   }
 
   report(type: RunEvent['type'], object: KubeObject, message?: string, code?: RunEvent['code']): void {
@@ -108,7 +108,7 @@ export class Scene {
       type,
       object,
       message,
-      at: this.services.requests.site.clock.now(),
+      at: this.services.requests.clients.clock.now(),
       ...(code && { code }),
     });
   }
@@ -124,7 +124,7 @@ export class Scene {
    * Returns the options for a request about an object. An error that is being retried shows as the object's wait
    * reason.
    */
-  about(object: KubeObject): Sending {
+  about(object: KubeObject): SendOptions {
     const brief = failsOpen(object) && this.services.prepared.operation !== 'delete';
     return {
       about: object,
@@ -134,7 +134,7 @@ export class Scene {
   }
 }
 
-export interface Written {
+export interface WriteResult {
   readonly live: LiveObject;
   readonly address: Address;
   /** The object was already as declared. */

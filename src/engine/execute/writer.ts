@@ -14,29 +14,29 @@ import {
   OVERRIDES,
   REPLACE,
 } from '../../model/eno/annotations.ts';
-import { deletesTarget, isPatch, subjectOf } from '../../model/eno/patch.ts';
+import { affectedObjectOf, deletesTarget, isPatch } from '../../model/eno/patch.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { fingerprintAs } from '../../revision/fingerprint.ts';
-import { bearsMark, ownershipMetadata } from '../../revision/ownership.ts';
+import { isOwnedByStack, ownershipMetadata } from '../../revision/ownership.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
-import { isTask, withRun } from '../../revision/task-runs.ts';
+import { isTask, withRunProgress } from '../../revision/task-runs.ts';
 import { decideApply, decideWrite, isUpToDate, type WriteCandidate } from '../../revision/write-decision.ts';
 import { formerManagersOf, migrateManagers } from '../adopt/former-managers.ts';
-import { Ownership } from '../adopt/ownership-checker.ts';
+import { OwnershipChecker } from '../adopt/ownership-checker.ts';
 import { BRIEF_ATTEMPTS } from '../clients/requests.ts';
-import { declaredOf } from '../prepare/eno-overrides.ts';
+import { withOverrides } from '../prepare/eno-overrides.ts';
 import { maskedMessageOf } from '../prepare/run-maskers.ts';
-import { Failure, VANISHED } from '../walk/run-events.ts';
+import { ObjectFailure, VANISHED } from '../walk/run-events.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
-import { deferring } from '../write/ignore-differences.ts';
-import { addresseeOf, bodyOf, replacementOf, type Addressee, type Body } from '../write/request-body.ts';
-import { isImmutableChange, isOvertaken, sendBody } from '../write/server-side-apply.ts';
-import { leftUnwritten, unappliedFields } from '../write/unapplied-fields.ts';
-import type { Remover } from './deleter.ts';
+import { withIgnoredDifferences } from '../write/ignore-differences.ts';
+import { owningStackOf, replacementOf, requestBodyOf, type Body, type OwningStack } from '../write/request-body.ts';
+import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
+import { unappliedFields, unappliedWhenSkipped } from '../write/unapplied-fields.ts';
+import type { Deleter } from './deleter.ts';
 import { DroppedFields } from './dropped-fields.ts';
-import { Patcher } from './eno-patcher.ts';
-import type { Scene, Written } from './run-context.ts';
-import { appearanceOf } from './wait-for-object.ts';
+import { EnoPatcher } from './eno-patcher.ts';
+import type { RunContext, WriteResult } from './run-context.ts';
+import { waitForObject } from './wait-for-object.ts';
 
 /** A write may have to delete its predecessor, and then one that a controller made in its place. */
 const MOST_REPLACEMENTS = 5;
@@ -52,29 +52,29 @@ interface ApplyVariant {
 }
 
 /** Brings one object to its manifest, by carrying out what `decideWrite` says. */
-export class Writer {
-  readonly #context: Scene;
-  readonly #deleter: Remover;
-  readonly #patcher: Patcher;
+export class ObjectWriter {
+  readonly #context: RunContext;
+  readonly #deleter: Deleter;
+  readonly #patcher: EnoPatcher;
   readonly #dropped: DroppedFields;
-  readonly #stack: Addressee;
-  readonly #ownership: Ownership;
+  readonly #stack: OwningStack;
+  readonly #ownership: OwnershipChecker;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
 
-  constructor(context: Scene, deleter: Remover) {
+  constructor(context: RunContext, deleter: Deleter) {
     const { prepared, requests, policy } = context.services;
     const declared = prepared.revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
     this.#context = context;
     this.#deleter = deleter;
-    this.#patcher = new Patcher(context, deleter);
+    this.#patcher = new EnoPatcher(context, deleter);
     this.#dropped = new DroppedFields(context);
-    this.#stack = addresseeOf(prepared.id);
-    this.#ownership = new Ownership(requests, prepared.id, policy.adopt ?? false);
+    this.#stack = owningStackOf(prepared.id);
+    this.#ownership = new OwnershipChecker(requests, prepared.id, policy.adopt ?? false);
     this.#isAutoscaled = autoscaledAmong(declared);
   }
 
   /** Returns `undefined` if there is nothing to wait for, as for a hook that has run or an object that is skipped. */
-  async write(life: Life): Promise<Written | undefined> {
+  async write(life: Life): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { object } = life;
     if (!this.#hasEnoOptions(life)) return this.#apply(life);
@@ -87,8 +87,8 @@ export class Writer {
       context.report('note', object, message, 'fails-open');
       context.recordUnapplied(life, [{ path: [], reason: 'not-updated' }]);
     }
-    const isChecked = hasReadinessCheck(object) && !context.services.judge.isInstant(object);
-    return isChecked ? appearanceOf(context, object, subjectOf(object)) : undefined;
+    const isChecked = hasReadinessCheck(object) && !context.services.readiness.isInstant(object);
+    return isChecked ? waitForObject(context, object, affectedObjectOf(object)) : undefined;
   }
 
   #hasEnoOptions(life: Life): boolean {
@@ -99,16 +99,16 @@ export class Writer {
   }
 
   /** Reads the object, evaluates its overrides and writes it, until a write no longer changes what they give. */
-  async #converge(life: Life): Promise<Written | undefined> {
+  async #converge(life: Life): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { requests, prepared } = context.services;
     const { object } = life;
-    const subject = subjectOf(object);
-    const declaredFor = (live?: LiveObject): KubeObject => declaredOf(object, live, prepared.revision.composition);
+    const subject = affectedObjectOf(object);
+    const declaredFor = (live?: LiveObject): KubeObject => withOverrides(object, live, prepared.revision.composition);
     let wasUnchanged = true;
     let exists = false;
-    const isConflict = (error: unknown): boolean => isOvertaken(error) || (exists && hasStatus(error, 404));
-    const pass = async (isLast: boolean): Promise<Written | 'again' | undefined> => {
+    const isConflict = (error: unknown): boolean => isStaleWrite(error) || (exists && hasStatus(error, 404));
+    const pass = async (isLast: boolean): Promise<WriteResult | 'again' | undefined> => {
       const address = await requests.addressOf(subject, 'any', context.about(object));
       // What was read earlier may be the metadata alone, and expressions must see the object as it is now.
       const live = await prepared.found.refresh(requests, subject, context.about(object));
@@ -117,7 +117,7 @@ export class Writer {
       const action = decideWrite(this.#candidate(life, declared, live));
       if (action === 'disabled') return isPatch(object) ? undefined : this.#skip(life, declared, live);
       try {
-        if (isPatch(object)) return await this.#patcher.carryOut(life, declared, address, live);
+        if (isPatch(object)) return await this.#patcher.apply(life, declared, address, live);
         const written =
           address && live && (action === 'annotate-only' || action === 'overwrite')
             ? await this.#update(life, action, declared, address, live)
@@ -127,16 +127,16 @@ export class Writer {
         const isStable = written.wasUnchanged || bodyDigestOf(declaredFor(written.live)) === bodyDigestOf(declared);
         return isStable || life.hook || isLast ? { ...written, wasUnchanged } : 'again';
       } catch (error) {
-        if (isConflict(error) || error instanceof Failure || declared === object) throw error;
+        if (isConflict(error) || error instanceof ObjectFailure || declared === object) throw error;
         // An override may have given a Secret values that its manifest lacks.
-        throw new Failure(object, maskedMessageOf(prepared, error, declared), { cause: error });
+        throw new ObjectFailure(object, maskedMessageOf(prepared, error, declared), { cause: error });
       }
     };
     for (let passes = 1; passes <= 2 * MOST_PASSES; passes++) {
-      const written = await retryOnConflict(requests.site.clock, () => pass(passes >= MOST_PASSES), isConflict);
+      const written = await retryOnConflict(requests.clients.clock, () => pass(passes >= MOST_PASSES), isConflict);
       if (written !== 'again') return written;
     }
-    throw new Failure(object, 'something else keeps creating it');
+    throw new ObjectFailure(object, 'something else keeps creating it');
   }
 
   /** Updates a live object by merge patch. Returns `again` if the object had to be deleted instead. */
@@ -146,11 +146,11 @@ export class Writer {
     declared: KubeObject,
     address: Address,
     live: LiveObject,
-  ): Promise<Written | 'again'> {
+  ): Promise<WriteResult | 'again'> {
     const context = this.#context;
     const { object } = life;
     const { id, found } = context.services.prepared;
-    const written = (result: LiveObject, fingerprint: string): Written => {
+    const written = (result: LiveObject, fingerprint: string): WriteResult => {
       found.record(object, result);
       const wasUnchanged = result.metadata.resourceVersion === live.metadata.resourceVersion;
       return { live: result, address, wasUnchanged, fingerprint };
@@ -163,8 +163,8 @@ export class Writer {
       const next = { ...live, metadata: { ...live.metadata, ...ownershipMetadata(id, live.metadata) } };
       return written(await context.patchTo(object, address, live, next), '');
     }
-    const isCurrent = bearsMark(live, id) && fingerprintAs(declared, live) === context.stateOf(life).fingerprint;
-    const body = bodyOf(declared, address.namespace, this.#stack);
+    const isCurrent = isOwnedByStack(live, id) && fingerprintAs(declared, live) === context.stateOf(life).fingerprint;
+    const body = requestBodyOf(declared, address.namespace, this.#stack);
     try {
       const next = replacementOf(live, body);
       if (!isCurrent) await this.#deleter.approveUpdate(object, live, next);
@@ -178,14 +178,18 @@ export class Writer {
     }
   }
 
-  async #applyOverridden(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<Written | undefined> {
+  async #applyOverridden(
+    life: Life,
+    declared: KubeObject,
+    live: LiveObject | undefined,
+  ): Promise<WriteResult | undefined> {
     const version = declared === life.object ? undefined : live?.metadata.resourceVersion;
     const written = await this.#apply(life, { declared, version, force: this.#patcher.isPatched(life.object) });
     return written && { ...written, fingerprint: fingerprintAs(declared, written.live) };
   }
 
   /** Server-side apply, preceded by the deletion of an object that is in the way. */
-  async #apply(life: Life, variant?: ApplyVariant): Promise<Written | undefined> {
+  async #apply(life: Life, variant?: ApplyVariant): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { object } = life;
     const { requests, prepared, observer } = context.services;
@@ -203,7 +207,7 @@ export class Writer {
     if (isTask(life)) await observer.attend(object, address);
     const { run, state } = unread;
     let mustExist = run !== undefined && state.runs?.[run] === 'started';
-    const attempt = async (isRetry: boolean): Promise<Written | undefined> => {
+    const attempt = async (isRetry: boolean): Promise<WriteResult | undefined> => {
       if (isRetry) found.forget(object);
       for (let replacements = 0; replacements <= MOST_REPLACEMENTS; replacements++) {
         const live = await found.lookUp(requests, object, context.about(object));
@@ -211,8 +215,8 @@ export class Writer {
         if (action === 'skip') return this.#skip(life, object, live);
         if (action === 'job-done' || action === 'hook-done') return undefined;
         if (!live && mustExist) {
-          context.record(life, withRun(context.stateOf(life), life, run!, undefined));
-          throw new Failure(object, `${VANISHED}. The next run starts it again.`);
+          context.record(life, withRunProgress(context.stateOf(life), life, run!, undefined));
+          throw new ObjectFailure(object, `${VANISHED}. The next run starts it again.`);
         }
         mustExist = false;
         if (live) await this.#checkOwnership(object, live);
@@ -227,9 +231,9 @@ export class Writer {
             : await this.#send(life, address, live, variant);
         if (written) return written;
       }
-      throw new Failure(object, 'something else keeps creating or deleting it');
+      throw new ObjectFailure(object, 'something else keeps creating or deleting it');
     };
-    const written = await retryOnConflict(requests.site.clock, attempt, (error) => !variant && isOvertaken(error));
+    const written = await retryOnConflict(requests.clients.clock, attempt, (error) => !variant && isStaleWrite(error));
     return written && this.#dropped.remove(life, before, written);
   }
 
@@ -239,7 +243,7 @@ export class Writer {
     address: Address,
     live: LiveObject | undefined,
     variant: ApplyVariant | undefined,
-  ): Promise<Written | undefined> {
+  ): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { object } = life;
     const { prepared, requests, policy } = context.services;
@@ -247,7 +251,7 @@ export class Writer {
     if (live && policy.migration)
       live = await migrateManagers(requests, address, live, policy.migration, context.about(object));
     if (live && isUpToDate(this.#candidate(life, declared, live))) return { live, address, wasUnchanged: true };
-    const isOurs = live !== undefined && bearsMark(live, prepared.id);
+    const isOurs = live !== undefined && isOwnedByStack(live, prepared.id);
     if (live && !isOurs && !prepared.revision.composition)
       live = await migrateManagers(
         requests,
@@ -258,14 +262,14 @@ export class Writer {
       );
 
     const wanted = this.#bodyOf(life, declared, address);
-    const body = await deferring(requests, prepared, context.entryOf(life), wanted, live);
+    const body = await withIgnoredDifferences(requests, prepared, context.entryOf(life), wanted, live);
     const versioned = variant?.version
       ? { ...body, metadata: { ...body.metadata, resourceVersion: variant.version } }
       : body;
-    const force = policy.forceConflicts || variant?.force || !isOurs || prepared.inheritance?.objects.has(object.key);
+    const force = policy.forceConflicts || variant?.force || !isOurs || prepared.adoption?.objects.has(object.key);
     const dispatch = { object, address, body: versioned, live, force, isAutoscaled: this.#isAutoscaled(object) };
     const send = async (dryRun: boolean): Promise<LiveObject> => {
-      const sent = await sendBody(requests, { ...dispatch, dryRun }, context.about(object));
+      const sent = await serverSideApply(requests, { ...dispatch, dryRun }, context.about(object));
       context.recordUnapplied(life, unappliedFields(wanted, body, sent));
       return sent.live;
     };
@@ -294,17 +298,17 @@ export class Writer {
   }
 
   #bodyOf(life: Life, declared: KubeObject, { namespace }: Address): Body {
-    return bodyOf(declared, namespace, this.#stack, life.hook && this.#context.runOf(life));
+    return requestBodyOf(declared, namespace, this.#stack, life.hook && this.#context.runOf(life));
   }
 
   async #checkOwnership(object: KubeObject, live: LiveObject): Promise<void> {
     const objection = await this.#ownership.objectionTo(object, live);
-    if (objection) throw new Failure(object, objection);
+    if (objection) throw new ObjectFailure(object, objection);
   }
 
   /** Writes nothing, and records whether that leaves the object different from its manifest. */
   async #skip(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
-    this.#context.recordUnapplied(life, await leftUnwritten(this.#context.services.requests, declared, live));
+    this.#context.recordUnapplied(life, await unappliedWhenSkipped(this.#context.services.requests, declared, live));
     return undefined;
   }
 
@@ -314,9 +318,9 @@ export class Writer {
       const address = await requests.addressOf(object, 'own', this.#context.about(object));
       if (address) return address;
       const reason = `the cluster does not serve ${object.kind} in ${object.group}/${object.version} yet`;
-      if (failsOpen(object) && misses >= BRIEF_ATTEMPTS) throw new Failure(object, reason);
+      if (failsOpen(object) && misses >= BRIEF_ATTEMPTS) throw new ObjectFailure(object, reason);
       this.#context.waiting(object, reason);
-      await sleep(requests.site.clock, backoff(misses), signal);
+      await sleep(requests.clients.clock, backoff(misses), signal);
     }
   }
 }

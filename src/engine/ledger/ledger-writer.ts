@@ -19,14 +19,14 @@ import {
   type RevisionRecord,
 } from './format.ts';
 import type { Ledger } from './read-ledger.ts';
-import { HELM_COPY, noRoomForLedger, Shelf, type Data } from './secret-store.ts';
+import { HELM_COPY, noRoomForLedger, SecretStore, type LedgerData } from './secret-store.ts';
 
 export const KEPT_REVISIONS = 10;
 /** States are written in batches, because losing some only makes a resumed run repeat work. */
 const FLUSH_AFTER = 1000;
 const LONGEST_MESSAGE = 500;
 
-export interface Beginning {
+export interface LedgerWriterInput {
   readonly id: StackId;
   readonly manager: Head['manager'];
   /** What is stored, if anything. */
@@ -38,11 +38,11 @@ export interface Beginning {
 }
 
 /** Writes a ledger for the length of one run. */
-export class Recorder {
+export class LedgerWriter {
   readonly states: State[];
   readonly #requests: Requests;
-  readonly #store: Shelf;
-  readonly #input: Beginning;
+  readonly #store: SecretStore;
+  readonly #input: LedgerWriterInput;
   readonly #changedSlices = new Set<number>();
   #head: Head | undefined;
   #stored: Head | undefined;
@@ -51,9 +51,9 @@ export class Recorder {
   #cancelFlush: (() => void) | undefined;
   #isClosed = false;
 
-  constructor(requests: Requests, input: Beginning) {
+  constructor(requests: Requests, input: LedgerWriterInput) {
     this.#requests = requests;
-    this.#store = new Shelf(requests, input.id);
+    this.#store = new SecretStore(requests, input.id);
     this.#input = input;
     this.states = [...input.states];
     this.#head = this.#stored = input.ledger?.head;
@@ -80,7 +80,10 @@ export class Recorder {
     this.#changedSlices.add(sliceOf(index));
     if (this.#isClosed) return;
     // If this flush fails, the last flush reports the error.
-    this.#cancelFlush ??= this.#requests.site.clock.after(FLUSH_AFTER, () => void this.flush().catch(() => undefined));
+    this.#cancelFlush ??= this.#requests.clients.clock.after(
+      FLUSH_AFTER,
+      () => void this.flush().catch(() => undefined),
+    );
   }
 
   flush(): Promise<void> {
@@ -132,7 +135,7 @@ export class Recorder {
       digest: revision.digest,
       operation: revision.operation,
       ...(repeats !== undefined && { repeats }),
-      created: new Date(this.#requests.site.clock.now()).toISOString(),
+      created: new Date(this.#requests.clients.clock.now()).toISOString(),
       outcome: 'started',
       objects: revision.entries.filter(({ tombstone }) => !tombstone).length,
       checksum: digestOf(manifests),
@@ -172,7 +175,7 @@ export class Recorder {
       try {
         // A quota's usage is updated shortly after a deletion.
         const attempts = dropped.size > 0 ? BRIEF_ATTEMPTS : 1;
-        await retrying(put, { clock: this.#requests.site.clock, attempts, isWorthRetrying: isOverQuota });
+        await retrying(put, { clock: this.#requests.clients.clock, attempts, isWorthRetrying: isOverQuota });
         return dropped;
       } catch (error) {
         if (!isOverQuota(error)) throw error;
@@ -204,7 +207,7 @@ export class Recorder {
     }
   }
 
-  async #writeHead(head: Head, more?: Data): Promise<void> {
+  async #writeHead(head: Head, more?: LedgerData): Promise<void> {
     const data = { head: Buffer.from(JSON.stringify(head)), states: this.#packed(0), ...more };
     this.#version = await this.#store.putHead(data, this.#version);
     this.#stored = head;

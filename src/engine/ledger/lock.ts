@@ -2,7 +2,7 @@ import { Lease } from '../../cluster/lease.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { sleep } from '../../model/clock.ts';
 import type { StackId } from '../../model/stack.ts';
-import { labelOf, ownershipMetadata } from '../../revision/ownership.ts';
+import { ownershipMetadata, stackLabelOf } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 import { LEDGER_LABEL, ledgerName } from './secret-store.ts';
 
@@ -10,7 +10,7 @@ import { LEDGER_LABEL, ledgerName } from './secret-store.ts';
 const LONGEST_WAIT = 16_000;
 const POLL = 500;
 
-export class Occupied extends Error {}
+export class StackLocked extends Error {}
 
 /** Takes the stack's Lease. The stack's Namespace is created if it is missing, since the ledger comes first. */
 export async function takeLease(
@@ -20,8 +20,8 @@ export async function takeLease(
   onWait: (message: string) => void,
   signal?: AbortSignal,
 ): Promise<{ lease: Lease; hasWaited: boolean }> {
-  const { cluster, clock } = requests.site;
-  const labels = { [LEDGER_LABEL]: labelOf(id) };
+  const { cluster, clock } = requests.clients;
+  const labels = { [LEDGER_LABEL]: stackLabelOf(id) };
   const name = ledgerName(id, 'run');
   const lease = new Lease(cluster, clock, { namespace: id.namespace, name, holder, labels, outlastsOutages: true });
   const deadline = clock.now() + LONGEST_WAIT;
@@ -30,19 +30,19 @@ export async function takeLease(
       .send(() => lease.tryAcquire())
       .catch(async (error) => {
         if (!hasStatus(error, 404)) throw error;
-        await createHome(requests, id);
+        await createLedgerNamespace(requests, id);
         return requests.send(() => lease.tryAcquire());
       });
     // The caller has given up, so the Lease must not be renewed.
     if (signal?.aborted) lease.abandon();
     if (attempt.acquired) return { lease, hasWaited };
-    if (clock.now() >= deadline) throw new Occupied(`Another run is at work on ${id.name}: ${attempt.holder}.`);
+    if (clock.now() >= deadline) throw new StackLocked(`Another run is at work on ${id.name}: ${attempt.holder}.`);
     if (!hasWaited) onWait(`Waiting for the Lease that ${attempt.holder} holds.`);
     await sleep(clock, POLL, signal);
   }
 }
 
-export async function createHome(requests: Requests, id: StackId): Promise<void> {
+export async function createLedgerNamespace(requests: Requests, id: StackId): Promise<void> {
   const metadata = { name: id.namespace, ...ownershipMetadata(id) };
   await requests
     .send(async ({ cluster }) => {

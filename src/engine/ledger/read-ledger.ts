@@ -17,7 +17,7 @@ import {
   type Head,
   type RevisionRecord,
 } from './format.ts';
-import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, Shelf } from './secret-store.ts';
+import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, SecretStore } from './secret-store.ts';
 
 /** A ledger as it was read. */
 export interface Ledger {
@@ -45,7 +45,7 @@ export class UnreadableLedger extends Error {
 }
 
 export async function readLedger(requests: Requests, id: StackId): Promise<Ledger | undefined> {
-  const store = new Shelf(requests, id);
+  const store = new SecretStore(requests, id);
   let secret = await store.get('head');
   // A concurrent run may record another revision between our reads.
   let hasMoved = false;
@@ -59,11 +59,11 @@ export async function readLedger(requests: Requests, id: StackId): Promise<Ledge
       throw error;
     }
   };
-  return retryOnConflict(requests.site.clock, attempt, () => hasMoved);
+  return retryOnConflict(requests.clients.clock, attempt, () => hasMoved);
 }
 
 export async function readHeadOf(requests: Requests, id: StackId): Promise<Head | undefined> {
-  const secret = await new Shelf(requests, id).get('head');
+  const secret = await new SecretStore(requests, id).get('head');
   return secret && headIn(id, secret);
 }
 
@@ -75,7 +75,7 @@ export async function readRevision(
   number: number,
 ): Promise<Revision | undefined> {
   const record = head.revisions.find((candidate) => candidate.number === number);
-  return number === revision.number ? revision : record && manifestsOf(new Shelf(requests, id), id, record);
+  return number === revision.number ? revision : record && manifestsOf(new SecretStore(requests, id), id, record);
 }
 
 /** Reads the ledger heads of the stacks in a namespace, or in all namespaces. */
@@ -96,7 +96,7 @@ export async function readHeads(
   });
 }
 
-async function ledgerFromHead(store: Shelf, id: StackId, secret: LiveObject): Promise<Ledger> {
+async function ledgerFromHead(store: SecretStore, id: StackId, secret: LiveObject): Promise<Ledger> {
   const head = headIn(id, secret);
   const record = head.revisions.at(-1)!;
   const inline = record.slices === 0 ? bytesIn(secret, 'manifests') : undefined;
@@ -112,14 +112,19 @@ function headIn(id: StackId, secret: LiveObject): Head {
   return decoded(id, 'head', bytesIn(secret, 'head'), readHead);
 }
 
-async function manifestsOf(store: Shelf, id: StackId, record: RevisionRecord, inline?: Buffer): Promise<Revision> {
+async function manifestsOf(
+  store: SecretStore,
+  id: StackId,
+  record: RevisionRecord,
+  inline?: Buffer,
+): Promise<Revision> {
   const parts = manifestParts(record);
   const bytes = inline ?? Buffer.concat(await slicesOf(store, id, parts));
   const isWhole = digestOf(bytes) === record.checksum;
   return decoded(id, parts[0] ?? 'head', isWhole ? bytes : undefined, (whole) => unpackManifests(record, whole));
 }
 
-function slicesOf(store: Shelf, id: StackId, parts: readonly string[]): Promise<Buffer[]> {
+function slicesOf(store: SecretStore, id: StackId, parts: readonly string[]): Promise<Buffer[]> {
   return Promise.all(
     parts.map(async (part) => {
       const bytes = bytesIn(await store.get(part), 'slice');
@@ -139,7 +144,7 @@ function decoded<T>(id: StackId, part: string, bytes: Buffer | undefined, decode
   throw new UnreadableLedger(id, `Secret ${ledgerName(id, part)} is damaged`);
 }
 
-export function refuseOthers({ name }: StackId, head: Head | undefined, manager: Head['manager']): void {
+export function requireManager({ name }: StackId, head: Head | undefined, manager: Head['manager']): void {
   if (!head || head.manager === manager) return;
   throw new InputError(
     head.manager === 'controller'

@@ -4,7 +4,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
-import { labelOf } from '../../revision/ownership.ts';
+import { stackLabelOf } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 
 /** Every Secret and Lease of a ledger has this label. Its value is that of the stack's label. */
@@ -24,7 +24,7 @@ export const SECRETS: ResourceType = {
   verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'],
 };
 
-export type Data = Readonly<Record<string, Buffer | null>>;
+export type LedgerData = Readonly<Record<string, Buffer | null>>;
 
 /** The part comes before the stack's name, so that one stack's Secret names cannot collide with another's. */
 export function ledgerName({ name }: StackId, part: string): string {
@@ -45,7 +45,7 @@ export function noRoomForLedger({ name, namespace }: StackId, cause: Error): Err
 }
 
 /** Reads and writes the Secrets of one ledger. */
-export class Shelf {
+export class SecretStore {
   readonly #requests: Requests;
   readonly #id: StackId;
 
@@ -64,7 +64,7 @@ export class Shelf {
   }
 
   /** Writes the head if it is still at `version`, or still absent. Keys that are left out stay as they are. */
-  async putHead(data: Data, version: string | undefined): Promise<string> {
+  async putHead(data: LedgerData, version: string | undefined): Promise<string> {
     const address = this.#addressOf('head');
     const body = this.#bodyOf('head', HEAD_TYPE, data);
     try {
@@ -89,7 +89,11 @@ export class Shelf {
 
   /** Lists the metadata of all the ledger's Secrets. */
   async list(): Promise<LiveObject[]> {
-    const collection = { type: SECRETS, namespace: this.#id.namespace, labels: { [LEDGER_LABEL]: labelOf(this.#id) } };
+    const collection = {
+      type: SECRETS,
+      namespace: this.#id.namespace,
+      labels: { [LEDGER_LABEL]: stackLabelOf(this.#id) },
+    };
     return (await this.#requests.send(({ cluster }) => cluster.list(collection, { metadataOnly: true }))).items;
   }
 
@@ -113,14 +117,14 @@ export class Shelf {
     return { type: SECRETS, namespace: this.#id.namespace, name: ledgerName(this.#id, part) };
   }
 
-  #bodyOf(part: string, type: string, data: Data): JsonObject {
+  #bodyOf(part: string, type: string, data: LedgerData): JsonObject {
     const { namespace, name } = this.#addressOf(part);
-    const metadata = { namespace, name, labels: { [LEDGER_LABEL]: labelOf(this.#id) } };
+    const metadata = { namespace, name, labels: { [LEDGER_LABEL]: stackLabelOf(this.#id) } };
     const present = Object.fromEntries(Object.entries(data).filter(([, bytes]) => bytes));
     return { apiVersion: 'v1', kind: 'Secret', type, metadata, data: encoded(present) };
   }
 }
 
-function encoded(data: Data): Record<string, string | null> {
+function encoded(data: LedgerData): Record<string, string | null> {
   return Object.fromEntries(Object.entries(data).map(([key, bytes]) => [key, bytes?.toString('base64') ?? null]));
 }

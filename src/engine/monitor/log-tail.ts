@@ -2,7 +2,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Requests } from '../clients/requests.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerWith } from '../prepare/run-maskers.ts';
 import type { LogTail } from '../walk/run-events.ts';
 import { secretsOfPod } from './pod-secrets.ts';
@@ -24,7 +24,7 @@ export function failedContainerOf(pod: LiveObject): Json | undefined {
  */
 export async function logTailOf(
   requests: Requests,
-  prepared: Prepared,
+  prepared: PreparedRun,
   about: KubeObject,
   pod: LiveObject,
 ): Promise<LogTail | undefined> {
@@ -45,7 +45,7 @@ export async function logTailOf(
   };
   let cancel: (() => void) | undefined;
   const late = new Promise<undefined>(
-    (end) => (cancel = requests.site.clock.after(READ_TIMEOUT, () => end(undefined))),
+    (end) => (cancel = requests.clients.clock.after(READ_TIMEOUT, () => end(undefined))),
   );
   return Promise.race([read().catch(() => undefined), late]).finally(cancel);
 }

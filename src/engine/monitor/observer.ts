@@ -86,7 +86,7 @@ export class Observer {
           if (hasStatus(error, 404)) for (const onLost of [...onKindGone]) onLost();
           else informer.refuse(error);
         };
-        const options = { clock: this.#requests.site.clock, signal: this.#signal, onError };
+        const options = { clock: this.#requests.clients.clock, signal: this.#signal, onError };
         void informer.start(this.#requests.clusterOf(about), collection, options).then(resolve);
       });
       return { informer, opened, departed, onKindGone };

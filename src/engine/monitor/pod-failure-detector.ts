@@ -6,13 +6,13 @@ import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import type { Requests } from '../clients/requests.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerFor } from '../prepare/run-maskers.ts';
-import { Failure, type LogTail } from '../walk/run-events.ts';
+import { ObjectFailure, type LogTail } from '../walk/run-events.ts';
 import { failedContainerOf, logTailOf } from './log-tail.ts';
-import { ailmentOf, persists } from './pod-failure-rules.ts';
-import { isOf, podsOf, PodWatch } from './pod-watch.ts';
-import type { Assessor } from './readiness-checker.ts';
+import { isPermanentFailure, podSymptomOf } from './pod-failure-rules.ts';
+import { isPodOf, podsOf, PodWatch } from './pod-watch.ts';
+import type { ReadinessCheck } from './readiness-checker.ts';
 
 const WATCHED = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch', 'Pod'];
 /**
@@ -22,28 +22,33 @@ const WATCHED = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'Repli
 const PAUSE = 1000;
 
 /** Monitors the pods of one object that is not ready yet. */
-export interface Vigil {
+export interface PodMonitor {
   /** Builds the failure of an object whose status says that it has failed, with its pod's log if there is one. */
-  failure(reason: string): Promise<Failure>;
+  failure(reason: string): Promise<ObjectFailure>;
   end(): void;
 }
 
 /** Fails a workload whose pods will never run, long before a timeout or a progress deadline would. */
-export class Sentinel {
+export class PodFailureDetector {
   readonly #requests: Requests;
-  readonly #prepared: Prepared;
+  readonly #prepared: PreparedRun;
   /** The pod watches of all objects that the run is currently waiting for. */
   readonly #awaited = new Set<PodWatch>();
   #lastProgress: number;
 
-  constructor(requests: Requests, prepared: Prepared) {
+  constructor(requests: Requests, prepared: PreparedRun) {
     this.#requests = requests;
     this.#prepared = prepared;
-    this.#lastProgress = requests.site.clock.now();
+    this.#lastProgress = requests.clients.clock.now();
   }
 
-  attend(object: KubeObject, current: () => LiveObject, assess: Assessor, fail: (failure: Failure) => void): Vigil {
-    const { clock } = this.#requests.site;
+  monitor(
+    object: KubeObject,
+    current: () => LiveObject,
+    assess: ReadinessCheck,
+    fail: (failure: ObjectFailure) => void,
+  ): PodMonitor {
+    const { clock } = this.#requests.clients;
     const pods = new PodWatch(this.#requests, object);
     const over = new AbortController();
     let cancel: (() => void) | undefined;
@@ -51,7 +56,7 @@ export class Sentinel {
     let loggedPod: string | undefined;
 
     const scheduleCheck = (): void => {
-      if (cancel || !pods.hasAiling || over.signal.aborted) return;
+      if (cancel || !pods.hasFailing || over.signal.aborted) return;
       cancel = clock.after(PAUSE, () => {
         void this.#failureOf(object, current(), pods, assess).then((failure) => {
           cancel = undefined;
@@ -64,7 +69,7 @@ export class Sentinel {
       scheduleCheck();
       // The log is read at once, because a failed Job may be deleted together with its pods.
       const isNew = runsAsHook(object) && loggedPod !== pod.metadata.uid && !pod.metadata.deletionTimestamp;
-      if (!isNew || !isOf(pod, current()) || !failedContainerOf(pod)) return;
+      if (!isNew || !isPodOf(pod, current()) || !failedContainerOf(pod)) return;
       loggedPod = pod.metadata.uid;
       log = logTailOf(this.#requests, this.#prepared, object, pod);
     };
@@ -75,7 +80,7 @@ export class Sentinel {
     return {
       failure: async (reason) => {
         const tail = runsAsHook(object) ? ((await this.#lastLogOf(object, current())) ?? (await log)) : undefined;
-        return new Failure(object, reason, { log: tail });
+        return new ObjectFailure(object, reason, { log: tail });
       },
       end: () => {
         if (this.#awaited.delete(pods)) this.#lastProgress = clock.now();
@@ -90,25 +95,25 @@ export class Sentinel {
     object: KubeObject,
     live: LiveObject,
     pods: PodWatch,
-    assess: Assessor,
-  ): Promise<Failure | undefined> {
+    assess: ReadinessCheck,
+  ): Promise<ObjectFailure | undefined> {
     const observed = numberAt(live, 'status', 'observedGeneration') ?? 0;
     if (!runsAsHook(object) && observed < (live.metadata.generation ?? 0)) return undefined;
-    const othersAreComing = [...this.#awaited].some((other) => !other.hasAiling);
-    const moment = { now: this.#requests.site.clock.now(), lastProgress: this.#lastProgress, othersAreComing };
-    const lost = (await pods.ailingOf(live))
+    const othersAreComing = [...this.#awaited].some((other) => !other.hasFailing);
+    const moment = { now: this.#requests.clients.clock.now(), lastProgress: this.#lastProgress, othersAreComing };
+    const lost = (await pods.failingOf(live))
       // A Job counts its own crashes, up to its backoffLimit.
-      .filter(({ trouble }) => object.type !== 'Job.batch' || ailmentOf(trouble) === 'pull')
-      .filter(({ trouble, since }) => persists(trouble, { ...moment, since }));
+      .filter(({ trouble }) => object.type !== 'Job.batch' || podSymptomOf(trouble) === 'pull')
+      .filter(({ trouble, since }) => isPermanentFailure(trouble, { ...moment, since }));
     if (lost.length === 0 || assess(withPodsDown(live, lost.length), Infinity).state === 'ready') return undefined;
     const { pod, trouble } = lost[0]!;
-    const isCrash = ailmentOf(trouble) === 'crash';
+    const isCrash = podSymptomOf(trouble) === 'crash';
     const what = isCrash
       ? `keeps crashing (${trouble.restarts} restarts)`
       : `cannot pull ${trouble.image ?? 'its image'}`;
     const log = isCrash ? await logTailOf(this.#requests, this.#prepared, object, pod) : undefined;
     const { message } = podTrouble(withMaskedStatus(pod, maskerFor(this.#prepared)))!;
-    return new Failure(object, `pod ${pod.metadata.name} ${what}: ${message}`, { log });
+    return new ObjectFailure(object, `pod ${pod.metadata.name} ${what}: ${message}`, { log });
   }
 
   async #lastLogOf(object: KubeObject, live: LiveObject): Promise<LogTail | undefined> {
@@ -117,7 +122,7 @@ export class Sentinel {
       .list(podsOf(live))
       .catch(() => undefined);
     const pods = (listing?.items ?? [])
-      .filter((pod) => isOf(pod, live))
+      .filter((pod) => isPodOf(pod, live))
       .sort((a, b) => compareText(a.metadata.creationTimestamp ?? '', b.metadata.creationTimestamp ?? ''));
     const pod = pods.findLast(failedContainerOf) ?? pods.at(-1);
     return pod && logTailOf(this.#requests, this.#prepared, object, pod);

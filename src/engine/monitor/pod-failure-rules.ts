@@ -14,15 +14,15 @@ const MOST_RESTARTS = 6;
 /** Longer than the kubelet ever pauses. */
 const LONGEST_BACKOFF = 360_000;
 
-export type Ailment = 'pull' | 'crash';
+export type PodSymptom = 'pull' | 'crash';
 
-export function ailmentOf(trouble: PodTrouble | undefined): Ailment | undefined {
+export function podSymptomOf(trouble: PodTrouble | undefined): PodSymptom | undefined {
   if (!trouble) return undefined;
   if ([...PERMANENT_REASONS, ...PULLING].includes(trouble.reason)) return 'pull';
   return trouble.reason === 'CrashLoopBackOff' ? 'crash' : undefined;
 }
 
-export interface Circumstances {
+export interface SymptomHistory {
   readonly now: number;
   /** When the symptom was first seen. */
   readonly since: number;
@@ -33,8 +33,11 @@ export interface Circumstances {
 }
 
 /** Whether waiting longer is pointless. Many programs crash until their database is up, which is not a failure. */
-export function persists(trouble: PodTrouble, { now, since, lastProgress, othersAreComing }: Circumstances): boolean {
-  if (ailmentOf(trouble) === 'pull') {
+export function isPermanentFailure(
+  trouble: PodTrouble,
+  { now, since, lastProgress, othersAreComing }: SymptomHistory,
+): boolean {
+  if (podSymptomOf(trouble) === 'pull') {
     const isFinal = PERMANENT_REASONS.includes(trouble.reason) || NO_SUCH_IMAGE.test(trouble.message);
     return now - since >= (isFinal ? SHORT_GRACE_PERIOD : PULL_GRACE_PERIOD);
   }

@@ -7,13 +7,13 @@ import type { KubeObject, StringMap } from '../../model/object.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import type { Requests } from '../clients/requests.ts';
 import { SECRETS } from '../ledger/secret-store.ts';
-import { ailmentOf } from './pod-failure-rules.ts';
+import { podSymptomOf } from './pod-failure-rules.ts';
 
 const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
 const REPLICA_SETS: ResourceType = { ...SECRETS, group: 'apps', kind: 'ReplicaSet', plural: 'replicasets' };
 const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
 
-export interface AilingPod {
+export interface FailingPod {
   readonly pod: LiveObject;
   readonly trouble: PodTrouble;
   readonly since: number;
@@ -23,7 +23,7 @@ export interface AilingPod {
 export class PodWatch {
   readonly #requests: Requests;
   readonly #object: KubeObject;
-  readonly #failing = new Map<string, AilingPod>();
+  readonly #failing = new Map<string, FailingPod>();
   readonly #replicaSets = new Map<string, Promise<LiveObject | undefined>>();
 
   constructor(requests: Requests, object: KubeObject) {
@@ -31,13 +31,13 @@ export class PodWatch {
     this.#object = object;
   }
 
-  get hasAiling(): boolean {
+  get hasFailing(): boolean {
     return this.#failing.size > 0;
   }
 
   /** Without permission to watch pods it reports nothing, and the run waits until its timeout. */
   start(live: LiveObject, onPod: (pod: LiveObject) => void, signal: AbortSignal): void {
-    const { clock } = this.#requests.site;
+    const { clock } = this.#requests.clients;
     // Each pod is assessed as it arrives and only its uid is cached, so that healthy pods take next to no memory.
     const informer = new Informer(PODS, (pod) => {
       this.#assess(pod, clock.now());
@@ -52,7 +52,7 @@ export class PodWatch {
   }
 
   /** The failing pods of the current template. Older pods do not count, since the run may be meant to replace them. */
-  async ailingOf(live: LiveObject): Promise<AilingPod[]> {
+  async failingOf(live: LiveObject): Promise<FailingPod[]> {
     const all = [...this.#failing.values()];
     const isCurrent = await Promise.all(all.map(({ pod }) => this.#isCurrent(pod, live)));
     return all.filter((_, index) => isCurrent[index]);
@@ -61,8 +61,8 @@ export class PodWatch {
   #assess(pod: LiveObject, now: number): void {
     const { uid, deletionTimestamp } = pod.metadata;
     const [trouble, before] = [podTrouble(pod), this.#failing.get(uid)];
-    const ailment = deletionTimestamp ? undefined : ailmentOf(trouble);
-    const since = ailment === ailmentOf(before?.trouble) ? before?.since : undefined;
+    const ailment = deletionTimestamp ? undefined : podSymptomOf(trouble);
+    const since = ailment === podSymptomOf(before?.trouble) ? before?.since : undefined;
     if (trouble && ailment) this.#failing.set(uid, { pod, trouble, since: since ?? now });
     else this.#failing.delete(uid);
   }
@@ -77,10 +77,12 @@ export class PodWatch {
       const key = `${name}|${live.metadata.resourceVersion}`;
       const set = name && (await cached(this.#replicaSets, key, read).catch(() => undefined));
       return (
-        !!set && isOf(set, live) && set.metadata.annotations?.[DEPLOYMENT_REVISION] === annotations[DEPLOYMENT_REVISION]
+        !!set &&
+        isPodOf(set, live) &&
+        set.metadata.annotations?.[DEPLOYMENT_REVISION] === annotations[DEPLOYMENT_REVISION]
       );
     }
-    if (!isOf(pod, live)) return false;
+    if (!isPodOf(pod, live)) return false;
     if (live.kind === 'StatefulSet')
       return labels['controller-revision-hash'] === textAt(live, 'status', 'updateRevision');
     if (live.kind !== 'DaemonSet') return true;
@@ -94,6 +96,6 @@ export function podsOf(live: LiveObject): Collection {
   return { type: PODS, namespace, labels: recordAt(live, 'spec', 'selector', 'matchLabels') as StringMap };
 }
 
-export function isOf({ metadata }: LiveObject, { metadata: { uid } }: LiveObject): boolean {
+export function isPodOf({ metadata }: LiveObject, { metadata: { uid } }: LiveObject): boolean {
   return metadata.uid === uid || (metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? false);
 }

@@ -15,31 +15,31 @@ import { expressionsOf, outlookOf } from '../../readiness/policy.ts';
 import { ready, type Readiness } from '../../readiness/readiness.ts';
 import type { Requests } from '../clients/requests.ts';
 import { isInstantUnder } from '../prepare/instant-readiness.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerFor, maskerWith, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { secretsOfPod } from './pod-secrets.ts';
 
 /** `age` is the milliseconds since the object was written. */
-export type Assessor = (live: LiveObject, age: number) => Readiness;
+export type ReadinessCheck = (live: LiveObject, age: number) => Readiness;
 
 /** Decides how each object's readiness is checked. */
-export interface Judge {
+export interface ReadinessChecker {
   /** Whether the object is ready once it exists, so that its metadata is all that needs reading. */
   isInstant(object: KubeObject): boolean;
-  assessorOf(object: KubeObject): Promise<Assessor>;
+  checkFor(object: KubeObject): Promise<ReadinessCheck>;
   hasPods(live: LiveObject): boolean;
 }
 
 const EXISTS = ready('it exists');
 const [DEFINITION_KIND, ...DEFINITION_GROUP] = CRD.split('.');
 
-export function judgeOf(requests: Requests, knowledge: Knowledge): Judge {
+export function createReadinessChecker(requests: Requests, knowledge: Knowledge): ReadinessChecker {
   const statusSupport = new Map<string, Promise<StatusOutlook>>();
   const isInstant = isInstantUnder(knowledge);
   return {
     isInstant,
     hasPods: podsAdmitted,
-    async assessorOf(object) {
+    async checkFor(object) {
       if (isInstant(object)) return () => EXISTS;
       const checks = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
       const key = `${object.cluster}|${object.type}|${object.version}`;
@@ -64,11 +64,15 @@ async function readStatusSupport(requests: Requests, object: KubeObject): Promis
 }
 
 /** Wraps a checker so that Secret values are masked wherever a reason quotes an object's status. */
-export function maskingJudge(judge: Judge, requests: Requests, prepared: Prepared): Judge {
+export function withMaskedReasons(
+  judge: ReadinessChecker,
+  requests: Requests,
+  prepared: PreparedRun,
+): ReadinessChecker {
   return {
     ...judge,
-    async assessorOf(object): Promise<Assessor> {
-      const assess = await judge.assessorOf(object);
+    async checkFor(object): Promise<ReadinessCheck> {
+      const assess = await judge.checkFor(object);
       if (judge.isInstant(object)) return assess;
       const own =
         object.type === 'Pod' ? await secretsOfPod(requests, object, object.home, object.body.spec) : undefined;

@@ -2,11 +2,11 @@ import { claimPrefixesOf, deletesClaims } from '../../kube/stateful-set.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { describeUnlisted } from '../../revision/deletion-messages.ts';
 import type { Requests } from '../clients/requests.ts';
-import { deletionsOf, type Prepared } from './prepared-run.ts';
+import { deletionsOf, type PreparedRun } from './prepared-run.ts';
 import { strandedFinalizers } from './stranded-finalizers.ts';
 
 /** Adds warnings about deletions that leave claims behind, strand finalizers, or are refused for now. */
-export async function withDeletionWarnings(requests: Requests, prepared: Prepared): Promise<Prepared> {
+export async function withDeletionWarnings(requests: Requests, prepared: PreparedRun): Promise<PreparedRun> {
   const messages = [
     ...refusedForNow(prepared),
     ...unlistedDependents(prepared),
@@ -19,13 +19,13 @@ export async function withDeletionWarnings(requests: Requests, prepared: Prepare
 /**
  * These are only warnings, because the run may remove the cause, as when an operator cleans up. It checks again later.
  */
-function refusedForNow({ deletions }: Prepared): string[] {
+function refusedForNow({ deletions }: PreparedRun): string[] {
   return [...deletions.checked].flatMap(([object, { objection }]) =>
     objection ? `As things stand, ${fullNameOf(object)} will not be deleted: ${objection}` : [],
   );
 }
 
-function unlistedDependents({ deletions }: Prepared): string[] {
+function unlistedDependents({ deletions }: PreparedRun): string[] {
   const unlisted = [...deletions.checked.values()].flatMap(({ objection, cascade }) =>
     objection ? [] : cascade.unlisted,
   );
@@ -35,7 +35,7 @@ function unlistedDependents({ deletions }: Prepared): string[] {
 }
 
 /** Kubernetes keeps the claims of a deleted StatefulSet, and the stack does not own them. */
-function claimsLeftBehind(prepared: Prepared): string[] {
+function claimsLeftBehind(prepared: PreparedRun): string[] {
   const deleted = deletionsOf(prepared);
   const namespaces = new Set(deleted.filter(({ type }) => type === 'Namespace').map(({ name }) => name));
   return deleted.flatMap((set) => {

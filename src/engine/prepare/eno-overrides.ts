@@ -14,7 +14,7 @@ import type { Requests } from '../clients/requests.ts';
 const NO_COMPOSITION: CompositionMetadata = { name: '', namespace: '', labels: {}, annotations: {} };
 
 /** Returns a manifest after its overrides, which are evaluated against the live object. */
-export function declaredOf(
+export function withOverrides(
   object: KubeObject,
   live: LiveObject | undefined,
   composition: CompositionMetadata | undefined,
@@ -28,7 +28,7 @@ export function declaredOf(
 }
 
 /** Gives each entry the Eno annotations that the Composition's defaults and its own overrides currently yield. */
-export async function withEnoMarks<T extends Desired>(
+export async function withEnoAnnotations<T extends Desired>(
   requests: Requests,
   contents: T,
   isTeardown: boolean,
@@ -40,11 +40,11 @@ export async function withEnoMarks<T extends Desired>(
     object.annotations[OVERRIDES]?.includes(ENO_PREFIX) ?? false;
   if (!hasDefaults && !entries.some(overridesAnnotations)) return contents;
 
-  const deletion = isTeardown ? formatTimestamp(requests.site.clock.now()) : null;
+  const deletion = isTeardown ? formatTimestamp(requests.clients.clock.now()) : null;
   const annotated = async (entry: Entry): Promise<Entry> => {
     const { object } = entry;
     const { annotations } = overridesAnnotations(entry)
-      ? declaredOf(object, await liveOf(requests, object), composition, deletion)
+      ? withOverrides(object, await liveOf(requests, object), composition, deletion)
       : object;
     const own = Object.entries(object.annotations).filter(([key]) => !INHERITED.includes(key));
     const inherited = Object.entries({ ...defaults, ...annotations }).filter(([key]) => INHERITED.includes(key));

@@ -8,14 +8,14 @@ import { problemAt, type Problem } from '../../model/problem.ts';
 import { makesPods } from '../../model/workload.ts';
 import { reach } from '../../prove/progress.ts';
 import type { Requests } from '../clients/requests.ts';
-import type { Prepared } from './prepared-run.ts';
+import type { PreparedRun } from './prepared-run.ts';
 
 const NAMESPACE = { group: '', version: 'v1', kind: 'Namespace', type: 'Namespace', namespace: '' };
 
 /** Reports Namespaces that neither exist nor are declared, unless something that runs earlier could create them. */
 export async function missingNamespaces(
   requests: Requests,
-  prepared: Prepared,
+  prepared: PreparedRun,
   written: readonly KubeObject[],
 ): Promise<Problem[]> {
   const { id, revision, layout, found } = prepared;

@@ -7,15 +7,15 @@ import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { DeletionCause, DeletionPermissions } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';
-import { bearsMark } from '../../revision/ownership.ts';
+import { isOwnedByStack } from '../../revision/ownership.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
 import { mayBeStored } from '../clients/find-crd.ts';
-import type { Survey } from '../clients/live-objects.ts';
+import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { DeletionChecker, type CheckedDeletion } from '../deletion/deletion-checker.ts';
 import { targetsOfDeletingPatches } from './deleting-patches.ts';
-import { keptIn, type Situation } from './run-graph.ts';
+import { keptIn, type RunGraphInput } from './run-graph.ts';
 
 /** The permanent deletions of a run, as decided before its first write. */
 export interface PlannedDeletions {
@@ -27,9 +27,9 @@ export interface PlannedDeletions {
   readonly checker: DeletionChecker;
 }
 
-export interface DeletionSituation extends Situation {
+export interface DeletionPlanInput extends RunGraphInput {
   readonly contents: Revision;
-  readonly found: Survey;
+  readonly found: LiveObjects;
   readonly operation: Operation;
   readonly permissions: DeletionPermissions;
   readonly states: readonly State[];
@@ -40,7 +40,7 @@ export interface DeletionSituation extends Situation {
 /** Checks each object that is due for deletion against the cluster. `keptByCheck` has those that must be kept. */
 export async function planDeletions(
   requests: Requests,
-  situation: DeletionSituation,
+  situation: DeletionPlanInput,
 ): Promise<PlannedDeletions & { readonly keptByCheck: ReadonlyMap<KubeObject, string> }> {
   const { id, contents, found, operation, permissions, isWorthChecking = () => true } = situation;
   const { entries } = contents;
@@ -57,7 +57,7 @@ export async function planDeletions(
   const checked = new Map<KubeObject, CheckedDeletion>();
   const present = due.filter((object) => {
     const live = found.get(object.key);
-    return live && bearsMark(live, id) && !live.metadata.deletionTimestamp && !kept.has(object);
+    return live && isOwnedByStack(live, id) && !live.metadata.deletionTimestamp && !kept.has(object);
   });
   const check = async (object: KubeObject, cause: DeletionCause): Promise<[KubeObject, CheckedDeletion]> => [
     object,
@@ -77,7 +77,7 @@ export async function planDeletions(
 }
 
 /** Objects of a kind that is not served look absent. While their CRD exists, they are treated as unknown instead. */
-async function forgetUnserved(requests: Requests, objects: readonly KubeObject[], found: Survey): Promise<void> {
+async function forgetUnserved(requests: Requests, objects: readonly KubeObject[], found: LiveObjects): Promise<void> {
   const absent = objects.filter((object) => isCustom(object) && found.has(object.key) && !found.get(object.key));
   for (const group of groupBy(absent, ({ cluster, type }) => `${cluster}|${type}`).values()) {
     const isUnserved = !(await requests.addressOf(group[0]!, 'any'));

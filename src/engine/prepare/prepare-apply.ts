@@ -3,7 +3,7 @@ import { stands } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { Advise } from '../../model/advice.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
-import { subjectOf } from '../../model/eno/patch.ts';
+import { affectedObjectOf } from '../../model/eno/patch.ts';
 import { valueAt, type JsonObject } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
@@ -17,25 +17,32 @@ import { digestOfDesired, type Desired, type Revision } from '../../revision/rev
 import { writePolicyOf } from '../../revision/source-policies.ts';
 import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import { entryProblems } from '../../revision/validate.ts';
-import { inherit } from '../adopt/adoption.ts';
-import { importedLedger, type Predecessor } from '../adopt/imported-release.ts';
-import { Ownership, type Adoption } from '../adopt/ownership-checker.ts';
+import { planAdoption } from '../adopt/adoption.ts';
+import { importedLedger, type ImportedRelease } from '../adopt/imported-release.ts';
+import { OwnershipChecker, type AdoptPolicy } from '../adopt/ownership-checker.ts';
 import { clusterFor } from '../clients/clients.ts';
-import { survey } from '../clients/live-objects.ts';
+import { readLiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
-import { rescoper } from '../clients/resolve-scopes.ts';
+import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
-import { doomedByPatches } from './deleting-patches.ts';
+import { deletedFirstByPatches } from './deleting-patches.ts';
 import { withDeletionWarnings } from './deletion-warnings.ts';
-import { withEnoMarks } from './eno-overrides.ts';
+import { withEnoAnnotations } from './eno-overrides.ts';
 import { isInstantUnder } from './instant-readiness.ts';
 import { danglingOwnerProblems, missingNamespaces } from './missing-prerequisites.ts';
 import { deletionProblems, planDeletions } from './planned-deletions.ts';
-import { Deadlocked, loopsOf, openingStates, overruledWarnings, type Prepared, type Warning } from './prepared-run.ts';
-import { layOut, needsOf, storageClassesFor, type Situation } from './run-graph.ts';
+import {
+  Deadlocked,
+  initialStates,
+  loopsOf,
+  overruledWarnings,
+  type PreparedRun,
+  type Warning,
+} from './prepared-run.ts';
+import { buildRunGraph, needsOfRevision, storageClassesFor, type RunGraphInput } from './run-graph.ts';
 
 export interface Permissions extends DeletionPermissions {
-  readonly adopt?: Adoption;
+  readonly adopt?: AdoptPolicy;
   readonly allowEmpty?: boolean;
 }
 
@@ -44,7 +51,7 @@ export interface ApplyRequest extends Permissions {
   readonly desired: Desired;
   /** For a rollback: the revision that `desired` was taken from. */
   readonly repeats?: number;
-  readonly predecessor?: Predecessor;
+  readonly predecessor?: ImportedRelease;
   /** The values in `desired` that were taken from the cluster instead of the chart's rendering. */
   readonly generated?: readonly UnappliedValue[];
   /** Secrets outside the stack that were read to render it. Their values are masked too. */
@@ -58,17 +65,21 @@ export async function prepareApply(
   requests: Requests,
   request: ApplyRequest,
   stored: Ledger | undefined,
-): Promise<Prepared> {
+): Promise<PreparedRun> {
   const { id, predecessor } = request;
-  const ledger = stored ?? (predecessor && importedLedger(id, predecessor, requests.site.clock.now()));
+  const ledger = stored ?? (predecessor && importedLedger(id, predecessor, requests.clients.clock.now()));
   throwIfAny(compositionProblems(request.desired.composition));
   throwIfAny(destinationProblems(requests, [request.desired, ledger?.revision]));
-  const rescope = await rescoper(requests, [...request.desired.entries, ...(ledger?.revision.entries ?? [])]);
+  const rescope = await scopeResolver(requests, [...request.desired.entries, ...(ledger?.revision.entries ?? [])]);
   const desired = { ...request.desired, entries: request.desired.entries.map(rescope) };
   const former = ledger && { ...ledger.revision, entries: ledger.revision.entries.map(rescope), states: ledger.states };
-  const { states, ...revision } = await withEnoMarks(requests, revisionFor(request, desired, ledger, former), false);
+  const { states, ...revision } = await withEnoAnnotations(
+    requests,
+    revisionFor(request, desired, ledger, former),
+    false,
+  );
 
-  const knowledge = needsOf(revision, requests.site.rules, await storageClassesFor(requests, revision));
+  const knowledge = needsOfRevision(revision, requests.clients.rules, await storageClassesFor(requests, revision));
   throwIfAny([
     ...emptyInputProblems(request, requests.advise),
     ...entryProblems(desired.entries),
@@ -76,22 +87,22 @@ export async function prepareApply(
   ]);
   const isInstant = isInstantUnder(knowledge);
   const objects = revision.entries.filter((entry) => !entry.virtual && isWritten(entry.object));
-  const found = await survey(
+  const found = await readLiveObjects(
     requests,
-    objects.map(({ object }) => subjectOf(object)),
+    objects.map(({ object }) => affectedObjectOf(object)),
     (object) => !isInstant(object),
   );
-  const inheritance = predecessor && (await inherit(requests, id, predecessor, revision, found));
+  const inheritance = predecessor && (await planAdoption(requests, id, predecessor, revision, found));
 
   const { operation } = revision;
   const situation = { id, contents: revision, knowledge, found };
   const deletions = await planDeletions(requests, { ...situation, operation, states, permissions: request });
-  const layout = layOut({ ...situation, keptByCheck: deletions.keptByCheck }, operation);
+  const layout = buildRunGraph({ ...situation, keptByCheck: deletions.keptByCheck }, operation);
   if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
   const { generated, referencedSecrets } = request;
   const prepared = {
     ...{ id, operation, ledger, revision, found, layout, deletions, inheritance, generated, referencedSecrets },
-    states: openingStates(revision, states, layout),
+    states: initialStates(revision, states, layout),
     warnings: [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)],
   };
   throwIfAny([...(await writeProblems(requests, request, prepared)), ...deletionProblems(deletions)]);
@@ -129,22 +140,22 @@ function emptyInputProblems({ desired, allowEmpty }: ApplyRequest, advise: Advis
 export function destinationProblems(requests: Requests, all: readonly (Desired | undefined)[]): Problem[] {
   const objects = all.flatMap((contents) => contents?.entries ?? []).filter(({ virtual }) => !virtual);
   return [...new Set(objects.map(({ object }) => object.cluster))]
-    .filter((name) => !clusterFor(requests.site, name))
+    .filter((name) => !clusterFor(requests.clients, name))
     .map((name) => ({
       message: `Objects go to ${name}. ${requests.advise({ code: 'destination', cluster: name })}`,
     }));
 }
 
-async function writeProblems(requests: Requests, request: ApplyRequest, prepared: Prepared): Promise<Problem[]> {
+async function writeProblems(requests: Requests, request: ApplyRequest, prepared: PreparedRun): Promise<Problem[]> {
   const { revision, layout, found } = prepared;
-  const ownership = new Ownership(requests, request.id, request.adopt ?? false);
+  const ownership = new OwnershipChecker(requests, request.id, request.adopt ?? false);
   const isExempt = (entry: Entry): boolean => {
     const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), found.get(entry.object.key)?.metadata);
     return entry.virtual === true || policy !== 'apply';
   };
   const exempt = new Set(revision.entries.filter(isExempt).map(({ object }) => object));
   const written = new Set(layout.plan.lives.filter((life) => !stands(life)).map(({ object }) => object));
-  const isDeletedFirst = doomedByPatches(revision);
+  const isDeletedFirst = deletedFirstByPatches(revision);
   const faultOf = async (object: KubeObject): Promise<string | undefined> => {
     // No CRD or operator can bring a version of one of Kubernetes' own kinds.
     const isNative = !isCustom(object) || !object.group.includes('.');
@@ -177,9 +188,9 @@ function stillNeeded({ entries }: Revision, { needs }: Knowledge): Warning[] {
 }
 
 /** Warns now if the revision's teardown would deadlock. That takes a need that affects deletion. */
-function teardownWarnings(situation: Situation): Warning[] {
+function teardownWarnings(situation: RunGraphInput): Warning[] {
   const { needs, guards } = situation.knowledge;
   if (guards.length === 0 && !needs.some(({ to, state }) => to === 'delete' || state === 'gone')) return [];
-  const loops = loopsOf(layOut({ ...situation, found: undefined }, 'delete'));
+  const loops = loopsOf(buildRunGraph({ ...situation, found: undefined }, 'delete'));
   return loops.map((chain) => ({ message: 'This revision can be installed, but its teardown cannot finish.', chain }));
 }

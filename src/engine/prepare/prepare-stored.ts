@@ -3,17 +3,17 @@ import { PRECIOUS_KINDS } from '../../deployers/tideway/annotations.ts';
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import { survey } from '../clients/live-objects.ts';
+import { readLiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
-import { rescoper } from '../clients/resolve-scopes.ts';
+import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
 import { withDeletionWarnings } from './deletion-warnings.ts';
-import { withEnoMarks } from './eno-overrides.ts';
+import { withEnoAnnotations } from './eno-overrides.ts';
 import { isInstantUnder } from './instant-readiness.ts';
 import { planDeletions } from './planned-deletions.ts';
 import { destinationProblems } from './prepare-apply.ts';
-import { openingStates, overruledWarnings, type Prepared } from './prepared-run.ts';
-import { layOut, needsOf, storageClassesFor } from './run-graph.ts';
+import { initialStates, overruledWarnings, type PreparedRun } from './prepared-run.ts';
+import { buildRunGraph, needsOfRevision, storageClassesFor } from './run-graph.ts';
 
 export interface StoredOptions {
   readonly skipHooks?: boolean;
@@ -29,15 +29,15 @@ export async function prepareStored(
   ledger: Ledger,
   operation: Operation,
   { skipHooks, force, isForStatus }: StoredOptions = {},
-): Promise<Prepared> {
+): Promise<PreparedRun> {
   throwIfAny(destinationProblems(requests, [ledger.revision]));
   const stored = ledger.revision;
-  const entries = stored.entries.map(await rescoper(requests, stored.entries));
-  const revision = await withEnoMarks(requests, { ...stored, entries }, operation === 'delete');
+  const entries = stored.entries.map(await scopeResolver(requests, stored.entries));
+  const revision = await withEnoAnnotations(requests, { ...stored, entries }, operation === 'delete');
   const classes = operation === 'delete' ? [] : await storageClassesFor(requests, revision);
-  const knowledge = needsOf(revision, requests.site.rules, classes);
+  const knowledge = needsOfRevision(revision, requests.clients.rules, classes);
   const isInstant = isInstantUnder(knowledge);
-  const found = await survey(
+  const found = await readLiveObjects(
     requests,
     revision.entries.filter(({ object, virtual }) => !virtual && isWritten(object)).map(({ object }) => object),
     (object) => !isInstant(object),
@@ -52,8 +52,8 @@ export async function prepareStored(
     },
     isWorthChecking: (_, index) => !isForStatus || ledger.states[index]!.kept !== undefined,
   });
-  const layout = layOut({ ...situation, keptByCheck: deletions.keptByCheck }, operation, skipHooks);
-  const states = openingStates(revision, ledger.states, layout);
+  const layout = buildRunGraph({ ...situation, keptByCheck: deletions.keptByCheck }, operation, skipHooks);
+  const states = initialStates(revision, ledger.states, layout);
   const prepared = {
     id,
     operation,

@@ -8,15 +8,15 @@ import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { linksOf, turned, type Link } from '../../prove/describe-waits.ts';
 import { isUnread } from '../../revision/entries-of-stack.ts';
-import { bearsMark } from '../../revision/ownership.ts';
+import { isOwnedByStack } from '../../revision/ownership.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
-import type { Inheritance } from '../adopt/adoption.ts';
-import type { Survey } from '../clients/live-objects.ts';
+import type { Adoption } from '../adopt/adoption.ts';
+import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
 import type { PlannedDeletions } from './planned-deletions.ts';
-import { isOurs, type Layout } from './run-graph.ts';
+import { isOurs, type RunGraph } from './run-graph.ts';
 
 export interface Warning {
   readonly message: string;
@@ -24,17 +24,17 @@ export interface Warning {
 }
 
 /** Everything that a run will do. Preparing it writes nothing. */
-export interface Prepared {
+export interface PreparedRun {
   readonly id: StackId;
   readonly operation: Operation;
   /** The stored ledger. If its revision number differs from that of `revision`, the latter is not recorded yet. */
   readonly ledger: Ledger | undefined;
   readonly revision: Revision;
   readonly states: readonly State[];
-  readonly found: Survey;
-  readonly layout: Layout;
+  readonly found: LiveObjects;
+  readonly layout: RunGraph;
   readonly warnings: readonly Warning[];
-  readonly inheritance?: Inheritance;
+  readonly adoption?: Adoption;
   readonly deletions: PlannedDeletions;
   /** The values in the revision that were taken from the cluster instead of the chart's rendering. */
   readonly generated?: readonly UnappliedValue[];
@@ -46,9 +46,9 @@ export interface Prepared {
 export class Deadlocked extends Error {
   readonly phase: Phase;
   readonly loops: readonly (readonly Link[])[];
-  readonly layout: Layout;
+  readonly layout: RunGraph;
 
-  constructor(layout: Layout) {
+  constructor(layout: RunGraph) {
     super(`The ${layout.plan.scene.phase} cannot finish, so nothing was changed.`);
     this.phase = layout.plan.scene.phase;
     this.loops = loopsOf(layout);
@@ -57,13 +57,13 @@ export class Deadlocked extends Error {
 }
 
 /** Returns one loop for each blamed object, because the same loop is found from each need on it. */
-export function loopsOf({ plan: { events }, deadlocks }: Layout): Link[][] {
+export function loopsOf({ plan: { events }, deadlocks }: RunGraph): Link[][] {
   const loops = deadlocks.map((waits) => linksOf(events, turned(events, waits)));
   const blamed = new Set<KubeObject | undefined>();
   return loops.filter((links) => blamed.size < blamed.add(links[0]?.object).size);
 }
 
-export function overruledWarnings({ plan: { events }, overruled }: Layout): Warning[] {
+export function overruledWarnings({ plan: { events }, overruled }: RunGraph): Warning[] {
   const chains = overruled.map(({ loop }) => linksOf(events, turned(events, loop)));
   const said = new Set<string | undefined>();
   return chains
@@ -72,7 +72,7 @@ export function overruledWarnings({ plan: { events }, overruled }: Layout): Warn
 }
 
 /** Returns what the run deletes permanently, including the targets of Patches but not hooks that are cleaned up. */
-export function deletionsOf({ id, revision, layout, found, deletions }: Prepared): KubeObject[] {
+export function deletionsOf({ id, revision, layout, found, deletions }: PreparedRun): KubeObject[] {
   const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
   const own = layout.plan.lives
     .filter((life) => stands(life) && life.removal && !virtual.has(life.object) && isOurs(found, life.object, id))
@@ -84,7 +84,7 @@ export function deletionsOf({ id, revision, layout, found, deletions }: Prepared
  * Returns the states with which a run starts. Old errors are cleared, and entries with nothing to do are `idle` or
  * `kept`.
  */
-export function openingStates({ entries }: Revision, states: readonly State[], layout: Layout): State[] {
+export function initialStates({ entries }: Revision, states: readonly State[], layout: RunGraph): State[] {
   const active = new Set(layout.plan.lives.filter((life) => !stands(life) || life.removal).map(({ object }) => object));
   const isTeardown = layout.plan.scene.phase === 'teardown';
   return entries.map(({ object, tombstone }, index) => {
@@ -102,13 +102,13 @@ function withRuns({ runs }: State): State {
 }
 
 /** Whether this run adopts an existing object. */
-export function isAdopted({ id, inheritance }: Prepared, { key }: KubeObject, live: LiveObject): boolean {
-  return !bearsMark(live, id) || (inheritance?.objects.has(key) ?? false);
+export function isAdopted({ id, adoption: inheritance }: PreparedRun, { key }: KubeObject, live: LiveObject): boolean {
+  return !isOwnedByStack(live, id) || (inheritance?.objects.has(key) ?? false);
 }
 
 /** The declared values that a run leaves as they are: those that a chart generated, and those of each object's write. */
 export function unappliedValuesOf(
-  { revision, generated = [] }: Prepared,
+  { revision, generated = [] }: PreparedRun,
   fieldsOf: (object: KubeObject, index: number) => readonly UnappliedField[] | undefined,
 ): UnappliedValue[] {
   const written = revision.entries.flatMap((entry, index) => {

@@ -9,28 +9,28 @@ import type { StackId } from '../../model/stack.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
-import { bearsMark } from '../../revision/ownership.ts';
+import { isOwnedByStack } from '../../revision/ownership.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
-import type { Survey } from '../clients/live-objects.ts';
+import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 
 /** The graph of one phase of a stack, ready to be walked. */
-export interface Layout extends OwnPlan {
+export interface RunGraph extends OwnPlan {
   /** The objects that are due for deletion but are kept, with the reasons. */
   readonly kept: ReadonlyMap<KubeObject, string>;
 }
 
-export interface Situation {
+export interface RunGraphInput {
   readonly id: StackId;
   readonly contents: Desired;
   readonly knowledge: Knowledge;
   /** Without it, a completed install is assumed. */
-  readonly found?: Survey;
+  readonly found?: LiveObjects;
   /** The objects that are kept because of what would be deleted with them. */
   readonly keptByCheck?: ReadonlyMap<KubeObject, string>;
 }
 
-export function needsOf(
+export function needsOfRevision(
   { entries, rules }: Desired,
   shipped: Desired['rules'],
   storageClasses?: readonly KubeObject[],
@@ -61,7 +61,7 @@ export async function storageClassesFor(requests: Requests, { entries }: Desired
   }
 }
 
-export function layOut(situation: Situation, operation: Operation, skipHooks = false): Layout {
+export function buildRunGraph(situation: RunGraphInput, operation: Operation, skipHooks = false): RunGraph {
   const { id, contents, knowledge, found } = situation;
   const { entries, order } = contents;
   const isTeardown = operation === 'delete';
@@ -83,13 +83,13 @@ export function layOut(situation: Situation, operation: Operation, skipHooks = f
 }
 
 /** Whether an object exists and is the stack's. One that could not be read is assumed to be. */
-export function isOurs(found: Survey, { key }: KubeObject, id: StackId): boolean {
+export function isOurs(found: LiveObjects, { key }: KubeObject, id: StackId): boolean {
   const live = found.get(key);
-  return live ? bearsMark(live, id) : !found.has(key);
+  return live ? isOwnedByStack(live, id) : !found.has(key);
 }
 
 /** Returns the objects that are due for deletion but are kept, with the reasons. */
-export function keptIn(situation: Situation, operation: Operation): Map<KubeObject, string> {
+export function keptIn(situation: RunGraphInput, operation: Operation): Map<KubeObject, string> {
   const { id, contents, knowledge, found, keptByCheck } = situation;
   const cause = operation === 'delete' ? 'teardown' : 'prune';
   return keptObjects({

@@ -5,7 +5,7 @@ import { maskerOf, sentenceMaskerOf, withoutSecrets } from '../../kube/secrets/m
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { Prepared } from './prepared-run.ts';
+import type { PreparedRun } from './prepared-run.ts';
 
 /** `maskerOf` for the Secrets of a run. */
 export const maskerFor = oncePerRun((prepared) => maskerWith(prepared, []));
@@ -14,40 +14,40 @@ export const maskerFor = oncePerRun((prepared) => maskerWith(prepared, []));
 export const sentenceMaskerFor = oncePerRun((prepared) => sentenceMaskerOf(secretsOf(prepared), namesOf(prepared)));
 
 /** `maskerOf` for the Secrets of a run and some more. */
-export function maskerWith(prepared: Prepared, more: readonly JsonObject[]): Masker {
+export function maskerWith(prepared: PreparedRun, more: readonly JsonObject[]): Masker {
   return maskerOf([...secretsOf(prepared), ...more], namesOf(prepared));
 }
 
 /** Masks a run's passwords in a chart's notes, and leaves the commands in them usable. */
-export function maskedNotes(prepared: Prepared, notes: string): string {
+export function maskedNotes(prepared: PreparedRun, notes: string): string {
   return notesMaskerOf(secretsOf(prepared).flatMap(secretValuesOf), namesOf(prepared))(notes);
 }
 
 /** Returns an error's message with Secret values masked. `about` is the object that was sent. */
-export function maskedMessageOf(prepared: Prepared, error: unknown, about?: KubeObject): string {
+export function maskedMessageOf(prepared: PreparedRun, error: unknown, about?: KubeObject): string {
   if (!(error instanceof ApiError)) return sentenceMaskerFor(prepared)(messageOf(error));
   return maskerFor(prepared)(about ? withoutSecrets(error.message, about) : error.message);
 }
 
 /** The Secrets of a run: as declared, as they were declared before, as found, and those read to render it. */
-function secretsOf(prepared: Prepared): JsonObject[] {
+function secretsOf(prepared: PreparedRun): JsonObject[] {
   const own = objectsOf(prepared)
     .filter(({ type }) => type === 'Secret')
     .flatMap(({ body, key }) => [body, prepared.found.get(key) ?? {}]);
   return [...own, ...(prepared.referencedSecrets ?? [])];
 }
 
-function namesOf(prepared: Prepared): Set<string> {
+function namesOf(prepared: PreparedRun): Set<string> {
   const { name, namespace } = prepared.id;
   return new Set([name, namespace, ...objectsOf(prepared).map((object) => object.name)]);
 }
 
-function objectsOf({ revision, ledger }: Prepared): KubeObject[] {
+function objectsOf({ revision, ledger }: PreparedRun): KubeObject[] {
   return [...revision.entries, ...(ledger?.revision.entries ?? [])].map(({ object }) => object);
 }
 
-function oncePerRun(make: (prepared: Prepared) => Masker): (prepared: Prepared) => Masker {
-  const maskers = new WeakMap<Prepared, Masker>();
+function oncePerRun(make: (prepared: PreparedRun) => Masker): (prepared: PreparedRun) => Masker {
+  const maskers = new WeakMap<PreparedRun, Masker>();
   return (prepared) => {
     if (!maskers.has(prepared)) maskers.set(prepared, make(prepared));
     return maskers.get(prepared)!;

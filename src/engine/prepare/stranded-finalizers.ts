@@ -10,7 +10,7 @@ import { findNeeds } from '../../needs/find-needs.ts';
 import { matchesAny } from '../../needs/rules/selector.ts';
 import type { Requests } from '../clients/requests.ts';
 import { discoverDeletable, HIGH_VOLUME_KINDS, listMetadata } from '../deletion/listings.ts';
-import { deletionsOf, type Prepared } from './prepared-run.ts';
+import { deletionsOf, type PreparedRun } from './prepared-run.ts';
 
 const ROLES = ['Role.rbac.authorization.k8s.io', 'ClusterRole.rbac.authorization.k8s.io'];
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
@@ -19,7 +19,7 @@ const RBAC_GROUP = 'rbac.authorization.k8s.io';
  * Warns of live objects, in any stack or none, whose finalizers only an operator that the run deletes would remove.
  * The needs say which workload is whose operator, as they do within one stack.
  */
-export async function strandedFinalizers(requests: Requests, prepared: Prepared): Promise<string[]> {
+export async function strandedFinalizers(requests: Requests, prepared: PreparedRun): Promise<string[]> {
   const deleted = new Set(deletionsOf(prepared));
   const warnings: string[] = [];
   for (const [cluster, members] of groupBy(deleted, (object) => object.cluster)) {
@@ -29,7 +29,7 @@ export async function strandedFinalizers(requests: Requests, prepared: Prepared)
     const remaining = await objectsWithFinalizers(requests, prepared, members[0]!, groups);
     const subjects = new Set(remaining);
     const keys = new Set(remaining.map(({ key }) => key));
-    const rules = [...requests.site.rules, ...prepared.revision.rules];
+    const rules = [...requests.clients.rules, ...prepared.revision.rules];
     const { needs } = findNeeds([...own.filter(({ key }) => !keys.has(key)), ...remaining], { rules });
     const lost = needs.filter(
       ({ subject, to, state, doubt, targets, count }) =>
@@ -55,7 +55,7 @@ export async function strandedFinalizers(requests: Requests, prepared: Prepared)
 }
 
 /** The API groups, as globs, whose objects the stack's roles may update or its installers bring. */
-function groupsOperatedBy(deleted: readonly KubeObject[], { revision, layout }: Prepared): string[] {
+function groupsOperatedBy(deleted: readonly KubeObject[], { revision, layout }: PreparedRun): string[] {
   const { rulesAbout } = layout.plan.scene.knowledge;
   const installed = deleted.flatMap(
     (object) => rulesAbout.get(object)?.flatMap((rule) => rule.provides?.groups ?? []) ?? [],
@@ -73,7 +73,7 @@ function groupsOperatedBy(deleted: readonly KubeObject[], { revision, layout }: 
 /** The live objects of those groups that have an operator's finalizer and do not go in this run. */
 async function objectsWithFinalizers(
   requests: Requests,
-  prepared: Prepared,
+  prepared: PreparedRun,
   about: KubeObject,
   groups: readonly string[],
 ): Promise<KubeObject[]> {

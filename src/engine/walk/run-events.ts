@@ -12,7 +12,7 @@ export interface RunEvent {
 }
 
 /** An object could not be applied, deleted or made ready. */
-export class Failure extends Error {
+export class ObjectFailure extends Error {
   readonly object: KubeObject;
   /** The rest of the run goes on, as far as it can without this object. */
   readonly isLocal: boolean;

@@ -2,7 +2,7 @@ import type { Clock } from '../../model/clock.ts';
 import type { EventId } from '../../model/graph.ts';
 import type { Network } from '../../prove/gate-index.ts';
 import { Progress } from '../../prove/progress.ts';
-import { Failure } from './run-events.ts';
+import { ObjectFailure } from './run-events.ts';
 
 /** Carries out an event, or waits until it has happened. Returns `undefined` if there is nothing to do. */
 export type Perform = (event: EventId) => Promise<void> | undefined;
@@ -50,7 +50,7 @@ export class Walk {
   fail(error: unknown): void {
     if (this.ended.aborted || this.errors.includes(error)) return;
     this.errors.push(error);
-    if (!(error instanceof Failure && error.isLocal)) this.#stop.abort();
+    if (!(error instanceof ObjectFailure && error.isLocal)) this.#stop.abort();
   }
 
   #takeUp(due: EventId[], perform: Perform): void {

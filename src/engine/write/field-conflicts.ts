@@ -83,7 +83,7 @@ function caBundlesOf(type: string, body: Body): Map<string, Path> {
 }
 
 /** Keeps the live `replicas` in the body while only Tideway owns it. Dropping it would scale the workload to one. */
-export function holdingReplicas(body: Body, live: LiveObject): Body {
+export function withLiveReplicas(body: Body, live: LiveObject): Body {
   const replicas = valueAt(live, 'spec', 'replicas');
   if (replicas === undefined || !isRecord(body.spec) || body.spec.replicas !== undefined) return body;
   const owners = entriesOwning(live.metadata, 'spec', 'replicas');

@@ -2,15 +2,15 @@ import { ignoredBy, withIgnored } from '../../deployers/argocd/ignore-difference
 import type { LiveObject } from '../../kube/live-object.ts';
 import { recordAt, textAt } from '../../model/json.ts';
 import type { Entry } from '../../revision/entry.ts';
-import { STACK_LABEL, STACK_MARK } from '../../revision/ownership.ts';
+import { STACK_ANNOTATION, STACK_LABEL } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
 import type { Body } from './request-body.ts';
 
 /** Returns the body with the live values in the fields that the Application's `ignoreDifferences` names. */
-export async function deferring(
+export async function withIgnoredDifferences(
   requests: Requests,
-  { revision }: Prepared,
+  { revision }: PreparedRun,
   { object, parent }: Entry,
   body: Body,
   seen: LiveObject | undefined,
@@ -23,6 +23,10 @@ export async function deferring(
   const keepingOwn = (field: string, key: string): Body['metadata'] => ({
     [field]: { ...recordAt(result, 'metadata', field), [key]: textAt(body.metadata, field, key) },
   });
-  const metadata = { ...body.metadata, ...keepingOwn('labels', STACK_LABEL), ...keepingOwn('annotations', STACK_MARK) };
+  const metadata = {
+    ...body.metadata,
+    ...keepingOwn('labels', STACK_LABEL),
+    ...keepingOwn('annotations', STACK_ANNOTATION),
+  };
   return { ...result, metadata };
 }

@@ -5,15 +5,15 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import type { DeletionCause } from '../../revision/deletion-policy.ts';
 import { mayRecreate } from '../../revision/write-decision.ts';
 import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
-import type { Prepared } from '../prepare/prepared-run.ts';
-import { Failure } from '../walk/run-events.ts';
+import type { PreparedRun } from '../prepare/prepared-run.ts';
+import { ObjectFailure } from '../walk/run-events.ts';
 import type { Body } from './request-body.ts';
 
 /** Returns why an object with an immutable change is not deleted and created again, or `undefined` if it may be. */
 export function objectionToRecreating(
   life: Life,
   live: LiveObject,
-  prepared: Prepared,
+  prepared: PreparedRun,
   error: unknown,
 ): string | undefined {
   if (mayRecreate(life, live, wasGivenUp(life, prepared))) return undefined;
@@ -42,7 +42,7 @@ export function refuseUnlessApproved(
   const need = refusal
     ? `${immutableFields(refusal)} cannot be changed`
     : 'it has to be deleted before it can run again';
-  throw new Failure(life.object, `${need}, and ${objection}`, { cause: refusal });
+  throw new ObjectFailure(life.object, `${need}, and ${objection}`, { cause: refusal });
 }
 
 /** Names the refused fields. The server's own message quotes the whole new value. */
@@ -53,7 +53,7 @@ function immutableFields(error: unknown): string {
 }
 
 /** Whether the last run failed on the object, or is being rolled back without having become ready. */
-function wasGivenUp({ object: { key } }: Life, { ledger, operation }: Prepared): boolean {
+function wasGivenUp({ object: { key } }: Life, { ledger, operation }: PreparedRun): boolean {
   if (operation === 'rollback' && ledger?.head.revisions.at(-1)!.outcome !== 'ready') return true;
   return (
     ledger?.revision.entries.some(({ object }, index) => object.key === key && ledger.states[index]!.error) ?? false

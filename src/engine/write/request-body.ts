@@ -3,7 +3,7 @@ import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { isRecord, recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
-import { HOOK_RUN, labelOf, markOf, STACK_LABEL, STACK_MARK } from '../../revision/ownership.ts';
+import { HOOK_RUN, STACK_ANNOTATION, STACK_LABEL, stackKeyOf, stackLabelOf } from '../../revision/ownership.ts';
 
 /** The server sets these metadata fields. A manifest that was saved from a cluster has them. */
 export const SERVER_FIELDS = new Set(
@@ -13,21 +13,26 @@ export const SERVER_FIELDS = new Set(
 
 export type Body = JsonObject & { metadata: JsonObject };
 
-export interface Addressee {
+export interface OwningStack {
   readonly id: StackId;
   /** The stack's label, computed once. */
   readonly label: string;
 }
 
-export function addresseeOf(id: StackId): Addressee {
-  return { id, label: labelOf(id) };
+export function owningStackOf(id: StackId): OwningStack {
+  return { id, label: stackLabelOf(id) };
 }
 
 /**
  * Returns the request body for a manifest, with the ownership annotation and label. Nested values are shared, not
  * copied.
  */
-export function bodyOf(object: KubeObject, namespace: string, { id, label }: Addressee, hookRun?: string): Body {
+export function requestBodyOf(
+  object: KubeObject,
+  namespace: string,
+  { id, label }: OwningStack,
+  hookRun?: string,
+): Body {
   const { status: _status, ...body } = object.body;
   const written = Object.entries(recordAt(body, 'metadata')).filter(([field]) => !SERVER_FIELDS.has(field));
   const metadata = {
@@ -35,7 +40,7 @@ export function bodyOf(object: KubeObject, namespace: string, { id, label }: Add
     name: object.name,
     namespace: namespace || undefined,
     labels: { ...withoutEnoKeys(object.labels), [STACK_LABEL]: label },
-    annotations: { ...withoutEnoKeys(object.annotations), [STACK_MARK]: markOf(id), [HOOK_RUN]: hookRun },
+    annotations: { ...withoutEnoKeys(object.annotations), [STACK_ANNOTATION]: stackKeyOf(id), [HOOK_RUN]: hookRun },
   };
   return { ...(object.type === 'Secret' ? withDataOnly(body) : body), metadata };
 }
@@ -58,7 +63,7 @@ function withDataOnly(secret: JsonObject): JsonObject {
 
 /** Diffs leave these out. kubectl's annotation repeats the whole object, including a Secret's values. */
 const BOOKKEEPING = new Set([
-  ...[STACK_MARK, STACK_LABEL, HOOK_RUN],
+  ...[STACK_ANNOTATION, STACK_LABEL, HOOK_RUN],
   'kubectl.kubernetes.io/last-applied-configuration',
   'deployment.kubernetes.io/revision',
   'deprecated.daemonset.template.generation',

@@ -6,9 +6,9 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
-import type { Requests, Sending } from '../clients/requests.ts';
-import { Failure } from '../walk/run-events.ts';
-import { cededField, conflictsIn, describeConflicts, hasAutoscaler, holdingReplicas } from './field-conflicts.ts';
+import type { Requests, SendOptions } from '../clients/requests.ts';
+import { ObjectFailure } from '../walk/run-events.ts';
+import { cededField, conflictsIn, describeConflicts, hasAutoscaler, withLiveReplicas } from './field-conflicts.ts';
 import type { Body } from './request-body.ts';
 
 /** No object has this version, so the server creates the object or answers with a conflict. */
@@ -16,7 +16,7 @@ const CREATE_ONLY = '1';
 /** With the usual pauses, about three seconds. */
 const ATTEMPTS_WHILE_SCHEMA_SETTLES = 7;
 
-export interface Dispatch extends Pick<ApplyOptions, 'force' | 'dryRun'> {
+export interface ApplyCall extends Pick<ApplyOptions, 'force' | 'dryRun'> {
   readonly object: KubeObject;
   readonly address: Address;
   readonly body: Body;
@@ -25,18 +25,22 @@ export interface Dispatch extends Pick<ApplyOptions, 'force' | 'dryRun'> {
   readonly isAutoscaled: boolean;
 }
 
-export interface Sent {
+export interface ApplyResponse {
   readonly live: LiveObject;
   /** The fields that were left to their controllers. */
   readonly ceded: readonly UnappliedField[];
 }
 
 /** Sends a server-side apply. Fields that an autoscaler or another controller is meant to set are left to it. */
-export async function sendBody(requests: Requests, dispatch: Dispatch, sending?: Sending): Promise<Sent> {
+export async function serverSideApply(
+  requests: Requests,
+  dispatch: ApplyCall,
+  sending?: SendOptions,
+): Promise<ApplyResponse> {
   const { object, address, live, isAutoscaled, dryRun } = dispatch;
   const precondition = live ? { uid: live.metadata.uid } : { resourceVersion: CREATE_ONLY };
   let body: Body = { ...dispatch.body, metadata: { ...dispatch.body.metadata, ...precondition } };
-  const held = live ? holdingReplicas(body, live) : body;
+  const held = live ? withLiveReplicas(body, live) : body;
   if (held !== body && (isAutoscaled || (await hasAutoscaler(requests, object)))) body = held;
   let schemaAttempts = 0;
   const isWorthRetrying = (error: unknown): boolean =>
@@ -46,7 +50,7 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
 
   const ceded: UnappliedField[] = [];
   let force = false;
-  const attempt = async (): Promise<Sent> => {
+  const attempt = async (): Promise<ApplyResponse> => {
     try {
       const apply = ({ cluster }: { cluster: Cluster }): Promise<LiveObject> =>
         cluster.apply(address, body, { force, dryRun });
@@ -61,22 +65,26 @@ export async function sendBody(requests: Requests, dispatch: Dispatch, sending?:
       });
       // Fields that Eno's `replace` wrote conflict under our own name, because they are recorded as an Update.
       const foreign = contested.filter(({ manager }) => manager !== MANAGER);
-      if (foreign.length > 0 && !dispatch.force) throw new Failure(object, describeConflicts(foreign));
+      if (foreign.length > 0 && !dispatch.force) throw new ObjectFailure(object, describeConflicts(foreign));
       force = contested.length > 0;
       throw error;
     }
   };
-  return retryOnConflict(requests.site.clock, attempt, (error) => live !== undefined && conflictsIn(error).length > 0);
+  return retryOnConflict(
+    requests.clients.clock,
+    attempt,
+    (error) => live !== undefined && conflictsIn(error).length > 0,
+  );
 }
 
 /** Whether the write failed because the object was changed, created or replaced since it was read. */
-export function isOvertaken(error: unknown): boolean {
+export function isStaleWrite(error: unknown): boolean {
   return hasStatus(error, 409) || (hasStatus(error, 422) && error.causes.some(({ field }) => field === 'metadata.uid'));
 }
 
 export function isImmutableChange(error: unknown): boolean {
   const wordings = /immutable|may not (be )?change|cannot change|updates? (to .* are|may not change|is) forbidden/i;
-  return hasStatus(error, 422) && !isOvertaken(error) && wordings.test(error.message);
+  return hasStatus(error, 422) && !isStaleWrite(error) && wordings.test(error.message);
 }
 
 /**

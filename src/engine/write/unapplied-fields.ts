@@ -5,19 +5,19 @@ import { distinct } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { Requests } from '../clients/requests.ts';
-import { bodyOf, comparable, type Body } from './request-body.ts';
-import type { Sent } from './server-side-apply.ts';
+import { comparable, requestBodyOf, type Body } from './request-body.ts';
+import type { ApplyResponse } from './server-side-apply.ts';
 
 /** The stack's own label and annotation are left out of the comparison, so any stack will do. */
 const ANY_STACK = { id: { namespace: '', name: '' }, label: '' };
 
 /** Reports the whole of an object that the run does not write as unapplied, unless it already is as declared. */
-export async function leftUnwritten(
+export async function unappliedWhenSkipped(
   requests: Requests,
   object: KubeObject,
   seen: LiveObject | undefined,
 ): Promise<UnappliedField[] | undefined> {
-  const declared = comparable(bodyOf(object, object.namespace, ANY_STACK));
+  const declared = comparable(requestBodyOf(object, object.namespace, ANY_STACK));
   const live = seen && (await requests.whole(object, seen));
   return valuesNotHeld({ ...declared, apiVersion: undefined }, live).length > 0
     ? [{ path: [], reason: 'not-updated' }]
@@ -25,7 +25,7 @@ export async function leftUnwritten(
 }
 
 /** Returns the values of `manifest` that the server does not hold after an apply. `body` is what was actually sent. */
-export function unappliedFields(manifest: Body, body: Body, { live, ceded }: Sent): UnappliedField[] {
+export function unappliedFields(manifest: Body, body: Body, { live, ceded }: ApplyResponse): UnappliedField[] {
   const ignored = body === manifest ? [] : valuesNotHeld(manifest, body);
   const known = [...ceded, ...ignored.map((path): UnappliedField => ({ path, reason: 'ignored' }))];
   const fields = valuesNotHeld(manifest, live).map(

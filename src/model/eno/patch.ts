@@ -35,6 +35,6 @@ export function patchFinder(objects: readonly KubeObject[]): (object: KubeObject
 }
 
 /** Returns the object that a manifest acts on: the target of a Patch, or else the object itself. */
-export function subjectOf(object: KubeObject): KubeObject {
+export function affectedObjectOf(object: KubeObject): KubeObject {
   return isPatch(object) ? targetOf(object) : object;
 }

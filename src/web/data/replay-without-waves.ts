@@ -1,5 +1,5 @@
-import { layOut } from '../../engine/prepare/run-graph.ts';
-import type { View } from '../../engine/run.ts';
+import { buildRunGraph } from '../../engine/prepare/run-graph.ts';
+import type { RunView } from '../../engine/run.ts';
 import { cached } from '../../model/collections.ts';
 import type { EventId, GraphEvent } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -24,7 +24,7 @@ export function openingOf(network: Network, event: EventId, times: ArrayLike<num
 }
 
 /** Replays a finished run under `--order needs`, with each event taking as long as it did once its gates were open. */
-export function withoutWaves({ prepared, walk }: Pick<View, 'prepared' | 'walk'>): Replay {
+export function withoutWaves({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'>): Replay {
   const { id, revision, found, operation, layout } = prepared;
   const { knowledge } = layout.plan.scene;
   const took = new Map<string, number>();
@@ -34,7 +34,10 @@ export function withoutWaves({ prepared, walk }: Pick<View, 'prepared' | 'walk'>
     took.set(keys[event]!, Math.max(walk.times[event]! - opening, 0));
   }
 
-  const { plan, network } = layOut({ id, contents: { ...revision, order: 'needs' }, knowledge, found }, operation);
+  const { plan, network } = buildRunGraph(
+    { id, contents: { ...revision, order: 'needs' }, knowledge, found },
+    operation,
+  );
   const lengths = keysOf(plan.events).map((key) => (key && took.get(key)) || 0);
   const { schedule } = reach(network);
   const times = new Float64Array(network.size).fill(Infinity);

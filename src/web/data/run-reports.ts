@@ -1,6 +1,6 @@
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import { sentenceMaskerFor } from '../../engine/prepare/run-maskers.ts';
-import type { Outcome } from '../../engine/run.ts';
+import type { RunOutcome } from '../../engine/run.ts';
 import { formatDuration } from '../../model/duration.ts';
 import type { Note } from '../../model/need.ts';
 import { listed } from '../../model/phrases.ts';
@@ -43,7 +43,7 @@ export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, i
   };
 }
 
-export function outcomeReport(outcome: Outcome, input: Occasion, endedAt: number, kubectlFlags: string[]): Report {
+export function outcomeReport(outcome: RunOutcome, input: Occasion, endedAt: number, kubectlFlags: string[]): Report {
   const { prepared, result, message } = outcome;
   const chart = chartOf(outcome, 'measured', endedAt);
   const scope = `revision ${prepared.revision.number}, ${counted(chart.bars.length, 'object')}`;

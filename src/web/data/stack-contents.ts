@@ -1,6 +1,6 @@
-import type { Explanation, Standing } from '../../engine/explain-unfinished.ts';
-import { loopsOf, type Prepared } from '../../engine/prepare/prepared-run.ts';
-import { layOut, type Layout } from '../../engine/prepare/run-graph.ts';
+import type { RunExplanation, RunProgress } from '../../engine/explain-unfinished.ts';
+import { loopsOf, type PreparedRun } from '../../engine/prepare/prepared-run.ts';
+import { buildRunGraph, type RunGraph } from '../../engine/prepare/run-graph.ts';
 import type { Masker } from '../../kube/secrets/mask.ts';
 import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
@@ -16,12 +16,12 @@ import { Drawing } from './phase-view.ts';
 
 const MOST_BLOCKERS = 50;
 
-interface RunSnapshot extends Standing {
+interface RunSnapshot extends RunProgress {
   readonly states: readonly State[];
-  readonly explanation?: Explanation;
+  readonly explanation?: RunExplanation;
 }
 
-function viewOf({ plan: { events, goal, scene }, network }: Layout, progress?: Progress): Drawing {
+function viewOf({ plan: { events, goal, scene }, network }: RunGraph, progress?: Progress): Drawing {
   return new Drawing({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
 }
 
@@ -49,7 +49,7 @@ export function walkedPart(run: RunSnapshot, kubectlFlags: readonly string[] = [
 }
 
 /** Shows a phase that has not run, with any cycles that would block it. */
-export function plannedPart(layout: Layout): Contents {
+export function plannedPart(layout: RunGraph): Contents {
   const view = viewOf(layout);
   const { id: picture, phase } = view.picture;
   const message = `${phase} cannot finish under Tideway`;
@@ -61,12 +61,12 @@ export function plannedPart(layout: Layout): Contents {
 }
 
 /** Shows the teardown of a stack that is being applied, or the install of one that is being deleted. */
-export function oppositePart({ id, revision, operation, layout }: Prepared): Contents {
+export function oppositePart({ id, revision, operation, layout }: PreparedRun): Contents {
   const situation = { id, contents: revision, knowledge: layout.plan.scene.knowledge };
-  return plannedPart(layOut(situation, operation === 'delete' ? 'install' : 'delete'));
+  return plannedPart(buildRunGraph(situation, operation === 'delete' ? 'install' : 'delete'));
 }
 
-function notesOn({ plan, kept }: Layout): Notes[] {
+function notesOn({ plan, kept }: RunGraph): Notes[] {
   const items = [...kept].map(([object, why]) => ({
     text: `${nameOf(object)} stays in the ${plan.scene.phase}: ${why}`,
     object: named(object).id,

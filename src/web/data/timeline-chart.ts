@@ -1,11 +1,11 @@
-import type { View } from '../../engine/run.ts';
+import type { RunView } from '../../engine/run.ts';
 import { timelineOf } from '../../report/timeline.ts';
 import { named } from './object-ref.ts';
 import type { Bar, Chart } from './page-data.ts';
 import { withoutWaves } from './replay-without-waves.ts';
 
 /** Builds the page's timeline of a run. `endedAt` is when an unfinished run was given up. */
-export function chartOf(view: Pick<View, 'prepared' | 'walk'>, basis: Chart['basis'], endedAt?: number): Chart {
+export function chartOf(view: Pick<RunView, 'prepared' | 'walk'>, basis: Chart['basis'], endedAt?: number): Chart {
   const { phase, duration, spans, criticalObjects } = timelineOf(view);
   const critical = new Set(criticalObjects);
   const { progress, times } = view.walk;

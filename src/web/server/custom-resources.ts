@@ -1,7 +1,7 @@
 // Reads Compositions and PodCliqueSets, which both report through a Ready condition.
 import { OUR_GROUP } from '../../cliques/model/labels.ts';
 import type { ResourceType } from '../../cluster/port.ts';
-import type { Site } from '../../engine/clients/clients.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -11,12 +11,12 @@ import type { Report } from '../data/page-data.ts';
 import type { Watched } from './feed.ts';
 
 /** Returns `undefined` on a cluster that lacks the CRD. */
-export function typeFor(site: Site, kind: string): Promise<ResourceType | undefined> {
+export function typeFor(site: Clients, kind: string): Promise<ResourceType | undefined> {
   return new Requests(site).send(({ cluster }) => cluster.resolve({ group: OUR_GROUP, kind }));
 }
 
 export async function readOne(
-  site: Site,
+  site: Clients,
   kind: string,
   id: StackId,
 ): Promise<{ live?: LiveObject; watched: Watched[] }> {

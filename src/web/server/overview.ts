@@ -1,5 +1,5 @@
 import { hasStatus } from '../../cluster/port.ts';
-import type { Site } from '../../engine/clients/clients.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readHeads, UnreadableLedger } from '../../engine/ledger/read-ledger.ts';
 import { HEAD_TYPE, SECRETS } from '../../engine/ledger/secret-store.ts';
@@ -31,7 +31,7 @@ export async function lookAt(site: Vantage, scope: string | undefined, subject: 
 }
 
 /** Lists all that can be shown, the most urgent first. A kind that RBAC forbids listing is named in `unseen`. */
-export async function lookOver(site: Site, namespace: string | undefined): Promise<Look<Overview>> {
+export async function lookOver(site: Clients, namespace: string | undefined): Promise<Look<Overview>> {
   const unseen: string[] = [];
   const unlessForbidden = (listing: Promise<Listed>): Promise<Listed> =>
     listing.catch((error) => {
@@ -64,7 +64,7 @@ function identified(kind: Subject['kind'], { namespace, name }: StackId): Omit<S
   return { id: `${kind}/${namespace}/${name}`, kind, namespace, name };
 }
 
-async function stacksIn(site: Site, namespace: string | undefined): Promise<Listed> {
+async function stacksIn(site: Clients, namespace: string | undefined): Promise<Listed> {
   const subjects = (await readHeads(new Requests(site), namespace)).map(({ id, head }): Subject => {
     if (head instanceof UnreadableLedger) return { ...identified('Stack', id), status: 'Unreadable', tone: 'bad' };
     const status = statusOf(head.tally, head.deleting ?? false);
@@ -80,7 +80,7 @@ async function stacksIn(site: Site, namespace: string | undefined): Promise<List
   return { subjects, watched: [{ cluster: site.cluster, collection }] };
 }
 
-async function resourcesIn(site: Site, namespace: string | undefined, kind: Subject['kind']): Promise<Listed> {
+async function resourcesIn(site: Clients, namespace: string | undefined, kind: Subject['kind']): Promise<Listed> {
   const type = await typeFor(site, kind);
   if (!type) return { subjects: [], watched: [] };
   const { items } = await new Requests(site).send(({ cluster }) => cluster.list({ type, namespace }));

@@ -1,11 +1,11 @@
-import type { StackStanding } from '../../engine/stack-status.ts';
+import type { StackStatus } from '../../engine/stack-status.ts';
 import { Walk } from '../../engine/walk/walk.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import type { Clock } from '../../model/clock.ts';
 import { openingOf } from '../data/replay-without-waves.ts';
 
 /** Reconstructs the walk of the current revision from the times in the ledger and in managedFields. */
-export function recordedWalk({ prepared, walk: { progress }, states }: StackStanding, clock: Clock): Walk {
+export function recordedWalk({ prepared, walk: { progress }, states }: StackStatus, clock: Clock): Walk {
   const { layout, revision, found, ledger } = prepared;
   const { network, plan } = layout;
   const start = Math.floor(Date.parse(ledger!.head.revisions.at(-1)!.created) / 1000) * 1000;

@@ -1,13 +1,13 @@
-import type { Site } from '../../engine/clients/clients.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
-import { explain, withDiagnoses } from '../../engine/explain-unfinished.ts';
+import { explainUnfinished, withDiagnoses } from '../../engine/explain-unfinished.ts';
 import { ledgerName, SECRETS } from '../../engine/ledger/secret-store.ts';
-import type { Prepared } from '../../engine/prepare/prepared-run.ts';
+import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { sentenceMaskerFor } from '../../engine/prepare/run-maskers.ts';
-import { standingOf } from '../../engine/stack-status.ts';
+import { readStackStatus } from '../../engine/stack-status.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import type { StackId } from '../../model/stack.ts';
-import { labelOf, STACK_LABEL } from '../../revision/ownership.ts';
+import { STACK_LABEL, stackLabelOf } from '../../revision/ownership.ts';
 import { tally, type Status } from '../../revision/state.ts';
 import type { Report, Tone } from '../data/page-data.ts';
 import { joined, oppositePart, walkedPart } from '../data/stack-contents.ts';
@@ -16,7 +16,7 @@ import type { Look, Watched } from './feed.ts';
 import { recordedWalk } from './recorded-walk.ts';
 
 /** Cluster clients, and the flags that point a printed kubectl command at the same cluster. */
-export interface Vantage extends Site {
+export interface Vantage extends Clients {
   readonly kubectlFlags: readonly string[];
 }
 
@@ -31,12 +31,12 @@ export const TONES: Readonly<Record<Status, Tone>> = {
 export async function lookAtStack(site: Vantage, id: StackId): Promise<Look<Report>> {
   const fields = { 'metadata.name': ledgerName(id, 'head') };
   const head = { cluster: site.cluster, collection: { type: SECRETS, namespace: id.namespace, fields } };
-  const standing = await standingOf(site, id);
+  const standing = await readStackStatus(site, id);
   if (!standing) {
     return { value: undefined, absence: `There is no stack ${id.name} in namespace ${id.namespace}`, watched: [head] };
   }
   const { prepared, status, states } = standing;
-  const explanation = status === 'Ready' ? undefined : await withDiagnoses(site, prepared, explain(standing));
+  const explanation = status === 'Ready' ? undefined : await withDiagnoses(site, prepared, explainUnfinished(standing));
   const isDeleting = prepared.operation === 'delete';
   const parts = [walkedPart({ ...standing, explanation }, site.kubectlFlags), oppositePart(prepared)];
   const { ready, total } = tally(states);
@@ -56,13 +56,16 @@ export async function lookAtStack(site: Vantage, id: StackId): Promise<Look<Repo
 }
 
 /** Returns one watch for each kind, selected by the stack's label. */
-async function watchesOf(site: Site, { id, revision }: Prepared): Promise<Watched[]> {
+async function watchesOf(site: Clients, { id, revision }: PreparedRun): Promise<Watched[]> {
   const requests = new Requests(site);
   const objects = revision.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
   const watches = [...groupBy(objects, ({ cluster, type }) => `${cluster} ${type}`).values()].map(async (alike) => {
     const address = await requests.addressOf(alike[0]!, 'any').catch(() => undefined);
     const isInOne = distinct(alike.map(({ home }) => home)).length === 1;
-    const scope = { namespace: (isInOne && address?.namespace) || undefined, labels: { [STACK_LABEL]: labelOf(id) } };
+    const scope = {
+      namespace: (isInOne && address?.namespace) || undefined,
+      labels: { [STACK_LABEL]: stackLabelOf(id) },
+    };
     return address ? { cluster: requests.clusterOf(alike[0]!), collection: { type: address.type, ...scope } } : [];
   });
   return (await Promise.all(watches)).flat();
