@@ -37,7 +37,7 @@ export function walkedPart(run: RunSnapshot, kubectlFlags: readonly string[] = [
     if (errors.get(object)) card.state = 'failed';
   }
   const cardOf = view.find.bind(view);
-  const holdups = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map((blocker) => {
+  const blockers = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map((blocker) => {
     const hasFailed = errors.get(blocker.object) !== undefined || blocker.diagnosis?.state === 'failed';
     return holdupStory(blocker, view, { cardOf, hasFailed, kubectlFlags });
   });
@@ -45,7 +45,7 @@ export function walkedPart(run: RunSnapshot, kubectlFlags: readonly string[] = [
     ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
     ...traced({ chain, isLoop: chain.length > 1 }, cardOf),
   }));
-  return { pictures: [view.picture], findings: [...holdups, ...warnings], notes: notesOn(prepared.layout) };
+  return { pictures: [view.picture], findings: [...blockers, ...warnings], notes: notesOn(prepared.layout) };
 }
 
 /** Shows a phase that has not run, with any cycles that would block it. */

@@ -52,7 +52,7 @@ export function waitArrows(graphIndex: Atlas, visible: ReadonlySet<number>, sele
 }
 
 /** A wait of something in a folded stack is drawn from the stack's owner. */
-export function arrowsBetween(graphIndex: Atlas, visible: ReadonlySet<number>): Arrow[] {
+function arrowsBetween(graphIndex: Atlas, visible: ReadonlySet<number>): Arrow[] {
   const nearestVisible = visibleOf(graphIndex, visible);
   const arrows = new Map<string, Arrow>();
   for (const wait of graphIndex.picture.waits) {

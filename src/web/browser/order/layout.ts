@@ -147,7 +147,7 @@ class LayoutBuilder implements Layout {
     });
     if (section.cards.length > 0) this.height += PADDING - CARD.gap;
     const note = section.cards.length === 0 ? this.#addNote() : undefined;
-    // Arrows pass a band with no cards straight, or they would cross its words.
+    // Arrows pass straight through a section with no cards, or they would cross its text.
     if (section.cards.length > 0 && this.#passing(this.#rank - 1).length > 0)
       this.height = Math.max(this.height, this.#lastBottom + this.#bendBelow(this.#rank - 2));
     const cards = new Map(section.cards.map((card) => [card, this.boxes.get(card)!]));
