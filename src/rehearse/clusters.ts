@@ -16,7 +16,11 @@ export function clustersFor(entries: readonly Entry[], clock: Clock): Map<string
 }
 
 /** Creates the kinds and Namespaces that a revision uses but does not declare, as a real cluster would have them. */
-export async function furnish(cluster: EmbeddedCluster, objects: readonly KubeObject[], home?: string): Promise<void> {
+export async function createPrerequisites(
+  cluster: EmbeddedCluster,
+  objects: readonly KubeObject[],
+  home?: string,
+): Promise<void> {
   const defined = new Set(objects.filter(({ type }) => type === CRD).map(typeDefinedBy));
   for (const members of groupBy(objects, ({ type, version }) => `${type}|${version}`).values()) {
     const { group, version, kind, type } = members[0]!;

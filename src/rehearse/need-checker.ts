@@ -4,7 +4,7 @@ import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 
 /** The simulated state of one object. */
-export interface Fate {
+export interface SimulatedState {
   isPresent: boolean;
   isDeleting: boolean;
   isAdmitted: boolean;
@@ -16,16 +16,16 @@ export interface Fate {
 type Requirement = Condition & { readonly survives?: boolean };
 
 /** Finds an object's unmet needs. It does not know the order that the engine chose, so it can catch a wrong one. */
-export class Conditions {
+export class NeedChecker {
   readonly #needs: Map<string, Need[]>;
   readonly #guards: Map<string, Guard[]>;
   readonly #dependents = new Map<string, string[]>();
-  readonly #stateOf: (key: string) => Fate | undefined;
+  readonly #stateOf: (key: string) => SimulatedState | undefined;
   readonly #isVirtual: (object: KubeObject) => boolean;
 
   constructor(
     { needs, guards, effects }: Knowledge,
-    stateOf: (key: string) => Fate | undefined,
+    stateOf: (key: string) => SimulatedState | undefined,
     isVirtual: (object: KubeObject) => boolean,
   ) {
     const deleters = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
@@ -55,7 +55,7 @@ export class Conditions {
   }
 
   /** Returns why an object cannot take a step, if it cannot. The step `request` is the delete call itself. */
-  lackOf(key: string, step: Need['to'] | 'request'): string | undefined {
+  unmetNeedOf(key: string, step: Need['to'] | 'request'): string | undefined {
     const need = this.#needs.get(key)?.find((candidate) => candidate.to === step && !this.#holds(candidate));
     if (need) return `it needs ${need.targets.slice(0, 3).map(nameOf).join(', ')}: ${need.reason.because}`;
     const blocks = step === 'request' ? 'delete' : step === 'delete' ? 'release' : step;

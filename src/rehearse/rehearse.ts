@@ -10,7 +10,7 @@ import type { StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rules/rule.ts';
 import type { Entry } from '../revision/entry.ts';
 import type { Desired } from '../revision/revision.ts';
-import { clustersFor, furnish } from './clusters.ts';
+import { clustersFor, createPrerequisites } from './clusters.ts';
 import { Simulation } from './simulation.ts';
 
 /** The timeout of a phase, in virtual time. Only a stuck phase reaches it. */
@@ -53,7 +53,7 @@ async function runPhases(
   const apply = async (desired: Desired, index: number): Promise<RunOutcome> => {
     const written = desired.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
     for (const [name, cluster] of clusters) {
-      await furnish(
+      await createPrerequisites(
         cluster,
         written.filter((object) => object.cluster === name),
         name ? undefined : id.namespace,

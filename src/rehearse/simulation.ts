@@ -13,7 +13,7 @@ import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods, workloadOf } from '../model/workload.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { ready, waiting } from '../readiness/readiness.ts';
-import { Conditions, type Fate } from './need-checker.ts';
+import { NeedChecker, type SimulatedState } from './need-checker.ts';
 
 const MANAGER = 'simulation';
 /** A label with an object's simulated step and generation. An annotation would increment a Deployment's generation. */
@@ -31,7 +31,7 @@ function timeToReady(object: KubeObject): number {
   return isCustom(object) ? 2800 : 800;
 }
 
-interface SimulatedObject extends Fate {
+interface SimulatedObject extends SimulatedState {
   live: LiveObject;
   readonly cluster: EmbeddedCluster;
   /** The step whose timer is running. */
@@ -45,7 +45,7 @@ export class Simulation {
   readonly #clock: Clock;
   readonly #simulated = new Map<string, SimulatedObject>();
   #objects = new Map<string, KubeObject>();
-  #conditions: Conditions | undefined;
+  #conditions: NeedChecker | undefined;
   #isInstant: (object: KubeObject) => boolean = () => true;
 
   constructor(clock: Clock) {
@@ -64,7 +64,7 @@ export class Simulation {
   /** Loads the needs of the next phase, and returns its readiness checker. */
   judgeFor(knowledge: Knowledge, entries: readonly { object: KubeObject; virtual?: boolean }[]): ReadinessChecker {
     const virtual = new Set(entries.filter((entry) => entry.virtual).map(({ object }) => object));
-    const conditions = new Conditions(
+    const conditions = new NeedChecker(
       knowledge,
       (key) => this.#simulated.get(key),
       (object) => virtual.has(object),
@@ -83,7 +83,9 @@ export class Simulation {
           this.#isInstant(object) || progressOf(live) === 'ready'
             ? ready('its needs hold')
             : waiting(
-                conditions.lackOf(object.key, 'admit') ?? conditions.lackOf(object.key, 'ready') ?? 'it is starting',
+                conditions.unmetNeedOf(object.key, 'admit') ??
+                  conditions.unmetNeedOf(object.key, 'ready') ??
+                  'it is starting',
               ),
         ),
     };
@@ -92,7 +94,7 @@ export class Simulation {
   #admit(cluster: string | undefined, { verb, address, manager }: WriteRequest): void {
     if (manager === MANAGER || (verb !== 'apply' && verb !== 'delete')) return;
     const key = keyOf({ cluster, ...address.type, namespace: address.namespace, name: address.name });
-    const unmet = this.#conditions?.lackOf(key, verb === 'apply' ? 'apply' : 'request');
+    const unmet = this.#conditions?.unmetNeedOf(key, verb === 'apply' ? 'apply' : 'request');
     if (unmet) throw new ApiError(503, 'ServiceUnavailable', unmet);
   }
 
@@ -133,7 +135,7 @@ export class Simulation {
       this.#patch(entry, { metadata: { finalizers: [...finalizers, FINALIZER] } });
     }
     const next = this.#nextStep(entry, object);
-    const step = next && !conditions.lackOf(key, next) ? next : undefined;
+    const step = next && !conditions.unmetNeedOf(key, next) ? next : undefined;
     if (entry.pending?.step === step) return;
     entry.pending?.cancel();
     const delay = step === 'ready' ? timeToReady(object) : step === 'admit' ? TO_ADMIT : TO_GO;

@@ -60,7 +60,7 @@ export function repairLines(
     const indent = ' '.repeat(number.length);
     return [
       `${number}${risk === 'safe' ? '' : colours.yellow(`[${risk}] `)}${plain(text)}`,
-      ...(kubectl ? [`${indent}  ${colours.cyan(plain(commandOf(kubectl, kubectlFlags)))}`] : []),
+      ...(kubectl ? [`${indent}  ${colours.cyan(plain(kubectlCommand(kubectl, kubectlFlags)))}`] : []),
       ...(leaves ? [`${indent}Leaves behind: ${plain(leaves)}`] : []),
     ];
   });
@@ -78,7 +78,7 @@ export function diagnosisJson(diagnosis: Diagnosis, kubectlFlags: readonly strin
     repairs: repairs.map(({ risk, text, kubectl, leaves }) => ({
       risk,
       text,
-      command: kubectl && commandOf(kubectl, kubectlFlags),
+      command: kubectl && kubectlCommand(kubectl, kubectlFlags),
       leaves,
     })),
     unseen,
@@ -97,7 +97,7 @@ function detailOf({ because, imposedBy, origin }: Link): string {
 }
 
 /** Quotes a kubectl command for a POSIX shell. Single quotes keep a JSON patch readable. */
-export function commandOf(kubectl: readonly string[], flags: readonly string[]): string {
+export function kubectlCommand(kubectl: readonly string[], flags: readonly string[]): string {
   return ['kubectl', ...flags, ...kubectl]
     .map((word) => (/^\w[\w@%+=:,./-]*$|^-[\w=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
     .join(' ');

@@ -1,12 +1,12 @@
 import type { Code } from '../model/finding-codes.ts';
 
-export interface Explanation {
+export interface CodeExplanation {
   /** Paragraphs on how it comes about. */
   readonly cause: readonly string[];
   readonly cures: readonly string[];
 }
 
-export const EXPLANATIONS: Readonly<Record<Code, Explanation>> = {
+export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
   'wait-cycle': {
     cause: [
       'The deployer does not go on until an object is ready. That object cannot become ready without another, which the deployer would apply only afterwards. Neither side times out usefully, and no retry helps.',

@@ -3,7 +3,7 @@ import { isFault } from '../check/phases/symptoms.ts';
 import type { Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
-import { reorderingInWords, storyOf, summaryOf } from './findings-wording.ts';
+import { findingMessageLines, reorderingInWords, summaryOf } from './findings-wording.ts';
 import { plain } from './terminal.ts';
 
 /** Workflow commands, which GitHub Actions shows as annotations on the lines concerned. */
@@ -15,7 +15,7 @@ export function findingsGithub(review: Review): string[] {
     ...review.findings.filter(isOpen).map((finding) => {
       const { kind, code, message, fails } = finding;
       const level = fails ? 'error' : isFault(finding) ? 'warning' : 'notice';
-      return command(level, `${kind}[${code}]: ${message}`, storyOf(finding), originOfFinding(finding));
+      return command(level, `${kind}[${code}]: ${message}`, findingMessageLines(finding), originOfFinding(finding));
     }),
     ...(review.reordered ?? []).map((one) =>
       command('notice', 'reordered', [reorderingInWords(one)], one.objects[0]?.origin),

@@ -4,7 +4,7 @@ import type { Judged, Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { DEFAULT_WIDTH, placeOf } from './chain.ts';
-import { findingLines, inBrief } from './findings-text.ts';
+import { briefFinding, findingLines } from './findings-text.ts';
 import { reorderingInWords, summaryOf } from './findings-wording.ts';
 import { coloursFor, plain } from './terminal.ts';
 
@@ -20,7 +20,7 @@ export function findingsMarkdown(review: Review): string[] {
   const brief = (test: (finding: Judged) => boolean): string[] =>
     findings
       .filter(test)
-      .map(inBrief)
+      .map(briefFinding)
       .map(({ text, origin }) => item(text, origin));
   const notes = (all: readonly Note[]): string[] =>
     all.map(({ message, object, origin = object?.origin }) => item(message, origin));

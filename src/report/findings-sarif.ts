@@ -7,7 +7,7 @@ import type { Judged, Review } from '../check/review.ts';
 import { CODES } from '../model/finding-codes.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
-import { storyOf } from './findings-wording.ts';
+import { findingMessageLines } from './findings-wording.ts';
 import { plain } from './terminal.ts';
 
 const RULE_IDS = Object.keys(CODES);
@@ -43,7 +43,7 @@ function resultOf(finding: Judged): object {
     ruleId: code,
     ruleIndex: RULE_IDS.indexOf(code),
     level: fails ? 'error' : isFault(finding) ? 'warning' : 'note',
-    message: messageOf([`${message}.`, ...storyOf(finding)]),
+    message: messageOf([`${message}.`, ...findingMessageLines(finding)]),
     locations: locationsOf(originOfFinding(finding)),
     codeFlows: [{ threadFlows: [{ locations: steps }] }],
     partialFingerprints: { 'cause/v1': createHash('sha256').update(signatures.toSorted()[0]!).digest('hex') },

@@ -5,7 +5,7 @@ import { distinct, groupBy } from '../model/collections.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { chainLines, placeOf, wrapped } from './chain.ts';
-import { remarksOn, reorderingInWords, summaryOf } from './findings-wording.ts';
+import { findingNotes, reorderingInWords, summaryOf } from './findings-wording.ts';
 import { counted, plain, type Colours } from './terminal.ts';
 
 export interface TextStyle {
@@ -39,7 +39,7 @@ export function findingsText(review: Review, style: TextStyle): string[] {
       style,
       Infinity,
     ),
-    ...[...rest].map(([title, members]) => section(title, members.map(inBrief), style)),
+    ...[...rest].map(([title, members]) => section(title, members.map(briefFinding), style)),
     section('warnings', warnings.map(itemOf), style, 50),
     section('unread', unread.map(itemOf), style, 50),
     assumptions(assumed, style),
@@ -56,7 +56,7 @@ export function findingLines(finding: Judged, { colours, width }: TextStyle): st
       index === 0 ? `  ${colours.bold(label)}: ${line}` : `        ${line}`,
     );
   const closing = [
-    ...remarksOn(finding).flatMap((remark) => labelled('note', remark)),
+    ...findingNotes(finding).flatMap((remark) => labelled('note', remark)),
     ...(help ? labelled('help', help) : []),
   ];
   return [
@@ -78,7 +78,7 @@ interface Item {
   readonly origin?: Origin;
 }
 
-export function inBrief(finding: Judged): Item {
+export function briefFinding(finding: Judged): Item {
   const { kind, code, phase, chain, needers, accepted, applicationHealth } = finding;
   const others = needers.length > 1 ? ` (and ${needers.length - 1} more like it)` : '';
   const health = applicationHealth === undefined ? '' : ` with Application health ${applicationHealth ? 'on' : 'off'}`;

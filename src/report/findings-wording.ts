@@ -32,7 +32,7 @@ export function summaryOf({ verdict, findings, objects, unread, under, reordered
 }
 
 /** Returns the notes that follow a finding's chain. */
-export function remarksOn({ chain, needers, needed, applicationHealth }: Finding): string[] {
+export function findingNotes({ chain, needers, needed, applicationHealth }: Finding): string[] {
   const named = new Set(chain.flatMap(({ objects }) => objects));
   const [stuck = [], wanted = []] = [needers, needed].map((objects) => objects.filter((object) => !named.has(object)));
   const alike = [
@@ -49,14 +49,14 @@ export function remarksOn({ chain, needers, needed, applicationHealth }: Finding
 }
 
 /** Words a finding as plain lines, for formats that carry it in a message. */
-export function storyOf(finding: Finding): string[] {
+export function findingMessageLines(finding: Finding): string[] {
   const links = finding.chain.map(
     ({ text, origin, because }) =>
       `${text}${origin ? ` (${origin.file}:${origin.line})` : ''}.${because && ` ${because}`}`,
   );
   return [
     ...links,
-    ...remarksOn(finding).map((remark) => `note: ${remark}`),
+    ...findingNotes(finding).map((remark) => `note: ${remark}`),
     ...(finding.help ? [`help: ${finding.help}`] : []),
   ];
 }

@@ -22,7 +22,7 @@ const ACTION_COLOURS = {
   delete: 'red',
 } as const satisfies Record<Action, keyof Colours>;
 
-export function previewLines(preview: Preview, colours: Colours): string[] {
+export function planLines(preview: Preview, colours: Colours): string[] {
   const { prepared, steps } = preview;
   const mask = maskerOfPreview(preview);
   const diffs = steps.flat().flatMap((change) => {
@@ -51,7 +51,7 @@ export function previewLines(preview: Preview, colours: Colours): string[] {
   ];
 }
 
-export function previewJson(preview: Preview): object {
+export function planJson(preview: Preview): object {
   const { prepared, steps } = preview;
   const mask = maskerOfPreview(preview);
   const changes = steps.flatMap((step, index) =>

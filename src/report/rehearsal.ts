@@ -2,7 +2,7 @@ import type { RunOutcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import { identityOf, nameOf } from '../model/object.ts';
 import { counted, plain, type Colours } from './terminal.ts';
-import { timelineOf, type Span } from './timeline.ts';
+import { timelineOf, type TimelineSpan } from './timeline.ts';
 
 const BAR_WIDTH = 32;
 const WIDEST_NAME = 56;
@@ -14,10 +14,10 @@ export function timelineLines(outcome: RunOutcome, colours: Colours): string[] {
   const timeline = timelineOf(outcome);
   const { phase, duration } = timeline;
   const spans = timeline.spans.filter(({ isVirtual }) => !isVirtual);
-  const startOf = ({ applied, deleting }: Span): number => applied ?? deleting ?? Infinity;
-  const endOf = ({ ready, applied, gone }: Span): number =>
+  const startOf = ({ applied, deleting }: TimelineSpan): number => applied ?? deleting ?? Infinity;
+  const endOf = ({ ready, applied, gone }: TimelineSpan): number =>
     (applied === undefined ? gone : (ready ?? applied)) ?? duration;
-  const isChanged = (span: Span): boolean => span.applied === undefined || outcome.written.has(span.object);
+  const isChanged = (span: TimelineSpan): boolean => span.applied === undefined || outcome.written.has(span.object);
   const happened = spans.filter((span) => startOf(span) < Infinity);
   const changed = happened.filter(isChanged);
   const shown = changed.filter((span) => changed.length <= MOST_ROWS || span.isCritical || endOf(span) > startOf(span));

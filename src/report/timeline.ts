@@ -7,7 +7,7 @@ import type { KubeObject } from '../model/object.ts';
  * One application or deletion of an object. Times are milliseconds from the start of the phase, and absent for what did
  * not happen.
  */
-export interface Span {
+export interface TimelineSpan {
   readonly object: KubeObject;
   readonly hook?: string;
   /** The object is not written: it only groups others, as an expanded Application does. */
@@ -22,7 +22,7 @@ export interface Span {
 export interface Timeline {
   readonly phase: Phase;
   readonly duration: number;
-  readonly spans: readonly Span[];
+  readonly spans: readonly TimelineSpan[];
   /** The events that set the duration, from first to last. */
   readonly criticalPath: readonly { readonly event: EventId; readonly at: number }[];
   /** The objects of that path that took time, in order. The terminal and the page both show these. */

@@ -30,11 +30,11 @@ export const idOf = (pod): string => pod.spec.hostname.replace(/^p-0-/, '');
 export const until = <T>(step: () => T | Promise<T>) => eventually(step, PATIENCE);
 
 /** Installs a controller that serves only the sets of one test file. */
-export async function theatre() {
+export async function cliqueHarness() {
   const shard = freshName('cliques');
   const installation = await install(plane.kubeconfig, shard, [`--selector=shard=${shard}`]);
   const ended = new AbortController();
-  const stages: Stage[] = [];
+  const stages: TestNamespace[] = [];
   const pods = { type: typeOf('Pod'), labels: { 'app.kubernetes.io/managed-by': 'tideway' } };
   const onChange = (event, pod) =>
     stages.find(({ namespace }) => namespace === pod.metadata.namespace)?.hear(event, pod);
@@ -49,7 +49,7 @@ export async function theatre() {
     }
   });
   async function stage(set?: object) {
-    const made = new Stage(await freshNamespace('cliques'), shard);
+    const made = new TestNamespace(await freshNamespace('cliques'), shard);
     stages.push(made);
     if (set) await made.apply(set);
     return made;
@@ -57,7 +57,7 @@ export async function theatre() {
   return { ...installation, stage };
 }
 
-export class Stage {
+export class TestNamespace {
   /** Every change to a pod, in the server's order. */
   readonly history: { event: string; pod: any }[] = [];
   onChange?: () => void;

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, it } from 'vitest';
-import { conditionOf, idOf, isGated, isReady, theatre, UNREADY, until, type Stage } from './harness.ts';
+import { cliqueHarness, conditionOf, idOf, isGated, isReady, UNREADY, until, type TestNamespace } from './harness.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 
-const { stage, start } = await theatre();
+const { stage, start } = await cliqueHarness();
 const controller = start();
 afterAll(() => expect(controller.logs().filter(({ level }) => level === 'error')).toEqual([]));
 
@@ -21,7 +21,7 @@ function withImage(body, image: string, ...names: string[]) {
   return changed;
 }
 
-function replaced(s: Stage, before: string[], count: number) {
+function replaced(s: TestNamespace, before: string[], count: number) {
   return until(() => {
     expect(s.uids()).toHaveLength(before.length);
     expect(s.uids().filter((uid) => !before.includes(uid))).toHaveLength(count);

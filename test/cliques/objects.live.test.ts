@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { addressOf, auditedWrites, cluster, plane } from '../control-plane/live.ts';
 import { kubectl } from '../controller-runtime/installed.ts';
-import { isGated, theatre, until } from './harness.ts';
+import { cliqueHarness, isGated, until } from './harness.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 
-const { stage, start, user } = await theatre();
+const { stage, start, user } = await cliqueHarness();
 start('--wait-image=registry.example.com/shell:1');
 
 const byName = (objects: any[], field: string) =>

@@ -1,12 +1,12 @@
 import { expect, it } from 'vitest';
-import { idOf, isOpen, isReady, theatre, until, type Stage } from './harness.ts';
+import { cliqueHarness, idOf, isOpen, isReady, until, type TestNamespace } from './harness.ts';
 import { clique, IN_ORDER, set } from './sets.ts';
 
-const { stage, start } = await theatre();
+const { stage, start } = await cliqueHarness();
 const SIZE = 50;
 
 /** Kills the controller from within the watch, as soon as the pods are in some state. */
-async function runUntil(s: Stage, isTime: () => boolean): Promise<void> {
+async function runUntil(s: TestNamespace, isTime: () => boolean): Promise<void> {
   const controller = start('--no-leader-elect');
   s.onChange = () => void (isTime() && controller.child.kill('SIGKILL'));
   await controller.finished;

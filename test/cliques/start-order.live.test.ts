@@ -4,19 +4,19 @@ import { tideway } from '../cli.ts';
 import { plane } from '../control-plane/live.ts';
 import {
   CANNOT_PULL,
+  cliqueHarness,
   conditionOf,
   idOf,
   isGated,
   isOpen,
   isReady,
   SCHEDULED,
-  theatre,
   UNREADY,
   until,
 } from './harness.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 
-const { stage, start } = await theatre();
+const { stage, start } = await cliqueHarness();
 const controller = start();
 afterAll(() =>
   expect(

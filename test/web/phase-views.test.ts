@@ -3,10 +3,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { checkPaths } from '../../src/app/check.ts';
 import { deployerChoice } from '../../src/cli/check-commands.ts';
-import { reviewReport } from '../../src/web/data/check-report.ts';
+import { checkReport } from '../../src/web/data/check-report.ts';
 
 const reportOn = async (path: string, as: string) =>
-  reviewReport(await checkPaths([path], { namespace: 'default', wait: true, as: deployerChoice(as) }), path);
+  checkReport(await checkPaths([path], { namespace: 'default', wait: true, as: deployerChoice(as) }), path);
 
 test('a Namespace that is written twice is no quorum', async () => {
   const [{ cards, waits }] = (await reportOn('examples/suite/wave-140.yaml', 'argocd')).pictures;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith, startTideway, tideway } from '../cli.ts';
-import { theatre } from '../cliques/harness.ts';
+import { cliqueHarness } from '../cliques/harness.ts';
 import { clique, EXPLICIT, set } from '../cliques/sets.ts';
 import { addressOf, auditedWrites, cluster, eventually, freshNamespace, plane } from '../control-plane/live.ts';
 import { kubectl } from '../controller-runtime/installed.ts';
@@ -12,7 +12,7 @@ import { asYaml, configMap, deployment, GATED, object, wave } from '../engine/ob
 import { cardIn, clashesIn, detailsOf, labelsOf, textOf, visit } from './browser.ts';
 import { relayTo } from './relay.ts';
 
-const controller = await theatre();
+const controller = await cliqueHarness();
 const admin = (...args: string[]) => kubectl(plane.kubeconfig, args);
 
 /** Writes the administrator's kubeconfig with the given changes. */

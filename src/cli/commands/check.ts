@@ -41,8 +41,8 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   }
   await print(review, flags);
   if (report) {
-    const { writeReport, reviewReport } = await import('../terminal/report-file.ts');
-    writeReport(report, reviewReport(review, paths.join(' ')));
+    const { writeReport, checkReport } = await import('../terminal/report-file.ts');
+    writeReport(report, checkReport(review, paths.join(' ')));
   }
   return review.fails ? 1 : 0;
 }

@@ -1,7 +1,7 @@
 import { checkPaths, type CheckPathsOptions } from '../../app/check.ts';
 import { InputError } from '../../model/problem.ts';
 import { dotLines, mermaidLines } from '../../report/diagram.ts';
-import { reviewReport } from '../../web/data/check-report.ts';
+import { checkReport } from '../../web/data/check-report.ts';
 import { diagramOf } from '../../web/data/diagram.ts';
 import { printLines, printWarning } from '../terminal/output.ts';
 
@@ -10,7 +10,7 @@ export async function run(
   flags: CheckPathsOptions & { readonly format: 'mermaid' | 'dot' },
 ): Promise<number> {
   const review = await checkPaths(paths, flags);
-  const { pictures, findings } = reviewReport(review, paths.join(' '));
+  const { pictures, findings } = checkReport(review, paths.join(' '));
   if (pictures.length > 1) {
     const labels = pictures.map(({ input }) => input).join(', ');
     throw new InputError(`a graph shows one entry point, and there are ${pictures.length}. Name one of: ${labels}`);

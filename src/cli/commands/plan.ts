@@ -1,7 +1,7 @@
 import { withClients } from '../../app/connect.ts';
 import { requestFromSource } from '../../app/request.ts';
 import { planStack, rejectionsIn, type Preview } from '../../engine/diff/preview.ts';
-import { previewJson, previewLines, rejectionJson, rejectionLines } from '../../report/plan.ts';
+import { planJson, planLines, rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import { sourceOf, type ChangeFlags, type StackFlags } from '../options/stack.ts';
@@ -28,11 +28,11 @@ function printPreview(preview: Preview, { format, exitCode }: Flags): number {
   const rejected = rejectionsIn(preview);
   const result = rejected.length > 0 ? 'refused' : preview.steps.length > 0 ? 'changes' : 'unchanged';
   const colours = coloursFor(process.stdout);
-  if (format === 'json') printJson({ ...previewJson(preview), result, findings: rejectionJson(rejected) });
+  if (format === 'json') printJson({ ...planJson(preview), result, findings: rejectionJson(rejected) });
   else {
     for (const warning of preview.prepared.warnings)
       console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
-    printLines([...previewLines(preview, colours), ...rejectionLines(rejected, colours)]);
+    printLines([...planLines(preview, colours), ...rejectionLines(rejected, colours)]);
   }
   return result === 'refused' ? 1 : result === 'changes' && exitCode ? CHANGES_PENDING : 0;
 }

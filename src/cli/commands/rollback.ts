@@ -7,7 +7,7 @@ import { applyStack, type OperationOptions } from '../../engine/operations.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { rollbackRequest } from '../../engine/rollback.ts';
 import type { RunOutcome } from '../../engine/run.ts';
-import { previewLines } from '../../report/plan.ts';
+import { planLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/terminal.ts';
 import type { RunFlags, WriteFlags } from '../options/stack.ts';
@@ -25,7 +25,7 @@ export function run(name: string, revision: number | undefined, flags: RunFlags 
       const approve = async (prepared: PreparedRun, signal: AbortSignal): Promise<void> => {
         const preview = await previewOf(new Requests(site, { signal }), prepared, flags);
         const warnings = prepared.warnings.flatMap((warning) => warningLines(warning, colours));
-        console.error([...warnings, ...previewLines(preview, colours)].join('\n'));
+        console.error([...warnings, ...planLines(preview, colours)].join('\n'));
         throwIfRejected(preview);
         if (!flags.yes && preview.steps.length > 0)
           await confirm(`This takes ${name} back to revision ${earlier.repeats}`, [], signal);

@@ -5,7 +5,7 @@ import { withClients } from '../../app/connect.ts';
 import { chooseContext } from '../../cluster/kube/kubeconfig.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 import { pageHtml } from '../../web/html.ts';
-import { lookAt, lookOver } from '../../web/server/overview.ts';
+import { readOverview, readReport } from '../../web/server/overview.ts';
 import { pageServer } from '../../web/server/server.ts';
 import { kubectlFlagsOf } from '../options/common.ts';
 import type { StackFlags } from '../options/stack.ts';
@@ -17,7 +17,7 @@ export function run(flags: Flags): Promise<number> {
   return withClients(flags, async (site) => {
     const { namespace, port } = flags;
     // A cluster that cannot be reached is better said here than in a browser.
-    const { value } = await lookOver(site, namespace);
+    const { value } = await readOverview(site, namespace);
     for (const message of value!.unseen) printWarning(`${message}${namespace ? '' : '. Try --namespace.'}`);
 
     const token = randomBytes(24).toString('base64url');
@@ -26,8 +26,8 @@ export function run(flags: Flags): Promise<number> {
       page: pageHtml({ live: { context: chooseContext(flags).name } }),
       token,
       clock: site.clock,
-      overview: () => lookOver(site, namespace),
-      report: (subject) => lookAt(clients, namespace, subject),
+      overview: () => readOverview(site, namespace),
+      report: (subject) => readReport(clients, namespace, subject),
     });
     await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
       throw new InputError(`cannot listen on port ${port}: ${messageOf(error)}`);

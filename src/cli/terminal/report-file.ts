@@ -6,7 +6,7 @@ import { plain } from '../../report/terminal.ts';
 import type { Report } from '../../web/data/page-data.ts';
 import { pageHtml } from '../../web/html.ts';
 
-export { reviewReport } from '../../web/data/check-report.ts';
+export { checkReport } from '../../web/data/check-report.ts';
 export { outcomeReport, refusalReport, rehearsalReport } from '../../web/data/run-reports.ts';
 
 export function writeReport(file: string, report: Report): void {

@@ -7,8 +7,8 @@ import { textAt } from '../../model/json.ts';
 import { observeReplica } from '../model/replica.ts';
 import { hashOf, templateOf } from '../model/template.ts';
 import { cliqueSetFaults } from '../model/validate.ts';
-import type { Context } from './context.ts';
-import { podBody } from './pod-manifest.ts';
+import type { CliqueContext } from './context.ts';
+import { cliquePodManifest } from './pod-manifest.ts';
 
 export const INVALID = 'Invalid';
 
@@ -29,7 +29,7 @@ export function isAccepted(set: LiveObject): boolean {
  * Returns why the spec is invalid, if it is. Pods are dry-run, so that an update never replaces a good pod with a
  * rejected one.
  */
-export async function objectionTo(context: Context, set: LiveObject): Promise<string | undefined> {
+export async function specErrorOf(context: CliqueContext, set: LiveObject): Promise<string | undefined> {
   if (isAccepted(set)) return undefined;
   if (faultsOf(set).length > 0) return faultsOf(set).join('; ');
   const ready = conditionOf(set, 'Ready');
@@ -38,13 +38,13 @@ export async function objectionTo(context: Context, set: LiveObject): Promise<st
   return errors.find(Boolean);
 }
 
-async function dryRunPod(context: Context, set: LiveObject, cliqueName: string): Promise<string | undefined> {
+async function dryRunPod(context: CliqueContext, set: LiveObject, cliqueName: string): Promise<string | undefined> {
   const { runtime, caches, settings } = context;
   const scaledOut = { ...set, spec: { ...(set.spec as object), replicas: 1 } };
   const replica = observeReplica(scaledOut, 0, { cliques: [], groups: [], podsOf: () => [] });
   const clique = replica.cliques.find(({ template }) => template.name === cliqueName)!;
   const name = `${clique.name}-${hashOf(set.metadata.uid, 7)}`;
-  const body = podBody(replica, clique, { name, index: 0, isGated: false, waitImage: settings.waitImage });
+  const body = cliquePodManifest(replica, clique, { name, index: 0, isGated: false, waitImage: settings.waitImage });
   try {
     await runtime.cluster.apply({ type: caches.pods.type, namespace: set.metadata.namespace!, name }, body, {
       dryRun: true,

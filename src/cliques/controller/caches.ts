@@ -4,9 +4,9 @@ import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct } from '../../model/collections.ts';
 import { LABELS } from '../model/labels.ts';
-import { observeReplica, ownerOf, upTo, type Replica } from '../model/replica.ts';
+import { controllerUidOf, observeReplica, upTo, type Replica } from '../model/replica.ts';
 import { templateOf, type GangScheduler } from '../model/template.ts';
-import { API_VERSION, OURS } from './child-manifests.ts';
+import { CLIQUE_API_VERSION, MANAGED_BY_TIDEWAY } from './child-manifests.ts';
 import { POD_GROUP_TYPES } from './pod-groups.ts';
 
 /** An informer of one kind of child object, indexed by set and replica. */
@@ -17,7 +17,7 @@ export class Children {
   constructor(informer: Informer) {
     this.informer = informer;
     this.#lookUp = informer.index((child) => {
-      const owner = ownerOf(child);
+      const owner = controllerUidOf(child);
       return owner === undefined ? [] : [owner, `${owner}/${replicaIndexOf(child)}`];
     });
   }
@@ -55,20 +55,20 @@ export class Caches {
   ) {
     this.#runtime = runtime;
     this.#quotasIn = quotas.index((quota) => [quota.metadata.namespace!]);
-    this.#podsByOwner = pods.index((pod) => [ownerOf(pod) ?? []].flat());
+    this.#podsByOwner = pods.index((pod) => [controllerUidOf(pod) ?? []].flat());
   }
 
   static async fill(runtime: Runtime): Promise<Caches> {
-    const children = async (apiVersion: string, kind: string, labels?: typeof OURS): Promise<Children> =>
+    const children = async (apiVersion: string, kind: string, labels?: typeof MANAGED_BY_TIDEWAY): Promise<Children> =>
       new Children(await runtime.watch(knownType(apiVersion, kind), labels));
     const informers = await Promise.all([
-      runtime.watch(knownType(API_VERSION, 'PodCliqueSet'), runtime.shard.labels),
-      runtime.watch(knownType('v1', 'Pod'), OURS),
+      runtime.watch(knownType(CLIQUE_API_VERSION, 'PodCliqueSet'), runtime.shard.labels),
+      runtime.watch(knownType('v1', 'Pod'), MANAGED_BY_TIDEWAY),
       runtime.watch(knownType('v1', 'ResourceQuota')),
-      children(API_VERSION, 'PodClique'),
-      children(API_VERSION, 'PodCliqueScalingGroup'),
-      children('v1', 'Service', OURS),
-      children('autoscaling/v2', 'HorizontalPodAutoscaler', OURS),
+      children(CLIQUE_API_VERSION, 'PodClique'),
+      children(CLIQUE_API_VERSION, 'PodCliqueScalingGroup'),
+      children('v1', 'Service', MANAGED_BY_TIDEWAY),
+      children('autoscaling/v2', 'HorizontalPodAutoscaler', MANAGED_BY_TIDEWAY),
     ]);
     return new Caches(runtime, ...informers);
   }
@@ -85,7 +85,7 @@ export class Caches {
     const type = POD_GROUP_TYPES[scheduler];
     if (!this.#podGroups.has(scheduler) && !(await this.#runtime.cluster.resolve(type))) return undefined;
     return cached(this.#podGroups, scheduler, async () => {
-      const children = new Children(await this.#runtime.watch(type, OURS));
+      const children = new Children(await this.#runtime.watch(type, MANAGED_BY_TIDEWAY));
       for (const listener of this.#childListeners) children.informer.onChange(listener);
       return children;
     });

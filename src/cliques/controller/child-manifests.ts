@@ -4,19 +4,19 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { LABELS, MANAGED_BY, PART_OF } from '../model/labels.ts';
-import type { Clique, Group, Replica } from '../model/replica.ts';
+import type { Clique, Replica, ScalingGroup } from '../model/replica.ts';
 import type { Autoscaling } from '../model/template.ts';
-import type { Declared } from './writer.ts';
+import type { ChildManifest } from './writer.ts';
 
-export const API_VERSION = `${GROUP}/${VERSION}`;
-export const OURS = { [MANAGED_BY]: 'tideway' };
+export const CLIQUE_API_VERSION = `${GROUP}/${VERSION}`;
+export const MANAGED_BY_TIDEWAY = { [MANAGED_BY]: 'tideway' };
 
 export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: LiveObject): JsonObject[] {
   return [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
 }
 
 export function setLabels(set: LiveObject): StringMap {
-  return { ...OURS, [PART_OF]: set.metadata.name };
+  return { ...MANAGED_BY_TIDEWAY, [PART_OF]: set.metadata.name };
 }
 
 function replicaLabels({ set, index }: Replica): StringMap {
@@ -28,7 +28,7 @@ export function childMetadata(
   name: string,
   component: string,
   { labels, annotations }: { labels?: StringMap; annotations?: StringMap } = {},
-): Declared['metadata'] {
+): ChildManifest['metadata'] {
   return {
     namespace: replica.set.metadata.namespace!,
     name,
@@ -43,7 +43,7 @@ export function childMetadata(
   };
 }
 
-export function headlessService(replica: Replica): Declared {
+export function headlessService(replica: Replica): ChildManifest {
   const { publishNotReadyAddresses } = replica.template;
   return {
     apiVersion: 'v1',
@@ -53,17 +53,17 @@ export function headlessService(replica: Replica): Declared {
   };
 }
 
-export function scalingGroup(replica: Replica, { name, template }: Group): Declared {
+export function scalingGroup(replica: Replica, { name, template }: ScalingGroup): ChildManifest {
   const { replicas, minAvailable, cliqueNames, annotations } = template;
   return {
-    apiVersion: API_VERSION,
+    apiVersion: CLIQUE_API_VERSION,
     kind: 'PodCliqueScalingGroup',
     metadata: childMetadata(replica, name, 'pcs-podcliquescalinggroup', { annotations }),
     spec: { replicas, minAvailable, cliqueNames: [...cliqueNames] },
   };
 }
 
-export function podClique(replica: Replica, clique: Clique): Declared {
+export function podClique(replica: Replica, clique: Clique): ChildManifest {
   const { roleName, podSpec, replicas, minAvailable, autoscaling, group, hash, annotations } = clique.template;
   const labels = {
     ...clique.template.labels,
@@ -73,7 +73,7 @@ export function podClique(replica: Replica, clique: Clique): Declared {
     ...(clique.isScaled && { [LABELS.baseGang]: replica.name }),
   };
   return {
-    apiVersion: API_VERSION,
+    apiVersion: CLIQUE_API_VERSION,
     kind: 'PodClique',
     metadata: childMetadata(replica, clique.name, group ? 'pcsg-podclique' : 'pcs-podclique', { labels, annotations }),
     spec: {
@@ -87,7 +87,7 @@ export function podClique(replica: Replica, clique: Clique): Declared {
   };
 }
 
-export function autoscalers(replica: Replica): Declared[] {
+export function autoscalers(replica: Replica): ChildManifest[] {
   const targets = [
     ...replica.cliques.map(({ name, template }) => ({ kind: 'PodClique', name, template })),
     ...replica.groups.map(({ name, template }) => ({ kind: 'PodCliqueScalingGroup', name, template })),
@@ -98,7 +98,7 @@ export function autoscalers(replica: Replica): Declared[] {
       apiVersion: 'autoscaling/v2',
       kind: 'HorizontalPodAutoscaler',
       metadata: childMetadata(replica, name, 'pcs-hpa'),
-      spec: { scaleTargetRef: { apiVersion: API_VERSION, kind, name }, ...limitsOf(autoscaling) },
+      spec: { scaleTargetRef: { apiVersion: CLIQUE_API_VERSION, kind, name }, ...limitsOf(autoscaling) },
     };
   });
 }

@@ -7,13 +7,13 @@ import { recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts'
 import type { StringMap } from '../../model/object.ts';
 import * as health from '../model/availability.ts';
 import { LABELS } from '../model/labels.ts';
-import type { Clique, Group, Replica } from '../model/replica.ts';
+import type { Clique, Replica, ScalingGroup } from '../model/replica.ts';
 import {
   cliqueRollout,
   groupRollout,
   isOutdated,
   isRolling,
-  taken,
+  replacedMembers,
   takesUpdates,
   type Rollout,
 } from '../model/rollout.ts';
@@ -80,7 +80,7 @@ export function cliqueStatus(replica: Replica, clique: Clique, now: number): Jso
   };
 }
 
-export function groupStatus(replica: Replica, group: Group, now: number): JsonObject {
+export function groupStatus(replica: Replica, group: ScalingGroup, now: number): JsonObject {
   const object = group.object!;
   const rollout = groupRollout(replica, group);
   const isBreached = health.isGroupBreached(group);
@@ -135,6 +135,6 @@ function updateProgress(replica: Replica, rollout: Rollout, now: number): JsonOb
   return {
     ...last,
     updateEndedAt: formatTimestamp(now),
-    [selection]: progress?.[selection] && { completed: taken(rollout) },
+    [selection]: progress?.[selection] && { completed: replacedMembers(rollout) },
   };
 }

@@ -1,7 +1,7 @@
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Caches } from './caches.ts';
 import type { PodNames } from './pod-names.ts';
-import type { Writer } from './writer.ts';
+import type { CliqueWriter } from './writer.ts';
 
 export interface CliqueSettings {
   /** The image of the init container in which a pod waits. It needs `sh` and `sleep`. */
@@ -9,13 +9,13 @@ export interface CliqueSettings {
 }
 
 /** The caches, clients and settings that all reconcilers of cliques share. */
-export interface Context {
+export interface CliqueContext {
   readonly runtime: Runtime;
   readonly settings: CliqueSettings;
   readonly caches: Caches;
-  readonly writer: Writer;
+  readonly writer: CliqueWriter;
   readonly podNames: PodNames;
 }
 
 /** Requeues the replica at a time, in milliseconds since the epoch. */
-export type WakeAt = (time: number) => void;
+export type RequeueAt = (time: number) => void;

@@ -9,24 +9,24 @@ import { cached } from '../../model/collections.ts';
 import { recordAt, textAt, toJsonText } from '../../model/json.ts';
 import { PART_OF } from '../model/labels.ts';
 import { cliquePodOf } from '../model/pod.ts';
-import { ownerOf } from '../model/replica.ts';
+import { controllerUidOf } from '../model/replica.ts';
 import { updatingIndex } from '../model/rollout.ts';
 import { templateOf } from '../model/template.ts';
 import { Caches, replicaIndexOf } from './caches.ts';
-import type { CliqueSettings, Context } from './context.ts';
-import { DEFINITIONS } from './crds.ts';
+import type { CliqueContext, CliqueSettings } from './context.ts';
+import { CLIQUE_CRDS } from './crds.ts';
 import { GROVE } from './import-grove.ts';
 import { POD_GROUP_TYPES } from './pod-groups.ts';
 import { PodNames } from './pod-names.ts';
-import { reconcileReplica, type Failure } from './reconcile-replica.ts';
+import { reconcileReplica, type TaskFailure } from './reconcile-replica.ts';
 import { reconcileSet } from './reconcile-set.ts';
 import { openStarts } from './release-pods.ts';
-import { Writer } from './writer.ts';
+import { CliqueWriter } from './writer.ts';
 
 const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
 
 export const CLIQUES: Controller<CliqueSettings> = {
-  definitions: DEFINITIONS,
+  definitions: CLIQUE_CRDS,
   rights: [
     { apiGroups: [GROUP], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
     { apiGroups: [GROUP], resources: ['podcliques', 'podcliquescalinggroups'], verbs: MANAGE },
@@ -54,16 +54,16 @@ const WORKERS = 16;
  */
 export async function startCliques(runtime: Runtime, settings: CliqueSettings): Promise<void> {
   const caches = await Caches.fill(runtime);
-  const context: Context = {
+  const context: CliqueContext = {
     runtime,
     settings,
     caches,
-    writer: new Writer(runtime.cluster),
+    writer: new CliqueWriter(runtime.cluster),
     podNames: new PodNames(caches),
   };
-  const startContext: Context = { ...context, writer: new Writer(runtime.cluster) };
+  const startContext: CliqueContext = { ...context, writer: new CliqueWriter(runtime.cluster) };
   /** The last failures, by set UID and replica index. */
-  const failures = new Map<string, Map<number, Failure[]>>();
+  const failures = new Map<string, Map<number, TaskFailure[]>>();
 
   const withSet =
     (reconcile: (set: LiveObject, index: number, key: string) => Promise<void>) =>
@@ -87,7 +87,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
     WORKERS,
     withSet((set, index, key): Promise<void> => {
       const wakeAt = (time: number): void => replicas.addAfter(key, time - runtime.clock.now());
-      const report = (found: Failure[]): void => {
+      const report = (found: TaskFailure[]): void => {
         const ofSet = failures.get(set.metadata.uid);
         if (toJsonText(ofSet?.get(index) ?? []) === toJsonText(found)) return;
         ofSet?.set(index, found);
@@ -100,7 +100,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
   caches.sets.onChange((before, after) => {
     if (before && before.metadata.uid !== after?.metadata.uid) failures.delete(before.metadata.uid);
     if (!after) return;
-    cached(failures, after.metadata.uid, () => new Map<number, Failure[]>());
+    cached(failures, after.metadata.uid, () => new Map<number, TaskFailure[]>());
     const hasChanged = !before || replicaInputs(before) !== replicaInputs(after);
     for (const index of hasChanged ? caches.indices(after) : []) {
       replicas.add(`${objectKey(after)}/${index}`);
@@ -146,7 +146,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
 function isOwnerless(child: LiveObject, shard: Shard): boolean {
   return (
     child.kind.startsWith('PodClique') &&
-    ownerOf(child) === undefined &&
+    controllerUidOf(child) === undefined &&
     matchesLabelSelector({ matchLabels: shard.labels }, child.metadata.labels ?? {})
   );
 }

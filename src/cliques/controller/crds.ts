@@ -201,7 +201,7 @@ const SIZE_COLUMNS = numbers({ MinAvail: '.spec.minAvailable', Replicas: '.spec.
 const PROGRESS_COLUMNS = numbers({ Scheduled: '.status.scheduledReplicas', Updated: '.status.updatedReplicas' });
 const BREACH_COLUMN = conditionColumn('MinBreached', 'MinAvailableBreached', 'status', 1);
 
-export const DEFINITIONS = [
+export const CLIQUE_CRDS = [
   definition({
     kind: 'PodCliqueSet',
     description: 'Groups of pods that are placed together and start in order.',

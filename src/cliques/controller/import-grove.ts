@@ -3,7 +3,7 @@ import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject, ty
 import type { Manifest } from '../../model/object.ts';
 import { GROVE_GROUP, GROVE_LABELS, LABELS, MANAGED_BY, VOLCANO_QUEUE, type Labels } from '../model/labels.ts';
 import { unsupportedFields } from '../model/validate.ts';
-import { API_VERSION, OURS } from './child-manifests.ts';
+import { CLIQUE_API_VERSION, MANAGED_BY_TIDEWAY } from './child-manifests.ts';
 
 const RENAMED = new Map<string, string>([
   ...Object.entries(GROVE_LABELS).map(([key, label]) => [label, LABELS[key as keyof Labels]] as const),
@@ -32,7 +32,7 @@ export const GROVE: Converter = {
 function convertSet(manifest: Manifest): Conversion {
   const { kind, body } = manifest;
   const set = renamed({
-    apiVersion: API_VERSION,
+    apiVersion: CLIQUE_API_VERSION,
     kind,
     metadata: authoredMetadata(manifest),
     spec: body.spec,
@@ -61,8 +61,8 @@ function renamed(value: Json): Json {
     item === undefined ? [] : [[RENAMED.get(key) ?? key, renamed(item)]],
   );
   const copy = Object.fromEntries(entries) as JsonObject;
-  if (copy[MANAGED_BY] === 'grove-operator') Object.assign(copy, OURS);
+  if (copy[MANAGED_BY] === 'grove-operator') Object.assign(copy, MANAGED_BY_TIDEWAY);
   if (copy.apiVersion === `${GROVE_GROUP}/v1alpha1` && typeof copy.kind === 'string' && SCALABLE.test(copy.kind))
-    copy.apiVersion = API_VERSION;
+    copy.apiVersion = CLIQUE_API_VERSION;
   return copy;
 }

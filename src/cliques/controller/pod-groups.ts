@@ -8,14 +8,14 @@ import { LABELS, OUR_GROUP } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { gangSchedulerOf, queuesOf, type GangScheduler } from '../model/template.ts';
 import { childMetadata } from './child-manifests.ts';
-import type { Declared } from './writer.ts';
+import type { ChildManifest } from './writer.ts';
 
 export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {
   volcano: knownType('scheduling.volcano.sh/v1beta1', 'PodGroup'),
   'kai-scheduler': knownType('scheduling.run.ai/v2alpha2', 'PodGroup'),
 };
 
-export function podGroups(replica: Replica, scheduler: GangScheduler): Declared[] {
+export function podGroups(replica: Replica, scheduler: GangScheduler): ChildManifest[] {
   const { group, version } = POD_GROUP_TYPES[scheduler];
   const { labels, annotations } = replica.set.metadata;
   const inherited = { labels: withoutOwnKeys(labels), annotations: withoutOwnKeys(annotations) };
@@ -52,7 +52,10 @@ function withoutOwnKeys(entries: StringMap = {}): StringMap {
 }
 
 /** Returns the labels and annotations that tie a pod to its PodGroup. */
-export function gangMarks(replica: Replica, { name, gang }: Clique): { labels?: StringMap; annotations?: StringMap } {
+export function podGroupMetadata(
+  replica: Replica,
+  { name, gang }: Clique,
+): { labels?: StringMap; annotations?: StringMap } {
   switch (gangSchedulerOf(replica.template)) {
     case 'volcano':
       return { annotations: { 'scheduling.k8s.io/group-name': gang, 'scheduling.volcano.sh/group-name': gang } };

@@ -1,10 +1,10 @@
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { GANG_GATE, LABELS, START } from '../model/labels.ts';
+import { GANG_GATE, LABELS, START_ANNOTATION } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { ownedBy } from './child-manifests.ts';
-import { gangMarks } from './pod-groups.ts';
-import { APPLIED } from './writer.ts';
+import { podGroupMetadata } from './pod-groups.ts';
+import { APPLIED_HASH } from './writer.ts';
 
 export interface PodOptions {
   readonly name: string;
@@ -14,13 +14,17 @@ export interface PodOptions {
 }
 
 /** Builds a pod from its PodClique, which may be of an older revision, or from the template if there is none. */
-export function podBody(replica: Replica, clique: Clique, { name, index, isGated, waitImage }: PodOptions): JsonObject {
+export function cliquePodManifest(
+  replica: Replica,
+  clique: Clique,
+  { name, index, isGated, waitImage }: PodOptions,
+): JsonObject {
   const { object, template } = clique;
   const { labels, annotations } = object?.metadata ?? template;
   const podSpec = object ? recordAt(object, 'spec', 'podSpec') : template.podSpec;
   const variables = groveVariables(replica, clique, index);
   const containers = (field: string): Json[] => listAt(podSpec, field).map((one) => withVariables(one, variables));
-  const gangMetadata = gangMarks(replica, clique);
+  const gangMetadata = podGroupMetadata(replica, clique);
   const waits = clique.parents.length > 0;
   return {
     apiVersion: 'v1',
@@ -32,8 +36,8 @@ export function podBody(replica: Replica, clique: Clique, { name, index, isGated
       annotations: {
         ...annotations,
         ...gangMetadata.annotations,
-        [APPLIED]: undefined,
-        [START]: waits ? 'waiting' : undefined,
+        [APPLIED_HASH]: undefined,
+        [START_ANNOTATION]: waits ? 'waiting' : undefined,
       },
       ownerReferences: object && ownedBy(object),
     },
@@ -82,12 +86,12 @@ const NOBODY = 65_534;
 
 // A shell that is process 1 ignores SIGTERM unless it traps it. The exit must be a failure, or the pod would go on.
 const WAIT_SCRIPT = `trap 'exit 143' TERM INT
-echo "Waiting until the annotation ${START} is open."
+echo "Waiting until the annotation ${START_ANNOTATION} is open."
 until read -r state < ${WAIT_FOLDER}/start; [ "$state" = open ]; do sleep 0.2 2>/dev/null || sleep 1; done`;
 
 const START_VOLUME: JsonObject = {
   name: WAIT_NAME,
-  downwardAPI: { items: [{ path: 'start', fieldRef: { fieldPath: `metadata.annotations['${START}']` } }] },
+  downwardAPI: { items: [{ path: 'start', fieldRef: { fieldPath: `metadata.annotations['${START_ANNOTATION}']` } }] },
 };
 
 /** The init container in which a pod waits for its parents. It reads one file, and calls nothing. */

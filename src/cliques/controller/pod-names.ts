@@ -1,7 +1,7 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { cliquePodOf } from '../model/pod.ts';
-import { ownerOf } from '../model/replica.ts';
+import { controllerUidOf } from '../model/replica.ts';
 import { hashOf } from '../model/template.ts';
 import type { Caches } from './caches.ts';
 
@@ -20,7 +20,8 @@ export class PodNames {
       if (!before || !cliquePodOf(before).isActive || (after && cliquePodOf(after).isActive)) return;
       const name = before.metadata.ownerReferences?.[0]?.name ?? '';
       const clique = caches.cliques.informer.get(before.metadata.namespace!, name);
-      if (clique && clique.metadata.uid === ownerOf(before)) this.passOver(clique, cliquePodOf(before).index, before);
+      if (clique && clique.metadata.uid === controllerUidOf(before))
+        this.recordPredecessor(clique, cliquePodOf(before).index, before);
     });
     caches.cliques.informer.onChange((before, after) => {
       if (before && before.metadata.uid !== after?.metadata.uid) this.#predecessors.delete(before.metadata.uid);
@@ -34,7 +35,7 @@ export class PodNames {
     }
   }
 
-  passOver(clique: LiveObject, index: number, pod: LiveObject): void {
+  recordPredecessor(clique: LiveObject, index: number, pod: LiveObject): void {
     cached(this.#predecessors, clique.metadata.uid, () => new Map<number, string>()).set(index, pod.metadata.uid);
   }
 }

@@ -2,24 +2,24 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Replica } from '../model/replica.ts';
 import { isAccepted } from './accept-spec.ts';
-import type { Context, WakeAt } from './context.ts';
+import type { CliqueContext, RequeueAt } from './context.ts';
 import { liftGangGates } from './release-pods.ts';
-import { roll } from './rolling-update.ts';
+import { stepRollingUpdate } from './rolling-update.ts';
 import { createFirstPods, createMissingPods, removeExcessPods } from './scale-pods.ts';
 import { stopInOrder } from './stop-cliques.ts';
-import { keepAutoscalers, keepCliques, keepGroups, keepPodGroups, keepService } from './sync-children.ts';
+import { syncAutoscalers, syncCliques, syncPodGroups, syncScalingGroups, syncService } from './sync-children.ts';
 import { terminateGangs } from './terminate-gangs.ts';
 import { isConflict } from './writer.ts';
 
 /** A failed task, as `status.lastErrors` shows it. */
-export interface Failure {
+export interface TaskFailure {
   readonly code: string;
   readonly description: string;
 }
 
 interface Task {
   readonly code: string;
-  readonly run: (context: Context, replica: Replica, wakeAt: WakeAt) => Promise<void>;
+  readonly run: (context: CliqueContext, replica: Replica, wakeAt: RequeueAt) => Promise<void>;
   /** The task needs no valid template, so it still runs while an edit to the spec is rejected. */
   readonly runsIfInvalid?: boolean;
   /** The task annotates cliques as stopping. If it fails halfway, none is stopped in this reconcile. */
@@ -30,13 +30,13 @@ export const POD_CREATION_FAILED = 'PodCreationFailed';
 
 const TASKS: readonly Task[] = [
   { code: 'GangTerminationFailed', run: terminateGangs, requestsStop: true },
-  { code: 'ServiceFailed', run: keepService },
-  { code: 'ScalingGroupFailed', run: keepGroups },
-  { code: 'PodGroupFailed', run: keepPodGroups },
-  { code: 'PodCliqueFailed', run: keepCliques },
-  { code: 'AutoscalerFailed', run: keepAutoscalers },
+  { code: 'ServiceFailed', run: syncService },
+  { code: 'ScalingGroupFailed', run: syncScalingGroups },
+  { code: 'PodGroupFailed', run: syncPodGroups },
+  { code: 'PodCliqueFailed', run: syncCliques },
+  { code: 'AutoscalerFailed', run: syncAutoscalers },
   { code: 'PodDeletionFailed', run: removeExcessPods, runsIfInvalid: true },
-  { code: 'UpdateFailed', run: roll, requestsStop: true },
+  { code: 'UpdateFailed', run: stepRollingUpdate, requestsStop: true },
   { code: 'StopFailed', run: stopInOrder, runsIfInvalid: true },
   { code: POD_CREATION_FAILED, run: createFirstPods, runsIfInvalid: true },
   { code: 'SchedulingGateFailed', run: liftGangGates, runsIfInvalid: true },
@@ -47,12 +47,12 @@ const TASKS: readonly Task[] = [
  * Reconciles one replica. A failed task does not block the others; the first error is thrown after all are reported.
  */
 export async function reconcileReplica(
-  context: Context,
+  context: CliqueContext,
   { set, index }: { set: LiveObject; index: number },
-  { wakeAt, report }: { wakeAt: WakeAt; report: (failures: Failure[]) => void },
+  { wakeAt, report }: { wakeAt: RequeueAt; report: (failures: TaskFailure[]) => void },
 ): Promise<void> {
   const { caches, runtime } = context;
-  const failures: Failure[] = [];
+  const failures: TaskFailure[] = [];
   const errors: unknown[] = [];
   let isStopIncomplete = false;
   for (const { code, run, runsIfInvalid, requestsStop } of TASKS) {

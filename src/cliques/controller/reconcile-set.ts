@@ -3,13 +3,13 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, recordAt, type JsonObject } from '../../model/json.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { EXPLICIT, templateOf } from '../model/template.ts';
-import { INVALID, objectionTo } from './accept-spec.ts';
+import { INVALID, specErrorOf } from './accept-spec.ts';
 import { cliqueStatus, groupStatus } from './child-status.ts';
-import type { Context } from './context.ts';
-import { isOrphaning, POD_CREATION_FAILED, type Failure } from './reconcile-replica.ts';
+import type { CliqueContext } from './context.ts';
+import { isOrphaning, POD_CREATION_FAILED, type TaskFailure } from './reconcile-replica.ts';
 import { lastErrors, setStatus } from './set-status.ts';
 
-export const FINALIZER = 'tideway.dev/ordered-stop';
+export const ORDERED_STOP_FINALIZER = 'tideway.dev/ordered-stop';
 /**
  * Limits child status writes in one reconcile, so that the set's own status stays fresh. Each write requeues the set.
  */
@@ -17,9 +17,9 @@ const MOST_STATUSES = 200;
 
 /** Validates a set's spec, manages its finalizer, and writes its status and its children's. */
 export async function reconcileSet(
-  context: Context,
+  context: CliqueContext,
   set: LiveObject,
-  failuresOf: (index: number) => readonly Failure[],
+  failuresOf: (index: number) => readonly TaskFailure[],
 ): Promise<void> {
   const { caches, writer, runtime } = context;
   const { finalizers = [], deletionTimestamp } = set.metadata;
@@ -27,12 +27,13 @@ export async function reconcileSet(
     writer.patch(caches.sets, set, { metadata: { finalizers: names } });
   if (deletionTimestamp) {
     const isOver = isOrphaning(set) || caches.presentIndices(set).length === 0;
-    if (isOver && finalizers.includes(FINALIZER)) await setFinalizers(finalizers.filter((name) => name !== FINALIZER));
+    if (isOver && finalizers.includes(ORDERED_STOP_FINALIZER))
+      await setFinalizers(finalizers.filter((name) => name !== ORDERED_STOP_FINALIZER));
     return;
   }
-  if (!finalizers.includes(FINALIZER)) return setFinalizers([...finalizers, FINALIZER]);
+  if (!finalizers.includes(ORDERED_STOP_FINALIZER)) return setFinalizers([...finalizers, ORDERED_STOP_FINALIZER]);
 
-  const specError = await objectionTo(context, set);
+  const specError = await specErrorOf(context, set);
   const now = runtime.clock.now();
   const replicas = caches
     .presentIndices(set)
@@ -57,9 +58,9 @@ export async function reconcileSet(
 }
 
 function childStatuses(
-  { caches }: Context,
+  { caches }: CliqueContext,
   replica: Replica,
-  failures: readonly Failure[],
+  failures: readonly TaskFailure[],
   now: number,
 ): { informer: Informer; object: LiveObject; status: JsonObject }[] {
   const errorsOf = (object: LiveObject, cliques: readonly Clique[]): JsonObject => {
@@ -89,7 +90,7 @@ function childStatuses(
 }
 
 /** Grove ignores `startsAfter` silently in this case. Its manifests must keep working, so this is only a warning. */
-function warnOfIgnoredOrder({ runtime }: Context, set: LiveObject): void {
+function warnOfIgnoredOrder({ runtime }: CliqueContext, set: LiveObject): void {
   const { startupType, cliques } = templateOf(set);
   if (startupType === EXPLICIT || recordAt(set, 'status').observedGeneration === set.metadata.generation) return;
   if (cliques.some(({ path }) => listAt(set, ...path, 'spec', 'startsAfter').length > 0))

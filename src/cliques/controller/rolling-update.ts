@@ -4,12 +4,19 @@ import { recordAt } from '../../model/json.ts';
 import { dueSteps } from '../model/gates.ts';
 import { LABELS } from '../model/labels.ts';
 import type { Replica } from '../model/replica.ts';
-import { isOutdated, nextToReplace, taken, takesUpdates, updateSteps, type Rollout } from '../model/rollout.ts';
-import type { Context } from './context.ts';
+import {
+  isOutdated,
+  nextToReplace,
+  replacedMembers,
+  takesUpdates,
+  updateSteps,
+  type Rollout,
+} from '../model/rollout.ts';
+import type { CliqueContext } from './context.ts';
 import { recreate } from './stop-cliques.ts';
 
 /** Runs one step of RollingRecreate, if this replica is the one being updated. */
-export async function roll(context: Context, replica: Replica): Promise<void> {
+export async function stepRollingUpdate(context: CliqueContext, replica: Replica): Promise<void> {
   if (!replica.template.isRolling || !takesUpdates(replica)) return;
   const { caches, writer } = context;
   const steps = updateSteps(replica);
@@ -33,7 +40,7 @@ export async function roll(context: Context, replica: Replica): Promise<void> {
  * available member is first recorded in the status, so that a restart cannot take down a second one.
  */
 async function selectForReplacement<Part>(
-  context: Context,
+  context: CliqueContext,
   informer: Informer,
   rollout: Rollout<Part>,
   isDue: boolean,
@@ -46,7 +53,7 @@ async function selectForReplacement<Part>(
   const isUnderWay = progress !== undefined && !progress.updateEndedAt;
   const updateProgress = {
     ...(isUnderWay ? progress : { ...revision, updateStartedAt: formatTimestamp(context.runtime.clock.now()) }),
-    [selection]: { current: next.id, completed: isUnderWay ? taken(rollout) : [] },
+    [selection]: { current: next.id, completed: isUnderWay ? replacedMembers(rollout) : [] },
   };
   await context.writer.status(informer, object, { ...recordAt(object, 'status'), updateProgress });
   return [next.part];

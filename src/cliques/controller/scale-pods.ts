@@ -1,11 +1,11 @@
 import { hasStatus } from '../../cluster/port.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import { LABELS } from '../model/labels.ts';
-import { byExpendability, type CliquePod } from '../model/pod.ts';
-import { ownerOf, type Clique, type Replica } from '../model/replica.ts';
-import { OURS } from './child-manifests.ts';
-import type { Context, WakeAt } from './context.ts';
-import { podBody } from './pod-manifest.ts';
+import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
+import { controllerUidOf, type Clique, type Replica } from '../model/replica.ts';
+import { MANAGED_BY_TIDEWAY } from './child-manifests.ts';
+import type { CliqueContext, RequeueAt } from './context.ts';
+import { cliquePodManifest } from './pod-manifest.ts';
 import { placeableGangs } from './release-pods.ts';
 
 /** Limits creations in one reconcile, so that a changed spec takes effect soon. Each new pod requeues the replica. */
@@ -14,10 +14,10 @@ const MOST_CREATIONS = 500;
 const MIN_POD_AGE = 2000;
 
 /** Deletes pods that have ended, share an index or exceed `replicas`. Terminating pods are not counted. */
-export async function removeExcessPods(context: Context, replica: Replica, wakeAt: WakeAt): Promise<void> {
+export async function removeExcessPods(context: CliqueContext, replica: Replica, wakeAt: RequeueAt): Promise<void> {
   const { caches, writer, runtime } = context;
   const excess = replica.cliques.flatMap((clique) => {
-    const spent = clique.leaving.filter((pod) => pod.isSpent && !pod.object.metadata.deletionTimestamp);
+    const spent = clique.leaving.filter((pod) => pod.needsReplacement && !pod.object.metadata.deletionTimestamp);
     const young = spent.filter((pod) => pod.createdAt + MIN_POD_AGE > runtime.clock.now());
     for (const pod of young) wakeAt(pod.createdAt + MIN_POD_AGE);
     return [...spent.filter((pod) => !young.includes(pod)), ...excessOf(clique)];
@@ -27,7 +27,7 @@ export async function removeExcessPods(context: Context, replica: Replica, wakeA
 
 function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
   if (pods.length <= replicas && new Set(pods.map((pod) => pod.index)).size === pods.length) return [];
-  const ranked = pods.toSorted(byExpendability(object?.metadata.labels?.[LABELS.hash]));
+  const ranked = pods.toSorted(byDeletionPriority(object?.metadata.labels?.[LABELS.hash]));
   const bestByIndex = new Map(ranked.map((pod) => [pod.index, pod]));
   const unique = ranked.filter((pod) => bestByIndex.get(pod.index) === pod);
   const kept = new Set(unique.slice(Math.max(0, unique.length - replicas)));
@@ -38,12 +38,12 @@ function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
 type Round = (clique: Clique) => number;
 
 /** Creates one pod of each clique of the base gang, to find out whether admission accepts them. */
-export function createFirstPods(context: Context, replica: Replica): Promise<void> {
+export function createFirstPods(context: CliqueContext, replica: Replica): Promise<void> {
   return createInRounds(context, replica, [(clique) => (clique.isScaled ? 0 : 1)]);
 }
 
 /** Creates the base gang's quorum first, so that scaled gangs and spare pods cannot use up a quota that it needs. */
-export function createMissingPods(context: Context, replica: Replica): Promise<void> {
+export function createMissingPods(context: CliqueContext, replica: Replica): Promise<void> {
   return createInRounds(context, replica, [
     (clique) => (clique.isScaled ? 0 : clique.minAvailable),
     (clique) => clique.minAvailable,
@@ -52,7 +52,7 @@ export function createMissingPods(context: Context, replica: Replica): Promise<v
 }
 
 async function createInRounds(
-  context: Context,
+  context: CliqueContext,
   { set, index, cliques }: Replica,
   rounds: readonly Round[],
 ): Promise<void> {
@@ -84,7 +84,7 @@ function freeIndices({ object, pods, leaving, replicas }: Clique): number[] {
 }
 
 async function createPod(
-  context: Context,
+  context: CliqueContext,
   replica: Replica,
   clique: Clique,
   index: number,
@@ -95,14 +95,17 @@ async function createPod(
   const name = podNames.nameFor(owner, index);
   const address = { type: caches.pods.type, namespace: owner.metadata.namespace!, name };
   try {
-    const body = podBody(replica, clique, { name, index, isGated, waitImage: settings.waitImage });
+    const body = cliquePodManifest(replica, clique, { name, index, isGated, waitImage: settings.waitImage });
     caches.pods.wrote(await runtime.cluster.create(address, body));
   } catch (error) {
     const existing = hasStatus(error, 409) && error.reason === 'AlreadyExists' && (await runtime.cluster.get(address));
     if (!existing) throw error;
-    if (ownerOf(existing) === owner.metadata.uid && hasLabels(existing.metadata.labels ?? {}, OURS))
+    if (
+      controllerUidOf(existing) === owner.metadata.uid &&
+      hasLabels(existing.metadata.labels ?? {}, MANAGED_BY_TIDEWAY)
+    )
       return caches.pods.wrote(existing);
-    podNames.passOver(owner, index, existing);
+    podNames.recordPredecessor(owner, index, existing);
     return createPod(context, replica, clique, index, isGated);
   }
 }

@@ -3,14 +3,14 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { isBreached, isGroupBreached, isReplicaAvailable, scheduledPods } from '../model/availability.ts';
-import { standalone, type Replica } from '../model/replica.ts';
-import { isOutdated, isSettled, rolloutsOf, updatingIndex } from '../model/rollout.ts';
+import { standaloneCliques, type Replica } from '../model/replica.ts';
+import { isOutdated, isRolloutComplete, rolloutsOf, updatingIndex } from '../model/rollout.ts';
 import { templateOf } from '../model/template.ts';
 import { cliqueWaits } from '../model/waits.ts';
 import { INVALID } from './accept-spec.ts';
 import { setLabels } from './child-manifests.ts';
 import { isUpdated, selectorText } from './child-status.ts';
-import type { Failure } from './reconcile-replica.ts';
+import type { TaskFailure } from './reconcile-replica.ts';
 
 const MOST_ERRORS = 10;
 const LONGEST_MESSAGE = 2048;
@@ -20,7 +20,7 @@ export interface SetState {
   /** The wanted replicas that have any live object. */
   readonly replicas: readonly Replica[];
   readonly specError: string | undefined;
-  readonly failures: readonly Failure[];
+  readonly failures: readonly TaskFailure[];
 }
 
 export function setStatus(state: SetState, now: number): JsonObject {
@@ -44,7 +44,11 @@ export function setStatus(state: SetState, now: number): JsonObject {
   };
 }
 
-export function lastErrors(object: LiveObject, failures: readonly Failure[], now: number): JsonObject[] | undefined {
+export function lastErrors(
+  object: LiveObject,
+  failures: readonly TaskFailure[],
+  now: number,
+): JsonObject[] | undefined {
   if (failures.length === 0) return undefined;
   const earlier = listAt(object, 'status', 'lastErrors');
   return failures.slice(0, MOST_ERRORS).map(({ code, description }) => {
@@ -85,7 +89,7 @@ function updateProgress({ set, replicas }: SetState, now: number): JsonObject | 
   if (!earlier && !isNew && !current) return undefined;
 
   const begins = isNew || !earlier || (current !== undefined && earlier.updateEndedAt !== undefined);
-  const cliques = replicas.flatMap(standalone);
+  const cliques = replicas.flatMap(standaloneCliques);
   const groups = replicas.flatMap((replica) => replica.groups);
   const stays = current?.index === updatingIndex(set);
   return {
@@ -104,11 +108,11 @@ function updateProgress({ set, replicas }: SetState, now: number): JsonObject | 
 /** Picks the replica already being updated; else one with no scheduled pod, one below `minAvailable`, or the lowest. */
 function replicaToUpdate(set: LiveObject, replicas: readonly Replica[]): Replica | undefined {
   const current = replicas.find(({ index }) => index === updatingIndex(set));
-  if (current && !rolloutsOf(current).every(isSettled)) return current;
+  if (current && !rolloutsOf(current).every(isRolloutComplete)) return current;
   const outdated = replicas.filter((replica) => replica.cliques.some(isOutdated));
   return (
     outdated.find((replica) => replica.cliques.every((clique) => scheduledPods(clique) === 0)) ??
-    outdated.find((replica) => standalone(replica).some(isBreached) || replica.groups.some(isGroupBreached)) ??
+    outdated.find((replica) => standaloneCliques(replica).some(isBreached) || replica.groups.some(isGroupBreached)) ??
     outdated[0]
   );
 }

@@ -1,17 +1,17 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textsAt } from '../../model/json.ts';
-import { dueSteps, reversed } from '../model/gates.ts';
-import { STOPPING } from '../model/labels.ts';
+import { dueSteps, reversedSteps } from '../model/gates.ts';
+import { STOPPING_ANNOTATION } from '../model/labels.ts';
 import type { CliquePod } from '../model/pod.ts';
 import type { Clique, Replica } from '../model/replica.ts';
-import type { Context, WakeAt } from './context.ts';
+import type { CliqueContext, RequeueAt } from './context.ts';
 
 /** A pod on a lost node never terminates. This long after its grace period, its parents stop without it. */
 const LOST_POD_TIMEOUT = 60_000;
 
 /** Annotates cliques for recreation. The causes come last, so that they trigger this again after a crash halfway. */
 export async function recreate(
-  context: Context,
+  context: CliqueContext,
   cliques: readonly Clique[],
   isCause: (clique: Clique) => boolean,
   why: string,
@@ -24,17 +24,25 @@ export async function recreate(
     );
 }
 
-function annotateStopping({ caches, writer }: Context, objects: readonly LiveObject[], why: string): Promise<void> {
-  const patch = { metadata: { annotations: { [STOPPING]: why } } };
+function annotateStopping(
+  { caches, writer }: CliqueContext,
+  objects: readonly LiveObject[],
+  why: string,
+): Promise<void> {
+  const patch = { metadata: { annotations: { [STOPPING_ANNOTATION]: why } } };
   return writer.each(objects, (object) => writer.patch(caches.cliques.informer, object, patch));
 }
 
 /** Deletes the stopping PodCliques, each once the pods of its dependents are gone. */
-export async function stopInOrder(context: Context, { cliques, stopping }: Replica, wakeAt: WakeAt): Promise<void> {
+export async function stopInOrder(
+  context: CliqueContext,
+  { cliques, stopping }: Replica,
+  wakeAt: RequeueAt,
+): Promise<void> {
   if (stopping.length === 0) return;
   const { caches, writer, runtime } = context;
   // The patch also confirms, before any pod is deleted, that the cache is right about who owns the clique.
-  const unannotated = stopping.filter(({ object }) => !(STOPPING in (object.metadata.annotations ?? {})));
+  const unannotated = stopping.filter(({ object }) => !(STOPPING_ANNOTATION in (object.metadata.annotations ?? {})));
   await annotateStopping(
     context,
     unannotated.map(({ object }) => object),
@@ -58,7 +66,7 @@ export async function stopInOrder(context: Context, { cliques, stopping }: Repli
   const running = cliques.flatMap(({ name, object, parents }) =>
     object ? { name, after: parents, isDone: true } : [],
   );
-  const open = new Set([...dueSteps(reversed([...steps, ...running]))].map(({ name }) => name));
+  const open = new Set([...dueSteps(reversedSteps([...steps, ...running]))].map(({ name }) => name));
   const due = steps.filter(({ name }) => open.has(name));
   await writer.each(
     due.flatMap(({ pods }) => pods),

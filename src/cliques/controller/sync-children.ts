@@ -4,24 +4,24 @@ import { takesUpdates } from '../model/rollout.ts';
 import { gangSchedulerOf } from '../model/template.ts';
 import type { Children } from './caches.ts';
 import { autoscalers, headlessService, podClique, scalingGroup } from './child-manifests.ts';
-import type { Context } from './context.ts';
+import type { CliqueContext } from './context.ts';
 import { POD_GROUP_TYPES, podGroups } from './pod-groups.ts';
-import type { Declared } from './writer.ts';
+import type { ChildManifest } from './writer.ts';
 
-export function keepService(context: Context, replica: Replica): Promise<void> {
+export function syncService(context: CliqueContext, replica: Replica): Promise<void> {
   return syncChildren(context, replica, context.caches.services, replica.isWanted ? [headlessService(replica)] : []);
 }
 
-export function keepGroups(context: Context, replica: Replica): Promise<void> {
+export function syncScalingGroups(context: CliqueContext, replica: Replica): Promise<void> {
   const declared = replica.groups.map((group) => scalingGroup(replica, group));
   return syncChildren(context, replica, context.caches.groups, declared, ['replicas']);
 }
 
-export function keepAutoscalers(context: Context, replica: Replica): Promise<void> {
+export function syncAutoscalers(context: CliqueContext, replica: Replica): Promise<void> {
   return syncChildren(context, replica, context.caches.autoscalers, autoscalers(replica));
 }
 
-export async function keepPodGroups(context: Context, replica: Replica): Promise<void> {
+export async function syncPodGroups(context: CliqueContext, replica: Replica): Promise<void> {
   const scheduler = gangSchedulerOf(replica.template);
   if (!scheduler) return;
   const children = await context.caches.podGroups(scheduler);
@@ -33,7 +33,7 @@ export async function keepPodGroups(context: Context, replica: Replica): Promise
     throw new Error(`the pods name ${scheduler}, but the cluster serves no PodGroup in ${group}/${version}`);
 }
 
-export async function keepCliques({ caches, writer }: Context, replica: Replica): Promise<void> {
+export async function syncCliques({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
   // A gang is recreated only after all of the old one is gone.
   const stoppingGangs = new Set(replica.stopping.map(({ object }) => object.metadata.labels?.[LABELS.gang]));
   const shouldApply = ({ object, gang, template }: Clique): boolean => {
@@ -43,19 +43,19 @@ export async function keepCliques({ caches, writer }: Context, replica: Replica)
     return takesUpdates(replica) && !(template.group && replica.template.isRolling);
   };
   await writer.each(replica.cliques.filter(shouldApply), (clique) =>
-    writer.keep(caches.cliques.informer, replica.set, podClique(replica, clique), ['replicas', 'minAvailable']),
+    writer.sync(caches.cliques.informer, replica.set, podClique(replica, clique), ['replicas', 'minAvailable']),
   );
 }
 
 /** Applies the declared children, and deletes the replica's others of that kind once no clique is stopping. */
 async function syncChildren(
-  { writer }: Context,
+  { writer }: CliqueContext,
   { set, index, stopping }: Replica,
   children: Children,
-  declared: readonly Declared[],
+  declared: readonly ChildManifest[],
   createOnly?: readonly string[],
 ): Promise<void> {
-  await writer.each(declared, (child) => writer.keep(children.informer, set, child, createOnly));
+  await writer.each(declared, (child) => writer.sync(children.informer, set, child, createOnly));
   if (stopping.length > 0) return;
   const names = new Set(declared.map(({ metadata }) => metadata.name));
   const others = children.ofReplica(set, index).filter(({ metadata }) => !names.has(metadata.name));

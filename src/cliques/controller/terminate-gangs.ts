@@ -1,17 +1,17 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { isBreached, isGroupBreached } from '../model/availability.ts';
-import { standalone, type Clique, type Replica } from '../model/replica.ts';
+import { standaloneCliques, type Clique, type Replica } from '../model/replica.ts';
 import { cliqueRollout, groupRollout, isRolling } from '../model/rollout.ts';
 import { BREACHED, ESTABLISHED } from './child-status.ts';
-import type { Context, WakeAt } from './context.ts';
+import type { CliqueContext, RequeueAt } from './context.ts';
 import { recreate } from './stop-cliques.ts';
 
 /** Condition times are rounded to seconds, and a gang must never be terminated early. */
 const ROUNDING = 1000;
 
 /** Recreates the gangs that have been below `minAvailable` for the set's `terminationDelay`. */
-export async function terminateGangs(context: Context, replica: Replica, wakeAt: WakeAt): Promise<void> {
+export async function terminateGangs(context: CliqueContext, replica: Replica, wakeAt: RequeueAt): Promise<void> {
   const { clock, events } = context.runtime;
   const hasLasted = (object: LiveObject | undefined): boolean => {
     const breach = object && conditionOf(object, BREACHED);
@@ -32,7 +32,9 @@ export async function terminateGangs(context: Context, replica: Replica, wakeAt:
     (group) => group.replicas.flat().some(isOverdue) && !isRolling(replica, groupRollout(replica, group)),
   );
   if (
-    standalone(replica).some((clique) => isOverdue(clique) && !isRolling(replica, cliqueRollout(replica, clique))) ||
+    standaloneCliques(replica).some(
+      (clique) => isOverdue(clique) && !isRolling(replica, cliqueRollout(replica, clique)),
+    ) ||
     failing.some((group) => isGroupBreached(group) && hasLasted(group.object))
   )
     return terminate(replica.cliques, `replica ${replica.index}`);

@@ -5,20 +5,20 @@ import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { isRecord, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import { ownerOf } from '../model/replica.ts';
+import { controllerUidOf } from '../model/replica.ts';
 import { hashOf } from '../model/template.ts';
 
 /** An annotation with the hash of the last applied manifest, so that a dropped field is noticed. */
-export const APPLIED = 'tideway.dev/applied-hash';
+export const APPLIED_HASH = 'tideway.dev/applied-hash';
 const IN_FLIGHT = 32;
 
-export type Declared = JsonObject & {
+export type ChildManifest = JsonObject & {
   metadata: JsonObject & { namespace: string; name: string; annotations?: JsonObject };
   spec: JsonObject;
 };
 
 /** Writes to the cluster, and puts each response straight into the informer's cache. */
-export class Writer {
+export class CliqueWriter {
   readonly #cluster: Cluster;
   readonly #limit = pLimit(IN_FLIGHT);
   /** The live versions that are known to match the manifest with this hash. */
@@ -90,33 +90,33 @@ export class Writer {
    * Creates a child of a set or repairs its drift, and never adopts another owner's object. `createOnly` names spec
    * fields that are set on creation and then left to others.
    */
-  async keep(
+  async sync(
     informer: Informer,
     owner: LiveObject,
-    declared: Declared,
+    declared: ChildManifest,
     createOnly: readonly string[] = [],
   ): Promise<void> {
     const { namespace, name } = declared.metadata;
     const address = { type: informer.type, namespace, name };
     const live = informer.get(namespace, name) ?? (await this.#cluster.get(address));
-    if (live && ownerOf(live) !== owner.metadata.uid)
+    if (live && controllerUidOf(live) !== owner.metadata.uid)
       throw new Error(`${informer.type.kind} ${name} exists already, and does not belong to this set`);
 
     const spec = { ...declared.spec };
     for (const field of createOnly) spec[field] = undefined;
     const hash = hashOf({ ...declared, spec });
     if (live && this.#checked.get(live) === hash) return;
-    if (live?.metadata.annotations?.[APPLIED] === hash && covers(live, { ...declared, spec }))
+    if (live?.metadata.annotations?.[APPLIED_HASH] === hash && covers(live, { ...declared, spec }))
       return void this.#checked.set(live, hash);
 
     for (const field of createOnly) spec[field] = valueAt(live, 'spec', field) ?? declared.spec[field];
-    const annotations = { ...declared.metadata.annotations, [APPLIED]: hash };
+    const annotations = { ...declared.metadata.annotations, [APPLIED_HASH]: hash };
     const { uid, resourceVersion } = live?.metadata ?? {};
     const metadata = { ...declared.metadata, annotations, uid, resourceVersion };
     informer.wrote(await this.#cluster.apply(address, { ...declared, metadata, spec }, { force: true }));
     // Without this, a field that a webhook mutates would be rewritten for ever.
     const written = informer.get(namespace, name);
-    if (written?.metadata.annotations?.[APPLIED] === hash) this.#checked.set(written, hash);
+    if (written?.metadata.annotations?.[APPLIED_HASH] === hash) this.#checked.set(written, hash);
   }
 }
 

@@ -1,5 +1,5 @@
 import type { CliquePod } from './pod.ts';
-import { standalone, type Clique, type Group, type Replica } from './replica.ts';
+import { standaloneCliques, type Clique, type Replica, type ScalingGroup } from './replica.ts';
 
 export function countPods({ pods }: Clique, counts: (pod: CliquePod) => boolean): number {
   let count = 0;
@@ -18,18 +18,18 @@ export const isScheduled = (clique: Clique): boolean => scheduledPods(clique) >=
 export const isBreached = (clique: Clique): boolean => healthyPods(clique) < clique.minAvailable;
 
 /** Counts the replicas of a group in which every clique satisfies `holds`. */
-export function countReplicas({ replicas }: Group, holds: (clique: Clique) => boolean): number {
+export function countReplicas({ replicas }: ScalingGroup, holds: (clique: Clique) => boolean): number {
   return replicas.filter((cliques) => cliques.every(holds)).length;
 }
 
-export function isGroupBreached(group: Group): boolean {
+export function isGroupBreached(group: ScalingGroup): boolean {
   return countReplicas(group, (clique) => !isBreached(clique)) < group.template.minAvailable;
 }
 
-export function isGroupAvailable(group: Group): boolean {
+export function isGroupAvailable(group: ScalingGroup): boolean {
   return countReplicas(group, isAvailable) >= group.template.minAvailable;
 }
 
 export function isReplicaAvailable(replica: Replica): boolean {
-  return replica.isWanted && standalone(replica).every(isAvailable) && replica.groups.every(isGroupAvailable);
+  return replica.isWanted && standaloneCliques(replica).every(isAvailable) && replica.groups.every(isGroupAvailable);
 }

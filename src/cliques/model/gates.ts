@@ -85,7 +85,7 @@ export function placementGraph({ cliques }: Replica, { hasQuota }: { hasQuota: b
   return graph;
 }
 
-export interface Step {
+export interface CliqueStep {
   readonly name: string;
   /** The steps that come first. Unknown names are ignored. */
   readonly after: readonly string[];
@@ -95,7 +95,7 @@ export interface Step {
 }
 
 /** A step goes ahead once all of its predecessors, direct or not, are done. */
-export function stepGraph<S extends Step>(steps: readonly S[]): CliqueGraph<S> {
+export function stepGraph<S extends CliqueStep>(steps: readonly S[]): CliqueGraph<S> {
   const graph = new CliqueGraph<S>();
   const done = new Map<string, EventId>();
   for (const step of steps) {
@@ -112,7 +112,7 @@ export function stepGraph<S extends Step>(steps: readonly S[]): CliqueGraph<S> {
 }
 
 /** Reverses the order of the steps. */
-export function reversed<S extends Step>(steps: readonly S[]): S[] {
+export function reversedSteps<S extends CliqueStep>(steps: readonly S[]): S[] {
   const dependents = new Map<string, string[]>();
   for (const { name, after } of steps) for (const earlier of after) pushTo(dependents, earlier, name);
   return steps.map((step) => ({ ...step, after: dependents.get(step.name) ?? [] }));
@@ -128,7 +128,7 @@ export function opened<Subject>(graph: CliqueGraph<Subject>, progress = progress
 }
 
 /** Returns the steps that may run now. Cycles are broken, so that an update or a stop always ends. */
-export function dueSteps<S extends Step>(steps: readonly S[]): Set<S> {
+export function dueSteps<S extends CliqueStep>(steps: readonly S[]): Set<S> {
   const graph = stepGraph(steps);
   const { network } = untangle(new Network(graph.size, graph.gates), [...graph.goAhead.values()]).progress;
   return opened(graph, reach(network, graph.withheld));

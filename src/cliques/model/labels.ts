@@ -27,9 +27,9 @@ export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export const PART_OF = 'app.kubernetes.io/part-of';
 
 /** An annotation on a pod whose clique has parents: `waiting`, and then `open`. */
-export const START = 'tideway.dev/start';
+export const START_ANNOTATION = 'tideway.dev/start';
 /** An annotation that schedules a PodClique for recreation, with the reason. It survives a controller restart. */
-export const STOPPING = 'tideway.dev/stopping';
+export const STOPPING_ANNOTATION = 'tideway.dev/stopping';
 export const GANG_GATE = 'tideway.dev/podgang-pending-creation';
 export const VOLCANO_QUEUE = 'tideway.dev/volcano-queue';
 export const KAI_QUEUE = 'kai.scheduler/queue';

@@ -1,6 +1,6 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
-import { GANG_GATE, GROVE_LABELS, LABELS, START } from './labels.ts';
+import { GANG_GATE, GROVE_LABELS, LABELS, START_ANNOTATION } from './labels.ts';
 
 /** The facts about a pod that its clique's life cycle depends on. */
 export interface CliquePod {
@@ -10,7 +10,7 @@ export interface CliquePod {
   readonly phase: string;
   readonly createdAt: number;
   /** The pod ended unexpectedly, as by eviction, and must be replaced. */
-  readonly isSpent: boolean;
+  readonly needsReplacement: boolean;
   /** The pod is neither terminating nor due for replacement. Only active pods are counted. */
   readonly isActive: boolean;
   readonly isReady: boolean;
@@ -44,13 +44,14 @@ function read(object: LiveObject): CliquePod {
     hash: labels[LABELS.hash],
     phase,
     createdAt: Date.parse(creationTimestamp),
-    isSpent,
+    needsReplacement: isSpent,
     isActive,
     isReady,
     isScheduled: isReady || Boolean(textAt(object, 'spec', 'nodeName')) || holds('PodScheduled'),
     isFailing: !isReady && isFailing(object, phase),
     hasGangGate: listAt(object, 'spec', 'schedulingGates').some((gate) => textAt(gate, 'name') === GANG_GATE),
-    awaitsStart: START in annotations ? annotations[START] !== 'open' : isWaitingInGroveInit(object, phase),
+    awaitsStart:
+      START_ANNOTATION in annotations ? annotations[START_ANNOTATION] !== 'open' : isWaitingInGroveInit(object, phase),
   };
 }
 
@@ -77,7 +78,7 @@ function isFailing(pod: LiveObject, phase: string): boolean {
 const PHASES = ['Failed', 'Succeeded', 'Pending', 'Unknown', 'Running'];
 
 /** Sorts pods in the order in which a scale-in deletes them. `hash` is that of the current template. */
-export function byExpendability(hash: string | undefined): (a: CliquePod, b: CliquePod) => number {
+export function byDeletionPriority(hash: string | undefined): (a: CliquePod, b: CliquePod) => number {
   return (a, b) =>
     Number(a.isScheduled) - Number(b.isScheduled) ||
     Number(a.isReady) - Number(b.isReady) ||

@@ -1,7 +1,7 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { numberAt, textsAt } from '../../model/json.ts';
-import { STOPPING } from './labels.ts';
+import { STOPPING_ANNOTATION } from './labels.ts';
 import { cliquePodOf, type CliquePod } from './pod.ts';
 import { templateOf, type CliqueTemplate, type GroupTemplate, type SetTemplate } from './template.ts';
 
@@ -74,7 +74,7 @@ export interface Clique extends DesiredClique {
   readonly leaving: readonly CliquePod[];
 }
 
-export interface Group {
+export interface ScalingGroup {
   readonly name: string;
   readonly template: GroupTemplate;
   readonly object?: LiveObject;
@@ -83,7 +83,7 @@ export interface Group {
 }
 
 /** A PodClique that is no longer wanted, or is being recreated. */
-export interface Stopping {
+export interface StoppingClique {
   readonly object: LiveObject;
   readonly pods: readonly CliquePod[];
 }
@@ -97,18 +97,18 @@ export interface Replica {
   /** False once the set is deleted or scaled in past this replica, which then has no cliques. */
   readonly isWanted: boolean;
   readonly cliques: readonly Clique[];
-  readonly groups: readonly Group[];
-  readonly stopping: readonly Stopping[];
+  readonly groups: readonly ScalingGroup[];
+  readonly stopping: readonly StoppingClique[];
 }
 
 /** The live objects of one replica. They are found by owner UID, so a reused name cannot confuse them. */
-export interface Holdings {
+export interface ReplicaObjects {
   readonly cliques: readonly LiveObject[];
   readonly groups: readonly LiveObject[];
   readonly podsOf: (clique: LiveObject) => readonly LiveObject[];
 }
 
-export function observeReplica(set: LiveObject, index: number, objects: Holdings): Replica {
+export function observeReplica(set: LiveObject, index: number, objects: ReplicaObjects): Replica {
   const template = templateOf(set);
   const name = replicaName(template, index);
   const isWanted = index < template.replicas && !set.metadata.deletionTimestamp;
@@ -146,14 +146,14 @@ export function observeReplica(set: LiveObject, index: number, objects: Holdings
 }
 
 function isStopping({ metadata }: LiveObject): boolean {
-  return Boolean(metadata.deletionTimestamp) || STOPPING in (metadata.annotations ?? {});
+  return Boolean(metadata.deletionTimestamp) || STOPPING_ANNOTATION in (metadata.annotations ?? {});
 }
 
 /** Returns the UID of the object's controller. */
-export function ownerOf({ metadata }: LiveObject): string | undefined {
+export function controllerUidOf({ metadata }: LiveObject): string | undefined {
   return metadata.ownerReferences?.find((owner) => 'controller' in owner && owner.controller === true)?.uid;
 }
 
-export function standalone({ cliques }: Replica): Clique[] {
+export function standaloneCliques({ cliques }: Replica): Clique[] {
   return cliques.filter((clique) => !clique.template.group);
 }

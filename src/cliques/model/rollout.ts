@@ -3,13 +3,13 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { distinct } from '../../model/collections.ts';
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import { isAvailable } from './availability.ts';
-import type { Step } from './gates.ts';
+import type { CliqueStep } from './gates.ts';
 import { LABELS } from './labels.ts';
 import type { CliquePod } from './pod.ts';
-import { standalone, type Clique, type Group, type Replica } from './replica.ts';
+import { standaloneCliques, type Clique, type Replica, type ScalingGroup } from './replica.ts';
 import type { CliqueTemplate } from './template.ts';
 
-export interface Member<Part> {
+export interface RolloutMember<Part> {
   /** A pod's name, or the index of a group's replica. */
   readonly id: string | number;
   readonly part: Part;
@@ -20,7 +20,7 @@ export interface Member<Part> {
 export interface Rollout<Part = unknown> {
   readonly object?: LiveObject;
   /** The members, in the order in which they are replaced. */
-  readonly members: readonly Member<Part>[];
+  readonly members: readonly RolloutMember<Part>[];
   readonly replicas: number;
   readonly minAvailable: number;
   readonly isOutdated: boolean;
@@ -60,7 +60,10 @@ export function cliqueRollout(replica: Replica, clique: Clique): Rollout<CliqueP
   };
 }
 
-export function groupRollout(replica: Replica, { object, replicas, template }: Group): Rollout<readonly Clique[]> {
+export function groupRollout(
+  replica: Replica,
+  { object, replicas, template }: ScalingGroup,
+): Rollout<readonly Clique[]> {
   const members = replicas.map((part, id) => ({
     id,
     part,
@@ -85,7 +88,7 @@ function progressIf(object: LiveObject | undefined, field: string, hash: string)
 }
 
 /** Returns the available members that this update has replaced so far. */
-export function taken({ progress, selection, members }: Rollout): Json[] {
+export function replacedMembers({ progress, selection, members }: Rollout): Json[] {
   const { current } = recordAt(progress, selection);
   const outdated = new Set<Json>(members.filter((member) => member.isOutdated).map(({ id }) => id));
   const selected = [...listAt(progress, selection, 'completed'), ...(current === undefined ? [] : [current])];
@@ -97,7 +100,7 @@ function hasCaughtUp(rollout: Rollout): boolean {
   if (textAt(rollout.progress, 'updateEndedAt')) return true;
   const outdated = rollout.members.filter((member) => member.isOutdated).length;
   const renewed = rollout.members.filter((member) => member.isAvailable && !member.isOutdated).length;
-  return renewed >= Math.min(taken(rollout).length, rollout.replicas - outdated);
+  return renewed >= Math.min(replacedMembers(rollout).length, rollout.replicas - outdated);
 }
 
 const availableIn = ({ members }: Rollout): number => members.filter((member) => member.isAvailable).length;
@@ -105,20 +108,20 @@ const availableIn = ({ members }: Rollout): number => members.filter((member) =>
 /**
  * Returns the next available member to replace. Availability drops below `minAvailable` only if that equals `replicas`.
  */
-export function nextToReplace<Part>(rollout: Rollout<Part>): Member<Part> | undefined {
+export function nextToReplace<Part>(rollout: Rollout<Part>): RolloutMember<Part> | undefined {
   const available = availableIn(rollout);
   if (!hasCaughtUp(rollout) || (available <= rollout.minAvailable && available < rollout.replicas)) return undefined;
   return rollout.members.find((member) => member.isOutdated && member.isAvailable);
 }
 
-export function isSettled(rollout: Rollout): boolean {
+export function isRolloutComplete(rollout: Rollout): boolean {
   const quorum = Math.min(rollout.minAvailable, rollout.replicas);
   return !rollout.isOutdated && hasCaughtUp(rollout) && availableIn(rollout) >= quorum;
 }
 
 export function rolloutsOf(replica: Replica): Rollout[] {
   return [
-    ...standalone(replica).map((clique) => cliqueRollout(replica, clique)),
+    ...standaloneCliques(replica).map((clique) => cliqueRollout(replica, clique)),
     ...replica.groups.map((group) => groupRollout(replica, group)),
   ];
 }
@@ -136,11 +139,12 @@ export function takesUpdates({ template, set, index }: Replica): boolean {
 export function isRolling(replica: Replica, rollout: Rollout): boolean {
   if (!replica.template.isRolling || !takesUpdates(replica)) return false;
   return (
-    rollout.isOutdated || (rollout.progress !== undefined && !rollout.progress.updateEndedAt && !isSettled(rollout))
+    rollout.isOutdated ||
+    (rollout.progress !== undefined && !rollout.progress.updateEndedAt && !isRolloutComplete(rollout))
   );
 }
 
-export type UpdateStep = Step &
+export type UpdateStep = CliqueStep &
   ({ readonly pods: Rollout<CliquePod> } | { readonly groupReplicas: Rollout<readonly Clique[]> });
 
 /**
@@ -150,13 +154,13 @@ export type UpdateStep = Step &
 export function updateSteps(replica: Replica): UpdateStep[] {
   const unitOf = ({ name, group }: CliqueTemplate): string => (group ? `group ${group.name}` : name);
   const units = new Map(replica.template.cliques.map((clique) => [clique.name, unitOf(clique)]));
-  const step = (name: string, rollout: Rollout): Step => {
+  const step = (name: string, rollout: Rollout): CliqueStep => {
     const parents = replica.template.cliques.flatMap((clique) => (unitOf(clique) === name ? clique.parents : []));
     const after = distinct(parents.flatMap((parent) => units.get(parent) ?? [])).filter((unit) => unit !== name);
-    return { name, after, isDone: isSettled(rollout) };
+    return { name, after, isDone: isRolloutComplete(rollout) };
   };
   return [
-    ...standalone(replica).map((clique) => {
+    ...standaloneCliques(replica).map((clique) => {
       const pods = cliqueRollout(replica, clique);
       return { ...step(clique.template.name, pods), pods };
     }),

@@ -1,6 +1,6 @@
 import { isReplicaAvailable } from '../../cliques/model/availability.ts';
 import { GROVE_GROUP, GROVE_LABELS, LABELS, PART_OF } from '../../cliques/model/labels.ts';
-import { observeReplica, ownerOf, type Replica } from '../../cliques/model/replica.ts';
+import { controllerUidOf, observeReplica, type Replica } from '../../cliques/model/replica.ts';
 import { updatingIndex } from '../../cliques/model/rollout.ts';
 import { templateOf } from '../../cliques/model/template.ts';
 import { cliqueWaits } from '../../cliques/model/waits.ts';
@@ -76,12 +76,12 @@ export async function replicasOf(subject: Present, reader: Survey): Promise<Repl
   if (!cliques || !groups || !pods) return [];
   // In Grove, a scaling group owns its member cliques.
   const isOwn = (owners: readonly LiveObject[]) => (child: LiveObject) =>
-    owners.some(({ metadata }) => metadata.uid === ownerOf(child));
+    owners.some(({ metadata }) => metadata.uid === controllerUidOf(child));
   const ownGroups = groups.filter(isOwn([subject.live]));
   const { setIndex } = subject.group === GROVE_GROUP ? GROVE_LABELS : LABELS;
   const indexOf = ({ metadata }: LiveObject): number => Number(metadata.labels?.[setIndex]);
   const cliquesAt = groupBy(cliques.filter(isOwn([subject.live, ...ownGroups])), indexOf);
-  const [groupsAt, podsBy] = [groupBy(ownGroups, indexOf), groupBy(pods, ownerOf)];
+  const [groupsAt, podsBy] = [groupBy(ownGroups, indexOf), groupBy(pods, controllerUidOf)];
   const podsOf = ({ metadata }: LiveObject): LiveObject[] => podsBy.get(metadata.uid) ?? [];
   return [...cliquesAt.keys()]
     .filter((index) => index < templateOf(subject.live).replicas)

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Overview, Reading, Report } from '../data/page-data.ts';
+import type { LiveValue, Overview, Report } from '../data/page-data.ts';
 
 const RETRY_TIME = 1000;
 /** The server sends a heartbeat every five seconds, so this much silence means a dead connection. */
@@ -8,15 +8,15 @@ const LONGEST_SILENCE = 15_000;
 export interface Connection {
   /** `refused`: another run of `tideway ui` has the port now, with a token of its own. */
   readonly state: 'opening' | 'open' | 'lost' | 'refused';
-  readonly overview: Reading<Overview>;
-  readonly reading: Reading<Report>;
+  readonly overview: LiveValue<Overview>;
+  readonly reading: LiveValue<Report>;
 }
 
 /** Subscribes to the server's events. The last values stay while the connection is down. */
 export function useConnection(subject: string | undefined): Connection {
   const [state, setState] = useState<Connection['state']>('opening');
-  const [overview, setOverview] = useState<Reading<Overview>>({});
-  const [latest, setLatest] = useState<{ subject?: string; reading: Reading<Report> }>({ reading: {} });
+  const [overview, setOverview] = useState<LiveValue<Overview>>({});
+  const [latest, setLatest] = useState<{ subject?: string; reading: LiveValue<Report> }>({ reading: {} });
   useEffect(() => {
     const query = new URLSearchParams(location.search);
     if (subject) query.set('subject', subject);
@@ -36,11 +36,11 @@ export function useConnection(subject: string | undefined): Connection {
         () => undefined,
       );
     };
-    const on = (name: string, take?: (reading: Reading<never>) => void): void =>
+    const on = (name: string, take?: (reading: LiveValue<never>) => void): void =>
       source!.addEventListener(name, ({ data }: MessageEvent<string>) => {
         setState('open');
         later(LONGEST_SILENCE, lose);
-        take?.(JSON.parse(data) as Reading<never>);
+        take?.(JSON.parse(data) as LiveValue<never>);
       });
     const open = (): void => {
       source = new EventSource(`events?${query}`);

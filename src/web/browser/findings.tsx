@@ -1,11 +1,17 @@
 import type { VNode } from 'preact';
-import type { Notes, Report, Story } from '../data/page-data.ts';
-import { StoryBody, StoryTitle } from './common/finding.tsx';
+import type { NoteSection, PageFinding, Report } from '../data/page-data.ts';
+import { FindingBody, FindingTitle } from './common/finding.tsx';
 import { hrefOf, type Route } from './common/route.ts';
 import { capitalised } from './common/text.ts';
-import { Paged, Place } from './common/widgets.tsx';
+import { FileLocation, Paged } from './common/widgets.tsx';
 
-export function Findings({ report: { findings, notes }, route: { subject } }: { report: Report; route: Route }): VNode {
+export function FindingsTab({
+  report: { findings, notes },
+  route: { subject },
+}: {
+  report: Report;
+  route: Route;
+}): VNode {
   return (
     <main class="sheet findings">
       {findings.length === 0 && <p class="empty">No findings.</p>}
@@ -21,7 +27,7 @@ export function Findings({ report: { findings, notes }, route: { subject } }: { 
   );
 }
 
-function Finding({ finding, at }: { finding: Story; at: Route }): VNode {
+function Finding({ finding, at }: { finding: PageFinding; at: Route }): VNode {
   const isDrawn = finding.cards.length > 0;
   return (
     <article class="panel">
@@ -30,9 +36,9 @@ function Finding({ finding, at }: { finding: Story; at: Route }): VNode {
           {finding.isLoop ? 'Show the loop' : 'Show in the picture'}
         </a>
       )}
-      <StoryTitle finding={finding} />
+      <FindingTitle finding={finding} />
       <h2>{capitalised(finding.message)}</h2>
-      <StoryBody
+      <FindingBody
         finding={finding}
         linkTo={(step) => (isDrawn ? hrefOf({ ...at, step: String(step + 1) }) : undefined)}
       />
@@ -40,7 +46,7 @@ function Finding({ finding, at }: { finding: Story; at: Route }): VNode {
   );
 }
 
-function NoteList({ notes: { title, items }, subject }: { notes: Notes; subject?: string }): VNode {
+function NoteList({ notes: { title, items }, subject }: { notes: NoteSection; subject?: string }): VNode {
   return (
     <section class="panel notes" aria-label={title}>
       <h2>
@@ -52,7 +58,7 @@ function NoteList({ notes: { title, items }, subject }: { notes: Notes; subject?
             {shown.map(({ text, place, object }) => (
               <li>
                 <a href={object && hrefOf({ subject, view: 'order', object })}>{text}</a>
-                <Place place={place} />
+                <FileLocation place={place} />
               </li>
             ))}
           </ul>

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { groupBy } from '../../model/collections.ts';
-import type { Subject } from '../data/page-data.ts';
+import type { OverviewEntry } from '../data/page-data.ts';
 import { hrefOf, useRoute } from './common/route.ts';
-import { Badge, Icon, Name, Paged } from './common/widgets.tsx';
+import { Badge, Icon, Paged, TruncatedName } from './common/widgets.tsx';
 import { useConnection, type Connection } from './connection.ts';
-import { Masthead, ReportView } from './report.tsx';
+import { PageHeader, ReportView } from './report.tsx';
 
 const HEADINGS = { Stack: 'Stacks', Composition: 'Compositions', PodCliqueSet: 'Pod cliques' };
 
@@ -48,7 +48,7 @@ export function LivePage({ context }: { context: string }): VNode {
     <div class="live">
       <nav class="subjects" aria-label="Cluster">
         <p class="context">
-          <Name text={context} />
+          <TruncatedName text={context} />
           <Badge tone={trouble ? 'warn' : connection.state === 'open' ? 'good' : 'busy'}>
             {trouble ? 'stale' : 'live'}
           </Badge>
@@ -71,7 +71,7 @@ export function LivePage({ context }: { context: string }): VNode {
         </ReportView>
       ) : (
         <div class="report">
-          <Masthead />
+          <PageHeader />
           {alert || (
             <p class="empty">
               {isEmpty
@@ -85,10 +85,10 @@ export function LivePage({ context }: { context: string }): VNode {
   );
 }
 
-function SubjectLink({ one, isShown }: { one: Subject; isShown: boolean }): VNode {
+function SubjectLink({ one, isShown }: { one: OverviewEntry; isShown: boolean }): VNode {
   return (
     <a href={hrefOf({ subject: one.id })} aria-current={isShown}>
-      <Name text={one.name} />
+      <TruncatedName text={one.name} />
       <span class="aside">{one.progress}</span>
       <span class="aside wide">{one.namespace}</span>
       <span class="wide">

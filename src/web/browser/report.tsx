@@ -1,16 +1,16 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Report } from '../data/page-data.ts';
-import { RootCause } from './common/finding.tsx';
+import { RootCauseBanner } from './common/finding.tsx';
 import { useKeys } from './common/keyboard.ts';
-import { go, hrefOf, useRoute, type Route } from './common/route.ts';
+import { hrefOf, navigate, useRoute, type Route } from './common/route.ts';
 import { capitalised } from './common/text.ts';
 import { Badge, Icon } from './common/widgets.tsx';
-import { Findings } from './findings.tsx';
-import { Order } from './order/order.tsx';
-import { Search } from './search.tsx';
+import { FindingsTab } from './findings.tsx';
+import { OrderTab } from './order/order.tsx';
+import { SearchBox } from './search.tsx';
 import { ThemeSwitch } from './theme.tsx';
-import { Timeline } from './timeline.tsx';
+import { TimelineTab } from './timeline.tsx';
 
 /** Fills in the route's defaults. A report opens on its most severe fault. */
 function resolved(route: Route, { findings, pictures }: Report): Route {
@@ -24,7 +24,7 @@ function resolved(route: Route, { findings, pictures }: Report): Route {
   return { ...route, view: route.view ?? 'order', finding, phase };
 }
 
-export function Masthead({ children }: { children?: ComponentChildren }): VNode {
+export function PageHeader({ children }: { children?: ComponentChildren }): VNode {
   return (
     <header class="masthead">
       <span class="brand">
@@ -43,16 +43,16 @@ export function ReportView({ report, children }: { report: Report; children?: Co
   const views = ['order', 'findings', ...(timelines.length > 0 ? ['timeline'] : [])];
   const view = views.includes(route.view!) ? route.view : 'order';
   const stuck = findings.find(({ rootCause }) => rootCause);
-  useKeys(Object.fromEntries(views.map((name, index) => [index + 1, () => go({ ...route, view: name })])));
+  useKeys(Object.fromEntries(views.map((name, index) => [index + 1, () => navigate({ ...route, view: name })])));
   useEffect(() => void (document.title = `${verdict.word}: ${title} · Tideway`), [title, verdict.word]);
   return (
     <div class="report">
-      <Masthead>
+      <PageHeader>
         <h1>
           <span class="aside">{source}</span> {title}
         </h1>
-        <Search pictures={pictures} route={route} />
-      </Masthead>
+        <SearchBox pictures={pictures} route={route} />
+      </PageHeader>
       {children}
       <div class="summary">
         <nav class="tabs" aria-label="Views">
@@ -68,10 +68,10 @@ export function ReportView({ report, children }: { report: Report; children?: Co
           <span title={verdict.sentence}>{verdict.sentence}</span>
         </p>
       </div>
-      {stuck && <RootCause finding={stuck} />}
-      {view === 'order' && pictures.length > 0 && <Order key={route.phase} report={report} route={route} />}
-      {(view === 'findings' || pictures.length === 0) && <Findings report={report} route={route} />}
-      {view === 'timeline' && <Timeline report={report} route={route} />}
+      {stuck && <RootCauseBanner finding={stuck} />}
+      {view === 'order' && pictures.length > 0 && <OrderTab key={route.phase} report={report} route={route} />}
+      {(view === 'findings' || pictures.length === 0) && <FindingsTab report={report} route={route} />}
+      {view === 'timeline' && <TimelineTab report={report} route={route} />}
     </div>
   );
 }

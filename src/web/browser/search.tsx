@@ -1,19 +1,19 @@
 import type { VNode } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
-import type { Card, Picture } from '../data/page-data.ts';
+import type { Card, PhaseView } from '../data/page-data.ts';
 import { useKeys } from './common/keyboard.ts';
-import { go, type Route } from './common/route.ts';
-import { Icon, Name, StateMark } from './common/widgets.tsx';
+import { navigate, type Route } from './common/route.ts';
+import { Icon, StateLabel, TruncatedName } from './common/widgets.tsx';
 
 const MOST_SHOWN = 10;
 
 interface Match {
   readonly card: Card;
-  readonly picture: Picture;
+  readonly picture: PhaseView;
 }
 
 /** Finds the objects whose identity, file or state contains every word, each in the first phase that has it. */
-function matchesOf(query: string, pictures: readonly Picture[]): Match[] {
+function matchesOf(query: string, pictures: readonly PhaseView[]): Match[] {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const found = new Map<string, Match>();
   for (const picture of words.length > 0 ? pictures : []) {
@@ -30,7 +30,7 @@ function matchesOf(query: string, pictures: readonly Picture[]): Match[] {
   return scored.sort((a, b) => b.points - a.points).map(({ match }) => match);
 }
 
-export function Search({ pictures, route }: { pictures: readonly Picture[]; route: Route }): VNode {
+export function SearchBox({ pictures, route }: { pictures: readonly PhaseView[]; route: Route }): VNode {
   const [query, setQuery] = useState('');
   const [active, setActive] = useState(0);
   const field = useRef<HTMLInputElement>(null);
@@ -46,7 +46,7 @@ export function Search({ pictures, route }: { pictures: readonly Picture[]; rout
   useKeys({ '/': () => field.current?.focus() });
 
   const open = ({ card, picture }: Match): void => {
-    go({ subject: route.subject, view: 'order', phase: picture.id, object: card.id });
+    navigate({ subject: route.subject, view: 'order', phase: picture.id, object: card.id });
     field.current?.blur();
   };
   const onKeyDown = (event: KeyboardEvent): void => {
@@ -84,9 +84,9 @@ export function Search({ pictures, route }: { pictures: readonly Picture[]; rout
             {shown.map((match, index) => (
               <li id={`match-${index}`} role="option" aria-selected={index === active} onClick={() => open(match)}>
                 <span class="kind">{match.card.kind}</span>
-                <Name text={match.card.name} />
+                <TruncatedName text={match.card.name} />
                 <span class="aside">{match.card.namespace}</span>
-                {match.card.state && <StateMark state={match.card.state} />}
+                {match.card.state && <StateLabel state={match.card.state} />}
               </li>
             ))}
           </ul>

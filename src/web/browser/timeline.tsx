@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { formatDuration } from '../../model/duration.ts';
-import type { Bar, Chart, Report } from '../data/page-data.ts';
+import type { Report, TimelineBar, TimelineChart } from '../data/page-data.ts';
 import { moveFocus } from './common/keyboard.ts';
-import { Phases } from './common/phase-switch.tsx';
+import { PhaseSwitch } from './common/phase-switch.tsx';
 import { hrefOf, type Route } from './common/route.ts';
-import { counted } from './common/text.ts';
-import { classes, Name, Paged, StateMark } from './common/widgets.tsx';
+import { countLabel } from './common/text.ts';
+import { classes, Paged, StateLabel, TruncatedName } from './common/widgets.tsx';
 
 const BASES = {
   simulated: 'Simulated. The order is real, and the durations are made up.',
@@ -19,10 +19,10 @@ const TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
   .concat([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * 1000))
   .filter((tick) => tick >= 100);
 
-const startOf = ({ applied, deleting }: Bar): number | undefined => applied ?? deleting;
-const endOf = ({ applied, ready, gone }: Bar): number | undefined => (applied === undefined ? gone : ready);
+const startOf = ({ applied, deleting }: TimelineBar): number | undefined => applied ?? deleting;
+const endOf = ({ applied, ready, gone }: TimelineBar): number | undefined => (applied === undefined ? gone : ready);
 
-export function Timeline({ report, route }: { report: Report; route: Route }): VNode {
+export function TimelineTab({ report, route }: { report: Report; route: Route }): VNode {
   const chart = report.timelines.find(({ picture }) => picture === route.phase) ?? report.timelines[0]!;
   const pictures = report.pictures.filter(({ id }) => report.timelines.some(({ picture }) => picture === id));
   const [isCriticalOnly, setCriticalOnly] = useState(chart.bars.length > ROWS_AT_FIRST);
@@ -35,12 +35,12 @@ export function Timeline({ report, route }: { report: Report; route: Route }): V
           (isCriticalOnly ? 0 : (startOf(a) ?? late) - (startOf(b) ?? late)) || (endOf(a) ?? late) - (endOf(b) ?? late),
       );
   }, [chart, isCriticalOnly]);
-  const linkTo = ({ id }: Bar): string =>
+  const linkTo = ({ id }: TimelineBar): string =>
     hrefOf({ subject: route.subject, view: 'order', phase: chart.picture, object: id });
   return (
     <>
       <div class="toolbar">
-        <Phases pictures={pictures} shown={chart.picture} route={route} />
+        <PhaseSwitch pictures={pictures} shown={chart.picture} route={route} />
         <span class="aside basis">{BASES[chart.basis]}</span>
         <label>
           <input type="checkbox" checked={isCriticalOnly} onChange={() => setCriticalOnly(!isCriticalOnly)} />
@@ -68,17 +68,17 @@ export function Timeline({ report, route }: { report: Report; route: Route }): V
   );
 }
 
-function Figures({ chart: { duration, lostToWaves, isComplete, basis, bars } }: { chart: Chart }): VNode {
+function Figures({ chart: { duration, lostToWaves, isComplete, basis, bars } }: { chart: TimelineChart }): VNode {
   const mark = basis === 'simulated' && <span class="tag">simulated</span>;
   const share = Math.round((100 * (lostToWaves ?? 0)) / (duration || 1));
   return (
     <div class="figures">
       <p class="panel">
         <b>{formatDuration(duration)}</b> {mark}
-        <span>{isComplete ? `for ${counted(bars.length, 'object')}` : 'so far, and not finished'}</span>
+        <span>{isComplete ? `for ${countLabel(bars.length, 'object')}` : 'so far, and not finished'}</span>
       </p>
       <p class="panel">
-        <b>{counted(bars.filter(({ isCritical }) => isCritical).length, 'object')}</b>
+        <b>{countLabel(bars.filter(({ isCritical }) => isCritical).length, 'object')}</b>
         <span>on the critical path, which sets that time</span>
       </p>
       {lostToWaves !== undefined && (
@@ -118,7 +118,7 @@ function Axis({ duration }: { duration: number }): VNode {
   );
 }
 
-function Row({ bar, duration, href }: { bar: Bar; duration: number; href: string }): VNode {
+function Row({ bar, duration, href }: { bar: TimelineBar; duration: number; href: string }): VNode {
   const { kind, name, hook, couldStart, applied, deleting, gone, isCritical } = bar;
   const [start, end] = [startOf(bar), endOf(bar)];
   const stretch = (what: keyof typeof LEGEND, from?: number, to = duration): VNode | false =>
@@ -138,7 +138,7 @@ function Row({ bar, duration, href }: { bar: Bar; duration: number; href: string
           {isCritical && '◆'}
         </span>
         <span class="kind">{kind}</span>
-        <Name text={name} />
+        <TruncatedName text={name} />
         {hook && <span class="tag">hook</span>}
       </span>
       <span class="track">
@@ -147,7 +147,7 @@ function Row({ bar, duration, href }: { bar: Bar; duration: number; href: string
         {stretch('applied', applied, bar.ready)}
         {stretch('deleting', deleting, gone)}
       </span>
-      <StateMark state={start === undefined ? 'waiting' : states[end === undefined ? 0 : 1]} />
+      <StateLabel state={start === undefined ? 'waiting' : states[end === undefined ? 0 : 1]} />
       <span class="time">{end !== undefined && formatDuration(end)}</span>
     </a>
   );

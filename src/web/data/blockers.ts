@@ -2,10 +2,10 @@ import type { Diagnosis } from '../../diagnose/diagnose.ts';
 import type { Holdup } from '../../engine/explain-unfinished.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { linkOf, type Link } from '../../prove/describe-waits.ts';
-import { commandOf } from '../../report/diagnosis.ts';
-import { traced } from './chain-arrows.ts';
-import type { Story } from './page-data.ts';
-import type { Drawing } from './phase-view.ts';
+import { kubectlCommand } from '../../report/diagnosis.ts';
+import { chainOnCards } from './chain-arrows.ts';
+import type { PageFinding } from './page-data.ts';
+import type { PhaseViewBuilder } from './phase-view.ts';
 
 interface BlockerContext {
   readonly picture?: string;
@@ -15,20 +15,24 @@ interface BlockerContext {
   readonly kubectlFlags: readonly string[];
 }
 
-export function holdupStory(blocker: Holdup, { picture }: Drawing, context: Omit<BlockerContext, 'picture'>): Story {
+export function blockerFinding(
+  blocker: Holdup,
+  { picture }: PhaseViewBuilder,
+  context: Omit<BlockerContext, 'picture'>,
+): PageFinding {
   const { object, reason, chain, diagnosis } = blocker;
   const message = `${nameOf(object)}: ${reason}`;
   const own = linkOf({ step: 'ready', object }, { text: message }, { kind: 'need', because: '', imposedBy: '' });
-  return stuckStory(message, [...chain, own], diagnosis, { ...context, picture: picture.id });
+  return stuckFinding(message, [...chain, own], diagnosis, { ...context, picture: picture.id });
 }
 
 /** Explains a stuck object: the waits that lead to it, and then its diagnosis. */
-export function stuckStory(
+export function stuckFinding(
   message: string,
   waits: readonly Link[],
   diagnosis: Diagnosis | undefined,
   { picture, cardOf, hasFailed, kubectlFlags }: BlockerContext,
-): Story {
+): PageFinding {
   const { chain: trail = [], loopsTo, others = [], repairs = [], unseen = [] } = diagnosis?.stuck ? diagnosis : {};
   const loop = trail.slice(loopsTo ?? trail.length).map(({ text }) => text);
   const chain = [...waits, ...trail];
@@ -38,7 +42,7 @@ export function stuckStory(
     message,
     tags: [],
     picture,
-    ...traced({ chain, isLoop: false }, cardOf),
+    ...chainOnCards({ chain, isLoop: false }, cardOf),
     rootCause: loop.length > 0 ? `These wait for each other: ${loop.join('; ')}` : (chain.at(-1)?.text ?? message),
     remarks: [
       ...others.flatMap((other) => other.chain.slice(-1).map(({ text }) => `also: ${text}`)),
@@ -46,7 +50,7 @@ export function stuckStory(
     ],
     repairs: repairs.map(({ kubectl, ...repair }) => ({
       ...repair,
-      command: kubectl && commandOf(kubectl, kubectlFlags),
+      command: kubectl && kubectlCommand(kubectl, kubectlFlags),
     })),
   };
 }

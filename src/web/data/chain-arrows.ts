@@ -1,8 +1,8 @@
 import { distinct } from '../../model/collections.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Link } from '../../prove/describe-waits.ts';
-import { placeText } from './object-ref.ts';
-import type { Hop, Step, Story } from './page-data.ts';
+import { locationText } from './object-ref.ts';
+import type { FindingArrow, FindingStep, PageFinding } from './page-data.ts';
 
 interface ChainInput {
   readonly chain: readonly Link[];
@@ -20,13 +20,16 @@ interface ObjectArrow {
 }
 
 /** Converts a chain to numbered steps, and to arrows between the cards that it names. */
-export function traced(input: ChainInput, cardOf: CardOf): Pick<Story, 'steps' | 'isLoop' | 'hops' | 'cards'> {
+export function chainOnCards(
+  input: ChainInput,
+  cardOf: CardOf,
+): Pick<PageFinding, 'steps' | 'isLoop' | 'hops' | 'cards'> {
   const { chain, isLoop, isUnordered } = input;
-  const steps = chain.map(({ object, text, because, imposedBy, origin }): Step => ({
+  const steps = chain.map(({ object, text, because, imposedBy, origin }): FindingStep => ({
     text,
     because,
     imposedBy,
-    place: placeText(origin),
+    place: locationText(origin),
     card: object && cardOf(object),
   }));
   // A cycle's first link continues from where its last one ends.
@@ -34,7 +37,7 @@ export function traced(input: ChainInput, cardOf: CardOf): Pick<Story, 'steps' |
   const arrows = arrowsOf(chain, isLoop, last?.steps.includes(chain.length - 1) ? last.to : undefined);
   const [first] = arrows;
   if (isUnordered && !isLoop && first?.steps[0] === 0) arrows.push({ from: first.to, to: first.from, steps: [] });
-  const hops = arrows.flatMap((arrow): Hop[] => {
+  const hops = arrows.flatMap((arrow): FindingArrow[] => {
     const [from, to] = [cardOf(arrow.from), cardOf(arrow.to)];
     if (from === undefined || to === undefined || from === to) return [];
     return [{ from, to, steps: arrow.steps, label: labelOf(arrow, chain) }];

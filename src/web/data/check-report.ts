@@ -4,22 +4,22 @@ import type { Judged, Review } from '../../check/review.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Note } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { remarksOn, reorderingInWords, summaryOf } from '../../report/findings-wording.ts';
-import { traced } from './chain-arrows.ts';
-import { masked, maskerAmong } from './mask-secrets.ts';
-import { named, placeText } from './object-ref.ts';
-import type { Notes, Report, Story } from './page-data.ts';
-import { Drawing } from './phase-view.ts';
+import { findingNotes, reorderingInWords, summaryOf } from '../../report/findings-wording.ts';
+import { chainOnCards } from './chain-arrows.ts';
+import { maskContents, maskerForObjects } from './mask-secrets.ts';
+import { locationText, objectRefOf } from './object-ref.ts';
+import type { NoteSection, PageFinding, Report } from './page-data.ts';
+import { PhaseViewBuilder } from './phase-view.ts';
 
 /** Builds the report of `check`. */
-export function reviewReport(review: Review, title: string): Report {
+export function checkReport(review: Review, title: string): Report {
   const { checked, findings, warnings, unread, assumed, reordered = [] } = review;
   const views = checked.flatMap(({ label, result }) =>
     [...result.graphs].map(
-      ([phase, graph]) => new Drawing(graph, { phase, input: checked.length > 1 ? label : undefined }),
+      ([phase, graph]) => new PhaseViewBuilder(graph, { phase, input: checked.length > 1 ? label : undefined }),
     ),
   );
-  const viewOf = ({ phase, input }: Judged): Drawing | undefined =>
+  const viewOf = ({ phase, input }: Judged): PhaseViewBuilder | undefined =>
     views.find(({ picture }) => picture.phase === phase && picture.input === input);
   const contents = {
     // A fixed finding belongs to the earlier revision, which is not drawn.
@@ -27,9 +27,9 @@ export function reviewReport(review: Review, title: string): Report {
     pictures: views.map(({ picture }) => picture),
     notes: [
       { title: 'Reordered', items: reordered.map((one) => ({ text: reorderingInWords(one) })) },
-      notesOf('Warnings', warnings),
-      notesOf('Unread', unread),
-      notesOf('Assumed', assumed),
+      noteSectionOf('Warnings', warnings),
+      noteSectionOf('Unread', unread),
+      noteSectionOf('Assumed', assumed),
     ],
   };
   const objects = distinct(views.flatMap(({ lives }) => lives.all.map(({ object }) => object)));
@@ -38,21 +38,21 @@ export function reviewReport(review: Review, title: string): Report {
     title,
     source: 'check',
     verdict: { word, sentence, tone: review.fails ? 'bad' : word === 'ok' ? 'good' : 'warn' },
-    ...masked(contents, maskerAmong(objects)),
+    ...maskContents(contents, maskerForObjects(objects)),
     timelines: [],
   };
 }
 
-export function notesOf(title: string, notes: readonly Note[]): Notes {
+export function noteSectionOf(title: string, notes: readonly Note[]): NoteSection {
   const items = notes.map(({ message, object, origin = object?.origin }) => ({
     text: message,
-    place: placeText(origin),
-    object: object && named(object).id,
+    place: locationText(origin),
+    object: object && objectRefOf(object).id,
   }));
   return { title, items };
 }
 
-function pageFindingOf(finding: Judged, view: Drawing | undefined): Story {
+function pageFindingOf(finding: Judged, view: PhaseViewBuilder | undefined): PageFinding {
   const { kind, code, message, chain, isLoop, help, input, change, accepted, graph, events } = finding;
   // A hook that runs twice has two cards, and the events tell which is meant.
   const meant = new Map(
@@ -70,8 +70,8 @@ function pageFindingOf(finding: Judged, view: Drawing | undefined): Story {
     tone: change === 'fixed' ? 'good' : finding.fails ? 'bad' : 'warn',
     tags: [input, change, accepted && 'accepted'].filter((tag) => tag !== undefined),
     picture: view?.picture.id,
-    ...traced({ chain, isLoop, isUnordered: kind === 'race' || kind === 'unproven' }, cardOf),
-    remarks: [...remarksOn(finding), ...(accepted ? [`accepted: ${accepted.reason}`] : [])],
+    ...chainOnCards({ chain, isLoop, isUnordered: kind === 'race' || kind === 'unproven' }, cardOf),
+    remarks: [...findingNotes(finding), ...(accepted ? [`accepted: ${accepted.reason}`] : [])],
     help,
   };
 }

@@ -1,8 +1,8 @@
 import type { Diagram, DiagramBox, DiagramEdge } from '../../report/diagram.ts';
-import type { Picture, Story } from './page-data.ts';
+import type { PageFinding, PhaseView } from './page-data.ts';
 
 /** Converts the page's view of one phase for `tideway graph`. */
-export function diagramOf({ id, stacks, lanes, cards, waits }: Picture, findings: readonly Story[]): Diagram {
+export function diagramOf({ id, stacks, lanes, cards, waits }: PhaseView, findings: readonly PageFinding[]): Diagram {
   const laneBox = (lane: number): DiagramBox => ({
     id: `step${lane}`,
     label: lanes[lane]!.label,

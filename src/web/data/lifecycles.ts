@@ -4,13 +4,13 @@ import { reasonOf } from '../../prove/describe-waits.ts';
 import { Network } from '../../prove/gate-index.ts';
 
 /** The events of one application or deletion of an object, starting with the request. */
-export interface Life {
+export interface CardEvents {
   readonly object: KubeObject;
   readonly events: EventId[];
 }
 
 /** The deployer's step in which, or after which, an object is applied or deleted. */
-export interface Placing {
+export interface StepPlacement {
   readonly barrier: EventId;
   readonly gate: Gate;
   readonly reason: Reason;
@@ -18,11 +18,11 @@ export interface Placing {
 }
 
 /** Groups a graph's events by object, and finds the deployer's step that each object is in. */
-export class Lives {
+export class LifecycleIndex {
   readonly events: readonly GraphEvent[];
   readonly network: Network;
-  readonly all: Life[] = [];
-  readonly #byEvent = new Map<EventId, Life>();
+  readonly all: CardEvents[] = [];
+  readonly #byEvent = new Map<EventId, CardEvents>();
 
   constructor({ events, gates }: Graph) {
     this.events = events;
@@ -37,7 +37,7 @@ export class Lives {
     });
   }
 
-  at(event: EventId): Life | undefined {
+  at(event: EventId): CardEvents | undefined {
     return this.#byEvent.get(event);
   }
 
@@ -51,8 +51,8 @@ export class Lives {
   }
 
   /** Finds the step that an event is in. Of several it takes the last, which is the narrowest. */
-  placingOf(event: EventId): Placing | undefined {
-    let last: Placing | undefined;
+  placingOf(event: EventId): StepPlacement | undefined {
+    let last: StepPlacement | undefined;
     for (const gate of this.network.gatesOf(event)) {
       for (const on of gate.window ? [] : gate.on) {
         const reason = reasonOf({ gate, on });

@@ -1,12 +1,12 @@
 import type { Masker } from '../../kube/secrets/mask.ts';
 import { maskedThroughout, sentenceMaskerOf } from '../../kube/secrets/maskers.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Report, Story } from './page-data.ts';
+import type { PageFinding, Report } from './page-data.ts';
 
-export type Contents = Pick<Report, 'pictures' | 'findings' | 'notes'>;
+export type ReportContents = Pick<Report, 'pictures' | 'findings' | 'notes'>;
 
 /** Masks Secret values in every message that can quote a manifest. The cluster's own messages arrive masked. */
-export function masked({ pictures, findings, notes }: Contents, mask: Masker): Contents {
+export function maskContents({ pictures, findings, notes }: ReportContents, mask: Masker): ReportContents {
   return {
     pictures: pictures.map((picture) => ({
       ...picture,
@@ -21,7 +21,7 @@ export function masked({ pictures, findings, notes }: Contents, mask: Masker): C
   };
 }
 
-function maskFinding(finding: Story, mask: Masker): Story {
+function maskFinding(finding: PageFinding, mask: Masker): PageFinding {
   const { message, rootCause, remarks, help, steps, hops, repairs } = finding;
   return {
     ...finding,
@@ -33,7 +33,7 @@ function maskFinding(finding: Story, mask: Masker): Story {
 }
 
 /** Returns a masker for objects that no run has prepared. Names are shown on cards anyway, so they are not masked. */
-export function maskerAmong(objects: readonly KubeObject[]): Masker {
+export function maskerForObjects(objects: readonly KubeObject[]): Masker {
   const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);
   return sentenceMaskerOf(secrets, new Set(objects.flatMap(({ name, namespace }) => [name, namespace])));
 }

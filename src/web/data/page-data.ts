@@ -1,21 +1,21 @@
 // The data that the browser receives. It holds names, locations and messages, and never the body of a manifest.
 
 export type Tone = 'good' | 'warn' | 'bad' | 'busy';
-export type State = 'waiting' | 'applied' | 'ready' | 'deleting' | 'gone' | 'failed';
+export type CardState = 'waiting' | 'applied' | 'ready' | 'deleting' | 'gone' | 'failed';
 
 export interface Report {
   readonly title: string;
   /** The command, or the kind of thing that is watched. */
   readonly source: string;
   readonly verdict: { readonly word: string; readonly sentence: string; readonly tone: Tone };
-  readonly pictures: readonly Picture[];
-  readonly findings: readonly Story[];
-  readonly notes: readonly Notes[];
-  readonly timelines: readonly Chart[];
+  readonly pictures: readonly PhaseView[];
+  readonly findings: readonly PageFinding[];
+  readonly notes: readonly NoteSection[];
+  readonly timelines: readonly TimelineChart[];
 }
 
 /** The order of one phase. Its parts refer to each other by index. */
-export interface Picture {
+export interface PhaseView {
   readonly id: string;
   readonly phase: string;
   /** The entry point, if there are several. */
@@ -24,8 +24,8 @@ export interface Picture {
   readonly stacks: { readonly owner?: number; readonly lanes: number[] }[];
   readonly lanes: Lane[];
   readonly cards: Card[];
-  readonly waits: Wait[];
-  readonly reasons: Reason[];
+  readonly waits: CardWait[];
+  readonly reasons: WaitReasonText[];
 }
 
 /** One step of a stack, such as a wave. */
@@ -37,7 +37,7 @@ export interface Lane {
   readonly cards: number[];
 }
 
-export interface Named {
+export interface CardIdentity {
   /** `Kind.group/namespace/name`, by which a link names it. */
   readonly id: string;
   readonly kind: string;
@@ -45,25 +45,25 @@ export interface Named {
 }
 
 /** One application or deletion of an object. A hook that runs twice has two cards. */
-export interface Card extends Named {
+export interface Card extends CardIdentity {
   readonly namespace: string;
   readonly cluster?: string;
   readonly place?: string;
   readonly lane: number;
   /** The child stack that this object declares, as an Application does. */
   opens?: number;
-  state?: State;
+  state?: CardState;
   /** Why it is in that state. */
   note?: string;
 }
 
-export interface Reason {
+export interface WaitReasonText {
   readonly because: string;
   readonly imposedBy: string;
 }
 
 /** A gate or a window. */
-export interface Wait {
+export interface CardWait {
   readonly card: number;
   readonly on: readonly number[];
   readonly text: string;
@@ -79,14 +79,14 @@ export interface Wait {
   readonly isMet?: boolean;
 }
 
-export interface Step extends Reason {
+export interface FindingStep extends WaitReasonText {
   readonly text: string;
   readonly place?: string;
   readonly card?: number;
 }
 
 /** An arrow of a finding. */
-export interface Hop {
+export interface FindingArrow {
   readonly from: number;
   readonly to: number;
   readonly label: string;
@@ -95,7 +95,7 @@ export interface Hop {
 }
 
 /** A finding of `check`, or the explanation of an object that blocks a run. */
-export interface Story {
+export interface PageFinding {
   readonly kind: string;
   readonly code?: string;
   /** True for a deadlock or a race that is neither accepted nor fixed. */
@@ -103,31 +103,31 @@ export interface Story {
   readonly tone: Tone;
   readonly message: string;
   readonly tags: readonly string[];
-  readonly steps: readonly Step[];
+  readonly steps: readonly FindingStep[];
   readonly isLoop: boolean;
   readonly picture?: string;
   readonly cards: readonly number[];
-  readonly hops: readonly Hop[];
+  readonly hops: readonly FindingArrow[];
   readonly remarks: readonly string[];
   readonly help?: string;
   readonly rootCause?: string;
-  readonly repairs?: readonly Remedy[];
+  readonly repairs?: readonly PageRepair[];
 }
 
-export interface Remedy {
+export interface PageRepair {
   readonly risk: string;
   readonly text: string;
   readonly command?: string;
   readonly leaves?: string;
 }
 
-export interface Notes {
+export interface NoteSection {
   readonly title: string;
   readonly items: readonly { readonly text: string; readonly place?: string; readonly object?: string }[];
 }
 
 /** Times are milliseconds from the start of the phase, and absent for what did not happen. */
-export interface Bar extends Named {
+export interface TimelineBar extends CardIdentity {
   readonly hook?: string;
   /** When it would have been sent with no wave numbers, if that is sooner. */
   readonly couldStart?: number;
@@ -138,18 +138,18 @@ export interface Bar extends Named {
   readonly isCritical: boolean;
 }
 
-export interface Chart {
+export interface TimelineChart {
   readonly picture: string;
   readonly basis: 'simulated' | 'measured' | 'recorded';
   readonly isComplete: boolean;
   readonly duration: number;
   /** How much sooner it would have ended with no wave numbers. Known once it has ended. */
   readonly lostToWaves?: number;
-  readonly bars: readonly Bar[];
+  readonly bars: readonly TimelineBar[];
 }
 
 /** A stack, Composition or PodCliqueSet that `tideway ui` can show. */
-export interface Subject {
+export interface OverviewEntry {
   /** `kind/namespace/name` */
   readonly id: string;
   readonly kind: 'Stack' | 'Composition' | 'PodCliqueSet';
@@ -161,13 +161,13 @@ export interface Subject {
 }
 
 export interface Overview {
-  readonly subjects: readonly Subject[];
+  readonly subjects: readonly OverviewEntry[];
   /** What could not be listed, and why. */
   readonly unseen: readonly string[];
 }
 
 /** The last value read from the cluster, and the error that prevents a refresh. */
-export interface Reading<T> {
+export interface LiveValue<T> {
   readonly value?: T;
   readonly trouble?: { readonly message: string; readonly isLost: boolean };
 }

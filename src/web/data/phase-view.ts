@@ -2,9 +2,9 @@ import { cached } from '../../model/collections.ts';
 import { isPruneStep, type EventId, type Graph, type Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
-import { Lives, type Life } from './lifecycles.ts';
-import { named, placeText } from './object-ref.ts';
-import type { Picture, State } from './page-data.ts';
+import { LifecycleIndex, type CardEvents } from './lifecycles.ts';
+import { locationText, objectRefOf } from './object-ref.ts';
+import type { CardState, PhaseView } from './page-data.ts';
 import { addWaits } from './waits.ts';
 
 interface ViewOptions {
@@ -25,12 +25,12 @@ interface LaneSpec {
 const UNTOUCHED: LaneSpec = { label: 'not part of this phase', position: Infinity, isStep: false };
 
 /** Builds the page's view of one graph, and maps the graph's objects and events to cards. */
-export class Drawing {
-  readonly picture: Picture;
-  readonly lives: Lives;
+export class PhaseViewBuilder {
+  readonly picture: PhaseView;
+  readonly lives: LifecycleIndex;
   readonly graph: Graph;
   readonly #phase: Phase;
-  readonly #byLife = new Map<Life | undefined, number>();
+  readonly #byLife = new Map<CardEvents | undefined, number>();
   readonly #byKey = new Map<string, number>();
   readonly #lanes = new Map<string, number>();
 
@@ -38,7 +38,7 @@ export class Drawing {
     const id = input === undefined ? phase : `${input}:${phase}`;
     this.picture = { id, phase, input, stacks: [{ lanes: [] }], lanes: [], cards: [], waits: [], reasons: [] };
     this.graph = graph;
-    this.lives = new Lives(graph);
+    this.lives = new LifecycleIndex(graph);
     this.#phase = phase;
     const placed = this.lives.all.map((life) => ({ life, step: this.#laneSpecOf(life) }));
     // An owner is applied before the first step of its stack, so its card exists by then.
@@ -63,7 +63,7 @@ export class Drawing {
     return this.find(object) ?? this.#add(object, UNTOUCHED);
   }
 
-  #laneSpecOf({ events: [first] }: Life): LaneSpec {
+  #laneSpecOf({ events: [first] }: CardEvents): LaneSpec {
     const { lives } = this;
     const isDeletion = lives.events[first!]!.step === 'deleting';
     const placing = lives.placingOf(first!);
@@ -83,7 +83,7 @@ export class Drawing {
     const { cards, lanes } = this.picture;
     const lane = this.#laneOf(step);
     const { namespace, cluster, origin } = object;
-    const card = cards.push({ ...named(object), namespace, cluster, place: placeText(origin), lane }) - 1;
+    const card = cards.push({ ...objectRefOf(object), namespace, cluster, place: locationText(origin), lane }) - 1;
     lanes[lane]!.cards.push(card);
     if (!this.#byKey.has(object.key)) this.#byKey.set(object.key, card);
     return card;
@@ -105,7 +105,7 @@ export class Drawing {
     return (cards[owner]!.opens ??= stacks.push({ owner, lanes: [] }) - 1);
   }
 
-  #stateOf({ events }: Life, progress: Progress): State {
+  #stateOf({ events }: CardEvents, progress: Progress): CardState {
     const steps = events.map((event) => this.lives.events[event]!.step);
     const done = new Set(steps.filter((_, index) => progress.has(events[index]!)));
     // A hook that its delete policy removed still counts as ready.

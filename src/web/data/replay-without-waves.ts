@@ -6,14 +6,14 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Network } from '../../prove/gate-index.ts';
 import { reach } from '../../prove/progress.ts';
 
-export interface Replay {
+export interface ReplayedTimes {
   readonly duration: number;
   /** When each object is first written or deleted. */
   readonly starts: ReadonlyMap<KubeObject, number>;
 }
 
 /** Returns when the last of an event's gates opens. An input with no time never happens. */
-export function openingOf(network: Network, event: EventId, times: ArrayLike<number>): number {
+export function gatesOpenAt(network: Network, event: EventId, times: ArrayLike<number>): number {
   let opening = -Infinity;
   for (const { on, count } of network.gatesOf(event)) {
     if (count === 0) continue;
@@ -24,13 +24,13 @@ export function openingOf(network: Network, event: EventId, times: ArrayLike<num
 }
 
 /** Replays a finished run under `--order needs`, with each event taking as long as it did once its gates were open. */
-export function withoutWaves({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'>): Replay {
+export function replayWithoutWaves({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'>): ReplayedTimes {
   const { id, revision, found, operation, layout } = prepared;
   const { knowledge } = layout.plan.scene;
   const took = new Map<string, number>();
   const keys = keysOf(layout.plan.events);
   for (const event of walk.progress.schedule) {
-    const opening = Math.max(openingOf(layout.network, event, walk.times), walk.times[0]!);
+    const opening = Math.max(gatesOpenAt(layout.network, event, walk.times), walk.times[0]!);
     took.set(keys[event]!, Math.max(walk.times[event]! - opening, 0));
   }
 
@@ -45,7 +45,7 @@ export function withoutWaves({ prepared, walk }: Pick<RunView, 'prepared' | 'wal
   for (let hasMoved = true; hasMoved;) {
     hasMoved = false;
     for (const event of schedule) {
-      const time = Math.max(openingOf(network, event, times), 0) + lengths[event]!;
+      const time = Math.max(gatesOpenAt(network, event, times), 0) + lengths[event]!;
       if (time < times[event]!) [times[event], hasMoved] = [time, true];
     }
   }

@@ -6,13 +6,13 @@ import type { Note } from '../../model/need.ts';
 import { listed } from '../../model/phrases.ts';
 import type { Rehearsal } from '../../rehearse/rehearse.ts';
 import { counted } from '../../report/terminal.ts';
-import { notesOf } from './check-report.ts';
-import { maskerAmong } from './mask-secrets.ts';
-import type { Notes, Report } from './page-data.ts';
-import { joined, oppositePart, plannedPart, walkedPart } from './stack-contents.ts';
-import { chartOf } from './timeline-chart.ts';
+import { noteSectionOf } from './check-report.ts';
+import { maskerForObjects } from './mask-secrets.ts';
+import type { NoteSection, Report } from './page-data.ts';
+import { mergeContents, oppositePhaseContents, plannedContents, runContents } from './stack-contents.ts';
+import { timelineChartOf } from './timeline-chart.ts';
 
-export interface Occasion {
+export interface RunReportInput {
   readonly title: string;
   /** The notes from loading each revision. */
   readonly remarks: readonly { readonly assumed: readonly Note[]; readonly unread: readonly Note[] }[];
@@ -26,9 +26,12 @@ const RESULTS = {
   interrupted: { word: 'interrupted', tone: 'warn' },
 } as const;
 
-export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, input: Occasion): Report {
-  const timelines = outcomes.map((outcome) => chartOf(outcome, 'simulated'));
-  const parts = [...outcomes.map((outcome) => walkedPart(outcome)), ...(refusal ? [plannedPart(refusal.layout)] : [])];
+export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, input: RunReportInput): Report {
+  const timelines = outcomes.map((outcome) => timelineChartOf(outcome, 'simulated'));
+  const parts = [
+    ...outcomes.map((outcome) => runContents(outcome)),
+    ...(refusal ? [plannedContents(refusal.layout)] : []),
+  ];
   const layouts = [...outcomes.map(({ prepared }) => prepared.layout), ...(refusal ? [refusal.layout] : [])];
   const times = listed(timelines.map(({ picture, duration }) => `${picture} ${formatDuration(duration)}`));
   const stuck = `the ${parts.at(-1)!.pictures[0]!.phase} does not finish`;
@@ -38,14 +41,19 @@ export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, i
     verdict: hasFinished
       ? { word: 'finished', tone: 'good', sentence: `${times}, all simulated` }
       : { word: refusal ? 'deadlock' : 'stuck', tone: 'bad', sentence: stuck },
-    ...joined(parts, maskerAmong(layouts.flatMap(({ plan }) => plan.scene.objects)), readingNotes(input)),
+    ...mergeContents(parts, maskerForObjects(layouts.flatMap(({ plan }) => plan.scene.objects)), readingNotes(input)),
     timelines,
   };
 }
 
-export function outcomeReport(outcome: RunOutcome, input: Occasion, endedAt: number, kubectlFlags: string[]): Report {
+export function outcomeReport(
+  outcome: RunOutcome,
+  input: RunReportInput,
+  endedAt: number,
+  kubectlFlags: string[],
+): Report {
   const { prepared, result, message } = outcome;
-  const chart = chartOf(outcome, 'measured', endedAt);
+  const chart = timelineChartOf(outcome, 'measured', endedAt);
   const scope = `revision ${prepared.revision.number}, ${counted(chart.bars.length, 'object')}`;
   return {
     title: input.title,
@@ -54,8 +62,8 @@ export function outcomeReport(outcome: RunOutcome, input: Occasion, endedAt: num
       ...RESULTS[result],
       sentence: `${scope}, ${formatDuration(chart.duration)}${message ? `: ${sentenceMaskerFor(prepared)(message)}` : ''}`,
     },
-    ...joined(
-      [walkedPart(outcome, kubectlFlags), oppositePart(prepared)],
+    ...mergeContents(
+      [runContents(outcome, kubectlFlags), oppositePhaseContents(prepared)],
       sentenceMaskerFor(prepared),
       readingNotes(input),
     ),
@@ -63,16 +71,16 @@ export function outcomeReport(outcome: RunOutcome, input: Occasion, endedAt: num
   };
 }
 
-export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'phase'>, input: Occasion): Report {
+export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'phase'>, input: RunReportInput): Report {
   return {
     title: input.title,
     source: 'apply',
     verdict: { word: 'refused', tone: 'bad', sentence: `the ${phase} cannot finish, so nothing was changed` },
-    ...joined([plannedPart(layout)], maskerAmong(layout.plan.scene.objects), readingNotes(input)),
+    ...mergeContents([plannedContents(layout)], maskerForObjects(layout.plan.scene.objects), readingNotes(input)),
     timelines: [],
   };
 }
 
-function readingNotes({ remarks }: Occasion): Notes[] {
-  return remarks.flatMap(({ unread, assumed }) => [notesOf('Unread', unread), notesOf('Assumed', assumed)]);
+function readingNotes({ remarks }: RunReportInput): NoteSection[] {
+  return remarks.flatMap(({ unread, assumed }) => [noteSectionOf('Unread', unread), noteSectionOf('Assumed', assumed)]);
 }

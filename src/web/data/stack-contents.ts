@@ -6,13 +6,13 @@ import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
 import type { State } from '../../revision/state.ts';
-import { holdupStory } from './blockers.ts';
-import { traced } from './chain-arrows.ts';
-import { notesOf } from './check-report.ts';
-import { masked, type Contents } from './mask-secrets.ts';
-import { named } from './object-ref.ts';
-import type { Notes, Story } from './page-data.ts';
-import { Drawing } from './phase-view.ts';
+import { blockerFinding } from './blockers.ts';
+import { chainOnCards } from './chain-arrows.ts';
+import { noteSectionOf } from './check-report.ts';
+import { maskContents, type ReportContents } from './mask-secrets.ts';
+import { objectRefOf } from './object-ref.ts';
+import type { NoteSection, PageFinding } from './page-data.ts';
+import { PhaseViewBuilder } from './phase-view.ts';
 
 const MOST_BLOCKERS = 50;
 
@@ -21,11 +21,11 @@ interface RunSnapshot extends RunProgress {
   readonly explanation?: RunExplanation;
 }
 
-function viewOf({ plan: { events, goal, scene }, network }: RunGraph, progress?: Progress): Drawing {
-  return new Drawing({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
+function viewOf({ plan: { events, goal, scene }, network }: RunGraph, progress?: Progress): PhaseViewBuilder {
+  return new PhaseViewBuilder({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
 }
 
-export function walkedPart(run: RunSnapshot, kubectlFlags: readonly string[] = []): Contents {
+export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = []): ReportContents {
   const { prepared, walk, reasons, states, explanation } = run;
   const view = viewOf(prepared.layout, walk.progress);
   const { cards, id: picture } = view.picture;
@@ -39,48 +39,52 @@ export function walkedPart(run: RunSnapshot, kubectlFlags: readonly string[] = [
   const cardOf = view.find.bind(view);
   const blockers = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map((blocker) => {
     const hasFailed = errors.get(blocker.object) !== undefined || blocker.diagnosis?.state === 'failed';
-    return holdupStory(blocker, view, { cardOf, hasFailed, kubectlFlags });
+    return blockerFinding(blocker, view, { cardOf, hasFailed, kubectlFlags });
   });
-  const warnings = prepared.warnings.map(({ message, chain = [] }): Story => ({
+  const warnings = prepared.warnings.map(({ message, chain = [] }): PageFinding => ({
     ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
-    ...traced({ chain, isLoop: chain.length > 1 }, cardOf),
+    ...chainOnCards({ chain, isLoop: chain.length > 1 }, cardOf),
   }));
   return { pictures: [view.picture], findings: [...blockers, ...warnings], notes: notesOn(prepared.layout) };
 }
 
 /** Shows a phase that has not run, with any cycles that would block it. */
-export function plannedPart(layout: RunGraph): Contents {
+export function plannedContents(layout: RunGraph): ReportContents {
   const view = viewOf(layout);
   const { id: picture, phase } = view.picture;
   const message = `${phase} cannot finish under Tideway`;
-  const findings = loopsOf(layout).map((chain): Story => ({
+  const findings = loopsOf(layout).map((chain): PageFinding => ({
     ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, tags: [], remarks: [], picture },
-    ...traced({ chain, isLoop: chain.length > 1 }, (object) => view.cardOf(object)),
+    ...chainOnCards({ chain, isLoop: chain.length > 1 }, (object) => view.cardOf(object)),
   }));
   return { pictures: [view.picture], findings, notes: notesOn(layout) };
 }
 
 /** Shows the teardown of a stack that is being applied, or the install of one that is being deleted. */
-export function oppositePart({ id, revision, operation, layout }: PreparedRun): Contents {
+export function oppositePhaseContents({ id, revision, operation, layout }: PreparedRun): ReportContents {
   const situation = { id, contents: revision, knowledge: layout.plan.scene.knowledge };
-  return plannedPart(buildRunGraph(situation, operation === 'delete' ? 'install' : 'delete'));
+  return plannedContents(buildRunGraph(situation, operation === 'delete' ? 'install' : 'delete'));
 }
 
-function notesOn({ plan, kept }: RunGraph): Notes[] {
+function notesOn({ plan, kept }: RunGraph): NoteSection[] {
   const items = [...kept].map(([object, why]) => ({
     text: `${nameOf(object)} stays in the ${plan.scene.phase}: ${why}`,
-    object: named(object).id,
+    object: objectRefOf(object).id,
   }));
-  return [{ title: 'Kept', items }, notesOf('Assumed', [...plan.assumed, ...plan.scene.knowledge.assumed])];
+  return [{ title: 'Kept', items }, noteSectionOf('Assumed', [...plan.assumed, ...plan.scene.knowledge.assumed])];
 }
 
 /** Merges the parts, drops duplicate notes and masks Secret values. */
-export function joined(parts: readonly Contents[], mask: Masker, more: readonly Notes[] = []): Contents {
+export function mergeContents(
+  parts: readonly ReportContents[],
+  mask: Masker,
+  more: readonly NoteSection[] = [],
+): ReportContents {
   const byTitle = groupBy([...more, ...parts.flatMap(({ notes }) => notes)], ({ title }) => title);
   const notes = [...byTitle].map(([title, lists]) => {
     const items = new Map(lists.flatMap((list) => list.items).map((item) => [`${item.text} ${item.object}`, item]));
     return { title, items: [...items.values()] };
   });
   const pictures = parts.flatMap((part) => part.pictures);
-  return masked({ pictures, findings: parts.flatMap(({ findings }) => findings), notes }, mask);
+  return maskContents({ pictures, findings: parts.flatMap(({ findings }) => findings), notes }, mask);
 }

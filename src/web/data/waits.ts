@@ -3,18 +3,18 @@ import type { EventId, Gate, Graph, Reason, Window } from '../../model/graph.ts'
 import type { KubeObject } from '../../model/object.ts';
 import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/describe-waits.ts';
 import type { Progress } from '../../prove/progress.ts';
-import type { Lives } from './lifecycles.ts';
-import { placeText } from './object-ref.ts';
-import type { Picture, Wait } from './page-data.ts';
+import type { LifecycleIndex } from './lifecycles.ts';
+import { locationText } from './object-ref.ts';
+import type { CardWait, PhaseView } from './page-data.ts';
 
 /** Limits the cards listed behind one barrier. Two groups that wait through it would otherwise grow quadratically. */
 const MOST_BEHIND_A_BARRIER = 20;
 
 /** The cards that waits are added to. */
 interface CardIndex {
-  readonly picture: Picture;
+  readonly picture: PhaseView;
   readonly graph: Graph;
-  readonly lives: Lives;
+  readonly lives: LifecycleIndex;
   cardAt(event: EventId): number | undefined;
   find(object: KubeObject): number | undefined;
 }
@@ -112,9 +112,9 @@ class WaitWriter {
     return this.#behind.get(event)!;
   }
 
-  #add(link: Link, wait: Omit<Wait, 'text' | 'reason' | 'place'>): void {
+  #add(link: Link, wait: Omit<CardWait, 'text' | 'reason' | 'place'>): void {
     const { waits } = this.#view.picture;
-    waits.push({ ...wait, text: link.text, reason: this.#numberOf(link), place: placeText(link.origin) });
+    waits.push({ ...wait, text: link.text, reason: this.#numberOf(link), place: locationText(link.origin) });
   }
 
   #numberOf({ because, imposedBy }: Pick<Reason, 'because' | 'imposedBy'>): number {

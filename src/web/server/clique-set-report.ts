@@ -5,30 +5,30 @@ import { Survey } from '../../diagnose/live/cached-reader.ts';
 import { present } from '../../diagnose/live/observed-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
-import { stuckStory } from '../data/blockers.ts';
-import { named } from '../data/object-ref.ts';
+import { stuckFinding } from '../data/blockers.ts';
+import { objectRefOf } from '../data/object-ref.ts';
 import type { Report } from '../data/page-data.ts';
-import { cliquePicture } from './clique-set-view.ts';
-import { readOne, verdictOn } from './custom-resources.ts';
+import { cliqueSetView } from './clique-set-view.ts';
+import { readOwnResource, verdictOfResource } from './custom-resources.ts';
 import type { Look } from './feed.ts';
-import type { Vantage } from './stack-report.ts';
+import type { UiClients } from './stack-report.ts';
 
-export async function lookAtCliques(site: Vantage, { namespace, name }: StackId): Promise<Look<Report>> {
-  const { live, watched } = await readOne(site, 'PodCliqueSet', { namespace, name });
+export async function readCliqueSetReport(site: UiClients, { namespace, name }: StackId): Promise<Look<Report>> {
+  const { live, watched } = await readOwnResource(site, 'PodCliqueSet', { namespace, name });
   if (!live)
     return { value: undefined, absence: `There is no PodCliqueSet ${name} in namespace ${namespace}`, watched };
   const [set, survey] = [present(live), new Survey(site)];
-  const verdict = verdictOn(live);
+  const verdict = verdictOfResource(live);
   const [replicas, diagnosis, pods] = await Promise.all([
     replicasOf(set, survey),
     verdict.tone === 'good' ? undefined : diagnose(site, set),
     survey.typeFor({ group: '', kind: 'Pod' }),
   ]);
-  const start = cliquePicture(replicas, 'start-up');
+  const start = cliqueSetView(replicas, 'start-up');
   const cards = new Map(start.cards.map(({ id }, card) => [id, card]));
   const context = {
     picture: start.id,
-    cardOf: (object: KubeObject) => cards.get(named(object).id),
+    cardOf: (object: KubeObject) => cards.get(objectRefOf(object).id),
     hasFailed: verdict.tone === 'bad',
     kubectlFlags: site.kubectlFlags,
   };
@@ -36,8 +36,8 @@ export async function lookAtCliques(site: Vantage, { namespace, name }: StackId)
     title: `${namespace}/${name}`,
     source: 'PodCliqueSet',
     verdict,
-    pictures: [start, cliquePicture(replicas, 'stop')],
-    findings: diagnosis?.stuck ? [stuckStory(verdict.sentence, [], diagnosis, context)] : [],
+    pictures: [start, cliqueSetView(replicas, 'stop')],
+    findings: diagnosis?.stuck ? [stuckFinding(verdict.sentence, [], diagnosis, context)] : [],
     notes: [{ title: 'Could not see', items: survey.unseen.map(({ message }) => ({ text: message })) }],
     timelines: [],
   };

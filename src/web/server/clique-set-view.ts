@@ -3,8 +3,8 @@ import { OUR_GROUP } from '../../cliques/model/labels.ts';
 import type { CliquePod } from '../../cliques/model/pod.ts';
 import type { Clique, Replica } from '../../cliques/model/replica.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { named } from '../data/object-ref.ts';
-import type { Card, Picture, State } from '../data/page-data.ts';
+import { objectRefOf } from '../data/object-ref.ts';
+import type { Card, CardState, PhaseView } from '../data/page-data.ts';
 
 const REASONS = {
   'start-up': { because: 'A clique starts once minAvailable pods of each parent are Ready.', imposedBy: 'author' },
@@ -12,8 +12,8 @@ const REASONS = {
 };
 
 /** Shows a set with a lane for each replica, and a card for each clique with its pods inside. */
-export function cliquePicture(replicas: readonly Replica[], phase: keyof typeof REASONS): Picture {
-  const picture: Picture = {
+export function cliqueSetView(replicas: readonly Replica[], phase: keyof typeof REASONS): PhaseView {
+  const picture: PhaseView = {
     id: phase,
     phase,
     stacks: [{ lanes: [] }],
@@ -39,7 +39,7 @@ export function cliquePicture(replicas: readonly Replica[], phase: keyof typeof 
     for (const clique of cliques) {
       const { name, minAvailable, replicas: wanted, pods, leaving } = clique;
       const note = `${readyPods(clique)} of ${wanted} pods are ready, and minAvailable is ${minAvailable}`;
-      const identity = named({ group: OUR_GROUP, kind: 'PodClique', namespace, name });
+      const identity = objectRefOf({ group: OUR_GROUP, kind: 'PodClique', namespace, name });
       const card = addCard({ ...identity, namespace, lane, state: stateOf(clique), note });
       placed.set(name, { clique, card });
       if (pods.length + leaving.length === 0) continue;
@@ -69,7 +69,7 @@ export function cliquePicture(replicas: readonly Replica[], phase: keyof typeof 
 
 const isHeld = ({ awaitsStart, hasGangGate }: CliquePod): boolean => awaitsStart || hasGangGate;
 
-function stateOf(clique: Clique): State {
+function stateOf(clique: Clique): CardState {
   if (!clique.object) return 'waiting';
   return isAvailable(clique) ? 'ready' : clique.pods.every(isHeld) ? 'waiting' : 'applied';
 }
@@ -77,7 +77,7 @@ function stateOf(clique: Clique): State {
 function podCard(pod: CliquePod, lane: number): Card {
   const { name, namespace = '', deletionTimestamp } = pod.object.metadata;
   const running = pod.isReady ? 'ready' : pod.isFailing ? 'failed' : isHeld(pod) ? 'waiting' : 'applied';
-  const identity = named({ group: '', kind: 'Pod', namespace, name });
+  const identity = objectRefOf({ group: '', kind: 'Pod', namespace, name });
   return {
     ...identity,
     namespace,

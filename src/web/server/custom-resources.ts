@@ -11,23 +11,23 @@ import type { Report } from '../data/page-data.ts';
 import type { Watched } from './feed.ts';
 
 /** Returns `undefined` on a cluster that lacks the CRD. */
-export function typeFor(site: Clients, kind: string): Promise<ResourceType | undefined> {
+export function resolveOwnKind(site: Clients, kind: string): Promise<ResourceType | undefined> {
   return new Requests(site).send(({ cluster }) => cluster.resolve({ group: OUR_GROUP, kind }));
 }
 
-export async function readOne(
+export async function readOwnResource(
   site: Clients,
   kind: string,
   id: StackId,
 ): Promise<{ live?: LiveObject; watched: Watched[] }> {
-  const type = await typeFor(site, kind);
+  const type = await resolveOwnKind(site, kind);
   if (!type) return { watched: [] };
   const live = await new Requests(site).send(({ cluster }) => cluster.get({ type, ...id }));
   const collection = { type, namespace: id.namespace, fields: { 'metadata.name': id.name } };
   return { live, watched: [{ cluster: site.cluster, collection }] };
 }
 
-export function verdictOn(live: LiveObject): Report['verdict'] {
+export function verdictOfResource(live: LiveObject): Report['verdict'] {
   const ready = conditionOf(live, 'Ready');
   const sentence = ready?.detail ?? 'no controller has reported on it yet';
   if (live.metadata.deletionTimestamp) return { word: 'Deleting', tone: 'busy', sentence };

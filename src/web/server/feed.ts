@@ -2,7 +2,7 @@ import { Informer } from '../../cluster/informer.ts';
 import { hasStatus, type Cluster, type Collection } from '../../cluster/port.ts';
 import { sleep, type Clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { Reading } from '../data/page-data.ts';
+import type { LiveValue } from '../data/page-data.ts';
 
 /** Reads repeat this often, since a root cause can change in a pod or an Event that is not watched. */
 const LONGEST_REST = 10_000;
@@ -59,7 +59,7 @@ export class Feed<T> {
     let stale = new AbortController();
     const watches = new Watches(this.#clock, () => stale.abort());
     signal.addEventListener('abort', () => stale.abort());
-    let reading: Reading<T> = {};
+    let reading: LiveValue<T> = {};
     while (!signal.aborted) {
       stale = new AbortController();
       const began = this.#clock.now();

@@ -7,23 +7,23 @@ import { compareText } from '../../model/collections.ts';
 import { numberAt } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';
 import { statusOf } from '../../revision/state.ts';
-import type { Overview, Report, Subject, Tone } from '../data/page-data.ts';
-import { lookAtCliques } from './clique-set-report.ts';
-import { lookAtComposition } from './composition-report.ts';
-import { typeFor, verdictOn } from './custom-resources.ts';
+import type { Overview, OverviewEntry, Report, Tone } from '../data/page-data.ts';
+import { readCliqueSetReport } from './clique-set-report.ts';
+import { readCompositionReport } from './composition-report.ts';
+import { resolveOwnKind, verdictOfResource } from './custom-resources.ts';
 import type { Look, Watched } from './feed.ts';
-import { lookAtStack, TONES, type Vantage } from './stack-report.ts';
+import { readStackReport, STATUS_TONES, type UiClients } from './stack-report.ts';
 
 const READERS = new Map([
-  ['Stack', lookAtStack],
-  ['Composition', lookAtComposition],
-  ['PodCliqueSet', lookAtCliques],
+  ['Stack', readStackReport],
+  ['Composition', readCompositionReport],
+  ['PodCliqueSet', readCliqueSetReport],
 ]);
 const BY_URGENCY: readonly Tone[] = ['bad', 'warn', 'busy', 'good'];
 const SUBJECT = /^(\w+)\/([a-z0-9][a-z0-9-]{0,62})\/([a-z0-9][a-z0-9.-]{0,252})$/;
 
 /** Builds the report that a link asks for. If `scope` is set, only that namespace is served. */
-export async function lookAt(site: Vantage, scope: string | undefined, subject: string): Promise<Look<Report>> {
+export async function readReport(site: UiClients, scope: string | undefined, subject: string): Promise<Look<Report>> {
   const [, kind = '', namespace = '', name = ''] = SUBJECT.exec(subject) ?? [];
   const read = READERS.get(kind);
   if (read && (scope ?? namespace) === namespace) return read(site, { namespace, name });
@@ -31,7 +31,7 @@ export async function lookAt(site: Vantage, scope: string | undefined, subject: 
 }
 
 /** Lists all that can be shown, the most urgent first. A kind that RBAC forbids listing is named in `unseen`. */
-export async function lookOver(site: Clients, namespace: string | undefined): Promise<Look<Overview>> {
+export async function readOverview(site: Clients, namespace: string | undefined): Promise<Look<Overview>> {
   const unseen: string[] = [];
   const unlessForbidden = (listing: Promise<Listed>): Promise<Listed> =>
     listing.catch((error) => {
@@ -47,7 +47,7 @@ export async function lookOver(site: Clients, namespace: string | undefined): Pr
     ].map(unlessForbidden),
   );
   // A Composition is in two lists: its ledger gives the progress, and its own status overrides the rest.
-  const byId = new Map<string, Subject>();
+  const byId = new Map<string, OverviewEntry>();
   for (const one of lists.flatMap(({ subjects }) => subjects)) byId.set(one.id, { ...byId.get(one.id), ...one });
   const subjects = [...byId.values()].sort(
     (a, b) => BY_URGENCY.indexOf(a.tone) - BY_URGENCY.indexOf(b.tone) || compareText(a.id, b.id),
@@ -56,23 +56,23 @@ export async function lookOver(site: Clients, namespace: string | undefined): Pr
 }
 
 interface Listed {
-  readonly subjects: readonly Subject[];
+  readonly subjects: readonly OverviewEntry[];
   readonly watched: readonly Watched[];
 }
 
-function identified(kind: Subject['kind'], { namespace, name }: StackId): Omit<Subject, 'status' | 'tone'> {
+function identified(kind: OverviewEntry['kind'], { namespace, name }: StackId): Omit<OverviewEntry, 'status' | 'tone'> {
   return { id: `${kind}/${namespace}/${name}`, kind, namespace, name };
 }
 
 async function stacksIn(site: Clients, namespace: string | undefined): Promise<Listed> {
-  const subjects = (await readHeads(new Requests(site), namespace)).map(({ id, head }): Subject => {
+  const subjects = (await readHeads(new Requests(site), namespace)).map(({ id, head }): OverviewEntry => {
     if (head instanceof UnreadableLedger) return { ...identified('Stack', id), status: 'Unreadable', tone: 'bad' };
     const status = statusOf(head.tally, head.deleting ?? false);
     const progress = `${head.tally.ready} of ${head.tally.total}`;
     return {
       ...identified(head.manager === 'cli' ? 'Stack' : 'Composition', id),
       status,
-      tone: TONES[status],
+      tone: STATUS_TONES[status],
       progress,
     };
   });
@@ -80,12 +80,12 @@ async function stacksIn(site: Clients, namespace: string | undefined): Promise<L
   return { subjects, watched: [{ cluster: site.cluster, collection }] };
 }
 
-async function resourcesIn(site: Clients, namespace: string | undefined, kind: Subject['kind']): Promise<Listed> {
-  const type = await typeFor(site, kind);
+async function resourcesIn(site: Clients, namespace: string | undefined, kind: OverviewEntry['kind']): Promise<Listed> {
+  const type = await resolveOwnKind(site, kind);
   if (!type) return { subjects: [], watched: [] };
   const { items } = await new Requests(site).send(({ cluster }) => cluster.list({ type, namespace }));
-  const subjects = items.map((live): Subject => {
-    const { word: status, tone } = verdictOn(live);
+  const subjects = items.map((live): OverviewEntry => {
+    const { word: status, tone } = verdictOfResource(live);
     const [available, wanted] = [numberAt(live, 'status', 'availableReplicas'), numberAt(live, 'spec', 'replicas')];
     const id = { namespace: live.metadata.namespace!, name: live.metadata.name };
     return {

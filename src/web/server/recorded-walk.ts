@@ -2,7 +2,7 @@ import type { StackStatus } from '../../engine/stack-status.ts';
 import { Walk } from '../../engine/walk/walk.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import type { Clock } from '../../model/clock.ts';
-import { openingOf } from '../data/replay-without-waves.ts';
+import { gatesOpenAt } from '../data/replay-without-waves.ts';
 
 /** Reconstructs the walk of the current revision from the times in the ledger and in managedFields. */
 export function recordedWalk({ prepared, walk: { progress }, states }: StackStatus, clock: Clock): Walk {
@@ -22,7 +22,7 @@ export function recordedWalk({ prepared, walk: { progress }, states }: StackStat
       // A later repair of drift is no part of the rollout.
       stamp = Math.min(Date.parse(written ?? ''), readyAt.get(object) || Infinity);
     }
-    times[event] = Math.max(start, openingOf(network, event, times), stamp || 0);
+    times[event] = Math.max(start, gatesOpenAt(network, event, times), stamp || 0);
   }
 
   const walk = new Walk(network, plan.goal, clock);

@@ -17,7 +17,7 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-export interface Sources {
+export interface PageServerOptions {
   readonly page: string;
   readonly token: string;
   readonly clock: Clock;
@@ -28,7 +28,7 @@ export interface Sources {
 const digestOf = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 /** Serves the page, and one stream of server-sent events for each tab. Every route is read-only. */
-export function pageServer({ page, token, clock, overview, report }: Sources): Server {
+export function pageServer({ page, token, clock, overview, report }: PageServerOptions): Server {
   const overviews = new Feed(overview, clock);
   const reports = new Map<string, Feed<Report>>();
   let streams = 0;

@@ -10,17 +10,17 @@ import type { StackId } from '../../model/stack.ts';
 import { STACK_LABEL, stackLabelOf } from '../../revision/ownership.ts';
 import { tally, type Status } from '../../revision/state.ts';
 import type { Report, Tone } from '../data/page-data.ts';
-import { joined, oppositePart, walkedPart } from '../data/stack-contents.ts';
-import { chartOf } from '../data/timeline-chart.ts';
+import { mergeContents, oppositePhaseContents, runContents } from '../data/stack-contents.ts';
+import { timelineChartOf } from '../data/timeline-chart.ts';
 import type { Look, Watched } from './feed.ts';
 import { recordedWalk } from './recorded-walk.ts';
 
 /** Cluster clients, and the flags that point a printed kubectl command at the same cluster. */
-export interface Vantage extends Clients {
+export interface UiClients extends Clients {
   readonly kubectlFlags: readonly string[];
 }
 
-export const TONES: Readonly<Record<Status, Tone>> = {
+export const STATUS_TONES: Readonly<Record<Status, Tone>> = {
   Ready: 'good',
   Reconciling: 'busy',
   Deleting: 'busy',
@@ -28,7 +28,7 @@ export const TONES: Readonly<Record<Status, Tone>> = {
   Failed: 'bad',
 };
 
-export async function lookAtStack(site: Vantage, id: StackId): Promise<Look<Report>> {
+export async function readStackReport(site: UiClients, id: StackId): Promise<Look<Report>> {
   const fields = { 'metadata.name': ledgerName(id, 'head') };
   const head = { cluster: site.cluster, collection: { type: SECRETS, namespace: id.namespace, fields } };
   const standing = await readStackStatus(site, id);
@@ -38,19 +38,19 @@ export async function lookAtStack(site: Vantage, id: StackId): Promise<Look<Repo
   const { prepared, status, states } = standing;
   const explanation = status === 'Ready' ? undefined : await withDiagnoses(site, prepared, explainUnfinished(standing));
   const isDeleting = prepared.operation === 'delete';
-  const parts = [walkedPart({ ...standing, explanation }, site.kubectlFlags), oppositePart(prepared)];
+  const parts = [runContents({ ...standing, explanation }, site.kubectlFlags), oppositePhaseContents(prepared)];
   const { ready, total } = tally(states);
   const value = {
     title: `${id.namespace}/${id.name}`,
     source: 'stack',
     verdict: {
       word: status,
-      tone: TONES[status],
+      tone: STATUS_TONES[status],
       sentence: `revision ${prepared.revision.number}: ${ready} of ${total} objects are ${isDeleting ? 'gone' : 'ready'}`,
     },
-    ...joined(parts, sentenceMaskerFor(prepared)),
+    ...mergeContents(parts, sentenceMaskerFor(prepared)),
     // Nothing records when a deletion began, once its object has gone.
-    timelines: isDeleting ? [] : [chartOf({ prepared, walk: recordedWalk(standing, site.clock) }, 'recorded')],
+    timelines: isDeleting ? [] : [timelineChartOf({ prepared, walk: recordedWalk(standing, site.clock) }, 'recorded')],
   };
   return { value, watched: [head, ...(await watchesOf(site, prepared))] };
 }

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { Remedy, Story } from '../../data/page-data.ts';
+import type { PageFinding, PageRepair } from '../../data/page-data.ts';
 import { capitalised } from './text.ts';
-import { Badge, Because, classes, Icon, Prose } from './widgets.tsx';
+import { Badge, classes, Icon, Prose, ReasonText } from './widgets.tsx';
 
-export function StoryTitle({ finding: { tone, kind, code, tags } }: { finding: Story }): VNode {
+export function FindingTitle({ finding: { tone, kind, code, tags } }: { finding: PageFinding }): VNode {
   return (
     <p class="labels">
       <Badge tone={tone}>{kind}</Badge>
@@ -16,14 +16,14 @@ export function StoryTitle({ finding: { tone, kind, code, tags } }: { finding: S
 }
 
 interface Props {
-  finding: Story;
+  finding: PageFinding;
   /** Returns the link to a step, if it is drawn in the graph. */
   linkTo: (step: number) => string | undefined;
   marked?: readonly number[];
 }
 
 /** Shows the chain as the terminal prints it, numbered like its arrows. */
-export function StoryBody({ finding, linkTo, marked = [] }: Props): VNode {
+export function FindingBody({ finding, linkTo, marked = [] }: Props): VNode {
   const { steps, isLoop, remarks, help, repairs = [], tone } = finding;
   return (
     <>
@@ -32,7 +32,7 @@ export function StoryBody({ finding, linkTo, marked = [] }: Props): VNode {
           <li class={classes(marked.includes(index) && 'marked')} aria-current={marked.includes(index) || undefined}>
             <span class="number">{index + 1}</span>
             <a href={linkTo(index)}>{step.text}</a>
-            <Because {...step} />
+            <ReasonText {...step} />
           </li>
         ))}
         {isLoop && (
@@ -55,7 +55,7 @@ export function StoryBody({ finding, linkTo, marked = [] }: Props): VNode {
   );
 }
 
-function Repairs({ repairs }: { repairs: readonly Remedy[] }): VNode {
+function Repairs({ repairs }: { repairs: readonly PageRepair[] }): VNode {
   return (
     <div class="help">
       <b>Repairs, the safest first</b>
@@ -72,7 +72,7 @@ function Repairs({ repairs }: { repairs: readonly Remedy[] }): VNode {
   );
 }
 
-export function RootCause({ finding: { rootCause, message, tone } }: { finding: Story }): VNode {
+export function RootCauseBanner({ finding: { rootCause, message, tone } }: { finding: PageFinding }): VNode {
   return (
     <section class={`banner ${tone}`} aria-label="Root cause">
       <Icon shape={tone === 'bad' ? 'failed' : 'warning'} />

@@ -1,37 +1,39 @@
 import type { VNode } from 'preact';
 import { distinct } from '../../../model/collections.ts';
-import type { Picture } from '../../data/page-data.ts';
+import type { PhaseView } from '../../data/page-data.ts';
 import { useKeys } from './keyboard.ts';
-import { go, hrefOf, type Route } from './route.ts';
+import { hrefOf, navigate, type Route } from './route.ts';
 import { capitalised } from './text.ts';
 
 /** Keeps the selected object, so that it can be followed from its install to its teardown. */
-export function Phases({
+export function PhaseSwitch({
   pictures,
   shown,
   route,
 }: {
-  pictures: readonly Picture[];
+  pictures: readonly PhaseView[];
   shown: string;
   route: Route;
 }): VNode {
   const { input } = pictures.find(({ id }) => id === shown)!;
   const inputs = distinct(pictures.map((picture) => picture.input));
   const own = pictures.filter((picture) => picture.input === input);
-  const to = ({ id }: Picture): Route => ({
+  const to = ({ id }: PhaseView): Route => ({
     subject: route.subject,
     view: route.view,
     object: route.object,
     phase: id,
   });
-  useKeys({ p: () => go(to(own[(own.findIndex(({ id }) => id === shown) + 1) % own.length]!)) });
+  useKeys({ p: () => navigate(to(own[(own.findIndex(({ id }) => id === shown) + 1) % own.length]!)) });
   return (
     <>
       {inputs.length > 1 && (
         <select
           aria-label="Entry point"
           value={input}
-          onChange={({ currentTarget }) => go(to(pictures.find((picture) => picture.input === currentTarget.value)!))}
+          onChange={({ currentTarget }) =>
+            navigate(to(pictures.find((picture) => picture.input === currentTarget.value)!))
+          }
         >
           {inputs.map((name) => (
             <option value={name}>{name}</option>

@@ -12,7 +12,7 @@ export function hrefOf(route: Route): string {
   return `#${new URLSearchParams(pairs).toString().replaceAll('%2F', '/')}`;
 }
 
-export function go(route: Route): void {
+export function navigate(route: Route): void {
   location.hash = hrefOf(route);
 }
 

@@ -1,4 +1,4 @@
-export function counted(count: number, noun: string): string {
+export function countLabel(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 

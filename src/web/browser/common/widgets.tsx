@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Reason, State, Tone } from '../../data/page-data.ts';
+import type { CardState, Tone, WaitReasonText } from '../../data/page-data.ts';
 
 const RING = 'M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2';
 const SHAPES = {
@@ -38,7 +38,7 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
 }
 
 /** Shows an icon and a word, so that no state depends on colour alone. */
-export function StateMark({ state, count }: { state: State; count?: number }): VNode {
+export function StateLabel({ state, count }: { state: CardState; count?: number }): VNode {
   return (
     <span class={`state ${state}`}>
       <Icon shape={state} />
@@ -50,7 +50,7 @@ export function StateMark({ state, count }: { state: State; count?: number }): V
 const KEPT_END = 10;
 
 /** Truncates in the middle, since names often differ only at the end. */
-export function Name({ text }: { text: string }): VNode {
+export function TruncatedName({ text }: { text: string }): VNode {
   const letters = [...text];
   const cut = letters.length > KEPT_END ? -KEPT_END : letters.length;
   return (
@@ -62,7 +62,7 @@ export function Name({ text }: { text: string }): VNode {
 }
 
 /** Truncates a long path at its start, so that the file and line stay visible. */
-export function Place({ place }: { place?: string }): VNode | null {
+export function FileLocation({ place }: { place?: string }): VNode | null {
   return place ? (
     <code class="place" title={place}>
       <bdi dir="ltr">{place}</bdi>
@@ -70,7 +70,7 @@ export function Place({ place }: { place?: string }): VNode | null {
   ) : null;
 }
 
-export function Because({ because, imposedBy, place }: Reason & { place?: string }): VNode {
+export function ReasonText({ because, imposedBy, place }: WaitReasonText & { place?: string }): VNode {
   return (
     <>
       {because && <p class="because">{because}</p>}
@@ -80,7 +80,7 @@ export function Because({ because, imposedBy, place }: Reason & { place?: string
             {imposedBy}
           </span>
         )}
-        <Place place={place} />
+        <FileLocation place={place} />
       </p>
     </>
   );

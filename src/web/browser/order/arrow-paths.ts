@@ -1,20 +1,20 @@
 import { groupBy } from '../../../model/collections.ts';
 import type { Arrow } from './arrows.ts';
-import type { Course } from './columns.ts';
-import type { Layout } from './layout.ts';
+import type { ArrowRoute } from './columns.ts';
+import type { GraphLayout } from './layout.ts';
 
 const HEAD = { length: 7, half: 4 };
 const CORNER = 18;
 const PORT_PITCH = 16;
 
-export interface Line {
+export interface ArrowPath {
   readonly arrow: Arrow;
   /** Both as SVG paths. */
   readonly shaft: string;
   readonly head: string;
 }
 
-export function linesOf(layout: Layout): Line[] {
+export function arrowPathsOf(layout: GraphLayout): ArrowPath[] {
   const { boxes, straights, columns } = layout;
   const starts = portsOf(layout, 'upper');
   const ends = portsOf(layout, 'lower');
@@ -51,9 +51,9 @@ export function linesOf(layout: Layout): Line[] {
 }
 
 /** Finds where each arrow meets a card: close to where it is heading, and apart from the others. */
-function portsOf({ columns, boxes }: Layout, end: 'upper' | 'lower'): Map<Course, number> {
-  const ports = new Map<Course, number>();
-  const headingOf = ({ xs }: Course): number => xs.at(end === 'upper' ? 0 : -1)!;
+function portsOf({ columns, boxes }: GraphLayout, end: 'upper' | 'lower'): Map<ArrowRoute, number> {
+  const ports = new Map<ArrowRoute, number>();
+  const headingOf = ({ xs }: ArrowRoute): number => xs.at(end === 'upper' ? 0 : -1)!;
   for (const [card, courses] of groupBy(columns.courses, (course) => course[end])) {
     const { x, width } = boxes.get(card)!;
     const pitch = Math.min(PORT_PITCH, (width - 2 * CORNER) / courses.length);

@@ -1,6 +1,6 @@
 import { cached, groupBy } from '../../../model/collections.ts';
-import type { Story, Wait } from '../../data/page-data.ts';
-import type { Atlas } from './graph-index.ts';
+import type { CardWait, PageFinding } from '../../data/page-data.ts';
+import type { GraphIndex } from './graph-index.ts';
 
 /** Past this many, arrows hide more than they show. */
 const MOST_ARROWS = 28;
@@ -15,7 +15,7 @@ export interface Arrow {
   readonly label?: string;
   /** For a finding: the steps that the arrow represents. */
   readonly steps?: readonly number[];
-  readonly waits: Wait[];
+  readonly waits: CardWait[];
 }
 
 export interface Arrows {
@@ -25,11 +25,11 @@ export interface Arrows {
 }
 
 const visibleOf =
-  (graphIndex: Atlas, visible: ReadonlySet<number>) =>
+  (graphIndex: GraphIndex, visible: ReadonlySet<number>) =>
   (card: number): number | undefined =>
-    visible.has(card) ? card : graphIndex.lineOf(card).find((owner) => visible.has(owner));
+    visible.has(card) ? card : graphIndex.ancestryOf(card).find((owner) => visible.has(owner));
 
-export function storyArrows({ hops }: Story, graphIndex: Atlas, visible: ReadonlySet<number>): Arrows {
+export function findingArrows({ hops }: PageFinding, graphIndex: GraphIndex, visible: ReadonlySet<number>): Arrows {
   const nearestVisible = visibleOf(graphIndex, visible);
   const drawn = hops.flatMap(({ label, steps, ...hop }): Arrow[] => {
     const [from, to] = [nearestVisible(hop.from), nearestVisible(hop.to)];
@@ -40,7 +40,7 @@ export function storyArrows({ hops }: Story, graphIndex: Atlas, visible: Readonl
 }
 
 /** Returns the arrows that neither lanes nor other arrows imply. If there are too many, only the selected card's. */
-export function waitArrows(graphIndex: Atlas, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
+export function waitArrows(graphIndex: GraphIndex, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
   const all = arrowsBetween(graphIndex, visible);
   const notImplied = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(graphIndex, arrow));
   const candidates = visible.size <= FEW_CARDS ? all : notImplied;
@@ -52,7 +52,7 @@ export function waitArrows(graphIndex: Atlas, visible: ReadonlySet<number>, sele
 }
 
 /** A wait of something in a folded stack is drawn from the stack's owner. */
-function arrowsBetween(graphIndex: Atlas, visible: ReadonlySet<number>): Arrow[] {
+function arrowsBetween(graphIndex: GraphIndex, visible: ReadonlySet<number>): Arrow[] {
   const nearestVisible = visibleOf(graphIndex, visible);
   const arrows = new Map<string, Arrow>();
   for (const wait of graphIndex.picture.waits) {
@@ -70,9 +70,9 @@ function arrowsBetween(graphIndex: Atlas, visible: ReadonlySet<number>): Arrow[]
 }
 
 /** Whether the waiting card is in the later lane, in the innermost stack that holds both. */
-function followsLanes(graphIndex: Atlas, { from, to }: Arrow): boolean {
+function followsLanes(graphIndex: GraphIndex, { from, to }: Arrow): boolean {
   const { cards, lanes } = graphIndex.picture;
-  const lanesOf = (card: number): number[] => graphIndex.lineOf(card).map((each) => cards[each]!.lane);
+  const lanesOf = (card: number): number[] => graphIndex.ancestryOf(card).map((each) => cards[each]!.lane);
   const earlier = lanesOf(to);
   return lanesOf(from).some((late) =>
     earlier.some((early) => early < late && lanes[early]!.stack === lanes[late]!.stack),

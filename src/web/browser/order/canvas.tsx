@@ -3,20 +3,20 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { moveFocus } from '../common/keyboard.ts';
 import { hrefOf, NOTHING_SELECTED } from '../common/route.ts';
 import { classes } from '../common/widgets.tsx';
-import { linesOf } from './arrow-paths.ts';
+import { arrowPathsOf } from './arrow-paths.ts';
 import type { Arrow } from './arrows.ts';
-import type { Band } from './folding.ts';
-import { layOut } from './layout.ts';
-import { GUTTER, StripView, styleOf, type Stage } from './rows.tsx';
+import type { GraphSection } from './folding.ts';
+import { layOutGraph } from './layout.ts';
+import { GUTTER, RowView, styleOf, type CanvasContext } from './rows.tsx';
 
 const MARGIN = 16;
 
 interface Props {
-  sections: readonly Band[];
+  sections: readonly GraphSection[];
   arrows: readonly Arrow[];
   chosen?: Arrow;
   tone?: string;
-  context: Stage;
+  context: CanvasContext;
 }
 
 export function Canvas({ sections, arrows, chosen, tone, context }: Props): VNode {
@@ -31,10 +31,10 @@ export function Canvas({ sections, arrows, chosen, tone, context }: Props): VNod
     return () => observer.disconnect();
   }, []);
   const layout = useMemo(
-    () => layOut(sections, arrows, room, (card) => graphIndex.picture.cards[card]!.name),
+    () => layOutGraph(sections, arrows, room, (card) => graphIndex.picture.cards[card]!.name),
     [sections, arrows, room],
   );
-  const lines = useMemo(() => linesOf(layout), [layout]);
+  const lines = useMemo(() => arrowPathsOf(layout), [layout]);
   useLayoutEffect(() => {
     const link = frame.current!.querySelector<HTMLElement>('.card.selected a');
     link?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
@@ -61,7 +61,7 @@ export function Canvas({ sections, arrows, chosen, tone, context }: Props): VNod
         style={{ width: `${width}px`, height: `${layout.height}px` }}
       >
         {layout.rows.map((row) => (
-          <StripView key={row.section.key} row={row} context={context} />
+          <RowView key={row.section.key} row={row} context={context} />
         ))}
         <svg width={width} height={layout.height}>
           <g transform={`translate(${GUTTER})`}>

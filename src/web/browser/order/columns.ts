@@ -11,7 +11,7 @@ export interface Size {
 }
 
 /** The route of one arrow. Rows of cards have even ranks, and the gaps between them odd ones. */
-export interface Course {
+export interface ArrowRoute {
   readonly arrow: Arrow;
   readonly upper: number;
   readonly lower: number;
@@ -21,7 +21,7 @@ export interface Course {
   readonly label?: Size & { readonly rank: number };
 }
 
-export interface Manner {
+export interface ColumnOptions {
   readonly cardWidth: number;
   readonly sizeOf: (arrow: Arrow) => Size | undefined;
   readonly align: GraphLabel['align'];
@@ -29,7 +29,7 @@ export interface Manner {
 
 export interface Columns {
   readonly centres: ReadonlyMap<number, number>;
-  readonly courses: readonly Course[];
+  readonly courses: readonly ArrowRoute[];
   readonly width: number;
 }
 
@@ -61,7 +61,7 @@ export function tiersOf(cards: readonly number[], arrows: readonly Arrow[], perR
 export function columnsOf(
   tiers: readonly number[][],
   arrows: readonly Arrow[],
-  { cardWidth, sizeOf, align }: Manner,
+  { cardWidth, sizeOf, align }: ColumnOptions,
 ): Columns {
   if (arrows.length === 0) return { centres: new Map(), courses: [], width: 0 };
   const ranks = new Map(tiers.flatMap((cards, tier) => cards.map((card) => [String(card), 2 * tier])));
@@ -81,7 +81,7 @@ export function columnsOf(
   });
   layout(graph);
 
-  const courses = edges.map(({ size, edge, ...ends }): Course => {
+  const courses = edges.map(({ size, edge, ...ends }): ArrowRoute => {
     const [first, last] = [rankOf(ends.upper), rankOf(ends.lower)];
     const xs = edge.points!.slice(1, -1).map(({ x }) => x);
     return { ...ends, firstRank: first + 1, xs, label: size && { ...size, rank: (first + last) / 2 } };

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import type { Story, Wait } from '../../data/page-data.ts';
+import type { CardWait, PageFinding } from '../../data/page-data.ts';
 import { hrefOf, type Route } from '../common/route.ts';
 import { capitalised } from '../common/text.ts';
-import { Because, Name, Paged, Place, StateMark } from '../common/widgets.tsx';
+import { FileLocation, Paged, ReasonText, StateLabel, TruncatedName } from '../common/widgets.tsx';
 import type { Arrow } from './arrows.ts';
-import type { Atlas } from './graph-index.ts';
+import type { GraphIndex } from './graph-index.ts';
 
 interface DetailsProps {
-  graphIndex: Atlas;
+  graphIndex: GraphIndex;
   route: Route;
 }
 
@@ -15,7 +15,7 @@ export function CardDetails({
   card,
   findings,
   ...context
-}: DetailsProps & { card: number; findings: readonly Story[] }): VNode {
+}: DetailsProps & { card: number; findings: readonly PageFinding[] }): VNode {
   const { graphIndex, route } = context;
   const { kind, name, namespace, cluster, place, state, note, lane } = graphIndex.picture.cards[card]!;
   const owner = graphIndex.ownerOf(card);
@@ -26,10 +26,10 @@ export function CardDetails({
     <>
       <p class="labels">
         <span class="kind">{kind}</span>
-        {state && <StateMark state={state} />}
+        {state && <StateLabel state={state} />}
       </p>
       <h2>{name}</h2>
-      <Place place={place} />
+      <FileLocation place={place} />
       {note && <p class="help">{capitalised(note)}</p>}
       <dl>
         {Object.entries(facts).map(([term, text]) => text && [<dt>{term}</dt>, <dd>{text}</dd>])}
@@ -78,7 +78,7 @@ function Waits({
   waits,
   others,
   ...context
-}: DetailsProps & { waits: readonly Wait[]; others: (wait: Wait) => readonly number[] }): VNode {
+}: DetailsProps & { waits: readonly CardWait[]; others: (wait: CardWait) => readonly number[] }): VNode {
   return (
     <Paged items={waits} size={10}>
       {(shown) => (
@@ -88,7 +88,7 @@ function Waits({
               <p>
                 {wait.text} {wait.isMet !== undefined && <span class="tag">{wait.isMet ? 'met' : 'not yet'}</span>}
               </p>
-              <Because {...context.graphIndex.picture.reasons[wait.reason]!} place={wait.place} />
+              <ReasonText {...context.graphIndex.picture.reasons[wait.reason]!} place={wait.place} />
               <Chips cards={others(wait)} {...context} />
             </li>
           ))}
@@ -108,8 +108,8 @@ function Chips({ cards, graphIndex, route }: DetailsProps & { cards: readonly nu
             return (
               <a href={hrefOf({ ...route, ...graphIndex.routeTo(card) })} title={`${kind} ${name}`}>
                 <span class="kind">{kind}</span>
-                <Name text={name} />
-                {state && <StateMark state={state} />}
+                <TruncatedName text={name} />
+                {state && <StateLabel state={state} />}
               </a>
             );
           })

@@ -1,4 +1,4 @@
-import type { Atlas } from './graph-index.ts';
+import type { GraphIndex } from './graph-index.ts';
 
 /** Up to these sizes a picture opens with its stacks, or its lanes, unfolded. */
 const MOST_FOR_OPEN_STACKS = 24;
@@ -15,13 +15,13 @@ export interface Folding {
   readonly pages: ReadonlyMap<string, number>;
 }
 
-export interface Unfold {
+export interface FoldChange {
   readonly key: string;
   readonly pages: number;
 }
 
 /** One horizontal section of the graph. */
-export interface Band {
+export interface GraphSection {
   readonly key: string;
   /** `stack` heads the lanes of a child stack, and `run` stands for lanes that are left out. */
   readonly kind: 'lane' | 'stack' | 'run';
@@ -34,11 +34,11 @@ export interface Band {
   readonly caption?: string;
   readonly isOpen: boolean;
   readonly isDim: boolean;
-  readonly toggle: Unfold;
+  readonly toggle: FoldChange;
   readonly cards: readonly number[];
   /** The cards that are folded away in it. */
   readonly hidden: readonly number[];
-  readonly more?: Unfold;
+  readonly more?: FoldChange;
   readonly size: number;
 }
 
@@ -58,23 +58,27 @@ function runLabel(labels: readonly string[]): string {
 }
 
 /** Lists the visible sections from top to bottom. Their number is bounded, however large the graph. */
-export function outlineOf(graphIndex: Atlas, folding: Folding, { focus, selected }: Selection): Band[] {
+export function visibleSections(
+  graphIndex: GraphIndex,
+  folding: Folding,
+  { focus, selected }: Selection,
+): GraphSection[] {
   const { stacks, lanes, cards } = graphIndex.picture;
   const wanted = [...(focus ?? []), ...(selected === undefined ? [] : [selected])];
-  const pinned = new Set(wanted.flatMap((card) => graphIndex.lineOf(card)));
+  const pinned = new Set(wanted.flatMap((card) => graphIndex.ancestryOf(card)));
   const pinnedLanes = new Set([...pinned].map((card) => cards[card]!.lane));
-  const pinnedOwners = new Set(wanted.flatMap((card) => graphIndex.lineOf(card).slice(1)));
+  const pinnedOwners = new Set(wanted.flatMap((card) => graphIndex.ancestryOf(card).slice(1)));
   // A finding must fit on one screen, so only the narrowest stack that holds all of it shows its other steps.
   const isTight = focus !== undefined && !folding.all;
-  const [line = [], ...lines] = wanted.map((card) => graphIndex.lineOf(card).slice(1));
+  const [line = [], ...lines] = wanted.map((card) => graphIndex.ancestryOf(card).slice(1));
   const homeOwner = line.find((owner) => lines.every((other) => other.includes(owner)));
   const home = (isTight && cards[homeOwner ?? -1]?.opens) || 0;
-  const sections: Band[] = [];
+  const sections: GraphSection[] = [];
   let weight = 0;
   const opensByItself = (isSmall: boolean): boolean =>
     (folding.all ?? (!focus && isSmall)) && weight < MOST_UNFOLDED_AT_ONCE;
 
-  const addRun = (run: readonly number[], depth: number, toggle: Unfold): void => {
+  const addRun = (run: readonly number[], depth: number, toggle: FoldChange): void => {
     if (run.length === 0 || (isTight && toggle.pages === 1 && lanes[run[0]!]!.stack !== home)) return;
     const hidden = run.flatMap((lane) => graphIndex.contentsOf(lane));
     const label = runLabel(run.map((lane) => lanes[lane]!.label));

@@ -1,27 +1,27 @@
 import { cached, groupBy, pushTo } from '../../../model/collections.ts';
-import type { Picture, Wait } from '../../data/page-data.ts';
+import type { CardWait, PhaseView } from '../../data/page-data.ts';
 import type { Route } from '../common/route.ts';
 
 /** Indexes the cards, waits and stacks of one phase. */
-export class Atlas {
-  readonly picture: Picture;
-  readonly #waits: Map<number, Wait[]>;
-  readonly #waiters = new Map<number, Wait[]>();
+export class GraphIndex {
+  readonly picture: PhaseView;
+  readonly #waits: Map<number, CardWait[]>;
+  readonly #waiters = new Map<number, CardWait[]>();
   readonly #byId: Map<string, number[]>;
   readonly #contents = new Map<number, number[]>();
 
-  constructor(picture: Picture) {
+  constructor(picture: PhaseView) {
     this.picture = picture;
     this.#waits = groupBy(picture.waits, ({ card }) => card);
     this.#byId = groupBy(picture.cards.keys(), (card) => picture.cards[card]!.id);
     for (const wait of picture.waits) for (const card of wait.on) pushTo(this.#waiters, card, wait);
   }
 
-  waitsOf(card: number): readonly Wait[] {
+  waitsOf(card: number): readonly CardWait[] {
     return this.#waits.get(card) ?? [];
   }
 
-  waitsOn(card: number): readonly Wait[] {
+  waitsOn(card: number): readonly CardWait[] {
     return this.#waiters.get(card) ?? [];
   }
 
@@ -41,7 +41,7 @@ export class Atlas {
   }
 
   /** Returns a card, the owner of its stack, and so on up to the root. */
-  lineOf(card: number | undefined): number[] {
+  ancestryOf(card: number | undefined): number[] {
     const line: number[] = [];
     for (let next = card; next !== undefined && !line.includes(next); next = this.ownerOf(next)) line.push(next);
     return line;

@@ -1,6 +1,6 @@
 import type { Arrow } from './arrows.ts';
-import { CARD, columnsOf, tiersOf, type Columns, type Manner, type Size } from './columns.ts';
-import type { Band } from './folding.ts';
+import { CARD, columnsOf, tiersOf, type ColumnOptions, type Columns, type Size } from './columns.ts';
+import type { GraphSection } from './folding.ts';
 
 const PADDING = 10;
 const FOLDED_ROW_HEIGHT = 32;
@@ -20,8 +20,8 @@ interface Interval {
   readonly right: number;
 }
 
-export interface Strip {
-  readonly section: Band;
+export interface GraphRow {
+  readonly section: GraphSection;
   readonly y: number;
   readonly height: number;
   readonly cards: ReadonlyMap<number, Box>;
@@ -30,8 +30,8 @@ export interface Strip {
 }
 
 /** The positions of everything but the arrows' paths. */
-export interface Layout extends Size {
-  readonly rows: readonly Strip[];
+export interface GraphLayout extends Size {
+  readonly rows: readonly GraphRow[];
   readonly boxes: ReadonlyMap<number, Box>;
   readonly columns: Columns;
   /** By rank: the heights between which arrows run straight down. */
@@ -64,12 +64,12 @@ function cardWidthFor(names: readonly string[], room: number, isFinding: boolean
   return Math.round(Math.max(isFinding ? most : Math.min(wanted, most), CARD_WIDTH.least));
 }
 
-export function layOut(
-  sections: readonly Band[],
+export function layOutGraph(
+  sections: readonly GraphSection[],
   arrows: readonly Arrow[],
   room: number,
   nameOf: (card: number) => string,
-): Layout {
+): GraphLayout {
   const isFinding = arrows.some(({ steps }) => steps);
   const names = sections.flatMap(({ cards }) => cards.map(nameOf));
   let best: { tiers: number[][][]; columns: Columns; cardWidth: number } | undefined;
@@ -89,7 +89,7 @@ export function layOut(
   return builder;
 }
 
-interface Attempt extends Omit<Manner, 'sizeOf'> {
+interface Attempt extends Omit<ColumnOptions, 'sizeOf'> {
   readonly labelWidth: number;
   readonly perRow: number;
 }
@@ -113,8 +113,8 @@ function attemptsAt(cardWidth: number, room: number): Attempt[] {
 }
 
 /** Stacks the sections vertically. Cards without arrows fill the space that the arrows leave. */
-class LayoutBuilder implements Layout {
-  readonly rows: Strip[] = [];
+class LayoutBuilder implements GraphLayout {
+  readonly rows: GraphRow[] = [];
   readonly boxes = new Map<number, Box>();
   readonly straights = new Map<number, { top: number; bottom: number }>();
   readonly labels = new Map<Arrow, Box>();
@@ -133,7 +133,7 @@ class LayoutBuilder implements Layout {
     this.width = this.#room = Math.max(room, columns.width, this.#cardWidth);
   }
 
-  add(section: Band, tiers: readonly number[][]): void {
+  add(section: GraphSection, tiers: readonly number[][]): void {
     const y = this.height;
     const linked = new Set(tiers.flat());
     const loose = section.cards.filter((card) => !linked.has(card));

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Story } from '../../data/page-data.ts';
+import type { PageFinding } from '../../data/page-data.ts';
 import { hrefOf, type Route } from '../common/route.ts';
 import { Paged } from '../common/widgets.tsx';
 
@@ -15,7 +15,7 @@ const KEYS = {
 };
 
 /** What the side panel shows while nothing is selected. */
-export function Guide({ findings, route }: { findings: readonly Story[]; route: Route }): VNode {
+export function Legend({ findings, route }: { findings: readonly PageFinding[]; route: Route }): VNode {
   const drawn = [...findings.entries()].filter(([, { cards }]) => cards.length > 0);
   return (
     <>

@@ -1,24 +1,24 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { Report, Story } from '../../data/page-data.ts';
-import { StoryBody, StoryTitle } from '../common/finding.tsx';
+import type { PageFinding, Report } from '../../data/page-data.ts';
+import { FindingBody, FindingTitle } from '../common/finding.tsx';
 import { useKeys } from '../common/keyboard.ts';
-import { Phases } from '../common/phase-switch.tsx';
-import { go, hrefOf, NOTHING_SELECTED, type Route } from '../common/route.ts';
-import { capitalised, counted } from '../common/text.ts';
+import { PhaseSwitch } from '../common/phase-switch.tsx';
+import { hrefOf, navigate, NOTHING_SELECTED, type Route } from '../common/route.ts';
+import { capitalised, countLabel } from '../common/text.ts';
 import { Icon } from '../common/widgets.tsx';
-import { storyArrows, waitArrows, type Arrow } from './arrows.ts';
+import { findingArrows, waitArrows, type Arrow } from './arrows.ts';
 import { Canvas } from './canvas.tsx';
 import { ArrowDetails, CardDetails } from './details.tsx';
-import { outlineOf, type Folding, type Unfold } from './folding.ts';
-import { Atlas } from './graph-index.ts';
-import { Guide } from './legend.tsx';
+import { visibleSections, type FoldChange, type Folding } from './folding.ts';
+import { GraphIndex } from './graph-index.ts';
+import { Legend } from './legend.tsx';
 
 const UNTOUCHED: Folding = { pages: new Map() };
 
 /** Each finding starts with its own folds, and a newly selected object is never left under one. */
 function useFolding(
-  graphIndex: Atlas,
+  graphIndex: GraphIndex,
   { finding, object }: Route,
   selected: number | undefined,
 ): [Folding, (folding: Folding) => void] {
@@ -26,7 +26,7 @@ function useFolding(
   const folding = useMemo(() => {
     if (kept.finding !== finding) return UNTOUCHED;
     if (kept.object === object) return kept.folding;
-    const line = graphIndex.lineOf(selected).map((card) => graphIndex.picture.cards[card]!);
+    const line = graphIndex.ancestryOf(selected).map((card) => graphIndex.picture.cards[card]!);
     const above = new Set([...line.map(({ lane }) => graphIndex.laneKey(lane)), ...line.slice(1).map(({ id }) => id)]);
     return {
       ...kept.folding,
@@ -36,19 +36,19 @@ function useFolding(
   return [folding, (changed) => keep({ finding, object, folding: changed })];
 }
 
-export function Order({ report: { pictures, findings }, route }: { report: Report; route: Route }): VNode {
+export function OrderTab({ report: { pictures, findings }, route }: { report: Report; route: Route }): VNode {
   const picture = pictures.find(({ id }) => id === route.phase)!;
-  const graphIndex = useMemo(() => new Atlas(picture), [picture]);
+  const graphIndex = useMemo(() => new GraphIndex(picture), [picture]);
   const finding = findings[Number(route.finding) - 1];
   const selected = graphIndex.find(route);
   const [folding, fold] = useFolding(graphIndex, route, selected);
   const sections = useMemo(
-    () => outlineOf(graphIndex, folding, { focus: finding?.cards, selected }),
+    () => visibleSections(graphIndex, folding, { focus: finding?.cards, selected }),
     [graphIndex, folding, finding, selected],
   );
   const { drawn, undrawn } = useMemo(() => {
     const visible = new Set(sections.flatMap(({ cards }) => cards));
-    return finding ? storyArrows(finding, graphIndex, visible) : waitArrows(graphIndex, visible, selected);
+    return finding ? findingArrows(finding, graphIndex, visible) : waitArrows(graphIndex, visible, selected);
   }, [sections]);
   const chosen = drawn.find(({ from, to, steps }) =>
     steps ? steps.includes(Number(route.step) - 1) : from === selected && picture.cards[to]!.id === route.on,
@@ -57,9 +57,11 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
   const context = {
     ...{ graphIndex, route, selected },
     lit: finding && new Set([...finding.cards, selected ?? -1]),
-    flagged: new Set(finding?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => graphIndex.lineOf(card)))),
+    flagged: new Set(
+      finding?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => graphIndex.ancestryOf(card))),
+    ),
     openStacks: new Set(sections.map(({ stack }) => stack)),
-    unfold: ({ key, pages }: Unfold) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
+    unfold: ({ key, pages }: FoldChange) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
   };
 
   const whole = { ...route, ...NOTHING_SELECTED, finding: undefined };
@@ -70,8 +72,8 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
   };
   const foldAll = (all: boolean) => (): void => fold({ ...UNTOUCHED, all });
   useKeys({
-    Escape: () => go(route.object || route.step ? { ...route, ...NOTHING_SELECTED } : whole),
-    n: () => findings.length > 0 && go(next),
+    Escape: () => navigate(route.object || route.step ? { ...route, ...NOTHING_SELECTED } : whole),
+    n: () => findings.length > 0 && navigate(next),
     '+': foldAll(true),
     '-': foldAll(false),
   });
@@ -80,10 +82,10 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
     <main class="order">
       <div class="picture">
         <div class="toolbar">
-          <Phases pictures={pictures} shown={picture.id} route={route} />
+          <PhaseSwitch pictures={pictures} shown={picture.id} route={route} />
           <span class="aside basis">
-            {counted(picture.cards.length, 'object')}
-            {undrawn > 0 && ` · ${counted(undrawn, 'wait')} not drawn: select an object to see its own`}
+            {countLabel(picture.cards.length, 'object')}
+            {undrawn > 0 && ` · ${countLabel(undrawn, 'wait')} not drawn: select an object to see its own`}
             {route.object && selected === undefined && ` · ${route.object} is not part of this phase`}
           </span>
           {finding && findings.length > 1 && (
@@ -123,15 +125,15 @@ export function Order({ report: { pictures, findings }, route }: { report: Repor
             route={{ ...route, finding: String(findings.indexOf(explained) + 1) }}
           />
         ) : (
-          <Guide findings={findings} route={route} />
+          <Legend findings={findings} route={route} />
         )}
       </aside>
     </main>
   );
 }
 
-function Headline({ finding: { tone, message, steps, isLoop, cards, hops } }: { finding: Story }): VNode {
-  const loop = isLoop && cards.length > 1 ? `: ${counted(cards.length, 'object')} wait for each other` : '';
+function Headline({ finding: { tone, message, steps, isLoop, cards, hops } }: { finding: PageFinding }): VNode {
+  const loop = isLoop && cards.length > 1 ? `: ${countLabel(cards.length, 'object')} wait for each other` : '';
   // The first step is the need. What contradicts it is a wait between two steps, or else the link that closes the
   // cycle.
   const against = (isLoop ? ((hops.find((hop) => hop.steps.length > 1) ?? hops.at(-1))?.steps ?? []) : []).filter(
@@ -155,12 +157,12 @@ function Headline({ finding: { tone, message, steps, isLoop, cards, hops } }: { 
   );
 }
 
-function FindingDetails({ finding, chosen, route }: { finding: Story; chosen?: Arrow; route: Route }): VNode {
+function FindingDetails({ finding, chosen, route }: { finding: PageFinding; chosen?: Arrow; route: Route }): VNode {
   const linkTo = (step: number): string => hrefOf({ ...route, step: String(step + 1) });
   return (
     <>
-      <StoryTitle finding={finding} />
-      <StoryBody finding={finding} linkTo={linkTo} marked={chosen?.steps ?? [Number(route.step) - 1]} />
+      <FindingTitle finding={finding} />
+      <FindingBody finding={finding} linkTo={linkTo} marked={chosen?.steps ?? [Number(route.step) - 1]} />
     </>
   );
 }

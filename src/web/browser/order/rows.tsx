@@ -1,19 +1,19 @@
 import type { VNode } from 'preact';
 import { hrefOf, type Route } from '../common/route.ts';
-import { counted } from '../common/text.ts';
-import { classes, Icon, Name, StateMark } from '../common/widgets.tsx';
-import { Contents } from './contents.tsx';
-import type { Unfold } from './folding.ts';
-import type { Atlas } from './graph-index.ts';
-import type { Box, Strip } from './layout.ts';
+import { countLabel } from '../common/text.ts';
+import { classes, Icon, StateLabel, TruncatedName } from '../common/widgets.tsx';
+import { FoldedSummary } from './contents.tsx';
+import type { FoldChange } from './folding.ts';
+import type { GraphIndex } from './graph-index.ts';
+import type { Box, GraphRow } from './layout.ts';
 
 export const GUTTER = 216;
 const INDENT = 12;
 const DEEPEST_INDENT = 5;
 
 /** The state that every row and card is drawn with. */
-export interface Stage {
-  readonly graphIndex: Atlas;
+export interface CanvasContext {
+  readonly graphIndex: GraphIndex;
   readonly route: Route;
   readonly selected?: number;
   /** The cards that are not dimmed, if any are. */
@@ -21,14 +21,14 @@ export interface Stage {
   /** The cards that findings name, and the owners of the stacks that hold them. */
   readonly flagged: ReadonlySet<number>;
   readonly openStacks: ReadonlySet<number>;
-  readonly unfold: (change: Unfold) => void;
+  readonly unfold: (change: FoldChange) => void;
 }
 
 export function styleOf({ x, y, width, height }: Box, top = 0): Record<string, string> {
   return { left: `${GUTTER + x}px`, top: `${y - top}px`, width: `${width}px`, height: `${height}px` };
 }
 
-export function StripView({ row, context }: { row: Strip; context: Stage }): VNode {
+export function RowView({ row, context }: { row: GraphRow; context: CanvasContext }): VNode {
   const { section, y, height, cards, note } = row;
   const { kind, label, name, caption, depth, isOpen, isDim, size, hidden, more } = section;
   const all = context.graphIndex.picture.cards;
@@ -45,19 +45,19 @@ export function StripView({ row, context }: { row: Strip; context: Stage }): VNo
         <div>
           <button aria-expanded={isOpen} title={label} data-stop onClick={() => context.unfold(section.toggle)}>
             <Icon shape="chevron" />
-            {name !== undefined ? <Name text={name} /> : <span>{label.replace(/^the /, '')}</span>}
+            {name !== undefined ? <TruncatedName text={name} /> : <span>{label.replace(/^the /, '')}</span>}
             {hidesFault && (
               <span class="flag" role="img" aria-label="holds a finding">
                 !
               </span>
             )}
-            <span class="size" title={counted(size, 'object')}>
+            <span class="size" title={countLabel(size, 'object')}>
               {size.toLocaleString('en')}
             </span>
           </button>
           {caption && (
             <p class="caption" title={caption}>
-              in <Name text={caption} />
+              in <TruncatedName text={caption} />
             </p>
           )}
           {more && (
@@ -69,7 +69,7 @@ export function StripView({ row, context }: { row: Strip; context: Stage }): VNo
       </div>
       {note && (
         <p class="note" style={styleOf(note, y)}>
-          {kind === 'stack' ? <span>inside {label}</span> : <Contents cards={hidden.map((card) => all[card]!)} />}
+          {kind === 'stack' ? <span>inside {label}</span> : <FoldedSummary cards={hidden.map((card) => all[card]!)} />}
         </p>
       )}
       {[...cards].map(([card, box]) => (
@@ -84,7 +84,15 @@ export function StripView({ row, context }: { row: Strip; context: Stage }): VNo
   );
 }
 
-function CardView({ card, style, context }: { card: number; style: Record<string, string>; context: Stage }): VNode {
+function CardView({
+  card,
+  style,
+  context,
+}: {
+  card: number;
+  style: Record<string, string>;
+  context: CanvasContext;
+}): VNode {
   const { graphIndex, route, selected, lit, flagged, openStacks, unfold } = context;
   const { id, kind, name, state, note, opens } = graphIndex.picture.cards[card]!;
   const quorum = graphIndex.waitsOf(card).find((wait) => wait.quorum && wait.on.length > 1);
@@ -109,10 +117,10 @@ function CardView({ card, style, context }: { card: number; style: Record<string
       >
         <span class="line">
           <span class="kind">{kind}</span>
-          {state && <StateMark state={state} />}
+          {state && <StateLabel state={state} />}
         </span>
         <span class="line">
-          <Name text={name} />
+          <TruncatedName text={name} />
           {quorum && (
             <span class="quorum" title={quorum.text}>
               {quorum.quorum}
