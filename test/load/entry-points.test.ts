@@ -155,7 +155,7 @@ describe('another revision', () => {
   });
 });
 
-describe('a confined reading', () => {
+describe('a confined load', () => {
   const confined = (root: string, path: string, more = {}) =>
     loadInput({ paths: [path], root, confined: true, namespace: 'default', follow: true, ...more });
 

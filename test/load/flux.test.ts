@@ -126,7 +126,7 @@ test('a HelmRelease of a local chart is a Helm stack, with its values in order',
   });
 });
 
-test('sources are found in a sibling stack, and named when they are not at hand', async () => {
+test('sources are found in a sibling stack, and named when they are missing', async () => {
   const folder = repository({
     'ks.yaml': [fluxKustomization('apps', 'apps'), fluxKustomization('sources', 'sources')],
     'apps/all.yaml': [

@@ -163,7 +163,7 @@ test('any text gives manifests or problems, at lines that it has', () => {
   expect(found).toBeGreaterThan(10);
 });
 
-test('a rendered line is always laid at a line that the template has', () => {
+test('a rendered line always maps to a line that the template has', () => {
   const { times, pick } = seeded(4);
   const text = () => times(1, 8, () => pick(['a: 1', 'a: {{ x }}', '{{ y }}', '---', '', 'b: 2']));
   for (let round = 0; round < 2000; round++) {

@@ -41,7 +41,9 @@ export function mergeConfigs(configs: readonly Config[]): Config {
 
 function configIn(document: Document, remarks: Remarks): Config | undefined {
   const at = (...path: Path): Origin => ({ file: document.origin.file, line: document.lineOf(path) });
-  const result = v.safeParse(ConfigSchema, withoutEmptySections(document));
+  const result = v.safeParse(ConfigSchema, withoutEmptySections(document), {
+    message: ({ expected }) => `expected ${expected?.toLowerCase()}`,
+  });
   if (!result.success) {
     for (const issue of result.issues) {
       const { path, message } = explainIssue(issue);

@@ -105,8 +105,7 @@ export function explainIssue(issue: v.BaseIssue<unknown>): { path: Path; message
     return { path, message: `unknown key ${field}${hint}` };
   }
   if (issue.input === undefined) return { path, message: `${field} is missing` };
-  const detail = issue.message.startsWith('Invalid') ? `expected ${issue.expected?.toLowerCase()}` : issue.message;
-  return { path, message: `${field || 'the file'}: ${detail}` };
+  return { path, message: `${field || 'the file'}: ${issue.message}` };
 }
 
 function shapeAt(path: Path): Shape | undefined {
