@@ -1,11 +1,11 @@
 import { place, scopesOf } from '../src/kube/placement.ts';
 import { parseConfig } from '../src/load/config/config.ts';
-import { Remarks } from '../src/load/result/diagnostics.ts';
+import { LoadMessages } from '../src/load/result/diagnostics.ts';
 import { parseManifests } from '../src/load/yaml/manifests.ts';
 import { throwIfAny } from '../src/model/problem.ts';
 
-function strictly<T>(read: (remarks: Remarks) => T): T {
-  const remarks = new Remarks();
+function strictly<T>(read: (remarks: LoadMessages) => T): T {
+  const remarks = new LoadMessages();
   const result = read(remarks);
   throwIfAny(remarks.problems);
   return result;

@@ -2,7 +2,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import * as v from 'valibot';
 import type { KnownFaults } from '../check/findings/accepted.ts';
 import { kindOfPath, readText, whyUnreadable } from '../load/files/files.ts';
-import { Remarks } from '../load/result/diagnostics.ts';
+import { LoadMessages } from '../load/result/diagnostics.ts';
 import { parseValue } from '../load/yaml/documents.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 
@@ -11,7 +11,7 @@ const Baseline = v.object({ version: v.literal(1), deadlock: v.array(v.string())
 export function readBaseline(file: string): KnownFaults {
   if (!kindOfPath(file))
     throw new InputError([{ file, message: 'there is no such baseline; --update-baseline writes one' }]);
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const text = readText(file, remarks, file);
   throwIfAny(remarks.problems);
   const parsed = v.safeParse(Baseline, parseValue(text ?? ''));

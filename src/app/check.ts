@@ -43,14 +43,14 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
     lenient: true,
   };
   const inputs = await loadInputs(options);
-  throwIfAny(inputs.flatMap(({ remarks }) => remarks.problems));
-  if (inputs.every((input) => input.root.objects.length === 0 && input.remarks.unread.length === 0)) {
+  throwIfAny(inputs.flatMap(({ messages: remarks }) => remarks.problems));
+  if (inputs.every((input) => input.root.objects.length === 0 && input.messages.unread.length === 0)) {
     throw new InputError(`there is no manifest in ${paths.join(', ')}`);
   }
   const earlier = against === undefined ? undefined : await loadInputsAt(against, options);
 
   const checked = inputs.map((input): Checked => {
-    const { label, config, remarks } = input;
+    const { label, config, messages: remarks } = input;
     const former =
       earlier &&
       formerOf(
@@ -76,7 +76,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
 
 /** What cannot be read of the earlier revision is no fault of this one, so it is only noted. */
 function formerOf({ root }: Input, former: Input | undefined): { root: Stack; notes: Note[] } {
-  const notes = (former?.remarks.problems ?? []).map(({ message, file }) => ({
+  const notes = (former?.messages.problems ?? []).map(({ message, file }) => ({
     code: 'earlier-revision',
     message: `The earlier revision was read in part: ${file === undefined ? '' : `${file}: `}${message}`,
   }));

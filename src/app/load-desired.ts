@@ -19,7 +19,7 @@ export async function loadDesired(
   const download = options.confined ? (await import('../load/remote/download.ts')).downloadOrFail : undefined;
   const input = await loadInput({ ...options, as: 'tideway' }, download);
   const desired = { entries: entriesOf(input.root, options.follow), rules: input.config.rules, order };
-  const problems = [...input.remarks.problems, ...entryProblems(desired.entries)];
+  const problems = [...input.messages.problems, ...entryProblems(desired.entries)];
   if (problems.length > 0) {
     // A target that matches nothing may be in a file that could not be read.
     const stated = needsOfRevision(desired, shippedRules()).problems.filter(({ code }) => code !== 'unmatched-target');

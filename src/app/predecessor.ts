@@ -3,7 +3,7 @@ import { readStoredHelmRelease, type HelmRelease } from '../engine/adopt/helm-re
 import { importHelmRelease, type ImportedRelease } from '../engine/adopt/imported-release.ts';
 import type { Requests } from '../engine/clients/requests.ts';
 import { place, scopesOf } from '../kube/placement.ts';
-import { Remarks } from '../load/result/diagnostics.ts';
+import { LoadMessages } from '../load/result/diagnostics.ts';
 import { parseManifests } from '../load/yaml/manifests.ts';
 import type { KubeObject } from '../model/object.ts';
 import { throwIfAny } from '../model/problem.ts';
@@ -24,14 +24,14 @@ export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRel
 /** The objects of a release, as what the stack takes over. */
 export function importRelease(requests: Requests, desired: Desired, release: HelmRelease): Promise<ImportedRelease> {
   const { name, namespace } = release.id;
-  const objectsIn = (texts: readonly string[], remarks: Remarks): KubeObject[] => {
+  const objectsIn = (texts: readonly string[], remarks: LoadMessages): KubeObject[] => {
     const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, remarks));
     const scopes = scopesOf(manifests);
     return manifests.map((manifest) => place(manifest, { namespace }, scopes));
   };
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const objects = objectsIn(release.texts, remarks);
   throwIfAny(remarks.problems);
-  const ofFailedUpgrades = objectsIn(release.failedTexts, new Remarks());
+  const ofFailedUpgrades = objectsIn(release.failedTexts, new LoadMessages());
   return importHelmRelease(requests, desired, { release, objects, ofFailedUpgrades });
 }

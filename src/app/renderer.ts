@@ -1,6 +1,6 @@
 import type { Ledger } from '../engine/ledger/read-ledger.ts';
-import type { ApiAnswer, Live, LoadOptions } from '../load/config/load-options.ts';
-import type { Remarks } from '../load/result/diagnostics.ts';
+import type { ApiResponse, LiveOptions, LoadOptions } from '../load/config/load-options.ts';
+import type { LoadMessages } from '../load/result/diagnostics.ts';
 import { toJsonText, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { base64Of } from '../revision/generated/compact-text.ts';
@@ -14,14 +14,14 @@ import { lookupPath, type SourceLookups } from './source-lookups.ts';
 export type RenderSource = Omit<LoadOptions, 'as' | 'live'>;
 
 /** What a chart is told of its release. */
-export type ReleaseState = Pick<Live, 'upgrade' | 'revision'>;
+export type ReleaseState = Pick<LiveOptions, 'upgrade' | 'revision'>;
 
 /** Renders one source against a cluster, as often as is needed. */
 export class SourceRenderer {
   readonly #source: RenderSource;
   readonly #order: Order;
   readonly #cluster: SourceLookups;
-  readonly #isNew: Live['isNew'];
+  readonly #isNew: LiveOptions['isNew'];
   /** One such render serves for every revision, since its passwords are checked against the hashes. */
   #revealing: Promise<Rendering> | undefined;
 
@@ -34,12 +34,15 @@ export class SourceRenderer {
     this.#isNew = installed && ((key) => !installed.has(key));
   }
 
-  async render(state: ReleaseState, more: Partial<Live> = {}): Promise<Rendering & { readonly remarks: Remarks }> {
+  async render(
+    state: ReleaseState,
+    more: Partial<LiveOptions> = {},
+  ): Promise<Rendering & { readonly remarks: LoadMessages }> {
     const { read, get, capabilities } = this.#cluster;
     const secrets = (): JsonObject[] => this.#cluster.secrets;
     const live = { read, get, capabilities, secrets, isNew: this.#isNew, ...state, ...more };
     const { desired, input } = await loadDesired({ ...this.#source, live }, this.#order);
-    return { desired, notes: input.notes, remarks: input.remarks };
+    return { desired, notes: input.notes, remarks: input.messages };
   }
 
   at(state: ReleaseState): Renderer {
@@ -51,8 +54,8 @@ export class SourceRenderer {
   }
 
   /** Answers lookups as a cluster with these Secrets and ConfigMaps would. */
-  #finding(applied: Render): Live['get'] {
-    const answers = new Map<string, ApiAnswer>();
+  #finding(applied: Render): LiveOptions['get'] {
+    const answers = new Map<string, ApiResponse>();
     for (const object of applied.filter((each) => isConfig(each) && each.cluster === undefined)) {
       const path = lookupPath(object.type as 'Secret' | 'ConfigMap', object.home, object.name);
       answers.set(path, { status: 200, body: toJsonText(asStored(object)) });

@@ -8,7 +8,7 @@ import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledge
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
-import type { Remarks } from '../load/result/diagnostics.ts';
+import type { LoadMessages } from '../load/result/diagnostics.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
@@ -42,7 +42,7 @@ export interface RequestOptions {
 export interface RenderedRequest {
   readonly request: ApplyRequest;
   readonly notes?: string;
-  readonly remarks: Remarks;
+  readonly remarks: LoadMessages;
   /** One for each unread source, and for each generated value that is renewed without `rotate` or may be stale. */
   readonly warnings: readonly string[];
 }

@@ -1,7 +1,7 @@
 import { ApiError } from '../cluster/port.ts';
 import { clusterFor } from '../engine/clients/clients.ts';
 import type { Requests } from '../engine/clients/requests.ts';
-import type { ApiAnswer, Capabilities } from '../load/config/load-options.ts';
+import type { ApiResponse, Capabilities } from '../load/config/load-options.ts';
 import { refusal } from '../load/render/helm/api-proxy.ts';
 import { cached } from '../model/collections.ts';
 import { fromJsonText, isRecord, listAt, textAt, type Json, type JsonObject } from '../model/json.ts';
@@ -20,7 +20,7 @@ export class SourceLookups {
   readonly secrets: JsonObject[] = [];
   readonly #requests: Requests;
   readonly #objects = new Map<string, Promise<JsonObject | undefined>>();
-  readonly #answers = new Map<string, Promise<ApiAnswer>>();
+  readonly #answers = new Map<string, Promise<ApiResponse>>();
   readonly #capabilities = new Map<string | undefined, Promise<Capabilities | undefined>>();
 
   constructor(requests: Requests) {
@@ -35,7 +35,7 @@ export class SourceLookups {
       return live;
     });
 
-  readonly get = (path: string, accept?: string): Promise<ApiAnswer> =>
+  readonly get = (path: string, accept?: string): Promise<ApiResponse> =>
     cached(this.#answers, `${path} ${accept}`, async () => {
       try {
         const body = await this.#getRaw(undefined, path, accept);

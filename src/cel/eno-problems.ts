@@ -26,14 +26,14 @@ const POINTER = /^(\/([^/~]|~[01])*)+$/;
 export function enoProblems(object: Manifest): Problem[] {
   const problems = isPatch(object) ? patchProblems(object) : [];
   for (const key in object.annotations) {
-    for (const fault of enoAnnotationFaults(key, object.annotations[key]!)) {
+    for (const fault of enoAnnotationErrors(key, object.annotations[key]!)) {
       problems.push(problemAt(originOf(annotationPlace(object, key)), `${key}: ${fault}`));
     }
   }
   return problems;
 }
 
-export function enoAnnotationFaults(key: string, value: string): string[] {
+export function enoAnnotationErrors(key: string, value: string): string[] {
   if (!key.startsWith(marks.ENO_PREFIX)) return [];
   const unless = (isGood: boolean, advice: string): string[] => (isGood ? [] : [`unknown value "${value}"${advice}`]);
   const name = key.slice(marks.ENO_PREFIX.length);

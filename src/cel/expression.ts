@@ -54,7 +54,7 @@ export function compile(source: string, variables: readonly string[]): Expressio
 }
 
 /** Returns the compile error of an expression, if it has one. */
-export function faultIn(source: string, variables: readonly string[]): string | undefined {
+export function compileErrorOf(source: string, variables: readonly string[]): string | undefined {
   try {
     compile(source, variables);
     return undefined;

@@ -6,7 +6,7 @@ import { OVERRIDES } from '../model/eno/annotations.ts';
 import { fromJsonText, isRecord, type Json, type JsonObject } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 import { didYouMean } from '../model/spelling.ts';
-import { compile, faultIn } from './expression.ts';
+import { compile, compileErrorOf } from './expression.ts';
 import { timestampText } from './string-functions.ts';
 
 const VARIABLES = ['self', 'composition', 'pathManagedByEno'];
@@ -55,7 +55,7 @@ function readEntry(entry: Json): Override | string {
     return "an override cannot change an object's kind, name or namespace";
   }
   if (valueExpression && (value ?? undefined) !== undefined) return 'give "value" or "valueExpression", not both';
-  const faults = [condition, valueExpression].map((source) => (source ? faultIn(source, VARIABLES) : undefined));
+  const faults = [condition, valueExpression].map((source) => (source ? compileErrorOf(source, VARIABLES) : undefined));
   return faults.find(Boolean) ?? { ...output, steps };
 }
 

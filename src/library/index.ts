@@ -18,7 +18,11 @@ import type * as Public from './public.d.ts';
 export { InputError };
 
 export const load: typeof Public.load = async (source) => {
-  const { root, remarks } = await loadInput({ ...source, namespace: source.namespace ?? 'default', follow: true });
+  const { root, messages: remarks } = await loadInput({
+    ...source,
+    namespace: source.namespace ?? 'default',
+    follow: true,
+  });
   throwIfAny(remarks.problems);
   return {
     objects: allStacks([root])

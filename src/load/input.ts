@@ -8,18 +8,18 @@ import type { Stack } from '../model/stack.ts';
 import { withPaths, type Config } from './config/config.ts';
 import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { findConfig } from './config/find-config.ts';
-import { baseOf, type LoadOptions } from './config/load-options.ts';
-import { Reading, type Download } from './context/load-context.ts';
+import { baseFolderOf, type LoadOptions } from './config/load-options.ts';
+import { LoadContext, type Download } from './context/load-context.ts';
 import { findCandidates, releasesInHelmfiles, type Candidate } from './entry-points/find-candidates.ts';
-import { groupsOf, type Group } from './entry-points/group-entry-points.ts';
-import { readEntries, type Entry } from './entry-points/read-entry-points.ts';
-import { siftEntries } from './entry-points/select-entry-points.ts';
-import { kindOfPath, shown, STANDARD_INPUT } from './files/files.ts';
-import { mirrored, originalOf, withMirror } from './git/base-revision.ts';
+import { groupEntryPoints, type EntryGroup } from './entry-points/group-entry-points.ts';
+import { readEntryPoints, type EntryPoint } from './entry-points/read-entry-points.ts';
+import { selectEntryPoints } from './entry-points/select-entry-points.ts';
+import { displayPath, kindOfPath, STANDARD_INPUT } from './files/files.ts';
+import { originalOf, pathInCopy, withBaseRevision } from './git/base-revision.ts';
 import { joinContents } from './result/content.ts';
-import { Remarks } from './result/diagnostics.ts';
+import { LoadMessages } from './result/diagnostics.ts';
 import { toStack } from './tree/build-stacks.ts';
-import { allBranches } from './tree/follow-sources.ts';
+import { allNodes } from './tree/follow-sources.ts';
 import { withinAliasLimit } from './yaml/alias-limit.ts';
 
 export interface Input {
@@ -29,7 +29,7 @@ export interface Input {
   readonly root: Stack;
   readonly config: Config;
   readonly settings: Settings;
-  readonly remarks: Remarks;
+  readonly messages: LoadMessages;
   /** What the NOTES.txt of a chart among the paths rendered to. */
   readonly notes?: string;
 }
@@ -42,7 +42,7 @@ interface Common {
 
 /** Loads all paths as one input. Problems are collected in the result, not thrown. */
 export async function loadInput(options: LoadOptions, download?: Download): Promise<Input> {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const context = await contextFor(options, remarks, download);
   const entries = await entriesOf(findCandidates(context, remarks, false), context, remarks, false);
   return toInput({ entries }, options.paths.join(', '), context, remarks, { argoCdConfig: [] });
@@ -50,20 +50,20 @@ export async function loadInput(options: LoadOptions, download?: Download): Prom
 
 /** Like `loadInput`, with one input for each cluster or overlay. The first carries the messages common to all. */
 export async function loadInputs(options: LoadOptions, download?: Download): Promise<Input[]> {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   return inputsOf(await contextFor(options, remarks, download), options, remarks);
 }
 
 /** Like `loadInputs`, for a git ref, a folder or a file. The current tideway.yaml is used for it too. */
 export async function loadInputsAt(ref: string, options: LoadOptions): Promise<Input[]> {
-  const base = baseOf(options);
+  const base = baseFolderOf(options);
   const paths = options.paths.filter((path) => path !== STANDARD_INPUT).map((path) => resolve(base, path));
   if (paths.length < options.paths.length && !kindOfPath(resolve(base, ref))) {
     throw new InputError('standard input has no git revision; give a file or a folder to compare it with');
   }
-  const config = findConfig(options, new Remarks());
-  return withMirror(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, (copy) => {
-    const inCopy = (path: string): string => mirrored(resolve(base, path), copy);
+  const config = findConfig(options, new LoadMessages());
+  return withBaseRevision(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, (copy) => {
+    const inCopy = (path: string): string => pathInCopy(resolve(base, path), copy);
     // Values and mapped folders need not be under version control.
     const inCopyIfThere = (path: string): string => (kindOfPath(inCopy(path)) ? inCopy(path) : path);
     const earlier = {
@@ -74,58 +74,58 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
       rules: options.rules?.map(inCopyIfThere),
     };
     const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
-    return inputsOf(new Reading(earlier, earlierConfig, { copy }), options, new Remarks());
+    return inputsOf(new LoadContext(earlier, earlierConfig, { copy }), options, new LoadMessages());
   });
 }
 
-async function contextFor(options: LoadOptions, remarks: Remarks, download?: Download): Promise<Reading> {
+async function contextFor(options: LoadOptions, remarks: LoadMessages, download?: Download): Promise<LoadContext> {
   if (options.live && !options.confined) download ??= (await import('./remote/download.ts')).downloadOrFail;
-  return new Reading(options, findConfig(options, remarks), { download });
+  return new LoadContext(options, findConfig(options, remarks), { download });
 }
 
 async function entriesOf(
   candidates: readonly Candidate[],
-  context: Reading,
-  remarks: Remarks,
+  context: LoadContext,
+  remarks: LoadMessages,
   separately: boolean,
-): Promise<Entry[]> {
+): Promise<EntryPoint[]> {
   const { values = [], set = [] } = context.options;
   const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
   if (values.length + set.length > 0 && !hasChart && !context.copy) {
     remarks.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
   }
   return withinAliasLimit(async () =>
-    siftEntries(await readEntries(candidates, context), context, remarks, separately),
+    selectEntryPoints(await readEntryPoints(candidates, context), context, remarks, separately),
   );
 }
 
-async function inputsOf(context: Reading, given: LoadOptions, remarks: Remarks): Promise<Input[]> {
+async function inputsOf(context: LoadContext, given: LoadOptions, remarks: LoadMessages): Promise<Input[]> {
   const candidates = findCandidates(context, remarks, true);
   const entries = await entriesOf(candidates, context, remarks, true);
-  const groups = entries.length > 0 ? groupsOf(entries) : [{ entries }];
+  const groups = entries.length > 0 ? groupEntryPoints(entries) : [{ entries }];
   // Argo CD's own configuration is often a separate entry point.
   const argoCdConfig = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
   const common = { argoCdConfig, preinstalled: releasesInHelmfiles(candidates) };
-  return groups.map((group: Group, index) => {
-    const label = group.path ? shown(originalOf(group.path, context.copy), context.base) : given.paths.join(', ');
-    return toInput(group, label, context, index === 0 ? remarks : new Remarks(), common);
+  return groups.map((group: EntryGroup, index) => {
+    const label = group.path ? displayPath(originalOf(group.path, context.copy), context.base) : given.paths.join(', ');
+    return toInput(group, label, context, index === 0 ? remarks : new LoadMessages(), common);
   });
 }
 
-function manifestsUnder(entries: readonly Entry[]): Manifest[] {
-  const sources = allBranches(entries.flatMap((entry) => entry.nodes)).flatMap(({ source }) => source ?? []);
+function manifestsUnder(entries: readonly EntryPoint[]): Manifest[] {
+  const sources = allNodes(entries.flatMap((entry) => entry.nodes)).flatMap(({ source }) => source ?? []);
   return [...entries, ...sources].flatMap(({ manifests }) => manifests);
 }
 
 function toInput(
-  { entries }: Group,
+  { entries }: EntryGroup,
   label: string,
-  context: Reading,
-  remarks: Remarks,
+  context: LoadContext,
+  remarks: LoadMessages,
   { argoCdConfig, preinstalled }: Common,
 ): Input {
   const { options, config } = context;
-  const { manifests, remarks: read } = joinContents(entries);
+  const { manifests, messages: read } = joinContents(entries);
   remarks.add(read);
   const all = manifestsUnder(entries);
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
@@ -134,5 +134,5 @@ function toInput(
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
-  return { label, root: { ...root, preinstalled }, config, settings, remarks, notes };
+  return { label, root: { ...root, preinstalled }, config, settings, messages: remarks, notes };
 }

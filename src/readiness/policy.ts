@@ -1,4 +1,4 @@
-import { compile, faultIn, type Expression } from '../cel/expression.ts';
+import { compile, compileErrorOf, type Expression } from '../cel/expression.ts';
 import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
 import { annotationPlace, originOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
@@ -28,7 +28,7 @@ function checksOf({ annotations }: KubeObject): string[] {
 
 export function expressionProblems(object: KubeObject): Problem[] {
   return [...checksOf(object), FAILED_WHEN].flatMap((key) => {
-    const fault = key in object.annotations && faultIn(object.annotations[key]!, VARIABLES);
+    const fault = key in object.annotations && compileErrorOf(object.annotations[key]!, VARIABLES);
     return fault ? problemAt(originOf(annotationPlace(object, key)), `${key}: ${fault}`) : [];
   });
 }

@@ -1,4 +1,4 @@
-import { enoAnnotationFaults } from '../cel/eno-problems.ts';
+import { enoAnnotationErrors } from '../cel/eno-problems.ts';
 import { INHERITED, OVERRIDES } from '../model/eno/annotations.ts';
 import type { KubeObject, StringMap } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
@@ -29,6 +29,6 @@ export function bearingOf(
 
 export function compositionProblems(composition: CompositionMetadata | undefined): Problem[] {
   return Object.entries(defaultsOf(composition)).flatMap(([key, value]) =>
-    enoAnnotationFaults(key, value).map((fault) => ({ message: `The Composition's ${key}: ${fault}` })),
+    enoAnnotationErrors(key, value).map((fault) => ({ message: `The Composition's ${key}: ${fault}` })),
   );
 }

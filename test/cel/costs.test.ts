@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { BudgetExhausted } from '../../src/cel/budget.ts';
-import { compile, faultIn } from '../../src/cel/expression.ts';
+import { compile, compileErrorOf } from '../../src/cel/expression.ts';
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { ExpressionBudgets } from '../../src/controllers/context/cel-budgets.ts';
 
@@ -49,6 +49,7 @@ test('expressions that share a budget are stopped together, also when they are o
   const evaluateMany = (count: number) => budgets.ordinary().apply(() => numbers(count).map(() => evaluate(source)));
   expect(evaluateMany(1)).toEqual([{ value: true }]);
   expect(() => evaluateMany(50)).toThrow(/too much work.*stopped at Widget w/);
-  const compileMany = () => numbers(50).map((index) => faultIn(`self.kind == '${'x'.repeat(1000)}${index}'`, ['self']));
+  const compileMany = () =>
+    numbers(50).map((index) => compileErrorOf(`self.kind == '${'x'.repeat(1000)}${index}'`, ['self']));
   expect(() => budgets.ordinary().apply(compileMany)).toThrow(BudgetExhausted);
 });

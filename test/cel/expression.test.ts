@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { compile, faultIn } from '../../src/cel/expression.ts';
+import { compile, compileErrorOf } from '../../src/cel/expression.ts';
 
 const self = {
   metadata: { name: 'db-0', labels: { 'app.kubernetes.io/name': 'db' } },
@@ -42,7 +42,7 @@ test.each([
   ['self.all(a, self.all(b, self.all(c, self.all(d, true))))', /more than 3 loops/],
   [`${'('.repeat(4000)}1${')'.repeat(4000)}`, /bad CEL/],
 ])('is refused before it runs (%#)', (source, message) => {
-  expect(faultIn(source, ['self'])).toMatch(message);
+  expect(compileErrorOf(source, ['self'])).toMatch(message);
 });
 
 test('a pattern that would backtrack for ever is matched at once', () => {

@@ -28,7 +28,7 @@ export function filesOf(sketches: Sketches): Record<string, string> {
 
 export async function loadFolder(folder: string, as?: DeployerName) {
   const input = await loadInput({ paths: [folder], namespace: 'app', as, follow: true });
-  throwIfAny(input.remarks.problems);
+  throwIfAny(input.messages.problems);
   return { root: input.root, options: { rules: [...shippedRules(), ...input.config.rules], settings: input.settings } };
 }
 

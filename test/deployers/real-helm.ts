@@ -126,7 +126,7 @@ export class Release extends LiveStack {
       as: 'helm',
       follow: false,
     });
-    throwIfAny(input.remarks.problems);
+    throwIfAny(input.messages.problems);
     return { path, input };
   }
 

@@ -88,7 +88,11 @@ test.each([
   [{ paths: [`oci://${host}/oci/echo`] }, '1.1.0'],
   [{ paths: ['echo'], repo: `http://${host}/charts`, version: '1.0.x' }, '1.0.0'],
 ])('a remote chart is downloaded and rendered (%#)', async (options, version) => {
-  const { root, notes, remarks } = await loadInput({
+  const {
+    root,
+    notes,
+    messages: remarks,
+  } = await loadInput({
     ...options,
     namespace: 'default',
     follow: false,

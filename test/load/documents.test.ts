@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Remarks } from '../../src/load/result/diagnostics.ts';
+import { LoadMessages } from '../../src/load/result/diagnostics.ts';
 import { parseValue } from '../../src/load/yaml/documents.ts';
 import { parseManifests } from '../../src/load/yaml/manifests.ts';
 import { configMap, load, loadWhole, repository } from './repository.ts';
@@ -8,7 +8,7 @@ const CLEAN = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  t
 const BODY = configMap('a', { text: 'one\ntwo\n' });
 
 function read(text: string) {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   return { manifests: parseManifests(text, 'f.yaml', remarks), ...remarks };
 }
 
@@ -99,7 +99,7 @@ test('one run reports every fault, with its file and line', async () => {
     'b.json': '{"kind": "Pod", "metadata": {"name": "b"}}',
     'tideway.yaml': 'rules:\n  - name: r\n    match: {where: "self."}\n    readyWhen: "true"\n---\nplugin: []\n',
   });
-  const { remarks } = await load(folder, { paths: ['.', 'gone.yaml'] });
+  const { messages: remarks } = await load(folder, { paths: ['.', 'gone.yaml'] });
   expect(
     remarks.problems.map(({ file, line, message }) => `${file!.slice(folder.length + 1)}:${line} ${message}`).sort(),
   ).toEqual([

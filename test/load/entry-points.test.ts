@@ -184,7 +184,7 @@ describe('a confined load', () => {
     });
     symlinkSync('../outside', join(top, 'in/link'));
     symlinkSync('../../outside/x.yaml', join(top, 'in/linking/x.yaml'));
-    const { root, remarks } = await confined(join(top, 'in'), path, more);
+    const { root, messages: remarks } = await confined(join(top, 'in'), path, more);
     expect([root.objects, remarks.problems]).toMatchObject([
       [],
       [{ message: expect.stringContaining('leads out of its repository') }],

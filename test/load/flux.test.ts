@@ -78,7 +78,7 @@ test('a variable that may be in an encrypted Secret is left as it is written, an
     ],
     'apps/x.yaml': configMap('x', { a: '${a}' }),
   });
-  const { find, remarks } = await loadWhole(folder);
+  const { find, messages: remarks } = await loadWhole(folder);
   expect([find('x').body.data, remarks.assumed]).toMatchObject([{ a: '${a}' }, [{ code: 'unknown-values' }]]);
 });
 

@@ -89,7 +89,7 @@ describe('a variable', () => {
       'root.yaml': fluxKustomization('apps', 'apps', { postBuild: { substitute: { a: 'x' } } }),
       'apps/x.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata:\n  a: ${a}\n  run: rm -r ${dir}/',
     });
-    expect((await load(folder, against())).remarks.problems).toEqual([
+    expect((await load(folder, against())).messages.problems).toEqual([
       { file: `${folder}/apps/x.yaml`, line: 6, message: expect.stringContaining('the variable dir is not set') },
     ]);
   });

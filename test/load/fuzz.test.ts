@@ -1,14 +1,14 @@
 import picomatch from 'picomatch';
 import { expect, test } from 'vitest';
-import { within } from '../../src/load/files/confine.ts';
+import { joinConfined } from '../../src/load/files/confine.ts';
 import { matchesAcrossFolders, matchesPath } from '../../src/load/files/globs.ts';
 import { renderGoTemplate } from '../../src/load/go-template/evaluate.ts';
 import { FUNCTIONS } from '../../src/load/go-template/functions.ts';
 import { canonicalUrl, describeRemote } from '../../src/load/remote/remote.ts';
 import { templateLines } from '../../src/load/render/helm/template-lines.ts';
 import { remoteOf } from '../../src/load/render/kustomize/references.ts';
-import { Remarks } from '../../src/load/result/diagnostics.ts';
-import { Unread } from '../../src/load/result/errors.ts';
+import { LoadMessages } from '../../src/load/result/diagnostics.ts';
+import { UnreadSource } from '../../src/load/result/errors.ts';
 import { substitute } from '../../src/load/sources/flux/envsubst.ts';
 import { parseManifests } from '../../src/load/yaml/manifests.ts';
 import { seeded } from '../seeded.ts';
@@ -21,7 +21,7 @@ function accepted(pieces: readonly string[], run: (text: string) => unknown, lon
       run(text);
       return true;
     } catch (error) {
-      if (error instanceof Unread) return false;
+      if (error instanceof UnreadSource) return false;
       throw new Error(`failed on ${JSON.stringify(text)}`, { cause: error });
     }
   }).length;
@@ -87,7 +87,7 @@ test('any text is substituted, and one without ${ only has its $$ halved', () =>
 
 test('no path leaves its repository', () => {
   const run = (path: string) =>
-    expect(`${within('/no/repository', path)}/`).toMatch(/^\/no\/repository\/(?!(.*\/)?\.\.\/)/);
+    expect(`${joinConfined('/no/repository', path)}/`).toMatch(/^\/no\/repository\/(?!(.*\/)?\.\.\/)/);
   const count = accepted(['..', '../', '/', '.', 'a', 'repository', 'repository2', '\\', ' '], run);
   expect([count > 1000, count < 2900]).toEqual([true, true]);
 });
@@ -149,7 +149,7 @@ test('any text gives manifests or problems, at lines that it has', () => {
   accepted(
     pieces,
     (text) => {
-      const remarks = new Remarks();
+      const remarks = new LoadMessages();
       const manifests = parseManifests(text, 'f', remarks);
       const lines = [
         ...manifests.map(({ lineOf }) => lineOf!(['metadata', 'name', 0])),

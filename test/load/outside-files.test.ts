@@ -41,7 +41,11 @@ function pullRequest(files: Record<string, unknown>, links: Record<string, strin
 /** All that a report can draw on: the names of the objects, and every remark. */
 function said(inputs: readonly Input[]) {
   const names = allStacks(inputs.map(({ root }) => root)).flatMap(({ objects }) => objects.map(({ name }) => name));
-  const remarks = inputs.flatMap(({ remarks }) => [...remarks.problems, ...remarks.unread, ...remarks.assumed]);
+  const remarks = inputs.flatMap(({ messages: remarks }) => [
+    ...remarks.problems,
+    ...remarks.unread,
+    ...remarks.assumed,
+  ]);
   return [...names, ...remarks.map(({ message }) => message)].join('\n');
 }
 
@@ -90,7 +94,9 @@ describe('a link that leads out of the checkout', () => {
   });
 
   test('stops a deploy, which would otherwise prune what it stands for', async () => {
-    const [{ remarks }] = await loadInputs(optionsFor(pullRequest({}, { 'l.yaml': '../outside/object.yaml' })));
+    const [{ messages: remarks }] = await loadInputs(
+      optionsFor(pullRequest({}, { 'l.yaml': '../outside/object.yaml' })),
+    );
     expect(remarks.problems).toMatchObject([{ file: expect.stringMatching(/l\.yaml$/) }]);
   });
 

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { killingProgramsOn, NoAnswer, runProgram } from '../../src/load/programs/run-program.ts';
+import { killingProgramsOn, ProgramSilent, runProgram } from '../../src/load/programs/run-program.ts';
 import { folderWith } from '../cli.ts';
 
 const sh = (script: string, options = {}) => runProgram('/bin/sh', ['-c', script], options);
@@ -32,6 +32,6 @@ test('programs that hang hold up those of no other work, and those that wait are
 });
 
 test('a program that stays silent or prints too much is stopped', async () => {
-  await expect(sh('exec sleep 600', { longestSilence: 50 })).rejects.toBeInstanceOf(NoAnswer);
+  await expect(sh('exec sleep 600', { longestSilence: 50 })).rejects.toBeInstanceOf(ProgramSilent);
   await expect(sh('exec yes', { largestOutput: 2 ** 20 })).rejects.toThrow('it wrote more than 1 MiB');
 });

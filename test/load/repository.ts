@@ -59,7 +59,7 @@ export async function load(folder: string, more?: Partial<LoadOptions>) {
   const input = await loadInput(optionsFor(folder, more));
   const objects = allStacks([input.root]).flatMap((stack) => stack.objects);
   const find = (name: string) => objects.find((object) => object.name === name)!;
-  const { problems, unread } = input.remarks;
+  const { problems, unread } = input.messages;
   return {
     ...input,
     objects,
@@ -80,7 +80,7 @@ export async function loadWhole(folder: string, more?: Partial<LoadOptions>) {
 /** The tree of each entry point, by its path in the folder. */
 export async function entryPoints(folder: string, more?: Partial<LoadOptions>) {
   const inputs = await loadInputs(optionsFor(folder, { lenient: true, ...more }));
-  expect(inputs.flatMap(({ remarks }) => remarks.problems)).toEqual([]);
+  expect(inputs.flatMap(({ messages: remarks }) => remarks.problems)).toEqual([]);
   return Object.fromEntries(inputs.map(({ label, root }) => [label.slice(folder.length + 1) || '.', treeOf(root)]));
 }
 

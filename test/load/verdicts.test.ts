@@ -7,7 +7,7 @@ import { application, configMap, fluxKustomization, object, optionsFor, reposito
 
 async function faultsIn(files: Record<string, unknown>): Promise<string[]> {
   const inputs = await loadInputs(optionsFor(repository(files), { lenient: true }));
-  return inputs.flatMap(({ root, config, settings, remarks }) => {
+  return inputs.flatMap(({ root, config, settings, messages: remarks }) => {
     expect(remarks.problems).toEqual([]);
     const { findings } = check(root, { rules: [...shippedRules(), ...config.rules], settings });
     return findings

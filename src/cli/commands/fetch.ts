@@ -1,7 +1,7 @@
 import { loadInputs } from '../../load/input.ts';
 import { download, whyNotFetched } from '../../load/remote/download.ts';
 import { describeRemote, type Remote } from '../../load/remote/remote.ts';
-import { Unread } from '../../load/result/errors.ts';
+import { UnreadSource } from '../../load/result/errors.ts';
 import { compareText } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import { plain } from '../../report/terminal.ts';
@@ -31,11 +31,11 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     sources.push(outcome);
     if (flags.format === 'text')
       printLines([plain([`${outcome.status.padEnd(7)} ${source}`, outcome.error].filter(Boolean).join(': '))]);
-    if (outcome.error !== undefined) throw new Unread(FAILED, outcome.error);
+    if (outcome.error !== undefined) throw new UnreadSource(FAILED, outcome.error);
   };
   const inputs = await loadInputs({ ...flags, paths, follow: true, lenient: true }, fetchOne);
-  throwIfAny(inputs.flatMap(({ remarks }) => remarks.problems));
-  for (const { code, message } of inputs.flatMap(({ remarks }) => remarks.unread))
+  throwIfAny(inputs.flatMap(({ messages: remarks }) => remarks.problems));
+  for (const { code, message } of inputs.flatMap(({ messages: remarks }) => remarks.unread))
     if (code !== FAILED) printWarning(message);
   if (flags.format === 'json') printJson({ sources: sources.sort((a, b) => compareText(a.source, b.source)) });
   else if (sources.length === 0) printLines(['There is nothing to fetch.']);

@@ -1,15 +1,15 @@
 import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { convertAll } from '../../controllers/import/convert-all.ts';
 import {
+  displayPath,
   filesUnder,
   kindOfPath,
   MANIFEST_FILE,
   readStandardInput,
   readText,
-  shown,
   STANDARD_INPUT,
 } from '../../load/files/files.ts';
-import { Remarks } from '../../load/result/diagnostics.ts';
+import { LoadMessages } from '../../load/result/diagnostics.ts';
 import { parseDocuments } from '../../load/yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, parseManifests } from '../../load/yaml/manifests.ts';
 import type { Manifest } from '../../model/object.ts';
@@ -18,7 +18,7 @@ import { printWarning } from '../terminal/output.ts';
 import { printManifests } from '../terminal/print-manifests.ts';
 
 export async function run(paths: string[]): Promise<number> {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const input = (await Promise.all(paths.map((path) => read(path, remarks)))).flat();
   throwIfAny(remarks.problems);
   const converters = CONTROLLERS.flatMap((controller) => controller.converters);
@@ -31,12 +31,12 @@ export async function run(paths: string[]): Promise<number> {
 }
 
 /** The objects as they are written: nothing is rendered, and no Application is followed. */
-async function read(path: string, remarks: Remarks): Promise<Manifest[]> {
+async function read(path: string, remarks: LoadMessages): Promise<Manifest[]> {
   if (path === STANDARD_INPUT) return parseManifests((await readStandardInput(remarks)) ?? '', path, remarks);
-  if (kindOfPath(path) !== 'folder') return parseManifests(readText(path, remarks) ?? '', shown(path), remarks);
-  return filesUnder(path, { remarks })
+  if (kindOfPath(path) !== 'folder') return parseManifests(readText(path, remarks) ?? '', displayPath(path), remarks);
+  return filesUnder(path, { messages: remarks })
     .filter((file) => MANIFEST_FILE.test(file))
-    .flatMap((file) => parseDocuments(readText(file, remarks) ?? '', shown(file), remarks))
+    .flatMap((file) => parseDocuments(readText(file, remarks) ?? '', displayPath(file), remarks))
     .filter(looksLikeManifest)
     .flatMap((document) => manifestsIn(document, remarks));
 }

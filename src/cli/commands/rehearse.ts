@@ -16,7 +16,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   for (const each of then ? [paths, then] : [paths]) {
     const options = { paths: each, namespace, follow: true, rules, root, values, set };
     const revision = await loadDesired(options, flags.order);
-    for (const { message } of revision.input.remarks.unread) printWarning(message);
+    for (const { message } of revision.input.messages.unread) printWarning(message);
     loaded.push(revision);
   }
   const revisions = loaded.map(({ desired }) => desired);
@@ -26,7 +26,10 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   if (flags.report) {
     const { writeReport, rehearsalReport } = await import('../terminal/report-file.ts');
     const title = [...paths, ...(then ? ['→', ...then] : [])].join(' ');
-    writeReport(flags.report, rehearsalReport(rehearsal, { title, remarks: loaded.map(({ input }) => input.remarks) }));
+    writeReport(
+      flags.report,
+      rehearsalReport(rehearsal, { title, remarks: loaded.map(({ input }) => input.messages) }),
+    );
   }
   return rehearsal.hasFinished ? 0 : 1;
 }

@@ -5,7 +5,7 @@ import { diagnoseObject } from '../../engine/diagnose-object.ts';
 import { CONFIG_NAME, readConfigs } from '../../load/config/config.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { kindOfPath } from '../../load/files/files.ts';
-import { Remarks } from '../../load/result/diagnostics.ts';
+import { LoadMessages } from '../../load/result/diagnostics.ts';
 import { systemClock } from '../../model/clock.ts';
 import { distinct } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
@@ -42,7 +42,7 @@ async function explainObject(target: string, flags: Flags): Promise<number> {
 }
 
 function rulesFor({ rules = [] }: Flags): Rule[] {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const files = [...(kindOfPath(CONFIG_NAME) ? [CONFIG_NAME] : []), ...rules].map((file) => resolve(file));
   const config = readConfigs(distinct(files), remarks);
   throwIfAny(remarks.problems);

@@ -1,4 +1,4 @@
-import { compile, faultIn } from '../../cel/expression.ts';
+import { compile, compileErrorOf } from '../../cel/expression.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
@@ -10,7 +10,7 @@ import { FINALIZER, type Composition, type Counts, type Status } from '../api/ty
 const FILTER_VARIABLES = ['self', 'composition'];
 
 export function checkFilter(filter: string | undefined): void {
-  const fault = filter === undefined ? undefined : faultIn(filter, FILTER_VARIABLES);
+  const fault = filter === undefined ? undefined : compileErrorOf(filter, FILTER_VARIABLES);
   if (fault) throw new InputError(`--resource-filter: ${fault}`);
 }
 

@@ -5,7 +5,7 @@ import semver from 'semver';
 import { bytesIn } from '../../engine/ledger/secret-store.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { commitOf, git } from '../../load/git/commands.ts';
-import { NoAnswer } from '../../load/programs/run-program.ts';
+import { ProgramSilent } from '../../load/programs/run-program.ts';
 import type { GitSource } from '../api/types.ts';
 
 const COMMIT = /^[0-9a-f]{7,64}$/;
@@ -69,7 +69,7 @@ export class GitRemote {
     await this.#run(store, 'init', '--quiet', '--bare', '--template=');
     await this.#run(store, ...FETCH, '--depth=1', '--', url, name ?? wanted).catch((error) => {
       // No server serves a commit by a short hash, and some refuse a full hash too.
-      if (name || error instanceof NoAnswer) throw error;
+      if (name || error instanceof ProgramSilent) throw error;
       return this.#run(store, ...FETCH, '--tags', '--', url, '+refs/heads/*:refs/remotes/origin/*');
     });
     const commit = await commitOf(store, name ? 'FETCH_HEAD' : wanted);

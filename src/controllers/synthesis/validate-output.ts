@@ -1,7 +1,7 @@
 import { encryptedEntryProblems } from '../../app/load-desired.ts';
 import { KEEP } from '../../deployers/tideway/annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
-import { Remarks } from '../../load/result/diagnostics.ts';
+import { LoadMessages } from '../../load/result/diagnostics.ts';
 import { manifestsIn } from '../../load/yaml/manifests.ts';
 import { recordAt, type Json } from '../../model/json.ts';
 import { throwIfAny } from '../../model/problem.ts';
@@ -15,7 +15,7 @@ import type { Part } from '../context/resource-filter.ts';
 
 /** The entries of a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
 export function entriesIn(items: readonly Json[], list: string, composition: Composition): Entry[] {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const manifests = items.flatMap((value, index) =>
     manifestsIn({ value, origin: { file: list, line: index + 1 }, lineOf: () => index + 1 }, remarks),
   );

@@ -1,4 +1,4 @@
-import type { Span } from './text-search.ts';
+import type { TextSpan } from './text-search.ts';
 
 /** A value may have been quoted in JSON, which was then quoted in an error, which was then logged as JSON. */
 const DEEPEST_QUOTING = 3;
@@ -7,7 +7,7 @@ const DEEPEST_QUOTING = 3;
 export interface Unescaped {
   readonly text: string;
   /** Where a part of this text stands in the original. */
-  readonly locate: (span: Span) => Span;
+  readonly locate: (span: TextSpan) => TextSpan;
 }
 
 interface Escape {

@@ -9,7 +9,7 @@ const SHORTEST_UNLABELLED = 8;
 /** The key given to a value that its place shows to be a credential. */
 const PASSWORD = 'password';
 
-export type Setting = readonly [key: string, value: string];
+export type KeyValue = readonly [key: string, value: string];
 
 // Every repetition below is bounded or can start only once in a word, so that matching takes linear time.
 const KEY = String.raw`(?<![\w.-])([\w.-]{1,100})`;
@@ -61,7 +61,7 @@ function secretValuesIn(settings: Json | undefined, key = '', depth = 0): string
 }
 
 /** Every text and number, with its nearest key. In a `{name, value}` pair the name is the key. */
-export function leavesOf(value: Json | undefined, key = '', depth = 0): Setting[] {
+export function leavesOf(value: Json | undefined, key = '', depth = 0): KeyValue[] {
   if (value === undefined || value === null || typeof value === 'boolean' || depth > DEEPEST_JSON) return [];
   if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, key, depth + 1));
   if (!isRecord(value)) return [[key, String(value)]];
@@ -75,7 +75,7 @@ export function isSecretSetting(key: string, value: string): boolean {
   return isCredentialKey(key) || (value.length >= SHORTEST_UNLABELLED && !isOrdinary(value));
 }
 
-function settingsIn(key: string, text: string): Setting[] {
+function settingsIn(key: string, text: string): KeyValue[] {
   if (!/[\s:=<]/.test(text)) return [];
   const found = (pattern: RegExp): string[] => [...text.matchAll(pattern)].map((match) => match[1]!);
   const passwords = [
@@ -87,13 +87,13 @@ function settingsIn(key: string, text: string): Setting[] {
       [...text.matchAll(pattern)]
         // The colon of a URL assigns nothing.
         .filter(([, , value]) => !value!.startsWith('//'))
-        .flatMap(([, name, value]) => spellingsOf(value!).map((spelling): Setting => [name!, spelling])),
+        .flatMap(([, name, value]) => spellingsOf(value!).map((spelling): KeyValue => [name!, spelling])),
     ),
-    ...[...passwords, ...found(DIRECTIVE)].flatMap(spellingsOf).map((value): Setting => [PASSWORD, value]),
+    ...[...passwords, ...found(DIRECTIVE)].flatMap(spellingsOf).map((value): KeyValue => [PASSWORD, value]),
     ...[TOKEN_AS_USER, LIST_ITEM]
       .flatMap(found)
       .flatMap(spellingsOf)
-      .map((value): Setting => ['', value]),
+      .map((value): KeyValue => ['', value]),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { isAddressKey, isOrdinary, isPlainWord, readsAsWords } from './classify.ts';
 import { innerValuesOf } from './inner-values.ts';
 import { maskerOfValues, type Masker, type SecretValue } from './mask.ts';
-import type { Span } from './text-search.ts';
+import type { TextSpan } from './text-search.ts';
 
 /** The flag or label before a user's, a database's or a namespace's name. */
 const ASKS_FOR_NAME = /(\s-[Uudn] ?|(user|user ?name|login|database|dbname|namespace)[ =:]{1,8})["']?$/i;
@@ -22,7 +22,7 @@ export function notesMaskerOf(values: readonly SecretValue[], names: ReadonlySet
   );
 }
 
-function isUsedAsName(text: string, { start, end }: Span): boolean {
+function isUsedAsName(text: string, { start, end }: TextSpan): boolean {
   const before = text.slice(Math.max(start - LONGEST_LABEL, 0), start);
   // MySQL takes its password with no space after the flag.
   if (/(^|\s)-p$/.test(before)) return false;

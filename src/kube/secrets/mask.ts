@@ -4,8 +4,8 @@ import { isOpaqueToken } from './classify.ts';
 import { encodedForms } from './encodings.ts';
 import { unescapedForms } from './escapes.ts';
 import { innerValuesOf } from './inner-values.ts';
-import { TextSearch, type Span } from './text-search.ts';
-import { miswrittenValuesOf, valuesOf } from './values.ts';
+import { TextSearch, type TextSpan } from './text-search.ts';
+import { miswrittenValuesOf, secretDataOf } from './values.ts';
 
 export const MASK = '***';
 /** Anything shorter would be found all over any text. */
@@ -33,12 +33,12 @@ export interface MaskOptions {
   /** Whether a value, or a part of one, is never masked. Its encoded forms still are. */
   readonly spares?: (value: string) => boolean;
   /** Whether a value stays at this place of a text. */
-  readonly sparesAt?: (value: string, text: string, span: Span) => boolean;
+  readonly sparesAt?: (value: string, text: string, span: TextSpan) => boolean;
 }
 
 export function secretValuesOf(secret: JsonObject): SecretValue[] {
   return [
-    ...[...valuesOf(secret)].map(([key, bytes]) => ({ key, bytes })),
+    ...[...secretDataOf(secret)].map(([key, bytes]) => ({ key, bytes })),
     ...miswrittenValuesOf(secret).map(([key, text]) => ({ key, bytes: Buffer.from(text) })),
   ];
 }
@@ -49,11 +49,11 @@ export function secretValuesOf(secret: JsonObject): SecretValue[] {
  */
 export function maskerOfValues(values: readonly SecretValue[], options: MaskOptions = {}): Masker {
   if (values.length === 0) return (text) => text;
-  let find: ((text: string) => Span[]) | undefined;
+  let find: ((text: string) => TextSpan[]) | undefined;
   return (text) => (text.length < SHORTEST ? text : replaced(text, (find ??= finderOf(values, options))(text)));
 }
 
-function finderOf(values: readonly SecretValue[], options: MaskOptions): (text: string) => Span[] {
+function finderOf(values: readonly SecretValue[], options: MaskOptions): (text: string) => TextSpan[] {
   const { names = new Set<string>(), spares, sparesAt } = options;
   const { plain, encoded } = formsOf(values);
   const isMasked = (form: string): boolean =>
@@ -62,8 +62,8 @@ function finderOf(values: readonly SecretValue[], options: MaskOptions): (text: 
   const keys = values.map(({ key }) => key);
   let nameSearch: TextSearch | undefined;
 
-  const findIn = (text: string): Span[] => {
-    const counts = (value: string, span: Span): boolean =>
+  const findIn = (text: string): TextSpan[] => {
+    const counts = (value: string, span: TextSpan): boolean =>
       (value.length >= SHORTEST_WITHIN_WORDS || isWholeWord(text, span)) && !sparesAt?.(value, text, span);
     const spans = plainSearch.find(text, counts);
     const named = spans.length > 0 ? (nameSearch ??= new TextSearch([...names, ...keys])).find(text) : [];
@@ -109,18 +109,18 @@ function piecesOf(text: string): string[] {
   return pieces;
 }
 
-function isWholeWord(text: string, { start, end }: Span): boolean {
+function isWholeWord(text: string, { start, end }: TextSpan): boolean {
   return !/[a-z0-9]/i.test(text.charAt(start - 1) + text.charAt(end));
 }
 
 /** The characters on either side of a value's base64 hold some of its bits too. */
-function withBase64Ends(text: string, { start, end }: Span): Span {
+function withBase64Ends(text: string, { start, end }: TextSpan): TextSpan {
   const after = /^[A-Za-z0-9+/]?={0,2}/.exec(text.slice(end, end + 3))![0];
   return { start: start - Number(BASE64_CHARACTER.test(text.charAt(start - 1))), end: end + after.length };
 }
 
 /** The spans that lie inside no longer name. Both lists are ordered by their ends. */
-function outside(spans: readonly Span[], names: readonly Span[]): Span[] {
+function outside(spans: readonly TextSpan[], names: readonly TextSpan[]): TextSpan[] {
   let next = names.length - 1;
   let earliest = Infinity;
   return spans.toReversed().filter(({ start, end }) => {
@@ -131,7 +131,7 @@ function outside(spans: readonly Span[], names: readonly Span[]): Span[] {
 }
 
 /** Spans that overlap become one mask, so that no value shows between two others. */
-function replaced(text: string, spans: readonly Span[]): string {
+function replaced(text: string, spans: readonly TextSpan[]): string {
   if (spans.length === 0) return text;
   const ends = new Uint32Array(text.length);
   for (const { start, end } of spans) ends[start] = Math.max(ends[start]!, end);

@@ -1,7 +1,7 @@
 import { pushTo } from '../../model/collections.ts';
 
 /** A part of a text, from `start` up to but not including `end`. */
-export interface Span {
+export interface TextSpan {
   readonly start: number;
   readonly end: number;
 }
@@ -39,8 +39,8 @@ export class TextSearch {
   }
 
   /** For each place where patterns end, the longest of them that `accepts` takes. The spans are ordered by their end. */
-  find(text: string, accepts: (pattern: string, span: Span) => boolean = () => true): Span[] {
-    const spans: Span[] = [];
+  find(text: string, accepts: (pattern: string, span: TextSpan) => boolean = () => true): TextSpan[] {
+    const spans: TextSpan[] = [];
     let state = this.#root;
     for (let end = 1; end <= text.length; end++) {
       state = this.#advance(state, text.charCodeAt(end - 1));

@@ -6,7 +6,7 @@ import { leavesOf } from './inner-values.ts';
 export const PUBLIC_SECRET_FIELDS: readonly string[] = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
 
 /** The values of a Secret, decoded. */
-export function valuesOf(secret: JsonObject): Map<string, Buffer> {
+export function secretDataOf(secret: JsonObject): Map<string, Buffer> {
   const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
     Object.entries(recordAt(secret, field)).flatMap(([key, value]) =>
       value === undefined || value === null || typeof value === 'object'

@@ -1,14 +1,14 @@
 import { dirname, resolve } from 'node:path';
 import * as v from 'valibot';
-import { faultIn } from '../../cel/expression.ts';
+import { compileErrorOf } from '../../cel/expression.ts';
 import type { Acceptance } from '../../model/acceptance.ts';
 import type { Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import type { Rule, RuleSpec } from '../../needs/rules/rule.ts';
 import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/rules/selector.ts';
-import { readText, shown } from '../files/files.ts';
-import type { Remarks } from '../result/diagnostics.ts';
+import { displayPath, readText } from '../files/files.ts';
+import type { LoadMessages } from '../result/diagnostics.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 
@@ -20,7 +20,7 @@ export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'>
   readonly trusted?: readonly string[];
 }
 
-export function parseConfig(text: string, file: string, remarks: Remarks): Config {
+export function parseConfig(text: string, file: string, remarks: LoadMessages): Config {
   return mergeConfigs(parseDocuments(text, file, remarks).flatMap((document) => configIn(document, remarks) ?? []));
 }
 
@@ -39,7 +39,7 @@ export function mergeConfigs(configs: readonly Config[]): Config {
   };
 }
 
-function configIn(document: Document, remarks: Remarks): Config | undefined {
+function configIn(document: Document, remarks: LoadMessages): Config | undefined {
   const at = (...path: Path): Origin => ({ file: document.origin.file, line: document.lineOf(path) });
   const result = v.safeParse(ConfigSchema, withoutEmptySections(document), {
     message: ({ expected }) => `expected ${expected?.toLowerCase()}`,
@@ -75,7 +75,7 @@ function withoutEmptySections({ value }: Document): unknown {
 function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
   const { to, needs, provides, lasting, finalizer, readyWhen, failedWhen } = rule;
   const expression = (source: string | undefined, variables = MATCH_VARIABLES): string | undefined =>
-    source === undefined ? undefined : faultIn(source, variables);
+    source === undefined ? undefined : compileErrorOf(source, variables);
   const says = [needs, provides, finalizer, readyWhen, failedWhen].some((field) => field !== undefined);
   const checks: [Path, string | false | undefined][] = [
     [[], !says && !to && 'it says nothing; give it needs, provides, finalizer, readyWhen or failedWhen'],
@@ -99,7 +99,7 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
 export const CONFIG_NAME = 'tideway.yaml';
 
 /** The paths in the result are absolute. */
-export function readConfigs(paths: readonly string[], remarks: Remarks, show = shown): Config {
+export function readConfigs(paths: readonly string[], remarks: LoadMessages, show = displayPath): Config {
   return mergeConfigs(
     paths.map((path) => {
       const config = parseConfig(readText(path, remarks, show(path)) ?? '', show(path), remarks);

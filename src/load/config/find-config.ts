@@ -2,31 +2,39 @@ import { dirname, join, resolve } from 'node:path';
 import { distinct } from '../../model/collections.ts';
 import { InputError } from '../../model/problem.ts';
 import { isInGitFolder, leadsOut } from '../files/confine.ts';
-import { checkoutOf, folderAt, isInside, kindOfPath, shown, STANDARD_INPUT, upwardsFrom } from '../files/files.ts';
-import { faultInNamedPath } from '../files/symlinks.ts';
-import { Remarks } from '../result/diagnostics.ts';
+import {
+  ancestorsOf,
+  checkoutOf,
+  displayPath,
+  folderAt,
+  isInside,
+  kindOfPath,
+  STANDARD_INPUT,
+} from '../files/files.ts';
+import { escapingLinkError } from '../files/symlinks.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
 import { CONFIG_NAME, readConfigs, type Config } from './config.ts';
-import { baseOf, type LoadOptions } from './load-options.ts';
+import { baseFolderOf, type LoadOptions } from './load-options.ts';
 
 /** The tideway.yaml of the root, or the nearest above each path, and the files of `--rules`. */
-export function findConfig(options: LoadOptions, remarks: Remarks): Config {
-  const base = baseOf(options);
-  const show = (path: string): string => shown(path, base);
+export function findConfig(options: LoadOptions, remarks: LoadMessages): Config {
+  const base = baseFolderOf(options);
+  const show = (path: string): string => displayPath(path, base);
   const root = options.confined ? base : options.root && resolve(options.root);
   const roots = root ? [root] : [];
-  const rootFault = root && !options.confined && faultInNamedPath(root, [], show);
+  const rootFault = root && !options.confined && escapingLinkError(root, [], show);
   if (rootFault) throw new InputError(rootFault);
 
   // Paths through an escaping link are skipped here, and reported where they would be read.
   const readable = (given: readonly string[]): string[] =>
     given
       .map((path) => (path === STANDARD_INPUT ? base : resolve(base, path)))
-      .filter((path) => !faultInNamedPath(path, roots, show));
+      .filter((path) => !escapingLinkError(path, roots, show));
   const paths = readable(options.paths);
   const nearest = (path: string): string[] => {
     const start = folderAt(path);
     const top = root && isInside(root, start) ? root : (checkoutOf(start) ?? (isInside(base, start) ? base : start));
-    const folders = upwardsFrom(start).filter((folder) => isInside(top, folder));
+    const folders = ancestorsOf(start).filter((folder) => isInside(top, folder));
     return folders.filter((folder) => kindOfPath(join(folder, CONFIG_NAME))).slice(0, 1);
   };
   const folders = [...(root && kindOfPath(join(root, CONFIG_NAME)) ? [root] : []), ...paths.flatMap(nearest)];
@@ -34,7 +42,7 @@ export function findConfig(options: LoadOptions, remarks: Remarks): Config {
     const escapes = options.confined ? leadsOut(base, path) : isInGitFolder(base, path);
     const message = escapes
       ? `the path ${show(path)} leads out of its repository`
-      : faultInNamedPath(path, roots, show);
+      : escapingLinkError(path, roots, show);
     if (message) remarks.problems.push({ message });
     return !message;
   };
@@ -47,7 +55,7 @@ export function findConfig(options: LoadOptions, remarks: Remarks): Config {
   const isUsers = (file: string): boolean => !paths.some((path) => isInSameCheckout(path, file));
   const users = readConfigs(
     named.filter((file) => files.includes(file) && isUsers(file) && !roots.some((each) => isInside(each, file))),
-    new Remarks(),
+    new LoadMessages(),
   );
   return {
     ...config,

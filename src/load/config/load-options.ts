@@ -26,12 +26,12 @@ export interface LoadOptions {
   /** The version of a remote chart among `paths`, or a range; the newest by default. */
   readonly version?: string;
   /** Render charts against a cluster, and download those that are missing. */
-  readonly live?: Live;
+  readonly live?: LiveOptions;
   /** A file found in a folder that fails to parse or render is reported as unread, not as an error. */
   readonly lenient?: boolean;
 }
 
-export interface ApiAnswer {
+export interface ApiResponse {
   readonly status: number;
   readonly body: string;
 }
@@ -43,11 +43,11 @@ export interface Capabilities {
 }
 
 /** The cluster that a source is rendered against, and the state of the release. */
-export interface Live {
+export interface LiveOptions {
   readonly upgrade: boolean;
   readonly revision: number;
   /** Answers what Helm asks of the API server. It throws if the server does not answer. */
-  readonly get: (path: string, accept?: string) => Promise<ApiAnswer>;
+  readonly get: (path: string, accept?: string) => Promise<ApiResponse>;
   /** Returns a destination cluster's capabilities, or `undefined` if no context is mapped to it. */
   readonly capabilities?: (cluster: string | undefined) => Promise<Capabilities | undefined>;
   /** Whether the followed object with this key is yet to be installed, in a stack that has a ledger. */
@@ -60,6 +60,6 @@ export interface Live {
   readonly read?: (kind: 'Secret' | 'ConfigMap', namespace: string, name: string) => Promise<JsonObject | undefined>;
 }
 
-export function baseOf({ confined, root }: LoadOptions): string {
+export function baseFolderOf({ confined, root }: LoadOptions): string {
   return confined && root ? resolve(root) : process.cwd();
 }

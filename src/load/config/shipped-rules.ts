@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { filesUnder, readText } from '../files/files.ts';
-import { Remarks } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
 import { parseConfig } from './config.ts';
 
 /** The rule files as JSON. The bundler defines it. */
@@ -17,8 +17,8 @@ export function shippedRules(): readonly Rule[] {
 }
 
 function readShippedRules(): Rule[] {
-  const remarks = new Remarks();
-  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), { remarks }).flatMap(
+  const remarks = new LoadMessages();
+  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), { messages: remarks }).flatMap(
     (path) => parseConfig(readText(path, remarks) ?? '', `rules/${basename(path)}`, remarks).rules,
   );
   throwIfAny(remarks.problems);

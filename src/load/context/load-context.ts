@@ -4,30 +4,30 @@ import { toJsonText } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import { CONFIG_NAME, type Config } from '../config/config.ts';
-import { baseOf, type LoadOptions } from '../config/load-options.ts';
+import { baseFolderOf, type LoadOptions } from '../config/load-options.ts';
 import type { Folder } from '../files/confine.ts';
-import { kindOfPath, readText, shown } from '../files/files.ts';
-import { originalOf, type Mirror } from '../git/base-revision.ts';
-import { describeRemote, mappedFolder, placeInCache, type Remote, type RemoteChart } from '../remote/remote.ts';
+import { displayPath, kindOfPath, readText } from '../files/files.ts';
+import { originalOf, type BaseRevision } from '../git/base-revision.ts';
+import { cachePathOf, describeRemote, mappedFolder, type Remote, type RemoteChart } from '../remote/remote.ts';
 import type { Content } from '../result/content.ts';
-import { Remarks } from '../result/diagnostics.ts';
-import { Unread } from '../result/errors.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
+import { UnreadSource } from '../result/errors.ts';
 import { parseDocuments } from '../yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, notAManifest } from '../yaml/manifests.ts';
-import { Boundary, withheld } from './trust-boundary.ts';
+import { TrustBoundary, withoutReason } from './trust-boundary.ts';
 
 /** Fills the cache with a remote source. */
 export type Download = (remote: Remote) => Promise<void>;
 
 /** State shared by one load: its options, its configuration, and caches of what it has read and rendered. */
-export class Reading {
+export class LoadContext {
   readonly options: LoadOptions;
   readonly config: Config;
   /** Set when the load reads another revision. */
-  readonly copy?: Mirror;
+  readonly copy?: BaseRevision;
   /** The folder that relative paths start from. */
   readonly base: string;
-  readonly boundary: Boundary;
+  readonly boundary: TrustBoundary;
   /** Without it, the run is offline. */
   readonly #download?: Download;
   readonly #settingFiles: ReadonlySet<string>;
@@ -35,20 +35,24 @@ export class Reading {
   #paths = new Map<string, string>();
   readonly #results = new Map<string, Promise<unknown>>();
 
-  constructor(options: LoadOptions, config: Config, { copy, download }: { copy?: Mirror; download?: Download } = {}) {
+  constructor(
+    options: LoadOptions,
+    config: Config,
+    { copy, download }: { copy?: BaseRevision; download?: Download } = {},
+  ) {
     this.copy = copy;
     this.#download = download;
     this.options = options;
     this.config = config;
-    this.base = baseOf(options);
-    this.boundary = new Boundary(options, config, copy);
+    this.base = baseFolderOf(options);
+    this.boundary = new TrustBoundary(options, config, copy);
     const named = [...(options.rules ?? []), ...(options.values ?? [])];
     this.#settingFiles = new Set(named.map((path) => resolve(this.base, path)));
   }
 
   /** Returns a context for the same load that uses no cluster and no network. */
-  offline(): Reading {
-    const other = new Reading({ ...this.options, live: undefined }, this.config, { copy: this.copy });
+  offline(): LoadContext {
+    const other = new LoadContext({ ...this.options, live: undefined }, this.config, { copy: this.copy });
     [other.#files, other.#paths] = [this.#files, this.#paths];
     return other;
   }
@@ -60,7 +64,7 @@ export class Reading {
 
   show(path: string): string {
     const { copy } = this;
-    const name = shown(copy?.commit ? originalOf(path, copy) : path, this.base);
+    const name = displayPath(copy?.commit ? originalOf(path, copy) : path, this.base);
     this.#paths.set(name, path);
     return name;
   }
@@ -76,20 +80,20 @@ export class Reading {
 
   /** Replaces a problem's message if it may quote a file outside the checkout. */
   quotable(problem: Problem, path: string): Problem {
-    return this.boundary.isOutside(path) ? { ...problem, message: withheld('it is not valid') } : problem;
+    return this.boundary.isOutside(path) ? { ...problem, message: withoutReason('it is not valid') } : problem;
   }
 
   /** The local path of a remote source: its mapped folder, or its copy in the cache. Downloads it if this run may. */
   async localPathOf(remote: Remote): Promise<string> {
     const mapped = mappedFolder(remote, this.config);
     if (mapped) return mapped;
-    const path = placeInCache(remote);
+    const path = cachePathOf(remote);
     const download = this.#download;
     if (download) await this.once(['download', path], () => download(remote));
     if (kindOfPath(path)) return path;
     const section = { git: 'repositories', chart: 'charts', file: undefined }[remote.kind];
     const otherwise = section ? `, or give its folder under \`${section}\` in tideway.yaml` : '';
-    throw new Unread(
+    throw new UnreadSource(
       'not-fetched',
       `${describeRemote(remote)} has not been fetched; run \`tideway fetch\`${otherwise}`,
     );
@@ -104,14 +108,14 @@ export class Reading {
   /** Reads a file found in a folder. One that holds no manifest, such as a values file, is skipped with a note. */
   found(path: string): Content {
     return cached(this.#files, path, () => {
-      const remarks = new Remarks();
+      const remarks = new LoadMessages();
       const file = this.show(path);
       const documents = parseDocuments(readText(path, remarks, file) ?? '', file, remarks);
       const holdsManifests = documents.length === 0 || documents.some(looksLikeManifest);
       const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, remarks)) : [];
       if (!holdsManifests) remarks.assumed.push(notAManifest(file));
       for (const problem of remarks.problems.splice(0)) remarks.problems.push(this.quotable(problem, path));
-      return { manifests, files: [path], remarks };
+      return { manifests, files: [path], messages: remarks };
     });
   }
 }

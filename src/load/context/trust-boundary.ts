@@ -1,16 +1,24 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { Config } from '../config/config.ts';
-import { baseOf, type LoadOptions } from '../config/load-options.ts';
+import { baseFolderOf, type LoadOptions } from '../config/load-options.ts';
 import { confined, type Folder } from '../files/confine.ts';
-import { checkoutOf, isInside, kindOfPath, MANIFEST_FILE, realPathOf, shown, wayTo } from '../files/files.ts';
-import type { Mirror } from '../git/base-revision.ts';
-import { Broken } from '../result/errors.ts';
+import {
+  checkoutOf,
+  displayPath,
+  isInside,
+  kindOfPath,
+  MANIFEST_FILE,
+  realPathOf,
+  relativePath,
+} from '../files/files.ts';
+import type { BaseRevision } from '../git/base-revision.ts';
+import { InvalidSource } from '../result/errors.ts';
 
 const HOW_TO_TRUST = 'to lift this, give the mapping with --rules, in a file outside the checkout';
 
 /** Builds an error message that omits its cause, since the cause may quote a file outside the checkout. */
-export function withheld(what: string): string {
+export function withoutReason(what: string): string {
   return `${what}, and the reason is not shown, since it may quote files outside the checkout; ${HOW_TO_TRUST}`;
 }
 
@@ -18,7 +26,7 @@ export function withheld(what: string): string {
  * Separates the user's files from those reached only through a mapping in the checkout's tideway.yaml. A pull request
  * can edit that file, and must not be able to get arbitrary files printed.
  */
-export class Boundary {
+export class TrustBoundary {
   /** Symlinks may not leave these folders: `--root`, and a copy of a whole checkout given with `--against`. */
   readonly roots: readonly string[];
   readonly #trusted: readonly string[];
@@ -26,8 +34,8 @@ export class Boundary {
   readonly #mappedOutside: readonly string[];
   readonly #base: string;
 
-  constructor(options: LoadOptions, { repositories = [], charts = [], trusted = [] }: Config, copy?: Mirror) {
-    this.#base = baseOf(options);
+  constructor(options: LoadOptions, { repositories = [], charts = [], trusted = [] }: Config, copy?: BaseRevision) {
+    this.#base = baseFolderOf(options);
     const root = options.root && resolve(this.#base, options.confined ? '.' : options.root);
     const copiedCheckout = copy && checkoutOf(copy.original) === copy.original ? copy.folder : undefined;
     this.roots = [root, copiedCheckout].filter((folder) => folder !== undefined && folder !== '') as string[];
@@ -53,7 +61,7 @@ export class Boundary {
   confined(from: Folder, path: string): string {
     confined(from.repository, path);
     if (!this.isOutside(path) || this.isOutside(from.path)) return path;
-    throw new Broken('source-escapes', `the path ${wayTo(from.path, path)} leads out of its repository`);
+    throw new InvalidSource('source-escapes', `the path ${relativePath(from.path, path)} leads out of its repository`);
   }
 
   /**
@@ -72,8 +80,8 @@ export class Boundary {
     if (checkout && this.#isSeparateRepository(checkout)) return;
     const home = chart && this.isOutside(chart.path) ? realPathOf(chart.repository) : undefined;
     if (home && this.#isSeparateRepository(home) && isVisibleIn(home, real)) return;
-    const what = `${shown(path, this.#base)} is outside the checkout and in no other repository`;
-    throw new Broken('source-escapes', `${what}, so it is not given to a template; ${HOW_TO_TRUST}`);
+    const what = `${displayPath(path, this.#base)} is outside the checkout and in no other repository`;
+    throw new InvalidSource('source-escapes', `${what}, so it is not given to a template; ${HOW_TO_TRUST}`);
   }
 
   #isOwn(real: string): boolean {
@@ -96,5 +104,5 @@ export class Boundary {
 
 /** Tools keep their credentials in hidden folders. */
 function isVisibleIn(folder: string, path: string): boolean {
-  return isInside(folder, path) && !/(^|\/)\./.test(wayTo(folder, path));
+  return isInside(folder, path) && !/(^|\/)\./.test(relativePath(folder, path));
 }

@@ -2,12 +2,20 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { cached } from '../../model/collections.ts';
 import { matchesGlob } from '../../model/glob.ts';
 import { listAt, textAt } from '../../model/json.ts';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { leadsOut } from '../files/confine.ts';
 import { CHART_ARCHIVE, CHART_FILE, KUSTOMIZATION_FILES, kustomizationIn, toolOf } from '../files/detect-renderer.ts';
-import { checkoutOf, filesUnder, kindOfPath, MANIFEST_FILE, readText, STANDARD_INPUT, wayTo } from '../files/files.ts';
-import { faultInNamedPath, isEscapingLink } from '../files/symlinks.ts';
-import { Remarks } from '../result/diagnostics.ts';
+import {
+  checkoutOf,
+  filesUnder,
+  kindOfPath,
+  MANIFEST_FILE,
+  readText,
+  relativePath,
+  STANDARD_INPUT,
+} from '../files/files.ts';
+import { escapingLinkError, isEscapingLink } from '../files/symlinks.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
 import { parseDocuments, parseValue } from '../yaml/documents.ts';
 
 /** A file, overlay or chart among the user's paths. It is an entry point unless another one refers to it. */
@@ -21,13 +29,13 @@ export interface Candidate {
 }
 
 /** `everywhere` looks inside a checkout even if its top folder is an overlay. */
-export function findCandidates(context: Reading, remarks: Remarks, everywhere: boolean): Candidate[] {
+export function findCandidates(context: LoadContext, remarks: LoadMessages, everywhere: boolean): Candidate[] {
   const { paths, repo, version, confined } = context.options;
   const candidates = new Map<string, Candidate>();
   for (const given of paths) {
     const path = resolve(context.base, given);
     const isRemote = repo !== undefined || given.startsWith('oci://') || (version !== undefined && !kindOfPath(path));
-    const fault = isRemote ? undefined : faultInNamedPath(path, context.boundary.roots, (link) => context.show(link));
+    const fault = isRemote ? undefined : escapingLinkError(path, context.boundary.roots, (link) => context.show(link));
     let found: Candidate[] = [];
     if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(context.base, path))) {
       remarks.problems.push({ message: `the path ${given} leads out of its repository` });
@@ -61,7 +69,7 @@ function toolAt(path: string): Candidate | undefined {
   return kind === 'directory' ? undefined : { kind, path, marker: kustomizationIn(path) ?? join(path, CHART_FILE) };
 }
 
-function candidatesUnder(top: string, context: Reading, remarks: Remarks): Candidate[] {
+function candidatesUnder(top: string, context: LoadContext, remarks: LoadMessages): Candidate[] {
   const { ignore = [] } = context.config;
   const { confined, lenient } = context.options;
   // A link in a submodule may lead to the checkout around it.
@@ -82,7 +90,7 @@ function candidatesUnder(top: string, context: Reading, remarks: Remarks): Candi
   const toolIn = (folder: string): Candidate | undefined => cached(tools, folder, () => toolAt(folder));
   toolIn(top);
   const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
-  const files = filesUnder(top, { remarks, enter }).filter(
+  const files = filesUnder(top, { messages: remarks, enter }).filter(
     (file) =>
       MANIFEST_FILE.test(file) && !context.isConfig(file) && toolIn(dirname(file))?.marker !== file && isWanted(file),
   );
@@ -93,7 +101,7 @@ function candidatesUnder(top: string, context: Reading, remarks: Remarks): Candi
 }
 
 /** Whether it is a Kustomize component or a library chart, which cannot be rendered alone. */
-export function isPart({ kind, marker, foundIn }: Candidate): boolean {
+export function isComponent({ kind, marker, foundIn }: Candidate): boolean {
   if (kind === 'file' || !foundIn) return false;
   const document = parseValue(readText(marker) ?? '');
   return textAt(document, 'kind') === 'Component' || textAt(document, 'type') === 'library';
@@ -102,7 +110,7 @@ export function isPart({ kind, marker, foundIn }: Candidate): boolean {
 /** The release names in the helmfiles found. Next to a GitOps tree, these releases bootstrap a new cluster. */
 export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] {
   return candidates
-    .filter(({ kind, path, foundIn }) => kind === 'file' && foundIn && wayTo(foundIn, path).includes('helmfile'))
-    .flatMap(({ path }) => parseDocuments(readText(path) ?? '', path, new Remarks()))
+    .filter(({ kind, path, foundIn }) => kind === 'file' && foundIn && relativePath(foundIn, path).includes('helmfile'))
+    .flatMap(({ path }) => parseDocuments(readText(path) ?? '', path, new LoadMessages()))
     .flatMap(({ value }) => listAt(value, 'releases').flatMap((release) => textAt(release, 'name') ?? []));
 }

@@ -1,37 +1,37 @@
 import { basename, parse, resolve } from 'node:path';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { confined, type Folder } from '../files/confine.ts';
 import { CHART_ARCHIVE } from '../files/detect-renderer.ts';
 import { checkoutOf, isInside, readStandardInput, readText, realPathOf, STANDARD_INPUT } from '../files/files.ts';
-import { faultInNamedPath } from '../files/symlinks.ts';
+import { escapingLinkError } from '../files/symlinks.ts';
 import { releaseNameFrom } from '../render/helm/release.ts';
 import { withoutManifests, type Content } from '../result/content.ts';
-import { Remarks } from '../result/diagnostics.ts';
-import { Broken, Unread } from '../result/errors.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
+import { InvalidSource, UnreadSource } from '../result/errors.ts';
 import { parseManifests } from '../yaml/manifests.ts';
 import type { Candidate } from './find-candidates.ts';
 
-export function readCandidate(candidate: Candidate, context: Reading): Promise<Content> {
+export function readCandidate(candidate: Candidate, context: LoadContext): Promise<Content> {
   return context.once(['candidate', candidate.path], async () => {
     if (candidate.kind === 'file')
       return candidate.foundIn ? context.found(candidate.path) : readNamed(candidate.path, context);
     try {
       return await render(candidate, context);
     } catch (error) {
-      if (!(error instanceof Unread)) throw error;
+      if (!(error instanceof UnreadSource)) throw error;
       return withoutManifests([...error.files], remarksOn(candidate, error, context));
     }
   });
 }
 
-async function readNamed(path: string, context: Reading): Promise<Content> {
-  const remarks = new Remarks();
+async function readNamed(path: string, context: LoadContext): Promise<Content> {
+  const remarks = new LoadMessages();
   const file = path === STANDARD_INPUT ? path : context.show(path);
   const text = path === STANDARD_INPUT ? await readStandardInput(remarks) : readText(path, remarks, file);
-  return { manifests: parseManifests(text ?? '', file, remarks), files: [path], remarks };
+  return { manifests: parseManifests(text ?? '', file, remarks), files: [path], messages: remarks };
 }
 
-async function render({ kind, path }: Candidate, context: Reading): Promise<Content> {
+async function render({ kind, path }: Candidate, context: LoadContext): Promise<Content> {
   if (kind === 'kustomize') {
     const { renderOverlay } = await import('../render/kustomize/render-overlay.ts');
     return renderOverlay(folderOf(path, context), {}, context);
@@ -44,30 +44,34 @@ async function render({ kind, path }: Candidate, context: Reading): Promise<Cont
   return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, context);
 }
 
-function valuesFile(path: string, context: Reading): string {
+function valuesFile(path: string, context: LoadContext): string {
   const { options, base, boundary } = context;
   if (options.confined && !isInside(realPathOf(base), realPathOf(path))) confined(base, path);
-  const fault = faultInNamedPath(path, boundary.roots, (link) => context.show(link));
-  if (fault) throw new Broken('source-escapes', fault);
+  const fault = escapingLinkError(path, boundary.roots, (link) => context.show(link));
+  if (fault) throw new InvalidSource('source-escapes', fault);
   return path;
 }
 
-async function remoteChart(given: string, context: Reading): Promise<Folder> {
+async function remoteChart(given: string, context: LoadContext): Promise<Folder> {
   const { chartNamed } = await import('../remote/chart-reference.ts');
   return context.chartFolderOf(await chartNamed(given, context.options));
 }
 
 /** Outside a checkout nothing says where the repository ends. */
-function folderOf(path: string, { boundary }: Reading): Folder {
+function folderOf(path: string, { boundary }: LoadContext): Folder {
   const root = boundary.roots.find((folder) => isInside(folder, path));
   return { path, repository: root ?? checkoutOf(path) ?? parse(path).root };
 }
 
-function remarksOn({ kind, path, marker, foundIn }: Candidate, error: Unread, context: Reading): Remarks {
-  const remarks = new Remarks();
+function remarksOn(
+  { kind, path, marker, foundIn }: Candidate,
+  error: UnreadSource,
+  context: LoadContext,
+): LoadMessages {
+  const remarks = new LoadMessages();
   const [name, file] = kind === 'remote' ? [path] : [context.show(path), context.show(marker)];
   const message = `${kind === 'kustomize' ? 'overlay' : 'chart'} ${name} was not read: ${error.message}`;
-  if (context.options.lenient && (foundIn || !(error instanceof Broken))) {
+  if (context.options.lenient && (foundIn || !(error instanceof InvalidSource))) {
     remarks.unread.push({ code: error.code, message: `The ${message}.`, origin: file ? { file, line: 1 } : undefined });
   } else {
     remarks.problems.push({ message: `the ${message}` });

@@ -1,12 +1,12 @@
 import { dirname, sep } from 'node:path';
 import { groupBy } from '../../model/collections.ts';
 import { InputError } from '../../model/problem.ts';
-import type { Reading } from '../context/load-context.ts';
-import { folderAt, isInside, STANDARD_INPUT, upwardsFrom } from '../files/files.ts';
+import type { LoadContext } from '../context/load-context.ts';
+import { ancestorsOf, folderAt, isInside, STANDARD_INPUT } from '../files/files.ts';
 import { withoutManifests, type Content } from '../result/content.ts';
-import { Surroundings } from '../sources/source.ts';
-import { allBranches, branchesOf, filesOf, type Branch } from '../tree/follow-sources.ts';
-import { isPart, type Candidate } from './find-candidates.ts';
+import { ReferenceIndex } from '../sources/source.ts';
+import { allNodes, filesOf, followSources, type SourceNode } from '../tree/follow-sources.ts';
+import { isComponent, type Candidate } from './find-candidates.ts';
 import { readCandidate } from './read-candidate.ts';
 
 /**
@@ -15,27 +15,27 @@ import { readCandidate } from './read-candidate.ts';
 const MOST_PASSES = 8;
 
 /** A file, chart or overlay that no source refers to, with the sources loaded under it. */
-export interface Entry extends Candidate, Content {
-  readonly nodes: readonly Branch[];
+export interface EntryPoint extends Candidate, Content {
+  readonly nodes: readonly SourceNode[];
   /** Its own source contains it, as with the Kustomization of a Flux bootstrap. */
   readonly holdsItself: boolean;
   /** It is in the folder of an overlay or a source that does not use it. */
   readonly isLeftOut: boolean;
 }
 
-interface Tree extends Omit<Entry, 'isLeftOut'> {
+interface Tree extends Omit<EntryPoint, 'isLeftOut'> {
   readonly claims: ReadonlySet<string>;
 }
 
-export async function readEntries(candidates: readonly Candidate[], context: Reading): Promise<Entry[]> {
-  let references = new Surroundings([]);
+export async function readEntryPoints(candidates: readonly Candidate[], context: LoadContext): Promise<EntryPoint[]> {
+  let references = new ReferenceIndex([]);
   for (let pass = 1; ; pass++) {
     const trees = await unclaimedTrees(candidates, context, references);
-    const next = new Surroundings(
+    const next = new ReferenceIndex(
       trees.flatMap(({ path, manifests, nodes }) =>
         [
           { manifests, namespace: context.options.namespace },
-          ...allBranches(nodes).flatMap(({ source, declares }) => source ?? declares ?? []),
+          ...allNodes(nodes).flatMap(({ source, declares }) => source ?? declares ?? []),
         ].map((level) => ({ ...level, start: startOf(path, context) })),
       ),
     );
@@ -52,8 +52,8 @@ export async function readEntries(candidates: readonly Candidate[], context: Rea
 
 async function unclaimedTrees(
   candidates: readonly Candidate[],
-  context: Reading,
-  references: Surroundings,
+  context: LoadContext,
+  references: ReferenceIndex,
 ): Promise<Tree[]> {
   const trees = new Map<string, Tree>();
   const claimed = new Set<string>();
@@ -77,7 +77,7 @@ async function unclaimedTrees(
 function inRounds(candidates: readonly Candidate[]): Candidate[][] {
   const overlays = new Set(candidates.filter(({ kind }) => kind === 'kustomize').map(({ path }) => path));
   const rankOf = ({ kind, path }: Candidate): number => {
-    const isInOverlay = overlays.size > 0 && upwardsFrom(dirname(path)).some((folder) => overlays.has(folder));
+    const isInOverlay = overlays.size > 0 && ancestorsOf(dirname(path)).some((folder) => overlays.has(folder));
     const tier =
       kind === 'file' ? (isInOverlay ? 3 : 0) : kind === 'kustomize' ? (/[\\/]bases?\b/.test(path) ? 2 : 1) : 4;
     return tier * 1000 + path.split(sep).length;
@@ -87,12 +87,12 @@ function inRounds(candidates: readonly Candidate[]): Candidate[][] {
 
 async function readTree(
   candidate: Candidate,
-  context: Reading,
-  references: Surroundings,
+  context: LoadContext,
+  references: ReferenceIndex,
   hasOtherCandidates: boolean,
 ): Promise<Tree> {
   const { namespace, follow } = context.options;
-  const content = isPart(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, context);
+  const content = isComponent(candidate) ? withoutManifests([candidate.path]) : await readCandidate(candidate, context);
   const parent = {
     context: follow || !context.options.live ? context : context.offline(),
     namespace,
@@ -102,23 +102,22 @@ async function readTree(
     repositories: [],
   };
   // Without `follow`, sources are still read, to learn which files are theirs.
-  const all = follow || hasOtherCandidates ? await branchesOf(content.manifests, parent) : [];
+  const all = follow || hasOtherCandidates ? await followSources(content.manifests, parent) : [];
   const ownSource = all.find((node) => filesOf([node]).has(candidate.marker));
   const claims = filesOf(follow ? all : all.filter((node) => node !== ownSource));
   for (const file of content.files) claims.add(file);
   const tree = { ...candidate, ...content, nodes: follow ? all : [], claims, holdsItself: false };
-  const isReadAgain =
-    ownSource && allBranches([ownSource]).some(({ source }) => source?.files.includes(candidate.marker));
+  const isReadAgain = ownSource && allNodes([ownSource]).some(({ source }) => source?.files.includes(candidate.marker));
   return follow && isReadAgain
     ? { ...tree, manifests: [ownSource.owner], nodes: [ownSource], holdsItself: true }
     : tree;
 }
 
-function startOf(path: string, context: Reading): string {
+function startOf(path: string, context: LoadContext): string {
   return path === STANDARD_INPUT || path.includes('://') ? context.base : folderAt(path);
 }
 
-function toEntries(trees: readonly Tree[], candidates: readonly Candidate[]): Entry[] {
+function toEntries(trees: readonly Tree[], candidates: readonly Candidate[]): EntryPoint[] {
   const claimed = new Set(trees.flatMap((tree) => [...tree.claims]));
   const byPath = new Map(trees.map((tree) => [tree.path, tree]));
   return candidates.flatMap(({ path, foundIn }) => {
@@ -126,6 +125,6 @@ function toEntries(trees: readonly Tree[], candidates: readonly Candidate[]): En
     if (!tree) return [];
     const isOwnedByOther = (folder: string): boolean =>
       claimed.has(folder) && !tree.claims.has(folder) && isInside(foundIn!, folder) && folder !== foundIn;
-    return { ...tree, isLeftOut: foundIn !== undefined && upwardsFrom(dirname(path)).some(isOwnedByOther) };
+    return { ...tree, isLeftOut: foundIn !== undefined && ancestorsOf(dirname(path)).some(isOwnedByOther) };
   });
 }

@@ -1,21 +1,21 @@
 import { join } from 'node:path';
 import { isOwner } from '../../kube/gitops-types.ts';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { kindOfPath, readText } from '../files/files.ts';
-import { Remarks } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
 import { notAManifest } from '../yaml/manifests.ts';
-import type { Entry } from './read-entry-points.ts';
+import type { EntryPoint } from './read-entry-points.ts';
 
 /**
  * Keeps the entry points that are meant to be deployed, and notes why each other one is dropped. With `separately`,
  * each is checked alone, so an unused overlay, chart or owner can be kept without affecting the others.
  */
-export function siftEntries(
-  entries: readonly Entry[],
-  context: Reading,
-  remarks: Remarks,
+export function selectEntryPoints(
+  entries: readonly EntryPoint[],
+  context: LoadContext,
+  remarks: LoadMessages,
   separately: boolean,
-): Entry[] {
+): EntryPoint[] {
   // A folder of manifests must be all valid. A repository also holds templates, patches and other tools' files.
   const isRepository =
     entries.some(({ kind, nodes }) => kind !== 'file' || nodes.length > 0) ||
@@ -29,7 +29,7 @@ export function siftEntries(
       if (entry.manifests.length > 0) remarks.assumed.push({ code: 'not-used', message, origin });
       return [];
     }
-    const [problem] = entry.remarks.problems;
+    const [problem] = entry.messages.problems;
     if (problem && entry.kind === 'file' && context.options.lenient && isRepository) {
       const text = readText(entry.path) ?? '';
       const hasManifestKeys = ['apiVersion', 'kind', 'metadata'].every((key) =>
@@ -45,8 +45,8 @@ export function siftEntries(
         return [];
       }
     }
-    if (entry.manifests.length > 0 || (entry.kind !== 'file' && entry.remarks.unread.length > 0)) return entry;
-    remarks.add(entry.remarks);
+    if (entry.manifests.length > 0 || (entry.kind !== 'file' && entry.messages.unread.length > 0)) return entry;
+    remarks.add(entry.messages);
     return [];
   });
 }

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { Broken } from '../result/errors.ts';
-import { isInside, kindOfPath, upwardsFrom, wayTo } from './files.ts';
+import { InvalidSource } from '../result/errors.ts';
+import { ancestorsOf, isInside, kindOfPath, relativePath } from './files.ts';
 
 /** Whether `..` or a link leads a path out of its repository's files. */
 export function leadsOut(repository: string, path: string): boolean {
@@ -12,18 +12,21 @@ export function leadsOut(repository: string, path: string): boolean {
 
 /** Git's own folder is no part of a repository's files, and in CI it often holds a token. */
 export function isInGitFolder(from: string, path: string): boolean {
-  return /(^|\/)\.git(\/|$)/i.test(wayTo(from, path));
+  return /(^|\/)\.git(\/|$)/i.test(relativePath(from, path));
 }
 
 export function confined(repository: string, path: string): string {
   if (!leadsOut(repository, path)) return path;
   // What follows a link may be the name of a file outside, which a glob has found.
-  const link = upwardsFrom(path).findLast((step) => isInside(repository, step) && leadsOut(repository, step));
-  throw new Broken('source-escapes', `the path ${wayTo(repository, link ?? path)} leads out of its repository`);
+  const link = ancestorsOf(path).findLast((step) => isInside(repository, step) && leadsOut(repository, step));
+  throw new InvalidSource(
+    'source-escapes',
+    `the path ${relativePath(repository, link ?? path)} leads out of its repository`,
+  );
 }
 
 /** As in Argo CD and Flux, a leading slash stands for the root of the repository. */
-export function within(repository: string, ...steps: string[]): string {
+export function joinConfined(repository: string, ...steps: string[]): string {
   return confined(repository, join(repository, ...steps));
 }
 

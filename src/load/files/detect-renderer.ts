@@ -5,7 +5,7 @@ export const CHART_FILE = 'Chart.yaml';
 export const CHART_ARCHIVE = /\.(tgz|tar\.gz)$/;
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'] as const;
 
-export type Tool = 'kustomize' | 'helm' | 'directory';
+export type RenderTool = 'kustomize' | 'helm' | 'directory';
 
 export function kustomizationIn(folder: string): string | undefined {
   const path = KUSTOMIZATION_FILES.map((name) => join(folder, name)).find((path) => kindOfPath(path) === 'file');
@@ -22,6 +22,6 @@ function isFluxManifest(path: string): boolean {
 }
 
 /** Chooses the renderer for a folder, in Argo CD's order of preference. */
-export function toolOf(folder: string): Tool {
+export function toolOf(folder: string): RenderTool {
   return kustomizationIn(folder) ? 'kustomize' : kindOfPath(join(folder, CHART_FILE)) ? 'helm' : 'directory';
 }

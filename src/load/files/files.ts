@@ -3,20 +3,20 @@ import { devNull } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { cached, compareText } from '../../model/collections.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { Remarks } from '../result/diagnostics.ts';
-import { Unread } from '../result/errors.ts';
+import type { LoadMessages } from '../result/diagnostics.ts';
+import { UnreadSource } from '../result/errors.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';
 export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 
 /** Formats a path for messages: relative to the working folder if it is inside it. */
-export function shown(path: string, base = process.cwd()): string {
-  return isInside(base, path) ? wayTo(base, path) || '.' : path;
+export function displayPath(path: string, base = process.cwd()): string {
+  return isInside(base, path) ? relativePath(base, path) || '.' : path;
 }
 
 /** A relative path with forward slashes, as globs and repositories have them. */
-export function wayTo(folder: string, path: string): string {
+export function relativePath(folder: string, path: string): string {
   return relative(folder, path).split(sep).join('/');
 }
 
@@ -52,7 +52,7 @@ export function readBytes(path: string): Buffer {
   return stats.isFIFO() ? cached(pipes, path, () => readFileSync(path)) : readFileSync(path);
 }
 
-export function readText(path: string, remarks?: Remarks, file = shown(path)): string | undefined {
+export function readText(path: string, remarks?: LoadMessages, file = displayPath(path)): string | undefined {
   try {
     return decode(readBytes(path));
   } catch (error) {
@@ -60,7 +60,7 @@ export function readText(path: string, remarks?: Remarks, file = shown(path)): s
   }
 }
 
-export async function readStandardInput(remarks: Remarks): Promise<string | undefined> {
+export async function readStandardInput(remarks: LoadMessages): Promise<string | undefined> {
   try {
     const chunks: Buffer[] = [];
     let size = 0;
@@ -92,7 +92,7 @@ export function whyUnreadable(error: unknown): string {
 
 interface WalkOptions {
   /** Receives a problem for each folder that cannot be read. */
-  readonly remarks?: Remarks;
+  readonly messages?: LoadMessages;
   /** Whether to walk into a subfolder. */
   readonly enter?: (folder: string) => boolean;
   /** Whether to leave out an entry with this name. By default, hidden entries and node_modules are left out. */
@@ -101,7 +101,11 @@ interface WalkOptions {
 
 /** The files under a folder, in name order. */
 export function filesUnder(folder: string, options: WalkOptions = {}): string[] {
-  const { remarks, enter = () => true, skip = (name) => name.startsWith('.') || name === 'node_modules' } = options;
+  const {
+    messages: remarks,
+    enter = () => true,
+    skip = (name) => name.startsWith('.') || name === 'node_modules',
+  } = options;
   const files: string[] = [];
   const seen = new Set<string>();
   const walk = (current: string): void => {
@@ -118,8 +122,8 @@ export function filesUnder(folder: string, options: WalkOptions = {}): string[] 
       }
     } catch (error) {
       // `enter` has refused a folder, and the caller must not go on with the other files alone.
-      if (error instanceof Unread) throw error;
-      remarks?.problems.push({ file: shown(current), message: whyUnreadable(error) });
+      if (error instanceof UnreadSource) throw error;
+      remarks?.problems.push({ file: displayPath(current), message: whyUnreadable(error) });
     }
   };
   walk(folder);
@@ -127,19 +131,19 @@ export function filesUnder(folder: string, options: WalkOptions = {}): string[] 
 }
 
 /** A folder and those above it, nearest first. */
-export function upwardsFrom(folder: string): string[] {
+export function ancestorsOf(folder: string): string[] {
   const parent = dirname(folder);
-  return parent === folder ? [folder] : [folder, ...upwardsFrom(parent)];
+  return parent === folder ? [folder] : [folder, ...ancestorsOf(parent)];
 }
 
 /** The top of the git checkout that a folder is in. */
 export function checkoutOf(folder: string): string | undefined {
-  return upwardsFrom(folder).find((candidate) => kindOfPath(join(candidate, '.git')));
+  return ancestorsOf(folder).find((candidate) => kindOfPath(join(candidate, '.git')));
 }
 
 /** The deepest folder that holds all of these paths. */
 export function commonFolder(paths: readonly string[]): string {
-  const above = upwardsFrom(folderAt(paths[0]!));
+  const above = ancestorsOf(folderAt(paths[0]!));
   return above.find((folder) => paths.every((path) => isInside(folder, path))) ?? above.at(-1)!;
 }
 

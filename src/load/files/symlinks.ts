@@ -2,9 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { programPath } from '../programs/run-program.ts';
-import { Unread } from '../result/errors.ts';
+import { UnreadSource } from '../result/errors.ts';
 import { leadsOut } from './confine.ts';
-import { checkoutOf, isInside, realPathOf, upwardsFrom, wayTo } from './files.ts';
+import { ancestorsOf, checkoutOf, isInside, realPathOf, relativePath } from './files.ts';
 
 const LONGEST_GIT_RUN = 10_000;
 
@@ -23,12 +23,12 @@ export function isEscapingLink(path: string, roots: readonly string[]): boolean 
 }
 
 /** Returns an error message if a path that the user named passes through such a link. */
-export function faultInNamedPath(
+export function escapingLinkError(
   path: string,
   roots: readonly string[],
   show: (path: string) => string,
 ): string | undefined {
-  const link = upwardsFrom(path).findLast((step) => isEscapingLink(step, roots));
+  const link = ancestorsOf(path).findLast((step) => isEscapingLink(step, roots));
   return link && `the link ${show(link)} leads out of its repository; to read what it leads to, name that path`;
 }
 
@@ -43,14 +43,14 @@ function isLink(path: string): boolean {
 /** Git never calls a tracked file ignored, whatever .gitignore says. */
 function isIgnored(checkout: string, path: string): boolean {
   const args = [`--git-dir=${join(checkout, '.git')}`, `--work-tree=${checkout}`, 'check-ignore', '--quiet', '--'];
-  const name = wayTo(checkout, path);
+  const name = relativePath(checkout, path);
   // Git would take such a name for a pattern when it looks for it among the tracked files.
   if (/[*?[\\]/.test(name)) return false;
   try {
     const options = { cwd: checkout, stdio: 'ignore', timeout: LONGEST_GIT_RUN } as const;
     return spawnSync(programPath('git'), [...args, `./${name}`], options).status === 0;
   } catch (error) {
-    if (error instanceof Unread) return false;
+    if (error instanceof UnreadSource) return false;
     throw error;
   }
 }

@@ -1,11 +1,11 @@
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { InputError } from '../../model/problem.ts';
 import { inTemporaryFolder } from '../files/cache.ts';
-import { checkoutOf, commonFolder, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
-import { Unread } from '../result/errors.ts';
+import { ancestorsOf, checkoutOf, commonFolder, isInside, kindOfPath } from '../files/files.ts';
+import { UnreadSource } from '../result/errors.ts';
 
 /** A copy of another revision of the user's files, as `--against` names it. */
-export interface Mirror {
+export interface BaseRevision {
   readonly folder: string;
   /** The user's folder that it is a copy of. */
   readonly original: string;
@@ -14,20 +14,20 @@ export interface Mirror {
 }
 
 /** Maps a path in the copy to the user's own path. */
-export function originalOf(path: string, copy: Mirror | undefined): string {
+export function originalOf(path: string, copy: BaseRevision | undefined): string {
   return copy && isInside(copy.folder, path) ? join(copy.original, relative(copy.folder, path)) : path;
 }
 
-export function mirrored(path: string, copy: Mirror): string {
+export function pathInCopy(path: string, copy: BaseRevision): string {
   return isInside(copy.original, path) ? join(copy.folder, relative(copy.original, path)) : path;
 }
 
 /** Runs `work` with a copy of `paths` at `ref`: a git ref, a folder or a file. */
-export async function withMirror<T>(
+export async function withBaseRevision<T>(
   ref: string,
   paths: readonly string[],
   base: string,
-  work: (copy: Mirror) => Promise<T>,
+  work: (copy: BaseRevision) => Promise<T>,
 ): Promise<T> {
   const { commitOf, exportCommit } = await import('./commands.ts');
   const original = checkoutOf(commonFolder(paths));
@@ -38,21 +38,21 @@ export async function withMirror<T>(
   if (!commit) throw new InputError(`${ref} is neither a folder nor a revision that git knows; has it been fetched?`);
   return inTemporaryFolder(async (folder) => {
     await exportCommit(join(original, '.git'), commit, folder).catch((error: unknown) => {
-      throw error instanceof Unread ? new InputError(`${ref} cannot be read: ${error.message}`) : error;
+      throw error instanceof UnreadSource ? new InputError(`${ref} cannot be read: ${error.message}`) : error;
     });
     return work({ folder, original, commit });
   });
 }
 
 /** A copy may be of the very path that was given, or of a folder above it, such as the whole repository. */
-function copyAt(given: string, paths: readonly string[]): Mirror {
+function copyAt(given: string, paths: readonly string[]): BaseRevision {
   const isFile = kindOfPath(given) === 'file';
   if (isFile && paths.length > 1) throw new InputError('a file can stand for one path only; give a folder');
   const nearest = isFile ? paths[0]! : commonFolder(paths);
   const holdsAll = (original: string): boolean =>
-    paths.every((path) => kindOfPath(mirrored(path, { folder: given, original })));
+    paths.every((path) => kindOfPath(pathInCopy(path, { folder: given, original })));
   let folder = given;
-  let original = basename(given) === basename(nearest) ? nearest : (upwardsFrom(nearest).findLast(holdsAll) ?? nearest);
+  let original = basename(given) === basename(nearest) ? nearest : (ancestorsOf(nearest).findLast(holdsAll) ?? nearest);
   while (basename(folder) === basename(original) && folder !== original) {
     [folder, original] = [dirname(folder), dirname(original)];
   }

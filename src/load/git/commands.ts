@@ -1,27 +1,27 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { confined } from '../files/confine.ts';
-import { programPath, runProgram, type RunOptions } from '../programs/run-program.ts';
-import { Unread } from '../result/errors.ts';
+import { programPath, runProgram, type ProgramOptions } from '../programs/run-program.ts';
+import { UnreadSource } from '../result/errors.ts';
 
 const LINK_MODE = '120000';
 
-export async function git(gitFolder: string, args: readonly string[], options?: RunOptions): Promise<Buffer> {
+export async function git(gitFolder: string, args: readonly string[], options?: ProgramOptions): Promise<Buffer> {
   return runProgram(programPath('git'), [`--git-dir=${gitFolder}`, ...args], options);
 }
 
 /** Returns git's trimmed output, or `undefined` if it fails. */
-export async function askGit(gitFolder: string, ...args: string[]): Promise<string | undefined> {
+export async function tryGit(gitFolder: string, ...args: string[]): Promise<string | undefined> {
   try {
     return (await git(gitFolder, args)).toString().trim();
   } catch (error) {
-    if (error instanceof Unread) return undefined;
+    if (error instanceof UnreadSource) return undefined;
     throw error;
   }
 }
 
 export async function commitOf(gitFolder: string, ref: string): Promise<string | undefined> {
-  return ref.startsWith('-') ? undefined : askGit(gitFolder, 'rev-parse', '--verify', '--quiet', `${ref}^{commit}`);
+  return ref.startsWith('-') ? undefined : tryGit(gitFolder, 'rev-parse', '--verify', '--quiet', `${ref}^{commit}`);
 }
 
 /** Writes out the files of a commit. A checkout or an archive would run the filters that .gitattributes names. */

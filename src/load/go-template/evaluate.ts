@@ -1,8 +1,16 @@
 import { isRecord, valueAt, type Json } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
-import { Unread } from '../result/errors.ts';
+import { UnreadSource } from '../result/errors.ts';
 import { FUNCTIONS } from './functions.ts';
-import { badTemplate, parseTemplate, unsupported, type Block, type Node, type Pipeline, type Term } from './parse.ts';
+import {
+  badTemplate,
+  parseTemplate,
+  unsupported,
+  type Block,
+  type Node,
+  type Operand,
+  type Pipeline,
+} from './parse.ts';
 import { asList, bounded, isTrue, printed, sizeOf, sortedEntries, type Value } from './values.ts';
 
 /** A step costs 100, and a function the size of what it takes and gives. */
@@ -81,7 +89,7 @@ class Run {
     return value;
   }
 
-  #command([head, ...terms]: readonly Term[], piped: readonly Value[], scope: Scope): Value {
+  #command([head, ...terms]: readonly Operand[], piped: readonly Value[], scope: Scope): Value {
     this.#spend(100);
     if (head!.type === 'function') return this.#call(head!.name, terms, piped, scope);
     if (terms.length + piped.length > 0) throw badTemplate('it gives arguments to what is not a function');
@@ -101,8 +109,8 @@ class Run {
     return value;
   }
 
-  #call(name: string, terms: readonly Term[], piped: readonly Value[], scope: Scope): Value {
-    const valueOf = (term: Term): Value => this.#command([term], [], scope);
+  #call(name: string, terms: readonly Operand[], piped: readonly Value[], scope: Scope): Value {
+    const valueOf = (term: Operand): Value => this.#command([term], [], scope);
     if (name === 'and' || name === 'or') {
       let value: Value;
       for (const term of terms) if (isTrue((value = valueOf(term))) === (name === 'or')) return value;
@@ -116,7 +124,7 @@ class Run {
       this.#spend(sizeOf(result));
       return result;
     } catch (error) {
-      throw error instanceof Unread ? error : badTemplate(`${name} failed: ${messageOf(error)}`);
+      throw error instanceof UnreadSource ? error : badTemplate(`${name} failed: ${messageOf(error)}`);
     }
   }
 }

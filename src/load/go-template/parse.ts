@@ -1,8 +1,8 @@
-import { Broken, renderFailed, Unread } from '../result/errors.ts';
+import { InvalidSource, renderFailed, UnreadSource } from '../result/errors.ts';
 
 const DEEPEST_NESTING = 100;
 
-export type Term =
+export type Operand =
   | { readonly type: 'literal'; readonly value: string | number | boolean | null }
   | { readonly type: 'function'; readonly name: string }
   /** `.a.b`, `$x.a` or `(pipeline).a` */
@@ -12,7 +12,7 @@ export interface Pipeline {
   readonly variables: readonly string[];
   /** `=` rather than `:=` */
   readonly assigns: boolean;
-  readonly commands: readonly (readonly Term[])[];
+  readonly commands: readonly (readonly Operand[])[];
 }
 
 export type Node =
@@ -25,13 +25,13 @@ export interface Block {
   readonly otherwise: readonly Node[];
 }
 
-export function badTemplate(why: string): Broken {
+export function badTemplate(why: string): InvalidSource {
   return renderFailed(`its template is wrong: ${why}`);
 }
 
-export function unsupported(what: string): Unread {
+export function unsupported(what: string): UnreadSource {
   const way = 'commit the Applications that it generates, or check them as files';
-  return new Unread('unsupported-template', `its template uses ${what}, which Tideway does not support; ${way}`);
+  return new UnreadSource('unsupported-template', `its template uses ${what}, which Tideway does not support; ${way}`);
 }
 
 /** Go's text/template, without named templates. */
@@ -120,7 +120,7 @@ function parsePipeline(tokens: string[], depth: number): Pipeline {
   const width = tokens.at(-2) === ',' ? 4 : 2;
   const declares = tokens.at(-1)?.startsWith('$') && [':=', '='].includes(tokens.at(-width) ?? '');
   const head = declares ? tokens.splice(-width).reverse() : [];
-  const commands: Term[][] = [[]];
+  const commands: Operand[][] = [[]];
   while (tokens.length > 0 && !tokens.at(-1)!.startsWith(')')) {
     const token = tokens.pop()!;
     if (token === '|') commands.push([]);
@@ -130,7 +130,7 @@ function parsePipeline(tokens: string[], depth: number): Pipeline {
   return { variables: head.filter((token) => token.startsWith('$')), assigns: head.at(-1) === '=', commands };
 }
 
-function parseTerm(token: string, tokens: string[], depth: number): Term {
+function parseTerm(token: string, tokens: string[], depth: number): Operand {
   if (token === '(') {
     const inner = parsePipeline(tokens, depth + 1);
     const close = tokens.pop();

@@ -1,15 +1,15 @@
-import { Broken } from '../result/errors.ts';
+import { InvalidSource } from '../result/errors.ts';
 
 const LONGEST_SUMMARY = 400;
 
 /** A program exited with an error. The message summarises its standard error. */
-export class ProgramFailure extends Broken {
+export class ProgramFailure extends InvalidSource {
   readonly program: string;
   readonly #stderr: string;
   readonly #exitCode: string;
 
   constructor(program: string, stderr: string, exitCode: unknown) {
-    super('render-failed', `${program} failed: ${complaintIn(stderr) || `exit code ${String(exitCode)}`}`);
+    super('render-failed', `${program} failed: ${summarizeStderr(stderr) || `exit code ${String(exitCode)}`}`);
     this.program = program;
     this.#stderr = stderr;
     this.#exitCode = String(exitCode);
@@ -22,7 +22,7 @@ export class ProgramFailure extends Broken {
 }
 
 /** Keeps the first paragraph of an error, since Kustomize goes on to print whole objects, which may be Secrets. */
-export function complaintIn(stderr: string): string {
+export function summarizeStderr(stderr: string): string {
   const start = Math.max(0, stderr.search(/^(error|fatal):/im));
   const [paragraph = ''] = stderr
     .slice(start)

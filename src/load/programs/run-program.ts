@@ -4,7 +4,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { Broken } from '../result/errors.ts';
+import { InvalidSource } from '../result/errors.ts';
 import { ProgramFailure } from './program-failure.ts';
 
 const LARGEST_OUTPUT = 2 ** 30;
@@ -40,7 +40,7 @@ export function programPath(...names: string[]): string {
   const suffix = process.platform === 'win32' ? '.exe' : '';
   const found = names.flatMap((name) => folders.map((folder) => join(folder, name + suffix))).find(isExecutable);
   if (found) return found;
-  throw new Broken('program-missing', `it needs ${names.join(' or ')}, which is not on PATH; install it`);
+  throw new InvalidSource('program-missing', `it needs ${names.join(' or ')}, which is not on PATH; install it`);
 }
 
 function isExecutable(path: string): boolean {
@@ -52,7 +52,7 @@ function isExecutable(path: string): boolean {
   }
 }
 
-export interface RunOptions {
+export interface ProgramOptions {
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: string;
@@ -63,16 +63,22 @@ export interface RunOptions {
 }
 
 /** The program was killed for printing nothing. */
-export class NoAnswer extends Broken {}
+export class ProgramSilent extends InvalidSource {}
 
-export function runProgram(path: string, args: readonly string[], options: RunOptions = {}): Promise<Buffer> {
+export function runProgram(path: string, args: readonly string[], options: ProgramOptions = {}): Promise<Buffer> {
   const { enqueue, signal } = scopes.getStore() ?? unscoped;
   return enqueue(() => execute(path, args, options, signal));
 }
 
-function execute(path: string, args: readonly string[], options: RunOptions, signal?: AbortSignal): Promise<Buffer> {
+function execute(
+  path: string,
+  args: readonly string[],
+  options: ProgramOptions,
+  signal?: AbortSignal,
+): Promise<Buffer> {
   const { cwd, env, input, largestOutput = LARGEST_OUTPUT, longestSilence } = options;
-  const failure = (why: string, type = Broken): Broken => new type('render-failed', `${basename(path)} failed: ${why}`);
+  const failure = (why: string, type = InvalidSource): InvalidSource =>
+    new type('render-failed', `${basename(path)} failed: ${why}`);
   if (args.some((arg) => arg.includes('\0'))) throw failure('a name or a value holds a NUL character');
   if (signal?.aborted) throw failure('it was stopped');
   // In a group of its own, it can be killed with what it starts. It could then no longer ask a person for a password.
@@ -80,8 +86,8 @@ function execute(path: string, args: readonly string[], options: RunOptions, sig
   const child = spawn(path, args, { cwd, env: { ...process.env, ...env }, detached });
 
   return new Promise<Buffer>((resolve, reject) => {
-    let reason: Broken | undefined;
-    const kill = (why: Broken): void => {
+    let reason: InvalidSource | undefined;
+    const kill = (why: InvalidSource): void => {
       reason ??= why;
       killGroup(child);
       // What it has started may still hold the pipes open.
@@ -89,7 +95,8 @@ function execute(path: string, args: readonly string[], options: RunOptions, sig
     };
     const stop = (): void => kill(failure('it was stopped'));
     const deadline = setTimeout(() => kill(failure(`it did not finish within ${longestRun / 1000} s`)), longestRun);
-    const onSilence = (): void => kill(failure(`the remote gave no answer for ${longestSilence! / 1000} s`, NoAnswer));
+    const onSilence = (): void =>
+      kill(failure(`the remote gave no answer for ${longestSilence! / 1000} s`, ProgramSilent));
     const silence = longestSilence === undefined ? undefined : setTimeout(onSilence, longestSilence);
     signal?.addEventListener('abort', stop);
 

@@ -6,8 +6,8 @@ import { inTemporaryFolder } from '../files/cache.ts';
 import { kindOfPath, LARGEST_FILE } from '../files/files.ts';
 import { commitOf, exportCommit, git } from '../git/commands.ts';
 import { programPath, runProgram } from '../programs/run-program.ts';
-import { Broken } from '../result/errors.ts';
-import { describeRemote, placeInCache, type Remote, type RemoteChart } from './remote.ts';
+import { InvalidSource } from '../result/errors.ts';
+import { cachePathOf, describeRemote, type Remote, type RemoteChart } from './remote.ts';
 
 const LONGEST_DOWNLOAD = 120_000;
 const COMMIT = /^[0-9a-f]{7,64}$/;
@@ -16,7 +16,7 @@ const GIT_ENV = { GIT_ALLOW_PROTOCOL: 'https:http:ssh:git', GIT_TERMINAL_PROMPT:
 
 /** Puts a remote source into the cache. One that is there is fetched again only if it can have moved. */
 export async function download(remote: Remote): Promise<'fetched' | 'cached'> {
-  const place = placeInCache(remote);
+  const place = cachePathOf(remote);
   if (kindOfPath(place) && isFixed(remote)) return 'cached';
   await mkdir(dirname(place), { recursive: true, mode: 0o700 });
   await inTemporaryFolder(async (folder) => {
@@ -32,7 +32,7 @@ export async function downloadOrFail(remote: Remote): Promise<void> {
   try {
     await download(remote);
   } catch (error) {
-    throw new Broken('not-fetched', `${describeRemote(remote)} could not be fetched: ${whyNotFetched(error)}`);
+    throw new InvalidSource('not-fetched', `${describeRemote(remote)} could not be fetched: ${whyNotFetched(error)}`);
   }
 }
 

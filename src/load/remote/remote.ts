@@ -1,7 +1,7 @@
 import type { Config } from '../config/config.ts';
 import { cachePath } from '../files/cache.ts';
 import { kindOfPath } from '../files/files.ts';
-import { Unread } from '../result/errors.ts';
+import { UnreadSource } from '../result/errors.ts';
 
 export interface RemoteChart {
   readonly kind: 'chart';
@@ -37,7 +37,7 @@ export function describeRemote(remote: Remote): string {
   return remote.kind === 'git' ? `${url} at ${remote.revision}` : url;
 }
 
-export function placeInCache(remote: Remote): string {
+export function cachePathOf(remote: Remote): string {
   if (remote.kind === 'file') return cachePath('files', [remote.url]);
   const url = canonicalUrl(remote.url);
   return remote.kind === 'git'
@@ -61,7 +61,7 @@ export function mappedFolder(remote: Remote, config: Config): string | undefined
   const versions = [...(remote.kind === 'chart' && remote.digest ? [remote.digest] : []), wanted, undefined];
   const entry = versions.map((version) => entries?.findLast((other) => other.version === version)).find(Boolean);
   if (entry && kindOfPath(entry.path) !== 'folder') {
-    throw new Unread(
+    throw new UnreadSource(
       'source-missing',
       `tideway.yaml maps ${describeRemote(remote)} to ${entry.path}, which is not a folder`,
     );

@@ -4,12 +4,12 @@ import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import { compareText } from '../../model/collections.ts';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { cachePath, inTemporaryFolder } from '../files/cache.ts';
 import { confined } from '../files/confine.ts';
 import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
 import { runProgram } from '../programs/run-program.ts';
-import { Broken } from '../result/errors.ts';
+import { InvalidSource } from '../result/errors.ts';
 
 const enqueue = pLimit(availableParallelism() + 2);
 
@@ -17,12 +17,12 @@ const enqueue = pLimit(availableParallelism() + 2);
  * The files that one run of Helm or Kustomize may see. The program runs on a copy of them, so it can neither write to
  * the user's tree nor read other files, and its output can be cached.
  */
-export class Bundle {
+export class Sandbox {
   readonly #contents = new Map<string, Buffer>();
   readonly #paths = new Map<string, string>();
-  readonly #context: Reading;
+  readonly #context: LoadContext;
 
-  constructor(context: Reading) {
+  constructor(context: LoadContext) {
     this.#context = context;
   }
 
@@ -41,7 +41,7 @@ export class Bundle {
       this.#paths.set(name, path);
       return this.write(name, readBytes(path));
     } catch (error) {
-      throw new Broken('source-missing', `${this.#context.show(path)}: ${whyUnreadable(error)}`);
+      throw new InvalidSource('source-missing', `${this.#context.show(path)}: ${whyUnreadable(error)}`);
     }
   }
 

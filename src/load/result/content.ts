@@ -1,5 +1,5 @@
 import type { Manifest } from '../../model/object.ts';
-import { Remarks } from './diagnostics.ts';
+import { LoadMessages } from './diagnostics.ts';
 
 /** The result of reading a file or a folder, or of rendering a chart or an overlay. */
 export interface Content {
@@ -8,20 +8,20 @@ export interface Content {
   readonly files: readonly string[];
   /** What a chart's NOTES.txt rendered to. */
   readonly notes?: string;
-  readonly remarks: Remarks;
+  readonly messages: LoadMessages;
 }
 
 export function joinContents(contents: readonly Content[]): Content {
-  const remarks = new Remarks();
-  for (const content of contents) remarks.add(content.remarks);
+  const remarks = new LoadMessages();
+  for (const content of contents) remarks.add(content.messages);
   return {
     manifests: contents.flatMap((content) => content.manifests),
     files: contents.flatMap((content) => content.files),
-    remarks,
+    messages: remarks,
   };
 }
 
 /** A result with no manifests, which only records files and messages. */
-export function withoutManifests(files: readonly string[], remarks = new Remarks()): Content {
-  return { manifests: [], files, remarks };
+export function withoutManifests(files: readonly string[], remarks = new LoadMessages()): Content {
+  return { manifests: [], files, messages: remarks };
 }

@@ -1,5 +1,5 @@
 /** A source is not available. The message says how to provide it. */
-export class Unread extends Error {
+export class UnreadSource extends Error {
   readonly code: string;
   /** The source's files, which must not be loaded as loose objects. */
   readonly files = new Set<string>();
@@ -11,20 +11,20 @@ export class Unread extends Error {
 }
 
 /** A source is available but invalid. This is an input error unless the load is `lenient`. */
-export class Broken extends Unread {}
+export class InvalidSource extends UnreadSource {}
 
 /** Runs `read`. If the source cannot be read, the error records `files` as belonging to it. */
-export async function claiming<T>(files: () => Iterable<string>, read: () => Promise<T>): Promise<T> {
+export async function owningFiles<T>(files: () => Iterable<string>, read: () => Promise<T>): Promise<T> {
   try {
     return await read();
   } catch (error) {
-    if (error instanceof Unread) for (const file of files()) error.files.add(file);
+    if (error instanceof UnreadSource) for (const file of files()) error.files.add(file);
     throw error;
   }
 }
 
 /** Like `Promise.all`, but waits for every read, so that an error records the files of all of them. */
-export async function allRead<T>(
+export async function awaitReads<T>(
   reads: readonly Promise<T>[],
   filesOf: (result: T) => Iterable<string> = () => [],
 ): Promise<T[]> {
@@ -32,11 +32,11 @@ export async function allRead<T>(
   const files = (): string[] =>
     outcomes.flatMap((outcome) => {
       if (outcome.status === 'fulfilled') return [...filesOf(outcome.value)];
-      return outcome.reason instanceof Unread ? [...outcome.reason.files] : [];
+      return outcome.reason instanceof UnreadSource ? [...outcome.reason.files] : [];
     });
-  return claiming(files, () => Promise.all(reads));
+  return owningFiles(files, () => Promise.all(reads));
 }
 
-export function renderFailed(message: string): Broken {
-  return new Broken('render-failed', message);
+export function renderFailed(message: string): InvalidSource {
+  return new InvalidSource('render-failed', message);
 }

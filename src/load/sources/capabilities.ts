@@ -1,6 +1,6 @@
 import { textAt, textsAt, type Json } from '../../model/json.ts';
 import type { Capabilities } from '../config/load-options.ts';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 
 /**
  * The `.Capabilities` for a chart that is rendered without `lookup`. The `kubeVersion` and `apiVersions` of an
@@ -8,7 +8,7 @@ import type { Reading } from '../context/load-context.ts';
  */
 export async function capabilitiesOf(
   cluster: string | undefined,
-  context: Reading,
+  context: LoadContext,
   stated?: Json,
 ): Promise<Partial<Capabilities>> {
   const actual = await context.options.live?.capabilities?.(cluster);

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { checkoutOf } from '../files/files.ts';
 import { originalOf } from '../git/base-revision.ts';
-import { askGit, commitOf } from '../git/commands.ts';
+import { commitOf, tryGit } from '../git/commands.ts';
 import { canonicalUrl } from '../remote/remote.ts';
 
 const MAIN_LINES = new Set(['', 'HEAD', 'main', 'master']);
@@ -11,9 +11,9 @@ const PINNED = /^([0-9a-f]{7,64}$|v?\d+(\.|$)|refs\/tags\/)|[*^~<>=]/;
 /** Looks up the remotes and revision of the user's git checkout. */
 export class Checkout {
   readonly #gitFolder: string | undefined;
-  readonly #context: Reading;
+  readonly #context: LoadContext;
 
-  constructor(folder: string, context: Reading) {
+  constructor(folder: string, context: LoadContext) {
     const top = checkoutOf(originalOf(folder, context.copy));
     this.#gitFolder = top && join(top, '.git');
     this.#context = context;
@@ -45,6 +45,6 @@ export class Checkout {
 
   async #ask(...args: string[]): Promise<string | undefined> {
     const gitFolder = this.#gitFolder;
-    return gitFolder && this.#context.once(['git', gitFolder, args], () => askGit(gitFolder, ...args));
+    return gitFolder && this.#context.once(['git', gitFolder, args], () => tryGit(gitFolder, ...args));
   }
 }

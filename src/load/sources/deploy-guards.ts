@@ -4,18 +4,18 @@ import { APPLICATION, HELM_RELEASE, KUSTOMIZATION } from '../../kube/gitops-type
 import { isIgnoredByFlux } from '../../model/flux-policies.ts';
 import { valueAt } from '../../model/json.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { confined, type Folder } from '../files/confine.ts';
 import { isInside, kindOfPath, readText } from '../files/files.ts';
 import { mappedFolder } from '../remote/remote.ts';
-import { Unread } from '../result/errors.ts';
+import { UnreadSource } from '../result/errors.ts';
 
 const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 
 /** Throws if Flux or Argo CD would leave the objects of this owner, or those of this Flux source, as they are. */
 export function refuseSuspended(manifest: Manifest, subject = 'it'): void {
   const cause = causeOfSuspension(manifest);
-  if (cause) throw new Unread('suspended', `${subject} ${cause}, so its objects are neither applied nor pruned`);
+  if (cause) throw new UnreadSource('suspended', `${subject} ${cause}, so its objects are neither applied nor pruned`);
 }
 
 function causeOfSuspension(manifest: Manifest): string | undefined {
@@ -31,10 +31,10 @@ function causeOfSuspension(manifest: Manifest): string | undefined {
 const MOVING_TAGS = ['', 'HEAD', 'latest', 'main', 'master'];
 
 /** Only charts are downloaded from OCI, so on a deploy this throws if local files would replace a pinned artifact. */
-export function refusePinnedArtifact(url: string, revision: string, context: Reading): void {
+export function refusePinnedArtifact(url: string, revision: string, context: LoadContext): void {
   if (!context.options.live || MOVING_TAGS.includes(revision)) return;
   if (mappedFolder({ kind: 'git', url, revision }, context.config)) return;
-  throw new Unread(
+  throw new UnreadSource(
     'unsupported-source',
     `its artifact is pinned to ${revision}, and the local files may differ; give its folder under \`repositories\` in tideway.yaml`,
   );
@@ -49,6 +49,6 @@ export function refuseMissingSubmodules({ path, repository }: Folder): void {
     if (!isInside(path, module) && !isInside(module, path)) continue;
     if (kindOfPath(module) === 'folder' && readdirSync(module).length > 0) continue;
     const remedy = 'check it out, and give that checkout under `repositories` in tideway.yaml';
-    throw new Unread('not-fetched', `its submodule ${name.trim()} is not checked out; ${remedy}`);
+    throw new UnreadSource('not-fetched', `its submodule ${name.trim()} is not checked out; ${remedy}`);
   }
 }

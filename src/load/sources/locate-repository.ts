@@ -4,15 +4,15 @@ import { adviseFlags } from '../../model/advice.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
 import { cacheFolder } from '../files/cache.ts';
-import { within } from '../files/confine.ts';
-import { checkoutOf, folderAt, isInside, kindOfPath, upwardsFrom } from '../files/files.ts';
+import { joinConfined } from '../files/confine.ts';
+import { ancestorsOf, checkoutOf, folderAt, isInside, kindOfPath } from '../files/files.ts';
 import { canonicalUrl, describeRemote, mappedFolder } from '../remote/remote.ts';
-import { Unread } from '../result/errors.ts';
+import { UnreadSource } from '../result/errors.ts';
 import { Checkout } from './checkout.ts';
 import { filesAt } from './read-folder.ts';
-import type { Repository, Site } from './source.ts';
+import type { ParentStack, Repository } from './source.ts';
 
-export interface Address {
+export interface GitAddress {
   /** Empty where the input does not say. */
   readonly url: string;
   readonly revision: string;
@@ -23,7 +23,7 @@ export interface Address {
 }
 
 /** Finds the repository of a source: as tideway.yaml maps it, among the user's files, or in the cache. */
-export async function locate(address: Address, owner: Manifest, parent: Site): Promise<Repository> {
+export async function locate(address: GitAddress, owner: Manifest, parent: ParentStack): Promise<Repository> {
   const { context } = parent;
   const [url, revision] = [canonicalUrl(address.url), address.revision || 'HEAD'];
   const remote = { kind: 'git', url: address.url, revision } as const;
@@ -48,13 +48,13 @@ export async function locate(address: Address, owner: Manifest, parent: Site): P
   if (path && (address.isArtifact || (await checkout.isAt(revision)))) return { url, revision, path, isOwn };
 
   if (url === '' || (isOwn && !path && (await checkout.isAt(revision)))) {
-    throw new Unread(
+    throw new UnreadSource(
       'source-missing',
       `its path ${address.path} was not found${(context.options.advise ?? adviseFlags)({ code: 'root' })}`,
     );
   }
   if (address.isArtifact) {
-    throw new Unread(
+    throw new UnreadSource(
       'not-fetched',
       `${describeRemote(remote)} is not a git repository that can be fetched; give its folder under \`repositories\` in tideway.yaml`,
     );
@@ -62,29 +62,29 @@ export async function locate(address: Address, owner: Manifest, parent: Site): P
   try {
     return { url, revision, path: await context.localPathOf(remote) };
   } catch (error) {
-    if (!path || !(error instanceof Unread)) throw error;
-    const pinned = new Unread(
+    if (!path || !(error instanceof UnreadSource)) throw error;
+    const pinned = new UnreadSource(
       'other-revision',
       `it is pinned to a revision other than the local one: ${error.message}`,
     );
     // The local files at that path still belong to the source, and are not loose objects.
-    if (!isTop) for (const file of filesAt(within(path, address.path))) pinned.files.add(file);
+    if (!isTop) for (const file of filesAt(joinConfined(path, address.path))) pinned.files.add(file);
     throw pinned;
   }
 }
 
 /** A source's folder, or its one file. */
 export function pathIn(repository: Repository, path: string): string {
-  const found = within(repository.path, path).replace(/(?<=.)[\\/]+$/, '');
+  const found = joinConfined(repository.path, path).replace(/(?<=.)[\\/]+$/, '');
   if (kindOfPath(found)) return found;
-  throw new Unread(
+  throw new UnreadSource(
     'source-missing',
     `its repository has no ${path}; correct the path, or give the right folder under \`repositories\` in tideway.yaml`,
   );
 }
 
 /** `--root`, or else the nearest folder, from the declaring file upwards, that has the path. */
-function localRoot(path: string, isOwn: boolean, owner: Manifest, { context, start }: Site): string | undefined {
+function localRoot(path: string, isOwn: boolean, owner: Manifest, { context, start }: ParentStack): string | undefined {
   const { root, confined, paths } = context.options;
   const top = checkoutOf(start);
   const hasPath = (folder: string): boolean => kindOfPath(join(folder, path)) !== undefined || leadsUp(path);
@@ -98,7 +98,7 @@ function localRoot(path: string, isOwn: boolean, owner: Manifest, { context, sta
   }
   const file = context.pathOf(owner);
   const isLocal = file !== undefined && !isInside(cacheFolder(), file) && checkoutOf(file) === top;
-  const folders = distinct([...(isLocal ? upwardsFrom(dirname(file)) : []), ...upwardsFrom(start)]);
+  const folders = distinct([...(isLocal ? ancestorsOf(dirname(file)) : []), ...ancestorsOf(start)]);
   // Outside a checkout, the search stops before the home folder and the file system's root.
   const mayBeRoot = (folder: string): boolean =>
     top ? isInside(top, folder) : folder === start || (folder !== dirname(folder) && !isInside(folder, homedir()));

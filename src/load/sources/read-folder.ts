@@ -1,26 +1,26 @@
 import { listAt, type Json } from '../../model/json.ts';
-import type { Reading } from '../context/load-context.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { confined, type Folder } from '../files/confine.ts';
 import { kustomizationIn } from '../files/detect-renderer.ts';
 import { filesUnder, kindOfPath, readText } from '../files/files.ts';
 import { isEscapingLink } from '../files/symlinks.ts';
 import { joinContents, withoutManifests, type Content } from '../result/content.ts';
-import { Remarks } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
 import { parseValue } from '../yaml/documents.ts';
 
-export interface Choice {
+export interface FileFilter {
   readonly enters: (folder: string) => boolean;
   readonly takes: (file: string) => boolean;
 }
 
 /** The plain manifests of a source's folder. */
-export function readFolder({ path, repository }: Folder, { enters, takes }: Choice, context: Reading): Content {
+export function readFolder({ path, repository }: Folder, { enters, takes }: FileFilter, context: LoadContext): Content {
   if (kindOfPath(path) === 'file') return context.found(path);
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   // Flux and Argo CD apply hidden files too. `check` skips them, since most are other tools' settings.
   const skip = context.options.live && ((name: string): boolean => name === '.git');
   const enter = (folder: string): boolean => enters(folder) && Boolean(confined(repository, folder));
-  const all = filesUnder(path, { remarks, enter, skip });
+  const all = filesUnder(path, { messages: remarks, enter, skip });
   const files = all.filter((file) => !context.isConfig(file) && takes(file));
   return joinContents([
     withoutManifests([path], remarks),

@@ -4,12 +4,12 @@ import { pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { DeployerName } from '../../model/stack.ts';
-import type { Reading } from '../context/load-context.ts';
-import { isInside, upwardsFrom } from '../files/files.ts';
+import type { LoadContext } from '../context/load-context.ts';
+import { ancestorsOf, isInside } from '../files/files.ts';
 import type { Content } from '../result/content.ts';
 
 /** The manifests of one stack, and where they go. */
-export interface Level extends Destination {
+export interface StackManifests extends Destination {
   readonly manifests: readonly Manifest[];
 }
 
@@ -24,37 +24,37 @@ export interface Repository {
 }
 
 /** The stack that contains an owner, with what is needed to load that owner's source. */
-export interface Site extends Destination {
-  readonly context: Reading;
+export interface ParentStack extends Destination {
+  readonly context: LoadContext;
   /** The folder of its entry point. */
   readonly start: string;
   /** This stack, then its ancestors. */
-  readonly above: readonly Level[];
-  readonly references: Surroundings;
+  readonly above: readonly StackManifests[];
+  readonly references: ReferenceIndex;
   /** The repositories that these stacks were read from, nearest first. */
   readonly repositories: readonly Repository[];
 }
 
 /** The stack that an owner declares, before its own owners are followed. */
-export interface Source extends Content, Destination {
+export interface LoadedSource extends Content, Destination {
   readonly deployer: DeployerName;
   readonly repositories?: readonly Repository[];
 }
 
 const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|\w+Repository)$/;
 
-export interface Reference {
+export interface LocalRef {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;
 }
 
 /** Indexes the ConfigMaps, Secrets and Flux sources that the previous pass over the tree found. */
-export class Surroundings {
+export class ReferenceIndex {
   readonly #known = new Map<string, { manifest: Manifest; start: string }[]>();
   readonly #asked = new Set<string>();
 
-  constructor(levels: readonly (Level & { readonly start: string })[]) {
+  constructor(levels: readonly (StackManifests & { readonly start: string })[]) {
     for (const { manifests, namespace, cluster, start } of levels) {
       for (const manifest of manifests) {
         for (const { kind, name } of namesOf(manifest)) {
@@ -68,7 +68,7 @@ export class Surroundings {
   }
 
   /** Looks in the parent and its ancestors, then in the nearest entry point, which is likely the same cluster's. */
-  find(reference: Reference, parent: Site): Manifest | undefined {
+  find(reference: LocalRef, parent: ParentStack): Manifest | undefined {
     const { kind, namespace, name } = reference;
     for (const level of parent.above.filter(({ cluster }) => cluster === parent.cluster)) {
       const found = level.manifests.find(
@@ -81,7 +81,7 @@ export class Surroundings {
     const known = this.#known.get(key);
     this.#asked.add(key);
     if (!known) return undefined;
-    const nearest = upwardsFrom(parent.start).flatMap((folder) => [
+    const nearest = ancestorsOf(parent.start).flatMap((folder) => [
       ...known.filter(({ start }) => start === folder),
       ...known.filter(({ start }) => isInside(folder, start)),
     ]);
@@ -89,19 +89,19 @@ export class Surroundings {
   }
 
   /** Whether `other` would answer any lookup made so far differently, so that another pass is needed. */
-  differsFrom(other: Surroundings): boolean {
-    const bodiesIn = (references: Surroundings, key: string): unknown =>
+  differsFrom(other: ReferenceIndex): boolean {
+    const bodiesIn = (references: ReferenceIndex, key: string): unknown =>
       references.#known.get(key)?.map(({ manifest }) => manifest.body);
     return [...this.#asked].some((key) => !isDeepStrictEqual(bodiesIn(this, key), bodiesIn(other, key)));
   }
 }
 
-function keyIn(cluster: string | undefined, { kind, namespace, name }: Reference): string {
+function keyIn(cluster: string | undefined, { kind, namespace, name }: LocalRef): string {
   return [cluster, kind, namespace, name].join('|');
 }
 
 /** An ArtifactGenerator stands for the artifacts that it will make. */
-function namesOf(manifest: Manifest): Omit<Reference, 'namespace'>[] {
+function namesOf(manifest: Manifest): Omit<LocalRef, 'namespace'>[] {
   if (manifest.kind !== 'ArtifactGenerator') return REFERRED_TO.test(manifest.kind) ? [manifest] : [];
   return listAt(manifest.body, 'spec', 'artifacts').map((entry) => ({
     kind: 'ExternalArtifact',

@@ -2,35 +2,36 @@ import { place, type Destination, type Scopes } from '../../kube/placement.ts';
 import { nameOf, type Manifest } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import type { DeployerName, Stack } from '../../model/stack.ts';
-import { Remarks } from '../result/diagnostics.ts';
-import { Broken } from '../result/errors.ts';
-import type { Branch } from './follow-sources.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
+import { InvalidSource } from '../result/errors.ts';
+import type { SourceNode } from './follow-sources.ts';
 
 interface Level extends Destination {
   readonly deployer: DeployerName;
   readonly manifests: readonly Manifest[];
 }
 
-export interface Placing {
+export interface StackOptions {
   readonly scopes: Scopes;
   readonly lenient: boolean;
-  readonly remarks: Remarks;
+  readonly remarks: LoadMessages;
 }
 
 /** Builds the tree of stacks, giving each manifest its identity and collecting each source's messages. */
-export function toStack(name: string, level: Level, nodes: readonly Branch[], placing: Placing): Stack {
+export function toStack(name: string, level: Level, nodes: readonly SourceNode[], placing: StackOptions): Stack {
   const objects = level.manifests.map((manifest) => place(manifest, level, placing.scopes));
   const indexes = new Map(nodes.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);
   const children = nodes.flatMap((node) => {
     const owner = objects[indexes.get(node.owner)!]!;
     if (node.source) {
-      placing.remarks.add(node.source.remarks);
+      placing.remarks.add(node.source.messages);
       return { ...toStack(owner.name, node.source, node.nodes, placing), owner };
     }
-    const remarks = new Remarks();
+    const remarks = new LoadMessages();
     const { code, message: why } = node.unread;
     const message = `${nameOf(owner)} was not read: ${why}`;
-    if (node.unread instanceof Broken && !placing.lenient) remarks.problems.push(problemAt(owner.origin, message));
+    if (node.unread instanceof InvalidSource && !placing.lenient)
+      remarks.problems.push(problemAt(owner.origin, message));
     else remarks.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin });
     placing.remarks.add(remarks);
     return [];

@@ -1,24 +1,24 @@
 import { isOwner } from '../../kube/gitops-types.ts';
 import type { Destination } from '../../kube/placement.ts';
 import { keyOf, nameOf, type Manifest } from '../../model/object.ts';
-import { Broken, Unread } from '../result/errors.ts';
-import type { Level, Site, Source } from '../sources/source.ts';
+import { InvalidSource, UnreadSource } from '../result/errors.ts';
+import type { LoadedSource, ParentStack, StackManifests } from '../sources/source.ts';
 
 const DEEPEST_TREE = 32;
 const MOST_STACKS = 20_000;
 
 /** An Application, ApplicationSet, Kustomization or HelmRelease, with its loaded source or why it was not read. */
-export type Branch = { readonly owner: Manifest } & (
+export type SourceNode = { readonly owner: Manifest } & (
   | {
-      readonly source: Source;
-      readonly nodes: readonly Branch[];
+      readonly source: LoadedSource;
+      readonly nodes: readonly SourceNode[];
       readonly unread?: never;
       readonly declares?: never;
     }
   | {
-      readonly unread: Unread;
+      readonly unread: UnreadSource;
       /** The Flux objects that an offline load finds under it. Other stacks may refer to them. */
-      readonly declares?: readonly Level[];
+      readonly declares?: readonly StackManifests[];
       readonly source?: never;
       readonly nodes?: never;
     }
@@ -38,21 +38,22 @@ interface Traversal {
 }
 
 /** Loads the source of each owner among the manifests, recursively. */
-export function branchesOf(
+export function followSources(
   manifests: readonly Manifest[],
-  parent: Site,
+  parent: ParentStack,
   traversal: Traversal = { ancestors: [], count: { stacks: 0 } },
-): Promise<Branch[]> {
+): Promise<SourceNode[]> {
   const owners = manifests.filter(isOwner);
   const siblings = new Set(owners.map((owner) => keyAt(owner, parent)));
   return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, parent), owner, siblings }, parent, traversal)));
 }
 
-async function follow(step: Ancestor, parent: Site, { ancestors, count }: Traversal): Promise<Branch> {
+async function follow(step: Ancestor, parent: ParentStack, { ancestors, count }: Traversal): Promise<SourceNode> {
   const { key, owner } = step;
   try {
     refuseCycle(step, ancestors);
-    if (++count.stacks > MOST_STACKS) throw new Broken('source-cycle', `the tree has more than ${MOST_STACKS} stacks`);
+    if (++count.stacks > MOST_STACKS)
+      throw new InvalidSource('source-cycle', `the tree has more than ${MOST_STACKS} stacks`);
     const { readSource } = await import('./read-source.ts');
     const whole = await readSource(owner, parent);
     const isItself = (manifest: Manifest): boolean =>
@@ -67,20 +68,20 @@ async function follow(step: Ancestor, parent: Site, { ancestors, count }: Traver
       repositories: [...repositories, ...parent.repositories],
     };
     const traversal = { ancestors: [...ancestors, step], count };
-    return { owner, source, nodes: await branchesOf(manifests, below, traversal) };
+    return { owner, source, nodes: await followSources(manifests, below, traversal) };
   } catch (error) {
-    if (!(error instanceof Unread)) throw error;
+    if (!(error instanceof UnreadSource)) throw error;
     const { context } = parent;
-    if (!context.options.live || error instanceof Broken) return { owner, unread: error };
+    if (!context.options.live || error instanceof InvalidSource) return { owner, unread: error };
     const offline = await context.once(['offline'], () => Promise.resolve(context.offline()));
     return withOfflineFiles(error, await follow(step, { ...parent, context: offline }, { ancestors, count }));
   }
 }
 
 /** A source that a deploy skips keeps the files of its whole tree, or they would be applied as loose objects. */
-function withOfflineFiles(unread: Unread, offline: Branch): Branch {
+function withOfflineFiles(unread: UnreadSource, offline: SourceNode): SourceNode {
   for (const file of filesOf([offline])) unread.files.add(file);
-  const declares = allBranches([offline]).flatMap(({ source }) =>
+  const declares = allNodes([offline]).flatMap(({ source }) =>
     source ? { ...source, manifests: source.manifests.filter(({ group }) => group.endsWith('.fluxcd.io')) } : [],
   );
   return { owner: offline.owner, unread, declares };
@@ -94,21 +95,25 @@ function refuseCycle({ key, owner }: Ancestor, ancestors: readonly Ancestor[]): 
   const start = ancestors.findIndex((ancestor) => ancestor.key === key);
   if (start >= 0) {
     const names = [...ancestors.slice(start).map((ancestor) => ancestor.owner), owner].map(nameOf);
-    throw new Broken('source-cycle', `it is in a cycle: ${names.join(' holds ')}`);
+    throw new InvalidSource('source-cycle', `it is in a cycle: ${names.join(' holds ')}`);
   }
   // Owners that all point at their common folder would otherwise be followed in every order.
   const sibling = ancestors.find(({ siblings }, depth) => depth > 0 && siblings.has(key));
   if (sibling)
-    throw new Unread('source-cycle', `it is declared both beside ${nameOf(sibling.owner)} and under it; keep one`);
+    throw new UnreadSource(
+      'source-cycle',
+      `it is declared both beside ${nameOf(sibling.owner)} and under it; keep one`,
+    );
   // A chart can give each generation a new name.
-  if (ancestors.length >= DEEPEST_TREE) throw new Broken('source-cycle', `it is nested more than ${DEEPEST_TREE} deep`);
+  if (ancestors.length >= DEEPEST_TREE)
+    throw new InvalidSource('source-cycle', `it is nested more than ${DEEPEST_TREE} deep`);
 }
 
-export function allBranches(nodes: readonly Branch[]): Branch[] {
-  return nodes.flatMap((node) => [node, ...allBranches(node.nodes ?? [])]);
+export function allNodes(nodes: readonly SourceNode[]): SourceNode[] {
+  return nodes.flatMap((node) => [node, ...allNodes(node.nodes ?? [])]);
 }
 
 /** The files that belong to these sources or their descendants. */
-export function filesOf(nodes: readonly Branch[]): Set<string> {
-  return new Set(allBranches(nodes).flatMap(({ source, unread }) => [...(source ?? unread).files]));
+export function filesOf(nodes: readonly SourceNode[]): Set<string> {
+  return new Set(allNodes(nodes).flatMap(({ source, unread }) => [...(source ?? unread).files]));
 }

@@ -4,11 +4,11 @@ import { typeOf, type Manifest } from '../../model/object.ts';
 import { renderFailed } from '../result/errors.ts';
 import { readApplication } from '../sources/argocd/application.ts';
 import { refuseSuspended } from '../sources/deploy-guards.ts';
-import { readHelmRelease } from '../sources/flux/helm-release.ts';
+import { readFluxRelease } from '../sources/flux/helm-release.ts';
 import { readKustomization } from '../sources/flux/kustomization.ts';
-import type { Site, Source } from '../sources/source.ts';
+import type { LoadedSource, ParentStack } from '../sources/source.ts';
 
-export async function readSource(owner: Manifest, parent: Site): Promise<Source> {
+export async function readSource(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   if (parent.context.options.live) {
     refuseSuspended(owner);
     if (encryptedFieldOf(owner)) throw renderFailed('it is encrypted with SOPS; decrypt it first');
@@ -21,6 +21,6 @@ export async function readSource(owner: Manifest, parent: Site): Promise<Source>
     case KUSTOMIZATION:
       return readKustomization(owner, parent);
     default:
-      return readHelmRelease(owner, parent);
+      return readFluxRelease(owner, parent);
   }
 }

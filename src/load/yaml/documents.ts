@@ -2,7 +2,7 @@ import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event }
 import type { Json, Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { messageOf, problemAt } from '../../model/problem.ts';
-import { Remarks } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/diagnostics.ts';
 import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
 import { KUBECTL_SCHEMA } from './scalars.ts';
@@ -23,7 +23,7 @@ export interface Document {
 }
 
 /** The non-empty documents of a YAML or JSON text. Each is read alone, so that a bad one hides no other. */
-export function parseDocuments(text: string, file: string, remarks: Remarks): Document[] {
+export function parseDocuments(text: string, file: string, remarks: LoadMessages): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;
   // Files that were joined with `cat` keep their byte-order marks.
@@ -63,12 +63,12 @@ function pasteError(text: string, errorLine: number): { line: number; reason: st
 
 /** Parses one YAML value. Returns `undefined` if the text is invalid, and null if it is empty. */
 export function parseValue(text: string): Json | undefined {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const [document] = parseDocuments(text, '', remarks);
   return remarks.problems.length > 0 ? undefined : (document?.value ?? null);
 }
 
-function parseDocument(text: string, start: Origin, remarks: Remarks, aliases: AliasLimit): Document | undefined {
+function parseDocument(text: string, start: Origin, remarks: LoadMessages, aliases: AliasLimit): Document | undefined {
   if (!/^[ \t]*[^\s#%]/m.test(text)) return undefined;
   const { source, events } = parseLeniently(text);
   const [value = null, ...others] = construct(source, events, start, remarks);
@@ -110,7 +110,7 @@ function parseLeniently(text: string): { source: string; events: Event[] } {
   }
 }
 
-function construct(source: string, events: Event[], start: Origin, remarks: Remarks): Json[] {
+function construct(source: string, events: Event[], start: Origin, remarks: LoadMessages): Json[] {
   const options = { source, schema: KUBECTL_SCHEMA, maxAliases: 100_000 };
   try {
     return constructFromEvents(events, options) as Json[];

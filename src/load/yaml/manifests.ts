@@ -4,14 +4,14 @@ import { isRecord, recordAt, textAt, toJsonText, valueAt, type Json, type Path }
 import type { Note } from '../../model/need.ts';
 import { splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
-import type { Remarks } from '../result/diagnostics.ts';
+import type { LoadMessages } from '../result/diagnostics.ts';
 import { parseDocuments, type Document } from './documents.ts';
 
 const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 const NO_ENTRIES: StringMap = Object.freeze({});
 
-export function parseManifests(text: string, file: string, remarks: Remarks): Manifest[] {
+export function parseManifests(text: string, file: string, remarks: LoadMessages): Manifest[] {
   return parseDocuments(text, file, remarks).flatMap((document) => manifestsIn(document, remarks));
 }
 
@@ -23,7 +23,7 @@ export function looksLikeManifest({ value }: Document): boolean {
 }
 
 /** The objects of a document: itself, or the items of a list. */
-export function manifestsIn(document: Document, remarks: Remarks, path: Path = []): Manifest[] {
+export function manifestsIn(document: Document, remarks: LoadMessages, path: Path = []): Manifest[] {
   const value = valueAt(document.value, ...path);
   const items = Array.isArray(value) ? path : isList(value) ? [...path, 'items'] : undefined;
   if (!items) return toManifest(document, path, remarks) ?? [];
@@ -32,7 +32,7 @@ export function manifestsIn(document: Document, remarks: Remarks, path: Path = [
 }
 
 /** The same manifest with another body, unless that makes it invalid. */
-export function withBody(manifest: Manifest, value: Json, remarks: Remarks): Manifest[] {
+export function withBody(manifest: Manifest, value: Json, remarks: LoadMessages): Manifest[] {
   const { origin, template, lineOf = (): number => origin.line } = manifest;
   return manifestsIn({ value, origin, template, lineOf }, remarks);
 }
@@ -43,7 +43,7 @@ function isList(value: Json | undefined): boolean {
   return kind === 'List' || (kind?.endsWith('List') === true && (items === null || Array.isArray(items)));
 }
 
-function toManifest(document: Document, path: Path, remarks: Remarks): [Manifest] | undefined {
+function toManifest(document: Document, path: Path, remarks: LoadMessages): [Manifest] | undefined {
   const { file } = document.origin;
   const lineOf = path.length === 0 ? document.lineOf : (field: Path): number => document.lineOf([...path, ...field]);
   const origin = path.length === 0 ? document.origin : { file, line: lineOf([]) };

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Span } from '../../kube/secrets/text-search.ts';
+import type { TextSpan } from '../../kube/secrets/text-search.ts';
 import { cached, distinct } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -17,7 +17,7 @@ import {
   type Render,
   type VaryingField,
 } from './fields.ts';
-import { livePartsOf, type Budget } from './live-parts.ts';
+import { livePartsOf, type SearchBudget } from './live-parts.ts';
 import type { PasswordHasher } from './password-hashes.ts';
 import { randomPartsOf } from './random-parts.ts';
 
@@ -41,7 +41,7 @@ interface RandomValue {
 interface SplitField {
   readonly field: VaryingField;
   readonly compact: string;
-  readonly parts: readonly (Span & { readonly random: RandomValue })[];
+  readonly parts: readonly (TextSpan & { readonly random: RandomValue })[];
 }
 
 /** A shorter value would match other text by chance. */
@@ -71,8 +71,8 @@ export class GeneratedValues {
   readonly notices: Notice[] = [];
   readonly #render: Render;
   readonly #codec = new TextCodec();
-  readonly #budget: Budget = { steps: MOST_STEPS };
-  readonly #randoms = new Map<string | Span, RandomValue>();
+  readonly #budget: SearchBudget = { steps: MOST_STEPS };
+  readonly #randoms = new Map<string | TextSpan, RandomValue>();
   readonly #fields: SplitField[] = [];
   readonly #keptWhole: FieldValue[] = [];
   readonly #unmatched: { field: VaryingField; random: RandomValue }[] = [];
@@ -258,7 +258,7 @@ function bySourceFirst(a: RandomValue, b: RandomValue): number {
 }
 
 /** A number whose first digits are the same in each render is the time, as in 20270101120059. */
-function isClockReading(compact: string, { start, end }: Span): boolean {
+function isClockReading(compact: string, { start, end }: TextSpan): boolean {
   const before = compact.slice(Math.max(start - 8, 0), start);
   return /^\d+$/.test(compact.slice(start, end)) && (end - start <= 3 ? /\d{3}$/ : /\d{8}$/).test(before);
 }

@@ -1,4 +1,4 @@
-import type { Span } from '../../kube/secrets/text-search.ts';
+import type { TextSpan } from '../../kube/secrets/text-search.ts';
 import { isBalanced, isToken } from './compact-text.ts';
 
 /** What the live text has in the place of a random part. */
@@ -9,11 +9,11 @@ export interface LivePart {
 }
 
 /** The number of comparisons left, which bounds the time spent on one chart. */
-export interface Budget {
+export interface SearchBudget {
   steps: number;
 }
 
-interface Candidate extends Span {
+interface Candidate extends TextSpan {
   readonly part: number;
   /** Compared in order; higher is better. */
   readonly rank: readonly number[];
@@ -38,9 +38,9 @@ const ITEM_EDGE = /[{}]|\n *- /;
  */
 export function livePartsOf(
   rendered: string,
-  parts: readonly Span[],
+  parts: readonly TextSpan[],
   live: string,
-  budget: Budget,
+  budget: SearchBudget,
 ): (LivePart | undefined)[] | undefined {
   if (parts[0]?.start === 0 && parts[0].end === rendered.length)
     return [live ? { text: live, isConfirmed: true } : undefined];
@@ -74,10 +74,10 @@ export function livePartsOf(
 class Matcher {
   readonly #rendered: string;
   readonly #live: string;
-  readonly #budget: Budget;
+  readonly #budget: SearchBudget;
   readonly #isRandom: Uint8Array;
 
-  constructor(rendered: string, parts: readonly Span[], live: string, budget: Budget) {
+  constructor(rendered: string, parts: readonly TextSpan[], live: string, budget: SearchBudget) {
     this.#rendered = rendered;
     this.#live = live;
     this.#budget = budget;
@@ -90,7 +90,7 @@ class Matcher {
     return this.#rendered.length === this.#live.length && this.#agreement(0, 0, 1, Infinity) > this.#live.length;
   }
 
-  candidatesFor(span: Span, part: number): Candidate[] {
+  candidatesFor(span: TextSpan, part: number): Candidate[] {
     const [rendered, live] = [this.#rendered, this.#live];
     const length = span.end - span.start;
     const before = rendered.slice(Math.max(span.start - LONGEST_CONTEXT, 0), span.start);

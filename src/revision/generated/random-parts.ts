@@ -1,4 +1,4 @@
-import type { Span } from '../../kube/secrets/text-search.ts';
+import type { TextSpan } from '../../kube/secrets/text-search.ts';
 import { isBalanced, isToken } from './compact-text.ts';
 
 /** Random letters and digits often agree for one or two characters. */
@@ -8,7 +8,7 @@ const ANCHOR = 6;
 const FURTHEST_ANCHOR = 1024;
 
 /** The stretches of the first text on which any of the others disagrees with it. All are compact texts. */
-export function randomPartsOf([first, ...others]: readonly [string, ...string[]]): Span[] {
+export function randomPartsOf([first, ...others]: readonly [string, ...string[]]): TextSpan[] {
   const differs = new Uint8Array(first.length);
   for (const other of others) {
     const [ours, theirs] = [first.split('\n'), other.split('\n')];

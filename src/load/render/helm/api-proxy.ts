@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { ApiAnswer, Live } from '../../config/load-options.ts';
+import type { ApiResponse, LiveOptions } from '../../config/load-options.ts';
 
 /** The version, discovery and objects. A path with a dot segment or an escape could mean another. */
 const READABLE = /^\/(version|apis?(\/(?!\.\.?(\/|$))[^/%]+)*)\/?$/;
@@ -12,13 +12,13 @@ const READABLE = /^\/(version|apis?(\/(?!\.\.?(\/|$))[^/%]+)*)\/?$/;
  * can neither write nor act as anyone else. The URL has a random path, which keeps the machine's other users out.
  * If `get` throws, so does this, whatever the program made of it.
  */
-export async function withApiProxy<T>(get: Live['get'], work: (url: string) => Promise<T>): Promise<T> {
+export async function withApiProxy<T>(get: LiveOptions['get'], work: (url: string) => Promise<T>): Promise<T> {
   const prefix = `/${randomUUID()}`;
   let failure: Error | undefined;
   const throwIfFailed = (): void => {
     if (failure) throw failure;
   };
-  const answer = async ({ method, url = '', headers }: IncomingMessage): Promise<ApiAnswer> => {
+  const answer = async ({ method, url = '', headers }: IncomingMessage): Promise<ApiResponse> => {
     const path = url.startsWith(prefix) ? url.slice(prefix.length).split('?')[0]! : '';
     if (method !== 'GET' || !READABLE.test(path)) return refusal(403, 'Forbidden', 'a chart may only read objects');
     const types = headers.accept?.split(',').filter((type) => type.trim().startsWith('application/json'));
@@ -43,7 +43,7 @@ export async function withApiProxy<T>(get: Live['get'], work: (url: string) => P
 }
 
 /** Builds an error response in the API server's format. */
-export function refusal(code: number, reason: string, message: string): ApiAnswer {
+export function refusal(code: number, reason: string, message: string): ApiResponse {
   const body = JSON.stringify({ kind: 'Status', apiVersion: 'v1', status: 'Failure', reason, message, code });
   return { status: code, body };
 }

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { LARGEST_FILE, readBytes, whyUnreadable } from '../../files/files.ts';
-import { Broken } from '../../result/errors.ts';
+import { InvalidSource } from '../../result/errors.ts';
 
 export interface ArchiveEntry {
   /** As Helm reads it: with forward slashes, and with no `.` or `..` inside. */
@@ -17,7 +17,7 @@ export async function filesInArchive(path: string, name: string): Promise<Map<st
     const files = (await entriesOfArchive(readBytes(path))).filter(({ isFile }) => isFile);
     return new Map(files.map((file) => [file.path.replace(/^[^/]*\//, ''), file.content]));
   } catch (error) {
-    throw new Broken('source-missing', `${name} cannot be unpacked: ${whyUnreadable(error)}`);
+    throw new InvalidSource('source-missing', `${name} cannot be unpacked: ${whyUnreadable(error)}`);
   }
 }
 

@@ -1,26 +1,31 @@
 import { dirname, join, resolve } from 'node:path';
 import { listAt, textAt, type Json } from '../../../model/json.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { CHART_FILE } from '../../files/detect-renderer.ts';
-import { filesUnder, kindOfPath, wayTo } from '../../files/files.ts';
-import { allRead, Broken, renderFailed, Unread } from '../../result/errors.ts';
+import { filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
+import { awaitReads, InvalidSource, renderFailed, UnreadSource } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
-import type { Bundle } from '../sandbox.ts';
+import type { Sandbox } from '../sandbox.ts';
 
 const DEEPEST_DEPENDENCY = 10;
 
 /** Where a chart is in a sandbox. */
-export interface BundledChart {
+export interface CopiedChart {
   readonly at: string;
   /** Its unpacked sub-charts, by the names and aliases that `# Source:` comments use. */
-  readonly subcharts: ReadonlyMap<string, BundledChart>;
+  readonly subcharts: ReadonlyMap<string, CopiedChart>;
 }
 
 /** Copies a chart into a sandbox, with the dependencies that `helm dependency build` would add. */
-export async function bundleChart(sandbox: Bundle, at: string, chart: Folder, context: Reading): Promise<BundledChart> {
+export async function copyChart(
+  sandbox: Sandbox,
+  at: string,
+  chart: Folder,
+  context: LoadContext,
+): Promise<CopiedChart> {
   if (at.split('/charts/').length > DEEPEST_DEPENDENCY) {
-    throw new Broken('source-cycle', `the dependencies of ${context.show(chart.path)} form a cycle`);
+    throw new InvalidSource('source-cycle', `the dependencies of ${context.show(chart.path)} form a cycle`);
   }
   if (kindOfPath(chart.path) === 'file') return copyArchive(sandbox, at, chart.path, context);
   const confined = (path: string): string => context.boundary.confined(chart, path);
@@ -30,24 +35,26 @@ export async function bundleChart(sandbox: Bundle, at: string, chart: Folder, co
   const enter = (folder: string): boolean => !(isVendored(confined(folder)) && vendored.push(folder));
   const files = filesUnder(chart.path, { enter, skip: (name) => name === '.git' || name === 'node_modules' });
   for (const file of files.filter((path) => kindOfPath(path))) {
-    sandbox.copy(`${at}/${wayTo(chart.path, file)}`, confined(file));
+    sandbox.copy(`${at}/${relativePath(chart.path, file)}`, confined(file));
   }
   if (!sandbox.has(`${at}/${CHART_FILE}`))
-    throw new Broken('source-missing', `${context.show(chart.path)} has no ${CHART_FILE}`);
+    throw new InvalidSource('source-missing', `${context.show(chart.path)} has no ${CHART_FILE}`);
 
   const read = (name: string): Json | undefined => parseValue(sandbox.textOf(name) ?? '');
   const listed = (...names: string[]): Json[] => names.flatMap((name) => listAt(read(`${at}/${name}`), 'dependencies'));
-  const subcharts = new Map<string, BundledChart>();
+  const subcharts = new Map<string, CopiedChart>();
   for (const path of vendored) {
-    const subchart = await bundleChart(sandbox, `${at}/${wayTo(chart.path, path)}`, { ...chart, path }, context);
+    const subchart = await copyChart(sandbox, `${at}/${relativePath(chart.path, path)}`, { ...chart, path }, context);
     subcharts.set(textAt(read(`${subchart.at}/${CHART_FILE}`), 'name') ?? '', subchart);
   }
   const dependencies = listed(CHART_FILE, 'requirements.yaml');
   const locks = listed('Chart.lock', 'requirements.lock');
-  const archives = files.map((file) => /^charts\/(.+?)(-v?\d+\.\d+.*)?\.tgz$/.exec(wayTo(chart.path, file))?.[1]);
+  const archives = files.map(
+    (file) => /^charts\/(.+?)(-v?\d+\.\d+.*)?\.tgz$/.exec(relativePath(chart.path, file))?.[1],
+  );
   const missing = new Map(dependencies.map((dependency) => [textAt(dependency, 'name') ?? '', dependency]));
   for (const name of [...subcharts.keys(), ...archives]) missing.delete(name ?? '');
-  await allRead(
+  await awaitReads(
     [...missing].map(async ([name, dependency]) => {
       if (!/^\w[\w.-]*$/.test(name)) throw renderFailed(`${name} is not the name of a chart`);
       const lock = locks.find((entry) => textAt(entry, 'name') === name);
@@ -58,7 +65,7 @@ export async function bundleChart(sandbox: Bundle, at: string, chart: Folder, co
         chart,
         context,
       );
-      subcharts.set(name, await bundleChart(sandbox, `${at}/charts/${name}`, folder, context));
+      subcharts.set(name, await copyChart(sandbox, `${at}/charts/${name}`, folder, context));
     }),
   );
   for (const dependency of dependencies) {
@@ -69,12 +76,12 @@ export async function bundleChart(sandbox: Bundle, at: string, chart: Folder, co
 }
 
 /** A packed chart has no files on disk, so its objects give the archive as their origin. */
-async function copyArchive(sandbox: Bundle, at: string, path: string, context: Reading): Promise<BundledChart> {
+async function copyArchive(sandbox: Sandbox, at: string, path: string, context: LoadContext): Promise<CopiedChart> {
   const { filesInArchive } = await import('./chart-archive.ts');
   for (const [name, content] of await filesInArchive(path, context.show(path)))
     sandbox.write(`${at}/${name}`, content, path);
   if (!sandbox.has(`${at}/${CHART_FILE}`))
-    throw new Broken('source-missing', `${context.show(path)} has no ${CHART_FILE}`);
+    throw new InvalidSource('source-missing', `${context.show(path)} has no ${CHART_FILE}`);
   return { at, subcharts: new Map() };
 }
 
@@ -83,14 +90,14 @@ async function dependencyFolder(
   dependency: Json,
   version: string,
   chart: Folder,
-  context: Reading,
+  context: LoadContext,
 ): Promise<Folder> {
   const url = textAt(dependency, 'repository') ?? '';
   if (url.startsWith('file://')) {
     return { ...chart, path: context.boundary.confined(chart, resolve(chart.path, url.slice('file://'.length))) };
   }
   if (!url.includes('://') && !context.config.charts?.some((entry) => entry.name === name)) {
-    throw new Unread(
+    throw new UnreadSource(
       'not-fetched',
       `its dependency ${name} has no repository URL; give its folder under \`charts\` in tideway.yaml`,
     );
@@ -99,7 +106,7 @@ async function dependencyFolder(
 }
 
 /** Finds the file that a `# Source:` comment names, or the Chart.yaml that depends on its packed sub-chart. */
-export function templateIn(sandbox: Bundle, chart: BundledChart, source: string): string {
+export function templateIn(sandbox: Sandbox, chart: CopiedChart, source: string): string {
   const steps = source.split('/').slice(1);
   const subchart = steps[0] === 'charts' ? chart.subcharts.get(steps[1] ?? '') : undefined;
   if (subchart) return templateIn(sandbox, subchart, steps.slice(1).join('/'));

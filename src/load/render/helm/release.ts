@@ -1,4 +1,4 @@
-import type { Live } from '../../config/load-options.ts';
+import type { LiveOptions } from '../../config/load-options.ts';
 import type { Folder } from '../../files/confine.ts';
 
 export const LONGEST_RELEASE_NAME = 53;
@@ -24,7 +24,7 @@ export interface Release {
   readonly skipSchema?: boolean;
   readonly kubeVersion?: string;
   readonly apiVersions?: readonly string[];
-  readonly live?: Live;
+  readonly live?: LiveOptions;
   readonly withNotes?: boolean;
 }
 

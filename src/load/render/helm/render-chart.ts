@@ -2,16 +2,16 @@ import { devNull } from 'node:os';
 import { holdsCiphertext } from '../../../kube/secrets/sops.ts';
 import { isRecord, type Path } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import { programPath } from '../../programs/run-program.ts';
 import type { Content } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
-import { claiming, renderFailed } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/diagnostics.ts';
+import { owningFiles, renderFailed } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
-import { invalidOutput, presentableFailure, type Quotable } from '../render-errors.ts';
-import { Bundle } from '../sandbox.ts';
-import { bundleChart, templateIn } from './chart-files.ts';
+import { invalidOutput, maskedFailure, type RendererInput } from '../render-errors.ts';
+import { Sandbox } from '../sandbox.ts';
+import { copyChart, templateIn } from './chart-files.ts';
 import type { Release, Values } from './release.ts';
 import { HELM_ENV, renderLive } from './render-live.ts';
 import { secretsOfRelease, withoutQuotedValues } from './secret-values.ts';
@@ -21,10 +21,10 @@ import { dropSchemasWithReferences } from './values-schema.ts';
 /** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
 const NOTES = 'templates/NOTES.tideway.yaml';
 
-export function renderChart(release: Release, context: Reading): Promise<Content> {
-  const sandbox = new Bundle(context);
+export function renderChart(release: Release, context: LoadContext): Promise<Content> {
+  const sandbox = new Sandbox(context);
   const render = async (): Promise<Content> => {
-    const chart = await bundleChart(sandbox, 'chart', release.chart, context);
+    const chart = await copyChart(sandbox, 'chart', release.chart, context);
     if (release.defaults !== undefined) sandbox.write('chart/values.yaml', release.defaults);
     const skipSchema = !(await dropSchemasWithReferences(sandbox)) || release.skipSchema;
     const flags = flagsOf({ ...release, skipSchema }, sandbox, context);
@@ -38,15 +38,15 @@ export function renderChart(release: Release, context: Reading): Promise<Content
     const rendering = release.live
       ? renderLive(sandbox, args, release.live)
       : sandbox.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
-    const input: Quotable = {
+    const input: RendererInput = {
       files: sandbox.files,
       secrets: () => secretsOfRelease(release, sandbox, context),
       redact: (stderr) => withoutQuotedValues(stderr, release),
     };
     const output = await rendering.catch((error) => {
-      throw presentableFailure(error, input, context);
+      throw maskedFailure(error, input, context);
     });
-    const remarks = new Remarks();
+    const remarks = new LoadMessages();
     const texts = output.split(/^---\r?\n(?=# Source: )/m);
     const notesDocument = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
     const manifests = texts
@@ -64,12 +64,12 @@ export function renderChart(release: Release, context: Reading): Promise<Content
     const renderedNotes = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64')
       .toString()
       .trim();
-    return { manifests, files: sandbox.files, remarks, notes: renderedNotes || undefined };
+    return { manifests, files: sandbox.files, messages: remarks, notes: renderedNotes || undefined };
   };
-  return context.once(['helm', release], () => claiming(() => sandbox.files, render));
+  return context.once(['helm', release], () => owningFiles(() => sandbox.files, render));
 }
 
-function flagsOf(release: Release, sandbox: Bundle, context: Reading): string[] {
+function flagsOf(release: Release, sandbox: Sandbox, context: LoadContext): string[] {
   const { config, boundary } = context;
   const { kubeVersion = config.helm?.kubeVersion, apiVersions = [], set = [], setString = [], setFile = [] } = release;
   const capabilities = [
@@ -105,12 +105,12 @@ function flagsOf(release: Release, sandbox: Bundle, context: Reading): string[] 
 function manifestsWithOrigins(
   rendered: string,
   template: { source: string; file: string; text: string },
-  remarks: Remarks,
+  remarks: LoadMessages,
 ): Manifest[] {
   const { file } = template;
   let lines: ((line: number) => number) | undefined;
   const inTemplate = (line: number): number => (lines ??= templateLines(rendered, template.text))(line);
-  const own = new Remarks();
+  const own = new LoadMessages();
   const manifests = parseDocuments(rendered, file, own).flatMap((document) => {
     const isEmpty = isRecord(document.value) && Object.keys(document.value).length === 0;
     return isEmpty ? [] : manifestsIn(document, own);

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Live } from '../../config/load-options.ts';
+import type { LiveOptions } from '../../config/load-options.ts';
 import { filesUnder, kindOfPath } from '../../files/files.ts';
 import { programPath, runProgram } from '../../programs/run-program.ts';
-import type { Bundle } from '../sandbox.ts';
+import type { Sandbox } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
 import { revealPasswordsIn } from './password-probe.ts';
 
@@ -13,7 +13,11 @@ export const HELM_ENV = { HELM_NO_PLUGINS: '1', HELM_DEBUG: 'false' };
 const FIRST_TEMPLATE = `chart/templates/${'0/'.repeat(40)}revision.yaml`;
 
 /** Renders with the cluster's version, API list and objects. It reads from the cluster and writes nothing. */
-export async function renderLive(sandbox: Bundle, args: (more: string[]) => string[], live: Live): Promise<string> {
+export async function renderLive(
+  sandbox: Sandbox,
+  args: (more: string[]) => string[],
+  live: LiveOptions,
+): Promise<string> {
   const helm = programPath('helm');
   const isHelm3 = (await runProgram(helm, ['version', '--short'])).toString().startsWith('v3.');
   // No flag sets the revision.

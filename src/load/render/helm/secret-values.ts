@@ -1,18 +1,18 @@
 import { isAddressKey, isCredentialKey, readsAsWords } from '../../../kube/secrets/classify.ts';
-import { innerValuesOf, isSecretSetting, leavesOf, type Setting } from '../../../kube/secrets/inner-values.ts';
+import { innerValuesOf, isSecretSetting, leavesOf, type KeyValue } from '../../../kube/secrets/inner-values.ts';
 import { MASK, type SecretValue } from '../../../kube/secrets/mask.ts';
 import { isRecord } from '../../../model/json.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { asSecretValue } from '../render-errors.ts';
-import type { Bundle } from '../sandbox.ts';
+import type { Sandbox } from '../sandbox.ts';
 import type { Release } from './release.ts';
 
 /**
  * The values of a release that may be secret. A chart that fails renders no Secret to tell by, so these are the values
  * whose key suggests a credential or is used in a Secret's template, and those that look like no ordinary setting.
  */
-export function secretsOfRelease(release: Release, sandbox: Bundle, context: Reading): SecretValue[] {
+export function secretsOfRelease(release: Release, sandbox: Sandbox, context: LoadContext): SecretValue[] {
   const { values, set = [], setString = [], secretValues = [] } = release;
   const textsNamed = (pattern: RegExp): string[] =>
     sandbox.names.filter((name) => pattern.test(name)).map((name) => sandbox.textOf(name)!);
@@ -23,15 +23,15 @@ export function secretsOfRelease(release: Release, sandbox: Bundle, context: Rea
   const given = [...inline, ...textsNamed(/^values-\d+\.yaml$/).flatMap(settingsIn)];
   const secretKeys = keysUsedInSecrets(textsNamed(/\/templates\//));
   const isSecretKey = (key: string): boolean => isCredentialKey(key) || secretKeys.has(key);
-  const isSecret = ([key, value]: Setting): boolean =>
+  const isSecret = ([key, value]: KeyValue): boolean =>
     isSecretKey(key) || (isSecretSetting(key, value) && !readsAsWords(value));
   return [
     ...given.filter(isSecret),
     ...textsNamed(/\/values\.yaml$/)
       .flatMap(settingsIn)
       .filter(([key]) => isCredentialKey(key)),
-    ...textsNamed(/^file-\d+$/).map((text): Setting => ['', text]),
-    ...secretValues.flatMap((text): Setting[] => [['', text], ...settingsIn(text)]),
+    ...textsNamed(/^file-\d+$/).map((text): KeyValue => ['', text]),
+    ...secretValues.flatMap((text): KeyValue[] => [['', text], ...settingsIn(text)]),
     // An Application or a ConfigMap of a mapped repository may have supplied these.
     ...(context.boundary.mapsOutside ? inline : []),
   ].map(asSecretValue);
@@ -47,13 +47,13 @@ export function withoutQuotedValues(stderr: string, { set = [], setString = [] }
     );
 }
 
-function settingsIn(text: string): Setting[] {
+function settingsIn(text: string): KeyValue[] {
   const value = parseValue(text);
   return isRecord(value) ? leavesOf(value) : innerValuesOf('', text).map((inner) => ['', inner]);
 }
 
 /** Helm ends a value at a comma, so what follows one may be the rest of a password. */
-function settingsInFlag(flag: string): Setting[] {
+function settingsInFlag(flag: string): KeyValue[] {
   let key = '';
   return flag.split(/(?<!\\),/).map((part) => {
     const equals = part.indexOf('=');

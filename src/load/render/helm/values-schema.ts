@@ -1,5 +1,5 @@
-import { Broken } from '../../result/errors.ts';
-import type { Bundle } from '../sandbox.ts';
+import { InvalidSource } from '../../result/errors.ts';
+import type { Sandbox } from '../sandbox.ts';
 
 const SCHEMA_FILE = /(^|[\\/])values\.schema\.json$/i;
 const OTHER_DOCUMENT =
@@ -10,7 +10,7 @@ const DEEPEST_ARCHIVE = 10;
  * Empties each values schema that refers to another document, since Helm would download that or read it from any path,
  * and quote it. Returns false if a packed sub-chart still holds one, so that validation must be skipped.
  */
-export async function dropSchemasWithReferences(sandbox: Bundle): Promise<boolean> {
+export async function dropSchemasWithReferences(sandbox: Sandbox): Promise<boolean> {
   let areAllDropped = true;
   for (const name of sandbox.names) {
     const content = sandbox.bytesOf(name)!;
@@ -32,7 +32,8 @@ function isSchemaWithReferences(name: string, content: Buffer): boolean {
 /** Whether a file of a chart is a packed sub-chart that may hold such a schema, at any depth. */
 async function packsSchemaWithReferences(name: string, content: Buffer, depth = 0): Promise<boolean> {
   if (!/(^|[\\/])charts[\\/].*\.tgz$/.test(name)) return false;
-  if (depth === DEEPEST_ARCHIVE) throw new Broken('source-cycle', `its packed charts nest more than ${depth} deep`);
+  if (depth === DEEPEST_ARCHIVE)
+    throw new InvalidSource('source-cycle', `its packed charts nest more than ${depth} deep`);
   const { entriesOfArchive } = await import('./chart-archive.ts');
   const entries = await entriesOfArchive(content).catch(() => undefined);
   if (!entries) return true;

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
 import type { Capabilities } from '../../config/load-options.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { kindOfPath } from '../../files/files.ts';
 import type { Content } from '../../result/content.ts';
-import { claiming } from '../../result/errors.ts';
+import { owningFiles } from '../../result/errors.ts';
 import { renderChart } from '../helm/render-chart.ts';
 
 /** An entry of a kustomization's `helmCharts`. Kustomize itself would download the chart into the user's tree. */
@@ -13,7 +13,7 @@ export async function inflateChart(
   entry: Json,
   globals: Json | undefined,
   folder: Folder,
-  context: Reading,
+  context: LoadContext,
   { kubeVersion, apiVersions }: Partial<Capabilities>,
 ): Promise<Content> {
   const text = (key: string): string => textAt(entry, key) ?? '';
@@ -31,7 +31,7 @@ export async function inflateChart(
   const path =
     vendored ??
     (url
-      ? await claiming(claimed, () => context.localPathOf({ kind: 'chart', url, name, version }))
+      ? await owningFiles(claimed, () => context.localPathOf({ kind: 'chart', url, name, version }))
       : local(home, name));
   return renderChart(
     {

@@ -3,32 +3,32 @@ import { basename, dirname, join, posix, resolve } from 'node:path';
 import { isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
-import type { Reading } from '../../context/load-context.ts';
-import { within, type Folder } from '../../files/confine.ts';
+import type { LoadContext } from '../../context/load-context.ts';
+import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
-import { kindOfPath, wayTo } from '../../files/files.ts';
+import { kindOfPath, relativePath } from '../../files/files.ts';
 import type { Content } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
-import { allRead, renderFailed, Unread } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/diagnostics.ts';
+import { awaitReads, renderFailed, UnreadSource } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
-import { Bundle } from '../sandbox.ts';
+import { Sandbox } from '../sandbox.ts';
 import { inflateChart } from './inflate-chart.ts';
-import { inlinePlugins, referencesIn, remoteOf, type Reference } from './references.ts';
+import { inlinePlugins, referencesIn, remoteOf, type FileReference } from './references.ts';
 
 /** A folder, with the path at which its repository is placed in the sandbox. */
-export interface Shelved extends Folder {
+export interface MountedFolder extends Folder {
   readonly mount: string;
 }
 
-export function nameIn({ mount, repository, path }: Shelved): string {
-  return posix.join(mount, wayTo(repository, path));
+export function nameIn({ mount, repository, path }: MountedFolder): string {
+  return posix.join(mount, relativePath(repository, path));
 }
 
 /**
  * Kustomize reads no file outside the folder of a kustomization, though Flux and many an Argo CD let it. A file from
  * elsewhere in the repository is therefore copied into that folder, unless nothing says where the repository ends.
  */
-function nameOfFile(file: Shelved, from: Shelved): string {
+function nameOfFile(file: MountedFolder, from: MountedFolder): string {
   const name = nameIn(file);
   const isUnbounded = file.repository === dirname(file.repository);
   if (isUnbounded || name.startsWith(`${nameIn(from)}/`)) return name;
@@ -41,17 +41,17 @@ function digestOf(text: string): string {
 
 /** Gathers what a Kustomize build reads, so that the build needs neither the network nor Helm. */
 export class OverlayFiles {
-  readonly sandbox: Bundle;
+  readonly sandbox: Sandbox;
   /** What each file of rendered objects was rendered from. */
   readonly generated = new Map<string, Content>();
-  readonly #context: Reading;
+  readonly #context: LoadContext;
   readonly #capabilities: Partial<Capabilities>;
   readonly #entered = new Set<string>();
   readonly #folders: string[] = [];
 
-  constructor(context: Reading, capabilities: Partial<Capabilities> = {}) {
+  constructor(context: LoadContext, capabilities: Partial<Capabilities> = {}) {
     this.#capabilities = capabilities;
-    this.sandbox = new Bundle(context);
+    this.sandbox = new Sandbox(context);
     this.#context = context;
   }
 
@@ -64,7 +64,7 @@ export class OverlayFiles {
   }
 
   /** Adds objects as a file in a folder, and returns the file's name there. */
-  addObjects(folder: Shelved, label: string, content: Content): string {
+  addObjects(folder: MountedFolder, label: string, content: Content): string {
     const file = `tideway-${label}.yaml`;
     this.generated.set(posix.join(nameIn(folder), file), content);
     this.sandbox.write(
@@ -76,7 +76,7 @@ export class OverlayFiles {
 
   /** Adds a folder's kustomization, as `edit` leaves it, with all that it refers to. */
   async addFolder(
-    folder: Shelved,
+    folder: MountedFolder,
     edit?: (kustomization: JsonObject) => JsonObject,
     holdsPlugins = false,
   ): Promise<void> {
@@ -98,13 +98,13 @@ export class OverlayFiles {
       return this.addObjects(folder, `chart-${index}`, content);
     });
     const references = referencesIn(kustomization).map((reference) => this.#add(reference, folder, holdsPlugins));
-    await allRead<unknown>([...inflating, ...references]);
+    await awaitReads<unknown>([...inflating, ...references]);
     const resources = [...listAt(kustomization, 'resources'), ...(await Promise.all(inflating))];
     // Kustomize refuses a kustomization that says nothing, and takes one that only asks for origins.
     this.sandbox.write(name, toJsonText({ buildMetadata: ['originAnnotations'], ...kustomization, resources }));
   }
 
-  async #add(reference: Reference, from: Shelved, holdsPlugins: boolean): Promise<void> {
+  async #add(reference: FileReference, from: MountedFolder, holdsPlugins: boolean): Promise<void> {
     if (this.generated.has(posix.join(nameIn(from), reference.target))) return;
     const isPlugin = reference.role === 'plugin' || (holdsPlugins && reference.role === 'resource');
     const target = await this.#locate(reference, from);
@@ -116,23 +116,26 @@ export class OverlayFiles {
     if (isPlugin) this.#addPlugins(this.#parse(content.toString(), target.path), from);
   }
 
-  async #locate(reference: Reference, from: Shelved): Promise<Shelved> {
+  async #locate(reference: FileReference, from: MountedFolder): Promise<MountedFolder> {
     const path = resolve(from.path, reference.target);
     const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
     if (!remote) return { ...from, path: this.#context.boundary.confined(from, path) };
     const repository = await this.#context.localPathOf(remote);
     const mount = `remote/${digestOf(toJsonText(remote))}`;
-    return { mount, repository, path: within(repository, inner) };
+    return { mount, repository, path: joinConfined(repository, inner) };
   }
 
-  #addPlugins(configurations: readonly Json[], from: Shelved): void {
+  #addPlugins(configurations: readonly Json[], from: MountedFolder): void {
     for (const configuration of configurations) {
       const references = referencesIn(configuration);
       const kind = textAt(configuration, 'kind');
       const isPlain = textAt(configuration, 'apiVersion') === 'builtin' && kind !== 'HelmChartInflationGenerator';
       if (!isPlain || references.some((reference) => remoteOf(reference) || posix.isAbsolute(reference.target))) {
         const way = 'render it yourself, and give the result under `repositories` in tideway.yaml';
-        throw new Unread('unknown-plugin', `it uses the Kustomize plugin ${kind}, which Tideway does not run; ${way}`);
+        throw new UnreadSource(
+          'unknown-plugin',
+          `it uses the Kustomize plugin ${kind}, which Tideway does not run; ${way}`,
+        );
       }
       for (const { target } of references) {
         const path = this.#context.boundary.confined(from, join(from.path, target));
@@ -142,7 +145,7 @@ export class OverlayFiles {
   }
 
   #parse(text: string, path: string): Json[] {
-    const remarks = new Remarks();
+    const remarks = new LoadMessages();
     const documents = parseDocuments(text, this.#context.show(path), remarks);
     const [problem] = remarks.problems;
     if (problem) {

@@ -2,11 +2,11 @@ import { isRecord, textsAt, type Json, type JsonObject } from '../../../model/js
 import type { Remote } from '../../remote/remote.ts';
 
 /** `resource` may be a folder or a repository. `plugin` may be too, and its files configure a transformer. */
-export type Role = 'resource' | 'plugin' | 'file';
+export type FileRole = 'resource' | 'plugin' | 'file';
 
-export interface Reference {
+export interface FileReference {
   readonly target: string;
-  readonly role: Role;
+  readonly role: FileRole;
   /** Rewrites the reference in its document. */
   replace(target: string): void;
 }
@@ -25,9 +25,9 @@ function folded(key: string): string {
 }
 
 /** The files and folders that a kustomization, or the configuration of a built-in transformer, names. */
-export function referencesIn(document: Json | undefined): Reference[] {
+export function referencesIn(document: Json | undefined): FileReference[] {
   if (!isRecord(document)) return [];
-  return Object.entries(document).flatMap(([written, value]): Reference[] => {
+  return Object.entries(document).flatMap(([written, value]): FileReference[] => {
     const key = folded(written);
     if (typeof value === 'string' && value !== '' && FILE_FIELDS.includes(key)) {
       return [{ target: value, role: 'file', replace: (other) => void (document[written] = other) }];
@@ -37,7 +37,7 @@ export function referencesIn(document: Json | undefined): Reference[] {
   });
 }
 
-function referencesInList(key: string, list: Json[]): Reference[] {
+function referencesInList(key: string, list: Json[]): FileReference[] {
   const role = PLUGIN_LISTS.includes(key) ? 'plugin' : RESOURCE_LISTS.includes(key) ? 'resource' : 'file';
   if (role === 'file' && !FILE_LISTS.includes(key)) return [];
   const mayBeInline = role === 'plugin' || PATCH_LISTS.includes(key);
@@ -55,7 +55,7 @@ export function inlinePlugins(kustomization: JsonObject): string[] {
 }
 
 /** Parses a reference to a remote file or repository. Returns `undefined` for a local one. */
-export function remoteOf({ target, role }: Reference): { remote: Remote; path: string } | undefined {
+export function remoteOf({ target, role }: FileReference): { remote: Remote; path: string } | undefined {
   const [address = '', query] = target.replace(/^git::/, '').split('?');
   if (!/^(\w+:\/\/|[\w-]+@[\w.-]+[:/]|github\.com[:/])/i.test(address)) return undefined;
   const url = address.replace(/^github\.com[:/]/i, 'https://github.com/');

@@ -3,16 +3,16 @@ import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { listAt, recordAt, textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { programPath } from '../../programs/run-program.ts';
 import type { Content } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
-import { claiming } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/diagnostics.ts';
+import { owningFiles } from '../../result/errors.ts';
 import { parseDocuments, parseValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
-import { invalidOutput, presentableFailure, type Quotable } from '../render-errors.ts';
+import { invalidOutput, maskedFailure, type RendererInput } from '../render-errors.ts';
 import { nameIn, OverlayFiles } from './overlay-files.ts';
 import { secretsOfOverlay } from './secret-values.ts';
 
@@ -25,7 +25,7 @@ const ORIGIN = 'config.kubernetes.io/origin';
 export function renderOverlay(
   folder: Folder,
   edits: JsonObject,
-  context: Reading,
+  context: LoadContext,
   capabilities: Partial<Capabilities> = {},
 ): Promise<Content> {
   return context.once(['kustomize', folder, edits, capabilities], () =>
@@ -34,7 +34,12 @@ export function renderOverlay(
 }
 
 /** Applies `edits` to objects that have been read already. `folder` must hold no kustomization. */
-export function editObjects(content: Content, folder: Folder, edits: JsonObject, context: Reading): Promise<Content> {
+export function editObjects(
+  content: Content,
+  folder: Folder,
+  edits: JsonObject,
+  context: LoadContext,
+): Promise<Content> {
   return build(folder, edits, context, { objects: content });
 }
 
@@ -46,7 +51,7 @@ interface BuildOptions {
 function build(
   folder: Folder,
   edits: JsonObject,
-  context: Reading,
+  context: LoadContext,
   { objects, capabilities }: BuildOptions,
 ): Promise<Content> {
   const overlay = new OverlayFiles(context, capabilities);
@@ -58,17 +63,17 @@ function build(
     );
     const program = programPath('kustomize', 'kubectl');
     const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
-    const input: Quotable = {
+    const input: RendererInput = {
       files: overlay.files,
       secrets: () => secretsOfOverlay(overlay.sandbox, edits, context),
     };
     const output = await overlay.sandbox.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
-      throw presentableFailure(error, input, context);
+      throw maskedFailure(error, input, context);
     });
 
-    const remarks = new Remarks();
-    for (const content of overlay.generated.values()) remarks.add(content.remarks);
-    const own = new Remarks();
+    const remarks = new LoadMessages();
+    for (const content of overlay.generated.values()) remarks.add(content.messages);
+    const own = new LoadMessages();
     const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
       const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
       const name = posix.join(nameIn(top), textAt(stated, 'path') ?? textAt(stated, 'configuredIn') ?? '');
@@ -81,9 +86,9 @@ function build(
     });
     const [problem] = own.problems;
     if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, overlay.files, context);
-    return { manifests, files: overlay.files, remarks };
+    return { manifests, files: overlay.files, messages: remarks };
   };
-  return claiming(() => overlay.files, run);
+  return owningFiles(() => overlay.files, run);
 }
 
 function edited(kustomization: JsonObject, edits: JsonObject): JsonObject {

@@ -1,44 +1,47 @@
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import { originOf, type Manifest } from '../../../model/object.ts';
-import { withheld } from '../../context/trust-boundary.ts';
-import { Remarks } from '../../result/diagnostics.ts';
-import { Broken, claiming, renderFailed, Unread } from '../../result/errors.ts';
+import { withoutReason } from '../../context/trust-boundary.ts';
+import { LoadMessages } from '../../result/diagnostics.ts';
+import { InvalidSource, owningFiles, renderFailed, UnreadSource } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
 import { mapTexts, overlaid } from '../../yaml/transform-values.ts';
-import type { Site, Source } from '../source.ts';
+import type { LoadedSource, ParentStack } from '../source.ts';
 import { generate, kindOfGenerator } from './generators.ts';
-import { dialectOf, type Generation, type Parameters } from './parameters.ts';
+import { syntaxOf, type GeneratorRun, type Parameters } from './parameters.ts';
 
 const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
 /** Returns the Applications that an ApplicationSet generates, as a stack. */
-export async function readApplicationSet(owner: Manifest, parent: Site): Promise<Source> {
+export async function readApplicationSet(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const spec = valueAt(owner.body, 'spec');
-  const run: Generation = {
+  const run: GeneratorRun = {
     owner,
     parent,
-    syntax: dialectOf(spec),
+    syntax: syntaxOf(spec),
     files: [],
     repositories: [],
-    remarks: new Remarks(),
+    remarks: new LoadMessages(),
   };
   const namespace = owner.namespace || parent.namespace;
-  const applications = await claiming(
+  const applications = await owningFiles(
     () => run.files,
     () =>
       generateApplications(run, namespace).catch((error: unknown) => {
         const mayQuoteOutside = run.files.some((file) => parent.context.boundary.isOutside(file));
-        if (!(error instanceof Unread) || !mayQuoteOutside) throw error;
-        throw new (error instanceof Broken ? Broken : Unread)(error.code, withheld('its template failed'));
+        if (!(error instanceof UnreadSource) || !mayQuoteOutside) throw error;
+        throw new (error instanceof InvalidSource ? InvalidSource : UnreadSource)(
+          error.code,
+          withoutReason('its template failed'),
+        );
       }),
   );
   const { files, repositories, remarks } = run;
   return {
     manifests: applications,
     files,
-    remarks,
+    messages: remarks,
     repositories,
     deployer: 'argocd',
     namespace,
@@ -46,7 +49,7 @@ export async function readApplicationSet(owner: Manifest, parent: Site): Promise
   };
 }
 
-async function generateApplications(run: Generation, namespace: string): Promise<Manifest[]> {
+async function generateApplications(run: GeneratorRun, namespace: string): Promise<Manifest[]> {
   const spec = valueAt(run.owner.body, 'spec');
   const applications = new Map<string, Manifest>();
   for (const generator of listAt(spec, 'generators')) {
@@ -71,7 +74,7 @@ function applicationOf(
   template: Json,
   parameters: Parameters,
   namespace: string,
-  { owner, syntax }: Generation,
+  { owner, syntax }: GeneratorRun,
 ): Manifest {
   const spec = valueAt(owner.body, 'spec');
   const render = (text: string): string => syntax.render(text, parameters);
@@ -90,7 +93,7 @@ function applicationOf(
   };
 
   const lineOf: Manifest['lineOf'] = (path) => originOf({ object: owner, path: ['spec', 'template', ...path] }).line;
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const [application] = withBody({ ...owner, lineOf }, body, remarks);
   if (!application)
     throw renderFailed(`an Application that it generates is not valid: ${remarks.problems[0]?.message}`);

@@ -1,11 +1,11 @@
 import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
-import { renderFailed, Unread } from '../../result/errors.ts';
+import { renderFailed, UnreadSource } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { mapTexts, overlaid } from '../../yaml/transform-values.ts';
 import { fromClusters } from './cluster-generator.ts';
 import { fromGit } from './git-generator.ts';
-import { flatten, type Dialect, type Generation, type Parameters } from './parameters.ts';
+import { flatten, type GeneratorRun, type Parameters, type TemplateSyntax } from './parameters.ts';
 
 const MOST_APPLICATIONS = 10_000;
 const DEEPEST_GENERATOR = 2;
@@ -15,7 +15,7 @@ export function kindOfGenerator(generator: Json): string {
 }
 
 /** One set of parameters for each Application. */
-export async function generate(generator: Json, run: Generation, depth = 0): Promise<Parameters[]> {
+export async function generate(generator: Json, run: GeneratorRun, depth = 0): Promise<Parameters[]> {
   if (depth > DEEPEST_GENERATOR) throw renderFailed('its generators are nested deeper than Argo CD allows');
   const kind = kindOfGenerator(generator);
   const options = recordAt(generator, kind);
@@ -26,7 +26,7 @@ export async function generate(generator: Json, run: Generation, depth = 0): Pro
   return selector ? sets.filter((set) => matchesLabelSelector(selector, flatten(set))) : sets;
 }
 
-async function runGenerator(kind: string, options: Json, run: Generation, depth: number): Promise<Parameters[]> {
+async function runGenerator(kind: string, options: Json, run: GeneratorRun, depth: number): Promise<Parameters[]> {
   switch (kind) {
     case 'list':
       return fromList(options, run.syntax);
@@ -39,25 +39,25 @@ async function runGenerator(kind: string, options: Json, run: Generation, depth:
     case 'merge':
       return fromMerge(options, run, depth + 1);
     default:
-      throw new Unread(
+      throw new UnreadSource(
         'unsupported-generator',
         `its ${kind} generator needs a running service; check a copy that has a list generator in its place`,
       );
   }
 }
 
-function withValues(set: Parameters, values: Parameters, syntax: Dialect): Parameters {
+function withValues(set: Parameters, values: Parameters, syntax: TemplateSyntax): Parameters {
   if (Object.keys(values).length === 0) return set;
   return { ...set, ...syntax.shape({ values: mapTexts(values, (text) => syntax.render(text, set)) }) };
 }
 
-function fromList(options: Json, syntax: Dialect): Parameters[] {
+function fromList(options: Json, syntax: TemplateSyntax): Parameters[] {
   const written = parseValue(textAt(options, 'elementsYaml') ?? '');
   if (written !== null && !Array.isArray(written)) throw renderFailed('its elementsYaml is not a list');
   return [...listAt(options, 'elements'), ...(written ?? [])].filter(isRecord).map((element) => syntax.shape(element));
 }
 
-async function fromMatrix(generators: readonly Json[], run: Generation, depth: number): Promise<Parameters[]> {
+async function fromMatrix(generators: readonly Json[], run: GeneratorRun, depth: number): Promise<Parameters[]> {
   const { syntax } = run;
   if (generators.length !== 2) throw renderFailed('a matrix takes exactly two generators');
   const kind = kindOfGenerator(generators[1]!);
@@ -79,7 +79,7 @@ async function fromMatrix(generators: readonly Json[], run: Generation, depth: n
   return product;
 }
 
-async function fromMerge(options: Json, run: Generation, depth: number): Promise<Parameters[]> {
+async function fromMerge(options: Json, run: GeneratorRun, depth: number): Promise<Parameters[]> {
   const [keys, generators] = [textsAt(options, 'mergeKeys'), listAt(options, 'generators')];
   if (keys.length === 0 || generators.length < 2)
     throw renderFailed('a merge takes mergeKeys, and two generators or more');

@@ -1,15 +1,15 @@
 import { join, posix } from 'node:path';
 import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import { confined, leadsOut } from '../../files/confine.ts';
-import { filesUnder, kindOfPath, readText, wayTo } from '../../files/files.ts';
+import { filesUnder, kindOfPath, readText, relativePath } from '../../files/files.ts';
 import { matchesAcrossFolders, matchesEachStep, matchesPath } from '../../files/globs.ts';
 import { normalize } from '../../go-template/text-functions.ts';
 import { renderFailed } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { locate } from '../locate-repository.ts';
-import type { Generation, Parameters } from './parameters.ts';
+import type { GeneratorRun, Parameters } from './parameters.ts';
 
-export async function fromGit(options: Json, run: Generation): Promise<Parameters[]> {
+export async function fromGit(options: Json, run: GeneratorRun): Promise<Parameters[]> {
   const { owner, parent, syntax } = run;
   const wantsFolders = listAt(options, 'directories').length > 0;
   const entries = listAt(options, wantsFolders ? 'directories' : 'files');
@@ -55,7 +55,7 @@ function pathsUnder(repository: string, start: string, wantsFolders: boolean): s
   const enter = (folder: string): boolean => !leadsOut(repository, folder) && folders.push(folder) > 0;
   const skip = (name: string): boolean => (wantsFolders ? name.startsWith('.') : name === '.git');
   const files = kindOfPath(top) ? filesUnder(top, { enter, skip }) : [];
-  return (wantsFolders ? folders : files).map((path) => wayTo(repository, path));
+  return (wantsFolders ? folders : files).map((path) => relativePath(repository, path));
 }
 
 function pathParameters(path: string, filename: string | undefined, isGo: boolean): JsonObject {

@@ -2,20 +2,20 @@ import { isRecord, textAt, textsAt, valueAt, type Json, type JsonObject } from '
 import type { Manifest } from '../../../model/object.ts';
 import { renderGoTemplate } from '../../go-template/evaluate.ts';
 import { printed } from '../../go-template/values.ts';
-import type { Remarks } from '../../result/diagnostics.ts';
-import type { Repository, Site } from '../source.ts';
+import type { LoadMessages } from '../../result/diagnostics.ts';
+import type { ParentStack, Repository } from '../source.ts';
 
 export type Parameters = Readonly<JsonObject>;
 
 /** An ApplicationSet's template syntax: Go templates over nested parameters, or `{{key}}` over flat ones. */
-export interface Dialect {
+export interface TemplateSyntax {
   readonly isGo: boolean;
   /** Converts nested data to parameters. */
   shape(data: Parameters): Parameters;
   render(text: string, parameters: Parameters): string;
 }
 
-export function dialectOf(spec: Json | undefined): Dialect {
+export function syntaxOf(spec: Json | undefined): TemplateSyntax {
   if (valueAt(spec, 'goTemplate') !== true) return PLAIN;
   const strict = textsAt(spec, 'goTemplateOptions').includes('missingkey=error');
   return {
@@ -25,7 +25,7 @@ export function dialectOf(spec: Json | undefined): Dialect {
   };
 }
 
-const PLAIN: Dialect = {
+const PLAIN: TemplateSyntax = {
   isGo: false,
   shape: flatten,
   render: (text, parameters) =>
@@ -43,11 +43,11 @@ function flattened(key: string, value: Json | undefined): [string, string][] {
 }
 
 /** State shared by one ApplicationSet's generators, which record here what they read. */
-export interface Generation {
+export interface GeneratorRun {
   readonly owner: Manifest;
-  readonly parent: Site;
-  readonly syntax: Dialect;
+  readonly parent: ParentStack;
+  readonly syntax: TemplateSyntax;
   readonly files: string[];
   readonly repositories: Repository[];
-  readonly remarks: Remarks;
+  readonly remarks: LoadMessages;
 }

@@ -4,15 +4,15 @@ import { textAt, toJsonText, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { checkoutOf } from '../../files/files.ts';
 import { commitOf } from '../../git/commands.ts';
-import { Unread } from '../../result/errors.ts';
-import type { Repository, Site } from '../source.ts';
+import { UnreadSource } from '../../result/errors.ts';
+import type { ParentStack, Repository } from '../source.ts';
 
 /** One of an Application's sources, and what is needed to read it. */
-export interface Part {
+export interface AppSource {
   readonly application: Manifest;
   readonly source: JsonObject;
   readonly sources: readonly JsonObject[];
-  readonly parent: Site;
+  readonly parent: ParentStack;
   /** The Application's destination. */
   readonly cluster: string | undefined;
   /** The commit or the chart version that the source resolves to, where that is needed and known. */
@@ -23,21 +23,21 @@ export interface Part {
 const NO_COMMIT = '0'.repeat(40);
 
 /** On a deploy, resolves `$ARGOCD_APP_REVISION` for a source that uses it. Throws if it is not known. */
-export async function revisionOf({ source, parent }: Part, repository?: Repository): Promise<string | undefined> {
+export async function revisionOf({ source, parent }: AppSource, repository?: Repository): Promise<string | undefined> {
   if (!parent.context.options.live || !/\$\{?ARGOCD_APP_REVISION/.test(toJsonText(source))) return undefined;
   const target = textAt(source, 'targetRevision') ?? '';
   if (repository ? /^[0-9a-f]{40}$/.test(target) : semver.valid(target)) return target;
   const top = repository && checkoutOf(repository.path);
   const commit = top && top === repository.path && (await commitOf(join(top, '.git'), 'HEAD'));
   if (commit) return commit;
-  throw new Unread(
+  throw new UnreadSource(
     'unsupported-source',
     'it uses $ARGOCD_APP_REVISION, which is not known here; give a full commit or an exact version as targetRevision',
   );
 }
 
 /** Replaces Argo CD's build variables. As there, `$$` is a dollar sign and an unknown variable is empty. */
-export function expanderOf({ application, source, resolvedRevision = NO_COMMIT }: Part): (text: string) => string {
+export function expanderOf({ application, source, resolvedRevision = NO_COMMIT }: AppSource): (text: string) => string {
   const revision = textAt(source, 'targetRevision') ?? 'HEAD';
   const variables: Readonly<Record<string, string | undefined>> = {
     ARGOCD_APP_NAME: application.name,

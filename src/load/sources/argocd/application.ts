@@ -14,34 +14,34 @@ import {
 import { keyOf, nameOf, type Manifest } from '../../../model/object.ts';
 import type { Config } from '../../config/config.ts';
 import { confined, type Folder } from '../../files/confine.ts';
-import { toolOf, type Tool } from '../../files/detect-renderer.ts';
-import { kindOfPath, MANIFEST_FILE, readText, wayTo } from '../../files/files.ts';
+import { toolOf, type RenderTool } from '../../files/detect-renderer.ts';
+import { kindOfPath, MANIFEST_FILE, readText, relativePath } from '../../files/files.ts';
 import { matchesAcrossFolders } from '../../files/globs.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { renderOverlay } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
-import { allRead, Broken, claiming, renderFailed, Unread } from '../../result/errors.ts';
+import { awaitReads, InvalidSource, owningFiles, renderFailed, UnreadSource } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { refuseMissingSubmodules, refusePinnedArtifact } from '../deploy-guards.ts';
 import { locate, pathIn } from '../locate-repository.ts';
 import { filesOwnedBy, readFolder } from '../read-folder.ts';
-import type { Repository, Site, Source } from '../source.ts';
-import { expanderOf, revisionOf, type Part } from './application-source.ts';
-import { releaseOf, valueFilesOf } from './helm-options.ts';
+import type { LoadedSource, ParentStack, Repository } from '../source.ts';
+import { expanderOf, revisionOf, type AppSource } from './application-source.ts';
+import { appReleaseOf, valueFilesOf } from './helm-options.ts';
 import { editsOf } from './kustomize-options.ts';
 
 export const LOCAL_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 const PLACEHOLDER = /<path:[^<>#]+#|\$\{?ARGOCD_(ENV|APP)_/;
 const SKIP_DIRECTIVE = '+argocd:skip-file-rendering';
 
-export async function readApplication(application: Manifest, parent: Site): Promise<Source> {
+export async function readApplication(application: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const spec = valueAt(application.body, 'spec');
   const sources = sourcesIn(spec);
-  if (sources.length === 0) throw new Unread('source-missing', 'it names no source; give it spec.source');
+  if (sources.length === 0) throw new UnreadSource('source-missing', 'it names no source; give it spec.source');
   const cluster = clusterOf(valueAt(spec, 'destination'), parent.context.config) ?? parent.cluster;
   const rendered = sources.filter((source) => source.path || source.chart || !source.ref);
-  const parts = await allRead(
+  const parts = await awaitReads(
     rendered.map((source) => readPart({ application, source, sources, parent, cluster })),
     ({ files }) => files,
   );
@@ -77,7 +77,7 @@ function clusterOf(destination: Json | undefined, { clusters = [] }: Config): st
   return known?.name ?? (textAt(destination, 'server') || name || undefined);
 }
 
-async function readPart(part: Part): Promise<Content & { repository?: Repository }> {
+async function readPart(part: AppSource): Promise<Content & { repository?: Repository }> {
   const { application, source, parent } = part;
   const [url = '', revision = '', path = '', chart] = ['repoURL', 'targetRevision', 'path', 'chart'].map((key) =>
     scalarAt(source, key),
@@ -93,7 +93,7 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
     } as const;
     const folder = await parent.context.chartFolderOf(remote).catch(async (error: unknown) => {
       const files = await valueFilesOf(part, undefined).catch(() => []);
-      if (error instanceof Unread) for (const file of files) error.files.add(file);
+      if (error instanceof UnreadSource) for (const file of files) error.files.add(file);
       throw error;
     });
     return render({ ...part, resolvedRevision: await revisionOf(part) }, folder);
@@ -111,7 +111,7 @@ async function readPart(part: Part): Promise<Content & { repository?: Repository
     const effective = { ...part, source: overridden(part, folder) };
     return render({ ...effective, resolvedRevision: await revisionOf(effective, repository) }, folder);
   };
-  return { ...(await claiming(() => filesOwnedBy(folder), read)), repository };
+  return { ...(await owningFiles(() => filesOwnedBy(folder), read)), repository };
 }
 
 /** A revision such as `1.2` is read as a number unless it is quoted. */
@@ -120,7 +120,7 @@ function scalarAt(source: Json, key: string): string | undefined {
   return typeof value === 'number' ? String(value) : textAt(source, key);
 }
 
-function overridden({ application, source, parent }: Part, folder: Folder): JsonObject {
+function overridden({ application, source, parent }: AppSource, folder: Folder): JsonObject {
   return ['.argocd-source.yaml', `.argocd-source-${application.name}.yaml`].reduce((result, name) => {
     const path = confined(folder.repository, join(folder.path, name));
     if (!kindOfPath(path)) return result;
@@ -130,12 +130,12 @@ function overridden({ application, source, parent }: Part, folder: Folder): Json
   }, source);
 }
 
-async function render(part: Part, folder: Folder): Promise<Content> {
+async function render(part: AppSource, folder: Folder): Promise<Content> {
   const content = await renderWithTool(part, folder);
   const unfinished = part.parent.context.options.live && part.source.plugin && content.manifests.find(hasPlaceholder);
   if (!unfinished) return content;
   const { file, line } = unfinished.origin;
-  throw new Broken(
+  throw new InvalidSource(
     'unknown-plugin',
     `${nameOf(unfinished)} at ${file}:${line} has a placeholder for its plugin, which Tideway does not run`,
   );
@@ -148,7 +148,7 @@ function hasPlaceholder({ body, kind, annotations }: Manifest): boolean {
   return 'avp.kubernetes.io/path' in annotations || texts.some((text) => PLACEHOLDER.test(text));
 }
 
-async function renderWithTool(part: Part, folder: Folder): Promise<Content> {
+async function renderWithTool(part: AppSource, folder: Folder): Promise<Content> {
   const { source, parent } = part;
   const { context } = parent;
   const plugin = isRecord(source.plugin) ? pluginOf(source, context.config) : undefined;
@@ -157,7 +157,7 @@ async function renderWithTool(part: Part, folder: Folder): Promise<Content> {
       const entry = listAt(source, 'plugin', 'env').findLast(
         (variable) => textAt(variable, 'name') === plugin?.valuesEnv,
       );
-      const release = await releaseOf(part, folder);
+      const release = await appReleaseOf(part, folder);
       const fromEnv = entry ? [{ text: expanderOf(part)(textAt(entry, 'value') ?? '') }] : [];
       return renderChart({ ...release, values: [...release.values, ...fromEnv] }, context);
     }
@@ -178,14 +178,14 @@ function pluginOf(source: Json, { plugins = [] }: Config): NonNullable<Config['p
   const plugin = plugins.findLast((entry) => matchesGlob(entry.name, name));
   if (plugin) return plugin;
   const which = name ? `the plugin ${name}` : 'a plugin with no name (match it with "*")';
-  throw new Unread(
+  throw new UnreadSource(
     'unknown-plugin',
     `it uses ${which}, which Tideway does not run; say what it does under \`plugins\` in tideway.yaml`,
   );
 }
 
 /** Argo CD drops a block that holds nothing but defaults. */
-function statedTool(source: Json): Tool | undefined {
+function statedTool(source: Json): RenderTool | undefined {
   const saysSomething = (value: Json | undefined): boolean =>
     typeof value === 'object' && value !== null ? Object.values(value).some(saysSomething) : Boolean(value);
   const tools = (['helm', 'kustomize', 'directory'] as const).filter((tool) => saysSomething(valueAt(source, tool)));
@@ -193,15 +193,15 @@ function statedTool(source: Json): Tool | undefined {
   return tools[0];
 }
 
-function readDirectory(options: Json | undefined, folder: Folder, { context }: Site): Content {
+function readDirectory(options: Json | undefined, folder: Folder, { context }: ParentStack): Content {
   const [include, exclude] = [textAt(options, 'include'), textAt(options, 'exclude')];
   const skipped: string[] = [];
   const takes = (file: string): boolean => {
-    const name = wayTo(folder.path, file);
+    const name = relativePath(folder.path, file);
     const isChosen =
       (!include || matchesAcrossFolders(include, name)) && !(exclude && matchesAcrossFolders(exclude, name));
     if (isChosen && name.endsWith('.jsonnet')) {
-      throw new Unread(
+      throw new UnreadSource(
         'unknown-plugin',
         `${name} is Jsonnet, which Tideway does not run; render it, and give the result under \`repositories\` in tideway.yaml`,
       );

@@ -1,17 +1,17 @@
 import { dirname, join } from 'node:path';
 import { isRecord, listAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
-import { within, type Folder } from '../../files/confine.ts';
-import { filesUnder, kindOfPath, wayTo } from '../../files/files.ts';
+import { joinConfined, type Folder } from '../../files/confine.ts';
+import { filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
 import { matchesPath } from '../../files/globs.ts';
 import { assignment, releaseNameFrom, type Release } from '../../render/helm/release.ts';
-import { Broken, Unread } from '../../result/errors.ts';
+import { InvalidSource, UnreadSource } from '../../result/errors.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { locate } from '../locate-repository.ts';
-import { expanderOf, type Part } from './application-source.ts';
+import { expanderOf, type AppSource } from './application-source.ts';
 
 const GLOB = /[*?[]/;
 
-export async function releaseOf(part: Part, chart: Folder): Promise<Release> {
+export async function appReleaseOf(part: AppSource, chart: Folder): Promise<Release> {
   const { application, source } = part;
   const helm = valueAt(source, 'helm');
   const expand = expanderOf(part);
@@ -46,13 +46,13 @@ function written(value: Json | undefined): string {
 }
 
 /** Resolves `valueFiles`. Without a chart, it returns only the files in other sources. */
-export async function valueFilesOf(part: Part, chart: Folder | undefined): Promise<string[]> {
+export async function valueFilesOf(part: AppSource, chart: Folder | undefined): Promise<string[]> {
   const helm = valueAt(part.source, 'helm');
   const named = await Promise.all(textsAt(helm, 'valueFiles').map((name) => filesNamed(name, part, chart)));
   return named.flat().filter((path) => valueAt(helm, 'ignoreMissingValueFiles') !== true || kindOfPath(path));
 }
 
-async function filesNamed(name: string, part: Part, chart: Folder | undefined): Promise<string[]> {
+async function filesNamed(name: string, part: AppSource, chart: Folder | undefined): Promise<string[]> {
   const { application, sources, parent } = part;
   const expand = expanderOf(part);
   const [, ref, rest = ''] = /^\$([\w-]+)\/(.*)$/s.exec(name) ?? [];
@@ -66,25 +66,25 @@ async function filesNamed(name: string, part: Part, chart: Folder | undefined): 
     };
     return matching((await locate(address, application, parent)).path, path);
   }
-  if (ref && !ref.startsWith('ARGOCD_')) throw new Broken('source-missing', `no source has \`ref: ${ref}\``);
+  if (ref && !ref.startsWith('ARGOCD_')) throw new InvalidSource('source-missing', `no source has \`ref: ${ref}\``);
   if (/^https?:\/\//.test(name)) return [await parent.context.localPathOf({ kind: 'file', url: name })];
   if (/^[\w+-]+:\/\//.test(name)) {
-    throw new Unread(
+    throw new UnreadSource(
       'unknown-plugin',
       `a values file needs the Helm plugin for ${name.split(':')[0]}, which Tideway does not run; name a plain file`,
     );
   }
   const path = expand(name);
   return chart
-    ? matching(chart.repository, path.startsWith('/') ? path : join(wayTo(chart.repository, chart.path), path))
+    ? matching(chart.repository, path.startsWith('/') ? path : join(relativePath(chart.repository, chart.path), path))
     : [];
 }
 
 function matching(repository: string, pattern: string): string[] {
-  const path = within(repository, pattern);
+  const path = joinConfined(repository, pattern);
   if (!GLOB.test(pattern) || kindOfPath(path)) return [path];
-  const start = within(repository, dirname(`${pattern.slice(0, pattern.search(GLOB))}x`));
-  const names = filesUnder(start).map((file) => wayTo(repository, file));
-  const found = names.filter((file) => matchesPath(pattern, file)).map((file) => within(repository, file));
+  const start = joinConfined(repository, dirname(`${pattern.slice(0, pattern.search(GLOB))}x`));
+  const names = filesUnder(start).map((file) => relativePath(repository, file));
+  const found = names.filter((file) => matchesPath(pattern, file)).map((file) => joinConfined(repository, file));
   return found.length > 0 ? found : [path];
 }

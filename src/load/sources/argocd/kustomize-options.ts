@@ -4,10 +4,10 @@ import type { Folder } from '../../files/confine.ts';
 import { kindOfPath } from '../../files/files.ts';
 import { mapTexts } from '../../yaml/transform-values.ts';
 import { imagesIn } from '../read-folder.ts';
-import { expanderOf, type Part } from './application-source.ts';
+import { expanderOf, type AppSource } from './application-source.ts';
 
 /** What Argo CD would change in the kustomization before it builds. */
-export function editsOf(part: Part, folder: Folder): JsonObject {
+export function editsOf(part: AppSource, folder: Folder): JsonObject {
   const options = valueAt(part.source, 'kustomize');
   const expand = expanderOf(part);
   const isSet = (key: string): boolean => valueAt(options, key) === true;

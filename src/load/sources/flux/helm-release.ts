@@ -2,41 +2,44 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { listAt, textAt, toJsonText, valueAt } from '../../../model/json.ts';
 import { keyOf, type Manifest } from '../../../model/object.ts';
-import type { Live } from '../../config/load-options.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LiveOptions } from '../../config/load-options.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { readText } from '../../files/files.ts';
 import { LONGEST_RELEASE_NAME, type Release } from '../../render/helm/release.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { editObjects } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
-import { Broken, claiming, Unread } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/diagnostics.ts';
+import { InvalidSource, owningFiles, UnreadSource } from '../../result/errors.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { filesAt } from '../read-folder.ts';
-import type { Site, Source } from '../source.ts';
+import type { LoadedSource, ParentStack } from '../source.ts';
 import { patchesIn, withCommonMetadata } from './kustomize-edits.ts';
-import { chartOf } from './release-chart.ts';
-import { parseValues, valuesOf } from './release-values.ts';
+import { releaseChartOf } from './release-chart.ts';
+import { parseValues, releaseValuesOf } from './release-values.ts';
 import { clusterOf } from './source-ref.ts';
 
 const CRDS_FOLDER = /^[^/]+(\/charts\/[^/]+)*\/crds\//;
 
-export async function readHelmRelease(owner: Manifest, parent: Site): Promise<Source> {
+export async function readFluxRelease(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const { context } = parent;
   const live = liveOf(owner, parent);
   const spec = valueAt(owner.body, 'spec');
   if (live?.upgrade && valueAt(spec, 'upgrade', 'preserveValues') === true)
-    throw new Unread('unsupported-source', 'its preserveValues needs the values of a Helm release; declare them all');
-  const { chart, files } = await chartOf(owner, parent);
+    throw new UnreadSource(
+      'unsupported-source',
+      'its preserveValues needs the values of a Helm release; declare them all',
+    );
+  const { chart, files } = await releaseChartOf(owner, parent);
   const target = textAt(spec, 'targetNamespace');
   const namespace = target || owner.namespace || parent.namespace;
   const cluster = clusterOf(owner, parent);
-  const remarks = new Remarks();
-  const { text, set, secretValues } = await claiming(
+  const remarks = new LoadMessages();
+  const { text, set, secretValues } = await owningFiles(
     () => [...filesAt(chart.path), ...files],
-    () => valuesOf(owner, parent, remarks),
+    () => releaseValuesOf(owner, parent, remarks),
   );
   const release: Release = {
     chart,
@@ -56,31 +59,32 @@ export async function readHelmRelease(owner: Manifest, parent: Site): Promise<So
 }
 
 /** A HelmRelease that is new is an install, whatever the revision of the stack that it joins. */
-function liveOf(owner: Manifest, { context, cluster, namespace }: Site): Live | undefined {
+function liveOf(owner: Manifest, { context, cluster, namespace }: ParentStack): LiveOptions | undefined {
   const { live } = context.options;
   const key = keyOf({ ...owner, cluster, namespace: owner.namespace || namespace });
   return live?.isNew?.(key) ? { ...live, upgrade: false, revision: 1 } : live;
 }
 
 /** In Flux, `valuesFiles` take the place of the chart's values.yaml. */
-function defaultsFrom(files: readonly string[], context: Reading): string {
+function defaultsFrom(files: readonly string[], context: LoadContext): string {
   const layers = files.map((path) => {
     const text = readText(path);
-    if (text === undefined) throw new Broken('source-missing', `its values file ${context.show(path)} cannot be read`);
+    if (text === undefined)
+      throw new InvalidSource('source-missing', `its values file ${context.show(path)} cannot be read`);
     return parseValues(text, context.show(path));
   });
   return toJsonText(layers.reduce(overlaid));
 }
 
 /** Applies `postRenderers` and `commonMetadata`. They never see crds/, of which Flux applies only the CRDs. */
-async function postRender(rendered: Content, owner: Manifest, chart: Folder, context: Reading): Promise<Content> {
+async function postRender(rendered: Content, owner: Manifest, chart: Folder, context: LoadContext): Promise<Content> {
   const strategy = textAt(owner.body, 'spec', 'postRenderStrategy');
   const isInCrds = ({ template }: Manifest): boolean => CRDS_FOLDER.test(template ?? '');
   const isSeparateHook = ({ annotations }: Manifest): boolean =>
     (strategy === 'nohooks' || strategy === 'separate') && 'helm.sh/hook' in annotations;
   const folder = { ...chart, path: join(chart.repository, 'post-renderer') };
-  const remarks = new Remarks();
-  remarks.add(rendered.remarks);
+  const remarks = new LoadMessages();
+  remarks.add(rendered.messages);
   const edited = async (manifests: readonly Manifest[]): Promise<Manifest[]> => {
     let content = { ...rendered, manifests };
     for (const renderer of manifests.length > 0 ? listAt(owner.body, 'spec', 'postRenderers') : []) {
@@ -97,7 +101,7 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, con
     ...(await edited(templated.filter((manifest) => !isSeparateHook(manifest)))),
     ...(strategy === 'separate' ? await edited(hooks) : hooks),
   ];
-  return { ...rendered, manifests, remarks };
+  return { ...rendered, manifests, messages: remarks };
 }
 
 function shortened(name: string): string {

@@ -1,38 +1,38 @@
 import { join } from 'node:path';
 import { listAt, textAt, textsAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath } from '../../files/files.ts';
 import { editObjects, renderOverlay } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, type Content } from '../../result/content.ts';
-import { Remarks } from '../../result/diagnostics.ts';
-import { allRead, Broken, claiming, renderFailed } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/diagnostics.ts';
+import { awaitReads, InvalidSource, owningFiles, renderFailed } from '../../result/errors.ts';
 import { filesOwnedBy, imagesIn, readFolder } from '../read-folder.ts';
-import type { Site, Source } from '../source.ts';
+import type { LoadedSource, ParentStack } from '../source.ts';
 import { mergeImages, patchesIn, withCommonMetadata } from './kustomize-edits.ts';
 import { postBuild } from './post-build.ts';
 import { clusterOf, folderOf, refuseIgnored, type SourceFolder } from './source-ref.ts';
 
-export async function readKustomization(owner: Manifest, parent: Site): Promise<Source> {
+export async function readKustomization(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const spec = valueAt(owner.body, 'spec');
   const source = await folderOf(valueAt(spec, 'sourceRef'), textAt(spec, 'path') ?? '.', owner, parent);
   const { folder, repository } = source;
 
-  const built = await claiming(
+  const built = await owningFiles(
     () => filesOwnedBy(folder),
     () => build(source, editsIn(spec, source), parent.context),
   );
 
-  const remarks = new Remarks();
-  remarks.add(built.remarks);
+  const remarks = new LoadMessages();
+  remarks.add(built.messages);
   const destination = { namespace: textAt(spec, 'targetNamespace') || 'default', cluster: clusterOf(owner, parent) };
   // A Kustomization often declares its own variables. Those that need no substitution themselves can be used at once.
   const constants = built.manifests.filter(
     ({ kind, body }) => (kind === 'ConfigMap' || kind === 'Secret') && !/\$[${]/.test(toJsonText(body)),
   );
   const above = [{ ...destination, manifests: constants }, ...parent.above];
-  const substituted = await claiming(
+  const substituted = await owningFiles(
     () => built.files,
     () => {
       refuseIgnored(built.files, source, parent.context);
@@ -42,7 +42,7 @@ export async function readKustomization(owner: Manifest, parent: Site): Promise<
   return {
     manifests: withCommonMetadata(substituted, owner, remarks),
     files: built.files,
-    remarks,
+    messages: remarks,
     deployer: 'flux',
     ...destination,
     repositories: [repository],
@@ -64,7 +64,7 @@ function editsIn(spec: Json | undefined, { folder }: SourceFolder): JsonObject {
 }
 
 /** Where there is no kustomization, Flux makes one of every YAML file and every overlay that it finds. */
-async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, context: Reading): Promise<Content> {
+async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, context: LoadContext): Promise<Content> {
   const own = kustomizationIn(folder.path);
   if (own && !isIgnored(own)) return renderOverlay(folder, edits, context);
   const overlays: string[] = [];
@@ -73,15 +73,18 @@ async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, con
     return !(file && !isIgnored(file) && overlays.push(path));
   };
   const plain = readFolder(folder, { enters, takes: (file) => /\.ya?ml$/.test(file) && !isIgnored(file) }, context);
-  const stray = context.options.live && plain.remarks.assumed.find(({ code }) => code === 'not-a-manifest');
+  const stray = context.options.live && plain.messages.assumed.find(({ code }) => code === 'not-a-manifest');
   if (stray) {
     const remedy = 'correct it, or list it in .sourceignore';
     throw renderFailed(`Flux fails on ${stray.origin?.file}, which holds no manifest; ${remedy}`);
   }
   const rendered = overlays.map((path) => renderOverlay({ ...folder, path }, {}, context));
-  const content = joinContents([plain, ...(await allRead(rendered, ({ files }) => files))]);
+  const content = joinContents([plain, ...(await awaitReads(rendered, ({ files }) => files))]);
   if (Object.keys(edits).length === 0) return content;
   if (own)
-    throw new Broken('source-missing', `its source ignores ${context.show(own)}; remove the file or the pattern`);
+    throw new InvalidSource(
+      'source-missing',
+      `its source ignores ${context.show(own)}; remove the file or the pattern`,
+    );
   return editObjects(content, folder, edits, context);
 }

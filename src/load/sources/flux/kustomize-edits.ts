@@ -1,7 +1,7 @@
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import type { Remarks } from '../../result/diagnostics.ts';
+import type { LoadMessages } from '../../result/diagnostics.ts';
 import { withBody } from '../../yaml/manifests.ts';
 
 /** The patches of a Kustomization or a post-renderer, with those in the fields of older API versions. */
@@ -28,7 +28,7 @@ export function mergeImages(existing: readonly Json[], added: readonly Json[]): 
 }
 
 /** Adds the `commonMetadata` of a Kustomization or a HelmRelease to the objects' own metadata. */
-export function withCommonMetadata(manifests: readonly Manifest[], owner: Manifest, remarks: Remarks): Manifest[] {
+export function withCommonMetadata(manifests: readonly Manifest[], owner: Manifest, remarks: LoadMessages): Manifest[] {
   const metadata = recordAt(owner.body, 'spec', 'commonMetadata');
   if (Object.keys(metadata).length === 0) return [...manifests];
   return manifests.flatMap((manifest) => withBody(manifest, applyMergePatch(manifest.body, { metadata }), remarks));

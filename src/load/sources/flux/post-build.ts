@@ -1,13 +1,13 @@
 import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../../../model/object.ts';
 import { problemAt } from '../../../model/problem.ts';
-import type { Remarks } from '../../result/diagnostics.ts';
+import type { LoadMessages } from '../../result/diagnostics.ts';
 import { renderFailed } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
-import type { Site } from '../source.ts';
+import type { ParentStack } from '../source.ts';
 import { substitute, SubstitutionError, type Variables } from './envsubst.ts';
-import { dataOf } from './referenced-data.ts';
+import { referencedData } from './referenced-data.ts';
 import { describeReference } from './source-ref.ts';
 
 const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
@@ -20,8 +20,8 @@ const SINGLE_QUOTED = /^([ #,[\]{}&*!|>'"%@`]|[-?] |---|\.\.\.)|:( |$)| #| $/;
 export async function postBuild(
   manifests: readonly Manifest[],
   owner: Manifest,
-  parent: Site,
-  remarks: Remarks,
+  parent: ParentStack,
+  remarks: LoadMessages,
 ): Promise<readonly Manifest[]> {
   const settings = valueAt(owner.body, 'spec', 'postBuild');
   if (!settings) return manifests;
@@ -39,13 +39,13 @@ export async function postBuild(
   });
 }
 
-async function variablesOf(owner: Manifest, parent: Site, remarks: Remarks): Promise<Variables> {
+async function variablesOf(owner: Manifest, parent: ParentStack, remarks: LoadMessages): Promise<Variables> {
   const settings = valueAt(owner.body, 'spec', 'postBuild');
   const isStrict = parent.context.options.live !== undefined;
   const entries: [string, Json | undefined][] = [];
   let arePartial = false;
   for (const reference of listAt(settings, 'substituteFrom')) {
-    const data = await dataOf(reference, owner, parent);
+    const data = await referencedData(reference, owner, parent);
     entries.push(...Object.entries(data ?? {}));
     if (data) continue;
     arePartial = true;

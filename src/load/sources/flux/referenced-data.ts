@@ -5,8 +5,8 @@ import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts'
 import { recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { messageOf } from '../../../model/problem.ts';
-import { Broken, renderFailed, Unread } from '../../result/errors.ts';
-import type { Site } from '../source.ts';
+import { InvalidSource, renderFailed, UnreadSource } from '../../result/errors.ts';
+import type { ParentStack } from '../source.ts';
 import { referredTo } from './source-ref.ts';
 
 type Data = Record<string, string>;
@@ -16,7 +16,7 @@ type Data = Record<string, string>;
  * if the object is encrypted or not in the input. On a deploy, it is what the object will hold after the run: a missing
  * optional object is empty, and any other missing or encrypted one throws.
  */
-export async function dataOf(reference: Json, owner: Manifest, parent: Site): Promise<Data | undefined> {
+export async function referencedData(reference: Json, owner: Manifest, parent: ParentStack): Promise<Data | undefined> {
   // These references have no namespace field.
   const [kind, name] = [textAt(reference, 'kind'), textAt(reference, 'name')];
   const declared = referredTo({ kind, name }, owner, parent);
@@ -24,16 +24,19 @@ export async function dataOf(reference: Json, owner: Manifest, parent: Site): Pr
   if (!parent.context.options.live) return declared && !encrypted ? entriesOf(declared.body) : undefined;
 
   if ((kind !== 'Secret' && kind !== 'ConfigMap') || !name)
-    throw new Broken('source-missing', 'each reference to values needs a name, and the kind ConfigMap or Secret');
+    throw new InvalidSource(
+      'source-missing',
+      'each reference to values needs a name, and the kind ConfigMap or Secret',
+    );
   const namespace = owner.namespace || parent.namespace;
   const what = `${kind} ${namespace}/${name}`;
   if (parent.cluster !== undefined && !declared)
-    throw new Unread('source-missing', `${what} is not in the input, and is in another cluster; declare it`);
+    throw new UnreadSource('source-missing', `${what} is not in the input, and is in another cluster; declare it`);
   const live = parent.cluster === undefined ? await readLive(kind, namespace, name, parent) : undefined;
   const isWritten = declared && !isIgnoredByFlux(declared) && !(live && hasFluxPolicy(declared, 'ssa', 'IfNotPresent'));
   if (!isWritten && !live) {
     if (valueAt(reference, 'optional') === true) return {};
-    throw new Broken(
+    throw new InvalidSource(
       'source-missing',
       `${what} is neither in the cluster nor in a source that was read; create it first`,
     );
@@ -48,12 +51,12 @@ async function readLive(
   kind: 'Secret' | 'ConfigMap',
   namespace: string,
   name: string,
-  { context }: Site,
+  { context }: ParentStack,
 ): Promise<JsonObject | undefined> {
   try {
     return await context.options.live?.read?.(kind, namespace, name);
   } catch (error) {
-    throw new Broken('source-missing', `${kind} ${namespace}/${name} could not be read: ${messageOf(error)}`);
+    throw new InvalidSource('source-missing', `${kind} ${namespace}/${name} could not be read: ${messageOf(error)}`);
   }
 }
 

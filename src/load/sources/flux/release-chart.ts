@@ -1,20 +1,23 @@
 import semver from 'semver';
 import { textAt, textsAt, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { within, type Folder } from '../../files/confine.ts';
-import { kindOfPath, wayTo } from '../../files/files.ts';
+import { joinConfined, type Folder } from '../../files/confine.ts';
+import { kindOfPath, relativePath } from '../../files/files.ts';
 import { mappedFolder, type RemoteChart } from '../../remote/remote.ts';
-import { Unread } from '../../result/errors.ts';
+import { UnreadSource } from '../../result/errors.ts';
 import { refuseSuspended } from '../deploy-guards.ts';
 import { filesAt } from '../read-folder.ts';
-import type { Site } from '../source.ts';
+import type { ParentStack } from '../source.ts';
 import { describeReference, folderOf, referredTo, refuseIgnored } from './source-ref.ts';
 
 /** The files of a chart whose absence changes what it renders. */
 const RENDERED_FILE = /(^|\/)((templates|crds)\/.*\.(ya?ml|json|tpl)|(Chart|values)\.yaml)$/;
 
 /** The chart of a HelmRelease, and its `valuesFiles`. */
-export async function chartOf(owner: Manifest, parent: Site): Promise<{ chart: Folder; files: string[] }> {
+export async function releaseChartOf(
+  owner: Manifest,
+  parent: ParentStack,
+): Promise<{ chart: Folder; files: string[] }> {
   const reference = valueAt(owner.body, 'spec', 'chartRef');
   if (textAt(reference, 'kind') === 'ExternalArtifact')
     return { chart: await chartAt(reference, '.', owner, parent), files: [] };
@@ -27,7 +30,8 @@ export async function chartOf(owner: Manifest, parent: Site): Promise<{ chart: F
 
   const spec = holder === owner ? valueAt(owner.body, 'spec', 'chart', 'spec') : valueAt(holder.body, 'spec');
   const [name, source] = [textAt(spec, 'chart'), valueAt(spec, 'sourceRef')];
-  if (name === undefined) throw new Unread('source-missing', 'it names no chart; give it spec.chart or spec.chartRef');
+  if (name === undefined)
+    throw new UnreadSource('source-missing', 'it names no chart; give it spec.chart or spec.chartRef');
   let chart: Folder;
   if (textAt(source, 'kind') === 'HelmRepository') {
     const repository = referredTo(source, holder, parent);
@@ -38,19 +42,24 @@ export async function chartOf(owner: Manifest, parent: Site): Promise<{ chart: F
     chart = await chartAt(source, name, holder, parent);
   }
   const names = [textAt(spec, 'valuesFile') ?? '', ...textsAt(spec, 'valuesFiles')].filter(Boolean);
-  const files = names.map((file) => within(chart.repository, file));
+  const files = names.map((file) => joinConfined(chart.repository, file));
   return {
     chart,
     files: files.filter((file) => valueAt(spec, 'ignoreMissingValuesFiles') !== true || kindOfPath(file)),
   };
 }
 
-async function chartAt(reference: Json | undefined, path: string, from: Manifest, parent: Site): Promise<Folder> {
+async function chartAt(
+  reference: Json | undefined,
+  path: string,
+  from: Manifest,
+  parent: ParentStack,
+): Promise<Folder> {
   const source = await folderOf(reference, path, from, parent);
   const { folder } = source;
   const files = parent.context.options.live ? filesAt(folder.path) : [];
   refuseIgnored(
-    files.filter((file) => RENDERED_FILE.test(wayTo(folder.path, file))),
+    files.filter((file) => RENDERED_FILE.test(relativePath(folder.path, file))),
     source,
     parent.context,
   );
@@ -76,11 +85,11 @@ function isInsecure(repository: Manifest | undefined): boolean {
 }
 
 /** `spec` is that of the OCIRepository or the HelmChart that asks for the chart. */
-async function fetched(remote: RemoteChart, spec: Json | undefined, { context }: Site): Promise<Folder> {
+async function fetched(remote: RemoteChart, spec: Json | undefined, { context }: ParentStack): Promise<Folder> {
   const cause = context.options.live && !mappedFolder(remote, context.config) && whyHelmPullDiffers(remote, spec);
   if (cause) {
     const remedy = "give the chart's folder under `charts` in tideway.yaml";
-    throw new Unread('unsupported-source', `the source of its chart ${cause}; ${remedy}`);
+    throw new UnreadSource('unsupported-source', `the source of its chart ${cause}; ${remedy}`);
   }
   return context.chartFolderOf(remote);
 }
@@ -96,9 +105,9 @@ function whyHelmPullDiffers({ digest, version }: RemoteChart, spec: Json | undef
     : `has the tag ${version || 'latest'}, and Helm pulls only versions and digests`;
 }
 
-function absent(reference: Json | undefined): Unread {
+function absent(reference: Json | undefined): UnreadSource {
   const name = describeReference(reference);
-  return new Unread(
+  return new UnreadSource(
     'not-fetched',
     `${name} is not in the input; add it, or give the chart's folder under \`charts\` in tideway.yaml`,
   );

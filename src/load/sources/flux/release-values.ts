@@ -10,12 +10,12 @@ import {
   type JsonObject,
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { Remarks } from '../../result/diagnostics.ts';
-import { Broken, renderFailed } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/diagnostics.ts';
+import { InvalidSource, renderFailed } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
-import type { Site } from '../source.ts';
-import { dataOf } from './referenced-data.ts';
+import type { ParentStack } from '../source.ts';
+import { referencedData } from './referenced-data.ts';
 import { assign, formatPath, parseAssignments, parsePath, type Assignment } from './set-values.ts';
 import { describeReference } from './source-ref.ts';
 
@@ -32,18 +32,23 @@ export interface ReleaseValues {
 }
 
 /** Merges a HelmRelease's `valuesFrom` and `values`. */
-export async function valuesOf(owner: Manifest, parent: Site, remarks: Remarks): Promise<ReleaseValues> {
+export async function releaseValuesOf(
+  owner: Manifest,
+  parent: ParentStack,
+  remarks: LoadMessages,
+): Promise<ReleaseValues> {
   const secretValues: string[] = [];
   const isLive = parent.context.options.live !== undefined;
   const layers: Layer[] = [];
   for (const reference of listAt(owner.body, 'spec', 'valuesFrom')) {
     const key = textAt(reference, 'valuesKey') || 'values.yaml';
-    const text = textAt(await dataOf(reference, owner, parent), key);
+    const text = textAt(await referencedData(reference, owner, parent), key);
     const holder = describeReference(reference);
     if (text !== undefined && textAt(reference, 'kind') === 'Secret') secretValues.push(text);
     if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${holder}`, isLive));
     else if (valueAt(reference, 'optional') === true) continue;
-    else if (isLive) throw new Broken('source-missing', `${holder} has no key ${key}; add it, or correct valuesKey`);
+    else if (isLive)
+      throw new InvalidSource('source-missing', `${holder} has no key ${key}; add it, or correct valuesKey`);
     else {
       const message = `${holder} is encrypted or not in the input, so ${nameOf(owner)} was rendered without its values.`;
       remarks.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
@@ -66,7 +71,7 @@ export async function valuesOf(owner: Manifest, parent: Site, remarks: Remarks):
 
 /** Reads a values file as Helm does: its documents are merged in order. `name` is for messages. */
 export function parseValues(text: string, name: string): JsonObject {
-  const remarks = new Remarks();
+  const remarks = new LoadMessages();
   const documents = parseDocuments(text, name, remarks).map(({ value }) => value);
   if (remarks.problems.length === 0 && documents.every(isRecord)) return documents.reduce(overlaid, {});
   throw renderFailed(`${name} is not a YAML map of values`);

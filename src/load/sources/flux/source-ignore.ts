@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import { cached } from '../../../model/collections.ts';
 import { textAt, textsAt, type Json } from '../../../model/json.ts';
 import { confined } from '../../files/confine.ts';
-import { isInside, kindOfPath, readText, wayTo } from '../../files/files.ts';
+import { isInside, kindOfPath, readText, relativePath } from '../../files/files.ts';
 import { matchesName, matchesSteps } from '../../files/globs.ts';
 
 /** What Flux leaves out of an artifact when the source has no patterns of its own. */
@@ -29,7 +29,9 @@ export function ignoredFilesOf(repository: string, spec: Json | undefined): (fil
       rules.unshift(...patternsOf(folder).map((pattern) => ({ pattern, folder })));
     }
     if (rules.length === 0) rules.push(...DEFAULT_PATTERNS.map((pattern) => ({ pattern, folder: repository })));
-    const last = rules.findLast(({ pattern, folder }) => matches(pattern.replace(/^!/, ''), wayTo(folder, file)));
+    const last = rules.findLast(({ pattern, folder }) =>
+      matches(pattern.replace(/^!/, ''), relativePath(folder, file)),
+    );
     return last !== undefined && !last.pattern.startsWith('!');
   };
 }

@@ -1,22 +1,22 @@
 import { posix } from 'node:path';
 import { listAt, recordAt, textAt, valueAt, type Json } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import type { Reading } from '../../context/load-context.ts';
+import type { LoadContext } from '../../context/load-context.ts';
 import { cacheFolder } from '../../files/cache.ts';
 import type { Folder } from '../../files/confine.ts';
 import { isInside, kindOfPath } from '../../files/files.ts';
 import { mappedFolder } from '../../remote/remote.ts';
-import { Broken, Unread } from '../../result/errors.ts';
+import { InvalidSource, UnreadSource } from '../../result/errors.ts';
 import { refuseMissingSubmodules, refusePinnedArtifact, refuseSuspended } from '../deploy-guards.ts';
 import { locate, pathIn } from '../locate-repository.ts';
-import type { Repository, Site } from '../source.ts';
+import type { ParentStack, Repository } from '../source.ts';
 import { ignoredFilesOf } from './source-ignore.ts';
 
 /** The fields of a source's `ref`, from the one that wins. */
 const REFS = ['digest', 'commit', 'name', 'semver', 'tag', 'branch'];
 
 /** The object that a `sourceRef` or the like names, if it is in the input. */
-export function referredTo(reference: Json | undefined, from: Manifest, parent: Site): Manifest | undefined {
+export function referredTo(reference: Json | undefined, from: Manifest, parent: ParentStack): Manifest | undefined {
   const [kind = '', name = ''] = [textAt(reference, 'kind'), textAt(reference, 'name')];
   const namespace = textAt(reference, 'namespace') || from.namespace || parent.namespace;
   return parent.references.find({ kind, namespace, name }, parent);
@@ -35,7 +35,7 @@ export async function folderOf(
   reference: Json | undefined,
   path: string,
   owner: Manifest,
-  parent: Site,
+  parent: ParentStack,
 ): Promise<SourceFolder> {
   const original =
     textAt(reference, 'kind') === 'ExternalArtifact' ? copiedFrom(reference, path, owner, parent) : { reference, path };
@@ -58,12 +58,12 @@ function refuseDifferingFiles(
   source: Manifest,
   { url, revision, path }: Repository,
   inner: string,
-  parent: Site,
+  parent: ParentStack,
 ): void {
   if (mappedFolder({ kind: 'git', url, revision }, parent.context.config)) return;
   const refuse = (cause: string): never => {
     const remedy = "give its artifact's folder under `repositories` in tideway.yaml";
-    throw new Unread('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
+    throw new UnreadSource('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
   };
   const spec = valueAt(source.body, 'spec');
   if (source.kind === 'OCIRepository') refusePinnedArtifact(url, revision, parent.context);
@@ -81,9 +81,9 @@ function overlap(a: string, b: string): boolean {
 }
 
 /** On a deploy, throws if a build has read a file that Flux leaves out of the artifact. */
-export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, context: Reading): void {
+export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, context: LoadContext): void {
   const file = context.options.live && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
-  if (file) throw new Broken('source-missing', `it uses ${context.show(file)}, which its source ignores`);
+  if (file) throw new InvalidSource('source-missing', `it uses ${context.show(file)}, which its source ignores`);
 }
 
 /** Where an ArtifactGenerator copies a folder of one of its artifacts from. */
@@ -91,7 +91,7 @@ function copiedFrom(
   reference: Json | undefined,
   path: string,
   owner: Manifest,
-  parent: Site,
+  parent: ParentStack,
 ): { reference: Json; path: string } {
   const name = textAt(reference, 'name');
   const generator = referredTo(reference, owner, parent);
@@ -108,14 +108,14 @@ function copiedFrom(
   const touching = listAt(artifact, 'copy').filter((copy) => overlap(targetOf(copy), path));
   const isWhole = touching.length === 1 && listAt(touching[0], 'exclude').length === 0;
   if (origins.length === 1 && (isWhole || !parent.context.options.live)) return origins[0]!;
-  throw new Unread(
+  throw new UnreadSource(
     'source-missing',
     `no ArtifactGenerator in the input makes ${path} of ExternalArtifact ${name} as a copy of one folder; check that folder by itself`,
   );
 }
 
 /** With `kubeConfig`, the objects go to the cluster that the Secret or the ConfigMap of that name leads to. */
-export function clusterOf(owner: Manifest, parent: Site): string | undefined {
+export function clusterOf(owner: Manifest, parent: ParentStack): string | undefined {
   const config = valueAt(owner.body, 'spec', 'kubeConfig');
   const name = textAt(config, 'secretRef', 'name') ?? textAt(config, 'configMapRef', 'name');
   return name === undefined ? parent.cluster : `${owner.namespace || parent.namespace}/${name}`;
