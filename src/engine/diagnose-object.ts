@@ -14,16 +14,16 @@ import { readLedger } from './ledger/read-ledger.ts';
 const MOST_OWNERS = 5;
 
 /** Diagnoses any live object. If it or one of its owners belongs to a stack, that stack's Secrets are masked too. */
-export async function diagnoseObject(site: Clients, target: Identity): Promise<Diagnosis> {
-  const id = await stackOf(new Survey(site), target);
+export async function diagnoseObject(clients: Clients, target: Identity): Promise<Diagnosis> {
+  const id = await stackOf(new Survey(clients), target);
   // Without the right to read the ledger the diagnosis is unmasked, but it quotes only what the account can read
   // anyway.
-  const ledger = id && (await readLedger(new Requests(site), id).catch(() => undefined));
+  const ledger = id && (await readLedger(new Requests(clients), id).catch(() => undefined));
   const objects = ledger?.revision.entries.map(({ object }) => object) ?? [];
   const secrets = objects.filter(({ type }) => type === 'Secret').map(({ body }) => body);
   const names = new Set([target.name, target.namespace, ...objects.map(({ name }) => name)]);
   const maskerWith = (more: readonly JsonObject[]): Masker => maskerOf([...secrets, ...more], names);
-  return maskedThroughout(await diagnose({ ...site, maskerWith }, target), sentenceMaskerOf(secrets, names));
+  return maskedThroughout(await diagnose({ ...clients, maskerWith }, target), sentenceMaskerOf(secrets, names));
 }
 
 async function stackOf(survey: Survey, target: Identity, depth = 0): Promise<StackId | undefined> {

@@ -7,6 +7,7 @@ import { unmetWaits } from '../prove/cycles.ts';
 import { linksOf, type Link } from '../prove/describe-waits.ts';
 import type { Progress } from '../prove/progress.ts';
 import { clusterFor, type Clients } from './clients/clients.ts';
+import { bestEffort } from './clients/deadline.ts';
 import type { PreparedRun } from './prepare/prepared-run.ts';
 import { maskerFor, maskerWith, sentenceMaskerFor } from './prepare/run-maskers.ts';
 import type { LogTail, ObjectFailure } from './walk/run-events.ts';
@@ -63,15 +64,15 @@ export function explainUnfinished(standing: RunProgress, failures: readonly Obje
 
 /** Adds a diagnosis to the first few holdups, which leads to the pod or the finalizer at fault. */
 export async function withDiagnoses(
-  site: Clients,
+  clients: Clients,
   prepared: PreparedRun,
   { holdups }: RunExplanation,
 ): Promise<RunExplanation> {
-  const rules = [...site.rules, ...prepared.revision.rules];
+  const rules = [...clients.rules, ...prepared.revision.rules];
   const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, sentenceMaskerFor(prepared));
   const diagnosed = holdups.map(async (holdup, index) =>
     index < MOST_DIAGNOSED && holdup.step !== 'applied' && holdup.step !== 'deleting'
-      ? { ...holdup, diagnosis: masked(await diagnoseBriefly({ ...site, rules }, prepared, holdup.object)) }
+      ? { ...holdup, diagnosis: masked(await diagnoseBriefly({ ...clients, rules }, prepared, holdup.object)) }
       : holdup,
   );
   return { holdups: await Promise.all(diagnosed) };
@@ -115,16 +116,9 @@ function pathsToDueEvents(
   return paths;
 }
 
-async function diagnoseBriefly(
-  site: Clients,
-  prepared: PreparedRun,
-  object: KubeObject,
-): Promise<Diagnosis | undefined> {
-  const { clock, rules } = site;
-  let cancel: (() => void) | undefined;
-  const late = new Promise<undefined>((resolve) => (cancel = clock.after(DIAGNOSIS_TIME, () => resolve(undefined))));
-  const cluster = clusterFor(site, object.cluster)!;
+function diagnoseBriefly(clients: Clients, prepared: PreparedRun, object: KubeObject): Promise<Diagnosis | undefined> {
+  const { clock, rules } = clients;
+  const cluster = clusterFor(clients, object.cluster)!;
   const masking: MaskerWith = (more) => (more.length > 0 ? maskerWith(prepared, more) : maskerFor(prepared));
-  const diagnosis = diagnose({ cluster, clock, rules, maskerWith: masking }, object).catch(() => undefined);
-  return Promise.race([diagnosis, late]).finally(cancel);
+  return bestEffort(clock, DIAGNOSIS_TIME, diagnose({ cluster, clock, rules, maskerWith: masking }, object));
 }

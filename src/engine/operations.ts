@@ -20,20 +20,23 @@ export interface OperationOptions extends StackRunOptions, Pick<DeletionPermissi
   readonly approve?: (prepared: PreparedRun, signal: AbortSignal) => void | Promise<void>;
 }
 
-/** Brings a stack to its desired state, and waits until it is ready. */
-export async function applyStack(site: Clients, request: ApplyRequest, options: OperationOptions): Promise<RunOutcome> {
+export async function applyStack(
+  clients: Clients,
+  request: ApplyRequest,
+  options: OperationOptions,
+): Promise<RunOutcome> {
   const { adopt, repeats } = request;
   const prepare: Prepare = (requests, ledger) => prepareApply(requests, { force: options.force, ...request }, ledger);
-  return (await operate(site, request.id, { ...options, adopt, repeats }, prepare))!;
+  return (await operate(clients, request.id, { ...options, adopt, repeats }, prepare))!;
 }
 
 /** Tears a stack down. Returns `undefined` if there is no stack of that name. */
 export function deleteStack(
-  site: Clients,
+  clients: Clients,
   id: StackId,
   options: OperationOptions & { readonly skipHooks?: boolean },
 ): Promise<RunOutcome | undefined> {
-  return operate(site, id, options, async (requests, ledger) => {
+  return operate(clients, id, options, async (requests, ledger) => {
     const prepared = ledger && (await prepareStored(requests, id, ledger, 'delete', options));
     if (prepared && prepared.layout.deadlocks.length > 0) throw new Deadlocked(prepared.layout);
     return prepared;
@@ -44,15 +47,15 @@ type Prepare = (requests: Requests, ledger: Ledger | undefined) => Promise<Prepa
 
 /** The run is prepared before the Lease is taken, so that a refused run writes nothing at all. */
 async function operate(
-  site: Clients,
+  clients: Clients,
   id: StackId,
   given: OperationOptions & { readonly repeats?: number },
   prepare: Prepare,
 ): Promise<RunOutcome | undefined> {
-  const options = { startedAt: site.clock.now(), ...given };
+  const options = { startedAt: clients.clock.now(), ...given };
   const { holder, approve, onEvent, manager = 'cli' } = options;
   const inTime = <T>(work: (requests: Requests, signal: AbortSignal) => Promise<T>): Promise<T> =>
-    withDeadline(site.clock, options, (signal) => work(new Requests(site, { signal }), signal));
+    withDeadline(clients.clock, options, (signal) => work(new Requests(clients, { signal }), signal));
   const prepareRun = (): Promise<PreparedRun | undefined> =>
     inTime(async (requests, signal) => {
       const ledger = await readLedger(requests, id);
@@ -63,13 +66,13 @@ async function operate(
       return prepared;
     });
   let prepared = await prepareRun();
-  if (!prepared || holder === undefined) return prepared && new StackRun(site, prepared, options).execute();
-  const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: site.clock.now() });
+  if (!prepared || holder === undefined) return prepared && new StackRun(clients, prepared, options).execute();
+  const onWait = (message: string): void => onEvent?.({ type: 'note', message, at: clients.clock.now() });
   const { lease, hasWaited } = await inTime((requests, signal) => takeLease(requests, id, holder, onWait, signal));
   try {
     const head = await inTime((requests) => new SecretStore(requests, id).get('head'));
     if (hasWaited || head?.metadata.resourceVersion !== prepared.ledger?.version) prepared = await prepareRun();
-    return prepared && (await new StackRun(site, prepared, options, lease).execute());
+    return prepared && (await new StackRun(clients, prepared, options, lease).execute());
   } finally {
     await lease.release({ remove: true });
   }
@@ -84,11 +87,11 @@ export interface ForgetOptions {
 
 /** Deletes a ledger, readable or not, and leaves its objects. Returns whether there was a ledger. */
 export async function forgetStack(
-  site: Clients,
+  clients: Clients,
   id: StackId,
   { holder, onWait, approve }: ForgetOptions,
 ): Promise<boolean> {
-  const requests = new Requests(site);
+  const requests = new Requests(clients);
   const store = new SecretStore(requests, id);
   // A damaged ledger may lack its head, or the head may lack its label.
   if (!(await store.get('head')) && (await store.list()).length === 0) return false;

@@ -14,15 +14,19 @@ import type { PreparedRun } from './prepare/prepared-run.ts';
 import type { RunOutcome } from './run.ts';
 
 /** The newest revision that became ready, before the one of that number. */
-export function lastReadyBefore({ revisions }: Head, before: number): RevisionRecord | undefined {
+function lastReadyBefore({ revisions }: Head, before: number): RevisionRecord | undefined {
   return revisions.findLast(({ number, outcome }) => number < before && outcome === 'ready');
 }
 
 /**
  * Builds the request that restores a revision, by default the last ready one. Returns `undefined` if there is no stack.
  */
-export async function rollbackRequest(site: Clients, id: StackId, wanted?: number): Promise<ApplyRequest | undefined> {
-  const requests = new Requests(site);
+export async function rollbackRequest(
+  clients: Clients,
+  id: StackId,
+  wanted?: number,
+): Promise<ApplyRequest | undefined> {
+  const requests = new Requests(clients);
   const ledger = await readLedger(requests, id);
   if (!ledger) return undefined;
   const repeats = wanted ?? lastReadyBefore(ledger.head, ledger.revision.number)?.number;
@@ -43,7 +47,7 @@ export interface Rollback extends RunOutcome {
  * nothing that holds data, and none of the `adopted` objects, which existed before the run.
  */
 export async function rollBack(
-  site: Clients,
+  clients: Clients,
   { prepared: failed }: RunOutcome,
   adopted: ReadonlySet<string>,
   options: OperationOptions,
@@ -53,9 +57,9 @@ export async function rollBack(
   const good = ledger && lastReadyBefore(ledger.head, revision.number + 1);
   if (!good || good.number === revision.number) return undefined;
   // The run that failed may have used up its time, so the rollback gets as much again.
-  const startedAt = site.clock.now();
-  const request = await withDeadline(site.clock, { ...options, startedAt }, () =>
-    rollbackRequest(site, id, good.number),
+  const startedAt = clients.clock.now();
+  const request = await withDeadline(clients.clock, { ...options, startedAt }, () =>
+    rollbackRequest(clients, id, good.number),
   );
   const spares = ({ key, type }: KubeObject): string | undefined => {
     if (adopted.has(key)) return 'it was there before the upgrade that failed';
@@ -66,11 +70,11 @@ export async function rollBack(
   const approve = (prepared: PreparedRun): void => {
     if (prepared.ledger?.revision.number !== revision.number) throw new Error(`Another run has changed ${id.name}.`);
   };
-  options.onEvent?.({ type: 'note', message: `Rolling back to revision ${good.number}.`, at: site.clock.now() });
+  options.onEvent?.({ type: 'note', message: `Rolling back to revision ${good.number}.`, at: clients.clock.now() });
   return (
     request && {
       ...(await applyStack(
-        site,
+        clients,
         { ...request, spares, unattended: true },
         { ...options, approve, startedAt, force: false },
       )),

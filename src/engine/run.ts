@@ -8,7 +8,7 @@ import { stackLabelOf } from '../revision/ownership.ts';
 import type { State } from '../revision/state.ts';
 import { adoptObjects } from './adopt/adoption.ts';
 import type { Clients } from './clients/clients.ts';
-import { TimedOut, timeLeft } from './clients/deadline.ts';
+import { TimedOut, timeLeft, type Deadline } from './clients/deadline.ts';
 import { Requests } from './clients/requests.ts';
 import { Executor } from './execute/executor.ts';
 import { planFailureHooks } from './execute/failure-hooks.ts';
@@ -28,7 +28,6 @@ const FAILURE_HOOK_TIMEOUT = 120_000;
 /** How long the last write of the ledger may take, once the run itself has been stopped. */
 const CLOSE_TIMEOUT = 5000;
 
-/** The live state of a run, for progress displays. */
 export interface RunView {
   readonly prepared: PreparedRun;
   readonly walk: Walk;
@@ -36,13 +35,7 @@ export interface RunView {
   readonly states: readonly State[];
 }
 
-export interface StackRunOptions extends ApplyPolicy {
-  /** Milliseconds from `startedAt`. By default there is no limit. */
-  readonly timeout?: number;
-  /** When the command began. By default, that is when the operation is called. */
-  readonly startedAt?: number;
-  /** Stops the run cleanly. */
-  readonly signal?: AbortSignal;
+export interface StackRunOptions extends ApplyPolicy, Deadline {
   /** Gives up on pods that will never run, and reads the logs of those that fail. */
   readonly failEarly?: boolean;
   readonly manager?: Head['manager'];
@@ -54,20 +47,16 @@ export interface StackRunOptions extends ApplyPolicy {
 
 export interface RunOutcome extends RunView {
   readonly result: 'ready' | 'deleted' | 'failed' | 'timeout' | 'interrupted';
-  readonly states: readonly State[];
-  /** The objects that the run created or changed. */
   readonly written: ReadonlySet<KubeObject>;
-  /** The objects whose deletion the run confirmed. */
   readonly removed: ReadonlySet<KubeObject>;
   readonly failures: readonly ObjectFailure[];
-  /** One line that says why the run did not finish. */
   readonly message?: string;
   readonly explanation?: RunExplanation;
 }
 
 /** Carries out a prepared run, under the stack's Lease if it has one. */
 export class StackRun {
-  readonly #site: Clients;
+  readonly #clients: Clients;
   readonly #prepared: PreparedRun;
   readonly #options: StackRunOptions;
   readonly #ledgerWriter: LedgerWriter;
@@ -80,13 +69,13 @@ export class StackRun {
   #isLedgerClosed = false;
 
   constructor(
-    site: Clients,
+    clients: Clients,
     prepared: PreparedRun,
     options: StackRunOptions & { readonly repeats?: number },
     lease?: Lease,
   ) {
     const { manager = 'cli', repeats } = options;
-    this.#site = site;
+    this.#clients = clients;
     this.#prepared = prepared;
     this.#options = options;
     this.#lease = lease;
@@ -100,7 +89,7 @@ export class StackRun {
   }
 
   async execute(): Promise<RunOutcome> {
-    const { clock } = this.#site;
+    const { clock } = this.#clients;
     const { signal } = this.#options;
     const left = timeLeft(clock, this.#options);
     const listening = { signal: this.#closed.signal };
@@ -130,23 +119,23 @@ export class StackRun {
     const giveUp = (): void => this.#closed.abort(new Error('The run was stopped before it had begun.'));
     this.#stop.signal.addEventListener('abort', giveUp);
     await this.#ledgerWriter.begin();
-    const { adoption: inheritance } = this.#prepared;
-    if (inheritance) {
-      await adoptObjects(this.#requestsUntil(this.#closed.signal), this.#prepared, inheritance);
-      const message = `Took over ${inheritance.predecessor.source}.`;
-      this.#options.onEvent?.({ type: 'note', message, at: this.#site.clock.now() });
+    const { adoption } = this.#prepared;
+    if (adoption) {
+      await adoptObjects(this.#requestsUntil(this.#closed.signal), this.#prepared, adoption);
+      const message = `Took over ${adoption.predecessor.source}.`;
+      this.#options.onEvent?.({ type: 'note', message, at: this.#clients.clock.now() });
     }
     this.#stop.signal.removeEventListener('abort', giveUp);
     for (const [object, message] of this.#prepared.layout.kept) {
-      this.#options.onEvent?.({ type: 'kept', object, message, at: this.#site.clock.now() });
+      this.#options.onEvent?.({ type: 'kept', object, message, at: this.#clients.clock.now() });
     }
   }
 
   async #walk({ plan, network }: OwnPlan, stop: AbortSignal): Promise<RunView> {
-    const { readiness: judge, onEvent, onWalk } = this.#options;
+    const { readiness, onEvent, onWalk } = this.#options;
     const [prepared, ledgerWriter, policy] = [this.#prepared, this.#ledgerWriter, this.#options];
     const { knowledge } = plan.scene;
-    const walk = new Walk(network, plan.goal, this.#site.clock);
+    const walk = new Walk(network, plan.goal, this.#clients.clock);
     const signal = walk.ended;
     const requests = this.#requestsUntil(signal);
     const context = new RunContext({
@@ -154,7 +143,7 @@ export class StackRun {
       observer: new Observer(requests, stackLabelOf(prepared.id), signal),
       detector: this.#options.failEarly ? new PodFailureDetector(requests, prepared) : undefined,
       readiness: withMaskedReasons(
-        judge?.(knowledge) ?? createReadinessChecker(requests, knowledge),
+        readiness?.(knowledge) ?? createReadinessChecker(requests, knowledge),
         requests,
         prepared,
       ),
@@ -172,7 +161,7 @@ export class StackRun {
     for (const error of walk.errors) {
       if (!(error instanceof ObjectFailure)) continue;
       context.record(error, { error: error.message, ready: undefined });
-      onEvent?.({ type: 'failed', object: error.object, message: error.message, at: this.#site.clock.now() });
+      onEvent?.({ type: 'failed', object: error.object, message: error.message, at: this.#clients.clock.now() });
     }
     return view;
   }
@@ -193,7 +182,7 @@ export class StackRun {
     if (result === 'interrupted') return { ...known, result };
     const read = explainUnfinished(view, failures);
     // A simulated status would only mislead a diagnosis.
-    const explanation = this.#options.readiness ? read : await withDiagnoses(this.#site, this.#prepared, read);
+    const explanation = this.#options.readiness ? read : await withDiagnoses(this.#clients, this.#prepared, read);
     const [first] = explanation.holdups;
     const cause =
       error && !(error instanceof ObjectFailure)
@@ -208,7 +197,7 @@ export class StackRun {
     const failurePlan = planFailureHooks(this.#prepared, failed, this.#ledgerWriter);
     if (!failurePlan) return;
     const stop = new AbortController();
-    const cancel = this.#site.clock.after(Math.min(FAILURE_HOOK_TIMEOUT, this.#options.timeout ?? Infinity), () =>
+    const cancel = this.#clients.clock.after(Math.min(FAILURE_HOOK_TIMEOUT, this.#options.timeout ?? Infinity), () =>
       stop.abort(),
     );
     this.#options.signal?.addEventListener('abort', () => stop.abort(), { signal: this.#closed.signal });
@@ -250,6 +239,6 @@ export class StackRun {
       // This error is retried, because the Lease may still be ours once the cluster answers.
       if (this.#lease?.isHeld() === false) throw new ApiError(0, 'Unreachable', 'the Lease cannot be renewed');
     };
-    return new Requests(this.#site, { signal, patient: true, check });
+    return new Requests(this.#clients, { signal, patient: true, check });
   }
 }

@@ -31,8 +31,8 @@ export interface StackStatus extends RunProgress {
 }
 
 /** Reads a stack's current status, whether or not a run is in progress. It writes nothing. */
-export async function readStackStatus(site: Clients, id: StackId): Promise<StackStatus | undefined> {
-  const requests = new Requests(site);
+export async function readStackStatus(clients: Clients, id: StackId): Promise<StackStatus | undefined> {
+  const requests = new Requests(clients);
   const ledger = await readLedger(requests, id);
   if (!ledger) return undefined;
   const isDeleting = ledger.head.deleting ?? false;
@@ -41,8 +41,8 @@ export async function readStackStatus(site: Clients, id: StackId): Promise<Stack
   });
   const { plan, network } = prepared.layout;
   const places = new Map(prepared.revision.entries.map(({ object }, index) => [object, index]));
-  const judge = withMaskedReasons(createReadinessChecker(requests, plan.scene.knowledge), requests, prepared);
-  const now = formatTimestamp(site.clock.now());
+  const readiness = withMaskedReasons(createReadinessChecker(requests, plan.scene.knowledge), requests, prepared);
+  const now = formatTimestamp(clients.clock.now());
 
   const states = [...prepared.states];
   const reasons = new Map<KubeObject, string>();
@@ -65,7 +65,7 @@ export async function readStackStatus(site: Clients, id: StackId): Promise<Stack
       states[place] = (isVirtual ? recorded.deleted : !isThere) ? gone : lingering;
       continue;
     }
-    const assess = live && isThere && recorded.reconciled ? await judge.checkFor(object) : undefined;
+    const assess = live && isThere && recorded.reconciled ? await readiness.checkFor(object) : undefined;
     const terminating =
       assess && live?.metadata.deletionTimestamp
         ? waiting('it is being deleted; apply again to restore it')
@@ -75,7 +75,7 @@ export async function readStackStatus(site: Clients, id: StackId): Promise<Stack
       terminating ??
       assess?.(live!, recorded.ready ? Infinity : 0);
     if (seen) happened.add(life.applied);
-    if (seen?.state === 'ready' || (seen && live && judge.hasPods(live))) happened.add(life.admitted);
+    if (seen?.state === 'ready' || (seen && live && readiness.hasPods(live))) happened.add(life.admitted);
     if (seen?.state === 'ready') happened.add(life.ready);
     const missing = recorded.reconciled ? 'it is missing from the cluster; apply again to restore it' : undefined;
     const reason = seen ? seen.reason : (recorded.error ?? missing);

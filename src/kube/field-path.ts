@@ -112,7 +112,6 @@ function picks(step: Exclude<FieldStep, { field: string }>, item: Json, index: n
   return 'index' in step ? step.index === index : 'every' in step || textAt(item, step.key) === step.value;
 }
 
-/** The first value that a path leads to. */
 export function firstAt(root: Json | undefined, steps: readonly FieldStep[]): Json | undefined {
   return steps.reduce(
     (node, step) =>

@@ -22,7 +22,7 @@ type ManagedFieldsEntry = ManagedFields[number];
 /** A field's name, a step of a parsed path, or a member of a set such as `finalizers`. */
 type OwnedStep = string | FieldStep | { readonly member: string };
 
-export function isOurApply({ manager, operation }: ManagedFieldsEntry): boolean {
+function isOurApply({ manager, operation }: ManagedFieldsEntry): boolean {
   return manager === MANAGER && operation === 'Apply';
 }
 
@@ -64,7 +64,6 @@ function keyFor(step: OwnedStep, node: JsonObject): string | undefined {
   );
 }
 
-/** The path of each value that the entry owns. */
 export function ownedPaths({ fieldsV1 = {} }: ManagedFieldsEntry): FieldSelector[][] {
   return leavesOf(fieldsV1);
 }
@@ -92,7 +91,6 @@ export function ownedPart(object: JsonObject, entries: ManagedFields): JsonObjec
   return recordAt(extracted(object, fields ?? {}));
 }
 
-/** The part of a value that a set of fields covers. */
 function extracted(value: Json | undefined, fields: JsonObject): Json | undefined {
   const keys = Object.keys(fields);
   if (keys.length === 0) return value;

@@ -1,7 +1,7 @@
 import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
 import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
 import type { ReadinessChecker } from '../engine/monitor/readiness-checker.ts';
-import { isInstantUnder } from '../engine/prepare/instant-readiness.ts';
+import { isInstantUnder } from '../engine/prepare/run-graph.ts';
 import { CRD } from '../kube/crd.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import type { LiveObject } from '../kube/live-object.ts';

@@ -3,7 +3,7 @@ import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Requests } from '../../src/engine/clients/requests.ts';
 import { readLedger } from '../../src/engine/ledger/read-ledger.ts';
 import { applyStack, deleteStack, type OperationOptions } from '../../src/engine/operations.ts';
-import type { Permissions } from '../../src/engine/prepare/prepare-apply.ts';
+import type { ApplyRequest } from '../../src/engine/prepare/prepare-apply.ts';
 import type { RunEvent } from '../../src/engine/walk/run-events.ts';
 import { BUILT_IN_TYPES } from '../../src/kube/built-in-types.ts';
 import { sleep } from '../../src/model/clock.ts';
@@ -24,7 +24,7 @@ export class Rig {
   readonly site = { cluster: this.cluster, clock: this.clock, rules: [] };
   readonly events: RunEvent[] = [];
 
-  apply(source: unknown[] | Desired, options: OperationOptions & Permissions = {}) {
+  apply(source: unknown[] | Desired, options: OperationOptions & Partial<ApplyRequest> = {}) {
     const desired = Array.isArray(source) ? desiredOf(source) : source;
     return this.clock.run(applyStack(this.site, { id: ID, desired, ...options }, this.#options(options)));
   }

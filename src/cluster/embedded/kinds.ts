@@ -10,7 +10,6 @@ export interface ScalePaths {
   readonly status: readonly string[];
 }
 
-/** One served version of a kind. */
 export interface Served {
   readonly type: ResourceType;
   readonly hasStatus: boolean;
@@ -25,7 +24,6 @@ export const SCALABLE = new Set(['Deployment.apps', 'StatefulSet.apps', 'Replica
 const WITHOUT_STATUS =
   /^(ConfigMap|Secret|ServiceAccount|Lease\.coordination\.k8s\.io|\w+\.rbac\.authorization\.k8s\.io)$/;
 
-/** The kinds that the cluster serves. */
 export class Kinds {
   /** The preferred version comes first. */
   private readonly versions = new Map<string, Served[]>();

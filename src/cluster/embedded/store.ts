@@ -42,7 +42,6 @@ export class Store {
   readonly byUid = new Map<string, LiveObject>();
   readonly byType = new Index();
   readonly byNamespace = new Index();
-  /** By the uid of the owner. */
   readonly dependents = new Index();
   /** The dependents that a foreground deletion waits for. */
   readonly blockers = new Index();

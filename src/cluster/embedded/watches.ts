@@ -16,7 +16,6 @@ interface Watcher {
   end(): void;
 }
 
-/** The history of changes, and the watches that follow it. */
 export class Watches {
   private readonly history = new Map<string, StoreChange[]>();
   /** By type, namespace and name, so that a change costs nothing to the watches of other objects. */

@@ -51,7 +51,7 @@ export async function planAdoption(
 export async function adoptObjects(
   requests: Requests,
   { id, found }: { readonly id: StackId; readonly found: LiveObjects },
-  inheritance: Adoption,
+  adoption: Adoption,
 ): Promise<void> {
   const annotate = async (object: KubeObject): Promise<void> => {
     const address = await requests.addressOf(object, 'any');
@@ -67,7 +67,7 @@ export async function adoptObjects(
     const live = await retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
     found.record(object, live);
   };
-  await Promise.all([...inheritance.objects.values()].map(annotate));
-  const { release } = inheritance.predecessor;
+  await Promise.all([...adoption.objects.values()].map(annotate));
+  const { release } = adoption.predecessor;
   if (release) await deleteHelmRecords(requests, id, release);
 }

@@ -1,9 +1,8 @@
-import { hasStatus } from '../../cluster/port.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 
 const TRACKING = 'argocd.argoproj.io/tracking-id';
 const INSTANCE_LABELS = ['argocd.argoproj.io/instance', 'app.kubernetes.io/instance'];
@@ -85,10 +84,7 @@ export class GitOpsOwners {
           },
           { about },
         )
-        .catch((error) => {
-          if (!hasStatus(error, 400, 403)) throw error;
-          return undefined;
-        }),
+        .catch(fallbackOn([400, 403], undefined)),
     );
   }
 }

@@ -19,7 +19,6 @@ const ReleaseSchema = v.object({
   hooks: v.nullish(v.array(v.object({ manifest: v.string() })), []),
 });
 
-/** The metadata of one revision of a Helm release. */
 export interface HelmRecord {
   readonly type: ResourceType;
   readonly metadata: LiveObject['metadata'];

@@ -23,7 +23,6 @@ import type { HelmRelease } from './helm-release.ts';
 
 /** What was deployed before the stack had a ledger. It becomes revision 1. */
 export interface ImportedRelease {
-  /** Where it came from, as the history shows it. */
   readonly source: string;
   readonly entries: readonly Entry[];
   readonly wasInstalled: boolean;
@@ -100,11 +99,13 @@ interface Running {
   readonly live: LiveObject;
 }
 
-function plainObjectsOf({ clients: site }: Requests, { entries }: Desired): KubeObject[] {
+function plainObjectsOf({ clients }: Requests, { entries }: Desired): KubeObject[] {
   return entries
     .filter(({ virtual, ensured }) => !virtual && !ensured)
     .map(({ object }) => object)
-    .filter((object) => isWritten(object) && !isHook(object) && !isPatch(object) && clusterFor(site, object.cluster));
+    .filter(
+      (object) => isWritten(object) && !isHook(object) && !isPatch(object) && clusterFor(clients, object.cluster),
+    );
 }
 
 /** Resolves the objects' scopes and drops duplicates, which Helm allows in a chart. */

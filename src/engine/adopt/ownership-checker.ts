@@ -6,7 +6,7 @@ import { cached } from '../../model/collections.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { isOwnedByStack, owningStackIdOf, stackKeyOf } from '../../revision/ownership.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 import { readLedger, UnreadableLedger } from '../ledger/read-ledger.ts';
 import { GitOpsOwners } from './gitops-owners.ts';
 import { helmRecordsOf, releaseNamedOn } from './helm-release.ts';
@@ -16,7 +16,6 @@ import { helmRecordsOf, releaseNamedOn } from './helm-release.ts';
  */
 export type AdoptPolicy = boolean | 'unmarked';
 
-/** Decides whether a stack may write an object that is already there. */
 export class OwnershipChecker {
   readonly #requests: Requests;
   readonly #id: StackId;
@@ -64,10 +63,7 @@ export class OwnershipChecker {
     }
     if (!isOwnName && live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
     const isInstalled = await cached(this.#releases, stackKeyOf(release), () =>
-      helmRecordsOf(this.#requests, release).then(
-        (records) => records.length > 0,
-        (error) => (hasStatus(error, 400, 403) ? undefined : Promise.reject(error as Error)),
-      ),
+      helmRecordsOf(this.#requests, release).then((records) => records.length > 0, fallbackOn([400, 403], undefined)),
     );
     if (isInstalled === undefined) {
       return `belongs to Helm release ${stackKeyOf(release)}; taking that over needs the right to list and delete its Secrets`;

@@ -16,6 +16,6 @@ export interface Clients {
   readonly advise?: Advise;
 }
 
-export function clusterFor(site: Clients, name: string | undefined): Cluster | undefined {
-  return site.destination?.(name) ?? (name === undefined ? site.cluster : undefined);
+export function clusterFor(clients: Clients, name: string | undefined): Cluster | undefined {
+  return clients.destination?.(name) ?? (name === undefined ? clients.cluster : undefined);
 }

@@ -5,6 +5,7 @@ import { formatDuration } from '../../model/duration.ts';
 export interface Deadline {
   /** Milliseconds from `startedAt`. Without it there is no limit. */
   readonly timeout?: number;
+  /** When the command began. By default, that is when the operation is called. */
   readonly startedAt?: number;
   /** Stops the work before the timeout. */
   readonly signal?: AbortSignal;
@@ -44,4 +45,11 @@ export function withDeadline<T>(
     cancel?.();
     done.abort();
   });
+}
+
+/** Resolves to `undefined` if `work` fails or takes longer than `limit` milliseconds. */
+export function bestEffort<T>(clock: Clock, limit: number, work: Promise<T>): Promise<T | undefined> {
+  let cancel: (() => void) | undefined;
+  const late = new Promise<undefined>((resolve) => (cancel = clock.after(limit, () => resolve(undefined))));
+  return Promise.race([work.catch(() => undefined), late]).finally(cancel);
 }

@@ -1,10 +1,10 @@
-import { hasStatus, type Cluster } from '../../cluster/port.ts';
+import type { Cluster } from '../../cluster/port.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textAt } from '../../model/json.ts';
 import type { Identity, KubeObject } from '../../model/object.ts';
-import type { Requests } from './requests.ts';
+import { fallbackOn, type Requests } from './requests.ts';
 
 const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', kind: 'CustomResourceDefinition' };
 
@@ -12,7 +12,7 @@ const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', kind: 'CustomResour
  * Returns the CRD of a kind, even one that serves no version. It is `undefined` if there is none or listing is
  * forbidden.
  */
-export async function findCrd(
+export function findCrd(
   requests: Requests,
   about: Pick<Identity, 'cluster' | 'group' | 'kind'>,
 ): Promise<LiveObject | undefined> {
@@ -25,12 +25,7 @@ export async function findCrd(
     const definitions = await Promise.all(names.map((name) => cluster.get({ type, namespace: '', name })));
     return definitions.find((crd) => textAt(crd, 'spec', 'names', 'kind') === about.kind);
   };
-  try {
-    return await requests.send(read, { about });
-  } catch (error) {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
+  return requests.send(read, { about }).catch(fallbackOn([403], undefined));
 }
 
 /** Whether objects of a kind that is not served may still be stored, because its CRD is there. */

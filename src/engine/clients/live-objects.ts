@@ -25,7 +25,6 @@ export class LiveObjects {
     return this.#byKey.has(key);
   }
 
-  /** A snapshot of all that is known. */
   entries(): [string, LiveObject | undefined][] {
     return [...this.#byKey];
   }

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Address, ApiError, Cluster, ResourceType } from '../../cluster/port.ts';
+import { hasStatus, type Address, type ApiError, type Cluster, type ResourceType } from '../../cluster/port.ts';
 import { isTransient, retrying } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { adviseFlags, type Advise } from '../../model/advice.ts';
@@ -37,9 +37,9 @@ export class Requests {
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #types = new Map<string, Promise<ResourceType | undefined>>();
 
-  constructor(site: Clients, options: RetryPolicy = {}) {
-    this.clients = site;
-    this.advise = site.advise ?? adviseFlags;
+  constructor(clients: Clients, options: RetryPolicy = {}) {
+    this.clients = clients;
+    this.advise = clients.advise ?? adviseFlags;
     this.#options = options;
   }
 
@@ -110,4 +110,12 @@ export class Requests {
     }
     return found;
   }
+}
+
+/** Returns a `catch` handler that gives `value` for an API error with one of the statuses, and throws any other error. */
+export function fallbackOn<const T>(statuses: readonly number[], value: T): (error: unknown) => T {
+  return (error) => {
+    if (hasStatus(error, ...statuses)) return value;
+    throw error;
+  };
 }

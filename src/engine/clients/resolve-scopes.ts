@@ -1,11 +1,10 @@
-import { hasStatus } from '../../cluster/port.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
 import type { Entry } from '../../revision/entry.ts';
-import type { Requests } from './requests.ts';
+import { fallbackOn, type Requests } from './requests.ts';
 
 /**
  * Returns a function that corrects an entry's key once the scope of its custom kind is known. An object must have the
@@ -16,9 +15,10 @@ export async function scopeResolver(requests: Requests, entries: readonly Entry[
   const declared = scopesOf(objects);
   const recorded = recordedScopes(objects);
   const served = new Map<string, boolean | undefined>();
+  const unknownScope = fallbackOn([403, 500, 502, 503, 504], undefined);
   await Promise.all(
     [...groupBy(objects.filter(isCustom), ({ type }) => type)].map(async ([type, [sample]]) =>
-      served.set(type, await isNamespaced(requests, sample!)),
+      served.set(type, (await requests.addressOf(sample!, 'any').catch(unknownScope))?.type.namespaced),
     ),
   );
   return (entry) => {
@@ -38,13 +38,4 @@ export async function scopeResolver(requests: Requests, entries: readonly Entry[
 function recordedScopes(objects: readonly KubeObject[]): Map<string, boolean> {
   const placed = objects.filter(({ namespace, body }) => !namespace !== !textAt(body, 'metadata', 'namespace'));
   return new Map(placed.map(({ type, namespace }) => [type, namespace !== '']));
-}
-
-async function isNamespaced(requests: Requests, object: KubeObject): Promise<boolean | undefined> {
-  try {
-    return (await requests.addressOf(object, 'any'))?.type.namespaced;
-  } catch (error) {
-    if (hasStatus(error, 403, 500, 502, 503, 504)) return undefined;
-    throw error;
-  }
 }

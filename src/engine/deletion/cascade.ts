@@ -26,11 +26,9 @@ const IN_EVERY_NAMESPACE = new Set([
   'ConfigMap/istio-ca-root-cert',
 ]);
 
-/** What a cascade needs to know of the run. */
 export interface CascadeContext {
   readonly id: StackId;
   readonly listings: Listings;
-  /** The keys of the revision's entries. */
   readonly keys: ReadonlySet<string>;
   /** The UIDs of everything that the run deletes. An object with several owners is deleted with the last of them. */
   readonly deletedUids: ReadonlySet<string>;
@@ -56,14 +54,12 @@ export class CascadeSearch {
     this.#cluster = cluster;
   }
 
-  /** Returns what is deleted together with `root`. */
   async of(root: LiveObject): Promise<Cascade> {
     this.#going.add(root.metadata.uid);
     await this.#expand(root, true);
     return this.#result();
   }
 
-  /** Returns what is deleted when a StatefulSet is updated to `after`. */
   async ofScaling(set: LiveObject, after: JsonObject): Promise<Cascade> {
     await this.#addClaims(set, claimsDeletedByScaling(set, after));
     return this.#result();

@@ -19,7 +19,6 @@ import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { CascadeSearch, type CascadeContext } from './cascade.ts';
 import { Listings } from './listings.ts';
-/** The decision on one deletion, with the cascade on which it is based. */
 export interface CheckedDeletion {
   readonly cause: DeletionCause;
   readonly decision: Decision;
@@ -108,7 +107,6 @@ export class DeletionChecker {
     return this.#decide(object, 'scale-down', live, cascade);
   }
 
-  /** Makes the next check list everything again. */
   forgetListings(): void {
     this.#context.listings.clear();
   }

@@ -7,7 +7,7 @@ import { valueAt } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 import type { Unlisted } from '../../revision/deletion-policy.ts';
 import { findCrd } from '../clients/find-crd.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 
 /**
  * A listing is reused for this long to find an object's dependents. A Namespace is always listed again before its
@@ -18,7 +18,6 @@ const LONGEST_REUSE = 10_000;
 export const HIGH_VOLUME_KINDS = ['Pod', 'ReplicaSet', 'ControllerRevision', 'EndpointSlice', 'Endpoints', 'Lease'];
 const API_SERVICES = { group: 'apiregistration.k8s.io', version: 'v1', kind: 'APIService' };
 
-/** One namespace of a cluster, or all of the cluster. */
 export interface ListScope {
   readonly cluster?: string;
   readonly namespace?: string;
@@ -29,13 +28,11 @@ export interface MetadataListing {
   readonly type: ResourceType;
   readonly byUid: ReadonlyMap<string, LiveObject>;
   readonly byOwner: ReadonlyMap<string, readonly LiveObject[]>;
-  /** Why it could not be listed. */
   readonly failure?: Unlisted['why'];
 }
 
 export interface Inventory {
   readonly listings: readonly MetadataListing[];
-  /** The group versions whose discovery failed. */
   readonly undiscovered: readonly { readonly name: string; readonly isAggregated: boolean }[];
 }
 
@@ -62,13 +59,11 @@ export class Listings {
     });
   }
 
-  /** Lists one type as it is now. */
   ofType(requests: Requests, scope: ListScope, type: ResourceType): Promise<MetadataListing> {
     const key = `${scope.cluster}|${scope.namespace}|${typeOf(type)}`;
     return this.#reusing(requests, key, -1, () => listMetadata(requests, scope, type));
   }
 
-  /** Makes the next deletion list everything again. */
   clear(): void {
     this.#cache.clear();
   }
@@ -101,18 +96,15 @@ export async function discoverDeletable(
 }
 
 /** Assumes an aggregated API if APIServices may not be read, since those are the APIs that stay down for long. */
-async function isAggregated(requests: Requests, about: ListScope, groupVersion: string): Promise<boolean> {
+function isAggregated(requests: Requests, about: ListScope, groupVersion: string): Promise<boolean> {
   const { group, version } = splitApiVersion(groupVersion);
   const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> => {
     const type = await cluster.resolve(API_SERVICES);
     return type && cluster.get({ type, namespace: '', name: `${version}.${group}` });
   };
-  try {
-    return Boolean(valueAt(await requests.send(read, { about }), 'spec', 'service'));
-  } catch (error) {
-    if (hasStatus(error, 403)) return true;
-    throw error;
-  }
+  return requests
+    .send(read, { about })
+    .then((api) => Boolean(valueAt(api, 'spec', 'service')), fallbackOn([403], true));
 }
 
 export async function listMetadata(requests: Requests, scope: ListScope, type: ResourceType): Promise<MetadataListing> {

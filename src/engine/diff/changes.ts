@@ -23,17 +23,12 @@ export interface PlannedChange extends Pick<DryRunResult, 'rejection' | 'doubt' 
   readonly after?: JsonObject;
 }
 
-export interface PlannedChanges {
-  readonly changes: readonly PlannedChange[];
-  readonly unapplied: readonly UnappliedValue[];
-}
-
 /** Computes the changes of a run. Only objects that differ from the ledger get a dry run. */
 export async function changesOf(
   requests: Requests,
   prepared: PreparedRun,
   options: PreviewOptions,
-): Promise<PlannedChanges> {
+): Promise<{ changes: PlannedChange[]; unapplied: UnappliedValue[] }> {
   const { id, revision, states, found, layout, deletions } = prepared;
   const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
   const steps = layout.plan.lives.map((life) => ({ life, step: stepFor(prepared, life, places.get(life.object)!) }));

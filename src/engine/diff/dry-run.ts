@@ -3,13 +3,14 @@ import { ApiError, hasStatus } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
+import { counterpartOf } from '../../kube/field-path.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { migrated, type Migration } from '../../kube/managed-fields.ts';
 import { failsOpen, isOn, REPLACE } from '../../model/eno/annotations.ts';
 import { patchFinder } from '../../model/eno/patch.ts';
 import type { EventId } from '../../model/graph.ts';
-import type { JsonObject } from '../../model/json.ts';
+import { isRecord, recordAt, type Json, type JsonObject } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { reach, type Progress } from '../../prove/progress.ts';
 import { mayBecomeKnown, type Dependent } from '../../revision/deletion-policy.ts';
@@ -17,6 +18,7 @@ import type { Entry } from '../../revision/entry.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { formerManagersOf, reconstructManifest } from '../adopt/former-managers.ts';
 import type { Requests } from '../clients/requests.ts';
+import type { DeletionChecker } from '../deletion/deletion-checker.ts';
 import { withoutDropped } from '../execute/dropped-fields.ts';
 import { withOverrides } from '../prepare/eno-overrides.ts';
 import { isAdopted, type PreparedRun } from '../prepare/prepared-run.ts';
@@ -24,17 +26,19 @@ import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { ObjectFailure } from '../walk/run-events.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
 import { withIgnoredDifferences } from '../write/ignore-differences.ts';
-import { causeOf, objectionToRecreating, refuseUnlessApproved } from '../write/recreation.ts';
 import { comparable, owningStackOf, requestBodyOf, type OwningStack } from '../write/request-body.ts';
 import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
 import { unappliedFields } from '../write/unapplied-fields.ts';
-import { validateSuccessor } from '../write/validate-successor.ts';
-import { estimateApply } from './estimate-apply.ts';
+import {
+  causeOf,
+  objectionToRecreating,
+  refuseUnlessApproved,
+  validateSuccessor,
+} from '../write/validate-successor.ts';
 
 const DENIAL = /denied (the )?request/;
 
 export interface DryRunResult {
-  /** The object as it would be. */
   readonly result?: JsonObject;
   readonly recreates?: boolean;
   /** Why the write is sure to fail. */
@@ -51,6 +55,7 @@ export class DryRun {
   readonly #requests: Requests;
   readonly #prepared: PreparedRun;
   readonly #options: PreviewOptions;
+  readonly #checker: DeletionChecker;
   readonly #stack: OwningStack;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
   readonly #patchOf: (object: KubeObject) => KubeObject | undefined;
@@ -67,6 +72,7 @@ export class DryRun {
     this.#requests = requests;
     this.#prepared = prepared;
     this.#options = options;
+    this.#checker = prepared.deletions.checker;
     this.#due = due;
     this.#stack = owningStackOf(id);
     const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
@@ -143,7 +149,7 @@ export class DryRun {
     const address = await this.#requests.addressOf(object, 'own');
     const declared = withOverrides(object, live, this.#prepared.revision.composition);
     const replacement = { life, live, refusal, body: requestBodyOf(declared, object.namespace, this.#stack) };
-    const checked = await this.#prepared.deletions.checker.check(this.#requests, object, causeOf(life), live);
+    const checked = await this.#checker.check(this.#requests, object, causeOf(life), live);
     const trial = { recreates: true, cascade: checked.cascade.objects };
     if (mayBecomeKnown(checked.decision)) return { ...trial, doubt: checked.objection };
     try {
@@ -159,12 +165,7 @@ export class DryRun {
 
   /** Tries deleting an existing hook after it has run. The result has no cascade if the hook is kept. */
   async ofCleanUp({ object }: Life, live: LiveObject): Promise<DryRunResult> {
-    const { decision, cascade, objection } = await this.#prepared.deletions.checker.check(
-      this.#requests,
-      object,
-      'hook',
-      live,
-    );
+    const { decision, cascade, objection } = await this.#checker.check(this.#requests, object, 'hook', live);
     const lacksFlag = decision.verdict === 'refuse' && decision.reason.code === 'needs-allow-delete';
     return {
       cascade: objection && !lacksFlag ? undefined : cascade.objects,
@@ -173,12 +174,7 @@ export class DryRun {
   }
 
   async #scaling(object: KubeObject, live: LiveObject, after: JsonObject): Promise<DryRunResult> {
-    const { cascade, objection } = await this.#prepared.deletions.checker.checkUpdate(
-      this.#requests,
-      object,
-      live,
-      after,
-    );
+    const { cascade, objection } = await this.#checker.checkUpdate(this.#requests, object, live, after);
     return { cascade: cascade.objects, rejection: objection };
   }
 
@@ -217,4 +213,25 @@ export interface PreviewOptions {
   readonly migration?: Migration;
   /** Compares with the manifests alone, and sends no dry run. */
   readonly skipDryRun?: boolean;
+}
+
+/** Estimates the result of an apply where the server cannot be asked. `former` is the previous manifest. */
+function estimateApply(live: Json | undefined, former: Json | undefined, next: Json | undefined): Json | undefined {
+  if (next === undefined || next === null) {
+    if (former === undefined || former === null) return live;
+    const left = isRecord(former) && isRecord(live) ? (estimateApply(live, former, {}) as JsonObject) : {};
+    return Object.keys(left).length > 0 ? left : undefined;
+  }
+  if (Array.isArray(live) && Array.isArray(next)) {
+    const before = Array.isArray(former) ? former : [];
+    return next.map(
+      (item, at) => estimateApply(counterpartOf(item, at, live), counterpartOf(item, at, before), item) ?? null,
+    );
+  }
+  if (!isRecord(live) || !isRecord(next)) return next;
+  const fields = Object.keys({ ...live, ...next }).map((key) => [
+    key,
+    estimateApply(live[key], recordAt(former)[key], next[key]),
+  ]);
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as JsonObject;
 }

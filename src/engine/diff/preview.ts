@@ -13,7 +13,6 @@ import type { PreviewOptions } from './dry-run.ts';
 /** A first install without hooks can damage nothing, so it gets a dry run only up to this many objects. */
 const MOST_DRY_RUNS_IN_FIRST_INSTALL = 200;
 
-/** What a run would do, and in what order. */
 export interface Preview {
   readonly prepared: PreparedRun;
   /** Each change waits for something in the step before its own. */
@@ -21,7 +20,6 @@ export interface Preview {
   readonly unapplied: readonly UnappliedValue[];
 }
 
-/** Changes that the server is sure to refuse. */
 export class Rejected extends Error {
   readonly changes: readonly PlannedChange[];
   readonly layout: RunGraph;
@@ -36,8 +34,8 @@ export class Rejected extends Error {
 }
 
 /** Returns everything that `applyStack` would do, and writes nothing. */
-export async function planStack(site: Clients, request: ApplyRequest, options: PreviewOptions): Promise<Preview> {
-  const requests = new Requests(site);
+export async function planStack(clients: Clients, request: ApplyRequest, options: PreviewOptions): Promise<Preview> {
+  const requests = new Requests(clients);
   const ledger = await readLedger(requests, request.id);
   requireManager(request.id, ledger?.head, 'cli');
   return previewOf(requests, await prepareApply(requests, request, ledger), options);

@@ -16,8 +16,13 @@ import { mayBeStored } from '../clients/find-crd.ts';
 import { BRIEF_ATTEMPTS } from '../clients/requests.ts';
 import type { CheckedDeletion } from '../deletion/deletion-checker.ts';
 import { ObjectFailure, type RunEvent } from '../walk/run-events.ts';
-import { causeOf, objectionToRecreating, refuseUnlessApproved, type Replacement } from '../write/recreation.ts';
-import { validateSuccessor } from '../write/validate-successor.ts';
+import {
+  causeOf,
+  objectionToRecreating,
+  refuseUnlessApproved,
+  validateSuccessor,
+  type Replacement,
+} from '../write/validate-successor.ts';
 import type { RunContext } from './run-context.ts';
 
 export type DeleteResult =

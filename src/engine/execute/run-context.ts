@@ -46,7 +46,6 @@ export interface RunServices {
 /** State shared by all applies and deletes of one run: clients, the ledger writer, and each object's wait reason. */
 export class RunContext {
   readonly services: RunServices;
-  /** What each object is currently waiting for. */
   readonly reasons = new Map<KubeObject, string>();
   readonly #places: ReadonlyMap<KubeObject, number>;
 
@@ -137,7 +136,6 @@ export class RunContext {
 export interface WriteResult {
   readonly live: LiveObject;
   readonly address: Address;
-  /** The object was already as declared. */
   readonly wasUnchanged: boolean;
   /** The fingerprint for the ledger, if it differs from that of a plain apply of the manifest. */
   readonly fingerprint?: string;

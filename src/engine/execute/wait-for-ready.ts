@@ -1,5 +1,9 @@
+import { backoff, isTransient } from '../../cluster/retry.ts';
+import { watchUntil } from '../../cluster/watch-until.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { sleep } from '../../model/clock.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
 import { isTask } from '../../revision/task-runs.ts';
 import type { PodFailureDetector, PodMonitor } from '../monitor/pod-failure-detector.ts';
 import type { ReadinessCheck } from '../monitor/readiness-checker.ts';
@@ -20,7 +24,7 @@ export function waitForReady(
   assess: ReadinessCheck,
 ): ReadinessWait {
   const { object } = life;
-  const { observer, requests, readiness: judge, detector, signal, prepared } = context.services;
+  const { observer, requests, readiness, detector, signal, prepared } = context.services;
   const { clock } = requests.clients;
   const since = written.wasUnchanged && context.stateOf(life).ready ? -Infinity : clock.now();
   let admit = (): void => {};
@@ -47,7 +51,7 @@ export function waitForReady(
       }
       latest = live;
       const { state, reason, recheckIn } = assess(live, clock.now() - since);
-      if (state === 'ready' || judge.hasPods(live)) admit();
+      if (state === 'ready' || readiness.hasPods(live)) admit();
       if (state === 'ready') resolve(reason);
       else if (state === 'failed' && detector) void (monitor ??= attend(detector)).failure(reason).then(reject);
       else if (state === 'failed') reject(new ObjectFailure(object, reason));
@@ -63,4 +67,23 @@ export function waitForReady(
   });
   ready.then(stop, stop);
   return { admitted, ready };
+}
+
+/** Waits for an object that someone else creates. `waiter` is the object whose readiness check reads it. */
+export async function waitForObject(
+  context: RunContext,
+  waiter: KubeObject,
+  subject: KubeObject,
+): Promise<WriteResult> {
+  const { requests, signal } = context.services;
+  for (let misses = 1; ; misses++) {
+    const address = await requests.addressOf(subject, 'any', context.about(waiter));
+    const found = address && (await requests.get(subject, context.about(waiter)));
+    if (!found) context.waiting(waiter, `its readiness check reads ${nameOf(subject)}, which does not exist`);
+    const options = { clock: requests.clients.clock, signal, isFatal: (error: unknown) => !isTransient(error) };
+    const live =
+      found ?? (address && (await watchUntil(requests.clusterOf(subject), address, options, (seen) => seen)));
+    if (address && live) return { live, address, wasUnchanged: true, fingerprint: '' };
+    await sleep(requests.clients.clock, backoff(misses), signal);
+  }
 }

@@ -36,7 +36,7 @@ import type { Deleter } from './deleter.ts';
 import { DroppedFields } from './dropped-fields.ts';
 import { EnoPatcher } from './eno-patcher.ts';
 import type { RunContext, WriteResult } from './run-context.ts';
-import { waitForObject } from './wait-for-object.ts';
+import { waitForObject } from './wait-for-ready.ts';
 
 /** A write may have to delete its predecessor, and then one that a controller made in its place. */
 const MOST_REPLACEMENTS = 5;

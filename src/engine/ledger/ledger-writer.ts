@@ -21,7 +21,7 @@ import {
 import type { Ledger } from './read-ledger.ts';
 import { HELM_COPY, noRoomForLedger, SecretStore, type LedgerData } from './secret-store.ts';
 
-export const KEPT_REVISIONS = 10;
+const KEPT_REVISIONS = 10;
 /** States are written in batches, because losing some only makes a resumed run repeat work. */
 const FLUSH_AFTER = 1000;
 const LONGEST_MESSAGE = 500;
@@ -29,7 +29,6 @@ const LONGEST_MESSAGE = 500;
 export interface LedgerWriterInput {
   readonly id: StackId;
   readonly manager: Head['manager'];
-  /** What is stored, if anything. */
   readonly ledger: Ledger | undefined;
   readonly revision: Revision;
   readonly states: readonly State[];
@@ -37,7 +36,6 @@ export interface LedgerWriterInput {
   readonly deleting: boolean;
 }
 
-/** Writes a ledger for the length of one run. */
 export class LedgerWriter {
   readonly states: State[];
   readonly #requests: Requests;

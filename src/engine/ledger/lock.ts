@@ -3,7 +3,7 @@ import { hasStatus } from '../../cluster/port.ts';
 import { sleep } from '../../model/clock.ts';
 import type { StackId } from '../../model/stack.ts';
 import { ownershipMetadata, stackLabelOf } from '../../revision/ownership.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 import { LEDGER_LABEL, ledgerName } from './secret-store.ts';
 
 /** This is longer than a dead run's Lease lasts, so a holder that remains after it is alive. */
@@ -52,7 +52,5 @@ export async function createLedgerNamespace(requests: Requests, id: StackId): Pr
         { apiVersion: 'v1', kind: 'Namespace', metadata },
       );
     })
-    .catch((error) => {
-      if (!hasStatus(error, 409)) throw error;
-    });
+    .catch(fallbackOn([409], undefined));
 }

@@ -19,7 +19,6 @@ import {
 } from './format.ts';
 import { bytesIn, HEAD_TYPE, ledgerName, SECRETS, SecretStore } from './secret-store.ts';
 
-/** A ledger as it was read. */
 export interface Ledger {
   readonly head: Head;
   /** The resource version of the head's Secret. An imported ledger has none yet. */
@@ -78,7 +77,6 @@ export async function readRevision(
   return number === revision.number ? revision : record && manifestsOf(new SecretStore(requests, id), id, record);
 }
 
-/** Reads the ledger heads of the stacks in a namespace, or in all namespaces. */
 export async function readHeads(
   requests: Requests,
   namespace: string | undefined,

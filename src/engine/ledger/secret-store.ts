@@ -44,7 +44,6 @@ export function noRoomForLedger({ name, namespace }: StackId, cause: Error): Err
   );
 }
 
-/** Reads and writes the Secrets of one ledger. */
 export class SecretStore {
   readonly #requests: Requests;
   readonly #id: StackId;
@@ -87,7 +86,6 @@ export class SecretStore {
     }
   }
 
-  /** Lists the metadata of all the ledger's Secrets. */
   async list(): Promise<LiveObject[]> {
     const collection = {
       type: SECRETS,

@@ -1,6 +1,7 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { bestEffort } from '../clients/deadline.ts';
 import type { Requests } from '../clients/requests.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerWith } from '../prepare/run-maskers.ts';
@@ -11,7 +12,6 @@ const LINES = 20;
 const LONGEST_LINE = 500;
 const READ_TIMEOUT = 5000;
 
-/** The container whose last run ended badly, if any. */
 export function failedContainerOf(pod: LiveObject): Json | undefined {
   return ['initContainerStatuses', 'containerStatuses']
     .flatMap((field) => listAt(pod, 'status', field))
@@ -43,11 +43,7 @@ export async function logTailOf(
     const lines = text.split(/\r?\n/).slice(-LINES);
     return text ? { pod: name, container, lines: lines.map(shortened) } : undefined;
   };
-  let cancel: (() => void) | undefined;
-  const late = new Promise<undefined>(
-    (end) => (cancel = requests.clients.clock.after(READ_TIMEOUT, () => end(undefined))),
-  );
-  return Promise.race([read().catch(() => undefined), late]).finally(cancel);
+  return bestEffort(requests.clients.clock, READ_TIMEOUT, read());
 }
 
 function terminationOf(status: Json | undefined): Json | undefined {

@@ -21,7 +21,6 @@ const WATCHED = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'Repli
  */
 const PAUSE = 1000;
 
-/** Monitors the pods of one object that is not ready yet. */
 export interface PodMonitor {
   /** Builds the failure of an object whose status says that it has failed, with its pod's log if there is one. */
   failure(reason: string): Promise<ObjectFailure>;

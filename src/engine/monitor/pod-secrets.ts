@@ -7,9 +7,7 @@ import { SECRETS } from '../ledger/secret-store.ts';
 
 export interface PodSecrets {
   readonly secrets: readonly LiveObject[];
-  /** Reading one of the Secrets failed. */
   readonly hasUnreadable: boolean;
-  /** One of the Secrets does not exist yet. */
   readonly hasMissing: boolean;
 }
 

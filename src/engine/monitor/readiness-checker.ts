@@ -14,15 +14,14 @@ import { podsAdmitted } from '../../readiness/pods.ts';
 import { expressionsOf, outlookOf } from '../../readiness/policy.ts';
 import { ready, type Readiness } from '../../readiness/readiness.ts';
 import type { Requests } from '../clients/requests.ts';
-import { isInstantUnder } from '../prepare/instant-readiness.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
+import { isInstantUnder } from '../prepare/run-graph.ts';
 import { maskerFor, maskerWith, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { secretsOfPod } from './pod-secrets.ts';
 
 /** `age` is the milliseconds since the object was written. */
 export type ReadinessCheck = (live: LiveObject, age: number) => Readiness;
 
-/** Decides how each object's readiness is checked. */
 export interface ReadinessChecker {
   /** Whether the object is ready once it exists, so that its metadata is all that needs reading. */
   isInstant(object: KubeObject): boolean;
@@ -65,15 +64,15 @@ async function readStatusSupport(requests: Requests, object: KubeObject): Promis
 
 /** Wraps a checker so that Secret values are masked wherever a reason quotes an object's status. */
 export function withMaskedReasons(
-  judge: ReadinessChecker,
+  checker: ReadinessChecker,
   requests: Requests,
   prepared: PreparedRun,
 ): ReadinessChecker {
   return {
-    ...judge,
+    ...checker,
     async checkFor(object): Promise<ReadinessCheck> {
-      const assess = await judge.checkFor(object);
-      if (judge.isInstant(object)) return assess;
+      const assess = await checker.checkFor(object);
+      if (checker.isInstant(object)) return assess;
       const own =
         object.type === 'Pod' ? await secretsOfPod(requests, object, object.home, object.body.spec) : undefined;
       const mask = own?.secrets.length ? maskerWith(prepared, own.secrets) : maskerFor(prepared);

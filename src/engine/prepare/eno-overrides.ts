@@ -1,15 +1,14 @@
 import { overriddenBody } from '../../cel/overrides.ts';
-import { hasStatus } from '../../cluster/port.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { ENO_PREFIX, INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
-import { isPatch, targetOf } from '../../model/eno/patch.ts';
+import { affectedObjectOf } from '../../model/eno/patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import { defaultsOf, type CompositionMetadata } from '../../revision/composition.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Desired } from '../../revision/revision.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 
 const NO_COMPOSITION: CompositionMetadata = { name: '', namespace: '', labels: {}, annotations: {} };
 
@@ -41,26 +40,19 @@ export async function withEnoAnnotations<T extends Desired>(
   if (!hasDefaults && !entries.some(overridesAnnotations)) return contents;
 
   const deletion = isTeardown ? formatTimestamp(requests.clients.clock.now()) : null;
+  // A refused read is reported later, by the write or deletion that gets the same error.
+  const read = (object: KubeObject): Promise<LiveObject | undefined> =>
+    requests.get(affectedObjectOf(object)).catch(fallbackOn([403], undefined));
   const annotated = async (entry: Entry): Promise<Entry> => {
     const { object } = entry;
     const { annotations } = overridesAnnotations(entry)
-      ? withOverrides(object, await liveOf(requests, object), composition, deletion)
+      ? withOverrides(object, await read(object), composition, deletion)
       : object;
     const own = Object.entries(object.annotations).filter(([key]) => !INHERITED.includes(key));
     const inherited = Object.entries({ ...defaults, ...annotations }).filter(([key]) => INHERITED.includes(key));
     return { ...entry, object: { ...object, annotations: Object.fromEntries([...own, ...inherited]) } };
   };
   return { ...contents, entries: await Promise.all(entries.map(annotated)) };
-}
-
-async function liveOf(requests: Requests, object: KubeObject): Promise<LiveObject | undefined> {
-  try {
-    return await requests.get(isPatch(object) ? targetOf(object) : object);
-  } catch (error) {
-    // The write or deletion gets the same error later, and reports it with the object's name.
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
 }
 
 function textsOf(body: JsonObject, field: string): StringMap {

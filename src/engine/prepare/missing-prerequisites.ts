@@ -7,7 +7,7 @@ import { fullNameOf, keyOf, originOf, splitApiVersion, typeOf, type KubeObject }
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { makesPods } from '../../model/workload.ts';
 import { reach } from '../../prove/progress.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 import type { PreparedRun } from './prepared-run.ts';
 
 const NAMESPACE = { group: '', version: 'v1', kind: 'Namespace', type: 'Namespace', namespace: '' };
@@ -29,8 +29,8 @@ export async function missingNamespaces(
   );
   const lookUps = [...groups].map(async ([key, members]) => {
     const first = members[0]!;
-    if (known.has(key) || (await namespaceMayExist(requests, { ...first, ...NAMESPACE, name: first.namespace })))
-      return [];
+    const namespace = { ...first, ...NAMESPACE, name: first.namespace };
+    if (known.has(key) || (await requests.get(namespace).catch(fallbackOn([403], 'unknown')))) return [];
     const mayMakeIt = layout.plan.lives.filter(
       ({ object }) => object.namespace !== first.namespace && (makesPods(object.type) || isCustom(object)),
     );
@@ -39,15 +39,6 @@ export async function missingNamespaces(
     return early ? problemAt(early.origin, `Namespace ${first.namespace} does not exist, and is not in the input`) : [];
   });
   return (await Promise.all(lookUps)).flat();
-}
-
-async function namespaceMayExist(requests: Requests, namespace: KubeObject): Promise<boolean> {
-  try {
-    return (await requests.get(namespace)) !== undefined;
-  } catch (error) {
-    if (hasStatus(error, 403)) return true;
-    throw error;
-  }
 }
 
 /**

@@ -2,19 +2,19 @@ import type { Operation } from '../../deployers/contract/deployer.ts';
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { groupBy } from '../../model/collections.ts';
-import { isPatch } from '../../model/eno/patch.ts';
+import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
+import { deletesTarget, isPatch, patchFinder, targetOf } from '../../model/eno/patch.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { DeletionCause, DeletionPermissions } from '../../revision/deletion-policy.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
-import type { Revision } from '../../revision/revision.ts';
+import type { Desired, Revision } from '../../revision/revision.ts';
 import type { State } from '../../revision/state.ts';
 import { mayBeStored } from '../clients/find-crd.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { DeletionChecker, type CheckedDeletion } from '../deletion/deletion-checker.ts';
-import { targetsOfDeletingPatches } from './deleting-patches.ts';
 import { keptIn, type RunGraphInput } from './run-graph.ts';
 
 /** The permanent deletions of a run, as decided before its first write. */
@@ -92,4 +92,26 @@ export function deletionProblems({ checked }: PlannedDeletions): Problem[] {
     const lead = cause === 'prune' ? ' is no longer in the input, and' : ':';
     return { message: `${fullNameOf(object)}${lead} ${objection}` };
   });
+}
+
+/** Names the run of a Patch that precedes its target's manifest. Such a Patch runs once per revision. */
+export function patchRunOf({ number }: Revision): string {
+  return `patch-${number}`;
+}
+
+/** Returns the existing objects that a revision's Patches are about to delete. */
+function targetsOfDeletingPatches(revision: Revision, states: readonly State[], found: LiveObjects): KubeObject[] {
+  return revision.entries.flatMap(({ object }, index) => {
+    if (!isPatch(object) || !deletesTarget(object) || isOn(object, DISABLE_RECONCILIATION)) return [];
+    const target = targetOf(object);
+    return found.get(target.key) && states[index]!.runs?.[patchRunOf(revision)] !== 'done' ? target : [];
+  });
+}
+
+/**
+ * Returns a test for manifests that are written only after a Patch has deleted the existing object, whoever owns it.
+ */
+export function deletedFirstByPatches({ entries }: Desired): (manifest: KubeObject) => boolean {
+  const patchOf = patchFinder(entries.map(({ object }) => object).filter(deletesTarget));
+  return (manifest) => patchOf(manifest) !== undefined;
 }

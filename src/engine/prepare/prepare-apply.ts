@@ -4,7 +4,7 @@ import { isCustom } from '../../kube/group-kind.ts';
 import type { Advise } from '../../model/advice.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
 import { affectedObjectOf } from '../../model/eno/patch.ts';
-import { valueAt, type JsonObject } from '../../model/json.ts';
+import { valueAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -15,7 +15,6 @@ import { ownerOf, type Entry } from '../../revision/entry.ts';
 import { succeed, type Contents } from '../../revision/next-revision.ts';
 import { digestOfDesired, type Desired, type Revision } from '../../revision/revision.ts';
 import { writePolicyOf } from '../../revision/source-policies.ts';
-import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import { entryProblems } from '../../revision/validate.ts';
 import { planAdoption } from '../adopt/adoption.ts';
 import { importedLedger, type ImportedRelease } from '../adopt/imported-release.ts';
@@ -25,12 +24,10 @@ import { readLiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
-import { deletedFirstByPatches } from './deleting-patches.ts';
 import { withDeletionWarnings } from './deletion-warnings.ts';
 import { withEnoAnnotations } from './eno-overrides.ts';
-import { isInstantUnder } from './instant-readiness.ts';
 import { danglingOwnerProblems, missingNamespaces } from './missing-prerequisites.ts';
-import { deletionProblems, planDeletions } from './planned-deletions.ts';
+import { deletedFirstByPatches, deletionProblems, planDeletions } from './planned-deletions.ts';
 import {
   Deadlocked,
   initialStates,
@@ -39,23 +36,16 @@ import {
   type PreparedRun,
   type Warning,
 } from './prepared-run.ts';
-import { buildRunGraph, needsOfRevision, storageClassesFor, type RunGraphInput } from './run-graph.ts';
+import { buildRunGraph, isInstantUnder, needsOfRevision, storageClassesFor, type RunGraphInput } from './run-graph.ts';
 
-export interface Permissions extends DeletionPermissions {
+export interface ApplyRequest extends DeletionPermissions, Pick<PreparedRun, 'generated' | 'referencedSecrets'> {
   readonly adopt?: AdoptPolicy;
   readonly allowEmpty?: boolean;
-}
-
-export interface ApplyRequest extends Permissions {
   readonly id: StackId;
   readonly desired: Desired;
   /** For a rollback: the revision that `desired` was taken from. */
   readonly repeats?: number;
   readonly predecessor?: ImportedRelease;
-  /** The values in `desired` that were taken from the cluster instead of the chart's rendering. */
-  readonly generated?: readonly UnappliedValue[];
-  /** Secrets outside the stack that were read to render it. Their values are masked too. */
-  readonly referencedSecrets?: readonly JsonObject[];
   /** Returns a reason to keep an object that is no longer desired, if there is one. */
   readonly spares?: (object: KubeObject) => string | undefined;
 }
@@ -92,7 +82,7 @@ export async function prepareApply(
     objects.map(({ object }) => affectedObjectOf(object)),
     (object) => !isInstant(object),
   );
-  const inheritance = predecessor && (await planAdoption(requests, id, predecessor, revision, found));
+  const adoption = predecessor && (await planAdoption(requests, id, predecessor, revision, found));
 
   const { operation } = revision;
   const situation = { id, contents: revision, knowledge, found };
@@ -101,7 +91,7 @@ export async function prepareApply(
   if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
   const { generated, referencedSecrets } = request;
   const prepared = {
-    ...{ id, operation, ledger, revision, found, layout, deletions, inheritance, generated, referencedSecrets },
+    ...{ id, operation, ledger, revision, found, layout, deletions, adoption, generated, referencedSecrets },
     states: initialStates(revision, states, layout),
     warnings: [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)],
   };

@@ -9,11 +9,10 @@ import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
 import { withDeletionWarnings } from './deletion-warnings.ts';
 import { withEnoAnnotations } from './eno-overrides.ts';
-import { isInstantUnder } from './instant-readiness.ts';
 import { planDeletions } from './planned-deletions.ts';
 import { destinationProblems } from './prepare-apply.ts';
 import { initialStates, overruledWarnings, type PreparedRun } from './prepared-run.ts';
-import { buildRunGraph, needsOfRevision, storageClassesFor } from './run-graph.ts';
+import { buildRunGraph, isInstantUnder, needsOfRevision, storageClassesFor } from './run-graph.ts';
 
 export interface StoredOptions {
   readonly skipHooks?: boolean;

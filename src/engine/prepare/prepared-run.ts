@@ -102,8 +102,8 @@ function withRuns({ runs }: State): State {
 }
 
 /** Whether this run adopts an existing object. */
-export function isAdopted({ id, adoption: inheritance }: PreparedRun, { key }: KubeObject, live: LiveObject): boolean {
-  return !isOwnedByStack(live, id) || (inheritance?.objects.has(key) ?? false);
+export function isAdopted({ id, adoption }: PreparedRun, { key }: KubeObject, live: LiveObject): boolean {
+  return !isOwnedByStack(live, id) || (adoption?.objects.has(key) ?? false);
 }
 
 /** The declared values that a run leaves as they are: those that a chart generated, and those of each object's write. */

@@ -1,12 +1,16 @@
 import { hasStatus } from '../../cluster/port.ts';
 import type { Operation, OwnPlan } from '../../deployers/contract/deployer.ts';
 import { planOwn } from '../../deployers/tideway/order.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { place } from '../../kube/placement.ts';
+import { isPatch } from '../../model/eno/patch.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
 import type { StackId } from '../../model/stack.ts';
 import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import { BUILT_IN_RULES } from '../../readiness/built-in-kinds.ts';
+import { expressionsOf } from '../../readiness/policy.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
@@ -14,7 +18,6 @@ import { treeOf, type Desired } from '../../revision/revision.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 
-/** The graph of one phase of a stack, ready to be walked. */
 export interface RunGraph extends OwnPlan {
   /** The objects that are due for deletion but are kept, with the reasons. */
   readonly kept: ReadonlyMap<KubeObject, string>;
@@ -88,7 +91,6 @@ export function isOurs(found: LiveObjects, { key }: KubeObject, id: StackId): bo
   return live ? isOwnedByStack(live, id) : !found.has(key);
 }
 
-/** Returns the objects that are due for deletion but are kept, with the reasons. */
 export function keptIn(situation: RunGraphInput, operation: Operation): Map<KubeObject, string> {
   const { id, contents, knowledge, found, keptByCheck } = situation;
   const cause = operation === 'delete' ? 'teardown' : 'prune';
@@ -97,4 +99,16 @@ export function keptIn(situation: RunGraphInput, operation: Operation): Map<Kube
     liveOf: ({ key }) => found?.get(key)?.metadata,
     isAbsent: ({ object, virtual }) => !virtual && found !== undefined && !isOurs(found, object, id),
   });
+}
+
+/** Returns a test for objects that are ready once they exist, so that only their metadata needs reading. */
+export function isInstantUnder(knowledge: Knowledge): (object: KubeObject) => boolean {
+  return (object) => {
+    const { readyWhen, failedWhen } = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
+    if (readyWhen.length + failedWhen.length > 0) return false;
+    if (isPatch(object)) return true;
+    // A claim that waits for its first consumer will not bind if this run starts no pod for it.
+    if (knowledge.idleClaims.has(object)) return true;
+    return !(isCustom(object) || object.type === 'Pod' || BUILT_IN_RULES.has(object.type));
+  };
 }

@@ -7,13 +7,10 @@ import type { KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { PreparedRun } from './prepared-run.ts';
 
-/** `maskerOf` for the Secrets of a run. */
 export const maskerFor = oncePerRun((prepared) => maskerWith(prepared, []));
 
-/** `sentenceMaskerOf` for the Secrets of a run. */
 export const sentenceMaskerFor = oncePerRun((prepared) => sentenceMaskerOf(secretsOf(prepared), namesOf(prepared)));
 
-/** `maskerOf` for the Secrets of a run and some more. */
 export function maskerWith(prepared: PreparedRun, more: readonly JsonObject[]): Masker {
   return maskerOf([...secretsOf(prepared), ...more], namesOf(prepared));
 }

@@ -11,25 +11,22 @@ export interface RunEvent {
   readonly code?: 'fails-open';
 }
 
-/** An object could not be applied, deleted or made ready. */
 export class ObjectFailure extends Error {
   readonly object: KubeObject;
   /** The rest of the run goes on, as far as it can without this object. */
   readonly isLocal: boolean;
   readonly log: LogTail | undefined;
 
-  constructor(object: KubeObject, message: string, { isLocal = false, cause, log }: FailureOptions = {}) {
+  constructor(
+    object: KubeObject,
+    message: string,
+    { isLocal = false, cause, log }: ErrorOptions & { isLocal?: boolean; log?: LogTail } = {},
+  ) {
     super(message, { cause });
     this.object = object;
     this.isLocal = isLocal;
     this.log = log;
   }
-}
-
-interface FailureOptions {
-  readonly isLocal?: boolean;
-  readonly cause?: unknown;
-  readonly log?: LogTail;
 }
 
 export const VANISHED = 'it vanished before its result was seen, so whether it succeeded is unknown';

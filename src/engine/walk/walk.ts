@@ -12,7 +12,6 @@ export class Walk {
   readonly progress: Progress;
   /** When each event happened, or NaN. */
   readonly times: Float64Array;
-  /** The events that are under way. */
   readonly active = new Set<EventId>();
   readonly errors: unknown[] = [];
   readonly #clock: Clock;

@@ -6,7 +6,7 @@ import type { StackId } from '../../model/stack.ts';
 import { HOOK_RUN, STACK_ANNOTATION, STACK_LABEL, stackKeyOf, stackLabelOf } from '../../revision/ownership.ts';
 
 /** The server sets these metadata fields. A manifest that was saved from a cluster has them. */
-export const SERVER_FIELDS = new Set(
+const SERVER_FIELDS = new Set(
   `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink
   generateName`.split(/\s+/),
 );
@@ -15,7 +15,6 @@ export type Body = JsonObject & { metadata: JsonObject };
 
 export interface OwningStack {
   readonly id: StackId;
-  /** The stack's label, computed once. */
   readonly label: string;
 }
 

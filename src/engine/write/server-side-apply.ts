@@ -27,7 +27,6 @@ export interface ApplyCall extends Pick<ApplyOptions, 'force' | 'dryRun'> {
 
 export interface ApplyResponse {
   readonly live: LiveObject;
-  /** The fields that were left to their controllers. */
   readonly ceded: readonly UnappliedField[];
 }
 
