@@ -65,11 +65,7 @@ export const PLANTED_FAULTS: PlantedFault[] = [
     symptom: /its successor is invalid/,
     seed: 0,
     bugs: [
-      [
-        'engine/write/validate-successor.ts',
-        'if (hasStatus(error, 409)) return;',
-        'if (hasStatus(error, 409, 422)) return;',
-      ],
+      ['engine/write/recreation.ts', 'if (hasStatus(error, 409)) return;', 'if (hasStatus(error, 409, 422)) return;'],
     ],
   },
   {

@@ -16,12 +16,12 @@ import {
   type WatchEvent,
   type WriteOptions,
 } from '../port.ts';
+import { notServed } from './api-errors.ts';
 import { DefinitionController } from './definition-controller.ts';
 import { GarbageCollector } from './garbage-collector.ts';
 import { apiVersionOfType, Kinds, type Served } from './kinds.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { finalizeNamespaces } from './namespace-controller.ts';
-import { notServed } from './refusals.ts';
 import { namespaceOf, select } from './selection.ts';
 import { copyOf, Store, type StoreChange } from './store.ts';
 import { scaleOf } from './subresources.ts';

@@ -5,9 +5,9 @@ import { formatTimestamp } from '../../kube/timestamp.ts';
 import type { Clock } from '../../model/clock.ts';
 import { listAt, type JsonObject } from '../../model/json.ts';
 import type { DeleteOptions } from '../port.ts';
-import { recordUpdate } from './ownership.ts';
+import { recordUpdate } from './field-ownership.ts';
+import { Structure } from './field-structure.ts';
 import { typeOfLive, type Store } from './store.ts';
-import { Structure } from './structure.ts';
 
 export const FOREGROUND = 'foregroundDeletion';
 export const ORPHAN = 'orphan';

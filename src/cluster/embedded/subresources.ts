@@ -2,8 +2,8 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { numberAt, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
 import type { WriteOptions } from '../port.ts';
+import { notServed } from './api-errors.ts';
 import type { ScalePaths, Served } from './kinds.ts';
-import { notServed } from './refusals.ts';
 
 /** The part of a request's body that counts, in the shape of the whole object. */
 export function effectiveBody(served: Served, subresource: WriteOptions['subresource'], body: JsonObject): JsonObject {

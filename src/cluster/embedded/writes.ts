@@ -14,13 +14,13 @@ import {
   type DeleteOptions,
   type WriteOptions,
 } from '../port.ts';
-import { generationOf, serverFields, withDefaults } from './conventions.ts';
+import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } from './api-errors.ts';
+import { applyFields, recordUpdate, type FieldWriter } from './field-ownership.ts';
+import { Structure } from './field-structure.ts';
 import { apiVersionOfType, type Served } from './kinds.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import { applyFields, recordUpdate, type FieldWriter } from './ownership.ts';
-import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } from './refusals.ts';
+import { generationOf, serverFields, withDefaults } from './server-defaults.ts';
 import { copyOf, type Store } from './store.ts';
-import { Structure } from './structure.ts';
 import { effectiveBody } from './subresources.ts';
 import { faultsOfObject, faultsOfUpdate } from './validation.ts';
 

@@ -26,15 +26,10 @@ import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { ObjectFailure } from '../walk/run-events.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
 import { withIgnoredDifferences } from '../write/ignore-differences.ts';
+import { causeOf, objectionToRecreating, refuseUnlessApproved, validateSuccessor } from '../write/recreation.ts';
 import { comparable, owningStackOf, requestBodyOf, type OwningStack } from '../write/request-body.ts';
 import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
 import { unappliedFields } from '../write/unapplied-fields.ts';
-import {
-  causeOf,
-  objectionToRecreating,
-  refuseUnlessApproved,
-  validateSuccessor,
-} from '../write/validate-successor.ts';
 
 const DENIAL = /denied (the )?request/;
 

@@ -22,7 +22,7 @@ import {
   refuseUnlessApproved,
   validateSuccessor,
   type Replacement,
-} from '../write/validate-successor.ts';
+} from '../write/recreation.ts';
 import type { RunContext } from './run-context.ts';
 
 export type DeleteResult =

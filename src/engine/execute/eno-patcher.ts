@@ -17,8 +17,8 @@ import { patchRunOf } from '../prepare/planned-deletions.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerFor } from '../prepare/run-maskers.ts';
 import { ObjectFailure } from '../walk/run-events.ts';
+import { validateSuccessor } from '../write/recreation.ts';
 import { owningStackOf, requestBodyOf } from '../write/request-body.ts';
-import { validateSuccessor } from '../write/validate-successor.ts';
 import type { Deleter } from './deleter.ts';
 import type { RunContext, WriteResult } from './run-context.ts';
 

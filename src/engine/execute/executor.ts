@@ -11,8 +11,8 @@ import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { ObjectFailure } from '../walk/run-events.ts';
 import type { Walk } from '../walk/walk.ts';
 import { Deleter, type DeleteResult } from './deleter.ts';
+import { waitForReady, type ReadinessWait } from './object-waits.ts';
 import type { RunContext } from './run-context.ts';
-import { waitForReady, type ReadinessWait } from './wait-for-ready.ts';
 import { ObjectWriter } from './writer.ts';
 
 /** Maps each event of a plan to the object lifecycle that it belongs to. */

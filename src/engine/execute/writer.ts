@@ -35,8 +35,8 @@ import { unappliedFields, unappliedWhenSkipped } from '../write/unapplied-fields
 import type { Deleter } from './deleter.ts';
 import { DroppedFields } from './dropped-fields.ts';
 import { EnoPatcher } from './eno-patcher.ts';
+import { waitForObject } from './object-waits.ts';
 import type { RunContext, WriteResult } from './run-context.ts';
-import { waitForObject } from './wait-for-ready.ts';
 
 /** A write may have to delete its predecessor, and then one that a controller made in its place. */
 const MOST_REPLACEMENTS = 5;

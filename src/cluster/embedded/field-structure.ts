@@ -1,7 +1,7 @@
 // How server-side apply takes an object apart. The real server reads this from schemas; here it follows from shape.
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { isRecord, textAt, type Json, type JsonObject } from '../../model/json.ts';
-import { childPath, fieldPath, type FieldPath } from './field-paths.ts';
+import { childPath, fieldPath, type FieldPath } from './field-sets.ts';
 
 const FINALIZERS = fieldPath('metadata', 'finalizers');
 const OWNERS = fieldPath('metadata', 'ownerReferences');

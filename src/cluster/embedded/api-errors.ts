@@ -1,6 +1,6 @@
 // The API server's errors, in its own words.
-import { ApiError, type Address, type StatusCause } from '../port.ts';
 import { typeOf } from '../../model/object.ts';
+import { ApiError, type Address, type StatusCause } from '../port.ts';
 
 function resourceOf({ type, name }: Address): string {
   return `${typeOf({ group: type.group, kind: type.plural })} "${name}"`;

@@ -10,8 +10,8 @@ import {
   toFieldsV1,
   withAncestors,
   type FieldPath,
-} from './field-paths.ts';
-import type { Difference, Structure } from './structure.ts';
+} from './field-sets.ts';
+import type { Difference, Structure } from './field-structure.ts';
 
 export interface FieldWriter {
   readonly manager: string;
