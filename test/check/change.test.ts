@@ -74,7 +74,7 @@ describe('a prune', () => {
   it('of an operator with its resource is found to stick', async () => {
     const gone = [
       s.operator('widgets', 'example.com'),
-      `Widget.example.com one ${s.marked({}, 'finalizers: [example.com/x]')}`,
+      `Widget.example.com one ${s.annotated({}, 'finalizers: [example.com/x]')}`,
     ];
     expect((await change('argocd', (isNew) => [`ConfigMap stays`, !isNew && gone])).findings).toContain(
       'new update race finalizer-stranded: Widget/one',
@@ -84,8 +84,8 @@ describe('a prune', () => {
 
 describe('an immutable field', () => {
   const migrate =
-    (marks = '') =>
-    (isNew: boolean) => [s.job('migrate', marks, `containers: [{name: main, image: "migrate:${isNew ? 2 : 1}"}]`)];
+    (metadata = '') =>
+    (isNew: boolean) => [s.job('migrate', metadata, `containers: [{name: main, image: "migrate:${isNew ? 2 : 1}"}]`)];
 
   it('that changes is a deadlock of the update', async () => {
     expect((await change('argocd', migrate())).findings).toEqual(['new update deadlock immutable-field: Job/migrate']);
@@ -93,13 +93,13 @@ describe('an immutable field', () => {
 
   it.each([
     ['argocd', s.hook('Sync')],
-    ['argocd', s.marked({ [s.OPTIONS]: 'Force=true,Replace=true' })],
+    ['argocd', s.annotated({ [s.OPTIONS]: 'Force=true,Replace=true' })],
     ['helm', s.helmHook('pre-upgrade')],
-    ['flux', s.marked({ 'kustomize.toolkit.fluxcd.io/force': 'enabled' })],
-    ['kapp', s.marked({ 'kapp.k14s.io/update-strategy': 'always-replace' })],
-    ['tideway', s.marked({ 'tideway.dev/recreate': 'true' })],
-  ] as const)('may change where %s makes the object anew: %s', async (as, marks) => {
-    expect((await change(as, migrate(marks))).findings).toEqual([]);
+    ['flux', s.annotated({ 'kustomize.toolkit.fluxcd.io/force': 'enabled' })],
+    ['kapp', s.annotated({ 'kapp.k14s.io/update-strategy': 'always-replace' })],
+    ['tideway', s.annotated({ 'tideway.dev/recreate': 'true' })],
+  ] as const)('may change where %s makes the object anew: %s', async (as, metadata) => {
+    expect((await change(as, migrate(metadata))).findings).toEqual([]);
   });
 });
 

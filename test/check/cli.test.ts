@@ -93,7 +93,7 @@ deadlock: 1 deadlock in 2 objects under Argo CD
   });
 
   it("takes the deployer's version and flags", async () => {
-    const need = s.marked({ 'tideway.dev/ready-needs': 'Secret/late exists' });
+    const need = s.annotated({ 'tideway.dev/ready-needs': 'Secret/late exists' });
     const check = within([`Widget.example.com one ${need}`, `Secret late ${s.helmHook('post-install')}`]);
     const jobs = within([s.job('one', '', s.mountsSecret('late')), `Secret late ${s.helmHook('post-install')}`]);
     const runs = await Promise.all([

@@ -153,7 +153,7 @@ describe('advice', () => {
 });
 
 describe('faults in the manifests themselves', () => {
-  const badWave = [`ConfigMap one ${s.marked({ [s.WAVE]: 'first' })}`];
+  const badWave = [`ConfigMap one ${s.annotated({ [s.WAVE]: 'first' })}`];
   const twins = [`ConfigMap one`, `ConfigMap one`];
 
   it('are warnings where the deployer passes over them', async () => {
@@ -167,7 +167,7 @@ describe('faults in the manifests themselves', () => {
   it('are errors where it refuses them', async () => {
     await expect(checked(badWave, 'tideway')).rejects.toThrow('"first" is not a whole number');
     await expect(checked(twins, 'kapp')).rejects.toThrow('kapp refuses that');
-    await expect(checked([`ConfigMap one ${s.marked({ 'tideway.dev/ready-need': 'x' })}`], 'helm')).rejects.toThrow(
+    await expect(checked([`ConfigMap one ${s.annotated({ 'tideway.dev/ready-need': 'x' })}`], 'helm')).rejects.toThrow(
       'did you mean tideway.dev/ready-needs',
     );
   });

@@ -49,8 +49,8 @@ const GRAMMARS: Record<string, readonly string[]> = {
 
 function randomObjects({ times, pick, chance }: ReturnType<typeof seeded>) {
   const entry = (key: string) => [key, times(1, 3, () => pick(chance(12) ? NOISE : GRAMMARS[key]!)).join('')];
-  const marks = () => Object.fromEntries(times(0, 1, () => entry(pick(Object.keys(GRAMMARS)))));
-  return [configMap('a', marks()), deployment('b', marks()), job('c', marks())];
+  const metadata = () => Object.fromEntries(times(0, 1, () => entry(pick(Object.keys(GRAMMARS)))));
+  return [configMap('a', metadata()), deployment('b', metadata()), job('c', metadata())];
 }
 
 /** An input must give a result, or be refused with a file and a line. Both must be common. */

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import type { DeployerName } from '../../src/model/stack.ts';
 import * as s from './sketches.ts';
 
-const { wave, hook, helmHook, job, deployment, kustomization, dependsOn, marked } = s;
+const { wave, hook, helmHook, job, deployment, kustomization, dependsOn, annotated } = s;
 const SOURCE = 'source.toolkit.fluxcd.io';
 
 const QUIET: [string, DeployerName, s.Sketches][] = [
@@ -14,7 +14,7 @@ const QUIET: [string, DeployerName, s.Sketches][] = [
       [
         `ServiceAccount sync`,
         deployment('sync', '', 'serviceAccountName: sync'),
-        `Secret login ${marked({}, 'finalizers: [example.com/protect]')}`,
+        `Secret login ${annotated({}, 'finalizers: [example.com/protect]')}`,
       ],
       `Role.rbac.authorization.k8s.io sync rules: [{apiGroups: [""], resources: [secrets], verbs: [update]}]`,
       `RoleBinding.rbac.authorization.k8s.io sync roleRef: {kind: Role, name: sync}, subjects: [{kind: ServiceAccount, name: sync}]`,
@@ -46,7 +46,10 @@ const QUIET: [string, DeployerName, s.Sketches][] = [
   [
     'a kind with no health check, before what it needs',
     'argocd',
-    [`Widget.example.com one ${marked({ 'tideway.dev/ready-needs': 'Secret/late exists' })}`, `Secret late ${wave(1)}`],
+    [
+      `Widget.example.com one ${annotated({ 'tideway.dev/ready-needs': 'Secret/late exists' })}`,
+      `Secret late ${wave(1)}`,
+    ],
   ],
   [
     'a ProviderConfig a wave before its Secret',
@@ -136,7 +139,7 @@ const QUIET: [string, DeployerName, s.Sketches][] = [
     'an operator, its webhook and its resource with no order at all',
     'tideway',
     [
-      `Widget.example.com one ${marked({}, 'finalizers: [example.com/clean-up]')}`,
+      `Widget.example.com one ${annotated({}, 'finalizers: [example.com/clean-up]')}`,
       s.webhook('widgets', 'operations: ["*"], apiGroups: ["*"], resources: ["*"]'),
       [s.service('widgets'), s.operator('widgets', 'example.com'), s.crd('Widget', 'example.com')],
     ],

@@ -59,7 +59,7 @@ export const briefOf = ({ phase, kind, code, needers }: Finding) =>
 export const faultsOf = ({ findings }: { findings: readonly Finding[] }) => findings.filter(isFault).map(briefOf);
 
 /** Annotations, and any further metadata. */
-export function marked(annotations: Record<string, string | number | false> = {}, more = ''): string {
+export function annotated(annotations: Record<string, string | number | false> = {}, more = ''): string {
   const entries = Object.entries(annotations).flatMap(([key, value]) => (value === false ? [] : `${key}: "${value}"`));
   return `metadata: {annotations: {${entries.join(', ')}}${more && `, ${more}`}};`;
 }
@@ -67,23 +67,24 @@ export function marked(annotations: Record<string, string | number | false> = {}
 export const WAVE = 'argocd.argoproj.io/sync-wave';
 export const HOOK = 'argocd.argoproj.io/hook';
 export const OPTIONS = 'argocd.argoproj.io/sync-options';
-export const wave = (number: number, more = '') => marked({ [WAVE]: number }, more);
+export const wave = (number: number, more = '') => annotated({ [WAVE]: number }, more);
 export const hook = (type: string | false, number = 0, policy: string | false = false) =>
-  marked({ [HOOK]: type, [WAVE]: number, 'argocd.argoproj.io/hook-delete-policy': policy });
+  annotated({ [HOOK]: type, [WAVE]: number, 'argocd.argoproj.io/hook-delete-policy': policy });
 export const helmHook = (events: string | false, weight = 0, policy: string | false = false) =>
-  marked({ 'helm.sh/hook': events, 'helm.sh/hook-weight': weight, 'helm.sh/hook-delete-policy': policy });
+  annotated({ 'helm.sh/hook': events, 'helm.sh/hook-weight': weight, 'helm.sh/hook-delete-policy': policy });
 
 const pod = (name: string, spec: string) =>
   `template: {metadata: {labels: {app: ${name.split('/').at(-1)}}}, spec: {${spec.includes('containers:') ? '' : 'containers: [{name: main}], '}${spec}}}`;
-export const deployment = (name: string, marks = '', spec = '') =>
-  `Deployment.apps ${name} ${marks} spec: {${pod(name, spec)}}`;
-export const statefulSet = (name: string, marks = '', spec = '', more = '') =>
-  `StatefulSet.apps ${name} ${marks} spec: {${pod(name, spec)}, ${more}}`;
-export const job = (name: string, marks = '', spec = '') => `Job.batch ${name} ${marks} spec: {${pod(name, spec)}}`;
-export const cronJob = (name: string, marks = '', spec = '') =>
-  `CronJob.batch ${name} ${marks} spec: {jobTemplate: {spec: {${pod(name, spec)}}}}`;
-export const service = (name: string, marks = '') =>
-  `Service ${name} ${marks} spec: {selector: {app: ${name.split('/').at(-1)}}}`;
+export const deployment = (name: string, metadata = '', spec = '') =>
+  `Deployment.apps ${name} ${metadata} spec: {${pod(name, spec)}}`;
+export const statefulSet = (name: string, metadata = '', spec = '', more = '') =>
+  `StatefulSet.apps ${name} ${metadata} spec: {${pod(name, spec)}, ${more}}`;
+export const job = (name: string, metadata = '', spec = '') =>
+  `Job.batch ${name} ${metadata} spec: {${pod(name, spec)}}`;
+export const cronJob = (name: string, metadata = '', spec = '') =>
+  `CronJob.batch ${name} ${metadata} spec: {jobTemplate: {spec: {${pod(name, spec)}}}}`;
+export const service = (name: string, metadata = '') =>
+  `Service ${name} ${metadata} spec: {selector: {app: ${name.split('/').at(-1)}}}`;
 
 export const mountsSecret = (name: string) => `volumes: [{name: v, secret: {secretName: ${name}}}]`;
 export const mountsConfig = (name: string) => `volumes: [{name: v, configMap: {name: ${name}}}]`;
@@ -93,21 +94,21 @@ export const runs = (script: string) => `containers: [{name: main, command: [sh,
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** An account, with the right to update the kinds of a group. */
-export const rights = (name: string, group: string, marks = '') => [
-  `ServiceAccount ${name} ${marks}`,
-  `ClusterRole.${RBAC} /${name} ${marks} rules: [{apiGroups: ["${group}"], resources: ["*"], verbs: ["*"]}]`,
-  `ClusterRoleBinding.${RBAC} /${name} ${marks} roleRef: {kind: ClusterRole, name: ${name}}, subjects: [{kind: ServiceAccount, name: ${name}, namespace: app}]`,
+export const rights = (name: string, group: string, metadata = '') => [
+  `ServiceAccount ${name} ${metadata}`,
+  `ClusterRole.${RBAC} /${name} ${metadata} rules: [{apiGroups: ["${group}"], resources: ["*"], verbs: ["*"]}]`,
+  `ClusterRoleBinding.${RBAC} /${name} ${metadata} roleRef: {kind: ClusterRole, name: ${name}}, subjects: [{kind: ServiceAccount, name: ${name}, namespace: app}]`,
 ];
-export const operator = (name: string, group: string, marks = '') => [
-  ...rights(name, group, marks),
-  deployment(name, marks, `serviceAccountName: ${name}`),
+export const operator = (name: string, group: string, metadata = '') => [
+  ...rights(name, group, metadata),
+  deployment(name, metadata, `serviceAccountName: ${name}`),
 ];
 
-export const crd = (kind: string, group: string, marks = '') =>
-  `CustomResourceDefinition.apiextensions.k8s.io /${kind.toLowerCase()}s.${group} ${marks} spec: {group: ${group}, scope: Namespaced, names: {kind: ${kind}, plural: ${kind.toLowerCase()}s}}`;
+export const crd = (kind: string, group: string, metadata = '') =>
+  `CustomResourceDefinition.apiextensions.k8s.io /${kind.toLowerCase()}s.${group} ${metadata} spec: {group: ${group}, scope: Namespaced, names: {kind: ${kind}, plural: ${kind.toLowerCase()}s}}`;
 
-export const webhook = (backend: string, rule: string, marks = '', more = '') =>
-  `ValidatingWebhookConfiguration.admissionregistration.k8s.io /${backend} ${marks} webhooks: [{name: check.example.com, clientConfig: {service: {name: ${backend}, namespace: app}}, rules: [{${rule}}], ${more}}]`;
+export const webhook = (backend: string, rule: string, metadata = '', more = '') =>
+  `ValidatingWebhookConfiguration.admissionregistration.k8s.io /${backend} ${metadata} webhooks: [{name: check.example.com, clientConfig: {service: {name: ${backend}, namespace: app}}, rules: [{${rule}}], ${more}}]`;
 
 export const CASCADES = 'finalizers: [resources-finalizer.argocd.argoproj.io]';
 

@@ -2,8 +2,8 @@ import { describe } from 'vitest';
 import * as s from '../check/sketches.ts';
 import { claim, config, finalized, LATE_BINDING, needing, scenarios } from './model.ts';
 
-const { wave, hook, helmHook, job, deployment, marked, application, WAVE, OPTIONS } = s;
-const option = (value: string, number = 0) => marked({ [OPTIONS]: value, [WAVE]: number });
+const { wave, hook, helmHook, job, deployment, annotated, application, WAVE, OPTIONS } = s;
+const option = (value: string, number = 0) => annotated({ [OPTIONS]: value, [WAVE]: number });
 const inWaves = (...numbers: number[]) => numbers.map((n) => config(`w${n}`, wave(n)));
 /** Objects as the source of an Application with a sync policy of its own. */
 const under = (policy: string, objects) => ({
@@ -34,10 +34,10 @@ describe('a sync', () =>
     },
     '5: a wave that is no integer falls back to the Helm weight, and then to 0': {
       given: [
-        config('a', marked({ [WAVE]: 'x', 'helm.sh/hook-weight': 3 })),
-        config('b', marked({ [WAVE]: '1.5' })),
-        config('c', marked({ [WAVE]: '+02' })),
-        config('d', marked({ [WAVE]: ' 9' })),
+        config('a', annotated({ [WAVE]: 'x', 'helm.sh/hook-weight': 3 })),
+        config('b', annotated({ [WAVE]: '1.5' })),
+        config('c', annotated({ [WAVE]: '+02' })),
+        config('d', annotated({ [WAVE]: ' 9' })),
       ],
       install: 'b d > c > a',
     },
@@ -78,7 +78,7 @@ describe('a sync', () =>
         `12: under 3.${minor}, a refused Secret beside the StatefulSet that needs it is ${finding}`,
         {
           given: [
-            `Secret login ${marked({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
+            `Secret login ${annotated({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
             deployment('vault'),
             s.statefulSet('db', '', s.mountsSecret('login')),
             config('late', wave(1)),
@@ -124,25 +124,28 @@ describe('a sync', () =>
     "Helm's hooks count, unless that very object has one of Argo CD's": {
       given: [
         config('first', helmHook('pre-upgrade')),
-        config('last', marked({ 'helm.sh/hook': 'pre-install', [s.HOOK]: 'PostSync' })),
+        config('last', annotated({ 'helm.sh/hook': 'pre-install', [s.HOOK]: 'PostSync' })),
         config('main'),
       ],
       install: 'first > main > last',
     },
     'ignore-healthcheck still holds a wave': {
-      given: [deployment('web', marked({ 'argocd.argoproj.io/ignore-healthcheck': 'true' })), config('late', wave(1))],
+      given: [
+        deployment('web', annotated({ 'argocd.argoproj.io/ignore-healthcheck': 'true' })),
+        config('late', wave(1)),
+      ],
       install: 'web > (web) > late',
     },
     'a manual sync does not retry': {
       given: under('', [
-        `Secret login ${marked({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
+        `Secret login ${annotated({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
         deployment('vault'),
       ]),
       install: { findings: ['deadlock wait-cycle: Secret/login'] },
     },
     'no retry cures a need of a later wave': {
       given: [
-        `Secret login ${marked({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
+        `Secret login ${annotated({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
         deployment('vault', wave(1)),
       ],
       install: { findings: ['deadlock wait-cycle: Secret/login'] },
@@ -204,7 +207,7 @@ describe('a prune', () =>
         config('hook', hook('PreSync')),
         config('owned', 'metadata: {ownerReferences: [{kind: Widget, name: one}]};'),
         config('undeletable', option('Delete=false')),
-        config('kept', marked({ 'helm.sh/resource-policy': 'keep' })),
+        config('kept', annotated({ 'helm.sh/resource-policy': 'keep' })),
       ],
       given: [config('new')],
       update: '-kept -undeletable > new',
@@ -253,14 +256,14 @@ describe('a deletion', () =>
     '23: a CRD, Delete=false and keep are spared, and Prune=false is not': {
       given: [
         s.crd('Widget', 'example.com'),
-        `PersistentVolumeClaim data ${marked({ 'helm.sh/resource-policy': 'keep' })}`,
+        `PersistentVolumeClaim data ${annotated({ 'helm.sh/resource-policy': 'keep' })}`,
         config('spared', option('Delete=false')),
         config('settings', option('Prune=false')),
       ],
       teardown: '-settings > (-settings)',
     },
     '25: a sync that hangs is reported, and the deletion is checked as if it had ended': {
-      given: [deployment('web', marked(needing('ConfigMap/late'))), config('late', wave(1))],
+      given: [deployment('web', annotated(needing('ConfigMap/late'))), config('late', wave(1))],
       install: { findings: ['deadlock wait-cycle: Deployment/web'] },
       teardown: '-late > (-late) > -web > (-web)',
     },

@@ -3,14 +3,17 @@ import { eno as withPrefix } from '../engine/eno/objects.ts';
 import { config, finalized, scenarios } from './model.ts';
 
 const { deployment } = s;
-const eno = (marks) => s.marked(withPrefix(marks));
+const eno = (metadata) => s.annotated(withPrefix(metadata));
 const group = (number: number, more = {}) => eno({ 'readiness-group': number, ...more });
 const deletion = (number: number, strategy = 'background') =>
   eno({ 'deletion-group': number, 'deletion-strategy': strategy });
 const CHECKED = { readiness: 'has(self.status)' };
 const groups = [4, 0, -2, 2].map((n) => config(`g${n}`, group(n)));
 const widgets = [s.crd('Widget', 'example.com'), 'Widget.example.com one'];
-const lateKind = (marks) => [`Widget.example.com one ${group(1, marks)}`, s.crd('Widget', 'example.com', group(2))];
+const lateKind = (metadata) => [
+  `Widget.example.com one ${group(1, metadata)}`,
+  s.crd('Widget', 'example.com', group(2)),
+];
 
 scenarios('eno', {
   'E1: readiness groups ascend, in updates too': {

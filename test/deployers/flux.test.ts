@@ -2,7 +2,7 @@ import { describe } from 'vitest';
 import * as s from '../check/sketches.ts';
 import { config, finalized, needing, scenarios } from './model.ts';
 
-const { kustomization, dependsOn, deployment, job, marked, helmRelease } = s;
+const { kustomization, dependsOn, deployment, job, annotated, helmRelease } = s;
 const one = (more: string, objects) => ({ 'root.yaml': [kustomization('apps', more)], 'apps/all.yaml': objects });
 const two = (first: string, second = dependsOn('first')) => ({
   'root.yaml': [kustomization('first', first), kustomization('second', second)],
@@ -74,7 +74,7 @@ describe('a Kustomization', () =>
     'prunes after it applies and before its checks': {
       before: one('wait: true', [
         config('old'),
-        config('spared', marked({ 'kustomize.toolkit.fluxcd.io/prune': 'disabled' })),
+        config('spared', annotated({ 'kustomize.toolkit.fluxcd.io/prune': 'disabled' })),
       ]),
       given: one('wait: true', [deployment('web')]),
       update: 'apps web > (web) -old',
@@ -158,7 +158,7 @@ describe('traps', () =>
     'a class that is not ready until a controller of the main stage runs': {
       given: [
         CLASS_CRD,
-        `GatewayClass.gateway.networking.k8s.io /edge ${marked(needing('Deployment.apps/app/controller'))}`,
+        `GatewayClass.gateway.networking.k8s.io /edge ${annotated(needing('Deployment.apps/app/controller'))}`,
         deployment('controller'),
       ],
       install: { findings: ['deadlock wait-cycle: GatewayClass/edge'] },

@@ -2,7 +2,7 @@ import { describe } from 'vitest';
 import * as s from '../check/sketches.ts';
 import { claim, config, finalized, LATE_BINDING, needing, scenarios } from './model.ts';
 
-const { helmHook, job, deployment, marked } = s;
+const { helmHook, job, deployment, annotated } = s;
 const KINDS = [
   'Zebra.example.com zebra',
   'Aardvark.example.com aardvark',
@@ -48,8 +48,8 @@ describe('kinds', () =>
     'an upgrade prunes in install order before it waits, and spares only an exact keep': {
       before: [
         config('config'),
-        `Secret secret ${marked({ 'helm.sh/resource-policy': 'other' })}`,
-        config('kept', marked({ 'helm.sh/resource-policy': 'keep' })),
+        `Secret secret ${annotated({ 'helm.sh/resource-policy': 'other' })}`,
+        config('kept', annotated({ 'helm.sh/resource-policy': 'keep' })),
       ],
       given: [deployment('web'), config('post', helmHook('post-upgrade'))],
       update: 'web > (web) -secret > -config > post',
@@ -58,7 +58,7 @@ describe('kinds', () =>
       given: [
         config('config'),
         deployment('web'),
-        config('kept', marked({ 'helm.sh/resource-policy': 'other' })),
+        config('kept', annotated({ 'helm.sh/resource-policy': 'other' })),
         config('post', helmHook('post-delete')),
       ],
       teardown: '-web > (-web) -config > (-config) > post',
@@ -72,7 +72,7 @@ describe('hooks', () =>
         job('a', helmHook('pre-install')),
         `Secret b ${helmHook('pre-install')}`,
         config('z', helmHook('pre-install', -1)),
-        config('c', marked({ 'helm.sh/hook': 'pre-install', 'helm.sh/hook-weight': 'x' })),
+        config('c', annotated({ 'helm.sh/hook': 'pre-install', 'helm.sh/hook-weight': 'x' })),
         deployment('d', helmHook('pre-install')),
         config('main'),
       ],
@@ -104,7 +104,7 @@ describe('the wait', () => {
     job('task'),
     onDelete,
     deployment('paused').replace('spec: {', 'spec: {paused: true, '),
-    `Widget.example.com one ${marked(needing('Deployment.apps/web'))}`,
+    `Widget.example.com one ${annotated(needing('Deployment.apps/web'))}`,
   );
   const sent = 'paused web > manual > task > one';
   scenarios('helm', {
@@ -165,7 +165,7 @@ describe('kstatus', () =>
       install: {},
     },
     'one that says Ready=False is waited for, and never fails': {
-      given: afterWait(`Widget.example.com one ${marked(needing('ConfigMap/post'))}`),
+      given: afterWait(`Widget.example.com one ${annotated(needing('ConfigMap/post'))}`),
       install: { order: 'one', findings: ['deadlock wait-cycle: Widget/one'] },
     },
     'an APIService, an Ingress and a webhook are Current before they serve': {

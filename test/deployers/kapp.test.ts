@@ -2,10 +2,10 @@ import { describe } from 'vitest';
 import * as s from '../check/sketches.ts';
 import { claim, config, finalized, LATE_BINDING, scenarios } from './model.ts';
 
-const { deployment, job, marked } = s;
+const { deployment, job, annotated } = s;
 const [GROUP, RULE] = ['kapp.k14s.io/change-group', 'kapp.k14s.io/change-rule'];
 const change = (group: string | false, rule: string | false = false, more = {}) =>
-  marked({ [GROUP]: group, [RULE]: rule, ...more });
+  annotated({ [GROUP]: group, [RULE]: rule, ...more });
 const kappConfig = (fields: string) => `Config.kapp.k14s.io/v1alpha1 /kapp ${fields}`;
 const SECRETS = 'resourceMatchers: [{apiVersionKindMatcher: {apiVersion: v1, kind: Secret}}]';
 
@@ -60,7 +60,7 @@ describe('change rules', () =>
         kappConfig(`changeGroupBindings: [{name: "secret-{name}", ${SECRETS}}]`),
         'Secret a',
         'Secret b',
-        config('c', marked({ [`${RULE}.one`]: 'upsert after upserting secret-b' })),
+        config('c', annotated({ [`${RULE}.one`]: 'upsert after upserting secret-b' })),
       ],
       install: 'a b > c',
     },
@@ -69,7 +69,7 @@ describe('change rules', () =>
         kappConfig(`waitRules: [{resourceMatchers: [{apiGroupKindMatcher: {apiGroup: example.com, kind: Widget}}]}]`),
         'Widget.example.com one',
         'Gadget.example.com two',
-        deployment('web', marked({ 'kapp.k14s.io/disable-wait': '' })),
+        deployment('web', annotated({ 'kapp.k14s.io/disable-wait': '' })),
       ],
       install: 'one two web > (one)',
     },
@@ -93,7 +93,7 @@ describe('default rules', () =>
     },
     'opting out leaves the order after pod-related objects': {
       given: [
-        deployment('web', marked({ 'kapp.k14s.io/disable-default-change-group-and-rules': '' })),
+        deployment('web', annotated({ 'kapp.k14s.io/disable-default-change-group-and-rules': '' })),
         config('settings'),
       ],
       install: 'settings > web > (web)',

@@ -2,7 +2,7 @@ import { describe } from 'vitest';
 import * as s from '../check/sketches.ts';
 import { claim, config, finalized, LATE_BINDING, scenarios } from './model.ts';
 
-const { deployment, marked } = s;
+const { deployment, annotated } = s;
 
 describe('kubectl', () =>
   scenarios('kubectl', {
@@ -30,7 +30,7 @@ describe('kubectl', () =>
   }));
 
 describe("cli-utils' depends-on, which Tideway's own deployer obeys", () => {
-  const after = (target: string) => marked({ 'config.kubernetes.io/depends-on': target });
+  const after = (target: string) => annotated({ 'config.kubernetes.io/depends-on': target });
   scenarios('tideway', {
     'orders both directions': {
       given: [config('late', after('apps/namespaces/app/Deployment/web')), deployment('web')],

@@ -95,11 +95,11 @@ export function scenarios(deployer: DeployerName, table: Record<string, Scenario
   });
 }
 
-export const config = (name: string, marks = '') => `ConfigMap ${name} ${marks}`;
+export const config = (name: string, metadata = '') => `ConfigMap ${name} ${metadata}`;
 export const needing = (target: string) => ({ 'tideway.dev/ready-needs': target });
 export const LATE_BINDING = `StorageClass.storage.k8s.io /local provisioner: example.com/disk, volumeBindingMode: WaitForFirstConsumer`;
-export const claim = (name: string, marks = '') =>
-  `PersistentVolumeClaim ${name} ${marks} spec: {storageClassName: local}`;
+export const claim = (name: string, metadata = '') =>
+  `PersistentVolumeClaim ${name} ${metadata} spec: {storageClassName: local}`;
 /** A resource that only its operator lets go. */
 export const finalized = (name: string, annotations = '') =>
   `Widget.example.com ${name} metadata: {finalizers: [example.com/cleanup], annotations: {${annotations}}};`;

@@ -2,7 +2,7 @@ import * as s from '../sketches.ts';
 import { variantsUnder } from './variant.ts';
 
 const variant = variantsUnder('argocd');
-const { wave, hook, job, deployment, marked } = s;
+const { wave, hook, job, deployment, annotated } = s;
 const SKIP = { [s.OPTIONS]: 'SkipDryRunOnMissingResource=true' };
 const FINALIZED = 'finalizers: [example.com/clean-up]';
 
@@ -68,7 +68,7 @@ export default [
     'Checked',
     (ok) => [
       [s.operator('widgets', 'example.com'), `Namespace /tenant ${wave(ok ? 1 : 0)}`],
-      `Widget.example.com tenant/one ${marked({ [s.OPTIONS]: 'Delete=false' }, FINALIZED)}`,
+      `Widget.example.com tenant/one ${annotated({ [s.OPTIONS]: 'Delete=false' }, FINALIZED)}`,
     ],
   ),
   variant(
@@ -219,7 +219,7 @@ export default [
     'SkipDryRunOnMissingResource',
     (ok) => [
       `Subscription.operators.coreos.com/v1alpha1 strimzi spec: {name: strimzi-kafka-operator}`,
-      `Kafka.kafka.strimzi.io/v1beta2 main ${marked({ [s.WAVE]: 1, ...(ok && SKIP) })} spec: {}`,
+      `Kafka.kafka.strimzi.io/v1beta2 main ${annotated({ [s.WAVE]: 1, ...(ok && SKIP) })} spec: {}`,
     ],
   ),
   variant(
@@ -229,7 +229,7 @@ export default [
     'SkipDryRunOnMissingResource',
     (ok) => [
       `ConstraintTemplate.templates.gatekeeper.sh /requiredlabels spec: {crd: {spec: {names: {kind: RequiredLabels}}}}`,
-      `RequiredLabels.constraints.gatekeeper.sh/v1beta1 /owner ${marked({ [s.WAVE]: 1, ...(ok && SKIP) })}`,
+      `RequiredLabels.constraints.gatekeeper.sh/v1beta1 /owner ${annotated({ [s.WAVE]: 1, ...(ok && SKIP) })}`,
       `AllowedRepos.constraints.gatekeeper.sh/v1beta1 /of-a-template-elsewhere ${wave(1)}`,
     ],
   ),
@@ -240,7 +240,7 @@ export default [
     'SkipDryRunOnMissingResource',
     (ok) => [
       `CompositeResourceDefinition.apiextensions.crossplane.io /xnetworks spec: {group: example.com, names: {kind: XNetwork}}`,
-      `XNetwork.example.com /main ${marked({ [s.WAVE]: 1, ...(ok && SKIP) })}`,
+      `XNetwork.example.com /main ${annotated({ [s.WAVE]: 1, ...(ok && SKIP) })}`,
       `XNetwork.other.example.com /elsewhere ${wave(1)}`,
     ],
   ),
@@ -351,7 +351,7 @@ export default [
     (ok) => ({
       'root.yaml': [s.application('operator'), s.application('widgets', ok ? 1 : 0)],
       'operator/all.yaml': [s.crd('Widget', 'example.com'), s.operator('widgets', 'example.com')],
-      'widgets/all.yaml': [`Widget.example.com one ${marked({}, FINALIZED)}`],
+      'widgets/all.yaml': [`Widget.example.com one ${annotated({}, FINALIZED)}`],
     }),
   ),
   variant(

@@ -138,8 +138,8 @@ export default [
     (ok) => ({
       'root.yaml': [kustomization('all')],
       'all/all.yaml': [
-        s.operator('widgets', 'example.com', s.marked({ 'kustomize.toolkit.fluxcd.io/prune': ok && 'disabled' })),
-        `Widget.example.com one ${s.marked({}, 'finalizers: [example.com/clean-up]')}`,
+        s.operator('widgets', 'example.com', s.annotated({ 'kustomize.toolkit.fluxcd.io/prune': ok && 'disabled' })),
+        `Widget.example.com one ${s.annotated({}, 'finalizers: [example.com/clean-up]')}`,
       ],
     }),
   ),

@@ -2,7 +2,7 @@ import * as s from '../sketches.ts';
 import { variantsUnder } from './variant.ts';
 
 const variant = variantsUnder('helm');
-const { helmHook: hook, job, deployment, marked } = s;
+const { helmHook: hook, job, deployment, annotated } = s;
 const KEEP = { 'helm.sh/resource-policy': 'keep' };
 const strip = `kubectl patch widget one --type=merge -p '{"metadata":{"finalizers":null}}'`;
 
@@ -140,7 +140,7 @@ export default [
     'pre-delete hook',
     (ok) => [
       s.operator('widgets', 'example.com'),
-      `Widget.example.com one ${marked({}, 'finalizers: [example.com/clean-up]')}`,
+      `Widget.example.com one ${annotated({}, 'finalizers: [example.com/clean-up]')}`,
       job('drain', hook('pre-delete'), s.runs(`oc delete widget/one --wait=${ok}`)),
     ],
   ),
@@ -151,7 +151,7 @@ export default [
     'Checked',
     (ok) => [
       s.operator('widgets', 'example.com'),
-      `Widget.example.com one ${marked({}, 'finalizers: [example.com/clean-up]')}`,
+      `Widget.example.com one ${annotated({}, 'finalizers: [example.com/clean-up]')}`,
       job('strip', hook(ok ? 'pre-delete' : 'post-delete'), s.runs(strip)),
     ],
   ),
@@ -161,9 +161,9 @@ export default [
     'Deployment/widgets',
     'Checked',
     (ok) => [
-      s.crd('Widget', 'example.com', marked(ok ? KEEP : {})),
+      s.crd('Widget', 'example.com', annotated(ok ? KEEP : {})),
       s.operator('widgets', 'example.com'),
-      `Widget.example.com one ${marked({ 'helm.sh/hook': 'post-install' }, 'finalizers: [example.com/clean-up]')}`,
+      `Widget.example.com one ${annotated({ 'helm.sh/hook': 'post-install' }, 'finalizers: [example.com/clean-up]')}`,
     ],
   ),
   variant(
@@ -171,7 +171,10 @@ export default [
     'teardown deadlock deleted-too-early: Job/deregister',
     'Secret/token',
     'Checked',
-    (ok) => [`Secret token ${marked(ok ? KEEP : {})}`, job('deregister', hook('post-delete'), s.mountsSecret('token'))],
+    (ok) => [
+      `Secret token ${annotated(ok ? KEEP : {})}`,
+      job('deregister', hook('post-delete'), s.mountsSecret('token')),
+    ],
   ),
   variant(
     'a pre-delete hook whose account was a pre-install hook',
@@ -199,7 +202,7 @@ export default [
     'ValidatingWebhookConfiguration/policy',
     'Checked',
     (ok) => [
-      s.webhook('policy', 'operations: [CREATE], apiGroups: [batch], resources: [jobs]', marked(ok ? {} : KEEP)),
+      s.webhook('policy', 'operations: [CREATE], apiGroups: [batch], resources: [jobs]', annotated(ok ? {} : KEEP)),
       s.service('policy'),
       deployment('policy'),
       job('sweep', hook('post-delete')),
@@ -211,7 +214,7 @@ export default [
     'APIService/v1beta1.metrics.example.com',
     'Checked',
     (ok) => [
-      `APIService.apiregistration.k8s.io /v1beta1.metrics.example.com ${marked(ok ? {} : KEEP)} spec: {service: {name: adapter, namespace: app}}`,
+      `APIService.apiregistration.k8s.io /v1beta1.metrics.example.com ${annotated(ok ? {} : KEEP)} spec: {service: {name: adapter, namespace: app}}`,
       s.service('adapter'),
       deployment('adapter'),
       `Namespace /tenants`,

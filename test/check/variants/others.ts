@@ -7,14 +7,14 @@ const [kapp, eno, kubectl, tideway] = (['kapp', 'eno', 'kubectl', 'tideway'] as 
   ReturnType<typeof variantsUnder>,
   ReturnType<typeof variantsUnder>,
 ];
-const { deployment, job, marked } = s;
+const { deployment, job, annotated } = s;
 const FINALIZED = 'finalizers: [example.com/clean-up]';
 const change = (group: string, rule: string | false = false, more = '') =>
-  marked({ 'kapp.k14s.io/change-group': group, 'kapp.k14s.io/change-rule': rule }, more);
+  annotated({ 'kapp.k14s.io/change-group': group, 'kapp.k14s.io/change-rule': rule }, more);
 const group = (number: number, ready: string | false = false) =>
-  marked({ 'eno.azure.io/readiness-group': number, 'eno.azure.io/readiness': ready });
+  annotated({ 'eno.azure.io/readiness-group': number, 'eno.azure.io/readiness': ready });
 const deletion = (number: number, strategy: string | false = false, more = '') =>
-  marked({ 'eno.azure.io/deletion-group': number, 'eno.azure.io/deletion-strategy': strategy }, more);
+  annotated({ 'eno.azure.io/deletion-group': number, 'eno.azure.io/deletion-strategy': strategy }, more);
 const onPods = s.webhook('policy', 'operations: [CREATE], apiGroups: [""], resources: [pods]');
 
 export default [
@@ -107,7 +107,7 @@ export default [
     'teardown deadlock finalizer-stranded: Widget/one',
     'Deployment/widgets',
     'kubectl delete of its own',
-    (ok) => [s.operator('widgets', 'example.com'), !ok && `Widget.example.com one ${marked({}, FINALIZED)}`],
+    (ok) => [s.operator('widgets', 'example.com'), !ok && `Widget.example.com one ${annotated({}, FINALIZED)}`],
   ),
   kubectl(
     'a webhook ahead of the backend that it checks',
@@ -142,8 +142,8 @@ export default [
     'Deployment/b',
     'need each other',
     (ok) => [
-      deployment('a', marked({ 'tideway.dev/ready-needs': 'Deployment/b' })),
-      deployment('b', marked({ 'tideway.dev/ready-needs': `Deployment/a${ok ? ' exists' : ''}` })),
+      deployment('a', annotated({ 'tideway.dev/ready-needs': 'Deployment/b' })),
+      deployment('b', annotated({ 'tideway.dev/ready-needs': `Deployment/a${ok ? ' exists' : ''}` })),
     ],
   ),
 ];
