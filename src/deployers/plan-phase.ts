@@ -22,12 +22,12 @@ export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph
   const plan = new Plan(scene);
   const starts = new Map<KubeObject, EventId>();
   if (scene.phase === 'teardown') {
-    for (const stack of allStacks([root])) orderOf(stack).addInstalled(plan, stack);
+    for (const stack of allStacks([root])) addInstalled(plan, stack);
     orderOf(root).delete(plan, root, START);
     deleteChildren(plan, root);
   } else {
     const leaving = allStacks([root]).flatMap(({ removed }) => removed ?? []);
-    for (const stack of allStacks(leaving)) orderOf(stack).addInstalled(plan, stack);
+    for (const stack of allStacks(leaving)) addInstalled(plan, stack);
     applyTree(plan, root, START, starts);
     for (const stack of leaving) deleteChildren(plan, stack);
     linkDependsOn(plan, starts);
@@ -39,6 +39,14 @@ export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph
   linkGuards(plan, false);
   linkCauses(plan);
   return { plan, graph: settleYielding(plan) };
+}
+
+function addInstalled(plan: Plan, stack: Stack): void {
+  for (const object of stack.objects) {
+    const absence = orderOf(stack).absenceOf?.(object, stack);
+    if (absence) plan.absences.set(object, absence);
+    else plan.stand(object);
+  }
 }
 
 function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObject, EventId>): void {

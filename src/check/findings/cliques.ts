@@ -4,7 +4,7 @@ import type { Graph } from '../../model/graph.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { objectsIn, type Stack } from '../../model/stack.ts';
 import { signatureOf } from '../phases/symptoms.ts';
-import type { Finding } from './finding.ts';
+import { deadlockIn, type Finding } from './finding.ts';
 
 const WORDS: Readonly<Record<OrderFault['code'], { because: string; help: string }>> = {
   'clique-cycle': {
@@ -33,7 +33,7 @@ function findingOf(object: KubeObject, fault: OrderFault, graph: Graph): Finding
   const objects = [object];
   return {
     phase: 'install',
-    kind: 'deadlock',
+    ...deadlockIn(object, graph),
     code,
     message: `${nameOf(object)} cannot start`,
     chain: (loop ?? [fault]).map(({ path, message: text }) => ({
@@ -46,12 +46,7 @@ function findingOf(object: KubeObject, fault: OrderFault, graph: Graph): Finding
       objects,
     })),
     isLoop: loop !== undefined,
-    objects,
-    needers: objects,
-    needed: [],
     signatures: [`${signatureOf('install', object, undefined)} ${fault.message}`],
-    graph,
-    events: [graph.events.findIndex((event) => event.object === object)].filter((event) => event >= 0),
     help,
   };
 }

@@ -48,3 +48,12 @@ export function originOfFinding({ chain: [first], objects }: Finding): Origin | 
     ? first.origin
     : origin;
 }
+
+/** Returns the fields of a deadlock that lies in one object alone. */
+export function deadlockIn(
+  object: KubeObject,
+  graph: Graph,
+): Pick<Finding, 'kind' | 'objects' | 'needers' | 'needed' | 'graph' | 'events'> {
+  const events = [graph.events.findIndex((event) => event.object === object)].filter((event) => event >= 0);
+  return { kind: 'deadlock', objects: [object], needers: [object], needed: [], graph, events };
+}

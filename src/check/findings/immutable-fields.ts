@@ -7,7 +7,7 @@ import { nameOf, originOf } from '../../model/object.ts';
 import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
 import { signatureOf } from '../phases/symptoms.ts';
 import { headline } from './describe.ts';
-import type { Finding } from './finding.ts';
+import { deadlockIn, type Finding } from './finding.ts';
 
 /** Reports the changes to immutable fields, which the API server refuses however often they are sent. */
 export function immutableFindings(before: Stack, after: Stack, graph: Graph): Finding[] {
@@ -33,17 +33,12 @@ export function immutableFindings(before: Stack, after: Stack, graph: Graph): Fi
       return [
         {
           phase: 'update',
-          kind: 'deadlock',
+          ...deadlockIn(object, graph),
           code: 'immutable-field',
           message: headline('update', 'deadlock', stack.deployer),
           chain,
           isLoop: false,
-          objects: [object],
-          needers: [object],
-          needed: [],
           signatures: [signatureOf('update', object, undefined)],
-          graph,
-          events: [graph.events.findIndex((event) => event.object === object)].filter((event) => event >= 0),
           help: `undo the change, or give the object a new name${orRecreate}.`,
         },
       ];

@@ -10,8 +10,8 @@ export const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
 export const ARGO_OPTIONS = 'argocd.argoproj.io/sync-options';
 export const PLACING = [ARGO_WAVE, HELM_WEIGHT, ARGO_HOOK, HELM_HOOK];
 
-export const SYNC_TYPES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
-export const DELETE_TYPES = ['PreDelete', 'PostDelete'];
+const SYNC_TYPES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
+const DELETE_TYPES = ['PreDelete', 'PostDelete'];
 export const POLICIES = ['BeforeHookCreation', 'HookSucceeded', 'HookFailed'];
 
 const FROM_HELM = new Map([

@@ -24,13 +24,7 @@ export const argocdOrder: StackOrder = {
     return new Sync(plan, stack, start).run();
   },
 
-  addInstalled(plan, stack) {
-    for (const object of stack.objects) {
-      const absence = absenceOf(object);
-      if (absence) plan.absences.set(object, absence);
-      else plan.stand(object);
-    }
-  },
+  absenceOf,
 
   delete(plan, stack, start): EventId {
     if (isGenerated(stack)) return deleteApplications(plan, stack, start);

@@ -43,7 +43,7 @@ export function hasAnnotationPrefix(manifests: readonly Manifest[], prefix: stri
   return manifests.some(({ annotations }) => Object.keys(annotations).some((key) => key.startsWith(prefix)));
 }
 
-export interface Validation {
+interface Validation {
   /** The annotations that the tool reads. */
   readonly annotations: readonly AnnotationRule[];
   /** Whether the tool refuses the whole input for one that it cannot read. If not, `check` warns. */
@@ -64,8 +64,8 @@ export interface OwnerReadiness {
 export interface StackOrder {
   /** Adds an install or an update to the plan. */
   apply(plan: Plan, stack: Stack, start: EventId): OwnerReadiness | undefined;
-  /** Adds the objects that a finished install leaves on the cluster. */
-  addInstalled(plan: Plan, stack: Stack): void;
+  /** Says why a finished install does not leave the object on the cluster. By default it leaves them all. */
+  absenceOf?(object: KubeObject, stack: Stack): string | undefined;
   /** Adds a teardown to the plan, and returns the event after which the stack's owner may go. */
   delete(plan: Plan, stack: Stack, start: EventId): EventId;
   /** Set if the tool sends the objects of one step in turn without waiting, so that only the steps are an order. */

@@ -51,8 +51,6 @@ export const enoOrder: StackOrder = {
     return undefined;
   },
 
-  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
-
   delete(plan, { objects, owner }, start) {
     const sequence = new Sequence(plan, 'Eno', start, owner);
     const deleted = objects.filter((object) => isReconciled(object) && strategyOf(object) !== 'orphan');

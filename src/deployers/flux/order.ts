@@ -42,8 +42,6 @@ export const fluxOrder: StackOrder = {
     return { events: [end], reason };
   },
 
-  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
-
   delete(plan, { objects, owner }, start) {
     const sequence = new Sequence(plan, 'Flux', start, owner);
     const policy = deletionPolicyOf(owner);

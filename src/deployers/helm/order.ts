@@ -55,13 +55,7 @@ export const helmOrder: StackOrder = {
     return { events: [sequence.finish(`the end of the ${operation}`)], reason };
   },
 
-  addInstalled(plan, stack) {
-    for (const object of stack.objects) {
-      const absence = absenceOf(object, stack);
-      if (absence) plan.absences.set(object, absence);
-      else plan.stand(object);
-    }
-  },
+  absenceOf,
 
   delete(plan, stack, start) {
     const sequence = new Sequence(plan, 'Helm', start, stack.owner);

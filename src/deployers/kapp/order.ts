@@ -36,8 +36,6 @@ export const kappOrder: StackOrder = {
     return undefined;
   },
 
-  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
-
   delete(plan, stack, start) {
     const sequence = new Sequence(plan, 'kapp', start);
     sequence.step(UNORDERED);

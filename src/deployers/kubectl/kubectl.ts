@@ -19,8 +19,6 @@ const kubectlOrder: StackOrder = {
     return undefined;
   },
 
-  addInstalled: (plan, stack) => stack.objects.forEach((object) => plan.stand(object)),
-
   delete(plan, { objects }, start) {
     const sequence = new Sequence(plan, 'kubectl', start);
     objects.forEach((object, index) => {

@@ -6,7 +6,7 @@ import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
 import { choiceRule, type AnnotationRule } from '../contract/annotation-rule.ts';
 
 export const KEEP = 'tideway.dev/keep';
-export const RELEASE_FINALIZERS = 'tideway.dev/release-finalizers';
+const RELEASE_FINALIZERS = 'tideway.dev/release-finalizers';
 export const RECREATE = 'tideway.dev/recreate';
 
 /** Parses `NAME[, NAME] after DURATION`. Returns `undefined` if the annotation is absent or malformed. */
