@@ -13,7 +13,7 @@ export interface Installation {
   readonly args: readonly string[];
 }
 
-type Installable = Pick<Controller<never>, 'definitions' | 'rights' | 'clusterRights'>;
+type Installable = Omit<Controller<never>, 'converters' | 'start'>;
 
 /** Everything that runs the controllers in a cluster, in an order that kubectl can apply. */
 export function installation(controllers: readonly Installable[], options: Installation): JsonObject[] {

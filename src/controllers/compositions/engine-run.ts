@@ -41,8 +41,8 @@ export interface Ending extends RunOutcome {
 export class Session {
   readonly site: Clients;
   readonly #context: Context;
-  readonly #track: Track;
-  readonly #actor: Actor;
+  readonly #state: Track;
+  readonly #client: Actor;
   readonly #signal: AbortSignal;
   /** The objects that this run has applied or found unchanged, by key, as they were at that moment. */
   readonly #applied = new Map<string, LiveObject>();
@@ -67,8 +67,8 @@ export class Session {
     const home = skipping(cluster, ({ namespace, name }) => context.ledgers.lacks(namespace, name));
     this.site = { cluster: home, clock, destination, rules: shippedRules(), advise: adviseFields };
     this.#context = context;
-    this.#track = state;
-    this.#actor = client;
+    this.#state = state;
+    this.#client = client;
     this.#signal = signal;
   }
 
@@ -82,12 +82,12 @@ export class Session {
       approve: async (prepared) => {
         this.#signal.throwIfAborted();
         this.#skipsReads = false;
-        recorded = await seal(this.#context, this.#track, prepared);
+        recorded = await seal(this.#context, this.#state, prepared);
         this.#skipUnwritten(prepared);
       },
       onWalk: (view) => {
         this.#view = view;
-        this.#context.drift.forget(this.#track);
+        this.#context.drift.forget(this.#state);
         onRecorded?.(recorded);
       },
       onEvent: (event) => {
@@ -104,7 +104,7 @@ export class Session {
     const error = outcome.result === 'failed' ? statusMessage(outcome.message ?? 'it failed') : undefined;
     await this.#watchApplied(outcome, true);
     this.#report(outcome, outcome.explanation, error);
-    const { current } = this.#track;
+    const { current } = this.#state;
     if (outcome.result === 'ready' && current) current.ready ??= formatTimestamp(this.site.clock.now());
     return result;
   }
@@ -116,7 +116,7 @@ export class Session {
 
   #onEvent({ type, object, message, code }: RunEvent): void {
     const { runtime, queues } = this.#context;
-    const state = this.#track;
+    const state = this.#state;
     if (type === 'applied' || type === 'unchanged') this.#noteApplied(object!);
     if (type === 'applied') state.unwritten.delete(object!.key);
     if (code === 'fails-open' && object) {
@@ -156,7 +156,7 @@ export class Session {
       const { group, kind, namespace, name } = object;
       return { group, kind, namespace, name, reason: statusMessage(reason) };
     });
-    const state = this.#track;
+    const state = this.#state;
     state.progress = { counts, waitingFor, error };
     if (state.current && counts.reconciled === counts.total && !state.isTearingDown) {
       state.current.reconciled ??= formatTimestamp(this.site.clock.now());
@@ -168,7 +168,7 @@ export class Session {
    */
   async #watchApplied({ prepared, states }: RunView, isOver: boolean): Promise<void> {
     const { drift } = this.#context;
-    const state = this.#track;
+    const state = this.#state;
     const requests = new Requests(this.site);
     const patchOf = patchFinder(prepared.revision.entries.map(({ object }) => object));
     for (const [index, { object, tombstone }] of prepared.revision.entries.entries()) {
@@ -180,13 +180,13 @@ export class Session {
       if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(state, object)))) continue;
       const address = await requests.addressOf(object, 'own');
       if (this.#signal.aborted || state.isTearingDown) return;
-      if (address && isOwnedByStack(live, prepared.id)) drift.expect(state, this.#actor, address.type, object, applied);
+      if (address && isOwnedByStack(live, prepared.id)) drift.expect(state, this.#client, address.type, object, applied);
     }
   }
 
   /** Treats objects that no run could write as absent, so that a forbidden GET does not block their removal. */
   #skipUnwritten({ ledger, found, revision, operation }: PreparedRun): void {
-    const { unwritten } = this.#track;
+    const { unwritten } = this.#state;
     // Only a run that finished has recorded everything that it wrote.
     if (ledger && !ledger.head.deleting && ledger.head.revisions.at(-1)!.outcome !== 'started') {
       ledger.revision.entries.forEach(({ object, existed }, index) => {

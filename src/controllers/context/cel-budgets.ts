@@ -90,13 +90,13 @@ export class Budget implements SharedBudget {
 /** Hands out budgets, and lets the work that needs a full one run one at a time, between the work of the others. */
 export class ExpressionBudgets {
   readonly #clock: Clock;
-  readonly #tracks: ReadonlyMap<string, Track>;
+  readonly #states: ReadonlyMap<string, Track>;
   readonly #turns: Slots;
   #pausedUntil = 0;
 
   constructor(clock: Clock, states: ReadonlyMap<string, Track>) {
     this.#clock = clock;
-    this.#tracks = states;
+    this.#states = states;
     this.#turns = new Slots(clock, 1, LONGEST_WAIT_IN_TURN);
     shareBudgetsBy(() => budgets.getStore());
   }
@@ -145,6 +145,6 @@ export class ExpressionBudgets {
   #isOrdinaryWorkUnderWay(): boolean {
     const isOrdinary = ({ isCostly, isBusy, order: request }: Track): boolean =>
       !isCostly && (isBusy || (request !== undefined && !request.composition.spec.resources && !request.slowStep));
-    return [...this.#tracks.values()].some(isOrdinary);
+    return [...this.#states.values()].some(isOrdinary);
   }
 }
