@@ -10,7 +10,7 @@ import { isTransient } from './retry.ts';
  * `before` is absent for a new object, and `after` for a removed one. `event` is the whole object of the watch event
  * that made the change, also for a deletion. It is absent if a list or one of our own writes made the change.
  */
-export type ChangeListener<Item = LiveObject> = (
+export type InformerListener<Item = LiveObject> = (
   before: Item | undefined,
   after: Item | undefined,
   event?: LiveObject,
@@ -39,7 +39,7 @@ export class Informer<Item = LiveObject> {
   readonly type: ResourceType;
   readonly #summarize: (object: LiveObject) => Item;
   readonly #entries = new Map<string, CacheEntry<Item>>();
-  readonly #listeners: ChangeListener<Item>[] = [];
+  readonly #listeners: InformerListener<Item>[] = [];
   readonly #indexers: ((key: string, before: Item | undefined, after: Item | undefined) => void)[] = [];
   readonly #subscribers = new Map<string, Set<() => void>>();
   /** The resource version that each watch has reached, by namespace. A watch of all namespaces is under ''. */
@@ -117,7 +117,7 @@ export class Informer<Item = LiveObject> {
   }
 
   /** Calls the listener for each cached object, and then for every change. */
-  onChange(listener: ChangeListener<Item>): void {
+  onChange(listener: InformerListener<Item>): void {
     for (const item of this.all()) listener(undefined, item);
     this.#listeners.push(listener);
   }

@@ -23,7 +23,7 @@ export function backoff(failures: number, error?: unknown): number {
   return Math.max(asked ?? 0, Math.min(FIRST_DELAY * 2 ** (failures - 1), LONGEST_DELAY));
 }
 
-export interface Patience {
+export interface RetryOptions {
   readonly clock: Clock;
   readonly signal?: AbortSignal;
   /** The maximum number of attempts. By default it retries until the signal aborts. */
@@ -59,7 +59,7 @@ export async function retryOnConflict<T>(
 }
 
 /** Repeats a request while it fails transiently. When it gives up, it throws the last error. */
-export async function retrying<T>(request: () => Promise<T>, options: Patience): Promise<T> {
+export async function retrying<T>(request: () => Promise<T>, options: RetryOptions): Promise<T> {
   const { clock, signal, attempts = Infinity, isWorthRetrying = isTransient, onRetry } = options;
   for (let failures = 1; ; failures++) {
     try {

@@ -2,7 +2,7 @@ import type { LiveObject } from '../kube/live-object.ts';
 import { formatTimestamp } from '../kube/timestamp.ts';
 import { listAt, textAt, type JsonObject } from '../model/json.ts';
 
-export interface Condition {
+export interface DesiredCondition {
   readonly type: string;
   readonly status: 'True' | 'False' | 'Unknown';
   readonly reason: string;
@@ -10,7 +10,11 @@ export interface Condition {
 }
 
 /** Adds observedGeneration and lastTransitionTime to conditions. The time stays while the status is unchanged. */
-export function stamped(object: LiveObject, conditions: readonly Condition[], now: number): JsonObject[] {
+export function withTransitionTimes(
+  object: LiveObject,
+  conditions: readonly DesiredCondition[],
+  now: number,
+): JsonObject[] {
   const earlier = listAt(object, 'status', 'conditions');
   return conditions.map((condition) => {
     const same = earlier.find(

@@ -14,7 +14,7 @@ const MOST_EVENTS = 20;
 const LONGEST_MESSAGE = 1024;
 
 /** Records Events and logs them. Writes are best effort: nothing waits for one, and a failure is only logged. */
-export class Events {
+export class EventRecorder {
   readonly #cluster: Cluster;
   readonly #clock: Clock;
   readonly #log: Log;

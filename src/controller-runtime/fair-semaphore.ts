@@ -21,7 +21,7 @@ interface Tenant {
  * A semaphore that serves tenants round-robin. A slot is freed after one turn, so work that hangs blocks nobody for
  * long.
  */
-export class Slots {
+export class FairSemaphore {
   readonly #clock: Clock;
   readonly #count: number;
   readonly #turn: number;

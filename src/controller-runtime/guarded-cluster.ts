@@ -1,7 +1,7 @@
 import type { Address, Cluster } from '../cluster/port.ts';
 
 /** Wraps a cluster so that `beforeWrite` runs before each write, and can refuse it by throwing. */
-export function guarded(cluster: Cluster, beforeWrite: (verb: string, address: Address) => void): Cluster {
+export function withWriteGuard(cluster: Cluster, beforeWrite: (verb: string, address: Address) => void): Cluster {
   const write = async <T>(verb: string, address: Address, send: () => Promise<T>): Promise<T> => {
     beforeWrite(verb, address);
     return send();
@@ -14,7 +14,7 @@ export function guarded(cluster: Cluster, beforeWrite: (verb: string, address: A
     watch: (collection, version, signal) => cluster.watch(collection, version, signal),
     getRaw: cluster.getRaw && ((path, accept) => cluster.getRaw!(path, accept)),
     close: () => cluster.close(),
-    as: cluster.as && ((user) => guarded(cluster.as!(user), beforeWrite)),
+    as: cluster.as && ((user) => withWriteGuard(cluster.as!(user), beforeWrite)),
     exec: cluster.exec && ((pod, command) => write('exec', pod, () => cluster.exec!(pod, command))),
     apply: (address, body, options) => write('apply', address, () => cluster.apply(address, body, options)),
     create: (address, body, options) => write('create', address, () => cluster.create(address, body, options)),

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
-import type { Role } from './leader-election.ts';
+import type { ElectionState } from './leader-election.ts';
 
 export interface ListenAddress {
   /** If absent, the server listens on every interface. */
@@ -14,7 +14,7 @@ export interface ListenAddress {
 export async function serveEndpoints(
   address: ListenAddress,
   registry: Registry,
-  role: () => Role,
+  role: () => ElectionState,
 ): Promise<{ port: number; close: () => void }> {
   const server = createServer((request, response) => {
     const answer = (status: number, text: string, type = 'text/plain'): void =>

@@ -2,27 +2,31 @@ import { Lease } from '../cluster/lease.ts';
 import { ApiError } from '../cluster/port.ts';
 import { sleep } from '../model/clock.ts';
 import { messageOf } from '../model/problem.ts';
-import { LEASE_OVERDUE, Runtime, type Surroundings } from './runtime.ts';
+import { LEASE_OVERDUE, Runtime, type RuntimeOptions } from './runtime.ts';
 import { shardName } from './shard.ts';
 
 /** How long writes in flight get to finish on shutdown. */
 const GRACE = 5000;
 
-export type Role = 'starting' | 'standby' | 'leader' | 'stopping';
+export type ElectionState = 'starting' | 'standby' | 'leader' | 'stopping';
 
-export interface Term {
+export interface ElectionOptions {
   /** The Lease's namespace and this process's identity. If absent, the process leads without an election. */
   readonly election?: { readonly namespace: string; readonly holder: string };
   /** Resolves once the controllers' caches are full and their queues run. */
   readonly start: (runtime: Runtime) => Promise<unknown>;
-  readonly onRole?: (role: Role) => void;
+  readonly onRole?: (role: ElectionState) => void;
 }
 
 /**
  * Waits for the shard's Lease and runs controllers until the signal aborts. While the Lease is overdue for renewal,
  * as under a slow API server, their writes are refused and retried. It throws only if someone else takes the Lease.
  */
-export async function lead(runtimeOptions: Surroundings, term: Term, signal: AbortSignal): Promise<void> {
+export async function runAsLeader(
+  runtimeOptions: RuntimeOptions,
+  term: ElectionOptions,
+  signal: AbortSignal,
+): Promise<void> {
   const { clock, log, metrics, shard } = runtimeOptions;
   const options = term.election && { ...term.election, name: shardName(shard), outlastsOutages: true };
   const lease = options && new Lease(runtimeOptions.cluster, clock, options);

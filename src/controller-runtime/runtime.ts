@@ -5,8 +5,8 @@ import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import type { StringMap } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
-import { Events } from './event-recorder.ts';
-import { guarded } from './guarded-cluster.ts';
+import { EventRecorder } from './event-recorder.ts';
+import { withWriteGuard } from './guarded-cluster.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';
 import { namespacesToWatch, type Shard } from './shard.ts';
@@ -16,7 +16,7 @@ import { WorkQueue, type Reconcile } from './work-queue.ts';
 export const LEASE_OVERDUE = 'LeaseOverdue';
 
 /** The outside dependencies of the controllers, which tests replace. */
-export interface Surroundings {
+export interface RuntimeOptions {
   readonly cluster: Cluster;
   readonly clock: Clock;
   /** Returns a number from 0 up to 1. */
@@ -27,7 +27,7 @@ export interface Surroundings {
 }
 
 /** What the controllers share for one term as leader. Once the signal aborts, it refuses their writes. */
-export class Runtime implements Surroundings {
+export class Runtime implements RuntimeOptions {
   readonly cluster: Cluster;
   readonly clock: Clock;
   readonly random: () => number;
@@ -35,23 +35,23 @@ export class Runtime implements Surroundings {
   readonly metrics: Metrics;
   readonly shard: Shard;
   readonly signal: AbortSignal;
-  readonly events: Events;
+  readonly events: EventRecorder;
   readonly #queues: WorkQueue[] = [];
   readonly #checkLease: (() => void) | undefined;
 
   /** `checkLease` throws while this process cannot be sure that it leads. */
-  constructor(options: Surroundings, signal: AbortSignal, checkLease?: () => void) {
+  constructor(options: RuntimeOptions, signal: AbortSignal, checkLease?: () => void) {
     ({ clock: this.clock, random: this.random, log: this.log, metrics: this.metrics, shard: this.shard } = options);
     this.signal = signal;
     setMaxListeners(0, signal);
     this.#checkLease = checkLease;
     this.cluster = this.guard(options.cluster);
-    this.events = new Events(this.cluster, this.clock, this.log);
+    this.events = new EventRecorder(this.cluster, this.clock, this.log);
   }
 
   /** Wraps a cluster so that writes are counted, and refused unless this process is the leader. */
   guard(cluster: Cluster): Cluster {
-    return guarded(cluster, (verb, { type }) => {
+    return withWriteGuard(cluster, (verb, { type }) => {
       this.signal.throwIfAborted();
       this.#checkLease?.();
       this.metrics.writes.inc({ verb, kind: type.kind });

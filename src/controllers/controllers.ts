@@ -2,8 +2,8 @@ import type { CliqueSettings } from '../cliques/controller/context.ts';
 import { CLIQUES } from '../cliques/controller/controller.ts';
 import type { Controller } from '../controller-runtime/controller.ts';
 import { GROUP } from '../controller-runtime/crd-schema.ts';
-import { DEFINITIONS } from './api/composition-crds.ts';
-import { SYMPHONY } from './api/symphony-crd.ts';
+import { COMPOSITION_CRDS } from './api/composition-crds.ts';
+import { SYMPHONY_CRD } from './api/symphony-crd.ts';
 import { startCompositions } from './compositions/start.ts';
 import type { CompositionSettings } from './context/context.ts';
 import { ARGO_CD } from './import/argocd.ts';
@@ -13,8 +13,8 @@ import { ENO } from './import/eno.ts';
 export type ControllerSettings = CliqueSettings & CompositionSettings;
 
 export const COMPOSITIONS_CONTROLLER: Controller<CompositionSettings> = {
-  definitions: [...DEFINITIONS, SYMPHONY],
-  rights: [
+  definitions: [...COMPOSITION_CRDS, SYMPHONY_CRD],
+  rules: [
     { apiGroups: [GROUP], resources: ['compositions'], verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'] },
     { apiGroups: [GROUP], resources: ['symphonies'], verbs: ['get', 'list', 'watch', 'patch'] },
     { apiGroups: [GROUP], resources: ['compositions/status', 'symphonies/status'], verbs: ['patch'] },
@@ -25,7 +25,7 @@ export const COMPOSITIONS_CONTROLLER: Controller<CompositionSettings> = {
     // A WebSocket opens with a GET, and newer servers ask for `create` as well.
     { apiGroups: [''], resources: ['pods/exec'], verbs: ['get', 'create'] },
   ],
-  clusterRights: [
+  clusterRules: [
     { apiGroups: [GROUP], resources: ['synthesizers'], verbs: ['list', 'watch'] },
     { apiGroups: [GROUP], resources: ['synthesizers/status'], verbs: ['patch'] },
   ],

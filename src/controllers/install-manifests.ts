@@ -1,11 +1,11 @@
-import type { Controller, Right } from '../controller-runtime/controller.ts';
+import type { Controller, PolicyRule } from '../controller-runtime/controller.ts';
 import { shardName, type Shard } from '../controller-runtime/shard.ts';
 import type { JsonObject } from '../model/json.ts';
 
 const PORT = 8080;
 const RBAC = 'rbac.authorization.k8s.io';
 
-export interface Installation {
+export interface InstallOptions {
   readonly namespace: string;
   readonly image: string;
   readonly shard: Shard;
@@ -16,14 +16,14 @@ export interface Installation {
 type Installable = Omit<Controller<never>, 'converters' | 'start'>;
 
 /** Everything that runs the controllers in a cluster, in an order that kubectl can apply. */
-export function installation(controllers: readonly Installable[], options: Installation): JsonObject[] {
+export function installManifests(controllers: readonly Installable[], options: InstallOptions): JsonObject[] {
   const { namespace, shard } = options;
   const name = shardName(shard);
   const rights = [
-    ...controllers.flatMap((controller) => controller.rights),
+    ...controllers.flatMap((controller) => controller.rules),
     { apiGroups: [''], resources: ['events'], verbs: ['create'] },
   ];
-  const clusterRights = controllers.flatMap((controller) => controller.clusterRights ?? []);
+  const clusterRights = controllers.flatMap((controller) => controller.clusterRules ?? []);
   const leases = { apiGroups: ['coordination.k8s.io'], resources: ['leases'] };
   // RBAC cannot limit a creation by name.
   const election = [
@@ -42,7 +42,7 @@ export function installation(controllers: readonly Installable[], options: Insta
   ];
 }
 
-function grant(subject: JsonObject, metadata: { namespace?: string; name: string }, rules: Right[]): JsonObject[] {
+function grant(subject: JsonObject, metadata: { namespace?: string; name: string }, rules: PolicyRule[]): JsonObject[] {
   if (rules.length === 0) return [];
   const [apiVersion, kind] = [`${RBAC}/v1`, metadata.namespace ? 'Role' : 'ClusterRole'];
   const roleRef = { apiGroup: RBAC, kind, name: metadata.name };
@@ -52,7 +52,7 @@ function grant(subject: JsonObject, metadata: { namespace?: string; name: string
   ];
 }
 
-function deployment(name: string, { namespace, image, args }: Installation): JsonObject {
+function deployment(name: string, { namespace, image, args }: InstallOptions): JsonObject {
   const labels = { 'app.kubernetes.io/name': 'tideway', 'app.kubernetes.io/instance': name };
   const container = {
     name: 'controller',

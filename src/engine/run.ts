@@ -16,7 +16,7 @@ import { RunContext, type ApplyPolicy } from './execute/run-context.ts';
 import { explainUnfinished, withDiagnoses, type RunExplanation } from './explain-unfinished.ts';
 import type { Head } from './ledger/format.ts';
 import { LedgerWriter } from './ledger/ledger-writer.ts';
-import { Observer } from './monitor/observer.ts';
+import { StackWatcher } from './monitor/observer.ts';
 import { PodFailureDetector } from './monitor/pod-failure-detector.ts';
 import { createReadinessChecker, withMaskedReasons, type ReadinessChecker } from './monitor/readiness-checker.ts';
 import type { PreparedRun } from './prepare/prepared-run.ts';
@@ -140,7 +140,7 @@ export class StackRun {
     const requests = this.#requestsUntil(signal);
     const context = new RunContext({
       ...{ prepared, ledgerWriter, policy, requests, signal },
-      observer: new Observer(requests, stackLabelOf(prepared.id), signal),
+      observer: new StackWatcher(requests, stackLabelOf(prepared.id), signal),
       detector: this.#options.failEarly ? new PodFailureDetector(requests, prepared) : undefined,
       readiness: withMaskedReasons(
         readiness?.(knowledge) ?? createReadinessChecker(requests, knowledge),

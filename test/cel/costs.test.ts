@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { BudgetExhausted } from '../../src/cel/budget.ts';
 import { compile, compileErrorOf } from '../../src/cel/expression.ts';
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
-import { ExpressionBudgets } from '../../src/controllers/context/cel-budgets.ts';
+import { CelBudgets } from '../../src/controllers/context/cel-budgets.ts';
 
 const numbers = (length: number) => Array.from({ length }, (_, index) => index);
 const map = () => Object.fromEntries(numbers(5000).map((index) => [`k${index}`, index]));
@@ -44,7 +44,7 @@ test.each([
 });
 
 test('expressions that share a budget are stopped together, also when they are only compiled', () => {
-  const budgets = new ExpressionBudgets(new VirtualClock(), new Map());
+  const budgets = new CelBudgets(new VirtualClock(), new Map());
   const source = 'self.list.all(i, self.list.slice(0, 30).all(j, j >= 0)) || true';
   const evaluateMany = (count: number) => budgets.ordinary().apply(() => numbers(count).map(() => evaluate(source)));
   expect(evaluateMany(1)).toEqual([{ value: true }]);

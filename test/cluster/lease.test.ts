@@ -3,7 +3,7 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Lease } from '../../src/cluster/lease.ts';
 import { ApiError, type Cluster } from '../../src/cluster/port.ts';
-import { guarded } from '../../src/controller-runtime/guarded-cluster.ts';
+import { withWriteGuard } from '../../src/controller-runtime/guarded-cluster.ts';
 import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { sleep, type Clock } from '../../src/model/clock.ts';
 
@@ -17,7 +17,7 @@ function world() {
   const lease = (holder: string, through: Cluster = cluster, time: Clock = clock) =>
     new Lease(through, time, { namespace: 'default', name: 'lock', holder });
   const link = { isDown: false };
-  const flaky = guarded(cluster, () => {
+  const flaky = withWriteGuard(cluster, () => {
     if (link.isDown) throw unreachable();
   });
   return { clock, cluster, lease, link, flaky, pass: (time: number) => clock.run(sleep(clock, time)) };

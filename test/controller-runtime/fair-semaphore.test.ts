@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
-import { Slots } from '../../src/controller-runtime/fair-semaphore.ts';
+import { FairSemaphore } from '../../src/controller-runtime/fair-semaphore.ts';
 import { sleep } from '../../src/model/clock.ts';
 
 function slotsOf(count: number) {
   const clock = new VirtualClock();
-  const [slots, start, log] = [new Slots(clock, count, 1000), clock.now(), [] as string[]];
+  const [slots, start, log] = [new FairSemaphore(clock, count, 1000), clock.now(), [] as string[]];
   const add = (tenant: string, duration: number, signal = new AbortController().signal) =>
     void slots
       .run({ tenant, signal }, () => (log.push(`${tenant}@${clock.now() - start}`), sleep(clock, duration)))

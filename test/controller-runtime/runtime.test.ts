@@ -3,8 +3,8 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Informer } from '../../src/cluster/informer.ts';
 import { ApiError } from '../../src/cluster/port.ts';
-import { stamped } from '../../src/controller-runtime/conditions.ts';
-import { lead } from '../../src/controller-runtime/leader-election.ts';
+import { withTransitionTimes } from '../../src/controller-runtime/conditions.ts';
+import { runAsLeader } from '../../src/controller-runtime/leader-election.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
 import { knownType } from '../../src/controller-runtime/resource-types.ts';
@@ -168,7 +168,7 @@ describe('a term as leader', () => {
       start,
       onRole: (role: string) => roles.push(role),
     };
-    const ended = lead(surroundings, term, stop.signal);
+    const ended = runAsLeader(surroundings, term, stop.signal);
     ended.catch(() => {});
     return { roles, end: () => clock.run(ended) };
   }
@@ -257,7 +257,7 @@ it("keeps a condition's time until its status changes", () => {
     status: { conditions: [{ type: 'Ready', status: 'True', lastTransitionTime: 'then' }] },
   };
   const time = (status) =>
-    stamped(object, [{ type: 'Ready', status, reason: 'New', message: '' }], 1500)[0]!.lastTransitionTime;
+    withTransitionTimes(object, [{ type: 'Ready', status, reason: 'New', message: '' }], 1500)[0]!.lastTransitionTime;
   expect([time('True'), time('False')]).toEqual(['then', '1970-01-01T00:00:01Z']);
 });
 

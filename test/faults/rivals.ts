@@ -1,4 +1,4 @@
-import { lead } from '../../src/controller-runtime/leader-election.ts';
+import { runAsLeader } from '../../src/controller-runtime/leader-election.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
 import type { Runtime } from '../../src/controller-runtime/runtime.ts';
@@ -106,7 +106,7 @@ export class Rivals {
       log: jsonLog(clock, 'info', hear),
     };
     const term = { election: { namespace: 'kube-system', holder }, start: this.subject.start };
-    const ending = lead(surroundings, term, terminate.signal).then(() => 'stopped', String);
+    const ending = runAsLeader(surroundings, term, terminate.signal).then(() => 'stopped', String);
     hear(await Promise.race([ending, process.died.then(() => 'killed')]));
     process.kill();
     this.#living.delete(process);

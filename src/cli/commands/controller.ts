@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { collectDefaultMetrics } from 'prom-client';
 import { connect } from '../../cluster/kube/connect.ts';
 import { serveEndpoints, type ListenAddress } from '../../controller-runtime/health-endpoints.ts';
-import { lead, type Role, type Term } from '../../controller-runtime/leader-election.ts';
+import { runAsLeader, type ElectionOptions, type ElectionState } from '../../controller-runtime/leader-election.ts';
 import { jsonLog } from '../../controller-runtime/log.ts';
 import { Metrics } from '../../controller-runtime/metrics.ts';
 import { checkFilter } from '../../controllers/context/resource-filter.ts';
@@ -26,9 +26,9 @@ export async function run(flags: Flags): Promise<number> {
   // Once each, so that a second signal ends the process in the usual way.
   for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => stop.abort());
 
-  let role: Role = 'starting';
+  let role: ElectionState = 'starting';
   const holder = `${hostname()}_${randomUUID()}`;
-  const term: Term = {
+  const term: ElectionOptions = {
     election: flags.leaderElect ? { namespace: flags.namespace ?? namespace, holder } : undefined,
     start: (runtime) => Promise.all(CONTROLLERS.map((controller) => controller.start(runtime, settings))),
     onRole: (next) => (role = next),
@@ -37,7 +37,7 @@ export async function run(flags: Flags): Promise<number> {
   if (endpoints) collectDefaultMetrics({ register: metrics.registry });
   log.info('Starting', { context, holder, port: endpoints?.port });
   try {
-    await lead({ cluster, clock, random: Math.random, log, metrics, shard: shardOf(flags) }, term, stop.signal);
+    await runAsLeader({ cluster, clock, random: Math.random, log, metrics, shard: shardOf(flags) }, term, stop.signal);
     log.info('Stopped');
     return 0;
   } catch (error) {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { checkFilter } from '../../controllers/context/resource-filter.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
-import { installation } from '../../controllers/install-manifests.ts';
+import { installManifests } from '../../controllers/install-manifests.ts';
 import { shardOf, sharedArguments, type SharedFlags } from '../options/controller.ts';
 import { migrationOf } from '../options/stack.ts';
 import { printManifests } from '../terminal/print-manifests.ts';
@@ -17,7 +17,7 @@ export function run(
   printManifests(
     flags.crds
       ? CONTROLLERS.flatMap((controller) => controller.definitions)
-      : installation(CONTROLLERS, { namespace, image, shard: shardOf(flags), args: sharedArguments(command) }),
+      : installManifests(CONTROLLERS, { namespace, image, shard: shardOf(flags), args: sharedArguments(command) }),
   );
   return 0;
 }

@@ -1,4 +1,4 @@
-import type { ChangeListener, Informer } from '../../cluster/informer.ts';
+import type { Informer, InformerListener } from '../../cluster/informer.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -41,7 +41,7 @@ export class Caches {
   readonly #podsByOwner: (uid: string) => LiveObject[];
   readonly #quotasIn: (namespace: string) => LiveObject[];
   readonly #podGroups = new Map<GangScheduler, Promise<Children>>();
-  readonly #childListeners: ChangeListener[] = [];
+  readonly #childListeners: InformerListener[] = [];
 
   private constructor(
     runtime: Runtime,
@@ -73,7 +73,7 @@ export class Caches {
     return new Caches(runtime, ...informers);
   }
 
-  onChildChange(listener: ChangeListener): void {
+  onChildChange(listener: InformerListener): void {
     this.#childListeners.push(listener);
     for (const { informer } of this.#children()) informer.onChange(listener);
   }

@@ -1,5 +1,5 @@
 // The status of a PodClique and of a PodCliqueScalingGroup.
-import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
@@ -23,7 +23,7 @@ export const BREACHED = 'MinAvailableBreached';
 /** This condition stays True once a clique has been scheduled, or a group healthy. Until then no gang is terminated. */
 export const ESTABLISHED = 'Established';
 
-const UPDATING: Condition = {
+const UPDATING: DesiredCondition = {
   type: BREACHED,
   status: 'Unknown',
   reason: 'UpdateInProgress',
@@ -76,7 +76,7 @@ export function cliqueStatus(replica: Replica, clique: Clique, now: number): Jso
     ...current('currentPodTemplateHash', template.hash),
     ...current('currentPodCliqueSetGenerationHash', replica.template.hash),
     updateProgress: rollout && updateProgress(replica, rollout, now),
-    conditions: stamped(object!, conditions, now),
+    conditions: withTransitionTimes(object!, conditions, now),
   };
 }
 
@@ -109,15 +109,15 @@ export function groupStatus(replica: Replica, group: ScalingGroup, now: number):
       updatedPodCliquesCount: cliques.filter(isUpdated).length,
       totalPodCliquesCount: cliques.length,
     },
-    conditions: stamped(object, conditions, now),
+    conditions: withTransitionTimes(object, conditions, now),
   };
 }
 
-function condition(type: string, holds: boolean, reason: string, message: string): Condition {
+function condition(type: string, holds: boolean, reason: string, message: string): DesiredCondition {
   return { type, status: holds ? 'True' : 'False', reason, message };
 }
 
-function established(object: LiveObject, isSoNow: boolean, state: 'Scheduled' | 'Healthy'): Condition {
+function established(object: LiveObject, isSoNow: boolean, state: 'Scheduled' | 'Healthy'): DesiredCondition {
   const holds = isSoNow || conditionOf(object, ESTABLISHED)?.isTrue === true;
   const message = `it has ${holds ? '' : 'never '}been ${state.toLowerCase()}`;
   return condition(ESTABLISHED, holds, `${holds ? 'HasBeen' : 'Never'}${state}`, message);

@@ -27,7 +27,7 @@ const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
 
 export const CLIQUES: Controller<CliqueSettings> = {
   definitions: CLIQUE_CRDS,
-  rights: [
+  rules: [
     { apiGroups: [GROUP], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
     { apiGroups: [GROUP], resources: ['podcliques', 'podcliquescalinggroups'], verbs: MANAGE },
     {

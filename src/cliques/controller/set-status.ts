@@ -1,4 +1,4 @@
-import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { listAt, recordAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
@@ -40,7 +40,7 @@ export function setStatus(state: SetState, now: number): JsonObject {
     currentGenerationHash: specError ? earlier.currentGenerationHash : templateOf(set).hash,
     updateProgress: progress,
     lastErrors: lastErrors(set, failures, now),
-    conditions: stamped(set, [{ ...ready, message: ready.message.slice(0, LONGEST_MESSAGE) }], now),
+    conditions: withTransitionTimes(set, [{ ...ready, message: ready.message.slice(0, LONGEST_MESSAGE) }], now),
   };
 }
 
@@ -65,8 +65,13 @@ function readiness(
   { set, replicas, specError, failures }: SetState,
   available: number,
   progress?: JsonObject,
-): Condition {
-  const not = (reason: string, message: string): Condition => ({ type: 'Ready', status: 'False', reason, message });
+): DesiredCondition {
+  const not = (reason: string, message: string): DesiredCondition => ({
+    type: 'Ready',
+    status: 'False',
+    reason,
+    message,
+  });
   const wanted = templateOf(set).replicas;
   const count = `${available} of ${wanted} replicas are available`;
   if (specError) return not(INVALID, specError);

@@ -2,7 +2,7 @@ import type { Cluster } from '../port.ts';
 import { Credentials } from './credentials.ts';
 import { endpointOf } from './endpoint.ts';
 import { KubeCluster } from './kube-cluster.ts';
-import { chooseContext, selfContainedContext, type Context } from './kubeconfig.ts';
+import { chooseContext, selfContainedContext, type KubeconfigContext } from './kubeconfig.ts';
 import { Transport } from './transport.ts';
 
 /** The cluster that kubectl would talk to. Faults in the kubeconfig show here; the first call opens a connection. */
@@ -19,7 +19,7 @@ export function connectByText(kubeconfig: string, source: string): Promise<Clust
   return clusterOf(selfContainedContext(kubeconfig, source));
 }
 
-async function clusterOf({ cluster, user }: Context): Promise<Cluster> {
+async function clusterOf({ cluster, user }: KubeconfigContext): Promise<Cluster> {
   const endpoint = endpointOf(cluster);
   const credentials = new Credentials(user, cluster);
   await credentials.current();

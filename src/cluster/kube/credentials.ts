@@ -1,9 +1,9 @@
 import { createSecureContext } from 'node:tls';
 import { recordAt, textsAt } from '../../model/json.ts';
-import { runExecPlugin, type Grant } from './exec-plugin.ts';
-import { codeOf, type Entry } from './kubeconfig.ts';
+import { runExecPlugin, type IssuedCredential } from './exec-plugin.ts';
+import { codeOf, type KubeconfigEntry } from './kubeconfig.ts';
 
-export interface Credential extends Grant {
+export interface Credential extends IssuedCredential {
   readonly headers: Readonly<Record<string, string | string[]>>;
 }
 
@@ -18,8 +18,8 @@ export class Credentials {
   private readonly closing = new AbortController();
 
   constructor(
-    private readonly user: Entry,
-    private readonly cluster: Entry,
+    private readonly user: KubeconfigEntry,
+    private readonly cluster: KubeconfigEntry,
   ) {}
 
   async current(): Promise<Credential> {
@@ -58,7 +58,7 @@ export class Credentials {
     return { ...grant, headers: { ...impersonation(user), ...(authorization && { authorization }) } };
   }
 
-  private async grant(): Promise<Grant> {
+  private async grant(): Promise<IssuedCredential> {
     const { user } = this;
     const stored = user.content('tokenFile')?.trim();
     if (stored === '') throw user.problem('the file named by tokenFile is empty');
@@ -74,7 +74,7 @@ export class Credentials {
     return { expires: Infinity };
   }
 
-  private async fromProvider(): Promise<Grant> {
+  private async fromProvider(): Promise<IssuedCredential> {
     const name = this.user.text('auth-provider', 'name');
     // kubectl dropped the others in 1.26.
     if (name !== 'oidc') throw this.user.problem(`the auth-provider "${name}" is not supported; use an exec plugin`);
@@ -91,7 +91,7 @@ export class Credentials {
   }
 }
 
-function impersonation(user: Entry): Record<string, string | string[]> {
+function impersonation(user: KubeconfigEntry): Record<string, string | string[]> {
   const headers: Record<string, string | string[]> = {};
   const add = (name: string, values: (string | undefined)[]): void => {
     // Node writes headers as Latin-1, and the server reads them as UTF-8.

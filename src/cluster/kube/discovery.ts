@@ -1,13 +1,13 @@
 import { servedVersionsOf } from '../../kube/crd.ts';
 import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
 import { hasStatus, type Discovery, type ResourceType } from '../port.ts';
-import { apiVersionOf, groupPath, isSegment, versionPath } from './paths.ts';
+import { groupPath, groupVersionOf, isSegment, versionPath } from './paths.ts';
 import type { Channel } from './transport.ts';
 
 type Kind = { group: string; kind: string; version?: string };
 
 /** Finds out which types a server serves. */
-export class TypeFinder {
+export class DiscoveryCache {
   private readonly hits = new Map<string, ResourceType>();
   private readonly searches = new Map<string, Promise<ResourceType | undefined>>();
 
@@ -31,7 +31,7 @@ export class TypeFinder {
       this.typesIn('', 'v1'),
       ...versions.map(({ group, version }) =>
         this.typesIn(group, version).catch(() => {
-          unavailable.push(apiVersionOf({ group, version }));
+          unavailable.push(groupVersionOf({ group, version }));
           return [];
         }),
       ),

@@ -1,4 +1,4 @@
-import type { Entry } from './kubeconfig.ts';
+import type { KubeconfigEntry } from './kubeconfig.ts';
 import { proxyFor } from './proxy.ts';
 
 /** An API server's URL and TLS settings. */
@@ -11,7 +11,7 @@ export interface Endpoint {
   readonly proxy?: URL;
 }
 
-export function endpointOf(cluster: Entry): Endpoint {
+export function endpointOf(cluster: KubeconfigEntry): Endpoint {
   const server = cluster.text('server');
   if (!server) throw cluster.problem('server is missing');
   const address = server.includes('://') ? server : `https://${server}`;

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 
 /** A request, in either version of HTTP. */
-export interface Outgoing {
+export interface HttpRequest {
   readonly method: string;
   readonly path: string;
   readonly headers: OutgoingHttpHeaders;
@@ -10,7 +10,7 @@ export interface Outgoing {
   readonly signal: AbortSignal;
 }
 
-export interface Incoming {
+export interface HttpResponse {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;
   /** The body as text. The caller must read it to the end or destroy it. */

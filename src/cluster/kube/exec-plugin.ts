@@ -2,7 +2,7 @@ import { spawn, type SpawnOptions } from 'node:child_process';
 import { basename } from 'node:path';
 import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
 import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../model/json.ts';
-import { codeOf, type Entry } from './kubeconfig.ts';
+import { codeOf, type KubeconfigEntry } from './kubeconfig.ts';
 // The package's index and its KubeConfig class load the whole generated API, which takes over a second.
 
 export interface ClientCertificate {
@@ -10,7 +10,7 @@ export interface ClientCertificate {
   readonly key?: string;
 }
 
-export interface Grant extends ClientCertificate {
+export interface IssuedCredential extends ClientCertificate {
   readonly authorization?: string;
   readonly expires: number;
 }
@@ -22,7 +22,11 @@ interface Runner {
 }
 
 /** Runs a user's credential plugin once. */
-export async function runExecPlugin(user: Entry, cluster: Entry, signal: AbortSignal): Promise<Grant> {
+export async function runExecPlugin(
+  user: KubeconfigEntry,
+  cluster: KubeconfigEntry,
+  signal: AbortSignal,
+): Promise<IssuedCredential> {
   const command = user.text('exec', 'command');
   if (!command) throw user.problem('exec.command is missing');
   const runner = new ExecAuth() as unknown as Runner;
@@ -55,7 +59,7 @@ export async function runExecPlugin(user: Entry, cluster: Entry, signal: AbortSi
   };
 }
 
-function execInfo(user: Entry, cluster: Entry): string {
+function execInfo(user: KubeconfigEntry, cluster: KubeconfigEntry): string {
   const spec: JsonObject = { interactive: false };
   if (valueAt(user.fields, 'exec', 'provideClusterInfo') === true) {
     const ca = cluster.content('certificate-authority');

@@ -3,7 +3,7 @@ import { fromJsonText, listAt, textAt } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import { ApiError, type Address, type Command, type Exit } from '../port.ts';
 import { objectPath } from './paths.ts';
-import { errorOfAnswer } from './status.ts';
+import { errorOfResponse } from './status.ts';
 import type { Channel } from './transport.ts';
 
 /** The first version that can close standard input. Servers speak it from Kubernetes 1.30. */
@@ -37,7 +37,7 @@ export async function exec(channel: Channel, pod: Address, command: Command): Pr
         if (frame[0] === STDERR) onOutput('stderr', frame.subarray(1));
       });
       link.on('unexpected-response', (_, answer) => {
-        text(answer).then((body) => reject(errorOfAnswer(answer.statusCode ?? 0, body, undefined)), reject);
+        text(answer).then((body) => reject(errorOfResponse(answer.statusCode ?? 0, body, undefined)), reject);
       });
       link.on('error', (error) => lost(messageOf(error)));
       link.on('close', () => {

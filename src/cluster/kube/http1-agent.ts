@@ -1,7 +1,7 @@
 import { Agent, request } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Incoming, Outgoing } from './exchange.ts';
+import type { HttpRequest, HttpResponse } from './exchange.ts';
 
 /** HTTP/1.1 over sockets that someone else opens, for proxies and load balancers that do not speak HTTP/2. */
 export class Http1Agent extends Agent {
@@ -20,7 +20,7 @@ export class Http1Agent extends Agent {
     );
   }
 
-  send({ method, path, headers, body, signal }: Outgoing): Promise<Incoming> {
+  send({ method, path, headers, body, signal }: HttpRequest): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
       request({ agent: this, method, path, headers: { ...headers, host: this.host }, signal }, (answer) => {
         resolve({ status: answer.statusCode ?? 0, headers: answer.headers, body: answer.setEncoding('utf8') });

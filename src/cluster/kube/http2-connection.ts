@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, constants, type ClientHttp2Session } from 'node:http2';
 import type { Socket } from 'node:net';
-import type { Incoming, Outgoing } from './exchange.ts';
+import type { HttpRequest, HttpResponse } from './exchange.ts';
 
 const MAX_STREAMS = 100;
 /** The default of 64 KiB would make a large list cost a round trip for each 64 KiB. */
@@ -49,7 +49,7 @@ export class Http2Connection {
     return this.open && this.streams < Math.min(Math.max(allowed, 1), MAX_STREAMS);
   }
 
-  send({ method, path, headers, body, signal }: Outgoing): Promise<Incoming> {
+  send({ method, path, headers, body, signal }: HttpRequest): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
       const head = { ...headers, ':method': method, ':path': path };
       const stream = this.session.request(head, { endStream: body === undefined, signal });

@@ -29,9 +29,9 @@ import {
   type WatchEvent,
   type WriteOptions,
 } from '../port.ts';
-import { TypeFinder } from './discovery.ts';
+import { DiscoveryCache } from './discovery.ts';
 import { exec } from './exec.ts';
-import { apiVersionOf, collectionPath, objectPath, selectorsOf } from './paths.ts';
+import { collectionPath, groupVersionOf, objectPath, selectorsOf } from './paths.ts';
 import { errorOfStatus } from './status.ts';
 import { impersonating, type Call, type Channel } from './transport.ts';
 
@@ -46,7 +46,7 @@ const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,a
 export class KubeCluster implements Cluster {
   constructor(
     private readonly transport: Channel,
-    private readonly types = new TypeFinder(transport),
+    private readonly types = new DiscoveryCache(transport),
   ) {}
 
   as(user: string): Cluster {
@@ -74,7 +74,7 @@ export class KubeCluster implements Cluster {
   }
 
   async list(collection: Collection, { metadataOnly = collection.metadataOnly } = {}): Promise<Listing> {
-    const type = { apiVersion: apiVersionOf(collection.type), kind: collection.type.kind };
+    const type = { apiVersion: groupVersionOf(collection.type), kind: collection.type.kind };
     const items: LiveObject[] = [];
     for (let next: string | undefined; ;) {
       const page = await this.transport.call({

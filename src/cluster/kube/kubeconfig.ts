@@ -7,7 +7,7 @@ import { isRecord, listAt, recordAt, textAt, valueAt, type JsonObject } from '..
 import { InputError } from '../../model/problem.ts';
 
 /** A cluster, user or context of a kubeconfig. */
-export class Entry {
+export class KubeconfigEntry {
   constructor(
     private readonly title: string,
     private readonly file: string,
@@ -43,11 +43,11 @@ export class Entry {
   }
 }
 
-export interface Context {
+export interface KubeconfigContext {
   readonly name: string;
   readonly namespace: string;
-  readonly cluster: Entry;
-  readonly user: Entry;
+  readonly cluster: KubeconfigEntry;
+  readonly user: KubeconfigEntry;
 }
 
 interface Kubeconfig {
@@ -62,7 +62,7 @@ const REACHES_OUT = ['exec', 'auth-provider', 'tokenFile', 'client-certificate',
 export function chooseContext(
   options: { kubeconfig?: string; context?: string },
   accountFolder = ACCOUNT_FOLDER,
-): Context {
+): KubeconfigContext {
   const candidates = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   if (candidates.length === 0) candidates.push(join(homedir(), '.kube', 'config'));
   const files = options.kubeconfig ? [options.kubeconfig] : candidates.filter((file) => existsSync(file));
@@ -76,7 +76,7 @@ export function chooseContext(
 }
 
 /** The current context of a kubeconfig that someone else wrote. It may name no file and no program. */
-export function selfContainedContext(text: string, source: string): Context {
+export function selfContainedContext(text: string, source: string): KubeconfigContext {
   const config = read(source, text);
   const contexts = listAt(config.root, 'contexts');
   const name = textAt(config.root, 'current-context') || (contexts.length === 1 && textAt(contexts[0], 'name'));
@@ -106,7 +106,7 @@ function read(file: string, given?: string): Kubeconfig {
   return { file, root };
 }
 
-function contextNamed(name: string, configs: readonly Kubeconfig[]): Context {
+function contextNamed(name: string, configs: readonly Kubeconfig[]): KubeconfigContext {
   const context = find('context', name, configs);
   const [cluster, user] = [context.text('cluster'), context.text('user')];
   if (!cluster) throw context.problem('cluster is missing');
@@ -114,20 +114,20 @@ function contextNamed(name: string, configs: readonly Kubeconfig[]): Context {
     name,
     namespace: context.text('namespace') ?? 'default',
     cluster: find('cluster', cluster, configs),
-    user: user ? find('user', user, configs) : new Entry('The anonymous user', '', {}),
+    user: user ? find('user', user, configs) : new KubeconfigEntry('The anonymous user', '', {}),
   };
 }
 
 /** The first file to define a name wins. */
-function find(kind: 'context' | 'cluster' | 'user', name: string, configs: readonly Kubeconfig[]): Entry {
+function find(kind: 'context' | 'cluster' | 'user', name: string, configs: readonly Kubeconfig[]): KubeconfigEntry {
   for (const { file, root } of configs) {
     const item = listAt(root, `${kind}s`).find((each) => textAt(each, 'name') === name);
-    if (item) return new Entry(`The ${kind} "${name}"`, file, recordAt(item, kind));
+    if (item) return new KubeconfigEntry(`The ${kind} "${name}"`, file, recordAt(item, kind));
   }
   throw new InputError(`There is no ${kind} "${name}" in ${configs.map(({ file }) => file).join(', ')}`);
 }
 
-function inCluster(folder: string): Context | undefined {
+function inCluster(folder: string): KubeconfigContext | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
   const tokenFile = join(folder, 'token');
   if (!host || !port || !existsSync(tokenFile)) return undefined;
@@ -136,8 +136,8 @@ function inCluster(folder: string): Context | undefined {
   return {
     name: 'in-cluster',
     namespace: (existsSync(namespaceFile) && readFileSync(namespaceFile, 'utf8').trim()) || 'default',
-    cluster: new Entry("The pod's cluster", tokenFile, { server, 'certificate-authority': 'ca.crt' }),
-    user: new Entry("The pod's account", tokenFile, { tokenFile }),
+    cluster: new KubeconfigEntry("The pod's cluster", tokenFile, { server, 'certificate-authority': 'ca.crt' }),
+    user: new KubeconfigEntry("The pod's account", tokenFile, { tokenFile }),
   };
 }
 

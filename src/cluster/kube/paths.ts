@@ -1,6 +1,6 @@
 import { ApiError, type Address, type Collection } from '../port.ts';
 
-export function apiVersionOf({ group, version }: { group: string; version: string }): string {
+export function groupVersionOf({ group, version }: { group: string; version: string }): string {
   return group === '' ? version : `${group}/${version}`;
 }
 

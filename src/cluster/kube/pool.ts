@@ -2,12 +2,12 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import { dial } from './dial.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { Incoming, Outgoing } from './exchange.ts';
+import type { HttpRequest, HttpResponse } from './exchange.ts';
 import type { ClientCertificate } from './exec-plugin.ts';
 import { Http1Agent } from './http1-agent.ts';
 import { Http2Connection, RefusedStream } from './http2-connection.ts';
 
-export interface Patience {
+export interface ConnectionTimeouts {
   readonly connectMs: number;
   readonly requestMs: number;
   readonly pingMs: number;
@@ -27,10 +27,10 @@ export class Pool {
 
   constructor(
     private readonly endpoint: Endpoint,
-    private readonly patience: Patience,
+    private readonly patience: ConnectionTimeouts,
   ) {}
 
-  async send(request: Outgoing, identity: ClientCertificate): Promise<Incoming> {
+  async send(request: HttpRequest, identity: ClientCertificate): Promise<HttpResponse> {
     if (identity.cert !== this.identity.cert) this.become(identity);
     for (let refusals = 0; ;) {
       request.signal.throwIfAborted();

@@ -4,10 +4,10 @@ import { BlockList, isIP, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import { InputError } from '../../model/problem.ts';
 import { hostOf, portOf } from './host.ts';
-import type { Entry } from './kubeconfig.ts';
+import type { KubeconfigEntry } from './kubeconfig.ts';
 
 /** The proxy that kubectl would use: `proxy-url`, or else the environment's, which never applies to loopback. */
-export function proxyFor(server: URL, cluster: Entry): URL | undefined {
+export function proxyFor(server: URL, cluster: KubeconfigEntry): URL | undefined {
   const stated = cluster.text('proxy-url');
   if (stated) return parse(stated, (fault) => cluster.problem(`proxy-url ${fault}`));
   const upper = server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';

@@ -24,7 +24,7 @@ export function errorOfStatus(status: Json | undefined, code: number, retryAfter
 }
 
 /** The error for a refusal, whose body is a Status unless it comes from a proxy or from flow control. */
-export function errorOfAnswer(code: number, body: string, retryAfter: string | undefined): ApiError {
+export function errorOfResponse(code: number, body: string, retryAfter: string | undefined): ApiError {
   let status: Json;
   try {
     status = fromJsonText(body);

@@ -7,10 +7,10 @@ import { ApiError } from '../port.ts';
 import type { Credential, Credentials } from './credentials.ts';
 import { dial } from './dial.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { Incoming, Outgoing } from './exchange.ts';
+import type { HttpRequest, HttpResponse } from './exchange.ts';
 import { codeOf } from './kubeconfig.ts';
-import { Pool, type Patience } from './pool.ts';
-import { errorOfAnswer } from './status.ts';
+import { Pool, type ConnectionTimeouts } from './pool.ts';
+import { errorOfResponse } from './status.ts';
 
 export interface Call {
   readonly method?: 'POST' | 'PATCH' | 'DELETE';
@@ -38,20 +38,20 @@ export function impersonating(channel: Channel, user: string): Channel {
 }
 
 /** The server gives up on a request after 60 s, and its answer says more than our timeout could. */
-const PATIENCE: Patience = { connectMs: 15_000, requestMs: 70_000, pingMs: 10_000 };
+const PATIENCE: ConnectionTimeouts = { connectMs: 15_000, requestMs: 70_000, pingMs: 10_000 };
 
 /** Authenticated JSON calls to one server. Every failure is an `ApiError`. */
 export class Transport {
   private readonly calls: Pool;
   /** Watches keep their streams, so they have connections of their own. */
   private readonly watches: Pool;
-  private readonly patience: Patience;
+  private readonly patience: ConnectionTimeouts;
   private closed = false;
 
   constructor(
     private readonly endpoint: Endpoint,
     private readonly credentials: Credentials,
-    patience: Partial<Patience> = {},
+    patience: Partial<ConnectionTimeouts> = {},
   ) {
     this.patience = { ...PATIENCE, ...patience };
     this.calls = new Pool(endpoint, this.patience);
@@ -130,7 +130,7 @@ export class Transport {
       try {
         const { status, headers, body } = await this.send(pool, call, credential, control.signal);
         if (status >= 200 && status < 300) return await take(body);
-        refusal = errorOfAnswer(status, await readAll(body), headers['retry-after']);
+        refusal = errorOfResponse(status, await readAll(body), headers['retry-after']);
       } finally {
         clearTimeout(timer);
       }
@@ -140,11 +140,11 @@ export class Transport {
     }
   }
 
-  private send(pool: Pool, call: Call, credential: Credential, signal: AbortSignal): Promise<Incoming> {
+  private send(pool: Pool, call: Call, credential: Credential, signal: AbortSignal): Promise<HttpResponse> {
     return pool.send({ ...this.requestFor(call, credential), signal }, credential);
   }
 
-  private requestFor(call: Call, credential: Credential): Omit<Outgoing, 'signal'> {
+  private requestFor(call: Call, credential: Credential): Omit<HttpRequest, 'signal'> {
     const { url } = this.endpoint;
     const { method = 'GET', body, accept = 'application/json', contentType = 'application/json' } = call;
     const query = new URLSearchParams();

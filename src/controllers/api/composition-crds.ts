@@ -37,7 +37,7 @@ export function variables(maxItems: number): JsonObject {
 }
 
 /** The fields that a Symphony copies unchanged to its Compositions. */
-export const HANDED_ON = {
+export const SHARED_SPEC_FIELDS = {
   serviceAccountName: {
     ...OBJECT_NAME,
     description: 'The account that reads and writes for it; `default` by default.',
@@ -138,7 +138,7 @@ export const COMPOSITION_SPEC = record(
     synthesisEnv: variables(500),
     dependsOn: list(REFERENCE, { maxItems: 50, description: 'Compositions that come up before it and outlive it.' }),
     allowEmpty: flag({ description: 'Let a commit with no objects prune everything.' }),
-    ...HANDED_ON,
+    ...SHARED_SPEC_FIELDS,
   },
   rules({
     'give exactly one of synthesizer, git and resources':
@@ -193,7 +193,7 @@ export function column(name: string, jsonPath: string, more?: JsonObject): JsonO
   return { name, type: 'string', jsonPath, ...more };
 }
 
-export const DEFINITIONS = [
+export const COMPOSITION_CRDS = [
   definition({
     kind: 'Synthesizer',
     description: 'A program that turns inputs into manifests.',

@@ -10,13 +10,13 @@ import {
   time,
 } from '../../controller-runtime/crd-schema.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { BINDINGS, column, HANDED_ON, NAME, STAYS_IN_ITS_CLUSTER, variables } from './composition-crds.ts';
-import type { Binding, SharedSpec, Variable } from './types.ts';
+import { BINDINGS, column, NAME, SHARED_SPEC_FIELDS, STAYS_IN_ITS_CLUSTER, variables } from './composition-crds.ts';
+import type { Binding, SharedSpec, SynthesisEnvVar } from './types.ts';
 
 export type Variation = {
   synthesizer: { name: string };
   bindings?: Binding[];
-  synthesisEnv?: Variable[];
+  synthesisEnv?: SynthesisEnvVar[];
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   optional?: boolean;
@@ -42,11 +42,16 @@ const VARIATION = record(
 );
 
 export const SYMPHONY_SPEC = record(
-  { variations: list(VARIATION, { maxItems: 500 }), bindings: BINDINGS, synthesisEnv: variables(50), ...HANDED_ON },
+  {
+    variations: list(VARIATION, { maxItems: 500 }),
+    bindings: BINDINGS,
+    synthesisEnv: variables(50),
+    ...SHARED_SPEC_FIELDS,
+  },
   rules(STAYS_IN_ITS_CLUSTER),
 );
 
-export const SYMPHONY = definition({
+export const SYMPHONY_CRD = definition({
   kind: 'Symphony',
   description: 'One Composition for each of several Synthesizers, with shared inputs.',
   spec: SYMPHONY_SPEC,

@@ -15,9 +15,9 @@ export const FORCE_RESYNTHESIS = 'eno.azure.io/force-resynthesis';
 export const SYMPHONY_DELETING = 'eno.azure.io/symphony-deleting';
 export const FORCE_DELETE = 'eno.azure.io/forceDeleteWhenSymphonyGone';
 
-export type Reference = { name: string; namespace?: string };
-export type Binding = { key: string; resource: Reference };
-export type Variable = { name: string; value?: string };
+export type NamespacedReference = { name: string; namespace?: string };
+export type Binding = { key: string; resource: NamespacedReference };
+export type SynthesisEnvVar = { name: string; value?: string };
 
 export type Ref = {
   key: string;
@@ -50,7 +50,7 @@ export type GitSource = {
 /** The fields that a Symphony copies to each of its Compositions. */
 export type SharedSpec = {
   bindings?: Binding[];
-  synthesisEnv?: Variable[];
+  synthesisEnv?: SynthesisEnvVar[];
   serviceAccountName?: string;
   targetNamespace?: string;
   kubeConfig?: { secretRef: { name: string; key?: string } };
@@ -65,10 +65,10 @@ export type Composition = LiveObject & {
     synthesizer?: { name?: string; labelSelector?: JsonObject };
     git?: GitSource;
     resources?: JsonObject[];
-    dependsOn?: Reference[];
+    dependsOn?: NamespacedReference[];
     allowEmpty?: boolean;
   };
-  status?: Status & { shards?: Record<string, Status> };
+  status?: CompositionStatus & { shards?: Record<string, CompositionStatus> };
 };
 
 export type InputRevision = {
@@ -82,7 +82,11 @@ export type InputRevision = {
   ignoreSideEffects?: boolean;
 };
 
-export type Result = { message: string; severity: 'error' | 'warning' | 'info'; tags?: Record<string, string> };
+export type SynthesisResult = {
+  message: string;
+  severity: 'error' | 'warning' | 'info';
+  tags?: Record<string, string>;
+};
 
 export type Trigger =
   | 'First'
@@ -112,18 +116,22 @@ export type Synthesis = {
   reconciled?: string;
   ready?: string;
   canceled?: string;
-  results?: Result[];
+  results?: SynthesisResult[];
   /** The number of the ledger revision that holds the output. */
   revision?: number;
   checksum?: string;
   resourceSlices?: { name: string }[];
 };
 
-export type Blockage = { blocked: true; reason: string; blockedBy: (Required<Reference> & { reason: string })[] };
-export type Wait = { group: string; kind: string; namespace: string; name: string; reason: string };
-export type Counts = { total: number; reconciled: number; ready: number; failed: number };
+export type DependencyStatus = {
+  blocked: true;
+  reason: string;
+  blockedBy: (Required<NamespacedReference> & { reason: string })[];
+};
+export type AwaitedResource = { group: string; kind: string; namespace: string; name: string; reason: string };
+export type ResourceCounts = { total: number; reconciled: number; ready: number; failed: number };
 
-export type Status = {
+export type CompositionStatus = {
   observedGeneration?: number;
   simplified?: { status: string; error?: string };
   conditions?: JsonObject[];
@@ -131,9 +139,9 @@ export type Status = {
   currentSynthesis?: Synthesis;
   previousSynthesis?: Synthesis;
   inputRevisions?: InputRevision[];
-  dependencyStatus?: Blockage;
-  resources?: Counts;
-  waitingFor?: Wait[];
+  dependencyStatus?: DependencyStatus;
+  resources?: ResourceCounts;
+  waitingFor?: AwaitedResource[];
 };
 
 export function isDeleting({ metadata }: LiveObject): boolean {

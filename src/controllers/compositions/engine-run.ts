@@ -14,22 +14,22 @@ import { affectedObjectOf, isPatch, patchFinder } from '../../model/eno/patch.ts
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import { tally } from '../../revision/state.ts';
-import type { Track } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
-import { isSealed, seal, type Recorded } from '../context/ledger-checksum.ts';
+import type { CompositionState } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
+import { hasLedgerChecksum, recordLedgerChecksum, type RecordedRevision } from '../context/ledger-checksum.ts';
 import { adviseFields, statusMessage } from '../context/status-messages.ts';
-import type { Actor } from '../context/tenant-clients.ts';
+import type { TenantClient } from '../context/tenant-clients.ts';
 
 const MOST_WAITS_NAMED = 5;
 
-export interface Hooks {
+export interface EngineRunCallbacks {
   /** Called when the revision is in the ledger and no object has been written yet. */
-  readonly onRecorded?: (recorded: Recorded) => void;
+  readonly onRecorded?: (recorded: RecordedRevision) => void;
   /** Called when the run starts to wait for an object. */
   readonly onWaiting?: () => void;
 }
 
-export interface Ending extends RunOutcome {
+export interface EngineRunResult extends RunOutcome {
   /** The run continued past a refused write, which must be retried. */
   readonly hasFailedOpen: boolean;
 }
@@ -38,11 +38,11 @@ export interface Ending extends RunOutcome {
  * One apply or delete for a Composition. It gives the engine its clients, and passes the results on to the status and
  * the drift detector.
  */
-export class Session {
+export class EngineRun {
   readonly site: Clients;
-  readonly #context: Context;
-  readonly #state: Track;
-  readonly #client: Actor;
+  readonly #context: CompositionContext;
+  readonly #state: CompositionState;
+  readonly #client: TenantClient;
   readonly #signal: AbortSignal;
   /** The objects that this run has applied or found unchanged, by key, as they were at that moment. */
   readonly #applied = new Map<string, LiveObject>();
@@ -52,12 +52,12 @@ export class Session {
   #isOver = false;
   #hasFailedOpen = false;
 
-  constructor(context: Context, state: Track, client: Actor, signal: AbortSignal) {
+  constructor(context: CompositionContext, state: CompositionState, client: TenantClient, signal: AbortSignal) {
     const { cluster, clock } = context.runtime;
     // A first install skips the GET of objects that the informers have not seen. If one exists, its creation conflicts.
     // A Patch meets no such conflict, so a stack with one always reads.
     const hasPatch = state.output?.desired.entries.some(({ object }) => isPatch(object));
-    this.#skipsReads = !isSealed(context, state) && !hasPatch && !state.output?.fromCluster?.predecessor;
+    this.#skipsReads = !hasLedgerChecksum(context, state) && !hasPatch && !state.output?.fromCluster?.predecessor;
     const skipping = (real: Cluster, isFree: (address: Address) => boolean): Cluster => ({
       ...real,
       get: (address) => (this.#skipsReads && isFree(address) ? Promise.resolve(undefined) : real.get(address)),
@@ -72,8 +72,8 @@ export class Session {
     this.#signal = signal;
   }
 
-  options({ onRecorded, onWaiting }: Hooks): OperationOptions {
-    let recorded: Recorded;
+  options({ onRecorded, onWaiting }: EngineRunCallbacks): OperationOptions {
+    let recorded: RecordedRevision;
     return {
       manager: 'controller',
       forceConflicts: true,
@@ -82,7 +82,7 @@ export class Session {
       approve: async (prepared) => {
         this.#signal.throwIfAborted();
         this.#skipsReads = false;
-        recorded = await seal(this.#context, this.#state, prepared);
+        recorded = await recordLedgerChecksum(this.#context, this.#state, prepared);
         this.#skipUnwritten(prepared);
       },
       onWalk: (view) => {
@@ -97,7 +97,7 @@ export class Session {
     };
   }
 
-  async conclude(outcome: RunOutcome): Promise<Ending> {
+  async finish(outcome: RunOutcome): Promise<EngineRunResult> {
     this.close();
     const result = { ...outcome, hasFailedOpen: this.#hasFailedOpen };
     if (outcome.result === 'interrupted') return result;
@@ -180,7 +180,8 @@ export class Session {
       if (isPatch(object) || (!isOver && (patchOf(object) || drift.has(state, object)))) continue;
       const address = await requests.addressOf(object, 'own');
       if (this.#signal.aborted || state.isTearingDown) return;
-      if (address && isOwnedByStack(live, prepared.id)) drift.expect(state, this.#client, address.type, object, applied);
+      if (address && isOwnedByStack(live, prepared.id))
+        drift.expect(state, this.#client, address.type, object, applied);
     }
   }
 

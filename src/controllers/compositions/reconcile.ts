@@ -1,11 +1,11 @@
 // Reconciles one Composition: starts the work that is due and writes the status. Slow work runs in other queues.
 import { editMetadata, withFinalizer, writeStatus } from '../../controller-runtime/object-writes.ts';
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
-import { isDeleting, type Composition, type Status, type Synthesizer, type Trigger } from '../api/types.ts';
-import type { Track } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
-import { mismatchIn, slotsOf } from '../context/input-revisions.ts';
-import { statusOf, type Findings, type Obstacle } from './status.ts';
+import { isDeleting, type Composition, type CompositionStatus, type Synthesizer, type Trigger } from '../api/types.ts';
+import type { CompositionState } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
+import { boundRefsOf, lockstepMismatch } from '../context/input-revisions.ts';
+import { compositionStatusOf, type ReconcileObservations, type SynthesisBlocker } from './status.ts';
 import { beginSynthesis } from './synthesis-lifecycle.ts';
 import { retryTime, triggerOf } from './synthesis-triggers.ts';
 import { DEFERRED_INPUTS } from './synthesizer-rollout.ts';
@@ -16,19 +16,19 @@ const BLOCKED_REQUEUE = 15_000;
 const ROLLOUT_PAUSE = 100;
 const TRANSIENT_STATUSES = ['Synthesizing', 'Reconciling', 'NotReady', 'Deleting'];
 
-export async function decide(context: Context, state: Track): Promise<void> {
+export async function reconcileComposition(context: CompositionContext, state: CompositionState): Promise<void> {
   const { composition } = state;
   const observed = isDeleting(composition)
     ? await reconcileDeleted(context, state)
     : await reconcileLive(context, state);
   // The Composition changed meanwhile, which has queued it again.
   if (state.composition !== composition) return;
-  if (observed?.blockage) context.queues.decisions.addAfter(state.key, BLOCKED_REQUEUE);
+  if (observed?.dependencyStatus) context.queues.decisions.addAfter(state.key, BLOCKED_REQUEUE);
   scheduleRun(context, state);
   if (observed) await updateStatus(context, state, observed);
 }
 
-export function synthesizersOf({ synthesizers }: Context, { spec }: Composition): Synthesizer[] {
+export function synthesizersOf({ synthesizers }: CompositionContext, { spec }: Composition): Synthesizer[] {
   if (!spec.synthesizer) return [];
   const { name, labelSelector } = spec.synthesizer;
   const candidates = name === undefined ? [...synthesizers.all()] : [synthesizers.get('', name)];
@@ -37,26 +37,32 @@ export function synthesizersOf({ synthesizers }: Context, { spec }: Composition)
   );
 }
 
-async function reconcileDeleted(context: Context, state: Track): Promise<Findings | undefined> {
+async function reconcileDeleted(
+  context: CompositionContext,
+  state: CompositionState,
+): Promise<ReconcileObservations | undefined> {
   const { composition } = state;
-  state.dropOrder();
+  state.dropRequest();
   // Only someone else's finalizer holds the Composition, so it has no objects to delete.
-  if (!composition.metadata.finalizers?.includes(context.part.finalizer)) return void state.stopWork();
-  state.inFlight = state.awaits = undefined;
+  if (!composition.metadata.finalizers?.includes(context.filter.finalizer)) return void state.stopWork();
+  state.inFlight = state.deferredTrigger = undefined;
   state.isAdmitted = false;
   context.inputs.forget(state);
-  const dependencyStatus = state.isTearingDown ? undefined : await context.dependencies.behind(composition);
+  const dependencyStatus = state.isTearingDown ? undefined : await context.dependencies.blockingDependents(composition);
   if (!dependencyStatus && !state.isTearingDown) {
     state.isTearingDown = true;
     state.runAt = state.failures = 0;
     state.progress = {};
   }
-  return { blockage: dependencyStatus };
+  return { dependencyStatus: dependencyStatus };
 }
 
 /** Returns `undefined` if the input watches have not synced, or the Composition changed meanwhile. */
-async function reconcileLive(context: Context, state: Track): Promise<Findings | undefined> {
-  const { runtime, queues, access, part: filter } = context;
+async function reconcileLive(
+  context: CompositionContext,
+  state: CompositionState,
+): Promise<ReconcileObservations | undefined> {
+  const { runtime, queues, clients: access, filter: filter } = context;
   const { composition } = state;
   if (state.current) {
     await editMetadata(runtime, context.compositions, composition, (metadata) =>
@@ -65,12 +71,12 @@ async function reconcileLive(context: Context, state: Track): Promise<Findings |
   }
   const matches = synthesizersOf(context, composition);
   const synthesizer = matches.length === 1 ? matches[0] : undefined;
-  const refs = synthesizer ? slotsOf(composition, synthesizer) : [];
-  const inputState = await context.inputs.of(state, access.home(composition), refs);
+  const refs = synthesizer ? boundRefsOf(composition, synthesizer) : [];
+  const inputState = await context.inputs.of(state, access.local(composition), refs);
   if (!inputState) return undefined;
   const inputs = inputState.revisions;
-  const mismatch = synthesizer && mismatchIn(inputs, composition, synthesizer);
-  const blocker: Obstacle | undefined =
+  const mismatch = synthesizer && lockstepMismatch(inputs, composition, synthesizer);
+  const blocker: SynthesisBlocker | undefined =
     composition.spec.synthesizer && !synthesizer
       ? { status: 'MissingSynthesizer', error: noSynthesizer(composition, matches) }
       : inputState.missing.length > 0
@@ -78,13 +84,13 @@ async function reconcileLive(context: Context, state: Track): Promise<Findings |
         : mismatch
           ? { status: 'MismatchedInputs', error: mismatch }
           : undefined;
-  const blocking = await context.dependencies.ahead(composition);
+  const blocking = await context.dependencies.blockingDependencies(composition);
   if (state.composition !== composition) return undefined;
 
-  const { latest, order: request, tip, isLedgerLost } = state;
+  const { latest, request: request, gitHead: tip, isLedgerLost } = state;
   const sources = { composition, synthesizer, latest, slots: refs, inputs, isLedgerLost };
   const trigger = triggerOf({ ...sources, isRunning: request !== undefined, commit: tip.commit });
-  if (composition.spec.suspend || (request && trigger)) state.dropOrder();
+  if (composition.spec.suspend || (request && trigger)) state.dropRequest();
   const due = composition.spec.suspend || blocker || blocking ? undefined : trigger;
   const isDeferred = due !== undefined && mustWaitForRollout(state, due);
   const wait = due === 'Retry' ? retryTime(latest!) - runtime.clock.now() : 0;
@@ -92,20 +98,20 @@ async function reconcileLive(context: Context, state: Track): Promise<Findings |
   const begins = due && wait <= 0 && (!isDeferred || state.isAdmitted);
   if (begins) beginSynthesis(context, state, { trigger: due, isDeferred, synthesizer, inputs });
 
-  if (state.awaits === 'DeferredInputChanged' || due === 'DeferredInputChanged') {
+  if (state.deferredTrigger === 'DeferredInputChanged' || due === 'DeferredInputChanged') {
     queues.rollouts.addAfter(DEFERRED_INPUTS, ROLLOUT_PAUSE);
   }
-  state.awaits = isDeferred && !begins ? due : undefined;
+  state.deferredTrigger = isDeferred && !begins ? due : undefined;
   state.isAdmitted = false;
   if (synthesizer) queues.rollouts.addAfter(synthesizer.metadata.name, ROLLOUT_PAUSE);
-  return { obstacle: blocker, inputs, blockage: trigger && !composition.spec.suspend ? blocking : undefined };
+  return { blocker: blocker, inputs, dependencyStatus: trigger && !composition.spec.suspend ? blocking : undefined };
 }
 
 /**
  * Whether the synthesis must wait for a rollout. A Composition that is already unready skips it: it would prove nothing
  * as a canary, and may need the change.
  */
-function mustWaitForRollout({ latest }: Track, trigger: Trigger): boolean {
+function mustWaitForRollout({ latest }: CompositionState, trigger: Trigger): boolean {
   if (trigger === 'SynthesizerChanged') return latest!.ready !== undefined || latest!.inBatch === true;
   return trigger === 'DeferredInputChanged';
 }
@@ -116,7 +122,7 @@ function noSynthesizer({ spec }: Composition, matches: readonly Synthesizer[]): 
   return `the labelSelector must match one Synthesizer, and matches ${names.join(', ') || 'none'}`;
 }
 
-function scheduleRun({ runtime, queues, drift }: Context, state: Track): void {
+function scheduleRun({ runtime, queues, drift }: CompositionContext, state: CompositionState): void {
   if (state.composition.spec.suspend && !state.isTearingDown) {
     state.run?.abort();
     state.runAt = 0;
@@ -133,19 +139,28 @@ function scheduleRun({ runtime, queues, drift }: Context, state: Track): void {
   queues.runs.add(state.key);
 }
 
-async function updateStatus(context: Context, state: Track, observed: Findings): Promise<void> {
-  const { runtime, part: filter, compositions } = context;
+async function updateStatus(
+  context: CompositionContext,
+  state: CompositionState,
+  observed: ReconcileObservations,
+): Promise<void> {
+  const { runtime, filter: filter, compositions } = context;
   const { composition } = state;
   const now = runtime.clock.now();
   const earlier = filter.statusOf(composition);
-  const own = statusOf(state, observed, earlier, now);
+  const own = compositionStatusOf(state, observed, earlier, now);
   // Most runs are short, so only their final status is written.
   if (state.isBusy && TRANSIENT_STATUSES.includes(own.simplified!.status) && !own.simplified!.error) return;
   const status = filter.wholeStatus(composition, own);
   if (await writeStatus(runtime, compositions, composition, status)) recordEvents(context, composition, earlier, own);
 }
 
-function recordEvents({ runtime }: Context, composition: Composition, earlier: Status, own: Status): void {
+function recordEvents(
+  { runtime }: CompositionContext,
+  composition: Composition,
+  earlier: CompositionStatus,
+  own: CompositionStatus,
+): void {
   const { status, error } = own.simplified!;
   const revision = own.currentSynthesis?.revision;
   // A Composition whose first status is Ready gets no Event, which saves a write for each one in a large fleet.

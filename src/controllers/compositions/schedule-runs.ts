@@ -11,15 +11,21 @@ import { isPatch } from '../../model/eno/patch.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { ready } from '../../readiness/readiness.ts';
 import { desiredIn } from '../../revision/revision.ts';
-import { metadataOf, requestFor } from '../context/apply-request.ts';
-import { allowStepsFor, type Budget } from '../context/cel-budgets.ts';
-import type { Order, Track } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
-import { BrokenSeal, discardLedger, isSealed, sealedLedger, type Recorded } from '../context/ledger-checksum.ts';
-import { faultsIn } from '../context/status-messages.ts';
-import { Session, type Ending } from './engine-run.ts';
+import { compositionMetadataOf, requestFor } from '../context/apply-request.ts';
+import { allowStepsFor, type CelBudget } from '../context/cel-budgets.ts';
+import type { CompositionState, SynthesisRequest } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
+import {
+  discardLedger,
+  hasLedgerChecksum,
+  LedgerChecksumMismatch,
+  readVerifiedLedger,
+  type RecordedRevision,
+} from '../context/ledger-checksum.ts';
+import { errorMessagesOf } from '../context/status-messages.ts';
+import { EngineRun, type EngineRunResult } from './engine-run.ts';
 import { LEDGER_LOST } from './status.ts';
-import { cancel, promote } from './synthesis-lifecycle.ts';
+import { cancelSynthesis, promoteSynthesis } from './synthesis-lifecycle.ts';
 import { tearDown } from './teardown.ts';
 
 /** How long a run that waits for no object keeps its slot and delays its status. */
@@ -34,7 +40,7 @@ const DEFAULT_INTERVAL = 300_000;
 const STILL_READY = ready('it was ready');
 
 /** Waits for a slot, and then runs what is due with a budget for its expressions. */
-export async function runInTurn(context: Context, state: Track): Promise<void> {
+export async function runInTurn(context: CompositionContext, state: CompositionState): Promise<void> {
   const { runtime, queues, slots, budgets } = context;
   const { signal } = (state.run = new AbortController());
   const { run, repairs, composition } = state;
@@ -58,10 +64,10 @@ export async function runInTurn(context: Context, state: Track): Promise<void> {
     // A repair does not queue behind a thousand installs.
     if (repairs.at(-1)! > runtime.clock.now() - FIRST_RETRY) releases.push(runtime.clock.after(RUN_TURN, onSlow));
     else releases.push(await slots.runs.take({ tenant, signal, onSlow }));
-    if (runtime.signal.aborted || context.tracks.get(state.key) !== state) return;
+    if (runtime.signal.aborted || context.states.get(state.key) !== state) return;
     state.hasRunBegun = true;
     const budget = turn?.budget ?? budgets.ordinary(stop);
-    const request = state.output && state.order;
+    const request = state.output && state.request;
     await budget.apply(() => runDueWork(context, state, run, onWaiting));
     if (budget.exhaustion) onExhausted(context, state, request, budget);
   } catch (error) {
@@ -75,12 +81,17 @@ export async function runInTurn(context: Context, state: Track): Promise<void> {
 }
 
 /** Handles a run that exceeded its CEL budget: it restarts with the full budget, or fails if it already had that. */
-function onExhausted(context: Context, state: Track, request: Order | undefined, budget: Budget): void {
+function onExhausted(
+  context: CompositionContext,
+  state: CompositionState,
+  request: SynthesisRequest | undefined,
+  budget: CelBudget,
+): void {
   if (!budget.isFull) {
     state.isCostly = true;
     context.queues.runs.add(state.key);
-  } else if (request && state.order === request) {
-    cancel(context, state, request, budget.exhaustion);
+  } else if (request && state.request === request) {
+    cancelSynthesis(context, state, request, budget.exhaustion);
   } else {
     state.progress = { ...state.progress, error: budget.exhaustion!.message };
     const pause = Math.min(FIRST_COSTLY_RETRY * 2 ** state.failures++, LONGEST_TASK_RETRY);
@@ -88,9 +99,14 @@ function onExhausted(context: Context, state: Track, request: Order | undefined,
   }
 }
 
-async function runDueWork(context: Context, state: Track, run: AbortController, onWaiting: () => void): Promise<void> {
+async function runDueWork(
+  context: CompositionContext,
+  state: CompositionState,
+  run: AbortController,
+  onWaiting: () => void,
+): Promise<void> {
   const { clock } = context.runtime;
-  const { order: request, output, isTearingDown } = state;
+  const { request: request, output, isTearingDown } = state;
   const isDue = state.runAt <= clock.now() && (isTearingDown || (state.current && !state.isLedgerLost));
   if (!isTearingDown && state.composition.spec.suspend) return;
   if (!output && !isDue) return;
@@ -101,9 +117,9 @@ async function runDueWork(context: Context, state: Track, run: AbortController, 
   };
   let isPromoted = false;
   try {
-    const onPromoted = (recorded: Recorded): void => {
+    const onPromoted = (recorded: RecordedRevision): void => {
       isPromoted = true;
-      promote(context, state, request!, output!, recorded);
+      promoteSynthesis(context, state, request!, output!, recorded);
     };
     const outcome = isTearingDown
       ? await tearDown(context, state, run.signal, onWaiting)
@@ -117,11 +133,11 @@ async function runDueWork(context: Context, state: Track, run: AbortController, 
     }
   } catch (error) {
     if (run.signal.aborted || (output && !isPromoted)) {
-      if (!run.signal.aborted) cancel(context, state, request!, error);
+      if (!run.signal.aborted) cancelSynthesis(context, state, request!, error);
       // Resume the run that this one interrupted.
       state.runAt = 0;
     } else {
-      state.progress = { ...state.progress, error: faultsIn(error).join('; ') };
+      state.progress = { ...state.progress, error: errorMessagesOf(error).join('; ') };
       retryAfter(LONGEST_RETRY);
     }
   }
@@ -129,44 +145,44 @@ async function runDueWork(context: Context, state: Track, run: AbortController, 
 
 /** Applies the new output if `onPromoted` is given, and otherwise the revision in the ledger. */
 async function applyRevision(
-  context: Context,
-  state: Track,
+  context: CompositionContext,
+  state: CompositionState,
   signal: AbortSignal,
-  { onWaiting, onPromoted }: { onWaiting: () => void; onPromoted?: (recorded: Recorded) => void },
-): Promise<Ending | undefined> {
+  { onWaiting, onPromoted }: { onWaiting: () => void; onPromoted?: (recorded: RecordedRevision) => void },
+): Promise<EngineRunResult | undefined> {
   const { composition, current, output } = state;
-  const ledger = isSealed(context, state) ? await sealedLedger(context, state) : undefined;
+  const ledger = hasLedgerChecksum(context, state) ? await readVerifiedLedger(context, state) : undefined;
   if (!ledger && current) reportLostLedger(context, state);
   const contents = onPromoted ? output!.desired : ledger && desiredIn(ledger.revision);
   if (!contents) return undefined;
   allowStepsFor(Math.max(contents.entries.length, ledger?.revision.entries.length ?? 0));
 
-  const engineRun = new Session(context, state, await context.access.target(composition), signal);
+  const engineRun = new EngineRun(context, state, await context.clients.target(composition), signal);
   const request = {
-    ...requestFor(context, composition, { ...contents, composition: metadataOf(composition) }),
+    ...requestFor(context, composition, { ...contents, composition: compositionMetadataOf(composition) }),
     ...(onPromoted && output!.fromCluster),
     // An object of ours that lost its ownership annotation has drifted. A replacement by someone else is still refused.
     ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
   };
-  const onRecorded = onPromoted ?? ((recorded: Recorded): unknown => Object.assign(current!, recorded));
+  const onRecorded = onPromoted ?? ((recorded: RecordedRevision): unknown => Object.assign(current!, recorded));
   const judge = !onPromoted && current?.ready ? keepingReady(new Requests(engineRun.site, { signal })) : undefined;
   const apply = (): Promise<RunOutcome> =>
     applyStack(engineRun.site, request, { ...engineRun.options({ onRecorded, onWaiting }), readiness: judge });
   try {
-    if (!ledger && isSealed(context, state)) await discardLedger(context, state);
+    if (!ledger && hasLedgerChecksum(context, state)) await discardLedger(context, state);
     const outcome = await apply().catch(async (error) => {
       // The ledger belongs to an earlier Composition of the same name, or someone else wrote it.
-      if (!(error instanceof BrokenSeal) || !onPromoted) throw error;
+      if (!(error instanceof LedgerChecksumMismatch) || !onPromoted) throw error;
       await discardLedger(context, state);
       return apply();
     });
-    return await engineRun.conclude(outcome);
+    return await engineRun.finish(outcome);
   } finally {
     engineRun.close();
   }
 }
 
-function reportLostLedger({ runtime, drift }: Context, state: Track): void {
+function reportLostLedger({ runtime, drift }: CompositionContext, state: CompositionState): void {
   if (!state.isLedgerLost) runtime.events.record(state.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
   state.isLedgerLost = true;
   drift.forget(state);

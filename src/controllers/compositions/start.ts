@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
 import { objectKey } from '../../cluster/informer.ts';
-import { Slots } from '../../controller-runtime/fair-semaphore.ts';
+import { FairSemaphore } from '../../controller-runtime/fair-semaphore.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Reconcile } from '../../controller-runtime/work-queue.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
@@ -9,21 +9,21 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { stackLabelOf } from '../../revision/ownership.ts';
 import { COMPOSITIONS, isDeleting, SYNTHESIZERS, type Composition, type Synthesizer } from '../api/types.ts';
-import { metadataOf } from '../context/apply-request.ts';
-import { ExpressionBudgets } from '../context/cel-budgets.ts';
-import { Track } from '../context/composition-state.ts';
-import type { CompositionSettings, Context } from '../context/context.ts';
-import { Dependencies, dependenciesOf, keyOfReference } from '../context/depends-on.ts';
-import { Drift, type DriftListener } from '../context/drift-detector.ts';
-import { Inputs } from '../context/input-watches.ts';
-import { Part } from '../context/resource-filter.ts';
-import { Access } from '../context/tenant-clients.ts';
+import { compositionMetadataOf } from '../context/apply-request.ts';
+import { CelBudgets } from '../context/cel-budgets.ts';
+import { CompositionState } from '../context/composition-state.ts';
+import type { CompositionContext, CompositionSettings } from '../context/context.ts';
+import { CompositionDependencies, dependenciesOf, keyOfReference } from '../context/depends-on.ts';
+import { DriftDetector, type DriftListener } from '../context/drift-detector.ts';
+import { InputWatches } from '../context/input-watches.ts';
+import { ResourceFilter } from '../context/resource-filter.ts';
+import { TenantClients } from '../context/tenant-clients.ts';
 import { watchLedgers, type OnTampering } from '../context/watch-ledgers.ts';
 import { startSymphonies } from '../symphonies/start.ts';
 import { removeStrayPods } from '../synthesis/pod-runner.ts';
-import { decide, synthesizersOf } from './reconcile.ts';
+import { reconcileComposition, synthesizersOf } from './reconcile.ts';
 import { RUN_TURN, runInTurn } from './schedule-runs.ts';
-import { carryOutSynthesis, poll } from './synthesis-lifecycle.ts';
+import { pollGitRef, runSynthesis } from './synthesis-lifecycle.ts';
 import { admitDeferredInput, DEFERRED_INPUTS, rollOut } from './synthesizer-rollout.ts';
 
 const WORKERS = 16;
@@ -46,10 +46,10 @@ const UNWATCHED_INTERVAL = 60_000;
 export async function startCompositions(runtime: Runtime, settings: CompositionSettings): Promise<void> {
   // These watches have no selector, since a dependency may belong to another shard.
   const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS), runtime.watch(SYNTHESIZERS)]);
-  const states = new Map<string, Track>();
-  const byLedger = new Map<string, Track>();
+  const states = new Map<string, CompositionState>();
+  const byLedger = new Map<string, CompositionState>();
   const withState =
-    (work: (context: Context, state: Track) => Promise<void>): Reconcile =>
+    (work: (context: CompositionContext, state: CompositionState) => Promise<void>): Reconcile =>
     async (key) => {
       const state = states.get(key);
       if (!state) return;
@@ -67,29 +67,29 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     if (synthesizer) await rollOut(context, synthesizer, candidatesFor(name).filter(uses));
   };
   const queues = {
-    decisions: runtime.queue('compositions', WORKERS, withState(decide)),
-    syntheses: runtime.queue('syntheses', Infinity, withState(carryOutSynthesis)),
-    polls: runtime.queue('git-polls', Infinity, withState(poll)),
+    decisions: runtime.queue('compositions', WORKERS, withState(reconcileComposition)),
+    syntheses: runtime.queue('syntheses', Infinity, withState(runSynthesis)),
+    polls: runtime.queue('git-polls', Infinity, withState(pollGitRef)),
     runs: runtime.queue('composition-runs', Infinity, withState(runInTurn)),
     rollouts: runtime.queue('rollouts', ROLLOUT_WORKERS, rollouts),
   };
-  const access = new Access(runtime, settings.trustNamespace ?? []);
+  const access = new TenantClients(runtime, settings.trustNamespace ?? []);
   const [{ clock }, syntheses] = [runtime, Number(settings.concurrencyLimit)];
   const slots = {
-    polls: new Slots(clock, POLL_SLOTS, GIT_TURN),
-    fetches: new Slots(clock, FETCH_SLOTS, GIT_TURN),
-    renders: new Slots(clock, syntheses, GIT_TURN),
-    synthesizers: new Slots(clock, syntheses, SYNTHESIZER_TURN),
-    runs: new Slots(clock, RUN_SLOTS, RUN_TURN),
+    polls: new FairSemaphore(clock, POLL_SLOTS, GIT_TURN),
+    fetches: new FairSemaphore(clock, FETCH_SLOTS, GIT_TURN),
+    renders: new FairSemaphore(clock, syntheses, GIT_TURN),
+    synthesizers: new FairSemaphore(clock, syntheses, SYNTHESIZER_TURN),
+    runs: new FairSemaphore(clock, RUN_SLOTS, RUN_TURN),
   };
-  const context: Context = {
-    ...{ runtime, settings, compositions, synthesizers, tracks: states, access, queues, slots },
-    budgets: new ExpressionBudgets(clock, states),
-    part: new Part(runtime.shard.filter),
-    inputs: new Inputs(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
-    drift: new Drift(runtime, driftHandler(runtime, queues)),
+  const context: CompositionContext = {
+    ...{ runtime, settings, compositions, synthesizers, states: states, clients: access, queues, slots },
+    budgets: new CelBudgets(clock, states),
+    filter: new ResourceFilter(runtime.shard.filter),
+    inputs: new InputWatches(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
+    drift: new DriftDetector(runtime, driftHandler(runtime, queues)),
     ledgers: watchLedgers(runtime, tamperingHandler(byLedger, queues)),
-    dependencies: new Dependencies(compositions, access),
+    dependencies: new CompositionDependencies(compositions, access),
   };
   runtime.signal.addEventListener('abort', () => states.forEach((state) => state.stopWork()));
   await removeStrayPods(context);
@@ -111,13 +111,13 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
 }
 
 function updateState(
-  context: Context,
-  states: Map<string, Track>,
-  byLedger: Map<string, Track>,
+  context: CompositionContext,
+  states: Map<string, CompositionState>,
+  byLedger: Map<string, CompositionState>,
   key: string,
   object: Composition | undefined,
 ): void {
-  const { runtime, part: filter, queues } = context;
+  const { runtime, filter: filter, queues } = context;
   const composition = object && hasLabels(object.metadata.labels ?? {}, runtime.shard.labels) ? object : undefined;
   let state = states.get(key);
   const before = state?.composition;
@@ -132,28 +132,35 @@ function updateState(
   if (!composition) return;
   const isNewSpec = !state || before!.metadata.generation !== composition.metadata.generation;
   if (!state) {
-    states.set(key, (state = new Track(key, composition, filter.statusOf(composition))));
+    states.set(key, (state = new CompositionState(key, composition, filter.statusOf(composition))));
     byLedger.set(stackLabelOf(filter.stackOf(composition)), state);
-  } else if (!state.isTearingDown && !isDeepStrictEqual(metadataOf(before!), metadataOf(composition))) {
+  } else if (
+    !state.isTearingDown &&
+    !isDeepStrictEqual(compositionMetadataOf(before!), compositionMetadataOf(composition))
+  ) {
     // Default annotations and overrides read the Composition's metadata.
     state.runAt = 0;
   } else if (isNewSpec && state.isTearingDown) state.runAt = 0;
   state.composition = composition;
-  if (isNewSpec) [state.tip, state.pollFailures] = [{}, 0];
+  if (isNewSpec) [state.gitHead, state.pollFailures] = [{}, 0];
   if (isNewSpec || isDeleting(composition)) state.poll?.abort();
   if (isNewSpec && composition.spec.git) queues.polls.add(key);
   queues.decisions.add(key);
 }
 
-function forget({ inputs, drift, access }: Context, state: Track): void {
+function forget({ inputs, drift, clients: access }: CompositionContext, state: CompositionState): void {
   state.stopWork();
   inputs.forget(state);
   drift.forget(state);
   access.release(state.composition.metadata.uid);
 }
 
-function requeueRelated(context: Context, before: Composition | undefined, after: Composition | undefined): void {
-  const { queues, dependencies, tracks: states } = context;
+function requeueRelated(
+  context: CompositionContext,
+  before: Composition | undefined,
+  after: Composition | undefined,
+): void {
+  const { queues, dependencies, states: states } = context;
   for (const dependent of dependencies.dependentsOf(objectKey((after ?? before)!))) {
     queues.decisions.add(objectKey(dependent));
   }
@@ -163,8 +170,8 @@ function requeueRelated(context: Context, before: Composition | undefined, after
   }
 }
 
-function driftHandler({ clock, events }: Runtime, queues: Context['queues']): DriftListener {
-  const runBy = (state: Track, time: number): void => {
+function driftHandler({ clock, events }: Runtime, queues: CompositionContext['queues']): DriftListener {
+  const runBy = (state: CompositionState, time: number): void => {
     state.runAt = Math.min(state.runAt, time);
     queues.decisions.add(state.key);
   };
@@ -181,14 +188,17 @@ function driftHandler({ clock, events }: Runtime, queues: Context['queues']): Dr
       }
       runBy(state, repairsIn(REPAIR_WINDOW) > MOST_REPAIRS ? now + FIGHT_PAUSE : now);
     },
-    onBlind(state, why) {
+    onWatchRefused(state, why) {
       events.record(state.composition, 'Warning', 'CannotWatch', `drift is only looked for once a minute: ${why}`);
       runBy(state, clock.now() + UNWATCHED_INTERVAL);
     },
   };
 }
 
-function tamperingHandler(byLedger: ReadonlyMap<string, Track>, queues: Context['queues']): OnTampering {
+function tamperingHandler(
+  byLedger: ReadonlyMap<string, CompositionState>,
+  queues: CompositionContext['queues'],
+): OnTampering {
   return (label, secret, how) => {
     const state = byLedger.get(label);
     if (!state?.current?.resourceSlices?.some(({ name }) => name === secret) || state.isTearingDown) return;
@@ -199,7 +209,7 @@ function tamperingHandler(byLedger: ReadonlyMap<string, Track>, queues: Context[
   };
 }
 
-function registerStatusGauge({ runtime, tracks: states, part: filter }: Context): void {
+function registerStatusGauge({ runtime, states: states, filter: filter }: CompositionContext): void {
   const gauge: Gauge = new Gauge({
     name: 'tideway_compositions',
     help: 'Compositions by their simplified status.',

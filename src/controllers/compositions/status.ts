@@ -1,18 +1,24 @@
-import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
 import { fullNameOf } from '../../model/object.ts';
-import { isDeleting, type Blockage, type InputRevision, type Status, type Synthesis } from '../api/types.ts';
-import type { Track } from '../context/composition-state.ts';
+import {
+  isDeleting,
+  type CompositionStatus,
+  type DependencyStatus,
+  type InputRevision,
+  type Synthesis,
+} from '../api/types.ts';
+import type { CompositionState } from '../context/composition-state.ts';
 import { keyOfReference } from '../context/depends-on.ts';
 
 /** The reason why a Composition cannot be synthesized yet. */
-export interface Obstacle {
+export interface SynthesisBlocker {
   readonly status: 'MissingSynthesizer' | 'MissingInputs' | 'MismatchedInputs';
   readonly error: string;
 }
 
-export interface Findings {
-  readonly obstacle?: Obstacle;
-  readonly blockage?: Blockage;
+export interface ReconcileObservations {
+  readonly blocker?: SynthesisBlocker;
+  readonly dependencyStatus?: DependencyStatus;
   readonly inputs?: InputRevision[];
 }
 
@@ -29,7 +35,12 @@ export function firstError({ results }: Synthesis): string | undefined {
   return results?.find(({ severity }) => severity === 'error')?.message;
 }
 
-export function statusOf(state: Track, observed: Findings, earlier: Status, now: number): Status {
+export function compositionStatusOf(
+  state: CompositionState,
+  observed: ReconcileObservations,
+  earlier: CompositionStatus,
+  now: number,
+): CompositionStatus {
   const { composition, inFlight, current, previous, progress } = state;
   const summary = summaryOf(state, observed);
   const conditions = [
@@ -40,50 +51,50 @@ export function statusOf(state: Track, observed: Findings, earlier: Status, now:
   return {
     observedGeneration: composition.metadata.generation,
     simplified: { status: summary.status, error: summary.error },
-    conditions: stamped({ ...composition, status: earlier }, conditions, now),
+    conditions: withTransitionTimes({ ...composition, status: earlier }, conditions, now),
     inFlightSynthesis: inFlight,
     currentSynthesis: current,
     previousSynthesis: previous,
     inputRevisions: observed.inputs?.length ? observed.inputs : undefined,
-    dependencyStatus: observed.blockage,
+    dependencyStatus: observed.dependencyStatus,
     resources: progress.counts,
     waitingFor: progress.waitingFor?.length ? progress.waitingFor : undefined,
   };
 }
 
-function summaryOf(state: Track, observed: Findings): Summary {
+function summaryOf(state: CompositionState, observed: ReconcileObservations): Summary {
   const { composition, progress } = state;
   if (isDeleting(composition)) {
-    if (observed.blockage) return blocked('WaitingOnDependents', observed.blockage);
+    if (observed.dependencyStatus) return blocked('WaitingOnDependents', observed.dependencyStatus);
     return { status: 'Deleting', error: progress.error, note: waitsOf(state) };
   }
   if (composition.spec.suspend) return { status: 'Suspended', note: 'spec.suspend is set' };
-  return beforeSynthesis(state, observed) ?? { ...sinceSynthesis(state), error: progress.error ?? state.tip.error };
+  return beforeSynthesis(state, observed) ?? { ...sinceSynthesis(state), error: progress.error ?? state.gitHead.error };
 }
 
 function beforeSynthesis(
-  state: Track,
-  { obstacle: blocker, blockage: dependencyStatus }: Findings,
+  state: CompositionState,
+  { blocker: blocker, dependencyStatus: dependencyStatus }: ReconcileObservations,
 ): Summary | undefined {
   const { inFlight, current } = state;
   if (blocker) return blocker;
   if (dependencyStatus) return blocked('WaitingOnDependencies', dependencyStatus);
   if (inFlight) {
     const status = inFlight.canceled ? 'SynthesisBackoff' : 'Synthesizing';
-    return { status, error: firstError(inFlight), note: state.order?.slowStep };
+    return { status, error: firstError(inFlight), note: state.request?.slowStep };
   }
   if (state.isLedgerLost) return { status: 'PendingSynthesis', error: LEDGER_LOST };
   return current ? undefined : { status: 'PendingSynthesis' };
 }
 
-function sinceSynthesis(state: Track): Summary {
+function sinceSynthesis(state: CompositionState): Summary {
   const { counts, error } = state.progress;
   if (state.current?.ready && !error && counts?.ready === counts?.total) return { status: 'Ready' };
   const isReconciled = !error && counts !== undefined && counts.reconciled === counts.total;
   return { status: isReconciled ? 'NotReady' : 'Reconciling', note: waitsOf(state) };
 }
 
-function blocked(status: string, { reason, blockedBy }: Blockage): Summary {
+function blocked(status: string, { reason, blockedBy }: DependencyStatus): Summary {
   const note = blockedBy.map((each) => `${keyOfReference(each)}: ${each.reason}`).join(', ');
   return {
     status,
@@ -92,25 +103,26 @@ function blocked(status: string, { reason, blockedBy }: Blockage): Summary {
   };
 }
 
-function waitsOf({ progress }: Track): string | undefined {
+function waitsOf({ progress }: CompositionState): string | undefined {
   return progress.waitingFor?.map((wait) => `${fullNameOf(wait)}: ${wait.reason}`).join('; ');
 }
 
-function readyCondition(state: Track, { status, error, note }: Summary): Condition {
+function readyCondition(state: CompositionState, { status, error, note }: Summary): DesiredCondition {
   const isReady = (status === 'Suspended' ? sinceSynthesis(state).status : status) === 'Ready';
   return { type: 'Ready', status: isReady ? 'True' : 'False', reason: status, message: error ?? note ?? '' };
 }
 
-function synthesizedCondition(state: Track, observed: Findings): Condition {
+function synthesizedCondition(state: CompositionState, observed: ReconcileObservations): DesiredCondition {
   const type = 'Synthesized';
   const summary = beforeSynthesis(state, observed);
   if (summary) return { type, status: 'False', reason: summary.status, message: summary.error ?? summary.note ?? '' };
-  if (state.tip.error) return { type, status: 'False', reason: 'SourceUnavailable', message: state.tip.error };
-  if (state.awaits) return { type, status: 'False', reason: state.awaits, message: 'it waits for its turn' };
+  if (state.gitHead.error) return { type, status: 'False', reason: 'SourceUnavailable', message: state.gitHead.error };
+  if (state.deferredTrigger)
+    return { type, status: 'False', reason: state.deferredTrigger, message: 'it waits for its turn' };
   return { type, status: 'True', reason: 'Synthesized', message: '' };
 }
 
-function reconciledCondition(state: Track): Condition {
+function reconciledCondition(state: CompositionState): DesiredCondition {
   const type = 'Reconciled';
   const { error } = state.progress;
   if (error) return { type, status: 'False', reason: 'Failed', message: error };

@@ -6,29 +6,33 @@ import { parseDuration } from '../../model/duration.ts';
 import {
   isDeleting,
   type InputRevision,
-  type Result,
   type Synthesis,
+  type SynthesisResult,
   type Synthesizer,
   type Trigger,
 } from '../api/types.ts';
-import type { Order, Output, Track } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
-import type { Recorded } from '../context/ledger-checksum.ts';
-import { faultsIn } from '../context/status-messages.ts';
+import type { CompositionState, SynthesisOutput, SynthesisRequest } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
+import type { RecordedRevision } from '../context/ledger-checksum.ts';
+import { errorMessagesOf } from '../context/status-messages.ts';
 import { latestCommit } from '../synthesis/git-source.ts';
 import { SynthesisError } from '../synthesis/krm-function.ts';
 import { inlineOutput, synthesize } from '../synthesis/synthesize.ts';
 
 const LONGEST_POLL_RETRY = 60_000;
 
-export interface Decision {
+export interface SynthesisDecision {
   readonly trigger: Trigger;
   readonly isDeferred: boolean;
   readonly synthesizer: Synthesizer | undefined;
   readonly inputs: InputRevision[];
 }
 
-export function orderFor({ runtime }: Context, { composition, latest }: Track, decision: Decision): Order {
+export function newSynthesisRequest(
+  { runtime }: CompositionContext,
+  { composition, latest }: CompositionState,
+  decision: SynthesisDecision,
+): SynthesisRequest {
   const { trigger, isDeferred, synthesizer, inputs } = decision;
   const retried = trigger === 'Retry' ? latest : undefined;
   // Forcing a synthesis is the way to take a Composition out of a halted rollout.
@@ -49,10 +53,14 @@ export function orderFor({ runtime }: Context, { composition, latest }: Track, d
   return { composition, synthesizer, record, stop: new AbortController() };
 }
 
-export function beginSynthesis(context: Context, state: Track, decision: Decision): void {
-  const request = orderFor(context, state, decision);
-  state.dropOrder();
-  state.order = request;
+export function beginSynthesis(
+  context: CompositionContext,
+  state: CompositionState,
+  decision: SynthesisDecision,
+): void {
+  const request = newSynthesisRequest(context, state, decision);
+  state.dropRequest();
+  state.request = request;
   state.inFlight = request.record;
   if (!request.composition.spec.resources) return context.queues.syntheses.add(state.key);
   try {
@@ -65,36 +73,47 @@ export function beginSynthesis(context: Context, state: Track, decision: Decisio
   } catch (error) {
     // Reconciling must not block, so expressions that are costly to compile go to the synthesis queue.
     if (error instanceof BudgetExhausted) context.queues.syntheses.add(state.key);
-    else cancel(context, state, request, error);
+    else cancelSynthesis(context, state, request, error);
   }
 }
 
-export async function carryOutSynthesis(context: Context, state: Track): Promise<void> {
-  const { order: request } = state;
+export async function runSynthesis(context: CompositionContext, state: CompositionState): Promise<void> {
+  const { request: request } = state;
   if (!request || state.output) return;
   try {
     const output = await synthesize(context, request);
-    if (state.order === request) queueOutput(context, state, output);
+    if (state.request === request) queueOutput(context, state, output);
   } catch (error) {
-    cancel(context, state, request, error);
+    cancelSynthesis(context, state, request, error);
   }
-  if (state.order === request || state.inFlight === request.record) noteCommit(context, state, request);
+  if (state.request === request || state.inFlight === request.record) noteCommit(context, state, request);
 }
 
 /** Records a synthesis as failed. The deployed revision is not affected. */
-export function cancel({ runtime, queues }: Context, state: Track, request: Order, error: unknown): void {
-  if (state.order !== request || runtime.signal.aborted) return;
-  const results: readonly Result[] =
+export function cancelSynthesis(
+  { runtime, queues }: CompositionContext,
+  state: CompositionState,
+  request: SynthesisRequest,
+  error: unknown,
+): void {
+  if (state.request !== request || runtime.signal.aborted) return;
+  const results: readonly SynthesisResult[] =
     error instanceof SynthesisError
       ? error.results
-      : faultsIn(error).map((message) => ({ message, severity: 'error' }));
-  state.dropOrder();
+      : errorMessagesOf(error).map((message) => ({ message, severity: 'error' }));
+  state.dropRequest();
   Object.assign(request.record, { canceled: formatTimestamp(runtime.clock.now()), results });
   queues.decisions.add(state.key);
 }
 
 /** Makes a synthesis the current one, once its output is in the ledger. */
-export function promote({ runtime }: Context, state: Track, request: Order, output: Output, recorded: Recorded): void {
+export function promoteSynthesis(
+  { runtime }: CompositionContext,
+  state: CompositionState,
+  request: SynthesisRequest,
+  output: SynthesisOutput,
+  recorded: RecordedRevision,
+): void {
   const { composition, record } = request;
   const results = output.results.length > 0 ? [...output.results] : undefined;
   state.previous = state.current;
@@ -102,7 +121,7 @@ export function promote({ runtime }: Context, state: Track, request: Order, outp
   state.isLedgerLost = false;
   state.progress = {};
   state.failures = 0;
-  if (state.order === request) state.order = state.output = undefined;
+  if (state.request === request) state.request = state.output = undefined;
   if (state.inFlight === record) state.inFlight = undefined;
   const made = `synthesis ${record.uuid}${record.commit ? ` of commit ${record.commit}` : ''} (${record.trigger})`;
   if (!composition.spec.resources) {
@@ -113,23 +132,23 @@ export function promote({ runtime }: Context, state: Track, request: Order, outp
 }
 
 /** Resolves the git ref to its latest commit, and schedules the next poll. */
-export async function poll(context: Context, state: Track): Promise<void> {
+export async function pollGitRef(context: CompositionContext, state: CompositionState): Promise<void> {
   const { composition } = state;
   const { git, suspend } = composition.spec;
   if (!git || suspend || isDeleting(composition)) return;
-  const before = state.tip;
+  const before = state.gitHead;
   // A synthesis that is due or running resolves the ref itself.
-  if (state.latest?.observedCompositionGeneration === composition.metadata.generation && !state.order) {
+  if (state.latest?.observedCompositionGeneration === composition.metadata.generation && !state.request) {
     const { signal } = (state.poll = new AbortController());
     const tip = await latestCommit(context, composition, signal).then(
       (commit) => ({ commit }),
-      (error) => ({ error: faultsIn(error)[0] }),
+      (error) => ({ error: errorMessagesOf(error)[0] }),
     );
     state.poll = undefined;
     // A new spec has queued a poll of its own.
     if (signal.aborted) return;
     state.pollFailures = 'error' in tip ? state.pollFailures + 1 : 0;
-    if (state.tip === before) state.tip = tip;
+    if (state.gitHead === before) state.gitHead = tip;
     context.queues.decisions.add(state.key);
   }
   const interval = parseDuration(git.interval)!;
@@ -137,13 +156,17 @@ export async function poll(context: Context, state: Track): Promise<void> {
   context.queues.polls.addAfter(state.key, Math.max(interval, retry));
 }
 
-function noteCommit({ queues }: Context, state: Track, { composition, record }: Order): void {
+function noteCommit(
+  { queues }: CompositionContext,
+  state: CompositionState,
+  { composition, record }: SynthesisRequest,
+): void {
   if (!composition.spec.git) return;
-  state.tip = { commit: record.commit };
+  state.gitHead = { commit: record.commit };
   queues.decisions.add(state.key);
 }
 
-function queueOutput({ queues }: Context, state: Track, output: Output): void {
+function queueOutput({ queues }: CompositionContext, state: CompositionState, output: SynthesisOutput): void {
   state.output = output;
   state.isCostly = false;
   state.isBusy = true;

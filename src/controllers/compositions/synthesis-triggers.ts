@@ -8,18 +8,18 @@ import {
   type Synthesizer,
   type Trigger,
 } from '../api/types.ts';
-import type { Slot } from '../context/input-revisions.ts';
+import type { BoundRef } from '../context/input-revisions.ts';
 
 const FIRST_RETRY = 2000;
 const LONGEST_RETRY = 120_000;
 
-export interface Circumstances {
+export interface TriggerSources {
   readonly composition: Composition;
   readonly synthesizer?: Synthesizer;
   /** The synthesis in flight, or else the current one. */
   readonly latest?: Synthesis;
   readonly isRunning: boolean;
-  readonly slots: readonly Slot[];
+  readonly slots: readonly BoundRef[];
   readonly inputs: readonly InputRevision[];
   /** The commit that the git ref points to. */
   readonly commit?: string;
@@ -27,7 +27,7 @@ export interface Circumstances {
 }
 
 /** The most pressing reason to synthesize. A retry is due only at `retryTime`. */
-export function triggerOf(sources: Circumstances): Trigger | undefined {
+export function triggerOf(sources: TriggerSources): Trigger | undefined {
   const { composition, synthesizer, latest, isRunning, commit, isLedgerLost } = sources;
   const { annotations = {}, generation } = composition.metadata;
   if (!latest) return 'First';
@@ -40,13 +40,13 @@ export function triggerOf(sources: Circumstances): Trigger | undefined {
   if (isRunning) return undefined;
   if (allowsSideEffects && commit !== undefined && commit !== latest.commit && !isFetchFailure(latest))
     return 'NewCommit';
-  if (allowsSideEffects && synthesizer && !isOf(latest, synthesizer)) return 'SynthesizerChanged';
+  if (allowsSideEffects && synthesizer && !usesSynthesizer(latest, synthesizer)) return 'SynthesizerChanged';
   if (latest.revision === undefined) return 'Retry';
   if (allowsSideEffects && isLedgerLost) return 'LedgerLost';
   return changed.length > 0 ? 'DeferredInputChanged' : undefined;
 }
 
-export function isOf(synthesis: Synthesis, { metadata }: Synthesizer): boolean {
+export function usesSynthesizer(synthesis: Synthesis, { metadata }: Synthesizer): boolean {
   return synthesis.synthesizerUID === metadata.uid && synthesis.observedSynthesizerGeneration === metadata.generation;
 }
 
@@ -61,16 +61,16 @@ function isFetchFailure({ commit }: Synthesis): boolean {
 }
 
 function changedInputs(
-  { slots: refs, inputs, synthesizer }: Circumstances,
+  { slots: refs, inputs, synthesizer }: TriggerSources,
   latest: Synthesis,
   allowsSideEffects: boolean,
-): Slot[] {
+): BoundRef[] {
   return refs.filter(({ ref, source }) => {
     const [before, now] = [latest.inputRevisions ?? [], inputs].map((all) => all.find(({ key }) => key === ref.key));
     const either = now ?? before;
     if (!either || (either.ignoreSideEffects ?? !allowsSideEffects)) return false;
     // A ref that a new Synthesizer adds or rebinds must not let the Composition skip the rollout.
-    if (before ? before.source !== source : !isOf(latest, synthesizer!)) return false;
+    if (before ? before.source !== source : !usesSynthesizer(latest, synthesizer!)) return false;
     if (!before || !now) return true;
     if (before.revision !== undefined && now.revision !== undefined) return now.revision > before.revision;
     return isLater(now.resourceVersion, before.resourceVersion);

@@ -1,24 +1,24 @@
 // Admits deferred syntheses: a Synthesizer's change in batches, and changes of deferred inputs one at a time.
 import { objectKey } from '../../cluster/informer.ts';
-import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
 import { writeStatus } from '../../controller-runtime/object-writes.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { compareText } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { digestOf } from '../../revision/digest.ts';
 import { IGNORE_SIDE_EFFECTS, isDeleting, type Composition, type Synthesizer } from '../api/types.ts';
-import type { Track } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
+import type { CompositionState } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
 import { firstError } from './status.ts';
-import { isOf } from './synthesis-triggers.ts';
+import { usesSynthesizer } from './synthesis-triggers.ts';
 
 /** The key for deferred inputs in the rollout queue, whose other keys are the names of Synthesizers. */
 export const DEFERRED_INPUTS = '/inputs';
 const DEFAULT_BATCH = '10%';
 
-export function admitDeferredInput(context: Context): void {
-  const states = [...context.tracks.values()];
-  const waiting = states.filter(({ awaits }) => awaits === 'DeferredInputChanged');
+export function admitDeferredInput(context: CompositionContext): void {
+  const states = [...context.states.values()];
+  const waiting = states.filter(({ deferredTrigger: awaits }) => awaits === 'DeferredInputChanged');
   if (waiting.length === 0 || waiting.some(({ isAdmitted }) => isAdmitted)) return;
   const earlier = states.flatMap(({ inFlight, current, previous }) => [inFlight, current, previous]);
   const times = earlier.flatMap((each) => (each?.deferred && !each.inBatch ? each.initialized : []));
@@ -27,17 +27,22 @@ export function admitDeferredInput(context: Context): void {
 }
 
 /** Admits the next batch. All progress is read from the Compositions' statuses, so a new leader resumes the rollout. */
-export async function rollOut(context: Context, synthesizer: Synthesizer, all: readonly Composition[]): Promise<void> {
-  const users = all.flatMap((composition) => context.tracks.get(objectKey(composition)) ?? []);
+export async function rollOut(
+  context: CompositionContext,
+  synthesizer: Synthesizer,
+  all: readonly Composition[],
+): Promise<void> {
+  const users = all.flatMap((composition) => context.states.get(objectKey(composition)) ?? []);
   const members = users.filter(({ composition, latest }) => {
     const ignores = composition.metadata.annotations?.[IGNORE_SIDE_EFFECTS] === 'true';
     return latest && !ignores && !composition.spec.suspend && !isDeleting(composition);
   });
-  const isWaiting = ({ awaits, isAdmitted }: Track): boolean => awaits === 'SynthesizerChanged' && !isAdmitted;
-  const isUnreadyCanary = ({ latest }: Track): boolean => latest!.inBatch === true && !latest!.ready;
+  const isWaiting = ({ deferredTrigger: awaits, isAdmitted }: CompositionState): boolean =>
+    awaits === 'SynthesizerChanged' && !isAdmitted;
+  const isUnreadyCanary = ({ latest }: CompositionState): boolean => latest!.inBatch === true && !latest!.ready;
   const waiting = members.filter(isWaiting);
   const batch = members.filter((state) => (isUnreadyCanary(state) || state.isAdmitted) && !isWaiting(state));
-  const updated = members.filter(({ latest }) => isOf(latest!, synthesizer));
+  const updated = members.filter(({ latest }) => usesSynthesizer(latest!, synthesizer));
 
   // Compositions that an earlier change broke get the next one first, so that a series of bad changes spreads no
   // further.
@@ -56,7 +61,7 @@ export async function rollOut(context: Context, synthesizer: Synthesizer, all: r
     observedGeneration: synthesizer.metadata.generation,
     compositions: members.length,
     updated: updated.length,
-    conditions: stamped(synthesizer, [condition], runtime.clock.now()),
+    conditions: withTransitionTimes(synthesizer, [condition], runtime.clock.now()),
   });
 }
 
@@ -65,9 +70,9 @@ function servesAllUsers({ namespaces, labels, filter }: Shard, own: number, all:
   return namespaces.length === 0 && !filter && own === all && (own > 0 || Object.keys(labels).length === 0);
 }
 
-function rolloutCondition(batch: readonly Track[], behind: number): Condition {
+function rolloutCondition(batch: readonly CompositionState[], behind: number): DesiredCondition {
   const type = 'RolledOut';
-  const errorOf = ({ inFlight, progress }: Track): string | undefined =>
+  const errorOf = ({ inFlight, progress }: CompositionState): string | undefined =>
     inFlight ? firstError(inFlight) : progress.error;
   const failing = batch.find(errorOf);
   if (failing) return { type, status: 'False', reason: 'Halted', message: `${failing.key}: ${errorOf(failing)}` };
@@ -82,7 +87,7 @@ function batchSize({ spec }: Synthesizer, members: number): number {
 }
 
 /** Shuffles differently for each change, so that the same Compositions do not always go first. */
-function shuffled(states: readonly Track[], { metadata }: Synthesizer): Track[] {
+function shuffled(states: readonly CompositionState[], { metadata }: Synthesizer): CompositionState[] {
   const places = new Map(
     states.map((state) => [
       state,
@@ -92,14 +97,18 @@ function shuffled(states: readonly Track[], { metadata }: Synthesizer): Track[] 
   return states.toSorted((a, b) => compareText(places.get(a)!, places.get(b)!));
 }
 
-function isCooldownOver({ runtime, settings, queues }: Context, key: string, starts: readonly string[]): boolean {
+function isCooldownOver(
+  { runtime, settings, queues }: CompositionContext,
+  key: string,
+  starts: readonly string[],
+): boolean {
   const last = starts.reduce((latest, time) => Math.max(latest, Date.parse(time)), 0);
   const left = last + parseDuration(settings.rolloutCooldown)! - runtime.clock.now();
   if (left > 0) queues.rollouts.addAfter(key, left);
   return left <= 0;
 }
 
-function admit({ queues }: Context, states: readonly Track[]): void {
+function admit({ queues }: CompositionContext, states: readonly CompositionState[]): void {
   for (const state of states) {
     state.isAdmitted = true;
     queues.decisions.add(state.key);

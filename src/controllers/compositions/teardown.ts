@@ -4,38 +4,38 @@ import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { applyStack, deleteStack } from '../../engine/operations.ts';
 import { desiredIn, digestOfDesired, type Desired } from '../../revision/revision.ts';
 import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from '../api/types.ts';
-import { metadataOf, requestFor } from '../context/apply-request.ts';
+import { compositionMetadataOf, requestFor } from '../context/apply-request.ts';
 import { allowStepsFor } from '../context/cel-budgets.ts';
-import type { Track } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
-import { discardLedger, isSealed, sealedLedger } from '../context/ledger-checksum.ts';
-import { faultsIn } from '../context/status-messages.ts';
+import type { CompositionState } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
+import { discardLedger, hasLedgerChecksum, readVerifiedLedger } from '../context/ledger-checksum.ts';
+import { errorMessagesOf } from '../context/status-messages.ts';
 import { synthesize } from '../synthesis/synthesize.ts';
-import { Session, type Ending } from './engine-run.ts';
+import { EngineRun, type EngineRunResult } from './engine-run.ts';
 import { synthesizersOf } from './reconcile.ts';
-import { orderFor } from './synthesis-lifecycle.ts';
+import { newSynthesisRequest } from './synthesis-lifecycle.ts';
 
 /** Deletes a deleted Composition's objects in order, and then removes the finalizer. */
 export async function tearDown(
-  context: Context,
-  state: Track,
+  context: CompositionContext,
+  state: CompositionState,
   signal: AbortSignal,
   onWaiting: () => void,
-): Promise<Ending | undefined> {
-  const { runtime, compositions, part: filter, access, drift } = context;
+): Promise<EngineRunResult | undefined> {
+  const { runtime, compositions, filter: filter, clients: access, drift } = context;
   const { composition } = state;
   drift.forget(state);
   if (!composition.metadata.finalizers?.includes(filter.finalizer)) return undefined;
-  if (isSealed(context, state)) {
+  if (hasLedgerChecksum(context, state)) {
     if ((await leavesObjects(context, composition)) || !(await bringLedgerUpToDate(context, state, signal))) {
       await discardLedger(context, state);
     } else {
-      const engineRun = new Session(context, state, await access.target(composition), signal);
+      const engineRun = new EngineRun(context, state, await access.target(composition), signal);
       const id = filter.stackOf(composition);
       const outcome = await deleteStack(engineRun.site, id, engineRun.options({ onWaiting })).finally(() =>
         engineRun.close(),
       );
-      if (outcome && outcome.result !== 'deleted') return engineRun.conclude(outcome);
+      if (outcome && outcome.result !== 'deleted') return engineRun.finish(outcome);
     }
   }
   await editMetadata(runtime, compositions, composition, (metadata) => withoutFinalizer(metadata, filter.finalizer));
@@ -46,7 +46,7 @@ export async function tearDown(
  * Whether the Composition goes with its Symphony, which orphans its objects. In a foreground deletion it is deleted
  * before the Symphony can label it, so the owner is read too.
  */
-export async function leavesObjects({ runtime }: Context, { metadata }: Composition): Promise<boolean> {
+export async function leavesObjects({ runtime }: CompositionContext, { metadata }: Composition): Promise<boolean> {
   if (metadata.labels?.[SYMPHONY_DELETING] === 'true') return true;
   const owner = metadata.ownerReferences?.find(({ kind }) => kind === SYMPHONIES.kind);
   if (!owner) return false;
@@ -55,8 +55,12 @@ export async function leavesObjects({ runtime }: Context, { metadata }: Composit
 }
 
 /** Refreshes or rebuilds the ledger, which is all that a deletion reads. Returns `false` if that is impossible. */
-async function bringLedgerUpToDate(context: Context, state: Track, signal: AbortSignal): Promise<boolean> {
-  const ledger = await sealedLedger(context, state);
+async function bringLedgerUpToDate(
+  context: CompositionContext,
+  state: CompositionState,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const ledger = await readVerifiedLedger(context, state);
   if (!ledger) return rebuildLedger(context, state, signal);
   allowStepsFor(ledger.revision.entries.length);
   const desired = withLatestMetadata(ledger, state.composition);
@@ -67,14 +71,23 @@ async function bringLedgerUpToDate(context: Context, state: Track, signal: Abort
 /** Someone may have annotated the Composition with `deletion-strategy: orphan` just before deleting it. */
 function withLatestMetadata({ head, revision }: Ledger, composition: Composition): Desired | undefined {
   const recorded = desiredIn(revision);
-  const latest = { ...recorded, composition: metadataOf(composition) };
+  const latest = { ...recorded, composition: compositionMetadataOf(composition) };
   return head.deleting || digestOfDesired(latest) === digestOfDesired(recorded) ? undefined : latest;
 }
 
 /** Rebuilds a lost ledger from one more synthesis. Only the objects that the stack owns are then deleted. */
-async function rebuildLedger(context: Context, state: Track, signal: AbortSignal): Promise<boolean> {
+async function rebuildLedger(
+  context: CompositionContext,
+  state: CompositionState,
+  signal: AbortSignal,
+): Promise<boolean> {
   const [synthesizer] = synthesizersOf(context, state.composition);
-  const request = orderFor(context, state, { trigger: 'LedgerLost', isDeferred: false, synthesizer, inputs: [] });
+  const request = newSynthesisRequest(context, state, {
+    trigger: 'LedgerLost',
+    isDeferred: false,
+    synthesizer,
+    inputs: [],
+  });
   signal.addEventListener('abort', () => request.stop.abort());
   try {
     const { desired } = await synthesize(context, request);
@@ -83,17 +96,22 @@ async function rebuildLedger(context: Context, state: Track, signal: AbortSignal
     return true;
   } catch (error) {
     if (signal.aborted || isTransient(error)) throw error;
-    const message = `the ledger is lost and could not be made again, so objects may stay behind: ${faultsIn(error)[0]}`;
+    const message = `the ledger is lost and could not be made again, so objects may stay behind: ${errorMessagesOf(error)[0]}`;
     context.runtime.events.record(state.composition, 'Warning', 'LedgerLost', message);
     return false;
   }
 }
 
 /** Writes a revision into the ledger, and stops before any object is touched. */
-async function recordRevision(context: Context, state: Track, desired: Desired, signal: AbortSignal): Promise<void> {
+async function recordRevision(
+  context: CompositionContext,
+  state: CompositionState,
+  desired: Desired,
+  signal: AbortSignal,
+): Promise<void> {
   const stop = new AbortController();
   signal.addEventListener('abort', () => stop.abort());
-  const engineRun = new Session(context, state, await context.access.target(state.composition), stop.signal);
+  const engineRun = new EngineRun(context, state, await context.clients.target(state.composition), stop.signal);
   const request = requestFor(context, state.composition, desired);
   await applyStack(engineRun.site, request, engineRun.options({ onRecorded: () => stop.abort() })).finally(() =>
     engineRun.close(),

@@ -1,10 +1,10 @@
 // CEL runs on the thread that serves every tenant, so the expressions of each Composition share a budget.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { BudgetExhausted, MOST_STEPS, shareBudgetsBy, type SharedBudget } from '../../cel/budget.ts';
-import { Slots } from '../../controller-runtime/fair-semaphore.ts';
+import { FairSemaphore } from '../../controller-runtime/fair-semaphore.ts';
 import { sleep, type Clock } from '../../model/clock.ts';
 import { textAt, type Json } from '../../model/json.ts';
-import type { Track } from './composition-state.ts';
+import type { CompositionState } from './composition-state.ts';
 
 /** The default budget, about 20 ms. Work that needs more restarts with the full budget. */
 const ORDINARY_STEPS = 100_000;
@@ -20,7 +20,7 @@ const LONGEST_TURN = 2000;
 /** The pause before a turn is spent inside the slot, and is far shorter than this. */
 const LONGEST_WAIT_IN_TURN = 60_000;
 
-const budgets = new AsyncLocalStorage<Budget>();
+const budgets = new AsyncLocalStorage<CelBudget>();
 
 /** Raises the budget of the work under way, once it knows how many objects it has. */
 export function allowStepsFor(objects: number): void {
@@ -34,7 +34,7 @@ interface BudgetHooks {
 }
 
 /** The steps that one run, or one check of an output, may still take. */
-export class Budget implements SharedBudget {
+export class CelBudget implements SharedBudget {
   /** Set once the budget is used up. */
   exhaustion: BudgetExhausted | undefined;
   readonly isFull: boolean;
@@ -88,21 +88,21 @@ export class Budget implements SharedBudget {
 }
 
 /** Hands out budgets, and lets the work that needs a full one run one at a time, between the work of the others. */
-export class ExpressionBudgets {
+export class CelBudgets {
   readonly #clock: Clock;
-  readonly #states: ReadonlyMap<string, Track>;
-  readonly #turns: Slots;
+  readonly #states: ReadonlyMap<string, CompositionState>;
+  readonly #turns: FairSemaphore;
   #pausedUntil = 0;
 
-  constructor(clock: Clock, states: ReadonlyMap<string, Track>) {
+  constructor(clock: Clock, states: ReadonlyMap<string, CompositionState>) {
     this.#clock = clock;
     this.#states = states;
-    this.#turns = new Slots(clock, 1, LONGEST_WAIT_IN_TURN);
+    this.#turns = new FairSemaphore(clock, 1, LONGEST_WAIT_IN_TURN);
     shareBudgetsBy(() => budgets.getStore());
   }
 
-  ordinary(onExhausted?: () => void): Budget {
-    return new Budget(this.#clock, false, { onExhausted });
+  ordinary(onExhausted?: () => void): CelBudget {
+    return new CelBudget(this.#clock, false, { onExhausted });
   }
 
   /** Waits for a turn, which the caller ends with `release`. Throws the signal's reason if it aborts. */
@@ -110,7 +110,7 @@ export class ExpressionBudgets {
     tenant: string,
     signal: AbortSignal,
     onExhausted?: () => void,
-  ): Promise<{ budget: Budget; release: () => void }> {
+  ): Promise<{ budget: CelBudget; release: () => void }> {
     const clock = this.#clock;
     const endTurn = await this.#turns.take({ tenant, signal });
     await sleep(clock, Math.max(0, this.#pausedUntil - clock.now()), signal);
@@ -124,7 +124,7 @@ export class ExpressionBudgets {
       this.#pausedUntil = Math.max(this.#pausedUntil, clock.now()) + steps / STEPS_PER_MS_OF_PAUSE;
     };
     const release = (): void => (cancelTurn(), endTurn());
-    return { budget: new Budget(clock, true, { onSpent, onExhausted }), release };
+    return { budget: new CelBudget(clock, true, { onSpent, onExhausted }), release };
   }
 
   /** Runs a check that has no side effects with the ordinary budget and, if that is too little, with the full one. */
@@ -143,7 +143,7 @@ export class ExpressionBudgets {
   }
 
   #isOrdinaryWorkUnderWay(): boolean {
-    const isOrdinary = ({ isCostly, isBusy, order: request }: Track): boolean =>
+    const isOrdinary = ({ isCostly, isBusy, request: request }: CompositionState): boolean =>
       !isCostly && (isBusy || (request !== undefined && !request.composition.spec.resources && !request.slowStep));
     return [...this.#states.values()].some(isOrdinary);
   }

@@ -1,10 +1,19 @@
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import { textAt } from '../../model/json.ts';
 import type { Desired } from '../../revision/revision.ts';
-import type { Composition, Counts, Result, Status, Synthesis, Synthesizer, Trigger, Wait } from '../api/types.ts';
+import type {
+  AwaitedResource,
+  Composition,
+  CompositionStatus,
+  ResourceCounts,
+  Synthesis,
+  SynthesisResult,
+  Synthesizer,
+  Trigger,
+} from '../api/types.ts';
 
 /** The inputs of one synthesis, as they were when it was requested. */
-export interface Order {
+export interface SynthesisRequest {
   readonly composition: Composition;
   readonly synthesizer?: Synthesizer;
   readonly record: Synthesis;
@@ -13,37 +22,37 @@ export interface Order {
   slowStep?: string;
 }
 
-export interface Output {
+export interface SynthesisOutput {
   readonly desired: Desired;
-  readonly results: readonly Result[];
+  readonly results: readonly SynthesisResult[];
   /** What rendering a git source found in the cluster. It holds for the run that records this output. */
   readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets'>;
 }
 
 /** The progress of the latest run. */
-export interface Progress {
-  readonly counts?: Counts;
-  readonly waitingFor?: Wait[];
+export interface CompositionProgress {
+  readonly counts?: ResourceCounts;
+  readonly waitingFor?: AwaitedResource[];
   readonly error?: string;
 }
 
 /** The controller's in-memory state for one Composition. A new leader rebuilds it from the status. */
-export class Track {
+export class CompositionState {
   readonly key: string;
   composition: Composition;
   inFlight: Synthesis | undefined;
   current: Synthesis | undefined;
   previous: Synthesis | undefined;
-  progress: Progress;
+  progress: CompositionProgress;
 
   /** The running synthesis, until its output is in the ledger or has been refused. */
-  order: Order | undefined;
-  output: Output | undefined;
+  request: SynthesisRequest | undefined;
+  output: SynthesisOutput | undefined;
   /** The trigger of a deferred synthesis that waits for admission, and whether it has been admitted. */
-  awaits: Trigger | undefined;
+  deferredTrigger: Trigger | undefined;
   isAdmitted = false;
   /** The commit that the git ref last resolved to, or the error. */
-  tip: { commit?: string; error?: string } = {};
+  gitHead: { commit?: string; error?: string } = {};
   /** Aborts the running poll of the git ref. */
   poll: AbortController | undefined;
   pollFailures = 0;
@@ -67,7 +76,7 @@ export class Track {
   /** Deletion has begun, and dependents no longer block it. */
   isTearingDown = false;
 
-  constructor(key: string, composition: Composition, status: Status) {
+  constructor(key: string, composition: Composition, status: CompositionStatus) {
     this.key = key;
     this.composition = composition;
     this.inFlight = status.inFlightSynthesis;
@@ -84,13 +93,13 @@ export class Track {
 
   /** Cancels its synthesis, its poll and its run, with the programs that they have started. */
   stopWork(): void {
-    this.dropOrder();
+    this.dropRequest();
     this.poll?.abort();
     this.run?.abort();
   }
 
-  dropOrder(): void {
-    this.order?.stop.abort();
-    this.order = this.output = undefined;
+  dropRequest(): void {
+    this.request?.stop.abort();
+    this.request = this.output = undefined;
   }
 }

@@ -1,15 +1,15 @@
 import type { Informer } from '../../cluster/informer.ts';
-import type { Slots } from '../../controller-runtime/fair-semaphore.ts';
+import type { FairSemaphore } from '../../controller-runtime/fair-semaphore.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { WorkQueue } from '../../controller-runtime/work-queue.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
-import type { ExpressionBudgets } from './cel-budgets.ts';
-import type { Track } from './composition-state.ts';
-import type { Dependencies } from './depends-on.ts';
-import type { Drift } from './drift-detector.ts';
-import type { Inputs } from './input-watches.ts';
-import type { Part } from './resource-filter.ts';
-import type { Access } from './tenant-clients.ts';
+import type { CelBudgets } from './cel-budgets.ts';
+import type { CompositionState } from './composition-state.ts';
+import type { CompositionDependencies } from './depends-on.ts';
+import type { DriftDetector } from './drift-detector.ts';
+import type { InputWatches } from './input-watches.ts';
+import type { ResourceFilter } from './resource-filter.ts';
+import type { TenantClients } from './tenant-clients.ts';
 
 export interface CompositionSettings {
   readonly runner: 'pod' | 'process';
@@ -24,21 +24,21 @@ export interface CompositionSettings {
 }
 
 /** The caches, queues and services shared by all parts of the Composition controller. */
-export interface Context {
+export interface CompositionContext {
   readonly runtime: Runtime;
   readonly settings: CompositionSettings;
-  readonly part: Part;
+  readonly filter: ResourceFilter;
   readonly compositions: Informer;
   readonly synthesizers: Informer;
   /** The state of each Composition in this shard, by namespace/name. */
-  readonly tracks: ReadonlyMap<string, Track>;
-  readonly access: Access;
-  readonly inputs: Inputs;
-  readonly drift: Drift;
+  readonly states: ReadonlyMap<string, CompositionState>;
+  readonly clients: TenantClients;
+  readonly inputs: InputWatches;
+  readonly drift: DriftDetector;
   readonly ledgers: Informer<true>;
-  readonly dependencies: Dependencies;
-  readonly budgets: ExpressionBudgets;
+  readonly dependencies: CompositionDependencies;
+  readonly budgets: CelBudgets;
   /** Each kind of slow work has slots of its own, so that one kind cannot starve another. */
-  readonly slots: Readonly<Record<'polls' | 'fetches' | 'renders' | 'synthesizers' | 'runs', Slots>>;
+  readonly slots: Readonly<Record<'polls' | 'fetches' | 'renders' | 'synthesizers' | 'runs', FairSemaphore>>;
   readonly queues: Readonly<Record<'decisions' | 'syntheses' | 'polls' | 'runs' | 'rollouts', WorkQueue>>;
 }

@@ -1,26 +1,32 @@
 import { objectKey, type Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { findCycles } from '../../prove/find-cycles.ts';
-import { COMPOSITIONS, isDeleting, type Blockage, type Composition, type Reference } from '../api/types.ts';
-import type { Access } from './tenant-clients.ts';
+import {
+  COMPOSITIONS,
+  isDeleting,
+  type Composition,
+  type DependencyStatus,
+  type NamespacedReference,
+} from '../api/types.ts';
+import type { TenantClients } from './tenant-clients.ts';
 
 const MOST_NAMED = 50;
 
-export function dependenciesOf({ metadata, spec }: Composition): Required<Reference>[] {
+export function dependenciesOf({ metadata, spec }: Composition): Required<NamespacedReference>[] {
   return (spec.dependsOn ?? []).map(({ name, namespace }) => ({ name, namespace: namespace || metadata.namespace }));
 }
 
-export function keyOfReference({ namespace, name }: Required<Reference>): string {
+export function keyOfReference({ namespace, name }: Required<NamespacedReference>): string {
   return `${namespace}/${name}`;
 }
 
 /** Evaluates `dependsOn` in both directions. It reads only the objects, so it holds across a restart. */
-export class Dependencies {
+export class CompositionDependencies {
   readonly #compositions: Informer;
-  readonly #access: Access;
+  readonly #access: TenantClients;
   readonly dependentsOf: (key: string) => Composition[];
 
-  constructor(compositions: Informer, access: Access) {
+  constructor(compositions: Informer, access: TenantClients) {
     this.#compositions = compositions;
     this.#access = access;
     const index = compositions.index((object) => dependenciesOf(object as Composition).map(keyOfReference));
@@ -28,8 +34,8 @@ export class Dependencies {
   }
 
   /** The reason why a Composition cannot be synthesized yet. */
-  async ahead(composition: Composition): Promise<Blockage | undefined> {
-    const blockedBy: Blockage['blockedBy'] = [];
+  async blockingDependencies(composition: Composition): Promise<DependencyStatus | undefined> {
+    const blockedBy: DependencyStatus['blockedBy'] = [];
     for (const reference of dependenciesOf(composition)) {
       const reason = await this.#reasonBlockedBy(composition, reference);
       if (reason) blockedBy.push({ ...reference, reason });
@@ -42,10 +48,10 @@ export class Dependencies {
   }
 
   /** The dependents that must be deleted before this Composition's objects are. */
-  async behind(composition: Composition): Promise<Blockage | undefined> {
+  async blockingDependents(composition: Composition): Promise<DependencyStatus | undefined> {
     const dependents = this.dependentsOf(objectKey(composition));
     const upstream = dependents.length > 0 ? this.#upstreamOf(composition) : new Set();
-    const blockedBy: Blockage['blockedBy'] = [];
+    const blockedBy: DependencyStatus['blockedBy'] = [];
     for (const dependent of dependents) {
       const { namespace, name } = dependent.metadata;
       // Members of a cycle would wait for each other for ever.
@@ -56,7 +62,10 @@ export class Dependencies {
     return blockedBy.length > 0 ? { blocked: true, reason: 'WaitingOnDependents', blockedBy } : undefined;
   }
 
-  async #reasonBlockedBy(composition: Composition, reference: Required<Reference>): Promise<string | undefined> {
+  async #reasonBlockedBy(
+    composition: Composition,
+    reference: Required<NamespacedReference>,
+  ): Promise<string | undefined> {
     if (!(await this.#mayRead(composition, reference))) return 'DependencyForbidden';
     const dependency = this.#get(reference);
     if (!dependency) return 'DependencyNotFound';
@@ -69,10 +78,10 @@ export class Dependencies {
    * Whether a Composition may read another. Without this check, anyone could probe other tenants and block their
    * deletions.
    */
-  async #mayRead(composition: Composition, { namespace, name }: Required<Reference>): Promise<boolean> {
+  async #mayRead(composition: Composition, { namespace, name }: Required<NamespacedReference>): Promise<boolean> {
     if (namespace === composition.metadata.namespace) return true;
     try {
-      await this.#access.home(composition).cluster.get({ type: COMPOSITIONS, namespace, name });
+      await this.#access.local(composition).cluster.get({ type: COMPOSITIONS, namespace, name });
       return true;
     } catch (error) {
       if (hasStatus(error, 400, 403)) return false;
@@ -80,7 +89,7 @@ export class Dependencies {
     }
   }
 
-  #get({ namespace, name }: Required<Reference>): Composition | undefined {
+  #get({ namespace, name }: Required<NamespacedReference>): Composition | undefined {
     return this.#compositions.get(namespace, name) as Composition | undefined;
   }
 
@@ -92,7 +101,7 @@ export class Dependencies {
     return reached;
   }
 
-  #leadsToCycle(reference: Required<Reference>): boolean {
+  #leadsToCycle(reference: Required<NamespacedReference>): boolean {
     const start = this.#get(reference);
     return !!start?.spec.dependsOn && findCycles([start], (each) => this.#dependenciesOf(each)).length > 0;
   }
@@ -102,6 +111,6 @@ export class Dependencies {
   }
 }
 
-function waiting(blockedBy: Blockage['blockedBy']): Blockage {
+function waiting(blockedBy: DependencyStatus['blockedBy']): DependencyStatus {
   return { blocked: true, reason: 'WaitingOnDependencies', blockedBy };
 }

@@ -8,9 +8,9 @@ import { OVERRIDES, REPLACE } from '../../model/eno/annotations.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
 import { fingerprintOf, type FieldOwners } from '../../revision/fingerprint.ts';
-import type { Track } from './composition-state.ts';
-import { Feeds } from './shared-informers.ts';
-import type { Actor } from './tenant-clients.ts';
+import type { CompositionState } from './composition-state.ts';
+import { SharedInformers } from './shared-informers.ts';
+import type { TenantClient } from './tenant-clients.ts';
 
 interface ObjectSummary {
   readonly version: string;
@@ -20,7 +20,7 @@ interface ObjectSummary {
 }
 
 /** An object as a run applied it. */
-export interface Applied {
+export interface AppliedObject {
   /** The server's answer to the run's own write, or the object that it found to need none. */
   readonly live: LiveObject;
   /** The fingerprint in the ledger. An object whose updates are disabled has none. */
@@ -28,9 +28,9 @@ export interface Applied {
 }
 
 export interface DriftListener {
-  onDrift(state: Track, what: string): void;
+  onDrift(state: CompositionState, what: string): void;
   /** Called when the Composition's account may not watch one of its objects. */
-  onBlind(state: Track, why: string): void;
+  onWatchRefused(state: CompositionState, why: string): void;
 }
 
 function summarize(live: LiveObject): ObjectSummary {
@@ -42,27 +42,33 @@ function summarize(live: LiveObject): ObjectSummary {
 }
 
 /** Reports objects that were changed or deleted since they were applied. */
-export class Drift {
-  readonly #informers: Feeds<ObjectSummary>;
+export class DriftDetector {
+  readonly #informers: SharedInformers<ObjectSummary>;
   readonly #listener: DriftListener;
   /** The functions that unsubscribe, by the object's key. */
-  readonly #watched = new Map<Track, Map<string, () => void>>();
+  readonly #watched = new Map<CompositionState, Map<string, () => void>>();
 
   constructor(runtime: Runtime, listener: DriftListener) {
-    this.#informers = new Feeds(runtime, summarize);
+    this.#informers = new SharedInformers(runtime, summarize);
     this.#listener = listener;
   }
 
-  has(state: Track, { key }: KubeObject): boolean {
+  has(state: CompositionState, { key }: KubeObject): boolean {
     return this.#watched.get(state)?.has(key) ?? false;
   }
 
   /** Whether the informers, which may lag, have seen no such object. They use no label selector for this reason. */
-  isFree(client: Actor, { type, namespace, name }: Address): boolean {
+  isFree(client: TenantClient, { type, namespace, name }: Address): boolean {
     return this.#informers.lacks(client, { type, namespace: namespace || undefined }, name);
   }
 
-  expect(state: Track, client: Actor, type: ResourceType, object: KubeObject, { live, fingerprint }: Applied): void {
+  expect(
+    state: CompositionState,
+    client: TenantClient,
+    type: ResourceType,
+    object: KubeObject,
+    { live, fingerprint }: AppliedObject,
+  ): void {
     const { name, namespace, resourceVersion: version, deletionTimestamp } = live.metadata;
     const expected = fingerprint || fingerprintOf(object, live);
     const what = fullNameOf(object);
@@ -76,7 +82,7 @@ export class Drift {
     };
     const check = (): void => {
       const seen = informer.get(namespace ?? '', name);
-      if (informer.refusal) return this.#listener.onBlind(state, messageOf(informer.refusal));
+      if (informer.refusal) return this.#listener.onWatchRefused(state, messageOf(informer.refusal));
       if (!seen) {
         if (informer.isSynced(namespace ?? '', version)) this.#listener.onDrift(state, `${what} was deleted`);
       } else if (hasChanged(seen)) {
@@ -90,7 +96,7 @@ export class Drift {
     check();
   }
 
-  forget(state: Track): void {
+  forget(state: CompositionState): void {
     for (const stop of this.#watched.get(state)?.values() ?? []) stop();
     this.#watched.delete(state);
   }

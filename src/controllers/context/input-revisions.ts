@@ -5,10 +5,10 @@ import { ENO_PREFIX } from '../../model/eno/annotations.ts';
 import { typeOf } from '../../model/object.ts';
 import { IGNORE_SIDE_EFFECTS, type Composition, type InputRevision, type Ref, type Synthesizer } from '../api/types.ts';
 
-export type Marks = Omit<InputRevision, 'key' | 'source'>;
+export type DeclaredRevision = Omit<InputRevision, 'key' | 'source'>;
 
 /** A Synthesizer's ref, and the object that is bound to it. */
-export interface Slot {
+export interface BoundRef {
   readonly ref: Ref;
   readonly kind: { group: string; version?: string; kind: string };
   readonly namespace: string;
@@ -17,7 +17,7 @@ export interface Slot {
   readonly source: string;
 }
 
-export function slotsOf({ metadata, spec }: Composition, synthesizer: Synthesizer): Slot[] {
+export function boundRefsOf({ metadata, spec }: Composition, synthesizer: Synthesizer): BoundRef[] {
   return (synthesizer.spec.refs ?? []).map((ref) => {
     const { name, namespace: stated } = spec.bindings?.findLast(({ key }) => key === ref.key)?.resource ?? ref.resource;
     const kind = { group: ref.resource.group ?? '', version: ref.resource.version, kind: ref.resource.kind };
@@ -26,7 +26,7 @@ export function slotsOf({ metadata, spec }: Composition, synthesizer: Synthesize
   });
 }
 
-export function marksOf({ metadata: { resourceVersion, annotations = {} } }: LiveObject): Marks {
+export function declaredRevisionOf({ metadata: { resourceVersion, annotations = {} } }: LiveObject): DeclaredRevision {
   const number = (name: string): number | undefined => {
     const value = parseInteger(annotations[ENO_PREFIX + name] ?? '');
     return Number.isSafeInteger(value) ? value : undefined;
@@ -42,13 +42,13 @@ export function marksOf({ metadata: { resourceVersion, annotations = {} } }: Liv
 }
 
 /** The message for a missing input, or `undefined` if the input is optional. */
-export function absenceOf({ ref, kind, namespace, name }: Slot): string | undefined {
+export function missingInputMessage({ ref, kind, namespace, name }: BoundRef): string | undefined {
   if (ref.optional) return undefined;
   return `input ${ref.key}: ${name ? `${kind.kind} ${namespace}/${name} was not found` : 'nothing is bound to it'}`;
 }
 
 /** Why the inputs are out of lockstep, if they are. */
-export function mismatchIn(
+export function lockstepMismatch(
   inputs: readonly InputRevision[],
   composition: Composition,
   synthesizer: Synthesizer,

@@ -1,10 +1,10 @@
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { InputRevision } from '../api/types.ts';
-import type { Track } from './composition-state.ts';
-import { absenceOf, marksOf, type Marks, type Slot } from './input-revisions.ts';
-import { Feeds, type Subscription } from './shared-informers.ts';
-import type { Actor } from './tenant-clients.ts';
+import type { CompositionState } from './composition-state.ts';
+import { declaredRevisionOf, missingInputMessage, type BoundRef, type DeclaredRevision } from './input-revisions.ts';
+import { SharedInformers, type Subscription } from './shared-informers.ts';
+import type { TenantClient } from './tenant-clients.ts';
 
 const RESOLVE_AGAIN = 5000;
 
@@ -15,26 +15,26 @@ export interface InputState {
 }
 
 /** Watches the objects that each Composition binds as inputs, with that Composition's own permissions. */
-export class Inputs {
-  readonly #informers: Feeds<Marks>;
-  readonly #requeue: (state: Track, delay: number) => void;
-  readonly #subscriptions = new Map<Track, Map<string, Subscription<Marks>>>();
+export class InputWatches {
+  readonly #informers: SharedInformers<DeclaredRevision>;
+  readonly #requeue: (state: CompositionState, delay: number) => void;
+  readonly #subscriptions = new Map<CompositionState, Map<string, Subscription<DeclaredRevision>>>();
 
-  constructor(runtime: Runtime, requeue: (state: Track, delay: number) => void) {
-    this.#informers = new Feeds(runtime, marksOf);
+  constructor(runtime: Runtime, requeue: (state: CompositionState, delay: number) => void) {
+    this.#informers = new SharedInformers(runtime, declaredRevisionOf);
     this.#requeue = requeue;
   }
 
   /** Returns `undefined` until every watch has synced. The Composition is requeued then, and at each change. */
-  async of(state: Track, client: Actor, refs: readonly Slot[]): Promise<InputState | undefined> {
-    const earlier = this.#subscriptions.get(state) ?? new Map<string, Subscription<Marks>>();
-    const subscriptions = new Map<string, Subscription<Marks>>();
+  async of(state: CompositionState, client: TenantClient, refs: readonly BoundRef[]): Promise<InputState | undefined> {
+    const earlier = this.#subscriptions.get(state) ?? new Map<string, Subscription<DeclaredRevision>>();
+    const subscriptions = new Map<string, Subscription<DeclaredRevision>>();
     const result: InputState = { revisions: [], missing: [] };
     let isKnown = true;
     for (const bound of refs) {
       const { ref, kind, name, source } = bound;
       const id = `${client.id}|${kind.version}|${source}`;
-      let declared: Marks | undefined;
+      let declared: DeclaredRevision | undefined;
       try {
         const subscription =
           name && (subscriptions.get(id) ?? earlier.get(id) ?? (await this.#subscribe(state, client, bound)));
@@ -53,7 +53,7 @@ export class Inputs {
         continue;
       }
       if (declared) result.revisions.push({ key: ref.key, source, ...declared });
-      else if (absenceOf(bound)) result.missing.push(absenceOf(bound)!);
+      else if (missingInputMessage(bound)) result.missing.push(missingInputMessage(bound)!);
     }
     for (const [id, { stop }] of earlier) if (!subscriptions.has(id)) stop();
     if (subscriptions.size > 0) this.#subscriptions.set(state, subscriptions);
@@ -61,12 +61,16 @@ export class Inputs {
     return isKnown ? result : undefined;
   }
 
-  forget(state: Track): void {
+  forget(state: CompositionState): void {
     for (const { stop } of this.#subscriptions.get(state)?.values() ?? []) stop();
     this.#subscriptions.delete(state);
   }
 
-  async #subscribe(state: Track, client: Actor, bound: Slot): Promise<Subscription<Marks> | undefined> {
+  async #subscribe(
+    state: CompositionState,
+    client: TenantClient,
+    bound: BoundRef,
+  ): Promise<Subscription<DeclaredRevision> | undefined> {
     const { kind, namespace, name, ref } = bound;
     const type = await client.cluster.resolve(kind);
     if (!type && !ref.optional) throw new Error(`the cluster does not serve ${kind.kind}`);

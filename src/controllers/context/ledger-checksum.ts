@@ -10,30 +10,33 @@ import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { distinct } from '../../model/collections.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Synthesis } from '../api/types.ts';
-import type { Track } from './composition-state.ts';
-import type { Context } from './context.ts';
+import type { CompositionState } from './composition-state.ts';
+import type { CompositionContext } from './context.ts';
 
 /** The annotation that lists the checksums of the previous and the latest revision, in that order. */
-export const SEAL = 'tideway.dev/ledger-checksum';
+export const LEDGER_CHECKSUM = 'tideway.dev/ledger-checksum';
 
-export type Recorded = Required<Pick<Synthesis, 'revision' | 'checksum' | 'resourceSlices'>>;
+export type RecordedRevision = Required<Pick<Synthesis, 'revision' | 'checksum' | 'resourceSlices'>>;
 
 /** The ledger is not one that the controller wrote for this Composition. */
-export class BrokenSeal extends Error {
+export class LedgerChecksumMismatch extends Error {
   constructor() {
     super('the ledger is not as the controller wrote it');
   }
 }
 
 /** Whether the Composition has ever had a ledger. */
-export function isSealed(context: Context, state: Track): boolean {
+export function hasLedgerChecksum(context: CompositionContext, state: CompositionState): boolean {
   return checksumsOf(context, state).length > 0;
 }
 
 /** Reads the ledger. Returns `undefined` if it is missing, damaged or fails the checksum. */
-export async function sealedLedger(context: Context, state: Track): Promise<Ledger | undefined> {
+export async function readVerifiedLedger(
+  context: CompositionContext,
+  state: CompositionState,
+): Promise<Ledger | undefined> {
   try {
-    const id = context.part.stackOf(state.composition);
+    const id = context.filter.stackOf(state.composition);
     const ledger = await readLedger(ledgerRequests(context), id);
     requireManager(id, ledger?.head, 'controller');
     return ledger && matchesChecksum(context, state, ledger) ? ledger : undefined;
@@ -47,23 +50,29 @@ export async function sealedLedger(context: Context, state: Track): Promise<Ledg
  * Runs before a run's first write: verifies the ledger that was read, and annotates the Composition with the new
  * checksum.
  */
-export async function seal(context: Context, state: Track, prepared: PreparedRun): Promise<Recorded> {
+export async function recordLedgerChecksum(
+  context: CompositionContext,
+  state: CompositionState,
+  prepared: PreparedRun,
+): Promise<RecordedRevision> {
   const { id, ledger, revision } = prepared;
   // A ledger with no version was imported from the stack's predecessor by this very run.
   const isStored = ledger?.version !== undefined;
-  if (isStored && !matchesChecksum(context, state, ledger)) throw new BrokenSeal();
+  if (isStored && !matchesChecksum(context, state, ledger)) throw new LedgerChecksumMismatch();
   const stored = isStored ? ledger.head.revisions.at(-1) : undefined;
   const packed = stored?.number === revision.number ? undefined : packManifests(revision);
   const record = packed
     ? { number: revision.number, checksum: digestOf(packed), slices: sliceCountFor(packed) }
     : stored!;
-  const { runtime, compositions, part: filter } = context;
+  const { runtime, compositions, filter: filter } = context;
   const exists = await editMetadata(runtime, compositions, state.composition, (metadata) => {
-    const isKnown = !packed && metadata.annotations?.[filter.own(SEAL)]?.endsWith(record.checksum);
+    const isKnown = !packed && metadata.annotations?.[filter.withSuffix(LEDGER_CHECKSUM)]?.endsWith(record.checksum);
     const checksums = distinct([stored?.checksum, record.checksum].filter(Boolean)).join();
     return {
       ...withFinalizer(metadata, filter.finalizer),
-      annotations: isKnown ? metadata.annotations : { ...metadata.annotations, [filter.own(SEAL)]: checksums },
+      annotations: isKnown
+        ? metadata.annotations
+        : { ...metadata.annotations, [filter.withSuffix(LEDGER_CHECKSUM)]: checksums },
     };
   });
   if (!exists) throw new Error('the Composition is gone');
@@ -72,24 +81,24 @@ export async function seal(context: Context, state: Track, prepared: PreparedRun
 }
 
 /** Deletes the ledger's Secrets, and leaves the objects that it lists. */
-export async function discardLedger(context: Context, { composition }: Track): Promise<void> {
-  const shelf = new SecretStore(ledgerRequests(context), context.part.stackOf(composition));
+export async function discardLedger(context: CompositionContext, { composition }: CompositionState): Promise<void> {
+  const shelf = new SecretStore(ledgerRequests(context), context.filter.stackOf(composition));
   await shelf.remove('head');
   await shelf.sweep([]);
 }
 
-function matchesChecksum(context: Context, state: Track, { head }: Ledger): boolean {
+function matchesChecksum(context: CompositionContext, state: CompositionState, { head }: Ledger): boolean {
   return checksumsOf(context, state).includes(head.revisions.at(-1)!.checksum);
 }
 
 /** The status has the checksum too, for when `kubectl replace` has dropped the annotation. */
-function checksumsOf({ part: filter }: Context, { composition, current }: Track): string[] {
-  const claimed = composition.metadata.annotations?.[filter.own(SEAL)]?.split(',') ?? [];
+function checksumsOf({ filter: filter }: CompositionContext, { composition, current }: CompositionState): string[] {
+  const claimed = composition.metadata.annotations?.[filter.withSuffix(LEDGER_CHECKSUM)]?.split(',') ?? [];
   if (!current?.checksum) return claimed;
   return claimed.at(-1) === current.checksum ? [current.checksum] : [current.checksum, ...claimed];
 }
 
-function ledgerRequests({ runtime: { cluster, clock, signal } }: Context): Requests {
+function ledgerRequests({ runtime: { cluster, clock, signal } }: CompositionContext): Requests {
   const site: Clients = { cluster, clock, rules: [] };
   return new Requests(site, { signal });
 }

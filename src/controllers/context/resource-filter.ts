@@ -5,7 +5,7 @@ import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { CompositionMetadata } from '../../revision/composition.ts';
 import { digestOf } from '../../revision/digest.ts';
-import { FINALIZER, type Composition, type Counts, type Status } from '../api/types.ts';
+import { FINALIZER, type Composition, type CompositionStatus, type ResourceCounts } from '../api/types.ts';
 
 const FILTER_VARIABLES = ['self', 'composition'];
 
@@ -18,7 +18,7 @@ export function checkFilter(filter: string | undefined): void {
  * The objects of each Composition that this process answers for: all, or those that a resource filter picks. Each
  * filter has a ledger, a finalizer and a status of its own.
  */
-export class Part {
+export class ResourceFilter {
   readonly #filter: string | undefined;
   readonly #name: string;
 
@@ -28,19 +28,19 @@ export class Part {
   }
 
   get finalizer(): string {
-    return this.own(FINALIZER);
+    return this.withSuffix(FINALIZER);
   }
 
   /** Adds this filter's suffix to a name, so that no other filter uses it. */
-  own(name: string): string {
+  withSuffix(name: string): string {
     return this.#name ? `${name}.${this.#name}` : name;
   }
 
   stackOf({ metadata: { namespace, name } }: Composition): StackId {
-    return { namespace, name: this.own(name) };
+    return { namespace, name: this.withSuffix(name) };
   }
 
-  takes(object: KubeObject, composition: CompositionMetadata): boolean {
+  selects(object: KubeObject, composition: CompositionMetadata): boolean {
     if (this.#filter === undefined) return true;
     const metadata = { ...composition };
     const result = compile(this.#filter, FILTER_VARIABLES).evaluate({ self: object.body, composition: { metadata } });
@@ -50,12 +50,12 @@ export class Part {
     throw new InputError(`The controller's --resource-filter fails on ${fullNameOf(object)}: ${why}`);
   }
 
-  statusOf({ status }: Composition): Status {
+  statusOf({ status }: Composition): CompositionStatus {
     return (this.#name ? status?.shards?.[this.#name] : status) ?? {};
   }
 
   /** Merges this filter's status into the whole status. The top level shows the first filter that is not ready. */
-  wholeStatus({ metadata, status }: Composition, own: Status): NonNullable<Composition['status']> {
+  wholeStatus({ metadata, status }: Composition, own: CompositionStatus): NonNullable<Composition['status']> {
     if (!this.#name) return own;
     const claims = (name: string): boolean => metadata.finalizers?.includes(`${FINALIZER}.${name}`) ?? false;
     const others = Object.entries(status?.shards ?? {}).filter(([name]) => claims(name));
@@ -63,9 +63,10 @@ export class Part {
     const all = Object.keys(shards)
       .sort()
       .map((name) => shards[name]!);
-    const isReady = (each: Status): boolean =>
+    const isReady = (each: CompositionStatus): boolean =>
       each.observedGeneration === metadata.generation && conditionOf({ status: each }, 'Ready')?.isTrue === true;
-    const sum = (field: keyof Counts): number => all.reduce((total, each) => total + (each.resources?.[field] ?? 0), 0);
+    const sum = (field: keyof ResourceCounts): number =>
+      all.reduce((total, each) => total + (each.resources?.[field] ?? 0), 0);
     const resources = {
       total: sum('total'),
       reconciled: sum('reconciled'),

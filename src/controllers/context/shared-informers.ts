@@ -3,7 +3,7 @@ import type { Cluster, Collection } from '../../cluster/port.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
-import type { Actor } from './tenant-clients.ts';
+import type { TenantClient } from './tenant-clients.ts';
 
 /** An unused informer stays open this long, because each run unsubscribes and subscribes again. */
 const LINGER = 10_000;
@@ -20,7 +20,7 @@ interface OpenInformer<Summary> {
 }
 
 /** Metadata-only informers for one namespace each, shared by all Compositions that act as the same user. */
-export class Feeds<Summary> {
+export class SharedInformers<Summary> {
   readonly #runtime: Runtime;
   readonly #summarize: (live: LiveObject) => Summary;
   readonly #open = new Map<string, OpenInformer<Summary>>();
@@ -32,12 +32,12 @@ export class Feeds<Summary> {
   }
 
   /** Whether an informer that is already open has seen no object of that name. */
-  lacks(client: Actor, collection: Collection, name: string): boolean {
+  lacks(client: TenantClient, collection: Collection, name: string): boolean {
     return this.#open.get(keyOf(client, collection, name))?.informer.lacks(collection.namespace ?? '', name) ?? false;
   }
 
   /** Calls back whenever the object of that name may have changed. */
-  subscribe(client: Actor, collection: Collection, name: string, listener: () => void): Subscription<Summary> {
+  subscribe(client: TenantClient, collection: Collection, name: string, listener: () => void): Subscription<Summary> {
     const key = keyOf(client, collection, name);
     const open = cached(this.#open, key, () => this.#start(key, client.cluster, collection, name));
     const { informer } = open;
@@ -74,6 +74,6 @@ export class Feeds<Summary> {
   }
 }
 
-function keyOf({ id }: Actor, { type, namespace, fields }: Collection, name: string): string {
+function keyOf({ id }: TenantClient, { type, namespace, fields }: Collection, name: string): string {
   return [id, type.group, type.version, type.kind, namespace, fields && name].join('|');
 }

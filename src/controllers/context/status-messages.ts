@@ -6,7 +6,7 @@ const LONGEST_MESSAGE = 2000;
 const MOST_PROBLEMS = 10;
 
 /** One message for each fault that an error stands for. */
-export function faultsIn(error: unknown): string[] {
+export function errorMessagesOf(error: unknown): string[] {
   let messages = [messageOf(error)];
   if (error instanceof InputError) {
     messages = error.problems.map(({ file, line, message }) =>

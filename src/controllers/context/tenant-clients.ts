@@ -12,7 +12,7 @@ import type { Composition } from '../api/types.ts';
 const ACCOUNTS = knownType('v1', 'ServiceAccount');
 
 /** A client that acts as one user. Clients with the same `id` may share a watch. */
-export interface Actor {
+export interface TenantClient {
   readonly id: string;
   readonly cluster: Cluster;
 }
@@ -37,7 +37,7 @@ export async function kubeconfigOf(cluster: Cluster, { metadata, spec }: Composi
  * Provides the clients that act as a Composition's ServiceAccount or kubeconfig. The controller uses its own identity
  * only for ledgers, statuses and synthesizer pods.
  */
-export class Access {
+export class TenantClients {
   readonly #runtime: Runtime;
   readonly #trusted: readonly string[];
   /** Connections to remote clusters, by the digest of the kubeconfig. */
@@ -52,7 +52,7 @@ export class Access {
   }
 
   /** The client for the cluster that the Composition is in. */
-  home({ metadata: { namespace }, spec: { serviceAccountName } }: Composition): Actor {
+  local({ metadata: { namespace }, spec: { serviceAccountName } }: Composition): TenantClient {
     const { cluster } = this.#runtime;
     if (serviceAccountName === undefined && this.#trusted.includes(namespace)) return { id: '', cluster };
     const id = `system:serviceaccount:${namespace}:${serviceAccountName ?? 'default'}`;
@@ -60,16 +60,16 @@ export class Access {
   }
 
   /** Like `home`, but throws if the ServiceAccount is missing, since a RoleBinding can outlive its account. */
-  async verified(composition: Composition): Promise<Actor> {
+  async verified(composition: Composition): Promise<TenantClient> {
     const [{ namespace }, name = 'default'] = [composition.metadata, composition.spec.serviceAccountName];
     if (name !== 'default' && !(await this.#runtime.cluster.get({ type: ACCOUNTS, namespace, name }))) {
       throw new Error(`ServiceAccount ${name} was not found`);
     }
-    return this.home(composition);
+    return this.local(composition);
   }
 
   /** The client for the cluster that the Composition deploys to. */
-  async target(composition: Composition): Promise<Actor> {
+  async target(composition: Composition): Promise<TenantClient> {
     const home = await this.verified(composition);
     const { metadata, spec } = composition;
     if (!spec.kubeConfig) return home;

@@ -1,7 +1,7 @@
 import type { Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
-import { stamped, type Condition } from '../../controller-runtime/conditions.ts';
+import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
 import { editMetadata, withFinalizer, withoutFinalizer, writeStatus } from '../../controller-runtime/object-writes.ts';
 import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
@@ -12,22 +12,23 @@ import type { JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Symphony } from '../api/symphony-crd.ts';
 import { API_VERSION, COMPOSITIONS, FINALIZER, isDeleting, SYMPHONY_DELETING, type Composition } from '../api/types.ts';
-import { membersOf, merged, type Member } from './variations.ts';
+import { membersOf, merged, type SymphonyMember } from './variations.ts';
 
-export interface Context {
+export interface SymphonyContext {
   readonly runtime: Runtime;
   readonly symphonies: Informer;
   readonly compositions: Informer;
   readonly ownedBy: (symphony: Symphony) => Composition[];
 }
 
-export async function reconcileSymphony(context: Context, symphony: Symphony): Promise<void> {
+export async function reconcileSymphony(context: SymphonyContext, symphony: Symphony): Promise<void> {
   const { runtime, symphonies, compositions, ownedBy } = context;
   if (isDeleting(symphony)) return finalize(context, symphony);
   await editMetadata(runtime, symphonies, symphony, (metadata) => withFinalizer(metadata, FINALIZER));
   const members = membersOf(symphony);
   const valid = members.filter(({ fault }) => !fault);
-  const find = ({ name }: Member): Composition | undefined => ownedBy(symphony).find((c) => c.metadata.name === name);
+  const find = ({ name }: SymphonyMember): Composition | undefined =>
+    ownedBy(symphony).find((c) => c.metadata.name === name);
 
   // Removals come first, so that an annotation that moves never has two holders.
   for (const member of valid) {
@@ -62,9 +63,9 @@ export async function reconcileSymphony(context: Context, symphony: Symphony): P
 }
 
 async function createOrUpdate(
-  context: Context,
+  context: SymphonyContext,
   symphony: Symphony,
-  member: Member,
+  member: SymphonyMember,
   present?: Composition,
 ): Promise<void> {
   const { runtime, compositions } = context;
@@ -91,7 +92,7 @@ async function createOrUpdate(
   if (Object.keys(changes).length > 0) compositions.wrote(await runtime.cluster.patch(address, changes));
 }
 
-async function remove({ runtime, compositions }: Context, composition: Composition): Promise<void> {
+async function remove({ runtime, compositions }: SymphonyContext, composition: Composition): Promise<void> {
   if (isDeleting(composition)) return;
   const lingering = await runtime.cluster.delete(addressOf(COMPOSITIONS, composition), {
     uid: composition.metadata.uid,
@@ -100,7 +101,7 @@ async function remove({ runtime, compositions }: Context, composition: Compositi
 }
 
 /** Deletes a deleted Symphony's Compositions, and orphans their objects. */
-async function finalize(context: Context, symphony: Symphony): Promise<void> {
+async function finalize(context: SymphonyContext, symphony: Symphony): Promise<void> {
   const { runtime, symphonies, compositions } = context;
   // With `--cascade=orphan` the Compositions stay too, once the garbage collector has removed their owner references.
   if (symphony.metadata.finalizers?.includes('orphan')) return;
@@ -121,7 +122,7 @@ async function finalize(context: Context, symphony: Symphony): Promise<void> {
 
 function statusOf(
   symphony: Symphony,
-  required: readonly (readonly [Member, Composition | undefined])[],
+  required: readonly (readonly [SymphonyMember, Composition | undefined])[],
   faults: readonly string[],
   now: number,
 ): JsonObject {
@@ -139,7 +140,7 @@ function statusOf(
   const [member, behind] = required.find(([, composition]) => !isReady(composition)) ?? [];
   const { status = 'PendingSynthesis', error } = behind?.status?.simplified ?? {};
   const waiting = `${member?.name} is ${status === 'Ready' ? 'being changed' : status}${error ? `: ${error}` : ''}`;
-  const condition: Condition =
+  const condition: DesiredCondition =
     faults.length > 0
       ? { type: 'Ready', status: 'False', reason: 'InvalidVariation', message: faults.slice(0, 5).join('; ') }
       : member
@@ -148,6 +149,6 @@ function statusOf(
   return {
     observedGeneration: symphony.metadata.generation,
     ...{ synthesized: timeOf('synthesized'), reconciled: timeOf('reconciled'), ready: timeOf('ready') },
-    conditions: stamped(symphony, [condition], now),
+    conditions: withTransitionTimes(symphony, [condition], now),
   };
 }

@@ -3,7 +3,7 @@ import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { Symphony } from '../api/symphony-crd.ts';
 import { SYMPHONIES, type Composition } from '../api/types.ts';
-import { reconcileSymphony, type Context } from './reconcile.ts';
+import { reconcileSymphony, type SymphonyContext } from './reconcile.ts';
 
 const WORKERS = 8;
 /** The changes of a Symphony's Compositions are gathered for this long. */
@@ -15,7 +15,7 @@ export async function startSymphonies(runtime: Runtime, compositions: Informer):
   const ownersOf = ({ metadata }: LiveObject): { name: string; uid: string }[] =>
     metadata.ownerReferences?.filter(({ kind }) => kind === SYMPHONIES.kind) ?? [];
   const byOwner = compositions.index((composition) => ownersOf(composition).map(({ uid }) => uid));
-  const ownedBy: Context['ownedBy'] = ({ metadata }) => byOwner(metadata.uid) as Composition[];
+  const ownedBy: SymphonyContext['ownedBy'] = ({ metadata }) => byOwner(metadata.uid) as Composition[];
   const queue = runtime.queue('symphonies', WORKERS, async (key) => {
     const symphony = symphonies.get(...(key.split('/') as [string, string]));
     if (symphony) await reconcileSymphony({ runtime, symphonies, compositions, ownedBy }, symphony as Symphony);

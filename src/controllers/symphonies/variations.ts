@@ -4,7 +4,7 @@ import { digestOf } from '../../revision/digest.ts';
 import type { Symphony, Variation } from '../api/symphony-crd.ts';
 import type { Composition } from '../api/types.ts';
 
-export interface Member {
+export interface SymphonyMember {
   readonly name: string;
   readonly variation: Variation;
   readonly spec: Composition['spec'];
@@ -18,7 +18,7 @@ function nameOf({ metadata }: Symphony, synthesizer: string): string {
   return `${synthesizer.slice(0, 200).replace(/[.-]+$/, '')}-${suffix}`;
 }
 
-export function membersOf(symphony: Symphony): Member[] {
+export function membersOf(symphony: Symphony): SymphonyMember[] {
   const { variations = [], ...shared } = symphony.spec;
   const faults = faultsOf(variations);
   return variations.map((variation) => {

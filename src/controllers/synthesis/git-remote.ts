@@ -16,7 +16,7 @@ const LARGEST_LISTING = 16 * 2 ** 20;
 /** Git reports its progress only for a pack that it keeps, and a transfer without reports counts as hanging. */
 const FETCH = ['-c', 'fetch.unpackLimit=1', 'fetch', '--progress', '--no-auto-gc'];
 
-export interface Terms {
+export interface GitRemoteOptions {
   /** A temporary folder that only this remote uses. */
   readonly scratch: string;
   readonly secret: LiveObject | undefined;
@@ -29,7 +29,7 @@ export class GitRemote {
   readonly #scratch: string;
   readonly #env: NodeJS.ProcessEnv;
 
-  constructor(source: GitSource, options: Terms) {
+  constructor(source: GitSource, options: GitRemoteOptions) {
     const { url, ref } = source;
     if (LOCAL_URL.test(url) && !options.allowsLocal) {
       throw new Error("spec.git.url is on the controller's disk, which it reads only with --allow-local-git");
@@ -88,7 +88,7 @@ export class GitRemote {
 }
 
 /** The environment for git. The Secret's keys are Flux's and Argo CD's. No credential goes on a command line. */
-function environmentOf({ scratch, secret, allowsLocal }: Terms): NodeJS.ProcessEnv {
+function environmentOf({ scratch, secret, allowsLocal }: GitRemoteOptions): NodeJS.ProcessEnv {
   const valueOf = (...keys: string[]): string | undefined =>
     keys.map((key) => bytesIn(secret, key)?.toString()).find(Boolean);
   const fileOf = (name: string, content = ''): string => {

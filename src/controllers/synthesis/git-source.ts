@@ -7,19 +7,19 @@ import { inTemporaryFolder } from '../../load/files/cache.ts';
 import { ProgramFailure } from '../../load/programs/program-failure.ts';
 import { killingProgramsOn } from '../../load/programs/run-program.ts';
 import type { Composition } from '../api/types.ts';
-import { shareOf, tenantSite } from '../context/apply-request.ts';
-import type { Order, Output } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
-import { isSealed, sealedLedger } from '../context/ledger-checksum.ts';
+import { filterImportedRelease, tenantEngineClients } from '../context/apply-request.ts';
+import type { SynthesisOutput, SynthesisRequest } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
+import { hasLedgerChecksum, readVerifiedLedger } from '../context/ledger-checksum.ts';
 import { readSecret } from '../context/tenant-clients.ts';
 import { GitRemote } from './git-remote.ts';
 import { RenderProcess } from './render-process.ts';
-import { slotFor, within } from './run-limits.ts';
+import { slotFor, withSynthesisTimeout } from './run-limits.ts';
 
 const LONGEST_RENDER = '10m';
 
 /** Fetches and renders the commit that a Composition's ref points to. The request's `stop` aborts both. */
-export async function gitOutput(context: Context, request: Order): Promise<Output> {
+export async function gitOutput(context: CompositionContext, request: SynthesisRequest): Promise<SynthesisOutput> {
   const { composition, record, stop } = request;
   const endFetch = await context.slots.fetches.take(slotFor(context, request, 'it waits for the git remote'));
   const output = await withRemote(context, composition, async (remote, scratch) => {
@@ -30,28 +30,40 @@ export async function gitOutput(context: Context, request: Order): Promise<Outpu
     request.slowStep = undefined;
     return render(context, request, root, scratch);
   }).finally(endFetch);
-  const predecessor = output.fromCluster?.predecessor && shareOf(output.fromCluster.predecessor, context, composition);
+  const predecessor =
+    output.fromCluster?.predecessor && filterImportedRelease(output.fromCluster.predecessor, context, composition);
   return { ...output, fromCluster: { ...output.fromCluster, predecessor } };
 }
 
-async function render(context: Context, request: Order, root: string, scratch: string): Promise<Output> {
+async function render(
+  context: CompositionContext,
+  request: SynthesisRequest,
+  root: string,
+  scratch: string,
+): Promise<SynthesisOutput> {
   const { composition, stop } = request;
   const { clock, shard } = context.runtime;
-  const { cluster } = await tenantSite(context, composition);
+  const { cluster } = await tenantEngineClients(context, composition);
   const ledger = async (): Promise<Ledger | undefined> => {
-    const state = context.tracks.get(objectKey(composition));
-    return state && isSealed(context, state) ? sealedLedger(context, state) : undefined;
+    const state = context.states.get(objectKey(composition));
+    return state && hasLedgerChecksum(context, state) ? readVerifiedLedger(context, state) : undefined;
   };
   const job = { composition, root, resourceFilter: shard.filter };
   const timeoutMessage = (): string => `it was not rendered within ${LONGEST_RENDER}`;
   return context.slots.renders.run(slotFor(context, request, 'it is still being rendered'), () =>
-    within(clock, { timeout: LONGEST_RENDER, complaint: timeoutMessage, signal: stop.signal }, ({ signal }) =>
-      new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
+    withSynthesisTimeout(
+      clock,
+      { timeout: LONGEST_RENDER, timeoutMessage: timeoutMessage, signal: stop.signal },
+      ({ signal }) => new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
     ),
   );
 }
 
-export function latestCommit(context: Context, composition: Composition, signal: AbortSignal): Promise<string> {
+export function latestCommit(
+  context: CompositionContext,
+  composition: Composition,
+  signal: AbortSignal,
+): Promise<string> {
   const locate = async (remote: GitRemote): Promise<string> => (await remote.locate()).commit;
   return context.slots.polls.run({ tenant: composition.metadata.namespace, signal }, () =>
     killingProgramsOn(signal, () => withRemote(context, composition, locate)),
@@ -60,7 +72,7 @@ export function latestCommit(context: Context, composition: Composition, signal:
 
 /** Opens a Composition's repository with its own credentials, in a folder that goes when `work` ends. */
 export async function withRemote<T>(
-  { access, settings }: Context,
+  { clients: access, settings }: CompositionContext,
   composition: Composition,
   work: (remote: GitRemote, scratch: string) => Promise<T>,
 ): Promise<T> {

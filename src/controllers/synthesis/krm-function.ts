@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { fromJsonText, toJsonText, type Json } from '../../model/json.ts';
-import type { Result } from '../api/types.ts';
+import type { SynthesisResult } from '../api/types.ts';
 
 const LIST = { apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList' };
 const INPUT_KEY = 'eno.azure.io/input-key';
@@ -27,9 +27,9 @@ const ListSchema = v.object({
 
 /** A failed synthesis, with the results that it reported. */
 export class SynthesisError extends Error {
-  readonly results: readonly Result[];
+  readonly results: readonly SynthesisResult[];
 
-  constructor(results: readonly Result[] | string) {
+  constructor(results: readonly SynthesisResult[] | string) {
     const all =
       typeof results === 'string'
         ? [{ message: `Synthesizer error: ${results}`, severity: 'error' as const }]
@@ -49,7 +49,7 @@ export function inputList(inputs: ReadonlyMap<string, LiveObject>, optionalRefs:
 }
 
 /** Parses a ResourceList, with error results sorted first. No message quotes the output, which may hold Secrets. */
-export function parseOutput(stdout: Buffer): { items: Json[]; results: Result[] } {
+export function parseOutput(stdout: Buffer): { items: Json[]; results: SynthesisResult[] } {
   const text = new TextDecoder().decode(stdout);
   if (text.trim() === '') throw new SynthesisError('it wrote nothing to standard output');
   let value: Json;
@@ -64,11 +64,11 @@ export function parseOutput(stdout: Buffer): { items: Json[]; results: Result[] 
     const field = parsed.issues && v.getDotPath(parsed.issues[0]);
     throw new SynthesisError(`its output is not a ResourceList${field ? `: ${field} is not as it should be` : ''}`);
   }
-  const results = (parsed.output.results ?? []).map(({ message, severity, tags }): Result => {
+  const results = (parsed.output.results ?? []).map(({ message, severity, tags }): SynthesisResult => {
     const kept = tags && Object.fromEntries(Object.entries(tags).slice(0, MOST_TAGS));
     return { message, severity: severity || 'info', tags: kept ?? undefined };
   });
-  const rank = ({ severity }: Result): number => ['error', 'warning', 'info'].indexOf(severity);
+  const rank = ({ severity }: SynthesisResult): number => ['error', 'warning', 'info'].indexOf(severity);
   return {
     items: parsed.output.items ?? [],
     results: results.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_RESULTS),
@@ -76,7 +76,10 @@ export function parseOutput(stdout: Buffer): { items: Json[]; results: Result[] 
 }
 
 /** Masks Secret values in results, and then truncates them for a status. */
-export function presentable(results: readonly Result[], mask: (text: string) => string): Result[] {
+export function sanitizeResults(
+  results: readonly SynthesisResult[],
+  mask: (text: string) => string,
+): SynthesisResult[] {
   const clean = (text: string, longest: number): string => mask(text).slice(0, longest);
   return results.map(({ message, severity, tags }) => ({
     message: clean(message, LONGEST_RESULT),

@@ -8,9 +8,9 @@ import { parseDuration } from '../../model/duration.ts';
 import { listAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import type { Context } from '../context/context.ts';
+import type { CompositionContext } from '../context/context.ts';
 import { SynthesisError } from './krm-function.ts';
-import { outputOf, within, type Job } from './run-limits.ts';
+import { outputOf, withSynthesisTimeout, type SynthesizerJob } from './run-limits.ts';
 
 const PODS = knownType('v1', 'Pod');
 /** The pod label whose value is the synthesis's UUID. */
@@ -25,7 +25,7 @@ const FATAL_REASONS = /^(InvalidImageName|ErrImageNeverPull|ImagePullBackOff|Cre
  * Runs the command in a pod that has no token. What a container's main process prints goes to its log, so that process
  * only sleeps, and the command runs beside it with its streams on our connection.
  */
-export async function runInPod(context: Context, job: Job): Promise<Buffer> {
+export async function runInPod(context: CompositionContext, job: SynthesizerJob): Promise<Buffer> {
   const { cluster, clock, log } = context.runtime;
   const { namespace } = job.composition.metadata;
   const address = { type: PODS, namespace, name: `synthesis-${job.uuid}` };
@@ -33,28 +33,32 @@ export async function runInPod(context: Context, job: Job): Promise<Buffer> {
   let trouble: string | undefined;
   const timeoutMessage = (): string => `its pod did not finish within ${timeout}${trouble ? `: ${trouble}` : ''}`;
   try {
-    return await within(clock, { timeout, complaint: timeoutMessage, signal: job.signal }, async ({ signal }) => {
-      await cluster.create(address, podOf(context, job, address));
-      const options = { clock, signal, isFatal: (error: unknown) => hasStatus(error, 403) };
-      await watchUntil(cluster, address, options, (pod) => hasStarted(pod, (text) => (trouble = text)));
-      return outputOf({ ...job, signal }, clock, (command) =>
-        cluster.exec!(address, { ...command, container: CONTAINER }),
-      );
-    });
+    return await withSynthesisTimeout(
+      clock,
+      { timeout, timeoutMessage: timeoutMessage, signal: job.signal },
+      async ({ signal }) => {
+        await cluster.create(address, podOf(context, job, address));
+        const options = { clock, signal, isFatal: (error: unknown) => hasStatus(error, 403) };
+        await watchUntil(cluster, address, options, (pod) => hasStarted(pod, (text) => (trouble = text)));
+        return outputOf({ ...job, signal }, clock, (command) =>
+          cluster.exec!(address, { ...command, container: CONTAINER }),
+        );
+      },
+    );
   } finally {
     await cluster.delete(address).catch((error) => log.debug('A pod stays for now', { error: messageOf(error) }));
   }
 }
 
 /** Removes the pods of the syntheses that an earlier leader left unfinished. */
-export async function removeStrayPods({ runtime, compositions, part: filter }: Context): Promise<void> {
+export async function removeStrayPods({ runtime, compositions, filter: filter }: CompositionContext): Promise<void> {
   const { cluster, shard, log } = runtime;
   try {
     for (const namespace of namespacesToWatch(shard)) {
       const { items } = await cluster.list({
         type: PODS,
         namespace,
-        labelled: filter.own(SYNTHESIS),
+        labelled: filter.withSuffix(SYNTHESIS),
         metadataOnly: true,
       });
       const strays = items.filter(({ metadata }) => {
@@ -84,7 +88,11 @@ function hasStarted(pod: LiveObject | undefined, onTrouble: (text: string) => vo
 }
 
 /** The pod meets the `restricted` Pod Security Standard. */
-function podOf({ settings, part: filter }: Context, job: Job, { namespace, name }: Address): JsonObject {
+function podOf(
+  { settings, filter: filter }: CompositionContext,
+  job: SynthesizerJob,
+  { namespace, name }: Address,
+): JsonObject {
   const { apiVersion, kind, metadata: owner } = job.composition;
   const { image, podTimeout, podOverrides: { labels, annotations, resources, affinity } = {} } = job.synthesizer.spec;
   const seconds = Math.ceil(parseDuration(podTimeout)! / 1000);
@@ -98,7 +106,7 @@ function podOf({ settings, part: filter }: Context, job: Job, { namespace, name 
     kind: 'Pod',
     metadata: {
       ...{ namespace, name, annotations },
-      labels: { ...labels, [filter.own(SYNTHESIS)]: job.uuid },
+      labels: { ...labels, [filter.withSuffix(SYNTHESIS)]: job.uuid },
       ownerReferences: [{ apiVersion, kind, name: owner.name, uid: owner.uid }],
     },
     spec: {

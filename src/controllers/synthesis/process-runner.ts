@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import type { Exit } from '../../cluster/port.ts';
 import { killGroup } from '../../load/programs/run-program.ts';
 import type { Clock } from '../../model/clock.ts';
-import { outputOf, type Job } from './run-limits.ts';
+import { outputOf, type SynthesizerJob } from './run-limits.ts';
 
 /** Runs the command on this machine, as this user. The image is not used. */
-export function runAsProcess(job: Job, clock: Clock): Promise<Buffer> {
+export function runAsProcess(job: SynthesizerJob, clock: Clock): Promise<Buffer> {
   return outputOf(job, clock, ({ argv: [program, ...args], input, onOutput, signal }) => {
     return new Promise<Exit>((resolve) => {
       // The command leads its own process group, so that its children are killed with it.

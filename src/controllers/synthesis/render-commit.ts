@@ -9,10 +9,10 @@ import { toJsonText } from '../../model/json.ts';
 import { fullNameOf } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { Desired } from '../../revision/revision.ts';
-import type { Result } from '../api/types.ts';
-import { releaseOf, targetNamespaceOf } from '../context/apply-request.ts';
-import type { Output } from '../context/composition-state.ts';
-import { Part } from '../context/resource-filter.ts';
+import type { SynthesisResult } from '../api/types.ts';
+import { helmReleaseOf, targetNamespaceOf } from '../context/apply-request.ts';
+import type { SynthesisOutput } from '../context/composition-state.ts';
+import { ResourceFilter } from '../context/resource-filter.ts';
 import { adviseFields, statusMessage } from '../context/status-messages.ts';
 import type { RenderJob } from './render-messages.ts';
 import type { RenderReads } from './render-process.ts';
@@ -26,11 +26,11 @@ const MOST_RESULTS = 20;
 export async function renderCommit(
   { composition, root, resourceFilter }: RenderJob,
   { cluster, ledger }: RenderReads,
-): Promise<Output> {
+): Promise<SynthesisOutput> {
   const { git, adopt, allowEmpty } = composition.spec;
   const { path: stated, helm } = git!;
   const path = posix.join('.', stated);
-  const filter = new Part(resourceFilter);
+  const filter = new ResourceFilter(resourceFilter);
   await exportCommit(join(root, '.git'), 'HEAD', root);
   if (helm?.values) writeFileSync(join(root, INLINE_VALUES), toJsonText(helm.values));
   const files = (helm?.valueFiles ?? []).map((file) => posix.join(file.startsWith('/') ? '.' : path, file));
@@ -39,7 +39,7 @@ export async function renderCommit(
     // `-` alone would be standard input.
     paths: [`./${path}`],
     namespace: targetNamespaceOf(composition),
-    release: releaseOf(composition).name,
+    release: helmReleaseOf(composition).name,
     values: [...files, ...(helm?.values ? [INLINE_VALUES] : [])],
     set: helm?.set,
   };
@@ -54,8 +54,8 @@ export async function renderCommit(
   const { request, warnings } = await requestFromSource(site, filter.stackOf(composition), source, options);
   const { desired, predecessor, generated, referencedSecrets } = request;
   const results = [
-    ...warnings.map((message): Result => ({ message: statusMessage(message), severity: 'warning' })),
-    ...(generated ?? []).map(({ object, path: field }): Result => {
+    ...warnings.map((message): SynthesisResult => ({ message: statusMessage(message), severity: 'warning' })),
+    ...(generated ?? []).map(({ object, path: field }): SynthesisResult => {
       return { message: `${field.join('.')} of ${fullNameOf(object)} keeps its generated value.`, severity: 'info' };
     }),
   ];

@@ -2,7 +2,7 @@
 import { ApiError, type Cluster } from '../../cluster/port.ts';
 import { InputError, messageOf, type Problem } from '../../model/problem.ts';
 import type { Composition } from '../api/types.ts';
-import type { Output } from '../context/composition-state.ts';
+import type { SynthesisOutput } from '../context/composition-state.ts';
 
 /** All that a render process may do to a cluster. The controller does it for the process, as the tenant. */
 export const READS = ['resolve', 'discover', 'get', 'list', 'getRaw'] as const satisfies (keyof Cluster)[];
@@ -28,11 +28,11 @@ export type ToRenderer =
   | { readonly type: 'job'; readonly job: RenderJob }
   | { readonly type: 'answer'; readonly id: number; readonly value?: unknown; readonly error?: SentError };
 
-export type Question = { readonly method: (typeof READS)[number] | 'ledger'; readonly args: unknown[] };
+export type ReadRequest = { readonly method: (typeof READS)[number] | 'ledger'; readonly args: unknown[] };
 
 export type FromRenderer =
-  | ({ readonly type: 'question'; readonly id: number } & Question)
-  | { readonly type: 'output'; readonly output: Output }
+  | ({ readonly type: 'question'; readonly id: number } & ReadRequest)
+  | { readonly type: 'output'; readonly output: SynthesisOutput }
   | { readonly type: 'failure'; readonly error: SentError };
 
 export function errorToSend(error: unknown): SentError {

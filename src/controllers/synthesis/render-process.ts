@@ -3,14 +3,14 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import type { Cluster } from '../../cluster/port.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { killGroup } from '../../load/programs/run-program.ts';
-import type { Output } from '../context/composition-state.ts';
+import type { SynthesisOutput } from '../context/composition-state.ts';
 import { cpuSecondsOf, lowerPriorityOf } from './cpu-priority.ts';
 import {
   errorFrom,
   errorToSend,
   withoutFunctions,
   type FromRenderer,
-  type Question,
+  type ReadRequest,
   type RenderJob,
   type ToRenderer,
 } from './render-messages.ts';
@@ -47,12 +47,12 @@ export class RenderProcess {
   }
 
   /** When it settles, the group has been killed. */
-  render(job: RenderJob, signal: AbortSignal): Promise<Output> {
+  render(job: RenderJob, signal: AbortSignal): Promise<SynthesisOutput> {
     const child = this.#child;
     const stop = (): void => killGroup(child);
     signal.addEventListener('abort', stop);
     const cpuWatch = this.#watchCpu();
-    return new Promise<Output>((resolve, reject) => {
+    return new Promise<SynthesisOutput>((resolve, reject) => {
       child.on('message', (message: FromRenderer) => {
         if (message.type === 'output') resolve(message.output);
         else if (message.type === 'failure') reject(errorFrom(message.error));
@@ -81,7 +81,7 @@ export class RenderProcess {
     return timer;
   }
 
-  #answer(id: number, { method, args }: Question): void {
+  #answer(id: number, { method, args }: ReadRequest): void {
     const { cluster, ledger } = this.#reads;
     const read = async (): Promise<unknown> =>
       method === 'ledger'

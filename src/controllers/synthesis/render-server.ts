@@ -4,7 +4,7 @@ import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { limitProgramsTo } from '../../load/programs/run-program.ts';
 import { toJsonText } from '../../model/json.ts';
 import { InputError } from '../../model/problem.ts';
-import type { Output } from '../context/composition-state.ts';
+import type { SynthesisOutput } from '../context/composition-state.ts';
 import { renderCommit } from './render-commit.ts';
 import {
   errorFrom,
@@ -12,7 +12,7 @@ import {
   READS,
   withoutFunctions,
   type FromRenderer,
-  type Question,
+  type ReadRequest,
   type RenderJob,
   type ToRenderer,
 } from './render-messages.ts';
@@ -26,7 +26,7 @@ export function serveRender(): void {
   if (!process.send) throw new InputError('Only the controller runs this command.');
   const send = (message: FromRenderer): unknown => process.send!(message);
   const pending: { resolve: (value: unknown) => void; reject: (error: Error) => void }[] = [];
-  const ask = (question: Question): Promise<unknown> =>
+  const ask = (question: ReadRequest): Promise<unknown> =>
     new Promise((resolve, reject) =>
       send({ type: 'question', id: pending.push({ resolve, reject }) - 1, ...question }),
     );
@@ -43,7 +43,7 @@ export function serveRender(): void {
   });
 }
 
-async function render(job: RenderJob, ask: (question: Question) => Promise<unknown>): Promise<Output> {
+async function render(job: RenderJob, ask: (question: ReadRequest) => Promise<unknown>): Promise<SynthesisOutput> {
   const reads = READS.map((method) => [method, (...args: unknown[]) => ask({ method, args })]);
   const ledger = (): Promise<Ledger | undefined> => ask({ method: 'ledger', args: [] }) as Promise<Ledger | undefined>;
   const output = await renderCommit(job, { cluster: Object.fromEntries(reads) as Cluster, ledger });
@@ -53,5 +53,5 @@ async function render(job: RenderJob, ask: (question: Question) => Promise<unkno
     if (size > LARGEST_OUTPUT_MIB * 2 ** 20)
       throw new InputError(`its objects take more than ${LARGEST_OUTPUT_MIB} MiB`);
   }
-  return withoutFunctions(output) as Output;
+  return withoutFunctions(output) as SynthesisOutput;
 }

@@ -4,8 +4,8 @@ import type { SlotRequest } from '../../controller-runtime/fair-semaphore.ts';
 import type { Clock } from '../../model/clock.ts';
 import { parseDuration } from '../../model/duration.ts';
 import type { Composition, Synthesizer } from '../api/types.ts';
-import type { Order } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
+import type { SynthesisRequest } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
 import { SynthesisError } from './krm-function.ts';
 
 const LARGEST_OUTPUT_MIB = 64;
@@ -13,7 +13,7 @@ const KEPT_STDERR = 64 * 1024;
 const LAST_LINES = 5;
 
 /** One run of a Synthesizer's command. */
-export interface Job {
+export interface SynthesizerJob {
   readonly composition: Composition;
   readonly synthesizer: Synthesizer;
   readonly uuid: string;
@@ -27,9 +27,13 @@ export interface Job {
 export type Execute = (command: Omit<Command, 'container'>) => Promise<Exit>;
 
 /** Runs work until the timeout or until `signal` aborts, and then throws the reason. */
-export async function within<T>(
+export async function withSynthesisTimeout<T>(
   clock: Clock,
-  { timeout, complaint: timeoutMessage, signal }: { timeout: string; complaint: () => string; signal: AbortSignal },
+  {
+    timeout,
+    timeoutMessage: timeoutMessage,
+    signal,
+  }: { timeout: string; timeoutMessage: () => string; signal: AbortSignal },
   work: (stop: AbortController) => Promise<T>,
 ): Promise<T> {
   signal.throwIfAborted();
@@ -46,10 +50,10 @@ export async function within<T>(
 }
 
 /** Runs the command within its limits of time and size, and gives its standard output. */
-export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buffer> {
+export function outputOf(job: SynthesizerJob, clock: Clock, execute: Execute): Promise<Buffer> {
   const { command: argv, execTimeout: timeout } = job.synthesizer.spec;
   const timeoutMessage = (): string => `it did not finish within its execTimeout of ${timeout}`;
-  return within(clock, { timeout, complaint: timeoutMessage, signal: job.signal }, async (stop) => {
+  return withSynthesisTimeout(clock, { timeout, timeoutMessage: timeoutMessage, signal: job.signal }, async (stop) => {
     const stdout: Buffer[] = [];
     let [size, stderr] = [0, Buffer.alloc(0)];
     const onOutput: Command['onOutput'] = (stream, bytes) => {
@@ -68,7 +72,7 @@ export function outputOf(job: Job, clock: Clock, execute: Execute): Promise<Buff
 }
 
 /** The slot request for one step of a synthesis. If the step outlasts its turn, the status shows `slowStep`. */
-export function slotFor({ queues }: Context, request: Order, slowStep: string): SlotRequest {
+export function slotFor({ queues }: CompositionContext, request: SynthesisRequest, slowStep: string): SlotRequest {
   const onSlow = (): void => {
     request.slowStep = slowStep;
     queues.decisions.add(objectKey(request.composition));

@@ -5,11 +5,11 @@ import { isRecord, type Json } from '../../model/json.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { InputRevision, Synthesizer } from '../api/types.ts';
 import { allowStepsFor } from '../context/cel-budgets.ts';
-import type { Order, Output } from '../context/composition-state.ts';
-import type { Context } from '../context/context.ts';
-import { absenceOf, marksOf, mismatchIn, slotsOf } from '../context/input-revisions.ts';
+import type { SynthesisOutput, SynthesisRequest } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
+import { boundRefsOf, declaredRevisionOf, lockstepMismatch, missingInputMessage } from '../context/input-revisions.ts';
 import { gitOutput } from './git-source.ts';
-import { inputList, parseOutput, presentable, SynthesisError } from './krm-function.ts';
+import { inputList, parseOutput, sanitizeResults, SynthesisError } from './krm-function.ts';
 import { runInPod } from './pod-runner.ts';
 import { runAsProcess } from './process-runner.ts';
 import { slotFor } from './run-limits.ts';
@@ -18,7 +18,7 @@ import { desiredOf, entriesIn } from './validate-output.ts';
 /**
  * Turns a Composition's source into its desired objects, and notes the inputs or the commit in the request's record.
  */
-export async function synthesize(context: Context, request: Order): Promise<Output> {
+export async function synthesize(context: CompositionContext, request: SynthesisRequest): Promise<SynthesisOutput> {
   const { composition, synthesizer, stop } = request;
   const { resources, git } = composition.spec;
   const [tenant, { signal }] = [composition.metadata.namespace, stop];
@@ -30,13 +30,20 @@ export async function synthesize(context: Context, request: Order): Promise<Outp
   );
 }
 
-export function inlineOutput({ part: filter }: Context, { composition }: Order): Output {
+export function inlineOutput(
+  { filter: filter }: CompositionContext,
+  { composition }: SynthesisRequest,
+): SynthesisOutput {
   const entries = entriesIn(composition.spec.resources!, 'spec.resources', composition);
   allowStepsFor(entries.length);
   return { desired: desiredOf(entries, [], composition, filter), results: [] };
 }
 
-async function programOutput(context: Context, request: Order, synthesizer: Synthesizer): Promise<Output> {
+async function programOutput(
+  context: CompositionContext,
+  request: SynthesisRequest,
+  synthesizer: Synthesizer,
+): Promise<SynthesisOutput> {
   const { composition, record, stop } = request;
   const { refs = [], image } = synthesizer.spec;
   const inputs = await readInputs(context, request, synthesizer);
@@ -59,24 +66,24 @@ async function programOutput(context: Context, request: Order, synthesizer: Synt
     const entries = entriesIn(output.items, 'items', composition);
     const check = (): Desired => {
       allowStepsFor(entries.length);
-      return desiredOf(entries, [], composition, context.part);
+      return desiredOf(entries, [], composition, context.filter);
     };
     const desired = await context.budgets.check(composition.metadata.namespace, stop.signal, check);
-    return { desired, results: presentable(output.results, mask) };
+    return { desired, results: sanitizeResults(output.results, mask) };
   } catch (error) {
-    throw error instanceof SynthesisError ? new SynthesisError(presentable(error.results, mask)) : error;
+    throw error instanceof SynthesisError ? new SynthesisError(sanitizeResults(error.results, mask)) : error;
   }
 }
 
 /** The watches may lag, so lockstep is checked again on what is really read. */
 async function readInputs(
-  context: Context,
-  request: Order,
+  context: CompositionContext,
+  request: SynthesisRequest,
   synthesizer: Synthesizer,
 ): Promise<Map<string, LiveObject>> {
   const { composition, record } = request;
-  const { cluster } = await context.access.verified(composition);
-  const boundRefs = slotsOf(composition, synthesizer);
+  const { cluster } = await context.clients.verified(composition);
+  const boundRefs = boundRefsOf(composition, synthesizer);
   const objects = await Promise.all(
     boundRefs.map(async ({ kind, namespace, name }) => {
       const type = name === undefined ? undefined : await cluster.resolve(kind);
@@ -87,12 +94,12 @@ async function readInputs(
   const revisions: InputRevision[] = [];
   for (const [index, bound] of boundRefs.entries()) {
     const object = objects[index];
-    if (!object && absenceOf(bound)) throw new Error(absenceOf(bound));
+    if (!object && missingInputMessage(bound)) throw new Error(missingInputMessage(bound));
     if (!object) continue;
     inputs.set(bound.ref.key, object);
-    revisions.push({ key: bound.ref.key, source: bound.source, ...marksOf(object) });
+    revisions.push({ key: bound.ref.key, source: bound.source, ...declaredRevisionOf(object) });
   }
-  const mismatch = mismatchIn(revisions, composition, synthesizer);
+  const mismatch = lockstepMismatch(revisions, composition, synthesizer);
   if (mismatch) throw new Error(mismatch);
   record.inputRevisions = revisions.length > 0 ? revisions : undefined;
   return inputs;

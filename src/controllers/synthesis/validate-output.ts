@@ -10,8 +10,8 @@ import type { Entry } from '../../revision/entry.ts';
 import type { Desired } from '../../revision/revision.ts';
 import { entryProblems } from '../../revision/validate.ts';
 import type { Composition } from '../api/types.ts';
-import { metadataOf, targetNamespaceOf } from '../context/apply-request.ts';
-import type { Part } from '../context/resource-filter.ts';
+import { compositionMetadataOf, targetNamespaceOf } from '../context/apply-request.ts';
+import type { ResourceFilter } from '../context/resource-filter.ts';
 
 /** The entries of a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
 export function entriesIn(items: readonly Json[], list: string, composition: Composition): Entry[] {
@@ -29,14 +29,14 @@ export function desiredOf(
   all: readonly Entry[],
   rules: readonly Rule[],
   composition: Composition,
-  filter: Part,
+  filter: ResourceFilter,
 ): Desired {
   throwIfAny([...entryProblems(all), ...encryptedEntryProblems(all)]);
-  const metadata = metadataOf(composition);
+  const metadata = compositionMetadataOf(composition);
   const places = new Map<number | undefined, number>();
   const entries: Entry[] = [];
   for (const [index, entry] of all.entries()) {
-    if (!entry.virtual && !filter.takes(entry.object, metadata)) continue;
+    if (!entry.virtual && !filter.selects(entry.object, metadata)) continue;
     places.set(
       index,
       entries.push({ ...keepingOwnNamespace(entry, composition), parent: places.get(entry.parent) }) - 1,

@@ -15,7 +15,7 @@ import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { AdoptPolicy } from '../adopt/ownership-checker.ts';
 import type { Requests, SendOptions } from '../clients/requests.ts';
 import type { LedgerWriter } from '../ledger/ledger-writer.ts';
-import type { Observer } from '../monitor/observer.ts';
+import type { StackWatcher } from '../monitor/observer.ts';
 import type { PodFailureDetector } from '../monitor/pod-failure-detector.ts';
 import type { ReadinessChecker } from '../monitor/readiness-checker.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
@@ -33,7 +33,7 @@ export interface ApplyPolicy {
 export interface RunServices {
   readonly prepared: PreparedRun;
   readonly requests: Requests;
-  readonly observer: Observer;
+  readonly observer: StackWatcher;
   readonly ledgerWriter: LedgerWriter;
   readonly readiness: ReadinessChecker;
   readonly detector?: PodFailureDetector;

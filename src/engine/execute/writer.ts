@@ -204,7 +204,7 @@ export class ObjectWriter {
     if (early === 'skip') return this.#skip(life, object, undefined);
 
     const address = await this.#waitUntilServed(object);
-    if (isTask(life)) await observer.attend(object, address);
+    if (isTask(life)) await observer.open(object, address);
     const { run, state } = unread;
     let mustExist = run !== undefined && state.runs?.[run] === 'started';
     const attempt = async (isRetry: boolean): Promise<WriteResult | undefined> => {

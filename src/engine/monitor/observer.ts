@@ -7,7 +7,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { STACK_LABEL } from '../../revision/ownership.ts';
 import type { Requests } from '../clients/requests.ts';
 
-export interface Watcher {
+export interface ObjectListener {
   /** Called with each newer version of the object, and last with `undefined` once that uid is gone. */
   onChange(live: LiveObject | undefined): void;
   /** The server refuses the watch. */
@@ -25,7 +25,7 @@ interface SharedWatch {
 }
 
 /** Watches a stack's objects, with one informer per kind and namespace that starts when something first waits there. */
-export class Observer {
+export class StackWatcher {
   readonly #requests: Requests;
   readonly #label: string;
   readonly #signal: AbortSignal;
@@ -38,12 +38,12 @@ export class Observer {
   }
 
   /** Resolves once the watch is open, so that a Job which is created next and deletes itself is not missed. */
-  attend(about: KubeObject, address: Address): Promise<void> {
+  open(about: KubeObject, address: Address): Promise<void> {
     return this.#watchFor(about, address, true).opened;
   }
 
   /** Reports what happens to an object after the version `known`. Returns a function that stops the reports. */
-  watch(about: KubeObject, address: Address, known: LiveObject, watcher: Watcher): () => void {
+  watch(about: KubeObject, address: Address, known: LiveObject, watcher: ObjectListener): () => void {
     let isOver = false;
     let unsubscribe: () => void;
     const onError = (error: unknown): unknown => isOver || watcher.onError(error);
@@ -95,7 +95,7 @@ export class Observer {
 }
 
 /** Calls `onLost` when the object has left the watch, which does not prove that it is gone. */
-function subscribeTo(shared: SharedWatch, known: LiveObject, watcher: Watcher, onLost: () => void): () => void {
+function subscribeTo(shared: SharedWatch, known: LiveObject, watcher: ObjectListener, onLost: () => void): () => void {
   const { informer, departed, onKindGone } = shared;
   const { uid, name, namespace = '' } = known.metadata;
   let version = known.metadata.resourceVersion;

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { afterEach, expect, test, vi } from 'vitest';
-import { Entry } from '../../../src/cluster/kube/kubeconfig.ts';
+import { KubeconfigEntry } from '../../../src/cluster/kube/kubeconfig.ts';
 import { proxyFor } from '../../../src/cluster/kube/proxy.ts';
 import { address, clientOf, listen, mockServer } from './mock-server.ts';
 
@@ -40,6 +40,6 @@ test.each([
 ])('HTTPS_PROXY applies to %s with NO_PROXY=%s: %s', (host, exempt, applies) => {
   vi.stubEnv('HTTPS_PROXY', 'proxy.test:3128');
   vi.stubEnv('NO_PROXY', exempt);
-  const proxy = proxyFor(new URL(`https://${host}`), new Entry('', '', {}));
+  const proxy = proxyFor(new URL(`https://${host}`), new KubeconfigEntry('', '', {}));
   expect(proxy?.href).toBe(applies ? 'http://proxy.test:3128/' : undefined);
 });

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Credentials } from '../../../src/cluster/kube/credentials.ts';
 import { endpointOf } from '../../../src/cluster/kube/endpoint.ts';
 import { KubeCluster } from '../../../src/cluster/kube/kube-cluster.ts';
-import { Entry } from '../../../src/cluster/kube/kubeconfig.ts';
+import { KubeconfigEntry } from '../../../src/cluster/kube/kubeconfig.ts';
 import { Transport } from '../../../src/cluster/kube/transport.ts';
 import { address, clientOf, echo, listen, mockServer, type } from './mock-server.ts';
 
@@ -17,8 +17,12 @@ const watchOf = (client, signal = new AbortController().signal) =>
   client.watch({ type }, '1', signal)[Symbol.asyncIterator]();
 
 function impatientClient(fields, patience) {
-  const cluster = new Entry('', '', fields);
-  const transport = new Transport(endpointOf(cluster), new Credentials(new Entry('', '', {}), cluster), patience);
+  const cluster = new KubeconfigEntry('', '', fields);
+  const transport = new Transport(
+    endpointOf(cluster),
+    new Credentials(new KubeconfigEntry('', '', {}), cluster),
+    patience,
+  );
   onTestFinished(() => transport.close());
   return new KubeCluster(transport);
 }

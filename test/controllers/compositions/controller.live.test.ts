@@ -3,8 +3,8 @@ import { afterAll, describe, expect, vi } from 'vitest';
 import { freshNamespace } from '../../control-plane/live.ts';
 import { drift } from './drift.ts';
 import { isolation } from './isolation.ts';
-import { keeping } from './keeping.ts';
-import { leaders } from './leaders.ts';
+import { dayTwoOperations } from './keeping.ts';
+import { failover } from './leaders.ts';
 import { scenarios } from './scenarios.ts';
 import { sources } from './sources.ts';
 import { installShard } from './stage.ts';
@@ -22,9 +22,9 @@ afterAll(async () => {
 
 // In one suite, so that the slow ones wait side by side.
 describe.concurrent('the Composition controller', () => {
-  leaders();
+  failover();
   isolation(shard);
-  keeping(shard);
+  dayTwoOperations(shard);
   drift(shard);
   tenancy(shard, trusted);
   sources(shard, controller.logs);

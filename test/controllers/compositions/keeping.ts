@@ -12,7 +12,7 @@ export function versioned(version: string, enoAnnotations = {}): string {
   return `printf '%s' '${resourceList([configMap('NAME', { version }, enoAnnotations)])}' | sed "s/NAME/$COMPOSITION_NAME/"`;
 }
 
-export function keeping({ stage }: Shard): void {
+export function dayTwoOperations({ stage }: Shard): void {
   it('repairs an edit and a deletion, also while it waits, and writes nothing for what is not its own', async ({
     expect,
   }) => {

@@ -5,7 +5,7 @@ import { versioned } from './keeping.ts';
 import { ref } from './scenarios.ts';
 import { configMap, gate, HOLD, installShard, resourceList, stays } from './stage.ts';
 
-export function leaders(): void {
+export function failover(): void {
   it('has a standby finish a rollout whose leader is killed, with nothing leaked and no deletion begun early', async ({
     expect,
   }) => {

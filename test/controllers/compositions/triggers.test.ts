@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { retryTime, triggerOf } from '../../../src/controllers/compositions/synthesis-triggers.ts';
-import { mismatchIn, slotsOf } from '../../../src/controllers/context/input-revisions.ts';
+import { boundRefsOf, lockstepMismatch } from '../../../src/controllers/context/input-revisions.ts';
 
 const composition = { kind: 'Composition', metadata: { namespace: 'n', generation: 2 }, spec: {} };
 const synthesizerWith = (generation: number, name = 'config') => ({
@@ -22,7 +22,7 @@ const current = {
 };
 
 function trigger(before: object[], inputs: object[], { synthesizer = synthesizerWith(1), latest = {}, ...more } = {}) {
-  const slots = slotsOf(composition, synthesizer);
+  const slots = boundRefsOf(composition, synthesizer);
   return triggerOf({
     composition,
     synthesizer,
@@ -69,7 +69,7 @@ describe('triggers', () => {
 
 it('holds an input that was made for an earlier generation out of lockstep', () => {
   const mismatch = (more: object) =>
-    mismatchIn([input('1', { revision: 3 }), input('1', more)], composition, synthesizerWith(4));
+    lockstepMismatch([input('1', { revision: 3 }), input('1', more)], composition, synthesizerWith(4));
   expect(mismatch({ compositionGeneration: 2, synthesizerGeneration: 5 })).toBeUndefined();
   expect(mismatch({ compositionGeneration: 1 })).toBe('input k is for generation 1 of the Composition, which is at 2');
   expect(mismatch({ synthesizerGeneration: 3 })).toContain('generation 3 of the Synthesizer');

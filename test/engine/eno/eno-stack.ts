@@ -1,5 +1,5 @@
 import { ApiError } from '../../../src/cluster/port.ts';
-import { guarded } from '../../../src/controller-runtime/guarded-cluster.ts';
+import { withWriteGuard } from '../../../src/controller-runtime/guarded-cluster.ts';
 import { applyStack, deleteStack } from '../../../src/engine/operations.ts';
 import { systemClock } from '../../../src/model/clock.ts';
 import { entriesOf } from '../../../src/revision/entries-of-stack.ts';
@@ -18,7 +18,7 @@ export class EnoStack extends LiveStack {
   readonly #site = {
     clock: systemClock,
     rules: [],
-    cluster: guarded(cluster, (verb, { type }) => {
+    cluster: withWriteGuard(cluster, (verb, { type }) => {
       if (this.refusesDeletes && verb === 'delete' && type.kind === 'ConfigMap')
         throw new ApiError(403, 'Forbidden', 'no');
     }),
