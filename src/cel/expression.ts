@@ -16,7 +16,7 @@ const STEPS_PER_SOURCE_CHARACTER = 10;
 const MOST_CACHED = 1_000_000;
 const LOOPS = new Set(['all', 'exists', 'exists_one', 'map', 'filter']);
 
-export class ExpressionError extends Error {}
+class ExpressionError extends Error {}
 
 export interface Expression {
   readonly source: string;
@@ -53,7 +53,6 @@ export function compile(source: string, variables: readonly string[]): Expressio
   });
 }
 
-/** Returns the compile error of an expression, if it has one. */
 export function compileErrorOf(source: string, variables: readonly string[]): string | undefined {
   try {
     compile(source, variables);

@@ -1,6 +1,5 @@
 const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
 
-/** The value of a Kubernetes quantity such as `500m` or `2Gi`. */
 export function parseQuantity(text: string): number | undefined {
   const [, digits, binary, decimal] = QUANTITY.exec(text) ?? [];
   if (digits === undefined) return undefined;

@@ -34,24 +34,18 @@ export interface Input {
   readonly notes?: string;
 }
 
-/** What all entry points of a repository share. */
-interface Common {
-  readonly argoCdConfig: readonly Manifest[];
-  readonly preinstalled?: readonly string[];
-}
-
 /** Loads all paths as one input. Problems are collected in the result, not thrown. */
 export async function loadInput(options: LoadOptions, download?: Download): Promise<Input> {
-  const remarks = new LoadMessages();
-  const context = await contextFor(options, remarks, download);
-  const entries = await entriesOf(findCandidates(context, remarks, false), context, remarks, false);
-  return toInput({ entries }, options.paths.join(', '), context, remarks, { argoCdConfig: [] });
+  const messages = new LoadMessages();
+  const context = await contextFor(options, messages, download);
+  const entries = await entriesOf(findCandidates(context, messages, false), context, messages, false);
+  return toInput({ entries }, options.paths.join(', '), context, messages);
 }
 
 /** Like `loadInput`, with one input for each cluster or overlay. The first carries the messages common to all. */
 export async function loadInputs(options: LoadOptions, download?: Download): Promise<Input[]> {
-  const remarks = new LoadMessages();
-  return inputsOf(await contextFor(options, remarks, download), options, remarks);
+  const messages = new LoadMessages();
+  return inputsOf(await contextFor(options, messages, download), options, messages);
 }
 
 /** Like `loadInputs`, for a git ref, a folder or a file. The current tideway.yaml is used for it too. */
@@ -78,37 +72,37 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
   });
 }
 
-async function contextFor(options: LoadOptions, remarks: LoadMessages, download?: Download): Promise<LoadContext> {
+async function contextFor(options: LoadOptions, messages: LoadMessages, download?: Download): Promise<LoadContext> {
   if (options.live && !options.confined) download ??= (await import('./remote/download.ts')).downloadOrFail;
-  return new LoadContext(options, findConfig(options, remarks), { download });
+  return new LoadContext(options, findConfig(options, messages), { download });
 }
 
 async function entriesOf(
   candidates: readonly Candidate[],
   context: LoadContext,
-  remarks: LoadMessages,
+  messages: LoadMessages,
   separately: boolean,
 ): Promise<EntryPoint[]> {
   const { values = [], set = [] } = context.options;
   const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
   if (values.length + set.length > 0 && !hasChart && !context.copy) {
-    remarks.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
+    messages.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
   }
   return withinAliasLimit(async () =>
-    selectEntryPoints(await readEntryPoints(candidates, context), context, remarks, separately),
+    selectEntryPoints(await readEntryPoints(candidates, context), context, messages, separately),
   );
 }
 
-async function inputsOf(context: LoadContext, given: LoadOptions, remarks: LoadMessages): Promise<Input[]> {
-  const candidates = findCandidates(context, remarks, true);
-  const entries = await entriesOf(candidates, context, remarks, true);
+async function inputsOf(context: LoadContext, given: LoadOptions, messages: LoadMessages): Promise<Input[]> {
+  const candidates = findCandidates(context, messages, true);
+  const entries = await entriesOf(candidates, context, messages, true);
   const groups = entries.length > 0 ? groupEntryPoints(entries) : [{ entries }];
   // Argo CD's own configuration is often a separate entry point.
   const argoCdConfig = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
-  const common = { argoCdConfig, preinstalled: releasesInHelmfiles(candidates) };
+  const preinstalled = releasesInHelmfiles(candidates);
   return groups.map((group: EntryGroup, index) => {
     const label = group.path ? displayPath(originalOf(group.path, context.copy), context.base) : given.paths.join(', ');
-    return toInput(group, label, context, index === 0 ? remarks : new LoadMessages(), common);
+    return toInput(group, label, context, index === 0 ? messages : new LoadMessages(), argoCdConfig, preinstalled);
   });
 }
 
@@ -121,18 +115,19 @@ function toInput(
   { entries }: EntryGroup,
   label: string,
   context: LoadContext,
-  remarks: LoadMessages,
-  { argoCdConfig, preinstalled }: Common,
+  messages: LoadMessages,
+  argoCdConfig: readonly Manifest[] = [],
+  preinstalled?: readonly string[],
 ): Input {
   const { options, config } = context;
   const { manifests, messages: read } = joinContents(entries);
-  remarks.add(read);
+  messages.add(read);
   const all = manifestsUnder(entries);
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
   const level = { manifests, namespace: options.namespace, deployer: options.as ?? detectDeployer(manifests, isChart) };
   const nodes = entries.flatMap((entry) => entry.nodes);
-  const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient === true, remarks });
+  const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient === true, messages });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
-  return { label, root: { ...root, preinstalled }, config, settings, messages: remarks, notes };
+  return { label, root: { ...root, preinstalled }, config, settings, messages, notes };
 }

@@ -85,7 +85,6 @@ export function splitApiVersion(apiVersion: string): { group: string; version: s
   return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
 }
 
-/** The trimmed entries of a comma-separated annotation. */
 export function annotationList(object: Pick<Manifest, 'annotations'>, annotation: string): string[] {
   const value = object.annotations[annotation];
   if (value === undefined) return [];

@@ -4,7 +4,7 @@ import type { TextSpan } from './text-search.ts';
 const DEEPEST_QUOTING = 3;
 
 /** A text with some of its escapes undone. */
-export interface Unescaped {
+interface Unescaped {
   readonly text: string;
   /** Where a part of this text stands in the original. */
   readonly locate: (span: TextSpan) => TextSpan;

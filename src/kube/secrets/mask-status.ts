@@ -2,7 +2,6 @@ import { isRecord, listAt, textAt, type Json, type JsonObject } from '../../mode
 import type { LiveObject } from '../live-object.ts';
 import type { Masker } from './mask.ts';
 
-/** The fields of a status that hold free text. */
 const MESSAGE_FIELDS = new Set(['message', 'description', 'error']);
 const WITHHELD = '[not shown, since a Secret of the pod could not be read to mask it]';
 

@@ -21,13 +21,12 @@ const BASE64_CHARACTER = /[A-Za-z0-9+/]/;
 
 export type Masker = (text: string) => string;
 
-/** A value to hide, and the name under which it is stored. */
 export interface SecretValue {
   readonly key: string;
   readonly bytes: Buffer;
 }
 
-export interface MaskOptions {
+interface MaskOptions {
   /** Names that are shown anyway. A value stays if it equals one, and wherever it stands inside one. */
   readonly names?: ReadonlySet<string>;
   /** Whether a value, or a part of one, is never masked. Its encoded forms still are. */

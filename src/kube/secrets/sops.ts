@@ -14,7 +14,6 @@ export function holdsCiphertext(text: string): boolean {
   );
 }
 
-/** The path of the first encrypted value in a JSON value. */
 export function findCiphertext(value: Json | undefined): Path | undefined {
   if (typeof value === 'string') return holdsCiphertext(value) ? [] : undefined;
   if (typeof value !== 'object' || value === null) return undefined;

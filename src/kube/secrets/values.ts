@@ -5,7 +5,6 @@ import { leavesOf } from './inner-values.ts';
 /** The fields of a Secret that hold none of its values. Any other may be a misspelt `data`. */
 export const PUBLIC_SECRET_FIELDS: readonly string[] = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
 
-/** The values of a Secret, decoded. */
 export function secretDataOf(secret: JsonObject): Map<string, Buffer> {
   const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
     Object.entries(recordAt(secret, field)).flatMap(([key, value]) =>

@@ -12,7 +12,6 @@ import type { LoadMessages } from '../result/diagnostics.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 
-/** A `tideway.yaml`, or several merged. */
 export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
   readonly rules: readonly Rule[];
   readonly accept: readonly Acceptance[];
@@ -20,12 +19,12 @@ export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'>
   readonly trusted?: readonly string[];
 }
 
-export function parseConfig(text: string, file: string, remarks: LoadMessages): Config {
-  return mergeConfigs(parseDocuments(text, file, remarks).flatMap((document) => configIn(document, remarks) ?? []));
+export function parseConfig(text: string, file: string, messages: LoadMessages): Config {
+  return mergeConfigs(parseDocuments(text, file, messages).flatMap((document) => configIn(document, messages) ?? []));
 }
 
 /** Lists add up, and a later setting wins. */
-export function mergeConfigs(configs: readonly Config[]): Config {
+function mergeConfigs(configs: readonly Config[]): Config {
   return {
     rules: configs.flatMap((config) => config.rules),
     accept: configs.flatMap((config) => config.accept),
@@ -39,7 +38,7 @@ export function mergeConfigs(configs: readonly Config[]): Config {
   };
 }
 
-function configIn(document: Document, remarks: LoadMessages): Config | undefined {
+function configIn(document: Document, messages: LoadMessages): Config | undefined {
   const at = (...path: Path): Origin => ({ file: document.origin.file, line: document.lineOf(path) });
   const result = v.safeParse(ConfigSchema, withoutEmptySections(document), {
     message: ({ expected }) => `expected ${expected?.toLowerCase()}`,
@@ -47,7 +46,7 @@ function configIn(document: Document, remarks: LoadMessages): Config | undefined
   if (!result.success) {
     for (const issue of result.issues) {
       const { path, message } = explainIssue(issue);
-      remarks.problems.push(problemAt(at(...path), message));
+      messages.problems.push(problemAt(at(...path), message));
     }
     return undefined;
   }
@@ -55,7 +54,7 @@ function configIn(document: Document, remarks: LoadMessages): Config | undefined
   const valid = rules.flatMap((rule, index) => {
     const errors = ruleErrors(rule);
     for (const { path, message } of errors) {
-      remarks.problems.push(problemAt(at('rules', index, ...path), `rule ${rule.name}: ${message}`));
+      messages.problems.push(problemAt(at('rules', index, ...path), `rule ${rule.name}: ${message}`));
     }
     return errors.length > 0 ? [] : { ...rule, origin: at('rules', index) };
   });
@@ -99,10 +98,10 @@ function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
 export const CONFIG_NAME = 'tideway.yaml';
 
 /** The paths in the result are absolute. */
-export function readConfigs(paths: readonly string[], remarks: LoadMessages, show = displayPath): Config {
+export function readConfigs(paths: readonly string[], messages: LoadMessages, show = displayPath): Config {
   return mergeConfigs(
     paths.map((path) => {
-      const config = parseConfig(readText(path, remarks, show(path)) ?? '', show(path), remarks);
+      const config = parseConfig(readText(path, messages, show(path)) ?? '', show(path), messages);
       return withPaths(config, (relative) => resolve(dirname(path), relative));
     }),
   );

@@ -17,7 +17,7 @@ import { CONFIG_NAME, readConfigs, type Config } from './config.ts';
 import { baseFolderOf, type LoadOptions } from './load-options.ts';
 
 /** The tideway.yaml of the root, or the nearest above each path, and the files of `--rules`. */
-export function findConfig(options: LoadOptions, remarks: LoadMessages): Config {
+export function findConfig(options: LoadOptions, messages: LoadMessages): Config {
   const base = baseFolderOf(options);
   const show = (path: string): string => displayPath(path, base);
   const root = options.confined ? base : options.root && resolve(options.root);
@@ -43,12 +43,12 @@ export function findConfig(options: LoadOptions, remarks: LoadMessages): Config 
     const message = escapes
       ? `the path ${show(path)} leads out of its repository`
       : escapingLinkError(path, roots, show);
-    if (message) remarks.problems.push({ message });
+    if (message) messages.problems.push({ message });
     return !message;
   };
   const named = (options.rules ?? []).map((file) => resolve(base, file));
   const files = distinct([...folders.map((folder) => join(folder, CONFIG_NAME)), ...named]).filter(isAllowed);
-  const config = readConfigs(files, remarks, show);
+  const config = readConfigs(files, messages, show);
 
   const own = [...roots, ...folders, ...paths.map((path) => checkoutOf(path) ?? path)];
   // No pull request can have written a file that the user names outside the checkout.

@@ -95,7 +95,6 @@ interface Shape {
   readonly value?: Shape;
 }
 
-/** Turns a validation issue into a message and the path of its field. */
 export function explainIssue(issue: v.BaseIssue<unknown>): { path: Path; message: string } {
   const path = (issue.path ?? []).map(({ key }) => key as string | number);
   const field = fieldName(path);

@@ -11,16 +11,15 @@ declare const COMPILED_RULES: string | undefined;
 
 let shipped: readonly Rule[] | undefined;
 
-/** The rules about particular operators that ship in rules/. */
 export function shippedRules(): readonly Rule[] {
   return (shipped ??= typeof COMPILED_RULES === 'string' ? (JSON.parse(COMPILED_RULES) as Rule[]) : readShippedRules());
 }
 
 function readShippedRules(): Rule[] {
-  const remarks = new LoadMessages();
-  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), { messages: remarks }).flatMap(
-    (path) => parseConfig(readText(path, remarks) ?? '', `rules/${basename(path)}`, remarks).rules,
+  const messages = new LoadMessages();
+  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), { messages }).flatMap(
+    (path) => parseConfig(readText(path, messages) ?? '', `rules/${basename(path)}`, messages).rules,
   );
-  throwIfAny(remarks.problems);
+  throwIfAny(messages.problems);
   return rules.map((rule) => ({ ...rule, source: 'shipped' }));
 }

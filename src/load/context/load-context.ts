@@ -16,16 +16,13 @@ import { parseDocuments } from '../yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, notAManifest } from '../yaml/manifests.ts';
 import { TrustBoundary, withoutReason } from './trust-boundary.ts';
 
-/** Fills the cache with a remote source. */
 export type Download = (remote: Remote) => Promise<void>;
 
 /** State shared by one load: its options, its configuration, and caches of what it has read and rendered. */
 export class LoadContext {
   readonly options: LoadOptions;
   readonly config: Config;
-  /** Set when the load reads another revision. */
   readonly copy?: BaseRevision;
-  /** The folder that relative paths start from. */
   readonly base: string;
   readonly boundary: TrustBoundary;
   /** Without it, the run is offline. */
@@ -108,14 +105,14 @@ export class LoadContext {
   /** Reads a file found in a folder. One that holds no manifest, such as a values file, is skipped with a note. */
   found(path: string): Content {
     return cached(this.#files, path, () => {
-      const remarks = new LoadMessages();
+      const messages = new LoadMessages();
       const file = this.show(path);
-      const documents = parseDocuments(readText(path, remarks, file) ?? '', file, remarks);
+      const documents = parseDocuments(readText(path, messages, file) ?? '', file, messages);
       const holdsManifests = documents.length === 0 || documents.some(looksLikeManifest);
-      const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, remarks)) : [];
-      if (!holdsManifests) remarks.assumed.push(notAManifest(file));
-      for (const problem of remarks.problems.splice(0)) remarks.problems.push(this.quotable(problem, path));
-      return { manifests, files: [path], messages: remarks };
+      const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, messages)) : [];
+      if (!holdsManifests) messages.assumed.push(notAManifest(file));
+      for (const problem of messages.problems.splice(0)) messages.problems.push(this.quotable(problem, path));
+      return { manifests, files: [path], messages };
     });
   }
 }

@@ -29,7 +29,7 @@ export interface Candidate {
 }
 
 /** `everywhere` looks inside a checkout even if its top folder is an overlay. */
-export function findCandidates(context: LoadContext, remarks: LoadMessages, everywhere: boolean): Candidate[] {
+export function findCandidates(context: LoadContext, messages: LoadMessages, everywhere: boolean): Candidate[] {
   const { paths, repo, version, confined } = context.options;
   const candidates = new Map<string, Candidate>();
   for (const given of paths) {
@@ -38,15 +38,15 @@ export function findCandidates(context: LoadContext, remarks: LoadMessages, ever
     const fault = isRemote ? undefined : escapingLinkError(path, context.boundary.roots, (link) => context.show(link));
     let found: Candidate[] = [];
     if (confined && (isRemote || given === STANDARD_INPUT || leadsOut(context.base, path))) {
-      remarks.problems.push({ message: `the path ${given} leads out of its repository` });
+      messages.problems.push({ message: `the path ${given} leads out of its repository` });
     } else if (fault) {
-      remarks.problems.push({ message: fault });
+      messages.problems.push({ message: fault });
     } else if (isRemote || given === STANDARD_INPUT) {
       found = [{ kind: isRemote ? 'remote' : 'file', path: given, marker: given }];
     } else if (kindOfPath(path) === 'folder') {
       const named = toolAt(path);
       const looksInside = !named || (everywhere && named.kind === 'kustomize' && kindOfPath(join(path, '.git')));
-      found = looksInside ? candidatesUnder(path, context, remarks) : [named];
+      found = looksInside ? candidatesUnder(path, context, messages) : [named];
     } else if (isToolFile(path) && kindOfPath(path)) {
       found = [toolAt(dirname(path))!];
     } else if (!context.isConfig(path)) {
@@ -69,7 +69,7 @@ function toolAt(path: string): Candidate | undefined {
   return kind === 'directory' ? undefined : { kind, path, marker: kustomizationIn(path) ?? join(path, CHART_FILE) };
 }
 
-function candidatesUnder(top: string, context: LoadContext, remarks: LoadMessages): Candidate[] {
+function candidatesUnder(top: string, context: LoadContext, messages: LoadMessages): Candidate[] {
   const { ignore = [] } = context.config;
   const { confined, lenient } = context.options;
   // A link in a submodule may lead to the checkout around it.
@@ -80,9 +80,9 @@ function candidatesUnder(top: string, context: LoadContext, remarks: LoadMessage
     const file = context.show(path);
     if (lenient && !confined) {
       const message = `The link ${file} leads out of its repository, and was not read.`;
-      remarks.unread.push({ code: 'source-escapes', message, origin: { file, line: 1 } });
+      messages.unread.push({ code: 'source-escapes', message, origin: { file, line: 1 } });
     } else {
-      remarks.problems.push({ file, message: 'this link leads out of its repository' });
+      messages.problems.push({ file, message: 'this link leads out of its repository' });
     }
     return false;
   };
@@ -90,7 +90,7 @@ function candidatesUnder(top: string, context: LoadContext, remarks: LoadMessage
   const toolIn = (folder: string): Candidate | undefined => cached(tools, folder, () => toolAt(folder));
   toolIn(top);
   const enter = (folder: string): boolean => isWanted(folder) && toolIn(folder)?.kind !== 'helm';
-  const files = filesUnder(top, { messages: remarks, enter }).filter(
+  const files = filesUnder(top, { messages, enter }).filter(
     (file) =>
       MANIFEST_FILE.test(file) && !context.isConfig(file) && toolIn(dirname(file))?.marker !== file && isWanted(file),
   );

@@ -8,7 +8,6 @@ import type { EntryPoint } from './read-entry-points.ts';
 /** By convention each folder inside one of these is deployed apart from the others. */
 const ALTERNATIVES = new Set(['clusters', 'environments', 'envs', 'overlays']);
 
-/** Entry points that are deployed together. */
 export interface EntryGroup {
   /** Absent if the group is the user's paths as a whole. */
   readonly path?: string;

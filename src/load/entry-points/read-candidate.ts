@@ -19,16 +19,16 @@ export function readCandidate(candidate: Candidate, context: LoadContext): Promi
       return await render(candidate, context);
     } catch (error) {
       if (!(error instanceof UnreadSource)) throw error;
-      return withoutManifests([...error.files], remarksOn(candidate, error, context));
+      return withoutManifests([...error.files], messagesFor(candidate, error, context));
     }
   });
 }
 
 async function readNamed(path: string, context: LoadContext): Promise<Content> {
-  const remarks = new LoadMessages();
+  const messages = new LoadMessages();
   const file = path === STANDARD_INPUT ? path : context.show(path);
-  const text = path === STANDARD_INPUT ? await readStandardInput(remarks) : readText(path, remarks, file);
-  return { manifests: parseManifests(text ?? '', file, remarks), files: [path], messages: remarks };
+  const text = path === STANDARD_INPUT ? await readStandardInput(messages) : readText(path, messages, file);
+  return { manifests: parseManifests(text ?? '', file, messages), files: [path], messages };
 }
 
 async function render({ kind, path }: Candidate, context: LoadContext): Promise<Content> {
@@ -63,18 +63,22 @@ function folderOf(path: string, { boundary }: LoadContext): Folder {
   return { path, repository: root ?? checkoutOf(path) ?? parse(path).root };
 }
 
-function remarksOn(
+function messagesFor(
   { kind, path, marker, foundIn }: Candidate,
   error: UnreadSource,
   context: LoadContext,
 ): LoadMessages {
-  const remarks = new LoadMessages();
+  const messages = new LoadMessages();
   const [name, file] = kind === 'remote' ? [path] : [context.show(path), context.show(marker)];
   const message = `${kind === 'kustomize' ? 'overlay' : 'chart'} ${name} was not read: ${error.message}`;
   if (context.options.lenient && (foundIn || !(error instanceof InvalidSource))) {
-    remarks.unread.push({ code: error.code, message: `The ${message}.`, origin: file ? { file, line: 1 } : undefined });
+    messages.unread.push({
+      code: error.code,
+      message: `The ${message}.`,
+      origin: file ? { file, line: 1 } : undefined,
+    });
   } else {
-    remarks.problems.push({ message: `the ${message}` });
+    messages.problems.push({ message: `the ${message}` });
   }
-  return remarks;
+  return messages;
 }

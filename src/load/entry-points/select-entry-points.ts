@@ -13,7 +13,7 @@ import type { EntryPoint } from './read-entry-points.ts';
 export function selectEntryPoints(
   entries: readonly EntryPoint[],
   context: LoadContext,
-  remarks: LoadMessages,
+  messages: LoadMessages,
   separately: boolean,
 ): EntryPoint[] {
   // A folder of manifests must be all valid. A repository also holds templates, patches and other tools' files.
@@ -26,7 +26,7 @@ export function selectEntryPoints(
     const origin = { file, line: 1 };
     if (entry.isLeftOut && !(separately && (entry.kind !== 'file' || entry.manifests.some(isOwner)))) {
       const message = `${file} lies in the folder of an overlay or a source that does not use it, and was skipped.`;
-      if (entry.manifests.length > 0) remarks.assumed.push({ code: 'not-used', message, origin });
+      if (entry.manifests.length > 0) messages.assumed.push({ code: 'not-used', message, origin });
       return [];
     }
     const [problem] = entry.messages.problems;
@@ -36,17 +36,17 @@ export function selectEntryPoints(
         new RegExp(`^\\W*${key}"?:`, 'm').test(text),
       );
       if (!hasManifestKeys) {
-        remarks.assumed.push(notAManifest(file));
+        messages.assumed.push(notAManifest(file));
         return [];
       }
       if (/\{\{|\{%|\$\{|<%|#@/.test(text)) {
         const message = `${file} seems to be a template, and was not read; render it, or list it under \`ignore\` in tideway.yaml.`;
-        remarks.unread.push({ code: 'not-rendered', message, origin: { file, line: problem.line ?? 1 } });
+        messages.unread.push({ code: 'not-rendered', message, origin: { file, line: problem.line ?? 1 } });
         return [];
       }
     }
     if (entry.manifests.length > 0 || (entry.kind !== 'file' && entry.messages.unread.length > 0)) return entry;
-    remarks.add(entry.messages);
+    messages.add(entry.messages);
     return [];
   });
 }

@@ -8,7 +8,6 @@ export function cacheFolder(): string {
   return resolve(TIDEWAY_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'tideway'));
 }
 
-/** Returns the path in the cache for a key. */
 export function cachePath(section: 'rendered' | 'charts' | 'git' | 'files', key: Iterable<string | Buffer>): string {
   const hash = createHash('sha256');
   for (const part of key) hash.update(`${Buffer.byteLength(part)}:`).update(part);

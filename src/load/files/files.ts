@@ -52,15 +52,15 @@ export function readBytes(path: string): Buffer {
   return stats.isFIFO() ? cached(pipes, path, () => readFileSync(path)) : readFileSync(path);
 }
 
-export function readText(path: string, remarks?: LoadMessages, file = displayPath(path)): string | undefined {
+export function readText(path: string, messages?: LoadMessages, file = displayPath(path)): string | undefined {
   try {
     return decode(readBytes(path));
   } catch (error) {
-    return void remarks?.problems.push({ file, message: whyUnreadable(error) });
+    return void messages?.problems.push({ file, message: whyUnreadable(error) });
   }
 }
 
-export async function readStandardInput(remarks: LoadMessages): Promise<string | undefined> {
+export async function readStandardInput(messages: LoadMessages): Promise<string | undefined> {
   try {
     const chunks: Buffer[] = [];
     let size = 0;
@@ -70,7 +70,7 @@ export async function readStandardInput(remarks: LoadMessages): Promise<string |
     }
     return decode(cached(pipes, STANDARD_INPUT, () => Buffer.concat(chunks)));
   } catch (error) {
-    return void remarks.problems.push({ file: STANDARD_INPUT, message: whyUnreadable(error) });
+    return void messages.problems.push({ file: STANDARD_INPUT, message: whyUnreadable(error) });
   }
 }
 
@@ -91,9 +91,7 @@ export function whyUnreadable(error: unknown): string {
 }
 
 interface WalkOptions {
-  /** Receives a problem for each folder that cannot be read. */
   readonly messages?: LoadMessages;
-  /** Whether to walk into a subfolder. */
   readonly enter?: (folder: string) => boolean;
   /** Whether to leave out an entry with this name. By default, hidden entries and node_modules are left out. */
   readonly skip?: (name: string) => boolean;
@@ -101,11 +99,7 @@ interface WalkOptions {
 
 /** The files under a folder, in name order. */
 export function filesUnder(folder: string, options: WalkOptions = {}): string[] {
-  const {
-    messages: remarks,
-    enter = () => true,
-    skip = (name) => name.startsWith('.') || name === 'node_modules',
-  } = options;
+  const { messages, enter = () => true, skip = (name) => name.startsWith('.') || name === 'node_modules' } = options;
   const files: string[] = [];
   const seen = new Set<string>();
   const walk = (current: string): void => {
@@ -123,25 +117,22 @@ export function filesUnder(folder: string, options: WalkOptions = {}): string[] 
     } catch (error) {
       // `enter` has refused a folder, and the caller must not go on with the other files alone.
       if (error instanceof UnreadSource) throw error;
-      remarks?.problems.push({ file: displayPath(current), message: whyUnreadable(error) });
+      messages?.problems.push({ file: displayPath(current), message: whyUnreadable(error) });
     }
   };
   walk(folder);
   return files;
 }
 
-/** A folder and those above it, nearest first. */
 export function ancestorsOf(folder: string): string[] {
   const parent = dirname(folder);
   return parent === folder ? [folder] : [folder, ...ancestorsOf(parent)];
 }
 
-/** The top of the git checkout that a folder is in. */
 export function checkoutOf(folder: string): string | undefined {
   return ancestorsOf(folder).find((candidate) => kindOfPath(join(candidate, '.git')));
 }
 
-/** The deepest folder that holds all of these paths. */
 export function commonFolder(paths: readonly string[]): string {
   const above = ancestorsOf(folderAt(paths[0]!));
   return above.find((folder) => paths.every((path) => isInside(folder, path))) ?? above.at(-1)!;

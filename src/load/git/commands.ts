@@ -10,7 +10,6 @@ export async function git(gitFolder: string, args: readonly string[], options?: 
   return runProgram(programPath('git'), [`--git-dir=${gitFolder}`, ...args], options);
 }
 
-/** Returns git's trimmed output, or `undefined` if it fails. */
 export async function tryGit(gitFolder: string, ...args: string[]): Promise<string | undefined> {
   try {
     return (await git(gitFolder, args)).toString().trim();

@@ -92,7 +92,6 @@ function replaceMatches(pattern: string, text: string, replacement: (group: (id:
   return result + text.slice(at);
 }
 
-/** Go's, Sprig's and Argo CD's functions over text. */
 export const TEXT_FUNCTIONS: Functions = {
   print: (...args) =>
     args

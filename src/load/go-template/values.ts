@@ -2,7 +2,7 @@ import { compareText } from '../../model/collections.ts';
 import { isRecord, type Json, type JsonObject } from '../../model/json.ts';
 import { badTemplate } from './parse.ts';
 
-export const LONGEST_TEXT = 2 ** 22;
+const LONGEST_TEXT = 2 ** 22;
 
 /** `undefined` is a key that a map lacks. */
 export type Value = Json | undefined;

@@ -22,7 +22,7 @@ export class ProgramFailure extends InvalidSource {
 }
 
 /** Keeps the first paragraph of an error, since Kustomize goes on to print whole objects, which may be Secrets. */
-export function summarizeStderr(stderr: string): string {
+function summarizeStderr(stderr: string): string {
   const start = Math.max(0, stderr.search(/^(error|fatal):/im));
   const [paragraph = ''] = stderr
     .slice(start)

@@ -29,7 +29,6 @@ export function killingProgramsOn<T>(signal: AbortSignal, work: () => Promise<T>
   return scopes.run(newScope(signal), work);
 }
 
-/** Sets how long each program that this process starts may run. */
 export function limitProgramsTo(milliseconds: number): void {
   longestRun = milliseconds;
 }
@@ -62,7 +61,6 @@ export interface ProgramOptions {
   readonly longestSilence?: number;
 }
 
-/** The program was killed for printing nothing. */
 export class ProgramSilent extends InvalidSource {}
 
 export function runProgram(path: string, args: readonly string[], options: ProgramOptions = {}): Promise<Buffer> {

@@ -9,7 +9,7 @@ import { cachePath, inTemporaryFolder } from '../files/cache.ts';
 import { confined } from '../files/confine.ts';
 import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
 import { runProgram } from '../programs/run-program.ts';
-import { InvalidSource } from '../result/errors.ts';
+import { sourceMissing } from '../result/errors.ts';
 
 const enqueue = pLimit(availableParallelism() + 2);
 
@@ -26,7 +26,6 @@ export class Sandbox {
     this.#context = context;
   }
 
-  /** The paths of the files that were copied in. */
   get files(): string[] {
     return [...this.#paths.values()];
   }
@@ -41,7 +40,7 @@ export class Sandbox {
       this.#paths.set(name, path);
       return this.write(name, readBytes(path));
     } catch (error) {
-      throw new InvalidSource('source-missing', `${this.#context.show(path)}: ${whyUnreadable(error)}`);
+      throw sourceMissing(`${this.#context.show(path)}: ${whyUnreadable(error)}`);
     }
   }
 
@@ -84,7 +83,6 @@ export class Sandbox {
     });
   }
 
-  /** Runs `work` on a folder that holds these files. */
   unpacked<T>(work: (folder: string) => Promise<T>): Promise<T> {
     return enqueue(inTemporaryFolder<T>, (folder) => {
       for (const [name, content] of this.#contents) {

@@ -12,16 +12,15 @@ export interface Content {
 }
 
 export function joinContents(contents: readonly Content[]): Content {
-  const remarks = new LoadMessages();
-  for (const content of contents) remarks.add(content.messages);
+  const messages = new LoadMessages();
+  for (const content of contents) messages.add(content.messages);
   return {
     manifests: contents.flatMap((content) => content.manifests),
     files: contents.flatMap((content) => content.files),
-    messages: remarks,
+    messages,
   };
 }
 
-/** A result with no manifests, which only records files and messages. */
-export function withoutManifests(files: readonly string[], remarks = new LoadMessages()): Content {
-  return { manifests: [], files, messages: remarks };
+export function withoutManifests(files: readonly string[], messages = new LoadMessages()): Content {
+  return { manifests: [], files, messages };
 }

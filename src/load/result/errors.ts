@@ -40,3 +40,7 @@ export async function awaitReads<T>(
 export function renderFailed(message: string): InvalidSource {
   return new InvalidSource('render-failed', message);
 }
+
+export function sourceMissing(message: string): InvalidSource {
+  return new InvalidSource('source-missing', message);
+}

@@ -3,16 +3,18 @@ import { dirname, join, posix, resolve } from 'node:path';
 import { adviseFlags } from '../../model/advice.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
+import type { LoadContext } from '../context/load-context.ts';
 import { cacheFolder } from '../files/cache.ts';
 import { joinConfined } from '../files/confine.ts';
 import { ancestorsOf, checkoutOf, folderAt, isInside, kindOfPath } from '../files/files.ts';
+import { originalOf } from '../git/base-revision.ts';
+import { commitOf, tryGit } from '../git/commands.ts';
 import { canonicalUrl, describeRemote, mappedFolder } from '../remote/remote.ts';
 import { UnreadSource } from '../result/errors.ts';
-import { Checkout } from './checkout.ts';
 import { filesAt } from './read-folder.ts';
 import type { ParentStack, Repository } from './source.ts';
 
-export interface GitAddress {
+interface GitAddress {
   /** Empty where the input does not say. */
   readonly url: string;
   readonly revision: string;
@@ -107,4 +109,46 @@ function localRoot(path: string, isOwn: boolean, owner: Manifest, { context, sta
 
 function leadsUp(path: string): boolean {
   return /^\.\.(\/|$)/.test(posix.join('.', path));
+}
+
+const MAIN_LINES = new Set(['', 'HEAD', 'main', 'master']);
+const PINNED = /^([0-9a-f]{7,64}$|v?\d+(\.|$)|refs\/tags\/)|[*^~<>=]/;
+
+class Checkout {
+  readonly #gitFolder: string | undefined;
+  readonly #context: LoadContext;
+
+  constructor(folder: string, context: LoadContext) {
+    const top = checkoutOf(originalOf(folder, context.copy));
+    this.#gitFolder = top && join(top, '.git');
+    this.#context = context;
+  }
+
+  async urls(): Promise<string[]> {
+    const lines =
+      (await this.#ask('config', '--local', '--get-regexp', String.raw`^remote\..*\.url$`))?.split('\n') ?? [];
+    const urls = lines.map((line) => line.slice(line.indexOf(' ') + 1));
+    // A clone of a folder says nothing of where the repository is served.
+    return urls.filter((url) => !/^(file:|[./]|\w:\\)/.test(url)).map(canonicalUrl);
+  }
+
+  /** Whether the local files can be used for a revision: it is their commit or branch, or the default branch. */
+  async isAt(revision: string): Promise<boolean> {
+    const branch = revision.replace(/^refs\/heads\//, '');
+    if (MAIN_LINES.has(branch)) return true;
+    const gitFolder = this.#gitFolder;
+    if (!gitFolder) return !PINNED.test(revision);
+    if ((await this.#ask('symbolic-ref', '--short', 'refs/remotes/origin/HEAD')) === `origin/${branch}`) return true;
+    const [head, ...named] = await Promise.all(
+      ['HEAD', revision, `origin/${branch}`].map((ref) =>
+        this.#context.once(['commit', gitFolder, ref], () => commitOf(gitFolder, ref)),
+      ),
+    );
+    return head === undefined ? !PINNED.test(revision) : named.includes(head);
+  }
+
+  async #ask(...args: string[]): Promise<string | undefined> {
+    const gitFolder = this.#gitFolder;
+    return gitFolder && this.#context.once(['git', gitFolder, args], () => tryGit(gitFolder, ...args));
+  }
 }

@@ -8,22 +8,21 @@ import { joinContents, withoutManifests, type Content } from '../result/content.
 import { LoadMessages } from '../result/diagnostics.ts';
 import { parseValue } from '../yaml/documents.ts';
 
-export interface FileFilter {
+interface FileFilter {
   readonly enters: (folder: string) => boolean;
   readonly takes: (file: string) => boolean;
 }
 
-/** The plain manifests of a source's folder. */
 export function readFolder({ path, repository }: Folder, { enters, takes }: FileFilter, context: LoadContext): Content {
   if (kindOfPath(path) === 'file') return context.found(path);
-  const remarks = new LoadMessages();
+  const messages = new LoadMessages();
   // Flux and Argo CD apply hidden files too. `check` skips them, since most are other tools' settings.
   const skip = context.options.live && ((name: string): boolean => name === '.git');
   const enter = (folder: string): boolean => enters(folder) && Boolean(confined(repository, folder));
-  const all = filesUnder(path, { messages: remarks, enter, skip });
+  const all = filesUnder(path, { messages, enter, skip });
   const files = all.filter((file) => !context.isConfig(file) && takes(file));
   return joinContents([
-    withoutManifests([path], remarks),
+    withoutManifests([path], messages),
     ...files.map((file) => context.found(confined(repository, file))),
   ]);
 }

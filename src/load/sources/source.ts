@@ -8,7 +8,6 @@ import type { LoadContext } from '../context/load-context.ts';
 import { ancestorsOf, isInside } from '../files/files.ts';
 import type { Content } from '../result/content.ts';
 
-/** The manifests of one stack, and where they go. */
 export interface StackManifests extends Destination {
   readonly manifests: readonly Manifest[];
 }
@@ -43,7 +42,7 @@ export interface LoadedSource extends Content, Destination {
 
 const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|\w+Repository)$/;
 
-export interface LocalRef {
+interface LocalRef {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;

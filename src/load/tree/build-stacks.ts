@@ -11,10 +11,10 @@ interface Level extends Destination {
   readonly manifests: readonly Manifest[];
 }
 
-export interface StackOptions {
+interface StackOptions {
   readonly scopes: Scopes;
   readonly lenient: boolean;
-  readonly remarks: LoadMessages;
+  readonly messages: LoadMessages;
 }
 
 /** Builds the tree of stacks, giving each manifest its identity and collecting each source's messages. */
@@ -24,16 +24,16 @@ export function toStack(name: string, level: Level, nodes: readonly SourceNode[]
   const children = nodes.flatMap((node) => {
     const owner = objects[indexes.get(node.owner)!]!;
     if (node.source) {
-      placing.remarks.add(node.source.messages);
+      placing.messages.add(node.source.messages);
       return { ...toStack(owner.name, node.source, node.nodes, placing), owner };
     }
-    const remarks = new LoadMessages();
+    const messages = new LoadMessages();
     const { code, message: why } = node.unread;
     const message = `${nameOf(owner)} was not read: ${why}`;
     if (node.unread instanceof InvalidSource && !placing.lenient)
-      remarks.problems.push(problemAt(owner.origin, message));
-    else remarks.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin });
-    placing.remarks.add(remarks);
+      messages.problems.push(problemAt(owner.origin, message));
+    else messages.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin });
+    placing.messages.add(messages);
     return [];
   });
   return { name, deployer: level.deployer, namespace: level.namespace, objects, children };

@@ -27,7 +27,6 @@ export type SourceNode = { readonly owner: Manifest } & (
 interface Ancestor {
   readonly key: string;
   readonly owner: Manifest;
-  /** The keys of the owners in the same stack. */
   readonly siblings: ReadonlySet<string>;
 }
 
@@ -37,7 +36,6 @@ interface Traversal {
   readonly count: { stacks: number };
 }
 
-/** Loads the source of each owner among the manifests, recursively. */
 export function followSources(
   manifests: readonly Manifest[],
   parent: ParentStack,
@@ -113,7 +111,6 @@ export function allNodes(nodes: readonly SourceNode[]): SourceNode[] {
   return nodes.flatMap((node) => [node, ...allNodes(node.nodes ?? [])]);
 }
 
-/** The files that belong to these sources or their descendants. */
 export function filesOf(nodes: readonly SourceNode[]): Set<string> {
   return new Set(allNodes(nodes).flatMap(({ source, unread }) => [...(source ?? unread).files]));
 }

@@ -11,7 +11,6 @@ const CHARACTERS_PER_VALUE = 64;
 
 export class AliasLimitError extends Error {}
 
-/** Counts the values that aliases have added to one input. */
 export class AliasLimit {
   #left = MOST_ADDED_VALUES;
 

@@ -23,7 +23,7 @@ export interface Document {
 }
 
 /** The non-empty documents of a YAML or JSON text. Each is read alone, so that a bad one hides no other. */
-export function parseDocuments(text: string, file: string, remarks: LoadMessages): Document[] {
+export function parseDocuments(text: string, file: string, messages: LoadMessages): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;
   // Files that were joined with `cat` keep their byte-order marks.
@@ -32,18 +32,18 @@ export function parseDocuments(text: string, file: string, remarks: LoadMessages
   const aliases = aliasLimit();
   for (const part of parts) {
     try {
-      const document = parseDocument(part, { file, line: firstLine }, remarks, aliases);
+      const document = parseDocument(part, { file, line: firstLine }, messages, aliases);
       if (document) documents.push(document);
     } catch (error) {
       if (error instanceof AliasLimitError) {
-        remarks.problems.push(problemAt({ file, line: firstLine }, `bad YAML: ${error.message}`));
+        messages.problems.push(problemAt({ file, line: firstLine }, `bad YAML: ${error.message}`));
         // Later documents would repeat the error.
         break;
       }
       // Only the reason is used, since the full message quotes the text, which may be a Secret's.
       const [reason, line] = error instanceof YAMLException ? [error.reason, error.mark?.line] : [messageOf(error)];
       const fault = pasteError(part, line ?? 0) ?? { line: line ?? 0, reason: explainYamlError(reason, part) };
-      remarks.problems.push(problemAt({ file, line: firstLine + fault.line }, `bad YAML: ${fault.reason}`));
+      messages.problems.push(problemAt({ file, line: firstLine + fault.line }, `bad YAML: ${fault.reason}`));
     }
     firstLine += lineBreaksIn(part);
   }
@@ -63,15 +63,15 @@ function pasteError(text: string, errorLine: number): { line: number; reason: st
 
 /** Parses one YAML value. Returns `undefined` if the text is invalid, and null if it is empty. */
 export function parseValue(text: string): Json | undefined {
-  const remarks = new LoadMessages();
-  const [document] = parseDocuments(text, '', remarks);
-  return remarks.problems.length > 0 ? undefined : (document?.value ?? null);
+  const messages = new LoadMessages();
+  const [document] = parseDocuments(text, '', messages);
+  return messages.problems.length > 0 ? undefined : (document?.value ?? null);
 }
 
-function parseDocument(text: string, start: Origin, remarks: LoadMessages, aliases: AliasLimit): Document | undefined {
+function parseDocument(text: string, start: Origin, messages: LoadMessages, aliases: AliasLimit): Document | undefined {
   if (!/^[ \t]*[^\s#%]/m.test(text)) return undefined;
   const { source, events } = parseLeniently(text);
-  const [value = null, ...others] = construct(source, events, start, remarks);
+  const [value = null, ...others] = construct(source, events, start, messages);
   if (others.some((other) => other !== null)) throw new Error('a document follows "..." with no "---" before it');
   if (value === null) return undefined;
   if (events.some((event) => event.type === EVENT_ID.ALIAS)) {
@@ -110,7 +110,7 @@ function parseLeniently(text: string): { source: string; events: Event[] } {
   }
 }
 
-function construct(source: string, events: Event[], start: Origin, remarks: LoadMessages): Json[] {
+function construct(source: string, events: Event[], start: Origin, messages: LoadMessages): Json[] {
   const options = { source, schema: KUBECTL_SCHEMA, maxAliases: 100_000 };
   try {
     return constructFromEvents(events, options) as Json[];
@@ -121,7 +121,7 @@ function construct(source: string, events: Event[], start: Origin, remarks: Load
       throw new YAMLException('two objects share one document; put "---" between them', error.mark);
     }
     const origin = { file: start.file, line: start.line + (error.mark?.line ?? 0) };
-    remarks.assumed.push({ code: 'duplicate-key', message: 'A key is given twice; the last one counts.', origin });
+    messages.assumed.push({ code: 'duplicate-key', message: 'A key is given twice; the last one counts.', origin });
     return constructFromEvents(events, { ...options, json: true }) as Json[];
   }
 }

@@ -11,8 +11,8 @@ const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 const NO_ENTRIES: StringMap = Object.freeze({});
 
-export function parseManifests(text: string, file: string, remarks: LoadMessages): Manifest[] {
-  return parseDocuments(text, file, remarks).flatMap((document) => manifestsIn(document, remarks));
+export function parseManifests(text: string, file: string, messages: LoadMessages): Manifest[] {
+  return parseDocuments(text, file, messages).flatMap((document) => manifestsIn(document, messages));
 }
 
 /** Whether a document is meant as a manifest. A folder may also hold values files and the like. */
@@ -23,18 +23,17 @@ export function looksLikeManifest({ value }: Document): boolean {
 }
 
 /** The objects of a document: itself, or the items of a list. */
-export function manifestsIn(document: Document, remarks: LoadMessages, path: Path = []): Manifest[] {
+export function manifestsIn(document: Document, messages: LoadMessages, path: Path = []): Manifest[] {
   const value = valueAt(document.value, ...path);
   const items = Array.isArray(value) ? path : isList(value) ? [...path, 'items'] : undefined;
-  if (!items) return toManifest(document, path, remarks) ?? [];
+  if (!items) return toManifest(document, path, messages) ?? [];
   const list = valueAt(document.value, ...items);
-  return Array.isArray(list) ? list.flatMap((_, index) => manifestsIn(document, remarks, [...items, index])) : [];
+  return Array.isArray(list) ? list.flatMap((_, index) => manifestsIn(document, messages, [...items, index])) : [];
 }
 
-/** The same manifest with another body, unless that makes it invalid. */
-export function withBody(manifest: Manifest, value: Json, remarks: LoadMessages): Manifest[] {
+export function withBody(manifest: Manifest, value: Json, messages: LoadMessages): Manifest[] {
   const { origin, template, lineOf = (): number => origin.line } = manifest;
-  return manifestsIn({ value, origin, template, lineOf }, remarks);
+  return manifestsIn({ value, origin, template, lineOf }, messages);
 }
 
 function isList(value: Json | undefined): boolean {
@@ -43,13 +42,13 @@ function isList(value: Json | undefined): boolean {
   return kind === 'List' || (kind?.endsWith('List') === true && (items === null || Array.isArray(items)));
 }
 
-function toManifest(document: Document, path: Path, remarks: LoadMessages): [Manifest] | undefined {
+function toManifest(document: Document, path: Path, messages: LoadMessages): [Manifest] | undefined {
   const { file } = document.origin;
   const lineOf = path.length === 0 ? document.lineOf : (field: Path): number => document.lineOf([...path, ...field]);
   const origin = path.length === 0 ? document.origin : { file, line: lineOf([]) };
-  const before = remarks.problems.length;
+  const before = messages.problems.length;
   const report = (message: string, ...field: Path): undefined =>
-    void remarks.problems.push(problemAt({ file, line: lineOf(field) }, message));
+    void messages.problems.push(problemAt({ file, line: lineOf(field) }, message));
 
   const written = valueAt(document.value, ...path);
   if (written === null) return undefined;
@@ -86,7 +85,7 @@ function toManifest(document: Document, path: Path, remarks: LoadMessages): [Man
   for (const [field, value] of Object.entries({ name, namespace })) {
     if (/^\.\.?$|[/%]|^\s|\s$/.test(value)) report(`metadata.${field} is not a valid name`, 'metadata', field);
   }
-  if (remarks.problems.length > before) return undefined;
+  if (messages.problems.length > before) return undefined;
   const { group, version } = splitApiVersion(apiVersion);
   return [
     { group, version, kind, name, namespace, labels, annotations, body, origin, template: document.template, lineOf },

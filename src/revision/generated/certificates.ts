@@ -2,7 +2,7 @@ import { createPrivateKey, createPublicKey, X509Certificate } from 'node:crypto'
 import { groupBy, pushTo } from '../../model/collections.ts';
 
 /** A generated certificate or key, and what the cluster has in its place. Both are plain PEM. */
-export interface GeneratedPem {
+interface GeneratedPem {
   readonly fresh: string;
   readonly live: string | undefined;
   readonly isRotated: boolean;

@@ -71,7 +71,6 @@ export class TextCodec {
     return [...compact.matchAll(TOKEN_CHARACTER)].map(([character]) => this.tokenOf(character)!);
   }
 
-  /** The token that a text of one character stands for. */
   tokenOf(character: string): Token | undefined {
     return character.length === 1 ? this.#tokens[character.charCodeAt(0) - FIRST_CODE] : undefined;
   }

@@ -58,7 +58,6 @@ export function textIn(other: JsonObject | undefined, field: Field): string | un
 
 const decodedData = new WeakMap<JsonObject, ReadonlyMap<string, string>>();
 
-/** The keys and values in a version of a Secret or a ConfigMap. */
 export function dataOf(object: KubeObject, body: JsonObject = object.body): ReadonlyMap<string, string> {
   let data = decodedData.get(body);
   if (data) return data;
@@ -93,7 +92,6 @@ export function isConfig({ type }: KubeObject): boolean {
   return type === 'Secret' || type === 'ConfigMap';
 }
 
-/** Whether it is one of the values of a Secret or a ConfigMap. */
 export function isData({ object, path: [field] }: Field): boolean {
   return isConfig(object) && DATA_FIELDS.includes(String(field));
 }

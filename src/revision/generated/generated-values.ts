@@ -21,7 +21,6 @@ import { livePartsOf, type SearchBudget } from './live-parts.ts';
 import type { PasswordHasher } from './password-hashes.ts';
 import { randomPartsOf } from './random-parts.ts';
 
-/** A warning about a field with a generated value. */
 export interface Notice extends Field {
   readonly code: Exclude<Renewal, 'rotated'> | 'not-found' | 'too-large' | 'password-unknown';
 }
@@ -34,7 +33,6 @@ interface RandomValue {
   /** The field that it belongs to. The others quote it. */
   readonly owner: VaryingField;
   live?: string;
-  /** The value to apply. */
   value: string;
 }
 

@@ -2,7 +2,7 @@ import type { TextSpan } from '../../kube/secrets/text-search.ts';
 import { isBalanced, isToken } from './compact-text.ts';
 
 /** What the live text has in the place of a random part. */
-export interface LivePart {
+interface LivePart {
   readonly text: string;
   /** The text on both sides is as rendered, so the part was not cut short where the renders agreed by chance. */
   readonly isConfirmed: boolean;

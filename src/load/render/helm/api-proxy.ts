@@ -42,7 +42,6 @@ export async function withApiProxy<T>(get: LiveOptions['get'], work: (url: strin
   }
 }
 
-/** Builds an error response in the API server's format. */
 export function refusal(code: number, reason: string, message: string): ApiResponse {
   const body = JSON.stringify({ kind: 'Status', apiVersion: 'v1', status: 'Failure', reason, message, code });
   return { status: code, body };

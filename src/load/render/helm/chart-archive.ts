@@ -2,22 +2,21 @@ import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { LARGEST_FILE, readBytes, whyUnreadable } from '../../files/files.ts';
-import { InvalidSource } from '../../result/errors.ts';
+import { sourceMissing } from '../../result/errors.ts';
 
-export interface ArchiveEntry {
+interface ArchiveEntry {
   /** As Helm reads it: with forward slashes, and with no `.` or `..` inside. */
   readonly path: string;
   readonly isFile: boolean;
   readonly content: Buffer;
 }
 
-/** The files of a packed chart, by their names within the chart's folder. */
 export async function filesInArchive(path: string, name: string): Promise<Map<string, Buffer>> {
   try {
     const files = (await entriesOfArchive(readBytes(path))).filter(({ isFile }) => isFile);
     return new Map(files.map((file) => [file.path.replace(/^[^/]*\//, ''), file.content]));
   } catch (error) {
-    throw new InvalidSource('source-missing', `${name} cannot be unpacked: ${whyUnreadable(error)}`);
+    throw sourceMissing(`${name} cannot be unpacked: ${whyUnreadable(error)}`);
   }
 }
 

@@ -4,14 +4,13 @@ import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
-import { awaitReads, InvalidSource, renderFailed, UnreadSource } from '../../result/errors.ts';
+import { awaitReads, InvalidSource, renderFailed, sourceMissing, UnreadSource } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import type { Sandbox } from '../sandbox.ts';
 
 const DEEPEST_DEPENDENCY = 10;
 
-/** Where a chart is in a sandbox. */
-export interface CopiedChart {
+interface CopiedChart {
   readonly at: string;
   /** Its unpacked sub-charts, by the names and aliases that `# Source:` comments use. */
   readonly subcharts: ReadonlyMap<string, CopiedChart>;
@@ -37,8 +36,7 @@ export async function copyChart(
   for (const file of files.filter((path) => kindOfPath(path))) {
     sandbox.copy(`${at}/${relativePath(chart.path, file)}`, confined(file));
   }
-  if (!sandbox.has(`${at}/${CHART_FILE}`))
-    throw new InvalidSource('source-missing', `${context.show(chart.path)} has no ${CHART_FILE}`);
+  if (!sandbox.has(`${at}/${CHART_FILE}`)) throw sourceMissing(`${context.show(chart.path)} has no ${CHART_FILE}`);
 
   const read = (name: string): Json | undefined => parseValue(sandbox.textOf(name) ?? '');
   const listed = (...names: string[]): Json[] => names.flatMap((name) => listAt(read(`${at}/${name}`), 'dependencies'));
@@ -58,13 +56,8 @@ export async function copyChart(
     [...missing].map(async ([name, dependency]) => {
       if (!/^\w[\w.-]*$/.test(name)) throw renderFailed(`${name} is not the name of a chart`);
       const lock = locks.find((entry) => textAt(entry, 'name') === name);
-      const folder = await dependencyFolder(
-        name,
-        dependency,
-        textAt(lock ?? dependency, 'version') ?? '',
-        chart,
-        context,
-      );
+      const version = textAt(lock ?? dependency, 'version') ?? '';
+      const folder = await dependencyFolder(name, dependency, version, chart, context);
       subcharts.set(name, await copyChart(sandbox, `${at}/charts/${name}`, folder, context));
     }),
   );
@@ -80,8 +73,7 @@ async function copyArchive(sandbox: Sandbox, at: string, path: string, context: 
   const { filesInArchive } = await import('./chart-archive.ts');
   for (const [name, content] of await filesInArchive(path, context.show(path)))
     sandbox.write(`${at}/${name}`, content, path);
-  if (!sandbox.has(`${at}/${CHART_FILE}`))
-    throw new InvalidSource('source-missing', `${context.show(path)} has no ${CHART_FILE}`);
+  if (!sandbox.has(`${at}/${CHART_FILE}`)) throw sourceMissing(`${context.show(path)} has no ${CHART_FILE}`);
   return { at, subcharts: new Map() };
 }
 

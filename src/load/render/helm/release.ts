@@ -28,7 +28,6 @@ export interface Release {
   readonly withNotes?: boolean;
 }
 
-/** Turns a name into a valid release name. */
 export function releaseNameFrom(name: string): string {
   const fitted = name
     .toLowerCase()

@@ -46,7 +46,7 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     const output = await rendering.catch((error) => {
       throw maskedFailure(error, input, context);
     });
-    const remarks = new LoadMessages();
+    const messages = new LoadMessages();
     const texts = output.split(/^---\r?\n(?=# Source: )/m);
     const notesDocument = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
     const manifests = texts
@@ -57,14 +57,14 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
         const file = context.show(sandbox.pathOf(name)!);
         return text
           .split(/^(?=---(?:\s|$))/m)
-          .flatMap((part) => manifestsWithOrigins(part, { source, file, text: sandbox.textOf(name)! }, remarks));
+          .flatMap((part) => manifestsWithOrigins(part, { source, file, text: sandbox.textOf(name)! }, messages));
       });
-    const [problem] = remarks.problems;
+    const [problem] = messages.problems;
     if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, sandbox.files, context);
     const renderedNotes = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64')
       .toString()
       .trim();
-    return { manifests, files: sandbox.files, messages: remarks, notes: renderedNotes || undefined };
+    return { manifests, files: sandbox.files, messages, notes: renderedNotes || undefined };
   };
   return context.once(['helm', release], () => owningFiles(() => sandbox.files, render));
 }
@@ -105,7 +105,7 @@ function flagsOf(release: Release, sandbox: Sandbox, context: LoadContext): stri
 function manifestsWithOrigins(
   rendered: string,
   template: { source: string; file: string; text: string },
-  remarks: LoadMessages,
+  messages: LoadMessages,
 ): Manifest[] {
   const { file } = template;
   let lines: ((line: number) => number) | undefined;
@@ -115,9 +115,9 @@ function manifestsWithOrigins(
     const isEmpty = isRecord(document.value) && Object.keys(document.value).length === 0;
     return isEmpty ? [] : manifestsIn(document, own);
   });
-  for (const problem of own.problems) remarks.problems.push({ ...problem, line: inTemplate(problem.line ?? 1) });
+  for (const problem of own.problems) messages.problems.push({ ...problem, line: inTemplate(problem.line ?? 1) });
   for (const note of own.assumed)
-    remarks.assumed.push({ ...note, origin: { file, line: inTemplate(note.origin?.line ?? 1) } });
+    messages.assumed.push({ ...note, origin: { file, line: inTemplate(note.origin?.line ?? 1) } });
   return manifests.map((manifest) => ({
     ...manifest,
     template: template.source,

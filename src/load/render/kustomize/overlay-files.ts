@@ -1,6 +1,16 @@
 import { createHash } from 'node:crypto';
 import { basename, dirname, join, posix, resolve } from 'node:path';
-import { isRecord, listAt, textAt, toJsonText, type Json, type JsonObject } from '../../../model/json.ts';
+import {
+  isRecord,
+  listAt,
+  recordAt,
+  textAt,
+  textsAt,
+  toJsonText,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
@@ -9,14 +19,14 @@ import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath, relativePath } from '../../files/files.ts';
 import type { Content } from '../../result/content.ts';
 import { LoadMessages } from '../../result/diagnostics.ts';
-import { awaitReads, renderFailed, UnreadSource } from '../../result/errors.ts';
+import { awaitReads, owningFiles, renderFailed, UnreadSource } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
+import { renderChart } from '../helm/render-chart.ts';
 import { Sandbox } from '../sandbox.ts';
-import { inflateChart } from './inflate-chart.ts';
 import { inlinePlugins, referencesIn, remoteOf, type FileReference } from './references.ts';
 
 /** A folder, with the path at which its repository is placed in the sandbox. */
-export interface MountedFolder extends Folder {
+interface MountedFolder extends Folder {
   readonly mount: string;
 }
 
@@ -145,13 +155,52 @@ export class OverlayFiles {
   }
 
   #parse(text: string, path: string): Json[] {
-    const remarks = new LoadMessages();
-    const documents = parseDocuments(text, this.#context.show(path), remarks);
-    const [problem] = remarks.problems;
+    const messages = new LoadMessages();
+    const documents = parseDocuments(text, this.#context.show(path), messages);
+    const [problem] = messages.problems;
     if (problem) {
       const { file, line, message } = this.#context.quotable(problem, path);
       throw renderFailed(`${file}:${line}: ${message}`);
     }
     return documents.map((document) => document.value);
   }
+}
+
+/** An entry of a kustomization's `helmCharts`. Kustomize itself would download the chart into the user's tree. */
+async function inflateChart(
+  entry: Json,
+  globals: Json | undefined,
+  folder: Folder,
+  context: LoadContext,
+  { kubeVersion, apiVersions }: Partial<Capabilities>,
+): Promise<Content> {
+  const text = (key: string): string => textAt(entry, key) ?? '';
+  const local = (...steps: string[]): string => context.boundary.confined(folder, join(folder.path, ...steps));
+  const [name, version, url] = [text('name'), text('version'), text('repo')];
+  const files = (names: readonly string[]): { path: string }[] =>
+    names.filter(Boolean).map((file) => ({ path: local(file) }));
+  const [main, additional] = [files([text('valuesFile')]), files(textsAt(entry, 'additionalValuesFiles'))];
+  const inline = { text: toJsonText(recordAt(entry, 'valuesInline')) };
+  const layers = { merge: [inline, ...main], replace: [inline] }[text('valuesMerge')] ?? [...main, inline];
+
+  const home = textAt(globals, 'chartHome') ?? 'charts';
+  const vendored = [local(home, `${name}-${version}`, name), local(home, name)].find((path) => kindOfPath(path));
+  const claimed = (): string[] => [...main, ...additional].map(({ path }) => path);
+  const path =
+    vendored ??
+    (url
+      ? await owningFiles(claimed, () => context.localPathOf({ kind: 'chart', url, name, version }))
+      : local(home, name));
+  return renderChart(
+    {
+      chart: { path, repository: vendored || !url ? folder.repository : path },
+      name: text('releaseName') || 'release-name',
+      namespace: text('namespace') || 'default',
+      values: [...layers, ...additional],
+      skipCrds: valueAt(entry, 'includeCRDs') !== true,
+      kubeVersion: kubeVersion || text('kubeVersion') || undefined,
+      apiVersions: apiVersions?.length ? apiVersions : textsAt(entry, 'apiVersions'),
+    },
+    context,
+  );
 }

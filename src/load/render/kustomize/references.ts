@@ -2,12 +2,11 @@ import { isRecord, textsAt, type Json, type JsonObject } from '../../../model/js
 import type { Remote } from '../../remote/remote.ts';
 
 /** `resource` may be a folder or a repository. `plugin` may be too, and its files configure a transformer. */
-export type FileRole = 'resource' | 'plugin' | 'file';
+type FileRole = 'resource' | 'plugin' | 'file';
 
 export interface FileReference {
   readonly target: string;
   readonly role: FileRole;
-  /** Rewrites the reference in its document. */
   replace(target: string): void;
 }
 

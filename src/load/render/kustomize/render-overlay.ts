@@ -43,16 +43,11 @@ export function editObjects(
   return build(folder, edits, context, { objects: content });
 }
 
-interface BuildOptions {
-  readonly objects?: Content;
-  readonly capabilities?: Partial<Capabilities>;
-}
-
 function build(
   folder: Folder,
   edits: JsonObject,
   context: LoadContext,
-  { objects, capabilities }: BuildOptions,
+  { objects, capabilities }: { objects?: Content; capabilities?: Partial<Capabilities> },
 ): Promise<Content> {
   const overlay = new OverlayFiles(context, capabilities);
   const top = { ...folder, mount: 'repository' };
@@ -71,8 +66,8 @@ function build(
       throw maskedFailure(error, input, context);
     });
 
-    const remarks = new LoadMessages();
-    for (const content of overlay.generated.values()) remarks.add(content.messages);
+    const messages = new LoadMessages();
+    for (const content of overlay.generated.values()) messages.add(content.messages);
     const own = new LoadMessages();
     const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
       const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
@@ -86,7 +81,7 @@ function build(
     });
     const [problem] = own.problems;
     if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, overlay.files, context);
-    return { manifests, files: overlay.files, messages: remarks };
+    return { manifests, files: overlay.files, messages };
   };
   return owningFiles(() => overlay.files, run);
 }

@@ -8,7 +8,6 @@ import { parseDocuments } from '../../yaml/documents.ts';
 import { asSecretValue } from '../render-errors.ts';
 import type { Sandbox } from '../sandbox.ts';
 
-/** The values of the Secrets that a Kustomize build reads or generates. */
 export function secretsOfOverlay(sandbox: Sandbox, edits: JsonObject, context: LoadContext): SecretValue[] {
   const own = sandbox.names.flatMap((name) => {
     const text = sandbox.textOf(name)!;

@@ -13,7 +13,6 @@ import { syntaxOf, type GeneratorRun, type Parameters } from './parameters.ts';
 
 const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
-/** Returns the Applications that an ApplicationSet generates, as a stack. */
 export async function readApplicationSet(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const spec = valueAt(owner.body, 'spec');
   const run: GeneratorRun = {
@@ -22,7 +21,7 @@ export async function readApplicationSet(owner: Manifest, parent: ParentStack): 
     syntax: syntaxOf(spec),
     files: [],
     repositories: [],
-    remarks: new LoadMessages(),
+    messages: new LoadMessages(),
   };
   const namespace = owner.namespace || parent.namespace;
   const applications = await owningFiles(
@@ -37,11 +36,11 @@ export async function readApplicationSet(owner: Manifest, parent: ParentStack): 
         );
       }),
   );
-  const { files, repositories, remarks } = run;
+  const { files, repositories, messages } = run;
   return {
     manifests: applications,
     files,
-    messages: remarks,
+    messages,
     repositories,
     deployer: 'argocd',
     namespace,
@@ -93,9 +92,9 @@ function applicationOf(
   };
 
   const lineOf: Manifest['lineOf'] = (path) => originOf({ object: owner, path: ['spec', 'template', ...path] }).line;
-  const remarks = new LoadMessages();
-  const [application] = withBody({ ...owner, lineOf }, body, remarks);
+  const messages = new LoadMessages();
+  const [application] = withBody({ ...owner, lineOf }, body, messages);
   if (!application)
-    throw renderFailed(`an Application that it generates is not valid: ${remarks.problems[0]?.message}`);
+    throw renderFailed(`an Application that it generates is not valid: ${messages.problems[0]?.message}`);
   return application;
 }

@@ -1,9 +1,11 @@
 import { matchesLabelSelector } from '../../../kube/label-selector.ts';
 import { isRecord, listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
+import { nameOf } from '../../../model/object.ts';
+import { normalize } from '../../go-template/text-functions.ts';
 import { renderFailed, UnreadSource } from '../../result/errors.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { mapTexts, overlaid } from '../../yaml/transform-values.ts';
-import { fromClusters } from './cluster-generator.ts';
+import { LOCAL_CLUSTER } from '../argocd/application.ts';
 import { fromGit } from './git-generator.ts';
 import { flatten, type GeneratorRun, type Parameters, type TemplateSyntax } from './parameters.ts';
 
@@ -14,7 +16,6 @@ export function kindOfGenerator(generator: Json): string {
   return Object.keys(recordAt(generator)).find((key) => key !== 'selector') ?? 'empty';
 }
 
-/** One set of parameters for each Application. */
 export async function generate(generator: Json, run: GeneratorRun, depth = 0): Promise<Parameters[]> {
   if (depth > DEEPEST_GENERATOR) throw renderFailed('its generators are nested deeper than Argo CD allows');
   const kind = kindOfGenerator(generator);
@@ -93,4 +94,31 @@ async function fromMerge(options: Json, run: GeneratorRun, depth: number): Promi
       throw renderFailed(`a generator of its merge gives the same ${keys.join(' and ')} twice`);
   }
   return [...layers[0]!.keys()].map((key) => layers.map((layer) => layer.get(key) ?? {}).reduce(overlaid));
+}
+
+const SECRET_TYPE = { 'argocd.argoproj.io/secret-type': 'cluster' };
+
+function fromClusters(options: Json, { owner, parent, syntax, messages }: GeneratorRun): Parameters[] {
+  const { clusters = [] } = parent.context.config;
+  const selector = valueAt(options, 'selector');
+  const selectsAll = Object.values(recordAt(selector)).every((part) => Object.keys(part ?? {}).length === 0);
+  const way = 'list them under `clusters` in tideway.yaml';
+  if (clusters.length === 0 && !selectsAll)
+    throw new UnreadSource('unknown-clusters', `it selects among the clusters that Argo CD knows; ${way}`);
+  if (clusters.length === 0) {
+    const message = `${nameOf(owner)} is taken to generate for the local cluster alone; if there are others, ${way}.`;
+    messages.assumed.push({ code: 'unknown-clusters', message, origin: owner.origin });
+  }
+  const chosen = clusters
+    .map((cluster) => ({ ...cluster, labels: { ...SECRET_TYPE, ...cluster.labels } }))
+    .filter(({ labels }) => matchesLabelSelector(selector, labels));
+  // The local cluster has no Secret unless it was given one, and so no labels to select it by.
+  const local =
+    selectsAll && !clusters.some(({ server }) => server === LOCAL_CLUSTER.server)
+      ? [{ ...LOCAL_CLUSTER, labels: {}, annotations: {} }]
+      : [];
+  const sets = [...chosen, ...local].map(({ name, server, labels, annotations = {} }) =>
+    syntax.shape({ name, nameNormalized: normalize(name), server, project: '', metadata: { labels, annotations } }),
+  );
+  return valueAt(options, 'flatList') === true ? [{ clusters: sets }] : sets;
 }

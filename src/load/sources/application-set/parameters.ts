@@ -10,7 +10,6 @@ export type Parameters = Readonly<JsonObject>;
 /** An ApplicationSet's template syntax: Go templates over nested parameters, or `{{key}}` over flat ones. */
 export interface TemplateSyntax {
   readonly isGo: boolean;
-  /** Converts nested data to parameters. */
   shape(data: Parameters): Parameters;
   render(text: string, parameters: Parameters): string;
 }
@@ -32,7 +31,6 @@ const PLAIN: TemplateSyntax = {
     text.replace(/\{\{([^{}]*)\}\}/g, (tag, name: string) => textAt(parameters, name.trim()) ?? tag),
 };
 
-/** Flattens nested data to strings under dotted keys. */
 export function flatten(data: Parameters): Record<string, string> {
   return Object.fromEntries(Object.entries(data).flatMap(([key, value]) => flattened(key, value)));
 }
@@ -49,5 +47,5 @@ export interface GeneratorRun {
   readonly syntax: TemplateSyntax;
   readonly files: string[];
   readonly repositories: Repository[];
-  readonly remarks: LoadMessages;
+  readonly messages: LoadMessages;
 }

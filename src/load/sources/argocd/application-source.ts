@@ -7,13 +7,11 @@ import { commitOf } from '../../git/commands.ts';
 import { UnreadSource } from '../../result/errors.ts';
 import type { ParentStack, Repository } from '../source.ts';
 
-/** One of an Application's sources, and what is needed to read it. */
 export interface AppSource {
   readonly application: Manifest;
   readonly source: JsonObject;
   readonly sources: readonly JsonObject[];
   readonly parent: ParentStack;
-  /** The Application's destination. */
   readonly cluster: string | undefined;
   /** The commit or the chart version that the source resolves to, where that is needed and known. */
   readonly resolvedRevision?: string;

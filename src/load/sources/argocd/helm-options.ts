@@ -4,7 +4,7 @@ import { joinConfined, type Folder } from '../../files/confine.ts';
 import { filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
 import { matchesPath } from '../../files/globs.ts';
 import { assignment, releaseNameFrom, type Release } from '../../render/helm/release.ts';
-import { InvalidSource, UnreadSource } from '../../result/errors.ts';
+import { sourceMissing, UnreadSource } from '../../result/errors.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { locate } from '../locate-repository.ts';
 import { expanderOf, type AppSource } from './application-source.ts';
@@ -66,7 +66,7 @@ async function filesNamed(name: string, part: AppSource, chart: Folder | undefin
     };
     return matching((await locate(address, application, parent)).path, path);
   }
-  if (ref && !ref.startsWith('ARGOCD_')) throw new InvalidSource('source-missing', `no source has \`ref: ${ref}\``);
+  if (ref && !ref.startsWith('ARGOCD_')) throw sourceMissing(`no source has \`ref: ${ref}\``);
   if (/^https?:\/\//.test(name)) return [await parent.context.localPathOf({ kind: 'file', url: name })];
   if (/^[\w+-]+:\/\//.test(name)) {
     throw new UnreadSource(

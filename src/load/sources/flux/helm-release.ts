@@ -11,7 +11,7 @@ import { renderChart } from '../../render/helm/render-chart.ts';
 import { editObjects } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
 import { LoadMessages } from '../../result/diagnostics.ts';
-import { InvalidSource, owningFiles, UnreadSource } from '../../result/errors.ts';
+import { owningFiles, sourceMissing, UnreadSource } from '../../result/errors.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { filesAt } from '../read-folder.ts';
@@ -36,10 +36,10 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
   const target = textAt(spec, 'targetNamespace');
   const namespace = target || owner.namespace || parent.namespace;
   const cluster = clusterOf(owner, parent);
-  const remarks = new LoadMessages();
+  const messages = new LoadMessages();
   const { text, set, secretValues } = await owningFiles(
     () => [...filesAt(chart.path), ...files],
-    () => releaseValuesOf(owner, parent, remarks),
+    () => releaseValuesOf(owner, parent, messages),
   );
   const release: Release = {
     chart,
@@ -55,7 +55,7 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
     ...(cluster === undefined ? { live } : await capabilitiesOf(cluster, context)),
   };
   const content = await postRender(await renderChart(release, context), owner, chart, context);
-  return { ...joinContents([content, withoutManifests([], remarks)]), deployer: 'helm', namespace, cluster };
+  return { ...joinContents([content, withoutManifests([], messages)]), deployer: 'helm', namespace, cluster };
 }
 
 /** A HelmRelease that is new is an install, whatever the revision of the stack that it joins. */
@@ -69,8 +69,7 @@ function liveOf(owner: Manifest, { context, cluster, namespace }: ParentStack): 
 function defaultsFrom(files: readonly string[], context: LoadContext): string {
   const layers = files.map((path) => {
     const text = readText(path);
-    if (text === undefined)
-      throw new InvalidSource('source-missing', `its values file ${context.show(path)} cannot be read`);
+    if (text === undefined) throw sourceMissing(`its values file ${context.show(path)} cannot be read`);
     return parseValues(text, context.show(path));
   });
   return toJsonText(layers.reduce(overlaid));
@@ -83,8 +82,8 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, con
   const isSeparateHook = ({ annotations }: Manifest): boolean =>
     (strategy === 'nohooks' || strategy === 'separate') && 'helm.sh/hook' in annotations;
   const folder = { ...chart, path: join(chart.repository, 'post-renderer') };
-  const remarks = new LoadMessages();
-  remarks.add(rendered.messages);
+  const messages = new LoadMessages();
+  messages.add(rendered.messages);
   const edited = async (manifests: readonly Manifest[]): Promise<Manifest[]> => {
     let content = { ...rendered, manifests };
     for (const renderer of manifests.length > 0 ? listAt(owner.body, 'spec', 'postRenderers') : []) {
@@ -92,7 +91,7 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, con
       const edits = { patches: patchesIn(kustomize), images: [...listAt(kustomize, 'images')] };
       content = await editObjects(content, folder, edits, context);
     }
-    return withCommonMetadata(content.manifests, owner, remarks);
+    return withCommonMetadata(content.manifests, owner, messages);
   };
   const templated = rendered.manifests.filter((manifest) => !isInCrds(manifest));
   const hooks = templated.filter(isSeparateHook);
@@ -101,7 +100,7 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, con
     ...(await edited(templated.filter((manifest) => !isSeparateHook(manifest)))),
     ...(strategy === 'separate' ? await edited(hooks) : hooks),
   ];
-  return { ...rendered, manifests, messages: remarks };
+  return { ...rendered, manifests, messages };
 }
 
 function shortened(name: string): string {

@@ -7,7 +7,7 @@ import { kindOfPath } from '../../files/files.ts';
 import { editObjects, renderOverlay } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, type Content } from '../../result/content.ts';
 import { LoadMessages } from '../../result/diagnostics.ts';
-import { awaitReads, InvalidSource, owningFiles, renderFailed } from '../../result/errors.ts';
+import { awaitReads, owningFiles, renderFailed, sourceMissing } from '../../result/errors.ts';
 import { filesOwnedBy, imagesIn, readFolder } from '../read-folder.ts';
 import type { LoadedSource, ParentStack } from '../source.ts';
 import { mergeImages, patchesIn, withCommonMetadata } from './kustomize-edits.ts';
@@ -24,8 +24,8 @@ export async function readKustomization(owner: Manifest, parent: ParentStack): P
     () => build(source, editsIn(spec, source), parent.context),
   );
 
-  const remarks = new LoadMessages();
-  remarks.add(built.messages);
+  const messages = new LoadMessages();
+  messages.add(built.messages);
   const destination = { namespace: textAt(spec, 'targetNamespace') || 'default', cluster: clusterOf(owner, parent) };
   // A Kustomization often declares its own variables. Those that need no substitution themselves can be used at once.
   const constants = built.manifests.filter(
@@ -36,13 +36,13 @@ export async function readKustomization(owner: Manifest, parent: ParentStack): P
     () => built.files,
     () => {
       refuseIgnored(built.files, source, parent.context);
-      return postBuild(built.manifests, owner, { ...parent, above }, remarks);
+      return postBuild(built.manifests, owner, { ...parent, above }, messages);
     },
   );
   return {
-    manifests: withCommonMetadata(substituted, owner, remarks),
+    manifests: withCommonMetadata(substituted, owner, messages),
     files: built.files,
-    messages: remarks,
+    messages,
     deployer: 'flux',
     ...destination,
     repositories: [repository],
@@ -81,10 +81,6 @@ async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, con
   const rendered = overlays.map((path) => renderOverlay({ ...folder, path }, {}, context));
   const content = joinContents([plain, ...(await awaitReads(rendered, ({ files }) => files))]);
   if (Object.keys(edits).length === 0) return content;
-  if (own)
-    throw new InvalidSource(
-      'source-missing',
-      `its source ignores ${context.show(own)}; remove the file or the pattern`,
-    );
+  if (own) throw sourceMissing(`its source ignores ${context.show(own)}; remove the file or the pattern`);
   return editObjects(content, folder, edits, context);
 }

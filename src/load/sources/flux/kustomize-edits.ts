@@ -27,9 +27,12 @@ export function mergeImages(existing: readonly Json[], added: readonly Json[]): 
   return [...images.values()];
 }
 
-/** Adds the `commonMetadata` of a Kustomization or a HelmRelease to the objects' own metadata. */
-export function withCommonMetadata(manifests: readonly Manifest[], owner: Manifest, remarks: LoadMessages): Manifest[] {
+export function withCommonMetadata(
+  manifests: readonly Manifest[],
+  owner: Manifest,
+  messages: LoadMessages,
+): Manifest[] {
   const metadata = recordAt(owner.body, 'spec', 'commonMetadata');
   if (Object.keys(metadata).length === 0) return [...manifests];
-  return manifests.flatMap((manifest) => withBody(manifest, applyMergePatch(manifest.body, { metadata }), remarks));
+  return manifests.flatMap((manifest) => withBody(manifest, applyMergePatch(manifest.body, { metadata }), messages));
 }

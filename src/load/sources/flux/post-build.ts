@@ -21,25 +21,25 @@ export async function postBuild(
   manifests: readonly Manifest[],
   owner: Manifest,
   parent: ParentStack,
-  remarks: LoadMessages,
+  messages: LoadMessages,
 ): Promise<readonly Manifest[]> {
   const settings = valueAt(owner.body, 'spec', 'postBuild');
   if (!settings) return manifests;
-  const variables = await variablesOf(owner, parent, remarks);
+  const variables = await variablesOf(owner, parent, messages);
   const hasVariables = variables.values.size > 0 || variables.arePartial;
   if (!hasVariables && textAt(settings, 'substituteStrategy') !== 'Always') return manifests;
   return manifests.flatMap((manifest) => {
     if ([manifest.annotations[SUBSTITUTE], manifest.labels[SUBSTITUTE]].includes('disabled')) return manifest;
-    const before = remarks.problems.length;
+    const before = messages.problems.length;
     const body = substituteIn(manifest.body, variables, (path, cause) => {
       const at = originOf({ object: manifest, path });
-      remarks.problems.push(problemAt(at, `the postBuild of ${nameOf(owner)} fails on ${nameOf(manifest)}: ${cause}`));
+      messages.problems.push(problemAt(at, `the postBuild of ${nameOf(owner)} fails on ${nameOf(manifest)}: ${cause}`));
     });
-    return remarks.problems.length > before ? [] : withBody(manifest, body, remarks);
+    return messages.problems.length > before ? [] : withBody(manifest, body, messages);
   });
 }
 
-async function variablesOf(owner: Manifest, parent: ParentStack, remarks: LoadMessages): Promise<Variables> {
+async function variablesOf(owner: Manifest, parent: ParentStack, messages: LoadMessages): Promise<Variables> {
   const settings = valueAt(owner.body, 'spec', 'postBuild');
   const isStrict = parent.context.options.live !== undefined;
   const entries: [string, Json | undefined][] = [];
@@ -50,7 +50,7 @@ async function variablesOf(owner: Manifest, parent: ParentStack, remarks: LoadMe
     if (data) continue;
     arePartial = true;
     const message = `${describeReference(reference)} is encrypted or not in the input, so ${nameOf(owner)} keeps its variables as they are written.`;
-    remarks.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
+    messages.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
   }
   entries.push(...Object.entries(recordAt(settings, 'substitute')));
   const invalid = isStrict && entries.find(([name]) => !/^[A-Za-z_]\w*$/.test(name));

@@ -5,7 +5,7 @@ import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts'
 import { recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { messageOf } from '../../../model/problem.ts';
-import { InvalidSource, renderFailed, UnreadSource } from '../../result/errors.ts';
+import { renderFailed, sourceMissing, UnreadSource } from '../../result/errors.ts';
 import type { ParentStack } from '../source.ts';
 import { referredTo } from './source-ref.ts';
 
@@ -24,10 +24,7 @@ export async function referencedData(reference: Json, owner: Manifest, parent: P
   if (!parent.context.options.live) return declared && !encrypted ? entriesOf(declared.body) : undefined;
 
   if ((kind !== 'Secret' && kind !== 'ConfigMap') || !name)
-    throw new InvalidSource(
-      'source-missing',
-      'each reference to values needs a name, and the kind ConfigMap or Secret',
-    );
+    throw sourceMissing('each reference to values needs a name, and the kind ConfigMap or Secret');
   const namespace = owner.namespace || parent.namespace;
   const what = `${kind} ${namespace}/${name}`;
   if (parent.cluster !== undefined && !declared)
@@ -36,10 +33,7 @@ export async function referencedData(reference: Json, owner: Manifest, parent: P
   const isWritten = declared && !isIgnoredByFlux(declared) && !(live && hasFluxPolicy(declared, 'ssa', 'IfNotPresent'));
   if (!isWritten && !live) {
     if (valueAt(reference, 'optional') === true) return {};
-    throw new InvalidSource(
-      'source-missing',
-      `${what} is neither in the cluster nor in a source that was read; create it first`,
-    );
+    throw sourceMissing(`${what} is neither in the cluster nor in a source that was read; create it first`);
   }
   const data = isWritten ? { ...entriesOfOthers(live), ...entriesOf(declared.body) } : entriesOf(live);
   if ((isWritten && encrypted) || findCiphertext(data))
@@ -56,7 +50,7 @@ async function readLive(
   try {
     return await context.options.live?.read?.(kind, namespace, name);
   } catch (error) {
-    throw new InvalidSource('source-missing', `${kind} ${namespace}/${name} could not be read: ${messageOf(error)}`);
+    throw sourceMissing(`${kind} ${namespace}/${name} could not be read: ${messageOf(error)}`);
   }
 }
 

@@ -13,7 +13,6 @@ import { describeReference, folderOf, referredTo, refuseIgnored } from './source
 /** The files of a chart whose absence changes what it renders. */
 const RENDERED_FILE = /(^|\/)((templates|crds)\/.*\.(ya?ml|json|tpl)|(Chart|values)\.yaml)$/;
 
-/** The chart of a HelmRelease, and its `valuesFiles`. */
 export async function releaseChartOf(
   owner: Manifest,
   parent: ParentStack,

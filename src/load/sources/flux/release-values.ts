@@ -11,7 +11,7 @@ import {
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
 import { LoadMessages } from '../../result/diagnostics.ts';
-import { InvalidSource, renderFailed } from '../../result/errors.ts';
+import { renderFailed, sourceMissing } from '../../result/errors.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import type { ParentStack } from '../source.ts';
@@ -22,20 +22,17 @@ import { describeReference } from './source-ref.ts';
 /** What one entry of `valuesFrom` gives: a values file, or what its `targetPath` sets. */
 type Layer = { readonly values: JsonObject } | { readonly assignments: readonly Assignment[]; readonly name: string };
 
-export interface ReleaseValues {
-  /** One values file with everything. */
+interface ReleaseValues {
   readonly text: string;
   /** The `--set` pairs that keep the integers of a `targetPath` integers. */
   readonly set: readonly string[];
-  /** The texts that came from Secrets. */
   readonly secretValues: readonly string[];
 }
 
-/** Merges a HelmRelease's `valuesFrom` and `values`. */
 export async function releaseValuesOf(
   owner: Manifest,
   parent: ParentStack,
-  remarks: LoadMessages,
+  messages: LoadMessages,
 ): Promise<ReleaseValues> {
   const secretValues: string[] = [];
   const isLive = parent.context.options.live !== undefined;
@@ -47,11 +44,10 @@ export async function releaseValuesOf(
     if (text !== undefined && textAt(reference, 'kind') === 'Secret') secretValues.push(text);
     if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${holder}`, isLive));
     else if (valueAt(reference, 'optional') === true) continue;
-    else if (isLive)
-      throw new InvalidSource('source-missing', `${holder} has no key ${key}; add it, or correct valuesKey`);
+    else if (isLive) throw sourceMissing(`${holder} has no key ${key}; add it, or correct valuesKey`);
     else {
       const message = `${holder} is encrypted or not in the input, so ${nameOf(owner)} was rendered without its values.`;
-      remarks.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
+      messages.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
     }
   }
   const inline = recordAt(owner.body, 'spec', 'values');
@@ -71,9 +67,9 @@ export async function releaseValuesOf(
 
 /** Reads a values file as Helm does: its documents are merged in order. `name` is for messages. */
 export function parseValues(text: string, name: string): JsonObject {
-  const remarks = new LoadMessages();
-  const documents = parseDocuments(text, name, remarks).map(({ value }) => value);
-  if (remarks.problems.length === 0 && documents.every(isRecord)) return documents.reduce(overlaid, {});
+  const messages = new LoadMessages();
+  const documents = parseDocuments(text, name, messages).map(({ value }) => value);
+  if (messages.problems.length === 0 && documents.every(isRecord)) return documents.reduce(overlaid, {});
   throw renderFailed(`${name} is not a YAML map of values`);
 }
 

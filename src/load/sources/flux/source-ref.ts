@@ -6,7 +6,7 @@ import { cacheFolder } from '../../files/cache.ts';
 import type { Folder } from '../../files/confine.ts';
 import { isInside, kindOfPath } from '../../files/files.ts';
 import { mappedFolder } from '../../remote/remote.ts';
-import { InvalidSource, UnreadSource } from '../../result/errors.ts';
+import { sourceMissing, UnreadSource } from '../../result/errors.ts';
 import { refuseMissingSubmodules, refusePinnedArtifact, refuseSuspended } from '../deploy-guards.ts';
 import { locate, pathIn } from '../locate-repository.ts';
 import type { ParentStack, Repository } from '../source.ts';
@@ -22,11 +22,9 @@ export function referredTo(reference: Json | undefined, from: Manifest, parent: 
   return parent.references.find({ kind, namespace, name }, parent);
 }
 
-/** A folder of a Flux source. */
 export interface SourceFolder {
   readonly folder: Folder;
   readonly repository: Repository;
-  /** Whether the source leaves a file out of its artifact. */
   readonly isIgnored: (file: string) => boolean;
 }
 
@@ -83,7 +81,7 @@ function overlap(a: string, b: string): boolean {
 /** On a deploy, throws if a build has read a file that Flux leaves out of the artifact. */
 export function refuseIgnored(files: readonly string[], { isIgnored }: SourceFolder, context: LoadContext): void {
   const file = context.options.live && files.find((path) => isIgnored(path) && kindOfPath(path) === 'file');
-  if (file) throw new InvalidSource('source-missing', `it uses ${context.show(file)}, which its source ignores`);
+  if (file) throw sourceMissing(`it uses ${context.show(file)}, which its source ignores`);
 }
 
 /** Where an ArtifactGenerator copies a folder of one of its artifacts from. */
