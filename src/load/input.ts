@@ -17,7 +17,7 @@ import { selectEntryPoints } from './entry-points/select-entry-points.ts';
 import { displayPath, kindOfPath, STANDARD_INPUT } from './files/files.ts';
 import { originalOf, pathInCopy, withBaseRevision } from './git/base-revision.ts';
 import { joinContents } from './result/content.ts';
-import { LoadMessages } from './result/diagnostics.ts';
+import { LoadMessages } from './result/messages.ts';
 import { toStack } from './tree/build-stacks.ts';
 import { allNodes } from './tree/follow-sources.ts';
 import { withinAliasLimit } from './yaml/alias-limit.ts';

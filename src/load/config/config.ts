@@ -8,7 +8,7 @@ import { problemAt } from '../../model/problem.ts';
 import type { Rule, RuleSpec } from '../../needs/rules/rule.ts';
 import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/rules/selector.ts';
 import { displayPath, readText } from '../files/files.ts';
-import type { LoadMessages } from '../result/diagnostics.ts';
+import type { LoadMessages } from '../result/messages.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 

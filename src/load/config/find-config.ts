@@ -12,7 +12,7 @@ import {
   STANDARD_INPUT,
 } from '../files/files.ts';
 import { escapingLinkError } from '../files/symlinks.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/messages.ts';
 import { CONFIG_NAME, readConfigs, type Config } from './config.ts';
 import { baseFolderOf, type LoadOptions } from './load-options.ts';
 

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { filesUnder, readText } from '../files/files.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/messages.ts';
 import { parseConfig } from './config.ts';
 
 /** The rule files as JSON. The bundler defines it. */

@@ -15,7 +15,7 @@ import {
   STANDARD_INPUT,
 } from '../files/files.ts';
 import { escapingLinkError, isEscapingLink } from '../files/symlinks.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/messages.ts';
 import { parseDocuments, parseValue } from '../yaml/documents.ts';
 
 /** A file, overlay or chart among the user's paths. It is an entry point unless another one refers to it. */

@@ -6,8 +6,8 @@ import { checkoutOf, isInside, readStandardInput, readText, realPathOf, STANDARD
 import { escapingLinkError } from '../files/symlinks.ts';
 import { releaseNameFrom } from '../render/helm/release.ts';
 import { withoutManifests, type Content } from '../result/content.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
 import { InvalidSource, UnreadSource } from '../result/errors.ts';
+import { LoadMessages } from '../result/messages.ts';
 import { parseManifests } from '../yaml/manifests.ts';
 import type { Candidate } from './find-candidates.ts';
 

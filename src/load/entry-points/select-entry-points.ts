@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { isOwner } from '../../kube/gitops-types.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { kindOfPath, readText } from '../files/files.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/messages.ts';
 import { notAManifest } from '../yaml/manifests.ts';
 import type { EntryPoint } from './read-entry-points.ts';
 

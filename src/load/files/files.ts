@@ -3,8 +3,8 @@ import { devNull } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { cached, compareText } from '../../model/collections.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { LoadMessages } from '../result/diagnostics.ts';
 import { UnreadSource } from '../result/errors.ts';
+import type { LoadMessages } from '../result/messages.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';

@@ -1,5 +1,5 @@
 import type { Manifest } from '../../model/object.ts';
-import { LoadMessages } from './diagnostics.ts';
+import { LoadMessages } from './messages.ts';
 
 /** The result of reading a file or a folder, or of rendering a chart or an overlay. */
 export interface Content {

@@ -5,7 +5,7 @@ import { kustomizationIn } from '../files/detect-renderer.ts';
 import { filesUnder, kindOfPath, readText } from '../files/files.ts';
 import { isEscapingLink } from '../files/symlinks.ts';
 import { joinContents, withoutManifests, type Content } from '../result/content.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/messages.ts';
 import { parseValue } from '../yaml/documents.ts';
 
 interface FileFilter {

@@ -2,8 +2,8 @@ import { place, type Destination, type Scopes } from '../../kube/placement.ts';
 import { nameOf, type Manifest } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import type { DeployerName, Stack } from '../../model/stack.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
 import { InvalidSource } from '../result/errors.ts';
+import { LoadMessages } from '../result/messages.ts';
 import type { SourceNode } from './follow-sources.ts';
 
 interface Level extends Destination {

@@ -2,7 +2,7 @@ import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event }
 import type { Json, Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { messageOf, problemAt } from '../../model/problem.ts';
-import { LoadMessages } from '../result/diagnostics.ts';
+import { LoadMessages } from '../result/messages.ts';
 import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
 import { KUBECTL_SCHEMA } from './scalars.ts';

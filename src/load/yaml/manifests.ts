@@ -4,7 +4,7 @@ import { isRecord, recordAt, textAt, toJsonText, valueAt, type Json, type Path }
 import type { Note } from '../../model/need.ts';
 import { splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
-import type { LoadMessages } from '../result/diagnostics.ts';
+import type { LoadMessages } from '../result/messages.ts';
 import { parseDocuments, type Document } from './documents.ts';
 
 const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];

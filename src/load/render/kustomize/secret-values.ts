@@ -3,7 +3,7 @@ import { leavesOf, type KeyValue } from '../../../kube/secrets/inner-values.ts';
 import { secretValuesOf, type SecretValue } from '../../../kube/secrets/mask.ts';
 import { listAt, recordAt, textAt, textsAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { LoadContext } from '../../context/load-context.ts';
-import { LoadMessages } from '../../result/diagnostics.ts';
+import { LoadMessages } from '../../result/messages.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { asSecretValue } from '../render-errors.ts';
 import type { Sandbox } from '../sandbox.ts';

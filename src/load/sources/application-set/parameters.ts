@@ -2,7 +2,7 @@ import { isRecord, textAt, textsAt, valueAt, type Json, type JsonObject } from '
 import type { Manifest } from '../../../model/object.ts';
 import { renderGoTemplate } from '../../go-template/evaluate.ts';
 import { printed } from '../../go-template/values.ts';
-import type { LoadMessages } from '../../result/diagnostics.ts';
+import type { LoadMessages } from '../../result/messages.ts';
 import type { ParentStack, Repository } from '../source.ts';
 
 export type Parameters = Readonly<JsonObject>;

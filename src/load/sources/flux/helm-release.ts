@@ -10,8 +10,8 @@ import { LONGEST_RELEASE_NAME, type Release } from '../../render/helm/release.ts
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { editObjects } from '../../render/kustomize/render-overlay.ts';
 import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
-import { LoadMessages } from '../../result/diagnostics.ts';
 import { owningFiles, sourceMissing, UnreadSource } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/messages.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import { capabilitiesOf } from '../capabilities.ts';
 import { filesAt } from '../read-folder.ts';

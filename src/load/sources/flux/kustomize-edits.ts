@@ -1,7 +1,7 @@
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
-import type { LoadMessages } from '../../result/diagnostics.ts';
+import type { LoadMessages } from '../../result/messages.ts';
 import { withBody } from '../../yaml/manifests.ts';
 
 /** The patches of a Kustomization or a post-renderer, with those in the fields of older API versions. */

@@ -1,8 +1,8 @@
 import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../../../model/object.ts';
 import { problemAt } from '../../../model/problem.ts';
-import type { LoadMessages } from '../../result/diagnostics.ts';
 import { renderFailed } from '../../result/errors.ts';
+import type { LoadMessages } from '../../result/messages.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
 import type { ParentStack } from '../source.ts';

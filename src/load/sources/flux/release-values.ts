@@ -10,8 +10,8 @@ import {
   type JsonObject,
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { LoadMessages } from '../../result/diagnostics.ts';
 import { renderFailed, sourceMissing } from '../../result/errors.ts';
+import { LoadMessages } from '../../result/messages.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import type { ParentStack } from '../source.ts';
