@@ -22,7 +22,6 @@ export interface Checked {
 
 export interface Policy {
   readonly strict?: boolean;
-  /** The one phase that was asked for. */
   readonly phase?: Phase;
   readonly accept: readonly Acceptance[];
 }
@@ -40,7 +39,6 @@ export interface Review {
   readonly verdict: Verdict;
   readonly fails: boolean;
   readonly deployers: readonly DeployerName[];
-  /** The deployers, in words. */
   readonly under: string;
   readonly objects: number;
   readonly findings: readonly Judged[];

@@ -1,7 +1,6 @@
 import { stands, START } from '../graph/lifecycle.ts';
 import { linkCauses, spreadDeletions } from '../graph/link-deletions.ts';
-import { linkGuards } from '../graph/link-guards.ts';
-import { linkNeeds } from '../graph/link-needs.ts';
+import { linkGuards, linkNeeds } from '../graph/link-needs.ts';
 import { Plan, type Scene } from '../graph/plan.ts';
 import type { EventId, Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
@@ -17,7 +16,6 @@ function orderOf({ deployer }: Stack): StackOrder {
   return order;
 }
 
-/** Builds the graph of one phase of a tree of stacks, each under its own deployer. */
 export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph } {
   const plan = new Plan(scene);
   const starts = new Map<KubeObject, EventId>();

@@ -57,7 +57,6 @@ export class Plan implements Graph {
     return this.events.push({ step: 'barrier', name, object }) - 1;
   }
 
-  /** Makes `event` wait for all of `on`. */
   wait(event: EventId, on: readonly EventId[], reason: Reason, options?: Pick<Gate, 'yields' | 'fallback'>): void {
     if (on.length > 0) this.gates.push({ event, on, count: on.length, reason, ...options });
   }

@@ -84,7 +84,6 @@ export class Sequence {
   }
 }
 
-/** Groups by a number, lowest first. */
 export function ascending<T>(items: Iterable<T>, numberOf: (item: T) => number): [number, T[]][] {
   const groups = new Map<number, T[]>();
   for (const item of items) {

@@ -1,4 +1,3 @@
-/** How the user runs their deployer, where that changes its order. */
 export interface Settings {
   readonly argocd: {
     /** Major and minor, as in `[3, 4]`. */

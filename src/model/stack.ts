@@ -8,7 +8,6 @@ export interface StackId {
 export const DEPLOYER_NAMES = ['argocd', 'helm', 'flux', 'kapp', 'eno', 'kubectl', 'tideway'] as const;
 export type DeployerName = (typeof DEPLOYER_NAMES)[number];
 
-/** A named set of objects under one deployer. */
 export interface Stack {
   readonly name: string;
   readonly deployer: DeployerName;
@@ -17,7 +16,6 @@ export interface Stack {
   readonly objects: readonly KubeObject[];
   /** The Application or Kustomization that declares it. Loose objects have none. */
   readonly owner?: KubeObject;
-  /** The stacks whose owners are among its objects. */
   readonly children: readonly Stack[];
   /** In an update: the objects that the new revision no longer has, with the stacks that they own. */
   readonly removed?: Stack;
@@ -40,7 +38,6 @@ export function objectsIn(stacks: readonly Stack[]): KubeObject[] {
 
 const indexes = new WeakMap<Stack, Map<KubeObject, Stack>>();
 
-/** Returns the stack that declares each object of a tree. */
 export function stacksByObject(root: Stack): ReadonlyMap<KubeObject, Stack> {
   if (!indexes.has(root)) {
     indexes.set(root, new Map(allStacks([root]).flatMap((stack) => stack.objects.map((object) => [object, stack]))));

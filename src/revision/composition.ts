@@ -3,7 +3,6 @@ import { INHERITED, OVERRIDES } from '../model/eno/annotations.ts';
 import type { KubeObject, StringMap } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 
-/** The metadata of the Composition that runs a stack. */
 export interface CompositionMetadata {
   readonly name: string;
   readonly namespace: string;

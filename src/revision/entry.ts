@@ -1,6 +1,5 @@
 import type { KubeObject } from '../model/object.ts';
 
-/** One object of a revision. */
 export interface Entry {
   readonly object: KubeObject;
   /** The index of the entry whose source declares it. */

@@ -8,7 +8,6 @@ export const StateSchema = v.object({
   ready: v.optional(v.string()),
   deleted: v.optional(v.boolean()),
   error: v.optional(v.string()),
-  /** Why it was not deleted. */
   kept: v.optional(v.string()),
   /** The revision has nothing to do for it, as for a hook of another operation. */
   idle: v.optional(v.boolean()),
@@ -26,7 +25,6 @@ export const StateSchema = v.object({
   runs: v.optional(v.record(v.string(), v.picklist(['started', 'done']))),
 });
 
-/** What the ledger knows of one entry. */
 export type State = Readonly<v.InferOutput<typeof StateSchema>>;
 
 export type Status = 'Reconciling' | 'NotReady' | 'Ready' | 'Failed' | 'Deleting';

@@ -5,11 +5,8 @@ export const UNAPPLIED_REASONS = [
   /** A chart generates the value anew in each render, so the live one stays. */
   'generated',
   'autoscaled',
-  /** A controller injects the CA bundle. */
   'injected',
-  /** Kubernetes fills in the rules of an aggregated ClusterRole. */
   'aggregated',
-  /** An Application's `ignoreDifferences` names the field. */
   'ignored',
   /** The object is only ever created, or its annotations switch updates off. */
   'not-updated',

@@ -105,7 +105,6 @@ function nameProblems(object: KubeObject): Problem[] {
 
 const OPERATIONS: readonly Operation[] = ['install', 'upgrade', 'rollback', 'delete'];
 
-/** Finds the objects that are declared twice in a way that Tideway cannot deploy. */
 function duplicateProblems(written: readonly Entry[]): Problem[] {
   return [...groupBy(written, ({ object }) => object.key).values()].flatMap((twins) =>
     twins.flatMap((entry, index) => {

@@ -21,7 +21,6 @@ const WORDS: Readonly<Record<OrderFault['code'], { because: string; help: string
   },
 };
 
-/** Reports the PodCliqueSets that cannot start under any deployer. */
 export function cliqueFindings(root: Stack, graph: Graph): Finding[] {
   const sets = objectsIn([root]).filter(isCliqueSet);
   return sets.flatMap((object) => orderFaults(object.body).map((fault) => findingOf(object, fault, graph)));

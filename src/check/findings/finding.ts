@@ -18,7 +18,6 @@ export interface Finding {
   readonly objects: readonly KubeObject[];
   /** The objects that are stuck, starting with the one in the chain. */
   readonly needers: readonly KubeObject[];
-  /** What they need. */
   readonly needed: readonly KubeObject[];
   /** Who needs what, by phase and identity. One cause has the same signatures in every revision. */
   readonly signatures: readonly string[];

@@ -12,7 +12,6 @@ import { Network } from '../../prove/gate-index.ts';
 import type { Analysis } from '../phases/analysis.ts';
 import { positionOf } from './positions.ts';
 
-/** How the declared order of some objects has changed. */
 export interface Reordering {
   readonly phase: Phase;
   readonly deployer: DeployerName;
@@ -77,7 +76,6 @@ function orderAnnotationsOf({ annotations, body }: KubeObject): string {
   return toJsonText([stated.sort(), valueAt(body, 'spec', 'dependsOn')]);
 }
 
-/** Merges the entries of objects of different kinds that made the same move. */
 function joined(reorderings: readonly Reordering[]): Reordering[] {
   const keys = (objects: readonly KubeObject[]): string[] => objects.map(({ key }) => key);
   const byTargets = groupBy(reorderings, (one) =>

@@ -59,7 +59,6 @@ function tradeOff({ analysis }: Symptom, { edits, breaks }: Cure): string {
   return `to let the ${analysis.phase} finish, ${describeEdits(edits)}; but the ${other.phase} then ${harm}.`;
 }
 
-/** Every deployer is asked, since one may obey the annotations of another. */
 function cautionOn({ edits }: Cure, symptom: Symptom, { root }: Examination): string {
   const input = remedyInputOf(root, symptom);
   const cautions = input ? ALL_DEPLOYERS.flatMap(({ remedies }) => remedies.caution?.(input, edits) ?? []) : [];

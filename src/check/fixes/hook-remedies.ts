@@ -80,7 +80,6 @@ function hasPreDelete({ needer, stackOf, plan }: RemedyInput): boolean {
   return DEPLOYERS[stackOf(needer).deployer].remedies.runsPreDeleteHooks?.(plan.scene.settings) ?? true;
 }
 
-/** Stops a hook that another object needs later from being deleted on success. */
 export function keepHookAfterSuccess({ needed }: RemedyInput): Edit[] {
   return [ARGO_HOOK_SYNTAX, HELM_HOOK_SYNTAX].flatMap(({ policy, onSuccess, beforeCreation }) =>
     annotationList(needed, policy).includes(onSuccess) ? annotate(needed, policy, beforeCreation) : [],

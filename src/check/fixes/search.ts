@@ -13,11 +13,9 @@ import { REMEDIES, type Remedy } from './remedies.ts';
 export interface Cure {
   readonly remedy: Remedy;
   readonly edits: readonly Edit[];
-  /** The stacks with the edits made. */
   readonly trial: Examination;
   /** The faults that they add to other phases. */
   readonly breaks: readonly Symptom[];
-  /** The advice that they add. */
   readonly advice: readonly Symptom[];
 }
 
@@ -25,7 +23,6 @@ export interface Search {
   /** The smallest candidate that breaks nothing. */
   readonly fix?: Cure;
   readonly candidates: readonly Cure[];
-  /** Whether every remedy was tried. */
   readonly isComplete: boolean;
 }
 

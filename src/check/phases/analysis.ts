@@ -17,7 +17,6 @@ import { keptObjects } from '../../revision/kept-objects.ts';
 import { succeed } from '../../revision/next-revision.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
 
-/** A tree of stacks, and what its objects need. */
 export interface Subject {
   readonly root: Stack;
   readonly objects: readonly KubeObject[];
@@ -80,7 +79,6 @@ function withRemoved(before: Stack, after: Stack): Stack {
   return updated(after);
 }
 
-/** One phase, planned and proved. */
 export interface Analysis {
   readonly phase: Phase;
   readonly plan: Plan;

@@ -13,11 +13,9 @@ export interface Premises {
   /** The shipped rules, and then the user's. */
   readonly rules: readonly Rule[];
   readonly settings: Settings;
-  /** The revision that an update starts from. */
   readonly before?: Stack;
 }
 
-/** The result of one phase under one variant of the deployer's settings. */
 export interface Run {
   readonly analysis: Analysis;
   readonly symptoms: readonly Symptom[];
@@ -37,7 +35,6 @@ export class Examination {
     this.subject = subjectOf(root, premises.rules);
   }
 
-  /** The phases that an edit must pass. */
   get phases(): Phase[] {
     return this.premises.before ? ['install', 'update', 'teardown'] : ['install', 'teardown'];
   }

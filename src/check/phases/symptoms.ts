@@ -17,7 +17,6 @@ export interface Symptom {
   /** Empty if the fault is in the needer alone. */
   readonly needed: readonly KubeObject[];
   readonly signature: string;
-  /** What keeps a refused write from being retried. */
   readonly blocker?: Wait;
 }
 

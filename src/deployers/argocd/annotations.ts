@@ -76,7 +76,6 @@ export function prunes(application: KubeObject | undefined): boolean {
   return !application || valueAt(application.body, 'spec', 'syncPolicy', 'automated', 'prune') === true;
 }
 
-/** Argo CD reads Helm's hook annotations too. */
 export const ARGO_ANNOTATIONS: readonly AnnotationRule[] = [
   orderNumberRule(ARGO_WAVE),
   { ...choiceRule(ARGO_HOOK, [...SYNC_TYPES, ...DELETE_TYPES, 'Skip']), affectsOrder: true },

@@ -56,7 +56,6 @@ export function generateApplications(
   };
 }
 
-/** Holds an Application's sync back until its step of a RollingSync, if it is in one. */
 export function awaitTurn(plan: Plan, { owner }: Stack, start: EventId): void {
   for (const life of owner ? plan.livesOf(owner) : []) {
     const turn = life.object === owner && turns.get(life);

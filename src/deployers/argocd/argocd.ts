@@ -19,8 +19,7 @@ import {
   syncOption,
   waveOf,
 } from './annotations.ts';
-import { applicationHealthNotes, applicationHealthVariants } from './application-health.ts';
-import { hasHealthCheck, isAtLeast } from './health.ts';
+import { applicationHealthNotes, applicationHealthVariants, hasHealthCheck, isAtLeast } from './health.ts';
 import { argocdOrder } from './order.ts';
 
 export const WAVE_NUMBERING: Numbering = { annotation: ARGO_WAVE, numberOf: waveOf, ordersBothPhases: true };

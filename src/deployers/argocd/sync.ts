@@ -22,7 +22,6 @@ import { PHASES, tasksOf, type Task } from './tasks.ts';
 const WAVES = 'Argo CD starts a wave when the one before is Healthy, and runs PreSync, Sync and PostSync in turn.';
 const BATCHES = 'Within a wave, Argo CD applies kinds in a fixed order.';
 
-/** One sync operation of one Application. */
 export class Sync {
   readonly #plan: Plan;
   readonly #stack: Stack;

@@ -25,7 +25,6 @@ export interface Task {
   readonly wave: number;
 }
 
-/** Returns the tasks of one sync, in the order in which Argo CD runs them. */
 export function tasksOf(stack: Stack, argo: Settings['argocd']): Task[] {
   const writes = stack.objects.flatMap((object): Task[] => {
     const types = hookTypesOf(object);

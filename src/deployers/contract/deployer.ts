@@ -13,7 +13,6 @@ import type { DeployerRemedies } from './remedy.ts';
 /** Everything that Tideway knows about one deployment tool. */
 export interface Deployer {
   readonly name: DeployerName;
-  /** The name in messages. */
   readonly title: string;
   /** What the tool calls an object that it no longer waits for. */
   readonly readyWord: string;
@@ -25,7 +24,6 @@ export interface Deployer {
   readonly keep: (object: KubeObject) => Edit | undefined;
   /** Whether an update avoids patching an ordinary object, so that a changed immutable field does no harm. */
   readonly avoidsPatch: (object: KubeObject, owner: KubeObject | undefined) => boolean;
-  /** The annotation that has an object deleted and created again, if the tool has one. */
   readonly recreateAnnotation: string | undefined;
   readonly remedies: DeployerRemedies;
   /** Only for a tool whose order depends on a setting that the input may not show. */
@@ -44,13 +42,11 @@ export function hasAnnotationPrefix(manifests: readonly Manifest[], prefix: stri
 }
 
 interface Validation {
-  /** The annotations that the tool reads. */
   readonly annotations: readonly AnnotationRule[];
   /** Whether the tool refuses the whole input for one that it cannot read. If not, `check` warns. */
   readonly refusesBadAnnotations: boolean;
   /** Whether the tool refuses two manifests of one object. If not, `check` warns. */
   readonly refusesDuplicates: boolean;
-  /** Anything else for which the tool refuses an object. */
   readonly problems?: (object: KubeObject) => Problem[];
 }
 
@@ -62,7 +58,6 @@ export interface OwnerReadiness {
 
 /** The order that a tool imposes on one stack. Each child stack follows its own deployer. */
 export interface StackOrder {
-  /** Adds an install or an update to the plan. */
   apply(plan: Plan, stack: Stack, start: EventId): OwnerReadiness | undefined;
   /** Says why a finished install does not leave the object on the cluster. By default it leaves them all. */
   absenceOf?(object: KubeObject, stack: Stack): string | undefined;
@@ -89,13 +84,11 @@ export interface SettingsVariant {
 interface UnknownSettings {
   /** Returns the variants to check, or none if the given settings suffice. */
   variants(root: Stack, phase: Phase, settings: Settings): SettingsVariant[];
-  /** Says what the check of an install assumed. */
   notes(root: Stack, settings: Settings): Note[];
 }
 
 export type Operation = 'install' | 'upgrade' | 'rollback' | 'delete';
 
-/** Options of Tideway's own order. */
 export interface Course {
   readonly operation: Operation;
   /** `needs` ignores wave and group numbers. */

@@ -1,17 +1,26 @@
 import { whenCurrent } from '../../graph/kstatus.ts';
 import type { Life, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
-import { runsOf, Sequence } from '../../graph/sequence.ts';
+import { ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
 import { isCustom } from '../../kube/group-kind.ts';
+import { compareText } from '../../model/collections.ts';
 import type { BarrierName, EventId } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
+import { runsAsHook } from '../../model/workload.ts';
 import type { StackOrder } from '../contract/deployer.ts';
-import { deletedByPolicy, HELM_KEEP, helmEventsOf, isInCrdsFolder } from './annotations.ts';
-import { runHooks } from './hooks.ts';
-import { inInstallOrder, inUninstallOrder } from './kind-order.ts';
+import {
+  deletedByPolicy,
+  HELM_HOOK,
+  HELM_KEEP,
+  HELM_POLICY,
+  HELM_WEIGHT,
+  helmEventsOf,
+  isInCrdsFolder,
+  weightOf,
+} from './annotations.ts';
 import { disablesHooks, helmSettingsFor } from './release.ts';
 
 const INSTALL_ORDER = 'Helm sends one kind after another, in a fixed order, between its pre- and post- hooks.';
@@ -134,4 +143,56 @@ function whenWaitEnds(plan: Plan, stack: Stack, life: Life): EventId {
   if (wait === 'legacy' && isCustom(life.object)) return life.applied;
   if (wait === 'legacy' && valueAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return life.applied;
   return whenCurrent(plan, life, { jobs: waitForJobs, owner: wait === 'legacy' ? undefined : stack.owner });
+}
+
+const SERIAL = 'Helm runs hooks one at a time, by weight and then by name, and waits for a Job or a Pod to finish.';
+
+function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
+  if (disablesHooks(stack.owner, hook.replace(/^(pre|post)-/, ''))) return;
+  const { plan } = sequence;
+  const { version, wait } = helmSettingsFor(plan, stack);
+  const hooks = inInstallOrder(
+    stack.objects.filter((object) => helmEventsOf(object)?.includes(hook)),
+    version,
+  ).sort((a, b) => weightOf(a) - weightOf(b) || compareText(a.name, b.name));
+
+  const lives = hooks.map((object) => {
+    const label: BarrierName = { code: 'step', name: hook, of: `weight ${weightOf(object)}` };
+    sequence.step({ label, because: SERIAL, annotations: [HELM_WEIGHT, HELM_HOOK] });
+    const former = deletedByPolicy(object, 'before-hook-creation') ? plan.survivorOf(object) : undefined;
+    const life = sequence.write(object, { hook, unmet: 'fail' });
+    if (former) plan.wait(life.applied, [sequence.remove(former, 'fail').gone], sequence.reason);
+    // A CRD is Established within moments, so we report no race with the next hook.
+    sequence.await([runsAsHook(object) || object.type === CRD ? plan.ready(life) : life.applied]);
+    return life;
+  });
+
+  const because = `hook-succeeded deletes a hook once all ${hook} hooks have succeeded.`;
+  for (const life of lives.filter(({ object }) => deletedByPolicy(object, 'hook-succeeded')).reverse()) {
+    sequence.step({ label: `the clean-up of ${hook} hooks`, because, annotations: [HELM_POLICY] });
+    const { deleting, gone } = sequence.remove(life, 'fail');
+    sequence.await([version === 4 && wait === 'none' ? deleting : gone]);
+  }
+}
+
+const COMMON = `PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget
+  ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim
+  CustomResourceDefinition ClusterRole ClusterRoleList ClusterRoleBinding ClusterRoleBindingList Role RoleList
+  RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment
+  HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService`.split(/\s+/);
+const KINDS = { 3: COMMON, 4: [...COMMON, 'MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'] };
+
+function inInstallOrder(objects: readonly KubeObject[], version: 3 | 4): KubeObject[] {
+  return sorted(objects, KINDS[version]);
+}
+
+/** Helm reverses the install order, except that Services go early and unlisted kinds still go last. */
+function inUninstallOrder(objects: readonly KubeObject[], version: 3 | 4): KubeObject[] {
+  const kinds = KINDS[version].filter((kind) => kind !== 'Service').reverse();
+  return sorted(objects, kinds.toSpliced(kinds.indexOf('CronJob'), 0, 'Service'));
+}
+
+function sorted(objects: readonly KubeObject[], kinds: readonly string[]): KubeObject[] {
+  const rank = ranking([...kinds, '*'].join(' '));
+  return objects.toSorted((a, b) => rank(a.kind) - rank(b.kind) || compareText(a.kind, b.kind));
 }

@@ -18,7 +18,6 @@ export function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings
   };
 }
 
-/** Whether a stack's owner is a HelmRelease that turns hooks off for `install`, `upgrade`, `rollback` or `delete`. */
 export function disablesHooks(owner: KubeObject | undefined, operation: string): boolean {
   const action = operation === 'delete' ? 'uninstall' : operation;
   return owner?.type === HELM_RELEASE && valueAt(owner.body, 'spec', action, 'disableHooks') === true;

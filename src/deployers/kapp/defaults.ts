@@ -14,7 +14,6 @@ const POD_RELATED = new Set([
   ...['v1alpha1', 'v1beta1'].map((version) => `node.k8s.io/${version}/RuntimeClass`),
 ]);
 
-/** Returns the change groups and rules that kapp gives an object by default. */
 export function defaultOrdering(object: KubeObject): Ordering {
   const { type, kind, group, namespace, name } = object;
   const isRbac = group === 'rbac.authorization.k8s.io';

@@ -22,7 +22,6 @@ export function syncWaveOf({ annotations }: KubeObject): number {
 
 /** Adds the install or update of a tree of stacks to a plan: hooks, waves and readiness groups. */
 export class BringUp {
-  /** The start event of each child stack, by its owner. */
   readonly starts = new Map<KubeObject, EventId>();
   readonly #plan: Plan;
   readonly #options: Course;

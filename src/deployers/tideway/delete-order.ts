@@ -28,7 +28,6 @@ export class TakeDown {
     this.#options = options;
   }
 
-  /** Adds the objects that are on the cluster when the phase begins. */
   settle({ objects, children, owner }: Stack): void {
     for (const object of objects) {
       const isThere =
@@ -40,7 +39,6 @@ export class TakeDown {
     for (const child of children) this.settle(child);
   }
 
-  /** Returns the lifecycles of the stack's own objects that are to be deleted. */
   toDelete({ objects }: Stack): Life[] {
     return objects
       .filter((object) => isWritten(object) && !this.#options.kept.has(object))

@@ -45,7 +45,6 @@ export function hasPolicy(object: KubeObject, policy: 'BeforeHookCreation' | 'Ho
   return policiesOf(object).includes(policy);
 }
 
-/** Whether Tideway writes the object at all. */
 export function isWritten(object: KubeObject): boolean {
   return !isSkipped(object) && object.type !== KAPP_CONFIG;
 }

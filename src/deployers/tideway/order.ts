@@ -1,17 +1,19 @@
-import { START } from '../../graph/lifecycle.ts';
+import { stands, START } from '../../graph/lifecycle.ts';
 import { linkCauses } from '../../graph/link-deletions.ts';
-import { linkGuards } from '../../graph/link-guards.ts';
-import { linkNeeds } from '../../graph/link-needs.ts';
+import { linkGuards, linkNeeds } from '../../graph/link-needs.ts';
 import { Plan, type Scene } from '../../graph/plan.ts';
+import { Yields } from '../../model/graph.ts';
+import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome, type Stack } from '../../model/stack.ts';
+import type { Knowledge } from '../../needs/find-needs.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
 import type { Course, OwnPlan } from '../contract/deployer.ts';
 import { READINESS_GROUP } from '../eno/annotations.ts';
 import { linkDependsOn } from '../flux/depends-on.ts';
 import { BringUp } from './apply-order.ts';
 import { MIRRORED, TakeDown } from './delete-order.ts';
-import { AFTER_ROLLOUT, linkHolders, steeringNeeds } from './needs-order.ts';
+import { whenHookIsDone } from './hook-order.ts';
 import { linkPatches, linkStatedOrder } from './stated-order.ts';
 
 /** Builds the graph of one phase under Tideway, which obeys both the declared order and the needs. */
@@ -74,3 +76,48 @@ function addRollout(
   }
   if (removed) deleteOrder.order(removed, rest, START);
 }
+
+/**
+ * Returns the needs that Tideway orders by. It adds hints to apply what pods refer to before them and delete it after
+ * them, so that they start at the first attempt and stop cleanly.
+ */
+function steeringNeeds({ needs, effects }: Knowledge): Need[] {
+  const deletes = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
+  return needs.flatMap((need): Need[] => {
+    // A hook that deletes something itself does not wait for Tideway to do so.
+    if (need.state === 'gone' && deletes.has(need.subject)) return [];
+    // Approximate needs can form a cycle that the install did not have, which must not block a deletion for ever.
+    if (need.approximate) return [{ ...need, doubt: 'doubtful' }];
+    if (need.role === 'status') return [{ ...need, doubt: 'hint' }];
+    if (need.role !== 'pods') return [need];
+    const state = need.survives === undefined ? 'exists' : need.state;
+    const hint = { ...need, state, doubt: 'hint' } as const;
+    return [...(need.doubt ? [] : [need]), { ...hint, to: 'apply' }, { ...hint, to: 'delete', survives: false }];
+  });
+}
+
+/** Deletes a Namespace or a CRD only after our objects in it are gone, and the ledger's Namespace last of all. */
+function linkHolders(plan: Plan, home: KubeObject | undefined): void {
+  for (const { holder, members, reason } of plan.scene.knowledge.containments) {
+    const removal = plan.livesOf(holder).find(stands)?.removal;
+    if (!removal) continue;
+    const emptied = members
+      .flatMap((member) => plan.livesOf(member))
+      .flatMap((life) => life.removal?.gone ?? (stands(life) ? [] : whenHookIsDone(plan, life)));
+    plan.wait(removal.deleting, emptied, reason);
+  }
+  const last = home && plan.livesOf(home).find(stands)?.removal;
+  if (!last) return;
+  const because = "It holds the stack's ledger, so it goes last.";
+  const others = plan.lives.flatMap((life) => {
+    if (life.object === home) return [];
+    return life.removal?.gone ?? (stands(life) ? [] : whenHookIsDone(plan, life));
+  });
+  plan.wait(last.deleting, others, { kind: 'need', because, imposedBy: 'Tideway' });
+}
+
+/** A tombstone goes once the rollout has succeeded, unless something in the rollout needs it gone. */
+const AFTER_ROLLOUT = {
+  reason: { kind: 'order', because: 'What was removed is pruned when the rest is ready.', imposedBy: 'Tideway' },
+  options: { yields: Yields.asImpliedOrder },
+} as const;

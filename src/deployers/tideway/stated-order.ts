@@ -14,7 +14,6 @@ const DEPENDS_ON_SYNTAX = 'GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NA
 
 const REFERENCE = /^([^/]*)\/(?:namespaces\/([^/]+)\/)?([^/]+)\/([^/]+)$/;
 
-/** Returns the entries of the annotation, each with the key of its target unless it is malformed. */
 function dependenciesOf(object: KubeObject): { text: string; key?: string }[] {
   return annotationList(object, DEPENDS_ON).map((text) => {
     const [, group = '', namespace = '', kind, name] = REFERENCE.exec(text) ?? [];
