@@ -1,5 +1,5 @@
-import { check } from '../check/check.ts';
-import { reviewOf, type Checked, type Review } from '../check/review.ts';
+import { checkTree } from '../check/check.ts';
+import { reviewOf, type EntryPointResult, type Review } from '../check/review.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { loadInputs, loadInputsAt, type Input } from '../load/input.ts';
@@ -49,7 +49,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
   }
   const earlier = against === undefined ? undefined : await loadInputsAt(against, options);
 
-  const checked = inputs.map((input): Checked => {
+  const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages: remarks } = input;
     const former =
       earlier &&
@@ -57,7 +57,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
         input,
         inputs.length === 1 && earlier.length === 1 ? earlier[0] : earlier.find((one) => one.label === label),
       );
-    const result = check(input.root, {
+    const result = checkTree(input.root, {
       rules: [...shippedRules(), ...config.rules],
       settings: withOptions(input.settings, given),
       phases: phase && [phase],

@@ -5,20 +5,20 @@ import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
 import { loadInput, type Input } from '../load/input.ts';
 import { InputError, type Problem } from '../model/problem.ts';
-import { entriesOf } from '../revision/entries-of-stack.ts';
+import { entriesOfStack } from '../revision/entries-of-stack.ts';
 import type { Entry } from '../revision/entry.ts';
-import type { Desired, Order } from '../revision/revision.ts';
+import type { Desired, OrderMode } from '../revision/revision.ts';
 import { entryProblems } from '../revision/validate.ts';
 
 /** Reads the user's files. If they have faults, all are reported together, before a cluster is asked anything. */
 export async function loadDesired(
   options: Omit<LoadOptions, 'as'>,
-  order: Order,
+  order: OrderMode,
 ): Promise<{ desired: Desired; input: Input }> {
   // By default a confined source is read offline, and a Composition's needs its remote charts.
   const download = options.confined ? (await import('../load/remote/download.ts')).downloadOrFail : undefined;
   const input = await loadInput({ ...options, as: 'tideway' }, download);
-  const desired = { entries: entriesOf(input.root, options.follow), rules: input.config.rules, order };
+  const desired = { entries: entriesOfStack(input.root, options.follow), rules: input.config.rules, order };
   const problems = [...input.messages.problems, ...entryProblems(desired.entries)];
   if (problems.length > 0) {
     // A target that matches nothing may be in a file that could not be read.

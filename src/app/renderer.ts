@@ -5,7 +5,7 @@ import { toJsonText, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { base64Of } from '../revision/generated/compact-text.ts';
 import { dataOf, isConfig, type Render } from '../revision/generated/fields.ts';
-import type { Desired, Order } from '../revision/revision.ts';
+import type { Desired, OrderMode } from '../revision/revision.ts';
 import type { Renderer, Rendering } from './generated-values.ts';
 import { loadDesired } from './load-desired.ts';
 import { lookupPath, type SourceLookups } from './source-lookups.ts';
@@ -19,14 +19,14 @@ export type ReleaseState = Pick<LiveOptions, 'upgrade' | 'revision'>;
 /** Renders one source against a cluster, as often as is needed. */
 export class SourceRenderer {
   readonly #source: RenderSource;
-  readonly #order: Order;
+  readonly #order: OrderMode;
   readonly #cluster: SourceLookups;
   readonly #isNew: LiveOptions['isNew'];
   /** One such render serves for every revision, since its passwords are checked against the hashes. */
   #revealing: Promise<Rendering> | undefined;
 
   /** `ledger` is needed only if the source is followed. */
-  constructor(source: RenderSource, order: Order, cluster: SourceLookups, ledger: Ledger | undefined) {
+  constructor(source: RenderSource, order: OrderMode, cluster: SourceLookups, ledger: Ledger | undefined) {
     this.#source = source;
     this.#order = order;
     this.#cluster = cluster;

@@ -12,7 +12,7 @@ import type { LoadMessages } from '../load/result/messages.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
-import { desiredIn, digestOfDesired, type Desired, type Order } from '../revision/revision.ts';
+import { desiredIn, digestOfDesired, type Desired, type OrderMode } from '../revision/revision.ts';
 import {
   keepGeneratedValues,
   type KeepOptions,
@@ -25,7 +25,7 @@ import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from '
 import { SourceLookups } from './source-lookups.ts';
 
 export interface RequestOptions {
-  readonly order: Order;
+  readonly order: OrderMode;
   readonly adopt?: boolean;
   readonly allowEmpty?: boolean;
   readonly allowDelete?: readonly string[];

@@ -6,16 +6,16 @@ import { throwIfAny } from '../model/problem.ts';
 import type { DeployerName, Stack } from '../model/stack.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { validateTree } from '../revision/validate.ts';
-import { acceptanceProblems, accepts, recogniser, type KnownFaults } from './findings/accepted.ts';
-import { compared, foundIn } from './findings/collect.ts';
+import { acceptanceProblems, accepts, knownFaultTest, type KnownFaults } from './findings/accepted.ts';
+import { collectFindings, compareFindings } from './findings/collect.ts';
 import type { Finding } from './findings/finding.ts';
 import { reorderings, type Reordering } from './findings/order-changes.ts';
 import { helpFor } from './fixes/help.ts';
-import { Mender } from './fixes/search.ts';
-import { Examination, type Premises } from './phases/checker.ts';
+import { FixSearch } from './fixes/search.ts';
+import { Checker, type CheckerOptions } from './phases/checker.ts';
 import { severityOf } from './phases/symptoms.ts';
 
-export interface CheckOptions extends Premises {
+export interface CheckTreeOptions extends CheckerOptions {
   /** By default install and teardown, and with `before` the update too. */
   readonly phases?: readonly Phase[];
   readonly accept?: readonly Acceptance[];
@@ -38,18 +38,18 @@ export interface CheckResult {
 }
 
 /** Checks a tree of stacks. Throws an `InputError` for what its deployer would refuse to read. */
-export function check(root: Stack, options: CheckOptions): CheckResult {
-  const checker = new Examination(root, options);
+export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
+  const checker = new Checker(root, options);
   const { knowledge, objects } = checker.subject;
   const { problems, warnings } = validateTree(root);
   throwIfAny([...problems, ...knowledge.problems, ...acceptanceProblems(options.accept ?? [])]);
 
   const phases = options.phases ?? checker.phases;
-  const earlier = options.before && new Examination(options.before, { ...options, before: undefined });
-  const current = phases.flatMap((phase) => foundIn(checker, phase));
-  const found = earlier ? compared(current, earlier, phases) : current;
-  const isBaselined = recogniser(options.baseline ?? { deadlock: [], race: [] });
-  const fixSearch = new Mender(checker);
+  const earlier = options.before && new Checker(options.before, { ...options, before: undefined });
+  const current = phases.flatMap((phase) => collectFindings(checker, phase));
+  const found = earlier ? compareFindings(current, earlier, phases) : current;
+  const isBaselined = knownFaultTest(options.baseline ?? { deadlock: [], race: [] });
+  const fixSearch = new FixSearch(checker);
   const findings = found
     .sort((a, b) => urgencyOf(b.finding) - urgencyOf(a.finding))
     .map(({ finding, cause }): Finding => {
@@ -65,7 +65,7 @@ export function check(root: Stack, options: CheckOptions): CheckResult {
       return cause ? { ...finding, ...helpFor(cause, checker, fixSearch) } : finding;
     });
 
-  const analyses = phases.map((phase) => checker.runsOf(phase)[0]!.analysis);
+  const analyses = phases.map((phase) => checker.resultsOf(phase)[0]!.analysis);
   return {
     deployer: root.deployer,
     objects: objects.length,
@@ -86,7 +86,7 @@ export function check(root: Stack, options: CheckOptions): CheckResult {
         .filter(({ phase }) => phase !== 'update')
         .flatMap((analysis) =>
           reorderings(
-            { root: earlier.root, analysis: earlier.runsOf(analysis.phase)[0]!.analysis },
+            { root: earlier.root, analysis: earlier.resultsOf(analysis.phase)[0]!.analysis },
             { root, analysis },
           ),
         ),

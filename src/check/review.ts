@@ -13,20 +13,20 @@ import type { Reordering } from './findings/order-changes.ts';
 import { isFault } from './phases/symptoms.ts';
 
 /** The result for one entry point, with the notes from loading it. */
-export interface Checked {
+export interface EntryPointResult {
   readonly label: string;
   readonly result: CheckResult;
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
 }
 
-export interface Policy {
+export interface FailPolicy {
   readonly strict?: boolean;
   readonly phase?: Phase;
   readonly accept: readonly Acceptance[];
 }
 
-export interface Judged extends Finding {
+export interface ReviewedFinding extends Finding {
   /** Its entry point, if there are several. */
   readonly input?: string;
   readonly fails: boolean;
@@ -34,14 +34,14 @@ export interface Judged extends Finding {
 
 /** One run of `check`, as every format reports it. */
 export interface Review {
-  readonly checked: readonly Checked[];
+  readonly checked: readonly EntryPointResult[];
   /** Accepted and fixed findings do not count. */
   readonly verdict: Verdict;
   readonly fails: boolean;
   readonly deployers: readonly DeployerName[];
   readonly under: string;
   readonly objects: number;
-  readonly findings: readonly Judged[];
+  readonly findings: readonly ReviewedFinding[];
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
   readonly warnings: readonly Note[];
@@ -49,7 +49,7 @@ export interface Review {
   readonly reordered?: readonly Reordering[];
 }
 
-export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
+export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolicy): Review {
   const results = checked.map(({ result }) => result);
   const findings = checked.flatMap(({ label, result }) =>
     result.findings.map((finding) => ({
@@ -82,7 +82,7 @@ export function reviewOf(checked: readonly Checked[], policy: Policy): Review {
 }
 
 /** Many teams never tear down, so a teardown race fails only on request, or when a change introduces it. */
-function fails(finding: Finding, { strict, phase }: Policy): boolean {
+function fails(finding: Finding, { strict, phase }: FailPolicy): boolean {
   if (!isFault(finding) || !isOpen(finding)) return false;
   if (finding.change) return finding.change === 'new';
   return finding.kind === 'deadlock' || finding.phase !== 'teardown' || !!strict || phase === 'teardown';
@@ -106,7 +106,7 @@ function idleRules(results: readonly CheckResult[]): Note[] {
   });
 }
 
-function unusedAcceptances(findings: readonly Finding[], { accept, phase }: Policy): Note[] {
+function unusedAcceptances(findings: readonly Finding[], { accept, phase }: FailPolicy): Note[] {
   const mayApply = (acceptance: Acceptance): boolean => !phase || acceptance.phase === phase;
   return accept
     .filter((acceptance) => mayApply(acceptance) && !findings.some((finding) => accepts(acceptance, finding)))

@@ -1,7 +1,7 @@
-import { stands, START } from '../graph/lifecycle.ts';
-import { linkCauses, spreadDeletions } from '../graph/link-deletions.ts';
+import { isPreexisting, START } from '../graph/lifecycle.ts';
+import { addCascades, linkCauses } from '../graph/link-deletions.ts';
 import { linkGuards, linkNeeds } from '../graph/link-needs.ts';
-import { Plan, type Scene } from '../graph/plan.ts';
+import { Plan, type PlanInput } from '../graph/plan.ts';
 import type { EventId, Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
@@ -16,7 +16,7 @@ function orderOf({ deployer }: Stack): StackOrder {
   return order;
 }
 
-export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph } {
+export function planPhase(root: Stack, scene: PlanInput): { plan: Plan; graph: Graph } {
   const plan = new Plan(scene);
   const starts = new Map<KubeObject, EventId>();
   if (scene.phase === 'teardown') {
@@ -32,7 +32,7 @@ export function planPhase(root: Stack, scene: Scene): { plan: Plan; graph: Graph
     linkIdleClaims(plan);
   }
   for (const work of plan.deferred) work();
-  spreadDeletions(plan);
+  addCascades(plan);
   linkNeeds(plan, scene.knowledge.needs, false);
   linkGuards(plan, false);
   linkCauses(plan);
@@ -43,17 +43,17 @@ function addInstalled(plan: Plan, stack: Stack): void {
   for (const object of stack.objects) {
     const absence = orderOf(stack).absenceOf?.(object, stack);
     if (absence) plan.absences.set(object, absence);
-    else plan.stand(object);
+    else plan.addExisting(object);
   }
 }
 
 function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObject, EventId>): void {
   const health = orderOf(stack).apply(plan, stack, start);
-  const owner = stack.owner && plan.livesOf(stack.owner).find((life) => life.object === stack.owner);
-  if (owner && health && !stands(owner)) plan.wait(plan.ready(owner), health.events, health.reason);
+  const owner = stack.owner && plan.lifecyclesOf(stack.owner).find((life) => life.object === stack.owner);
+  if (owner && health && !isPreexisting(owner)) plan.wait(plan.ready(owner), health.events, health.reason);
 
   for (const child of stack.children) {
-    const life = plan.livesOf(child.owner!).find(({ object }) => object === child.owner);
+    const life = plan.lifecyclesOf(child.owner!).find(({ object }) => object === child.owner);
     if (!life) continue;
     const childStart = plan.barrier({ code: 'start', owner: life.object }, life.object);
     const because = `It is in the source of ${nameOf(life.object)}.`;
@@ -68,7 +68,7 @@ function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObj
 function deleteChildren(plan: Plan, stack: Stack): void {
   for (const child of stack.children) {
     const owner = child.owner!;
-    const removal = plan.livesOf(owner).find(stands)?.removal;
+    const removal = plan.lifecyclesOf(owner).find(isPreexisting)?.removal;
     if (!removal) continue;
     const imposedBy = DEPLOYERS[child.deployer].title;
     const start = plan.barrier({ code: 'deletion', owner }, owner);
@@ -85,7 +85,7 @@ function deleteChildren(plan: Plan, stack: Stack): void {
 
 /** A WaitForFirstConsumer claim never binds if only CronJobs and workloads without replicas use it. */
 function linkIdleClaims(plan: Plan): void {
-  for (const [claim, users] of plan.scene.knowledge.idleClaims) {
+  for (const [claim, users] of plan.input.knowledge.idleClaims) {
     if (users.length === 0) continue;
     const because = `It binds only for its first consumer, and ${users.map(nameOf).join(' or ')} starts no pod now.`;
     const reason = {
@@ -95,6 +95,6 @@ function linkIdleClaims(plan: Plan): void {
       objects: [claim, ...users],
       code: 'never-ready',
     } as const;
-    for (const life of plan.livesOf(claim)) if (!life.existed) plan.never(plan.ready(life), reason);
+    for (const life of plan.lifecyclesOf(claim)) if (!life.existed) plan.never(plan.ready(life), reason);
   }
 }

@@ -1,4 +1,4 @@
-import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
+import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
 import type { KubeObject } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
@@ -63,9 +63,7 @@ export async function rollBack(
   );
   const spares = ({ key, type }: KubeObject): string | undefined => {
     if (adopted.has(key)) return 'it was there before the upgrade that failed';
-    return PRECIOUS_TYPES.includes(type)
-      ? 'a rollback that nobody confirms deletes nothing that holds data'
-      : undefined;
+    return DATA_TYPES.includes(type) ? 'a rollback that nobody confirms deletes nothing that holds data' : undefined;
   };
   const approve = (prepared: PreparedRun): void => {
     if (prepared.ledger?.revision.number !== revision.number) throw new Error(`Another run has changed ${id.name}.`);

@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import type { Lease } from '../cluster/lease.ts';
 import { ApiError } from '../cluster/port.ts';
-import type { OwnPlan } from '../deployers/contract/deployer.ts';
+import type { TidewayPlan } from '../deployers/contract/deployer.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 import { stackLabelOf } from '../revision/ownership.ts';
-import type { State } from '../revision/state.ts';
+import type { EntryState } from '../revision/state.ts';
 import { adoptObjects } from './adopt/adoption.ts';
 import type { Clients } from './clients/clients.ts';
 import { TimedOut, timeLeft, type Deadline } from './clients/deadline.ts';
@@ -32,7 +32,7 @@ export interface RunView {
   readonly prepared: PreparedRun;
   readonly walk: Walk;
   readonly reasons: RunContext['reasons'];
-  readonly states: readonly State[];
+  readonly states: readonly EntryState[];
 }
 
 export interface StackRunOptions extends ApplyPolicy, Deadline {
@@ -131,10 +131,10 @@ export class StackRun {
     }
   }
 
-  async #walk({ plan, network }: OwnPlan, stop: AbortSignal): Promise<RunView> {
+  async #walk({ plan, network }: TidewayPlan, stop: AbortSignal): Promise<RunView> {
     const { readiness, onEvent, onWalk } = this.#options;
     const [prepared, ledgerWriter, policy] = [this.#prepared, this.#ledgerWriter, this.#options];
-    const { knowledge } = plan.scene;
+    const { knowledge } = plan.input;
     const walk = new Walk(network, plan.goal, this.#clients.clock);
     const signal = walk.ended;
     const requests = this.#requestsUntil(signal);

@@ -1,5 +1,5 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
-import { stands, type Life } from '../graph/lifecycle.ts';
+import { isPreexisting, type Life } from '../graph/lifecycle.ts';
 import { formatTimestamp } from '../kube/timestamp.ts';
 import { mustBeWritten } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
@@ -10,7 +10,7 @@ import { Progress } from '../prove/progress.ts';
 import { ready, waiting, type Readiness } from '../readiness/readiness.ts';
 import { ownerOf } from '../revision/entry.ts';
 import { writePolicyOf } from '../revision/source-policies.ts';
-import { statusOf, tally, type State, type Status } from '../revision/state.ts';
+import { stackStateOf, tally, type EntryState, type StackState } from '../revision/state.ts';
 import { runOf } from '../revision/task-runs.ts';
 import type { Clients } from './clients/clients.ts';
 import { Requests } from './clients/requests.ts';
@@ -25,9 +25,9 @@ import { isOurs } from './prepare/run-graph.ts';
 import { sentenceMaskerFor } from './prepare/run-maskers.ts';
 
 export interface StackStatus extends RunProgress {
-  readonly status: Status;
+  readonly status: StackState;
   /** The ledger's states, brought up to date with the cluster. */
-  readonly states: readonly State[];
+  readonly states: readonly EntryState[];
 }
 
 /** Reads a stack's current status, whether or not a run is in progress. It writes nothing. */
@@ -41,13 +41,13 @@ export async function readStackStatus(clients: Clients, id: StackId): Promise<St
   });
   const { plan, network } = prepared.layout;
   const places = new Map(prepared.revision.entries.map(({ object }, index) => [object, index]));
-  const readiness = withMaskedReasons(createReadinessChecker(requests, plan.scene.knowledge), requests, prepared);
+  const readiness = withMaskedReasons(createReadinessChecker(requests, plan.input.knowledge), requests, prepared);
   const now = formatTimestamp(clients.clock.now());
 
   const states = [...prepared.states];
   const reasons = new Map<KubeObject, string>();
   const happened = new Set<EventId | undefined>();
-  for (const life of plan.lives) {
+  for (const life of plan.lifecycles) {
     const { object, removal } = life;
     const place = places.get(object)!;
     const [recorded, live] = [ledger.states[place]!, prepared.found.get(object.key)];
@@ -57,7 +57,7 @@ export async function readStackStatus(clients: Clients, id: StackId): Promise<St
     if (removal && !isThere) happened.add(removal.gone);
     if (removal && live?.metadata.deletionTimestamp) reasons.set(object, terminatingReason(live));
 
-    if (stands(life)) {
+    if (isPreexisting(life)) {
       if (!removal) continue;
       if (isThere && recorded.error && !reasons.has(object)) reasons.set(object, recorded.error);
       const gone = { reconciled: true, deleted: true, ready: recorded.ready ?? now };
@@ -92,13 +92,18 @@ export async function readStackStatus(clients: Clients, id: StackId): Promise<St
   const progress = new Progress(network).advance(
     (event) => !lives.has(event) || happened.has(event) || isVirtual(event),
   );
-  return { prepared, walk: { progress }, reasons, happened, states, status: statusOf(tally(states), isDeleting) };
+  return { prepared, walk: { progress }, reasons, happened, states, status: stackStateOf(tally(states), isDeleting) };
 }
 
 /**
  * Returns the readiness that follows from the ledger alone, as for a completed Job or an object that is never written.
  */
-function readinessFromLedger(prepared: PreparedRun, life: Life, place: number, recorded: State): Readiness | undefined {
+function readinessFromLedger(
+  prepared: PreparedRun,
+  life: Life,
+  place: number,
+  recorded: EntryState,
+): Readiness | undefined {
   const { entries } = prepared.revision;
   const [entry, live] = [entries[place]!, prepared.found.get(life.object.key)];
   const { virtual } = entry;

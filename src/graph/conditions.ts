@@ -5,13 +5,13 @@ import { START, type Life } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
 /** A condition is met when `count` of the events in `on` have happened. Zero means that it is met at the start. */
-export interface Onset {
+export interface GateInputs {
   readonly on: readonly EventId[];
   readonly count: number;
 }
 
 /** A condition stops being met at `closedBy`, until one of `unless` happens. */
-export interface Lapse {
+export interface ConditionLoss {
   readonly closedBy: EventId;
   readonly unless: readonly EventId[];
 }
@@ -26,7 +26,7 @@ function eventOfState(plan: Plan, life: Life, state: State): EventId {
 }
 
 /** With `trustExisting`, a target that an earlier revision installed meets the condition from the start. */
-export function onsetOf(plan: Plan, condition: Condition, trustExisting: boolean): Onset {
+export function gateInputsOf(plan: Plan, condition: Condition, trustExisting: boolean): GateInputs {
   const targets = identitiesOf(condition);
   const on: EventId[] = [];
   let count = Math.min(condition.count, targets.length);
@@ -40,7 +40,7 @@ export function onsetOf(plan: Plan, condition: Condition, trustExisting: boolean
 }
 
 function eventsMeeting(plan: Plan, target: KubeObject, state: State, trustExisting: boolean): EventId[] {
-  const lives = plan.livesOf(target);
+  const lives = plan.lifecyclesOf(target);
   if (state !== 'gone')
     return lives.map((life) => (trustExisting && life.existed ? START : eventOfState(plan, life, state)));
   // A hook that is yet to run does not hold anything up.
@@ -49,13 +49,13 @@ function eventsMeeting(plan: Plan, target: KubeObject, state: State, trustExisti
   return first.removal ? [first.removal.gone] : [];
 }
 
-export function lapsesOf(plan: Plan, condition: Condition, targets = identitiesOf(condition)): Lapse[] {
+export function lossesOf(plan: Plan, condition: Condition, targets = identitiesOf(condition)): ConditionLoss[] {
   if (condition.state === 'gone') return [];
-  const living = targets.filter((target) => plan.livesOf(target).length > 0);
+  const living = targets.filter((target) => plan.lifecyclesOf(target).length > 0);
   const spare = living.length - Math.min(condition.count, targets.length);
-  if (spare <= 0) return living.flatMap((target) => lapsesOfOne(plan, plan.livesOf(target), condition.state));
+  if (spare <= 0) return living.flatMap((target) => lapsesOfOne(plan, plan.lifecyclesOf(target), condition.state));
 
-  const ends = living.flatMap((target) => plan.livesOf(target).at(-1)!.removal?.deleting ?? []);
+  const ends = living.flatMap((target) => plan.lifecyclesOf(target).at(-1)!.removal?.deleting ?? []);
   if (ends.length <= spare) return [];
   return [
     { closedBy: whenEnough(plan, `the loss of ${living.map(nameOf).join(' and ')}`, ends, spare + 1), unless: [] },
@@ -63,9 +63,9 @@ export function lapsesOf(plan: Plan, condition: Condition, targets = identitiesO
 }
 
 /** Returns the events that break a `gone` condition, by creating a hook that nothing deletes. */
-export function returnsOf(plan: Plan, condition: Condition): EventId[] {
+export function recreationsOf(plan: Plan, condition: Condition): EventId[] {
   const targets = identitiesOf(condition);
-  const firstLives = targets.flatMap((target) => plan.livesOf(target)[0] ?? []);
+  const firstLives = targets.flatMap((target) => plan.lifecyclesOf(target)[0] ?? []);
   const staying = firstLives.filter(({ removal }) => !removal);
   const made = staying.filter(({ hook }) => hook).map(({ applied }) => applied);
   const spare = targets.length - (staying.length - made.length) - Math.min(condition.count, targets.length);
@@ -73,8 +73,8 @@ export function returnsOf(plan: Plan, condition: Condition): EventId[] {
   return [whenEnough(plan, `the making of ${targets.map(nameOf).join(' and ')}`, made, spare + 1)];
 }
 
-function lapsesOfOne(plan: Plan, lives: readonly Life[], state: State): Lapse[] {
-  const lapses: Lapse[] = [];
+function lapsesOfOne(plan: Plan, lives: readonly Life[], state: State): ConditionLoss[] {
+  const lapses: ConditionLoss[] = [];
   for (const [index, { removal }] of lives.entries()) {
     if (!removal) break;
     lapses.push({

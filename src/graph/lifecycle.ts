@@ -14,7 +14,7 @@ export interface Preflight {
   readonly callsWebhooks?: boolean;
 }
 
-export interface Writing {
+export interface WriteSettings {
   readonly unmet?: Unmet;
   /** Replaces `unmet` when the write fails on an unreachable webhook. */
   readonly webhookUnmet?: Unmet;
@@ -32,7 +32,7 @@ export interface Removal {
 }
 
 /** The events of one object within a phase, from its write (or from the start) to its deletion, if any. */
-export interface Life extends Writing {
+export interface Life extends WriteSettings {
   readonly object: KubeObject;
   readonly applied: EventId;
   /** An earlier revision of the object exists, and keeps working until this one is written. */
@@ -43,6 +43,6 @@ export interface Life extends Writing {
   removal?: Removal;
 }
 
-export function stands(life: Life): boolean {
+export function isPreexisting(life: Life): boolean {
   return life.applied === START;
 }

@@ -3,8 +3,8 @@ import { cached, groupBy } from '../model/collections.ts';
 import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { Guard, Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { identitiesOf, lapsesOf, onsetOf, returnsOf, type Onset } from './conditions.ts';
-import { stands, START, type Life } from './lifecycle.ts';
+import { gateInputsOf, identitiesOf, lossesOf, recreationsOf, type GateInputs } from './conditions.ts';
+import { isPreexisting, START, type Life } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
 /** The event of an object's lifecycle that a need holds back. */
@@ -27,17 +27,17 @@ export function linkNeeds(plan: Plan, needs: readonly Need[], steering: boolean)
 }
 
 function livesDeclaredBy(plan: Plan, object: KubeObject): readonly Life[] {
-  const lives = plan.livesOf(object);
+  const lives = plan.lifecyclesOf(object);
   return lives.length === 1 && lives[0]!.object === object
     ? lives
-    : lives.filter((life) => life.object === object || stands(life));
+    : lives.filter((life) => life.object === object || isPreexisting(life));
 }
 
 /** What a HelmRelease installed keeps working until the uninstall reaches it, some time after the delete request. */
 function endOfService(plan: Plan, deleting: EventId): EventId {
   const { object } = plan.events[deleting]!;
   if (object?.type !== HELM_RELEASE) return deleting;
-  return plan.livesOf(object).find(({ removal }) => removal?.deleting === deleting)?.removal?.gone ?? deleting;
+  return plan.lifecyclesOf(object).find(({ removal }) => removal?.deleting === deleting)?.removal?.gone ?? deleting;
 }
 
 class Linker {
@@ -57,7 +57,7 @@ class Linker {
     );
     const deleteNeeds = needs.filter(({ to, state, doubt }) => to === 'delete' && state !== 'gone' && doubt !== 'hint');
     this.#withDeleteNeeds = new Set(deleteNeeds.map((need) => need.subject));
-    const releases = steering ? [] : plan.scene.knowledge.effects.filter((effect) => effect.does === 'release');
+    const releases = steering ? [] : plan.input.knowledge.effects.filter((effect) => effect.does === 'release');
     this.#releases = groupBy(releases, (effect) => effect.target);
   }
 
@@ -68,7 +68,7 @@ class Linker {
     }
     if (need.to !== 'delete' || need.state !== 'gone' || !life.removal) return;
     const window = { event: life.removal.gone, reason: need.reason, doubt: need.doubt };
-    for (const closedBy of returnsOf(this.#plan, need)) {
+    for (const closedBy of recreationsOf(this.#plan, need)) {
       this.#plan.windows.push({ ...window, closedBy, unless: this.#releasesOf(need.subject) });
     }
   }
@@ -81,7 +81,7 @@ class Linker {
         ? [{ event: this.#steering && need.state === 'gone' ? removal.deleting : removal.gone, reason }]
         : [];
     }
-    if (stands(life)) return [];
+    if (isPreexisting(life)) return [];
     if (need.to === 'admit') return [{ event: this.#plan.admitted(life), reason }];
     if (need.to === 'ready') {
       const ready = { event: this.#plan.ready(life), reason };
@@ -99,9 +99,9 @@ class Linker {
     // Skip uncertain needs when checking another deployer: they may warn, but must not report a deadlock.
     if (need.doubt && !this.#steering) return;
     if (need.survives && this.#wasMetEarlier(need)) return;
-    const { on, count } = onsetOf(plan, need, !this.#steering);
+    const { on, count } = gateInputsOf(plan, need, !this.#steering);
     if (count === 0) return;
-    const soft = this.#steering && (need.doubt !== undefined || onsetOf(plan, need, true).count === 0);
+    const soft = this.#steering && (need.doubt !== undefined || gateInputsOf(plan, need, true).count === 0);
     const explained = on.length < count ? this.#explainUnmeetable(need, reason, { on, count }) : reason;
     const gate: Gate = { event, on, count, reason: explained, unmet };
     plan.gates.push(soft ? { ...gate, yields: Yields.asHint } : gate);
@@ -109,15 +109,15 @@ class Linker {
 
   /** Whether a need with a lasting effect was already met before this phase. */
   #wasMetEarlier(need: Need): boolean {
-    const { phase } = this.#plan.scene;
+    const { phase } = this.#plan.input;
     if (need.state !== 'gone')
-      return phase === 'teardown' && !need.targets.every((t) => this.#plan.livesOf(t)[0]?.hook);
-    return phase !== 'teardown' && !need.targets.some((target) => this.#plan.livesOf(target).some(stands));
+      return phase === 'teardown' && !need.targets.every((t) => this.#plan.lifecyclesOf(t)[0]?.hook);
+    return phase !== 'teardown' && !need.targets.some((target) => this.#plan.lifecyclesOf(target).some(isPreexisting));
   }
 
-  #explainUnmeetable(need: Need, reason: Reason, { count }: Onset): Reason {
+  #explainUnmeetable(need: Need, reason: Reason, { count }: GateInputs): Reason {
     const missing = identitiesOf(need).filter(
-      (target) => onsetOf(this.#plan, { targets: [target], count, state: need.state }, true).count > 0,
+      (target) => gateInputsOf(this.#plan, { targets: [target], count, state: need.state }, true).count > 0,
     );
     const [first = need.targets[0]!] = missing;
     const why =
@@ -131,7 +131,7 @@ class Linker {
   #addWindows(need: Need, { event, reason, unmet }: Binding): void {
     const plan = this.#plan;
     const { subject, to } = need;
-    if (need.state === 'gone' || !need.targets.some((target) => plan.livesOf(target)[0]?.removal)) return;
+    if (need.state === 'gone' || !need.targets.some((target) => plan.lifecyclesOf(target)[0]?.removal)) return;
     const all = identitiesOf(need);
     const exposed = to === 'delete' ? all.filter((target) => !this.#outlasts(target, subject)) : all;
     const count = Math.min(need.count, all.length) - (all.length - exposed.length);
@@ -140,7 +140,7 @@ class Linker {
     const kept = this.#steering ? this.#longestLived(exposed).slice(0, count) : exposed;
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
     const yields = need.approximate ? Yields.asLastResort : undefined;
-    for (const { closedBy, unless } of lapsesOf(plan, { ...need, count }, kept)) {
+    for (const { closedBy, unless } of lossesOf(plan, { ...need, count }, kept)) {
       const { doubt } = need;
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
       plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubt, yields });
@@ -149,10 +149,10 @@ class Linker {
 
   #longestLived(targets: readonly KubeObject[]): KubeObject[] {
     const rank = (target: KubeObject): number => {
-      const lives = this.#plan.livesOf(target);
+      const lives = this.#plan.lifecyclesOf(target);
       if (lives.length === 0) return 4;
       // Existing targets meet the need from the start, so they are the ones to protect.
-      return (stands(lives[0]!) ? 0 : 2) + Number(lives.at(-1)!.removal !== undefined);
+      return (isPreexisting(lives[0]!) ? 0 : 2) + Number(lives.at(-1)!.removal !== undefined);
     };
     // A target whose own deletion has needs may need the subject, which would form a cycle.
     const hasDeleteNeeds = (target: KubeObject): number => Number(this.#withDeleteNeeds.has(target));
@@ -169,14 +169,14 @@ class Linker {
 
   #releasesOf(subject: KubeObject): EventId[] {
     return (this.#releases.get(subject) ?? [])
-      .flatMap(({ actor }) => this.#plan.livesOf(actor).map((life) => this.#plan.admitted(life)))
+      .flatMap(({ actor }) => this.#plan.lifecyclesOf(actor).map((life) => this.#plan.admitted(life)))
       .filter((event) => event !== START);
   }
 }
 
 /** A webhook or an APIService blocks requests from its creation until its backend is ready, and after that is gone. */
 export function linkGuards(plan: Plan, steering: boolean): void {
-  for (const guard of plan.scene.knowledge.guards) {
+  for (const guard of plan.input.knowledge.guards) {
     if (guard.doubt && !steering) continue;
     for (const life of livesDeclaredBy(plan, guard.subject)) {
       for (const request of requestsOf(plan, guard, life)) {
@@ -196,7 +196,7 @@ function requestsOf(plan: Plan, { blocks }: Guard, life: Life): Request[] {
   const { removal, preflight } = life;
   if (blocks === 'delete') return removal ? [{ event: removal.deleting, unmet: removal.unmet }] : [];
   if (blocks === 'release') return removal ? [{ event: removal.gone }] : [];
-  if (stands(life)) return [];
+  if (isPreexisting(life)) return [];
   if (blocks === 'admit') return [{ event: plan.admitted(life) }];
   const unmet = life.webhookUnmet ?? life.unmet;
   return [life.applied, ...(preflight?.callsWebhooks ? [preflight.at] : [])].map((event) => ({ event, unmet }));
@@ -206,7 +206,7 @@ function linkGuard(plan: Plan, guard: Guard, guardLife: Life, { event, unmet }: 
   const { backend, reason } = guard;
   const { doubt } = guard;
   const lifted = guardLife.removal ? [guardLife.removal.deleting] : [];
-  const onset = onsetOf(plan, backend, true);
+  const onset = gateInputsOf(plan, backend, true);
   if (onset.count > 0) {
     const unless = [...onset.on, ...lifted];
     if (!guardLife.existed) plan.windows.push({ event, closedBy: guardLife.applied, unless, reason, unmet, doubt });
@@ -214,7 +214,7 @@ function linkGuard(plan: Plan, guard: Guard, guardLife: Life, { event, unmet }: 
   }
   if (!guardLife.existed) return;
   const targets = steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);
-  for (const { closedBy, unless } of lapsesOf(plan, backend, targets)) {
+  for (const { closedBy, unless } of lossesOf(plan, backend, targets)) {
     // The backend still answers the request that deletes it.
     if (closedBy !== event)
       plan.windows.push({ event, closedBy, unless: [...unless, ...lifted], reason, unmet, doubt });

@@ -16,12 +16,12 @@ import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';
 import { makesPods } from '../model/workload.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
-import { stands, START, type Life, type Removal, type Writing } from './lifecycle.ts';
+import { isPreexisting, START, type Life, type Removal, type WriteSettings } from './lifecycle.ts';
 
 export const OWN_STEP: Reason = { kind: 'step', because: 'One comes before the other.', imposedBy: 'Kubernetes' };
 const NO_LIVES: readonly Life[] = [];
 
-export interface Scene {
+export interface PlanInput {
   readonly phase: Phase;
   readonly objects: readonly KubeObject[];
   readonly knowledge: Knowledge;
@@ -32,12 +32,12 @@ export interface Scene {
 
 /** The graph of one phase under construction. Deployers add objects and their order, and then needs are linked in. */
 export class Plan implements Graph {
-  readonly scene: Scene;
+  readonly input: PlanInput;
   readonly events: GraphEvent[] = [{ step: 'barrier', name: 'the start' }];
   readonly gates: Gate[] = [];
   readonly windows: Window[] = [];
   readonly goal: EventId[] = [];
-  readonly lives: Life[] = [];
+  readonly lifecycles: Life[] = [];
   readonly assumed: Note[] = [];
   /** Why an object of the input is not on the cluster in this phase. */
   readonly absences = new Map<KubeObject, string>();
@@ -49,8 +49,8 @@ export class Plan implements Graph {
   #byKey: Map<string, KubeObject> | undefined;
   #silentWithoutOperator: Set<KubeObject> | undefined;
 
-  constructor(scene: Scene) {
-    this.scene = scene;
+  constructor(scene: PlanInput) {
+    this.input = scene;
   }
 
   barrier(name: BarrierName, object?: KubeObject): EventId {
@@ -66,15 +66,15 @@ export class Plan implements Graph {
   }
 
   /** Adds an object that exists and is ready when the phase begins. Two manifests of it share one lifecycle. */
-  stand(object: KubeObject): Life {
-    const shared = this.livesOf(object).find(stands);
+  addExisting(object: KubeObject): Life {
+    const shared = this.lifecyclesOf(object).find(isPreexisting);
     return shared ?? this.#add({ object, applied: START, admitted: START, ready: START, existed: true });
   }
 
-  write(object: KubeObject, writing: Writing = {}): Life {
+  write(object: KubeObject, writing: WriteSettings = {}): Life {
     const applied = this.#event('applied', object);
     this.goal.push(applied);
-    const existed = !writing.hook && (this.scene.existing?.has(object.key) ?? false);
+    const existed = !writing.hook && (this.input.existing?.has(object.key) ?? false);
     return this.#add({ object, applied, existed, ...writing });
   }
 
@@ -89,15 +89,15 @@ export class Plan implements Graph {
 
   /** Returns the object's readiness expression, from the last rule that has one. */
   readyWhen(object: KubeObject): string | undefined {
-    return this.scene.knowledge.rulesAbout.get(object)?.findLast((rule) => rule.readyWhen !== undefined)?.readyWhen;
+    return this.input.knowledge.rulesAbout.get(object)?.findLast((rule) => rule.readyWhen !== undefined)?.readyWhen;
   }
 
   /** Returns the event at which kstatus accepts a custom resource: when it is ready, or while it has no operator. */
   current(life: Life): EventId {
     this.#silentWithoutOperator ??= new Set(
-      this.scene.knowledge.needs.filter((need) => need.role === 'status').map((need) => need.subject),
+      this.input.knowledge.needs.filter((need) => need.role === 'status').map((need) => need.subject),
     );
-    if (stands(life) || !this.#silentWithoutOperator.has(life.object)) return this.ready(life);
+    if (isPreexisting(life) || !this.#silentWithoutOperator.has(life.object)) return this.ready(life);
     return (life.current ??= this.#eventAfter('current', life.object, this.admitted(life)));
   }
 
@@ -114,22 +114,22 @@ export class Plan implements Graph {
   }
 
   /** Returns the lifecycles of an object, whichever manifest declares them, oldest first. */
-  livesOf(object: { readonly key: string }): readonly Life[] {
+  lifecyclesOf(object: { readonly key: string }): readonly Life[] {
     return this.#livesByKey.get(object.key) ?? NO_LIVES;
   }
 
   /** Returns the newest lifecycle of an object, unless something already deletes it. */
   survivorOf(object: KubeObject): Life | undefined {
-    const last = this.livesOf(object).at(-1);
+    const last = this.lifecyclesOf(object).at(-1);
     return last?.removal ? undefined : last;
   }
 
   objectWithKey(key: string): KubeObject | undefined {
-    return (this.#byKey ??= new Map(this.scene.objects.map((object) => [object.key, object]))).get(key);
+    return (this.#byKey ??= new Map(this.input.objects.map((object) => [object.key, object]))).get(key);
   }
 
   #add(life: Life): Life {
-    this.lives.push(life);
+    this.lifecycles.push(life);
     pushTo(this.#livesByKey, life.object.key, life);
     return life;
   }

@@ -1,6 +1,6 @@
 import { barrierLabel, type BarrierName, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Life, Removal, Writing } from './lifecycle.ts';
+import type { Life, Removal, WriteSettings } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
 export interface StepName {
@@ -55,13 +55,13 @@ export class Sequence {
   }
 
   /** Holds an event back until the current step begins. */
-  admit(event: EventId): void {
+  hold(event: EventId): void {
     this.plan.wait(event, [this.#barrier], this.#reason);
   }
 
-  write(object: KubeObject, writing?: Writing): Life {
+  write(object: KubeObject, writing?: WriteSettings): Life {
     const life = this.plan.write(object, writing);
-    this.admit(life.applied);
+    this.hold(life.applied);
     return life;
   }
 

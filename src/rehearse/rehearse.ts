@@ -1,5 +1,5 @@
 import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
-import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
+import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
 import type { Clients } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import { createLedgerNamespace } from '../engine/ledger/lock.ts';
@@ -49,7 +49,7 @@ async function runPhases(
     approve: ({ revision }) => void (entries = revision.entries),
     readiness: (knowledge) => simulation.judgeFor(knowledge, entries),
   };
-  const permissions = { adopt: true, allowDelete: PRECIOUS_TYPES.map((type) => type.split('.')[0]!) };
+  const permissions = { adopt: true, allowDelete: DATA_TYPES.map((type) => type.split('.')[0]!) };
   const apply = async (desired: Desired, index: number): Promise<RunOutcome> => {
     const written = desired.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
     for (const [name, cluster] of clusters) {

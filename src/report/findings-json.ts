@@ -1,4 +1,4 @@
-import type { Judged, Review } from '../check/review.ts';
+import type { Review, ReviewedFinding } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import { identityOf } from '../model/object.ts';
 import { reorderingInWords } from './findings-wording.ts';
@@ -6,7 +6,7 @@ import { reorderingInWords } from './findings-wording.ts';
 export function findingsJson(review: Review): object {
   const { verdict, deployers, objects, findings, assumed, unread, warnings, reordered } = review;
   // A consumer that counts `findings` by kind must not count those that are accepted or gone.
-  const those = (test: (finding: Judged) => boolean): object[] => findings.filter(test).map(findingJson);
+  const those = (test: (finding: ReviewedFinding) => boolean): object[] => findings.filter(test).map(findingJson);
   return {
     verdict,
     complete: unread.length === 0,
@@ -28,7 +28,7 @@ export function findingsJson(review: Review): object {
   };
 }
 
-function findingJson(finding: Judged): object {
+function findingJson(finding: ReviewedFinding): object {
   const { phase, kind, code, message, help, objects, chain, change, input, accepted, applicationHealth } = finding;
   const condition =
     applicationHealth === undefined ? '' : `, if Application health is ${applicationHealth ? '' : 'not '}enabled`;

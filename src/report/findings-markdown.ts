@@ -1,6 +1,6 @@
 import { isOpen } from '../check/findings/finding.ts';
 import { isFault } from '../check/phases/symptoms.ts';
-import type { Judged, Review } from '../check/review.ts';
+import type { Review, ReviewedFinding } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { DEFAULT_WIDTH, placeOf } from './chain.ts';
@@ -16,8 +16,9 @@ const MOST_ITEMS = 30;
 export function findingsMarkdown(review: Review): string[] {
   const { word, sentence } = summaryOf(review);
   const { findings, reordered = [], unread, warnings, assumed } = review;
-  const isNew = (finding: Judged): boolean => isFault(finding) && isOpen(finding) && finding.change !== 'unchanged';
-  const brief = (test: (finding: Judged) => boolean): string[] =>
+  const isNew = (finding: ReviewedFinding): boolean =>
+    isFault(finding) && isOpen(finding) && finding.change !== 'unchanged';
+  const brief = (test: (finding: ReviewedFinding) => boolean): string[] =>
     findings
       .filter(test)
       .map(briefFinding)
@@ -59,7 +60,7 @@ export function findingsMarkdown(review: Review): string[] {
   return [...fitting, ...cut].flatMap((lines) => [...lines, '']).slice(0, -1);
 }
 
-function fenced(finding: Judged): string[] {
+function fenced(finding: ReviewedFinding): string[] {
   const lines = findingLines(finding, { colours: coloursFor({}, {}), width: DEFAULT_WIDTH - 10 });
   const runs = lines.join('').match(/`+/g) ?? [];
   const fence = '`'.repeat(Math.max(2, ...runs.map(({ length }) => length)) + 1);

@@ -3,7 +3,7 @@ import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { originOfFinding } from '../check/findings/finding.ts';
 import { isFault } from '../check/phases/symptoms.ts';
-import type { Judged, Review } from '../check/review.ts';
+import type { Review, ReviewedFinding } from '../check/review.ts';
 import { CODES } from '../model/finding-codes.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
@@ -34,7 +34,7 @@ export function findingsSarif({ findings, unread, warnings }: Review, version: s
   };
 }
 
-function resultOf(finding: Judged): object {
+function resultOf(finding: ReviewedFinding): object {
   const { code, message, chain, fails, change, accepted, signatures, phase, kind } = finding;
   const steps = chain.map(({ text, origin }) => ({
     location: { ...locationsOf(origin)[0], message: messageOf([text]) },

@@ -1,6 +1,6 @@
 import { isOpen, originOfFinding } from '../check/findings/finding.ts';
 import { isFault } from '../check/phases/symptoms.ts';
-import type { Judged, Review } from '../check/review.ts';
+import type { Review, ReviewedFinding } from '../check/review.ts';
 import { distinct, groupBy } from '../model/collections.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
@@ -21,7 +21,7 @@ const MOST_ASSUMPTIONS_OF_A_KIND = 2;
 
 export function findingsText(review: Review, style: TextStyle): string[] {
   const { findings, warnings, unread, assumed, reordered } = review;
-  const isNew = (finding: Judged): boolean => isOpen(finding) && finding.change !== 'unchanged';
+  const isNew = (finding: ReviewedFinding): boolean => isOpen(finding) && finding.change !== 'unchanged';
   const inFull = new Set(
     style.verbose
       ? findings.filter(isOpen)
@@ -47,7 +47,7 @@ export function findingsText(review: Review, style: TextStyle): string[] {
   return [...blocks.flatMap((lines) => (lines.length > 0 ? [...lines, ''] : [])), ...summaryLines(review, style)];
 }
 
-export function findingLines(finding: Judged, { colours, width }: TextStyle): string[] {
+export function findingLines(finding: ReviewedFinding, { colours, width }: TextStyle): string[] {
   const { kind, code, message, input, change, chain, isLoop, help, fails } = finding;
   const paint = fails ? colours.red : colours.yellow;
   const where = `${input === undefined ? '' : `, in ${input}`}${change ? ` (${change})` : ''}`;
@@ -67,7 +67,7 @@ export function findingLines(finding: Judged, { colours, width }: TextStyle): st
   ];
 }
 
-function sectionOf(finding: Judged): string {
+function sectionOf(finding: ReviewedFinding): string {
   if (finding.accepted) return 'accepted';
   if (finding.change === 'fixed' || finding.change === 'unchanged') return finding.change;
   return isFault(finding) ? 'further faults' : 'advice';
@@ -78,7 +78,7 @@ interface Item {
   readonly origin?: Origin;
 }
 
-export function briefFinding(finding: Judged): Item {
+export function briefFinding(finding: ReviewedFinding): Item {
   const { kind, code, phase, chain, needers, accepted, applicationHealth } = finding;
   const others = needers.length > 1 ? ` (and ${needers.length - 1} more like it)` : '';
   const health = applicationHealth === undefined ? '' : ` with Application health ${applicationHealth ? 'on' : 'off'}`;

@@ -1,14 +1,14 @@
 import { unappliedValuesOf, type PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { RunOutcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
-import { statusOf, tally, type State } from '../revision/state.ts';
+import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
 import type { UnappliedValue } from '../revision/unapplied-value.ts';
 import { explanationJson, explanationLines, statusJson } from './run.ts';
 import { plain, type Colours } from './terminal.ts';
 import { unappliedJson, unappliedLines } from './unapplied.ts';
 
 export function outcomeJson({ prepared, states, result, message, explanation }: RunOutcome): object {
-  const status = result === 'deleted' ? 'Deleted' : statusOf(tally(states), prepared.operation === 'delete');
+  const status = result === 'deleted' ? 'Deleted' : stackStateOf(tally(states), prepared.operation === 'delete');
   return {
     ...statusJson(prepared, status, states),
     result,
@@ -18,7 +18,7 @@ export function outcomeJson({ prepared, states, result, message, explanation }: 
   };
 }
 
-function unappliedIn(prepared: PreparedRun, states: readonly State[]): UnappliedValue[] {
+function unappliedIn(prepared: PreparedRun, states: readonly EntryState[]): UnappliedValue[] {
   return unappliedValuesOf(prepared, (_, index) => states[index]!.unapplied);
 }
 

@@ -1,4 +1,4 @@
-import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
+import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
 import type { Action, PlannedChange } from '../engine/diff/changes.ts';
 import type { Preview } from '../engine/diff/preview.ts';
 import { maskerWith } from '../engine/prepare/run-maskers.ts';
@@ -76,7 +76,7 @@ export function planJson(preview: Preview): object {
 
 /** Objects that hold data come first, so that they are always named and not just counted. */
 function cascadeNames(cascade: readonly Dependent[]): string {
-  const withData = cascade.filter(({ type }) => PRECIOUS_TYPES.includes(type));
+  const withData = cascade.filter(({ type }) => DATA_TYPES.includes(type));
   return namesOf(
     [...withData, ...cascade.filter((each) => !withData.includes(each))],
     Math.min(withData.length, 20) + 4,

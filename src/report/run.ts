@@ -5,7 +5,7 @@ import type { RunEvent } from '../engine/walk/run-events.ts';
 import { formatDuration } from '../model/duration.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
-import type { State, Status } from '../revision/state.ts';
+import type { EntryState, StackState } from '../revision/state.ts';
 import { chainJson, chainLines, placeOf } from './chain.ts';
 import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';
 import { plain, quotedLines, type Colours } from './terminal.ts';
@@ -93,8 +93,8 @@ export function explanationJson({ holdups }: RunExplanation): unknown[] {
 
 export function statusJson(
   { id, revision }: PreparedRun,
-  status: Status | 'Deleted',
-  states: readonly State[],
+  status: StackState | 'Deleted',
+  states: readonly EntryState[],
 ): object {
   const resources = revision.entries.flatMap(({ object }, index) => {
     const { reconciled = false, ready, deleted = false, error, kept, idle } = states[index]!;

@@ -1,5 +1,5 @@
 import type { RunView } from '../engine/run.ts';
-import { stands, START } from '../graph/lifecycle.ts';
+import { isPreexisting, START } from '../graph/lifecycle.ts';
 import type { EventId, Gate, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 
@@ -42,8 +42,8 @@ export function timelineOf({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'
     prepared.revision.entries.filter((_, at) => prepared.states[at]!.deleted).map(({ object }) => object),
   );
   const virtual = new Set(prepared.revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
-  const spans = plan.lives
-    .filter((life) => !stands(life) || (life.removal && !alreadyDeleted.has(life.object)))
+  const spans = plan.lifecycles
+    .filter((life) => !isPreexisting(life) || (life.removal && !alreadyDeleted.has(life.object)))
     .map(({ object, hook, applied, ready, removal }) => ({
       object,
       hook,
@@ -58,7 +58,7 @@ export function timelineOf({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'
     .filter(({ at }, index) => at > (criticalPath[index - 1]?.at ?? 0))
     .flatMap(({ event }) => plan.events[event]?.object ?? [])
     .filter((object, index, all) => object.key !== all[index - 1]?.key);
-  return { phase: plan.scene.phase, duration: criticalPath.at(-1)?.at ?? 0, spans, criticalPath, criticalObjects };
+  return { phase: plan.input.phase, duration: criticalPath.at(-1)?.at ?? 0, spans, criticalPath, criticalObjects };
 }
 
 /** Walks back from the last event, each time to the input that opened its last gate. */

@@ -16,7 +16,7 @@ export function defaultsOf(composition: CompositionMetadata | undefined): String
 }
 
 /** Returns the metadata that can affect the objects, so that a label that nothing reads starts no new revision. */
-export function bearingOf(
+export function digestedMetadataOf(
   composition: CompositionMetadata | undefined,
   entries: readonly { object: KubeObject }[],
 ): unknown[] {

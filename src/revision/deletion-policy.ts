@@ -1,7 +1,7 @@
 // Decides whether a run may delete an object. `plan` prints the decision, and a run asks again just before it acts.
-import { PRECIOUS_TYPES } from '../deployers/tideway/annotations.ts';
+import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
-import { KEEP_TRUE, keepMarkOf } from '../deployers/tideway/keep-annotations.ts';
+import { KEEP_TRUE, keepAnnotationOf } from '../deployers/tideway/keep-annotations.ts';
 import { CRD } from '../kube/crd.ts';
 import type { LiveMetadata } from '../kube/live-object.ts';
 import { entriesOwning, ownsField } from '../kube/managed-fields.ts';
@@ -85,7 +85,7 @@ export type Refusal =
   | { readonly code: 'needs-force'; readonly objects: readonly Identity[] }
   | { readonly code: 'unknown'; readonly unlisted: readonly Unlisted[] };
 
-export type Decision =
+export type DeletionDecision =
   | { readonly verdict: 'delete' }
   /** The object stays. A prune or a teardown goes on, but a run that must replace the object fails. */
   | { readonly verdict: 'keep'; readonly reason: KeepReason | Refusal }
@@ -94,10 +94,10 @@ export type Decision =
 /** Controllers copy their parent's annotations and labels onto these. */
 const INHERITING_KINDS = ['ReplicaSet', 'Pod', 'ControllerRevision', 'EndpointSlice', 'Job'];
 
-export function decideDeletion(deletion: Deletion, policy: DeletionPolicy = {}): Decision {
+export function decideDeletion(deletion: Deletion, policy: DeletionPolicy = {}): DeletionDecision {
   const own = reasonToKeep(deletion, policy);
   if (own) return { verdict: 'keep', reason: own };
-  const refuse = (reason: Refusal): Decision => ({ verdict: policy.unattended ? 'keep' : 'refuse', reason });
+  const refuse = (reason: Refusal): DeletionDecision => ({ verdict: policy.unattended ? 'keep' : 'refuse', reason });
   const { objects = [], unlisted = [] } = deletion.cascade ?? {};
   const kept = keptDependentOf(deletion, policy);
   if (kept && isContainer(deletion.entry.object)) return { verdict: 'keep', reason: kept };
@@ -112,7 +112,7 @@ export function decideDeletion(deletion: Deletion, policy: DeletionPolicy = {}):
 }
 
 /** Whether a refusal rests only on listings that failed, and may succeed later. */
-export function mayBecomeKnown(decision: Decision): boolean {
+export function mayBecomeKnown(decision: DeletionDecision): boolean {
   if (decision.verdict !== 'refuse' || decision.reason.code !== 'unknown') return false;
   return decision.reason.unlisted.every(({ why }) => why === 'unavailable' || why === 'aggregated');
 }
@@ -129,9 +129,9 @@ function reasonToKeep({ cause, entry, owner, live }: Deletion, { staying }: Dele
   if (cause === 'prune' && held) return { code: 'held', why: held };
   if (ensured) return { code: 'shared' };
   // Helm and Argo CD replace hooks and Jobs whatever their own keep annotations say.
-  const isDisposable = !isForGood && (isHook(object) || runsAsHook(object)) && !PRECIOUS_TYPES.includes(object.type);
+  const isDisposable = !isForGood && (isHook(object) || runsAsHook(object)) && !DATA_TYPES.includes(object.type);
   const annotation = [live ?? {}, object]
-    .map((metadata) => keepMarkOf(metadata, isForGood ? cause : undefined))
+    .map((metadata) => keepAnnotationOf(metadata, isForGood ? cause : undefined))
     .find((found) => found !== undefined && (!isDisposable || found === KEEP_TRUE));
   if (annotation) return { code: 'annotation', annotation };
   if (!isForGood) return undefined;
@@ -143,7 +143,7 @@ function reasonToKeep({ cause, entry, owner, live }: Deletion, { staying }: Dele
 
 function keptDependentOf({ cause, cascade }: Deletion, { staying }: DeletionPolicy): KeepReason | undefined {
   for (const object of cascade?.objects ?? []) {
-    const annotation = keepMarkOf(ownMetadataOf(object), cause === 'teardown' ? cause : 'prune');
+    const annotation = keepAnnotationOf(ownMetadataOf(object), cause === 'teardown' ? cause : 'prune');
     if (annotation || staying?.has(object.metadata.uid) || staying?.has(keyOf(object)))
       return { code: 'takes-kept', object, annotation };
   }
@@ -168,7 +168,7 @@ function lackingPermission(deletion: Deletion, { allowDelete = [] }: DeletionPol
   const isOlder = ({ metadata }: Dependent): boolean => metadata.creationTimestamp! < live!.creationTimestamp!;
   const dependents = cascade.objects.filter((each) => !isDisposableVolume(each) && (!isNew || isOlder(each)));
   return [...(isNew || cause === 'scale-down' ? [] : [entry.object]), ...dependents].filter(
-    ({ type, kind }) => PRECIOUS_TYPES.includes(type) && !allowDelete.includes(kind),
+    ({ type, kind }) => DATA_TYPES.includes(type) && !allowDelete.includes(kind),
   );
 }
 

@@ -19,7 +19,7 @@ export function isUnread({ object, virtual, opens }: Entry): boolean {
 }
 
 /** Returns the entries of a loaded tree. With `follow`, Tideway does the work of Argo CD and Flux. */
-export function entriesOf(root: Stack, follow: boolean): Entry[] {
+export function entriesOfStack(root: Stack, follow: boolean): Entry[] {
   const entries = declaredEntries(root, follow);
   return [...entries, ...namespacesToEnsure(root, entries)];
 }

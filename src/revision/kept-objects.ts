@@ -1,5 +1,5 @@
 import { isWritten } from '../deployers/tideway/hook-annotations.ts';
-import { isLastingHook, type Cause } from '../deployers/tideway/keep-annotations.ts';
+import { isKeptHook, type RemovalCause } from '../deployers/tideway/keep-annotations.ts';
 import type { LiveMetadata } from '../kube/live-object.ts';
 import type { Containment } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
@@ -13,7 +13,7 @@ interface KeepInput {
   /** All entries of the revision, each after its owner. */
   readonly entries: readonly Entry[];
   /** A teardown deletes every entry, and a prune the tombstones. */
-  readonly cause: Cause;
+  readonly cause: RemovalCause;
   readonly containments: readonly Containment[];
   readonly liveOf?: (object: KubeObject) => LiveMetadata | undefined;
   /** An object that is missing, or not owned by the stack, protects nothing from deletion. */
@@ -49,7 +49,7 @@ export function keptObjects(input: KeepInput): Map<KubeObject, string> {
   }
   // These come after the containers, since Helm too lets a hook go with its Namespace.
   for (const { object } of present) {
-    if (!kept.has(object) && isLastingHook(object)) kept.set(object, 'Helm leaves such a hook');
+    if (!kept.has(object) && isKeptHook(object)) kept.set(object, 'Helm leaves such a hook');
   }
   return kept;
 }

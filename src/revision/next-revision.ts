@@ -8,14 +8,14 @@ import type { Rule } from '../needs/rules/rule.ts';
 import { ownerOf, type Entry } from './entry.ts';
 import { bodyDigestOf, type Desired } from './revision.ts';
 import { keepSettingOf } from './source-policies.ts';
-import type { State } from './state.ts';
+import type { EntryState } from './state.ts';
 
-export interface Contents extends Desired {
-  readonly states: readonly State[];
+export interface RevisionContents extends Desired {
+  readonly states: readonly EntryState[];
 }
 
 /** Returns the next revision: the desired entries, then a tombstone for each removed object that may still exist. */
-export function succeed(former: Contents | undefined, desired: Desired): Contents {
+export function succeed(former: RevisionContents | undefined, desired: Desired): RevisionContents {
   if (!former) return { ...desired, states: desired.entries.map(() => ({})) };
   const pasts = former.entries.map((entry, index) => ({ entry, state: former.states[index]! }));
   const pastsByKey = groupBy(pasts, ({ entry }) => entry.object.key);
@@ -29,7 +29,7 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
     }),
   );
   const entries: Entry[] = [];
-  const states: State[] = [];
+  const states: EntryState[] = [];
   for (const entry of desired.entries) {
     const past = pastsByKey.get(entry.object.key)?.[0];
     const existed = past && !past.state.deleted && (past.entry.existed || past.state.ready !== undefined);
@@ -67,7 +67,7 @@ export function succeed(former: Contents | undefined, desired: Desired): Content
 }
 
 /** Flux and Argo CD stop tracking an object that a source's settings kept, so nothing may delete it later. */
-function isOrphaned(entry: Entry, { kept }: State, entries: readonly Entry[]): boolean {
+function isOrphaned(entry: Entry, { kept }: EntryState, entries: readonly Entry[]): boolean {
   const owner = ownerOf(entry, entries);
   if (!entry.tombstone || !owner || kept === undefined) return false;
   if (owner.tombstone) return keepSettingOf(owner.object, entry.object, 'teardown') !== undefined;
@@ -81,9 +81,9 @@ function isOrphaned(entry: Entry, { kept }: State, entries: readonly Entry[]): b
 /** A hook runs again in each revision. Any other object keeps its state if its manifest is unchanged. */
 function carriedState(
   past: Entry,
-  { reconciled, ready, fingerprint, unapplied, runs, deleted }: State,
+  { reconciled, ready, fingerprint, unapplied, runs, deleted }: EntryState,
   next: Entry,
-): State {
+): EntryState {
   if (isHook(next.object) || isHook(past.object) || deleted) return {};
   const isSame = !past.tombstone && bodyDigestOf(past.object) === bodyDigestOf(next.object);
   // A new revision may have dropped the autoscaler, so an object with unapplied fields is applied again.

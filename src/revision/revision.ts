@@ -4,17 +4,17 @@ import { toJsonText } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Stack, StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rules/rule.ts';
-import { bearingOf, type CompositionMetadata } from './composition.ts';
+import { digestedMetadataOf, type CompositionMetadata } from './composition.ts';
 import { digestOf } from './digest.ts';
 import type { Entry } from './entry.ts';
 
-export type Order = 'declared' | 'needs';
+export type OrderMode = 'declared' | 'needs';
 
 /** The desired state of a stack. */
 export interface Desired {
   readonly entries: readonly Entry[];
   readonly rules: readonly Rule[];
-  readonly order: Order;
+  readonly order: OrderMode;
   /** Gives overrides their `composition`, and the objects their default Eno annotations. */
   readonly composition?: CompositionMetadata;
 }
@@ -39,7 +39,7 @@ export function digestOfDesired({ entries, rules, order, composition }: Desired)
   const lines = entries.map(({ object, parent, virtual, opens, ensured }) =>
     [bodyDigestOf(object), object.cluster, object.home, parent, virtual, opens, ensured].join(),
   );
-  const metadata = bearingOf(composition, entries);
+  const metadata = digestedMetadataOf(composition, entries);
   return digestOf(JSON.stringify([lines, rules.map((rule) => ({ ...rule, origin: undefined })), order, ...metadata]));
 }
 

@@ -1,7 +1,7 @@
 // The settings of an Application, a Kustomization or a HelmRelease that apply to its objects under `--follow`.
 import { syncOption } from '../deployers/argocd/annotations.ts';
 import { deletionPolicyOf } from '../deployers/flux/order.ts';
-import type { Cause } from '../deployers/tideway/keep-annotations.ts';
+import type { RemovalCause } from '../deployers/tideway/keep-annotations.ts';
 import { APPLICATION, KUSTOMIZATION } from '../kube/gitops-types.ts';
 import { hasFluxPolicy, isIgnoredByFlux } from '../model/flux-policies.ts';
 import { recordAt, textAt } from '../model/json.ts';
@@ -33,7 +33,7 @@ export function writePolicyOf({ object, ensured }: Entry, owner: Entry | undefin
 export function keepSettingOf(
   owner: KubeObject,
   object: KubeObject,
-  cause: Cause,
+  cause: RemovalCause,
   live: Metadata = {},
 ): string | undefined {
   const spec = recordAt(owner.body, 'spec');

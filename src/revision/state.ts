@@ -25,9 +25,9 @@ export const StateSchema = v.object({
   runs: v.optional(v.record(v.string(), v.picklist(['started', 'done']))),
 });
 
-export type State = Readonly<v.InferOutput<typeof StateSchema>>;
+export type EntryState = Readonly<v.InferOutput<typeof StateSchema>>;
 
-export type Status = 'Reconciling' | 'NotReady' | 'Ready' | 'Failed' | 'Deleting';
+export type StackState = 'Reconciling' | 'NotReady' | 'Ready' | 'Failed' | 'Deleting';
 
 export interface Tally {
   readonly total: number;
@@ -36,12 +36,12 @@ export interface Tally {
   readonly failed: number;
 }
 
-export function isSettled({ ready, idle, kept }: State): boolean {
+export function isSettled({ ready, idle, kept }: EntryState): boolean {
   return ready !== undefined || idle === true || kept !== undefined;
 }
 
-export function tally(states: readonly State[]): Tally {
-  const count = (test: (state: State) => boolean): number => states.filter(test).length;
+export function tally(states: readonly EntryState[]): Tally {
+  const count = (test: (state: EntryState) => boolean): number => states.filter(test).length;
   return {
     total: states.length,
     reconciled: count((state) => state.reconciled === true || isSettled(state)),
@@ -50,7 +50,7 @@ export function tally(states: readonly State[]): Tally {
   };
 }
 
-export function statusOf({ total, reconciled, ready, failed }: Tally, isDeleting: boolean): Status {
+export function stackStateOf({ total, reconciled, ready, failed }: Tally, isDeleting: boolean): StackState {
   if (isDeleting) return 'Deleting';
   if (failed > 0) return 'Failed';
   return ready === total ? 'Ready' : reconciled === total ? 'NotReady' : 'Reconciling';

@@ -4,7 +4,7 @@ import { isCustom } from '../kube/group-kind.ts';
 import { toJsonText } from '../model/json.ts';
 import { runsAsHook, workloadOf } from '../model/workload.ts';
 import { digestOf } from './digest.ts';
-import type { State } from './state.ts';
+import type { EntryState } from './state.ts';
 
 /** Whether the object runs once when it is created, as a Job does, so that it must not be created twice. */
 export function isTask({ object, hook }: Life): boolean {
@@ -23,11 +23,11 @@ export function isOfRevision(run: string | undefined, revision: number): boolean
 }
 
 export function withRunProgress(
-  { runs }: State,
+  { runs }: EntryState,
   life: Life,
   run: string,
   progress: 'started' | 'done' | undefined,
-): State {
+): EntryState {
   const { [run]: _former, ...others } = life.hook ? (runs ?? {}) : {};
   const all = progress ? { ...others, [run]: progress } : others;
   return { runs: Object.keys(all).length > 0 ? all : undefined };

@@ -12,7 +12,7 @@ import type { Note } from '../model/need.ts';
 import { annotationPlace, fullNameOf, originOf, type KubeObject, type Origin } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { allStacks, objectsIn, type Stack } from '../model/stack.ts';
-import { entriesOf } from './entries-of-stack.ts';
+import { entriesOfStack } from './entries-of-stack.ts';
 import type { Entry } from './entry.ts';
 
 export interface ValidationResult {
@@ -30,7 +30,7 @@ export function entryProblems(entries: readonly Entry[]): Problem[] {
 
 /** Validates a tree for `check`, each stack as its deployer would. The order of cliques is left to the findings. */
 export function validateTree(root: Stack): ValidationResult {
-  if (treeOrderOf(root)) return { problems: revisionProblems(entriesOf(root, false)), warnings: [] };
+  if (treeOrderOf(root)) return { problems: revisionProblems(entriesOfStack(root, false)), warnings: [] };
   const result: ValidationResult = { problems: [], warnings: [] };
   const isDeclared = keyTest(() => objectsIn([root]));
   for (const stack of allStacks([root])) {

@@ -17,7 +17,7 @@ import { fingerprintOf } from './fingerprint.ts';
 import { HOOK_RUN, isOwnedByStack } from './ownership.ts';
 import type { Revision } from './revision.ts';
 import { writePolicyOf } from './source-policies.ts';
-import type { State } from './state.ts';
+import type { EntryState } from './state.ts';
 import { isOfRevision, isTask } from './task-runs.ts';
 
 export interface WriteCandidate {
@@ -27,7 +27,7 @@ export interface WriteCandidate {
   readonly life: Life;
   /** The manifest after Eno's overrides. */
   readonly declared: KubeObject;
-  readonly state: State;
+  readonly state: EntryState;
   /** The name of the run that is due, for a hook or a Job. */
   readonly run: string | undefined;
   readonly live: LiveObject | undefined;

@@ -1,8 +1,8 @@
 // `check --as tideway` predicts what `apply` refuses, prunes and keeps.
 import { expect, it } from 'vitest';
-import { check } from '../../src/check/check.ts';
+import { checkTree } from '../../src/check/check.ts';
 import type { Phase } from '../../src/model/graph.ts';
-import { entriesOf } from '../../src/revision/entries-of-stack.ts';
+import { entriesOfStack } from '../../src/revision/entries-of-stack.ts';
 import { entryProblems } from '../../src/revision/validate.ts';
 import * as s from './sketches.ts';
 
@@ -17,9 +17,9 @@ it('refuses what apply refuses', async () => {
     ['ConfigMap Upper', `Secret late ${s.annotated({ [s.WAVE]: 'x' })}`],
     'tideway',
   );
-  const problems = entryProblems(entriesOf(root, true));
+  const problems = entryProblems(entriesOfStack(root, true));
   expect(problems).toHaveLength(2);
-  expect(() => check(root, options)).toThrow(expect.objectContaining({ problems }));
+  expect(() => checkTree(root, options)).toThrow(expect.objectContaining({ problems }));
 });
 
 it("does not prune the ledger's Namespace", async () => {

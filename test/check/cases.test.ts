@@ -1,9 +1,9 @@
 // Faults that were reported against real projects, each rewritten as a small input. See the case.json of each.
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { check } from '../../src/check/check.ts';
+import { checkTree } from '../../src/check/check.ts';
 import { isFault } from '../../src/check/phases/symptoms.ts';
-import { edited } from '../../src/deployers/contract/edit.ts';
+import { withEdits } from '../../src/deployers/contract/edit.ts';
 import { findingLines } from '../../src/report/findings-text.ts';
 import { coloursFor } from '../../src/report/terminal.ts';
 import { faultsOf, labelOf, loadFolder } from './sketches.ts';
@@ -13,14 +13,14 @@ describe.each(readdirSync('test/cases'))('%s', (name) => {
 
   it('is one fault, whose fix leaves none', async () => {
     const { root, options } = await loadFolder(`test/cases/${name}/broken`, spec.as);
-    const faults = check(root, options).findings.filter(isFault);
+    const faults = checkTree(root, options).findings.filter(isFault);
     expect(faults).toHaveLength(1);
     const fault = faults[0]!;
     expect(fault.phase).toBe(spec.expect.phase);
     expect([spec.expect.kind].flat()).toContain(fault.kind);
     expect(fault.objects.map(labelOf)).toEqual(expect.arrayContaining(spec.expect.objects));
     expect(fault.events.map((event) => fault.graph.events[event]!.object)).toContain(fault.needers[0]);
-    expect(faultsOf(check(edited(root, fault.fix!), options))).toEqual([]);
+    expect(faultsOf(checkTree(withEdits(root, fault.fix!), options))).toEqual([]);
 
     const text = findingLines({ ...fault, fails: true }, { colours: coloursFor({}, {}), width: 200 }).join('\n');
     expect(text.replaceAll(`test/cases/${name}/broken/`, '')).toMatchSnapshot();
@@ -28,6 +28,6 @@ describe.each(readdirSync('test/cases'))('%s', (name) => {
 
   it('is clean when fixed', async () => {
     const { root, options } = await loadFolder(`test/cases/${name}/fixed`, spec.as);
-    expect(faultsOf(check(root, options))).toEqual([]);
+    expect(faultsOf(checkTree(root, options))).toEqual([]);
   });
 });

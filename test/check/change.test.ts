@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { check } from '../../src/check/check.ts';
+import { checkTree } from '../../src/check/check.ts';
 import type { DeployerName } from '../../src/model/stack.ts';
 import { reorderingInWords } from '../../src/report/findings-wording.ts';
 import * as s from './sketches.ts';
@@ -8,7 +8,7 @@ const { application, deployment, kustomization, dependsOn, wave } = s;
 
 async function change(as: DeployerName, revision: (isNew: boolean) => s.Sketches) {
   const [before, after] = await Promise.all([s.load(revision(false), as), s.load(revision(true), as)]);
-  const { findings, reordered } = check(after.root, { ...after.options, before: before.root });
+  const { findings, reordered } = checkTree(after.root, { ...after.options, before: before.root });
   return {
     findings: findings.map((one) => `${one.change} ${s.briefOf(one)}`),
     order: reordered!.map(reorderingInWords),

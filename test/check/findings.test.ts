@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { check } from '../../src/check/check.ts';
-import { edited } from '../../src/deployers/contract/edit.ts';
+import { checkTree } from '../../src/check/check.ts';
+import { withEdits } from '../../src/deployers/contract/edit.ts';
 import { DEFAULT_SETTINGS } from '../../src/model/settings.ts';
 import * as s from './sketches.ts';
 
@@ -22,14 +22,14 @@ describe('a conflict of waves', () => {
     [1, 'teardown race deleted-too-early: Job/sweep', /the install then deadlocks/],
   ])('in wave %i says so, and gives a fix that passes both phases', async (number, fault, tradeOff) => {
     const { root, options } = await s.load(shop(number));
-    const result = check(root, options);
+    const result = checkTree(root, options);
     expect(faultsOf(result)).toEqual([fault]);
     const { help, fix } = result.findings[0]!;
     expect(help).toMatch(tradeOff);
     expect(help).toMatch(
       /No wave number satisfies both.*keeping an object, a delete hook.*Delete=false on ServiceAccount sweeper/,
     );
-    expect(faultsOf(check(edited(root, fix!), options))).toEqual([]);
+    expect(faultsOf(checkTree(withEdits(root, fix!), options))).toEqual([]);
   });
 
   it('is not undone by the edits that complete the move', async () => {
@@ -38,7 +38,7 @@ describe('a conflict of waves', () => {
       ', {name: f, match: {kind: Settings}, to: delete, needs: {kind: Shop, state: exists}}]',
     );
     const { root, options } = await s.load(shop(2, HEALTH, finalized));
-    expect(faultsOf(check(edited(root, check(root, options).findings[0]!.fix!), options))).toEqual([]);
+    expect(faultsOf(checkTree(withEdits(root, checkTree(root, options).findings[0]!.fix!), options))).toEqual([]);
   });
 
   it('cannot be seen with no rule, so the move comes with a caution', async () => {

@@ -2,7 +2,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { check, type CheckOptions } from '../../src/check/check.ts';
+import { checkTree, type CheckTreeOptions } from '../../src/check/check.ts';
 import type { Finding } from '../../src/check/findings/finding.ts';
 import { isFault } from '../../src/check/phases/symptoms.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
@@ -45,9 +45,9 @@ export async function load(sketches: Sketches, as?: DeployerName) {
   }
 }
 
-export async function checked(sketches: Sketches, as?: DeployerName, more: Partial<CheckOptions> = {}) {
+export async function checked(sketches: Sketches, as?: DeployerName, more: Partial<CheckTreeOptions> = {}) {
   const { root, options } = await load(sketches, as);
-  return check(root, { ...options, ...more });
+  return checkTree(root, { ...options, ...more });
 }
 
 export const labelOf = ({ kind, name }: { kind: string; name: string }) => `${kind}/${name}`;

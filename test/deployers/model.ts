@@ -1,6 +1,6 @@
 // Reads the order of one phase off its graph.
 import { expect, test } from 'vitest';
-import { check } from '../../src/check/check.ts';
+import { checkTree } from '../../src/check/check.ts';
 import type { Graph, Phase } from '../../src/model/graph.ts';
 import type { Settings } from '../../src/model/settings.ts';
 import type { DeployerName } from '../../src/model/stack.ts';
@@ -82,7 +82,7 @@ export function scenarios(deployer: DeployerName, table: Record<string, Scenario
         findings = [],
         assumes,
       } = typeof stated === 'string' ? ({ order: stated } as Expectation) : stated;
-      const result = check(root, {
+      const result = checkTree(root, {
         ...options,
         settings,
         phases: [phase],

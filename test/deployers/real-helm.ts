@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
-import { check } from '../../src/check/check.ts';
+import { checkTree } from '../../src/check/check.ts';
 import { conventionalPlural } from '../../src/kube/built-in-types.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { loadInput, type Input } from '../../src/load/input.ts';
@@ -60,7 +60,7 @@ export class Release extends LiveStack {
     const { path, input } = this.#chart!;
     const settings = { ...input.settings, helm: { ...input.settings.helm, wait: wait ? 'watcher' : 'none' } };
     const premises = { rules: shippedRules(), settings, before: phase === 'update' ? before : undefined };
-    const result = check(input.root, { ...premises, phases: [phase] });
+    const result = checkTree(input.root, { ...premises, phases: [phase] });
     const faults = faultsOf(result);
     const requests = happeningsIn(result.graphs.get(phase)!).filter(({ step }) =>
       ['applied', 'deleting'].includes(step),

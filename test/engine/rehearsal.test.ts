@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { check } from '../../src/check/check.ts';
+import { checkTree } from '../../src/check/check.ts';
 import { DEFAULT_SETTINGS } from '../../src/model/settings.ts';
 import { verdictOf } from '../../src/prove/fault.ts';
 import { rehearse } from '../../src/rehearse/rehearse.ts';
@@ -17,7 +17,7 @@ test(
     for (let seed = 0; seed < STACKS; seed++) {
       const desired = desiredOf(randomStack(seed));
       const verdict = verdictOf(
-        check(
+        checkTree(
           treeOf(ID, desired.entries, () => true),
           { rules: [], settings: DEFAULT_SETTINGS },
         ).findings,

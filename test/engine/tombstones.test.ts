@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { succeed } from '../../src/revision/next-revision.ts';
-import { statusOf, tally } from '../../src/revision/state.ts';
+import { stackStateOf, tally } from '../../src/revision/state.ts';
 import { configMap, deployment, GATED, group, object, service, wave } from './objects.ts';
 import { desiredOf, Rig } from './rig.ts';
 
@@ -35,7 +35,7 @@ describe('the next revision', () => {
 });
 
 describe('the status of a stack', () => {
-  const statusWith = (state) => statusOf(tally([{ reconciled: true, ready: TIME }, state]), false);
+  const statusWith = (state) => stackStateOf(tally([{ reconciled: true, ready: TIME }, state]), false);
 
   test.each([
     ['Reconciling', {}],
@@ -54,14 +54,14 @@ describe('the status of a stack', () => {
     expect(rig.names('Secret').filter((name) => /-s\d\./.test(name))).toHaveLength(2);
     const held = (await rig.ledger())!;
     expect(held.states.at(-1)).toEqual({ reconciled: true });
-    expect(statusOf(held.head.tally, false)).toBe('NotReady');
+    expect(stackStateOf(held.head.tally, false)).toBe('NotReady');
 
     await rig.patch('Service', 'legacy', RELEASED);
     expect((await rig.apply(filler)).result).toBe('ready');
     const { states, head } = (await rig.ledger())!;
     expect(states.at(-1)).toEqual({ reconciled: true, deleted: true, ready: expect.any(String) });
     expect(head.tally).toEqual(tally(states));
-    expect(statusOf(head.tally, false)).toBe('Ready');
+    expect(stackStateOf(head.tally, false)).toBe('Ready');
   });
 });
 

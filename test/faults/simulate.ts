@@ -1,6 +1,6 @@
 import { applyStack, deleteStack } from '../../src/engine/operations.ts';
 import { sleep } from '../../src/model/clock.ts';
-import { statusOf } from '../../src/revision/state.ts';
+import { stackStateOf } from '../../src/revision/state.ts';
 import { desiredOf } from '../engine/rig.ts';
 import { seeded } from '../seeded.ts';
 import { Process } from './process.ts';
@@ -78,7 +78,7 @@ export function simulate(seed: number, trace?: (line: string) => void): Promise<
     // A Job that vanished unseen is reported once, and each of the two may have.
     for (let retry = 0; retry < 2 && ending.includes('vanished'); retry++) ending = await run(items);
     expect(ending === 'ready', `the last apply ended with ${ending}`);
-    expect(referee.ledger && statusOf(referee.ledger.head.tally, false) === 'Ready', 'the stack is not Ready');
+    expect(referee.ledger && stackStateOf(referee.ledger.head.tally, false) === 'Ready', 'the stack is not Ready');
     for (const item of items)
       expect(item.kind === 'Job' || isReadyAs(item, world.find(item.name)), `${item.name} is not as declared`);
     const leaked = (declared: Item[]) =>

@@ -1,6 +1,6 @@
 // What `check` makes of the shapes that whole repositories have.
 import { describe, expect, test } from 'vitest';
-import { check } from '../../src/check/check.ts';
+import { checkTree } from '../../src/check/check.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { loadInputs } from '../../src/load/input.ts';
 import { application, configMap, fluxKustomization, object, optionsFor, repository } from './repository.ts';
@@ -9,7 +9,7 @@ async function faultsIn(files: Record<string, unknown>): Promise<string[]> {
   const inputs = await loadInputs(optionsFor(repository(files), { lenient: true }));
   return inputs.flatMap(({ root, config, settings, messages: remarks }) => {
     expect(remarks.problems).toEqual([]);
-    const { findings } = check(root, { rules: [...shippedRules(), ...config.rules], settings });
+    const { findings } = checkTree(root, { rules: [...shippedRules(), ...config.rules], settings });
     return findings
       .filter(({ kind }) => kind === 'deadlock' || kind === 'race')
       .map(({ phase, kind }) => `${phase} ${kind}`);

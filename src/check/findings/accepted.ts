@@ -20,7 +20,7 @@ export function knownFaultsOf(findings: readonly Finding[]): KnownFaults {
 }
 
 /** Returns a test for faults in which every object was already stuck on the same need, at least as badly. */
-export function recogniser({ deadlock, race }: KnownFaults): (finding: Finding) => boolean {
+export function knownFaultTest({ deadlock, race }: KnownFaults): (finding: Finding) => boolean {
   const [deadlocks, faults] = [new Set(deadlock), new Set([...deadlock, ...race])];
   return (finding) =>
     isFault(finding) && finding.signatures.every((one) => (finding.kind === 'deadlock' ? deadlocks : faults).has(one));

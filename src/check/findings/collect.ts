@@ -1,29 +1,29 @@
 import { deployerOfStack } from '../../deployers/index.ts';
 import type { Phase } from '../../model/graph.ts';
 import { stacksByObject, type DeployerName } from '../../model/stack.ts';
-import type { Examination } from '../phases/checker.ts';
-import { causesOf, isFault, type Cause } from '../phases/symptoms.ts';
-import { knownFaultsOf, recogniser } from './accepted.ts';
+import type { Checker } from '../phases/checker.ts';
+import { groupSymptoms, isFault, type SymptomGroup } from '../phases/symptoms.ts';
+import { knownFaultsOf, knownFaultTest } from './accepted.ts';
 import { cliqueFindings } from './cliques.ts';
 import { findingOf } from './describe.ts';
 import type { Finding } from './finding.ts';
 import { immutableFindings } from './immutable-fields.ts';
 
 /** A finding, and the symptoms from which its help is worked out. */
-export interface Found {
+export interface FindingWithCause {
   readonly finding: Finding;
-  readonly cause?: Cause;
+  readonly cause?: SymptomGroup;
 }
 
 /** Returns the findings of one phase. A cause that shows under both variants of the settings is reported once. */
-export function foundIn(checker: Examination, phase: Phase): Found[] {
-  const { root, premises } = checker;
-  const runs = checker.runsOf(phase);
-  const deployerOf = ([{ needer }]: Cause): DeployerName =>
+export function collectFindings(checker: Checker, phase: Phase): FindingWithCause[] {
+  const { root, options: premises } = checker;
+  const runs = checker.resultsOf(phase);
+  const deployerOf = ([{ needer }]: SymptomGroup): DeployerName =>
     deployerOfStack(root, stacksByObject(root).get(needer) ?? root).name;
   const found = runs.flatMap(({ symptoms, applicationHealth }, index) => {
     const other = new Set(runs[1 - index]?.symptoms.map(({ kind, signature }) => `${kind} ${signature}`));
-    return causesOf(symptoms).flatMap((cause): Found[] => {
+    return groupSymptoms(symptoms).flatMap((cause): FindingWithCause[] => {
       const finding = findingOf(cause, deployerOf(cause));
       if (!cause.some(({ kind, signature }) => other.has(`${kind} ${signature}`))) {
         return [{ finding: { ...finding, applicationHealth }, cause }];
@@ -40,10 +40,14 @@ export function foundIn(checker: Examination, phase: Phase): Found[] {
 }
 
 /** Marks findings as new or unchanged, and adds those that are fixed. */
-export function compared(found: readonly Found[], earlier: Examination, phases: readonly Phase[]): Found[] {
-  const former = earlier.phases.flatMap((phase) => foundIn(earlier, phase)).map(({ finding }) => finding);
+export function compareFindings(
+  found: readonly FindingWithCause[],
+  earlier: Checker,
+  phases: readonly Phase[],
+): FindingWithCause[] {
+  const former = earlier.phases.flatMap((phase) => collectFindings(earlier, phase)).map(({ finding }) => finding);
   const current = found.map(({ finding }) => finding);
-  const wasFault = recogniser(knownFaultsOf(former));
+  const wasFault = knownFaultTest(knownFaultsOf(former));
   const [before, now, faultsNow] = [signaturesIn(former), signaturesIn(current), signaturesIn(current.filter(isFault))];
   // An update applies what an install does, so it can meet the same cause again.
   const repeatsInstall = ({ phase, signatures }: Finding): boolean =>
@@ -54,7 +58,7 @@ export function compared(found: readonly Found[], earlier: Examination, phases: 
   return [
     ...found
       .filter(({ finding }) => !repeatsInstall(finding))
-      .map(({ finding, cause }): Found => {
+      .map(({ finding, cause }): FindingWithCause => {
         const isOld = isFault(finding)
           ? wasFault(finding)
           : finding.signatures.every((one) => before.has(one.replace(/^update/, 'install')));
@@ -62,7 +66,7 @@ export function compared(found: readonly Found[], earlier: Examination, phases: 
       }),
     ...former
       .filter((finding) => phases.includes(finding.phase) && isFixed(finding))
-      .map((finding): Found => ({ finding: { ...finding, change: 'fixed' } })),
+      .map((finding): FindingWithCause => ({ finding: { ...finding, change: 'fixed' } })),
   ];
 }
 

@@ -4,7 +4,7 @@ import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Phase, Wait } from '../../model/graph.ts';
 import type { DeployerName } from '../../model/stack.ts';
 import { linksOf, type Link } from '../../prove/describe-waits.ts';
-import { signaturesOf, type Cause, type FindingKind, type Symptom } from '../phases/symptoms.ts';
+import { signaturesOf, type FindingKind, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
 import type { Finding } from './finding.ts';
 import { positionsOf, unorderedLinks } from './positions.ts';
 
@@ -25,7 +25,7 @@ export function headline(phase: Phase, kind: FindingKind, deployer: DeployerName
   return `${phase} ${OUTCOMES[kind]} under ${DEPLOYERS[deployer].title}`;
 }
 
-export function findingOf(cause: Cause, deployer: DeployerName): Finding {
+export function findingOf(cause: SymptomGroup, deployer: DeployerName): Finding {
   const [first] = cause;
   const { kind, code, analysis } = first;
   const { phase, graph } = analysis;
@@ -48,7 +48,7 @@ export function findingOf(cause: Cause, deployer: DeployerName): Finding {
     graph,
     events: distinct([
       ...events,
-      ...(isBarrier(events[0]!) ? analysis.plan.livesOf(first.needer).map(({ applied }) => applied) : []),
+      ...(isBarrier(events[0]!) ? analysis.plan.lifecyclesOf(first.needer).map(({ applied }) => applied) : []),
     ]),
   };
 }

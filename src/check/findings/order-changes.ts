@@ -1,7 +1,7 @@
 import { ruleForAnnotation } from '../../deployers/contract/annotation-rule.ts';
 import type { StackOrder } from '../../deployers/contract/deployer.ts';
 import { ALL_DEPLOYERS, DEPLOYERS } from '../../deployers/index.ts';
-import { stands, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
 import { isFluxObject } from '../../kube/gitops-types.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { EventId, Phase } from '../../model/graph.ts';
@@ -9,7 +9,7 @@ import { toJsonText, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
 import { Network } from '../../prove/gate-index.ts';
-import type { Analysis } from '../phases/analysis.ts';
+import type { PhaseAnalysis } from '../phases/analysis.ts';
 import { positionOf } from './positions.ts';
 
 export interface Reordering {
@@ -24,7 +24,7 @@ export interface Reordering {
 
 interface AnalysedTree {
   readonly root: Stack;
-  readonly analysis: Analysis;
+  readonly analysis: PhaseAnalysis;
 }
 
 const ORDER_RULES = ALL_DEPLOYERS.flatMap(({ validation }) =>
@@ -98,7 +98,7 @@ function joined(reorderings: readonly Reordering[]): Reordering[] {
 /** The gates of one phase that are not needs. */
 class DeclaredOrder {
   readonly objects = new Map<string, KubeObject>();
-  readonly #analysis: Analysis;
+  readonly #analysis: PhaseAnalysis;
   readonly #stacks = new Map<KubeObject, Stack>();
   #network: Network | undefined;
 
@@ -134,7 +134,7 @@ class DeclaredOrder {
       plan.events.length,
       plan.gates.filter(({ reason }) => reason.kind !== 'need'),
     ));
-    const own = this.#eventOf(plan.livesOf({ key }).at(-1));
+    const own = this.#eventOf(plan.lifecyclesOf({ key }).at(-1));
     const [earlier, later] = [new Set<string>(), new Set<string>()];
     if (own === undefined) return [earlier, later];
 
@@ -148,7 +148,7 @@ class DeclaredOrder {
     const object = this.objects.get(key)!;
     const step = this.#stepOf(own, network);
     for (const other of this.objects.values()) {
-      const event = this.#eventOf(plan.livesOf(other).at(-1));
+      const event = this.#eventOf(plan.lifecyclesOf(other).at(-1));
       if (event === undefined) continue;
       const side = behind.has(event) ? earlier : ahead.has(event) ? later : undefined;
       if (!side || other === object || this.scopeOf(other) !== this.scopeOf(object)) continue;
@@ -158,7 +158,7 @@ class DeclaredOrder {
   }
 
   #eventOf(life: Life | undefined): EventId | undefined {
-    if (!life || stands(life)) return life?.removal?.deleting;
+    if (!life || isPreexisting(life)) return life?.removal?.deleting;
     // `dependsOn` delays a Kustomization's reconciliation, not its creation.
     return (isFluxObject(life.object) ? life.ready : undefined) ?? life.applied;
   }

@@ -1,6 +1,6 @@
 import type { EventId, Reason, Wait } from '../../model/graph.ts';
 import { linkOf, placement, reasonOf, type Link } from '../../prove/describe-waits.ts';
-import type { Analysis } from '../phases/analysis.ts';
+import type { PhaseAnalysis } from '../phases/analysis.ts';
 
 /** Where the deployer sends a write or a delete. */
 export interface Position {
@@ -11,12 +11,12 @@ export interface Position {
 }
 
 /** Returns the position of an event's object, then that of its Application or Kustomization, and so on upwards. */
-export function positionsOf(analysis: Analysis, start: EventId, witness?: readonly EventId[]): Position[] {
+export function positionsOf(analysis: PhaseAnalysis, start: EventId, witness?: readonly EventId[]): Position[] {
   const { graph, plan } = analysis;
   const upwards = (event: EventId): EventId | undefined => {
     const { step, object } = graph.events[event]!;
     if (step !== 'barrier') return event;
-    const owner = object && plan.livesOf(object)[0];
+    const owner = object && plan.lifecyclesOf(object)[0];
     return owner?.removal?.deleting ?? owner?.applied;
   };
   const positions: Position[] = [];
@@ -31,7 +31,7 @@ export function positionsOf(analysis: Analysis, start: EventId, witness?: readon
 
 /** If a deletion has several causes, the first in `witness` is used. */
 export function positionOf(
-  { graph: { events }, network }: Analysis,
+  { graph: { events }, network }: PhaseAnalysis,
   start: EventId,
   witness: readonly EventId[] = [],
 ): Position | undefined {
@@ -49,7 +49,7 @@ export function positionOf(
 }
 
 /** Describes the positions of two unordered events, each up to the stack that holds both. */
-export function unorderedLinks({ graph: { events } }: Analysis, late: Position[], early: Position[]): Link[] {
+export function unorderedLinks({ graph: { events } }: PhaseAnalysis, late: Position[], early: Position[]): Link[] {
   let shared = 0;
   while (shared < late.length && late.at(-1 - shared)!.event === early.at(-1 - shared)?.event) shared++;
   const sides = [late, early].map((positions) => positions.slice(0, positions.length - shared));

@@ -4,9 +4,9 @@ import { distinct } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
-import type { Examination } from '../phases/checker.ts';
-import { isFault, type Cause, type Symptom } from '../phases/symptoms.ts';
-import { remedyInputOf, type Cure, type Mender } from './search.ts';
+import type { Checker } from '../phases/checker.ts';
+import { isFault, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
+import { remedyInputOf, type FixCandidate, type FixSearch } from './search.ts';
 
 export interface Help {
   readonly help: string;
@@ -14,7 +14,7 @@ export interface Help {
   readonly fix?: readonly Edit[];
 }
 
-export function helpFor(cause: Cause, checker: Examination, fixSearch: Mender): Help {
+export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Help {
   const [symptom] = cause;
   if (!isFault(symptom) || symptom.code === 'pruned-while-needed') return { help: adviceOn(symptom) };
   const { fix, candidates, isComplete } = fixSearch.search(cause);
@@ -49,17 +49,17 @@ export function helpFor(cause: Cause, checker: Examination, fixSearch: Mender): 
   return { help: `${adviceOn(symptom)} ${why}` };
 }
 
-function hasDeadlock({ breaks }: Cure): boolean {
+function hasDeadlock({ breaks }: FixCandidate): boolean {
   return breaks.some(({ kind }) => kind === 'deadlock');
 }
 
-function tradeOff({ analysis }: Symptom, { edits, breaks }: Cure): string {
+function tradeOff({ analysis }: Symptom, { edits, breaks }: FixCandidate): string {
   const { kind, needer, needed, analysis: other } = breaks.find((one) => one.kind === 'deadlock') ?? breaks[0]!;
   const harm = `${kind === 'deadlock' ? 'deadlocks' : 'races'}: ${nameOf(needer)}${needed[0] ? ` needs ${nameOf(needed[0])}` : ' is stuck'}`;
   return `to let the ${analysis.phase} finish, ${describeEdits(edits)}; but the ${other.phase} then ${harm}.`;
 }
 
-function cautionOn({ edits }: Cure, symptom: Symptom, { root }: Examination): string {
+function cautionOn({ edits }: FixCandidate, symptom: Symptom, { root }: Checker): string {
   const input = remedyInputOf(root, symptom);
   const cautions = input ? ALL_DEPLOYERS.flatMap(({ remedies }) => remedies.caution?.(input, edits) ?? []) : [];
   return cautions.map((caution) => ` ${caution}`).join('');

@@ -77,7 +77,7 @@ function runLater(syntax: HookSyntax, input: RemedyInput): Edit[] {
 }
 
 function hasPreDelete({ needer, stackOf, plan }: RemedyInput): boolean {
-  return DEPLOYERS[stackOf(needer).deployer].remedies.runsPreDeleteHooks?.(plan.scene.settings) ?? true;
+  return DEPLOYERS[stackOf(needer).deployer].remedies.runsPreDeleteHooks?.(plan.input.settings) ?? true;
 }
 
 export function keepHookAfterSuccess({ needed }: RemedyInput): Edit[] {

@@ -67,8 +67,8 @@ function withoutStatedOrder({ waits }: RemedyInput): Edit[] {
 function keep({ plan, phase, needed, stackOf, missesWindow }: RemedyInput): Edit[] {
   if (phase !== 'teardown' || !missesWindow) return [];
   // An object survives only if its Namespace and its CRD are kept too.
-  const containers = plan.scene.knowledge.containments
-    .filter(({ holder, members }) => plan.livesOf(holder)[0]?.removal && members.includes(needed))
+  const containers = plan.input.knowledge.containments
+    .filter(({ holder, members }) => plan.lifecyclesOf(holder)[0]?.removal && members.includes(needed))
     .map(({ holder }) => holder);
   return [needed, ...containers].flatMap((object) => DEPLOYERS[stackOf(object).deployer].keep(object) ?? []);
 }

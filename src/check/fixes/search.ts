@@ -1,28 +1,28 @@
-import { edited, effectiveEdits, type Edit } from '../../deployers/contract/edit.ts';
+import { effectiveEdits, withEdits, type Edit } from '../../deployers/contract/edit.ts';
 import type { RemedyInput } from '../../deployers/contract/remedy.ts';
 import { cached } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { stacksByObject, type Stack } from '../../model/stack.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
-import { Examination } from '../phases/checker.ts';
-import { isFault, severityOf, type Cause, type Symptom } from '../phases/symptoms.ts';
+import { Checker } from '../phases/checker.ts';
+import { isFault, severityOf, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
 import { REMEDIES, type Remedy } from './remedies.ts';
 
 /** Edits that remove a finding and add no fault to its phase. They may add faults to other phases. */
-export interface Cure {
+export interface FixCandidate {
   readonly remedy: Remedy;
   readonly edits: readonly Edit[];
-  readonly trial: Examination;
+  readonly trial: Checker;
   /** The faults that they add to other phases. */
   readonly breaks: readonly Symptom[];
   readonly advice: readonly Symptom[];
 }
 
-export interface Search {
+export interface SearchResult {
   /** The smallest candidate that breaks nothing. */
-  readonly fix?: Cure;
-  readonly candidates: readonly Cure[];
+  readonly fix?: FixCandidate;
+  readonly candidates: readonly FixCandidate[];
   readonly isComplete: boolean;
 }
 
@@ -34,20 +34,21 @@ const TRIAL_OVERHEAD = 50;
 const REORDERING = REMEDIES.filter(({ tier }) => tier === 0);
 
 /** Finds fixes by editing a copy of the stacks and checking it again. */
-export class Mender {
-  readonly #original: Examination;
+export class FixSearch {
+  readonly #original: Checker;
   readonly #known = new Map<Phase, Map<string, number>>();
   #work = WORK_BUDGET;
 
-  constructor(original: Examination) {
+  constructor(original: Checker) {
     this.#original = original;
   }
 
-  search(cause: Cause): Search {
-    const candidates: Cure[] = [];
-    const cost = ({ edits, advice }: Cure): number => effectiveEdits(edits).length + (advice.length > 0 ? 2.5 : 0);
+  search(cause: SymptomGroup): SearchResult {
+    const candidates: FixCandidate[] = [];
+    const cost = ({ edits, advice }: FixCandidate): number =>
+      effectiveEdits(edits).length + (advice.length > 0 ? 2.5 : 0);
     for (const tier of [0, 1, 2]) {
-      let fix: Cure | undefined;
+      let fix: FixCandidate | undefined;
       for (const remedy of this.#work > 0 ? REMEDIES.filter((one) => one.tier === tier) : []) {
         const candidate = this.#tryRemedy(cause, remedy, remedy.movesWave ? [] : REORDERING);
         if (!candidate) continue;
@@ -61,7 +62,7 @@ export class Mender {
   }
 
   /** Returns the fewest further edits, other than of waves, that repair what a candidate breaks. */
-  complete(cause: Cause, { breaks, trial }: Cure): readonly Edit[] | undefined {
+  complete(cause: SymptomGroup, { breaks, trial }: FixCandidate): readonly Edit[] | undefined {
     const others = REMEDIES.filter(({ movesWave }) => !movesWave);
     return others
       .flatMap((remedy) => this.#tryRemedy([...breaks, ...cause], remedy, others, trial) ?? [])
@@ -75,7 +76,7 @@ export class Mender {
     remedy: Remedy,
     helpers: readonly Remedy[],
     start = this.#original,
-  ): Cure | undefined {
+  ): FixCandidate | undefined {
     const { phase } = symptoms[0]!.analysis;
     const own = new Set(symptoms.map(({ signature }) => signature));
     const counts = (one: Symptom): boolean => (isFault(one) && own.has(one.signature)) || this.#isNew(one);
@@ -87,7 +88,7 @@ export class Mender {
       if (next.length === 0) return undefined;
       edits.push(...next);
       this.#work -= trial.subject.objects.length + TRIAL_OVERHEAD;
-      trial = new Examination(edited(trial.root, next), trial.premises);
+      trial = new Checker(withEdits(trial.root, next), trial.options);
       if (trial.subject.knowledge.problems.length > 0) return undefined;
       left = trial.symptomsOf(phase).filter((one) => isFault(one) && counts(one));
       if (left.length > 0) continue;
@@ -108,7 +109,7 @@ export class Mender {
 
 /** Returns, for each symptom, the new edits of the first remedy that has any. */
 function editsFor(
-  { root }: Examination,
+  { root }: Checker,
   symptoms: readonly Symptom[],
   remedies: readonly Remedy[],
   made: readonly Edit[],

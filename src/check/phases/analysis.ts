@@ -17,7 +17,7 @@ import { keptObjects } from '../../revision/kept-objects.ts';
 import { succeed } from '../../revision/next-revision.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
 
-export interface Subject {
+export interface CheckedTree {
   readonly root: Stack;
   readonly objects: readonly KubeObject[];
   readonly knowledge: Knowledge;
@@ -28,7 +28,7 @@ export interface Subject {
 }
 
 /** With `before`, it describes the update from that revision. */
-export function subjectOf(after: Stack, rules: readonly Rule[], before?: Stack): Subject {
+export function checkedTreeOf(after: Stack, rules: readonly Rule[], before?: Stack): CheckedTree {
   const { root, entries } = treeOrderOf(after)
     ? asRevision(after, before)
     : { root: before ? withRemoved(before, after) : after, entries: undefined };
@@ -79,7 +79,7 @@ function withRemoved(before: Stack, after: Stack): Stack {
   return updated(after);
 }
 
-export interface Analysis {
+export interface PhaseAnalysis {
   readonly phase: Phase;
   readonly plan: Plan;
   readonly graph: Graph;
@@ -92,7 +92,7 @@ export interface Analysis {
 
 const OPERATIONS = { install: 'install', update: 'upgrade', teardown: 'delete' } as const;
 
-export function analyse(subject: Subject, phase: Phase, settings: Settings): Analysis {
+export function analyse(subject: CheckedTree, phase: Phase, settings: Settings): PhaseAnalysis {
   const { root, objects, knowledge, existing, entries } = subject;
   const scene = { phase, objects, knowledge, settings, existing };
   const order = treeOrderOf(root);

@@ -5,45 +5,45 @@ import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { unawaitedSymptoms, withBlockedRetries } from './advisory-symptoms.ts';
-import { analyse, subjectOf, type Analysis, type Subject } from './analysis.ts';
+import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis } from './analysis.ts';
 import { withPrunedNeeds } from './pruned-needs.ts';
 import { symptomOf, type Symptom } from './symptoms.ts';
 
-export interface Premises {
+export interface CheckerOptions {
   /** The shipped rules, and then the user's. */
   readonly rules: readonly Rule[];
   readonly settings: Settings;
   readonly before?: Stack;
 }
 
-export interface Run {
-  readonly analysis: Analysis;
+export interface PhaseResult {
+  readonly analysis: PhaseAnalysis;
   readonly symptoms: readonly Symptom[];
   readonly applicationHealth?: boolean;
 }
 
 /** Checks one tree of stacks. Each phase is analysed on first use. */
-export class Examination {
+export class Checker {
   readonly root: Stack;
-  readonly premises: Premises;
-  readonly subject: Subject;
-  readonly #runs = new Map<Phase, Run[]>();
+  readonly options: CheckerOptions;
+  readonly subject: CheckedTree;
+  readonly #runs = new Map<Phase, PhaseResult[]>();
 
-  constructor(root: Stack, premises: Premises) {
+  constructor(root: Stack, premises: CheckerOptions) {
     this.root = root;
-    this.premises = premises;
-    this.subject = subjectOf(root, premises.rules);
+    this.options = premises;
+    this.subject = checkedTreeOf(root, premises.rules);
   }
 
   get phases(): Phase[] {
-    return this.premises.before ? ['install', 'update', 'teardown'] : ['install', 'teardown'];
+    return this.options.before ? ['install', 'update', 'teardown'] : ['install', 'teardown'];
   }
 
-  runsOf(phase: Phase): readonly Run[] {
+  resultsOf(phase: Phase): readonly PhaseResult[] {
     return cached(this.#runs, phase, () => {
-      const { before = this.root, rules } = this.premises;
-      const subject = phase === 'update' ? subjectOf(this.root, rules, before) : this.subject;
-      const given = this.premises.settings;
+      const { before = this.root, rules } = this.options;
+      const subject = phase === 'update' ? checkedTreeOf(this.root, rules, before) : this.subject;
+      const given = this.options.settings;
       const variants = ALL_DEPLOYERS.flatMap(
         ({ unknownSettings }) => unknownSettings?.variants(this.root, phase, given) ?? [],
       );
@@ -60,11 +60,11 @@ export class Examination {
   }
 
   symptomsOf(phase: Phase): Symptom[] {
-    return this.runsOf(phase).flatMap(({ symptoms }) => symptoms);
+    return this.resultsOf(phase).flatMap(({ symptoms }) => symptoms);
   }
 }
 
-function symptomsIn(analysis: Analysis): Symptom[] {
+function symptomsIn(analysis: PhaseAnalysis): Symptom[] {
   const overruled = analysis.overruled
     .flatMap((waits) => symptomOf(analysis, { kind: 'deadlock', waits }) ?? [])
     .map((symptom): Symptom => ({ ...symptom, kind: 'warning', code: 'order-yielded' }));

@@ -1,4 +1,4 @@
-import { stands } from '../../graph/lifecycle.ts';
+import { isPreexisting } from '../../graph/lifecycle.ts';
 import { awaitReopening } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -7,21 +7,21 @@ import { Inquiry } from '../../needs/builder/needs-builder.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import { podReferences } from '../../needs/kubernetes/pod-references.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
-import type { Analysis } from './analysis.ts';
+import type { PhaseAnalysis } from './analysis.ts';
 import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
 /**
  * Reports every prune of an object that a remaining object needs. Such an update can finish, and the harm shows only
  * when a pod next starts.
  */
-export function withPrunedNeeds(analysis: Analysis, rules: readonly Rule[], symptoms: Symptom[]): Symptom[] {
+export function withPrunedNeeds(analysis: PhaseAnalysis, rules: readonly Rule[], symptoms: Symptom[]): Symptom[] {
   const { plan } = analysis;
   const isPruned = (object: KubeObject): boolean =>
-    plan.livesOf(object).length > 0 && plan.livesOf(object).every((life) => life.removal && !life.hook);
-  if (!plan.scene.objects.some(isPruned)) return symptoms;
+    plan.lifecyclesOf(object).length > 0 && plan.lifecyclesOf(object).every((life) => life.removal && !life.hook);
+  if (!plan.input.objects.some(isPruned)) return symptoms;
 
   const { provisions } = new Inquiry(
-    plan.scene.objects.filter((object) => !isPruned(object)),
+    plan.input.objects.filter((object) => !isPruned(object)),
     { rules },
   );
   // A pruned Secret comes back if a SealedSecret or a Certificate now provides it.
@@ -35,12 +35,12 @@ export function withPrunedNeeds(analysis: Analysis, rules: readonly Rule[], symp
   });
   const known = new Set(recoded.filter(isFault).map(({ signature }) => signature));
   // The update's own needs ignore the objects being pruned, so they are found again with those included.
-  const lasting = findNeeds(plan.scene.objects, { rules }).needs.filter(isLasting);
+  const lasting = findNeeds(plan.input.objects, { rules }).needs.filter(isLasting);
   const others = lasting.flatMap(({ subject, targets, to, reason }): Symptom[] => {
-    const life = plan.livesOf(subject).find(({ object, hook }) => object === subject && !hook);
-    if (!life || stands(life) || !targets.every(isPruned) || targets.some(isReplaced)) return [];
+    const life = plan.lifecyclesOf(subject).find(({ object, hook }) => object === subject && !hook);
+    if (!life || isPreexisting(life) || !targets.every(isPruned) || targets.some(isReplaced)) return [];
     const event = (to === 'apply' ? undefined : life.ready) ?? life.applied;
-    const window = { event, closedBy: plan.livesOf(targets[0]!)[0]!.removal!.deleting, unless: [], reason };
+    const window = { event, closedBy: plan.lifecyclesOf(targets[0]!)[0]!.removal!.deleting, unless: [], reason };
     const symptom = symptomOf(analysis, { kind: 'race', waits: [{ gate: awaitReopening(window) }] })!;
     return known.has(symptom.signature) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
   });

@@ -4,13 +4,13 @@ import type { GraphEvent, Phase, Reason, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Fault, FaultKind } from '../../prove/fault.ts';
-import type { Analysis } from './analysis.ts';
+import type { PhaseAnalysis } from './analysis.ts';
 
 /** One object that is stuck because a need is not met. */
 export interface Symptom {
   readonly kind: FindingKind;
   readonly code: Code;
-  readonly analysis: Analysis;
+  readonly analysis: PhaseAnalysis;
   /** Its waits are rotated to start at a need, if there is one. */
   readonly fault: Fault;
   readonly needer: KubeObject;
@@ -21,9 +21,9 @@ export interface Symptom {
 }
 
 /** The symptoms of one finding, the clearest first. */
-export type Cause = readonly [Symptom, ...Symptom[]];
+export type SymptomGroup = readonly [Symptom, ...Symptom[]];
 
-export function causesOf(symptoms: readonly Symptom[]): Cause[] {
+export function groupSymptoms(symptoms: readonly Symptom[]): SymptomGroup[] {
   const stuck = (kind: FindingKind): Set<KubeObject> =>
     new Set(symptoms.filter((symptom) => symptom.kind === kind).map(({ needer }) => needer));
   const [dead, racing] = [stuck('deadlock'), stuck('race')];
@@ -34,7 +34,7 @@ export function causesOf(symptoms: readonly Symptom[]): Cause[] {
   return [...groupBy(relevant, ({ kind, code }) => `${kind} ${code}`).values()].flatMap(connected);
 }
 
-export function symptomOf(analysis: Analysis, found: Fault): Symptom | undefined {
+export function symptomOf(analysis: PhaseAnalysis, found: Fault): Symptom | undefined {
   const { events } = analysis.graph;
   const waits = rotateToNeed(found.waits);
   const fault = { ...found, waits };
@@ -88,7 +88,7 @@ function codeOf({ kind, waits: [first] }: Fault, reason: Reason, stuck: GraphEve
 }
 
 /** Groups the symptoms that share the object that is stuck, or the one that it needs. */
-function connected(symptoms: readonly Symptom[]): Cause[] {
+function connected(symptoms: readonly Symptom[]): SymptomGroup[] {
   const targetOf = ({ needer, needed }: Symptom): KubeObject => needed[0] ?? needer;
   const byNeeder = groupBy(symptoms, ({ needer }) => needer);
   const byTarget = groupBy(symptoms, targetOf);
@@ -118,7 +118,7 @@ function clarityRank({ analysis, fault: { waits }, needed: [target] }: Symptom):
   return rank * 1e7 + length * 10 + STEPS.indexOf(analysis.graph.events[gate.window?.event ?? gate.event]!.step);
 }
 
-export function signaturesOf(cause: Cause): string[] {
+export function signaturesOf(cause: SymptomGroup): string[] {
   return distinct(cause.map(({ signature }) => signature));
 }
 

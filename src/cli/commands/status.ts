@@ -7,7 +7,7 @@ import { fullNameOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { statusJson } from '../../report/run.ts';
 import { table } from '../../report/terminal.ts';
-import { statusOf, type State } from '../../revision/state.ts';
+import { stackStateOf, type EntryState } from '../../revision/state.ts';
 import type { StackFlags } from '../options/stack.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
@@ -40,7 +40,7 @@ function showStack(id: StackId, found: FoundStack, { format }: Flags): void {
   printLines([...statusHeadlines(id.name, found), '', ...table([['OBJECT', 'STATE', 'REASON'], ...rows])]);
 }
 
-function wordFor({ error, kept, deleted, ready, reconciled }: State): string {
+function wordFor({ error, kept, deleted, ready, reconciled }: EntryState): string {
   return error ? 'failed' : kept ? 'kept' : deleted ? 'deleted' : ready ? 'ready' : reconciled ? 'waiting' : 'pending';
 }
 
@@ -49,7 +49,7 @@ async function listStacks(site: Clients, namespace: string | undefined, { format
     if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
     const { number: revision, created: updated } = head.revisions.at(-1)!;
     const { ready, total } = head.tally;
-    return { ...id, status: statusOf(head.tally, head.deleting ?? false), revision, ready, total, updated };
+    return { ...id, status: stackStateOf(head.tally, head.deleting ?? false), revision, ready, total, updated };
   });
   if (format === 'json') return printJson({ stacks });
   if (stacks.length === 0) return printLines([`There are no stacks${namespace ? ` in namespace ${namespace}` : ''}.`]);

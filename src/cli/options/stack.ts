@@ -2,7 +2,7 @@ import { Argument, InvalidArgumentError, Option, type Command } from 'commander'
 import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
 import type { RenderSource } from '../../app/renderer.ts';
 import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
-import { PRECIOUS_KINDS } from '../../deployers/tideway/annotations.ts';
+import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -101,7 +101,7 @@ export function withWriteFlags(command: Command): Command {
     .option('--skip-dry-run', 'do not try the changes on the server first')
     .option(
       '--allow-delete <kind>',
-      `allow deleting ${PRECIOUS_KINDS.join(', ')}, also by cascade; may be repeated`,
+      `allow deleting ${DATA_KINDS.join(', ')}, also by cascade; may be repeated`,
       preciousKinds,
     );
 }
@@ -120,10 +120,10 @@ export function withForce(command: Command): Command {
 function preciousKinds(list: string, earlier: string[] = []): string[] {
   const kinds = list.split(',').map((word) => {
     const name = word.trim().toLowerCase().split('.')[0]!;
-    const kind = PRECIOUS_KINDS.find((known, index) =>
+    const kind = DATA_KINDS.find((known, index) =>
       [known.toLowerCase(), SHORT_KINDS[index]].includes(name.replace(/(?<!^n)s$/, '')),
     );
-    if (!kind) throw new InvalidArgumentError(`Name one of ${PRECIOUS_KINDS.join(', ')}.`);
+    if (!kind) throw new InvalidArgumentError(`Name one of ${DATA_KINDS.join(', ')}.`);
     return kind;
   });
   return [...earlier, ...kinds];

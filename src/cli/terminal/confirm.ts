@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
+import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { OperationOptions } from '../../engine/operations.ts';
 import { deletionsOf } from '../../engine/prepare/prepared-run.ts';
 import { fullNameOf, keyOf } from '../../model/object.ts';
@@ -24,7 +24,7 @@ export function confirmDeletions({ yes }: { readonly yes?: boolean }): NonNullab
     if (deleted.length > NAMES_SHOWN) names.push(`and ${deleted.length - NAMES_SHOWN} more`);
     const cascade = deleted.flatMap((object) => prepared.deletions.checked.get(object)?.cascade.objects ?? []);
     const keys = new Set(deleted.map(({ key }) => key));
-    const withData = cascade.filter((each) => PRECIOUS_TYPES.includes(each.type) && !keys.has(keyOf(each)));
+    const withData = cascade.filter((each) => DATA_TYPES.includes(each.type) && !keys.has(keyOf(each)));
     if (withData.length > 0) names.push(plain(`and with them ${namesOf(withData, NAMES_SHOWN)}`));
     await confirm(`This deletes ${counted(deleted.length, 'object')}`, names, signal);
     for (const { key } of deleted) allowed.add(key);

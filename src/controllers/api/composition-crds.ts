@@ -13,7 +13,7 @@ import {
   textMap,
   time,
 } from '../../controller-runtime/crd-schema.ts';
-import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
+import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { JsonObject } from '../../model/json.ts';
 
 const DNS_NAME = '^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$';
@@ -48,7 +48,7 @@ export const SHARED_SPEC_FIELDS = {
     { required: ['secretRef'], description: 'A kubeconfig for the cluster that the objects go to.' },
   ),
   adopt: flag({ description: 'Take over objects that already exist.' }),
-  allowDelete: list(text({ enum: PRECIOUS_TYPES.map((type) => type.split('.')[0]!) }), {
+  allowDelete: list(text({ enum: DATA_TYPES.map((type) => type.split('.')[0]!) }), {
     description: 'The kinds that may be pruned although they hold data.',
   }),
   suspend: flag({ description: 'Neither synthesize, apply nor repair.' }),

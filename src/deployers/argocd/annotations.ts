@@ -8,7 +8,7 @@ export const ARGO_HOOK = 'argocd.argoproj.io/hook';
 export const ARGO_POLICY = 'argocd.argoproj.io/hook-delete-policy';
 export const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
 export const ARGO_OPTIONS = 'argocd.argoproj.io/sync-options';
-export const PLACING = [ARGO_WAVE, HELM_WEIGHT, ARGO_HOOK, HELM_HOOK];
+export const ORDER_ANNOTATIONS = [ARGO_WAVE, HELM_WEIGHT, ARGO_HOOK, HELM_HOOK];
 
 const SYNC_TYPES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
 const DELETE_TYPES = ['PreDelete', 'PostDelete'];

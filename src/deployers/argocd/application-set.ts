@@ -33,7 +33,7 @@ export function generateApplications(
   const deletes = !['create-only', 'create-update'].includes(
     textAt(owner.body, 'spec', 'syncPolicy', 'applicationsSync') ?? '',
   );
-  for (const object of deletes ? (removed?.objects ?? []) : []) sequence.remove(plan.stand(object));
+  for (const object of deletes ? (removed?.objects ?? []) : []) sequence.remove(plan.addExisting(object));
 
   for (const [index, members] of inSteps(owner, lives)) {
     if (index < 0) {
@@ -57,7 +57,7 @@ export function generateApplications(
 }
 
 export function awaitTurn(plan: Plan, { owner }: Stack, start: EventId): void {
-  for (const life of owner ? plan.livesOf(owner) : []) {
+  for (const life of owner ? plan.lifecyclesOf(owner) : []) {
     const turn = life.object === owner && turns.get(life);
     if (turn) plan.wait(start, [turn.barrier], turn.reason);
   }
@@ -69,7 +69,7 @@ export function deleteApplications(
   start: EventId,
 ): EventId {
   const sequence = new Sequence(plan, 'Argo CD', start, owner);
-  const lives = objects.map((object) => plan.stand(object));
+  const lives = objects.map((object) => plan.addExisting(object));
   const isReverse = textAt(owner.body, 'spec', 'strategy', 'deletionOrder')?.toLowerCase() === 'reverse';
   const steps = isReverse ? inSteps(owner, lives).reverse() : [];
   for (const [index, members] of steps.length > 0 ? steps : [[-1, lives] as const]) {

@@ -74,7 +74,7 @@ function skipDryRun({ code, needer, stackOf }: RemedyInput): Edit[] {
 function cautionOnApplicationWave({ common, phase, plan }: RemedyInput, edits: readonly Edit[]): string | undefined {
   const moves = edits.some(({ object, field }) => object.type === APPLICATION && field === ARGO_WAVE);
   if (!common || !moves || phase !== 'teardown') return undefined;
-  const { settings, knowledge } = plan.scene;
+  const { settings, knowledge } = plan.input;
   const isOpaque = (object: KubeObject): boolean =>
     isCustom(object) && hasHealthCheck(settings.argocd, object) && !knowledge.rulesAbout.has(object);
   const awaited = common.stack.children.filter(({ owner }) => owner === common.needed);

@@ -43,7 +43,7 @@ export function hasHealthCheck(argo: Argo, { group, kind, type }: KubeObject): b
 export function whenHealthy(plan: Plan, life: Life): EventId {
   const { object } = life;
   // A kind that has no status to wait for passes any health check.
-  if (!hasHealthCheck(plan.scene.settings.argocd, object) || plan.readyWhen(object) === 'true') return life.applied;
+  if (!hasHealthCheck(plan.input.settings.argocd, object) || plan.readyWhen(object) === 'true') return life.applied;
   const field = SUSPENDING_FIELDS.get(object.type);
   if (!field || valueAt(object.body, 'spec', field) !== true) return plan.ready(life);
 

@@ -1,4 +1,4 @@
-import { stands, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
@@ -9,7 +9,15 @@ import type { Stack } from '../../model/stack.ts';
 import { cascades } from '../../needs/rules/installers.ts';
 import type { StackOrder } from '../contract/deployer.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
-import { ARGO_POLICY, hookTypesOf, isSkipped, PLACING, policiesOf, syncOption, waveOf } from './annotations.ts';
+import {
+  ARGO_POLICY,
+  hookTypesOf,
+  isSkipped,
+  ORDER_ANNOTATIONS,
+  policiesOf,
+  syncOption,
+  waveOf,
+} from './annotations.ts';
 import { awaitTurn, deleteApplications, generateApplications, isGenerated } from './application-set.ts';
 import { isAtLeast, whenHealthy } from './health.ts';
 import { Sync } from './sync.ts';
@@ -29,10 +37,10 @@ export const argocdOrder: StackOrder = {
   delete(plan, stack, start): EventId {
     if (isGenerated(stack)) return deleteApplications(plan, stack, start);
     const sequence = new Sequence(plan, 'Argo CD', start, stack.owner);
-    const hooks = isAtLeast(plan.scene.settings.argocd, 3, 3) ? runHooks(sequence, stack, 'PreDelete') : [];
+    const hooks = isAtLeast(plan.input.settings.argocd, 3, 3) ? runHooks(sequence, stack, 'PreDelete') : [];
     const because = 'Argo CD deletes a whole wave at once, the highest first, and waits until it is gone.';
     for (const [wave, lives] of ascending(cascadeOf(plan, stack), ({ object }) => waveOf(object)).reverse()) {
-      sequence.step({ label: `wave ${wave}`, because, annotations: PLACING });
+      sequence.step({ label: `wave ${wave}`, because, annotations: ORDER_ANNOTATIONS });
       sequence.await(lives.map((life) => sequence.remove(life).gone));
     }
     hooks.push(...runHooks(sequence, stack, 'PostDelete'));
@@ -56,7 +64,7 @@ function absenceOf(object: KubeObject): string | undefined {
 /** Returns what a cascading delete removes. That includes the PreDelete hooks that have just run. */
 function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
   // From 3.4 an Application's Delete option is the default for its objects.
-  const defaults = isAtLeast(plan.scene.settings.argocd, 3, 4) ? owner : undefined;
+  const defaults = isAtLeast(plan.input.settings.argocd, 3, 4) ? owner : undefined;
   return (cascades(owner) ? objects : []).flatMap((object) => {
     const option = syncOption('Delete', object, defaults);
     if (option === 'confirm') {
@@ -66,8 +74,8 @@ function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
     const isKept = object.type === CRD || option === 'false' || object.annotations[HELM_KEEP] === 'keep';
     const isForeign = isSkipped(object) || listAt(object.body, 'metadata', 'ownerReferences').length > 0;
     if (isKept || isForeign) return [];
-    const runs = plan.livesOf(object).filter((life) => life.object === object && life.hook === 'PreDelete');
-    return [...(absenceOf(object) ? [] : plan.livesOf(object).filter(stands)), ...runs];
+    const runs = plan.lifecyclesOf(object).filter((life) => life.object === object && life.hook === 'PreDelete');
+    return [...(absenceOf(object) ? [] : plan.lifecyclesOf(object).filter(isPreexisting)), ...runs];
   });
 }
 
@@ -75,7 +83,7 @@ function runHooks(sequence: Sequence, { objects }: Stack, hook: 'PreDelete' | 'P
   const hooks = objects.filter((object) => hookTypesOf(object)?.includes(hook));
   if (hooks.length === 0) return [];
   const because = `Argo CD creates all ${hook} hooks at once, ${hook === 'PreDelete' ? 'before' : 'after'} the cascade.`;
-  sequence.step({ label: { code: 'step', name: hook }, because, annotations: PLACING.slice(2) });
+  sequence.step({ label: { code: 'step', name: hook }, because, annotations: ORDER_ANNOTATIONS.slice(2) });
   const lives = hooks.map((object) => sequence.write(object, { hook }));
   sequence.await(lives.map((life) => whenHealthy(sequence.plan, life)));
   return lives;

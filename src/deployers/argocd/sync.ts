@@ -10,7 +10,7 @@ import {
   ARGO_POLICY,
   hookTypesOf,
   isSkipped,
-  PLACING,
+  ORDER_ANNOTATIONS,
   policiesOf,
   retriesOf,
   syncOption,
@@ -37,7 +37,7 @@ export class Sync {
 
   run(): OwnerReadiness {
     const { objects } = this.#stack;
-    const tasks = tasksOf(this.#stack, this.#plan.scene.settings.argocd);
+    const tasks = tasksOf(this.#stack, this.#plan.input.settings.argocd);
     for (const object of objects) this.#accountForUnapplied(object);
     const preflight = this.#validate();
     this.#createNamespace();
@@ -57,7 +57,7 @@ export class Sync {
   #accountForUnapplied(object: KubeObject): void {
     const types = hookTypesOf(object);
     if (!types || types.some((type) => PHASES.includes(type))) return;
-    if (isSkipped(object)) this.#plan.stand(object);
+    if (isSkipped(object)) this.#plan.addExisting(object);
     else if (types.length > 0) this.#plan.absences.set(object, `is a ${types.join(' and ')} hook`);
     else this.#plan.absences.set(object, 'is a hook of a type that Argo CD never runs');
   }
@@ -94,17 +94,17 @@ export class Sync {
     const batches = new Sequence(
       plan,
       'Argo CD',
-      sequence.step({ label, because: WAVES, annotations: PLACING }),
+      sequence.step({ label, because: WAVES, annotations: ORDER_ANNOTATIONS }),
       owner,
     );
     const awaited: EventId[] = [];
     const lives: Life[] = [];
 
     for (const batch of runsOf(tasks, ({ does, object }) => (does === 'prune' ? '' : object.kind))) {
-      batches.step({ label, because: BATCHES, annotations: PLACING });
+      batches.step({ label, because: BATCHES, annotations: ORDER_ANNOTATIONS });
       for (const { object, does, phase } of batch) {
         if (does === 'prune') {
-          const { deleting, gone } = batches.remove(plan.stand(object), unmet);
+          const { deleting, gone } = batches.remove(plan.addExisting(object), unmet);
           batches.await([deleting], Yields.asImpliedOrder);
           awaited.push(waitsForAll ? gone : deleting);
           this.#noteConfirmation(object);
@@ -123,7 +123,7 @@ export class Sync {
       }
     }
     sequence.await(awaited);
-    if (!waitsForAll || !isAtLeast(plan.scene.settings.argocd, 3, 4)) return;
+    if (!waitsForAll || !isAtLeast(plan.input.settings.argocd, 3, 4)) return;
     const siblings = new Set(lives.filter((life) => life.ready !== undefined).map((life) => life.object));
     for (const life of lives) plan.awaitedBeforeRetry.set(life.applied, siblings);
   }

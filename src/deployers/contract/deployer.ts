@@ -1,4 +1,4 @@
-import type { Plan, Scene } from '../../graph/plan.ts';
+import type { Plan, PlanInput } from '../../graph/plan.ts';
 import type { EventId, Gate, Phase, Reason, Wait } from '../../model/graph.ts';
 import type { Note } from '../../model/need.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
@@ -71,7 +71,7 @@ export interface StackOrder {
 
 /** The order of a tool that deploys the child stacks too, and chooses its order from the needs. */
 export interface TreeOrder {
-  planTree(root: Stack, scene: Scene, course: Course): OwnPlan;
+  planTree(root: Stack, scene: PlanInput, course: TreeOptions): TidewayPlan;
 }
 
 /** One way in which a tool may be configured. */
@@ -89,7 +89,7 @@ interface UnknownSettings {
 
 export type Operation = 'install' | 'upgrade' | 'rollback' | 'delete';
 
-export interface Course {
+export interface TreeOptions {
   readonly operation: Operation;
   /** `needs` ignores wave and group numbers. */
   readonly order: 'declared' | 'needs';
@@ -100,7 +100,7 @@ export interface Course {
   readonly skipHooks?: boolean;
 }
 
-export interface OwnPlan {
+export interface TidewayPlan {
   readonly plan: Plan;
   /** Every window has been replaced by a gate, so any schedule of these gates finishes. */
   readonly network: Network;

@@ -56,7 +56,7 @@ export function setting(path: Path, value: Json): (object: KubeObject) => KubeOb
 }
 
 /** A copy of the tree with the edits made. What they do not touch is shared. */
-export function edited(root: Stack, edits: readonly Edit[]): Stack {
+export function withEdits(root: Stack, edits: readonly Edit[]): Stack {
   const byObject = groupBy(edits, ({ object }) => object);
   const copies = new Map(
     [...byObject].map(([object, own]) => [object, own.reduce((copy, { change }) => change?.(copy) ?? copy, object)]),

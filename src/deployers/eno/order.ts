@@ -33,9 +33,9 @@ export const enoOrder: StackOrder = {
     for (const [group, members] of ascending([...objects, ...tombstones], readinessGroupOf)) {
       sequence.step({ label: `readiness group ${group}`, ...READINESS_STEPS });
       const done = members.flatMap((object) => {
-        if (!isReconciled(object)) return plan.stand(object).applied;
+        if (!isReconciled(object)) return plan.addExisting(object).applied;
         if (tombstones.has(object)) {
-          const { deleting, gone } = sequence.remove(plan.stand(object));
+          const { deleting, gone } = sequence.remove(plan.addExisting(object));
           return strategyOf(object) === 'foreground' ? gone : deleting;
         }
         const life = sequence.write(object);
@@ -61,7 +61,7 @@ export const enoOrder: StackOrder = {
         isGroup ? { label: `deletion group ${group}`, ...DELETION_STEPS } : { label: 'the first round', because },
       );
       for (const object of members) {
-        const { deleting, gone } = sequence.remove(plan.stand(object));
+        const { deleting, gone } = sequence.remove(plan.addExisting(object));
         if (isGroup) sequence.await([strategyOf(object) === 'foreground' ? gone : deleting]);
       }
     }

@@ -86,7 +86,7 @@ function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObj
 
 /** Whether the CRD gives its objects a default status that kstatus reads as in progress. */
 function saysNotReady(plan: Plan, { object }: Life): boolean {
-  const { containments } = plan.scene.knowledge;
+  const { containments } = plan.input.knowledge;
   const crd = containments.find(
     ({ holder, members }) => holder.kind !== 'Namespace' && members[0]?.type === object.type,
   );
@@ -106,7 +106,7 @@ function deleteAll(sequence: Sequence, objects: readonly KubeObject[]): EventId[
     .reverse()
     .flatMap((batch) => {
       sequence.step({ label: { code: 'step', name: batch[0]!.kind, of: 'the deletion' }, because });
-      const removals = batch.map((object) => sequence.remove(sequence.plan.stand(object)));
+      const removals = batch.map((object) => sequence.remove(sequence.plan.addExisting(object)));
       sequence.await(removals.map(({ deleting }) => deleting));
       return removals.map(({ gone }) => gone);
     });
@@ -129,7 +129,7 @@ function healthChecksOf(plan: Plan, stack: Stack, owner: KubeObject): EventId[] 
       namespace: textAt(check, 'namespace') ?? '',
       name: textAt(check, 'name') ?? '',
     });
-    const life = key === owner.key ? undefined : plan.livesOf({ key }).at(-1);
+    const life = key === owner.key ? undefined : plan.lifecyclesOf({ key }).at(-1);
     return life ? [whenCurrent(plan, life, { jobs: true, owner })] : [];
   });
 }

@@ -34,8 +34,8 @@ export const helmOrder: StackOrder = {
     for (const object of objects) {
       const events = helmEventsOf(object);
       if (!events) continue;
-      const isLeftOver = removed && plan.scene.existing?.has(object.key) && !absenceOf(object, stack);
-      if (isLeftOver) plan.stand(object);
+      const isLeftOver = removed && plan.input.existing?.has(object.key) && !absenceOf(object, stack);
+      if (isLeftOver) plan.addExisting(object);
       else if (disablesHooks(stack.owner, operation)) plan.absences.set(object, DISABLED);
       else if (!events.some((event) => event.endsWith(`-${operation}`)))
         plan.absences.set(object, events.length > 0 ? `is a ${events.join(' and ')} hook` : DROPPED);
@@ -106,7 +106,7 @@ function installCrds(sequence: Sequence, { objects, removed, owner }: Stack): vo
   sequence.step({ label: { code: 'step', name: 'crds/' }, because: 'Helm installs crds/ before anything else.' });
   for (const crd of objects.filter(isInCrdsFolder)) {
     if (isSent) sequence.await([plan.ready(sequence.write(crd, { unmet: 'fail' }))]);
-    else if (plan.scene.existing?.has(crd.key)) plan.stand(crd);
+    else if (plan.input.existing?.has(crd.key)) plan.addExisting(crd);
     else plan.absences.set(crd, 'is in crds/, which an upgrade never touches');
   }
 }
@@ -130,7 +130,7 @@ function deleteInTurn(
 ): EventId[] {
   return runsOf(objects, ({ kind }) => kind).flatMap((batch) => {
     sequence.step({ label: { code: 'step', name: batch[0]!.kind, of: step }, because });
-    const removals = batch.map((object) => sequence.remove(sequence.plan.stand(object), 'fail'));
+    const removals = batch.map((object) => sequence.remove(sequence.plan.addExisting(object), 'fail'));
     sequence.await(removals.map(({ deleting }) => deleting));
     return removals.map(({ gone }) => gone);
   });

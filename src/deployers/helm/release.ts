@@ -7,8 +7,8 @@ import type { Stack } from '../../model/stack.ts';
 
 /** Returns the Helm settings of a stack: those of its HelmRelease, or else the user's. */
 export function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings['helm'] {
-  if (!owner) return plan.scene.settings.helm;
-  const action = plan.scene.phase === 'teardown' ? 'uninstall' : removed ? 'upgrade' : 'install';
+  if (!owner) return plan.input.settings.helm;
+  const action = plan.input.phase === 'teardown' ? 'uninstall' : removed ? 'upgrade' : 'install';
   const disables = (field: string): boolean => valueAt(owner.body, 'spec', action, field) === true;
   const strategy = textAt(owner.body, 'spec', 'waitStrategy', 'name') === 'legacy' ? 'legacy' : 'watcher';
   return {

@@ -7,7 +7,7 @@ import { Network } from '../../prove/gate-index.ts';
 import type { ChangeRule, Ordering, Verb } from './rules.ts';
 
 /** A node of kapp's graph. It starts when all its predecessors have converged. */
-export interface Change extends Ordering {
+export interface KappChange extends Ordering {
   readonly object: KubeObject;
   readonly verb: Verb;
   readonly starts: EventId;
@@ -22,7 +22,7 @@ interface Edge {
 }
 
 /** Adds the gates of change rules. Optional rules are dropped where they would close a cycle of rules, edge by edge. */
-export function orderChanges(plan: Plan, changes: readonly Change[]): void {
+export function orderChanges(plan: Plan, changes: readonly KappChange[]): void {
   const members = new Map<string, number[]>();
   changes.forEach(({ groups, verb }, index) => {
     for (const group of new Set(groups)) pushTo(members, `${verb} ${group}`, index);

@@ -8,7 +8,7 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
 import type { StackOrder } from '../contract/deployer.ts';
-import { orderChanges, type Change } from './changes.ts';
+import { orderChanges, type KappChange } from './changes.ts';
 import { defaultOrdering } from './defaults.ts';
 import { KAPP_CONFIG, matchesAnyOf, statedOrdering, type Ordering } from './rules.ts';
 
@@ -23,7 +23,7 @@ export const kappOrder: StackOrder = {
     const at = sequence.step({ label: 'the look-up of kinds', because });
     sequence.step(UNORDERED);
     const configs = configsOf(stack);
-    const upserts = deployed(stack.objects).map((object): Change => {
+    const upserts = deployed(stack.objects).map((object): KappChange => {
       const life = sequence.write(object, {
         unmet: 'fail',
         webhookUnmet: 'retry',
@@ -56,7 +56,7 @@ function orderingOf(object: KubeObject, configs: readonly KubeObject[]): Orderin
   return { groups: [...stated.groups, ...defaults.groups], rules: [...stated.rules, ...defaults.rules] };
 }
 
-function deletions(sequence: Sequence, objects: readonly KubeObject[], configs: readonly KubeObject[]): Change[] {
+function deletions(sequence: Sequence, objects: readonly KubeObject[], configs: readonly KubeObject[]): KappChange[] {
   const { plan } = sequence;
   return deployed(objects)
     .filter(
@@ -65,13 +65,13 @@ function deletions(sequence: Sequence, objects: readonly KubeObject[], configs: 
     .map((object) => {
       const starts = plan.barrier(`the change that deletes ${nameOf(object)}`);
       plan.wait(starts, [sequence.barrier], OWN_STEP);
-      const { deleting, gone } = plan.remove(plan.stand(object), starts, sequence.reason, 'retry');
+      const { deleting, gone } = plan.remove(plan.addExisting(object), starts, sequence.reason, 'retry');
       const converged = 'kapp.k14s.io/disable-wait' in object.annotations ? deleting : gone;
       return { object, verb: 'delete', starts, converged, ...orderingOf(object, configs) };
     });
 }
 
-function finish(sequence: Sequence, changes: readonly Change[]): EventId {
+function finish(sequence: Sequence, changes: readonly KappChange[]): EventId {
   orderChanges(sequence.plan, changes);
   sequence.await(changes.map(({ converged }) => converged));
   return sequence.finish('the end of the changes');

@@ -23,7 +23,7 @@ const kubectlOrder: StackOrder = {
     const sequence = new Sequence(plan, 'kubectl', start);
     objects.forEach((object, index) => {
       sequence.step({ label: `place ${index + 1} of the input`, because: IN_TURN });
-      sequence.await([sequence.remove(plan.stand(object), 'retry').deleting], Yields.asImpliedOrder);
+      sequence.await([sequence.remove(plan.addExisting(object), 'retry').deleting], Yields.asImpliedOrder);
     });
     return sequence.finish('the end of the deletion');
   },

@@ -22,9 +22,9 @@ export function finalizerReleaseOf(object: KubeObject): { names: string[]; after
 }
 
 /** Deleting one of these loses data that no manifest can bring back. */
-export const PRECIOUS_TYPES = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', CRD];
+export const DATA_TYPES = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', CRD];
 
-export const PRECIOUS_KINDS = PRECIOUS_TYPES.map((type) => type.split('.')[0]!);
+export const DATA_KINDS = DATA_TYPES.map((type) => type.split('.')[0]!);
 
 export function asksToBeRecreated({ annotations }: KubeObject): boolean {
   return annotations[RECREATE] === 'true';

@@ -7,11 +7,11 @@ import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/annotations.ts';
 import { parseInteger } from '../contract/annotation-rule.ts';
-import type { Course } from '../contract/deployer.ts';
+import type { TreeOptions } from '../contract/deployer.ts';
 import { hasReadinessCheck, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
 import { READINESS_STEPS } from '../eno/order.ts';
 import { disablesHooks } from '../helm/release.ts';
-import { isHook, isWritten, stagesOf, type Stage } from './hook-annotations.ts';
+import { isHook, isWritten, stagesOf, type HookStage } from './hook-annotations.ts';
 import { BY_TIDEWAY, cleanUp, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
 
 const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
@@ -21,13 +21,13 @@ export function syncWaveOf({ annotations }: KubeObject): number {
 }
 
 /** Adds the install or update of a tree of stacks to a plan: hooks, waves and readiness groups. */
-export class BringUp {
+export class ApplyOrder {
   readonly starts = new Map<KubeObject, EventId>();
   readonly #plan: Plan;
-  readonly #options: Course;
+  readonly #options: TreeOptions;
   readonly #home: KubeObject | undefined;
 
-  constructor(plan: Plan, options: Course, home: KubeObject | undefined) {
+  constructor(plan: Plan, options: TreeOptions, home: KubeObject | undefined) {
     this.#plan = plan;
     this.#options = options;
     this.#home = home;
@@ -37,9 +37,9 @@ export class BringUp {
   stack(stack: Stack, start: EventId, placed: readonly Life[] = []): EventId {
     const plan = this.#plan;
     const { owner, objects } = stack;
-    const isNew = owner !== undefined && !plan.scene.existing?.has(owner.key);
+    const isNew = owner !== undefined && !plan.input.existing?.has(owner.key);
     const operation = isNew ? 'install' : this.#options.operation;
-    const hooksOf = (stage: Stage): KubeObject[] =>
+    const hooksOf = (stage: HookStage): KubeObject[] =>
       this.#options.skipHooks || disablesHooks(owner, operation)
         ? []
         : objects.filter((object) => stagesOf(object, operation).includes(stage));
@@ -63,7 +63,7 @@ export class BringUp {
     if (numbered) this.#readinessGroups(new Sequence(plan, BY_TIDEWAY, mainStart, owner), ordinary, placed);
     hooks.push(...main.filter(({ hook }) => hook), ...runStage(sequence, hooksOf('post'), 'post', hold));
     cleanUp(sequence, hooks);
-    for (const object of objects) if (plan.livesOf(object).length === 0) this.#addUnwritten(object);
+    for (const object of objects) if (plan.lifecyclesOf(object).length === 0) this.#addUnwritten(object);
 
     const ends = stack.children.map((child) => this.#child(child));
     const because = 'It stands for its objects, and is ready when they are.';
@@ -80,7 +80,7 @@ export class BringUp {
     const start = plan.barrier({ code: 'start', owner }, owner);
     const because = `It is in the source of ${nameOf(owner)}.`;
     const applied = plan
-      .livesOf(owner)
+      .lifecyclesOf(owner)
       .slice(0, 1)
       .map((life) => life.applied);
     plan.wait(start, applied, { kind: 'order', because, imposedBy: BY_TIDEWAY });
@@ -90,7 +90,7 @@ export class BringUp {
 
   #addUnwritten(object: KubeObject): void {
     const isThere = !isHook(object) || (this.#options.isPresent?.(object) ?? false);
-    if (isThere) this.#plan.stand(object);
+    if (isThere) this.#plan.addExisting(object);
     else this.#plan.absences.set(object, 'is a hook that does not run now');
   }
 
@@ -98,7 +98,7 @@ export class BringUp {
   #hold(sequence: Sequence, life: Life, earlier: readonly EventId[]): void {
     const { object, applied } = life;
     if (object === this.#home) return;
-    if (object.type !== 'Namespace' && object.type !== CRD) return sequence.admit(applied);
+    if (object.type !== 'Namespace' && object.type !== CRD) return sequence.hold(applied);
     this.#plan.gates.push(gateWithEarlierFallbacks(applied, [...earlier, sequence.barrier], sequence.reason)!);
   }
 

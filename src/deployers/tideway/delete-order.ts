@@ -1,53 +1,55 @@
-import { stands, type Life, type Removal } from '../../graph/lifecycle.ts';
+import { isPreexisting, type Life, type Removal } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/annotations.ts';
-import type { Course } from '../contract/deployer.ts';
+import type { TreeOptions } from '../contract/deployer.ts';
 import { DELETION_GROUP, deletionGroupOf, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
 import { DELETION_STEPS } from '../eno/order.ts';
 import { disablesHooks } from '../helm/release.ts';
 import { syncWaveOf } from './apply-order.ts';
-import { hasPolicy, isHook, isWritten, stagesOf, type Stage } from './hook-annotations.ts';
+import { hasPolicy, isHook, isWritten, stagesOf, type HookStage } from './hook-annotations.ts';
 import { BY_TIDEWAY, cleanUp, runStage } from './hook-order.ts';
 
 /** Marks a teardown order that only reverses the install. The user is warned when a need overrides it. */
-export const MIRRORED = 'mirrored-order';
+export const REVERSED_ORDER = 'mirrored-order';
 
 type Deleted = Life & { readonly removal: Removal };
 
 /** Adds the deletion of a tree of stacks, or of an update's tombstones, to a plan. */
-export class TakeDown {
+export class DeleteOrder {
   readonly #plan: Plan;
-  readonly #options: Course;
+  readonly #options: TreeOptions;
 
-  constructor(plan: Plan, options: Course) {
+  constructor(plan: Plan, options: TreeOptions) {
     this.#plan = plan;
     this.#options = options;
   }
 
-  settle({ objects, children, owner }: Stack): void {
+  addExisting({ objects, children, owner }: Stack): void {
     for (const object of objects) {
       const isThere =
         !isHook(object) ||
         (this.#options.isPresent?.(object) ?? (survivesInstall(object) && !disablesHooks(owner, 'install')));
-      if (isThere) this.#plan.stand(object);
+      if (isThere) this.#plan.addExisting(object);
       else this.#plan.absences.set(object, 'is a hook that has not run, or was deleted by its policy');
     }
-    for (const child of children) this.settle(child);
+    for (const child of children) this.addExisting(child);
   }
 
   toDelete({ objects }: Stack): Life[] {
     return objects
       .filter((object) => isWritten(object) && !this.#options.kept.has(object))
-      .flatMap((object) => this.#plan.livesOf(object).find((life) => stands(life) && life.object === object) ?? []);
+      .flatMap(
+        (object) => this.#plan.lifecyclesOf(object).find((life) => isPreexisting(life) && life.object === object) ?? [],
+      );
   }
 
   stack(stack: Stack, start: EventId): EventId {
     const plan = this.#plan;
-    const hooksOf = (stage: Stage): KubeObject[] =>
+    const hooksOf = (stage: HookStage): KubeObject[] =>
       this.#options.skipHooks || disablesHooks(stack.owner, 'delete')
         ? []
         : stack.objects.filter((object) => stagesOf(object, 'delete').includes(stage));
@@ -77,7 +79,7 @@ export class TakeDown {
     const uses = (annotation: string): boolean =>
       this.#options.order === 'declared' && deleted.some(({ object }) => annotation in object.annotations);
     if (uses(ARGO_WAVE)) reverseOrder(sequence(), deleted, 'wave', syncWaveOf, ARGO_WAVE);
-    if (uses(DELETION_GROUP) && this.#plan.scene.phase === 'teardown') deletionGroups(sequence(), deleted);
+    if (uses(DELETION_GROUP) && this.#plan.input.phase === 'teardown') deletionGroups(sequence(), deleted);
     else if (uses(READINESS_GROUP))
       reverseOrder(sequence(), deleted, 'readiness group', readinessGroupOf, READINESS_GROUP);
     for (const child of stack.children) this.#child(child);
@@ -86,7 +88,7 @@ export class TakeDown {
   #child(child: Stack): void {
     const plan = this.#plan;
     const owner = child.owner!;
-    const removal = plan.livesOf(owner)[0]?.removal;
+    const removal = plan.lifecyclesOf(owner)[0]?.removal;
     if (!removal) return;
     const because = `${nameOf(owner)} stands for its objects, and is gone when they are.`;
     const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
@@ -109,8 +111,8 @@ function reverseOrder(
 ): void {
   const because = `Teardown takes the highest ${noun} first.`;
   for (const [number, members] of ascending(lives, ({ object }) => numberOf(object)).reverse()) {
-    sequence.step({ label: `${noun} ${number}`, because, annotations: [annotation], code: MIRRORED });
-    for (const { removal } of members) sequence.admit(removal.deleting);
+    sequence.step({ label: `${noun} ${number}`, because, annotations: [annotation], code: REVERSED_ORDER });
+    for (const { removal } of members) sequence.hold(removal.deleting);
     sequence.await(
       members.map(({ removal }) => removal.gone),
       Yields.asImpliedOrder,

@@ -4,11 +4,11 @@ import { ARGO_HOOK, ARGO_POLICY, hookTypesOf, isSkipped, policiesOf } from '../a
 import type { Operation } from '../contract/deployer.ts';
 import { HELM_HOOK, HELM_POLICY, helmEventsOf } from '../helm/annotations.ts';
 import { KAPP_CONFIG } from '../kapp/rules.ts';
-import { KEEP, PRECIOUS_TYPES } from './annotations.ts';
+import { DATA_TYPES, KEEP } from './annotations.ts';
 
-export type Stage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete';
+export type HookStage = 'pre' | 'sync' | 'post' | 'fail' | 'pre-delete' | 'post-delete';
 
-const ARGO_STAGES: Readonly<Record<string, Stage>> = {
+const ARGO_STAGES: Readonly<Record<string, HookStage>> = {
   PreSync: 'pre',
   Sync: 'sync',
   PostSync: 'post',
@@ -27,7 +27,7 @@ export function isHook(object: KubeObject): boolean {
 }
 
 /** Returns the stages in which a hook runs. Argo CD's hooks run on every revision, and Helm's on their events. */
-export function stagesOf(object: KubeObject, operation: Operation): Stage[] {
+export function stagesOf(object: KubeObject, operation: Operation): HookStage[] {
   if (!isHook(object)) return [];
   const isDeletion = operation === 'delete';
   if (isArgoHook(object)) {
@@ -41,7 +41,7 @@ export function stagesOf(object: KubeObject, operation: Operation): Stage[] {
 export function hasPolicy(object: KubeObject, policy: 'BeforeHookCreation' | 'HookSucceeded' | 'HookFailed'): boolean {
   const isStated = [ARGO_POLICY, HELM_POLICY].some((annotation) => annotationList(object, annotation).length > 0);
   if (object.annotations[KEEP] === 'true') return false;
-  if (object.type === CRD || (!isStated && PRECIOUS_TYPES.includes(object.type))) return false;
+  if (object.type === CRD || (!isStated && DATA_TYPES.includes(object.type))) return false;
   return policiesOf(object).includes(policy);
 }
 

@@ -1,15 +1,15 @@
 import { START, type Life } from '../../graph/lifecycle.ts';
 import { linkCauses } from '../../graph/link-deletions.ts';
-import { Plan, type Scene } from '../../graph/plan.ts';
+import { Plan, type PlanInput } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
-import { PLACING, waveOf } from '../argocd/annotations.ts';
-import type { OwnPlan } from '../contract/deployer.ts';
-import { hasPolicy, isArgoHook, type Stage } from './hook-annotations.ts';
+import { ORDER_ANNOTATIONS, waveOf } from '../argocd/annotations.ts';
+import type { TidewayPlan } from '../contract/deployer.ts';
+import { hasPolicy, isArgoHook, type HookStage } from './hook-annotations.ts';
 
 export const BY_TIDEWAY = 'Tideway';
 
@@ -21,8 +21,8 @@ export function whenHookIsDone(plan: Plan, life: Life): EventId {
 }
 
 /** Adds a run of a hook. If the previous run is deleted, this one waits until it is gone. */
-export function writeHook(plan: Plan, object: KubeObject, hook: Stage): Life {
-  const former = plan.livesOf(object).at(-1);
+export function writeHook(plan: Plan, object: KubeObject, hook: HookStage): Life {
+  const former = plan.lifecyclesOf(object).at(-1);
   const life = plan.write(object, { hook });
   const because = 'Its earlier run has to be gone first.';
   if (former?.removal)
@@ -34,13 +34,13 @@ export function writeHook(plan: Plan, object: KubeObject, hook: Stage): Life {
 export function runStage(
   sequence: Sequence,
   hooks: readonly KubeObject[],
-  stage: Stage,
-  hold = (life: Life): void => sequence.admit(life.applied),
+  stage: HookStage,
+  hold = (life: Life): void => sequence.hold(life.applied),
 ): Life[] {
   const { plan } = sequence;
   const name = stage in STAGE_NAMES ? STAGE_NAMES[stage as keyof typeof STAGE_NAMES] : stage;
   const lives = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
-    sequence.step({ label: `${name} wave ${wave}`, because: IN_TURN, annotations: PLACING });
+    sequence.step({ label: `${name} wave ${wave}`, because: IN_TURN, annotations: ORDER_ANNOTATIONS });
     const written = objects.map((object) => writeHook(plan, object, stage));
     written.forEach((life) => hold(life));
     sequence.await(written.map((life) => whenHookIsDone(plan, life)));
@@ -76,10 +76,14 @@ export function cleanUp(sequence: Sequence, lives: readonly Life[]): void {
 }
 
 /** Plans what follows a failed run: its failure hooks, and the deletion of the hooks whose policy asks for that. */
-export function planFailure(scene: Scene, hooks: readonly KubeObject[], discarded: readonly KubeObject[]): OwnPlan {
+export function planFailure(
+  scene: PlanInput,
+  hooks: readonly KubeObject[],
+  discarded: readonly KubeObject[],
+): TidewayPlan {
   const plan = new Plan(scene);
   const sequence = new Sequence(plan, BY_TIDEWAY, START);
-  for (const object of discarded) sequence.remove(plan.stand(object));
+  for (const object of discarded) sequence.remove(plan.addExisting(object));
   const others = hooks.filter((hook) => !discarded.includes(hook));
   cleanUp(sequence, runStage(sequence, others, 'fail'));
   sequence.finish('the end of the failure hooks');

@@ -5,10 +5,10 @@ import { strategyOf } from '../eno/annotations.ts';
 import { FLUX_PRUNE } from '../flux/order.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
 import { KAPP_DELETE_STRATEGY } from '../kapp/order.ts';
-import { KEEP, PRECIOUS_TYPES } from './annotations.ts';
+import { DATA_TYPES, KEEP } from './annotations.ts';
 import { isArgoHook, isHook } from './hook-annotations.ts';
 
-export type Cause = 'prune' | 'teardown';
+export type RemovalCause = 'prune' | 'teardown';
 
 export const KEEP_TRUE = `${KEEP}: true`;
 
@@ -22,9 +22,9 @@ const ALWAYS_KEEP: readonly (readonly [string, string])[] = [
 ];
 
 /** Returns the annotation or label that protects an object. Without a cause, only those that always protect count. */
-export function keepMarkOf(
+export function keepAnnotationOf(
   metadata: { annotations?: StringMap; labels?: StringMap },
-  cause: Cause | undefined,
+  cause: RemovalCause | undefined,
 ): string | undefined {
   const { annotations = {}, labels = {} } = metadata;
   const found = ALWAYS_KEEP.find(([key, value]) => (annotations[key] ?? labels[key])?.trim().toLowerCase() === value);
@@ -39,6 +39,6 @@ export function keepMarkOf(
 }
 
 /** Whether a teardown leaves the hook. Charts make a Secret or a claim a hook so that an uninstall leaves it. */
-export function isLastingHook(object: KubeObject): boolean {
-  return isHook(object) && !isArgoHook(object) && [...PRECIOUS_TYPES, 'Secret'].includes(object.type);
+export function isKeptHook(object: KubeObject): boolean {
+  return isHook(object) && !isArgoHook(object) && [...DATA_TYPES, 'Secret'].includes(object.type);
 }

@@ -1,30 +1,30 @@
-import { stands, START } from '../../graph/lifecycle.ts';
+import { isPreexisting, START } from '../../graph/lifecycle.ts';
 import { linkCauses } from '../../graph/link-deletions.ts';
 import { linkGuards, linkNeeds } from '../../graph/link-needs.ts';
-import { Plan, type Scene } from '../../graph/plan.ts';
+import { Plan, type PlanInput } from '../../graph/plan.ts';
 import { Yields } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome, type Stack } from '../../model/stack.ts';
 import type { Knowledge } from '../../needs/find-needs.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
-import type { Course, OwnPlan } from '../contract/deployer.ts';
+import type { TidewayPlan, TreeOptions } from '../contract/deployer.ts';
 import { READINESS_GROUP } from '../eno/annotations.ts';
 import { linkDependsOn } from '../flux/depends-on.ts';
-import { BringUp } from './apply-order.ts';
-import { MIRRORED, TakeDown } from './delete-order.ts';
+import { ApplyOrder } from './apply-order.ts';
+import { DeleteOrder, REVERSED_ORDER } from './delete-order.ts';
 import { whenHookIsDone } from './hook-order.ts';
 import { linkPatches, linkStatedOrder } from './stated-order.ts';
 
 /** Builds the graph of one phase under Tideway, which obeys both the declared order and the needs. */
-export function planOwn(root: Stack, scene: Scene, options: Course): OwnPlan {
+export function planTideway(root: Stack, scene: PlanInput, options: TreeOptions): TidewayPlan {
   const plan = new Plan(scene);
   const home = scene.objects.find((object) => isHome(object, root));
-  const deleteOrder = new TakeDown(plan, options);
+  const deleteOrder = new DeleteOrder(plan, options);
   if (scene.phase === 'teardown') {
-    deleteOrder.settle(root);
+    deleteOrder.addExisting(root);
     deleteOrder.stack(withoutHome(root, home), START);
-    const life = home && !options.kept.has(home) ? plan.livesOf(home)[0] : undefined;
+    const life = home && !options.kept.has(home) ? plan.lifecyclesOf(home)[0] : undefined;
     if (life) plan.remove(life, START, AFTER_ROLLOUT.reason);
   } else {
     addRollout(plan, root, options, deleteOrder, home);
@@ -38,7 +38,7 @@ export function planOwn(root: Stack, scene: Scene, options: Course): OwnPlan {
 
   const { progress, causes, yielded } = closeWindows(plan);
   const overruled = yielded.filter(
-    ({ gate, loop }) => gate.reason.code === MIRRORED && loop.some((wait) => wait.gate.reason.kind === 'need'),
+    ({ gate, loop }) => gate.reason.code === REVERSED_ORDER && loop.some((wait) => wait.gate.reason.kind === 'need'),
   );
   return { plan, network: progress.network, deadlocks: causes, overruled };
 }
@@ -52,17 +52,17 @@ function withoutHome(stack: Stack, home: KubeObject | undefined): Stack {
 function addRollout(
   plan: Plan,
   root: Stack,
-  options: Course,
-  deleteOrder: TakeDown,
+  options: TreeOptions,
+  deleteOrder: DeleteOrder,
   home: KubeObject | undefined,
 ): void {
   const { removed } = root;
-  if (removed) deleteOrder.settle(removed);
+  if (removed) deleteOrder.addExisting(removed);
   const tombstones = removed ? deleteOrder.toDelete(removed) : [];
   const keepsPlace = (object: KubeObject): boolean =>
     options.order === 'declared' && READINESS_GROUP in object.annotations;
 
-  const applyOrder = new BringUp(plan, options, home);
+  const applyOrder = new ApplyOrder(plan, options, home);
   const end = applyOrder.stack(
     root,
     START,
@@ -98,20 +98,20 @@ function steeringNeeds({ needs, effects }: Knowledge): Need[] {
 
 /** Deletes a Namespace or a CRD only after our objects in it are gone, and the ledger's Namespace last of all. */
 function linkHolders(plan: Plan, home: KubeObject | undefined): void {
-  for (const { holder, members, reason } of plan.scene.knowledge.containments) {
-    const removal = plan.livesOf(holder).find(stands)?.removal;
+  for (const { holder, members, reason } of plan.input.knowledge.containments) {
+    const removal = plan.lifecyclesOf(holder).find(isPreexisting)?.removal;
     if (!removal) continue;
     const emptied = members
-      .flatMap((member) => plan.livesOf(member))
-      .flatMap((life) => life.removal?.gone ?? (stands(life) ? [] : whenHookIsDone(plan, life)));
+      .flatMap((member) => plan.lifecyclesOf(member))
+      .flatMap((life) => life.removal?.gone ?? (isPreexisting(life) ? [] : whenHookIsDone(plan, life)));
     plan.wait(removal.deleting, emptied, reason);
   }
-  const last = home && plan.livesOf(home).find(stands)?.removal;
+  const last = home && plan.lifecyclesOf(home).find(isPreexisting)?.removal;
   if (!last) return;
   const because = "It holds the stack's ledger, so it goes last.";
-  const others = plan.lives.flatMap((life) => {
+  const others = plan.lifecycles.flatMap((life) => {
     if (life.object === home) return [];
-    return life.removal?.gone ?? (stands(life) ? [] : whenHookIsDone(plan, life));
+    return life.removal?.gone ?? (isPreexisting(life) ? [] : whenHookIsDone(plan, life));
   });
   plan.wait(last.deleting, others, { kind: 'need', because, imposedBy: 'Tideway' });
 }

@@ -1,12 +1,12 @@
-import { stands } from '../../graph/lifecycle.ts';
+import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { deletesTarget, patchFinder } from '../../model/eno/patch.ts';
 import { Yields, type Reason } from '../../model/graph.ts';
 import { annotationList, annotationPlace, keyOf, type KubeObject } from '../../model/object.ts';
 import type { AnnotationRule } from '../contract/annotation-rule.ts';
-import { orderChanges, type Change } from '../kapp/changes.ts';
+import { orderChanges, type KappChange } from '../kapp/changes.ts';
 import { CHANGE_RULE, KAPP_CONFIG, statedOrdering } from '../kapp/rules.ts';
-import { MIRRORED } from './delete-order.ts';
+import { REVERSED_ORDER } from './delete-order.ts';
 import { BY_TIDEWAY } from './hook-order.ts';
 
 const DEPENDS_ON = 'config.kubernetes.io/depends-on';
@@ -37,28 +37,29 @@ export const DEPENDS_ON_RULE: AnnotationRule = {
 
 /** Adds the gates of `config.kubernetes.io/depends-on` and of kapp's change rules. */
 export function linkStatedOrder(plan: Plan): void {
-  for (const life of plan.lives) {
+  for (const life of plan.lifecycles) {
     if (!(DEPENDS_ON in life.object.annotations)) continue;
     for (const { text, key = '' } of dependenciesOf(life.object)) {
-      const [target] = plan.livesOf({ key });
+      const [target] = plan.lifecyclesOf({ key });
       const reason = dependsOnReason(life.object, text);
-      if (target && !stands(life) && !stands(target)) plan.wait(life.applied, [plan.ready(target)], reason);
+      if (target && !isPreexisting(life) && !isPreexisting(target))
+        plan.wait(life.applied, [plan.ready(target)], reason);
       if (!life.removal || !target?.removal) continue;
       const yields = Yields.asImpliedOrder;
-      plan.wait(target.removal.deleting, [life.removal.gone], { ...reason, code: MIRRORED }, { yields });
+      plan.wait(target.removal.deleting, [life.removal.gone], { ...reason, code: REVERSED_ORDER }, { yields });
     }
   }
 
-  const { objects } = plan.scene;
+  const { objects } = plan.input;
   const configs = objects.filter(({ type }) => type === KAPP_CONFIG);
   const hasRules = objects.some(({ annotations }) =>
     Object.keys(annotations).some((key) => key.startsWith(CHANGE_RULE)),
   );
   if (configs.length === 0 && !hasRules) return;
-  const changes = plan.lives.flatMap((life): Change[] => {
+  const changes = plan.lifecycles.flatMap((life): KappChange[] => {
     const { object, removal } = life;
     const ordering = statedOrdering(object, configs);
-    if (!stands(life))
+    if (!isPreexisting(life))
       return [{ object, verb: 'upsert', starts: life.applied, converged: plan.ready(life), ...ordering }];
     return removal ? [{ object, verb: 'delete', starts: removal.deleting, converged: removal.gone, ...ordering }] : [];
   });
@@ -67,11 +68,11 @@ export function linkStatedOrder(plan: Plan): void {
 
 /** Orders a Patch and the manifest of its target, so that they do not race. */
 export function linkPatches(plan: Plan): void {
-  const written = plan.lives.filter((life) => !stands(life));
+  const written = plan.lifecycles.filter((life) => !isPreexisting(life));
   const patchOf = patchFinder(written.map(({ object }) => object));
   for (const manifest of written) {
     const object = patchOf(manifest.object);
-    const patch = object && plan.livesOf(object)[0];
+    const patch = object && plan.lifecyclesOf(object)[0];
     if (!patch) continue;
     const [first, second, because] = deletesTarget(object)
       ? [patch, manifest, 'An object that a Patch deletes is made again afterwards.']

@@ -9,7 +9,7 @@ import { WEIGHT_NUMBERING } from '../helm/helm.ts';
 import { KAPP_ANNOTATIONS } from '../kapp/rules.ts';
 import { asksToBeRecreated, KEEP, RECREATE } from './annotations.ts';
 import { BY_TIDEWAY } from './hook-order.ts';
-import { planOwn } from './order.ts';
+import { planTideway } from './order.ts';
 import { DEPENDS_ON_RULE } from './stated-order.ts';
 
 /** Tideway obeys the annotations of the other deployers, and refuses any that it cannot read. */
@@ -24,7 +24,7 @@ export const tideway: Deployer = {
     refusesDuplicates: true,
     problems: eno.validation.problems,
   },
-  order: { planTree: planOwn },
+  order: { planTree: planTideway },
   keep: (object) => annotate(object, KEEP, 'true'),
   avoidsPatch: asksToBeRecreated,
   recreateAnnotation: `${RECREATE}: "true"`,

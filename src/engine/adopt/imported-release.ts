@@ -1,4 +1,4 @@
-import { PRECIOUS_TYPES } from '../../deployers/tideway/annotations.ts';
+import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import { isHook, isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
@@ -69,7 +69,7 @@ export async function importRunningObjects(
   const wanted = await withResolvedScopes(requests, plainObjectsOf(requests, desired));
   const running = (await runningAmong(requests, wanted)).filter(({ live }) => adopts || isOwnedByStack(live, id));
   const deployed = running.filter(({ live }) => isOwnedByStack(live, id) || formerManagersOf(live).size > 0);
-  const isWhole = running.length === wanted.length && deployed.some((e) => !PRECIOUS_TYPES.includes(e.object.type));
+  const isWhole = running.length === wanted.length && deployed.some((e) => !DATA_TYPES.includes(e.object.type));
   if (!isWhole && !deployed.some(({ object }) => makesPods(object.type))) return undefined;
   const entries = running.map((found) => ({ object: asDeployed(found) }));
   return { source: 'the objects that were running', entries, wasInstalled: true };

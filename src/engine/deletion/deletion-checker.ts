@@ -1,4 +1,4 @@
-import { isLastingHook } from '../../deployers/tideway/keep-annotations.ts';
+import { isKeptHook } from '../../deployers/tideway/keep-annotations.ts';
 import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
 import { reclaimsVolume } from '../../kube/persistent-volume.ts';
 import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
@@ -10,8 +10,8 @@ import { describeReason } from '../../revision/deletion-messages.ts';
 import {
   decideDeletion,
   type Cascade,
-  type Decision,
   type DeletionCause,
+  type DeletionDecision,
   type DeletionPermissions,
 } from '../../revision/deletion-policy.ts';
 import { ownerOf, type Entry } from '../../revision/entry.ts';
@@ -21,7 +21,7 @@ import { CascadeSearch, type CascadeContext } from './cascade.ts';
 import { Listings } from './listings.ts';
 export interface CheckedDeletion {
   readonly cause: DeletionCause;
-  readonly decision: Decision;
+  readonly decision: DeletionDecision;
   readonly cascade: Cascade;
   /** Why the object is not deleted, if it is not. */
   readonly objection?: string;
@@ -65,7 +65,7 @@ export class DeletionChecker {
       const uid = metadata?.uid;
       if (metadata) this.#before.set(metadata.uid, metadata);
       // Helm does not keep a Namespace for the sake of a hook in it.
-      if ((isTeardown || tombstone) && (!kept.has(object) || isLastingHook(object))) {
+      if ((isTeardown || tombstone) && (!kept.has(object) || isKeptHook(object))) {
         if (uid) deletedUids.add(uid);
         continue;
       }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { stands, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
 import { affectedObjectOf, deletesTarget, isPatch } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -31,7 +31,10 @@ export async function changesOf(
 ): Promise<{ changes: PlannedChange[]; unapplied: UnappliedValue[] }> {
   const { id, revision, states, found, layout, deletions } = prepared;
   const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
-  const steps = layout.plan.lives.map((life) => ({ life, step: stepFor(prepared, life, places.get(life.object)!) }));
+  const steps = layout.plan.lifecycles.map((life) => ({
+    life,
+    step: stepFor(prepared, life, places.get(life.object)!),
+  }));
   const livesTo = (...wanted: WriteStep[]): Life[] =>
     steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
   const due = livesTo('write', 'replace');
@@ -76,8 +79,8 @@ export async function changesOf(
     ),
   ]);
   const deleted = new Set(deletionsOf(prepared));
-  const removals = layout.plan.lives
-    .filter((life) => stands(life) && deleted.has(life.object))
+  const removals = layout.plan.lifecycles
+    .filter((life) => isPreexisting(life) && deleted.has(life.object))
     .map((life): PlannedChange => ({
       action: 'delete',
       life,
@@ -103,7 +106,7 @@ type WriteStep =
 function stepFor({ id, revision, states, found }: PreparedRun, life: Life, place: number): WriteStep {
   const { object } = life;
   const [entry, state] = [revision.entries[place]!, states[place]!];
-  if (stands(life) || entry.virtual) return 'none';
+  if (isPreexisting(life) || entry.virtual) return 'none';
   const live = found.get(affectedObjectOf(object).key);
   const run = runOf(life, revision.number, place);
   const candidate = { id, revision, entry, life, declared: object, state, run, live };

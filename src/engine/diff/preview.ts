@@ -29,7 +29,7 @@ export class Rejected extends Error {
     super('The server would refuse this change, so nothing was changed.');
     this.changes = changes;
     this.layout = layout;
-    this.phase = layout.plan.scene.phase;
+    this.phase = layout.plan.input.phase;
   }
 }
 
@@ -49,7 +49,7 @@ export async function previewOf(requests: Requests, prepared: PreparedRun, optio
 /** Throws if the server would refuse one of the run's writes. */
 export async function tryOnServer(requests: Requests, prepared: PreparedRun, options: PreviewOptions): Promise<void> {
   const isAllNew = prepared.operation === 'install' && !prepared.found.entries().some(([, live]) => live);
-  const { lives } = prepared.layout.plan;
+  const { lifecycles: lives } = prepared.layout.plan;
   const isBulk = isAllNew && lives.length > MOST_DRY_RUNS_IN_FIRST_INSTALL && !lives.some(({ hook }) => hook);
   if (!isBulk) throwIfRejected({ prepared, steps: [(await changesOf(requests, prepared, options)).changes] });
 }

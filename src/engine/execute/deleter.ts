@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import { finalizerReleaseOf } from '../../deployers/tideway/annotations.ts';
-import { stands, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';
@@ -46,7 +46,7 @@ export class Deleter {
     const { requests, prepared } = this.#context.services;
     const { found, id, operation } = prepared;
     const isDue = operation === 'delete' || this.#context.entryOf(life).tombstone;
-    const cause = !stands(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
+    const cause = !isPreexisting(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
     return retryOnConflict(requests.clients.clock, async (isRetry): Promise<DeleteResult> => {
       if (isRetry) found.forget(object);
       const { live, address } = await this.#find(object);

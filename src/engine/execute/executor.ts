@@ -1,6 +1,6 @@
 import { strategyOf } from '../../deployers/eno/annotations.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
-import { stands, START, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, START, type Life } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import type { EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -16,7 +16,7 @@ import type { RunContext } from './run-context.ts';
 import { ObjectWriter } from './writer.ts';
 
 /** Maps each event of a plan to the object lifecycle that it belongs to. */
-export function livesByEvent({ lives }: Plan): Map<EventId, Life> {
+export function livesByEvent({ lifecycles: lives }: Plan): Map<EventId, Life> {
   const byEvent = new Map<EventId, Life>();
   for (const life of lives) {
     for (const event of [life.applied, life.admitted, life.ready, life.removal?.deleting, life.removal?.gone]) {
@@ -135,7 +135,7 @@ export class Executor {
     if (deletion.result === 'lingering') context.report('deleting', object);
     if (deletion.result === 'foreign') context.report('kept', object, "it does not have this stack's annotation");
     if (deletion.result === 'kept') context.report('kept', object, deletion.why, deletion.code);
-    if (!stands(life)) return;
+    if (!isPreexisting(life)) return;
     if (deletion.result === 'lingering')
       context.record(life, { reconciled: true, deleted: undefined, ready: undefined });
     else context.record(life, deletion.result === 'kept' ? { kept: deletion.why } : { reconciled: true });
@@ -160,8 +160,9 @@ export class Executor {
     if (deletion.result === 'lingering') await this.#deleter.awaitGone(object, deletion.address, deletion.live);
     if (deletion.result === 'lingering' || deletion.result === 'deleted') context.report('gone', object);
     // A declared hook is never recorded as deleted, because it may be created again before the ledger is next written.
-    const deleted = !isHook(object) || (context.entryOf(life).tombstone && this.#plan.livesOf(object).length === 1);
-    if (stands(life))
+    const deleted =
+      !isHook(object) || (context.entryOf(life).tombstone && this.#plan.lifecyclesOf(object).length === 1);
+    if (isPreexisting(life))
       context.record(life, { ready: context.stateOf(life).ready ?? context.now(), ...(deleted && { deleted }) });
   }
 

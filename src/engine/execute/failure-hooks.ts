@@ -1,4 +1,4 @@
-import type { OwnPlan } from '../../deployers/contract/deployer.ts';
+import type { TidewayPlan } from '../../deployers/contract/deployer.ts';
 import { hasPolicy, stagesOf } from '../../deployers/tideway/hook-annotations.ts';
 import { planFailure } from '../../deployers/tideway/hook-order.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -10,7 +10,7 @@ export function planFailureHooks(
   { revision, layout, operation }: PreparedRun,
   failed: ReadonlySet<KubeObject>,
   ledgerWriter: LedgerWriter,
-): OwnPlan | undefined {
+): TidewayPlan | undefined {
   const { entries } = revision;
   const failedStacks = new Set<number | undefined>([undefined]);
   for (const { object, parent } of entries) {
@@ -24,7 +24,7 @@ export function planFailureHooks(
     return object;
   });
   const discarded = [...failed].filter(
-    (object) => hasPolicy(object, 'HookFailed') && layout.plan.livesOf(object).some(({ hook }) => hook),
+    (object) => hasPolicy(object, 'HookFailed') && layout.plan.lifecyclesOf(object).some(({ hook }) => hook),
   );
-  return hooks.length + discarded.length > 0 ? planFailure(layout.plan.scene, hooks, discarded) : undefined;
+  return hooks.length + discarded.length > 0 ? planFailure(layout.plan.input, hooks, discarded) : undefined;
 }

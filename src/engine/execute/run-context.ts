@@ -9,7 +9,7 @@ import { isPatch } from '../../model/eno/patch.ts';
 import { recordAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Entry } from '../../revision/entry.ts';
-import type { State } from '../../revision/state.ts';
+import type { EntryState } from '../../revision/state.ts';
 import { runOf } from '../../revision/task-runs.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import type { AdoptPolicy } from '../adopt/ownership-checker.ts';
@@ -62,11 +62,11 @@ export class RunContext {
     return this.services.prepared.revision.entries[this.placeOf(life)]!;
   }
 
-  stateOf(life: Pick<Life, 'object'>): State {
+  stateOf(life: Pick<Life, 'object'>): EntryState {
     return this.services.ledgerWriter.states[this.placeOf(life)]!;
   }
 
-  record(life: Pick<Life, 'object'>, change: State): void {
+  record(life: Pick<Life, 'object'>, change: EntryState): void {
     this.services.ledgerWriter.update(this.placeOf(life), change);
   }
 

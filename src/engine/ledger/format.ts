@@ -6,7 +6,7 @@ import { splitApiVersion, type StringMap } from '../../model/object.ts';
 import { RuleSchema } from '../../needs/rules/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Revision } from '../../revision/revision.ts';
-import { StateSchema, type State } from '../../revision/state.ts';
+import { StateSchema, type EntryState } from '../../revision/state.ts';
 
 export const FORMAT = 1;
 /** This is far above 100,000 large objects, and limits the memory that a tampered Secret can make us allocate. */
@@ -105,11 +105,11 @@ export function unpackManifests({ number, digest, operation }: RevisionRecord, b
   return { number, digest, operation, order, rules, entries, composition };
 }
 
-export function packStates(states: readonly State[]): Buffer {
+export function packStates(states: readonly EntryState[]): Buffer {
   return pack(states);
 }
 
-export function unpackStates(bytes: Buffer): State[] {
+export function unpackStates(bytes: Buffer): EntryState[] {
   return v.parse(v.array(StateSchema), unpack(bytes));
 }
 

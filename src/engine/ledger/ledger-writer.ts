@@ -3,7 +3,7 @@ import { isOverQuota, retrying } from '../../cluster/retry.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Revision } from '../../revision/revision.ts';
-import { tally, type State } from '../../revision/state.ts';
+import { tally, type EntryState } from '../../revision/state.ts';
 import { BRIEF_ATTEMPTS, type Requests } from '../clients/requests.ts';
 import {
   FORMAT,
@@ -31,13 +31,13 @@ export interface LedgerWriterInput {
   readonly manager: Head['manager'];
   readonly ledger: Ledger | undefined;
   readonly revision: Revision;
-  readonly states: readonly State[];
+  readonly states: readonly EntryState[];
   readonly repeats?: number;
   readonly deleting: boolean;
 }
 
 export class LedgerWriter {
-  readonly states: State[];
+  readonly states: EntryState[];
   readonly #requests: Requests;
   readonly #store: SecretStore;
   readonly #input: LedgerWriterInput;
@@ -70,7 +70,7 @@ export class LedgerWriter {
   }
 
   /** A field that is `undefined` in `change` is removed. */
-  update(index: number, change: State): void {
+  update(index: number, change: EntryState): void {
     const merged = { ...this.states[index], ...change, ...(change.error && { error: shortened(change.error) }) };
     const state = Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
     if (isDeepStrictEqual(state, this.states[index])) return;

@@ -4,7 +4,7 @@ import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Revision } from '../../revision/revision.ts';
-import type { State } from '../../revision/state.ts';
+import type { EntryState } from '../../revision/state.ts';
 import type { Requests } from '../clients/requests.ts';
 import {
   manifestParts,
@@ -25,7 +25,7 @@ export interface Ledger {
   readonly version: string | undefined;
   readonly revision: Revision;
   /** One for each entry of the revision. */
-  readonly states: readonly State[];
+  readonly states: readonly EntryState[];
   /** The packed manifests, if they are in the head's Secret. */
   readonly inline?: Buffer;
 }

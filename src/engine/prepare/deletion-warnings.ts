@@ -100,7 +100,7 @@ async function strandedFinalizers(requests: Requests, prepared: PreparedRun): Pr
 
 /** The API groups, as globs, whose objects the stack's roles may update or its installers bring. */
 function groupsOperatedBy(deleted: readonly KubeObject[], { revision, layout }: PreparedRun): string[] {
-  const { rulesAbout } = layout.plan.scene.knowledge;
+  const { rulesAbout } = layout.plan.input.knowledge;
   const installed = deleted.flatMap(
     (object) => rulesAbout.get(object)?.flatMap((rule) => rule.provides?.groups ?? []) ?? [],
   );

@@ -31,11 +31,11 @@ export async function missingNamespaces(
     const first = members[0]!;
     const namespace = { ...first, ...NAMESPACE, name: first.namespace };
     if (known.has(key) || (await requests.get(namespace).catch(fallbackOn([403], 'unknown')))) return [];
-    const mayMakeIt = layout.plan.lives.filter(
+    const mayMakeIt = layout.plan.lifecycles.filter(
       ({ object }) => object.namespace !== first.namespace && (makesPods(object.type) || isCustom(object)),
     );
     const without = reach(layout.network, new Set(mayMakeIt.map(({ applied }) => applied)));
-    const early = members.find((member) => without.has(layout.plan.livesOf(member)[0]!.applied));
+    const early = members.find((member) => without.has(layout.plan.lifecyclesOf(member)[0]!.applied));
     return early ? problemAt(early.origin, `Namespace ${first.namespace} does not exist, and is not in the input`) : [];
   });
   return (await Promise.all(lookUps)).flat();

@@ -10,7 +10,7 @@ import type { DeletionCause, DeletionPermissions } from '../../revision/deletion
 import type { Entry } from '../../revision/entry.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import type { Desired, Revision } from '../../revision/revision.ts';
-import type { State } from '../../revision/state.ts';
+import type { EntryState } from '../../revision/state.ts';
 import { mayBeStored } from '../clients/find-crd.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
@@ -32,7 +32,7 @@ export interface DeletionPlanInput extends RunGraphInput {
   readonly found: LiveObjects;
   readonly operation: Operation;
   readonly permissions: DeletionPermissions;
-  readonly states: readonly State[];
+  readonly states: readonly EntryState[];
   /** By default, every object that is due is checked. */
   readonly isWorthChecking?: (entry: Entry, index: number) => boolean;
 }
@@ -100,7 +100,7 @@ export function patchRunOf({ number }: Revision): string {
 }
 
 /** Returns the existing objects that a revision's Patches are about to delete. */
-function targetsOfDeletingPatches(revision: Revision, states: readonly State[], found: LiveObjects): KubeObject[] {
+function targetsOfDeletingPatches(revision: Revision, states: readonly EntryState[], found: LiveObjects): KubeObject[] {
   return revision.entries.flatMap(({ object }, index) => {
     if (!isPatch(object) || !deletesTarget(object) || isOn(object, DISABLE_RECONCILIATION)) return [];
     const target = targetOf(object);

@@ -1,5 +1,5 @@
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
-import { stands } from '../../graph/lifecycle.ts';
+import { isPreexisting } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { Advise } from '../../model/advice.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
@@ -12,7 +12,7 @@ import type { Knowledge } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
 import { ownerOf, type Entry } from '../../revision/entry.ts';
-import { succeed, type Contents } from '../../revision/next-revision.ts';
+import { succeed, type RevisionContents } from '../../revision/next-revision.ts';
 import { digestOfDesired, type Desired, type Revision } from '../../revision/revision.ts';
 import { writePolicyOf } from '../../revision/source-policies.ts';
 import { entryProblems } from '../../revision/validate.ts';
@@ -103,8 +103,8 @@ function revisionFor(
   { repeats, spares }: ApplyRequest,
   desired: Desired,
   ledger: Ledger | undefined,
-  former: (Revision & Contents) | undefined,
-): Revision & Contents {
+  former: (Revision & RevisionContents) | undefined,
+): Revision & RevisionContents {
   const digest = digestOfDesired(desired);
   if (former?.digest === digest && !ledger!.head.deleting) {
     // The input has more accurate line numbers than the ledger.
@@ -144,7 +144,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
     return entry.virtual === true || policy !== 'apply';
   };
   const exempt = new Set(revision.entries.filter(isExempt).map(({ object }) => object));
-  const written = new Set(layout.plan.lives.filter((life) => !stands(life)).map(({ object }) => object));
+  const written = new Set(layout.plan.lifecycles.filter((life) => !isPreexisting(life)).map(({ object }) => object));
   const isDeletedFirst = deletedFirstByPatches(revision);
   const faultOf = async (object: KubeObject): Promise<string | undefined> => {
     // No CRD or operator can bring a version of one of Kubernetes' own kinds.

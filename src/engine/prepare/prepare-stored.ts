@@ -1,5 +1,5 @@
 import type { Operation } from '../../deployers/contract/deployer.ts';
-import { PRECIOUS_KINDS } from '../../deployers/tideway/annotations.ts';
+import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
 import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -47,7 +47,7 @@ export async function prepareStored(
       ...situation,
       operation,
       states: ledger.states,
-      permissions: { force, ...(isForStatus && { allowDelete: PRECIOUS_KINDS }) },
+      permissions: { force, ...(isForStatus && { allowDelete: DATA_KINDS }) },
     },
     isWorthChecking: (_, index) => !isForStatus || ledger.states[index]!.kept !== undefined,
   });

@@ -1,6 +1,6 @@
 import type { Operation } from '../../deployers/contract/deployer.ts';
 import { isHook, isWritten } from '../../deployers/tideway/hook-annotations.ts';
-import { stands } from '../../graph/lifecycle.ts';
+import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -10,7 +10,7 @@ import { linksOf, turned, type Link } from '../../prove/describe-waits.ts';
 import { isUnread } from '../../revision/entries-of-stack.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import type { Revision } from '../../revision/revision.ts';
-import type { State } from '../../revision/state.ts';
+import type { EntryState } from '../../revision/state.ts';
 import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-value.ts';
 import type { Adoption } from '../adopt/adoption.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
@@ -30,7 +30,7 @@ export interface PreparedRun {
   /** The stored ledger. If its revision number differs from that of `revision`, the latter is not recorded yet. */
   readonly ledger: Ledger | undefined;
   readonly revision: Revision;
-  readonly states: readonly State[];
+  readonly states: readonly EntryState[];
   readonly found: LiveObjects;
   readonly layout: RunGraph;
   readonly warnings: readonly Warning[];
@@ -49,8 +49,8 @@ export class Deadlocked extends Error {
   readonly layout: RunGraph;
 
   constructor(layout: RunGraph) {
-    super(`The ${layout.plan.scene.phase} cannot finish, so nothing was changed.`);
-    this.phase = layout.plan.scene.phase;
+    super(`The ${layout.plan.input.phase} cannot finish, so nothing was changed.`);
+    this.phase = layout.plan.input.phase;
     this.loops = loopsOf(layout);
     this.layout = layout;
   }
@@ -74,8 +74,10 @@ export function overruledWarnings({ plan: { events }, overruled }: RunGraph): Wa
 /** Returns what the run deletes permanently, including the targets of Patches but not hooks that are cleaned up. */
 export function deletionsOf({ id, revision, layout, found, deletions }: PreparedRun): KubeObject[] {
   const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
-  const own = layout.plan.lives
-    .filter((life) => stands(life) && life.removal && !virtual.has(life.object) && isOurs(found, life.object, id))
+  const own = layout.plan.lifecycles
+    .filter(
+      (life) => isPreexisting(life) && life.removal && !virtual.has(life.object) && isOurs(found, life.object, id),
+    )
     .map(({ object }) => object);
   return [...own, ...[...deletions.checked].flatMap(([object, { cause }]) => (cause === 'patch' ? object : []))];
 }
@@ -84,9 +86,11 @@ export function deletionsOf({ id, revision, layout, found, deletions }: Prepared
  * Returns the states with which a run starts. Old errors are cleared, and entries with nothing to do are `idle` or
  * `kept`.
  */
-export function initialStates({ entries }: Revision, states: readonly State[], layout: RunGraph): State[] {
-  const active = new Set(layout.plan.lives.filter((life) => !stands(life) || life.removal).map(({ object }) => object));
-  const isTeardown = layout.plan.scene.phase === 'teardown';
+export function initialStates({ entries }: Revision, states: readonly EntryState[], layout: RunGraph): EntryState[] {
+  const active = new Set(
+    layout.plan.lifecycles.filter((life) => !isPreexisting(life) || life.removal).map(({ object }) => object),
+  );
+  const isTeardown = layout.plan.input.phase === 'teardown';
   return entries.map(({ object, tombstone }, index) => {
     const { error: _error, kept: _kept, idle: _idle, ...state } = states[index]!;
     const kept = layout.kept.get(object);
@@ -97,7 +101,7 @@ export function initialStates({ entries }: Revision, states: readonly State[], l
   });
 }
 
-function withRuns({ runs }: State): State {
+function withRuns({ runs }: EntryState): EntryState {
   return runs ? { runs } : {};
 }
 

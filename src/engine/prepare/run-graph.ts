@@ -1,6 +1,6 @@
 import { hasStatus } from '../../cluster/port.ts';
-import type { Operation, OwnPlan } from '../../deployers/contract/deployer.ts';
-import { planOwn } from '../../deployers/tideway/order.ts';
+import type { Operation, TidewayPlan } from '../../deployers/contract/deployer.ts';
+import { planTideway } from '../../deployers/tideway/order.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { place } from '../../kube/placement.ts';
 import { isPatch } from '../../model/eno/patch.ts';
@@ -18,7 +18,7 @@ import { treeOf, type Desired } from '../../revision/revision.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 
-export interface RunGraph extends OwnPlan {
+export interface RunGraph extends TidewayPlan {
   /** The objects that are due for deletion but are kept, with the reasons. */
   readonly kept: ReadonlyMap<KubeObject, string>;
 }
@@ -82,7 +82,7 @@ export function buildRunGraph(situation: RunGraphInput, operation: Operation, sk
   const scene = { phase, objects, knowledge, settings: DEFAULT_SETTINGS, existing: isTeardown ? undefined : existing };
   const root = treeOf(id, entries, (entry) => isTeardown || !entry.tombstone);
   const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
-  return { ...planOwn({ ...root, removed }, scene, { operation, order, kept, isPresent, skipHooks }), kept };
+  return { ...planTideway({ ...root, removed }, scene, { operation, order, kept, isPresent, skipHooks }), kept };
 }
 
 /** Whether an object exists and is the stack's. One that could not be read is assumed to be. */

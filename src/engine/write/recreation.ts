@@ -1,6 +1,6 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
-import { PRECIOUS_TYPES, RECREATE } from '../../deployers/tideway/annotations.ts';
+import { DATA_TYPES, RECREATE } from '../../deployers/tideway/annotations.ts';
 import type { Life } from '../../graph/lifecycle.ts';
 import { withoutField } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -35,7 +35,7 @@ export async function validateSuccessor(
     // The old object still counts against the quota, so it is unknown whether the new one fits. That risk is accepted
     // only for a hook or a Job that holds no data.
     const isDone = hook !== undefined || runsAsHook(object);
-    if (!(isDone && !PRECIOUS_TYPES.includes(object.type) && isOverQuota(error))) throw error;
+    if (!(isDone && !DATA_TYPES.includes(object.type) && isOverQuota(error))) throw error;
   }
 }
 

@@ -1,6 +1,6 @@
 import { isOpen } from '../../check/findings/finding.ts';
 import { isFault } from '../../check/phases/symptoms.ts';
-import type { Judged, Review } from '../../check/review.ts';
+import type { Review, ReviewedFinding } from '../../check/review.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Note } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -19,7 +19,7 @@ export function checkReport(review: Review, title: string): Report {
       ([phase, graph]) => new PhaseViewBuilder(graph, { phase, input: checked.length > 1 ? label : undefined }),
     ),
   );
-  const viewOf = ({ phase, input }: Judged): PhaseViewBuilder | undefined =>
+  const viewOf = ({ phase, input }: ReviewedFinding): PhaseViewBuilder | undefined =>
     views.find(({ picture }) => picture.phase === phase && picture.input === input);
   const contents = {
     // A fixed finding belongs to the earlier revision, which is not drawn.
@@ -52,7 +52,7 @@ export function noteSectionOf(title: string, notes: readonly Note[]): NoteSectio
   return { title, items };
 }
 
-function pageFindingOf(finding: Judged, view: PhaseViewBuilder | undefined): PageFinding {
+function pageFindingOf(finding: ReviewedFinding, view: PhaseViewBuilder | undefined): PageFinding {
   const { kind, code, message, chain, isLoop, help, input, change, accepted, graph, events } = finding;
   // A hook that runs twice has two cards, and the events tell which is meant.
   const meant = new Map(

@@ -26,7 +26,7 @@ export function gatesOpenAt(network: Network, event: EventId, times: ArrayLike<n
 /** Replays a finished run under `--order needs`, with each event taking as long as it did once its gates were open. */
 export function replayWithoutWaves({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'>): ReplayedTimes {
   const { id, revision, found, operation, layout } = prepared;
-  const { knowledge } = layout.plan.scene;
+  const { knowledge } = layout.plan.input;
   const took = new Map<string, number>();
   const keys = keysOf(layout.plan.events);
   for (const event of walk.progress.schedule) {

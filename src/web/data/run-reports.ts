@@ -41,7 +41,7 @@ export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, i
     verdict: hasFinished
       ? { word: 'finished', tone: 'good', sentence: `${times}, all simulated` }
       : { word: refusal ? 'deadlock' : 'stuck', tone: 'bad', sentence: stuck },
-    ...mergeContents(parts, maskerForObjects(layouts.flatMap(({ plan }) => plan.scene.objects)), readingNotes(input)),
+    ...mergeContents(parts, maskerForObjects(layouts.flatMap(({ plan }) => plan.input.objects)), readingNotes(input)),
     timelines,
   };
 }
@@ -76,7 +76,7 @@ export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'ph
     title: input.title,
     source: 'apply',
     verdict: { word: 'refused', tone: 'bad', sentence: `the ${phase} cannot finish, so nothing was changed` },
-    ...mergeContents([plannedContents(layout)], maskerForObjects(layout.plan.scene.objects), readingNotes(input)),
+    ...mergeContents([plannedContents(layout)], maskerForObjects(layout.plan.input.objects), readingNotes(input)),
     timelines: [],
   };
 }

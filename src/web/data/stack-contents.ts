@@ -5,7 +5,7 @@ import type { Masker } from '../../kube/secrets/mask.ts';
 import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
-import type { State } from '../../revision/state.ts';
+import type { EntryState } from '../../revision/state.ts';
 import { blockerFinding } from './blockers.ts';
 import { chainOnCards } from './chain-arrows.ts';
 import { noteSectionOf } from './check-report.ts';
@@ -17,11 +17,11 @@ import { PhaseViewBuilder } from './phase-view.ts';
 const MOST_BLOCKERS = 50;
 
 interface RunSnapshot extends RunProgress {
-  readonly states: readonly State[];
+  readonly states: readonly EntryState[];
   readonly explanation?: RunExplanation;
 }
 
-function viewOf({ plan: { events, goal, scene }, network }: RunGraph, progress?: Progress): PhaseViewBuilder {
+function viewOf({ plan: { events, goal, input: scene }, network }: RunGraph, progress?: Progress): PhaseViewBuilder {
   return new PhaseViewBuilder({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
 }
 
@@ -62,16 +62,16 @@ export function plannedContents(layout: RunGraph): ReportContents {
 
 /** Shows the teardown of a stack that is being applied, or the install of one that is being deleted. */
 export function oppositePhaseContents({ id, revision, operation, layout }: PreparedRun): ReportContents {
-  const situation = { id, contents: revision, knowledge: layout.plan.scene.knowledge };
+  const situation = { id, contents: revision, knowledge: layout.plan.input.knowledge };
   return plannedContents(buildRunGraph(situation, operation === 'delete' ? 'install' : 'delete'));
 }
 
 function notesOn({ plan, kept }: RunGraph): NoteSection[] {
   const items = [...kept].map(([object, why]) => ({
-    text: `${nameOf(object)} stays in the ${plan.scene.phase}: ${why}`,
+    text: `${nameOf(object)} stays in the ${plan.input.phase}: ${why}`,
     object: objectRefOf(object).id,
   }));
-  return [{ title: 'Kept', items }, noteSectionOf('Assumed', [...plan.assumed, ...plan.scene.knowledge.assumed])];
+  return [{ title: 'Kept', items }, noteSectionOf('Assumed', [...plan.assumed, ...plan.input.knowledge.assumed])];
 }
 
 /** Merges the parts, drops duplicate notes and masks Secret values. */

@@ -6,7 +6,7 @@ import { HEAD_TYPE, SECRETS } from '../../engine/ledger/secret-store.ts';
 import { compareText } from '../../model/collections.ts';
 import { numberAt } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';
-import { statusOf } from '../../revision/state.ts';
+import { stackStateOf } from '../../revision/state.ts';
 import type { Overview, OverviewEntry, Report, Tone } from '../data/page-data.ts';
 import { readCliqueSetReport } from './clique-set-report.ts';
 import { readCompositionReport } from './composition-report.ts';
@@ -67,7 +67,7 @@ function identified(kind: OverviewEntry['kind'], { namespace, name }: StackId): 
 async function stacksIn(site: Clients, namespace: string | undefined): Promise<Listed> {
   const subjects = (await readHeads(new Requests(site), namespace)).map(({ id, head }): OverviewEntry => {
     if (head instanceof UnreadableLedger) return { ...identified('Stack', id), status: 'Unreadable', tone: 'bad' };
-    const status = statusOf(head.tally, head.deleting ?? false);
+    const status = stackStateOf(head.tally, head.deleting ?? false);
     const progress = `${head.tally.ready} of ${head.tally.total}`;
     return {
       ...identified(head.manager === 'cli' ? 'Stack' : 'Composition', id),

@@ -8,7 +8,7 @@ import { readStackStatus } from '../../engine/stack-status.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import type { StackId } from '../../model/stack.ts';
 import { STACK_LABEL, stackLabelOf } from '../../revision/ownership.ts';
-import { tally, type Status } from '../../revision/state.ts';
+import { tally, type StackState } from '../../revision/state.ts';
 import type { Report, Tone } from '../data/page-data.ts';
 import { mergeContents, oppositePhaseContents, runContents } from '../data/stack-contents.ts';
 import { timelineChartOf } from '../data/timeline-chart.ts';
@@ -20,7 +20,7 @@ export interface UiClients extends Clients {
   readonly kubectlFlags: readonly string[];
 }
 
-export const STATUS_TONES: Readonly<Record<Status, Tone>> = {
+export const STATUS_TONES: Readonly<Record<StackState, Tone>> = {
   Ready: 'good',
   Reconciling: 'busy',
   Deleting: 'busy',

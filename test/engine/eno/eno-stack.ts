@@ -2,7 +2,7 @@ import { ApiError } from '../../../src/cluster/port.ts';
 import { withWriteGuard } from '../../../src/controller-runtime/guarded-cluster.ts';
 import { applyStack, deleteStack } from '../../../src/engine/operations.ts';
 import { systemClock } from '../../../src/model/clock.ts';
-import { entriesOf } from '../../../src/revision/entries-of-stack.ts';
+import { entriesOfStack } from '../../../src/revision/entries-of-stack.ts';
 import { cluster, freshNamespace } from '../../control-plane/live.ts';
 import { objectsOf } from '../../manifests.ts';
 import { LiveStack } from '../live-stack.ts';
@@ -32,7 +32,7 @@ export class EnoStack extends LiveStack {
   converge(manifests: unknown[], { composition, adopt, ...options } = {}) {
     const { name, namespace } = this;
     const objects = objectsOf(asYaml(manifests), namespace);
-    const entries = entriesOf({ name, namespace, deployer: 'tideway', objects, children: [] }, false);
+    const entries = entriesOfStack({ name, namespace, deployer: 'tideway', objects, children: [] }, false);
     const metadata = composition && { name, namespace, labels: {}, annotations: {}, ...composition };
     const desired = { entries, rules: [], order: 'declared' as const, composition: metadata };
     const request = { id: { name, namespace }, desired, adopt, allowEmpty: true };
