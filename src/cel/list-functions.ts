@@ -7,7 +7,7 @@ const SORTED_BY_KEY = 'sortedByFirstOfPair';
 /** `lists.range(n)` parses as a method call, so `lists` has to be a value. */
 class Lists {}
 
-/** cel-go's lists extension. */
+/** Adds cel-go's lists extension. */
 export function withListFunctions(environment: Environment): Environment {
   return environment
     .registerFunction('list.slice(int, int): list', slice)

@@ -62,7 +62,7 @@ function byFolder(entries: readonly EntryPoint[], path: string): EntryGroup[] {
   return isSplit ? groups : [{ path, entries }];
 }
 
-/** Whether two of the parts declare the same object, or are overlays of one base. */
+/** Whether two parts declare the same object, or are overlays of one base. */
 function overlap(parts: readonly (readonly EntryPoint[])[]): boolean {
   if (parts.length < 2) return false;
   const seen = new Set<string>();

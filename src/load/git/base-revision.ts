@@ -13,7 +13,6 @@ export interface BaseRevision {
   readonly commit?: string;
 }
 
-/** Maps a path in the copy to the user's own path. */
 export function originalOf(path: string, copy: BaseRevision | undefined): string {
   return copy && isInside(copy.folder, path) ? join(copy.original, relative(copy.folder, path)) : path;
 }

@@ -18,7 +18,7 @@ export function sortedEntries(map: JsonObject): [string, Json][] {
     .sort(([a], [b]) => compareText(a, b));
 }
 
-/** As Go's `%v` prints it. */
+/** Go's `%v`. */
 export function printed(value: Value): string {
   if (value === undefined || value === null) return '<nil>';
   if (Array.isArray(value)) return `[${value.map(printed).join(' ')}]`;

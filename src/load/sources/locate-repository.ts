@@ -75,7 +75,7 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
   }
 }
 
-/** A source's folder, or its one file. */
+/** Returns a source's folder, or its one file. */
 export function pathIn(repository: Repository, path: string): string {
   const found = joinConfined(repository.path, path).replace(/(?<=.)[\\/]+$/, '');
   if (kindOfPath(found)) return found;

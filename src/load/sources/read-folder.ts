@@ -27,7 +27,6 @@ export function readFolder({ path, repository }: Folder, { enters, takes }: File
   ]);
 }
 
-/** Lists the files at a source's path, for when the source cannot be read. */
 export function filesAt(path: string): string[] {
   return kindOfPath(path) === 'folder' ? filesUnder(path, { enter: (folder) => !isEscapingLink(folder, []) }) : [path];
 }
@@ -37,7 +36,7 @@ export function filesOwnedBy({ path, repository }: Folder): string[] {
   return path === repository ? [] : filesAt(path);
 }
 
-/** The `images` of a folder's own kustomization, which Flux and Argo CD edit before they build. */
+/** Flux and Argo CD edit these `images` before they build. */
 export function imagesIn({ path, repository }: Folder): readonly Json[] {
   const file = kustomizationIn(path);
   return file ? listAt(parseValue(readText(confined(repository, file)) ?? ''), 'images') : [];

@@ -17,7 +17,6 @@ interface StackOptions {
   readonly messages: LoadMessages;
 }
 
-/** Builds the tree of stacks, giving each manifest its identity and collecting each source's messages. */
 export function toStack(name: string, level: Level, nodes: readonly SourceNode[], placing: StackOptions): Stack {
   const objects = level.manifests.map((manifest) => place(manifest, level, placing.scopes));
   const indexes = new Map(nodes.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);

@@ -22,7 +22,7 @@ export interface Document {
   readonly lineOf: (path: Path) => number;
 }
 
-/** The non-empty documents of a YAML or JSON text. Each is read alone, so that a bad one hides no other. */
+/** Parses each document separately, so that an invalid one hides no other. Empty ones are dropped. */
 export function parseDocuments(text: string, file: string, messages: LoadMessages): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;

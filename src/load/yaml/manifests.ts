@@ -22,7 +22,6 @@ export function looksLikeManifest({ value }: Document): boolean {
   return present.length >= 2;
 }
 
-/** The objects of a document: itself, or the items of a list. */
 export function manifestsIn(document: Document, messages: LoadMessages, path: Path = []): Manifest[] {
   const value = valueAt(document.value, ...path);
   const items = Array.isArray(value) ? path : isList(value) ? [...path, 'items'] : undefined;

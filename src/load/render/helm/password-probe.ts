@@ -15,7 +15,6 @@ const REPLACEMENTS: Record<string, string> = {
   bcrypt: 'printf `$2a$10$password.%x.`',
 };
 
-/** Rewrites the calls in a copy of a chart and its values. */
 export async function revealPasswordsIn(folder: string, depth = 0): Promise<void> {
   for (const file of filesUnder(folder, { skip: () => false })) {
     if (PACKED_SUBCHART.test(file) && depth < DEEPEST_SUBCHART) {

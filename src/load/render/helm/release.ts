@@ -17,7 +17,7 @@ export interface Release {
   readonly setFile?: readonly { readonly key: string; readonly path: string }[];
   /** Takes the place of the chart's values.yaml, as a HelmRelease's valuesFiles do. */
   readonly defaults?: string;
-  /** The texts among the values that came from Secrets. All that they hold is masked in Helm's errors. */
+  /** The values that came from Secrets, which are masked in Helm's errors. */
   readonly secretValues?: readonly string[];
   readonly skipCrds?: boolean;
   readonly skipTests?: boolean;

@@ -101,7 +101,6 @@ function flagsOf(release: Release, sandbox: Sandbox, context: LoadContext): stri
   ];
 }
 
-/** The manifests of one rendered document, with origins in the template. */
 function manifestsWithOrigins(
   rendered: string,
   template: { source: string; file: string; text: string },

@@ -47,7 +47,6 @@ function referencesInList(key: string, list: Json[]): FileReference[] {
   });
 }
 
-/** The configurations of transformers that are written in place. */
 export function inlinePlugins(kustomization: JsonObject): string[] {
   const lists = Object.keys(kustomization).filter((key) => PLUGIN_LISTS.includes(folded(key)));
   return lists.flatMap((key) => textsAt(kustomization, key)).filter((item) => INLINE.test(item));

@@ -44,7 +44,6 @@ export async function fromGit(options: Json, run: GeneratorRun): Promise<Paramet
   });
 }
 
-/** The folders before the first wildcard. */
 function fixedPartOf(glob: string): string {
   return posix.dirname(glob.replace(/[*?[{].*/s, 'x'));
 }

@@ -16,7 +16,7 @@ const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 const DOUBLE_QUOTED = /[^\n\x20-\x7e\xa0-\ud7ff\ue000-\ufefe\uff00-\ufffd]| \n/;
 const SINGLE_QUOTED = /^([ #,[\]{}&*!|>'"%@`]|[-?] |---|\.\.\.)|:( |$)| #| $/;
 
-/** Applies a Kustomization's `postBuild`. An object that Flux would fail on is dropped, and reported in `remarks`. */
+/** Applies a Kustomization's `postBuild`. An object that Flux would fail on is dropped, and reported in `messages`. */
 export async function postBuild(
   manifests: readonly Manifest[],
   owner: Manifest,

@@ -15,7 +15,6 @@ import { ignoredFilesOf } from './source-ignore.ts';
 /** The fields of a source's `ref`, from the one that wins. */
 const REFS = ['digest', 'commit', 'name', 'semver', 'tag', 'branch'];
 
-/** The object that a `sourceRef` or the like names, if it is in the input. */
 export function referredTo(reference: Json | undefined, from: Manifest, parent: ParentStack): Manifest | undefined {
   const [kind = '', name = ''] = [textAt(reference, 'kind'), textAt(reference, 'name')];
   const namespace = textAt(reference, 'namespace') || from.namespace || parent.namespace;
@@ -51,7 +50,7 @@ export async function folderOf(
   return { folder, repository, isIgnored: ignoredFilesOf(repository.path, spec) };
 }
 
-/** Throws if the files that were found may not be those of the source's artifact. */
+/** Throws if the local files may differ from the source's artifact. */
 function refuseDifferingFiles(
   source: Manifest,
   { url, revision, path }: Repository,
