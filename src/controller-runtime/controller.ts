@@ -2,7 +2,6 @@ import type { JsonObject } from '../model/json.ts';
 import type { Converter } from './converter.ts';
 import type { Runtime } from './runtime.ts';
 
-/** A rule of an RBAC role. */
 export type PolicyRule = { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] };
 
 /** What `tideway controller`, `manifests` and `import` need from one controller. `Settings` are its flags. */

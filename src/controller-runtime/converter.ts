@@ -7,7 +7,6 @@ export interface Conversion {
   readonly dropped: readonly { readonly path: Path; readonly because: string }[];
 }
 
-/** Turns another tool's objects into ours. */
 export interface Converter {
   /** How to retire the old owner without losing what runs. Printed once, if anything was converted. */
   readonly handover: string;

@@ -20,7 +20,6 @@ export const anyRecord = (more?: Schema): Schema => ({
   ...more,
 });
 
-/** Makes a list a map list with this key field. */
 export function keyedBy(field: string): Schema {
   return { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [field] };
 }

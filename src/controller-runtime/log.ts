@@ -5,7 +5,6 @@ export type LogLevel = (typeof LOG_LEVELS)[number];
 export type LogFields = Readonly<Record<string, string | number | boolean | undefined>>;
 export type Log = Readonly<Record<LogLevel, (message: string, fields?: LogFields) => void>>;
 
-/** Creates a logger that writes one JSON object per line. */
 export function jsonLog(clock: Clock, lowest: LogLevel, write: (line: string) => void): Log {
   const at =
     (level: LogLevel): Log[LogLevel] =>

@@ -15,7 +15,6 @@ import { WorkQueue, type Reconcile } from './work-queue.ts';
 /** The reason of the error with which a write is refused while the Lease is overdue. */
 export const LEASE_OVERDUE = 'LeaseOverdue';
 
-/** The outside dependencies of the controllers, which tests replace. */
 export interface RuntimeOptions {
   readonly cluster: Cluster;
   readonly clock: Clock;

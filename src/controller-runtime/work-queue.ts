@@ -54,7 +54,6 @@ export class WorkQueue {
     this.#timers.set(key, { due, cancel });
   }
 
-  /** Resolves when what is running now has ended. */
   async drained(): Promise<void> {
     await Promise.all(this.#running.values());
   }

@@ -12,7 +12,7 @@ import { ENO } from './import/eno.ts';
 /** The flags of all controllers together. They are defined in src/cli/options/controller.ts. */
 export type ControllerSettings = CliqueSettings & CompositionSettings;
 
-export const COMPOSITIONS_CONTROLLER: Controller<CompositionSettings> = {
+const COMPOSITIONS_CONTROLLER: Controller<CompositionSettings> = {
   definitions: [...COMPOSITION_CRDS, SYMPHONY_CRD],
   rules: [
     { apiGroups: [GROUP], resources: ['compositions'], verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'] },

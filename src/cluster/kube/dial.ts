@@ -5,8 +5,7 @@ import { messageOf } from '../../model/problem.ts';
 import { ApiError } from '../port.ts';
 import type { Endpoint } from './endpoint.ts';
 import type { ClientCertificate } from './exec-plugin.ts';
-import { hostOf, portOf } from './host.ts';
-import { tunnel } from './proxy.ts';
+import { hostOf, portOf, tunnel } from './proxy.ts';
 
 /** Opens a socket to the server, with TLS established if the URL asks for it. */
 export async function dial(

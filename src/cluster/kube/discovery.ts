@@ -6,7 +6,6 @@ import type { Channel } from './transport.ts';
 
 type Kind = { group: string; kind: string; version?: string };
 
-/** Finds out which types a server serves. */
 export class DiscoveryCache {
   private readonly hits = new Map<string, ResourceType>();
   private readonly searches = new Map<string, Promise<ResourceType | undefined>>();

@@ -1,7 +1,6 @@
 import type { KubeconfigEntry } from './kubeconfig.ts';
 import { proxyFor } from './proxy.ts';
 
-/** An API server's URL and TLS settings. */
 export interface Endpoint {
   /** The URL may have a path, as behind Rancher. */
   readonly url: URL;

@@ -21,7 +21,6 @@ interface Runner {
   getCredential(user: { name: string; exec: JsonObject }): Promise<Json>;
 }
 
-/** Runs a user's credential plugin once. */
 export async function runExecPlugin(
   user: KubeconfigEntry,
   cluster: KubeconfigEntry,

@@ -42,7 +42,6 @@ const LONGEST_LOG = String(2 ** 20);
 const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 
-/** A real API server. */
 export class KubeCluster implements Cluster {
   constructor(
     private readonly transport: Channel,

@@ -3,7 +3,6 @@ import { request as secureRequest } from 'node:https';
 import { BlockList, isIP, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import { InputError } from '../../model/problem.ts';
-import { hostOf, portOf } from './host.ts';
 import type { KubeconfigEntry } from './kubeconfig.ts';
 
 /** The proxy that kubectl would use: `proxy-url`, or else the environment's, which never applies to loopback. */
@@ -67,4 +66,12 @@ export function tunnel(proxy: URL, server: URL, signal: AbortSignal): Promise<So
       .on('error', (error) => reject(new Error(`the proxy ${proxy.host} failed: ${error.message}`)))
       .end();
   });
+}
+/** The host as sockets want it: an IPv6 address has no brackets. */
+export function hostOf(url: URL): string {
+  return url.hostname.replace(/^\[|\]$/g, '');
+}
+
+export function portOf(url: URL): number {
+  return Number(url.port || (url.protocol === 'https:' ? 443 : 80));
 }

@@ -2,7 +2,6 @@ import { STATUS_CODES } from 'node:http';
 import { fromJsonText, listAt, numberAt, textAt, type Json } from '../../model/json.ts';
 import { ApiError } from '../port.ts';
 
-/** The error for a Status object. */
 export function errorOfStatus(status: Json | undefined, code: number, retryAfterMs?: number): ApiError {
   const phrase = STATUS_CODES[code] ?? 'Unknown';
   const seconds = numberAt(status, 'details', 'retryAfterSeconds');

@@ -25,7 +25,6 @@ const MOST_WAITS_NAMED = 5;
 export interface EngineRunCallbacks {
   /** Called when the revision is in the ledger and no object has been written yet. */
   readonly onRecorded?: (recorded: RecordedRevision) => void;
-  /** Called when the run starts to wait for an object. */
   readonly onWaiting?: () => void;
 }
 

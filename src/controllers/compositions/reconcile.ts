@@ -54,7 +54,7 @@ async function reconcileDeleted(
     state.runAt = state.failures = 0;
     state.progress = {};
   }
-  return { dependencyStatus: dependencyStatus };
+  return { dependencyStatus };
 }
 
 /** Returns `undefined` if the input watches have not synced, or the Composition changed meanwhile. */
@@ -62,7 +62,7 @@ async function reconcileLive(
   context: CompositionContext,
   state: CompositionState,
 ): Promise<ReconcileObservations | undefined> {
-  const { runtime, queues, clients: access, filter: filter } = context;
+  const { runtime, queues, clients: access, filter } = context;
   const { composition } = state;
   if (state.current) {
     await editMetadata(runtime, context.compositions, composition, (metadata) =>
@@ -87,7 +87,7 @@ async function reconcileLive(
   const blocking = await context.dependencies.blockingDependencies(composition);
   if (state.composition !== composition) return undefined;
 
-  const { latest, request: request, gitHead: tip, isLedgerLost } = state;
+  const { latest, request, gitHead: tip, isLedgerLost } = state;
   const sources = { composition, synthesizer, latest, slots: refs, inputs, isLedgerLost };
   const trigger = triggerOf({ ...sources, isRunning: request !== undefined, commit: tip.commit });
   if (composition.spec.suspend || (request && trigger)) state.dropRequest();
@@ -104,7 +104,7 @@ async function reconcileLive(
   state.deferredTrigger = isDeferred && !begins ? due : undefined;
   state.isAdmitted = false;
   if (synthesizer) queues.rollouts.addAfter(synthesizer.metadata.name, ROLLOUT_PAUSE);
-  return { blocker: blocker, inputs, dependencyStatus: trigger && !composition.spec.suspend ? blocking : undefined };
+  return { blocker, inputs, dependencyStatus: trigger && !composition.spec.suspend ? blocking : undefined };
 }
 
 /**
@@ -144,7 +144,7 @@ async function updateStatus(
   state: CompositionState,
   observed: ReconcileObservations,
 ): Promise<void> {
-  const { runtime, filter: filter, compositions } = context;
+  const { runtime, filter, compositions } = context;
   const { composition } = state;
   const now = runtime.clock.now();
   const earlier = filter.statusOf(composition);

@@ -106,7 +106,7 @@ async function runDueWork(
   onWaiting: () => void,
 ): Promise<void> {
   const { clock } = context.runtime;
-  const { request: request, output, isTearingDown } = state;
+  const { request, output, isTearingDown } = state;
   const isDue = state.runAt <= clock.now() && (isTearingDown || (state.current && !state.isLedgerLost));
   if (!isTearingDown && state.composition.spec.suspend) return;
   if (!output && !isDue) return;

@@ -1,12 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
-import { objectKey } from '../../cluster/informer.ts';
+import { Informer, objectKey } from '../../cluster/informer.ts';
 import { FairSemaphore } from '../../controller-runtime/fair-semaphore.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
+import { namespacesToWatch } from '../../controller-runtime/shard.ts';
 import type { Reconcile } from '../../controller-runtime/work-queue.ts';
+import { LEDGER_LABEL, SECRETS } from '../../engine/ledger/secret-store.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
 import { groupBy } from '../../model/collections.ts';
+import { messageOf } from '../../model/problem.ts';
 import { stackLabelOf } from '../../revision/ownership.ts';
 import { COMPOSITIONS, isDeleting, SYNTHESIZERS, type Composition, type Synthesizer } from '../api/types.ts';
 import { compositionMetadataOf } from '../context/apply-request.ts';
@@ -18,8 +22,7 @@ import { DriftDetector, type DriftListener } from '../context/drift-detector.ts'
 import { InputWatches } from '../context/input-watches.ts';
 import { ResourceFilter } from '../context/resource-filter.ts';
 import { TenantClients } from '../context/tenant-clients.ts';
-import { watchLedgers, type OnTampering } from '../context/watch-ledgers.ts';
-import { startSymphonies } from '../symphonies/start.ts';
+import { startSymphonies } from '../symphonies/reconcile.ts';
 import { removeStrayPods } from '../synthesis/pod-runner.ts';
 import { reconcileComposition, synthesizersOf } from './reconcile.ts';
 import { RUN_TURN, runInTurn } from './schedule-runs.ts';
@@ -83,7 +86,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     runs: new FairSemaphore(clock, RUN_SLOTS, RUN_TURN),
   };
   const context: CompositionContext = {
-    ...{ runtime, settings, compositions, synthesizers, states: states, clients: access, queues, slots },
+    ...{ runtime, settings, compositions, synthesizers, states, clients: access, queues, slots },
     budgets: new CelBudgets(clock, states),
     filter: new ResourceFilter(runtime.shard.filter),
     inputs: new InputWatches(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
@@ -117,7 +120,7 @@ function updateState(
   key: string,
   object: Composition | undefined,
 ): void {
-  const { runtime, filter: filter, queues } = context;
+  const { runtime, filter, queues } = context;
   const composition = object && hasLabels(object.metadata.labels ?? {}, runtime.shard.labels) ? object : undefined;
   let state = states.get(key);
   const before = state?.composition;
@@ -160,7 +163,7 @@ function requeueRelated(
   before: Composition | undefined,
   after: Composition | undefined,
 ): void {
-  const { queues, dependencies, states: states } = context;
+  const { queues, dependencies, states } = context;
   for (const dependent of dependencies.dependentsOf(objectKey((after ?? before)!))) {
     queues.decisions.add(objectKey(dependent));
   }
@@ -209,7 +212,7 @@ function tamperingHandler(
   };
 }
 
-function registerStatusGauge({ runtime, states: states, filter: filter }: CompositionContext): void {
+function registerStatusGauge({ runtime, states, filter }: CompositionContext): void {
   const gauge: Gauge = new Gauge({
     name: 'tideway_compositions',
     help: 'Compositions by their simplified status.',
@@ -221,4 +224,25 @@ function registerStatusGauge({ runtime, states: states, filter: filter }: Compos
       for (const [status = 'PendingSynthesis', members] of groups) gauge.inc({ status }, members.length);
     },
   });
+}
+
+/** `label` is the stack's label, and `secret` the Secret's name. */
+type OnTampering = (label: string, secret: string, how: 'deleted' | 'written') => void;
+
+/** Watches the ledgers' Secrets, and reports those that are deleted or that someone else writes. */
+function watchLedgers({ cluster, clock, signal, shard, log }: Runtime, onTampering: OnTampering): Informer<true> {
+  const informer = new Informer<true>(SECRETS, () => true);
+  informer.onChange((_, exists, secret) => {
+    if (!secret) return;
+    const { name, labels, managedFields } = secret.metadata;
+    const label = labels?.[LEDGER_LABEL] ?? '';
+    if (!exists) onTampering(label, name, 'deleted');
+    else if (managedFields?.some(({ manager }) => manager !== MANAGER)) onTampering(label, name, 'written');
+  });
+  const onError = (error: unknown): void => log.warn('Watching ledgers failed', { error: messageOf(error) });
+  for (const namespace of namespacesToWatch(shard)) {
+    const collection = { type: SECRETS, namespace, labelled: LEDGER_LABEL, metadataOnly: true };
+    void informer.start(cluster, collection, { clock, signal, onError });
+  }
+  return informer;
 }

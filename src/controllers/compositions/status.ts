@@ -10,7 +10,6 @@ import {
 import type { CompositionState } from '../context/composition-state.ts';
 import { keyOfReference } from '../context/depends-on.ts';
 
-/** The reason why a Composition cannot be synthesized yet. */
 export interface SynthesisBlocker {
   readonly status: 'MissingSynthesizer' | 'MissingInputs' | 'MismatchedInputs';
   readonly error: string;
@@ -74,7 +73,7 @@ function summaryOf(state: CompositionState, observed: ReconcileObservations): Su
 
 function beforeSynthesis(
   state: CompositionState,
-  { blocker: blocker, dependencyStatus: dependencyStatus }: ReconcileObservations,
+  { blocker, dependencyStatus }: ReconcileObservations,
 ): Summary | undefined {
   const { inFlight, current } = state;
   if (blocker) return blocker;

@@ -78,7 +78,7 @@ export function beginSynthesis(
 }
 
 export async function runSynthesis(context: CompositionContext, state: CompositionState): Promise<void> {
-  const { request: request } = state;
+  const { request } = state;
   if (!request || state.output) return;
   try {
     const output = await synthesize(context, request);

@@ -21,7 +21,6 @@ export interface TriggerSources {
   readonly isRunning: boolean;
   readonly slots: readonly BoundRef[];
   readonly inputs: readonly InputRevision[];
-  /** The commit that the git ref points to. */
   readonly commit?: string;
   readonly isLedgerLost: boolean;
 }

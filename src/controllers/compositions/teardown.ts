@@ -22,7 +22,7 @@ export async function tearDown(
   signal: AbortSignal,
   onWaiting: () => void,
 ): Promise<EngineRunResult | undefined> {
-  const { runtime, compositions, filter: filter, clients: access, drift } = context;
+  const { runtime, compositions, filter, clients: access, drift } = context;
   const { composition } = state;
   drift.forget(state);
   if (!composition.metadata.finalizers?.includes(filter.finalizer)) return undefined;
@@ -46,7 +46,7 @@ export async function tearDown(
  * Whether the Composition goes with its Symphony, which orphans its objects. In a foreground deletion it is deleted
  * before the Symphony can label it, so the owner is read too.
  */
-export async function leavesObjects({ runtime }: CompositionContext, { metadata }: Composition): Promise<boolean> {
+async function leavesObjects({ runtime }: CompositionContext, { metadata }: Composition): Promise<boolean> {
   if (metadata.labels?.[SYMPHONY_DELETING] === 'true') return true;
   const owner = metadata.ownerReferences?.find(({ kind }) => kind === SYMPHONIES.kind);
   if (!owner) return false;

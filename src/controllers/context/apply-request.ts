@@ -24,11 +24,7 @@ export function targetNamespaceOf({ metadata, spec }: Composition): string {
 }
 
 /** Allows an empty stack, because the whole output was checked before the resource filter was applied. */
-export function requestFor(
-  { filter: filter }: CompositionContext,
-  composition: Composition,
-  desired: Desired,
-): ApplyRequest {
+export function requestFor({ filter }: CompositionContext, composition: Composition, desired: Desired): ApplyRequest {
   const { adopt, allowDelete } = composition.spec;
   return { id: filter.stackOf(composition), desired, adopt, allowDelete, allowEmpty: true };
 }
@@ -51,7 +47,7 @@ export function helmReleaseOf(composition: Composition): StackId {
 /** Drops the objects of other resource filters from an imported release, since this filter would prune them. */
 export function filterImportedRelease(
   predecessor: ImportedRelease,
-  { filter: filter }: CompositionContext,
+  { filter }: CompositionContext,
   composition: Composition,
 ): ImportedRelease {
   const metadata = compositionMetadataOf(composition);

@@ -35,7 +35,6 @@ interface BudgetHooks {
 
 /** The steps that one run, or one check of an output, may still take. */
 export class CelBudget implements SharedBudget {
-  /** Set once the budget is used up. */
   exhaustion: BudgetExhausted | undefined;
   readonly isFull: boolean;
   readonly #clock: Clock;
@@ -143,7 +142,7 @@ export class CelBudgets {
   }
 
   #isOrdinaryWorkUnderWay(): boolean {
-    const isOrdinary = ({ isCostly, isBusy, request: request }: CompositionState): boolean =>
+    const isOrdinary = ({ isCostly, isBusy, request }: CompositionState): boolean =>
       !isCostly && (isBusy || (request !== undefined && !request.composition.spec.resources && !request.slowStep));
     return [...this.#states.values()].some(isOrdinary);
   }

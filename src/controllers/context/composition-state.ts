@@ -29,7 +29,6 @@ export interface SynthesisOutput {
   readonly fromCluster?: Pick<ApplyRequest, 'predecessor' | 'generated' | 'referencedSecrets'>;
 }
 
-/** The progress of the latest run. */
 export interface CompositionProgress {
   readonly counts?: ResourceCounts;
   readonly waitingFor?: AwaitedResource[];
@@ -53,11 +52,9 @@ export class CompositionState {
   isAdmitted = false;
   /** The commit that the git ref last resolved to, or the error. */
   gitHead: { commit?: string; error?: string } = {};
-  /** Aborts the running poll of the git ref. */
   poll: AbortController | undefined;
   pollFailures = 0;
 
-  /** Stops the run under way. */
   run: AbortController | undefined;
   /** The current run has got its slot and picked up the work that was due then. */
   hasRunBegun = false;
@@ -68,7 +65,6 @@ export class CompositionState {
   /** When the recorded revision must next be applied. */
   runAt = 0;
   failures = 0;
-  /** The times of the latest drift repairs. */
   repairs: number[] = [];
   isLedgerLost = false;
   /** The keys of objects that are in the ledger and that no run could write. */

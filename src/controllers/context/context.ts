@@ -23,7 +23,6 @@ export interface CompositionSettings {
   readonly rolloutCooldown: string;
 }
 
-/** The caches, queues and services shared by all parts of the Composition controller. */
 export interface CompositionContext {
   readonly runtime: Runtime;
   readonly settings: CompositionSettings;

@@ -33,7 +33,6 @@ export class CompositionDependencies {
     this.dependentsOf = (key) => index(key) as Composition[];
   }
 
-  /** The reason why a Composition cannot be synthesized yet. */
   async blockingDependencies(composition: Composition): Promise<DependencyStatus | undefined> {
     const blockedBy: DependencyStatus['blockedBy'] = [];
     for (const reference of dependenciesOf(composition)) {
@@ -47,7 +46,6 @@ export class CompositionDependencies {
     return { blocked: true, reason, blockedBy: circular.map((reference) => ({ ...reference, reason })) };
   }
 
-  /** The dependents that must be deleted before this Composition's objects are. */
   async blockingDependents(composition: Composition): Promise<DependencyStatus | undefined> {
     const dependents = this.dependentsOf(objectKey(composition));
     const upstream = dependents.length > 0 ? this.#upstreamOf(composition) : new Set();

@@ -19,7 +19,6 @@ interface ObjectSummary {
   readonly owners: string;
 }
 
-/** An object as a run applied it. */
 export interface AppliedObject {
   /** The server's answer to the run's own write, or the object that it found to need none. */
   readonly live: LiveObject;
@@ -45,7 +44,6 @@ function summarize(live: LiveObject): ObjectSummary {
 export class DriftDetector {
   readonly #informers: SharedInformers<ObjectSummary>;
   readonly #listener: DriftListener;
-  /** The functions that unsubscribe, by the object's key. */
   readonly #watched = new Map<CompositionState, Map<string, () => void>>();
 
   constructor(runtime: Runtime, listener: DriftListener) {

@@ -41,13 +41,11 @@ export function declaredRevisionOf({ metadata: { resourceVersion, annotations = 
   };
 }
 
-/** The message for a missing input, or `undefined` if the input is optional. */
 export function missingInputMessage({ ref, kind, namespace, name }: BoundRef): string | undefined {
   if (ref.optional) return undefined;
   return `input ${ref.key}: ${name ? `${kind.kind} ${namespace}/${name} was not found` : 'nothing is bound to it'}`;
 }
 
-/** Why the inputs are out of lockstep, if they are. */
 export function lockstepMismatch(
   inputs: readonly InputRevision[],
   composition: Composition,

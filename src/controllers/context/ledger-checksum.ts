@@ -64,7 +64,7 @@ export async function recordLedgerChecksum(
   const record = packed
     ? { number: revision.number, checksum: digestOf(packed), slices: sliceCountFor(packed) }
     : stored!;
-  const { runtime, compositions, filter: filter } = context;
+  const { runtime, compositions, filter } = context;
   const exists = await editMetadata(runtime, compositions, state.composition, (metadata) => {
     const isKnown = !packed && metadata.annotations?.[filter.withSuffix(LEDGER_CHECKSUM)]?.endsWith(record.checksum);
     const checksums = distinct([stored?.checksum, record.checksum].filter(Boolean)).join();
@@ -92,7 +92,7 @@ function matchesChecksum(context: CompositionContext, state: CompositionState, {
 }
 
 /** The status has the checksum too, for when `kubectl replace` has dropped the annotation. */
-function checksumsOf({ filter: filter }: CompositionContext, { composition, current }: CompositionState): string[] {
+function checksumsOf({ filter }: CompositionContext, { composition, current }: CompositionState): string[] {
   const claimed = composition.metadata.annotations?.[filter.withSuffix(LEDGER_CHECKSUM)]?.split(',') ?? [];
   if (!current?.checksum) return claimed;
   return claimed.at(-1) === current.checksum ? [current.checksum] : [current.checksum, ...claimed];

@@ -5,7 +5,6 @@ import { InputError, messageOf } from '../../model/problem.ts';
 const LONGEST_MESSAGE = 2000;
 const MOST_PROBLEMS = 10;
 
-/** One message for each fault that an error stands for. */
 export function errorMessagesOf(error: unknown): string[] {
   let messages = [messageOf(error)];
   if (error instanceof InputError) {

@@ -21,7 +21,7 @@ const SPECS = new Map([
   ['Symphony', SYMPHONY_SPEC],
 ]);
 /** Keys under Eno's prefix that mean nothing here. */
-const IDLE_MARKS = new Map([
+const IGNORED_KEYS = new Map([
   ['global-synthesizer-epoch', "it is Eno's own bookkeeping"],
   ['force-resynthesis', "it names one of Eno's syntheses"],
   ['operationID', 'logs do not carry it'],
@@ -78,7 +78,7 @@ function hasOwnerIn({ body, namespace }: Manifest, input: readonly Manifest[]): 
 function metadataOf(manifest: Manifest, dropped: Dropped): JsonObject {
   const metadata = authoredMetadata(manifest);
   const annotations = Object.entries(recordAt(metadata, 'annotations')).filter(([key]) => {
-    const because = key.startsWith(`${ENO_GROUP}/`) && IDLE_MARKS.get(key.slice(ENO_GROUP.length + 1));
+    const because = key.startsWith(`${ENO_GROUP}/`) && IGNORED_KEYS.get(key.slice(ENO_GROUP.length + 1));
     if (because) dropped.push({ path: ['metadata', 'annotations', key], because });
     return !because;
   });

@@ -1,4 +1,4 @@
-import type { Informer } from '../../cluster/informer.ts';
+import { objectKey, type Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
 import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
@@ -6,22 +6,56 @@ import { editMetadata, withFinalizer, withoutFinalizer, writeStatus } from '../.
 import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { conditionOf } from '../../kube/conditions.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { compareText } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Symphony } from '../api/symphony-crd.ts';
-import { API_VERSION, COMPOSITIONS, FINALIZER, isDeleting, SYMPHONY_DELETING, type Composition } from '../api/types.ts';
+import {
+  API_VERSION,
+  COMPOSITIONS,
+  FINALIZER,
+  isDeleting,
+  SYMPHONIES,
+  SYMPHONY_DELETING,
+  type Composition,
+} from '../api/types.ts';
 import { membersOf, merged, type SymphonyMember } from './variations.ts';
 
-export interface SymphonyContext {
+const WORKERS = 8;
+/** The changes of a Symphony's Compositions are gathered for this long. */
+const PAUSE = 50;
+
+/** Starts the Symphony controller, which shares the Composition controller's informer. */
+export async function startSymphonies(runtime: Runtime, compositions: Informer): Promise<void> {
+  const symphonies = await runtime.watch(SYMPHONIES, runtime.shard.labels);
+  const ownersOf = ({ metadata }: LiveObject): { name: string; uid: string }[] =>
+    metadata.ownerReferences?.filter(({ kind }) => kind === SYMPHONIES.kind) ?? [];
+  const byOwner = compositions.index((composition) => ownersOf(composition).map(({ uid }) => uid));
+  const ownedBy: SymphonyContext['ownedBy'] = ({ metadata }) => byOwner(metadata.uid) as Composition[];
+  const queue = runtime.queue('symphonies', WORKERS, async (key) => {
+    const symphony = symphonies.get(...(key.split('/') as [string, string]));
+    if (symphony) await reconcileSymphony({ runtime, symphonies, compositions, ownedBy }, symphony as Symphony);
+  });
+  symphonies.onChange((_, after) => after && queue.add(objectKey(after)));
+  compositions.onChange((before, after) => {
+    for (const composition of [before, after]) {
+      for (const { name } of composition ? ownersOf(composition) : []) {
+        queue.addAfter(`${composition!.metadata.namespace}/${name}`, PAUSE);
+      }
+    }
+  });
+}
+
+interface SymphonyContext {
   readonly runtime: Runtime;
   readonly symphonies: Informer;
   readonly compositions: Informer;
   readonly ownedBy: (symphony: Symphony) => Composition[];
 }
 
-export async function reconcileSymphony(context: SymphonyContext, symphony: Symphony): Promise<void> {
+async function reconcileSymphony(context: SymphonyContext, symphony: Symphony): Promise<void> {
   const { runtime, symphonies, compositions, ownedBy } = context;
   if (isDeleting(symphony)) return finalize(context, symphony);
   await editMetadata(runtime, symphonies, symphony, (metadata) => withFinalizer(metadata, FINALIZER));

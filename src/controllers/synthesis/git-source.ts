@@ -51,10 +51,8 @@ async function render(
   const job = { composition, root, resourceFilter: shard.filter };
   const timeoutMessage = (): string => `it was not rendered within ${LONGEST_RENDER}`;
   return context.slots.renders.run(slotFor(context, request, 'it is still being rendered'), () =>
-    withSynthesisTimeout(
-      clock,
-      { timeout: LONGEST_RENDER, timeoutMessage: timeoutMessage, signal: stop.signal },
-      ({ signal }) => new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
+    withSynthesisTimeout(clock, { timeout: LONGEST_RENDER, timeoutMessage, signal: stop.signal }, ({ signal }) =>
+      new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
     ),
   );
 }
@@ -71,7 +69,7 @@ export function latestCommit(
 }
 
 /** Opens a Composition's repository with its own credentials, in a folder that goes when `work` ends. */
-export async function withRemote<T>(
+async function withRemote<T>(
   { clients: access, settings }: CompositionContext,
   composition: Composition,
   work: (remote: GitRemote, scratch: string) => Promise<T>,

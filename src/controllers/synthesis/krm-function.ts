@@ -25,7 +25,6 @@ const ListSchema = v.object({
   ),
 });
 
-/** A failed synthesis, with the results that it reported. */
 export class SynthesisError extends Error {
   readonly results: readonly SynthesisResult[];
 

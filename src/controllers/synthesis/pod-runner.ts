@@ -33,25 +33,21 @@ export async function runInPod(context: CompositionContext, job: SynthesizerJob)
   let trouble: string | undefined;
   const timeoutMessage = (): string => `its pod did not finish within ${timeout}${trouble ? `: ${trouble}` : ''}`;
   try {
-    return await withSynthesisTimeout(
-      clock,
-      { timeout, timeoutMessage: timeoutMessage, signal: job.signal },
-      async ({ signal }) => {
-        await cluster.create(address, podOf(context, job, address));
-        const options = { clock, signal, isFatal: (error: unknown) => hasStatus(error, 403) };
-        await watchUntil(cluster, address, options, (pod) => hasStarted(pod, (text) => (trouble = text)));
-        return outputOf({ ...job, signal }, clock, (command) =>
-          cluster.exec!(address, { ...command, container: CONTAINER }),
-        );
-      },
-    );
+    return await withSynthesisTimeout(clock, { timeout, timeoutMessage, signal: job.signal }, async ({ signal }) => {
+      await cluster.create(address, podOf(context, job, address));
+      const options = { clock, signal, isFatal: (error: unknown) => hasStatus(error, 403) };
+      await watchUntil(cluster, address, options, (pod) => hasStarted(pod, (text) => (trouble = text)));
+      return outputOf({ ...job, signal }, clock, (command) =>
+        cluster.exec!(address, { ...command, container: CONTAINER }),
+      );
+    });
   } finally {
     await cluster.delete(address).catch((error) => log.debug('A pod stays for now', { error: messageOf(error) }));
   }
 }
 
 /** Removes the pods of the syntheses that an earlier leader left unfinished. */
-export async function removeStrayPods({ runtime, compositions, filter: filter }: CompositionContext): Promise<void> {
+export async function removeStrayPods({ runtime, compositions, filter }: CompositionContext): Promise<void> {
   const { cluster, shard, log } = runtime;
   try {
     for (const namespace of namespacesToWatch(shard)) {
@@ -89,7 +85,7 @@ function hasStarted(pod: LiveObject | undefined, onTrouble: (text: string) => vo
 
 /** The pod meets the `restricted` Pod Security Standard. */
 function podOf(
-  { settings, filter: filter }: CompositionContext,
+  { settings, filter }: CompositionContext,
   job: SynthesizerJob,
   { namespace, name }: Address,
 ): JsonObject {

@@ -12,7 +12,6 @@ const LARGEST_OUTPUT_MIB = 64;
 const KEPT_STDERR = 64 * 1024;
 const LAST_LINES = 5;
 
-/** One run of a Synthesizer's command. */
 export interface SynthesizerJob {
   readonly composition: Composition;
   readonly synthesizer: Synthesizer;
@@ -29,11 +28,7 @@ export type Execute = (command: Omit<Command, 'container'>) => Promise<Exit>;
 /** Runs work until the timeout or until `signal` aborts, and then throws the reason. */
 export async function withSynthesisTimeout<T>(
   clock: Clock,
-  {
-    timeout,
-    timeoutMessage: timeoutMessage,
-    signal,
-  }: { timeout: string; timeoutMessage: () => string; signal: AbortSignal },
+  { timeout, timeoutMessage, signal }: { timeout: string; timeoutMessage: () => string; signal: AbortSignal },
   work: (stop: AbortController) => Promise<T>,
 ): Promise<T> {
   signal.throwIfAborted();
@@ -53,7 +48,7 @@ export async function withSynthesisTimeout<T>(
 export function outputOf(job: SynthesizerJob, clock: Clock, execute: Execute): Promise<Buffer> {
   const { command: argv, execTimeout: timeout } = job.synthesizer.spec;
   const timeoutMessage = (): string => `it did not finish within its execTimeout of ${timeout}`;
-  return withSynthesisTimeout(clock, { timeout, timeoutMessage: timeoutMessage, signal: job.signal }, async (stop) => {
+  return withSynthesisTimeout(clock, { timeout, timeoutMessage, signal: job.signal }, async (stop) => {
     const stdout: Buffer[] = [];
     let [size, stderr] = [0, Buffer.alloc(0)];
     const onOutput: Command['onOutput'] = (stream, bytes) => {

@@ -1,6 +1,10 @@
+import { spawn } from 'node:child_process';
+import type { Exit } from '../../cluster/port.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { Masker } from '../../kube/secrets/mask.ts';
 import { maskerOf } from '../../kube/secrets/maskers.ts';
+import { killGroup } from '../../load/programs/run-program.ts';
+import type { Clock } from '../../model/clock.ts';
 import { isRecord, type Json } from '../../model/json.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { InputRevision, Synthesizer } from '../api/types.ts';
@@ -11,8 +15,7 @@ import { boundRefsOf, declaredRevisionOf, lockstepMismatch, missingInputMessage 
 import { gitOutput } from './git-source.ts';
 import { inputList, parseOutput, sanitizeResults, SynthesisError } from './krm-function.ts';
 import { runInPod } from './pod-runner.ts';
-import { runAsProcess } from './process-runner.ts';
-import { slotFor } from './run-limits.ts';
+import { outputOf, slotFor, type SynthesizerJob } from './run-limits.ts';
 import { desiredOf, entriesIn } from './validate-output.ts';
 
 /**
@@ -30,10 +33,7 @@ export async function synthesize(context: CompositionContext, request: Synthesis
   );
 }
 
-export function inlineOutput(
-  { filter: filter }: CompositionContext,
-  { composition }: SynthesisRequest,
-): SynthesisOutput {
+export function inlineOutput({ filter }: CompositionContext, { composition }: SynthesisRequest): SynthesisOutput {
   const entries = entriesIn(composition.spec.resources!, 'spec.resources', composition);
   allowStepsFor(entries.length);
   return { desired: desiredOf(entries, [], composition, filter), results: [] };
@@ -107,4 +107,29 @@ async function readInputs(
 
 function maskerForSecrets(objects: readonly Json[]): Masker {
   return maskerOf(objects.filter(isRecord).filter(({ kind }) => kind === 'Secret'));
+}
+
+/** Runs the command on this machine, as this user. The image is not used. */
+function runAsProcess(job: SynthesizerJob, clock: Clock): Promise<Buffer> {
+  return outputOf(job, clock, ({ argv: [program, ...args], input, onOutput, signal }) => {
+    return new Promise<Exit>((resolve) => {
+      // The command leads its own process group, so that its children are killed with it.
+      const child = spawn(program!, args, { env: { PATH: process.env.PATH, ...job.environment }, detached: true });
+      const stop = (): void => {
+        resolve({ failure: 'it was stopped' });
+        killGroup(child);
+      };
+      signal.addEventListener('abort', stop);
+      child.stdout.on('data', (bytes: Buffer) => onOutput('stdout', bytes));
+      child.stderr.on('data', (bytes: Buffer) => onOutput('stderr', bytes));
+      child.stdin.on('error', () => undefined).end(input);
+      child.on('error', ({ code }: NodeJS.ErrnoException) =>
+        resolve({ failure: `${program} cannot be run (${code})` }),
+      );
+      child.on('close', (code, killer) => {
+        signal.removeEventListener('abort', stop);
+        resolve(code === null ? { failure: `it was ended by ${killer}` } : { code });
+      });
+    });
+  });
 }
