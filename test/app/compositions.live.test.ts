@@ -4,7 +4,7 @@ import { load } from 'js-yaml';
 import { afterAll, describe, expect, test } from 'vitest';
 import { freshNamespace, plane } from '../control-plane/live.ts';
 import { repository } from '../controllers/compositions/sources.ts';
-import { installShard } from '../controllers/compositions/stage.ts';
+import { installShard } from '../controllers/compositions/test-namespace.ts';
 import { Site } from '../day-two/stack.ts';
 
 const shard = await installShard(['--allow-local-git']);

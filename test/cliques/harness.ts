@@ -6,7 +6,7 @@ import { hasStatus } from '../../src/cluster/port.ts';
 import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { cluster, eventually, freshName, freshNamespace, plane } from '../control-plane/live.ts';
-import { install } from '../controller-runtime/installed.ts';
+import { install } from '../controller-runtime/install-controller.ts';
 
 const VERSIONS = {
   Pod: 'v1',

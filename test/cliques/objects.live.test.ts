@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { addressOf, auditedWrites, cluster, plane } from '../control-plane/live.ts';
-import { kubectl } from '../controller-runtime/installed.ts';
+import { kubectl } from '../controller-runtime/install-controller.ts';
 import { cliqueHarness, isGated, until } from './harness.ts';
 import { clique, EXPLICIT, IN_ORDER, set, workload } from './sets.ts';
 

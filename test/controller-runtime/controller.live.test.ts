@@ -4,7 +4,7 @@ import { knownType } from '../../src/controller-runtime/resource-types.ts';
 import { tideway } from '../cli.ts';
 import { clique, set } from '../cliques/sets.ts';
 import { auditedWrites, cluster, eventually, freshName, freshNamespace, plane } from '../control-plane/live.ts';
-import { install, runController } from './installed.ts';
+import { install, runController } from './install-controller.ts';
 
 const SETS = knownType('tideway.dev/v1alpha1', 'PodCliqueSet');
 const PODS = knownType('v1', 'Pod');

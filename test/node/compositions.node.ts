@@ -4,7 +4,7 @@ import { build } from 'esbuild';
 import { loadAll } from 'js-yaml';
 import { beforeAll, expect, it } from 'vitest';
 import { folderWith } from '../cli.ts';
-import { configMap, resourceList, stage } from '../controllers/compositions/stage.ts';
+import { configMap, resourceList, stage } from '../controllers/compositions/test-namespace.ts';
 import { admin, deployController } from './deployed.ts';
 import { BUSYBOX, loadImage, nodeFiles } from './images.ts';
 

@@ -1,5 +1,5 @@
 import { plane } from '../control-plane/live.ts';
-import { install, kubectl } from '../controller-runtime/installed.ts';
+import { install, kubectl } from '../controller-runtime/install-controller.ts';
 import { CONTROLLER_IMAGE, loadControllerImage } from './controller-image.ts';
 import { BUSYBOX } from './images.ts';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { folderWith, tideway } from '../cli.ts';
 import { cluster, freshName, plane } from '../control-plane/live.ts';
-import { installShard } from '../controllers/compositions/stage.ts';
+import { installShard } from '../controllers/compositions/test-namespace.ts';
 import { LiveStack, pathOf } from '../engine/live-stack.ts';
 import { configMap, definition, deployment, object, wave } from '../engine/objects.ts';
 

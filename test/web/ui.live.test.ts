@@ -7,7 +7,7 @@ import { folderWith, startTideway, tideway } from '../cli.ts';
 import { cliqueHarness } from '../cliques/harness.ts';
 import { clique, EXPLICIT, set } from '../cliques/sets.ts';
 import { addressOf, auditedWrites, cluster, eventually, freshNamespace, plane } from '../control-plane/live.ts';
-import { kubectl } from '../controller-runtime/installed.ts';
+import { kubectl } from '../controller-runtime/install-controller.ts';
 import { asYaml, configMap, deployment, GATED, object, wave } from '../engine/objects.ts';
 import { cardIn, clashesIn, detailsOf, labelsOf, textOf, visit } from './browser.ts';
 import { relayTo } from './relay.ts';

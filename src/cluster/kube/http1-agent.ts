@@ -1,7 +1,7 @@
 import { Agent, request } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { HttpRequest, HttpResponse } from './exchange.ts';
+import type { HttpRequest, HttpResponse } from './http-message.ts';
 
 /** HTTP/1.1 over sockets that someone else opens, for proxies and load balancers that do not speak HTTP/2. */
 export class Http1Agent extends Agent {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, constants, type ClientHttp2Session } from 'node:http2';
 import type { Socket } from 'node:net';
-import type { HttpRequest, HttpResponse } from './exchange.ts';
+import type { HttpRequest, HttpResponse } from './http-message.ts';
 
 const MAX_STREAMS = 100;
 /** The default of 64 KiB would make a large list cost a round trip for each 64 KiB. */

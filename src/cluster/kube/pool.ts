@@ -2,8 +2,8 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import { dial } from './dial.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { HttpRequest, HttpResponse } from './exchange.ts';
 import type { ClientCertificate } from './exec-plugin.ts';
+import type { HttpRequest, HttpResponse } from './http-message.ts';
 import { Http1Agent } from './http1-agent.ts';
 import { Http2Connection, RefusedStream } from './http2-connection.ts';
 

@@ -7,7 +7,7 @@ import { ApiError } from '../port.ts';
 import type { Credential, Credentials } from './credentials.ts';
 import { dial } from './dial.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { HttpRequest, HttpResponse } from './exchange.ts';
+import type { HttpRequest, HttpResponse } from './http-message.ts';
 import { codeOf } from './kubeconfig.ts';
 import { Pool, type ConnectionTimeouts } from './pool.ts';
 import { errorOfResponse } from './status.ts';

@@ -22,7 +22,7 @@ import { DriftDetector, type DriftListener } from '../context/drift-detector.ts'
 import { InputWatches } from '../context/input-watches.ts';
 import { ResourceFilter } from '../context/resource-filter.ts';
 import { TenantClients } from '../context/tenant-clients.ts';
-import { startSymphonies } from '../symphonies/reconcile.ts';
+import { startSymphonies } from '../symphonies/controller.ts';
 import { removeStrayPods } from '../synthesis/pod-runner.ts';
 import { reconcileComposition, synthesizersOf } from './reconcile.ts';
 import { RUN_TURN, runInTurn } from './schedule-runs.ts';

@@ -1,14 +1,14 @@
 // One controller, under the RBAC that `manifests` prints. Each test has a namespace of its own.
 import { afterAll, describe, expect, vi } from 'vitest';
 import { freshNamespace } from '../../control-plane/live.ts';
+import { dayTwoOperations } from './day-two-operations.ts';
 import { drift } from './drift.ts';
+import { scenarios } from './eno-scenarios.ts';
+import { failover } from './failover.ts';
 import { isolation } from './isolation.ts';
-import { dayTwoOperations } from './keeping.ts';
-import { failover } from './leaders.ts';
-import { scenarios } from './scenarios.ts';
 import { sources } from './sources.ts';
-import { installShard } from './stage.ts';
 import { tenancy } from './tenancy.ts';
+import { installShard } from './test-namespace.ts';
 
 vi.setConfig({ maxConcurrency: 12 });
 const trusted = await freshNamespace('trusted');

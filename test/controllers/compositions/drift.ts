@@ -1,7 +1,7 @@
 // What counts as drift when other managers write to the same objects.
 import { it } from 'vitest';
 import { addressOf, auditedWrites, cluster } from '../../control-plane/live.ts';
-import { configMap, deployment, gate, stays, type Shard } from './stage.ts';
+import { configMap, deployment, gate, stays, type Shard } from './test-namespace.ts';
 
 export function drift({ stage }: Shard): void {
   it('repairs drift that a rival writes while the object is still awaited', async ({ expect }) => {

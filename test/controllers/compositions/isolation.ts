@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { it } from 'vitest';
 import * as bad from './misbehaving.ts';
 import { answerGit, repository } from './sources.ts';
-import { configMap, type Shard } from './stage.ts';
+import { configMap, type Shard } from './test-namespace.ts';
 
 function healthySource() {
   const repo = repository();

@@ -7,8 +7,8 @@ import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { it } from 'vitest';
 import { folderWith } from '../../cli.ts';
-import { EMPTY, ref } from './scenarios.ts';
-import { configMap, eno, resourceList, stays, type Shard } from './stage.ts';
+import { EMPTY, ref } from './eno-scenarios.ts';
+import { configMap, eno, resourceList, stays, type Shard } from './test-namespace.ts';
 
 /** `commit` takes objects, texts, or `null` for a file that is to go, and gives the commit. */
 export function repository() {

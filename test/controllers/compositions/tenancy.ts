@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { it } from 'vitest';
 import { tideway } from '../../cli.ts';
 import { plane } from '../../control-plane/live.ts';
-import { EMPTY } from './scenarios.ts';
-import { configMap, deployment, stays, type Shard } from './stage.ts';
+import { EMPTY } from './eno-scenarios.ts';
+import { configMap, deployment, stays, type Shard } from './test-namespace.ts';
 
 const ALL = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
 const may = (resource: string, verbs = ALL, group = '') => ({ apiGroups: [group], resources: [resource], verbs });

@@ -1,7 +1,18 @@
 // Eno's scenarios, through the controller.
 import { it } from 'vitest';
 import { auditedWrites } from '../../control-plane/live.ts';
-import { API, configMap, deployment, eno, gate, HOLD, resourceList, stays, versionOf, type Shard } from './stage.ts';
+import {
+  API,
+  configMap,
+  deployment,
+  eno,
+  gate,
+  HOLD,
+  resourceList,
+  stays,
+  versionOf,
+  type Shard,
+} from './test-namespace.ts';
 
 function definition(group: string, fields: string[], enoAnnotations = {}) {
   const properties = Object.fromEntries(fields.map((field) => [field, { type: 'string' }]));

@@ -1,7 +1,7 @@
 // A namespace with an account that may do anything, and short ways to write and read what is in it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addressOf, cluster, eventually, freshName, freshNamespace, plane } from '../../control-plane/live.ts';
-import { install } from '../../controller-runtime/installed.ts';
+import { install } from '../../controller-runtime/install-controller.ts';
 
 export const API = 'tideway.dev/v1alpha1';
 const RBAC = 'rbac.authorization.k8s.io/v1';

@@ -1,9 +1,9 @@
 // Tests that start and stop controllers of their own.
 import { it } from 'vitest';
 import { auditedWrites, freshName } from '../../control-plane/live.ts';
-import { versioned } from './keeping.ts';
-import { ref } from './scenarios.ts';
-import { configMap, gate, HOLD, installShard, resourceList, stays } from './stage.ts';
+import { versioned } from './day-two-operations.ts';
+import { ref } from './eno-scenarios.ts';
+import { configMap, gate, HOLD, installShard, resourceList, stays } from './test-namespace.ts';
 
 export function failover(): void {
   it('has a standby finish a rollout whose leader is killed, with nothing leaked and no deletion begun early', async ({

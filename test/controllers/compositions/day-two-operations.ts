@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { it } from 'vitest';
 import { tideway } from '../../cli.ts';
 import { auditedWrites, plane } from '../../control-plane/live.ts';
-import { kubectl } from '../../controller-runtime/installed.ts';
-import { EMPTY, patchOf, ref } from './scenarios.ts';
-import { API, configMap, eno, gate, resourceList, stays, type Shard } from './stage.ts';
+import { kubectl } from '../../controller-runtime/install-controller.ts';
+import { EMPTY, patchOf, ref } from './eno-scenarios.ts';
+import { API, configMap, eno, gate, resourceList, stays, type Shard } from './test-namespace.ts';
 
 /** A Synthesizer's script whose one object is named after the Composition. */
 export function versioned(version: string, enoAnnotations = {}): string {
