@@ -1,5 +1,5 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
-import { isPreexisting, type Life } from '../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle } from '../graph/lifecycle.ts';
 import { formatTimestamp } from '../kube/timestamp.ts';
 import { mustBeWritten } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
@@ -100,7 +100,7 @@ export async function readStackStatus(clients: Clients, id: StackId): Promise<St
  */
 function readinessFromLedger(
   prepared: PreparedRun,
-  life: Life,
+  life: ObjectLifecycle,
   place: number,
   recorded: EntryState,
 ): Readiness | undefined {

@@ -1,7 +1,7 @@
 import type { EventId } from '../model/graph.ts';
 import type { Condition, State } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { START, type Life } from './lifecycle.ts';
+import { START, type ObjectLifecycle } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
 /** A condition is met when `count` of the events in `on` have happened. Zero means that it is met at the start. */
@@ -21,7 +21,7 @@ export function identitiesOf({ targets }: Condition): readonly KubeObject[] {
   return targets.length < 2 ? targets : [...new Map(targets.map((target) => [target.key, target])).values()];
 }
 
-function eventOfState(plan: Plan, life: Life, state: State): EventId {
+function eventOfState(plan: Plan, life: ObjectLifecycle, state: State): EventId {
   return state === 'ready' ? plan.ready(life) : state === 'admitted' ? plan.admitted(life) : life.applied;
 }
 
@@ -73,7 +73,7 @@ export function recreationsOf(plan: Plan, condition: Condition): EventId[] {
   return [whenEnough(plan, `the making of ${targets.map(nameOf).join(' and ')}`, made, spare + 1)];
 }
 
-function lapsesOfOne(plan: Plan, lives: readonly Life[], state: State): ConditionLoss[] {
+function lapsesOfOne(plan: Plan, lives: readonly ObjectLifecycle[], state: State): ConditionLoss[] {
   const lapses: ConditionLoss[] = [];
   for (const [index, { removal }] of lives.entries()) {
     if (!removal) break;

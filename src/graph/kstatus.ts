@@ -5,7 +5,7 @@ import type { EventId } from '../model/graph.ts';
 import { listAt, textAt } from '../model/json.ts';
 import { splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
-import type { Life } from './lifecycle.ts';
+import type { ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
 interface WaitOptions {
@@ -15,7 +15,7 @@ interface WaitOptions {
 }
 
 /** Returns the event at which kstatus, which Helm 4 and Flux wait with, reports an object as Current. */
-export function whenCurrent(plan: Plan, life: Life, { jobs, owner }: WaitOptions): EventId {
+export function whenCurrent(plan: Plan, life: ObjectLifecycle, { jobs, owner }: WaitOptions): EventId {
   const { type, body } = life.object;
   if (owner && hasExpressions(owner, life.object)) return plan.ready(life);
   // Flux's own kinds start with an observed generation of -1, so they are never Current by default.

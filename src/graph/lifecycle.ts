@@ -32,7 +32,7 @@ export interface Removal {
 }
 
 /** The events of one object within a phase, from its write (or from the start) to its deletion, if any. */
-export interface Life extends WriteSettings {
+export interface ObjectLifecycle extends WriteSettings {
   readonly object: KubeObject;
   readonly applied: EventId;
   /** An earlier revision of the object exists, and keeps working until this one is written. */
@@ -43,6 +43,6 @@ export interface Life extends WriteSettings {
   removal?: Removal;
 }
 
-export function isPreexisting(life: Life): boolean {
+export function isPreexisting(life: ObjectLifecycle): boolean {
   return life.applied === START;
 }

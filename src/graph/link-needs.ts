@@ -4,7 +4,7 @@ import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../mod
 import type { Guard, Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { gateInputsOf, identitiesOf, lossesOf, recreationsOf, type GateInputs } from './conditions.ts';
-import { isPreexisting, START, type Life } from './lifecycle.ts';
+import { isPreexisting, START, type ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
 /** The event of an object's lifecycle that a need holds back. */
@@ -26,7 +26,7 @@ export function linkNeeds(plan: Plan, needs: readonly Need[], steering: boolean)
   }
 }
 
-function livesDeclaredBy(plan: Plan, object: KubeObject): readonly Life[] {
+function livesDeclaredBy(plan: Plan, object: KubeObject): readonly ObjectLifecycle[] {
   const lives = plan.lifecyclesOf(object);
   return lives.length === 1 && lives[0]!.object === object
     ? lives
@@ -61,7 +61,7 @@ class Linker {
     this.#releases = groupBy(releases, (effect) => effect.target);
   }
 
-  link(need: Need, life: Life): void {
+  link(need: Need, life: ObjectLifecycle): void {
     for (const binding of this.#bindingsOf(need, life)) {
       this.#addGate(need, binding);
       if (!need.survives) this.#addWindows(need, binding);
@@ -73,7 +73,7 @@ class Linker {
     }
   }
 
-  #bindingsOf(need: Need, life: Life): Binding[] {
+  #bindingsOf(need: Need, life: ObjectLifecycle): Binding[] {
     const { reason } = need;
     if (need.to === 'delete') {
       const { removal } = life;
@@ -192,7 +192,7 @@ interface Request {
   readonly unmet?: Unmet;
 }
 
-function requestsOf(plan: Plan, { blocks }: Guard, life: Life): Request[] {
+function requestsOf(plan: Plan, { blocks }: Guard, life: ObjectLifecycle): Request[] {
   const { removal, preflight } = life;
   if (blocks === 'delete') return removal ? [{ event: removal.deleting, unmet: removal.unmet }] : [];
   if (blocks === 'release') return removal ? [{ event: removal.gone }] : [];
@@ -202,7 +202,13 @@ function requestsOf(plan: Plan, { blocks }: Guard, life: Life): Request[] {
   return [life.applied, ...(preflight?.callsWebhooks ? [preflight.at] : [])].map((event) => ({ event, unmet }));
 }
 
-function linkGuard(plan: Plan, guard: Guard, guardLife: Life, { event, unmet }: Request, steering: boolean): void {
+function linkGuard(
+  plan: Plan,
+  guard: Guard,
+  guardLife: ObjectLifecycle,
+  { event, unmet }: Request,
+  steering: boolean,
+): void {
   const { backend, reason } = guard;
   const { doubt } = guard;
   const lifted = guardLife.removal ? [guardLife.removal.deleting] : [];

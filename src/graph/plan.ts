@@ -16,10 +16,10 @@ import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';
 import { makesPods } from '../model/workload.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
-import { isPreexisting, START, type Life, type Removal, type WriteSettings } from './lifecycle.ts';
+import { isPreexisting, START, type ObjectLifecycle, type Removal, type WriteSettings } from './lifecycle.ts';
 
 export const OWN_STEP: Reason = { kind: 'step', because: 'One comes before the other.', imposedBy: 'Kubernetes' };
-const NO_LIVES: readonly Life[] = [];
+const NO_LIVES: readonly ObjectLifecycle[] = [];
 
 export interface PlanInput {
   readonly phase: Phase;
@@ -37,7 +37,7 @@ export class Plan implements Graph {
   readonly gates: Gate[] = [];
   readonly windows: Window[] = [];
   readonly goal: EventId[] = [];
-  readonly lifecycles: Life[] = [];
+  readonly lifecycles: ObjectLifecycle[] = [];
   readonly assumed: Note[] = [];
   /** Why an object of the input is not on the cluster in this phase. */
   readonly absences = new Map<KubeObject, string>();
@@ -45,7 +45,7 @@ export class Plan implements Graph {
   readonly awaitedBeforeRetry = new Map<EventId, ReadonlySet<KubeObject>>();
   /** Callbacks to run once every stack has been added. */
   readonly deferred: (() => void)[] = [];
-  readonly #livesByKey = new Map<string, Life[]>();
+  readonly #livesByKey = new Map<string, ObjectLifecycle[]>();
   #byKey: Map<string, KubeObject> | undefined;
   #silentWithoutOperator: Set<KubeObject> | undefined;
 
@@ -66,24 +66,24 @@ export class Plan implements Graph {
   }
 
   /** Adds an object that exists and is ready when the phase begins. Two manifests of it share one lifecycle. */
-  addExisting(object: KubeObject): Life {
+  addExisting(object: KubeObject): ObjectLifecycle {
     const shared = this.lifecyclesOf(object).find(isPreexisting);
     return shared ?? this.#add({ object, applied: START, admitted: START, ready: START, existed: true });
   }
 
-  write(object: KubeObject, writing: WriteSettings = {}): Life {
+  write(object: KubeObject, writing: WriteSettings = {}): ObjectLifecycle {
     const applied = this.#event('applied', object);
     this.goal.push(applied);
     const existed = !writing.hook && (this.input.existing?.has(object.key) ?? false);
     return this.#add({ object, applied, existed, ...writing });
   }
 
-  admitted(life: Life): EventId {
+  admitted(life: ObjectLifecycle): EventId {
     if (!makesPods(life.object.type) || life.object.type === 'Pod') return life.applied;
     return (life.admitted ??= this.#eventAfter('admitted', life.object, life.applied));
   }
 
-  ready(life: Life): EventId {
+  ready(life: ObjectLifecycle): EventId {
     return (life.ready ??= this.#eventAfter('ready', life.object, this.admitted(life)));
   }
 
@@ -93,7 +93,7 @@ export class Plan implements Graph {
   }
 
   /** Returns the event at which kstatus accepts a custom resource: when it is ready, or while it has no operator. */
-  current(life: Life): EventId {
+  current(life: ObjectLifecycle): EventId {
     this.#silentWithoutOperator ??= new Set(
       this.input.knowledge.needs.filter((need) => need.role === 'status').map((need) => need.subject),
     );
@@ -102,7 +102,7 @@ export class Plan implements Graph {
   }
 
   /** Deletes the object after `cause`, unless something else deletes it sooner. */
-  remove(life: Life, cause: EventId, reason: Reason, unmet?: Unmet): Removal {
+  remove(life: ObjectLifecycle, cause: EventId, reason: Reason, unmet?: Unmet): Removal {
     if (!life.removal) {
       const deleting = this.#eventAfter('deleting', life.object, life.applied);
       life.removal = { deleting, gone: this.#eventAfter('gone', life.object, deleting), causes: new Map() };
@@ -114,12 +114,12 @@ export class Plan implements Graph {
   }
 
   /** Returns the lifecycles of an object, whichever manifest declares them, oldest first. */
-  lifecyclesOf(object: { readonly key: string }): readonly Life[] {
+  lifecyclesOf(object: { readonly key: string }): readonly ObjectLifecycle[] {
     return this.#livesByKey.get(object.key) ?? NO_LIVES;
   }
 
   /** Returns the newest lifecycle of an object, unless something already deletes it. */
-  survivorOf(object: KubeObject): Life | undefined {
+  survivorOf(object: KubeObject): ObjectLifecycle | undefined {
     const last = this.lifecyclesOf(object).at(-1);
     return last?.removal ? undefined : last;
   }
@@ -128,7 +128,7 @@ export class Plan implements Graph {
     return (this.#byKey ??= new Map(this.input.objects.map((object) => [object.key, object]))).get(key);
   }
 
-  #add(life: Life): Life {
+  #add(life: ObjectLifecycle): ObjectLifecycle {
     this.lifecycles.push(life);
     pushTo(this.#livesByKey, life.object.key, life);
     return life;

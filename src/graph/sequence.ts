@@ -1,6 +1,6 @@
 import { barrierLabel, type BarrierName, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Life, Removal, WriteSettings } from './lifecycle.ts';
+import type { ObjectLifecycle, Removal, WriteSettings } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
 export interface StepName {
@@ -59,13 +59,13 @@ export class Sequence {
     this.plan.wait(event, [this.#barrier], this.#reason);
   }
 
-  write(object: KubeObject, writing?: WriteSettings): Life {
+  write(object: KubeObject, writing?: WriteSettings): ObjectLifecycle {
     const life = this.plan.write(object, writing);
     this.hold(life.applied);
     return life;
   }
 
-  remove(life: Life, unmet?: Unmet): Removal {
+  remove(life: ObjectLifecycle, unmet?: Unmet): Removal {
     return this.plan.remove(life, this.#barrier, this.#reason, unmet);
   }
 

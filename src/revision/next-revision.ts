@@ -15,7 +15,7 @@ export interface RevisionContents extends Desired {
 }
 
 /** Returns the next revision: the desired entries, then a tombstone for each removed object that may still exist. */
-export function succeed(former: RevisionContents | undefined, desired: Desired): RevisionContents {
+export function nextRevisionOf(former: RevisionContents | undefined, desired: Desired): RevisionContents {
   if (!former) return { ...desired, states: desired.entries.map(() => ({})) };
   const pasts = former.entries.map((entry, index) => ({ entry, state: former.states[index]! }));
   const pastsByKey = groupBy(pasts, ({ entry }) => entry.object.key);

@@ -1,5 +1,5 @@
 import { isArgoHook } from '../deployers/tideway/hook-annotations.ts';
-import type { Life } from '../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../graph/lifecycle.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import { toJsonText } from '../model/json.ts';
 import { runsAsHook, workloadOf } from '../model/workload.ts';
@@ -7,13 +7,13 @@ import { digestOf } from './digest.ts';
 import type { EntryState } from './state.ts';
 
 /** Whether the object runs once when it is created, as a Job does, so that it must not be created twice. */
-export function isTask({ object, hook }: Life): boolean {
+export function isTask({ object, hook }: ObjectLifecycle): boolean {
   if (hook) return runsAsHook(object) || (isArgoHook(object) && isCustom(object));
   return runsAsHook(object) && workloadOf(object)?.runs === 'task';
 }
 
 /** Names one run. A hook runs once in each stage of a revision, and a Job once for each spec. */
-export function runOf(life: Life, revision: number, place: number): string | undefined {
+export function runOf(life: ObjectLifecycle, revision: number, place: number): string | undefined {
   if (life.hook) return `${revision}/${place}/${life.hook}`;
   return isTask(life) ? digestOf(toJsonText(life.object.body.spec ?? null)).slice(0, 16) : undefined;
 }
@@ -24,7 +24,7 @@ export function isOfRevision(run: string | undefined, revision: number): boolean
 
 export function withRunProgress(
   { runs }: EntryState,
-  life: Life,
+  life: ObjectLifecycle,
   run: string,
   progress: 'started' | 'done' | undefined,
 ): EntryState {

@@ -1,7 +1,7 @@
 // Decides whether an object needs a write, and of which kind. `plan` shows the answer, and `apply` acts on it.
 import { asksToBeRecreated, KEEP } from '../deployers/tideway/annotations.ts';
 import { hasPolicy } from '../deployers/tideway/hook-annotations.ts';
-import type { Life } from '../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../graph/lifecycle.ts';
 import { valuesNotHeld } from '../kube/declared-values.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import type { LiveObject } from '../kube/live-object.ts';
@@ -24,7 +24,7 @@ export interface WriteCandidate {
   readonly id: StackId;
   readonly revision: Revision;
   readonly entry: Entry;
-  readonly life: Life;
+  readonly life: ObjectLifecycle;
   /** The manifest after Eno's overrides. */
   readonly declared: KubeObject;
   readonly state: EntryState;
@@ -92,7 +92,7 @@ function isPruned(declared: KubeObject, live: LiveObject): boolean {
  * Whether an object is deleted and created again when the server refuses its change as immutable. A Job is, once it
  * has ended or a run has given up on it. Otherwise a wrong image could be neither fixed nor rolled back.
  */
-export function mayRecreate(life: Life, live: LiveObject, wasGivenUp: boolean): boolean {
+export function mayRecreate(life: ObjectLifecycle, live: LiveObject, wasGivenUp: boolean): boolean {
   return asksToBeRecreated(life.object) || (isTask(life) && (wasGivenUp || resultOf(live) !== 'waiting'));
 }
 

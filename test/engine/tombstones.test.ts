@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { succeed } from '../../src/revision/next-revision.ts';
+import { nextRevisionOf } from '../../src/revision/next-revision.ts';
 import { stackStateOf, tally } from '../../src/revision/state.ts';
 import { configMap, deployment, GATED, group, object, service, wave } from './objects.ts';
 import { desiredOf, Rig } from './rig.ts';
@@ -18,19 +18,24 @@ describe('the next revision', () => {
   const outline = ({ entries }) => entries.map(({ object, tombstone }) => `${object.name}${tombstone ? ' †' : ''}`);
 
   test('has a tombstone for a removed object, which starts unready', () => {
-    const second = succeed(first, next);
+    const second = nextRevisionOf(first, next);
     expect(outline(second)).toEqual(['stays', 'legacy †']);
     expect(second.states).toEqual([{ ready: TIME }, {}]);
   });
 
   test('carries a tombstone until its deletion is confirmed, and not merely asked for', () => {
-    const second = succeed(first, next);
-    expect(outline(succeed({ ...second, states: [{}, { reconciled: true }] }, next))).toEqual(['stays', 'legacy †']);
-    expect(outline(succeed({ ...second, states: [{}, { reconciled: true, deleted: true }] }, next))).toEqual(['stays']);
+    const second = nextRevisionOf(first, next);
+    expect(outline(nextRevisionOf({ ...second, states: [{}, { reconciled: true }] }, next))).toEqual([
+      'stays',
+      'legacy †',
+    ]);
+    expect(outline(nextRevisionOf({ ...second, states: [{}, { reconciled: true, deleted: true }] }, next))).toEqual([
+      'stays',
+    ]);
   });
 
   test('drops the tombstone of an object that returns', () => {
-    expect(outline(succeed(succeed(first, next), first))).toEqual(['legacy', 'stays']);
+    expect(outline(nextRevisionOf(nextRevisionOf(first, next), first))).toEqual(['legacy', 'stays']);
   });
 });
 

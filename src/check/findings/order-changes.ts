@@ -1,7 +1,7 @@
 import { ruleForAnnotation } from '../../deployers/contract/annotation-rule.ts';
 import type { StackOrder } from '../../deployers/contract/deployer.ts';
 import { ALL_DEPLOYERS, DEPLOYERS } from '../../deployers/index.ts';
-import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { isFluxObject } from '../../kube/gitops-types.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { EventId, Phase } from '../../model/graph.ts';
@@ -157,7 +157,7 @@ class DeclaredOrder {
     return [earlier, later];
   }
 
-  #eventOf(life: Life | undefined): EventId | undefined {
+  #eventOf(life: ObjectLifecycle | undefined): EventId | undefined {
     if (!life || isPreexisting(life)) return life?.removal?.deleting;
     // `dependsOn` delays a Kustomization's reconciliation, not its creation.
     return (isFluxObject(life.object) ? life.ready : undefined) ?? life.applied;

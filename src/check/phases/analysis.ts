@@ -14,7 +14,7 @@ import { prove } from '../../prove/prove.ts';
 import { declaredEntries } from '../../revision/entries-of-stack.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
-import { succeed } from '../../revision/next-revision.ts';
+import { nextRevisionOf } from '../../revision/next-revision.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
 
 export interface CheckedTree {
@@ -54,7 +54,7 @@ function asRevision(root: Stack, before: Stack | undefined): { root: Stack; entr
     rules: [],
     order: 'declared',
   });
-  const { entries } = succeed(before && succeed(undefined, desiredOf(before)), desiredOf(root));
+  const { entries } = nextRevisionOf(before && nextRevisionOf(undefined, desiredOf(before)), desiredOf(root));
   return {
     root: before ? { ...root, removed: treeOf(root, entries, ({ tombstone }) => tombstone === true) } : root,
     entries,

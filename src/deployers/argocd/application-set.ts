@@ -1,4 +1,4 @@
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { APPLICATION_SET } from '../../kube/gitops-types.ts';
@@ -15,7 +15,7 @@ const REVERSE = 'With deletionOrder Reverse, the Applications of the last step a
 const STEPS = ['spec', 'strategy', 'rollingSync', 'steps'];
 
 /** The step of a RollingSync that each Application's sync waits for. */
-const turns = new WeakMap<Life, { barrier: EventId; reason: Reason }>();
+const turns = new WeakMap<ObjectLifecycle, { barrier: EventId; reason: Reason }>();
 
 export function isGenerated(stack: Stack): stack is Stack & { owner: KubeObject } {
   return stack.owner?.type === APPLICATION_SET;
@@ -88,14 +88,14 @@ function stepsOf(set: KubeObject): readonly Json[] {
 }
 
 /** Groups Applications by the first RollingSync step that selects them, or -1 if none does. */
-function inSteps(set: KubeObject, lives: readonly Life[]): [number, Life[]][] {
+function inSteps(set: KubeObject, lives: readonly ObjectLifecycle[]): [number, ObjectLifecycle[]][] {
   const steps = stepsOf(set);
   return steps.length === 0
     ? []
     : ascending(lives, ({ object }) => steps.findIndex((step) => matchesLabelSelector(step, object.labels)));
 }
 
-function noteUnselected(plan: Plan, set: KubeObject, lives: readonly Life[]): void {
+function noteUnselected(plan: Plan, set: KubeObject, lives: readonly ObjectLifecycle[]): void {
   for (const { object } of lives) {
     const message = `No step of ${nameOf(set)} selects ${nameOf(object)}, which is taken to be synced by hand.`;
     plan.assumed.push({ code: 'manual-approval', message, object });

@@ -1,4 +1,4 @@
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { OWN_STEP, type Plan } from '../../graph/plan.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
 import { cached } from '../../model/collections.ts';
@@ -40,7 +40,7 @@ export function hasHealthCheck(argo: Argo, { group, kind, type }: KubeObject): b
 }
 
 /** Returns the event at which Argo CD counts an object as Healthy. Without a health check, that is its apply. */
-export function whenHealthy(plan: Plan, life: Life): EventId {
+export function whenHealthy(plan: Plan, life: ObjectLifecycle): EventId {
   const { object } = life;
   // A kind that has no status to wait for passes any health check.
   if (!hasHealthCheck(plan.input.settings.argocd, object) || plan.readyWhen(object) === 'true') return life.applied;

@@ -1,4 +1,4 @@
-import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
@@ -62,7 +62,7 @@ function absenceOf(object: KubeObject): string | undefined {
 }
 
 /** Returns what a cascading delete removes. That includes the PreDelete hooks that have just run. */
-function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
+function cascadeOf(plan: Plan, { objects, owner }: Stack): ObjectLifecycle[] {
   // From 3.4 an Application's Delete option is the default for its objects.
   const defaults = isAtLeast(plan.input.settings.argocd, 3, 4) ? owner : undefined;
   return (cascades(owner) ? objects : []).flatMap((object) => {
@@ -79,7 +79,7 @@ function cascadeOf(plan: Plan, { objects, owner }: Stack): Life[] {
   });
 }
 
-function runHooks(sequence: Sequence, { objects }: Stack, hook: 'PreDelete' | 'PostDelete'): Life[] {
+function runHooks(sequence: Sequence, { objects }: Stack, hook: 'PreDelete' | 'PostDelete'): ObjectLifecycle[] {
   const hooks = objects.filter((object) => hookTypesOf(object)?.includes(hook));
   if (hooks.length === 0) return [];
   const because = `Argo CD creates all ${hook} hooks at once, ${hook === 'PreDelete' ? 'before' : 'after'} the cascade.`;

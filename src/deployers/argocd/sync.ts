@@ -1,4 +1,4 @@
-import type { Life, Preflight } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
@@ -26,7 +26,7 @@ export class Sync {
   readonly #plan: Plan;
   readonly #stack: Stack;
   readonly #sequence: Sequence;
-  readonly #hooks: Life[] = [];
+  readonly #hooks: ObjectLifecycle[] = [];
   readonly #healthy: EventId[] = [];
 
   constructor(plan: Plan, stack: Stack, start: EventId) {
@@ -98,7 +98,7 @@ export class Sync {
       owner,
     );
     const awaited: EventId[] = [];
-    const lives: Life[] = [];
+    const lives: ObjectLifecycle[] = [];
 
     for (const batch of runsOf(tasks, ({ does, object }) => (does === 'prune' ? '' : object.kind))) {
       batches.step({ label, because: BATCHES, annotations: ORDER_ANNOTATIONS });
@@ -128,7 +128,7 @@ export class Sync {
     for (const life of lives) plan.awaitedBeforeRetry.set(life.applied, siblings);
   }
 
-  #write(batches: Sequence, object: KubeObject, writing: Parameters<Plan['write']>[1]): Life {
+  #write(batches: Sequence, object: KubeObject, writing: Parameters<Plan['write']>[1]): ObjectLifecycle {
     const replaces = writing?.hook && policiesOf(object).includes('BeforeHookCreation');
     const former = replaces ? this.#hooks.find((life) => life.object.key === object.key && !life.removal) : undefined;
     const life = batches.write(object, writing);

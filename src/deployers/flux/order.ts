@@ -1,5 +1,5 @@
 import { whenCurrent } from '../../graph/kstatus.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { isFluxObject } from '../../kube/gitops-types.ts';
@@ -63,7 +63,7 @@ function inKindOrder(objects: readonly KubeObject[]): KubeObject[][] {
   return runsOf(sorted, ({ type }) => type);
 }
 
-function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObject[]): Life[] {
+function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObject[]): ObjectLifecycle[] {
   const label = STAGES[stage]!;
   const at = sequence.step({ label: `the dry run of ${label}`, because: DRY_RUN });
   const preflight = { at, because: DRY_RUN, covers: () => true, callsWebhooks: true };
@@ -85,7 +85,7 @@ function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObj
 }
 
 /** Whether the CRD gives its objects a default status that kstatus reads as in progress. */
-function saysNotReady(plan: Plan, { object }: Life): boolean {
+function saysNotReady(plan: Plan, { object }: ObjectLifecycle): boolean {
   const { containments } = plan.input.knowledge;
   const crd = containments.find(
     ({ holder, members }) => holder.kind !== 'Namespace' && members[0]?.type === object.type,

@@ -1,5 +1,5 @@
 import { whenCurrent } from '../../graph/kstatus.ts';
-import type { Life, Preflight } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
@@ -136,7 +136,7 @@ function deleteInTurn(
   });
 }
 
-function whenWaitEnds(plan: Plan, stack: Stack, life: Life): EventId {
+function whenWaitEnds(plan: Plan, stack: Stack, life: ObjectLifecycle): EventId {
   const { wait, waitForJobs } = helmSettingsFor(plan, stack);
   const { type, body } = life.object;
   if (wait === 'none' || (type === 'Deployment.apps' && valueAt(body, 'spec', 'paused') === true)) return life.applied;

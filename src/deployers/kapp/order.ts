@@ -1,4 +1,4 @@
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { OWN_STEP, type Plan } from '../../graph/plan.ts';
 import { Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
@@ -77,7 +77,7 @@ function finish(sequence: Sequence, changes: readonly KappChange[]): EventId {
   return sequence.finish('the end of the changes');
 }
 
-function whenConverged(plan: Plan, life: Life, configs: readonly KubeObject[]): EventId {
+function whenConverged(plan: Plan, life: ObjectLifecycle, configs: readonly KubeObject[]): EventId {
   const { type, annotations } = life.object;
   const hasWaitRule = configs
     .flatMap((config) => listAt(config.body, 'waitRules'))

@@ -1,4 +1,4 @@
-import { START, type Life } from '../../graph/lifecycle.ts';
+import { START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
@@ -34,7 +34,7 @@ export class ApplyOrder {
   }
 
   /** Returns the event at which the stack has finished. `placed` are the tombstones with a readiness group. */
-  stack(stack: Stack, start: EventId, placed: readonly Life[] = []): EventId {
+  stack(stack: Stack, start: EventId, placed: readonly ObjectLifecycle[] = []): EventId {
     const plan = this.#plan;
     const { owner, objects } = stack;
     const isNew = owner !== undefined && !plan.input.existing?.has(owner.key);
@@ -45,7 +45,7 @@ export class ApplyOrder {
         : objects.filter((object) => stagesOf(object, operation).includes(stage));
     const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
     const earlier: EventId[] = [start];
-    const hold = (life: Life): void => this.#hold(sequence, life, earlier);
+    const hold = (life: ObjectLifecycle): void => this.#hold(sequence, life, earlier);
 
     const hooks = runStage(sequence, hooksOf('pre'), 'pre', hold);
     const ordinary = objects
@@ -95,16 +95,20 @@ export class ApplyOrder {
   }
 
   /** Holds a write until its step. As under Argo CD, a Namespace or a CRD moves to an earlier step that needs it. */
-  #hold(sequence: Sequence, life: Life, earlier: readonly EventId[]): void {
+  #hold(sequence: Sequence, life: ObjectLifecycle, earlier: readonly EventId[]): void {
     const { object, applied } = life;
     if (object === this.#home) return;
     if (object.type !== 'Namespace' && object.type !== CRD) return sequence.hold(applied);
     this.#plan.gates.push(gateWithEarlierFallbacks(applied, [...earlier, sequence.barrier], sequence.reason)!);
   }
 
-  #readinessGroups(sequence: Sequence, lives: readonly Life[], tombstones: readonly Life[]): void {
+  #readinessGroups(
+    sequence: Sequence,
+    lives: readonly ObjectLifecycle[],
+    tombstones: readonly ObjectLifecycle[],
+  ): void {
     const plan = this.#plan;
-    const isStated = ({ object }: Life): boolean => READINESS_GROUP in object.annotations;
+    const isStated = ({ object }: ObjectLifecycle): boolean => READINESS_GROUP in object.annotations;
     if (tombstones.length === 0 && !lives.some(isStated)) return;
     for (const [group, members] of ascending([...lives, ...tombstones], ({ object }) => readinessGroupOf(object))) {
       sequence.step({ label: `readiness group ${group}`, ...READINESS_STEPS });

@@ -1,4 +1,4 @@
-import { isPreexisting, type Life, type Removal } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle, type Removal } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { Yields, type EventId } from '../../model/graph.ts';
@@ -16,7 +16,7 @@ import { BY_TIDEWAY, cleanUp, runStage } from './hook-order.ts';
 /** Marks a teardown order that only reverses the install. The user is warned when a need overrides it. */
 export const REVERSED_ORDER = 'mirrored-order';
 
-type Deleted = Life & { readonly removal: Removal };
+type Deleted = ObjectLifecycle & { readonly removal: Removal };
 
 /** Adds the deletion of a tree of stacks, or of an update's tombstones, to a plan. */
 export class DeleteOrder {
@@ -39,7 +39,7 @@ export class DeleteOrder {
     for (const child of children) this.addExisting(child);
   }
 
-  toDelete({ objects }: Stack): Life[] {
+  toDelete({ objects }: Stack): ObjectLifecycle[] {
     return objects
       .filter((object) => isWritten(object) && !this.#options.kept.has(object))
       .flatMap(
@@ -73,7 +73,7 @@ export class DeleteOrder {
   }
 
   /** Orders deletions that are already in the plan, and adds those of the stacks that they own. */
-  order(stack: Stack, lives: readonly Life[], start: EventId): void {
+  order(stack: Stack, lives: readonly ObjectLifecycle[], start: EventId): void {
     const deleted = lives.filter((life): life is Deleted => life.removal !== undefined);
     const sequence = (): Sequence => new Sequence(this.#plan, BY_TIDEWAY, start, stack.owner);
     const uses = (annotation: string): boolean =>

@@ -1,4 +1,4 @@
-import { START, type Life } from '../../graph/lifecycle.ts';
+import { START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { linkCauses } from '../../graph/link-deletions.ts';
 import { Plan, type PlanInput } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
@@ -16,12 +16,12 @@ export const BY_TIDEWAY = 'Tideway';
 const STAGE_NAMES = { pre: 'pre-apply', sync: 'sync', post: 'post-apply', fail: 'failure' } as const;
 const IN_TURN = 'Hooks run before or after the other objects, and among themselves by wave or weight.';
 
-export function whenHookIsDone(plan: Plan, life: Life): EventId {
+export function whenHookIsDone(plan: Plan, life: ObjectLifecycle): EventId {
   return isArgoHook(life.object) || runsAsHook(life.object) ? plan.ready(life) : life.applied;
 }
 
 /** Adds a run of a hook. If the previous run is deleted, this one waits until it is gone. */
-export function writeHook(plan: Plan, object: KubeObject, hook: HookStage): Life {
+export function writeHook(plan: Plan, object: KubeObject, hook: HookStage): ObjectLifecycle {
   const former = plan.lifecyclesOf(object).at(-1);
   const life = plan.write(object, { hook });
   const because = 'Its earlier run has to be gone first.';
@@ -35,8 +35,8 @@ export function runStage(
   sequence: Sequence,
   hooks: readonly KubeObject[],
   stage: HookStage,
-  hold = (life: Life): void => sequence.hold(life.applied),
-): Life[] {
+  hold = (life: ObjectLifecycle): void => sequence.hold(life.applied),
+): ObjectLifecycle[] {
   const { plan } = sequence;
   const name = stage in STAGE_NAMES ? STAGE_NAMES[stage as keyof typeof STAGE_NAMES] : stage;
   const lives = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
@@ -55,7 +55,7 @@ export function runStage(
 }
 
 /** Charts rely on Helm's name order, so it is kept unless a need contradicts it. */
-function runHelmJobsByName(plan: Plan, lives: readonly Life[]): void {
+function runHelmJobsByName(plan: Plan, lives: readonly ObjectLifecycle[]): void {
   const jobs = lives
     .filter(({ object }) => runsAsHook(object) && !isArgoHook(object))
     .sort((a, b) => compareText(a.object.name, b.object.name));
@@ -66,7 +66,7 @@ function runHelmJobsByName(plan: Plan, lives: readonly Life[]): void {
 }
 
 /** Deletes the hooks whose policy is HookSucceeded, in a new step. Later steps do not wait for them to go. */
-export function cleanUp(sequence: Sequence, lives: readonly Life[]): void {
+export function cleanUp(sequence: Sequence, lives: readonly ObjectLifecycle[]): void {
   const done = lives.filter(
     (life) => hasPolicy(life.object, 'HookSucceeded') && sequence.plan.survivorOf(life.object) === life,
   );

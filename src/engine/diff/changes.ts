@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { affectedObjectOf, deletesTarget, isPatch } from '../../model/eno/patch.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -18,7 +18,7 @@ export type Action = 'create' | 'update' | 'adopt' | 'recreate' | 'patch' | 'run
 /** What a run would do to one object. The contents are not masked. */
 export interface PlannedChange extends Pick<DryRunResult, 'rejection' | 'doubt' | 'cascade'> {
   readonly action: Action;
-  readonly life: Life;
+  readonly life: ObjectLifecycle;
   readonly before?: JsonObject;
   readonly after?: JsonObject;
 }
@@ -35,7 +35,7 @@ export async function changesOf(
     life,
     step: stepFor(prepared, life, places.get(life.object)!),
   }));
-  const livesTo = (...wanted: WriteStep[]): Life[] =>
+  const livesTo = (...wanted: WriteStep[]): ObjectLifecycle[] =>
     steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
   const due = livesTo('write', 'replace');
   const dryRun = new DryRun(requests, prepared, due, options);
@@ -43,7 +43,7 @@ export async function changesOf(
   const unapplied = new Map<KubeObject, readonly UnappliedField[] | undefined>();
   const patchCascades = new Map([...deletions.checked].map(([{ key }, { cascade }]) => [key, cascade.objects]));
 
-  const changeOf = async (life: Life, isReplaced: boolean): Promise<PlannedChange | undefined> => {
+  const changeOf = async (life: ObjectLifecycle, isReplaced: boolean): Promise<PlannedChange | undefined> => {
     const { object, hook } = life;
     if (isPatch(object)) return { action: 'patch', life, cascade: patchCascades.get(affectedObjectOf(object).key) };
     const seen = found.get(object.key);
@@ -63,7 +63,7 @@ export async function changesOf(
     if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
     return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...details, before, after };
   };
-  const cleanUpOf = async (life: Life): Promise<PlannedChange | undefined> => {
+  const cleanUpOf = async (life: ObjectLifecycle): Promise<PlannedChange | undefined> => {
     const { cascade, rejection } = await dryRun.ofCleanUp(life, found.get(life.object.key)!);
     return cascade && { action: 'delete', life, cascade, rejection };
   };
@@ -103,7 +103,7 @@ type WriteStep =
   /** The hook has run, and the run was stopped before it could delete the hook. */
   | 'clean-up';
 
-function stepFor({ id, revision, states, found }: PreparedRun, life: Life, place: number): WriteStep {
+function stepFor({ id, revision, states, found }: PreparedRun, life: ObjectLifecycle, place: number): WriteStep {
   const { object } = life;
   const [entry, state] = [revision.entries[place]!, states[place]!];
   if (isPreexisting(life) || entry.virtual) return 'none';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApiError, hasStatus } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
 import { counterpartOf } from '../../kube/field-path.ts';
 import { isCustom } from '../../kube/group-kind.ts';
@@ -58,10 +58,10 @@ export class DryRun {
   readonly #previousManifests: ReadonlyMap<string, KubeObject>;
   /** The CRDs that the run writes, by the type that they define. */
   readonly #definitions: ReadonlyMap<string, KubeObject>;
-  readonly #due: readonly Life[];
+  readonly #due: readonly ObjectLifecycle[];
   #beforeAnyChange: Progress | undefined;
 
-  constructor(requests: Requests, prepared: PreparedRun, due: readonly Life[], options: PreviewOptions) {
+  constructor(requests: Requests, prepared: PreparedRun, due: readonly ObjectLifecycle[], options: PreviewOptions) {
     const { id, revision, ledger } = prepared;
     const definitions = due.map(({ object }) => object).filter(({ type }) => type === CRD);
     this.#requests = requests;
@@ -78,7 +78,7 @@ export class DryRun {
     this.#definitions = new Map(definitions.map((object) => [typeDefinedBy(object), object]));
   }
 
-  async of(life: Life, live: LiveObject | undefined): Promise<DryRunResult> {
+  async of(life: ObjectLifecycle, live: LiveObject | undefined): Promise<DryRunResult> {
     const { object } = life;
     const declared = withOverrides(object, live, this.#prepared.revision.composition);
     const manifest = requestBodyOf(declared, object.namespace, this.#stack);
@@ -137,7 +137,7 @@ export class DryRun {
    * Tries deleting `live` and creating the object again. `refusal` is the server's refusal to update it, if there was
    * one.
    */
-  async ofReplacement(life: Life, live: LiveObject, refusal?: unknown): Promise<DryRunResult> {
+  async ofReplacement(life: ObjectLifecycle, live: LiveObject, refusal?: unknown): Promise<DryRunResult> {
     const { object } = life;
     const rejection = refusal ? objectionToRecreating(life, live, this.#prepared, refusal) : undefined;
     if (rejection) return { rejection };
@@ -159,7 +159,7 @@ export class DryRun {
   }
 
   /** Tries deleting an existing hook after it has run. The result has no cascade if the hook is kept. */
-  async ofCleanUp({ object }: Life, live: LiveObject): Promise<DryRunResult> {
+  async ofCleanUp({ object }: ObjectLifecycle, live: LiveObject): Promise<DryRunResult> {
     const { decision, cascade, objection } = await this.#checker.check(this.#requests, object, 'hook', live);
     const lacksFlag = decision.verdict === 'refuse' && decision.reason.code === 'needs-allow-delete';
     return {
@@ -173,13 +173,13 @@ export class DryRun {
     return { cascade: cascade.objects, rejection: objection };
   }
 
-  #comesFirst({ applied }: Life): boolean {
+  #comesFirst({ applied }: ObjectLifecycle): boolean {
     const changes = (): EventId[] => this.#due.filter(({ hook }) => !hook).map((life) => life.applied);
     const progress = (this.#beforeAnyChange ??= reach(this.#prepared.layout.network, new Set(changes())));
     return progress.isDue(applied) || progress.has(applied);
   }
 
-  #classify(error: unknown, life: Life): DryRunResult {
+  #classify(error: unknown, life: ObjectLifecycle): DryRunResult {
     if (error instanceof ObjectFailure) return { rejection: sentenceMaskerFor(this.#prepared)(error.message) };
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
     const { object } = life;

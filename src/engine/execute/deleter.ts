@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import { finalizerReleaseOf } from '../../deployers/tideway/annotations.ts';
-import { isPreexisting, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';
@@ -41,7 +41,7 @@ export class Deleter {
   }
 
   /** Checks the deletion and sends it. `beforeRequest` runs after all checks, right before the request. */
-  begin(life: Life, beforeRequest?: () => Promise<void>): Promise<DeleteResult> {
+  begin(life: ObjectLifecycle, beforeRequest?: () => Promise<void>): Promise<DeleteResult> {
     const { object } = life;
     const { requests, prepared } = this.#context.services;
     const { found, id, operation } = prepared;

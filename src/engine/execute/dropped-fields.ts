@@ -1,5 +1,5 @@
 import { retryOnConflict } from '../../cluster/retry.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { firstAt, withValueAt, type FieldStep } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER, ownsField } from '../../kube/managed-fields.ts';
@@ -31,7 +31,11 @@ export class DroppedFields {
   }
 
   /** `before` is the object as it was before the apply that gave `written`. */
-  async remove({ object, hook }: Life, before: LiveObject | undefined, written: WriteResult): Promise<WriteResult> {
+  async remove(
+    { object, hook }: ObjectLifecycle,
+    before: LiveObject | undefined,
+    written: WriteResult,
+  ): Promise<WriteResult> {
     const context = this.#context;
     const { prepared, requests, policy } = context.services;
     const { composition } = prepared.revision;

@@ -1,7 +1,7 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { readinessGroupOf } from '../../deployers/eno/annotations.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { withoutSecrets } from '../../kube/secrets/maskers.ts';
 import { DISABLE_UPDATES, isOn } from '../../model/eno/annotations.ts';
@@ -44,7 +44,12 @@ export class EnoPatcher {
   }
 
   /** Applies `patch`, which is the object after its overrides. It fails with a conflict if `live` is out of date. */
-  async apply(life: Life, patch: KubeObject, address?: Address, live?: LiveObject): Promise<WriteResult | undefined> {
+  async apply(
+    life: ObjectLifecycle,
+    patch: KubeObject,
+    address?: Address,
+    live?: LiveObject,
+  ): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { prepared, ledgerWriter } = context.services;
     const manifest = this.#manifests.get(life.object);
@@ -75,7 +80,7 @@ export class EnoPatcher {
     return fingerprintAs(declared, live) === context.stateOf({ object: manifest }).fingerprint;
   }
 
-  async #edit(life: Life, patch: KubeObject, address: Address, live: LiveObject): Promise<WriteResult> {
+  async #edit(life: ObjectLifecycle, patch: KubeObject, address: Address, live: LiveObject): Promise<WriteResult> {
     const fingerprint = digestOf(`${bodyDigestOf(patch)}|${live.metadata.uid}`).slice(0, 16);
     const wasApplied = this.#context.stateOf(life).fingerprint === fingerprint;
     const unchanged = { live, address, wasUnchanged: true, fingerprint };

@@ -1,6 +1,6 @@
 import { strategyOf } from '../../deployers/eno/annotations.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
-import { isPreexisting, START, type Life } from '../../graph/lifecycle.ts';
+import { isPreexisting, START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import type { EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -16,8 +16,8 @@ import type { RunContext } from './run-context.ts';
 import { ObjectWriter } from './writer.ts';
 
 /** Maps each event of a plan to the object lifecycle that it belongs to. */
-export function livesByEvent({ lifecycles: lives }: Plan): Map<EventId, Life> {
-  const byEvent = new Map<EventId, Life>();
+export function livesByEvent({ lifecycles: lives }: Plan): Map<EventId, ObjectLifecycle> {
+  const byEvent = new Map<EventId, ObjectLifecycle>();
   for (const life of lives) {
     for (const event of [life.applied, life.admitted, life.ready, life.removal?.deleting, life.removal?.gone]) {
       if (event !== undefined && event !== START) byEvent.set(event, life);
@@ -31,11 +31,11 @@ export class Executor {
   readonly #context: RunContext;
   readonly #plan: Plan;
   readonly #walk: Walk;
-  readonly #lives: ReadonlyMap<EventId, Life>;
+  readonly #lives: ReadonlyMap<EventId, ObjectLifecycle>;
   readonly #deleter: Deleter;
   readonly #writer: ObjectWriter;
-  readonly #readinessWaits = new Map<Life, ReadinessWait>();
-  readonly #deletions = new Map<Life, DeleteResult>();
+  readonly #readinessWaits = new Map<ObjectLifecycle, ReadinessWait>();
+  readonly #deletions = new Map<ObjectLifecycle, DeleteResult>();
   readonly #beforeLedgerNamespaceGoes: () => Promise<void>;
 
   constructor(context: RunContext, plan: Plan, walk: Walk, beforeLedgerNamespaceGoes: () => Promise<void>) {
@@ -53,7 +53,7 @@ export class Executor {
     return life && this.#step(event, life)?.catch((error) => Promise.reject(this.#asFailure(life, error)));
   }
 
-  #step(event: EventId, life: Life): Promise<void> | undefined {
+  #step(event: EventId, life: ObjectLifecycle): Promise<void> | undefined {
     switch (this.#plan.events[event]!.step) {
       case 'applied':
         return this.#apply(life);
@@ -68,7 +68,7 @@ export class Executor {
     }
   }
 
-  async #apply(life: Life): Promise<void> {
+  async #apply(life: ObjectLifecycle): Promise<void> {
     const context = this.#context;
     const { object } = life;
 
@@ -102,7 +102,7 @@ export class Executor {
   }
 
   /** A Job's completion is stored before anything that waits for it starts, so that the Job never runs twice. */
-  async #recordingEnd(life: Life, becameReady: Promise<string>): Promise<string> {
+  async #recordingEnd(life: ObjectLifecycle, becameReady: Promise<string>): Promise<string> {
     const reason = await becameReady.catch((error) => {
       if (error instanceof ObjectFailure) this.#context.record(life, this.#withRun(life, undefined));
       throw error;
@@ -111,7 +111,7 @@ export class Executor {
     return reason;
   }
 
-  async #awaitReady(life: Life): Promise<void> {
+  async #awaitReady(life: ObjectLifecycle): Promise<void> {
     const context = this.#context;
     const reason = await this.#readinessWaits.get(life)?.ready;
     const isNew = context.stateOf(life).ready === undefined;
@@ -121,7 +121,7 @@ export class Executor {
     }
   }
 
-  async #delete(life: Life): Promise<void> {
+  async #delete(life: ObjectLifecycle): Promise<void> {
     const context = this.#context;
     const { object } = life;
     const beforeRequest = isHome(object, context.services.prepared.id) ? this.#beforeLedgerNamespaceGoes : undefined;
@@ -152,7 +152,7 @@ export class Executor {
    * A tombstone is ready once its deletion is confirmed. Its readiness expressions could never pass, so they are not
    * evaluated.
    */
-  async #awaitGone(life: Life): Promise<void> {
+  async #awaitGone(life: ObjectLifecycle): Promise<void> {
     const context = this.#context;
     const { object } = life;
     const deletion = this.#deletions.get(life)!;
@@ -166,17 +166,17 @@ export class Executor {
       context.record(life, { ready: context.stateOf(life).ready ?? context.now(), ...(deleted && { deleted }) });
   }
 
-  #withRun(life: Life, progress: 'started' | 'done' | undefined): ReturnType<typeof withRunProgress> {
+  #withRun(life: ObjectLifecycle, progress: 'started' | 'done' | undefined): ReturnType<typeof withRunProgress> {
     return withRunProgress(this.#context.stateOf(life), life, this.#context.runOf(life)!, progress);
   }
 
-  #recordRun(life: Life, progress: 'started' | 'done'): Promise<void> {
+  #recordRun(life: ObjectLifecycle, progress: 'started' | 'done'): Promise<void> {
     const before = this.#context.stateOf(life);
     this.#context.record(life, this.#withRun(life, progress));
     return this.#context.stateOf(life) === before ? Promise.resolve() : this.#context.services.ledgerWriter.flush();
   }
 
-  #asFailure({ object }: Life, error: unknown): Error {
+  #asFailure({ object }: ObjectLifecycle, error: unknown): Error {
     const { prepared } = this.#context.services;
     const failure =
       error instanceof ObjectFailure

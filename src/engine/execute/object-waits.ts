@@ -1,6 +1,6 @@
 import { backoff, isTransient } from '../../cluster/retry.ts';
 import { watchUntil } from '../../cluster/watch-until.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
@@ -19,7 +19,7 @@ export interface ReadinessWait {
 
 export function waitForReady(
   context: RunContext,
-  life: Life,
+  life: ObjectLifecycle,
   written: WriteResult,
   assess: ReadinessCheck,
 ): ReadinessWait {

@@ -1,5 +1,5 @@
 import type { Address } from '../../cluster/port.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { PATCH_MANAGER, type Migration } from '../../kube/managed-fields.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
@@ -54,27 +54,27 @@ export class RunContext {
     this.#places = new Map(services.prepared.revision.entries.map(({ object }, index) => [object, index]));
   }
 
-  placeOf({ object }: Pick<Life, 'object'>): number {
+  placeOf({ object }: Pick<ObjectLifecycle, 'object'>): number {
     return this.#places.get(object)!;
   }
 
-  entryOf(life: Life): Entry {
+  entryOf(life: ObjectLifecycle): Entry {
     return this.services.prepared.revision.entries[this.placeOf(life)]!;
   }
 
-  stateOf(life: Pick<Life, 'object'>): EntryState {
+  stateOf(life: Pick<ObjectLifecycle, 'object'>): EntryState {
     return this.services.ledgerWriter.states[this.placeOf(life)]!;
   }
 
-  record(life: Pick<Life, 'object'>, change: EntryState): void {
+  record(life: Pick<ObjectLifecycle, 'object'>, change: EntryState): void {
     this.services.ledgerWriter.update(this.placeOf(life), change);
   }
 
-  recordUnapplied(life: Life, fields: UnappliedField[] | undefined): void {
+  recordUnapplied(life: ObjectLifecycle, fields: UnappliedField[] | undefined): void {
     this.record(life, { unapplied: fields?.length ? fields : undefined });
   }
 
-  runOf(life: Life): string | undefined {
+  runOf(life: ObjectLifecycle): string | undefined {
     return runOf(life, this.services.prepared.revision.number, this.placeOf(life));
   }
 

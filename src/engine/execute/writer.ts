@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import { hasReadinessCheck } from '../../deployers/eno/annotations.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { isRetained } from '../../kube/persistent-volume.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
@@ -74,7 +74,7 @@ export class ObjectWriter {
   }
 
   /** Returns `undefined` if there is nothing to wait for, as for a hook that has run or an object that is skipped. */
-  async write(life: Life): Promise<WriteResult | undefined> {
+  async write(life: ObjectLifecycle): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { object } = life;
     if (!this.#hasEnoOptions(life)) return this.#apply(life);
@@ -91,7 +91,7 @@ export class ObjectWriter {
     return isChecked ? waitForObject(context, object, affectedObjectOf(object)) : undefined;
   }
 
-  #hasEnoOptions(life: Life): boolean {
+  #hasEnoOptions(life: ObjectLifecycle): boolean {
     const { object } = life;
     const hasSwitch = ([DISABLE_RECONCILIATION, DISABLE_UPDATES, REPLACE] as const).some((key) => isOn(object, key));
     const isAnnotated = hasSwitch || OVERRIDES in object.annotations || failsOpen(object);
@@ -99,7 +99,7 @@ export class ObjectWriter {
   }
 
   /** Reads the object, evaluates its overrides and writes it, until a write no longer changes what they give. */
-  async #converge(life: Life): Promise<WriteResult | undefined> {
+  async #converge(life: ObjectLifecycle): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { requests, prepared } = context.services;
     const { object } = life;
@@ -141,7 +141,7 @@ export class ObjectWriter {
 
   /** Updates a live object by merge patch. Returns `again` if the object had to be deleted instead. */
   async #update(
-    life: Life,
+    life: ObjectLifecycle,
     action: 'annotate-only' | 'overwrite',
     declared: KubeObject,
     address: Address,
@@ -179,7 +179,7 @@ export class ObjectWriter {
   }
 
   async #applyOverridden(
-    life: Life,
+    life: ObjectLifecycle,
     declared: KubeObject,
     live: LiveObject | undefined,
   ): Promise<WriteResult | undefined> {
@@ -189,7 +189,7 @@ export class ObjectWriter {
   }
 
   /** Server-side apply, preceded by the deletion of an object that is in the way. */
-  async #apply(life: Life, variant?: ApplyVariant): Promise<WriteResult | undefined> {
+  async #apply(life: ObjectLifecycle, variant?: ApplyVariant): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { object } = life;
     const { requests, prepared, observer } = context.services;
@@ -239,7 +239,7 @@ export class ObjectWriter {
 
   /** Sends the apply unless the object is up to date. Returns `undefined` if the object has to be created again. */
   async #send(
-    life: Life,
+    life: ObjectLifecycle,
     address: Address,
     live: LiveObject | undefined,
     variant: ApplyVariant | undefined,
@@ -290,14 +290,14 @@ export class ObjectWriter {
     }
   }
 
-  #candidate(life: Life, declared: KubeObject, live: LiveObject | undefined): WriteCandidate {
+  #candidate(life: ObjectLifecycle, declared: KubeObject, live: LiveObject | undefined): WriteCandidate {
     const context = this.#context;
     const { id, revision } = context.services.prepared;
     const [entry, state, run] = [context.entryOf(life), context.stateOf(life), context.runOf(life)];
     return { id, revision, entry, life, declared, state, run, live };
   }
 
-  #bodyOf(life: Life, declared: KubeObject, { namespace }: Address): Body {
+  #bodyOf(life: ObjectLifecycle, declared: KubeObject, { namespace }: Address): Body {
     return requestBodyOf(declared, namespace, this.#stack, life.hook && this.#context.runOf(life));
   }
 
@@ -307,7 +307,7 @@ export class ObjectWriter {
   }
 
   /** Writes nothing, and records whether that leaves the object different from its manifest. */
-  async #skip(life: Life, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
+  async #skip(life: ObjectLifecycle, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
     this.#context.recordUnapplied(life, await unappliedWhenSkipped(this.#context.services.requests, declared, live));
     return undefined;
   }

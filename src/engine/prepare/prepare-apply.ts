@@ -12,7 +12,7 @@ import type { Knowledge } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
 import { ownerOf, type Entry } from '../../revision/entry.ts';
-import { succeed, type RevisionContents } from '../../revision/next-revision.ts';
+import { nextRevisionOf, type RevisionContents } from '../../revision/next-revision.ts';
 import { digestOfDesired, type Desired, type Revision } from '../../revision/revision.ts';
 import { writePolicyOf } from '../../revision/source-policies.ts';
 import { entryProblems } from '../../revision/validate.ts';
@@ -113,7 +113,7 @@ function revisionFor(
   }
   const isInstalled = ledger?.head.installed && !ledger.head.deleting;
   const operation = !isInstalled ? 'install' : repeats === undefined ? 'upgrade' : 'rollback';
-  const next = succeed(former, desired);
+  const next = nextRevisionOf(former, desired);
   const entries = next.entries.map((entry) =>
     entry.tombstone && spares ? { ...entry, held: entry.held ?? spares(entry.object) } : entry,
   );

@@ -1,7 +1,7 @@
 import { hasStatus, type Address } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
 import { DATA_TYPES, RECREATE } from '../../deployers/tideway/annotations.ts';
-import type { Life } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { withoutField } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, valueAt, type Path } from '../../model/json.ts';
@@ -20,7 +20,7 @@ import type { Body } from './request-body.ts';
  */
 export async function validateSuccessor(
   requests: Requests,
-  { object, hook }: Pick<Life, 'object' | 'hook'>,
+  { object, hook }: Pick<ObjectLifecycle, 'object' | 'hook'>,
   address: Address,
   { body, live }: { readonly body: Body; readonly live: LiveObject },
 ): Promise<void> {
@@ -58,7 +58,7 @@ function withoutAllocations(body: Body, live: LiveObject): Body {
 
 /** Returns why an object with an immutable change is not deleted and created again, or `undefined` if it may be. */
 export function objectionToRecreating(
-  life: Life,
+  life: ObjectLifecycle,
   live: LiveObject,
   prepared: PreparedRun,
   error: unknown,
@@ -68,7 +68,7 @@ export function objectionToRecreating(
 }
 
 export interface Replacement {
-  readonly life: Life;
+  readonly life: ObjectLifecycle;
   readonly address: Address;
   readonly live: LiveObject;
   readonly body: Body;
@@ -76,7 +76,7 @@ export interface Replacement {
   readonly refusal?: unknown;
 }
 
-export function causeOf({ hook }: Life): DeletionCause {
+export function causeOf({ hook }: ObjectLifecycle): DeletionCause {
   return hook ? 'hook' : 'recreate';
 }
 
@@ -99,7 +99,7 @@ function immutableFields(error: unknown): string {
 }
 
 /** Whether the last run failed on the object, or is being rolled back without having become ready. */
-function wasGivenUp({ object: { key } }: Life, { ledger, operation }: PreparedRun): boolean {
+function wasGivenUp({ object: { key } }: ObjectLifecycle, { ledger, operation }: PreparedRun): boolean {
   if (operation === 'rollback' && ledger?.head.revisions.at(-1)!.outcome !== 'ready') return true;
   return (
     ledger?.revision.entries.some(({ object }, index) => object.key === key && ledger.states[index]!.error) ?? false
