@@ -3,7 +3,6 @@ import type { Condition, Guard, Need, State } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Knowledge } from '../needs/find-needs.ts';
 
-/** The simulated state of one object. */
 export interface SimulatedState {
   isPresent: boolean;
   isDeleting: boolean;

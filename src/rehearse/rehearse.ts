@@ -1,4 +1,6 @@
+import { EmbeddedCluster } from '../cluster/embedded/embedded-cluster.ts';
 import { VirtualClock } from '../cluster/embedded/virtual-clock.ts';
+import { hasStatus } from '../cluster/port.ts';
 import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
 import type { Clients } from '../engine/clients/clients.ts';
 import { Requests } from '../engine/clients/requests.ts';
@@ -6,11 +8,15 @@ import { createLedgerNamespace } from '../engine/ledger/lock.ts';
 import { applyStack, deleteStack, type OperationOptions } from '../engine/operations.ts';
 import { Deadlocked } from '../engine/prepare/prepared-run.ts';
 import type { RunOutcome } from '../engine/run.ts';
+import { builtInType, conventionalPlural } from '../kube/built-in-types.ts';
+import { CRD, typeDefinedBy } from '../kube/crd.ts';
+import type { Clock } from '../model/clock.ts';
+import { groupBy } from '../model/collections.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rules/rule.ts';
 import type { Entry } from '../revision/entry.ts';
 import type { Desired } from '../revision/revision.ts';
-import { clustersFor, createPrerequisites } from './clusters.ts';
 import { Simulation } from './simulation.ts';
 
 /** The timeout of a phase, in virtual time. Only a stuck phase reaches it. */
@@ -77,5 +83,35 @@ async function runPhases(
   } catch (error) {
     if (error instanceof Deadlocked) return { outcomes, refusal: error, hasFinished: false };
     throw error;
+  }
+}
+
+const VERBS = ['create', 'delete', 'get', 'list', 'patch', 'watch'];
+
+function clustersFor(entries: readonly Entry[], clock: Clock): Map<string | undefined, EmbeddedCluster> {
+  const names = new Set([undefined, ...entries.map(({ object }) => object.cluster)]);
+  return new Map([...names].map((name) => [name, new EmbeddedCluster(clock)]));
+}
+
+/** Creates the kinds and Namespaces that a revision uses but does not declare, as a real cluster would have them. */
+async function createPrerequisites(
+  cluster: EmbeddedCluster,
+  objects: readonly KubeObject[],
+  home?: string,
+): Promise<void> {
+  const defined = new Set(objects.filter(({ type }) => type === CRD).map(typeDefinedBy));
+  for (const members of groupBy(objects, ({ type, version }) => `${type}|${version}`).values()) {
+    const { group, version, kind, type } = members[0]!;
+    if (defined.has(type) || (await cluster.resolve({ group, version, kind }))) continue;
+    const namespaced = builtInType(group, kind)?.namespaced ?? members.some(({ namespace }) => namespace !== '');
+    cluster.define({ group, version, kind, plural: conventionalPlural(kind), namespaced, verbs: VERBS });
+  }
+  const declared = new Set([home, ...objects.filter(({ type }) => type === 'Namespace').map(({ name }) => name)]);
+  const type = (await cluster.resolve({ group: '', kind: 'Namespace' }))!;
+  for (const name of new Set(objects.map((object) => object.home))) {
+    if (declared.has(name)) continue;
+    await cluster.create({ type, namespace: '', name }, {}, { manager: 'simulation' }).catch((error) => {
+      if (!hasStatus(error, 409)) throw error;
+    });
   }
 }

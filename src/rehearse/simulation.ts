@@ -34,7 +34,6 @@ function timeToReady(object: KubeObject): number {
 interface SimulatedObject extends SimulatedState {
   live: LiveObject;
   readonly cluster: EmbeddedCluster;
-  /** The step whose timer is running. */
   pending?: { readonly step: SimulatedStep; readonly cancel: () => void };
 }
 

@@ -12,7 +12,7 @@ const MOST_EDITS = 2000;
 /** Annotations in which other tools keep a copy of the whole object. */
 const COPY_OF_OBJECT = /\/(last-applied(-configuration)?|original|applied)$/;
 
-export interface Versions {
+interface Versions {
   readonly before?: JsonObject;
   readonly after?: JsonObject;
 }

@@ -1,7 +1,6 @@
 import type { Code } from '../model/finding-codes.ts';
 
-export interface CodeExplanation {
-  /** Paragraphs on how it comes about. */
+interface CodeExplanation {
   readonly cause: readonly string[];
   readonly cures: readonly string[];
 }

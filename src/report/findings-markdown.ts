@@ -25,31 +25,21 @@ export function findingsMarkdown(review: Review): string[] {
       .map(({ text, origin }) => item(text, origin));
   const notes = (all: readonly Note[]): string[] =>
     all.map(({ message, object, origin = object?.origin }) => item(message, origin));
+  const order = reordered.map((one) => item(reorderingInWords(one)));
+  const fixed = brief((one) => one.change === 'fixed');
+  const unchanged = brief((one) => isFault(one) && isOpen(one) && one.change === 'unchanged');
+  const advice = brief((one) => !isFault(one) && isOpen(one));
+  const accepted = brief((one) => !!one.accepted);
   const blocks = [
     [`### Tideway: ${word}`, '', `${escaped(sentence)}.`],
-    list(
-      'Order',
-      reordered.map((one) => item(reorderingInWords(one))),
-    ),
+    list('Order', order),
     list('Unread', notes(unread)),
     ...findings.filter(isNew).map(fenced),
-    list(
-      'Fixed',
-      brief((one) => one.change === 'fixed'),
-    ),
+    list('Fixed', fixed),
     list('Warnings', notes(warnings)),
-    folded(
-      'Unchanged',
-      brief((one) => isFault(one) && isOpen(one) && one.change === 'unchanged'),
-    ),
-    folded(
-      'Advice',
-      brief((one) => !isFault(one) && isOpen(one)),
-    ),
-    folded(
-      'Accepted',
-      brief((one) => !!one.accepted),
-    ),
+    folded('Unchanged', unchanged),
+    folded('Advice', advice),
+    folded('Accepted', accepted),
     folded('Assumed', notes(assumed)),
   ].filter((lines) => lines.length > 0);
 
@@ -85,7 +75,6 @@ function folded(title: string, items: readonly string[]): string[] {
     : [`<details><summary>${title} (${items.length})</summary>`, '', ...capped(items), '', '</details>'];
 }
 
-/** Escapes Markdown, HTML and @-mentions. */
 function escaped(text: string): string {
   return plain(text)
     .replace(/[\\`*_[\]<>|~&#$]/g, '\\$&')

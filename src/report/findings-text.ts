@@ -8,7 +8,7 @@ import { chainLines, placeOf, wrapped } from './chain.ts';
 import { findingNotes, reorderingInWords, summaryOf } from './findings-wording.ts';
 import { counted, plain, type Colours } from './terminal.ts';
 
-export interface TextStyle {
+interface TextStyle {
   readonly colours: Colours;
   readonly width: number;
   /** Draw every finding in full, and list every assumption. */

@@ -31,7 +31,6 @@ export function summaryOf({ verdict, findings, objects, unread, under, reordered
   return { word: verdict === 'ok' && unread.length > 0 ? 'incomplete' : verdict, sentence: parts.join('; ') };
 }
 
-/** Returns the notes that follow a finding's chain. */
 export function findingNotes({ chain, needers, needed, applicationHealth }: Finding): string[] {
   const named = new Set(chain.flatMap(({ objects }) => objects));
   const [stuck = [], wanted = []] = [needers, needed].map((objects) => objects.filter((object) => !named.has(object)));
@@ -48,7 +47,6 @@ export function findingNotes({ chain, needers, needed, applicationHealth }: Find
   ];
 }
 
-/** Words a finding as plain lines, for formats that carry it in a message. */
 export function findingMessageLines(finding: Finding): string[] {
   const links = finding.chain.map(
     ({ text, origin, because }) =>

@@ -8,7 +8,7 @@ import { plain, type Colours } from './terminal.ts';
 
 const BAR_WIDTH = 30;
 
-export interface Screen {
+interface Screen {
   readonly columns: number;
   readonly rows: number;
 }

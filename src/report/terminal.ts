@@ -15,7 +15,6 @@ export function plain(text: string): string {
     .replace(/^(\s*):(?=:)|#(?=#(vso)?\[)/g, '$& ');
 }
 
-/** Sanitizes and indents untrusted text of several lines. */
 export function quotedLines(text: string, margin = '  '): string[] {
   return text.split(/\r?\n/).map((line) => plain(margin + line).trimEnd());
 }
@@ -25,7 +24,6 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }
 
-/** Aligns rows in columns. */
 export function table(rows: readonly (readonly string[])[]): string[] {
   const widths: number[] = [];
   for (const row of rows)

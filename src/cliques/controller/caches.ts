@@ -6,10 +6,8 @@ import { cached, distinct } from '../../model/collections.ts';
 import { LABELS } from '../model/labels.ts';
 import { controllerUidOf, observeReplica, upTo, type Replica } from '../model/replica.ts';
 import { templateOf, type GangScheduler } from '../model/template.ts';
-import { CLIQUE_API_VERSION, MANAGED_BY_TIDEWAY } from './child-manifests.ts';
-import { POD_GROUP_TYPES } from './pod-groups.ts';
+import { CLIQUE_API_VERSION, MANAGED_BY_TIDEWAY, POD_GROUP_TYPES } from './child-manifests.ts';
 
-/** An informer of one kind of child object, indexed by set and replica. */
 export class Children {
   readonly informer: Informer;
   readonly #lookUp: (key: string) => LiveObject[];
@@ -35,7 +33,6 @@ export function replicaIndexOf({ metadata }: LiveObject): number {
   return Number(metadata.labels?.[LABELS.setIndex]);
 }
 
-/** The informers that the controller reads from. */
 export class Caches {
   readonly #runtime: Runtime;
   readonly #podsByOwner: (uid: string) => LiveObject[];
@@ -103,7 +100,6 @@ export class Caches {
     return this.#quotasIn(metadata.namespace!).length > 0;
   }
 
-  /** Returns the indices of the replicas that have any live object. */
   presentIndices(set: LiveObject): number[] {
     const indices = this.#children().flatMap((children) => children.ofSet(set).map(replicaIndexOf));
     return distinct(indices.filter(Number.isInteger)).sort((a, b) => a - b);

@@ -1,11 +1,13 @@
-// The manifests of a replica's children, other than pods and PodGroups.
+import type { ResourceType } from '../../cluster/port.ts';
 import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
+import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
-import { LABELS, MANAGED_BY, PART_OF } from '../model/labels.ts';
+import { LABELS, MANAGED_BY, OUR_GROUP, PART_OF } from '../model/labels.ts';
 import type { Clique, Replica, ScalingGroup } from '../model/replica.ts';
-import type { Autoscaling } from '../model/template.ts';
+import { gangSchedulerOf, queuesOf, type Autoscaling, type GangScheduler } from '../model/template.ts';
 import type { ChildManifest } from './writer.ts';
 
 export const CLIQUE_API_VERSION = `${GROUP}/${VERSION}`;
@@ -23,7 +25,7 @@ function replicaLabels({ set, index }: Replica): StringMap {
   return { ...setLabels(set), [LABELS.setIndex]: String(index) };
 }
 
-export function childMetadata(
+function childMetadata(
   replica: Replica,
   name: string,
   component: string,
@@ -105,4 +107,63 @@ export function autoscalers(replica: Replica): ChildManifest[] {
 
 function limitsOf({ minReplicas, maxReplicas, metrics }: Autoscaling): JsonObject {
   return { minReplicas, maxReplicas, metrics: metrics.length > 0 ? [...metrics] : undefined };
+}
+
+export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {
+  volcano: knownType('scheduling.volcano.sh/v1beta1', 'PodGroup'),
+  'kai-scheduler': knownType('scheduling.run.ai/v2alpha2', 'PodGroup'),
+};
+
+/** Builds the PodGroups that Volcano and KAI need in order to schedule a gang as a whole. */
+export function podGroups(replica: Replica, scheduler: GangScheduler): ChildManifest[] {
+  const { group, version } = POD_GROUP_TYPES[scheduler];
+  const { labels, annotations } = replica.set.metadata;
+  const inherited = { labels: withoutOwnKeys(labels), annotations: withoutOwnKeys(annotations) };
+  const [queue = 'default'] = queuesOf(replica.set);
+  return [...groupBy(replica.cliques, (clique) => clique.gang)].map(([gang, cliques]) => ({
+    apiVersion: `${group}/${version}`,
+    kind: 'PodGroup',
+    metadata: childMetadata(replica, gang, 'podgang', inherited),
+    spec: {
+      minMember: cliques.reduce((sum, clique) => sum + clique.minAvailable, 0),
+      queue,
+      priorityClassName: replica.template.priorityClassName,
+      ...(scheduler === 'volcano'
+        ? { subGroupPolicy: cliques.map(subGroupPolicy) }
+        : { subGroups: cliques.map(({ name, minAvailable }) => ({ name, minMember: minAvailable })) }),
+    },
+  }));
+}
+
+function subGroupPolicy({ name, minAvailable }: Clique): JsonObject {
+  return {
+    name,
+    subGroupSize: minAvailable,
+    minSubGroups: 1,
+    labelSelector: { matchLabels: { [LABELS.clique]: name } },
+    matchLabelKeys: [LABELS.clique],
+  };
+}
+
+/** Schedulers read settings, such as a node pool, from a PodGroup's metadata. */
+function withoutOwnKeys(entries: StringMap = {}): StringMap {
+  const isOwn = (key: string): boolean => key.startsWith(`${OUR_GROUP}/`) || key.startsWith('kubectl.kubernetes.io/');
+  return Object.fromEntries(Object.entries(entries).filter(([key]) => !isOwn(key)));
+}
+
+export function podGroupMetadata(
+  replica: Replica,
+  { name, gang }: Clique,
+): { labels?: StringMap; annotations?: StringMap } {
+  switch (gangSchedulerOf(replica.template)) {
+    case 'volcano':
+      return { annotations: { 'scheduling.k8s.io/group-name': gang, 'scheduling.volcano.sh/group-name': gang } };
+    case 'kai-scheduler':
+      return {
+        labels: { 'kai.scheduler/subgroup-name': name },
+        annotations: { 'pod-group-name': gang, 'kai.scheduler/skip-podgrouper': 'true' },
+      };
+    default:
+      return {};
+  }
 }

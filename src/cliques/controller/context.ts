@@ -8,7 +8,6 @@ export interface CliqueSettings {
   readonly waitImage: string;
 }
 
-/** The caches, clients and settings that all reconcilers of cliques share. */
 export interface CliqueContext {
   readonly runtime: Runtime;
   readonly settings: CliqueSettings;

@@ -2,18 +2,17 @@ import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '
 import type { StringMap } from '../../model/object.ts';
 import { GANG_GATE, LABELS, START_ANNOTATION } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
-import { ownedBy } from './child-manifests.ts';
-import { podGroupMetadata } from './pod-groups.ts';
+import { ownedBy, podGroupMetadata } from './child-manifests.ts';
 import { APPLIED_HASH } from './writer.ts';
 
-export interface PodOptions {
+interface PodOptions {
   readonly name: string;
   readonly index: number;
   readonly isGated: boolean;
   readonly waitImage: string;
 }
 
-/** Builds a pod from its PodClique, which may be of an older revision, or from the template if there is none. */
+/** Builds a pod from its PodClique, which may be outdated, or else from the template. */
 export function cliquePodManifest(
   replica: Replica,
   clique: Clique,

@@ -6,12 +6,10 @@ import type { CliqueContext, RequeueAt } from './context.ts';
 import { liftGangGates } from './release-pods.ts';
 import { stepRollingUpdate } from './rolling-update.ts';
 import { createFirstPods, createMissingPods, removeExcessPods } from './scale-pods.ts';
-import { stopInOrder } from './stop-cliques.ts';
+import { stopInOrder, terminateGangs } from './stop-cliques.ts';
 import { syncAutoscalers, syncCliques, syncPodGroups, syncScalingGroups, syncService } from './sync-children.ts';
-import { terminateGangs } from './terminate-gangs.ts';
 import { isConflict } from './writer.ts';
 
-/** A failed task, as `status.lastErrors` shows it. */
 export interface TaskFailure {
   readonly code: string;
   readonly description: string;

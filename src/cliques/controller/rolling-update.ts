@@ -15,7 +15,6 @@ import {
 import type { CliqueContext } from './context.ts';
 import { recreate } from './stop-cliques.ts';
 
-/** Runs one step of RollingRecreate, if this replica is the one being updated. */
 export async function stepRollingUpdate(context: CliqueContext, replica: Replica): Promise<void> {
   if (!replica.template.isRolling || !takesUpdates(replica)) return;
   const { caches, writer } = context;

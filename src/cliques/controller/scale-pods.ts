@@ -73,7 +73,6 @@ async function createInRounds(
   }
 }
 
-/** Returns the lowest unused indices, one for each missing pod. */
 function freeIndices({ object, pods, leaving, replicas }: Clique): number[] {
   if (!object || pods.length >= replicas) return [];
   const existing = [...pods, ...leaving.filter((pod) => !pod.object.metadata.deletionTimestamp)];

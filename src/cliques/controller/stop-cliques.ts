@@ -1,9 +1,13 @@
+import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { textsAt } from '../../model/json.ts';
+import { isBreached, isGroupBreached } from '../model/availability.ts';
 import { dueSteps, reversedSteps } from '../model/gates.ts';
 import { STOPPING_ANNOTATION } from '../model/labels.ts';
 import type { CliquePod } from '../model/pod.ts';
-import type { Clique, Replica } from '../model/replica.ts';
+import { standaloneCliques, type Clique, type Replica } from '../model/replica.ts';
+import { cliqueRollout, groupRollout, isRolling } from '../model/rollout.ts';
+import { BREACHED, ESTABLISHED } from './child-status.ts';
 import type { CliqueContext, RequeueAt } from './context.ts';
 
 /** A pod on a lost node never terminates. This long after its grace period, its parents stop without it. */
@@ -17,19 +21,16 @@ export async function recreate(
   why: string,
 ): Promise<void> {
   for (const batch of [cliques.filter((clique) => !isCause(clique)), cliques.filter(isCause)])
-    await annotateStopping(
-      context,
-      batch.flatMap(({ object }) => object ?? []),
-      why,
-    );
+    await annotateStopping(context, batch, why);
 }
 
 function annotateStopping(
   { caches, writer }: CliqueContext,
-  objects: readonly LiveObject[],
+  cliques: readonly { object?: LiveObject }[],
   why: string,
 ): Promise<void> {
   const patch = { metadata: { annotations: { [STOPPING_ANNOTATION]: why } } };
+  const objects = cliques.flatMap(({ object }) => object ?? []);
   return writer.each(objects, (object) => writer.patch(caches.cliques.informer, object, patch));
 }
 
@@ -43,11 +44,7 @@ export async function stopInOrder(
   const { caches, writer, runtime } = context;
   // The patch also confirms, before any pod is deleted, that the cache is right about who owns the clique.
   const unannotated = stopping.filter(({ object }) => !(STOPPING_ANNOTATION in (object.metadata.annotations ?? {})));
-  await annotateStopping(
-    context,
-    unannotated.map(({ object }) => object),
-    'Removed',
-  );
+  await annotateStopping(context, unannotated, 'Removed');
 
   const hasStopped = ({ object: { metadata } }: CliquePod): boolean => {
     if (!metadata.deletionTimestamp) return false;
@@ -76,4 +73,41 @@ export async function stopInOrder(
     due.filter(({ isDone }) => isDone),
     ({ object }) => writer.remove(caches.cliques.informer, object, { anyVersion: true }),
   );
+}
+
+/** Condition times are rounded to seconds, and a gang must never be terminated early. */
+const ROUNDING = 1000;
+
+/** Recreates the gangs that have been below `minAvailable` for the set's `terminationDelay`. */
+export async function terminateGangs(context: CliqueContext, replica: Replica, wakeAt: RequeueAt): Promise<void> {
+  const { clock, events } = context.runtime;
+  const hasLasted = (object: LiveObject | undefined): boolean => {
+    const breach = object && conditionOf(object, BREACHED);
+    if (!breach?.isTrue || !conditionOf(object!, ESTABLISHED)?.isTrue) return false;
+    const due = Date.parse(breach.since ?? '') + ROUNDING + replica.template.terminationDelay;
+    if (due > clock.now()) wakeAt(due);
+    return due <= clock.now();
+  };
+  const isOverdue = (clique: Clique): boolean => isBreached(clique) && hasLasted(clique.object);
+  const terminate = async (cliques: readonly Clique[], what: string): Promise<void> => {
+    const cause = cliques.find(isOverdue)!;
+    await recreate(context, cliques, isOverdue, 'GangTerminated');
+    const message = `${cause.name} stayed below minAvailable for the terminationDelay, so ${what} is recreated`;
+    events.record(replica.set, 'Warning', 'GangTerminated', message);
+  };
+
+  const failing = replica.groups.filter(
+    (group) => group.replicas.flat().some(isOverdue) && !isRolling(replica, groupRollout(replica, group)),
+  );
+  if (
+    standaloneCliques(replica).some(
+      (clique) => isOverdue(clique) && !isRolling(replica, cliqueRollout(replica, clique)),
+    ) ||
+    failing.some((group) => isGroupBreached(group) && hasLasted(group.object))
+  )
+    return terminate(replica.cliques, `replica ${replica.index}`);
+  for (const group of failing.filter((group) => !isGroupBreached(group))) {
+    for (const [index, cliques] of group.replicas.entries())
+      if (cliques.some(isOverdue)) await terminate(cliques, `replica ${index} of ${group.name}`);
+  }
 }

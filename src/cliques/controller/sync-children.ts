@@ -3,9 +3,15 @@ import type { Clique, Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
 import { gangSchedulerOf } from '../model/template.ts';
 import type { Children } from './caches.ts';
-import { autoscalers, headlessService, podClique, scalingGroup } from './child-manifests.ts';
+import {
+  autoscalers,
+  headlessService,
+  POD_GROUP_TYPES,
+  podClique,
+  podGroups,
+  scalingGroup,
+} from './child-manifests.ts';
 import type { CliqueContext } from './context.ts';
-import { POD_GROUP_TYPES, podGroups } from './pod-groups.ts';
 import type { ChildManifest } from './writer.ts';
 
 export function syncService(context: CliqueContext, replica: Replica): Promise<void> {

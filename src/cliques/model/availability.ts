@@ -17,7 +17,6 @@ export const isScheduled = (clique: Clique): boolean => scheduledPods(clique) >=
 /** Pods that are still starting count as healthy, so waiting for a parent is no breach. */
 export const isBreached = (clique: Clique): boolean => healthyPods(clique) < clique.minAvailable;
 
-/** Counts the replicas of a group in which every clique satisfies `holds`. */
 export function countReplicas({ replicas }: ScalingGroup, holds: (clique: Clique) => boolean): number {
   return replicas.filter((cliques) => cliques.every(holds)).length;
 }
@@ -26,7 +25,7 @@ export function isGroupBreached(group: ScalingGroup): boolean {
   return countReplicas(group, (clique) => !isBreached(clique)) < group.template.minAvailable;
 }
 
-export function isGroupAvailable(group: ScalingGroup): boolean {
+function isGroupAvailable(group: ScalingGroup): boolean {
   return countReplicas(group, isAvailable) >= group.template.minAvailable;
 }
 

@@ -28,7 +28,6 @@ export class CliqueGraph<Subject> {
     return this.size++;
   }
 
-  /** Adds an event that waits for `count` of `on`. */
   after(on: readonly EventId[], count: number, reason: Reason): EventId {
     this.gates.push({ event: this.size, on, count, reason });
     return this.size++;
@@ -111,7 +110,6 @@ export function stepGraph<S extends CliqueStep>(steps: readonly S[]): CliqueGrap
   return graph;
 }
 
-/** Reverses the order of the steps. */
 export function reversedSteps<S extends CliqueStep>(steps: readonly S[]): S[] {
   const dependents = new Map<string, string[]>();
   for (const { name, after } of steps) for (const earlier of after) pushTo(dependents, earlier, name);
@@ -122,7 +120,6 @@ export function progressOf(graph: CliqueGraph<unknown>): Progress {
   return reach(new Network(graph.size, graph.gates), graph.withheld);
 }
 
-/** Returns the subjects whose gates are open. */
 export function opened<Subject>(graph: CliqueGraph<Subject>, progress = progressOf(graph)): Set<Subject> {
   return new Set([...graph.goAhead].filter(([, event]) => progress.has(event)).map(([subject]) => subject));
 }

@@ -3,7 +3,7 @@
 export const OUR_GROUP = 'tideway.dev';
 export const GROVE_GROUP = 'grove.io';
 
-export const LABEL_NAMES = {
+const LABEL_NAMES = {
   setIndex: 'podcliqueset-replica-index',
   gang: 'podgang',
   baseGang: 'base-podgang',

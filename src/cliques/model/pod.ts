@@ -2,14 +2,12 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import { GANG_GATE, GROVE_LABELS, LABELS, START_ANNOTATION } from './labels.ts';
 
-/** The facts about a pod that its clique's life cycle depends on. */
 export interface CliquePod {
   readonly object: LiveObject;
   readonly index: number;
   readonly hash: string | undefined;
   readonly phase: string;
   readonly createdAt: number;
-  /** The pod ended unexpectedly, as by eviction, and must be replaced. */
   readonly needsReplacement: boolean;
   /** The pod is neither terminating nor due for replacement. Only active pods are counted. */
   readonly isActive: boolean;

@@ -5,7 +5,6 @@ import { STOPPING_ANNOTATION } from './labels.ts';
 import { cliquePodOf, type CliquePod } from './pod.ts';
 import { templateOf, type CliqueTemplate, type GroupTemplate, type SetTemplate } from './template.ts';
 
-/** A PodClique that one replica of a set should have. */
 interface DesiredClique {
   readonly name: string;
   /** The name without the replica's prefix, for messages. */
@@ -15,7 +14,6 @@ interface DesiredClique {
   readonly groupIndex?: number;
   readonly gang: string;
   readonly isScaled: boolean;
-  /** The PodCliques that it starts after. */
   readonly parents: readonly string[];
 }
 
@@ -62,13 +60,11 @@ export function upTo(count: number): number[] {
   return Array.from({ length: count }, (_, index) => index);
 }
 
-/** A desired PodClique with its live object and pods. */
 export interface Clique extends DesiredClique {
   /** Absent until the PodClique is created, and while an earlier one of the same name stops. */
   readonly object?: LiveObject;
   readonly replicas: number;
   readonly minAvailable: number;
-  /** The active pods. */
   readonly pods: readonly CliquePod[];
   /** The pods that are terminating or due for replacement. */
   readonly leaving: readonly CliquePod[];
@@ -83,12 +79,11 @@ export interface ScalingGroup {
 }
 
 /** A PodClique that is no longer wanted, or is being recreated. */
-export interface StoppingClique {
+interface StoppingClique {
   readonly object: LiveObject;
   readonly pods: readonly CliquePod[];
 }
 
-/** One replica of a set, as it is now. */
 export interface Replica {
   readonly set: LiveObject;
   readonly template: SetTemplate;
@@ -102,7 +97,7 @@ export interface Replica {
 }
 
 /** The live objects of one replica. They are found by owner UID, so a reused name cannot confuse them. */
-export interface ReplicaObjects {
+interface ReplicaObjects {
   readonly cliques: readonly LiveObject[];
   readonly groups: readonly LiveObject[];
   readonly podsOf: (clique: LiveObject) => readonly LiveObject[];
@@ -149,7 +144,6 @@ function isStopping({ metadata }: LiveObject): boolean {
   return Boolean(metadata.deletionTimestamp) || STOPPING_ANNOTATION in (metadata.annotations ?? {});
 }
 
-/** Returns the UID of the object's controller. */
 export function controllerUidOf({ metadata }: LiveObject): string | undefined {
   return metadata.ownerReferences?.find((owner) => 'controller' in owner && owner.controller === true)?.uid;
 }

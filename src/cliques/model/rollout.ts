@@ -9,7 +9,7 @@ import type { CliquePod } from './pod.ts';
 import { standaloneCliques, type Clique, type Replica, type ScalingGroup } from './replica.ts';
 import type { CliqueTemplate } from './template.ts';
 
-export interface RolloutMember<Part> {
+interface RolloutMember<Part> {
   /** A pod's name, or the index of a group's replica. */
   readonly id: string | number;
   readonly part: Part;
@@ -87,7 +87,6 @@ function progressIf(object: LiveObject | undefined, field: string, hash: string)
   return progress[field] === hash ? progress : undefined;
 }
 
-/** Returns the available members that this update has replaced so far. */
 export function replacedMembers({ progress, selection, members }: Rollout): Json[] {
   const { current } = recordAt(progress, selection);
   const outdated = new Set<Json>(members.filter((member) => member.isOutdated).map(({ id }) => id));
@@ -126,7 +125,6 @@ export function rolloutsOf(replica: Replica): Rollout[] {
   ];
 }
 
-/** Returns the index of the replica that RollingRecreate is updating. */
 export function updatingIndex(set: LiveObject): number | undefined {
   return numberAt(set, 'status', 'updateProgress', 'currentlyUpdating', 0, 'replicaIndex');
 }
@@ -144,7 +142,7 @@ export function isRolling(replica: Replica, rollout: Rollout): boolean {
   );
 }
 
-export type UpdateStep = CliqueStep &
+type UpdateStep = CliqueStep &
   ({ readonly pods: Rollout<CliquePod> } | { readonly groupReplicas: Rollout<readonly Clique[]> });
 
 /**

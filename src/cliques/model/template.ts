@@ -29,7 +29,6 @@ export interface Autoscaling {
   readonly metrics: readonly Json[];
 }
 
-/** The fields that cliques and scaling groups share. */
 export interface Scalable {
   readonly name: string;
   /** Its place in the manifest. */
@@ -157,7 +156,6 @@ export function gangSchedulerOf({ cliques }: SetTemplate): GangScheduler | undef
   return name === 'volcano' || name === 'kai-scheduler' ? name : undefined;
 }
 
-/** The queues that a set and its cliques name for their scheduler. */
 export function queuesOf(set: JsonObject): string[] {
   const template = templateOf(set);
   const scheduler = gangSchedulerOf(template);

@@ -11,7 +11,6 @@ export interface CliqueFault {
 /** A reason why a clique of a PodCliqueSet, ours or Grove's, can never start. */
 export interface OrderFault extends CliqueFault {
   readonly code: 'clique-cycle' | 'unknown-clique' | 'unreachable-quorum';
-  /** Each wait of a cycle, with the place that states it. */
   readonly loop?: readonly CliqueFault[];
 }
 

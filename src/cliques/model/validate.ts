@@ -12,7 +12,6 @@ import {
 } from './template.ts';
 import { orderFaults, parentPath, type CliqueFault } from './validate-order.ts';
 
-/** Returns the faults in the start-up order, if the object is a PodCliqueSet. */
 export function cliqueOrderProblems(object: KubeObject): Problem[] {
   return isCliqueSet(object) ? toProblems(object, orderFaults(object.body)) : [];
 }
@@ -29,7 +28,7 @@ function toProblems(object: KubeObject, faults: readonly CliqueFault[]): Problem
 /** Leaves room for three indices in a hostname of 63 characters. */
 export const LONGEST_NAMES = 45;
 export const MOST_CLIQUES = 64;
-export const MOST_PODS = 100_000;
+const MOST_PODS = 100_000;
 export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 
 /** Grove's fields that Tideway does not implement. `entry` is a clique or a scaling group. */

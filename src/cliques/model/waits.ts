@@ -9,12 +9,11 @@ import type { Clique, Replica } from './replica.ts';
 
 const MOST_PODS_NAMED = 3;
 
-export interface CliqueWait {
+interface CliqueWait {
   /** Such as `worker waits for leader: 1 of 2 ready; leader-1 is in ImagePullBackOff`. */
   readonly message: string;
   /** The clique that lacks its quorum, if the replica should have it. */
   readonly lacking?: Clique;
-  /** Those of its pods that the message names. */
   readonly pods: readonly CliquePod[];
   /** False where the lacking clique is itself waiting for another. */
   readonly isRootCause: boolean;
@@ -52,7 +51,6 @@ export function cliqueWaits(replica: Replica): CliqueWait[] {
   return [...waits, ...others.map((clique) => wait(clique.shortName, clique))].sort((a, b) => rank(a) - rank(b));
 }
 
-/** Picks the unready pods to name, those with a known error first. */
 function podsToName({ pods }: Clique): CliquePod[] {
   const hasError = (pod: CliquePod): number => Number(podTrouble(pod.object) !== undefined);
   const unready = pods.filter((pod) => !pod.isReady);

@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
 import type { NoteSection, PageFinding, Report } from '../data/page-data.ts';
 import { FindingBody, FindingTitle } from './common/finding.tsx';
-import { hrefOf, type Route } from './common/route.ts';
-import { capitalised } from './common/text.ts';
-import { FileLocation, Paged } from './common/widgets.tsx';
+import { findingRoute, hrefOf, type Route } from './common/route.ts';
+import { capitalised, FileLocation, Paged } from './common/widgets.tsx';
 
 export function FindingsTab({
   report: { findings, notes },
@@ -16,11 +15,7 @@ export function FindingsTab({
     <main class="sheet findings">
       {findings.length === 0 && <p class="empty">No findings.</p>}
       <Paged items={findings} size={25}>
-        {(shown) =>
-          shown.map((finding, index) => (
-            <Finding finding={finding} at={{ subject, view: 'order', finding: String(index + 1) }} />
-          ))
-        }
+        {(shown) => shown.map((finding, index) => <Finding finding={finding} at={findingRoute({ subject }, index)} />)}
       </Paged>
       {notes.map((each) => each.items.length > 0 && <NoteList notes={each} subject={subject} />)}
     </main>

@@ -4,12 +4,10 @@ import type { Report } from '../data/page-data.ts';
 import { RootCauseBanner } from './common/finding.tsx';
 import { useKeys } from './common/keyboard.ts';
 import { hrefOf, navigate, useRoute, type Route } from './common/route.ts';
-import { capitalised } from './common/text.ts';
-import { Badge, Icon } from './common/widgets.tsx';
+import { Badge, capitalised, Icon } from './common/widgets.tsx';
 import { FindingsTab } from './findings.tsx';
 import { OrderTab } from './order/order.tsx';
 import { SearchBox } from './search.tsx';
-import { ThemeSwitch } from './theme.tsx';
 import { TimelineTab } from './timeline.tsx';
 
 /** Fills in the route's defaults. A report opens on its most severe fault. */
@@ -73,5 +71,26 @@ export function ReportView({ report, children }: { report: Report; children?: Co
       {(view === 'findings' || pictures.length === 0) && <FindingsTab report={report} route={route} />}
       {view === 'timeline' && <TimelineTab report={report} route={route} />}
     </div>
+  );
+}
+
+/** The page follows the system until it is told otherwise. */
+function switchTheme(): void {
+  const { style } = document.documentElement;
+  const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  style.colorScheme = isDark ? 'light' : 'dark';
+}
+
+function ThemeSwitch(): VNode {
+  useKeys({ t: switchTheme });
+  return (
+    <button
+      class="quiet square"
+      aria-label="Switch between light and dark"
+      title="Light or dark (t)"
+      onClick={switchTheme}
+    >
+      <Icon shape="theme" />
+    </button>
   );
 }

@@ -5,8 +5,7 @@ import type { Report, TimelineBar, TimelineChart } from '../data/page-data.ts';
 import { moveFocus } from './common/keyboard.ts';
 import { PhaseSwitch } from './common/phase-switch.tsx';
 import { hrefOf, type Route } from './common/route.ts';
-import { countLabel } from './common/text.ts';
-import { classes, Paged, StateLabel, TruncatedName } from './common/widgets.tsx';
+import { classes, countLabel, Paged, StateLabel, TruncatedName } from './common/widgets.tsx';
 
 const BASES = {
   simulated: 'Simulated. The order is real, and the durations are made up.',
@@ -15,9 +14,7 @@ const BASES = {
 };
 const LEGEND = { waiting: 'waiting', wave: 'waiting for a wave alone', applied: 'applied', deleting: 'deleting' };
 const ROWS_AT_FIRST = 200;
-const TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
-  .concat([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * 1000))
-  .filter((tick) => tick >= 100);
+const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * 1000);
 
 const startOf = ({ applied, deleting }: TimelineBar): number | undefined => applied ?? deleting;
 const endOf = ({ applied, ready, gone }: TimelineBar): number | undefined => (applied === undefined ? gone : ready);

@@ -5,13 +5,12 @@ import { distinct } from '../../model/collections.ts';
 import type { Note } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { findingNotes, reorderingInWords, summaryOf } from '../../report/findings-wording.ts';
-import { chainOnCards } from './chain-arrows.ts';
+import { chainOnCards } from './chain-findings.ts';
 import { maskContents, maskerForObjects } from './mask-secrets.ts';
 import { locationText, objectRefOf } from './object-ref.ts';
 import type { NoteSection, PageFinding, Report } from './page-data.ts';
 import { PhaseViewBuilder } from './phase-view.ts';
 
-/** Builds the report of `check`. */
 export function checkReport(review: Review, title: string): Report {
   const { checked, findings, warnings, unread, assumed, reordered = [] } = review;
   const views = checked.flatMap(({ label, result }) =>

@@ -10,7 +10,7 @@ export interface CardEvents {
 }
 
 /** The deployer's step in which, or after which, an object is applied or deleted. */
-export interface StepPlacement {
+interface StepPlacement {
   readonly barrier: EventId;
   readonly gate: Gate;
   readonly reason: Reason;

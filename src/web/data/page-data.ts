@@ -53,7 +53,6 @@ export interface Card extends CardIdentity {
   /** The child stack that this object declares, as an Application does. */
   opens?: number;
   state?: CardState;
-  /** Why it is in that state. */
   note?: string;
 }
 
@@ -75,7 +74,6 @@ export interface CardWait {
   readonly isWindow?: boolean;
   /** The order of the lanes implies this wait, so it gets no arrow. */
   readonly isImplied?: boolean;
-  /** For a run: whether the wait is over. */
   readonly isMet?: boolean;
 }
 
@@ -85,7 +83,6 @@ export interface FindingStep extends WaitReasonText {
   readonly card?: number;
 }
 
-/** An arrow of a finding. */
 export interface FindingArrow {
   readonly from: number;
   readonly to: number;
@@ -148,7 +145,6 @@ export interface TimelineChart {
   readonly bars: readonly TimelineBar[];
 }
 
-/** A stack, Composition or PodCliqueSet that `tideway ui` can show. */
 export interface OverviewEntry {
   /** `kind/namespace/name` */
   readonly id: string;

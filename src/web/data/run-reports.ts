@@ -12,9 +12,8 @@ import type { NoteSection, Report } from './page-data.ts';
 import { mergeContents, oppositePhaseContents, plannedContents, runContents } from './stack-contents.ts';
 import { timelineChartOf } from './timeline-chart.ts';
 
-export interface RunReportInput {
+interface RunReportInput {
   readonly title: string;
-  /** The notes from loading each revision. */
   readonly remarks: readonly { readonly assumed: readonly Note[]; readonly unread: readonly Note[] }[];
 }
 

@@ -6,8 +6,7 @@ import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Progress } from '../../prove/progress.ts';
 import type { EntryState } from '../../revision/state.ts';
-import { blockerFinding } from './blockers.ts';
-import { chainOnCards } from './chain-arrows.ts';
+import { blockerFinding, chainOnCards } from './chain-findings.ts';
 import { noteSectionOf } from './check-report.ts';
 import { maskContents, type ReportContents } from './mask-secrets.ts';
 import { objectRefOf } from './object-ref.ts';
@@ -48,7 +47,6 @@ export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = 
   return { pictures: [view.picture], findings: [...blockers, ...warnings], notes: notesOn(prepared.layout) };
 }
 
-/** Shows a phase that has not run, with any cycles that would block it. */
 export function plannedContents(layout: RunGraph): ReportContents {
   const view = viewOf(layout);
   const { id: picture, phase } = view.picture;

@@ -1,7 +1,7 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';
-import { stuckFinding } from '../data/blockers.ts';
+import { stuckFinding } from '../data/chain-findings.ts';
 import type { NoteSection, Report } from '../data/page-data.ts';
 import { readOwnResource, verdictOfResource } from './custom-resources.ts';
 import type { Look } from './feed.ts';

@@ -17,7 +17,7 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-export interface PageServerOptions {
+interface PageServerOptions {
   readonly page: string;
   readonly token: string;
   readonly clock: Clock;

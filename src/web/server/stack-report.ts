@@ -4,18 +4,19 @@ import { explainUnfinished, withDiagnoses } from '../../engine/explain-unfinishe
 import { ledgerName, SECRETS } from '../../engine/ledger/secret-store.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { sentenceMaskerFor } from '../../engine/prepare/run-maskers.ts';
-import { readStackStatus } from '../../engine/stack-status.ts';
+import { readStackStatus, type StackStatus } from '../../engine/stack-status.ts';
+import { Walk } from '../../engine/walk/walk.ts';
+import { MANAGER } from '../../kube/managed-fields.ts';
+import type { Clock } from '../../model/clock.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import type { StackId } from '../../model/stack.ts';
 import { STACK_LABEL, stackLabelOf } from '../../revision/ownership.ts';
 import { tally, type StackState } from '../../revision/state.ts';
 import type { Report, Tone } from '../data/page-data.ts';
 import { mergeContents, oppositePhaseContents, runContents } from '../data/stack-contents.ts';
-import { timelineChartOf } from '../data/timeline-chart.ts';
+import { gatesOpenAt, timelineChartOf } from '../data/timeline-chart.ts';
 import type { Look, Watched } from './feed.ts';
-import { recordedWalk } from './recorded-walk.ts';
 
-/** Cluster clients, and the flags that point a printed kubectl command at the same cluster. */
 export interface UiClients extends Clients {
   readonly kubectlFlags: readonly string[];
 }
@@ -69,4 +70,31 @@ async function watchesOf(site: Clients, { id, revision }: PreparedRun): Promise<
     return address ? { cluster: requests.clusterOf(alike[0]!), collection: { type: address.type, ...scope } } : [];
   });
   return (await Promise.all(watches)).flat();
+}
+
+/** Reconstructs the walk of the current revision from the times in the ledger and in managedFields. */
+function recordedWalk({ prepared, walk: { progress }, states }: StackStatus, clock: Clock): Walk {
+  const { layout, revision, found, ledger } = prepared;
+  const { network, plan } = layout;
+  const start = Math.floor(Date.parse(ledger!.head.revisions.at(-1)!.created) / 1000) * 1000;
+  const readyAt = new Map(
+    revision.entries.map(({ object }, index) => [object, Date.parse(states[index]!.ready ?? '')]),
+  );
+  const times = new Float64Array(network.size).fill(NaN);
+  for (const event of progress.schedule) {
+    const { step, object } = plan.events[event]!;
+    let stamp = NaN;
+    if (step === 'ready' || step === 'gone') stamp = readyAt.get(object)!;
+    if (step === 'applied') {
+      const written = found.get(object.key)?.metadata.managedFields?.find(({ manager }) => manager === MANAGER)?.time;
+      // A later repair of drift is no part of the rollout.
+      stamp = Math.min(Date.parse(written ?? ''), readyAt.get(object) || Infinity);
+    }
+    times[event] = Math.max(start, gatesOpenAt(network, event, times), stamp || 0);
+  }
+
+  const walk = new Walk(network, plan.goal, clock);
+  walk.times.set(times);
+  for (const event of [...progress.schedule].sort((a, b) => times[a]! - times[b]!)) walk.progress.fire(event, []);
+  return walk;
 }

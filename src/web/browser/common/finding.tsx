@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import type { PageFinding, PageRepair } from '../../data/page-data.ts';
-import { capitalised } from './text.ts';
-import { Badge, classes, Icon, Prose, ReasonText } from './widgets.tsx';
+import { Badge, capitalised, classes, Icon, Prose, ReasonText } from './widgets.tsx';
 
 export function FindingTitle({ finding: { tone, kind, code, tags } }: { finding: PageFinding }): VNode {
   return (
@@ -17,7 +16,6 @@ export function FindingTitle({ finding: { tone, kind, code, tags } }: { finding:
 
 interface Props {
   finding: PageFinding;
-  /** Returns the link to a step, if it is drawn in the graph. */
   linkTo: (step: number) => string | undefined;
   marked?: readonly number[];
 }

@@ -3,7 +3,7 @@ import { distinct } from '../../../model/collections.ts';
 import type { PhaseView } from '../../data/page-data.ts';
 import { useKeys } from './keyboard.ts';
 import { hrefOf, navigate, type Route } from './route.ts';
-import { capitalised } from './text.ts';
+import { capitalised } from './widgets.tsx';
 
 /** Keeps the selected object, so that it can be followed from its install to its teardown. */
 export function PhaseSwitch({

@@ -12,6 +12,10 @@ export function hrefOf(route: Route): string {
   return `#${new URLSearchParams(pairs).toString().replaceAll('%2F', '/')}`;
 }
 
+export function findingRoute({ subject }: Route, index: number): Route {
+  return { subject, view: 'order', finding: String(index + 1) };
+}
+
 export function navigate(route: Route): void {
   location.hash = hrefOf(route);
 }

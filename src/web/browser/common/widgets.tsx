@@ -97,7 +97,6 @@ interface PagedProps<T> {
   children: (shown: readonly T[]) => ComponentChildren;
 }
 
-/** Shows a long list one page at a time. */
 export function Paged<T>({ items, size, children }: PagedProps<T>): VNode {
   const [most, setMost] = useState(size);
   return (
@@ -114,4 +113,12 @@ export function Paged<T>({ items, size, children }: PagedProps<T>): VNode {
 
 export function classes(...names: (string | false | undefined)[]): string {
   return names.filter(Boolean).join(' ');
+}
+
+export function countLabel(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }

@@ -7,7 +7,7 @@ const HEAD = { length: 7, half: 4 };
 const CORNER = 18;
 const PORT_PITCH = 16;
 
-export interface ArrowPath {
+interface ArrowPath {
   readonly arrow: Arrow;
   /** Both as SVG paths. */
   readonly shaft: string;

@@ -13,7 +13,6 @@ export interface Arrow {
   readonly to: number;
   readonly kind: 'wait' | 'some' | 'window' | 'fault' | 'missing';
   readonly label?: string;
-  /** For a finding: the steps that the arrow represents. */
   readonly steps?: readonly number[];
   readonly waits: CardWait[];
 }

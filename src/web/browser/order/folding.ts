@@ -8,7 +8,6 @@ const LANES_PER_PAGE = 40;
 /** Unfolding everything stops here, and the rest unfolds one by one. */
 const MOST_UNFOLDED_AT_ONCE = 600;
 
-/** What the reader has folded and unfolded. */
 export interface Folding {
   readonly all?: boolean;
   /** How many pages of each lane or stack are shown, by key. Zero means folded. */
@@ -20,7 +19,6 @@ export interface FoldChange {
   readonly pages: number;
 }
 
-/** One horizontal section of the graph. */
 export interface GraphSection {
   readonly key: string;
   /** `stack` heads the lanes of a child stack, and `run` stands for lanes that are left out. */
@@ -36,7 +34,6 @@ export interface GraphSection {
   readonly isDim: boolean;
   readonly toggle: FoldChange;
   readonly cards: readonly number[];
-  /** The cards that are folded away in it. */
   readonly hidden: readonly number[];
   readonly more?: FoldChange;
   readonly size: number;

@@ -2,7 +2,6 @@ import { cached, groupBy, pushTo } from '../../../model/collections.ts';
 import type { CardWait, PhaseView } from '../../data/page-data.ts';
 import type { Route } from '../common/route.ts';
 
-/** Indexes the cards, waits and stacks of one phase. */
 export class GraphIndex {
   readonly picture: PhaseView;
   readonly #waits: Map<number, CardWait[]>;

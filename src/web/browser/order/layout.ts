@@ -29,7 +29,6 @@ export interface GraphRow {
   readonly note?: Box;
 }
 
-/** The positions of everything but the arrows' paths. */
 export interface GraphLayout extends Size {
   readonly rows: readonly GraphRow[];
   readonly boxes: ReadonlyMap<number, Box>;

@@ -4,15 +4,13 @@ import type { PageFinding, Report } from '../../data/page-data.ts';
 import { FindingBody, FindingTitle } from '../common/finding.tsx';
 import { useKeys } from '../common/keyboard.ts';
 import { PhaseSwitch } from '../common/phase-switch.tsx';
-import { hrefOf, navigate, NOTHING_SELECTED, type Route } from '../common/route.ts';
-import { capitalised, countLabel } from '../common/text.ts';
-import { Icon } from '../common/widgets.tsx';
+import { findingRoute, hrefOf, navigate, NOTHING_SELECTED, type Route } from '../common/route.ts';
+import { capitalised, countLabel, Icon } from '../common/widgets.tsx';
 import { findingArrows, waitArrows, type Arrow } from './arrows.ts';
 import { Canvas } from './canvas.tsx';
-import { ArrowDetails, CardDetails } from './details.tsx';
 import { visibleSections, type FoldChange, type Folding } from './folding.ts';
 import { GraphIndex } from './graph-index.ts';
-import { Legend } from './legend.tsx';
+import { ArrowDetails, CardDetails, Legend } from './side-panel.tsx';
 
 const UNTOUCHED: Folding = { pages: new Map() };
 
@@ -65,11 +63,7 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
   };
 
   const whole = { ...route, ...NOTHING_SELECTED, finding: undefined };
-  const next = {
-    subject: route.subject,
-    view: 'order',
-    finding: String(((Number(route.finding) || 0) % findings.length) + 1),
-  };
+  const next = findingRoute(route, (Number(route.finding) || 0) % findings.length);
   const foldAll = (all: boolean) => (): void => fold({ ...UNTOUCHED, all });
   useKeys({
     Escape: () => navigate(route.object || route.step ? { ...route, ...NOTHING_SELECTED } : whole),

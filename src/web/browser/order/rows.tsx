@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
+import { groupBy } from '../../../model/collections.ts';
+import { pluralOfKind } from '../../../model/phrases.ts';
+import type { Card, CardState } from '../../data/page-data.ts';
 import { hrefOf, type Route } from '../common/route.ts';
-import { countLabel } from '../common/text.ts';
-import { classes, Icon, StateLabel, TruncatedName } from '../common/widgets.tsx';
-import { FoldedSummary } from './contents.tsx';
+import { classes, countLabel, Icon, StateLabel, TruncatedName } from '../common/widgets.tsx';
 import type { FoldChange } from './folding.ts';
 import type { GraphIndex } from './graph-index.ts';
 import type { Box, GraphRow } from './layout.ts';
@@ -11,7 +12,6 @@ export const GUTTER = 216;
 const INDENT = 12;
 const DEEPEST_INDENT = 5;
 
-/** The state that every row and card is drawn with. */
 export interface CanvasContext {
   readonly graphIndex: GraphIndex;
   readonly route: Route;
@@ -144,5 +144,28 @@ function CardView({
         </button>
       )}
     </div>
+  );
+}
+
+const MOST_KINDS = 4;
+const BY_URGENCY: readonly CardState[] = ['failed', 'deleting', 'applied', 'waiting', 'ready', 'gone'];
+
+function FoldedSummary({ cards }: { cards: readonly Card[] }): VNode {
+  const states = groupBy(cards, ({ state }) => state);
+  const kinds = [...groupBy(cards, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
+  const words = kinds
+    .slice(0, MOST_KINDS)
+    .map(([kind, { length, 0: first }]) =>
+      length > 1
+        ? `${length.toLocaleString('en')} ${pluralOfKind(kind)}`
+        : cards.length > 2
+          ? `1 ${kind}`
+          : `${kind} ${first!.name}`,
+    );
+  return (
+    <>
+      {BY_URGENCY.map((state) => states.has(state) && <StateLabel state={state} count={states.get(state)!.length} />)}
+      <span>{[...words, ...(kinds.length > MOST_KINDS ? ['…'] : [])].join(', ')}</span>
+    </>
   );
 }
