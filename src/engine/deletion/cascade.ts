@@ -3,6 +3,7 @@ import { builtInType } from '../../kube/built-in-types.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import { CRD, servedVersionsOf } from '../../kube/crd.ts';
 import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
+import { isCreatedAutomatically } from '../../kube/namespaces.ts';
 import { isRetained } from '../../kube/persistent-volume.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
 import { cached, compareText } from '../../model/collections.ts';
@@ -18,13 +19,6 @@ import type { Inventory, Listings, MetadataListing } from './listings.ts';
 const CLAIM = 'PersistentVolumeClaim';
 /** Objects of these kinds hold no data of their own, so deleting them with a Namespace loses nothing. */
 const EPHEMERAL_KINDS = ['Endpoints', 'Lease'];
-/** What Kubernetes, and OpenShift and Istio with it, put in every namespace. */
-const IN_EVERY_NAMESPACE = new Set([
-  'ServiceAccount/default',
-  'ConfigMap/kube-root-ca.crt',
-  'ConfigMap/openshift-service-ca.crt',
-  'ConfigMap/istio-ca-root-cert',
-]);
 
 export interface CascadeContext {
   readonly id: StackId;
@@ -188,7 +182,7 @@ export class CascadeSearch {
       name,
     });
     if (deletionTimestamp || (isOwnedByStack(live, id) && keys.has(key))) return true;
-    if (EPHEMERAL_KINDS.includes(live.kind) || IN_EVERY_NAMESPACE.has(`${live.kind}/${name}`)) return true;
+    if (EPHEMERAL_KINDS.includes(live.kind) || isCreatedAutomatically(live.kind, name)) return true;
     if (visited.has(uid) || ownerReferences.length === 0) return false;
     for (const reference of ownerReferences) {
       const owner = await this.#ownerOf(reference, namespace);
