@@ -62,7 +62,7 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       "a takeover of someone else's object",
       /not ours/,
       'cliques/controller/writer.ts',
-      'live && ownerOf(live) !== owner.metadata.uid',
+      'live && controllerUidOf(live) !== owner.metadata.uid',
       'false',
     ],
   ],
