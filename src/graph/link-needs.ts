@@ -104,7 +104,7 @@ class Linker {
     const soft = this.#steering && (need.doubt !== undefined || gateInputsOf(plan, need, true).count === 0);
     const explained = on.length < count ? this.#explainUnmeetable(need, reason, { on, count }) : reason;
     const gate: Gate = { event, on, count, reason: explained, unmet };
-    plan.gates.push(soft ? { ...gate, yields: Yields.asHint } : gate);
+    plan.gates.push(soft ? { ...gate, dropOrder: Yields.asHint } : gate);
   }
 
   /** Whether a need with a lasting effect was already met before this phase. */
@@ -139,11 +139,11 @@ class Linker {
     // A quorum survives if `count` of its members do, so Tideway protects only that many.
     const kept = this.#steering ? this.#longestLived(exposed).slice(0, count) : exposed;
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
-    const yields = need.approximate ? Yields.asLastResort : undefined;
+    const dropOrder = need.approximate ? Yields.asLastResort : undefined;
     for (const { closedBy, unless } of lossesOf(plan, { ...need, count }, kept)) {
       const { doubt } = need;
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
-      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubt, yields });
+      plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubt, dropOrder });
     }
   }
 
@@ -216,7 +216,8 @@ function linkGuard(
   if (onset.count > 0) {
     const unless = [...onset.on, ...lifted];
     if (!guardLife.existed) plan.windows.push({ event, closedBy: guardLife.applied, unless, reason, unmet, doubt });
-    else plan.gates.push({ event, on: unless, count: 1, reason, unmet, yields: steering ? Yields.asHint : undefined });
+    else
+      plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder: steering ? Yields.asHint : undefined });
   }
   if (!guardLife.existed) return;
   const targets = steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);

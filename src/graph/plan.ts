@@ -57,7 +57,7 @@ export class Plan implements Graph {
     return this.events.push({ step: 'barrier', name, object }) - 1;
   }
 
-  wait(event: EventId, on: readonly EventId[], reason: Reason, options?: Pick<Gate, 'yields' | 'fallback'>): void {
+  wait(event: EventId, on: readonly EventId[], reason: Reason, options?: Pick<Gate, 'dropOrder' | 'fallback'>): void {
     if (on.length > 0) this.gates.push({ event, on, count: on.length, reason, ...options });
   }
 

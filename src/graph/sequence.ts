@@ -70,9 +70,9 @@ export class Sequence {
   }
 
   /** Makes the next step wait for the events. If they may be dropped, each gets a gate of its own. */
-  await(events: readonly EventId[], yields?: Gate['yields']): void {
+  await(events: readonly EventId[], dropOrder?: Gate['dropOrder']): void {
     const reason = this.#reason;
-    if (yields) for (const event of events) this.#awaited.push({ on: [event], count: 1, reason, yields });
+    if (dropOrder) for (const event of events) this.#awaited.push({ on: [event], count: 1, reason, dropOrder });
     else if (events.length > 0) this.#awaited.push({ on: events, count: events.length, reason });
   }
 

@@ -77,7 +77,7 @@ export interface Gate {
   /** The reasons of those inputs that have one of their own. */
   readonly reasonFor?: ReadonlyMap<EventId, Reason>;
   readonly unmet?: Unmet;
-  readonly yields?: (typeof Yields)[keyof typeof Yields];
+  readonly dropOrder?: (typeof Yields)[keyof typeof Yields];
   /** Makes the gate that replaces this one if it is dropped. */
   readonly fallback?: () => Gate | undefined;
   /** The window from which this gate was made. */
@@ -100,7 +100,7 @@ export interface Window {
   /** The doubt of the need behind the window. A window with any doubt may warn, but cannot fail a check. */
   readonly doubt?: Doubt;
   /** The rank of the gate that is made from a window with a doubt. The default is `doubtful`. */
-  readonly yields?: Gate['yields'];
+  readonly dropOrder?: Gate['dropOrder'];
 }
 
 /** One phase. It has finished when every event of `goal` has happened. */

@@ -47,7 +47,7 @@ export function untangle(start: Network, goal: readonly EventId[], isSuspect = i
 
 function gateToDrop(loop: readonly Wait[]): Gate | undefined {
   let weakest: Gate | undefined;
-  for (const { gate } of loop) if (gate.yields && gate.yields < (weakest?.yields ?? Infinity)) weakest = gate;
+  for (const { gate } of loop) if (gate.dropOrder && gate.dropOrder < (weakest?.dropOrder ?? Infinity)) weakest = gate;
   return weakest;
 }
 

@@ -13,7 +13,7 @@ export function closeWindows(graph: Graph): Untangled {
 
 function closingGate(window: Window): Gate {
   const gate = holdOpen(window);
-  if (window.doubt) return { ...gate, yields: window.yields ?? Yields.asPrecaution };
+  if (window.doubt) return { ...gate, dropOrder: window.dropOrder ?? Yields.asPrecaution };
   if (window.unless.length === 0) return gate;
-  return { ...gate, yields: Yields.toItsFallback, fallback: () => awaitReopening(window) };
+  return { ...gate, dropOrder: Yields.toItsFallback, fallback: () => awaitReopening(window) };
 }

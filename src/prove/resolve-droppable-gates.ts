@@ -9,7 +9,7 @@ import { canHappenWithout, Precedence } from './precedence.ts';
  * sure to close.
  */
 export function settleYielding({ events, gates, windows, goal }: Graph): Graph {
-  if (!gates.some((gate) => gate.yields)) return { events, gates, windows, goal };
+  if (!gates.some((gate) => gate.dropOrder)) return { events, gates, windows, goal };
   const { progress, yielded } = untangle(new Network(events.length, gates), goal);
   const reopening = windows.filter((window) => !window.doubt && window.unless.length > 0);
   if (reopening.length > 0) {
@@ -19,6 +19,6 @@ export function settleYielding({ events, gates, windows, goal }: Graph): Graph {
   }
   const dropped = new Set(yielded.map(({ gate }) => gate));
   const firm = (gate: Gate): Gate =>
-    gate.yields ? { event: gate.event, on: gate.on, count: gate.count, reason: gate.reason } : gate;
+    gate.dropOrder ? { event: gate.event, on: gate.on, count: gate.count, reason: gate.reason } : gate;
   return { events, gates: gates.filter((gate) => !dropped.has(gate)).map(firm), windows, goal };
 }

@@ -33,7 +33,7 @@ export function assess(object: LiveObject, policy: Policy, age: number): Readine
     return isStale && policy.readyWhen.some(({ source }) => source.includes('status')) ? UNOBSERVED : result;
   }
   if (type === 'Pod') return assessPod(object, policy.mustFinish ?? false);
-  if (!builtInType(group, object.kind)) return assessCustom(object, policy.outlook, age);
+  if (!builtInType(group, object.kind)) return assessCustom(object, policy.statusSupport, age);
   return BUILT_IN_RULES.get(type)?.(object) ?? ready('it exists');
 }
 

@@ -14,7 +14,7 @@ export const STATUS_GRACE = 10_000;
 const SUMMARY_CONDITIONS = ['Ready', 'Available', 'Succeeded', 'Healthy'];
 
 /** Assesses a custom resource by its conditions. Unlike kstatus, it does not call a new object with no status ready. */
-export function assessCustom(object: LiveObject, outlook: StatusOutlook, age: number): Readiness {
+export function assessCustom(object: LiveObject, statusSupport: StatusOutlook, age: number): Readiness {
   const { generation = 0 } = object.metadata;
   const isStale = (observed: number | undefined): boolean => observed !== undefined && observed < generation;
   if (isStale(numberAt(object, 'status', 'observedGeneration'))) return UNOBSERVED;
@@ -28,8 +28,8 @@ export function assessCustom(object: LiveObject, outlook: StatusOutlook, age: nu
     return summary.isTrue ? ready(summary.summary, summary.since) : waiting(summary.summary);
   }
 
-  if (outlook === 'expected') return waiting('its operator has not reported a Ready condition');
-  if (outlook === 'none') return ready('it exists');
+  if (statusSupport === 'expected') return waiting('its operator has not reported a Ready condition');
+  if (statusSupport === 'none') return ready('it exists');
   if (Object.keys(recordAt(object, 'status')).length > 0) return ready('its status has no Ready condition to wait for');
   if (age >= STATUS_GRACE) return ready(`nothing wrote its status within ${STATUS_GRACE / 1000} s`);
   return { ...waiting('its operator has not reported yet'), recheckIn: STATUS_GRACE - age };

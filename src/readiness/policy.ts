@@ -15,12 +15,12 @@ const VARIABLES = ['self', 'composition'];
 export interface Policy {
   readonly readyWhen: readonly Expression[];
   readonly failedWhen: readonly Expression[];
-  readonly outlook: StatusOutlook;
+  readonly statusSupport: StatusOutlook;
   /** A pod that is a hook has to finish, and not merely to run. */
   readonly mustFinish?: boolean;
 }
 
-export const DEFAULT_POLICY: Policy = { readyWhen: [], failedWhen: [], outlook: 'none' };
+export const DEFAULT_POLICY: Policy = { readyWhen: [], failedWhen: [], statusSupport: 'none' };
 
 function checksOf({ annotations }: KubeObject): string[] {
   return Object.keys(annotations).filter((key) => key === READY_WHEN || ENO_CHECK.test(key));

@@ -148,7 +148,9 @@ test('every other built-in kind is ready once it exists, and none while it is de
     const object = live(group ? `${group}/${version}` : version, kind);
     const takesTime = kind === 'Pod' || BUILT_IN_RULES.has(typeOf({ group, kind }));
     if (!takesTime)
-      expect(verdict(assess(object, { ...DEFAULT_POLICY, outlook: 'expected' }, 0)), kind).toBe('ready: it exists');
+      expect(verdict(assess(object, { ...DEFAULT_POLICY, statusSupport: 'expected' }, 0)), kind).toBe(
+        'ready: it exists',
+      );
     object.metadata.deletionTimestamp = '2026-01-01T00:00:00Z';
     expect(verdict(assess(object, DEFAULT_POLICY, 0)), kind).toBe('waiting: it is being deleted');
   }

@@ -4,8 +4,8 @@ import { STATUS_GRACE } from '../../src/readiness/custom-resources.ts';
 import { DEFAULT_POLICY, outlookOf } from '../../src/readiness/policy.ts';
 import { condition, live } from './live.ts';
 
-const judge = (status, outlook, age = 0) =>
-  assess(live('example.com/v1', 'Widget', { status }), { ...DEFAULT_POLICY, outlook }, age);
+const judge = (status, statusSupport, age = 0) =>
+  assess(live('example.com/v1', 'Widget', { status }), { ...DEFAULT_POLICY, statusSupport }, age);
 const both = (a, b) => ({ conditions: [...a.conditions, ...b.conditions] });
 const isReady = condition('Ready', 'True');
 

@@ -11,7 +11,11 @@ function annotated(annotations) {
 }
 
 function judge(annotations, rest, { rules = [] as object[], apiVersion = 'apps/v1', kind = 'Deployment' } = {}) {
-  return assess(live(apiVersion, kind, rest), { ...expressionsOf(annotated(annotations), rules), outlook: 'none' }, 0);
+  return assess(
+    live(apiVersion, kind, rest),
+    { ...expressionsOf(annotated(annotations), rules), statusSupport: 'none' },
+    0,
+  );
 }
 
 test("ready-when replaces the kind's rule, and counts in integers", () => {

@@ -103,9 +103,9 @@ export function stepGraph<S extends CliqueStep>(steps: readonly S[]): CliqueGrap
     done.set(step.name, graph.after([begun, graph.fact(step.isDone)], 2, ORDER));
   }
   for (const [step, event] of graph.goAhead) {
-    const yields = step.yields ? Yields.asImpliedOrder : undefined;
+    const dropOrder = step.yields ? Yields.asImpliedOrder : undefined;
     for (const name of step.after)
-      if (done.has(name)) graph.gates.push({ event, on: [done.get(name)!], count: 1, reason: ORDER, yields });
+      if (done.has(name)) graph.gates.push({ event, on: [done.get(name)!], count: 1, reason: ORDER, dropOrder });
   }
   return graph;
 }

@@ -101,7 +101,7 @@ function cyclicEdges(count: number, edges: readonly Edge[], membersOf: (rule: Ch
   const nodes: Nodes = { starts: (index) => index, converged: (index) => index, barrier: () => size++ };
   const edgeOf = new Map(
     gatesOf(edges, membersOf, nodes, () => IN_GROUP).map(([gate, edge]): [Gate, Edge | undefined] => [
-      edge?.rule.optional ? { ...gate, yields: Yields.asHint } : gate,
+      edge?.rule.optional ? { ...gate, dropOrder: Yields.asHint } : gate,
       edge,
     ]),
   );

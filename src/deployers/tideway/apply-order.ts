@@ -129,5 +129,5 @@ export class ApplyOrder {
 function gateWithEarlierFallbacks(event: EventId, barriers: readonly EventId[], reason: Reason): Gate | undefined {
   if (barriers.length === 0) return undefined;
   const fallback = (): Gate | undefined => gateWithEarlierFallbacks(event, barriers.slice(0, -1), reason);
-  return { event, on: barriers.slice(-1), count: 1, reason, yields: Yields.asImpliedOrder, fallback };
+  return { event, on: barriers.slice(-1), count: 1, reason, dropOrder: Yields.asImpliedOrder, fallback };
 }

@@ -94,7 +94,7 @@ export class DeleteOrder {
     const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
     const start = plan.barrier({ code: 'deletion', owner }, owner);
     plan.wait(start, [removal.deleting], reason);
-    plan.wait(removal.gone, [this.stack(child, start)], reason, { yields: Yields.asImpliedOrder });
+    plan.wait(removal.gone, [this.stack(child, start)], reason, { dropOrder: Yields.asImpliedOrder });
   }
 }
 
@@ -125,9 +125,9 @@ function deletionGroups(sequence: Sequence, lives: readonly Deleted[]): void {
   for (const [group, members] of ascending(grouped, ({ object }) => deletionGroupOf(object)!)) {
     sequence.step({ label: `deletion group ${group}`, ...DELETION_STEPS });
     for (const { object, removal } of members) {
-      const yields = DELETION_GROUP in object.annotations ? undefined : Yields.asImpliedOrder;
-      sequence.plan.wait(removal.deleting, [sequence.barrier], sequence.reason, { yields });
-      sequence.await([removal.gone], yields);
+      const dropOrder = DELETION_GROUP in object.annotations ? undefined : Yields.asImpliedOrder;
+      sequence.plan.wait(removal.deleting, [sequence.barrier], sequence.reason, { dropOrder });
+      sequence.await([removal.gone], dropOrder);
     }
   }
 }

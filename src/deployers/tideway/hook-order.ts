@@ -61,7 +61,7 @@ function runHelmJobsByName(plan: Plan, lives: readonly ObjectLifecycle[]): void 
     .sort((a, b) => compareText(a.object.name, b.object.name));
   const reason = { kind: 'order', because: 'Hooks of one weight run in name order.', imposedBy: 'Helm' } as const;
   jobs.slice(1).forEach((job, index) => {
-    plan.wait(job.applied, [plan.ready(jobs[index]!)], reason, { yields: Yields.asImpliedOrder });
+    plan.wait(job.applied, [plan.ready(jobs[index]!)], reason, { dropOrder: Yields.asImpliedOrder });
   });
 }
 

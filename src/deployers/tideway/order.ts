@@ -119,5 +119,5 @@ function linkHolders(plan: Plan, home: KubeObject | undefined): void {
 /** A tombstone goes once the rollout has succeeded, unless something in the rollout needs it gone. */
 const AFTER_ROLLOUT = {
   reason: { kind: 'order', because: 'What was removed is pruned when the rest is ready.', imposedBy: 'Tideway' },
-  options: { yields: Yields.asImpliedOrder },
+  options: { dropOrder: Yields.asImpliedOrder },
 } as const;

@@ -45,8 +45,8 @@ export function linkStatedOrder(plan: Plan): void {
       if (target && !isPreexisting(life) && !isPreexisting(target))
         plan.wait(life.applied, [plan.ready(target)], reason);
       if (!life.removal || !target?.removal) continue;
-      const yields = Yields.asImpliedOrder;
-      plan.wait(target.removal.deleting, [life.removal.gone], { ...reason, code: REVERSED_ORDER }, { yields });
+      const dropOrder = Yields.asImpliedOrder;
+      plan.wait(target.removal.deleting, [life.removal.gone], { ...reason, code: REVERSED_ORDER }, { dropOrder });
     }
   }
 
@@ -78,6 +78,6 @@ export function linkPatches(plan: Plan): void {
       ? [patch, manifest, 'An object that a Patch deletes is made again afterwards.']
       : [manifest, patch, 'A Patch follows the manifest of its target.'];
     const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
-    plan.wait(second.applied, [first.applied], reason, { yields: Yields.asHint });
+    plan.wait(second.applied, [first.applied], reason, { dropOrder: Yields.asHint });
   }
 }

@@ -57,10 +57,10 @@ export async function readinessOf(object: Present, reader: Survey): Promise<Read
   }
   const isSilent = isCustom(object) && listAt(object.live, 'status', 'conditions').length === 0;
   const definition = isSilent ? await definitionOf(object, reader) : undefined;
-  const outlook = definition ? outlookOf(definition.live, object.version) : 'none';
+  const statusSupport = definition ? outlookOf(definition.live, object.version) : 'none';
   const age = reader.now() - Date.parse(object.live.metadata.creationTimestamp ?? '');
   return maskedReadiness(object.body as LiveObject, object.live, (each) =>
-    assess(each, { ...expressions, outlook }, Number.isNaN(age) ? Infinity : age),
+    assess(each, { ...expressions, statusSupport }, Number.isNaN(age) ? Infinity : age),
   );
 }
 

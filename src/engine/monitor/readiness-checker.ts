@@ -42,8 +42,10 @@ export function createReadinessChecker(requests: Requests, knowledge: Knowledge)
       const checks = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
       const key = `${object.cluster}|${object.type}|${object.version}`;
       const byStatus = isCustom(object) && checks.readyWhen.length === 0;
-      const outlook = byStatus ? await cached(statusSupport, key, () => readStatusSupport(requests, object)) : 'none';
-      const policy = { ...checks, outlook, mustFinish: isHook(object) };
+      const support = byStatus
+        ? await cached(statusSupport, key, () => readStatusSupport(requests, object))
+        : 'none';
+      const policy = { ...checks, statusSupport: support, mustFinish: isHook(object) };
       return (live, age) => assess(live, policy, age);
     },
   };

@@ -6,6 +6,7 @@ import { anyOf, type Condition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import { byKubernetes, byRule, provided, type Inquiry } from '../builder/needs-builder.ts';
+import type { Rule } from '../rules/rule.ts';
 import type { Grant, Rbac } from './rbac.ts';
 
 interface Right {
@@ -21,7 +22,7 @@ export function finalizerOf(builder: Inquiry, object: KubeObject): string | fals
 }
 
 /** The last rule wins, and the user's rules come after the shipped ones. */
-function finalizerRuleOf(builder: Inquiry, object: KubeObject): Inquiry['setting']['rules'][number] | undefined {
+function finalizerRuleOf(builder: Inquiry, object: KubeObject): Rule | undefined {
   return builder.rulesAbout.get(object)?.findLast((rule) => rule.finalizer !== undefined);
 }
 
