@@ -4,7 +4,7 @@ import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { throwIfAny } from '../model/problem.ts';
 import type { DeployerName, Stack } from '../model/stack.ts';
-import type { Knowledge } from '../needs/find-needs.ts';
+import type { Needs } from '../needs/find-needs.ts';
 import { validateTree } from '../revision/validate.ts';
 import { acceptanceProblems, accepts, knownFaultTest, type KnownFaults } from './findings/accepted.ts';
 import { collectFindings, compareFindings } from './findings/collect.ts';
@@ -32,7 +32,7 @@ export interface CheckResult {
   readonly assumed: readonly Note[];
   /** What is amiss in the manifests, without being a fault of order. */
   readonly warnings: readonly Note[];
-  readonly idleRules: Knowledge['idleRules'];
+  readonly idleRules: Needs['unusedRules'];
   /** With `before`. */
   readonly reordered?: readonly Reordering[];
 }
@@ -79,7 +79,7 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
       ...knowledge.assumed,
     ],
     warnings,
-    idleRules: knowledge.idleRules,
+    idleRules: knowledge.unusedRules,
     reordered:
       earlier &&
       analyses

@@ -5,7 +5,7 @@ import { Plan, type PlanInput } from '../graph/plan.ts';
 import type { EventId, Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
-import { settleYielding } from '../prove/resolve-droppable-gates.ts';
+import { resolveDroppableGates } from '../prove/resolve-droppable-gates.ts';
 import type { StackOrder } from './contract/deployer.ts';
 import { linkDependsOn } from './flux/depends-on.ts';
 import { DEPLOYERS } from './index.ts';
@@ -36,7 +36,7 @@ export function planPhase(root: Stack, scene: PlanInput): { plan: Plan; graph: G
   linkNeeds(plan, scene.knowledge.needs, false);
   linkGuards(plan, false);
   linkCauses(plan);
-  return { plan, graph: settleYielding(plan) };
+  return { plan, graph: resolveDroppableGates(plan) };
 }
 
 function addInstalled(plan: Plan, stack: Stack): void {

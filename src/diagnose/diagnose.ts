@@ -4,13 +4,13 @@ import { formatDuration } from '../model/duration.ts';
 import { identityOf, type Identity } from '../model/object.ts';
 import { RISKS, type Repair } from './causes/repairs.ts';
 import { deadBackends } from './causes/webhooks.ts';
-import { Survey, type Surroundings, type Unseen } from './live/cached-reader.ts';
+import { CachedReader, type DiagnosisContext, type FailedRead } from './live/cached-reader.ts';
 import { quoted } from './live/masking.ts';
-import { holds, readinessOf, type Aim } from './live/object-state.ts';
-import { isPresent, isTerminating, type Present } from './live/observed-object.ts';
-import { follow, type Trail } from './trace-causes.ts';
+import { holds, readinessOf, type Expectation } from './live/object-state.ts';
+import { isPresent, isTerminating, type ExistingObject } from './live/observed-object.ts';
+import { traceCauses, type CauseChain } from './trace-causes.ts';
 
-export interface Diagnosis extends Trail {
+export interface Diagnosis extends CauseChain {
   readonly target: Identity;
   readonly state: 'ready' | 'waiting' | 'failed' | 'terminating' | 'missing' | 'unknown';
   /** The state in a few words, such as `2 of 2 pods are available`. */
@@ -18,17 +18,17 @@ export interface Diagnosis extends Trail {
   /** The object exists, and is unready or terminating. */
   readonly stuck: boolean;
   /** These lead to further root causes. Each starts where it branches off the chains before it. */
-  readonly others: readonly Trail[];
+  readonly others: readonly CauseChain[];
   /** The safest repair comes first. */
   readonly repairs: readonly Repair[];
-  readonly unseen: readonly Unseen[];
+  readonly unseen: readonly FailedRead[];
 }
 
-type TargetStatus = Pick<Diagnosis, 'state' | 'summary'> & { readonly expectation?: Aim['state'] };
+type TargetStatus = Pick<Diagnosis, 'state' | 'summary'> & { readonly expectation?: Expectation['state'] };
 
 /** Follows a live object's waits to their root causes. It never writes, and lists a failed read in `unseen`. */
-export async function diagnose(context: Surroundings, target: Identity): Promise<Diagnosis> {
-  const reader = new Survey(context);
+export async function diagnose(context: DiagnosisContext, target: Identity): Promise<Diagnosis> {
+  const reader = new CachedReader(context);
   const object = await reader.find(target);
   const { expectation, ...status }: TargetStatus = isPresent(object)
     ? await statusOf(object, reader)
@@ -36,7 +36,7 @@ export async function diagnose(context: Surroundings, target: Identity): Promise
       ? { state: 'missing', summary: 'it does not exist', expectation: 'exists' }
       : { state: 'unknown', summary: 'it could not be read' };
   const { chains, repairs } =
-    object && expectation ? await follow({ object, state: expectation }, reader) : { chains: [], repairs: [] };
+    object && expectation ? await traceCauses({ object, state: expectation }, reader) : { chains: [], repairs: [] };
   const [first = { chain: [] }, ...others] = chains;
   return {
     target: identityOf(object ?? target),
@@ -49,7 +49,7 @@ export async function diagnose(context: Surroundings, target: Identity): Promise
   };
 }
 
-async function statusOf(object: Present, reader: Survey): Promise<TargetStatus> {
+async function statusOf(object: ExistingObject, reader: CachedReader): Promise<TargetStatus> {
   if (isTerminating(object)) {
     const { deletionTimestamp = '', deletionGracePeriodSeconds: grace } = object.live.metadata;
     const since = Date.parse(deletionTimestamp) - Number(grace ?? 0) * 1000;

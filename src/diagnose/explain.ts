@@ -2,24 +2,27 @@ import { finalizersOf } from '../kube/finalizers.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import { CLAIM } from '../kube/volumes.ts';
 import { fullNameOf, nameOf, splitApiVersion } from '../model/object.ts';
-import { sentences, until, type Cause } from './causes/cause.ts';
-import { addressed, inspect, safely } from './causes/repairs.ts';
+import { sentences, until, type StuckCause } from './causes/cause.ts';
+import { inspect, kubectlTarget, safeRepair } from './causes/repairs.ts';
 import { unmetNeeds } from './causes/unmet-needs.ts';
-import { closedWebhooks, refusingWebhook } from './causes/webhooks.ts';
+import { blockingWebhooks, refusingWebhook } from './causes/webhooks.ts';
 import { explainerOf } from './explainers.ts';
-import { dependentCauses, finalizerCauses, lastResorts, noOperator, operatorDown } from './finalizers.ts';
+import { dependentCauses, finalizerCauses, finalizerRemovals, noOperator, operatorDown } from './finalizers.ts';
 import { backendCauses } from './kinds/services.ts';
 import { idleCauses } from './kinds/workloads.ts';
-import type { Survey } from './live/cached-reader.ts';
+import type { CachedReader } from './live/cached-reader.ts';
 import { lastWarning } from './live/events.ts';
 import { findOperator } from './live/find-operator.ts';
 import { quoted } from './live/masking.ts';
-import { LONG_RUNNING, readinessOf, unmet, type Aim } from './live/object-state.ts';
-import { isOwnedBy, isPresent, isTerminating, type Present } from './live/observed-object.ts';
+import { LONG_RUNNING, readinessOf, unmet, type Expectation } from './live/object-state.ts';
+import { isOwnedBy, isPresent, isTerminating, type ExistingObject } from './live/observed-object.ts';
 import { missingCauses } from './missing-objects.ts';
 
 /** Finds the direct causes of an unmet expectation, of which there is always at least one. */
-export async function explain({ object: observed, state }: Aim, reader: Survey): Promise<Cause[]> {
+export async function directCauses(
+  { object: observed, state }: Expectation,
+  reader: CachedReader,
+): Promise<StuckCause[]> {
   // The object may come from a metadata-only list, so read it in full.
   const object = (isPresent(observed) && (await reader.find(observed))) || observed;
   if (!isPresent(object)) return missingCauses(object, reader);
@@ -30,7 +33,7 @@ export async function explain({ object: observed, state }: Aim, reader: Survey):
     () => (state === 'serving' ? idleCauses(object) : []),
     // A custom resource's status is stale while its operator is down, so check the operator first.
     async () => [
-      ...((await explainerOf(object).firsthand?.(object, reader)) ?? []),
+      ...((await explainerOf(object).unreadyByChildren?.(object, reader)) ?? []),
       ...(isCustom(object) ? await operatorDown('is not reconciled', await findOperator(object, reader), reader) : []),
     ],
     () => explainerOf(object).unready?.(object, reader),
@@ -38,7 +41,7 @@ export async function explain({ object: observed, state }: Aim, reader: Survey):
   );
 }
 
-async function firstOf(...searches: (() => Cause[] | Promise<Cause[]> | undefined)[]): Promise<Cause[]> {
+async function firstOf(...searches: (() => StuckCause[] | Promise<StuckCause[]> | undefined)[]): Promise<StuckCause[]> {
   for (const search of searches) {
     const causes = await search();
     if (causes?.length) return causes;
@@ -46,7 +49,7 @@ async function firstOf(...searches: (() => Cause[] | Promise<Cause[]> | undefine
   return [];
 }
 
-async function unreadyCauses(subject: Present, reader: Survey): Promise<Cause[]> {
+async function unreadyCauses(subject: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   const { state, reason } = await readinessOf(subject, reader);
   const says = quoted(reason);
   const own = `${state === 'failed' ? 'has failed' : 'is not ready'}: ${says}`;
@@ -60,11 +63,11 @@ async function unreadyCauses(subject: Present, reader: Survey): Promise<Cause[]>
 }
 
 /** A custom resource may have no operator, or wait for the workloads that its operator made for it. */
-async function operatedCauses(subject: Present, own: string, reader: Survey): Promise<Cause[]> {
+async function operatedCauses(subject: ExistingObject, own: string, reader: CachedReader): Promise<StuckCause[]> {
   const search = await findOperator(subject, reader);
   if (search.isComplete && search.workloads.length === 0 && subject.live.status === undefined) {
     const text = 'has no status, and no operator is in the cluster to write one';
-    return [{ text, because: noOperator(search), repairs: [safely(`Install the operator of ${subject.type}.`)] }];
+    return [{ text, because: noOperator(search), repairs: [safeRepair(`Install the operator of ${subject.type}.`)] }];
   }
   const types = subject.namespace === '' ? [] : [...LONG_RUNNING, 'Job.batch', 'Pod', CLAIM];
   const made = (await reader.listAll(types, { namespace: subject.namespace })).filter((object) =>
@@ -74,12 +77,12 @@ async function operatedCauses(subject: Present, own: string, reader: Survey): Pr
   return unready.map((next) => ({ text: own, because: `It owns ${nameOf(next.object)}, which is not ready.`, next }));
 }
 
-async function terminatingCauses(subject: Present, reader: Survey): Promise<Cause[]> {
+async function terminatingCauses(subject: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   const finalizers = finalizersOf(subject.live);
-  const blocked = finalizers.length > 0 ? await closedWebhooks(subject, 'release', reader) : [];
+  const blocked = finalizers.length > 0 ? await blockingWebhooks(subject, 'release', reader) : [];
   const needs = await unmetNeeds(subject, ['delete'], reader);
   const has = finalizers.length > 0 ? `It has the finalizer ${finalizers.join(', ')}.` : '';
-  const repairs = await lastResorts(subject, reader);
+  const repairs = await finalizerRemovals(subject, reader);
   const own = (await explainerOf(subject).terminating?.(subject, reader)) ?? [];
   const waits = [
     ...needs.map((cause) => ({ ...cause, because: sentences(cause.because, has) })),
@@ -98,8 +101,8 @@ async function terminatingCauses(subject: Present, reader: Survey): Promise<Caus
   return [{ text, because: await lastWarning(subject, reader), repairs: [inspect(subject)] }];
 }
 
-async function undeletedCauses(subject: Present, reader: Survey): Promise<Cause[]> {
-  const blocked = await closedWebhooks(subject, 'delete', reader);
+async function undeletedCauses(subject: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
+  const blocked = await blockingWebhooks(subject, 'delete', reader);
   if (blocked.length > 0) return blocked;
   const reference = subject.live.metadata.ownerReferences?.[0];
   const owner =
@@ -113,6 +116,6 @@ async function undeletedCauses(subject: Present, reader: Survey): Promise<Cause[
   if (isPresent(owner) && !isTerminating(owner))
     return [until('stays, or is made again,', { object: owner, state: 'gone' }, { because: 'That owns it.' })];
   const text = `Delete ${fullNameOf(subject)}, if it is no longer wanted.`;
-  const repairs = [{ risk: 'destructive', text, kubectl: ['delete', ...addressed(subject)] } as const];
+  const repairs = [{ risk: 'destructive', text, kubectl: ['delete', ...kubectlTarget(subject)] } as const];
   return [{ text: 'is still there, and has not been deleted', repairs }];
 }

@@ -2,30 +2,34 @@ import { conditionOf } from '../kube/conditions.ts';
 import { finalizersOf, isBuiltInFinalizer, operatorFinalizersOf } from '../kube/finalizers.ts';
 import { textAt, valueAt } from '../model/json.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { sentences, some, until, type Cause } from './causes/cause.ts';
-import { addressed, removeFinalizer, safely, type Repair } from './causes/repairs.ts';
+import { listSome, sentences, until, type StuckCause } from './causes/cause.ts';
+import { kubectlTarget, removeFinalizer, safeRepair, type Repair } from './causes/repairs.ts';
 import { explainerOf } from './explainers.ts';
-import type { Survey } from './live/cached-reader.ts';
+import type { CachedReader } from './live/cached-reader.ts';
 import { lastWarning } from './live/events.ts';
 import { findOperator, managersOf, type OperatorSearch } from './live/find-operator.ts';
 import { quoted } from './live/masking.ts';
 import { contentsOf } from './live/namespace-contents.ts';
 import { unmet } from './live/object-state.ts';
-import type { Present } from './live/observed-object.ts';
+import type { ExistingObject } from './live/observed-object.ts';
 
-export interface FinalizerCause extends Cause {
+export interface FinalizerCause extends StuckCause {
   /** The finalizer's controller is down or gone, so the finalizer stays even if every other cause is fixed. */
   readonly isAbandoned?: boolean;
 }
 
 /** Suggests removing each finalizer that is not built into Kubernetes. */
-export function lastResorts(subject: Present, reader: Survey): Promise<Repair[]> {
+export function finalizerRemovals(subject: ExistingObject, reader: CachedReader): Promise<Repair[]> {
   const foreign = operatorFinalizersOf(subject.live);
   return Promise.all(foreign.map((finalizer) => lastResort(subject, finalizer, reader)));
 }
 
 /** Explains a finalizer that is still present by the state of the controller that should remove it. */
-export async function finalizerCauses(subject: Present, finalizer: string, reader: Survey): Promise<FinalizerCause[]> {
+export async function finalizerCauses(
+  subject: ExistingObject,
+  finalizer: string,
+  reader: CachedReader,
+): Promise<FinalizerCause[]> {
   const held = `is held by the finalizer ${finalizer}`;
   const warning = await lastWarning(subject, reader);
   const removal = await lastResort(subject, finalizer, reader);
@@ -33,7 +37,7 @@ export async function finalizerCauses(subject: Present, finalizer: string, reade
     const controller = finalizer.startsWith('service.')
       ? 'the controller of load balancers'
       : "Kubernetes' controller manager";
-    const repairs = [safely(`Check that ${controller} runs, and read its log.`), removal];
+    const repairs = [safeRepair(`Check that ${controller} runs, and read its log.`), removal];
     return [{ text: `${held}, which ${controller} has yet to remove`, because: warning, repairs }];
   }
 
@@ -42,13 +46,13 @@ export async function finalizerCauses(subject: Present, finalizer: string, reade
   if (down.length > 0) return down.map((cause) => ({ ...cause, repairs: [removal], isAbandoned: true }));
   const { workloads, unauthorized } = search;
   if (unauthorized.length > 0 && unauthorized.length === workloads.length) {
-    const operator = some(unauthorized.map(fullNameOf));
+    const operator = listSome(unauthorized.map(fullNameOf));
     const text = `${held}, and its operator, ${operator}, has lost its service account or its rights over ${subject.kind}`;
-    const repairs = [safely(`Apply the account and RBAC of ${operator} again, then restart it.`), removal];
+    const repairs = [safeRepair(`Apply the account and RBAC of ${operator} again, then restart it.`), removal];
     return [{ text, because: warning, names: unauthorized, repairs, isAbandoned: true }];
   }
   if (workloads.length > 0) {
-    const operator = some(workloads.map(fullNameOf));
+    const operator = listSome(workloads.map(fullNameOf));
     const text = `${held}, though ${workloads.length === 1 ? `its operator, ${operator}, is running` : `one of ${operator} should remove it`}`;
     const status = conditionOf(subject.live, 'Ready');
     const because = sentences(status?.isTrue === false ? quoted(status.summary) : '', warning);
@@ -57,17 +61,19 @@ export async function finalizerCauses(subject: Present, finalizer: string, reade
   const [manager] = managersOf(subject, finalizer);
   const added = manager && `Field manager ${manager} added it.`;
   if (!search.isComplete) {
-    const repairs = [safely(`Find the controller that handles ${finalizer}, and check that it runs.`), removal];
+    const repairs = [safeRepair(`Find the controller that handles ${finalizer}, and check that it runs.`), removal];
     return [{ text: `${held}, whose operator could not be looked for`, because: sentences(added, warning), repairs }];
   }
-  const restore = safely(`Bring back the operator that handles ${finalizer}, and keep it until the object is gone.`);
+  const restore = safeRepair(
+    `Bring back the operator that handles ${finalizer}, and keep it until the object is gone.`,
+  );
   const because = sentences(added, noOperator(search), warning);
   const text = `${held}, and no operator that would remove it is found in the cluster`;
   return [{ text, because, repairs: [restore, removal], isAbandoned: true }];
 }
 
 /** Returns a cause for each of the operator's workloads, if none of them has a ready pod. */
-export async function operatorDown(held: string, search: OperatorSearch, reader: Survey): Promise<Cause[]> {
+export async function operatorDown(held: string, search: OperatorSearch, reader: CachedReader): Promise<StuckCause[]> {
   const down = await unmet(search.workloads, 'serving', reader);
   if (down.length < search.workloads.length) return [];
   return down.map((next) => until(held, next, { because: `${fullNameOf(next.object)} is its operator.` }));
@@ -75,21 +81,21 @@ export async function operatorDown(held: string, search: OperatorSearch, reader:
 
 export function noOperator({ idleAccounts }: OperatorSearch): string {
   if (idleAccounts.length > 0)
-    return `${some(idleAccounts)} still has rights over its kind, but no workload runs as that.`;
+    return `${listSome(idleAccounts)} still has rights over its kind, but no workload runs as that.`;
   return `Nothing in RBAC or in its field managers points to a workload. An operator that runs outside the cluster, or with rights over everything, may not show.`;
 }
 
-function readLog(workload: Present): Repair {
-  return safely(
+function readLog(workload: ExistingObject): Repair {
+  return safeRepair(
     `Read the log of ${fullNameOf(workload)}.`,
     'logs',
-    ...addressed(workload),
+    ...kubectlTarget(workload),
     '--all-containers',
     '--tail=100',
   );
 }
 
-async function lastResort(subject: Present, finalizer: string, reader: Survey): Promise<Repair> {
+async function lastResort(subject: ExistingObject, finalizer: string, reader: CachedReader): Promise<Repair> {
   const particular = await explainerOf(subject).leaves?.(subject, finalizer, reader);
   if (particular) return removeFinalizer(subject, finalizer, particular);
   const skipped = `The clean-up behind ${finalizer} never runs: what was made for ${nameOf(subject)} outside the cluster, or without an owner reference, stays.`;
@@ -106,16 +112,16 @@ async function lastResort(subject: Present, finalizer: string, reader: Survey): 
   return removeFinalizer(subject, finalizer, sentences(skipped, known));
 }
 
-export async function dependentCauses(owner: Present, reader: Survey): Promise<Cause[]> {
+export async function dependentCauses(owner: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   if (!finalizersOf(owner.live).includes('foregroundDeletion')) return [];
-  const blocks = (dependent: Present): boolean =>
+  const blocks = (dependent: ExistingObject): boolean =>
     (dependent.live.metadata.ownerReferences ?? []).some(
       (reference) => reference.uid === owner.live.metadata.uid && valueAt(reference, 'blockOwnerDeletion') === true,
     );
   const dependents = await contentsOf(owner.namespace, reader, { where: blocks });
   const because =
     'It is deleted in the foreground: the finalizer foregroundDeletion stays until its dependents are gone.';
-  const leaves = `${some(dependents.map(fullNameOf))}, terminating with no owner.`;
+  const leaves = `${listSome(dependents.map(fullNameOf))}, terminating with no owner.`;
   const repairs = [removeFinalizer(owner, 'foregroundDeletion', leaves)];
   return dependents.map((object) => until('does not go away', { object, state: 'gone' }, { because, repairs }));
 }

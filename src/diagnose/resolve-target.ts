@@ -1,24 +1,24 @@
 import type { ResourceType } from '../cluster/port.ts';
 import { BUILT_IN_TYPES } from '../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
-import { kindOf } from '../kube/group-kind.ts';
+import { parseGroupKind } from '../kube/group-kind.ts';
 import { textsAt } from '../model/json.ts';
 import { typeOf, type Identity } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import { didYouMean } from '../model/spelling.ts';
-import { Survey, type Surroundings } from './live/cached-reader.ts';
+import { CachedReader, type DiagnosisContext } from './live/cached-reader.ts';
 import { isPresent } from './live/observed-object.ts';
 
 type Named = Pick<ResourceType, 'group' | 'version' | 'kind' | 'plural' | 'namespaced'>;
 
-export interface Wanted {
+export interface TargetArgument {
   /** A kind, a plural or a short name, in any case, with or without its group. */
   readonly kind: string;
   readonly namespace?: string;
   readonly name: string;
 }
 
-export function parseWanted(text: string): Wanted {
+export function parseTargetArgument(text: string): TargetArgument {
   const parts = text.split('/');
   if (parts.length > 3 || parts.length < 2 || parts.some((part) => /^\.{0,2}$|%/.test(part)))
     throw new InputError(`cannot read "${text}"; write KIND/NAME or KIND/NAMESPACE/NAME, such as deployment/web`);
@@ -26,8 +26,12 @@ export function parseWanted(text: string): Wanted {
 }
 
 /** Resolves the object that a user names, with its kind written in any form that kubectl accepts. */
-export async function identify(context: Surroundings, wanted: Wanted, home: string): Promise<Identity> {
-  const reader = new Survey(context);
+export async function resolveTargetArgument(
+  context: DiagnosisContext,
+  wanted: TargetArgument,
+  home: string,
+): Promise<Identity> {
+  const reader = new CachedReader(context);
   const ids = (await typesMeant(wanted.kind, reader)).map(({ group, kind, namespaced }) => {
     return { group, kind, namespace: namespaced ? (wanted.namespace ?? home) : '', name: wanted.name };
   });
@@ -37,7 +41,7 @@ export async function identify(context: Surroundings, wanted: Wanted, home: stri
   throw new InputError(`${wanted.kind} may be ${ids.map(typeOf).join(' or ')}; write the kind with its group`);
 }
 
-async function typesMeant(written: string, reader: Survey): Promise<Named[]> {
+async function typesMeant(written: string, reader: CachedReader): Promise<Named[]> {
   const [word = '', ...rest] = written.toLowerCase().split('.');
   const group = rest.join('.');
   const inGroup = (type: Named): boolean => ['', type.group, `${type.version}.${type.group}`].includes(group);
@@ -47,7 +51,7 @@ async function typesMeant(written: string, reader: Survey): Promise<Named[]> {
 
   const { types } = await reader.discover();
   if (types.some(isCalled)) return types.filter(isCalled);
-  const definitions = types.length > 0 ? ((await reader.list(kindOf(CRD))) ?? []) : [];
+  const definitions = types.length > 0 ? ((await reader.list(parseGroupKind(CRD))) ?? []) : [];
   const short = definitions
     .filter(({ live }) => textsAt(live, 'spec', 'names', 'shortNames').includes(word))
     .map(typeDefinedBy);

@@ -1,18 +1,18 @@
 import { distinct } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
 import { sentenceAbout, type Link, type Sentence } from '../prove/describe-waits.ts';
-import { some, type Cause } from './causes/cause.ts';
-import { safely, type Repair } from './causes/repairs.ts';
-import { explain } from './explain.ts';
-import type { Survey } from './live/cached-reader.ts';
-import type { Aim } from './live/object-state.ts';
+import { listSome, type StuckCause } from './causes/cause.ts';
+import { safeRepair, type Repair } from './causes/repairs.ts';
+import { directCauses } from './explain.ts';
+import type { CachedReader } from './live/cached-reader.ts';
+import type { Expectation } from './live/object-state.ts';
 import { isPresent, isTerminating } from './live/observed-object.ts';
 
 const MOST_CHAINS = 5;
 const MOST_LINKS = 40;
 const MOST_CAUSES_EACH = 12;
 
-export interface Trail {
+export interface CauseChain {
   /** The links lead from the object to a root cause. */
   readonly chain: readonly Link[];
   /** In a deadlock, this is the index of the link to which the last link leads back. */
@@ -20,13 +20,16 @@ export interface Trail {
 }
 
 interface PathStep {
-  readonly expectation: Aim;
-  readonly cause: Cause;
+  readonly expectation: Expectation;
+  readonly cause: StuckCause;
 }
 
 /** Follows the causes of an unmet expectation depth first, and returns one chain for each root cause or cycle. */
-export async function follow(start: Aim, reader: Survey): Promise<{ chains: Trail[]; repairs: Repair[] }> {
-  const chains: Trail[] = [];
+export async function traceCauses(
+  start: Expectation,
+  reader: CachedReader,
+): Promise<{ chains: CauseChain[]; repairs: Repair[] }> {
+  const chains: CauseChain[] = [];
   const repairs: Repair[] = [];
   const visited = new Set<string>();
   const reported = new Set<PathStep>();
@@ -45,17 +48,17 @@ export async function follow(start: Aim, reader: Survey): Promise<{ chains: Trai
     }
   };
 
-  const visit = async (expectation: Aim, above: readonly PathStep[]): Promise<void> => {
+  const visit = async (expectation: Expectation, above: readonly PathStep[]): Promise<void> => {
     visited.add(keyOf(expectation));
-    const causes = await explain(expectation, reader);
+    const causes = await directCauses(expectation, reader);
     for (const [index, cause] of causes.entries()) {
       if (chains.length >= MOST_CHAINS || index >= MOST_CAUSES_EACH) {
-        const rest = some(
+        const rest = listSome(
           causes
             .slice(index)
             .map((each) => (each.next ? fullNameOf(each.next.object) : sentenceOf(expectation, each).text)),
         );
-        return reader.miss('limit', `what else holds ${nameOf(expectation.object)}: ${rest}`);
+        return reader.recordUnseen('limit', `what else holds ${nameOf(expectation.object)}: ${rest}`);
       }
       const path = [...above, { expectation, cause }];
       const next = cause.next && keyOf(cause.next);
@@ -64,7 +67,10 @@ export async function follow(start: Aim, reader: Survey): Promise<{ chains: Trai
       else if (visited.has(next!)) repairs.push(...(cause.repairs ?? []));
       else if (path.length < MOST_LINKS) await visit(cause.next, path);
       else {
-        reader.miss('limit', `what holds ${fullNameOf(cause.next.object)}: a chain stops at ${MOST_LINKS} links`);
+        reader.recordUnseen(
+          'limit',
+          `what holds ${fullNameOf(cause.next.object)}: a chain stops at ${MOST_LINKS} links`,
+        );
         end(path);
       }
     }
@@ -74,18 +80,18 @@ export async function follow(start: Aim, reader: Survey): Promise<{ chains: Trai
 }
 
 /** Expectations that have the same explanation share a key. */
-function keyOf(expectation: Aim): string {
+function keyOf(expectation: Expectation): string {
   const answers =
     expectation.state === 'serving' && expectation.object.type === 'Service' && eventOf(expectation) === 'ready';
   return `${expectation.object.key}|${answers ? 'serving' : eventOf(expectation)}`;
 }
 
-function eventOf({ object, state }: Aim): Link['event'] {
+function eventOf({ object, state }: Expectation): Link['event'] {
   if (!isPresent(object)) return 'applied';
   return isTerminating(object) ? 'gone' : state === 'gone' ? 'deleting' : 'ready';
 }
 
-function sentenceOf({ object }: Aim, { text, hasOwnSubject }: Cause): Sentence {
+function sentenceOf({ object }: Expectation, { text, hasOwnSubject }: StuckCause): Sentence {
   return hasOwnSubject ? { text } : sentenceAbout(object, text);
 }
 
@@ -106,7 +112,7 @@ function linkOf({ expectation, cause }: PathStep): Link {
 }
 
 function breakLoop(loop: readonly PathStep[]): Repair {
-  const members = some(distinct(loop.map(({ expectation }) => nameOf(expectation.object))), 6);
-  const known = loop.findLast(({ cause }) => cause.breaks)?.cause.breaks;
-  return known ?? safely(`Lift one of the waits between ${members}: no amount of time ends them.`);
+  const members = listSome(distinct(loop.map(({ expectation }) => nameOf(expectation.object))), 6);
+  const known = loop.findLast(({ cause }) => cause.cycleRepair)?.cause.cycleRepair;
+  return known ?? safeRepair(`Lift one of the waits between ${members}: no amount of time ends them.`);
 }

@@ -1,5 +1,5 @@
 import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
-import { Survey } from '../diagnose/live/cached-reader.ts';
+import { CachedReader } from '../diagnose/live/cached-reader.ts';
 import type { Masker } from '../kube/secrets/mask.ts';
 import { maskedThroughout, maskerOf, sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -15,7 +15,7 @@ const MOST_OWNERS = 5;
 
 /** Diagnoses any live object. If it or one of its owners belongs to a stack, that stack's Secrets are masked too. */
 export async function diagnoseObject(clients: Clients, target: Identity): Promise<Diagnosis> {
-  const id = await stackOf(new Survey(clients), target);
+  const id = await stackOf(new CachedReader(clients), target);
   // Without the right to read the ledger the diagnosis is unmasked, but it quotes only what the account can read
   // anyway.
   const ledger = id && (await readLedger(new Requests(clients), id).catch(() => undefined));
@@ -26,7 +26,7 @@ export async function diagnoseObject(clients: Clients, target: Identity): Promis
   return maskedThroughout(await diagnose({ ...clients, maskerWith }, target), sentenceMaskerOf(secrets, names));
 }
 
-async function stackOf(survey: Survey, target: Identity, depth = 0): Promise<StackId | undefined> {
+async function stackOf(survey: CachedReader, target: Identity, depth = 0): Promise<StackId | undefined> {
   const live = (await survey.find(target))?.live;
   const [id, owner] = [live && owningStackIdOf(live), live?.metadata.ownerReferences?.[0]];
   if (id || !owner || depth === MOST_OWNERS) return id;

@@ -3,7 +3,7 @@ import type { Lease } from '../cluster/lease.ts';
 import { ApiError } from '../cluster/port.ts';
 import type { TidewayPlan } from '../deployers/contract/deployer.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import type { Knowledge } from '../needs/find-needs.ts';
+import type { Needs } from '../needs/find-needs.ts';
 import { stackLabelOf } from '../revision/ownership.ts';
 import type { EntryState } from '../revision/state.ts';
 import { adoptObjects } from './adopt/adoption.ts';
@@ -42,7 +42,7 @@ export interface StackRunOptions extends ApplyPolicy, Deadline {
   readonly onEvent?: (event: RunEvent) => void;
   readonly onWalk?: (view: RunView) => void;
   /** Replaces the readiness rules in a rehearsal. */
-  readonly readiness?: (knowledge: Knowledge) => ReadinessChecker;
+  readonly readiness?: (knowledge: Needs) => ReadinessChecker;
 }
 
 export interface RunOutcome extends RunView {

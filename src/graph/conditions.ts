@@ -1,5 +1,5 @@
 import type { EventId } from '../model/graph.ts';
-import type { Condition, State } from '../model/need.ts';
+import type { NeedCondition, NeededState } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { START, type ObjectLifecycle } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
@@ -17,16 +17,16 @@ export interface ConditionLoss {
 }
 
 /** Returns the targets, counting two manifests of one object once. */
-export function identitiesOf({ targets }: Condition): readonly KubeObject[] {
+export function identitiesOf({ targets }: NeedCondition): readonly KubeObject[] {
   return targets.length < 2 ? targets : [...new Map(targets.map((target) => [target.key, target])).values()];
 }
 
-function eventOfState(plan: Plan, life: ObjectLifecycle, state: State): EventId {
+function eventOfState(plan: Plan, life: ObjectLifecycle, state: NeededState): EventId {
   return state === 'ready' ? plan.ready(life) : state === 'admitted' ? plan.admitted(life) : life.applied;
 }
 
 /** With `trustExisting`, a target that an earlier revision installed meets the condition from the start. */
-export function gateInputsOf(plan: Plan, condition: Condition, trustExisting: boolean): GateInputs {
+export function gateInputsOf(plan: Plan, condition: NeedCondition, trustExisting: boolean): GateInputs {
   const targets = identitiesOf(condition);
   const on: EventId[] = [];
   let count = Math.min(condition.count, targets.length);
@@ -39,7 +39,7 @@ export function gateInputsOf(plan: Plan, condition: Condition, trustExisting: bo
   return { on, count: Math.max(count, 0) };
 }
 
-function eventsMeeting(plan: Plan, target: KubeObject, state: State, trustExisting: boolean): EventId[] {
+function eventsMeeting(plan: Plan, target: KubeObject, state: NeededState, trustExisting: boolean): EventId[] {
   const lives = plan.lifecyclesOf(target);
   if (state !== 'gone')
     return lives.map((life) => (trustExisting && life.existed ? START : eventOfState(plan, life, state)));
@@ -49,7 +49,7 @@ function eventsMeeting(plan: Plan, target: KubeObject, state: State, trustExisti
   return first.removal ? [first.removal.gone] : [];
 }
 
-export function lossesOf(plan: Plan, condition: Condition, targets = identitiesOf(condition)): ConditionLoss[] {
+export function lossesOf(plan: Plan, condition: NeedCondition, targets = identitiesOf(condition)): ConditionLoss[] {
   if (condition.state === 'gone') return [];
   const living = targets.filter((target) => plan.lifecyclesOf(target).length > 0);
   const spare = living.length - Math.min(condition.count, targets.length);
@@ -63,7 +63,7 @@ export function lossesOf(plan: Plan, condition: Condition, targets = identitiesO
 }
 
 /** Returns the events that break a `gone` condition, by creating a hook that nothing deletes. */
-export function recreationsOf(plan: Plan, condition: Condition): EventId[] {
+export function recreationsOf(plan: Plan, condition: NeedCondition): EventId[] {
   const targets = identitiesOf(condition);
   const firstLives = targets.flatMap((target) => plan.lifecyclesOf(target)[0] ?? []);
   const staying = firstLives.filter(({ removal }) => !removal);
@@ -73,7 +73,7 @@ export function recreationsOf(plan: Plan, condition: Condition): EventId[] {
   return [whenEnough(plan, `the making of ${targets.map(nameOf).join(' and ')}`, made, spare + 1)];
 }
 
-function lapsesOfOne(plan: Plan, lives: readonly ObjectLifecycle[], state: State): ConditionLoss[] {
+function lapsesOfOne(plan: Plan, lives: readonly ObjectLifecycle[], state: NeededState): ConditionLoss[] {
   const lapses: ConditionLoss[] = [];
   for (const [index, { removal }] of lives.entries()) {
     if (!removal) break;

@@ -10,7 +10,7 @@ export function addCascades(plan: Plan): void {
       if (!isPreexisting(run)) plan.remove(life!, plan.admitted(run), { ...reason, kind: 'order' });
     }
   }
-  for (const { holder, members, reason } of containments) {
+  for (const { container: holder, members, reason } of containments) {
     const removal = plan.lifecyclesOf(holder).find(isPreexisting)?.removal;
     if (!removal) continue;
     const cascade = { ...reason, kind: 'order' } as const;

@@ -1,6 +1,6 @@
 import { HELM_RELEASE } from '../kube/gitops-types.ts';
 import { cached, groupBy } from '../model/collections.ts';
-import { Yields, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
+import { DropOrder, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { Guard, Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { gateInputsOf, identitiesOf, lossesOf, recreationsOf, type GateInputs } from './conditions.ts';
@@ -104,7 +104,7 @@ class Linker {
     const soft = this.#steering && (need.doubt !== undefined || gateInputsOf(plan, need, true).count === 0);
     const explained = on.length < count ? this.#explainUnmeetable(need, reason, { on, count }) : reason;
     const gate: Gate = { event, on, count, reason: explained, unmet };
-    plan.gates.push(soft ? { ...gate, dropOrder: Yields.asHint } : gate);
+    plan.gates.push(soft ? { ...gate, dropOrder: DropOrder.hint } : gate);
   }
 
   /** Whether a need with a lasting effect was already met before this phase. */
@@ -139,7 +139,7 @@ class Linker {
     // A quorum survives if `count` of its members do, so Tideway protects only that many.
     const kept = this.#steering ? this.#longestLived(exposed).slice(0, count) : exposed;
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
-    const dropOrder = need.approximate ? Yields.asLastResort : undefined;
+    const dropOrder = need.approximate ? DropOrder.lastResort : undefined;
     for (const { closedBy, unless } of lossesOf(plan, { ...need, count }, kept)) {
       const { doubt } = need;
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
@@ -217,7 +217,7 @@ function linkGuard(
     const unless = [...onset.on, ...lifted];
     if (!guardLife.existed) plan.windows.push({ event, closedBy: guardLife.applied, unless, reason, unmet, doubt });
     else
-      plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder: steering ? Yields.asHint : undefined });
+      plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder: steering ? DropOrder.hint : undefined });
   }
   if (!guardLife.existed) return;
   const targets = steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);

@@ -2,12 +2,12 @@ import { pushTo } from '../model/collections.ts';
 import type {
   BarrierName,
   EventId,
+  EventStep,
   Gate,
   Graph,
   GraphEvent,
   Phase,
   Reason,
-  Step,
   Unmet,
   Window,
 } from '../model/graph.ts';
@@ -15,7 +15,7 @@ import type { Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Settings } from '../model/settings.ts';
 import { makesPods } from '../model/workload.ts';
-import type { Knowledge } from '../needs/find-needs.ts';
+import type { Needs } from '../needs/find-needs.ts';
 import { isPreexisting, START, type ObjectLifecycle, type Removal, type WriteSettings } from './lifecycle.ts';
 
 export const OWN_STEP: Reason = { kind: 'step', because: 'One comes before the other.', imposedBy: 'Kubernetes' };
@@ -24,7 +24,7 @@ const NO_LIVES: readonly ObjectLifecycle[] = [];
 export interface PlanInput {
   readonly phase: Phase;
   readonly objects: readonly KubeObject[];
-  readonly knowledge: Knowledge;
+  readonly knowledge: Needs;
   readonly settings: Settings;
   /** In an update: the keys of the objects that are there already. */
   readonly existing?: ReadonlySet<string>;
@@ -134,11 +134,11 @@ export class Plan implements Graph {
     return life;
   }
 
-  #event(step: Step, object: KubeObject): EventId {
+  #event(step: EventStep, object: KubeObject): EventId {
     return this.events.push({ step, object }) - 1;
   }
 
-  #eventAfter(step: Step, object: KubeObject, before: EventId): EventId {
+  #eventAfter(step: EventStep, object: KubeObject, before: EventId): EventId {
     const event = this.#event(step, object);
     if (before !== START) this.gates.push({ event, on: [before], count: 1, reason: OWN_STEP });
     return event;

@@ -1,13 +1,13 @@
 import { builtInType } from './built-in-types.ts';
 
-export type Kind = { readonly group: string; readonly kind: string };
+export type GroupKind = { readonly group: string; readonly kind: string };
 
 /** Splits `Kind.group` into its two parts. */
-export function kindOf(type: string): Kind {
+export function parseGroupKind(type: string): GroupKind {
   const [kind = '', ...group] = type.split('.');
   return { group: group.join('.'), kind };
 }
 
-export function isCustom({ group, kind }: Kind): boolean {
+export function isCustom({ group, kind }: GroupKind): boolean {
   return builtInType(group, kind) === undefined;
 }

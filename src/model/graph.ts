@@ -7,7 +7,7 @@ export type EventId = number;
  * The events in an object's life. `admitted` means that a workload's pods have been created. `current` means that
  * kstatus accepts the object, which it also does before any operator has seen it.
  */
-export type Step = 'applied' | 'admitted' | 'current' | 'ready' | 'deleting' | 'gone';
+export type EventStep = 'applied' | 'admitted' | 'current' | 'ready' | 'deleting' | 'gone';
 
 /**
  * What a barrier is called. `start` and `deletion` begin the work on the child stack of `owner`.
@@ -31,7 +31,7 @@ export function isPruneStep(barrier: BarrierName | undefined): boolean {
 }
 
 export type GraphEvent =
-  | { readonly step: Step; readonly object: KubeObject }
+  | { readonly step: EventStep; readonly object: KubeObject }
   | { readonly step: 'barrier'; readonly name: BarrierName; readonly object?: KubeObject };
 
 export interface Reason {
@@ -66,7 +66,7 @@ export type Doubt = 'hint' | 'doubtful';
  * with that `Doubt`, `impliedOrder` is for an order that the author did not state, and `hasFallback` is for a gate that
  * another can replace.
  */
-export const Yields = { asHint: 1, asImpliedOrder: 2, toItsFallback: 3, asPrecaution: 4, asLastResort: 5 } as const;
+export const DropOrder = { hint: 1, impliedOrder: 2, hasFallback: 3, doubtful: 4, lastResort: 5 } as const;
 
 /** `event` waits for `count` of the events in `on`. With too few to choose from, it waits for ever. */
 export interface Gate {
@@ -77,7 +77,7 @@ export interface Gate {
   /** The reasons of those inputs that have one of their own. */
   readonly reasonFor?: ReadonlyMap<EventId, Reason>;
   readonly unmet?: Unmet;
-  readonly dropOrder?: (typeof Yields)[keyof typeof Yields];
+  readonly dropOrder?: (typeof DropOrder)[keyof typeof DropOrder];
   /** Makes the gate that replaces this one if it is dropped. */
   readonly fallback?: () => Gate | undefined;
   /** The window from which this gate was made. */

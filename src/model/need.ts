@@ -1,20 +1,20 @@
 import type { Doubt, Reason } from './graph.ts';
 import type { KubeObject, Origin } from './object.ts';
 
-export type State = 'exists' | 'admitted' | 'ready' | 'gone';
+export type NeededState = 'exists' | 'admitted' | 'ready' | 'gone';
 
 /** `count` of `targets` are in `state`. */
-export interface Condition {
+export interface NeedCondition {
   readonly targets: readonly KubeObject[];
   readonly count: number;
-  readonly state: State;
+  readonly state: NeededState;
 }
 
 /**
  * What an object needs, whoever deploys it. `to: 'admit'` is for its pods to be created, and `to: 'delete'` for it to
  * be gone.
  */
-export interface Need extends Condition {
+export interface Need extends NeedCondition {
   readonly subject: KubeObject;
   readonly to: 'apply' | 'admit' | 'ready' | 'delete';
   readonly reason: Reason;
@@ -38,14 +38,14 @@ export interface Guard {
   readonly subject: KubeObject;
   /** `delete` is the request; `release` is what comes after it, such as the removal of a finalizer. */
   readonly blocks: 'apply' | 'admit' | 'delete' | 'release';
-  readonly backend: Condition;
+  readonly backend: NeedCondition;
   readonly reason: Reason;
   readonly doubt?: Doubt;
 }
 
 /** Deleting a Namespace or a CRD deletes its `members`, and it is not gone until they are. */
 export interface Containment {
-  readonly holder: KubeObject;
+  readonly container: KubeObject;
   readonly members: readonly KubeObject[];
   readonly reason: Reason;
 }
@@ -75,10 +75,10 @@ export interface Facts {
   readonly effects: readonly Effect[];
 }
 
-export function anyOf(targets: readonly KubeObject[], state: State): Condition {
+export function anyOf(targets: readonly KubeObject[], state: NeededState): NeedCondition {
   return { targets, count: 1, state };
 }
 
-export function allOf(targets: readonly KubeObject[], state: State): Condition {
+export function allOf(targets: readonly KubeObject[], state: NeededState): NeedCondition {
   return { targets, count: targets.length, state };
 }

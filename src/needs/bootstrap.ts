@@ -1,7 +1,7 @@
 import type { Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
-import type { Knowledge } from './find-needs.ts';
+import type { Needs } from './find-needs.ts';
 import { installedBy } from './rules/installers.ts';
 
 const OWN_KINDS: Partial<Record<DeployerName, RegExp>> = {
@@ -10,11 +10,11 @@ const OWN_KINDS: Partial<Record<DeployerName, RegExp>> = {
 };
 
 /** Drops the needs that were met when the cluster was bootstrapped, before the deployer ran. */
-export function withoutBootstrap(found: Knowledge, root: Stack): Knowledge {
+export function withoutBootstrap(found: Needs, root: Stack): Needs {
   return withoutPreinstalled(withoutOwnInstallation(found, root), root);
 }
 
-function withoutPreinstalled(found: Knowledge, root: Stack): Knowledge {
+function withoutPreinstalled(found: Needs, root: Stack): Needs {
   if (!root.preinstalled?.length) return found;
   const stacks = allStacks([root]);
   const releases = stacks
@@ -39,7 +39,7 @@ function withoutPreinstalled(found: Knowledge, root: Stack): Knowledge {
  * Argo CD and Flux often manage their own installation. It exists before they apply anything and they cannot remove it,
  * so nothing waits for its CRDs, controllers or namespace.
  */
-function withoutOwnInstallation(found: Knowledge, root: Stack): Knowledge {
+function withoutOwnInstallation(found: Needs, root: Stack): Needs {
   const isOwn = ({ type, cluster }: KubeObject): boolean =>
     cluster === undefined && OWN_KINDS[root.deployer]?.test(type) === true;
   const homes = new Set(root.objects.filter(isOwn).map(({ home }) => home));
@@ -48,7 +48,7 @@ function withoutOwnInstallation(found: Knowledge, root: Stack): Knowledge {
     type === 'Namespace' && cluster === undefined && homes.has(name);
   const serving = found.needs.filter(({ subject, role }) => isOwn(subject) && (role === 'kind' || role === 'status'));
   const installation = new Set([
-    ...found.containments.map(({ holder }) => holder).filter(isHome),
+    ...found.containments.map(({ container: holder }) => holder).filter(isHome),
     ...serving.flatMap(({ targets }) => targets),
   ]);
   const [object] = installation;
@@ -59,7 +59,7 @@ function withoutOwnInstallation(found: Knowledge, root: Stack): Knowledge {
   return {
     ...found,
     needs: found.needs.filter((need) => !isMet(need)),
-    containments: found.containments.filter(({ holder }) => !installation.has(holder)),
+    containments: found.containments.filter(({ container: holder }) => !installation.has(holder)),
     assumed: [...found.assumed, { code: 'bootstrapped', message, object }],
   };
 }

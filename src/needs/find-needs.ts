@@ -1,42 +1,42 @@
 import type { Facts, Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
-import { Inquiry, type Setting } from './builder/needs-builder.ts';
+import { NeedsBuilder, type NeedsOptions } from './builder/needs-builder.ts';
 import { admissionGuards } from './kubernetes/admission.ts';
-import { commandNeeds } from './kubernetes/kubectl-needs.ts';
+import { kubectlNeeds } from './kubernetes/kubectl-needs.ts';
 import { kindNeeds, namespaceNeeds } from './kubernetes/namespaces-and-crds.ts';
 import { operatorNeeds, Operators } from './kubernetes/operators.ts';
 import { podNeeds } from './kubernetes/pods.ts';
 import { Rbac } from './kubernetes/rbac.ts';
 import { aggregationNeeds, plainReferences } from './kubernetes/references.ts';
-import { Backends } from './kubernetes/service-backends.ts';
+import { ServiceBackends } from './kubernetes/service-backends.ts';
 import { volumeNeeds } from './kubernetes/volumes.ts';
 import type { Rule } from './rules/rule.ts';
 import { statedNeeds } from './stated/stated-needs.ts';
-import { addWorkingNeeds } from './transitive-needs.ts';
+import { addTransitiveNeeds } from './transitive-needs.ts';
 
-export interface Knowledge extends Facts {
+export interface Needs extends Facts {
   readonly problems: readonly Problem[];
   readonly assumed: readonly Note[];
   readonly idleClaims: ReadonlyMap<KubeObject, readonly KubeObject[]>;
   readonly rulesAbout: ReadonlyMap<KubeObject, readonly Rule[]>;
   /** The user's rules that had no effect, each with the selector that matched nothing. */
-  readonly idleRules: readonly { readonly rule: Rule; readonly selector: 'match' | 'needs' }[];
+  readonly unusedRules: readonly { readonly rule: Rule; readonly selector: 'match' | 'needs' }[];
 }
 
 /** Finds everything that the objects need of each other, whoever deploys them. */
-export function findNeeds(objects: readonly KubeObject[], setting: Setting): Knowledge {
-  const builder = new Inquiry(objects, setting);
-  const rbac = new Rbac(builder.catalog);
-  const backends = new Backends(builder.catalog);
+export function findNeeds(objects: readonly KubeObject[], setting: NeedsOptions): Needs {
+  const builder = new NeedsBuilder(objects, setting);
+  const rbac = new Rbac(builder.index);
+  const backends = new ServiceBackends(builder.index);
   const operators = new Operators(builder, rbac);
 
   const answered = statedNeeds(builder);
-  addWorkingNeeds(builder, operators, [...builder.needs]);
+  addTransitiveNeeds(builder, operators, [...builder.needs]);
   namespaceNeeds(builder);
   kindNeeds(builder, backends);
   volumeNeeds(builder, podNeeds(builder, rbac));
-  commandNeeds(builder);
+  kubectlNeeds(builder);
   operatorNeeds(builder, operators);
   admissionGuards(builder, backends);
   aggregationNeeds(builder, backends);
@@ -48,5 +48,5 @@ export function findNeeds(objects: readonly KubeObject[], setting: Setting): Kno
     .filter((rule) => !rule.source && (!matched.has(rule) || (rule.needs && !answered.has(rule))))
     .map((rule) => ({ rule, selector: matched.has(rule) ? ('needs' as const) : ('match' as const) }));
   const assumed = [...builder.assumed.values()];
-  return { needs, guards, containments, effects, problems, assumed, idleClaims, rulesAbout, idleRules };
+  return { needs, guards, containments, effects, problems, assumed, idleClaims, rulesAbout, unusedRules: idleRules };
 }

@@ -2,14 +2,14 @@ import { groupBy } from '../model/collections.ts';
 import type { Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { workloadOf } from '../model/workload.ts';
-import type { Inquiry } from './builder/needs-builder.ts';
+import type { NeedsBuilder } from './builder/needs-builder.ts';
 import type { Operators } from './kubernetes/operators.ts';
 
 /**
  * If A needs B to keep working until A is gone, A also needs what B works with. This adds those needs: a workload's
  * ServiceAccount and RBAC, and any need that a rule marks as `lasting`.
  */
-export function addWorkingNeeds(builder: Inquiry, operators: Operators, stated: readonly Need[]): void {
+export function addTransitiveNeeds(builder: NeedsBuilder, operators: Operators, stated: readonly Need[]): void {
   const lasting = groupBy(
     stated.filter((need) => need.lasting),
     (need) => need.subject,

@@ -1,27 +1,27 @@
 import type { EventId, Gate, Wait } from '../model/graph.ts';
 import { rootCauses } from './cycles.ts';
-import { Network } from './gate-index.ts';
+import { GateIndex } from './gate-index.ts';
 import { reach, type Progress } from './progress.ts';
 
-export interface Untangled {
+export interface BrokenCycles {
   /** A full run through the remaining gates, which reaches the goal. */
   readonly progress: Progress;
   /** The cycles and dead ends that had no droppable gate. Each was then broken anyway, so that it hides no other. */
   readonly causes: Wait[][];
   /** The gates that were dropped, each with the cycle that it was on. */
-  readonly yielded: { readonly gate: Gate; readonly loop: readonly Wait[] }[];
+  readonly dropped: { readonly gate: Gate; readonly loop: readonly Wait[] }[];
 }
 
 /**
  * Removes gates until the goal is reachable. It takes a cycle's droppable gate if it has one, and otherwise its suspect
  * gates.
  */
-export function untangle(start: Network, goal: readonly EventId[], isSuspect = isNeed): Untangled {
-  const causes: Untangled['causes'] = [];
-  const yielded: Untangled['yielded'] = [];
+export function breakCycles(start: GateIndex, goal: readonly EventId[], isSuspect = isNeed): BrokenCycles {
+  const causes: BrokenCycles['causes'] = [];
+  const yielded: BrokenCycles['dropped'] = [];
   for (let network = start; ;) {
     const progress = reach(network);
-    if (progress.hasAll(goal)) return { progress, causes, yielded };
+    if (progress.hasAll(goal)) return { progress, causes, dropped: yielded };
 
     const removed = new Set<Gate>();
     const added: Gate[] = [];
@@ -41,7 +41,7 @@ export function untangle(start: Network, goal: readonly EventId[], isSuspect = i
         for (const gate of gatesToBlame(loop, isSuspect)) removed.add(gate);
       }
     }
-    network = new Network(network.size, network.gates.filter((gate) => !removed.has(gate)).concat(added));
+    network = new GateIndex(network.size, network.gates.filter((gate) => !removed.has(gate)).concat(added));
   }
 }
 

@@ -1,7 +1,7 @@
 import { pushTo } from '../model/collections.ts';
 import type { EventId, Gate, Wait } from '../model/graph.ts';
 import type { Progress } from './progress.ts';
-import { shortestLoops } from './shortest-cycles.ts';
+import { shortestCycles } from './shortest-cycles.ts';
 
 /**
  * Finds the root causes that keep a run from its goal, shortest first. Each is a shortest cycle through a suspect gate,
@@ -102,7 +102,7 @@ function causesIn(waits: readonly Wait[], isSuspect: (gate: Gate) => boolean): W
   const against = needsAgainstOrder(suspects, outgoing, incoming);
   const seeds =
     against.length > 0 ? against : (suspects.length > 0 ? suspects : waits).slice(0, MOST_SEEDS_WITHOUT_NEEDS);
-  return shortestLoops(seeds, outgoing, incoming);
+  return shortestCycles(seeds, outgoing, incoming);
 }
 
 /**

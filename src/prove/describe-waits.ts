@@ -3,10 +3,10 @@ import { distinct } from '../model/collections.ts';
 import {
   barrierLabel,
   type EventId,
+  type EventStep,
   type Gate,
   type GraphEvent,
   type Reason,
-  type Step,
   type Wait,
   type Window,
 } from '../model/graph.ts';
@@ -22,7 +22,7 @@ export interface Sentence {
 /** One line of an explanation, made from a gate or a window. */
 export interface Link extends Sentence {
   readonly object?: KubeObject;
-  readonly event: Step | 'barrier';
+  readonly event: EventStep | 'barrier';
   readonly because: string;
   readonly imposedBy: string;
   readonly origin?: Origin;
@@ -32,7 +32,7 @@ export interface Link extends Sentence {
 
 type Events = readonly GraphEvent[];
 
-const UNTIL: Readonly<Record<Step, string>> = {
+const UNTIL: Readonly<Record<EventStep, string>> = {
   applied: 'exists',
   admitted: 'has pods',
   current: 'is ready',
@@ -49,7 +49,7 @@ const UNTIL_ALL: Readonly<Record<GraphEvent['step'], string>> = {
   gone: 'are gone',
   barrier: 'are done',
 };
-const HELD: Readonly<Record<Step, string>> = {
+const HELD: Readonly<Record<EventStep, string>> = {
   applied: 'is not applied',
   admitted: 'gets no pods',
   current: 'is not ready',
@@ -57,7 +57,7 @@ const HELD: Readonly<Record<Step, string>> = {
   deleting: 'is not deleted',
   gone: 'does not go away',
 };
-const BARRED: Readonly<Record<Step, string>> = {
+const BARRED: Readonly<Record<EventStep, string>> = {
   applied: 'be applied',
   admitted: 'get pods',
   current: 'become ready',
@@ -75,7 +75,7 @@ const READY_AS = new Map([
 ]);
 
 /** Words an event as a condition, such as "Job migrate has completed". */
-export function happening(event: GraphEvent): string {
+export function describeCondition(event: GraphEvent): string {
   if (event.step === 'barrier') return barrierLabel(event.name);
   const state = event.step === 'ready' ? READY_AS.get(event.object.type)?.[0] : undefined;
   return `${nameOf(event.object)} ${state ?? UNTIL[event.step]}`;
@@ -91,7 +91,7 @@ function ruledOut(event: GraphEvent, reason: Reason, rest = '', verb = 'cannot')
   if (event.step !== 'barrier') return sentenceAbout(event.object, `${verb} ${BARRED[event.step]}${rest}`);
   const subject = reason.objects?.[0];
   const predicate = subject && subject !== event.object ? `fails on ${nameOf(subject)}` : `${verb} pass`;
-  return { text: `${happening(event)} ${predicate}${rest}` };
+  return { text: `${describeCondition(event)} ${predicate}${rest}` };
 }
 
 /** Says that an event has yet to happen, as in "Pod web is not ready until CONDITION". */
@@ -102,14 +102,14 @@ function delayed(event: GraphEvent, reason: Reason, condition: string): Sentence
 }
 
 /** Says where an object is applied or deleted: in a step of the deployer, or by another object. */
-export function placement(event: GraphEvent, after: GraphEvent, namesOwner: boolean, rest = ''): Sentence {
+export function describePlacement(event: GraphEvent, after: GraphEvent, namesOwner: boolean, rest = ''): Sentence {
   const verb = event.step === 'deleting' ? 'is deleted' : 'is applied';
   const placed = (where: string, step = ''): Sentence =>
     sentenceAbout(event.object!, `${verb} ${where}${step}${rest}`, `${verb} ${where}${rest}`);
   if (after.step !== 'barrier') return placed(`${after.step === 'deleting' ? 'with' : 'by'} ${nameOf(after.object)}`);
-  if (!namesOwner || !after.object) return placed(`in ${happening(after)}`);
+  if (!namesOwner || !after.object) return placed(`in ${describeCondition(after)}`);
   const beginsStack = typeof after.name === 'object' && 'owner' in after.name;
-  return placed(`by ${nameOf(after.object)}`, beginsStack ? '' : `, in ${happening(after)}`);
+  return placed(`by ${nameOf(after.object)}`, beginsStack ? '' : `, in ${describeCondition(after)}`);
 }
 
 export function reasonOf({ gate, on }: Wait): Reason {
@@ -149,7 +149,9 @@ export function linksOf(events: Events, waits: readonly Wait[]): Link[] {
     entry = undefined;
     const isSource = run && event.step === 'barrier' && on?.object !== undefined && on.object === event.object;
     if (isSource && reason.imposedBy !== 'author') {
-      links.push(linkOf(run.from, placement(run.from, run.barrier, true), { ...reason, because: '' }, on.object));
+      links.push(
+        linkOf(run.from, describePlacement(run.from, run.barrier, true), { ...reason, because: '' }, on.object),
+      );
       continue;
     }
     const isOrder = reason.kind === 'order' && !wait.gate.window;
@@ -173,8 +175,8 @@ function isSent({ step }: GraphEvent): boolean {
 function entryLink({ from, barrier, reason }: BarrierEntry, endsChain: boolean): Link {
   const rest = endsChain ? ', which comes after that' : '';
   const sentence = isSent(from)
-    ? placement(from, barrier, false, rest)
-    : delayed(from, reason, happening(barrier) + rest);
+    ? describePlacement(from, barrier, false, rest)
+    : delayed(from, reason, describeCondition(barrier) + rest);
   return linkOf(from, sentence, { ...reason, because: '' });
 }
 
@@ -187,15 +189,15 @@ function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reaso
   const link = (sentence: Sentence): Link => linkOf(event, sentence, reason, on.object);
   if (event.step !== 'barrier') {
     const quorum = gate.count < gate.on.length && !gate.reasonFor ? ` (${gate.count} of ${gate.on.length})` : '';
-    const condition = happening(on) + quorum;
+    const condition = describeCondition(on) + quorum;
     const isRefused = gate.unmet && event.step === 'applied';
     return link(
       isRefused ? sentenceAbout(event.object, `is refused until ${condition}`) : delayed(event, reason, condition),
     );
   }
-  if (reason.kind === 'need') return link(delayed(event, reason, happening(on)));
-  const label = happening(event);
-  const waits = `waits until ${happening(on)}${reason.within && reason.within !== label ? `, in ${reason.within}` : ''}`;
+  if (reason.kind === 'need') return link(delayed(event, reason, describeCondition(on)));
+  const label = describeCondition(event);
+  const waits = `waits until ${describeCondition(on)}${reason.within && reason.within !== label ? `, in ${reason.within}` : ''}`;
   const isNamedStep = wasNamed && typeof event.name === 'object' && event.name.code === 'step';
   return link(
     isNamedStep
@@ -211,8 +213,9 @@ export function gateLink(events: Events, { event: id, on, count, reason }: Gate)
   const [first] = inputs;
   if (!first) return linkOf(event, ruledOut(event, reason, '', 'can never'), reason);
   const until = (condition: string): Link => linkOf(event, delayed(event, reason, condition), reason);
-  if (on.length === 1) return until(`${happening(first)}${reason.within && first.step === 'barrier' ? ' begins' : ''}`);
-  if (on.length === 2) return until(distinct(inputs.map(happening)).join(count === 1 ? ', or ' : ' and '));
+  if (on.length === 1)
+    return until(`${describeCondition(first)}${reason.within && first.step === 'barrier' ? ' begins' : ''}`);
+  if (on.length === 2) return until(distinct(inputs.map(describeCondition)).join(count === 1 ? ', or ' : ' and '));
   const states = distinct(inputs.map(({ step }) => UNTIL_ALL[step]));
   const howMany = count < on.length ? `${count} of ${on.length}` : `all ${on.length}`;
   return until(`${howMany} objects ${states.length === 1 ? states[0] : UNTIL_ALL.barrier}`);
@@ -221,14 +224,14 @@ export function gateLink(events: Events, { event: id, on, count, reason }: Gate)
 export function windowLink(events: Events, window: Window, reopening?: EventId): Link {
   const [event, closedBy] = [events[window.event]!, events[window.closedBy]!];
   const reopener = reopening === undefined ? undefined : events[reopening];
-  const until = reopener ? `, until ${happening(reopener)}` : '';
-  const when = ` ${closedBy.step === 'barrier' ? 'after' : 'once'} ${happening(closedBy)}${until}`;
+  const until = reopener ? `, until ${describeCondition(reopener)}` : '';
+  const when = ` ${closedBy.step === 'barrier' ? 'after' : 'once'} ${describeCondition(closedBy)}${until}`;
   const link = linkOf(event, ruledOut(event, window.reason, when), window.reason, closedBy.object);
   return reopener?.object ? { ...link, objects: [...link.objects, reopener.object] } : link;
 }
 
 /** Rotates a cycle so that it starts at an object's need, which is the easiest link to understand. */
-export function turned(events: Events, loop: readonly Wait[]): Wait[] {
+export function startingAtNeed(events: Events, loop: readonly Wait[]): Wait[] {
   const isOwn = (wait: Wait): boolean => events[wait.gate.event]!.step !== 'barrier';
   const need = loop.findIndex((wait) => wait.gate.reason.kind === 'need');
   const start = need >= 0 ? need : Math.max(loop.findIndex(isOwn), 0);

@@ -1,20 +1,20 @@
 import { awaitReopening, type Gate, type Window } from '../model/graph.ts';
 import { isWindow, type Fault } from './fault.ts';
-import { needsAll, type Network } from './gate-index.ts';
-import type { Precedence, Question } from './precedence.ts';
+import { needsAll, type GateIndex } from './gate-index.ts';
+import type { OrderQuestion, Precedence } from './precedence.ts';
 import { Replayer } from './replay.ts';
 
 /**
  * Finds writes that a deployer may send before the cluster would accept them. Each is a race if the deployer then gives
  * up, and otherwise a retry.
  */
-export function earlyWrites(network: Network, precedence: Precedence, risky: readonly Window[]): Fault[] {
+export function earlyWrites(network: GateIndex, precedence: Precedence, risky: readonly Window[]): Fault[] {
   const constraints: (Gate | Window)[] = [
     // A gate that needs more than one of several inputs would take a search over subsets, so it counts as a plain wait.
     ...network.gates.filter((gate) => gate.unmet && (gate.on.length === 1 || (gate.count === 1 && !needsAll(gate)))),
     ...risky.filter((window) => window.unmet && window.unless.length > 0),
   ];
-  const tooEarly = (constraint: Gate | Window): Question => {
+  const tooEarly = (constraint: Gate | Window): OrderQuestion => {
     const sent = network.gatesOf(constraint.event).filter((gate) => !gate.unmet);
     return isWindow(constraint)
       ? { without: [...constraint.unless, constraint.event], gates: [{ on: [constraint.closedBy], count: 1 }, ...sent] }

@@ -1,6 +1,6 @@
 import type { EventId, Reason, Wait } from '../model/graph.ts';
 import { componentsOf, edgesOf } from './cycles.ts';
-import { shortestLoops } from './shortest-cycles.ts';
+import { shortestCycles } from './shortest-cycles.ts';
 
 const EDGE: Reason = { kind: 'order', because: '', imposedBy: 'author' };
 
@@ -30,7 +30,7 @@ export function findCycles<Node>(roots: Iterable<Node>, dependenciesOf: (node: N
     const edges = waitsAmong(part);
     for (const { events } of componentsOf(part, (event) => edges.get(event)!)) {
       const inner = [...waitsAmong(events).values()].flat();
-      for (const loop of shortestLoops(inner.slice(0, 1), ...edgesOf(inner))) {
+      for (const loop of shortestCycles(inner.slice(0, 1), ...edgesOf(inner))) {
         const cycle = new Set(loop.map(({ gate }) => gate.event));
         cycles.push([...cycle].map((event) => nodes[event]!));
         unsearched.push(events.filter((event) => !cycle.has(event)));

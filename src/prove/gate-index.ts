@@ -29,7 +29,7 @@ class GateLists {
 }
 
 /** A set of gates, indexed in both directions. */
-export class Network {
+export class GateIndex {
   readonly size: number;
   readonly gates: readonly Gate[];
   /** The gates that hold an event back. */
@@ -56,8 +56,8 @@ export class Network {
     return gates;
   }
 
-  with(added: readonly Gate[]): Network {
-    return added.length === 0 ? this : new Network(this.size, this.gates.concat(added));
+  with(added: readonly Gate[]): GateIndex {
+    return added.length === 0 ? this : new GateIndex(this.size, this.gates.concat(added));
   }
 }
 

@@ -1,14 +1,14 @@
 import type { EventId, Gate } from '../model/graph.ts';
-import { needsAll, type Network } from './gate-index.ts';
+import { needsAll, type GateIndex } from './gate-index.ts';
 import { reach, type Progress } from './progress.ts';
 
 /** Can all of `gates` be open while none of `without` has happened? */
-export interface Question {
+export interface OrderQuestion {
   readonly without: readonly EventId[];
   readonly gates: readonly Pick<Gate, 'on' | 'count'>[];
 }
 
-export function canHappenWithout(event: EventId, without: readonly EventId[]): Question {
+export function canHappenWithout(event: EventId, without: readonly EventId[]): OrderQuestion {
   return { without, gates: [{ on: [event], count: 1 }] };
 }
 
@@ -23,7 +23,7 @@ const QUICK_TEST_SIZE = 12;
  * withheld.
  */
 export class Precedence {
-  readonly #network: Network;
+  readonly #network: GateIndex;
   readonly #rank: Int32Array;
   readonly #first: Int32Array;
   readonly #size: Int32Array;
@@ -65,7 +65,7 @@ export class Precedence {
    */
   possible<T>(
     items: readonly T[],
-    questionOf: (item: T) => Question,
+    questionOf: (item: T) => OrderQuestion,
     run: (withheld: ReadonlySet<EventId>) => Progress = (withheld) => reach(this.#network, withheld),
   ): Map<T, Progress> {
     const open = items
@@ -92,11 +92,11 @@ export class Precedence {
     return shown;
   }
 
-  #rankOf(question: Question): number {
+  #rankOf(question: OrderQuestion): number {
     return this.#rank[question.without[0] ?? 0]!;
   }
 
-  #plainlyImpossible({ without, gates }: Question): boolean {
+  #plainlyImpossible({ without, gates }: OrderQuestion): boolean {
     const blocked = this.#eventsAfter(without);
     let budget = 4 * QUICK_TEST_SIZE;
     const isBlocked = (event: EventId): boolean => {

@@ -1,16 +1,16 @@
 import type { EventId, Gate } from '../model/graph.ts';
-import type { Network } from './gate-index.ts';
+import type { GateIndex } from './gate-index.ts';
 
 /** One run through a network, with a counter per gate. The prover and the engine both advance by it. */
 export class Progress {
-  readonly network: Network;
+  readonly network: GateIndex;
   /** The events that have happened, in order. */
   readonly schedule: EventId[] = [];
   readonly #happened: Uint8Array;
   readonly #missingInputs: Int32Array;
   readonly #closedGates: Int32Array;
 
-  constructor(network: Network) {
+  constructor(network: GateIndex) {
     this.network = network;
     this.#happened = new Uint8Array(network.size);
     this.#missingInputs = new Int32Array(network.gates.length);
@@ -71,6 +71,6 @@ export class Progress {
   }
 }
 
-export function reach(network: Network, withheld?: ReadonlySet<EventId>): Progress {
+export function reach(network: GateIndex, withheld?: ReadonlySet<EventId>): Progress {
   return new Progress(network).advance(withheld && ((event) => !withheld.has(event)));
 }

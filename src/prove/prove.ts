@@ -1,8 +1,8 @@
 import { awaitReopening, type EventId, type Graph, type Window } from '../model/graph.ts';
-import { untangle } from './break-cycles.ts';
+import { breakCycles } from './break-cycles.ts';
 import { earlyWrites } from './early-writes.ts';
 import type { Fault } from './fault.ts';
-import { Network } from './gate-index.ts';
+import { GateIndex } from './gate-index.ts';
 import { Precedence } from './precedence.ts';
 import { reach, type Progress } from './progress.ts';
 import { riskyWindows, windowFaults } from './window-faults.ts';
@@ -10,7 +10,7 @@ import { riskyWindows, windowFaults } from './window-faults.ts';
 export interface Proof {
   readonly faults: readonly Fault[];
   /** The gates that remain once each deadlock is broken. Explanations are made from them. */
-  readonly network: Network;
+  readonly network: GateIndex;
 }
 
 /**
@@ -18,7 +18,7 @@ export interface Proof {
  * `unproven`.
  */
 export function prove(graph: Graph): Proof {
-  const { progress: acyclic, causes } = untangle(new Network(graph.events.length, graph.gates), graph.goal);
+  const { progress: acyclic, causes } = breakCycles(new GateIndex(graph.events.length, graph.gates), graph.goal);
   const { progress, windows } = withoutImpossible(acyclic, graph.windows);
   const { network } = progress;
   const precedence = new Precedence(progress);
@@ -57,7 +57,7 @@ function withoutImpossible(
   const possible = (event: EventId): boolean => progress.has(event);
   const pruned = gates.map((gate) => (gate.on.every(possible) ? gate : { ...gate, on: gate.on.filter(possible) }));
   return {
-    progress: reach(new Network(size, pruned)),
+    progress: reach(new GateIndex(size, pruned)),
     windows: windows
       .filter((window) => possible(window.event))
       .map((window) => ({ ...window, unless: window.unless.filter(possible) })),

@@ -1,14 +1,14 @@
 import { groupBy, pushTo } from '../model/collections.ts';
 import { awaitReopening, holdOpen, type EventId, type Window } from '../model/graph.ts';
-import type { Network } from './gate-index.ts';
+import type { GateIndex } from './gate-index.ts';
 import { Progress, reach } from './progress.ts';
 
 /** Plays schedules that respect gates and windows alike. */
 export class Replayer {
-  readonly #network: Network;
+  readonly #network: GateIndex;
   readonly #windows: Map<EventId, Window[]>;
 
-  constructor(network: Network, windows: readonly Window[]) {
+  constructor(network: GateIndex, windows: readonly Window[]) {
     this.#network = network;
     this.#windows = groupBy(windows, (window) => window.event);
   }
@@ -65,14 +65,14 @@ export class Replayer {
  * A schedule passes a window either before it closes or after it reopens, so those two cases cover them all.
  */
 export function canFinish(
-  network: Network,
+  network: GateIndex,
   windows: readonly Window[],
   goal: readonly EventId[],
   budget: number,
 ): boolean | undefined {
   if (reach(network.with(windows.map(holdOpen))).hasAll(goal)) return true;
   let runs = 0;
-  const search = (current: Network): boolean | undefined => {
+  const search = (current: GateIndex): boolean | undefined => {
     if (runs++ >= budget) return undefined;
     if (!reach(current).hasAll(goal)) return false;
     const replayer = new Replayer(current, windows);

@@ -1,6 +1,6 @@
 import { awaitReopening, type Gate, type Graph } from '../model/graph.ts';
-import { untangle } from './break-cycles.ts';
-import { Network } from './gate-index.ts';
+import { breakCycles } from './break-cycles.ts';
+import { GateIndex } from './gate-index.ts';
 import { canHappenWithout, Precedence } from './precedence.ts';
 
 /**
@@ -8,14 +8,14 @@ import { canHappenWithout, Precedence } from './precedence.ts';
  * gates model a deployer that carries on after a rejected write, whether an unmet need rejects it or a window that is
  * sure to close.
  */
-export function settleYielding({ events, gates, windows, goal }: Graph): Graph {
+export function resolveDroppableGates({ events, gates, windows, goal }: Graph): Graph {
   if (!gates.some((gate) => gate.dropOrder)) return { events, gates, windows, goal };
-  const { progress, yielded } = untangle(new Network(events.length, gates), goal);
+  const { progress, dropped: yielded } = breakCycles(new GateIndex(events.length, gates), goal);
   const reopening = windows.filter((window) => !window.doubt && window.unless.length > 0);
   if (reopening.length > 0) {
     const passes = new Precedence(progress).possible(reopening, (one) => canHappenWithout(one.event, [one.closedBy]));
     const closed = reopening.filter((window) => !passes.has(window)).map(awaitReopening);
-    for (const one of untangle(progress.network.with(closed), goal).yielded) yielded.push(one);
+    for (const one of breakCycles(progress.network.with(closed), goal).dropped) yielded.push(one);
   }
   const dropped = new Set(yielded.map(({ gate }) => gate));
   const firm = (gate: Gate): Gate =>

@@ -65,7 +65,7 @@ class Search {
  * Finds a shortest cycle through each seed. It searches from both ends and always advances the end with fewer edges, so
  * it never scans a wide wave.
  */
-export function shortestLoops(
+export function shortestCycles(
   seeds: readonly Wait[],
   outgoing: Map<EventId, Wait[]>,
   incoming: Map<EventId, Wait[]>,

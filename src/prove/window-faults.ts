@@ -1,7 +1,7 @@
 import { awaitReopening, holdOpen, type EventId, type Gate, type Window } from '../model/graph.ts';
-import { untangle } from './break-cycles.ts';
+import { breakCycles } from './break-cycles.ts';
 import type { Fault, FaultKind } from './fault.ts';
-import { needsAll, type Network } from './gate-index.ts';
+import { needsAll, type GateIndex } from './gate-index.ts';
 import { canHappenWithout, Precedence } from './precedence.ts';
 import { reach, type Progress } from './progress.ts';
 import { canFinish, Replayer } from './replay.ts';
@@ -19,7 +19,7 @@ export function riskyWindows(precedence: Precedence, windows: readonly Window[])
 }
 
 /** Finds the deadlocks and races that windows cause. The gates alone must be able to reach the goal. */
-export function windowFaults(network: Network, risky: readonly Window[], goal: readonly EventId[]): Fault[] {
+export function windowFaults(network: GateIndex, risky: readonly Window[], goal: readonly EventId[]): Fault[] {
   const faults: Fault[] = [];
   for (let windows = risky; ;) {
     const worstCase = reach(network.with(windows.map(awaitReopening)));
@@ -35,7 +35,7 @@ export function windowFaults(network: Network, risky: readonly Window[], goal: r
 }
 
 /** Adds the gates that every finishing schedule respects, and reports the loops that they close. */
-function forcedDeadlocks(network: Network, suspects: readonly Window[], goal: readonly EventId[]): Fault[] {
+function forcedDeadlocks(network: GateIndex, suspects: readonly Window[], goal: readonly EventId[]): Fault[] {
   const precedence = new Precedence(reach(network));
   const required = requiredEvents(network, goal);
   const reopensInTime = precedence.possible(suspects, (window) => ({
@@ -49,7 +49,7 @@ function forcedDeadlocks(network: Network, suspects: readonly Window[], goal: re
     ...suspects.filter(mustBeHeld).map((window) => ({ ...holdOpen(window), on: [window.event] })),
     ...others.filter((window) => !passesEarly.has(window)).map(awaitReopening),
   ];
-  return untangle(network.with(forced), goal, isForWindow).causes.map((waits) => ({ kind: 'deadlock', waits }));
+  return breakCycles(network.with(forced), goal, isForWindow).causes.map((waits) => ({ kind: 'deadlock', waits }));
 }
 
 function isForWindow(gate: Gate): boolean {
@@ -57,7 +57,7 @@ function isForWindow(gate: Gate): boolean {
 }
 
 /** The events without which the goal cannot be reached. */
-function requiredEvents(network: Network, goal: readonly EventId[]): Set<EventId> {
+function requiredEvents(network: GateIndex, goal: readonly EventId[]): Set<EventId> {
   const required = new Set(goal);
   for (const event of required) {
     for (const gate of network.gatesOf(event)) if (needsAll(gate)) for (const input of gate.on) required.add(input);
@@ -66,7 +66,7 @@ function requiredEvents(network: Network, goal: readonly EventId[]): Set<EventId
 }
 
 function stuckSchedules(
-  network: Network,
+  network: GateIndex,
   windows: readonly Window[],
   suspects: readonly Window[],
   goal: readonly EventId[],
@@ -101,13 +101,13 @@ function* candidateSchedules(
 }
 
 function faultsOfShut(
-  network: Network,
+  network: GateIndex,
   shut: readonly Window[],
   goal: readonly EventId[],
   kind: FaultKind,
   witness?: readonly EventId[],
 ): Fault[] {
-  return untangle(network.with(shut.map(awaitReopening)), goal, isForWindow).causes.map((waits) => {
+  return breakCycles(network.with(shut.map(awaitReopening)), goal, isForWindow).causes.map((waits) => {
     const window = waits[0]!.gate.window!;
     return { kind, waits, unordered: { early: window.closedBy, late: window.event }, witness };
   });

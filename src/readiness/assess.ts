@@ -8,7 +8,7 @@ import { splitApiVersion, typeOf } from '../model/object.ts';
 import { BUILT_IN_RULES } from './built-in-kinds.ts';
 import { assessCustom } from './custom-resources.ts';
 import { assessPod } from './pods.ts';
-import type { Policy } from './policy.ts';
+import type { ReadinessPolicy } from './policy.ts';
 import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
 
 const BLANK_COMPOSITION = {
@@ -16,7 +16,7 @@ const BLANK_COMPOSITION = {
 };
 
 /** Whether a live object is ready, and why. `age` is the milliseconds since it was written. */
-export function assess(object: LiveObject, policy: Policy, age: number): Readiness {
+export function assess(object: LiveObject, policy: ReadinessPolicy, age: number): Readiness {
   if (object.metadata.deletionTimestamp) return waiting('it is being deleted');
   const { group } = splitApiVersion(object.apiVersion);
   const type = typeOf({ group, kind: object.kind });

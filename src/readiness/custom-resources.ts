@@ -6,7 +6,7 @@ import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.
 /**
  * Whether an operator will write the object's status. It is `expected` if the CRD prints a Ready or Available column.
  */
-export type StatusOutlook = 'expected' | 'possible' | 'none';
+export type StatusSupport = 'expected' | 'possible' | 'none';
 
 /** How long an operator that may exist is given to write a first status. */
 export const STATUS_GRACE = 10_000;
@@ -14,7 +14,7 @@ export const STATUS_GRACE = 10_000;
 const SUMMARY_CONDITIONS = ['Ready', 'Available', 'Succeeded', 'Healthy'];
 
 /** Assesses a custom resource by its conditions. Unlike kstatus, it does not call a new object with no status ready. */
-export function assessCustom(object: LiveObject, statusSupport: StatusOutlook, age: number): Readiness {
+export function assessCustom(object: LiveObject, statusSupport: StatusSupport, age: number): Readiness {
   const { generation = 0 } = object.metadata;
   const isStale = (observed: number | undefined): boolean => observed !== undefined && observed < generation;
   if (isStale(numberAt(object, 'status', 'observedGeneration'))) return UNOBSERVED;

@@ -2,7 +2,7 @@ import { compile, compileErrorOf, type Expression } from '../cel/expression.ts';
 import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
 import { annotationPlace, originOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
-import type { StatusOutlook } from './custom-resources.ts';
+import type { StatusSupport } from './custom-resources.ts';
 
 export const READY_WHEN = 'tideway.dev/ready-when';
 export const FAILED_WHEN = 'tideway.dev/failed-when';
@@ -12,15 +12,15 @@ const ENO_CHECK = /^eno\.azure\.io\/readiness(-(?!group$).*)?$/;
 const VARIABLES = ['self', 'composition'];
 
 /** How one object's readiness is judged. Expressions replace the rule of its kind. */
-export interface Policy {
+export interface ReadinessPolicy {
   readonly readyWhen: readonly Expression[];
   readonly failedWhen: readonly Expression[];
-  readonly statusSupport: StatusOutlook;
+  readonly statusSupport: StatusSupport;
   /** A pod that is a hook has to finish, and not merely to run. */
   readonly mustFinish?: boolean;
 }
 
-export const DEFAULT_POLICY: Policy = { readyWhen: [], failedWhen: [], statusSupport: 'none' };
+export const DEFAULT_POLICY: ReadinessPolicy = { readyWhen: [], failedWhen: [], statusSupport: 'none' };
 
 function checksOf({ annotations }: KubeObject): string[] {
   return Object.keys(annotations).filter((key) => key === READY_WHEN || ENO_CHECK.test(key));
@@ -37,7 +37,7 @@ export function expressionProblems(object: KubeObject): Problem[] {
 export function expressionsOf(
   object: KubeObject,
   rules: readonly { readyWhen?: string; failedWhen?: string }[],
-): Pick<Policy, 'readyWhen' | 'failedWhen'> {
+): Pick<ReadinessPolicy, 'readyWhen' | 'failedWhen'> {
   const stated = checksOf(object).map((key) => object.annotations[key]!);
   const ruled = (field: 'readyWhen' | 'failedWhen'): string | undefined =>
     rules.findLast((rule) => rule[field])?.[field];
@@ -50,7 +50,7 @@ export function expressionsOf(
 }
 
 /** Reads from a CRD whether the objects of one of its versions get a status. */
-export function outlookOf(crd: Json, versionName: string): StatusOutlook {
+export function statusSupportOf(crd: Json, versionName: string): StatusSupport {
   const version = listAt(crd, 'spec', 'versions').find((entry) => textAt(entry, 'name') === versionName);
   const columns = listAt(version, 'additionalPrinterColumns').map((column) => textAt(column, 'jsonPath') ?? '');
   if (columns.some((path) => /conditions\[\?\(@\.type ?== ?["'](Ready|Available)["']\)\]/.test(path)))

@@ -1,7 +1,7 @@
 import { groupBy, pushTo } from '../model/collections.ts';
-import type { Condition, Guard, Need, State } from '../model/need.ts';
+import type { Guard, Need, NeedCondition, NeededState } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import type { Knowledge } from '../needs/find-needs.ts';
+import type { Needs } from '../needs/find-needs.ts';
 
 export interface SimulatedState {
   isPresent: boolean;
@@ -12,7 +12,7 @@ export interface SimulatedState {
   wasReady: boolean;
 }
 
-type Requirement = Condition & { readonly survives?: boolean };
+type Requirement = NeedCondition & { readonly survives?: boolean };
 
 /** Finds an object's unmet needs. It does not know the order that the engine chose, so it can catch a wrong one. */
 export class NeedChecker {
@@ -23,7 +23,7 @@ export class NeedChecker {
   readonly #isVirtual: (object: KubeObject) => boolean;
 
   constructor(
-    { needs, guards, effects }: Knowledge,
+    { needs, guards, effects }: Needs,
     stateOf: (key: string) => SimulatedState | undefined,
     isVirtual: (object: KubeObject) => boolean,
   ) {
@@ -77,7 +77,7 @@ export class NeedChecker {
     return met.length >= Math.min(count, distinct.length);
   }
 
-  #isIn({ key }: KubeObject, state: State): boolean {
+  #isIn({ key }: KubeObject, state: NeededState): boolean {
     const current = this.#stateOf(key);
     if (state === 'gone') return !current?.isPresent;
     if (!current?.isPresent || current.isDeleting) return false;

@@ -11,7 +11,7 @@ import { isPatch } from '../model/eno/patch.ts';
 import type { JsonObject } from '../model/json.ts';
 import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods, workloadOf } from '../model/workload.ts';
-import type { Knowledge } from '../needs/find-needs.ts';
+import type { Needs } from '../needs/find-needs.ts';
 import { ready, waiting } from '../readiness/readiness.ts';
 import { NeedChecker, type SimulatedState } from './need-checker.ts';
 
@@ -61,7 +61,7 @@ export class Simulation {
   }
 
   /** Loads the needs of the next phase, and returns its readiness checker. */
-  judgeFor(knowledge: Knowledge, entries: readonly { object: KubeObject; virtual?: boolean }[]): ReadinessChecker {
+  judgeFor(knowledge: Needs, entries: readonly { object: KubeObject; virtual?: boolean }[]): ReadinessChecker {
     const virtual = new Set(entries.filter((entry) => entry.virtual).map(({ object }) => object));
     const conditions = new NeedChecker(
       knowledge,

@@ -1,6 +1,6 @@
 import type { Repair } from '../diagnose/causes/repairs.ts';
 import type { Diagnosis } from '../diagnose/diagnose.ts';
-import type { Trail } from '../diagnose/trace-causes.ts';
+import type { CauseChain } from '../diagnose/trace-causes.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
 import { chainJson } from './chain.ts';
@@ -34,7 +34,7 @@ export function diagnosisLines(diagnosis: Diagnosis, colours: Colours, kubectlFl
 }
 
 /** Lists the links from the top down, and marks the root cause or draws the cycle. */
-export function trailLines({ chain, loopsTo }: Trail, colours: Colours): string[] {
+export function trailLines({ chain, loopsTo }: CauseChain, colours: Colours): string[] {
   return chain.flatMap((link, index) => {
     const isLast = index === chain.length - 1;
     const text = plain(link.text);
@@ -85,7 +85,7 @@ export function diagnosisJson(diagnosis: Diagnosis, kubectlFlags: readonly strin
   };
 }
 
-function trailJson({ chain, loopsTo }: Trail): Record<string, unknown> {
+function trailJson({ chain, loopsTo }: CauseChain): Record<string, unknown> {
   return { chain: chainJson(chain), loopsTo };
 }
 

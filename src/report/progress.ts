@@ -3,7 +3,7 @@ import { formatDuration } from '../model/duration.ts';
 import type { EventId } from '../model/graph.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { unmetWaits } from '../prove/cycles.ts';
-import { happening } from '../prove/describe-waits.ts';
+import { describeCondition } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './terminal.ts';
 
 const BAR_WIDTH = 30;
@@ -31,7 +31,7 @@ export function progressLines(view: RunView, elapsed: number, { columns, rows }:
     while (wait?.on !== undefined && events[wait.on]!.step === 'barrier') [wait] = unmetWaits(walk.progress, wait.on);
     if (wait?.on === undefined) return 'waits for its turn';
     const quorum = wait.gate.count < wait.gate.on.length ? ` (${wait.gate.count} of ${wait.gate.on.length})` : '';
-    return `${step?.step === 'barrier' ? `${happening(step)} ` : ''}waits until ${happening(events[wait.on]!)}${quorum}`;
+    return `${step?.step === 'barrier' ? `${describeCondition(step)} ` : ''}waits until ${describeCondition(events[wait.on]!)}${quorum}`;
   };
   const row = (mark: string, object: KubeObject, text: string): string => {
     const name = plain(fullNameOf(object)).slice(0, columns - 6);

@@ -42,7 +42,7 @@ export function keptObjects(input: KeepInput): Map<KubeObject, string> {
     if (reason) kept.set(entry.object, reason);
   }
   const isDue = new Set(due.map(({ object }) => object));
-  for (const { holder, members } of containments) {
+  for (const { container: holder, members } of containments) {
     if (!isDue.has(holder) || kept.has(holder)) continue;
     const staying = members.find((member) => kept.has(member) || !isDue.has(member));
     if (staying) kept.set(holder, `it holds ${nameOf(staying)}, which stays`);

@@ -4,7 +4,7 @@ import { checkTree } from '../../src/check/check.ts';
 import type { Graph, Phase } from '../../src/model/graph.ts';
 import type { Settings } from '../../src/model/settings.ts';
 import type { DeployerName } from '../../src/model/stack.ts';
-import { Network } from '../../src/prove/gate-index.ts';
+import { GateIndex } from '../../src/prove/gate-index.ts';
 import { reach } from '../../src/prove/progress.ts';
 import { briefOf, load, type Sketches } from '../check/sketches.ts';
 
@@ -18,7 +18,7 @@ export interface Happening {
 
 /** The writes and deletes that can happen, and the readiness and disappearances that the deployer waits for. */
 export function happeningsIn({ events, gates, windows, goal }: Graph): Happening[] {
-  const network = new Network(events.length, gates);
+  const network = new GateIndex(events.length, gates);
   const shut = windows
     .filter(
       ({ event, closedBy, unless, doubt }) =>

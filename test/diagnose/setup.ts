@@ -2,7 +2,7 @@
 import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts';
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { diagnose } from '../../src/diagnose/diagnose.ts';
-import { identify, parseWanted } from '../../src/diagnose/resolve-target.ts';
+import { parseTargetArgument, resolveTargetArgument } from '../../src/diagnose/resolve-target.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { splitApiVersion } from '../../src/model/object.ts';
 import { diagnosisLines } from '../../src/report/diagnosis.ts';
@@ -58,7 +58,7 @@ export class Scene {
       clock: this.clock,
       rules: this.rules,
     };
-    const id = await identify(surroundings, parseWanted(target), 'default');
+    const id = await resolveTargetArgument(surroundings, parseTargetArgument(target), 'default');
     const diagnosis = await this.clock.run(diagnose(surroundings, id));
     const text = diagnosisLines(diagnosis, coloursFor({}, {})).join('\n');
 

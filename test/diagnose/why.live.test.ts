@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect } from '../../src/cluster/kube/connect.ts';
 import { diagnose } from '../../src/diagnose/diagnose.ts';
-import { identify, parseWanted } from '../../src/diagnose/resolve-target.ts';
+import { parseTargetArgument, resolveTargetArgument } from '../../src/diagnose/resolve-target.ts';
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { systemClock } from '../../src/model/clock.ts';
 import { folderWith, tideway } from '../cli.ts';
@@ -63,7 +63,10 @@ function expectChain(target: string, namespace: string, texts: (string | RegExp)
     const { cluster } = await connect({ kubeconfig: kubeconfigs.reader });
     const surroundings = { cluster, clock: systemClock, rules: shippedRules() };
     try {
-      const diagnosis = await diagnose(surroundings, await identify(surroundings, parseWanted(target), namespace));
+      const diagnosis = await diagnose(
+        surroundings,
+        await resolveTargetArgument(surroundings, parseTargetArgument(target), namespace),
+      );
       expect(diagnosis.chain.map(({ text }) => text)).toEqual(
         texts.map((text) => (typeof text === 'string' ? text : expect.stringMatching(text))),
       );

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { assess } from '../../src/readiness/assess.ts';
 import { STATUS_GRACE } from '../../src/readiness/custom-resources.ts';
-import { DEFAULT_POLICY, outlookOf } from '../../src/readiness/policy.ts';
+import { DEFAULT_POLICY, statusSupportOf } from '../../src/readiness/policy.ts';
 import { condition, live } from './live.ts';
 
 const judge = (status, statusSupport, age = 0) =>
@@ -48,7 +48,7 @@ test('a CRD tells, for each version, whether a status will come', () => {
     { name: 'c', ...column('.status.conditions[?(@.type=="Ready")].status') },
     { name: 'd', ...column(".status.conditions[?(@.type == 'Available')].status") },
   ];
-  expect([...'abcdz'].map((name) => outlookOf({ spec: { versions } }, name))).toEqual([
+  expect([...'abcdz'].map((name) => statusSupportOf({ spec: { versions } }, name))).toEqual([
     'none',
     'possible',
     'expected',

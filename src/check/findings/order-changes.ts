@@ -8,7 +8,7 @@ import type { EventId, Phase } from '../../model/graph.ts';
 import { toJsonText, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
-import { Network } from '../../prove/gate-index.ts';
+import { GateIndex } from '../../prove/gate-index.ts';
 import type { PhaseAnalysis } from '../phases/analysis.ts';
 import { positionOf } from './positions.ts';
 
@@ -100,7 +100,7 @@ class DeclaredOrder {
   readonly objects = new Map<string, KubeObject>();
   readonly #analysis: PhaseAnalysis;
   readonly #stacks = new Map<KubeObject, Stack>();
-  #network: Network | undefined;
+  #network: GateIndex | undefined;
 
   constructor({ root, analysis }: AnalysedTree) {
     this.#analysis = analysis;
@@ -130,7 +130,7 @@ class DeclaredOrder {
   /** Returns the keys of the objects in its scope that an object waits for, and of those that wait for it. */
   around(key: string): [Set<string>, Set<string>] {
     const { plan } = this.#analysis;
-    const network = (this.#network ??= new Network(
+    const network = (this.#network ??= new GateIndex(
       plan.events.length,
       plan.gates.filter(({ reason }) => reason.kind !== 'need'),
     ));
@@ -163,7 +163,7 @@ class DeclaredOrder {
     return (isFluxObject(life.object) ? life.ready : undefined) ?? life.applied;
   }
 
-  #stepOf(event: EventId, network: Network): string | undefined {
+  #stepOf(event: EventId, network: GateIndex): string | undefined {
     return positionOf({ ...this.#analysis, network }, event)?.reason.within;
   }
 }

@@ -1,5 +1,5 @@
 import type { EventId, Reason, Wait } from '../../model/graph.ts';
-import { linkOf, placement, reasonOf, type Link } from '../../prove/describe-waits.ts';
+import { describePlacement, linkOf, reasonOf, type Link } from '../../prove/describe-waits.ts';
 import type { PhaseAnalysis } from '../phases/analysis.ts';
 
 /** Where the deployer sends a write or a delete. */
@@ -56,7 +56,7 @@ export function unorderedLinks({ graph: { events } }: PhaseAnalysis, late: Posit
   const links = sides.flat().map(({ event, after, reason }) => {
     const cause = events[after]!;
     const because = cause.step === 'barrier' ? '' : reason.because;
-    return linkOf(events[event]!, placement(events[event]!, cause, true), { ...reason, because }, cause.object);
+    return linkOf(events[event]!, describePlacement(events[event]!, cause, true), { ...reason, because }, cause.object);
   });
   const [top, otherTop] = sides.map((positions) => positions.at(-1));
   if (!top || !otherTop) return links;

@@ -68,8 +68,8 @@ function keep({ plan, phase, needed, stackOf, missesWindow }: RemedyInput): Edit
   if (phase !== 'teardown' || !missesWindow) return [];
   // An object survives only if its Namespace and its CRD are kept too.
   const containers = plan.input.knowledge.containments
-    .filter(({ holder, members }) => plan.lifecyclesOf(holder)[0]?.removal && members.includes(needed))
-    .map(({ holder }) => holder);
+    .filter(({ container: holder, members }) => plan.lifecyclesOf(holder)[0]?.removal && members.includes(needed))
+    .map(({ container: holder }) => holder);
   return [needed, ...containers].flatMap((object) => DEPLOYERS[stackOf(object).deployer].keep(object) ?? []);
 }
 

@@ -6,10 +6,10 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
-import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import { findNeeds, type Needs } from '../../needs/find-needs.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import type { Fault } from '../../prove/fault.ts';
-import type { Network } from '../../prove/gate-index.ts';
+import type { GateIndex } from '../../prove/gate-index.ts';
 import { prove } from '../../prove/prove.ts';
 import { declaredEntries } from '../../revision/entries-of-stack.ts';
 import type { Entry } from '../../revision/entry.ts';
@@ -20,7 +20,7 @@ import { treeOf, type Desired } from '../../revision/revision.ts';
 export interface CheckedTree {
   readonly root: Stack;
   readonly objects: readonly KubeObject[];
-  readonly knowledge: Knowledge;
+  readonly knowledge: Needs;
   /** In an update: the keys of the objects that are there already. */
   readonly existing?: ReadonlySet<string>;
   /** For a deployer of whole trees: the entries that `apply` would record, tombstones included. */
@@ -84,7 +84,7 @@ export interface PhaseAnalysis {
   readonly plan: Plan;
   readonly graph: Graph;
   /** The gates that remain after each deadlock's cycle is broken. */
-  readonly network: Network;
+  readonly network: GateIndex;
   readonly faults: readonly Fault[];
   /** Under Tideway: the cycles in which a need overrode the reversed install order. */
   readonly overruled: readonly (readonly Wait[])[];

@@ -3,7 +3,7 @@ import { awaitReopening } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
-import { Inquiry } from '../../needs/builder/needs-builder.ts';
+import { NeedsBuilder } from '../../needs/builder/needs-builder.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import { podReferences } from '../../needs/kubernetes/pod-references.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
@@ -20,7 +20,7 @@ export function withPrunedNeeds(analysis: PhaseAnalysis, rules: readonly Rule[],
     plan.lifecyclesOf(object).length > 0 && plan.lifecyclesOf(object).every((life) => life.removal && !life.hook);
   if (!plan.input.objects.some(isPruned)) return symptoms;
 
-  const { provisions } = new Inquiry(
+  const { provisions } = new NeedsBuilder(
     plan.input.objects.filter((object) => !isPruned(object)),
     { rules },
   );

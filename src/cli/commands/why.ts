@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { connect } from '../../cluster/kube/connect.ts';
-import { identify, parseWanted } from '../../diagnose/resolve-target.ts';
+import { parseTargetArgument, resolveTargetArgument } from '../../diagnose/resolve-target.ts';
 import { diagnoseObject } from '../../engine/diagnose-object.ts';
 import { CONFIG_NAME, readConfigs } from '../../load/config/config.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
@@ -23,14 +23,14 @@ export async function run(target: string, flags: Flags): Promise<number> {
 }
 
 async function explainObject(target: string, flags: Flags): Promise<number> {
-  const wanted = parseWanted(target);
+  const wanted = parseTargetArgument(target);
   const rules = rulesFor(flags);
   const { cluster, namespace } = await connect(flags);
   try {
     const surroundings = { cluster, clock: systemClock, rules };
     const diagnosis = await diagnoseObject(
       surroundings,
-      await identify(surroundings, wanted, flags.namespace ?? namespace),
+      await resolveTargetArgument(surroundings, wanted, flags.namespace ?? namespace),
     );
     const kubectlFlags = kubectlFlagsOf(flags);
     if (flags.format === 'json') printJson(diagnosisJson(diagnosis, kubectlFlags));

@@ -1,7 +1,7 @@
 import { cached, groupBy, pushTo } from '../../model/collections.ts';
-import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
-import { untangle } from '../../prove/break-cycles.ts';
-import { Network } from '../../prove/gate-index.ts';
+import { DropOrder, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import { breakCycles } from '../../prove/break-cycles.ts';
+import { GateIndex } from '../../prove/gate-index.ts';
 import { reach, type Progress } from '../../prove/progress.ts';
 import type { CliquePod } from './pod.ts';
 import type { Clique, Replica } from './replica.ts';
@@ -103,7 +103,7 @@ export function stepGraph<S extends CliqueStep>(steps: readonly S[]): CliqueGrap
     done.set(step.name, graph.after([begun, graph.fact(step.isDone)], 2, ORDER));
   }
   for (const [step, event] of graph.goAhead) {
-    const dropOrder = step.yields ? Yields.asImpliedOrder : undefined;
+    const dropOrder = step.yields ? DropOrder.impliedOrder : undefined;
     for (const name of step.after)
       if (done.has(name)) graph.gates.push({ event, on: [done.get(name)!], count: 1, reason: ORDER, dropOrder });
   }
@@ -117,7 +117,7 @@ export function reversedSteps<S extends CliqueStep>(steps: readonly S[]): S[] {
 }
 
 export function progressOf(graph: CliqueGraph<unknown>): Progress {
-  return reach(new Network(graph.size, graph.gates), graph.withheld);
+  return reach(new GateIndex(graph.size, graph.gates), graph.withheld);
 }
 
 export function opened<Subject>(graph: CliqueGraph<Subject>, progress = progressOf(graph)): Set<Subject> {
@@ -127,6 +127,6 @@ export function opened<Subject>(graph: CliqueGraph<Subject>, progress = progress
 /** Returns the steps that may run now. Cycles are broken, so that an update or a stop always ends. */
 export function dueSteps<S extends CliqueStep>(steps: readonly S[]): Set<S> {
   const graph = stepGraph(steps);
-  const { network } = untangle(new Network(graph.size, graph.gates), [...graph.goAhead.values()]).progress;
+  const { network } = breakCycles(new GateIndex(graph.size, graph.gates), [...graph.goAhead.values()]).progress;
   return opened(graph, reach(network, graph.withheld));
 }

@@ -1,5 +1,5 @@
 import { listAt, textAt } from '../../model/json.ts';
-import { Network } from '../../prove/gate-index.ts';
+import { GateIndex } from '../../prove/gate-index.ts';
 import { reach } from '../../prove/progress.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import { isAvailable, readyPods } from './availability.ts';
@@ -22,7 +22,7 @@ interface CliqueWait {
 /** Lists what a replica's start gates wait for, root causes first. */
 export function cliqueWaits(replica: Replica): CliqueWait[] {
   const graph = startGraph(replica);
-  const progress = reach(new Network(graph.size, graph.gates), graph.withheld);
+  const progress = reach(new GateIndex(graph.size, graph.gates), graph.withheld);
   const byName = new Map(replica.cliques.map((clique) => [clique.name, clique]));
   const awaitedBy = (clique: Clique): string[] => {
     // A released pod no longer waits, even if its parents have since become unready.

@@ -2,7 +2,7 @@ import type { ObjectLifecycle, Preflight } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
-import { Yields, type BarrierName, type EventId } from '../../model/graph.ts';
+import { DropOrder, type BarrierName, type EventId } from '../../model/graph.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { OwnerReadiness } from '../contract/deployer.ts';
@@ -105,7 +105,7 @@ export class Sync {
       for (const { object, does, phase } of batch) {
         if (does === 'prune') {
           const { deleting, gone } = batches.remove(plan.addExisting(object), unmet);
-          batches.await([deleting], Yields.asImpliedOrder);
+          batches.await([deleting], DropOrder.impliedOrder);
           awaited.push(waitsForAll ? gone : deleting);
           this.#noteConfirmation(object);
           continue;
@@ -114,7 +114,7 @@ export class Sync {
         const life = this.#write(batches, object, { unmet, preflight, hook });
         // A refused write does not hold up the rest of its wave. A retry makes it later.
         const sent = object.type === CRD ? plan.ready(life) : life.applied;
-        batches.await([sent], unmet === 'fail' ? undefined : Yields.asImpliedOrder);
+        batches.await([sent], unmet === 'fail' ? undefined : DropOrder.impliedOrder);
         const healthy = whenHealthy(plan, life);
         awaited.push(waitsForAll || hook ? healthy : life.applied);
         lives.push(life);

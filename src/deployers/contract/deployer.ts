@@ -5,7 +5,7 @@ import type { KubeObject, Manifest } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { DeployerName, Stack } from '../../model/stack.ts';
-import type { Network } from '../../prove/gate-index.ts';
+import type { GateIndex } from '../../prove/gate-index.ts';
 import type { AnnotationRule } from './annotation-rule.ts';
 import type { Edit } from './edit.ts';
 import type { DeployerRemedies } from './remedy.ts';
@@ -103,7 +103,7 @@ export interface TreeOptions {
 export interface TidewayPlan {
   readonly plan: Plan;
   /** Every window has been replaced by a gate, so any schedule of these gates finishes. */
-  readonly network: Network;
+  readonly network: GateIndex;
   readonly deadlocks: readonly (readonly Wait[])[];
   /** The cycles in which a need overrode the reversed install order of a teardown. */
   readonly overruled: readonly { readonly gate: Gate; readonly loop: readonly Wait[] }[];

@@ -1,7 +1,7 @@
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { DISABLE_RECONCILIATION, failsOpen, isOn } from '../../model/eno/annotations.ts';
 import { isPatch } from '../../model/eno/patch.ts';
-import { Yields } from '../../model/graph.ts';
+import { DropOrder } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackOrder } from '../contract/deployer.ts';
 import {
@@ -42,7 +42,7 @@ export const enoOrder: StackOrder = {
         if (hasReadinessCheck(object)) return plan.ready(life);
         if (!failsOpen(object)) return life.applied;
         // A refused write counts as reconciled.
-        sequence.await([life.applied], Yields.asImpliedOrder);
+        sequence.await([life.applied], DropOrder.impliedOrder);
         return [];
       });
       sequence.await(done);

@@ -88,9 +88,9 @@ function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObj
 function saysNotReady(plan: Plan, { object }: ObjectLifecycle): boolean {
   const { containments } = plan.input.knowledge;
   const crd = containments.find(
-    ({ holder, members }) => holder.kind !== 'Namespace' && members[0]?.type === object.type,
+    ({ container: holder, members }) => holder.kind !== 'Namespace' && members[0]?.type === object.type,
   );
-  return listAt(crd?.holder.body, 'spec', 'versions').some((version) => {
+  return listAt(crd?.container.body, 'spec', 'versions').some((version) => {
     const status = valueAt(version, 'schema', 'openAPIV3Schema', 'properties', 'status', 'default');
     const isUnready = listAt(status, 'conditions').some((condition) => textAt(condition, 'type') === 'Ready');
     return isUnready || valueAt(status, 'observedGeneration') !== undefined;

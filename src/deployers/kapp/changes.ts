@@ -1,9 +1,9 @@
 import type { Plan } from '../../graph/plan.ts';
 import { cached, pushTo } from '../../model/collections.ts';
-import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import { DropOrder, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { untangle } from '../../prove/break-cycles.ts';
-import { Network } from '../../prove/gate-index.ts';
+import { breakCycles } from '../../prove/break-cycles.ts';
+import { GateIndex } from '../../prove/gate-index.ts';
 import type { ChangeRule, Ordering, Verb } from './rules.ts';
 
 /** A node of kapp's graph. It starts when all its predecessors have converged. */
@@ -101,11 +101,11 @@ function cyclicEdges(count: number, edges: readonly Edge[], membersOf: (rule: Ch
   const nodes: Nodes = { starts: (index) => index, converged: (index) => index, barrier: () => size++ };
   const edgeOf = new Map(
     gatesOf(edges, membersOf, nodes, () => IN_GROUP).map(([gate, edge]): [Gate, Edge | undefined] => [
-      edge?.rule.optional ? { ...gate, dropOrder: Yields.asHint } : gate,
+      edge?.rule.optional ? { ...gate, dropOrder: DropOrder.hint } : gate,
       edge,
     ]),
   );
   const everything = Array.from({ length: count }, (_, index) => index);
-  const { yielded } = untangle(new Network(size, [...edgeOf.keys()]), everything);
+  const { dropped: yielded } = breakCycles(new GateIndex(size, [...edgeOf.keys()]), everything);
   return new Set(yielded.map(({ gate }) => edgeOf.get(gate)!));
 }

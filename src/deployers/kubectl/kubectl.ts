@@ -1,5 +1,5 @@
 import { Sequence } from '../../graph/sequence.ts';
-import { Yields } from '../../model/graph.ts';
+import { DropOrder } from '../../model/graph.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { Deployer, StackOrder } from '../contract/deployer.ts';
 import type { Edit } from '../contract/edit.ts';
@@ -13,7 +13,7 @@ const kubectlOrder: StackOrder = {
     objects.forEach((object, index) => {
       sequence.step({ label: `place ${index + 1} of the input`, because: IN_TURN });
       // An error does not stop it, and a second run makes the write that failed.
-      sequence.await([sequence.write(object, { unmet: 'retry' }).applied], Yields.asImpliedOrder);
+      sequence.await([sequence.write(object, { unmet: 'retry' }).applied], DropOrder.impliedOrder);
     });
     sequence.finish('the end of the apply');
     return undefined;
@@ -23,7 +23,7 @@ const kubectlOrder: StackOrder = {
     const sequence = new Sequence(plan, 'kubectl', start);
     objects.forEach((object, index) => {
       sequence.step({ label: `place ${index + 1} of the input`, because: IN_TURN });
-      sequence.await([sequence.remove(plan.addExisting(object), 'retry').deleting], Yields.asImpliedOrder);
+      sequence.await([sequence.remove(plan.addExisting(object), 'retry').deleting], DropOrder.impliedOrder);
     });
     return sequence.finish('the end of the deletion');
   },

@@ -2,7 +2,7 @@ import { START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
-import { Yields, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import { DropOrder, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/annotations.ts';
@@ -120,7 +120,7 @@ export class ApplyOrder {
         this.#hold(sequence, life, []);
         if (isStated(life) || group === 0) sequence.await([plan.ready(life)]);
         // Eno's default group is only a convenience, so any stated order or need overrides it.
-        else sequence.await([hasReadinessCheck(life.object) ? plan.ready(life) : life.applied], Yields.asImpliedOrder);
+        else sequence.await([hasReadinessCheck(life.object) ? plan.ready(life) : life.applied], DropOrder.impliedOrder);
       }
     }
   }
@@ -129,5 +129,5 @@ export class ApplyOrder {
 function gateWithEarlierFallbacks(event: EventId, barriers: readonly EventId[], reason: Reason): Gate | undefined {
   if (barriers.length === 0) return undefined;
   const fallback = (): Gate | undefined => gateWithEarlierFallbacks(event, barriers.slice(0, -1), reason);
-  return { event, on: barriers.slice(-1), count: 1, reason, dropOrder: Yields.asImpliedOrder, fallback };
+  return { event, on: barriers.slice(-1), count: 1, reason, dropOrder: DropOrder.impliedOrder, fallback };
 }

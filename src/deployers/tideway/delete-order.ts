@@ -1,7 +1,7 @@
 import { isPreexisting, type ObjectLifecycle, type Removal } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
-import { Yields, type EventId } from '../../model/graph.ts';
+import { DropOrder, type EventId } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/annotations.ts';
@@ -66,7 +66,7 @@ export class DeleteOrder {
     const gone = lives.map((life) => sequence.remove(life).gone);
     this.order(stack, lives, sequence.barrier);
     // What a post-delete hook needs stays until the hook has run.
-    sequence.await(gone, last.length > 0 ? Yields.asImpliedOrder : undefined);
+    sequence.await(gone, last.length > 0 ? DropOrder.impliedOrder : undefined);
     hooks.push(...runStage(sequence, last, 'post-delete'));
     cleanUp(sequence, hooks);
     return sequence.finish(stack.owner ? `the end of ${nameOf(stack.owner)}` : 'the end of the teardown');
@@ -94,7 +94,7 @@ export class DeleteOrder {
     const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
     const start = plan.barrier({ code: 'deletion', owner }, owner);
     plan.wait(start, [removal.deleting], reason);
-    plan.wait(removal.gone, [this.stack(child, start)], reason, { dropOrder: Yields.asImpliedOrder });
+    plan.wait(removal.gone, [this.stack(child, start)], reason, { dropOrder: DropOrder.impliedOrder });
   }
 }
 
@@ -115,7 +115,7 @@ function reverseOrder(
     for (const { removal } of members) sequence.hold(removal.deleting);
     sequence.await(
       members.map(({ removal }) => removal.gone),
-      Yields.asImpliedOrder,
+      DropOrder.impliedOrder,
     );
   }
 }
@@ -125,7 +125,7 @@ function deletionGroups(sequence: Sequence, lives: readonly Deleted[]): void {
   for (const [group, members] of ascending(grouped, ({ object }) => deletionGroupOf(object)!)) {
     sequence.step({ label: `deletion group ${group}`, ...DELETION_STEPS });
     for (const { object, removal } of members) {
-      const dropOrder = DELETION_GROUP in object.annotations ? undefined : Yields.asImpliedOrder;
+      const dropOrder = DELETION_GROUP in object.annotations ? undefined : DropOrder.impliedOrder;
       sequence.plan.wait(removal.deleting, [sequence.barrier], sequence.reason, { dropOrder });
       sequence.await([removal.gone], dropOrder);
     }

@@ -3,7 +3,7 @@ import { linkCauses } from '../../graph/link-deletions.ts';
 import { Plan, type PlanInput } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
-import { Yields, type EventId } from '../../model/graph.ts';
+import { DropOrder, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
@@ -61,7 +61,7 @@ function runHelmJobsByName(plan: Plan, lives: readonly ObjectLifecycle[]): void 
     .sort((a, b) => compareText(a.object.name, b.object.name));
   const reason = { kind: 'order', because: 'Hooks of one weight run in name order.', imposedBy: 'Helm' } as const;
   jobs.slice(1).forEach((job, index) => {
-    plan.wait(job.applied, [plan.ready(jobs[index]!)], reason, { dropOrder: Yields.asImpliedOrder });
+    plan.wait(job.applied, [plan.ready(jobs[index]!)], reason, { dropOrder: DropOrder.impliedOrder });
   });
 }
 

@@ -2,11 +2,11 @@ import { isPreexisting, START } from '../../graph/lifecycle.ts';
 import { linkCauses } from '../../graph/link-deletions.ts';
 import { linkGuards, linkNeeds } from '../../graph/link-needs.ts';
 import { Plan, type PlanInput } from '../../graph/plan.ts';
-import { Yields } from '../../model/graph.ts';
+import { DropOrder } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome, type Stack } from '../../model/stack.ts';
-import type { Knowledge } from '../../needs/find-needs.ts';
+import type { Needs } from '../../needs/find-needs.ts';
 import { closeWindows } from '../../prove/close-windows.ts';
 import type { TidewayPlan, TreeOptions } from '../contract/deployer.ts';
 import { READINESS_GROUP } from '../eno/annotations.ts';
@@ -36,7 +36,7 @@ export function planTideway(root: Stack, scene: PlanInput, options: TreeOptions)
   linkHolders(plan, home);
   linkCauses(plan);
 
-  const { progress, causes, yielded } = closeWindows(plan);
+  const { progress, causes, dropped: yielded } = closeWindows(plan);
   const overruled = yielded.filter(
     ({ gate, loop }) => gate.reason.code === REVERSED_ORDER && loop.some((wait) => wait.gate.reason.kind === 'need'),
   );
@@ -81,7 +81,7 @@ function addRollout(
  * Returns the needs that Tideway orders by. It adds hints to apply what pods refer to before them and delete it after
  * them, so that they start at the first attempt and stop cleanly.
  */
-function steeringNeeds({ needs, effects }: Knowledge): Need[] {
+function steeringNeeds({ needs, effects }: Needs): Need[] {
   const deletes = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
   return needs.flatMap((need): Need[] => {
     // A hook that deletes something itself does not wait for Tideway to do so.
@@ -98,7 +98,7 @@ function steeringNeeds({ needs, effects }: Knowledge): Need[] {
 
 /** Deletes a Namespace or a CRD only after our objects in it are gone, and the ledger's Namespace last of all. */
 function linkHolders(plan: Plan, home: KubeObject | undefined): void {
-  for (const { holder, members, reason } of plan.input.knowledge.containments) {
+  for (const { container: holder, members, reason } of plan.input.knowledge.containments) {
     const removal = plan.lifecyclesOf(holder).find(isPreexisting)?.removal;
     if (!removal) continue;
     const emptied = members
@@ -119,5 +119,5 @@ function linkHolders(plan: Plan, home: KubeObject | undefined): void {
 /** A tombstone goes once the rollout has succeeded, unless something in the rollout needs it gone. */
 const AFTER_ROLLOUT = {
   reason: { kind: 'order', because: 'What was removed is pruned when the rest is ready.', imposedBy: 'Tideway' },
-  options: { dropOrder: Yields.asImpliedOrder },
+  options: { dropOrder: DropOrder.impliedOrder },
 } as const;

@@ -1,7 +1,7 @@
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { deletesTarget, patchFinder } from '../../model/eno/patch.ts';
-import { Yields, type Reason } from '../../model/graph.ts';
+import { DropOrder, type Reason } from '../../model/graph.ts';
 import { annotationList, annotationPlace, keyOf, type KubeObject } from '../../model/object.ts';
 import type { AnnotationRule } from '../contract/annotation-rule.ts';
 import { orderChanges, type KappChange } from '../kapp/changes.ts';
@@ -45,7 +45,7 @@ export function linkStatedOrder(plan: Plan): void {
       if (target && !isPreexisting(life) && !isPreexisting(target))
         plan.wait(life.applied, [plan.ready(target)], reason);
       if (!life.removal || !target?.removal) continue;
-      const dropOrder = Yields.asImpliedOrder;
+      const dropOrder = DropOrder.impliedOrder;
       plan.wait(target.removal.deleting, [life.removal.gone], { ...reason, code: REVERSED_ORDER }, { dropOrder });
     }
   }
@@ -78,6 +78,6 @@ export function linkPatches(plan: Plan): void {
       ? [patch, manifest, 'An object that a Patch deletes is made again afterwards.']
       : [manifest, patch, 'A Patch follows the manifest of its target.'];
     const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
-    plan.wait(second.applied, [first.applied], reason, { dropOrder: Yields.asHint });
+    plan.wait(second.applied, [first.applied], reason, { dropOrder: DropOrder.hint });
   }
 }

@@ -1,14 +1,14 @@
 import type { Reason } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
-import { happening } from '../../prove/describe-waits.ts';
-import type { Survey } from '../live/cached-reader.ts';
-import type { Aim } from '../live/object-state.ts';
-import type { Present } from '../live/observed-object.ts';
-import { mergePatch, safely, type Repair } from './repairs.ts';
+import { describeCondition } from '../../prove/describe-waits.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
+import type { Expectation } from '../live/object-state.ts';
+import type { ExistingObject } from '../live/observed-object.ts';
+import { mergePatch, safeRepair, type Repair } from './repairs.ts';
 
 /** One reason why an object is stuck. A cause without `next` is a root cause. */
-export interface Cause {
+export interface StuckCause {
   /** The rest of a sentence that begins with the object's name, such as "is scaled to zero". */
   readonly text: string;
   /** `text` is a whole sentence. */
@@ -17,12 +17,12 @@ export interface Cause {
   /** The default is Kubernetes. */
   readonly imposedBy?: string;
   readonly at?: Reason['at'];
-  readonly next?: Aim;
+  readonly next?: Expectation;
   /** The objects that the cause mentions, besides its subject and `next`. */
   readonly names?: readonly KubeObject[];
   readonly repairs?: readonly Repair[];
   /** This repair is offered if the cause turns out to be part of a cycle. */
-  readonly breaks?: Repair;
+  readonly cycleRepair?: Repair;
 }
 
 /**
@@ -30,26 +30,26 @@ export interface Cause {
  * rules apply.
  */
 export interface Explainer {
-  readonly unready?: (object: Present, reader: Survey) => Promise<Cause[]>;
+  readonly unready?: (object: ExistingObject, reader: CachedReader) => Promise<StuckCause[]>;
   /** Like `unready`, but it does not rely on the object's status, so it is also right while the operator is down. */
-  readonly firsthand?: (object: Present, reader: Survey) => Promise<Cause[]>;
-  readonly terminating?: (object: Present, reader: Survey) => Promise<Cause[]>;
+  readonly unreadyByChildren?: (object: ExistingObject, reader: CachedReader) => Promise<StuckCause[]>;
+  readonly terminating?: (object: ExistingObject, reader: CachedReader) => Promise<StuckCause[]>;
   /** Says what is left behind if this finalizer is removed by hand. */
-  readonly leaves?: (object: Present, finalizer: string, reader: Survey) => Promise<string | undefined>;
+  readonly leaves?: (object: ExistingObject, finalizer: string, reader: CachedReader) => Promise<string | undefined>;
 }
 
-export function awaited({ object, state }: Aim): string {
+export function awaited({ object, state }: Expectation): string {
   if (state === 'serving') return `${nameOf(object)} has a ready pod`;
-  return happening({ object, step: state === 'exists' ? 'applied' : state });
+  return describeCondition({ object, step: state === 'exists' ? 'applied' : state });
 }
 
 /** Makes a cause that reads "OBJECT `held` until `next`", where `held` is a phrase such as "is not ready". */
-export function until(held: string, next: Aim, rest: Partial<Cause> = {}): Cause {
+export function until(held: string, next: Expectation, rest: Partial<StuckCause> = {}): StuckCause {
   return { text: `${held} until ${awaited(next)}`, next, ...rest };
 }
 
 /** Lists the first few names, and says how many more there are. */
-export function some(names: readonly string[], most = 3): string {
+export function listSome(names: readonly string[], most = 3): string {
   const rest = names.length - most;
   return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
@@ -61,8 +61,8 @@ export function sentences(...parts: readonly (string | undefined)[]): string {
 }
 
 /** Returns a cause if the object has `spec.suspend`. */
-export function suspensionCauses(object: Present, because?: string): Cause[] {
+export function suspensionCauses(object: ExistingObject, because?: string): StuckCause[] {
   if (valueAt(object.live, 'spec', 'suspend') !== true) return [];
-  const repair = safely(`Resume ${fullNameOf(object)}.`, ...mergePatch(object, { spec: { suspend: false } }));
+  const repair = safeRepair(`Resume ${fullNameOf(object)}.`, ...mergePatch(object, { spec: { suspend: false } }));
   return [{ text: 'is suspended', because, imposedBy: 'author', repairs: [repair] }];
 }

@@ -1,6 +1,6 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
 import { fullNameOf, typeOf, type Identity } from '../../model/object.ts';
-import type { Present } from '../live/observed-object.ts';
+import type { ExistingObject } from '../live/observed-object.ts';
 
 /** `safe` loses nothing, `disruptive` interrupts something or lifts a check, and `destructive` cannot be undone. */
 export const RISKS = ['safe', 'disruptive', 'destructive'] as const;
@@ -15,28 +15,28 @@ export interface Repair {
 }
 
 /** Names an object for kubectl. It uses the form `type/name`, so that no name can be taken for a flag. */
-export function addressed(object: Identity): string[] {
+export function kubectlTarget(object: Identity): string[] {
   return [`${typeOf(object).toLowerCase()}/${object.name}`, ...(object.namespace ? ['-n', object.namespace] : [])];
 }
 
-export function safely(text: string, ...kubectl: string[]): Repair {
+export function safeRepair(text: string, ...kubectl: string[]): Repair {
   return { risk: 'safe', text, kubectl: kubectl.length > 0 ? kubectl : undefined };
 }
 
 export function inspect(object: Identity, text = `Read the status and Events of ${fullNameOf(object)}.`): Repair {
-  return safely(text, 'describe', ...addressed(object));
+  return safeRepair(text, 'describe', ...kubectlTarget(object));
 }
 
 export function mergePatch(object: Identity, patch: unknown): string[] {
-  return ['patch', ...addressed(object), '--type=merge', '-p', JSON.stringify(patch)];
+  return ['patch', ...kubectlTarget(object), '--type=merge', '-p', JSON.stringify(patch)];
 }
 
 export function jsonPatch(object: Identity, operations: readonly unknown[]): string[] {
-  return ['patch', ...addressed(object), '--type=json', '-p', JSON.stringify(operations)];
+  return ['patch', ...kubectlTarget(object), '--type=json', '-p', JSON.stringify(operations)];
 }
 
 /** The patch removes that finalizer alone, and fails if the list has changed since it was read. */
-export function removeFinalizer(object: Present, finalizer: string, leaves: string): Repair {
+export function removeFinalizer(object: ExistingObject, finalizer: string, leaves: string): Repair {
   const path = `/metadata/finalizers/${finalizersOf(object.live).indexOf(finalizer)}`;
   return {
     risk: 'destructive',

@@ -1,9 +1,9 @@
 import type { Need } from '../../model/need.ts';
-import type { Survey } from '../live/cached-reader.ts';
-import { needsOf } from '../live/live-needs.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
+import { liveNeedsOf } from '../live/live-needs.ts';
 import { unmet } from '../live/object-state.ts';
-import type { Present } from '../live/observed-object.ts';
-import { until, type Cause } from './cause.ts';
+import type { ExistingObject } from '../live/observed-object.ts';
+import { until, type StuckCause } from './cause.ts';
 
 const HELD: Readonly<Record<Need['to'], string>> = {
   apply: 'is not applied',
@@ -12,17 +12,21 @@ const HELD: Readonly<Record<Need['to'], string>> = {
   delete: 'does not go away',
 };
 
-export interface NeedCause extends Cause {
+export interface NeedCause extends StuckCause {
   readonly need: Need;
 }
 
 /** Finds an object's unmet needs, whether they come from Kubernetes, rules or annotations. */
-export async function unmetNeeds(subject: Present, purposes: Need['to'][], reader: Survey): Promise<NeedCause[]> {
-  const needs = await needsOf(subject, purposes, reader);
+export async function unmetNeeds(
+  subject: ExistingObject,
+  purposes: Need['to'][],
+  reader: CachedReader,
+): Promise<NeedCause[]> {
+  const needs = await liveNeedsOf(subject, purposes, reader);
   return (await Promise.all(needs.map((need) => causesOf(need, reader)))).flat();
 }
 
-async function causesOf(need: Need, reader: Survey): Promise<NeedCause[]> {
+async function causesOf(need: Need, reader: CachedReader): Promise<NeedCause[]> {
   const { targets, count, state, to } = need;
   if (state === 'admitted') return [];
   const lacking = await unmet(targets, state, reader);

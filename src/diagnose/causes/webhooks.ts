@@ -1,14 +1,14 @@
-import { isCustom, kindOf } from '../../kube/group-kind.ts';
+import { isCustom, parseGroupKind } from '../../kube/group-kind.ts';
 import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhooks.ts';
 import { listAt, textAt, type Json } from '../../model/json.ts';
 import type { Guard } from '../../model/need.ts';
 import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import type { Survey } from '../live/cached-reader.ts';
-import { together } from '../live/live-needs.ts';
-import { definitionOf, holds } from '../live/object-state.ts';
-import { isPresent, type Present, type Sighting } from '../live/observed-object.ts';
-import { until, type Cause } from './cause.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
+import { withSubjectFirst } from '../live/live-needs.ts';
+import { holds, readCrdOf } from '../live/object-state.ts';
+import { isPresent, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
+import { until, type StuckCause } from './cause.ts';
 import { jsonPatch, type Repair } from './repairs.ts';
 
 const HELD: Readonly<Record<Guard['blocks'], string>> = {
@@ -19,25 +19,29 @@ const HELD: Readonly<Record<Guard['blocks'], string>> = {
 };
 
 /** Reads the Service that a webhook or an APIService refers to. */
-export function serviceAt(reference: Json | undefined, reader: Survey): Promise<Sighting | undefined> {
+export function serviceAt(reference: Json | undefined, reader: CachedReader): Promise<ReadResult | undefined> {
   const [namespace = '', name = ''] = ['namespace', 'name'].map((field) => textAt(reference, field));
-  return reader.find({ ...kindOf('Service'), namespace, name });
+  return reader.find({ ...parseGroupKind('Service'), namespace, name });
 }
 
 /** Finds the fail-closed webhooks that match a request and have no backend to answer it. */
-export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'], reader: Survey): Promise<Cause[]> {
+export async function blockingWebhooks(
+  subject: ReadResult,
+  blocks: Guard['blocks'],
+  reader: CachedReader,
+): Promise<StuckCause[]> {
   const configurations = await reader.listAll(WEBHOOK_TYPES);
   if (configurations.length === 0) return [];
   const around = await Promise.all([
-    reader.find({ ...kindOf('Namespace'), namespace: '', name: subject.namespace }),
-    isPresent(subject) && isCustom(subject) ? definitionOf(subject, reader) : undefined,
+    reader.find({ ...parseGroupKind('Namespace'), namespace: '', name: subject.namespace }),
+    isPresent(subject) && isCustom(subject) ? readCrdOf(subject, reader) : undefined,
     ...configurations
       .flatMap(({ live }) => listAt(live, 'webhooks'))
       .filter(failsClosed)
       .map((webhook) => serviceAt(webhookServiceOf(webhook), reader)),
   ]);
-  const { guards } = findNeeds(together(subject, [...configurations, ...around]), { rules: [] });
-  const causes: Cause[] = [];
+  const { guards } = findNeeds(withSubjectFirst(subject, [...configurations, ...around]), { rules: [] });
+  const causes: StuckCause[] = [];
   for (const { guard, backend, reason, ...request } of guards) {
     const next = { object: backend.targets[0]!, state: 'serving' } as const;
     const isMeant = request.subject === subject && request.blocks === blocks && next.object.type === 'Service';
@@ -50,7 +54,7 @@ export async function closedWebhooks(subject: Sighting, blocks: Guard['blocks'],
 }
 
 /** Finds the webhook that an API error names, and leads on to its backend if that is down. */
-export async function refusingWebhook(held: string, refusal: string, reader: Survey): Promise<Cause[]> {
+export async function refusingWebhook(held: string, refusal: string, reader: CachedReader): Promise<StuckCause[]> {
   const [, name] = /failed calling webhook \\?"([^"\\]+)/.exec(refusal) ?? [];
   for (const configuration of name ? await reader.listAll(WEBHOOK_TYPES) : []) {
     const index = listAt(configuration.live, 'webhooks').findIndex((webhook) => textAt(webhook, 'name') === name);
@@ -64,8 +68,12 @@ export async function refusingWebhook(held: string, refusal: string, reader: Sur
 }
 
 /** Finds the fail-closed webhooks of a configuration that have no ready backend. `only` limits it to one index. */
-export async function deadBackends(configuration: Present, reader: Survey, only?: number): Promise<Cause[]> {
-  const causes: Cause[] = [];
+export async function deadBackends(
+  configuration: ExistingObject,
+  reader: CachedReader,
+  only?: number,
+): Promise<StuckCause[]> {
+  const causes: StuckCause[] = [];
   for (const [index, webhook] of listAt(configuration.live, 'webhooks').entries()) {
     const object =
       (only ?? index) === index && failsClosed(webhook) && (await serviceAt(webhookServiceOf(webhook), reader));

@@ -8,21 +8,21 @@ import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
-import { until, type Cause, type Explainer } from '../causes/cause.ts';
-import { inspect, safely } from '../causes/repairs.ts';
-import type { Survey } from '../live/cached-reader.ts';
+import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { inspect, safeRepair } from '../causes/repairs.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
-import { isTerminating, present, type Present } from '../live/observed-object.ts';
+import { isTerminating, present, type ExistingObject } from '../live/observed-object.ts';
 
 const MOST_CAUSES = 10;
 
 /** Explains a PodCliqueSet of Tideway or of Grove. */
-export const cliqueSet: Explainer = {
-  async firsthand(subject, reader) {
+export const cliqueSetExplainer: Explainer = {
+  async unreadyByChildren(subject, reader) {
     const ready = conditionOf(subject.live, 'Ready');
     if (ready?.reason === 'Invalid') {
       const text = `is invalid: ${quoted(ready.detail)}`;
-      return [{ text, repairs: [safely('Correct that field.')] }];
+      return [{ text, repairs: [safeRepair('Correct that field.')] }];
     }
     const refusals = listAt(subject.live, 'status', 'lastErrors').map((error) => ({
       text: `is held up: ${quoted(textAt(error, 'description') ?? '')}`,
@@ -35,7 +35,7 @@ export const cliqueSet: Explainer = {
       .flatMap(cliqueWaits);
     const causes = waits
       .filter(({ isRootCause }) => isRootCause)
-      .map(({ message, pods: [pod] }): Cause => ({
+      .map(({ message, pods: [pod] }): StuckCause => ({
         text: message,
         hasOwnSubject: true,
         because: 'A clique counts once minAvailable of its pods are Ready.',
@@ -56,18 +56,18 @@ export const cliqueSet: Explainer = {
 };
 
 function partsOf(
-  { namespace, name }: Present,
-  reader: Survey,
+  { namespace, name }: ExistingObject,
+  reader: CachedReader,
   group: string,
   kind: string,
-): Promise<Present[] | undefined> {
+): Promise<ExistingObject[] | undefined> {
   return reader.list({ group, kind }, { namespace, labels: { [PART_OF]: name } });
 }
 
 /**
  * Reads the replicas that have cliques. Returns none if a list cannot be read, because its items would look missing.
  */
-export async function replicasOf(subject: Present, reader: Survey): Promise<Replica[]> {
+export async function replicasOf(subject: ExistingObject, reader: CachedReader): Promise<Replica[]> {
   const [cliques, groups, pods] = await Promise.all([
     partsOf(subject, reader, subject.group, 'PodClique'),
     partsOf(subject, reader, subject.group, 'PodCliqueScalingGroup'),
@@ -96,7 +96,7 @@ export async function replicasOf(subject: Present, reader: Survey): Promise<Repl
 }
 
 /** Explains a rolling update that has stalled although every replica is still available. */
-function updateCauses(subject: Present, replicas: readonly Replica[]): Cause[] {
+function updateCauses(subject: ExistingObject, replicas: readonly Replica[]): StuckCause[] {
   const cliques = replicas.find(({ index }) => index === updatingIndex(subject.live))?.cliques ?? [];
   return cliques.flatMap(({ pods }) => {
     const pod = pods.find(({ isReady }) => !isReady);

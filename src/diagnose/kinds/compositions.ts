@@ -1,17 +1,17 @@
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { Identity } from '../../model/object.ts';
-import { suspensionCauses, until, type Cause, type Explainer } from '../causes/cause.ts';
+import { suspensionCauses, until, type Explainer, type StuckCause } from '../causes/cause.ts';
 import { inspect } from '../causes/repairs.ts';
-import type { Survey } from '../live/cached-reader.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
-import { unmet, type Aim } from '../live/object-state.ts';
-import { isOwnedBy, isTerminating, type Present } from '../live/observed-object.ts';
+import { unmet, type Expectation } from '../live/object-state.ts';
+import { isOwnedBy, isTerminating, type ExistingObject } from '../live/observed-object.ts';
 
 const imposedBy = 'Tideway';
 
 /** Explains a Composition from the waits that its controller records in the status. */
-export const composition: Explainer = {
-  async firsthand(subject, reader) {
+export const compositionExplainer: Explainer = {
+  async unreadyByChildren(subject, reader) {
     const suspended = suspensionCauses(subject);
     if (suspended.length > 0) return suspended;
     const blockers = await blockersOf(subject, reader, 'is not synthesized', 'ready');
@@ -27,8 +27,8 @@ export const composition: Explainer = {
     Promise.resolve(finalizer.startsWith('tideway.dev/cleanup') ? 'Its objects and its ledger.' : undefined),
 };
 
-export const symphony: Explainer = {
-  async firsthand(subject, reader) {
+export const symphonyExplainer: Explainer = {
+  async unreadyByChildren(subject, reader) {
     const all = await reader.list({ group: subject.group, kind: 'Composition' }, { namespace: subject.namespace });
     const members = (all ?? []).filter((object) => isOwnedBy(object, subject));
     const unready = await unmet(members, 'ready', reader);
@@ -41,7 +41,12 @@ function identityIn(entry: Json, fallback: Identity): Identity {
   return { group: field('group'), kind: field('kind'), namespace: field('namespace'), name: field('name') };
 }
 
-async function blockersOf(subject: Present, reader: Survey, held: string, state: Aim['state']): Promise<Cause[]> {
+async function blockersOf(
+  subject: ExistingObject,
+  reader: CachedReader,
+  held: string,
+  state: Expectation['state'],
+): Promise<StuckCause[]> {
   const entries = listAt(subject.live, 'status', 'dependencyStatus', 'blockedBy');
   const followed = entries.filter((entry) => textAt(entry, 'reason') !== 'DependencyForbidden');
   const objects = await reader.findAll(followed.map((entry) => identityIn(entry, subject)));
@@ -49,7 +54,7 @@ async function blockersOf(subject: Present, reader: Survey, held: string, state:
   return objects.flatMap((object) => (object ? until(held, { object, state }, { because, imposedBy: 'author' }) : []));
 }
 
-async function ownCauses(subject: Present, reader: Survey, held: string): Promise<Cause[]> {
+async function ownCauses(subject: ExistingObject, reader: CachedReader, held: string): Promise<StuckCause[]> {
   const { live } = subject;
   const [status, error] = ['status', 'error'].map((field) => textAt(live, 'status', 'simplified', field));
   const waits = listAt(live, 'status', 'waitingFor');

@@ -3,20 +3,20 @@ import { HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { CLAIM } from '../../kube/volumes.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, splitApiVersion, type Identity } from '../../model/object.ts';
-import { some, suspensionCauses, until, type Cause, type Explainer } from '../causes/cause.ts';
-import { safely } from '../causes/repairs.ts';
+import { listSome, suspensionCauses, until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { safeRepair } from '../causes/repairs.ts';
 import { unmetNeeds } from '../causes/unmet-needs.ts';
-import type { Survey } from '../live/cached-reader.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
 import { holds, LONG_RUNNING, unmet } from '../live/object-state.ts';
-import { isPresent, isTerminating, type Present, type Sighting } from '../live/observed-object.ts';
+import { isPresent, isTerminating, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
 
 const imposedBy = 'Flux';
 /** These reasons of the Ready condition mean that Flux has not reached its health checks. */
 const BEFORE_HEALTH = /^(Build|Reconciliation|Prune|Artifact)Failed$|^(DependencyNotReady|AccessDenied)$/;
 
 /** Explains a Kustomization or a HelmRelease. */
-export const fluxRelease: Explainer = {
+export const fluxExplainer: Explainer = {
   async unready(subject, reader) {
     const suspended = suspensionCauses(subject, reportOf(subject));
     if (suspended.length > 0) return suspended;
@@ -41,33 +41,33 @@ export const fluxRelease: Explainer = {
     if (subject.type === HELM_RELEASE) return 'The Helm release, which is not uninstalled, and all its objects.';
     const left = isLocal(subject) ? (await membersOf(subject, reader)).filter(isPresent) : inventoryOf(subject);
     return left.length > 0
-      ? `${some(left.map(fullNameOf), 6)}, never to be pruned.`
+      ? `${listSome(left.map(fullNameOf), 6)}, never to be pruned.`
       : 'Nothing that its inventory lists.';
   },
 };
 
-function reportOf({ live }: Present): string {
+function reportOf({ live }: ExistingObject): string {
   return quoted(conditionOf(live, 'Ready')?.summary ?? '');
 }
 
-function isLocal({ live }: Present): boolean {
+function isLocal({ live }: ExistingObject): boolean {
   return valueAt(live, 'spec', 'kubeConfig') === undefined;
 }
 
-async function dependencyCauses(subject: Present, reader: Survey): Promise<Cause[]> {
-  const causes: Cause[] = [];
+async function dependencyCauses(subject: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
+  const causes: StuckCause[] = [];
   for (const entry of listAt(subject.live, 'spec', 'dependsOn')) {
     const name = textAt(entry, 'name') ?? '';
     const object = await reader.find({ ...subject, name, namespace: textAt(entry, 'namespace') || subject.namespace });
     // `readyExpr` replaces the readiness test, and Flux's own message reports its result.
     const state = valueAt(entry, 'readyExpr') === undefined ? 'ready' : 'exists';
     if (!object || (await holds({ object, state }, reader))) continue;
-    const breaks = safely(`In its source, take ${name} out of the dependsOn of ${fullNameOf(subject)}.`);
+    const breaks = safeRepair(`In its source, take ${name} out of the dependsOn of ${fullNameOf(subject)}.`);
     causes.push(
       until(
         'is not applied',
         { object, state },
-        { because: `Its dependsOn names ${name}.`, imposedBy: 'author', breaks },
+        { because: `Its dependsOn names ${name}.`, imposedBy: 'author', cycleRepair: breaks },
       ),
     );
   }
@@ -75,7 +75,7 @@ async function dependencyCauses(subject: Present, reader: Survey): Promise<Cause
 }
 
 /** Keeps the objects that Flux's message names or, if it names none, those that kstatus can find unready. */
-function narrowed(checked: readonly Sighting[], { live }: Present): Sighting[] {
+function narrowed(checked: readonly ReadResult[], { live }: ExistingObject): ReadResult[] {
   const report = conditionOf(live, 'Ready')?.summary ?? '';
   const named = checked.filter(({ kind, namespace, name }) =>
     report.includes(`${[kind, namespace, name].filter(Boolean).join('/')} status:`),
@@ -84,7 +84,7 @@ function narrowed(checked: readonly Sighting[], { live }: Present): Sighting[] {
 }
 
 /** Reads the objects whose health Flux waits for. */
-async function checkedBy(subject: Present, reader: Survey): Promise<Sighting[]> {
+async function checkedBy(subject: ExistingObject, reader: CachedReader): Promise<ReadResult[]> {
   if (subject.type === HELM_RELEASE || valueAt(subject.live, 'spec', 'wait') === true)
     return membersOf(subject, reader);
   const checks = listAt(subject.live, 'spec', 'healthChecks').map((check) => ({
@@ -96,7 +96,7 @@ async function checkedBy(subject: Present, reader: Survey): Promise<Sighting[]> 
   return readLocal(subject, checks, reader);
 }
 
-async function membersOf(subject: Present, reader: Survey): Promise<Sighting[]> {
+async function membersOf(subject: ExistingObject, reader: CachedReader): Promise<ReadResult[]> {
   const inventory = inventoryOf(subject);
   if (inventory.length > 0 || subject.type !== HELM_RELEASE || !isLocal(subject))
     return readLocal(subject, inventory, reader);
@@ -106,15 +106,19 @@ async function membersOf(subject: Present, reader: Survey): Promise<Sighting[]> 
   return reader.listAll(types, { namespace, labels });
 }
 
-async function readLocal(subject: Present, wanted: readonly Identity[], reader: Survey): Promise<Sighting[]> {
+async function readLocal(
+  subject: ExistingObject,
+  wanted: readonly Identity[],
+  reader: CachedReader,
+): Promise<ReadResult[]> {
   if (isLocal(subject))
     return (await reader.findAll(wanted)).flatMap((object) => (object && object.key !== subject.key ? object : []));
-  reader.miss('elsewhere', `the objects of ${fullNameOf(subject)}: it deploys to another cluster`);
+  reader.recordUnseen('elsewhere', `the objects of ${fullNameOf(subject)}: it deploys to another cluster`);
   return [];
 }
 
 /** An entry's id is `namespace_name_group_kind`, with `__` for a colon in the name. */
-function inventoryOf({ live }: Present): Identity[] {
+function inventoryOf({ live }: ExistingObject): Identity[] {
   return listAt(live, 'status', 'inventory', 'entries').flatMap((entry) => {
     const [namespace = '', ...rest] = (textAt(entry, 'id') ?? '').split('_');
     const [kind, group = ''] = [rest.pop(), rest.pop()];

@@ -1,21 +1,21 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { typeDefinedBy } from '../../kube/crd.ts';
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { kindOf } from '../../kube/group-kind.ts';
+import { parseGroupKind } from '../../kube/group-kind.ts';
 import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt, textsAt, valueAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
-import { sentences, some, until, type Cause, type Explainer } from '../causes/cause.ts';
-import { inspect, safely, type Repair } from '../causes/repairs.ts';
-import { closedWebhooks, refusingWebhook, serviceAt } from '../causes/webhooks.ts';
-import type { Survey } from '../live/cached-reader.ts';
+import { listSome, sentences, until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { inspect, safeRepair, type Repair } from '../causes/repairs.ts';
+import { blockingWebhooks, refusingWebhook, serviceAt } from '../causes/webhooks.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
 import { contentsOf } from '../live/namespace-contents.ts';
-import { definitionOf, holds, unmet } from '../live/object-state.ts';
-import { isTerminating, type Present } from '../live/observed-object.ts';
+import { holds, readCrdOf, unmet } from '../live/object-state.ts';
+import { isTerminating, type ExistingObject } from '../live/observed-object.ts';
 
-export const namespace: Explainer = {
+export const namespaceExplainer: Explainer = {
   async terminating(subject, reader) {
     const says = (type: string): string => {
       const condition = conditionOf(subject.live, type);
@@ -41,28 +41,31 @@ export const namespace: Explainer = {
     if (foreign.length > 0) {
       const text = `is held by ${foreign.join(', ')}, in its spec.finalizers`;
       return [
-        { text, repairs: [safely(`Check that the controller that handles ${foreign.join(', ')} runs.`), ...repairs] },
+        {
+          text,
+          repairs: [safeRepair(`Check that the controller that handles ${foreign.join(', ')} runs.`), ...repairs],
+        },
       ];
     }
     const left = sentences(says('NamespaceContentRemaining'), says('NamespaceFinalizersRemaining'));
     if (left) return [{ text: 'is not yet empty', because: left, repairs: [inspect(subject)] }];
     if (finalizersOf(subject.live).length > 0) return [];
-    const again = safely("Ask again in a few seconds. If nothing changes, check Kubernetes' controller manager.");
+    const again = safeRepair("Ask again in a few seconds. If nothing changes, check Kubernetes' controller manager.");
     return [{ text: 'waits for the namespace controller to finish with it', repairs: [again] }];
   },
 };
 
-export const definition: Explainer = {
+export const crdExplainer: Explainer = {
   async terminating(subject, reader) {
     const conversion = await conversionCauses(subject, reader);
     if (conversion.length > 0) return conversion;
-    const members = await reader.list(kindOf(typeDefinedBy(subject)), { metadataOnly: true });
+    const members = await reader.list(parseGroupKind(typeDefinedBy(subject)), { metadataOnly: true });
     return memberCauses(members ?? [], 'Deleting a CRD deletes every object of its kind.');
   },
 };
 
 /** Returns one cause for each kind and set of finalizers among the remaining objects. */
-function memberCauses(members: readonly Present[], because: string): Cause[] {
+function memberCauses(members: readonly ExistingObject[], because: string): StuckCause[] {
   const alike = groupBy(members, (member) => `${member.type}|${finalizersOf(member.live).join()}`);
   return [...alike.values()].map(([object, ...rest]) => {
     const more =
@@ -71,32 +74,38 @@ function memberCauses(members: readonly Present[], because: string): Cause[] {
   });
 }
 
-async function discoveryCauses(subject: Present, condition: string, reader: Survey): Promise<Cause[]> {
-  const services = await reader.list(kindOf(API_SERVICE));
+async function discoveryCauses(
+  subject: ExistingObject,
+  condition: string,
+  reader: CachedReader,
+): Promise<StuckCause[]> {
+  const services = await reader.list(parseGroupKind(API_SERVICE));
   const aggregated = services?.filter(({ live }) => valueAt(live, 'spec', 'service')) ?? [];
   const dead = await unmet(aggregated, 'ready', reader);
   const isReported = conditionOf(subject.live, 'NamespaceDeletionDiscoveryFailure') !== undefined;
   if (isReported && !condition) return [];
   const because = condition || 'A namespace cannot finish terminating while an APIService does not answer.';
   if (dead.length > 0 || !condition) return dead.map((next) => until('does not go away', next, { because }));
-  const repairs = [safely('Find the APIService that is not Available, and restore its server.', 'get', 'apiservices')];
+  const repairs = [
+    safeRepair('Find the APIService that is not Available, and restore its server.', 'get', 'apiservices'),
+  ];
   return [{ text: 'cannot be emptied while an API does not answer', because, repairs }];
 }
 
 async function failureCauses(
-  subject: Present,
+  subject: ExistingObject,
   failure: string,
-  members: readonly Present[],
-  reader: Survey,
-): Promise<Cause[]> {
+  members: readonly ExistingObject[],
+  reader: CachedReader,
+): Promise<StuckCause[]> {
   const byWebhook = await refusingWebhook('cannot be emptied', failure, reader);
   if (byWebhook.length > 0) return byWebhook;
   const [, group = '', kind = ''] = /conversion webhook for ([\w.-]+)\/\w+, Kind=(\w+)/.exec(failure) ?? [];
-  const crd = kind ? await definitionOf({ group, kind }, reader) : undefined;
+  const crd = kind ? await readCrdOf({ group, kind }, reader) : undefined;
   const [conversion] = crd ? await conversionCauses(crd, reader) : [];
   if (conversion) return [until('cannot be emptied', conversion.next!, { because: failure })];
   for (const [object] of groupBy(members, ({ type }) => type).values()) {
-    if (isTerminating(object) || (await closedWebhooks(object!, 'delete', reader)).length === 0) continue;
+    if (isTerminating(object) || (await blockingWebhooks(object!, 'delete', reader)).length === 0) continue;
     return [until('does not go away', { object: object!, state: 'gone' }, { because: failure })];
   }
   // The namespace controller also reports a failure while pods are merely still terminating.
@@ -104,7 +113,7 @@ async function failureCauses(
   return [{ text: `cannot be emptied: ${failure}`, repairs: [inspect(subject)] }];
 }
 
-async function conversionCauses(crd: Present, reader: Survey): Promise<Cause[]> {
+async function conversionCauses(crd: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   if (textAt(crd.live, 'spec', 'conversion', 'strategy') !== 'Webhook') return [];
   const object = await serviceAt(conversionServiceOf(crd.live), reader);
   if (!object || (await holds({ object, state: 'serving' }, reader))) return [];
@@ -113,8 +122,8 @@ async function conversionCauses(crd: Present, reader: Survey): Promise<Cause[]> 
 }
 
 /** This repair has no kubectl command, because forcing a namespace is popular advice and nearly always wrong. */
-function forceNamespace(subject: Present, members: readonly Present[]): Repair {
-  const left = members.length > 0 ? some(members.map(nameOf), 6) : 'Whatever could not be listed or deleted';
+function forceNamespace(subject: ExistingObject, members: readonly ExistingObject[]): Repair {
+  const left = members.length > 0 ? listSome(members.map(nameOf), 6) : 'Whatever could not be listed or deleted';
   return {
     risk: 'destructive',
     text: `Only if all else fails, empty the spec.finalizers of ${nameOf(subject)} through its finalize subresource.`,

@@ -2,16 +2,16 @@ import { conditionOf } from '../../kube/conditions.ts';
 import { valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
-import { until, type Cause, type Explainer } from '../causes/cause.ts';
-import { addressed, inspect, safely, type Repair } from '../causes/repairs.ts';
+import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { inspect, kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
 import { serviceAt } from '../causes/webhooks.ts';
-import type { Survey } from '../live/cached-reader.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
 import { holds, unmet, workloadsBehind } from '../live/object-state.ts';
-import type { Present } from '../live/observed-object.ts';
+import type { ExistingObject } from '../live/observed-object.ts';
 
 /** Explains why a Service has no ready endpoint. */
-export async function backendCauses(service: Present, reader: Survey): Promise<Cause[]> {
+export async function backendCauses(service: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   const selector = Object.entries(podSelectorOf(service) ?? {})
     .map(([key, value]) => `${key}=${value}`)
     .join(',');
@@ -23,23 +23,26 @@ export async function backendCauses(service: Present, reader: Survey): Promise<C
     return [{ text: 'has no ready endpoint', repairs: [inspect(service)] }];
   const text = `has no backend: no pod or workload in namespace ${service.namespace} has the labels ${selector}`;
   return [
-    { text, repairs: [safely(`Install the workload behind ${fullNameOf(service)} again, or correct its selector.`)] },
+    {
+      text,
+      repairs: [safeRepair(`Install the workload behind ${fullNameOf(service)} again, or correct its selector.`)],
+    },
   ];
 }
 
-export const apiService: Explainer = {
+export const apiServiceExplainer: Explainer = {
   async unready(subject, reader) {
     const says = quoted(conditionOf(subject.live, 'Available')?.summary ?? 'It is not yet Available.');
     const unregister: Repair = {
       risk: 'destructive',
       text: `If its server was removed on purpose, delete ${nameOf(subject)}.`,
-      kubectl: ['delete', ...addressed(subject)],
+      kubectl: ['delete', ...kubectlTarget(subject)],
       leaves: 'Whatever that server stores: namespaces then finish terminating without deleting it.',
     };
     const object = await serviceAt(valueAt(subject.live, 'spec', 'service'), reader);
     if (object && !(await holds({ object, state: 'serving' }, reader)))
       return [until('is not Available', { object, state: 'serving' }, { because: says, repairs: [unregister] })];
-    const check = safely(
+    const check = safeRepair(
       `Check the port and certificate of ${nameOf(subject)}, and the route from the API server to its pods.`,
     );
     return [{ text: `does not answer: ${says}`, repairs: [check, unregister] }];

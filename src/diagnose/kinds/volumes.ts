@@ -1,26 +1,26 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { kindOf } from '../../kube/group-kind.ts';
+import { parseGroupKind } from '../../kube/group-kind.ts';
 import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.ts';
 import { textAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { until, type Cause, type Explainer } from '../causes/cause.ts';
-import { inspect, removeFinalizer, safely } from '../causes/repairs.ts';
+import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { inspect, removeFinalizer, safeRepair } from '../causes/repairs.ts';
 import { unmetNeeds } from '../causes/unmet-needs.ts';
-import type { Survey } from '../live/cached-reader.ts';
-import { eventsOf, said } from '../live/events.ts';
-import { isPresent, isTerminating, type Present, type Sighting } from '../live/observed-object.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
+import { describeEvent, eventsOf } from '../live/events.ts';
+import { isPresent, isTerminating, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
 
 const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
 const VOLUME_PROTECTION = 'kubernetes.io/pv-protection';
 
-export const claim: Explainer = {
+export const claimExplainer: Explainer = {
   async unready(subject, reader) {
     const needs = await unmetNeeds(subject, ['ready'], reader);
     if (needs.length > 0 || textAt(subject.live, 'status', 'phase') === 'Lost') return needs;
     const events = await eventsOf(subject, reader);
-    const because = said(events.find(({ isWarning }) => isWarning) ?? events[0]);
-    const say = (text: string, help: string): Cause[] => [
+    const because = describeEvent(events.find(({ isWarning }) => isWarning) ?? events[0]);
+    const say = (text: string, help: string): StuckCause[] => [
       { text: `is not bound: ${text}`, because, repairs: [inspect(subject, help)] },
     ];
     const [name, volumeName] = ['storageClassName', 'volumeName'].map((field) => textAt(subject.live, 'spec', field));
@@ -31,7 +31,7 @@ export const claim: Explainer = {
         'it has no storage class, and no volume fits it',
         'Make a storage class the default, or create a volume that fits.',
       );
-    const storageClass = await reader.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
+    const storageClass = await reader.find({ ...parseGroupKind(STORAGE_CLASS), namespace: '', name });
     const provisioner = textAt(storageClass?.live, 'provisioner') ?? `the provisioner of StorageClass ${name}`;
     if (await awaitsConsumer(subject, reader)) {
       const lazily = `StorageClass ${name} binds a claim only for its first consumer`;
@@ -56,16 +56,16 @@ export const claim: Explainer = {
   },
 };
 
-export const volume: Explainer = {
+export const volumeExplainer: Explainer = {
   async terminating(subject, reader) {
     const [namespace = '', name = '', uid] = ['namespace', 'name', 'uid'].map((field) =>
       textAt(subject.live, 'spec', 'claimRef', field),
     );
-    const object = await reader.find({ ...kindOf(CLAIM), namespace, name });
+    const object = await reader.find({ ...parseGroupKind(CLAIM), namespace, name });
     const isBound = isPresent(object) && object.live.metadata.uid === uid;
     if (!isBound || !finalizersOf(subject.live).includes(VOLUME_PROTECTION)) return [];
     const repairs = [
-      safely(`Leave it: ${nameOf(subject)} goes on working for as long as ${fullNameOf(object)} is there.`),
+      safeRepair(`Leave it: ${nameOf(subject)} goes on working for as long as ${fullNameOf(object)} is there.`),
       removeFinalizer(subject, VOLUME_PROTECTION, `The disk behind it, and ${fullNameOf(object)} as Lost.`),
     ];
     const because = `The finalizer ${VOLUME_PROTECTION} stays while a claim is bound to it.`;
@@ -74,17 +74,17 @@ export const volume: Explainer = {
 };
 
 /** Whether a claim is unbound only because no pod that uses it has been given a node. */
-export async function awaitsConsumer(object: Sighting, reader: Survey): Promise<boolean> {
+export async function awaitsConsumer(object: ReadResult, reader: CachedReader): Promise<boolean> {
   if (object.type !== CLAIM || 'volume.kubernetes.io/selected-node' in object.annotations) return false;
   if (isTerminating(object) || textAt(object.live, 'spec', 'volumeName')) return false;
   const name = textAt(object.live, 'spec', 'storageClassName') ?? '';
-  const storageClass = await reader.find({ ...kindOf(STORAGE_CLASS), namespace: '', name });
+  const storageClass = await reader.find({ ...parseGroupKind(STORAGE_CLASS), namespace: '', name });
   return waitsForFirstConsumer(storageClass?.live);
 }
 
 /** Finds the pods that mount a claim. */
-async function usersOf(subject: Present, reader: Survey): Promise<Present[]> {
-  const pods = (await reader.list(kindOf('Pod'), { namespace: subject.namespace })) ?? [];
+async function usersOf(subject: ExistingObject, reader: CachedReader): Promise<ExistingObject[]> {
+  const pods = (await reader.list(parseGroupKind('Pod'), { namespace: subject.namespace })) ?? [];
   const { needs } = findNeeds([subject, ...pods], { rules: [] });
   const mounting = new Set(
     needs.flatMap((need) => (need.subject === subject && need.to === 'delete' ? need.targets : [])),

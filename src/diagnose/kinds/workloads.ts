@@ -1,22 +1,22 @@
 import { conditionOf } from '../../kube/conditions.ts';
-import { kindOf } from '../../kube/group-kind.ts';
+import { parseGroupKind } from '../../kube/group-kind.ts';
 import { groupBy } from '../../model/collections.ts';
 import { numberAt, recordAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { until, type Cause, type Explainer } from '../causes/cause.ts';
-import { addressed, safely, type Repair } from '../causes/repairs.ts';
+import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
 import { isPullSecret, unmetNeeds } from '../causes/unmet-needs.ts';
-import { closedWebhooks, refusingWebhook } from '../causes/webhooks.ts';
-import type { Survey } from '../live/cached-reader.ts';
+import { blockingWebhooks, refusingWebhook } from '../causes/webhooks.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
 import { eventsOf } from '../live/events.ts';
 import { quoted } from '../live/masking.ts';
 import { readinessOf, unmet } from '../live/object-state.ts';
-import { isOwnedBy, isTerminating, type Present } from '../live/observed-object.ts';
+import { isOwnedBy, isTerminating, type ExistingObject } from '../live/observed-object.ts';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 
-export const workload: Explainer = {
+export const workloadExplainer: Explainer = {
   async unready(subject, reader) {
     const creators =
       subject.type === 'Deployment.apps' ? await owned('ReplicaSet.apps', subject, [subject], reader) : [];
@@ -32,26 +32,40 @@ export const workload: Explainer = {
     // There is no pod and no rejection to inspect, so report what the pods would need.
     return [
       ...(await unmetNeeds(subject, ['admit', 'ready'], reader)).filter((cause) => !isPullSecret(cause)),
-      ...(await closedWebhooks(subject, 'admit', reader)),
+      ...(await blockingWebhooks(subject, 'admit', reader)),
     ];
   },
 };
 
 /** Returns a cause if the workload is scaled to zero. */
-export function idleCauses(subject: Present): Cause[] {
+export function idleCauses(subject: ExistingObject): StuckCause[] {
   if (numberAt(subject.live, 'spec', 'replicas') !== 0) return [];
-  const repair = safely(`Scale ${fullNameOf(subject)} up again.`, 'scale', ...addressed(subject), '--replicas=1');
+  const repair = safeRepair(
+    `Scale ${fullNameOf(subject)} up again.`,
+    'scale',
+    ...kubectlTarget(subject),
+    '--replicas=1',
+  );
   return [{ text: 'is scaled to zero', repairs: [repair] }];
 }
 
-async function owned(type: string, subject: Present, owners: readonly Present[], reader: Survey): Promise<Present[]> {
+async function owned(
+  type: string,
+  subject: ExistingObject,
+  owners: readonly ExistingObject[],
+  reader: CachedReader,
+): Promise<ExistingObject[]> {
   const labels = recordAt(subject.live, 'spec', 'selector', 'matchLabels') as StringMap;
-  const objects = await reader.list(kindOf(type), { namespace: subject.namespace, labels });
+  const objects = await reader.list(parseGroupKind(type), { namespace: subject.namespace, labels });
   return objects?.filter((object) => owners.some((owner) => isOwnedBy(object, owner))) ?? [];
 }
 
 /** Returns one cause for each distinct failure, so a hundred replicas with the same fault give one cause. */
-async function podCauses(subject: Present, pods: readonly Present[], reader: Survey): Promise<Cause[]> {
+async function podCauses(
+  subject: ExistingObject,
+  pods: readonly ExistingObject[],
+  reader: CachedReader,
+): Promise<StuckCause[]> {
   const { state, reason } = await readinessOf(subject, reader);
   const unready = await unmet(pods, 'ready', reader);
   const ways = groupBy(unready, ({ object }) => (isTerminating(object) ? 'terminating' : failureModeOf(object.body)));
@@ -68,7 +82,7 @@ async function podCauses(subject: Present, pods: readonly Present[], reader: Sur
   });
 }
 
-function failureModeOf(pod: Present['body']): string {
+function failureModeOf(pod: ExistingObject['body']): string {
   // A pod that cannot pull or start alternates between two reasons, which count as one.
   const reason = podTrouble(pod)?.reason ?? textAt(pod, 'status', 'phase') ?? '';
   return reason.replace('ErrImagePull', 'ImagePullBackOff').replace(/^Error$/, 'CrashLoopBackOff');
@@ -78,7 +92,11 @@ function failureModeOf(pod: Present['body']): string {
  * Finds why the API server rejects a controller's pods. An Event outlives its cause, so it counts only while pods are
  * missing.
  */
-async function refusalOf(maker: Present, pods: readonly Present[], reader: Survey): Promise<string | undefined> {
+async function refusalOf(
+  maker: ExistingObject,
+  pods: readonly ExistingObject[],
+  reader: CachedReader,
+): Promise<string | undefined> {
   const condition = conditionOf(maker.live, 'ReplicaFailure');
   if (condition?.isTrue) return quoted(condition.detail || condition.summary);
   const wanted =
@@ -88,7 +106,7 @@ async function refusalOf(maker: Present, pods: readonly Present[], reader: Surve
   return last?.isWarning ? last.message : undefined;
 }
 
-async function refusalCauses(subject: Present, refusal: string, reader: Survey): Promise<Cause[]> {
+async function refusalCauses(subject: ExistingObject, refusal: string, reader: CachedReader): Promise<StuckCause[]> {
   const byWebhook = await refusingWebhook('gets no pods', refusal, reader);
   if (byWebhook.length > 0) return byWebhook;
   const needs = await unmetNeeds(subject, ['admit'], reader);
@@ -96,13 +114,17 @@ async function refusalCauses(subject: Present, refusal: string, reader: Survey):
   return [{ text: `gets no pods: ${refusal}`, repairs: [repairFor(refusal, subject)] }];
 }
 
-function repairFor(refusal: string, { namespace }: Present): Repair {
+function repairFor(refusal: string, { namespace }: ExistingObject): Repair {
   const [, quota] = /(?:exceeded|failed) quota: ([\w.-]+)/.exec(refusal) ?? [];
   if (quota) {
     const text = `Raise ResourceQuota ${namespace}/${quota}, free some of it, or change what the pods request.`;
-    return safely(text, 'describe', ...addressed({ ...kindOf('ResourceQuota'), namespace, name: quota }));
+    return safeRepair(
+      text,
+      'describe',
+      ...kubectlTarget({ ...parseGroupKind('ResourceQuota'), namespace, name: quota }),
+    );
   }
   if (refusal.includes('violates PodSecurity'))
-    return safely(`Change the pods' security context to meet the level that namespace ${namespace} enforces.`);
-  return safely('Change the pod template so that it is admitted, or change the policy that refuses it.');
+    return safeRepair(`Change the pods' security context to meet the level that namespace ${namespace} enforces.`);
+  return safeRepair('Change the pod template so that it is admitted, or change the policy that refuses it.');
 }

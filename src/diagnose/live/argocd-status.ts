@@ -1,37 +1,38 @@
 import { listAt, numberAt, textAt, type Json } from '../../model/json.ts';
 import { fullNameOf, type Identity } from '../../model/object.ts';
-import type { Survey } from './cached-reader.ts';
+import type { CachedReader } from './cached-reader.ts';
 import { quoted } from './masking.ts';
-import { isSecret, type Present, type Sighting } from './observed-object.ts';
+import { isSecret, type ExistingObject, type ReadResult } from './observed-object.ts';
 
 export const imposedBy = 'Argo CD';
 
 /** An object of an Application, as its status lists it. */
-export interface Entry extends Identity {
+export interface ApplicationResource extends Identity {
   readonly wave: number;
   readonly listed: Json;
 }
 
-export const phaseOf = ({ live }: Present): string | undefined => textAt(live, 'status', 'operationState', 'phase');
-export const isSyncing = (app: Present): boolean => ['Running', 'Terminating'].includes(phaseOf(app) ?? '');
-export const hasFailed = (app: Present): boolean => ['Failed', 'Error'].includes(phaseOf(app) ?? '');
-export const operationMessage = ({ live }: Present): string =>
+export const phaseOf = ({ live }: ExistingObject): string | undefined =>
+  textAt(live, 'status', 'operationState', 'phase');
+export const isSyncing = (app: ExistingObject): boolean => ['Running', 'Terminating'].includes(phaseOf(app) ?? '');
+export const hasFailed = (app: ExistingObject): boolean => ['Failed', 'Error'].includes(phaseOf(app) ?? '');
+export const operationMessage = ({ live }: ExistingObject): string =>
   quoted(textAt(live, 'status', 'operationState', 'message') ?? '');
 
-export function errorsOf({ live }: Present, exceptType?: string): string[] {
+export function errorsOf({ live }: ExistingObject, exceptType?: string): string[] {
   return listAt(live, 'status', 'conditions')
     .filter((condition) => textAt(condition, 'type')?.endsWith('Error') && textAt(condition, 'type') !== exceptType)
     .map((condition) => quoted(`${textAt(condition, 'type')}: ${textAt(condition, 'message') ?? ''}`));
 }
 
-export function isLocal({ live }: Present): boolean {
+export function isLocal({ live }: ExistingObject): boolean {
   const destination = textAt(live, 'spec', 'destination', 'server') || textAt(live, 'spec', 'destination', 'name');
   return /^(in-cluster|https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/.test(
     destination ?? 'in-cluster',
   );
 }
 
-export function entriesOf(app: Present, path = ['resources']): Entry[] {
+export function applicationResources(app: ExistingObject, path = ['resources']): ApplicationResource[] {
   return listAt(app.live, 'status', ...path).map((listed) => {
     const [group = '', kind = '', namespace = '', name = ''] = ['group', 'kind', 'namespace', 'name'].map((field) =>
       textAt(listed, field),
@@ -40,16 +41,17 @@ export function entriesOf(app: Present, path = ['resources']): Entry[] {
   });
 }
 
-export const resultsOf = (app: Present): Entry[] => entriesOf(app, ['operationState', 'syncResult', 'resources']);
+export const resultsOf = (app: ExistingObject): ApplicationResource[] =>
+  applicationResources(app, ['operationState', 'syncResult', 'resources']);
 
 /** Reads an Application's objects in the order given. Those of another cluster come back as `undefined`. */
-export async function sight(
-  app: Present,
-  entries: readonly Entry[],
-  reader: Survey,
-): Promise<(Sighting | undefined)[]> {
+export async function readApplicationResources(
+  app: ExistingObject,
+  entries: readonly ApplicationResource[],
+  reader: CachedReader,
+): Promise<(ReadResult | undefined)[]> {
   if (isLocal(app)) return reader.findAll(entries);
-  reader.miss('elsewhere', `the objects of ${fullNameOf(app)}: it deploys to another cluster`);
+  reader.recordUnseen('elsewhere', `the objects of ${fullNameOf(app)}: it deploys to another cluster`);
   return entries.map(() => undefined);
 }
 
@@ -57,7 +59,7 @@ export async function sight(
  * Returns Argo CD's message about an object. For a Secret it keeps only a fixed phrase, since the message may quote the
  * patch.
  */
-export function wordOn(entry: Entry): string {
+export function argoMessageOn(entry: ApplicationResource): string {
   const message = textAt(entry.listed, 'health', 'message') ?? textAt(entry.listed, 'message') ?? '';
   return quoted(
     isSecret(entry)
@@ -67,7 +69,7 @@ export function wordOn(entry: Entry): string {
 }
 
 /** Says why an Application is not healthy and synced, or returns `undefined` if it is. */
-export function applicationTrouble(app: Present): string | undefined {
+export function applicationTrouble(app: ExistingObject): string | undefined {
   const [health, sync] = ['health', 'sync'].map((field) => textAt(app.live, 'status', field, 'status'));
   if (health === undefined && phaseOf(app) === undefined) return errorsOf(app)[0] ?? 'Argo CD has not reported on it';
   const isSettled = health === 'Healthy' && !isSyncing(app) && !(hasFailed(app) && sync !== 'Synced');

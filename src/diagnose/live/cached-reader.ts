@@ -9,7 +9,7 @@ import {
 } from '../../cluster/port.ts';
 import { retrying } from '../../cluster/retry.ts';
 import { builtInType } from '../../kube/built-in-types.ts';
-import { kindOf, type Kind } from '../../kube/group-kind.ts';
+import { parseGroupKind, type GroupKind } from '../../kube/group-kind.ts';
 import type { Clock } from '../../model/clock.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -17,7 +17,7 @@ import { fullNameOf, keyOf, typeOf, type Identity } from '../../model/object.ts'
 import { messageOf } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { Masking, type MaskerWith } from './masking.ts';
-import { absent, isPresent, isSecret, present, type Present, type Sighting } from './observed-object.ts';
+import { absent, isPresent, isSecret, present, type ExistingObject, type ReadResult } from './observed-object.ts';
 
 export const MOST_READS = 400;
 const MOST_GETS_BEFORE_LIST = 3;
@@ -25,9 +25,9 @@ const READS_AT_ONCE = 16;
 const READ_TIMEOUT = 10_000;
 const DIAGNOSIS_TIMEOUT = 45_000;
 
-export type Scope = Omit<Collection, 'type'> & { readonly metadataOnly?: boolean };
+export type ListFilter = Omit<Collection, 'type'> & { readonly metadataOnly?: boolean };
 
-export interface Surroundings {
+export interface DiagnosisContext {
   readonly cluster: Pick<Cluster, 'resolve' | 'discover' | 'get' | 'list'>;
   readonly clock: Clock;
   readonly rules: readonly Rule[];
@@ -36,7 +36,7 @@ export interface Surroundings {
 }
 
 /** Something that the diagnosis wanted to read and could not. */
-export interface Unseen {
+export interface FailedRead {
   readonly code: 'forbidden' | 'unavailable' | 'limit' | 'elsewhere';
   readonly message: string;
 }
@@ -45,27 +45,27 @@ export interface Unseen {
  * Reads a cluster with a cache, and within limits of time and requests. A failed read gives `undefined` and is recorded
  * in `unseen`.
  */
-export class Survey {
+export class CachedReader {
   readonly rules: readonly Rule[];
   readonly masking: Masking;
-  readonly #context: Surroundings;
+  readonly #context: DiagnosisContext;
   readonly #deadline: number;
   readonly #limit = pLimit(READS_AT_ONCE);
   readonly #answers = new Map<string, Promise<unknown>>();
-  readonly #found = new Map<string, Promise<Sighting | undefined>>();
-  readonly #lists = new Map<string, Promise<Present[] | undefined>>();
-  readonly #listed = new Map<string, Present>();
-  readonly #unseen = new Map<string, Unseen>();
+  readonly #found = new Map<string, Promise<ReadResult | undefined>>();
+  readonly #lists = new Map<string, Promise<ExistingObject[] | undefined>>();
+  readonly #listed = new Map<string, ExistingObject>();
+  readonly #unseen = new Map<string, FailedRead>();
   #reads = 0;
 
-  constructor(context: Surroundings) {
+  constructor(context: DiagnosisContext) {
     this.#context = context;
     this.rules = context.rules;
     this.masking = new Masking((namespace, name) => this.#secret(namespace, name), context.maskerWith);
     this.#deadline = this.now() + DIAGNOSIS_TIMEOUT;
   }
 
-  get unseen(): Unseen[] {
+  get unseen(): FailedRead[] {
     return [...this.#unseen.values()];
   }
 
@@ -74,19 +74,19 @@ export class Survey {
   }
 
   /** Records something that could not be read, once for each `topic`. */
-  miss(code: Unseen['code'], message: string, topic = message): void {
+  recordUnseen(code: FailedRead['code'], message: string, topic = message): void {
     if (!this.#unseen.has(topic)) this.#unseen.set(topic, { code, message });
   }
 
   async discover(): Promise<Discovery> {
     const discovery = await this.#read('the list of kinds', () => this.#context.cluster.discover());
     for (const version of discovery?.unavailable ?? [])
-      this.miss('unavailable', `the kinds of ${version}: its API does not answer`);
+      this.recordUnseen('unavailable', `the kinds of ${version}: its API does not answer`);
     return discovery ?? { types: [], unavailable: [] };
   }
 
   /** Resolves a kind, and returns `null` if the cluster does not serve it. */
-  async typeFor({ group, kind }: Kind): Promise<ResourceType | null | undefined> {
+  async typeFor({ group, kind }: GroupKind): Promise<ResourceType | null | undefined> {
     const builtIn = builtInType(group, kind);
     // Every Kubernetes version serves the core kinds, and the account may not be allowed discovery.
     if (builtIn && group === '') return { ...builtIn, verbs: ['get', 'list'] };
@@ -95,21 +95,21 @@ export class Survey {
     return this.#read(`the kind ${typeOf({ group, kind })}`, resolve);
   }
 
-  async find(wanted: Identity): Promise<Sighting | undefined> {
+  async find(wanted: Identity): Promise<ReadResult | undefined> {
     const { group, kind, name } = wanted;
     const type = await this.typeFor(wanted);
     if (!type) return type === null ? absent(wanted) : undefined;
     const id = { group, kind, name, namespace: type.namespaced ? wanted.namespace : '' };
     if (name === '' || (type.namespaced && id.namespace === '')) return undefined;
     const { cluster } = this.#context;
-    const read = async (): Promise<Sighting> => {
+    const read = async (): Promise<ReadResult> => {
       const named = { type, namespace: id.namespace, fields: { 'metadata.name': name } };
       const live = isSecret(type)
         ? (await cluster.list(named, { metadataOnly: true })).items[0]
         : await cluster.get({ type, ...id });
       return live ? present(live) : absent(id, type);
     };
-    const readMasked = async (): Promise<Sighting | undefined> => {
+    const readMasked = async (): Promise<ReadResult | undefined> => {
       const object = await this.#read(fullNameOf(id), read, keyOf(id));
       return isPresent(object) ? this.masking.masked(object) : object;
     };
@@ -117,7 +117,7 @@ export class Survey {
   }
 
   /** Reads objects in the order given. It uses one list for many objects of the same kind and namespace. */
-  async findAll(wanted: readonly Identity[]): Promise<(Sighting | undefined)[]> {
+  async findAll(wanted: readonly Identity[]): Promise<(ReadResult | undefined)[]> {
     const groupOf = (id: Identity): string => `${typeOf(id)}|${id.namespace}`;
     const groups = groupBy(wanted, groupOf);
     return Promise.all(
@@ -130,14 +130,14 @@ export class Survey {
     );
   }
 
-  async list(kind: Kind | ResourceType, scope: Scope = {}): Promise<Present[] | undefined> {
+  async list(kind: GroupKind | ResourceType, scope: ListFilter = {}): Promise<ExistingObject[] | undefined> {
     const type = 'plural' in kind ? kind : await this.typeFor(kind);
     if (!type) return type === null ? [] : undefined;
     const namespace = (type.namespaced && scope.namespace) || undefined;
     const metadataOnly = scope.metadataOnly === true || isSecret(type);
     const collection = { type, namespace, labels: scope.labels, fields: scope.fields };
     const where = namespace ? ` in namespace ${namespace}` : type.namespaced ? ' in all namespaces' : '';
-    const read = async (): Promise<Present[]> =>
+    const read = async (): Promise<ExistingObject[]> =>
       (await this.#context.cluster.list(collection, { metadataOnly })).items.map(present);
     const key = JSON.stringify([typeOf(type), namespace, scope.labels, scope.fields, metadataOnly]);
     return cached(this.#lists, key, async () => {
@@ -149,8 +149,10 @@ export class Survey {
   }
 
   /** Lists several kinds, written as `Kind.group`, and leaves out those that cannot be read. */
-  async listAll(types: readonly string[], scope?: Scope): Promise<Present[]> {
-    return (await Promise.all(types.map((type) => this.list(kindOf(type), scope)))).flatMap((list) => list ?? []);
+  async listAll(types: readonly string[], scope?: ListFilter): Promise<ExistingObject[]> {
+    return (await Promise.all(types.map((type) => this.list(parseGroupKind(type), scope)))).flatMap(
+      (list) => list ?? [],
+    );
   }
 
   /** This is the only read of a Secret's values, and they are used only for masking. */
@@ -165,7 +167,7 @@ export class Survey {
     const attempt = async (): Promise<T | undefined> => {
       if (++this.#reads > MOST_READS || this.now() > this.#deadline) {
         const bound = this.#reads > MOST_READS ? `${MOST_READS} reads` : `${DIAGNOSIS_TIMEOUT / 1000} s`;
-        this.miss('limit', `${what}, and what lies beyond: a diagnosis stops after ${bound}`, 'limit');
+        this.recordUnseen('limit', `${what}, and what lies beyond: a diagnosis stops after ${bound}`, 'limit');
         return undefined;
       }
       try {
@@ -173,8 +175,8 @@ export class Survey {
         const isWorthRetrying = (error: unknown): boolean => hasStatus(error, 429);
         return await this.#inTime(retrying(request, { clock, attempts: 3, isWorthRetrying }));
       } catch (error) {
-        if (hasStatus(error, 403)) this.miss('forbidden', `${what}: this account may not read that`, what);
-        else this.miss('unavailable', `${what}: ${this.masking.mask(messageOf(error))}`, what);
+        if (hasStatus(error, 403)) this.recordUnseen('forbidden', `${what}: this account may not read that`, what);
+        else this.recordUnseen('unavailable', `${what}: ${this.masking.mask(messageOf(error))}`, what);
         return undefined;
       }
     };

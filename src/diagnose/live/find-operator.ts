@@ -1,46 +1,50 @@
-import { kindOf } from '../../kube/group-kind.ts';
+import { parseGroupKind } from '../../kube/group-kind.ts';
 import { entriesOwning } from '../../kube/managed-fields.ts';
 import { distinct } from '../../model/collections.ts';
 import { numberAt, recordAt, textsAt, type Json } from '../../model/json.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
-import { Inquiry } from '../../needs/builder/needs-builder.ts';
+import { NeedsBuilder } from '../../needs/builder/needs-builder.ts';
 import { Operators } from '../../needs/kubernetes/operators.ts';
 import { accountsIn, BINDING_TYPES, Rbac, RBAC_TYPES } from '../../needs/kubernetes/rbac.ts';
-import type { Survey } from './cached-reader.ts';
-import { together } from './live-needs.ts';
-import { definitionOf, LONG_RUNNING } from './object-state.ts';
-import type { Present } from './observed-object.ts';
+import type { CachedReader } from './cached-reader.ts';
+import { withSubjectFirst } from './live-needs.ts';
+import { LONG_RUNNING, readCrdOf } from './object-state.ts';
+import type { ExistingObject } from './observed-object.ts';
 
 /** These field manager names are too generic to identify a program. */
 const GENERIC_MANAGER =
   /^(kubectl.*|manager|controller|operator|main|helm|tideway|unknown|Go-http-client|OpenAPI-Generator)$/;
 
 export interface OperatorSearch {
-  readonly workloads: readonly Present[];
+  readonly workloads: readonly ExistingObject[];
   /** Workloads and RBAC could be read in every namespace, so an operator that was not found is not there. */
   readonly isComplete: boolean;
   /** These workloads have lost their ServiceAccount, or the RBAC to update the object. */
-  readonly unauthorized: readonly Present[];
+  readonly unauthorized: readonly ExistingObject[];
   /** These ServiceAccounts still have rights over the kind, but no workload uses them. */
   readonly idleAccounts: readonly string[];
 }
 
 /** Lists the field managers that wrote a finalizer or, if none is given, the status. */
-export function managersOf({ live }: Present, finalizer?: string): string[] {
+export function managersOf({ live }: ExistingObject, finalizer?: string): string[] {
   const path = finalizer === undefined ? ['status'] : ['metadata', 'finalizers', { member: finalizer }];
   const entries = entriesOwning(live.metadata, ...path);
   return distinct(entries.map(({ manager }) => manager));
 }
 
 /** Finds the workloads that reconcile an object, by their RBAC and then by the object's field managers. */
-export async function findOperator(subject: Present, reader: Survey, finalizer?: string): Promise<OperatorSearch> {
-  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => reader.list(kindOf(type))));
+export async function findOperator(
+  subject: ExistingObject,
+  reader: CachedReader,
+  finalizer?: string,
+): Promise<OperatorSearch> {
+  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => reader.list(parseGroupKind(type))));
   const all = lists.flatMap((list) => list ?? []);
   const running = all.filter(({ type }) => LONG_RUNNING.includes(type));
-  const definition = subject.group.includes('.') ? await definitionOf(subject, reader) : undefined;
-  const builder = new Inquiry(together(subject, [definition, ...all.map(withOneReplica)]), { rules: [] });
-  const rbac = new Rbac(builder.catalog);
+  const definition = subject.group.includes('.') ? await readCrdOf(subject, reader) : undefined;
+  const builder = new NeedsBuilder(withSubjectFirst(subject, [definition, ...all.map(withOneReplica)]), { rules: [] });
+  const rbac = new Rbac(builder.index);
   // Many workloads may update a built-in kind, so the finalizer's domain must identify the operator.
   const writers = definition
     ? (new Operators(builder, rbac).of(subject)[0]?.targets ?? [])
@@ -50,17 +54,17 @@ export async function findOperator(subject: Present, reader: Survey, finalizer?:
   const managers = [...managersOf(subject, finalizer), ...managersOf(subject)].filter(
     (name) => !GENERIC_MANAGER.test(name),
   );
-  const hasWritten = ({ name }: Present): boolean =>
+  const hasWritten = ({ name }: ExistingObject): boolean =>
     managers.some((manager) => `-${name}-`.includes(`-${manager}-`) || manager.endsWith(`-${name}`));
   const byRights = running.filter(({ key }) => entitled.has(key));
   const byName = (byRights.length > 0 ? byRights : running).filter(hasWritten);
   const workloads = byName.length > 0 ? byName : byRights;
   const isComplete = !lists.includes(undefined);
-  const unauthorized: Present[] = [];
+  const unauthorized: ExistingObject[] = [];
   for (const object of definition && isComplete && finalizer ? workloads : []) {
     const workload = workloadOf(withOneReplica(object))!;
     const account = await reader.find({
-      ...kindOf('ServiceAccount'),
+      ...parseGroupKind('ServiceAccount'),
       namespace: object.namespace,
       name: workload.account,
     });
@@ -78,7 +82,7 @@ export async function findOperator(subject: Present, reader: Survey, finalizer?:
 }
 
 /** An operator that is scaled to zero is still the operator. */
-function withOneReplica(object: Present): KubeObject {
+function withOneReplica(object: ExistingObject): KubeObject {
   if (numberAt(object.body, 'spec', 'replicas') !== 0) return object;
   return { ...object, body: { ...object.body, spec: { ...recordAt(object.body, 'spec'), replicas: 1 } } };
 }
@@ -86,7 +90,7 @@ function withOneReplica(object: Present): KubeObject {
 /**
  * Finds the workloads that may write an API group related to a domain, such as `argoproj.io` for `argocd.argoproj.io`.
  */
-function writersOfDomain(domain: string, { catalog }: Inquiry, rbac: Rbac): KubeObject[] {
+function writersOfDomain(domain: string, { index: catalog }: NeedsBuilder, rbac: Rbac): KubeObject[] {
   const isRelated = (group: string): boolean =>
     group.includes('.') && (`.${domain}`.endsWith(`.${group}`) || group.endsWith(`.${domain}`));
   return catalog.workloads
@@ -99,14 +103,14 @@ function writersOfDomain(domain: string, { catalog }: Inquiry, rbac: Rbac): Kube
     .map(({ object }) => object);
 }
 
-function idleAccounts(subject: Present, { catalog }: Inquiry, rbac: Rbac): string[] {
+function idleAccounts(subject: ExistingObject, { index: catalog }: NeedsBuilder, rbac: Rbac): string[] {
   const inUse = new Set(catalog.workloads.map(({ object, account }) => `${object.namespace}/${account}`));
   const accounts = BINDING_TYPES.toReversed()
     .flatMap((type) => catalog.within(subject, type))
     .filter((binding) => covers(rbac.writeRulesOf(rbac.grantBy(binding)), [subject.group]))
     .flatMap(accountsIn)
     .filter(({ namespace, name }) => !inUse.has(`${namespace}/${name}`));
-  return distinct(accounts.map((account) => fullNameOf({ ...kindOf('ServiceAccount'), ...account })));
+  return distinct(accounts.map((account) => fullNameOf({ ...parseGroupKind('ServiceAccount'), ...account })));
 }
 
 function covers(rules: readonly Json[], groups: readonly string[]): boolean {

@@ -1,44 +1,50 @@
-import { kindOf } from '../../kube/group-kind.ts';
+import { parseGroupKind } from '../../kube/group-kind.ts';
 import type { Need } from '../../model/need.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
-import type { Reference } from '../../needs/builder/needs-builder.ts';
+import type { NeedByName } from '../../needs/builder/needs-builder.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule, Selector } from '../../needs/rules/rule.ts';
-import { isExact, namesFrom, Rulebook, selects, selectsType } from '../../needs/rules/selector.ts';
+import { isExact, namesFrom, RuleIndex, selects, selectsType } from '../../needs/rules/selector.ts';
 import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
 import { parseTarget } from '../../needs/stated/target-list.ts';
-import type { Survey } from './cached-reader.ts';
-import { isPresent, type Present, type Sighting } from './observed-object.ts';
+import type { CachedReader } from './cached-reader.ts';
+import { isPresent, type ExistingObject, type ReadResult } from './observed-object.ts';
 
 /**
  * Finds what an object needs among the live objects. An object that it names and that does not exist is added as an
  * absent one, so the need on it is found like any other.
  */
-export async function needsOf(subject: Present, purposes: readonly Need['to'][], reader: Survey): Promise<Need[]> {
+export async function liveNeedsOf(
+  subject: ExistingObject,
+  purposes: readonly Need['to'][],
+  reader: CachedReader,
+): Promise<Need[]> {
   const { rules } = reader;
-  const references: Reference[] = [];
+  const references: NeedByName[] = [];
   findNeeds([subject], { rules, onMissing: (reference) => references.push(reference) });
   const wanted = references.filter(({ to, doubt }) => !doubt && purposes.includes(to));
   const found = await Promise.all([
-    ...wanted.map(({ type, name, namespace = subject.home }) => reader.find({ ...kindOf(type), name, namespace })),
+    ...wanted.map(({ type, name, namespace = subject.home }) =>
+      reader.find({ ...parseGroupKind(type), name, namespace }),
+    ),
     ...selectorsOf(subject, purposes, rules).map((selector) => selected(selector, subject, reader)),
   ]);
-  const { needs } = findNeeds(together(subject, found.flat()), { rules });
+  const { needs } = findNeeds(withSubjectFirst(subject, found.flat()), { rules });
   return needs.filter((need) => need.subject === subject && !need.doubt && purposes.includes(need.to));
 }
 
 /** Lists the subject first, and then every other object once. */
-export function together(subject: KubeObject, others: readonly (KubeObject | undefined)[]): KubeObject[] {
+export function withSubjectFirst(subject: KubeObject, others: readonly (KubeObject | undefined)[]): KubeObject[] {
   const byKey = new Map([[subject.key, subject]]);
   for (const other of others) if (other && !byKey.has(other.key)) byKey.set(other.key, other);
   return [...byKey.values()];
 }
 
 /** Collects the selectors with which rules and annotations state the subject's needs. */
-function selectorsOf(subject: Present, purposes: readonly Need['to'][], rules: readonly Rule[]): Selector[] {
+function selectorsOf(subject: ExistingObject, purposes: readonly Need['to'][], rules: readonly Rule[]): Selector[] {
   // An object's apply-needs must also hold until it is deleted.
   const counts = (to: Need['to']): boolean => purposes.includes(to === 'apply' ? 'delete' : to);
-  const ruled = new Rulebook(rules).about(subject).flatMap(({ needs, to }) => {
+  const ruled = new RuleIndex(rules).about(subject).flatMap(({ needs, to }) => {
     if (!needs || !to || !counts(to)) return [];
     const [namespace = needs.namespace] = needs.namespaceFrom ? namesFrom(needs.namespaceFrom, subject) : [];
     const names = needs.nameFrom ? namesFrom(needs.nameFrom, subject) : [needs.name];
@@ -50,7 +56,7 @@ function selectorsOf(subject: Present, purposes: readonly Need['to'][], rules: r
   return [...ruled, ...annotated];
 }
 
-async function selected(selector: Selector, subject: Present, reader: Survey): Promise<Sighting[]> {
+async function selected(selector: Selector, subject: ExistingObject, reader: CachedReader): Promise<ReadResult[]> {
   const [name, namespace] = [exact(selector.name), exact(selector.namespace ?? subject.home)];
   const kinds = await kindsSelected(selector, reader);
   if (name === undefined || namespace === undefined) {
@@ -64,7 +70,10 @@ async function selected(selector: Selector, subject: Present, reader: Survey): P
   return matches.length === 1 && !found.includes(undefined) ? [matches[0]!] : [];
 }
 
-export async function kindsSelected(selector: Selector, reader: Survey): Promise<{ group: string; kind: string }[]> {
+export async function kindsSelected(
+  selector: Selector,
+  reader: CachedReader,
+): Promise<{ group: string; kind: string }[]> {
   const [group, kind] = [exact(selector.group), exact(selector.kind)];
   if (group !== undefined && kind !== undefined) return [{ group, kind }];
   const { types } = await reader.discover();

@@ -3,7 +3,7 @@ import { maskerOfValues, secretValuesOf, type Masker } from '../../kube/secrets/
 import { secretsNamedIn } from '../../kube/secrets/values.ts';
 import { cached } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
-import type { Present } from './observed-object.ts';
+import type { ExistingObject } from './observed-object.ts';
 
 /** Gives null for a Secret that does not exist, and `undefined` for one that cannot be read. */
 export type ReadSecret = (namespace: string, name: string) => Promise<JsonObject | null | undefined>;
@@ -34,13 +34,13 @@ export class Masking {
   }
 
   /** Masks an object's status. A pod's Secrets are read only if its status quotes a container's output. */
-  async masked(object: Present): Promise<Present> {
+  async masked(object: ExistingObject): Promise<ExistingObject> {
     const own = object.type === 'Pod' && quotesContainer(object.live) ? await this.ofPod(object) : undefined;
     return { ...object, live: withMaskedStatus(object.live, own?.mask ?? this.mask, own?.knowsAllSecrets) };
   }
 
   /** Returns a masker that also covers the Secrets that a pod refers to. Pods with the same Secrets share the reads. */
-  ofPod({ namespace, live }: Present): Promise<PodMasker> {
+  ofPod({ namespace, live }: ExistingObject): Promise<PodMasker> {
     const names = secretsNamedIn(live.spec);
     return cached(this.#pods, [namespace, ...names].join('/'), async () => {
       const reads = await Promise.all(names.map((name) => this.#readSecret(namespace, name)));

@@ -1,19 +1,23 @@
 import type { ResourceType } from '../../cluster/port.ts';
 import { typeOf } from '../../model/object.ts';
-import type { Survey } from './cached-reader.ts';
-import { isTerminating, type Present } from './observed-object.ts';
+import type { CachedReader } from './cached-reader.ts';
+import { isTerminating, type ExistingObject } from './observed-object.ts';
 
 interface Search {
   /** Limits the search to these resources, written as `plural.group`. */
   readonly resources?: readonly string[];
-  readonly where?: (object: Present) => boolean;
+  readonly where?: (object: ExistingObject) => boolean;
 }
 
 /**
  * Lists the metadata of everything in a namespace, or in the cluster if `namespace` is empty. Terminating objects come
  * first.
  */
-export async function contentsOf(namespace: string, reader: Survey, search: Search = {}): Promise<Present[]> {
+export async function contentsOf(
+  namespace: string,
+  reader: CachedReader,
+  search: Search = {},
+): Promise<ExistingObject[]> {
   const { resources, where = () => true } = search;
   const isWanted = ({ group, kind, plural, namespaced, verbs }: ResourceType): boolean =>
     (namespaced || namespace === '') &&

@@ -1,24 +1,24 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { CRD } from '../../kube/crd.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
-import { isCustom, kindOf, type Kind } from '../../kube/group-kind.ts';
+import { isCustom, parseGroupKind, type GroupKind } from '../../kube/group-kind.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import type { StringMap } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
-import { Rulebook } from '../../needs/rules/selector.ts';
+import { RuleIndex } from '../../needs/rules/selector.ts';
 import { assess } from '../../readiness/assess.ts';
-import { DEFAULT_POLICY, expressionProblems, expressionsOf, outlookOf } from '../../readiness/policy.ts';
+import { DEFAULT_POLICY, expressionProblems, expressionsOf, statusSupportOf } from '../../readiness/policy.ts';
 import { maskedReadiness, ready, waiting, type Readiness } from '../../readiness/readiness.ts';
 import { applicationTrouble } from './argocd-status.ts';
-import type { Survey } from './cached-reader.ts';
-import { isPresent, isSecret, isTerminating, type Present, type Sighting } from './observed-object.ts';
+import type { CachedReader } from './cached-reader.ts';
+import { isPresent, isSecret, isTerminating, type ExistingObject, type ReadResult } from './observed-object.ts';
 
 /** A state that an object is expected to reach. `serving` means that a Service or a workload has a ready pod. */
-export interface Aim {
-  readonly object: Sighting;
+export interface Expectation {
+  readonly object: ReadResult;
   readonly state: 'exists' | 'ready' | 'serving' | 'gone';
 }
 
@@ -26,7 +26,7 @@ export interface Aim {
  * These kinds are judged differently in a diagnosis than in a deployment. Each check returns what is wrong, if
  * anything.
  */
-const HEALTH_CHECKS = new Map<string, (object: Present) => string | undefined>([
+const HEALTH_CHECKS = new Map<string, (object: ExistingObject) => string | undefined>([
   [APPLICATION, applicationTrouble],
   // Argo CD reports an Ingress as Progressing until it has an address.
   [
@@ -45,33 +45,34 @@ const HEALTH_CHECKS = new Map<string, (object: Present) => string | undefined>([
   ],
 ]);
 
-export async function readinessOf(object: Present, reader: Survey): Promise<Readiness> {
+export async function readinessOf(object: ExistingObject, reader: CachedReader): Promise<Readiness> {
   // A Secret's data is never read here, so no expression over it can be evaluated.
   if (isSecret(object) && !isTerminating(object)) return ready('it exists');
   const isWellWritten = expressionProblems(object).length === 0;
-  const expressions = isWellWritten ? expressionsOf(object, new Rulebook(reader.rules).about(object)) : DEFAULT_POLICY;
+  const expressions = isWellWritten ? expressionsOf(object, new RuleIndex(reader.rules).about(object)) : DEFAULT_POLICY;
   const trouble = HEALTH_CHECKS.get(object.type);
   if (trouble && expressions.readyWhen.length === 0 && !isTerminating(object)) {
     const found = trouble(object);
     return found === undefined ? ready('it reports no trouble') : waiting(found);
   }
   const isSilent = isCustom(object) && listAt(object.live, 'status', 'conditions').length === 0;
-  const definition = isSilent ? await definitionOf(object, reader) : undefined;
-  const statusSupport = definition ? outlookOf(definition.live, object.version) : 'none';
+  const definition = isSilent ? await readCrdOf(object, reader) : undefined;
+  const statusSupport = definition ? statusSupportOf(definition.live, object.version) : 'none';
   const age = reader.now() - Date.parse(object.live.metadata.creationTimestamp ?? '');
   return maskedReadiness(object.body as LiveObject, object.live, (each) =>
     assess(each, { ...expressions, statusSupport }, Number.isNaN(age) ? Infinity : age),
   );
 }
 
-export async function definitionOf(kind: Kind, reader: Survey): Promise<Present | undefined> {
+export async function readCrdOf(kind: GroupKind, reader: CachedReader): Promise<ExistingObject | undefined> {
   const type = await reader.typeFor(kind);
-  const crd = type && (await reader.find({ ...kindOf(CRD), namespace: '', name: `${type.plural}.${type.group}` }));
+  const crd =
+    type && (await reader.find({ ...parseGroupKind(CRD), namespace: '', name: `${type.plural}.${type.group}` }));
   return crd && isPresent(crd) ? crd : undefined;
 }
 
 /** Whether an expectation is met. What cannot be read counts as met, so that nothing is blamed on a guess. */
-export async function holds({ object, state }: Aim, reader: Survey): Promise<boolean> {
+export async function holds({ object, state }: Expectation, reader: CachedReader): Promise<boolean> {
   if (!isPresent(object)) return state === 'gone';
   switch (state) {
     case 'gone':
@@ -85,23 +86,30 @@ export async function holds({ object, state }: Aim, reader: Survey): Promise<boo
   }
 }
 
-export async function unmet(objects: readonly Sighting[], state: Aim['state'], reader: Survey): Promise<Aim[]> {
+export async function unmet(
+  objects: readonly ReadResult[],
+  state: Expectation['state'],
+  reader: CachedReader,
+): Promise<Expectation[]> {
   const expectations = objects.map((object) => ({ object, state }));
   const held = await Promise.all(expectations.map((expectation) => holds(expectation, reader)));
   return expectations.filter((_, index) => !held[index]);
 }
 
-async function hasReadyPod(workload: Present, reader: Survey): Promise<boolean> {
+async function hasReadyPod(workload: ExistingObject, reader: CachedReader): Promise<boolean> {
   if (workload.type === 'Pod') return holds({ object: workload, state: 'ready' }, reader);
   return ['readyReplicas', 'availableReplicas', 'numberReady'].some((count) =>
     numberAt(workload.live, 'status', count),
   );
 }
 
-async function hasBackend(service: Present, reader: Survey): Promise<boolean> {
+async function hasBackend(service: ExistingObject, reader: CachedReader): Promise<boolean> {
   if (textAt(service.live, 'spec', 'type') === 'ExternalName') return true;
   const labels: StringMap = { 'kubernetes.io/service-name': service.name };
-  const slices = await reader.list(kindOf('EndpointSlice.discovery.k8s.io'), { namespace: service.namespace, labels });
+  const slices = await reader.list(parseGroupKind('EndpointSlice.discovery.k8s.io'), {
+    namespace: service.namespace,
+    labels,
+  });
   const endpoints = slices?.flatMap(({ live }) => listAt(live, 'endpoints'));
   if (endpoints?.some((endpoint) => valueAt(endpoint, 'conditions', 'ready') !== false)) return true;
   if (!podSelectorOf(service)) return !slices;
@@ -115,12 +123,15 @@ async function hasBackend(service: Present, reader: Survey): Promise<boolean> {
 export const LONG_RUNNING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
 /** Finds the workloads whose pods a Service selects or, if there are none, the pods themselves. */
-export async function workloadsBehind(service: Present, reader: Survey): Promise<Present[] | undefined> {
+export async function workloadsBehind(
+  service: ExistingObject,
+  reader: CachedReader,
+): Promise<ExistingObject[] | undefined> {
   const { namespace } = service;
   const labels = podSelectorOf(service);
   if (!labels) return [];
   const workloads = (await reader.listAll(LONG_RUNNING, { namespace })).filter((each) =>
     hasLabels(workloadOf(each)!.podLabels, labels),
   );
-  return workloads.length > 0 ? workloads : reader.list(kindOf('Pod'), { namespace, labels });
+  return workloads.length > 0 ? workloads : reader.list(parseGroupKind('Pod'), { namespace, labels });
 }

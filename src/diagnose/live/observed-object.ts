@@ -4,12 +4,12 @@ import { place } from '../../kube/placement.ts';
 import { splitApiVersion, type Identity, type KubeObject } from '../../model/object.ts';
 
 /** The result of reading one object, in the form that needs and deployers accept. */
-export interface Sighting extends KubeObject {
+export interface ReadResult extends KubeObject {
   /** Absent if the cluster has no such object. */
   readonly live?: LiveObject;
 }
 
-export interface Present extends Sighting {
+export interface ExistingObject extends ReadResult {
   /** The messages in `live` are masked. Those in `body` are not, so only CEL expressions may see them. */
   readonly live: LiveObject;
 }
@@ -18,21 +18,21 @@ const NO_FILE = { file: '', line: 0 };
 /** Tools copy a whole Secret into an annotation, so only the annotations that state an order are kept. */
 const ORDER_ANNOTATION = /^(argocd\.argoproj\.io|helm\.sh|tideway\.dev)\//;
 
-export function present(found: LiveObject): Present {
+export function present(found: LiveObject): ExistingObject {
   const live = isSecret({ ...splitApiVersion(found.apiVersion), kind: found.kind }) ? withoutValues(found) : found;
   return { ...placed(live), live };
 }
 
-export function absent({ group, kind, namespace, name }: Identity, type?: ResourceType): Sighting {
+export function absent({ group, kind, namespace, name }: Identity, type?: ResourceType): ReadResult {
   const apiVersion = [group, type?.version ?? 'v1'].filter(Boolean).join('/');
   return placed({ apiVersion, kind, metadata: { name, namespace, uid: '', resourceVersion: '' } });
 }
 
-export function isPresent(object: Sighting | undefined): object is Present {
+export function isPresent(object: ReadResult | undefined): object is ExistingObject {
   return object?.live !== undefined;
 }
 
-export function isTerminating(object: Sighting | undefined): boolean {
+export function isTerminating(object: ReadResult | undefined): boolean {
   return object?.live?.metadata.deletionTimestamp !== undefined;
 }
 
@@ -40,7 +40,7 @@ export function isSecret({ group, kind }: { group: string; kind: string }): bool
   return group === '' && kind === 'Secret';
 }
 
-export function isOwnedBy({ live }: Present, owner: Present): boolean {
+export function isOwnedBy({ live }: ExistingObject, owner: ExistingObject): boolean {
   return live.metadata.ownerReferences?.some(({ uid }) => uid === owner.live.metadata.uid) ?? false;
 }
 

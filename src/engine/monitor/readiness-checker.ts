@@ -6,11 +6,11 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { withMaskedStatus } from '../../kube/secrets/mask-status.ts';
 import { cached } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Knowledge } from '../../needs/find-needs.ts';
+import type { Needs } from '../../needs/find-needs.ts';
 import { assess } from '../../readiness/assess.ts';
-import type { StatusOutlook } from '../../readiness/custom-resources.ts';
+import type { StatusSupport } from '../../readiness/custom-resources.ts';
 import { podsAdmitted } from '../../readiness/pods.ts';
-import { expressionsOf, outlookOf } from '../../readiness/policy.ts';
+import { expressionsOf, statusSupportOf } from '../../readiness/policy.ts';
 import { maskedReadiness, ready, type Readiness } from '../../readiness/readiness.ts';
 import type { Requests } from '../clients/requests.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
@@ -31,8 +31,8 @@ export interface ReadinessChecker {
 const EXISTS = ready('it exists');
 const [DEFINITION_KIND, ...DEFINITION_GROUP] = CRD.split('.');
 
-export function createReadinessChecker(requests: Requests, knowledge: Knowledge): ReadinessChecker {
-  const statusSupport = new Map<string, Promise<StatusOutlook>>();
+export function createReadinessChecker(requests: Requests, knowledge: Needs): ReadinessChecker {
+  const statusSupport = new Map<string, Promise<StatusSupport>>();
   const isInstant = isInstantUnder(knowledge);
   return {
     isInstant,
@@ -42,21 +42,19 @@ export function createReadinessChecker(requests: Requests, knowledge: Knowledge)
       const checks = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
       const key = `${object.cluster}|${object.type}|${object.version}`;
       const byStatus = isCustom(object) && checks.readyWhen.length === 0;
-      const support = byStatus
-        ? await cached(statusSupport, key, () => readStatusSupport(requests, object))
-        : 'none';
+      const support = byStatus ? await cached(statusSupport, key, () => readStatusSupport(requests, object)) : 'none';
       const policy = { ...checks, statusSupport: support, mustFinish: isHook(object) };
       return (live, age) => assess(live, policy, age);
     },
   };
 }
 
-async function readStatusSupport(requests: Requests, object: KubeObject): Promise<StatusOutlook> {
+async function readStatusSupport(requests: Requests, object: KubeObject): Promise<StatusSupport> {
   const address = await requests.addressOf(object, 'any');
   const definition = { group: DEFINITION_GROUP.join('.'), kind: DEFINITION_KIND!, version: 'v1', type: CRD };
   try {
     const crd = await requests.get({ ...object, ...definition, name: `${address?.type.plural}.${object.group}` });
-    return crd ? outlookOf(crd, object.version) : 'none';
+    return crd ? statusSupportOf(crd, object.version) : 'none';
   } catch (error) {
     if (hasStatus(error, 403)) return 'possible';
     throw error;

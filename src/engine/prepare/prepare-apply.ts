@@ -8,7 +8,7 @@ import { valueAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import type { Knowledge } from '../../needs/find-needs.ts';
+import type { Needs } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
 import { ownerOf, type Entry } from '../../revision/entry.ts';
@@ -167,7 +167,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
   return [...refused, ...others.flat()];
 }
 
-function stillNeeded({ entries }: Revision, { needs }: Knowledge): Warning[] {
+function stillNeeded({ entries }: Revision, { needs }: Needs): Warning[] {
   const leaving = new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
   if (leaving.size === 0) return [];
   const messages = needs

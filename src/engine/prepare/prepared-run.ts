@@ -6,7 +6,7 @@ import type { Phase } from '../../model/graph.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
-import { linksOf, turned, type Link } from '../../prove/describe-waits.ts';
+import { linksOf, startingAtNeed, type Link } from '../../prove/describe-waits.ts';
 import { isUnread } from '../../revision/entries-of-stack.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import type { Revision } from '../../revision/revision.ts';
@@ -58,13 +58,13 @@ export class Deadlocked extends Error {
 
 /** Returns one loop for each blamed object, because the same loop is found from each need on it. */
 export function loopsOf({ plan: { events }, deadlocks }: RunGraph): Link[][] {
-  const loops = deadlocks.map((waits) => linksOf(events, turned(events, waits)));
+  const loops = deadlocks.map((waits) => linksOf(events, startingAtNeed(events, waits)));
   const blamed = new Set<KubeObject | undefined>();
   return loops.filter((links) => blamed.size < blamed.add(links[0]?.object).size);
 }
 
 export function overruledWarnings({ plan: { events }, overruled }: RunGraph): Warning[] {
-  const chains = overruled.map(({ loop }) => linksOf(events, turned(events, loop)));
+  const chains = overruled.map(({ loop }) => linksOf(events, startingAtNeed(events, loop)));
   const said = new Set<string | undefined>();
   return chains
     .filter((chain) => said.size < said.add(chain[0]?.text).size)

@@ -8,7 +8,7 @@ import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
 import type { StackId } from '../../model/stack.ts';
-import { findNeeds, type Knowledge } from '../../needs/find-needs.ts';
+import { findNeeds, type Needs } from '../../needs/find-needs.ts';
 import { BUILT_IN_RULES } from '../../readiness/built-in-kinds.ts';
 import { expressionsOf } from '../../readiness/policy.ts';
 import type { Entry } from '../../revision/entry.ts';
@@ -26,7 +26,7 @@ export interface RunGraph extends TidewayPlan {
 export interface RunGraphInput {
   readonly id: StackId;
   readonly contents: Desired;
-  readonly knowledge: Knowledge;
+  readonly knowledge: Needs;
   /** Without it, a completed install is assumed. */
   readonly found?: LiveObjects;
   /** The objects that are kept because of what would be deleted with them. */
@@ -37,7 +37,7 @@ export function needsOfRevision(
   { entries, rules }: Desired,
   shipped: Desired['rules'],
   storageClasses?: readonly KubeObject[],
-): Knowledge {
+): Needs {
   const leaving = new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
   const objects = entries.map(({ object }) => object);
   return findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses });
@@ -102,7 +102,7 @@ export function keptIn(situation: RunGraphInput, operation: Operation): Map<Kube
 }
 
 /** Returns a test for objects that are ready once they exist, so that only their metadata needs reading. */
-export function isInstantUnder(knowledge: Knowledge): (object: KubeObject) => boolean {
+export function isInstantUnder(knowledge: Needs): (object: KubeObject) => boolean {
   return (object) => {
     const { readyWhen, failedWhen } = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
     if (readyWhen.length + failedWhen.length > 0) return false;

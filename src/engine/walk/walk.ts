@@ -1,6 +1,6 @@
 import type { Clock } from '../../model/clock.ts';
 import type { EventId } from '../../model/graph.ts';
-import type { Network } from '../../prove/gate-index.ts';
+import type { GateIndex } from '../../prove/gate-index.ts';
 import { Progress } from '../../prove/progress.ts';
 import { ObjectFailure } from './run-events.ts';
 
@@ -19,7 +19,7 @@ export class Walk {
   readonly #stop = new AbortController();
   #left: number;
 
-  constructor(network: Network, goal: readonly EventId[], clock: Clock) {
+  constructor(network: GateIndex, goal: readonly EventId[], clock: Clock) {
     this.progress = new Progress(network);
     this.times = new Float64Array(network.size).fill(NaN);
     this.#clock = clock;

@@ -12,11 +12,11 @@ import type { KubeObject, Place } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import { removesProvided } from '../rules/installers.ts';
 import type { Rule } from '../rules/rule.ts';
-import { Rulebook } from '../rules/selector.ts';
-import { Catalog } from './object-index.ts';
+import { RuleIndex } from '../rules/selector.ts';
+import { ObjectIndex } from './object-index.ts';
 import { Provisions, type Provision } from './provisions.ts';
 
-export interface Setting {
+export interface NeedsOptions {
   readonly rules: readonly Rule[];
   /**
    * These objects are being pruned. No remaining object depends on them, and what they refer to may already be gone.
@@ -27,11 +27,11 @@ export interface Setting {
   /** These come from a real cluster, if there is one to read. */
   readonly storageClasses?: readonly KubeObject[];
   /** Is called for each referenced object that is not in the input, so that the caller can look it up. */
-  readonly onMissing?: (reference: Reference) => void;
+  readonly onMissing?: (reference: NeedByName) => void;
 }
 
 /** A need on one object by name. That object may be in the input, be provided by something in it, or be missing. */
-export interface Reference extends Omit<Need, 'targets' | 'count'> {
+export interface NeedByName extends Omit<Need, 'targets' | 'count'> {
   readonly type: string;
   readonly name: string;
   readonly namespace?: string;
@@ -40,12 +40,12 @@ export interface Reference extends Omit<Need, 'targets' | 'count'> {
 }
 
 /** A reason in words. A function gets "it", or the name of the target where an explanation must give that. */
-export type Because = string | ((target: string) => string);
+export type ReasonWording = string | ((target: string) => string);
 
 /** Collects the needs of one input, and holds the indexes in which they are looked up. */
-export class Inquiry implements Facts {
-  readonly setting: Setting;
-  readonly catalog: Catalog;
+export class NeedsBuilder implements Facts {
+  readonly options: NeedsOptions;
+  readonly index: ObjectIndex;
   readonly provisions = new Provisions();
   readonly needs: Need[] = [];
   readonly guards: Guard[] = [];
@@ -60,10 +60,10 @@ export class Inquiry implements Facts {
   readonly idleClaims = new Map<KubeObject, readonly KubeObject[]>();
   readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
 
-  constructor(objects: readonly KubeObject[], setting: Setting) {
-    this.setting = setting;
-    this.catalog = new Catalog(objects);
-    const rulebook = new Rulebook(setting.rules);
+  constructor(objects: readonly KubeObject[], setting: NeedsOptions) {
+    this.options = setting;
+    this.index = new ObjectIndex(objects);
+    const rulebook = new RuleIndex(setting.rules);
     for (const object of objects) {
       const rules = rulebook.about(object).filter((rule) => rule.source !== 'former' || this.isLeaving(object));
       if (rules.length > 0) this.rulesAbout.set(object, rules);
@@ -72,7 +72,7 @@ export class Inquiry implements Facts {
   }
 
   isLeaving(object: KubeObject): boolean {
-    return this.setting.leaving?.has(object) ?? false;
+    return this.options.leaving?.has(object) ?? false;
   }
 
   /** Adds a need, unless it has no targets. */
@@ -80,15 +80,15 @@ export class Inquiry implements Facts {
     if (need.targets.length > 0) this.needs.push(need);
   }
 
-  refer(reference: Reference): void {
+  refer(reference: NeedByName): void {
     const { subject, to, state, reason, doubt, role, lasting, type, name, namespace = subject.home } = reference;
-    const targets = this.catalog.find(subject, type, name, namespace);
+    const targets = this.index.find(subject, type, name, namespace);
     if (targets.length > 0) {
       if (!targets.includes(subject))
         this.need({ subject, to, targets, count: 1, state, reason, doubt, role, lasting });
       return;
     }
-    this.setting.onMissing?.(reference);
+    this.options.onMissing?.(reference);
     const provisions = this.provisions.ofObject(subject, type, name, namespace);
     const what = `${type.split('.')[0]} ${name}`;
     if (provisions.length > 0 && state !== 'gone') {
@@ -124,7 +124,7 @@ export function byKubernetes(because: string, at?: Place, objects?: readonly Kub
   return { kind: 'need', because, imposedBy: 'Kubernetes', at, objects };
 }
 
-export function referenceReason(because: Because, at: Place): Pick<Reference, 'reason' | 'naming'> {
+export function referenceReason(because: ReasonWording, at: Place): Pick<NeedByName, 'reason' | 'naming'> {
   if (typeof because === 'string') return { reason: byKubernetes(because, at) };
   return { reason: byKubernetes(because('it'), at), naming: because };
 }

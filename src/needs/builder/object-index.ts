@@ -8,7 +8,7 @@ import { workloadOf, type Workload } from '../../model/workload.ts';
 const NONE: readonly never[] = [];
 
 /** The objects of the input, indexed for the look-ups that needs make. Clusters are never mixed. */
-export class Catalog {
+export class ObjectIndex {
   readonly objects: readonly KubeObject[];
   readonly workloads: readonly Workload[];
   readonly #byType: Map<string, KubeObject[]>;

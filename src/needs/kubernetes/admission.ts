@@ -2,11 +2,11 @@ import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhooks.ts';
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
-import { anyOf, type Condition, type Guard } from '../../model/need.ts';
+import { anyOf, type Guard, type NeedCondition } from '../../model/need.ts';
 import { splitApiVersion, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
-import { byKubernetes, type Inquiry } from '../builder/needs-builder.ts';
+import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { finalizerOf } from './operators.ts';
-import type { Backends } from './service-backends.ts';
+import type { ServiceBackends } from './service-backends.ts';
 
 const GROUP = 'admissionregistration.k8s.io';
 
@@ -18,7 +18,7 @@ interface AdmissionCheck {
   readonly rules: readonly Json[];
   /** The objects that hold `namespaceSelector`, `objectSelector`, `matchPolicy` and `matchConditions`. */
   readonly filters: readonly (Json | undefined)[];
-  readonly backends: readonly Condition[];
+  readonly backends: readonly NeedCondition[];
 }
 
 interface Request {
@@ -28,13 +28,13 @@ interface Request {
   readonly plural: string;
 }
 
-export function admissionGuards(builder: Inquiry, backends: Backends): void {
+export function admissionGuards(builder: NeedsBuilder, backends: ServiceBackends): void {
   for (const check of [...webhooksIn(builder, backends), ...policiesIn(builder)]) {
     if (check.backends.length > 0) addGuards(builder, check);
   }
 }
 
-function webhooksIn({ catalog }: Inquiry, backends: Backends): AdmissionCheck[] {
+function webhooksIn({ index: catalog }: NeedsBuilder, backends: ServiceBackends): AdmissionCheck[] {
   return WEBHOOK_TYPES.flatMap((type) => catalog.ofType(type)).flatMap((guard) =>
     listAt(guard.body, 'webhooks').flatMap((webhook, index) => {
       if (!failsClosed(webhook)) return [];
@@ -50,7 +50,7 @@ function webhooksIn({ catalog }: Inquiry, backends: Backends): AdmissionCheck[] 
   );
 }
 
-function policiesIn({ catalog }: Inquiry): AdmissionCheck[] {
+function policiesIn({ index: catalog }: NeedsBuilder): AdmissionCheck[] {
   return catalog.ofType(`ValidatingAdmissionPolicyBinding.${GROUP}`).flatMap((guard) => {
     const spec = guard.body.spec;
     const [policy] = catalog.find(guard, `ValidatingAdmissionPolicy.${GROUP}`, textAt(spec, 'policyName') ?? '');
@@ -77,8 +77,8 @@ function policiesIn({ catalog }: Inquiry): AdmissionCheck[] {
   });
 }
 
-function addGuards(builder: Inquiry, check: AdmissionCheck): void {
-  const { catalog } = builder;
+function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
+  const { index: catalog } = builder;
   const { guard, path, because, filters } = check;
   // Match conditions depend on the whole request, which a static check does not have.
   const doubt = filters.some((filter) => listAt(filter, 'matchConditions').length > 0) ? 'hint' : undefined;
@@ -127,7 +127,11 @@ function matchesRules({ rules, filters }: AdmissionCheck, request: Request, name
   });
 }
 
-function selectsNamespace({ catalog }: Inquiry, { guard, filters, backends }: AdmissionCheck, name: string): boolean {
+function selectsNamespace(
+  { index: catalog }: NeedsBuilder,
+  { guard, filters, backends }: AdmissionCheck,
+  name: string,
+): boolean {
   if (name === '') return true;
   const [declared] = catalog.find(guard, 'Namespace', name);
   const labels = { ...declared?.labels, 'kubernetes.io/metadata.name': name };

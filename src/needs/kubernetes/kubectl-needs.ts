@@ -1,11 +1,11 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import { listAt, textAt, textsAt, type Path } from '../../model/json.ts';
-import { allOf, type State } from '../../model/need.ts';
+import { allOf, type NeededState } from '../../model/need.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { Inquiry } from '../builder/needs-builder.ts';
-import type { Catalog } from '../builder/object-index.ts';
+import type { NeedsBuilder } from '../builder/needs-builder.ts';
+import type { ObjectIndex } from '../builder/object-index.ts';
 import { kubectlCalls, UNKNOWN, type KubectlCall } from './kubectl-calls.ts';
 
 interface LocatedCall extends KubectlCall {
@@ -29,8 +29,8 @@ export function callsKubectl(workload: Workload): boolean {
 }
 
 /** Adds the needs and effects of `kubectl wait`, `rollout status`, `delete`, and a `patch` that removes finalizers. */
-export function commandNeeds(builder: Inquiry): void {
-  for (const workload of builder.catalog.workloads) {
+export function kubectlNeeds(builder: NeedsBuilder): void {
+  for (const workload of builder.index.workloads) {
     const subject = workload.object;
     for (const call of blockingCalls(workload)) {
       const { words, flags, optional, path } = call;
@@ -41,7 +41,7 @@ export function commandNeeds(builder: Inquiry): void {
       if (!state && !releases && verb !== 'delete') continue;
 
       const operands = words.slice(verb.split(' ').length);
-      const targets = targetsOf(builder.catalog, subject, operands, flags).filter((target) => target !== subject);
+      const targets = targetsOf(builder.index, subject, operands, flags).filter((target) => target !== subject);
       const because = `Its container runs kubectl ${verb} on it.`;
       const reason = { kind: 'need', because, imposedBy: 'author', at: { object: subject, path } } as const;
       if (state && !optional) builder.need({ subject, to: 'ready', ...allOf(targets, state), survives: true, reason });
@@ -52,7 +52,7 @@ export function commandNeeds(builder: Inquiry): void {
   }
 }
 
-function awaitedState(verb: string, flags: KubectlCall['flags']): State | undefined {
+function awaitedState(verb: string, flags: KubectlCall['flags']): NeededState | undefined {
   if (verb === 'rollout status') return 'ready';
   if (verb === 'delete') return flags.get('wait') === 'false' ? undefined : 'gone';
   if (verb !== 'wait') return undefined;
@@ -72,7 +72,7 @@ function removesFinalizers(patch: string): boolean {
 
 /** Resolves `TYPE NAME...`, `TYPE/NAME...`, or `TYPE` with a selector or `--all`, to objects of the input. */
 function targetsOf(
-  catalog: Catalog,
+  catalog: ObjectIndex,
   from: KubeObject,
   operands: readonly string[],
   flags: KubectlCall['flags'],
@@ -111,7 +111,7 @@ function equalitiesIn(selector: string | undefined): StringMap | undefined {
 }
 
 /** Finds the types in the input that kubectl accepts a word for: a kind, a plural or a short name, with any group. */
-function typesCalled(catalog: Catalog, word: string): string[] {
+function typesCalled(catalog: ObjectIndex, word: string): string[] {
   const [name = '', ...rest] = word.toLowerCase().split('.');
   const group = rest.join('.').replace(/^v\d+((alpha|beta)\d+)?\./, '');
   return catalog

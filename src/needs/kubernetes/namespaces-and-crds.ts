@@ -6,22 +6,23 @@ import { isPatch } from '../../model/eno/patch.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { byKubernetes, byRule, provided, type Inquiry } from '../builder/needs-builder.ts';
-import type { Backends } from './service-backends.ts';
+import { byKubernetes, byRule, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
+import type { ServiceBackends } from './service-backends.ts';
 
 const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');
 const EMPTIES_NAMESPACE = byKubernetes('Deleting a namespace deletes everything in it.');
 const OF_DEFINITION = byKubernetes('A kind is served only while its CRD is Established.');
 const EMPTIES_DEFINITION = byKubernetes('Deleting a CRD deletes every object of its kind.');
 
-export function namespaceNeeds(builder: Inquiry): void {
-  const { catalog, setting } = builder;
+export function namespaceNeeds(builder: NeedsBuilder): void {
+  const { index: catalog, options: setting } = builder;
   const namespaced = catalog.objects.filter((object) => object.namespace !== '');
   for (const members of groupBy(namespaced, (object) => `${object.cluster ?? ''}|${object.namespace}`).values()) {
     const first = members[0]!;
     if (SYSTEM_NAMESPACES.has(first.namespace)) continue;
     const namespaces = catalog.find(first, 'Namespace', first.namespace);
-    for (const holder of namespaces) builder.containments.push({ holder, members, reason: EMPTIES_NAMESPACE });
+    for (const holder of namespaces)
+      builder.containments.push({ container: holder, members, reason: EMPTIES_NAMESPACE });
     if (namespaces.length === 0 && setting.namespaces?.has(first.namespace)) continue;
     const need = { to: 'apply', state: 'exists', reason: IN_NAMESPACE } as const;
     if (namespaces.length === 0) builder.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
@@ -30,8 +31,8 @@ export function namespaceNeeds(builder: Inquiry): void {
 }
 
 /** A custom resource needs whatever serves its kind: a CRD, an APIService, or something that installs one. */
-export function kindNeeds(builder: Inquiry, backends: Backends): void {
-  const { catalog, provisions } = builder;
+export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): void {
+  const { index: catalog, provisions } = builder;
   const custom = catalog.objects.filter((object) => isCustom(object) && !isPatch(object));
   for (const members of groupBy(custom, (object) => `${object.cluster ?? ''}|${object.type}`).values()) {
     const first = members[0]!;
@@ -40,7 +41,8 @@ export function kindNeeds(builder: Inquiry, backends: Backends): void {
       .find(first, API_SERVICE, `${first.version}.${first.group}`)
       .filter((service) => valueAt(service.body, 'spec', 'service'));
     const installers = provisions.ofKind(first);
-    for (const holder of definitions) builder.containments.push({ holder, members, reason: EMPTIES_DEFINITION });
+    for (const holder of definitions)
+      builder.containments.push({ container: holder, members, reason: EMPTIES_DEFINITION });
 
     const source =
       definitions.length > 0
@@ -64,7 +66,7 @@ export function kindNeeds(builder: Inquiry, backends: Backends): void {
   }
 }
 
-function conversionNeeds(builder: Inquiry, backends: Backends, subject: KubeObject, crd: KubeObject): void {
+function conversionNeeds(builder: NeedsBuilder, backends: ServiceBackends, subject: KubeObject, crd: KubeObject): void {
   const service = conversionServiceOf(crd.body);
   if (!service) return;
   const stored = listAt(crd.body, 'spec', 'versions').find((version) => valueAt(version, 'storage') === true);

@@ -2,41 +2,41 @@ import { operatorFinalizersOf } from '../../kube/finalizers.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
 import { textAt, textsAt } from '../../model/json.ts';
-import { anyOf, type Condition } from '../../model/need.ts';
+import { anyOf, type NeedCondition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import { byKubernetes, byRule, provided, type Inquiry } from '../builder/needs-builder.ts';
+import { byKubernetes, byRule, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
 import type { Rule } from '../rules/rule.ts';
-import type { Grant, Rbac } from './rbac.ts';
+import type { Rbac, RoleGrant } from './rbac.ts';
 
 interface Right {
   readonly workload: Workload;
-  readonly grant: Grant;
+  readonly grant: RoleGrant;
   readonly resources: readonly string[];
 }
 
 /** Returns an object's known finalizer, `false` if it is known to have none, or `undefined` if nothing is known. */
-export function finalizerOf(builder: Inquiry, object: KubeObject): string | false | undefined {
+export function finalizerOf(builder: NeedsBuilder, object: KubeObject): string | false | undefined {
   const [declared] = operatorFinalizersOf(object.body);
   return declared ?? finalizerRuleOf(builder, object)?.finalizer;
 }
 
 /** The last rule wins, and the user's rules come after the shipped ones. */
-function finalizerRuleOf(builder: Inquiry, object: KubeObject): Rule | undefined {
+function finalizerRuleOf(builder: NeedsBuilder, object: KubeObject): Rule | undefined {
   return builder.rulesAbout.get(object)?.findLast((rule) => rule.finalizer !== undefined);
 }
 
 /** Finds the operator of a custom resource: the long-running workload whose RBAC lets it update that kind. */
 export class Operators {
-  readonly #builder: Inquiry;
+  readonly #builder: NeedsBuilder;
   readonly #rbac: Rbac;
   readonly #rightsByGroup = new Map<string, Right[]>();
-  readonly #found = new Map<string, Condition[]>();
+  readonly #found = new Map<string, NeedCondition[]>();
 
-  constructor(builder: Inquiry, rbac: Rbac) {
+  constructor(builder: NeedsBuilder, rbac: Rbac) {
     this.#builder = builder;
     this.#rbac = rbac;
-    for (const workload of builder.catalog.workloads) {
+    for (const workload of builder.index.workloads) {
       if (workload.runs !== 'service') continue;
       for (const grant of rbac.grantsOf(workload)) {
         for (const rule of rbac.writeRulesOf(grant)) {
@@ -49,11 +49,11 @@ export class Operators {
   }
 
   /** Lists what must hold for an object's operator to work: first its workload, then its ServiceAccount and RBAC. */
-  of(object: KubeObject): Condition[] {
+  of(object: KubeObject): NeedCondition[] {
     return cached(this.#found, `${scoped(object, object.type)}|${object.home}`, () => {
       // Rights on every API group belong to an administrator, and do not show who reconciles a kind.
       const rights = this.#rightsOver(object, object.group);
-      const plural = this.#builder.catalog.pluralOf(object);
+      const plural = this.#builder.index.pluralOf(object);
       const statusResources = [
         `${plural}/status`,
         `${plural}/finalizers`,
@@ -86,8 +86,8 @@ export class Operators {
    * Lists the ServiceAccount and RBAC that workloads need in order to update an object, when a rule names them as its
    * operator.
    */
-  credentialsFor(workloads: readonly Workload[], object: KubeObject): Condition[] {
-    const plural = this.#builder.catalog.pluralOf(object);
+  credentialsFor(workloads: readonly Workload[], object: KubeObject): NeedCondition[] {
+    const plural = this.#builder.index.pluralOf(object);
     const specific = [...this.#rightsOver(object, object.group), ...this.#rightsOver(object, '*')]
       .filter(({ resources }) => resources.includes(plural) || resources.includes('*'))
       .filter(({ workload }) => workloads.some((named) => named.object === workload.object))
@@ -104,9 +104,9 @@ export class Operators {
     return namespaces.flatMap((namespace) => this.#rightsByGroup.get(scoped({ ...object, namespace }, group)) ?? []);
   }
 
-  #credentials(workloads: readonly Workload[], grants: readonly Grant[]): Condition[] {
+  #credentials(workloads: readonly Workload[], grants: readonly RoleGrant[]): NeedCondition[] {
     const accounts = workloads.map(({ object, account }) =>
-      this.#builder.catalog.find(object, 'ServiceAccount', account),
+      this.#builder.index.find(object, 'ServiceAccount', account),
     );
     const account = accounts.every((found) => found.length > 0) ? [anyOf(distinct(accounts.flat()), 'exists')] : [];
     return [...account, ...this.#rbac.conditionsOf(grants)];
@@ -117,8 +117,8 @@ function scoped({ cluster, namespace }: Pick<KubeObject, 'cluster' | 'namespace'
   return `${cluster ?? ''}|${namespace}|${name}`;
 }
 
-export function operatorNeeds(builder: Inquiry, operators: Operators): void {
-  for (const subject of builder.catalog.objects) {
+export function operatorNeeds(builder: NeedsBuilder, operators: Operators): void {
+  for (const subject of builder.index.objects) {
     const finalizer = finalizerOf(builder, subject);
     const custom = isCustom(subject);
     if (!custom && !finalizer) continue;

@@ -1,7 +1,7 @@
 import { CLAIM, STORAGE_CLASS } from '../../kube/volumes.ts';
 import { isRecord, listAt, textAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { Because } from '../builder/needs-builder.ts';
+import type { ReasonWording } from '../builder/needs-builder.ts';
 
 /** A field of a pod spec that names another object. `*` is every item of a list. */
 interface Field {
@@ -9,17 +9,17 @@ interface Field {
   readonly type: string;
   /** With `admit` the API server rejects the pod while the object is missing. With `ready` the pod cannot start. */
   readonly to: 'admit' | 'ready';
-  readonly because: Because;
+  readonly because: ReasonWording;
 }
 
-const field = (path: string, type: string, because: Because, to: Field['to'] = 'ready'): Field => ({
+const field = (path: string, type: string, because: ReasonWording, to: Field['to'] = 'ready'): Field => ({
   path: path.split('.'),
   type,
   to,
   because,
 });
-const MOUNTED: Because = (target) => `Its pods mount ${target}.`;
-const IN_ENVIRONMENT: Because = (target) => `Its containers take environment variables from ${target}.`;
+const MOUNTED: ReasonWording = (target) => `Its pods mount ${target}.`;
+const IN_ENVIRONMENT: ReasonWording = (target) => `Its containers take environment variables from ${target}.`;
 const FOR_DRIVER = 'A volume of its pods is mounted with these credentials.';
 
 const FIELDS: readonly Field[] = [

@@ -7,7 +7,7 @@ import { listAt, textAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { makesPods, type Workload } from '../../model/workload.ts';
-import { byKubernetes, referenceReason, type Inquiry } from '../builder/needs-builder.ts';
+import { byKubernetes, referenceReason, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { callsKubectl } from './kubectl-needs.ts';
 import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
@@ -16,8 +16,8 @@ const LIMITS_PODS = byKubernetes('It sets defaults and limits for the pods that 
 const BOUND_RIGHTS = byKubernetes('Its service account gets rights from it.');
 
 /** Adds what pods need, and returns the workloads that mount each claim. */
-export function podNeeds(builder: Inquiry, rbac: Rbac): Map<KubeObject, Workload[]> {
-  const { catalog } = builder;
+export function podNeeds(builder: NeedsBuilder, rbac: Rbac): Map<KubeObject, Workload[]> {
+  const { index: catalog } = builder;
   const mountedBy = new Map<KubeObject, Workload[]>();
   const sharedAccounts = new Set(catalog.workloads.filter(({ runs }) => runs !== 'task').map(accountKey));
   const policies = new Map<string, KubeObject[]>();
@@ -72,7 +72,7 @@ export function podNeeds(builder: Inquiry, rbac: Rbac): Map<KubeObject, Workload
  * Pods start without their RBAC, so it is a need only if they clearly use the API: they run kubectl, or they are a Job
  * whose ServiceAccount no long-running workload shares. Any one of the bindings may then be enough.
  */
-function rightsNeeds(builder: Inquiry, rbac: Rbac, workload: Workload, usesApi: boolean): void {
+function rightsNeeds(builder: NeedsBuilder, rbac: Rbac, workload: Workload, usesApi: boolean): void {
   const { object: subject, account, specPath } = workload;
   const grants = rbac.grantsOf(workload);
   const base = { subject, to: 'ready', role: 'pods' } as const;
@@ -80,7 +80,7 @@ function rightsNeeds(builder: Inquiry, rbac: Rbac, workload: Workload, usesApi: 
     builder.need({ ...base, ...anyOf([binding], 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
     builder.need({ ...base, ...anyOf(roles, 'exists'), doubt: 'hint', reason: BOUND_RIGHTS });
   }
-  const accounts = builder.catalog.find(subject, 'ServiceAccount', account);
+  const accounts = builder.index.find(subject, 'ServiceAccount', account);
   if (!usesApi || grants.length === 0 || accounts.length === 0) return;
 
   const at = { object: subject, path: [...specPath, 'serviceAccountName'] };

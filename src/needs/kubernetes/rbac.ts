@@ -1,17 +1,17 @@
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, type Json } from '../../model/json.ts';
-import { anyOf, type Condition } from '../../model/need.ts';
+import { anyOf, type NeedCondition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { Catalog } from '../builder/object-index.ts';
+import type { ObjectIndex } from '../builder/object-index.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 export const BINDING_TYPES = [`RoleBinding.${GROUP}`, `ClusterRoleBinding.${GROUP}`];
 export const RBAC_TYPES = [`Role.${GROUP}`, `ClusterRole.${GROUP}`, ...BINDING_TYPES];
 
 /** A binding, and the role that it names if that is in the input. */
-export interface Grant {
+export interface RoleGrant {
   readonly binding: KubeObject;
   readonly roles: readonly KubeObject[];
 }
@@ -37,11 +37,11 @@ function keyFor(from: KubeObject, namespace: string, name: string): string {
 
 /** Indexes the bindings and roles of each ServiceAccount. */
 export class Rbac {
-  readonly #catalog: Catalog;
-  readonly #grants = new Map<string, Grant[]>();
+  readonly #catalog: ObjectIndex;
+  readonly #grants = new Map<string, RoleGrant[]>();
   readonly #rules = new Map<KubeObject, readonly Json[]>();
 
-  constructor(catalog: Catalog) {
+  constructor(catalog: ObjectIndex) {
     this.#catalog = catalog;
     for (const binding of BINDING_TYPES.flatMap((type) => catalog.ofType(type))) {
       const grant = this.grantBy(binding);
@@ -50,26 +50,26 @@ export class Rbac {
     }
   }
 
-  grantBy(binding: KubeObject): Grant {
+  grantBy(binding: KubeObject): RoleGrant {
     const { type, name } = roleReferenceOf(binding);
     return { binding, roles: this.#catalog.find(binding, type, name) };
   }
 
-  grantsOf(workload: Workload): readonly Grant[] {
+  grantsOf(workload: Workload): readonly RoleGrant[] {
     return this.#grants.get(accountKey(workload)) ?? [];
   }
 
   /**
    * Requires one of the bindings and one of their roles to exist. A role that is not in the input is assumed to exist.
    */
-  conditionsOf(grants: readonly Grant[]): Condition[] {
+  conditionsOf(grants: readonly RoleGrant[]): NeedCondition[] {
     const bindings = anyOf(distinct(grants.map(({ binding }) => binding)), 'exists');
     if (grants.some(({ roles }) => roles.length === 0)) return [bindings];
     return [bindings, anyOf(distinct(grants.flatMap(({ roles }) => roles)), 'exists')];
   }
 
   /** The rules of a grant that allow changing objects. */
-  writeRulesOf({ roles }: Grant): readonly Json[] {
+  writeRulesOf({ roles }: RoleGrant): readonly Json[] {
     return roles.flatMap((role) =>
       cached(this.#rules, role, () =>
         [role, ...this.#aggregatedInto(role)]

@@ -1,12 +1,12 @@
 import { API_SERVICE } from '../../kube/webhooks.ts';
 import { textAt, valueAt } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
-import { byKubernetes, type Inquiry } from '../builder/needs-builder.ts';
+import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { BINDING_TYPES, roleReferenceOf } from './rbac.ts';
-import type { Backends } from './service-backends.ts';
+import type { ServiceBackends } from './service-backends.ts';
 
-export function aggregationNeeds(builder: Inquiry, backends: Backends): void {
-  const { catalog } = builder;
+export function aggregationNeeds(builder: NeedsBuilder, backends: ServiceBackends): void {
+  const { index: catalog } = builder;
   for (const guard of catalog.ofType(API_SERVICE)) {
     const at = { object: guard, path: ['spec', 'service'] };
     const because = `A namespace cannot finish terminating while APIService ${guard.name} does not answer.`;
@@ -22,8 +22,8 @@ export function aggregationNeeds(builder: Inquiry, backends: Backends): void {
 }
 
 /** Adds the references by name of autoscalers, Ingresses, token Secrets and role bindings. */
-export function plainReferences(builder: Inquiry): void {
-  const { catalog } = builder;
+export function plainReferences(builder: NeedsBuilder): void {
+  const { index: catalog } = builder;
   for (const subject of catalog.ofType('HorizontalPodAutoscaler.autoscaling')) {
     const path = ['spec', 'scaleTargetRef'];
     const target = valueAt(subject.body, ...path);

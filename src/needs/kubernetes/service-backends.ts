@@ -1,10 +1,10 @@
 import { hasLabels } from '../../kube/label-selector.ts';
 import { cached, groupBy } from '../../model/collections.ts';
 import { recordAt, textAt, type Json } from '../../model/json.ts';
-import { anyOf, type Condition } from '../../model/need.ts';
+import { anyOf, type NeedCondition } from '../../model/need.ts';
 import type { KubeObject, StringMap } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { Catalog } from '../builder/object-index.ts';
+import type { ObjectIndex } from '../builder/object-index.ts';
 
 /** The labels by which a Service selects pods, or `undefined` if it has no selector. */
 export function podSelectorOf(service: KubeObject): StringMap | undefined {
@@ -13,17 +13,17 @@ export function podSelectorOf(service: KubeObject): StringMap | undefined {
 }
 
 /** Finds what must be there for the API server to reach a Service. */
-export class Backends {
-  readonly #catalog: Catalog;
+export class ServiceBackends {
+  readonly #catalog: ObjectIndex;
   #byNamespace: Map<string, Workload[]> | undefined;
   readonly #serving = new Map<KubeObject, KubeObject[]>();
 
-  constructor(catalog: Catalog) {
+  constructor(catalog: ObjectIndex) {
     this.#catalog = catalog;
   }
 
   /** Requires the Service to exist and a workload behind it to be ready, if they are in the input. */
-  of(from: KubeObject, reference: Json | undefined): Condition[] {
+  of(from: KubeObject, reference: Json | undefined): NeedCondition[] {
     const name = textAt(reference, 'name') ?? '';
     const services = this.#catalog.find(from, 'Service', name, textAt(reference, 'namespace'));
     const workloads = services[0] ? cached(this.#serving, services[0], () => this.#behind(services[0]!)) : [];

@@ -4,15 +4,15 @@ import { listAt, numberAt, textAt } from '../../model/json.ts';
 import { allOf, anyOf } from '../../model/need.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import { byKubernetes, referenceReason, type Because, type Inquiry } from '../builder/needs-builder.ts';
+import { byKubernetes, referenceReason, type NeedsBuilder, type ReasonWording } from '../builder/needs-builder.ts';
 
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 const CLAIM_PROTECTED = byKubernetes('A claim is not removed while a pod uses it, even one that has finished.');
 const VOLUME_PROTECTED = byKubernetes('A volume is not removed while a claim is bound to it.');
 
-export function volumeNeeds(builder: Inquiry, mountedBy: Map<KubeObject, Workload[]>): void {
+export function volumeNeeds(builder: NeedsBuilder, mountedBy: Map<KubeObject, Workload[]>): void {
   addStatefulSetClaims(builder, mountedBy);
-  for (const claim of builder.catalog.ofType(CLAIM)) {
+  for (const claim of builder.index.ofType(CLAIM)) {
     const users = mountedBy.get(claim) ?? [];
     bindingNeeds(builder, claim, users);
     const blockers = users
@@ -21,15 +21,15 @@ export function volumeNeeds(builder: Inquiry, mountedBy: Map<KubeObject, Workloa
       .filter(({ body }) => numberAt(body, 'spec', 'ttlSecondsAfterFinished') === undefined);
     builder.need({ subject: claim, to: 'delete', ...allOf(blockers, 'gone'), reason: CLAIM_PROTECTED });
   }
-  for (const volume of builder.catalog.ofType('PersistentVolume')) {
+  for (const volume of builder.index.ofType('PersistentVolume')) {
     const name = textAt(volume.body, 'spec', 'claimRef', 'name') ?? '';
-    const claims = builder.catalog.find(volume, CLAIM, name, textAt(volume.body, 'spec', 'claimRef', 'namespace'));
+    const claims = builder.index.find(volume, CLAIM, name, textAt(volume.body, 'spec', 'claimRef', 'namespace'));
     builder.need({ subject: volume, to: 'delete', ...allOf(claims, 'gone'), reason: VOLUME_PROTECTED });
   }
 }
 
-function bindingNeeds(builder: Inquiry, subject: KubeObject, users: readonly Workload[]): void {
-  const refer = (type: string, because: Because, ...path: string[]): void => {
+function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonly Workload[]): void {
+  const refer = (type: string, because: ReasonWording, ...path: string[]): void => {
     const name = textAt(subject.body, 'spec', ...path);
     const reason = referenceReason(because, { object: subject, path: ['spec', ...path] });
     if (name) builder.refer({ subject, to: 'ready', state: 'exists', type, name, ...reason });
@@ -38,7 +38,7 @@ function bindingNeeds(builder: Inquiry, subject: KubeObject, users: readonly Wor
   const volumeName = textAt(subject.body, 'spec', 'volumeName');
   if (volumeName) {
     refer('PersistentVolume', 'It binds to that volume alone.', 'volumeName');
-    for (const volume of builder.catalog.find(subject, 'PersistentVolume', volumeName)) {
+    for (const volume of builder.index.find(subject, 'PersistentVolume', volumeName)) {
       builder.need({ subject: volume, to: 'delete', ...allOf([subject], 'gone'), reason: VOLUME_PROTECTED });
     }
     return;
@@ -59,8 +59,8 @@ function bindingNeeds(builder: Inquiry, subject: KubeObject, users: readonly Wor
   }
 
   const storageClass = [
-    ...builder.catalog.within(subject, STORAGE_CLASS),
-    ...(builder.setting.storageClasses ?? []),
+    ...builder.index.within(subject, STORAGE_CLASS),
+    ...(builder.options.storageClasses ?? []),
   ].find(({ name, annotations }) =>
     className === undefined ? annotations[DEFAULT_CLASS] === 'true' : name === className,
   );
@@ -85,7 +85,7 @@ function bindingNeeds(builder: Inquiry, subject: KubeObject, users: readonly Wor
 }
 
 /** A volume that is reserved for the claim binds at once, whatever the binding mode of the class. */
-function hasStaticVolume({ catalog }: Inquiry, claim: KubeObject, className: string | undefined): boolean {
+function hasStaticVolume({ index: catalog }: NeedsBuilder, claim: KubeObject, className: string | undefined): boolean {
   return (
     className === '' ||
     catalog.ofType('PersistentVolume').some(({ body }) => textAt(body, 'spec', 'claimRef', 'name') === claim.name)
@@ -93,7 +93,7 @@ function hasStaticVolume({ catalog }: Inquiry, claim: KubeObject, className: str
 }
 
 /** A claim that is declared under the name a StatefulSet would give it is used by that StatefulSet. */
-function addStatefulSetClaims({ catalog }: Inquiry, mountedBy: Map<KubeObject, Workload[]>): void {
+function addStatefulSetClaims({ index: catalog }: NeedsBuilder, mountedBy: Map<KubeObject, Workload[]>): void {
   const declared = catalog.ofType(CLAIM).length;
   for (const workload of declared > 0 ? catalog.workloads : []) {
     const { object } = workload;

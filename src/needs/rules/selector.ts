@@ -46,7 +46,7 @@ function withIdentity({ body, namespace, name }: KubeObject): KubeObject['body']
 }
 
 /** Finds the rules that match an object, and tests only those that match its type. */
-export class Rulebook {
+export class RuleIndex {
   readonly #rules: readonly Rule[];
   readonly #byType = new Map<string, Rule[]>();
 

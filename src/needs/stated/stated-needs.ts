@@ -3,7 +3,7 @@ import type { Reason } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import { annotationList, annotationPlace, fullNameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
-import { byRule, type Inquiry } from '../builder/needs-builder.ts';
+import { byRule, type NeedsBuilder } from '../builder/needs-builder.ts';
 import type { Rule, Selector } from '../rules/rule.ts';
 import { isExact, namesFrom, selects, selectsType } from '../rules/selector.ts';
 import { parseTarget, TARGET_SYNTAX } from './target-list.ts';
@@ -17,7 +17,7 @@ export const NEEDS_ANNOTATIONS = {
 type Stated = Omit<Need, 'targets' | 'count'>;
 
 /** Adds the needs that rules and annotations state, and returns the rules whose `needs` found something. */
-export function statedNeeds(builder: Inquiry): Set<Rule> {
+export function statedNeeds(builder: NeedsBuilder): Set<Rule> {
   const answered = new Set<Rule>();
   for (const [subject, rules] of builder.rulesAbout) {
     for (const rule of rules) {
@@ -27,7 +27,7 @@ export function statedNeeds(builder: Inquiry): Set<Rule> {
     }
   }
   const annotations = Object.entries(NEEDS_ANNOTATIONS);
-  for (const subject of builder.catalog.objects) {
+  for (const subject of builder.index.objects) {
     for (const [annotation, to] of annotations) {
       if (annotation in subject.annotations) annotationNeeds(builder, subject, annotation, to);
     }
@@ -35,7 +35,7 @@ export function statedNeeds(builder: Inquiry): Set<Rule> {
   return answered;
 }
 
-function ruleNeeds(builder: Inquiry, subject: KubeObject, rule: Rule): void {
+function ruleNeeds(builder: NeedsBuilder, subject: KubeObject, rule: Rule): void {
   if (!rule.needs || !rule.to) return;
   const { state = 'ready', count, nameFrom, namespaceFrom, ...selector } = rule.needs;
   const reason = byRule(rule, `Rule ${rule.name} says so.`, [subject]);
@@ -53,13 +53,13 @@ function ruleNeeds(builder: Inquiry, subject: KubeObject, rule: Rule): void {
       const group = isExact(selector.group) ? selector.group : '';
       const type = typeOf({ group, kind: selector.kind });
       const home = isExact(namespace) ? namespace : undefined;
-      if (builder.catalog.find(subject, type, name, home).length === 0)
+      if (builder.index.find(subject, type, name, home).length === 0)
         builder.refer({ ...stated, type, name, namespace: home });
     }
   }
 }
 
-function annotationNeeds(builder: Inquiry, subject: KubeObject, annotation: string, to: Need['to']): void {
+function annotationNeeds(builder: NeedsBuilder, subject: KubeObject, annotation: string, to: Need['to']): void {
   const at = annotationPlace(subject, annotation);
   const addProblem = (message: string, code?: Problem['code']): void => {
     // The target of a pruned object may have been removed in an earlier revision.
@@ -101,7 +101,12 @@ function annotationNeeds(builder: Inquiry, subject: KubeObject, annotation: stri
   }
 }
 
-function addStated(builder: Inquiry, stated: Stated, targets: readonly KubeObject[], count: number | undefined): void {
+function addStated(
+  builder: NeedsBuilder,
+  stated: Stated,
+  targets: readonly KubeObject[],
+  count: number | undefined,
+): void {
   // Where stacks or hooks declare one object twice, either declaration will do.
   const duplicates =
     count === undefined && stated.state !== 'gone' ? [...groupBy(targets, ({ key }) => key).values()] : [];
@@ -119,8 +124,8 @@ function addStated(builder: Inquiry, stated: Stated, targets: readonly KubeObjec
   }
 }
 
-function candidates(builder: Inquiry, { subject, state }: Stated, selector: Selector): KubeObject[] {
-  const { catalog } = builder;
+function candidates(builder: NeedsBuilder, { subject, state }: Stated, selector: Selector): KubeObject[] {
+  const { index: catalog } = builder;
   const { name, namespace } = selector;
   const home = namespace ?? subject.home;
   const seesLeaving = state === 'gone' || builder.isLeaving(subject);

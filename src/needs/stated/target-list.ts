@@ -1,14 +1,14 @@
-import type { State } from '../../model/need.ts';
+import type { NeededState } from '../../model/need.ts';
 
 /** One entry of a needs annotation: `[N of ]Kind[.group]/[namespace/]name[ exists|ready|gone]`. */
-export interface Target {
+export interface NeedTarget {
   readonly text: string;
   readonly count?: number;
   readonly kind: string;
   readonly group?: string;
   readonly namespace?: string;
   readonly name: string;
-  readonly state: Exclude<State, 'admitted'>;
+  readonly state: Exclude<NeededState, 'admitted'>;
 }
 
 const TARGET =
@@ -16,7 +16,7 @@ const TARGET =
 
 export const TARGET_SYNTAX = '[N of ]Kind[.group]/[namespace/]name[ exists|ready|gone]';
 
-export function parseTarget(text: string): Target | undefined {
+export function parseTarget(text: string): NeedTarget | undefined {
   const [, count, kind, group, namespace, name, state = 'ready'] = TARGET.exec(text) ?? [];
   if (kind === undefined || name === undefined) return undefined;
   return {
@@ -26,6 +26,6 @@ export function parseTarget(text: string): Target | undefined {
     group,
     namespace,
     name,
-    state: state as Target['state'],
+    state: state as NeedTarget['state'],
   };
 }

@@ -1,7 +1,7 @@
 import { barrierLabel, type EventId, type Gate, type Graph, type GraphEvent, type Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
-import { Network } from '../../prove/gate-index.ts';
+import { GateIndex } from '../../prove/gate-index.ts';
 
 /** The events of one application or deletion of an object, starting with the request. */
 export interface CardEvents {
@@ -20,13 +20,13 @@ interface StepPlacement {
 /** Groups a graph's events by object, and finds the deployer's step that each object is in. */
 export class LifecycleIndex {
   readonly events: readonly GraphEvent[];
-  readonly network: Network;
+  readonly network: GateIndex;
   readonly all: CardEvents[] = [];
   readonly #byEvent = new Map<EventId, CardEvents>();
 
   constructor({ events, gates }: Graph) {
     this.events = events;
-    this.network = new Network(events.length, gates);
+    this.network = new GateIndex(events.length, gates);
     events.forEach((event, id) => {
       if (event.step === 'barrier') return;
       const earlier = this.#byEvent.get(this.stepBefore(id) ?? -1);

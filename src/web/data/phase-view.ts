@@ -9,7 +9,7 @@ import {
   type Window,
 } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { gateLink, linkOf, placement, windowLink, type Link } from '../../prove/describe-waits.ts';
+import { describePlacement, gateLink, linkOf, windowLink, type Link } from '../../prove/describe-waits.ts';
 import type { Progress } from '../../prove/progress.ts';
 import { LifecycleIndex, type CardEvents } from './lifecycles.ts';
 import { locationText, objectRefOf } from './object-ref.ts';
@@ -155,7 +155,7 @@ class WaitWriter {
     if (!placing?.isWithin) return;
     const { gate, barrier, reason } = placing;
     const rule = this.#rules.get(`${lives.events[barrier]!.object?.key} ${reason.within}`);
-    const text = placement(lives.events[event]!, lives.events[barrier]!, true);
+    const text = describePlacement(lives.events[event]!, lives.events[barrier]!, true);
     const link = linkOf(lives.events[event]!, text, { ...reason, because: rule || reason.because });
     this.#placings.add(gate);
     this.#add(link, {

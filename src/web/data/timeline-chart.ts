@@ -3,7 +3,7 @@ import type { RunView } from '../../engine/run.ts';
 import { cached } from '../../model/collections.ts';
 import type { EventId, GraphEvent } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Network } from '../../prove/gate-index.ts';
+import type { GateIndex } from '../../prove/gate-index.ts';
 import { reach } from '../../prove/progress.ts';
 import { timelineOf } from '../../report/timeline.ts';
 import { objectRefOf } from './object-ref.ts';
@@ -45,7 +45,7 @@ interface ReplayedTimes {
 }
 
 /** Returns when the last of an event's gates opens. An input with no time never happens. */
-export function gatesOpenAt(network: Network, event: EventId, times: ArrayLike<number>): number {
+export function gatesOpenAt(network: GateIndex, event: EventId, times: ArrayLike<number>): number {
   let opening = -Infinity;
   for (const { on, count } of network.gatesOf(event)) {
     if (count === 0) continue;

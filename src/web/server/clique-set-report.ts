@@ -4,7 +4,7 @@ import type { CliquePod } from '../../cliques/model/pod.ts';
 import type { Clique, Replica } from '../../cliques/model/replica.ts';
 import { diagnose } from '../../diagnose/diagnose.ts';
 import { replicasOf } from '../../diagnose/kinds/cliques.ts';
-import { Survey } from '../../diagnose/live/cached-reader.ts';
+import { CachedReader } from '../../diagnose/live/cached-reader.ts';
 import { present } from '../../diagnose/live/observed-object.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
@@ -20,7 +20,7 @@ export async function readCliqueSetReport(site: UiClients, { namespace, name }: 
   const { live, watched } = await readOwnResource(site, 'PodCliqueSet', { namespace, name });
   if (!live)
     return { value: undefined, absence: `There is no PodCliqueSet ${name} in namespace ${namespace}`, watched };
-  const [set, survey] = [present(live), new Survey(site)];
+  const [set, survey] = [present(live), new CachedReader(site)];
   const verdict = verdictOfResource(live);
   const [replicas, diagnosis, pods] = await Promise.all([
     replicasOf(set, survey),

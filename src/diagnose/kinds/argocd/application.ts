@@ -1,12 +1,13 @@
 import { finalizersOf } from '../../../kube/finalizers.ts';
 import { APPLICATION } from '../../../kube/gitops-types.ts';
-import { kindOf } from '../../../kube/group-kind.ts';
+import { parseGroupKind } from '../../../kube/group-kind.ts';
 import { fullNameOf, keyOf, nameOf, type Identity } from '../../../model/object.ts';
 import { cascades } from '../../../needs/rules/installers.ts';
-import { some, type Cause, type Explainer } from '../../causes/cause.ts';
-import { inspect, mergePatch, safely } from '../../causes/repairs.ts';
+import { listSome, type Explainer, type StuckCause } from '../../causes/cause.ts';
+import { inspect, mergePatch, safeRepair } from '../../causes/repairs.ts';
 import {
-  entriesOf,
+  applicationResources,
+  argoMessageOn,
   errorsOf,
   hasFailed,
   imposedBy,
@@ -14,14 +15,13 @@ import {
   isSyncing,
   operationMessage,
   resultsOf,
-  wordOn,
 } from '../../live/argocd-status.ts';
-import type { Survey } from '../../live/cached-reader.ts';
-import { isPresent, isTerminating, type Sighting } from '../../live/observed-object.ts';
+import type { CachedReader } from '../../live/cached-reader.ts';
+import { isPresent, isTerminating, type ReadResult } from '../../live/observed-object.ts';
 import { cascadeCauses, deleteHookCauses } from './deletion.ts';
 import { errorCauses, failureCauses, healthCauses, syncCauses, unsyncedCauses } from './sync.ts';
 
-export const application: Explainer = {
+export const applicationExplainer: Explainer = {
   async unready(app, reader) {
     const waits = isSyncing(app) ? await syncCauses(app, 'cannot finish its sync', reader) : [];
     if (waits.length > 0) return waits;
@@ -57,38 +57,38 @@ export const application: Explainer = {
   async leaves(app, finalizer, reader) {
     if (!finalizer.includes('finalizer.argocd.argoproj.io')) return undefined;
     if (!finalizer.startsWith('resources-')) return 'Its delete hooks never run, or are never cleaned up.';
-    const entries = entriesOf(app);
+    const entries = applicationResources(app);
     const left: readonly Identity[] = isLocal(app) ? (await reader.findAll(entries)).filter(isPresent) : entries;
     if (left.length === 0) return 'None of the objects that its status lists.';
-    return `${some(left.map(fullNameOf), 6)}, with nothing to manage or delete ${left.length === 1 ? 'it' : 'them'}.`;
+    return `${listSome(left.map(fullNameOf), 6)}, with nothing to manage or delete ${left.length === 1 ? 'it' : 'them'}.`;
   },
 };
 
 /** Explains a missing object by the Applications that list it but have not applied it. */
-export async function applicationCauses(object: Sighting, reader: Survey): Promise<Cause[]> {
-  const causes: Cause[] = [];
-  for (const app of (await reader.list(kindOf(APPLICATION))) ?? []) {
-    const entry = isLocal(app) && entriesOf(app).find((each) => keyOf(each) === object.key);
+export async function applicationCauses(object: ReadResult, reader: CachedReader): Promise<StuckCause[]> {
+  const causes: StuckCause[] = [];
+  for (const app of (await reader.list(parseGroupKind(APPLICATION))) ?? []) {
+    const entry = isLocal(app) && applicationResources(app).find((each) => keyOf(each) === object.key);
     if (!entry) continue;
     const result = resultsOf(app).find((each) => keyOf(each) === object.key);
     const where = `${nameOf(app)}, in wave ${entry.wave}`;
     if (isTerminating(app)) {
-      const repairs = [safely(`Create ${fullNameOf(object)} again by hand, for as long as it is needed.`)];
+      const repairs = [safeRepair(`Create ${fullNameOf(object)} again by hand, for as long as it is needed.`)];
       causes.push({ text: `has already been deleted by ${where}`, imposedBy, names: [app], repairs });
     } else if (!isSyncing(app) || result) {
       const hasRun = hasFailed(app) || result !== undefined;
       const text = `does not exist, though it is to be applied by ${where}`;
       const because = result
-        ? `Its last sync says: ${wordOn(result)}`
+        ? `Its last sync says: ${argoMessageOn(result)}`
         : hasRun
           ? 'Its last sync failed.'
           : 'No sync is running.';
-      const repairs = [hasRun ? inspect(app) : safely(`Sync ${fullNameOf(app)}.`)];
+      const repairs = [hasRun ? inspect(app) : safeRepair(`Sync ${fullNameOf(app)}.`)];
       causes.push({ text, because, imposedBy, names: [app], repairs });
     } else {
       const move = `In its source, give ${fullNameOf(object)} a wave no later than that of what needs it.`;
       const text = `does not exist until it is applied by ${where}`;
-      causes.push({ text, imposedBy, next: { object: app, state: 'ready' }, breaks: safely(move) });
+      causes.push({ text, imposedBy, next: { object: app, state: 'ready' }, cycleRepair: safeRepair(move) });
     }
   }
   return causes;

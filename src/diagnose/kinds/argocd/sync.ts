@@ -3,45 +3,49 @@ import { formatTimestamp } from '../../../kube/timestamp.ts';
 import { distinct } from '../../../model/collections.ts';
 import { textAt, valueAt } from '../../../model/json.ts';
 import { fullNameOf, keyOf, nameOf } from '../../../model/object.ts';
-import { awaited, sentences, some, until, type Cause } from '../../causes/cause.ts';
-import { addressed, inspect, safely, type Repair } from '../../causes/repairs.ts';
+import { awaited, listSome, sentences, until, type StuckCause } from '../../causes/cause.ts';
+import { inspect, kubectlTarget, safeRepair, type Repair } from '../../causes/repairs.ts';
 import { refusingWebhook } from '../../causes/webhooks.ts';
 import {
-  entriesOf,
+  applicationResources,
+  argoMessageOn,
   errorsOf,
   hasFailed,
   imposedBy,
   isLocal,
   isSyncing,
   operationMessage,
+  readApplicationResources,
   resultsOf,
-  sight,
-  wordOn,
-  type Entry,
+  type ApplicationResource,
 } from '../../live/argocd-status.ts';
-import type { Survey } from '../../live/cached-reader.ts';
-import { holds, unmet, type Aim } from '../../live/object-state.ts';
-import { isPresent, isSecret, type Present } from '../../live/observed-object.ts';
+import type { CachedReader } from '../../live/cached-reader.ts';
+import { holds, unmet, type Expectation } from '../../live/object-state.ts';
+import { isPresent, isSecret, type ExistingObject } from '../../live/observed-object.ts';
 
 const UNHEALTHY = ['Progressing', 'Degraded', 'Suspended', 'Unknown'];
 
 /** Finds what a running sync waits for: the objects of its current wave that are not yet healthy or not yet pruned. */
-export async function syncCauses(app: Present, held: string, reader: Survey): Promise<Cause[]> {
+export async function syncCauses(app: ExistingObject, held: string, reader: CachedReader): Promise<StuckCause[]> {
   const results = resultsOf(app);
-  const isPruned = ({ listed }: Entry): boolean => textAt(listed, 'status') === 'Pruned';
+  const isPruned = ({ listed }: ApplicationResource): boolean => textAt(listed, 'status') === 'Pruned';
   const running = results.filter((entry) => textAt(entry.listed, 'hookPhase') === 'Running' || isPruned(entry));
   const started = new Set(results.map(keyOf));
-  const later = entriesOf(app).filter((entry) => !started.has(keyOf(entry)) && !valueAt(entry.listed, 'hook'));
+  const later = applicationResources(app).filter(
+    (entry) => !started.has(keyOf(entry)) && !valueAt(entry.listed, 'hook'),
+  );
   const behind =
-    later.length > 0 ? `Not yet started: ${some(later.map((each) => `${nameOf(each)} (wave ${each.wave})`))}.` : '';
+    later.length > 0 ? `Not yet started: ${listSome(later.map((each) => `${nameOf(each)} (wave ${each.wave})`))}.` : '';
 
   const because = sentences('Argo CD starts a step only once the one before is healthy.', behind);
-  const followed: Cause[] = [];
+  const followed: StuckCause[] = [];
   // If an object cannot be read, or looks ready by its own status, we can only repeat what Argo CD reports.
-  const reported: Cause[] = [];
-  for (const [index, object] of (await sight(app, running, reader)).entries()) {
+  const reported: StuckCause[] = [];
+  for (const [index, object] of (await readApplicationResources(app, running, reader)).entries()) {
     const entry = running[index]!;
-    const next: Aim | undefined = isPresent(object) ? { object, state: isPruned(entry) ? 'gone' : 'ready' } : undefined;
+    const next: Expectation | undefined = isPresent(object)
+      ? { object, state: isPruned(entry) ? 'gone' : 'ready' }
+      : undefined;
     if (next && !(await holds(next, reader))) {
       const hook = textAt(entry.listed, 'hookType');
       const step = hook ? `the ${hook} hooks` : `wave ${waveOf(next.object)}`;
@@ -50,7 +54,7 @@ export async function syncCauses(app: Present, held: string, reader: Survey): Pr
       const text = `${held} until Argo CD finds ${nameOf(entry)} healthy`;
       reported.push({
         text,
-        because: sentences(wordOn(entry), behind),
+        because: sentences(argoMessageOn(entry), behind),
         imposedBy,
         repairs: [inspect(isLocal(app) ? entry : app)],
       });
@@ -63,20 +67,20 @@ export async function syncCauses(app: Present, held: string, reader: Survey): Pr
       text: `${held} until a prune is approved`,
       because: operationMessage(app),
       imposedBy,
-      repairs: [approve(app, reader)],
+      repairs: [approvalRepair(app, reader)],
     },
   ];
 }
 
-export async function failureCauses(app: Present, reader: Survey): Promise<Cause[]> {
+export async function failureCauses(app: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   // A sync that is being retried is still Running, and keeps the results that failed.
   const failures = hasFailed(app) || isSyncing(app) ? resultsOf(app).filter(isFailure) : [];
   const applied = failures.filter(({ listed }) => textAt(listed, 'status') !== 'SyncFailed');
-  const broken = await unmet((await sight(app, applied, reader)).filter(isPresent), 'ready', reader);
+  const broken = await unmet((await readApplicationResources(app, applied, reader)).filter(isPresent), 'ready', reader);
   const followed = new Set(broken.map(({ object }) => object.key));
   const messages = failures
     .filter((entry) => !followed.has(keyOf(entry)))
-    .map((entry) => `${nameOf(entry)}: ${wordOn(entry)}`);
+    .map((entry) => `${nameOf(entry)}: ${argoMessageOn(entry)}`);
   // SyncError repeats the messages of the results.
   const errors = errorsOf(app, failures.length > 0 ? 'SyncError' : undefined);
   const overall = hasFailed(app) && failures.length + errors.length === 0 ? [operationMessage(app)] : [];
@@ -86,16 +90,16 @@ export async function failureCauses(app: Present, reader: Survey): Promise<Cause
   ];
 }
 
-function isFailure({ listed }: Entry): boolean {
+function isFailure({ listed }: ApplicationResource): boolean {
   return textAt(listed, 'status') === 'SyncFailed' || ['Failed', 'Error'].includes(textAt(listed, 'hookPhase') ?? '');
 }
 
 export async function errorCauses(
-  app: Present,
+  app: ExistingObject,
   held: string,
   errors: readonly string[],
-  reader: Survey,
-): Promise<Cause[]> {
+  reader: CachedReader,
+): Promise<StuckCause[]> {
   const causes = distinct(errors).map(async (error) => {
     const [byWebhook] = isLocal(app) ? await refusingWebhook(held, error, reader) : [];
     return byWebhook ?? { text: `${held}: ${error}`, imposedBy, repairs: [inspect(app)] };
@@ -104,16 +108,16 @@ export async function errorCauses(
 }
 
 /** Finds the unhealthy objects. Since Argo CD 3.0 the status omits each object's health, so this reads the objects. */
-export async function healthCauses(app: Present, reader: Survey): Promise<Cause[]> {
+export async function healthCauses(app: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   const health = textAt(app.live, 'status', 'health', 'status') ?? '';
-  const healthOf = ({ listed }: Entry): string | undefined => textAt(listed, 'health', 'status');
-  const entries = entriesOf(app)
+  const healthOf = ({ listed }: ApplicationResource): string | undefined => textAt(listed, 'health', 'status');
+  const entries = applicationResources(app)
     .filter((entry) => health !== 'Healthy' && !valueAt(entry.listed, 'hook') && keyOf(entry) !== app.key)
     .filter((entry) => UNHEALTHY.includes(healthOf(entry) ?? 'Unknown'))
     .sort((a, b) => a.wave - b.wave);
   const because = `It is ${health}: an Application has the worst health among its objects.`;
-  const causes: Cause[] = [];
-  for (const [index, object] of (await sight(app, entries, reader)).entries()) {
+  const causes: StuckCause[] = [];
+  for (const [index, object] of (await readApplicationResources(app, entries, reader)).entries()) {
     const entry = entries[index]!;
     if (isPresent(object) && !(await holds({ object, state: 'ready' }, reader))) {
       causes.push(until('is not Healthy', { object, state: 'ready' }, { because, imposedBy }));
@@ -121,7 +125,7 @@ export async function healthCauses(app: Present, reader: Survey): Promise<Cause[
       const text = `is not Healthy while Argo CD finds ${nameOf(entry)} ${healthOf(entry)}`;
       causes.push({
         text,
-        because: isSecret(entry) ? '' : wordOn(entry),
+        because: isSecret(entry) ? '' : argoMessageOn(entry),
         imposedBy,
         repairs: isLocal(app) ? [inspect(entry)] : [],
       });
@@ -130,18 +134,18 @@ export async function healthCauses(app: Present, reader: Survey): Promise<Cause[
   return causes;
 }
 
-export async function unsyncedCauses(app: Present, reader: Survey): Promise<Cause[]> {
+export async function unsyncedCauses(app: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   if (isSyncing(app) || textAt(app.live, 'status', 'sync', 'status') !== 'OutOfSync') return [];
-  const lacking = (await sight(app, entriesOf(app), reader)).flatMap((object) =>
+  const lacking = (await readApplicationResources(app, applicationResources(app), reader)).flatMap((object) =>
     object && !object.live ? nameOf(object) : [],
   );
-  const because = lacking.length > 0 ? `Missing: ${some(lacking)}.` : '';
-  const repairs = [safely(`Sync ${fullNameOf(app)}.`)];
+  const because = lacking.length > 0 ? `Missing: ${listSome(lacking)}.` : '';
+  const repairs = [safeRepair(`Sync ${fullNameOf(app)}.`)];
   return [{ text: 'is OutOfSync, and no sync is running', because, imposedBy, repairs }];
 }
 
-export function approve(app: Present, reader: Survey): Repair {
+export function approvalRepair(app: ExistingObject, reader: CachedReader): Repair {
   const approval = `argocd.argoproj.io/deletion-approved=${formatTimestamp(reader.now())}`;
   const text = `Approve what ${fullNameOf(app)} is about to delete.`;
-  return { risk: 'destructive', text, kubectl: ['annotate', ...addressed(app), '--overwrite', approval] };
+  return { risk: 'destructive', text, kubectl: ['annotate', ...kubectlTarget(app), '--overwrite', approval] };
 }
