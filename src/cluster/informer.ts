@@ -75,7 +75,7 @@ export class Informer<Item = LiveObject> {
         resolve();
         follower.onList(items, version);
       };
-      const onError = options.onError ?? follower.onError;
+      const onError = options.onError ?? ((error: unknown): void => follower.onError(error));
       void follow(cluster, collection, { ...follower, onList, onError }, options).then(resolve);
     });
   }

@@ -15,20 +15,20 @@ export function watchUntil<T>(
 ): Promise<T> {
   const done = new AbortController();
   const scope = type.namespaced ? namespace : '';
-  return new Promise<T>((resolve, reject: (error: unknown) => void) => {
+  return new Promise<T>((resolve, reject) => {
     signal.throwIfAborted();
-    signal.addEventListener('abort', () => reject(signal.reason), { signal: done.signal });
+    signal.addEventListener('abort', () => reject(signal.reason as Error), { signal: done.signal });
     const informer = new Informer(type);
     informer.subscribe(scope, name, () => {
       try {
         const value = check(informer.get(scope, name));
         if (value !== undefined) resolve(value);
       } catch (error) {
-        reject(error);
+        reject(error instanceof Error ? error : new Error(String(error)));
       }
     });
     const collection = { type, namespace: scope || undefined, fields: { 'metadata.name': name } };
-    const onError = (error: unknown): unknown => isFatal(error) && reject(error);
+    const onError = (error: unknown): unknown => isFatal(error) && reject(error as Error);
     void informer.start(cluster, collection, { clock, signal: done.signal, onError });
   }).finally(() => done.abort());
 }

@@ -9,7 +9,7 @@ import type { Requests } from '../clients/requests.ts';
 import type { Body } from './request-body.ts';
 
 /** These managers write whole manifests, so their fields were declared and not set by a controller at run time. */
-export const DEPLOYERS =
+const DEPLOYER_MANAGERS =
   /^(helm|kubectl|kubectl-(client-side-apply|create|last-applied)|before-first-apply|argocd-controller|(kustomize|helm)-controller|kapp|eno)$/;
 const AUTOSCALERS = ['HorizontalPodAutoscaler.autoscaling', 'ScaledObject.keda.sh'];
 const CLUSTER_ROLE = 'ClusterRole.rbac.authorization.k8s.io';
@@ -65,7 +65,7 @@ export function cededField(
   }
   if (field === '.rules' && type === CLUSTER_ROLE && body.aggregationRule)
     return { path: ['rules'], reason: 'aggregated' };
-  const path = DEPLOYERS.test(manager) ? undefined : caBundlesOf(type, body).get(field);
+  const path = DEPLOYER_MANAGERS.test(manager) ? undefined : caBundlesOf(type, body).get(field);
   return path && { path, reason: 'injected' };
 }
 
