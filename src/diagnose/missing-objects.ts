@@ -1,3 +1,4 @@
+import { imposedByRule } from '../model/graph.ts';
 import { fullNameOf, nameOf, typeOf } from '../model/object.ts';
 import { NeedsBuilder } from '../needs/builder/needs-builder.ts';
 import { until, type StuckCause } from './causes/cause.ts';
@@ -39,7 +40,7 @@ async function providerCauses(object: ReadResult, reader: CachedReader): Promise
   const causes: StuckCause[] = [];
   for (const { provider, rule } of provisions.ofObject(object, object.type, object.name, object.namespace)) {
     const next = { object: provider, state: 'ready' } as const;
-    const shared = { because: rule.because, imposedBy: `rule ${rule.name}` };
+    const shared = { because: rule.because, imposedBy: imposedByRule(rule.name) };
     const text = `does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
     const repairs = [safeRepair(`Check that the operator of ${fullNameOf(provider)} runs, and read its log.`)];
     const isReady = await holds(next, reader);

@@ -120,3 +120,12 @@ export function holdOpen(window: Window): Gate {
 export function awaitReopening(window: Window): Gate {
   return { event: window.event, on: window.unless, count: 1, reason: window.reason, window };
 }
+
+/** The `imposedBy` of a need that a rule states. JSON consumers see it in this form. */
+export function imposedByRule(name: string): string {
+  return `rule ${name}`;
+}
+
+export function isImposedByRule({ imposedBy }: { readonly imposedBy: string }): boolean {
+  return imposedBy.startsWith(imposedByRule(''));
+}

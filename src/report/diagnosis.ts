@@ -1,6 +1,7 @@
 import type { Repair } from '../diagnose/causes/repairs.ts';
 import type { Diagnosis } from '../diagnose/diagnose.ts';
 import type { CauseChain } from '../diagnose/trace-causes.ts';
+import { isImposedByRule } from '../model/graph.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
 import { chainJson } from './chain.ts';
@@ -90,7 +91,7 @@ function trailJson({ chain, loopsTo }: CauseChain): Record<string, unknown> {
 }
 
 function detailOf({ because, imposedBy, origin }: Link): string {
-  const source = [imposedBy.startsWith('rule ') && imposedBy, origin && `${origin.file}:${origin.line}`].filter(
+  const source = [isImposedByRule({ imposedBy }) && imposedBy, origin && `${origin.file}:${origin.line}`].filter(
     Boolean,
   );
   return plain(source.length > 0 ? `${because} (${source.join(', ')})` : because);

@@ -1,6 +1,6 @@
 import type { Edit } from '../../deployers/contract/edit.ts';
 import type { Code } from '../../model/finding-codes.ts';
-import type { EventId, Graph, Phase } from '../../model/graph.ts';
+import { isImposedByRule, type EventId, type Graph, type Phase } from '../../model/graph.ts';
 import type { KubeObject, Origin } from '../../model/object.ts';
 import type { Link } from '../../prove/describe-waits.ts';
 import type { FindingKind } from '../phases/symptoms.ts';
@@ -43,9 +43,7 @@ export function isOpen(finding: Finding): boolean {
 /** Returns the line to annotate. It is in the manifests, even if the first link comes from a rule. */
 export function originOfFinding({ chain: [first], objects }: Finding): Origin | undefined {
   const { origin } = first?.object ?? objects[0] ?? {};
-  return first?.origin && !(first.imposedBy.startsWith('rule ') && first.origin.file !== origin?.file)
-    ? first.origin
-    : origin;
+  return first?.origin && !(isImposedByRule(first) && first.origin.file !== origin?.file) ? first.origin : origin;
 }
 
 /** Returns the fields of a deadlock that lies in one object alone. */

@@ -1,4 +1,4 @@
-import type { Reason } from '../../model/graph.ts';
+import { imposedByRule, type Reason } from '../../model/graph.ts';
 import {
   anyOf,
   type Containment,
@@ -132,5 +132,5 @@ export function referenceReason(because: ReasonWording, at: Place): Pick<NeedByN
 export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObject[]): Reason {
   // The user cannot edit a shipped rule, so its findings point at the object instead.
   const at = rule.source === 'shipped' ? undefined : rule.origin;
-  return { kind: 'need', because: rule.because ?? fallback, imposedBy: `rule ${rule.name}`, at, objects };
+  return { kind: 'need', because: rule.because ?? fallback, imposedBy: imposedByRule(rule.name), at, objects };
 }
