@@ -29,7 +29,9 @@ export interface Outcome {
 /** `sofar` grows while the process runs. */
 export function startTideway(args: string[], { cwd, env, input = '' }: RunOptions = {}) {
   const own = { NO_COLOR: '1', KUBECONFIG: join(scratch, 'no-kubeconfig'), XDG_CACHE_HOME: join(scratch, 'cache') };
-  const child = spawn(process.execPath, [PROGRAM, ...args], { cwd, env: { ...process.env, ...own, ...env } });
+  // Node.js would read those certificates at every start, and no test needs them.
+  const inherited = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+  const child = spawn(process.execPath, [PROGRAM, ...args], { cwd, env: { ...inherited, ...own, ...env } });
   const sofar: Outcome = { code: null, stdout: '', stderr: '' };
   running.add(child);
   child.stdout.setEncoding('utf8').on('data', (text) => (sofar.stdout += text));
