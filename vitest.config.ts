@@ -7,8 +7,8 @@ const server = { deps: { external: [/\/\.tools\/faults-/] } };
 export default defineConfig({
   test: {
     globalSetup: 'test/global-setup.ts',
-    // Live tests mostly wait, so this keeps even two cores busy.
-    maxWorkers: 3,
+    // Each worker runs a control plane and several commands at once. More would starve each other on two cores.
+    maxWorkers: 2,
     projects: [
       {
         test: {

@@ -76,7 +76,8 @@ export interface Cluster {
    * `undefined` means that the server does not serve it; a group that does not answer is an error.
    */
   resolve(kind: { group: string; kind: string; version?: string }): Promise<ResourceType | undefined>;
-  discover(): Promise<Discovery>;
+  /** Given an earlier result, it asks only the group versions that did not answer then. */
+  discover(earlier?: Discovery): Promise<Discovery>;
   /**
    * `undefined` means that the object is absent. If the address's version is no longer served, `get` and `delete` use
    * one that is, and fail with a 503 while the kind's CRD serves none.

@@ -8,7 +8,7 @@ export function withWriteGuard(cluster: Cluster, beforeWrite: (verb: string, add
   };
   return {
     resolve: (kind) => cluster.resolve(kind),
-    discover: () => cluster.discover(),
+    discover: (earlier) => cluster.discover(earlier),
     get: (address) => cluster.get(address),
     list: (collection, options) => cluster.list(collection, options),
     watch: (collection, version, signal) => cluster.watch(collection, version, signal),

@@ -1,5 +1,6 @@
 import { servedVersionsOf } from '../../kube/crd.ts';
 import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
+import { splitApiVersion } from '../../model/object.ts';
 import { hasStatus, type Discovery, type ResourceType } from '../port.ts';
 import { groupPath, groupVersionOf, isSegment, versionPath } from './paths.ts';
 import type { Channel } from './transport.ts';
@@ -20,23 +21,20 @@ export class DiscoveryCache {
     return this.searches.get(key) ?? this.startSearch(key, wanted);
   }
 
-  async discover(): Promise<Discovery> {
-    const groups = listAt(await this.transport.call({ path: '/apis' }), 'groups');
-    const versions = groups.flatMap((each) =>
-      versionsOf(each).map((version) => ({ group: textAt(each, 'name') ?? '', version })),
-    );
+  async discover(earlier?: Discovery): Promise<Discovery> {
+    const known = earlier?.types ?? (await this.typesIn('', 'v1'));
+    const versions = earlier?.unavailable.map(splitApiVersion) ?? (await this.groupVersions());
     const unavailable: string[] = [];
-    const lists = await Promise.all([
-      this.typesIn('', 'v1'),
-      ...versions.map(({ group, version }) =>
+    const lists = await Promise.all(
+      versions.map(({ group, version }) =>
         this.typesIn(group, version).catch(() => {
           unavailable.push(groupVersionOf({ group, version }));
           return [];
         }),
       ),
-    ]);
+    );
     const types = new Map<string, ResourceType>();
-    for (const type of lists.flat()) {
+    for (const type of [...known, ...lists.flat()]) {
       const key = `${type.group}/${type.kind}`;
       if (!types.has(key)) types.set(key, type);
     }
@@ -62,6 +60,13 @@ export class DiscoveryCache {
       const type = error.status === 403 ? await this.resolve({ group, kind }) : undefined;
       return type && [type.version];
     }
+  }
+
+  private async groupVersions(): Promise<{ group: string; version: string }[]> {
+    const groups = listAt(await this.transport.call({ path: '/apis' }), 'groups');
+    return groups.flatMap((each) =>
+      versionsOf(each).map((version) => ({ group: textAt(each, 'name') ?? '', version })),
+    );
   }
 
   private startSearch(key: string, wanted: Kind): Promise<ResourceType | undefined> {

@@ -60,8 +60,8 @@ export class KubeCluster implements Cluster {
     return this.types.resolve(kind);
   }
 
-  discover(): Promise<Discovery> {
-    return this.types.discover();
+  discover(earlier?: Discovery): Promise<Discovery> {
+    return this.types.discover(earlier);
   }
 
   async get(address: Address): Promise<LiveObject | undefined> {

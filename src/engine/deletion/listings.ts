@@ -1,13 +1,14 @@
-import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
-import { isTransient } from '../../cluster/retry.ts';
+import { hasStatus, type Cluster, type Discovery, type ResourceType } from '../../cluster/port.ts';
+import { backoff, isTransient } from '../../cluster/retry.ts';
 import { servedVersionsOf } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { sleep } from '../../model/clock.ts';
 import { pushTo } from '../../model/collections.ts';
 import { valueAt } from '../../model/json.ts';
 import { splitApiVersion, typeOf } from '../../model/object.ts';
 import type { Unlisted } from '../../revision/deletion-policy.ts';
 import { findCrd } from '../clients/find-crd.ts';
-import { fallbackOn, type Requests } from '../clients/requests.ts';
+import { BRIEF_ATTEMPTS, fallbackOn, type Requests } from '../clients/requests.ts';
 
 /**
  * A listing is reused for this long to find an object's dependents. A Namespace is always listed again before its
@@ -86,13 +87,20 @@ export async function discoverDeletable(
   requests: Requests,
   about: ListScope,
 ): Promise<{ types: ResourceType[]; undiscovered: Inventory['undiscovered'] }> {
-  const { types, unavailable } = await requests.send(({ cluster }) => cluster.discover(), { about });
-  const undiscovered = await Promise.all(
-    unavailable.map(async (name) => ({ name, isAggregated: await isAggregated(requests, about, name) })),
-  );
+  let discovery: Discovery | undefined;
+  let undiscovered: Inventory['undiscovered'] = [];
+  // On a bad network some group fails in every round, so each round asks only those that have not answered yet.
+  for (let round = 1; round <= BRIEF_ATTEMPTS; round++) {
+    if (round > 1) await sleep(requests.clients.clock, backoff(round - 1));
+    discovery = await requests.send(({ cluster }) => cluster.discover(discovery), { about });
+    undiscovered = await Promise.all(
+      discovery.unavailable.map(async (name) => ({ name, isAggregated: await isAggregated(requests, about, name) })),
+    );
+    if (undiscovered.every((group) => group.isAggregated)) break;
+  }
   const canGo = ({ kind, verbs }: ResourceType): boolean =>
     kind !== 'Event' && verbs.includes('list') && verbs.includes('delete');
-  return { types: types.filter(canGo), undiscovered };
+  return { types: discovery!.types.filter(canGo), undiscovered };
 }
 
 /** Assumes an aggregated API if APIServices may not be read, since those are the APIs that stay down for long. */
