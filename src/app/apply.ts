@@ -9,8 +9,8 @@ import { rollBack, type Rollback } from '../engine/rollback.ts';
 import type { RunOutcome } from '../engine/run.ts';
 import { messageOf } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
-import type { RenderSource } from './renderer.ts';
 import { requestFromSource, type RenderedRequest, type RequestOptions } from './request.ts';
+import type { RenderSource } from './source-renderer.ts';
 export const DEFAULT_TIMEOUT = 600_000;
 
 export interface ApplyRequestOptions extends OperationOptions {

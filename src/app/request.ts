@@ -21,8 +21,8 @@ import {
 } from './generated-values.ts';
 import { encryptedEntryProblems, loadDesired } from './load-desired.ts';
 import { importRelease, releaseToAdopt } from './predecessor.ts';
-import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from './renderer.ts';
 import { SourceLookups } from './source-lookups.ts';
+import { hasChart, SourceRenderer, type ReleaseState, type RenderSource } from './source-renderer.ts';
 
 export interface RequestOptions {
   readonly order: OrderMode;

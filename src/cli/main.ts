@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { InputError, messageOf } from '../model/problem.ts';
-import { plain } from '../report/terminal.ts';
+import { plain } from '../report/text-format.ts';
 import { createProgram } from './program.ts';
 import { printProblems } from './terminal/output.ts';
 

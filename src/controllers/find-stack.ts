@@ -6,7 +6,7 @@ import { UnreadableLedger } from '../engine/ledger/read-ledger.ts';
 import { readStackStatus, type StackStatus } from '../engine/stack-status.ts';
 import { textAt } from '../model/json.ts';
 import type { StackId } from '../model/stack.ts';
-import { plain } from '../report/terminal.ts';
+import { plain } from '../report/text-format.ts';
 import { COMPOSITIONS, type Composition } from './api/types.ts';
 import { kubeconfigOf } from './context/tenant-clients.ts';
 

@@ -1,6 +1,6 @@
 import { identityOf, type Origin } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
-import { plain, type Colours } from './terminal.ts';
+import { plain, type Colours } from './text-format.ts';
 
 /** The width used for a log or a pipe. */
 export const DEFAULT_WIDTH = 120;

@@ -5,7 +5,7 @@ import { isImposedByRule } from '../model/graph.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
 import { chainJson } from './chain.ts';
-import { plain, type Colours } from './terminal.ts';
+import { plain, type Colours } from './text-format.ts';
 
 const HEADLINES: Readonly<Record<Diagnosis['state'], string>> = {
   ready: 'is not stuck',

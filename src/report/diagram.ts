@@ -1,4 +1,4 @@
-import { plain } from './terminal.ts';
+import { plain } from './text-format.ts';
 
 export interface DiagramBox {
   readonly id: string;

@@ -4,7 +4,7 @@ import type { Review } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { findingMessageLines, reorderingInWords, summaryOf } from './findings-wording.ts';
-import { plain } from './terminal.ts';
+import { plain } from './text-format.ts';
 
 /** Workflow commands, which GitHub Actions shows as annotations on the lines concerned. */
 export function findingsGithub(review: Review): string[] {

@@ -6,7 +6,7 @@ import type { Origin } from '../model/object.ts';
 import { DEFAULT_WIDTH, placeOf } from './chain.ts';
 import { briefFinding, findingLines } from './findings-text.ts';
 import { reorderingInWords, summaryOf } from './findings-wording.ts';
-import { coloursFor, plain } from './terminal.ts';
+import { coloursFor, plain } from './text-format.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters. */
 const LONGEST_COMMENT = 64_000;

@@ -8,7 +8,7 @@ import { CODES } from '../model/finding-codes.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { findingMessageLines } from './findings-wording.ts';
-import { plain } from './terminal.ts';
+import { plain } from './text-format.ts';
 
 const RULE_IDS = Object.keys(CODES);
 

@@ -6,7 +6,7 @@ import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { chainLines, placeOf, wrapped } from './chain.ts';
 import { findingNotes, reorderingInWords, summaryOf } from './findings-wording.ts';
-import { counted, plain, type Colours } from './terminal.ts';
+import { counted, plain, type Colours } from './text-format.ts';
 
 interface TextStyle {
   readonly colours: Colours;

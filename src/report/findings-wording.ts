@@ -6,7 +6,7 @@ import { DEPLOYERS } from '../deployers/index.ts';
 import { distinct } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
-import { counted } from './terminal.ts';
+import { counted } from './text-format.ts';
 
 /** Sums up a check in a word and a sentence. A check with unread sources is never `ok`. */
 export function summaryOf({ verdict, findings, objects, unread, under, reordered }: Review): {

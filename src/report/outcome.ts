@@ -4,7 +4,7 @@ import { formatDuration } from '../model/duration.ts';
 import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
 import type { UnappliedValue } from '../revision/unapplied-value.ts';
 import { explanationJson, explanationLines, statusJson } from './run.ts';
-import { plain, type Colours } from './terminal.ts';
+import { plain, type Colours } from './text-format.ts';
 import { unappliedJson, unappliedLines } from './unapplied.ts';
 
 export function outcomeJson({ prepared, states, result, message, explanation }: RunOutcome): object {

@@ -9,7 +9,7 @@ import { namesOf } from '../model/phrases.ts';
 import type { Dependent } from '../revision/deletion-policy.ts';
 import { chainJson, placeOf } from './chain.ts';
 import { diffOf } from './diff.ts';
-import { counted, plain, type Colours } from './terminal.ts';
+import { counted, plain, type Colours } from './text-format.ts';
 import { unappliedJson, unappliedLines } from './unapplied.ts';
 
 const ACTION_COLOURS = {

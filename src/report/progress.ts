@@ -4,7 +4,7 @@ import type { EventId } from '../model/graph.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
 import { unmetWaits } from '../prove/cycles.ts';
 import { describeCondition } from '../prove/describe-waits.ts';
-import { plain, type Colours } from './terminal.ts';
+import { plain, type Colours } from './text-format.ts';
 
 const BAR_WIDTH = 30;
 

@@ -1,7 +1,7 @@
 import type { RunOutcome } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import { identityOf, nameOf } from '../model/object.ts';
-import { counted, plain, type Colours } from './terminal.ts';
+import { counted, plain, type Colours } from './text-format.ts';
 import { timelineOf, type TimelineSpan } from './timeline.ts';
 
 const BAR_WIDTH = 32;

@@ -8,7 +8,7 @@ import type { StackId } from '../model/stack.ts';
 import type { EntryState, StackState } from '../revision/state.ts';
 import { chainJson, chainLines, placeOf } from './chain.ts';
 import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';
-import { plain, quotedLines, type Colours } from './terminal.ts';
+import { plain, quotedLines, type Colours } from './text-format.ts';
 
 const MOST_LISTED = 10;
 

@@ -3,7 +3,7 @@ import { groupBy } from '../model/collections.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import { listed } from '../model/phrases.ts';
 import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';
-import { plain, type Colours } from './terminal.ts';
+import { plain, type Colours } from './text-format.ts';
 
 const MOST_FIELDS_NAMED = 5;
 const MOST_LINES = 20;

@@ -5,7 +5,7 @@ import { checkTree } from '../../src/check/check.ts';
 import { isFault } from '../../src/check/phases/symptoms.ts';
 import { withEdits } from '../../src/deployers/contract/edit.ts';
 import { findingLines } from '../../src/report/findings-text.ts';
-import { coloursFor } from '../../src/report/terminal.ts';
+import { coloursFor } from '../../src/report/text-format.ts';
 import { faultsOf, labelOf, loadFolder } from './sketches.ts';
 
 describe.each(readdirSync('test/cases'))('%s', (name) => {

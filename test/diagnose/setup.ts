@@ -6,7 +6,7 @@ import { parseTargetArgument, resolveTargetArgument } from '../../src/diagnose/r
 import { shippedRules } from '../../src/load/config/shipped-rules.ts';
 import { splitApiVersion } from '../../src/model/object.ts';
 import { diagnosisLines } from '../../src/report/diagnosis.ts';
-import { coloursFor } from '../../src/report/terminal.ts';
+import { coloursFor } from '../../src/report/text-format.ts';
 import { configOf } from '../manifests.ts';
 import { definition, object, podSpec } from './stuck-states.ts';
 

@@ -47,7 +47,7 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
     [
       'a start that waits for no parent',
       /were not ready/,
-      'cliques/controller/release-pods.ts',
+      'cliques/controller/open-pod-gates.ts',
       '[...opened(startGraph(replica))]',
       'replica.cliques',
     ],

@@ -5,8 +5,8 @@ import type { EventId, Phase, Wait } from '../../model/graph.ts';
 import type { DeployerName } from '../../model/stack.ts';
 import { linksOf, type Link } from '../../prove/describe-waits.ts';
 import { signaturesOf, type FindingKind, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
+import { positionsOf, unorderedLinks } from './deploy-steps.ts';
 import type { Finding } from './finding.ts';
-import { positionsOf, unorderedLinks } from './positions.ts';
 
 const OUTCOMES: Readonly<Record<FindingKind, string>> = {
   deadlock: 'cannot finish',

@@ -10,7 +10,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
 import { GateIndex } from '../../prove/gate-index.ts';
 import type { PhaseAnalysis } from '../phases/analysis.ts';
-import { positionOf } from './positions.ts';
+import { positionOf } from './deploy-steps.ts';
 
 export interface Reordering {
   readonly phase: Phase;

@@ -5,7 +5,7 @@ import type { Rejected } from '../../engine/diff/preview.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Rollback } from '../../engine/rollback.ts';
 import { outcomeJson } from '../../report/outcome.ts';
-import { coloursFor, plain, quotedLines } from '../../report/terminal.ts';
+import { coloursFor, plain, quotedLines } from '../../report/text-format.ts';
 import { kubectlFlagsOf, type ReportFlag } from '../options/common.ts';
 import { sourceOf, type ChangeFlags, type RunFlags } from '../options/stack.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';

@@ -10,7 +10,7 @@ import { findingsGithub } from '../../report/findings-github.ts';
 import { findingsJson } from '../../report/findings-json.ts';
 import { findingsMarkdown } from '../../report/findings-markdown.ts';
 import { findingsText } from '../../report/findings-text.ts';
-import { coloursFor, counted, plain } from '../../report/terminal.ts';
+import { coloursFor, counted, plain } from '../../report/text-format.ts';
 import type { ReportFlag } from '../options/common.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 

@@ -3,7 +3,7 @@ import { InputError } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { wrapped } from '../../report/chain.ts';
 import { EXPLANATIONS } from '../../report/finding-explanations.ts';
-import { coloursFor, table } from '../../report/terminal.ts';
+import { coloursFor, table } from '../../report/text-format.ts';
 import type { FormatFlag } from '../options/common.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 

@@ -4,7 +4,7 @@ import { describeRemote, type Remote } from '../../load/remote/remote.ts';
 import { UnreadSource } from '../../load/result/errors.ts';
 import { compareText } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
-import { plain } from '../../report/terminal.ts';
+import { plain } from '../../report/text-format.ts';
 import type { FormatFlag, InputFlags } from '../options/common.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';
 

@@ -2,7 +2,7 @@ import { withClients } from '../../app/connect.ts';
 import { noSuchStack } from '../../app/stack-name.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readLedger } from '../../engine/ledger/read-ledger.ts';
-import { table } from '../../report/terminal.ts';
+import { table } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/stack.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 

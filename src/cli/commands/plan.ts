@@ -3,7 +3,7 @@ import { requestFromSource } from '../../app/request.ts';
 import { planStack, rejectionsIn, type Preview } from '../../engine/diff/preview.ts';
 import { planJson, planLines, rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
-import { coloursFor } from '../../report/terminal.ts';
+import { coloursFor } from '../../report/text-format.ts';
 import { sourceOf, type ChangeFlags, type StackFlags } from '../options/stack.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';
 import { printRefusal } from '../terminal/run-operation.ts';

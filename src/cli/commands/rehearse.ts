@@ -3,7 +3,7 @@ import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
-import { coloursFor } from '../../report/terminal.ts';
+import { coloursFor } from '../../report/text-format.ts';
 import type { FormatFlag, ReportFlag } from '../options/common.ts';
 import type { RenderFlags } from '../options/stack.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';

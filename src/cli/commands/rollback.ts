@@ -9,7 +9,7 @@ import { rollbackRequest } from '../../engine/rollback.ts';
 import type { RunOutcome } from '../../engine/run.ts';
 import { planLines } from '../../report/plan.ts';
 import { warningLines } from '../../report/run.ts';
-import { coloursFor } from '../../report/terminal.ts';
+import { coloursFor } from '../../report/text-format.ts';
 import type { RunFlags, WriteFlags } from '../options/stack.ts';
 import { confirm } from '../terminal/confirm.ts';
 import { printOutcome, printRefusal, runOperation } from '../terminal/run-operation.ts';

@@ -6,7 +6,7 @@ import { readHeads, UnreadableLedger } from '../../engine/ledger/read-ledger.ts'
 import { fullNameOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { statusJson } from '../../report/run.ts';
-import { table } from '../../report/terminal.ts';
+import { table } from '../../report/text-format.ts';
 import { stackStateOf, type EntryState } from '../../revision/state.ts';
 import type { StackFlags } from '../options/stack.ts';
 import { printJson, printLines } from '../terminal/output.ts';

@@ -11,7 +11,7 @@ import { distinct } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
-import { coloursFor } from '../../report/terminal.ts';
+import { coloursFor } from '../../report/text-format.ts';
 import { kubectlFlagsOf, type ClusterFlags, type FormatFlag, type InputFlags } from '../options/common.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 

@@ -1,6 +1,6 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
-import type { RenderSource } from '../../app/renderer.ts';
+import type { RenderSource } from '../../app/source-renderer.ts';
 import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
 import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
 import type { Migration } from '../../kube/managed-fields.ts';

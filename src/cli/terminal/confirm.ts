@@ -6,7 +6,7 @@ import { fullNameOf, keyOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { InputError } from '../../model/problem.ts';
 import { warningLines } from '../../report/run.ts';
-import { coloursFor, counted, plain } from '../../report/terminal.ts';
+import { coloursFor, counted, plain } from '../../report/text-format.ts';
 
 const NAMES_SHOWN = 20;
 

@@ -1,5 +1,5 @@
 import type { Problem } from '../../model/problem.ts';
-import { coloursFor, plain } from '../../report/terminal.ts';
+import { coloursFor, plain } from '../../report/text-format.ts';
 
 const MOST_PROBLEMS_SHOWN = 100;
 

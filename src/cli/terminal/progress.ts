@@ -2,7 +2,7 @@ import type { RunView } from '../../engine/run.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
 import { progressLines } from '../../report/progress.ts';
 import { eventLine } from '../../report/run.ts';
-import { coloursFor } from '../../report/terminal.ts';
+import { coloursFor } from '../../report/text-format.ts';
 
 const FRAME_TIME = 100;
 /** On a terminal, these events are printed above the live view, so that they stay. */

@@ -2,7 +2,7 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { whyUnreadable } from '../../load/files/files.ts';
 import { InputError } from '../../model/problem.ts';
-import { plain } from '../../report/terminal.ts';
+import { plain } from '../../report/text-format.ts';
 import type { Report } from '../../web/data/page-data.ts';
 import { pageHtml } from '../../web/html.ts';
 

@@ -9,7 +9,7 @@ import type { StackId } from '../../model/stack.ts';
 import { outcomeJson, outcomeLines } from '../../report/outcome.ts';
 import { rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { refusalJson, refusalLines, timedOutJson } from '../../report/run.ts';
-import { coloursFor } from '../../report/terminal.ts';
+import { coloursFor } from '../../report/text-format.ts';
 import { migrationOf, type MigrationFlags, type RunFlags } from '../options/stack.ts';
 import { confirmDeletions } from './confirm.ts';
 import { printJson, printLines } from './output.ts';

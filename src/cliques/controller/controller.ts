@@ -17,10 +17,10 @@ import { POD_GROUP_TYPES } from './child-manifests.ts';
 import type { CliqueContext, CliqueSettings } from './context.ts';
 import { CLIQUE_CRDS } from './crds.ts';
 import { GROVE } from './import-grove.ts';
+import { openStarts } from './open-pod-gates.ts';
 import { PodNames } from './pod-names.ts';
 import { reconcileReplica, type TaskFailure } from './reconcile-replica.ts';
 import { reconcileSet } from './reconcile-set.ts';
-import { openStarts } from './release-pods.ts';
 import { CliqueWriter } from './writer.ts';
 
 const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];

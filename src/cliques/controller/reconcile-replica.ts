@@ -3,7 +3,7 @@ import { messageOf } from '../../model/problem.ts';
 import type { Replica } from '../model/replica.ts';
 import { isAccepted } from './accept-spec.ts';
 import type { CliqueContext, RequeueAt } from './context.ts';
-import { liftGangGates } from './release-pods.ts';
+import { liftGangGates } from './open-pod-gates.ts';
 import { stepRollingUpdate } from './rolling-update.ts';
 import { createFirstPods, createMissingPods, removeExcessPods } from './scale-pods.ts';
 import { stopInOrder, terminateGangs } from './stop-cliques.ts';

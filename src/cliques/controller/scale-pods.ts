@@ -5,8 +5,8 @@ import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
 import { controllerUidOf, type Clique, type Replica } from '../model/replica.ts';
 import { MANAGED_BY_TIDEWAY } from './child-manifests.ts';
 import type { CliqueContext, RequeueAt } from './context.ts';
+import { placeableGangs } from './open-pod-gates.ts';
 import { cliquePodManifest } from './pod-manifest.ts';
-import { placeableGangs } from './release-pods.ts';
 
 /** Limits creations in one reconcile, so that a changed spec takes effect soon. Each new pod requeues the replica. */
 const MOST_CREATIONS = 500;

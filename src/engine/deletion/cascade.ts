@@ -4,7 +4,7 @@ import { conditionOf } from '../../kube/conditions.ts';
 import { CRD, servedVersionsOf } from '../../kube/crd.ts';
 import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
 import { isCreatedAutomatically } from '../../kube/namespaces.ts';
-import { isRetained } from '../../kube/persistent-volume.ts';
+import { isRetained } from '../../kube/reclaim-policy.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';

@@ -3,7 +3,7 @@ import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import { hasReadinessCheck } from '../../deployers/eno/annotations.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { isRetained } from '../../kube/persistent-volume.ts';
+import { isRetained } from '../../kube/reclaim-policy.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
 import { sleep } from '../../model/clock.ts';
 import {

@@ -5,7 +5,7 @@ import { formatDuration } from '../../model/duration.ts';
 import type { Note } from '../../model/need.ts';
 import { listed } from '../../model/phrases.ts';
 import type { Rehearsal } from '../../rehearse/rehearse.ts';
-import { counted } from '../../report/terminal.ts';
+import { counted } from '../../report/text-format.ts';
 import { noteSectionOf } from './check-report.ts';
 import { maskerForObjects } from './mask-secrets.ts';
 import type { NoteSection, Report } from './page-data.ts';
