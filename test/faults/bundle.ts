@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { build, type Plugin } from 'esbuild';
+import { compiledRules } from '../../scripts/shipped-rules.js';
 
 export type Bug = [file: string, correct: string | RegExp, planted: string];
 /** Gives the promises that were broken. Only a simulation on a real control plane takes a kubeconfig. */
@@ -48,6 +49,8 @@ export async function bundleSimulation(entry: string, folder: string, bugs: Bug[
     outfile,
     bundle: true,
     packages: 'external',
+    // The bundle is not where the source is, so it could not find rules/.
+    define: { COMPILED_RULES: JSON.stringify(JSON.stringify(compiledRules())) },
     format: 'esm',
     platform: 'node',
     plugins,
