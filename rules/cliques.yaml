@@ -10,7 +10,7 @@ rules:
       (!has(self.status.updateProgress) || has(self.status.updateProgress.updateEndedAt)))
     finalizer: grove.io/podcliqueset.grove.io
 
-  # src/cliques/controller/reconcile-set.ts of this project
+  # cliques/controller of this project, reconcile-set.ts
   - name: cliques-status
     match: { group: tideway.dev, kind: PodCliqueSet }
     readyWhen: self.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')

@@ -1,9 +1,13 @@
+import pLimit from 'p-limit';
 import { servedVersionsOf } from '../../kube/crd.ts';
 import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
 import { splitApiVersion } from '../../model/object.ts';
 import { hasStatus, type Discovery, type ResourceType } from '../port.ts';
 import { groupPath, groupVersionOf, isSegment, versionPath } from './paths.ts';
 import type { Channel } from './transport.ts';
+
+/** A lost connection fails every request on it, so a large burst might never get through. */
+const GROUPS_AT_ONCE = 6;
 
 type Kind = { group: string; kind: string; version?: string };
 
@@ -25,9 +29,10 @@ export class DiscoveryCache {
     const known = earlier?.types ?? (await this.typesIn('', 'v1'));
     const versions = earlier?.unavailable.map(splitApiVersion) ?? (await this.groupVersions());
     const unavailable: string[] = [];
+    const limit = pLimit(GROUPS_AT_ONCE);
     const lists = await Promise.all(
       versions.map(({ group, version }) =>
-        this.typesIn(group, version).catch(() => {
+        limit(() => this.typesIn(group, version)).catch(() => {
           unavailable.push(groupVersionOf({ group, version }));
           return [];
         }),

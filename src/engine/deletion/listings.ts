@@ -1,11 +1,12 @@
+import pLimit from 'p-limit';
 import { hasStatus, type Cluster, type Discovery, type ResourceType } from '../../cluster/port.ts';
 import { backoff, isTransient } from '../../cluster/retry.ts';
 import { servedVersionsOf } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';
 import { pushTo } from '../../model/collections.ts';
-import { valueAt } from '../../model/json.ts';
-import { splitApiVersion, typeOf } from '../../model/object.ts';
+import { textAt, valueAt } from '../../model/json.ts';
+import { typeOf } from '../../model/object.ts';
 import type { Unlisted } from '../../revision/deletion-policy.ts';
 import { findCrd } from '../clients/find-crd.ts';
 import { BRIEF_ATTEMPTS, fallbackOn, type Requests } from '../clients/requests.ts';
@@ -17,6 +18,8 @@ import { BRIEF_ATTEMPTS, fallbackOn, type Requests } from '../clients/requests.t
 const LONGEST_REUSE = 10_000;
 /** Only namespaced objects own these, and a whole cluster has very many of them. */
 export const HIGH_VOLUME_KINDS = ['Pod', 'ReplicaSet', 'ControllerRevision', 'EndpointSlice', 'Endpoints', 'Lease'];
+/** A lost connection fails every request on it, so a large burst might never get through. */
+const LISTS_AT_ONCE = 6;
 const API_SERVICES = { group: 'apiregistration.k8s.io', version: 'v1', kind: 'APIService' };
 
 export interface ListScope {
@@ -56,7 +59,11 @@ export class Listings {
       const inScope = types.filter(({ namespaced, kind }) =>
         scope.namespace === undefined ? !HIGH_VOLUME_KINDS.includes(kind) : namespaced,
       );
-      return { undiscovered, listings: await Promise.all(inScope.map((type) => listMetadata(requests, scope, type))) };
+      const limit = pLimit(LISTS_AT_ONCE);
+      return {
+        undiscovered,
+        listings: await Promise.all(inScope.map((type) => limit(() => listMetadata(requests, scope, type)))),
+      };
     });
   }
 
@@ -93,9 +100,8 @@ export async function discoverDeletable(
   for (let round = 1; round <= BRIEF_ATTEMPTS; round++) {
     if (round > 1) await sleep(requests.clients.clock, backoff(round - 1));
     discovery = await requests.send(({ cluster }) => cluster.discover(discovery), { about });
-    undiscovered = await Promise.all(
-      discovery.unavailable.map(async (name) => ({ name, isAggregated: await isAggregated(requests, about, name) })),
-    );
+    const isAggregated = discovery.unavailable.length > 0 ? await aggregatedApis(requests, about) : undefined;
+    undiscovered = discovery.unavailable.map((name) => ({ name, isAggregated: isAggregated!(name) }));
     if (undiscovered.every((group) => group.isAggregated)) break;
   }
   const canGo = ({ kind, verbs }: ResourceType): boolean =>
@@ -104,15 +110,16 @@ export async function discoverDeletable(
 }
 
 /** Assumes an aggregated API if APIServices may not be read, since those are the APIs that stay down for long. */
-function isAggregated(requests: Requests, about: ListScope, groupVersion: string): Promise<boolean> {
-  const { group, version } = splitApiVersion(groupVersion);
-  const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> => {
+async function aggregatedApis(requests: Requests, about: ListScope): Promise<(groupVersion: string) => boolean> {
+  const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject[]> => {
     const type = await cluster.resolve(API_SERVICES);
-    return type && cluster.get({ type, namespace: '', name: `${version}.${group}` });
+    return type ? (await cluster.list({ type })).items : [];
   };
-  return requests
-    .send(read, { about })
-    .then((api) => Boolean(valueAt(api, 'spec', 'service')), fallbackOn([403], true));
+  const apis = await requests.send(read, { about }).catch(fallbackOn([403], undefined));
+  const names = apis
+    ?.filter((api) => valueAt(api, 'spec', 'service'))
+    .map((api) => `${textAt(api, 'spec', 'group')}/${textAt(api, 'spec', 'version')}`);
+  return (groupVersion) => names?.includes(groupVersion) ?? true;
 }
 
 export async function listMetadata(requests: Requests, scope: ListScope, type: ResourceType): Promise<MetadataListing> {
