@@ -28,7 +28,7 @@ export function watchUntil<T>(
       }
     });
     const collection = { type, namespace: scope || undefined, fields: { 'metadata.name': name } };
-    const onError = (error: unknown): unknown => isFatal(error) && reject(error as Error);
+    const onError = (error: unknown): unknown => isFatal(error) && error instanceof Error && reject(error);
     void informer.start(cluster, collection, { clock, signal: done.signal, onError });
   }).finally(() => done.abort());
 }

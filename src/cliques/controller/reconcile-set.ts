@@ -157,7 +157,12 @@ function readiness(
   available: number,
   progress?: JsonObject,
 ): DesiredCondition {
-  const not = (reason: string, message: string): DesiredCondition => ({ type: 'Ready', status: 'False', reason, message });
+  const not = (reason: string, message: string): DesiredCondition => ({
+    type: 'Ready',
+    status: 'False',
+    reason,
+    message,
+  });
   const wanted = templateOf(set).replicas;
   const count = `${available} of ${wanted} replicas are available`;
   if (specError) return not(INVALID, specError);
