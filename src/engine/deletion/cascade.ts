@@ -8,7 +8,7 @@ import { isRetained } from '../../kube/reclaim-policy.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
-import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
+import { keyOf, splitApiVersion, typeOf, type Identity } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
 import { isOwnedByStack, stackLabelOf } from '../../revision/ownership.ts';
@@ -64,19 +64,24 @@ export class CascadeSearch {
     return { objects, unlisted: [...this.#unlisted.values()] };
   }
 
+  #identityOf({ apiVersion, kind, metadata: { name, namespace = '' } }: LiveObject): Identity {
+    return { cluster: this.#cluster, group: splitApiVersion(apiVersion).group, kind, namespace, name };
+  }
+
   async #add(live: LiveObject, isForeign = false): Promise<void> {
-    const { uid, name, namespace = '', deletionTimestamp } = live.metadata;
+    const { uid, deletionTimestamp } = live.metadata;
     if (this.#going.has(uid)) return;
     this.#going.add(uid);
-    const kind = { group: splitApiVersion(live.apiVersion).group, kind: live.kind };
-    const identity = { cluster: this.#cluster, ...kind, namespace, name, type: typeOf(kind) };
-    if (!deletionTimestamp) this.#found.set(uid, { ...identity, metadata: live.metadata, isForeign });
+    const identity = this.#identityOf(live);
+    if (!deletionTimestamp)
+      this.#found.set(uid, { ...identity, type: typeOf(identity), metadata: live.metadata, isForeign });
     await this.#expand(live, false);
   }
 
   async #expand(live: LiveObject, isRoot: boolean): Promise<void> {
     const { uid, namespace } = live.metadata;
-    const type = typeOf({ group: splitApiVersion(live.apiVersion).group, kind: live.kind });
+    const identity = this.#identityOf(live);
+    const type = typeOf(identity);
     if (type === 'Namespace') await this.#addNamespaceContents(live.metadata.name);
     if (type === CRD) await this.#addInstances(await this.#whole(live));
     if (type === CLAIM) await this.#addVolume(await this.#whole(live));
@@ -86,8 +91,7 @@ export class CascadeSearch {
       if (set && deletesClaims(set, 'whenDeleted')) await this.#addClaims(set, claimsDeletedWith(set));
     }
     // An operator may make its custom resource the owner of a claim.
-    const mayOwnClaims =
-      isRoot && namespace !== undefined && !builtInType(splitApiVersion(live.apiVersion).group, live.kind);
+    const mayOwnClaims = isRoot && namespace !== undefined && !builtInType(identity.group, identity.kind);
     for (const known of (await this.#inventory(namespace)).listings) {
       const isClaims = typeOf(known.type) === CLAIM;
       if (isClaims && mayOwnClaims && known.failure) this.#note(known.type.kind, known.failure, true);
@@ -174,13 +178,7 @@ export class CascadeSearch {
   async #isOurs(live: LiveObject, visited: Set<string>): Promise<boolean> {
     const { uid, name, namespace = '', ownerReferences = [], deletionTimestamp } = live.metadata;
     const { id, keys } = this.#context;
-    const key = keyOf({
-      cluster: this.#cluster,
-      ...splitApiVersion(live.apiVersion),
-      kind: live.kind,
-      namespace,
-      name,
-    });
+    const key = keyOf(this.#identityOf(live));
     if (deletionTimestamp || (isOwnedByStack(live, id) && keys.has(key))) return true;
     if (EPHEMERAL_KINDS.includes(live.kind) || isCreatedAutomatically(live.kind, name)) return true;
     if (visited.has(uid) || ownerReferences.length === 0) return false;
