@@ -1,7 +1,7 @@
 import { finalizersOf } from '../kube/finalizers.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import { CLAIM } from '../kube/volumes.ts';
-import { fullNameOf, nameOf, splitApiVersion } from '../model/object.ts';
+import { fullNameOf, groupVersionKindOf, nameOf } from '../model/object.ts';
 import { sentences, until, type StuckCause } from './causes/cause.ts';
 import { inspect, kubectlTarget, safeRepair } from './causes/repairs.ts';
 import { unmetNeeds } from './causes/unmet-needs.ts';
@@ -106,13 +106,7 @@ async function undeletedCauses(subject: ExistingObject, reader: CachedReader): P
   if (blocked.length > 0) return blocked;
   const reference = subject.live.metadata.ownerReferences?.[0];
   const owner =
-    reference &&
-    (await reader.find({
-      ...subject,
-      ...splitApiVersion(reference.apiVersion),
-      kind: reference.kind,
-      name: reference.name,
-    }));
+    reference && (await reader.find({ ...subject, ...groupVersionKindOf(reference), name: reference.name }));
   if (isPresent(owner) && !isTerminating(owner))
     return [until('stays, or is made again,', { object: owner, state: 'gone' }, { because: 'That owns it.' })];
   const text = `Delete ${fullNameOf(subject)}, if it is no longer wanted.`;

@@ -3,7 +3,7 @@ import { CachedReader } from '../diagnose/live/cached-reader.ts';
 import type { Masker } from '../kube/secrets/mask.ts';
 import { maskedThroughout, maskerOf, sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import type { JsonObject } from '../model/json.ts';
-import { splitApiVersion, type Identity } from '../model/object.ts';
+import { groupKindOf, type Identity } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import { owningStackIdOf } from '../revision/ownership.ts';
 import type { Clients } from './clients/clients.ts';
@@ -30,6 +30,6 @@ async function stackOf(survey: CachedReader, target: Identity, depth = 0): Promi
   const live = (await survey.find(target))?.live;
   const [id, owner] = [live && owningStackIdOf(live), live?.metadata.ownerReferences?.[0]];
   if (id || !owner || depth === MOST_OWNERS) return id;
-  const { group } = splitApiVersion(owner.apiVersion);
-  return stackOf(survey, { group, kind: owner.kind, namespace: target.namespace, name: owner.name }, depth + 1);
+
+  return stackOf(survey, { ...groupKindOf(owner), namespace: target.namespace, name: owner.name }, depth + 1);
 }

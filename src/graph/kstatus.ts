@@ -3,7 +3,7 @@ import { isFluxObject } from '../kube/gitops-types.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import type { EventId } from '../model/graph.ts';
 import { listAt, textAt } from '../model/json.ts';
-import { splitApiVersion, type KubeObject } from '../model/object.ts';
+import { groupKindOf, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
 import type { ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
@@ -30,8 +30,7 @@ export function whenCurrent(plan: Plan, life: ObjectLifecycle, { jobs, owner }: 
 
 function hasExpressions(owner: KubeObject, { group, kind }: KubeObject): boolean {
   return listAt(owner.body, 'spec', 'healthCheckExprs').some(
-    (check) =>
-      splitApiVersion(textAt(check, 'apiVersion') ?? '').group === group && (textAt(check, 'kind') || kind) === kind,
+    (check) => groupKindOf(check).group === group && (textAt(check, 'kind') || kind) === kind,
   );
 }
 

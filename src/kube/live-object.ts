@@ -1,4 +1,5 @@
 import type { JsonObject } from '../model/json.ts';
+import { groupKindOf, typeOf, type Identity } from '../model/object.ts';
 
 /** An object as a cluster returned it. `apiVersion` and `kind` are always set, in lists too. */
 export type LiveObject = JsonObject & {
@@ -21,3 +22,11 @@ export type LiveMetadata = JsonObject & {
   ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string }[];
   managedFields?: { manager: string; operation: string; subresource?: string; time?: string; fieldsV1?: JsonObject }[];
 };
+
+export function identityOfLive(live: LiveObject, cluster?: string): Identity {
+  return { cluster, ...groupKindOf(live), namespace: live.metadata.namespace ?? '', name: live.metadata.name };
+}
+
+export function typeOfLive(live: LiveObject): string {
+  return typeOf(groupKindOf(live));
+}

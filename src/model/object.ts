@@ -1,4 +1,4 @@
-import type { JsonObject, Path } from './json.ts';
+import { textAt, type Json, type JsonObject, type Path } from './json.ts';
 
 export interface Identity {
   /** Absent for the default cluster. */
@@ -83,6 +83,17 @@ export function fullNameOf(id: Identity): string {
 export function splitApiVersion(apiVersion: string): { group: string; version: string } {
   const slash = apiVersion.indexOf('/');
   return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+/** Reads the `apiVersion` and `kind` of an object, or of a reference to one. */
+export function groupVersionKindOf(object: Json | undefined): Pick<Manifest, 'group' | 'version' | 'kind'> {
+  return { ...splitApiVersion(textAt(object, 'apiVersion') ?? ''), kind: textAt(object, 'kind') ?? '' };
+}
+
+/** Leaves out the version, for a look-up that any served version may answer. */
+export function groupKindOf(object: Json | undefined): Pick<Manifest, 'group' | 'kind'> {
+  const { group, kind } = groupVersionKindOf(object);
+  return { group, kind };
 }
 
 export function annotationList(object: Pick<Manifest, 'annotations'>, annotation: string): string[] {

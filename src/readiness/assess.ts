@@ -2,9 +2,9 @@ import { BudgetExhausted } from '../cel/budget.ts';
 import type { Expression } from '../cel/expression.ts';
 import { builtInType } from '../kube/built-in-types.ts';
 import { conditionOf } from '../kube/conditions.ts';
-import type { LiveObject } from '../kube/live-object.ts';
+import { typeOfLive, type LiveObject } from '../kube/live-object.ts';
 import { numberAt, textAt, type Json } from '../model/json.ts';
-import { splitApiVersion, typeOf } from '../model/object.ts';
+import { groupKindOf } from '../model/object.ts';
 import { BUILT_IN_RULES } from './built-in-kinds.ts';
 import { assessCustom } from './custom-resources.ts';
 import { assessPod } from './pods.ts';
@@ -18,8 +18,8 @@ const BLANK_COMPOSITION = {
 /** Whether a live object is ready, and why. `age` is the milliseconds since it was written. */
 export function assess(object: LiveObject, policy: ReadinessPolicy, age: number): Readiness {
   if (object.metadata.deletionTimestamp) return waiting('it is being deleted');
-  const { group } = splitApiVersion(object.apiVersion);
-  const type = typeOf({ group, kind: object.kind });
+  const { group } = groupKindOf(object);
+  const type = typeOfLive(object);
   const observed = numberAt(object, 'status', 'observedGeneration');
   // The status still describes the previous spec, so it can neither pass nor fail an expression.
   const isStale = observed !== undefined && observed < (object.metadata.generation ?? 0);

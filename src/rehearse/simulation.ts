@@ -4,12 +4,12 @@ import type { ReadinessChecker } from '../engine/monitor/readiness-checker.ts';
 import { isInstantUnder } from '../engine/prepare/run-graph.ts';
 import { CRD } from '../kube/crd.ts';
 import { isCustom } from '../kube/group-kind.ts';
-import type { LiveObject } from '../kube/live-object.ts';
+import { identityOfLive, type LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import { DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
 import type { JsonObject } from '../model/json.ts';
-import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
+import { groupVersionKindOf, keyOf, type KubeObject } from '../model/object.ts';
 import { makesPods, workloadOf } from '../model/workload.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { ready, waiting } from '../readiness/readiness.ts';
@@ -54,8 +54,7 @@ export class Simulation {
   attach(cluster: EmbeddedCluster, name: string | undefined): void {
     cluster.admit = (request) => this.#admit(name, request);
     cluster.onChange((event, live) => {
-      const { namespace = '', name: own } = live.metadata;
-      const key = keyOf({ cluster: name, ...splitApiVersion(live.apiVersion), kind: live.kind, namespace, name: own });
+      const key = keyOf(identityOfLive(live, name));
       this.#onChange(key, cluster, live, event !== 'DELETED');
     });
   }
@@ -160,8 +159,7 @@ export class Simulation {
   #patch({ cluster, live }: SimulatedObject, patch: JsonObject, subresource?: 'status'): void {
     const { name, namespace = '' } = live.metadata;
     const type = {
-      ...splitApiVersion(live.apiVersion),
-      kind: live.kind,
+      ...groupVersionKindOf(live),
       namespaced: namespace !== '',
       plural: '',
       verbs: [],

@@ -1,5 +1,5 @@
 import type { LiveObject } from '../../kube/live-object.ts';
-import { splitApiVersion } from '../../model/object.ts';
+import { groupKindOf } from '../../model/object.ts';
 import type { Kinds } from './kinds.ts';
 import { FOREGROUND, isWaitingOn, ORPHAN, type Lifecycle } from './lifecycle.ts';
 import type { Store, StoreChange } from './store.ts';
@@ -41,10 +41,10 @@ export class GarbageCollector {
     this.lifecycle.delete(object, isAwaited && this.store.dependents.of(uid).size > 0 ? 'Foreground' : undefined);
   }
 
-  private isSolid({ apiVersion, kind, uid }: Reference, dependent: LiveObject): boolean {
-    const owner = this.store.byUid.get(uid);
+  private isSolid(reference: Reference, dependent: LiveObject): boolean {
+    const owner = this.store.byUid.get(reference.uid);
     // The real collector cannot look up an owner of an unknown kind, and so never finds it missing.
-    if (!owner) return !this.kinds.find({ group: splitApiVersion(apiVersion).group, kind });
+    if (!owner) return !this.kinds.find(groupKindOf(reference));
     const [home, namespace] = [owner.metadata.namespace, dependent.metadata.namespace];
     if (home && namespace && home !== namespace) return false;
     return !isWaitingOn(owner, FOREGROUND);

@@ -1,5 +1,5 @@
 import { CRD } from '../../kube/crd.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { typeOfLive, type LiveObject } from '../../kube/live-object.ts';
 import { applyMergePatch, isSameJson } from '../../kube/merge-patch.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import type { Clock } from '../../model/clock.ts';
@@ -7,7 +7,7 @@ import { listAt, type JsonObject } from '../../model/json.ts';
 import type { DeleteOptions } from '../port.ts';
 import { recordUpdate } from './field-ownership.ts';
 import { Structure } from './field-structure.ts';
-import { typeOfLive, type Store } from './store.ts';
+import type { Store } from './store.ts';
 
 export const FOREGROUND = 'foregroundDeletion';
 export const ORPHAN = 'orphan';

@@ -1,9 +1,8 @@
 // What the API server does to objects of particular kinds as it stores them.
-import type { LiveObject } from '../../kube/live-object.ts';
+import { typeOfLive, type LiveObject } from '../../kube/live-object.ts';
 import { applyMergePatch, isSameJson } from '../../kube/merge-patch.ts';
 import { recordAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { SCALABLE, type Served } from './kinds.ts';
-import { typeOfLive } from './store.ts';
 
 const WITHOUT_GENERATION =
   /^(ConfigMap|Secret|Service|ServiceAccount|Namespace|PersistentVolume(Claim)?|Lease\.coordination\.k8s\.io|\w+\.rbac\.authorization\.k8s\.io)$/;

@@ -1,7 +1,6 @@
-import type { LiveObject } from '../../kube/live-object.ts';
+import { typeOfLive, type LiveObject } from '../../kube/live-object.ts';
 import { cached } from '../../model/collections.ts';
 import { isRecord, type Json, type JsonObject } from '../../model/json.ts';
-import { splitApiVersion, typeOf } from '../../model/object.ts';
 
 export interface StoreChange {
   readonly event: 'ADDED' | 'MODIFIED' | 'DELETED';
@@ -9,10 +8,6 @@ export interface StoreChange {
   readonly type: string;
   readonly object: LiveObject;
   readonly previous: LiveObject | undefined;
-}
-
-export function typeOfLive({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
-  return typeOf({ group: splitApiVersion(apiVersion).group, kind });
 }
 
 /** Objects in groups, where an empty group takes no room. */

@@ -1,9 +1,8 @@
 import { CRD } from '../../kube/crd.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { typeOfLive, type LiveObject } from '../../kube/live-object.ts';
 import { isSameJson } from '../../kube/merge-patch.ts';
 import { listAt, recordAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../model/json.ts';
 import type { StatusCause } from '../port.ts';
-import { typeOfLive } from './store.ts';
 
 const IMMUTABLE: Record<string, string[]> = {
   'Job.batch': ['spec.template'],

@@ -1,7 +1,7 @@
 import type { ResourceType } from '../../cluster/port.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { place } from '../../kube/placement.ts';
-import { splitApiVersion, type Identity, type KubeObject } from '../../model/object.ts';
+import { groupKindOf, groupVersionKindOf, type Identity, type KubeObject } from '../../model/object.ts';
 
 /** The result of reading one object, in the form that needs and deployers accept. */
 export interface ReadResult extends KubeObject {
@@ -19,7 +19,7 @@ const NO_FILE = { file: '', line: 0 };
 const ORDER_ANNOTATION = /^(argocd\.argoproj\.io|helm\.sh|tideway\.dev)\//;
 
 export function present(found: LiveObject): ExistingObject {
-  const live = isSecret({ ...splitApiVersion(found.apiVersion), kind: found.kind }) ? withoutValues(found) : found;
+  const live = isSecret(groupKindOf(found)) ? withoutValues(found) : found;
   return { ...placed(live), live };
 }
 
@@ -47,7 +47,7 @@ export function isOwnedBy({ live }: ExistingObject, owner: ExistingObject): bool
 function placed(body: LiveObject): KubeObject {
   const { name, namespace = '', labels, annotations } = body.metadata;
   const metadata = { labels: labels ?? {}, annotations: annotations ?? {} };
-  const manifest = { ...splitApiVersion(body.apiVersion), kind: body.kind, name, namespace, ...metadata, body };
+  const manifest = { ...groupVersionKindOf(body), name, namespace, ...metadata, body };
   return place({ ...manifest, origin: NO_FILE }, { namespace }, () => namespace !== '');
 }
 

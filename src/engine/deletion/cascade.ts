@@ -2,13 +2,13 @@ import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.t
 import { builtInType } from '../../kube/built-in-types.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import { CRD, servedVersionsOf } from '../../kube/crd.ts';
-import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
+import { identityOfLive, type LiveMetadata, type LiveObject } from '../../kube/live-object.ts';
 import { isCreatedAutomatically } from '../../kube/namespaces.ts';
 import { isRetained } from '../../kube/reclaim-policy.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
-import { keyOf, splitApiVersion, typeOf, type Identity } from '../../model/object.ts';
+import { groupKindOf, keyOf, typeOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
 import { isOwnedByStack, stackLabelOf } from '../../revision/ownership.ts';
@@ -64,15 +64,11 @@ export class CascadeSearch {
     return { objects, unlisted: [...this.#unlisted.values()] };
   }
 
-  #identityOf({ apiVersion, kind, metadata: { name, namespace = '' } }: LiveObject): Identity {
-    return { cluster: this.#cluster, group: splitApiVersion(apiVersion).group, kind, namespace, name };
-  }
-
   async #add(live: LiveObject, isForeign = false): Promise<void> {
     const { uid, deletionTimestamp } = live.metadata;
     if (this.#going.has(uid)) return;
     this.#going.add(uid);
-    const identity = this.#identityOf(live);
+    const identity = identityOfLive(live, this.#cluster);
     if (!deletionTimestamp)
       this.#found.set(uid, { ...identity, type: typeOf(identity), metadata: live.metadata, isForeign });
     await this.#expand(live, false);
@@ -80,7 +76,7 @@ export class CascadeSearch {
 
   async #expand(live: LiveObject, isRoot: boolean): Promise<void> {
     const { uid, namespace } = live.metadata;
-    const identity = this.#identityOf(live);
+    const identity = identityOfLive(live, this.#cluster);
     const type = typeOf(identity);
     if (type === 'Namespace') await this.#addNamespaceContents(live.metadata.name);
     if (type === CRD) await this.#addInstances(await this.#whole(live));
@@ -178,7 +174,7 @@ export class CascadeSearch {
   async #isOurs(live: LiveObject, visited: Set<string>): Promise<boolean> {
     const { uid, name, namespace = '', ownerReferences = [], deletionTimestamp } = live.metadata;
     const { id, keys } = this.#context;
-    const key = keyOf(this.#identityOf(live));
+    const key = keyOf(identityOfLive(live, this.#cluster));
     if (deletionTimestamp || (isOwnedByStack(live, id) && keys.has(key))) return true;
     if (EPHEMERAL_KINDS.includes(live.kind) || isCreatedAutomatically(live.kind, name)) return true;
     if (visited.has(uid) || ownerReferences.length === 0) return false;
@@ -234,7 +230,7 @@ export class CascadeSearch {
   ): Promise<LiveObject | 'gone' | 'unknown'> {
     const about = { cluster: this.#cluster };
     try {
-      const type = await this.#resolve({ group: splitApiVersion(apiVersion).group, kind });
+      const type = await this.#resolve(groupKindOf({ apiVersion, kind }));
       const read = ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> =>
         cluster.get({ type: type!, namespace, name });
       return (type && (await this.#requests.send(read, { about }))) ?? 'gone';

@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { place } from '../../kube/placement.ts';
-import { fromJsonText, isRecord, recordAt, textAt, toJsonText, type JsonObject } from '../../model/json.ts';
-import { splitApiVersion, type StringMap } from '../../model/object.ts';
+import { fromJsonText, isRecord, recordAt, toJsonText, type JsonObject } from '../../model/json.ts';
+import { groupVersionKindOf, type StringMap } from '../../model/object.ts';
 import { RuleSchema } from '../../needs/rules/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Revision } from '../../revision/revision.ts';
@@ -94,8 +94,7 @@ export function unpackManifests({ number, digest, operation }: RevisionRecord, b
   const { order, rules, entries: stored, composition } = v.parse(ManifestsSchema, unpack(bytes));
   const entries = stored.map(({ body, cluster, namespace, name, home, origin, ...rest }): Entry => {
     const manifest = {
-      ...splitApiVersion(textAt(body, 'apiVersion') ?? ''),
-      kind: textAt(body, 'kind') ?? '',
+      ...groupVersionKindOf(body),
       labels: textsOf(body, 'labels'),
       annotations: textsOf(body, 'annotations'),
       ...{ namespace, name, body, origin },

@@ -4,7 +4,7 @@ import { place } from '../../kube/placement.ts';
 import { claimPrefixesOf, deletesClaims } from '../../kube/stateful-set.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import { listAt, textsAt } from '../../model/json.ts';
-import { fullNameOf, nameOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
+import { fullNameOf, groupVersionKindOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
@@ -133,7 +133,7 @@ async function objectsWithFinalizers(
     .filter((object) => operatorFinalizersOf(object).length > 0 && !going.has(object.metadata.uid))
     .map((body) => {
       const { name, namespace = '', labels = {} } = body.metadata;
-      const manifest = { ...splitApiVersion(body.apiVersion), kind: body.kind, name, namespace, labels, body };
+      const manifest = { ...groupVersionKindOf(body), name, namespace, labels, body };
       return place({ ...manifest, annotations: {}, origin: about.origin }, about, () => namespace !== '');
     });
 }

@@ -3,7 +3,7 @@ import { isTransient } from '../../cluster/retry.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt, type Json } from '../../model/json.ts';
-import { fullNameOf, keyOf, originOf, splitApiVersion, typeOf, type KubeObject } from '../../model/object.ts';
+import { fullNameOf, groupVersionKindOf, keyOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
 import { makesPods } from '../../model/workload.ts';
 import { reach } from '../../prove/progress.ts';
@@ -60,7 +60,7 @@ export async function danglingOwnerProblems(requests: Requests, objects: readonl
 
 /** The garbage collector leaves an object whose owner is of a kind that it does not know. */
 async function ownerMayExist(requests: Requests, dependent: KubeObject, reference: Json): Promise<boolean> {
-  const kind = { ...splitApiVersion(textAt(reference, 'apiVersion') ?? ''), kind: textAt(reference, 'kind') ?? '' };
+  const kind = groupVersionKindOf(reference);
   const owner = { ...dependent, ...kind, type: typeOf(kind), name: textAt(reference, 'name') ?? '' };
   try {
     if (!(await requests.addressOf(owner, 'own'))) return true;

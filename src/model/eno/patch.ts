@@ -1,5 +1,5 @@
 import { listAt, textAt, type Json } from '../json.ts';
-import { keyOf, splitApiVersion, typeOf, type KubeObject, type Manifest } from '../object.ts';
+import { groupVersionKindOf, keyOf, typeOf, type KubeObject, type Manifest } from '../object.ts';
 
 /** Eno's Patch is never sent. It stands for RFC 6902 operations on the object that it names. */
 export function isPatch({ group, kind }: Pick<Manifest, 'group' | 'kind'>): boolean {
@@ -7,7 +7,7 @@ export function isPatch({ group, kind }: Pick<Manifest, 'group' | 'kind'>): bool
 }
 
 export function patchedKindOf({ body }: Manifest): Pick<Manifest, 'group' | 'version' | 'kind'> {
-  return { ...splitApiVersion(textAt(body, 'patch', 'apiVersion') ?? ''), kind: textAt(body, 'patch', 'kind') ?? '' };
+  return groupVersionKindOf(body.patch);
 }
 
 export function operationsOf({ body }: Manifest): readonly Json[] {

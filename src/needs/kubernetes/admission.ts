@@ -3,7 +3,7 @@ import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhook
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import { anyOf, type Guard, type NeedCondition } from '../../model/need.ts';
-import { splitApiVersion, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
+import { groupKindOf, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { finalizerOf } from './operators.ts';
 import type { ServiceBackends } from './service-backends.ts';
@@ -62,8 +62,7 @@ function policiesIn({ index: catalog }: NeedsBuilder): AdmissionCheck[] {
     if (!policy || !denies || narrowed || valueAt(spec, 'matchResources', 'resourceRules')) return [];
     if (!failsClosed(policy.body.spec)) return [];
 
-    const { group } = splitApiVersion(textAt(policy.body, 'spec', 'paramKind', 'apiVersion') ?? '');
-    const type = typeOf({ group, kind: textAt(policy.body, 'spec', 'paramKind', 'kind') ?? '' });
+    const type = typeOf(groupKindOf(valueAt(policy.body, 'spec', 'paramKind')));
     const name = textAt(spec, 'paramRef', 'name') ?? '';
     const parameters = catalog.find(guard, type, name, textAt(spec, 'paramRef', 'namespace'));
     return {

@@ -1,6 +1,6 @@
 import { API_SERVICE } from '../../kube/webhooks.ts';
 import { textAt, valueAt } from '../../model/json.ts';
-import { splitApiVersion, typeOf } from '../../model/object.ts';
+import { groupKindOf, typeOf } from '../../model/object.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { BINDING_TYPES, roleReferenceOf } from './rbac.ts';
 import type { ServiceBackends } from './service-backends.ts';
@@ -27,8 +27,7 @@ export function plainReferences(builder: NeedsBuilder): void {
   for (const subject of catalog.ofType('HorizontalPodAutoscaler.autoscaling')) {
     const path = ['spec', 'scaleTargetRef'];
     const target = valueAt(subject.body, ...path);
-    const { group } = splitApiVersion(textAt(target, 'apiVersion') ?? '');
-    const type = typeOf({ group, kind: textAt(target, 'kind') ?? '' });
+    const type = typeOf(groupKindOf(target));
     const reason = byKubernetes('An autoscaler reports failure while its target is missing.', {
       object: subject,
       path,
