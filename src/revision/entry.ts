@@ -22,3 +22,8 @@ export interface Entry {
 export function ownerOf({ parent }: Entry, entries: readonly Entry[]): Entry | undefined {
   return parent === undefined ? undefined : entries[parent];
 }
+
+/** Whether an entry was removed from its source, and did not leave together with it. Such a hook never runs again. */
+export function isWithdrawn(entry: Entry, entries: readonly Entry[]): boolean {
+  return entry.tombstone === true && !ownerOf(entry, entries)?.tombstone;
+}

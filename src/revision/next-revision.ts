@@ -5,7 +5,7 @@ import { groupBy } from '../model/collections.ts';
 import { isPatch, patchFinder } from '../model/eno/patch.ts';
 import { nameOf } from '../model/object.ts';
 import type { Rule } from '../needs/rules/rule.ts';
-import { ownerOf, type Entry } from './entry.ts';
+import { isWithdrawn, ownerOf, type Entry } from './entry.ts';
 import { bodyDigestOf, type Desired } from './revision.ts';
 import { keepSettingOf } from './source-policies.ts';
 import type { EntryState } from './state.ts';
@@ -41,6 +41,7 @@ export function nextRevisionOf(former: RevisionContents | undefined, desired: De
   const patchOf = patchFinder(desired.entries.map(({ object }) => object));
   const newIndexOf = (index: number | undefined): number | undefined =>
     index === undefined ? undefined : indexes.get(former.entries[index]!.object.key);
+  const hasLeft = (index: number | undefined): boolean => entries[newIndexOf(index) ?? -1]?.tombstone === true;
   const parents = new Set(former.entries.map(({ parent }) => parent));
   for (const [index, { entry, state }] of pasts.entries()) {
     const { object, virtual, ensured } = entry;
@@ -50,7 +51,9 @@ export function nextRevisionOf(former: RevisionContents | undefined, desired: De
     if (isOrphaned(entry, state, former.entries)) continue;
     // A Patch has no object to delete, and the target of a Patch is left to that Patch.
     if (isPatch(object) || patchOf(object)) continue;
-    const parent = newIndexOf(entry.parent);
+    // A hook that was withdrawn earlier does not become due when its child stack leaves.
+    const isDetached = isHook(object) && isWithdrawn(entry, former.entries) && hasLeft(entry.parent);
+    const parent = isDetached ? undefined : newIndexOf(entry.parent);
     const owner = parent === undefined ? undefined : entries[parent];
     // The delete hooks of a child stack that is leaving have yet to run.
     const isDue = isHook(object) && owner?.tombstone;

@@ -253,3 +253,34 @@ describe('what may be pruned', () => {
     expect(rig.log('gone', 'kept')).toEqual(['gone hidden']);
   });
 });
+
+describe('a delete hook that has left the input', () => {
+  const hook = (name) => configMap(name, { 'helm.sh/hook': 'pre-delete' });
+
+  test('does not run in the teardown', async () => {
+    const rig = new Rig();
+    await rig.apply([hook('old'), configMap('app')]);
+    await rig.apply([hook('new'), configMap('app')]);
+    rig.log();
+    expect((await rig.delete())!.result).toBe('deleted');
+    expect(rig.log('applied')).toEqual(['applied new']);
+    expect(rig.names('ConfigMap')).toEqual(['new']);
+  });
+
+  test('does not run when its child stack leaves, though the hooks that leave with it do', async () => {
+    const rig = new Rig();
+    const [child, app, old, current] = desiredOf([
+      object('argoproj.io/v1alpha1', 'Application', 'child'),
+      ...[configMap('app'), hook('old'), hook('current')],
+    ]).entries;
+    const withChild = (...members) => ({
+      ...desiredOf([]),
+      entries: [app, { ...child, virtual: true, opens: true }, ...members.map((entry) => ({ ...entry, parent: 1 }))],
+    });
+    await rig.apply(withChild(old, current));
+    await rig.apply(withChild(current));
+    rig.log();
+    await rig.apply({ ...desiredOf([]), entries: [app] });
+    expect(rig.log('applied')).toEqual(['applied current']);
+  });
+});

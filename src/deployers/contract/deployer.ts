@@ -97,7 +97,8 @@ export interface TreeOptions {
   readonly kept: ReadonlyMap<KubeObject, string>;
   /** Whether an object is on the cluster. By default, everything that a finished install leaves is. */
   readonly isPresent?: (object: KubeObject) => boolean;
-  readonly skipHooks?: boolean;
+  /** Whether a teardown leaves a delete hook out. */
+  readonly skipsHook?: (hook: KubeObject) => boolean;
 }
 
 export interface TidewayPlan {

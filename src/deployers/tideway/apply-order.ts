@@ -40,9 +40,7 @@ export class ApplyOrder {
     const isNew = owner !== undefined && !plan.input.existing?.has(owner.key);
     const operation = isNew ? 'install' : this.#options.operation;
     const hooksOf = (stage: HookStage): KubeObject[] =>
-      this.#options.skipHooks || disablesHooks(owner, operation)
-        ? []
-        : objects.filter((object) => stagesOf(object, operation).includes(stage));
+      disablesHooks(owner, operation) ? [] : objects.filter((object) => stagesOf(object, operation).includes(stage));
     const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
     const earlier: EventId[] = [start];
     const hold = (life: ObjectLifecycle): void => this.#hold(sequence, life, earlier);

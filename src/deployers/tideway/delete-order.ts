@@ -50,9 +50,9 @@ export class DeleteOrder {
   stack(stack: Stack, start: EventId): EventId {
     const plan = this.#plan;
     const hooksOf = (stage: HookStage): KubeObject[] =>
-      this.#options.skipHooks || disablesHooks(stack.owner, 'delete')
+      disablesHooks(stack.owner, 'delete')
         ? []
-        : stack.objects.filter((object) => stagesOf(object, 'delete').includes(stage));
+        : stack.objects.filter((hook) => stagesOf(hook, 'delete').includes(stage) && !this.#options.skipsHook?.(hook));
     const [first, last] = [hooksOf('pre-delete'), hooksOf('post-delete')];
     const rerun = new Set([...first, ...last].map(({ key }) => key));
     const lives = this.toDelete(stack).filter(({ object }) => !rerun.has(object.key));

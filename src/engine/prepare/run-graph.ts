@@ -11,7 +11,7 @@ import type { StackId } from '../../model/stack.ts';
 import { findNeeds, type Needs } from '../../needs/find-needs.ts';
 import { BUILT_IN_RULES } from '../../readiness/built-in-kinds.ts';
 import { expressionsOf } from '../../readiness/policy.ts';
-import type { Entry } from '../../revision/entry.ts';
+import { isWithdrawn, type Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
@@ -82,7 +82,9 @@ export function buildRunGraph(situation: RunGraphInput, operation: Operation, sk
   const scene = { phase, objects, knowledge, settings: DEFAULT_SETTINGS, existing: isTeardown ? undefined : existing };
   const root = treeOf(id, entries, (entry) => isTeardown || !entry.tombstone);
   const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
-  return { ...planTideway({ ...root, removed }, scene, { operation, order, kept, isPresent, skipHooks }), kept };
+  const withdrawn = new Set(entries.filter((entry) => isWithdrawn(entry, entries)).map(({ object }) => object));
+  const skipsHook = (hook: KubeObject): boolean => skipHooks || withdrawn.has(hook);
+  return { ...planTideway({ ...root, removed }, scene, { operation, order, kept, isPresent, skipsHook }), kept };
 }
 
 /** Whether an object exists and is the stack's. One that could not be read is assumed to be. */
