@@ -1,7 +1,6 @@
-import { hasStatus } from '../cluster/port.ts';
 import { readStoredHelmRelease, type HelmRelease } from '../engine/adopt/helm-release.ts';
 import { importHelmRelease, type ImportedRelease } from '../engine/adopt/imported-release.ts';
-import type { Requests } from '../engine/clients/requests.ts';
+import { fallbackOn, type Requests } from '../engine/clients/requests.ts';
 import { place, scopesOf } from '../kube/placement.ts';
 import { LoadMessages } from '../load/result/messages.ts';
 import { parseManifests } from '../load/yaml/manifests.ts';
@@ -15,10 +14,7 @@ import type { Desired } from '../revision/revision.ts';
  * that is annotated as part of a release.
  */
 export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRelease | undefined> {
-  return readStoredHelmRelease(requests, id).catch((error) => {
-    if (!hasStatus(error, 403)) throw error;
-    return undefined;
-  });
+  return readStoredHelmRelease(requests, id).catch(fallbackOn([403], undefined));
 }
 
 /** The objects of a release, as what the stack takes over. */

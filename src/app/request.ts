@@ -11,8 +11,9 @@ import { killingProgramsOn } from '../load/programs/run-program.ts';
 import type { LoadMessages } from '../load/result/messages.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
+import { declaredIn } from '../revision/entry.ts';
 import { PasswordHasher } from '../revision/generated/password-hashes.ts';
-import { desiredIn, digestOfDesired, type Desired, type OrderMode } from '../revision/revision.ts';
+import { digestOfDesired, type Desired, type OrderMode } from '../revision/revision.ts';
 import {
   keepGeneratedValues,
   type KeepOptions,
@@ -113,7 +114,7 @@ async function buildRequest(
     ...{ requests, rotate, hasher: new PasswordHasher(options.signal) },
     async recorded() {
       const whole = latest && (await ledger());
-      return whole && desiredIn(whole.revision).entries.map(({ object }) => object);
+      return whole && declaredIn(whole.revision.entries);
     },
   };
   let settled: RenderingWithLiveValues = { ...first, generated: [], warnings: [] };

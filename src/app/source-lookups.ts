@@ -30,7 +30,7 @@ export class SourceLookups {
   readonly read = (kind: keyof typeof PLURALS, namespace: string, name: string): Promise<JsonObject | undefined> =>
     cached(this.#objects, lookupPath(kind, namespace, name), async () => {
       const type = { group: '', version: 'v1', kind, plural: PLURALS[kind], namespaced: true, verbs: [] };
-      const live = await this.#requests.send(({ cluster }) => cluster.get({ type, namespace, name }), { about: {} });
+      const live = await this.#requests.send((cluster) => cluster.get({ type, namespace, name }), { about: {} });
       if (live && kind === 'Secret') this.secrets.push(live);
       return live;
     });
@@ -70,7 +70,7 @@ export class SourceLookups {
   #getRaw(destination: string | undefined, path: string, accept?: string): Promise<string> {
     const about = { cluster: destination };
     return this.#requests.send(
-      ({ cluster }) => cluster.getRaw?.(path, accept) ?? Promise.reject(new Error('this cluster serves no charts')),
+      (cluster) => cluster.getRaw?.(path, accept) ?? Promise.reject(new Error('this cluster serves no charts')),
       { about },
     );
   }

@@ -19,6 +19,11 @@ export function distinct<V>(values: Iterable<V>): V[] {
   return [...new Set(values)];
 }
 
+/** Keeps the first value of each key. */
+export function distinctBy<V>(values: Iterable<V>, keyOf: (value: V) => unknown): V[] {
+  return [...groupBy(values, keyOf).values()].map(([first]) => first!);
+}
+
 /** Orders by code unit, as Go does; `localeCompare` would differ from machine to machine. */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;

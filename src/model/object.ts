@@ -1,4 +1,4 @@
-import { textAt, type Json, type JsonObject, type Path } from './json.ts';
+import { recordAt, textAt, type Json, type JsonObject, type Path } from './json.ts';
 
 export interface Identity {
   /** Absent for the default cluster. */
@@ -103,4 +103,13 @@ export function annotationList(object: Pick<Manifest, 'annotations'>, annotation
     .split(',')
     .map((entry) => entry.trim())
     .filter((entry) => entry !== '');
+}
+
+/** Reads both maps from a body that has been validated. A value that is not a scalar counts as empty. */
+export function labelsAndAnnotationsOf(body: JsonObject): Pick<Manifest, 'labels' | 'annotations'> {
+  const texts = (field: string): StringMap => {
+    const entries = Object.entries(recordAt(body, 'metadata', field));
+    return Object.fromEntries(entries.map(([key, value]) => [key, typeof value === 'object' ? '' : String(value)]));
+  };
+  return { labels: texts('labels'), annotations: texts('annotations') };
 }

@@ -27,3 +27,11 @@ export function ownerOf({ parent }: Entry, entries: readonly Entry[]): Entry | u
 export function isWithdrawn(entry: Entry, entries: readonly Entry[]): boolean {
   return entry.tombstone === true && !ownerOf(entry, entries)?.tombstone;
 }
+
+export function declaredIn(entries: readonly Entry[]): KubeObject[] {
+  return entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
+}
+
+export function tombstonesIn(entries: readonly Entry[]): Set<KubeObject> {
+  return new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
+}

@@ -4,6 +4,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { migrated } from '../../kube/managed-fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
+import type { Entry } from '../../revision/entry.ts';
 import { isOwnedByStack, ownershipMetadata } from '../../revision/ownership.ts';
 import type { Revision } from '../../revision/revision.ts';
 import type { LiveObjects } from '../clients/live-objects.ts';
@@ -33,7 +34,7 @@ export async function planAdoption(
   const ownership = new OwnershipChecker(requests, id, true, predecessor.release?.id);
   const keys = new Set(predecessor.entries.map(({ object }) => object.key));
   const objects = new Map<string, KubeObject>();
-  const consider = async ({ object }: (typeof entries)[number]): Promise<void> => {
+  const consider = async ({ object }: Entry): Promise<void> => {
     const live = keys.has(object.key) ? found.get(object.key) : undefined;
     if (!live || isOwnedByStack(live, id) || (await ownership.objectionTo(object, live))) return;
     objects.set(object.key, object);
@@ -62,7 +63,7 @@ export async function adoptObjects(
       const { resourceVersion, managedFields: entries = [] } = present.metadata;
       const managedFields = migrated(entries, { managers: formerManagersOf(present) });
       const metadata = { ...ownershipMetadata(id), resourceVersion, managedFields };
-      return requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
+      return requests.send((cluster) => cluster.patch(address, { metadata }), { about: object });
     };
     const live = await retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
     found.record(object, live);

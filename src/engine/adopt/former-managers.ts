@@ -60,13 +60,13 @@ export async function migrateManagers(
   sending?: SendOptions,
 ): Promise<LiveObject> {
   const attempt = async (isRetry: boolean): Promise<LiveObject> => {
-    const live = isRetry ? await requests.send(({ cluster }) => cluster.get(address), sending) : known;
+    const live = isRetry ? await requests.send((cluster) => cluster.get(address), sending) : known;
     // The apply that follows has a UID precondition, so it will notice that the object is gone.
     if (live?.metadata.uid !== known.metadata.uid) return known;
     const managedFields = migrated(live.metadata.managedFields ?? [], migration);
     if (!managedFields) return live;
     const patch = { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } };
-    return requests.send(({ cluster }) => cluster.patch(address, patch), sending);
+    return requests.send((cluster) => cluster.patch(address, patch), sending);
   };
   return retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
 }

@@ -77,13 +77,7 @@ export class GitOpsOwners {
   #find(about: KubeObject, { group, kind, name, namespace }: Owner): Promise<LiveObject[] | undefined> {
     return cached(this.#owners, [about.cluster, kind, namespace, name].join(), () =>
       this.#requests
-        .send(
-          async ({ cluster }) => {
-            const type = await cluster.resolve({ group, kind });
-            return type && (await cluster.list({ type, namespace, fields: { 'metadata.name': name } })).items;
-          },
-          { about },
-        )
+        .list(about, { group, kind }, { namespace, fields: { 'metadata.name': name } })
         .catch(fallbackOn([400, 403], undefined)),
     );
   }

@@ -54,7 +54,7 @@ export async function helmRecordsOf(requests: Requests, { name, namespace }: Sta
   const lists = STORES.map(async (type) => {
     const collection = { type, namespace, labels: { owner: 'helm', name } };
     const { items } = await requests
-      .send(({ cluster }) => cluster.list(collection, { metadataOnly: true }), AS_DEPLOYER)
+      .send((cluster) => cluster.list(collection, { metadataOnly: true }), AS_DEPLOYER)
       .catch((error) => {
         if (type === SECRETS || !hasStatus(error, 403)) throw error;
         return { items: [] };
@@ -93,7 +93,7 @@ export async function deleteHelmRecords(requests: Requests, id: StackId, release
   // The newest record is deleted last, so that an interrupted run finds the same release again.
   for (const { type, metadata } of release.records) {
     const address = { type, namespace: release.id.namespace, name: metadata.name };
-    await requests.send(({ cluster }) => cluster.delete(address, { uid: metadata.uid }), AS_DEPLOYER);
+    await requests.send((cluster) => cluster.delete(address, { uid: metadata.uid }), AS_DEPLOYER);
   }
 }
 
@@ -102,10 +102,7 @@ async function contentsOf(
   { name, namespace }: StackId,
   { type, metadata }: HelmRecord,
 ): Promise<Pick<HelmRelease, 'texts' | 'packed'>> {
-  const stored = await requests.send(
-    ({ cluster }) => cluster.get({ type, namespace, name: metadata.name }),
-    AS_DEPLOYER,
-  );
+  const stored = await requests.send((cluster) => cluster.get({ type, namespace, name: metadata.name }), AS_DEPLOYER);
   const text = textAt(stored, 'data', 'release') ?? '';
   const packed = Buffer.from(type === SECRETS ? Buffer.from(text, 'base64').toString() : text, 'base64');
   try {

@@ -2,9 +2,10 @@ import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import { isHook, isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
+import { distinctBy } from '../../model/collections.ts';
 import { isPatch } from '../../model/eno/patch.ts';
-import { recordAt, textAt } from '../../model/json.ts';
-import { splitApiVersion, type KubeObject, type StringMap } from '../../model/object.ts';
+import { textAt } from '../../model/json.ts';
+import { labelsAndAnnotationsOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { makesPods } from '../../model/workload.ts';
 import { digestOf } from '../../revision/digest.ts';
@@ -42,12 +43,10 @@ export async function importHelmRelease(
   { release, objects, ofFailedUpgrades }: ParsedRelease,
 ): Promise<ImportedRelease> {
   const own = await withResolvedScopes(requests, objects);
-  const known = new Set(own.map(({ key }) => key));
   const others = await withResolvedScopes(requests, [...ofFailedUpgrades, ...plainObjectsOf(requests, desired)]);
-  const running = await runningAmong(
-    requests,
-    others.filter(({ key }) => known.size < known.add(key).size),
-  );
+  const known = new Set(own.map(({ key }) => key));
+  const added = distinctBy(others, ({ key }) => key).filter(({ key }) => !known.has(key));
+  const running = await runningAmong(requests, added);
   return {
     source: `Helm release ${release.id.name}, revision ${release.current.version}`,
     entries: [...own, ...running.map(asDeployed)].map((object) => ({ object })),
@@ -112,8 +111,7 @@ function plainObjectsOf({ clients }: Requests, { entries }: Desired): KubeObject
 async function withResolvedScopes(requests: Requests, objects: readonly KubeObject[]): Promise<KubeObject[]> {
   const entries = objects.map((object) => ({ object }));
   const rescoped = entries.map(await scopeResolver(requests, entries)).map(({ object }) => object);
-  const keys = new Set<string>();
-  return rescoped.filter((object) => isHook(object) || keys.size < keys.add(object.key).size);
+  return distinctBy(rescoped, (object) => (isHook(object) ? object : object.key));
 }
 
 async function runningAmong(requests: Requests, objects: readonly KubeObject[]): Promise<Running[]> {
@@ -126,9 +124,6 @@ async function runningAmong(requests: Requests, objects: readonly KubeObject[]):
 
 function asDeployed({ object, live }: Running): KubeObject {
   const body = reconstructManifest(live);
-  const [labels, annotations] = ['labels', 'annotations'].map(
-    (field) => recordAt(body, 'metadata', field) as StringMap,
-  );
   const { version } = splitApiVersion(textAt(body, 'apiVersion') ?? live.apiVersion);
-  return { ...object, version, body, labels: labels!, annotations: annotations!, lineOf: undefined };
+  return { ...object, ...labelsAndAnnotationsOf(body), version, body, lineOf: undefined };
 }

@@ -16,7 +16,7 @@ export function findCrd(
   requests: Requests,
   about: Pick<Identity, 'cluster' | 'group' | 'kind'>,
 ): Promise<LiveObject | undefined> {
-  const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> => {
+  const read = async (cluster: Cluster): Promise<LiveObject | undefined> => {
     const type = (await cluster.resolve(CRDS))!;
     const { items } = await cluster.list({ type, metadataOnly: true });
     const names = items

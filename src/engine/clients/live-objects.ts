@@ -3,7 +3,7 @@ import { isTransient } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Requests, SendOptions } from './requests.ts';
+import { fallbackOn, type Requests, type SendOptions } from './requests.ts';
 
 /** Above this many objects of one kind and namespace, one list is cheaper than a GET for each. */
 const MOST_SINGLE_READS = 32;
@@ -84,14 +84,11 @@ async function list(
   metadataOnly: boolean,
 ): Promise<Map<string, LiveObject> | undefined> {
   if (group.length <= MOST_SINGLE_READS) return undefined;
-  try {
-    const collection = { type, namespace: namespace || undefined };
-    const { items } = await requests.send(({ cluster }) => cluster.list(collection, { metadataOnly }), {
-      about: group[0],
-    });
-    return new Map(items.map((item) => [item.metadata.name, item]));
-  } catch (error) {
-    if (hasStatus(error, 403, 404, 405)) return undefined;
-    throw error;
-  }
+  const collection = { type, namespace: namespace || undefined, metadataOnly };
+  return requests
+    .send((cluster) => cluster.list(collection), { about: group[0] })
+    .then(
+      ({ items }) => new Map(items.map((item) => [item.metadata.name, item])),
+      fallbackOn([403, 404, 405], undefined),
+    );
 }

@@ -1,5 +1,12 @@
 import pLimit from 'p-limit';
-import { hasStatus, type Address, type ApiError, type Cluster, type ResourceType } from '../../cluster/port.ts';
+import {
+  hasStatus,
+  type Address,
+  type ApiError,
+  type Cluster,
+  type Collection,
+  type ResourceType,
+} from '../../cluster/port.ts';
 import { isTransient, retrying } from '../../cluster/retry.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { adviseFlags, type Advise } from '../../model/advice.ts';
@@ -49,13 +56,13 @@ export class Requests {
     return cluster;
   }
 
-  send<T>(request: (to: { cluster: Cluster }) => Promise<T>, sending: SendOptions = {}): Promise<T> {
+  send<T>(request: (cluster: Cluster) => Promise<T>, sending: SendOptions = {}): Promise<T> {
     const { signal, patient, check } = this.#options;
     const cluster = sending.about ? this.clusterOf(sending.about) : this.clients.cluster;
     const attempt = (): Promise<T> => {
       signal?.throwIfAborted();
       check?.();
-      const answer = request({ cluster });
+      const answer = request(cluster);
       const forget = (): boolean => this.#inFlight.delete(answer);
       this.#inFlight.add(answer);
       answer.then(forget, forget);
@@ -88,7 +95,20 @@ export class Requests {
 
   async get(object: KubeObject, sending?: SendOptions): Promise<LiveObject | undefined> {
     const address = await this.addressOf(object, 'any', sending);
-    return address && this.send(({ cluster }) => cluster.get(address), { ...sending, about: object });
+    return address && this.send((cluster) => cluster.get(address), { ...sending, about: object });
+  }
+
+  /** Lists the objects of a kind. Returns `undefined` if the cluster does not serve it. */
+  list(
+    about: Pick<KubeObject, 'cluster'>,
+    kind: Parameters<Cluster['resolve']>[0],
+    selection?: Omit<Collection, 'type'>,
+  ): Promise<LiveObject[] | undefined> {
+    const read = async (cluster: Cluster): Promise<LiveObject[] | undefined> => {
+      const type = await cluster.resolve(kind);
+      return type && (await cluster.list({ ...selection, type })).items;
+    };
+    return this.send(read, { about });
   }
 
   /** Returns the full object, reading it again if `seen` has only its metadata. */
@@ -103,7 +123,7 @@ export class Requests {
     let found = this.#types.get(key);
     if (!found) {
       const kind = { group: about.group, kind: about.kind, version };
-      found = this.send(({ cluster }) => cluster.resolve(kind), { ...sending, about });
+      found = this.send((cluster) => cluster.resolve(kind), { ...sending, about });
       this.#types.set(key, found);
       const forget = (): boolean => this.#types.delete(key);
       found.then((type) => type ?? forget(), forget);

@@ -1,4 +1,4 @@
-import { hasStatus, type Cluster, type ResourceType } from '../../cluster/port.ts';
+import type { ResourceType } from '../../cluster/port.ts';
 import { builtInType } from '../../kube/built-in-types.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import { CRD, servedVersionsOf } from '../../kube/crd.ts';
@@ -8,11 +8,11 @@ import { isRetained } from '../../kube/reclaim-policy.ts';
 import { claimPrefixesOf, claimsDeletedByScaling, claimsDeletedWith, deletesClaims } from '../../kube/stateful-set.ts';
 import { cached, compareText } from '../../model/collections.ts';
 import { textAt, type JsonObject } from '../../model/json.ts';
-import { groupKindOf, keyOf, typeOf } from '../../model/object.ts';
+import { keyOf, splitApiVersion, typeOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Cascade, Dependent, Unlisted } from '../../revision/deletion-policy.ts';
 import { isOwnedByStack, stackLabelOf } from '../../revision/ownership.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 import { LEDGER_LABEL } from '../ledger/secret-store.ts';
 import type { Inventory, Listings, MetadataListing } from './listings.ts';
 
@@ -224,23 +224,17 @@ export class CascadeSearch {
     return typeof live === 'object' ? live : undefined;
   }
 
-  async #get(
+  #get(
     { apiVersion, kind, name }: Omit<OwnerReference, 'uid'>,
     namespace: string,
   ): Promise<LiveObject | 'gone' | 'unknown'> {
     const about = { cluster: this.#cluster };
-    try {
-      const type = await this.#resolve(groupKindOf({ apiVersion, kind }));
-      const read = ({ cluster }: { cluster: Cluster }): Promise<LiveObject | undefined> =>
-        cluster.get({ type: type!, namespace, name });
-      return (type && (await this.#requests.send(read, { about }))) ?? 'gone';
-    } catch (error) {
-      if (hasStatus(error, 400, 403)) return 'unknown';
-      throw error;
-    }
+    return this.#resolve({ group: splitApiVersion(apiVersion).group, kind })
+      .then((type) => type && this.#requests.send((cluster) => cluster.get({ type, namespace, name }), { about }))
+      .then((live) => live ?? 'gone', fallbackOn([400, 403], 'unknown'));
   }
 
   #resolve(kind: { group: string; kind: string }): Promise<ResourceType | undefined> {
-    return this.#requests.send(({ cluster }) => cluster.resolve(kind), { about: { cluster: this.#cluster } });
+    return this.#requests.send((cluster) => cluster.resolve(kind), { about: { cluster: this.#cluster } });
   }
 }

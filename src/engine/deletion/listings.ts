@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { hasStatus, type Cluster, type Discovery, type ResourceType } from '../../cluster/port.ts';
+import { hasStatus, type Discovery, type ResourceType } from '../../cluster/port.ts';
 import { backoff, isTransient } from '../../cluster/retry.ts';
 import { servedVersionsOf } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
@@ -99,7 +99,7 @@ export async function discoverDeletable(
   // On a bad network some group fails in every round, so each round asks only those that have not answered yet.
   for (let round = 1; round <= BRIEF_ATTEMPTS; round++) {
     if (round > 1) await sleep(requests.clients.clock, backoff(round - 1));
-    discovery = await requests.send(({ cluster }) => cluster.discover(discovery), { about });
+    discovery = await requests.send((cluster) => cluster.discover(discovery), { about });
     const isAggregated = discovery.unavailable.length > 0 ? await aggregatedApis(requests, about) : undefined;
     undiscovered = discovery.unavailable.map((name) => ({ name, isAggregated: isAggregated!(name) }));
     if (undiscovered.every((group) => group.isAggregated)) break;
@@ -111,11 +111,7 @@ export async function discoverDeletable(
 
 /** Assumes an aggregated API if APIServices may not be read, since those are the APIs that stay down for long. */
 async function aggregatedApis(requests: Requests, about: ListScope): Promise<(groupVersion: string) => boolean> {
-  const read = async ({ cluster }: { cluster: Cluster }): Promise<LiveObject[]> => {
-    const type = await cluster.resolve(API_SERVICES);
-    return type ? (await cluster.list({ type })).items : [];
-  };
-  const apis = await requests.send(read, { about }).catch(fallbackOn([403], undefined));
+  const apis = await requests.list(about, API_SERVICES).then((all = []) => all, fallbackOn([403], undefined));
   const names = apis
     ?.filter((api) => valueAt(api, 'spec', 'service'))
     .map((api) => `${textAt(api, 'spec', 'group')}/${textAt(api, 'spec', 'version')}`);
@@ -126,7 +122,7 @@ export async function listMetadata(requests: Requests, scope: ListScope, type: R
   const [byUid, byOwner] = [new Map<string, LiveObject>(), new Map<string, LiveObject[]>()];
   try {
     const collection = { type, namespace: scope.namespace, metadataOnly: true };
-    const { items } = await requests.send(({ cluster }) => cluster.list(collection), { about: scope, brief: true });
+    const { items } = await requests.send((cluster) => cluster.list(collection), { about: scope, brief: true });
     for (const item of items) {
       byUid.set(item.metadata.uid, item);
       for (const { uid } of item.metadata.ownerReferences ?? []) pushTo(byOwner, uid, item);

@@ -9,7 +9,7 @@ import type { UnappliedField, UnappliedValue } from '../../revision/unapplied-va
 import { decideWrite, isUpToDate } from '../../revision/write-decision.ts';
 import type { Requests } from '../clients/requests.ts';
 import { deletionsOf, isAdopted, unappliedValuesOf, type PreparedRun } from '../prepare/prepared-run.ts';
-import { comparable, owningStackOf, requestBodyOf } from '../write/request-body.ts';
+import { comparable, requestBodyOf } from '../write/request-body.ts';
 import { unappliedWhenSkipped } from '../write/unapplied-fields.ts';
 import { DryRun, type DryRunResult, type PreviewOptions } from './dry-run.ts';
 
@@ -39,7 +39,6 @@ export async function changesOf(
     steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
   const due = livesTo('write', 'replace');
   const dryRun = new DryRun(requests, prepared, due, options);
-  const stack = owningStackOf(id);
   const unapplied = new Map<KubeObject, readonly UnappliedField[] | undefined>();
   const patchCascades = new Map([...deletions.checked].map(([{ key }, { cascade }]) => [key, cascade.objects]));
 
@@ -56,8 +55,7 @@ export async function changesOf(
       const isCleanedUp = live && !recreates && !rejection && life.removal;
       return { action: 'run', ...details, ...(isCleanedUp && (await dryRun.ofCleanUp(life, live))) };
     }
-    if (!live)
-      return { action: 'create', ...details, after: comparable(requestBodyOf(object, object.namespace, stack)) };
+    if (!live) return { action: 'create', ...details, after: comparable(requestBodyOf(object, object.namespace, id)) };
     const [before, after] = [comparable(live), comparable(result ?? live)];
     const isTaken = isAdopted(prepared, object, live);
     if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;

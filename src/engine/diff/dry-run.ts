@@ -14,7 +14,7 @@ import { isRecord, recordAt, type Json, type JsonObject } from '../../model/json
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { reach, type Progress } from '../../prove/progress.ts';
 import { mayBecomeKnown, type Dependent } from '../../revision/deletion-policy.ts';
-import type { Entry } from '../../revision/entry.ts';
+import { declaredIn, type Entry } from '../../revision/entry.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { formerManagersOf, reconstructManifest } from '../adopt/former-managers.ts';
 import type { Requests } from '../clients/requests.ts';
@@ -27,7 +27,7 @@ import { ObjectFailure } from '../walk/run-events.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
 import { withIgnoredDifferences } from '../write/ignore-differences.ts';
 import { causeOf, objectionToRecreating, refuseUnlessApproved, validateSuccessor } from '../write/recreation.ts';
-import { comparable, owningStackOf, requestBodyOf, type OwningStack } from '../write/request-body.ts';
+import { comparable, requestBodyOf } from '../write/request-body.ts';
 import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
 import { unappliedFields } from '../write/unapplied-fields.ts';
 
@@ -51,7 +51,6 @@ export class DryRun {
   readonly #prepared: PreparedRun;
   readonly #options: PreviewOptions;
   readonly #checker: DeletionChecker;
-  readonly #stack: OwningStack;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
   readonly #patchOf: (object: KubeObject) => KubeObject | undefined;
   readonly #entries: ReadonlyMap<KubeObject, Entry>;
@@ -62,15 +61,14 @@ export class DryRun {
   #beforeAnyChange: Progress | undefined;
 
   constructor(requests: Requests, prepared: PreparedRun, due: readonly ObjectLifecycle[], options: PreviewOptions) {
-    const { id, revision, ledger } = prepared;
+    const { revision, ledger } = prepared;
     const definitions = due.map(({ object }) => object).filter(({ type }) => type === CRD);
     this.#requests = requests;
     this.#prepared = prepared;
     this.#options = options;
     this.#checker = prepared.deletions.checker;
     this.#due = due;
-    this.#stack = owningStackOf(id);
-    const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
+    const declared = declaredIn(revision.entries);
     this.#isAutoscaled = autoscaledAmong(declared);
     this.#patchOf = patchFinder(declared);
     this.#entries = new Map(revision.entries.map((entry) => [entry.object, entry]));
@@ -81,7 +79,7 @@ export class DryRun {
   async of(life: ObjectLifecycle, live: LiveObject | undefined): Promise<DryRunResult> {
     const { object } = life;
     const declared = withOverrides(object, live, this.#prepared.revision.composition);
-    const manifest = requestBodyOf(declared, object.namespace, this.#stack);
+    const manifest = requestBodyOf(declared, object.namespace, this.#prepared.id);
     const body = await withIgnoredDifferences(
       this.#requests,
       this.#prepared,
@@ -93,7 +91,7 @@ export class DryRun {
     const managers = isTaken ? formerManagersOf(live) : new Set<string>();
     const former = this.#previousManifests.get(object.key);
     const formerBody = former
-      ? requestBodyOf(former, object.namespace, this.#stack)
+      ? requestBodyOf(former, object.namespace, this.#prepared.id)
       : managers.size > 0
         ? reconstructManifest(live!)
         : {};
@@ -143,7 +141,7 @@ export class DryRun {
     if (rejection) return { rejection };
     const address = await this.#requests.addressOf(object, 'own');
     const declared = withOverrides(object, live, this.#prepared.revision.composition);
-    const replacement = { life, live, refusal, body: requestBodyOf(declared, object.namespace, this.#stack) };
+    const replacement = { life, live, refusal, body: requestBodyOf(declared, object.namespace, this.#prepared.id) };
     const checked = await this.#checker.check(this.#requests, object, causeOf(life), live);
     const trial = { recreates: true, cascade: checked.cascade.objects };
     if (mayBecomeKnown(checked.decision)) return { ...trial, doubt: checked.objection };

@@ -155,7 +155,7 @@ export class Deleter {
     const propagation =
       makesPods(object.type) && object.type !== 'Pod' && !isCustom(object) ? 'Foreground' : 'Background';
     const lingering = await requests.send(
-      ({ cluster }) => cluster.delete(address, { uid, resourceVersion, propagation }),
+      (cluster) => cluster.delete(address, { uid, resourceVersion, propagation }),
       this.#context.about(object),
     );
     prepared.found.record(object, lingering);
@@ -173,7 +173,7 @@ export class Deleter {
       const metadata = { resourceVersion, finalizers: finalizers.filter((name) => !names.includes(name)) };
       // This is reported first, because the object may be gone and the run over before the response arrives.
       this.#context.report('released', object, `removing ${released.join(', ')} after ${formatDuration(after)}`);
-      await requests.send(({ cluster }) => cluster.patch(address, { metadata }), { about: object });
+      await requests.send((cluster) => cluster.patch(address, { metadata }), { about: object });
     };
     return retryOnConflict(requests.clients.clock, attempt, (error) => hasStatus(error, 404, 409));
   }

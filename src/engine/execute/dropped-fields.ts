@@ -8,7 +8,7 @@ import { isRecord, listAt, textAt, valueAt, type Json, type JsonObject } from '.
 import type { KubeObject } from '../../model/object.ts';
 import { fingerprintOf } from '../../revision/fingerprint.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
-import { owningStackOf, requestBodyOf } from '../write/request-body.ts';
+import { requestBodyOf } from '../write/request-body.ts';
 import type { RunContext, WriteResult } from './run-context.ts';
 
 /** The server assigns this manager to the fields of an object that had no managedFields. */
@@ -46,9 +46,7 @@ export class DroppedFields {
     const followsEno =
       composition !== undefined || Object.keys(object.annotations).some((key) => key.startsWith(ENO_PREFIX));
     const reclaims = followsEno || (policy.forceConflicts ?? false);
-    const [old, fresh] = [former.object, object].map((manifest) =>
-      requestBodyOf(manifest, '', owningStackOf(prepared.id)),
-    );
+    const [old, fresh] = [former.object, object].map((manifest) => requestBodyOf(manifest, '', prepared.id));
     return retryOnConflict(requests.clients.clock, async (isRetry) => {
       const live = isRetry ? await requests.get(object, context.about(object)) : written.live;
       if (live?.metadata.uid !== before.metadata.uid) return written;

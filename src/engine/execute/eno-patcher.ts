@@ -10,6 +10,7 @@ import { isRecord, textAt, valueAt, type JsonObject } from '../../model/json.ts'
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
 import { digestOf } from '../../revision/digest.ts';
+import { declaredIn } from '../../revision/entry.ts';
 import { fingerprintAs } from '../../revision/fingerprint.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
 import { withOverrides } from '../prepare/eno-overrides.ts';
@@ -18,7 +19,7 @@ import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerFor } from '../prepare/run-maskers.ts';
 import { ObjectFailure } from '../walk/run-events.ts';
 import { validateSuccessor } from '../write/recreation.ts';
-import { owningStackOf, requestBodyOf } from '../write/request-body.ts';
+import { requestBodyOf } from '../write/request-body.ts';
 import type { Deleter } from './deleter.ts';
 import type { RunContext, WriteResult } from './run-context.ts';
 
@@ -120,20 +121,20 @@ export class EnoPatcher {
       const { decision, objection } = await this.#deleter.check(targetOf(patch), 'patch', live, patch);
       if (decision.verdict === 'keep') return context.report('note', patch, `the Patch leaves ${target}: ${objection}`);
       if (objection) throw new ObjectFailure(patch, `${target}: ${objection}`);
-      const body = manifest && requestBodyOf(manifest, address.namespace, owningStackOf(prepared.id));
+      const body = manifest && requestBodyOf(manifest, address.namespace, prepared.id);
       const own = manifest && (await requests.addressOf(manifest, 'own'));
       if (body && own) await validateSuccessor(requests, { object: manifest }, own, { body, live });
     }
     const lingering = deletionTimestamp
       ? live
-      : await requests.send(({ cluster }) => cluster.delete(address, { uid, resourceVersion }), context.about(patch));
+      : await requests.send((cluster) => cluster.delete(address, { uid, resourceVersion }), context.about(patch));
     if (lingering) await this.#deleter.awaitGone(patch, address, lingering);
     context.report('note', patch, `a Patch deleted ${target}`);
   }
 }
 
 function manifestsByPatch({ revision }: PreparedRun): Map<KubeObject, KubeObject> {
-  const declared = revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
+  const declared = declaredIn(revision.entries);
   const patchOf = patchFinder(declared);
   return new Map(declared.flatMap((object) => (patchOf(object) ? [[patchOf(object)!, object] as const] : [])));
 }

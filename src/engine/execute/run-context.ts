@@ -92,7 +92,7 @@ export class RunContext {
     const options = isPatch(about) ? { manager: PATCH_MANAGER } : {};
     const metadata = { ...recordAt(changes, 'metadata'), resourceVersion: live.metadata.resourceVersion };
     return this.services.requests.send(
-      ({ cluster }) => cluster.patch(address, { ...changes, metadata }, options),
+      (cluster) => cluster.patch(address, { ...changes, metadata }, options),
       this.about(about),
     );
   }

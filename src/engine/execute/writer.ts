@@ -16,6 +16,7 @@ import {
 } from '../../model/eno/annotations.ts';
 import { affectedObjectOf, deletesTarget, isPatch } from '../../model/eno/patch.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
+import { declaredIn } from '../../revision/entry.ts';
 import { fingerprintAs } from '../../revision/fingerprint.ts';
 import { isOwnedByStack, ownershipMetadata } from '../../revision/ownership.ts';
 import { bodyDigestOf } from '../../revision/revision.ts';
@@ -29,7 +30,7 @@ import { maskedMessageOf } from '../prepare/run-maskers.ts';
 import { ObjectFailure, VANISHED } from '../walk/run-events.ts';
 import { autoscaledAmong } from '../write/field-conflicts.ts';
 import { withIgnoredDifferences } from '../write/ignore-differences.ts';
-import { owningStackOf, replacementOf, requestBodyOf, type Body, type OwningStack } from '../write/request-body.ts';
+import { replacementOf, requestBodyOf, type Body } from '../write/request-body.ts';
 import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
 import { unappliedFields, unappliedWhenSkipped } from '../write/unapplied-fields.ts';
 import type { Deleter } from './deleter.ts';
@@ -57,20 +58,17 @@ export class ObjectWriter {
   readonly #deleter: Deleter;
   readonly #patcher: EnoPatcher;
   readonly #dropped: DroppedFields;
-  readonly #stack: OwningStack;
   readonly #ownership: OwnershipChecker;
   readonly #isAutoscaled: (object: KubeObject) => boolean;
 
   constructor(context: RunContext, deleter: Deleter) {
     const { prepared, requests, policy } = context.services;
-    const declared = prepared.revision.entries.filter(({ tombstone }) => !tombstone).map(({ object }) => object);
     this.#context = context;
     this.#deleter = deleter;
     this.#patcher = new EnoPatcher(context, deleter);
     this.#dropped = new DroppedFields(context);
-    this.#stack = owningStackOf(prepared.id);
     this.#ownership = new OwnershipChecker(requests, prepared.id, policy.adopt ?? false);
-    this.#isAutoscaled = autoscaledAmong(declared);
+    this.#isAutoscaled = autoscaledAmong(declaredIn(prepared.revision.entries));
   }
 
   /** Returns `undefined` if there is nothing to wait for, as for a hook that has run or an object that is skipped. */
@@ -164,7 +162,7 @@ export class ObjectWriter {
       return written(await context.patchTo(object, address, live, next), '');
     }
     const isCurrent = isOwnedByStack(live, id) && fingerprintAs(declared, live) === context.stateOf(life).fingerprint;
-    const body = requestBodyOf(declared, address.namespace, this.#stack);
+    const body = requestBodyOf(declared, address.namespace, id);
     try {
       const next = replacementOf(live, body);
       if (!isCurrent) await this.#deleter.approveUpdate(object, live, next);
@@ -298,7 +296,12 @@ export class ObjectWriter {
   }
 
   #bodyOf(life: ObjectLifecycle, declared: KubeObject, { namespace }: Address): Body {
-    return requestBodyOf(declared, namespace, this.#stack, life.hook && this.#context.runOf(life));
+    return requestBodyOf(
+      declared,
+      namespace,
+      this.#context.services.prepared.id,
+      life.hook && this.#context.runOf(life),
+    );
   }
 
   async #checkOwnership(object: KubeObject, live: LiveObject): Promise<void> {

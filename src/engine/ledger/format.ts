@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { place } from '../../kube/placement.ts';
-import { fromJsonText, isRecord, recordAt, toJsonText, type JsonObject } from '../../model/json.ts';
-import { groupVersionKindOf, type StringMap } from '../../model/object.ts';
+import { fromJsonText, isRecord, toJsonText, type JsonObject } from '../../model/json.ts';
+import { groupVersionKindOf, labelsAndAnnotationsOf } from '../../model/object.ts';
 import { RuleSchema } from '../../needs/rules/rule.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Revision } from '../../revision/revision.ts';
@@ -95,8 +95,7 @@ export function unpackManifests({ number, digest, operation }: RevisionRecord, b
   const entries = stored.map(({ body, cluster, namespace, name, home, origin, ...rest }): Entry => {
     const manifest = {
       ...groupVersionKindOf(body),
-      labels: textsOf(body, 'labels'),
-      annotations: textsOf(body, 'annotations'),
+      ...labelsAndAnnotationsOf(body),
       ...{ namespace, name, body, origin },
     };
     return { object: place(manifest, { namespace: home, cluster }, () => undefined), ...rest };
@@ -104,17 +103,12 @@ export function unpackManifests({ number, digest, operation }: RevisionRecord, b
   return { number, digest, operation, order, rules, entries, composition };
 }
 
-export function packStates(states: readonly EntryState[]): Buffer {
-  return pack(states);
-}
-
 export function unpackStates(bytes: Buffer): EntryState[] {
   return v.parse(v.array(StateSchema), unpack(bytes));
 }
 
-function textsOf(body: JsonObject, field: string): StringMap {
-  const entries = Object.entries(recordAt(body, 'metadata', field));
-  return Object.fromEntries(entries.map(([key, value]) => [key, typeof value === 'string' ? value : '']));
+export function packStates(states: readonly EntryState[]): Buffer {
+  return pack(states);
 }
 
 function pack(value: unknown): Buffer {

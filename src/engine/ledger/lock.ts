@@ -4,11 +4,13 @@ import { sleep } from '../../model/clock.ts';
 import type { StackId } from '../../model/stack.ts';
 import { ownershipMetadata, stackLabelOf } from '../../revision/ownership.ts';
 import { fallbackOn, type Requests } from '../clients/requests.ts';
-import { LEDGER_LABEL, ledgerName } from './secret-store.ts';
+import { LEDGER_LABEL, ledgerName, SECRETS } from './secret-store.ts';
 
 /** This is longer than a dead run's Lease lasts, so a holder that remains after it is alive. */
 const LONGEST_WAIT = 16_000;
 const POLL = 500;
+
+const NAMESPACES = { ...SECRETS, kind: 'Namespace', plural: 'namespaces', namespaced: false };
 
 export class StackLocked extends Error {}
 
@@ -44,13 +46,7 @@ export async function takeLease(
 
 export async function createLedgerNamespace(requests: Requests, id: StackId): Promise<void> {
   const metadata = { name: id.namespace, ...ownershipMetadata(id) };
-  await requests
-    .send(async ({ cluster }) => {
-      const type = (await cluster.resolve({ group: '', version: 'v1', kind: 'Namespace' }))!;
-      return cluster.create(
-        { type, namespace: '', name: id.namespace },
-        { apiVersion: 'v1', kind: 'Namespace', metadata },
-      );
-    })
-    .catch(fallbackOn([409], undefined));
+  const address = { type: NAMESPACES, namespace: '', name: id.namespace };
+  const body = { apiVersion: 'v1', kind: 'Namespace', metadata };
+  await requests.send((cluster) => cluster.create(address, body)).catch(fallbackOn([409], undefined));
 }

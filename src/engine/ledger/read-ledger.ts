@@ -82,7 +82,7 @@ export async function readHeads(
   namespace: string | undefined,
 ): Promise<{ id: StackId; head: Head | UnreadableLedger }[]> {
   const collection = { type: SECRETS, namespace, fields: { type: HEAD_TYPE } };
-  const { items } = await requests.send(({ cluster }) => cluster.list(collection));
+  const { items } = await requests.send((cluster) => cluster.list(collection));
   return items.map((secret) => {
     const id = { namespace: secret.metadata.namespace!, name: secret.metadata.name.replace('tideway.head.', '') };
     try {

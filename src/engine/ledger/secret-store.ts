@@ -54,12 +54,12 @@ export class SecretStore {
   }
 
   get(part: string): Promise<LiveObject | undefined> {
-    return this.#requests.send(({ cluster }) => cluster.get(this.#addressOf(part)));
+    return this.#requests.send((cluster) => cluster.get(this.#addressOf(part)));
   }
 
   async putSlice(part: string, bytes: Buffer): Promise<void> {
     const body = this.#bodyOf(part, SLICE_TYPE, { slice: bytes });
-    await this.#requests.send(({ cluster }) => cluster.apply(this.#addressOf(part), body, { force: true }));
+    await this.#requests.send((cluster) => cluster.apply(this.#addressOf(part), body, { force: true }));
   }
 
   /** Writes the head if it is still at `version`, or still absent. Keys that are left out stay as they are. */
@@ -67,7 +67,7 @@ export class SecretStore {
     const address = this.#addressOf('head');
     const body = this.#bodyOf('head', HEAD_TYPE, data);
     try {
-      const secret = await this.#requests.send(({ cluster }) =>
+      const secret = await this.#requests.send((cluster) =>
         version === undefined
           ? cluster.create(address, body)
           : cluster.patch(address, { metadata: { resourceVersion: version }, data: encoded(data) }),
@@ -87,12 +87,9 @@ export class SecretStore {
   }
 
   async list(): Promise<LiveObject[]> {
-    const collection = {
-      type: SECRETS,
-      namespace: this.#id.namespace,
-      labels: { [LEDGER_LABEL]: stackLabelOf(this.#id) },
-    };
-    return (await this.#requests.send(({ cluster }) => cluster.list(collection, { metadataOnly: true }))).items;
+    const labels = { [LEDGER_LABEL]: stackLabelOf(this.#id) };
+    const collection = { type: SECRETS, namespace: this.#id.namespace, labels };
+    return (await this.#requests.send((cluster) => cluster.list(collection, { metadataOnly: true }))).items;
   }
 
   /** Deletes every Secret but those of the given parts. */
@@ -102,13 +99,13 @@ export class SecretStore {
     const obsolete = (await this.list()).filter(({ metadata }) => !kept.has(metadata.name));
     await Promise.all(
       obsolete.map(({ metadata: { name, uid } }) =>
-        this.#requests.send(({ cluster }) => cluster.delete({ ...collection, name }, { uid })),
+        this.#requests.send((cluster) => cluster.delete({ ...collection, name }, { uid })),
       ),
     );
   }
 
   async remove(part: string): Promise<void> {
-    await this.#requests.send(({ cluster }) => cluster.delete(this.#addressOf(part)));
+    await this.#requests.send((cluster) => cluster.delete(this.#addressOf(part)));
   }
 
   #addressOf(part: string): Address {

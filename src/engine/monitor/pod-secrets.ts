@@ -19,7 +19,7 @@ export async function secretsOfPod(
   spec: Json | undefined,
 ): Promise<PodSecrets> {
   const read = (name: string): Promise<LiveObject | undefined> =>
-    requests.send(({ cluster }) => cluster.get({ type: SECRETS, namespace, name }), { about, brief: true });
+    requests.send((cluster) => cluster.get({ type: SECRETS, namespace, name }), { about, brief: true });
   const reads = await Promise.allSettled(secretsNamedIn(spec).map(read));
   return {
     secrets: reads.flatMap((each) => (each.status === 'fulfilled' && each.value ? [each.value] : [])),

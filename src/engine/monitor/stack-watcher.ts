@@ -55,7 +55,7 @@ export class StackWatcher {
     // An object also leaves a watch when it loses its label, so only a GET can tell that it is gone.
     const confirm = async (): Promise<void> => {
       unsubscribe();
-      const live = isOver ? undefined : await this.#requests.send(({ cluster }) => cluster.get(address), { about });
+      const live = isOver ? undefined : await this.#requests.send((cluster) => cluster.get(address), { about });
       const isSame = live?.metadata.uid === known.metadata.uid;
       if (!isOver) watcher.onChange(isSame ? live : undefined);
       if (!isOver && isSame) subscribe(live);

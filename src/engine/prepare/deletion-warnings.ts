@@ -2,7 +2,7 @@ import { operatorFinalizersOf } from '../../kube/finalizers.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { place } from '../../kube/placement.ts';
 import { claimPrefixesOf, deletesClaims } from '../../kube/stateful-set.ts';
-import { distinct, groupBy } from '../../model/collections.ts';
+import { distinct, distinctBy, groupBy } from '../../model/collections.ts';
 import { listAt, textsAt } from '../../model/json.ts';
 import { fullNameOf, groupVersionKindOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
@@ -84,7 +84,7 @@ async function strandedFinalizers(requests: Requests, prepared: PreparedRun): Pr
         targets.filter((target) => !deleted.has(target)).length < count,
     );
     // The first need of an object names its operator's workload, and the others its account and RBAC.
-    const firstNeeds = [...groupBy(lost, ({ subject }) => subject).values()].map(([first]) => first!);
+    const firstNeeds = distinctBy(lost, ({ subject }) => subject);
     for (const [operator, group] of groupBy(firstNeeds, ({ targets }) => targets.find((each) => deleted.has(each))!)) {
       const stranded = group.map(({ subject }) => subject);
       const finalizers = distinct(stranded.flatMap(({ body }) => operatorFinalizersOf(body)));

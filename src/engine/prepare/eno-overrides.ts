@@ -3,8 +3,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
 import { ENO_PREFIX, INHERITED, OVERRIDES } from '../../model/eno/annotations.ts';
 import { affectedObjectOf } from '../../model/eno/patch.ts';
-import { recordAt, type JsonObject } from '../../model/json.ts';
-import type { KubeObject, StringMap } from '../../model/object.ts';
+import { labelsAndAnnotationsOf, type KubeObject } from '../../model/object.ts';
 import { defaultsOf, type CompositionMetadata } from '../../revision/composition.ts';
 import type { Entry } from '../../revision/entry.ts';
 import type { Desired } from '../../revision/revision.ts';
@@ -22,8 +21,8 @@ export function withOverrides(
   if (!(OVERRIDES in object.annotations)) return object;
   const { name, namespace, labels, annotations } = composition ?? NO_COMPOSITION;
   const body = overriddenBody(object, live, { metadata: { name, namespace, labels, annotations, deletionTimestamp } });
-  const merged = { ...defaultsOf(composition), ...textsOf(body, 'annotations') };
-  return { ...object, body, labels: textsOf(body, 'labels'), annotations: merged };
+  const own = labelsAndAnnotationsOf(body);
+  return { ...object, ...own, body, annotations: { ...defaultsOf(composition), ...own.annotations } };
 }
 
 /** Gives each entry the Eno annotations that the Composition's defaults and its own overrides currently yield. */
@@ -53,9 +52,4 @@ export async function withEnoAnnotations<T extends Desired>(
     return { ...entry, object: { ...object, annotations: Object.fromEntries([...own, ...inherited]) } };
   };
   return { ...contents, entries: await Promise.all(entries.map(annotated)) };
-}
-
-function textsOf(body: JsonObject, field: string): StringMap {
-  const entries = Object.entries(recordAt(body, 'metadata', field));
-  return Object.fromEntries(entries.map(([key, value]) => [key, typeof value === 'object' ? '' : String(value)]));
 }

@@ -34,7 +34,7 @@ export interface DeletionPlanInput extends RunGraphInput {
   readonly permissions: DeletionPermissions;
   readonly states: readonly EntryState[];
   /** By default, every object that is due is checked. */
-  readonly isWorthChecking?: (entry: Entry, index: number) => boolean;
+  readonly isWorthChecking?: (index: number) => boolean;
 }
 
 /** Checks each object that is due for deletion against the cluster. `keptByCheck` has those that must be kept. */
@@ -47,9 +47,7 @@ export async function planDeletions(
   const isTeardown = operation === 'delete';
   const isDue = ({ object, tombstone, virtual }: Entry): boolean =>
     (isTeardown || tombstone === true) && !virtual && isWritten(object) && !isPatch(object);
-  const due = entries
-    .filter((entry, index) => isDue(entry) && isWorthChecking(entry, index))
-    .map(({ object }) => object);
+  const due = entries.filter((entry, index) => isDue(entry) && isWorthChecking(index)).map(({ object }) => object);
   await forgetUnserved(requests, due, found);
   const kept = keptIn(situation, operation);
   const checker = new DeletionChecker({ id, entries, isTeardown, found, kept, permissions, advise: requests.advise });

@@ -3,7 +3,6 @@ import { isPreexisting } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { Advise } from '../../model/advice.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
-import { affectedObjectOf } from '../../model/eno/patch.ts';
 import { valueAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
@@ -11,7 +10,7 @@ import type { StackId } from '../../model/stack.ts';
 import type { Needs } from '../../needs/find-needs.ts';
 import { compositionProblems } from '../../revision/composition.ts';
 import type { DeletionPermissions } from '../../revision/deletion-policy.ts';
-import { ownerOf, type Entry } from '../../revision/entry.ts';
+import { ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
 import { nextRevisionOf, type RevisionContents } from '../../revision/next-revision.ts';
 import { digestOfDesired, type Desired, type Revision } from '../../revision/revision.ts';
 import { writePolicyOf } from '../../revision/source-policies.ts';
@@ -20,7 +19,6 @@ import { planAdoption } from '../adopt/adoption.ts';
 import { importedLedger, type ImportedRelease } from '../adopt/imported-release.ts';
 import { OwnershipChecker, type AdoptPolicy } from '../adopt/ownership-checker.ts';
 import { clusterFor } from '../clients/clients.ts';
-import { readLiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
@@ -36,7 +34,7 @@ import {
   type PreparedRun,
   type Warning,
 } from './prepared-run.ts';
-import { buildRunGraph, isInstantUnder, needsOfRevision, storageClassesFor, type RunGraphInput } from './run-graph.ts';
+import { buildRunGraph, needsOfRevision, readObjectsOf, storageClassesFor, type RunGraphInput } from './run-graph.ts';
 
 export interface ApplyRequest extends DeletionPermissions, Pick<PreparedRun, 'generated' | 'referencedSecrets'> {
   readonly adopt?: AdoptPolicy;
@@ -75,13 +73,7 @@ export async function prepareApply(
     ...entryProblems(desired.entries),
     ...knowledge.problems,
   ]);
-  const isInstant = isInstantUnder(knowledge);
-  const objects = revision.entries.filter((entry) => !entry.virtual && isWritten(entry.object));
-  const found = await readLiveObjects(
-    requests,
-    objects.map(({ object }) => affectedObjectOf(object)),
-    (object) => !isInstant(object),
-  );
+  const found = await readObjectsOf(requests, revision, knowledge);
   const adoption = predecessor && (await planAdoption(requests, id, predecessor, revision, found));
 
   const { operation } = revision;
@@ -168,7 +160,7 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
 }
 
 function stillNeeded({ entries }: Revision, { needs }: Needs): Warning[] {
-  const leaving = new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
+  const leaving = tombstonesIn(entries);
   if (leaving.size === 0) return [];
   const messages = needs
     .filter(({ subject, state, doubt }) => !leaving.has(subject) && state !== 'gone' && !doubt)

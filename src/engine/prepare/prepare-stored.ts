@@ -1,9 +1,7 @@
 import type { Operation } from '../../deployers/contract/deployer.ts';
 import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
-import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
-import { readLiveObjects } from '../clients/live-objects.ts';
 import type { Requests } from '../clients/requests.ts';
 import { scopeResolver } from '../clients/resolve-scopes.ts';
 import type { Ledger } from '../ledger/read-ledger.ts';
@@ -12,7 +10,7 @@ import { withEnoAnnotations } from './eno-overrides.ts';
 import { planDeletions } from './planned-deletions.ts';
 import { destinationProblems } from './prepare-apply.ts';
 import { initialStates, overruledWarnings, type PreparedRun } from './prepared-run.ts';
-import { buildRunGraph, isInstantUnder, needsOfRevision, storageClassesFor } from './run-graph.ts';
+import { buildRunGraph, needsOfRevision, readObjectsOf, storageClassesFor } from './run-graph.ts';
 
 export interface StoredOptions {
   readonly skipHooks?: boolean;
@@ -35,34 +33,20 @@ export async function prepareStored(
   const revision = await withEnoAnnotations(requests, { ...stored, entries }, operation === 'delete');
   const classes = operation === 'delete' ? [] : await storageClassesFor(requests, revision);
   const knowledge = needsOfRevision(revision, requests.clients.rules, classes);
-  const isInstant = isInstantUnder(knowledge);
-  const found = await readLiveObjects(
-    requests,
-    revision.entries.filter(({ object, virtual }) => !virtual && isWritten(object)).map(({ object }) => object),
-    (object) => !isInstant(object),
-  );
+  const found = await readObjectsOf(requests, revision, knowledge);
   const situation = { id, contents: revision, knowledge, found };
+  const permissions = { force, ...(isForStatus && { allowDelete: DATA_KINDS }) };
+  const isWorthChecking = (index: number): boolean => !isForStatus || ledger.states[index]!.kept !== undefined;
   const deletions = await planDeletions(requests, {
-    ...{
-      ...situation,
-      operation,
-      states: ledger.states,
-      permissions: { force, ...(isForStatus && { allowDelete: DATA_KINDS }) },
-    },
-    isWorthChecking: (_, index) => !isForStatus || ledger.states[index]!.kept !== undefined,
+    ...situation,
+    operation,
+    states: ledger.states,
+    permissions,
+    isWorthChecking,
   });
   const layout = buildRunGraph({ ...situation, keptByCheck: deletions.keptByCheck }, operation, skipHooks);
   const states = initialStates(revision, ledger.states, layout);
-  const prepared = {
-    id,
-    operation,
-    ledger,
-    revision,
-    states,
-    found,
-    layout,
-    deletions,
-    warnings: overruledWarnings(layout),
-  };
+  const warnings = overruledWarnings(layout);
+  const prepared = { id, operation, ledger, revision, states, found, layout, deletions, warnings };
   return isForStatus ? prepared : withDeletionWarnings(requests, prepared);
 }

@@ -2,6 +2,7 @@ import type { Operation } from '../../deployers/contract/deployer.ts';
 import { isHook, isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { distinctBy } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -59,16 +60,13 @@ export class Deadlocked extends Error {
 /** Returns one loop for each blamed object, because the same loop is found from each need on it. */
 export function loopsOf({ plan: { events }, deadlocks }: RunGraph): Link[][] {
   const loops = deadlocks.map((waits) => linksOf(events, startingAtNeed(events, waits)));
-  const blamed = new Set<KubeObject | undefined>();
-  return loops.filter((links) => blamed.size < blamed.add(links[0]?.object).size);
+  return distinctBy(loops, (links) => links[0]?.object);
 }
 
 export function overruledWarnings({ plan: { events }, overruled }: RunGraph): Warning[] {
   const chains = overruled.map(({ loop }) => linksOf(events, startingAtNeed(events, loop)));
-  const said = new Set<string | undefined>();
-  return chains
-    .filter((chain) => said.size < said.add(chain[0]?.text).size)
-    .map((chain) => ({ message: 'The reverse of the install order would stick, so it gives way to a need.', chain }));
+  const message = 'The reverse of the install order would stick, so it gives way to a need.';
+  return distinctBy(chains, ([first]) => first?.text).map((chain) => ({ message, chain }));
 }
 
 /** Returns what the run deletes permanently, including the targets of Patches but not hooks that are cleaned up. */

@@ -1,22 +1,22 @@
-import { hasStatus } from '../../cluster/port.ts';
 import type { Operation, TidewayPlan } from '../../deployers/contract/deployer.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { planTideway } from '../../deployers/tideway/order.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { place } from '../../kube/placement.ts';
-import { isPatch } from '../../model/eno/patch.ts';
+import { affectedObjectOf, isPatch } from '../../model/eno/patch.ts';
 import type { Phase } from '../../model/graph.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { labelsAndAnnotationsOf, type KubeObject } from '../../model/object.ts';
 import { DEFAULT_SETTINGS } from '../../model/settings.ts';
 import type { StackId } from '../../model/stack.ts';
 import { findNeeds, type Needs } from '../../needs/find-needs.ts';
 import { BUILT_IN_RULES } from '../../readiness/built-in-kinds.ts';
 import { expressionsOf } from '../../readiness/policy.ts';
-import { isWithdrawn, type Entry } from '../../revision/entry.ts';
+import { isWithdrawn, tombstonesIn, type Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
-import type { LiveObjects } from '../clients/live-objects.ts';
-import type { Requests } from '../clients/requests.ts';
+import { readLiveObjects, type LiveObjects } from '../clients/live-objects.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 
 export interface RunGraph extends TidewayPlan {
   /** The objects that are due for deletion but are kept, with the reasons. */
@@ -38,7 +38,7 @@ export function needsOfRevision(
   shipped: Desired['rules'],
   storageClasses?: readonly KubeObject[],
 ): Needs {
-  const leaving = new Set(entries.filter(({ tombstone }) => tombstone).map(({ object }) => object));
+  const leaving = tombstonesIn(entries);
   const objects = entries.map(({ object }) => object);
   return findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses });
 }
@@ -48,20 +48,11 @@ export async function storageClassesFor(requests: Requests, { entries }: Desired
   const claim = entries.find(({ object }) => object.type === 'PersistentVolumeClaim')?.object;
   if (!claim) return [];
   const kind = { group: 'storage.k8s.io', version: 'v1', kind: 'StorageClass' };
-  try {
-    const { items } = await requests.send(
-      async ({ cluster }) => cluster.list({ type: (await cluster.resolve(kind))! }),
-      { about: claim },
-    );
-    return items.map((body) => {
-      const { name, annotations = {} } = body.metadata;
-      const manifest = { ...kind, name, namespace: '', labels: {}, annotations, body, origin: claim.origin };
-      return place(manifest, claim, () => false);
-    });
-  } catch (error) {
-    if (hasStatus(error, 403)) return [];
-    throw error;
-  }
+  const classes = await requests.list(claim, kind).catch(fallbackOn([403], undefined));
+  return (classes ?? []).map((body) => {
+    const manifest = { ...kind, ...labelsAndAnnotationsOf(body), name: body.metadata.name, namespace: '', body };
+    return place({ ...manifest, origin: claim.origin }, claim, () => false);
+  });
 }
 
 export function buildRunGraph(situation: RunGraphInput, operation: Operation, skipHooks = false): RunGraph {
@@ -101,6 +92,17 @@ export function keptIn(situation: RunGraphInput, operation: Operation): Map<Kube
     liveOf: ({ key }) => found?.get(key)?.metadata,
     isAbsent: ({ object, virtual }) => !virtual && found !== undefined && !isOurs(found, object, id),
   });
+}
+
+/** Reads the objects that a revision writes or patches. Of one that is ready once it exists, metadata will do. */
+export function readObjectsOf(requests: Requests, { entries }: Desired, knowledge: Needs): Promise<LiveObjects> {
+  const isInstant = isInstantUnder(knowledge);
+  const objects = entries.filter(({ object, virtual }) => !virtual && isWritten(object));
+  return readLiveObjects(
+    requests,
+    objects.map(({ object }) => affectedObjectOf(object)),
+    (object) => !isInstant(object),
+  );
 }
 
 /** Returns a test for objects that are ready once they exist, so that only their metadata needs reading. */

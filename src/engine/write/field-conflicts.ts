@@ -1,11 +1,11 @@
-import { ApiError, hasStatus } from '../../cluster/port.ts';
+import { ApiError } from '../../cluster/port.ts';
 import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { entriesOwning, MANAGER } from '../../kube/managed-fields.ts';
 import { isRecord, listAt, recordAt, textAt, valueAt, type Path } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
-import type { Requests } from '../clients/requests.ts';
+import { fallbackOn, type Requests } from '../clients/requests.ts';
 import type { Body } from './request-body.ts';
 
 /** These managers write whole manifests, so their fields were declared and not set by a controller at run time. */
@@ -93,19 +93,15 @@ export function withLiveReplicas(body: Body, live: LiveObject): Body {
 
 /** Whether some autoscaler in the cluster, which need not be the stack's, scales the object. */
 export async function hasAutoscaler(requests: Requests, object: KubeObject): Promise<boolean> {
-  try {
-    const scalers = await requests.send(
-      async ({ cluster }) => {
-        const type = await cluster.resolve({ group: 'autoscaling', kind: 'HorizontalPodAutoscaler' });
-        return type ? (await cluster.list({ type, namespace: object.home })).items : [];
-      },
-      { about: object },
+  const kind = { group: 'autoscaling', kind: 'HorizontalPodAutoscaler' };
+  // If autoscalers may not be listed, one is assumed: too many replicas do less harm than a single one.
+  return requests
+    .list(object, kind, { namespace: object.home })
+    .then(
+      (scalers = []) =>
+        scalers
+          .map((scaler) => recordAt(scaler, 'spec', 'scaleTargetRef'))
+          .some(({ kind, name }) => kind === object.kind && name === object.name),
+      fallbackOn([403], true),
     );
-    const targets = scalers.map((scaler) => recordAt(scaler, 'spec', 'scaleTargetRef'));
-    return targets.some(({ kind, name }) => kind === object.kind && name === object.name);
-  } catch (error) {
-    // If autoscalers may not be listed, one is assumed: too many replicas do less harm than a single one.
-    if (hasStatus(error, 403)) return true;
-    throw error;
-  }
 }

@@ -1,9 +1,10 @@
-import { hasStatus, type Address } from '../../cluster/port.ts';
+import { ApiError, hasStatus, type Address } from '../../cluster/port.ts';
 import { isOverQuota } from '../../cluster/retry.ts';
 import { DATA_TYPES, RECREATE } from '../../deployers/tideway/annotations.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { withoutField } from '../../kube/field-path.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { distinct } from '../../model/collections.ts';
 import { listAt, valueAt, type Path } from '../../model/json.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import type { DeletionCause } from '../../revision/deletion-policy.ts';
@@ -26,7 +27,7 @@ export async function validateSuccessor(
 ): Promise<void> {
   const trial = object.type === 'Service' ? withoutAllocations(body, live) : body;
   try {
-    await requests.send(({ cluster }) => cluster.create(address, trial, { dryRun: true }), {
+    await requests.send((cluster) => cluster.create(address, trial, { dryRun: true }), {
       about: object,
       brief: true,
     });
@@ -93,9 +94,8 @@ export function refuseUnlessApproved(
 
 /** Names the refused fields. The server's own message quotes the whole new value. */
 function immutableFields(error: unknown): string {
-  const fields =
-    (error as { causes?: readonly { field?: string }[] }).causes?.flatMap(({ field }) => field ?? []) ?? [];
-  return [...new Set(fields)].join(', ') || 'one of its fields';
+  const causes = error instanceof ApiError ? error.causes : [];
+  return distinct(causes.flatMap(({ field }) => field ?? [])).join(', ') || 'one of its fields';
 }
 
 /** Whether the last run failed on the object, or is being rolled back without having become ready. */

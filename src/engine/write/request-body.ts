@@ -13,32 +13,15 @@ const SERVER_FIELDS = new Set(
 
 export type Body = JsonObject & { metadata: JsonObject };
 
-export interface OwningStack {
-  readonly id: StackId;
-  readonly label: string;
-}
-
-export function owningStackOf(id: StackId): OwningStack {
-  return { id, label: stackLabelOf(id) };
-}
-
-/**
- * Returns the request body for a manifest, with the ownership annotation and label. Nested values are shared, not
- * copied.
- */
-export function requestBodyOf(
-  object: KubeObject,
-  namespace: string,
-  { id, label }: OwningStack,
-  hookRun?: string,
-): Body {
+/** Returns the request body for a manifest, with the ownership annotation and label. It shares nested values. */
+export function requestBodyOf(object: KubeObject, namespace: string, id: StackId, hookRun?: string): Body {
   const { status: _status, ...body } = object.body;
   const written = Object.entries(recordAt(body, 'metadata')).filter(([field]) => !SERVER_FIELDS.has(field));
   const metadata = {
     ...Object.fromEntries(written),
     name: object.name,
     namespace: namespace || undefined,
-    labels: { ...withoutEnoKeys(object.labels), [STACK_LABEL]: label },
+    labels: { ...withoutEnoKeys(object.labels), [STACK_LABEL]: stackLabelOf(id) },
     annotations: { ...withoutEnoKeys(object.annotations), [STACK_ANNOTATION]: stackKeyOf(id), [HOOK_RUN]: hookRun },
   };
   return { ...(object.type === 'Secret' ? withDataOnly(body) : body), metadata };

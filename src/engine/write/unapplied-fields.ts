@@ -9,7 +9,7 @@ import { comparable, requestBodyOf, type Body } from './request-body.ts';
 import type { ApplyResponse } from './server-side-apply.ts';
 
 /** The stack's own label and annotation are left out of the comparison, so any stack will do. */
-const ANY_STACK = { id: { namespace: '', name: '' }, label: '' };
+const ANY_STACK = { namespace: '', name: '' };
 
 /** Reports the whole of an object that the run does not write as unapplied, unless it already is as declared. */
 export async function unappliedWhenSkipped(

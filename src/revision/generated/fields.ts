@@ -1,7 +1,7 @@
 import { counterpartOf } from '../../kube/field-path.ts';
 import { groupBy } from '../../model/collections.ts';
-import { isRecord, recordAt, textAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
-import type { KubeObject, StringMap } from '../../model/object.ts';
+import { isRecord, recordAt, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
+import { labelsAndAnnotationsOf, type KubeObject } from '../../model/object.ts';
 
 /** A text in an object. Texts are handled as bytes, in Latin-1, and those of a Secret are decoded. */
 export interface Field {
@@ -82,9 +82,7 @@ export function withValues(render: Render, values: readonly FieldValue[]): KubeO
       const holder = valueAt(body, ...field.path.slice(0, -1)) as JsonObject;
       holder[field.path.at(-1)!] = Buffer.from(field.value, 'latin1').toString(encodingOf(field));
     }
-    const updated = (field: 'labels' | 'annotations'): StringMap =>
-      Object.fromEntries(Object.entries(object[field]).map(([k, v]) => [k, textAt(body, 'metadata', field, k) ?? v]));
-    return { ...object, body, labels: updated('labels'), annotations: updated('annotations') };
+    return { ...object, ...labelsAndAnnotationsOf(body), body };
   });
 }
 

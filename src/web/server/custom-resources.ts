@@ -12,7 +12,7 @@ import type { Watched } from './feed.ts';
 
 /** Returns `undefined` on a cluster that lacks the CRD. */
 export function resolveOwnKind(site: Clients, kind: string): Promise<ResourceType | undefined> {
-  return new Requests(site).send(({ cluster }) => cluster.resolve({ group: OUR_GROUP, kind }));
+  return new Requests(site).send((cluster) => cluster.resolve({ group: OUR_GROUP, kind }));
 }
 
 export async function readOwnResource(
@@ -22,7 +22,7 @@ export async function readOwnResource(
 ): Promise<{ live?: LiveObject; watched: Watched[] }> {
   const type = await resolveOwnKind(site, kind);
   if (!type) return { watched: [] };
-  const live = await new Requests(site).send(({ cluster }) => cluster.get({ type, ...id }));
+  const live = await new Requests(site).send((cluster) => cluster.get({ type, ...id }));
   const collection = { type, namespace: id.namespace, fields: { 'metadata.name': id.name } };
   return { live, watched: [{ cluster: site.cluster, collection }] };
 }

@@ -83,7 +83,7 @@ async function stacksIn(site: Clients, namespace: string | undefined): Promise<L
 async function resourcesIn(site: Clients, namespace: string | undefined, kind: OverviewEntry['kind']): Promise<Listed> {
   const type = await resolveOwnKind(site, kind);
   if (!type) return { subjects: [], watched: [] };
-  const { items } = await new Requests(site).send(({ cluster }) => cluster.list({ type, namespace }));
+  const { items } = await new Requests(site).send((cluster) => cluster.list({ type, namespace }));
   const subjects = items.map((live): OverviewEntry => {
     const { word: status, tone } = verdictOfResource(live);
     const [available, wanted] = [numberAt(live, 'status', 'availableReplicas'), numberAt(live, 'spec', 'replicas')];
