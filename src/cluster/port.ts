@@ -84,7 +84,7 @@ export interface Cluster {
    */
   get(address: Address): Promise<LiveObject | undefined>;
   /** Every page of the collection. With `metadataOnly`, items carry nothing but their type and metadata. */
-  list(collection: Collection, options?: { metadataOnly?: boolean }): Promise<Listing>;
+  list(collection: Collection): Promise<Listing>;
   /**
    * Server-side apply. In the body, `metadata.uid` demands that very object, and `metadata.resourceVersion`
    * demands that version of an object that exists.

@@ -10,7 +10,7 @@ export function withWriteGuard(cluster: Cluster, beforeWrite: (verb: string, add
     resolve: (kind) => cluster.resolve(kind),
     discover: (earlier) => cluster.discover(earlier),
     get: (address) => cluster.get(address),
-    list: (collection, options) => cluster.list(collection, options),
+    list: (collection) => cluster.list(collection),
     watch: (collection, version, signal) => cluster.watch(collection, version, signal),
     getRaw: cluster.getRaw && ((path, accept) => cluster.getRaw!(path, accept)),
     close: () => cluster.close(),

@@ -632,10 +632,7 @@ export function describeConformance(cluster) {
       expect(namesIn(await cluster.list({ type, labels, fields: { 'metadata.namespace': 'default' } }))).toEqual([
         namespace,
       ]);
-      const { items } = await cluster.list(
-        { type, namespace, fields: { 'metadata.name': 'b' } },
-        { metadataOnly: true },
-      );
+      const { items } = await cluster.list({ type, namespace, fields: { 'metadata.name': 'b' }, metadataOnly: true });
       expect(items).toEqual([
         { apiVersion: 'v1', kind: 'ConfigMap', metadata: expect.objectContaining({ name: 'b' }) },
       ]);

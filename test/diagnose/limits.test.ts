@@ -79,10 +79,7 @@ test('a Secret is only ever asked for as metadata, and its copy in an annotation
   const whole: string[] = [];
   const diagnosis = await scene.why('secret/s', {
     get: (address) => (whole.push(address.type.kind), scene.cluster.get(address)),
-    list: (collection, options) => (
-      options.metadataOnly || whole.push(collection.type.kind),
-      scene.cluster.list(collection, options)
-    ),
+    list: (collection) => (collection.metadataOnly || whole.push(collection.type.kind), scene.cluster.list(collection)),
   });
   expect(diagnosis.state).toBe('terminating');
   expect(whole).not.toContain('Secret');

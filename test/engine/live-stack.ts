@@ -81,7 +81,7 @@ export class LiveStack {
   }
 
   async names(type: string): Promise<string[]> {
-    const { items } = await cluster.list((await this.address(type))!, { metadataOnly: true });
+    const { items } = await cluster.list({ ...(await this.address(type))!, metadataOnly: true });
     return items.map(({ metadata }) => metadata.name).filter((name) => name !== 'kube-root-ca.crt');
   }
 

@@ -115,12 +115,12 @@ export class EmbeddedCluster implements Cluster {
     });
   }
 
-  list(collection: Collection, { metadataOnly = false } = {}): Promise<Listing> {
+  list(collection: Collection): Promise<Listing> {
     return this.answer(() => {
       const { type } = this.served(collection.type);
       const items = select(this.store, collection).map((object) => {
         const { apiVersion, kind, metadata } = object;
-        return shownAs(type, metadataOnly ? { apiVersion, kind, metadata } : object);
+        return shownAs(type, collection.metadataOnly ? { apiVersion, kind, metadata } : object);
       });
       return { items, resourceVersion: String(this.store.revision) };
     });

@@ -72,7 +72,8 @@ export class KubeCluster implements Cluster {
     return (await this.transport.call({ path, accept, isText: true })) as string;
   }
 
-  async list(collection: Collection, { metadataOnly = collection.metadataOnly } = {}): Promise<Listing> {
+  async list(collection: Collection): Promise<Listing> {
+    const { metadataOnly } = collection;
     const type = { apiVersion: groupVersionOf(collection.type), kind: collection.type.kind };
     const items: LiveObject[] = [];
     for (let next: string | undefined; ;) {

@@ -25,7 +25,7 @@ const READS_AT_ONCE = 16;
 const READ_TIMEOUT = 10_000;
 const DIAGNOSIS_TIMEOUT = 45_000;
 
-export type ListFilter = Omit<Collection, 'type'> & { readonly metadataOnly?: boolean };
+export type ListFilter = Omit<Collection, 'type'>;
 
 export interface DiagnosisContext {
   readonly cluster: Pick<Cluster, 'resolve' | 'discover' | 'get' | 'list'>;
@@ -105,7 +105,7 @@ export class CachedReader {
     const read = async (): Promise<ReadResult> => {
       const named = { type, namespace: id.namespace, fields: { 'metadata.name': name } };
       const live = isSecret(type)
-        ? (await cluster.list(named, { metadataOnly: true })).items[0]
+        ? (await cluster.list({ ...named, metadataOnly: true })).items[0]
         : await cluster.get({ type, ...id });
       return live ? present(live) : absent(id, type);
     };
@@ -138,7 +138,7 @@ export class CachedReader {
     const collection = { type, namespace, labels: scope.labels, fields: scope.fields };
     const where = namespace ? ` in namespace ${namespace}` : type.namespaced ? ' in all namespaces' : '';
     const read = async (): Promise<ExistingObject[]> =>
-      (await this.#context.cluster.list(collection, { metadataOnly })).items.map(present);
+      (await this.#context.cluster.list({ ...collection, metadataOnly })).items.map(present);
     const key = JSON.stringify([typeOf(type), namespace, scope.labels, scope.fields, metadataOnly]);
     return cached(this.#lists, key, async () => {
       const found = await this.#read(`${typeOf({ group: type.group, kind: type.plural })}${where}`, read, key);

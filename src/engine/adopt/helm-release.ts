@@ -54,7 +54,7 @@ export async function helmRecordsOf(requests: Requests, { name, namespace }: Sta
   const lists = STORES.map(async (type) => {
     const collection = { type, namespace, labels: { owner: 'helm', name } };
     const { items } = await requests
-      .send((cluster) => cluster.list(collection, { metadataOnly: true }), AS_DEPLOYER)
+      .send((cluster) => cluster.list({ ...collection, metadataOnly: true }), AS_DEPLOYER)
       .catch((error) => {
         if (type === SECRETS || !hasStatus(error, 403)) throw error;
         return { items: [] };

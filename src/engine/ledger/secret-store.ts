@@ -89,7 +89,7 @@ export class SecretStore {
   async list(): Promise<LiveObject[]> {
     const labels = { [LEDGER_LABEL]: stackLabelOf(this.#id) };
     const collection = { type: SECRETS, namespace: this.#id.namespace, labels };
-    return (await this.#requests.send((cluster) => cluster.list(collection, { metadataOnly: true }))).items;
+    return (await this.#requests.send((cluster) => cluster.list({ ...collection, metadataOnly: true }))).items;
   }
 
   /** Deletes every Secret but those of the given parts. */

@@ -41,7 +41,7 @@ test('a list of several pages arrives whole, in full or as metadata', async () =
   const full = await cluster.list(collection);
   expect(full.items.map((item) => item.metadata.name)).toEqual(names);
   expect(full.items[519]).toMatchObject({ apiVersion: 'v1', kind: 'ConfigMap', data: { a: 'b' } });
-  const bare = await cluster.list(collection, { metadataOnly: true });
+  const bare = await cluster.list({ ...collection, metadataOnly: true });
   expect(bare.items).toEqual(full.items.map(({ apiVersion, kind, metadata }) => ({ apiVersion, kind, metadata })));
 });
 
