@@ -29,31 +29,33 @@ export interface ApplyResult {
 
 /** Renders a source within the time that is left of the command. */
 export function renderInTime(
-  site: Clients,
+  clients: Clients,
   id: StackId,
   source: RenderSource,
   options: RequestOptions & Deadline,
 ): Promise<RenderedRequest> {
-  return withDeadline(site.clock, options, (signal) => requestFromSource(site, id, source, { ...options, signal }));
+  return withDeadline(clients.clock, options, (signal) =>
+    requestFromSource(clients, id, source, { ...options, signal }),
+  );
 }
 
 /** Dry-runs a rendered request, asks `approve`, applies it, and rolls back a failure if it is told to. */
 export async function applyRequest(
-  site: Clients,
+  clients: Clients,
   { request, notes }: RenderedRequest,
   options: ApplyRequestOptions,
 ): Promise<ApplyResult> {
   const existing = new Set<string>();
   const approve = async (prepared: PreparedRun, signal: AbortSignal): Promise<void> => {
     for (const [key, live] of prepared.found.entries()) if (live) existing.add(key);
-    if (!options.skipDryRun) await tryOnServer(new Requests(site, { signal }), prepared, options);
+    if (!options.skipDryRun) await tryOnServer(new Requests(clients, { signal }), prepared, options);
     await options.approve?.(prepared, signal);
   };
-  const outcome = await applyStack(site, request, { ...options, failEarly: true, approve });
+  const outcome = await applyStack(clients, request, { ...options, failEarly: true, approve });
   const { result, prepared } = outcome;
-  const ended = { outcome, endedAt: site.clock.now() };
+  const ended = { outcome, endedAt: clients.clock.now() };
   if (result === 'ready') return { ...ended, notes: notes && maskedNotes(prepared, notes) };
   if (!options.rollbackOnFailure || result === 'interrupted') return ended;
-  const rollback = await rollBack(site, outcome, existing, options).catch(messageOf);
+  const rollback = await rollBack(clients, outcome, existing, options).catch(messageOf);
   return { ...ended, rollback: rollback ?? 'There is no other revision to go back to.' };
 }

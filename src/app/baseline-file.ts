@@ -11,9 +11,9 @@ const Baseline = v.object({ version: v.literal(1), deadlock: v.array(v.string())
 export function readBaseline(file: string): KnownFaults {
   if (!kindOfPath(file))
     throw new InputError([{ file, message: 'there is no such baseline; --update-baseline writes one' }]);
-  const remarks = new LoadMessages();
-  const text = readText(file, remarks, file);
-  throwIfAny(remarks.problems);
+  const messages = new LoadMessages();
+  const text = readText(file, messages, file);
+  throwIfAny(messages.problems);
   const parsed = v.safeParse(Baseline, parseValue(text ?? ''));
   if (!parsed.success) throw new InputError([{ file, message: 'it is not a baseline that --update-baseline wrote' }]);
   return parsed.output;

@@ -43,14 +43,14 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
     lenient: true,
   };
   const inputs = await loadInputs(options);
-  throwIfAny(inputs.flatMap(({ messages: remarks }) => remarks.problems));
+  throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
   if (inputs.every((input) => input.root.objects.length === 0 && input.messages.unread.length === 0)) {
     throw new InputError(`there is no manifest in ${paths.join(', ')}`);
   }
   const earlier = against === undefined ? undefined : await loadInputsAt(against, options);
 
   const checked = inputs.map((input): EntryPointResult => {
-    const { label, config, messages: remarks } = input;
+    const { label, config, messages } = input;
     const former =
       earlier &&
       formerOf(
@@ -65,7 +65,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
       before: former?.root,
       baseline,
     });
-    return { label, result, assumed: [...remarks.assumed, ...(former?.notes ?? [])], unread: remarks.unread };
+    return { label, result, assumed: [...messages.assumed, ...(former?.notes ?? [])], unread: messages.unread };
   });
   return reviewOf(checked, {
     strict: given.strict,

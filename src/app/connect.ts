@@ -15,7 +15,7 @@ export interface ConnectionOptions {
 /** Connects to the stack's cluster and to its mapped destinations, for the length of `work`. */
 export async function withClients<T>(
   options: ConnectionOptions,
-  work: (site: Clients, namespace: string) => Promise<T>,
+  work: (clients: Clients, namespace: string) => Promise<T>,
 ): Promise<T> {
   const { cluster, namespace } = await connect(options);
   const destinations = new Map<string | undefined, Cluster>([[undefined, cluster]]);

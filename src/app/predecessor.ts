@@ -20,14 +20,14 @@ export function releaseToAdopt(requests: Requests, id: StackId): Promise<HelmRel
 /** The objects of a release, as what the stack takes over. */
 export function importRelease(requests: Requests, desired: Desired, release: HelmRelease): Promise<ImportedRelease> {
   const { name, namespace } = release.id;
-  const objectsIn = (texts: readonly string[], remarks: LoadMessages): KubeObject[] => {
-    const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, remarks));
+  const objectsIn = (texts: readonly string[], messages: LoadMessages): KubeObject[] => {
+    const manifests = texts.flatMap((text) => parseManifests(text, `(Helm release ${name})`, messages));
     const scopes = scopesOf(manifests);
     return manifests.map((manifest) => place(manifest, { namespace }, scopes));
   };
-  const remarks = new LoadMessages();
-  const objects = objectsIn(release.texts, remarks);
-  throwIfAny(remarks.problems);
+  const messages = new LoadMessages();
+  const objects = objectsIn(release.texts, messages);
+  throwIfAny(messages.problems);
   const ofFailedUpgrades = objectsIn(release.failedTexts, new LoadMessages());
   return importHelmRelease(requests, desired, { release, objects, ofFailedUpgrades });
 }

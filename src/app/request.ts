@@ -43,7 +43,7 @@ export interface RequestOptions {
 export interface RenderedRequest {
   readonly request: ApplyRequest;
   readonly notes?: string;
-  readonly remarks: LoadMessages;
+  readonly messages: LoadMessages;
   /** One for each unread source, and for each generated value that is renewed without `rotate` or may be stale. */
   readonly warnings: readonly string[];
 }
@@ -53,13 +53,13 @@ export interface RenderedRequest {
  * as it is, keeps generated values, and finds what ran there before the stack did. It writes nothing.
  */
 export async function requestFromSource(
-  site: Clients,
+  clients: Clients,
   id: StackId,
   source: RenderSource,
   options: RequestOptions,
 ): Promise<RenderedRequest> {
   const { signal } = options;
-  const requests = new Requests(site, { signal });
+  const requests = new Requests(clients, { signal });
   const cluster = new SourceLookups(requests);
   const work = (): Promise<RenderedRequest> =>
     buildRequest(requests, cluster, id, source, options).catch((error) => {
@@ -128,8 +128,8 @@ async function buildRequest(
   return {
     request: { id, desired: finish(desired), ...fromCluster, adopt, allowEmpty, allowDelete },
     notes,
-    remarks: first.remarks,
-    warnings: [...first.remarks.unread.map(({ message }) => message), ...warnings],
+    messages: first.messages,
+    warnings: [...first.messages.unread.map(({ message }) => message), ...warnings],
   };
 }
 

@@ -37,12 +37,12 @@ export class SourceRenderer {
   async render(
     state: ReleaseState,
     more: Partial<LiveOptions> = {},
-  ): Promise<Rendering & { readonly remarks: LoadMessages }> {
+  ): Promise<Rendering & { readonly messages: LoadMessages }> {
     const { read, get, capabilities } = this.#cluster;
     const secrets = (): JsonObject[] => this.#cluster.secrets;
     const live = { read, get, capabilities, secrets, isNew: this.#isNew, ...state, ...more };
     const { desired, input } = await loadDesired({ ...this.#source, live }, this.#order);
-    return { desired, notes: input.notes, remarks: input.messages };
+    return { desired, notes: input.notes, messages: input.messages };
   }
 
   at(state: ReleaseState): Renderer {

@@ -15,7 +15,7 @@ import { runOf } from '../revision/task-runs.ts';
 import type { Clients } from './clients/clients.ts';
 import { Requests } from './clients/requests.ts';
 import { terminatingReason } from './execute/deleter.ts';
-import { livesByEvent } from './execute/executor.ts';
+import { lifecyclesByEvent } from './execute/executor.ts';
 import type { RunProgress } from './explain-unfinished.ts';
 import { readLedger } from './ledger/read-ledger.ts';
 import { createReadinessChecker, withMaskedReasons } from './monitor/readiness-checker.ts';
@@ -86,7 +86,7 @@ export async function readStackStatus(clients: Clients, id: StackId): Promise<St
       error: seen?.state === 'failed' ? seen.reason : seen?.state === 'ready' ? undefined : recorded.error,
     };
   }
-  const lives = livesByEvent(plan);
+  const lives = lifecyclesByEvent(plan);
   const isVirtual = (event: EventId): boolean =>
     prepared.revision.entries[places.get(lives.get(event)!.object)!]!.virtual ?? false;
   const progress = new Progress(network).advance(

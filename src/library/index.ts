@@ -18,17 +18,17 @@ import type * as Public from './public.d.ts';
 export { InputError };
 
 export const load: typeof Public.load = async (source) => {
-  const { root, messages: remarks } = await loadInput({
+  const { root, messages } = await loadInput({
     ...source,
     namespace: source.namespace ?? 'default',
     follow: true,
   });
-  throwIfAny(remarks.problems);
+  throwIfAny(messages.problems);
   return {
     objects: allStacks([root])
       .flatMap(({ objects }) => objects)
       .map((object) => ({ object: identityOf(object), ...object.origin, manifest: object.body })),
-    unread: remarks.unread.map(({ code, message, object, origin }) => {
+    unread: messages.unread.map(({ code, message, object, origin }) => {
       return { code, message, object: object && identityOf(object), ...origin };
     }),
   };
@@ -40,9 +40,9 @@ export const check: typeof Public.check = async (source, { as, phase, against } 
 };
 
 export const apply: typeof Public.apply = (name, source, options = {}) =>
-  withClients({ ...options, namespace: source.namespace }, async (site, namespace) => {
+  withClients({ ...options, namespace: source.namespace }, async (clients, namespace) => {
     if (!isStackName(name)) throw new InputError(STACK_NAME_RULE);
-    const report = await deploy(site, { namespace, name }, source, options).catch((error) => {
+    const report = await deploy(clients, { namespace, name }, source, options).catch((error) => {
       if (error instanceof TimedOut) return timedOutJson({ namespace, name }, error);
       if (error instanceof Deadlocked) return { result: 'refused', findings: refusalJson(error) };
       throw error;
@@ -51,16 +51,16 @@ export const apply: typeof Public.apply = (name, source, options = {}) =>
   });
 
 async function deploy(
-  site: Clients,
+  clients: Clients,
   id: StackId,
   source: Public.Source,
   options: Public.ApplyOptions,
 ): Promise<object> {
   const { timeout = DEFAULT_TIMEOUT, signal, adopt, allowEmpty, allowDelete, rotate, follow = false } = options;
   const { forceConflicts, skipDryRun, yes, onEvent } = options;
-  const deadline = { timeout, startedAt: site.clock.now(), signal };
+  const deadline = { timeout, startedAt: clients.clock.now(), signal };
   const input = { ...inputOf(source), paths: source.paths, namespace: id.namespace, release: id.name, follow };
-  const rendered = await renderInTime(site, id, input, {
+  const rendered = await renderInTime(clients, id, input, {
     ...deadline,
     order: 'declared',
     adopt,
@@ -69,7 +69,7 @@ async function deploy(
     rotate,
   });
   for (const message of rendered.warnings) onEvent?.({ type: 'note', message });
-  const { outcome, notes } = await applyRequest(site, rendered, {
+  const { outcome, notes } = await applyRequest(clients, rendered, {
     ...{ ...deadline, forceConflicts, skipDryRun, holder: randomUUID() },
     onEvent: ({ type, object, message }) => onEvent?.({ type, object: object && identityOf(object), message }),
     approve(prepared) {

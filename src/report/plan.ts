@@ -58,8 +58,8 @@ export function planJson(preview: Preview): object {
     step.map((change) => ({
       step: index + 1,
       action: change.action,
-      object: identityOf(change.life.object),
-      hook: change.life.hook,
+      object: identityOf(change.lifecycle.object),
+      hook: change.lifecycle.hook,
       diff: diffOfChange(change, mask).join('\n') || undefined,
       notDryRun: change.doubt,
       cascade: change.cascade?.length ? change.cascade.map(identityOf) : undefined,
@@ -92,7 +92,7 @@ function summaryOf({ prepared: { id, operation, revision }, steps }: Preview): s
 }
 
 function maskerOfPreview({ prepared, steps }: Preview): Masker {
-  const secrets = steps.flat().filter(({ life }) => life.object.type === 'Secret');
+  const secrets = steps.flat().filter(({ lifecycle }) => lifecycle.object.type === 'Secret');
   return maskerWith(
     prepared,
     secrets.flatMap(({ before = {}, after = {} }) => [before, after]),
@@ -100,10 +100,10 @@ function maskerOfPreview({ prepared, steps }: Preview): Masker {
 }
 
 function diffOfChange(change: PlannedChange, mask: Masker): string[] {
-  return diffOf(change, change.life.object.type === 'Secret', mask);
+  return diffOf(change, change.lifecycle.object.type === 'Secret', mask);
 }
 
-function changeLine({ action, life: { object, hook } }: PlannedChange, colours: Colours): string {
+function changeLine({ action, lifecycle: { object, hook } }: PlannedChange, colours: Colours): string {
   return `${colours[ACTION_COLOURS[action]](action.padEnd(8))} ${plain(fullNameOf(object))}${hook ? ` (${hook} hook)` : ''}`;
 }
 
@@ -113,7 +113,7 @@ function paintedDiffLine(line: string, colours: Colours): string {
 }
 
 export function rejectionLines(changes: readonly PlannedChange[], colours: Colours): string[] {
-  const lines = changes.map(({ life: { object }, rejection }) => {
+  const lines = changes.map(({ lifecycle: { object }, rejection }) => {
     const what = plain(`${fullNameOf(object)}: ${rejection}`);
     return `${colours.red('rejected')}: ${what}  ${colours.cyan(plain(placeOf(object.origin)))}`;
   });
@@ -123,7 +123,7 @@ export function rejectionLines(changes: readonly PlannedChange[], colours: Colou
 }
 
 export function rejectionJson(changes: readonly PlannedChange[]): unknown[] {
-  return changes.map(({ life: { object }, rejection: message }) => {
+  return changes.map(({ lifecycle: { object }, rejection: message }) => {
     return { kind: 'rejected', message, objects: [identityOf(object)], ...object.origin };
   });
 }

@@ -42,10 +42,10 @@ export function keptObjects(input: KeepInput): Map<KubeObject, string> {
     if (reason) kept.set(entry.object, reason);
   }
   const isDue = new Set(due.map(({ object }) => object));
-  for (const { container: holder, members } of containments) {
-    if (!isDue.has(holder) || kept.has(holder)) continue;
+  for (const { container, members } of containments) {
+    if (!isDue.has(container) || kept.has(container)) continue;
     const staying = members.find((member) => kept.has(member) || !isDue.has(member));
-    if (staying) kept.set(holder, `it holds ${nameOf(staying)}, which stays`);
+    if (staying) kept.set(container, `it holds ${nameOf(staying)}, which stays`);
   }
   // These come after the containers, since Helm too lets a hook go with its Namespace.
   for (const { object } of present) {

@@ -13,9 +13,9 @@ export function isTask({ object, hook }: ObjectLifecycle): boolean {
 }
 
 /** Names one run. A hook runs once in each stage of a revision, and a Job once for each spec. */
-export function runOf(life: ObjectLifecycle, revision: number, place: number): string | undefined {
-  if (life.hook) return `${revision}/${place}/${life.hook}`;
-  return isTask(life) ? digestOf(toJsonText(life.object.body.spec ?? null)).slice(0, 16) : undefined;
+export function runOf(lifecycle: ObjectLifecycle, revision: number, place: number): string | undefined {
+  if (lifecycle.hook) return `${revision}/${place}/${lifecycle.hook}`;
+  return isTask(lifecycle) ? digestOf(toJsonText(lifecycle.object.body.spec ?? null)).slice(0, 16) : undefined;
 }
 
 export function isOfRevision(run: string | undefined, revision: number): boolean {
@@ -24,11 +24,11 @@ export function isOfRevision(run: string | undefined, revision: number): boolean
 
 export function withRunProgress(
   { runs }: EntryState,
-  life: ObjectLifecycle,
+  lifecycle: ObjectLifecycle,
   run: string,
   progress: 'started' | 'done' | undefined,
 ): EntryState {
-  const { [run]: _former, ...others } = life.hook ? (runs ?? {}) : {};
+  const { [run]: _former, ...others } = lifecycle.hook ? (runs ?? {}) : {};
   const all = progress ? { ...others, [run]: progress } : others;
   return { runs: Object.keys(all).length > 0 ? all : undefined };
 }

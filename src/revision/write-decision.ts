@@ -24,7 +24,7 @@ export interface WriteCandidate {
   readonly id: StackId;
   readonly revision: Revision;
   readonly entry: Entry;
-  readonly life: ObjectLifecycle;
+  readonly lifecycle: ObjectLifecycle;
   /** The manifest after Eno's overrides. */
   readonly declared: KubeObject;
   readonly state: EntryState;
@@ -51,19 +51,19 @@ export type ApplyAction =
 export type WriteAction = ApplyAction | 'disabled' | 'annotate-only' | 'overwrite';
 
 export function decideWrite(candidate: WriteCandidate): WriteAction {
-  const { entry, life, declared, live } = candidate;
+  const { entry, lifecycle, declared, live } = candidate;
   if (entry.ensured) return decideApply(candidate);
   if (isOn(declared, DISABLE_RECONCILIATION)) return 'disabled';
-  const isUpdate = live !== undefined && !live.metadata.deletionTimestamp && !life.hook;
+  const isUpdate = live !== undefined && !live.metadata.deletionTimestamp && !lifecycle.hook;
   if (isUpdate && isOn(declared, DISABLE_UPDATES)) return 'annotate-only';
   return isUpdate && isOn(declared, REPLACE) ? 'overwrite' : decideApply(candidate);
 }
 
 /** The part of `decideWrite` that does not depend on Eno's annotations. */
 export function decideApply(candidate: WriteCandidate): ApplyAction {
-  const { revision, entry, life, state, run, live } = candidate;
+  const { revision, entry, lifecycle, state, run, live } = candidate;
   const isDone = run !== undefined && state.runs?.[run] === 'done';
-  if (isDone && life.hook) return 'hook-done';
+  if (isDone && lifecycle.hook) return 'hook-done';
   const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), live?.metadata);
   if (policy === 'skip' || (live && policy === 'create-only')) return 'skip';
   if (!live) return isDone ? 'job-done' : 'apply';
@@ -73,9 +73,9 @@ export function decideApply(candidate: WriteCandidate): ApplyAction {
 }
 
 /** Whether the live object is the stack's, and still holds what the stack last applied. */
-export function isUpToDate({ id, life, declared, state, run, live }: WriteCandidate): boolean {
+export function isUpToDate({ id, lifecycle, declared, state, run, live }: WriteCandidate): boolean {
   if (!live || !isOwnedByStack(live, id)) return false;
-  return life.hook
+  return lifecycle.hook
     ? live.metadata.annotations?.[HOOK_RUN] === run
     : fingerprintOf(declared, live) === state.fingerprint &&
         (state.unapplied !== undefined || !isPruned(declared, live));
@@ -92,21 +92,21 @@ function isPruned(declared: KubeObject, live: LiveObject): boolean {
  * Whether an object is deleted and created again when the server refuses its change as immutable. A Job is, once it
  * has ended or a run has given up on it. Otherwise a wrong image could be neither fixed nor rolled back.
  */
-export function mayRecreate(life: ObjectLifecycle, live: LiveObject, wasGivenUp: boolean): boolean {
-  return asksToBeRecreated(life.object) || (isTask(life) && (wasGivenUp || resultOf(live) !== 'waiting'));
+export function mayRecreate(lifecycle: ObjectLifecycle, live: LiveObject, wasGivenUp: boolean): boolean {
+  return asksToBeRecreated(lifecycle.object) || (isTask(lifecycle) && (wasGivenUp || resultOf(live) !== 'waiting'));
 }
 
-function needsNewRun({ revision, life, state, run }: WriteCandidate, live: LiveObject): boolean {
+function needsNewRun({ revision, lifecycle, state, run }: WriteCandidate, live: LiveObject): boolean {
   const liveRun = live.metadata.annotations?.[HOOK_RUN];
-  if (life.hook && liveRun !== run) {
+  if (lifecycle.hook && liveRun !== run) {
     // Child stacks may share a hook's ServiceAccount, and one must not delete it while the other uses it.
     const isShared = isOfRevision(liveRun, revision.number);
     // A kept hook is updated in place, which a Job cannot be.
     const isKept = live.metadata.annotations?.[KEEP] === 'true';
-    return isTask(life) || (hasPolicy(life.object, 'BeforeHookCreation') && !isShared && !isKept);
+    return isTask(lifecycle) || (hasPolicy(lifecycle.object, 'BeforeHookCreation') && !isShared && !isKept);
   }
   // A failed Job runs again only after its failure has been reported, which clears its run from the ledger.
-  return isTask(life) && state.runs?.[run!] === undefined && resultOf(live) === 'failed';
+  return isTask(lifecycle) && state.runs?.[run!] === undefined && resultOf(live) === 'failed';
 }
 
 function resultOf(task: LiveObject): 'ready' | 'failed' | 'waiting' {

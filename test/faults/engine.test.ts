@@ -26,7 +26,7 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
       'a tombstone that never becomes ready',
       /not Ready/,
       'engine/execute/executor.ts',
-      /ready: context.stateOf\(life\).ready \?\? context.now\(\), \.\.\./,
+      /ready: context.stateOf\(lifecycle\).ready \?\? context.now\(\), \.\.\./,
       '...',
     ],
     [

@@ -29,7 +29,7 @@ export function run(name: string, flags: Flags): Promise<number> {
     );
     if (!flags.report) return code;
     const { writeReport, outcomeReport, refusalReport } = await import('../terminal/report-file.ts');
-    const reportOptions = { title: `${namespace}/${name}`, remarks: [rendered.remarks] };
+    const reportOptions = { title: `${namespace}/${name}`, remarks: [rendered.messages] };
     const report = await applied.then(
       ({ outcome, endedAt }) => outcomeReport(outcome, reportOptions, endedAt, kubectlFlagsOf(flags)),
       (refusal: Deadlocked | Rejected | TimedOut) =>

@@ -18,7 +18,7 @@ export type Action = 'create' | 'update' | 'adopt' | 'recreate' | 'patch' | 'run
 /** What a run would do to one object. The contents are not masked. */
 export interface PlannedChange extends Pick<DryRunResult, 'rejection' | 'doubt' | 'cascade'> {
   readonly action: Action;
-  readonly life: ObjectLifecycle;
+  readonly lifecycle: ObjectLifecycle;
   readonly before?: JsonObject;
   readonly after?: JsonObject;
 }
@@ -31,29 +31,30 @@ export async function changesOf(
 ): Promise<{ changes: PlannedChange[]; unapplied: UnappliedValue[] }> {
   const { id, revision, states, found, layout, deletions } = prepared;
   const places = new Map(revision.entries.map(({ object }, index) => [object, index]));
-  const steps = layout.plan.lifecycles.map((life) => ({
-    life,
-    step: stepFor(prepared, life, places.get(life.object)!),
+  const steps = layout.plan.lifecycles.map((lifecycle) => ({
+    lifecycle,
+    step: stepFor(prepared, lifecycle, places.get(lifecycle.object)!),
   }));
-  const livesTo = (...wanted: WriteStep[]): ObjectLifecycle[] =>
-    steps.flatMap(({ life, step }) => (wanted.includes(step) ? life : []));
-  const due = livesTo('write', 'replace');
+  const lifecyclesTo = (...wanted: WriteStep[]): ObjectLifecycle[] =>
+    steps.flatMap(({ lifecycle, step }) => (wanted.includes(step) ? lifecycle : []));
+  const due = lifecyclesTo('write', 'replace');
   const dryRun = new DryRun(requests, prepared, due, options);
   const unapplied = new Map<KubeObject, readonly UnappliedField[] | undefined>();
   const patchCascades = new Map([...deletions.checked].map(([{ key }, { cascade }]) => [key, cascade.objects]));
 
-  const changeOf = async (life: ObjectLifecycle, isReplaced: boolean): Promise<PlannedChange | undefined> => {
-    const { object, hook } = life;
-    if (isPatch(object)) return { action: 'patch', life, cascade: patchCascades.get(affectedObjectOf(object).key) };
+  const changeOf = async (lifecycle: ObjectLifecycle, isReplaced: boolean): Promise<PlannedChange | undefined> => {
+    const { object, hook } = lifecycle;
+    if (isPatch(object))
+      return { action: 'patch', lifecycle, cascade: patchCascades.get(affectedObjectOf(object).key) };
     const seen = found.get(object.key);
     const live = seen && (await requests.whole(object, seen));
-    const trial = live && isReplaced ? await dryRun.ofReplacement(life, live) : await dryRun.of(life, live);
+    const trial = live && isReplaced ? await dryRun.ofReplacement(lifecycle, live) : await dryRun.of(lifecycle, live);
     const { result, recreates, rejection, doubt, cascade } = trial;
-    const details = { life, rejection, doubt, cascade };
+    const details = { lifecycle, rejection, doubt, cascade };
     unapplied.set(object, trial.unapplied ?? (isReplaced ? [] : states[places.get(object)!]!.unapplied));
     if (hook) {
-      const isCleanedUp = live && !recreates && !rejection && life.removal;
-      return { action: 'run', ...details, ...(isCleanedUp && (await dryRun.ofCleanUp(life, live))) };
+      const isCleanedUp = live && !recreates && !rejection && lifecycle.removal;
+      return { action: 'run', ...details, ...(isCleanedUp && (await dryRun.ofCleanUp(lifecycle, live))) };
     }
     if (!live) return { action: 'create', ...details, after: comparable(requestBodyOf(object, object.namespace, id)) };
     const [before, after] = [comparable(live), comparable(result ?? live)];
@@ -61,28 +62,28 @@ export async function changesOf(
     if (!recreates && !rejection && !isTaken && isDeepStrictEqual(before, after)) return undefined;
     return { action: recreates ? 'recreate' : isTaken ? 'adopt' : 'update', ...details, before, after };
   };
-  const cleanUpOf = async (life: ObjectLifecycle): Promise<PlannedChange | undefined> => {
-    const { cascade, rejection } = await dryRun.ofCleanUp(life, found.get(life.object.key)!);
-    return cascade && { action: 'delete', life, cascade, rejection };
+  const cleanUpOf = async (lifecycle: ObjectLifecycle): Promise<PlannedChange | undefined> => {
+    const { cascade, rejection } = await dryRun.ofCleanUp(lifecycle, found.get(lifecycle.object.key)!);
+    return cascade && { action: 'delete', lifecycle, cascade, rejection };
   };
   const [writes, cleanUps] = await Promise.all([
     Promise.all(
-      steps.flatMap(({ life, step }) =>
-        step === 'write' || step === 'replace' ? changeOf(life, step === 'replace') : [],
+      steps.flatMap(({ lifecycle, step }) =>
+        step === 'write' || step === 'replace' ? changeOf(lifecycle, step === 'replace') : [],
       ),
     ),
-    Promise.all(livesTo('clean-up').map(cleanUpOf)),
-    ...livesTo('leave').map(async ({ object }) =>
+    Promise.all(lifecyclesTo('clean-up').map(cleanUpOf)),
+    ...lifecyclesTo('leave').map(async ({ object }) =>
       unapplied.set(object, await unappliedWhenSkipped(requests, object, found.get(object.key))),
     ),
   ]);
   const deleted = new Set(deletionsOf(prepared));
   const removals = layout.plan.lifecycles
-    .filter((life) => isPreexisting(life) && deleted.has(life.object))
-    .map((life): PlannedChange => ({
+    .filter((lifecycle) => isPreexisting(lifecycle) && deleted.has(lifecycle.object))
+    .map((lifecycle): PlannedChange => ({
       action: 'delete',
-      life,
-      cascade: deletions.checked.get(life.object)?.cascade.objects,
+      lifecycle,
+      cascade: deletions.checked.get(lifecycle.object)?.cascade.objects,
     }));
   return {
     changes: [...writes, ...cleanUps, ...removals].filter((change) => change !== undefined),
@@ -101,13 +102,13 @@ type WriteStep =
   /** The hook has run, and the run was stopped before it could delete the hook. */
   | 'clean-up';
 
-function stepFor({ id, revision, states, found }: PreparedRun, life: ObjectLifecycle, place: number): WriteStep {
-  const { object } = life;
+function stepFor({ id, revision, states, found }: PreparedRun, lifecycle: ObjectLifecycle, place: number): WriteStep {
+  const { object } = lifecycle;
   const [entry, state] = [revision.entries[place]!, states[place]!];
-  if (isPreexisting(life) || entry.virtual) return 'none';
+  if (isPreexisting(lifecycle) || entry.virtual) return 'none';
   const live = found.get(affectedObjectOf(object).key);
-  const run = runOf(life, revision.number, place);
-  const candidate = { id, revision, entry, life, declared: object, state, run, live };
+  const run = runOf(lifecycle, revision.number, place);
+  const candidate = { id, revision, entry, lifecycle, declared: object, state, run, live };
   const action = decideWrite(candidate);
   if (isPatch(object)) {
     const isDue = deletesTarget(object) ? !state.runs : !state.fingerprint;
@@ -119,7 +120,7 @@ function stepFor({ id, revision, states, found }: PreparedRun, life: ObjectLifec
     case 'skip':
       return 'leave';
     case 'hook-done':
-      return live && life.removal && isOwnedByStack(live, id) ? 'clean-up' : 'none';
+      return live && lifecycle.removal && isOwnedByStack(live, id) ? 'clean-up' : 'none';
     case 'job-done':
       return 'none';
     case 'rerun':
@@ -130,6 +131,6 @@ function stepFor({ id, revision, states, found }: PreparedRun, life: ObjectLifec
     case 'overwrite':
     case 'unchanged':
       // A hook is listed for as long as its run is due, even if it has been created already.
-      return life.hook || !isUpToDate(candidate) ? 'write' : 'none';
+      return lifecycle.hook || !isUpToDate(candidate) ? 'write' : 'none';
   }
 }

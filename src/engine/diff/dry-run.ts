@@ -76,8 +76,8 @@ export class DryRun {
     this.#definitions = new Map(definitions.map((object) => [typeDefinedBy(object), object]));
   }
 
-  async of(life: ObjectLifecycle, live: LiveObject | undefined): Promise<DryRunResult> {
-    const { object } = life;
+  async of(lifecycle: ObjectLifecycle, live: LiveObject | undefined): Promise<DryRunResult> {
+    const { object } = lifecycle;
     const declared = withOverrides(object, live, this.#prepared.revision.composition);
     const manifest = requestBodyOf(declared, object.namespace, this.#prepared.id);
     const body = await withIgnoredDifferences(
@@ -122,7 +122,9 @@ export class DryRun {
       return { result, unapplied: unappliedFields(manifest, body, sent), ...scaling };
     } catch (error) {
       const verdict =
-        live && isImmutableChange(error) ? await this.ofReplacement(life, live, error) : this.#classify(error, life);
+        live && isImmutableChange(error)
+          ? await this.ofReplacement(lifecycle, live, error)
+          : this.#classify(error, lifecycle);
       // The object may be invalid only because of a field that the migration removes, such as a probe's old handler.
       const clashes = hasStatus(error, 422) && !isImmutableChange(error) && managers.size > 0;
       const mayPass =
@@ -135,22 +137,28 @@ export class DryRun {
    * Tries deleting `live` and creating the object again. `refusal` is the server's refusal to update it, if there was
    * one.
    */
-  async ofReplacement(life: ObjectLifecycle, live: LiveObject, refusal?: unknown): Promise<DryRunResult> {
-    const { object } = life;
-    const rejection = refusal ? objectionToRecreating(life, live, this.#prepared, refusal) : undefined;
+  async ofReplacement(lifecycle: ObjectLifecycle, live: LiveObject, refusal?: unknown): Promise<DryRunResult> {
+    const { object } = lifecycle;
+    const rejection = refusal ? objectionToRecreating(lifecycle, live, this.#prepared, refusal) : undefined;
     if (rejection) return { rejection };
     const address = await this.#requests.addressOf(object, 'own');
     const declared = withOverrides(object, live, this.#prepared.revision.composition);
-    const replacement = { life, live, refusal, body: requestBodyOf(declared, object.namespace, this.#prepared.id) };
-    const checked = await this.#checker.check(this.#requests, object, causeOf(life), live);
+    const replacement = {
+      lifecycle,
+      live,
+      refusal,
+      body: requestBodyOf(declared, object.namespace, this.#prepared.id),
+    };
+    const checked = await this.#checker.check(this.#requests, object, causeOf(lifecycle), live);
     const trial = { recreates: true, cascade: checked.cascade.objects };
     if (mayBecomeKnown(checked.decision)) return { ...trial, doubt: checked.objection };
     try {
       refuseUnlessApproved(replacement, checked);
-      if (address && !this.#options.skipDryRun) await validateSuccessor(this.#requests, life, address, replacement);
+      if (address && !this.#options.skipDryRun)
+        await validateSuccessor(this.#requests, lifecycle, address, replacement);
       return trial;
     } catch (error) {
-      const verdict = this.#classify(error, life);
+      const verdict = this.#classify(error, lifecycle);
       // A full quota is final here: the run deletes the old object only if the new one fits beside it.
       return { ...trial, ...(isOverQuota(error) ? { rejection: verdict.doubt } : verdict) };
     }
@@ -172,20 +180,20 @@ export class DryRun {
   }
 
   #comesFirst({ applied }: ObjectLifecycle): boolean {
-    const changes = (): EventId[] => this.#due.filter(({ hook }) => !hook).map((life) => life.applied);
+    const changes = (): EventId[] => this.#due.filter(({ hook }) => !hook).map((lifecycle) => lifecycle.applied);
     const progress = (this.#beforeAnyChange ??= reach(this.#prepared.layout.network, new Set(changes())));
     return progress.isDue(applied) || progress.has(applied);
   }
 
-  #classify(error: unknown, life: ObjectLifecycle): DryRunResult {
+  #classify(error: unknown, lifecycle: ObjectLifecycle): DryRunResult {
     if (error instanceof ObjectFailure) return { rejection: sentenceMaskerFor(this.#prepared)(error.message) };
     if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
-    const { object } = life;
+    const { object } = lifecycle;
     const message = maskedMessageOf(this.#prepared, error, object);
     const definition = this.#definitions.get(object.type);
     if (definition) return { doubt: `${nameOf(definition)} changes first` };
     // An operator's webhook may need a Secret, or a newer operator, that the run applies first.
-    if (isCustom(object) && DENIAL.test(error.message) && !this.#comesFirst(life)) return { doubt: message };
+    if (isCustom(object) && DENIAL.test(error.message) && !this.#comesFirst(lifecycle)) return { doubt: message };
     return isFinal(error) ? { rejection: message } : { doubt: message };
   }
 }

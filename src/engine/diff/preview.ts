@@ -49,8 +49,8 @@ export async function previewOf(requests: Requests, prepared: PreparedRun, optio
 /** Throws if the server would refuse one of the run's writes. */
 export async function tryOnServer(requests: Requests, prepared: PreparedRun, options: PreviewOptions): Promise<void> {
   const isAllNew = prepared.operation === 'install' && !prepared.found.entries().some(([, live]) => live);
-  const { lifecycles: lives } = prepared.layout.plan;
-  const isBulk = isAllNew && lives.length > MOST_DRY_RUNS_IN_FIRST_INSTALL && !lives.some(({ hook }) => hook);
+  const { lifecycles } = prepared.layout.plan;
+  const isBulk = isAllNew && lifecycles.length > MOST_DRY_RUNS_IN_FIRST_INSTALL && !lifecycles.some(({ hook }) => hook);
   if (!isBulk) throwIfRejected({ prepared, steps: [(await changesOf(requests, prepared, options)).changes] });
 }
 
@@ -65,8 +65,8 @@ export function throwIfRejected(preview: Pick<Preview, 'prepared' | 'steps'>): v
 
 /** Groups changes into steps, by walking the graph as if each change took one turn and other events took none. */
 function inSteps({ layout }: PreparedRun, changes: readonly PlannedChange[]): PlannedChange[][] {
-  const eventOf = ({ life, action }: PlannedChange): EventId =>
-    action === 'delete' ? life.removal!.deleting : life.applied;
+  const eventOf = ({ lifecycle, action }: PlannedChange): EventId =>
+    action === 'delete' ? lifecycle.removal!.deleting : lifecycle.applied;
   const byEvent = new Map(changes.map((change) => [eventOf(change), change]));
   const progress = new Progress(layout.network);
   const steps: PlannedChange[][] = [];

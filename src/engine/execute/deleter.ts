@@ -41,12 +41,12 @@ export class Deleter {
   }
 
   /** Checks the deletion and sends it. `beforeRequest` runs after all checks, right before the request. */
-  begin(life: ObjectLifecycle, beforeRequest?: () => Promise<void>): Promise<DeleteResult> {
-    const { object } = life;
+  begin(lifecycle: ObjectLifecycle, beforeRequest?: () => Promise<void>): Promise<DeleteResult> {
+    const { object } = lifecycle;
     const { requests, prepared } = this.#context.services;
     const { found, id, operation } = prepared;
-    const isDue = operation === 'delete' || this.#context.entryOf(life).tombstone;
-    const cause = !isPreexisting(life) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
+    const isDue = operation === 'delete' || this.#context.entryOf(lifecycle).tombstone;
+    const cause = !isPreexisting(lifecycle) || !isDue ? 'hook' : operation === 'delete' ? 'teardown' : 'prune';
     return retryOnConflict(requests.clients.clock, async (isRetry): Promise<DeleteResult> => {
       if (isRetry) found.forget(object);
       const { live, address } = await this.#find(object);
@@ -68,14 +68,14 @@ export class Deleter {
    * again.
    */
   async deleteForRecreation(replacement: Replacement): Promise<undefined> {
-    const { life, address, live, refusal } = replacement;
-    const { object } = life;
+    const { lifecycle, address, live, refusal } = replacement;
+    const { object } = lifecycle;
     const { requests, prepared } = this.#context.services;
     if (!live.metadata.deletionTimestamp) {
-      const objection = refusal ? objectionToRecreating(life, live, prepared, refusal) : undefined;
+      const objection = refusal ? objectionToRecreating(lifecycle, live, prepared, refusal) : undefined;
       if (objection) throw new ObjectFailure(object, objection, { cause: refusal });
-      await validateSuccessor(requests, life, address, replacement);
-      refuseUnlessApproved(replacement, await this.check(object, causeOf(life), live));
+      await validateSuccessor(requests, lifecycle, address, replacement);
+      refuseUnlessApproved(replacement, await this.check(object, causeOf(lifecycle), live));
     }
     const lingering = live.metadata.deletionTimestamp ? live : await this.#delete(object, address, live);
     this.#context.report('deleting', object, 'to be made again');

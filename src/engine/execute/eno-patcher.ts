@@ -46,26 +46,26 @@ export class EnoPatcher {
 
   /** Applies `patch`, which is the object after its overrides. It fails with a conflict if `live` is out of date. */
   async apply(
-    life: ObjectLifecycle,
+    lifecycle: ObjectLifecycle,
     patch: KubeObject,
     address?: Address,
     live?: LiveObject,
   ): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { prepared, ledgerWriter } = context.services;
-    const manifest = this.#manifests.get(life.object);
+    const manifest = this.#manifests.get(lifecycle.object);
     const isFollowed = manifest && (deletesTarget(patch) || readinessGroupOf(patch) < readinessGroupOf(manifest));
-    const isSpent = isFollowed && context.stateOf(life).runs?.[patchRunOf(prepared.revision)] === 'done';
+    const isSpent = isFollowed && context.stateOf(lifecycle).runs?.[patchRunOf(prepared.revision)] === 'done';
     let written: WriteResult | undefined;
     if (live && address && !isSpent) {
-      if (deletesTarget(patch)) await this.#delete(life.object, manifest, address, live);
-      else if (!isOn(patch, DISABLE_UPDATES)) written = await this.#edit(life, patch, address, live);
+      if (deletesTarget(patch)) await this.#delete(lifecycle.object, manifest, address, live);
+      else if (!isOn(patch, DISABLE_UPDATES)) written = await this.#edit(lifecycle, patch, address, live);
     }
     if (isFollowed) {
       // A Job that a Patch deletes is meant to run again.
       if (!isSpent && deletesTarget(patch)) context.record({ object: manifest }, { runs: undefined });
       // This is stored before the manifest is written. Otherwise a resumed run would apply the Patch over the manifest.
-      context.record(life, { runs: { [patchRunOf(prepared.revision)]: 'done' } });
+      context.record(lifecycle, { runs: { [patchRunOf(prepared.revision)]: 'done' } });
       if (!isSpent) await ledgerWriter.flush();
     } else if (manifest && written && !written.wasUnchanged && this.#isAsWritten(manifest, live!)) {
       // What the stack's own Patch changed is not drift.
@@ -81,25 +81,25 @@ export class EnoPatcher {
     return fingerprintAs(declared, live) === context.stateOf({ object: manifest }).fingerprint;
   }
 
-  async #edit(life: ObjectLifecycle, patch: KubeObject, address: Address, live: LiveObject): Promise<WriteResult> {
+  async #edit(lifecycle: ObjectLifecycle, patch: KubeObject, address: Address, live: LiveObject): Promise<WriteResult> {
     const fingerprint = digestOf(`${bodyDigestOf(patch)}|${live.metadata.uid}`).slice(0, 16);
-    const wasApplied = this.#context.stateOf(life).fingerprint === fingerprint;
+    const wasApplied = this.#context.stateOf(lifecycle).fingerprint === fingerprint;
     const unchanged = { live, address, wasUnchanged: true, fingerprint };
     if (wasApplied && shiftsList(patch)) return unchanged;
     const next = patched(live, patch);
     if (typeof next === 'string') {
       // A `remove` or a `test` operation fails once the Patch has been applied.
       if (wasApplied) return unchanged;
-      throw new ObjectFailure(life.object, `${next} on ${nameOf(targetOf(patch))}`);
+      throw new ObjectFailure(lifecycle.object, `${next} on ${nameOf(targetOf(patch))}`);
     }
-    await this.#deleter.approveUpdate(targetOf(patch), live, next, life.object);
-    const result = await this.#context.patchTo(life.object, address, live, next).catch((error) => {
+    await this.#deleter.approveUpdate(targetOf(patch), live, next, lifecycle.object);
+    const result = await this.#context.patchTo(lifecycle.object, address, live, next).catch((error) => {
       if (hasStatus(error, 404, 409)) throw error;
       const mask = maskerFor(this.#context.services.prepared);
-      throw new ObjectFailure(life.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
+      throw new ObjectFailure(lifecycle.object, mask(withoutPatchedSecrets(messageOf(error), patch)), { cause: error });
     });
     if (shiftsList(patch)) {
-      this.#context.record(life, { fingerprint });
+      this.#context.record(lifecycle, { fingerprint });
       await this.#context.services.ledgerWriter.flush();
     }
     const wasUnchanged = result.metadata.resourceVersion === live.metadata.resourceVersion;

@@ -16,11 +16,17 @@ import type { RunContext } from './run-context.ts';
 import { ObjectWriter } from './writer.ts';
 
 /** Maps each event of a plan to the object lifecycle that it belongs to. */
-export function livesByEvent({ lifecycles: lives }: Plan): Map<EventId, ObjectLifecycle> {
+export function lifecyclesByEvent({ lifecycles }: Plan): Map<EventId, ObjectLifecycle> {
   const byEvent = new Map<EventId, ObjectLifecycle>();
-  for (const life of lives) {
-    for (const event of [life.applied, life.admitted, life.ready, life.removal?.deleting, life.removal?.gone]) {
-      if (event !== undefined && event !== START) byEvent.set(event, life);
+  for (const lifecycle of lifecycles) {
+    for (const event of [
+      lifecycle.applied,
+      lifecycle.admitted,
+      lifecycle.ready,
+      lifecycle.removal?.deleting,
+      lifecycle.removal?.gone,
+    ]) {
+      if (event !== undefined && event !== START) byEvent.set(event, lifecycle);
     }
   }
   return byEvent;
@@ -31,7 +37,7 @@ export class Executor {
   readonly #context: RunContext;
   readonly #plan: Plan;
   readonly #walk: Walk;
-  readonly #lives: ReadonlyMap<EventId, ObjectLifecycle>;
+  readonly #lifecycles: ReadonlyMap<EventId, ObjectLifecycle>;
   readonly #deleter: Deleter;
   readonly #writer: ObjectWriter;
   readonly #readinessWaits = new Map<ObjectLifecycle, ReadinessWait>();
@@ -42,54 +48,57 @@ export class Executor {
     this.#context = context;
     this.#plan = plan;
     this.#walk = walk;
-    this.#lives = livesByEvent(plan);
+    this.#lifecycles = lifecyclesByEvent(plan);
     this.#deleter = new Deleter(context);
     this.#writer = new ObjectWriter(context, this.#deleter);
     this.#beforeLedgerNamespaceGoes = beforeLedgerNamespaceGoes;
   }
 
   perform(event: EventId): Promise<void> | undefined {
-    const life = this.#lives.get(event);
-    return life && this.#step(event, life)?.catch((error) => Promise.reject(this.#asFailure(life, error)));
+    const lifecycle = this.#lifecycles.get(event);
+    return (
+      lifecycle && this.#step(event, lifecycle)?.catch((error) => Promise.reject(this.#asFailure(lifecycle, error)))
+    );
   }
 
-  #step(event: EventId, life: ObjectLifecycle): Promise<void> | undefined {
+  #step(event: EventId, lifecycle: ObjectLifecycle): Promise<void> | undefined {
     switch (this.#plan.events[event]!.step) {
       case 'applied':
-        return this.#apply(life);
+        return this.#apply(lifecycle);
       case 'admitted':
-        return this.#readinessWaits.get(life)?.admitted;
+        return this.#readinessWaits.get(lifecycle)?.admitted;
       case 'ready':
-        return this.#awaitReady(life);
+        return this.#awaitReady(lifecycle);
       case 'deleting':
-        return this.#delete(life);
+        return this.#delete(lifecycle);
       default:
-        return this.#awaitGone(life);
+        return this.#awaitGone(lifecycle);
     }
   }
 
-  async #apply(life: ObjectLifecycle): Promise<void> {
+  async #apply(lifecycle: ObjectLifecycle): Promise<void> {
     const context = this.#context;
-    const { object } = life;
+    const { object } = lifecycle;
 
-    const written = context.entryOf(life).virtual ? undefined : await this.#writer.write(life);
+    const written = context.entryOf(lifecycle).virtual ? undefined : await this.#writer.write(lifecycle);
     const isRewritten = written !== undefined && !written.wasUnchanged;
-    const ready = life.ready === undefined ? (context.stateOf(life).ready ?? context.now()) : undefined;
+    const ready = lifecycle.ready === undefined ? (context.stateOf(lifecycle).ready ?? context.now()) : undefined;
     const fingerprint =
-      written && !life.hook ? (written.fingerprint ?? fingerprintOf(object, written.live)) : undefined;
-    context.record(life, { reconciled: true, fingerprint, ...((isRewritten || ready) && { ready }) });
-    if (!context.entryOf(life).virtual) context.report(isRewritten ? 'applied' : 'unchanged', object);
-    if (!written || life.ready === undefined) return;
+      written && !lifecycle.hook ? (written.fingerprint ?? fingerprintOf(object, written.live)) : undefined;
+    context.record(lifecycle, { reconciled: true, fingerprint, ...((isRewritten || ready) && { ready }) });
+    if (!context.entryOf(lifecycle).virtual) context.report(isRewritten ? 'applied' : 'unchanged', object);
+    if (!written || lifecycle.ready === undefined) return;
 
     const assess = await context.services.readiness.checkFor(object);
-    if (isTask(life) && isRewritten) void this.#recordRun(life, 'started').catch((error) => this.#walk.fail(error));
-    const { admitted, ready: becameReady } = waitForReady(context, life, written, assess);
-    if (context.reasons.has(object)) context.record(life, { ready: undefined });
-    const recorded = isTask(life) ? this.#recordingEnd(life, becameReady) : becameReady;
-    const attributed = recorded.catch((error) => Promise.reject(this.#asFailure(life, error)));
+    if (isTask(lifecycle) && isRewritten)
+      void this.#recordRun(lifecycle, 'started').catch((error) => this.#walk.fail(error));
+    const { admitted, ready: becameReady } = waitForReady(context, lifecycle, written, assess);
+    if (context.reasons.has(object)) context.record(lifecycle, { ready: undefined });
+    const recorded = isTask(lifecycle) ? this.#recordingEnd(lifecycle, becameReady) : becameReady;
+    const attributed = recorded.catch((error) => Promise.reject(this.#asFailure(lifecycle, error)));
     // A failure stops the walk at once, even while the object's ready event still waits for other gates.
     attributed.catch((error) => this.#walk.fail(error));
-    this.#readinessWaits.set(life, {
+    this.#readinessWaits.set(lifecycle, {
       admitted: Promise.race([
         admitted,
         attributed.then(
@@ -102,43 +111,43 @@ export class Executor {
   }
 
   /** A Job's completion is stored before anything that waits for it starts, so that the Job never runs twice. */
-  async #recordingEnd(life: ObjectLifecycle, becameReady: Promise<string>): Promise<string> {
+  async #recordingEnd(lifecycle: ObjectLifecycle, becameReady: Promise<string>): Promise<string> {
     const reason = await becameReady.catch((error) => {
-      if (error instanceof ObjectFailure) this.#context.record(life, this.#withRun(life, undefined));
+      if (error instanceof ObjectFailure) this.#context.record(lifecycle, this.#withRun(lifecycle, undefined));
       throw error;
     });
-    await this.#recordRun(life, 'done');
+    await this.#recordRun(lifecycle, 'done');
     return reason;
   }
 
-  async #awaitReady(life: ObjectLifecycle): Promise<void> {
+  async #awaitReady(lifecycle: ObjectLifecycle): Promise<void> {
     const context = this.#context;
-    const reason = await this.#readinessWaits.get(life)?.ready;
-    const isNew = context.stateOf(life).ready === undefined;
-    if (isNew) context.record(life, { ready: context.now() });
-    if (isNew && (reason === undefined || !context.services.readiness.isInstant(life.object))) {
-      context.report('ready', life.object, reason);
+    const reason = await this.#readinessWaits.get(lifecycle)?.ready;
+    const isNew = context.stateOf(lifecycle).ready === undefined;
+    if (isNew) context.record(lifecycle, { ready: context.now() });
+    if (isNew && (reason === undefined || !context.services.readiness.isInstant(lifecycle.object))) {
+      context.report('ready', lifecycle.object, reason);
     }
   }
 
-  async #delete(life: ObjectLifecycle): Promise<void> {
+  async #delete(lifecycle: ObjectLifecycle): Promise<void> {
     const context = this.#context;
-    const { object } = life;
+    const { object } = lifecycle;
     const beforeRequest = isHome(object, context.services.prepared.id) ? this.#beforeLedgerNamespaceGoes : undefined;
     // A resumed run must not create a hook again after it has been cleaned up.
-    if (life.hook && !isTask(life)) context.record(life, this.#withRun(life, 'done'));
-    const isVirtual = context.entryOf(life).virtual;
+    if (lifecycle.hook && !isTask(lifecycle)) context.record(lifecycle, this.#withRun(lifecycle, 'done'));
+    const isVirtual = context.entryOf(lifecycle).virtual;
     const deletion = isVirtual
       ? ({ result: 'absent' } as const)
-      : await this.#deleter.begin(life, beforeRequest).catch((error) => this.#keepIfFailsOpen(object, error));
-    this.#deletions.set(life, deletion);
+      : await this.#deleter.begin(lifecycle, beforeRequest).catch((error) => this.#keepIfFailsOpen(object, error));
+    this.#deletions.set(lifecycle, deletion);
     if (deletion.result === 'lingering') context.report('deleting', object);
     if (deletion.result === 'foreign') context.report('kept', object, "it does not have this stack's annotation");
     if (deletion.result === 'kept') context.report('kept', object, deletion.why, deletion.code);
-    if (!isPreexisting(life)) return;
+    if (!isPreexisting(lifecycle)) return;
     if (deletion.result === 'lingering')
-      context.record(life, { reconciled: true, deleted: undefined, ready: undefined });
-    else context.record(life, deletion.result === 'kept' ? { kept: deletion.why } : { reconciled: true });
+      context.record(lifecycle, { reconciled: true, deleted: undefined, ready: undefined });
+    else context.record(lifecycle, deletion.result === 'kept' ? { kept: deletion.why } : { reconciled: true });
   }
 
   /** The tombstone stays in the ledger for the next run. A teardown has no next run, so there the error is thrown. */
@@ -152,28 +161,33 @@ export class Executor {
    * A tombstone is ready once its deletion is confirmed. Its readiness expressions could never pass, so they are not
    * evaluated.
    */
-  async #awaitGone(life: ObjectLifecycle): Promise<void> {
+  async #awaitGone(lifecycle: ObjectLifecycle): Promise<void> {
     const context = this.#context;
-    const { object } = life;
-    const deletion = this.#deletions.get(life)!;
+    const { object } = lifecycle;
+    const deletion = this.#deletions.get(lifecycle)!;
     if (deletion.result === 'kept') return;
     if (deletion.result === 'lingering') await this.#deleter.awaitGone(object, deletion.address, deletion.live);
     if (deletion.result === 'lingering' || deletion.result === 'deleted') context.report('gone', object);
     // A declared hook is never recorded as deleted, because it may be created again before the ledger is next written.
     const deleted =
-      !isHook(object) || (context.entryOf(life).tombstone && this.#plan.lifecyclesOf(object).length === 1);
-    if (isPreexisting(life))
-      context.record(life, { ready: context.stateOf(life).ready ?? context.now(), ...(deleted && { deleted }) });
+      !isHook(object) || (context.entryOf(lifecycle).tombstone && this.#plan.lifecyclesOf(object).length === 1);
+    if (isPreexisting(lifecycle))
+      context.record(lifecycle, {
+        ready: context.stateOf(lifecycle).ready ?? context.now(),
+        ...(deleted && { deleted }),
+      });
   }
 
-  #withRun(life: ObjectLifecycle, progress: 'started' | 'done' | undefined): ReturnType<typeof withRunProgress> {
-    return withRunProgress(this.#context.stateOf(life), life, this.#context.runOf(life)!, progress);
+  #withRun(lifecycle: ObjectLifecycle, progress: 'started' | 'done' | undefined): ReturnType<typeof withRunProgress> {
+    return withRunProgress(this.#context.stateOf(lifecycle), lifecycle, this.#context.runOf(lifecycle)!, progress);
   }
 
-  #recordRun(life: ObjectLifecycle, progress: 'started' | 'done'): Promise<void> {
-    const before = this.#context.stateOf(life);
-    this.#context.record(life, this.#withRun(life, progress));
-    return this.#context.stateOf(life) === before ? Promise.resolve() : this.#context.services.ledgerWriter.flush();
+  #recordRun(lifecycle: ObjectLifecycle, progress: 'started' | 'done'): Promise<void> {
+    const before = this.#context.stateOf(lifecycle);
+    this.#context.record(lifecycle, this.#withRun(lifecycle, progress));
+    return this.#context.stateOf(lifecycle) === before
+      ? Promise.resolve()
+      : this.#context.services.ledgerWriter.flush();
   }
 
   #asFailure({ object }: ObjectLifecycle, error: unknown): Error {

@@ -19,14 +19,14 @@ export interface ReadinessWait {
 
 export function waitForReady(
   context: RunContext,
-  life: ObjectLifecycle,
+  lifecycle: ObjectLifecycle,
   written: WriteResult,
   assess: ReadinessCheck,
 ): ReadinessWait {
-  const { object } = life;
+  const { object } = lifecycle;
   const { observer, requests, readiness, detector, signal, prepared } = context.services;
   const { clock } = requests.clients;
-  const since = written.wasUnchanged && context.stateOf(life).ready ? -Infinity : clock.now();
+  const since = written.wasUnchanged && context.stateOf(lifecycle).ready ? -Infinity : clock.now();
   let admit = (): void => {};
   const admitted = new Promise<void>((resolve) => (admit = resolve));
   let stopWatching: (() => void) | undefined;
@@ -46,7 +46,7 @@ export function waitForReady(
       cancelRecheck?.();
       prepared.found.record(object, live);
       if (!live) {
-        reject(new ObjectFailure(object, isTask(life) ? VANISHED : 'something deleted it before it was ready'));
+        reject(new ObjectFailure(object, isTask(lifecycle) ? VANISHED : 'something deleted it before it was ready'));
         return true;
       }
       latest = live;

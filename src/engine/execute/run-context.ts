@@ -58,24 +58,24 @@ export class RunContext {
     return this.#places.get(object)!;
   }
 
-  entryOf(life: ObjectLifecycle): Entry {
-    return this.services.prepared.revision.entries[this.placeOf(life)]!;
+  entryOf(lifecycle: ObjectLifecycle): Entry {
+    return this.services.prepared.revision.entries[this.placeOf(lifecycle)]!;
   }
 
-  stateOf(life: Pick<ObjectLifecycle, 'object'>): EntryState {
-    return this.services.ledgerWriter.states[this.placeOf(life)]!;
+  stateOf(lifecycle: Pick<ObjectLifecycle, 'object'>): EntryState {
+    return this.services.ledgerWriter.states[this.placeOf(lifecycle)]!;
   }
 
-  record(life: Pick<ObjectLifecycle, 'object'>, change: EntryState): void {
-    this.services.ledgerWriter.update(this.placeOf(life), change);
+  record(lifecycle: Pick<ObjectLifecycle, 'object'>, change: EntryState): void {
+    this.services.ledgerWriter.update(this.placeOf(lifecycle), change);
   }
 
-  recordUnapplied(life: ObjectLifecycle, fields: UnappliedField[] | undefined): void {
-    this.record(life, { unapplied: fields?.length ? fields : undefined });
+  recordUnapplied(lifecycle: ObjectLifecycle, fields: UnappliedField[] | undefined): void {
+    this.record(lifecycle, { unapplied: fields?.length ? fields : undefined });
   }
 
-  runOf(life: ObjectLifecycle): string | undefined {
-    return runOf(life, this.services.prepared.revision.number, this.placeOf(life));
+  runOf(lifecycle: ObjectLifecycle): string | undefined {
+    return runOf(lifecycle, this.services.prepared.revision.number, this.placeOf(lifecycle));
   }
 
   /** Returns the masked message of an error that an object's fail-open annotation tolerates, and throws any other. */

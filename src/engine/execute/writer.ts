@@ -72,35 +72,37 @@ export class ObjectWriter {
   }
 
   /** Returns `undefined` if there is nothing to wait for, as for a hook that has run or an object that is skipped. */
-  async write(life: ObjectLifecycle): Promise<WriteResult | undefined> {
+  async write(lifecycle: ObjectLifecycle): Promise<WriteResult | undefined> {
     const context = this.#context;
-    const { object } = life;
-    if (!this.#hasEnoOptions(life)) return this.#apply(life);
+    const { object } = lifecycle;
+    if (!this.#hasEnoOptions(lifecycle)) return this.#apply(lifecycle);
     try {
-      const written = await this.#converge(life);
+      const written = await this.#converge(lifecycle);
       const isLeftToOthers = isPatch(object) ? !deletesTarget(object) : isOn(object, DISABLE_RECONCILIATION);
       if (written || !isLeftToOthers) return written;
     } catch (error) {
       const message = `${nameOf(object)} fails open, so the run goes on: ${context.tolerate(object, error)}`;
       context.report('note', object, message, 'fails-open');
-      context.recordUnapplied(life, [{ path: [], reason: 'not-updated' }]);
+      context.recordUnapplied(lifecycle, [{ path: [], reason: 'not-updated' }]);
     }
     const isChecked = hasReadinessCheck(object) && !context.services.readiness.isInstant(object);
     return isChecked ? waitForObject(context, object, affectedObjectOf(object)) : undefined;
   }
 
-  #hasEnoOptions(life: ObjectLifecycle): boolean {
-    const { object } = life;
+  #hasEnoOptions(lifecycle: ObjectLifecycle): boolean {
+    const { object } = lifecycle;
     const hasSwitch = ([DISABLE_RECONCILIATION, DISABLE_UPDATES, REPLACE] as const).some((key) => isOn(object, key));
     const isAnnotated = hasSwitch || OVERRIDES in object.annotations || failsOpen(object);
-    return (isAnnotated || isPatch(object) || this.#patcher.isPatched(object)) && !this.#context.entryOf(life).ensured;
+    return (
+      (isAnnotated || isPatch(object) || this.#patcher.isPatched(object)) && !this.#context.entryOf(lifecycle).ensured
+    );
   }
 
   /** Reads the object, evaluates its overrides and writes it, until a write no longer changes what they give. */
-  async #converge(life: ObjectLifecycle): Promise<WriteResult | undefined> {
+  async #converge(lifecycle: ObjectLifecycle): Promise<WriteResult | undefined> {
     const context = this.#context;
     const { requests, prepared } = context.services;
-    const { object } = life;
+    const { object } = lifecycle;
     const subject = affectedObjectOf(object);
     const declaredFor = (live?: LiveObject): KubeObject => withOverrides(object, live, prepared.revision.composition);
     let wasUnchanged = true;
@@ -112,18 +114,18 @@ export class ObjectWriter {
       const live = await prepared.found.refresh(requests, subject, context.about(object));
       exists = live !== undefined;
       const declared = declaredFor(live);
-      const action = decideWrite(this.#candidate(life, declared, live));
-      if (action === 'disabled') return isPatch(object) ? undefined : this.#skip(life, declared, live);
+      const action = decideWrite(this.#candidate(lifecycle, declared, live));
+      if (action === 'disabled') return isPatch(object) ? undefined : this.#skip(lifecycle, declared, live);
       try {
-        if (isPatch(object)) return await this.#patcher.apply(life, declared, address, live);
+        if (isPatch(object)) return await this.#patcher.apply(lifecycle, declared, address, live);
         const written =
           address && live && (action === 'annotate-only' || action === 'overwrite')
-            ? await this.#update(life, action, declared, address, live)
-            : await this.#applyOverridden(life, declared, live);
+            ? await this.#update(lifecycle, action, declared, address, live)
+            : await this.#applyOverridden(lifecycle, declared, live);
         if (written === 'again' || !written) return written;
         wasUnchanged &&= written.wasUnchanged;
         const isStable = written.wasUnchanged || bodyDigestOf(declaredFor(written.live)) === bodyDigestOf(declared);
-        return isStable || life.hook || isLast ? { ...written, wasUnchanged } : 'again';
+        return isStable || lifecycle.hook || isLast ? { ...written, wasUnchanged } : 'again';
       } catch (error) {
         if (isConflict(error) || error instanceof ObjectFailure || declared === object) throw error;
         // An override may have given a Secret values that its manifest lacks.
@@ -139,14 +141,14 @@ export class ObjectWriter {
 
   /** Updates a live object by merge patch. Returns `again` if the object had to be deleted instead. */
   async #update(
-    life: ObjectLifecycle,
+    lifecycle: ObjectLifecycle,
     action: 'annotate-only' | 'overwrite',
     declared: KubeObject,
     address: Address,
     live: LiveObject,
   ): Promise<WriteResult | 'again'> {
     const context = this.#context;
-    const { object } = life;
+    const { object } = lifecycle;
     const { id, found } = context.services.prepared;
     const written = (result: LiveObject, fingerprint: string): WriteResult => {
       found.record(object, result);
@@ -155,65 +157,70 @@ export class ObjectWriter {
     };
     await this.#checkOwnership(object, live);
     if (action === 'annotate-only') {
-      await this.#skip(life, declared, live);
+      await this.#skip(lifecycle, declared, live);
       // The ownership annotation lets the object be deleted with its stack. The empty fingerprint matches nothing,
       // so the manifest is applied as soon as updates are enabled.
       const next = { ...live, metadata: { ...live.metadata, ...ownershipMetadata(id, live.metadata) } };
       return written(await context.patchTo(object, address, live, next), '');
     }
-    const isCurrent = isOwnedByStack(live, id) && fingerprintAs(declared, live) === context.stateOf(life).fingerprint;
+    const isCurrent =
+      isOwnedByStack(live, id) && fingerprintAs(declared, live) === context.stateOf(lifecycle).fingerprint;
     const body = requestBodyOf(declared, address.namespace, id);
     try {
       const next = replacementOf(live, body);
       if (!isCurrent) await this.#deleter.approveUpdate(object, live, next);
       const result = isCurrent ? live : await context.patchTo(object, address, live, next);
-      context.recordUnapplied(life, unappliedFields(body, body, { live: result, ceded: [] }));
+      context.recordUnapplied(lifecycle, unappliedFields(body, body, { live: result, ceded: [] }));
       return written(result, fingerprintAs(declared, result));
     } catch (error) {
       if (!isImmutableChange(error)) throw error;
-      await this.#deleter.deleteForRecreation({ life, address, live, body, refusal: error });
+      await this.#deleter.deleteForRecreation({ lifecycle, address, live, body, refusal: error });
       return 'again';
     }
   }
 
   async #applyOverridden(
-    life: ObjectLifecycle,
+    lifecycle: ObjectLifecycle,
     declared: KubeObject,
     live: LiveObject | undefined,
   ): Promise<WriteResult | undefined> {
-    const version = declared === life.object ? undefined : live?.metadata.resourceVersion;
-    const written = await this.#apply(life, { declared, version, force: this.#patcher.isPatched(life.object) });
+    const version = declared === lifecycle.object ? undefined : live?.metadata.resourceVersion;
+    const written = await this.#apply(lifecycle, {
+      declared,
+      version,
+      force: this.#patcher.isPatched(lifecycle.object),
+    });
     return written && { ...written, fingerprint: fingerprintAs(declared, written.live) };
   }
 
   /** Server-side apply, preceded by the deletion of an object that is in the way. */
-  async #apply(life: ObjectLifecycle, variant?: ApplyVariant): Promise<WriteResult | undefined> {
+  async #apply(lifecycle: ObjectLifecycle, variant?: ApplyVariant): Promise<WriteResult | undefined> {
     const context = this.#context;
-    const { object } = life;
+    const { object } = lifecycle;
     const { requests, prepared, observer } = context.services;
     const { found } = prepared;
     const declared = variant?.declared ?? object;
     const before = found.get(object.key);
 
     // These two answers do not depend on the live object, so its kind need not even be served.
-    const unread = this.#candidate(life, declared, undefined);
+    const unread = this.#candidate(lifecycle, declared, undefined);
     const early = decideApply(unread);
     if (early === 'hook-done') return undefined;
-    if (early === 'skip') return this.#skip(life, object, undefined);
+    if (early === 'skip') return this.#skip(lifecycle, object, undefined);
 
     const address = await this.#waitUntilServed(object);
-    if (isTask(life)) await observer.open(object, address);
+    if (isTask(lifecycle)) await observer.open(object, address);
     const { run, state } = unread;
     let mustExist = run !== undefined && state.runs?.[run] === 'started';
     const attempt = async (isRetry: boolean): Promise<WriteResult | undefined> => {
       if (isRetry) found.forget(object);
       for (let replacements = 0; replacements <= MOST_REPLACEMENTS; replacements++) {
         const live = await found.lookUp(requests, object, context.about(object));
-        const action = decideApply(this.#candidate(life, declared, live));
-        if (action === 'skip') return this.#skip(life, object, live);
+        const action = decideApply(this.#candidate(lifecycle, declared, live));
+        if (action === 'skip') return this.#skip(lifecycle, object, live);
         if (action === 'job-done' || action === 'hook-done') return undefined;
         if (!live && mustExist) {
-          context.record(life, withRunProgress(context.stateOf(life), life, run!, undefined));
+          context.record(lifecycle, withRunProgress(context.stateOf(lifecycle), lifecycle, run!, undefined));
           throw new ObjectFailure(object, `${VANISHED}. The next run starts it again.`);
         }
         mustExist = false;
@@ -221,34 +228,34 @@ export class ObjectWriter {
         const written =
           live && (action === 'await-deletion' || action === 'rerun')
             ? await this.#deleter.deleteForRecreation({
-                life,
+                lifecycle,
                 address,
                 live,
-                body: this.#bodyOf(life, declared, address),
+                body: this.#bodyOf(lifecycle, declared, address),
               })
-            : await this.#send(life, address, live, variant);
+            : await this.#send(lifecycle, address, live, variant);
         if (written) return written;
       }
       throw new ObjectFailure(object, 'something else keeps creating or deleting it');
     };
     const written = await retryOnConflict(requests.clients.clock, attempt, (error) => !variant && isStaleWrite(error));
-    return written && this.#dropped.remove(life, before, written);
+    return written && this.#dropped.remove(lifecycle, before, written);
   }
 
   /** Sends the apply unless the object is up to date. Returns `undefined` if the object has to be created again. */
   async #send(
-    life: ObjectLifecycle,
+    lifecycle: ObjectLifecycle,
     address: Address,
     live: LiveObject | undefined,
     variant: ApplyVariant | undefined,
   ): Promise<WriteResult | undefined> {
     const context = this.#context;
-    const { object } = life;
+    const { object } = lifecycle;
     const { prepared, requests, policy } = context.services;
     const declared = variant?.declared ?? object;
     if (live && policy.migration)
       live = await migrateManagers(requests, address, live, policy.migration, context.about(object));
-    if (live && isUpToDate(this.#candidate(life, declared, live))) return { live, address, wasUnchanged: true };
+    if (live && isUpToDate(this.#candidate(lifecycle, declared, live))) return { live, address, wasUnchanged: true };
     const isOurs = live !== undefined && isOwnedByStack(live, prepared.id);
     if (live && !isOurs && !prepared.revision.composition)
       live = await migrateManagers(
@@ -259,8 +266,8 @@ export class ObjectWriter {
         context.about(object),
       );
 
-    const wanted = this.#bodyOf(life, declared, address);
-    const body = await withIgnoredDifferences(requests, prepared, context.entryOf(life), wanted, live);
+    const wanted = this.#bodyOf(lifecycle, declared, address);
+    const body = await withIgnoredDifferences(requests, prepared, context.entryOf(lifecycle), wanted, live);
     const versioned = variant?.version
       ? { ...body, metadata: { ...body.metadata, resourceVersion: variant.version } }
       : body;
@@ -268,7 +275,7 @@ export class ObjectWriter {
     const dispatch = { object, address, body: versioned, live, force, isAutoscaled: this.#isAutoscaled(object) };
     const send = async (dryRun: boolean): Promise<LiveObject> => {
       const sent = await serverSideApply(requests, { ...dispatch, dryRun }, context.about(object));
-      context.recordUnapplied(life, unappliedFields(wanted, body, sent));
+      context.recordUnapplied(lifecycle, unappliedFields(wanted, body, sent));
       return sent.live;
     };
     try {
@@ -284,23 +291,23 @@ export class ObjectWriter {
       return { live: applied, address, wasUnchanged };
     } catch (error) {
       if (!live || !isImmutableChange(error)) throw error;
-      return this.#deleter.deleteForRecreation({ life, address, live, body: wanted, refusal: error });
+      return this.#deleter.deleteForRecreation({ lifecycle, address, live, body: wanted, refusal: error });
     }
   }
 
-  #candidate(life: ObjectLifecycle, declared: KubeObject, live: LiveObject | undefined): WriteCandidate {
+  #candidate(lifecycle: ObjectLifecycle, declared: KubeObject, live: LiveObject | undefined): WriteCandidate {
     const context = this.#context;
     const { id, revision } = context.services.prepared;
-    const [entry, state, run] = [context.entryOf(life), context.stateOf(life), context.runOf(life)];
-    return { id, revision, entry, life, declared, state, run, live };
+    const [entry, state, run] = [context.entryOf(lifecycle), context.stateOf(lifecycle), context.runOf(lifecycle)];
+    return { id, revision, entry, lifecycle, declared, state, run, live };
   }
 
-  #bodyOf(life: ObjectLifecycle, declared: KubeObject, { namespace }: Address): Body {
+  #bodyOf(lifecycle: ObjectLifecycle, declared: KubeObject, { namespace }: Address): Body {
     return requestBodyOf(
       declared,
       namespace,
       this.#context.services.prepared.id,
-      life.hook && this.#context.runOf(life),
+      lifecycle.hook && this.#context.runOf(lifecycle),
     );
   }
 
@@ -310,8 +317,11 @@ export class ObjectWriter {
   }
 
   /** Writes nothing, and records whether that leaves the object different from its manifest. */
-  async #skip(life: ObjectLifecycle, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
-    this.#context.recordUnapplied(life, await unappliedWhenSkipped(this.#context.services.requests, declared, live));
+  async #skip(lifecycle: ObjectLifecycle, declared: KubeObject, live: LiveObject | undefined): Promise<undefined> {
+    this.#context.recordUnapplied(
+      lifecycle,
+      await unappliedWhenSkipped(this.#context.services.requests, declared, live),
+    );
     return undefined;
   }
 

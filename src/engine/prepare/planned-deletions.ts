@@ -40,16 +40,16 @@ export interface DeletionPlanInput extends RunGraphInput {
 /** Checks each object that is due for deletion against the cluster. `keptByCheck` has those that must be kept. */
 export async function planDeletions(
   requests: Requests,
-  situation: DeletionPlanInput,
+  graphInput: DeletionPlanInput,
 ): Promise<PlannedDeletions & { readonly keptByCheck: ReadonlyMap<KubeObject, string> }> {
-  const { id, contents, found, operation, permissions, isWorthChecking = () => true } = situation;
+  const { id, contents, found, operation, permissions, isWorthChecking = () => true } = graphInput;
   const { entries } = contents;
   const isTeardown = operation === 'delete';
   const isDue = ({ object, tombstone, virtual }: Entry): boolean =>
     (isTeardown || tombstone === true) && !virtual && isWritten(object) && !isPatch(object);
   const due = entries.filter((entry, index) => isDue(entry) && isWorthChecking(index)).map(({ object }) => object);
   await forgetUnserved(requests, due, found);
-  const kept = keptIn(situation, operation);
+  const kept = keptIn(graphInput, operation);
   const checker = new DeletionChecker({ id, entries, isTeardown, found, kept, permissions, advise: requests.advise });
 
   const checked = new Map<KubeObject, CheckedDeletion>();
@@ -61,7 +61,7 @@ export async function planDeletions(
     object,
     await checker.check(requests, object, cause, found.get(object.key)!),
   ];
-  const targets = isTeardown ? [] : targetsOfDeletingPatches(contents, situation.states, found);
+  const targets = isTeardown ? [] : targetsOfDeletingPatches(contents, graphInput.states, found);
   const results = await Promise.all([
     ...present.map((object) => check(object, isTeardown ? 'teardown' : 'prune')),
     ...targets.map((object) => check(object, 'patch')),

@@ -77,15 +77,15 @@ export async function prepareApply(
   const adoption = predecessor && (await planAdoption(requests, id, predecessor, revision, found));
 
   const { operation } = revision;
-  const situation = { id, contents: revision, knowledge, found };
-  const deletions = await planDeletions(requests, { ...situation, operation, states, permissions: request });
-  const layout = buildRunGraph({ ...situation, keptByCheck: deletions.keptByCheck }, operation);
+  const graphInput = { id, contents: revision, knowledge, found };
+  const deletions = await planDeletions(requests, { ...graphInput, operation, states, permissions: request });
+  const layout = buildRunGraph({ ...graphInput, keptByCheck: deletions.keptByCheck }, operation);
   if (layout.deadlocks.length > 0) throw new Deadlocked(layout);
   const { generated, referencedSecrets } = request;
   const prepared = {
     ...{ id, operation, ledger, revision, found, layout, deletions, adoption, generated, referencedSecrets },
     states: initialStates(revision, states, layout),
-    warnings: [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(situation)],
+    warnings: [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(graphInput)],
   };
   throwIfAny([...(await writeProblems(requests, request, prepared)), ...deletionProblems(deletions)]);
   return withDeletionWarnings(requests, prepared);
@@ -136,7 +136,9 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
     return entry.virtual === true || policy !== 'apply';
   };
   const exempt = new Set(revision.entries.filter(isExempt).map(({ object }) => object));
-  const written = new Set(layout.plan.lifecycles.filter((life) => !isPreexisting(life)).map(({ object }) => object));
+  const written = new Set(
+    layout.plan.lifecycles.filter((lifecycle) => !isPreexisting(lifecycle)).map(({ object }) => object),
+  );
   const isDeletedFirst = deletedFirstByPatches(revision);
   const faultOf = async (object: KubeObject): Promise<string | undefined> => {
     // No CRD or operator can bring a version of one of Kubernetes' own kinds.
@@ -170,9 +172,9 @@ function stillNeeded({ entries }: Revision, { needs }: Needs): Warning[] {
 }
 
 /** Warns now if the revision's teardown would deadlock. That takes a need that affects deletion. */
-function teardownWarnings(situation: RunGraphInput): Warning[] {
-  const { needs, guards } = situation.knowledge;
+function teardownWarnings(graphInput: RunGraphInput): Warning[] {
+  const { needs, guards } = graphInput.knowledge;
   if (guards.length === 0 && !needs.some(({ to, state }) => to === 'delete' || state === 'gone')) return [];
-  const loops = loopsOf(buildRunGraph({ ...situation, found: undefined }, 'delete'));
+  const loops = loopsOf(buildRunGraph({ ...graphInput, found: undefined }, 'delete'));
   return loops.map((chain) => ({ message: 'This revision can be installed, but its teardown cannot finish.', chain }));
 }

@@ -34,17 +34,17 @@ export async function prepareStored(
   const classes = operation === 'delete' ? [] : await storageClassesFor(requests, revision);
   const knowledge = needsOfRevision(revision, requests.clients.rules, classes);
   const found = await readObjectsOf(requests, revision, knowledge);
-  const situation = { id, contents: revision, knowledge, found };
+  const graphInput = { id, contents: revision, knowledge, found };
   const permissions = { force, ...(isForStatus && { allowDelete: DATA_KINDS }) };
   const isWorthChecking = (index: number): boolean => !isForStatus || ledger.states[index]!.kept !== undefined;
   const deletions = await planDeletions(requests, {
-    ...situation,
+    ...graphInput,
     operation,
     states: ledger.states,
     permissions,
     isWorthChecking,
   });
-  const layout = buildRunGraph({ ...situation, keptByCheck: deletions.keptByCheck }, operation, skipHooks);
+  const layout = buildRunGraph({ ...graphInput, keptByCheck: deletions.keptByCheck }, operation, skipHooks);
   const states = initialStates(revision, ledger.states, layout);
   const warnings = overruledWarnings(layout);
   const prepared = { id, operation, ledger, revision, states, found, layout, deletions, warnings };

@@ -74,7 +74,11 @@ export function deletionsOf({ id, revision, layout, found, deletions }: Prepared
   const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
   const own = layout.plan.lifecycles
     .filter(
-      (life) => isPreexisting(life) && life.removal && !virtual.has(life.object) && isOurs(found, life.object, id),
+      (lifecycle) =>
+        isPreexisting(lifecycle) &&
+        lifecycle.removal &&
+        !virtual.has(lifecycle.object) &&
+        isOurs(found, lifecycle.object, id),
     )
     .map(({ object }) => object);
   return [...own, ...[...deletions.checked].flatMap(([object, { cause }]) => (cause === 'patch' ? object : []))];
@@ -86,7 +90,9 @@ export function deletionsOf({ id, revision, layout, found, deletions }: Prepared
  */
 export function initialStates({ entries }: Revision, states: readonly EntryState[], layout: RunGraph): EntryState[] {
   const active = new Set(
-    layout.plan.lifecycles.filter((life) => !isPreexisting(life) || life.removal).map(({ object }) => object),
+    layout.plan.lifecycles
+      .filter((lifecycle) => !isPreexisting(lifecycle) || lifecycle.removal)
+      .map(({ object }) => object),
   );
   const isTeardown = layout.plan.input.phase === 'teardown';
   return entries.map(({ object, tombstone }, index) => {

@@ -55,13 +55,13 @@ export async function storageClassesFor(requests: Requests, { entries }: Desired
   });
 }
 
-export function buildRunGraph(situation: RunGraphInput, operation: Operation, skipHooks = false): RunGraph {
-  const { id, contents, knowledge, found } = situation;
+export function buildRunGraph(graphInput: RunGraphInput, operation: Operation, skipHooks = false): RunGraph {
+  const { id, contents, knowledge, found } = graphInput;
   const { entries, order } = contents;
   const isTeardown = operation === 'delete';
   const isDue = (entry: Entry): boolean => isTeardown || entry.tombstone === true;
   const isPresent = found && ((object: KubeObject): boolean => isOurs(found, object, id));
-  const kept = keptIn(situation, operation);
+  const kept = keptIn(graphInput, operation);
 
   const existing = new Set(
     entries
@@ -70,12 +70,12 @@ export function buildRunGraph(situation: RunGraphInput, operation: Operation, sk
   );
   const phase: Phase = isTeardown ? 'teardown' : operation === 'install' ? 'install' : 'update';
   const objects = entries.map(({ object }) => object);
-  const scene = { phase, objects, knowledge, settings: DEFAULT_SETTINGS, existing: isTeardown ? undefined : existing };
+  const input = { phase, objects, knowledge, settings: DEFAULT_SETTINGS, existing: isTeardown ? undefined : existing };
   const root = treeOf(id, entries, (entry) => isTeardown || !entry.tombstone);
   const removed = !isTeardown && entries.some(isDue) ? treeOf(id, entries, isDue) : undefined;
   const withdrawn = new Set(entries.filter((entry) => isWithdrawn(entry, entries)).map(({ object }) => object));
   const skipsHook = (hook: KubeObject): boolean => skipHooks || withdrawn.has(hook);
-  return { ...planTideway({ ...root, removed }, scene, { operation, order, kept, isPresent, skipsHook }), kept };
+  return { ...planTideway({ ...root, removed }, input, { operation, order, kept, isPresent, skipsHook }), kept };
 }
 
 /** Whether an object exists and is the stack's. One that could not be read is assumed to be. */
@@ -84,8 +84,8 @@ export function isOurs(found: LiveObjects, { key }: KubeObject, id: StackId): bo
   return live ? isOwnedByStack(live, id) : !found.has(key);
 }
 
-export function keptIn(situation: RunGraphInput, operation: Operation): Map<KubeObject, string> {
-  const { id, contents, knowledge, found, keptByCheck } = situation;
+export function keptIn(graphInput: RunGraphInput, operation: Operation): Map<KubeObject, string> {
+  const { id, contents, knowledge, found, keptByCheck } = graphInput;
   const cause = operation === 'delete' ? 'teardown' : 'prune';
   return keptObjects({
     ...{ stack: id, entries: contents.entries, cause, containments: knowledge.containments, keptAlready: keptByCheck },

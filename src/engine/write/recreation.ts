@@ -59,17 +59,17 @@ function withoutAllocations(body: Body, live: LiveObject): Body {
 
 /** Returns why an object with an immutable change is not deleted and created again, or `undefined` if it may be. */
 export function objectionToRecreating(
-  life: ObjectLifecycle,
+  lifecycle: ObjectLifecycle,
   live: LiveObject,
   prepared: PreparedRun,
   error: unknown,
 ): string | undefined {
-  if (mayRecreate(life, live, wasGivenUp(life, prepared))) return undefined;
+  if (mayRecreate(lifecycle, live, wasGivenUp(lifecycle, prepared))) return undefined;
   return `${immutableFields(error)} cannot be changed. To have it deleted and made again, annotate it with ${RECREATE}: "true".`;
 }
 
 export interface Replacement {
-  readonly life: ObjectLifecycle;
+  readonly lifecycle: ObjectLifecycle;
   readonly address: Address;
   readonly live: LiveObject;
   readonly body: Body;
@@ -82,14 +82,14 @@ export function causeOf({ hook }: ObjectLifecycle): DeletionCause {
 }
 
 export function refuseUnlessApproved(
-  { life, refusal }: Omit<Replacement, 'address'>,
+  { lifecycle, refusal }: Omit<Replacement, 'address'>,
   { objection }: CheckedDeletion,
 ): void {
   if (!objection) return;
   const need = refusal
     ? `${immutableFields(refusal)} cannot be changed`
     : 'it has to be deleted before it can run again';
-  throw new ObjectFailure(life.object, `${need}, and ${objection}`, { cause: refusal });
+  throw new ObjectFailure(lifecycle.object, `${need}, and ${objection}`, { cause: refusal });
 }
 
 /** Names the refused fields. The server's own message quotes the whole new value. */

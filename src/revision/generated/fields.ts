@@ -79,8 +79,8 @@ export function withValues(render: Render, values: readonly FieldValue[]): KubeO
     if (!own) return object;
     const body = structuredClone(object.body);
     for (const field of own) {
-      const holder = valueAt(body, ...field.path.slice(0, -1)) as JsonObject;
-      holder[field.path.at(-1)!] = Buffer.from(field.value, 'latin1').toString(encodingOf(field));
+      const parent = valueAt(body, ...field.path.slice(0, -1)) as JsonObject;
+      parent[field.path.at(-1)!] = Buffer.from(field.value, 'latin1').toString(encodingOf(field));
     }
     return { ...object, ...labelsAndAnnotationsOf(body), body };
   });
