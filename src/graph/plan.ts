@@ -1,6 +1,7 @@
 import { pushTo } from '../model/collections.ts';
 import type {
   BarrierName,
+  DeployStep,
   EventId,
   EventStep,
   Gate,
@@ -53,8 +54,8 @@ export class Plan implements Graph {
     this.input = scene;
   }
 
-  barrier(name: BarrierName, object?: KubeObject): EventId {
-    return this.events.push({ step: 'barrier', name, object }) - 1;
+  barrier(name: BarrierName, object?: KubeObject, within?: DeployStep): EventId {
+    return this.events.push({ step: 'barrier', name, object, within }) - 1;
   }
 
   wait(event: EventId, on: readonly EventId[], reason: Reason, options?: Pick<Gate, 'dropOrder' | 'fallback'>): void {

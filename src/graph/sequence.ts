@@ -1,4 +1,4 @@
-import { barrierLabel, type BarrierName, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
+import type { BarrierName, EventId, Gate, Reason, Unmet } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { ObjectLifecycle, Removal, WriteSettings } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
@@ -11,6 +11,8 @@ export interface StepName {
   /** The annotations that put an object in it. */
   readonly annotations?: readonly string[];
   readonly code?: string;
+  /** Set for a further batch of the step that is under way. */
+  readonly continues?: boolean;
 }
 
 /** Steps, such as waves, that run in turn. Each has one barrier, so the graph grows linearly with the objects. */
@@ -38,19 +40,16 @@ export class Sequence {
   }
 
   /** Begins a step, once everything awaited so far has happened. */
-  step({ label, because, annotations, code }: StepName): EventId {
-    const event = this.plan.barrier(label, this.#owner);
+  step({ label, because, annotations, code, continues }: StepName): EventId {
+    const { events } = this.plan;
+    const before = events[this.#barrier]!;
+    const within =
+      continues && before.step === 'barrier' ? before.within : { name: label, barrier: events.length, because };
+    const event = this.plan.barrier(label, this.#owner, within);
     this.plan.wait(event, [this.#barrier], OWN_STEP);
     for (const gate of this.#awaited) this.plan.gates.push({ ...gate, event });
     this.#awaited = [];
-    this.#reason = {
-      kind: 'order',
-      because,
-      imposedBy: this.#imposedBy,
-      annotations,
-      code,
-      within: barrierLabel(label),
-    };
+    this.#reason = { kind: 'order', because, imposedBy: this.#imposedBy, annotations, code, within };
     return (this.#barrier = event);
   }
 

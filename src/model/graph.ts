@@ -30,9 +30,23 @@ export function isPruneStep(barrier: BarrierName | undefined): boolean {
   return typeof barrier === 'object' && (barrier.code === 'step' ? isPruneStep(barrier.of) : barrier.code === 'prune');
 }
 
+/** One step of a deployer, such as a wave. The batches in which it sends its objects share it. */
+export interface DeployStep {
+  readonly name: BarrierName;
+  /** The barrier at which it begins. */
+  readonly barrier: EventId;
+  /** The deployer's rule that makes later steps wait for this one. */
+  readonly because: string;
+}
+
 export type GraphEvent =
   | { readonly step: EventStep; readonly object: KubeObject }
-  | { readonly step: 'barrier'; readonly name: BarrierName; readonly object?: KubeObject };
+  | {
+      readonly step: 'barrier';
+      readonly name: BarrierName;
+      readonly object?: KubeObject;
+      readonly within?: DeployStep;
+    };
 
 export interface Reason {
   /** `step` orders an object's own events (applied before ready), and explanations leave it out. */
@@ -47,7 +61,7 @@ export interface Reason {
   /** The object that has the need, and then any that an explanation must name besides the two ends. */
   readonly objects?: readonly KubeObject[];
   /** For an order, this is the step, such as a wave, that contains the awaited object. */
-  readonly within?: string;
+  readonly within?: DeployStep;
   /** Overrides the finding code, where the general one would mislead. */
   readonly code?: string;
 }

@@ -15,7 +15,7 @@ import { annotationPlace, nameOf, originOf, type KubeObject, type Origin } from 
 /** Says what waits for what. */
 export interface Sentence {
   readonly text: string;
-  /** A shorter form for an arrow in a picture. One with a `subject` fits only an arrow that starts at that object. */
+  /** A shorter form for an arrow in a picture. It calls objects by their kinds, and leaves out its `subject`. */
   readonly caption?: { readonly subject?: KubeObject; readonly text: string };
 }
 
@@ -31,39 +31,17 @@ export interface Link extends Sentence {
 }
 
 type Events = readonly GraphEvent[];
+type Namer = (object: KubeObject) => string;
+type Phrase = (name: Namer) => string;
 
-const UNTIL: Readonly<Record<EventStep, string>> = {
-  applied: 'exists',
-  admitted: 'has pods',
-  current: 'is ready',
-  ready: 'is ready',
-  deleting: 'is deleted',
-  gone: 'is gone',
-};
-const UNTIL_ALL: Readonly<Record<GraphEvent['step'], string>> = {
-  applied: 'exist',
-  admitted: 'have pods',
-  current: 'are ready',
-  ready: 'are ready',
-  deleting: 'are deleted',
-  gone: 'are gone',
-  barrier: 'are done',
-};
-const HELD: Readonly<Record<EventStep, string>> = {
-  applied: 'is not applied',
-  admitted: 'gets no pods',
-  current: 'is not ready',
-  ready: 'is not ready',
-  deleting: 'is not deleted',
-  gone: 'does not go away',
-};
-const BARRED: Readonly<Record<EventStep, string>> = {
-  applied: 'be applied',
-  admitted: 'get pods',
-  current: 'become ready',
-  ready: 'become ready',
-  deleting: 'be deleted',
-  gone: 'finish terminating',
+/** The words for a step: for one object and for several that have taken it, and for one that has not or cannot. */
+const WORDS: Readonly<Record<EventStep, Readonly<Record<'done' | 'allDone' | 'notDone' | 'verb', string>>>> = {
+  applied: { done: 'exists', allDone: 'exist', notDone: 'is not applied', verb: 'be applied' },
+  admitted: { done: 'has pods', allDone: 'have pods', notDone: 'gets no pods', verb: 'get pods' },
+  current: { done: 'is ready', allDone: 'are ready', notDone: 'is not ready', verb: 'become ready' },
+  ready: { done: 'is ready', allDone: 'are ready', notDone: 'is not ready', verb: 'become ready' },
+  deleting: { done: 'is deleted', allDone: 'are deleted', notDone: 'is not deleted', verb: 'be deleted' },
+  gone: { done: 'is gone', allDone: 'are gone', notDone: 'does not go away', verb: 'finish terminating' },
 };
 
 /** The kinds that have their own word for being ready, and for not being so. */
@@ -75,41 +53,50 @@ const READY_AS = new Map([
 ]);
 
 /** Words an event as a condition, such as "Job migrate has completed". */
-export function describeCondition(event: GraphEvent): string {
+export function describeCondition(event: GraphEvent, name: Namer = nameOf): string {
   if (event.step === 'barrier') return barrierLabel(event.name);
   const state = event.step === 'ready' ? READY_AS.get(event.object.type)?.[0] : undefined;
-  return `${nameOf(event.object)} ${state ?? UNTIL[event.step]}`;
+  return `${name(event.object)} ${state ?? WORDS[event.step].done}`;
 }
 
-/** Words a sentence about an object. Its caption leaves out the subject and the auxiliary verb. */
-export function sentenceAbout(subject: KubeObject, predicate: string, caption = predicate): Sentence {
-  return { text: `${nameOf(subject)} ${predicate}`, caption: { subject, text: caption.replace(/^is /, '') } };
+function sentenceOf(subject: KubeObject | undefined, phrase: Phrase, caption = phrase): Sentence {
+  const text = subject ? `${nameOf(subject)} ${phrase(nameOf)}` : phrase(nameOf);
+  return { text, caption: { subject, text: caption(({ kind }) => kind) } };
+}
+
+export function sentenceAbout(subject: KubeObject, predicate: string): Sentence {
+  return sentenceOf(subject, () => predicate);
 }
 
 /** Says that an event is ruled out, as in "Pod web cannot be applied", and adds `rest`. */
-function ruledOut(event: GraphEvent, reason: Reason, rest = '', verb = 'cannot'): Sentence {
-  if (event.step !== 'barrier') return sentenceAbout(event.object, `${verb} ${BARRED[event.step]}${rest}`);
+function ruledOut(event: GraphEvent, reason: Reason, rest: Phrase = () => '', verb = 'cannot'): Sentence {
+  if (event.step !== 'barrier')
+    return sentenceOf(event.object, (name) => `${verb} ${WORDS[event.step].verb}${rest(name)}`);
   const subject = reason.objects?.[0];
-  const predicate = subject && subject !== event.object ? `fails on ${nameOf(subject)}` : `${verb} pass`;
-  return { text: `${describeCondition(event)} ${predicate}${rest}` };
+  return sentenceOf(undefined, (name) => {
+    const predicate = subject && subject !== event.object ? `fails on ${name(subject)}` : `${verb} pass`;
+    return `${describeCondition(event)} ${predicate}${rest(name)}`;
+  });
 }
 
 /** Says that an event has yet to happen, as in "Pod web is not ready until CONDITION". */
-function delayed(event: GraphEvent, reason: Reason, condition: string): Sentence {
-  if (event.step === 'barrier') return ruledOut(event, reason, ` until ${condition}`);
+function delayed(event: GraphEvent, reason: Reason, condition: Phrase): Sentence {
+  if (event.step === 'barrier') return ruledOut(event, reason, (name) => ` until ${condition(name)}`);
   const state = event.step === 'ready' ? READY_AS.get(event.object.type)?.[1] : undefined;
-  return sentenceAbout(event.object, `${state ?? HELD[event.step]} until ${condition}`);
+  return sentenceOf(event.object, (name) => `${state ?? WORDS[event.step].notDone} until ${condition(name)}`);
 }
 
 /** Says where an object is applied or deleted: in a step of the deployer, or by another object. */
 export function describePlacement(event: GraphEvent, after: GraphEvent, namesOwner: boolean, rest = ''): Sentence {
   const verb = event.step === 'deleting' ? 'is deleted' : 'is applied';
-  const placed = (where: string, step = ''): Sentence =>
-    sentenceAbout(event.object!, `${verb} ${where}${step}${rest}`, `${verb} ${where}${rest}`);
-  if (after.step !== 'barrier') return placed(`${after.step === 'deleting' ? 'with' : 'by'} ${nameOf(after.object)}`);
-  if (!namesOwner || !after.object) return placed(`in ${describeCondition(after)}`);
-  const beginsStack = typeof after.name === 'object' && 'owner' in after.name;
-  return placed(`by ${nameOf(after.object)}`, beginsStack ? '' : `, in ${describeCondition(after)}`);
+  const cause = after.step !== 'barrier' || namesOwner ? after.object : undefined;
+  if (!cause) return sentenceAbout(event.object!, `${verb} in ${describeCondition(after)}${rest}`);
+  const isStep = after.step === 'barrier' && !(typeof after.name === 'object' && 'owner' in after.name);
+  const by =
+    (step: string): Phrase =>
+    (name) =>
+      `${verb} ${after.step === 'deleting' ? 'with' : 'by'} ${name(cause)}${step}${rest}`;
+  return sentenceOf(event.object, by(isStep ? `, in ${describeCondition(after)}` : ''), by(''));
 }
 
 export function reasonOf({ gate, on }: Wait): Reason {
@@ -176,7 +163,7 @@ function entryLink({ from, barrier, reason }: BarrierEntry, endsChain: boolean):
   const rest = endsChain ? ', which comes after that' : '';
   const sentence = isSent(from)
     ? describePlacement(from, barrier, false, rest)
-    : delayed(from, reason, describeCondition(barrier) + rest);
+    : delayed(from, reason, () => describeCondition(barrier) + rest);
   return linkOf(from, sentence, { ...reason, because: '' });
 }
 
@@ -184,25 +171,25 @@ function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reaso
   const { gate } = wait;
   const on = wait.on === undefined ? undefined : events[wait.on]!;
   if (gate.window) return windowLink(events, gate.window, gate.window.event === gate.event ? wait.on : undefined);
-  if (!on) return linkOf(event, ruledOut(event, reason, '', 'can never'), reason);
+  if (!on) return linkOf(event, ruledOut(event, reason, undefined, 'can never'), reason);
 
   const link = (sentence: Sentence): Link => linkOf(event, sentence, reason, on.object);
-  if (event.step !== 'barrier') {
-    const quorum = gate.count < gate.on.length && !gate.reasonFor ? ` (${gate.count} of ${gate.on.length})` : '';
-    const condition = describeCondition(on) + quorum;
-    const isRefused = gate.unmet && event.step === 'applied';
-    return link(
-      isRefused ? sentenceAbout(event.object, `is refused until ${condition}`) : delayed(event, reason, condition),
-    );
-  }
-  if (reason.kind === 'need') return link(delayed(event, reason, describeCondition(on)));
-  const label = describeCondition(event);
-  const waits = `waits until ${describeCondition(on)}${reason.within && reason.within !== label ? `, in ${reason.within}` : ''}`;
+  const isQuorum = event.step !== 'barrier' && gate.count < gate.on.length && !gate.reasonFor;
+  const condition: Phrase = (name) =>
+    describeCondition(on, name) + (isQuorum ? ` (${gate.count} of ${gate.on.length})` : '');
+  if (gate.unmet && event.step === 'applied')
+    return link(sentenceOf(event.object, (name) => `is refused until ${condition(name)}`));
+  if (event.step !== 'barrier' || reason.kind === 'need') return link(delayed(event, reason, condition));
+  const step = reason.within && reason.within !== event.within ? `, in ${barrierLabel(reason.within.name)}` : '';
+  const waits =
+    (subject: string): Phrase =>
+    (name) =>
+      `${subject} waits until ${condition(name)}${step}`;
   const isNamedStep = wasNamed && typeof event.name === 'object' && event.name.code === 'step';
   return link(
     isNamedStep
-      ? { text: `that step ${waits}`, caption: { text: `its step ${waits}` } }
-      : { text: `${label} ${waits}` },
+      ? sentenceOf(undefined, waits('that step'), waits('its step'))
+      : sentenceOf(undefined, waits(describeCondition(event))),
   );
 }
 
@@ -211,21 +198,28 @@ export function gateLink(events: Events, { event: id, on, count, reason }: Gate)
   const event = events[id]!;
   const inputs = on.map((input) => events[input]!);
   const [first] = inputs;
-  if (!first) return linkOf(event, ruledOut(event, reason, '', 'can never'), reason);
-  const until = (condition: string): Link => linkOf(event, delayed(event, reason, condition), reason);
+  if (!first) return linkOf(event, ruledOut(event, reason, undefined, 'can never'), reason);
+  const until = (condition: string): Link =>
+    linkOf(
+      event,
+      delayed(event, reason, () => condition),
+      reason,
+    );
   if (on.length === 1)
     return until(`${describeCondition(first)}${reason.within && first.step === 'barrier' ? ' begins' : ''}`);
-  if (on.length === 2) return until(distinct(inputs.map(describeCondition)).join(count === 1 ? ', or ' : ' and '));
-  const states = distinct(inputs.map(({ step }) => UNTIL_ALL[step]));
+  if (on.length === 2)
+    return until(distinct(inputs.map((input) => describeCondition(input))).join(count === 1 ? ', or ' : ' and '));
+  const states = distinct(inputs.map(({ step }) => (step === 'barrier' ? 'are done' : WORDS[step].allDone)));
   const howMany = count < on.length ? `${count} of ${on.length}` : `all ${on.length}`;
-  return until(`${howMany} objects ${states.length === 1 ? states[0] : UNTIL_ALL.barrier}`);
+  return until(`${howMany} objects ${states.length === 1 ? states[0] : 'are done'}`);
 }
 
 export function windowLink(events: Events, window: Window, reopening?: EventId): Link {
   const [event, closedBy] = [events[window.event]!, events[window.closedBy]!];
   const reopener = reopening === undefined ? undefined : events[reopening];
   const until = reopener ? `, until ${describeCondition(reopener)}` : '';
-  const when = ` ${closedBy.step === 'barrier' ? 'after' : 'once'} ${describeCondition(closedBy)}${until}`;
+  const when: Phrase = (name) =>
+    ` ${closedBy.step === 'barrier' ? 'after' : 'once'} ${describeCondition(closedBy, name)}${until}`;
   const link = linkOf(event, ruledOut(event, window.reason, when), window.reason, closedBy.object);
   return reopener?.object ? { ...link, objects: [...link.objects, reopener.object] } : link;
 }

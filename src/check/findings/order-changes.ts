@@ -4,7 +4,7 @@ import { ALL_DEPLOYERS, DEPLOYERS } from '../../deployers/index.ts';
 import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import { isFluxObject } from '../../kube/gitops-types.ts';
 import { groupBy } from '../../model/collections.ts';
-import type { EventId, Phase } from '../../model/graph.ts';
+import type { DeployStep, EventId, Phase } from '../../model/graph.ts';
 import { toJsonText, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { allStacks, type DeployerName, type Stack } from '../../model/stack.ts';
@@ -163,7 +163,7 @@ class DeclaredOrder {
     return (isFluxObject(life.object) ? life.ready : undefined) ?? life.applied;
   }
 
-  #stepOf(event: EventId, network: GateIndex): string | undefined {
+  #stepOf(event: EventId, network: GateIndex): DeployStep | undefined {
     return positionOf({ ...this.#analysis, network }, event)?.reason.within;
   }
 }

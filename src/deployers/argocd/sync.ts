@@ -101,7 +101,7 @@ export class Sync {
     const lives: ObjectLifecycle[] = [];
 
     for (const batch of runsOf(tasks, ({ does, object }) => (does === 'prune' ? '' : object.kind))) {
-      batches.step({ label, because: BATCHES, annotations: ORDER_ANNOTATIONS });
+      batches.step({ label, because: BATCHES, annotations: ORDER_ANNOTATIONS, continues: true });
       for (const { object, does, phase } of batch) {
         if (does === 'prune') {
           const { deleting, gone } = batches.remove(plan.addExisting(object), unmet);

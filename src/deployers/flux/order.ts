@@ -67,8 +67,8 @@ function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObj
   const label = STAGES[stage]!;
   const at = sequence.step({ label: `the dry run of ${label}`, because: DRY_RUN });
   const preflight = { at, because: DRY_RUN, covers: () => true, callsWebhooks: true };
-  const lives = inKindOrder(objects).flatMap((batch) => {
-    sequence.step({ label, because: STAGED });
+  const lives = inKindOrder(objects).flatMap((batch, index) => {
+    sequence.step({ label, because: STAGED, continues: index > 0 });
     const written = batch.map((object) => sequence.write(object, { preflight }));
     sequence.await(written.map((life) => life.applied));
     return written;

@@ -156,9 +156,10 @@ function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
     version,
   ).sort((a, b) => weightOf(a) - weightOf(b) || compareText(a.name, b.name));
 
-  const lives = hooks.map((object) => {
+  const lives = hooks.map((object, index) => {
     const label: BarrierName = { code: 'step', name: hook, of: `weight ${weightOf(object)}` };
-    sequence.step({ label, because: SERIAL, annotations: [HELM_WEIGHT, HELM_HOOK] });
+    const continues = index > 0 && weightOf(hooks[index - 1]!) === weightOf(object);
+    sequence.step({ label, because: SERIAL, annotations: [HELM_WEIGHT, HELM_HOOK], continues });
     const former = deletedByPolicy(object, 'before-hook-creation') ? plan.survivorOf(object) : undefined;
     const life = sequence.write(object, { hook, unmet: 'fail' });
     if (former) plan.wait(life.applied, [sequence.remove(former, 'fail').gone], sequence.reason);
@@ -168,8 +169,14 @@ function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
   });
 
   const because = `hook-succeeded deletes a hook once all ${hook} hooks have succeeded.`;
-  for (const life of lives.filter(({ object }) => deletedByPolicy(object, 'hook-succeeded')).reverse()) {
-    sequence.step({ label: `the clean-up of ${hook} hooks`, because, annotations: [HELM_POLICY] });
+  const succeeded = lives.filter(({ object }) => deletedByPolicy(object, 'hook-succeeded')).reverse();
+  for (const [index, life] of succeeded.entries()) {
+    sequence.step({
+      label: `the clean-up of ${hook} hooks`,
+      because,
+      annotations: [HELM_POLICY],
+      continues: index > 0,
+    });
     const { deleting, gone } = sequence.remove(life, 'fail');
     sequence.await([version === 4 && wait === 'none' ? deleting : gone]);
   }

@@ -1,29 +1,16 @@
 import type { Diagnosis } from '../../diagnose/diagnose.ts';
-import type { Holdup } from '../../engine/explain-unfinished.ts';
 import { distinct } from '../../model/collections.ts';
-import { nameOf, type KubeObject } from '../../model/object.ts';
-import { linkOf, type Link } from '../../prove/describe-waits.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Link } from '../../prove/describe-waits.ts';
 import { kubectlCommand } from '../../report/diagnosis.ts';
 import { locationText } from './object-ref.ts';
 import type { FindingArrow, FindingStep, PageFinding } from './page-data.ts';
-import type { PhaseViewBuilder } from './phase-view.ts';
 
 interface BlockerContext {
   readonly picture?: string;
-  readonly cardOf: (object: KubeObject) => number | undefined;
+  readonly cardOf: CardOf;
   readonly hasFailed: boolean;
   readonly kubectlFlags: readonly string[];
-}
-
-export function blockerFinding(
-  blocker: Holdup,
-  { picture }: PhaseViewBuilder,
-  context: Omit<BlockerContext, 'picture'>,
-): PageFinding {
-  const { object, reason, chain, diagnosis } = blocker;
-  const message = `${nameOf(object)}: ${reason}`;
-  const own = linkOf({ step: 'ready', object }, { text: message }, { kind: 'need', because: '', imposedBy: '' });
-  return stuckFinding(message, [...chain, own], diagnosis, { ...context, picture: picture.id });
 }
 
 export function stuckFinding(
@@ -120,13 +107,9 @@ function arrowsOf(chain: readonly Link[], isLoop: boolean, closing?: KubeObject)
   return arrows;
 }
 
-/** Returns the link's caption, with the names of the cards at either end cut down to their kinds. */
 function labelOf({ from, to, steps }: ObjectArrow, chain: readonly Link[]): string {
   const link = chain[steps.at(-1) ?? -1];
   if (!link) return `nothing makes ${from.kind} wait for ${to.kind}`;
-  const { caption } = link;
-  const short = caption && (caption.subject ?? from).key === from.key ? caption.text : link.text;
-  return [from, to]
-    .sort((a, b) => b.name.length - a.name.length)
-    .reduce((label, object) => label.replace(nameOf(object), () => object.kind), short);
+  const { subject = from, text } = link.caption ?? { text: link.text };
+  return subject.key === from.key ? text : `${subject.kind} ${text}`;
 }

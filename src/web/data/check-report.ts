@@ -31,7 +31,7 @@ export function checkReport(review: Review, title: string): Report {
       noteSectionOf('Assumed', assumed),
     ],
   };
-  const objects = distinct(views.flatMap(({ lives }) => lives.all.map(({ object }) => object)));
+  const objects = distinct(views.flatMap(({ lifecycles }) => lifecycles.all.map(({ object }) => object)));
   const { word, sentence } = summaryOf(review);
   return {
     title,
@@ -56,7 +56,7 @@ function pageFindingOf(finding: ReviewedFinding, view: PhaseViewBuilder | undefi
   // A hook that runs twice has two cards, and the events tell which is meant.
   const meant = new Map(
     graph === view?.graph
-      ? events.flatMap((event) => (view.lives.at(event) ? [[graph.events[event]!.object, event] as const] : []))
+      ? events.flatMap((event) => (view.lifecycles.at(event) ? [[graph.events[event]!.object, event] as const] : []))
       : [],
   );
   const cardOf = (object: KubeObject): number | undefined =>

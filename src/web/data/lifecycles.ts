@@ -1,4 +1,4 @@
-import { barrierLabel, type EventId, type Gate, type Graph, type GraphEvent, type Reason } from '../../model/graph.ts';
+import type { EventId, Gate, Graph, GraphEvent, Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import { GateIndex } from '../../prove/gate-index.ts';
@@ -14,7 +14,6 @@ interface StepPlacement {
   readonly barrier: EventId;
   readonly gate: Gate;
   readonly reason: Reason;
-  readonly isWithin: boolean;
 }
 
 /** Groups a graph's events by object, and finds the deployer's step that each object is in. */
@@ -29,11 +28,11 @@ export class LifecycleIndex {
     this.network = new GateIndex(events.length, gates);
     events.forEach((event, id) => {
       if (event.step === 'barrier') return;
-      const earlier = this.#byEvent.get(this.stepBefore(id) ?? -1);
-      const life = earlier?.object === event.object ? earlier : { object: event.object, events: [] };
-      if (life !== earlier) this.all.push(life);
-      life.events.push(id);
-      this.#byEvent.set(id, life);
+      const earlier = this.#byEvent.get(this.#stepBefore(id) ?? -1);
+      const lifecycle = earlier?.object === event.object ? earlier : { object: event.object, events: [] };
+      if (lifecycle !== earlier) this.all.push(lifecycle);
+      lifecycle.events.push(id);
+      this.#byEvent.set(id, lifecycle);
     });
   }
 
@@ -41,47 +40,29 @@ export class LifecycleIndex {
     return this.#byEvent.get(event);
   }
 
-  stepBefore(event: EventId): EventId | undefined {
+  #stepBefore(event: EventId): EventId | undefined {
     return this.network.gatesOf(event).find(({ reason, on }) => reason.kind === 'step' && on.length === 1)?.on[0];
   }
 
   /** Whether a barrier is a step of a deployer, such as a wave, and not just a junction of gates. */
   isStep(event: EventId): boolean {
-    return this.#isBarrier(event) && this.#isBarrier(this.stepBefore(event));
+    return this.#isBarrier(event) && this.#isBarrier(this.#stepBefore(event));
   }
 
   /** Finds the step that an event is in. Of several it takes the last, which is the narrowest. */
-  placingOf(event: EventId): StepPlacement | undefined {
+  placementOf(event: EventId): StepPlacement | undefined {
     let last: StepPlacement | undefined;
     for (const gate of this.network.gatesOf(event)) {
       for (const on of gate.window ? [] : gate.on) {
         const reason = reasonOf({ gate, on });
-        const { kind, within } = reason;
-        if (kind === 'need' || on === 0 || !this.#isBarrier(on)) continue;
-        const placing = this.isStep(on)
-          ? { barrier: this.#stepNamed(within, on), gate, reason, isWithin: within !== undefined }
-          : gate.reasonFor && this.placingOf(on);
-        if (placing && placing.barrier > (last?.barrier ?? -1)) last = placing;
+        if (reason.kind === 'need' || on === 0 || !this.#isBarrier(on)) continue;
+        const placement = this.isStep(on)
+          ? { barrier: reason.within?.barrier ?? on, gate, reason }
+          : gate.reasonFor && this.placementOf(on);
+        if (placement && placement.barrier > (last?.barrier ?? -1)) last = placement;
       }
     }
     return last;
-  }
-
-  /** Returns the first of consecutive barriers with one label, such as those of the kinds within an Argo CD wave. */
-  headOf(barrier: EventId): EventId {
-    const before = this.stepBefore(barrier);
-    return before !== undefined && this.labelOf(before) === this.labelOf(barrier) ? this.headOf(before) : barrier;
-  }
-
-  labelOf(barrier: EventId): string {
-    const event = this.events[barrier]!;
-    return event.step === 'barrier' ? barrierLabel(event.name) : '';
-  }
-
-  /** kapp puts a barrier of its own between a step and each deletion in it. */
-  #stepNamed(label: string | undefined, barrier: EventId): EventId {
-    const before = this.stepBefore(barrier)!;
-    return this.labelOf(barrier) !== label && this.labelOf(before) === label ? before : barrier;
   }
 
   #isBarrier(event: EventId | undefined): boolean {

@@ -1,15 +1,14 @@
 import { cached, distinct, groupBy } from '../../model/collections.ts';
-import {
-  isPruneStep,
-  type EventId,
-  type Gate,
-  type Graph,
-  type Phase,
-  type Reason,
-  type Window,
-} from '../../model/graph.ts';
+import { isPruneStep, type EventId, type Gate, type Graph, type Phase, type Window } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describePlacement, gateLink, linkOf, windowLink, type Link } from '../../prove/describe-waits.ts';
+import {
+  describeCondition,
+  describePlacement,
+  gateLink,
+  linkOf,
+  windowLink,
+  type Link,
+} from '../../prove/describe-waits.ts';
 import type { Progress } from '../../prove/progress.ts';
 import { LifecycleIndex, type CardEvents } from './lifecycles.ts';
 import { locationText, objectRefOf } from './object-ref.ts';
@@ -33,10 +32,9 @@ const UNTOUCHED: LaneSpec = { label: 'not part of this phase', position: Infinit
 /** Builds the page's view of one graph, and maps the graph's objects and events to cards. */
 export class PhaseViewBuilder {
   readonly picture: PhaseView;
-  readonly lives: LifecycleIndex;
+  readonly lifecycles: LifecycleIndex;
   readonly graph: Graph;
-  readonly #phase: Phase;
-  readonly #byLife = new Map<CardEvents | undefined, number>();
+  readonly #byLifecycle = new Map<CardEvents | undefined, number>();
   readonly #byKey = new Map<string, number>();
   readonly #lanes = new Map<string, number>();
 
@@ -44,20 +42,22 @@ export class PhaseViewBuilder {
     const id = input === undefined ? phase : `${input}:${phase}`;
     this.picture = { id, phase, input, stacks: [{ lanes: [] }], lanes: [], cards: [], waits: [], reasons: [] };
     this.graph = graph;
-    this.lives = new LifecycleIndex(graph);
-    this.#phase = phase;
-    const placed = this.lives.all.map((life) => ({ life, step: this.#laneSpecOf(life) }));
+    this.lifecycles = new LifecycleIndex(graph);
+    const placed = this.lifecycles.all.map((lifecycle) => ({ lifecycle, step: this.#laneSpecOf(lifecycle) }));
     // An owner is applied before the first step of its stack, so its card exists by then.
-    for (const { life, step } of placed.sort((a, b) => a.step.position - b.step.position)) {
-      const card = this.#add(life.object, step);
-      this.#byLife.set(life, card);
-      if (progress) this.picture.cards[card]!.state = this.#stateOf(life, progress);
+    for (const { lifecycle, step } of placed.sort((a, b) => a.step.position - b.step.position)) {
+      const card = this.#add(lifecycle.object, step);
+      this.#byLifecycle.set(lifecycle, card);
+      if (progress) this.picture.cards[card]!.state = this.#stateOf(lifecycle, progress);
     }
-    addWaits(this, progress);
+    const writer = new WaitWriter(this, progress);
+    for (const { events } of this.lifecycles.all) writer.placement(events[0]!);
+    for (const gate of graph.gates) writer.gate(gate);
+    for (const window of graph.windows) writer.window(window);
   }
 
   cardAt(event: EventId): number | undefined {
-    return this.#byLife.get(this.lives.at(event));
+    return this.#byLifecycle.get(this.lifecycles.at(event));
   }
 
   find({ key }: KubeObject): number | undefined {
@@ -70,18 +70,18 @@ export class PhaseViewBuilder {
   }
 
   #laneSpecOf({ events: [first] }: CardEvents): LaneSpec {
-    const { lives } = this;
-    const isDeletion = lives.events[first!]!.step === 'deleting';
-    const placing = lives.placingOf(first!);
-    if (!placing) {
+    const { lifecycles } = this;
+    const isDeletion = lifecycles.events[first!]!.step === 'deleting';
+    const placement = lifecycles.placementOf(first!);
+    if (!placement) {
       const label = isDeletion ? 'once nothing needs it' : 'from the start';
-      return { label, position: isDeletion ? lives.events.length : -1, isStep: false };
+      return { label, position: isDeletion ? lifecycles.events.length : -1, isStep: false };
     }
-    const position = lives.headOf(placing.barrier);
-    const name = `${placing.isWithin ? '' : 'after '}${lives.labelOf(position)}`;
-    const head = lives.events[position]!;
+    const position = placement.barrier;
+    const head = lifecycles.events[position]!;
+    const name = `${placement.reason.within ? '' : 'after '}${describeCondition(head)}`;
     const isPrune = head.step === 'barrier' && isPruneStep(head.name);
-    const label = isDeletion && this.#phase === 'update' && !isPrune ? `pruned, ${name}` : name;
+    const label = isDeletion && this.picture.phase === 'update' && !isPrune ? `pruned, ${name}` : name;
     return { owner: head.object, label, position, isStep: true };
   }
 
@@ -112,7 +112,7 @@ export class PhaseViewBuilder {
   }
 
   #stateOf({ events }: CardEvents, progress: Progress): CardState {
-    const steps = events.map((event) => this.lives.events[event]!.step);
+    const steps = events.map((event) => this.lifecycles.events[event]!.step);
     const done = new Set(steps.filter((_, index) => progress.has(events[index]!)));
     // A hook that its delete policy removed still counts as ready.
     if (done.has('applied')) return done.has('ready') || !steps.includes('ready') ? 'ready' : 'applied';
@@ -123,54 +123,34 @@ export class PhaseViewBuilder {
 /** Limits the cards listed behind one barrier. Two groups that wait through it would otherwise grow quadratically. */
 const MOST_BEHIND_A_BARRIER = 20;
 
-function addWaits(view: PhaseViewBuilder, progress: Progress | undefined): void {
-  const writer = new WaitWriter(view, progress);
-  for (const { events } of view.lives.all) writer.placing(events[0]!);
-  for (const gate of view.graph.gates) writer.gate(gate);
-  for (const window of view.graph.windows) writer.window(window);
-}
-
 class WaitWriter {
   readonly #view: PhaseViewBuilder;
   readonly #progress: Progress | undefined;
   readonly #reasons = new Map<string, number>();
   readonly #behind = new Map<EventId, number[]>();
-  /** Why the next step waits for each step, by the step's stack and label. */
-  readonly #rules = new Map<string, string>();
-  readonly #placings = new Set<Gate>();
+  readonly #placements = new Set<Gate>();
 
   constructor(view: PhaseViewBuilder, progress: Progress | undefined) {
     this.#view = view;
     this.#progress = progress;
-    for (const { event, reason } of view.graph.gates) {
-      const { step, object } = view.graph.events[event]!;
-      if (step !== 'barrier' || reason.within === undefined || reason.within === view.lives.labelOf(event)) continue;
-      this.#rules.set(`${object?.key} ${reason.within}`, reason.because);
-    }
   }
 
-  placing(event: EventId): void {
-    const { lives } = this.#view;
-    const placing = lives.placingOf(event);
-    if (!placing?.isWithin) return;
-    const { gate, barrier, reason } = placing;
-    const rule = this.#rules.get(`${lives.events[barrier]!.object?.key} ${reason.within}`);
-    const text = describePlacement(lives.events[event]!, lives.events[barrier]!, true);
-    const link = linkOf(lives.events[event]!, text, { ...reason, because: rule || reason.because });
-    this.#placings.add(gate);
-    this.#add(link, {
-      card: this.#view.cardAt(event)!,
-      on: [],
-      isImplied: true,
-      isMet: this.#progress?.has(barrier),
-    });
+  placement(event: EventId): void {
+    const { lifecycles } = this.#view;
+    const placement = lifecycles.placementOf(event);
+    if (!placement?.reason.within) return;
+    const { gate, barrier, reason } = placement;
+    const text = describePlacement(lifecycles.events[event]!, lifecycles.events[barrier]!, true);
+    const link = linkOf(lifecycles.events[event]!, text, { ...reason, because: placement.reason.within.because });
+    this.#placements.add(gate);
+    this.#add(link, { card: this.#view.cardAt(event)!, on: [], isImplied: true, isMet: this.#progress?.has(barrier) });
   }
 
   gate(gate: Gate): void {
-    const { lives, picture } = this.#view;
+    const { lifecycles, picture } = this.#view;
     const { reason, count } = gate;
-    const event = lives.events[gate.event]!;
-    if (reason.kind === 'step' || this.#placings.has(gate) || count === 0) return;
+    const event = lifecycles.events[gate.event]!;
+    if (reason.kind === 'step' || this.#placements.has(gate) || count === 0) return;
     // The order of the lanes already shows what a step waits for.
     if (event.step === 'barrier' && reason.within !== undefined) return;
     const subject = event.step === 'barrier' ? (reason.objects?.[0] ?? event.object) : undefined;
@@ -179,7 +159,12 @@ class WaitWriter {
     if (card === undefined || (inputs.length < gate.on.length && inputs.length === 0)) return;
 
     // A deletion is shown in its own step only, and not also in the step that began the teardown.
-    if (gate.reasonFor && inputs.every((input) => lives.isStep(input)) && lives.placingOf(gate.event)?.isWithin) return;
+    if (
+      gate.reasonFor &&
+      inputs.every((input) => lifecycles.isStep(input)) &&
+      lifecycles.placementOf(gate.event)?.reason.within
+    )
+      return;
 
     // An object that is written twice is still one object.
     const behind = inputs.flatMap((input) => this.#cardsBehind(input)).filter((other) => other !== card);
@@ -190,38 +175,35 @@ class WaitWriter {
     const { opens } = picture.cards[card]!;
     const isImplied = reason.kind === 'order' && on.every((other) => stackOf(other) === opens);
     const isMet = this.#progress?.satisfies(gate);
-    this.#add(gateLink(lives.events, gate), { card, on, quorum, isImplied: isImplied || undefined, isMet });
+    this.#add(gateLink(lifecycles.events, gate), { card, on, quorum, isImplied: isImplied || undefined, isMet });
   }
 
   window(window: Window): void {
-    const { lives } = this.#view;
-    const link = windowLink(lives.events, window, window.unless[0]);
+    const { lifecycles } = this.#view;
+    const link = windowLink(lifecycles.events, window, window.unless[0]);
     const card = this.#view.cardAt(window.event) ?? (link.object && this.#view.find(link.object));
     const on = this.#cardsBehind(window.closedBy).filter((other) => other !== card);
     if (card !== undefined) this.#add(link, { card, on, isWindow: true });
   }
 
   #cardsBehind(event: EventId): number[] {
-    const { lives } = this.#view;
+    const { lifecycles } = this.#view;
     const card = this.#view.cardAt(event);
     if (card !== undefined) return [card];
-    if (lives.isStep(event)) return [];
+    if (lifecycles.isStep(event)) return [];
     if (!this.#behind.has(event)) {
       // Barriers can form a cycle.
       this.#behind.set(event, []);
-      const inputs = lives.network.gatesOf(event).flatMap(({ on }) => on.slice(0, MOST_BEHIND_A_BARRIER));
+      const inputs = lifecycles.network.gatesOf(event).flatMap(({ on }) => on.slice(0, MOST_BEHIND_A_BARRIER));
       this.#behind.set(event, distinct(inputs.flatMap((on) => this.#cardsBehind(on))).slice(0, MOST_BEHIND_A_BARRIER));
     }
     return this.#behind.get(event)!;
   }
 
   #add(link: Link, wait: Omit<CardWait, 'text' | 'reason' | 'place'>): void {
-    const { waits } = this.#view.picture;
-    waits.push({ ...wait, text: link.text, reason: this.#numberOf(link), place: locationText(link.origin) });
-  }
-
-  #numberOf({ because, imposedBy }: Pick<Reason, 'because' | 'imposedBy'>): number {
-    const { reasons } = this.#view.picture;
-    return cached(this.#reasons, `${imposedBy} ${because}`, () => reasons.push({ because, imposedBy }) - 1);
+    const { waits, reasons } = this.#view.picture;
+    const { text, because, imposedBy, origin } = link;
+    const reason = cached(this.#reasons, `${imposedBy} ${because}`, () => reasons.push({ because, imposedBy }) - 1);
+    waits.push({ ...wait, text, reason, place: locationText(origin) });
   }
 }

@@ -4,9 +4,10 @@ import { buildRunGraph, type RunGraph } from '../../engine/prepare/run-graph.ts'
 import type { Masker } from '../../kube/secrets/mask.ts';
 import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
+import { linkOf } from '../../prove/describe-waits.ts';
 import type { Progress } from '../../prove/progress.ts';
 import type { EntryState } from '../../revision/state.ts';
-import { blockerFinding, chainOnCards } from './chain-findings.ts';
+import { chainOnCards, stuckFinding } from './chain-findings.ts';
 import { noteSectionOf } from './check-report.ts';
 import { maskContents, type ReportContents } from './mask-secrets.ts';
 import { objectRefOf } from './object-ref.ts';
@@ -20,8 +21,8 @@ interface RunSnapshot extends RunProgress {
   readonly explanation?: RunExplanation;
 }
 
-function viewOf({ plan: { events, goal, input: scene }, network }: RunGraph, progress?: Progress): PhaseViewBuilder {
-  return new PhaseViewBuilder({ events, goal, gates: network.gates, windows: [] }, { phase: scene.phase, progress });
+function viewOf({ plan: { events, goal, input }, network }: RunGraph, progress?: Progress): PhaseViewBuilder {
+  return new PhaseViewBuilder({ events, goal, gates: network.gates, windows: [] }, { phase: input.phase, progress });
 }
 
 export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = []): ReportContents {
@@ -29,16 +30,18 @@ export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = 
   const view = viewOf(prepared.layout, walk.progress);
   const { cards, id: picture } = view.picture;
   const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
-  for (const { object, events } of view.lives.all) {
+  for (const { object, events } of view.lifecycles.all) {
     const card = cards[view.cardAt(events[0]!)!]!;
     if (card.state === 'ready' || card.state === 'gone') continue;
     card.note = errors.get(object) ?? reasons.get(object);
     if (errors.get(object)) card.state = 'failed';
   }
   const cardOf = view.find.bind(view);
-  const blockers = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map((blocker) => {
-    const hasFailed = errors.get(blocker.object) !== undefined || blocker.diagnosis?.state === 'failed';
-    return blockerFinding(blocker, view, { cardOf, hasFailed, kubectlFlags });
+  const blockers = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map(({ object, reason, chain, diagnosis }) => {
+    const hasFailed = errors.get(object) !== undefined || diagnosis?.state === 'failed';
+    const text = `${nameOf(object)}: ${reason}`;
+    const own = linkOf({ step: 'ready', object }, { text }, { kind: 'need', because: '', imposedBy: '' });
+    return stuckFinding(text, [...chain, own], diagnosis, { picture, cardOf, hasFailed, kubectlFlags });
   });
   const warnings = prepared.warnings.map(({ message, chain = [] }): PageFinding => ({
     ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
