@@ -1,3 +1,4 @@
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { readLiveObjects } from '../engine/clients/live-objects.ts';
 import type { Requests } from '../engine/clients/requests.ts';
 import { revealedPasswords } from '../load/render/helm/password-probe.ts';
@@ -72,7 +73,14 @@ export async function keepGeneratedValues(
   );
   if (differing.length === 0) return { ...first, generated: [], warnings: [] };
 
-  const liveOf = await liveObjects(requests, render, differing);
+  const foundOf = await liveObjects(requests, render, differing);
+  // A Secret that was deleted gets its recorded values back, since a database or a client may still hold them.
+  const missing = distinct(differing.filter(isData).map(({ object }) => object)).filter(
+    (object) => !foundOf(object) && !isHook(object) && !rotate.includes(object.name),
+  );
+  const recordedOf = bodiesIn((missing.length > 0 && (await options.recorded())) || []);
+  const restored = missing.filter(recordedOf);
+  const liveOf: BodyOf = (object) => (restored.includes(object) ? recordedOf(object) : foundOf(object));
   const { varying, generated, values } = await settle(render, others, liveOf, renderer, options);
   const settled = withValues(render, values);
 
@@ -97,7 +105,7 @@ export async function keepGeneratedValues(
     generated: [...values.filter((field) => !isAsRendered(field)), ...kept].map(({ object, path }) => {
       return { object: final.get(object)!, path, reason: 'generated' };
     }),
-    warnings: distinct(generated.notices.map(warningOf)),
+    warnings: distinct([...restored.map(restoredWarning), ...generated.notices.map(warningOf)]),
   };
 }
 
@@ -183,6 +191,10 @@ function bodiesIn(render: Render): BodyOf {
 
 function isAsRendered({ value, renders }: FieldValue): boolean {
   return value === renders[0];
+}
+
+function restoredWarning(object: KubeObject): string {
+  return `${fullNameOf(object)} is missing, so it gets the values that the last revision generated. Rotate it for new ones.`;
 }
 
 function warningOf({ object, path, code }: Notice): string {

@@ -47,7 +47,7 @@ const pod = (env: object, annotations = {}) => ({
 async function upgrade(
   before: Chart,
   after: Chart,
-  { seed = 0, rotate = [], cluster = new EmbeddedCluster(systemClock) } = {},
+  { seed = 0, rotate = [], cluster = new EmbeddedCluster(systemClock), deleted = [] } = {},
 ) {
   const render = (chart: Chart, turn: unknown) =>
     objectsOf(
@@ -56,7 +56,7 @@ async function upgrade(
         .join('\n---\n'),
     );
   const installed = render(before, 'old');
-  for (const each of installed) {
+  for (const each of installed.filter(({ name }) => !deleted.includes(name))) {
     await cluster.create({ type: await cluster.resolve(each), namespace: 'default', name: each.name }, each.body);
   }
   let renders = 0;
@@ -82,6 +82,15 @@ async function upgrade(
 type Text = (random: Random) => string;
 const user = (r: Random, name: string) => ({ password: r(name), user: name });
 const uuid = (r: Random) => [8, 4, 4, 4, 12].map((length, index) => r(`uuid ${index}`, length, HEX)).join('-');
+
+test('a Secret that was deleted gets its recorded values back, unless it is rotated', async () => {
+  const chart = (r: Random) => [secret({ password: r('a') }), pod({}, { 'checksum/secret': sha256(r('a')) })];
+  const restored = await upgrade(chart, chart, { deleted: ['app'] });
+  expect(restored.bodies).toEqual(chart(restored.old));
+  expect(restored.warnings).toEqual([expect.stringContaining('Secret default/app is missing')]);
+  const rotated = await upgrade(chart, chart, { deleted: ['app'], rotate: ['app'] });
+  expect([rotated.bodies[0], rotated.warnings]).toEqual([chart(rotated.fresh)[0], []]);
+});
 
 describe('only the random part is kept', () => {
   test.for<[string, Text, Text]>([

@@ -26,8 +26,8 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
       'a tombstone that never becomes ready',
       /not Ready/,
       'engine/execute/executor.ts',
-      /ready: context.stateOf\(lifecycle\).ready \?\? context.now\(\), \.\.\./,
-      '...',
+      '{ ready, ...(deleted',
+      '{ ...(deleted',
     ],
     [
       'a tombstone that is not carried',

@@ -171,11 +171,8 @@ export class Executor {
     // A declared hook is never recorded as deleted, because it may be created again before the ledger is next written.
     const deleted =
       !isHook(object) || (context.entryOf(lifecycle).tombstone && this.#plan.lifecyclesOf(object).length === 1);
-    if (isPreexisting(lifecycle))
-      context.record(lifecycle, {
-        ready: context.stateOf(lifecycle).ready ?? context.now(),
-        ...(deleted && { deleted }),
-      });
+    const ready = context.stateOf(lifecycle).ready ?? context.now();
+    if (isPreexisting(lifecycle)) context.record(lifecycle, { ready, ...(deleted && { deleted }) });
   }
 
   #withRun(lifecycle: ObjectLifecycle, progress: 'started' | 'done' | undefined): ReturnType<typeof withRunProgress> {
