@@ -7,7 +7,7 @@ import { deadBackends } from './causes/webhooks.ts';
 import { CachedReader, type DiagnosisContext, type FailedRead } from './live/cached-reader.ts';
 import { quoted } from './live/masking.ts';
 import { holds, readinessOf, type Expectation } from './live/object-state.ts';
-import { isPresent, isTerminating, type ExistingObject } from './live/observed-object.ts';
+import { isPresent, isTerminating, type ReadResult } from './live/observed-object.ts';
 import { traceCauses, type CauseChain } from './trace-causes.ts';
 
 export interface Diagnosis extends CauseChain {
@@ -30,11 +30,7 @@ type TargetStatus = Pick<Diagnosis, 'state' | 'summary'> & { readonly expectatio
 export async function diagnose(context: DiagnosisContext, target: Identity): Promise<Diagnosis> {
   const reader = new CachedReader(context);
   const object = await reader.find(target);
-  const { expectation, ...status }: TargetStatus = isPresent(object)
-    ? await statusOf(object, reader)
-    : object
-      ? { state: 'missing', summary: 'it does not exist', expectation: 'exists' }
-      : { state: 'unknown', summary: 'it could not be read' };
+  const { expectation, ...status } = await statusOf(object, reader);
   const { chains, repairs } =
     object && expectation ? await traceCauses({ object, state: expectation }, reader) : { chains: [], repairs: [] };
   const [first = { chain: [] }, ...others] = chains;
@@ -49,7 +45,9 @@ export async function diagnose(context: DiagnosisContext, target: Identity): Pro
   };
 }
 
-async function statusOf(object: ExistingObject, reader: CachedReader): Promise<TargetStatus> {
+async function statusOf(object: ReadResult | undefined, reader: CachedReader): Promise<TargetStatus> {
+  if (!object) return { state: 'unknown', summary: 'it could not be read' };
+  if (!isPresent(object)) return { state: 'missing', summary: 'it does not exist', expectation: 'exists' };
   if (isTerminating(object)) {
     const { deletionTimestamp = '', deletionGracePeriodSeconds: grace } = object.live.metadata;
     const since = Date.parse(deletionTimestamp) - Number(grace ?? 0) * 1000;

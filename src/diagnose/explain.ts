@@ -1,22 +1,25 @@
 import { finalizersOf } from '../kube/finalizers.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import { CLAIM } from '../kube/volumes.ts';
-import { fullNameOf, groupVersionKindOf, nameOf } from '../model/object.ts';
-import { sentences, until, type StuckCause } from './causes/cause.ts';
-import { inspect, kubectlTarget, safeRepair } from './causes/repairs.ts';
-import { unmetNeeds } from './causes/unmet-needs.ts';
+import { distinct } from '../model/collections.ts';
+import { imposedByRule } from '../model/graph.ts';
+import { fullNameOf, identityIn, nameOf, typeOf } from '../model/object.ts';
+import { NeedsBuilder } from '../needs/builder/needs-builder.ts';
+import { sentences, until, withRepairs, type StuckCause } from './causes/cause.ts';
+import { deletion, inspect, safeRepair } from './causes/repairs.ts';
+import { typesSelected, unmetNeeds } from './causes/unmet-needs.ts';
 import { blockingWebhooks, refusingWebhook } from './causes/webhooks.ts';
 import { explainerOf } from './explainers.ts';
 import { dependentCauses, finalizerCauses, finalizerRemovals, noOperator, operatorDown } from './finalizers.ts';
+import { applicationCauses } from './kinds/argocd.ts';
 import { backendCauses } from './kinds/services.ts';
 import { idleCauses } from './kinds/workloads.ts';
 import type { CachedReader } from './live/cached-reader.ts';
-import { lastWarning } from './live/events.ts';
 import { findOperator } from './live/find-operator.ts';
 import { quoted } from './live/masking.ts';
-import { LONG_RUNNING, readinessOf, unmet, type Expectation } from './live/object-state.ts';
-import { isOwnedBy, isPresent, isTerminating, type ExistingObject } from './live/observed-object.ts';
-import { missingCauses } from './missing-objects.ts';
+import { holds, LONG_RUNNING, readinessOf, unmet, type Expectation } from './live/object-state.ts';
+import { isPresent, isTerminating, type ExistingObject, type ReadResult } from './live/observed-object.ts';
+import { lastWarning, ownedBy } from './live/related-objects.ts';
 
 /** Finds the direct causes of an unmet expectation, of which there is always at least one. */
 export async function directCauses(
@@ -70,10 +73,7 @@ async function operatedCauses(subject: ExistingObject, own: string, reader: Cach
     return [{ text, because: noOperator(search), repairs: [safeRepair(`Install the operator of ${subject.type}.`)] }];
   }
   const types = subject.namespace === '' ? [] : [...LONG_RUNNING, 'Job.batch', 'Pod', CLAIM];
-  const made = (await reader.listAll(types, { namespace: subject.namespace })).filter((object) =>
-    isOwnedBy(object, subject),
-  );
-  const unready = await unmet(made, 'ready', reader);
+  const unready = await unmet(await ownedBy([subject], types, reader), 'ready', reader);
   return unready.map((next) => ({ text: own, because: `It owns ${nameOf(next.object)}, which is not ready.`, next }));
 }
 
@@ -82,20 +82,18 @@ async function terminatingCauses(subject: ExistingObject, reader: CachedReader):
   const blocked = finalizers.length > 0 ? await blockingWebhooks(subject, 'release', reader) : [];
   const needs = await unmetNeeds(subject, ['delete'], reader);
   const has = finalizers.length > 0 ? `It has the finalizer ${finalizers.join(', ')}.` : '';
-  const repairs = await finalizerRemovals(subject, reader);
   const own = (await explainerOf(subject).terminating?.(subject, reader)) ?? [];
   const waits = [
     ...needs.map((cause) => ({ ...cause, because: sentences(cause.because, has) })),
     ...own.filter(({ next }) => !needs.some((need) => need.next?.object.key === next?.object.key)),
     ...(await dependentCauses(subject, reader)),
-  ].map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
+  ];
   // A wait already explains the finalizers, so report only those that no controller is left to remove.
-  const heldByFinalizers = (
-    await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, reader)))
-  )
+  const explained = await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, reader)));
+  const heldByFinalizers = explained
     .flat()
     .filter(({ isAbandoned, next }) => waits.length === 0 || (isAbandoned && (needs.length === 0 || next)));
-  const causes = [...blocked, ...waits, ...heldByFinalizers];
+  const causes = [...blocked, ...withRepairs(waits, await finalizerRemovals(subject, reader)), ...heldByFinalizers];
   if (causes.length > 0) return causes;
   const text = 'is being deleted, and nothing that can be seen holds it';
   return [{ text, because: await lastWarning(subject, reader), repairs: [inspect(subject)] }];
@@ -105,11 +103,47 @@ async function undeletedCauses(subject: ExistingObject, reader: CachedReader): P
   const blocked = await blockingWebhooks(subject, 'delete', reader);
   if (blocked.length > 0) return blocked;
   const reference = subject.live.metadata.ownerReferences?.[0];
-  const owner =
-    reference && (await reader.find({ ...subject, ...groupVersionKindOf(reference), name: reference.name }));
+  const owner = reference && (await reader.find(identityIn(reference, subject)));
   if (isPresent(owner) && !isTerminating(owner))
     return [until('stays, or is made again,', { object: owner, state: 'gone' }, { because: 'That owns it.' })];
-  const text = `Delete ${fullNameOf(subject)}, if it is no longer wanted.`;
-  const repairs = [{ risk: 'destructive', text, kubectl: ['delete', ...kubectlTarget(subject)] } as const];
+  const repairs = [deletion(subject, `Delete ${fullNameOf(subject)}, if it is no longer wanted.`)];
   return [{ text: 'is still there, and has not been deleted', repairs }];
+}
+
+/** Explains a missing object by what should have created it, if that is known. */
+async function missingCauses(object: ReadResult, reader: CachedReader): Promise<StuckCause[]> {
+  if ((await reader.typeFor(object)) === null) {
+    const repairs = [safeRepair(`Install the CRD or the operator that brings ${object.type}.`)];
+    return [{ text: `does not exist, as the cluster does not serve ${object.type}`, repairs }];
+  }
+  const creators = [...(await providerCauses(object, reader)), ...(await applicationCauses(object, reader))];
+  if (creators.length > 0) return creators;
+  const where = object.namespace ? ` in namespace ${object.namespace}` : '';
+  const repairs = [safeRepair(`Create ${fullNameOf(object)}, or correct the name where it is referred to.`)];
+  return [{ text: `does not exist${where}`, repairs }];
+}
+
+async function providerCauses(object: ReadResult, reader: CachedReader): Promise<StuckCause[]> {
+  const rules = reader.rules.filter(
+    ({ provides }) => provides?.kind && typeOf({ group: provides.group ?? '', kind: provides.kind }) === object.type,
+  );
+  const { types } = rules.length > 0 ? await reader.discover() : { types: [] };
+  const served = new Set(types.map(typeOf));
+  const lists = await Promise.all(
+    rules.map(async ({ match, provides }) => {
+      const providers = (await typesSelected(match, reader)).filter((type) => served.has(type));
+      return reader.listAll(providers, { namespace: provides?.namespaceFrom ? undefined : object.namespace });
+    }),
+  );
+  const { provisions } = new NeedsBuilder(distinct(lists.flat()), { rules });
+  const causes: StuckCause[] = [];
+  for (const { provider, rule } of provisions.ofObject(object, object.type, object.name, object.namespace)) {
+    const next = { object: provider, state: 'ready' } as const;
+    const shared = { because: rule.because, imposedBy: imposedByRule(rule.name) };
+    const text = `does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
+    const repairs = [safeRepair(`Check that the operator of ${fullNameOf(provider)} runs, and read its log.`)];
+    const isReady = await holds(next, reader);
+    causes.push(isReady ? { text, names: [provider], repairs, ...shared } : until('does not exist', next, shared));
+  }
+  return causes;
 }

@@ -5,7 +5,7 @@ import { API_SERVICE, WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Explainer } from './causes/cause.ts';
 import { deadBackends } from './causes/webhooks.ts';
-import { applicationExplainer } from './kinds/argocd/application.ts';
+import { applicationExplainer } from './kinds/argocd.ts';
 import { cliqueSetExplainer } from './kinds/cliques.ts';
 import { compositionExplainer, symphonyExplainer } from './kinds/compositions.ts';
 import { fluxExplainer } from './kinds/flux.ts';

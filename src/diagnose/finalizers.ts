@@ -2,26 +2,24 @@ import { conditionOf } from '../kube/conditions.ts';
 import { finalizersOf, isBuiltInFinalizer, operatorFinalizersOf } from '../kube/finalizers.ts';
 import { textAt, valueAt } from '../model/json.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { listSome, sentences, until, type StuckCause } from './causes/cause.ts';
-import { kubectlTarget, removeFinalizer, safeRepair, type Repair } from './causes/repairs.ts';
+import { listSome, sentences, until, untilGone, type StuckCause } from './causes/cause.ts';
+import { readLog, removeFinalizer, safeRepair, type Repair } from './causes/repairs.ts';
 import { explainerOf } from './explainers.ts';
 import type { CachedReader } from './live/cached-reader.ts';
-import { lastWarning } from './live/events.ts';
 import { findOperator, managersOf, type OperatorSearch } from './live/find-operator.ts';
 import { quoted } from './live/masking.ts';
-import { contentsOf } from './live/namespace-contents.ts';
 import { unmet } from './live/object-state.ts';
 import type { ExistingObject } from './live/observed-object.ts';
+import { contentsOf, lastWarning } from './live/related-objects.ts';
 
-export interface FinalizerCause extends StuckCause {
+interface FinalizerCause extends StuckCause {
   /** The finalizer's controller is down or gone, so the finalizer stays even if every other cause is fixed. */
   readonly isAbandoned?: boolean;
 }
 
 /** Suggests removing each finalizer that is not built into Kubernetes. */
 export function finalizerRemovals(subject: ExistingObject, reader: CachedReader): Promise<Repair[]> {
-  const foreign = operatorFinalizersOf(subject.live);
-  return Promise.all(foreign.map((finalizer) => lastResort(subject, finalizer, reader)));
+  return Promise.all(operatorFinalizersOf(subject.live).map((finalizer) => lastResort(subject, finalizer, reader)));
 }
 
 /** Explains a finalizer that is still present by the state of the controller that should remove it. */
@@ -56,7 +54,8 @@ export async function finalizerCauses(
     const text = `${held}, though ${workloads.length === 1 ? `its operator, ${operator}, is running` : `one of ${operator} should remove it`}`;
     const status = conditionOf(subject.live, 'Ready');
     const because = sentences(status?.isTrue === false ? quoted(status.summary) : '', warning);
-    return [{ text, because, names: workloads, repairs: [...workloads.slice(0, 3).map(readLog), removal] }];
+    const logs = workloads.slice(0, 3).map((workload) => readLog(workload, '--all-containers', '--tail=100'));
+    return [{ text, because, names: workloads, repairs: [...logs, removal] }];
   }
   const [manager] = managersOf(subject, finalizer);
   const added = manager && `Field manager ${manager} added it.`;
@@ -85,16 +84,6 @@ export function noOperator({ idleAccounts }: OperatorSearch): string {
   return `Nothing in RBAC or in its field managers points to a workload. An operator that runs outside the cluster, or with rights over everything, may not show.`;
 }
 
-function readLog(workload: ExistingObject): Repair {
-  return safeRepair(
-    `Read the log of ${fullNameOf(workload)}.`,
-    'logs',
-    ...kubectlTarget(workload),
-    '--all-containers',
-    '--tail=100',
-  );
-}
-
 async function lastResort(subject: ExistingObject, finalizer: string, reader: CachedReader): Promise<Repair> {
   const particular = await explainerOf(subject).leaves?.(subject, finalizer, reader);
   if (particular) return removeFinalizer(subject, finalizer, particular);
@@ -118,10 +107,9 @@ export async function dependentCauses(owner: ExistingObject, reader: CachedReade
     (dependent.live.metadata.ownerReferences ?? []).some(
       (reference) => reference.uid === owner.live.metadata.uid && valueAt(reference, 'blockOwnerDeletion') === true,
     );
-  const dependents = await contentsOf(owner.namespace, reader, { where: blocks });
+  const dependents = (await contentsOf(owner.namespace, reader)).filter(blocks);
   const because =
     'It is deleted in the foreground: the finalizer foregroundDeletion stays until its dependents are gone.';
   const leaves = `${listSome(dependents.map(fullNameOf))}, terminating with no owner.`;
-  const repairs = [removeFinalizer(owner, 'foregroundDeletion', leaves)];
-  return dependents.map((object) => until('does not go away', { object, state: 'gone' }, { because, repairs }));
+  return untilGone(dependents, { because, repairs: [removeFinalizer(owner, 'foregroundDeletion', leaves)] });
 }

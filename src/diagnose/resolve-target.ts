@@ -1,7 +1,6 @@
 import type { ResourceType } from '../cluster/port.ts';
 import { BUILT_IN_TYPES } from '../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
-import { parseGroupKind } from '../kube/group-kind.ts';
 import { textsAt } from '../model/json.ts';
 import { typeOf, type Identity } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
@@ -11,7 +10,7 @@ import { isPresent } from './live/observed-object.ts';
 
 type Named = Pick<ResourceType, 'group' | 'version' | 'kind' | 'plural' | 'namespaced'>;
 
-export interface TargetArgument {
+interface TargetArgument {
   /** A kind, a plural or a short name, in any case, with or without its group. */
   readonly kind: string;
   readonly namespace?: string;
@@ -51,7 +50,7 @@ async function typesMeant(written: string, reader: CachedReader): Promise<Named[
 
   const { types } = await reader.discover();
   if (types.some(isCalled)) return types.filter(isCalled);
-  const definitions = types.length > 0 ? ((await reader.list(parseGroupKind(CRD))) ?? []) : [];
+  const definitions = types.length > 0 ? await reader.listAll([CRD]) : [];
   const short = definitions
     .filter(({ live }) => textsAt(live, 'spec', 'names', 'shortNames').includes(word))
     .map(typeDefinedBy);

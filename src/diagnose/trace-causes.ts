@@ -100,15 +100,8 @@ function linkOf({ expectation, cause }: PathStep): Link {
   const objects = distinct([expectation.object, ...(next ? [next.object] : []), ...names]);
   // Live objects have no source file, so only a rule can have an origin.
   const origin = at && 'file' in at ? at : undefined;
-  return {
-    object: expectation.object,
-    event: eventOf(expectation),
-    ...sentenceOf(expectation, cause),
-    because,
-    imposedBy,
-    origin,
-    objects,
-  };
+  const [{ object }, event] = [expectation, eventOf(expectation)];
+  return { object, event, ...sentenceOf(expectation, cause), because, imposedBy, origin, objects };
 }
 
 function breakLoop(loop: readonly PathStep[]): Repair {

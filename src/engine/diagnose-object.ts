@@ -3,7 +3,7 @@ import { CachedReader } from '../diagnose/live/cached-reader.ts';
 import type { Masker } from '../kube/secrets/mask.ts';
 import { maskedThroughout, maskerOf, sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import type { JsonObject } from '../model/json.ts';
-import { groupKindOf, type Identity } from '../model/object.ts';
+import { identityIn, type Identity } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import { owningStackIdOf } from '../revision/ownership.ts';
 import type { Clients } from './clients/clients.ts';
@@ -26,10 +26,9 @@ export async function diagnoseObject(clients: Clients, target: Identity): Promis
   return maskedThroughout(await diagnose({ ...clients, maskerWith }, target), sentenceMaskerOf(secrets, names));
 }
 
-async function stackOf(survey: CachedReader, target: Identity, depth = 0): Promise<StackId | undefined> {
-  const live = (await survey.find(target))?.live;
+async function stackOf(reader: CachedReader, target: Identity, depth = 0): Promise<StackId | undefined> {
+  const live = (await reader.find(target))?.live;
   const [id, owner] = [live && owningStackIdOf(live), live?.metadata.ownerReferences?.[0]];
   if (id || !owner || depth === MOST_OWNERS) return id;
-
-  return stackOf(survey, { ...groupKindOf(owner), namespace: target.namespace, name: owner.name }, depth + 1);
+  return stackOf(reader, identityIn(owner, target), depth + 1);
 }

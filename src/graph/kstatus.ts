@@ -3,7 +3,7 @@ import { isFluxObject } from '../kube/gitops-types.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import type { EventId } from '../model/graph.ts';
 import { listAt, textAt } from '../model/json.ts';
-import { groupKindOf, type KubeObject } from '../model/object.ts';
+import { identityIn, type KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
 import type { ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
@@ -29,9 +29,8 @@ export function whenCurrent(plan: Plan, life: ObjectLifecycle, { jobs, owner }: 
 }
 
 function hasExpressions(owner: KubeObject, { group, kind }: KubeObject): boolean {
-  return listAt(owner.body, 'spec', 'healthCheckExprs').some(
-    (check) => groupKindOf(check).group === group && (textAt(check, 'kind') || kind) === kind,
-  );
+  const checks = listAt(owner.body, 'spec', 'healthCheckExprs').map((check) => identityIn(check));
+  return checks.some((check) => check.group === group && (check.kind || kind) === kind);
 }
 
 function reportsReady(readyWhen: string | undefined): boolean {

@@ -1,4 +1,5 @@
-import { typeOf, type Manifest } from '../model/object.ts';
+import { listAt } from '../model/json.ts';
+import { identityIn, typeOf, type Identity, type Manifest } from '../model/object.ts';
 
 export const APPLICATION = 'Application.argoproj.io';
 export const APPLICATION_SET = 'ApplicationSet.argoproj.io';
@@ -14,4 +15,9 @@ export function isOwner(manifest: Manifest): boolean {
 
 export function isFluxObject({ group }: Manifest): boolean {
   return group.endsWith('.toolkit.fluxcd.io');
+}
+
+/** The objects in a Kustomization's `healthChecks`. Flux takes one without an `apiVersion` to be in `apps`. */
+export function healthChecksOf({ body }: Manifest, namespace = ''): Identity[] {
+  return listAt(body, 'spec', 'healthChecks').map((check) => identityIn(check, { group: 'apps', namespace }));
 }

@@ -30,3 +30,7 @@ export function identityOfLive(live: LiveObject, cluster?: string): Identity {
 export function typeOfLive(live: LiveObject): string {
   return typeOf(groupKindOf(live));
 }
+
+export function isOwnedBy({ metadata }: LiveObject, owner: LiveObject): boolean {
+  return metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}

@@ -1,8 +1,9 @@
 import { isPatch, patchedKindOf } from '../model/eno/patch.ts';
 import { textAt } from '../model/json.ts';
-import { keyOf, typeOf, type KubeObject, type Manifest } from '../model/object.ts';
+import { groupVersionKindOf, keyOf, typeOf, type KubeObject, type Manifest, type Origin } from '../model/object.ts';
 import { builtInType } from './built-in-types.ts';
 import { typeDefinedBy } from './crd.ts';
+import type { LiveObject } from './live-object.ts';
 
 /** Whether a kind is namespaced, or `undefined` where that is not known. */
 export type Scopes = (kind: { group: string; kind: string }) => boolean | undefined;
@@ -50,4 +51,12 @@ export function place(manifest: Manifest, destination: Destination, scopes: Scop
     template,
     lineOf,
   };
+}
+
+/** Gives a live object the form of a manifest with its identity. */
+export function placeLive(body: LiveObject, origin: Origin, destination?: Destination): KubeObject {
+  const { name, namespace = '', labels, annotations } = body.metadata;
+  const manifest = { ...groupVersionKindOf(body), name, namespace, body, origin };
+  const metadata = { labels: labels ?? {}, annotations: annotations ?? {} };
+  return place({ ...manifest, ...metadata }, destination ?? { namespace }, () => namespace !== '');
 }

@@ -113,3 +113,11 @@ export function labelsAndAnnotationsOf(body: JsonObject): Pick<Manifest, 'labels
   };
   return { labels: texts('labels'), annotations: texts('annotations') };
 }
+
+/** Reads a reference to an object. Its group is given as `group` or within `apiVersion`. */
+export function identityIn(reference: Json | undefined, defaults: Partial<Identity> = {}): Identity {
+  const field = (name: keyof Identity): string => textAt(reference, name) ?? defaults[name] ?? '';
+  const apiVersion = textAt(reference, 'apiVersion');
+  const group = apiVersion === undefined ? field('group') : splitApiVersion(apiVersion).group;
+  return { group, kind: field('kind'), namespace: field('namespace'), name: field('name') };
+}

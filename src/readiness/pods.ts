@@ -17,10 +17,13 @@ export interface PodTrouble {
   readonly lastExit?: Json;
 }
 
+export function containerStatusesOf(pod: Json): Json[] {
+  return ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(pod, 'status', field));
+}
+
 /** Reads from a pod's status what keeps it from running. */
 export function podTrouble(pod: Json): PodTrouble | undefined {
-  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(pod, 'status', field));
-  for (const container of containers) {
+  for (const container of containerStatusesOf(pod)) {
     const [name, restarts = 0] = [textAt(container, 'name'), numberAt(container, 'restartCount')];
     const [held, ended] = [valueAt(container, 'state', 'waiting'), valueAt(container, 'state', 'terminated')];
     const exitCode = numberAt(ended, 'exitCode') ?? 0;

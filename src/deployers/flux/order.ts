@@ -2,11 +2,11 @@ import { whenCurrent } from '../../graph/kstatus.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, ranking, runsOf, Sequence } from '../../graph/sequence.ts';
-import { isFluxObject } from '../../kube/gitops-types.ts';
+import { healthChecksOf, isFluxObject } from '../../kube/gitops-types.ts';
 import { compareText } from '../../model/collections.ts';
 import type { EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import { keyOf, splitApiVersion, type KubeObject } from '../../model/object.ts';
+import { keyOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { StackOrder } from '../contract/deployer.ts';
 
@@ -37,7 +37,7 @@ export const fluxOrder: StackOrder = {
     }
     const end = sequence.finish('the end of the reconciliation');
     if (owner && valueAt(owner.body, 'spec', 'wait') !== true) {
-      plan.deferred.push(() => plan.wait(end, healthChecksOf(plan, stack, owner), reason));
+      plan.deferred.push(() => plan.wait(end, healthCheckEvents(plan, stack, owner), reason));
     }
     return { events: [end], reason };
   },
@@ -120,15 +120,9 @@ export function deletionPolicyOf(owner: KubeObject | undefined): string {
   return policy !== 'MirrorPrune' ? policy : valueAt(owner.body, 'spec', 'prune') === true ? 'Delete' : 'Orphan';
 }
 
-function healthChecksOf(plan: Plan, stack: Stack, owner: KubeObject): EventId[] {
-  return listAt(owner.body, 'spec', 'healthChecks').flatMap((check) => {
-    const key = keyOf({
-      cluster: stack.objects[0]?.cluster,
-      group: splitApiVersion(textAt(check, 'apiVersion') ?? 'apps/v1').group,
-      kind: textAt(check, 'kind') ?? '',
-      namespace: textAt(check, 'namespace') ?? '',
-      name: textAt(check, 'name') ?? '',
-    });
+function healthCheckEvents(plan: Plan, stack: Stack, owner: KubeObject): EventId[] {
+  return healthChecksOf(owner).flatMap((check) => {
+    const key = keyOf({ ...check, cluster: stack.objects[0]?.cluster });
     const life = key === owner.key ? undefined : plan.lifecyclesOf({ key }).at(-1);
     return life ? [whenCurrent(plan, life, { jobs: true, owner })] : [];
   });

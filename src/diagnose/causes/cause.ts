@@ -4,7 +4,7 @@ import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { describeCondition } from '../../prove/describe-waits.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
 import type { Expectation } from '../live/object-state.ts';
-import type { ExistingObject } from '../live/observed-object.ts';
+import type { ExistingObject, ReadResult } from '../live/observed-object.ts';
 import { mergePatch, safeRepair, type Repair } from './repairs.ts';
 
 /** One reason why an object is stuck. A cause without `next` is a root cause. */
@@ -25,15 +25,17 @@ export interface StuckCause {
   readonly cycleRepair?: Repair;
 }
 
+type FindCauses = (object: ExistingObject, reader: CachedReader) => Promise<StuckCause[]>;
+
 /**
  * Explains the stuck states of one kind. Each method returns the likeliest cause first, or none to let the general
  * rules apply.
  */
 export interface Explainer {
-  readonly unready?: (object: ExistingObject, reader: CachedReader) => Promise<StuckCause[]>;
+  readonly unready?: FindCauses;
   /** Like `unready`, but it does not rely on the object's status, so it is also right while the operator is down. */
-  readonly unreadyByChildren?: (object: ExistingObject, reader: CachedReader) => Promise<StuckCause[]>;
-  readonly terminating?: (object: ExistingObject, reader: CachedReader) => Promise<StuckCause[]>;
+  readonly unreadyByChildren?: FindCauses;
+  readonly terminating?: FindCauses;
   /** Says what is left behind if this finalizer is removed by hand. */
   readonly leaves?: (object: ExistingObject, finalizer: string, reader: CachedReader) => Promise<string | undefined>;
 }
@@ -46,6 +48,15 @@ export function awaited({ object, state }: Expectation): string {
 /** Makes a cause that reads "OBJECT `held` until `next`", where `held` is a phrase such as "is not ready". */
 export function until(held: string, next: Expectation, rest: Partial<StuckCause> = {}): StuckCause {
   return { text: `${held} until ${awaited(next)}`, next, ...rest };
+}
+
+/** Makes a cause for each object that must go before the subject can. */
+export function untilGone(objects: readonly ReadResult[], rest: Partial<StuckCause>): StuckCause[] {
+  return objects.map((object) => until('does not go away', { object, state: 'gone' }, rest));
+}
+
+export function withRepairs(causes: readonly StuckCause[], repairs: readonly Repair[]): StuckCause[] {
+  return causes.map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
 }
 
 /** Lists the first few names, and says how many more there are. */

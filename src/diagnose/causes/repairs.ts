@@ -27,6 +27,14 @@ export function inspect(object: Identity, text = `Read the status and Events of 
   return safeRepair(text, 'describe', ...kubectlTarget(object));
 }
 
+export function deletion(object: Identity, text: string, leaves?: string, ...flags: string[]): Repair {
+  return { risk: 'destructive', text, kubectl: ['delete', ...kubectlTarget(object), ...flags], leaves };
+}
+
+export function readLog(object: Identity, ...flags: string[]): Repair {
+  return safeRepair(`Read the log of ${fullNameOf(object)}.`, 'logs', ...kubectlTarget(object), ...flags);
+}
+
 export function mergePatch(object: Identity, patch: unknown): string[] {
   return ['patch', ...kubectlTarget(object), '--type=merge', '-p', JSON.stringify(patch)];
 }

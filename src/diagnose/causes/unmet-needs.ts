@@ -1,8 +1,14 @@
 import type { Need } from '../../model/need.ts';
+import { annotationList, typeOf } from '../../model/object.ts';
+import type { NeedByName } from '../../needs/builder/needs-builder.ts';
+import { findNeeds } from '../../needs/find-needs.ts';
+import type { Rule, Selector } from '../../needs/rules/rule.ts';
+import { isExact, namesFrom, RuleIndex, selects, selectsType } from '../../needs/rules/selector.ts';
+import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
+import { parseTarget } from '../../needs/stated/target-list.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
-import { liveNeedsOf } from '../live/live-needs.ts';
 import { unmet } from '../live/object-state.ts';
-import type { ExistingObject } from '../live/observed-object.ts';
+import { isPresent, withSubjectFirst, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
 import { until, type StuckCause } from './cause.ts';
 
 const HELD: Readonly<Record<Need['to'], string>> = {
@@ -42,4 +48,64 @@ async function causesOf(need: Need, reader: CachedReader): Promise<NeedCause[]> 
 /** The kubelet ignores a missing pull secret, so such a need matters only after a pull has failed. */
 export function isPullSecret({ need: { reason } }: NeedCause): boolean {
   return reason.at !== undefined && 'path' in reason.at && reason.at.path.includes('imagePullSecrets');
+}
+
+/**
+ * Finds what an object needs among the live objects. An object that it names and that does not exist is added as an
+ * absent one, so the need on it is found like any other.
+ */
+async function liveNeedsOf(
+  subject: ExistingObject,
+  purposes: readonly Need['to'][],
+  reader: CachedReader,
+): Promise<Need[]> {
+  const { rules } = reader;
+  const references: NeedByName[] = [];
+  findNeeds([subject], { rules, onMissing: (reference) => references.push(reference) });
+  const wanted = references.filter(({ to, doubt }) => !doubt && purposes.includes(to));
+  const found = await Promise.all([
+    ...wanted.map(({ type, name, namespace = subject.home }) => reader.get(type, name, namespace)),
+    ...selectorsOf(subject, purposes, rules).map((selector) => selected(selector, subject, reader)),
+  ]);
+  const { needs } = findNeeds(withSubjectFirst(subject, found.flat()), { rules });
+  return needs.filter((need) => need.subject === subject && !need.doubt && purposes.includes(need.to));
+}
+
+/** Collects the selectors with which rules and annotations state the subject's needs. */
+function selectorsOf(subject: ExistingObject, purposes: readonly Need['to'][], rules: readonly Rule[]): Selector[] {
+  // An object's apply-needs must also hold until it is deleted.
+  const counts = (to: Need['to']): boolean => purposes.includes(to === 'apply' ? 'delete' : to);
+  const ruled = new RuleIndex(rules).about(subject).flatMap(({ needs, to }) => {
+    if (!needs || !to || !counts(to)) return [];
+    const [namespace = needs.namespace] = needs.namespaceFrom ? namesFrom(needs.namespaceFrom, subject) : [];
+    const names = needs.nameFrom ? namesFrom(needs.nameFrom, subject) : [needs.name];
+    return names.map((name) => ({ ...needs, name, namespace }));
+  });
+  const annotated = Object.entries(NEEDS_ANNOTATIONS)
+    .flatMap(([annotation, to]) => (counts(to) ? annotationList(subject, annotation) : []))
+    .flatMap((entry) => parseTarget(entry) ?? []);
+  return [...ruled, ...annotated];
+}
+
+async function selected(selector: Selector, subject: ExistingObject, reader: CachedReader): Promise<ReadResult[]> {
+  const [name, namespace] = [exact(selector.name), exact(selector.namespace ?? subject.home)];
+  const types = await typesSelected(selector, reader);
+  if (name === undefined || namespace === undefined)
+    return reader.listAll(types, { namespace, labels: selector.labels });
+  const found = await Promise.all(types.map((type) => reader.get(type, name, namespace)));
+  const matches = found.filter((other) => other && selects({ ...selector, namespace: undefined }, other, subject));
+  if (matches.some(isPresent)) return matches.filter(isPresent);
+  // If the selector fits several kinds, we cannot tell which of them is missing.
+  return matches.length === 1 && !found.includes(undefined) ? [matches[0]!] : [];
+}
+
+export async function typesSelected(selector: Selector, reader: CachedReader): Promise<string[]> {
+  const [group, kind] = [exact(selector.group), exact(selector.kind)];
+  if (group !== undefined && kind !== undefined) return [typeOf({ group, kind })];
+  const { types } = await reader.discover();
+  return types.filter((type) => type.verbs.includes('list') && selectsType(selector, type)).map(typeOf);
+}
+
+function exact(globs: string | readonly string[] | undefined): string | undefined {
+  return isExact(globs) ? globs : undefined;
 }

@@ -1,13 +1,12 @@
-import { isCustom, parseGroupKind } from '../../kube/group-kind.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhooks.ts';
 import { listAt, textAt, type Json } from '../../model/json.ts';
 import type { Guard } from '../../model/need.ts';
-import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { fullNameOf, identityIn, nameOf, type KubeObject } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
-import { withSubjectFirst } from '../live/live-needs.ts';
-import { holds, readCrdOf } from '../live/object-state.ts';
-import { isPresent, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
+import { holds, readCrdOf, unmet, type Expectation } from '../live/object-state.ts';
+import { isPresent, withSubjectFirst, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
 import { until, type StuckCause } from './cause.ts';
 import { jsonPatch, type Repair } from './repairs.ts';
 
@@ -18,10 +17,14 @@ const HELD: Readonly<Record<Guard['blocks'], string>> = {
   release: 'cannot lose its finalizers',
 };
 
-/** Reads the Service that a webhook or an APIService refers to. */
-export function serviceAt(reference: Json | undefined, reader: CachedReader): Promise<ReadResult | undefined> {
-  const [namespace = '', name = ''] = ['namespace', 'name'].map((field) => textAt(reference, field));
-  return reader.find({ ...parseGroupKind('Service'), namespace, name });
+function serviceAt(reference: Json | undefined, reader: CachedReader): Promise<ReadResult | undefined> {
+  return reader.find(identityIn(reference, { kind: 'Service' }));
+}
+
+/** Returns the unmet expectation if the Service of a webhook or an APIService has no ready pod. */
+export async function serviceDown(reference: Json | undefined, reader: CachedReader): Promise<Expectation | undefined> {
+  const service = await serviceAt(reference, reader);
+  return service && (await unmet([service], 'serving', reader))[0];
 }
 
 /** Finds the fail-closed webhooks that match a request and have no backend to answer it. */
@@ -33,7 +36,7 @@ export async function blockingWebhooks(
   const configurations = await reader.listAll(WEBHOOK_TYPES);
   if (configurations.length === 0) return [];
   const around = await Promise.all([
-    reader.find({ ...parseGroupKind('Namespace'), namespace: '', name: subject.namespace }),
+    reader.get('Namespace', subject.namespace),
     isPresent(subject) && isCustom(subject) ? readCrdOf(subject, reader) : undefined,
     ...configurations
       .flatMap(({ live }) => listAt(live, 'webhooks'))
@@ -57,32 +60,29 @@ export async function blockingWebhooks(
 export async function refusingWebhook(held: string, refusal: string, reader: CachedReader): Promise<StuckCause[]> {
   const [, name] = /failed calling webhook \\?"([^"\\]+)/.exec(refusal) ?? [];
   for (const configuration of name ? await reader.listAll(WEBHOOK_TYPES) : []) {
-    const index = listAt(configuration.live, 'webhooks').findIndex((webhook) => textAt(webhook, 'name') === name);
+    const webhooks = listAt(configuration.live, 'webhooks');
+    const index = webhooks.findIndex((webhook) => textAt(webhook, 'name') === name);
     if (index < 0) continue;
-    const shared = { because: refusal, names: [configuration], repairs: [failOpen(configuration, index)] };
-    const [down] = await deadBackends(configuration, reader, index);
     const text = `${held} while webhook ${name} of ${nameOf(configuration)} fails`;
-    return [{ text, next: down?.next, ...shared }];
+    const next = await backendDown(webhooks[index], reader);
+    return [{ text, next, because: refusal, names: [configuration], repairs: [failOpen(configuration, index)] }];
   }
   return [];
 }
 
-/** Finds the fail-closed webhooks of a configuration that have no ready backend. `only` limits it to one index. */
-export async function deadBackends(
-  configuration: ExistingObject,
-  reader: CachedReader,
-  only?: number,
-): Promise<StuckCause[]> {
+/** Finds the fail-closed webhooks of a configuration that have no ready backend. */
+export async function deadBackends(configuration: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   const causes: StuckCause[] = [];
   for (const [index, webhook] of listAt(configuration.live, 'webhooks').entries()) {
-    const object =
-      (only ?? index) === index && failsClosed(webhook) && (await serviceAt(webhookServiceOf(webhook), reader));
-    if (!object || (await holds({ object, state: 'serving' }, reader))) continue;
+    const next = await backendDown(webhook, reader);
     const because = `Webhook ${textAt(webhook, 'name')} fails closed.`;
-    const repairs = [failOpen(configuration, index)];
-    causes.push(until('refuses every request', { object, state: 'serving' }, { because, repairs }));
+    if (next) causes.push(until('refuses every request', next, { because, repairs: [failOpen(configuration, index)] }));
   }
   return causes;
+}
+
+async function backendDown(webhook: Json | undefined, reader: CachedReader): Promise<Expectation | undefined> {
+  return failsClosed(webhook) ? serviceDown(webhookServiceOf(webhook), reader) : undefined;
 }
 
 function failOpen(configuration: KubeObject, index: number): Repair {

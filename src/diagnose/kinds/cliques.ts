@@ -8,7 +8,7 @@ import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { groupBy } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
-import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { until, untilGone, type Explainer, type StuckCause } from '../causes/cause.ts';
 import { inspect, safeRepair } from '../causes/repairs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
@@ -48,31 +48,22 @@ export const cliqueSetExplainer: Explainer = {
   },
 
   async terminating(subject, reader) {
-    const pods = (await partsOf(subject, reader, '', 'Pod')) ?? [];
+    const pods = (await partsOf(subject, reader, 'Pod')) ?? [];
     const because = 'Its cliques stop in the reverse of their start-up order.';
     const going = subject.group === GROVE_GROUP ? [] : pods.filter(isTerminating).slice(0, MOST_CAUSES);
-    return going.map((object) => until('does not go away', { object, state: 'gone' }, { because }));
+    return untilGone(going, { because });
   },
 };
 
-function partsOf(
-  { namespace, name }: ExistingObject,
-  reader: CachedReader,
-  group: string,
-  kind: string,
-): Promise<ExistingObject[] | undefined> {
-  return reader.list({ group, kind }, { namespace, labels: { [PART_OF]: name } });
+function partsOf(set: ExistingObject, reader: CachedReader, type: string): Promise<ExistingObject[] | undefined> {
+  return reader.list(type, { namespace: set.namespace, labels: { [PART_OF]: set.name } });
 }
 
-/**
- * Reads the replicas that have cliques. Returns none if a list cannot be read, because its items would look missing.
- */
+/** Reads the replicas that have cliques, or none if a list cannot be read, since its items would look missing. */
 export async function replicasOf(subject: ExistingObject, reader: CachedReader): Promise<Replica[]> {
-  const [cliques, groups, pods] = await Promise.all([
-    partsOf(subject, reader, subject.group, 'PodClique'),
-    partsOf(subject, reader, subject.group, 'PodCliqueScalingGroup'),
-    partsOf(subject, reader, '', 'Pod'),
-  ]).then((lists) => lists.map((list) => list?.map(({ live }) => live)));
+  const types = [`PodClique.${subject.group}`, `PodCliqueScalingGroup.${subject.group}`, 'Pod'];
+  const lists = await Promise.all(types.map((type) => partsOf(subject, reader, type)));
+  const [cliques, groups, pods] = lists.map((list) => list?.map(({ live }) => live));
   if (!cliques || !groups || !pods) return [];
   // In Grove, a scaling group owns its member cliques.
   const isOwn = (owners: readonly LiveObject[]) => (child: LiveObject) =>
@@ -86,13 +77,10 @@ export async function replicasOf(subject: ExistingObject, reader: CachedReader):
   return [...cliquesAt.keys()]
     .filter((index) => index < templateOf(subject.live).replicas)
     .sort((a, b) => a - b)
-    .map((index) =>
-      observeReplica(subject.live, index, {
-        cliques: cliquesAt.get(index)!,
-        groups: groupsAt.get(index) ?? [],
-        podsOf,
-      }),
-    );
+    .map((index) => {
+      const parts = { cliques: cliquesAt.get(index)!, groups: groupsAt.get(index) ?? [], podsOf };
+      return observeReplica(subject.live, index, parts);
+    });
 }
 
 /** Explains a rolling update that has stalled although every replica is still available. */

@@ -1,11 +1,12 @@
-import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
-import type { Identity } from '../../model/object.ts';
+import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { identityIn } from '../../model/object.ts';
 import { suspensionCauses, until, type Explainer, type StuckCause } from '../causes/cause.ts';
 import { inspect } from '../causes/repairs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
-import { unmet, type Expectation } from '../live/object-state.ts';
-import { isOwnedBy, isTerminating, type ExistingObject } from '../live/observed-object.ts';
+import { unmet } from '../live/object-state.ts';
+import { isTerminating, type ExistingObject } from '../live/observed-object.ts';
+import { ownedBy } from '../live/related-objects.ts';
 
 const imposedBy = 'Tideway';
 
@@ -14,12 +15,12 @@ export const compositionExplainer: Explainer = {
   async unreadyByChildren(subject, reader) {
     const suspended = suspensionCauses(subject);
     if (suspended.length > 0) return suspended;
-    const blockers = await blockersOf(subject, reader, 'is not synthesized', 'ready');
+    const blockers = await blockersOf(subject, reader, 'ready');
     return blockers.length > 0 ? blockers : ownCauses(subject, reader, 'is not ready');
   },
 
   async terminating(subject, reader) {
-    const blockers = await blockersOf(subject, reader, 'is not taken down', 'gone');
+    const blockers = await blockersOf(subject, reader, 'gone');
     return blockers.length > 0 ? blockers : ownCauses(subject, reader, 'does not go away');
   },
 
@@ -29,27 +30,21 @@ export const compositionExplainer: Explainer = {
 
 export const symphonyExplainer: Explainer = {
   async unreadyByChildren(subject, reader) {
-    const all = await reader.list({ group: subject.group, kind: 'Composition' }, { namespace: subject.namespace });
-    const members = (all ?? []).filter((object) => isOwnedBy(object, subject));
+    const members = await ownedBy([subject], [`Composition.${subject.group}`], reader);
     const unready = await unmet(members, 'ready', reader);
     return unready.map((next) => until('is not ready', next, { imposedBy }));
   },
 };
 
-function identityIn(entry: Json, fallback: Identity): Identity {
-  const field = (name: 'group' | 'kind' | 'namespace' | 'name'): string => textAt(entry, name) ?? fallback[name];
-  return { group: field('group'), kind: field('kind'), namespace: field('namespace'), name: field('name') };
-}
-
 async function blockersOf(
   subject: ExistingObject,
   reader: CachedReader,
-  held: string,
-  state: Expectation['state'],
+  state: 'ready' | 'gone',
 ): Promise<StuckCause[]> {
   const entries = listAt(subject.live, 'status', 'dependencyStatus', 'blockedBy');
   const followed = entries.filter((entry) => textAt(entry, 'reason') !== 'DependencyForbidden');
   const objects = await reader.findAll(followed.map((entry) => identityIn(entry, subject)));
+  const held = state === 'gone' ? 'is not taken down' : 'is not synthesized';
   const because = state === 'gone' ? 'That one names it in dependsOn.' : 'Its dependsOn names that one.';
   return objects.flatMap((object) => (object ? until(held, { object, state }, { because, imposedBy: 'author' }) : []));
 }

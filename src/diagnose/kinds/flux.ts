@@ -1,9 +1,9 @@
 import { conditionOf } from '../../kube/conditions.ts';
-import { HELM_RELEASE } from '../../kube/gitops-types.ts';
+import { healthChecksOf, HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { CLAIM } from '../../kube/volumes.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import { fullNameOf, splitApiVersion, type Identity } from '../../model/object.ts';
-import { listSome, suspensionCauses, until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { fullNameOf, type Identity } from '../../model/object.ts';
+import { listSome, suspensionCauses, until, untilGone, type Explainer, type StuckCause } from '../causes/cause.ts';
 import { safeRepair } from '../causes/repairs.ts';
 import { unmetNeeds } from '../causes/unmet-needs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
@@ -31,9 +31,8 @@ export const fluxExplainer: Explainer = {
     const waits =
       subject.type === HELM_RELEASE || textAt(subject.live, 'spec', 'deletionPolicy') === 'WaitForTermination';
     const because = 'Flux waits, up to its timeout, for what it has deleted.';
-    return (waits ? await membersOf(subject, reader) : [])
-      .filter(isTerminating)
-      .map((object) => until('does not go away', { object, state: 'gone' }, { because, imposedBy }));
+    const members = waits ? await membersOf(subject, reader) : [];
+    return untilGone(members.filter(isTerminating), { because, imposedBy });
   },
 
   async leaves(subject, finalizer, reader) {
@@ -58,18 +57,13 @@ async function dependencyCauses(subject: ExistingObject, reader: CachedReader): 
   const causes: StuckCause[] = [];
   for (const entry of listAt(subject.live, 'spec', 'dependsOn')) {
     const name = textAt(entry, 'name') ?? '';
-    const object = await reader.find({ ...subject, name, namespace: textAt(entry, 'namespace') || subject.namespace });
+    const object = await reader.get(subject.type, name, textAt(entry, 'namespace') || subject.namespace);
     // `readyExpr` replaces the readiness test, and Flux's own message reports its result.
     const state = valueAt(entry, 'readyExpr') === undefined ? 'ready' : 'exists';
     if (!object || (await holds({ object, state }, reader))) continue;
-    const breaks = safeRepair(`In its source, take ${name} out of the dependsOn of ${fullNameOf(subject)}.`);
-    causes.push(
-      until(
-        'is not applied',
-        { object, state },
-        { because: `Its dependsOn names ${name}.`, imposedBy: 'author', cycleRepair: breaks },
-      ),
-    );
+    const cycleRepair = safeRepair(`In its source, take ${name} out of the dependsOn of ${fullNameOf(subject)}.`);
+    const because = `Its dependsOn names ${name}.`;
+    causes.push(until('is not applied', { object, state }, { because, imposedBy: 'author', cycleRepair }));
   }
   return causes;
 }
@@ -87,13 +81,7 @@ function narrowed(checked: readonly ReadResult[], { live }: ExistingObject): Rea
 async function checkedBy(subject: ExistingObject, reader: CachedReader): Promise<ReadResult[]> {
   if (subject.type === HELM_RELEASE || valueAt(subject.live, 'spec', 'wait') === true)
     return membersOf(subject, reader);
-  const checks = listAt(subject.live, 'spec', 'healthChecks').map((check) => ({
-    group: splitApiVersion(textAt(check, 'apiVersion') ?? 'apps/v1').group,
-    kind: textAt(check, 'kind') ?? '',
-    namespace: textAt(check, 'namespace') ?? subject.namespace,
-    name: textAt(check, 'name') ?? '',
-  }));
-  return readLocal(subject, checks, reader);
+  return readLocal(subject, healthChecksOf(subject, subject.namespace), reader);
 }
 
 async function membersOf(subject: ExistingObject, reader: CachedReader): Promise<ReadResult[]> {
@@ -102,8 +90,7 @@ async function membersOf(subject: ExistingObject, reader: CachedReader): Promise
     return readLocal(subject, inventory, reader);
   const labels = { 'helm.toolkit.fluxcd.io/name': subject.name, 'helm.toolkit.fluxcd.io/namespace': subject.namespace };
   const namespace = textAt(subject.live, 'spec', 'targetNamespace') || subject.namespace;
-  const types = [...LONG_RUNNING, 'Job.batch', CLAIM, 'Service'];
-  return reader.listAll(types, { namespace, labels });
+  return reader.listAll([...LONG_RUNNING, 'Job.batch', CLAIM, 'Service'], { namespace, labels });
 }
 
 async function readLocal(
@@ -111,10 +98,8 @@ async function readLocal(
   wanted: readonly Identity[],
   reader: CachedReader,
 ): Promise<ReadResult[]> {
-  if (isLocal(subject))
-    return (await reader.findAll(wanted)).flatMap((object) => (object && object.key !== subject.key ? object : []));
-  reader.recordUnseen('elsewhere', `the objects of ${fullNameOf(subject)}: it deploys to another cluster`);
-  return [];
+  const objects = await reader.findDeployed(subject, isLocal(subject), wanted);
+  return objects.flatMap((object) => (object && object.key !== subject.key ? object : []));
 }
 
 /** An entry's id is `namespace_name_group_kind`, with `__` for a colon in the name. */

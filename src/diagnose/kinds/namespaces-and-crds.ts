@@ -1,19 +1,26 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { typeDefinedBy } from '../../kube/crd.ts';
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { parseGroupKind } from '../../kube/group-kind.ts';
 import { API_SERVICE, conversionServiceOf } from '../../kube/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { textAt, textsAt, valueAt } from '../../model/json.ts';
 import { nameOf } from '../../model/object.ts';
-import { listSome, sentences, until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import {
+  listSome,
+  sentences,
+  until,
+  untilGone,
+  withRepairs,
+  type Explainer,
+  type StuckCause,
+} from '../causes/cause.ts';
 import { inspect, safeRepair, type Repair } from '../causes/repairs.ts';
-import { blockingWebhooks, refusingWebhook, serviceAt } from '../causes/webhooks.ts';
+import { blockingWebhooks, refusingWebhook, serviceDown } from '../causes/webhooks.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
-import { contentsOf } from '../live/namespace-contents.ts';
-import { holds, readCrdOf, unmet } from '../live/object-state.ts';
+import { readCrdOf, unmet, type Expectation } from '../live/object-state.ts';
 import { isTerminating, type ExistingObject } from '../live/observed-object.ts';
+import { contentsOf } from '../live/related-objects.ts';
 
 export const namespaceExplainer: Explainer = {
   async terminating(subject, reader) {
@@ -26,26 +33,21 @@ export const namespaceExplainer: Explainer = {
     // The condition names the kinds that remain, so the other kinds need not be listed.
     const named = [...(remaining?.summary ?? '').matchAll(/([\w.-]+?)\.? has \d+ resource instances/g)];
     const resources = remaining && !failure ? named.map(([, resource]) => resource!) : undefined;
-    const members = await contentsOf(subject.name, reader, { resources });
+    const members = await contentsOf(subject.name, reader, resources);
     const because = sentences('Deleting a namespace deletes everything in it.', says('NamespaceFinalizersRemaining'));
-    const stuck = members.filter(isTerminating);
     const causes = [
-      ...memberCauses(stuck, because),
+      ...memberCauses(members.filter(isTerminating), because),
       ...(await discoveryCauses(subject, says('NamespaceDeletionDiscoveryFailure'), reader)),
       ...(failure ? await failureCauses(subject, failure, members, reader) : []),
     ];
     const repairs = [forceNamespace(subject, members)];
-    if (causes.length > 0)
-      return causes.map((cause) => ({ ...cause, repairs: [...(cause.repairs ?? []), ...repairs] }));
-    const foreign = textsAt(subject.live, 'spec', 'finalizers').filter((name) => name !== 'kubernetes');
-    if (foreign.length > 0) {
-      const text = `is held by ${foreign.join(', ')}, in its spec.finalizers`;
-      return [
-        {
-          text,
-          repairs: [safeRepair(`Check that the controller that handles ${foreign.join(', ')} runs.`), ...repairs],
-        },
-      ];
+    if (causes.length > 0) return withRepairs(causes, repairs);
+    const foreign = textsAt(subject.live, 'spec', 'finalizers')
+      .filter((name) => name !== 'kubernetes')
+      .join(', ');
+    if (foreign) {
+      const check = safeRepair(`Check that the controller that handles ${foreign} runs.`);
+      return [{ text: `is held by ${foreign}, in its spec.finalizers`, repairs: [check, ...repairs] }];
     }
     const left = sentences(says('NamespaceContentRemaining'), says('NamespaceFinalizersRemaining'));
     if (left) return [{ text: 'is not yet empty', because: left, repairs: [inspect(subject)] }];
@@ -57,10 +59,11 @@ export const namespaceExplainer: Explainer = {
 
 export const crdExplainer: Explainer = {
   async terminating(subject, reader) {
-    const conversion = await conversionCauses(subject, reader);
-    if (conversion.length > 0) return conversion;
-    const members = await reader.list(parseGroupKind(typeDefinedBy(subject)), { metadataOnly: true });
-    return memberCauses(members ?? [], 'Deleting a CRD deletes every object of its kind.');
+    const next = await conversionDown(subject, reader);
+    const because = 'Its objects are read through a conversion webhook there.';
+    if (next) return [until('does not go away', next, { because })];
+    const members = await reader.listAll([typeDefinedBy(subject)], { metadataOnly: true });
+    return memberCauses(members, 'Deleting a CRD deletes every object of its kind.');
   },
 };
 
@@ -79,17 +82,14 @@ async function discoveryCauses(
   condition: string,
   reader: CachedReader,
 ): Promise<StuckCause[]> {
-  const services = await reader.list(parseGroupKind(API_SERVICE));
-  const aggregated = services?.filter(({ live }) => valueAt(live, 'spec', 'service')) ?? [];
+  const aggregated = (await reader.listAll([API_SERVICE])).filter(({ live }) => valueAt(live, 'spec', 'service'));
   const dead = await unmet(aggregated, 'ready', reader);
   const isReported = conditionOf(subject.live, 'NamespaceDeletionDiscoveryFailure') !== undefined;
   if (isReported && !condition) return [];
   const because = condition || 'A namespace cannot finish terminating while an APIService does not answer.';
   if (dead.length > 0 || !condition) return dead.map((next) => until('does not go away', next, { because }));
-  const repairs = [
-    safeRepair('Find the APIService that is not Available, and restore its server.', 'get', 'apiservices'),
-  ];
-  return [{ text: 'cannot be emptied while an API does not answer', because, repairs }];
+  const find = safeRepair('Find the APIService that is not Available, and restore its server.', 'get', 'apiservices');
+  return [{ text: 'cannot be emptied while an API does not answer', because, repairs: [find] }];
 }
 
 async function failureCauses(
@@ -102,23 +102,20 @@ async function failureCauses(
   if (byWebhook.length > 0) return byWebhook;
   const [, group = '', kind = ''] = /conversion webhook for ([\w.-]+)\/\w+, Kind=(\w+)/.exec(failure) ?? [];
   const crd = kind ? await readCrdOf({ group, kind }, reader) : undefined;
-  const [conversion] = crd ? await conversionCauses(crd, reader) : [];
-  if (conversion) return [until('cannot be emptied', conversion.next!, { because: failure })];
+  const conversion = crd && (await conversionDown(crd, reader));
+  if (conversion) return [until('cannot be emptied', conversion, { because: failure })];
   for (const [object] of groupBy(members, ({ type }) => type).values()) {
     if (isTerminating(object) || (await blockingWebhooks(object!, 'delete', reader)).length === 0) continue;
-    return [until('does not go away', { object: object!, state: 'gone' }, { because: failure })];
+    return untilGone([object!], { because: failure });
   }
   // The namespace controller also reports a failure while pods are merely still terminating.
   if (members.some(isTerminating) && /unexpected items still remain/.test(failure)) return [];
   return [{ text: `cannot be emptied: ${failure}`, repairs: [inspect(subject)] }];
 }
 
-async function conversionCauses(crd: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
-  if (textAt(crd.live, 'spec', 'conversion', 'strategy') !== 'Webhook') return [];
-  const object = await serviceAt(conversionServiceOf(crd.live), reader);
-  if (!object || (await holds({ object, state: 'serving' }, reader))) return [];
-  const because = 'Its objects are read through a conversion webhook there.';
-  return [until('does not go away', { object, state: 'serving' }, { because })];
+async function conversionDown({ live }: ExistingObject, reader: CachedReader): Promise<Expectation | undefined> {
+  const isByWebhook = textAt(live, 'spec', 'conversion', 'strategy') === 'Webhook';
+  return isByWebhook ? serviceDown(conversionServiceOf(live), reader) : undefined;
 }
 
 /** This repair has no kubectl command, because forcing a namespace is popular advice and nearly always wrong. */

@@ -3,11 +3,11 @@ import { valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
 import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
-import { inspect, kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
-import { serviceAt } from '../causes/webhooks.ts';
+import { deletion, inspect, safeRepair } from '../causes/repairs.ts';
+import { serviceDown } from '../causes/webhooks.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
 import { quoted } from '../live/masking.ts';
-import { holds, unmet, workloadsBehind } from '../live/object-state.ts';
+import { unmet, workloadsBehind } from '../live/object-state.ts';
 import type { ExistingObject } from '../live/observed-object.ts';
 
 /** Explains why a Service has no ready endpoint. */
@@ -22,26 +22,17 @@ export async function backendCauses(service: ExistingObject, reader: CachedReade
   if (selector === '' || workloads?.length !== 0)
     return [{ text: 'has no ready endpoint', repairs: [inspect(service)] }];
   const text = `has no backend: no pod or workload in namespace ${service.namespace} has the labels ${selector}`;
-  return [
-    {
-      text,
-      repairs: [safeRepair(`Install the workload behind ${fullNameOf(service)} again, or correct its selector.`)],
-    },
-  ];
+  const install = safeRepair(`Install the workload behind ${fullNameOf(service)} again, or correct its selector.`);
+  return [{ text, repairs: [install] }];
 }
 
 export const apiServiceExplainer: Explainer = {
   async unready(subject, reader) {
     const says = quoted(conditionOf(subject.live, 'Available')?.summary ?? 'It is not yet Available.');
-    const unregister: Repair = {
-      risk: 'destructive',
-      text: `If its server was removed on purpose, delete ${nameOf(subject)}.`,
-      kubectl: ['delete', ...kubectlTarget(subject)],
-      leaves: 'Whatever that server stores: namespaces then finish terminating without deleting it.',
-    };
-    const object = await serviceAt(valueAt(subject.live, 'spec', 'service'), reader);
-    if (object && !(await holds({ object, state: 'serving' }, reader)))
-      return [until('is not Available', { object, state: 'serving' }, { because: says, repairs: [unregister] })];
+    const leaves = 'Whatever that server stores: namespaces then finish terminating without deleting it.';
+    const unregister = deletion(subject, `If its server was removed on purpose, delete ${nameOf(subject)}.`, leaves);
+    const next = await serviceDown(valueAt(subject.live, 'spec', 'service'), reader);
+    if (next) return [until('is not Available', next, { because: says, repairs: [unregister] })];
     const check = safeRepair(
       `Check the port and certificate of ${nameOf(subject)}, and the route from the API server to its pods.`,
     );

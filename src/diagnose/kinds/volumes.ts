@@ -1,15 +1,15 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { parseGroupKind } from '../../kube/group-kind.ts';
+import { isOwnedBy } from '../../kube/live-object.ts';
 import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.ts';
-import { textAt } from '../../model/json.ts';
-import { fullNameOf, nameOf } from '../../model/object.ts';
+import { textAt, valueAt } from '../../model/json.ts';
+import { fullNameOf, identityIn, nameOf } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { untilGone, type Explainer, type StuckCause } from '../causes/cause.ts';
 import { inspect, removeFinalizer, safeRepair } from '../causes/repairs.ts';
 import { unmetNeeds } from '../causes/unmet-needs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
-import { describeEvent, eventsOf } from '../live/events.ts';
 import { isPresent, isTerminating, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
+import { eventsOf } from '../live/related-objects.ts';
 
 const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
 const VOLUME_PROTECTION = 'kubernetes.io/pv-protection';
@@ -19,7 +19,7 @@ export const claimExplainer: Explainer = {
     const needs = await unmetNeeds(subject, ['ready'], reader);
     if (needs.length > 0 || textAt(subject.live, 'status', 'phase') === 'Lost') return needs;
     const events = await eventsOf(subject, reader);
-    const because = describeEvent(events.find(({ isWarning }) => isWarning) ?? events[0]);
+    const because = (events.find(({ isWarning }) => isWarning) ?? events[0])?.text;
     const say = (text: string, help: string): StuckCause[] => [
       { text: `is not bound: ${text}`, because, repairs: [inspect(subject, help)] },
     ];
@@ -31,7 +31,7 @@ export const claimExplainer: Explainer = {
         'it has no storage class, and no volume fits it',
         'Make a storage class the default, or create a volume that fits.',
       );
-    const storageClass = await reader.find({ ...parseGroupKind(STORAGE_CLASS), namespace: '', name });
+    const storageClass = await reader.get(STORAGE_CLASS, name);
     const provisioner = textAt(storageClass?.live, 'provisioner') ?? `the provisioner of StorageClass ${name}`;
     if (await awaitsConsumer(subject, reader)) {
       const lazily = `StorageClass ${name} binds a claim only for its first consumer`;
@@ -52,24 +52,22 @@ export const claimExplainer: Explainer = {
     const leaves = `Pods that still use it. ${volume ? `PersistentVolume ${volume} is released, and may be erased, under them.` : 'They cannot start again.'}`;
     const repairs = [removeFinalizer(subject, CLAIM_PROTECTION, leaves)];
     const because = `The finalizer ${CLAIM_PROTECTION} stays while a pod on a node uses it, even one that has finished.`;
-    return users.map((object) => until('does not go away', { object, state: 'gone' }, { because, repairs }));
+    return untilGone(users, { because, repairs });
   },
 };
 
 export const volumeExplainer: Explainer = {
   async terminating(subject, reader) {
-    const [namespace = '', name = '', uid] = ['namespace', 'name', 'uid'].map((field) =>
-      textAt(subject.live, 'spec', 'claimRef', field),
-    );
-    const object = await reader.find({ ...parseGroupKind(CLAIM), namespace, name });
-    const isBound = isPresent(object) && object.live.metadata.uid === uid;
+    const reference = valueAt(subject.live, 'spec', 'claimRef');
+    const object = await reader.find(identityIn(reference, { kind: CLAIM }));
+    const isBound = isPresent(object) && object.live.metadata.uid === textAt(reference, 'uid');
     if (!isBound || !finalizersOf(subject.live).includes(VOLUME_PROTECTION)) return [];
     const repairs = [
       safeRepair(`Leave it: ${nameOf(subject)} goes on working for as long as ${fullNameOf(object)} is there.`),
       removeFinalizer(subject, VOLUME_PROTECTION, `The disk behind it, and ${fullNameOf(object)} as Lost.`),
     ];
     const because = `The finalizer ${VOLUME_PROTECTION} stays while a claim is bound to it.`;
-    return [until('does not go away', { object, state: 'gone' }, { because, repairs })];
+    return untilGone([object], { because, repairs });
   },
 };
 
@@ -77,19 +75,17 @@ export const volumeExplainer: Explainer = {
 export async function awaitsConsumer(object: ReadResult, reader: CachedReader): Promise<boolean> {
   if (object.type !== CLAIM || 'volume.kubernetes.io/selected-node' in object.annotations) return false;
   if (isTerminating(object) || textAt(object.live, 'spec', 'volumeName')) return false;
-  const name = textAt(object.live, 'spec', 'storageClassName') ?? '';
-  const storageClass = await reader.find({ ...parseGroupKind(STORAGE_CLASS), namespace: '', name });
+  const storageClass = await reader.get(STORAGE_CLASS, textAt(object.live, 'spec', 'storageClassName'));
   return waitsForFirstConsumer(storageClass?.live);
 }
 
 /** Finds the pods that mount a claim. */
 async function usersOf(subject: ExistingObject, reader: CachedReader): Promise<ExistingObject[]> {
-  const pods = (await reader.list(parseGroupKind('Pod'), { namespace: subject.namespace })) ?? [];
+  const pods = await reader.listAll(['Pod'], { namespace: subject.namespace });
   const { needs } = findNeeds([subject, ...pods], { rules: [] });
   const mounting = new Set(
     needs.flatMap((need) => (need.subject === subject && need.to === 'delete' ? need.targets : [])),
   );
-  const owners = subject.live.metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
   // The claim of an ephemeral volume is owned by its pod, which does not name it.
-  return pods.filter((pod) => mounting.has(pod) || owners.includes(pod.live.metadata.uid));
+  return pods.filter((pod) => mounting.has(pod) || isOwnedBy(subject.live, pod.live));
 }

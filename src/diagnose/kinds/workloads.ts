@@ -1,32 +1,35 @@
 import { conditionOf } from '../../kube/conditions.ts';
-import { parseGroupKind } from '../../kube/group-kind.ts';
+import { isOwnedBy } from '../../kube/live-object.ts';
+import { isNewReplicaSet, podLabelsOf } from '../../kube/pods.ts';
 import { groupBy } from '../../model/collections.ts';
-import { numberAt, recordAt, textAt, valueAt } from '../../model/json.ts';
-import { fullNameOf, nameOf, type StringMap } from '../../model/object.ts';
+import { numberAt, textAt, valueAt } from '../../model/json.ts';
+import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
-import { kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
+import { inspect, kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
 import { isPullSecret, unmetNeeds } from '../causes/unmet-needs.ts';
 import { blockingWebhooks, refusingWebhook } from '../causes/webhooks.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
-import { eventsOf } from '../live/events.ts';
 import { quoted } from '../live/masking.ts';
 import { readinessOf, unmet } from '../live/object-state.ts';
-import { isOwnedBy, isTerminating, type ExistingObject } from '../live/observed-object.ts';
-
-const REVISION = 'deployment.kubernetes.io/revision';
+import { isTerminating, type ExistingObject } from '../live/observed-object.ts';
+import { eventsOf, ownedBy } from '../live/related-objects.ts';
 
 export const workloadExplainer: Explainer = {
   async unready(subject, reader) {
-    const creators =
-      subject.type === 'Deployment.apps' ? await owned('ReplicaSet.apps', subject, [subject], reader) : [];
-    const newest = creators.find(({ annotations }) => annotations[REVISION] === subject.annotations[REVISION]);
-    const pods = await owned('Pod', subject, [subject, ...creators], reader);
-    const current = pods.filter((pod) => isOwnedBy(pod, newest ?? subject));
-    const refusal = await refusalOf(newest ?? subject, current, reader);
+    const labels = podLabelsOf(subject.live);
+    const sets = await ownedBy(
+      [subject],
+      subject.type === 'Deployment.apps' ? ['ReplicaSet.apps'] : [],
+      reader,
+      labels,
+    );
+    const creator = sets.find(({ live }) => isNewReplicaSet(live, subject.live)) ?? subject;
+    const pods = await ownedBy([subject, ...sets], ['Pod'], reader, labels);
+    const current = pods.filter(({ live }) => isOwnedBy(live, creator.live));
+    const refusal = await refusalOf(creator, current, reader);
     const refused = refusal === undefined ? [] : await refusalCauses(subject, refusal, reader);
-    const fromCurrent = await podCauses(subject, current, reader);
-    const causes = [...refused, ...fromCurrent];
+    const causes = [...refused, ...(await podCauses(subject, current, reader))];
     if (causes.length > 0) return causes;
     if (pods.length > 0) return podCauses(subject, pods.filter(isTerminating), reader);
     // There is no pod and no rejection to inspect, so report what the pods would need.
@@ -40,24 +43,8 @@ export const workloadExplainer: Explainer = {
 /** Returns a cause if the workload is scaled to zero. */
 export function idleCauses(subject: ExistingObject): StuckCause[] {
   if (numberAt(subject.live, 'spec', 'replicas') !== 0) return [];
-  const repair = safeRepair(
-    `Scale ${fullNameOf(subject)} up again.`,
-    'scale',
-    ...kubectlTarget(subject),
-    '--replicas=1',
-  );
-  return [{ text: 'is scaled to zero', repairs: [repair] }];
-}
-
-async function owned(
-  type: string,
-  subject: ExistingObject,
-  owners: readonly ExistingObject[],
-  reader: CachedReader,
-): Promise<ExistingObject[]> {
-  const labels = recordAt(subject.live, 'spec', 'selector', 'matchLabels') as StringMap;
-  const objects = await reader.list(parseGroupKind(type), { namespace: subject.namespace, labels });
-  return objects?.filter((object) => owners.some((owner) => isOwnedBy(object, owner))) ?? [];
+  const scale = ['scale', ...kubectlTarget(subject), '--replicas=1'];
+  return [{ text: 'is scaled to zero', repairs: [safeRepair(`Scale ${fullNameOf(subject)} up again.`, ...scale)] }];
 }
 
 /** Returns one cause for each distinct failure, so a hundred replicas with the same fault give one cause. */
@@ -74,11 +61,8 @@ async function podCauses(
     const because = `Its status: ${quoted(reason)}.${alike.length > 0 ? ` ${alike.length} more of its pods ${alike.length === 1 ? 'is' : 'are'} in the same state.` : ''}`;
     const next = { object, state: isTerminating(object) ? 'gone' : 'ready' } as const;
     if (subject.type !== 'Job.batch') return until('is not ready', next, { because });
-    return {
-      text: `${state === 'failed' ? 'has failed' : 'cannot complete'}, because of ${nameOf(object)}`,
-      because,
-      next,
-    };
+    const verdict = state === 'failed' ? 'has failed' : 'cannot complete';
+    return { text: `${verdict}, because of ${nameOf(object)}`, because, next };
   });
 }
 
@@ -118,11 +102,7 @@ function repairFor(refusal: string, { namespace }: ExistingObject): Repair {
   const [, quota] = /(?:exceeded|failed) quota: ([\w.-]+)/.exec(refusal) ?? [];
   if (quota) {
     const text = `Raise ResourceQuota ${namespace}/${quota}, free some of it, or change what the pods request.`;
-    return safeRepair(
-      text,
-      'describe',
-      ...kubectlTarget({ ...parseGroupKind('ResourceQuota'), namespace, name: quota }),
-    );
+    return inspect({ group: '', kind: 'ResourceQuota', namespace, name: quota }, text);
   }
   if (refusal.includes('violates PodSecurity'))
     return safeRepair(`Change the pods' security context to meet the level that namespace ${namespace} enforces.`);

@@ -1,8 +1,7 @@
 import { listAt, numberAt, textAt, type Json } from '../../model/json.ts';
-import { fullNameOf, type Identity } from '../../model/object.ts';
-import type { CachedReader } from './cached-reader.ts';
+import { identityIn, type Identity } from '../../model/object.ts';
 import { quoted } from './masking.ts';
-import { isSecret, type ExistingObject, type ReadResult } from './observed-object.ts';
+import { isSecret, type ExistingObject } from './observed-object.ts';
 
 export const imposedBy = 'Argo CD';
 
@@ -12,8 +11,7 @@ export interface ApplicationResource extends Identity {
   readonly listed: Json;
 }
 
-export const phaseOf = ({ live }: ExistingObject): string | undefined =>
-  textAt(live, 'status', 'operationState', 'phase');
+const phaseOf = ({ live }: ExistingObject): string | undefined => textAt(live, 'status', 'operationState', 'phase');
 export const isSyncing = (app: ExistingObject): boolean => ['Running', 'Terminating'].includes(phaseOf(app) ?? '');
 export const hasFailed = (app: ExistingObject): boolean => ['Failed', 'Error'].includes(phaseOf(app) ?? '');
 export const operationMessage = ({ live }: ExistingObject): string =>
@@ -32,28 +30,14 @@ export function isLocal({ live }: ExistingObject): boolean {
   );
 }
 
-export function applicationResources(app: ExistingObject, path = ['resources']): ApplicationResource[] {
+export function resourcesOf(app: ExistingObject, path = ['resources']): ApplicationResource[] {
   return listAt(app.live, 'status', ...path).map((listed) => {
-    const [group = '', kind = '', namespace = '', name = ''] = ['group', 'kind', 'namespace', 'name'].map((field) =>
-      textAt(listed, field),
-    );
-    return { group, kind, namespace, name, wave: numberAt(listed, 'syncWave') ?? 0, listed };
+    return { ...identityIn(listed), wave: numberAt(listed, 'syncWave') ?? 0, listed };
   });
 }
 
 export const resultsOf = (app: ExistingObject): ApplicationResource[] =>
-  applicationResources(app, ['operationState', 'syncResult', 'resources']);
-
-/** Reads an Application's objects in the order given. Those of another cluster come back as `undefined`. */
-export async function readApplicationResources(
-  app: ExistingObject,
-  entries: readonly ApplicationResource[],
-  reader: CachedReader,
-): Promise<(ReadResult | undefined)[]> {
-  if (isLocal(app)) return reader.findAll(entries);
-  reader.recordUnseen('elsewhere', `the objects of ${fullNameOf(app)}: it deploys to another cluster`);
-  return entries.map(() => undefined);
-}
+  resourcesOf(app, ['operationState', 'syncResult', 'resources']);
 
 /**
  * Returns Argo CD's message about an object. For a Secret it keeps only a fixed phrase, since the message may quote the

@@ -25,7 +25,7 @@ const READS_AT_ONCE = 16;
 const READ_TIMEOUT = 10_000;
 const DIAGNOSIS_TIMEOUT = 45_000;
 
-export type ListFilter = Omit<Collection, 'type'>;
+type ListFilter = Omit<Collection, 'type'>;
 
 export interface DiagnosisContext {
   readonly cluster: Pick<Cluster, 'resolve' | 'discover' | 'get' | 'list'>;
@@ -107,13 +107,18 @@ export class CachedReader {
       const live = isSecret(type)
         ? (await cluster.list({ ...named, metadataOnly: true })).items[0]
         : await cluster.get({ type, ...id });
-      return live ? present(live) : absent(id, type);
+      return live ? present(live) : absent(id, type.version);
     };
     const readMasked = async (): Promise<ReadResult | undefined> => {
       const object = await this.#read(fullNameOf(id), read, keyOf(id));
       return isPresent(object) ? this.masking.masked(object) : object;
     };
     return this.#listed.get(keyOf(id)) ?? cached(this.#found, keyOf(id), readMasked);
+  }
+
+  /** Like `find`, for a type that is written as `Kind.group`. */
+  get(type: string, name = '', namespace = ''): Promise<ReadResult | undefined> {
+    return this.find({ ...parseGroupKind(type), namespace, name });
   }
 
   /** Reads objects in the order given. It uses one list for many objects of the same kind and namespace. */
@@ -123,15 +128,16 @@ export class CachedReader {
     return Promise.all(
       wanted.map(async (id) => {
         const isListed =
-          groups.get(groupOf(id))!.length > MOST_GETS_BEFORE_LIST && (await this.list(id, { namespace: id.namespace }));
+          groups.get(groupOf(id))!.length > MOST_GETS_BEFORE_LIST &&
+          (await this.list(typeOf(id), { namespace: id.namespace }));
         const listed = this.#listed.get(keyOf(id)) ?? this.#listed.get(keyOf({ ...id, namespace: '' }));
         return isListed ? (listed ?? absent(id)) : this.find(id);
       }),
     );
   }
 
-  async list(kind: GroupKind | ResourceType, scope: ListFilter = {}): Promise<ExistingObject[] | undefined> {
-    const type = 'plural' in kind ? kind : await this.typeFor(kind);
+  async list(kind: string | ResourceType, scope: ListFilter = {}): Promise<ExistingObject[] | undefined> {
+    const type = typeof kind === 'string' ? await this.typeFor(parseGroupKind(kind)) : kind;
     if (!type) return type === null ? [] : undefined;
     const namespace = (type.namespaced && scope.namespace) || undefined;
     const metadataOnly = scope.metadataOnly === true || isSecret(type);
@@ -148,11 +154,17 @@ export class CachedReader {
     });
   }
 
-  /** Lists several kinds, written as `Kind.group`, and leaves out those that cannot be read. */
+  /** Reads the objects that an Application or a Flux object deploys. Each is `undefined` if that is elsewhere. */
+  async findDeployed(by: Identity, isLocal: boolean, wanted: readonly Identity[]): Promise<(ReadResult | undefined)[]> {
+    if (isLocal) return this.findAll(wanted);
+    this.recordUnseen('elsewhere', `the objects of ${fullNameOf(by)}: it deploys to another cluster`);
+    return wanted.map(() => undefined);
+  }
+
+  /** Lists several types, and leaves out those that cannot be read. */
   async listAll(types: readonly string[], scope?: ListFilter): Promise<ExistingObject[]> {
-    return (await Promise.all(types.map((type) => this.list(parseGroupKind(type), scope)))).flatMap(
-      (list) => list ?? [],
-    );
+    const lists = await Promise.all(types.map((type) => this.list(type, scope)));
+    return lists.flatMap((list) => list ?? []);
   }
 
   /** This is the only read of a Secret's values, and they are used only for masking. */

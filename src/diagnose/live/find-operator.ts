@@ -8,9 +8,8 @@ import { NeedsBuilder } from '../../needs/builder/needs-builder.ts';
 import { Operators } from '../../needs/kubernetes/operators.ts';
 import { accountsIn, BINDING_TYPES, Rbac, RBAC_TYPES } from '../../needs/kubernetes/rbac.ts';
 import type { CachedReader } from './cached-reader.ts';
-import { withSubjectFirst } from './live-needs.ts';
 import { LONG_RUNNING, readCrdOf } from './object-state.ts';
-import type { ExistingObject } from './observed-object.ts';
+import { withSubjectFirst, type ExistingObject } from './observed-object.ts';
 
 /** These field manager names are too generic to identify a program. */
 const GENERIC_MANAGER =
@@ -29,8 +28,7 @@ export interface OperatorSearch {
 /** Lists the field managers that wrote a finalizer or, if none is given, the status. */
 export function managersOf({ live }: ExistingObject, finalizer?: string): string[] {
   const path = finalizer === undefined ? ['status'] : ['metadata', 'finalizers', { member: finalizer }];
-  const entries = entriesOwning(live.metadata, ...path);
-  return distinct(entries.map(({ manager }) => manager));
+  return distinct(entriesOwning(live.metadata, ...path).map(({ manager }) => manager));
 }
 
 /** Finds the workloads that reconcile an object, by their RBAC and then by the object's field managers. */
@@ -39,7 +37,7 @@ export async function findOperator(
   reader: CachedReader,
   finalizer?: string,
 ): Promise<OperatorSearch> {
-  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => reader.list(parseGroupKind(type))));
+  const lists = await Promise.all([...LONG_RUNNING, ...RBAC_TYPES].map((type) => reader.list(type)));
   const all = lists.flatMap((list) => list ?? []);
   const running = all.filter(({ type }) => LONG_RUNNING.includes(type));
   const definition = subject.group.includes('.') ? await readCrdOf(subject, reader) : undefined;
@@ -63,22 +61,14 @@ export async function findOperator(
   const unauthorized: ExistingObject[] = [];
   for (const object of definition && isComplete && finalizer ? workloads : []) {
     const workload = workloadOf(withOneReplica(object))!;
-    const account = await reader.find({
-      ...parseGroupKind('ServiceAccount'),
-      namespace: object.namespace,
-      name: workload.account,
-    });
+    const account = await reader.get('ServiceAccount', workload.account, object.namespace);
     const hasRights =
       entitled.has(object.key) ||
       rbac.grantsOf(workload).some((grant) => covers(rbac.writeRulesOf(grant), ['*', subject.group]));
     if (!hasRights || (account && !account.live)) unauthorized.push(object);
   }
-  return {
-    workloads,
-    isComplete,
-    unauthorized,
-    idleAccounts: definition ? idleAccounts(subject, builder, rbac) : [],
-  };
+  const idleAccounts = definition ? idleAccountsOf(subject, builder, rbac) : [];
+  return { workloads, isComplete, unauthorized, idleAccounts };
 }
 
 /** An operator that is scaled to zero is still the operator. */
@@ -90,10 +80,10 @@ function withOneReplica(object: ExistingObject): KubeObject {
 /**
  * Finds the workloads that may write an API group related to a domain, such as `argoproj.io` for `argocd.argoproj.io`.
  */
-function writersOfDomain(domain: string, { index: catalog }: NeedsBuilder, rbac: Rbac): KubeObject[] {
+function writersOfDomain(domain: string, { index }: NeedsBuilder, rbac: Rbac): KubeObject[] {
   const isRelated = (group: string): boolean =>
     group.includes('.') && (`.${domain}`.endsWith(`.${group}`) || group.endsWith(`.${domain}`));
-  return catalog.workloads
+  return index.workloads
     .filter((workload) =>
       rbac
         .grantsOf(workload)
@@ -103,10 +93,10 @@ function writersOfDomain(domain: string, { index: catalog }: NeedsBuilder, rbac:
     .map(({ object }) => object);
 }
 
-function idleAccounts(subject: ExistingObject, { index: catalog }: NeedsBuilder, rbac: Rbac): string[] {
-  const inUse = new Set(catalog.workloads.map(({ object, account }) => `${object.namespace}/${account}`));
+function idleAccountsOf(subject: ExistingObject, { index }: NeedsBuilder, rbac: Rbac): string[] {
+  const inUse = new Set(index.workloads.map(({ object, account }) => `${object.namespace}/${account}`));
   const accounts = BINDING_TYPES.toReversed()
-    .flatMap((type) => catalog.within(subject, type))
+    .flatMap((type) => index.within(subject, type))
     .filter((binding) => covers(rbac.writeRulesOf(rbac.grantBy(binding)), [subject.group]))
     .flatMap(accountsIn)
     .filter(({ namespace, name }) => !inUse.has(`${namespace}/${name}`));

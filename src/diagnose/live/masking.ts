@@ -6,7 +6,7 @@ import type { JsonObject } from '../../model/json.ts';
 import type { ExistingObject } from './observed-object.ts';
 
 /** Gives null for a Secret that does not exist, and `undefined` for one that cannot be read. */
-export type ReadSecret = (namespace: string, name: string) => Promise<JsonObject | null | undefined>;
+type ReadSecret = (namespace: string, name: string) => Promise<JsonObject | null | undefined>;
 
 /** Makes a masker for these Secrets and for all others that the caller knows. */
 export type MaskerWith = (secrets: readonly JsonObject[]) => Masker;

@@ -1,11 +1,10 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { CRD } from '../../kube/crd.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
-import { isCustom, parseGroupKind, type GroupKind } from '../../kube/group-kind.ts';
+import { isCustom, type GroupKind } from '../../kube/group-kind.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
-import type { StringMap } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
 import { RuleIndex } from '../../needs/rules/selector.ts';
@@ -22,28 +21,23 @@ export interface Expectation {
   readonly state: 'exists' | 'ready' | 'serving' | 'gone';
 }
 
-/**
- * These kinds are judged differently in a diagnosis than in a deployment. Each check returns what is wrong, if
- * anything.
- */
+/** A diagnosis judges these kinds differently than a run does. Each check returns what is wrong, if anything. */
 const HEALTH_CHECKS = new Map<string, (object: ExistingObject) => string | undefined>([
   [APPLICATION, applicationTrouble],
-  // Argo CD reports an Ingress as Progressing until it has an address.
-  [
-    'Ingress.networking.k8s.io',
-    ({ live }) =>
-      listAt(live, 'status', 'loadBalancer', 'ingress').length > 0
-        ? undefined
-        : 'no ingress controller has given it an address',
-  ],
-  [
-    'Node',
-    ({ live }) => {
-      const condition = conditionOf(live, 'Ready');
-      return condition?.isTrue === false ? condition.summary : undefined;
-    },
-  ],
+  ['Ingress.networking.k8s.io', ingressTrouble],
+  ['Node', nodeTrouble],
 ]);
+
+/** Argo CD reports an Ingress as Progressing until it has an address. */
+function ingressTrouble({ live }: ExistingObject): string | undefined {
+  const addresses = listAt(live, 'status', 'loadBalancer', 'ingress');
+  return addresses.length > 0 ? undefined : 'no ingress controller has given it an address';
+}
+
+export function nodeTrouble({ live }: ExistingObject): string | undefined {
+  const condition = conditionOf(live, 'Ready');
+  return condition?.isTrue === false ? condition.summary : undefined;
+}
 
 export async function readinessOf(object: ExistingObject, reader: CachedReader): Promise<Readiness> {
   // A Secret's data is never read here, so no expression over it can be evaluated.
@@ -66,9 +60,8 @@ export async function readinessOf(object: ExistingObject, reader: CachedReader):
 
 export async function readCrdOf(kind: GroupKind, reader: CachedReader): Promise<ExistingObject | undefined> {
   const type = await reader.typeFor(kind);
-  const crd =
-    type && (await reader.find({ ...parseGroupKind(CRD), namespace: '', name: `${type.plural}.${type.group}` }));
-  return crd && isPresent(crd) ? crd : undefined;
+  const crd = type ? await reader.get(CRD, `${type.plural}.${type.group}`) : undefined;
+  return isPresent(crd) ? crd : undefined;
 }
 
 /** Whether an expectation is met. What cannot be read counts as met, so that nothing is blamed on a guess. */
@@ -105,11 +98,8 @@ async function hasReadyPod(workload: ExistingObject, reader: CachedReader): Prom
 
 async function hasBackend(service: ExistingObject, reader: CachedReader): Promise<boolean> {
   if (textAt(service.live, 'spec', 'type') === 'ExternalName') return true;
-  const labels: StringMap = { 'kubernetes.io/service-name': service.name };
-  const slices = await reader.list(parseGroupKind('EndpointSlice.discovery.k8s.io'), {
-    namespace: service.namespace,
-    labels,
-  });
+  const labels = { 'kubernetes.io/service-name': service.name };
+  const slices = await reader.list('EndpointSlice.discovery.k8s.io', { namespace: service.namespace, labels });
   const endpoints = slices?.flatMap(({ live }) => listAt(live, 'endpoints'));
   if (endpoints?.some((endpoint) => valueAt(endpoint, 'conditions', 'ready') !== false)) return true;
   if (!podSelectorOf(service)) return !slices;
@@ -133,5 +123,5 @@ export async function workloadsBehind(
   const workloads = (await reader.listAll(LONG_RUNNING, { namespace })).filter((each) =>
     hasLabels(workloadOf(each)!.podLabels, labels),
   );
-  return workloads.length > 0 ? workloads : reader.list(parseGroupKind('Pod'), { namespace, labels });
+  return workloads.length > 0 ? workloads : reader.list('Pod', { namespace, labels });
 }

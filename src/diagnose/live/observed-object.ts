@@ -1,7 +1,7 @@
-import type { ResourceType } from '../../cluster/port.ts';
+import type { GroupKind } from '../../kube/group-kind.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { place } from '../../kube/placement.ts';
-import { groupKindOf, groupVersionKindOf, type Identity, type KubeObject } from '../../model/object.ts';
+import { placeLive } from '../../kube/placement.ts';
+import { groupKindOf, type Identity, type KubeObject } from '../../model/object.ts';
 
 /** The result of reading one object, in the form that needs and deployers accept. */
 export interface ReadResult extends KubeObject {
@@ -20,12 +20,12 @@ const ORDER_ANNOTATION = /^(argocd\.argoproj\.io|helm\.sh|tideway\.dev)\//;
 
 export function present(found: LiveObject): ExistingObject {
   const live = isSecret(groupKindOf(found)) ? withoutValues(found) : found;
-  return { ...placed(live), live };
+  return { ...placeLive(live, NO_FILE), live };
 }
 
-export function absent({ group, kind, namespace, name }: Identity, type?: ResourceType): ReadResult {
-  const apiVersion = [group, type?.version ?? 'v1'].filter(Boolean).join('/');
-  return placed({ apiVersion, kind, metadata: { name, namespace, uid: '', resourceVersion: '' } });
+export function absent({ group, kind, namespace, name }: Identity, version = 'v1'): ReadResult {
+  const apiVersion = [group, version].filter(Boolean).join('/');
+  return placeLive({ apiVersion, kind, metadata: { name, namespace, uid: '', resourceVersion: '' } }, NO_FILE);
 }
 
 export function isPresent(object: ReadResult | undefined): object is ExistingObject {
@@ -36,19 +36,15 @@ export function isTerminating(object: ReadResult | undefined): boolean {
   return object?.live?.metadata.deletionTimestamp !== undefined;
 }
 
-export function isSecret({ group, kind }: { group: string; kind: string }): boolean {
+export function isSecret({ group, kind }: GroupKind): boolean {
   return group === '' && kind === 'Secret';
 }
 
-export function isOwnedBy({ live }: ExistingObject, owner: ExistingObject): boolean {
-  return live.metadata.ownerReferences?.some(({ uid }) => uid === owner.live.metadata.uid) ?? false;
-}
-
-function placed(body: LiveObject): KubeObject {
-  const { name, namespace = '', labels, annotations } = body.metadata;
-  const metadata = { labels: labels ?? {}, annotations: annotations ?? {} };
-  const manifest = { ...groupVersionKindOf(body), name, namespace, ...metadata, body };
-  return place({ ...manifest, origin: NO_FILE }, { namespace }, () => namespace !== '');
+/** Lists the subject first, and then every other object once. */
+export function withSubjectFirst(subject: KubeObject, others: readonly (KubeObject | undefined)[]): KubeObject[] {
+  const byKey = new Map([[subject.key, subject]]);
+  for (const other of others) if (other && !byKey.has(other.key)) byKey.set(other.key, other);
+  return [...byKey.values()];
 }
 
 function withoutValues({ apiVersion, kind, metadata }: LiveObject): LiveObject {

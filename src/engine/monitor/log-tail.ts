@@ -1,21 +1,21 @@
 import type { LiveObject } from '../../kube/live-object.ts';
-import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
+import { secretsNamedIn } from '../../kube/secrets/values.ts';
+import { numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { containerStatusesOf } from '../../readiness/pods.ts';
 import { bestEffort } from '../clients/deadline.ts';
 import type { Requests } from '../clients/requests.ts';
+import { SECRETS } from '../ledger/secret-store.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskerWith } from '../prepare/run-maskers.ts';
 import type { LogTail } from '../walk/run-events.ts';
-import { secretsOfPod } from './pod-secrets.ts';
 
 const LINES = 20;
 const LONGEST_LINE = 500;
 const READ_TIMEOUT = 5000;
 
 export function failedContainerOf(pod: LiveObject): Json | undefined {
-  return ['initContainerStatuses', 'containerStatuses']
-    .flatMap((field) => listAt(pod, 'status', field))
-    .find((status) => numberAt(terminationOf(status), 'exitCode'));
+  return containerStatusesOf(pod).find((status) => numberAt(terminationOf(status), 'exitCode'));
 }
 
 /**
@@ -52,4 +52,21 @@ function terminationOf(status: Json | undefined): Json | undefined {
 
 function shortened(line: string): string {
   return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line;
+}
+
+/** Reads the Secrets that a pod uses, which need not be the stack's. The pod is in the cluster of `about`. */
+export async function secretsOfPod(
+  requests: Requests,
+  about: KubeObject,
+  namespace: string,
+  spec: Json | undefined,
+): Promise<{ secrets: LiveObject[]; hasUnreadable: boolean; hasMissing: boolean }> {
+  const read = (name: string): Promise<LiveObject | undefined> =>
+    requests.send((cluster) => cluster.get({ type: SECRETS, namespace, name }), { about, brief: true });
+  const reads = await Promise.allSettled(secretsNamedIn(spec).map(read));
+  return {
+    secrets: reads.flatMap((each) => (each.status === 'fulfilled' && each.value ? [each.value] : [])),
+    hasUnreadable: reads.some(({ status }) => status === 'rejected'),
+    hasMissing: reads.some((each) => each.status === 'fulfilled' && !each.value),
+  };
 }

@@ -1,9 +1,10 @@
 import { Informer } from '../../cluster/informer.ts';
 import type { Collection, ResourceType } from '../../cluster/port.ts';
-import type { LiveObject } from '../../kube/live-object.ts';
+import { isOwnedBy, type LiveObject } from '../../kube/live-object.ts';
+import { isNewReplicaSet, podLabelsOf } from '../../kube/pods.ts';
 import { cached } from '../../model/collections.ts';
-import { recordAt, textAt } from '../../model/json.ts';
-import type { KubeObject, StringMap } from '../../model/object.ts';
+import { textAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import type { Requests } from '../clients/requests.ts';
 import { SECRETS } from '../ledger/secret-store.ts';
@@ -11,9 +12,8 @@ import { podSymptomOf } from './pod-failure-rules.ts';
 
 const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
 const REPLICA_SETS: ResourceType = { ...SECRETS, group: 'apps', kind: 'ReplicaSet', plural: 'replicasets' };
-const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
 
-export interface FailingPod {
+interface FailingPod {
   readonly pod: LiveObject;
   readonly trouble: PodTrouble;
   readonly since: number;
@@ -61,9 +61,9 @@ export class PodWatch {
   #assess(pod: LiveObject, now: number): void {
     const { uid, deletionTimestamp } = pod.metadata;
     const [trouble, before] = [podTrouble(pod), this.#failing.get(uid)];
-    const ailment = deletionTimestamp ? undefined : podSymptomOf(trouble);
-    const since = ailment === podSymptomOf(before?.trouble) ? before?.since : undefined;
-    if (trouble && ailment) this.#failing.set(uid, { pod, trouble, since: since ?? now });
+    const symptom = deletionTimestamp ? undefined : podSymptomOf(trouble);
+    const since = symptom === podSymptomOf(before?.trouble) ? before?.since : undefined;
+    if (trouble && symptom) this.#failing.set(uid, { pod, trouble, since: since ?? now });
     else this.#failing.delete(uid);
   }
 
@@ -76,11 +76,7 @@ export class PodWatch {
         this.#requests.clusterOf(this.#object).get({ type: REPLICA_SETS, namespace, name: name! });
       const key = `${name}|${live.metadata.resourceVersion}`;
       const set = name && (await cached(this.#replicaSets, key, read).catch(() => undefined));
-      return (
-        !!set &&
-        isPodOf(set, live) &&
-        set.metadata.annotations?.[DEPLOYMENT_REVISION] === annotations[DEPLOYMENT_REVISION]
-      );
+      return !!set && isNewReplicaSet(set, live);
     }
     if (!isPodOf(pod, live)) return false;
     if (live.kind === 'StatefulSet')
@@ -93,9 +89,9 @@ export class PodWatch {
 export function podsOf(live: LiveObject): Collection {
   const { name, namespace } = live.metadata;
   if (live.kind === 'Pod') return { type: PODS, namespace, fields: { 'metadata.name': name } };
-  return { type: PODS, namespace, labels: recordAt(live, 'spec', 'selector', 'matchLabels') as StringMap };
+  return { type: PODS, namespace, labels: podLabelsOf(live) };
 }
 
-export function isPodOf({ metadata }: LiveObject, { metadata: { uid } }: LiveObject): boolean {
-  return metadata.uid === uid || (metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? false);
+export function isPodOf(pod: LiveObject, workload: LiveObject): boolean {
+  return pod.metadata.uid === workload.metadata.uid || isOwnedBy(pod, workload);
 }

@@ -16,7 +16,7 @@ import type { Requests } from '../clients/requests.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { isInstantUnder } from '../prepare/run-graph.ts';
 import { maskerFor, maskerWith, sentenceMaskerFor } from '../prepare/run-maskers.ts';
-import { secretsOfPod } from './pod-secrets.ts';
+import { secretsOfPod } from './log-tail.ts';
 
 /** `age` is the milliseconds since the object was written. */
 export type ReadinessCheck = (live: LiveObject, age: number) => Readiness;

@@ -1,10 +1,10 @@
 import { operatorFinalizersOf } from '../../kube/finalizers.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { place } from '../../kube/placement.ts';
+import { placeLive } from '../../kube/placement.ts';
 import { claimPrefixesOf, deletesClaims } from '../../kube/stateful-set.ts';
 import { distinct, distinctBy, groupBy } from '../../model/collections.ts';
 import { listAt, textsAt } from '../../model/json.ts';
-import { fullNameOf, groupVersionKindOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
@@ -131,11 +131,7 @@ async function objectsWithFinalizers(
   const live = await listGroups(requests, about, groups);
   return live
     .filter((object) => operatorFinalizersOf(object).length > 0 && !going.has(object.metadata.uid))
-    .map((body) => {
-      const { name, namespace = '', labels = {} } = body.metadata;
-      const manifest = { ...groupVersionKindOf(body), name, namespace, labels, body };
-      return place({ ...manifest, annotations: {}, origin: about.origin }, about, () => namespace !== '');
-    });
+    .map((body) => placeLive({ ...body, metadata: { ...body.metadata, annotations: {} } }, about.origin, about));
 }
 
 /** Falls back to the stack's namespace if the account may not list across the cluster. */

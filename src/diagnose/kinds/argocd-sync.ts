@@ -1,13 +1,12 @@
-import { waveOf } from '../../../deployers/argocd/annotations.ts';
-import { formatTimestamp } from '../../../kube/timestamp.ts';
-import { distinct } from '../../../model/collections.ts';
-import { textAt, valueAt } from '../../../model/json.ts';
-import { fullNameOf, keyOf, nameOf } from '../../../model/object.ts';
-import { awaited, listSome, sentences, until, type StuckCause } from '../../causes/cause.ts';
-import { inspect, kubectlTarget, safeRepair, type Repair } from '../../causes/repairs.ts';
-import { refusingWebhook } from '../../causes/webhooks.ts';
+import { waveOf } from '../../deployers/argocd/annotations.ts';
+import { formatTimestamp } from '../../kube/timestamp.ts';
+import { distinct } from '../../model/collections.ts';
+import { textAt, valueAt } from '../../model/json.ts';
+import { fullNameOf, keyOf, nameOf } from '../../model/object.ts';
+import { awaited, listSome, sentences, until, type StuckCause } from '../causes/cause.ts';
+import { inspect, kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
+import { refusingWebhook } from '../causes/webhooks.ts';
 import {
-  applicationResources,
   argoMessageOn,
   errorsOf,
   hasFailed,
@@ -15,13 +14,13 @@ import {
   isLocal,
   isSyncing,
   operationMessage,
-  readApplicationResources,
+  resourcesOf,
   resultsOf,
   type ApplicationResource,
-} from '../../live/argocd-status.ts';
-import type { CachedReader } from '../../live/cached-reader.ts';
-import { holds, unmet, type Expectation } from '../../live/object-state.ts';
-import { isPresent, isSecret, type ExistingObject } from '../../live/observed-object.ts';
+} from '../live/argocd-status.ts';
+import type { CachedReader } from '../live/cached-reader.ts';
+import { holds, unmet, type Expectation } from '../live/object-state.ts';
+import { isPresent, isSecret, type ExistingObject } from '../live/observed-object.ts';
 
 const UNHEALTHY = ['Progressing', 'Degraded', 'Suspended', 'Unknown'];
 
@@ -31,9 +30,7 @@ export async function syncCauses(app: ExistingObject, held: string, reader: Cach
   const isPruned = ({ listed }: ApplicationResource): boolean => textAt(listed, 'status') === 'Pruned';
   const running = results.filter((entry) => textAt(entry.listed, 'hookPhase') === 'Running' || isPruned(entry));
   const started = new Set(results.map(keyOf));
-  const later = applicationResources(app).filter(
-    (entry) => !started.has(keyOf(entry)) && !valueAt(entry.listed, 'hook'),
-  );
+  const later = resourcesOf(app).filter((entry) => !started.has(keyOf(entry)) && !valueAt(entry.listed, 'hook'));
   const behind =
     later.length > 0 ? `Not yet started: ${listSome(later.map((each) => `${nameOf(each)} (wave ${each.wave})`))}.` : '';
 
@@ -41,7 +38,7 @@ export async function syncCauses(app: ExistingObject, held: string, reader: Cach
   const followed: StuckCause[] = [];
   // If an object cannot be read, or looks ready by its own status, we can only repeat what Argo CD reports.
   const reported: StuckCause[] = [];
-  for (const [index, object] of (await readApplicationResources(app, running, reader)).entries()) {
+  for (const [index, object] of (await reader.findDeployed(app, isLocal(app), running)).entries()) {
     const entry = running[index]!;
     const next: Expectation | undefined = isPresent(object)
       ? { object, state: isPruned(entry) ? 'gone' : 'ready' }
@@ -52,31 +49,25 @@ export async function syncCauses(app: ExistingObject, held: string, reader: Cach
       followed.push({ text: `${held} until ${awaited(next)}, in ${step}`, because, imposedBy, next });
     } else if (!isPruned(entry)) {
       const text = `${held} until Argo CD finds ${nameOf(entry)} healthy`;
-      reported.push({
-        text,
-        because: sentences(argoMessageOn(entry), behind),
-        imposedBy,
-        repairs: [inspect(isLocal(app) ? entry : app)],
-      });
+      const repairs = [inspect(isLocal(app) ? entry : app)];
+      reported.push({ text, because: sentences(argoMessageOn(entry), behind), imposedBy, repairs });
     }
   }
   const causes = followed.length > 0 ? followed : reported;
   if (causes.length > 0 || !/confirm/i.test(operationMessage(app))) return causes;
-  return [
-    {
-      text: `${held} until a prune is approved`,
-      because: operationMessage(app),
-      imposedBy,
-      repairs: [approvalRepair(app, reader)],
-    },
-  ];
+  const repairs = [approvalRepair(app, reader)];
+  return [{ text: `${held} until a prune is approved`, because: operationMessage(app), imposedBy, repairs }];
 }
 
 export async function failureCauses(app: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   // A sync that is being retried is still Running, and keeps the results that failed.
   const failures = hasFailed(app) || isSyncing(app) ? resultsOf(app).filter(isFailure) : [];
   const applied = failures.filter(({ listed }) => textAt(listed, 'status') !== 'SyncFailed');
-  const broken = await unmet((await readApplicationResources(app, applied, reader)).filter(isPresent), 'ready', reader);
+  const broken = await unmet(
+    (await reader.findDeployed(app, isLocal(app), applied)).filter(isPresent),
+    'ready',
+    reader,
+  );
   const followed = new Set(broken.map(({ object }) => object.key));
   const messages = failures
     .filter((entry) => !followed.has(keyOf(entry)))
@@ -111,24 +102,20 @@ export async function errorCauses(
 export async function healthCauses(app: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   const health = textAt(app.live, 'status', 'health', 'status') ?? '';
   const healthOf = ({ listed }: ApplicationResource): string | undefined => textAt(listed, 'health', 'status');
-  const entries = applicationResources(app)
+  const entries = resourcesOf(app)
     .filter((entry) => health !== 'Healthy' && !valueAt(entry.listed, 'hook') && keyOf(entry) !== app.key)
     .filter((entry) => UNHEALTHY.includes(healthOf(entry) ?? 'Unknown'))
     .sort((a, b) => a.wave - b.wave);
   const because = `It is ${health}: an Application has the worst health among its objects.`;
   const causes: StuckCause[] = [];
-  for (const [index, object] of (await readApplicationResources(app, entries, reader)).entries()) {
+  for (const [index, object] of (await reader.findDeployed(app, isLocal(app), entries)).entries()) {
     const entry = entries[index]!;
     if (isPresent(object) && !(await holds({ object, state: 'ready' }, reader))) {
       causes.push(until('is not Healthy', { object, state: 'ready' }, { because, imposedBy }));
     } else if (healthOf(entry)) {
       const text = `is not Healthy while Argo CD finds ${nameOf(entry)} ${healthOf(entry)}`;
-      causes.push({
-        text,
-        because: isSecret(entry) ? '' : argoMessageOn(entry),
-        imposedBy,
-        repairs: isLocal(app) ? [inspect(entry)] : [],
-      });
+      const repairs = isLocal(app) ? [inspect(entry)] : [];
+      causes.push({ text, because: isSecret(entry) ? '' : argoMessageOn(entry), imposedBy, repairs });
     }
   }
   return causes;
@@ -136,7 +123,7 @@ export async function healthCauses(app: ExistingObject, reader: CachedReader): P
 
 export async function unsyncedCauses(app: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
   if (isSyncing(app) || textAt(app.live, 'status', 'sync', 'status') !== 'OutOfSync') return [];
-  const lacking = (await readApplicationResources(app, applicationResources(app), reader)).flatMap((object) =>
+  const lacking = (await reader.findDeployed(app, isLocal(app), resourcesOf(app))).flatMap((object) =>
     object && !object.live ? nameOf(object) : [],
   );
   const because = lacking.length > 0 ? `Missing: ${listSome(lacking)}.` : '';
