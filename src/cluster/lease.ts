@@ -30,8 +30,6 @@ export interface LeaseOptions {
   readonly outlastsOutages?: boolean;
 }
 
-export type Attempt = { readonly acquired: true } | { readonly acquired: false; readonly holder: string };
-
 /** Holds a Lease once: it is acquired, renewed in the background, and then released or lost. */
 export class Lease {
   readonly #cluster: Cluster;
@@ -61,20 +59,19 @@ export class Lease {
     return this.#held !== undefined && this.#clock.now() < this.#held.until;
   }
 
-  /** Takes the Lease if it is free, or if it has not changed since a call long enough ago. */
-  async tryAcquire(): Promise<Attempt> {
+  /** Takes the Lease if it is free, or if it has not changed since a call long enough ago. Else names its holder. */
+  async tryAcquire(): Promise<string | undefined> {
     if (this.#ended.signal.aborted) throw new Error(`Lease ${this.#options.name} was already released or lost.`);
     let current: LiveObject | undefined;
-    const attempt = async (): Promise<Attempt> => {
-      if (this.#held) return { acquired: true };
+    const attempt = async (): Promise<string | undefined> => {
+      if (this.#held) return;
       current = await this.#cluster.get(this.#address);
       const holder = holderOf(current);
-      if (current && holder && holder !== this.#options.holder && !this.#hasLapsed(current))
-        return { acquired: false, holder };
+      if (current && holder && holder !== this.#options.holder && !this.#hasLapsed(current)) return holder;
       const sent = this.#clock.now();
       this.#hold(await this.#claim(current), sent);
       void this.#keepRenewing();
-      return { acquired: true };
+      return undefined;
     };
     // A 404 on creation means that the namespace is missing, which the caller must handle.
     const isRace = (error: unknown): boolean => hasStatus(error, 409) || (!!current && hasStatus(error, 404));
@@ -86,10 +83,10 @@ export class Lease {
     for (let named: string | undefined; ; await sleep(this.#clock, POLL, signal)) {
       signal.throwIfAborted();
       try {
-        const attempt = await this.tryAcquire();
-        if (attempt.acquired) return;
-        if (attempt.holder !== named) onWait?.(attempt.holder);
-        named = attempt.holder;
+        const rival = await this.tryAcquire();
+        if (!rival) return;
+        if (rival !== named) onWait?.(rival);
+        named = rival;
       } catch (error) {
         if (!isTransient(error)) throw error;
       }
@@ -130,13 +127,8 @@ export class Lease {
       leaseTransitions: current ? (numberAt(current, 'spec', 'leaseTransitions') ?? 0) + 1 : 0,
     };
     const metadata = { namespace, name, ...(labels && { labels }) };
-    if (!current)
-      return this.#cluster.create(this.#address, {
-        apiVersion: 'coordination.k8s.io/v1',
-        kind: 'Lease',
-        metadata,
-        spec,
-      });
+    const lease = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec };
+    if (!current) return this.#cluster.create(this.#address, lease);
     const { resourceVersion } = current.metadata;
     return this.#cluster.patch(this.#address, { metadata: { ...metadata, resourceVersion }, spec });
   }

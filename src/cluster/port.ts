@@ -10,6 +10,8 @@ export interface ResourceType {
   readonly verbs: readonly string[];
 }
 
+export type KindName = { group: string; kind: string; version?: string };
+
 /** One object. The namespace is ignored for a cluster-scoped type. */
 export interface Address {
   readonly type: ResourceType;
@@ -25,7 +27,7 @@ export interface Collection {
   readonly fields?: Readonly<Record<string, string>>;
   /** A label that the objects must have, with any value. */
   readonly labelled?: string;
-  /** Lets lists and watches leave out all but the metadata. */
+  /** Listed items carry nothing but their type and metadata, and watches may leave out the rest too. */
   readonly metadataOnly?: boolean;
 }
 
@@ -75,7 +77,7 @@ export interface Cluster {
    * How a kind is served, in its preferred version unless one is named. Hits are cached, misses are not.
    * `undefined` means that the server does not serve it; a group that does not answer is an error.
    */
-  resolve(kind: { group: string; kind: string; version?: string }): Promise<ResourceType | undefined>;
+  resolve(kind: KindName): Promise<ResourceType | undefined>;
   /** Given an earlier result, it asks only the group versions that did not answer then. */
   discover(earlier?: Discovery): Promise<Discovery>;
   /**
@@ -83,7 +85,7 @@ export interface Cluster {
    * one that is, and fail with a 503 while the kind's CRD serves none.
    */
   get(address: Address): Promise<LiveObject | undefined>;
-  /** Every page of the collection. With `metadataOnly`, items carry nothing but their type and metadata. */
+  /** Every page of the collection. */
   list(collection: Collection): Promise<Listing>;
   /**
    * Server-side apply. In the body, `metadata.uid` demands that very object, and `metadata.resourceVersion`
@@ -101,8 +103,6 @@ export interface Cluster {
   as?(user: string): Cluster;
   /** Runs a command in a pod, and gives how it ended. Only a real cluster can. */
   exec?(pod: Address, command: Command): Promise<Exit>;
-  /** The end of a container's log. Only a real cluster has one. */
-  log?(request: LogRequest): Promise<string>;
   /** GETs a path of the API, with its query, and gives the body as it came. Only a real cluster can. */
   getRaw?(path: string, accept?: string): Promise<string>;
   /** Fails whatever is in flight and lets the process exit. */
@@ -119,15 +119,6 @@ export interface Command {
 
 /** A command that could not be started has no code. */
 export type Exit = { readonly code: number } | { readonly failure: string };
-
-export interface LogRequest {
-  readonly namespace: string;
-  readonly name: string;
-  readonly container: string;
-  /** Reads the log of the container's previous instance. */
-  readonly previous: boolean;
-  readonly lines: number;
-}
 
 export interface StatusCause {
   readonly reason?: string;

@@ -41,8 +41,8 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
       'a standby that does not wait for the Lease',
       /does not lead/,
       'cluster/lease.ts',
-      'return { acquired: false, holder };',
-      '{ this.isHeld = () => true; return { acquired: true }; }',
+      'return holder;',
+      '{ this.isHeld = () => true; return; }',
     ],
     [
       'a start that waits for no parent',

@@ -78,6 +78,7 @@ export class Credentials {
     const name = this.user.text('auth-provider', 'name');
     // kubectl dropped the others in 1.26.
     if (name !== 'oidc') throw this.user.problem(`the auth-provider "${name}" is not supported; use an exec plugin`);
+    // The package's index loads the whole generated API, which takes over a second.
     const { OpenIDConnectAuth } = await import('@kubernetes/client-node/dist/oidc_auth.js');
     // The library writes refreshed tokens into this.
     const config = (this.provider ??= { ...recordAt(this.user.fields, 'auth-provider', 'config') });

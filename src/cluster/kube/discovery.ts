@@ -1,15 +1,14 @@
 import pLimit from 'p-limit';
 import { servedVersionsOf } from '../../kube/crd.ts';
+import { cached, distinct, groupBy } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, valueAt, type Json } from '../../model/json.ts';
-import { splitApiVersion } from '../../model/object.ts';
-import { hasStatus, type Discovery, type ResourceType } from '../port.ts';
+import { splitApiVersion, typeOf } from '../../model/object.ts';
+import { hasStatus, type Discovery, type KindName, type ResourceType } from '../port.ts';
 import { groupPath, groupVersionOf, isSegment, versionPath } from './paths.ts';
 import type { Channel } from './transport.ts';
 
 /** A lost connection fails every request on it, so a large burst might never get through. */
 const GROUPS_AT_ONCE = 6;
-
-type Kind = { group: string; kind: string; version?: string };
 
 export class DiscoveryCache {
   private readonly hits = new Map<string, ResourceType>();
@@ -17,12 +16,14 @@ export class DiscoveryCache {
 
   constructor(private readonly transport: Channel) {}
 
-  async resolve(wanted: Kind): Promise<ResourceType | undefined> {
+  async resolve(wanted: KindName): Promise<ResourceType | undefined> {
     const key = `${wanted.group}/${wanted.version ?? ''}/${wanted.kind}`;
     // A lookup in progress may have started before the kind was defined, so its result counts only if it is a hit.
     const known = this.hits.get(key) ?? (await this.searches.get(key));
     if (known) return known;
-    return this.searches.get(key) ?? this.startSearch(key, wanted);
+    const type = await cached(this.searches, key, () => this.search(wanted).finally(() => this.searches.delete(key)));
+    if (type) this.hits.set(key, type);
+    return type;
   }
 
   async discover(earlier?: Discovery): Promise<Discovery> {
@@ -38,12 +39,8 @@ export class DiscoveryCache {
         }),
       ),
     );
-    const types = new Map<string, ResourceType>();
-    for (const type of [...known, ...lists.flat()]) {
-      const key = `${type.group}/${type.kind}`;
-      if (!types.has(key)) types.set(key, type);
-    }
-    return { types: [...types.values()], unavailable: unavailable.sort() };
+    const types = [...groupBy([...known, ...lists.flat()], typeOf).values()].map(([preferred]) => preferred!);
+    return { types, unavailable: unavailable.sort() };
   }
 
   /**
@@ -74,18 +71,7 @@ export class DiscoveryCache {
     );
   }
 
-  private startSearch(key: string, wanted: Kind): Promise<ResourceType | undefined> {
-    const search = this.search(wanted)
-      .then((type) => {
-        if (type) this.hits.set(key, type);
-        return type;
-      })
-      .finally(() => this.searches.delete(key));
-    this.searches.set(key, search);
-    return search;
-  }
-
-  private async search({ group, kind, version }: Kind): Promise<ResourceType | undefined> {
+  private async search({ group, kind, version }: KindName): Promise<ResourceType | undefined> {
     if ([group, version].some((part) => part && !isSegment(part))) return undefined;
     const stated = version || (group === '' && 'v1');
     for (const each of stated ? [stated] : versionsOf(await this.read(groupPath(group)))) {
@@ -119,5 +105,5 @@ export class DiscoveryCache {
 /** The preferred version comes first. */
 function versionsOf(group: Json | undefined): string[] {
   const versions = [valueAt(group, 'preferredVersion'), ...listAt(group, 'versions')];
-  return [...new Set(versions.flatMap((each) => textAt(each, 'version') ?? []))];
+  return distinct(versions.flatMap((each) => textAt(each, 'version') ?? []));
 }

@@ -1,9 +1,9 @@
-import { spawn, type SpawnOptions } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { basename } from 'node:path';
-import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
-import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { promisify } from 'node:util';
+import { listAt, recordAt, textAt, toJsonText, valueAt, type JsonObject } from '../../model/json.ts';
 import { codeOf, type KubeconfigEntry } from './kubeconfig.ts';
-// The package's index and its KubeConfig class load the whole generated API, which takes over a second.
+import { jsonIn } from './status.ts';
 
 export interface ClientCertificate {
   readonly cert?: string;
@@ -15,12 +15,6 @@ export interface IssuedCredential extends ClientCertificate {
   readonly expires: number;
 }
 
-/** The undeclared members of ExecAuth. Its public method hides the expiry and the plugin's prompts. */
-interface Runner {
-  execFn: (command: string, args: string[], options: SpawnOptions) => unknown;
-  getCredential(user: { name: string; exec: JsonObject }): Promise<Json>;
-}
-
 export async function runExecPlugin(
   user: KubeconfigEntry,
   cluster: KubeconfigEntry,
@@ -28,26 +22,22 @@ export async function runExecPlugin(
 ): Promise<IssuedCredential> {
   const command = user.text('exec', 'command');
   if (!command) throw user.problem('exec.command is missing');
-  const runner = new ExecAuth() as unknown as Runner;
-  runner.execFn = (program, args, options) => {
-    const child = spawn(program, args, { ...options, signal, stdio: ['ignore', 'pipe', 'pipe'] });
-    // Plugins print login links and their reasons for failing here.
-    child.stderr.on('data', (text: string) => process.stderr.write(text));
-    return child;
-  };
-  const exec = {
-    command: basename(command) === command ? command : user.locate(command),
-    args: [...listAt(user.fields, 'exec', 'args')],
-    env: [...listAt(user.fields, 'exec', 'env'), { name: 'KUBERNETES_EXEC_INFO', value: execInfo(user, cluster) }],
-  };
-  const answer = await runner.getCredential({ name: 'user', exec }).catch((error: unknown) => {
-    // These errors quote the plugin's output, so they are not passed on.
-    if (error instanceof SyntaxError) return null;
+  const env: NodeJS.ProcessEnv = { ...process.env };
+  for (const each of listAt(user.fields, 'exec', 'env')) env[textAt(each, 'name') ?? ''] = textAt(each, 'value');
+  env.KUBERNETES_EXEC_INFO = execInfo(user, cluster);
+  const program = basename(command) === command ? command : user.locate(command);
+  const args = listAt(user.fields, 'exec', 'args').map(String);
+  const running = promisify(execFile)(program, args, { env, signal });
+  running.child.stdin?.end();
+  // Plugins print login links and their reasons for failing here.
+  running.child.stderr?.on('data', (text: string) => process.stderr.write(text));
+  const { stdout } = await running.catch((error: unknown) => {
+    // The error quotes the plugin's output, so it is not passed on.
     const hint = user.text('exec', 'installHint');
     const fault = codeOf(error) === 'ENOENT' ? `was not found${hint ? `. ${hint}` : ''}` : 'failed';
     throw user.problem(`the credential plugin ${command} ${fault}`);
   });
-  const status = recordAt(answer, 'status');
+  const status = recordAt(jsonIn(stdout), 'status');
   const token = textAt(status, 'token');
   const cert = textAt(status, 'clientCertificateData');
   if (!token && !cert) throw user.problem(`the credential plugin ${command} printed no ExecCredential`);

@@ -1,9 +1,9 @@
 import { text } from 'node:stream/consumers';
-import { fromJsonText, listAt, textAt } from '../../model/json.ts';
+import { listAt, textAt, type Json } from '../../model/json.ts';
 import { messageOf } from '../../model/problem.ts';
 import { ApiError, type Address, type Command, type Exit } from '../port.ts';
 import { objectPath } from './paths.ts';
-import { errorOfResponse } from './status.ts';
+import { errorOfResponse, jsonIn } from './status.ts';
 import type { Channel } from './transport.ts';
 
 /** The first version that can close standard input. Servers speak it from Kubernetes 1.30. */
@@ -41,8 +41,8 @@ export async function exec(channel: Channel, pod: Address, command: Command): Pr
       });
       link.on('error', (error) => lost(messageOf(error)));
       link.on('close', () => {
-        const exit = exitOf(Buffer.concat(status).toString());
-        return exit ? resolve(exit) : lost('the connection closed before it ended');
+        const report = jsonIn(Buffer.concat(status).toString());
+        return report ? resolve(exitOf(report)) : lost('the connection closed before it ended');
       });
     });
   } finally {
@@ -52,13 +52,7 @@ export async function exec(channel: Channel, pod: Address, command: Command): Pr
   }
 }
 
-function exitOf(report: string): Exit | undefined {
-  let status;
-  try {
-    status = fromJsonText(report);
-  } catch {
-    return undefined;
-  }
+function exitOf(status: Json): Exit {
   if (textAt(status, 'status') === 'Success') return { code: 0 };
   const cause = listAt(status, 'details', 'causes').find((each) => textAt(each, 'reason') === 'ExitCode');
   return cause ? { code: Number(textAt(cause, 'message')) } : { failure: textAt(status, 'message') ?? 'it failed' };

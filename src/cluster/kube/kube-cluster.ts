@@ -23,8 +23,8 @@ import {
   type DeleteOptions,
   type Discovery,
   type Exit,
+  type KindName,
   type Listing,
-  type LogRequest,
   type ResourceType,
   type WatchEvent,
   type WriteOptions,
@@ -35,9 +35,7 @@ import { collectionPath, groupVersionOf, objectPath, selectorsOf } from './paths
 import { errorOfStatus } from './status.ts';
 import { impersonating, type Call, type Channel } from './transport.ts';
 
-const MANAGER = 'tideway';
 const PAGE_SIZE = '500';
-const LONGEST_LOG = String(2 ** 20);
 // An aggregated API may know only the plain form.
 const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
@@ -56,7 +54,7 @@ export class KubeCluster implements Cluster {
     return exec(this.transport, pod, command);
   }
 
-  resolve(kind: { group: string; kind: string; version?: string }): Promise<ResourceType | undefined> {
+  resolve(kind: KindName): Promise<ResourceType | undefined> {
     return this.types.resolve(kind);
   }
 
@@ -91,37 +89,22 @@ export class KubeCluster implements Cluster {
   }
 
   async apply(address: Address, body: JsonObject, options: ApplyOptions = {}): Promise<LiveObject> {
-    return (await this.transport.call({
-      method: 'PATCH',
+    return this.write(options, {
       path: objectPath(address, options.subresource),
-      query: {
-        fieldManager: options.manager ?? MANAGER,
-        fieldValidation: 'Strict',
-        force: options.force ? 'true' : undefined,
-        dryRun: options.dryRun ? 'All' : undefined,
-      },
+      query: { fieldValidation: 'Strict', force: options.force ? 'true' : undefined },
       contentType: 'application/apply-patch+yaml',
       body: asYaml(toJsonText(body)),
-    })) as LiveObject;
+    });
   }
 
   async create(address: Address, body: JsonObject, options: CreateOptions = {}): Promise<LiveObject> {
-    return (await this.transport.call({
-      method: 'POST',
-      path: options.subresource ? objectPath(address, options.subresource) : collectionPath(address),
-      query: { fieldManager: options.manager ?? MANAGER, dryRun: options.dryRun ? 'All' : undefined },
-      body: toJsonText(body),
-    })) as LiveObject;
+    const path = options.subresource ? objectPath(address, options.subresource) : collectionPath(address);
+    return this.write(options, { method: 'POST', path, body: toJsonText(body) });
   }
 
   async patch(address: Address, patch: Json, options: WriteOptions = {}): Promise<LiveObject> {
-    return (await this.transport.call({
-      method: 'PATCH',
-      path: objectPath(address, options.subresource),
-      query: { fieldManager: options.manager ?? MANAGER },
-      contentType: 'application/merge-patch+json',
-      body: toJsonText(patch),
-    })) as LiveObject;
+    const path = objectPath(address, options.subresource);
+    return this.write(options, { path, contentType: 'application/merge-patch+json', body: toJsonText(patch) });
   }
 
   async delete(address: Address, options: DeleteOptions = {}): Promise<LiveObject | undefined> {
@@ -145,15 +128,13 @@ export class KubeCluster implements Cluster {
     }
   }
 
-  async log({ namespace, name, container, previous, lines }: LogRequest): Promise<string> {
-    const type = (await this.resolve({ group: '', version: 'v1', kind: 'Pod' }))!;
-    const query = { container, previous: String(previous), tailLines: String(lines), limitBytes: LONGEST_LOG };
-    const path = objectPath({ type, namespace, name }, 'log');
-    return (await this.transport.call({ path, query, accept: '*/*', isText: true })) as string;
-  }
-
   close(): void {
     this.transport.close();
+  }
+
+  private async write({ manager = 'tideway', dryRun }: CreateOptions, call: Call): Promise<LiveObject> {
+    const query = { fieldManager: manager, ...call.query, dryRun: dryRun ? 'All' : undefined };
+    return (await this.transport.call({ method: 'PATCH', ...call, query })) as LiveObject;
   }
 
   /** Gives `undefined` if the object is absent. A 404 for a version that is no longer served does not show that. */

@@ -1,11 +1,8 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
-import { dial } from './dial.ts';
-import type { Endpoint } from './endpoint.ts';
+import { dial, type Endpoint } from './endpoint.ts';
 import type { ClientCertificate } from './exec-plugin.ts';
-import type { HttpRequest, HttpResponse } from './http-message.ts';
-import { Http1Agent } from './http1-agent.ts';
-import { Http2Connection, RefusedStream } from './http2-connection.ts';
+import { Http1Agent, Http2Connection, RefusedStream, type HttpRequest, type HttpResponse } from './http.ts';
 
 export interface ConnectionTimeouts {
   readonly connectMs: number;
@@ -27,20 +24,20 @@ export class Pool {
 
   constructor(
     private readonly endpoint: Endpoint,
-    private readonly patience: ConnectionTimeouts,
+    private readonly timeouts: ConnectionTimeouts,
   ) {}
 
   async send(request: HttpRequest, identity: ClientCertificate): Promise<HttpResponse> {
-    if (identity.cert !== this.identity.cert) this.become(identity);
+    if (identity.cert !== this.identity.cert) this.useCertificate(identity);
     for (let refusals = 0; ;) {
       request.signal.throwIfAborted();
-      const carrier = this.http1 ?? this.connections.find((connection) => connection.hasRoom);
-      if (!carrier) {
+      const connection = this.http1 ?? this.connections.find(({ hasRoom }) => hasRoom);
+      if (!connection) {
         await (this.opening ??= this.grow().finally(() => (this.opening = undefined)));
         continue;
       }
       try {
-        return await carrier.send(request);
+        return await connection.send(request);
       } catch (error) {
         if (!(error instanceof RefusedStream) || ++refusals > MAX_REFUSALS) throw error;
       }
@@ -55,7 +52,7 @@ export class Pool {
   }
 
   /** A connection keeps the certificate that it was opened with. */
-  private become(identity: ClientCertificate): void {
+  private useCertificate(identity: ClientCertificate): void {
     this.identity = identity;
     for (const connection of this.connections) connection.retire();
     this.http1 = undefined;
@@ -71,7 +68,7 @@ export class Pool {
         this.http1 = new Http1Agent(url.host, () => this.attempt((limit) => this.open(['http/1.1'], limit)));
         return;
       }
-      const connection = new Http2Connection(url.origin, socket, this.patience.pingMs);
+      const connection = new Http2Connection(url.origin, socket, this.timeouts.pingMs);
       try {
         await connection.greet(signal);
         if (!connection.open) throw new Error('the server closed the connection');
@@ -94,12 +91,12 @@ export class Pool {
   private async attempt<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
     if (this.closed) throw new Error('the client was closed');
     const attempt = new AbortController();
-    const timer = setTimeout(() => attempt.abort(), this.patience.connectMs);
+    const timer = setTimeout(() => attempt.abort(), this.timeouts.connectMs);
     this.attempts.add(attempt);
     try {
       return await step(attempt.signal);
     } catch (error) {
-      throw attempt.signal.aborted ? new Error(`no connection within ${this.patience.connectMs / 1000} s`) : error;
+      throw attempt.signal.aborted ? new Error(`no connection within ${this.timeouts.connectMs / 1000} s`) : error;
     } finally {
       clearTimeout(timer);
       this.attempts.delete(attempt);

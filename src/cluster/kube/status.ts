@@ -24,21 +24,22 @@ export function errorOfStatus(status: Json | undefined, code: number, retryAfter
 
 /** The error for a refusal, whose body is a Status unless it comes from a proxy or from flow control. */
 export function errorOfResponse(code: number, body: string, retryAfter: string | undefined): ApiError {
-  let status: Json;
-  try {
-    status = fromJsonText(body);
-  } catch {
-    const excerpt = body.replace(/[\s\p{Cc}]+/gu, ' ').trim();
-    status = {
-      message:
-        excerpt &&
-        `The server answered ${code}: ${excerpt.length > 200 ? excerpt.slice(0, 200).replace(/\S*$/, '…') : excerpt}`,
-    };
-  }
+  const text = body.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  const excerpt = text.length > 200 ? text.slice(0, 200).replace(/\S*$/, '…') : text;
+  const status = jsonIn(body) ?? { message: excerpt && `The server answered ${code}: ${excerpt}` };
   return errorOfStatus(status, code, retryAfter ? delayOf(retryAfter) : undefined);
 }
 
 function delayOf(retryAfter: string): number | undefined {
   const delay = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
   return Number.isNaN(delay) ? undefined : Math.max(delay, 0);
+}
+
+/** Gives `undefined` for text that is not JSON. The parser's own error would quote the text, which may be a Secret. */
+export function jsonIn(text: string): Json | undefined {
+  try {
+    return fromJsonText(text);
+  } catch {
+    return undefined;
+  }
 }

@@ -1,16 +1,16 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
-import { fromJsonText, type Json } from '../../model/json.ts';
+import { text as readAll } from 'node:stream/consumers';
+import type { Json } from '../../model/json.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
 import { ApiError } from '../port.ts';
 import type { Credential, Credentials } from './credentials.ts';
-import { dial } from './dial.ts';
-import type { Endpoint } from './endpoint.ts';
-import type { HttpRequest, HttpResponse } from './http-message.ts';
+import { dial, type Endpoint } from './endpoint.ts';
+import type { HttpRequest } from './http.ts';
 import { codeOf } from './kubeconfig.ts';
 import { Pool, type ConnectionTimeouts } from './pool.ts';
-import { errorOfResponse } from './status.ts';
+import { errorOfResponse, jsonIn } from './status.ts';
 
 export interface Call {
   readonly method?: 'POST' | 'PATCH' | 'DELETE';
@@ -38,24 +38,24 @@ export function impersonating(channel: Channel, user: string): Channel {
 }
 
 /** The server gives up on a request after 60 s, and its answer says more than our timeout could. */
-const PATIENCE: ConnectionTimeouts = { connectMs: 15_000, requestMs: 70_000, pingMs: 10_000 };
+const TIMEOUTS: ConnectionTimeouts = { connectMs: 15_000, requestMs: 70_000, pingMs: 10_000 };
 
 /** Authenticated JSON calls to one server. Every failure is an `ApiError`. */
 export class Transport {
   private readonly calls: Pool;
   /** Watches keep their streams, so they have connections of their own. */
   private readonly watches: Pool;
-  private readonly patience: ConnectionTimeouts;
+  private readonly timeouts: ConnectionTimeouts;
   private closed = false;
 
   constructor(
     private readonly endpoint: Endpoint,
     private readonly credentials: Credentials,
-    patience: Partial<ConnectionTimeouts> = {},
+    timeouts: Partial<ConnectionTimeouts> = {},
   ) {
-    this.patience = { ...PATIENCE, ...patience };
-    this.calls = new Pool(endpoint, this.patience);
-    this.watches = new Pool(endpoint, this.patience);
+    this.timeouts = { ...TIMEOUTS, ...timeouts };
+    this.calls = new Pool(endpoint, this.timeouts);
+    this.watches = new Pool(endpoint, this.timeouts);
   }
 
   async call(call: Call): Promise<Json> {
@@ -125,10 +125,11 @@ export class Transport {
     if (this.closed) throw new Error('the client was closed');
     let credential = await this.credentials.current();
     for (let renewed = false; ; renewed = true) {
-      const timer = setTimeout(() => control.abort(), this.patience.requestMs);
+      const timer = setTimeout(() => control.abort(), this.timeouts.requestMs);
       let refusal: ApiError;
       try {
-        const { status, headers, body } = await this.send(pool, call, credential, control.signal);
+        const request = { ...this.requestFor(call, credential), signal: control.signal };
+        const { status, headers, body } = await pool.send(request, credential);
         if (status >= 200 && status < 300) return await take(body);
         refusal = errorOfResponse(status, await readAll(body), headers['retry-after']);
       } finally {
@@ -138,10 +139,6 @@ export class Transport {
       if (!next) throw refusal;
       credential = next;
     }
-  }
-
-  private send(pool: Pool, call: Call, credential: Credential, signal: AbortSignal): Promise<HttpResponse> {
-    return pool.send({ ...this.requestFor(call, credential), signal }, credential);
   }
 
   private requestFor(call: Call, credential: Credential): Omit<HttpRequest, 'signal'> {
@@ -168,23 +165,14 @@ export class Transport {
     if (error instanceof InputError && !this.closed) return new ApiError(401, 'Unauthorized', error.message);
     // Node's error for a name with several dead addresses has a code but no message.
     let why = messageOf(error) || codeOf(error);
-    if (timeout.aborted) why = `timed out after ${this.patience.requestMs / 1000} s`;
+    if (timeout.aborted) why = `timed out after ${this.timeouts.requestMs / 1000} s`;
     if (this.closed) why = 'the client was closed';
     return new ApiError(0, 'Unreachable', `No answer from ${this.endpoint.url.origin}: ${why}`);
   }
 }
 
-async function readAll(body: Readable): Promise<string> {
-  let text = '';
-  for await (const chunk of body as AsyncIterable<string>) text += chunk;
-  return text;
-}
-
 function parse(text: string): Json {
-  try {
-    return fromJsonText(text);
-  } catch {
-    // The parser's message quotes the text, which may be a Secret.
-    throw new Error('what arrived was cut short, or is not JSON');
-  }
+  const value = jsonIn(text);
+  if (value === undefined) throw new Error('what arrived was cut short, or is not JSON');
+  return value;
 }

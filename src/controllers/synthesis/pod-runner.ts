@@ -1,5 +1,5 @@
+import { watchUntil } from '../../cluster/informer.ts';
 import { hasStatus, type Address } from '../../cluster/port.ts';
-import { watchUntil } from '../../cluster/watch-until.ts';
 import { addressOf, knownType } from '../../controller-runtime/resource-types.ts';
 import { namespacesToWatch } from '../../controller-runtime/shard.ts';
 import { hasLabels } from '../../kube/label-selector.ts';

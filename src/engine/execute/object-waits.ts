@@ -1,5 +1,5 @@
+import { watchUntil } from '../../cluster/informer.ts';
 import { backoff, isTransient } from '../../cluster/retry.ts';
-import { watchUntil } from '../../cluster/watch-until.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';

@@ -28,7 +28,7 @@ export async function takeLease(
   const lease = new Lease(cluster, clock, { namespace: id.namespace, name, holder, labels, outlastsOutages: true });
   const deadline = clock.now() + LONGEST_WAIT;
   for (let hasWaited = false; ; hasWaited = true) {
-    const attempt = await requests
+    const rival = await requests
       .send(() => lease.tryAcquire())
       .catch(async (error) => {
         if (!hasStatus(error, 404)) throw error;
@@ -37,9 +37,9 @@ export async function takeLease(
       });
     // The caller has given up, so the Lease must not be renewed.
     if (signal?.aborted) lease.abandon();
-    if (attempt.acquired) return { lease, hasWaited };
-    if (clock.now() >= deadline) throw new StackLocked(`Another run is at work on ${id.name}: ${attempt.holder}.`);
-    if (!hasWaited) onWait(`Waiting for the Lease that ${attempt.holder} holds.`);
+    if (!rival) return { lease, hasWaited };
+    if (clock.now() >= deadline) throw new StackLocked(`Another run is at work on ${id.name}: ${rival}.`);
+    if (!hasWaited) onWait(`Waiting for the Lease that ${rival} holds.`);
     await sleep(clock, POLL, signal);
   }
 }

@@ -12,6 +12,7 @@ import type { LogTail } from '../walk/run-events.ts';
 
 const LINES = 20;
 const LONGEST_LINE = 500;
+const LONGEST_LOG = 2 ** 20;
 const READ_TIMEOUT = 5000;
 
 export function failedContainerOf(pod: LiveObject): Json | undefined {
@@ -34,8 +35,10 @@ export async function logTailOf(
   const cluster = requests.clusterOf(about);
   const read = async (): Promise<LogTail | undefined> => {
     const previous = valueAt(status, 'state', 'running') !== undefined;
+    const path = `/api/v1/namespaces/${namespace}/pods/${name}/log`;
+    const query = `container=${container}&previous=${previous}&tailLines=${LINES}&limitBytes=${LONGEST_LOG}`;
     const [log, { secrets, hasUnreadable }] = await Promise.all([
-      cluster.log?.({ namespace, name, container, previous, lines: LINES }).catch(() => undefined),
+      cluster.getRaw?.(`${path}?${query}`, '*/*').catch(() => undefined),
       secretsOfPod(requests, about, namespace, pod.spec),
     ]);
     if (hasUnreadable) return undefined;

@@ -1,7 +1,52 @@
 import { once } from 'node:events';
+import { Agent, request, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http';
 import { connect, constants, type ClientHttp2Session } from 'node:http2';
 import type { Socket } from 'node:net';
-import type { HttpRequest, HttpResponse } from './http-message.ts';
+import type { Duplex, Readable } from 'node:stream';
+
+/** A request, in either version of HTTP. */
+export interface HttpRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly headers: OutgoingHttpHeaders;
+  readonly body?: string;
+  readonly signal: AbortSignal;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  /** The body as text. The caller must read it to the end or destroy it. */
+  readonly body: Readable;
+}
+
+/** HTTP/1.1 over sockets that someone else opens, for proxies and load balancers that do not speak HTTP/2. */
+export class Http1Agent extends Agent {
+  constructor(
+    private readonly host: string,
+    private readonly open: () => Promise<Socket>,
+  ) {
+    // No limit on sockets: each watch keeps one.
+    super({ keepAlive: true });
+  }
+
+  override createConnection(_: unknown, done?: (error: Error | null, socket: Duplex) => void): undefined {
+    this.open().then(
+      (socket) => done?.(null, socket),
+      (error: Error) => done?.(error, undefined as never),
+    );
+  }
+
+  send({ method, path, headers, body, signal }: HttpRequest): Promise<HttpResponse> {
+    return new Promise((resolve, reject) => {
+      request({ agent: this, method, path, headers: { ...headers, host: this.host }, signal }, (answer) => {
+        resolve({ status: answer.statusCode ?? 0, headers: answer.headers, body: answer.setEncoding('utf8') });
+      })
+        .on('error', reject)
+        .end(body);
+    });
+  }
+}
 
 const MAX_STREAMS = 100;
 /** The default of 64 KiB would make a large list cost a round trip for each 64 KiB. */
