@@ -1,9 +1,29 @@
-import { Command } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { defineCheckCommands } from './check-commands.ts';
+import type { DeployerChoice } from '../app/check.ts';
+import type { ListenAddress } from '../controller-runtime/health-endpoints.ts';
+import { didYouMean } from '../model/spelling.ts';
+import { DEPLOYER_NAMES, type DeployerName } from '../model/stack.ts';
 import { defineCompletion } from './completion.ts';
-import { defineControllerCommands } from './controller-commands.ts';
-import { defineStackCommands } from './stack-commands.ts';
+import {
+  formatOption,
+  lazyAction,
+  namespaceOption,
+  repeated,
+  reportOption,
+  withConnection,
+  withInput,
+} from './options/common.ts';
+import { sharedOptions } from './options/controller.ts';
+import {
+  stackCommand,
+  withChangeFlags,
+  withDestinations,
+  withForce,
+  withRenderFlags,
+  withRunFlags,
+  withWriteFlags,
+} from './options/stack.ts';
 
 export function createProgram(name = 'tideway'): Command {
   const program = new Command(name).description(manifest.description).version(manifest.version).exitOverride();
@@ -15,4 +35,167 @@ export function createProgram(name = 'tideway'): Command {
   defineControllerCommands(program);
   defineCompletion(program);
   return program;
+}
+
+const VERSIONS: Partial<Record<DeployerName, RegExp>> = { helm: /^[34]$/, argocd: /^\d{1,3}\.\d{1,3}(\.\d+)?$/ };
+
+export function deployerChoice(text: string): DeployerChoice {
+  const [given = '', version] = text.split('@', 2);
+  const name = DEPLOYER_NAMES.find((known) => known === given);
+  if (!name)
+    throw new InvalidArgumentError(
+      `Write one of ${DEPLOYER_NAMES.join(', ')}${didYouMean(given, DEPLOYER_NAMES) || '.'}`,
+    );
+  if (version !== undefined && !VERSIONS[name]?.test(version)) {
+    throw new InvalidArgumentError('A version goes with helm or argocd alone, as in helm@3 or argocd@3.3.');
+  }
+  return { name, version };
+}
+
+function withCheckInput(command: Command): Command {
+  return withInput(command)
+    .argument('[path...]', 'files, folders, charts or overlays; - is standard input', ['.'])
+    .option('--no-wait', 'Helm is run without --wait')
+    .option('--wait-for-jobs', 'Helm is run with --wait-for-jobs')
+    .addOption(namespaceOption('where objects that name no namespace go').default('default'));
+}
+
+/** The commands that need no cluster. */
+function defineCheckCommands(program: Command): void {
+  withCheckInput(program.command('check'))
+    .description('find install and teardown deadlocks, with no cluster')
+    .option(
+      '--as <deployer>',
+      `${DEPLOYER_NAMES.join(', ')}; also helm@3, argocd@3.3 (default: detected)`,
+      deployerChoice,
+    )
+    .addOption(new Option('--phase <phase>', 'check this phase alone').choices(['install', 'update', 'teardown']))
+    .option('--against <ref>', 'compare with a git ref or a folder, and check the update from it')
+    .option('--strict', 'also fail on a teardown race, and on anything unread')
+    .option('--baseline <file>', 'do not fail on the findings in this file')
+    .option('--update-baseline', "write today's findings to the baseline file")
+    .option('--verbose', 'draw every finding in full, and list every assumption')
+    .addOption(reportOption())
+    .addOption(formatOption('sarif', 'github', 'markdown'))
+    .action(lazyAction(() => import('./commands/check.ts')));
+  program
+    .command('explain')
+    .description('describe a finding')
+    .argument('[code]', 'the code in its brackets; with none, all codes are listed')
+    .addOption(formatOption())
+    .action(lazyAction(() => import('./commands/explain.ts')));
+  withCheckInput(program.command('graph'))
+    .description('print the order of one phase as Mermaid or DOT')
+    .option('--as <deployer>', 'the deployer, as for check (default: detected)', deployerChoice)
+    .addOption(new Option('--phase <phase>', 'the phase to draw').choices(['install', 'teardown']).default('install'))
+    .addOption(new Option('--format <format>', 'the form of the result').choices(['mermaid', 'dot']).default('mermaid'))
+    .action(lazyAction(() => import('./commands/graph.ts')));
+  withInput(program.command('fetch'))
+    .summary('cache the remote charts and repositories that the input refers to')
+    .description(
+      'Download the charts, chart dependencies, git sources and Kustomize bases that the input refers to, ' +
+        'at any depth, into the cache. `check` reads them from there and never uses the network.',
+    )
+    .argument('<paths...>', 'files, folders, charts or overlays')
+    .addOption(namespaceOption('the namespace of objects that name none').default('default'))
+    .addOption(formatOption())
+    .action(lazyAction(() => import('./commands/fetch.ts')));
+}
+
+/** The commands that run a stack or look at one. */
+function defineStackCommands(program: Command): void {
+  withRenderFlags(program.command('rehearse'))
+    .description('install, update and tear down on a simulated cluster, and print the timeline')
+    .argument('<path...>', 'files, folders or charts; - is standard input')
+    .option('--then <path>', 'the revision to update to; may be repeated for more files', repeated)
+    .addOption(namespaceOption('the namespace of objects that name none').default('default'))
+    .addOption(formatOption())
+    .addOption(reportOption())
+    .action(lazyAction(() => import('./commands/rehearse.ts')));
+  withRunFlags(withChangeFlags(stackCommand(program, 'apply')))
+    .description('bring a stack to its manifests, in order, and wait until it is ready')
+    .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
+    .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
+    .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
+    .addOption(reportOption())
+    .action(lazyAction(() => import('./commands/apply.ts')));
+  withRunFlags(stackCommand(program, 'delete'))
+    .description('take a stack down in order, and wait until it is gone')
+    .option('--skip-hooks', 'run no delete hooks')
+    .action(lazyAction(() => import('./commands/delete.ts')));
+  stackCommand(program, 'status', '[name]')
+    .description('show the state of one stack, or list all')
+    .option('-A, --all-namespaces', 'list the stacks of every namespace')
+    .action(lazyAction(() => import('./commands/status.ts')));
+
+  withForce(withChangeFlags(stackCommand(program, 'plan')))
+    .description('show what apply would change, and in what order; write nothing')
+    .option('--exit-code', 'exit with 3 if changes are pending')
+    .action(lazyAction(() => import('./commands/plan.ts')));
+  stackCommand(program, 'history')
+    .description("list a stack's revisions")
+    .action(lazyAction(() => import('./commands/history.ts')));
+  withRunFlags(withWriteFlags(stackCommand(program, 'rollback')))
+    .description('bring back an earlier revision, after showing what that changes')
+    .argument('[revision]', 'by default, the last that was ready before this one', revision)
+    .action(lazyAction(() => import('./commands/rollback.ts')));
+  stackCommand(program, 'forget')
+    .description("drop a stack's ledger, and leave its objects running")
+    .option('-y, --yes', 'do not ask')
+    .action(lazyAction(() => import('./commands/forget.ts')));
+
+  withDestinations(withConnection(program.command('why')))
+    .description('say why something is stuck, down to the root cause; it only reads')
+    .argument('<target>', 'a stack by its name, or any live object as KIND/NAME or KIND/NAMESPACE/NAME')
+    .addOption(namespaceOption('its namespace (default: that of the context)'))
+    .option('--rules <file>', 'a rule file, besides the tideway.yaml in this folder; may be repeated', repeated)
+    .addOption(formatOption())
+    .action(lazyAction(() => import('./commands/why.ts')));
+
+  withDestinations(withConnection(program.command('ui')))
+    .description("serve a live, read-only page of a cluster's stacks, Compositions and pod cliques")
+    .addOption(namespaceOption('show this namespace alone (default: all)'))
+    .addOption(new Option('--port <number>', 'the port on 127.0.0.1').argParser(port).default(0, 'any free one'))
+    .action(lazyAction(() => import('./commands/ui.ts')));
+}
+
+function revision(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Name a revision that `tideway history` lists.');
+  return Number(text);
+}
+
+function port(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Write a number up to 65535.');
+  return Number(text);
+}
+
+function defineControllerCommands(program: Command): void {
+  const controller = withConnection(program.command('controller'))
+    .description('run the controllers')
+    .addOption(namespaceOption('the namespace of the Lease (default: that of the context)'))
+    .option('--no-leader-elect', 'take no Lease; safe only if no other controller serves the same objects')
+    .option('--listen <[host]:port>', 'serve /healthz, /readyz and /metrics there', listenAddress)
+    .action(lazyAction(() => import('./commands/controller.ts')));
+  const manifests = program
+    .command('manifests')
+    .description('print what installs the controllers')
+    .addOption(namespaceOption('where the controllers run').default('tideway-system'))
+    .option('--crds', 'print the CustomResourceDefinitions alone')
+    .option('--image <image>', 'the image built from the Dockerfile', `tideway:${manifest.version}`)
+    .action(lazyAction(() => import('./commands/manifests.ts')));
+  for (const command of [controller, manifests]) for (const option of sharedOptions()) command.addOption(option);
+  program
+    .command('render-for-controller', { hidden: true })
+    .action(async () => (await import('../controllers/synthesis/render-server.ts')).serveRender());
+  program
+    .command('import')
+    .description("print other tools' objects as Tideway's")
+    .argument('<path...>', 'files or folders; - is standard input')
+    .action(lazyAction(() => import('./commands/import.ts')));
+}
+
+function listenAddress(text: string): ListenAddress {
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535) throw new InvalidArgumentError('Write :8080 or 127.0.0.1:8080.');
+  return { host: host || undefined, port: Number(port) };
 }

@@ -61,7 +61,9 @@ async function unreadyCauses(subject: ExistingObject, reader: CachedReader): Pro
     async () => (await unmetNeeds(subject, ['ready'], reader)).filter(({ need }) => need.role !== 'pods'),
     () => refusingWebhook('is not ready', says, reader),
     () => (isCustom(subject) ? operatedCauses(subject, own, reader) : []),
-    async () => [{ text: own, because: await lastWarning(subject, reader), repairs: [inspect(subject)] }],
+    async () => [
+      { text: own, isOwnStatus: true, because: await lastWarning(subject, reader), repairs: [inspect(subject)] },
+    ],
   );
 }
 

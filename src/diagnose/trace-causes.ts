@@ -17,6 +17,8 @@ export interface CauseChain {
   readonly chain: readonly Link[];
   /** In a deadlock, this is the index of the link to which the last link leads back. */
   readonly loopsTo?: number;
+  /** The chain only repeats what the target's own status says. */
+  readonly repeatsSummary?: boolean;
 }
 
 interface PathStep {
@@ -40,7 +42,9 @@ export async function traceCauses(
       path.findIndex((step) => !reported.has(step)),
     );
     const chain = path.slice(from).map(linkOf);
-    chains.push(loop === undefined ? { chain } : { chain, loopsTo: loop - from });
+    chains.push(
+      loop === undefined ? { chain, repeatsSummary: path[0]!.cause.isOwnStatus } : { chain, loopsTo: loop - from },
+    );
     if (loop !== undefined) repairs.push(breakLoop(path.slice(loop)));
     for (const step of path.toReversed()) {
       reported.add(step);

@@ -1,3 +1,4 @@
+import { DEPLOYERS } from '../deployers/index.ts';
 import { identityOf, type Origin } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './text-format.ts';
@@ -5,6 +6,8 @@ import { plain, type Colours } from './text-format.ts';
 /** The width used for a log or a pipe. */
 export const DEFAULT_WIDTH = 120;
 const MARGIN = 6;
+/** A deployer's reasons name it themselves. */
+const DEPLOYER_TITLES = Object.values(DEPLOYERS).map(({ title }) => title);
 
 export function placeOf({ file, line }: Origin): string {
   return plain(`${file}:${line}`);
@@ -44,10 +47,8 @@ export function chainLines(
     const [first, ...rest] = fits
       ? [[plain(text).padEnd(column), ...place].join('  ').trimEnd()]
       : wrapped(text, width - MARGIN);
-    const reason =
-      because === ''
-        ? []
-        : wrapped(because.includes(imposedBy) ? because : `${because} (${imposedBy})`, width - MARGIN - 2);
+    const source = DEPLOYER_TITLES.includes(imposedBy) ? '' : ` (${imposedBy})`;
+    const reason = because ? wrapped(because + source, width - MARGIN - 2) : [];
     const details = [...(fits ? [] : place), ...reason.map((line) => dim(line))];
     return [`  ${mark} ${first}`, ...rest.map((line) => rail + line), ...details.map((line) => `${rail}  ${line}`)];
   });

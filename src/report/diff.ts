@@ -19,37 +19,26 @@ interface Versions {
 
 /** A unified diff of two versions of an object, as YAML. A masked value that changes still shows as a change. */
 export function diffOf({ before, after }: Versions, isSecret: boolean, mask: Masker): string[] {
-  const [old, next] = [
-    { own: before, other: after, side: 'before' },
-    { own: after, other: before, side: 'after' },
-  ].map(({ own, other, side }) => {
-    if (!own) return '';
-    const shown = isSecret ? maskedSecret(own, other, side, mask) : masked(own, other, side, mask);
-    return dump(shown, { sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
-  }) as [string, string];
+  const yaml = (own: JsonObject | undefined, other: JsonObject | undefined, side: string): string => {
+    const shown = own && (isSecret ? maskedSecret : masked)(own, other, side, mask);
+    return shown ? dump(shown, { sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true }) : '';
+  };
+  const [old, next] = [yaml(before, after, 'before'), yaml(after, before, 'after')];
   const options = { context: CONTEXT, maxEditLength: MOST_EDITS };
   const patch = old && next ? structuredPatch('', '', old, next, undefined, undefined, options) : undefined;
-  const hunks = patch?.hunks ?? [replaceAllHunk(old, next)];
-  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) =>
-    lines.length > 0 ? [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, ...lines] : [],
-  );
+  if (!patch) return old === next ? [] : replaceAll(old, next);
+  return patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    ...lines,
+  ]);
 }
 
-function replaceAllHunk(old: string, next: string): ReturnType<typeof structuredPatch>['hunks'][number] {
+function replaceAll(old: string, next: string): string[] {
   const signed = (text: string, sign: string): string[] =>
-    text
-      .split('\n')
-      .slice(0, -1)
-      .map((line) => sign + line);
-  const [removed, added] = old === next ? [[], []] : [signed(old, '-'), signed(next, '+')];
-  const [oldLines, newLines] = [removed.length, added.length];
-  return {
-    oldStart: Math.min(oldLines, 1),
-    oldLines,
-    newStart: Math.min(newLines, 1),
-    newLines,
-    lines: [...removed, ...added],
-  };
+    (text.match(/[^\n]*\n/g) ?? []).map((line) => sign + line.slice(0, -1));
+  const range = ({ length }: string[]): string => `${Math.min(length, 1)},${length}`;
+  const [removed, added] = [signed(old, '-'), signed(next, '+')];
+  return [`@@ -${range(removed)} +${range(added)} @@`, ...removed, ...added];
 }
 
 function masked(value: Json | undefined, other: Json | undefined, side: string, mask: Masker): Json | undefined {

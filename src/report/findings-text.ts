@@ -1,4 +1,5 @@
 import { isOpen, originOfFinding } from '../check/findings/finding.ts';
+import type { Reordering } from '../check/findings/order-changes.ts';
 import { isFault } from '../check/phases/symptoms.ts';
 import type { Review, ReviewedFinding } from '../check/review.ts';
 import { distinct, groupBy } from '../model/collections.ts';
@@ -6,7 +7,7 @@ import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { chainLines, placeOf, wrapped } from './chain.ts';
 import { findingNotes, reorderingInWords, summaryOf } from './findings-wording.ts';
-import { counted, plain, type Colours } from './text-format.ts';
+import { bulleted, counted, plain, type Colours } from './text-format.ts';
 
 interface TextStyle {
   readonly colours: Colours;
@@ -20,25 +21,15 @@ const MOST_IN_BRIEF = 8;
 const MOST_ASSUMPTIONS_OF_A_KIND = 2;
 
 export function findingsText(review: Review, style: TextStyle): string[] {
-  const { findings, warnings, unread, assumed, reordered } = review;
-  const isNew = (finding: ReviewedFinding): boolean => isOpen(finding) && finding.change !== 'unchanged';
-  const inFull = new Set(
-    style.verbose
-      ? findings.filter(isOpen)
-      : findings.filter((one) => isNew(one) && isFault(one)).slice(0, MOST_IN_FULL),
-  );
+  const { findings, warnings, unread, assumed, reordered = [] } = review;
+  const inFull = new Set(style.verbose ? findings.filter(isOpen) : findings.filter(isNewFault).slice(0, MOST_IN_FULL));
   const rest = groupBy(
     findings.filter((finding) => !inFull.has(finding)),
     sectionOf,
   );
   const blocks = [
     ...[...inFull].map((finding) => findingLines(finding, style)),
-    section(
-      'reordered',
-      (reordered ?? []).map((one) => ({ text: reorderingInWords(one) })),
-      style,
-      Infinity,
-    ),
+    section('reordered', reordered.map(reorderingItem), style, Infinity),
     ...[...rest].map(([title, members]) => section(title, members.map(briefFinding), style)),
     section('warnings', warnings.map(itemOf), style, 50),
     section('unread', unread.map(itemOf), style, 50),
@@ -67,13 +58,17 @@ export function findingLines(finding: ReviewedFinding, { colours, width }: TextS
   ];
 }
 
+export function isNewFault(finding: ReviewedFinding): boolean {
+  return isFault(finding) && isOpen(finding) && finding.change !== 'unchanged';
+}
+
 function sectionOf(finding: ReviewedFinding): string {
   if (finding.accepted) return 'accepted';
   if (finding.change === 'fixed' || finding.change === 'unchanged') return finding.change;
   return isFault(finding) ? 'further faults' : 'advice';
 }
 
-interface Item {
+export interface Item {
   readonly text: string;
   readonly origin?: Origin;
 }
@@ -86,7 +81,11 @@ export function briefFinding(finding: ReviewedFinding): Item {
   return { text, origin: originOfFinding(finding) };
 }
 
-function itemOf({ message, object, origin = object?.origin }: Note): Item {
+export function reorderingItem(reordering: Reordering): Item {
+  return { text: reorderingInWords(reordering) };
+}
+
+export function itemOf({ message, object, origin = object?.origin }: Note): Item {
   return { text: message, origin };
 }
 
@@ -106,7 +105,7 @@ function section(
     if (place && body.at(-1)!.length + place.length + 2 <= width - 4)
       body.push(`${body.pop()}  ${colours.cyan(place)}`);
     else if (place) body.push(colours.cyan(place));
-    return body.map((line, index) => `  ${index === 0 ? '-' : ' '} ${line}`);
+    return bulleted(body);
   });
   const hidden = total - shown.length;
   return [

@@ -1,11 +1,28 @@
 import { unappliedValuesOf, type PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { RunOutcome } from '../engine/run.ts';
+import { fieldName } from '../kube/field-path.ts';
+import { groupBy } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
+import { fullNameOf, identityOf } from '../model/object.ts';
+import { listed } from '../model/phrases.ts';
 import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
-import type { UnappliedValue } from '../revision/unapplied-value.ts';
+import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';
 import { explanationJson, explanationLines, statusJson } from './run.ts';
-import { plain, type Colours } from './text-format.ts';
-import { unappliedJson, unappliedLines } from './unapplied.ts';
+import { capped, plain, type Colours } from './text-format.ts';
+
+const MOST_FIELDS_NAMED = 5;
+const MOST_LINES = 20;
+
+const WHY: Readonly<Record<UnappliedReason, string>> = {
+  generated: 'the chart generates it, so the live value stays',
+  autoscaled: 'an autoscaler sets it',
+  injected: 'a controller injects it',
+  aggregated: 'Kubernetes aggregates it',
+  ignored: 'its Application or Kustomization says to ignore it',
+  'not-updated': 'it is not written',
+  unread: 'its source was not read',
+  mutated: 'the server or a webhook changes it',
+};
 
 export function outcomeJson({ prepared, states, result, message, explanation }: RunOutcome): object {
   const status = result === 'deleted' ? 'Deleted' : stackStateOf(tally(states), prepared.operation === 'delete');
@@ -62,4 +79,28 @@ export function outcomeLines(
   const isByHook = prepared.operation === 'delete' && explanation!.holdups.some(({ object }) => written.has(object));
   const wayOut = isByHook ? ['', 'To delete the stack without its hooks, pass --skip-hooks.'] : [];
   return [colours.red(headline) + cause, ...explanationLines(explanation!, colours), ...wayOut];
+}
+
+/** Names the fields and never their values, which may be secret. */
+export function unappliedLines(values: readonly UnappliedValue[], colours: Colours): string[] {
+  const groups = [...groupBy(values, ({ object, reason }) => `${object.key}|${reason}`).values()];
+  const lines = groups.map((group) => {
+    const { object, reason } = group[0]!;
+    const fields = group.map(({ path }) => fieldName(path)).filter(Boolean);
+    const rest = fields.length - MOST_FIELDS_NAMED;
+    const named = listed(rest > 1 ? [...fields.slice(0, MOST_FIELDS_NAMED), `${rest} more`] : fields);
+    return plain(`  ${fullNameOf(object)}${named && `, ${named}`}: ${WHY[reason]}`);
+  });
+  return lines.length > 0
+    ? [colours.yellow('Not as declared:'), ...capped(lines, MOST_LINES, '  ', '; --format json lists all')]
+    : [];
+}
+
+export function unappliedJson(values: readonly UnappliedValue[]): unknown[] {
+  return values.map(({ object, path, reason }) => ({
+    object: identityOf(object),
+    path,
+    field: fieldName(path),
+    reason,
+  }));
 }

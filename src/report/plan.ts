@@ -9,8 +9,8 @@ import { namesOf } from '../model/phrases.ts';
 import type { Dependent } from '../revision/deletion-policy.ts';
 import { chainJson, placeOf } from './chain.ts';
 import { diffOf } from './diff.ts';
+import { unappliedJson, unappliedLines } from './outcome.ts';
 import { counted, plain, type Colours } from './text-format.ts';
-import { unappliedJson, unappliedLines } from './unapplied.ts';
 
 const ACTION_COLOURS = {
   create: 'green',
@@ -66,8 +66,10 @@ export function planJson(preview: Preview): object {
     })),
   );
   return {
-    ...{ name: prepared.id.name, namespace: prepared.id.namespace },
-    ...{ operation: prepared.operation, revision: prepared.revision.number, changes },
+    ...prepared.id,
+    operation: prepared.operation,
+    revision: prepared.revision.number,
+    changes,
     kept: [...prepared.layout.kept].map(([object, reason]) => ({ object: identityOf(object), reason })),
     unapplied: unappliedJson(preview.unapplied),
     warnings: prepared.warnings.map(({ message, chain }) => ({ message, chain: chain && chainJson(chain) })),
@@ -115,7 +117,7 @@ function paintedDiffLine(line: string, colours: Colours): string {
 export function rejectionLines(changes: readonly PlannedChange[], colours: Colours): string[] {
   const lines = changes.map(({ lifecycle: { object }, rejection }) => {
     const what = plain(`${fullNameOf(object)}: ${rejection}`);
-    return `${colours.red('rejected')}: ${what}  ${colours.cyan(plain(placeOf(object.origin)))}`;
+    return `${colours.red('rejected')}: ${what}  ${colours.cyan(placeOf(object.origin))}`;
   });
   // The run checks a deletion again, so --skip-dry-run helps only with the server's rejections.
   const isByServer = changes.some(({ cascade }) => !cascade?.length);

@@ -16,8 +16,8 @@ interface Screen {
 /** Draws one frame of a run: a progress bar, the objects in flight, and what the others wait for. */
 export function progressLines(view: RunView, elapsed: number, { columns, rows }: Screen, colours: Colours): string[] {
   const { prepared, walk, reasons } = view;
-  const { events, lifecycles: lives } = prepared.layout.plan;
-  const steps = lives.flatMap(({ object, applied, ready, removal }) => [
+  const { events, lifecycles } = prepared.layout.plan;
+  const steps = lifecycles.flatMap(({ object, applied, ready, removal }) => [
     ...(applied ? [{ object, first: applied, last: ready ?? applied }] : []),
     ...(removal && !applied ? [{ object, first: removal.deleting, last: removal.gone }] : []),
   ]);

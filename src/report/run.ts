@@ -8,12 +8,11 @@ import type { StackId } from '../model/stack.ts';
 import type { EntryState, StackState } from '../revision/state.ts';
 import { chainJson, chainLines, placeOf } from './chain.ts';
 import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';
-import { plain, quotedLines, type Colours } from './text-format.ts';
+import { capped, plain, quotedLines, type Colours } from './text-format.ts';
 
 const MOST_LISTED = 10;
 
-type Colour = 'green' | 'yellow' | 'red' | 'dim' | 'cyan';
-const EVENT_COLOURS: Readonly<Record<RunEvent['type'], Colour>> = {
+const EVENT_COLOURS = {
   applied: 'cyan',
   unchanged: 'dim',
   waiting: 'dim',
@@ -24,7 +23,7 @@ const EVENT_COLOURS: Readonly<Record<RunEvent['type'], Colour>> = {
   released: 'yellow',
   failed: 'red',
   note: 'yellow',
-};
+} as const satisfies Record<RunEvent['type'], keyof Colours>;
 
 export function eventLine({ type, at, object, message }: RunEvent, start: number, colours: Colours): string {
   const text = [object && fullNameOf(object), message].filter(Boolean).join(': ');
@@ -53,26 +52,22 @@ export function explanationLines({ holdups }: RunExplanation, colours: Colours):
   const detailed = holdups.filter(
     ({ chain, diagnosis, log }, index) => index === 0 || chain.length > 0 || diagnosis || log,
   );
-  const others = holdups.filter((blocker) => !detailed.includes(blocker));
-  const listed = others
-    .slice(0, MOST_LISTED)
-    .map(({ object, reason }) => `  ${plain(`${fullNameOf(object)}: ${reason}`)}`);
-  const more = others.length > MOST_LISTED ? [`  and ${others.length - MOST_LISTED} more`] : [];
+  const others = holdups.filter((holdup) => !detailed.includes(holdup));
+  const listed = others.map(({ object, reason }) => `  ${plain(`${fullNameOf(object)}: ${reason}`)}`);
   return [
-    ...detailed.flatMap((blocker) => ['', ...blockerLines(blocker, colours)]),
-    ...(others.length > 0 ? ['', 'Also:', ...listed, ...more] : []),
+    ...detailed.flatMap((holdup) => ['', ...holdupLines(holdup, colours)]),
+    ...(others.length > 0 ? ['', 'Also:', ...capped(listed, MOST_LISTED, '  ')] : []),
   ];
 }
 
-function blockerLines({ object, reason, chain, diagnosis, log }: Holdup, colours: Colours): string[] {
-  const own = `    • ${colours.bold(plain(`${fullNameOf(object)}: ${reason}`))}  ${colours.cyan(plain(placeOf(object.origin)))}`;
+function holdupLines({ object, reason, chain, diagnosis, log }: Holdup, colours: Colours): string[] {
+  const own = `    • ${colours.bold(plain(`${fullNameOf(object)}: ${reason}`))}  ${colours.cyan(placeOf(object.origin))}`;
   const found = diagnosis?.stuck ? diagnosis : undefined;
-  const isEcho = found?.chain.length === 1 && found.chain[0]!.text.endsWith(reason);
   const repairs = repairLines(found?.repairs ?? [], colours);
   return [
     ...chainLines(chain, false, colours),
     own,
-    ...(found && !isEcho ? trailLines(found, colours).map((line) => `    ${line}`) : []),
+    ...(found && !found.repeatsSummary ? trailLines(found, colours).map((line) => `    ${line}`) : []),
     ...(log
       ? ['', plain(`The log of ${log.container} in pod ${log.pod} ends:`), ...quotedLines(log.lines.join('\n'), '  | ')]
       : []),

@@ -35,3 +35,13 @@ export function table(rows: readonly (readonly string[])[]): string[] {
       .trimEnd(),
   );
 }
+
+/** The first `most` lines, and one that counts the rest. */
+export function capped(lines: readonly string[], most: number, margin = '', hint = ''): string[] {
+  return [...lines.slice(0, most), ...(lines.length > most ? [`${margin}and ${lines.length - most} more${hint}`] : [])];
+}
+
+/** One item of a list. */
+export function bulleted(lines: readonly string[]): string[] {
+  return lines.map((line, index) => `  ${index === 0 ? '-' : ' '} ${line}`);
+}

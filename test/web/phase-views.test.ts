@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { checkPaths } from '../../src/app/check.ts';
-import { deployerChoice } from '../../src/cli/check-commands.ts';
+import { deployerChoice } from '../../src/cli/program.ts';
 import { checkReport } from '../../src/web/data/check-report.ts';
 
 const reportOn = async (path: string, as: string) =>

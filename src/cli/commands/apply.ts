@@ -1,5 +1,4 @@
 import { applyRequest, renderInTime, type ApplyResult } from '../../app/apply.ts';
-import { withClients } from '../../app/connect.ts';
 import { TimedOut } from '../../engine/clients/deadline.ts';
 import type { Rejected } from '../../engine/diff/preview.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
@@ -8,28 +7,24 @@ import { outcomeJson } from '../../report/outcome.ts';
 import { coloursFor, plain, quotedLines } from '../../report/text-format.ts';
 import { kubectlFlagsOf, type ReportFlag } from '../options/common.ts';
 import { sourceOf, type ChangeFlags, type RunFlags } from '../options/stack.ts';
-import { printJson, printLines, printWarning } from '../terminal/output.ts';
-import { printRefusal, runOperation, terminalOutcomeLines } from '../terminal/run-operation.ts';
+import { printResult, printWarning } from '../terminal/output.ts';
+import { onStack, printRefusal, runOperation, terminalOutcomeLines } from '../terminal/run-operation.ts';
 
 type Flags = RunFlags & ChangeFlags & ReportFlag & { readonly rollbackOnFailure?: boolean };
 
 export function run(name: string, flags: Flags): Promise<number> {
-  return withClients(flags, async (site, namespace) => {
-    const id = { namespace, name };
-    const timed = { ...flags, startedAt: site.clock.now() };
-    const rendered = await renderInTime(site, id, sourceOf(id, flags), timed).catch((error) =>
-      printRefusal(error, id, flags),
-    );
-    if (typeof rendered === 'number') return rendered;
+  return onStack(name, flags, async (clients, id) => {
+    const timed = { ...flags, startedAt: clients.clock.now() };
+    const rendered = await renderInTime(clients, id, sourceOf(id, flags), timed);
     rendered.warnings.forEach(printWarning);
-    const applied = runOperation(flags, (options) => applyRequest(site, rendered, { ...timed, ...options }));
+    const applied = runOperation(flags, (options) => applyRequest(clients, rendered, { ...timed, ...options }));
     const code = await applied.then(
-      (result) => printResult(result, flags),
+      (result) => printApplied(result, flags),
       (error) => printRefusal(error, id, flags),
     );
     if (!flags.report) return code;
     const { writeReport, outcomeReport, refusalReport } = await import('../terminal/report-file.ts');
-    const reportOptions = { title: `${namespace}/${name}`, remarks: [rendered.messages] };
+    const reportOptions = { title: `${id.namespace}/${name}`, remarks: [rendered.messages] };
     const report = await applied.then(
       ({ outcome, endedAt }) => outcomeReport(outcome, reportOptions, endedAt, kubectlFlagsOf(flags)),
       (refusal: Deadlocked | Rejected | TimedOut) =>
@@ -40,16 +35,12 @@ export function run(name: string, flags: Flags): Promise<number> {
   });
 }
 
-function printResult({ outcome, rollback, notes }: ApplyResult, flags: Flags): number {
-  if (flags.format === 'json') {
-    printJson({ ...outcomeJson(outcome), notes, rollback: rollback && rollbackJson(rollback) });
-  } else {
-    printLines([
-      ...terminalOutcomeLines(outcome, flags),
-      ...(notes ? ['', 'Notes:', ...quotedLines(notes)] : []),
-      ...(rollback ? ['', ...rollbackLines(rollback, flags)] : []),
-    ]);
-  }
+function printApplied({ outcome, rollback, notes }: ApplyResult, flags: Flags): number {
+  printResult(flags, { ...outcomeJson(outcome), notes, rollback: rollback && rollbackJson(rollback) }, () => [
+    ...terminalOutcomeLines(outcome, flags),
+    ...(notes ? ['', 'Notes:', ...quotedLines(notes)] : []),
+    ...(rollback ? ['', ...rollbackLines(rollback, flags)] : []),
+  ]);
   return outcome.walk.isComplete ? 0 : 1;
 }
 

@@ -6,9 +6,8 @@ import { isOpen } from '../../check/findings/finding.ts';
 import type { Review } from '../../check/review.ts';
 import { InputError } from '../../model/problem.ts';
 import { DEFAULT_WIDTH } from '../../report/chain.ts';
-import { findingsGithub } from '../../report/findings-github.ts';
+import { findingsGithub, findingsMarkdown } from '../../report/findings-github.ts';
 import { findingsJson } from '../../report/findings-json.ts';
-import { findingsMarkdown } from '../../report/findings-markdown.ts';
 import { findingsText } from '../../report/findings-text.ts';
 import { coloursFor, counted, plain } from '../../report/text-format.ts';
 import type { ReportFlag } from '../options/common.ts';
@@ -48,18 +47,10 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
 }
 
 async function print(review: Review, { format, verbose }: Flags): Promise<void> {
-  switch (format) {
-    case 'json':
-      return printJson(findingsJson(review));
-    case 'sarif':
-      return printJson((await import('../../report/findings-sarif.ts')).findingsSarif(review, manifest.version));
-    case 'github':
-      return printLines(findingsGithub(review));
-    case 'markdown':
-      return printLines(findingsMarkdown(review));
-    case 'text': {
-      const width = Math.max(process.stdout.columns || DEFAULT_WIDTH, NARROWEST);
-      return printLines(findingsText(review, { colours: coloursFor(process.stdout), width, verbose }));
-    }
-  }
+  const width = Math.max(process.stdout.columns || DEFAULT_WIDTH, NARROWEST);
+  if (format === 'text') printLines(findingsText(review, { colours: coloursFor(process.stdout), width, verbose }));
+  else if (format === 'json') printJson(findingsJson(review));
+  else if (format === 'sarif')
+    printJson((await import('../../report/findings-sarif.ts')).findingsSarif(review, manifest.version));
+  else printLines(format === 'github' ? findingsGithub(review) : findingsMarkdown(review));
 }

@@ -3,16 +3,17 @@ import { InputError } from '../../model/problem.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { wrapped } from '../../report/chain.ts';
 import { EXPLANATIONS } from '../../report/finding-explanations.ts';
-import { coloursFor, table } from '../../report/text-format.ts';
+import { bulleted, table } from '../../report/text-format.ts';
 import type { FormatFlag } from '../options/common.ts';
-import { printJson, printLines } from '../terminal/output.ts';
+import { printResult } from '../terminal/output.ts';
 
 const WIDTH = 80;
 
-export function run(given: string | undefined, { format }: FormatFlag): number {
+export function run(given: string | undefined, flags: FormatFlag): number {
   if (given === undefined) {
-    if (format === 'json') printJson(Object.entries(CODES).map(([code, summary]) => ({ code, summary })));
-    else printLines(table(Object.entries(CODES)));
+    const rows = Object.entries(CODES);
+    const summaries = rows.map(([code, summary]) => ({ code, summary }));
+    printResult(flags, summaries, () => table(rows));
     return 0;
   }
   // People paste the whole label, as in `deadlock[wait-cycle]`.
@@ -23,16 +24,12 @@ export function run(given: string | undefined, { format }: FormatFlag): number {
     );
   }
   const { cause, cures } = EXPLANATIONS[code];
-  const { bold } = coloursFor(process.stdout);
-  if (format === 'json') printJson({ code, summary: CODES[code], cause, cures });
-  else {
-    printLines([
-      `${bold(code)}: ${CODES[code]}`,
-      ...cause.flatMap((paragraph) => ['', ...wrapped(paragraph, WIDTH)]),
-      '',
-      bold('What to do'),
-      ...cures.flatMap((cure) => wrapped(cure, WIDTH - 4).map((line, index) => `  ${index === 0 ? '-' : ' '} ${line}`)),
-    ]);
-  }
+  printResult(flags, { code, summary: CODES[code], cause, cures }, ({ bold }) => [
+    `${bold(code)}: ${CODES[code]}`,
+    ...cause.flatMap((paragraph) => ['', ...wrapped(paragraph, WIDTH)]),
+    '',
+    bold('What to do'),
+    ...cures.flatMap((cure) => bulleted(wrapped(cure, WIDTH - 4))),
+  ]);
   return 0;
 }

@@ -34,8 +34,8 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     if (outcome.error !== undefined) throw new UnreadSource(FAILED, outcome.error);
   };
   const inputs = await loadInputs({ ...flags, paths, follow: true, lenient: true }, fetchOne);
-  throwIfAny(inputs.flatMap(({ messages: remarks }) => remarks.problems));
-  for (const { code, message } of inputs.flatMap(({ messages: remarks }) => remarks.unread))
+  throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
+  for (const { code, message } of inputs.flatMap(({ messages }) => messages.unread))
     if (code !== FAILED) printWarning(message);
   if (flags.format === 'json') printJson({ sources: sources.sort((a, b) => compareText(a.source, b.source)) });
   else if (sources.length === 0) printLines(['There is nothing to fetch.']);

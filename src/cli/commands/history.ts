@@ -4,11 +4,11 @@ import { Requests } from '../../engine/clients/requests.ts';
 import { readLedger } from '../../engine/ledger/read-ledger.ts';
 import { table } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/stack.ts';
-import { printJson, printLines } from '../terminal/output.ts';
+import { printResult } from '../terminal/output.ts';
 
 export function run(name: string, flags: StackFlags): Promise<number> {
-  return withClients(flags, async (site, namespace) => {
-    const ledger = await readLedger(new Requests(site), { namespace, name });
+  return withClients(flags, async (clients, namespace) => {
+    const ledger = await readLedger(new Requests(clients), { namespace, name });
     if (!ledger) throw noSuchStack({ namespace, name });
     const revisions = ledger.head.revisions.map(
       ({ number, created, operation, repeats, outcome, objects, message }) => {
@@ -19,8 +19,8 @@ export function run(name: string, flags: StackFlags): Promise<number> {
       ...[String(revision), created.replace(/\.\d+/, ''), repeats ? `${operation} to ${repeats}` : operation],
       ...[outcome, String(objects), message],
     ]);
-    if (flags.format === 'json') printJson({ name, namespace, revisions });
-    else printLines(table([['REVISION', 'CREATED', 'OPERATION', 'OUTCOME', 'OBJECTS', 'MESSAGE'], ...rows]));
+    const header = ['REVISION', 'CREATED', 'OPERATION', 'OUTCOME', 'OBJECTS', 'MESSAGE'];
+    printResult(flags, { name, namespace, revisions }, () => table([header, ...rows]));
     return 0;
   });
 }

@@ -18,9 +18,9 @@ import { printWarning } from '../terminal/output.ts';
 import { printManifests } from '../terminal/print-manifests.ts';
 
 export async function run(paths: string[]): Promise<number> {
-  const remarks = new LoadMessages();
-  const input = (await Promise.all(paths.map((path) => read(path, remarks)))).flat();
-  throwIfAny(remarks.problems);
+  const messages = new LoadMessages();
+  const input = (await Promise.all(paths.map((path) => read(path, messages)))).flat();
+  throwIfAny(messages.problems);
   const converters = CONTROLLERS.flatMap((controller) => controller.converters);
   const { objects, converted, dropped, handovers } = convertAll(input, converters);
   if (converted === 0) throw new InputError('the input holds no object that can be converted');
@@ -31,12 +31,12 @@ export async function run(paths: string[]): Promise<number> {
 }
 
 /** The objects as they are written: nothing is rendered, and no Application is followed. */
-async function read(path: string, remarks: LoadMessages): Promise<Manifest[]> {
-  if (path === STANDARD_INPUT) return parseManifests((await readStandardInput(remarks)) ?? '', path, remarks);
-  if (kindOfPath(path) !== 'folder') return parseManifests(readText(path, remarks) ?? '', displayPath(path), remarks);
-  return filesUnder(path, { messages: remarks })
+async function read(path: string, messages: LoadMessages): Promise<Manifest[]> {
+  if (path === STANDARD_INPUT) return parseManifests((await readStandardInput(messages)) ?? '', path, messages);
+  if (kindOfPath(path) !== 'folder') return parseManifests(readText(path, messages) ?? '', displayPath(path), messages);
+  return filesUnder(path, { messages })
     .filter((file) => MANIFEST_FILE.test(file))
-    .flatMap((file) => parseDocuments(readText(file, remarks) ?? '', displayPath(file), remarks))
+    .flatMap((file) => parseDocuments(readText(file, messages) ?? '', displayPath(file), messages))
     .filter(looksLikeManifest)
-    .flatMap((document) => manifestsIn(document, remarks));
+    .flatMap((document) => manifestsIn(document, messages));
 }

@@ -3,10 +3,10 @@ import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
-import { coloursFor } from '../../report/text-format.ts';
+import type { Colours } from '../../report/text-format.ts';
 import type { FormatFlag, ReportFlag } from '../options/common.ts';
 import type { RenderFlags } from '../options/stack.ts';
-import { printJson, printLines, printWarning } from '../terminal/output.ts';
+import { printResult, printWarning } from '../terminal/output.ts';
 
 type Flags = RenderFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };
 
@@ -21,15 +21,12 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   }
   const revisions = loaded.map(({ desired }) => desired);
   const rehearsal = await rehearse({ namespace, name: 'rehearsal' }, revisions, shippedRules());
-  if (flags.format === 'json') printJson(rehearsalJson(rehearsal));
-  else printLines(rehearsalLines(rehearsal));
+  printResult(flags, rehearsalJson(rehearsal), (colours) => rehearsalLines(rehearsal, colours));
   if (flags.report) {
     const { writeReport, rehearsalReport } = await import('../terminal/report-file.ts');
     const title = [...paths, ...(then ? ['→', ...then] : [])].join(' ');
-    writeReport(
-      flags.report,
-      rehearsalReport(rehearsal, { title, remarks: loaded.map(({ input }) => input.messages) }),
-    );
+    const remarks = loaded.map(({ input }) => input.messages);
+    writeReport(flags.report, rehearsalReport(rehearsal, { title, remarks }));
   }
   return rehearsal.hasFinished ? 0 : 1;
 }
@@ -43,8 +40,7 @@ function rehearsalJson({ outcomes, refusal, hasFinished }: Rehearsal): object {
   return { finished: hasFinished, phases, findings: refusal ? refusalJson(refusal) : [] };
 }
 
-function rehearsalLines({ outcomes, refusal, hasFinished }: Rehearsal): string[] {
-  const colours = coloursFor(process.stdout);
+function rehearsalLines({ outcomes, refusal, hasFinished }: Rehearsal, colours: Colours): string[] {
   const phases = outcomes.flatMap((outcome) => [
     ...outcome.prepared.warnings.flatMap((warning) => warningLines(warning, colours)),
     ...timelineLines(outcome, colours),

@@ -14,9 +14,9 @@ import { printJson, printLines } from '../terminal/output.ts';
 type Flags = StackFlags & { readonly allNamespaces?: boolean };
 
 export function run(name: string | undefined, flags: Flags): Promise<number> {
-  return withClients(flags, async (site, namespace) => {
-    if (name === undefined) await listStacks(site, flags.allNamespaces ? undefined : namespace, flags);
-    else await withStack(site, { namespace, name }, (found) => showStack({ namespace, name }, found, flags));
+  return withClients(flags, async (clients, namespace) => {
+    if (name === undefined) await listStacks(clients, flags.allNamespaces ? undefined : namespace, flags);
+    else await withStack(clients, { namespace, name }, (found) => showStack({ namespace, name }, found, flags));
     return 0;
   });
 }
@@ -44,8 +44,8 @@ function wordFor({ error, kept, deleted, ready, reconciled }: EntryState): strin
   return error ? 'failed' : kept ? 'kept' : deleted ? 'deleted' : ready ? 'ready' : reconciled ? 'waiting' : 'pending';
 }
 
-async function listStacks(site: Clients, namespace: string | undefined, { format }: Flags): Promise<void> {
-  const stacks = (await readHeads(new Requests(site), namespace)).map(({ id, head }) => {
+async function listStacks(clients: Clients, namespace: string | undefined, { format }: Flags): Promise<void> {
+  const stacks = (await readHeads(new Requests(clients), namespace)).map(({ id, head }) => {
     if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
     const { number: revision, created: updated } = head.revisions.at(-1)!;
     const { ready, total } = head.tally;

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { parseDuration } from '../../model/duration.ts';
+import { distinct } from '../../model/collections.ts';
 
 export interface ClusterFlags {
   readonly namespace?: string;
@@ -21,11 +21,11 @@ export interface FormatFlag {
   readonly format: 'text' | 'json';
 }
 
+type Action = (...args: unknown[]) => Promise<void>;
+
 /** Loads a command's code only when it is run. `run` takes the arguments, then the flags, and returns the exit code. */
-export function lazyAction(
-  load: () => Promise<{ run: (...args: never[]) => number | Promise<number> }>,
-): (...args: unknown[]) => Promise<void> {
-  return async (...args: unknown[]): Promise<void> => {
+export function lazyAction(load: () => Promise<{ run: (...args: never[]) => number | Promise<number> }>): Action {
+  return async (...args) => {
     process.exitCode = await (await load()).run(...(args as never[]));
   };
 }
@@ -39,17 +39,25 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-export function duration(text: string): number {
-  const milliseconds = parseDuration(text);
-  if (!milliseconds) throw new InvalidArgumentError('Write a duration such as 90s, 10m or 1h30m.');
-  return milliseconds;
+type Parser = (text: string) => string;
+
+/** Accepts only the values that match the pattern. */
+export function matching(pattern: RegExp, message: string): Parser {
+  return (text) => {
+    if (!pattern.test(text)) throw new InvalidArgumentError(message);
+    return text;
+  };
 }
 
+/** Collects the distinct values of a flag that may be repeated. */
+export function each(parse: Parser): (text: string, earlier?: string[]) => string[] {
+  return (text, earlier) => distinct(repeated(parse(text), earlier));
+}
+
+export const namespaceName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'It is not a valid name.');
+
 export function namespaceOption(description: string): Option {
-  return new Option('-n, --namespace <name>', description).argParser((name) => {
-    if (!/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) throw new InvalidArgumentError('It is not a valid name.');
-    return name;
-  });
+  return new Option('-n, --namespace <name>', description).argParser(namespaceName);
 }
 
 export function formatOption(...others: string[]): Option {
@@ -60,12 +68,6 @@ export function withConnection(command: Command): Command {
   return command
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
     .option('--context <name>', 'the kubeconfig context to use');
-}
-
-export function withCluster(command: Command): Command {
-  return withConnection(command)
-    .addOption(namespaceOption("the stack's namespace (default: that of the context)"))
-    .addOption(formatOption());
 }
 
 export function withInput(command: Command): Command {

@@ -1,6 +1,7 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { LOG_LEVELS, type LogLevel } from '../../controller-runtime/log.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
+import { each, matching, namespaceName } from './common.ts';
 import type { MigrationFlags } from './stack.ts';
 
 export interface SharedFlags extends MigrationFlags {
@@ -13,11 +14,9 @@ export interface SharedFlags extends MigrationFlags {
 /** The flags that `controller` obeys and `manifests` writes into the Deployment. Add a controller's own here. */
 export function sharedOptions(): Option[] {
   return [
-    new Option('--watch-namespace <name>', 'serve this namespace only; may be repeated').argParser(
-      each(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'It is not a valid name.'),
-    ),
+    new Option('--watch-namespace <name>', 'serve this namespace only; may be repeated').argParser(each(namespaceName)),
     new Option('--selector <key=value>', 'serve only objects with this label; may be repeated').argParser(
-      each(/^[\w./-]+=[\w.-]*$/, 'Write a label as key=value.'),
+      each(matching(/^[\w./-]+=[\w.-]*$/, 'Write a label as key=value.')),
     ),
     new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'),
     new Option('--wait-image <image>', 'the image, with sh, cp and a static sleep, in which pods wait').default(
@@ -25,7 +24,7 @@ export function sharedOptions(): Option[] {
     ),
     new Option('--resource-filter <cel>', 'of each Composition, serve only the objects for which this holds'),
     new Option('--trust-namespace <name>', 'its Compositions act as the controller; may be repeated').argParser(
-      each(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'It is not a valid name.'),
+      each(namespaceName),
     ),
     new Option('--runner <runner>', "where synthesizers run; `process` runs anyone's command as the controller")
       .choices(['pod', 'process'])
@@ -57,15 +56,4 @@ export function sharedArguments(command: Command): string[] {
     const values = [command.getOptionValue(option.attributeName()) as string | string[] | boolean].flat();
     return values.map((value) => (typeof value === 'boolean' ? `${option.long}` : `${option.long}=${value}`));
   });
-}
-
-function each(pattern: RegExp, message: string): (value: string, earlier?: string[]) => string[] {
-  return (value, earlier = []) => {
-    if (!pattern.test(value)) throw new InvalidArgumentError(message);
-    return earlier.includes(value) ? earlier : [...earlier, value];
-  };
-}
-
-function matching(pattern: RegExp, message: string): (value: string) => string {
-  return (value) => each(pattern, message)(value)[0]!;
 }

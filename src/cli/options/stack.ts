@@ -1,15 +1,19 @@
-import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
 import type { RenderSource } from '../../app/source-renderer.ts';
 import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
 import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
 import type { Migration } from '../../kube/managed-fields.ts';
+import { parseDuration } from '../../model/duration.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import {
-  duration,
+  each,
+  formatOption,
+  matching,
+  namespaceOption,
   repeated,
-  withCluster,
+  withConnection,
   withInput,
   type ClusterFlags,
   type FormatFlag,
@@ -48,8 +52,11 @@ export interface ChangeFlags extends RenderFlags, WriteFlags {
   readonly allowEmpty?: boolean;
 }
 
-export function stackCommand(program: Command, name: string): Command {
-  return withDestinations(withCluster(program.command(name))).addArgument(nameArgument('<name>'));
+export function stackCommand(program: Command, name: string, usage = '<name>'): Command {
+  const command = withConnection(program.command(name))
+    .addOption(namespaceOption("the stack's namespace (default: that of the context)"))
+    .addOption(formatOption());
+  return withDestinations(command).argument(usage, "the stack's name", stackName);
 }
 
 function stackName(name: string): string {
@@ -57,19 +64,10 @@ function stackName(name: string): string {
   return name;
 }
 
-export function nameArgument(usage: string): Argument {
-  return new Argument(usage, "the stack's name").argParser(stackName);
-}
-
 export function withDestinations(command: Command): Command {
-  return command.option(
-    '--destination <cluster=context>',
-    "the kubeconfig context for an Application's destination; may be repeated",
-    (mapping, earlier?: string[]) => {
-      if (!/^[^=]+=.+$/.test(mapping)) throw new InvalidArgumentError('Write CLUSTER=CONTEXT.');
-      return repeated(mapping, earlier);
-    },
-  );
+  const parse = matching(/^[^=]+=.+$/, 'Write CLUSTER=CONTEXT.');
+  const description = "the kubeconfig context for an Application's destination; may be repeated";
+  return command.option('--destination <cluster=context>', description, each(parse));
 }
 
 export function withRenderFlags(command: Command): Command {
@@ -102,7 +100,7 @@ export function withWriteFlags(command: Command): Command {
     .option(
       '--allow-delete <kind>',
       `allow deleting ${DATA_KINDS.join(', ')}, also by cascade; may be repeated`,
-      preciousKinds,
+      dataKinds,
     );
 }
 
@@ -117,7 +115,13 @@ export function withForce(command: Command): Command {
   return command.option('--force', "delete a Namespace or a CRD even if it holds someone else's objects");
 }
 
-function preciousKinds(list: string, earlier: string[] = []): string[] {
+function duration(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (!milliseconds) throw new InvalidArgumentError('Write a duration such as 90s, 10m or 1h30m.');
+  return milliseconds;
+}
+
+function dataKinds(list: string, earlier: string[] = []): string[] {
   const kinds = list.split(',').map((word) => {
     const name = word.trim().toLowerCase().split('.')[0]!;
     const kind = DATA_KINDS.find((known, index) =>

@@ -1,27 +1,29 @@
 import { createInterface } from 'node:readline/promises';
 import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { OperationOptions } from '../../engine/operations.ts';
-import { deletionsOf } from '../../engine/prepare/prepared-run.ts';
+import { deletionsOf, type PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { fullNameOf, keyOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { InputError } from '../../model/problem.ts';
 import { warningLines } from '../../report/run.ts';
-import { coloursFor, counted, plain } from '../../report/text-format.ts';
+import { capped, coloursFor, counted, plain } from '../../report/text-format.ts';
 
 const NAMES_SHOWN = 20;
+
+export function printRunWarnings({ warnings }: PreparedRun): void {
+  for (const warning of warnings) console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
+}
 
 /** Prints a run's warnings, and asks the user to confirm its deletions. A second call asks only about new ones. */
 export function confirmDeletions({ yes }: { readonly yes?: boolean }): NonNullable<OperationOptions['approve']> {
   const allowed = new Set<string>();
   let hasWarned = false;
   return async (prepared, signal) => {
-    const warnings = hasWarned ? [] : prepared.warnings;
-    for (const warning of warnings) console.error(warningLines(warning, coloursFor(process.stderr)).join('\n'));
+    if (!hasWarned) printRunWarnings(prepared);
     hasWarned = true;
     const deleted = deletionsOf(prepared).filter(({ key }) => !allowed.has(key));
     if (yes || deleted.length === 0) return;
-    const names = deleted.slice(0, NAMES_SHOWN).map((object) => plain(fullNameOf(object)));
-    if (deleted.length > NAMES_SHOWN) names.push(`and ${deleted.length - NAMES_SHOWN} more`);
+    const names = capped(deleted.map(fullNameOf).map(plain), NAMES_SHOWN);
     const cascade = deleted.flatMap((object) => prepared.deletions.checked.get(object)?.cascade.objects ?? []);
     const keys = new Set(deleted.map(({ key }) => key));
     const withData = cascade.filter((each) => DATA_TYPES.includes(each.type) && !keys.has(keyOf(each)));

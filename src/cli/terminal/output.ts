@@ -1,5 +1,6 @@
 import type { Problem } from '../../model/problem.ts';
-import { coloursFor, plain } from '../../report/text-format.ts';
+import { capped, coloursFor, plain, type Colours } from '../../report/text-format.ts';
+import type { FormatFlag } from '../options/common.ts';
 
 const MOST_PROBLEMS_SHOWN = 100;
 
@@ -11,13 +12,19 @@ export function printJson(value: unknown): void {
   printLines([JSON.stringify(value, undefined, 2)]);
 }
 
+/** Prints a result in the form that `--format` names. */
+export function printResult({ format }: FormatFlag, json: unknown, text: (colours: Colours) => string[]): void {
+  if (format === 'json') printJson(json);
+  else printLines(text(coloursFor(process.stdout)));
+}
+
 export function printProblems(problems: readonly Problem[]): void {
   const { red } = coloursFor(process.stderr);
-  for (const { file, line, message } of problems.slice(0, MOST_PROBLEMS_SHOWN)) {
+  const lines = problems.map(({ file, line, message }) => {
     const place = file === undefined ? '' : `${file}${line === undefined ? '' : `:${line}`}: `;
-    console.error(`${red('error')}: ${plain(place + message)}`);
-  }
-  if (problems.length > MOST_PROBLEMS_SHOWN) console.error(`and ${problems.length - MOST_PROBLEMS_SHOWN} more`);
+    return `${red('error')}: ${plain(place + message)}`;
+  });
+  console.error(capped(lines, MOST_PROBLEMS_SHOWN).join('\n'));
 }
 
 export function printWarning(message: string): void {

@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import { withClients } from '../../app/connect.ts';
+import type { Clients } from '../../engine/clients/clients.ts';
 import { TimedOut } from '../../engine/clients/deadline.ts';
 import { Rejected } from '../../engine/diff/preview.ts';
 import type { OperationOptions } from '../../engine/operations.ts';
@@ -9,10 +11,11 @@ import type { StackId } from '../../model/stack.ts';
 import { outcomeJson, outcomeLines } from '../../report/outcome.ts';
 import { rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { refusalJson, refusalLines, timedOutJson } from '../../report/run.ts';
-import { coloursFor } from '../../report/text-format.ts';
-import { migrationOf, type MigrationFlags, type RunFlags } from '../options/stack.ts';
+import { coloursFor, type Colours } from '../../report/text-format.ts';
+import type { FormatFlag } from '../options/common.ts';
+import { migrationOf, type MigrationFlags, type RunFlags, type StackFlags } from '../options/stack.ts';
 import { confirmDeletions } from './confirm.ts';
-import { printJson, printLines } from './output.ts';
+import { printResult } from './output.ts';
 import { openDisplay } from './progress.ts';
 
 type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
@@ -20,58 +23,57 @@ type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
 /** Runs one operation with progress, confirmation and a clean stop on Ctrl-C. */
 export async function runOperation<T>(flags: Flags, operate: (options: OperationOptions) => Promise<T>): Promise<T> {
   const { timeout, force, forceConflicts } = flags;
-  const migration = migrationOf(flags);
+  const settings = { timeout, force, forceConflicts, migration: migrationOf(flags), failEarly: true };
   const stop = new AbortController();
   const interrupt = (): void => stop.abort(new Error('Interrupted.'));
   // Each handler runs once, so that a second signal ends the process in the usual way.
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, interrupt);
   const display = await openDisplay();
-  const holder = holderName();
   try {
     const approve = confirmDeletions(flags);
-    return await operate({
-      ...display,
-      timeout,
-      force,
-      forceConflicts,
-      migration,
-      failEarly: true,
-      holder,
-      approve,
-      signal: stop.signal,
-    });
+    return await operate({ ...display, ...settings, holder: leaseHolder(), approve, signal: stop.signal });
   } finally {
     display.close();
     for (const name of ['SIGINT', 'SIGTERM']) process.off(name, interrupt);
   }
 }
 
-export function holderName(): string {
+export function leaseHolder(): string {
   return `${hostname()}_${process.pid}_${randomBytes(4).toString('hex')}`;
 }
 
-/** Prints a deadlock, a failed dry run or an early timeout, and returns the exit code. Other errors are thrown again. */
-export function printRefusal(error: unknown, id: StackId, { format }: Pick<Flags, 'format'>): number {
-  if (error instanceof TimedOut) {
-    if (format === 'json') printJson(timedOutJson(id, error));
-    else printLines([coloursFor(process.stdout).red(`${id.name} has timed out.`), error.message]);
-    return 1;
-  }
-  if (!(error instanceof Deadlocked || error instanceof Rejected)) throw error;
-  const colours = coloursFor(process.stdout);
-  const [findings, lines] =
-    error instanceof Deadlocked
-      ? [refusalJson(error), refusalLines(error, colours)]
-      : [rejectionJson(error.changes), rejectionLines(error.changes, colours)];
-  if (format === 'json') printJson({ name: id.name, namespace: id.namespace, result: 'refused', findings });
-  else printLines([...lines, 'Nothing was changed.']);
+/**
+ * Connects for a command on one stack, and returns its exit code. A deadlock, a failed dry run and an early timeout
+ * are printed as results.
+ */
+export function onStack(
+  name: string,
+  flags: StackFlags,
+  work: (clients: Clients, id: StackId) => Promise<number>,
+): Promise<number> {
+  return withClients(flags, (clients, namespace) =>
+    work(clients, { name, namespace }).catch((error) => printRefusal(error, { name, namespace }, flags)),
+  );
+}
+
+export function printRefusal(error: unknown, id: StackId, flags: FormatFlag): number {
+  const refuse = (findings: unknown[], lines: (colours: Colours) => string[]): void =>
+    printResult(flags, { ...id, result: 'refused', findings }, (colours) => [
+      ...lines(colours),
+      'Nothing was changed.',
+    ]);
+  if (error instanceof TimedOut)
+    printResult(flags, timedOutJson(id, error), ({ red }) => [red(`${id.name} has timed out.`), error.message]);
+  else if (error instanceof Deadlocked) refuse(refusalJson(error), (colours) => refusalLines(error, colours));
+  else if (error instanceof Rejected)
+    refuse(rejectionJson(error.changes), (colours) => rejectionLines(error.changes, colours));
+  else throw error;
   return 1;
 }
 
 /** Returns the exit code. */
 export function printOutcome(outcome: RunOutcome, flags: Flags): number {
-  if (flags.format === 'json') printJson(outcomeJson(outcome));
-  else printLines(terminalOutcomeLines(outcome, flags));
+  printResult(flags, outcomeJson(outcome), () => terminalOutcomeLines(outcome, flags));
   return outcome.walk.isComplete ? 0 : 1;
 }
 

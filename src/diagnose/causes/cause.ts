@@ -9,6 +9,8 @@ import { mergePatch, safeRepair, type Repair } from './repairs.ts';
 
 /** One reason why an object is stuck. A cause without `next` is a root cause. */
 export interface StuckCause {
+  /** The cause is only what the object's own status says. */
+  readonly isOwnStatus?: boolean;
   /** The rest of a sentence that begins with the object's name, such as "is scaled to zero". */
   readonly text: string;
   /** `text` is a whole sentence. */
