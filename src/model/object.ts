@@ -71,7 +71,7 @@ export function identityOf({ cluster, group, kind, namespace, name }: Identity):
 }
 
 /** `Kind name`, for sentences. */
-export function nameOf(id: Identity): string {
+export function nameOf(id: Pick<Identity, 'kind' | 'name'>): string {
   return `${id.kind} ${id.name}`;
 }
 

@@ -20,12 +20,12 @@ export class NeedChecker {
   readonly #guards: Map<string, Guard[]>;
   readonly #dependents = new Map<string, string[]>();
   readonly #stateOf: (key: string) => SimulatedState | undefined;
-  readonly #isVirtual: (object: KubeObject) => boolean;
+  readonly #virtual: ReadonlySet<KubeObject>;
 
   constructor(
     { needs, guards, effects }: Needs,
     stateOf: (key: string) => SimulatedState | undefined,
-    isVirtual: (object: KubeObject) => boolean,
+    virtual: ReadonlySet<KubeObject>,
   ) {
     const deleters = new Set(effects.filter(({ does }) => does === 'delete').map(({ actor }) => actor));
     // A hook's own commands are not run, so it does not wait for what it would delete itself.
@@ -36,7 +36,7 @@ export class NeedChecker {
     this.#needs = groupBy(binding, ({ subject }) => subject.key);
     this.#guards = groupBy(certain, ({ subject }) => subject.key);
     this.#stateOf = stateOf;
-    this.#isVirtual = isVirtual;
+    this.#virtual = virtual;
     for (const { subject, targets } of binding)
       for (const { key } of targets) pushTo(this.#dependents, key, subject.key);
     for (const { subject, guard, backend } of certain) {
@@ -58,12 +58,8 @@ export class NeedChecker {
     const need = this.#needs.get(key)?.find((candidate) => candidate.to === step && !this.#holds(candidate));
     if (need) return `it needs ${need.targets.slice(0, 3).map(nameOf).join(', ')}: ${need.reason.because}`;
     const blocks = step === 'request' ? 'delete' : step === 'delete' ? 'release' : step;
-    const guard = this.#guards
-      .get(key)
-      ?.find(
-        (candidate) =>
-          candidate.blocks === blocks && this.#isIn(candidate.guard, 'exists') && !this.#holds(candidate.backend),
-      );
+    const guards = this.#guards.get(key)?.filter((candidate) => candidate.blocks === blocks);
+    const guard = guards?.find((one) => this.#isIn(one.guard, 'exists') && !this.#holds(one.backend));
     return guard && `${nameOf(guard.guard)} has no backend`;
   }
 
@@ -72,7 +68,7 @@ export class NeedChecker {
     const wasMetEarlier = (target: KubeObject): boolean =>
       survives === true && (state === 'gone' || (this.#stateOf(target.key)?.wasReady ?? false));
     const met = distinct.filter(
-      (target) => this.#isVirtual(target) || this.#isIn(target, state) || wasMetEarlier(target),
+      (target) => this.#virtual.has(target) || this.#isIn(target, state) || wasMetEarlier(target),
     );
     return met.length >= Math.min(count, distinct.length);
   }

@@ -10,8 +10,7 @@ import { Deadlocked } from '../engine/prepare/prepared-run.ts';
 import type { RunOutcome } from '../engine/run.ts';
 import { builtInType, conventionalPlural } from '../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../kube/crd.ts';
-import type { Clock } from '../model/clock.ts';
-import { groupBy } from '../model/collections.ts';
+import { distinct, groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import type { Rule } from '../needs/rules/rule.ts';
@@ -41,38 +40,41 @@ async function runPhases(
   rules: readonly Rule[],
   clock: VirtualClock,
 ): Promise<Rehearsal> {
-  const clusters = clustersFor(
-    revisions.flatMap(({ entries }) => entries),
-    clock,
-  );
+  const names = distinct([
+    undefined,
+    ...revisions.flatMap(({ entries }) => entries.map(({ object }) => object.cluster)),
+  ]);
+  const clusters = new Map(names.map((name) => [name, new EmbeddedCluster(clock)]));
   const simulation = new Simulation(clock);
   for (const [name, cluster] of clusters) simulation.attach(cluster, name);
-  const site: Clients = { cluster: clusters.get(undefined)!, destination: (name) => clusters.get(name), clock, rules };
+  const clients: Clients = {
+    cluster: clusters.get(undefined)!,
+    destination: (name) => clusters.get(name),
+    clock,
+    rules,
+  };
 
   let entries: readonly Entry[] = [];
   const options: OperationOptions = {
     timeout: TIMEOUT,
     approve: ({ revision }) => void (entries = revision.entries),
-    readiness: (knowledge) => simulation.judgeFor(knowledge, entries),
+    readiness: (knowledge) => simulation.readinessFor(knowledge, entries),
   };
   const permissions = { adopt: true, allowDelete: DATA_TYPES.map((type) => type.split('.')[0]!) };
   const apply = async (desired: Desired, index: number): Promise<RunOutcome> => {
     const written = desired.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
     for (const [name, cluster] of clusters) {
-      await createPrerequisites(
-        cluster,
-        written.filter((object) => object.cluster === name),
-        name ? undefined : id.namespace,
-      );
+      const own = written.filter((object) => object.cluster === name);
+      await createPrerequisites(cluster, own, name ? undefined : id.namespace);
     }
-    return applyStack(site, { id, desired, ...permissions, allowEmpty: index > 0 }, options);
+    return applyStack(clients, { id, desired, ...permissions, allowEmpty: index > 0 }, options);
   };
   const phases = [
     ...revisions.map((desired, index) => () => apply(desired, index)),
-    async () => (await deleteStack(site, id, options))!,
+    async () => (await deleteStack(clients, id, options))!,
   ];
 
-  await createLedgerNamespace(new Requests(site), id);
+  await createLedgerNamespace(new Requests(clients), id);
   const outcomes: RunOutcome[] = [];
   try {
     for (const phase of phases) {
@@ -87,11 +89,6 @@ async function runPhases(
 }
 
 const VERBS = ['create', 'delete', 'get', 'list', 'patch', 'watch'];
-
-function clustersFor(entries: readonly Entry[], clock: Clock): Map<string | undefined, EmbeddedCluster> {
-  const names = new Set([undefined, ...entries.map(({ object }) => object.cluster)]);
-  return new Map([...names].map((name) => [name, new EmbeddedCluster(clock)]));
-}
 
 /** Creates the kinds and Namespaces that a revision uses but does not declare, as a real cluster would have them. */
 async function createPrerequisites(

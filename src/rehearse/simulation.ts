@@ -1,5 +1,5 @@
 import type { EmbeddedCluster, WriteRequest } from '../cluster/embedded/embedded-cluster.ts';
-import { ApiError, hasStatus, type Address } from '../cluster/port.ts';
+import { ApiError, hasStatus } from '../cluster/port.ts';
 import type { ReadinessChecker } from '../engine/monitor/readiness-checker.ts';
 import { isInstantUnder } from '../engine/prepare/run-graph.ts';
 import { CRD } from '../kube/crd.ts';
@@ -8,8 +8,8 @@ import { identityOfLive, type LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
 import { DISABLE_RECONCILIATION, isOn } from '../model/eno/annotations.ts';
 import { isPatch } from '../model/eno/patch.ts';
-import type { JsonObject } from '../model/json.ts';
-import { groupVersionKindOf, keyOf, type KubeObject } from '../model/object.ts';
+import { toJsonText, type JsonObject } from '../model/json.ts';
+import { keyOf, splitApiVersion, type KubeObject } from '../model/object.ts';
 import { makesPods, workloadOf } from '../model/workload.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { ready, waiting } from '../readiness/readiness.ts';
@@ -31,7 +31,8 @@ function timeToReady(object: KubeObject): number {
   return isCustom(object) ? 2800 : 800;
 }
 
-interface SimulatedObject extends SimulatedState {
+interface SimulatedObject {
+  state: SimulatedState;
   live: LiveObject;
   readonly cluster: EmbeddedCluster;
   pending?: { readonly step: SimulatedStep; readonly cancel: () => void };
@@ -44,7 +45,7 @@ export class Simulation {
   readonly #clock: Clock;
   readonly #simulated = new Map<string, SimulatedObject>();
   #objects = new Map<string, KubeObject>();
-  #conditions: NeedChecker | undefined;
+  #checker: NeedChecker | undefined;
   #isInstant: (object: KubeObject) => boolean = () => true;
 
   constructor(clock: Clock) {
@@ -60,15 +61,11 @@ export class Simulation {
   }
 
   /** Loads the needs of the next phase, and returns its readiness checker. */
-  judgeFor(knowledge: Needs, entries: readonly { object: KubeObject; virtual?: boolean }[]): ReadinessChecker {
+  readinessFor(knowledge: Needs, entries: readonly { object: KubeObject; virtual?: boolean }[]): ReadinessChecker {
     const virtual = new Set(entries.filter((entry) => entry.virtual).map(({ object }) => object));
-    const conditions = new NeedChecker(
-      knowledge,
-      (key) => this.#simulated.get(key),
-      (object) => virtual.has(object),
-    );
+    const checker = new NeedChecker(knowledge, (key) => this.#simulated.get(key)?.state, virtual);
     this.#objects = new Map(entries.map(({ object }) => [object.key, object]));
-    this.#conditions = conditions;
+    this.#checker = checker;
     const isInstant = isInstantUnder(knowledge);
     // These wait for objects that others manage, which are assumed to exist.
     this.#isInstant = (object) => isPatch(object) || isOn(object, DISABLE_RECONCILIATION) || isInstant(object);
@@ -77,70 +74,69 @@ export class Simulation {
       isInstant: this.#isInstant,
       hasPods: (live) => progressOf(live) !== undefined,
       checkFor: (object) =>
-        Promise.resolve((live) =>
-          this.#isInstant(object) || progressOf(live) === 'ready'
-            ? ready('its needs hold')
-            : waiting(
-                conditions.unmetNeedOf(object.key, 'admit') ??
-                  conditions.unmetNeedOf(object.key, 'ready') ??
-                  'it is starting',
-              ),
-        ),
+        Promise.resolve((live) => {
+          if (this.#isInstant(object) || progressOf(live) === 'ready') return ready('its needs hold');
+          const unmet = checker.unmetNeedOf(object.key, 'admit') ?? checker.unmetNeedOf(object.key, 'ready');
+          return waiting(unmet ?? 'it is starting');
+        }),
     };
   }
 
   #admit(cluster: string | undefined, { verb, address, manager }: WriteRequest): void {
     if (manager === MANAGER || (verb !== 'apply' && verb !== 'delete')) return;
     const key = keyOf({ cluster, ...address.type, namespace: address.namespace, name: address.name });
-    const unmet = this.#conditions?.unmetNeedOf(key, verb === 'apply' ? 'apply' : 'request');
+    const unmet = this.#checker?.unmetNeedOf(key, verb === 'apply' ? 'apply' : 'request');
     if (unmet) throw new ApiError(503, 'ServiceUnavailable', unmet);
   }
 
   #onChange(key: string, cluster: EmbeddedCluster, live: LiveObject, isPresent: boolean): void {
     const former = this.#simulated.get(key);
-    const isSame = former?.live.metadata.uid === live.metadata.uid;
-    const entry: SimulatedObject = isSame
-      ? former
-      : {
-          live,
-          cluster,
-          isPresent,
-          isDeleting: false,
-          isAdmitted: false,
-          isReady: false,
-          wasReady: !!former?.wasReady,
-        };
-    const before = isSame ? JSON.stringify(flagsOf(entry)) : '';
+    const earlier = former?.live.metadata.uid === live.metadata.uid ? former : undefined;
     const object = this.#objects.get(key);
     const isInstant = !object || this.#isInstant(object);
-    Object.assign(entry, { live, isPresent, isDeleting: live.metadata.deletionTimestamp !== undefined });
-    entry.isAdmitted ||=
-      isInstant || !makesPods(object.type) || object.type === 'Pod' || progressOf(live) !== undefined;
-    entry.isReady ||= isInstant || progressOf(live) === 'ready';
-    entry.wasReady ||= entry.isReady;
-    this.#simulated.set(key, entry);
+    const progress = progressOf(live);
+    const isReady = earlier?.state.isReady || isInstant || progress === 'ready';
+    const state: SimulatedState = {
+      isPresent,
+      isDeleting: live.metadata.deletionTimestamp !== undefined,
+      isAdmitted:
+        earlier?.state.isAdmitted || isInstant || !makesPods(object.type) || object.type === 'Pod' || !!progress,
+      isReady,
+      wasReady: former?.state.wasReady || isReady,
+    };
+    const isNews = toJsonText(state) !== toJsonText(earlier?.state ?? null);
+    // A pending timer holds the entry, so it is changed in place.
+    this.#simulated.set(key, Object.assign(earlier ?? {}, { live, cluster, state }));
     this.#advance(key);
-    if (before === JSON.stringify(flagsOf(entry))) return;
-    for (const dependent of this.#conditions?.dependentsOf(key) ?? []) this.#advance(dependent);
+    if (!isNews) return;
+    for (const dependent of this.#checker?.dependentsOf(key) ?? []) this.#advance(dependent);
   }
 
   /** Starts the timer of an object's next step if its needs hold, and cancels it if they no longer do. */
   #advance(key: string): void {
-    const [entry, object, conditions] = [this.#simulated.get(key), this.#objects.get(key), this.#conditions];
-    if (!entry || !object || !conditions) return;
+    const [entry, object, checker] = [this.#simulated.get(key), this.#objects.get(key), this.#checker];
+    if (!entry || !object || !checker) return;
     const { finalizers = [] } = entry.live.metadata;
-    if (entry.isPresent && !entry.isDeleting && conditions.hasFinalizer(key) && !finalizers.includes(FINALIZER)) {
+    if (
+      entry.state.isPresent &&
+      !entry.state.isDeleting &&
+      checker.hasFinalizer(key) &&
+      !finalizers.includes(FINALIZER)
+    ) {
       this.#patch(entry, { metadata: { finalizers: [...finalizers, FINALIZER] } });
     }
     const next = this.#nextStep(entry, object);
-    const step = next && !conditions.unmetNeedOf(key, next) ? next : undefined;
+    const step = next && !checker.unmetNeedOf(key, next) ? next : undefined;
     if (entry.pending?.step === step) return;
     entry.pending?.cancel();
     const delay = step === 'ready' ? timeToReady(object) : step === 'admit' ? TO_ADMIT : TO_GO;
     entry.pending = step && { step, cancel: this.#clock.after(delay, () => this.#finishStep(step, entry, object)) };
   }
 
-  #nextStep({ live, isPresent, isDeleting }: SimulatedObject, object: KubeObject): SimulatedStep | undefined {
+  #nextStep(
+    { live, state: { isPresent, isDeleting } }: SimulatedObject,
+    object: KubeObject,
+  ): SimulatedStep | undefined {
     if (!isPresent) return undefined;
     if (isDeleting) return live.metadata.finalizers?.length ? 'delete' : undefined;
     const progress = progressOf(live);
@@ -159,13 +155,13 @@ export class Simulation {
   #patch({ cluster, live }: SimulatedObject, patch: JsonObject, subresource?: 'status'): void {
     const { name, namespace = '' } = live.metadata;
     const type = {
-      ...groupVersionKindOf(live),
-      namespaced: namespace !== '',
+      ...splitApiVersion(live.apiVersion),
+      kind: live.kind,
+      namespaced: !!namespace,
       plural: '',
       verbs: [],
     };
-    const address: Address = { type, namespace, name };
-    cluster.patch(address, patch, { manager: MANAGER, subresource }).catch((error) => {
+    cluster.patch({ type, namespace, name }, patch, { manager: MANAGER, subresource }).catch((error) => {
       if (!hasStatus(error, 404, 422)) throw error;
     });
   }
@@ -174,8 +170,4 @@ export class Simulation {
 function progressOf({ metadata }: LiveObject): string | undefined {
   const [step, generation] = metadata.labels?.[PROGRESS]?.split('-') ?? [];
   return generation === String(metadata.generation) ? step : undefined;
-}
-
-function flagsOf({ isPresent, isDeleting, isAdmitted, isReady }: SimulatedObject): boolean[] {
-  return [isPresent, isDeleting, isAdmitted, isReady];
 }

@@ -1,76 +1,109 @@
-import type { RunView } from '../engine/run.ts';
+import type { RunOutcome } from '../engine/run.ts';
 import { isPreexisting, START } from '../graph/lifecycle.ts';
-import type { EventId, Gate, Phase } from '../model/graph.ts';
+import { distinct } from '../model/collections.ts';
+import type { EventId, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
+import type { GateIndex } from '../prove/gate-index.ts';
+import type { Progress } from '../prove/progress.ts';
 
-/**
- * One application or deletion of an object. Times are milliseconds from the start of the phase, and absent for what did
- * not happen.
- */
+/** A run, or the record of one, which does not say what was written. */
+export type TimedRun = Pick<RunOutcome, 'prepared' | 'walk'> & Partial<Pick<RunOutcome, 'written'>>;
+
+/** One application or deletion of an object. Times are milliseconds into the phase, and absent for what did not happen. */
 export interface TimelineSpan {
   readonly object: KubeObject;
   readonly hook?: string;
-  /** The object is not written: it only groups others, as an expanded Application does. */
-  readonly isVirtual: boolean;
-  readonly applied?: number;
-  readonly ready?: number;
-  readonly deleting?: number;
-  readonly gone?: number;
-  readonly isCritical: boolean;
+  /** The event at which it is applied, or else deleted. */
+  readonly event: EventId;
+  /** `virtual` is for an object that only groups others, as an expanded Application does. */
+  readonly action: 'apply' | 'delete' | 'unchanged' | 'virtual';
+  readonly times: Readonly<Partial<Record<'applied' | 'ready' | 'deleting' | 'gone', number>>>;
+  readonly start?: number;
+  readonly end?: number;
 }
 
 export interface Timeline {
   readonly phase: Phase;
   readonly duration: number;
+  /** In the order of the graph. */
   readonly spans: readonly TimelineSpan[];
   /** The events that set the duration, from first to last. */
-  readonly criticalPath: readonly { readonly event: EventId; readonly at: number }[];
-  /** The objects of that path that took time, in order. The terminal and the page both show these. */
-  readonly criticalObjects: readonly KubeObject[];
+  readonly criticalEvents: readonly { readonly event: EventId; readonly at: number }[];
+  /** The spans in which those events took time, in order. */
+  readonly criticalPath: readonly TimelineSpan[];
 }
 
-export function timelineOf({ prepared, walk }: Pick<RunView, 'prepared' | 'walk'>): Timeline {
-  const { plan } = prepared.layout;
-  const timeOf = (event: EventId | undefined): number | undefined =>
-    event === undefined || event === START || !walk.progress.has(event)
-      ? undefined
-      : walk.times[event]! - walk.times[START]!;
-  const criticalPath = criticalPathOf(walk).map((event) => ({ event, at: timeOf(event) ?? 0 }));
-  const critical = new Set<EventId | undefined>(criticalPath.map(({ event }) => event));
-  critical.delete(START);
-  const alreadyDeleted = new Set(
-    prepared.revision.entries.filter((_, at) => prepared.states[at]!.deleted).map(({ object }) => object),
-  );
-  const virtual = new Set(prepared.revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
-  const spans = plan.lifecycles
-    .filter((life) => !isPreexisting(life) || (life.removal && !alreadyDeleted.has(life.object)))
-    .map(({ object, hook, applied, ready, removal }) => ({
-      object,
-      hook,
-      isVirtual: virtual.has(object),
+export function timelineOf({ prepared: { layout, revision, states }, walk, written }: TimedRun): Timeline {
+  const timeOf = (event: EventId = START): number | undefined =>
+    event !== START && walk.progress.has(event) ? walk.times[event]! - walk.times[START]! : undefined;
+  const alreadyDeleted = new Set(revision.entries.filter((_, at) => states[at]!.deleted).map(({ object }) => object));
+  const virtual = new Set(revision.entries.filter((entry) => entry.virtual).map(({ object }) => object));
+  const isComplete = walk.progress.hasAll(layout.plan.goal);
+  const spanAt = new Map<EventId | undefined, TimelineSpan>();
+  const spans = layout.plan.lifecycles.flatMap((lifecycle) => {
+    const { object, hook, applied, admitted, current, ready, removal } = lifecycle;
+    const isDeletion = isPreexisting(lifecycle);
+    if (isDeletion && (!removal || alreadyDeleted.has(object))) return [];
+    // An object that nothing waits for is done once it is applied.
+    const [event, last] = isDeletion ? [removal!.deleting, removal!.gone] : [applied, ready ?? applied];
+    const isUnchanged = written && walk.progress.has(applied) && !written.has(object);
+    const action = virtual.has(object) ? 'virtual' : isDeletion ? 'delete' : isUnchanged ? 'unchanged' : 'apply';
+    const times = {
       applied: timeOf(applied),
       ready: timeOf(ready),
       deleting: timeOf(removal?.deleting),
       gone: timeOf(removal?.gone),
-      isCritical: [applied, ready, removal?.deleting, removal?.gone].some((event) => critical.has(event)),
-    }));
-  const criticalObjects = criticalPath
-    .filter(({ at }, index) => at > (criticalPath[index - 1]?.at ?? 0))
-    .flatMap(({ event }) => plan.events[event]?.object ?? [])
-    .filter((object, index, all) => object.key !== all[index - 1]?.key);
-  return { phase: plan.input.phase, duration: criticalPath.at(-1)?.at ?? 0, spans, criticalPath, criticalObjects };
+    };
+    const end = timeOf(last) ?? (isComplete ? times.applied : undefined);
+    const span: TimelineSpan = { object, hook, event, action, times, start: timeOf(event), end };
+    if (action !== 'virtual')
+      for (const own of [applied, admitted, current, ready, removal?.deleting, removal?.gone]) spanAt.set(own, span);
+    return span;
+  });
+  const criticalEvents = criticalEventsOf(walk.progress).map((event) => ({ event, at: timeOf(event) ?? 0 }));
+  const slow = criticalEvents.filter(({ at }, index) => at > (criticalEvents[index - 1]?.at ?? 0));
+  const criticalPath = distinct(slow.flatMap(({ event }) => spanAt.get(event) ?? []));
+  return {
+    phase: layout.plan.input.phase,
+    duration: criticalEvents.at(-1)?.at ?? 0,
+    spans,
+    criticalEvents,
+    criticalPath,
+  };
+}
+
+/** Returns the spans that get a row, by start and then by end. Those that have not begun come last. */
+export function rowsOf({ spans }: Timeline): TimelineSpan[] {
+  const byTime = (a = Number.MAX_VALUE, b = Number.MAX_VALUE): number => a - b;
+  return spans
+    .filter(({ action }) => action !== 'virtual')
+    .sort((a, b) => byTime(a.start, b.start) || byTime(a.end, b.end));
 }
 
 /** Walks back from the last event, each time to the input that opened its last gate. */
-function criticalPathOf({ progress }: RunView['walk']): EventId[] {
-  const positions = new Map(progress.schedule.map((event, position) => [event, position]));
-  const openerOf = ({ on, count }: Gate): number =>
-    on.flatMap((input) => positions.get(input) ?? []).sort((a, b) => a - b)[count - 1] ?? -1;
+function criticalEventsOf({ schedule, network }: Progress): EventId[] {
+  const positions = new Map(schedule.map((event, position) => [event, position]));
   const path: EventId[] = [];
-  for (let event = progress.schedule.at(-1); event !== undefined;) {
+  for (
+    let event = schedule.at(-1);
+    event !== undefined;
+    event = schedule[gatesOpenAt(network, event, (input) => positions.get(input))]
+  ) {
     path.push(event);
-    const opener: number = progress.network.gatesOf(event).reduce((last, gate) => Math.max(last, openerOf(gate)), -1);
-    event = progress.schedule[opener];
   }
   return path.reverse();
+}
+
+/** Returns when the last of an event's gates opens. An input with no time never happens. */
+export function gatesOpenAt(
+  network: GateIndex,
+  event: EventId,
+  timeOf: (input: EventId) => number | undefined,
+): number {
+  let opening = -Infinity;
+  for (const { on, count } of network.gatesOf(event)) {
+    const known = on.map((input) => timeOf(input) ?? NaN).filter(Number.isFinite);
+    if (count > 0) opening = Math.max(opening, known.sort((a, b) => a - b)[count - 1] ?? Infinity);
+  }
+  return opening;
 }

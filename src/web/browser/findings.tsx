@@ -4,18 +4,13 @@ import { FindingBody, FindingTitle } from './common/finding.tsx';
 import { findingRoute, hrefOf, type Route } from './common/route.ts';
 import { capitalised, FileLocation, Paged } from './common/widgets.tsx';
 
-export function FindingsTab({
-  report: { findings, notes },
-  route: { subject },
-}: {
-  report: Report;
-  route: Route;
-}): VNode {
+export function FindingsTab({ report, route: { subject } }: { report: Report; route: Route }): VNode {
+  const { findings, notes } = report;
   return (
     <main class="sheet findings">
       {findings.length === 0 && <p class="empty">No findings.</p>}
       <Paged items={findings} size={25}>
-        {(shown) => shown.map((finding, index) => <Finding finding={finding} at={findingRoute({ subject }, index)} />)}
+        {(finding, index) => <Finding finding={finding} at={findingRoute({ subject }, index)} />}
       </Paged>
       {notes.map((each) => each.items.length > 0 && <NoteList notes={each} subject={subject} />)}
     </main>
@@ -48,15 +43,11 @@ function NoteList({ notes: { title, items }, subject }: { notes: NoteSection; su
         {title} <span class="count">{items.length.toLocaleString('en')}</span>
       </h2>
       <Paged items={items} size={20}>
-        {(shown) => (
-          <ul>
-            {shown.map(({ text, place, object }) => (
-              <li>
-                <a href={object && hrefOf({ subject, view: 'order', object })}>{text}</a>
-                <FileLocation place={place} />
-              </li>
-            ))}
-          </ul>
+        {({ text, place, object }) => (
+          <p>
+            <a href={object && hrefOf({ subject, view: 'order', object })}>{text}</a>
+            <FileLocation place={place} />
+          </p>
         )}
       </Paged>
     </section>

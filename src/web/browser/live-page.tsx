@@ -56,7 +56,7 @@ export function LivePage({ context }: { context: string }): VNode {
           <section key={kind}>
             <h2>{HEADINGS[kind]}</h2>
             <Paged items={members} size={50}>
-              {(page) => page.map((one) => <SubjectLink key={one.id} one={one} isShown={one.id === subject} />)}
+              {(one) => <SubjectLink key={one.id} one={one} isShown={one.id === subject} />}
             </Paged>
           </section>
         ))}

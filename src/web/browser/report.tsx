@@ -23,6 +23,7 @@ function resolved(route: Route, { findings, pictures }: Report): Route {
 }
 
 export function PageHeader({ children }: { children?: ComponentChildren }): VNode {
+  useKeys({ t: switchTheme });
   return (
     <header class="masthead">
       <span class="brand">
@@ -30,7 +31,14 @@ export function PageHeader({ children }: { children?: ComponentChildren }): VNod
         Tideway
       </span>
       {children}
-      <ThemeSwitch />
+      <button
+        class="quiet square"
+        aria-label="Switch between light and dark"
+        title="Light or dark (t)"
+        onClick={switchTheme}
+      >
+        <Icon shape="theme" />
+      </button>
     </header>
   );
 }
@@ -79,18 +87,4 @@ function switchTheme(): void {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
   style.colorScheme = isDark ? 'light' : 'dark';
-}
-
-function ThemeSwitch(): VNode {
-  useKeys({ t: switchTheme });
-  return (
-    <button
-      class="quiet square"
-      aria-label="Switch between light and dark"
-      title="Light or dark (t)"
-      onClick={switchTheme}
-    >
-      <Icon shape="theme" />
-    </button>
-  );
 }

@@ -3,45 +3,38 @@ import { useMemo, useRef, useState } from 'preact/hooks';
 import type { Card, PhaseView } from '../data/page-data.ts';
 import { useKeys } from './common/keyboard.ts';
 import { navigate, type Route } from './common/route.ts';
-import { Icon, StateLabel, TruncatedName } from './common/widgets.tsx';
+import { Icon, ObjectName } from './common/widgets.tsx';
 
 const MOST_SHOWN = 10;
 
 interface Match {
   readonly card: Card;
   readonly picture: PhaseView;
+  readonly points: number;
 }
 
 /** Finds the objects whose identity, file or state contains every word, each in the first phase that has it. */
-function matchesOf(query: string, pictures: readonly PhaseView[]): Match[] {
+function matchesOf(query: string, pictures: readonly PhaseView[], phase?: string): Match[] {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const shownFirst = pictures.toSorted((a, b) => Number(b.id === phase) - Number(a.id === phase));
+  const pointsFor = (part: string): number =>
+    words.reduce((sum, word) => sum + (part.toLowerCase() === word ? 3 : Number(part.toLowerCase().includes(word))), 0);
   const found = new Map<string, Match>();
-  for (const picture of words.length > 0 ? pictures : []) {
+  for (const picture of words.length > 0 ? shownFirst : []) {
     for (const card of picture.cards) {
       const text = `${card.id} ${card.place ?? ''} ${card.state ?? ''}`.toLowerCase();
-      if (!found.has(card.id) && words.every((word) => text.includes(word))) found.set(card.id, { card, picture });
+      if (found.has(card.id) || !words.every((word) => text.includes(word))) continue;
+      found.set(card.id, { card, picture, points: pointsFor(card.name) + pointsFor(card.kind) });
     }
   }
-  const score = ({ card }: Match): number =>
-    [card.name.toLowerCase(), card.kind.toLowerCase()]
-      .flatMap((part) => words.map((word): number => (part === word ? 3 : part.includes(word) ? 1 : 0)))
-      .reduce((sum, points) => sum + points);
-  const scored = [...found.values()].map((match) => ({ match, points: score(match) }));
-  return scored.sort((a, b) => b.points - a.points).map(({ match }) => match);
+  return [...found.values()].sort((a, b) => b.points - a.points);
 }
 
 export function SearchBox({ pictures, route }: { pictures: readonly PhaseView[]; route: Route }): VNode {
   const [query, setQuery] = useState('');
   const [active, setActive] = useState(0);
   const field = useRef<HTMLInputElement>(null);
-  const matches = useMemo(
-    () =>
-      matchesOf(
-        query,
-        [...pictures].sort((a, b) => Number(b.id === route.phase) - Number(a.id === route.phase)),
-      ),
-    [query, pictures, route.phase],
-  );
+  const matches = useMemo(() => matchesOf(query, pictures, route.phase), [query, pictures, route.phase]);
   const shown = matches.slice(0, MOST_SHOWN);
   useKeys({ '/': () => field.current?.focus() });
 
@@ -83,10 +76,8 @@ export function SearchBox({ pictures, route }: { pictures: readonly PhaseView[];
           <ul id="matches" role="listbox" aria-label="Objects">
             {shown.map((match, index) => (
               <li id={`match-${index}`} role="option" aria-selected={index === active} onClick={() => open(match)}>
-                <span class="kind">{match.card.kind}</span>
-                <TruncatedName text={match.card.name} />
+                <ObjectName {...match.card} />
                 <span class="aside">{match.card.namespace}</span>
-                {match.card.state && <StateLabel state={match.card.state} />}
               </li>
             ))}
           </ul>

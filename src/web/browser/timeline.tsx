@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { formatDuration } from '../../model/duration.ts';
 import type { Report, TimelineBar, TimelineChart } from '../data/page-data.ts';
 import { moveFocus } from './common/keyboard.ts';
 import { PhaseSwitch } from './common/phase-switch.tsx';
 import { hrefOf, type Route } from './common/route.ts';
-import { classes, countLabel, Paged, StateLabel, TruncatedName } from './common/widgets.tsx';
+import { classes, countLabel, ObjectName, Paged, Prose, StateLabel } from './common/widgets.tsx';
 
 const BASES = {
   simulated: 'Simulated. The order is real, and the durations are made up.',
@@ -16,28 +16,18 @@ const LEGEND = { waiting: 'waiting', wave: 'waiting for a wave alone', applied: 
 const ROWS_AT_FIRST = 200;
 const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * 1000);
 
-const startOf = ({ applied, deleting }: TimelineBar): number | undefined => applied ?? deleting;
-const endOf = ({ applied, ready, gone }: TimelineBar): number | undefined => (applied === undefined ? gone : ready);
-
 export function TimelineTab({ report, route }: { report: Report; route: Route }): VNode {
   const chart = report.timelines.find(({ picture }) => picture === route.phase) ?? report.timelines[0]!;
   const pictures = report.pictures.filter(({ id }) => report.timelines.some(({ picture }) => picture === id));
   const [isCriticalOnly, setCriticalOnly] = useState(chart.bars.length > ROWS_AT_FIRST);
-  const bars = useMemo(() => {
-    const late = Number.MAX_VALUE;
-    return chart.bars
-      .filter(({ isCritical }) => isCritical || !isCriticalOnly)
-      .sort(
-        (a, b) =>
-          (isCriticalOnly ? 0 : (startOf(a) ?? late) - (startOf(b) ?? late)) || (endOf(a) ?? late) - (endOf(b) ?? late),
-      );
-  }, [chart, isCriticalOnly]);
+  const path = chart.criticalPath.map((index) => chart.bars[index]!);
+  const bars = isCriticalOnly ? path : chart.bars;
   const linkTo = ({ id }: TimelineBar): string =>
     hrefOf({ subject: route.subject, view: 'order', phase: chart.picture, object: id });
   return (
     <>
       <div class="toolbar">
-        <PhaseSwitch pictures={pictures} shown={chart.picture} route={route} />
+        <PhaseSwitch pictures={pictures} route={{ ...route, phase: chart.picture }} />
         <span class="aside basis">{BASES[chart.basis]}</span>
         <label>
           <input type="checkbox" checked={isCriticalOnly} onChange={() => setCriticalOnly(!isCriticalOnly)} />
@@ -49,7 +39,7 @@ export function TimelineTab({ report, route }: { report: Report; route: Route })
         <section class="panel">
           <Axis duration={chart.duration} />
           <Paged key={chart.picture} items={bars} size={ROWS_AT_FIRST}>
-            {(shown) => shown.map((bar) => <Row bar={bar} duration={chart.duration} href={linkTo(bar)} />)}
+            {(bar) => <Row bar={bar} duration={chart.duration} href={linkTo(bar)} isCritical={path.includes(bar)} />}
           </Paged>
           <p class="legend">
             {Object.entries(LEGEND).map(([kind, text]) => (
@@ -65,7 +55,8 @@ export function TimelineTab({ report, route }: { report: Report; route: Route })
   );
 }
 
-function Figures({ chart: { duration, lostToWaves, isComplete, basis, bars } }: { chart: TimelineChart }): VNode {
+function Figures({ chart }: { chart: TimelineChart }): VNode {
+  const { duration, lostToWaves, isComplete, basis, bars, criticalPath } = chart;
   const mark = basis === 'simulated' && <span class="tag">simulated</span>;
   const share = Math.round((100 * (lostToWaves ?? 0)) / (duration || 1));
   return (
@@ -75,7 +66,7 @@ function Figures({ chart: { duration, lostToWaves, isComplete, basis, bars } }: 
         <span>{isComplete ? `for ${countLabel(bars.length, 'object')}` : 'so far, and not finished'}</span>
       </p>
       <p class="panel">
-        <b>{countLabel(bars.filter(({ isCritical }) => isCritical).length, 'object')}</b>
+        <b>{countLabel(criticalPath.length, 'object')}</b>
         <span>on the critical path, which sets that time</span>
       </p>
       {lostToWaves !== undefined && (
@@ -85,12 +76,9 @@ function Figures({ chart: { duration, lostToWaves, isComplete, basis, bars } }: 
           </b>{' '}
           {mark}
           <span>
-            went to wave numbers that no known need asks for
-            {share > 0 && (
-              <>
-                ; <code>--order needs</code> drops them
-              </>
-            )}
+            <Prose
+              text={`went to wave numbers that no known need asks for${share > 0 ? '; `--order needs` drops them' : ''}`}
+            />
           </span>
         </p>
       )}
@@ -108,41 +96,50 @@ function Axis({ duration }: { duration: number }): VNode {
       <span />
       <span class="track">
         {times.map((time) => (
-          <span style={{ left: percent(time, duration) }}>{formatDuration(time).replace('.0s', 's')}</span>
+          <span style={{ left: percent(time, duration) }}>
+            {time < 60_000 ? `${time / 1000}s` : formatDuration(time)}
+          </span>
         ))}
       </span>
     </div>
   );
 }
 
-function Row({ bar, duration, href }: { bar: TimelineBar; duration: number; href: string }): VNode {
-  const { kind, name, hook, couldStart, applied, deleting, gone, isCritical } = bar;
-  const [start, end] = [startOf(bar), endOf(bar)];
+function Row({
+  bar,
+  duration,
+  href,
+  isCritical,
+}: {
+  bar: TimelineBar;
+  duration: number;
+  href: string;
+  isCritical: boolean;
+}): VNode {
+  const { kind, name, hook, action, start, end, needsMet = start } = bar;
   const stretch = (what: keyof typeof LEGEND, from?: number, to = duration): VNode | false =>
     from !== undefined &&
-    from <= duration && (
+    from <= to && (
       <i
         class={`stretch ${what}`}
         title={`${LEGEND[what]} from ${formatDuration(from)} to ${formatDuration(to)}`}
         style={{ left: percent(from, duration), width: percent(Math.min(to, duration) - from, duration) }}
       />
     );
-  const states = applied === undefined ? (['deleting', 'gone'] as const) : (['applied', 'ready'] as const);
+  const states = action === 'delete' ? (['deleting', 'gone'] as const) : (['applied', 'ready'] as const);
   return (
     <a class={classes('row', isCritical && 'critical')} href={href} title={`${kind} ${name}`} data-stop>
       <span class="subject">
         <span class="diamond" aria-label={isCritical ? 'on the critical path' : undefined}>
           {isCritical && '◆'}
         </span>
-        <span class="kind">{kind}</span>
-        <TruncatedName text={name} />
+        <ObjectName kind={kind} name={name} />
         {hook && <span class="tag">hook</span>}
       </span>
       <span class="track">
-        {stretch('waiting', 0, couldStart ?? start)}
-        {stretch('wave', couldStart, start)}
-        {stretch('applied', applied, bar.ready)}
-        {stretch('deleting', deleting, gone)}
+        {stretch('waiting', 0, needsMet)}
+        {needsMet !== start && stretch('wave', needsMet, start)}
+        {action !== 'unchanged' && stretch(states[0], start, end)}
       </span>
       <StateLabel state={start === undefined ? 'waiting' : states[end === undefined ? 0 : 1]} />
       <span class="time">{end !== undefined && formatDuration(end)}</span>

@@ -26,7 +26,6 @@ export function stuckFinding(
     kind: hasFailed ? 'failed' : 'waiting',
     tone: hasFailed ? 'bad' : 'warn',
     message,
-    tags: [],
     picture,
     ...chainOnCards({ chain, isLoop: false }, cardOf),
     rootCause: loop.length > 0 ? `These wait for each other: ${loop.join('; ')}` : (chain.at(-1)?.text ?? message),
@@ -62,13 +61,9 @@ export function chainOnCards(
   cardOf: CardOf,
 ): Pick<PageFinding, 'steps' | 'isLoop' | 'hops' | 'cards'> {
   const { chain, isLoop, isUnordered } = input;
-  const steps = chain.map(({ object, text, because, imposedBy, origin }): FindingStep => ({
-    text,
-    because,
-    imposedBy,
-    place: locationText(origin),
-    card: object && cardOf(object),
-  }));
+  const steps = chain.map(({ text, because, imposedBy, origin }): FindingStep => {
+    return { text, because, imposedBy, place: locationText(origin) };
+  });
   // A cycle's first link continues from where its last one ends.
   const last = isLoop ? arrowsOf(chain, false).at(-1) : undefined;
   const arrows = arrowsOf(chain, isLoop, last?.steps.includes(chain.length - 1) ? last.to : undefined);
@@ -79,7 +74,10 @@ export function chainOnCards(
     if (from === undefined || to === undefined || from === to) return [];
     return [{ from, to, steps: arrow.steps, label: labelOf(arrow, chain) }];
   });
-  const cards = distinct([...hops.flatMap(({ from, to }) => [from, to]), ...steps.flatMap(({ card }) => card ?? [])]);
+  const cards = distinct([
+    ...hops.flatMap(({ from, to }) => [from, to]),
+    ...chain.flatMap(({ object }) => (object && cardOf(object)) ?? []),
+  ]);
   return { steps, isLoop, hops, cards };
 }
 

@@ -2,14 +2,12 @@ import { isOpen } from '../../check/findings/finding.ts';
 import { isFault } from '../../check/phases/symptoms.ts';
 import type { Review, ReviewedFinding } from '../../check/review.ts';
 import { distinct } from '../../model/collections.ts';
-import type { Note } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { findingNotes, reorderingInWords, summaryOf } from '../../report/findings-wording.ts';
 import { chainOnCards } from './chain-findings.ts';
-import { maskContents, maskerForObjects } from './mask-secrets.ts';
-import { locationText, objectRefOf } from './object-ref.ts';
-import type { NoteSection, PageFinding, Report } from './page-data.ts';
+import type { PageFinding, Report } from './page-data.ts';
 import { PhaseViewBuilder } from './phase-view.ts';
+import { maskerForObjects, mergeContents, noteSectionOf } from './report-contents.ts';
 
 export function checkReport(review: Review, title: string): Report {
   const { checked, findings, warnings, unread, assumed, reordered = [] } = review;
@@ -18,11 +16,11 @@ export function checkReport(review: Review, title: string): Report {
       ([phase, graph]) => new PhaseViewBuilder(graph, { phase, input: checked.length > 1 ? label : undefined }),
     ),
   );
-  const viewOf = ({ phase, input }: ReviewedFinding): PhaseViewBuilder | undefined =>
-    views.find(({ picture }) => picture.phase === phase && picture.input === input);
+  // A fixed finding belongs to the earlier revision, which is not drawn.
+  const viewOf = ({ phase, input, change }: ReviewedFinding): PhaseViewBuilder | undefined =>
+    views.find(({ picture }) => picture.phase === phase && picture.input === input && change !== 'fixed');
   const contents = {
-    // A fixed finding belongs to the earlier revision, which is not drawn.
-    findings: findings.map((one) => pageFindingOf(one, one.change === 'fixed' ? undefined : viewOf(one))),
+    findings: findings.map((one) => pageFindingOf(one, viewOf(one))),
     pictures: views.map(({ picture }) => picture),
     notes: [
       { title: 'Reordered', items: reordered.map((one) => ({ text: reorderingInWords(one) })) },
@@ -37,30 +35,19 @@ export function checkReport(review: Review, title: string): Report {
     title,
     source: 'check',
     verdict: { word, sentence, tone: review.fails ? 'bad' : word === 'ok' ? 'good' : 'warn' },
-    ...maskContents(contents, maskerForObjects(objects)),
+    ...mergeContents([contents], maskerForObjects(objects)),
     timelines: [],
   };
-}
-
-export function noteSectionOf(title: string, notes: readonly Note[]): NoteSection {
-  const items = notes.map(({ message, object, origin = object?.origin }) => ({
-    text: message,
-    place: locationText(origin),
-    object: object && objectRefOf(object).id,
-  }));
-  return { title, items };
 }
 
 function pageFindingOf(finding: ReviewedFinding, view: PhaseViewBuilder | undefined): PageFinding {
   const { kind, code, message, chain, isLoop, help, input, change, accepted, graph, events } = finding;
   // A hook that runs twice has two cards, and the events tell which is meant.
-  const meant = new Map(
-    graph === view?.graph
-      ? events.flatMap((event) => (view.lifecycles.at(event) ? [[graph.events[event]!.object, event] as const] : []))
-      : [],
-  );
-  const cardOf = (object: KubeObject): number | undefined =>
-    view?.cardAt(meant.get(object) ?? -1) ?? view?.cardOf(object);
+  const cardOf = (object: KubeObject): number | undefined => {
+    const meant =
+      graph === view?.graph ? events.findLast((event) => view.lifecycles.at(event)?.object === object) : undefined;
+    return meant === undefined ? view?.cardOf(object) : view?.cardAt(meant);
+  };
   return {
     kind,
     code,

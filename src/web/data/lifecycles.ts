@@ -6,7 +6,9 @@ import { GateIndex } from '../../prove/gate-index.ts';
 /** The events of one application or deletion of an object, starting with the request. */
 export interface CardEvents {
   readonly object: KubeObject;
+  readonly event: EventId;
   readonly events: EventId[];
+  readonly placement?: StepPlacement;
 }
 
 /** The deployer's step in which, or after which, an object is applied or deleted. */
@@ -29,7 +31,10 @@ export class LifecycleIndex {
     events.forEach((event, id) => {
       if (event.step === 'barrier') return;
       const earlier = this.#byEvent.get(this.#stepBefore(id) ?? -1);
-      const lifecycle = earlier?.object === event.object ? earlier : { object: event.object, events: [] };
+      const lifecycle =
+        earlier?.object === event.object
+          ? earlier
+          : { object: event.object, event: id, events: [], placement: this.placementOf(id) };
       if (lifecycle !== earlier) this.all.push(lifecycle);
       lifecycle.events.push(id);
       this.#byEvent.set(id, lifecycle);

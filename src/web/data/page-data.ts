@@ -80,7 +80,6 @@ export interface CardWait {
 export interface FindingStep extends WaitReasonText {
   readonly text: string;
   readonly place?: string;
-  readonly card?: number;
 }
 
 export interface FindingArrow {
@@ -99,23 +98,21 @@ export interface PageFinding {
   readonly isFault?: boolean;
   readonly tone: Tone;
   readonly message: string;
-  readonly tags: readonly string[];
+  readonly tags?: readonly string[];
   readonly steps: readonly FindingStep[];
   readonly isLoop: boolean;
   readonly picture?: string;
   readonly cards: readonly number[];
   readonly hops: readonly FindingArrow[];
-  readonly remarks: readonly string[];
+  readonly remarks?: readonly string[];
   readonly help?: string;
   readonly rootCause?: string;
-  readonly repairs?: readonly PageRepair[];
-}
-
-export interface PageRepair {
-  readonly risk: string;
-  readonly text: string;
-  readonly command?: string;
-  readonly leaves?: string;
+  readonly repairs?: readonly {
+    readonly risk: string;
+    readonly text: string;
+    readonly command?: string;
+    readonly leaves?: string;
+  }[];
 }
 
 export interface NoteSection {
@@ -126,13 +123,11 @@ export interface NoteSection {
 /** Times are milliseconds from the start of the phase, and absent for what did not happen. */
 export interface TimelineBar extends CardIdentity {
   readonly hook?: string;
-  /** When it would have been sent with no wave numbers, if that is sooner. */
-  readonly couldStart?: number;
-  readonly applied?: number;
-  readonly ready?: number;
-  readonly deleting?: number;
-  readonly gone?: number;
-  readonly isCritical: boolean;
+  readonly action: 'apply' | 'delete' | 'unchanged' | 'virtual';
+  /** From here to its start, it waited for wave numbers alone. */
+  readonly needsMet?: number;
+  readonly start?: number;
+  readonly end?: number;
 }
 
 export interface TimelineChart {
@@ -143,6 +138,8 @@ export interface TimelineChart {
   /** How much sooner it would have ended with no wave numbers. Known once it has ended. */
   readonly lostToWaves?: number;
   readonly bars: readonly TimelineBar[];
+  /** Indices of bars, in the order in which the terminal prints them. */
+  readonly criticalPath: readonly number[];
 }
 
 export interface OverviewEntry {

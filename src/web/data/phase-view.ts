@@ -1,5 +1,6 @@
+import { START } from '../../graph/lifecycle.ts';
 import { cached, distinct, groupBy } from '../../model/collections.ts';
-import { isPruneStep, type EventId, type Gate, type Graph, type Phase, type Window } from '../../model/graph.ts';
+import { isPruneStep, type EventId, type Gate, type Graph, type Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import {
   describeCondition,
@@ -12,7 +13,7 @@ import {
 import type { Progress } from '../../prove/progress.ts';
 import { LifecycleIndex, type CardEvents } from './lifecycles.ts';
 import { locationText, objectRefOf } from './object-ref.ts';
-import type { CardState, CardWait, PhaseView } from './page-data.ts';
+import type { CardState, CardWait, Lane, PhaseView } from './page-data.ts';
 
 interface ViewOptions {
   readonly phase: Phase;
@@ -20,12 +21,7 @@ interface ViewOptions {
   readonly progress?: Progress;
 }
 
-interface LaneSpec {
-  readonly owner?: KubeObject;
-  readonly label: string;
-  readonly position: number;
-  readonly isStep: boolean;
-}
+type LaneSpec = Pick<Lane, 'label' | 'isStep'> & { readonly owner?: KubeObject; readonly position: number };
 
 const UNTOUCHED: LaneSpec = { label: 'not part of this phase', position: Infinity, isStep: false };
 
@@ -50,10 +46,7 @@ export class PhaseViewBuilder {
       this.#byLifecycle.set(lifecycle, card);
       if (progress) this.picture.cards[card]!.state = this.#stateOf(lifecycle, progress);
     }
-    const writer = new WaitWriter(this, progress);
-    for (const { events } of this.lifecycles.all) writer.placement(events[0]!);
-    for (const gate of graph.gates) writer.gate(gate);
-    for (const window of graph.windows) writer.window(window);
+    addWaits(this, progress);
   }
 
   cardAt(event: EventId): number | undefined {
@@ -69,10 +62,9 @@ export class PhaseViewBuilder {
     return this.find(object) ?? this.#add(object, UNTOUCHED);
   }
 
-  #laneSpecOf({ events: [first] }: CardEvents): LaneSpec {
+  #laneSpecOf({ event, placement }: CardEvents): LaneSpec {
     const { lifecycles } = this;
-    const isDeletion = lifecycles.events[first!]!.step === 'deleting';
-    const placement = lifecycles.placementOf(first!);
+    const isDeletion = lifecycles.events[event]!.step === 'deleting';
     if (!placement) {
       const label = isDeletion ? 'once nothing needs it' : 'from the start';
       return { label, position: isDeletion ? lifecycles.events.length : -1, isStep: false };
@@ -123,87 +115,77 @@ export class PhaseViewBuilder {
 /** Limits the cards listed behind one barrier. Two groups that wait through it would otherwise grow quadratically. */
 const MOST_BEHIND_A_BARRIER = 20;
 
-class WaitWriter {
-  readonly #view: PhaseViewBuilder;
-  readonly #progress: Progress | undefined;
-  readonly #reasons = new Map<string, number>();
-  readonly #behind = new Map<EventId, number[]>();
-  readonly #placements = new Set<Gate>();
+/** Adds each object's step, each gate and each window to the view, in words. */
+function addWaits(view: PhaseViewBuilder, progress: Progress | undefined): void {
+  const { lifecycles, picture, graph } = view;
+  const { events } = graph;
+  const reasons = new Map<string, number>();
+  const add = ({ text, because, imposedBy, origin }: Link, wait: Omit<CardWait, 'text' | 'reason'>): void => {
+    const reason = cached(reasons, `${imposedBy} ${because}`, () => picture.reasons.push({ because, imposedBy }) - 1);
+    picture.waits.push({ ...wait, text, reason, place: locationText(origin) });
+  };
 
-  constructor(view: PhaseViewBuilder, progress: Progress | undefined) {
-    this.#view = view;
-    this.#progress = progress;
+  const behind = new Map<EventId, number[]>();
+  const cardsBehind = (event: EventId): number[] => {
+    const card = view.cardAt(event);
+    if (card !== undefined) return [card];
+    if (!behind.has(event) && !lifecycles.isStep(event)) {
+      // Barriers can form a cycle.
+      behind.set(event, []);
+      const inputs = lifecycles.network.gatesOf(event).flatMap(({ on }) => on.slice(0, MOST_BEHIND_A_BARRIER));
+      behind.set(event, distinct(inputs.flatMap(cardsBehind)).slice(0, MOST_BEHIND_A_BARRIER));
+    }
+    return behind.get(event) ?? [];
+  };
+
+  const placements = new Set<Gate>();
+  for (const { event, placement } of lifecycles.all) {
+    if (!placement?.reason.within) continue;
+    const { barrier, because } = placement.reason.within;
+    const text = describePlacement(events[event]!, events[barrier]!, true);
+    const link = linkOf(events[event]!, text, { ...placement.reason, because });
+    placements.add(placement.gate);
+    add(link, { card: view.cardAt(event)!, on: [], isImplied: true, isMet: progress?.has(barrier) });
   }
 
-  placement(event: EventId): void {
-    const { lifecycles } = this.#view;
-    const placement = lifecycles.placementOf(event);
-    if (!placement?.reason.within) return;
-    const { gate, barrier, reason } = placement;
-    const text = describePlacement(lifecycles.events[event]!, lifecycles.events[barrier]!, true);
-    const link = linkOf(lifecycles.events[event]!, text, { ...reason, because: placement.reason.within.because });
-    this.#placements.add(gate);
-    this.#add(link, { card: this.#view.cardAt(event)!, on: [], isImplied: true, isMet: this.#progress?.has(barrier) });
-  }
-
-  gate(gate: Gate): void {
-    const { lifecycles, picture } = this.#view;
+  const stackOf = (card: number): number => picture.lanes[picture.cards[card]!.lane]!.stack;
+  for (const gate of graph.gates) {
     const { reason, count } = gate;
-    const event = lifecycles.events[gate.event]!;
-    if (reason.kind === 'step' || this.#placements.has(gate) || count === 0) return;
+    const event = events[gate.event]!;
     // The order of the lanes already shows what a step waits for.
-    if (event.step === 'barrier' && reason.within !== undefined) return;
+    if (reason.kind === 'step' || placements.has(gate) || count === 0 || (event.step === 'barrier' && reason.within))
+      continue;
     const subject = event.step === 'barrier' ? (reason.objects?.[0] ?? event.object) : undefined;
-    const card = subject ? this.#view.find(subject) : this.#view.cardAt(gate.event);
-    const inputs = gate.on.filter((input) => input !== 0);
-    if (card === undefined || (inputs.length < gate.on.length && inputs.length === 0)) return;
+    const card = subject ? view.find(subject) : view.cardAt(gate.event);
+    const inputs = gate.on.filter((input) => input !== START);
+    if (card === undefined || (gate.on.length > 0 && inputs.length === 0)) continue;
 
+    // An object that is written twice is still one object.
+    const others = inputs.flatMap(cardsBehind).filter((other) => other !== card);
+    const on = [...groupBy(others, (other) => picture.cards[other]!.id).values()].map(([first]) => first!);
     // A deletion is shown in its own step only, and not also in the step that began the teardown.
     if (
       gate.reasonFor &&
       inputs.every((input) => lifecycles.isStep(input)) &&
       lifecycles.placementOf(gate.event)?.reason.within
     )
-      return;
-
-    // An object that is written twice is still one object.
-    const behind = inputs.flatMap((input) => this.#cardsBehind(input)).filter((other) => other !== card);
-    const on = [...groupBy(behind, (other) => picture.cards[other]!.id).values()].map(([first]) => first!);
+      continue;
     const isQuorum = count < inputs.length && on.length === inputs.length && !gate.reasonFor && !gate.window;
     const quorum = isQuorum ? `${count} of ${on.length}` : undefined;
-    const stackOf = (other: number): number => picture.lanes[picture.cards[other]!.lane]!.stack;
-    const { opens } = picture.cards[card]!;
-    const isImplied = reason.kind === 'order' && on.every((other) => stackOf(other) === opens);
-    const isMet = this.#progress?.satisfies(gate);
-    this.#add(gateLink(lifecycles.events, gate), { card, on, quorum, isImplied: isImplied || undefined, isMet });
+    const isImplied = reason.kind === 'order' && on.every((other) => stackOf(other) === picture.cards[card]!.opens);
+    add(gateLink(events, gate), {
+      card,
+      on,
+      quorum,
+      isImplied: isImplied || undefined,
+      isMet: progress?.satisfies(gate),
+    });
   }
 
-  window(window: Window): void {
-    const { lifecycles } = this.#view;
-    const link = windowLink(lifecycles.events, window, window.unless[0]);
-    const card = this.#view.cardAt(window.event) ?? (link.object && this.#view.find(link.object));
-    const on = this.#cardsBehind(window.closedBy).filter((other) => other !== card);
-    if (card !== undefined) this.#add(link, { card, on, isWindow: true });
-  }
-
-  #cardsBehind(event: EventId): number[] {
-    const { lifecycles } = this.#view;
-    const card = this.#view.cardAt(event);
-    if (card !== undefined) return [card];
-    if (lifecycles.isStep(event)) return [];
-    if (!this.#behind.has(event)) {
-      // Barriers can form a cycle.
-      this.#behind.set(event, []);
-      const inputs = lifecycles.network.gatesOf(event).flatMap(({ on }) => on.slice(0, MOST_BEHIND_A_BARRIER));
-      this.#behind.set(event, distinct(inputs.flatMap((on) => this.#cardsBehind(on))).slice(0, MOST_BEHIND_A_BARRIER));
-    }
-    return this.#behind.get(event)!;
-  }
-
-  #add(link: Link, wait: Omit<CardWait, 'text' | 'reason' | 'place'>): void {
-    const { waits, reasons } = this.#view.picture;
-    const { text, because, imposedBy, origin } = link;
-    const reason = cached(this.#reasons, `${imposedBy} ${because}`, () => reasons.push({ because, imposedBy }) - 1);
-    waits.push({ ...wait, text, reason, place: locationText(origin) });
+  for (const window of graph.windows) {
+    const link = windowLink(events, window, window.unless[0]);
+    const card = view.cardAt(window.event) ?? (link.object && view.find(link.object));
+    const on = cardsBehind(window.closedBy).filter((other) => other !== card);
+    if (card !== undefined) add(link, { card, on, isWindow: true });
   }
 }

@@ -1,15 +1,15 @@
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import { sentenceMaskerFor } from '../../engine/prepare/run-maskers.ts';
 import type { RunOutcome } from '../../engine/run.ts';
+import type { Masker } from '../../kube/secrets/mask.ts';
 import { formatDuration } from '../../model/duration.ts';
 import type { Note } from '../../model/need.ts';
 import { listed } from '../../model/phrases.ts';
 import type { Rehearsal } from '../../rehearse/rehearse.ts';
 import { counted } from '../../report/text-format.ts';
-import { noteSectionOf } from './check-report.ts';
-import { maskerForObjects } from './mask-secrets.ts';
-import type { NoteSection, Report } from './page-data.ts';
-import { mergeContents, oppositePhaseContents, plannedContents, runContents } from './stack-contents.ts';
+import type { Report } from './page-data.ts';
+import { maskerForObjects, mergeContents, noteSectionOf, type ReportContents } from './report-contents.ts';
+import { oppositePhaseContents, plannedContents, runContents } from './stack-contents.ts';
 import { timelineChartOf } from './timeline-chart.ts';
 
 interface RunReportInput {
@@ -27,22 +27,14 @@ const RESULTS = {
 
 export function rehearsalReport({ outcomes, refusal, hasFinished }: Rehearsal, input: RunReportInput): Report {
   const timelines = outcomes.map((outcome) => timelineChartOf(outcome, 'simulated'));
-  const parts = [
-    ...outcomes.map((outcome) => runContents(outcome)),
-    ...(refusal ? [plannedContents(refusal.layout)] : []),
-  ];
-  const layouts = [...outcomes.map(({ prepared }) => prepared.layout), ...(refusal ? [refusal.layout] : [])];
+  const parts = outcomes.map((outcome) => runContents(outcome)).concat(refusal ? plannedContents(refusal.layout) : []);
+  const plans = [...outcomes.map(({ prepared }) => prepared), refusal].flatMap((run) => run?.layout.plan.input ?? []);
   const times = listed(timelines.map(({ picture, duration }) => `${picture} ${formatDuration(duration)}`));
-  const stuck = `the ${parts.at(-1)!.pictures[0]!.phase} does not finish`;
-  return {
-    title: input.title,
-    source: 'rehearse',
-    verdict: hasFinished
-      ? { word: 'finished', tone: 'good', sentence: `${times}, all simulated` }
-      : { word: refusal ? 'deadlock' : 'stuck', tone: 'bad', sentence: stuck },
-    ...mergeContents(parts, maskerForObjects(layouts.flatMap(({ plan }) => plan.input.objects)), readingNotes(input)),
-    timelines,
-  };
+  const verdict: Report['verdict'] = hasFinished
+    ? { word: 'finished', tone: 'good', sentence: `${times}, all simulated` }
+    : { word: refusal ? 'deadlock' : 'stuck', tone: 'bad', sentence: `the ${plans.at(-1)!.phase} does not finish` };
+  const mask = maskerForObjects(plans.flatMap(({ objects }) => objects));
+  return { ...reportOn(input, parts, mask), source: 'rehearse', verdict, timelines };
 }
 
 export function outcomeReport(
@@ -52,34 +44,26 @@ export function outcomeReport(
   kubectlFlags: string[],
 ): Report {
   const { prepared, result, message } = outcome;
+  const mask = sentenceMaskerFor(prepared);
   const chart = timelineChartOf(outcome, 'measured', endedAt);
   const scope = `revision ${prepared.revision.number}, ${counted(chart.bars.length, 'object')}`;
-  return {
-    title: input.title,
-    source: 'apply',
-    verdict: {
-      ...RESULTS[result],
-      sentence: `${scope}, ${formatDuration(chart.duration)}${message ? `: ${sentenceMaskerFor(prepared)(message)}` : ''}`,
-    },
-    ...mergeContents(
-      [runContents(outcome, kubectlFlags), oppositePhaseContents(prepared)],
-      sentenceMaskerFor(prepared),
-      readingNotes(input),
-    ),
-    timelines: [chart],
-  };
+  const sentence = `${scope}, ${formatDuration(chart.duration)}${message ? `: ${mask(message)}` : ''}`;
+  const parts = [runContents(outcome, kubectlFlags), oppositePhaseContents(prepared)];
+  return { ...reportOn(input, parts, mask), verdict: { ...RESULTS[result], sentence }, timelines: [chart] };
 }
 
 export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'phase'>, input: RunReportInput): Report {
+  const report = reportOn(input, [plannedContents(layout)], maskerForObjects(layout.plan.input.objects));
   return {
-    title: input.title,
-    source: 'apply',
+    ...report,
     verdict: { word: 'refused', tone: 'bad', sentence: `the ${phase} cannot finish, so nothing was changed` },
-    ...mergeContents([plannedContents(layout)], maskerForObjects(layout.plan.input.objects), readingNotes(input)),
-    timelines: [],
   };
 }
 
-function readingNotes({ remarks }: RunReportInput): NoteSection[] {
-  return remarks.flatMap(({ unread, assumed }) => [noteSectionOf('Unread', unread), noteSectionOf('Assumed', assumed)]);
+function reportOn({ title, remarks }: RunReportInput, parts: ReportContents[], mask: Masker): Omit<Report, 'verdict'> {
+  const notes = remarks.flatMap(({ unread, assumed }) => [
+    noteSectionOf('Unread', unread),
+    noteSectionOf('Assumed', assumed),
+  ]);
+  return { title, source: 'apply', timelines: [], ...mergeContents([{ notes }, ...parts], mask) };
 }

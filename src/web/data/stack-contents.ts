@@ -1,18 +1,14 @@
 import type { RunExplanation, RunProgress } from '../../engine/explain-unfinished.ts';
 import { loopsOf, type PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { buildRunGraph, type RunGraph } from '../../engine/prepare/run-graph.ts';
-import type { Masker } from '../../kube/secrets/mask.ts';
-import { groupBy } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import { linkOf } from '../../prove/describe-waits.ts';
 import type { Progress } from '../../prove/progress.ts';
 import type { EntryState } from '../../revision/state.ts';
 import { chainOnCards, stuckFinding } from './chain-findings.ts';
-import { noteSectionOf } from './check-report.ts';
-import { maskContents, type ReportContents } from './mask-secrets.ts';
-import { objectRefOf } from './object-ref.ts';
 import type { NoteSection, PageFinding } from './page-data.ts';
 import { PhaseViewBuilder } from './phase-view.ts';
+import { noteSectionOf, type ReportContents } from './report-contents.ts';
 
 const MOST_BLOCKERS = 50;
 
@@ -30,8 +26,8 @@ export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = 
   const view = viewOf(prepared.layout, walk.progress);
   const { cards, id: picture } = view.picture;
   const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
-  for (const { object, events } of view.lifecycles.all) {
-    const card = cards[view.cardAt(events[0]!)!]!;
+  for (const { object, event } of view.lifecycles.all) {
+    const card = cards[view.cardAt(event)!]!;
     if (card.state === 'ready' || card.state === 'gone') continue;
     card.note = errors.get(object) ?? reasons.get(object);
     if (errors.get(object)) card.state = 'failed';
@@ -44,7 +40,7 @@ export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = 
     return stuckFinding(text, [...chain, own], diagnosis, { picture, cardOf, hasFailed, kubectlFlags });
   });
   const warnings = prepared.warnings.map(({ message, chain = [] }): PageFinding => ({
-    ...{ kind: 'warning', tone: 'warn', message, tags: [], remarks: [], picture },
+    ...{ kind: 'warning', tone: 'warn', message, picture },
     ...chainOnCards({ chain, isLoop: chain.length > 1 }, cardOf),
   }));
   return { pictures: [view.picture], findings: [...blockers, ...warnings], notes: notesOn(prepared.layout) };
@@ -55,7 +51,7 @@ export function plannedContents(layout: RunGraph): ReportContents {
   const { id: picture, phase } = view.picture;
   const message = `${phase} cannot finish under Tideway`;
   const findings = loopsOf(layout).map((chain): PageFinding => ({
-    ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, tags: [], remarks: [], picture },
+    ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, picture },
     ...chainOnCards({ chain, isLoop: chain.length > 1 }, (object) => view.cardOf(object)),
   }));
   return { pictures: [view.picture], findings, notes: notesOn(layout) };
@@ -68,24 +64,9 @@ export function oppositePhaseContents({ id, revision, operation, layout }: Prepa
 }
 
 function notesOn({ plan, kept }: RunGraph): NoteSection[] {
-  const items = [...kept].map(([object, why]) => ({
-    text: `${nameOf(object)} stays in the ${plan.input.phase}: ${why}`,
-    object: objectRefOf(object).id,
+  const stays = [...kept].map(([object, why]) => ({
+    object,
+    message: `${nameOf(object)} stays in the ${plan.input.phase}: ${why}`,
   }));
-  return [{ title: 'Kept', items }, noteSectionOf('Assumed', [...plan.assumed, ...plan.input.knowledge.assumed])];
-}
-
-/** Merges the parts, drops duplicate notes and masks Secret values. */
-export function mergeContents(
-  parts: readonly ReportContents[],
-  mask: Masker,
-  more: readonly NoteSection[] = [],
-): ReportContents {
-  const byTitle = groupBy([...more, ...parts.flatMap(({ notes }) => notes)], ({ title }) => title);
-  const notes = [...byTitle].map(([title, lists]) => {
-    const items = new Map(lists.flatMap((list) => list.items).map((item) => [`${item.text} ${item.object}`, item]));
-    return { title, items: [...items.values()] };
-  });
-  const pictures = parts.flatMap((part) => part.pictures);
-  return maskContents({ pictures, findings: parts.flatMap(({ findings }) => findings), notes }, mask);
+  return [noteSectionOf('Kept', stays), noteSectionOf('Assumed', [...plan.assumed, ...plan.input.knowledge.assumed])];
 }

@@ -10,11 +10,13 @@ import { MANAGER } from '../../kube/managed-fields.ts';
 import type { Clock } from '../../model/clock.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import type { StackId } from '../../model/stack.ts';
+import { gatesOpenAt } from '../../report/timeline.ts';
 import { STACK_LABEL, stackLabelOf } from '../../revision/ownership.ts';
 import { tally, type StackState } from '../../revision/state.ts';
 import type { Report, Tone } from '../data/page-data.ts';
-import { mergeContents, oppositePhaseContents, runContents } from '../data/stack-contents.ts';
-import { gatesOpenAt, timelineChartOf } from '../data/timeline-chart.ts';
+import { mergeContents } from '../data/report-contents.ts';
+import { oppositePhaseContents, runContents } from '../data/stack-contents.ts';
+import { timelineChartOf } from '../data/timeline-chart.ts';
 import type { Look, Watched } from './feed.ts';
 
 export interface UiClients extends Clients {
@@ -90,7 +92,11 @@ function recordedWalk({ prepared, walk: { progress }, states }: StackStatus, clo
       // A later repair of drift is no part of the rollout.
       stamp = Math.min(Date.parse(written ?? ''), readyAt.get(object) || Infinity);
     }
-    times[event] = Math.max(start, gatesOpenAt(network, event, times), stamp || 0);
+    times[event] = Math.max(
+      start,
+      gatesOpenAt(network, event, (input) => times[input]),
+      stamp || 0,
+    );
   }
 
   const walk = new Walk(network, plan.goal, clock);

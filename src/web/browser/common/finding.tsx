@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import type { PageFinding, PageRepair } from '../../data/page-data.ts';
-import { Badge, capitalised, classes, Icon, Prose, ReasonText } from './widgets.tsx';
+import type { PageFinding } from '../../data/page-data.ts';
+import { Badge, Banner, capitalised, Icon, Prose, ReasonText } from './widgets.tsx';
 
 export function FindingTitle({ finding: { tone, kind, code, tags } }: { finding: PageFinding }): VNode {
   return (
     <p class="labels">
       <Badge tone={tone}>{kind}</Badge>
       {code && <code>{code}</code>}
-      {tags.map((tag) => (
+      {tags?.map((tag) => (
         <span class="tag">{tag}</span>
       ))}
     </p>
@@ -27,7 +27,7 @@ export function FindingBody({ finding, linkTo, marked = [] }: Props): VNode {
     <>
       <ol class={`steps ${tone}`}>
         {steps.map((step, index) => (
-          <li class={classes(marked.includes(index) && 'marked')} aria-current={marked.includes(index) || undefined}>
+          <li class={marked.includes(index) ? 'marked' : undefined} aria-current={marked.includes(index) || undefined}>
             <span class="number">{index + 1}</span>
             <a href={linkTo(index)}>{step.text}</a>
             <ReasonText {...step} />
@@ -46,14 +46,14 @@ export function FindingBody({ finding, linkTo, marked = [] }: Props): VNode {
         </p>
       )}
       {repairs.length > 0 && <Repairs repairs={repairs} />}
-      {remarks.map((remark) => (
+      {remarks?.map((remark) => (
         <p class="remark">{capitalised(remark)}</p>
       ))}
     </>
   );
 }
 
-function Repairs({ repairs }: { repairs: readonly PageRepair[] }): VNode {
+function Repairs({ repairs }: { repairs: NonNullable<PageFinding['repairs']> }): VNode {
   return (
     <div class="help">
       <b>Repairs, the safest first</b>
@@ -72,12 +72,6 @@ function Repairs({ repairs }: { repairs: readonly PageRepair[] }): VNode {
 
 export function RootCauseBanner({ finding: { rootCause, message, tone } }: { finding: PageFinding }): VNode {
   return (
-    <section class={`banner ${tone}`} aria-label="Root cause">
-      <Icon shape={tone === 'bad' ? 'failed' : 'warning'} />
-      <div>
-        <h2>Root cause: {rootCause}</h2>
-        {message !== rootCause && <p>{message}</p>}
-      </div>
-    </section>
+    <Banner tone={tone} label="Root cause" title={`Root cause: ${rootCause}`} text={message !== rootCause && message} />
   );
 }

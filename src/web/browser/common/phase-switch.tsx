@@ -6,24 +6,12 @@ import { hrefOf, navigate, type Route } from './route.ts';
 import { capitalised } from './widgets.tsx';
 
 /** Keeps the selected object, so that it can be followed from its install to its teardown. */
-export function PhaseSwitch({
-  pictures,
-  shown,
-  route,
-}: {
-  pictures: readonly PhaseView[];
-  shown: string;
-  route: Route;
-}): VNode {
+export function PhaseSwitch({ pictures, route }: { pictures: readonly PhaseView[]; route: Route }): VNode {
+  const { subject, view, object, phase: shown } = route;
   const { input } = pictures.find(({ id }) => id === shown)!;
   const inputs = distinct(pictures.map((picture) => picture.input));
   const own = pictures.filter((picture) => picture.input === input);
-  const to = ({ id }: PhaseView): Route => ({
-    subject: route.subject,
-    view: route.view,
-    object: route.object,
-    phase: id,
-  });
+  const to = ({ id }: PhaseView): Route => ({ subject, view, object, phase: id });
   useKeys({ p: () => navigate(to(own[(own.findIndex(({ id }) => id === shown) + 1) % own.length]!)) });
   return (
     <>

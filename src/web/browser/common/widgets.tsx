@@ -37,6 +37,26 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
   );
 }
 
+interface BannerProps {
+  tone: Tone;
+  shape?: keyof typeof SHAPES;
+  label: string;
+  title: string;
+  text: string | false;
+}
+
+export function Banner({ tone, shape = TONE_SHAPES[tone], label, title, text }: BannerProps): VNode {
+  return (
+    <section class={`banner ${tone}`} aria-label={label}>
+      <Icon shape={shape} />
+      <div>
+        <h2>{title}</h2>
+        {text && <p>{text}</p>}
+      </div>
+    </section>
+  );
+}
+
 /** Shows an icon and a word, so that no state depends on colour alone. */
 export function StateLabel({ state, count }: { state: CardState; count?: number }): VNode {
   return (
@@ -59,6 +79,14 @@ export function TruncatedName({ text }: { text: string }): VNode {
       <span>{letters.slice(cut).join('')}</span>
     </span>
   );
+}
+
+export function ObjectName({ kind, name, state }: { kind: string; name: string; state?: CardState }): VNode[] {
+  return [
+    <span class="kind">{kind}</span>,
+    <TruncatedName text={name} />,
+    <>{state && <StateLabel state={state} />}</>,
+  ];
 }
 
 /** Truncates a long path at its start, so that the file and line stay visible. */
@@ -91,17 +119,17 @@ export function Prose({ text }: { text: string }): VNode {
   return <>{text.split('`').map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
 }
 
-interface PagedProps<T> {
+/** Shows the first `size` items, and a button for more. */
+export function Paged<T>(props: {
   items: readonly T[];
   size: number;
-  children: (shown: readonly T[]) => ComponentChildren;
-}
-
-export function Paged<T>({ items, size, children }: PagedProps<T>): VNode {
+  children: (item: T, index: number) => VNode;
+}): VNode {
+  const { items, size, children } = props;
   const [most, setMost] = useState(size);
   return (
     <>
-      {children(items.slice(0, most))}
+      {items.slice(0, most).map(children)}
       {items.length > most && (
         <button class="quiet more" onClick={() => setMost(most * 2)}>
           Show more ({(items.length - most).toLocaleString('en')} left)

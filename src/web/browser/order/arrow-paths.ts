@@ -7,14 +7,8 @@ const HEAD = { length: 7, half: 4 };
 const CORNER = 18;
 const PORT_PITCH = 16;
 
-interface ArrowPath {
-  readonly arrow: Arrow;
-  /** Both as SVG paths. */
-  readonly shaft: string;
-  readonly head: string;
-}
-
-export function arrowPathsOf(layout: GraphLayout): ArrowPath[] {
+/** Returns the SVG paths of each arrow. */
+export function arrowPathsOf(layout: GraphLayout): { arrow: Arrow; shaft: string; head: string }[] {
   const { boxes, straights, columns } = layout;
   const starts = portsOf(layout, 'upper');
   const ends = portsOf(layout, 'lower');

@@ -1,5 +1,6 @@
 import { cached, groupBy } from '../../../model/collections.ts';
-import type { CardWait, PageFinding } from '../../data/page-data.ts';
+import { nameOf } from '../../../model/object.ts';
+import type { Card, CardWait, PageFinding } from '../../data/page-data.ts';
 import type { GraphIndex } from './graph-index.ts';
 
 /** Past this many, arrows hide more than they show. */
@@ -17,29 +18,25 @@ export interface Arrow {
   readonly waits: CardWait[];
 }
 
-export interface Arrows {
-  readonly drawn: readonly Arrow[];
-  /** How many were left out for want of room, and not because others imply them. */
-  readonly undrawn: number;
+export function arrowInWords({ from, to, kind }: Arrow, cards: readonly Card[]): string {
+  const verb = kind === 'missing' ? 'does not wait for' : kind === 'window' ? 'must wait for' : 'waits for';
+  return `${nameOf(cards[from]!)} ${verb} ${nameOf(cards[to]!)}`;
 }
 
-const visibleOf =
-  (graphIndex: GraphIndex, visible: ReadonlySet<number>) =>
-  (card: number): number | undefined =>
-    visible.has(card) ? card : graphIndex.ancestryOf(card).find((owner) => visible.has(owner));
-
-export function findingArrows({ hops }: PageFinding, graphIndex: GraphIndex, visible: ReadonlySet<number>): Arrows {
-  const nearestVisible = visibleOf(graphIndex, visible);
-  const drawn = hops.flatMap(({ label, steps, ...hop }): Arrow[] => {
-    const [from, to] = [nearestVisible(hop.from), nearestVisible(hop.to)];
+export function findingArrows({ hops }: PageFinding, graphIndex: GraphIndex, visible: ReadonlySet<number>): Arrow[] {
+  return hops.flatMap(({ label, steps, ...hop }): Arrow[] => {
+    const [from, to] = [hop.from, hop.to].map((card) => graphIndex.nearestIn(visible, card));
     if (from === undefined || to === undefined || from === to) return [];
     return [{ from, to, kind: steps.length > 0 ? 'fault' : 'missing', label, steps, waits: [] }];
   });
-  return { drawn, undrawn: 0 };
 }
 
-/** Returns the arrows that neither lanes nor other arrows imply. If there are too many, only the selected card's. */
-export function waitArrows(graphIndex: GraphIndex, visible: ReadonlySet<number>, selected: number | undefined): Arrows {
+/** Returns the arrows that neither lanes nor other arrows imply. If there are too many, only the selected card's are drawn. */
+export function waitArrows(
+  graphIndex: GraphIndex,
+  visible: ReadonlySet<number>,
+  selected: number | undefined,
+): { drawn: Arrow[]; undrawn: number } {
   const all = arrowsBetween(graphIndex, visible);
   const notImplied = all.filter((arrow) => arrow.kind === 'some' || !followsLanes(graphIndex, arrow));
   const candidates = visible.size <= FEW_CARDS ? all : notImplied;
@@ -52,12 +49,11 @@ export function waitArrows(graphIndex: GraphIndex, visible: ReadonlySet<number>,
 
 /** A wait of something in a folded stack is drawn from the stack's owner. */
 function arrowsBetween(graphIndex: GraphIndex, visible: ReadonlySet<number>): Arrow[] {
-  const nearestVisible = visibleOf(graphIndex, visible);
   const arrows = new Map<string, Arrow>();
   for (const wait of graphIndex.picture.waits) {
-    const card = wait.isImplied ? undefined : nearestVisible(wait.card);
+    const card = wait.isImplied ? undefined : graphIndex.nearestIn(visible, wait.card);
     if (card === undefined) continue;
-    for (const other of wait.on.map(nearestVisible)) {
+    for (const other of wait.on.map((awaited) => graphIndex.nearestIn(visible, awaited))) {
       if (other === undefined || other === card) continue;
       const [from, to] = wait.isWindow ? [other, card] : [card, other];
       const kind = wait.isWindow ? 'window' : wait.quorum ? 'some' : 'wait';

@@ -4,10 +4,11 @@ import { moveFocus } from '../common/keyboard.ts';
 import { hrefOf, NOTHING_SELECTED } from '../common/route.ts';
 import { classes } from '../common/widgets.tsx';
 import { arrowPathsOf } from './arrow-paths.ts';
-import type { Arrow } from './arrows.ts';
+import { arrowInWords, type Arrow } from './arrows.ts';
 import type { GraphSection } from './folding.ts';
 import { layOutGraph } from './layout.ts';
-import { GUTTER, RowView, styleOf, type CanvasContext } from './rows.tsx';
+import { useOrder } from './order-context.ts';
+import { GUTTER, RowView, styleOf } from './rows.tsx';
 
 const MARGIN = 16;
 
@@ -16,11 +17,10 @@ interface Props {
   arrows: readonly Arrow[];
   chosen?: Arrow;
   tone?: string;
-  context: CanvasContext;
 }
 
-export function Canvas({ sections, arrows, chosen, tone, context }: Props): VNode {
-  const { graphIndex, route, selected } = context;
+export function Canvas({ sections, arrows, chosen, tone }: Props): VNode {
+  const { graphIndex, route, selected } = useOrder();
   const frame = useRef<HTMLDivElement>(null);
   const [room, setRoom] = useState(0);
   useLayoutEffect(() => {
@@ -61,26 +61,17 @@ export function Canvas({ sections, arrows, chosen, tone, context }: Props): VNod
         style={{ width: `${width}px`, height: `${layout.height}px` }}
       >
         {layout.rows.map((row) => (
-          <RowView key={row.section.key} row={row} context={context} />
+          <RowView key={row.section.key} row={row} />
         ))}
         <svg width={width} height={layout.height}>
           <g transform={`translate(${GUTTER})`}>
-            {lines.map(({ arrow, shaft, head }) => {
-              const [from, to] = [arrow.from, arrow.to].map((card) => `${cards[card]!.kind} ${cards[card]!.name}`);
-              const verb =
-                arrow.kind === 'missing'
-                  ? 'does not wait for'
-                  : arrow.kind === 'window'
-                    ? 'must wait for'
-                    : 'waits for';
-              return (
-                <a class={classOf(arrow)} href={linkTo(arrow)} aria-label={`${from} ${verb} ${to}`}>
-                  <path class="reach" d={shaft} />
-                  <path class="shaft" d={shaft} />
-                  <path class="head" d={head} />
-                </a>
-              );
-            })}
+            {lines.map(({ arrow, shaft, head }) => (
+              <a class={classOf(arrow)} href={linkTo(arrow)} aria-label={arrowInWords(arrow, cards)}>
+                <path class="reach" d={shaft} />
+                <path class="shaft" d={shaft} />
+                <path class="head" d={head} />
+              </a>
+            ))}
           </g>
         </svg>
         {[...layout.labels].map(([arrow, box]) => (

@@ -21,12 +21,6 @@ export interface ArrowRoute {
   readonly label?: Size & { readonly rank: number };
 }
 
-export interface ColumnOptions {
-  readonly cardWidth: number;
-  readonly sizeOf: (arrow: Arrow) => Size | undefined;
-  readonly align: GraphLabel['align'];
-}
-
 export interface Columns {
   readonly centres: ReadonlyMap<number, number>;
   readonly courses: readonly ArrowRoute[];
@@ -61,7 +55,9 @@ export function tiersOf(cards: readonly number[], arrows: readonly Arrow[], perR
 export function columnsOf(
   tiers: readonly number[][],
   arrows: readonly Arrow[],
-  { cardWidth, sizeOf, align }: ColumnOptions,
+  cardWidth: number,
+  sizeOf: (arrow: Arrow) => Size | undefined,
+  align: GraphLabel['align'],
 ): Columns {
   if (arrows.length === 0) return { centres: new Map(), courses: [], width: 0 };
   const ranks = new Map(tiers.flatMap((cards, tier) => cards.map((card) => [String(card), 2 * tier])));
@@ -87,9 +83,6 @@ export function columnsOf(
     return { ...ends, firstRank: first + 1, xs, label: size && { ...size, rank: (first + last) / 2 } };
   });
   const centres = new Map(tiers.flat().map((card) => [card, graph.node(String(card)).x!]));
-  return {
-    centres,
-    courses,
-    width: Math.max(graph.graph().width!, ...courses.flatMap(({ xs }) => xs.map((x) => x + 8))),
-  };
+  const width = Math.max(graph.graph().width!, ...courses.flatMap(({ xs }) => xs.map((x) => x + 8)));
+  return { centres, courses, width };
 }

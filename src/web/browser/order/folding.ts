@@ -1,8 +1,10 @@
+import { distinct } from '../../../model/collections.ts';
 import type { GraphIndex } from './graph-index.ts';
 
 /** Up to these sizes a picture opens with its stacks, or its lanes, unfolded. */
 const MOST_FOR_OPEN_STACKS = 24;
 const MOST_FOR_OPEN_LANES = 100;
+const LONGEST_RANGE = 24;
 const CARDS_PER_PAGE = 90;
 const LANES_PER_PAGE = 40;
 /** Unfolding everything stops here, and the rest unfolds one by one. */
@@ -39,19 +41,19 @@ export interface GraphSection {
   readonly size: number;
 }
 
+type SectionSpec = Partial<GraphSection> & Omit<GraphSection, 'cards' | 'hidden' | 'size'>;
+
 interface Selection {
   /** The cards of a finding. Everything else is dimmed and folded. */
   readonly focus?: readonly number[];
   readonly selected?: number;
 }
 
-/** `wave 10 to 40`, where the steps differ by a number alone. */
 function runLabel(labels: readonly string[]): string {
-  const [first, last] = [labels[0]!, labels.at(-1)!];
-  if (labels.length === 1) return first;
-  const end = / -?\d+$/.exec(last);
-  const isSeries = end && first.replace(/ -?\d+$/, '') === last.slice(0, end.index);
-  return isSeries ? `${first} to${end[0]}` : `${labels.length.toLocaleString('en')} other steps`;
+  const range = distinct([labels[0], labels.at(-1)]).join(' to ');
+  return labels.length === 1 || range.length <= LONGEST_RANGE
+    ? range
+    : `${labels.length.toLocaleString('en')} other steps`;
 }
 
 /** Lists the visible sections from top to bottom. Their number is bounded, however large the graph. */
@@ -71,6 +73,8 @@ export function visibleSections(
   const homeOwner = line.find((owner) => lines.every((other) => other.includes(owner)));
   const home = (isTight && cards[homeOwner ?? -1]?.opens) || 0;
   const sections: GraphSection[] = [];
+  const add = ({ cards = [], hidden = [], ...section }: SectionSpec): void =>
+    void sections.push({ cards, hidden, size: cards.length + hidden.length, ...section });
   let weight = 0;
   const opensByItself = (isSmall: boolean): boolean =>
     (folding.all ?? (!focus && isSmall)) && weight < MOST_UNFOLDED_AT_ONCE;
@@ -80,19 +84,7 @@ export function visibleSections(
     const hidden = run.flatMap((lane) => graphIndex.contentsOf(lane));
     const label = runLabel(run.map((lane) => lanes[lane]!.label));
     const key = `${graphIndex.laneKey(run[0]!)}|run`;
-    sections.push({
-      key,
-      kind: 'run',
-      stack: lanes[run[0]!]!.stack,
-      depth,
-      label,
-      isOpen: false,
-      isDim: true,
-      toggle,
-      cards: [],
-      hidden,
-      size: hidden.length,
-    });
+    add({ key, kind: 'run', stack: lanes[run[0]!]!.stack, depth, label, isOpen: false, isDim: true, toggle, hidden });
   };
 
   const addLane = (lane: number, depth: number, isSmall: boolean): void => {
@@ -109,7 +101,7 @@ export function visibleSections(
     const more = isOpen && hidden.length > 0 ? { key, pages: pages + 1 } : undefined;
     const toggle = { key, pages: Number(!isOpen) };
     const isDim = focus !== undefined && !isPinned;
-    sections.push({
+    add({
       key: `${key}|${lane}`,
       kind: 'lane',
       stack,
@@ -122,7 +114,6 @@ export function visibleSections(
       cards: shown,
       hidden,
       more,
-      size: members.length,
     });
     weight += shown.length + 1;
     for (const card of shown) if (cards[card]!.opens !== undefined) addChild(card, depth + 1);
@@ -136,7 +127,7 @@ export function visibleSections(
     if (isTight && opens !== home) return addStack(opens!, depth);
     const [isDim, toggle] = [focus !== undefined && !pinned.has(owner), { key, pages: 0 }];
     const size = graphIndex.inside(owner).length;
-    sections.push({
+    add({
       key,
       kind: 'stack',
       stack: opens!,
@@ -146,8 +137,6 @@ export function visibleSections(
       isOpen: true,
       isDim,
       toggle,
-      cards: [],
-      hidden: [],
       size,
     });
     addStack(opens!, depth);

@@ -46,6 +46,10 @@ export class GraphIndex {
     return line;
   }
 
+  nearestIn(visible: ReadonlySet<number>, card: number): number | undefined {
+    return this.ancestryOf(card).find((each) => visible.has(each));
+  }
+
   /** The cards of a lane, with those of the stacks that they declare. */
   contentsOf(lane: number): readonly number[] {
     return cached(this.#contents, lane, () =>

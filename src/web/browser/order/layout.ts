@@ -1,5 +1,5 @@
 import type { Arrow } from './arrows.ts';
-import { CARD, columnsOf, tiersOf, type ColumnOptions, type Columns, type Size } from './columns.ts';
+import { CARD, columnsOf, tiersOf, type Columns, type Size } from './columns.ts';
 import type { GraphSection } from './folding.ts';
 
 const PADDING = 10;
@@ -27,15 +27,6 @@ export interface GraphRow {
   readonly cards: ReadonlyMap<number, Box>;
   /** Space for the summary of hidden cards, clear of every arrow. */
   readonly note?: Box;
-}
-
-export interface GraphLayout extends Size {
-  readonly rows: readonly GraphRow[];
-  readonly boxes: ReadonlyMap<number, Box>;
-  readonly columns: Columns;
-  /** By rank: the heights between which arrows run straight down. */
-  readonly straights: ReadonlyMap<number, { readonly top: number; readonly bottom: number }>;
-  readonly labels: ReadonlyMap<Arrow, Box>;
 }
 
 function linesFor(text: string, perLine: number): number {
@@ -74,31 +65,27 @@ export function layOutGraph(
   let best: { tiers: number[][][]; columns: Columns; cardWidth: number } | undefined;
   for (const { cardWidth, labelWidth, perRow, align } of attemptsAt(cardWidthFor(names, room, isFinding), room)) {
     const tiers = sections.map(({ cards }) => tiersOf(cards, arrows, perRow));
-    const columns = columnsOf(tiers.flat(), arrows, {
-      cardWidth,
-      sizeOf: (arrow) => labelSize(arrow, labelWidth),
-      align,
-    });
+    const columns = columnsOf(tiers.flat(), arrows, cardWidth, (arrow) => labelSize(arrow, labelWidth), align);
     if (!best || columns.width < best.columns.width) best = { tiers, columns, cardWidth };
     if (columns.width <= room) break;
   }
   const { tiers, columns, cardWidth } = best!;
-  const builder = new LayoutBuilder(columns, room, cardWidth);
-  sections.forEach((section, index) => builder.add(section, tiers[index]!));
-  return builder;
+  const layout = new GraphLayout(columns, room, cardWidth);
+  sections.forEach((section, index) => layout.add(section, tiers[index]!));
+  return layout;
 }
 
-interface Attempt extends Omit<ColumnOptions, 'sizeOf'> {
+interface Attempt {
+  readonly align?: 'UL' | 'DR';
+  readonly cardWidth: number;
   readonly labelWidth: number;
   readonly perRow: number;
 }
 
-/**
- * Lists layouts to try, from the best looking to the narrowest. Dagre's balanced layout is wider than an aligned one.
- */
+/** Lists layouts, from the best looking to the narrowest. Dagre's balanced layout is wider than an aligned one. */
 function attemptsAt(cardWidth: number, room: number): Attempt[] {
   const perRow = Math.max(Math.floor(room / (cardWidth + 2 * CARD.gap)), 2);
-  const roomy = { cardWidth, perRow, labelWidth: LABEL.widest, align: undefined };
+  const roomy = { cardWidth, perRow, labelWidth: LABEL.widest };
   const tight = { ...roomy, labelWidth: LABEL.narrow };
   const shapes = [
     tight,
@@ -112,9 +99,10 @@ function attemptsAt(cardWidth: number, room: number): Attempt[] {
 }
 
 /** Stacks the sections vertically. Cards without arrows fill the space that the arrows leave. */
-class LayoutBuilder implements GraphLayout {
+export class GraphLayout {
   readonly rows: GraphRow[] = [];
   readonly boxes = new Map<number, Box>();
+  /** By rank: the heights between which arrows run straight down. */
   readonly straights = new Map<number, { top: number; bottom: number }>();
   readonly labels = new Map<Arrow, Box>();
   readonly columns: Columns;

@@ -5,11 +5,12 @@ import { FindingBody, FindingTitle } from '../common/finding.tsx';
 import { useKeys } from '../common/keyboard.ts';
 import { PhaseSwitch } from '../common/phase-switch.tsx';
 import { findingRoute, hrefOf, navigate, NOTHING_SELECTED, type Route } from '../common/route.ts';
-import { capitalised, countLabel, Icon } from '../common/widgets.tsx';
+import { Banner, capitalised, countLabel, Icon } from '../common/widgets.tsx';
 import { findingArrows, waitArrows, type Arrow } from './arrows.ts';
 import { Canvas } from './canvas.tsx';
-import { visibleSections, type FoldChange, type Folding } from './folding.ts';
+import { visibleSections, type Folding } from './folding.ts';
 import { GraphIndex } from './graph-index.ts';
+import { OrderContext, useOrder, type OrderState } from './order-context.ts';
 import { ArrowDetails, CardDetails, Legend } from './side-panel.tsx';
 
 const UNTOUCHED: Folding = { pages: new Map() };
@@ -46,20 +47,22 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
   );
   const { drawn, undrawn } = useMemo(() => {
     const visible = new Set(sections.flatMap(({ cards }) => cards));
-    return finding ? findingArrows(finding, graphIndex, visible) : waitArrows(graphIndex, visible, selected);
+    return finding
+      ? { drawn: findingArrows(finding, graphIndex, visible), undrawn: 0 }
+      : waitArrows(graphIndex, visible, selected);
   }, [sections]);
   const chosen = drawn.find(({ from, to, steps }) =>
     steps ? steps.includes(Number(route.step) - 1) : from === selected && picture.cards[to]!.id === route.on,
   );
   const faults = findings.filter((one) => one.picture === picture.id && one.isFault);
-  const context = {
-    ...{ graphIndex, route, selected },
+  const state: OrderState = {
+    ...{ graphIndex, findings, route, selected },
     lit: finding && new Set([...finding.cards, selected ?? -1]),
     flagged: new Set(
       finding?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => graphIndex.ancestryOf(card))),
     ),
     openStacks: new Set(sections.map(({ stack }) => stack)),
-    unfold: ({ key, pages }: FoldChange) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
+    unfold: ({ key, pages }) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
   };
 
   const whole = { ...route, ...NOTHING_SELECTED, finding: undefined };
@@ -73,56 +76,54 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
   });
   const explained = finding ?? findings.find((one) => one.rootCause && one.picture === picture.id);
   return (
-    <main class="order">
-      <div class="picture">
-        <div class="toolbar">
-          <PhaseSwitch pictures={pictures} shown={picture.id} route={route} />
-          <span class="aside basis">
-            {countLabel(picture.cards.length, 'object')}
-            {undrawn > 0 && ` · ${countLabel(undrawn, 'wait')} not drawn: select an object to see its own`}
-            {route.object && selected === undefined && ` · ${route.object} is not part of this phase`}
-          </span>
-          {finding && findings.length > 1 && (
-            <a class="quiet" href={hrefOf(next)}>
-              Next finding
-            </a>
-          )}
-          {finding && (
-            <a class="quiet" href={hrefOf(whole)}>
-              Whole order
-            </a>
-          )}
-          <button class="quiet" onClick={foldAll(true)}>
-            Unfold all
-          </button>
-          <button class="quiet" onClick={foldAll(false)}>
-            Fold all
-          </button>
+    <OrderContext.Provider value={state}>
+      <main class="order">
+        <div class="picture">
+          <div class="toolbar">
+            <PhaseSwitch pictures={pictures} route={route} />
+            <span class="aside basis">
+              {countLabel(picture.cards.length, 'object')}
+              {undrawn > 0 && ` · ${countLabel(undrawn, 'wait')} not drawn: select an object to see its own`}
+              {route.object && selected === undefined && ` · ${route.object} is not part of this phase`}
+            </span>
+            {finding && findings.length > 1 && (
+              <a class="quiet" href={hrefOf(next)}>
+                Next finding
+              </a>
+            )}
+            {finding && (
+              <a class="quiet" href={hrefOf(whole)}>
+                Whole order
+              </a>
+            )}
+            <button class="quiet" onClick={foldAll(true)}>
+              Unfold all
+            </button>
+            <button class="quiet" onClick={foldAll(false)}>
+              Fold all
+            </button>
+          </div>
+          {finding && !finding.rootCause && <Headline finding={finding} />}
+          <Canvas sections={sections} arrows={drawn} chosen={chosen} tone={finding?.tone} />
         </div>
-        {finding && !finding.rootCause && <Headline finding={finding} />}
-        <Canvas sections={sections} arrows={drawn} chosen={chosen} tone={finding?.tone} context={context} />
-      </div>
-      <aside class="details" aria-label="Details" key={`${route.finding} ${route.object} ${route.on}`}>
-        {selected !== undefined && (
-          <a class="quiet square close" href={hrefOf({ ...route, ...NOTHING_SELECTED })} aria-label="Close">
-            <Icon shape="failed" />
-          </a>
-        )}
-        {chosen && !finding ? (
-          <ArrowDetails arrow={chosen} graphIndex={graphIndex} route={route} />
-        ) : selected !== undefined ? (
-          <CardDetails card={selected} findings={findings} graphIndex={graphIndex} route={route} />
-        ) : explained ? (
-          <FindingDetails
-            finding={explained}
-            chosen={chosen}
-            route={{ ...route, finding: String(findings.indexOf(explained) + 1) }}
-          />
-        ) : (
-          <Legend findings={findings} route={route} />
-        )}
-      </aside>
-    </main>
+        <aside class="details" aria-label="Details" key={`${route.finding} ${route.object} ${route.on}`}>
+          {selected !== undefined && (
+            <a class="quiet square close" href={hrefOf({ ...route, ...NOTHING_SELECTED })} aria-label="Close">
+              <Icon shape="failed" />
+            </a>
+          )}
+          {chosen && !finding ? (
+            <ArrowDetails arrow={chosen} />
+          ) : selected !== undefined ? (
+            <CardDetails card={selected} />
+          ) : explained ? (
+            <FindingDetails finding={explained} chosen={chosen} />
+          ) : (
+            <Legend />
+          )}
+        </aside>
+      </main>
+    </OrderContext.Provider>
   );
 }
 
@@ -133,26 +134,24 @@ function Headline({ finding: { tone, message, steps, isLoop, cards, hops } }: { 
   const against = (isLoop ? ((hops.find((hop) => hop.steps.length > 1) ?? hops.at(-1))?.steps ?? []) : []).filter(
     (step) => step > 0,
   );
+  const contrast = against.length > 0 ? `, but ${against.map((step) => steps[step]!.text).join(', and ')}` : '';
+  const missing = hops.some((hop) => hop.steps.length === 0) ? ', and nothing keeps the two in order' : '';
+  const text = `${steps[0]?.text ?? ''}${missing}${contrast}.`;
   return (
-    <section class={`banner ${tone}`} aria-label="Finding">
-      <Icon shape={isLoop ? 'loop' : 'warning'} />
-      <div>
-        <h2>
-          {capitalised(message)}
-          {loop}
-        </h2>
-        <p>
-          {steps[0]?.text}
-          {hops.some((hop) => hop.steps.length === 0) && ', and nothing keeps the two in order'}
-          {against.length > 0 && `, but ${against.map((step) => steps[step]!.text).join(', and ')}`}.
-        </p>
-      </div>
-    </section>
+    <Banner
+      tone={tone}
+      shape={isLoop ? 'loop' : 'warning'}
+      label="Finding"
+      title={capitalised(message) + loop}
+      text={text}
+    />
   );
 }
 
-function FindingDetails({ finding, chosen, route }: { finding: PageFinding; chosen?: Arrow; route: Route }): VNode {
-  const linkTo = (step: number): string => hrefOf({ ...route, step: String(step + 1) });
+function FindingDetails({ finding, chosen }: { finding: PageFinding; chosen?: Arrow }): VNode {
+  const { findings, route } = useOrder();
+  const linkTo = (step: number): string =>
+    hrefOf({ ...route, finding: String(findings.indexOf(finding) + 1), step: String(step + 1) });
   return (
     <>
       <FindingTitle finding={finding} />

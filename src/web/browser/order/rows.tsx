@@ -1,39 +1,28 @@
 import type { VNode } from 'preact';
 import { groupBy } from '../../../model/collections.ts';
+import { nameOf } from '../../../model/object.ts';
 import { pluralOfKind } from '../../../model/phrases.ts';
 import type { Card, CardState } from '../../data/page-data.ts';
-import { hrefOf, type Route } from '../common/route.ts';
+import { hrefOf } from '../common/route.ts';
 import { classes, countLabel, Icon, StateLabel, TruncatedName } from '../common/widgets.tsx';
-import type { FoldChange } from './folding.ts';
-import type { GraphIndex } from './graph-index.ts';
 import type { Box, GraphRow } from './layout.ts';
+import { useOrder } from './order-context.ts';
 
 export const GUTTER = 216;
 const INDENT = 12;
 const DEEPEST_INDENT = 5;
 
-export interface CanvasContext {
-  readonly graphIndex: GraphIndex;
-  readonly route: Route;
-  readonly selected?: number;
-  /** The cards that are not dimmed, if any are. */
-  readonly lit?: ReadonlySet<number>;
-  /** The cards that findings name, and the owners of the stacks that hold them. */
-  readonly flagged: ReadonlySet<number>;
-  readonly openStacks: ReadonlySet<number>;
-  readonly unfold: (change: FoldChange) => void;
-}
-
 export function styleOf({ x, y, width, height }: Box, top = 0): Record<string, string> {
   return { left: `${GUTTER + x}px`, top: `${y - top}px`, width: `${width}px`, height: `${height}px` };
 }
 
-export function RowView({ row, context }: { row: GraphRow; context: CanvasContext }): VNode {
+export function RowView({ row }: { row: GraphRow }): VNode {
+  const { graphIndex, lit, flagged, unfold } = useOrder();
   const { section, y, height, cards, note } = row;
   const { kind, label, name, caption, depth, isOpen, isDim, size, hidden, more } = section;
-  const all = context.graphIndex.picture.cards;
+  const all = graphIndex.picture.cards;
   const indent = Math.min(depth, DEEPEST_INDENT) * INDENT;
-  const hidesFault = !context.lit && hidden.some((card) => context.flagged.has(card));
+  const hidesFault = !lit && hidden.some((card) => flagged.has(card));
   return (
     <section
       class={classes('strip', kind, isDim && 'dim')}
@@ -43,9 +32,9 @@ export function RowView({ row, context }: { row: GraphRow; context: CanvasContex
       <div class="gutter" style={{ width: `${GUTTER - 16}px` }}>
         <i class="rails" style={{ width: `${indent}px` }} />
         <div>
-          <button aria-expanded={isOpen} title={label} data-stop onClick={() => context.unfold(section.toggle)}>
+          <button aria-expanded={isOpen} title={label} data-stop onClick={() => unfold(section.toggle)}>
             <Icon shape="chevron" />
-            {name !== undefined ? <TruncatedName text={name} /> : <span>{label.replace(/^the /, '')}</span>}
+            {name !== undefined ? <TruncatedName text={name} /> : <span>{label}</span>}
             {hidesFault && (
               <span class="flag" role="img" aria-label="holds a finding">
                 !
@@ -61,7 +50,7 @@ export function RowView({ row, context }: { row: GraphRow; context: CanvasContex
             </p>
           )}
           {more && (
-            <button class="more" onClick={() => context.unfold(more)}>
+            <button class="more" onClick={() => unfold(more)}>
               {hidden.length.toLocaleString('en')} more
             </button>
           )}
@@ -73,46 +62,26 @@ export function RowView({ row, context }: { row: GraphRow; context: CanvasContex
         </p>
       )}
       {[...cards].map(([card, box]) => (
-        <CardView
-          key={hrefOf(context.graphIndex.routeTo(card))}
-          card={card}
-          style={styleOf(box, y)}
-          context={context}
-        />
+        <CardView key={hrefOf(graphIndex.routeTo(card))} card={card} style={styleOf(box, y)} />
       ))}
     </section>
   );
 }
 
-function CardView({
-  card,
-  style,
-  context,
-}: {
-  card: number;
-  style: Record<string, string>;
-  context: CanvasContext;
-}): VNode {
-  const { graphIndex, route, selected, lit, flagged, openStacks, unfold } = context;
+function CardView({ card, style }: { card: number; style: Record<string, string> }): VNode {
+  const { graphIndex, route, selected, lit, flagged, openStacks, unfold } = useOrder();
   const { id, kind, name, state, note, opens } = graphIndex.picture.cards[card]!;
+  const title = nameOf({ kind, name });
   const quorum = graphIndex.waitsOf(card).find((wait) => wait.quorum && wait.on.length > 1);
   const isOpen = openStacks.has(opens ?? -1);
   const isFlagged = flagged.has(card);
+  const emphasis = card === selected ? 'selected' : lit && !lit.has(card) && 'dim';
   return (
-    <div
-      class={classes(
-        'card',
-        state,
-        isFlagged && 'flagged',
-        card === selected && 'selected',
-        lit && !lit.has(card) && 'dim',
-      )}
-      style={style}
-    >
+    <div class={classes('card', state, isFlagged && 'flagged', emphasis)} style={style}>
       <a
         href={hrefOf({ ...route, ...graphIndex.routeTo(card) })}
-        aria-label={`${kind} ${name}${state ? `, ${state}` : ''}`}
-        title={[`${kind} ${name}`, note].filter(Boolean).join('\n')}
+        aria-label={[title, state].filter(Boolean).join(', ')}
+        title={[title, note].filter(Boolean).join('\n')}
         data-stop
       >
         <span class="line">
@@ -136,7 +105,7 @@ function CardView({
       {opens !== undefined && (
         <button
           aria-expanded={isOpen}
-          aria-label={`Contents of ${kind} ${name}`}
+          aria-label={`Contents of ${title}`}
           onClick={() => unfold({ key: id, pages: Number(!isOpen) })}
         >
           <Icon shape="chevron" />
@@ -153,15 +122,10 @@ const BY_URGENCY: readonly CardState[] = ['failed', 'deleting', 'applied', 'wait
 function FoldedSummary({ cards }: { cards: readonly Card[] }): VNode {
   const states = groupBy(cards, ({ state }) => state);
   const kinds = [...groupBy(cards, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
-  const words = kinds
-    .slice(0, MOST_KINDS)
-    .map(([kind, { length, 0: first }]) =>
-      length > 1
-        ? `${length.toLocaleString('en')} ${pluralOfKind(kind)}`
-        : cards.length > 2
-          ? `1 ${kind}`
-          : `${kind} ${first!.name}`,
-    );
+  const words = kinds.slice(0, MOST_KINDS).map(([kind, { length, 0: first }]) => {
+    if (length > 1) return `${length.toLocaleString('en')} ${pluralOfKind(kind)}`;
+    return cards.length > 2 ? `1 ${kind}` : nameOf(first!);
+  });
   return (
     <>
       {BY_URGENCY.map((state) => states.has(state) && <StateLabel state={state} count={states.get(state)!.length} />)}

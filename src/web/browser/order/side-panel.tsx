@@ -1,21 +1,13 @@
 import type { VNode } from 'preact';
-import type { CardWait, PageFinding } from '../../data/page-data.ts';
-import { findingRoute, hrefOf, type Route } from '../common/route.ts';
-import { capitalised, FileLocation, Paged, ReasonText, StateLabel, TruncatedName } from '../common/widgets.tsx';
-import type { Arrow } from './arrows.ts';
-import type { GraphIndex } from './graph-index.ts';
+import { nameOf } from '../../../model/object.ts';
+import type { CardWait } from '../../data/page-data.ts';
+import { findingRoute, hrefOf } from '../common/route.ts';
+import { capitalised, FileLocation, ObjectName, Paged, ReasonText, StateLabel } from '../common/widgets.tsx';
+import { arrowInWords, type Arrow } from './arrows.ts';
+import { useOrder } from './order-context.ts';
 
-interface DetailsProps {
-  graphIndex: GraphIndex;
-  route: Route;
-}
-
-export function CardDetails({
-  card,
-  findings,
-  ...context
-}: DetailsProps & { card: number; findings: readonly PageFinding[] }): VNode {
-  const { graphIndex, route } = context;
+export function CardDetails({ card }: { card: number }): VNode {
+  const { graphIndex, findings } = useOrder();
   const { kind, name, namespace, cluster, place, state, note, lane } = graphIndex.picture.cards[card]!;
   const owner = graphIndex.ownerOf(card);
   // Unmet waits come first.
@@ -35,81 +27,72 @@ export function CardDetails({
         {owner !== undefined && [
           <dt>Stack</dt>,
           <dd>
-            <Chips cards={[owner]} {...context} />
+            <Chips cards={[owner]} />
           </dd>,
         ]}
       </dl>
       {findings.map(
-        (finding, index) =>
-          finding.picture === graphIndex.picture.id &&
-          finding.cards.includes(card) && (
-            <a class={`finding-link ${finding.tone}`} href={hrefOf(findingRoute(route, index))}>
-              {finding.kind}: {finding.message}
-            </a>
-          ),
+        (one, index) =>
+          one.picture === graphIndex.picture.id && one.cards.includes(card) && <FindingLink index={index} />,
       )}
       <h3>Why it waits</h3>
       {waits.length === 0 && <p class="because">Nothing holds it back.</p>}
-      <Waits waits={waits} others={({ on }) => on} {...context} />
+      <Waits waits={waits} others={({ on }) => [...on]} />
       {graphIndex.waitsOn(card).length > 0 && <h3>What depends on it</h3>}
-      <Waits waits={graphIndex.waitsOn(card)} others={(wait) => [wait.card]} {...context} />
+      <Waits waits={graphIndex.waitsOn(card)} others={(wait) => [wait.card]} />
     </>
   );
 }
 
-export function ArrowDetails({ arrow: { from, to, waits, kind }, ...context }: DetailsProps & { arrow: Arrow }): VNode {
-  const [waiter, awaited] = [from, to].map((card) => context.graphIndex.picture.cards[card]!);
+export function ArrowDetails({ arrow }: { arrow: Arrow }): VNode {
   return (
     <>
-      <h2>
-        {waiter!.kind} {waiter!.name} <span class="aside">{kind === 'window' ? 'must wait for' : 'waits for'}</span>{' '}
-        {awaited!.kind} {awaited!.name}
-      </h2>
-      <Waits waits={waits} others={({ card, on }) => [card, ...on]} {...context} />
+      <h2>{arrowInWords(arrow, useOrder().graphIndex.picture.cards)}</h2>
+      <Waits waits={arrow.waits} others={({ card, on }) => [card, ...on]} />
     </>
   );
 }
 
-function Waits({
-  waits,
-  others,
-  ...context
-}: DetailsProps & { waits: readonly CardWait[]; others: (wait: CardWait) => readonly number[] }): VNode {
+function FindingLink({ index }: { index: number }): VNode {
+  const { findings, route } = useOrder();
+  const { tone, kind, message, steps } = findings[index]!;
   return (
-    <Paged items={waits} size={10}>
-      {(shown) => (
-        <ul class="waits">
-          {shown.map((wait) => (
-            <li>
-              <p>
-                {wait.text} {wait.isMet !== undefined && <span class="tag">{wait.isMet ? 'met' : 'not yet'}</span>}
-              </p>
-              <ReasonText {...context.graphIndex.picture.reasons[wait.reason]!} place={wait.place} />
-              <Chips cards={others(wait)} {...context} />
-            </li>
-          ))}
-        </ul>
-      )}
-    </Paged>
+    <a class={`finding-link ${tone}`} href={hrefOf(findingRoute(route, index))}>
+      {kind}: {message}
+      <span class="because">{steps[0]?.text}</span>
+    </a>
   );
 }
 
-function Chips({ cards, graphIndex, route }: DetailsProps & { cards: readonly number[] }): VNode {
+function Waits({ waits, others }: { waits: readonly CardWait[]; others: (wait: CardWait) => number[] }): VNode {
+  const { reasons } = useOrder().graphIndex.picture;
+  return (
+    <div class="waits">
+      <Paged items={waits} size={10}>
+        {(wait) => (
+          <div>
+            <p>
+              {wait.text} {wait.isMet !== undefined && <span class="tag">{wait.isMet ? 'met' : 'not yet'}</span>}
+            </p>
+            <ReasonText {...reasons[wait.reason]!} place={wait.place} />
+            <Chips cards={others(wait)} />
+          </div>
+        )}
+      </Paged>
+    </div>
+  );
+}
+
+function Chips({ cards }: { cards: readonly number[] }): VNode {
+  const { graphIndex, route } = useOrder();
   return (
     <div class="chips">
       <Paged items={cards} size={6}>
-        {(shown) =>
-          shown.map((card) => {
-            const { kind, name, state } = graphIndex.picture.cards[card]!;
-            return (
-              <a href={hrefOf({ ...route, ...graphIndex.routeTo(card) })} title={`${kind} ${name}`}>
-                <span class="kind">{kind}</span>
-                <TruncatedName text={name} />
-                {state && <StateLabel state={state} />}
-              </a>
-            );
-          })
-        }
+        {(card) => (
+          <a href={hrefOf({ ...route, ...graphIndex.routeTo(card) })} title={nameOf(graphIndex.picture.cards[card]!)}>
+            <ObjectName {...graphIndex.picture.cards[card]!} />
+          </a>
+        )}
       </Paged>
     </div>
   );
@@ -127,20 +110,13 @@ const KEYS = {
 };
 
 /** What the side panel shows while nothing is selected. */
-export function Legend({ findings, route }: { findings: readonly PageFinding[]; route: Route }): VNode {
-  const drawn = [...findings.entries()].filter(([, { cards }]) => cards.length > 0);
+export function Legend(): VNode {
+  const drawn = useOrder().findings.flatMap(({ cards }, index) => (cards.length > 0 ? index : []));
   return (
     <>
       {drawn.length > 0 && <h3>Findings</h3>}
       <Paged items={drawn} size={6}>
-        {(shown) =>
-          shown.map(([index, { tone, kind, message, steps }]) => (
-            <a class={`finding-link ${tone}`} href={hrefOf(findingRoute(route, index))}>
-              {kind}: {message}
-              <span class="because">{steps[0]?.text}</span>
-            </a>
-          ))
-        }
+        {(index) => <FindingLink index={index} />}
       </Paged>
       <h3>How to read it</h3>
       <p class="because">
