@@ -11,19 +11,17 @@ import {
   namespaceOption,
   repeated,
   reportOption,
-  withConnection,
-  withInput,
-} from './options/common.ts';
-import { sharedOptions } from './options/controller.ts';
-import {
+  sharedOptions,
   stackCommand,
   withChangeFlags,
+  withConnection,
   withDestinations,
   withForce,
+  withInput,
   withRenderFlags,
   withRunFlags,
   withWriteFlags,
-} from './options/stack.ts';
+} from './flags.ts';
 
 export function createProgram(name = 'tideway'): Command {
   const program = new Command(name).description(manifest.description).version(manifest.version).exitOverride();

@@ -36,8 +36,6 @@ interface CacheEntry<Item> {
  * takes an object back to an older version, so a reconciler reads what it has just written.
  */
 export class Informer<Item = LiveObject> {
-  readonly type: ResourceType;
-  readonly #summarize: (object: LiveObject) => Item;
   readonly #entries = new Map<string, CacheEntry<Item>>();
   readonly #listeners: InformerListener<Item>[] = [];
   readonly #indexers: ((key: string, before: Item | undefined, after: Item | undefined) => void)[] = [];
@@ -49,10 +47,10 @@ export class Informer<Item = LiveObject> {
   #refusal: unknown;
 
   /** The cache keeps only what `summarize` returns for each object. */
-  constructor(type: ResourceType, summarize = (object: LiveObject) => object as Item) {
-    this.type = type;
-    this.#summarize = summarize;
-  }
+  constructor(
+    readonly type: ResourceType,
+    private readonly summarize = (object: LiveObject) => object as Item,
+  ) {}
 
   get size(): number {
     return this.#entries.size;
@@ -191,7 +189,7 @@ export class Informer<Item = LiveObject> {
     if (this.#deleted.has(uid) || (before?.uid === uid && before.version === version)) return;
     // A list also replaces newer versions from a watch, which can only date from before a restore of etcd.
     if (before && (source !== 'list' || before.isOwnWrite) && !isLater(version, before.version)) return;
-    const item = this.#summarize(object);
+    const item = this.summarize(object);
     this.#entries.set(key, { uid, version, item, isOwnWrite: source === 'write' });
     this.#announce(key, before?.item, item, source === 'event' ? object : undefined);
   }

@@ -32,9 +32,6 @@ export interface LeaseOptions {
 
 /** Holds a Lease once: it is acquired, renewed in the background, and then released or lost. */
 export class Lease {
-  readonly #cluster: Cluster;
-  readonly #clock: Clock;
-  readonly #options: LeaseOptions;
   readonly #address: Address;
   readonly #lost = new AbortController();
   readonly #ended = new AbortController();
@@ -42,10 +39,11 @@ export class Lease {
   #seen: { version: string; at: number } | undefined;
   #held: { object: LiveObject; until: number; cancelExpiry: () => void } | undefined;
 
-  constructor(cluster: Cluster, clock: Clock, options: LeaseOptions) {
-    this.#cluster = cluster;
-    this.#clock = clock;
-    this.#options = options;
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly clock: Clock,
+    private readonly options: LeaseOptions,
+  ) {
     this.#address = { type: LEASES, namespace: options.namespace, name: options.name };
   }
 
@@ -56,31 +54,31 @@ export class Lease {
 
   /** Reads the time as well, since a process that was suspended wakes before its timers fire. */
   isHeld(): boolean {
-    return this.#held !== undefined && this.#clock.now() < this.#held.until;
+    return this.#held !== undefined && this.clock.now() < this.#held.until;
   }
 
   /** Takes the Lease if it is free, or if it has not changed since a call long enough ago. Else names its holder. */
   async tryAcquire(): Promise<string | undefined> {
-    if (this.#ended.signal.aborted) throw new Error(`Lease ${this.#options.name} was already released or lost.`);
+    if (this.#ended.signal.aborted) throw new Error(`Lease ${this.options.name} was already released or lost.`);
     let current: LiveObject | undefined;
     const attempt = async (): Promise<string | undefined> => {
       if (this.#held) return;
-      current = await this.#cluster.get(this.#address);
+      current = await this.cluster.get(this.#address);
       const holder = holderOf(current);
-      if (current && holder && holder !== this.#options.holder && !this.#hasLapsed(current)) return holder;
-      const sent = this.#clock.now();
+      if (current && holder && holder !== this.options.holder && !this.#hasLapsed(current)) return holder;
+      const sent = this.clock.now();
       this.#hold(await this.#claim(current), sent);
       void this.#keepRenewing();
       return undefined;
     };
     // A 404 on creation means that the namespace is missing, which the caller must handle.
     const isRace = (error: unknown): boolean => hasStatus(error, 409) || (!!current && hasStatus(error, 404));
-    return retryOnConflict(this.#clock, attempt, isRace);
+    return retryOnConflict(this.clock, attempt, isRace);
   }
 
   /** Waits for the Lease, and names each holder that it waits for once. Throws the signal's reason if it aborts. */
   async acquire(signal: AbortSignal, onWait?: (holder: string) => void): Promise<void> {
-    for (let named: string | undefined; ; await sleep(this.#clock, POLL, signal)) {
+    for (let named: string | undefined; ; await sleep(this.clock, POLL, signal)) {
       signal.throwIfAborted();
       try {
         const rival = await this.tryAcquire();
@@ -99,8 +97,8 @@ export class Lease {
     if (!held) return;
     await this.#writeIfOurs(held, ({ metadata: { uid, resourceVersion } }) =>
       remove
-        ? this.#cluster.delete(this.#address, { uid, resourceVersion })
-        : this.#cluster.patch(this.#address, { metadata: { resourceVersion }, spec: { holderIdentity: null } }),
+        ? this.cluster.delete(this.#address, { uid, resourceVersion })
+        : this.cluster.patch(this.#address, { metadata: { resourceVersion }, spec: { holderIdentity: null } }),
     ).catch(() => undefined);
   }
 
@@ -111,14 +109,14 @@ export class Lease {
 
   #hasLapsed(lease: LiveObject): boolean {
     const version = lease.metadata.resourceVersion;
-    if (this.#seen?.version !== version) this.#seen = { version, at: this.#clock.now() };
+    if (this.#seen?.version !== version) this.#seen = { version, at: this.clock.now() };
     const seconds = numberAt(lease, 'spec', 'leaseDurationSeconds');
-    return this.#clock.now() - this.#seen.at >= (seconds === undefined ? DURATION : seconds * 1000);
+    return this.clock.now() - this.#seen.at >= (seconds === undefined ? DURATION : seconds * 1000);
   }
 
   #claim(current: LiveObject | undefined): Promise<LiveObject> {
-    const { namespace, name, holder, labels } = this.#options;
-    const now = microTime(this.#clock.now());
+    const { namespace, name, holder, labels } = this.options;
+    const now = microTime(this.clock.now());
     const spec: JsonObject = {
       holderIdentity: holder,
       leaseDurationSeconds: DURATION / 1000,
@@ -128,28 +126,28 @@ export class Lease {
     };
     const metadata = { namespace, name, ...(labels && { labels }) };
     const lease = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec };
-    if (!current) return this.#cluster.create(this.#address, lease);
+    if (!current) return this.cluster.create(this.#address, lease);
     const { resourceVersion } = current.metadata;
-    return this.#cluster.patch(this.#address, { metadata: { ...metadata, resourceVersion }, spec });
+    return this.cluster.patch(this.#address, { metadata: { ...metadata, resourceVersion }, spec });
   }
 
   #hold(object: LiveObject, sent: number): void {
     if (this.#ended.signal.aborted) return;
     this.#held?.cancelExpiry();
     const until = sent + GIVE_UP_AFTER;
-    const cancelExpiry = this.#clock.after(until - this.#clock.now(), () => this.#expire());
+    const cancelExpiry = this.clock.after(until - this.clock.now(), () => this.#expire());
     this.#held = { object, until, cancelExpiry };
   }
 
   async #keepRenewing(): Promise<void> {
     for (let pause = RENEW_EVERY; ;) {
-      await sleep(this.#clock, pause, this.#ended.signal);
+      await sleep(this.clock, pause, this.#ended.signal);
       if (!this.isHeld()) this.#expire();
       if (!this.#held) return;
-      const sent = this.#clock.now();
+      const sent = this.clock.now();
       try {
         const renewed = await this.#writeIfOurs(this.#held.object, ({ metadata: { resourceVersion } }) =>
-          this.#cluster.patch(this.#address, { metadata: { resourceVersion }, spec: { renewTime: microTime(sent) } }),
+          this.cluster.patch(this.#address, { metadata: { resourceVersion }, spec: { renewTime: microTime(sent) } }),
         );
         if (!renewed) return this.#lose('was taken over or deleted');
         this.#hold(renewed, sent);
@@ -166,17 +164,17 @@ export class Lease {
       return await write(known);
     } catch (error) {
       if (!hasStatus(error, 404, 409)) throw error;
-      const current = await this.#cluster.get(this.#address);
-      return current && holderOf(current) === this.#options.holder ? write(current) : undefined;
+      const current = await this.cluster.get(this.#address);
+      return current && holderOf(current) === this.options.holder ? write(current) : undefined;
     }
   }
 
   #expire(): void {
-    if (!this.#options.outlastsOutages) this.#lose('could not be renewed in time');
+    if (!this.options.outlastsOutages) this.#lose('could not be renewed in time');
   }
 
   #lose(how: string): void {
-    const { namespace, name } = this.#options;
+    const { namespace, name } = this.options;
     if (this.#end()) this.#lost.abort(new Error(`Lease ${namespace}/${name} ${how}.`));
   }
 

@@ -40,14 +40,11 @@ export interface WriteOptions {
   /** The field manager; `tideway` by default. */
   readonly manager?: string;
   readonly subresource?: 'status' | 'scale';
-}
-
-export interface CreateOptions extends WriteOptions {
-  /** The server validates and admits the object before it finds that the name is taken. */
+  /** A creation is validated and admitted before the server finds that its name is taken. */
   readonly dryRun?: boolean;
 }
 
-export interface ApplyOptions extends CreateOptions {
+export interface ApplyOptions extends WriteOptions {
   readonly force?: boolean;
 }
 
@@ -92,7 +89,7 @@ export interface Cluster {
    * demands that version of an object that exists.
    */
   apply(address: Address, body: JsonObject, options?: ApplyOptions): Promise<LiveObject>;
-  create(address: Address, body: JsonObject, options?: CreateOptions): Promise<LiveObject>;
+  create(address: Address, body: JsonObject, options?: WriteOptions): Promise<LiveObject>;
   /** A JSON merge patch. `metadata.resourceVersion` in it is a precondition. */
   patch(address: Address, patch: Json, options?: WriteOptions): Promise<LiveObject>;
   /** The object if it lingers with a deletion timestamp; `undefined` if it is gone, or never was there. */
@@ -128,23 +125,19 @@ export interface StatusCause {
 
 /** A refusal by the API server. Status 0 means that no answer arrived, so a write may or may not have happened. */
 export class ApiError extends Error {
-  readonly status: number;
-  /** The `reason` of the server's Status, such as `Conflict`; for status 0, `Unreachable` or `Untrusted` (TLS). */
-  readonly reason: string;
   readonly causes: readonly StatusCause[];
   readonly retryAfterMs: number | undefined;
   /** The object that the server's Status names. A 404 that names none is about the path, and not about an object. */
   readonly objectName: string | undefined;
 
   constructor(
-    status: number,
-    reason: string,
+    readonly status: number,
+    /** The `reason` of the server's Status, such as `Conflict`; for status 0, `Unreachable` or `Untrusted` (TLS). */
+    readonly reason: string,
     message: string,
     details: { causes?: readonly StatusCause[]; retryAfterMs?: number; objectName?: string } = {},
   ) {
     super(message);
-    this.status = status;
-    this.reason = reason;
     this.causes = details.causes ?? [];
     this.retryAfterMs = details.retryAfterMs;
     this.objectName = details.objectName;

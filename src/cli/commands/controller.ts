@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { collectDefaultMetrics } from 'prom-client';
+import type { ConnectionOptions } from '../../app/connect.ts';
 import { connect } from '../../cluster/kube/connect.ts';
 import { serveEndpoints, type ListenAddress } from '../../controller-runtime/health-endpoints.ts';
 import { runAsLeader, type ElectionOptions, type ElectionState } from '../../controller-runtime/leader-election.ts';
@@ -10,11 +11,9 @@ import { checkFilter } from '../../controllers/context/resource-filter.ts';
 import { CONTROLLERS, type ControllerSettings } from '../../controllers/controllers.ts';
 import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { ClusterFlags } from '../options/common.ts';
-import { shardOf, type SharedFlags } from '../options/controller.ts';
-import { migrationOf } from '../options/stack.ts';
+import { migrationOf, shardOf, type SharedFlags } from '../flags.ts';
 
-type Flags = ClusterFlags & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
+type Flags = ConnectionOptions & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
 
 export async function run(flags: Flags): Promise<number> {
   checkFilter(flags.resourceFilter);

@@ -5,14 +5,12 @@ import { UnreadSource } from '../../load/result/errors.ts';
 import { compareText } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import { plain } from '../../report/text-format.ts';
-import type { FormatFlag, InputFlags } from '../options/common.ts';
+import type { FormatFlag, InputFlags } from '../flags.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';
 
 const FAILED = 'fetch-failed';
 
-interface Flags extends InputFlags, FormatFlag {
-  readonly namespace: string;
-}
+type Flags = InputFlags & FormatFlag & { readonly namespace: string };
 
 interface Outcome {
   readonly source: string;

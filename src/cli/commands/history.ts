@@ -1,15 +1,15 @@
-import { withClients } from '../../app/connect.ts';
 import { noSuchStack } from '../../app/stack-name.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readLedger } from '../../engine/ledger/read-ledger.ts';
 import { table } from '../../report/text-format.ts';
-import type { StackFlags } from '../options/stack.ts';
+import type { StackFlags } from '../flags.ts';
 import { printResult } from '../terminal/output.ts';
+import { onStack } from '../terminal/run-operation.ts';
 
 export function run(name: string, flags: StackFlags): Promise<number> {
-  return withClients(flags, async (clients, namespace) => {
-    const ledger = await readLedger(new Requests(clients), { namespace, name });
-    if (!ledger) throw noSuchStack({ namespace, name });
+  return onStack(name, flags, async (clients, id) => {
+    const ledger = await readLedger(new Requests(clients), id);
+    if (!ledger) throw noSuchStack(id);
     const revisions = ledger.head.revisions.map(
       ({ number, created, operation, repeats, outcome, objects, message }) => {
         return { revision: number, created, operation, repeats, outcome, objects, message };
@@ -20,7 +20,7 @@ export function run(name: string, flags: StackFlags): Promise<number> {
       ...[outcome, String(objects), message],
     ]);
     const header = ['REVISION', 'CREATED', 'OPERATION', 'OUTCOME', 'OBJECTS', 'MESSAGE'];
-    printResult(flags, { name, namespace, revisions }, () => table([header, ...rows]));
+    printResult(flags, { ...id, revisions }, () => table([header, ...rows]));
     return 0;
   });
 }

@@ -14,8 +14,7 @@ import { parseDocuments } from '../../load/yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, parseManifests } from '../../load/yaml/manifests.ts';
 import type { Manifest } from '../../model/object.ts';
 import { InputError, throwIfAny } from '../../model/problem.ts';
-import { printWarning } from '../terminal/output.ts';
-import { printManifests } from '../terminal/print-manifests.ts';
+import { printManifests, printWarning } from '../terminal/output.ts';
 
 export async function run(paths: string[]): Promise<number> {
   const messages = new LoadMessages();

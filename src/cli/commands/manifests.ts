@@ -2,9 +2,8 @@ import type { Command } from 'commander';
 import { checkFilter } from '../../controllers/context/resource-filter.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { installManifests } from '../../controllers/install-manifests.ts';
-import { shardOf, sharedArguments, type SharedFlags } from '../options/controller.ts';
-import { migrationOf } from '../options/stack.ts';
-import { printManifests } from '../terminal/print-manifests.ts';
+import { migrationOf, shardOf, sharedArguments, type SharedFlags } from '../flags.ts';
+import { printManifests } from '../terminal/output.ts';
 
 export function run(
   flags: SharedFlags & { namespace: string; image: string; crds?: boolean },

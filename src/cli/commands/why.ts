@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { ConnectionOptions } from '../../app/connect.ts';
 import { connect } from '../../cluster/kube/connect.ts';
 import { parseTargetArgument, resolveTargetArgument } from '../../diagnose/resolve-target.ts';
 import { diagnoseObject } from '../../engine/diagnose-object.ts';
@@ -12,10 +13,10 @@ import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
 import { coloursFor } from '../../report/text-format.ts';
-import { kubectlFlagsOf, type ClusterFlags, type FormatFlag, type InputFlags } from '../options/common.ts';
+import { kubectlFlagsOf, type FormatFlag, type InputFlags } from '../flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
-type Flags = ClusterFlags & FormatFlag & Pick<InputFlags, 'rules'>;
+type Flags = ConnectionOptions & FormatFlag & Pick<InputFlags, 'rules'>;
 
 export async function run(target: string, flags: Flags): Promise<number> {
   if (target.includes('/')) return explainObject(target, flags);

@@ -1,6 +1,8 @@
+import { dump } from 'js-yaml';
+import { toJsonText, type JsonObject } from '../../model/json.ts';
 import type { Problem } from '../../model/problem.ts';
 import { capped, coloursFor, plain, type Colours } from '../../report/text-format.ts';
-import type { FormatFlag } from '../options/common.ts';
+import type { FormatFlag } from '../flags.ts';
 
 const MOST_PROBLEMS_SHOWN = 100;
 
@@ -29,4 +31,17 @@ export function printProblems(problems: readonly Problem[]): void {
 
 export function printWarning(message: string): void {
   console.error(`${coloursFor(process.stderr).yellow('warning')}: ${plain(message)}`);
+}
+
+export function printManifests(objects: readonly JsonObject[]): void {
+  process.stdout.write(objects.map(asDocument).join('---\n'));
+}
+
+function asDocument(object: JsonObject): string {
+  try {
+    return dump(object, { noRefs: true, lineWidth: -1 });
+  } catch {
+    // The YAML writer takes no bigint. JSON is YAML too, and keeps every digit.
+    return `${toJsonText(object)}\n`;
+  }
 }

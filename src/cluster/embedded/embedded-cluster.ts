@@ -8,7 +8,6 @@ import {
   type ApplyOptions,
   type Cluster,
   type Collection,
-  type CreateOptions,
   type DeleteOptions,
   type Discovery,
   type Listing,
@@ -130,7 +129,7 @@ export class EmbeddedCluster implements Cluster {
     return this.write('apply', address, options, (target) => this.writes.apply(target, body, options));
   }
 
-  create(address: Address, body: JsonObject, options: CreateOptions = {}): Promise<LiveObject> {
+  create(address: Address, body: JsonObject, options: WriteOptions = {}): Promise<LiveObject> {
     return this.write('create', address, options, (target) => this.writes.create(target, body, options));
   }
 

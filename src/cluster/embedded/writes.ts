@@ -6,14 +6,7 @@ import { formatTimestamp } from '../../kube/timestamp.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
-import {
-  ApiError,
-  type Address,
-  type ApplyOptions,
-  type CreateOptions,
-  type DeleteOptions,
-  type WriteOptions,
-} from '../port.ts';
+import { ApiError, type Address, type ApplyOptions, type DeleteOptions, type WriteOptions } from '../port.ts';
 import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } from './api-errors.ts';
 import { applyFields, recordUpdate, type FieldWriter } from './field-ownership.ts';
 import { Structure } from './field-structure.ts';
@@ -64,7 +57,7 @@ export class Writes {
     return this.commit(target, live, withDefaults(typeOf(target.type), merged), options.dryRun);
   }
 
-  create(target: WriteTarget, body: JsonObject, options: CreateOptions): LiveObject {
+  create(target: WriteTarget, body: JsonObject, options: WriteOptions): LiveObject {
     this.checkNamespaceAndCrd(target);
     if (textAt(body, 'metadata', 'resourceVersion')) {
       throw new ApiError(500, '', 'resourceVersion should not be set on objects to be created');

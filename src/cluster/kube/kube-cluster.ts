@@ -19,7 +19,6 @@ import {
   type Cluster,
   type Collection,
   type Command,
-  type CreateOptions,
   type DeleteOptions,
   type Discovery,
   type Exit,
@@ -97,7 +96,7 @@ export class KubeCluster implements Cluster {
     });
   }
 
-  async create(address: Address, body: JsonObject, options: CreateOptions = {}): Promise<LiveObject> {
+  async create(address: Address, body: JsonObject, options: WriteOptions = {}): Promise<LiveObject> {
     const path = options.subresource ? objectPath(address, options.subresource) : collectionPath(address);
     return this.write(options, { method: 'POST', path, body: toJsonText(body) });
   }
@@ -132,7 +131,7 @@ export class KubeCluster implements Cluster {
     this.transport.close();
   }
 
-  private async write({ manager = 'tideway', dryRun }: CreateOptions, call: Call): Promise<LiveObject> {
+  private async write({ manager = 'tideway', dryRun }: WriteOptions, call: Call): Promise<LiveObject> {
     const query = { fieldManager: manager, ...call.query, dryRun: dryRun ? 'All' : undefined };
     return (await this.transport.call({ method: 'PATCH', ...call, query })) as LiveObject;
   }

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
+import type { ClientCertificate } from './credentials.ts';
 import { dial, type Endpoint } from './endpoint.ts';
-import type { ClientCertificate } from './exec-plugin.ts';
 import { Http1Agent, Http2Connection, RefusedStream, type HttpRequest, type HttpResponse } from './http.ts';
 
 export interface ConnectionTimeouts {
@@ -18,8 +18,7 @@ export class Pool {
   private http1: Http1Agent | undefined;
   private opening: Promise<void> | undefined;
   private identity: ClientCertificate = {};
-  private closed = false;
-  private readonly attempts = new Set<AbortController>();
+  private readonly closing = new AbortController();
   private readonly sockets = new Set<Socket>();
 
   constructor(
@@ -45,8 +44,7 @@ export class Pool {
   }
 
   close(): void {
-    this.closed = true;
-    for (const attempt of this.attempts) attempt.abort();
+    this.closing.abort(new Error('the client was closed'));
     for (const connection of this.connections) connection.destroy('the client was closed');
     for (const socket of this.sockets) socket.destroy();
   }
@@ -89,17 +87,15 @@ export class Pool {
 
   /** Runs a step of connecting, which gives up when it takes too long or the pool closes. */
   private async attempt<T>(step: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    if (this.closed) throw new Error('the client was closed');
+    this.closing.signal.throwIfAborted();
     const attempt = new AbortController();
     const timer = setTimeout(() => attempt.abort(), this.timeouts.connectMs);
-    this.attempts.add(attempt);
     try {
-      return await step(attempt.signal);
+      return await step(AbortSignal.any([attempt.signal, this.closing.signal]));
     } catch (error) {
       throw attempt.signal.aborted ? new Error(`no connection within ${this.timeouts.connectMs / 1000} s`) : error;
     } finally {
       clearTimeout(timer);
-      this.attempts.delete(attempt);
     }
   }
 }

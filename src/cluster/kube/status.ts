@@ -4,22 +4,18 @@ import { ApiError } from '../port.ts';
 
 export function errorOfStatus(status: Json | undefined, code: number, retryAfterMs?: number): ApiError {
   const phrase = STATUS_CODES[code] ?? 'Unknown';
+  const reason = textAt(status, 'reason') || (code === 500 ? 'InternalError' : phrase.replaceAll(' ', ''));
   const seconds = numberAt(status, 'details', 'retryAfterSeconds');
   const causes = listAt(status, 'details', 'causes').map((cause) => ({
     reason: textAt(cause, 'reason'),
     message: textAt(cause, 'message'),
     field: textAt(cause, 'field'),
   }));
-  return new ApiError(
-    code,
-    textAt(status, 'reason') || (code === 500 ? 'InternalError' : phrase.replaceAll(' ', '')),
-    textAt(status, 'message') || `The server answered ${code} ${phrase}`,
-    {
-      causes,
-      objectName: textAt(status, 'details', 'name'),
-      retryAfterMs: retryAfterMs ?? (seconds === undefined ? undefined : seconds * 1000),
-    },
-  );
+  return new ApiError(code, reason, textAt(status, 'message') || `The server answered ${code} ${phrase}`, {
+    causes,
+    objectName: textAt(status, 'details', 'name'),
+    retryAfterMs: retryAfterMs ?? (seconds && seconds * 1000),
+  });
 }
 
 /** The error for a refusal, whose body is a Status unless it comes from a proxy or from flow control. */

@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { afterEach, expect, test, vi } from 'vitest';
+import { proxyFor } from '../../../src/cluster/kube/endpoint.ts';
 import { KubeconfigEntry } from '../../../src/cluster/kube/kubeconfig.ts';
-import { proxyFor } from '../../../src/cluster/kube/proxy.ts';
 import { address, clientOf, listen, mockServer } from './mock-server.ts';
 
 afterEach(() => vi.unstubAllEnvs());
