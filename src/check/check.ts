@@ -1,19 +1,27 @@
-import { DEPLOYERS } from '../deployers/index.ts';
+import { deployerOfStack, DEPLOYERS } from '../deployers/index.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { throwIfAny } from '../model/problem.ts';
-import type { DeployerName, Stack } from '../model/stack.ts';
+import { stacksByObject, type DeployerName, type Stack } from '../model/stack.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { validateTree } from '../revision/validate.ts';
-import { acceptanceProblems, accepts, knownFaultTest, type KnownFaults } from './findings/accepted.ts';
-import { collectFindings, compareFindings } from './findings/collect.ts';
+import {
+  acceptanceProblems,
+  accepts,
+  knownFaultsOf,
+  knownFaultTest,
+  signaturesIn,
+  type KnownFaults,
+} from './findings/accepted.ts';
+import { findingOf } from './findings/describe.ts';
 import type { Finding } from './findings/finding.ts';
 import { reorderings, type Reordering } from './findings/order-changes.ts';
+import { cliqueFindings, immutableFindings } from './findings/single-object.ts';
 import { helpFor } from './fixes/help.ts';
 import { FixSearch } from './fixes/search.ts';
 import { Checker, type CheckerOptions } from './phases/checker.ts';
-import { severityOf } from './phases/symptoms.ts';
+import { groupSymptoms, isFault, severityOf, type SymptomGroup } from './phases/symptoms.ts';
 
 export interface CheckTreeOptions extends CheckerOptions {
   /** By default install and teardown, and with `before` the update too. */
@@ -57,27 +65,21 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
       const accepted = options.accept?.find((acceptance) => accepts(acceptance, finding));
       if (accepted) return { ...finding, accepted };
       if (options.baseline && isBaselined(finding)) {
-        return {
-          ...finding,
-          accepted: { reason: 'It is in the baseline.', origin: { file: options.baseline.file, line: 1 } },
-        };
+        const origin = { file: options.baseline.file, line: 1 };
+        return { ...finding, accepted: { reason: 'It is in the baseline.', origin } };
       }
       return cause ? { ...finding, ...helpFor(cause, checker, fixSearch) } : finding;
     });
 
-  const analyses = phases.map((phase) => checker.resultsOf(phase)[0]!.analysis);
+  const analyses = phases.map((phase) => checker.analysisOf(phase));
+  const { unknownSettings } = DEPLOYERS[root.deployer];
+  const settingsNotes = (phases.includes('install') && unknownSettings?.notes(root, options.settings)) || [];
   return {
     deployer: root.deployer,
     objects: objects.length,
     findings,
     graphs: new Map(analyses.map(({ phase, graph }) => [phase, graph])),
-    assumed: [
-      ...(phases.includes('install')
-        ? (DEPLOYERS[root.deployer].unknownSettings?.notes(root, options.settings) ?? [])
-        : []),
-      ...analyses.flatMap(({ plan }) => plan.assumed),
-      ...knowledge.assumed,
-    ],
+    assumed: [...settingsNotes, ...analyses.flatMap(({ plan }) => plan.assumed), ...knowledge.assumed],
     warnings,
     idleRules: knowledge.unusedRules,
     reordered:
@@ -85,14 +87,70 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
       analyses
         .filter(({ phase }) => phase !== 'update')
         .flatMap((analysis) =>
-          reorderings(
-            { root: earlier.root, analysis: earlier.resultsOf(analysis.phase)[0]!.analysis },
-            { root, analysis },
-          ),
+          reorderings({ root: earlier.root, analysis: earlier.analysisOf(analysis.phase) }, { root, analysis }),
         ),
   };
 }
 
 function urgencyOf({ kind, change }: Finding): number {
   return severityOf(kind) - 10 * ['new', 'unchanged', 'fixed'].indexOf(change ?? 'new');
+}
+
+/** A finding, and the symptoms from which its help is worked out. */
+interface FindingWithCause {
+  readonly finding: Finding;
+  readonly cause?: SymptomGroup;
+}
+
+/** Returns the findings of one phase. A cause that shows under both variants of the settings is reported once. */
+function collectFindings(checker: Checker, phase: Phase): FindingWithCause[] {
+  const { root, options } = checker;
+  const runs = checker.resultsOf(phase);
+  const deployerOf = ([{ needer }]: SymptomGroup): DeployerName =>
+    deployerOfStack(root, stacksByObject(root).get(needer) ?? root).name;
+  const found = runs.flatMap(({ symptoms, applicationHealth }, index) => {
+    const other = new Set(runs[1 - index]?.symptoms.map(({ kind, signature }) => `${kind} ${signature}`));
+    return groupSymptoms(symptoms).flatMap((cause): FindingWithCause[] => {
+      const finding = findingOf(cause, deployerOf(cause));
+      if (!cause.some(({ kind, signature }) => other.has(`${kind} ${signature}`))) {
+        return [{ finding: { ...finding, applicationHealth }, cause }];
+      }
+      return index === 0 ? [{ finding, cause }] : [];
+    });
+  });
+  const { graph } = checker.analysisOf(phase);
+  const cliques = phase === 'install' ? cliqueFindings(root, graph) : [];
+  const immutable = phase === 'update' && options.before ? immutableFindings(options.before, root, graph) : [];
+  return [...found, ...[...cliques, ...immutable].map((finding) => ({ finding }))];
+}
+
+/** Marks findings as new or unchanged, and adds those that are fixed. */
+function compareFindings(
+  found: readonly FindingWithCause[],
+  earlier: Checker,
+  phases: readonly Phase[],
+): FindingWithCause[] {
+  const former = earlier.phases.flatMap((phase) => collectFindings(earlier, phase)).map(({ finding }) => finding);
+  const current = found.map(({ finding }) => finding);
+  const wasFault = knownFaultTest(knownFaultsOf(former));
+  const [before, now, faultsNow] = [signaturesIn(former), signaturesIn(current), signaturesIn(current.filter(isFault))];
+  // An update applies what an install does, so it can meet the same cause again.
+  const repeatsInstall = ({ phase, signatures }: Finding): boolean =>
+    phase === 'update' && signatures.every((one) => faultsNow.has(one.replace(phase, 'install')));
+  const isFixed = (finding: Finding): boolean =>
+    !finding.signatures.some((one) => (isFault(finding) ? faultsNow : now).has(one));
+
+  return [
+    ...found
+      .filter(({ finding }) => !repeatsInstall(finding))
+      .map(({ finding, cause }): FindingWithCause => {
+        const isOld = isFault(finding)
+          ? wasFault(finding)
+          : finding.signatures.every((one) => before.has(one.replace(/^update/, 'install')));
+        return { finding: { ...finding, change: isOld ? 'unchanged' : 'new' }, cause };
+      }),
+    ...former
+      .filter((finding) => phases.includes(finding.phase) && isFixed(finding))
+      .map((finding): FindingWithCause => ({ finding: { ...finding, change: 'fixed' } })),
+  ];
 }

@@ -1,13 +1,13 @@
 import { isPreexisting, START } from '../graph/lifecycle.ts';
-import { addCascades, linkCauses } from '../graph/link-deletions.ts';
-import { linkGuards, linkNeeds } from '../graph/link-needs.ts';
+import { linkNeeds } from '../graph/link-needs.ts';
 import { Plan, type PlanInput } from '../graph/plan.ts';
-import type { EventId, Graph } from '../model/graph.ts';
+import { orderReason, type EventId, type Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { allStacks, type Stack } from '../model/stack.ts';
-import { resolveDroppableGates } from '../prove/resolve-droppable-gates.ts';
+import { byKubernetes } from '../needs/builder/needs-builder.ts';
+import { resolveDroppableGates } from '../prove/break-cycles.ts';
 import type { StackOrder } from './contract/deployer.ts';
-import { linkDependsOn } from './flux/depends-on.ts';
+import { linkDependsOn } from './flux/flux.ts';
 import { DEPLOYERS } from './index.ts';
 
 function orderOf({ deployer }: Stack): StackOrder {
@@ -16,10 +16,10 @@ function orderOf({ deployer }: Stack): StackOrder {
   return order;
 }
 
-export function planPhase(root: Stack, scene: PlanInput): { plan: Plan; graph: Graph } {
-  const plan = new Plan(scene);
+export function planPhase(root: Stack, input: PlanInput): { plan: Plan; graph: Graph } {
+  const plan = new Plan(input);
   const starts = new Map<KubeObject, EventId>();
-  if (scene.phase === 'teardown') {
+  if (input.phase === 'teardown') {
     for (const stack of allStacks([root])) addInstalled(plan, stack);
     orderOf(root).delete(plan, root, START);
     deleteChildren(plan, root);
@@ -33,9 +33,8 @@ export function planPhase(root: Stack, scene: PlanInput): { plan: Plan; graph: G
   }
   for (const work of plan.deferred) work();
   addCascades(plan);
-  linkNeeds(plan, scene.knowledge.needs, false);
-  linkGuards(plan, false);
-  linkCauses(plan);
+  linkNeeds(plan, input.knowledge.needs, false);
+  plan.linkCauses();
   return { plan, graph: resolveDroppableGates(plan) };
 }
 
@@ -49,18 +48,18 @@ function addInstalled(plan: Plan, stack: Stack): void {
 
 function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObject, EventId>): void {
   const health = orderOf(stack).apply(plan, stack, start);
-  const owner = stack.owner && plan.lifecyclesOf(stack.owner).find((life) => life.object === stack.owner);
+  const owner = stack.owner && plan.lifecyclesOf(stack.owner).find((lifecycle) => lifecycle.object === stack.owner);
   if (owner && health && !isPreexisting(owner)) plan.wait(plan.ready(owner), health.events, health.reason);
 
   for (const child of stack.children) {
-    const life = plan.lifecyclesOf(child.owner!).find(({ object }) => object === child.owner);
-    if (!life) continue;
-    const childStart = plan.barrier({ code: 'start', owner: life.object }, life.object);
-    const because = `It is in the source of ${nameOf(life.object)}.`;
+    const lifecycle = plan.lifecyclesOf(child.owner!).find(({ object }) => object === child.owner);
+    if (!lifecycle) continue;
+    const childStart = plan.barrier({ code: 'start', owner: lifecycle.object }, lifecycle.object);
+    const because = `It is in the source of ${nameOf(lifecycle.object)}.`;
     const imposedBy = DEPLOYERS[child.deployer].title;
     // A child that already exists syncs from its own source, whatever its parent is doing.
-    if (!life.existed) plan.wait(childStart, [life.applied], { kind: 'order', because, imposedBy });
-    starts.set(life.object, childStart);
+    if (!lifecycle.existed) plan.wait(childStart, [lifecycle.applied], orderReason(imposedBy, because));
+    starts.set(lifecycle.object, childStart);
     applyTree(plan, child, childStart, starts);
   }
 }
@@ -68,17 +67,13 @@ function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObj
 function deleteChildren(plan: Plan, stack: Stack): void {
   for (const child of stack.children) {
     const owner = child.owner!;
-    const removal = plan.lifecyclesOf(owner).find(isPreexisting)?.removal;
+    const removal = plan.existing(owner)?.removal;
     if (!removal) continue;
     const imposedBy = DEPLOYERS[child.deployer].title;
     const start = plan.barrier({ code: 'deletion', owner }, owner);
-    plan.wait(start, [removal.deleting], {
-      kind: 'order',
-      because: `It is in the source of ${nameOf(owner)}.`,
-      imposedBy,
-    });
+    plan.wait(start, [removal.deleting], orderReason(imposedBy, `It is in the source of ${nameOf(owner)}.`));
     const end = orderOf(child).delete(plan, child, start);
-    plan.wait(removal.gone, [end], { kind: 'order', because: 'Its finalizer holds it until then.', imposedBy });
+    plan.wait(removal.gone, [end], orderReason(imposedBy, 'Its finalizer holds it until then.'));
     deleteChildren(plan, child);
   }
 }
@@ -88,13 +83,27 @@ function linkIdleClaims(plan: Plan): void {
   for (const [claim, users] of plan.input.knowledge.idleClaims) {
     if (users.length === 0) continue;
     const because = `It binds only for its first consumer, and ${users.map(nameOf).join(' or ')} starts no pod now.`;
-    const reason = {
-      kind: 'need',
-      because,
-      imposedBy: 'Kubernetes',
-      objects: [claim, ...users],
-      code: 'never-ready',
-    } as const;
-    for (const life of plan.lifecyclesOf(claim)) if (!life.existed) plan.never(plan.ready(life), reason);
+    const reason = { ...byKubernetes(because, undefined, [claim, ...users]), code: 'never-ready' };
+    for (const lifecycle of plan.lifecyclesOf(claim)) if (!lifecycle.existed) plan.never(plan.ready(lifecycle), reason);
+  }
+}
+
+/** Adds the deletions that no deployer sends: those by a hook's command, and by deleting a Namespace or a CRD. */
+function addCascades(plan: Plan): void {
+  const { effects, containments } = plan.input.knowledge;
+  for (const { actor, does, target, reason } of plan.input.phase === 'teardown' ? effects : []) {
+    const lifecycle = plan.existing(target);
+    if (!lifecycle || does !== 'delete') continue;
+    for (const run of plan.lifecyclesOf(actor)) {
+      if (!isPreexisting(run)) plan.remove(lifecycle, plan.admitted(run), { ...reason, kind: 'order' });
+    }
+  }
+  for (const { container, members, reason } of containments) {
+    const removal = plan.existing(container)?.removal;
+    if (!removal) continue;
+    const cascade = { ...reason, kind: 'order' } as const;
+    const lifecycles = members.flatMap((member) => plan.existing(member) ?? []);
+    const gone = lifecycles.map((lifecycle) => plan.remove(lifecycle, removal.deleting, cascade).gone);
+    plan.wait(removal.gone, gone, { ...cascade, because: `A ${container.kind} is not gone until it is empty.` });
   }
 }

@@ -1,28 +1,26 @@
-import type { EventId } from '../model/graph.ts';
+import type { EventId, Gate, Window } from '../model/graph.ts';
 import type { NeedCondition, NeededState } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import { START, type ObjectLifecycle } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
 
-/** A condition is met when `count` of the events in `on` have happened. Zero means that it is met at the start. */
-export interface GateInputs {
-  readonly on: readonly EventId[];
-  readonly count: number;
-}
+/** Says when a condition is met. A `count` of zero means that it is met at the start. */
+type GateInputs = Pick<Gate, 'on' | 'count'>;
 
 /** A condition stops being met at `closedBy`, until one of `unless` happens. */
-export interface ConditionLoss {
-  readonly closedBy: EventId;
-  readonly unless: readonly EventId[];
-}
+type ConditionLoss = Pick<Window, 'closedBy' | 'unless'>;
 
 /** Returns the targets, counting two manifests of one object once. */
 export function identitiesOf({ targets }: NeedCondition): readonly KubeObject[] {
   return targets.length < 2 ? targets : [...new Map(targets.map((target) => [target.key, target])).values()];
 }
 
-function eventOfState(plan: Plan, life: ObjectLifecycle, state: NeededState): EventId {
-  return state === 'ready' ? plan.ready(life) : state === 'admitted' ? plan.admitted(life) : life.applied;
+function eventOfState(plan: Plan, lifecycle: ObjectLifecycle, state: NeededState): EventId {
+  return state === 'ready'
+    ? plan.ready(lifecycle)
+    : state === 'admitted'
+      ? plan.admitted(lifecycle)
+      : lifecycle.applied;
 }
 
 /** With `trustExisting`, a target that an earlier revision installed meets the condition from the start. */
@@ -40,49 +38,48 @@ export function gateInputsOf(plan: Plan, condition: NeedCondition, trustExisting
 }
 
 function eventsMeeting(plan: Plan, target: KubeObject, state: NeededState, trustExisting: boolean): EventId[] {
-  const lives = plan.lifecyclesOf(target);
+  const lifecycles = plan.lifecyclesOf(target);
   if (state !== 'gone')
-    return lives.map((life) => (trustExisting && life.existed ? START : eventOfState(plan, life, state)));
+    return lifecycles.map((lifecycle) =>
+      trustExisting && lifecycle.existed ? START : eventOfState(plan, lifecycle, state),
+    );
   // A hook that is yet to run does not hold anything up.
-  const [first] = lives;
+  const [first] = lifecycles;
   if (!first || (first.hook && !first.removal)) return [START];
   return first.removal ? [first.removal.gone] : [];
 }
 
 export function lossesOf(plan: Plan, condition: NeedCondition, targets = identitiesOf(condition)): ConditionLoss[] {
   if (condition.state === 'gone') return [];
-  const living = targets.filter((target) => plan.lifecyclesOf(target).length > 0);
-  const spare = living.length - Math.min(condition.count, targets.length);
-  if (spare <= 0) return living.flatMap((target) => lapsesOfOne(plan, plan.lifecyclesOf(target), condition.state));
+  const present = targets.filter((target) => plan.lifecyclesOf(target).length > 0);
+  const spare = present.length - Math.min(condition.count, targets.length);
+  if (spare <= 0) return present.flatMap((target) => lossesOfOne(plan, plan.lifecyclesOf(target), condition.state));
 
-  const ends = living.flatMap((target) => plan.lifecyclesOf(target).at(-1)!.removal?.deleting ?? []);
+  const ends = present.flatMap((target) => plan.lifecyclesOf(target).at(-1)!.removal?.deleting ?? []);
   if (ends.length <= spare) return [];
-  return [
-    { closedBy: whenEnough(plan, `the loss of ${living.map(nameOf).join(' and ')}`, ends, spare + 1), unless: [] },
-  ];
+  const closedBy = whenEnough(plan, `the loss of ${present.map(nameOf).join(' and ')}`, ends, spare + 1);
+  return [{ closedBy, unless: [] }];
 }
 
 /** Returns the events that break a `gone` condition, by creating a hook that nothing deletes. */
 export function recreationsOf(plan: Plan, condition: NeedCondition): EventId[] {
   const targets = identitiesOf(condition);
-  const firstLives = targets.flatMap((target) => plan.lifecyclesOf(target)[0] ?? []);
-  const staying = firstLives.filter(({ removal }) => !removal);
+  const firsts = targets.flatMap((target) => plan.lifecyclesOf(target)[0] ?? []);
+  const staying = firsts.filter(({ removal }) => !removal);
   const made = staying.filter(({ hook }) => hook).map(({ applied }) => applied);
   const spare = targets.length - (staying.length - made.length) - Math.min(condition.count, targets.length);
   if (spare <= 0 || made.length <= spare) return spare === 0 ? made : [];
   return [whenEnough(plan, `the making of ${targets.map(nameOf).join(' and ')}`, made, spare + 1)];
 }
 
-function lapsesOfOne(plan: Plan, lives: readonly ObjectLifecycle[], state: NeededState): ConditionLoss[] {
-  const lapses: ConditionLoss[] = [];
-  for (const [index, { removal }] of lives.entries()) {
+function lossesOfOne(plan: Plan, lifecycles: readonly ObjectLifecycle[], state: NeededState): ConditionLoss[] {
+  const losses: ConditionLoss[] = [];
+  for (const [index, { removal }] of lifecycles.entries()) {
     if (!removal) break;
-    lapses.push({
-      closedBy: removal.deleting,
-      unless: lives.slice(index + 1).map((life) => eventOfState(plan, life, state)),
-    });
+    const unless = lifecycles.slice(index + 1).map((lifecycle) => eventOfState(plan, lifecycle, state));
+    losses.push({ closedBy: removal.deleting, unless });
   }
-  return lapses;
+  return losses;
 }
 
 function whenEnough(plan: Plan, label: string, on: readonly EventId[], count: number): EventId {

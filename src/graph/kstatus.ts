@@ -8,6 +8,8 @@ import { makesPods } from '../model/workload.ts';
 import type { ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
+const READS_READY = /type\s*==\s*['"]Ready['"]/;
+
 interface WaitOptions {
   readonly jobs: boolean;
   /** The Kustomization or HelmRelease whose `healthCheckExprs` replace kstatus for some kinds. */
@@ -15,24 +17,24 @@ interface WaitOptions {
 }
 
 /** Returns the event at which kstatus, which Helm 4 and Flux wait with, reports an object as Current. */
-export function whenCurrent(plan: Plan, life: ObjectLifecycle, { jobs, owner }: WaitOptions): EventId {
-  const { type, body } = life.object;
-  if (owner && hasExpressions(owner, life.object)) return plan.ready(life);
+export function whenCurrent(plan: Plan, lifecycle: ObjectLifecycle, { jobs, owner }: WaitOptions): EventId {
+  const { object, applied } = lifecycle;
+  const { type, body } = object;
+  if (owner && hasExpressions(owner, object)) return plan.ready(lifecycle);
   // Flux's own kinds start with an observed generation of -1, so they are never Current by default.
-  if (isFluxObject(life.object)) return plan.ready(life);
+  if (isFluxObject(object)) return plan.ready(lifecycle);
   // kstatus reads only the Ready condition of a custom kind, so it does not wait for any other sign of readiness.
-  if (isCustom(life.object)) return reportsReady(plan.readyWhen(life.object)) ? plan.current(life) : life.applied;
-  if (type === 'Job.batch') return jobs ? plan.ready(life) : life.applied;
-  if (type === 'StatefulSet.apps' && textAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return life.applied;
+  if (isCustom(object)) {
+    const readyWhen = plan.readyWhen(object);
+    return readyWhen === undefined || READS_READY.test(readyWhen) ? plan.current(lifecycle) : applied;
+  }
+  if (type === 'Job.batch') return jobs ? plan.ready(lifecycle) : applied;
+  if (type === 'StatefulSet.apps' && textAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return applied;
   const isAwaited = (makesPods(type) && type !== 'CronJob.batch') || type === CRD || type === 'PersistentVolumeClaim';
-  return isAwaited ? plan.ready(life) : life.applied;
+  return isAwaited ? plan.ready(lifecycle) : applied;
 }
 
 function hasExpressions(owner: KubeObject, { group, kind }: KubeObject): boolean {
   const checks = listAt(owner.body, 'spec', 'healthCheckExprs').map((check) => identityIn(check));
   return checks.some((check) => check.group === group && (check.kind || kind) === kind);
-}
-
-function reportsReady(readyWhen: string | undefined): boolean {
-  return readyWhen === undefined || /type\s*==\s*['"]Ready['"]/.test(readyWhen);
 }

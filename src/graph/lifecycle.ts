@@ -43,6 +43,6 @@ export interface ObjectLifecycle extends WriteSettings {
   removal?: Removal;
 }
 
-export function isPreexisting(life: ObjectLifecycle): boolean {
-  return life.applied === START;
+export function isPreexisting(lifecycle: ObjectLifecycle): boolean {
+  return lifecycle.applied === START;
 }

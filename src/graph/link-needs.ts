@@ -3,7 +3,7 @@ import { cached, groupBy } from '../model/collections.ts';
 import { DropOrder, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { Guard, Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { gateInputsOf, identitiesOf, lossesOf, recreationsOf, type GateInputs } from './conditions.ts';
+import { gateInputsOf, identitiesOf, lossesOf, recreationsOf } from './conditions.ts';
 import { isPreexisting, START, type ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
@@ -15,22 +15,28 @@ interface Binding {
 }
 
 /**
- * Turns needs into gates and windows. `steering` is for Tideway, which chooses its order by the needs. Other deployers
- * only run into them.
+ * Turns needs and guards into gates and windows. `steering` is for Tideway, which chooses its order by the needs. Other
+ * deployers only run into them.
  */
 export function linkNeeds(plan: Plan, needs: readonly Need[], steering: boolean): void {
   const linker = new Linker(plan, needs, steering);
   for (const need of needs) {
     if (need.doubt === 'hint' && !steering) continue;
-    for (const life of livesDeclaredBy(plan, need.subject)) linker.link(need, life);
+    for (const lifecycle of lifecyclesDeclaredBy(plan, need.subject)) linker.link(need, lifecycle);
+  }
+  for (const guard of plan.input.knowledge.guards) {
+    if (guard.doubt && !steering) continue;
+    for (const request of lifecyclesDeclaredBy(plan, guard.subject).flatMap((one) => requestsOf(plan, guard, one))) {
+      for (const lifecycle of lifecyclesDeclaredBy(plan, guard.guard)) linker.linkGuard(guard, lifecycle, request);
+    }
   }
 }
 
-function livesDeclaredBy(plan: Plan, object: KubeObject): readonly ObjectLifecycle[] {
-  const lives = plan.lifecyclesOf(object);
-  return lives.length === 1 && lives[0]!.object === object
-    ? lives
-    : lives.filter((life) => life.object === object || isPreexisting(life));
+function lifecyclesDeclaredBy(plan: Plan, object: KubeObject): readonly ObjectLifecycle[] {
+  const lifecycles = plan.lifecyclesOf(object);
+  return lifecycles.length === 1 && lifecycles[0]!.object === object
+    ? lifecycles
+    : lifecycles.filter((lifecycle) => lifecycle.object === object || isPreexisting(lifecycle));
 }
 
 /** What a HelmRelease installed keeps working until the uninstall reaches it, some time after the delete request. */
@@ -61,34 +67,59 @@ class Linker {
     this.#releases = groupBy(releases, (effect) => effect.target);
   }
 
-  link(need: Need, life: ObjectLifecycle): void {
-    for (const binding of this.#bindingsOf(need, life)) {
+  link(need: Need, lifecycle: ObjectLifecycle): void {
+    for (const binding of this.#bindingsOf(need, lifecycle)) {
       this.#addGate(need, binding);
       if (!need.survives) this.#addWindows(need, binding);
     }
-    if (need.to !== 'delete' || need.state !== 'gone' || !life.removal) return;
-    const window = { event: life.removal.gone, reason: need.reason, doubt: need.doubt };
+    if (need.to !== 'delete' || need.state !== 'gone' || !lifecycle.removal) return;
+    const window = { event: lifecycle.removal.gone, reason: need.reason, doubt: need.doubt };
     for (const closedBy of recreationsOf(this.#plan, need)) {
       this.#plan.windows.push({ ...window, closedBy, unless: this.#releasesOf(need.subject) });
     }
   }
 
-  #bindingsOf(need: Need, life: ObjectLifecycle): Binding[] {
+  /** A webhook or an APIService blocks requests from its creation until its backend is ready, and after that is gone. */
+  linkGuard({ backend, reason, doubt }: Guard, lifecycle: ObjectLifecycle, { event, unmet }: Request): void {
+    const plan = this.#plan;
+    const lifted = lifecycle.removal ? [lifecycle.removal.deleting] : [];
+    const onset = gateInputsOf(plan, backend, true);
+    if (onset.count > 0) {
+      const unless = [...onset.on, ...lifted];
+      const dropOrder = this.#steering ? DropOrder.hint : undefined;
+      if (lifecycle.existed) plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder });
+      else plan.windows.push({ event, closedBy: lifecycle.applied, unless, reason, unmet, doubt });
+    }
+    if (!lifecycle.existed) return;
+    const targets = this.#steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);
+    for (const { closedBy, unless } of lossesOf(plan, backend, targets)) {
+      // The backend still answers the request that deletes it.
+      if (closedBy !== event)
+        plan.windows.push({ event, closedBy, unless: [...unless, ...lifted], reason, unmet, doubt });
+    }
+  }
+
+  #bindingsOf(need: Need, lifecycle: ObjectLifecycle): Binding[] {
     const { reason } = need;
     if (need.to === 'delete') {
-      const { removal } = life;
-      return removal
-        ? [{ event: this.#steering && need.state === 'gone' ? removal.deleting : removal.gone, reason }]
-        : [];
+      if (!lifecycle.removal) return [];
+      return [
+        {
+          event: this.#steering && need.state === 'gone' ? lifecycle.removal.deleting : lifecycle.removal.gone,
+          reason,
+        },
+      ];
     }
-    if (isPreexisting(life)) return [];
-    if (need.to === 'admit') return [{ event: this.#plan.admitted(life), reason }];
+    if (isPreexisting(lifecycle)) return [];
+    if (need.to === 'admit') return [{ event: this.#plan.admitted(lifecycle), reason }];
     if (need.to === 'ready') {
-      const ready = { event: this.#plan.ready(life), reason };
-      return life.current === undefined || need.role === 'status' ? [ready] : [ready, { event: life.current, reason }];
+      const ready = { event: this.#plan.ready(lifecycle), reason };
+      return lifecycle.current === undefined || need.role === 'status'
+        ? [ready]
+        : [ready, { event: lifecycle.current, reason }];
     }
-    const { preflight, unmet } = life;
-    if (!preflight?.covers(need)) return [{ event: life.applied, reason, unmet }];
+    const { preflight, unmet } = lifecycle;
+    if (!preflight?.covers(need)) return [{ event: lifecycle.applied, reason, unmet }];
     const because = `${reason.because} ${preflight.because}`;
     const code = need.role === 'kind' ? 'unknown-kind' : reason.code;
     return [{ event: preflight.at, reason: { ...reason, because, code, objects: [need.subject] }, unmet }];
@@ -102,7 +133,7 @@ class Linker {
     const { on, count } = gateInputsOf(plan, need, !this.#steering);
     if (count === 0) return;
     const soft = this.#steering && (need.doubt !== undefined || gateInputsOf(plan, need, true).count === 0);
-    const explained = on.length < count ? this.#explainUnmeetable(need, reason, { on, count }) : reason;
+    const explained = on.length < count ? this.#explainUnmeetable(need, reason, count) : reason;
     const gate: Gate = { event, on, count, reason: explained, unmet };
     plan.gates.push(soft ? { ...gate, dropOrder: DropOrder.hint } : gate);
   }
@@ -112,10 +143,10 @@ class Linker {
     const { phase } = this.#plan.input;
     if (need.state !== 'gone')
       return phase === 'teardown' && !need.targets.every((t) => this.#plan.lifecyclesOf(t)[0]?.hook);
-    return phase !== 'teardown' && !need.targets.some((target) => this.#plan.lifecyclesOf(target).some(isPreexisting));
+    return phase !== 'teardown' && !need.targets.some((target) => this.#plan.existing(target));
   }
 
-  #explainUnmeetable(need: Need, reason: Reason, { count }: GateInputs): Reason {
+  #explainUnmeetable(need: Need, reason: Reason, count: number): Reason {
     const missing = identitiesOf(need).filter(
       (target) => gateInputsOf(this.#plan, { targets: [target], count, state: need.state }, true).count > 0,
     );
@@ -130,7 +161,7 @@ class Linker {
 
   #addWindows(need: Need, { event, reason, unmet }: Binding): void {
     const plan = this.#plan;
-    const { subject, to } = need;
+    const { subject, to, doubt } = need;
     if (need.state === 'gone' || !need.targets.some((target) => plan.lifecyclesOf(target)[0]?.removal)) return;
     const all = identitiesOf(need);
     const exposed = to === 'delete' ? all.filter((target) => !this.#outlasts(target, subject)) : all;
@@ -141,7 +172,6 @@ class Linker {
     const released = to === 'delete' ? this.#releasesOf(subject) : [];
     const dropOrder = need.approximate ? DropOrder.lastResort : undefined;
     for (const { closedBy, unless } of lossesOf(plan, { ...need, count }, kept)) {
-      const { doubt } = need;
       const end = this.#steering ? closedBy : endOfService(plan, closedBy);
       plan.windows.push({ event, closedBy: end, unless: [...unless, ...released], reason, unmet, doubt, dropOrder });
     }
@@ -149,10 +179,10 @@ class Linker {
 
   #longestLived(targets: readonly KubeObject[]): KubeObject[] {
     const rank = (target: KubeObject): number => {
-      const lives = this.#plan.lifecyclesOf(target);
-      if (lives.length === 0) return 4;
+      const lifecycles = this.#plan.lifecyclesOf(target);
+      if (lifecycles.length === 0) return 4;
       // Existing targets meet the need from the start, so they are the ones to protect.
-      return (isPreexisting(lives[0]!) ? 0 : 2) + Number(lives.at(-1)!.removal !== undefined);
+      return (isPreexisting(lifecycles[0]!) ? 0 : 2) + Number(lifecycles.at(-1)!.removal !== undefined);
     };
     // A target whose own deletion has needs may need the subject, which would form a cycle.
     const hasDeleteNeeds = (target: KubeObject): number => Number(this.#withDeleteNeeds.has(target));
@@ -161,69 +191,25 @@ class Linker {
 
   /** Whether a finalizer is known to hold the target until the subject is gone. */
   #outlasts(target: KubeObject, subject: KubeObject): boolean {
-    const needs = this.#outlasting.get(target);
-    return (
-      !!needs && cached(this.#outlasted, target, () => new Set(needs.flatMap((need) => need.targets))).has(subject)
-    );
+    const awaited = (): Set<KubeObject> => new Set(this.#outlasting.get(target)?.flatMap((need) => need.targets));
+    return cached(this.#outlasted, target, awaited).has(subject);
   }
 
   #releasesOf(subject: KubeObject): EventId[] {
     return (this.#releases.get(subject) ?? [])
-      .flatMap(({ actor }) => this.#plan.lifecyclesOf(actor).map((life) => this.#plan.admitted(life)))
+      .flatMap(({ actor }) => this.#plan.lifecyclesOf(actor).map((lifecycle) => this.#plan.admitted(lifecycle)))
       .filter((event) => event !== START);
   }
 }
 
-/** A webhook or an APIService blocks requests from its creation until its backend is ready, and after that is gone. */
-export function linkGuards(plan: Plan, steering: boolean): void {
-  for (const guard of plan.input.knowledge.guards) {
-    if (guard.doubt && !steering) continue;
-    for (const life of livesDeclaredBy(plan, guard.subject)) {
-      for (const request of requestsOf(plan, guard, life)) {
-        for (const guardLife of livesDeclaredBy(plan, guard.guard))
-          linkGuard(plan, guard, guardLife, request, steering);
-      }
-    }
-  }
-}
+type Request = Omit<Binding, 'reason'>;
 
-interface Request {
-  readonly event: EventId;
-  readonly unmet?: Unmet;
-}
-
-function requestsOf(plan: Plan, { blocks }: Guard, life: ObjectLifecycle): Request[] {
-  const { removal, preflight } = life;
+function requestsOf(plan: Plan, { blocks }: Guard, lifecycle: ObjectLifecycle): Request[] {
+  const { removal, preflight } = lifecycle;
   if (blocks === 'delete') return removal ? [{ event: removal.deleting, unmet: removal.unmet }] : [];
   if (blocks === 'release') return removal ? [{ event: removal.gone }] : [];
-  if (isPreexisting(life)) return [];
-  if (blocks === 'admit') return [{ event: plan.admitted(life) }];
-  const unmet = life.webhookUnmet ?? life.unmet;
-  return [life.applied, ...(preflight?.callsWebhooks ? [preflight.at] : [])].map((event) => ({ event, unmet }));
-}
-
-function linkGuard(
-  plan: Plan,
-  guard: Guard,
-  guardLife: ObjectLifecycle,
-  { event, unmet }: Request,
-  steering: boolean,
-): void {
-  const { backend, reason } = guard;
-  const { doubt } = guard;
-  const lifted = guardLife.removal ? [guardLife.removal.deleting] : [];
-  const onset = gateInputsOf(plan, backend, true);
-  if (onset.count > 0) {
-    const unless = [...onset.on, ...lifted];
-    if (!guardLife.existed) plan.windows.push({ event, closedBy: guardLife.applied, unless, reason, unmet, doubt });
-    else
-      plan.gates.push({ event, on: unless, count: 1, reason, unmet, dropOrder: steering ? DropOrder.hint : undefined });
-  }
-  if (!guardLife.existed) return;
-  const targets = steering ? identitiesOf(backend).slice(0, 1) : identitiesOf(backend);
-  for (const { closedBy, unless } of lossesOf(plan, backend, targets)) {
-    // The backend still answers the request that deletes it.
-    if (closedBy !== event)
-      plan.windows.push({ event, closedBy, unless: [...unless, ...lifted], reason, unmet, doubt });
-  }
+  if (isPreexisting(lifecycle)) return [];
+  if (blocks === 'admit') return [{ event: plan.admitted(lifecycle) }];
+  const unmet = lifecycle.webhookUnmet ?? lifecycle.unmet;
+  return [lifecycle.applied, ...(preflight?.callsWebhooks ? [preflight.at] : [])].map((event) => ({ event, unmet }));
 }

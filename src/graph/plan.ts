@@ -20,7 +20,7 @@ import type { Needs } from '../needs/find-needs.ts';
 import { isPreexisting, START, type ObjectLifecycle, type Removal, type WriteSettings } from './lifecycle.ts';
 
 export const OWN_STEP: Reason = { kind: 'step', because: 'One comes before the other.', imposedBy: 'Kubernetes' };
-const NO_LIVES: readonly ObjectLifecycle[] = [];
+const NO_LIFECYCLES: readonly ObjectLifecycle[] = [];
 
 export interface PlanInput {
   readonly phase: Phase;
@@ -33,7 +33,6 @@ export interface PlanInput {
 
 /** The graph of one phase under construction. Deployers add objects and their order, and then needs are linked in. */
 export class Plan implements Graph {
-  readonly input: PlanInput;
   readonly events: GraphEvent[] = [{ step: 'barrier', name: 'the start' }];
   readonly gates: Gate[] = [];
   readonly windows: Window[] = [];
@@ -46,13 +45,11 @@ export class Plan implements Graph {
   readonly awaitedBeforeRetry = new Map<EventId, ReadonlySet<KubeObject>>();
   /** Callbacks to run once every stack has been added. */
   readonly deferred: (() => void)[] = [];
-  readonly #livesByKey = new Map<string, ObjectLifecycle[]>();
+  readonly #lifecyclesByKey = new Map<string, ObjectLifecycle[]>();
   #byKey: Map<string, KubeObject> | undefined;
   #silentWithoutOperator: Set<KubeObject> | undefined;
 
-  constructor(scene: PlanInput) {
-    this.input = scene;
-  }
+  constructor(readonly input: PlanInput) {}
 
   barrier(name: BarrierName, object?: KubeObject, within?: DeployStep): EventId {
     return this.events.push({ step: 'barrier', name, object, within }) - 1;
@@ -68,24 +65,23 @@ export class Plan implements Graph {
 
   /** Adds an object that exists and is ready when the phase begins. Two manifests of it share one lifecycle. */
   addExisting(object: KubeObject): ObjectLifecycle {
-    const shared = this.lifecyclesOf(object).find(isPreexisting);
-    return shared ?? this.#add({ object, applied: START, admitted: START, ready: START, existed: true });
+    return this.existing(object) ?? this.#add({ object, applied: START, admitted: START, ready: START, existed: true });
   }
 
-  write(object: KubeObject, writing: WriteSettings = {}): ObjectLifecycle {
+  write(object: KubeObject, settings: WriteSettings = {}): ObjectLifecycle {
     const applied = this.#event('applied', object);
     this.goal.push(applied);
-    const existed = !writing.hook && (this.input.existing?.has(object.key) ?? false);
-    return this.#add({ object, applied, existed, ...writing });
+    const existed = !settings.hook && (this.input.existing?.has(object.key) ?? false);
+    return this.#add({ object, applied, existed, ...settings });
   }
 
-  admitted(life: ObjectLifecycle): EventId {
-    if (!makesPods(life.object.type) || life.object.type === 'Pod') return life.applied;
-    return (life.admitted ??= this.#eventAfter('admitted', life.object, life.applied));
+  admitted(lifecycle: ObjectLifecycle): EventId {
+    if (!makesPods(lifecycle.object.type) || lifecycle.object.type === 'Pod') return lifecycle.applied;
+    return (lifecycle.admitted ??= this.#eventAfter('admitted', lifecycle.object, lifecycle.applied));
   }
 
-  ready(life: ObjectLifecycle): EventId {
-    return (life.ready ??= this.#eventAfter('ready', life.object, this.admitted(life)));
+  ready(lifecycle: ObjectLifecycle): EventId {
+    return (lifecycle.ready ??= this.#eventAfter('ready', lifecycle.object, this.admitted(lifecycle)));
   }
 
   /** Returns the object's readiness expression, from the last rule that has one. */
@@ -94,29 +90,42 @@ export class Plan implements Graph {
   }
 
   /** Returns the event at which kstatus accepts a custom resource: when it is ready, or while it has no operator. */
-  current(life: ObjectLifecycle): EventId {
+  current(lifecycle: ObjectLifecycle): EventId {
     this.#silentWithoutOperator ??= new Set(
       this.input.knowledge.needs.filter((need) => need.role === 'status').map((need) => need.subject),
     );
-    if (isPreexisting(life) || !this.#silentWithoutOperator.has(life.object)) return this.ready(life);
-    return (life.current ??= this.#eventAfter('current', life.object, this.admitted(life)));
+    if (isPreexisting(lifecycle) || !this.#silentWithoutOperator.has(lifecycle.object)) return this.ready(lifecycle);
+    return (lifecycle.current ??= this.#eventAfter('current', lifecycle.object, this.admitted(lifecycle)));
   }
 
   /** Deletes the object after `cause`, unless something else deletes it sooner. */
-  remove(life: ObjectLifecycle, cause: EventId, reason: Reason, unmet?: Unmet): Removal {
-    if (!life.removal) {
-      const deleting = this.#eventAfter('deleting', life.object, life.applied);
-      life.removal = { deleting, gone: this.#eventAfter('gone', life.object, deleting), causes: new Map() };
-      this.goal.push(life.removal.gone);
+  remove(lifecycle: ObjectLifecycle, cause: EventId, reason: Reason, unmet?: Unmet): Removal {
+    if (!lifecycle.removal) {
+      const deleting = this.#eventAfter('deleting', lifecycle.object, lifecycle.applied);
+      lifecycle.removal = { deleting, gone: this.#eventAfter('gone', lifecycle.object, deleting), causes: new Map() };
+      this.goal.push(lifecycle.removal.gone);
     }
-    life.removal.causes.set(cause, reason);
-    life.removal.unmet ??= unmet;
-    return life.removal;
+    lifecycle.removal.causes.set(cause, reason);
+    lifecycle.removal.unmet ??= unmet;
+    return lifecycle.removal;
+  }
+
+  /** Makes each deletion start with the first of its causes. Call it once, when all of them are known. */
+  linkCauses(): void {
+    for (const { deleting: event, causes } of this.lifecycles.flatMap(({ removal }) => removal ?? [])) {
+      const [reason] = causes.values();
+      this.gates.push({ event, on: [...causes.keys()], count: 1, reason: reason!, reasonFor: causes });
+    }
   }
 
   /** Returns the lifecycles of an object, whichever manifest declares them, oldest first. */
   lifecyclesOf(object: { readonly key: string }): readonly ObjectLifecycle[] {
-    return this.#livesByKey.get(object.key) ?? NO_LIVES;
+    return this.#lifecyclesByKey.get(object.key) ?? NO_LIFECYCLES;
+  }
+
+  /** Returns the lifecycle of an object that is there when the phase begins. */
+  existing(object: KubeObject): ObjectLifecycle | undefined {
+    return this.lifecyclesOf(object).find(isPreexisting);
   }
 
   /** Returns the newest lifecycle of an object, unless something already deletes it. */
@@ -129,10 +138,10 @@ export class Plan implements Graph {
     return (this.#byKey ??= new Map(this.input.objects.map((object) => [object.key, object]))).get(key);
   }
 
-  #add(life: ObjectLifecycle): ObjectLifecycle {
-    this.lifecycles.push(life);
-    pushTo(this.#livesByKey, life.object.key, life);
-    return life;
+  #add(lifecycle: ObjectLifecycle): ObjectLifecycle {
+    this.lifecycles.push(lifecycle);
+    pushTo(this.#lifecyclesByKey, lifecycle.object.key, lifecycle);
+    return lifecycle;
   }
 
   #event(step: EventStep, object: KubeObject): EventId {
@@ -141,7 +150,7 @@ export class Plan implements Graph {
 
   #eventAfter(step: EventStep, object: KubeObject, before: EventId): EventId {
     const event = this.#event(step, object);
-    if (before !== START) this.gates.push({ event, on: [before], count: 1, reason: OWN_STEP });
+    if (before !== START) this.wait(event, [before], OWN_STEP);
     return event;
   }
 }

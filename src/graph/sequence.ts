@@ -1,4 +1,5 @@
-import type { BarrierName, EventId, Gate, Reason, Unmet } from '../model/graph.ts';
+import { groupBy } from '../model/collections.ts';
+import { orderReason, type BarrierName, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { ObjectLifecycle, Removal, WriteSettings } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
@@ -17,15 +18,18 @@ export interface StepName {
 
 /** Steps, such as waves, that run in turn. Each has one barrier, so the graph grows linearly with the objects. */
 export class Sequence {
-  readonly plan: Plan;
   readonly #imposedBy: string;
   readonly #owner: KubeObject | undefined;
   #barrier: EventId;
   #reason: Reason = OWN_STEP;
   #awaited: Omit<Gate, 'event'>[] = [];
 
-  constructor(plan: Plan, imposedBy: string, start: EventId, owner?: KubeObject) {
-    this.plan = plan;
+  constructor(
+    readonly plan: Plan,
+    imposedBy: string,
+    start: EventId,
+    owner?: KubeObject,
+  ) {
     this.#imposedBy = imposedBy;
     this.#barrier = start;
     this.#owner = owner;
@@ -49,7 +53,7 @@ export class Sequence {
     this.plan.wait(event, [this.#barrier], OWN_STEP);
     for (const gate of this.#awaited) this.plan.gates.push({ ...gate, event });
     this.#awaited = [];
-    this.#reason = { kind: 'order', because, imposedBy: this.#imposedBy, annotations, code, within };
+    this.#reason = { ...orderReason(this.#imposedBy, because), annotations, code, within };
     return (this.#barrier = event);
   }
 
@@ -58,14 +62,24 @@ export class Sequence {
     this.plan.wait(event, [this.#barrier], this.#reason);
   }
 
-  write(object: KubeObject, writing?: WriteSettings): ObjectLifecycle {
-    const life = this.plan.write(object, writing);
-    this.hold(life.applied);
-    return life;
+  write(object: KubeObject, settings?: WriteSettings): ObjectLifecycle {
+    const lifecycle = this.plan.write(object, settings);
+    this.hold(lifecycle.applied);
+    return lifecycle;
   }
 
-  remove(life: ObjectLifecycle, unmet?: Unmet): Removal {
-    return this.plan.remove(life, this.#barrier, this.#reason, unmet);
+  remove(lifecycle: ObjectLifecycle, unmet?: Unmet): Removal {
+    return this.plan.remove(lifecycle, this.#barrier, this.#reason, unmet);
+  }
+
+  /** Sends deletes in one step for each batch, with no wait for them to finish. Returns the objects' `gone` events. */
+  removeInTurn(batches: readonly KubeObject[][], of: BarrierName, because: string, unmet?: Unmet): EventId[] {
+    return batches.flatMap((batch) => {
+      this.step({ label: { code: 'step', name: batch[0]!.kind, of }, because });
+      const removals = batch.map((object) => this.remove(this.plan.addExisting(object), unmet));
+      this.await(removals.map(({ deleting }) => deleting));
+      return removals.map(({ gone }) => gone);
+    });
   }
 
   /** Makes the next step wait for the events. If they may be dropped, each gets a gate of its own. */
@@ -84,12 +98,7 @@ export class Sequence {
 }
 
 export function ascending<T>(items: Iterable<T>, numberOf: (item: T) => number): [number, T[]][] {
-  const groups = new Map<number, T[]>();
-  for (const item of items) {
-    const number = numberOf(item);
-    if (!groups.get(number)?.push(item)) groups.set(number, [item]);
-  }
-  return [...groups].sort(([a], [b]) => a - b);
+  return [...groupBy(items, numberOf)].sort(([a], [b]) => a - b);
 }
 
 /** Cuts a sorted list wherever the key changes. */

@@ -1,5 +1,6 @@
 import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
 import { typeOf, type Manifest } from '../model/object.ts';
+import type { GroupKind } from './group-kind.ts';
 
 /** The versions in which a CustomResourceDefinition serves its kind. */
 export function servedVersionsOf(crd: Json): string[] {
@@ -10,9 +11,10 @@ export function servedVersionsOf(crd: Json): string[] {
 
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 
+export function kindDefinedBy(crd: Json): GroupKind {
+  return { group: textAt(crd, 'spec', 'group') ?? '', kind: textAt(crd, 'spec', 'names', 'kind') ?? '' };
+}
+
 export function typeDefinedBy(crd: Manifest): string {
-  return typeOf({
-    group: textAt(crd.body, 'spec', 'group') ?? '',
-    kind: textAt(crd.body, 'spec', 'names', 'kind') ?? '',
-  });
+  return typeOf(kindDefinedBy(crd.body));
 }

@@ -66,6 +66,10 @@ export interface Reason {
   readonly code?: string;
 }
 
+export function orderReason(imposedBy: string, because: string): Reason {
+  return { kind: 'order', because, imposedBy };
+}
+
 /** What the deployer does after a write that it sent too early. Without a value, it waits before it writes. */
 export type Unmet = 'retry' | 'fail';
 

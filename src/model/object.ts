@@ -97,9 +97,7 @@ export function groupKindOf(object: Json | undefined): Pick<Manifest, 'group' | 
 }
 
 export function annotationList(object: Pick<Manifest, 'annotations'>, annotation: string): string[] {
-  const value = object.annotations[annotation];
-  if (value === undefined) return [];
-  return value
+  return (object.annotations[annotation] ?? '')
     .split(',')
     .map((entry) => entry.trim())
     .filter((entry) => entry !== '');

@@ -47,6 +47,10 @@ export function workloadOf(object: KubeObject): Workload | undefined {
   };
 }
 
+export function startsPodsNow({ runs }: Workload): boolean {
+  return runs === 'service' || runs === 'task';
+}
+
 export function accountOf(spec: Readonly<JsonObject>): string {
   return textAt(spec, 'serviceAccountName') || textAt(spec, 'serviceAccount') || 'default';
 }

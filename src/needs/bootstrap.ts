@@ -1,6 +1,6 @@
 import type { Need } from '../model/need.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
-import { allStacks, type DeployerName, type Stack } from '../model/stack.ts';
+import { allStacks, objectsIn, type DeployerName, type Stack } from '../model/stack.ts';
 import type { Needs } from './find-needs.ts';
 import { installedBy } from './rules/installers.ts';
 
@@ -16,23 +16,21 @@ export function withoutBootstrap(found: Needs, root: Stack): Needs {
 
 function withoutPreinstalled(found: Needs, root: Stack): Needs {
   if (!root.preinstalled?.length) return found;
-  const stacks = allStacks([root]);
-  const releases = stacks
-    .flatMap(({ objects }) => objects)
-    .filter((object) => root.preinstalled!.includes(object.name) && installedBy(object).length > 0);
-  const contents = stacks.filter(({ owner }) => owner && releases.includes(owner)).flatMap(({ objects }) => objects);
+
+  const releases = objectsIn([root]).filter(
+    (object) => root.preinstalled!.includes(object.name) && installedBy(object).length > 0,
+  );
+  const contents = allStacks([root])
+    .filter(({ owner }) => owner && releases.includes(owner))
+    .flatMap(({ objects }) => objects);
   const installed = new Set([...releases, ...contents]);
   const notes = releases.map((object) => {
     const message = `A helmfile names ${nameOf(object)}, so its kinds are taken to be served from the start.`;
     return { code: 'bootstrapped', message, object };
   });
-  return {
-    ...found,
-    needs: found.needs.filter(
-      ({ role, targets }) => role !== 'kind' || !targets.some((target) => installed.has(target)),
-    ),
-    assumed: [...found.assumed, ...notes],
-  };
+  const isMet = ({ role, targets }: Need): boolean =>
+    role === 'kind' && targets.some((target) => installed.has(target));
+  return { ...found, needs: found.needs.filter((need) => !isMet(need)), assumed: [...found.assumed, ...notes] };
 }
 
 /**
@@ -48,7 +46,7 @@ function withoutOwnInstallation(found: Needs, root: Stack): Needs {
     type === 'Namespace' && cluster === undefined && homes.has(name);
   const serving = found.needs.filter(({ subject, role }) => isOwn(subject) && (role === 'kind' || role === 'status'));
   const installation = new Set([
-    ...found.containments.map(({ container: holder }) => holder).filter(isHome),
+    ...found.containments.map(({ container }) => container).filter(isHome),
     ...serving.flatMap(({ targets }) => targets),
   ]);
   const [object] = installation;
@@ -59,7 +57,7 @@ function withoutOwnInstallation(found: Needs, root: Stack): Needs {
   return {
     ...found,
     needs: found.needs.filter((need) => !isMet(need)),
-    containments: found.containments.filter(({ container: holder }) => !installation.has(holder)),
+    containments: found.containments.filter(({ container }) => !installation.has(container)),
     assumed: [...found.assumed, { code: 'bootstrapped', message, object }],
   };
 }

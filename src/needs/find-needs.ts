@@ -12,8 +12,7 @@ import { aggregationNeeds, plainReferences } from './kubernetes/references.ts';
 import { ServiceBackends } from './kubernetes/service-backends.ts';
 import { volumeNeeds } from './kubernetes/volumes.ts';
 import type { Rule } from './rules/rule.ts';
-import { statedNeeds } from './stated/stated-needs.ts';
-import { addTransitiveNeeds } from './transitive-needs.ts';
+import { addTransitiveNeeds, statedNeeds } from './stated/stated-needs.ts';
 
 export interface Needs extends Facts {
   readonly problems: readonly Problem[];
@@ -25,8 +24,8 @@ export interface Needs extends Facts {
 }
 
 /** Finds everything that the objects need of each other, whoever deploys them. */
-export function findNeeds(objects: readonly KubeObject[], setting: NeedsOptions): Needs {
-  const builder = new NeedsBuilder(objects, setting);
+export function findNeeds(objects: readonly KubeObject[], options: NeedsOptions): Needs {
+  const builder = new NeedsBuilder(objects, options);
   const rbac = new Rbac(builder.index);
   const backends = new ServiceBackends(builder.index);
   const operators = new Operators(builder, rbac);
@@ -44,9 +43,9 @@ export function findNeeds(objects: readonly KubeObject[], setting: NeedsOptions)
 
   const { needs, guards, containments, effects, problems, idleClaims, rulesAbout } = builder;
   const matched = new Set([...rulesAbout.values()].flat());
-  const idleRules = setting.rules
+  const unusedRules = options.rules
     .filter((rule) => !rule.source && (!matched.has(rule) || (rule.needs && !answered.has(rule))))
     .map((rule) => ({ rule, selector: matched.has(rule) ? ('needs' as const) : ('match' as const) }));
   const assumed = [...builder.assumed.values()];
-  return { needs, guards, containments, effects, problems, assumed, idleClaims, rulesAbout, unusedRules: idleRules };
+  return { needs, guards, containments, effects, problems, assumed, idleClaims, rulesAbout, unusedRules };
 }

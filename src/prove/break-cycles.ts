@@ -1,9 +1,19 @@
-import type { EventId, Gate, Wait } from '../model/graph.ts';
+import {
+  awaitReopening,
+  DropOrder,
+  holdOpen,
+  type EventId,
+  type Gate,
+  type Graph,
+  type Wait,
+  type Window,
+} from '../model/graph.ts';
 import { rootCauses } from './cycles.ts';
 import { GateIndex } from './gate-index.ts';
+import { canHappenWithout, Precedence } from './precedence.ts';
 import { reach, type Progress } from './progress.ts';
 
-export interface BrokenCycles {
+interface BrokenCycles {
   /** A full run through the remaining gates, which reaches the goal. */
   readonly progress: Progress;
   /** The cycles and dead ends that had no droppable gate. Each was then broken anyway, so that it hides no other. */
@@ -18,10 +28,10 @@ export interface BrokenCycles {
  */
 export function breakCycles(start: GateIndex, goal: readonly EventId[], isSuspect = isNeed): BrokenCycles {
   const causes: BrokenCycles['causes'] = [];
-  const yielded: BrokenCycles['dropped'] = [];
+  const dropped: BrokenCycles['dropped'] = [];
   for (let network = start; ;) {
     const progress = reach(network);
-    if (progress.hasAll(goal)) return { progress, causes, dropped: yielded };
+    if (progress.hasAll(goal)) return { progress, causes, dropped };
 
     const removed = new Set<Gate>();
     const added: Gate[] = [];
@@ -33,7 +43,7 @@ export function breakCycles(start: GateIndex, goal: readonly EventId[], isSuspec
       const weakest = gateToDrop(loop);
       if (weakest) {
         removed.add(weakest);
-        yielded.push({ gate: weakest, loop });
+        dropped.push({ gate: weakest, loop });
         const fallback = weakest.fallback?.();
         if (fallback) added.push(fallback);
       } else if (!anyDroppable) {
@@ -60,4 +70,40 @@ function gatesToBlame(loop: readonly Wait[], isSuspect: (gate: Gate) => boolean)
   const suspects = gates.filter(isSuspect);
   if (suspects.length > 0) return suspects;
   return [gates.find((gate) => gate.reason.imposedBy === 'author') ?? gates[0]!];
+}
+
+/**
+ * Turns every window into a gate. The result has no races: it finishes in every schedule, or in none. A harmless window
+ * needs no special case, because its gate only repeats what the order already requires.
+ */
+export function closeWindows(graph: Graph): BrokenCycles {
+  const gates = graph.gates.concat(graph.windows.map(closingGate));
+  return breakCycles(new GateIndex(graph.events.length, gates), graph.goal);
+}
+
+function closingGate(window: Window): Gate {
+  const gate = holdOpen(window);
+  if (window.doubt) return { ...gate, dropOrder: window.dropOrder ?? DropOrder.doubtful };
+  if (window.unless.length === 0) return gate;
+  return { ...gate, dropOrder: DropOrder.hasFallback, fallback: () => awaitReopening(window) };
+}
+
+/**
+ * Drops each droppable gate that is on a cycle and makes the others firm, so that the prover sees only firm gates. Such
+ * gates model a deployer that carries on after a rejected write, whether an unmet need rejects it or a window that is
+ * sure to close.
+ */
+export function resolveDroppableGates({ events, gates, windows, goal }: Graph): Graph {
+  if (!gates.some((gate) => gate.dropOrder)) return { events, gates, windows, goal };
+  const { progress, dropped } = breakCycles(new GateIndex(events.length, gates), goal);
+  const reopening = windows.filter((window) => !window.doubt && window.unless.length > 0);
+  if (reopening.length > 0) {
+    const passes = new Precedence(progress).possible(reopening, (one) => canHappenWithout(one.event, [one.closedBy]));
+    const closed = reopening.filter((window) => !passes.has(window)).map(awaitReopening);
+    for (const one of breakCycles(progress.network.with(closed), goal).dropped) dropped.push(one);
+  }
+  const removed = new Set(dropped.map(({ gate }) => gate));
+  const firm = (gate: Gate): Gate =>
+    gate.dropOrder ? { event: gate.event, on: gate.on, count: gate.count, reason: gate.reason } : gate;
+  return { events, gates: gates.filter((gate) => !removed.has(gate)).map(firm), windows, goal };
 }

@@ -1,4 +1,4 @@
-import { pushTo } from '../model/collections.ts';
+import { cached, groupBy } from '../model/collections.ts';
 import type { EventId, Gate, Wait } from '../model/graph.ts';
 import type { Progress } from './progress.ts';
 import { shortestCycles } from './shortest-cycles.ts';
@@ -9,11 +9,7 @@ import { shortestCycles } from './shortest-cycles.ts';
  */
 export function rootCauses(progress: Progress, goal: readonly EventId[], isSuspect: (gate: Gate) => boolean): Wait[][] {
   const waits = new Map<EventId, Wait[]>();
-  const waitsOf = (event: EventId): Wait[] => {
-    let known = waits.get(event);
-    if (!known) waits.set(event, (known = unmetWaits(progress, event)));
-    return known;
-  };
+  const waitsOf = (event: EventId): Wait[] => cached(waits, event, () => unmetWaits(progress, event));
   const unreached = goal.filter((event) => !progress.has(event));
   return componentsOf(unreached, waitsOf)
     .flatMap(({ events, waitsOutside }) => (waitsOutside ? [] : causesIn(events.flatMap(waitsOf), isSuspect)))
@@ -84,13 +80,7 @@ export function componentsOf(roots: readonly EventId[], waitsOf: (event: EventId
 
 /** Indexes waits by the event that waits, and by the event waited for. */
 export function edgesOf(waits: readonly Wait[]): [outgoing: Map<EventId, Wait[]>, incoming: Map<EventId, Wait[]>] {
-  const outgoing = new Map<EventId, Wait[]>();
-  const incoming = new Map<EventId, Wait[]>();
-  for (const wait of waits) {
-    pushTo(outgoing, wait.gate.event, wait);
-    pushTo(incoming, wait.on!, wait);
-  }
-  return [outgoing, incoming];
+  return [groupBy(waits, ({ gate }) => gate.event), groupBy(waits, ({ on }) => on!)];
 }
 
 function causesIn(waits: readonly Wait[], isSuspect: (gate: Gate) => boolean): Wait[][] {

@@ -1,5 +1,5 @@
 import { awaitReopening, type Gate, type Window } from '../model/graph.ts';
-import { isWindow, type Fault } from './fault.ts';
+import type { Fault } from './fault.ts';
 import { needsAll, type GateIndex } from './gate-index.ts';
 import type { OrderQuestion, Precedence } from './precedence.ts';
 import { Replayer } from './replay.ts';
@@ -16,7 +16,7 @@ export function earlyWrites(network: GateIndex, precedence: Precedence, risky: r
   ];
   const tooEarly = (constraint: Gate | Window): OrderQuestion => {
     const sent = network.gatesOf(constraint.event).filter((gate) => !gate.unmet);
-    return isWindow(constraint)
+    return 'closedBy' in constraint
       ? { without: [...constraint.unless, constraint.event], gates: [{ on: [constraint.closedBy], count: 1 }, ...sent] }
       : { without: constraint.on, gates: sent };
   };
@@ -27,7 +27,7 @@ export function earlyWrites(network: GateIndex, precedence: Precedence, risky: r
   const witnesses = precedence.possible(fatal, tooEarly, (withheld) => replayer.run(withheld));
 
   return possible.map((constraint) => {
-    const gate = isWindow(constraint) ? awaitReopening(constraint) : constraint;
+    const gate = 'closedBy' in constraint ? awaitReopening(constraint) : constraint;
     const witness = witnesses.get(constraint)?.schedule;
     return {
       kind: constraint.unmet === 'retry' ? 'retry' : witness ? 'race' : 'unproven',

@@ -1,4 +1,4 @@
-import type { EventId, Gate, Wait, Window } from '../model/graph.ts';
+import type { EventId, Wait } from '../model/graph.ts';
 
 /** `retry` and `unproven` are advice, and leave the verdict `ok`. */
 export type FaultKind = 'deadlock' | 'race' | 'retry' | 'unproven';
@@ -17,8 +17,4 @@ export interface Fault {
 export function verdictOf(faults: readonly { readonly kind: string }[]): Verdict {
   if (faults.some((fault) => fault.kind === 'deadlock')) return 'deadlock';
   return faults.some((fault) => fault.kind === 'race') ? 'race' : 'ok';
-}
-
-export function isWindow(constraint: Gate | Window): constraint is Window {
-  return 'closedBy' in constraint;
 }

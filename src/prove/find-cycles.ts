@@ -1,8 +1,8 @@
-import type { EventId, Reason, Wait } from '../model/graph.ts';
+import { orderReason, type EventId, type Reason, type Wait } from '../model/graph.ts';
 import { componentsOf, edgesOf } from './cycles.ts';
 import { shortestCycles } from './shortest-cycles.ts';
 
-const EDGE: Reason = { kind: 'order', because: '', imposedBy: 'author' };
+const EDGE: Reason = orderReason('author', '');
 
 /**
  * Finds the cycles that can be reached from `roots` in a plain directed graph. In each cycle every node depends on

@@ -30,16 +30,15 @@ class GateLists {
 
 /** A set of gates, indexed in both directions. */
 export class GateIndex {
-  readonly size: number;
-  readonly gates: readonly Gate[];
   /** The gates that hold an event back. */
   readonly guarding: GateLists;
   /** The gates that an event counts towards. */
   readonly feeding: GateLists;
 
-  constructor(size: number, gates: readonly Gate[]) {
-    this.size = size;
-    this.gates = gates;
+  constructor(
+    readonly size: number,
+    readonly gates: readonly Gate[],
+  ) {
     this.guarding = new GateLists(size, (visit) => gates.forEach((gate, index) => visit(gate.event, index)));
     this.feeding = new GateLists(size, (visit) =>
       gates.forEach((gate, index) => {

@@ -3,15 +3,13 @@ import type { GateIndex } from './gate-index.ts';
 
 /** One run through a network, with a counter per gate. The prover and the engine both advance by it. */
 export class Progress {
-  readonly network: GateIndex;
   /** The events that have happened, in order. */
   readonly schedule: EventId[] = [];
   readonly #happened: Uint8Array;
   readonly #missingInputs: Int32Array;
   readonly #closedGates: Int32Array;
 
-  constructor(network: GateIndex) {
-    this.network = network;
+  constructor(readonly network: GateIndex) {
     this.#happened = new Uint8Array(network.size);
     this.#missingInputs = new Int32Array(network.gates.length);
     this.#closedGates = new Int32Array(network.size);

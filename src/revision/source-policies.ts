@@ -1,6 +1,6 @@
 // The settings of an Application, a Kustomization or a HelmRelease that apply to its objects under `--follow`.
 import { syncOption } from '../deployers/argocd/annotations.ts';
-import { deletionPolicyOf } from '../deployers/flux/order.ts';
+import { deletionPolicyOf } from '../deployers/flux/flux.ts';
 import type { RemovalCause } from '../deployers/tideway/keep-annotations.ts';
 import { APPLICATION, KUSTOMIZATION } from '../kube/gitops-types.ts';
 import { hasFluxPolicy, isIgnoredByFlux } from '../model/flux-policies.ts';

@@ -68,8 +68,8 @@ describe('the simulation catches a planted bug', { timeout: 180_000 }, () => {
       'a wave that does not wait for readiness',
       /was not ready/,
       'deployers/tideway/apply-order.ts',
-      'whenHookIsDone(plan, life) : plan.ready(life)',
-      'whenHookIsDone(plan, life) : life.applied',
+      'whenHookIsDone(plan, lifecycle) : plan.ready(lifecycle)',
+      'whenHookIsDone(plan, lifecycle) : lifecycle.applied',
     ],
     ['a keep mark that is ignored', /to be kept/, 'deployers/tideway/keep-annotations.ts', "[KEEP, 'true'],", ''],
   ])('%s', async (_, symptom, ...bug) => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { closeWindows } from '../../src/prove/close-windows.ts';
+import { closeWindows } from '../../src/prove/break-cycles.ts';
 import { verdictOf } from '../../src/prove/fault.ts';
 import { prove } from '../../src/prove/prove.ts';
 import { seeded } from '../seeded.ts';

@@ -15,7 +15,7 @@ export interface KnownFaults {
 
 export function knownFaultsOf(findings: readonly Finding[]): KnownFaults {
   const of = (kind: Finding['kind']): string[] =>
-    [...new Set(findings.filter((finding) => finding.kind === kind).flatMap(({ signatures }) => signatures))].sort();
+    [...signaturesIn(findings.filter((finding) => finding.kind === kind))].sort();
   return { deadlock: of('deadlock'), race: of('race') };
 }
 
@@ -38,4 +38,8 @@ export function acceptanceProblems(accept: readonly Acceptance[]): Problem[] {
     .map(({ code, origin }) =>
       problemAt(origin, `accept: unknown code "${code}"${didYouMean(code, Object.keys(CODES))}`),
     );
+}
+
+export function signaturesIn(findings: readonly Finding[]): Set<string> {
+  return new Set(findings.flatMap(({ signatures }) => signatures));
 }

@@ -4,7 +4,7 @@ import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Phase, Wait } from '../../model/graph.ts';
 import type { DeployerName } from '../../model/stack.ts';
 import { linksOf, type Link } from '../../prove/describe-waits.ts';
-import { signaturesOf, type FindingKind, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
+import type { FindingKind, Symptom, SymptomGroup } from '../phases/symptoms.ts';
 import { positionsOf, unorderedLinks } from './deploy-steps.ts';
 import type { Finding } from './finding.ts';
 
@@ -15,9 +15,9 @@ const OUTCOMES: Readonly<Record<FindingKind, string>> = {
   unproven: 'may stick',
   warning: 'departs from the declared order',
 };
-const OWN_HEADLINES: Partial<Record<Code, (phase: Phase) => string>> = {
-  'pruned-while-needed': (phase) => `${phase} prunes what is still needed`,
-  'left-unready': (phase) => `${phase} finishes, but can leave a workload that never starts`,
+const OWN_OUTCOMES: Partial<Record<Code, string>> = {
+  'pruned-while-needed': 'prunes what is still needed',
+  'left-unready': 'finishes, but can leave a workload that never starts',
 };
 const AWAITED_FIRST = 'Argo CD retries a refused write only when the rest of its wave has settled.';
 
@@ -38,13 +38,13 @@ export function findingOf(cause: SymptomGroup, deployer: DeployerName): Finding 
     phase,
     kind,
     code,
-    message: OWN_HEADLINES[code]?.(phase) ?? headline(phase, kind, deployer),
+    message: OWN_OUTCOMES[code] ? `${phase} ${OWN_OUTCOMES[code]}` : headline(phase, kind, deployer),
     chain,
     isLoop,
     objects: distinct([first.needer, ...chain.flatMap((link) => link.objects), ...needers, ...needed]),
     needers,
     needed,
-    signatures: signaturesOf(cause),
+    signatures: distinct(cause.map(({ signature }) => signature)),
     graph,
     events: distinct([
       ...events,
@@ -54,16 +54,17 @@ export function findingOf(cause: SymptomGroup, deployer: DeployerName): Finding 
 }
 
 function chainOf({ analysis, fault, blocker, code }: Symptom): { chain: Link[]; isLoop: boolean; events: EventId[] } {
+  const { graph } = analysis;
   const { waits, witness, unordered } = fault;
   const { gate } = waits[0]!;
   const isLoop = waits.at(-1)!.on === gate.event;
   // If a stated order holds back a whole stack, the chain starts at the stack's owner.
-  const isOwn = (wait: Wait): boolean => analysis.graph.events[wait.gate.event]!.step !== 'barrier';
+  const isOwn = (wait: Wait): boolean => graph.events[wait.gate.event]!.step !== 'barrier';
   const start = isLoop && gate.reason.kind === 'order' && !isOwn(waits[0]!) ? waits.findLastIndex(isOwn) : 0;
-  const chain = linksOf(analysis.graph.events, [...waits.slice(start), ...waits.slice(0, start)]);
+  const chain = linksOf(graph.events, [...waits.slice(start), ...waits.slice(0, start)]);
   const events = waits.flatMap((wait) => (wait.on === undefined ? [wait.gate.event] : [wait.gate.event, wait.on]));
   if (blocker) {
-    const links = linksOf(analysis.graph.events, [blocker]);
+    const links = linksOf(graph.events, [blocker]);
     chain.push(...links.map((link) => ({ ...link, because: `${link.because} ${AWAITED_FIRST}` })));
     return { chain, isLoop, events: [...events, blocker.gate.event] };
   }

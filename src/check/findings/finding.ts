@@ -45,12 +45,3 @@ export function originOfFinding({ chain: [first], objects }: Finding): Origin | 
   const { origin } = first?.object ?? objects[0] ?? {};
   return first?.origin && !(isImposedByRule(first) && first.origin.file !== origin?.file) ? first.origin : origin;
 }
-
-/** Returns the fields of a deadlock that lies in one object alone. */
-export function deadlockIn(
-  object: KubeObject,
-  graph: Graph,
-): Pick<Finding, 'kind' | 'objects' | 'needers' | 'needed' | 'graph' | 'events'> {
-  const events = [graph.events.findIndex((event) => event.object === object)].filter((event) => event >= 0);
-  return { kind: 'deadlock', objects: [object], needers: [object], needed: [], graph, events };
-}

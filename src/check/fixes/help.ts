@@ -1,56 +1,47 @@
-import { describeEdits, effectiveEdits, type Edit } from '../../deployers/contract/edit.ts';
+import { describeEdits } from '../../deployers/contract/edit.ts';
 import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { distinct } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
 import { namesOf } from '../../model/phrases.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
+import type { Finding } from '../findings/finding.ts';
 import type { Checker } from '../phases/checker.ts';
 import { isFault, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
-import { remedyInputOf, type FixCandidate, type FixSearch } from './search.ts';
+import { byEditCount, remedyInputOf, type FixCandidate, type FixSearch } from './search.ts';
 
-export interface Help {
-  readonly help: string;
-  /** The edits that `help` ends with, which passed every phase. */
-  readonly fix?: readonly Edit[];
-}
-
-export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Help {
+export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Pick<Finding, 'help' | 'fix'> {
   const [symptom] = cause;
   if (!isFault(symptom) || symptom.code === 'pruned-while-needed') return { help: adviceOn(symptom) };
   const { fix, candidates, isComplete } = fixSearch.search(cause);
-  const bySize = candidates.toSorted((a, b) => effectiveEdits(a.edits).length - effectiveEdits(b.edits).length);
+  const bySize = candidates.toSorted(byEditCount);
+  const hasDeadlock = ({ breaks }: FixCandidate): boolean => breaks.some(({ kind }) => kind === 'deadlock');
   // If every move trades one fault for another, prefer one that leaves only a race.
   const waves = bySize.filter(({ remedy }) => remedy.movesWave).sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b));
   const isConflict = isComplete && waves.length > 0 && waves.every(({ breaks }) => breaks.length > 0);
   const checked = `Checked in ${checker.phases.length > 2 ? 'all three' : 'both'} phases`;
 
   if (isConflict) {
-    const conflict = `${tradeOff(symptom, waves[0]!)} No wave number satisfies both: see \`tideway explain wave-conflict\`.`;
+    const move = waves[0]!;
     const ways = 'That takes keeping an object, a delete hook, or moving the shared object to an earlier stack.';
-    if (fix) return { help: `${conflict} ${ways} Here, ${describeEdits(fix.edits)}. ${checked}.`, fix: fix.edits };
-    const rest = fixSearch.complete(cause, waves[0]!);
-    if (!rest) return { help: `${conflict} ${ways}` };
+    const help = `${tradeOff(symptom, move)} No wave number satisfies both: see \`tideway explain wave-conflict\`. ${ways}`;
+    if (fix) return { help: `${help} Here, ${describeEdits(fix.edits)}. ${checked}.`, fix: fix.edits };
+    const rest = fixSearch.complete(cause, move);
+    if (!rest) return { help };
     return {
-      help: `${conflict} ${ways} Here, make that move and ${describeEdits(rest)}. ${checked}.`,
-      fix: [...waves[0]!.edits, ...rest],
+      help: `${help} Here, make that move and ${describeEdits(rest)}. ${checked}.`,
+      fix: [...move.edits, ...rest],
     };
   }
   if (fix) {
     const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
-    return {
-      help: `${describeEdits(fix.edits)}. ${checked}${retries}.${cautionOn(fix, symptom, checker)}`,
-      fix: fix.edits,
-    };
+    const caution = cautionOn(fix, symptom, checker);
+    return { help: `${describeEdits(fix.edits)}. ${checked}${retries}.${caution}`, fix: fix.edits };
   }
   if (bySize[0]) return { help: `${tradeOff(symptom, bySize[0])} No edit was found that passes both.` };
   const why = isComplete
     ? 'No edit was found that Tideway could check.'
     : 'The search for an edit stopped at its limit.';
   return { help: `${adviceOn(symptom)} ${why}` };
-}
-
-function hasDeadlock({ breaks }: FixCandidate): boolean {
-  return breaks.some(({ kind }) => kind === 'deadlock');
 }
 
 function tradeOff({ analysis }: Symptom, { edits, breaks }: FixCandidate): string {

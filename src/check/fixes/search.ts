@@ -1,5 +1,5 @@
+import type { RemedyInput } from '../../deployers/contract/deployer.ts';
 import { effectiveEdits, withEdits, type Edit } from '../../deployers/contract/edit.ts';
-import type { RemedyInput } from '../../deployers/contract/remedy.ts';
 import { cached } from '../../model/collections.ts';
 import type { Phase } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -19,7 +19,7 @@ export interface FixCandidate {
   readonly advice: readonly Symptom[];
 }
 
-export interface SearchResult {
+interface SearchResult {
   /** The smallest candidate that breaks nothing. */
   readonly fix?: FixCandidate;
   readonly candidates: readonly FixCandidate[];
@@ -67,7 +67,7 @@ export class FixSearch {
     return others
       .flatMap((remedy) => this.#tryRemedy([...breaks, ...cause], remedy, others, trial) ?? [])
       .filter((candidate) => candidate.breaks.length === 0)
-      .sort((a, b) => effectiveEdits(a.edits).length - effectiveEdits(b.edits).length)[0]?.edits;
+      .sort(byEditCount)[0]?.edits;
   }
 
   /** Applies a remedy until no symptom of the phase is left. After the first round, `helpers` may be used too. */
@@ -107,6 +107,10 @@ export class FixSearch {
   }
 }
 
+export function byEditCount(a: FixCandidate, b: FixCandidate): number {
+  return effectiveEdits(a.edits).length - effectiveEdits(b.edits).length;
+}
+
 /** Returns, for each symptom, the new edits of the first remedy that has any. */
 function editsFor(
   { root }: Checker,
@@ -128,11 +132,8 @@ function editsFor(
 
 /** Returns nothing for a symptom whose objects are not in the tree, such as pruned ones. */
 export function remedyInputOf(root: Stack, symptom: Symptom): RemedyInput | undefined {
-  const {
-    needer,
-    code,
-    analysis: { plan, phase },
-  } = symptom;
+  const { needer, code } = symptom;
+  const { plan, phase } = symptom.analysis;
   const { waits } = symptom.fault;
   const [needed = needer] = symptom.needed;
   const stacks = stacksByObject(root);

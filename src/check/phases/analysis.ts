@@ -1,12 +1,12 @@
 import { treeOrderOf } from '../../deployers/index.ts';
 import { planPhase } from '../../deployers/plan-phase.ts';
-import type { Plan } from '../../graph/plan.ts';
+import type { Plan, PlanInput } from '../../graph/plan.ts';
 import type { Graph, Phase, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
 import { withoutBootstrap } from '../../needs/bootstrap.ts';
-import { findNeeds, type Needs } from '../../needs/find-needs.ts';
+import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import type { Fault } from '../../prove/fault.ts';
 import type { GateIndex } from '../../prove/gate-index.ts';
@@ -17,12 +17,8 @@ import { keptObjects } from '../../revision/kept-objects.ts';
 import { nextRevisionOf } from '../../revision/next-revision.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
 
-export interface CheckedTree {
+export interface CheckedTree extends Omit<PlanInput, 'phase' | 'settings'> {
   readonly root: Stack;
-  readonly objects: readonly KubeObject[];
-  readonly knowledge: Needs;
-  /** In an update: the keys of the objects that are there already. */
-  readonly existing?: ReadonlySet<string>;
   /** For a deployer of whole trees: the entries that `apply` would record, tombstones included. */
   readonly entries?: readonly Entry[];
 }
@@ -37,13 +33,8 @@ export function checkedTreeOf(after: Stack, rules: readonly Rule[], before?: Sta
   const objects = stacks.flatMap((stack) => stack.objects);
   const leaving = new Set(objectsIn(stacks.flatMap(({ removed }) => removed ?? [])));
   const namespaces = new Set(stacks.map(({ namespace }) => namespace));
-  return {
-    root,
-    objects,
-    knowledge: withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces }), root),
-    existing,
-    entries,
-  };
+  const knowledge = withoutBootstrap(findNeeds(objects, { rules, leaving, namespaces }), root);
+  return { root, objects, knowledge, existing, entries };
 }
 
 /** Takes the tombstones from the code that `apply` runs, so that the two agree on what an update removes. */
@@ -55,10 +46,8 @@ function asRevision(root: Stack, before: Stack | undefined): { root: Stack; entr
     order: 'declared',
   });
   const { entries } = nextRevisionOf(before && nextRevisionOf(undefined, desiredOf(before)), desiredOf(root));
-  return {
-    root: before ? { ...root, removed: treeOf(root, entries, ({ tombstone }) => tombstone === true) } : root,
-    entries,
-  };
+  if (!before) return { root, entries };
+  return { root: { ...root, removed: treeOf(root, entries, ({ tombstone }) => tombstone === true) }, entries };
 }
 
 /** Gives each stack the objects that it no longer declares, since other deployers prune stack by stack. */
@@ -93,16 +82,16 @@ export interface PhaseAnalysis {
 const OPERATIONS = { install: 'install', update: 'upgrade', teardown: 'delete' } as const;
 
 export function analyse(subject: CheckedTree, phase: Phase, settings: Settings): PhaseAnalysis {
-  const { root, objects, knowledge, existing, entries } = subject;
-  const scene = { phase, objects, knowledge, settings, existing };
+  const { root, entries, knowledge } = subject;
+  const input = { ...subject, phase, settings };
   const order = treeOrderOf(root);
   if (!order || !entries) {
-    const { plan, graph } = planPhase(root, scene);
+    const { plan, graph } = planPhase(root, input);
     return { phase, plan, graph, ...prove(graph), overruled: [] };
   }
   const cause = phase === 'teardown' ? 'teardown' : 'prune';
   const kept = keptObjects({ stack: root, entries, cause, containments: knowledge.containments });
-  const own = order.planTree(root, scene, { operation: OPERATIONS[phase], order: 'declared', kept });
+  const own = order.planTree(root, input, { operation: OPERATIONS[phase], order: 'declared', kept });
   const { plan, network } = own;
   const faults = own.deadlocks.map((waits): Fault => ({ kind: 'deadlock', waits }));
   return { phase, plan, graph: plan, network, faults, overruled: own.overruled.map(({ loop }) => loop) };

@@ -1,13 +1,20 @@
 import { ALL_DEPLOYERS } from '../../deployers/index.ts';
-import { cached } from '../../model/collections.ts';
-import type { Phase } from '../../model/graph.ts';
+import { isPreexisting } from '../../graph/lifecycle.ts';
+import { cached, groupBy } from '../../model/collections.ts';
+import { awaitReopening, type EventId, type Phase, type Wait } from '../../model/graph.ts';
+import type { Need } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
+import { makesPods, workloadOf } from '../../model/workload.ts';
+import { NeedsBuilder } from '../../needs/builder/needs-builder.ts';
+import { findNeeds } from '../../needs/find-needs.ts';
+import { podReferences } from '../../needs/kubernetes/pod-references.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
-import { unawaitedSymptoms, withBlockedRetries } from './advisory-symptoms.ts';
+import { reach } from '../../prove/progress.ts';
+import { prove } from '../../prove/prove.ts';
 import { analyse, checkedTreeOf, type CheckedTree, type PhaseAnalysis } from './analysis.ts';
-import { withPrunedNeeds } from './pruned-needs.ts';
-import { symptomOf, type Symptom } from './symptoms.ts';
+import { isFault, symptomOf, type Symptom } from './symptoms.ts';
 
 export interface CheckerOptions {
   /** The shipped rules, and then the user's. */
@@ -24,15 +31,14 @@ export interface PhaseResult {
 
 /** Checks one tree of stacks. Each phase is analysed on first use. */
 export class Checker {
-  readonly root: Stack;
-  readonly options: CheckerOptions;
   readonly subject: CheckedTree;
   readonly #runs = new Map<Phase, PhaseResult[]>();
 
-  constructor(root: Stack, premises: CheckerOptions) {
-    this.root = root;
-    this.options = premises;
-    this.subject = checkedTreeOf(root, premises.rules);
+  constructor(
+    readonly root: Stack,
+    readonly options: CheckerOptions,
+  ) {
+    this.subject = checkedTreeOf(root, options.rules);
   }
 
   get phases(): Phase[] {
@@ -49,14 +55,16 @@ export class Checker {
       );
       return (variants.length > 0 ? variants : [{ settings: given }]).map(({ settings, applicationHealth }) => {
         const analysis = analyse(subject, phase, settings);
-        const symptoms = symptomsIn(analysis);
-        return {
-          analysis,
-          symptoms: phase === 'update' ? withPrunedNeeds(analysis, rules, symptoms) : symptoms,
-          applicationHealth,
-        };
+        const found = symptomsIn(analysis);
+        const symptoms = phase === 'update' ? withPrunedNeeds(analysis, rules, found) : found;
+        return { analysis, symptoms, applicationHealth };
       });
     });
+  }
+
+  /** Returns the analysis under the first variant of the settings. */
+  analysisOf(phase: Phase): PhaseAnalysis {
+    return this.resultsOf(phase)[0]!.analysis;
   }
 
   symptomsOf(phase: Phase): Symptom[] {
@@ -70,4 +78,98 @@ function symptomsIn(analysis: PhaseAnalysis): Symptom[] {
     .map((symptom): Symptom => ({ ...symptom, kind: 'warning', code: 'order-yielded' }));
   const faulty = analysis.faults.flatMap((fault) => symptomOf(analysis, fault) ?? []);
   return [...withBlockedRetries(analysis, faulty), ...unawaitedSymptoms(analysis, faulty), ...overruled];
+}
+
+/**
+ * Argo CD notices a refused write only when the rest of its wave has settled. If an object of that wave cannot become
+ * Healthy without the write, the retry never comes. That needs unlucky timing, so it is only advice.
+ */
+function withBlockedRetries({ plan, graph }: PhaseAnalysis, symptoms: Symptom[]): Symptom[] {
+  if (plan.awaitedBeforeRetry.size === 0 || !symptoms.some(({ kind }) => kind === 'retry')) return symptoms;
+  const needs = graph.gates.filter(({ reason, count, on }) => reason.kind === 'need' && count === on.length);
+  const waitsOn = groupBy(
+    needs.flatMap((gate) => gate.on.map((on): Wait => ({ gate, on }))),
+    ({ on }) => graph.events[on!]!.object,
+  );
+  const blockerOf = (write: EventId, object: KubeObject): Wait | undefined =>
+    waitsOn.get(object)?.find(({ gate }) => {
+      const { step, object: sibling } = graph.events[gate.event]!;
+      return (step === 'ready' || step === 'admitted') && plan.awaitedBeforeRetry.get(write)?.has(sibling);
+    });
+
+  return symptoms.map((symptom) => {
+    const { kind, fault, needer } = symptom;
+    const blocker = kind === 'retry' && blockerOf(fault.waits[0]!.gate.event, needer);
+    return blocker ? { ...symptom, kind: 'unproven', code: 'retry-blocked', blocker } : symptom;
+  });
+}
+
+/** Warns of workloads that may never start, where the deployer finishes because it does not wait for them. */
+function unawaitedSymptoms(analysis: PhaseAnalysis, symptoms: readonly Symptom[]): Symptom[] {
+  const { plan, graph, network, phase } = analysis;
+  // After a fault these would only be its consequences. Tideway, whose graph is its plan, waits for every workload.
+  if (phase === 'teardown' || symptoms.some(isFault) || graph === plan) return [];
+  const mayStick =
+    graph.windows.some(({ event }) => graph.events[event]!.step === 'admitted') ||
+    reach(network).schedule.length < network.size;
+  if (!mayStick) return [];
+
+  const started = plan.lifecycles.flatMap((lifecycle) =>
+    makesPods(lifecycle.object.type) && !isPreexisting(lifecycle) ? (lifecycle.ready ?? lifecycle.admitted ?? []) : [],
+  );
+  return prove({ ...graph, goal: [...graph.goal, ...started] })
+    .faults.filter(isFault)
+    .flatMap((fault) => symptomOf(analysis, fault) ?? [])
+    .map((symptom) => ({ ...symptom, kind: 'unproven', code: 'left-unready' }));
+}
+
+/**
+ * Reports every prune of an object that a remaining object needs. Such an update can finish, and the harm shows only
+ * when a pod next starts.
+ */
+function withPrunedNeeds(analysis: PhaseAnalysis, rules: readonly Rule[], symptoms: Symptom[]): Symptom[] {
+  const { plan } = analysis;
+  const isPruned = (object: KubeObject): boolean =>
+    plan.lifecyclesOf(object).length > 0 &&
+    plan.lifecyclesOf(object).every((lifecycle) => lifecycle.removal && !lifecycle.hook);
+  if (!plan.input.objects.some(isPruned)) return symptoms;
+
+  const { provisions } = new NeedsBuilder(
+    plan.input.objects.filter((object) => !isPruned(object)),
+    { rules },
+  );
+  // A pruned Secret comes back if a SealedSecret or a Certificate now provides it.
+  const isReplaced = (object: KubeObject): boolean =>
+    provisions.ofObject(object, object.type, object.name, object.home).length > 0;
+  const recoded = symptoms.flatMap((symptom): Symptom[] => {
+    const { needer, needed, fault } = symptom;
+    const losesNeed = isFault(symptom) && fault.waits[0]!.gate.window && !isPruned(needer) && needed.some(isPruned);
+    if (!losesNeed) return [symptom];
+    return needed.some(isReplaced) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
+  });
+  const known = new Set(recoded.filter(isFault).map(({ signature }) => signature));
+  // The update's own needs ignore the objects being pruned, so they are found again with those included.
+  const lasting = findNeeds(plan.input.objects, { rules }).needs.filter(isLasting);
+  const others = lasting.flatMap(({ subject, targets, to, reason }): Symptom[] => {
+    const lifecycle = plan.lifecyclesOf(subject).find(({ object, hook }) => object === subject && !hook);
+    if (!lifecycle || isPreexisting(lifecycle) || !targets.every(isPruned) || targets.some(isReplaced)) return [];
+    const event = (to === 'apply' ? undefined : lifecycle.ready) ?? lifecycle.applied;
+    const window = { event, closedBy: plan.lifecyclesOf(targets[0]!)[0]!.removal!.deleting, unless: [], reason };
+    const symptom = symptomOf(analysis, { kind: 'race', waits: [{ gate: awaitReopening(window) }] })!;
+    return known.has(symptom.signature) ? [] : [{ ...symptom, code: 'pruned-while-needed' }];
+  });
+  return [...recoded, ...others];
+}
+
+function isLasting({ subject, targets: [target], to, state, survives, doubt, role }: Need): boolean {
+  if (to === 'delete' || state === 'gone' || survives || role === 'status') return false;
+  const workload = workloadOf(subject);
+  if (workload?.runs === 'task') return false;
+  if (!doubt) return true;
+  // A CronJob holds nothing up now, but its next run does need what its pods name.
+  if (workload?.runs !== 'scheduled') return false;
+  if (target!.type === 'ServiceAccount') return true;
+  return podReferences(workload).some(
+    ({ type, name, optional }) => !optional && type === target!.type && name === target!.name,
+  );
 }

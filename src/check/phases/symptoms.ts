@@ -1,4 +1,4 @@
-import { distinct, groupBy } from '../../model/collections.ts';
+import { groupBy } from '../../model/collections.ts';
 import { isCode, type Code } from '../../model/finding-codes.ts';
 import type { GraphEvent, Phase, Reason, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -116,10 +116,6 @@ function clarityRank({ analysis, fault: { waits }, needed: [target] }: Symptom):
   const length = waits.filter((wait) => reasonOf(wait).kind !== 'step').length;
   const { gate } = waits[0]!;
   return rank * 1e7 + length * 10 + STEPS.indexOf(analysis.graph.events[gate.window?.event ?? gate.event]!.step);
-}
-
-export function signaturesOf(cause: SymptomGroup): string[] {
-  return distinct(cause.map(({ signature }) => signature));
 }
 
 /** Only `deadlock` and `race` affect the verdict. */

@@ -2,6 +2,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import type { Clock } from '../../model/clock.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
+import { groupVersionOf } from '../kube/paths.ts';
 import {
   ApiError,
   type Address,
@@ -16,14 +17,11 @@ import {
   type WriteOptions,
 } from '../port.ts';
 import { notServed } from './api-errors.ts';
-import { DefinitionController } from './definition-controller.ts';
-import { GarbageCollector } from './garbage-collector.ts';
-import { apiVersionOfType, Kinds, type Served } from './kinds.ts';
+import { DefinitionController, finalizeNamespaces, GarbageCollector } from './controllers.ts';
+import { Kinds, type Served } from './kinds.ts';
 import { Lifecycle } from './lifecycle.ts';
-import { finalizeNamespaces } from './namespace-controller.ts';
-import { namespaceOf, select } from './selection.ts';
-import { copyOf, Store, type StoreChange } from './store.ts';
-import { scaleOf } from './subresources.ts';
+import { copyOf, namespaceOf, select, Store, type StoreChange } from './store.ts';
+import { scaleOf } from './strategies.ts';
 import { Watches } from './watches.ts';
 import { DEFAULT_MANAGER, Writes, type WriteTarget } from './writes.ts';
 
@@ -32,8 +30,6 @@ export interface WriteRequest {
   readonly address: Address;
   readonly manager: string;
 }
-
-export type StoreListener = (event: StoreChange['event'], object: LiveObject) => void;
 
 /**
  * An API server in memory, with the garbage collector and the Namespace and CRD controllers. These take no time:
@@ -80,7 +76,7 @@ export class EmbeddedCluster implements Cluster {
   }
 
   /** Reports every change, in order. A listener may write to the cluster, but must not alter the object it is given. */
-  onChange(listener: StoreListener): void {
+  onChange(listener: (event: StoreChange['event'], object: LiveObject) => void): void {
     this.observers.push(({ event, object }) => listener(event, object));
   }
 
@@ -232,5 +228,5 @@ export class EmbeddedCluster implements Cluster {
 
 /** Returns a copy in the requested API version. There is no conversion: only `apiVersion` changes. */
 function shownAs(type: ResourceType, object: LiveObject): LiveObject {
-  return { ...copyOf(object), apiVersion: apiVersionOfType(type) };
+  return { ...copyOf(object), apiVersion: groupVersionOf(type) };
 }

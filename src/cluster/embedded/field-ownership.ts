@@ -25,19 +25,11 @@ interface Owner extends FieldWriter {
   readonly fields: ReadonlySet<FieldPath>;
 }
 
+const UNOWNED_METADATA = `name namespace uid resourceVersion generation creationTimestamp deletionTimestamp
+  deletionGracePeriodSeconds managedFields`.split(/\s+/);
 const UNOWNED_FIELDS = new Set([
   ...['apiVersion', 'kind', 'metadata'].map((field) => fieldPath(field)),
-  ...[
-    'name',
-    'namespace',
-    'uid',
-    'resourceVersion',
-    'generation',
-    'creationTimestamp',
-    'deletionTimestamp',
-    'deletionGracePeriodSeconds',
-    'managedFields',
-  ].map((field) => fieldPath('metadata', field)),
+  ...UNOWNED_METADATA.map((field) => fieldPath('metadata', field)),
 ]);
 
 export function applyFields(
@@ -49,11 +41,9 @@ export function applyFields(
 ): JsonObject {
   const owners = ownersOf(live);
   const others = owners.filter((owner) => !isWriter(owner, writer));
-  const before = owners.find((owner) => isWriter(owner, writer));
+  const before = owners.find((owner) => isWriter(owner, writer))?.fields ?? new Set();
   const fields = new Set([...structure.claims(body)].filter((path) => !UNOWNED_FIELDS.has(path)));
-  const dropped = before
-    ? abandoned(before.fields, [fields, ...others.map((other) => other.fields)])
-    : new Set<FieldPath>();
+  const dropped = abandoned(before, [fields, ...others.map((other) => other.fields)]);
   const result = structure.without(structure.merge(live, body), dropped) as JsonObject;
   const difference = structure.compare(live, result);
   if (!force) refuseConflicts(others, difference.changed);
@@ -81,6 +71,7 @@ export function recordUpdate(
  * item.
  */
 function abandoned(before: ReadonlySet<FieldPath>, claims: ReadonlySet<FieldPath>[]): Set<FieldPath> {
+  if (before.size === 0) return new Set();
   const owned = new Set(claims.flatMap((fields) => [...fields]));
   const needed = withAncestors(owned);
   const isAbandoned = (path: FieldPath): boolean => !(isListItem(path) && before.has(path) ? owned : needed).has(path);
@@ -145,8 +136,6 @@ function withOwners(object: JsonObject, owners: Owner[]): JsonObject {
     .filter(({ fields }) => fields.size > 0)
     .sort((a, b) => compareText(rank(a), rank(b)))
     .map(({ fields, ...writer }) => ({ ...writer, fieldsType: 'FieldsV1', fieldsV1: toFieldsV1(fields) }));
-  return {
-    ...object,
-    metadata: { ...recordAt(object, 'metadata'), managedFields: entries.length > 0 ? entries : undefined },
-  };
+  const managedFields = entries.length > 0 ? entries : undefined;
+  return { ...object, metadata: { ...recordAt(object, 'metadata'), managedFields } };
 }

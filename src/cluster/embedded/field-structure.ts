@@ -22,11 +22,7 @@ export interface Difference {
 }
 
 export class Structure {
-  private readonly builtIn: boolean;
-
-  constructor(builtIn: boolean) {
-    this.builtIn = builtIn;
-  }
+  constructor(private readonly builtIn: boolean) {}
 
   /** Returns the fields that a manager owns after applying a value. A map is owned only through its entries. */
   claims(value: Json, path: FieldPath = '', claimed = new Set<FieldPath>()): Set<FieldPath> {

@@ -1,5 +1,6 @@
 import { BUILT_IN_TYPES } from '../../kube/built-in-types.ts';
-import { cached } from '../../model/collections.ts';
+import { kindDefinedBy } from '../../kube/crd.ts';
+import { pushTo } from '../../model/collections.ts';
 import { listAt, textAt, valueAt, type JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
 import type { ResourceType } from '../port.ts';
@@ -55,7 +56,7 @@ export class Kinds {
   }
 
   serve(crd: JsonObject): void {
-    const { group, kind } = definedBy(crd);
+    const { group, kind } = kindDefinedBy(crd);
     const plural = textAt(crd, 'spec', 'names', 'plural') ?? '';
     const namespaced = textAt(crd, 'spec', 'scope') !== 'Cluster';
     const served = listAt(crd, 'spec', 'versions')
@@ -74,21 +75,13 @@ export class Kinds {
     this.versions.set(typeOf({ group, kind }), served);
   }
 
-  withdraw(crd: JsonObject): void {
-    this.versions.delete(typeOf(definedBy(crd)));
+  withdraw(type: string): void {
+    this.versions.delete(type);
   }
 
   private add(served: Served): void {
-    cached(this.versions, typeOf(served.type), () => []).push(served);
+    pushTo(this.versions, typeOf(served.type), served);
   }
-}
-
-export function definedBy(crd: JsonObject): { group: string; kind: string } {
-  return { group: textAt(crd, 'spec', 'group') ?? '', kind: textAt(crd, 'spec', 'names', 'kind') ?? '' };
-}
-
-export function apiVersionOfType({ group, version }: ResourceType): string {
-  return group === '' ? version : `${group}/${version}`;
 }
 
 /** Kubernetes prefers stable to beta to alpha, and then the higher number. */

@@ -15,13 +15,10 @@ export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
 
 /** Stores accepted changes, and removes a terminating object once it has no finalizers. */
 export class Lifecycle {
-  private readonly store: Store;
-  private readonly clock: Clock;
-
-  constructor(store: Store, clock: Clock) {
-    this.store = store;
-    this.clock = clock;
-  }
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+  ) {}
 
   save(live: LiveObject | undefined, next: LiveObject): LiveObject {
     if (live && isSameJson(withoutManagerTimes(live), withoutManagerTimes(next))) return live;
@@ -54,10 +51,7 @@ export class Lifecycle {
     const { deletionTimestamp, generation } = live.metadata;
     const finalizers = new Set(live.metadata.finalizers);
     if (propagation) {
-      for (const [policy, finalizer] of [
-        ['Foreground', FOREGROUND],
-        ['Orphan', ORPHAN],
-      ] as const) {
+      for (const [policy, finalizer] of Object.entries({ Foreground: FOREGROUND, Orphan: ORPHAN })) {
         if (propagation === policy) finalizers.add(finalizer);
         else finalizers.delete(finalizer);
       }

@@ -1,6 +1,9 @@
+import { hasLabels } from '../../kube/label-selector.ts';
 import { typeOfLive, type LiveObject } from '../../kube/live-object.ts';
-import { cached } from '../../model/collections.ts';
-import { isRecord, type Json, type JsonObject } from '../../model/json.ts';
+import { cached, compareText } from '../../model/collections.ts';
+import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { typeOf } from '../../model/object.ts';
+import type { Collection } from '../port.ts';
 
 export interface StoreChange {
   readonly event: 'ADDED' | 'MODIFIED' | 'DELETED';
@@ -41,11 +44,8 @@ export class Store {
   /** The dependents that a foreground deletion waits for. */
   readonly blockers = new Index();
   private readonly byName = new Index();
-  private readonly publish: (change: StoreChange) => void;
 
-  constructor(publish: (change: StoreChange) => void) {
-    this.publish = publish;
-  }
+  constructor(private readonly publish: (change: StoreChange) => void) {}
 
   named(type: string, namespace: string): ReadonlyMap<string, LiveObject> {
     return this.byName.of(`${type}|${namespace}`);
@@ -96,4 +96,39 @@ export function copyOf<T extends Json | undefined>(value: T): T {
     if (value[key] !== undefined && value[key] !== null && key !== '__proto__') copy[key] = copyOf(value[key]);
   }
   return copy as T;
+}
+
+/** Empty for all namespaces, and for a cluster-scoped type. */
+export function namespaceOf({ type, namespace }: Pick<Collection, 'type' | 'namespace'>): string {
+  return type.namespaced ? (namespace ?? '') : '';
+}
+
+export function isSelected({ labels = {}, fields = {}, labelled }: Collection, object: LiveObject): boolean {
+  return (
+    (labelled === undefined || object.metadata.labels?.[labelled] !== undefined) &&
+    hasLabels(object.metadata.labels ?? {}, labels) &&
+    Object.entries(fields).every(([field, value]) => fieldText(object, field) === value)
+  );
+}
+
+/** In the order of etcd's keys, as the real server lists them. */
+export function select(store: Store, collection: Collection): LiveObject[] {
+  const keyOf = ({ metadata }: LiveObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
+  return candidates(store, collection)
+    .filter((object) => isSelected(collection, object))
+    .sort((a, b) => compareText(keyOf(a), keyOf(b)));
+}
+
+function candidates(store: Store, collection: Collection): LiveObject[] {
+  const [type, namespace] = [typeOf(collection.type), namespaceOf(collection)];
+  if (collection.type.namespaced && namespace === '') return [...store.byType.of(type).values()];
+  const name = collection.fields?.['metadata.name'];
+  if (name === undefined) return [...store.named(type, namespace).values()];
+  const object = store.get(type, namespace, name);
+  return object ? [object] : [];
+}
+
+function fieldText(object: LiveObject, field: string): string {
+  const value = valueAt(object, ...field.split('.'));
+  return value === undefined || typeof value === 'object' ? '' : String(value);
 }

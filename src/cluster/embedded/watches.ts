@@ -2,8 +2,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, pushTo } from '../../model/collections.ts';
 import { typeOf } from '../../model/object.ts';
 import { ApiError, type Collection } from '../port.ts';
-import { isSelected, namespaceOf } from './selection.ts';
-import type { StoreChange } from './store.ts';
+import { isSelected, namespaceOf, type StoreChange } from './store.ts';
 
 export interface StoreWatchEvent {
   readonly type: StoreChange['event'];
@@ -55,18 +54,15 @@ export class Watches {
       throw new ApiError(410, 'Expired', `too old resource version: ${after} (${this.compacted})`);
     }
     const [type, namespace] = [typeOf(collection.type), namespaceOf(collection)];
-    const watchers = cached(
-      this.watchers,
-      `${type}|${namespace}|${collection.fields?.['metadata.name'] ?? ''}`,
-      () => new Set<Watcher>(),
-    );
+    const key = `${type}|${namespace}|${collection.fields?.['metadata.name'] ?? ''}`;
+    const watchers = cached(this.watchers, key, () => new Set<Watcher>());
     const pending = [...initial];
     let wake: (() => void) | undefined;
     const offer = (change: StoreChange): void => {
       if (namespace !== '' && change.object.metadata.namespace !== namespace) return;
-      const sighting = watchEventOf(collection, change);
-      if (!sighting) return;
-      pending.push(sighting);
+      const event = watchEventOf(collection, change);
+      if (!event) return;
+      pending.push(event);
       wake?.();
     };
     const end = (): void => {
@@ -82,7 +78,7 @@ export class Watches {
     try {
       while (!signal.aborted && (pending.length > 0 || watchers.has(watcher))) {
         if (pending.length === 0) await new Promise<void>((resolve) => (wake = resolve));
-        for (const sighting of pending.splice(0)) if (!signal.aborted) yield sighting;
+        for (const event of pending.splice(0)) if (!signal.aborted) yield event;
       }
     } finally {
       end();

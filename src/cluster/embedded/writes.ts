@@ -6,16 +6,22 @@ import { formatTimestamp } from '../../kube/timestamp.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
 import { typeOf } from '../../model/object.ts';
+import { groupVersionOf } from '../kube/paths.ts';
 import { ApiError, type Address, type ApplyOptions, type DeleteOptions, type WriteOptions } from '../port.ts';
 import { alreadyExists, badRequest, conflict, forbidden, invalid, notFound } from './api-errors.ts';
 import { applyFields, recordUpdate, type FieldWriter } from './field-ownership.ts';
 import { Structure } from './field-structure.ts';
-import { apiVersionOfType, type Served } from './kinds.ts';
+import type { Served } from './kinds.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import { generationOf, serverFields, withDefaults } from './server-defaults.ts';
 import { copyOf, type Store } from './store.ts';
-import { effectiveBody } from './subresources.ts';
-import { faultsOfObject, faultsOfUpdate } from './validation.ts';
+import {
+  effectiveBody,
+  faultsOfObject,
+  faultsOfUpdate,
+  generationOf,
+  serverFields,
+  withDefaults,
+} from './strategies.ts';
 
 export const DEFAULT_MANAGER = 'tideway';
 const IMMORTAL_NAMESPACES = ['default', 'kube-system', 'kube-public'];
@@ -25,33 +31,28 @@ export type WriteTarget = Address & Served;
 
 /** Validates each write as the API server would, and computes the resulting object. */
 export class Writes {
-  private readonly store: Store;
-  private readonly lifecycle: Lifecycle;
-  private readonly clock: Clock;
   private made = 0;
 
-  constructor(store: Store, lifecycle: Lifecycle, clock: Clock) {
-    this.store = store;
-    this.lifecycle = lifecycle;
-    this.clock = clock;
-  }
+  constructor(
+    private readonly store: Store,
+    private readonly lifecycle: Lifecycle,
+    private readonly clock: Clock,
+  ) {}
 
   apply(target: WriteTarget, body: JsonObject, options: ApplyOptions): LiveObject {
     const applied = copyOf(effectiveBody(target, options.subresource, body));
     const live = this.find(target);
     if (!live && options.subresource) throw notFound(target);
-    if (!options.subresource && (body.apiVersion !== apiVersionOfType(target.type) || body.kind !== target.type.kind)) {
-      throw badRequest(`invalid object type: expected ${apiVersionOfType(target.type)}, Kind=${target.type.kind}`);
+    if (!options.subresource && (body.apiVersion !== groupVersionOf(target.type) || body.kind !== target.type.kind)) {
+      throw badRequest(`invalid object type: expected ${groupVersionOf(target.type)}, Kind=${target.type.kind}`);
     }
     if (recordAt(applied, 'metadata').managedFields) throw badRequest('metadata.managedFields must be nil');
     const writer = this.writer(target, 'Apply', options);
     const merged = applyFields(structureOf(target), live ?? blank(target), applied, writer, options.force ?? false);
     const uid = textAt(applied, 'metadata', 'uid');
     if (!live && uid) {
-      throw conflict(
-        target,
-        `uid mismatch: the provided object specified UID ${uid}, and no existing object was found`,
-      );
+      const why = `uid mismatch: the provided object specified UID ${uid}, and no existing object was found`;
+      throw conflict(target, why);
     }
     if (!live) this.checkNamespaceAndCrd(target);
     return this.commit(target, live, withDefaults(typeOf(target.type), merged), options.dryRun);
@@ -86,10 +87,8 @@ export class Writes {
     if (!live) return undefined;
     const demand = (what: string, wanted: string | undefined, actual: string): void => {
       if (wanted === undefined || wanted === actual) return;
-      throw conflict(
-        target,
-        `the ${what} in the precondition (${wanted}) does not match the ${what} in record (${actual})`,
-      );
+      const why = `the ${what} in the precondition (${wanted}) does not match the ${what} in record (${actual})`;
+      throw conflict(target, why);
     };
     demand('UID', uid, live.metadata.uid);
     demand('ResourceVersion', resourceVersion, live.metadata.resourceVersion);
@@ -100,26 +99,16 @@ export class Writes {
     return this.store.get(typeOf(type), namespace, name);
   }
 
-  private writer(
-    { type }: WriteTarget,
-    operation: string,
-    { manager = DEFAULT_MANAGER, subresource }: WriteOptions,
-  ): FieldWriter {
-    return {
-      manager,
-      operation,
-      subresource,
-      apiVersion: apiVersionOfType(type),
-      time: formatTimestamp(this.clock.now()),
-    };
+  private writer({ type }: WriteTarget, operation: string, options: WriteOptions): FieldWriter {
+    const { manager = DEFAULT_MANAGER, subresource } = options;
+    const time = formatTimestamp(this.clock.now());
+    return { manager, operation, subresource, apiVersion: groupVersionOf(type), time };
   }
 
   /** Unlike an apply, these writes come to own the defaults that they cause. */
   private updated(target: WriteTarget, base: JsonObject, patch: JsonObject, options: WriteOptions): JsonObject {
-    const result = withDefaults(
-      typeOf(target.type),
-      copyOf(applyMergePatch(base, effectiveBody(target, options.subresource, patch))),
-    );
+    const patched = copyOf(applyMergePatch(base, effectiveBody(target, options.subresource, patch)));
+    const result = withDefaults(typeOf(target.type), patched);
     return recordUpdate(structureOf(target), base, result, this.writer(target, 'Update', options));
   }
 
@@ -152,10 +141,8 @@ export class Writes {
       throw badRequest('the namespace of the provided object does not match the namespace sent on the request');
     }
     if (live && resourceVersion && resourceVersion !== live.metadata.resourceVersion) {
-      throw conflict(
-        target,
-        'the object has been modified; please apply your changes to the latest version and try again',
-      );
+      const why = 'the object has been modified; please apply your changes to the latest version and try again';
+      throw conflict(target, why);
     }
     const faults = [...faultsOfObject(next), ...(live ? faultsOfUpdate(live, next) : [])];
     if (faults.length > 0) throw invalid(target, faults);
@@ -167,7 +154,7 @@ export class Writes {
     const next = {
       ...draft,
       ...serverFields(typeOf(target.type), live),
-      apiVersion: apiVersionOfType(target.type),
+      apiVersion: groupVersionOf(target.type),
       kind: target.type.kind,
       metadata: {
         ...recordAt(draft, 'metadata'),

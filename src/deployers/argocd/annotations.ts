@@ -12,7 +12,7 @@ export const ORDER_ANNOTATIONS = [ARGO_WAVE, HELM_WEIGHT, ARGO_HOOK, HELM_HOOK];
 
 const SYNC_TYPES = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
 const DELETE_TYPES = ['PreDelete', 'PostDelete'];
-export const POLICIES = ['BeforeHookCreation', 'HookSucceeded', 'HookFailed'];
+const POLICIES = ['BeforeHookCreation', 'HookSucceeded', 'HookFailed'];
 
 const FROM_HELM = new Map([
   ['pre-install', 'PreSync'],
@@ -70,10 +70,6 @@ export function retriesOf(application: KubeObject | undefined): Unmet | undefine
   const automated = valueAt(policy, 'automated') && valueAt(policy, 'automated', 'enabled') !== false;
   const limit = valueAt(policy, 'retry') ? (numberAt(policy, 'retry', 'limit') ?? 0) : automated ? 5 : 0;
   return limit < 0 ? undefined : limit > 0 ? 'retry' : 'fail';
-}
-
-export function prunes(application: KubeObject | undefined): boolean {
-  return !application || valueAt(application.body, 'spec', 'syncPolicy', 'automated', 'prune') === true;
 }
 
 export const ARGO_ANNOTATIONS: readonly AnnotationRule[] = [

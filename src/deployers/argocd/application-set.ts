@@ -3,7 +3,7 @@ import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { APPLICATION_SET } from '../../kube/gitops-types.ts';
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
-import type { EventId, Reason } from '../../model/graph.ts';
+import { orderReason, type EventId, type Reason } from '../../model/graph.ts';
 import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
@@ -17,68 +17,59 @@ const STEPS = ['spec', 'strategy', 'rollingSync', 'steps'];
 /** The step of a RollingSync that each Application's sync waits for. */
 const turns = new WeakMap<ObjectLifecycle, { barrier: EventId; reason: Reason }>();
 
-export function isGenerated(stack: Stack): stack is Stack & { owner: KubeObject } {
+type GeneratedStack = Stack & { owner: KubeObject };
+
+export function isGenerated(stack: Stack): stack is GeneratedStack {
   return stack.owner?.type === APPLICATION_SET;
 }
 
-export function generateApplications(
-  plan: Plan,
-  { owner, objects, removed }: Stack & { owner: KubeObject },
-  start: EventId,
-): OwnerReadiness {
+export function generateApplications(plan: Plan, stack: GeneratedStack, start: EventId): OwnerReadiness {
+  const { owner, objects, removed } = stack;
   const sequence = new Sequence(plan, 'Argo CD', start, owner);
   sequence.step({ label: 'the generation of Applications', because: AT_ONCE });
-  const lives = objects.map((object) => sequence.write(object));
-  sequence.await(lives.map((life) => life.applied));
-  const deletes = !['create-only', 'create-update'].includes(
-    textAt(owner.body, 'spec', 'syncPolicy', 'applicationsSync') ?? '',
-  );
+  const lifecycles = objects.map((object) => sequence.write(object));
+  sequence.await(lifecycles.map(({ applied }) => applied));
+  const policy = textAt(owner.body, 'spec', 'syncPolicy', 'applicationsSync');
+  const deletes = policy !== 'create-only' && policy !== 'create-update';
   for (const object of deletes ? (removed?.objects ?? []) : []) sequence.remove(plan.addExisting(object));
 
-  for (const [index, members] of inSteps(owner, lives)) {
+  for (const [index, members] of inSteps(owner, lifecycles)) {
     if (index < 0) {
       noteUnselected(plan, owner, members);
       continue;
     }
     const barrier = sequence.step({ label: `RollingSync step ${index + 1}`, because: ROLLING });
     const reason = { ...sequence.reason, at: { object: owner, path: [...STEPS, index] } };
-    for (const life of members) {
-      turns.set(life, { barrier, reason });
-      plan.wait(plan.ready(life), [barrier], reason);
+    for (const lifecycle of members) {
+      turns.set(lifecycle, { barrier, reason });
+      plan.wait(plan.ready(lifecycle), [barrier], reason);
     }
-    sequence.await(members.map((life) => plan.ready(life)));
+    sequence.await(members.map((lifecycle) => plan.ready(lifecycle)));
     noteLimit(plan, owner, index);
   }
   const because = 'An ApplicationSet is Healthy when its Applications exist and no rollout is under way.';
-  return {
-    events: [sequence.finish('the end of the rollout')],
-    reason: { kind: 'order', because, imposedBy: 'Argo CD' },
-  };
+  return { events: [sequence.finish('the end of the rollout')], reason: orderReason('Argo CD', because) };
 }
 
 export function awaitTurn(plan: Plan, { owner }: Stack, start: EventId): void {
-  for (const life of owner ? plan.lifecyclesOf(owner) : []) {
-    const turn = life.object === owner && turns.get(life);
+  for (const lifecycle of owner ? plan.lifecyclesOf(owner) : []) {
+    const turn = lifecycle.object === owner && turns.get(lifecycle);
     if (turn) plan.wait(start, [turn.barrier], turn.reason);
   }
 }
 
-export function deleteApplications(
-  plan: Plan,
-  { owner, objects }: Stack & { owner: KubeObject },
-  start: EventId,
-): EventId {
+export function deleteApplications(plan: Plan, { owner, objects }: GeneratedStack, start: EventId): EventId {
   const sequence = new Sequence(plan, 'Argo CD', start, owner);
-  const lives = objects.map((object) => plan.addExisting(object));
+  const lifecycles = objects.map((object) => plan.addExisting(object));
   const isReverse = textAt(owner.body, 'spec', 'strategy', 'deletionOrder')?.toLowerCase() === 'reverse';
-  const steps = isReverse ? inSteps(owner, lives).reverse() : [];
-  for (const [index, members] of steps.length > 0 ? steps : [[-1, lives] as const]) {
+  const steps = isReverse ? inSteps(owner, lifecycles).reverse() : [];
+  for (const [index, members] of steps.length > 0 ? steps : [[-1, lifecycles] as const]) {
     sequence.step(
       index < 0
         ? { label: 'the deletion of Applications', because: AT_ONCE }
         : { label: `RollingSync step ${index + 1}`, because: REVERSE },
     );
-    sequence.await(members.map((life) => sequence.remove(life).gone));
+    sequence.await(members.map((lifecycle) => sequence.remove(lifecycle).gone));
   }
   return sequence.finish('the end of the deletion');
 }
@@ -88,15 +79,14 @@ function stepsOf(set: KubeObject): readonly Json[] {
 }
 
 /** Groups Applications by the first RollingSync step that selects them, or -1 if none does. */
-function inSteps(set: KubeObject, lives: readonly ObjectLifecycle[]): [number, ObjectLifecycle[]][] {
+function inSteps(set: KubeObject, lifecycles: readonly ObjectLifecycle[]): [number, ObjectLifecycle[]][] {
   const steps = stepsOf(set);
-  return steps.length === 0
-    ? []
-    : ascending(lives, ({ object }) => steps.findIndex((step) => matchesLabelSelector(step, object.labels)));
+  if (steps.length === 0) return [];
+  return ascending(lifecycles, ({ object }) => steps.findIndex((step) => matchesLabelSelector(step, object.labels)));
 }
 
-function noteUnselected(plan: Plan, set: KubeObject, lives: readonly ObjectLifecycle[]): void {
-  for (const { object } of lives) {
+function noteUnselected(plan: Plan, set: KubeObject, lifecycles: readonly ObjectLifecycle[]): void {
+  for (const { object } of lifecycles) {
     const message = `No step of ${nameOf(set)} selects ${nameOf(object)}, which is taken to be synced by hand.`;
     plan.assumed.push({ code: 'manual-approval', message, object });
   }
@@ -106,11 +96,8 @@ function noteLimit(plan: Plan, set: KubeObject, index: number): void {
   const limit = valueAt(stepsOf(set)[index], 'maxUpdate');
   if (limit === undefined || limit === '100%') return;
   const step = `step ${index + 1} of ${nameOf(set)}`;
-  const note = [0, '0', '0%'].includes(limit as string)
-    ? { code: 'manual-approval', message: `With maxUpdate 0, ${step} is taken to be synced by hand.` }
-    : {
-        code: 'rollout-limit',
-        message: `The maxUpdate of ${step} is taken not to hold back an Application that another waits for.`,
-      };
-  plan.assumed.push({ ...note, object: set });
+  const [code, message] = [0, '0', '0%'].includes(limit as string)
+    ? ['manual-approval', `With maxUpdate 0, ${step} is taken to be synced by hand.`]
+    : ['rollout-limit', `The maxUpdate of ${step} is taken not to hold back an Application that another waits for.`];
+  plan.assumed.push({ code, message, object: set });
 }

@@ -6,7 +6,7 @@ import { matchesGlob } from '../../model/glob.ts';
 import type { EventId, Phase } from '../../model/graph.ts';
 import { valueAt } from '../../model/json.ts';
 import type { Note } from '../../model/need.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import { allStacks, type Stack } from '../../model/stack.ts';
 import type { SettingsVariant } from '../contract/deployer.ts';
@@ -40,23 +40,19 @@ export function hasHealthCheck(argo: Argo, { group, kind, type }: KubeObject): b
 }
 
 /** Returns the event at which Argo CD counts an object as Healthy. Without a health check, that is its apply. */
-export function whenHealthy(plan: Plan, life: ObjectLifecycle): EventId {
-  const { object } = life;
+export function whenHealthy(plan: Plan, lifecycle: ObjectLifecycle): EventId {
+  const { object } = lifecycle;
   // A kind that has no status to wait for passes any health check.
-  if (!hasHealthCheck(plan.input.settings.argocd, object) || plan.readyWhen(object) === 'true') return life.applied;
+  if (!hasHealthCheck(plan.input.settings.argocd, object) || plan.readyWhen(object) === 'true')
+    return lifecycle.applied;
   const field = SUSPENDING_FIELDS.get(object.type);
-  if (!field || valueAt(object.body, 'spec', field) !== true) return plan.ready(life);
+  if (!field || valueAt(object.body, 'spec', field) !== true) return plan.ready(lifecycle);
 
-  const healthy = plan.barrier(`the health check of ${object.kind} ${object.name}`, object);
-  plan.wait(healthy, [life.applied], OWN_STEP);
-  plan.never(healthy, {
-    kind: 'need',
-    because: `With spec.${field} set it is Suspended, and Argo CD waits for it to be resumed.`,
-    imposedBy: 'Argo CD',
-    at: { object, path: ['spec', field] },
-    objects: [object],
-    code: 'never-ready',
-  });
+  const healthy = plan.barrier(`the health check of ${nameOf(object)}`, object);
+  plan.wait(healthy, [lifecycle.applied], OWN_STEP);
+  const because = `With spec.${field} set it is Suspended, and Argo CD waits for it to be resumed.`;
+  const at = { object, path: ['spec', field] };
+  plan.never(healthy, { kind: 'need', because, imposedBy: 'Argo CD', at, objects: [object], code: 'never-ready' });
   return healthy;
 }
 

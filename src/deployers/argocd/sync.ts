@@ -1,11 +1,15 @@
-import type { ObjectLifecycle, Preflight } from '../../graph/lifecycle.ts';
+import type { ObjectLifecycle, Preflight, WriteSettings } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
-import { runsOf, Sequence } from '../../graph/sequence.ts';
+import { ranking, runsOf, Sequence } from '../../graph/sequence.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
-import { DropOrder, type BarrierName, type EventId } from '../../model/graph.ts';
+import { compareText } from '../../model/collections.ts';
+import { DropOrder, orderReason, type BarrierName, type EventId } from '../../model/graph.ts';
+import { listAt, valueAt } from '../../model/json.ts';
 import { keyOf, type KubeObject } from '../../model/object.ts';
+import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
 import type { OwnerReadiness } from '../contract/deployer.ts';
+import { HELM_KINDS } from '../helm/helm.ts';
 import {
   ARGO_POLICY,
   hookTypesOf,
@@ -17,8 +21,10 @@ import {
   waveOf,
 } from './annotations.ts';
 import { isAtLeast, whenHealthy } from './health.ts';
-import { PHASES, tasksOf, type Task } from './tasks.ts';
 
+export const PHASES = ['PreSync', 'Sync', 'PostSync'];
+const SYNC = PHASES.indexOf('Sync');
+const IGNORE_HEALTH = 'argocd.argoproj.io/ignore-healthcheck';
 const WAVES = 'Argo CD starts a wave when the one before is Healthy, and runs PreSync, Sync and PostSync in turn.';
 const BATCHES = 'Within a wave, Argo CD applies kinds in a fixed order.';
 
@@ -49,9 +55,11 @@ export class Sync {
       const waitsForAll = index < steps.length - 1 || (hasHook && multiStep);
       this.#step(step, preflight, waitsForAll);
     });
-    this.#cleanUp();
+    const cleanUp = 'HookSucceeded deletes a hook when the whole sync has succeeded.';
+    removeSucceeded(this.#sequence, this.#hooks, 'the clean-up after the sync', cleanUp);
+    this.#sequence.finish('the end of the sync');
     const because = 'An Application is Healthy when all its objects are, hooks aside.';
-    return { events: this.#healthy, reason: { kind: 'order', because, imposedBy: 'Argo CD' } };
+    return { events: this.#healthy, reason: orderReason('Argo CD', because) };
   }
 
   #accountForUnapplied(object: KubeObject): void {
@@ -91,14 +99,10 @@ export class Sync {
     const { owner } = this.#stack;
     const label = labelOf(tasks[0]!);
     const unmet = retriesOf(owner);
-    const batches = new Sequence(
-      plan,
-      'Argo CD',
-      sequence.step({ label, because: WAVES, annotations: ORDER_ANNOTATIONS }),
-      owner,
-    );
+    const start = sequence.step({ label, because: WAVES, annotations: ORDER_ANNOTATIONS });
+    const batches = new Sequence(plan, 'Argo CD', start, owner);
     const awaited: EventId[] = [];
-    const lives: ObjectLifecycle[] = [];
+    const lifecycles: ObjectLifecycle[] = [];
 
     for (const batch of runsOf(tasks, ({ does, object }) => (does === 'prune' ? '' : object.kind))) {
       batches.step({ label, because: BATCHES, annotations: ORDER_ANNOTATIONS, continues: true });
@@ -111,29 +115,33 @@ export class Sync {
           continue;
         }
         const hook = does === 'hook' ? PHASES[phase] : undefined;
-        const life = this.#write(batches, object, { unmet, preflight, hook });
+        const lifecycle = this.#write(batches, object, { unmet, preflight, hook });
         // A refused write does not hold up the rest of its wave. A retry makes it later.
-        const sent = object.type === CRD ? plan.ready(life) : life.applied;
+        const sent = object.type === CRD ? plan.ready(lifecycle) : lifecycle.applied;
         batches.await([sent], unmet === 'fail' ? undefined : DropOrder.impliedOrder);
-        const healthy = whenHealthy(plan, life);
-        awaited.push(waitsForAll || hook ? healthy : life.applied);
-        lives.push(life);
-        if (hook) this.#hooks.push(life);
-        else this.#healthy.push(object.annotations[IGNORE_HEALTH] === 'true' ? life.applied : healthy);
+        const healthy = whenHealthy(plan, lifecycle);
+        awaited.push(waitsForAll || hook ? healthy : lifecycle.applied);
+        lifecycles.push(lifecycle);
+        if (hook) this.#hooks.push(lifecycle);
+        else this.#healthy.push(object.annotations[IGNORE_HEALTH] === 'true' ? lifecycle.applied : healthy);
       }
     }
     sequence.await(awaited);
     if (!waitsForAll || !isAtLeast(plan.input.settings.argocd, 3, 4)) return;
-    const siblings = new Set(lives.filter((life) => life.ready !== undefined).map((life) => life.object));
-    for (const life of lives) plan.awaitedBeforeRetry.set(life.applied, siblings);
+    const siblings = new Set(
+      lifecycles.filter((lifecycle) => lifecycle.ready !== undefined).map(({ object }) => object),
+    );
+    for (const lifecycle of lifecycles) plan.awaitedBeforeRetry.set(lifecycle.applied, siblings);
   }
 
-  #write(batches: Sequence, object: KubeObject, writing: Parameters<Plan['write']>[1]): ObjectLifecycle {
-    const replaces = writing?.hook && policiesOf(object).includes('BeforeHookCreation');
-    const former = replaces ? this.#hooks.find((life) => life.object.key === object.key && !life.removal) : undefined;
-    const life = batches.write(object, writing);
-    if (former) this.#plan.wait(life.applied, [batches.remove(former).gone], batches.reason);
-    return life;
+  #write(batches: Sequence, object: KubeObject, settings: WriteSettings): ObjectLifecycle {
+    const replaces = settings.hook && policiesOf(object).includes('BeforeHookCreation');
+    const former = replaces
+      ? this.#hooks.find((lifecycle) => lifecycle.object.key === object.key && !lifecycle.removal)
+      : undefined;
+    const lifecycle = batches.write(object, settings);
+    if (former) this.#plan.wait(lifecycle.applied, [batches.remove(former).gone], batches.reason);
+    return lifecycle;
   }
 
   #noteConfirmation(object: KubeObject): void {
@@ -141,20 +149,94 @@ export class Sync {
     const message = 'With Prune=confirm its whole wave waits for approval, which is taken to be given.';
     this.#plan.assumed.push({ code: 'manual-approval', message, object });
   }
-
-  #cleanUp(): void {
-    const because = 'HookSucceeded deletes a hook when the whole sync has succeeded.';
-    this.#sequence.step({ label: 'the clean-up after the sync', because, annotations: [ARGO_POLICY] });
-    for (const life of this.#hooks) {
-      if (!life.removal && policiesOf(life.object).includes('HookSucceeded')) this.#sequence.remove(life);
-    }
-    this.#sequence.finish('the end of the sync');
-  }
 }
 
-const IGNORE_HEALTH = 'argocd.argoproj.io/ignore-healthcheck';
+/** Deletes the hooks whose policy is HookSucceeded, in a new step. */
+export function removeSucceeded(sequence: Sequence, hooks: ObjectLifecycle[], label: string, because: string): void {
+  sequence.step({ label, because, annotations: [ARGO_POLICY] });
+  for (const hook of hooks)
+    if (!hook.removal && policiesOf(hook.object).includes('HookSucceeded')) sequence.remove(hook);
+}
 
 function labelOf({ phase, wave, does, object }: Task): BarrierName {
   if (does === 'prune' && !Number.isInteger(wave)) return { code: 'prune', of: `wave ${waveOf(object)}` };
-  return PHASES[phase] === 'Sync' ? `wave ${wave}` : `${PHASES[phase]} wave ${wave}`;
+  return phase === SYNC ? `wave ${wave}` : `${PHASES[phase]} wave ${wave}`;
+}
+
+/** Argo CD takes Helm 3's order of kinds, without PriorityClass. */
+const kindRank = ranking([...HELM_KINDS.filter((kind) => kind !== 'PriorityClass'), '*'].join(' '));
+
+interface Task {
+  readonly object: KubeObject;
+  readonly does: 'apply' | 'hook' | 'prune';
+  /** An index into `PHASES`. */
+  readonly phase: number;
+  readonly wave: number;
+}
+
+function tasksOf(stack: Stack, argo: Settings['argocd']): Task[] {
+  const writes = stack.objects.flatMap((object): Task[] => {
+    const types = hookTypesOf(object);
+    const wave = waveOf(object);
+    if (!types) return [{ object, does: 'apply', phase: SYNC, wave }];
+    return PHASES.flatMap((name, phase) => (types.includes(name) ? { object, does: 'hook', phase, wave } : []));
+  });
+  const rank = (task: Task): number => kindRank(task.object.kind);
+  writes.sort((a, b) => byStep(a, b) || rank(a) - rank(b) || compareText(a.object.name, b.object.name));
+  const withNamespaces = hoist(writes, 'Namespace', ({ name }) => name, 'namespace');
+  const ordered = hoist(withNamespaces, CRD, typeDefinedBy, 'type');
+  const pruning = pruneTasks(stack, ordered, argo);
+  return pruning.length === 0 ? ordered : [...pruning, ...ordered].sort(byStep);
+}
+
+function byStep(a: Task, b: Task): number {
+  return a.phase - b.phase || a.wave - b.wave;
+}
+
+/** Moves each Namespace or CRD directly before the first task that needs it, into that task's phase and wave. */
+function hoist(
+  tasks: Task[],
+  type: string,
+  defines: (container: KubeObject) => string,
+  field: 'namespace' | 'type',
+): Task[] {
+  const waiting = new Map(
+    tasks.filter((task) => task.object.type === type).map((task) => [defines(task.object), task]),
+  );
+  if (waiting.size === 0) return tasks;
+  const moved = new Set<Task>();
+  return tasks.flatMap((task) => {
+    if (moved.has(task)) return [];
+    if (task.object.type === type) waiting.delete(defines(task.object));
+    const container = waiting.get(task.object[field]);
+    if (!container) return task;
+    waiting.delete(task.object[field]);
+    moved.add(container);
+    return [{ ...container, phase: task.phase, wave: task.wave }, task];
+  });
+}
+
+function isPruned(object: KubeObject, application: KubeObject | undefined, argo: Settings['argocd']): boolean {
+  // From 3.4 an Application's Prune option is the default for its objects.
+  const option = syncOption('Prune', object, isAtLeast(argo, 3, 4) ? application : undefined);
+  const isOwned = listAt(object.body, 'metadata', 'ownerReferences').length > 0;
+  const isTracked = object.type !== CRD && !hookTypesOf(object) && !isSkipped(object);
+  const prunes = !application || valueAt(application.body, 'spec', 'syncPolicy', 'automated', 'prune') === true;
+  return prunes && isTracked && !isOwned && option !== 'false';
+}
+
+/**
+ * Argo CD reverses the waves of the remaining prunes on every pass. So all prunes run in a row, highest wave first, at
+ * the position of the lowest wave. Fractional waves keep them ahead of any later wave.
+ */
+function pruneTasks({ removed, owner }: Stack, writes: readonly Task[], argo: Settings['argocd']): Task[] {
+  const objects = removed?.objects.filter((object) => isPruned(object, owner, argo)) ?? [];
+  if (objects.length === 0) return [];
+  const waves = [...new Set(objects.map(waveOf))].sort((a, b) => b - a);
+  const highest = writes.reduce((most, task) => (task.phase === SYNC ? Math.max(most, task.wave) : most), waves[0]!);
+  return objects.map((object) => {
+    const inRow = waves.at(-1)! + waves.indexOf(waveOf(object)) / waves.length;
+    const wave = syncOption('PruneLast', object, owner) === 'true' ? Math.max(0, highest) + 1 : inRow;
+    return { object, does: 'prune', phase: SYNC, wave };
+  });
 }

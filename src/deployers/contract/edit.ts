@@ -1,7 +1,7 @@
 import { withField } from '../../kube/field-path.ts';
 import { groupBy } from '../../model/collections.ts';
 import { recordAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
-import { annotationList, type KubeObject } from '../../model/object.ts';
+import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
 import { listed, namesOf } from '../../model/phrases.ts';
 import type { Stack } from '../../model/stack.ts';
 
@@ -26,7 +26,8 @@ export function describeSetting(sets: string): { says: string; sets: string } {
 
 export function annotate(object: KubeObject, key: string, value: string | number): Edit {
   const written = typeof value === 'number' || value === 'true' ? `"${value}"` : value;
-  return { object, field: key, ...describeSetting(`${key}: ${written}`), change: annotating({ [key]: `${value}` }) };
+  const change = withAnnotations((all) => [...Object.entries(all), [key, `${value}`]]);
+  return { object, field: key, ...describeSetting(`${key}: ${written}`), change };
 }
 
 /** Adds an entry to a comma-separated annotation. */
@@ -36,18 +37,19 @@ export function addToAnnotation(object: KubeObject, key: string, entry: string):
   return entries.length > 0 ? { ...edit, says: `add ${entry} to ${key} on %`, sets: undefined } : edit;
 }
 
-/** An undefined value removes the annotation. */
-export function annotating(changes: Readonly<Record<string, string | undefined>>): (object: KubeObject) => KubeObject {
+/** Removes the annotation, and any `others`, which the wording leaves out. */
+export function removeAnnotation(object: KubeObject, key: string, ...others: string[]): Edit {
+  const change = withAnnotations((all) =>
+    Object.entries(all).filter(([name]) => name !== key && !others.includes(name)),
+  );
+  return { object, field: key, says: `remove ${key} from %`, change };
+}
+
+function withAnnotations(change: (annotations: StringMap) => [string, string][]): (object: KubeObject) => KubeObject {
   return (object) => {
-    const entries = Object.entries({ ...object.annotations, ...changes });
-    const annotations = Object.fromEntries(
-      entries.filter((entry): entry is [string, string] => entry[1] !== undefined),
-    );
-    return {
-      ...object,
-      annotations,
-      body: { ...object.body, metadata: { ...recordAt(object.body, 'metadata'), annotations } },
-    };
+    const annotations = Object.fromEntries(change(object.annotations));
+    const metadata = { ...recordAt(object.body, 'metadata'), annotations };
+    return { ...object, annotations, body: { ...object.body, metadata } };
   };
 }
 
@@ -86,19 +88,11 @@ const MOST_OBJECTS_NAMED = 12;
 
 /** Describes the edits, with one clause for each set of objects that gets the same ones. */
 export function describeEdits(edits: readonly Edit[]): string {
-  const clauses = [
-    ...groupBy(
-      effectiveEdits(edits).filter(({ says }) => says),
-      ({ says }) => says!,
-    ),
-  ].map(([says, same]) => ({
-    says,
-    sets: same[0]?.sets,
-    names: namesOf(
-      same.map(({ object }) => object),
-      MOST_OBJECTS_NAMED,
-    ),
-  }));
+  const described = effectiveEdits(edits).filter(({ says }) => says);
+  const clauses = [...groupBy(described, ({ says }) => says!)].map(([says, same]) => {
+    const objects = same.map(({ object }) => object);
+    return { says, sets: same[0]?.sets, names: namesOf(objects, MOST_OBJECTS_NAMED) };
+  });
   return [...groupBy(clauses, ({ names }) => names)]
     .flatMap(([names, same]) => {
       const settings = same.flatMap(({ sets }) => sets ?? []);

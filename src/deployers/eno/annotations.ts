@@ -1,5 +1,5 @@
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
-import { isPatch, patchedKindOf } from '../../model/eno/patch.ts';
+import { affectedObjectOf } from '../../model/eno/patch.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { parseInteger } from '../contract/annotation-rule.ts';
 
@@ -23,7 +23,7 @@ export function deletionGroupOf(object: KubeObject): number | undefined {
 }
 
 function isEarlyKind(object: KubeObject): boolean {
-  return EARLY_KINDS.has((isPatch(object) ? patchedKindOf(object) : object).kind);
+  return EARLY_KINDS.has(affectedObjectOf(object).kind);
 }
 
 export function strategyOf({ annotations }: Pick<KubeObject, 'annotations'>): string | undefined {

@@ -1,11 +1,153 @@
-import { isFluxObject, isOwner, KUSTOMIZATION } from '../../kube/gitops-types.ts';
+import { whenCurrent } from '../../graph/kstatus.ts';
+import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
+import type { Plan } from '../../graph/plan.ts';
+import { ascending, ranking, runsOf, Sequence } from '../../graph/sequence.ts';
+import { healthChecksOf, HELM_RELEASE, isFluxObject, isOwner, KUSTOMIZATION } from '../../kube/gitops-types.ts';
 import { place } from '../../kube/placement.ts';
-import { valueAt } from '../../model/json.ts';
+import { compareText } from '../../model/collections.ts';
+import { orderReason, type EventId } from '../../model/graph.ts';
+import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { keyOf, nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
-import { hasAnnotationPrefix, type Deployer } from '../contract/deployer.ts';
+import { hasAnnotationPrefix, type Deployer, type RemedyInput, type StackOrder } from '../contract/deployer.ts';
 import { annotate, describeSetting, setting, type Edit } from '../contract/edit.ts';
-import type { RemedyInput } from '../contract/remedy.ts';
-import { FLUX_PRUNE, fluxOrder } from './order.ts';
+
+export const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
+
+const kindRank = ranking(`CustomResourceDefinition Namespace ClusterRole ClusterClass RuntimeClass PriorityClass
+  StorageClass VolumeSnapshotClass IngressClass GatewayClass ClusterRoleBinding ResourceQuota ServiceAccount Role
+  RoleBinding ConfigMap Secret Service LimitRange Deployment StatefulSet CronJob PodDisruptionBudget *
+  MutatingWebhookConfiguration ValidatingWebhookConfiguration`);
+const STAGES = ['the stage of CRDs and Namespaces', 'the stage of classes', 'the main stage'];
+const DRY_RUN = 'Flux dry-runs a whole stage on the server before it applies any of it.';
+const STAGED = 'Flux applies CRDs and Namespaces, then classes, then the rest, and waits for the first two stages.';
+
+const fluxOrder: StackOrder = {
+  ordersAcrossStacks: isFluxObject,
+
+  apply(plan, stack, start) {
+    const { owner, removed } = stack;
+    const sequence = new Sequence(plan, 'Flux', start, owner);
+    const lifecycles = ascending(stack.objects, stageOf).flatMap(([stage, objects]) =>
+      applyStage(sequence, stage, objects),
+    );
+    if (removed && (!owner || valueAt(owner.body, 'spec', 'prune') === true)) deleteAll(sequence, removed.objects);
+
+    const because = 'A Kustomization is Ready when it is applied and its health checks pass.';
+    sequence.step({ label: 'the health check', because });
+    const { reason } = sequence;
+    if (valueAt(owner?.body, 'spec', 'wait') === true) {
+      sequence.await(lifecycles.map((lifecycle) => whenCurrent(plan, lifecycle, { jobs: true, owner })));
+    }
+    const end = sequence.finish('the end of the reconciliation');
+    if (owner && valueAt(owner.body, 'spec', 'wait') !== true) {
+      plan.deferred.push(() => plan.wait(end, healthCheckEvents(plan, stack, owner), reason));
+    }
+    return { events: [end], reason };
+  },
+
+  delete(plan, { objects, owner }, start) {
+    const sequence = new Sequence(plan, 'Flux', start, owner);
+    const policy = deletionPolicyOf(owner);
+    // WaitForTermination gives up at its timeout, but an object that is still terminating then is stuck in any case.
+    const gone = policy === 'Orphan' ? [] : deleteAll(sequence, objects);
+    if (policy === 'WaitForTermination') sequence.await(gone);
+    return sequence.finish('the end of the deletion');
+  },
+};
+
+function stageOf({ kind }: KubeObject): number {
+  return ['CustomResourceDefinition', 'Namespace', 'ClusterRole'].includes(kind) ? 0 : kind.endsWith('Class') ? 1 : 2;
+}
+
+function inKindOrder(objects: readonly KubeObject[]): KubeObject[][] {
+  const sorted = objects.toSorted(
+    (a, b) => kindRank(a.kind) - kindRank(b.kind) || compareText(a.group, b.group) || compareText(a.kind, b.kind),
+  );
+  return runsOf(sorted, ({ type }) => type);
+}
+
+function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObject[]): ObjectLifecycle[] {
+  const label = STAGES[stage]!;
+  const at = sequence.step({ label: `the dry run of ${label}`, because: DRY_RUN });
+  const preflight = { at, because: DRY_RUN, covers: () => true, callsWebhooks: true };
+  const lifecycles = inKindOrder(objects).flatMap((batch, index) => {
+    sequence.step({ label, because: STAGED, continues: index > 0 });
+    const written = batch.map((object) => sequence.write(object, { preflight }));
+    sequence.await(written.map(({ applied }) => applied));
+    return written;
+  });
+  const { plan } = sequence;
+  const whenAwaited = (lifecycle: ObjectLifecycle): EventId =>
+    saysNotReady(plan, lifecycle) ? plan.ready(lifecycle) : whenCurrent(plan, lifecycle, { jobs: true });
+  if (stage < 2) sequence.await(lifecycles.map(whenAwaited));
+  return lifecycles;
+}
+
+/** Whether the CRD gives its objects a default status that kstatus reads as in progress. */
+function saysNotReady(plan: Plan, { object }: ObjectLifecycle): boolean {
+  const { containments } = plan.input.knowledge;
+  const crd = containments.find(
+    ({ container, members }) => container.kind !== 'Namespace' && members[0]?.type === object.type,
+  );
+  return listAt(crd?.container.body, 'spec', 'versions').some((version) => {
+    const status = valueAt(version, 'schema', 'openAPIV3Schema', 'properties', 'status', 'default');
+    const isUnready = listAt(status, 'conditions').some((condition) => textAt(condition, 'type') === 'Ready');
+    return isUnready || valueAt(status, 'observedGeneration') !== undefined;
+  });
+}
+
+function deleteAll(sequence: Sequence, objects: readonly KubeObject[]): EventId[] {
+  const because = 'Flux sends its deletes in reverse kind order without waiting, and dependsOn plays no part.';
+  const deleted = objects.filter(
+    ({ labels, annotations }) => (annotations[FLUX_PRUNE] ?? labels[FLUX_PRUNE]) !== 'disabled',
+  );
+  return sequence.removeInTurn(inKindOrder(deleted).reverse(), 'the deletion', because);
+}
+
+/** Returns what Flux does with the objects of a deleted Kustomization: Delete, WaitForTermination or Orphan. */
+export function deletionPolicyOf(owner: KubeObject | undefined): string {
+  if (!owner) return 'Delete';
+  if (valueAt(owner.body, 'spec', 'suspend') === true) return 'Orphan';
+  const policy = textAt(owner.body, 'spec', 'deletionPolicy') ?? 'MirrorPrune';
+  return policy !== 'MirrorPrune' ? policy : valueAt(owner.body, 'spec', 'prune') === true ? 'Delete' : 'Orphan';
+}
+
+function healthCheckEvents(plan: Plan, stack: Stack, owner: KubeObject): EventId[] {
+  return healthChecksOf(owner).flatMap((check) => {
+    const key = keyOf({ ...check, cluster: stack.objects[0]?.cluster });
+    const lifecycle = key === owner.key ? undefined : plan.lifecyclesOf({ key }).at(-1);
+    return lifecycle ? [whenCurrent(plan, lifecycle, { jobs: true, owner })] : [];
+  });
+}
+
+/** Adds the `dependsOn` gates of Kustomizations and HelmReleases. `starts` has the start of each child stack. */
+export function linkDependsOn(plan: Plan, starts: ReadonlyMap<KubeObject, EventId>): void {
+  for (const lifecycle of [...plan.lifecycles]) {
+    const { object } = lifecycle;
+    if (isPreexisting(lifecycle) || (object.type !== KUSTOMIZATION && object.type !== HELM_RELEASE)) continue;
+    // It installs nothing until it is Ready, so it must become Ready even if nothing waits for it.
+    plan.goal.push(plan.ready(lifecycle));
+    listAt(object.body, 'spec', 'dependsOn').forEach((entry, index) => {
+      const name = textAt(entry, 'name') ?? '';
+      const identity = { ...object, name, namespace: textAt(entry, 'namespace') || object.namespace };
+      const dependency = plan.lifecyclesOf({ key: keyOf(identity) }).at(-1);
+      const custom = textAt(entry, 'readyExpr') !== undefined;
+      if (!dependency || custom) {
+        const message = dependency
+          ? `Its readyExpr for ${nameOf(identity)} is taken to pass once that exists.`
+          : `${nameOf(identity)} is not in the input, and is taken to be Ready.`;
+        plan.assumed.push({ code: 'external-object', message, object });
+      }
+      if (!dependency) return;
+      plan.wait(starts.get(object) ?? plan.ready(lifecycle), [custom ? dependency.applied : plan.ready(dependency)], {
+        ...orderReason('author', `Its dependsOn names ${name}.`),
+        at: { object, path: ['spec', 'dependsOn', index] },
+        objects: [object],
+      });
+    });
+  }
+}
 
 const FLUX_FORCE = 'kustomize.toolkit.fluxcd.io/force';
 
@@ -33,19 +175,9 @@ function moveToNewKustomization({ needer: object, phase, stackOf }: RemedyInput)
   if (deployer !== 'flux' || phase === 'teardown' || object.type === KUSTOMIZATION) return [];
   const name = `${owner?.name ?? 'main'}-later`;
   const body = { spec: { prune: true, dependsOn: owner ? [{ name: owner.name }] : [] } };
-  const manifest = {
-    ...object,
-    group: 'kustomize.toolkit.fluxcd.io',
-    kind: 'Kustomization',
-    name,
-    annotations: {},
-    body,
-  };
-  const made = place(
-    { ...manifest, namespace: owner?.namespace ?? '' },
-    { namespace, cluster: owner?.cluster },
-    () => true,
-  );
+  const type = { group: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' };
+  const manifest = { ...object, ...type, name, namespace: owner?.namespace ?? '', annotations: {}, body };
+  const made = place(manifest, { namespace, cluster: owner?.cluster }, () => true);
   const carried = children.filter((child) => child.owner === object);
 
   const leave = (stack: Stack): Stack => ({

@@ -1,6 +1,6 @@
 import type { Plan } from '../../graph/plan.ts';
 import { cached, pushTo } from '../../model/collections.ts';
-import { DropOrder, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import { DropOrder, orderReason, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { breakCycles } from '../../prove/break-cycles.ts';
 import { GateIndex } from '../../prove/gate-index.ts';
@@ -50,19 +50,19 @@ export function orderChanges(plan: Plan, changes: readonly KappChange[]): void {
   };
   const reasonOf = ({ owner, rule }: Edge): Reason => {
     const { because, at } = rule;
-    return { kind: 'order', because, imposedBy: at ? 'author' : 'kapp', at, objects: [changes[owner]!.object] };
+    return { ...orderReason(at ? 'author' : 'kapp', because), at, objects: [changes[owner]!.object] };
   };
   const kept = refined.filter((edge) => !dropped.has(edge));
   for (const [gate] of gatesOf(kept, membersOf, nodes, reasonOf)) plan.gates.push(gate);
 }
 
 interface Nodes {
-  starts(change: number): EventId;
-  converged(change: number): EventId;
-  barrier(group: string): EventId;
+  readonly starts: (change: number) => EventId;
+  readonly converged: (change: number) => EventId;
+  readonly barrier: (group: string) => EventId;
 }
 
-const IN_GROUP: Reason = { kind: 'order', because: 'It is a member of that group.', imposedBy: 'kapp' };
+const IN_GROUP: Reason = orderReason('kapp', 'It is a member of that group.');
 
 function gatesOf(
   edges: readonly Edge[],
@@ -76,15 +76,9 @@ function gatesOf(
   const barrierOf = (rule: ChangeRule): EventId =>
     cached(barriers, `${rule.before} ${rule.groupVerb} ${rule.group}`, () => {
       const barrier = nodes.barrier(rule.group);
-      if (!rule.before)
-        gates.push([
-          gate(
-            barrier,
-            membersOf(rule).map((member) => nodes.converged(member)),
-            IN_GROUP,
-          ),
-        ]);
-      else for (const member of membersOf(rule)) gates.push([gate(nodes.starts(member), [barrier], IN_GROUP)]);
+      const members = membersOf(rule);
+      if (rule.before) for (const member of members) gates.push([gate(nodes.starts(member), [barrier], IN_GROUP)]);
+      else gates.push([gate(barrier, members.map(nodes.converged), IN_GROUP)]);
       return barrier;
     });
   for (const edge of edges) {
@@ -106,6 +100,6 @@ function cyclicEdges(count: number, edges: readonly Edge[], membersOf: (rule: Ch
     ]),
   );
   const everything = Array.from({ length: count }, (_, index) => index);
-  const { dropped: yielded } = breakCycles(new GateIndex(size, [...edgeOf.keys()]), everything);
-  return new Set(yielded.map(({ gate }) => edgeOf.get(gate)!));
+  const { dropped } = breakCycles(new GateIndex(size, [...edgeOf.keys()]), everything);
+  return new Set(dropped.map(({ gate }) => edgeOf.get(gate)!));
 }

@@ -1,9 +1,8 @@
 import { Sequence } from '../../graph/sequence.ts';
 import { DropOrder } from '../../model/graph.ts';
 import type { Stack } from '../../model/stack.ts';
-import type { Deployer, StackOrder } from '../contract/deployer.ts';
+import { unavailableGuardOf, type Deployer, type RemedyInput, type StackOrder } from '../contract/deployer.ts';
 import type { Edit } from '../contract/edit.ts';
-import { unavailableGuardOf, type RemedyInput } from '../contract/remedy.ts';
 
 const IN_TURN = 'kubectl takes objects in the order of the input, and waits for none of them.';
 

@@ -1,18 +1,17 @@
-import { START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
+import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { CRD } from '../../kube/crd.ts';
-import { DropOrder, type EventId, type Gate, type Reason } from '../../model/graph.ts';
+import { DropOrder, orderReason, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { ARGO_WAVE } from '../argocd/annotations.ts';
 import { parseInteger } from '../contract/annotation-rule.ts';
 import type { TreeOptions } from '../contract/deployer.ts';
 import { hasReadinessCheck, READINESS_GROUP, readinessGroupOf } from '../eno/annotations.ts';
-import { READINESS_STEPS } from '../eno/order.ts';
-import { disablesHooks } from '../helm/release.ts';
-import { isHook, isWritten, stagesOf, type HookStage } from './hook-annotations.ts';
-import { BY_TIDEWAY, cleanUp, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
+import { READINESS_STEPS } from '../eno/eno.ts';
+import { isHook, isWritten } from './hook-annotations.ts';
+import { BY_TIDEWAY, cleanUp, hooksOf, runStage, whenHookIsDone, writeHook } from './hook-order.ts';
 
 const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
 
@@ -39,35 +38,38 @@ export class ApplyOrder {
     const { owner, objects } = stack;
     const isNew = owner !== undefined && !plan.input.existing?.has(owner.key);
     const operation = isNew ? 'install' : this.#options.operation;
-    const hooksOf = (stage: HookStage): KubeObject[] =>
-      disablesHooks(owner, operation) ? [] : objects.filter((object) => stagesOf(object, operation).includes(stage));
     const sequence = new Sequence(plan, BY_TIDEWAY, start, owner);
     const earlier: EventId[] = [start];
-    const hold = (life: ObjectLifecycle): void => this.#hold(sequence, life, earlier);
+    const hold = (lifecycle: ObjectLifecycle): void => this.#hold(sequence, lifecycle, earlier);
 
-    const hooks = runStage(sequence, hooksOf('pre'), 'pre', hold);
+    const hooks = runStage(sequence, hooksOf(stack, 'pre', operation), 'pre', hold);
     const ordinary = objects
       .filter((object) => isWritten(object) && !isHook(object))
       .map((object) => plan.write(object));
-    const main = [...ordinary, ...hooksOf('sync').map((object) => writeHook(plan, object, 'sync'))];
+    const main = [...ordinary, ...hooksOf(stack, 'sync', operation).map((object) => writeHook(plan, object, 'sync'))];
     const numbered = this.#options.order === 'declared';
     const mainStart = sequence.step({ label: 'the main objects', because: 'They follow the hooks that run first.' });
-    for (const [wave, lives] of ascending(main, ({ object }) => (numbered ? syncWaveOf(object) : 0))) {
+    for (const [wave, lifecycles] of ascending(main, ({ object }) => (numbered ? syncWaveOf(object) : 0))) {
       earlier.push(sequence.barrier);
       sequence.step({ label: numbered ? `wave ${wave}` : { code: 'step', name: 'main' }, ...WAVES });
-      lives.forEach(hold);
-      sequence.await(lives.map((life) => (life.hook ? whenHookIsDone(plan, life) : plan.ready(life))));
+      lifecycles.forEach(hold);
+      sequence.await(
+        lifecycles.map((lifecycle) => (lifecycle.hook ? whenHookIsDone(plan, lifecycle) : plan.ready(lifecycle))),
+      );
     }
     if (numbered) this.#readinessGroups(new Sequence(plan, BY_TIDEWAY, mainStart, owner), ordinary, placed);
-    hooks.push(...main.filter(({ hook }) => hook), ...runStage(sequence, hooksOf('post'), 'post', hold));
+    hooks.push(
+      ...main.filter(({ hook }) => hook),
+      ...runStage(sequence, hooksOf(stack, 'post', operation), 'post', hold),
+    );
     cleanUp(sequence, hooks);
     for (const object of objects) if (plan.lifecyclesOf(object).length === 0) this.#addUnwritten(object);
 
     const ends = stack.children.map((child) => this.#child(child));
     const because = 'It stands for its objects, and is ready when they are.';
-    const ownerLife = owner && plan.survivorOf(owner);
-    const ready = ordinary.map((life) => plan.ready(life));
-    if (ownerLife) plan.wait(plan.ready(ownerLife), ready, { kind: 'order', because, imposedBy: BY_TIDEWAY });
+    const ownerLifecycle = owner && plan.survivorOf(owner);
+    const ready = ordinary.map((lifecycle) => plan.ready(lifecycle));
+    if (ownerLifecycle) plan.wait(plan.ready(ownerLifecycle), ready, orderReason(BY_TIDEWAY, because));
     sequence.await(ends);
     return sequence.finish(owner ? `the end of ${nameOf(owner)}` : 'the end of the rollout');
   }
@@ -77,11 +79,8 @@ export class ApplyOrder {
     const owner = child.owner!;
     const start = plan.barrier({ code: 'start', owner }, owner);
     const because = `It is in the source of ${nameOf(owner)}.`;
-    const applied = plan
-      .lifecyclesOf(owner)
-      .slice(0, 1)
-      .map((life) => life.applied);
-    plan.wait(start, applied, { kind: 'order', because, imposedBy: BY_TIDEWAY });
+    const [first] = plan.lifecyclesOf(owner);
+    if (first) plan.wait(start, [first.applied], orderReason(BY_TIDEWAY, because));
     this.starts.set(owner, start);
     return this.stack(child, start);
   }
@@ -93,32 +92,34 @@ export class ApplyOrder {
   }
 
   /** Holds a write until its step. As under Argo CD, a Namespace or a CRD moves to an earlier step that needs it. */
-  #hold(sequence: Sequence, life: ObjectLifecycle, earlier: readonly EventId[]): void {
-    const { object, applied } = life;
+  #hold(sequence: Sequence, lifecycle: ObjectLifecycle, earlier: readonly EventId[]): void {
+    const { object, applied } = lifecycle;
     if (object === this.#home) return;
     if (object.type !== 'Namespace' && object.type !== CRD) return sequence.hold(applied);
     this.#plan.gates.push(gateWithEarlierFallbacks(applied, [...earlier, sequence.barrier], sequence.reason)!);
   }
 
-  #readinessGroups(
-    sequence: Sequence,
-    lives: readonly ObjectLifecycle[],
-    tombstones: readonly ObjectLifecycle[],
-  ): void {
+  #readinessGroups(sequence: Sequence, lifecycles: ObjectLifecycle[], tombstones: readonly ObjectLifecycle[]): void {
     const plan = this.#plan;
     const isStated = ({ object }: ObjectLifecycle): boolean => READINESS_GROUP in object.annotations;
-    if (tombstones.length === 0 && !lives.some(isStated)) return;
-    for (const [group, members] of ascending([...lives, ...tombstones], ({ object }) => readinessGroupOf(object))) {
+    if (tombstones.length === 0 && !lifecycles.some(isStated)) return;
+    for (const [group, members] of ascending([...lifecycles, ...tombstones], ({ object }) =>
+      readinessGroupOf(object),
+    )) {
       sequence.step({ label: `readiness group ${group}`, ...READINESS_STEPS });
-      for (const life of members) {
-        if (life.applied === START) {
-          sequence.await([sequence.remove(life).gone]);
+      for (const lifecycle of members) {
+        if (isPreexisting(lifecycle)) {
+          sequence.await([sequence.remove(lifecycle).gone]);
           continue;
         }
-        this.#hold(sequence, life, []);
-        if (isStated(life) || group === 0) sequence.await([plan.ready(life)]);
+        this.#hold(sequence, lifecycle, []);
+        if (isStated(lifecycle) || group === 0) sequence.await([plan.ready(lifecycle)]);
         // Eno's default group is only a convenience, so any stated order or need overrides it.
-        else sequence.await([hasReadinessCheck(life.object) ? plan.ready(life) : life.applied], DropOrder.impliedOrder);
+        else
+          sequence.await(
+            [hasReadinessCheck(lifecycle.object) ? plan.ready(lifecycle) : lifecycle.applied],
+            DropOrder.impliedOrder,
+          );
       }
     }
   }

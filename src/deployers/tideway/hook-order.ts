@@ -1,33 +1,38 @@
 import { START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
-import { linkCauses } from '../../graph/link-deletions.ts';
 import { Plan, type PlanInput } from '../../graph/plan.ts';
 import { ascending, Sequence } from '../../graph/sequence.ts';
 import { compareText } from '../../model/collections.ts';
-import { DropOrder, type EventId } from '../../model/graph.ts';
+import { DropOrder, orderReason, type EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Stack } from '../../model/stack.ts';
 import { runsAsHook } from '../../model/workload.ts';
-import { closeWindows } from '../../prove/close-windows.ts';
+import { closeWindows } from '../../prove/break-cycles.ts';
 import { ORDER_ANNOTATIONS, waveOf } from '../argocd/annotations.ts';
-import type { TidewayPlan } from '../contract/deployer.ts';
-import { hasPolicy, isArgoHook, type HookStage } from './hook-annotations.ts';
+import type { Operation, TidewayPlan } from '../contract/deployer.ts';
+import { disablesHooks } from '../helm/helm.ts';
+import { hasPolicy, isArgoHook, stagesOf, type HookStage } from './hook-annotations.ts';
 
 export const BY_TIDEWAY = 'Tideway';
 
-const STAGE_NAMES = { pre: 'pre-apply', sync: 'sync', post: 'post-apply', fail: 'failure' } as const;
+const STAGE_NAMES: Partial<Record<HookStage, string>> = { pre: 'pre-apply', post: 'post-apply', fail: 'failure' };
 const IN_TURN = 'Hooks run before or after the other objects, and among themselves by wave or weight.';
 
-export function whenHookIsDone(plan: Plan, life: ObjectLifecycle): EventId {
-  return isArgoHook(life.object) || runsAsHook(life.object) ? plan.ready(life) : life.applied;
+export function hooksOf(stack: Stack, stage: HookStage, operation: Operation): KubeObject[] {
+  if (disablesHooks(stack.owner, operation)) return [];
+  return stack.objects.filter((object) => stagesOf(object, operation).includes(stage));
+}
+
+export function whenHookIsDone(plan: Plan, lifecycle: ObjectLifecycle): EventId {
+  return isArgoHook(lifecycle.object) || runsAsHook(lifecycle.object) ? plan.ready(lifecycle) : lifecycle.applied;
 }
 
 /** Adds a run of a hook. If the previous run is deleted, this one waits until it is gone. */
 export function writeHook(plan: Plan, object: KubeObject, hook: HookStage): ObjectLifecycle {
   const former = plan.lifecyclesOf(object).at(-1);
-  const life = plan.write(object, { hook });
+  const lifecycle = plan.write(object, { hook });
   const because = 'Its earlier run has to be gone first.';
-  if (former?.removal)
-    plan.wait(life.applied, [former.removal.gone], { kind: 'order', because, imposedBy: BY_TIDEWAY });
-  return life;
+  if (former?.removal) plan.wait(lifecycle.applied, [former.removal.gone], orderReason(BY_TIDEWAY, because));
+  return lifecycle;
 }
 
 /** Runs the hooks of one stage, lowest wave or weight first. `hold` holds a write back until its step. */
@@ -35,58 +40,57 @@ export function runStage(
   sequence: Sequence,
   hooks: readonly KubeObject[],
   stage: HookStage,
-  hold = (life: ObjectLifecycle): void => sequence.hold(life.applied),
+  hold = (lifecycle: ObjectLifecycle): void => sequence.hold(lifecycle.applied),
 ): ObjectLifecycle[] {
   const { plan } = sequence;
-  const name = stage in STAGE_NAMES ? STAGE_NAMES[stage as keyof typeof STAGE_NAMES] : stage;
-  const lives = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
+  const name = STAGE_NAMES[stage] ?? stage;
+  const lifecycles = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
     sequence.step({ label: `${name} wave ${wave}`, because: IN_TURN, annotations: ORDER_ANNOTATIONS });
     const written = objects.map((object) => writeHook(plan, object, stage));
-    written.forEach((life) => hold(life));
-    sequence.await(written.map((life) => whenHookIsDone(plan, life)));
+    written.forEach((lifecycle) => hold(lifecycle));
+    sequence.await(written.map((lifecycle) => whenHookIsDone(plan, lifecycle)));
     runHelmJobsByName(plan, written);
     return written;
   });
-  cleanUp(
-    sequence,
-    lives.filter(({ object }) => !isArgoHook(object)),
-  );
-  return lives;
+  const helmHooks = lifecycles.filter(({ object }) => !isArgoHook(object));
+  cleanUp(sequence, helmHooks);
+  return lifecycles;
 }
 
 /** Charts rely on Helm's name order, so it is kept unless a need contradicts it. */
-function runHelmJobsByName(plan: Plan, lives: readonly ObjectLifecycle[]): void {
-  const jobs = lives
+function runHelmJobsByName(plan: Plan, lifecycles: readonly ObjectLifecycle[]): void {
+  const jobs = lifecycles
     .filter(({ object }) => runsAsHook(object) && !isArgoHook(object))
     .sort((a, b) => compareText(a.object.name, b.object.name));
-  const reason = { kind: 'order', because: 'Hooks of one weight run in name order.', imposedBy: 'Helm' } as const;
+  const reason = orderReason('Helm', 'Hooks of one weight run in name order.');
   jobs.slice(1).forEach((job, index) => {
     plan.wait(job.applied, [plan.ready(jobs[index]!)], reason, { dropOrder: DropOrder.impliedOrder });
   });
 }
 
 /** Deletes the hooks whose policy is HookSucceeded, in a new step. Later steps do not wait for them to go. */
-export function cleanUp(sequence: Sequence, lives: readonly ObjectLifecycle[]): void {
-  const done = lives.filter(
-    (life) => hasPolicy(life.object, 'HookSucceeded') && sequence.plan.survivorOf(life.object) === life,
+export function cleanUp(sequence: Sequence, lifecycles: readonly ObjectLifecycle[]): void {
+  const done = lifecycles.filter(
+    (lifecycle) =>
+      hasPolicy(lifecycle.object, 'HookSucceeded') && sequence.plan.survivorOf(lifecycle.object) === lifecycle,
   );
   if (done.length === 0) return;
   sequence.step({ label: 'the clean-up of hooks', because: 'Its delete policy removes it after success.' });
-  for (const life of done) sequence.remove(life);
+  for (const lifecycle of done) sequence.remove(lifecycle);
 }
 
 /** Plans what follows a failed run: its failure hooks, and the deletion of the hooks whose policy asks for that. */
 export function planFailure(
-  scene: PlanInput,
+  input: PlanInput,
   hooks: readonly KubeObject[],
   discarded: readonly KubeObject[],
 ): TidewayPlan {
-  const plan = new Plan(scene);
+  const plan = new Plan(input);
   const sequence = new Sequence(plan, BY_TIDEWAY, START);
   for (const object of discarded) sequence.remove(plan.addExisting(object));
   const others = hooks.filter((hook) => !discarded.includes(hook));
   cleanUp(sequence, runStage(sequence, others, 'fail'));
   sequence.finish('the end of the failure hooks');
-  linkCauses(plan);
+  plan.linkCauses();
   return { plan, network: closeWindows(plan).progress.network, deadlocks: [], overruled: [] };
 }

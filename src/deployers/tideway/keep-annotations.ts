@@ -1,10 +1,10 @@
-import { DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
+import { DELETION_STRATEGY, DISABLE_RECONCILIATION, isOn } from '../../model/eno/annotations.ts';
 import { annotationList, type KubeObject, type StringMap } from '../../model/object.ts';
 import { ARGO_OPTIONS } from '../argocd/annotations.ts';
 import { strategyOf } from '../eno/annotations.ts';
-import { FLUX_PRUNE } from '../flux/order.ts';
+import { FLUX_PRUNE } from '../flux/flux.ts';
 import { HELM_KEEP } from '../helm/annotations.ts';
-import { KAPP_DELETE_STRATEGY } from '../kapp/order.ts';
+import { KAPP_DELETE_STRATEGY } from '../kapp/kapp.ts';
 import { DATA_TYPES, KEEP } from './annotations.ts';
 import { isArgoHook, isHook } from './hook-annotations.ts';
 
@@ -35,7 +35,7 @@ export function keepAnnotationOf(
   if (cause === 'prune') return undefined;
   // `helm uninstall` treats any value as "keep".
   if (HELM_KEEP in annotations) return HELM_KEEP;
-  return strategyOf({ annotations }) === 'orphan' ? 'eno.azure.io/deletion-strategy: orphan' : undefined;
+  return strategyOf({ annotations }) === 'orphan' ? `${DELETION_STRATEGY}: orphan` : undefined;
 }
 
 /** Whether a teardown leaves the hook. Charts make a Secret or a claim a hook so that an uninstall leaves it. */

@@ -1,46 +1,45 @@
-import { isPreexisting, START } from '../../graph/lifecycle.ts';
-import { linkCauses } from '../../graph/link-deletions.ts';
-import { linkGuards, linkNeeds } from '../../graph/link-needs.ts';
+import { isPreexisting, START, type ObjectLifecycle } from '../../graph/lifecycle.ts';
+import { linkNeeds } from '../../graph/link-needs.ts';
 import { Plan, type PlanInput } from '../../graph/plan.ts';
-import { DropOrder } from '../../model/graph.ts';
+import { DropOrder, orderReason, type EventId } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome, type Stack } from '../../model/stack.ts';
 import type { Needs } from '../../needs/find-needs.ts';
-import { closeWindows } from '../../prove/close-windows.ts';
+import { closeWindows } from '../../prove/break-cycles.ts';
 import type { TidewayPlan, TreeOptions } from '../contract/deployer.ts';
 import { READINESS_GROUP } from '../eno/annotations.ts';
-import { linkDependsOn } from '../flux/depends-on.ts';
+import { linkDependsOn } from '../flux/flux.ts';
 import { ApplyOrder } from './apply-order.ts';
 import { DeleteOrder, REVERSED_ORDER } from './delete-order.ts';
-import { whenHookIsDone } from './hook-order.ts';
+import { BY_TIDEWAY, whenHookIsDone } from './hook-order.ts';
 import { linkPatches, linkStatedOrder } from './stated-order.ts';
 
 /** Builds the graph of one phase under Tideway, which obeys both the declared order and the needs. */
-export function planTideway(root: Stack, scene: PlanInput, options: TreeOptions): TidewayPlan {
-  const plan = new Plan(scene);
-  const home = scene.objects.find((object) => isHome(object, root));
-  const deleteOrder = new DeleteOrder(plan, options);
-  if (scene.phase === 'teardown') {
-    deleteOrder.addExisting(root);
-    deleteOrder.stack(withoutHome(root, home), START);
-    const life = home && !options.kept.has(home) ? plan.lifecyclesOf(home)[0] : undefined;
-    if (life) plan.remove(life, START, AFTER_ROLLOUT.reason);
-  } else {
-    addRollout(plan, root, options, deleteOrder, home);
-  }
+export function planTideway(root: Stack, input: PlanInput, options: TreeOptions): TidewayPlan {
+  const plan = new Plan(input);
+  const home = input.objects.find((object) => isHome(object, root));
+  if (input.phase === 'teardown') addTeardown(plan, root, options, home);
+  else addRollout(plan, root, options, home);
   linkStatedOrder(plan);
   linkPatches(plan);
-  linkNeeds(plan, steeringNeeds(scene.knowledge), true);
-  linkGuards(plan, true);
-  linkHolders(plan, home);
-  linkCauses(plan);
+  linkNeeds(plan, steeringNeeds(input.knowledge), true);
+  linkContainers(plan, home);
+  plan.linkCauses();
 
-  const { progress, causes, dropped: yielded } = closeWindows(plan);
-  const overruled = yielded.filter(
+  const { progress, causes, dropped } = closeWindows(plan);
+  const overruled = dropped.filter(
     ({ gate, loop }) => gate.reason.code === REVERSED_ORDER && loop.some((wait) => wait.gate.reason.kind === 'need'),
   );
   return { plan, network: progress.network, deadlocks: causes, overruled };
+}
+
+function addTeardown(plan: Plan, root: Stack, options: TreeOptions, home: KubeObject | undefined): void {
+  const deleteOrder = new DeleteOrder(plan, options);
+  deleteOrder.addExisting(root);
+  deleteOrder.stack(withoutHome(root, home), START);
+  const lifecycle = home && !options.kept.has(home) ? plan.lifecyclesOf(home)[0] : undefined;
+  if (lifecycle) plan.remove(lifecycle, START, AFTER_ROLLOUT);
 }
 
 function withoutHome(stack: Stack, home: KubeObject | undefined): Stack {
@@ -49,13 +48,8 @@ function withoutHome(stack: Stack, home: KubeObject | undefined): Stack {
   return { ...stack, objects, children: stack.children.map((child) => withoutHome(child, home)) };
 }
 
-function addRollout(
-  plan: Plan,
-  root: Stack,
-  options: TreeOptions,
-  deleteOrder: DeleteOrder,
-  home: KubeObject | undefined,
-): void {
+function addRollout(plan: Plan, root: Stack, options: TreeOptions, home: KubeObject | undefined): void {
+  const deleteOrder = new DeleteOrder(plan, options);
   const { removed } = root;
   if (removed) deleteOrder.addExisting(removed);
   const tombstones = removed ? deleteOrder.toDelete(removed) : [];
@@ -63,16 +57,13 @@ function addRollout(
     options.order === 'declared' && READINESS_GROUP in object.annotations;
 
   const applyOrder = new ApplyOrder(plan, options, home);
-  const end = applyOrder.stack(
-    root,
-    START,
-    tombstones.filter(({ object }) => keepsPlace(object)),
-  );
+  const placed = tombstones.filter(({ object }) => keepsPlace(object));
+  const end = applyOrder.stack(root, START, placed);
   if (root.children.length > 0) linkDependsOn(plan, applyOrder.starts);
   const rest = tombstones.filter(({ object }) => !keepsPlace(object));
-  for (const life of rest) {
-    const { deleting } = plan.remove(life, START, AFTER_ROLLOUT.reason);
-    plan.wait(deleting, [end], AFTER_ROLLOUT.reason, AFTER_ROLLOUT.options);
+  for (const lifecycle of rest) {
+    const { deleting } = plan.remove(lifecycle, START, AFTER_ROLLOUT);
+    plan.wait(deleting, [end], AFTER_ROLLOUT, { dropOrder: DropOrder.impliedOrder });
   }
   if (removed) deleteOrder.order(removed, rest, START);
 }
@@ -97,27 +88,20 @@ function steeringNeeds({ needs, effects }: Needs): Need[] {
 }
 
 /** Deletes a Namespace or a CRD only after our objects in it are gone, and the ledger's Namespace last of all. */
-function linkHolders(plan: Plan, home: KubeObject | undefined): void {
-  for (const { container: holder, members, reason } of plan.input.knowledge.containments) {
-    const removal = plan.lifecyclesOf(holder).find(isPreexisting)?.removal;
-    if (!removal) continue;
-    const emptied = members
-      .flatMap((member) => plan.lifecyclesOf(member))
-      .flatMap((life) => life.removal?.gone ?? (isPreexisting(life) ? [] : whenHookIsDone(plan, life)));
-    plan.wait(removal.deleting, emptied, reason);
+function linkContainers(plan: Plan, home: KubeObject | undefined): void {
+  const endOf = (lifecycle: ObjectLifecycle): EventId | EventId[] =>
+    lifecycle.removal?.gone ?? (isPreexisting(lifecycle) ? [] : whenHookIsDone(plan, lifecycle));
+  for (const { container, members, reason } of plan.input.knowledge.containments) {
+    const removal = plan.existing(container)?.removal;
+    if (removal)
+      plan.wait(removal.deleting, members.flatMap((member) => plan.lifecyclesOf(member)).flatMap(endOf), reason);
   }
-  const last = home && plan.lifecyclesOf(home).find(isPreexisting)?.removal;
+  const last = home && plan.existing(home)?.removal;
   if (!last) return;
   const because = "It holds the stack's ledger, so it goes last.";
-  const others = plan.lifecycles.flatMap((life) => {
-    if (life.object === home) return [];
-    return life.removal?.gone ?? (isPreexisting(life) ? [] : whenHookIsDone(plan, life));
-  });
-  plan.wait(last.deleting, others, { kind: 'need', because, imposedBy: 'Tideway' });
+  const others = plan.lifecycles.filter(({ object }) => object !== home).flatMap(endOf);
+  plan.wait(last.deleting, others, { kind: 'need', because, imposedBy: BY_TIDEWAY });
 }
 
 /** A tombstone goes once the rollout has succeeded, unless something in the rollout needs it gone. */
-const AFTER_ROLLOUT = {
-  reason: { kind: 'order', because: 'What was removed is pruned when the rest is ready.', imposedBy: 'Tideway' },
-  options: { dropOrder: DropOrder.impliedOrder },
-} as const;
+const AFTER_ROLLOUT = orderReason(BY_TIDEWAY, 'What was removed is pruned when the rest is ready.');

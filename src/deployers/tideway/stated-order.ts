@@ -1,9 +1,10 @@
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
 import { deletesTarget, patchFinder } from '../../model/eno/patch.ts';
-import { DropOrder, type Reason } from '../../model/graph.ts';
+import { DropOrder, orderReason } from '../../model/graph.ts';
 import { annotationList, annotationPlace, keyOf, type KubeObject } from '../../model/object.ts';
 import type { AnnotationRule } from '../contract/annotation-rule.ts';
+import { hasAnnotationPrefix } from '../contract/deployer.ts';
 import { orderChanges, type KappChange } from '../kapp/changes.ts';
 import { CHANGE_RULE, KAPP_CONFIG, statedOrdering } from '../kapp/rules.ts';
 import { REVERSED_ORDER } from './delete-order.ts';
@@ -21,11 +22,6 @@ function dependenciesOf(object: KubeObject): { text: string; key?: string }[] {
   });
 }
 
-function dependsOnReason(object: KubeObject, text: string): Reason {
-  const at = annotationPlace(object, DEPENDS_ON);
-  return { kind: 'order', because: `It says depends-on: ${text}.`, imposedBy: 'author', at, objects: [object] };
-}
-
 export const DEPENDS_ON_RULE: AnnotationRule = {
   key: DEPENDS_ON,
   faults: (object, _, isDeclared) =>
@@ -37,30 +33,29 @@ export const DEPENDS_ON_RULE: AnnotationRule = {
 
 /** Adds the gates of `config.kubernetes.io/depends-on` and of kapp's change rules. */
 export function linkStatedOrder(plan: Plan): void {
-  for (const life of plan.lifecycles) {
-    if (!(DEPENDS_ON in life.object.annotations)) continue;
-    for (const { text, key = '' } of dependenciesOf(life.object)) {
+  for (const lifecycle of plan.lifecycles) {
+    const { object } = lifecycle;
+    if (!(DEPENDS_ON in object.annotations)) continue;
+    for (const { text, key = '' } of dependenciesOf(object)) {
       const [target] = plan.lifecyclesOf({ key });
-      const reason = dependsOnReason(life.object, text);
-      if (target && !isPreexisting(life) && !isPreexisting(target))
-        plan.wait(life.applied, [plan.ready(target)], reason);
-      if (!life.removal || !target?.removal) continue;
+      const at = annotationPlace(object, DEPENDS_ON);
+      const reason = { ...orderReason('author', `It says depends-on: ${text}.`), at, objects: [object] };
+      if (target && !isPreexisting(lifecycle) && !isPreexisting(target))
+        plan.wait(lifecycle.applied, [plan.ready(target)], reason);
+      if (!lifecycle.removal || !target?.removal) continue;
       const dropOrder = DropOrder.impliedOrder;
-      plan.wait(target.removal.deleting, [life.removal.gone], { ...reason, code: REVERSED_ORDER }, { dropOrder });
+      plan.wait(target.removal.deleting, [lifecycle.removal.gone], { ...reason, code: REVERSED_ORDER }, { dropOrder });
     }
   }
 
   const { objects } = plan.input;
   const configs = objects.filter(({ type }) => type === KAPP_CONFIG);
-  const hasRules = objects.some(({ annotations }) =>
-    Object.keys(annotations).some((key) => key.startsWith(CHANGE_RULE)),
-  );
-  if (configs.length === 0 && !hasRules) return;
-  const changes = plan.lifecycles.flatMap((life): KappChange[] => {
-    const { object, removal } = life;
+  if (configs.length === 0 && !hasAnnotationPrefix(objects, CHANGE_RULE)) return;
+  const changes = plan.lifecycles.flatMap((lifecycle): KappChange[] => {
+    const { object, removal } = lifecycle;
     const ordering = statedOrdering(object, configs);
-    if (!isPreexisting(life))
-      return [{ object, verb: 'upsert', starts: life.applied, converged: plan.ready(life), ...ordering }];
+    if (!isPreexisting(lifecycle))
+      return [{ object, verb: 'upsert', starts: lifecycle.applied, converged: plan.ready(lifecycle), ...ordering }];
     return removal ? [{ object, verb: 'delete', starts: removal.deleting, converged: removal.gone, ...ordering }] : [];
   });
   orderChanges(plan, changes);
@@ -68,7 +63,7 @@ export function linkStatedOrder(plan: Plan): void {
 
 /** Orders a Patch and the manifest of its target, so that they do not race. */
 export function linkPatches(plan: Plan): void {
-  const written = plan.lifecycles.filter((life) => !isPreexisting(life));
+  const written = plan.lifecycles.filter((lifecycle) => !isPreexisting(lifecycle));
   const patchOf = patchFinder(written.map(({ object }) => object));
   for (const manifest of written) {
     const object = patchOf(manifest.object);
@@ -77,7 +72,6 @@ export function linkPatches(plan: Plan): void {
     const [first, second, because] = deletesTarget(object)
       ? [patch, manifest, 'An object that a Patch deletes is made again afterwards.']
       : [manifest, patch, 'A Patch follows the manifest of its target.'];
-    const reason = { kind: 'order', because, imposedBy: BY_TIDEWAY } as const;
-    plan.wait(second.applied, [first.applied], reason, { dropOrder: DropOrder.hint });
+    plan.wait(second.applied, [first.applied], orderReason(BY_TIDEWAY, because), { dropOrder: DropOrder.hint });
   }
 }

@@ -1,8 +1,7 @@
 import { ARGO_ANNOTATIONS } from '../argocd/annotations.ts';
 import { argocd, WAVE_NUMBERING } from '../argocd/argocd.ts';
-import type { Deployer } from '../contract/deployer.ts';
+import type { CommonStack, Deployer, Numbering } from '../contract/deployer.ts';
 import { annotate } from '../contract/edit.ts';
-import type { CommonStack, Numbering } from '../contract/remedy.ts';
 import { DELETION_GROUP } from '../eno/annotations.ts';
 import { deletionGroupEdits, eno, READINESS_NUMBERING } from '../eno/eno.ts';
 import { WEIGHT_NUMBERING } from '../helm/helm.ts';

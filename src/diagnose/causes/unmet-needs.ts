@@ -3,7 +3,7 @@ import { annotationList, typeOf } from '../../model/object.ts';
 import type { NeedByName } from '../../needs/builder/needs-builder.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule, Selector } from '../../needs/rules/rule.ts';
-import { isExact, namesFrom, RuleIndex, selects, selectsType } from '../../needs/rules/selector.ts';
+import { isExact, namesFrom, rulesAbout, selects, selectsType } from '../../needs/rules/selector.ts';
 import { NEEDS_ANNOTATIONS } from '../../needs/stated/stated-needs.ts';
 import { parseTarget } from '../../needs/stated/target-list.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
@@ -75,7 +75,7 @@ async function liveNeedsOf(
 function selectorsOf(subject: ExistingObject, purposes: readonly Need['to'][], rules: readonly Rule[]): Selector[] {
   // An object's apply-needs must also hold until it is deleted.
   const counts = (to: Need['to']): boolean => purposes.includes(to === 'apply' ? 'delete' : to);
-  const ruled = new RuleIndex(rules).about(subject).flatMap(({ needs, to }) => {
+  const ruled = rulesAbout(subject, rules).flatMap(({ needs, to }) => {
     if (!needs || !to || !counts(to)) return [];
     const [namespace = needs.namespace] = needs.namespaceFrom ? namesFrom(needs.namespaceFrom, subject) : [];
     const names = needs.nameFrom ? namesFrom(needs.nameFrom, subject) : [needs.name];

@@ -7,7 +7,7 @@ import type { LiveObject } from '../../kube/live-object.ts';
 import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
-import { RuleIndex } from '../../needs/rules/selector.ts';
+import { rulesAbout } from '../../needs/rules/selector.ts';
 import { assess } from '../../readiness/assess.ts';
 import { DEFAULT_POLICY, expressionProblems, expressionsOf, statusSupportOf } from '../../readiness/policy.ts';
 import { maskedReadiness, ready, waiting, type Readiness } from '../../readiness/readiness.ts';
@@ -43,7 +43,7 @@ export async function readinessOf(object: ExistingObject, reader: CachedReader):
   // A Secret's data is never read here, so no expression over it can be evaluated.
   if (isSecret(object) && !isTerminating(object)) return ready('it exists');
   const isWellWritten = expressionProblems(object).length === 0;
-  const expressions = isWellWritten ? expressionsOf(object, new RuleIndex(reader.rules).about(object)) : DEFAULT_POLICY;
+  const expressions = isWellWritten ? expressionsOf(object, rulesAbout(object, reader.rules)) : DEFAULT_POLICY;
   const trouble = HEALTH_CHECKS.get(object.type);
   if (trouble && expressions.readyWhen.length === 0 && !isTerminating(object)) {
     const found = trouble(object);

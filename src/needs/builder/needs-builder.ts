@@ -1,3 +1,5 @@
+import { builtInType } from '../../kube/built-in-types.ts';
+import { cached, distinct, pushTo } from '../../model/collections.ts';
 import { imposedByRule, type Reason } from '../../model/graph.ts';
 import {
   anyOf,
@@ -8,13 +10,12 @@ import {
   type Need,
   type Note,
 } from '../../model/need.ts';
-import type { KubeObject, Place } from '../../model/object.ts';
+import { typeOf, type KubeObject, type Place } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import { removesProvided } from '../rules/installers.ts';
 import type { Rule } from '../rules/rule.ts';
-import { RuleIndex } from '../rules/selector.ts';
-import { ObjectIndex } from './object-index.ts';
-import { Provisions, type Provision } from './provisions.ts';
+import { matchesAny, namesFrom, rulesAbout, selectsType } from '../rules/selector.ts';
+import { keyIn, ObjectIndex } from './object-index.ts';
 
 export interface NeedsOptions {
   readonly rules: readonly Rule[];
@@ -44,7 +45,6 @@ export type ReasonWording = string | ((target: string) => string);
 
 /** Collects the needs of one input, and holds the indexes in which they are looked up. */
 export class NeedsBuilder implements Facts {
-  readonly options: NeedsOptions;
   readonly index: ObjectIndex;
   readonly provisions = new Provisions();
   readonly needs: Need[] = [];
@@ -60,12 +60,17 @@ export class NeedsBuilder implements Facts {
   readonly idleClaims = new Map<KubeObject, readonly KubeObject[]>();
   readonly rulesAbout = new Map<KubeObject, readonly Rule[]>();
 
-  constructor(objects: readonly KubeObject[], setting: NeedsOptions) {
-    this.options = setting;
+  constructor(
+    objects: readonly KubeObject[],
+    readonly options: NeedsOptions,
+  ) {
     this.index = new ObjectIndex(objects);
-    const rulebook = new RuleIndex(setting.rules);
+    const rulesByType = new Map<string, Rule[]>();
     for (const object of objects) {
-      const rules = rulebook.about(object).filter((rule) => rule.source !== 'former' || this.isLeaving(object));
+      const ofType = cached(rulesByType, object.type, () =>
+        options.rules.filter(({ match }) => selectsType(match, object)),
+      );
+      const rules = rulesAbout(object, ofType).filter((rule) => rule.source !== 'former' || this.isLeaving(object));
       if (rules.length > 0) this.rulesAbout.set(object, rules);
       for (const rule of rules) if (rule.provides) this.provisions.add(object, rule);
     }
@@ -97,12 +102,8 @@ export class NeedsBuilder implements Facts {
       this.need({ subject, to, doubt, role, lasting, ...provided(provisions), reason: { ...reason, because } });
     } else if (!doubt && state !== 'gone') {
       const message = `${what} is not in the input, and is taken to be there.`;
-      this.assume(`${type}|${namespace}|${name}`, {
-        code: 'external-object',
-        message,
-        external: what,
-        object: subject,
-      });
+      const note = { code: 'external-object', message, external: what, object: subject };
+      this.assume(`${type}|${namespace}|${name}`, note);
     }
   }
 
@@ -113,11 +114,9 @@ export class NeedsBuilder implements Facts {
 }
 
 export function provided(provisions: readonly Provision[]): Pick<Need, 'targets' | 'count' | 'state' | 'survives'> {
-  const providers = [...new Set(provisions.map(({ provider }) => provider))];
-  return {
-    ...anyOf(providers, 'ready'),
-    survives: provisions.some(({ provider, rule }) => !removesProvided(provider, rule)),
-  };
+  const providers = distinct(provisions.map(({ provider }) => provider));
+  const survives = provisions.some(({ provider, rule }) => !removesProvided(provider, rule));
+  return { ...anyOf(providers, 'ready'), survives };
 }
 
 export function byKubernetes(because: string, at?: Place, objects?: readonly KubeObject[]): Reason {
@@ -133,4 +132,51 @@ export function byRule(rule: Rule, fallback: string, objects?: readonly KubeObje
   // The user cannot edit a shipped rule, so its findings point at the object instead.
   const at = rule.source === 'shipped' ? undefined : rule.origin;
   return { kind: 'need', because: rule.because ?? fallback, imposedBy: imposedByRule(rule.name), at, objects };
+}
+
+interface Provision {
+  readonly provider: KubeObject;
+  readonly rule: Rule;
+}
+
+/** Indexes the objects and kinds that are in no manifest, but that a rule says an object of the input provides. */
+class Provisions {
+  readonly #objects = new Map<string, Provision[]>();
+  readonly #installers: Provision[] = [];
+  readonly #installersByType = new Map<string, Provision[]>();
+
+  add(provider: KubeObject, rule: Rule): void {
+    const { groups, group = '', kind, nameFrom, namespaceFrom } = rule.provides ?? {};
+    if (groups) this.#installers.push({ provider, rule });
+    if (kind === undefined) return;
+    const [home = provider.home] = namespaceFrom ? namesFrom(namespaceFrom, provider) : [];
+    const namespace = builtInType(group, kind)?.namespaced === false ? '' : home;
+    for (const name of nameFrom ? namesFrom(nameFrom, provider) : [provider.name]) {
+      pushTo(this.#objects, keyIn(provider, typeOf({ group, kind }), namespace, name), { provider, rule });
+    }
+  }
+
+  ofObject(from: KubeObject, type: string, name: string, namespace: string): Provision[] {
+    const found =
+      this.#objects.get(keyIn(from, type, namespace, name)) ?? this.#objects.get(keyIn(from, type, '', name));
+    return found?.filter(({ provider }) => provider !== from) ?? [];
+  }
+
+  ofKind(object: KubeObject): Provision[] {
+    return cached(this.#installersByType, keyIn(object, object.type), () =>
+      this.#installers.filter(
+        ({ provider, rule }) =>
+          provider.cluster === object.cluster &&
+          // The kind that installs an operator must already be served, so that operator does not provide it.
+          provider.type !== object.type &&
+          matchesAny(rule.provides?.groups, object.group) &&
+          matchesAny(rule.provides?.kinds, object.kind) &&
+          namesKind(provider, rule, object),
+      ),
+    );
+  }
+}
+
+function namesKind(provider: KubeObject, { provides }: Rule, { kind, type }: KubeObject): boolean {
+  return !provides?.kindsFrom || namesFrom(provides.kindsFrom, provider).some((name) => name === kind || name === type);
 }

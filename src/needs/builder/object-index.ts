@@ -1,6 +1,6 @@
 import { conventionalPlural } from '../../kube/built-in-types.ts';
 import { CRD, typeDefinedBy } from '../../kube/crd.ts';
-import { cached, groupBy, pushTo } from '../../model/collections.ts';
+import { cached, distinct, groupBy, pushTo } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { workloadOf, type Workload } from '../../model/workload.ts';
@@ -9,15 +9,13 @@ const NONE: readonly never[] = [];
 
 /** The objects of the input, indexed for the look-ups that needs make. Clusters are never mixed. */
 export class ObjectIndex {
-  readonly objects: readonly KubeObject[];
   readonly workloads: readonly Workload[];
   readonly #byType: Map<string, KubeObject[]>;
   readonly #byName = new Map<string, Map<string, KubeObject[]>>();
   readonly #byNamespace = new Map<string, Map<string, KubeObject[]>>();
   readonly #definitions = new Map<string, KubeObject[]>();
 
-  constructor(objects: readonly KubeObject[]) {
-    this.objects = objects;
+  constructor(readonly objects: readonly KubeObject[]) {
     this.workloads = objects.flatMap((object) => workloadOf(object) ?? NONE);
     this.#byType = groupBy(objects, (object) => object.type);
     for (const crd of this.ofType(CRD)) pushTo(this.#definitions, typeDefinedBy(crd), crd);
@@ -34,9 +32,11 @@ export class ObjectIndex {
 
   /** Resolves a reference by name. It gives several objects only if stacks or hooks declare the same one. */
   find(from: KubeObject, type: string, name: string, namespace = from.home): readonly KubeObject[] {
-    const byName = cached(this.#byName, type, () => groupBy(this.ofType(type), (object) => nameKey(object)));
-    const inNamespace = byName.get(nameKey({ cluster: from.cluster, namespace, name }));
-    const unscoped = inNamespace ?? byName.get(nameKey({ cluster: from.cluster, namespace: '', name })) ?? NONE;
+    const byName = cached(this.#byName, type, () =>
+      groupBy(this.ofType(type), (object) => keyIn(object, object.namespace, object.name)),
+    );
+    const inNamespace = byName.get(keyIn(from, namespace, name));
+    const unscoped = inNamespace ?? byName.get(keyIn(from, '', name)) ?? NONE;
     // Objects of unknown scope may share a name across stacks, so prefer those whose default namespace matches.
     if (unscoped.length < 2 || inNamespace) return unscoped;
     const nearby = unscoped.filter((object) => object.home === namespace);
@@ -46,10 +46,9 @@ export class ObjectIndex {
   /** Lists the objects of a type that are in a namespace or are cluster-scoped. */
   within(from: KubeObject, type: string, namespace = from.home): readonly KubeObject[] {
     const index = cached(this.#byNamespace, type, () =>
-      groupBy(this.ofType(type), (object) => `${object.cluster ?? ''}|${object.namespace}`),
+      groupBy(this.ofType(type), (object) => keyIn(object, object.namespace)),
     );
-    const prefix = `${from.cluster ?? ''}|`;
-    return [...(index.get(prefix + namespace) ?? NONE), ...(namespace === '' ? NONE : (index.get(prefix) ?? NONE))];
+    return distinct([namespace, '']).flatMap((scope) => index.get(keyIn(from, scope)) ?? []);
   }
 
   definitionsOf(object: KubeObject): readonly KubeObject[] {
@@ -65,6 +64,7 @@ export class ObjectIndex {
   }
 }
 
-function nameKey({ cluster, namespace, name }: { cluster?: string; namespace: string; name: string }): string {
-  return `${cluster ?? ''}|${namespace}|${name}`;
+/** A key for an index, within the cluster of `from`. */
+export function keyIn(from: KubeObject, ...parts: string[]): string {
+  return `${from.cluster ?? ''}|${parts.join('|')}`;
 }

@@ -3,7 +3,8 @@ import { failsClosed, WEBHOOK_TYPES, webhookServiceOf } from '../../kube/webhook
 import { cached } from '../../model/collections.ts';
 import { listAt, textAt, textsAt, valueAt, type Json, type Path } from '../../model/json.ts';
 import { anyOf, type Guard, type NeedCondition } from '../../model/need.ts';
-import { groupKindOf, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
+import { groupKindOf, nameOf, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
+import { startsPodsNow } from '../../model/workload.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { finalizerOf } from './operators.ts';
 import type { ServiceBackends } from './service-backends.ts';
@@ -34,14 +35,14 @@ export function admissionGuards(builder: NeedsBuilder, backends: ServiceBackends
   }
 }
 
-function webhooksIn({ index: catalog }: NeedsBuilder, backends: ServiceBackends): AdmissionCheck[] {
-  return WEBHOOK_TYPES.flatMap((type) => catalog.ofType(type)).flatMap((guard) =>
-    listAt(guard.body, 'webhooks').flatMap((webhook, index) => {
+function webhooksIn({ index }: NeedsBuilder, backends: ServiceBackends): AdmissionCheck[] {
+  return WEBHOOK_TYPES.flatMap((type) => index.ofType(type)).flatMap((guard) =>
+    listAt(guard.body, 'webhooks').flatMap((webhook, position) => {
       if (!failsClosed(webhook)) return [];
       return {
         guard,
-        path: ['webhooks', index],
-        because: `Webhook ${textAt(webhook, 'name')} of ${guard.kind} ${guard.name} fails closed on it.`,
+        path: ['webhooks', position],
+        because: `Webhook ${textAt(webhook, 'name')} of ${nameOf(guard)} fails closed on it.`,
         rules: listAt(webhook, 'rules'),
         filters: [webhook],
         backends: backends.of(guard, webhookServiceOf(webhook)),
@@ -50,10 +51,10 @@ function webhooksIn({ index: catalog }: NeedsBuilder, backends: ServiceBackends)
   );
 }
 
-function policiesIn({ index: catalog }: NeedsBuilder): AdmissionCheck[] {
-  return catalog.ofType(`ValidatingAdmissionPolicyBinding.${GROUP}`).flatMap((guard) => {
+function policiesIn({ index }: NeedsBuilder): AdmissionCheck[] {
+  return index.ofType(`ValidatingAdmissionPolicyBinding.${GROUP}`).flatMap((guard) => {
     const spec = guard.body.spec;
-    const [policy] = catalog.find(guard, `ValidatingAdmissionPolicy.${GROUP}`, textAt(spec, 'policyName') ?? '');
+    const [policy] = index.find(guard, `ValidatingAdmissionPolicy.${GROUP}`, textAt(spec, 'policyName') ?? '');
     const constraints = valueAt(policy?.body, 'spec', 'matchConstraints');
     const narrowed = [constraints, valueAt(spec, 'matchResources')].some((match) =>
       valueAt(match, 'excludeResourceRules'),
@@ -64,11 +65,11 @@ function policiesIn({ index: catalog }: NeedsBuilder): AdmissionCheck[] {
 
     const type = typeOf(groupKindOf(valueAt(policy.body, 'spec', 'paramKind')));
     const name = textAt(spec, 'paramRef', 'name') ?? '';
-    const parameters = catalog.find(guard, type, name, textAt(spec, 'paramRef', 'namespace'));
+    const parameters = index.find(guard, type, name, textAt(spec, 'paramRef', 'namespace'));
     return {
       guard,
       path: ['spec', 'paramRef'],
-      because: `${guard.kind} ${guard.name} denies it while its parameters are missing.`,
+      because: `${nameOf(guard)} denies it while its parameters are missing.`,
       rules: listAt(constraints, 'resourceRules'),
       filters: [constraints, valueAt(spec, 'matchResources'), policy.body.spec],
       backends: parameters.length > 0 ? [anyOf(parameters, 'exists')] : [],
@@ -77,7 +78,7 @@ function policiesIn({ index: catalog }: NeedsBuilder): AdmissionCheck[] {
 }
 
 function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
-  const { index: catalog } = builder;
+  const { index } = builder;
   const { guard, path, because, filters } = check;
   // Match conditions depend on the whole request, which a static check does not have.
   const doubt = filters.some((filter) => listAt(filter, 'matchConditions').length > 0) ? 'hint' : undefined;
@@ -91,22 +92,22 @@ function addGuards(builder: NeedsBuilder, check: AdmissionCheck): void {
     for (const backend of check.backends) builder.guards.push({ guard, subject, blocks, backend, reason, doubt });
   };
 
-  for (const sample of catalog.samples()) {
+  for (const sample of index.samples()) {
     // Kubernetes never sends admission objects to a webhook, so that a broken webhook can always be removed.
     if (sample.group === GROUP) continue;
-    const type = { group: sample.group, version: sample.version, plural: catalog.pluralOf(sample) };
+    const type = { group: sample.group, version: sample.version, plural: index.pluralOf(sample) };
     const matches = (operation: Request['operation']): boolean =>
       matchesRules(check, { ...type, operation }, sample.namespace !== '');
     const [create, update, remove] = [matches('CREATE'), matches('UPDATE'), matches('DELETE')];
-    for (const subject of create || update || remove ? catalog.ofType(sample.type) : []) {
+    for (const subject of create || update || remove ? index.ofType(sample.type) : []) {
       if (create) add(subject, 'apply', subject.labels);
       if (remove) add(subject, 'delete', subject.labels);
       if (update && finalizerOf(builder, subject)) add(subject, 'release', subject.labels);
     }
   }
   if (!matchesRules(check, { operation: 'CREATE', group: '', version: 'v1', plural: 'pods' }, true)) return;
-  for (const { object, runs, podLabels } of catalog.workloads) {
-    if (object.type !== 'Pod' && (runs === 'service' || runs === 'task')) add(object, 'admit', podLabels);
+  for (const { object, podLabels } of index.workloads.filter(startsPodsNow)) {
+    if (object.type !== 'Pod') add(object, 'admit', podLabels);
   }
 }
 
@@ -127,12 +128,12 @@ function matchesRules({ rules, filters }: AdmissionCheck, request: Request, name
 }
 
 function selectsNamespace(
-  { index: catalog }: NeedsBuilder,
+  { index }: NeedsBuilder,
   { guard, filters, backends }: AdmissionCheck,
   name: string,
 ): boolean {
   if (name === '') return true;
-  const [declared] = catalog.find(guard, 'Namespace', name);
+  const [declared] = index.find(guard, 'Namespace', name);
   const labels = { ...declared?.labels, 'kubernetes.io/metadata.name': name };
   return filters.every((filter) => {
     const selector = valueAt(filter, 'namespaceSelector');

@@ -24,9 +24,8 @@ const ALIASES: Readonly<Record<string, string>> = {
   o: 'output',
 };
 const TAKES_VALUE = new Set(
-  'namespace selector patch filename output for timeout type context kubeconfig server field-selector grace-period request-timeout'.split(
-    ' ',
-  ),
+  `namespace selector patch filename output for timeout type context kubeconfig server field-selector
+  grace-period request-timeout`.split(/\s+/),
 );
 const OPENS_BRANCH = new Set(['if', 'case']);
 const CLOSES_BRANCH = new Set(['fi', 'esac']);

@@ -72,7 +72,7 @@ function removesFinalizers(patch: string): boolean {
 
 /** Resolves `TYPE NAME...`, `TYPE/NAME...`, or `TYPE` with a selector or `--all`, to objects of the input. */
 function targetsOf(
-  catalog: ObjectIndex,
+  index: ObjectIndex,
   from: KubeObject,
   operands: readonly string[],
   flags: KubectlCall['flags'],
@@ -82,7 +82,7 @@ function targetsOf(
   const given = flags.get('namespace');
   const namespace = given === undefined || given.includes(UNKNOWN) ? from.home : given;
   const named = (word: string, name: string): KubeObject[] =>
-    typesCalled(catalog, word).flatMap((type) => catalog.find(from, type, name, namespace));
+    typesCalled(index, word).flatMap((type) => index.find(from, type, name, namespace));
   if (first.includes('/')) return operands.flatMap((operand) => named(...(operand.split('/') as [string, string])));
   if (names.length > 0) return first.split(',').flatMap((word) => names.flatMap((name) => named(word, name)));
 
@@ -94,11 +94,11 @@ function targetsOf(
     // A wait for a workload's pods is a wait for the workload, but deleting them only restarts it.
     const ofPods = /^(po|pods?)$/.test(word) && flags.has('selector') && flags.get('for')?.startsWith('condition');
     const matching = ofPods
-      ? catalog.workloads
+      ? index.workloads
           .filter(({ podLabels, runs }) => runs === 'service' && hasLabels(podLabels, labels))
           .map(({ object }) => object)
-      : typesCalled(catalog, word).flatMap((type) =>
-          catalog.ofType(type).filter((object) => hasLabels(object.labels, labels)),
+      : typesCalled(index, word).flatMap((type) =>
+          index.ofType(type).filter((object) => hasLabels(object.labels, labels)),
         );
     return matching.filter(isInScope);
   });
@@ -111,18 +111,18 @@ function equalitiesIn(selector: string | undefined): StringMap | undefined {
 }
 
 /** Finds the types in the input that kubectl accepts a word for: a kind, a plural or a short name, with any group. */
-function typesCalled(catalog: ObjectIndex, word: string): string[] {
+function typesCalled(index: ObjectIndex, word: string): string[] {
   const [name = '', ...rest] = word.toLowerCase().split('.');
   const group = rest.join('.').replace(/^v\d+((alpha|beta)\d+)?\./, '');
-  return catalog
+  return index
     .samples()
     .filter((sample) => {
       const shortNames =
         builtInType(sample.group, sample.kind)?.shortNames ??
-        textsAt(catalog.definitionsOf(sample)[0]?.body, 'spec', 'names', 'shortNames');
+        textsAt(index.definitionsOf(sample)[0]?.body, 'spec', 'names', 'shortNames');
       return (
         sample.group.startsWith(group) &&
-        [sample.kind.toLowerCase(), catalog.pluralOf(sample), ...shortNames].includes(name)
+        [sample.kind.toLowerCase(), index.pluralOf(sample), ...shortNames].includes(name)
       );
     })
     .map((sample) => sample.type);

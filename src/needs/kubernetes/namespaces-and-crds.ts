@@ -7,6 +7,7 @@ import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { byKubernetes, byRule, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { keyIn } from '../builder/object-index.ts';
 import type { ServiceBackends } from './service-backends.ts';
 
 const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');
@@ -15,15 +16,14 @@ const OF_DEFINITION = byKubernetes('A kind is served only while its CRD is Estab
 const EMPTIES_DEFINITION = byKubernetes('Deleting a CRD deletes every object of its kind.');
 
 export function namespaceNeeds(builder: NeedsBuilder): void {
-  const { index: catalog, options: setting } = builder;
-  const namespaced = catalog.objects.filter((object) => object.namespace !== '');
-  for (const members of groupBy(namespaced, (object) => `${object.cluster ?? ''}|${object.namespace}`).values()) {
+  const { index, options } = builder;
+  const namespaced = index.objects.filter((object) => object.namespace !== '');
+  for (const members of groupBy(namespaced, (object) => keyIn(object, object.namespace)).values()) {
     const first = members[0]!;
     if (SYSTEM_NAMESPACES.has(first.namespace)) continue;
-    const namespaces = catalog.find(first, 'Namespace', first.namespace);
-    for (const holder of namespaces)
-      builder.containments.push({ container: holder, members, reason: EMPTIES_NAMESPACE });
-    if (namespaces.length === 0 && setting.namespaces?.has(first.namespace)) continue;
+    const namespaces = index.find(first, 'Namespace', first.namespace);
+    for (const container of namespaces) builder.containments.push({ container, members, reason: EMPTIES_NAMESPACE });
+    if (namespaces.length === 0 && options.namespaces?.has(first.namespace)) continue;
     const need = { to: 'apply', state: 'exists', reason: IN_NAMESPACE } as const;
     if (namespaces.length === 0) builder.refer({ ...need, subject: first, type: 'Namespace', name: first.namespace });
     else for (const subject of members) builder.need({ ...need, subject, targets: namespaces, count: 1 });
@@ -32,17 +32,16 @@ export function namespaceNeeds(builder: NeedsBuilder): void {
 
 /** A custom resource needs whatever serves its kind: a CRD, an APIService, or something that installs one. */
 export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): void {
-  const { index: catalog, provisions } = builder;
-  const custom = catalog.objects.filter((object) => isCustom(object) && !isPatch(object));
-  for (const members of groupBy(custom, (object) => `${object.cluster ?? ''}|${object.type}`).values()) {
+  const { index, provisions } = builder;
+  const custom = index.objects.filter((object) => isCustom(object) && !isPatch(object));
+  for (const members of groupBy(custom, (object) => keyIn(object, object.type)).values()) {
     const first = members[0]!;
-    const definitions = catalog.definitionsOf(first);
-    const aggregators = catalog
+    const definitions = index.definitionsOf(first);
+    const aggregators = index
       .find(first, API_SERVICE, `${first.version}.${first.group}`)
       .filter((service) => valueAt(service.body, 'spec', 'service'));
     const installers = provisions.ofKind(first);
-    for (const holder of definitions)
-      builder.containments.push({ container: holder, members, reason: EMPTIES_DEFINITION });
+    for (const container of definitions) builder.containments.push({ container, members, reason: EMPTIES_DEFINITION });
 
     const source =
       definitions.length > 0

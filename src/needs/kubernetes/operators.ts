@@ -1,11 +1,13 @@
 import { operatorFinalizersOf } from '../../kube/finalizers.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
+import type { Reason } from '../../model/graph.ts';
 import { textAt, textsAt } from '../../model/json.ts';
 import { anyOf, type NeedCondition } from '../../model/need.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
 import { byKubernetes, byRule, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { keyIn } from '../builder/object-index.ts';
 import type { Rule } from '../rules/rule.ts';
 import type { Rbac, RoleGrant } from './rbac.ts';
 
@@ -17,8 +19,7 @@ interface Right {
 
 /** Returns an object's known finalizer, `false` if it is known to have none, or `undefined` if nothing is known. */
 export function finalizerOf(builder: NeedsBuilder, object: KubeObject): string | false | undefined {
-  const [declared] = operatorFinalizersOf(object.body);
-  return declared ?? finalizerRuleOf(builder, object)?.finalizer;
+  return operatorFinalizersOf(object.body)[0] ?? finalizerRuleOf(builder, object)?.finalizer;
 }
 
 /** The last rule wins, and the user's rules come after the shipped ones. */
@@ -42,7 +43,7 @@ export class Operators {
         for (const rule of rbac.writeRulesOf(grant)) {
           const right = { workload, grant, resources: textsAt(rule, 'resources') };
           for (const group of textsAt(rule, 'apiGroups'))
-            pushTo(this.#rightsByGroup, scoped(grant.binding, group), right);
+            pushTo(this.#rightsByGroup, keyIn(grant.binding, grant.binding.namespace, group), right);
         }
       }
     }
@@ -50,17 +51,12 @@ export class Operators {
 
   /** Lists what must hold for an object's operator to work: first its workload, then its ServiceAccount and RBAC. */
   of(object: KubeObject): NeedCondition[] {
-    return cached(this.#found, `${scoped(object, object.type)}|${object.home}`, () => {
+    return cached(this.#found, keyIn(object, object.namespace, object.type, object.home), () => {
       // Rights on every API group belong to an administrator, and do not show who reconciles a kind.
       const rights = this.#rightsOver(object, object.group);
       const plural = this.#builder.index.pluralOf(object);
-      const statusResources = [
-        `${plural}/status`,
-        `${plural}/finalizers`,
-        ...(isCustom(object) ? ['*', '*/status'] : []),
-      ];
-      const reports = ({ resources }: Right): boolean =>
-        resources.some((resource) => statusResources.includes(resource));
+      const status = [`${plural}/status`, `${plural}/finalizers`, ...(isCustom(object) ? ['*', '*/status'] : [])];
+      const reports = ({ resources }: Right): boolean => resources.some((resource) => status.includes(resource));
       const reporters = new Set(rights.filter(reports).map(({ workload }) => workload));
       const updaters = rights.filter(({ resources }) => resources.includes(plural) || resources.includes('*'));
       // Many workloads may update a built-in kind, so that alone does not make one its controller.
@@ -68,17 +64,9 @@ export class Operators {
         reporters.size > 0 || !isCustom(object) ? updaters.filter(({ workload }) => reporters.has(workload)) : updaters;
       const workloads = distinct(chosen.map(({ workload }) => workload));
       if (workloads.length === 0) return [];
-      const running = anyOf(
-        workloads.map((workload) => workload.object),
-        'ready',
-      );
-      return [
-        running,
-        ...this.#credentials(
-          workloads,
-          chosen.map(({ grant }) => grant),
-        ),
-      ];
+      const running = workloads.map((workload) => workload.object);
+      const grants = chosen.map(({ grant }) => grant);
+      return [anyOf(running, 'ready'), ...this.#credentials(workloads, grants)];
     });
   }
 
@@ -101,7 +89,7 @@ export class Operators {
 
   #rightsOver(object: KubeObject, group: string): Right[] {
     const namespaces = distinct(['', object.home]);
-    return namespaces.flatMap((namespace) => this.#rightsByGroup.get(scoped({ ...object, namespace }, group)) ?? []);
+    return namespaces.flatMap((namespace) => this.#rightsByGroup.get(keyIn(object, namespace, group)) ?? []);
   }
 
   #credentials(workloads: readonly Workload[], grants: readonly RoleGrant[]): NeedCondition[] {
@@ -111,10 +99,6 @@ export class Operators {
     const account = accounts.every((found) => found.length > 0) ? [anyOf(distinct(accounts.flat()), 'exists')] : [];
     return [...account, ...this.#rbac.conditionsOf(grants)];
   }
-}
-
-function scoped({ cluster, namespace }: Pick<KubeObject, 'cluster' | 'namespace'>, name: string): string {
-  return `${cluster ?? ''}|${namespace}|${name}`;
 }
 
 export function operatorNeeds(builder: NeedsBuilder, operators: Operators): void {
@@ -130,25 +114,25 @@ export function operatorNeeds(builder: NeedsBuilder, operators: Operators): void
 
     const objects = [subject, ...operator];
     const reports = byKubernetes(`${nameOf(operator[0])} is its operator, and reports its status.`, undefined, objects);
-    const needed = `only its operator, ${nameOf(operator[0])}, removes`;
-    const rule = finalizerRuleOf(builder, subject);
-    const releases =
-      finalizer === undefined
-        ? {
-            ...byKubernetes(`It may carry a finalizer that ${needed}.`, undefined, objects),
-            code: 'possible-finalizer',
-          }
-        : rule && rule.finalizer === finalizer
-          ? byRule({ ...rule, because: undefined }, `It gets the finalizer ${finalizer}, which ${needed}.`, objects)
-          : byKubernetes(
-              `It has the finalizer ${finalizer}, which ${needed}.`,
-              { object: subject, path: ['metadata', 'finalizers'] },
-              objects,
-            );
+    const reason =
+      finalizer === false ? reports : finalizerReason(finalizer, finalizerRuleOf(builder, subject), objects);
+    const doubt = finalizer === undefined ? 'doubtful' : finalizer === false ? 'hint' : undefined;
     for (const condition of working) {
       if (custom) builder.need({ subject, to: 'ready', role: 'status', ...condition, reason: reports });
-      const doubt = finalizer === undefined ? 'doubtful' : finalizer === false ? 'hint' : undefined;
-      builder.need({ subject, to: 'delete', ...condition, doubt, reason: finalizer === false ? reports : releases });
+      builder.need({ subject, to: 'delete', ...condition, doubt, reason });
     }
   }
+}
+
+/** `objects` are the object with the finalizer, and then its operator. */
+function finalizerReason(finalizer: string | undefined, rule: Rule | undefined, objects: KubeObject[]): Reason {
+  const removal = `only its operator, ${nameOf(objects[1]!)}, removes.`;
+  if (finalizer === undefined)
+    return {
+      ...byKubernetes(`It may carry a finalizer that ${removal}`, undefined, objects),
+      code: 'possible-finalizer',
+    };
+  const what = `the finalizer ${finalizer}, which ${removal}`;
+  if (rule?.finalizer === finalizer) return byRule({ ...rule, because: undefined }, `It gets ${what}`, objects);
+  return byKubernetes(`It has ${what}`, { object: objects[0]!, path: ['metadata', 'finalizers'] }, objects);
 }

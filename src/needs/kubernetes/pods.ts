@@ -6,8 +6,9 @@ import type { Doubt } from '../../model/graph.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { makesPods, type Workload } from '../../model/workload.ts';
+import { makesPods, startsPodsNow, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { keyIn } from '../builder/object-index.ts';
 import { callsKubectl } from './kubectl-needs.ts';
 import { podReferences } from './pod-references.ts';
 import { accountKey, type Rbac } from './rbac.ts';
@@ -17,15 +18,15 @@ const BOUND_RIGHTS = byKubernetes('Its service account gets rights from it.');
 
 /** Adds what pods need, and returns the workloads that mount each claim. */
 export function podNeeds(builder: NeedsBuilder, rbac: Rbac): Map<KubeObject, Workload[]> {
-  const { index: catalog } = builder;
+  const { index } = builder;
   const mountedBy = new Map<KubeObject, Workload[]>();
-  const sharedAccounts = new Set(catalog.workloads.filter(({ runs }) => runs !== 'task').map(accountKey));
+  const sharedAccounts = new Set(index.workloads.filter(({ runs }) => runs !== 'task').map(accountKey));
   const policies = new Map<string, KubeObject[]>();
 
-  for (const workload of [...catalog.workloads, ...catalog.objects.flatMap(cliqueWorkloads)]) {
+  for (const workload of [...index.workloads, ...index.objects.flatMap(cliqueWorkloads)]) {
     const { object: subject, runs, specPath, account } = workload;
     // A workload that starts no pods now cannot be blocked, so its needs are only hints for the order.
-    const doubt: Doubt | undefined = runs === 'idle' || runs === 'scheduled' ? 'hint' : undefined;
+    const doubt: Doubt | undefined = startsPodsNow(workload) ? undefined : 'hint';
     // A PodCliqueSet has no event for the admission of its pods.
     const admit = makesPods(subject.type) ? 'admit' : 'ready';
     const admission = subject.type === 'Pod' ? 'apply' : admit;
@@ -38,7 +39,7 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac): Map<KubeObject, Wor
     }
     for (const { type, name, to, path, because, optional } of podReferences(workload)) {
       if (isCreatedByKubernetes(type, name)) continue;
-      if (type === CLAIM) for (const claim of catalog.find(subject, type, name)) pushTo(mountedBy, claim, workload);
+      if (type === CLAIM) for (const claim of index.find(subject, type, name)) pushTo(mountedBy, claim, workload);
       builder.refer({
         ...base,
         type,
@@ -49,15 +50,15 @@ export function podNeeds(builder: NeedsBuilder, rbac: Rbac): Map<KubeObject, Wor
         ...referenceReason(because, { object: subject, path }),
       });
     }
-    listAt(subject.body, 'spec', 'volumeClaimTemplates').forEach((template, index) => {
+    listAt(subject.body, 'spec', 'volumeClaimTemplates').forEach((template, position) => {
       const name = textAt(template, 'spec', 'storageClassName');
-      const at = { object: subject, path: ['spec', 'volumeClaimTemplates', index, 'spec', 'storageClassName'] };
+      const at = { object: subject, path: ['spec', 'volumeClaimTemplates', position, 'spec', 'storageClassName'] };
       const reason = byKubernetes('It provisions the volumes of its pods.', at);
       if (name) builder.refer({ ...base, to: 'ready', type: STORAGE_CLASS, name, reason });
     });
 
-    const limits = cached(policies, `${subject.cluster ?? ''}|${subject.namespace}`, () =>
-      ['LimitRange', 'ResourceQuota'].flatMap((type) => catalog.within(subject, type)),
+    const limits = cached(policies, keyIn(subject, subject.namespace), () =>
+      ['LimitRange', 'ResourceQuota'].flatMap((type) => index.within(subject, type)),
     );
     for (const policy of limits) {
       builder.need({ ...base, to: admit, ...anyOf([policy], 'exists'), doubt: 'hint', reason: LIMITS_PODS });
@@ -85,10 +86,6 @@ function rightsNeeds(builder: NeedsBuilder, rbac: Rbac, workload: Workload, uses
 
   const at = { object: subject, path: [...specPath, 'serviceAccountName'] };
   const reason = byKubernetes(`It acts as ServiceAccount ${account}, whose rights come from there.`, at);
-  builder.need({
-    ...base,
-    ...anyOf(accounts, 'exists'),
-    reason: { ...reason, because: 'Its token is of that account.' },
-  });
+  builder.need({ ...base, ...anyOf(accounts, 'exists'), reason: byKubernetes('Its token is of that account.', at) });
   for (const condition of rbac.conditionsOf(grants)) builder.need({ ...base, ...condition, reason });
 }

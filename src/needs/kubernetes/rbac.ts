@@ -4,7 +4,7 @@ import { listAt, textAt, textsAt, type Json } from '../../model/json.ts';
 import { anyOf, type NeedCondition } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { ObjectIndex } from '../builder/object-index.ts';
+import { keyIn, type ObjectIndex } from '../builder/object-index.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 export const BINDING_TYPES = [`RoleBinding.${GROUP}`, `ClusterRoleBinding.${GROUP}`];
@@ -28,31 +28,27 @@ export function accountsIn({ body, home }: KubeObject): { namespace: string; nam
 }
 
 export function accountKey({ object, account }: Workload): string {
-  return keyFor(object, object.namespace, account);
-}
-
-function keyFor(from: KubeObject, namespace: string, name: string): string {
-  return `${from.cluster ?? ''}|${namespace}|${name}`;
+  return keyIn(object, object.namespace, account);
 }
 
 /** Indexes the bindings and roles of each ServiceAccount. */
 export class Rbac {
-  readonly #catalog: ObjectIndex;
+  readonly #index: ObjectIndex;
   readonly #grants = new Map<string, RoleGrant[]>();
   readonly #rules = new Map<KubeObject, readonly Json[]>();
 
-  constructor(catalog: ObjectIndex) {
-    this.#catalog = catalog;
-    for (const binding of BINDING_TYPES.flatMap((type) => catalog.ofType(type))) {
+  constructor(index: ObjectIndex) {
+    this.#index = index;
+    for (const binding of BINDING_TYPES.flatMap((type) => index.ofType(type))) {
       const grant = this.grantBy(binding);
       for (const { namespace, name } of accountsIn(binding))
-        pushTo(this.#grants, keyFor(binding, namespace, name), grant);
+        pushTo(this.#grants, keyIn(binding, namespace, name), grant);
     }
   }
 
   grantBy(binding: KubeObject): RoleGrant {
     const { type, name } = roleReferenceOf(binding);
-    return { binding, roles: this.#catalog.find(binding, type, name) };
+    return { binding, roles: this.#index.find(binding, type, name) };
   }
 
   grantsOf(workload: Workload): readonly RoleGrant[] {
@@ -82,7 +78,7 @@ export class Rbac {
   #aggregatedInto(role: KubeObject): KubeObject[] {
     const selectors = listAt(role.body, 'aggregationRule', 'clusterRoleSelectors');
     if (selectors.length === 0) return [];
-    return this.#catalog
+    return this.#index
       .within(role, `ClusterRole.${GROUP}`)
       .filter((other) => selectors.some((selector) => matchesLabelSelector(selector, other.labels)));
   }

@@ -6,14 +6,14 @@ import { BINDING_TYPES, roleReferenceOf } from './rbac.ts';
 import type { ServiceBackends } from './service-backends.ts';
 
 export function aggregationNeeds(builder: NeedsBuilder, backends: ServiceBackends): void {
-  const { index: catalog } = builder;
-  for (const guard of catalog.ofType(API_SERVICE)) {
+  const { index } = builder;
+  for (const guard of index.ofType(API_SERVICE)) {
     const at = { object: guard, path: ['spec', 'service'] };
     const because = `A namespace cannot finish terminating while APIService ${guard.name} does not answer.`;
     for (const backend of backends.of(guard, valueAt(guard.body, ...at.path))) {
       const available = byKubernetes('An APIService is Available only while its backend answers.', at);
       builder.need({ subject: guard, to: 'ready', ...backend, reason: available });
-      for (const subject of catalog.within(guard, 'Namespace')) {
+      for (const subject of index.within(guard, 'Namespace')) {
         const reason = { ...byKubernetes(because, at, [subject, guard]), code: 'apiservice-unavailable' };
         builder.guards.push({ guard, subject, blocks: 'release', backend, reason });
       }
@@ -23,44 +23,30 @@ export function aggregationNeeds(builder: NeedsBuilder, backends: ServiceBackend
 
 /** Adds the references by name of autoscalers, Ingresses, token Secrets and role bindings. */
 export function plainReferences(builder: NeedsBuilder): void {
-  const { index: catalog } = builder;
-  for (const subject of catalog.ofType('HorizontalPodAutoscaler.autoscaling')) {
-    const path = ['spec', 'scaleTargetRef'];
-    const target = valueAt(subject.body, ...path);
-    const type = typeOf(groupKindOf(target));
-    const reason = byKubernetes('An autoscaler reports failure while its target is missing.', {
-      object: subject,
-      path,
-    });
+  const { index } = builder;
+  const forStatus = { to: 'ready', role: 'status', state: 'exists' } as const;
+  const asHint = { to: 'apply', state: 'exists', doubt: 'hint' } as const;
+  for (const subject of index.ofType('HorizontalPodAutoscaler.autoscaling')) {
+    const at = { object: subject, path: ['spec', 'scaleTargetRef'] };
+    const target = valueAt(subject.body, ...at.path);
+    const reason = byKubernetes('An autoscaler reports failure while its target is missing.', at);
     const name = textAt(target, 'name') ?? '';
-    builder.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
+    builder.refer({ subject, ...forStatus, type: typeOf(groupKindOf(target)), name, reason });
   }
-  for (const subject of catalog.ofType('Ingress.networking.k8s.io')) {
-    const path = ['spec', 'ingressClassName'];
-    const name = textAt(subject.body, ...path);
-    const reason = byKubernetes('An Ingress gets its address from the controller of its class.', {
-      object: subject,
-      path,
-    });
-    const type = 'IngressClass.networking.k8s.io';
-    if (name) builder.refer({ subject, to: 'ready', role: 'status', state: 'exists', type, name, reason });
+  for (const subject of index.ofType('Ingress.networking.k8s.io')) {
+    const at = { object: subject, path: ['spec', 'ingressClassName'] };
+    const name = textAt(subject.body, ...at.path);
+    const reason = byKubernetes('An Ingress gets its address from the controller of its class.', at);
+    if (name) builder.refer({ subject, ...forStatus, type: 'IngressClass.networking.k8s.io', name, reason });
   }
-  for (const subject of catalog.ofType('Secret')) {
+  for (const subject of index.ofType('Secret')) {
     const name = subject.annotations['kubernetes.io/service-account.name'];
     if (!name || textAt(subject.body, 'type') !== 'kubernetes.io/service-account-token') continue;
     const reason = byKubernetes('A token Secret is removed if its service account does not exist.');
-    builder.refer({ subject, to: 'apply', state: 'exists', doubt: 'hint', type: 'ServiceAccount', name, reason });
+    builder.refer({ subject, ...asHint, type: 'ServiceAccount', name, reason });
   }
-  for (const subject of BINDING_TYPES.flatMap((type) => catalog.ofType(type))) {
-    builder.refer({
-      subject,
-      to: 'apply',
-      state: 'exists',
-      doubt: 'hint',
-      ...roleReferenceOf(subject),
-      reason: BINDS_ROLE,
-    });
+  const reason = byKubernetes('Only an administrator may bind a role that does not exist yet.');
+  for (const subject of BINDING_TYPES.flatMap((type) => index.ofType(type))) {
+    builder.refer({ subject, ...asHint, ...roleReferenceOf(subject), reason });
   }
 }
-
-const BINDS_ROLE = byKubernetes('Only an administrator may bind a role that does not exist yet.');

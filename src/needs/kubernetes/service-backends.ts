@@ -14,18 +14,18 @@ export function podSelectorOf(service: KubeObject): StringMap | undefined {
 
 /** Finds what must be there for the API server to reach a Service. */
 export class ServiceBackends {
-  readonly #catalog: ObjectIndex;
+  readonly #index: ObjectIndex;
   #byNamespace: Map<string, Workload[]> | undefined;
   readonly #serving = new Map<KubeObject, KubeObject[]>();
 
-  constructor(catalog: ObjectIndex) {
-    this.#catalog = catalog;
+  constructor(index: ObjectIndex) {
+    this.#index = index;
   }
 
   /** Requires the Service to exist and a workload behind it to be ready, if they are in the input. */
   of(from: KubeObject, reference: Json | undefined): NeedCondition[] {
     const name = textAt(reference, 'name') ?? '';
-    const services = this.#catalog.find(from, 'Service', name, textAt(reference, 'namespace'));
+    const services = this.#index.find(from, 'Service', name, textAt(reference, 'namespace'));
     const workloads = services[0] ? cached(this.#serving, services[0], () => this.#behind(services[0]!)) : [];
     return [anyOf(services, 'exists'), anyOf(workloads, 'ready')].filter(({ targets }) => targets.length > 0);
   }
@@ -33,7 +33,7 @@ export class ServiceBackends {
   #behind(service: KubeObject): KubeObject[] {
     const selector = podSelectorOf(service);
     if (!selector) return [];
-    this.#byNamespace ??= groupBy(this.#catalog.workloads, ({ object }) => object.namespace);
+    this.#byNamespace ??= groupBy(this.#index.workloads, ({ object }) => object.namespace);
     return (this.#byNamespace.get(service.namespace) ?? [])
       .filter(({ object, runs }) => runs === 'service' && object.cluster === service.cluster)
       .filter(({ podLabels }) => hasLabels(podLabels, selector))

@@ -3,7 +3,7 @@ import { pushTo } from '../../model/collections.ts';
 import { listAt, numberAt, textAt } from '../../model/json.ts';
 import { allOf, anyOf } from '../../model/need.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
-import type { Workload } from '../../model/workload.ts';
+import { startsPodsNow, type Workload } from '../../model/workload.ts';
 import { byKubernetes, referenceReason, type NeedsBuilder, type ReasonWording } from '../builder/needs-builder.ts';
 
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
@@ -16,7 +16,7 @@ export function volumeNeeds(builder: NeedsBuilder, mountedBy: Map<KubeObject, Wo
     const users = mountedBy.get(claim) ?? [];
     bindingNeeds(builder, claim, users);
     const blockers = users
-      .filter(({ runs }) => runs === 'service' || runs === 'task')
+      .filter(startsPodsNow)
       .map(({ object }) => object)
       .filter(({ body }) => numberAt(body, 'spec', 'ttlSecondsAfterFinished') === undefined);
     builder.need({ subject: claim, to: 'delete', ...allOf(blockers, 'gone'), reason: CLAIM_PROTECTED });
@@ -44,7 +44,9 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
     return;
   }
   const className = textAt(subject.body, 'spec', 'storageClassName');
-  if (hasStaticVolume(builder, subject, className)) return;
+  // A volume that is reserved for the claim binds at once, whatever the binding mode of the class.
+  const isReserved = ({ body }: KubeObject): boolean => textAt(body, 'spec', 'claimRef', 'name') === subject.name;
+  if (className === '' || builder.index.ofType('PersistentVolume').some(isReserved)) return;
 
   refer(STORAGE_CLASS, 'It provisions the volume.', 'storageClassName');
   refer(
@@ -58,10 +60,8 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
     refer(typeOf({ group, kind }), (target) => `The volume is filled from ${target}.`, source, 'name');
   }
 
-  const storageClass = [
-    ...builder.index.within(subject, STORAGE_CLASS),
-    ...(builder.options.storageClasses ?? []),
-  ].find(({ name, annotations }) =>
+  const classes = [...builder.index.within(subject, STORAGE_CLASS), ...(builder.options.storageClasses ?? [])];
+  const storageClass = classes.find(({ name, annotations }) =>
     className === undefined ? annotations[DEFAULT_CLASS] === 'true' : name === className,
   );
   if (!storageClass) {
@@ -69,39 +69,24 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
     builder.assume(`binding|${className ?? ''}`, { code: 'volume-binding', message, object: subject });
   }
   if (!storageClass || !waitsForFirstConsumer(storageClass.body)) return;
-  const consumers = users
-    .filter(({ object, runs }) => (runs === 'service' || runs === 'task') && !builder.isLeaving(object))
-    .map(({ object }) => object);
-  const dormant = users.map(({ object }) => object).filter((object) => !builder.isLeaving(object));
-  if (consumers.length === 0) builder.idleClaims.set(subject, dormant);
-  const because = `StorageClass ${storageClass.name} binds a claim only for its first consumer.`;
-  builder.need({
-    subject,
-    to: 'ready',
-    ...anyOf(consumers, 'admitted'),
-    survives: true,
-    reason: byKubernetes(because),
-  });
-}
-
-/** A volume that is reserved for the claim binds at once, whatever the binding mode of the class. */
-function hasStaticVolume({ index: catalog }: NeedsBuilder, claim: KubeObject, className: string | undefined): boolean {
-  return (
-    className === '' ||
-    catalog.ofType('PersistentVolume').some(({ body }) => textAt(body, 'spec', 'claimRef', 'name') === claim.name)
-  );
+  const staying = users.filter(({ object }) => !builder.isLeaving(object));
+  const consumers = staying.filter(startsPodsNow).map(({ object }) => object);
+  const idle = staying.map(({ object }) => object);
+  if (consumers.length === 0) builder.idleClaims.set(subject, idle);
+  const reason = byKubernetes(`StorageClass ${storageClass.name} binds a claim only for its first consumer.`);
+  builder.need({ subject, to: 'ready', ...anyOf(consumers, 'admitted'), survives: true, reason });
 }
 
 /** A claim that is declared under the name a StatefulSet would give it is used by that StatefulSet. */
-function addStatefulSetClaims({ index: catalog }: NeedsBuilder, mountedBy: Map<KubeObject, Workload[]>): void {
-  const declared = catalog.ofType(CLAIM).length;
-  for (const workload of declared > 0 ? catalog.workloads : []) {
+function addStatefulSetClaims({ index }: NeedsBuilder, mountedBy: Map<KubeObject, Workload[]>): void {
+  const declared = index.ofType(CLAIM).length;
+  for (const workload of declared > 0 ? index.workloads : []) {
     const { object } = workload;
     const replicas = Math.min(numberAt(object.body, 'spec', 'replicas') ?? 1, declared);
     for (const template of listAt(object.body, 'spec', 'volumeClaimTemplates')) {
       for (let ordinal = 0; ordinal < replicas; ordinal++) {
         const name = `${textAt(template, 'metadata', 'name')}-${object.name}-${ordinal}`;
-        for (const claim of catalog.find(object, CLAIM, name)) pushTo(mountedBy, claim, workload);
+        for (const claim of index.find(object, CLAIM, name)) pushTo(mountedBy, claim, workload);
       }
     }
   }

@@ -27,7 +27,7 @@ const namedFields = {
   namespaceFrom: described(v.string(), 'CEL over `self` that gives the namespace.'),
 };
 
-export const SelectorSchema = v.strictObject(selectorFields);
+const SelectorSchema = v.strictObject(selectorFields);
 
 export const RuleSchema = v.strictObject({
   name: v.pipe(v.string(), v.nonEmpty(), v.description('Names the rule in findings.')),

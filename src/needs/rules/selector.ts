@@ -1,6 +1,5 @@
 import { compile } from '../../cel/expression.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
-import { cached } from '../../model/collections.ts';
 import { isGlob, matchesGlob } from '../../model/glob.ts';
 import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -45,21 +44,8 @@ function withIdentity({ body, namespace, name }: KubeObject): KubeObject['body']
   return { ...body, metadata: { ...(body.metadata as object), name, namespace } };
 }
 
-/** Finds the rules that match an object, and tests only those that match its type. */
-export class RuleIndex {
-  readonly #rules: readonly Rule[];
-  readonly #byType = new Map<string, Rule[]>();
-
-  constructor(rules: readonly Rule[]) {
-    this.#rules = rules;
-  }
-
-  about(object: KubeObject): readonly Rule[] {
-    const candidates = cached(this.#byType, object.type, () =>
-      this.#rules.filter((rule) => selectsType(rule.match, object)),
-    );
-    return candidates.length === 0 ? candidates : candidates.filter((rule) => selects(rule.match, object));
-  }
+export function rulesAbout(object: KubeObject, rules: readonly Rule[]): Rule[] {
+  return rules.filter((rule) => selects(rule.match, object));
 }
 
 /** Whether a selector's field names exactly one value. */

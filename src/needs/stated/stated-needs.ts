@@ -1,9 +1,19 @@
 import { groupBy } from '../../model/collections.ts';
 import type { Reason } from '../../model/graph.ts';
 import type { Need } from '../../model/need.ts';
-import { annotationList, annotationPlace, fullNameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
+import {
+  annotationList,
+  annotationPlace,
+  fullNameOf,
+  nameOf,
+  originOf,
+  typeOf,
+  type KubeObject,
+} from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
+import { workloadOf } from '../../model/workload.ts';
 import { byRule, type NeedsBuilder } from '../builder/needs-builder.ts';
+import type { Operators } from '../kubernetes/operators.ts';
 import type { Rule, Selector } from '../rules/rule.ts';
 import { isExact, namesFrom, selects, selectsType } from '../rules/selector.ts';
 import { parseTarget, TARGET_SYNTAX } from './target-list.ts';
@@ -76,13 +86,8 @@ function annotationNeeds(builder: NeedsBuilder, subject: KubeObject, annotation:
       continue;
     }
     const { kind, group, namespace, name, state, count } = target;
-    const reason: Reason = {
-      kind: 'need',
-      because: `It says ${annotation}: ${text}.`,
-      imposedBy: 'author',
-      at,
-      objects: [subject],
-    };
+    const because = `It says ${annotation}: ${text}.`;
+    const reason: Reason = { kind: 'need', because, imposedBy: 'author', at, objects: [subject] };
     const stated: Stated = { subject, to, state, reason };
     const targets = candidates(builder, stated, { kind, group, namespace, name });
     const type = typeOf({ group: group ?? '', kind });
@@ -93,20 +98,13 @@ function annotationNeeds(builder: NeedsBuilder, subject: KubeObject, annotation:
       builder.refer({ ...stated, type, name, namespace });
     } else if (state !== 'gone' || to === 'delete') {
       // A target that must be gone before this object starts is rightly in no manifest.
-      addProblem(
-        `"${text}" matches no other object of the input${namespace ? '' : ` in namespace ${subject.home}`}`,
-        'unmatched-target',
-      );
+      const where = namespace ? '' : ` in namespace ${subject.home}`;
+      addProblem(`"${text}" matches no other object of the input${where}`, 'unmatched-target');
     }
   }
 }
 
-function addStated(
-  builder: NeedsBuilder,
-  stated: Stated,
-  targets: readonly KubeObject[],
-  count: number | undefined,
-): void {
+function addStated(builder: NeedsBuilder, stated: Stated, targets: readonly KubeObject[], count?: number): void {
   // Where stacks or hooks declare one object twice, either declaration will do.
   const duplicates =
     count === undefined && stated.state !== 'gone' ? [...groupBy(targets, ({ key }) => key).values()] : [];
@@ -125,19 +123,61 @@ function addStated(
 }
 
 function candidates(builder: NeedsBuilder, { subject, state }: Stated, selector: Selector): KubeObject[] {
-  const { index: catalog } = builder;
+  const { index } = builder;
   const { name, namespace } = selector;
   const home = namespace ?? subject.home;
   const seesLeaving = state === 'gone' || builder.isLeaving(subject);
-  return catalog
+  return index
     .samples()
     .filter((sample) => selectsType(selector, sample))
     .flatMap(({ type }) => {
-      if (!isExact(home)) return catalog.ofType(type);
-      return isExact(name) ? catalog.find(subject, type, name, home) : catalog.within(subject, type, home);
+      if (!isExact(home)) return index.ofType(type);
+      return isExact(name) ? index.find(subject, type, name, home) : index.within(subject, type, home);
     })
     .filter(
       (other) => other !== subject && other.cluster === subject.cluster && (seesLeaving || !builder.isLeaving(other)),
     )
     .filter((other) => selects(isExact(home) ? { ...selector, namespace: undefined } : selector, other, subject));
+}
+
+/**
+ * If A needs B to keep working until A is gone, A also needs what B works with. This adds those needs: a workload's
+ * ServiceAccount and RBAC, and any need that a rule marks as `lasting`.
+ */
+export function addTransitiveNeeds(builder: NeedsBuilder, operators: Operators, stated: readonly Need[]): void {
+  const lasting = groupBy(
+    stated.filter((need) => need.lasting),
+    (need) => need.subject,
+  );
+  for (const need of stated) {
+    if (need.to !== 'delete' || need.state === 'gone') continue;
+    const { subject, targets, count, reason } = need;
+    const through = (via: readonly KubeObject[], because: string): Need['reason'] => ({
+      ...reason,
+      because: `${reason.because} ${because}`,
+      objects: [subject, ...via],
+    });
+
+    const each = count === targets.length ? targets.map((target) => [target]) : [targets];
+    for (const group of each) {
+      const workloads = group.flatMap((target) => workloadOf(target) ?? []);
+      if (workloads.length < group.length) continue;
+      for (const condition of operators.credentialsFor(workloads, subject)) {
+        const because = `${nameOf(group[0]!)} works only while its account and RBAC last.`;
+        builder.need({ subject, to: 'delete', ...condition, reason: through(group, because) });
+      }
+    }
+
+    const working = new Set(need.state === 'ready' && count === targets.length ? targets : []);
+    for (const target of working) {
+      for (const further of lasting.get(target) ?? []) {
+        if (further.targets.includes(subject)) continue;
+        const reason = through([target], further.reason.because);
+        builder.need({ ...further, subject, to: 'delete', lasting: false, reason });
+        if (further.state === 'ready' && further.count === further.targets.length) {
+          for (const next of further.targets) working.add(next);
+        }
+      }
+    }
+  }
 }

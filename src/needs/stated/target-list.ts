@@ -19,13 +19,6 @@ export const TARGET_SYNTAX = '[N of ]Kind[.group]/[namespace/]name[ exists|ready
 export function parseTarget(text: string): NeedTarget | undefined {
   const [, count, kind, group, namespace, name, state = 'ready'] = TARGET.exec(text) ?? [];
   if (kind === undefined || name === undefined) return undefined;
-  return {
-    text,
-    count: count ? Number(count) : undefined,
-    kind,
-    group,
-    namespace,
-    name,
-    state: state as NeedTarget['state'],
-  };
+  const number = count ? Number(count) : undefined;
+  return { text, count: number, kind, group, namespace, name, state: state as NeedTarget['state'] };
 }
