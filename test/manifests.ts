@@ -1,6 +1,6 @@
 import { place, scopesOf } from '../src/kube/placement.ts';
 import { parseConfig } from '../src/load/config/config.ts';
-import { LoadMessages } from '../src/load/result/messages.ts';
+import { LoadMessages } from '../src/load/result/result.ts';
 import { parseManifests } from '../src/load/yaml/manifests.ts';
 import { throwIfAny } from '../src/model/problem.ts';
 

@@ -2,7 +2,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import * as v from 'valibot';
 import type { KnownFaults } from '../check/findings/accepted.ts';
 import { kindOfPath, readText, whyUnreadable } from '../load/files/files.ts';
-import { LoadMessages } from '../load/result/messages.ts';
+import { LoadMessages } from '../load/result/result.ts';
 import { parseValue } from '../load/yaml/documents.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 

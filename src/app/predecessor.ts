@@ -2,7 +2,7 @@ import { readStoredHelmRelease, type HelmRelease } from '../engine/adopt/helm-re
 import { importHelmRelease, type ImportedRelease } from '../engine/adopt/imported-release.ts';
 import { fallbackOn, type Requests } from '../engine/clients/requests.ts';
 import { place, scopesOf } from '../kube/placement.ts';
-import { LoadMessages } from '../load/result/messages.ts';
+import { LoadMessages } from '../load/result/result.ts';
 import { parseManifests } from '../load/yaml/manifests.ts';
 import type { KubeObject } from '../model/object.ts';
 import { throwIfAny } from '../model/problem.ts';

@@ -8,7 +8,7 @@ import { readHeadOf, readLedger, type Ledger } from '../engine/ledger/read-ledge
 import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { sentenceMaskerOf } from '../kube/secrets/maskers.ts';
 import { killingProgramsOn } from '../load/programs/run-program.ts';
-import type { LoadMessages } from '../load/result/messages.ts';
+import type { LoadMessages } from '../load/result/result.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
 import { declaredIn } from '../revision/entry.ts';

@@ -1,6 +1,6 @@
 import type { Ledger } from '../engine/ledger/read-ledger.ts';
 import type { ApiResponse, LiveOptions, LoadOptions } from '../load/config/load-options.ts';
-import type { LoadMessages } from '../load/result/messages.ts';
+import type { LoadMessages } from '../load/result/result.ts';
 import { toJsonText, type JsonObject } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { base64Of } from '../revision/generated/compact-text.ts';

@@ -1,5 +1,6 @@
 // What each part of an expression costs. The library has no cost limit, so its nodes are wrapped.
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { isRecord } from '../model/json.ts';
 import { spend } from './budget.ts';
 
 const ITEMS_PER_STEP = 8;
@@ -44,10 +45,14 @@ const weights = new WeakMap<object, number>();
 const keyCounts = new WeakMap<object, number>();
 let lastError: unknown;
 
+export function isNode(part: unknown): part is ASTNode {
+  return isRecord(part) && 'op' in part;
+}
+
 /** Makes a checked expression spend steps as it is evaluated. */
 export function meter(part: unknown, sourceLength: number): void {
   if (Array.isArray(part)) return part.forEach((child) => meter(child, sourceLength));
-  if (typeof part !== 'object' || part === null || !('op' in part)) return;
+  if (!isNode(part)) return;
   const node = part as Node;
   const { meta, op, args, handle } = node;
   const errorSteps = ERROR_STEPS + sourceLength / ITEMS_PER_STEP;
@@ -66,9 +71,9 @@ export function meter(part: unknown, sourceLength: number): void {
   }
 }
 
-function charge(holder: { evaluate: Evaluate }, sizeOf: (value: unknown) => number, errorSteps: number): void {
-  const { evaluate } = holder;
-  holder.evaluate = (evaluator, node, context) => {
+function charge(target: { evaluate: Evaluate }, sizeOf: (value: unknown) => number, errorSteps: number): void {
+  const { evaluate } = target;
+  target.evaluate = (evaluator, node, context) => {
     spend(1);
     try {
       const value = evaluate(evaluator, node, context);
@@ -111,7 +116,7 @@ function lengthOf(value: unknown): number {
 }
 
 function keyCountOf(value: unknown): number {
-  if (typeof value !== 'object' || value === null || Array.isArray(value) || value instanceof Uint8Array) return 0;
+  if (!isRecord(value) || value instanceof Uint8Array) return 0;
   if (!keyCounts.has(value)) keyCounts.set(value, Object.keys(value).length);
   return keyCounts.get(value)!;
 }
@@ -123,10 +128,8 @@ function weightOf(value: unknown): number {
   if (!weights.has(value)) {
     const parts = Object.values(value);
     spend(10 + parts.length);
-    weights.set(
-      value,
-      parts.reduce((sum: number, item) => sum + weightOf(item), 1),
-    );
+    const weight = parts.reduce((sum: number, item) => sum + weightOf(item), 1);
+    weights.set(value, weight);
   }
   return weights.get(value)!;
 }

@@ -1,4 +1,4 @@
-import * as marks from '../model/eno/annotations.ts';
+import * as eno from '../model/eno/annotations.ts';
 import { isPatch, operationsOf } from '../model/eno/patch.ts';
 import { textAt, valueAt, type Json, type Path } from '../model/json.ts';
 import { annotationPlace, originOf, type Manifest } from '../model/object.ts';
@@ -8,18 +8,16 @@ import { readOverrides } from './overrides.ts';
 
 const GO_DURATION = /^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$/;
 const STRATEGIES = ['orphan', 'foreground', 'background'];
-const SWITCHES = [marks.DISABLE_UPDATES, marks.DISABLE_RECONCILIATION, marks.REPLACE, marks.USE_DEFAULT_INTERVAL];
+const SWITCHES = [eno.DISABLE_UPDATES, eno.DISABLE_RECONCILIATION, eno.REPLACE, eno.USE_DEFAULT_INTERVAL];
 const NAMES = [
-  ...[...marks.INHERITED, marks.OVERRIDES, marks.FAIL_OPEN].map((key) => key.slice(marks.ENO_PREFIX.length)),
+  ...[...eno.INHERITED, eno.OVERRIDES, eno.FAIL_OPEN].map((key) => key.slice(eno.ENO_PREFIX.length)),
   ...['readiness', 'readiness-group', 'deletion-group'],
 ];
 /** These belong on Compositions and their inputs, which an output may well be. */
 const ELSEWHERE = /^(readiness-.*|revision|owner|input-key|cleanup)$/;
-const OPERANDS = new Map([
-  ...['add', 'replace', 'test'].map((op) => [op, 'value'] as const),
-  ...['copy', 'move'].map((op) => [op, 'from'] as const),
-  ['remove', 'path'] as const,
-]);
+const OPERANDS = new Map(
+  Object.entries({ add: 'value', replace: 'value', test: 'value', copy: 'from', move: 'from', remove: 'path' }),
+);
 const POINTER = /^(\/([^/~]|~[01])*)+$/;
 
 /** Validates a Patch, and the Eno annotations that say how an object is written. */
@@ -34,18 +32,18 @@ export function enoProblems(object: Manifest): Problem[] {
 }
 
 export function enoAnnotationErrors(key: string, value: string): string[] {
-  if (!key.startsWith(marks.ENO_PREFIX)) return [];
+  if (!key.startsWith(eno.ENO_PREFIX)) return [];
   const unless = (isGood: boolean, advice: string): string[] => (isGood ? [] : [`unknown value "${value}"${advice}`]);
-  const name = key.slice(marks.ENO_PREFIX.length);
+  const name = key.slice(eno.ENO_PREFIX.length);
   if (SWITCHES.includes(key)) return unless(value === 'true' || value === 'false', '; write true or false');
   switch (key) {
-    case marks.OVERRIDES:
+    case eno.OVERRIDES:
       return readOverrides(value).faults;
-    case marks.FAIL_OPEN:
-      return unless([...marks.TRUE_WORDS, ...marks.FALSE_WORDS].includes(value), '; write true or false');
-    case marks.RECONCILE_INTERVAL:
+    case eno.FAIL_OPEN:
+      return unless([...eno.TRUE_WORDS, ...eno.FALSE_WORDS].includes(value), '; write true or false');
+    case eno.RECONCILE_INTERVAL:
       return unless(GO_DURATION.test(value), '; write a duration such as 30s or 5m');
-    case marks.DELETION_STRATEGY:
+    case eno.DELETION_STRATEGY:
       return unless(STRATEGIES.includes(value.toLowerCase()), `; write ${STRATEGIES.join(', ')}`);
     default: {
       const guess = NAMES.includes(name) || ELSEWHERE.test(name) ? '' : didYouMean(name, NAMES);

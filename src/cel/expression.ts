@@ -1,11 +1,10 @@
-import { Environment, type ASTNode } from '@marcbachmann/cel-js';
+import type { Environment } from '@marcbachmann/cel-js';
 import { cached } from '../model/collections.ts';
 import { isRecord, type Json } from '../model/json.ts';
 import { messageOf } from '../model/problem.ts';
 import { BudgetExhausted, spend, withinBudget } from './budget.ts';
-import { meter } from './costs.ts';
-import { LINEAR_MATCHES, withExtensions } from './functions.ts';
-import { withSortByExpanded } from './list-functions.ts';
+import { isNode, meter } from './costs.ts';
+import { environmentWith, LINEAR_MATCHES, withSortByExpanded } from './functions.ts';
 
 const LONGEST_SOURCE = 10_000;
 /** Each level multiplies the work by the length of a list. */
@@ -15,8 +14,6 @@ const STEPS_PER_SOURCE_CHARACTER = 10;
 /** The sources of all the compiled expressions that are kept, in characters. A controller meets new ones without end. */
 const MOST_CACHED = 1_000_000;
 const LOOPS = new Set(['all', 'exists', 'exists_one', 'map', 'filter']);
-
-class ExpressionError extends Error {}
 
 export interface Expression {
   readonly source: string;
@@ -28,7 +25,7 @@ const environments = new Map<string, Environment>();
 const expressions = new Map<string, Expression>();
 let cachedLength = 0;
 
-/** Throws an `ExpressionError` for bad syntax, an unknown variable or an unknown function. */
+/** Throws for bad syntax, an unknown variable or an unknown function. */
 export function compile(source: string, variables: readonly string[]): Expression {
   return cached(expressions, `${variables.join()}|${source}`, () => {
     const program = withinBudget(undefined, () => parse(source, variables));
@@ -64,12 +61,7 @@ export function compileErrorOf(source: string, variables: readonly string[]): st
 }
 
 function parse(source: string, variables: readonly string[]): ReturnType<Environment['parse']> {
-  const environment = cached(environments, variables.join(), () =>
-    variables.reduce(
-      (declared, name) => declared.registerVariable(name, 'dyn'),
-      withExtensions(new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })),
-    ),
-  );
+  const environment = cached(environments, variables.join(), () => environmentWith(variables));
   try {
     if (source.length > LONGEST_SOURCE) throw new Error(`it is longer than ${LONGEST_SOURCE} characters`);
     spend(source.length * STEPS_PER_SOURCE_CHARACTER);
@@ -82,17 +74,16 @@ function parse(source: string, variables: readonly string[]): ReturnType<Environ
     meter(program.ast, source.length);
     return program;
   } catch (error) {
-    throw new ExpressionError(summaryOf(error));
+    throw new Error(summaryOf(error));
   }
 }
 
 function boundWork(part: unknown, loops: number): void {
   if (Array.isArray(part)) return part.forEach((child) => boundWork(child, loops));
-  if (typeof part !== 'object' || part === null || !('op' in part)) return;
-  const node = part as ASTNode;
-  if (node.op !== 'rcall') return boundWork(node.args, loops);
-  const [name, receiver, parameters] = node.args;
-  if (name === 'matches') node.args[0] = LINEAR_MATCHES;
+  if (!isNode(part)) return;
+  if (part.op !== 'rcall') return boundWork(part.args, loops);
+  const [name, receiver, parameters] = part.args;
+  if (name === 'matches') part.args[0] = LINEAR_MATCHES;
   if (LOOPS.has(name) && loops === DEEPEST_LOOP) throw new Error(`it nests more than ${DEEPEST_LOOP} loops`);
   boundWork(receiver, loops);
   boundWork(parameters, loops + Number(LOOPS.has(name)));

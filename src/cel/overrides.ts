@@ -5,9 +5,10 @@ import { ownsValue } from '../kube/managed-fields.ts';
 import { OVERRIDES } from '../model/eno/annotations.ts';
 import { fromJsonText, isRecord, type Json, type JsonObject } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
+import { attempt } from '../model/problem.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { compile, compileErrorOf } from './expression.ts';
-import { timestampText } from './string-functions.ts';
+import { timestampText } from './functions.ts';
 
 const VARIABLES = ['self', 'composition', 'pathManagedByEno'];
 /** Fields that Eno managed count as Tideway's after a takeover. */
@@ -27,15 +28,11 @@ type Override = v.InferOutput<typeof EntrySchema> & { readonly steps: readonly F
 
 /** The faults never quote a value, which may be a Secret's. */
 export function readOverrides(text: string): { overrides: Override[]; faults: string[] } {
-  let entries: Json;
-  try {
-    entries = fromJsonText(text) ?? [];
-  } catch {
-    return { overrides: [], faults: ['it is not valid JSON'] };
-  }
-  if (!Array.isArray(entries))
-    return { overrides: [], faults: ['write a JSON list of {"path", "condition", "value"}'] };
-  if (entries.length > MOST_OVERRIDES) return { overrides: [], faults: [`it has more than ${MOST_OVERRIDES} entries`] };
+  const refused = (fault: string): { overrides: []; faults: string[] } => ({ overrides: [], faults: [fault] });
+  const entries = attempt(() => fromJsonText(text) ?? []);
+  if (entries === undefined) return refused('it is not valid JSON');
+  if (!Array.isArray(entries)) return refused('write a JSON list of {"path", "condition", "value"}');
+  if (entries.length > MOST_OVERRIDES) return refused(`it has more than ${MOST_OVERRIDES} entries`);
   const read = entries.map(readEntry);
   return {
     overrides: read.filter((entry) => typeof entry !== 'string'),

@@ -128,6 +128,7 @@ export type FieldSelector = string | { readonly every: true } | { readonly test:
 const JQ_STRING = String.raw`"(?:[^"\\]|\\["\\/])*"`;
 const JQ_FIELDS = String.raw`(?:\.[A-Za-z_]\w*)+`;
 const JQ_COMPARISON = String.raw`(${JQ_FIELDS}|\.)\s*([=!]=)\s*(${JQ_STRING}|-?(?:0|[1-9]\d*)|true|false)`;
+const JQ_JOINED = new RegExp(String.raw`(and|or)?\s*${JQ_COMPARISON}`, 'g');
 const JQ_STEP = new RegExp(
   String.raw`\s*(?:\.([A-Za-z_]\w*)|\.(${JQ_STRING})|\.?\[\s*(${JQ_STRING}|\d+|)\s*\]|select\(\s*(${JQ_COMPARISON}(?:\s+(?:and|or)\s+${JQ_COMPARISON})*)\s*\)|\||\.(?=\s*\|))\??`,
   'y',
@@ -161,9 +162,7 @@ export function parseJqPath(expression: string): FieldSelector[] | undefined {
 
 function testOf(condition: string): (value: Json | undefined) => boolean {
   const alternatives: ((value: Json | undefined) => boolean)[][] = [];
-  for (const [, joint, path, operator, literal] of condition.matchAll(
-    new RegExp(`(and|or)?\\s*${JQ_COMPARISON}`, 'g'),
-  )) {
+  for (const [, joint, path, operator, literal] of condition.matchAll(JQ_JOINED)) {
     if (joint !== 'and') alternatives.push([]);
     const fields = path!.split('.').filter(Boolean);
     const wanted = literal!.startsWith('"') ? jqValueOf(literal!) : (JSON.parse(literal!) as Json);

@@ -28,36 +28,23 @@ const IMMUTABLE_FIELDS = new Map(
 );
 const FROZEN_DATA = [['data'], ['binaryData'], ['stringData'], ['immutable']];
 
-/** The immutable fields of an object of this type, given the version that is there. */
-export function immutableFieldsOf(type: string, existing: JsonObject): readonly Path[] {
-  const isFrozen = (type === 'ConfigMap' || type === 'Secret') && existing.immutable === true;
-  // The scheduling fields and resources of a suspended Job's pods may change.
-  if (type === 'Job.batch' && valueAt(existing, 'spec', 'suspend') === true) return [];
-  return [...(IMMUTABLE_FIELDS.get(type) ?? []), ...(isFrozen ? FROZEN_DATA : [])];
-}
-
 /**
  * Where two manifests of one object surely differ in an immutable field. A value that only one of them states may be
  * the server's default, and so does not count, unless it is an entry of a map that has no defaults.
  */
 export function immutableChanges(type: string, before: JsonObject, after: JsonObject): Path[] {
-  return immutableFieldsOf(type, before).flatMap((path) => {
-    const changed = differenceAt(path, valueAt(before, ...path), valueAt(after, ...path));
-    return changed ? [changed] : [];
-  });
+  // The scheduling fields and resources of a suspended Job's pods may change.
+  if (type === 'Job.batch' && valueAt(before, 'spec', 'suspend') === true) return [];
+  const isFrozen = (type === 'ConfigMap' || type === 'Secret') && before.immutable === true;
+  return [...(IMMUTABLE_FIELDS.get(type) ?? []), ...(isFrozen ? FROZEN_DATA : [])]
+    .map((path) => differenceAt(path, valueAt(before, ...path), valueAt(after, ...path)))
+    .filter((path) => path !== undefined);
 }
 
-const WITHOUT_DEFAULTS = new Set<Path[number]>([
-  'matchLabels',
-  'labels',
-  'annotations',
-  'parameters',
-  'data',
-  'stringData',
-]);
+const WITHOUT_DEFAULTS: Path = ['matchLabels', 'labels', 'annotations', 'parameters', 'data', 'stringData'];
 
 function differenceAt(path: Path, before: Json | undefined, after: Json | undefined): Path | undefined {
-  const isEntry = WITHOUT_DEFAULTS.has(path.at(-2) ?? '');
+  const isEntry = WITHOUT_DEFAULTS.includes(path.at(-2) ?? '');
   if (before == null || after == null) return isEntry && before != after ? path : undefined;
   if (Array.isArray(before) && Array.isArray(after)) {
     if (before.length !== after.length) return path;

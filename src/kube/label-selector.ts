@@ -1,4 +1,4 @@
-import { listAt, recordAt, textAt, textsAt, type Json } from '../model/json.ts';
+import { listAt, recordAt, textAt, textsAt, valueAt, type Json } from '../model/json.ts';
 import type { StringMap } from '../model/object.ts';
 
 export function hasLabels(labels: StringMap, wanted: Readonly<Record<string, Json | undefined>>): boolean {
@@ -13,18 +13,9 @@ export function matchesLabelSelector(selector: Json | undefined, labels: StringM
     listAt(selector, 'matchExpressions').every((expression) => {
       const value = textAt(labels, textAt(expression, 'key') ?? '');
       const isListed = value !== undefined && textsAt(expression, 'values').includes(value);
-      switch (textAt(expression, 'operator')) {
-        case 'In':
-          return isListed;
-        case 'NotIn':
-          return !isListed;
-        case 'Exists':
-          return value !== undefined;
-        case 'DoesNotExist':
-          return value === undefined;
-        default:
-          return false;
-      }
+      const exists = value !== undefined;
+      const byOperator = { In: isListed, NotIn: !isListed, Exists: exists, DoesNotExist: !exists };
+      return valueAt(byOperator, textAt(expression, 'operator') ?? '') === true;
     })
   );
 }

@@ -64,18 +64,14 @@ function keyFor(step: OwnedStep, node: JsonObject): string | undefined {
   );
 }
 
-export function ownedPaths({ fieldsV1 = {} }: ManagedFieldsEntry): FieldSelector[][] {
-  return leavesOf(fieldsV1);
-}
-
-function leavesOf(fields: JsonObject): FieldSelector[][] {
+export function ownedPaths({ fieldsV1: fields = {} }: Pick<ManagedFieldsEntry, 'fieldsV1'>): FieldSelector[][] {
   return Object.keys(fields).flatMap((key) => {
     if (!/^[fk]:/.test(key)) return [];
     const children = recordAt(fields, key);
     const steps: FieldSelector[] = key.startsWith('f:')
       ? [key.slice(2)]
       : [{ every: true }, { test: hasKey(key.slice(2)) }];
-    return Object.keys(children).length === 0 ? [steps] : leavesOf(children).map((path) => [...steps, ...path]);
+    return isEmpty(children) ? [steps] : ownedPaths({ fieldsV1: children }).map((path) => [...steps, ...path]);
   });
 }
 
@@ -120,11 +116,10 @@ export function migrated(entries: ManagedFields, { managers, prefixes }: Migrati
   const others = entries.flatMap((entry) => {
     if (entry === before) return [];
     // Field sets of different API versions cannot be merged.
-    const isOfOurVersion = !ours || versionOf(ours) === versionOf(entry);
+    const isOfOurVersion = !ours || textAt(ours, 'apiVersion') === textAt(entry, 'apiVersion');
     if (!managers.has(entry.manager) || entry.subresource || !isOfOurVersion) return [entry];
-    const { inside, outside } = prefixes
-      ? split(entry.fieldsV1 ?? {}, prefixes)
-      : { inside: entry.fieldsV1 ?? {}, outside: {} };
+    const { fieldsV1 = {} } = entry;
+    const { inside, outside } = prefixes ? split(fieldsV1, prefixes) : { inside: fieldsV1, outside: {} };
     if (isEmpty(inside)) return [entry];
     ours = { ...(ours ?? entry), manager: MANAGER, operation: 'Apply', fieldsV1: union(ours?.fieldsV1, inside) };
     return isEmpty(outside) ? [] : [{ ...entry, fieldsV1: outside }];
@@ -140,14 +135,9 @@ function union(a: JsonObject | undefined, b: JsonObject): JsonObject {
   return { ...a, ...(Object.fromEntries(merged) as JsonObject) };
 }
 
-interface Parts {
-  readonly inside: JsonObject;
-  readonly outside: JsonObject;
-}
-
 /** A key may itself hold dots, so a prefix is matched as text. */
-function split(fields: JsonObject, prefixes: readonly string[]): Parts {
-  const parts: Parts = { inside: {}, outside: {} };
+function split(fields: JsonObject, prefixes: readonly string[]): Record<'inside' | 'outside', JsonObject> {
+  const parts = { inside: {} as JsonObject, outside: {} as JsonObject };
   for (const key of Object.keys(fields)) {
     const [name, children] = [key.replace(/^f:/, ''), recordAt(fields, key)];
     const deeper = prefixes.filter((prefix) => prefix.startsWith(`${name}.`)).map((p) => p.slice(name.length + 1));
@@ -161,15 +151,13 @@ function split(fields: JsonObject, prefixes: readonly string[]): Parts {
   return parts;
 }
 
-function versionOf(entry: object): unknown {
-  return (entry as JsonObject).apiVersion;
-}
-
 /** When we last applied an object, and which fields are still ours, as text. Ledgers store a digest of it. */
 export function ourApplyRecord(entries: ManagedFields, manifest: JsonObject, isBuiltIn: boolean): string {
   const ours = entries.find(isOurApply);
   const others = entries.filter((entry) => entry !== ours).map(({ fieldsV1 }) => fieldsV1 ?? {});
-  const fields = ours?.fieldsV1 && withEmptyMaps(ours.fieldsV1, manifest, others, isBuiltIn);
+  // A status is never applied, and the object's own labels and annotations are never sent empty.
+  const { status, metadata, ...content } = manifest;
+  const fields = ours?.fieldsV1 && withEmptyMaps(ours.fieldsV1, content, others, isBuiltIn);
   return `${ours?.time}|${JSON.stringify(fields)}`;
 }
 
@@ -182,32 +170,23 @@ const OMITTED_WHEN_EMPTY = ['data', 'binaryData', 'labels', 'annotations', 'limi
  * or replaced as a whole, such as `emptyDir: {}`, is not put back. `others` are the `fieldsV1` of the other managers.
  */
 function withEmptyMaps(
-  owned: JsonObject,
-  manifest: JsonObject,
+  fields: JsonObject | undefined,
+  declared: Json,
   others: readonly Json[],
   isBuiltIn: boolean,
-): JsonObject {
-  const restore = (
-    fields: JsonObject | undefined,
-    declared: Json,
-    othersHere: readonly Json[],
-  ): JsonObject | undefined => {
-    // A value that is owned as a whole has no parts to put back.
-    if (fields && isEmpty(fields)) return fields;
-    let result = fields;
-    for (const [key, value] of partsOf(declared, fields)) {
-      const own = fields?.[key] as JsonObject | undefined;
-      const below = othersHere.map((each) => recordAt(each, key));
-      const isOmitted = isBuiltIn && OMITTED_WHEN_EMPTY.includes(key.slice('f:'.length));
-      const stillHolds = isOmitted || below.some((each) => !isEmpty(each));
-      const next = isEmpty(value) ? (own ?? (stillHolds ? {} : undefined)) : restore(own, value, below);
-      if (next !== own) result = withSortedKey(result ?? {}, key, next!);
-    }
-    return result;
-  };
-  // A status is never applied, and the object's own labels and annotations are never sent empty.
-  const { status: _status, metadata: _metadata, ...content } = manifest;
-  return restore(owned, content, others)!;
+): JsonObject | undefined {
+  // A value that is owned as a whole has no parts to put back.
+  if (fields && isEmpty(fields)) return fields;
+  let result = fields;
+  for (const [key, value] of partsOf(declared, fields)) {
+    const own = fields?.[key] as JsonObject | undefined;
+    const below = others.map((each) => recordAt(each, key));
+    const isOmitted = isBuiltIn && OMITTED_WHEN_EMPTY.includes(key.slice('f:'.length));
+    const stillHolds = isOmitted || below.some((each) => !isEmpty(each));
+    const next = isEmpty(value) ? (own ?? (stillHolds ? {} : undefined)) : withEmptyMaps(own, value, below, isBuiltIn);
+    if (next !== own) result = withSortedKey(result ?? {}, key, next!);
+  }
+  return result;
 }
 
 function isEmpty(value: Json): boolean {

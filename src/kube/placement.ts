@@ -23,6 +23,11 @@ export interface Destination {
   readonly cluster?: string;
 }
 
+/** The key of a namespaced manifest at a destination. */
+export function keyAt({ group, kind, name, namespace }: Manifest, where: Destination): string {
+  return keyOf({ cluster: where.cluster, group, kind, name, namespace: namespace || where.namespace });
+}
+
 /** Gives a manifest its identity. One of an unknown kind keeps the namespace that it names, or none. */
 export function place(manifest: Manifest, destination: Destination, scopes: Scopes): KubeObject {
   const { group, version, kind, name, labels, annotations, body, origin, template, lineOf } = manifest;

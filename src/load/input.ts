@@ -5,21 +5,17 @@ import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Stack } from '../model/stack.ts';
-import { withPaths, type Config } from './config/config.ts';
+import { findConfig, withPaths, type Config } from './config/config.ts';
 import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
-import { findConfig } from './config/find-config.ts';
 import { baseFolderOf, type LoadOptions } from './config/load-options.ts';
 import { LoadContext, type Download } from './context/load-context.ts';
-import { findCandidates, releasesInHelmfiles, type Candidate } from './entry-points/find-candidates.ts';
-import { groupEntryPoints, type EntryGroup } from './entry-points/group-entry-points.ts';
+import { findCandidates, releasesInHelmfiles, type Candidate } from './entry-points/candidates.ts';
 import { readEntryPoints, type EntryPoint } from './entry-points/read-entry-points.ts';
-import { selectEntryPoints } from './entry-points/select-entry-points.ts';
+import { groupEntryPoints, selectEntryPoints, type EntryGroup } from './entry-points/select-entry-points.ts';
 import { displayPath, kindOfPath, STANDARD_INPUT } from './files/files.ts';
 import { originalOf, pathInCopy, withBaseRevision } from './git/base-revision.ts';
-import { joinContents } from './result/content.ts';
-import { LoadMessages } from './result/messages.ts';
-import { toStack } from './tree/build-stacks.ts';
-import { allNodes } from './tree/follow-sources.ts';
+import { joinContents, LoadMessages } from './result/result.ts';
+import { allNodes, toStack } from './tree/follow-sources.ts';
 import { withinAliasLimit } from './yaml/alias-limit.ts';
 
 export interface Input {
@@ -39,7 +35,7 @@ export async function loadInput(options: LoadOptions, download?: Download): Prom
   const messages = new LoadMessages();
   const context = await contextFor(options, messages, download);
   const entries = await entriesOf(findCandidates(context, messages, false), context, messages, false);
-  return toInput({ entries }, options.paths.join(', '), context, messages);
+  return toInput(entries, options.paths.join(', '), context, messages);
 }
 
 /** Like `loadInput`, with one input for each cluster or overlay. The first carries the messages common to all. */
@@ -68,13 +64,13 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
       rules: options.rules?.map(inCopyIfThere),
     };
     const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
-    return inputsOf(new LoadContext(earlier, earlierConfig, { copy }), options, new LoadMessages());
+    return inputsOf(new LoadContext(earlier, earlierConfig, copy), options, new LoadMessages());
   });
 }
 
 async function contextFor(options: LoadOptions, messages: LoadMessages, download?: Download): Promise<LoadContext> {
   if (options.live && !options.confined) download ??= (await import('./remote/download.ts')).downloadOrFail;
-  return new LoadContext(options, findConfig(options, messages), { download });
+  return new LoadContext(options, findConfig(options, messages), undefined, download);
 }
 
 async function entriesOf(
@@ -96,13 +92,13 @@ async function entriesOf(
 async function inputsOf(context: LoadContext, given: LoadOptions, messages: LoadMessages): Promise<Input[]> {
   const candidates = findCandidates(context, messages, true);
   const entries = await entriesOf(candidates, context, messages, true);
-  const groups = entries.length > 0 ? groupEntryPoints(entries) : [{ entries }];
+  const groups: EntryGroup[] = entries.length > 0 ? groupEntryPoints(entries) : [{ entries }];
   // Argo CD's own configuration is often a separate entry point.
   const argoCdConfig = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
   const preinstalled = releasesInHelmfiles(candidates);
-  return groups.map((group: EntryGroup, index) => {
-    const label = group.path ? displayPath(originalOf(group.path, context.copy), context.base) : given.paths.join(', ');
-    return toInput(group, label, context, index === 0 ? messages : new LoadMessages(), argoCdConfig, preinstalled);
+  return groups.map(({ path, entries: own }, index) => {
+    const label = path ? displayPath(originalOf(path, context.copy), context.base) : given.paths.join(', ');
+    return toInput(own, label, context, index === 0 ? messages : new LoadMessages(), argoCdConfig, preinstalled);
   });
 }
 
@@ -112,7 +108,7 @@ function manifestsUnder(entries: readonly EntryPoint[]): Manifest[] {
 }
 
 function toInput(
-  { entries }: EntryGroup,
+  entries: readonly EntryPoint[],
   label: string,
   context: LoadContext,
   messages: LoadMessages,
@@ -126,7 +122,7 @@ function toInput(
   const isChart = entries.length > 0 && entries.every(({ kind }) => kind === 'helm' || kind === 'remote');
   const level = { manifests, namespace: options.namespace, deployer: options.as ?? detectDeployer(manifests, isChart) };
   const nodes = entries.flatMap((entry) => entry.nodes);
-  const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient === true, messages });
+  const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
   return { label, root: { ...root, preinstalled }, config, settings, messages, notes };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { LoadMessages } from '../../src/load/result/messages.ts';
+import { LoadMessages } from '../../src/load/result/result.ts';
 import { parseValue } from '../../src/load/yaml/documents.ts';
 import { parseManifests } from '../../src/load/yaml/manifests.ts';
 import { configMap, load, loadWhole, repository } from './repository.ts';

@@ -1,9 +1,8 @@
 import { dump } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { notesMaskerOf } from '../../src/kube/secrets/mask-notes.ts';
-import { secretValuesOf } from '../../src/kube/secrets/mask.ts';
-import { maskerOf, sentenceMaskerOf } from '../../src/kube/secrets/maskers.ts';
+import { maskerOf, notesMaskerOf, sentenceMaskerOf } from '../../src/kube/secrets/maskers.ts';
 import { TextSearch } from '../../src/kube/secrets/text-search.ts';
+import { secretValuesOf } from '../../src/kube/secrets/values.ts';
 import { diffOf } from '../../src/report/diff.ts';
 import { seeded } from '../seeded.ts';
 

@@ -1,7 +1,7 @@
 import { loadInputs } from '../../load/input.ts';
 import { download, whyNotFetched } from '../../load/remote/download.ts';
 import { describeRemote, type Remote } from '../../load/remote/remote.ts';
-import { UnreadSource } from '../../load/result/errors.ts';
+import { UnreadSource } from '../../load/result/result.ts';
 import { compareText } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import { plain } from '../../report/text-format.ts';

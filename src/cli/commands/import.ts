@@ -9,7 +9,7 @@ import {
   readText,
   STANDARD_INPUT,
 } from '../../load/files/files.ts';
-import { LoadMessages } from '../../load/result/messages.ts';
+import { LoadMessages } from '../../load/result/result.ts';
 import { parseDocuments } from '../../load/yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, parseManifests } from '../../load/yaml/manifests.ts';
 import type { Manifest } from '../../model/object.ts';

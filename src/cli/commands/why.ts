@@ -6,7 +6,7 @@ import { diagnoseObject } from '../../engine/diagnose-object.ts';
 import { CONFIG_NAME, readConfigs } from '../../load/config/config.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { kindOfPath } from '../../load/files/files.ts';
-import { LoadMessages } from '../../load/result/messages.ts';
+import { LoadMessages } from '../../load/result/result.ts';
 import { systemClock } from '../../model/clock.ts';
 import { distinct } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';

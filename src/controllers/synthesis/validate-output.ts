@@ -1,7 +1,7 @@
 import { encryptedEntryProblems } from '../../app/load-desired.ts';
 import { KEEP } from '../../deployers/tideway/annotations.ts';
 import { place, scopesOf } from '../../kube/placement.ts';
-import { LoadMessages } from '../../load/result/messages.ts';
+import { LoadMessages } from '../../load/result/result.ts';
 import { manifestsIn } from '../../load/yaml/manifests.ts';
 import { recordAt, type Json } from '../../model/json.ts';
 import { throwIfAny } from '../../model/problem.ts';

@@ -1,6 +1,6 @@
 import { quotesContainer, withMaskedStatus } from '../../kube/secrets/mask-status.ts';
-import { maskerOfValues, secretValuesOf, type Masker } from '../../kube/secrets/mask.ts';
-import { secretsNamedIn } from '../../kube/secrets/values.ts';
+import { maskerOfValues, type Masker } from '../../kube/secrets/mask.ts';
+import { secretsNamedIn, secretValuesOf } from '../../kube/secrets/values.ts';
 import { cached } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { ExistingObject } from './observed-object.ts';

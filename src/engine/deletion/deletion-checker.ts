@@ -1,7 +1,7 @@
 import { isKeptHook } from '../../deployers/tideway/keep-annotations.ts';
 import type { LiveMetadata, LiveObject } from '../../kube/live-object.ts';
-import { reclaimsVolume } from '../../kube/reclaim-policy.ts';
 import { deletesClaims, losesPods } from '../../kube/stateful-set.ts';
+import { reclaimsVolume } from '../../kube/volumes.ts';
 import type { Advise } from '../../model/advice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';

@@ -3,8 +3,8 @@ import { backoff, retryOnConflict } from '../../cluster/retry.ts';
 import { hasReadinessCheck } from '../../deployers/eno/annotations.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { isRetained } from '../../kube/reclaim-policy.ts';
 import { deletesClaims } from '../../kube/stateful-set.ts';
+import { isRetained } from '../../kube/volumes.ts';
 import { sleep } from '../../model/clock.ts';
 import {
   DISABLE_RECONCILIATION,

@@ -1,7 +1,7 @@
 import { ApiError } from '../../cluster/port.ts';
-import { notesMaskerOf } from '../../kube/secrets/mask-notes.ts';
-import { secretValuesOf, type Masker } from '../../kube/secrets/mask.ts';
-import { maskerOf, sentenceMaskerOf, withoutSecrets } from '../../kube/secrets/maskers.ts';
+import type { Masker } from '../../kube/secrets/mask.ts';
+import { maskerOf, notesMaskerOf, sentenceMaskerOf, withoutSecrets } from '../../kube/secrets/maskers.ts';
+import { secretValuesOf } from '../../kube/secrets/values.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';

@@ -78,14 +78,14 @@ function repeatedly(from: Unescaped, escape: Escape, times = DEEPEST_QUOTING): U
   return form ? [form, ...repeatedly(form, escape, times - 1)] : [];
 }
 
-function unescaped(from: Unescaped, { pattern, decode }: Escape): Unescaped | undefined {
-  const text = from.text.replace(pattern, decode);
+function unescaped(from: Unescaped, escape: Escape): Unescaped | undefined {
+  const text = from.text.replace(escape.pattern, escape.decode);
   if (text === from.text) return undefined;
   let origins: Origins | undefined;
   return {
     text,
     locate({ start, end }) {
-      origins ??= originsOf(from.text, text.length, { pattern, decode });
+      origins ??= originsOf(from.text, text.length, escape);
       return from.locate({ start: origins.starts[start]!, end: origins.ends[end - 1]! });
     },
   };

@@ -1,4 +1,5 @@
 import { isRecord, type Json } from '../../model/json.ts';
+import { attempt } from '../../model/problem.ts';
 import { isCredentialKey, isOrdinary } from './classify.ts';
 
 /** JSON may hold base64, which holds a URL, which holds a password. */
@@ -43,21 +44,18 @@ const LIST_ITEM = /^[ \t]*- (.+)/gm;
 export function innerValuesOf(key: string, text: string, depth = 0): string[] {
   if (depth === DEEPEST_NESTING) return [];
   const json = /^\s*[{[]/.test(text) ? parsedJson(text) : undefined;
-  if (json !== undefined) return secretValuesIn(json, key, depth + 1);
+  if (json !== undefined) {
+    return leavesOf(json, key).flatMap(([name, value]) => [
+      ...(isSecretSetting(name, value) ? [value] : []),
+      ...innerValuesOf(name, value, depth + 1),
+    ]);
+  }
   const decoded = fromBase64(text);
   const settings = decoded ? [[key, decoded] as const] : settingsIn(key, text);
   return [
     ...settings.flatMap(([name, value]) => (isSecretSetting(name, value) ? value : [])),
     ...settings.flatMap(([name, value]) => (decoded || fromBase64(value) ? innerValuesOf(name, value, depth + 1) : [])),
   ];
-}
-
-/** The values in structured settings that may be secret, with their own secret parts. */
-function secretValuesIn(settings: Json | undefined, key = '', depth = 0): string[] {
-  return leavesOf(settings, key).flatMap(([name, value]) => [
-    ...(isSecretSetting(name, value) ? [value] : []),
-    ...innerValuesOf(name, value, depth),
-  ]);
 }
 
 /** Every text and number, with its nearest key. In a `{name, value}` pair the name is the key. */
@@ -78,6 +76,8 @@ export function isSecretSetting(key: string, value: string): boolean {
 function settingsIn(key: string, text: string): KeyValue[] {
   if (!/[\s:=<]/.test(text)) return [];
   const found = (pattern: RegExp): string[] => [...text.matchAll(pattern)].map((match) => match[1]!);
+  const under = (name: string, values: string[]): KeyValue[] =>
+    values.flatMap(spellingsOf).map((value) => [name, value]);
   const passwords = [
     ...USER_AND_PASSWORD.flatMap(found),
     ...(isCredentialKey(key) ? found(/^[^\s:]+:(?!\/\/)(.+)$/g) : []),
@@ -87,13 +87,10 @@ function settingsIn(key: string, text: string): KeyValue[] {
       [...text.matchAll(pattern)]
         // The colon of a URL assigns nothing.
         .filter(([, , value]) => !value!.startsWith('//'))
-        .flatMap(([, name, value]) => spellingsOf(value!).map((spelling): KeyValue => [name!, spelling])),
+        .flatMap(([, name, value]) => under(name!, [value!])),
     ),
-    ...[...passwords, ...found(DIRECTIVE)].flatMap(spellingsOf).map((value): KeyValue => [PASSWORD, value]),
-    ...[TOKEN_AS_USER, LIST_ITEM]
-      .flatMap(found)
-      .flatMap(spellingsOf)
-      .map((value): KeyValue => ['', value]),
+    ...under(PASSWORD, [...passwords, ...found(DIRECTIVE)]),
+    ...under('', [TOKEN_AS_USER, LIST_ITEM].flatMap(found)),
   ];
 }
 
@@ -104,23 +101,11 @@ function spellingsOf(written: string): string[] {
   if (quoted?.startsWith("'")) return [quoted.slice(1, -1).replaceAll("''", "'")];
   if (quoted) return [quoted.slice(1, -1), ...leavesOf(parsedJson(quoted)).map(([, value]) => value)];
   if (!/[#%]/.test(text)) return [text];
-  return [...new Set([text, text.split(/\s#/, 1)[0]!.trim(), percentDecoded(text)])];
-}
-
-function percentDecoded(text: string): string {
-  try {
-    return text.includes('%') ? decodeURIComponent(text) : text;
-  } catch {
-    return text;
-  }
+  return [...new Set([text, text.split(/\s#/, 1)[0]!.trim(), attempt(() => decodeURIComponent(text)) ?? text])];
 }
 
 function parsedJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return undefined;
-  }
+  return attempt(() => JSON.parse(text) as Json);
 }
 
 /** What a text decodes to, if it is the base64 of another text. */

@@ -1,11 +1,10 @@
 import { distinct } from '../../model/collections.ts';
-import type { JsonObject } from '../../model/json.ts';
 import { isOpaqueToken } from './classify.ts';
 import { encodedForms } from './encodings.ts';
 import { unescapedForms } from './escapes.ts';
 import { innerValuesOf } from './inner-values.ts';
 import { TextSearch, type TextSpan } from './text-search.ts';
-import { miswrittenValuesOf, secretDataOf } from './values.ts';
+import type { SecretValue } from './values.ts';
 
 export const MASK = '***';
 /** Anything shorter would be found all over any text. */
@@ -21,11 +20,6 @@ const BASE64_CHARACTER = /[A-Za-z0-9+/]/;
 
 export type Masker = (text: string) => string;
 
-export interface SecretValue {
-  readonly key: string;
-  readonly bytes: Buffer;
-}
-
 interface MaskOptions {
   /** Names that are shown anyway. A value stays if it equals one, and wherever it stands inside one. */
   readonly names?: ReadonlySet<string>;
@@ -33,13 +27,6 @@ interface MaskOptions {
   readonly spares?: (value: string) => boolean;
   /** Whether a value stays at this place of a text. */
   readonly sparesAt?: (value: string, text: string, span: TextSpan) => boolean;
-}
-
-export function secretValuesOf(secret: JsonObject): SecretValue[] {
-  return [
-    ...[...secretDataOf(secret)].map(([key, bytes]) => ({ key, bytes })),
-    ...miswrittenValuesOf(secret).map(([key, text]) => ({ key, bytes: Buffer.from(text) })),
-  ];
 }
 
 /**

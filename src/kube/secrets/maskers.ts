@@ -1,7 +1,10 @@
 import { isRecord, textAt, type JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { readsAsWords } from './classify.ts';
-import { maskerOfValues, secretValuesOf, type Masker } from './mask.ts';
+import { isAddressKey, isOrdinary, isPlainWord, readsAsWords } from './classify.ts';
+import { innerValuesOf } from './inner-values.ts';
+import { maskerOfValues, type Masker } from './mask.ts';
+import type { TextSpan } from './text-search.ts';
+import { secretValuesOf, type SecretValue } from './values.ts';
 
 /** Masks the Secrets' values in text that Tideway did not write: a log, a message, another object. `names` stay. */
 export function maskerOf(secrets: readonly JsonObject[], names?: ReadonlySet<string>): Masker {
@@ -32,4 +35,30 @@ export function maskedThroughout<T>(value: T, mask: Masker): T {
   const isIdentity = textAt(value, 'kind') !== undefined && textAt(value, 'name') !== undefined;
   if (isIdentity && 'group' in value) return value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, maskedThroughout(inner, mask)])) as T;
+}
+
+/** The flag or label before a user's, a database's or a namespace's name. */
+const ASKS_FOR_NAME = /(\s-[Uudn] ?|(user|user ?name|login|database|dbname|namespace)[ =:]{1,8})["']?$/i;
+const LONGEST_LABEL = 24;
+
+/**
+ * Masks a chart's notes, whose commands people paste. It leaves visible a user name, host or port from a Secret, and a
+ * plain-word password where that word is part of an identifier or names a user.
+ */
+export function notesMaskerOf(values: readonly SecretValue[], names: ReadonlySet<string>): Masker {
+  const isAddress = ({ key, bytes }: SecretValue): boolean => {
+    const text = bytes.toString().trim();
+    return isAddressKey(key) && (isOrdinary(text) || readsAsWords(text)) && innerValuesOf(key, text).length === 0;
+  };
+  return maskerOfValues(
+    values.filter((value) => !isAddress(value)),
+    { names, sparesAt: (value, text, span) => isPlainWord(value) && isUsedAsName(text, span) },
+  );
+}
+
+function isUsedAsName(text: string, { start, end }: TextSpan): boolean {
+  const before = text.slice(Math.max(start - LONGEST_LABEL, 0), start);
+  // MySQL takes its password with no space after the flag.
+  if (/(^|\s)-p$/.test(before)) return false;
+  return /(\w[-_.]?|--)$/.test(before) || /^[-_]?\w/.test(text.slice(end, end + 2)) || ASKS_FOR_NAME.test(before);
 }

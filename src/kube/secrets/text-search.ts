@@ -32,10 +32,7 @@ export class TextSearch {
   readonly #root: Prefix;
 
   constructor(patterns: Iterable<string>) {
-    this.#root = prefixOf(
-      [...patterns].filter((pattern) => pattern !== ''),
-      0,
-    );
+    this.#root = prefixOf([...patterns].filter(Boolean), 0);
   }
 
   /** For each place where patterns end, the longest of them that `accepts` takes. The spans are ordered by their end. */

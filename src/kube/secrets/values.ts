@@ -1,11 +1,25 @@
 import { distinct } from '../../model/collections.ts';
 import { isRecord, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
-import { leavesOf } from './inner-values.ts';
+import { leavesOf, type KeyValue } from './inner-values.ts';
 
 /** The fields of a Secret that hold none of its values. Any other may be a misspelt `data`. */
 export const PUBLIC_SECRET_FIELDS: readonly string[] = ['apiVersion', 'kind', 'metadata', 'type', 'immutable'];
 
-export function secretDataOf(secret: JsonObject): Map<string, Buffer> {
+export interface SecretValue {
+  readonly key: string;
+  readonly bytes: Buffer;
+}
+
+export function asSecretValue([key, text]: KeyValue): SecretValue {
+  return { key, bytes: Buffer.from(text) };
+}
+
+export function secretValuesOf(secret: JsonObject): SecretValue[] {
+  const data = [...secretDataOf(secret)].map(([key, bytes]) => ({ key, bytes }));
+  return [...data, ...miswrittenValuesOf(secret).map(asSecretValue)];
+}
+
+function secretDataOf(secret: JsonObject): Map<string, Buffer> {
   const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
     Object.entries(recordAt(secret, field)).flatMap(([key, value]) =>
       value === undefined || value === null || typeof value === 'object'
@@ -16,7 +30,7 @@ export function secretDataOf(secret: JsonObject): Map<string, Buffer> {
 }
 
 /** The likely values of a malformed Secret: unencoded, nested, or under a misspelt or misplaced field. */
-export function miswrittenValuesOf(secret: JsonObject): (readonly [key: string, value: string])[] {
+function miswrittenValuesOf(secret: JsonObject): KeyValue[] {
   const fields = [
     ...Object.entries(secret).filter(([field]) => !PUBLIC_SECRET_FIELDS.includes(field)),
     ...Object.entries(recordAt(secret, 'metadata')).filter(([field]) => /data$/i.test(field)),

@@ -1,15 +1,27 @@
-import { dirname, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import * as v from 'valibot';
 import { compileErrorOf } from '../../cel/expression.ts';
 import type { Acceptance } from '../../model/acceptance.ts';
+import { distinct } from '../../model/collections.ts';
 import type { Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
-import { problemAt } from '../../model/problem.ts';
+import { InputError, problemAt } from '../../model/problem.ts';
 import type { Rule, RuleSpec } from '../../needs/rules/rule.ts';
 import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/rules/selector.ts';
-import { displayPath, readText } from '../files/files.ts';
-import type { LoadMessages } from '../result/messages.ts';
+import { escapingLinkError, isInGitFolder, leadsOut } from '../files/confine.ts';
+import {
+  ancestorsOf,
+  checkoutOf,
+  displayPath,
+  folderAt,
+  isInside,
+  kindOfPath,
+  readText,
+  STANDARD_INPUT,
+} from '../files/files.ts';
+import { LoadMessages } from '../result/result.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
+import { baseFolderOf, type LoadOptions } from './load-options.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 
 export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
@@ -40,7 +52,7 @@ function mergeConfigs(configs: readonly Config[]): Config {
 
 function configIn(document: Document, messages: LoadMessages): Config | undefined {
   const at = (...path: Path): Origin => ({ file: document.origin.file, line: document.lineOf(path) });
-  const result = v.safeParse(ConfigSchema, withoutEmptySections(document), {
+  const result = v.safeParse(ConfigSchema, withoutEmptySections(document.value), {
     message: ({ expected }) => `expected ${expected?.toLowerCase()}`,
   });
   if (!result.success) {
@@ -66,7 +78,7 @@ function configIn(document: Document, messages: LoadMessages): Config | undefine
 }
 
 /** `rules:` with every entry commented out is null. */
-function withoutEmptySections({ value }: Document): unknown {
+function withoutEmptySections(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(Object.entries(value).filter(([, section]) => section !== null));
 }
@@ -113,5 +125,54 @@ export function withPaths(config: Config, change: (path: string) => string): Con
     repositories: config.repositories?.map((entry) => ({ ...entry, path: change(entry.path) })),
     charts: config.charts?.map((entry) => ({ ...entry, path: change(entry.path) })),
     ignore: config.ignore?.map(change),
+  };
+}
+
+/** The tideway.yaml of the root, or the nearest above each path, and the files of `--rules`. */
+export function findConfig(options: LoadOptions, messages: LoadMessages): Config {
+  const base = baseFolderOf(options);
+  const show = (path: string): string => displayPath(path, base);
+  const root = options.confined ? base : options.root && resolve(options.root);
+  const roots = root ? [root] : [];
+  const rootFault = root && !options.confined && escapingLinkError(root, [], show);
+  if (rootFault) throw new InputError(rootFault);
+
+  // Paths through an escaping link are skipped here, and reported where they would be read.
+  const readable = (given: readonly string[]): string[] =>
+    given
+      .map((path) => (path === STANDARD_INPUT ? base : resolve(base, path)))
+      .filter((path) => !escapingLinkError(path, roots, show));
+  const paths = readable(options.paths);
+  const nearest = (path: string): string[] => {
+    const start = folderAt(path);
+    const top = root && isInside(root, start) ? root : (checkoutOf(start) ?? (isInside(base, start) ? base : start));
+    const folders = ancestorsOf(start).filter((folder) => isInside(top, folder));
+    return folders.filter((folder) => kindOfPath(join(folder, CONFIG_NAME))).slice(0, 1);
+  };
+  const folders = [...(root && kindOfPath(join(root, CONFIG_NAME)) ? [root] : []), ...paths.flatMap(nearest)];
+  const isAllowed = (path: string): boolean => {
+    const escapes = options.confined ? leadsOut(base, path) : isInGitFolder(base, path);
+    const message = escapes
+      ? `the path ${show(path)} leads out of its repository`
+      : escapingLinkError(path, roots, show);
+    if (message) messages.problems.push({ message });
+    return !message;
+  };
+  const named = (options.rules ?? []).map((file) => resolve(base, file));
+  const files = distinct([...folders.map((folder) => join(folder, CONFIG_NAME)), ...named]).filter(isAllowed);
+  const config = readConfigs(files, messages, show);
+
+  const own = [...roots, ...folders, ...paths.map((path) => checkoutOf(path) ?? path)];
+  // No pull request can have written a file that the user names outside the checkout.
+  const checkouts = paths.flatMap((path) => checkoutOf(path) ?? []);
+  const isUsers = (file: string): boolean =>
+    !checkouts.some((checkout) => isInside(checkout, dirname(file))) && !(root && isInside(root, file));
+  const usersFiles = named.filter((file) => files.includes(file) && isUsers(file));
+  const { repositories = [], charts = [] } = readConfigs(usersFiles, new LoadMessages());
+  return {
+    ...config,
+    repositories: config.repositories?.filter(({ path }) => isAllowed(path)),
+    charts: config.charts?.filter(({ path }) => isAllowed(path)),
+    trusted: [...own, ...readable(options.values ?? []), ...[...repositories, ...charts].map(({ path }) => path)],
   };
 }

@@ -1,5 +1,5 @@
 import { distinct } from '../../model/collections.ts';
-import { listAt, recordAt, textAt, type Json } from '../../model/json.ts';
+import { listAt, recordAt, textAt, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../../model/settings.ts';
 import { parseValue } from '../yaml/documents.ts';
@@ -41,8 +41,8 @@ function healthChecksIn(manifest: Manifest): string[] | undefined {
   ];
 }
 
-function checksInKeys(data: Json): string[] {
-  const own = Object.keys(recordAt(data)).filter((key) => key.startsWith(HEALTH_KEY));
+function checksInKeys(data: JsonObject): string[] {
+  const own = Object.keys(data).filter((key) => key.startsWith(HEALTH_KEY));
   return [
     ...own.map((key) => asGlob(key.slice(HEALTH_KEY.length).replace('_', '/'))),
     ...checksInText(textAt(data, 'resource.customizations')),

@@ -2,9 +2,9 @@ import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
-import { filesUnder, readText } from '../files/files.ts';
-import { LoadMessages } from '../result/messages.ts';
-import { parseConfig } from './config.ts';
+import { filesUnder } from '../files/files.ts';
+import { LoadMessages } from '../result/result.ts';
+import { readConfigs } from './config.ts';
 
 /** The rule files as JSON. The bundler defines it. */
 declare const COMPILED_RULES: string | undefined;
@@ -17,9 +17,8 @@ export function shippedRules(): readonly Rule[] {
 
 function readShippedRules(): Rule[] {
   const messages = new LoadMessages();
-  const rules = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), { messages }).flatMap(
-    (path) => parseConfig(readText(path, messages) ?? '', `rules/${basename(path)}`, messages).rules,
-  );
+  const files = filesUnder(fileURLToPath(new URL('../../../rules', import.meta.url)), { messages });
+  const { rules } = readConfigs(files, messages, (path) => `rules/${basename(path)}`);
   throwIfAny(messages.problems);
   return rules.map((rule) => ({ ...rule, source: 'shipped' }));
 }

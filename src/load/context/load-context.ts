@@ -9,9 +9,7 @@ import type { Folder } from '../files/confine.ts';
 import { displayPath, kindOfPath, readText } from '../files/files.ts';
 import { originalOf, type BaseRevision } from '../git/base-revision.ts';
 import { cachePathOf, describeRemote, mappedFolder, type Remote, type RemoteChart } from '../remote/remote.ts';
-import type { Content } from '../result/content.ts';
-import { UnreadSource } from '../result/errors.ts';
-import { LoadMessages } from '../result/messages.ts';
+import { LoadMessages, UnreadSource, type Content } from '../result/result.ts';
 import { parseDocuments } from '../yaml/documents.ts';
 import { looksLikeManifest, manifestsIn, notAManifest } from '../yaml/manifests.ts';
 import { TrustBoundary, withoutReason } from './trust-boundary.ts';
@@ -32,11 +30,7 @@ export class LoadContext {
   #paths = new Map<string, string>();
   readonly #results = new Map<string, Promise<unknown>>();
 
-  constructor(
-    options: LoadOptions,
-    config: Config,
-    { copy, download }: { copy?: BaseRevision; download?: Download } = {},
-  ) {
+  constructor(options: LoadOptions, config: Config, copy?: BaseRevision, download?: Download) {
     this.copy = copy;
     this.#download = download;
     this.options = options;
@@ -49,7 +43,7 @@ export class LoadContext {
 
   /** Returns a context for the same load that uses no cluster and no network. */
   offline(): LoadContext {
-    const other = new LoadContext({ ...this.options, live: undefined }, this.config, { copy: this.copy });
+    const other = new LoadContext({ ...this.options, live: undefined }, this.config, this.copy);
     [other.#files, other.#paths] = [this.#files, this.#paths];
     return other;
   }

@@ -13,7 +13,7 @@ import {
   relativePath,
 } from '../files/files.ts';
 import type { BaseRevision } from '../git/base-revision.ts';
-import { InvalidSource } from '../result/errors.ts';
+import { InvalidSource } from '../result/result.ts';
 
 const HOW_TO_TRUST = 'to lift this, give the mapping with --rules, in a file outside the checkout';
 
@@ -38,7 +38,7 @@ export class TrustBoundary {
     this.#base = baseFolderOf(options);
     const root = options.root && resolve(this.#base, options.confined ? '.' : options.root);
     const copiedCheckout = copy && checkoutOf(copy.original) === copy.original ? copy.folder : undefined;
-    this.roots = [root, copiedCheckout].filter((folder) => folder !== undefined && folder !== '') as string[];
+    this.roots = [root, copiedCheckout].flatMap((folder) => folder || []);
     this.#trusted = trusted;
     this.#own = [...trusted, ...this.roots, ...(copy ? [copy.folder] : [])].map(realPathOf);
     this.#mappedOutside = [...repositories, ...charts]

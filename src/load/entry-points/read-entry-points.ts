@@ -3,11 +3,10 @@ import { groupBy } from '../../model/collections.ts';
 import { InputError } from '../../model/problem.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { ancestorsOf, folderAt, isInside, STANDARD_INPUT } from '../files/files.ts';
-import { withoutManifests, type Content } from '../result/content.ts';
+import { withoutManifests, type Content } from '../result/result.ts';
 import { ReferenceIndex } from '../sources/source.ts';
 import { allNodes, filesOf, followSources, type SourceNode } from '../tree/follow-sources.ts';
-import { isComponent, type Candidate } from './find-candidates.ts';
-import { readCandidate } from './read-candidate.ts';
+import { isComponent, readCandidate, type Candidate } from './candidates.ts';
 
 /**
  * A GitRepository or ConfigMap may be declared in a stack that loads only once another is known, so loading repeats.
@@ -59,9 +58,8 @@ async function unclaimedTrees(
   const claimed = new Set<string>();
   for (const round of inRounds(candidates)) {
     const open = round.filter(({ marker }) => !claimed.has(marker));
-    for (const tree of await Promise.all(
-      open.map((candidate) => readTree(candidate, context, references, candidates.length > 1)),
-    )) {
+    const reads = open.map((candidate) => readTree(candidate, context, references, candidates.length > 1));
+    for (const tree of await Promise.all(reads)) {
       if (claimed.has(tree.marker)) continue;
       for (const file of tree.claims) {
         claimed.add(file);

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { attempt } from '../../model/problem.ts';
 import { kindOfPath, readBytes } from './files.ts';
 
 export const CHART_FILE = 'Chart.yaml';
@@ -14,11 +15,8 @@ export function kustomizationIn(folder: string): string | undefined {
 
 /** People also give that name to a file that holds a Flux Kustomization. */
 function isFluxManifest(path: string): boolean {
-  try {
-    return /^apiVersion: *["']?kustomize\.toolkit\.fluxcd\.io\//m.test(readBytes(path).toString());
-  } catch {
-    return false;
-  }
+  const text = attempt(() => readBytes(path).toString()) ?? '';
+  return /^apiVersion: *["']?kustomize\.toolkit\.fluxcd\.io\//m.test(text);
 }
 
 /** Chooses the renderer for a folder, in Argo CD's order of preference. */

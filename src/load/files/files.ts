@@ -2,9 +2,8 @@ import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { cached, compareText } from '../../model/collections.ts';
-import { messageOf } from '../../model/problem.ts';
-import { UnreadSource } from '../result/errors.ts';
-import type { LoadMessages } from '../result/messages.ts';
+import { attempt, messageOf } from '../../model/problem.ts';
+import { UnreadSource, type LoadMessages } from '../result/result.ts';
 
 export const LARGEST_FILE = 256 * 2 ** 20;
 export const STANDARD_INPUT = '-';
@@ -26,20 +25,13 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 export function kindOfPath(path: string): 'file' | 'folder' | undefined {
-  try {
-    return statSync(path).isDirectory() ? 'folder' : 'file';
-  } catch {
-    return undefined;
-  }
+  return attempt(() => (statSync(path).isDirectory() ? 'folder' : 'file'));
 }
 
 /** Resolves symlinks. The part of the path that does not exist is left as written. */
 export function realPathOf(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch {
-    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
-  }
+  if (dirname(path) === path) return path;
+  return attempt(() => realpathSync(path)) ?? join(realPathOf(dirname(path)), basename(path));
 }
 
 /** A chart is rendered more than once, and a pipe would be empty the second time. */
@@ -54,7 +46,7 @@ export function readBytes(path: string): Buffer {
 
 export function readText(path: string, messages?: LoadMessages, file = displayPath(path)): string | undefined {
   try {
-    return decode(readBytes(path));
+    return UTF_8.decode(readBytes(path));
   } catch (error) {
     return void messages?.problems.push({ file, message: whyUnreadable(error) });
   }
@@ -62,18 +54,14 @@ export function readText(path: string, messages?: LoadMessages, file = displayPa
 
 export async function readStandardInput(messages: LoadMessages): Promise<string | undefined> {
   try {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of (pipes.has(STANDARD_INPUT) ? [] : process.stdin) as AsyncIterable<Buffer>) {
-      if ((size += chunk.length) > LARGEST_FILE) throw new Error(TOO_LARGE);
-      chunks.push(chunk);
-    }
-    return decode(cached(pipes, STANDARD_INPUT, () => Buffer.concat(chunks)));
+    if (!pipes.has(STANDARD_INPUT)) pipes.set(STANDARD_INPUT, await readStream(process.stdin, TOO_LARGE));
+    return UTF_8.decode(pipes.get(STANDARD_INPUT));
   } catch (error) {
     return void messages.problems.push({ file: STANDARD_INPUT, message: whyUnreadable(error) });
   }
 }
 
+const UTF_8 = new TextDecoder('utf-8', { fatal: true });
 const TOO_LARGE = `it is larger than ${LARGEST_FILE / 2 ** 20} MiB`;
 const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: 'no such file or folder',
@@ -82,8 +70,14 @@ const CAUSES: Readonly<Record<string, string>> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text; save it as UTF-8',
 };
 
-function decode(bytes: Buffer): string {
-  return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+export async function readStream(stream: AsyncIterable<Uint8Array>, tooLarge: string): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    if ((size += chunk.length) > LARGEST_FILE) throw new Error(tooLarge);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 export function whyUnreadable(error: unknown): string {

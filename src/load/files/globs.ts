@@ -1,8 +1,9 @@
 import { RE2JS } from 're2js';
 import { matchesGlob } from '../../model/glob.ts';
-import { renderFailed } from '../result/errors.ts';
+import { renderFailed } from '../result/result.ts';
 
 const MOST_ALTERNATIVES = 1000;
+const GLOB_TOKEN = /\\(.)|\[([!^]?)([^\]]+)\]|./gs;
 
 /** `*` crosses slashes, as in Argo CD's `include` and `exclude`. */
 export function matchesAcrossFolders(glob: string, path: string): boolean {
@@ -37,13 +38,10 @@ export function matchesEachStep(glob: string, path: string): boolean {
 /** Matches `*`, `?` and character classes in linear time. A slash is a character like any other. */
 export function matchesName(pattern: string, text: string): boolean {
   if (!/[[\\]/.test(pattern)) return matchesGlob(pattern, text);
-  const source = pattern.replace(
-    /\\(.)|\[([!^]?)([^\]]+)\]|./gs,
-    (all, escaped?: string, not?: string, members?: string) => {
-      if (members) return `[${not ? '^' : ''}${members.replace(/[[\\]/g, '\\$&')}]`;
-      return all === '*' ? '.*' : all === '?' ? '.' : RE2JS.quote(escaped ?? all);
-    },
-  );
+  const source = pattern.replace(GLOB_TOKEN, (all, escaped?: string, not?: string, members?: string) => {
+    if (members) return `[${not ? '^' : ''}${members.replace(/[[\\]/g, '\\$&')}]`;
+    return all === '*' ? '.*' : all === '?' ? '.' : RE2JS.quote(escaped ?? all);
+  });
   try {
     return RE2JS.matches(source, text);
   } catch {

@@ -2,7 +2,8 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { InputError } from '../../model/problem.ts';
 import { inTemporaryFolder } from '../files/cache.ts';
 import { ancestorsOf, checkoutOf, commonFolder, isInside, kindOfPath } from '../files/files.ts';
-import { UnreadSource } from '../result/errors.ts';
+import { UnreadSource } from '../result/result.ts';
+import { commitOf, exportCommit } from './commands.ts';
 
 /** A copy of another revision of the user's files, as `--against` names it. */
 export interface BaseRevision {
@@ -28,7 +29,6 @@ export async function withBaseRevision<T>(
   base: string,
   work: (copy: BaseRevision) => Promise<T>,
 ): Promise<T> {
-  const { commitOf, exportCommit } = await import('./commands.ts');
   const original = checkoutOf(commonFolder(paths));
   const commit = original && (await commitOf(join(original, '.git'), ref));
   // A branch may well have the name of a folder; `./NAME` is never a ref.

@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { confined } from '../files/confine.ts';
+import { joinConfined } from '../files/confine.ts';
 import { programPath, runProgram, type ProgramOptions } from '../programs/run-program.ts';
-import { UnreadSource } from '../result/errors.ts';
+import { UnreadSource } from '../result/result.ts';
 
 const LINK_MODE = '120000';
 
@@ -38,7 +38,7 @@ export async function exportCommit(gitFolder: string, commit: string, folder: st
     // A partial clone may lack a file.
     at = Number.isNaN(size) ? start : start + size + 1;
     if (Number.isNaN(size) || /(^|\/)\.git(\/|$)/i.test(name!)) continue;
-    const path = confined(folder, join(folder, name!));
+    const path = joinConfined(folder, name!);
     mkdirSync(dirname(path), { recursive: true });
     if (mode === LINK_MODE) links.push([blobs.toString('utf8', start, start + size), path]);
     else writeFileSync(path, blobs.subarray(start, start + size));

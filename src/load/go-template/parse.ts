@@ -1,4 +1,4 @@
-import { InvalidSource, renderFailed, UnreadSource } from '../result/errors.ts';
+import { InvalidSource, renderFailed, UnreadSource } from '../result/result.ts';
 
 const DEEPEST_NESTING = 100;
 
@@ -145,11 +145,7 @@ function parseTerm(token: string, tokens: string[], depth: number): Operand {
   throw badTemplate(`${token} is out of place`);
 }
 
-const WORDS = new Map([
-  ['true', true],
-  ['false', false],
-  ['nil', null],
-]);
+const WORDS = new Map(Object.entries({ true: true, false: false, nil: null }));
 
 function literalOf(token: string): string | number | boolean | null | undefined {
   if (token.startsWith('`')) return token.slice(1, -1);

@@ -22,11 +22,9 @@ export function sortedEntries(map: JsonObject): [string, Json][] {
 export function printed(value: Value): string {
   if (value === undefined || value === null) return '<nil>';
   if (Array.isArray(value)) return `[${value.map(printed).join(' ')}]`;
-  return isRecord(value)
-    ? `map[${sortedEntries(value)
-        .map(([key, field]) => `${key}:${printed(field)}`)
-        .join(' ')}]`
-    : String(value);
+  if (!isRecord(value)) return String(value);
+  const fields = sortedEntries(value).map(([key, field]) => `${key}:${printed(field)}`);
+  return `map[${fields.join(' ')}]`;
 }
 
 export function asText(value: Value): string {

@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import semver from 'semver';
 import { messageOf } from '../../model/problem.ts';
 import { inTemporaryFolder } from '../files/cache.ts';
-import { kindOfPath, LARGEST_FILE } from '../files/files.ts';
+import { kindOfPath, readStream } from '../files/files.ts';
 import { commitOf, exportCommit, git } from '../git/commands.ts';
 import { programPath, runProgram } from '../programs/run-program.ts';
-import { InvalidSource } from '../result/errors.ts';
+import { InvalidSource } from '../result/result.ts';
 import { cachePathOf, describeRemote, type Remote, type RemoteChart } from './remote.ts';
 
 const LONGEST_DOWNLOAD = 120_000;
@@ -65,13 +65,8 @@ async function pullChart(folder: string, { url, name, version, digest, plainHttp
     scheme === 'oci'
       ? [...(isPlain ? ['--plain-http'] : []), '--', `oci://${registry}/${name}${digest ? `@${digest}` : ''}`]
       : [`--repo=${url}`, '--', name];
-  const args = [
-    'pull',
-    '--untar',
-    '--untardir=chart',
-    ...(version && !digest ? [`--version=${version}`] : []),
-    ...where,
-  ];
+  const pinned = version && !digest ? [`--version=${version}`] : [];
+  const args = ['pull', '--untar', '--untardir=chart', ...pinned, ...where];
   await runProgram(programPath('helm'), args, { cwd: folder, env: { HELM_CACHE_HOME: join(folder, 'helm') } });
   const unpacked = (await readdir(join(folder, 'chart'))).map((entry) => join(folder, 'chart', entry));
   const chart = unpacked.find((path) => kindOfPath(join(path, 'Chart.yaml')));
@@ -87,11 +82,8 @@ async function fetchCommit(folder: string, url: string, revision: string): Promi
   await run('init', '--quiet', '--bare', '--template=');
   let ref = revision;
   if (/[*^~<>=\s]|\.x\b/.test(revision)) {
-    const tags = [...(await run('ls-remote', '--tags', '--refs', '--', url)).matchAll(/refs\/tags\/(\S+)/g)];
-    const tag = semver.maxSatisfying(
-      tags.map(([, name]) => name!),
-      revision,
-    );
+    const tags = (await run('ls-remote', '--tags', '--refs', '--', url)).match(/(?<=refs\/tags\/)\S+/g) ?? [];
+    const tag = semver.maxSatisfying(tags, revision);
     if (!tag) throw new Error('no tag is in that range');
     ref = `refs/tags/${tag}`;
   }
@@ -113,12 +105,6 @@ async function fetchCommit(folder: string, url: string, revision: string): Promi
 async function fetchFile(folder: string, url: string): Promise<string> {
   const response = await fetch(url, { signal: AbortSignal.timeout(LONGEST_DOWNLOAD) });
   if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
-    if ((size += chunk.length) > LARGEST_FILE) throw new Error('it is too large');
-    chunks.push(chunk);
-  }
-  await writeFile(join(folder, 'file'), chunks);
+  await writeFile(join(folder, 'file'), await readStream(response.body, 'it is too large'));
   return join(folder, 'file');
 }

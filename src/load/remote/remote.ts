@@ -1,7 +1,10 @@
+import { fromJsonText, listAt, textAt } from '../../model/json.ts';
 import type { Config } from '../config/config.ts';
+import type { LoadOptions } from '../config/load-options.ts';
 import { cachePath } from '../files/cache.ts';
 import { kindOfPath } from '../files/files.ts';
-import { UnreadSource } from '../result/errors.ts';
+import { programPath, runProgram } from '../programs/run-program.ts';
+import { sourceMissing, UnreadSource } from '../result/result.ts';
 
 export interface RemoteChart {
   readonly kind: 'chart';
@@ -46,20 +49,17 @@ export function cachePathOf(remote: Remote): string {
 }
 
 /** The folder that tideway.yaml maps a remote to. An entry for one version wins over an entry for all. */
-export function mappedFolder(remote: Remote, config: Config): string | undefined {
+export function mappedFolder(remote: Remote, { repositories = [], charts = [] }: Config): string | undefined {
   if (remote.kind === 'file') return undefined;
   const isUrl = (url = remote.url): boolean => canonicalUrl(url) === canonicalUrl(remote.url);
-  const [wanted, entries] =
+  const entries: readonly { path: string; version?: string; revision?: string }[] =
     remote.kind === 'git'
-      ? [
-          remote.revision,
-          config.repositories
-            ?.filter(({ url }) => isUrl(url))
-            .map(({ revision, path }) => ({ version: revision, path })),
-        ]
-      : [remote.version, config.charts?.filter(({ name, repository }) => name === remote.name && isUrl(repository))];
-  const versions = [...(remote.kind === 'chart' && remote.digest ? [remote.digest] : []), wanted, undefined];
-  const entry = versions.map((version) => entries?.findLast((other) => other.version === version)).find(Boolean);
+      ? repositories.filter(({ url }) => isUrl(url))
+      : charts.filter(({ name, repository }) => name === remote.name && isUrl(repository));
+  const versions = remote.kind === 'git' ? [remote.revision] : [remote.digest || remote.version, remote.version];
+  const entry = [...versions, undefined]
+    .map((wanted) => entries.findLast(({ version, revision }) => (version ?? revision) === wanted))
+    .find(Boolean);
   if (entry && kindOfPath(entry.path) !== 'folder') {
     throw new UnreadSource(
       'source-missing',
@@ -67,4 +67,18 @@ export function mappedFolder(remote: Remote, config: Config): string | undefined
     );
   }
   return entry?.path;
+}
+
+/** A chart as `helm install` names it: `oci://…/NAME[:VERSION]`, NAME with a repository's URL, or `REPOSITORY/NAME`. */
+export async function chartNamed(given: string, { repo, version = '' }: LoadOptions): Promise<RemoteChart> {
+  const cut = given.lastIndexOf('/');
+  const [prefix, [name = '', tag]] = [given.slice(0, Math.max(cut, 0)), given.slice(cut + 1).split(':')];
+  if (given.includes('@')) throw sourceMissing('name the chart by its version, and not by a digest');
+  if (given.startsWith('oci://')) return { kind: 'chart', url: prefix, name, version: tag ?? version };
+  if (repo !== undefined) return { kind: 'chart', url: repo, name: given, version };
+  const listed = await runProgram(programPath('helm'), ['repo', 'list', '--output=json']).then(String, () => '[]');
+  const repository = listAt(fromJsonText(listed || '[]')).find((entry) => textAt(entry, 'name') === prefix);
+  const url = textAt(repository, 'url');
+  if (!url) throw sourceMissing('it is neither a folder nor a chart of a repository that `helm repo list` shows');
+  return { kind: 'chart', url, name, version };
 }

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import pLimit from 'p-limit';
 import { compareText } from '../../model/collections.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { cachePath, inTemporaryFolder } from '../files/cache.ts';
-import { confined } from '../files/confine.ts';
+import { writeInside } from '../files/confine.ts';
 import { kindOfPath, readBytes, whyUnreadable } from '../files/files.ts';
 import { runProgram } from '../programs/run-program.ts';
-import { sourceMissing } from '../result/errors.ts';
+import { sourceMissing } from '../result/result.ts';
 
 const enqueue = pLimit(availableParallelism() + 2);
 
@@ -18,8 +18,9 @@ const enqueue = pLimit(availableParallelism() + 2);
  * the user's tree nor read other files, and its output can be cached.
  */
 export class Sandbox {
-  readonly #contents = new Map<string, Buffer>();
-  readonly #paths = new Map<string, string>();
+  readonly contents = new Map<string, Buffer>();
+  /** The real file that each came from. */
+  readonly paths = new Map<string, string>();
   readonly #context: LoadContext;
 
   constructor(context: LoadContext) {
@@ -27,51 +28,33 @@ export class Sandbox {
   }
 
   get files(): string[] {
-    return [...this.#paths.values()];
-  }
-
-  get names(): string[] {
-    return [...this.#contents.keys()];
+    return [...this.paths.values()];
   }
 
   /** Adds a real file, and returns its content. */
   copy(name: string, path: string): Buffer {
     try {
-      this.#paths.set(name, path);
-      return this.write(name, readBytes(path));
+      this.paths.set(name, path);
+      const content = readBytes(path);
+      this.contents.set(name, content);
+      return content;
     } catch (error) {
       throw sourceMissing(`${this.#context.show(path)}: ${whyUnreadable(error)}`);
     }
   }
 
-  /** `from` is the real file that it came out of. */
-  write(name: string, content: string | Buffer, from?: string): Buffer {
-    if (from) this.#paths.set(name, from);
-    const bytes = typeof content === 'string' ? Buffer.from(content) : content;
-    this.#contents.set(name, bytes);
-    return bytes;
-  }
-
-  has(name: string): boolean {
-    return this.#contents.has(name);
-  }
-
-  bytesOf(name: string): Buffer | undefined {
-    return this.#contents.get(name);
+  write(name: string, text: string): void {
+    this.contents.set(name, Buffer.from(text));
   }
 
   textOf(name: string): string | undefined {
-    return this.#contents.get(name)?.toString();
-  }
-
-  pathOf(name: string): string | undefined {
-    return this.#paths.get(name);
+    return this.contents.get(name)?.toString();
   }
 
   /** Runs a program on these files and returns its output, from the cache if allowed. */
   render(program: string, args: readonly string[], env: NodeJS.ProcessEnv): Promise<string> {
     const { size, mtimeMs } = statSync(program);
-    const contents = [...this.#contents].sort(([a], [b]) => compareText(a, b));
+    const contents = [...this.contents].sort(([a], [b]) => compareText(a, b));
     const cacheFile = cachePath('rendered', [JSON.stringify([program, size, mtimeMs, args]), ...contents.flat()]);
     return this.#context.once(['render', cacheFile], async () => {
       const { live, confined: isConfined } = this.#context.options;
@@ -85,11 +68,7 @@ export class Sandbox {
 
   unpacked<T>(work: (folder: string) => Promise<T>): Promise<T> {
     return enqueue(inTemporaryFolder<T>, (folder) => {
-      for (const [name, content] of this.#contents) {
-        const path = confined(folder, join(folder, name));
-        mkdirSync(dirname(path), { recursive: true });
-        writeFileSync(path, content);
-      }
+      for (const [name, content] of this.contents) writeInside(folder, name, content);
       return work(folder);
     });
   }

@@ -8,7 +8,7 @@ import type { LoadContext } from '../context/load-context.ts';
 import { confined, type Folder } from '../files/confine.ts';
 import { isInside, kindOfPath, readText } from '../files/files.ts';
 import { mappedFolder } from '../remote/remote.ts';
-import { UnreadSource } from '../result/errors.ts';
+import { UnreadSource } from '../result/result.ts';
 
 const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 

@@ -10,7 +10,7 @@ import { ancestorsOf, checkoutOf, folderAt, isInside, kindOfPath } from '../file
 import { originalOf } from '../git/base-revision.ts';
 import { commitOf, tryGit } from '../git/commands.ts';
 import { canonicalUrl, describeRemote, mappedFolder } from '../remote/remote.ts';
-import { UnreadSource } from '../result/errors.ts';
+import { UnreadSource } from '../result/result.ts';
 import { filesAt } from './read-folder.ts';
 import type { ParentStack, Repository } from './source.ts';
 
@@ -34,8 +34,8 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
   const same = url && parent.repositories.find((other) => other.url === url && other.revision === revision);
   if (same && (same.isOwn || kindOfPath(join(same.path, address.path)))) return same;
 
-  const checkout = new Checkout(parent.start, context);
-  const urls = await checkout.urls();
+  const checkout = checkoutOf(originalOf(parent.start, context.copy));
+  const urls = await urlsOf(checkout, context);
   const isOwn = urls.includes(url);
   // A fork or mirror has a different URL from the one in its manifests, so `check` accepts a matching path. A deploy
   // does not: it fetches the other URL, unless --root or tideway.yaml says otherwise.
@@ -47,9 +47,9 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
     isOwn || url === '' || (urls.length === 0 && parent.repositories.every((other) => [url, ''].includes(other.url)));
   const path =
     isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, parent);
-  if (path && (address.isArtifact || (await checkout.isAt(revision)))) return { url, revision, path, isOwn };
+  if (path && (address.isArtifact || (await isAt(revision, checkout, context)))) return { url, revision, path, isOwn };
 
-  if (url === '' || (isOwn && !path && (await checkout.isAt(revision)))) {
+  if (url === '' || (isOwn && !path && (await isAt(revision, checkout, context)))) {
     throw new UnreadSource(
       'source-missing',
       `its path ${address.path} was not found${(context.options.advise ?? adviseFlags)({ code: 'root' })}`,
@@ -89,7 +89,8 @@ export function pathIn(repository: Repository, path: string): string {
 function localRoot(path: string, isOwn: boolean, owner: Manifest, { context, start }: ParentStack): string | undefined {
   const { root, confined, paths } = context.options;
   const top = checkoutOf(start);
-  const hasPath = (folder: string): boolean => kindOfPath(join(folder, path)) !== undefined || leadsUp(path);
+  const leadsUp = /^\.\.(\/|$)/.test(posix.join('.', path));
+  const hasPath = (folder: string): boolean => kindOfPath(join(folder, path)) !== undefined || leadsUp;
   if (root) return [confined ? context.base : resolve(root)].find(hasPath);
   if (isOwn && top && hasPath(top)) return top;
   if (path === '') {
@@ -107,48 +108,32 @@ function localRoot(path: string, isOwn: boolean, owner: Manifest, { context, sta
   return folders.filter(mayBeRoot).find(hasPath);
 }
 
-function leadsUp(path: string): boolean {
-  return /^\.\.(\/|$)/.test(posix.join('.', path));
-}
-
 const MAIN_LINES = new Set(['', 'HEAD', 'main', 'master']);
 const PINNED = /^([0-9a-f]{7,64}$|v?\d+(\.|$)|refs\/tags\/)|[*^~<>=]/;
 
-class Checkout {
-  readonly #gitFolder: string | undefined;
-  readonly #context: LoadContext;
+async function urlsOf(checkout: string | undefined, context: LoadContext): Promise<string[]> {
+  const listed =
+    checkout && (await askGit(checkout, context, 'config', '--local', '--get-regexp', String.raw`^remote\..*\.url$`));
+  const urls = listed?.split('\n').map((line) => line.slice(line.indexOf(' ') + 1)) ?? [];
+  // A clone of a folder says nothing of where the repository is served.
+  return urls.filter((url) => !/^(file:|[./]|\w:\\)/.test(url)).map(canonicalUrl);
+}
 
-  constructor(folder: string, context: LoadContext) {
-    const top = checkoutOf(originalOf(folder, context.copy));
-    this.#gitFolder = top && join(top, '.git');
-    this.#context = context;
-  }
+/** Whether the local files can be used for a revision: it is their commit or branch, or the default branch. */
+async function isAt(revision: string, checkout: string | undefined, context: LoadContext): Promise<boolean> {
+  const branch = revision.replace(/^refs\/heads\//, '');
+  if (MAIN_LINES.has(branch)) return true;
+  if (!checkout) return !PINNED.test(revision);
+  const origin = `origin/${branch}`;
+  if ((await askGit(checkout, context, 'symbolic-ref', '--short', 'refs/remotes/origin/HEAD')) === origin) return true;
+  const [head, ...named] = await Promise.all(
+    ['HEAD', revision, origin].map((ref) =>
+      context.once(['commit', checkout, ref], () => commitOf(join(checkout, '.git'), ref)),
+    ),
+  );
+  return head === undefined ? !PINNED.test(revision) : named.includes(head);
+}
 
-  async urls(): Promise<string[]> {
-    const lines =
-      (await this.#ask('config', '--local', '--get-regexp', String.raw`^remote\..*\.url$`))?.split('\n') ?? [];
-    const urls = lines.map((line) => line.slice(line.indexOf(' ') + 1));
-    // A clone of a folder says nothing of where the repository is served.
-    return urls.filter((url) => !/^(file:|[./]|\w:\\)/.test(url)).map(canonicalUrl);
-  }
-
-  /** Whether the local files can be used for a revision: it is their commit or branch, or the default branch. */
-  async isAt(revision: string): Promise<boolean> {
-    const branch = revision.replace(/^refs\/heads\//, '');
-    if (MAIN_LINES.has(branch)) return true;
-    const gitFolder = this.#gitFolder;
-    if (!gitFolder) return !PINNED.test(revision);
-    if ((await this.#ask('symbolic-ref', '--short', 'refs/remotes/origin/HEAD')) === `origin/${branch}`) return true;
-    const [head, ...named] = await Promise.all(
-      ['HEAD', revision, `origin/${branch}`].map((ref) =>
-        this.#context.once(['commit', gitFolder, ref], () => commitOf(gitFolder, ref)),
-      ),
-    );
-    return head === undefined ? !PINNED.test(revision) : named.includes(head);
-  }
-
-  async #ask(...args: string[]): Promise<string | undefined> {
-    const gitFolder = this.#gitFolder;
-    return gitFolder && this.#context.once(['git', gitFolder, args], () => tryGit(gitFolder, ...args));
-  }
+function askGit(checkout: string, context: LoadContext, ...args: string[]): Promise<string | undefined> {
+  return context.once(['git', checkout, args], () => tryGit(join(checkout, '.git'), ...args));
 }

@@ -1,12 +1,10 @@
 import { listAt, type Json } from '../../model/json.ts';
 import type { LoadContext } from '../context/load-context.ts';
-import { confined, type Folder } from '../files/confine.ts';
+import { confined, isEscapingLink, type Folder } from '../files/confine.ts';
 import { kustomizationIn } from '../files/detect-renderer.ts';
-import { filesUnder, kindOfPath, readText } from '../files/files.ts';
-import { isEscapingLink } from '../files/symlinks.ts';
-import { joinContents, withoutManifests, type Content } from '../result/content.ts';
-import { LoadMessages } from '../result/messages.ts';
-import { parseValue } from '../yaml/documents.ts';
+import { filesUnder, kindOfPath } from '../files/files.ts';
+import { joinContents, LoadMessages, withoutManifests, type Content } from '../result/result.ts';
+import { readValue } from '../yaml/documents.ts';
 
 interface FileFilter {
   readonly enters: (folder: string) => boolean;
@@ -21,10 +19,8 @@ export function readFolder({ path, repository }: Folder, { enters, takes }: File
   const enter = (folder: string): boolean => enters(folder) && Boolean(confined(repository, folder));
   const all = filesUnder(path, { messages, enter, skip });
   const files = all.filter((file) => !context.isConfig(file) && takes(file));
-  return joinContents([
-    withoutManifests([path], messages),
-    ...files.map((file) => context.found(confined(repository, file))),
-  ]);
+  const contents = files.map((file) => context.found(confined(repository, file)));
+  return joinContents([withoutManifests([path], messages), ...contents]);
 }
 
 export function filesAt(path: string): string[] {
@@ -39,5 +35,5 @@ export function filesOwnedBy({ path, repository }: Folder): string[] {
 /** Flux and Argo CD edit these `images` before they build. */
 export function imagesIn({ path, repository }: Folder): readonly Json[] {
   const file = kustomizationIn(path);
-  return file ? listAt(parseValue(readText(confined(repository, file)) ?? ''), 'images') : [];
+  return file ? listAt(readValue(confined(repository, file)), 'images') : [];
 }

@@ -6,7 +6,7 @@ import type { Manifest } from '../../model/object.ts';
 import type { DeployerName } from '../../model/stack.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { ancestorsOf, isInside } from '../files/files.ts';
-import type { Content } from '../result/content.ts';
+import type { Content } from '../result/result.ts';
 
 export interface StackManifests extends Destination {
   readonly manifests: readonly Manifest[];
@@ -42,11 +42,7 @@ export interface LoadedSource extends Content, Destination {
 
 const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|\w+Repository)$/;
 
-interface LocalRef {
-  readonly kind: string;
-  readonly namespace: string;
-  readonly name: string;
-}
+type LocalRef = Pick<Manifest, 'kind' | 'namespace' | 'name'>;
 
 /** Indexes the ConfigMaps, Secrets and Flux sources that the previous pass over the tree found. */
 export class ReferenceIndex {
@@ -57,10 +53,8 @@ export class ReferenceIndex {
     for (const { manifests, namespace, cluster, start } of levels) {
       for (const manifest of manifests) {
         for (const { kind, name } of namesOf(manifest)) {
-          pushTo(this.#known, keyIn(cluster, { kind, name, namespace: manifest.namespace || namespace }), {
-            manifest,
-            start,
-          });
+          const key = keyIn(cluster, { kind, name, namespace: manifest.namespace || namespace });
+          pushTo(this.#known, key, { manifest, start });
         }
       }
     }
@@ -80,11 +74,9 @@ export class ReferenceIndex {
     const known = this.#known.get(key);
     this.#asked.add(key);
     if (!known) return undefined;
-    const nearest = ancestorsOf(parent.start).flatMap((folder) => [
-      ...known.filter(({ start }) => start === folder),
-      ...known.filter(({ start }) => isInside(folder, start)),
-    ]);
-    return nearest[0]?.manifest;
+    const nearestIn = (folder: string): Manifest | undefined =>
+      (known.find(({ start }) => start === folder) ?? known.find(({ start }) => isInside(folder, start)))?.manifest;
+    return ancestorsOf(parent.start).map(nearestIn).find(Boolean);
   }
 
   /** Whether `other` would answer any lookup made so far differently, so that another pass is needed. */

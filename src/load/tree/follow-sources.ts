@@ -1,27 +1,22 @@
 import { isOwner } from '../../kube/gitops-types.ts';
-import type { Destination } from '../../kube/placement.ts';
-import { keyOf, nameOf, type Manifest } from '../../model/object.ts';
-import { InvalidSource, UnreadSource } from '../result/errors.ts';
+import { keyAt, place, type Scopes } from '../../kube/placement.ts';
+import { nameOf, type Manifest } from '../../model/object.ts';
+import { problemAt } from '../../model/problem.ts';
+import type { DeployerName, Stack } from '../../model/stack.ts';
+import { InvalidSource, LoadMessages, UnreadSource } from '../result/result.ts';
 import type { LoadedSource, ParentStack, StackManifests } from '../sources/source.ts';
 
 const DEEPEST_TREE = 32;
 const MOST_STACKS = 20_000;
 
 /** An Application, ApplicationSet, Kustomization or HelmRelease, with its loaded source or why it was not read. */
-export type SourceNode = { readonly owner: Manifest } & (
-  | {
-      readonly source: LoadedSource;
-      readonly nodes: readonly SourceNode[];
-      readonly unread?: never;
-      readonly declares?: never;
-    }
-  | {
-      readonly unread: UnreadSource;
-      /** The Flux objects that an offline load finds under it. Other stacks may refer to them. */
-      readonly declares?: readonly StackManifests[];
-      readonly source?: never;
-      readonly nodes?: never;
-    }
+export type SourceNode = {
+  readonly owner: Manifest;
+  /** The Flux objects that an offline load finds under a source that was not read. Other stacks may refer to them. */
+  readonly declares?: readonly StackManifests[];
+} & (
+  | { readonly source: LoadedSource; readonly nodes: readonly SourceNode[]; readonly unread?: never }
+  | { readonly unread: UnreadSource; readonly source?: never; readonly nodes?: never }
 );
 
 interface Ancestor {
@@ -57,36 +52,24 @@ async function follow(step: Ancestor, parent: ParentStack, { ancestors, count }:
     const isItself = (manifest: Manifest): boolean =>
       manifest === owner || (isOwner(manifest) && keyAt(manifest, whole) === key);
     const source = { ...whole, manifests: whole.manifests.filter((manifest) => !isItself(manifest)) };
-    const { namespace, cluster, manifests, repositories = [] } = source;
-    const below = {
-      ...parent,
-      namespace,
-      cluster,
-      above: [source, ...parent.above],
-      repositories: [...repositories, ...parent.repositories],
-    };
+    const { namespace, cluster, manifests } = source;
+    const repositories = [...(source.repositories ?? []), ...parent.repositories];
+    const below = { ...parent, namespace, cluster, above: [source, ...parent.above], repositories };
     const traversal = { ancestors: [...ancestors, step], count };
     return { owner, source, nodes: await followSources(manifests, below, traversal) };
   } catch (error) {
     if (!(error instanceof UnreadSource)) throw error;
     const { context } = parent;
     if (!context.options.live || error instanceof InvalidSource) return { owner, unread: error };
+    // A source that a deploy skips keeps the files of its whole tree, or they would be applied as loose objects.
     const offline = await context.once(['offline'], () => Promise.resolve(context.offline()));
-    return withOfflineFiles(error, await follow(step, { ...parent, context: offline }, { ancestors, count }));
+    const tree = [await follow(step, { ...parent, context: offline }, { ancestors, count })];
+    for (const file of filesOf(tree)) error.files.add(file);
+    const declares = allNodes(tree).flatMap(({ source }) =>
+      source ? { ...source, manifests: source.manifests.filter(({ group }) => group.endsWith('.fluxcd.io')) } : [],
+    );
+    return { owner, unread: error, declares };
   }
-}
-
-/** A source that a deploy skips keeps the files of its whole tree, or they would be applied as loose objects. */
-function withOfflineFiles(unread: UnreadSource, offline: SourceNode): SourceNode {
-  for (const file of filesOf([offline])) unread.files.add(file);
-  const declares = allNodes([offline]).flatMap(({ source }) =>
-    source ? { ...source, manifests: source.manifests.filter(({ group }) => group.endsWith('.fluxcd.io')) } : [],
-  );
-  return { owner: offline.owner, unread, declares };
-}
-
-function keyAt({ group, kind, name, namespace }: Manifest, where: Destination): string {
-  return keyOf({ cluster: where.cluster, group, kind, name, namespace: namespace || where.namespace });
 }
 
 function refuseCycle({ key, owner }: Ancestor, ancestors: readonly Ancestor[]): void {
@@ -113,4 +96,33 @@ export function allNodes(nodes: readonly SourceNode[]): SourceNode[] {
 
 export function filesOf(nodes: readonly SourceNode[]): Set<string> {
   return new Set(allNodes(nodes).flatMap(({ source, unread }) => [...(source ?? unread).files]));
+}
+
+type Level = StackManifests & { readonly deployer: DeployerName };
+
+interface StackOptions {
+  readonly scopes: Scopes;
+  readonly lenient?: boolean;
+  readonly messages: LoadMessages;
+}
+
+export function toStack(name: string, level: Level, nodes: readonly SourceNode[], placing: StackOptions): Stack {
+  const objects = level.manifests.map((manifest) => place(manifest, level, placing.scopes));
+  const indexes = new Map(nodes.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);
+  const children = nodes.flatMap((node) => {
+    const owner = objects[indexes.get(node.owner)!]!;
+    if (node.source) {
+      placing.messages.add(node.source.messages);
+      return { ...toStack(owner.name, node.source, node.nodes, placing), owner };
+    }
+    const messages = new LoadMessages();
+    const { code, message: why } = node.unread;
+    const message = `${nameOf(owner)} was not read: ${why}`;
+    if (node.unread instanceof InvalidSource && !placing.lenient)
+      messages.problems.push(problemAt(owner.origin, message));
+    else messages.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin });
+    placing.messages.add(messages);
+    return [];
+  });
+  return { name, deployer: level.deployer, namespace: level.namespace, objects, children };
 }

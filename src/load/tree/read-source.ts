@@ -1,7 +1,7 @@
 import { APPLICATION, APPLICATION_SET, KUSTOMIZATION } from '../../kube/gitops-types.ts';
 import { encryptedFieldOf } from '../../kube/secrets/sops.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
-import { renderFailed } from '../result/errors.ts';
+import { renderFailed } from '../result/result.ts';
 import { readApplication } from '../sources/argocd/application.ts';
 import { refuseSuspended } from '../sources/deploy-guards.ts';
 import { readFluxRelease } from '../sources/flux/helm-release.ts';

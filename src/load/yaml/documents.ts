@@ -2,7 +2,8 @@ import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event }
 import type { Json, Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { messageOf, problemAt } from '../../model/problem.ts';
-import { LoadMessages } from '../result/messages.ts';
+import { readText } from '../files/files.ts';
+import { LoadMessages } from '../result/result.ts';
 import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
 import { KUBECTL_SCHEMA } from './scalars.ts';
@@ -14,6 +15,8 @@ const MOST_LINES_REINDENTED = 500;
 const YAML_BOUNDARY = /^(?=---(?:\s|$))/m;
 const JSON_BOUNDARY = /(?<=\}\r?\n)(?=\{)/;
 
+class TwoObjectsError extends YAMLException {}
+
 export interface Document {
   readonly value: Json;
   readonly origin: Origin;
@@ -23,7 +26,7 @@ export interface Document {
 }
 
 /** Parses each document separately, so that an invalid one hides no other. Empty ones are dropped. */
-export function parseDocuments(text: string, file: string, messages: LoadMessages): Document[] {
+export function parseDocuments(text: string, file: string, messages = new LoadMessages()): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;
   // Files that were joined with `cat` keep their byte-order marks.
@@ -40,9 +43,8 @@ export function parseDocuments(text: string, file: string, messages: LoadMessage
         // Later documents would repeat the error.
         break;
       }
-      // Only the reason is used, since the full message quotes the text, which may be a Secret's.
-      const [reason, line] = error instanceof YAMLException ? [error.reason, error.mark?.line] : [messageOf(error)];
-      const fault = pasteError(part, line ?? 0) ?? { line: line ?? 0, reason: explainYamlError(reason, part) };
+      const line = (error instanceof YAMLException && error.mark?.line) || 0;
+      const fault = pasteError(part, line) ?? { line, reason: explainYamlError(error, part) };
       messages.problems.push(problemAt({ file, line: firstLine + fault.line }, `bad YAML: ${fault.reason}`));
     }
     firstLine += lineBreaksIn(part);
@@ -66,6 +68,12 @@ export function parseValue(text: string): Json | undefined {
   const messages = new LoadMessages();
   const [document] = parseDocuments(text, '', messages);
   return messages.problems.length > 0 ? undefined : (document?.value ?? null);
+}
+
+/** As `parseValue`, for a file. One that cannot be read counts as invalid. */
+export function readValue(path: string): Json | undefined {
+  const text = readText(path);
+  return text === undefined ? undefined : parseValue(text);
 }
 
 function parseDocument(text: string, start: Origin, messages: LoadMessages, aliases: AliasLimit): Document | undefined {
@@ -118,7 +126,7 @@ function construct(source: string, events: Event[], start: Origin, messages: Loa
     if (!(error instanceof YAMLException) || !error.reason.startsWith('duplicated mapping key')) throw error;
     // kubectl would keep the second object alone, and the first would then be pruned.
     if ([/^kind:/gm, /^metadata:/gm].every((key) => (source.match(key)?.length ?? 0) > 1)) {
-      throw new YAMLException('two objects share one document; put "---" between them', error.mark);
+      throw new TwoObjectsError('two objects share one document; put "---" between them', error.mark);
     }
     const origin = { file: start.file, line: start.line + (error.mark?.line ?? 0) };
     messages.assumed.push({ code: 'duplicate-key', message: 'A key is given twice; the last one counts.', origin });
@@ -126,12 +134,17 @@ function construct(source: string, events: Event[], start: Origin, messages: Loa
   }
 }
 
-function explainYamlError(reason: string, text: string): string {
+function explainYamlError(error: unknown, text: string): string {
   if (/^(<{7}|>{7}) /m.test(text)) return 'it holds the markers of a merge conflict';
-  // An unquoted password that starts with * or ! is read as an alias or a tag, which the reason would name.
-  if (/\balias\b/.test(reason)) return 'unknown alias; quote a value that starts with *';
-  if (/\btag\b/.test(reason))
-    return 'unknown tag, or a value that does not fit its tag; quote a value that starts with !';
-  if (reason === 'deficient indentation') return 'a quote or a bracket above is not closed';
+  // Only the reason is used, since the full message quotes the text, which may be a Secret's.
+  const reason = error instanceof YAMLException ? error.reason : messageOf(error);
+  // The parser's errors have no codes, so they are told apart by their words.
+  if (error instanceof YAMLException && !(error instanceof TwoObjectsError)) {
+    // An unquoted password that starts with * or ! is read as an alias or a tag, which the reason would name.
+    if (/\balias\b/.test(reason)) return 'unknown alias; quote a value that starts with *';
+    if (/\btag\b/.test(reason))
+      return 'unknown tag, or a value that does not fit its tag; quote a value that starts with !';
+    if (reason === 'deficient indentation') return 'a quote or a bracket above is not closed';
+  }
   return text.includes('{{') ? `${reason} (is it a template that has not been rendered?)` : reason;
 }

@@ -4,7 +4,7 @@ import { isRecord, recordAt, textAt, toJsonText, valueAt, type Json, type Path }
 import type { Note } from '../../model/need.ts';
 import { splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
-import type { LoadMessages } from '../result/messages.ts';
+import type { LoadMessages } from '../result/result.ts';
 import { parseDocuments, type Document } from './documents.ts';
 
 const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
@@ -78,17 +78,16 @@ function toManifest(document: Document, path: Path, messages: LoadMessages): [Ma
     (apiVersion.startsWith('kapp.k14s.io/') ? `line-${origin.line}` : '');
   if (apiVersion === '') report('apiVersion is missing');
   else if (!API_VERSION.test(apiVersion)) report('apiVersion must be VERSION or GROUP/VERSION', 'apiVersion');
-  const kindError = kind === '' ? 'kind is missing' : kindErrorOf(splitApiVersion(apiVersion).group, kind);
+  const { group, version } = splitApiVersion(apiVersion);
+  const kindError = kind === '' ? 'kind is missing' : kindErrorOf(group, kind);
   if (kindError) report(kindError, 'kind');
   if (name === '') report(missingName(body), 'metadata');
   for (const [field, value] of Object.entries({ name, namespace })) {
     if (/^\.\.?$|[/%]|^\s|\s$/.test(value)) report(`metadata.${field} is not a valid name`, 'metadata', field);
   }
   if (messages.problems.length > before) return undefined;
-  const { group, version } = splitApiVersion(apiVersion);
-  return [
-    { group, version, kind, name, namespace, labels, annotations, body, origin, template: document.template, lineOf },
-  ];
+  const { template } = document;
+  return [{ group, version, kind, name, namespace, labels, annotations, body, origin, template, lineOf }];
 }
 
 /** A misspelt kind would pass for a custom one, and all that is known of the right one would go unused. */
@@ -112,9 +111,5 @@ function missingName(body: Json): string {
 }
 
 export function notAManifest(file: string): Note {
-  return {
-    code: 'not-a-manifest',
-    message: `${file} holds no manifest, and was skipped.`,
-    origin: { file, line: 1 },
-  };
+  return { code: 'not-a-manifest', message: `${file} holds no manifest, and was skipped.`, origin: { file, line: 1 } };
 }

@@ -1,12 +1,19 @@
-import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { isRecord, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
 
-/** A copy with every text changed, keys included. */
-export function mapTexts(value: Json, change: (text: string) => string): Json {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
+/** A copy with every text changed, keys included. A key's path is that of its value. */
+export function mapTexts(
+  value: Json,
+  change: (text: string, path: Path, isKey: boolean) => Json,
+  path: Path = [],
+): Json {
+  if (typeof value === 'string') return change(value, path, false);
+  if (Array.isArray(value)) return value.map((item, index) => mapTexts(item, change, [...path, index]));
   if (!isRecord(value)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, field]) => [change(key), mapTexts(field ?? null, change)]),
+    Object.entries(value).map(([key, field]) => [
+      change(key, [...path, key], true) as string,
+      mapTexts(field ?? null, change, [...path, key]),
+    ]),
   );
 }
 
@@ -17,4 +24,9 @@ export function overlaid(base: Readonly<JsonObject>, top: Readonly<JsonObject>):
     return [key, isRecord(value) && isRecord(below) ? overlaid(below, value) : value];
   });
   return Object.fromEntries([...Object.entries(base), ...entries]);
+}
+
+/** Sets a field in place. A plain assignment to `__proto__` would change the prototype. */
+export function defineField<T>(target: T, key: string | number, value: Json | undefined): T {
+  return Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
 }

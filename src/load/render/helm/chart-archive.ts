@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { LARGEST_FILE, readBytes, whyUnreadable } from '../../files/files.ts';
-import { sourceMissing } from '../../result/errors.ts';
+import { sourceMissing } from '../../result/result.ts';
 
 interface ArchiveEntry {
   /** As Helm reads it: with forward slashes, and with no `.` or `..` inside. */

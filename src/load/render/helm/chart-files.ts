@@ -4,7 +4,8 @@ import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
-import { awaitReads, InvalidSource, renderFailed, sourceMissing, UnreadSource } from '../../result/errors.ts';
+import type { RemoteChart } from '../../remote/remote.ts';
+import { awaitReads, InvalidSource, renderFailed, sourceMissing, UnreadSource } from '../../result/result.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import type { Sandbox } from '../sandbox.ts';
 
@@ -36,7 +37,8 @@ export async function copyChart(
   for (const file of files.filter((path) => kindOfPath(path))) {
     sandbox.copy(`${at}/${relativePath(chart.path, file)}`, confined(file));
   }
-  if (!sandbox.has(`${at}/${CHART_FILE}`)) throw sourceMissing(`${context.show(chart.path)} has no ${CHART_FILE}`);
+  if (!sandbox.contents.has(`${at}/${CHART_FILE}`))
+    throw sourceMissing(`${context.show(chart.path)} has no ${CHART_FILE}`);
 
   const read = (name: string): Json | undefined => parseValue(sandbox.textOf(name) ?? '');
   const listed = (...names: string[]): Json[] => names.flatMap((name) => listAt(read(`${at}/${name}`), 'dependencies'));
@@ -56,8 +58,8 @@ export async function copyChart(
     [...missing].map(async ([name, dependency]) => {
       if (!/^\w[\w.-]*$/.test(name)) throw renderFailed(`${name} is not the name of a chart`);
       const lock = locks.find((entry) => textAt(entry, 'name') === name);
-      const version = textAt(lock ?? dependency, 'version') ?? '';
-      const folder = await dependencyFolder(name, dependency, version, chart, context);
+      const [url = '', version = ''] = [textAt(dependency, 'repository'), textAt(lock ?? dependency, 'version')];
+      const folder = await dependencyFolder({ kind: 'chart', url, name, version }, chart, context);
       subcharts.set(name, await copyChart(sandbox, `${at}/charts/${name}`, folder, context));
     }),
   );
@@ -71,20 +73,16 @@ export async function copyChart(
 /** A packed chart has no files on disk, so its objects give the archive as their origin. */
 async function copyArchive(sandbox: Sandbox, at: string, path: string, context: LoadContext): Promise<CopiedChart> {
   const { filesInArchive } = await import('./chart-archive.ts');
-  for (const [name, content] of await filesInArchive(path, context.show(path)))
-    sandbox.write(`${at}/${name}`, content, path);
-  if (!sandbox.has(`${at}/${CHART_FILE}`)) throw sourceMissing(`${context.show(path)} has no ${CHART_FILE}`);
+  for (const [name, content] of await filesInArchive(path, context.show(path))) {
+    sandbox.contents.set(`${at}/${name}`, content);
+    sandbox.paths.set(`${at}/${name}`, path);
+  }
+  if (!sandbox.contents.has(`${at}/${CHART_FILE}`)) throw sourceMissing(`${context.show(path)} has no ${CHART_FILE}`);
   return { at, subcharts: new Map() };
 }
 
-async function dependencyFolder(
-  name: string,
-  dependency: Json,
-  version: string,
-  chart: Folder,
-  context: LoadContext,
-): Promise<Folder> {
-  const url = textAt(dependency, 'repository') ?? '';
+async function dependencyFolder(remote: RemoteChart, chart: Folder, context: LoadContext): Promise<Folder> {
+  const { url, name } = remote;
   if (url.startsWith('file://')) {
     return { ...chart, path: context.boundary.confined(chart, resolve(chart.path, url.slice('file://'.length))) };
   }
@@ -94,7 +92,7 @@ async function dependencyFolder(
       `its dependency ${name} has no repository URL; give its folder under \`charts\` in tideway.yaml`,
     );
   }
-  return context.chartFolderOf({ kind: 'chart', url, name, version });
+  return context.chartFolderOf(remote);
 }
 
 /** Finds the file that a `# Source:` comment names, or the Chart.yaml that depends on its packed sub-chart. */
@@ -103,5 +101,47 @@ export function templateIn(sandbox: Sandbox, chart: CopiedChart, source: string)
   const subchart = steps[0] === 'charts' ? chart.subcharts.get(steps[1] ?? '') : undefined;
   if (subchart) return templateIn(sandbox, subchart, steps.slice(1).join('/'));
   const name = [chart.at, ...steps].join('/');
-  return sandbox.has(name) ? name : `${chart.at}/${CHART_FILE}`;
+  return sandbox.contents.has(name) ? name : `${chart.at}/${CHART_FILE}`;
+}
+
+const SCHEMA_FILE = /(^|[\\/])values\.schema\.json$/i;
+const OTHER_DOCUMENT =
+  /"\$(ref|dynamicRef|recursiveRef)"\s*:\s*"(?!#)|"\$schema"\s*:\s*"(?!https?:\/\/json-schema\.org\/)/;
+const DEEPEST_ARCHIVE = 10;
+
+/**
+ * Empties each values schema that refers to another document, since Helm would download that or read it from any path,
+ * and quote it. Returns false if a packed sub-chart still holds one, so that validation must be skipped.
+ */
+export async function dropSchemasWithReferences(sandbox: Sandbox): Promise<boolean> {
+  let areAllDropped = true;
+  for (const [name, content] of sandbox.contents) {
+    if (isSchemaWithReferences(name, content)) sandbox.write(name, '{}');
+    else if (await packsSchemaWithReferences(name, content)) areAllDropped = false;
+  }
+  return areAllDropped;
+}
+
+function isSchemaWithReferences(name: string, content: Buffer): boolean {
+  if (!SCHEMA_FILE.test(name)) return false;
+  const text = content
+    .toString()
+    .replace(/\\u([0-9a-fA-F]{4})/g, (_, code: string) => String.fromCharCode(parseInt(code, 16)))
+    .replaceAll('\\/', '/');
+  return OTHER_DOCUMENT.test(text);
+}
+
+/** Whether a file of a chart is a packed sub-chart that may hold such a schema, at any depth. */
+async function packsSchemaWithReferences(name: string, content: Buffer, depth = 0): Promise<boolean> {
+  if (!/(^|[\\/])charts[\\/].*\.tgz$/.test(name)) return false;
+  if (depth === DEEPEST_ARCHIVE)
+    throw new InvalidSource('source-cycle', `its packed charts nest more than ${depth} deep`);
+  const { entriesOfArchive } = await import('./chart-archive.ts');
+  const entries = await entriesOfArchive(content).catch(() => undefined);
+  if (!entries) return true;
+  for (const entry of entries) {
+    if (isSchemaWithReferences(entry.path, entry.content)) return true;
+    if (await packsSchemaWithReferences(entry.path, entry.content, depth + 1)) return true;
+  }
+  return false;
 }

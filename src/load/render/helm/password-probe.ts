@@ -1,8 +1,8 @@
 // A bcrypt hash differs in each render and hides its password. A render in which the chart's hash functions print
 // their password instead shows whether that has changed. Such a render is never applied.
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { confined } from '../../files/confine.ts';
+import { writeInside } from '../../files/confine.ts';
 import { filesUnder } from '../../files/files.ts';
 
 const ACTION = /\{\{[^]*?(?:\}\}|$)/g;
@@ -38,11 +38,8 @@ export function revealedPasswords(text: string): string[] {
 async function unpack(archive: string): Promise<string> {
   const { filesInArchive } = await import('./chart-archive.ts');
   const folder = archive.slice(0, -'.tgz'.length);
-  for (const [name, content] of await filesInArchive(archive, basename(archive))) {
-    const path = confined(dirname(archive), join(folder, name));
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
-  }
+  const files = await filesInArchive(archive, basename(archive));
+  for (const [name, content] of files) writeInside(dirname(archive), join(basename(folder), name), content);
   rmSync(archive);
   return folder;
 }

@@ -1,22 +1,24 @@
+import { readFileSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
+import { join } from 'node:path';
 import { holdsCiphertext } from '../../../kube/secrets/sops.ts';
+import type { SecretValue } from '../../../kube/secrets/values.ts';
 import { isRecord, type Path } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
+import type { LiveOptions } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
-import { programPath } from '../../programs/run-program.ts';
-import type { Content } from '../../result/content.ts';
-import { owningFiles, renderFailed } from '../../result/errors.ts';
-import { LoadMessages } from '../../result/messages.ts';
+import { filesUnder, kindOfPath } from '../../files/files.ts';
+import { programPath, runProgram } from '../../programs/run-program.ts';
+import { LoadMessages, owningFiles, renderFailed, type Content } from '../../result/result.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
-import { invalidOutput, maskedFailure, type RendererInput } from '../render-errors.ts';
+import type { Release, Values } from '../release.ts';
+import { invalidOutput, maskedFailure, secretsOfRelease, withoutQuotedValues } from '../render-errors.ts';
 import { Sandbox } from '../sandbox.ts';
-import { copyChart, templateIn } from './chart-files.ts';
-import type { Release, Values } from './release.ts';
-import { HELM_ENV, renderLive } from './render-live.ts';
-import { secretsOfRelease, withoutQuotedValues } from './secret-values.ts';
+import { withApiProxy } from './api-proxy.ts';
+import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
+import { revealPasswordsIn } from './password-probe.ts';
 import { templateLines } from './template-lines.ts';
-import { dropSchemasWithReferences } from './values-schema.ts';
 
 /** `helm template` prints no notes, so this template renders them. It sorts where they do, so it sees the same values. */
 const NOTES = 'templates/NOTES.tideway.yaml';
@@ -29,22 +31,15 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     const skipSchema = !(await dropSchemasWithReferences(sandbox)) || release.skipSchema;
     const flags = flagsOf({ ...release, skipSchema }, sandbox, context);
     const notes = release.withNotes ? sandbox.textOf('chart/templates/NOTES.txt') : undefined;
-    if (notes)
-      sandbox.write(
-        `chart/${NOTES}`,
-        `notes: {{ tpl (b64dec "${Buffer.from(notes).toString('base64')}") . | b64enc | quote }}`,
-      );
+    const encodedNotes = Buffer.from(notes ?? '').toString('base64');
+    if (notes) sandbox.write(`chart/${NOTES}`, `notes: {{ tpl (b64dec "${encodedNotes}") . | b64enc | quote }}`);
     const args = (more: readonly string[]): string[] => ['template', ...flags, ...more, '--', release.name, './chart'];
     const rendering = release.live
       ? renderLive(sandbox, args, release.live)
       : sandbox.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
-    const input: RendererInput = {
-      files: sandbox.files,
-      secrets: () => secretsOfRelease(release, sandbox, context),
-      redact: (stderr) => withoutQuotedValues(stderr, release),
-    };
     const output = await rendering.catch((error) => {
-      throw maskedFailure(error, input, context);
+      const secrets = (): SecretValue[] => secretsOfRelease(release, sandbox, context);
+      throw maskedFailure(error, sandbox.files, secrets, context, (stderr) => withoutQuotedValues(stderr, release));
     });
     const messages = new LoadMessages();
     const texts = output.split(/^---\r?\n(?=# Source: )/m);
@@ -54,17 +49,15 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
       .flatMap((text) => {
         const source = /^# Source: (.+)/.exec(text)?.[1] ?? '';
         const name = templateIn(sandbox, chart, source);
-        const file = context.show(sandbox.pathOf(name)!);
+        const file = context.show(sandbox.paths.get(name)!);
         return text
           .split(/^(?=---(?:\s|$))/m)
           .flatMap((part) => manifestsWithOrigins(part, { source, file, text: sandbox.textOf(name)! }, messages));
       });
     const [problem] = messages.problems;
     if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, sandbox.files, context);
-    const renderedNotes = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64')
-      .toString()
-      .trim();
-    return { manifests, files: sandbox.files, messages, notes: renderedNotes || undefined };
+    const rendered = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64');
+    return { manifests, files: sandbox.files, messages, notes: rendered.toString().trim() || undefined };
   };
   return context.once(['helm', release], () => owningFiles(() => sandbox.files, render));
 }
@@ -129,4 +122,47 @@ function manifestsWithOrigins(
     },
     lineOf: (path: Path) => inTemplate(manifest.lineOf!(path)),
   }));
+}
+
+const HELM_ENV = { HELM_NO_PLUGINS: '1', HELM_DEBUG: 'false' };
+
+/** Helm renders the deepest template first, and all templates share one `.Release`. */
+const FIRST_TEMPLATE = `chart/templates/${'0/'.repeat(40)}revision.yaml`;
+
+/** Renders with the cluster's version, API list and objects. It reads from the cluster and writes nothing. */
+async function renderLive(sandbox: Sandbox, args: (more: string[]) => string[], live: LiveOptions): Promise<string> {
+  const helm = programPath('helm');
+  const isHelm3 = (await runProgram(helm, ['version', '--short'])).toString().startsWith('v3.');
+  // No flag sets the revision.
+  sandbox.write(FIRST_TEMPLATE, `{{ $_ := set .Release "Revision" ${Math.trunc(live.revision)} }}`);
+  const flags = [
+    '--dry-run=server',
+    ...(isHelm3 ? ['--validate'] : []),
+    ...(live.upgrade ? ['--is-upgrade'] : []),
+    // Of what goes to standard output, Helm would refuse a kind that is not served yet, and an object that is not its own.
+    '--output-dir=rendered',
+  ];
+  return sandbox.unpacked(async (folder) => {
+    if (live.revealsPasswords) await revealPasswordsIn(folder);
+    await withApiProxy(live.get, (server) =>
+      runProgram(helm, args(flags), { cwd: folder, env: envFor(server, folder) }),
+    );
+    const output = join(folder, 'rendered');
+    const files = kindOfPath(output) ? filesUnder(output, { skip: () => false }) : [];
+    return files.map((file) => readFileSync(file, 'utf8')).join('\n');
+  });
+}
+
+/** An environment in which Helm knows of this server alone, and of no credential. */
+function envFor(server: string, folder: string): NodeJS.ProcessEnv {
+  const kubeconfig = {
+    ...{ apiVersion: 'v1', kind: 'Config', 'current-context': 'tideway' },
+    clusters: [{ name: 'tideway', cluster: { server } }],
+    contexts: [{ name: 'tideway', context: { cluster: 'tideway' } }],
+  };
+  const KUBECONFIG = join(folder, 'kubeconfig');
+  writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig), { mode: 0o600 });
+  const inherited = Object.keys(process.env).filter((name) => /^(HELM_KUBE|HELM_DRIVER|KUBERNETES_)/.test(name));
+  const unset = Object.fromEntries(inherited.map((name) => [name, undefined]));
+  return { ...unset, ...HELM_ENV, KUBECONFIG, KUBECACHEDIR: join(folder, 'cache') };
 }

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import {
-  isRecord,
   listAt,
   recordAt,
   textAt,
@@ -11,15 +10,19 @@ import {
   type Json,
   type JsonObject,
 } from '../../../model/json.ts';
-import type { Manifest } from '../../../model/object.ts';
 import type { Capabilities } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath, relativePath } from '../../files/files.ts';
-import type { Content } from '../../result/content.ts';
-import { awaitReads, owningFiles, renderFailed, UnreadSource } from '../../result/errors.ts';
-import { LoadMessages } from '../../result/messages.ts';
+import {
+  awaitReads,
+  LoadMessages,
+  owningFiles,
+  renderFailed,
+  UnreadSource,
+  type Content,
+} from '../../result/result.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { renderChart } from '../helm/render-chart.ts';
 import { Sandbox } from '../sandbox.ts';
@@ -66,21 +69,16 @@ export class OverlayFiles {
   }
 
   get files(): string[] {
-    return [
-      ...this.#folders,
-      ...this.sandbox.files,
-      ...[...this.generated.values()].flatMap((content) => content.files),
-    ];
+    const generated = [...this.generated.values()].flatMap(({ files }) => files);
+    return [...this.#folders, ...this.sandbox.files, ...generated];
   }
 
   /** Adds objects as a file in a folder, and returns the file's name there. */
   addObjects(folder: MountedFolder, label: string, content: Content): string {
     const file = `tideway-${label}.yaml`;
-    this.generated.set(posix.join(nameIn(folder), file), content);
-    this.sandbox.write(
-      posix.join(nameIn(folder), file),
-      content.manifests.map(({ body }: Manifest) => `---\n${toJsonText(body)}\n`).join(''),
-    );
+    const name = posix.join(nameIn(folder), file);
+    this.generated.set(name, content);
+    this.sandbox.write(name, content.manifests.map(({ body }) => `---\n${toJsonText(body)}\n`).join(''));
     return file;
   }
 
@@ -100,7 +98,8 @@ export class OverlayFiles {
     const [written] = file
       ? this.#parse(this.sandbox.copy(name, this.#context.boundary.confined(folder, file)).toString(), file)
       : [];
-    const { helmCharts, helmGlobals, ...kustomization } = (edit ?? ((same) => same))(isRecord(written) ? written : {});
+    const own = { ...recordAt(written) };
+    const { helmCharts, helmGlobals, ...kustomization } = edit ? edit(own) : own;
     const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
     this.#addPlugins(inline, folder);
     const inflating = listAt(helmCharts).map(async (chart, index) => {
@@ -158,11 +157,9 @@ export class OverlayFiles {
     const messages = new LoadMessages();
     const documents = parseDocuments(text, this.#context.show(path), messages);
     const [problem] = messages.problems;
-    if (problem) {
-      const { file, line, message } = this.#context.quotable(problem, path);
-      throw renderFailed(`${file}:${line}: ${message}`);
-    }
-    return documents.map((document) => document.value);
+    if (!problem) return documents.map(({ value }) => value);
+    const { file, line, message } = this.#context.quotable(problem, path);
+    throw renderFailed(`${file}:${line}: ${message}`);
   }
 }
 
@@ -186,21 +183,18 @@ async function inflateChart(
   const home = textAt(globals, 'chartHome') ?? 'charts';
   const vendored = [local(home, `${name}-${version}`, name), local(home, name)].find((path) => kindOfPath(path));
   const claimed = (): string[] => [...main, ...additional].map(({ path }) => path);
-  const path =
-    vendored ??
-    (url
-      ? await owningFiles(claimed, () => context.localPathOf({ kind: 'chart', url, name, version }))
-      : local(home, name));
-  return renderChart(
-    {
-      chart: { path, repository: vendored || !url ? folder.repository : path },
-      name: text('releaseName') || 'release-name',
-      namespace: text('namespace') || 'default',
-      values: [...layers, ...additional],
-      skipCrds: valueAt(entry, 'includeCRDs') !== true,
-      kubeVersion: kubeVersion || text('kubeVersion') || undefined,
-      apiVersions: apiVersions?.length ? apiVersions : textsAt(entry, 'apiVersions'),
-    },
-    context,
-  );
+  const chart =
+    vendored || !url
+      ? { path: vendored ?? local(home, name), repository: folder.repository }
+      : await owningFiles(claimed, () => context.chartFolderOf({ kind: 'chart', url, name, version }));
+  const release = {
+    chart,
+    name: text('releaseName') || 'release-name',
+    namespace: text('namespace') || 'default',
+    values: [...layers, ...additional],
+    skipCrds: valueAt(entry, 'includeCRDs') !== true,
+    kubeVersion: kubeVersion || text('kubeVersion') || undefined,
+    apiVersions: apiVersions?.length ? apiVersions : textsAt(entry, 'apiVersions'),
+  };
+  return renderChart(release, context);
 }

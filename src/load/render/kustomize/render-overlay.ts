@@ -7,14 +7,11 @@ import type { LoadContext } from '../../context/load-context.ts';
 import type { Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { programPath } from '../../programs/run-program.ts';
-import type { Content } from '../../result/content.ts';
-import { owningFiles } from '../../result/errors.ts';
-import { LoadMessages } from '../../result/messages.ts';
+import { joinContents, LoadMessages, owningFiles, type Content } from '../../result/result.ts';
 import { parseDocuments, parseValue } from '../../yaml/documents.ts';
 import { manifestsIn } from '../../yaml/manifests.ts';
-import { invalidOutput, maskedFailure, type RendererInput } from '../render-errors.ts';
+import { invalidOutput, maskedFailure, secretsOfOverlay } from '../render-errors.ts';
 import { nameIn, OverlayFiles } from './overlay-files.ts';
-import { secretsOfOverlay } from './secret-values.ts';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 
@@ -29,21 +26,12 @@ export function renderOverlay(
   capabilities: Partial<Capabilities> = {},
 ): Promise<Content> {
   return context.once(['kustomize', folder, edits, capabilities], () =>
-    build(folder, edits, context, { capabilities }),
+    buildOverlay(folder, edits, context, { capabilities }),
   );
 }
 
-/** Applies `edits` to objects that have been read already. `folder` must hold no kustomization. */
-export function editObjects(
-  content: Content,
-  folder: Folder,
-  edits: JsonObject,
-  context: LoadContext,
-): Promise<Content> {
-  return build(folder, edits, context, { objects: content });
-}
-
-function build(
+/** Given `objects` that have been read already, it applies `edits` to those. `folder` must then hold no kustomization. */
+export function buildOverlay(
   folder: Folder,
   edits: JsonObject,
   context: LoadContext,
@@ -58,21 +46,16 @@ function build(
     );
     const program = programPath('kustomize', 'kubectl');
     const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
-    const input: RendererInput = {
-      files: overlay.files,
-      secrets: () => secretsOfOverlay(overlay.sandbox, edits, context),
-    };
     const output = await overlay.sandbox.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
-      throw maskedFailure(error, input, context);
+      throw maskedFailure(error, overlay.files, () => secretsOfOverlay(overlay.sandbox, edits, context), context);
     });
 
-    const messages = new LoadMessages();
-    for (const content of overlay.generated.values()) messages.add(content.messages);
+    const { messages } = joinContents([...overlay.generated.values()]);
     const own = new LoadMessages();
     const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
       const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
       const name = posix.join(nameIn(top), textAt(stated, 'path') ?? textAt(stated, 'configuredIn') ?? '');
-      const path = overlay.sandbox.pathOf(name) ?? kustomizationIn(folder.path) ?? folder.path;
+      const path = overlay.sandbox.paths.get(name) ?? kustomizationIn(folder.path) ?? folder.path;
       const candidates = overlay.generated.get(name) ?? (textAt(stated, 'path') ? context.found(path) : undefined);
       const base = baseOf(recordAt(value), candidates?.manifests ?? []);
       const origin = base?.origin ?? { file: context.show(path), line: 1 };

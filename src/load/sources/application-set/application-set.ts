@@ -2,50 +2,30 @@ import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import { originOf, type Manifest } from '../../../model/object.ts';
 import { withoutReason } from '../../context/trust-boundary.ts';
-import { InvalidSource, owningFiles, renderFailed, UnreadSource } from '../../result/errors.ts';
-import { LoadMessages } from '../../result/messages.ts';
+import { InvalidSource, LoadMessages, owningFiles, renderFailed, UnreadSource } from '../../result/result.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
 import { mapTexts, overlaid } from '../../yaml/transform-values.ts';
 import type { LoadedSource, ParentStack } from '../source.ts';
-import { generate, kindOfGenerator } from './generators.ts';
-import { syntaxOf, type GeneratorRun, type Parameters } from './parameters.ts';
+import { generate, kindOfGenerator, syntaxOf, type GeneratorRun, type Parameters } from './generators.ts';
 
 const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
 export async function readApplicationSet(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
-  const spec = valueAt(owner.body, 'spec');
-  const run: GeneratorRun = {
-    owner,
-    parent,
-    syntax: syntaxOf(spec),
-    files: [],
-    repositories: [],
-    messages: new LoadMessages(),
-  };
+  const read = { files: [] as string[], repositories: [], messages: new LoadMessages() };
+  const run = { ...read, owner, parent, syntax: syntaxOf(valueAt(owner.body, 'spec')) };
   const namespace = owner.namespace || parent.namespace;
-  const applications = await owningFiles(
-    () => run.files,
+  const manifests = await owningFiles(
+    () => read.files,
     () =>
       generateApplications(run, namespace).catch((error: unknown) => {
-        const mayQuoteOutside = run.files.some((file) => parent.context.boundary.isOutside(file));
+        const mayQuoteOutside = read.files.some((file) => parent.context.boundary.isOutside(file));
         if (!(error instanceof UnreadSource) || !mayQuoteOutside) throw error;
-        throw new (error instanceof InvalidSource ? InvalidSource : UnreadSource)(
-          error.code,
-          withoutReason('its template failed'),
-        );
+        const type = error instanceof InvalidSource ? InvalidSource : UnreadSource;
+        throw new type(error.code, withoutReason('its template failed'));
       }),
   );
-  const { files, repositories, messages } = run;
-  return {
-    manifests: applications,
-    files,
-    messages,
-    repositories,
-    deployer: 'argocd',
-    namespace,
-    cluster: parent.cluster,
-  };
+  return { ...read, manifests, deployer: 'argocd', namespace, cluster: parent.cluster };
 }
 
 async function generateApplications(run: GeneratorRun, namespace: string): Promise<Manifest[]> {

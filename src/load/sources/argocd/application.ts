@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
+import { keyAt } from '../../../kube/placement.ts';
 import { matchesGlob } from '../../../model/glob.ts';
 import {
   isRecord,
@@ -11,7 +12,7 @@ import {
   type Json,
   type JsonObject,
 } from '../../../model/json.ts';
-import { keyOf, nameOf, type Manifest } from '../../../model/object.ts';
+import { nameOf, type Manifest } from '../../../model/object.ts';
 import type { Config } from '../../config/config.ts';
 import { confined, type Folder } from '../../files/confine.ts';
 import { toolOf, type RenderTool } from '../../files/detect-renderer.ts';
@@ -19,17 +20,21 @@ import { kindOfPath, MANIFEST_FILE, readText, relativePath } from '../../files/f
 import { matchesAcrossFolders } from '../../files/globs.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { renderOverlay } from '../../render/kustomize/render-overlay.ts';
-import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
-import { awaitReads, InvalidSource, owningFiles, renderFailed, UnreadSource } from '../../result/errors.ts';
-import { parseValue } from '../../yaml/documents.ts';
-import { capabilitiesOf } from '../capabilities.ts';
+import {
+  awaitReads,
+  InvalidSource,
+  joinContents,
+  owningFiles,
+  renderFailed,
+  UnreadSource,
+  type Content,
+} from '../../result/result.ts';
+import { readValue } from '../../yaml/documents.ts';
 import { refuseMissingSubmodules, refusePinnedArtifact } from '../deploy-guards.ts';
 import { locate, pathIn } from '../locate-repository.ts';
 import { filesOwnedBy, readFolder } from '../read-folder.ts';
 import type { LoadedSource, ParentStack, Repository } from '../source.ts';
-import { expanderOf, revisionOf, type AppSource } from './application-source.ts';
-import { appReleaseOf, valueFilesOf } from './helm-options.ts';
-import { editsOf } from './kustomize-options.ts';
+import { appReleaseOf, capabilitiesFor, editsOf, revisionOf, valueFilesOf, type AppSource } from './source-options.ts';
 
 export const LOCAL_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 const PLACEHOLDER = /<path:[^<>#]+#|\$\{?ARGOCD_(ENV|APP)_/;
@@ -47,7 +52,7 @@ export async function readApplication(application: Manifest, parent: ParentStack
   );
   const namespace = textAt(spec, 'destination', 'namespace') || 'default';
   // Of two sources that hold the same object, the last one wins.
-  const keyIn = (manifest: Manifest): string => keyOf({ ...manifest, namespace: manifest.namespace || namespace });
+  const keyIn = (manifest: Manifest): string => keyAt(manifest, { namespace });
   const last = new Map(parts.flatMap((part) => part.manifests.map((manifest) => [keyIn(manifest), part])));
   return {
     ...joinContents(parts),
@@ -84,13 +89,8 @@ async function readPart(part: AppSource): Promise<Content & { repository?: Repos
   );
   if (chart || (url.startsWith('oci://') && source.helm)) {
     const cut = chart ? url.length : url.lastIndexOf('/');
-    const remote = {
-      kind: 'chart',
-      url: url.slice(0, cut),
-      name: chart || url.slice(cut + 1),
-      version: revision,
-      digest: /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1],
-    } as const;
+    const [name, digest] = [chart || url.slice(cut + 1), /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1]];
+    const remote = { kind: 'chart', url: url.slice(0, cut), name, version: revision, digest } as const;
     const folder = await parent.context.chartFolderOf(remote).catch(async (error: unknown) => {
       const files = await valueFilesOf(part, undefined).catch(() => []);
       if (error instanceof UnreadSource) for (const file of files) error.files.add(file);
@@ -98,11 +98,8 @@ async function readPart(part: AppSource): Promise<Content & { repository?: Repos
     });
     return render({ ...part, resolvedRevision: await revisionOf(part) }, folder);
   }
-  const repository = await locate(
-    { url, revision, path, isArtifact: /^(?!https?:|ssh:|git:)[\w+]+:\/\//.test(url) },
-    application,
-    parent,
-  );
+  const isArtifact = /^(?!https?:|ssh:|git:)[\w+]+:\/\//.test(url);
+  const repository = await locate({ url, revision, path, isArtifact }, application, parent);
   const folder = { path: pathIn(repository, path), repository: repository.path };
 
   const read = async (): Promise<Content> => {
@@ -124,7 +121,7 @@ function overridden({ application, source, parent }: AppSource, folder: Folder):
   return ['.argocd-source.yaml', `.argocd-source-${application.name}.yaml`].reduce((result, name) => {
     const path = confined(folder.repository, join(folder.path, name));
     if (!kindOfPath(path)) return result;
-    const patch = parseValue(readText(path) ?? '{');
+    const patch = readValue(path);
     if (patch === undefined) throw renderFailed(`${parent.context.show(path)} is not valid YAML`);
     return applyMergePatch(result, recordAt(patch));
   }, source);
@@ -153,21 +150,10 @@ async function renderWithTool(part: AppSource, folder: Folder): Promise<Content>
   const { context } = parent;
   const plugin = isRecord(source.plugin) ? pluginOf(source, context.config) : undefined;
   switch (plugin?.as ?? statedTool(source) ?? toolOf(folder.path)) {
-    case 'helm': {
-      const entry = listAt(source, 'plugin', 'env').findLast(
-        (variable) => textAt(variable, 'name') === plugin?.valuesEnv,
-      );
-      const release = await appReleaseOf(part, folder);
-      const fromEnv = entry ? [{ text: expanderOf(part)(textAt(entry, 'value') ?? '') }] : [];
-      return renderChart({ ...release, values: [...release.values, ...fromEnv] }, context);
-    }
+    case 'helm':
+      return renderChart(await appReleaseOf(part, folder, plugin?.valuesEnv), context);
     case 'kustomize':
-      return renderOverlay(
-        folder,
-        editsOf(part, folder),
-        context,
-        await capabilitiesOf(part.cluster, context, source.kustomize),
-      );
+      return renderOverlay(folder, editsOf(part, folder), context, await capabilitiesFor(part, source.kustomize));
     case 'directory':
       return readDirectory(valueAt(source, 'directory'), folder, parent);
   }
@@ -212,5 +198,5 @@ function readDirectory(options: Json | undefined, folder: Folder, { context }: P
     return !isSkipped;
   };
   const content = readFolder(folder, { enters: () => valueAt(options, 'recurse') === true, takes }, context);
-  return joinContents([content, withoutManifests(skipped)]);
+  return { ...content, files: [...content.files, ...skipped] };
 }

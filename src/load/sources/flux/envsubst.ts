@@ -1,5 +1,5 @@
 import { matchesName } from '../../files/globs.ts';
-import { renderFailed } from '../../result/errors.ts';
+import { renderFailed } from '../../result/result.ts';
 
 const DEEPEST_NESTING = 20;
 const LONGEST_RESULT = 2 ** 24;
@@ -29,70 +29,52 @@ export class SubstitutionError extends Error {}
  * Flux's envsubst: `${name}` with the shell's operators. `$name` is left alone, and `$$` gives `$`.
  * Unlike a shell, it reads `:+` and `:?` as defaults.
  */
-export function substitute(text: string, variables: Variables): string {
-  const marks = /\$[${]/g;
+export function substitute(text: string, { values, arePartial, isStrict }: Variables): string {
+  const starts = /\$[${]/g;
   let [result, at] = ['', 0];
-  for (let mark = marks.exec(text); mark; mark = marks.exec(text)) {
-    result += text.slice(at, mark.index);
-    at = mark.index + 2;
-    if (mark[0] === '$$') {
+  for (let start = starts.exec(text); start; start = starts.exec(text)) {
+    result += text.slice(at, start.index);
+    at = start.index + 2;
+    if (start[0] === '$$') {
       result += '$';
       continue;
     }
-    const expansion = new Expansion(text, at, variables);
     try {
-      result += expansion.variable(0);
+      result += variable(0);
     } catch (error) {
-      if (variables.isStrict || !(error instanceof SubstitutionError)) throw error;
-      result += text.slice(mark.index, expansion.at);
+      if (isStrict || !(error instanceof SubstitutionError)) throw error;
+      result += text.slice(start.index, at);
     }
-    marks.lastIndex = at = expansion.at;
+    starts.lastIndex = at;
     refuseIfHuge(result.length - at);
   }
   return result + text.slice(at);
-}
 
-function refuseIfHuge(length: number): void {
-  if (length > LONGEST_RESULT) throw renderFailed('its variables expand to more than 16 MiB');
-}
-
-/** Parses and evaluates one `${...}`, from just after its opening brace. */
-class Expansion {
-  at: number;
-  readonly #text: string;
-  readonly #variables: Variables;
-
-  constructor(text: string, at: number, variables: Variables) {
-    this.at = at;
-    this.#text = text;
-    this.#variables = variables;
-  }
-
-  variable(depth: number): string {
+  /** Parses and evaluates one `${...}`, from just after its opening brace. */
+  function variable(depth: number): string {
     if (depth > DEEPEST_NESTING) throw new SubstitutionError(`variables are nested more than ${DEEPEST_NESTING} deep`);
-    const start = this.at - 2;
-    const wantsLength = this.#take(/#/y) !== undefined;
-    const name = this.#expect(NAME);
-    const operator = (wantsLength ? undefined : this.#take(OPERATOR)) ?? '';
-    const operands = this.#operands(operator, depth);
-    this.#expect(/\}/y);
-    const { values, arePartial, isStrict } = this.#variables;
+    const start = at - 2;
+    const wantsLength = take(/#/y) !== undefined;
+    const name = expect(NAME);
+    const operator = (wantsLength ? undefined : take(OPERATOR)) ?? '';
+    const operands = operandsOf(operator, depth);
+    expect(/\}/y);
     const value = values.get(name);
     if (DEFAULT_OPERATORS.includes(operator)) return value || operands.join('');
-    if (value === undefined && arePartial) return this.#text.slice(start, this.at);
+    if (value === undefined && arePartial) return text.slice(start, at);
     if (value === undefined && isStrict) {
       throw new SubstitutionError(`the variable ${name} is not set; set it, give it a default, or write $\${${name}}`);
     }
     return wantsLength ? String(Buffer.byteLength(value ?? '')) : operate(value ?? '', operator, operands);
   }
 
-  #operands(operator: string, depth: number): string[] {
+  function operandsOf(operator: string, depth: number): string[] {
     const operand = (literal: RegExp): string => {
-      if (this.#take(/\$\{/y)) return this.variable(depth + 1);
-      const text = this.#expect(literal);
-      return operator.startsWith('/') ? text.replace(/\$(\$)|\\([\\/])/g, '$1$2') : text;
+      if (take(/\$\{/y)) return variable(depth + 1);
+      const written = expect(literal);
+      return operator.startsWith('/') ? written.replace(/\$(\$)|\\([\\/])/g, '$1$2') : written;
     };
-    const isAtEnd = (): boolean => this.#text[this.at] === '}';
+    const isAtEnd = (): boolean => text[at] === '}';
     const operands: string[] = [];
     if (DEFAULT_OPERATORS.includes(operator)) {
       for (let length = 0; !isAtEnd(); refuseIfHuge(length)) {
@@ -101,10 +83,10 @@ class Expansion {
       }
     } else if (operator === ':') {
       operands.push(operand(UNTIL_COLON));
-      if (this.#take(/:+/y)) operands.push(operand(UNTIL_BRACE));
+      if (take(/:+/y)) operands.push(operand(UNTIL_BRACE));
     } else if (operator.startsWith('/')) {
       operands.push(operand(ESCAPED_UNTIL_SLASH));
-      this.#expect(/\/+/y);
+      expect(/\/+/y);
       if (!isAtEnd()) operands.push(operand(ESCAPED_UNTIL_BRACE));
     } else if (/^[#%]/.test(operator)) {
       operands.push(operand(UNTIL_BRACE));
@@ -112,18 +94,22 @@ class Expansion {
     return operands;
   }
 
-  #take(pattern: RegExp): string | undefined {
-    pattern.lastIndex = this.at;
-    const found = pattern.exec(this.#text)?.[0];
-    this.at += found?.length ?? 0;
+  function take(pattern: RegExp): string | undefined {
+    pattern.lastIndex = at;
+    const found = pattern.exec(text)?.[0];
+    at += found?.length ?? 0;
     return found;
   }
 
-  #expect(pattern: RegExp): string {
-    const found = this.#take(pattern);
+  function expect(pattern: RegExp): string {
+    const found = take(pattern);
     if (found !== undefined) return found;
     throw new SubstitutionError('Flux cannot parse a ${...} in it; write $${ for a literal ${');
   }
+}
+
+function refuseIfHuge(length: number): void {
+  if (length > LONGEST_RESULT) throw renderFailed('its variables expand to more than 16 MiB');
 }
 
 function operate(value: string, operator: string, [first = '', second]: readonly string[]): string {

@@ -1,31 +1,32 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { listAt, textAt, toJsonText, valueAt } from '../../../model/json.ts';
-import { keyOf, type Manifest } from '../../../model/object.ts';
-import type { LiveOptions } from '../../config/load-options.ts';
+import semver from 'semver';
+import { keyAt } from '../../../kube/placement.ts';
+import { listAt, textAt, textsAt, toJsonText, valueAt, type Json } from '../../../model/json.ts';
+import { nameOf, type Manifest } from '../../../model/object.ts';
 import type { LoadContext } from '../../context/load-context.ts';
-import type { Folder } from '../../files/confine.ts';
-import { readText } from '../../files/files.ts';
-import { LONGEST_RELEASE_NAME, type Release } from '../../render/helm/release.ts';
+import { joinConfined, type Folder } from '../../files/confine.ts';
+import { kindOfPath, readText, relativePath } from '../../files/files.ts';
+import { mappedFolder, type RemoteChart } from '../../remote/remote.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
-import { editObjects } from '../../render/kustomize/render-overlay.ts';
-import { joinContents, withoutManifests, type Content } from '../../result/content.ts';
-import { owningFiles, sourceMissing, UnreadSource } from '../../result/errors.ts';
-import { LoadMessages } from '../../result/messages.ts';
+import { buildOverlay } from '../../render/kustomize/render-overlay.ts';
+import { LONGEST_RELEASE_NAME, type Release } from '../../render/release.ts';
+import { LoadMessages, owningFiles, sourceMissing, UnreadSource, type Content } from '../../result/result.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
-import { capabilitiesOf } from '../capabilities.ts';
+import { refuseSuspended } from '../deploy-guards.ts';
 import { filesAt } from '../read-folder.ts';
 import type { LoadedSource, ParentStack } from '../source.ts';
-import { patchesIn, withCommonMetadata } from './kustomize-edits.ts';
-import { releaseChartOf } from './release-chart.ts';
+import { patchesIn, withCommonMetadata } from './kustomization.ts';
 import { parseValues, releaseValuesOf } from './release-values.ts';
-import { clusterOf } from './source-ref.ts';
+import { clusterOf, describeReference, folderOf, referredTo, refuseIgnored } from './source-ref.ts';
 
 const CRDS_FOLDER = /^[^/]+(\/charts\/[^/]+)*\/crds\//;
 
 export async function readFluxRelease(owner: Manifest, parent: ParentStack): Promise<LoadedSource> {
   const { context } = parent;
-  const live = liveOf(owner, parent);
+  let { live } = context.options;
+  // A HelmRelease that is new is an install, whatever the revision of the stack that it joins.
+  if (live?.isNew?.(keyAt(owner, parent))) live = { ...live, upgrade: false, revision: 1 };
   const spec = valueAt(owner.body, 'spec');
   if (live?.upgrade && valueAt(spec, 'upgrade', 'preserveValues') === true)
     throw new UnreadSource(
@@ -52,17 +53,10 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
     skipCrds: textAt(spec, 'install', 'crds') === 'Skip' || valueAt(spec, 'install', 'skipCRDs') === true,
     skipTests: valueAt(spec, 'test', 'enable') !== true,
     skipSchema: valueAt(spec, live?.upgrade ? 'upgrade' : 'install', 'disableSchemaValidation') === true,
-    ...(cluster === undefined ? { live } : await capabilitiesOf(cluster, context)),
+    ...(cluster === undefined ? { live } : await live?.capabilities?.(cluster)),
   };
   const content = await postRender(await renderChart(release, context), owner, chart, context);
-  return { ...joinContents([content, withoutManifests([], messages)]), deployer: 'helm', namespace, cluster };
-}
-
-/** A HelmRelease that is new is an install, whatever the revision of the stack that it joins. */
-function liveOf(owner: Manifest, { context, cluster, namespace }: ParentStack): LiveOptions | undefined {
-  const { live } = context.options;
-  const key = keyOf({ ...owner, cluster, namespace: owner.namespace || namespace });
-  return live?.isNew?.(key) ? { ...live, upgrade: false, revision: 1 } : live;
+  return { ...content, messages: new LoadMessages(content.messages, messages), deployer: 'helm', namespace, cluster };
 }
 
 /** In Flux, `valuesFiles` take the place of the chart's values.yaml. */
@@ -82,14 +76,13 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, con
   const isSeparateHook = ({ annotations }: Manifest): boolean =>
     (strategy === 'nohooks' || strategy === 'separate') && 'helm.sh/hook' in annotations;
   const folder = { ...chart, path: join(chart.repository, 'post-renderer') };
-  const messages = new LoadMessages();
-  messages.add(rendered.messages);
+  const messages = new LoadMessages(rendered.messages);
   const edited = async (manifests: readonly Manifest[]): Promise<Manifest[]> => {
     let content = { ...rendered, manifests };
     for (const renderer of manifests.length > 0 ? listAt(owner.body, 'spec', 'postRenderers') : []) {
       const kustomize = valueAt(renderer, 'kustomize');
       const edits = { patches: patchesIn(kustomize), images: [...listAt(kustomize, 'images')] };
-      content = await editObjects(content, folder, edits, context);
+      content = await buildOverlay(folder, edits, context, { objects: content });
     }
     return withCommonMetadata(content.manifests, owner, messages);
   };
@@ -106,4 +99,98 @@ async function postRender(rendered: Content, owner: Manifest, chart: Folder, con
 function shortened(name: string): string {
   if (name.length <= LONGEST_RELEASE_NAME) return name;
   return `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
+}
+
+/** The files of a chart whose absence changes what it renders. */
+const RENDERED_FILE = /(^|\/)((templates|crds)\/.*\.(ya?ml|json|tpl)|(Chart|values)\.yaml)$/;
+
+async function releaseChartOf(owner: Manifest, parent: ParentStack): Promise<{ chart: Folder; files: string[] }> {
+  const reference = valueAt(owner.body, 'spec', 'chartRef');
+  if (textAt(reference, 'kind') === 'ExternalArtifact')
+    return { chart: await chartAt(reference, '.', owner, parent), files: [] };
+  const declarer = reference ? referredTo(reference, owner, parent) : owner;
+  if (!declarer) throw absent(reference);
+  if (declarer !== owner && parent.context.options.live) refuseSuspended(declarer, `its ${nameOf(declarer)}`);
+  if (declarer.kind === 'OCIRepository') {
+    return { chart: await fetched(artifactOf(declarer), valueAt(declarer.body, 'spec'), parent), files: [] };
+  }
+
+  const spec = declarer === owner ? valueAt(owner.body, 'spec', 'chart', 'spec') : valueAt(declarer.body, 'spec');
+  const [name, source] = [textAt(spec, 'chart'), valueAt(spec, 'sourceRef')];
+  if (name === undefined)
+    throw new UnreadSource('source-missing', 'it names no chart; give it spec.chart or spec.chartRef');
+  let chart: Folder;
+  if (textAt(source, 'kind') === 'HelmRepository') {
+    const repository = referredTo(source, declarer, parent);
+    if (!repository && !parent.context.config.charts?.some((entry) => entry.name === name)) throw absent(source);
+    const [url, version] = [textAt(repository?.body, 'spec', 'url') ?? '', textAt(spec, 'version') ?? ''];
+    chart = await fetched({ kind: 'chart', url, name, version, plainHttp: isInsecure(repository) }, spec, parent);
+  } else {
+    chart = await chartAt(source, name, declarer, parent);
+  }
+  const names = [textAt(spec, 'valuesFile') ?? '', ...textsAt(spec, 'valuesFiles')].filter(Boolean);
+  const mayBeMissing = valueAt(spec, 'ignoreMissingValuesFiles') === true;
+  const files = names.map((file) => joinConfined(chart.repository, file));
+  return { chart, files: files.filter((file) => !mayBeMissing || kindOfPath(file)) };
+}
+
+async function chartAt(
+  reference: Json | undefined,
+  path: string,
+  from: Manifest,
+  parent: ParentStack,
+): Promise<Folder> {
+  const source = await folderOf(reference, path, from, parent);
+  const { folder } = source;
+  const files = parent.context.options.live ? filesAt(folder.path) : [];
+  const rendered = files.filter((file) => RENDERED_FILE.test(relativePath(folder.path, file)));
+  refuseIgnored(rendered, source, parent.context);
+  return folder;
+}
+
+function artifactOf(repository: Manifest): RemoteChart {
+  const url = (textAt(repository.body, 'spec', 'url') ?? '').replace(/\/+$/, '');
+  const version = ['semver', 'tag'].map((key) => textAt(repository.body, 'spec', 'ref', key)).find(Boolean) ?? '';
+  const cut = url.lastIndexOf('/');
+  return {
+    kind: 'chart',
+    url: url.slice(0, cut),
+    name: url.slice(cut + 1),
+    version: version === 'latest' ? '' : version,
+    digest: textAt(repository.body, 'spec', 'ref', 'digest') || undefined,
+    plainHttp: isInsecure(repository),
+  };
+}
+
+function isInsecure(repository: Manifest | undefined): boolean {
+  return valueAt(repository?.body, 'spec', 'insecure') === true;
+}
+
+/** `spec` is that of the OCIRepository or the HelmChart that asks for the chart. */
+async function fetched(remote: RemoteChart, spec: Json | undefined, { context }: ParentStack): Promise<Folder> {
+  const cause = context.options.live && !mappedFolder(remote, context.config) && whyHelmPullDiffers(remote, spec);
+  if (cause) {
+    const remedy = "give the chart's folder under `charts` in tideway.yaml";
+    throw new UnreadSource('unsupported-source', `the source of its chart ${cause}; ${remedy}`);
+  }
+  return context.chartFolderOf(remote);
+}
+
+/** Why `helm pull` may give a chart that Flux would not use. */
+function whyHelmPullDiffers({ digest, version }: RemoteChart, spec: Json | undefined): string | undefined {
+  if (valueAt(spec, 'verify')) return 'asks for a signature that Tideway does not check';
+  if (digest || valueAt(spec, 'chart')) return undefined;
+  if (textAt(spec, 'ref', 'semver'))
+    return textAt(spec, 'ref', 'semverFilter') && 'has a semverFilter, which Helm lacks';
+  return semver.valid(version)
+    ? undefined
+    : `has the tag ${version || 'latest'}, and Helm pulls only versions and digests`;
+}
+
+function absent(reference: Json | undefined): UnreadSource {
+  const name = describeReference(reference);
+  return new UnreadSource(
+    'not-fetched',
+    `${name} is not in the input; add it, or give the chart's folder under \`charts\` in tideway.yaml`,
+  );
 }

@@ -1,16 +1,32 @@
 import { join } from 'node:path';
-import { listAt, textAt, textsAt, toJsonText, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
+import { applyMergePatch } from '../../../kube/merge-patch.ts';
+import {
+  listAt,
+  recordAt,
+  textAt,
+  textsAt,
+  toJsonText,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath } from '../../files/files.ts';
-import { editObjects, renderOverlay } from '../../render/kustomize/render-overlay.ts';
-import { joinContents, type Content } from '../../result/content.ts';
-import { awaitReads, owningFiles, renderFailed, sourceMissing } from '../../result/errors.ts';
-import { LoadMessages } from '../../result/messages.ts';
+import { buildOverlay, renderOverlay } from '../../render/kustomize/render-overlay.ts';
+import {
+  awaitReads,
+  joinContents,
+  LoadMessages,
+  owningFiles,
+  renderFailed,
+  sourceMissing,
+  type Content,
+} from '../../result/result.ts';
+import { withBody } from '../../yaml/manifests.ts';
 import { filesOwnedBy, imagesIn, readFolder } from '../read-folder.ts';
 import type { LoadedSource, ParentStack } from '../source.ts';
-import { mergeImages, patchesIn, withCommonMetadata } from './kustomize-edits.ts';
 import { postBuild } from './post-build.ts';
 import { clusterOf, folderOf, refuseIgnored, type SourceFolder } from './source-ref.ts';
 
@@ -24,8 +40,7 @@ export async function readKustomization(owner: Manifest, parent: ParentStack): P
     () => build(source, editsIn(spec, source), parent.context),
   );
 
-  const messages = new LoadMessages();
-  messages.add(built.messages);
+  const messages = new LoadMessages(built.messages);
   const destination = { namespace: textAt(spec, 'targetNamespace') || 'default', cluster: clusterOf(owner, parent) };
   // A Kustomization often declares its own variables. Those that need no substitution themselves can be used at once.
   const constants = built.manifests.filter(
@@ -39,14 +54,8 @@ export async function readKustomization(owner: Manifest, parent: ParentStack): P
       return postBuild(built.manifests, owner, { ...parent, above }, messages);
     },
   );
-  return {
-    manifests: withCommonMetadata(substituted, owner, messages),
-    files: built.files,
-    messages,
-    deployer: 'flux',
-    ...destination,
-    repositories: [repository],
-  };
+  const manifests = withCommonMetadata(substituted, owner, messages);
+  return { manifests, files: built.files, messages, deployer: 'flux', ...destination, repositories: [repository] };
 }
 
 function editsIn(spec: Json | undefined, { folder }: SourceFolder): JsonObject {
@@ -82,5 +91,38 @@ async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, con
   const content = joinContents([plain, ...(await awaitReads(rendered, ({ files }) => files))]);
   if (Object.keys(edits).length === 0) return content;
   if (own) throw sourceMissing(`its source ignores ${context.show(own)}; remove the file or the pattern`);
-  return editObjects(content, folder, edits, context);
+  return buildOverlay(folder, edits, context, { objects: content });
+}
+
+/** The patches of a Kustomization or a post-renderer, with those in the fields of older API versions. */
+export function patchesIn(spec: Json | undefined): Json[] {
+  const inline = listAt(spec, 'patchesStrategicMerge').map((patch) => ({ patch: toJsonText(patch) }));
+  const operations = listAt(spec, 'patchesJson6902').map((entry) => ({
+    target: valueAt(entry, 'target'),
+    patch: toJsonText(valueAt(entry, 'patch')),
+  }));
+  return [...listAt(spec, 'patches'), ...inline, ...operations];
+}
+
+/** Flux merges an image into the kustomization's entry of that name, and takes a tag and a digest as one field. */
+function mergeImages(existing: readonly Json[], added: readonly Json[]): JsonObject[] {
+  const images = new Map<string | undefined, JsonObject>();
+  for (const image of added) {
+    const [name, newName, newTag, digest] = ['name', 'newName', 'newTag', 'digest'].map(
+      (key) => textAt(image, key) || undefined,
+    );
+    const base = images.get(name) ?? recordAt(existing.find((entry) => textAt(entry, 'name') === name) ?? image);
+    images.set(name, { ...base, ...(newName && { newName }), ...((newTag || digest) && { newTag, digest }) });
+  }
+  return [...images.values()];
+}
+
+export function withCommonMetadata(
+  manifests: readonly Manifest[],
+  owner: Manifest,
+  messages: LoadMessages,
+): Manifest[] {
+  const metadata = recordAt(owner.body, 'spec', 'commonMetadata');
+  if (Object.keys(metadata).length === 0) return [...manifests];
+  return manifests.flatMap((manifest) => withBody(manifest, applyMergePatch(manifest.body, { metadata }), messages));
 }

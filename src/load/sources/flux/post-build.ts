@@ -1,14 +1,13 @@
-import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../../model/json.ts';
+import { listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../../model/json.ts';
 import { nameOf, originOf, type Manifest } from '../../../model/object.ts';
 import { problemAt } from '../../../model/problem.ts';
-import { renderFailed } from '../../result/errors.ts';
-import type { LoadMessages } from '../../result/messages.ts';
+import { renderFailed, type LoadMessages } from '../../result/result.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
+import { mapTexts } from '../../yaml/transform-values.ts';
 import type { ParentStack } from '../source.ts';
 import { substitute, SubstitutionError, type Variables } from './envsubst.ts';
-import { referencedData } from './referenced-data.ts';
-import { describeReference } from './source-ref.ts';
+import { describeReference, referencedData } from './source-ref.ts';
 
 const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 
@@ -64,29 +63,17 @@ async function variablesOf(owner: Manifest, parent: ParentStack, messages: LoadM
 
 /** Substitutes in every key and text of an object, and calls `fail` for each one that Flux would fail on. */
 export function substituteIn(body: Json, variables: Variables, fail: (path: Path, cause: string) => void): Json {
-  const scalar = (text: string, path: Path, isText: boolean): Json => {
+  return mapTexts(body, (text, path, isKey) => {
     try {
       const value = substituteInScalar(text, variables);
-      return isText && typeof value !== 'string' ? substitute(text, variables) : value;
+      // Keys, names, labels and annotations can only be text.
+      return typeof value !== 'string' && (isKey || isTextOfMetadata(path)) ? substitute(text, variables) : value;
     } catch (error) {
       if (!(error instanceof SubstitutionError)) throw error;
       fail(path, error.message);
       return text;
     }
-  };
-  const visit = (value: Json, path: Path): Json => {
-    // Names, labels and annotations can only be text.
-    if (typeof value === 'string') return scalar(value, path, isTextOfMetadata(path));
-    if (Array.isArray(value)) return value.map((item, index) => visit(item, [...path, index]));
-    if (!isRecord(value)) return value;
-    return Object.fromEntries(
-      Object.entries(value).map(([key, field]) => [
-        scalar(key, [...path, key], true) as string,
-        visit(field ?? null, [...path, key]),
-      ]),
-    );
-  };
-  return visit(body, []);
+  });
 }
 
 function isTextOfMetadata(path: Path): boolean {

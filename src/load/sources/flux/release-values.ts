@@ -10,14 +10,13 @@ import {
   type JsonObject,
 } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
-import { renderFailed, sourceMissing } from '../../result/errors.ts';
-import { LoadMessages } from '../../result/messages.ts';
+import { trimmed } from '../../go-template/functions.ts';
+import { LoadMessages, renderFailed, sourceMissing } from '../../result/result.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { overlaid } from '../../yaml/transform-values.ts';
 import type { ParentStack } from '../source.ts';
-import { referencedData } from './referenced-data.ts';
 import { assign, formatPath, parseAssignments, parsePath, type Assignment } from './set-values.ts';
-import { describeReference } from './source-ref.ts';
+import { describeReference, referencedData } from './source-ref.ts';
 
 /** What one entry of `valuesFrom` gives: a values file, or what its `targetPath` sets. */
 type Layer = { readonly values: JsonObject } | { readonly assignments: readonly Assignment[]; readonly name: string };
@@ -40,13 +39,13 @@ export async function releaseValuesOf(
   for (const reference of listAt(owner.body, 'spec', 'valuesFrom')) {
     const key = textAt(reference, 'valuesKey') || 'values.yaml';
     const text = textAt(await referencedData(reference, owner, parent), key);
-    const holder = describeReference(reference);
+    const what = describeReference(reference);
     if (text !== undefined && textAt(reference, 'kind') === 'Secret') secretValues.push(text);
-    if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${holder}`, isLive));
+    if (text !== undefined) layers.push(layerOf(reference, text, `the key ${key} of ${what}`, isLive));
     else if (valueAt(reference, 'optional') === true) continue;
-    else if (isLive) throw sourceMissing(`${holder} has no key ${key}; add it, or correct valuesKey`);
+    else if (isLive) throw sourceMissing(`${what} has no key ${key}; add it, or correct valuesKey`);
     else {
-      const message = `${holder} is encrypted or not in the input, so ${nameOf(owner)} was rendered without its values.`;
+      const message = `${what} is encrypted or not in the input, so ${nameOf(owner)} was rendered without its values.`;
       messages.assumed.push({ code: 'unknown-values', message, origin: owner.origin });
     }
   }
@@ -81,15 +80,9 @@ function layerOf(reference: Json, text: string, name: string, isLive: boolean): 
   const literal = [{ path, value: text }];
   if (valueAt(reference, 'literal') === true) return { assignments: literal, name };
   const isQuoted = /^["']/.test(text) && text.at(-1) === text[0];
-  const assignments = parseAssignments(`${target}=${isQuoted ? withoutQuotes(text) : text}`, isQuoted);
+  const assignments = parseAssignments(`${target}=${isQuoted ? trimmed(text, `"'`) : text}`, isQuoted);
   if (assignments || !isLive) return { assignments: assignments ?? literal, name };
   throw renderFailed(`Flux reads ${name} as Helm's --set does, and fails; give that entry literal: true`);
-}
-
-function withoutQuotes(text: string): string {
-  const characters = text.split('');
-  const isKept = (character: string): boolean => character !== '"' && character !== "'";
-  return text.slice(Math.max(0, characters.findIndex(isKept)), characters.findLastIndex(isKept) + 1);
 }
 
 /**

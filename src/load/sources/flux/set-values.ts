@@ -1,4 +1,6 @@
+import { fieldName } from '../../../kube/field-path.ts';
 import { isRecord, valueAt, type Json, type JsonObject, type Path } from '../../../model/json.ts';
+import { defineField } from '../../yaml/transform-values.ts';
 
 /** Helm's own limits. */
 const LARGEST_INDEX = 65_536;
@@ -41,21 +43,19 @@ export function parsePath(text: string): Path | undefined {
 }
 
 export function formatPath(path: Path): string {
-  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step.replace(/[\\.,=[]/g, '\\$&')}`));
-  return steps.join('').slice(1);
+  return fieldName(path.map((step) => (typeof step === 'number' ? step : step.replace(/[\\.,=[]/g, '\\$&'))));
 }
 
 /** Sets a value in place. It returns false where the path leads through a value of another type, as Helm fails there. */
 export function assign(root: JsonObject, { path, value }: Assignment): boolean {
-  let holder: JsonObject | Json[] = root;
+  let parent: JsonObject | Json[] = root;
   for (const [depth, step] of path.entries()) {
     const next = path[depth + 1];
-    const child: Json = next === undefined ? value : (valueAt(holder, step) ?? (typeof next === 'number' ? [] : {}));
+    const child: Json = next === undefined ? value : (valueAt(parent, step) ?? (typeof next === 'number' ? [] : {}));
     if (next !== undefined && !(typeof next === 'number' ? Array.isArray(child) : isRecord(child))) return false;
-    while (Array.isArray(holder) && holder.length < Number(step)) holder.push(null);
-    // A plain assignment to `__proto__` would change the prototype.
-    Object.defineProperty(holder, step, { value: child, enumerable: true, writable: true, configurable: true });
-    holder = child as JsonObject | Json[];
+    while (Array.isArray(parent) && parent.length < Number(step)) parent.push(null);
+    defineField(parent, step, child);
+    parent = child as JsonObject | Json[];
   }
   return true;
 }

@@ -1,12 +1,18 @@
+// Follows the references of Flux's objects: to sources, to ConfigMaps and Secrets, and to clusters.
 import { posix } from 'node:path';
-import { listAt, recordAt, textAt, valueAt, type Json } from '../../../model/json.ts';
+import type { LiveMetadata } from '../../../kube/live-object.ts';
+import { entriesOwning, MANAGER } from '../../../kube/managed-fields.ts';
+import { encryptedFieldOf, findCiphertext } from '../../../kube/secrets/sops.ts';
+import { hasFluxPolicy, isIgnoredByFlux } from '../../../model/flux-policies.ts';
+import { listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
 import { nameOf, type Manifest } from '../../../model/object.ts';
+import { messageOf } from '../../../model/problem.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { cacheFolder } from '../../files/cache.ts';
 import type { Folder } from '../../files/confine.ts';
 import { isInside, kindOfPath } from '../../files/files.ts';
 import { mappedFolder } from '../../remote/remote.ts';
-import { sourceMissing, UnreadSource } from '../../result/errors.ts';
+import { renderFailed, sourceMissing, UnreadSource } from '../../result/result.ts';
 import { refuseMissingSubmodules, refusePinnedArtifact, refuseSuspended } from '../deploy-guards.ts';
 import { locate, pathIn } from '../locate-repository.ts';
 import type { ParentStack, Repository } from '../source.ts';
@@ -38,38 +44,32 @@ export async function folderOf(
     textAt(reference, 'kind') === 'ExternalArtifact' ? copiedFrom(reference, path, owner, parent) : { reference, path };
   const source = referredTo(original.reference, owner, parent);
   const spec = valueAt(source?.body, 'spec');
-  const { live } = parent.context.options;
+  const { context } = parent;
+  const { live } = context.options;
   if (live && source) refuseSuspended(source, `its ${nameOf(source)}`);
   const url = textAt(spec, 'url') ?? [textAt(spec, 'endpoint'), textAt(spec, 'bucketName')].filter(Boolean).join('/');
   const revision = REFS.map((key) => textAt(spec, 'ref', key)).find(Boolean) ?? '';
   const isArtifact = textAt(original.reference, 'kind') !== 'GitRepository';
   const repository = await locate({ url, revision, path: original.path, isArtifact }, owner, parent);
-  if (live && source) refuseDifferingFiles(source, { ...repository, url }, original.path, parent);
+  if (live && source && !mappedFolder({ kind: 'git', url, revision: repository.revision }, context.config)) {
+    if (source.kind === 'OCIRepository') refusePinnedArtifact(url, repository.revision, context);
+    const cause = whyArtifactDiffers(spec, repository, original.path);
+    const remedy = "give its artifact's folder under `repositories` in tideway.yaml";
+    if (cause) throw new UnreadSource('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
+  }
   const folder = { path: pathIn(repository, original.path), repository: repository.path };
   if (live && valueAt(spec, 'recurseSubmodules') === true) refuseMissingSubmodules(folder);
   return { folder, repository, isIgnored: ignoredFilesOf(repository.path, spec) };
 }
 
-/** Throws if the local files may differ from the source's artifact. */
-function refuseDifferingFiles(
-  source: Manifest,
-  { url, revision, path }: Repository,
-  inner: string,
-  parent: ParentStack,
-): void {
-  if (mappedFolder({ kind: 'git', url, revision }, parent.context.config)) return;
-  const refuse = (cause: string): never => {
-    const remedy = "give its artifact's folder under `repositories` in tideway.yaml";
-    throw new UnreadSource('unsupported-source', `its ${nameOf(source)} ${cause}; ${remedy}`);
-  };
-  const spec = valueAt(source.body, 'spec');
-  if (source.kind === 'OCIRepository') refusePinnedArtifact(url, revision, parent.context);
-  if (valueAt(spec, 'verify') && isInside(cacheFolder(), path))
-    refuse('asks for a signature that Tideway does not check');
-  for (const entry of listAt(spec, 'include')) {
-    const target = textAt(entry, 'toPath') || (textAt(entry, 'repository', 'name') ?? '');
-    if (overlap(target, inner)) refuse(`includes another repository at ${target}`);
-  }
+/** Why the local files at `path` may differ from the artifact of the source with this `spec`. */
+function whyArtifactDiffers(spec: Json | undefined, repository: Repository, path: string): string | undefined {
+  if (valueAt(spec, 'verify') && isInside(cacheFolder(), repository.path))
+    return 'asks for a signature that Tideway does not check';
+  const included = listAt(spec, 'include')
+    .map((entry) => textAt(entry, 'toPath') || (textAt(entry, 'repository', 'name') ?? ''))
+    .find((target) => overlap(target, path));
+  return included === undefined ? undefined : `includes another repository at ${included}`;
 }
 
 function overlap(a: string, b: string): boolean {
@@ -120,4 +120,59 @@ export function clusterOf(owner: Manifest, parent: ParentStack): string | undefi
 
 export function describeReference(reference: Json | undefined): string {
   return `${textAt(reference, 'kind')} ${textAt(reference, 'name')}`;
+}
+
+type Data = Record<string, string>;
+
+/**
+ * Returns the data of the ConfigMap or Secret that `valuesFrom` or `substituteFrom` names. Offline, it is `undefined`
+ * if the object is encrypted or not in the input. On a deploy, it is what the object will hold after the run: a missing
+ * optional object is empty, and any other missing or encrypted one throws.
+ */
+export async function referencedData(reference: Json, owner: Manifest, parent: ParentStack): Promise<Data | undefined> {
+  // These references have no namespace field.
+  const [kind, name] = [textAt(reference, 'kind'), textAt(reference, 'name')];
+  const declared = referredTo({ kind, name }, owner, parent);
+  const encrypted = declared && encryptedFieldOf(declared);
+  if (!parent.context.options.live) return declared && !encrypted ? entriesOf(declared.body) : undefined;
+
+  if ((kind !== 'Secret' && kind !== 'ConfigMap') || !name)
+    throw sourceMissing('each reference to values needs a name, and the kind ConfigMap or Secret');
+  const namespace = owner.namespace || parent.namespace;
+  const what = `${kind} ${namespace}/${name}`;
+  if (parent.cluster !== undefined && !declared)
+    throw new UnreadSource('source-missing', `${what} is not in the input, and is in another cluster; declare it`);
+  const read = parent.cluster === undefined ? parent.context.options.live.read : undefined;
+  const live = await read?.(kind, namespace, name).catch((error: unknown) => {
+    throw sourceMissing(`${what} could not be read: ${messageOf(error)}`);
+  });
+  const isWritten = declared && !isIgnoredByFlux(declared) && !(live && hasFluxPolicy(declared, 'ssa', 'IfNotPresent'));
+  if (!isWritten && !live) {
+    if (valueAt(reference, 'optional') === true) return {};
+    throw sourceMissing(`${what} is neither in the cluster nor in a source that was read; create it first`);
+  }
+  const data = isWritten ? { ...entriesOfOthers(live), ...entriesOf(declared.body) } : entriesOf(live);
+  if ((isWritten && encrypted) || findCiphertext(data))
+    throw renderFailed(`it takes values from ${what}, which is encrypted with SOPS; decrypt that first`);
+  return data;
+}
+
+function entriesOf(body: JsonObject | undefined): Data {
+  const entries = (field: string): [string, string][] =>
+    Object.entries(recordAt(body, field)).flatMap(([key, value]) =>
+      typeof value === 'string' || value === null ? [[key, value ?? '']] : [],
+    );
+  const decode = (text: string): string => (body?.kind === 'Secret' ? Buffer.from(text, 'base64').toString() : text);
+  return Object.fromEntries([
+    ...entries('data').map(([key, value]) => [key, decode(value)] as const),
+    ...entries('stringData'),
+  ]);
+}
+
+/** The entries that another field manager wrote, which stay when Tideway applies the declared ones. */
+function entriesOfOthers(live: JsonObject | undefined): Data {
+  const metadata = recordAt(live, 'metadata') as LiveMetadata;
+  const isOthers = (key: string): boolean =>
+    entriesOwning(metadata, 'data', key).some(({ manager }) => manager !== MANAGER);
+  return Object.fromEntries(Object.entries(entriesOf(live)).filter(([key]) => isOthers(key)));
 }

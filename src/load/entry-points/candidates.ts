@@ -1,22 +1,27 @@
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, parse, resolve } from 'node:path';
 import { cached } from '../../model/collections.ts';
 import { matchesGlob } from '../../model/glob.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { LoadContext } from '../context/load-context.ts';
-import { leadsOut } from '../files/confine.ts';
+import { confined, escapingLinkError, isEscapingLink, leadsOut, type Folder } from '../files/confine.ts';
 import { CHART_ARCHIVE, CHART_FILE, KUSTOMIZATION_FILES, kustomizationIn, toolOf } from '../files/detect-renderer.ts';
 import {
   checkoutOf,
   filesUnder,
+  isInside,
   kindOfPath,
   MANIFEST_FILE,
+  readStandardInput,
   readText,
+  realPathOf,
   relativePath,
   STANDARD_INPUT,
 } from '../files/files.ts';
-import { escapingLinkError, isEscapingLink } from '../files/symlinks.ts';
-import { LoadMessages } from '../result/messages.ts';
-import { parseDocuments, parseValue } from '../yaml/documents.ts';
+import { chartNamed } from '../remote/remote.ts';
+import { releaseNameFrom } from '../render/release.ts';
+import { InvalidSource, LoadMessages, UnreadSource, withoutManifests, type Content } from '../result/result.ts';
+import { parseDocuments, readValue } from '../yaml/documents.ts';
+import { parseManifests } from '../yaml/manifests.ts';
 
 /** A file, overlay or chart among the user's paths. It is an entry point unless another one refers to it. */
 export interface Candidate {
@@ -73,7 +78,7 @@ function candidatesUnder(top: string, context: LoadContext, messages: LoadMessag
   const { ignore = [] } = context.config;
   const { confined, lenient } = context.options;
   // A link in a submodule may lead to the checkout around it.
-  const roots = [...context.boundary.roots, ...[checkoutOf(top) ?? []].flat()];
+  const roots = context.boundary.roots.concat(checkoutOf(top) ?? []);
   const isWanted = (path: string): boolean => {
     if (ignore.some((glob) => matchesGlob(glob, path))) return false;
     if (!(confined ? leadsOut(context.base, path) : isEscapingLink(path, roots))) return true;
@@ -103,7 +108,7 @@ function candidatesUnder(top: string, context: LoadContext, messages: LoadMessag
 /** Whether it is a Kustomize component or a library chart, which cannot be rendered alone. */
 export function isComponent({ kind, marker, foundIn }: Candidate): boolean {
   if (kind === 'file' || !foundIn) return false;
-  const document = parseValue(readText(marker) ?? '');
+  const document = readValue(marker);
   return textAt(document, 'kind') === 'Component' || textAt(document, 'type') === 'library';
 }
 
@@ -111,6 +116,61 @@ export function isComponent({ kind, marker, foundIn }: Candidate): boolean {
 export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] {
   return candidates
     .filter(({ kind, path, foundIn }) => kind === 'file' && foundIn && relativePath(foundIn, path).includes('helmfile'))
-    .flatMap(({ path }) => parseDocuments(readText(path) ?? '', path, new LoadMessages()))
+    .flatMap(({ path }) => parseDocuments(readText(path) ?? '', path))
     .flatMap(({ value }) => listAt(value, 'releases').flatMap((release) => textAt(release, 'name') ?? []));
+}
+
+export function readCandidate(candidate: Candidate, context: LoadContext): Promise<Content> {
+  const { kind, path, marker, foundIn } = candidate;
+  return context.once(['candidate', path], async () => {
+    if (kind === 'file') return foundIn ? context.found(path) : readNamed(path, context);
+    try {
+      return await render(candidate, context);
+    } catch (error) {
+      if (!(error instanceof UnreadSource)) throw error;
+      const messages = new LoadMessages();
+      const [name, file] = kind === 'remote' ? [path] : [context.show(path), context.show(marker)];
+      const message = `${kind === 'kustomize' ? 'overlay' : 'chart'} ${name} was not read: ${error.message}`;
+      if (context.options.lenient && (foundIn || !(error instanceof InvalidSource))) {
+        const origin = file ? { file, line: 1 } : undefined;
+        messages.unread.push({ code: error.code, message: `The ${message}.`, origin });
+      } else messages.problems.push({ message: `the ${message}` });
+      return withoutManifests([...error.files], messages);
+    }
+  });
+}
+
+async function readNamed(path: string, context: LoadContext): Promise<Content> {
+  const messages = new LoadMessages();
+  const file = path === STANDARD_INPUT ? path : context.show(path);
+  const text = path === STANDARD_INPUT ? await readStandardInput(messages) : readText(path, messages, file);
+  return { manifests: parseManifests(text ?? '', file, messages), files: [path], messages };
+}
+
+async function render({ kind, path }: Candidate, context: LoadContext): Promise<Content> {
+  if (kind === 'kustomize') {
+    const { renderOverlay } = await import('../render/kustomize/render-overlay.ts');
+    return renderOverlay(folderOf(path, context), {}, context);
+  }
+  const { renderChart } = await import('../render/helm/render-chart.ts');
+  const { namespace, release, values = [], set, live } = context.options;
+  const name = release ?? releaseNameFrom(basename(path).replace(CHART_ARCHIVE, '').replace(/:.*/, ''));
+  const chart =
+    kind === 'remote' ? await context.chartFolderOf(await chartNamed(path, context.options)) : folderOf(path, context);
+  const files = values.map((file) => ({ path: valuesFile(resolve(context.base, file), context) }));
+  return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, context);
+}
+
+function valuesFile(path: string, context: LoadContext): string {
+  const { options, base, boundary } = context;
+  if (options.confined && !isInside(realPathOf(base), realPathOf(path))) confined(base, path);
+  const fault = escapingLinkError(path, boundary.roots, (link) => context.show(link));
+  if (fault) throw new InvalidSource('source-escapes', fault);
+  return path;
+}
+
+/** Outside a checkout nothing says where the repository ends. */
+function folderOf(path: string, { boundary }: LoadContext): Folder {
+  const root = boundary.roots.find((folder) => isInside(folder, path));
+  return { path, repository: root ?? checkoutOf(path) ?? parse(path).root };
 }

@@ -1,5 +1,5 @@
-import type { LiveOptions } from '../../config/load-options.ts';
-import type { Folder } from '../../files/confine.ts';
+import type { LiveOptions } from '../config/load-options.ts';
+import type { Folder } from '../files/confine.ts';
 
 export const LONGEST_RELEASE_NAME = 53;
 

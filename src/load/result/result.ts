@@ -1,0 +1,98 @@
+// What reading a source gives: its content and messages, or the error that says why it was not read.
+import type { Note } from '../../model/need.ts';
+import type { Manifest } from '../../model/object.ts';
+import type { Problem } from '../../model/problem.ts';
+
+/** The result of reading a file or a folder, or of rendering a chart or an overlay. */
+export interface Content {
+  readonly manifests: readonly Manifest[];
+  /** The absolute paths of the files that were read, and of the folders whose other files were skipped. */
+  readonly files: readonly string[];
+  /** What a chart's NOTES.txt rendered to. */
+  readonly notes?: string;
+  readonly messages: LoadMessages;
+}
+
+export function joinContents(contents: readonly Content[]): Content {
+  const messages = new LoadMessages();
+  for (const content of contents) messages.add(content.messages);
+  return {
+    manifests: contents.flatMap((content) => content.manifests),
+    files: contents.flatMap((content) => content.files),
+    messages,
+  };
+}
+
+export function withoutManifests(files: readonly string[], messages = new LoadMessages()): Content {
+  return { manifests: [], files, messages };
+}
+
+/** Collects the problems, assumptions and unread sources of a load, so that one run reports them all. */
+export class LoadMessages {
+  readonly problems: Problem[] = [];
+  readonly assumed: Note[] = [];
+  readonly unread: Note[] = [];
+  readonly #added = new Set<string>();
+
+  constructor(...others: readonly LoadMessages[]) {
+    for (const other of others) this.add(other);
+  }
+
+  /** Adds another's messages without duplicates, since two stacks may read the same file. */
+  add(other: LoadMessages): void {
+    const isNew = (...parts: unknown[]): boolean => this.#added.size < this.#added.add(JSON.stringify(parts)).size;
+    for (const problem of other.problems) {
+      if (isNew(problem.message, problem.file, problem.line)) this.problems.push(problem);
+    }
+    for (const list of ['assumed', 'unread'] as const) {
+      for (const note of other[list]) if (isNew(note.message, note.origin, note.object?.key)) this[list].push(note);
+    }
+  }
+}
+
+/** A source is not available. The message says how to provide it. */
+export class UnreadSource extends Error {
+  readonly code: string;
+  /** The source's files, which must not be loaded as loose objects. */
+  readonly files = new Set<string>();
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** A source is available but invalid. This is an input error unless the load is `lenient`. */
+export class InvalidSource extends UnreadSource {}
+
+/** Runs `read`. If the source cannot be read, the error records `files` as belonging to it. */
+export async function owningFiles<T>(files: () => Iterable<string>, read: () => Promise<T>): Promise<T> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof UnreadSource) for (const file of files()) error.files.add(file);
+    throw error;
+  }
+}
+
+/** Like `Promise.all`, but waits for every read, so that an error records the files of all of them. */
+export async function awaitReads<T>(
+  reads: readonly Promise<T>[],
+  filesOf: (result: T) => Iterable<string> = () => [],
+): Promise<T[]> {
+  const outcomes = await Promise.allSettled(reads);
+  const files = (): string[] =>
+    outcomes.flatMap((outcome) => {
+      if (outcome.status === 'fulfilled') return [...filesOf(outcome.value)];
+      return outcome.reason instanceof UnreadSource ? [...outcome.reason.files] : [];
+    });
+  return owningFiles(files, () => Promise.all(reads));
+}
+
+export function renderFailed(message: string): InvalidSource {
+  return new InvalidSource('render-failed', message);
+}
+
+export function sourceMissing(message: string): InvalidSource {
+  return new InvalidSource('source-missing', message);
+}
