@@ -10,7 +10,11 @@ export function groupBy<K, V>(values: Iterable<V>, keyOf: (value: V) => K): Map<
   return groups;
 }
 
-export function cached<K, V>(map: Map<K, V>, key: K, compute: () => V): V {
+export function cached<K, V>(
+  map: Pick<Map<K, V>, 'has' | 'get'> & { set(key: K, value: V): unknown },
+  key: K,
+  compute: () => V,
+): V {
   if (!map.has(key)) map.set(key, compute());
   return map.get(key) as V;
 }

@@ -47,14 +47,14 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
     [
       'a start that waits for no parent',
       /were not ready/,
-      'cliques/controller/open-pod-gates.ts',
-      '[...opened(startGraph(replica))]',
+      'cliques/controller/sync-pods.ts',
+      'startableCliques(replica)',
       'replica.cliques',
     ],
     [
       'a pod name that is not the same at the second try',
       /duplicate/,
-      'cliques/controller/pod-names.ts',
+      'cliques/controller/caches.ts',
       '[uid, index, predecessor, attempt]',
       '[uid, index, (this.tries = (this.tries ?? 0) + 1)]',
     ],

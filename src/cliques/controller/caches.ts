@@ -1,33 +1,18 @@
 import type { Informer, InformerListener } from '../../cluster/informer.ts';
+import type { ResourceType } from '../../cluster/port.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { cached, distinct } from '../../model/collections.ts';
-import { LABELS } from '../model/labels.ts';
+import { CLIQUE_API_VERSION, LABELS, MANAGED_BY_TIDEWAY } from '../model/labels.ts';
+import { cliquePodOf } from '../model/pod.ts';
 import { controllerUidOf, observeReplica, upTo, type Replica } from '../model/replica.ts';
-import { templateOf, type GangScheduler } from '../model/template.ts';
-import { CLIQUE_API_VERSION, MANAGED_BY_TIDEWAY, POD_GROUP_TYPES } from './child-manifests.ts';
+import { hashOf, templateOf, type GangScheduler } from '../model/template.ts';
 
-export class Children {
-  readonly informer: Informer;
-  readonly #lookUp: (key: string) => LiveObject[];
-
-  constructor(informer: Informer) {
-    this.informer = informer;
-    this.#lookUp = informer.index((child) => {
-      const owner = controllerUidOf(child);
-      return owner === undefined ? [] : [owner, `${owner}/${replicaIndexOf(child)}`];
-    });
-  }
-
-  ofSet(set: LiveObject): LiveObject[] {
-    return this.#lookUp(set.metadata.uid);
-  }
-
-  ofReplica(set: LiveObject, index: number): LiveObject[] {
-    return this.#lookUp(`${set.metadata.uid}/${index}`);
-  }
-}
+export const POD_GROUP_TYPES: Readonly<Record<GangScheduler, ResourceType>> = {
+  volcano: knownType('scheduling.volcano.sh/v1beta1', 'PodGroup'),
+  'kai-scheduler': knownType('scheduling.run.ai/v2alpha2', 'PodGroup'),
+};
 
 export function replicaIndexOf({ metadata }: LiveObject): number {
   return Number(metadata.labels?.[LABELS.setIndex]);
@@ -37,61 +22,70 @@ export class Caches {
   readonly #runtime: Runtime;
   readonly #podsByOwner: (uid: string) => LiveObject[];
   readonly #quotasIn: (namespace: string) => LiveObject[];
-  readonly #podGroups = new Map<GangScheduler, Promise<Children>>();
+  readonly #podGroups = new Map<GangScheduler, Promise<Informer>>();
+  /** For each kind of child, a look-up by the set's UID, alone or followed by a replica's index. */
+  readonly #byOwner = new Map<Informer, (key: string) => LiveObject[]>();
   readonly #childListeners: InformerListener[] = [];
+  readonly #children: readonly Informer[];
 
   private constructor(
     runtime: Runtime,
     readonly sets: Informer,
     readonly pods: Informer,
     readonly quotas: Informer,
-    readonly cliques: Children,
-    readonly groups: Children,
-    readonly services: Children,
-    readonly autoscalers: Children,
+    readonly cliques: Informer,
+    readonly groups: Informer,
+    readonly services: Informer,
+    readonly autoscalers: Informer,
   ) {
     this.#runtime = runtime;
     this.#quotasIn = quotas.index((quota) => [quota.metadata.namespace!]);
     this.#podsByOwner = pods.index((pod) => [controllerUidOf(pod) ?? []].flat());
+    this.#children = [cliques, groups, services, autoscalers];
   }
 
   static async fill(runtime: Runtime): Promise<Caches> {
-    const children = async (apiVersion: string, kind: string, labels?: typeof MANAGED_BY_TIDEWAY): Promise<Children> =>
-      new Children(await runtime.watch(knownType(apiVersion, kind), labels));
     const informers = await Promise.all([
       runtime.watch(knownType(CLIQUE_API_VERSION, 'PodCliqueSet'), runtime.shard.labels),
       runtime.watch(knownType('v1', 'Pod'), MANAGED_BY_TIDEWAY),
       runtime.watch(knownType('v1', 'ResourceQuota')),
-      children(CLIQUE_API_VERSION, 'PodClique'),
-      children(CLIQUE_API_VERSION, 'PodCliqueScalingGroup'),
-      children('v1', 'Service', MANAGED_BY_TIDEWAY),
-      children('autoscaling/v2', 'HorizontalPodAutoscaler', MANAGED_BY_TIDEWAY),
+      runtime.watch(knownType(CLIQUE_API_VERSION, 'PodClique')),
+      runtime.watch(knownType(CLIQUE_API_VERSION, 'PodCliqueScalingGroup')),
+      runtime.watch(knownType('v1', 'Service'), MANAGED_BY_TIDEWAY),
+      runtime.watch(knownType('autoscaling/v2', 'HorizontalPodAutoscaler'), MANAGED_BY_TIDEWAY),
     ]);
     return new Caches(runtime, ...informers);
   }
 
   onChildChange(listener: InformerListener): void {
     this.#childListeners.push(listener);
-    for (const { informer } of this.#children()) informer.onChange(listener);
+    for (const informer of this.#children) informer.onChange(listener);
   }
 
-  /**
-   * PodGroups are watched from first use, since most clusters lack them. Returns `undefined` if the kind is not served.
-   */
-  async podGroups(scheduler: GangScheduler): Promise<Children | undefined> {
+  /** PodGroups are watched from first use, since most clusters lack them. Returns nothing if the kind is not served. */
+  async podGroups(scheduler: GangScheduler): Promise<Informer | undefined> {
     const type = POD_GROUP_TYPES[scheduler];
     if (!this.#podGroups.has(scheduler) && !(await this.#runtime.cluster.resolve(type))) return undefined;
     return cached(this.#podGroups, scheduler, async () => {
-      const children = new Children(await this.#runtime.watch(type, MANAGED_BY_TIDEWAY));
-      for (const listener of this.#childListeners) children.informer.onChange(listener);
-      return children;
+      const informer = await this.#runtime.watch(type, MANAGED_BY_TIDEWAY);
+      for (const listener of this.#childListeners) informer.onChange(listener);
+      return informer;
     });
+  }
+
+  /** Returns the children of one kind that a set owns, in all of its replicas or in one. */
+  childrenOf({ metadata: { uid } }: LiveObject, kind: Informer, index?: number): LiveObject[] {
+    const keysOf = (child: LiveObject): string[] => {
+      const owner = controllerUidOf(child);
+      return owner === undefined ? [] : [owner, `${owner}/${replicaIndexOf(child)}`];
+    };
+    return cached(this.#byOwner, kind, () => kind.index(keysOf))(index === undefined ? uid : `${uid}/${index}`);
   }
 
   replica(set: LiveObject, index: number): Replica {
     return observeReplica(set, index, {
-      cliques: this.cliques.ofReplica(set, index),
-      groups: this.groups.ofReplica(set, index),
+      cliques: this.childrenOf(set, this.cliques, index),
+      groups: this.childrenOf(set, this.groups, index),
       podsOf: (clique) => this.#podsByOwner(clique.metadata.uid),
     });
   }
@@ -101,7 +95,7 @@ export class Caches {
   }
 
   presentIndices(set: LiveObject): number[] {
-    const indices = this.#children().flatMap((children) => children.ofSet(set).map(replicaIndexOf));
+    const indices = this.#children.flatMap((kind) => this.childrenOf(set, kind).map(replicaIndexOf));
     return distinct(indices.filter(Number.isInteger)).sort((a, b) => a - b);
   }
 
@@ -109,8 +103,39 @@ export class Caches {
   indices(set: LiveObject): number[] {
     return distinct([...upTo(templateOf(set).replicas), ...this.presentIndices(set)]);
   }
+}
 
-  #children(): Children[] {
-    return [this.cliques, this.groups, this.services, this.autoscalers];
+/**
+ * Derives a pod's suffix from its clique, its index and the pod that it replaces. A create that is repeated after a
+ * lost response or a restart therefore finds its own pod, and makes no duplicate.
+ */
+export class PodNames {
+  readonly #pods: Informer;
+  /** The UID of the last pod that held each index, by PodClique UID. */
+  readonly #predecessors = new Map<string, Map<number, string>>();
+
+  constructor(caches: Caches) {
+    this.#pods = caches.pods;
+    caches.pods.onChange((before, after) => {
+      if (!before || !cliquePodOf(before).isActive || (after && cliquePodOf(after).isActive)) return;
+      const name = before.metadata.ownerReferences?.[0]?.name ?? '';
+      const clique = caches.cliques.get(before.metadata.namespace!, name);
+      if (clique && clique.metadata.uid === controllerUidOf(before))
+        this.recordPredecessor(clique, cliquePodOf(before).index, before);
+    });
+    caches.cliques.onChange((before, after) => {
+      if (before && before.metadata.uid !== after?.metadata.uid) this.#predecessors.delete(before.metadata.uid);
+    });
+  }
+
+  nameFor({ metadata: { namespace, name, uid } }: LiveObject, index: number): string {
+    for (let predecessor = this.#predecessors.get(uid)?.get(index), attempt = 0; ; attempt++) {
+      const candidate = `${name}-${hashOf([uid, index, predecessor, attempt], 6)}`;
+      if (!this.#pods.get(namespace!, candidate)) return candidate;
+    }
+  }
+
+  recordPredecessor(clique: LiveObject, index: number, pod: LiveObject): void {
+    cached(this.#predecessors, clique.metadata.uid, () => new Map<number, string>()).set(index, pod.metadata.uid);
   }
 }

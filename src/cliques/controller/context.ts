@@ -1,6 +1,5 @@
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import type { Caches } from './caches.ts';
-import type { PodNames } from './pod-names.ts';
+import type { Caches, PodNames } from './caches.ts';
 import type { CliqueWriter } from './writer.ts';
 
 export interface CliqueSettings {
@@ -8,13 +7,19 @@ export interface CliqueSettings {
   readonly waitImage: string;
 }
 
-export interface CliqueContext {
+export interface CliqueContext extends CliqueSettings {
   readonly runtime: Runtime;
-  readonly settings: CliqueSettings;
   readonly caches: Caches;
   readonly writer: CliqueWriter;
   readonly podNames: PodNames;
 }
 
-/** Requeues the replica at a time, in milliseconds since the epoch. */
-export type RequeueAt = (time: number) => void;
+export interface ReplicaContext extends CliqueContext {
+  /** Whether a time has come. If it has not, the replica is requeued for then. */
+  readonly hasCome: (time: number) => boolean;
+}
+
+export interface TaskFailure {
+  readonly code: string;
+  readonly description: string;
+}

@@ -1,26 +1,23 @@
 import { objectKey } from '../../cluster/informer.ts';
 import type { Controller } from '../../controller-runtime/controller.ts';
-import { GROUP } from '../../controller-runtime/crd-schema.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
-import { matchesLabelSelector } from '../../kube/label-selector.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { isSameJson } from '../../kube/merge-patch.ts';
 import { cached } from '../../model/collections.ts';
 import { recordAt, textAt, toJsonText } from '../../model/json.ts';
-import { PART_OF } from '../model/labels.ts';
+import { OUR_GROUP, PART_OF } from '../model/labels.ts';
 import { cliquePodOf } from '../model/pod.ts';
 import { controllerUidOf } from '../model/replica.ts';
 import { updatingIndex } from '../model/rollout.ts';
-import { templateOf } from '../model/template.ts';
-import { Caches, replicaIndexOf } from './caches.ts';
-import { POD_GROUP_TYPES } from './child-manifests.ts';
-import type { CliqueContext, CliqueSettings } from './context.ts';
+import { podsPerReplica, templateOf } from '../model/template.ts';
+import { Caches, POD_GROUP_TYPES, PodNames, replicaIndexOf } from './caches.ts';
+import type { CliqueContext, CliqueSettings, TaskFailure } from './context.ts';
 import { CLIQUE_CRDS } from './crds.ts';
 import { GROVE } from './import-grove.ts';
-import { openStarts } from './open-pod-gates.ts';
-import { PodNames } from './pod-names.ts';
-import { reconcileReplica, type TaskFailure } from './reconcile-replica.ts';
-import { reconcileSet } from './reconcile-set.ts';
+import { reconcileReplica, reconcileSet } from './reconcile.ts';
+import { openStarts } from './sync-pods.ts';
 import { CliqueWriter } from './writer.ts';
 
 const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
@@ -28,15 +25,15 @@ const MANAGE = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
 export const CLIQUES: Controller<CliqueSettings> = {
   definitions: CLIQUE_CRDS,
   rules: [
-    { apiGroups: [GROUP], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
-    { apiGroups: [GROUP], resources: ['podcliques', 'podcliquescalinggroups'], verbs: MANAGE },
+    { apiGroups: [OUR_GROUP], resources: ['podcliquesets'], verbs: ['list', 'watch', 'patch'] },
+    { apiGroups: [OUR_GROUP], resources: ['podcliques', 'podcliquescalinggroups'], verbs: MANAGE },
     {
-      apiGroups: [GROUP],
+      apiGroups: [OUR_GROUP],
       resources: ['podcliquesets/status', 'podcliques/status', 'podcliquescalinggroups/status'],
       verbs: ['patch'],
     },
     // OwnerReferencesPermissionEnforcement requires this in order to set blockOwnerDeletion.
-    { apiGroups: [GROUP], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
+    { apiGroups: [OUR_GROUP], resources: ['podcliquesets/finalizers', 'podcliques/finalizers'], verbs: ['update'] },
     { apiGroups: [''], resources: ['pods', 'services'], verbs: MANAGE },
     { apiGroups: [''], resources: ['resourcequotas'], verbs: ['list', 'watch'] },
     { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: MANAGE },
@@ -54,14 +51,9 @@ const WORKERS = 16;
  */
 export async function startCliques(runtime: Runtime, settings: CliqueSettings): Promise<void> {
   const caches = await Caches.fill(runtime);
-  const context: CliqueContext = {
-    runtime,
-    settings,
-    caches,
-    writer: new CliqueWriter(runtime.cluster),
-    podNames: new PodNames(caches),
-  };
-  const startContext: CliqueContext = { ...context, writer: new CliqueWriter(runtime.cluster) };
+  const podNames = new PodNames(caches);
+  const context: CliqueContext = { ...settings, runtime, caches, podNames, writer: new CliqueWriter(runtime.cluster) };
+  const startWriter = new CliqueWriter(runtime.cluster);
   /** The last failures, by set UID and replica index. */
   const failures = new Map<string, Map<number, TaskFailure[]>>();
 
@@ -80,20 +72,24 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
   const starts = runtime.queue(
     'clique-starts',
     WORKERS,
-    withSet((set, index) => openStarts(startContext, caches.replica(set, index))),
+    withSet((set, index) => openStarts({ ...context, writer: startWriter }, caches.replica(set, index))),
   );
   const replicas = runtime.queue(
     'clique-replicas',
     WORKERS,
     withSet((set, index, key): Promise<void> => {
-      const wakeAt = (time: number): void => replicas.addAfter(key, time - runtime.clock.now());
+      const hasCome = (time: number): boolean => {
+        const left = time - runtime.clock.now();
+        if (left > 0) replicas.addAfter(key, left);
+        return left <= 0;
+      };
       const report = (found: TaskFailure[]): void => {
         const ofSet = failures.get(set.metadata.uid);
         if (toJsonText(ofSet?.get(index) ?? []) === toJsonText(found)) return;
         ofSet?.set(index, found);
         sets.add(objectKey(set));
       };
-      return reconcileReplica(context, { set, index }, { wakeAt, report });
+      return reconcileReplica({ ...context, hasCome }, set, index, report);
     }),
   );
 
@@ -115,7 +111,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
     if (!set || !Number.isInteger(replicaIndexOf(child))) return;
     const key = `${objectKey(set)}/${replicaIndexOf(child)}`;
     if (mayOpenGate) starts.add(key);
-    replicas.addAfter(key, Math.min(podsPerReplica(set) / 5, 500));
+    replicas.addAfter(key, Math.min(podsPerReplica(templateOf(set)) / 5, 500));
     sets.addAfter(objectKey(set), statusDelay(set));
   };
   caches.onChildChange((before, after) => {
@@ -126,8 +122,7 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
   });
   // A change of quota retries rejected pods at once, without waiting for the backoff.
   caches.quotas.onChange((before, after) => {
-    if (!before || toJsonText(recordAt(before, 'status', 'hard')) === toJsonText(recordAt(after, 'status', 'hard')))
-      return;
+    if (!before || isSameJson(recordAt(before, 'status', 'hard'), recordAt(after, 'status', 'hard'))) return;
     for (const set of caches.sets.all()) {
       if (set.metadata.namespace !== before.metadata.namespace) continue;
       for (const index of failures.get(set.metadata.uid)?.keys() ?? []) replicas.add(`${objectKey(set)}/${index}`);
@@ -135,10 +130,8 @@ export async function startCliques(runtime: Runtime, settings: CliqueSettings): 
   });
   caches.pods.onChange((before, after) => {
     const [was, is] = [before && cliquePodOf(before), after && cliquePodOf(after)];
-    enqueueOwner(
-      (after ?? before)!,
-      is !== undefined && ((is.isReady && !was?.isReady) || (is.awaitsStart && !was?.awaitsStart)),
-    );
+    const mayStart = is !== undefined && ((is.isReady && !was?.isReady) || (is.awaitsStart && !was?.awaitsStart));
+    enqueueOwner((after ?? before)!, mayStart);
   });
 }
 
@@ -147,31 +140,18 @@ function isOwnerless(child: LiveObject, shard: Shard): boolean {
   return (
     child.kind.startsWith('PodClique') &&
     controllerUidOf(child) === undefined &&
-    matchesLabelSelector({ matchLabels: shard.labels }, child.metadata.labels ?? {})
+    hasLabels(child.metadata.labels ?? {}, shard.labels ?? {})
   );
 }
 
 /** Serializes the fields of a set that replicas depend on. Other changes do not requeue them. */
 function replicaInputs(set: LiveObject): string {
   const { uid, generation, deletionTimestamp, finalizers, labels, annotations } = set.metadata;
-  const accepted = textAt(set, 'status', 'currentGenerationHash');
-  return toJsonText([
-    uid,
-    generation,
-    deletionTimestamp,
-    finalizers,
-    labels,
-    annotations,
-    accepted,
-    updatingIndex(set),
-  ]);
-}
-
-function podsPerReplica(set: LiveObject): number {
-  return templateOf(set).cliques.reduce((sum, clique) => sum + clique.replicas * (clique.group?.replicas ?? 1), 0);
+  const status = [textAt(set, 'status', 'currentGenerationHash'), updatingIndex(set)];
+  return toJsonText([uid, generation, deletionTimestamp, finalizers, labels, annotations, status]);
 }
 
 /** A reconcile takes time in proportion to the pods, so a larger set is debounced for longer. */
 function statusDelay(set: LiveObject): number {
-  return Math.min(50 + (templateOf(set).replicas * podsPerReplica(set)) / 2, 1000);
+  return Math.min(50 + (templateOf(set).replicas * podsPerReplica(templateOf(set))) / 2, 1000);
 }

@@ -1,12 +1,19 @@
 import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
-import { isRecord, recordAt, toJsonText, valueAt, type Json, type JsonObject, type Path } from '../../model/json.ts';
+import { isRecord, recordAt, toJsonText, type Json, type JsonObject } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import { GROVE_GROUP, GROVE_LABELS, LABELS, MANAGED_BY, VOLCANO_QUEUE, type Labels } from '../model/labels.ts';
+import {
+  CLIQUE_API_VERSION,
+  GROVE_GROUP,
+  GROVE_LABELS,
+  LABELS,
+  MANAGED_BY,
+  MANAGED_BY_TIDEWAY,
+  VOLCANO_QUEUE,
+} from '../model/labels.ts';
 import { unsupportedFields } from '../model/validate.ts';
-import { CLIQUE_API_VERSION, MANAGED_BY_TIDEWAY } from './child-manifests.ts';
 
 const RENAMED = new Map<string, string>([
-  ...Object.entries(GROVE_LABELS).map(([key, label]) => [label, LABELS[key as keyof Labels]] as const),
+  ...Object.entries(GROVE_LABELS).map(([key, label]) => [label, LABELS[key as keyof typeof LABELS]] as const),
   ['scheduling.grove.io/volcano-queue', VOLCANO_QUEUE],
 ]);
 const SCALABLE = /^PodClique(Set|ScalingGroup)?$/;
@@ -31,19 +38,11 @@ export const GROVE: Converter = {
 
 function convertSet(manifest: Manifest): Conversion {
   const { kind, body } = manifest;
-  const set = renamed({
-    apiVersion: CLIQUE_API_VERSION,
-    kind,
-    metadata: authoredMetadata(manifest),
-    spec: body.spec,
-  }) as JsonObject;
+  const metadata = authoredMetadata(manifest);
+  const set = renamed({ apiVersion: CLIQUE_API_VERSION, kind, metadata, spec: body.spec }) as JsonObject;
   const paths = unsupportedFields(body);
-  for (const path of paths) remove(set, path);
+  for (const path of paths) delete (recordAt(set, ...path.slice(0, -1)) as JsonObject)[path.at(-1)!];
   return { objects: [set], dropped: paths.map((path) => ({ path, because: 'it is not supported' })) };
-}
-
-function remove(root: JsonObject, path: Path): void {
-  if (valueAt(root, ...path) !== undefined) delete (recordAt(root, ...path.slice(0, -1)) as JsonObject)[path.at(-1)!];
 }
 
 /**

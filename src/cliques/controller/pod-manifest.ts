@@ -2,7 +2,8 @@ import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '
 import type { StringMap } from '../../model/object.ts';
 import { GANG_GATE, LABELS, START_ANNOTATION } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
-import { ownedBy, podGroupMetadata } from './child-manifests.ts';
+import { gangSchedulerOf, type GangScheduler } from '../model/template.ts';
+import { ownedBy } from './sync-children.ts';
 import { APPLIED_HASH } from './writer.ts';
 
 interface PodOptions {
@@ -23,7 +24,7 @@ export function cliquePodManifest(
   const podSpec = object ? recordAt(object, 'spec', 'podSpec') : template.podSpec;
   const variables = groveVariables(replica, clique, index);
   const containers = (field: string): Json[] => listAt(podSpec, field).map((one) => withVariables(one, variables));
-  const gangMetadata = podGroupMetadata(replica, clique);
+  const gangMetadata = podGroupMetadata(gangSchedulerOf(replica.template), clique);
   const waits = clique.parents.length > 0;
   return {
     apiVersion: 'v1',
@@ -50,6 +51,14 @@ export function cliquePodManifest(
       schedulingGates: [...listAt(podSpec, 'schedulingGates'), ...(isGated ? [{ name: GANG_GATE }] : [])],
     },
   };
+}
+
+function podGroupMetadata(scheduler: GangScheduler | undefined, { name, gang }: Clique): Record<string, StringMap> {
+  if (!scheduler) return {};
+  if (scheduler === 'volcano')
+    return { annotations: { 'scheduling.k8s.io/group-name': gang, 'scheduling.volcano.sh/group-name': gang } };
+  const annotations = { 'pod-group-name': gang, 'kai.scheduler/skip-podgrouper': 'true' };
+  return { labels: { 'kai.scheduler/subgroup-name': name }, annotations };
 }
 
 /** Images depend on these names, so they keep Grove's prefix. */

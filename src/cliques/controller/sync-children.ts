@@ -1,42 +1,82 @@
-import { LABELS } from '../model/labels.ts';
+// Builds the objects that a replica should have, other than pods, and brings the cluster in line with them.
+import type { Informer } from '../../cluster/informer.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { groupBy } from '../../model/collections.ts';
+import type { JsonObject } from '../../model/json.ts';
+import type { StringMap } from '../../model/object.ts';
+import { CLIQUE_API_VERSION, LABELS, MANAGED_BY_TIDEWAY, OUR_GROUP, PART_OF } from '../model/labels.ts';
 import type { Clique, Replica } from '../model/replica.ts';
 import { takesUpdates } from '../model/rollout.ts';
-import { gangSchedulerOf } from '../model/template.ts';
-import type { Children } from './caches.ts';
-import {
-  autoscalers,
-  headlessService,
-  POD_GROUP_TYPES,
-  podClique,
-  podGroups,
-  scalingGroup,
-} from './child-manifests.ts';
+import { gangSchedulerOf, queuesOf, type Autoscaling } from '../model/template.ts';
+import { POD_GROUP_TYPES } from './caches.ts';
 import type { CliqueContext } from './context.ts';
 import type { ChildManifest } from './writer.ts';
 
 export function syncService(context: CliqueContext, replica: Replica): Promise<void> {
-  return syncChildren(context, replica, context.caches.services, replica.isWanted ? [headlessService(replica)] : []);
+  const { isWanted, name, template } = replica;
+  const metadata = childMetadata(replica, name, 'pcs-headless-service');
+  const spec = {
+    clusterIP: 'None',
+    selector: replicaLabels(replica),
+    publishNotReadyAddresses: template.publishNotReadyAddresses,
+  };
+  const declared = isWanted ? [{ apiVersion: 'v1', kind: 'Service', metadata, spec }] : [];
+  return syncChildren(context, replica, context.caches.services, declared);
 }
 
 export function syncScalingGroups(context: CliqueContext, replica: Replica): Promise<void> {
-  const declared = replica.groups.map((group) => scalingGroup(replica, group));
+  const declared = replica.groups.map(({ name, template: { replicas, minAvailable, cliqueNames, annotations } }) => ({
+    apiVersion: CLIQUE_API_VERSION,
+    kind: 'PodCliqueScalingGroup',
+    metadata: childMetadata(replica, name, 'pcs-podcliquescalinggroup', { annotations }),
+    spec: { replicas, minAvailable, cliqueNames: [...cliqueNames] },
+  }));
   return syncChildren(context, replica, context.caches.groups, declared, ['replicas']);
 }
 
 export function syncAutoscalers(context: CliqueContext, replica: Replica): Promise<void> {
-  return syncChildren(context, replica, context.caches.autoscalers, autoscalers(replica));
+  const targets = [
+    ...replica.cliques.map(({ name, template }) => ({ kind: 'PodClique', name, template })),
+    ...replica.groups.map(({ name, template }) => ({ kind: 'PodCliqueScalingGroup', name, template })),
+  ];
+  const declared = targets.flatMap(({ kind, name, template: { autoscaling } }) => {
+    if (!autoscaling) return [];
+    return {
+      apiVersion: 'autoscaling/v2',
+      kind: 'HorizontalPodAutoscaler',
+      metadata: childMetadata(replica, name, 'pcs-hpa'),
+      spec: { scaleTargetRef: { apiVersion: CLIQUE_API_VERSION, kind, name }, ...limitsOf(autoscaling) },
+    };
+  });
+  return syncChildren(context, replica, context.caches.autoscalers, declared);
 }
 
+/** Keeps the PodGroups that Volcano and KAI need in order to schedule a gang as a whole. */
 export async function syncPodGroups(context: CliqueContext, replica: Replica): Promise<void> {
   const scheduler = gangSchedulerOf(replica.template);
   if (!scheduler) return;
-  const children = await context.caches.podGroups(scheduler);
-  // KAI moves a PodGroup between queues by itself.
-  const createOnly = scheduler === 'kai-scheduler' ? ['queue'] : [];
-  if (children) return syncChildren(context, replica, children, podGroups(replica, scheduler), createOnly);
+  const kind = await context.caches.podGroups(scheduler);
   const { group, version } = POD_GROUP_TYPES[scheduler];
-  if (replica.isWanted)
+  if (!kind && replica.isWanted)
     throw new Error(`the pods name ${scheduler}, but the cluster serves no PodGroup in ${group}/${version}`);
+  const { labels, annotations } = replica.set.metadata;
+  const inherited = { labels: withoutOwnKeys(labels), annotations: withoutOwnKeys(annotations) };
+  const [queue = 'default'] = queuesOf(replica.set);
+  const declared = [...groupBy(replica.cliques, (clique) => clique.gang)].map(([gang, cliques]) => ({
+    apiVersion: `${group}/${version}`,
+    kind: 'PodGroup',
+    metadata: childMetadata(replica, gang, 'podgang', inherited),
+    spec: {
+      minMember: cliques.reduce((sum, clique) => sum + clique.minAvailable, 0),
+      queue,
+      priorityClassName: replica.template.priorityClassName,
+      ...(scheduler === 'volcano'
+        ? { subGroupPolicy: cliques.map(subGroupPolicy) }
+        : { subGroups: cliques.map(({ name, minAvailable }) => ({ name, minMember: minAvailable })) }),
+    },
+  }));
+  // KAI moves a PodGroup between queues by itself.
+  if (kind) await syncChildren(context, replica, kind, declared, scheduler === 'kai-scheduler' ? ['queue'] : []);
 }
 
 export async function syncCliques({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
@@ -49,21 +89,97 @@ export async function syncCliques({ caches, writer }: CliqueContext, replica: Re
     return takesUpdates(replica) && !(template.group && replica.template.isRolling);
   };
   await writer.each(replica.cliques.filter(shouldApply), (clique) =>
-    writer.sync(caches.cliques.informer, replica.set, podClique(replica, clique), ['replicas', 'minAvailable']),
+    writer.sync(caches.cliques, replica.set, podClique(replica, clique), ['replicas', 'minAvailable']),
   );
 }
 
 /** Applies the declared children, and deletes the replica's others of that kind once no clique is stopping. */
 async function syncChildren(
-  { writer }: CliqueContext,
+  { caches, writer }: CliqueContext,
   { set, index, stopping }: Replica,
-  children: Children,
+  kind: Informer,
   declared: readonly ChildManifest[],
   createOnly?: readonly string[],
 ): Promise<void> {
-  await writer.each(declared, (child) => writer.sync(children.informer, set, child, createOnly));
+  await writer.each(declared, (child) => writer.sync(kind, set, child, createOnly));
   if (stopping.length > 0) return;
   const names = new Set(declared.map(({ metadata }) => metadata.name));
-  const others = children.ofReplica(set, index).filter(({ metadata }) => !names.has(metadata.name));
-  await writer.each(others, (child) => writer.remove(children.informer, child));
+  const others = caches.childrenOf(set, kind, index).filter(({ metadata }) => !names.has(metadata.name));
+  await writer.each(others, (child) => writer.remove(kind, child));
+}
+
+export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: LiveObject): JsonObject[] {
+  return [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
+}
+
+export function setLabels(set: LiveObject): StringMap {
+  return { ...MANAGED_BY_TIDEWAY, [PART_OF]: set.metadata.name };
+}
+
+function replicaLabels({ set, index }: Replica): StringMap {
+  return { ...setLabels(set), [LABELS.setIndex]: String(index) };
+}
+
+function childMetadata(
+  replica: Replica,
+  name: string,
+  component: string,
+  { labels, annotations }: { labels?: StringMap; annotations?: StringMap } = {},
+): ChildManifest['metadata'] {
+  return {
+    namespace: replica.set.metadata.namespace!,
+    name,
+    labels: {
+      ...labels,
+      ...replicaLabels(replica),
+      'app.kubernetes.io/name': name,
+      'app.kubernetes.io/component': component,
+    },
+    annotations,
+    ownerReferences: ownedBy(replica.set),
+  };
+}
+
+function podClique(replica: Replica, clique: Clique): ChildManifest {
+  const { roleName, podSpec, replicas, minAvailable, autoscaling, group, hash, annotations } = clique.template;
+  const labels = {
+    ...clique.template.labels,
+    [LABELS.gang]: clique.gang,
+    [LABELS.hash]: hash,
+    ...(group && { [LABELS.group]: `${replica.name}-${group.name}`, [LABELS.groupIndex]: String(clique.groupIndex) }),
+    ...(clique.isScaled && { [LABELS.baseGang]: replica.name }),
+  };
+  return {
+    apiVersion: CLIQUE_API_VERSION,
+    kind: 'PodClique',
+    metadata: childMetadata(replica, clique.name, group ? 'pcsg-podclique' : 'pcs-podclique', { labels, annotations }),
+    spec: {
+      roleName,
+      podSpec,
+      replicas,
+      minAvailable,
+      startsAfter: clique.parents.length > 0 ? [...clique.parents] : undefined,
+      autoScalingConfig: autoscaling && limitsOf(autoscaling),
+    },
+  };
+}
+
+function limitsOf({ minReplicas, maxReplicas, metrics }: Autoscaling): JsonObject {
+  return { minReplicas, maxReplicas, metrics: metrics.length > 0 ? [...metrics] : undefined };
+}
+
+function subGroupPolicy({ name, minAvailable }: Clique): JsonObject {
+  return {
+    name,
+    subGroupSize: minAvailable,
+    minSubGroups: 1,
+    labelSelector: { matchLabels: { [LABELS.clique]: name } },
+    matchLabelKeys: [LABELS.clique],
+  };
+}
+
+/** Schedulers read settings, such as a node pool, from a PodGroup's metadata. */
+function withoutOwnKeys(entries: StringMap = {}): StringMap {
+  const isOwn = (key: string): boolean => key.startsWith(`${OUR_GROUP}/`) || key.startsWith('kubectl.kubernetes.io/');
+  return Object.fromEntries(Object.entries(entries).filter(([key]) => !isOwn(key)));
 }

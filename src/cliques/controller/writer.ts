@@ -3,8 +3,7 @@ import type { Informer } from '../../cluster/informer.ts';
 import { ApiError, hasStatus, type Cluster } from '../../cluster/port.ts';
 import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { mergePatchBetween } from '../../kube/merge-patch.ts';
-import { isRecord, recordAt, valueAt, type Json, type JsonObject } from '../../model/json.ts';
+import { isRecord, valueAt, type Json, type JsonObject } from '../../model/json.ts';
 import { controllerUidOf } from '../model/replica.ts';
 import { hashOf } from '../model/template.ts';
 
@@ -43,8 +42,7 @@ export class CliqueWriter {
       }
     };
     await Promise.all(Array.from({ length: IN_FLIGHT }, work));
-    const errors = [...failures].sort(([a], [b]) => a - b).map(([, error]) => error);
-    if (errors.length > 0) throw errors.find((error) => !isConflict(error)) ?? errors[0];
+    throwFirst([...failures].sort(([a], [b]) => a - b).map(([, error]) => error));
   }
 
   /** Sends a merge patch on condition of the resourceVersion, or with `anyVersion` of the UID alone. */
@@ -52,27 +50,16 @@ export class CliqueWriter {
     informer: Informer,
     object: LiveObject,
     patch: JsonObject & { metadata?: JsonObject },
-    { anyVersion = false, subresource }: { anyVersion?: boolean; subresource?: 'status' } = {},
+    { anyVersion = false } = {},
   ): Promise<void> {
     const { uid, resourceVersion } = object.metadata;
     const metadata = { ...patch.metadata, ...(anyVersion ? { uid } : { resourceVersion }) };
     try {
-      informer.wrote(
-        await this.#cluster.patch(addressOf(informer.type, object), { ...patch, metadata }, { subresource }),
-      );
+      informer.wrote(await this.#cluster.patch(addressOf(informer.type, object), { ...patch, metadata }));
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
       informer.deleted(object);
     }
-  }
-
-  differs(object: LiveObject, status: JsonObject): boolean {
-    return Object.keys(statusPatch(object, status)).length > 0;
-  }
-
-  async status(informer: Informer, object: LiveObject, status: JsonObject): Promise<void> {
-    const patch = statusPatch(object, status);
-    if (Object.keys(patch).length > 0) await this.patch(informer, object, { status: patch }, { subresource: 'status' });
   }
 
   async remove(informer: Informer, object: LiveObject, { anyVersion = false } = {}): Promise<void> {
@@ -125,6 +112,11 @@ export function isConflict(error: unknown): boolean {
   return error instanceof ApiError && error.reason === 'Conflict';
 }
 
+/** Throws the first error, if there is one. Conflicts count last. */
+export function throwFirst(errors: readonly unknown[]): void {
+  if (errors.length > 0) throw errors.find((error) => !isConflict(error)) ?? errors[0];
+}
+
 /** Whether a live value has all that was declared. The server adds defaults, leaves out false and quotes quantities. */
 function covers(live: Json | undefined, declared: Json | undefined): boolean {
   if (Array.isArray(declared))
@@ -132,8 +124,4 @@ function covers(live: Json | undefined, declared: Json | undefined): boolean {
   if (isRecord(declared)) return Object.keys(declared).every((key) => covers(valueAt(live, key), declared[key]));
   if (declared === undefined || live === undefined) return !declared;
   return typeof live !== 'object' && String(live) === String(declared);
-}
-
-function statusPatch(object: LiveObject, status: JsonObject): JsonObject {
-  return mergePatchBetween(recordAt(object, 'status'), status);
 }

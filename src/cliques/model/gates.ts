@@ -1,26 +1,20 @@
-import { cached, groupBy, pushTo } from '../../model/collections.ts';
 import { DropOrder, type EventId, type Gate, type Reason } from '../../model/graph.ts';
 import { breakCycles } from '../../prove/break-cycles.ts';
 import { GateIndex } from '../../prove/gate-index.ts';
-import { reach, type Progress } from '../../prove/progress.ts';
-import type { CliquePod } from './pod.ts';
-import type { Clique, Replica } from './replica.ts';
+import { reach } from '../../prove/progress.ts';
+import { scheduledPods, type Clique, type Replica } from './replica.ts';
 
 const ORDER: Reason = { kind: 'order', because: 'it starts after its parents', imposedBy: 'author' };
-const QUORUM: Reason = { kind: 'need', because: 'it counts once minAvailable pods do', imposedBy: 'author' };
-const GANG: Reason = { kind: 'need', because: 'a gang is placed as a whole', imposedBy: 'Tideway' };
 
 /**
  * A graph of gates in which whatever is not yet true on the cluster is a withheld event, so that the prover can say
- * what may go ahead now. Start-up, scheduling, update and stop order are all built on it.
+ * what may go ahead now. Start-up, update and stop order are all built on it.
  */
-export class CliqueGraph<Subject> {
+class CliqueGraph<Subject> {
   readonly gates: Gate[] = [];
   readonly withheld = new Set<EventId>();
   /** The event that lets each subject go ahead. */
   readonly goAhead = new Map<Subject, EventId>();
-  /** The PodClique whose quorum an event stands for. */
-  readonly quorumOf = new Map<EventId, string>();
   size = 0;
 
   fact(holds: boolean): EventId {
@@ -28,38 +22,26 @@ export class CliqueGraph<Subject> {
     return this.size++;
   }
 
-  after(on: readonly EventId[], count: number, reason: Reason): EventId {
-    this.gates.push({ event: this.size, on, count, reason });
+  after(on: readonly EventId[], count: number): EventId {
+    this.gates.push({ event: this.size, on, count, reason: ORDER });
     return this.size++;
-  }
-
-  quorum({ name, pods }: Clique, count: number, counts: (pod: CliquePod) => boolean): EventId {
-    const event = this.after(
-      pods.map((pod) => this.fact(counts(pod))),
-      count,
-      QUORUM,
-    );
-    this.quorumOf.set(event, name);
-    return event;
   }
 }
 
 /** A clique starts when `minAvailable` pods of each parent are Ready. */
-export function startGraph({ cliques }: Replica): CliqueGraph<Clique> {
+export function startableCliques({ cliques }: Replica): Clique[] {
   const graph = new CliqueGraph<Clique>();
-  const quorums = new Map(
-    cliques.map((clique) => [clique.name, graph.quorum(clique, clique.minAvailable, (pod) => pod.isReady)]),
-  );
-  const missing = (name: string): EventId => {
-    const event = graph.fact(false);
-    graph.quorumOf.set(event, name);
-    return event;
-  };
+  const quorumOf = ({ pods, minAvailable }: Clique): EventId =>
+    graph.after(
+      pods.map((pod) => graph.fact(pod.isReady)),
+      minAvailable,
+    );
+  const quorums = new Map(cliques.map((clique) => [clique.name, quorumOf(clique)]));
   for (const clique of cliques) {
-    const parents = clique.parents.map((name) => cached(quorums, name, () => missing(name)));
-    graph.goAhead.set(clique, graph.after(parents, parents.length, ORDER));
+    const parents = clique.parents.map((name) => quorums.get(name) ?? graph.fact(false));
+    graph.goAhead.set(clique, graph.after(parents, parents.length));
   }
-  return graph;
+  return [...opened(graph)];
 }
 
 /**
@@ -67,21 +49,16 @@ export function startGraph({ cliques }: Replica): CliqueGraph<Clique> {
  * base gang is scheduled. Under a ResourceQuota, `minAvailable` pods of each clique must exist. Otherwise one of each
  * is enough, and later pods are created without a scheduling gate.
  */
-export function placementGraph({ cliques }: Replica, { hasQuota }: { hasQuota: boolean }): CliqueGraph<string> {
-  const graph = new CliqueGraph<string>();
+export function placeableGangs({ cliques }: Replica, hasQuota: boolean): Set<string> {
   // A clique that was scaled below its quorum must not keep the others off their nodes.
-  const quorum = (clique: Clique, count: number, counts: (pod: CliquePod) => boolean): EventId =>
-    graph.quorum(clique, Math.min(count, clique.replicas), counts);
-  const base = cliques
-    .filter((clique) => !clique.isScaled)
-    .map((clique) => quorum(clique, clique.minAvailable, (pod) => pod.isScheduled));
-  const baseScheduled = graph.after(base, base.length, GANG);
-  for (const [gang, members] of groupBy(cliques, (clique) => clique.gang)) {
-    const on = members.map((clique) => quorum(clique, hasQuota ? clique.minAvailable : 1, () => true));
-    if (members[0]!.isScaled) on.push(baseScheduled);
-    graph.goAhead.set(gang, graph.after(on, on.length, GANG));
-  }
-  return graph;
+  const quorumOf = ({ minAvailable, replicas }: Clique): number => Math.min(minAvailable, replicas);
+  const isBaseScheduled = cliques.every((clique) => clique.isScaled || scheduledPods(clique) >= quorumOf(clique));
+  const isAdmitted = (clique: Clique): boolean =>
+    clique.pods.length >= (hasQuota ? quorumOf(clique) : Math.min(1, clique.replicas));
+  const held = cliques.filter((clique) => !isAdmitted(clique) || (clique.isScaled && !isBaseScheduled));
+  const gangs = new Set(cliques.map(({ gang }) => gang));
+  for (const { gang } of held) gangs.delete(gang);
+  return gangs;
 }
 
 export interface CliqueStep {
@@ -100,7 +77,7 @@ export function stepGraph<S extends CliqueStep>(steps: readonly S[]): CliqueGrap
   for (const step of steps) {
     const begun = graph.fact(true);
     graph.goAhead.set(step, begun);
-    done.set(step.name, graph.after([begun, graph.fact(step.isDone)], 2, ORDER));
+    done.set(step.name, graph.after([begun, graph.fact(step.isDone)], 2));
   }
   for (const [step, event] of graph.goAhead) {
     const dropOrder = step.yields ? DropOrder.impliedOrder : undefined;
@@ -110,17 +87,11 @@ export function stepGraph<S extends CliqueStep>(steps: readonly S[]): CliqueGrap
   return graph;
 }
 
-export function reversedSteps<S extends CliqueStep>(steps: readonly S[]): S[] {
-  const dependents = new Map<string, string[]>();
-  for (const { name, after } of steps) for (const earlier of after) pushTo(dependents, earlier, name);
-  return steps.map((step) => ({ ...step, after: dependents.get(step.name) ?? [] }));
-}
-
-export function progressOf(graph: CliqueGraph<unknown>): Progress {
-  return reach(new GateIndex(graph.size, graph.gates), graph.withheld);
-}
-
-export function opened<Subject>(graph: CliqueGraph<Subject>, progress = progressOf(graph)): Set<Subject> {
+export function opened<Subject>(
+  graph: CliqueGraph<Subject>,
+  index = new GateIndex(graph.size, graph.gates),
+): Set<Subject> {
+  const progress = reach(index, graph.withheld);
   return new Set([...graph.goAhead].filter(([, event]) => progress.has(event)).map(([subject]) => subject));
 }
 
@@ -128,5 +99,5 @@ export function opened<Subject>(graph: CliqueGraph<Subject>, progress = progress
 export function dueSteps<S extends CliqueStep>(steps: readonly S[]): Set<S> {
   const graph = stepGraph(steps);
   const { network } = breakCycles(new GateIndex(graph.size, graph.gates), [...graph.goAhead.values()]).progress;
-  return opened(graph, reach(network, graph.withheld));
+  return opened(graph, network);
 }

@@ -1,29 +1,26 @@
 // The labels and annotations of pod cliques. Grove's differ from ours in their prefix alone.
 
 export const OUR_GROUP = 'tideway.dev';
+export const CLIQUE_API_VERSION = `${OUR_GROUP}/v1alpha1`;
 export const GROVE_GROUP = 'grove.io';
 
-const LABEL_NAMES = {
-  setIndex: 'podcliqueset-replica-index',
-  gang: 'podgang',
-  baseGang: 'base-podgang',
-  hash: 'pod-template-hash',
-  clique: 'podclique',
-  podIndex: 'podclique-pod-index',
-  group: 'podcliquescalinggroup',
-  groupIndex: 'podcliquescalinggroup-replica-index',
-} as const;
-
-export type Labels = Readonly<Record<keyof typeof LABEL_NAMES, string>>;
-
-function labelsUnder(prefix: string): Labels {
-  return Object.fromEntries(Object.entries(LABEL_NAMES).map(([key, name]) => [key, `${prefix}/${name}`])) as Labels;
-}
+const labelsUnder = (prefix: string) =>
+  ({
+    setIndex: `${prefix}/podcliqueset-replica-index`,
+    gang: `${prefix}/podgang`,
+    baseGang: `${prefix}/base-podgang`,
+    hash: `${prefix}/pod-template-hash`,
+    clique: `${prefix}/podclique`,
+    podIndex: `${prefix}/podclique-pod-index`,
+    group: `${prefix}/podcliquescalinggroup`,
+    groupIndex: `${prefix}/podcliquescalinggroup-replica-index`,
+  }) as const;
 
 export const LABELS = labelsUnder(OUR_GROUP);
 export const GROVE_LABELS = labelsUnder(GROVE_GROUP);
 
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
+export const MANAGED_BY_TIDEWAY = { [MANAGED_BY]: 'tideway' };
 export const PART_OF = 'app.kubernetes.io/part-of';
 
 /** An annotation on a pod whose clique has parents: `waiting`, and then `open`. */

@@ -1,4 +1,6 @@
+import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
+import { cached } from '../../model/collections.ts';
 import { listAt, numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import { GANG_GATE, GROVE_LABELS, LABELS, START_ANNOTATION } from './labels.ts';
 
@@ -21,31 +23,26 @@ export interface CliquePod {
 
 const cache = new WeakMap<LiveObject, CliquePod>();
 
-export function cliquePodOf(object: LiveObject): CliquePod {
-  const pod = cache.get(object) ?? read(object);
-  cache.set(object, pod);
-  return pod;
-}
+export const cliquePodOf = (object: LiveObject): CliquePod => cached(cache, object, () => read(object));
 
 function read(object: LiveObject): CliquePod {
   const { labels = {}, annotations = {}, deletionTimestamp, creationTimestamp = '' } = object.metadata;
-  const holds = (type: string): boolean =>
-    listAt(object, 'status', 'conditions').some((c) => textAt(c, 'type') === type && textAt(c, 'status') === 'True');
   const phase = textAt(object, 'status', 'phase') ?? 'Pending';
   const restartPolicy = textAt(object, 'spec', 'restartPolicy') ?? 'Always';
-  const isSpent = phase === 'Failed' ? restartPolicy !== 'Never' : phase === 'Succeeded' && restartPolicy === 'Always';
-  const isActive = !deletionTimestamp && !isSpent;
-  const isReady = isActive && holds('Ready');
+  const needsReplacement =
+    phase === 'Failed' ? restartPolicy !== 'Never' : phase === 'Succeeded' && restartPolicy === 'Always';
+  const isActive = !deletionTimestamp && !needsReplacement;
+  const isReady = isActive && conditionOf(object, 'Ready')?.isTrue === true;
   return {
     object,
     index: Number(labels[LABELS.podIndex] ?? labels[GROVE_LABELS.podIndex]),
     hash: labels[LABELS.hash],
     phase,
     createdAt: Date.parse(creationTimestamp),
-    needsReplacement: isSpent,
+    needsReplacement,
     isActive,
     isReady,
-    isScheduled: isReady || Boolean(textAt(object, 'spec', 'nodeName')) || holds('PodScheduled'),
+    isScheduled: isReady || Boolean(textAt(object, 'spec', 'nodeName') || conditionOf(object, 'PodScheduled')?.isTrue),
     isFailing: !isReady && isFailing(object, phase),
     hasGangGate: listAt(object, 'spec', 'schedulingGates').some((gate) => textAt(gate, 'name') === GANG_GATE),
     awaitsStart:

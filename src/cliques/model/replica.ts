@@ -17,14 +17,8 @@ interface DesiredClique {
   readonly parents: readonly string[];
 }
 
-/** The replica's base gang and headless Service have this name too. */
-function replicaName({ name }: SetTemplate, index: number): string {
-  return `${name}-${index}`;
-}
-
 /** Lists the PodCliques that a replica should have, those of the base gang first. */
-function layoutOf(set: SetTemplate, index: number, replicasOf: (group: GroupTemplate) => number): DesiredClique[] {
-  const replica = replicaName(set, index);
+function layoutOf(set: SetTemplate, replica: string, replicasOf: (group: GroupTemplate) => number): DesiredClique[] {
   const byName = new Map(set.cliques.map((clique) => [clique.name, clique]));
   const shortNameOf = ({ name, group }: CliqueTemplate, groupIndex?: number): string =>
     group ? `${group.name}-${groupIndex}-${name}` : name;
@@ -78,22 +72,18 @@ export interface ScalingGroup {
   readonly replicas: readonly (readonly Clique[])[];
 }
 
-/** A PodClique that is no longer wanted, or is being recreated. */
-interface StoppingClique {
-  readonly object: LiveObject;
-  readonly pods: readonly CliquePod[];
-}
-
 export interface Replica {
   readonly set: LiveObject;
   readonly template: SetTemplate;
   readonly index: number;
+  /** Its base gang and headless Service have this name too. */
   readonly name: string;
   /** False once the set is deleted or scaled in past this replica, which then has no cliques. */
   readonly isWanted: boolean;
   readonly cliques: readonly Clique[];
   readonly groups: readonly ScalingGroup[];
-  readonly stopping: readonly StoppingClique[];
+  /** The PodCliques that are no longer wanted, or are being recreated. */
+  readonly stopping: readonly { readonly object: LiveObject; readonly pods: readonly CliquePod[] }[];
 }
 
 /** The live objects of one replica. They are found by owner UID, so a reused name cannot confuse them. */
@@ -105,7 +95,7 @@ interface ReplicaObjects {
 
 export function observeReplica(set: LiveObject, index: number, objects: ReplicaObjects): Replica {
   const template = templateOf(set);
-  const name = replicaName(template, index);
+  const name = `${template.name}-${index}`;
   const isWanted = index < template.replicas && !set.metadata.deletionTimestamp;
   const groupObject = (group: GroupTemplate): LiveObject | undefined =>
     objects.groups.find(({ metadata }) => metadata.name === `${name}-${group.name}`);
@@ -114,7 +104,7 @@ export function observeReplica(set: LiveObject, index: number, objects: ReplicaO
   const podsOf = (object: LiveObject): CliquePod[] => objects.podsOf(object).map(cliquePodOf);
 
   const unclaimed = new Map(objects.cliques.map((object) => [object.metadata.name, object]));
-  const cliques = (isWanted ? layoutOf(template, index, replicasOf) : []).map((desired): Clique => {
+  const cliques = (isWanted ? layoutOf(template, name, replicasOf) : []).map((desired): Clique => {
     const found = unclaimed.get(desired.name);
     const object = found && !isStopping(found) ? found : undefined;
     if (object) unclaimed.delete(desired.name);
@@ -150,4 +140,28 @@ export function controllerUidOf({ metadata }: LiveObject): string | undefined {
 
 export function standaloneCliques({ cliques }: Replica): Clique[] {
   return cliques.filter((clique) => !clique.template.group);
+}
+
+export const countPods = ({ pods }: Clique, counts: (pod: CliquePod) => boolean): number => pods.filter(counts).length;
+export const readyPods = (clique: Clique): number => countPods(clique, (pod) => pod.isReady);
+export const scheduledPods = (clique: Clique): number => countPods(clique, (pod) => pod.isScheduled);
+export const healthyPods = (clique: Clique): number => countPods(clique, (pod) => pod.isScheduled && !pod.isFailing);
+export const updatedPods = (clique: Clique): number => countPods(clique, (pod) => pod.hash === clique.template.hash);
+
+export const isAvailable = (clique: Clique): boolean => readyPods(clique) >= clique.minAvailable;
+export const isScheduled = (clique: Clique): boolean => scheduledPods(clique) >= clique.minAvailable;
+/** Pods that are still starting count as healthy, so waiting for a parent is no breach. */
+export const isBreached = (clique: Clique): boolean => healthyPods(clique) < clique.minAvailable;
+
+export function countReplicas({ replicas }: ScalingGroup, holds: (clique: Clique) => boolean): number {
+  return replicas.filter((cliques) => cliques.every(holds)).length;
+}
+
+export function isGroupBreached(group: ScalingGroup): boolean {
+  return countReplicas(group, (clique) => !isBreached(clique)) < group.template.minAvailable;
+}
+
+export function isReplicaAvailable(replica: Replica): boolean {
+  const hasQuorum = (group: ScalingGroup): boolean => countReplicas(group, isAvailable) >= group.template.minAvailable;
+  return replica.isWanted && standaloneCliques(replica).every(isAvailable) && replica.groups.every(hasQuorum);
 }

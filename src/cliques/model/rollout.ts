@@ -2,12 +2,11 @@
 import type { LiveObject } from '../../kube/live-object.ts';
 import { distinct } from '../../model/collections.ts';
 import { listAt, numberAt, recordAt, textAt, type Json, type JsonObject } from '../../model/json.ts';
-import { isAvailable } from './availability.ts';
-import type { CliqueStep } from './gates.ts';
+import { dueSteps } from './gates.ts';
 import { LABELS } from './labels.ts';
 import type { CliquePod } from './pod.ts';
-import { standaloneCliques, type Clique, type Replica, type ScalingGroup } from './replica.ts';
-import type { CliqueTemplate } from './template.ts';
+import { isAvailable, standaloneCliques, type Clique, type Replica, type ScalingGroup } from './replica.ts';
+import type { Scalable } from './template.ts';
 
 interface RolloutMember<Part> {
   /** A pod's name, or the index of a group's replica. */
@@ -118,11 +117,12 @@ export function isRolloutComplete(rollout: Rollout): boolean {
   return !rollout.isOutdated && hasCaughtUp(rollout) && availableIn(rollout) >= quorum;
 }
 
-export function rolloutsOf(replica: Replica): Rollout[] {
-  return [
-    ...standaloneCliques(replica).map((clique) => cliqueRollout(replica, clique)),
-    ...replica.groups.map((group) => groupRollout(replica, group)),
-  ];
+/** Returns the rollout of each standalone clique and of each group, by its template. */
+export function rolloutsOf(replica: Replica): Map<Scalable, Rollout> {
+  return new Map<Scalable, Rollout>([
+    ...standaloneCliques(replica).map((clique) => [clique.template, cliqueRollout(replica, clique)] as const),
+    ...replica.groups.map((group) => [group.template, groupRollout(replica, group)] as const),
+  ]);
 }
 
 export function updatingIndex(set: LiveObject): number | undefined {
@@ -136,35 +136,23 @@ export function takesUpdates({ template, set, index }: Replica): boolean {
 /** Whether an update is in progress. During one, falling below `minAvailable` does not terminate the gang. */
 export function isRolling(replica: Replica, rollout: Rollout): boolean {
   if (!replica.template.isRolling || !takesUpdates(replica)) return false;
-  return (
-    rollout.isOutdated ||
-    (rollout.progress !== undefined && !rollout.progress.updateEndedAt && !isRolloutComplete(rollout))
-  );
+  const isUnderWay = rollout.progress !== undefined && !rollout.progress.updateEndedAt;
+  return rollout.isOutdated || (isUnderWay && !isRolloutComplete(rollout));
 }
 
-type UpdateStep = CliqueStep &
-  ({ readonly pods: Rollout<CliquePod> } | { readonly groupReplicas: Rollout<readonly Clique[]> });
-
 /**
- * Orders standalone cliques and whole groups for an update as they start. A group that is both before and after a
- * clique goes first.
+ * Returns the standalone cliques and whole groups that may be updated now, in their start-up order. A group that is
+ * both before and after a clique goes first.
  */
-export function updateSteps(replica: Replica): UpdateStep[] {
-  const unitOf = ({ name, group }: CliqueTemplate): string => (group ? `group ${group.name}` : name);
-  const units = new Map(replica.template.cliques.map((clique) => [clique.name, unitOf(clique)]));
-  const step = (name: string, rollout: Rollout): CliqueStep => {
-    const parents = replica.template.cliques.flatMap((clique) => (unitOf(clique) === name ? clique.parents : []));
-    const after = distinct(parents.flatMap((parent) => units.get(parent) ?? [])).filter((unit) => unit !== name);
-    return { name, after, isDone: isRolloutComplete(rollout) };
-  };
-  return [
-    ...standaloneCliques(replica).map((clique) => {
-      const pods = cliqueRollout(replica, clique);
-      return { ...step(clique.template.name, pods), pods };
-    }),
-    ...replica.groups.map((group) => {
-      const groupReplicas = groupRollout(replica, group);
-      return { ...step(`group ${group.template.name}`, groupReplicas), yields: true, groupReplicas };
-    }),
-  ];
+export function dueForUpdate(replica: Replica): Set<Scalable> {
+  const { cliques } = replica.template;
+  const units = new Map(cliques.map((clique) => [clique.name, clique.group ?? clique]));
+  const nameOf = ({ path }: Scalable): string => path.join();
+  const steps = [...rolloutsOf(replica)].map(([unit, rollout]) => {
+    const parents = cliques.flatMap(({ name, parents }) => (units.get(name) === unit ? parents : []));
+    const after = distinct(parents.flatMap((parent) => units.get(parent) ?? [])).filter((other) => other !== unit);
+    const yields = 'cliqueNames' in unit;
+    return { unit, name: nameOf(unit), after: after.map(nameOf), isDone: isRolloutComplete(rollout), yields };
+  });
+  return new Set([...dueSteps(steps)].map(({ unit }) => unit));
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { distinct } from '../../model/collections.ts';
+import { cached, distinct } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
 import {
   listAt,
@@ -24,6 +24,7 @@ export const DEFAULT_TERMINATION_DELAY = '4h';
 export const TEMPLATE_PATH: Path = ['spec', 'template'];
 
 export interface Autoscaling {
+  readonly path: Path;
   readonly minReplicas: number;
   readonly maxReplicas: number;
   readonly metrics: readonly Json[];
@@ -71,10 +72,10 @@ export interface SetTemplate {
 const templates = new WeakMap<JsonObject, SetTemplate>();
 
 /** Reads a PodCliqueSet and fills in defaults. It accepts invalid input, which `cliqueSetFaults` reports. */
-export function templateOf(set: JsonObject): SetTemplate {
-  const template = templates.get(set) ?? read(set);
-  templates.set(set, template);
-  return template;
+export const templateOf = (set: JsonObject): SetTemplate => cached(templates, set, () => read(set));
+
+export function podsPerReplica({ cliques }: SetTemplate): number {
+  return cliques.reduce((sum, clique) => sum + clique.replicas * (clique.group?.replicas ?? 1), 0);
 }
 
 export function hashOf(value: unknown, length = 10): string {
@@ -85,21 +86,21 @@ function read(set: JsonObject): SetTemplate {
   const template = recordAt(set, ...TEMPLATE_PATH);
   const startupType = textAt(template, 'cliqueStartupType') ?? ANY_ORDER;
   const priorityClassName = textAt(template, 'priorityClassName') || undefined;
-  const groups = listAt(template, 'podCliqueScalingGroups').map(readGroup);
+  const groups = listAt(template, 'podCliqueScalingGroups').map((_, index) => readGroup(set, index));
   const groupOf = new Map(groups.flatMap((group) => group.cliqueNames.map((name) => [name, group] as const)));
   const cliques = listAt(template, 'cliques').map((entry, index, entries): CliqueTemplate => {
-    const name = textAt(entry, 'name') ?? '';
-    const [labels, annotations] = [textMapAt(entry, 'labels'), textMapAt(entry, 'annotations')];
+    const [name, path] = [textAt(entry, 'name') ?? '', [...TEMPLATE_PATH, 'cliques', index]];
+    const [labels, annotations] = [recordAt(entry, 'labels') as StringMap, recordAt(entry, 'annotations') as StringMap];
     const podSpec = recordAt(entry, 'spec', 'podSpec');
     const replicas = numberAt(entry, 'spec', 'replicas') || 1;
     const previous = startupType === IN_ORDER && index > 0 ? [textAt(entries[index - 1], 'name') ?? ''] : [];
     return {
       name,
-      path: [...TEMPLATE_PATH, 'cliques', index],
+      path,
       roleName: textAt(entry, 'spec', 'roleName') ?? '',
       replicas,
       minAvailable: numberAt(entry, 'spec', 'minAvailable') ?? replicas,
-      autoscaling: readAutoscaling(valueAt(entry, 'spec', 'autoScalingConfig'), replicas),
+      autoscaling: readAutoscaling(set, [...path, 'spec', 'autoScalingConfig'], replicas),
       labels,
       annotations,
       podSpec,
@@ -122,30 +123,30 @@ function read(set: JsonObject): SetTemplate {
   };
 }
 
-function readGroup(entry: Json, index: number): GroupTemplate {
+function readGroup(set: JsonObject, index: number): GroupTemplate {
+  const path = [...TEMPLATE_PATH, 'podCliqueScalingGroups', index];
+  const entry = valueAt(set, ...path);
   const replicas = numberAt(entry, 'replicas') ?? 1;
   return {
     name: textAt(entry, 'name') ?? '',
-    path: [...TEMPLATE_PATH, 'podCliqueScalingGroups', index],
+    path,
     replicas,
     minAvailable: numberAt(entry, 'minAvailable') ?? 1,
-    autoscaling: readAutoscaling(valueAt(entry, 'scaleConfig'), replicas),
-    annotations: textMapAt(entry, 'annotations'),
+    autoscaling: readAutoscaling(set, [...path, 'scaleConfig'], replicas),
+    annotations: recordAt(entry, 'annotations') as StringMap,
     cliqueNames: textsAt(entry, 'cliqueNames'),
   };
 }
 
-function readAutoscaling(config: Json | undefined, replicas: number): Autoscaling | undefined {
+function readAutoscaling(set: JsonObject, path: Path, replicas: number): Autoscaling | undefined {
+  const config = valueAt(set, ...path);
   if (!config) return undefined;
   return {
+    path,
     minReplicas: numberAt(config, 'minReplicas') ?? replicas,
     maxReplicas: numberAt(config, 'maxReplicas') ?? 0,
     metrics: listAt(config, 'metrics'),
   };
-}
-
-function textMapAt(entry: Json, field: string): StringMap {
-  return recordAt(entry, field) as StringMap;
 }
 
 /** The schedulers that place a gang as a whole, given a PodGroup. */
@@ -161,7 +162,7 @@ export function queuesOf(set: JsonObject): string[] {
   const scheduler = gangSchedulerOf(template);
   if (!scheduler) return [];
   const key = scheduler === 'volcano' ? VOLCANO_QUEUE : KAI_QUEUE;
-  const sources = [set.metadata, ...template.cliques.map(({ labels, annotations }) => ({ labels, annotations }))];
+  const sources = [set.metadata, ...template.cliques.map(({ path }) => valueAt(set, ...path))];
   return distinct(
     sources.flatMap((source) => textAt(source, 'labels', key) || textAt(source, 'annotations', key) || []),
   );

@@ -1,16 +1,32 @@
 import { listAt, textAt, valueAt, type JsonObject, type Path } from '../../model/json.ts';
 import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, type Problem } from '../../model/problem.ts';
+import { didYouMean } from '../../model/spelling.ts';
+import { findCycles } from '../../prove/find-cycles.ts';
 import { isCliqueSet, KAI_QUEUE, OUR_GROUP } from './labels.ts';
 import {
+  EXPLICIT,
   gangSchedulerOf,
+  podsPerReplica,
   queuesOf,
   TEMPLATE_PATH,
   templateOf,
   type CliqueTemplate,
+  type GroupTemplate,
+  type Scalable,
   type SetTemplate,
 } from './template.ts';
-import { orderFaults, parentPath, type CliqueFault } from './validate-order.ts';
+
+export interface CliqueFault {
+  readonly path: Path;
+  readonly message: string;
+}
+
+/** A reason why a clique of a PodCliqueSet, ours or Grove's, can never start. */
+export interface OrderFault extends CliqueFault {
+  readonly code: 'clique-cycle' | 'unknown-clique' | 'unreachable-quorum';
+  readonly loop?: readonly CliqueFault[];
+}
 
 export function cliqueOrderProblems(object: KubeObject): Problem[] {
   return isCliqueSet(object) ? toProblems(object, orderFaults(object.body)) : [];
@@ -38,9 +54,7 @@ export const UNSUPPORTED = {
 } as const;
 
 /** Lists why a Tideway PodCliqueSet cannot run. The CRD's schema already rejects most of these. */
-export function cliqueSetFaults(set: JsonObject): CliqueFault[] {
-  return [...orderFaults(set), ...fieldFaults(set)];
-}
+export const cliqueSetFaults = (set: JsonObject): CliqueFault[] => [...orderFaults(set), ...fieldFaults(set)];
 
 function fieldFaults(set: JsonObject): CliqueFault[] {
   const template = templateOf(set);
@@ -89,64 +103,45 @@ function* nameFaults({ name: setName, cliques, groups }: SetTemplate): Iterable<
   }
 }
 
-function duplicateFaults({ cliques, groups }: SetTemplate): CliqueFault[] {
-  return [
-    ...duplicates(
-      cliques.map(({ name, path }) => [name, [...path, 'name']]),
-      (name) => `two cliques are named ${name}`,
-    ),
-    ...duplicates(
-      cliques.map(({ roleName, path }) => [roleName, [...path, 'spec', 'roleName']]),
-      (name) => `two cliques have the role "${name}"`,
-    ),
-    ...duplicates(
-      groups.map(({ name, path }) => [name, [...path, 'name']]),
-      (name) => `two groups are named ${name}`,
-    ),
-    ...duplicates(
-      groups.flatMap(({ cliqueNames, path }) =>
-        cliqueNames.map((name, i): NameAndPath => [name, [...path, 'cliqueNames', i]]),
-      ),
-      (name) => `clique ${name} is in a scaling group already`,
-    ),
-    ...cliques.flatMap((clique) =>
-      duplicates(
-        clique.parents.map((name, i) => [name, parentPath(clique, i)]),
-        (name) => `clique ${clique.name} names ${name} twice`,
-      ),
-    ),
-  ];
+function* duplicateFaults({ cliques, groups }: SetTemplate): Iterable<CliqueFault> {
+  for (const { name, path } of repeated(cliques, ({ name }) => name))
+    yield { path: [...path, 'name'], message: `two cliques are named ${name}` };
+  for (const { roleName, path } of repeated(cliques, ({ roleName }) => roleName))
+    yield { path: [...path, 'spec', 'roleName'], message: `two cliques have the role "${roleName}"` };
+  for (const { name, path } of repeated(groups, ({ name }) => name))
+    yield { path: [...path, 'name'], message: `two groups are named ${name}` };
+  for (const { name, path } of repeated(groups.flatMap(membersOf), ({ name }) => name))
+    yield { path, message: `clique ${name} is in a scaling group already` };
+  for (const clique of cliques) {
+    for (const { name, path } of repeated(parentsOf(clique), ({ name }) => name))
+      yield { path, message: `clique ${clique.name} names ${name} twice` };
+  }
 }
 
-type NameAndPath = readonly [name: string, path: Path];
-
-function duplicates(entries: readonly NameAndPath[], describe: (name: string) => string): CliqueFault[] {
+/** Returns the entries whose key an earlier entry has too. */
+function repeated<T>(entries: readonly T[], keyOf: (entry: T) => string): T[] {
   const seen = new Set<string>();
-  return entries
-    .filter(([name]) => seen.has(name) || !seen.add(name))
-    .map(([name, path]) => ({ path, message: describe(name) }));
+  return entries.filter((entry) => seen.has(keyOf(entry)) || !seen.add(keyOf(entry)));
 }
 
-function* sizeFaults({ replicas, cliques, groups, terminationDelay }: SetTemplate): Iterable<CliqueFault> {
+function* sizeFaults(template: SetTemplate): Iterable<CliqueFault> {
+  const { replicas, cliques, groups, terminationDelay } = template;
   if (terminationDelay <= 0)
     yield { path: [...TEMPLATE_PATH, 'terminationDelay'], message: 'write a duration above zero, such as 90s or 4h' };
-  const pods = replicas * cliques.reduce((sum, clique) => sum + clique.replicas * (clique.group?.replicas ?? 1), 0);
+  const pods = replicas * podsPerReplica(template);
   if (pods > MOST_PODS) yield { path: ['spec', 'replicas'], message: `${pods} pods are more than ${MOST_PODS}` };
-  const entries = [
-    ...cliques.map((clique) => [clique, [...clique.path, 'spec'], 'autoScalingConfig'] as const),
-    ...groups.map((group) => [group, group.path, 'scaleConfig'] as const),
-  ];
-  for (const [{ minAvailable, replicas, autoscaling }, spec, config] of entries) {
-    if (minAvailable < 1) yield { path: [...spec, 'minAvailable'], message: 'minAvailable must be at least 1' };
+  for (const subject of [...cliques, ...groups]) {
+    const { minAvailable, replicas, autoscaling } = subject;
+    if (minAvailable < 1) yield { path: quorumPath(subject), message: 'minAvailable must be at least 1' };
     if (autoscaling && autoscaling.maxReplicas < Math.max(replicas, autoscaling.minReplicas))
       yield {
-        path: [...spec, config, 'maxReplicas'],
+        path: [...autoscaling.path, 'maxReplicas'],
         message: 'maxReplicas must be at least replicas and minReplicas',
       };
   }
-  for (const { name, path, group, autoscaling } of cliques) {
+  for (const { name, group, autoscaling } of cliques) {
     if (group && autoscaling)
-      yield { path: [...path, 'spec', 'autoScalingConfig'], message: `clique ${name} scales with group ${group.name}` };
+      yield { path: autoscaling.path, message: `clique ${name} scales with group ${group.name}` };
   }
 }
 
@@ -157,10 +152,12 @@ function* podFaults({ path, podSpec }: CliqueTemplate): Iterable<CliqueFault> {
     yield { path: [...at, 'topologySpreadConstraints'], message: 'topologySpreadConstraints is not supported' };
   for (const field of ['initContainers', 'containers']) {
     for (const [index, container] of listAt(podSpec, field).entries()) {
-      yield* duplicates(
-        listAt(container, 'env').map((entry, i) => [textAt(entry, 'name') ?? '', [...at, field, index, 'env', i]]),
-        (name) => `the variable ${name} is set twice`,
-      );
+      const variables = [...listAt(container, 'env').entries()];
+      for (const [i, variable] of repeated(variables, ([, entry]) => textAt(entry, 'name') ?? ''))
+        yield {
+          path: [...at, field, index, 'env', i],
+          message: `the variable ${textAt(variable, 'name') ?? ''} is set twice`,
+        };
     }
   }
 }
@@ -178,4 +175,75 @@ function* schedulerFaults(set: JsonObject, template: SetTemplate): Iterable<Cliq
   if (queues.length > 1) yield { path: ['metadata'], message: `a gang has one queue, not ${queues.join(' and ')}` };
   if (queues.length === 0 && gangSchedulerOf(template) === 'kai-scheduler')
     yield { path: ['metadata', 'labels'], message: `kai-scheduler needs the label ${KAI_QUEUE}` };
+}
+
+/** Limits spelling suggestions, since each one compares against every name. */
+const MOST_SUGGESTIONS = 20;
+
+export function orderFaults(set: JsonObject): OrderFault[] {
+  const template = templateOf(set);
+  return [
+    ...unknownNames(template),
+    ...(template.startupType === EXPLICIT ? cycles(template.cliques) : []),
+    ...[...template.cliques, ...template.groups].flatMap(quorumFaults),
+  ];
+}
+
+/** A field that names a clique. `by` says who names it, and as what. */
+interface CliqueReference {
+  readonly name: string;
+  readonly path: Path;
+  readonly by: string;
+}
+
+function parentsOf({ name: own, path, parents }: CliqueTemplate): CliqueReference[] {
+  return parents.map((name, i) => ({
+    name,
+    path: [...path, 'spec', 'startsAfter', i],
+    by: `clique ${own} starts after`,
+  }));
+}
+
+function membersOf({ name: own, path, cliqueNames }: GroupTemplate): CliqueReference[] {
+  return cliqueNames.map((name, i) => ({ name, path: [...path, 'cliqueNames', i], by: `group ${own} holds` }));
+}
+
+function unknownNames({ cliques, groups }: SetTemplate): OrderFault[] {
+  const names = new Set(cliques.map(({ name }) => name));
+  const groupNames = new Set(groups.map(({ name }) => name));
+  return [...cliques.flatMap(parentsOf), ...groups.flatMap(membersOf)]
+    .filter(({ name }) => !names.has(name))
+    .map(({ name, path, by }, index) => {
+      const suggestion = index < MOST_SUGGESTIONS ? didYouMean(name, [...names]) : '';
+      const what = groupNames.has(name) ? 'a scaling group and not a clique' : `not a clique of this set${suggestion}`;
+      return { code: 'unknown-clique', path, message: `${by} ${name || '""'}, which is ${what}` };
+    });
+}
+
+/** Reports each cycle once. A clique that only waits behind a cycle is not reported. */
+function cycles(cliques: readonly CliqueTemplate[]): OrderFault[] {
+  const byName = new Map(cliques.map((clique) => [clique.name, clique]));
+  return findCycles(cliques, ({ parents }) => parents.flatMap((name) => byName.get(name) ?? [])).map((cycle) => {
+    const waits = cycle.map((clique, i) =>
+      parentsOf(clique).find(({ name }) => name === cycle[(i + 1) % cycle.length]!.name)!,
+    );
+    const loop = waits.map(({ name, path, by }) => ({ path, message: `${by} ${name}` }));
+    const rest = cycle.length === 1 ? 'itself' : waits.map(({ name }) => name).join(', which starts after ');
+    return { code: 'clique-cycle', path: waits[0]!.path, message: `${waits[0]!.by} ${rest}`, loop };
+  });
+}
+
+function quorumPath(subject: Scalable): Path {
+  return [...subject.path, ...('cliqueNames' in subject ? [] : ['spec']), 'minAvailable'];
+}
+
+function quorumFaults(subject: Scalable): OrderFault[] {
+  const { name, replicas, minAvailable, autoscaling } = subject;
+  const [noun, units] = 'cliqueNames' in subject ? ['group', 'available replicas'] : ['clique', 'ready pods'];
+  const fault = (path: Path, but: string): OrderFault[] => [
+    { code: 'unreachable-quorum', path, message: `${noun} ${name} needs ${minAvailable} ${units}, but ${but}` },
+  ];
+  if (minAvailable > replicas) return fault(quorumPath(subject), `has only ${replicas}`);
+  if (!autoscaling || autoscaling.minReplicas >= minAvailable) return [];
+  return fault([...autoscaling.path, 'minReplicas'], `its autoscaler may leave it ${autoscaling.minReplicas}`);
 }

@@ -1,11 +1,7 @@
-import { listAt, textAt } from '../../model/json.ts';
-import { GateIndex } from '../../prove/gate-index.ts';
-import { reach } from '../../prove/progress.ts';
+import { textAt } from '../../model/json.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { isAvailable, readyPods } from './availability.ts';
-import { startGraph } from './gates.ts';
 import type { CliquePod } from './pod.ts';
-import type { Clique, Replica } from './replica.ts';
+import { isAvailable, readyPods, type Clique, type Replica } from './replica.ts';
 
 const MOST_PODS_NAMED = 3;
 
@@ -21,15 +17,11 @@ interface CliqueWait {
 
 /** Lists what a replica's start gates wait for, root causes first. */
 export function cliqueWaits(replica: Replica): CliqueWait[] {
-  const graph = startGraph(replica);
-  const progress = reach(new GateIndex(graph.size, graph.gates), graph.withheld);
   const byName = new Map(replica.cliques.map((clique) => [clique.name, clique]));
-  const awaitedBy = (clique: Clique): string[] => {
-    // A released pod no longer waits, even if its parents have since become unready.
-    if (clique.pods.length > 0 && !clique.pods.some((pod) => pod.awaitsStart)) return [];
-    const inputs = progress.closedGatesOf(graph.goAhead.get(clique)!).flatMap((gate) => gate.on);
-    return inputs.filter((input) => !progress.has(input)).map((input) => graph.quorumOf.get(input)!);
-  };
+  const available = new Set(replica.cliques.filter(isAvailable).map(({ name }) => name));
+  // A released pod no longer waits, even if its parents have since become unready.
+  const awaitedBy = ({ pods, parents }: Clique): string[] =>
+    pods.length > 0 && !pods.some((pod) => pod.awaitsStart) ? [] : parents.filter((name) => !available.has(name));
   const awaited = new Map(replica.cliques.map((clique) => [clique, awaitedBy(clique)]));
   const prefix = replica.template.replicas > 1 ? `replica ${replica.index}: ` : '';
   const wait = (lead: string, lacking: Clique | undefined): CliqueWait => {
@@ -69,7 +61,7 @@ function stateOf(clique: Clique | undefined, named: readonly CliquePod[]): strin
 
 function podState({ object, phase, hasGangGate, isScheduled }: CliquePod): string {
   if (hasGangGate) return 'waits for its gang';
-  const gate = textAt(listAt(object, 'spec', 'schedulingGates')[0], 'name');
+  const gate = textAt(object, 'spec', 'schedulingGates', 0, 'name');
   if (gate) return `is held by the scheduling gate ${gate}`;
   const reason = podTrouble(object)?.reason;
   if (reason) return isScheduled || reason !== 'Unschedulable' ? `is in ${reason}` : 'is Unschedulable';

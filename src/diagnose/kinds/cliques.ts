@@ -1,6 +1,5 @@
-import { isReplicaAvailable } from '../../cliques/model/availability.ts';
 import { GROVE_GROUP, GROVE_LABELS, LABELS, PART_OF } from '../../cliques/model/labels.ts';
-import { controllerUidOf, observeReplica, type Replica } from '../../cliques/model/replica.ts';
+import { controllerUidOf, isReplicaAvailable, observeReplica, type Replica } from '../../cliques/model/replica.ts';
 import { updatingIndex } from '../../cliques/model/rollout.ts';
 import { templateOf } from '../../cliques/model/template.ts';
 import { cliqueWaits } from '../../cliques/model/waits.ts';

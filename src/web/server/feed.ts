@@ -1,6 +1,7 @@
 import { Informer } from '../../cluster/informer.ts';
 import { hasStatus, type Cluster, type Collection } from '../../cluster/port.ts';
 import { sleep, type Clock } from '../../model/clock.ts';
+import { cached } from '../../model/collections.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { LiveValue } from '../data/page-data.ts';
 
@@ -57,7 +58,7 @@ export class Feed<T> {
 
   async #run(signal: AbortSignal): Promise<void> {
     let stale = new AbortController();
-    const watches = new Watches(this.#clock, () => stale.abort());
+    const keepWatches = watchKeeper(this.#clock, () => stale.abort());
     signal.addEventListener('abort', () => stale.abort());
     let reading: LiveValue<T> = {};
     while (!signal.aborted) {
@@ -66,11 +67,11 @@ export class Feed<T> {
       try {
         const { value, absence, watched } = await this.#read();
         reading = { value, trouble: absence === undefined ? undefined : { message: absence, isLost: false } };
-        watches.keep(watched);
+        keepWatches(watched);
       } catch (error) {
         reading = { value: reading.value, trouble: { message: messageOf(error), isLost: hasStatus(error, 0) } };
         // New watches connect at once, where the old ones would be backing off.
-        watches.keep([]);
+        keepWatches([]);
       }
       if (!signal.aborted) this.#publish(JSON.stringify(reading));
       const isLost = reading.trouble?.isLost;
@@ -78,7 +79,7 @@ export class Feed<T> {
       await sleep(this.#clock, isLost ? REST_WHILE_LOST : Math.max(this.#clock.now() - began, SHORTEST_REST), signal);
       if (!isLost) await sleep(this.#clock, LONGEST_REST, stale.signal);
     }
-    watches.keep([]);
+    keepWatches([]);
   }
 
   #publish(json: string): void {
@@ -88,43 +89,24 @@ export class Feed<T> {
   }
 }
 
-class Watches {
-  readonly #clock: Clock;
-  readonly #onStale: () => void;
-  readonly #open = new Map<string, AbortController>();
-  readonly #clusters: Cluster[] = [];
-
-  constructor(clock: Clock, onStale: () => void) {
-    this.#clock = clock;
-    this.#onStale = onStale;
-  }
-
-  /** Opens the watches that are new, and closes those that are no longer listed. */
-  keep(watched: readonly Watched[]): void {
-    const wanted = new Map(watched.map((one) => [this.#keyOf(one), one]));
-    for (const [key, stop] of this.#open) {
-      if (wanted.has(key)) continue;
-      stop.abort();
-      this.#open.delete(key);
-    }
-    const onStale = this.#onStale;
-    // A refused watch changes nothing: the periodic read takes its place.
-    const onError = (error: unknown): unknown => hasStatus(error, 0) && onStale();
-    for (const [key, { cluster, collection }] of wanted) {
-      if (this.#open.has(key)) continue;
-      const stop = new AbortController();
-      this.#open.set(key, stop);
-      const informer = new Informer(collection.type, () => true);
-      informer.onChange(onStale);
-      // The collection may have changed between the read and the first list.
-      void informer
-        .start(cluster, collection, { clock: this.#clock, signal: stop.signal, onError })
-        .then(() => stop.signal.aborted || onStale());
-    }
-  }
-
-  #keyOf({ cluster, collection }: Watched): string {
-    if (!this.#clusters.includes(cluster)) this.#clusters.push(cluster);
-    return JSON.stringify([this.#clusters.indexOf(cluster), collection]);
-  }
+/** Returns a function that opens the watches that are new, and closes those that are no longer listed. */
+function watchKeeper(clock: Clock, onStale: () => void): (watched: readonly Watched[]) => void {
+  const open = new Map<string, AbortController>();
+  const clusters = new Map<Cluster, number>();
+  const keyOf = ({ cluster, collection }: Watched): string =>
+    JSON.stringify([cached(clusters, cluster, () => clusters.size), collection]);
+  // A refused watch changes nothing: the periodic read takes its place.
+  const onError = (error: unknown): unknown => hasStatus(error, 0) && onStale();
+  const start = ({ cluster, collection }: Watched): AbortController => {
+    const [informer, stop] = [new Informer(collection.type, () => true), new AbortController()];
+    informer.onChange(onStale);
+    // The collection may have changed between the read and the first list.
+    void informer.start(cluster, collection, { clock, signal: stop.signal, onError }).then(onStale);
+    return stop;
+  };
+  return (watched) => {
+    const wanted = new Set(watched.map(keyOf));
+    for (const [key, stop] of open) if (!wanted.has(key) && open.delete(key)) stop.abort();
+    for (const one of watched) cached(open, keyOf(one), () => start(one));
+  };
 }

@@ -8,10 +8,8 @@ import { numberAt } from '../../model/json.ts';
 import type { StackId } from '../../model/stack.ts';
 import { stackStateOf } from '../../revision/state.ts';
 import type { Overview, OverviewEntry, Report, Tone } from '../data/page-data.ts';
-import { readCliqueSetReport } from './clique-set-report.ts';
-import { readCompositionReport } from './composition-report.ts';
-import { resolveOwnKind, verdictOfResource } from './custom-resources.ts';
-import type { Look, Watched } from './feed.ts';
+import { readCliqueSetReport, readCompositionReport, resolveOwnKind, verdictOfResource } from './custom-resources.ts';
+import type { Look } from './feed.ts';
 import { readStackReport, STATUS_TONES, type UiClients } from './stack-report.ts';
 
 const READERS = new Map([
@@ -23,77 +21,73 @@ const BY_URGENCY: readonly Tone[] = ['bad', 'warn', 'busy', 'good'];
 const SUBJECT = /^(\w+)\/([a-z0-9][a-z0-9-]{0,62})\/([a-z0-9][a-z0-9.-]{0,252})$/;
 
 /** Builds the report that a link asks for. If `scope` is set, only that namespace is served. */
-export async function readReport(site: UiClients, scope: string | undefined, subject: string): Promise<Look<Report>> {
+export async function readReport(
+  clients: UiClients,
+  scope: string | undefined,
+  subject: string,
+): Promise<Look<Report>> {
   const [, kind = '', namespace = '', name = ''] = SUBJECT.exec(subject) ?? [];
   const read = READERS.get(kind);
-  if (read && (scope ?? namespace) === namespace) return read(site, { namespace, name });
+  if (read && (scope ?? namespace) === namespace) return read(clients, { namespace, name });
   return { value: undefined, absence: 'This link names nothing that is shown here', watched: [] };
 }
 
 /** Lists all that can be shown, the most urgent first. A kind that RBAC forbids listing is named in `unseen`. */
-export async function readOverview(site: Clients, namespace: string | undefined): Promise<Look<Overview>> {
+export async function readOverview(clients: Clients, namespace: string | undefined): Promise<Look<Overview>> {
   const unseen: string[] = [];
   const unlessForbidden = (listing: Promise<Listed>): Promise<Listed> =>
     listing.catch((error) => {
       if (!hasStatus(error, 403)) throw error;
       unseen.push(error.message);
-      return { subjects: [], watched: [] };
+      return { value: [], watched: [] };
     });
   const lists = await Promise.all(
     [
-      stacksIn(site, namespace),
-      resourcesIn(site, namespace, 'Composition'),
-      resourcesIn(site, namespace, 'PodCliqueSet'),
+      stacksIn(clients, namespace),
+      resourcesIn(clients, namespace, 'Composition'),
+      resourcesIn(clients, namespace, 'PodCliqueSet'),
     ].map(unlessForbidden),
   );
   // A Composition is in two lists: its ledger gives the progress, and its own status overrides the rest.
   const byId = new Map<string, OverviewEntry>();
-  for (const one of lists.flatMap(({ subjects }) => subjects)) byId.set(one.id, { ...byId.get(one.id), ...one });
+  for (const one of lists.flatMap(({ value }) => value!)) byId.set(one.id, { ...byId.get(one.id), ...one });
   const subjects = [...byId.values()].sort(
     (a, b) => BY_URGENCY.indexOf(a.tone) - BY_URGENCY.indexOf(b.tone) || compareText(a.id, b.id),
   );
   return { value: { subjects, unseen: unseen.sort() }, watched: lists.flatMap(({ watched }) => watched) };
 }
 
-interface Listed {
-  readonly subjects: readonly OverviewEntry[];
-  readonly watched: readonly Watched[];
+type Listed = Look<OverviewEntry[]>;
+
+function entryOf(kind: OverviewEntry['kind'], { namespace, name }: StackId, status: string, tone: Tone): OverviewEntry {
+  return { id: `${kind}/${namespace}/${name}`, kind, namespace, name, status, tone };
 }
 
-function identified(kind: OverviewEntry['kind'], { namespace, name }: StackId): Omit<OverviewEntry, 'status' | 'tone'> {
-  return { id: `${kind}/${namespace}/${name}`, kind, namespace, name };
-}
-
-async function stacksIn(site: Clients, namespace: string | undefined): Promise<Listed> {
-  const subjects = (await readHeads(new Requests(site), namespace)).map(({ id, head }): OverviewEntry => {
-    if (head instanceof UnreadableLedger) return { ...identified('Stack', id), status: 'Unreadable', tone: 'bad' };
+async function stacksIn(clients: Clients, namespace: string | undefined): Promise<Listed> {
+  const value = (await readHeads(new Requests(clients), namespace)).map(({ id, head }): OverviewEntry => {
+    if (head instanceof UnreadableLedger) return entryOf('Stack', id, 'Unreadable', 'bad');
     const status = stackStateOf(head.tally, head.deleting ?? false);
     const progress = `${head.tally.ready} of ${head.tally.total}`;
-    return {
-      ...identified(head.manager === 'cli' ? 'Stack' : 'Composition', id),
-      status,
-      tone: STATUS_TONES[status],
-      progress,
-    };
+    return { ...entryOf(head.manager === 'cli' ? 'Stack' : 'Composition', id, status, STATUS_TONES[status]), progress };
   });
   const collection = { type: SECRETS, namespace, fields: { type: HEAD_TYPE } };
-  return { subjects, watched: [{ cluster: site.cluster, collection }] };
+  return { value, watched: [{ cluster: clients.cluster, collection }] };
 }
 
-async function resourcesIn(site: Clients, namespace: string | undefined, kind: OverviewEntry['kind']): Promise<Listed> {
-  const type = await resolveOwnKind(site, kind);
-  if (!type) return { subjects: [], watched: [] };
-  const { items } = await new Requests(site).send((cluster) => cluster.list({ type, namespace }));
-  const subjects = items.map((live): OverviewEntry => {
-    const { word: status, tone } = verdictOfResource(live);
+async function resourcesIn(
+  clients: Clients,
+  namespace: string | undefined,
+  kind: OverviewEntry['kind'],
+): Promise<Listed> {
+  const type = await resolveOwnKind(clients, kind);
+  if (!type) return { value: [], watched: [] };
+  const { items } = await new Requests(clients).send((cluster) => cluster.list({ type, namespace }));
+  const value = items.map((live): OverviewEntry => {
+    const { word, tone } = verdictOfResource(live);
     const [available, wanted] = [numberAt(live, 'status', 'availableReplicas'), numberAt(live, 'spec', 'replicas')];
     const id = { namespace: live.metadata.namespace!, name: live.metadata.name };
-    return {
-      ...identified(kind, id),
-      status,
-      tone,
-      ...(wanted !== undefined && { progress: `${available ?? 0} of ${wanted}` }),
-    };
+    const entry = entryOf(kind, id, word, tone);
+    return wanted === undefined ? entry : { ...entry, progress: `${available ?? 0} of ${wanted}` };
   });
-  return { subjects, watched: [{ cluster: site.cluster, collection: { type, namespace } }] };
+  return { value, watched: [{ cluster: clients.cluster, collection: { type, namespace } }] };
 }

@@ -31,17 +31,17 @@ export const STATUS_TONES: Readonly<Record<StackState, Tone>> = {
   Failed: 'bad',
 };
 
-export async function readStackReport(site: UiClients, id: StackId): Promise<Look<Report>> {
+export async function readStackReport(clients: UiClients, id: StackId): Promise<Look<Report>> {
   const fields = { 'metadata.name': ledgerName(id, 'head') };
-  const head = { cluster: site.cluster, collection: { type: SECRETS, namespace: id.namespace, fields } };
-  const standing = await readStackStatus(site, id);
-  if (!standing) {
+  const head = { cluster: clients.cluster, collection: { type: SECRETS, namespace: id.namespace, fields } };
+  const stack = await readStackStatus(clients, id);
+  if (!stack) {
     return { value: undefined, absence: `There is no stack ${id.name} in namespace ${id.namespace}`, watched: [head] };
   }
-  const { prepared, status, states } = standing;
-  const explanation = status === 'Ready' ? undefined : await withDiagnoses(site, prepared, explainUnfinished(standing));
+  const { prepared, status, states } = stack;
+  const explanation = status === 'Ready' ? undefined : await withDiagnoses(clients, prepared, explainUnfinished(stack));
   const isDeleting = prepared.operation === 'delete';
-  const parts = [runContents({ ...standing, explanation }, site.kubectlFlags), oppositePhaseContents(prepared)];
+  const parts = [runContents({ ...stack, explanation }, clients.kubectlFlags), oppositePhaseContents(prepared)];
   const { ready, total } = tally(states);
   const value = {
     title: `${id.namespace}/${id.name}`,
@@ -53,14 +53,14 @@ export async function readStackReport(site: UiClients, id: StackId): Promise<Loo
     },
     ...mergeContents(parts, sentenceMaskerFor(prepared)),
     // Nothing records when a deletion began, once its object has gone.
-    timelines: isDeleting ? [] : [timelineChartOf({ prepared, walk: recordedWalk(standing, site.clock) }, 'recorded')],
+    timelines: isDeleting ? [] : [timelineChartOf({ prepared, walk: recordedWalk(stack, clients.clock) }, 'recorded')],
   };
-  return { value, watched: [head, ...(await watchesOf(site, prepared))] };
+  return { value, watched: [head, ...(await watchesOf(clients, prepared))] };
 }
 
 /** Returns one watch for each kind, selected by the stack's label. */
-async function watchesOf(site: Clients, { id, revision }: PreparedRun): Promise<Watched[]> {
-  const requests = new Requests(site);
+async function watchesOf(clients: Clients, { id, revision }: PreparedRun): Promise<Watched[]> {
+  const requests = new Requests(clients);
   const objects = revision.entries.filter(({ virtual }) => !virtual).map(({ object }) => object);
   const watches = [...groupBy(objects, ({ cluster, type }) => `${cluster} ${type}`).values()].map(async (alike) => {
     const address = await requests.addressOf(alike[0]!, 'any').catch(() => undefined);

@@ -1,0 +1,181 @@
+import { ApiError } from '../../cluster/port.ts';
+import { isTransient } from '../../cluster/retry.ts';
+import { writeStatus } from '../../controller-runtime/object-writes.ts';
+import { conditionOf } from '../../kube/conditions.ts';
+import { fieldName } from '../../kube/field-path.ts';
+import type { LiveObject } from '../../kube/live-object.ts';
+import { isSameJson } from '../../kube/merge-patch.ts';
+import { cached } from '../../model/collections.ts';
+import { listAt, recordAt, textAt } from '../../model/json.ts';
+import { messageOf } from '../../model/problem.ts';
+import { observeReplica, type Clique, type Replica } from '../model/replica.ts';
+import { EXPLICIT, hashOf, templateOf } from '../model/template.ts';
+import { cliqueSetFaults } from '../model/validate.ts';
+import type { CliqueContext, ReplicaContext, TaskFailure } from './context.ts';
+import { cliquePodManifest } from './pod-manifest.ts';
+import { childStatuses, INVALID, POD_CREATION_FAILED, setStatus } from './status.ts';
+import { stepRollingUpdate, stopInOrder, terminateGangs } from './stop-cliques.ts';
+import { syncAutoscalers, syncCliques, syncPodGroups, syncScalingGroups, syncService } from './sync-children.ts';
+import { createFirstPods, createMissingPods, liftGangGates, removeExcessPods } from './sync-pods.ts';
+import { isConflict, throwFirst } from './writer.ts';
+
+const ORDERED_STOP_FINALIZER = 'tideway.dev/ordered-stop';
+/** Limits child status writes in one reconcile, so that the set's own stays fresh. Each write requeues the set. */
+const MOST_STATUSES = 200;
+
+/** Validates a set's spec, manages its finalizer, and writes its status and its children's. */
+export async function reconcileSet(
+  context: CliqueContext,
+  set: LiveObject,
+  failuresOf: (index: number) => readonly TaskFailure[],
+): Promise<void> {
+  const { caches, writer, runtime } = context;
+  const { finalizers = [], deletionTimestamp } = set.metadata;
+  const setFinalizers = (names: string[]): Promise<void> =>
+    writer.patch(caches.sets, set, { metadata: { finalizers: names } });
+  if (deletionTimestamp) {
+    const isOver = isOrphaning(set) || caches.presentIndices(set).length === 0;
+    if (isOver && finalizers.includes(ORDERED_STOP_FINALIZER))
+      await setFinalizers(finalizers.filter((name) => name !== ORDERED_STOP_FINALIZER));
+    return;
+  }
+  if (!finalizers.includes(ORDERED_STOP_FINALIZER)) return setFinalizers([...finalizers, ORDERED_STOP_FINALIZER]);
+
+  const specError = await specErrorOf(context, set);
+  const now = runtime.clock.now();
+  const replicas = caches
+    .presentIndices(set)
+    .map((index) => caches.replica(set, index))
+    .filter((replica) => replica.isWanted);
+  const failures = caches.indices(set).flatMap(failuresOf);
+  const status = setStatus({ set, replicas, specError, failures }, now);
+  if (specError) runtime.events.record(set, 'Warning', INVALID, specError);
+  for (const { code, description } of failures.slice(0, 1)) runtime.events.record(set, 'Warning', code, description);
+  warnOfIgnoredOrder(context, set);
+
+  const changed = replicas
+    .flatMap((replica) => childStatuses(replica, failuresOf(replica.index), now))
+    .filter(([child, next]) => !isSameJson(recordAt(child, 'status'), next));
+  try {
+    await writer.each(changed.slice(0, MOST_STATUSES), ([child, next]) =>
+      writeStatus(runtime, child.kind === 'PodClique' ? caches.cliques : caches.groups, child, next),
+    );
+  } finally {
+    await writeStatus(runtime, caches.sets, set, status);
+  }
+}
+
+/** Grove ignores `startsAfter` silently in this case. Its manifests must keep working, so this is only a warning. */
+function warnOfIgnoredOrder({ runtime }: CliqueContext, set: LiveObject): void {
+  const { startupType, cliques } = templateOf(set);
+  if (startupType === EXPLICIT || recordAt(set, 'status').observedGeneration === set.metadata.generation) return;
+  if (!cliques.some(({ path }) => listAt(set, ...path, 'spec', 'startsAfter').length > 0)) return;
+  const message = `startsAfter has no effect unless cliqueStartupType is ${EXPLICIT}`;
+  runtime.events.record(set, 'Warning', 'StartsAfterIgnored', message);
+}
+
+/**
+ * Returns why the spec is invalid, if it is. Pods are dry-run, so that an update never replaces a good pod with a
+ * rejected one.
+ */
+async function specErrorOf(context: CliqueContext, set: LiveObject): Promise<string | undefined> {
+  if (isAccepted(set)) return undefined;
+  if (faultsOf(set).length > 0) return faultsOf(set).join('; ');
+  const ready = conditionOf(set, 'Ready');
+  if (ready?.reason === INVALID && ready.observedGeneration === set.metadata.generation) return ready.detail;
+  const scaledOut = { ...set, spec: { ...(set.spec as object), replicas: 1 } };
+  const replica = observeReplica(scaledOut, 0, { cliques: [], groups: [], podsOf: () => [] });
+  const firsts = replica.template.cliques.map((clique) => replica.cliques.find(({ template }) => template === clique)!);
+  return (await Promise.all(firsts.map((clique) => dryRunPod(context, replica, clique)))).find(Boolean);
+}
+
+async function dryRunPod(
+  { runtime, caches, waitImage }: CliqueContext,
+  replica: Replica,
+  clique: Clique,
+): Promise<string | undefined> {
+  const { set } = replica;
+  const name = `${clique.name}-${hashOf(set.metadata.uid, 7)}`;
+  const body = cliquePodManifest(replica, clique, { name, index: 0, isGated: false, waitImage });
+  try {
+    const address = { type: caches.pods.type, namespace: set.metadata.namespace!, name };
+    await runtime.cluster.apply(address, body, { dryRun: true });
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status === 0 || error.status === 429) throw error;
+    // A quota, a webhook or a missing ServiceAccount may be temporary, and is reported when the pod is created.
+    if (error.status !== 422 && (error.status !== 500 || isTransient(error))) return undefined;
+    return `${fieldName([...clique.template.path, 'spec', 'podSpec'])}: ${error.message}`;
+  }
+}
+
+interface Task {
+  readonly code: string;
+  readonly run: (context: ReplicaContext, replica: Replica) => Promise<void>;
+  /** The task needs no valid template, so it still runs while an edit to the spec is rejected. */
+  readonly runsIfInvalid?: boolean;
+  /** The task annotates cliques as stopping. If it fails halfway, none is stopped in this reconcile. */
+  readonly requestsStop?: boolean;
+}
+
+const TASKS: readonly Task[] = [
+  { code: 'GangTerminationFailed', run: terminateGangs, requestsStop: true },
+  { code: 'ServiceFailed', run: syncService },
+  { code: 'ScalingGroupFailed', run: syncScalingGroups },
+  { code: 'PodGroupFailed', run: syncPodGroups },
+  { code: 'PodCliqueFailed', run: syncCliques },
+  { code: 'AutoscalerFailed', run: syncAutoscalers },
+  { code: 'PodDeletionFailed', run: removeExcessPods, runsIfInvalid: true },
+  { code: 'UpdateFailed', run: stepRollingUpdate, requestsStop: true },
+  { code: 'StopFailed', run: stopInOrder, runsIfInvalid: true },
+  { code: POD_CREATION_FAILED, run: createFirstPods, runsIfInvalid: true },
+  { code: 'SchedulingGateFailed', run: liftGangGates, runsIfInvalid: true },
+  { code: POD_CREATION_FAILED, run: createMissingPods, runsIfInvalid: true },
+];
+
+/** Reconciles one replica. A failed task does not block the others; an error is thrown after all are reported. */
+export async function reconcileReplica(
+  context: ReplicaContext,
+  set: LiveObject,
+  index: number,
+  report: (failures: TaskFailure[]) => void,
+): Promise<void> {
+  const { caches, runtime } = context;
+  const failures: TaskFailure[] = [];
+  const errors: unknown[] = [];
+  let isStopIncomplete = false;
+  for (const { code, run, runsIfInvalid, requestsStop } of TASKS) {
+    const latest = caches.sets.get(set.metadata.namespace!, set.metadata.name);
+    if (latest?.metadata.uid !== set.metadata.uid || isOrphaning(latest)) return;
+    const replica = caches.replica(latest, index);
+    if ((replica.isWanted && !runsIfInvalid && !isAccepted(latest)) || (run === stopInOrder && isStopIncomplete))
+      continue;
+    try {
+      await run(context, replica);
+    } catch (error) {
+      runtime.signal.throwIfAborted();
+      errors.push(error);
+      isStopIncomplete ||= requestsStop === true;
+      if (!isConflict(error) && !failures.some((failure) => failure.code === code))
+        failures.push({ code, description: messageOf(error) });
+    }
+  }
+  report(failures);
+  throwFirst(errors);
+}
+
+/** Whether the set is being deleted with `--cascade=orphan`, which leaves its children in place. */
+function isOrphaning({ metadata }: LiveObject): boolean {
+  return metadata.deletionTimestamp !== undefined && (metadata.finalizers?.includes('orphan') ?? false);
+}
+
+const faults = new WeakMap<LiveObject, string[]>();
+
+function faultsOf(set: LiveObject): string[] {
+  return cached(faults, set, () => cliqueSetFaults(set).map(({ path, message }) => `${fieldName(path)}: ${message}`));
+}
+
+/** Whether the current spec may be acted on. The status records a template's hash only after it is validated. */
+function isAccepted(set: LiveObject): boolean {
+  return textAt(set, 'status', 'currentGenerationHash') === templateOf(set).hash && faultsOf(set).length === 0;
+}

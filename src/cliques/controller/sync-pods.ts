@@ -1,0 +1,117 @@
+// Creates and deletes a replica's pods, and releases them from their gang's scheduling gate and their start annotation.
+import { hasStatus } from '../../cluster/port.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
+import { listAt, textAt } from '../../model/json.ts';
+import { placeableGangs, startableCliques } from '../model/gates.ts';
+import { GANG_GATE, LABELS, MANAGED_BY_TIDEWAY, START_ANNOTATION } from '../model/labels.ts';
+import { byDeletionPriority, type CliquePod } from '../model/pod.ts';
+import { controllerUidOf, type Clique, type Replica } from '../model/replica.ts';
+import type { CliqueContext, ReplicaContext } from './context.ts';
+import { cliquePodManifest } from './pod-manifest.ts';
+
+/** Limits creations in one reconcile, so that a changed spec takes effect soon. Each new pod requeues the replica. */
+const MOST_CREATIONS = 500;
+/** A pod that its node rejects at once is not replaced in a tight loop. */
+const MIN_POD_AGE = 2000;
+
+/** Deletes pods that have ended, share an index or exceed `replicas`. Terminating pods are not counted. */
+export function removeExcessPods({ caches, writer, hasCome }: ReplicaContext, { cliques }: Replica): Promise<void> {
+  const isSpent = ({ needsReplacement, object, createdAt }: CliquePod): boolean =>
+    needsReplacement && !object.metadata.deletionTimestamp && hasCome(createdAt + MIN_POD_AGE);
+  const excess = cliques.flatMap((clique) => [...clique.leaving.filter(isSpent), ...excessOf(clique)]);
+  return writer.each(excess, (pod) => writer.remove(caches.pods, pod.object, { anyVersion: true }));
+}
+
+function excessOf({ object, pods, replicas }: Clique): CliquePod[] {
+  if (pods.length <= replicas && new Set(pods.map((pod) => pod.index)).size === pods.length) return [];
+  const ranked = pods.toSorted(byDeletionPriority(object?.metadata.labels?.[LABELS.hash]));
+  const bestByIndex = new Map(ranked.map((pod) => [pod.index, pod]));
+  const unique = ranked.filter((pod) => bestByIndex.get(pod.index) === pod);
+  const kept = new Set(unique.slice(Math.max(0, unique.length - replicas)));
+  return ranked.filter((pod) => !kept.has(pod));
+}
+
+/** Creates one pod of each clique of the base gang, to find out whether admission accepts them. */
+export const createFirstPods = createInRounds((clique) => (clique.isScaled ? 0 : 1));
+
+/** Creates the base gang's quorum first, so that scaled gangs and spare pods cannot use up a quota that it needs. */
+export const createMissingPods = createInRounds(
+  (clique) => (clique.isScaled ? 0 : clique.minAvailable),
+  (clique) => clique.minAvailable,
+  (clique) => clique.replicas,
+);
+
+/** Each round says how many pods a clique has after it. */
+function createInRounds(...rounds: ((clique: Clique) => number)[]) {
+  return async (context: CliqueContext, { set, index, cliques }: Replica): Promise<void> => {
+    if (cliques.every(({ pods, replicas }) => pods.length >= replicas)) return;
+    let budget = MOST_CREATIONS;
+    for (const target of rounds) {
+      const replica = context.caches.replica(set, index);
+      const missing = replica.cliques.flatMap((clique) =>
+        freeIndices(clique)
+          .slice(0, Math.max(0, target(clique) - clique.pods.length))
+          .map((free) => ({ clique, free })),
+      );
+      const placeable = placeableGangs(replica, context.caches.hasQuota(set));
+      await context.writer.each(missing.slice(0, budget), ({ clique, free }) =>
+        createPod(context, replica, clique, free, !placeable.has(clique.gang)),
+      );
+      if ((budget -= missing.length) <= 0) return;
+    }
+  };
+}
+
+function freeIndices({ object, pods, leaving, replicas }: Clique): number[] {
+  if (!object || pods.length >= replicas) return [];
+  const existing = [...pods, ...leaving.filter((pod) => !pod.object.metadata.deletionTimestamp)];
+  const held = new Set(existing.map((pod) => pod.index));
+  const free: number[] = [];
+  for (let index = 0; existing.length + free.length < replicas; index++) if (!held.has(index)) free.push(index);
+  return free;
+}
+
+async function createPod(
+  context: CliqueContext,
+  replica: Replica,
+  clique: Clique,
+  index: number,
+  isGated: boolean,
+): Promise<void> {
+  const { caches, podNames, runtime, waitImage } = context;
+  const owner = clique.object!;
+  const name = podNames.nameFor(owner, index);
+  const address = { type: caches.pods.type, namespace: owner.metadata.namespace!, name };
+  try {
+    const body = cliquePodManifest(replica, clique, { name, index, isGated, waitImage });
+    caches.pods.wrote(await runtime.cluster.create(address, body));
+  } catch (error) {
+    const existing = hasStatus(error, 409) && error.reason === 'AlreadyExists' && (await runtime.cluster.get(address));
+    if (!existing) throw error;
+    const isOurs = controllerUidOf(existing) === owner.metadata.uid;
+    if (isOurs && hasLabels(existing.metadata.labels ?? {}, MANAGED_BY_TIDEWAY)) return caches.pods.wrote(existing);
+    podNames.recordPredecessor(owner, index, existing);
+    return createPod(context, replica, clique, index, isGated);
+  }
+}
+
+export async function openStarts({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
+  if (!replica.cliques.some(({ pods }) => pods.some((pod) => pod.awaitsStart))) return;
+  const due = startableCliques(replica).flatMap(({ pods }) => pods.filter((pod) => pod.awaitsStart));
+  const patch = { metadata: { annotations: { [START_ANNOTATION]: 'open' } } };
+  await writer.each(due, (pod) => writer.patch(caches.pods, pod.object, patch, { anyVersion: true }));
+}
+
+export async function liftGangGates({ caches, writer }: CliqueContext, replica: Replica): Promise<void> {
+  const placeable = placeableGangs(replica, caches.hasQuota(replica.set));
+  const due = replica.cliques.flatMap(({ gang, pods }) =>
+    placeable.has(gang) ? pods.filter((pod) => pod.hasGangGate) : [],
+  );
+  await writer.each(due, async ({ object: { metadata } }) => {
+    // The patch replaces the whole list, so it is built from the latest version and carries its resourceVersion.
+    const pod = caches.pods.get(metadata.namespace!, metadata.name);
+    if (pod?.metadata.uid !== metadata.uid) return;
+    const others = listAt(pod, 'spec', 'schedulingGates').filter((gate) => textAt(gate, 'name') !== GANG_GATE);
+    await writer.patch(caches.pods, pod, { spec: { schedulingGates: others } });
+  });
+}
