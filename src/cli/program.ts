@@ -21,7 +21,7 @@ import {
   withRenderFlags,
   withRunFlags,
   withWriteFlags,
-} from './flags.ts';
+} from './options/flags.ts';
 
 export function createProgram(name = 'tideway'): Command {
   const program = new Command(name).description(manifest.description).version(manifest.version).exitOverride();

@@ -15,12 +15,12 @@ export function pluralOfKind(kind: string): string {
 }
 
 /** `Applications mongo and sls, and Job migrate`. Past `most` objects, the rest are counted. */
-export function namesOf(objects: readonly Identity[], most = 6): string {
+export function namesOf(objects: readonly Identity[], most = 6, withKinds = true): string {
   const shown = objects.length > most + 1 ? objects.slice(0, most) : objects;
   const isAmbiguous = new Set(shown.map(({ kind, name }) => `${kind} ${name}`)).size < shown.length;
   const kinds = [...groupBy(shown, ({ kind }) => kind)].map(([kind, members]) => {
     const names = members.map(({ namespace, name }) => (isAmbiguous && namespace ? `${namespace}/${name}` : name));
-    return `${names.length > 1 ? pluralOfKind(kind) : kind} ${listed(names)}`;
+    return withKinds ? `${names.length > 1 ? pluralOfKind(kind) : kind} ${listed(names)}` : listed(names);
   });
   const rest = objects.length - shown.length;
   const parts = rest > 0 ? [...kinds, `${rest} more`] : kinds;

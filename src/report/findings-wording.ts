@@ -72,7 +72,7 @@ export function reorderingInWords({
   const subject = isOne
     ? namesOf(objects)
     : counted(objects.length, '', kinds.length > 1 ? 'objects' : pluralOfKind(kinds[0]!));
-  const which = isOne ? '' : `: ${kinds.length > 1 ? namesOf(objects) : namesOf(objects).replace(/^\S+ /, '')}`;
+  const which = isOne ? '' : `: ${namesOf(objects, undefined, kinds.length > 1)}`;
   const waits = isOne ? 'waits' : 'wait';
   if (nowWaitsFor.length === 0)
     return `${phase}: ${subject} no longer ${waits} for ${namesOf(noLongerWaitsFor)}${which}`;

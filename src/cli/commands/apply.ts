@@ -5,7 +5,7 @@ import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Rollback } from '../../engine/rollback.ts';
 import { outcomeJson } from '../../report/outcome.ts';
 import { coloursFor, plain, quotedLines } from '../../report/text-format.ts';
-import { kubectlFlagsOf, sourceOf, type ChangeFlags, type ReportFlag, type RunFlags } from '../flags.ts';
+import { kubectlFlagsOf, sourceOf, type ChangeFlags, type ReportFlag, type RunFlags } from '../options/flags.ts';
 import { printResult, printWarning } from '../terminal/output.ts';
 import { onStack, printRefusal, runOperation, terminalOutcomeLines } from '../terminal/run-operation.ts';
 

@@ -10,7 +10,7 @@ import { findingsGithub, findingsMarkdown } from '../../report/findings-github.t
 import { findingsJson } from '../../report/findings-json.ts';
 import { findingsText } from '../../report/findings-text.ts';
 import { coloursFor, counted, plain } from '../../report/text-format.ts';
-import type { ReportFlag } from '../flags.ts';
+import type { ReportFlag } from '../options/flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 interface Flags extends CheckPathsOptions, ReportFlag {

@@ -11,7 +11,7 @@ import { checkFilter } from '../../controllers/context/resource-filter.ts';
 import { CONTROLLERS, type ControllerSettings } from '../../controllers/controllers.ts';
 import { systemClock as clock } from '../../model/clock.ts';
 import { messageOf } from '../../model/problem.ts';
-import { migrationOf, shardOf, type SharedFlags } from '../flags.ts';
+import { migrationOf, shardOf, type SharedFlags } from '../options/flags.ts';
 
 type Flags = ConnectionOptions & SharedFlags & ControllerSettings & { leaderElect: boolean; listen?: ListenAddress };
 

@@ -1,5 +1,5 @@
 import { deleteStack } from '../../engine/operations.ts';
-import type { RunFlags } from '../flags.ts';
+import type { RunFlags } from '../options/flags.ts';
 import { printResult } from '../terminal/output.ts';
 import { onStack, printOutcome, runOperation } from '../terminal/run-operation.ts';
 

@@ -4,7 +4,7 @@ import { didYouMean } from '../../model/spelling.ts';
 import { wrapped } from '../../report/chain.ts';
 import { EXPLANATIONS } from '../../report/finding-explanations.ts';
 import { bulleted, table } from '../../report/text-format.ts';
-import type { FormatFlag } from '../flags.ts';
+import type { FormatFlag } from '../options/flags.ts';
 import { printResult } from '../terminal/output.ts';
 
 const WIDTH = 80;

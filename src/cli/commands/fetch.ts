@@ -5,7 +5,7 @@ import { UnreadSource } from '../../load/result/result.ts';
 import { compareText } from '../../model/collections.ts';
 import { throwIfAny } from '../../model/problem.ts';
 import { plain } from '../../report/text-format.ts';
-import type { FormatFlag, InputFlags } from '../flags.ts';
+import type { FormatFlag, InputFlags } from '../options/flags.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';
 
 const FAILED = 'fetch-failed';

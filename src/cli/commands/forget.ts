@@ -1,5 +1,5 @@
 import { forgetStack } from '../../engine/operations.ts';
-import type { StackFlags } from '../flags.ts';
+import type { StackFlags } from '../options/flags.ts';
 import { confirm } from '../terminal/confirm.ts';
 import { printResult } from '../terminal/output.ts';
 import { leaseHolder, onStack } from '../terminal/run-operation.ts';

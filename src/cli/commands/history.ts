@@ -2,7 +2,7 @@ import { noSuchStack } from '../../app/stack-name.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { readLedger } from '../../engine/ledger/read-ledger.ts';
 import { table } from '../../report/text-format.ts';
-import type { StackFlags } from '../flags.ts';
+import type { StackFlags } from '../options/flags.ts';
 import { printResult } from '../terminal/output.ts';
 import { onStack } from '../terminal/run-operation.ts';
 

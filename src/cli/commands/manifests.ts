@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { checkFilter } from '../../controllers/context/resource-filter.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
 import { installManifests } from '../../controllers/install-manifests.ts';
-import { migrationOf, shardOf, sharedArguments, type SharedFlags } from '../flags.ts';
+import { migrationOf, shardOf, sharedArguments, type SharedFlags } from '../options/flags.ts';
 import { printManifests } from '../terminal/output.ts';
 
 export function run(

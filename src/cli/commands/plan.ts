@@ -2,7 +2,7 @@ import { requestFromSource } from '../../app/request.ts';
 import { planStack, rejectionsIn } from '../../engine/diff/preview.ts';
 import { planJson, planLines, rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { coloursFor } from '../../report/text-format.ts';
-import { sourceOf, type ChangeFlags, type StackFlags } from '../flags.ts';
+import { sourceOf, type ChangeFlags, type StackFlags } from '../options/flags.ts';
 import { printRunWarnings } from '../terminal/confirm.ts';
 import { printJson, printLines, printWarning } from '../terminal/output.ts';
 import { onStack } from '../terminal/run-operation.ts';

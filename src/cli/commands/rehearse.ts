@@ -4,7 +4,7 @@ import { rehearse, type Rehearsal } from '../../rehearse/rehearse.ts';
 import { timelineJson, timelineLines } from '../../report/rehearsal.ts';
 import { explanationJson, explanationLines, refusalJson, refusalLines, warningLines } from '../../report/run.ts';
 import type { Colours } from '../../report/text-format.ts';
-import type { FormatFlag, RenderFlags, ReportFlag } from '../flags.ts';
+import type { FormatFlag, RenderFlags, ReportFlag } from '../options/flags.ts';
 import { printResult, printWarning } from '../terminal/output.ts';
 
 type Flags = RenderFlags & FormatFlag & ReportFlag & { readonly namespace: string; readonly then?: string[] };

@@ -8,7 +8,7 @@ import { rollbackRequest } from '../../engine/rollback.ts';
 import type { RunOutcome } from '../../engine/run.ts';
 import { planLines } from '../../report/plan.ts';
 import { coloursFor } from '../../report/text-format.ts';
-import type { RunFlags, WriteFlags } from '../flags.ts';
+import type { RunFlags, WriteFlags } from '../options/flags.ts';
 import { confirm, printRunWarnings } from '../terminal/confirm.ts';
 import { onStack, printOutcome, runOperation } from '../terminal/run-operation.ts';
 

@@ -8,7 +8,7 @@ import type { StackId } from '../../model/stack.ts';
 import { statusJson } from '../../report/run.ts';
 import { table } from '../../report/text-format.ts';
 import { stackStateOf, type EntryState } from '../../revision/state.ts';
-import type { StackFlags } from '../flags.ts';
+import type { StackFlags } from '../options/flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 type Flags = StackFlags & { readonly allNamespaces?: boolean };

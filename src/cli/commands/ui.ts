@@ -7,7 +7,7 @@ import { InputError, messageOf } from '../../model/problem.ts';
 import { pageHtml } from '../../web/html.ts';
 import { readOverview, readReport } from '../../web/server/overview.ts';
 import { pageServer } from '../../web/server/server.ts';
-import { kubectlFlagsOf, type StackFlags } from '../flags.ts';
+import { kubectlFlagsOf, type StackFlags } from '../options/flags.ts';
 import { printLines, printWarning } from '../terminal/output.ts';
 
 type Flags = Omit<StackFlags, 'format'> & { readonly port: number };

@@ -3,7 +3,7 @@ import { overallStatus, statusHeadlines, withStack, type FoundStack } from '../.
 import { explainUnfinished, withDiagnoses, type RunExplanation } from '../../engine/explain-unfinished.ts';
 import { explanationJson, explanationLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/text-format.ts';
-import type { StackFlags } from '../flags.ts';
+import type { StackFlags } from '../options/flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 export function explainStack(name: string, flags: StackFlags): Promise<number> {

@@ -13,7 +13,7 @@ import { throwIfAny } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import { diagnosisJson, diagnosisLines } from '../../report/diagnosis.ts';
 import { coloursFor } from '../../report/text-format.ts';
-import { kubectlFlagsOf, type FormatFlag, type InputFlags } from '../flags.ts';
+import { kubectlFlagsOf, type FormatFlag, type InputFlags } from '../options/flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';
 
 type Flags = ConnectionOptions & FormatFlag & Pick<InputFlags, 'rules'>;

@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { toJsonText, type JsonObject } from '../../model/json.ts';
 import type { Problem } from '../../model/problem.ts';
 import { capped, coloursFor, plain, type Colours } from '../../report/text-format.ts';
-import type { FormatFlag } from '../flags.ts';
+import type { FormatFlag } from '../options/flags.ts';
 
 const MOST_PROBLEMS_SHOWN = 100;
 

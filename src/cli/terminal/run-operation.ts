@@ -14,7 +14,7 @@ import { rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { progressLines } from '../../report/progress.ts';
 import { eventLine, refusalJson, refusalLines, timedOutJson } from '../../report/run.ts';
 import { coloursFor, type Colours } from '../../report/text-format.ts';
-import { migrationOf, type FormatFlag, type MigrationFlags, type RunFlags, type StackFlags } from '../flags.ts';
+import { migrationOf, type FormatFlag, type MigrationFlags, type RunFlags, type StackFlags } from '../options/flags.ts';
 import { confirmDeletions } from './confirm.ts';
 import { printResult } from './output.ts';
 

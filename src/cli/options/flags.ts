@@ -1,18 +1,18 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DEFAULT_TIMEOUT } from '../app/apply.ts';
-import type { ConnectionOptions } from '../app/connect.ts';
-import type { RenderSource } from '../app/source-renderer.ts';
-import { isStackName, STACK_NAME_RULE } from '../app/stack-name.ts';
-import { LOG_LEVELS, type LogLevel } from '../controller-runtime/log.ts';
-import type { Shard } from '../controller-runtime/shard.ts';
-import { DATA_KINDS } from '../deployers/tideway/annotations.ts';
-import type { Migration } from '../kube/managed-fields.ts';
-import { distinct } from '../model/collections.ts';
-import { parseDuration } from '../model/duration.ts';
-import { InputError } from '../model/problem.ts';
-import type { StackId } from '../model/stack.ts';
+import { DEFAULT_TIMEOUT } from '../../app/apply.ts';
+import type { ConnectionOptions } from '../../app/connect.ts';
+import type { RenderSource } from '../../app/source-renderer.ts';
+import { isStackName, STACK_NAME_RULE } from '../../app/stack-name.ts';
+import { LOG_LEVELS, type LogLevel } from '../../controller-runtime/log.ts';
+import type { Shard } from '../../controller-runtime/shard.ts';
+import { DATA_KINDS } from '../../deployers/tideway/annotations.ts';
+import type { Migration } from '../../kube/managed-fields.ts';
+import { distinct } from '../../model/collections.ts';
+import { parseDuration } from '../../model/duration.ts';
+import { InputError } from '../../model/problem.ts';
+import type { StackId } from '../../model/stack.ts';
 
 export type InputFlags = Pick<RenderSource, 'rules' | 'root' | 'values' | 'set'>;
 
