@@ -116,14 +116,11 @@ function shown(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(shown).join(', ')}]`;
   if (value instanceof Uint8Array) return Buffer.from(value).toString();
   if (value instanceof Date) return timestampText(value);
-  if (!isRecord(value)) return String(value);
-  if (Object.getPrototypeOf(value) === Object.prototype) {
-    const keys = Object.keys(value).sort();
-    return `{${keys.map((key) => `${key}: ${shown(value[key])}`).join(', ')}}`;
-  }
   // A duration is written through Intl.
-  spend(300);
-  return String(value as unknown);
+  if (isRecord(value) && Object.getPrototypeOf(value) !== Object.prototype) spend(300);
+  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return String(value);
+  const keys = Object.keys(value).sort();
+  return `{${keys.map((key) => `${key}: ${shown(value[key])}`).join(', ')}}`;
 }
 
 export function timestampText(time: Date): string {
