@@ -2,7 +2,7 @@ import { Lease } from '../cluster/lease.ts';
 import { ApiError } from '../cluster/port.ts';
 import { sleep } from '../model/clock.ts';
 import { messageOf } from '../model/problem.ts';
-import { LEASE_OVERDUE, Runtime, type RuntimeOptions } from './runtime.ts';
+import { createRuntime, LEASE_OVERDUE, type Runtime, type RuntimeOptions } from './runtime.ts';
 import { shardName } from './shard.ts';
 
 /** How long writes in flight get to finish on shutdown. */
@@ -36,7 +36,7 @@ export async function runAsLeader(
   const ended = new AbortController();
   const end = (): void => ended.abort();
   for (const cause of [signal, lease?.lost]) cause?.addEventListener('abort', end);
-  const runtime = new Runtime(runtimeOptions, ended.signal, checkLease);
+  const runtime = createRuntime(runtimeOptions, ended.signal, checkLease);
   try {
     signal.throwIfAborted();
     await lease?.acquire(signal, (holder) => {

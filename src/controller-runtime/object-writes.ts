@@ -4,7 +4,8 @@ import { hasStatus } from '../cluster/port.ts';
 import { retryOnConflict } from '../cluster/retry.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import { mergePatchBetween } from '../kube/merge-patch.ts';
-import { recordAt, type JsonObject } from '../model/json.ts';
+import { formatTimestamp } from '../kube/timestamp.ts';
+import { listAt, recordAt, textAt, type JsonObject } from '../model/json.ts';
 import { addressOf } from './resource-types.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -54,4 +55,29 @@ export function withFinalizer({ finalizers = [] }: LiveObject['metadata'], name:
 
 export function withoutFinalizer({ finalizers = [] }: LiveObject['metadata'], name: string): { finalizers: string[] } {
   return { finalizers: finalizers.filter((each) => each !== name) };
+}
+
+export interface DesiredCondition {
+  readonly type: string;
+  readonly status: 'True' | 'False' | 'Unknown';
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** Adds observedGeneration and lastTransitionTime to conditions. The time stays while the status is unchanged. */
+export function withTransitionTimes(
+  object: LiveObject,
+  conditions: readonly DesiredCondition[],
+  now: number,
+): JsonObject[] {
+  const earlier = listAt(object, 'status', 'conditions');
+  return conditions.map((next) => {
+    const same = earlier.find((old) => textAt(old, 'type') === next.type && textAt(old, 'status') === next.status);
+    const lastTransitionTime = textAt(same, 'lastTransitionTime') ?? formatTimestamp(now);
+    return { ...next, lastTransitionTime, observedGeneration: object.metadata.generation };
+  });
+}
+
+export function condition(type: string, isTrue: boolean, reason: string, message = ''): DesiredCondition {
+  return { type, status: isTrue ? 'True' : 'False', reason, message };
 }

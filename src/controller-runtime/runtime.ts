@@ -3,9 +3,11 @@ import { Informer } from '../cluster/informer.ts';
 import { hasStatus, type Cluster, type ResourceType } from '../cluster/port.ts';
 import type { LiveObject } from '../kube/live-object.ts';
 import type { Clock } from '../model/clock.ts';
+import type { JsonObject } from '../model/json.ts';
 import type { StringMap } from '../model/object.ts';
 import { messageOf } from '../model/problem.ts';
-import { EventRecorder } from './event-recorder.ts';
+import type { Converter } from './converter.ts';
+import { eventRecorder, type EventRecorder } from './event-recorder.ts';
 import { withWriteGuard } from './guarded-cluster.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';
@@ -26,40 +28,32 @@ export interface RuntimeOptions {
 }
 
 /** What the controllers share for one term as leader. Once the signal aborts, it refuses their writes. */
-export class Runtime implements RuntimeOptions {
-  readonly cluster: Cluster;
-  readonly clock: Clock;
-  readonly random: () => number;
-  readonly log: Log;
-  readonly metrics: Metrics;
-  readonly shard: Shard;
+export interface Runtime extends RuntimeOptions {
   readonly signal: AbortSignal;
   readonly events: EventRecorder;
-  readonly #queues: WorkQueue[] = [];
-  readonly #checkLease: (() => void) | undefined;
-
-  /** `checkLease` throws while this process cannot be sure that it leads. */
-  constructor(options: RuntimeOptions, signal: AbortSignal, checkLease?: () => void) {
-    ({ clock: this.clock, random: this.random, log: this.log, metrics: this.metrics, shard: this.shard } = options);
-    this.signal = signal;
-    setMaxListeners(0, signal);
-    this.#checkLease = checkLease;
-    this.cluster = this.guard(options.cluster);
-    this.events = new EventRecorder(this.cluster, this.clock, this.log);
-  }
-
   /** Wraps a cluster so that writes are counted, and refused unless this process is the leader. */
-  guard(cluster: Cluster): Cluster {
-    return withWriteGuard(cluster, (verb, { type }) => {
-      this.signal.throwIfAborted();
-      this.#checkLease?.();
-      this.metrics.writes.inc({ verb, kind: type.kind });
-    });
-  }
-
+  guard(cluster: Cluster): Cluster;
   /** Resolves to a synced informer for the shard's namespaces. For kinds that users write, pass `shard.labels`. */
-  async watch(type: ResourceType, labels?: StringMap): Promise<Informer> {
-    const { cluster, clock, signal, metrics, log, shard } = this;
+  watch(type: ResourceType, labels?: StringMap): Promise<Informer>;
+  queue(name: string, concurrency: number, reconcile: Reconcile): WorkQueue;
+  /** Resolves when no reconciler is running. Call it after the signal has aborted. */
+  drained(): Promise<unknown>;
+}
+
+/** `checkLease` throws while this process cannot be sure that it leads. */
+export function createRuntime(options: RuntimeOptions, signal: AbortSignal, checkLease?: () => void): Runtime {
+  const { clock, random, log, metrics, shard } = options;
+  setMaxListeners(0, signal);
+  const queues: WorkQueue[] = [];
+  const guard: Runtime['guard'] = (unguarded) =>
+    withWriteGuard(unguarded, (verb, { type }) => {
+      signal.throwIfAborted();
+      checkLease?.();
+      metrics.writes.inc({ verb, kind: type.kind });
+    });
+  const cluster = guard(options.cluster);
+
+  const watch: Runtime['watch'] = async (type, labels) => {
     // managedFields are often half of an object's size, and no reconciler reads them from a cache.
     const informer = new Informer<LiveObject>(type, (object) => ({
       ...object,
@@ -76,12 +70,11 @@ export class Runtime implements RuntimeOptions {
         informer.start(cluster, { type, namespace, labels }, { clock, signal, onError }),
       ),
     );
-    this.signal.throwIfAborted();
+    signal.throwIfAborted();
     return informer;
-  }
+  };
 
-  queue(name: string, concurrency: number, reconcile: Reconcile): WorkQueue {
-    const { clock, random, signal, log, metrics } = this;
+  const queue: Runtime['queue'] = (name, concurrency, reconcile) => {
     const measured: Reconcile = async (key) => {
       const start = clock.now();
       let result = 'ok';
@@ -98,14 +91,27 @@ export class Runtime implements RuntimeOptions {
         metrics.reconciles.observe({ queue: name, result }, (clock.now() - start) / 1000);
       }
     };
-    const queue = new WorkQueue(measured, { clock, random, signal, concurrency });
-    metrics.depths.set(name, () => queue.depth);
-    this.#queues.push(queue);
-    return queue;
-  }
+    const created = new WorkQueue(measured, { clock, random, signal, concurrency });
+    metrics.depths.set(name, () => created.depth);
+    queues.push(created);
+    return created;
+  };
 
-  /** Resolves when no reconciler is running. Call it after the signal has aborted. */
-  async drained(): Promise<void> {
-    await Promise.all(this.#queues.map((queue) => queue.drained()));
-  }
+  const events = eventRecorder(cluster, clock, log);
+  const drained = (): Promise<unknown> => Promise.all(queues.map((each) => each.drained()));
+  return { ...options, cluster, signal, events, guard, watch, queue, drained };
+}
+
+export type PolicyRule = { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] };
+
+/** What `tideway controller`, `manifests` and `import` need from one controller. `Settings` are its flags. */
+export interface Controller<Settings> {
+  readonly definitions: readonly JsonObject[];
+  /** The RBAC rules that it needs in the shard's namespaces. */
+  readonly rules: readonly PolicyRule[];
+  /** The RBAC rules that it needs cluster-wide, in every shard. */
+  readonly clusterRules?: readonly PolicyRule[];
+  readonly converters: readonly Converter[];
+  /** Resolves once its caches are full and its queues run. It stops with the runtime's signal. */
+  start(runtime: Runtime, settings: Settings): Promise<void>;
 }

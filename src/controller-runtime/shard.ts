@@ -11,8 +11,6 @@ export interface Shard {
   readonly filter?: string;
 }
 
-export const EVERYTHING: Shard = { namespaces: [], labels: {} };
-
 /** The name of a shard's Lease, Deployment and roles, so that shards can be installed side by side. */
 export function shardName({ namespaces, labels, filter }: Shard): string {
   const terms = [...namespaces, ...Object.entries(labels).map(([key, value]) => `${key}=${value}`)].sort();

@@ -7,7 +7,7 @@ const LONGEST_DELAY = 30_000;
 /** Reads the present state of a key and acts on it. If it throws, it is run again after a growing pause. */
 export type Reconcile = (key: string) => Promise<void>;
 
-export interface QueueOptions {
+interface QueueOptions {
   readonly clock: Clock;
   readonly random: () => number;
   /** Once it aborts, nothing more is started. */
@@ -54,8 +54,8 @@ export class WorkQueue {
     this.#timers.set(key, { due, cancel });
   }
 
-  async drained(): Promise<void> {
-    await Promise.all(this.#running.values());
+  drained(): Promise<unknown> {
+    return Promise.all(this.#running.values());
   }
 
   /** Dispatches on the next tick, so that changes which arrive together cost one reconciliation. */

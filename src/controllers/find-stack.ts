@@ -11,7 +11,7 @@ import { COMPOSITIONS, type Composition } from './api/types.ts';
 import { kubeconfigOf } from './context/tenant-clients.ts';
 
 /** What the controller says of the Composition that runs a stack. */
-export interface CompositionSummary {
+interface CompositionSummary {
   readonly status: string;
   /** What is wrong, or what it waits for. */
   readonly message?: string;

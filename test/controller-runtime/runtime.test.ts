@@ -3,13 +3,13 @@ import { EmbeddedCluster } from '../../src/cluster/embedded/embedded-cluster.ts'
 import { VirtualClock } from '../../src/cluster/embedded/virtual-clock.ts';
 import { Informer } from '../../src/cluster/informer.ts';
 import { ApiError } from '../../src/cluster/port.ts';
-import { withTransitionTimes } from '../../src/controller-runtime/conditions.ts';
 import { runAsLeader } from '../../src/controller-runtime/leader-election.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
+import { withTransitionTimes } from '../../src/controller-runtime/object-writes.ts';
 import { knownType } from '../../src/controller-runtime/resource-types.ts';
-import { Runtime } from '../../src/controller-runtime/runtime.ts';
-import { EVERYTHING, shardName } from '../../src/controller-runtime/shard.ts';
+import { createRuntime, type Runtime } from '../../src/controller-runtime/runtime.ts';
+import { shardName } from '../../src/controller-runtime/shard.ts';
 import { sleep } from '../../src/model/clock.ts';
 
 const MAPS = knownType('v1', 'ConfigMap');
@@ -17,7 +17,7 @@ const LEASE = { type: knownType('coordination.k8s.io/v1', 'Lease'), namespace: '
 const at = (name: string, namespace = 'default') => ({ type: MAPS, namespace, name });
 const map = (name: string, labels = {}) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, labels } });
 
-function world(shard = EVERYTHING) {
+function world(shard = { namespaces: [], labels: {} }) {
   const clock = new VirtualClock();
   const cluster = new EmbeddedCluster(clock);
   const logs: object[] = [];
@@ -25,7 +25,7 @@ function world(shard = EVERYTHING) {
   const surroundings = { cluster, clock, log, shard, random: () => 0, metrics: new Metrics() };
   const stop = new AbortController();
   const pass = (time: number) => clock.run(sleep(clock, time));
-  return { ...surroundings, surroundings, logs, stop, pass, runtime: () => new Runtime(surroundings, stop.signal) };
+  return { ...surroundings, surroundings, logs, stop, pass, runtime: () => createRuntime(surroundings, stop.signal) };
 }
 
 describe('a queue', () => {

@@ -31,7 +31,7 @@ const BUGS: Record<string, [name: string, symptom: RegExp, ...Bug][]> = {
     [
       "a repair that takes over someone else's object",
       /not ours/,
-      'controllers/compositions/schedule-runs.ts',
+      'controllers/compositions/operations.ts',
       "'unmarked' as const",
       'true',
     ],

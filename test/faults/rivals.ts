@@ -2,7 +2,6 @@ import { runAsLeader } from '../../src/controller-runtime/leader-election.ts';
 import { jsonLog } from '../../src/controller-runtime/log.ts';
 import { Metrics } from '../../src/controller-runtime/metrics.ts';
 import type { Runtime } from '../../src/controller-runtime/runtime.ts';
-import { EVERYTHING } from '../../src/controller-runtime/shard.ts';
 import { sleep } from '../../src/model/clock.ts';
 import type { seeded } from '../seeded.ts';
 import { Process, type Options, type Write } from './process.ts';
@@ -101,7 +100,12 @@ export class Rivals {
       if (OWN_FAULT.test(line)) this.violations.push(`bug: ${line}`);
     };
     const surroundings = {
-      ...{ cluster: process.cluster, clock: process.clock, shard: EVERYTHING, metrics: new Metrics() },
+      ...{
+        cluster: process.cluster,
+        clock: process.clock,
+        shard: { namespaces: [], labels: {} },
+        metrics: new Metrics(),
+      },
       random: () => between(0, 999) / 1000,
       log: jsonLog(clock, 'info', hear),
     };

@@ -1,5 +1,5 @@
+import { convertAll } from '../../controller-runtime/converter.ts';
 import { CONTROLLERS } from '../../controllers/controllers.ts';
-import { convertAll } from '../../controllers/import/convert-all.ts';
 import {
   displayPath,
   filesUnder,

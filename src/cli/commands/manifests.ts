@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { checkFilter } from '../../controllers/context/resource-filter.ts';
-import { CONTROLLERS } from '../../controllers/controllers.ts';
-import { installManifests } from '../../controllers/install-manifests.ts';
+import { CONTROLLERS, installManifests } from '../../controllers/controllers.ts';
 import { migrationOf, shardOf, sharedArguments, type SharedFlags } from '../options/flags.ts';
 import { printManifests } from '../terminal/output.ts';
 
@@ -16,7 +15,7 @@ export function run(
   printManifests(
     flags.crds
       ? CONTROLLERS.flatMap((controller) => controller.definitions)
-      : installManifests(CONTROLLERS, { namespace, image, shard: shardOf(flags), args: sharedArguments(command) }),
+      : installManifests({ namespace, image, shard: shardOf(flags), args: sharedArguments(command) }),
   );
   return 0;
 }

@@ -1,6 +1,5 @@
 import { objectKey } from '../../cluster/informer.ts';
-import type { Controller } from '../../controller-runtime/controller.ts';
-import type { Runtime } from '../../controller-runtime/runtime.ts';
+import type { Controller, Runtime } from '../../controller-runtime/runtime.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { hasLabels } from '../../kube/label-selector.ts';
 import type { LiveObject } from '../../kube/live-object.ts';

@@ -1,5 +1,5 @@
 // The status of a PodClique, a PodCliqueScalingGroup and a PodCliqueSet.
-import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
+import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/object-writes.ts';
 import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';

@@ -17,7 +17,7 @@ import { DATA_TYPES } from '../../deployers/tideway/annotations.ts';
 import type { JsonObject } from '../../model/json.ts';
 
 const DNS_NAME = '^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$';
-export const NAME = text({ minLength: 1, maxLength: 253 });
+const NAME = text({ minLength: 1, maxLength: 253 });
 const NAMESPACE = text({ maxLength: 63, pattern: '^([a-z0-9]([a-z0-9-]*[a-z0-9])?)?$' });
 const OBJECT_NAME = text({ maxLength: 253, pattern: DNS_NAME });
 const REFERENCE = record({ name: NAME, namespace: NAMESPACE }, { required: ['name'] });
@@ -27,17 +27,17 @@ function duration(byDefault: string, description: string): JsonObject {
   return text({ default: byDefault, description, maxLength: 32, pattern: '^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$' });
 }
 
-export const BINDINGS = list(record({ key: NAME, resource: REFERENCE }, { required: ['key', 'resource'] }), {
+const BINDINGS = list(record({ key: NAME, resource: REFERENCE }, { required: ['key', 'resource'] }), {
   description: "The objects that fill the Synthesizer's refs.",
 });
 
-export function variables(maxItems: number): JsonObject {
+function variables(maxItems: number): JsonObject {
   const name = text({ maxLength: 100, pattern: '^[a-zA-Z_][a-zA-Z0-9_.-]*$' });
   return list(record({ name, value: text() }, { required: ['name'] }), { maxItems });
 }
 
 /** The fields that a Symphony copies unchanged to its Compositions. */
-export const SHARED_SPEC_FIELDS = {
+const SHARED_SPEC_FIELDS = {
   serviceAccountName: {
     ...OBJECT_NAME,
     description: 'The account that reads and writes for it; `default` by default.',
@@ -54,7 +54,7 @@ export const SHARED_SPEC_FIELDS = {
   suspend: flag({ description: 'Neither synthesize, apply nor repair.' }),
 };
 
-export const STAYS_IN_ITS_CLUSTER = {
+const STAYS_IN_ITS_CLUSTER = {
   'kubeConfig cannot be added or removed, since the objects would stay behind in the other cluster':
     'has(self.kubeConfig) == has(oldSelf.kubeConfig)',
 };
@@ -189,7 +189,30 @@ const COMPOSITION_STATUS = record({
   shards: anyRecord({ description: 'The status of each resource filter.' }),
 });
 
-export function column(name: string, jsonPath: string, more?: JsonObject): JsonObject {
+const VARIATION = record(
+  {
+    synthesizer: record({ name: NAME }, { required: ['name'] }),
+    bindings: BINDINGS,
+    synthesisEnv: variables(25),
+    labels: textMap({ description: 'An empty value removes the key.' }),
+    annotations: textMap({ description: 'An empty value removes the key.' }),
+    optional: flag({ description: "Leave it out of the Symphony's status." }),
+    dependsOn: list(record({ synthesizer: NAME }, { required: ['synthesizer'] }), { maxItems: 50 }),
+  },
+  { required: ['synthesizer'] },
+);
+
+export const SYMPHONY_SPEC = record(
+  {
+    variations: list(VARIATION, { maxItems: 500 }),
+    bindings: BINDINGS,
+    synthesisEnv: variables(50),
+    ...SHARED_SPEC_FIELDS,
+  },
+  rules(STAYS_IN_ITS_CLUSTER),
+);
+
+function column(name: string, jsonPath: string, more?: JsonObject): JsonObject {
   return { name, type: 'string', jsonPath, ...more };
 }
 
@@ -225,6 +248,20 @@ export const COMPOSITION_CRDS = [
       column('Error', '.status.simplified.error'),
       column('Commit', '.status.currentSynthesis.commit', { priority: 1 }),
       column('Message', '.status.conditions[?(@.type=="Ready")].message', { priority: 1 }),
+    ],
+  }),
+  definition({
+    kind: 'Symphony',
+    description: 'One Composition for each of several Synthesizers, with shared inputs.',
+    spec: SYMPHONY_SPEC,
+    status: record({
+      observedGeneration: OBSERVED_GENERATION,
+      ...{ synthesized: time(), reconciled: time(), ready: time() },
+      conditions: CONDITIONS,
+    }),
+    columns: [
+      column('Status', '.status.conditions[?(@.type=="Ready")].reason'),
+      column('Message', '.status.conditions[?(@.type=="Ready")].message'),
     ],
   }),
 ];

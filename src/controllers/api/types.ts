@@ -1,6 +1,7 @@
 // The types of the tideway.dev API. The API server has validated each object against its CRD.
 import { GROUP, VERSION } from '../../controller-runtime/crd-schema.ts';
 import { knownType } from '../../controller-runtime/resource-types.ts';
+import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { JsonObject } from '../../model/json.ts';
 
@@ -15,9 +16,10 @@ export const FORCE_RESYNTHESIS = 'eno.azure.io/force-resynthesis';
 export const SYMPHONY_DELETING = 'eno.azure.io/symphony-deleting';
 export const FORCE_DELETE = 'eno.azure.io/forceDeleteWhenSymphonyGone';
 
-export type NamespacedReference = { name: string; namespace?: string };
-export type Binding = { key: string; resource: NamespacedReference };
-export type SynthesisEnvVar = { name: string; value?: string };
+type NamespacedReference = { name: string; namespace?: string };
+export type CompositionId = Required<NamespacedReference>;
+type Binding = { key: string; resource: NamespacedReference };
+type SynthesisEnvVar = { name: string; value?: string };
 
 export type Ref = {
   key: string;
@@ -48,7 +50,7 @@ export type GitSource = {
 };
 
 /** The fields that a Symphony copies to each of its Compositions. */
-export type SharedSpec = {
+type SharedSpec = {
   bindings?: Binding[];
   synthesisEnv?: SynthesisEnvVar[];
   serviceAccountName?: string;
@@ -69,6 +71,21 @@ export type Composition = LiveObject & {
     allowEmpty?: boolean;
   };
   status?: CompositionStatus & { shards?: Record<string, CompositionStatus> };
+};
+
+export type Variation = {
+  synthesizer: { name: string };
+  bindings?: Binding[];
+  synthesisEnv?: SynthesisEnvVar[];
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  optional?: boolean;
+  dependsOn?: { synthesizer: string }[];
+};
+
+export type Symphony = LiveObject & {
+  metadata: { namespace: string };
+  spec: SharedSpec & { variations?: Variation[] };
 };
 
 export type InputRevision = {
@@ -126,7 +143,7 @@ export type Synthesis = {
 export type DependencyStatus = {
   blocked: true;
   reason: string;
-  blockedBy: (Required<NamespacedReference> & { reason: string })[];
+  blockedBy: (CompositionId & { reason: string })[];
 };
 export type AwaitedResource = { group: string; kind: string; namespace: string; name: string; reason: string };
 export type ResourceCounts = { total: number; reconciled: number; ready: number; failed: number };
@@ -146,4 +163,9 @@ export type CompositionStatus = {
 
 export function isDeleting({ metadata }: LiveObject): boolean {
   return metadata.deletionTimestamp !== undefined;
+}
+
+/** Whether a status says Ready of this generation. */
+export function isReadyAt(generation: number | undefined, status: CompositionStatus | undefined): boolean {
+  return status?.observedGeneration === generation && conditionOf({ status }, 'Ready')?.isTrue === true;
 }

@@ -9,20 +9,20 @@ import type { RunOutcome, RunView } from '../../engine/run.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
-import { shippedRules } from '../../load/config/shipped-rules.ts';
 import { affectedObjectOf, isPatch, patchFinder } from '../../model/eno/patch.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import { tally } from '../../revision/state.ts';
+import { engineClients } from '../context/apply-request.ts';
 import type { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
 import { hasLedgerChecksum, recordLedgerChecksum, type RecordedRevision } from '../context/ledger-checksum.ts';
-import { adviseFields, statusMessage } from '../context/status-messages.ts';
+import { statusMessage } from '../context/status-messages.ts';
 import type { TenantClient } from '../context/tenant-clients.ts';
 
 const MOST_WAITS_NAMED = 5;
 
-export interface EngineRunCallbacks {
+interface EngineRunCallbacks {
   /** Called when the revision is in the ledger and no object has been written yet. */
   readonly onRecorded?: (recorded: RecordedRevision) => void;
   readonly onWaiting?: () => void;
@@ -38,7 +38,7 @@ export interface EngineRunResult extends RunOutcome {
  * the drift detector.
  */
 export class EngineRun {
-  readonly site: Clients;
+  readonly clients: Clients;
   readonly #context: CompositionContext;
   readonly #state: CompositionState;
   readonly #client: TenantClient;
@@ -64,7 +64,7 @@ export class EngineRun {
     const target = skipping(client.cluster, (address) => context.drift.isFree(client, address));
     const destination = (name: string | undefined): Cluster | undefined => (name === undefined ? target : undefined);
     const home = skipping(cluster, ({ namespace, name }) => context.ledgers.lacks(namespace, name));
-    this.site = { cluster: home, clock, destination, rules: shippedRules(), advise: adviseFields };
+    this.clients = { ...engineClients(home, clock), destination };
     this.#context = context;
     this.#state = state;
     this.#client = client;
@@ -104,7 +104,7 @@ export class EngineRun {
     await this.#watchApplied(outcome, true);
     this.#report(outcome, outcome.explanation, error);
     const { current } = this.#state;
-    if (outcome.result === 'ready' && current) current.ready ??= formatTimestamp(this.site.clock.now());
+    if (outcome.result === 'ready' && current) current.ready ??= formatTimestamp(this.clients.clock.now());
     return result;
   }
 
@@ -158,17 +158,15 @@ export class EngineRun {
     const state = this.#state;
     state.progress = { counts, waitingFor, error };
     if (state.current && counts.reconciled === counts.total && !state.isTearingDown) {
-      state.current.reconciled ??= formatTimestamp(this.site.clock.now());
+      state.current.reconciled ??= formatTimestamp(this.clients.clock.now());
     }
   }
 
-  /**
-   * Starts drift detection for the objects applied so far, so that they are repaired while the run waits for others.
-   */
+  /** Starts drift detection for what is applied so far, so that it is repaired while the run waits for the rest. */
   async #watchApplied({ prepared, states }: RunView, isOver: boolean): Promise<void> {
     const { drift } = this.#context;
     const state = this.#state;
-    const requests = new Requests(this.site);
+    const requests = new Requests(this.clients);
     const patchOf = patchFinder(prepared.revision.entries.map(({ object }) => object));
     for (const [index, { object, tombstone }] of prepared.revision.entries.entries()) {
       const live = this.#applied.get(object.key);

@@ -1,11 +1,11 @@
 // Reconciles one Composition: starts the work that is due and writes the status. Slow work runs in other queues.
-import { editMetadata, withFinalizer, writeStatus } from '../../controller-runtime/object-writes.ts';
+import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
 import { matchesLabelSelector } from '../../kube/label-selector.ts';
-import { isDeleting, type Composition, type CompositionStatus, type Synthesizer, type Trigger } from '../api/types.ts';
+import { isDeleting, type Composition, type Synthesizer, type Trigger } from '../api/types.ts';
 import type { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
-import { boundRefsOf, lockstepMismatch } from '../context/input-revisions.ts';
-import { compositionStatusOf, type ReconcileObservations, type SynthesisBlocker } from './status.ts';
+import { boundRefsOf, lockstepMismatch } from '../context/inputs.ts';
+import { updateStatus, type ReconcileObservations, type SynthesisBlocker } from './status.ts';
 import { beginSynthesis } from './synthesis-lifecycle.ts';
 import { retryTime, triggerOf } from './synthesis-triggers.ts';
 import { DEFERRED_INPUTS } from './synthesizer-rollout.ts';
@@ -14,7 +14,6 @@ import { DEFERRED_INPUTS } from './synthesizer-rollout.ts';
 const BLOCKED_REQUEUE = 15_000;
 /** Changes among the members of a rollout are gathered for this long. */
 const ROLLOUT_PAUSE = 100;
-const TRANSIENT_STATUSES = ['Synthesizing', 'Reconciling', 'NotReady', 'Deleting'];
 
 export async function reconcileComposition(context: CompositionContext, state: CompositionState): Promise<void> {
   const { composition } = state;
@@ -62,17 +61,14 @@ async function reconcileLive(
   context: CompositionContext,
   state: CompositionState,
 ): Promise<ReconcileObservations | undefined> {
-  const { runtime, queues, clients: access, filter } = context;
+  const { runtime, queues, clients, filter, compositions } = context;
   const { composition } = state;
-  if (state.current) {
-    await editMetadata(runtime, context.compositions, composition, (metadata) =>
-      withFinalizer(metadata, filter.finalizer),
-    );
-  }
+  if (state.current)
+    await editMetadata(runtime, compositions, composition, (old) => withFinalizer(old, filter.finalizer));
   const matches = synthesizersOf(context, composition);
   const synthesizer = matches.length === 1 ? matches[0] : undefined;
   const refs = synthesizer ? boundRefsOf(composition, synthesizer) : [];
-  const inputState = await context.inputs.of(state, access.local(composition), refs);
+  const inputState = await context.inputs.of(state, clients.local(composition), refs);
   if (!inputState) return undefined;
   const inputs = inputState.revisions;
   const mismatch = synthesizer && lockstepMismatch(inputs, composition, synthesizer);
@@ -87,9 +83,9 @@ async function reconcileLive(
   const blocking = await context.dependencies.blockingDependencies(composition);
   if (state.composition !== composition) return undefined;
 
-  const { latest, request, gitHead: tip, isLedgerLost } = state;
-  const sources = { composition, synthesizer, latest, slots: refs, inputs, isLedgerLost };
-  const trigger = triggerOf({ ...sources, isRunning: request !== undefined, commit: tip.commit });
+  const { latest, request, gitHead, isLedgerLost } = state;
+  const sources = { composition, synthesizer, latest, refs, inputs, isLedgerLost };
+  const trigger = triggerOf({ ...sources, isRunning: request !== undefined, commit: gitHead.commit });
   if (composition.spec.suspend || (request && trigger)) state.dropRequest();
   const due = composition.spec.suspend || blocker || blocking ? undefined : trigger;
   const isDeferred = due !== undefined && mustWaitForRollout(state, due);
@@ -137,39 +133,4 @@ function scheduleRun({ runtime, queues, drift }: CompositionContext, state: Comp
   state.run?.abort();
   state.isBusy = true;
   queues.runs.add(state.key);
-}
-
-async function updateStatus(
-  context: CompositionContext,
-  state: CompositionState,
-  observed: ReconcileObservations,
-): Promise<void> {
-  const { runtime, filter, compositions } = context;
-  const { composition } = state;
-  const now = runtime.clock.now();
-  const earlier = filter.statusOf(composition);
-  const own = compositionStatusOf(state, observed, earlier, now);
-  // Most runs are short, so only their final status is written.
-  if (state.isBusy && TRANSIENT_STATUSES.includes(own.simplified!.status) && !own.simplified!.error) return;
-  const status = filter.wholeStatus(composition, own);
-  if (await writeStatus(runtime, compositions, composition, status)) recordEvents(context, composition, earlier, own);
-}
-
-function recordEvents(
-  { runtime }: CompositionContext,
-  composition: Composition,
-  earlier: CompositionStatus,
-  own: CompositionStatus,
-): void {
-  const { status, error } = own.simplified!;
-  const revision = own.currentSynthesis?.revision;
-  // A Composition whose first status is Ready gets no Event, which saves a write for each one in a large fleet.
-  const before = earlier.simplified?.status;
-  const hasChanged = before !== undefined && (status !== before || revision !== earlier.currentSynthesis?.revision);
-  if (error && error !== earlier.simplified?.error) {
-    const reason = status === 'Ready' ? 'SourceUnavailable' : status === 'Synthesizing' ? 'SynthesisBackoff' : status;
-    runtime.events.record(composition, 'Warning', reason, error);
-  } else if (status === 'Ready' && hasChanged) {
-    runtime.events.record(composition, 'Normal', status, `revision ${revision} is ready`);
-  }
 }

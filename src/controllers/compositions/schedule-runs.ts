@@ -1,32 +1,17 @@
 // Schedules the engine's runs for Compositions: applying a new output, reapplying the recorded revision, or deleting.
 import { ApiError } from '../../cluster/port.ts';
 import { isHook } from '../../deployers/tideway/hook-annotations.ts';
-import { Requests } from '../../engine/clients/requests.ts';
-import { createReadinessChecker, type ReadinessChecker } from '../../engine/monitor/readiness-checker.ts';
-import { applyStack } from '../../engine/operations.ts';
 import type { RunOutcome } from '../../engine/run.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { RECONCILE_INTERVAL, USE_DEFAULT_INTERVAL } from '../../model/eno/annotations.ts';
 import { isPatch } from '../../model/eno/patch.ts';
 import { runsAsHook } from '../../model/workload.ts';
-import { ready } from '../../readiness/readiness.ts';
-import { desiredIn } from '../../revision/revision.ts';
-import { compositionMetadataOf, requestFor } from '../context/apply-request.ts';
-import { allowStepsFor, type CelBudget } from '../context/cel-budgets.ts';
-import type { CompositionState, SynthesisRequest } from '../context/composition-state.ts';
+import type { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
-import {
-  discardLedger,
-  hasLedgerChecksum,
-  LedgerChecksumMismatch,
-  readVerifiedLedger,
-  type RecordedRevision,
-} from '../context/ledger-checksum.ts';
+import type { RecordedRevision } from '../context/ledger-checksum.ts';
 import { errorMessagesOf } from '../context/status-messages.ts';
-import { EngineRun, type EngineRunResult } from './engine-run.ts';
-import { LEDGER_LOST } from './status.ts';
+import { applyRevision, tearDown } from './operations.ts';
 import { cancelSynthesis, promoteSynthesis } from './synthesis-lifecycle.ts';
-import { tearDown } from './teardown.ts';
 
 /** How long a run that waits for no object keeps its slot and delays its status. */
 export const RUN_TURN = 10_000;
@@ -37,7 +22,6 @@ const LONGEST_TASK_RETRY = 600_000;
 /** CEL expressions that exceeded their budget will probably do so again. */
 const FIRST_COSTLY_RETRY = 30_000;
 const DEFAULT_INTERVAL = 300_000;
-const STILL_READY = ready('it was ready');
 
 /** Waits for a slot, and then runs what is due with a budget for its expressions. */
 export async function runInTurn(context: CompositionContext, state: CompositionState): Promise<void> {
@@ -69,7 +53,17 @@ export async function runInTurn(context: CompositionContext, state: CompositionS
     const budget = turn?.budget ?? budgets.ordinary(stop);
     const request = state.output && state.request;
     await budget.apply(() => runDueWork(context, state, run, onWaiting));
-    if (budget.exhaustion) onExhausted(context, state, request, budget);
+    if (!budget.exhaustion) return;
+    // A run that exceeded its CEL budget restarts with the full one, or fails if it already had that.
+    if (!budget.isFull) {
+      state.isCostly = true;
+      queues.runs.add(state.key);
+    } else if (request && state.request === request) {
+      cancelSynthesis(context, state, request, budget.exhaustion);
+    } else {
+      state.progress = { ...state.progress, error: budget.exhaustion.message };
+      state.runAt = runtime.clock.now() + Math.min(FIRST_COSTLY_RETRY * 2 ** state.failures++, LONGEST_TASK_RETRY);
+    }
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
@@ -77,25 +71,6 @@ export async function runInTurn(context: CompositionContext, state: CompositionS
     state.run = undefined;
     state.hasRunBegun = false;
     queues.decisions.add(state.key);
-  }
-}
-
-/** Handles a run that exceeded its CEL budget: it restarts with the full budget, or fails if it already had that. */
-function onExhausted(
-  context: CompositionContext,
-  state: CompositionState,
-  request: SynthesisRequest | undefined,
-  budget: CelBudget,
-): void {
-  if (!budget.isFull) {
-    state.isCostly = true;
-    context.queues.runs.add(state.key);
-  } else if (request && state.request === request) {
-    cancelSynthesis(context, state, request, budget.exhaustion);
-  } else {
-    state.progress = { ...state.progress, error: budget.exhaustion!.message };
-    const pause = Math.min(FIRST_COSTLY_RETRY * 2 ** state.failures++, LONGEST_TASK_RETRY);
-    state.runAt = context.runtime.clock.now() + pause;
   }
 }
 
@@ -121,9 +96,8 @@ async function runDueWork(
       isPromoted = true;
       promoteSynthesis(context, state, request!, output!, recorded);
     };
-    const outcome = isTearingDown
-      ? await tearDown(context, state, run.signal, onWaiting)
-      : await applyRevision(context, state, run.signal, { onWaiting, onPromoted: output && onPromoted });
+    const operation = { context, state, signal: run.signal, onWaiting };
+    const outcome = await (isTearingDown ? tearDown(operation) : applyRevision(operation, output && onPromoted));
     if (outcome?.result === 'interrupted') state.runAt = 0;
     else if (outcome?.result === 'failed') retryAfter(hasFailedTask(outcome) ? LONGEST_TASK_RETRY : LONGEST_RETRY);
     else if (outcome?.hasFailedOpen) retryAfter(LONGEST_RETRY);
@@ -141,67 +115,6 @@ async function runDueWork(
       retryAfter(LONGEST_RETRY);
     }
   }
-}
-
-/** Applies the new output if `onPromoted` is given, and otherwise the revision in the ledger. */
-async function applyRevision(
-  context: CompositionContext,
-  state: CompositionState,
-  signal: AbortSignal,
-  { onWaiting, onPromoted }: { onWaiting: () => void; onPromoted?: (recorded: RecordedRevision) => void },
-): Promise<EngineRunResult | undefined> {
-  const { composition, current, output } = state;
-  const ledger = hasLedgerChecksum(context, state) ? await readVerifiedLedger(context, state) : undefined;
-  if (!ledger && current) reportLostLedger(context, state);
-  const contents = onPromoted ? output!.desired : ledger && desiredIn(ledger.revision);
-  if (!contents) return undefined;
-  allowStepsFor(Math.max(contents.entries.length, ledger?.revision.entries.length ?? 0));
-
-  const engineRun = new EngineRun(context, state, await context.clients.target(composition), signal);
-  const request = {
-    ...requestFor(context, composition, { ...contents, composition: compositionMetadataOf(composition) }),
-    ...(onPromoted && output!.fromCluster),
-    // An object of ours that lost its ownership annotation has drifted. A replacement by someone else is still refused.
-    ...(!onPromoted && current?.reconciled && !composition.spec.adopt && { adopt: 'unmarked' as const }),
-  };
-  const onRecorded = onPromoted ?? ((recorded: RecordedRevision): unknown => Object.assign(current!, recorded));
-  const judge = !onPromoted && current?.ready ? keepingReady(new Requests(engineRun.site, { signal })) : undefined;
-  const apply = (): Promise<RunOutcome> =>
-    applyStack(engineRun.site, request, { ...engineRun.options({ onRecorded, onWaiting }), readiness: judge });
-  try {
-    if (!ledger && hasLedgerChecksum(context, state)) await discardLedger(context, state);
-    const outcome = await apply().catch(async (error) => {
-      // The ledger belongs to an earlier Composition of the same name, or someone else wrote it.
-      if (!(error instanceof LedgerChecksumMismatch) || !onPromoted) throw error;
-      await discardLedger(context, state);
-      return apply();
-    });
-    return await engineRun.finish(outcome);
-  } finally {
-    engineRun.close();
-  }
-}
-
-function reportLostLedger({ runtime, drift }: CompositionContext, state: CompositionState): void {
-  if (!state.isLedgerLost) runtime.events.record(state.composition, 'Warning', 'LedgerLost', LEDGER_LOST);
-  state.isLedgerLost = true;
-  drift.forget(state);
-}
-
-/** Treats unchanged objects as ready, so that a Deployment which has since failed blocks no repair of later objects. */
-function keepingReady(
-  requests: Requests,
-): (knowledge: Parameters<typeof createReadinessChecker>[1]) => ReadinessChecker {
-  return (knowledge) => {
-    const judge = createReadinessChecker(requests, knowledge);
-    return {
-      ...judge,
-      async checkFor(object) {
-        const assess = await judge.checkFor(object);
-        return (live, age) => (age === Infinity ? STILL_READY : assess(live, age));
-      },
-    };
-  };
 }
 
 function hasFailedTask({ failures }: RunOutcome): boolean {

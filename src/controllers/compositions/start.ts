@@ -19,7 +19,7 @@ import { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext, CompositionSettings } from '../context/context.ts';
 import { CompositionDependencies, dependenciesOf, keyOfReference } from '../context/depends-on.ts';
 import { DriftDetector, type DriftListener } from '../context/drift-detector.ts';
-import { InputWatches } from '../context/input-watches.ts';
+import { InputWatches } from '../context/inputs.ts';
 import { ResourceFilter } from '../context/resource-filter.ts';
 import { TenantClients } from '../context/tenant-clients.ts';
 import { startSymphonies } from '../symphonies/controller.ts';
@@ -50,7 +50,8 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
   // These watches have no selector, since a dependency may belong to another shard.
   const [compositions, synthesizers] = await Promise.all([runtime.watch(COMPOSITIONS), runtime.watch(SYNTHESIZERS)]);
   const states = new Map<string, CompositionState>();
-  const byLedger = new Map<string, CompositionState>();
+  const filter = new ResourceFilter(runtime.shard.filter);
+  const byStack = compositions.index((object) => [stackLabelOf(filter.stackOf(object as Composition))]);
   const withState =
     (work: (context: CompositionContext, state: CompositionState) => Promise<void>): Reconcile =>
     async (key) => {
@@ -76,7 +77,7 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     runs: runtime.queue('composition-runs', Infinity, withState(runInTurn)),
     rollouts: runtime.queue('rollouts', ROLLOUT_WORKERS, rollouts),
   };
-  const access = new TenantClients(runtime, settings.trustNamespace ?? []);
+  const clients = new TenantClients(runtime, settings.trustNamespace ?? []);
   const [{ clock }, syntheses] = [runtime, Number(settings.concurrencyLimit)];
   const slots = {
     polls: new FairSemaphore(clock, POLL_SLOTS, GIT_TURN),
@@ -86,20 +87,20 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
     runs: new FairSemaphore(clock, RUN_SLOTS, RUN_TURN),
   };
   const context: CompositionContext = {
-    ...{ runtime, settings, compositions, synthesizers, states, clients: access, queues, slots },
+    ...{ runtime, settings, compositions, synthesizers, states, filter, clients, queues, slots },
     budgets: new CelBudgets(clock, states),
-    filter: new ResourceFilter(runtime.shard.filter),
     inputs: new InputWatches(runtime, ({ key }, delay) => queues.decisions.addAfter(key, delay)),
     drift: new DriftDetector(runtime, driftHandler(runtime, queues)),
-    ledgers: watchLedgers(runtime, tamperingHandler(byLedger, queues)),
-    dependencies: new CompositionDependencies(compositions, access),
+    ledgers: watchLedgers(runtime, queues, (label) => byStack(label).map((each) => states.get(objectKey(each)))[0]),
+    dependencies: new CompositionDependencies(compositions, clients),
   };
   runtime.signal.addEventListener('abort', () => states.forEach((state) => state.stopWork()));
   await removeStrayPods(context);
 
   compositions.onChange((before, after) => {
-    updateState(context, states, byLedger, objectKey((after ?? before)!), after as Composition | undefined);
-    requeueRelated(context, before as Composition | undefined, after as Composition | undefined);
+    const key = objectKey((after ?? before)!);
+    updateState(context, key, after as Composition | undefined);
+    requeueRelated(context, key, before as Composition | undefined);
   });
   synthesizers.onChange((before, after) => {
     const terms = (object?: LiveObject): unknown =>
@@ -113,20 +114,13 @@ export async function startCompositions(runtime: Runtime, settings: CompositionS
   await startSymphonies(runtime, compositions);
 }
 
-function updateState(
-  context: CompositionContext,
-  states: Map<string, CompositionState>,
-  byLedger: Map<string, CompositionState>,
-  key: string,
-  object: Composition | undefined,
-): void {
-  const { runtime, filter, queues } = context;
+function updateState(context: CompositionContext, key: string, object: Composition | undefined): void {
+  const { runtime, filter, queues, states } = context;
   const composition = object && hasLabels(object.metadata.labels ?? {}, runtime.shard.labels) ? object : undefined;
   let state = states.get(key);
   const before = state?.composition;
   if (state && before?.metadata.uid !== composition?.metadata.uid) {
     states.delete(key);
-    byLedger.delete(stackLabelOf(filter.stackOf(before!)));
     forget(context, state);
     state = undefined;
   }
@@ -136,7 +130,6 @@ function updateState(
   const isNewSpec = !state || before!.metadata.generation !== composition.metadata.generation;
   if (!state) {
     states.set(key, (state = new CompositionState(key, composition, filter.statusOf(composition))));
-    byLedger.set(stackLabelOf(filter.stackOf(composition)), state);
   } else if (
     !state.isTearingDown &&
     !isDeepStrictEqual(compositionMetadataOf(before!), compositionMetadataOf(composition))
@@ -151,25 +144,19 @@ function updateState(
   queues.decisions.add(key);
 }
 
-function forget({ inputs, drift, clients: access }: CompositionContext, state: CompositionState): void {
+function forget({ inputs, drift, clients }: CompositionContext, state: CompositionState): void {
   state.stopWork();
   inputs.forget(state);
   drift.forget(state);
-  access.release(state.composition.metadata.uid);
+  clients.release(state.composition.metadata.uid);
 }
 
-function requeueRelated(
-  context: CompositionContext,
-  before: Composition | undefined,
-  after: Composition | undefined,
-): void {
+function requeueRelated(context: CompositionContext, key: string, before: Composition | undefined): void {
   const { queues, dependencies, states } = context;
-  for (const dependent of dependencies.dependentsOf(objectKey((after ?? before)!))) {
-    queues.decisions.add(objectKey(dependent));
-  }
-  for (const key of before ? dependenciesOf(before).map(keyOfReference) : []) {
-    const dependency = states.get(key);
-    if (dependency && isDeleting(dependency.composition)) queues.decisions.add(key);
+  for (const dependent of dependencies.dependentsOf(key)) queues.decisions.add(objectKey(dependent));
+  for (const reference of before ? dependenciesOf(before) : []) {
+    const dependency = states.get(keyOfReference(reference));
+    if (dependency && isDeleting(dependency.composition)) queues.decisions.add(dependency.key);
   }
 }
 
@@ -198,20 +185,6 @@ function driftHandler({ clock, events }: Runtime, queues: CompositionContext['qu
   };
 }
 
-function tamperingHandler(
-  byLedger: ReadonlyMap<string, CompositionState>,
-  queues: CompositionContext['queues'],
-): OnTampering {
-  return (label, secret, how) => {
-    const state = byLedger.get(label);
-    if (!state?.current?.resourceSlices?.some(({ name }) => name === secret) || state.isTearingDown) return;
-    // Our own writes to a Secret that someone has touched would otherwise restart the run that makes them.
-    if (how === 'written' && state.run) return;
-    state.runAt = 0;
-    queues.decisions.add(state.key);
-  };
-}
-
 function registerStatusGauge({ runtime, states, filter }: CompositionContext): void {
   const gauge: Gauge = new Gauge({
     name: 'tideway_compositions',
@@ -226,18 +199,22 @@ function registerStatusGauge({ runtime, states, filter }: CompositionContext): v
   });
 }
 
-/** `label` is the stack's label, and `secret` the Secret's name. */
-type OnTampering = (label: string, secret: string, how: 'deleted' | 'written') => void;
-
-/** Watches the ledgers' Secrets, and reports those that are deleted or that someone else writes. */
-function watchLedgers({ cluster, clock, signal, shard, log }: Runtime, onTampering: OnTampering): Informer<true> {
+/** Watches the ledgers' Secrets, and starts a run when one is deleted or someone else writes it. */
+function watchLedgers(
+  { cluster, clock, signal, shard, log }: Runtime,
+  queues: CompositionContext['queues'],
+  stateOfStack: (label: string) => CompositionState | undefined,
+): Informer<true> {
   const informer = new Informer<true>(SECRETS, () => true);
   informer.onChange((_, exists, secret) => {
     if (!secret) return;
     const { name, labels, managedFields } = secret.metadata;
-    const label = labels?.[LEDGER_LABEL] ?? '';
-    if (!exists) onTampering(label, name, 'deleted');
-    else if (managedFields?.some(({ manager }) => manager !== MANAGER)) onTampering(label, name, 'written');
+    const state = stateOfStack(labels?.[LEDGER_LABEL] ?? '');
+    if (!state?.current?.resourceSlices?.some((slice) => slice.name === name) || state.isTearingDown) return;
+    // Our own writes to a Secret that someone has touched would otherwise restart the run that makes them.
+    if (exists && (state.run || !managedFields?.some(({ manager }) => manager !== MANAGER))) return;
+    state.runAt = 0;
+    queues.decisions.add(state.key);
   });
   const onError = (error: unknown): void => log.warn('Watching ledgers failed', { error: messageOf(error) });
   for (const namespace of namespacesToWatch(shard)) {

@@ -1,4 +1,9 @@
-import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
+import {
+  condition,
+  withTransitionTimes,
+  writeStatus,
+  type DesiredCondition,
+} from '../../controller-runtime/object-writes.ts';
 import { fullNameOf } from '../../model/object.ts';
 import {
   isDeleting,
@@ -8,6 +13,7 @@ import {
   type Synthesis,
 } from '../api/types.ts';
 import type { CompositionState } from '../context/composition-state.ts';
+import type { CompositionContext } from '../context/context.ts';
 import { keyOfReference } from '../context/depends-on.ts';
 
 export interface SynthesisBlocker {
@@ -28,13 +34,40 @@ interface Summary {
   readonly note?: string;
 }
 
+const TRANSIENT_STATUSES = ['Synthesizing', 'Reconciling', 'NotReady', 'Deleting'];
 export const LEDGER_LOST = 'the ledger is lost, so nothing is repaired until the next synthesis, which prunes nothing';
 
 export function firstError({ results }: Synthesis): string | undefined {
   return results?.find(({ severity }) => severity === 'error')?.message;
 }
 
-export function compositionStatusOf(
+/** Writes the status, and records an Event if it has a new error or has become Ready. */
+export async function updateStatus(
+  { runtime, filter, compositions }: CompositionContext,
+  state: CompositionState,
+  observed: ReconcileObservations,
+): Promise<void> {
+  const { composition } = state;
+  const now = runtime.clock.now();
+  const earlier = filter.statusOf(composition);
+  const own = compositionStatusOf(state, observed, earlier, now);
+  // Most runs are short, so only their final status is written.
+  if (state.isBusy && TRANSIENT_STATUSES.includes(own.simplified!.status) && !own.simplified!.error) return;
+  if (!(await writeStatus(runtime, compositions, composition, filter.wholeStatus(composition, own)))) return;
+  const { status, error } = own.simplified!;
+  const revision = own.currentSynthesis?.revision;
+  // A Composition whose first status is Ready gets no Event, which saves a write for each one in a large fleet.
+  const before = earlier.simplified?.status;
+  const hasChanged = before !== undefined && (status !== before || revision !== earlier.currentSynthesis?.revision);
+  if (error && error !== earlier.simplified?.error) {
+    const reason = status === 'Ready' ? 'SourceUnavailable' : status === 'Synthesizing' ? 'SynthesisBackoff' : status;
+    runtime.events.record(composition, 'Warning', reason, error);
+  } else if (status === 'Ready' && hasChanged) {
+    runtime.events.record(composition, 'Normal', status, `revision ${revision} is ready`);
+  }
+}
+
+function compositionStatusOf(
   state: CompositionState,
   observed: ReconcileObservations,
   earlier: CompositionStatus,
@@ -95,11 +128,8 @@ function sinceSynthesis(state: CompositionState): Summary {
 
 function blocked(status: string, { reason, blockedBy }: DependencyStatus): Summary {
   const note = blockedBy.map((each) => `${keyOfReference(each)}: ${each.reason}`).join(', ');
-  return {
-    status,
-    note,
-    error: reason === 'CircularDependency' ? `dependsOn leads into a cycle (${note})` : undefined,
-  };
+  const error = reason === 'CircularDependency' ? `dependsOn leads into a cycle (${note})` : undefined;
+  return { status, note, error };
 }
 
 function waitsOf({ progress }: CompositionState): string | undefined {
@@ -108,23 +138,22 @@ function waitsOf({ progress }: CompositionState): string | undefined {
 
 function readyCondition(state: CompositionState, { status, error, note }: Summary): DesiredCondition {
   const isReady = (status === 'Suspended' ? sinceSynthesis(state).status : status) === 'Ready';
-  return { type: 'Ready', status: isReady ? 'True' : 'False', reason: status, message: error ?? note ?? '' };
+  return condition('Ready', isReady, status, error ?? note);
 }
 
 function synthesizedCondition(state: CompositionState, observed: ReconcileObservations): DesiredCondition {
   const type = 'Synthesized';
   const summary = beforeSynthesis(state, observed);
-  if (summary) return { type, status: 'False', reason: summary.status, message: summary.error ?? summary.note ?? '' };
-  if (state.gitHead.error) return { type, status: 'False', reason: 'SourceUnavailable', message: state.gitHead.error };
-  if (state.deferredTrigger)
-    return { type, status: 'False', reason: state.deferredTrigger, message: 'it waits for its turn' };
-  return { type, status: 'True', reason: 'Synthesized', message: '' };
+  if (summary) return condition(type, false, summary.status, summary.error ?? summary.note);
+  if (state.gitHead.error) return condition(type, false, 'SourceUnavailable', state.gitHead.error);
+  if (state.deferredTrigger) return condition(type, false, state.deferredTrigger, 'it waits for its turn');
+  return condition(type, true, 'Synthesized');
 }
 
 function reconciledCondition(state: CompositionState): DesiredCondition {
   const type = 'Reconciled';
   const { error } = state.progress;
-  if (error) return { type, status: 'False', reason: 'Failed', message: error };
+  if (error) return condition(type, false, 'Failed', error);
   const isDone = sinceSynthesis(state).status !== 'Reconciling';
-  return { type, status: isDone ? 'True' : 'False', reason: isDone ? 'Reconciled' : 'Reconciling', message: '' };
+  return condition(type, isDone, isDone ? 'Reconciled' : 'Reconciling');
 }

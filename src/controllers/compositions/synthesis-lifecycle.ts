@@ -21,9 +21,9 @@ import { inlineOutput, synthesize } from '../synthesis/synthesize.ts';
 
 const LONGEST_POLL_RETRY = 60_000;
 
-export interface SynthesisDecision {
+interface SynthesisDecision {
   readonly trigger: Trigger;
-  readonly isDeferred: boolean;
+  readonly isDeferred?: boolean;
   readonly synthesizer: Synthesizer | undefined;
   readonly inputs: InputRevision[];
 }
@@ -31,9 +31,8 @@ export interface SynthesisDecision {
 export function newSynthesisRequest(
   { runtime }: CompositionContext,
   { composition, latest }: CompositionState,
-  decision: SynthesisDecision,
+  { trigger, isDeferred, synthesizer, inputs }: SynthesisDecision,
 ): SynthesisRequest {
-  const { trigger, isDeferred, synthesizer, inputs } = decision;
   const retried = trigger === 'Retry' ? latest : undefined;
   // Forcing a synthesis is the way to take a Composition out of a halted rollout.
   const staysInBatch = latest?.inBatch && !latest.ready && trigger !== 'Forced';
@@ -64,12 +63,8 @@ export function beginSynthesis(
   state.inFlight = request.record;
   if (!request.composition.spec.resources) return context.queues.syntheses.add(state.key);
   try {
-    const budget = context.budgets.ordinary();
-    queueOutput(
-      context,
-      state,
-      budget.apply(() => inlineOutput(context, request)),
-    );
+    const output = context.budgets.ordinary().apply(() => inlineOutput(context, request));
+    queueOutput(context, state, output);
   } catch (error) {
     // Reconciling must not block, so expressions that are costly to compile go to the synthesis queue.
     if (error instanceof BudgetExhausted) context.queues.syntheses.add(state.key);
@@ -86,7 +81,10 @@ export async function runSynthesis(context: CompositionContext, state: Compositi
   } catch (error) {
     cancelSynthesis(context, state, request, error);
   }
-  if (state.request === request || state.inFlight === request.record) noteCommit(context, state, request);
+  if (request.composition.spec.git && (state.request === request || state.inFlight === request.record)) {
+    state.gitHead = { commit: request.record.commit };
+    context.queues.decisions.add(state.key);
+  }
 }
 
 /** Records a synthesis as failed. The deployed revision is not affected. */
@@ -154,16 +152,6 @@ export async function pollGitRef(context: CompositionContext, state: Composition
   const interval = parseDuration(git.interval)!;
   const retry = Math.min(interval * 2 ** (state.pollFailures - 1), LONGEST_POLL_RETRY);
   context.queues.polls.addAfter(state.key, Math.max(interval, retry));
-}
-
-function noteCommit(
-  { queues }: CompositionContext,
-  state: CompositionState,
-  { composition, record }: SynthesisRequest,
-): void {
-  if (!composition.spec.git) return;
-  state.gitHead = { commit: record.commit };
-  queues.decisions.add(state.key);
 }
 
 function queueOutput({ queues }: CompositionContext, state: CompositionState, output: SynthesisOutput): void {

@@ -8,18 +8,18 @@ import {
   type Synthesizer,
   type Trigger,
 } from '../api/types.ts';
-import type { BoundRef } from '../context/input-revisions.ts';
+import type { BoundRef } from '../context/inputs.ts';
 
 const FIRST_RETRY = 2000;
 const LONGEST_RETRY = 120_000;
 
-export interface TriggerSources {
+interface TriggerSources {
   readonly composition: Composition;
   readonly synthesizer?: Synthesizer;
   /** The synthesis in flight, or else the current one. */
   readonly latest?: Synthesis;
   readonly isRunning: boolean;
-  readonly slots: readonly BoundRef[];
+  readonly refs: readonly BoundRef[];
   readonly inputs: readonly InputRevision[];
   readonly commit?: string;
   readonly isLedgerLost: boolean;
@@ -37,8 +37,8 @@ export function triggerOf(sources: TriggerSources): Trigger | undefined {
   const changed = changedInputs(sources, latest, allowsSideEffects);
   if (changed.some(({ ref }) => !ref.defer)) return 'InputChanged';
   if (isRunning) return undefined;
-  if (allowsSideEffects && commit !== undefined && commit !== latest.commit && !isFetchFailure(latest))
-    return 'NewCommit';
+  // A failed fetch has no commit to compare with, and would otherwise be retried without backoff.
+  if (allowsSideEffects && commit && latest.commit && commit !== latest.commit) return 'NewCommit';
   if (allowsSideEffects && synthesizer && !usesSynthesizer(latest, synthesizer)) return 'SynthesizerChanged';
   if (latest.revision === undefined) return 'Retry';
   if (allowsSideEffects && isLedgerLost) return 'LedgerLost';
@@ -54,13 +54,8 @@ export function retryTime({ canceled, attempts }: Synthesis): number {
   return canceled ? Date.parse(canceled) + Math.min(FIRST_RETRY * 2 ** (attempts - 1), LONGEST_RETRY) : 0;
 }
 
-/** A failed fetch has no commit to compare with, and would otherwise be retried without backoff. */
-function isFetchFailure({ commit }: Synthesis): boolean {
-  return commit === undefined;
-}
-
 function changedInputs(
-  { slots: refs, inputs, synthesizer }: TriggerSources,
+  { refs, inputs, synthesizer }: TriggerSources,
   latest: Synthesis,
   allowsSideEffects: boolean,
 ): BoundRef[] {

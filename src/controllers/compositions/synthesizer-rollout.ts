@@ -1,7 +1,11 @@
 // Admits deferred syntheses: a Synthesizer's change in batches, and changes of deferred inputs one at a time.
 import { objectKey } from '../../cluster/informer.ts';
-import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
-import { writeStatus } from '../../controller-runtime/object-writes.ts';
+import {
+  condition,
+  withTransitionTimes,
+  writeStatus,
+  type DesiredCondition,
+} from '../../controller-runtime/object-writes.ts';
 import type { Shard } from '../../controller-runtime/shard.ts';
 import { compareText } from '../../model/collections.ts';
 import { parseDuration } from '../../model/duration.ts';
@@ -18,7 +22,7 @@ const DEFAULT_BATCH = '10%';
 
 export function admitDeferredInput(context: CompositionContext): void {
   const states = [...context.states.values()];
-  const waiting = states.filter(({ deferredTrigger: awaits }) => awaits === 'DeferredInputChanged');
+  const waiting = states.filter(({ deferredTrigger }) => deferredTrigger === 'DeferredInputChanged');
   if (waiting.length === 0 || waiting.some(({ isAdmitted }) => isAdmitted)) return;
   const earlier = states.flatMap(({ inFlight, current, previous }) => [inFlight, current, previous]);
   const times = earlier.flatMap((each) => (each?.deferred && !each.inBatch ? each.initialized : []));
@@ -37,8 +41,8 @@ export async function rollOut(
     const ignores = composition.metadata.annotations?.[IGNORE_SIDE_EFFECTS] === 'true';
     return latest && !ignores && !composition.spec.suspend && !isDeleting(composition);
   });
-  const isWaiting = ({ deferredTrigger: awaits, isAdmitted }: CompositionState): boolean =>
-    awaits === 'SynthesizerChanged' && !isAdmitted;
+  const isWaiting = ({ deferredTrigger, isAdmitted }: CompositionState): boolean =>
+    deferredTrigger === 'SynthesizerChanged' && !isAdmitted;
   const isUnreadyCanary = ({ latest }: CompositionState): boolean => latest!.inBatch === true && !latest!.ready;
   const waiting = members.filter(isWaiting);
   const batch = members.filter((state) => (isUnreadyCanary(state) || state.isAdmitted) && !isWaiting(state));
@@ -54,14 +58,14 @@ export async function rollOut(
   }
 
   const { runtime, synthesizers } = context;
-  const condition = rolloutCondition(batch, members.length - updated.length);
-  if (condition.reason === 'Halted') runtime.events.record(synthesizer, 'Warning', 'RolloutHalted', condition.message);
+  const rolledOut = rolloutCondition(batch, members.length - updated.length);
+  if (rolledOut.reason === 'Halted') runtime.events.record(synthesizer, 'Warning', 'RolloutHalted', rolledOut.message);
   if (!servesAllUsers(runtime.shard, users.length, all.length)) return;
   await writeStatus(runtime, synthesizers, synthesizer, {
     observedGeneration: synthesizer.metadata.generation,
     compositions: members.length,
     updated: updated.length,
-    conditions: withTransitionTimes(synthesizer, [condition], runtime.clock.now()),
+    conditions: withTransitionTimes(synthesizer, [rolledOut], runtime.clock.now()),
   });
 }
 
@@ -75,10 +79,10 @@ function rolloutCondition(batch: readonly CompositionState[], behind: number): D
   const errorOf = ({ inFlight, progress }: CompositionState): string | undefined =>
     inFlight ? firstError(inFlight) : progress.error;
   const failing = batch.find(errorOf);
-  if (failing) return { type, status: 'False', reason: 'Halted', message: `${failing.key}: ${errorOf(failing)}` };
-  if (batch.length + behind === 0) return { type, status: 'True', reason: 'Complete', message: '' };
+  if (failing) return condition(type, false, 'Halted', `${failing.key}: ${errorOf(failing)}`);
+  if (batch.length + behind === 0) return condition(type, true, 'Complete');
   const message = batch[0] ? `waiting for ${batch[0].key} to be ready` : `${behind} have yet to take the change`;
-  return { type, status: 'False', reason: 'Progressing', message };
+  return condition(type, false, 'Progressing', message);
 }
 
 function batchSize({ spec }: Synthesizer, members: number): number {
@@ -88,12 +92,9 @@ function batchSize({ spec }: Synthesizer, members: number): number {
 
 /** Shuffles differently for each change, so that the same Compositions do not always go first. */
 function shuffled(states: readonly CompositionState[], { metadata }: Synthesizer): CompositionState[] {
-  const places = new Map(
-    states.map((state) => [
-      state,
-      digestOf(`${metadata.uid}|${metadata.generation}|${state.composition.metadata.uid}`),
-    ]),
-  );
+  const placeOf = ({ composition }: CompositionState): string =>
+    digestOf(`${metadata.uid}|${metadata.generation}|${composition.metadata.uid}`);
+  const places = new Map(states.map((state) => [state, placeOf(state)]));
   return states.toSorted((a, b) => compareText(places.get(a)!, places.get(b)!));
 }
 

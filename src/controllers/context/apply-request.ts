@@ -1,8 +1,8 @@
-import type { ImportedRelease } from '../../engine/adopt/imported-release.ts';
+import type { Cluster } from '../../cluster/port.ts';
 import type { Clients } from '../../engine/clients/clients.ts';
 import type { ApplyRequest } from '../../engine/prepare/prepare-apply.ts';
 import { shippedRules } from '../../load/config/shipped-rules.ts';
-import type { StackId } from '../../model/stack.ts';
+import type { Clock } from '../../model/clock.ts';
 import type { CompositionMetadata } from '../../revision/composition.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { Composition } from '../api/types.ts';
@@ -29,27 +29,6 @@ export function requestFor({ filter }: CompositionContext, composition: Composit
   return { id: filter.stackOf(composition), desired, adopt, allowDelete, allowEmpty: true };
 }
 
-/** Clients for the cluster that a Composition deploys to, with only its tenant's permissions. */
-export async function tenantEngineClients(
-  { clients: access, runtime }: CompositionContext,
-  composition: Composition,
-): Promise<Clients> {
-  const { cluster } = await access.target(composition);
-  return { cluster, clock: runtime.clock, rules: shippedRules(), advise: adviseFields };
-}
-
-/** The Helm release that a Composition's chart is rendered as, and that `spec.adopt` takes over. */
-export function helmReleaseOf(composition: Composition): StackId {
-  const name = composition.spec.git?.helm?.releaseName ?? composition.metadata.name;
-  return { namespace: targetNamespaceOf(composition), name };
-}
-
-/** Drops the objects of other resource filters from an imported release, since this filter would prune them. */
-export function filterImportedRelease(
-  predecessor: ImportedRelease,
-  { filter }: CompositionContext,
-  composition: Composition,
-): ImportedRelease {
-  const metadata = compositionMetadataOf(composition);
-  return { ...predecessor, entries: predecessor.entries.filter(({ object }) => filter.selects(object, metadata)) };
+export function engineClients(cluster: Cluster, clock: Clock): Clients {
+  return { cluster, clock, rules: shippedRules(), advise: adviseFields };
 }

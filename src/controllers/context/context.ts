@@ -7,7 +7,7 @@ import type { CelBudgets } from './cel-budgets.ts';
 import type { CompositionState } from './composition-state.ts';
 import type { CompositionDependencies } from './depends-on.ts';
 import type { DriftDetector } from './drift-detector.ts';
-import type { InputWatches } from './input-watches.ts';
+import type { InputWatches } from './inputs.ts';
 import type { ResourceFilter } from './resource-filter.ts';
 import type { TenantClients } from './tenant-clients.ts';
 
@@ -30,7 +30,7 @@ export interface CompositionContext {
   readonly compositions: Informer;
   readonly synthesizers: Informer;
   /** The state of each Composition in this shard, by namespace/name. */
-  readonly states: ReadonlyMap<string, CompositionState>;
+  readonly states: Map<string, CompositionState>;
   readonly clients: TenantClients;
   readonly inputs: InputWatches;
   readonly drift: DriftDetector;

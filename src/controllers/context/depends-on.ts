@@ -1,34 +1,28 @@
 import { objectKey, type Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { findCycles } from '../../prove/find-cycles.ts';
-import {
-  COMPOSITIONS,
-  isDeleting,
-  type Composition,
-  type DependencyStatus,
-  type NamespacedReference,
-} from '../api/types.ts';
+import { COMPOSITIONS, isDeleting, type Composition, type CompositionId, type DependencyStatus } from '../api/types.ts';
 import type { TenantClients } from './tenant-clients.ts';
 
 const MOST_NAMED = 50;
 
-export function dependenciesOf({ metadata, spec }: Composition): Required<NamespacedReference>[] {
+export function dependenciesOf({ metadata, spec }: Composition): CompositionId[] {
   return (spec.dependsOn ?? []).map(({ name, namespace }) => ({ name, namespace: namespace || metadata.namespace }));
 }
 
-export function keyOfReference({ namespace, name }: Required<NamespacedReference>): string {
+export function keyOfReference({ namespace, name }: CompositionId): string {
   return `${namespace}/${name}`;
 }
 
 /** Evaluates `dependsOn` in both directions. It reads only the objects, so it holds across a restart. */
 export class CompositionDependencies {
   readonly #compositions: Informer;
-  readonly #access: TenantClients;
+  readonly #clients: TenantClients;
   readonly dependentsOf: (key: string) => Composition[];
 
-  constructor(compositions: Informer, access: TenantClients) {
+  constructor(compositions: Informer, clients: TenantClients) {
     this.#compositions = compositions;
-    this.#access = access;
+    this.#clients = clients;
     const index = compositions.index((object) => dependenciesOf(object as Composition).map(keyOfReference));
     this.dependentsOf = (key) => index(key) as Composition[];
   }
@@ -39,9 +33,9 @@ export class CompositionDependencies {
       const reason = await this.#reasonBlockedBy(composition, reference);
       if (reason) blockedBy.push({ ...reference, reason });
     }
-    if (blockedBy.some(({ reason }) => reason === 'DependencyForbidden')) return waiting(blockedBy);
-    const circular = dependenciesOf(composition).filter((reference) => this.#leadsToCycle(reference));
-    if (circular.length === 0) return blockedBy.length > 0 ? waiting(blockedBy) : undefined;
+    const isForbidden = blockedBy.some(({ reason }) => reason === 'DependencyForbidden');
+    const circular = isForbidden ? [] : dependenciesOf(composition).filter((each) => this.#leadsToCycle(each));
+    if (circular.length === 0) return blockedFor('WaitingOnDependencies', blockedBy);
     const reason = 'CircularDependency';
     return { blocked: true, reason, blockedBy: circular.map((reference) => ({ ...reference, reason })) };
   }
@@ -57,13 +51,10 @@ export class CompositionDependencies {
       if (!(await this.#mayRead(dependent, composition.metadata))) continue;
       if (blockedBy.push({ namespace, name, reason: 'DependentNotDeleted' }) === MOST_NAMED) break;
     }
-    return blockedBy.length > 0 ? { blocked: true, reason: 'WaitingOnDependents', blockedBy } : undefined;
+    return blockedFor('WaitingOnDependents', blockedBy);
   }
 
-  async #reasonBlockedBy(
-    composition: Composition,
-    reference: Required<NamespacedReference>,
-  ): Promise<string | undefined> {
+  async #reasonBlockedBy(composition: Composition, reference: CompositionId): Promise<string | undefined> {
     if (!(await this.#mayRead(composition, reference))) return 'DependencyForbidden';
     const dependency = this.#get(reference);
     if (!dependency) return 'DependencyNotFound';
@@ -76,10 +67,10 @@ export class CompositionDependencies {
    * Whether a Composition may read another. Without this check, anyone could probe other tenants and block their
    * deletions.
    */
-  async #mayRead(composition: Composition, { namespace, name }: Required<NamespacedReference>): Promise<boolean> {
+  async #mayRead(composition: Composition, { namespace, name }: CompositionId): Promise<boolean> {
     if (namespace === composition.metadata.namespace) return true;
     try {
-      await this.#access.local(composition).cluster.get({ type: COMPOSITIONS, namespace, name });
+      await this.#clients.local(composition).cluster.get({ type: COMPOSITIONS, namespace, name });
       return true;
     } catch (error) {
       if (hasStatus(error, 400, 403)) return false;
@@ -87,7 +78,7 @@ export class CompositionDependencies {
     }
   }
 
-  #get({ namespace, name }: Required<NamespacedReference>): Composition | undefined {
+  #get({ namespace, name }: CompositionId): Composition | undefined {
     return this.#compositions.get(namespace, name) as Composition | undefined;
   }
 
@@ -99,7 +90,7 @@ export class CompositionDependencies {
     return reached;
   }
 
-  #leadsToCycle(reference: Required<NamespacedReference>): boolean {
+  #leadsToCycle(reference: CompositionId): boolean {
     const start = this.#get(reference);
     return !!start?.spec.dependsOn && findCycles([start], (each) => this.#dependenciesOf(each)).length > 0;
   }
@@ -109,6 +100,6 @@ export class CompositionDependencies {
   }
 }
 
-function waiting(blockedBy: DependencyStatus['blockedBy']): DependencyStatus {
-  return { blocked: true, reason: 'WaitingOnDependencies', blockedBy };
+function blockedFor(reason: string, blockedBy: DependencyStatus['blockedBy']): DependencyStatus | undefined {
+  return blockedBy.length > 0 ? { blocked: true, reason, blockedBy } : undefined;
 }

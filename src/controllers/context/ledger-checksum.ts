@@ -1,7 +1,6 @@
 // The controller stores the ledger's checksum on the Composition and rejects a ledger that differs, since anyone who
 // can write Secrets could forge one.
 import { editMetadata, withFinalizer } from '../../controller-runtime/object-writes.ts';
-import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
 import { manifestParts, packManifests, sliceCountFor } from '../../engine/ledger/format.ts';
 import { readLedger, requireManager, UnreadableLedger, type Ledger } from '../../engine/ledger/read-ledger.ts';
@@ -30,11 +29,12 @@ export function hasLedgerChecksum(context: CompositionContext, state: Compositio
   return checksumsOf(context, state).length > 0;
 }
 
-/** Reads the ledger. Returns `undefined` if it is missing, damaged or fails the checksum. */
+/** Reads the ledger. Returns `undefined` if there never was one, or it is missing, damaged or fails the checksum. */
 export async function readVerifiedLedger(
   context: CompositionContext,
   state: CompositionState,
 ): Promise<Ledger | undefined> {
+  if (!hasLedgerChecksum(context, state)) return undefined;
   try {
     const id = context.filter.stackOf(state.composition);
     const ledger = await readLedger(ledgerRequests(context), id);
@@ -46,10 +46,7 @@ export async function readVerifiedLedger(
   }
 }
 
-/**
- * Runs before a run's first write: verifies the ledger that was read, and annotates the Composition with the new
- * checksum.
- */
+/** Runs before the first write: verifies the ledger that was read, and puts the new checksum on the Composition. */
 export async function recordLedgerChecksum(
   context: CompositionContext,
   state: CompositionState,
@@ -66,14 +63,11 @@ export async function recordLedgerChecksum(
     : stored!;
   const { runtime, compositions, filter } = context;
   const exists = await editMetadata(runtime, compositions, state.composition, (metadata) => {
-    const isKnown = !packed && metadata.annotations?.[filter.withSuffix(LEDGER_CHECKSUM)]?.endsWith(record.checksum);
+    const key = filter.withSuffix(LEDGER_CHECKSUM);
+    const isKnown = !packed && metadata.annotations?.[key]?.endsWith(record.checksum);
     const checksums = distinct([stored?.checksum, record.checksum].filter(Boolean)).join();
-    return {
-      ...withFinalizer(metadata, filter.finalizer),
-      annotations: isKnown
-        ? metadata.annotations
-        : { ...metadata.annotations, [filter.withSuffix(LEDGER_CHECKSUM)]: checksums },
-    };
+    const annotations = isKnown ? metadata.annotations : { ...metadata.annotations, [key]: checksums };
+    return { ...withFinalizer(metadata, filter.finalizer), annotations };
   });
   if (!exists) throw new Error('the Composition is gone');
   const resourceSlices = ['head', ...manifestParts(record)].map((name) => ({ name: ledgerName(id, name) }));
@@ -82,9 +76,9 @@ export async function recordLedgerChecksum(
 
 /** Deletes the ledger's Secrets, and leaves the objects that it lists. */
 export async function discardLedger(context: CompositionContext, { composition }: CompositionState): Promise<void> {
-  const shelf = new SecretStore(ledgerRequests(context), context.filter.stackOf(composition));
-  await shelf.remove('head');
-  await shelf.sweep([]);
+  const store = new SecretStore(ledgerRequests(context), context.filter.stackOf(composition));
+  await store.remove('head');
+  await store.sweep([]);
 }
 
 function matchesChecksum(context: CompositionContext, state: CompositionState, { head }: Ledger): boolean {
@@ -99,6 +93,5 @@ function checksumsOf({ filter }: CompositionContext, { composition, current }: C
 }
 
 function ledgerRequests({ runtime: { cluster, clock, signal } }: CompositionContext): Requests {
-  const site: Clients = { cluster, clock, rules: [] };
-  return new Requests(site, { signal });
+  return new Requests({ cluster, clock, rules: [] }, { signal });
 }

@@ -1,11 +1,10 @@
 import { compile, compileErrorOf } from '../../cel/expression.ts';
-import { conditionOf } from '../../kube/conditions.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { CompositionMetadata } from '../../revision/composition.ts';
 import { digestOf } from '../../revision/digest.ts';
-import { FINALIZER, type Composition, type CompositionStatus, type ResourceCounts } from '../api/types.ts';
+import { FINALIZER, isReadyAt, type Composition, type CompositionStatus, type ResourceCounts } from '../api/types.ts';
 
 const FILTER_VARIABLES = ['self', 'composition'];
 
@@ -63,8 +62,6 @@ export class ResourceFilter {
     const all = Object.keys(shards)
       .sort()
       .map((name) => shards[name]!);
-    const isReady = (each: CompositionStatus): boolean =>
-      each.observedGeneration === metadata.generation && conditionOf({ status: each }, 'Ready')?.isTrue === true;
     const sum = (field: keyof ResourceCounts): number =>
       all.reduce((total, each) => total + (each.resources?.[field] ?? 0), 0);
     const resources = {
@@ -73,6 +70,6 @@ export class ResourceFilter {
       ready: sum('ready'),
       failed: sum('failed'),
     };
-    return { ...(all.find((each) => !isReady(each)) ?? all[0]), resources, shards };
+    return { ...(all.find((each) => !isReadyAt(metadata.generation, each)) ?? all[0]), resources, shards };
   }
 }

@@ -4,7 +4,6 @@ import { knownType } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
 import { bytesIn, SECRETS } from '../../engine/ledger/secret-store.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { cached } from '../../model/collections.ts';
 import { recordAt } from '../../model/json.ts';
 import { digestOf } from '../../revision/digest.ts';
 import type { Composition } from '../api/types.ts';
@@ -40,14 +39,13 @@ export async function kubeconfigOf(cluster: Cluster, { metadata, spec }: Composi
 export class TenantClients {
   readonly #runtime: Runtime;
   readonly #trusted: readonly string[];
-  /** Connections to remote clusters, by the digest of the kubeconfig. */
-  readonly #remotes = new Map<string, { cluster: Promise<Cluster>; users: Set<string> }>();
-  readonly #remoteOf = new Map<string, string>();
+  /** The connection of each Composition to a remote cluster, by its UID. Equal kubeconfigs share one. */
+  readonly #remotes = new Map<string, { id: string; cluster: Promise<Cluster> }>();
 
   constructor(runtime: Runtime, trusted: readonly string[]) {
     this.#runtime = runtime;
     this.#trusted = trusted;
-    const closeAll = (): void => [...this.#remoteOf.keys()].forEach((uid) => this.release(uid));
+    const closeAll = (): void => [...this.#remotes.keys()].forEach((uid) => this.release(uid));
     runtime.signal.addEventListener('abort', () => void runtime.drained().then(closeAll));
   }
 
@@ -59,7 +57,7 @@ export class TenantClients {
     return { id, cluster: cluster.as!(id) };
   }
 
-  /** Like `home`, but throws if the ServiceAccount is missing, since a RoleBinding can outlive its account. */
+  /** Like `local`, but throws if the ServiceAccount is missing, since a RoleBinding can outlive its account. */
   async verified(composition: Composition): Promise<TenantClient> {
     const [{ namespace }, name = 'default'] = [composition.metadata, composition.spec.serviceAccountName];
     if (name !== 'default' && !(await this.#runtime.cluster.get({ type: ACCOUNTS, namespace, name }))) {
@@ -75,26 +73,18 @@ export class TenantClients {
     if (!spec.kubeConfig) return home;
     const kubeconfig = await kubeconfigOf(home.cluster, composition);
     const id = digestOf(kubeconfig);
-    if (this.#remoteOf.get(metadata.uid) !== id) this.release(metadata.uid);
-    const source = `Secret ${spec.kubeConfig.secretRef.name}`;
-    const remote = cached(this.#remotes, id, () => ({ cluster: connectByText(kubeconfig, source), users: new Set() }));
-    remote.users.add(metadata.uid);
-    this.#remoteOf.set(metadata.uid, id);
+    if (this.#remotes.get(metadata.uid)?.id !== id) this.release(metadata.uid);
+    const shared = [...this.#remotes.values()].find((each) => each.id === id);
+    const remote = shared ?? { id, cluster: connectByText(kubeconfig, `Secret ${spec.kubeConfig.secretRef.name}`) };
+    this.#remotes.set(metadata.uid, remote);
     return { id, cluster: this.#runtime.guard(await remote.cluster) };
   }
 
   /** Closes a Composition's connection to a remote cluster, unless others use it. */
   release(uid: string): void {
-    const id = this.#remoteOf.get(uid);
-    if (id === undefined) return;
-    const { cluster, users } = this.#remotes.get(id)!;
-    this.#remoteOf.delete(uid);
-    users.delete(uid);
-    if (users.size > 0) return;
-    this.#remotes.delete(id);
-    cluster.then(
-      (open) => open.close(),
-      () => undefined,
-    );
+    const remote = this.#remotes.get(uid);
+    this.#remotes.delete(uid);
+    if (!remote || [...this.#remotes.values()].includes(remote)) return;
+    remote.cluster.then((open) => open.close()).catch(() => undefined);
   }
 }

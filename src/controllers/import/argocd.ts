@@ -1,4 +1,12 @@
-import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
+import {
+  authoredMetadata,
+  dropKeys,
+  dropWhole,
+  type Conversion,
+  type Converter,
+  type DroppedField,
+} from '../../controller-runtime/converter.ts';
+import { finalizersOf } from '../../kube/finalizers.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
 import { parseValue } from '../../load/yaml/documents.ts';
 import { DELETION_STRATEGY } from '../../model/eno/annotations.ts';
@@ -24,7 +32,7 @@ const REVIEW = 'so the Composition is suspended until you have looked at it';
 
 /** Collects the fields that cannot be converted. Some of them change what would be applied. */
 class DroppedFields {
-  readonly dropped: Conversion['dropped'][number][] = [];
+  readonly dropped: DroppedField[] = [];
   needsReview = false;
 
   note(path: Path, because: string): void {
@@ -36,10 +44,14 @@ class DroppedFields {
     this.needsReview = true;
   }
 
-  /** Reports the non-empty fields, other than those that were converted. */
-  othersIn(value: Json | undefined, ...known: string[]): string[] {
-    return Object.keys(recordAt(value)).filter((field) => !known.includes(field) && isSet(valueAt(value, field)));
+  /** Holds the Composition for each field of `value` that is set, other than those that were converted. */
+  holdOthers(value: Json | undefined, at: Path, converted: readonly string[]): void {
+    for (const field of otherFields(value, converted)) this.hold([...at, field], UNSUPPORTED);
   }
+}
+
+function otherFields(value: Json | undefined, known: readonly string[]): string[] {
+  return Object.keys(recordAt(value)).filter((field) => !known.includes(field) && isSet(valueAt(value, field)));
 }
 
 export const ARGO_CD: Converter = {
@@ -57,10 +69,6 @@ export const ARGO_CD: Converter = {
     return type === APPLICATION ? convertApplication(manifest) : undefined;
   },
 };
-
-function dropWhole(because: string): Conversion {
-  return { objects: [], dropped: [{ path: [], because }] };
-}
 
 function isSet(value: Json | undefined): boolean {
   return typeof value === 'object' && value !== null ? Object.values(value).some(isSet) : Boolean(value);
@@ -86,17 +94,15 @@ function convertApplication(manifest: Manifest): Conversion {
     path: textAt(source, 'path') || undefined,
     helm: helmOf(recordAt(source, 'helm'), [...at, 'helm'], drops),
   };
-  for (const field of drops.othersIn(source, 'repoURL', 'targetRevision', 'path', 'helm', 'directory', 'name', 'ref')) {
-    drops.hold([...at, field], UNSUPPORTED);
-  }
-  for (const field of drops.othersIn(source.directory, 'recurse')) drops.hold([...at, 'directory', field], UNSUPPORTED);
+  drops.holdOthers(source, at, ['repoURL', 'targetRevision', 'path', 'helm', 'directory', 'name', 'ref']);
+  drops.holdOthers(source.directory, [...at, 'directory'], ['recurse']);
 
   const kubeConfig = kubeConfigOf(manifest, drops);
   const allowEmpty = valueAt(spec, 'syncPolicy', 'automated', 'allowEmpty') === true || undefined;
   checkSyncPolicy(recordAt(spec, 'syncPolicy'), drops);
   if (spec.project && spec.project !== 'default')
     drops.note(['spec', 'project'], 'set spec.serviceAccountName instead');
-  for (const field of drops.othersIn(spec, 'source', 'sources', 'destination', 'syncPolicy', 'project')) {
+  for (const field of otherFields(spec, ['source', 'sources', 'destination', 'syncPolicy', 'project'])) {
     if (field === 'ignoreDifferences') drops.hold(['spec', field], 'those fields would be set back');
     else drops.note(['spec', field], UNSUPPORTED);
   }
@@ -126,17 +132,7 @@ function helmOf(helm: JsonObject, at: Path, drops: DroppedFields): JsonObject | 
     if (/\$|:\/\//.test(file)) drops.hold([...at, 'valueFiles', index], 'it is not a plain path in the repository');
     return !/\$|:\/\//.test(file);
   });
-  for (const field of drops.othersIn(
-    helm,
-    'releaseName',
-    'values',
-    'valuesObject',
-    'parameters',
-    'valueFiles',
-    'version',
-  )) {
-    drops.hold([...at, field], UNSUPPORTED);
-  }
+  drops.holdOthers(helm, at, ['releaseName', 'values', 'valuesObject', 'parameters', 'valueFiles', 'version']);
   const kept = Object.entries({ releaseName: helm.releaseName, valueFiles, values: recordAt(values), set }).filter(
     ([, value]) => (typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : value),
   );
@@ -165,28 +161,19 @@ function checkSyncPolicy(policy: JsonObject, drops: DroppedFields): void {
       option === 'CreateNamespace=true' ? 'add the Namespace to the repository' : `${option} is not supported`;
     drops.note([...at, 'syncOptions', index], because);
   });
-  for (const field of drops.othersIn(policy, 'automated', 'syncOptions')) {
+  for (const field of otherFields(policy, ['automated', 'syncOptions'])) {
     drops.note([...at, field], field === 'retry' ? 'a Composition retries without limit' : UNSUPPORTED);
   }
 }
 
 /** Without Argo CD's finalizer, deleting an Application leaves its objects, and so does deleting its successor. */
-function metadataOf(manifest: Manifest, drops: DroppedFields): JsonObject {
+function metadataOf(manifest: Manifest, { dropped }: DroppedFields): JsonObject {
+  // A parent Application would take the Composition for its own, and prune it.
+  const whyDropped = (key: string): string | undefined =>
+    /(^|\.)argoproj\.io\//.test(key) || key === 'app.kubernetes.io/instance' ? 'it is for Argo CD' : undefined;
   const metadata = authoredMetadata(manifest);
-  const without = (field: 'labels' | 'annotations'): JsonObject => {
-    const kept = Object.entries(recordAt(metadata, field)).filter(([key]) => {
-      // A parent Application would take the Composition for its own, and prune it.
-      const isArgos = /(^|\.)argoproj\.io\//.test(key) || key === 'app.kubernetes.io/instance';
-      if (isArgos) drops.note(['metadata', field, key], 'it is for Argo CD');
-      return !isArgos;
-    });
-    return Object.fromEntries(kept);
-  };
-  const cascades = textsAt(manifest.body, 'metadata', 'finalizers').some((name) =>
-    name.startsWith('resources-finalizer.'),
-  );
-  const maps = { labels: without('labels'), annotations: without('annotations') };
-  if (!cascades) maps.annotations[DELETION_STRATEGY] = 'orphan';
-  const orNone = (map: JsonObject): JsonObject | undefined => (Object.keys(map).length > 0 ? map : undefined);
-  return { ...metadata, labels: orNone(maps.labels), annotations: orNone(maps.annotations) };
+  for (const field of ['labels', 'annotations']) dropKeys(metadata, field, whyDropped, dropped);
+  const cascades = finalizersOf(manifest.body).some((name) => name.startsWith('resources-finalizer.'));
+  if (!cascades) metadata.annotations = { ...recordAt(metadata, 'annotations'), [DELETION_STRATEGY]: 'orphan' };
+  return metadata;
 }

@@ -1,4 +1,11 @@
-import { authoredMetadata, type Conversion, type Converter } from '../../controller-runtime/converter.ts';
+import {
+  authoredMetadata,
+  dropKeys,
+  dropWhole,
+  type Conversion,
+  type Converter,
+  type DroppedField,
+} from '../../controller-runtime/converter.ts';
 import {
   isRecord,
   listAt,
@@ -10,26 +17,22 @@ import {
   type Path,
 } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
-import { COMPOSITION_SPEC, SYNTHESIZER_SPEC } from '../api/composition-crds.ts';
-import { SYMPHONY_SPEC } from '../api/symphony-crd.ts';
+import { COMPOSITION_SPEC, SYMPHONY_SPEC, SYNTHESIZER_SPEC } from '../api/composition-crds.ts';
 import { API_VERSION } from '../api/types.ts';
 
-const ENO_GROUP = 'eno.azure.io';
 const SPECS = new Map([
   ['Synthesizer', SYNTHESIZER_SPEC],
   ['Composition', COMPOSITION_SPEC],
   ['Symphony', SYMPHONY_SPEC],
 ]);
-/** Keys under Eno's prefix that mean nothing here. */
+/** Annotations that mean nothing here. */
 const IGNORED_KEYS = new Map([
-  ['global-synthesizer-epoch', "it is Eno's own bookkeeping"],
-  ['force-resynthesis', "it names one of Eno's syntheses"],
-  ['operationID', 'logs do not carry it'],
-  ['operationOrigin', 'logs do not carry it'],
-  ['owner', 'metrics do not carry it'],
+  ['eno.azure.io/global-synthesizer-epoch', "it is Eno's own bookkeeping"],
+  ['eno.azure.io/force-resynthesis', "it names one of Eno's syntheses"],
+  ['eno.azure.io/operationID', 'logs do not carry it'],
+  ['eno.azure.io/operationOrigin', 'logs do not carry it'],
+  ['eno.azure.io/owner', 'metrics do not carry it'],
 ]);
-
-type Dropped = Conversion['dropped'][number][];
 
 export const ENO: Converter = {
   handover:
@@ -39,15 +42,16 @@ export const ENO: Converter = {
     'no rights until you bind a role to it. It prunes no claim, volume, Namespace or CRD without spec.allowDelete.',
   convert(manifest, input): Conversion | undefined {
     const { group, kind, body } = manifest;
-    if (group !== ENO_GROUP || kind === 'Patch') return undefined;
+    if (group !== 'eno.azure.io' || kind === 'Patch') return undefined;
     const schema = SPECS.get(kind);
     if (!schema)
       return dropWhole(kind === 'ResourceSlice' ? 'the next synthesis makes a ledger' : 'it is not supported');
     if (kind === 'Composition' && hasOwnerIn(manifest, input)) return dropWhole('it follows from its Symphony');
 
-    const dropped: Dropped = [];
+    const dropped: DroppedField[] = [];
     const spec = pruneToSchema(recordAt(body, 'spec'), schema, ['spec'], dropped) as JsonObject;
-    const metadata = metadataOf(manifest, dropped);
+    const metadata = authoredMetadata(manifest);
+    dropKeys(metadata, 'annotations', (key) => IGNORED_KEYS.get(key), dropped);
     if (kind === 'Synthesizer') {
       delete metadata.namespace;
       for (const field of ['execTimeout', 'podTimeout'].filter((each) => each in spec)) {
@@ -63,10 +67,6 @@ export const ENO: Converter = {
   },
 };
 
-function dropWhole(because: string): Conversion {
-  return { objects: [], dropped: [{ path: [], because }] };
-}
-
 function hasOwnerIn({ body, namespace }: Manifest, input: readonly Manifest[]): boolean {
   const owner = listAt(body, 'metadata', 'ownerReferences').find((each) => textAt(each, 'kind') === 'Symphony');
   const name = textAt(owner, 'name');
@@ -75,18 +75,8 @@ function hasOwnerIn({ body, namespace }: Manifest, input: readonly Manifest[]): 
   );
 }
 
-function metadataOf(manifest: Manifest, dropped: Dropped): JsonObject {
-  const metadata = authoredMetadata(manifest);
-  const annotations = Object.entries(recordAt(metadata, 'annotations')).filter(([key]) => {
-    const because = key.startsWith(`${ENO_GROUP}/`) && IGNORED_KEYS.get(key.slice(ENO_GROUP.length + 1));
-    if (because) dropped.push({ path: ['metadata', 'annotations', key], because });
-    return !because;
-  });
-  return { ...metadata, annotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined };
-}
-
 /** Copies the fields that the schema has. Empty unknown fields, which server exports have, are dropped silently. */
-function pruneToSchema(value: Json, schema: Json | undefined, path: Path, dropped: Dropped): Json {
+function pruneToSchema(value: Json, schema: Json | undefined, path: Path, dropped: DroppedField[]): Json {
   if (Array.isArray(value)) {
     return value.map((item, index) => pruneToSchema(item, valueAt(schema, 'items'), [...path, index], dropped));
   }

@@ -1,27 +1,36 @@
 import { objectKey, type Informer } from '../../cluster/informer.ts';
 import { hasStatus } from '../../cluster/port.ts';
 import { isTransient } from '../../cluster/retry.ts';
-import { withTransitionTimes, type DesiredCondition } from '../../controller-runtime/conditions.ts';
-import { editMetadata, withFinalizer, withoutFinalizer, writeStatus } from '../../controller-runtime/object-writes.ts';
+import {
+  condition,
+  editMetadata,
+  withFinalizer,
+  withoutFinalizer,
+  withTransitionTimes,
+  writeStatus,
+} from '../../controller-runtime/object-writes.ts';
 import { addressOf } from '../../controller-runtime/resource-types.ts';
 import type { Runtime } from '../../controller-runtime/runtime.ts';
-import { conditionOf } from '../../kube/conditions.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { mergePatchBetween } from '../../kube/merge-patch.ts';
 import { compareText } from '../../model/collections.ts';
 import type { JsonObject } from '../../model/json.ts';
+import type { StringMap } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { Symphony } from '../api/symphony-crd.ts';
+import { findCycles } from '../../prove/find-cycles.ts';
+import { digestOf } from '../../revision/digest.ts';
 import {
   API_VERSION,
   COMPOSITIONS,
   FINALIZER,
   isDeleting,
+  isReadyAt,
   SYMPHONIES,
   SYMPHONY_DELETING,
   type Composition,
+  type Symphony,
+  type Variation,
 } from '../api/types.ts';
-import { membersOf, merged, type SymphonyMember } from './variations.ts';
 
 const WORKERS = 8;
 /** The changes of a Symphony's Compositions are gathered for this long. */
@@ -30,41 +39,45 @@ const PAUSE = 50;
 /** Starts the Symphony controller, which shares the Composition controller's informer. */
 export async function startSymphonies(runtime: Runtime, compositions: Informer): Promise<void> {
   const symphonies = await runtime.watch(SYMPHONIES, runtime.shard.labels);
-  const ownersOf = ({ metadata }: LiveObject): { name: string; uid: string }[] =>
-    metadata.ownerReferences?.filter(({ kind }) => kind === SYMPHONIES.kind) ?? [];
   const byOwner = compositions.index((composition) => ownersOf(composition).map(({ uid }) => uid));
-  const ownedBy: SymphonyContext['ownedBy'] = ({ metadata }) => byOwner(metadata.uid) as Composition[];
   const queue = runtime.queue('symphonies', WORKERS, async (key) => {
-    const symphony = symphonies.get(...(key.split('/') as [string, string]));
-    if (symphony) await reconcileSymphony({ runtime, symphonies, compositions, ownedBy }, symphony as Symphony);
+    const symphony = symphonies.get(...(key.split('/') as [string, string])) as Symphony | undefined;
+    if (!symphony) return;
+    const owned = (): Composition[] => byOwner(symphony.metadata.uid) as Composition[];
+    await (isDeleting(symphony) ? finalize : reconcile)({ runtime, symphonies, compositions, symphony, owned });
   });
   symphonies.onChange((_, after) => after && queue.add(objectKey(after)));
   compositions.onChange((before, after) => {
-    for (const composition of [before, after]) {
-      for (const { name } of composition ? ownersOf(composition) : []) {
-        queue.addAfter(`${composition!.metadata.namespace}/${name}`, PAUSE);
-      }
+    for (const composition of [before ?? [], after ?? []].flat()) {
+      for (const { name } of ownersOf(composition)) queue.addAfter(`${composition.metadata.namespace}/${name}`, PAUSE);
     }
   });
+}
+
+interface SymphonyMember {
+  readonly name: string;
+  readonly variation: Variation;
+  readonly spec: Composition['spec'];
+  /** Why the variation is invalid. Its Composition is then neither created nor updated. */
+  readonly fault?: string;
 }
 
 interface SymphonyContext {
   readonly runtime: Runtime;
   readonly symphonies: Informer;
   readonly compositions: Informer;
-  readonly ownedBy: (symphony: Symphony) => Composition[];
+  readonly symphony: Symphony;
+  readonly owned: () => Composition[];
 }
 
-async function reconcileSymphony(context: SymphonyContext, symphony: Symphony): Promise<void> {
-  const { runtime, symphonies, compositions, ownedBy } = context;
-  if (isDeleting(symphony)) return finalize(context, symphony);
+async function reconcile(context: SymphonyContext): Promise<void> {
+  const { runtime, symphonies, compositions, symphony, owned } = context;
   await editMetadata(runtime, symphonies, symphony, (metadata) => withFinalizer(metadata, FINALIZER));
   const members = membersOf(symphony);
   const valid = members.filter(({ fault }) => !fault);
-  const find = ({ name }: SymphonyMember): Composition | undefined =>
-    ownedBy(symphony).find((c) => c.metadata.name === name);
+  const find = ({ name }: SymphonyMember): Composition | undefined => owned().find((c) => c.metadata.name === name);
 
-  // Removals come first, so that an annotation that moves never has two holders.
+  // Removals come first, so that an annotation that moves never has two owners.
   for (const member of valid) {
     const composition = find(member);
     const removals = Object.entries(member.variation.annotations ?? {}).filter(([, value]) => value === '');
@@ -75,9 +88,9 @@ async function reconcileSymphony(context: SymphonyContext, symphony: Symphony): 
   }
   const refusals: unknown[] = [];
   const attempt = (write: Promise<unknown>): Promise<unknown> => write.catch((error) => refusals.push(error));
-  const unwanted = ownedBy(symphony).filter(({ metadata }) => !members.some(({ name }) => name === metadata.name));
+  const unwanted = owned().filter(({ metadata }) => !members.some(({ name }) => name === metadata.name));
   await Promise.all([
-    ...valid.map((member) => attempt(createOrUpdate(context, symphony, member, find(member)))),
+    ...valid.map((member) => attempt(createOrUpdate(context, member, find(member)))),
     ...unwanted.map((composition) => attempt(remove(context, composition))),
   ]);
 
@@ -96,13 +109,8 @@ async function reconcileSymphony(context: SymphonyContext, symphony: Symphony): 
   if (refusals.length > 0) throw refusals[0];
 }
 
-async function createOrUpdate(
-  context: SymphonyContext,
-  symphony: Symphony,
-  member: SymphonyMember,
-  present?: Composition,
-): Promise<void> {
-  const { runtime, compositions } = context;
+async function createOrUpdate(context: SymphonyContext, member: SymphonyMember, present?: Composition): Promise<void> {
+  const { runtime, compositions, symphony } = context;
   const { namespace, uid } = symphony.metadata;
   const { name, variation, spec } = member;
   if (present && isDeleting(present)) return;
@@ -126,24 +134,21 @@ async function createOrUpdate(
   if (Object.keys(changes).length > 0) compositions.wrote(await runtime.cluster.patch(address, changes));
 }
 
-async function remove({ runtime, compositions }: SymphonyContext, composition: Composition): Promise<void> {
+async function remove({ runtime, compositions }: SymphonyContext, composition: LiveObject): Promise<void> {
   if (isDeleting(composition)) return;
-  const lingering = await runtime.cluster.delete(addressOf(COMPOSITIONS, composition), {
-    uid: composition.metadata.uid,
-  });
+  const { uid } = composition.metadata;
+  const lingering = await runtime.cluster.delete(addressOf(COMPOSITIONS, composition), { uid });
   if (lingering) compositions.wrote(lingering);
 }
 
 /** Deletes a deleted Symphony's Compositions, and orphans their objects. */
-async function finalize(context: SymphonyContext, symphony: Symphony): Promise<void> {
-  const { runtime, symphonies, compositions } = context;
+async function finalize(context: SymphonyContext): Promise<void> {
+  const { runtime, symphonies, compositions, symphony } = context;
   // With `--cascade=orphan` the Compositions stay too, once the garbage collector has removed their owner references.
   if (symphony.metadata.finalizers?.includes('orphan')) return;
   const { items } = await runtime.cluster.list({ type: COMPOSITIONS, namespace: symphony.metadata.namespace });
-  const owned = items.filter(({ metadata }) =>
-    metadata.ownerReferences?.some(({ uid }) => uid === symphony.metadata.uid),
-  );
-  for (const composition of owned as Composition[]) {
+  const owned = items.filter((each) => ownersOf(each).some(({ uid }) => uid === symphony.metadata.uid));
+  for (const composition of owned) {
     if (composition.metadata.labels?.[SYMPHONY_DELETING] !== 'true') {
       const patch = { metadata: { labels: { [SYMPHONY_DELETING]: 'true' } } };
       compositions.wrote(await runtime.cluster.patch(addressOf(COMPOSITIONS, composition), patch));
@@ -168,21 +173,69 @@ function statusOf(
     if (times.includes(undefined)) return undefined;
     return (times as string[]).sort(compareText).at(-1) ?? symphony.metadata.creationTimestamp;
   };
-  const isReady = (composition: Composition | undefined): boolean =>
-    composition?.status?.observedGeneration === composition?.metadata.generation &&
-    conditionOf(composition ?? {}, 'Ready')?.isTrue === true;
-  const [member, behind] = required.find(([, composition]) => !isReady(composition)) ?? [];
+  const [member, behind] = required.find(([, each]) => !isReadyAt(each?.metadata.generation, each?.status)) ?? [];
   const { status = 'PendingSynthesis', error } = behind?.status?.simplified ?? {};
   const waiting = `${member?.name} is ${status === 'Ready' ? 'being changed' : status}${error ? `: ${error}` : ''}`;
-  const condition: DesiredCondition =
+  const ready =
     faults.length > 0
-      ? { type: 'Ready', status: 'False', reason: 'InvalidVariation', message: faults.slice(0, 5).join('; ') }
-      : member
-        ? { type: 'Ready', status: 'False', reason: 'NotReady', message: waiting }
-        : { type: 'Ready', status: 'True', reason: 'Ready', message: '' };
+      ? condition('Ready', false, 'InvalidVariation', faults.slice(0, 5).join('; '))
+      : condition('Ready', !member, member ? 'NotReady' : 'Ready', member && waiting);
   return {
     observedGeneration: symphony.metadata.generation,
     ...{ synthesized: timeOf('synthesized'), reconciled: timeOf('reconciled'), ready: timeOf('ready') },
-    conditions: withTransitionTimes(symphony, [condition], now),
+    conditions: withTransitionTimes(symphony, [ready], now),
   };
+}
+
+function ownersOf({ metadata }: LiveObject): { name: string; uid: string }[] {
+  return metadata.ownerReferences?.filter(({ kind }) => kind === SYMPHONIES.kind) ?? [];
+}
+
+/** The name is deterministic, so neither a lagging cache nor a change of leader can create a duplicate. */
+function nameOf({ metadata }: Symphony, synthesizer: string): string {
+  const suffix = digestOf(`${metadata.name}/${synthesizer}`).slice(0, 8);
+  return `${synthesizer.slice(0, 200).replace(/[.-]+$/, '')}-${suffix}`;
+}
+
+function membersOf(symphony: Symphony): SymphonyMember[] {
+  const { variations = [], ...shared } = symphony.spec;
+  const faults = faultsOf(variations);
+  return variations.map((variation, index) => {
+    const dependsOn = variation.dependsOn?.map(({ synthesizer }) => ({ name: nameOf(symphony, synthesizer) }));
+    const spec = {
+      ...shared,
+      synthesizer: variation.synthesizer,
+      bindings: overlaid(shared.bindings, variation.bindings, ({ key }) => key),
+      synthesisEnv: overlaid(shared.synthesisEnv, variation.synthesisEnv, ({ name }) => name),
+      dependsOn,
+    };
+    return { name: nameOf(symphony, variation.synthesizer.name), variation, spec, fault: faults[index] };
+  });
+}
+
+function merged(present: StringMap | undefined, wanted: StringMap | undefined): Record<string, string> {
+  return Object.fromEntries(Object.entries({ ...present, ...wanted }).filter(([key]) => wanted?.[key] !== ''));
+}
+
+function overlaid<T>(shared: T[] = [], own: T[] = [], keyOf: (item: T) => string): T[] | undefined {
+  const all = [...new Map([...shared, ...own].map((item) => [keyOf(item), item])).values()];
+  return all.length > 0 ? all : undefined;
+}
+
+/** Why each variation is invalid, if it is. */
+function faultsOf(variations: readonly Variation[]): (string | undefined)[] {
+  const names = variations.map(({ synthesizer }) => synthesizer.name);
+  const needsOf = ({ dependsOn = [] }: Variation): string[] => dependsOn.map(({ synthesizer }) => synthesizer);
+  const edges = new Map(variations.toReversed().map((each) => [each.synthesizer.name, needsOf(each)]));
+  // A name with no variation waits for ever, as one that waits for itself does.
+  const dependenciesOf = (name: string): string[] => edges.get(name) ?? [name];
+  const blocked = new Set(findCycles(names, dependenciesOf).flat());
+  for (const cause of blocked) for (const [name, needs] of edges) if (needs.includes(cause)) blocked.add(name);
+  return variations.map((variation, index) => {
+    const { name } = variation.synthesizer;
+    const unknown = needsOf(variation).find((other) => !edges.has(other));
+    if (names.indexOf(name) < index) return `${name} has more than one variation`;
+    if (unknown) return `${name} depends on ${unknown}, which has no variation`;
+    return blocked.has(name) ? `${name} depends on a cycle, or on a variation that is at fault` : undefined;
+  });
 }

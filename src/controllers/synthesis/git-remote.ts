@@ -16,7 +16,7 @@ const LARGEST_LISTING = 16 * 2 ** 20;
 /** Git reports its progress only for a pack that it keeps, and a transfer without reports counts as hanging. */
 const FETCH = ['-c', 'fetch.unpackLimit=1', 'fetch', '--progress', '--no-auto-gc'];
 
-export interface GitRemoteOptions {
+interface GitRemoteOptions {
   /** A temporary folder that only this remote uses. */
   readonly scratch: string;
   readonly secret: LiveObject | undefined;

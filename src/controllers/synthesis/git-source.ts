@@ -6,14 +6,14 @@ import { maskerOf } from '../../kube/secrets/maskers.ts';
 import { inTemporaryFolder } from '../../load/files/cache.ts';
 import { killingProgramsOn, ProgramFailure } from '../../load/programs/run-program.ts';
 import type { Composition } from '../api/types.ts';
-import { filterImportedRelease, tenantEngineClients } from '../context/apply-request.ts';
+import { compositionMetadataOf } from '../context/apply-request.ts';
 import type { SynthesisOutput, SynthesisRequest } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
-import { hasLedgerChecksum, readVerifiedLedger } from '../context/ledger-checksum.ts';
+import { readVerifiedLedger } from '../context/ledger-checksum.ts';
 import { readSecret } from '../context/tenant-clients.ts';
 import { GitRemote } from './git-remote.ts';
-import { RenderProcess } from './render-process.ts';
-import { slotFor, withSynthesisTimeout } from './run-limits.ts';
+import { renderInProcess } from './render-process.ts';
+import { slotFor, withSynthesisTimeout } from './run-command.ts';
 
 const LONGEST_RENDER = '10m';
 
@@ -29,9 +29,12 @@ export async function gitOutput(context: CompositionContext, request: SynthesisR
     request.slowStep = undefined;
     return render(context, request, root, scratch);
   }).finally(endFetch);
-  const predecessor =
-    output.fromCluster?.predecessor && filterImportedRelease(output.fromCluster.predecessor, context, composition);
-  return { ...output, fromCluster: { ...output.fromCluster, predecessor } };
+  const imported = output.fromCluster?.predecessor;
+  if (!imported) return output;
+  // The objects of other resource filters are dropped from an imported release, since this filter would prune them.
+  const metadata = compositionMetadataOf(composition);
+  const entries = imported.entries.filter(({ object }) => context.filter.selects(object, metadata));
+  return { ...output, fromCluster: { ...output.fromCluster, predecessor: { ...imported, entries } } };
 }
 
 async function render(
@@ -42,16 +45,16 @@ async function render(
 ): Promise<SynthesisOutput> {
   const { composition, stop } = request;
   const { clock, shard } = context.runtime;
-  const { cluster } = await tenantEngineClients(context, composition);
+  const { cluster } = await context.clients.target(composition);
   const ledger = async (): Promise<Ledger | undefined> => {
     const state = context.states.get(objectKey(composition));
-    return state && hasLedgerChecksum(context, state) ? readVerifiedLedger(context, state) : undefined;
+    return state && readVerifiedLedger(context, state);
   };
   const job = { composition, root, resourceFilter: shard.filter };
   const timeoutMessage = (): string => `it was not rendered within ${LONGEST_RENDER}`;
   return context.slots.renders.run(slotFor(context, request, 'it is still being rendered'), () =>
     withSynthesisTimeout(clock, { timeout: LONGEST_RENDER, timeoutMessage, signal: stop.signal }, ({ signal }) =>
-      new RenderProcess(scratch, { cluster, ledger }).render(job, signal),
+      renderInProcess(job, scratch, { cluster, ledger }, signal),
     ),
   );
 }
@@ -69,12 +72,12 @@ export function latestCommit(
 
 /** Opens a Composition's repository with its own credentials, in a folder that goes when `work` ends. */
 async function withRemote<T>(
-  { clients: access, settings }: CompositionContext,
+  { clients, settings }: CompositionContext,
   composition: Composition,
   work: (remote: GitRemote, scratch: string) => Promise<T>,
 ): Promise<T> {
   const source = composition.spec.git!;
-  const { cluster } = await access.verified(composition);
+  const { cluster } = await clients.verified(composition);
   const secret = source.secretRef && (await readSecret(cluster, composition.metadata.namespace, source.secretRef.name));
   const allowsLocal = settings.allowLocalGit ?? false;
   return inTemporaryFolder((scratch) => work(new GitRemote(source, { scratch, secret, allowsLocal }), scratch)).catch(

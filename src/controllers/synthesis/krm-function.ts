@@ -6,7 +6,7 @@ import type { SynthesisResult } from '../api/types.ts';
 
 const LIST = { apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList' };
 const INPUT_KEY = 'eno.azure.io/input-key';
-const MOST_RESULTS = 20;
+export const MOST_RESULTS = 20;
 const LONGEST_RESULT = 2000;
 const MOST_TAGS = 20;
 

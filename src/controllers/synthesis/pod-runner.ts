@@ -10,7 +10,7 @@ import { messageOf } from '../../model/problem.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import type { CompositionContext } from '../context/context.ts';
 import { SynthesisError } from './krm-function.ts';
-import { outputOf, withSynthesisTimeout, type SynthesizerJob } from './run-limits.ts';
+import { outputOf, withSynthesisTimeout, type SynthesizerJob } from './run-command.ts';
 
 const PODS = knownType('v1', 'Pod');
 /** The pod label whose value is the synthesis's UUID. */

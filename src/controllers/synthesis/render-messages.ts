@@ -1,5 +1,6 @@
 // The messages between the controller and a render process.
 import { ApiError, type Cluster } from '../../cluster/port.ts';
+import type { Ledger } from '../../engine/ledger/read-ledger.ts';
 import { InputError, messageOf, type Problem } from '../../model/problem.ts';
 import type { Composition } from '../api/types.ts';
 import type { SynthesisOutput } from '../context/composition-state.ts';
@@ -14,8 +15,14 @@ export interface RenderJob {
   readonly resourceFilter: string | undefined;
 }
 
+/** What the controller reads for a render process, which has no connection of its own. */
+export interface RenderReads {
+  readonly cluster: Cluster;
+  readonly ledger: () => Promise<Ledger | undefined>;
+}
+
 /** An error, reduced to the fields that callers read. */
-export interface SentError {
+interface SentError {
   readonly message: string;
   readonly problems?: readonly Problem[];
   readonly status?: number;

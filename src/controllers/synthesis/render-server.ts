@@ -1,11 +1,23 @@
 // The code that runs inside a render process.
+import { writeFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { requestFromSource } from '../../app/request.ts';
 import type { Cluster } from '../../cluster/port.ts';
+import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import type { Ledger } from '../../engine/ledger/read-ledger.ts';
+import { exportCommit } from '../../load/git/commands.ts';
 import { limitProgramsTo } from '../../load/programs/run-program.ts';
+import { systemClock } from '../../model/clock.ts';
 import { toJsonText } from '../../model/json.ts';
+import { fullNameOf } from '../../model/object.ts';
 import { InputError } from '../../model/problem.ts';
+import type { Desired } from '../../revision/revision.ts';
+import type { SynthesisResult } from '../api/types.ts';
+import { engineClients, targetNamespaceOf } from '../context/apply-request.ts';
 import type { SynthesisOutput } from '../context/composition-state.ts';
-import { renderCommit } from './render-commit.ts';
+import { ResourceFilter } from '../context/resource-filter.ts';
+import { adviseFields, statusMessage } from '../context/status-messages.ts';
+import { MOST_RESULTS } from './krm-function.ts';
 import {
   errorFrom,
   errorToSend,
@@ -14,12 +26,15 @@ import {
   type FromRenderer,
   type ReadRequest,
   type RenderJob,
+  type RenderReads,
   type ToRenderer,
 } from './render-messages.ts';
+import { LARGEST_OUTPUT_MIB } from './run-command.ts';
+import { desiredOf } from './validate-output.ts';
 
 const LONGEST_PROGRAM = 60_000;
-/** The same limit as for a Synthesizer, since the controller's main thread has to hash and compress the output. */
-const LARGEST_OUTPUT_MIB = 64;
+/** Inline Helm values are written under .git, where no commit can have a file. */
+const INLINE_VALUES = '.git/spec.git.helm.values';
 
 /** Renders the one commit that the controller sends. The controller then kills this process. */
 export function serveRender(): void {
@@ -47,6 +62,7 @@ async function render(job: RenderJob, ask: (question: ReadRequest) => Promise<un
   const reads = READS.map((method) => [method, (...args: unknown[]) => ask({ method, args })]);
   const ledger = (): Promise<Ledger | undefined> => ask({ method: 'ledger', args: [] }) as Promise<Ledger | undefined>;
   const output = await renderCommit(job, { cluster: Object.fromEntries(reads) as Cluster, ledger });
+  // The limit is that of a Synthesizer, since the controller's main thread has to hash and compress the output.
   let size = 0;
   for (const { object } of output.desired.entries) {
     size += toJsonText(object.body).length;
@@ -54,4 +70,48 @@ async function render(job: RenderJob, ask: (question: ReadRequest) => Promise<un
       throw new InputError(`its objects take more than ${LARGEST_OUTPUT_MIB} MiB`);
   }
   return withoutFunctions(output) as SynthesisOutput;
+}
+
+/** Renders a commit as the command line renders a folder, with Applications followed. It reads as the tenant. */
+async function renderCommit(
+  { composition, root, resourceFilter }: RenderJob,
+  { cluster, ledger }: RenderReads,
+): Promise<SynthesisOutput> {
+  const { git, adopt, allowEmpty } = composition.spec;
+  const { path: stated, helm } = git!;
+  const path = posix.join('.', stated);
+  const filter = new ResourceFilter(resourceFilter);
+  await exportCommit(join(root, '.git'), 'HEAD', root);
+  if (helm?.values) writeFileSync(join(root, INLINE_VALUES), toJsonText(helm.values));
+  const files = (helm?.valueFiles ?? []).map((file) => posix.join(file.startsWith('/') ? '.' : path, file));
+  const source = {
+    ...{ root, confined: true, follow: true, advise: adviseFields },
+    // `-` alone would be standard input.
+    paths: [`./${path}`],
+    namespace: targetNamespaceOf(composition),
+    release: helm?.releaseName ?? composition.metadata.name,
+    values: [...files, ...(helm?.values ? [INLINE_VALUES] : [])],
+    set: helm?.set,
+  };
+  const finish = ({ entries, rules }: Desired): Desired => {
+    if (!allowEmpty && !entries.some(({ object, virtual }) => !virtual && isWritten(object))) {
+      throw new InputError(`${path} has no objects at this commit. Set spec.allowEmpty if that is meant.`);
+    }
+    return desiredOf(entries, rules, composition, filter);
+  };
+  const clients = engineClients(cluster, systemClock);
+  const options = { order: 'declared' as const, adopt, finish, ledger };
+  const { request, warnings } = await requestFromSource(clients, filter.stackOf(composition), source, options);
+  const { desired, predecessor, generated, referencedSecrets } = request;
+  const results = [
+    ...warnings.map((message): SynthesisResult => ({ message: statusMessage(message), severity: 'warning' })),
+    ...(generated ?? []).map(({ object, path: field }): SynthesisResult => {
+      return { message: `${field.join('.')} of ${fullNameOf(object)} keeps its generated value.`, severity: 'info' };
+    }),
+  ];
+  return {
+    desired,
+    results: results.slice(0, MOST_RESULTS),
+    fromCluster: { predecessor, generated, referencedSecrets },
+  };
 }

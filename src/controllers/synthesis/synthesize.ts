@@ -1,50 +1,35 @@
-import { spawn } from 'node:child_process';
-import type { Exit } from '../../cluster/port.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import type { Masker } from '../../kube/secrets/mask.ts';
 import { maskerOf } from '../../kube/secrets/maskers.ts';
-import { killGroup } from '../../load/programs/run-program.ts';
-import type { Clock } from '../../model/clock.ts';
 import { isRecord, type Json } from '../../model/json.ts';
 import type { Desired } from '../../revision/revision.ts';
 import type { InputRevision, Synthesizer } from '../api/types.ts';
-import { allowStepsFor } from '../context/cel-budgets.ts';
 import type { SynthesisOutput, SynthesisRequest } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
-import { boundRefsOf, declaredRevisionOf, lockstepMismatch, missingInputMessage } from '../context/input-revisions.ts';
+import { boundRefsOf, declaredRevisionOf, lockstepMismatch, missingInputMessage } from '../context/inputs.ts';
 import { gitOutput } from './git-source.ts';
 import { inputList, parseOutput, sanitizeResults, SynthesisError } from './krm-function.ts';
 import { runInPod } from './pod-runner.ts';
-import { outputOf, slotFor, type SynthesizerJob } from './run-limits.ts';
-import { desiredOf, entriesIn } from './validate-output.ts';
+import { runAsProcess, slotFor } from './run-command.ts';
+import { desiredInList } from './validate-output.ts';
 
-/**
- * Turns a Composition's source into its desired objects, and notes the inputs or the commit in the request's record.
- */
+/** Turns a Composition's source into its desired objects, and notes the inputs or the commit in its record. */
 export async function synthesize(context: CompositionContext, request: SynthesisRequest): Promise<SynthesisOutput> {
-  const { composition, synthesizer, stop } = request;
-  const { resources, git } = composition.spec;
-  const [tenant, { signal }] = [composition.metadata.namespace, stop];
-  if (resources) return context.budgets.check(tenant, signal, () => inlineOutput(context, request));
-  if (git) return gitOutput(context, request);
-  if (!synthesizer) throw new Error('its Synthesizer was not found');
-  return context.slots.synthesizers.run(slotFor(context, request, 'the Synthesizer is still running'), () =>
-    programOutput(context, request, synthesizer),
-  );
+  const { metadata, spec } = request.composition;
+  const inline = (): SynthesisOutput => inlineOutput(context, request);
+  if (spec.resources) return context.budgets.check(metadata.namespace, request.stop.signal, inline);
+  if (spec.git) return gitOutput(context, request);
+  const slot = slotFor(context, request, 'the Synthesizer is still running');
+  return context.slots.synthesizers.run(slot, () => programOutput(context, request));
 }
 
 export function inlineOutput({ filter }: CompositionContext, { composition }: SynthesisRequest): SynthesisOutput {
-  const entries = entriesIn(composition.spec.resources!, 'spec.resources', composition);
-  allowStepsFor(entries.length);
-  return { desired: desiredOf(entries, [], composition, filter), results: [] };
+  return { desired: desiredInList(composition.spec.resources!, 'spec.resources', composition, filter), results: [] };
 }
 
-async function programOutput(
-  context: CompositionContext,
-  request: SynthesisRequest,
-  synthesizer: Synthesizer,
-): Promise<SynthesisOutput> {
-  const { composition, record, stop } = request;
+async function programOutput(context: CompositionContext, request: SynthesisRequest): Promise<SynthesisOutput> {
+  const { composition, synthesizer, record, stop } = request;
+  if (!synthesizer) throw new Error('its Synthesizer was not found');
   const { refs = [], image } = synthesizer.spec;
   const inputs = await readInputs(context, request, synthesizer);
   const environment = {
@@ -63,11 +48,7 @@ async function programOutput(
     const output = parseOutput(await (isLocal ? runAsProcess(job, context.runtime.clock) : runInPod(context, job)));
     mask = maskerForSecrets([...inputs.values(), ...output.items]);
     if (output.results[0]?.severity === 'error') throw new SynthesisError(output.results);
-    const entries = entriesIn(output.items, 'items', composition);
-    const check = (): Desired => {
-      allowStepsFor(entries.length);
-      return desiredOf(entries, [], composition, context.filter);
-    };
+    const check = (): Desired => desiredInList(output.items, 'items', composition, context.filter);
     const desired = await context.budgets.check(composition.metadata.namespace, stop.signal, check);
     return { desired, results: sanitizeResults(output.results, mask) };
   } catch (error) {
@@ -77,12 +58,11 @@ async function programOutput(
 
 /** The watches may lag, so lockstep is checked again on what is really read. */
 async function readInputs(
-  context: CompositionContext,
-  request: SynthesisRequest,
+  { clients }: CompositionContext,
+  { composition, record }: SynthesisRequest,
   synthesizer: Synthesizer,
 ): Promise<Map<string, LiveObject>> {
-  const { composition, record } = request;
-  const { cluster } = await context.clients.verified(composition);
+  const { cluster } = await clients.verified(composition);
   const boundRefs = boundRefsOf(composition, synthesizer);
   const objects = await Promise.all(
     boundRefs.map(async ({ kind, namespace, name }) => {
@@ -107,29 +87,4 @@ async function readInputs(
 
 function maskerForSecrets(objects: readonly Json[]): Masker {
   return maskerOf(objects.filter(isRecord).filter(({ kind }) => kind === 'Secret'));
-}
-
-/** Runs the command on this machine, as this user. The image is not used. */
-function runAsProcess(job: SynthesizerJob, clock: Clock): Promise<Buffer> {
-  return outputOf(job, clock, ({ argv: [program, ...args], input, onOutput, signal }) => {
-    return new Promise<Exit>((resolve) => {
-      // The command leads its own process group, so that its children are killed with it.
-      const child = spawn(program!, args, { env: { PATH: process.env.PATH, ...job.environment }, detached: true });
-      const stop = (): void => {
-        resolve({ failure: 'it was stopped' });
-        killGroup(child);
-      };
-      signal.addEventListener('abort', stop);
-      child.stdout.on('data', (bytes: Buffer) => onOutput('stdout', bytes));
-      child.stderr.on('data', (bytes: Buffer) => onOutput('stderr', bytes));
-      child.stdin.on('error', () => undefined).end(input);
-      child.on('error', ({ code }: NodeJS.ErrnoException) =>
-        resolve({ failure: `${program} cannot be run (${code})` }),
-      );
-      child.on('close', (code, killer) => {
-        signal.removeEventListener('abort', stop);
-        resolve(code === null ? { failure: `it was ended by ${killer}` } : { code });
-      });
-    });
-  });
 }

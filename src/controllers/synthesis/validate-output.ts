@@ -11,17 +11,25 @@ import type { Desired } from '../../revision/revision.ts';
 import { entryProblems } from '../../revision/validate.ts';
 import type { Composition } from '../api/types.ts';
 import { compositionMetadataOf, targetNamespaceOf } from '../context/apply-request.ts';
+import { allowStepsFor } from '../context/cel-budgets.ts';
 import type { ResourceFilter } from '../context/resource-filter.ts';
 
-/** The entries of a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
-export function entriesIn(items: readonly Json[], list: string, composition: Composition): Entry[] {
+/** The desired objects in a list of manifests. A fault is placed as `list:N`, where N counts the items from 1. */
+export function desiredInList(
+  items: readonly Json[],
+  list: string,
+  composition: Composition,
+  filter: ResourceFilter,
+): Desired {
   const remarks = new LoadMessages();
   const manifests = items.flatMap((value, index) =>
     manifestsIn({ value, origin: { file: list, line: index + 1 }, lineOf: () => index + 1 }, remarks),
   );
   throwIfAny(remarks.problems);
   const [destination, scopes] = [{ namespace: targetNamespaceOf(composition) }, scopesOf(manifests)];
-  return manifests.map((manifest) => ({ object: place(manifest, destination, scopes) }));
+  const entries = manifests.map((manifest) => ({ object: place(manifest, destination, scopes) }));
+  allowStepsFor(entries.length);
+  return desiredOf(entries, [], composition, filter);
 }
 
 /** Validates the whole output, and returns the objects that the resource filter selects. */
@@ -37,10 +45,8 @@ export function desiredOf(
   const entries: Entry[] = [];
   for (const [index, entry] of all.entries()) {
     if (!entry.virtual && !filter.selects(entry.object, metadata)) continue;
-    places.set(
-      index,
-      entries.push({ ...keepingOwnNamespace(entry, composition), parent: places.get(entry.parent) }) - 1,
-    );
+    entries.push({ ...keepingOwnNamespace(entry, composition), parent: places.get(entry.parent) });
+    places.set(index, entries.length - 1);
   }
   return { entries, rules, order: 'declared', composition: metadata };
 }

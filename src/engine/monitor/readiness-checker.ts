@@ -31,15 +31,15 @@ export interface ReadinessChecker {
 const EXISTS = ready('it exists');
 const [DEFINITION_KIND, ...DEFINITION_GROUP] = CRD.split('.');
 
-export function createReadinessChecker(requests: Requests, knowledge: Needs): ReadinessChecker {
+export function createReadinessChecker(requests: Requests, needs: Needs): ReadinessChecker {
   const statusSupport = new Map<string, Promise<StatusSupport>>();
-  const isInstant = isInstantUnder(knowledge);
+  const isInstant = isInstantUnder(needs);
   return {
     isInstant,
     hasPods: podsAdmitted,
     async checkFor(object) {
       if (isInstant(object)) return () => EXISTS;
-      const checks = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
+      const checks = expressionsOf(object, needs.rulesAbout.get(object) ?? []);
       const key = `${object.cluster}|${object.type}|${object.version}`;
       const byStatus = isCustom(object) && checks.readyWhen.length === 0;
       const support = byStatus ? await cached(statusSupport, key, () => readStatusSupport(requests, object)) : 'none';

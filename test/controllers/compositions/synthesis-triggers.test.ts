@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { retryTime, triggerOf } from '../../../src/controllers/compositions/synthesis-triggers.ts';
-import { boundRefsOf, lockstepMismatch } from '../../../src/controllers/context/input-revisions.ts';
+import { boundRefsOf, lockstepMismatch } from '../../../src/controllers/context/inputs.ts';
 
 const composition = { kind: 'Composition', metadata: { namespace: 'n', generation: 2 }, spec: {} };
 const synthesizerWith = (generation: number, name = 'config') => ({
@@ -22,11 +22,11 @@ const current = {
 };
 
 function trigger(before: object[], inputs: object[], { synthesizer = synthesizerWith(1), latest = {}, ...more } = {}) {
-  const slots = boundRefsOf(composition, synthesizer);
+  const refs = boundRefsOf(composition, synthesizer);
   return triggerOf({
     composition,
     synthesizer,
-    slots,
+    refs,
     inputs,
     latest: { ...current, inputRevisions: before, ...latest },
     ...more,

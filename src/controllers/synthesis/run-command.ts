@@ -1,6 +1,8 @@
+import { spawn } from 'node:child_process';
 import { objectKey } from '../../cluster/informer.ts';
 import type { Command, Exit } from '../../cluster/port.ts';
 import type { SlotRequest } from '../../controller-runtime/fair-semaphore.ts';
+import { killGroup } from '../../load/programs/run-program.ts';
 import type { Clock } from '../../model/clock.ts';
 import { parseDuration } from '../../model/duration.ts';
 import type { Composition, Synthesizer } from '../api/types.ts';
@@ -8,7 +10,7 @@ import type { SynthesisRequest } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
 import { SynthesisError } from './krm-function.ts';
 
-const LARGEST_OUTPUT_MIB = 64;
+export const LARGEST_OUTPUT_MIB = 64;
 const KEPT_STDERR = 64 * 1024;
 const LAST_LINES = 5;
 
@@ -23,7 +25,7 @@ export interface SynthesizerJob {
   readonly signal: AbortSignal;
 }
 
-export type Execute = (command: Omit<Command, 'container'>) => Promise<Exit>;
+type Execute = (command: Omit<Command, 'container'>) => Promise<Exit>;
 
 /** Runs work until the timeout or until `signal` aborts, and then throws the reason. */
 export async function withSynthesisTimeout<T>(
@@ -73,4 +75,29 @@ export function slotFor({ queues }: CompositionContext, request: SynthesisReques
     queues.decisions.add(objectKey(request.composition));
   };
   return { tenant: request.composition.metadata.namespace, signal: request.stop.signal, onSlow };
+}
+
+/** Runs the command on this machine, as this user. The image is not used. */
+export function runAsProcess(job: SynthesizerJob, clock: Clock): Promise<Buffer> {
+  return outputOf(job, clock, ({ argv: [program, ...args], input, onOutput, signal }) => {
+    return new Promise<Exit>((resolve) => {
+      // The command leads its own process group, so that its children are killed with it.
+      const child = spawn(program!, args, { env: { PATH: process.env.PATH, ...job.environment }, detached: true });
+      const stop = (): void => {
+        resolve({ failure: 'it was stopped' });
+        killGroup(child);
+      };
+      signal.addEventListener('abort', stop);
+      child.stdout.on('data', (bytes: Buffer) => onOutput('stdout', bytes));
+      child.stderr.on('data', (bytes: Buffer) => onOutput('stderr', bytes));
+      child.stdin.on('error', () => undefined).end(input);
+      child.on('error', ({ code }: NodeJS.ErrnoException) =>
+        resolve({ failure: `${program} cannot be run (${code})` }),
+      );
+      child.on('close', (code, killer) => {
+        signal.removeEventListener('abort', stop);
+        resolve(code === null ? { failure: `it was ended by ${killer}` } : { code });
+      });
+    });
+  });
 }
