@@ -3,6 +3,7 @@ import { withDeadline, type Deadline } from '../engine/clients/deadline.ts';
 import { Requests } from '../engine/clients/requests.ts';
 import { tryOnServer } from '../engine/diff/preview.ts';
 import { applyStack, type OperationOptions } from '../engine/operations.ts';
+import { withAdvisedLogs, withoutOutdatedAdvice } from '../engine/outdated-advice.ts';
 import type { PreparedRun } from '../engine/prepare/prepared-run.ts';
 import { maskedNotes } from '../engine/prepare/run-maskers.ts';
 import { rollBack, type Rollback } from '../engine/rollback.ts';
@@ -53,9 +54,11 @@ export async function applyRequest(
   };
   const outcome = await applyStack(clients, request, { ...options, failEarly: true, approve });
   const { result, prepared } = outcome;
-  const ended = { outcome, endedAt: clients.clock.now() };
+  const ended = { outcome: withoutOutdatedAdvice(outcome), endedAt: clients.clock.now() };
   if (result === 'ready') return { ...ended, notes: notes && maskedNotes(prepared, notes) };
   if (!options.rollbackOnFailure || result === 'interrupted') return ended;
+  const logged = await withAdvisedLogs(clients, outcome);
   const rollback = await rollBack(clients, outcome, existing, options).catch(messageOf);
+  if (typeof rollback === 'object') return { ...ended, outcome: withoutOutdatedAdvice(logged, rollback), rollback };
   return { ...ended, rollback: rollback ?? 'There is no other revision to go back to.' };
 }

@@ -1,14 +1,14 @@
 import { WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import { compareText } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
-import { identityOf, type Identity } from '../model/object.ts';
+import { identityOf, type Identity, type KubeObject } from '../model/object.ts';
 import { RISKS, type Repair } from './causes/repairs.ts';
-import { deadBackends } from './causes/webhooks.ts';
+import { deadBackends, requestCauses } from './causes/webhooks.ts';
 import { CachedReader, type DiagnosisContext, type FailedRead } from './live/cached-reader.ts';
 import { quoted } from './live/masking.ts';
 import { holds, readinessOf, type Expectation } from './live/object-state.ts';
 import { isPresent, isTerminating, type ReadResult } from './live/observed-object.ts';
-import { traceCauses, type CauseChain } from './trace-causes.ts';
+import { traceCauses, type CauseChain, type Trace } from './trace-causes.ts';
 
 export interface Diagnosis extends CauseChain {
   readonly target: Identity;
@@ -17,32 +17,49 @@ export interface Diagnosis extends CauseChain {
   readonly summary: string;
   /** The object exists, and is unready or terminating. */
   readonly stuck: boolean;
-  /** These lead to further root causes. Each starts where it branches off the chains before it. */
+  /** These lead to further root causes, none worse than the first. Each starts where it branches off the chains before it. */
   readonly others: readonly CauseChain[];
   /** The safest repair comes first. */
   readonly repairs: readonly Repair[];
   readonly unseen: readonly FailedRead[];
+  /** The number of unready objects that it came across, and did not follow. */
+  readonly unexamined: number;
 }
 
 type TargetStatus = Pick<Diagnosis, 'state' | 'summary'> & { readonly expectation?: Expectation['state'] };
 
 /** Follows a live object's waits to their root causes. It never writes, and lists a failed read in `unseen`. */
-export async function diagnose(context: DiagnosisContext, target: Identity): Promise<Diagnosis> {
-  const reader = new CachedReader(context);
+export function diagnose(context: DiagnosisContext, target: Identity): Promise<Diagnosis> {
+  return diagnoseWith(new CachedReader(context), target);
+}
+
+export async function diagnoseWith(reader: CachedReader, target: Identity): Promise<Diagnosis> {
   const object = await reader.find(target);
   const { expectation, ...status } = await statusOf(object, reader);
-  const { chains, repairs } =
-    object && expectation ? await traceCauses({ object, state: expectation }, reader) : { chains: [], repairs: [] };
+  const trace = object && expectation && (await traceCauses({ object, state: expectation }, reader));
+  const stuck = isPresent(object) && expectation !== undefined;
+  return { target: identityOf(object ?? target), ...status, stuck, ...findingsOf(reader, trace) };
+}
+
+/** Explains a write or a deletion that does not get through, if a webhook is the cause. `error` is its last answer. */
+export async function diagnoseRequest(
+  reader: CachedReader,
+  object: KubeObject,
+  request: 'apply' | 'delete',
+  error = '',
+): Promise<Diagnosis | undefined> {
+  const causes = await requestCauses(object, request, error, reader);
+  if (causes.length === 0) return undefined;
+  const trace = await traceCauses({ object, state: 'exists' }, reader, causes);
+  const status = { state: 'waiting', summary: 'a webhook refuses it', stuck: true } as const;
+  return { target: identityOf(object), ...status, ...findingsOf(reader, trace) };
+}
+
+function findingsOf(reader: CachedReader, trace?: Trace): Omit<Diagnosis, 'target' | 'state' | 'summary' | 'stuck'> {
+  const { chains = [], repairs = [], unexamined = 0, omitted = [] } = trace ?? {};
   const [first = { chain: [] }, ...others] = chains;
-  return {
-    target: identityOf(object ?? target),
-    ...status,
-    stuck: isPresent(object) && expectation !== undefined,
-    ...first,
-    others,
-    repairs: safestFirst(repairs),
-    unseen: reader.unseen.sort((a, b) => compareText(a.message, b.message)),
-  };
+  const unseen = [...reader.unseen, ...omitted].sort((a, b) => compareText(a.message, b.message));
+  return { ...first, others, repairs: safestFirst(repairs), unseen, unexamined };
 }
 
 async function statusOf(object: ReadResult | undefined, reader: CachedReader): Promise<TargetStatus> {

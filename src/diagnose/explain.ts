@@ -5,7 +5,7 @@ import { distinct } from '../model/collections.ts';
 import { imposedByRule } from '../model/graph.ts';
 import { fullNameOf, identityIn, nameOf, typeOf } from '../model/object.ts';
 import { NeedsBuilder } from '../needs/builder/needs-builder.ts';
-import { sentences, until, withRepairs, type StuckCause } from './causes/cause.ts';
+import { passing, sentences, until, withRepairs, type StuckCause } from './causes/cause.ts';
 import { deletion, inspect, safeRepair } from './causes/repairs.ts';
 import { typesSelected, unmetNeeds } from './causes/unmet-needs.ts';
 import { blockingWebhooks, refusingWebhook } from './causes/webhooks.ts';
@@ -61,16 +61,18 @@ async function unreadyCauses(subject: ExistingObject, reader: CachedReader): Pro
     async () => (await unmetNeeds(subject, ['ready'], reader)).filter(({ need }) => need.role !== 'pods'),
     () => refusingWebhook('is not ready', says, reader),
     () => (isCustom(subject) ? operatedCauses(subject, own, reader) : []),
-    async () => [
-      { text: own, isOwnStatus: true, because: await lastWarning(subject, reader), repairs: [inspect(subject)] },
-    ],
+    async () => {
+      const because = await lastWarning(subject, reader);
+      const severity = state === 'failed' ? 'broken' : passing(because);
+      return [{ text: own, isOwnStatus: true, because, severity, repairs: [inspect(subject)] }];
+    },
   );
 }
 
 /** A custom resource may have no operator, or wait for the workloads that its operator made for it. */
 async function operatedCauses(subject: ExistingObject, own: string, reader: CachedReader): Promise<StuckCause[]> {
   const search = await findOperator(subject, reader);
-  if (search.isComplete && search.workloads.length === 0 && subject.live.status === undefined) {
+  if (search.isComplete && search.workloads.length === 0 && !search.lease && subject.live.status === undefined) {
     const text = 'has no status, and no operator is in the cluster to write one';
     return [{ text, because: noOperator(search), repairs: [safeRepair(`Install the operator of ${subject.type}.`)] }];
   }
@@ -92,13 +94,15 @@ async function terminatingCauses(subject: ExistingObject, reader: CachedReader):
   ];
   // A wait already explains the finalizers, so report only those that no controller is left to remove.
   const explained = await Promise.all(finalizers.map((finalizer) => finalizerCauses(subject, finalizer, reader)));
+  const isExplained = needs.length > 0 || own.some(({ showsOperator }) => showsOperator);
   const heldByFinalizers = explained
     .flat()
-    .filter(({ isAbandoned, next }) => waits.length === 0 || (isAbandoned && (needs.length === 0 || next)));
+    .filter(({ isAbandoned, next }) => waits.length === 0 || (isAbandoned && (next || !isExplained)));
   const causes = [...blocked, ...withRepairs(waits, await finalizerRemovals(subject, reader)), ...heldByFinalizers];
   if (causes.length > 0) return causes;
   const text = 'is being deleted, and nothing that can be seen holds it';
-  return [{ text, because: await lastWarning(subject, reader), repairs: [inspect(subject)] }];
+  const because = await lastWarning(subject, reader);
+  return [{ text, because, severity: passing(because), repairs: [inspect(subject)] }];
 }
 
 async function undeletedCauses(subject: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
@@ -145,7 +149,11 @@ async function providerCauses(object: ReadResult, reader: CachedReader): Promise
     const text = `does not exist, though ${nameOf(provider)}, which makes it, reports no trouble`;
     const repairs = [safeRepair(`Check that the operator of ${fullNameOf(provider)} runs, and read its log.`)];
     const isReady = await holds(next, reader);
-    causes.push(isReady ? { text, names: [provider], repairs, ...shared } : until('does not exist', next, shared));
+    causes.push(
+      isReady
+        ? { text, names: [provider], repairs, severity: 'warning', ...shared }
+        : until('does not exist', next, shared),
+    );
   }
   return causes;
 }

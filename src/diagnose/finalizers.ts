@@ -2,8 +2,8 @@ import { conditionOf } from '../kube/conditions.ts';
 import { finalizersOf, isBuiltInFinalizer, operatorFinalizersOf } from '../kube/finalizers.ts';
 import { textAt, valueAt } from '../model/json.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
-import { listSome, sentences, until, untilGone, type StuckCause } from './causes/cause.ts';
-import { readLog, removeFinalizer, safeRepair, type Repair } from './causes/repairs.ts';
+import { listSome, passing, sentences, until, untilGone, type StuckCause } from './causes/cause.ts';
+import { inspect, readLog, removeFinalizer, safeRepair, type Repair } from './causes/repairs.ts';
 import { explainerOf } from './explainers.ts';
 import type { CachedReader } from './live/cached-reader.ts';
 import { findOperator, managersOf, type OperatorSearch } from './live/find-operator.ts';
@@ -36,7 +36,9 @@ export async function finalizerCauses(
       ? 'the controller of load balancers'
       : "Kubernetes' controller manager";
     const repairs = [safeRepair(`Check that ${controller} runs, and read its log.`), removal];
-    return [{ text: `${held}, which ${controller} has yet to remove`, because: warning, repairs }];
+    return [
+      { text: `${held}, which ${controller} has yet to remove`, because: warning, severity: passing(warning), repairs },
+    ];
   }
 
   const search = await findOperator(subject, reader, finalizer);
@@ -55,13 +57,26 @@ export async function finalizerCauses(
     const status = conditionOf(subject.live, 'Ready');
     const because = sentences(status?.isTrue === false ? quoted(status.summary) : '', warning);
     const logs = workloads.slice(0, 3).map((workload) => readLog(workload, '--all-containers', '--tail=100'));
-    return [{ text, because, names: workloads, repairs: [...logs, removal] }];
+    return [{ text, because, severity: passing(because), names: workloads, repairs: [...logs, removal] }];
+  }
+  if (search.lease) {
+    const text = `${held}, though its operator seems to be running`;
+    const because = sentences(`${fullNameOf(search.lease)} is being renewed.`, warning);
+    const find = inspect(search.lease, 'Find the operator that holds that Lease, and read its log.');
+    return [{ text, because, severity: passing(warning), repairs: [find, removal] }];
   }
   const [manager] = managersOf(subject, finalizer);
   const added = manager && `Field manager ${manager} added it.`;
   if (!search.isComplete) {
     const repairs = [safeRepair(`Find the controller that handles ${finalizer}, and check that it runs.`), removal];
-    return [{ text: `${held}, whose operator could not be looked for`, because: sentences(added, warning), repairs }];
+    return [
+      {
+        text: `${held}, whose operator could not be looked for`,
+        because: sentences(added, warning),
+        severity: 'warning',
+        repairs,
+      },
+    ];
   }
   const restore = safeRepair(
     `Bring back the operator that handles ${finalizer}, and keep it until the object is gone.`,

@@ -1,22 +1,24 @@
-import { distinct } from '../model/collections.ts';
+import { distinct, pushTo } from '../model/collections.ts';
 import { fullNameOf, nameOf } from '../model/object.ts';
 import { sentenceAbout, type Link, type Sentence } from '../prove/describe-waits.ts';
-import { listSome, type StuckCause } from './causes/cause.ts';
+import { listSome, worstFirst, type Severity, type StuckCause } from './causes/cause.ts';
 import { safeRepair, type Repair } from './causes/repairs.ts';
 import { directCauses } from './explain.ts';
-import type { CachedReader } from './live/cached-reader.ts';
+import type { CachedReader, FailedRead } from './live/cached-reader.ts';
 import type { Expectation } from './live/object-state.ts';
 import { isPresent, isTerminating } from './live/observed-object.ts';
 
 const MOST_CHAINS = 5;
 const MOST_LINKS = 40;
-const MOST_CAUSES_EACH = 12;
+const MOST_VISITED = 1000;
 
 export interface CauseChain {
   /** The links lead from the object to a root cause. */
   readonly chain: readonly Link[];
   /** In a deadlock, this is the index of the link to which the last link leads back. */
   readonly loopsTo?: number;
+  /** That of the root cause. It is absent if the chain was cut short. */
+  readonly severity?: Severity;
   /** The chain only repeats what the target's own status says. */
   readonly repeatsSummary?: boolean;
 }
@@ -26,61 +28,89 @@ interface PathStep {
   readonly cause: StuckCause;
 }
 
-/** Follows the causes of an unmet expectation depth first, and returns one chain for each root cause or cycle. */
-export async function traceCauses(
-  start: Expectation,
-  reader: CachedReader,
-): Promise<{ chains: CauseChain[]; repairs: Repair[] }> {
-  const chains: CauseChain[] = [];
-  const repairs: Repair[] = [];
+/** A path from the object to a root cause, to a step of its own that closes a cycle, or to the limit of its length. */
+interface Ending {
+  readonly path: readonly PathStep[];
+  readonly loop?: number;
+  readonly severity?: Severity;
+}
+
+export interface Trace {
+  /** The worst comes first. Each starts where it branches off the chains before it. */
+  readonly chains: readonly CauseChain[];
+  readonly repairs: readonly Repair[];
+  /** The number of unready objects whose causes were not looked for. */
+  readonly unexamined: number;
+  readonly omitted: readonly FailedRead[];
+}
+
+/**
+ * Follows the causes of an unmet expectation depth first, and returns a chain for each of the worst root causes and
+ * cycles. It goes on past what is merely not ready yet. `known` replaces the direct causes of the start.
+ */
+export async function traceCauses(start: Expectation, reader: CachedReader, known?: StuckCause[]): Promise<Trace> {
+  const endings: Ending[] = [];
+  const omitted: FailedRead[] = [];
   const visited = new Set<string>();
-  const reported = new Set<PathStep>();
+  const skipped = new Set<string>();
+  /** The repairs of the causes that lead to something already visited. */
+  const sideRepairs = new Map<Expectation, Repair[]>();
+  const omit = (message: string): unknown => omitted.push({ code: 'limit', message });
+  const hasEnough = (): boolean =>
+    visited.size >= MOST_VISITED || endings.filter(({ severity }) => severity === 'broken').length >= MOST_CHAINS;
 
-  const end = (path: readonly PathStep[], loop?: number): void => {
-    const from = Math.min(
-      loop ?? Infinity,
-      path.findIndex((step) => !reported.has(step)),
-    );
-    const chain = path.slice(from).map(linkOf);
-    chains.push(
-      loop === undefined ? { chain, repeatsSummary: path[0]!.cause.isOwnStatus } : { chain, loopsTo: loop - from },
-    );
-    if (loop !== undefined) repairs.push(breakLoop(path.slice(loop)));
-    for (const step of path.toReversed()) {
-      reported.add(step);
-      repairs.push(...(step.cause.repairs ?? []));
-    }
-  };
-
-  const visit = async (expectation: Expectation, above: readonly PathStep[]): Promise<void> => {
+  const visit = async (expectation: Expectation, above: readonly PathStep[], given?: StuckCause[]): Promise<void> => {
     visited.add(keyOf(expectation));
-    const causes = await directCauses(expectation, reader);
+    const causes = given ?? (await directCauses(expectation, reader));
     for (const [index, cause] of causes.entries()) {
-      if (chains.length >= MOST_CHAINS || index >= MOST_CAUSES_EACH) {
-        const rest = listSome(
-          causes
-            .slice(index)
-            .map((each) => (each.next ? fullNameOf(each.next.object) : sentenceOf(expectation, each).text)),
+      if (hasEnough() || (reader.isExhausted && endings.length >= MOST_CHAINS)) {
+        const rest = causes.slice(index);
+        for (const { next } of rest) if (next) skipped.add(keyOf(next));
+        const names = rest.map((each) =>
+          each.next ? fullNameOf(each.next.object) : sentenceOf(expectation, each).text,
         );
-        return reader.recordUnseen('limit', `what else holds ${nameOf(expectation.object)}: ${rest}`);
+        omit(`what else holds ${nameOf(expectation.object)}: ${listSome(names)}`);
+        return;
       }
       const path = [...above, { expectation, cause }];
       const next = cause.next && keyOf(cause.next);
       const loop = path.findIndex((step) => keyOf(step.expectation) === next);
-      if (!cause.next || loop >= 0) end(path, loop >= 0 ? loop : undefined);
-      else if (visited.has(next!)) repairs.push(...(cause.repairs ?? []));
+      if (!cause.next) endings.push({ path, severity: cause.severity ?? 'broken' });
+      else if (loop >= 0) endings.push({ path, loop, severity: 'broken' });
+      else if (visited.has(next!)) for (const repair of cause.repairs ?? []) pushTo(sideRepairs, expectation, repair);
       else if (path.length < MOST_LINKS) await visit(cause.next, path);
       else {
-        reader.recordUnseen(
-          'limit',
-          `what holds ${fullNameOf(cause.next.object)}: a chain stops at ${MOST_LINKS} links`,
-        );
-        end(path);
+        skipped.add(next!);
+        omit(`what holds ${fullNameOf(cause.next.object)}: a chain stops at ${MOST_LINKS} links`);
+        endings.push({ path });
       }
     }
   };
-  await visit(start, []);
-  return { chains, repairs };
+  await visit(start, [], known);
+
+  const shown = endings.sort(worstFirst).slice(0, MOST_CHAINS);
+  if (endings.length > shown.length)
+    omit(`${endings.length - shown.length} more causes, none of them worse than these`);
+  const repairs = shown.flatMap(({ path, loop }) => [
+    ...(loop === undefined ? [] : [breakLoop(path.slice(loop))]),
+    ...path
+      .toReversed()
+      .flatMap(({ expectation, cause }) => [...(cause.repairs ?? []), ...(sideRepairs.get(expectation) ?? [])]),
+  ]);
+  const unexamined = [...skipped].filter((key) => !visited.has(key)).length;
+  return { chains: chainsOf(shown), repairs, unexamined, omitted };
+}
+
+function chainsOf(endings: readonly Ending[]): CauseChain[] {
+  const reported = new Set<PathStep>();
+  return endings.map(({ path, loop, severity }) => {
+    const from = Math.min(
+      loop ?? Infinity,
+      path.findIndex((step) => !reported.has(step)),
+    );
+    for (const step of path) reported.add(step);
+    return { chain: path.slice(from).map(linkOf), severity, ...(loop !== undefined && { loopsTo: loop - from }) };
+  });
 }
 
 /** Expectations that have the same explanation share a key. */

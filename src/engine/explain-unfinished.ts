@@ -1,20 +1,15 @@
-import { diagnose, type Diagnosis } from '../diagnose/diagnose.ts';
-import type { MaskerWith } from '../diagnose/live/masking.ts';
-import { maskedThroughout } from '../kube/secrets/maskers.ts';
+import type { Severity } from '../diagnose/causes/cause.ts';
+import type { Diagnosis } from '../diagnose/diagnose.ts';
 import type { EventId, Graph, Wait } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { unmetWaits } from '../prove/cycles.ts';
 import { linksOf, type Link } from '../prove/describe-waits.ts';
 import type { Progress } from '../prove/progress.ts';
-import { clusterFor, type Clients } from './clients/clients.ts';
-import { bestEffort } from './clients/deadline.ts';
 import type { PreparedRun } from './prepare/prepared-run.ts';
-import { maskerFor, maskerWith, sentenceMaskerFor } from './prepare/run-maskers.ts';
 import type { LogTail, ObjectFailure } from './walk/run-events.ts';
 
-/** Each diagnosis costs several requests, and the first few objects nearly always share their cause with the rest. */
-const MOST_DIAGNOSED = 3;
-const DIAGNOSIS_TIME = 10_000;
+/** Only this many holdups get a chain and a diagnosis. The rest are listed. */
+export const MOST_DETAILED = 3;
 
 /** An object whose gates are all open, and which has still not finished its step. */
 export interface Holdup {
@@ -26,10 +21,14 @@ export interface Holdup {
   /** The root cause, as read from the cluster. */
   readonly diagnosis?: Diagnosis;
   readonly log?: LogTail;
+  /** It is absent if the object was not examined. */
+  readonly severity?: Severity;
 }
 
 export interface RunExplanation {
   readonly holdups: readonly Holdup[];
+  /** The number of holdups that the diagnosis did not get to. */
+  readonly unexamined?: number;
 }
 
 export interface RunProgress {
@@ -40,8 +39,12 @@ export interface RunProgress {
   readonly happened?: ReadonlySet<EventId | undefined>;
 }
 
-/** Explains from a phase's graph why the phase has not finished. */
-export function explainUnfinished(standing: RunProgress, failures: readonly ObjectFailure[] = []): RunExplanation {
+/** Explains from a phase's graph why the phase has not finished. The `detailed` holdups, or the first, get a chain. */
+export function explainUnfinished(
+  standing: RunProgress,
+  failures: readonly ObjectFailure[] = [],
+  detailed?: ReadonlySet<KubeObject>,
+): RunExplanation {
   const { prepared, walk, reasons } = standing;
   const { plan } = prepared.layout;
   const paths = pathsToDueEvents(
@@ -55,27 +58,11 @@ export function explainUnfinished(standing: RunProgress, failures: readonly Obje
     const { object, step } = plan.events[event]!;
     if (!object || (failed.size > 0 ? !failed.has(object) : holdups.has(object))) continue;
     const reason = failed.get(object) ?? reasons.get(object) ?? UNDER_WAY[step] ?? 'it is under way';
-    const chain = holdups.size <= MOST_DIAGNOSED ? linksOf(plan.events, path()) : [];
+    const chain = (detailed?.has(object) ?? holdups.size <= MOST_DETAILED) ? linksOf(plan.events, path()) : [];
     holdups.set(object, { object, step, reason, chain });
   }
   for (const { object, log } of failures) if (log) holdups.set(object, { ...holdups.get(object)!, log });
   return { holdups: [...holdups.values()] };
-}
-
-/** Adds a diagnosis to the first few holdups, which leads to the pod or the finalizer at fault. */
-export async function withDiagnoses(
-  clients: Clients,
-  prepared: PreparedRun,
-  { holdups }: RunExplanation,
-): Promise<RunExplanation> {
-  const rules = [...clients.rules, ...prepared.revision.rules];
-  const masked = (found?: Diagnosis): Diagnosis | undefined => maskedThroughout(found, sentenceMaskerFor(prepared));
-  const diagnosed = holdups.map(async (holdup, index) =>
-    index < MOST_DIAGNOSED && holdup.step !== 'applied' && holdup.step !== 'deleting'
-      ? { ...holdup, diagnosis: masked(await diagnoseBriefly({ ...clients, rules }, prepared, holdup.object)) }
-      : holdup,
-  );
-  return { holdups: await Promise.all(diagnosed) };
 }
 
 const UNDER_WAY: Readonly<Record<string, string>> = {
@@ -114,11 +101,4 @@ function pathsToDueEvents(
     }
   }
   return paths;
-}
-
-function diagnoseBriefly(clients: Clients, prepared: PreparedRun, object: KubeObject): Promise<Diagnosis | undefined> {
-  const { clock, rules } = clients;
-  const cluster = clusterFor(clients, object.cluster)!;
-  const masking: MaskerWith = (more) => (more.length > 0 ? maskerWith(prepared, more) : maskerFor(prepared));
-  return bestEffort(clock, DIAGNOSIS_TIME, diagnose({ cluster, clock, rules, maskerWith: masking }, object));
 }

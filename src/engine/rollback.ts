@@ -1,7 +1,11 @@
 import { DATA_TYPES } from '../deployers/tideway/annotations.ts';
+import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import type { KubeObject } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
+import { runsAsHook } from '../model/workload.ts';
+import { assess } from '../readiness/assess.ts';
+import { DEFAULT_POLICY } from '../readiness/policy.ts';
 import { desiredIn } from '../revision/revision.ts';
 import type { Clients } from './clients/clients.ts';
 import { withDeadline } from './clients/deadline.ts';
@@ -48,7 +52,7 @@ export interface Rollback extends RunOutcome {
  */
 export async function rollBack(
   clients: Clients,
-  { prepared: failed }: RunOutcome,
+  { prepared: failed, failures }: RunOutcome,
   adopted: ReadonlySet<string>,
   options: OperationOptions,
 ): Promise<Rollback | undefined> {
@@ -61,8 +65,15 @@ export async function rollBack(
   const request = await withDeadline(clients.clock, { ...options, startedAt }, () =>
     rollbackRequest(clients, id, good.number),
   );
+  // A hook that could still start is deleted, since it would run against the restored revision.
+  const hasFailedHook = (key: string): boolean => {
+    const live = failed.found.get(key);
+    const isHookFailure = failures.some(({ object }) => object.key === key && isHook(object) && runsAsHook(object));
+    return isHookFailure && !!live && assess(live, DEFAULT_POLICY, Infinity).state === 'failed';
+  };
   const spares = ({ key, type }: KubeObject): string | undefined => {
     if (adopted.has(key)) return 'it was there before the upgrade that failed';
+    if (hasFailedHook(key)) return 'it is the hook that failed, and its pods hold the log';
     return DATA_TYPES.includes(type) ? 'a rollback that nobody confirms deletes nothing that holds data' : undefined;
   };
   const approve = (prepared: PreparedRun): void => {
@@ -74,7 +85,7 @@ export async function rollBack(
       ...(await applyStack(
         clients,
         { ...request, spares, unattended: true },
-        { ...options, approve, startedAt, force: false },
+        { ...options, approve, startedAt, force: false, failEarly: true },
       )),
       repeats: good.number,
     }

@@ -10,10 +10,11 @@ import { adoptObjects } from './adopt/adoption.ts';
 import type { Clients } from './clients/clients.ts';
 import { TimedOut, timeLeft, type Deadline } from './clients/deadline.ts';
 import { Requests } from './clients/requests.ts';
+import { diagnoseRun } from './diagnose-run.ts';
 import { Executor } from './execute/executor.ts';
 import { planFailureHooks } from './execute/failure-hooks.ts';
 import { RunContext, type ApplyPolicy } from './execute/run-context.ts';
-import { explainUnfinished, withDiagnoses, type RunExplanation } from './explain-unfinished.ts';
+import { explainUnfinished, type RunExplanation } from './explain-unfinished.ts';
 import type { Head } from './ledger/format.ts';
 import { LedgerWriter } from './ledger/ledger-writer.ts';
 import { PodFailureDetector } from './monitor/pod-failure-detector.ts';
@@ -141,7 +142,7 @@ export class StackRun {
     const context = new RunContext({
       ...{ prepared, ledgerWriter, policy, requests, signal },
       observer: new StackWatcher(requests, stackLabelOf(prepared.id), signal),
-      detector: this.#options.failEarly ? new PodFailureDetector(requests, prepared) : undefined,
+      detector: this.#options.failEarly ? new PodFailureDetector(requests, prepared, walk.progress) : undefined,
       readiness: withMaskedReasons(
         readiness?.(knowledge) ?? createReadinessChecker(requests, knowledge),
         requests,
@@ -180,9 +181,10 @@ export class StackRun {
     const [error] = this.#lease?.lost.aborted ? [this.#lease.lost.reason as unknown] : walk.errors;
     const result = error ? 'failed' : (this.#stop.signal.reason as RunOutcome['result']);
     if (result === 'interrupted') return { ...known, result };
-    const read = explainUnfinished(view, failures);
     // A simulated status would only mislead a diagnosis.
-    const explanation = this.#options.readiness ? read : await withDiagnoses(this.#clients, this.#prepared, read);
+    const explanation = this.#options.readiness
+      ? explainUnfinished(view, failures)
+      : await diagnoseRun(this.#clients, view, failures);
     const [first] = explanation.holdups;
     const cause =
       error && !(error instanceof ObjectFailure)

@@ -1,4 +1,4 @@
-import { recordAt } from '../model/json.ts';
+import { listAt, recordAt, type Json } from '../model/json.ts';
 import type { StringMap } from '../model/object.ts';
 import { isOwnedBy, type LiveObject } from './live-object.ts';
 
@@ -12,4 +12,8 @@ export function isNewReplicaSet(set: LiveObject, deployment: LiveObject): boolea
 
 export function podLabelsOf(workload: LiveObject): StringMap {
   return recordAt(workload, 'spec', 'selector', 'matchLabels') as StringMap;
+}
+
+export function containerStatusesOf(pod: Json): Json[] {
+  return ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(pod, 'status', field));
 }

@@ -1,4 +1,6 @@
-import { listAt, numberAt, textAt, type JsonObject } from '../model/json.ts';
+import { listAt, numberAt, textAt, valueAt, type JsonObject } from '../model/json.ts';
+import { conditionOf } from './conditions.ts';
+import { isOwnedBy, type LiveObject } from './live-object.ts';
 
 /** The names of the claims that Kubernetes deletes with a StatefulSet. */
 export function claimsDeletedWith(set: JsonObject): (name: string) => boolean {
@@ -45,4 +47,30 @@ function ordinalsOf(set: JsonObject): { start: number; end: number } {
   const start = numberAt(set, 'spec', 'ordinals', 'start') ?? 0;
   const pods = Math.max(numberAt(set, 'spec', 'replicas') ?? 1, numberAt(set, 'status', 'replicas') ?? 0);
   return { start, end: start + pods };
+}
+
+/**
+ * Whether a pod blocks its StatefulSet's rolling update: it is not of the update revision, and not ready. Under
+ * `OrderedReady` the controller waits for such a pod to be ready before it replaces any. A pod below the partition, or
+ * under `OnDelete`, is not due for an update, and one beyond `replicas` is removed by the scale-down.
+ */
+export function blocksUpdate(pod: LiveObject, set: LiveObject): boolean {
+  const isObserved = (numberAt(set, 'status', 'observedGeneration') ?? 0) >= (set.metadata.generation ?? 1);
+  const strategy = valueAt(set, 'spec', 'updateStrategy');
+  if (!isObserved || textAt(strategy, 'type') === 'OnDelete' || !isOwnedBy(pod, set)) return false;
+  const index = Number(pod.metadata.name.split('-').at(-1)) - (numberAt(set, 'spec', 'ordinals', 'start') ?? 0);
+  const partition = numberAt(strategy, 'rollingUpdate', 'partition') ?? 0;
+  const isDue = index >= partition && index < (numberAt(set, 'spec', 'replicas') ?? 1);
+  const [own, wanted] = [podRevisionOf(pod), textAt(set, 'status', 'updateRevision')];
+  const isOutdated = own !== undefined && wanted !== undefined && own !== wanted;
+  return isDue && isOutdated && !pod.metadata.deletionTimestamp && !conditionOf(pod, 'Ready')?.isTrue;
+}
+
+/** Whether a pod is of a revision that was replaced before it was ever rolled out in full. */
+export function isOfAbandonedRevision(pod: LiveObject, set: LiveObject): boolean {
+  return ['currentRevision', 'updateRevision'].every((field) => textAt(set, 'status', field) !== podRevisionOf(pod));
+}
+
+export function podRevisionOf({ metadata }: LiveObject): string | undefined {
+  return metadata.labels?.['controller-revision-hash'];
 }

@@ -1,6 +1,7 @@
 import { conditionOf } from '../kube/conditions.ts';
 import type { LiveObject } from '../kube/live-object.ts';
-import { listAt, numberAt, textAt, valueAt, type Json } from '../model/json.ts';
+import { containerStatusesOf } from '../kube/pods.ts';
+import { numberAt, textAt, valueAt, type Json } from '../model/json.ts';
 import { failed, ready, waiting, type Readiness } from './readiness.ts';
 
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
@@ -15,10 +16,6 @@ export interface PodTrouble {
   readonly image?: string;
   /** The container's previous termination state. */
   readonly lastExit?: Json;
-}
-
-export function containerStatusesOf(pod: Json): Json[] {
-  return ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(pod, 'status', field));
 }
 
 /** Reads from a pod's status what keeps it from running. */

@@ -31,11 +31,21 @@ export function assessDeployment(deployment: LiveObject): Readiness {
   const old = count('replicas') - count('updatedReplicas');
   const unready =
     short(count('updatedReplicas'), replicas, 'updated') ??
-    (old > 0 ? waiting(`${old} old pods have yet to stop`) : short(count('availableReplicas'), replicas, 'available'));
+    (old > 0
+      ? replacing(old, count('availableReplicas'), replicas)
+      : short(count('availableReplicas'), replicas, 'available'));
   if (!unready) return ready(`${replicas} of ${replicas} pods are available`);
   const progress = conditionOf(deployment, 'Progressing');
   if (progress?.reason === 'ProgressDeadlineExceeded') return failed(progress.summary);
   return refusal(deployment) ?? unready;
+}
+
+/** Old pods stay until new ones are available, so it is the new ones that a rolling update waits for. */
+function replacing(old: number, available: number, replicas: number): Readiness {
+  const fresh = Math.max(available - old, 0);
+  return waiting(
+    fresh < replicas ? `${fresh} of ${replicas} new pods are available` : `${old} old pods have yet to stop`,
+  );
 }
 
 export function assessStatefulSet(set: LiveObject): Readiness {

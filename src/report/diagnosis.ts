@@ -31,7 +31,12 @@ export function diagnosisLines(diagnosis: Diagnosis, colours: Colours, kubectlFl
       'Could not see:',
       unseen.map(({ message }) => `  ${plain(message)}`),
     ),
+    ...unexaminedLines(diagnosis.unexamined),
   ];
+}
+
+export function unexaminedLines(count = 0): string[] {
+  return count === 0 ? [] : ['', `${count} unready ${count === 1 ? 'object was' : 'objects were'} not examined.`];
 }
 
 /** Lists the links from the top down, and marks the root cause or draws the cycle. */
@@ -83,11 +88,12 @@ export function diagnosisJson(diagnosis: Diagnosis, kubectlFlags: readonly strin
       leaves,
     })),
     unseen,
+    unexamined: diagnosis.unexamined,
   };
 }
 
-function trailJson({ chain, loopsTo }: CauseChain): Record<string, unknown> {
-  return { chain: chainJson(chain), loopsTo };
+function trailJson({ chain, loopsTo, severity }: CauseChain): Record<string, unknown> {
+  return { chain: chainJson(chain), loopsTo, severity };
 }
 
 function detailOf({ because, imposedBy, origin }: Link): string {

@@ -32,6 +32,7 @@ export function outcomeJson({ prepared, states, result, message, explanation }: 
     message,
     unapplied: prepared.operation === 'delete' ? undefined : unappliedJson(unappliedIn(prepared, states)),
     holdups: explanation && explanationJson(explanation),
+    unexamined: explanation?.unexamined,
   };
 }
 

@@ -7,7 +7,7 @@ import { fullNameOf, identityOf } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import type { EntryState, StackState } from '../revision/state.ts';
 import { chainJson, chainLines, placeOf } from './chain.ts';
-import { diagnosisJson, repairLines, trailLines } from './diagnosis.ts';
+import { diagnosisJson, repairLines, trailLines, unexaminedLines } from './diagnosis.ts';
 import { capped, plain, quotedLines, type Colours } from './text-format.ts';
 
 const MOST_LISTED = 10;
@@ -48,7 +48,7 @@ export function refusalJson({ phase, loops }: Deadlocked): unknown[] {
   return loops.map((loop) => ({ phase, kind: 'deadlock', chain: chainJson(loop) }));
 }
 
-export function explanationLines({ holdups }: RunExplanation, colours: Colours): string[] {
+export function explanationLines({ holdups, unexamined }: RunExplanation, colours: Colours): string[] {
   const detailed = holdups.filter(
     ({ chain, diagnosis, log }, index) => index === 0 || chain.length > 0 || diagnosis || log,
   );
@@ -57,6 +57,7 @@ export function explanationLines({ holdups }: RunExplanation, colours: Colours):
   return [
     ...detailed.flatMap((holdup) => ['', ...holdupLines(holdup, colours)]),
     ...(others.length > 0 ? ['', 'Also:', ...capped(listed, MOST_LISTED, '  ')] : []),
+    ...unexaminedLines(unexamined),
   ];
 }
 
@@ -76,9 +77,10 @@ function holdupLines({ object, reason, chain, diagnosis, log }: Holdup, colours:
 }
 
 export function explanationJson({ holdups }: RunExplanation): unknown[] {
-  return holdups.map(({ object, reason, chain, diagnosis, log }) => ({
+  return holdups.map(({ object, reason, severity, chain, diagnosis, log }) => ({
     object: identityOf(object),
     reason,
+    severity,
     ...object.origin,
     chain: chainJson(chain),
     diagnosis: diagnosis && diagnosisJson(diagnosis),

@@ -8,9 +8,10 @@ import { describe, expect, test, type TestContext } from 'vitest';
 import { folderWith } from '../cli.ts';
 import { servingCertificate } from '../control-plane/certificates.ts';
 import { startEgressProxy } from '../control-plane/egress-proxy.ts';
+import { healthy } from '../control-plane/kubelet.ts';
 import { eventually, plane } from '../control-plane/live.ts';
 import { pathOf } from '../engine/live-stack.ts';
-import { configMap, deployment, job, object } from '../engine/objects.ts';
+import { configMap, deployment, job, KEEP, object } from '../engine/objects.ts';
 import { byImage, SHOP, Site } from './stack.ts';
 
 const running = (name: string, image: string) => deployment(name, {}, { containers: [{ name, image }] });
@@ -38,6 +39,7 @@ describe.concurrent('an upgrade that fails', () => {
     const { code, stdout } = await site.apply(next, '--rollback-on-failure', '--yes', '--timeout', timeout);
     expect(stdout).toMatch(cause);
     expect(stdout).toContain('Rolled back to revision 1.');
+    expect(stdout).not.toContain('pod/web-');
     expect(code).toBe(1);
     expect((await site.get('Deployment', 'web')).spec.template.spec.containers[0].image).toBe('web:1');
     expect(await site.podUids()).toEqual(pods);
@@ -98,6 +100,148 @@ describe.concurrent('an upgrade that fails', () => {
     const first = await site.apply([job('seed', {}, {}, 'task:missing')], '--rollback-on-failure');
     expect(first.stdout).toMatch(/cannot pull task:missing.*Not rolled back/s);
     await site.deploy([job('seed')]);
+  });
+});
+
+describe.concurrent("a StatefulSet's stuck pod", () => {
+  const set = (image: string, annotations = {}) => {
+    const { spec } = running('db', image);
+    spec.template.metadata.annotations = annotations;
+    return object('apps/v1', 'StatefulSet', 'db', {}, { spec: { ...spec, replicas: 2 } });
+  };
+
+  test('is deleted by a rollback, and its healthy sibling is not', async () => {
+    const site = await Site.open();
+    await site.deploy([set('db:1')]);
+    const sibling = await site.uidOf('Pod', 'db-0');
+    const { stdout, stderr } = await site.apply([set('db:missing')], '--rollback-on-failure', '--yes');
+    expect(stdout).toContain('Rolled back to revision 1.');
+    expect(stderr).toContain('deleted Pod db-1, which is of an abandoned revision and not ready');
+    expect(await site.uidOf('Pod', 'db-0')).toBe(sibling);
+    expect((await site.get('Pod', 'db-1')).spec.containers[0].image).toBe('db:1');
+  });
+
+  test('is deleted by the run that mends a first install', async () => {
+    const site = await Site.open();
+    expect((await site.apply([set('db:crash')])).code).toBe(1);
+    expect((await site.deploy([set('db:1')])).stderr).toContain('deleted Pod db-0');
+  });
+
+  test('stays if it is marked to be kept, and why names the repair', async () => {
+    const site = await Site.open();
+    await site.deploy([set('db:1')]);
+    await site.apply([set('db:missing', KEEP)]);
+    const run = site.start('rollback', '--yes');
+    await eventually(() => expect(run.sofar.stderr).toMatch(/left Pod db-1.*tideway.dev\/keep/));
+    const { stdout } = await site.run('why');
+    expect(stdout).toContain('kubectl delete pod/db-1');
+    expect(stdout).not.toContain('db:missing');
+    await site.remove('Pod', 'db-1');
+    expect((await run.finished).code).toBe(0);
+  });
+});
+
+describe.concurrent('a key that a pod lacks', () => {
+  const env = [{ name: 'P', valueFrom: { secretKeyRef: { name: 'db', key: 'pasword' } } }];
+  const web = deployment('web', {}, { containers: [{ name: 'web', image: 'web:nokey', env }] });
+  const secret = (annotations = {}) =>
+    object('v1', 'Secret', 'db', annotations, { stringData: { password: 'hunter2222' } });
+  const LACK = /pod web-\S+ cannot start: Secret db has no key pasword; did you mean password\?/;
+
+  test('fails a rolling update early', async () => {
+    const site = await Site.open();
+    await site.deploy([running('web', 'web:1')]);
+    const { code, stdout, stderr } = await site.apply([web, secret(), running('api', 'api:hang')]);
+    expect(stdout).toMatch(LACK);
+    expect(stdout + stderr).not.toMatch(/old pods|hunter2222/);
+    expect(code).toBe(1);
+    expect((await site.history()).at(-1).outcome).toBe('failed');
+  });
+
+  const rbac = 'rbac.authorization.k8s.io';
+  const writer = [
+    object('v1', 'ServiceAccount', 'writer'),
+    object(
+      `${rbac}/v1`,
+      'Role',
+      'writer',
+      {},
+      { rules: [{ apiGroups: [''], resources: ['secrets'], verbs: ['patch'] }] },
+    ),
+    object(
+      `${rbac}/v1`,
+      'RoleBinding',
+      'writer',
+      {},
+      {
+        roleRef: { apiGroup: rbac, kind: 'Role', name: 'writer' },
+        subjects: [{ kind: 'ServiceAccount', name: 'writer' }],
+      },
+    ),
+    deployment('writer', {}, { serviceAccountName: 'writer' }),
+  ];
+
+  test.for([
+    ['a Job of the run', [secret(), job('seed', {}, {}, 'task:hang')]],
+    ['a controller of the stack', [secret(), ...writer]],
+    ["an operator's annotation", [secret({ 'generator.example.com/fields': 'pasword' })]],
+  ] as const)('is waited for while %s may supply it', async ([, others]) => {
+    let isSupplied = false;
+    const site = await Site.open((pod) => (isSupplied ? healthy(pod) : byImage(pod)));
+    const run = site.startApply([web, ...others]);
+    await eventually(() => expect(run.sofar.stderr).toMatch(LACK));
+    await sleep(5000);
+    await site.patch('Secret', 'db', { stringData: { pasword: 'an0ther-password' } });
+    isSupplied = true;
+    site.kubelet.review();
+    expect((await run.finished).code).toBe(0);
+  });
+});
+
+describe.concurrent('the cause of a run that has ended', () => {
+  test('is the webhook that refused its write', async () => {
+    const site = await Site.open();
+    const webhook = {
+      name: 'dead.example.test',
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'None',
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': site.namespace } },
+      clientConfig: { service: { name: 'policy', namespace: site.namespace } },
+      rules: [{ apiGroups: ['apps'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['deployments'] }],
+    };
+    await site.create(
+      object(
+        'admissionregistration.k8s.io/v1',
+        'ValidatingWebhookConfiguration',
+        site.namespace,
+        {},
+        { webhooks: [webhook] },
+      ),
+    );
+    const probe = ['create', 'deployment', 'probe', '--image=probe', '--dry-run=server'];
+    await eventually(() => expect(site.tool('kubectl', ...probe)).rejects.toThrow('dead.example.test'));
+    const run = site.startApply([running('web', 'web:1')], '--skip-dry-run');
+    await eventually(() => expect(run.sofar.stderr).toContain('dead.example.test'));
+    run.child.kill('SIGINT');
+    await run.finished;
+    expect((await site.run('why')).stdout).toMatch(/dead\.example\.test.*Service policy does not exist/s);
+  });
+
+  test('can still be read in the hook that failed, after a rollback', async () => {
+    const site = await Site.open();
+    await site.deploy([configMap('settings')]);
+    const hook = (annotations = {}) =>
+      job('migrate', { 'helm.sh/hook': 'pre-upgrade', ...annotations }, {}, 'task:fail');
+    const { stdout } = await site.apply([configMap('settings'), hook()], '--rollback-on-failure', '--yes');
+    expect(stdout).toContain('Rolled back to revision 1.');
+    expect(await site.get('Pod', /pod\/(migrate-\w+)/.exec(stdout)![1]!)).toBeDefined();
+
+    const deleted = await site.apply(
+      [configMap('settings'), hook({ 'helm.sh/hook-delete-policy': 'before-hook-creation,hook-failed' })],
+      '--yes',
+    );
+    expect(deleted).toMatchObject({ code: 1, stdout: expect.not.stringContaining('pod/migrate-') });
+    expect(await site.get('Job', 'migrate')).toBeUndefined();
   });
 });
 

@@ -15,6 +15,7 @@ export function byImage(pod: any): PodFate {
   const fates: Record<string, PodFate> = {
     crash: { waiting: 'CrashLoopBackOff', message: 'back-off 40s restarting failed container', restarts: 3 },
     missing: { waiting: 'ImagePullBackOff', message: 'manifest unknown' },
+    nokey: { waiting: 'CreateContainerConfigError', message: "couldn't find key" },
     fail: 'failed',
     hang: 'pending',
   };

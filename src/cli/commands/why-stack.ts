@@ -1,6 +1,7 @@
 import { withClients } from '../../app/connect.ts';
 import { overallStatus, statusHeadlines, withStack, type FoundStack } from '../../controllers/find-stack.ts';
-import { explainUnfinished, withDiagnoses, type RunExplanation } from '../../engine/explain-unfinished.ts';
+import { diagnoseRun } from '../../engine/diagnose-run.ts';
+import type { RunExplanation } from '../../engine/explain-unfinished.ts';
 import { explanationJson, explanationLines } from '../../report/run.ts';
 import { coloursFor } from '../../report/text-format.ts';
 import type { StackFlags } from '../options/flags.ts';
@@ -13,7 +14,15 @@ export function explainStack(name: string, flags: StackFlags): Promise<number> {
       const { composition, standing } = found;
       const revision = standing?.prepared.revision.number;
       if (flags.format === 'json')
-        printJson({ name, namespace, status, revision, composition, holdups: explanationJson(explanation) });
+        printJson({
+          name,
+          namespace,
+          status,
+          revision,
+          composition,
+          holdups: explanationJson(explanation),
+          unexamined: explanation.unexamined ?? 0,
+        });
       else printLines([...statusHeadlines(name, found), ...explanationLines(explanation, coloursFor(process.stdout))]);
       return status === 'Ready' ? 0 : 1;
     }),
@@ -22,5 +31,5 @@ export function explainStack(name: string, flags: StackFlags): Promise<number> {
 
 async function explanationOf(found: FoundStack): Promise<RunExplanation> {
   if (!found.standing || found.standing.status === 'Ready') return { holdups: [] };
-  return withDiagnoses(found.site, found.standing.prepared, explainUnfinished(found.standing));
+  return diagnoseRun(found.site, found.standing);
 }

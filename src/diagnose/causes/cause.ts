@@ -7,6 +7,24 @@ import type { Expectation } from '../live/object-state.ts';
 import type { ExistingObject, ReadResult } from '../live/observed-object.ts';
 import { mergePatch, safeRepair, type Repair } from './repairs.ts';
 
+/**
+ * `broken` stays until someone acts. `warning` may pass, though Kubernetes has complained of it. `waiting` shows no sign
+ * of trouble.
+ */
+export type Severity = 'broken' | 'warning' | 'waiting';
+
+/** What was not examined has no severity. It may be broken, so it comes before what is known to be only waiting. */
+const RANKS = ['broken', 'warning', undefined, 'waiting'];
+
+export function worstFirst(a: { severity?: Severity }, b: { severity?: Severity }): number {
+  return RANKS.indexOf(a.severity) - RANKS.indexOf(b.severity);
+}
+
+/** The severity of a state that usually passes by itself, given the object's latest warning, if any. */
+export function passing(warning?: string): Severity {
+  return warning ? 'warning' : 'waiting';
+}
+
 /** One reason why an object is stuck. A cause without `next` is a root cause. */
 export interface StuckCause {
   /** The cause is only what the object's own status says. */
@@ -20,6 +38,10 @@ export interface StuckCause {
   readonly imposedBy?: string;
   readonly at?: Reason['at'];
   readonly next?: Expectation;
+  /** How bad a root cause is. The default is `broken`. */
+  readonly severity?: Severity;
+  /** The object's operator is seen to be at work, even if no workload of it can be found. */
+  readonly showsOperator?: boolean;
   /** The objects that the cause mentions, besides its subject and `next`. */
   readonly names?: readonly KubeObject[];
   readonly repairs?: readonly Repair[];

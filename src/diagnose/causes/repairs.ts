@@ -1,5 +1,5 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
-import { fullNameOf, typeOf, type Identity } from '../../model/object.ts';
+import { fullNameOf, identityOf, typeOf, type Identity } from '../../model/object.ts';
 import type { ExistingObject } from '../live/observed-object.ts';
 
 /** `safe` loses nothing, `disruptive` interrupts something or lifts a check, and `destructive` cannot be undone. */
@@ -10,6 +10,8 @@ export interface Repair {
   readonly text: string;
   /** Arguments for kubectl, unquoted. */
   readonly kubectl?: readonly string[];
+  /** The object that the command reads or deletes. */
+  readonly about?: Identity;
   /** Says what is left behind when the repair skips a clean-up. */
   readonly leaves?: string;
 }
@@ -24,15 +26,22 @@ export function safeRepair(text: string, ...kubectl: string[]): Repair {
 }
 
 export function inspect(object: Identity, text = `Read the status and Events of ${fullNameOf(object)}.`): Repair {
-  return safeRepair(text, 'describe', ...kubectlTarget(object));
+  return { ...safeRepair(text, 'describe', ...kubectlTarget(object)), about: identityOf(object) };
 }
 
 export function deletion(object: Identity, text: string, leaves?: string, ...flags: string[]): Repair {
-  return { risk: 'destructive', text, kubectl: ['delete', ...kubectlTarget(object), ...flags], leaves };
+  return {
+    risk: 'destructive',
+    text,
+    kubectl: ['delete', ...kubectlTarget(object), ...flags],
+    leaves,
+    about: identityOf(object),
+  };
 }
 
 export function readLog(object: Identity, ...flags: string[]): Repair {
-  return safeRepair(`Read the log of ${fullNameOf(object)}.`, 'logs', ...kubectlTarget(object), ...flags);
+  const kubectl = ['logs', ...kubectlTarget(object), ...flags];
+  return { risk: 'safe', text: `Read the log of ${fullNameOf(object)}.`, kubectl, about: identityOf(object) };
 }
 
 export function mergePatch(object: Identity, patch: unknown): string[] {

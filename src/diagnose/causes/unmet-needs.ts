@@ -27,8 +27,9 @@ export async function unmetNeeds(
   subject: ExistingObject,
   purposes: Need['to'][],
   reader: CachedReader,
+  matters: (reference: NeedByName) => boolean = () => true,
 ): Promise<NeedCause[]> {
-  const needs = await liveNeedsOf(subject, purposes, reader);
+  const needs = await liveNeedsOf(subject, purposes, reader, matters);
   return (await Promise.all(needs.map((need) => causesOf(need, reader)))).flat();
 }
 
@@ -58,11 +59,12 @@ async function liveNeedsOf(
   subject: ExistingObject,
   purposes: readonly Need['to'][],
   reader: CachedReader,
+  matters: (reference: NeedByName) => boolean,
 ): Promise<Need[]> {
   const { rules } = reader;
   const references: NeedByName[] = [];
   findNeeds([subject], { rules, onMissing: (reference) => references.push(reference) });
-  const wanted = references.filter(({ to, doubt }) => !doubt && purposes.includes(to));
+  const wanted = references.filter(({ to, doubt }) => !doubt && purposes.includes(to)).filter(matters);
   const found = await Promise.all([
     ...wanted.map(({ type, name, namespace = subject.home }) => reader.get(type, name, namespace)),
     ...selectorsOf(subject, purposes, rules).map((selector) => selected(selector, subject, reader)),

@@ -5,6 +5,7 @@ import type { Guard } from '../../model/need.ts';
 import { fullNameOf, identityIn, nameOf, type KubeObject } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
+import { quoted } from '../live/masking.ts';
 import { holds, readCrdOf, unmet, type Expectation } from '../live/object-state.ts';
 import { isPresent, withSubjectFirst, type ExistingObject, type ReadResult } from '../live/observed-object.ts';
 import { until, type StuckCause } from './cause.ts';
@@ -54,6 +55,17 @@ export async function blockingWebhooks(
     causes.push(until(HELD[blocks], next, { because: reason.because, names: [guard], repairs }));
   }
   return causes;
+}
+
+/** Finds the webhooks that refuse a request: the one that its error names, or else those that would fail. */
+export async function requestCauses(
+  object: KubeObject,
+  request: 'apply' | 'delete',
+  error: string,
+  reader: CachedReader,
+): Promise<StuckCause[]> {
+  const named = await refusingWebhook(HELD[request], quoted(error), reader);
+  return named.length > 0 ? named : blockingWebhooks(object, request, reader);
 }
 
 /** Finds the webhook that an API error names, and leads on to its backend if that is down. */

@@ -50,7 +50,13 @@ export async function syncCauses(app: ExistingObject, held: string, reader: Cach
     } else if (!isPruned(entry)) {
       const text = `${held} until Argo CD finds ${nameOf(entry)} healthy`;
       const repairs = [inspect(isLocal(app) ? entry : app)];
-      reported.push({ text, because: sentences(argoMessageOn(entry), behind), imposedBy, repairs });
+      reported.push({
+        text,
+        because: sentences(argoMessageOn(entry), behind),
+        imposedBy,
+        severity: 'waiting',
+        repairs,
+      });
     }
   }
   const causes = followed.length > 0 ? followed : reported;
@@ -115,7 +121,8 @@ export async function healthCauses(app: ExistingObject, reader: CachedReader): P
     } else if (healthOf(entry)) {
       const text = `is not Healthy while Argo CD finds ${nameOf(entry)} ${healthOf(entry)}`;
       const repairs = isLocal(app) ? [inspect(entry)] : [];
-      causes.push({ text, because: isSecret(entry) ? '' : argoMessageOn(entry), imposedBy, repairs });
+      const severity = healthOf(entry) === 'Degraded' ? 'broken' : 'waiting';
+      causes.push({ text, because: isSecret(entry) ? '' : argoMessageOn(entry), imposedBy, severity, repairs });
     }
   }
   return causes;

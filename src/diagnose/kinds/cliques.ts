@@ -14,6 +14,8 @@ import { quoted } from '../live/masking.ts';
 import { isTerminating, present, type ExistingObject } from '../live/observed-object.ts';
 
 const MOST_CAUSES = 10;
+/** The controller has this long to begin stopping a deleted set before its absence is suspected. */
+const REACTION_TIME = 10_000;
 
 /** Explains a PodCliqueSet of Tideway or of Grove. */
 export const cliqueSetExplainer: Explainer = {
@@ -40,6 +42,7 @@ export const cliqueSetExplainer: Explainer = {
         because: 'A clique counts once minAvailable of its pods are Ready.',
         imposedBy: 'author',
         next: pod && { object: present(pod.object), state: 'ready' },
+        severity: 'waiting',
         repairs: pod ? [] : [inspect(subject)],
       }));
     const found = [...refusals, ...causes];
@@ -49,8 +52,11 @@ export const cliqueSetExplainer: Explainer = {
   async terminating(subject, reader) {
     const pods = (await partsOf(subject, reader, 'Pod')) ?? [];
     const because = 'Its cliques stop in the reverse of their start-up order.';
-    const going = subject.group === GROVE_GROUP ? [] : pods.filter(isTerminating).slice(0, MOST_CAUSES);
-    return untilGone(going, { because });
+    if (subject.group === GROVE_GROUP) return [];
+    const going = pods.filter(isTerminating).slice(0, MOST_CAUSES);
+    if (going.length > 0) return untilGone(going, { because, showsOperator: true });
+    const isRecent = reader.now() - Date.parse(subject.live.metadata.deletionTimestamp!) < REACTION_TIME;
+    return isRecent ? [{ text: 'is stopping its cliques', because, severity: 'waiting', showsOperator: true }] : [];
   },
 };
 

@@ -50,10 +50,10 @@ export const namespaceExplainer: Explainer = {
       return [{ text: `is held by ${foreign}, in its spec.finalizers`, repairs: [check, ...repairs] }];
     }
     const left = sentences(says('NamespaceContentRemaining'), says('NamespaceFinalizersRemaining'));
-    if (left) return [{ text: 'is not yet empty', because: left, repairs: [inspect(subject)] }];
+    if (left) return [{ text: 'is not yet empty', because: left, severity: 'waiting', repairs: [inspect(subject)] }];
     if (finalizersOf(subject.live).length > 0) return [];
     const again = safeRepair("Ask again in a few seconds. If nothing changes, check Kubernetes' controller manager.");
-    return [{ text: 'waits for the namespace controller to finish with it', repairs: [again] }];
+    return [{ text: 'waits for the namespace controller to finish with it', severity: 'waiting', repairs: [again] }];
   },
 };
 

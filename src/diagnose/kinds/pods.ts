@@ -1,9 +1,11 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
+import { describeMissingKey, keysAwaitedBy } from '../../kube/pod-keys.ts';
 import { CLAIM } from '../../kube/volumes.ts';
+import { distinctBy } from '../../model/collections.ts';
 import { listAt, numberAt, textAt } from '../../model/json.ts';
-import { fullNameOf } from '../../model/object.ts';
+import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
-import { sentences, until, withRepairs, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { passing, sentences, until, withRepairs, type Explainer, type StuckCause } from '../causes/cause.ts';
 import { deletion, inspect, readLog, safeRepair, type Repair } from '../causes/repairs.ts';
 import { isPullSecret, unmetNeeds, type NeedCause } from '../causes/unmet-needs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
@@ -20,15 +22,19 @@ export const podExplainer: Explainer = {
     const trouble = podTrouble(subject.live);
     const warning = (await eventsOf(subject, reader)).find(({ isWarning }) => isWarning);
     const needs: NeedCause[] = [];
-    for (const cause of await unmetNeeds(subject, ['ready'], reader)) {
+    // A pod that runs without trouble has all that it refers to, so that need not be read.
+    const isRunning = phaseOf(subject) === 'Running' && !trouble;
+    for (const cause of await unmetNeeds(subject, ['ready'], reader, ({ role }) => !isRunning || role !== 'pods')) {
       const isEffect = !nodeOf(subject) && (await awaitsConsumer(cause.next!.object, reader));
       if (!isEffect && explains(cause, subject, trouble)) needs.push(cause);
     }
     const words = trouble ? quoted(trouble.message) : (warning?.text ?? '');
-    const causes = needs.map((cause) => {
+    const keys = await missingKeyCauses(subject, reader);
+    const causes = needs.map((cause): StuckCause => {
       const isAboutIt = words.includes(cause.next!.object.name) || isAboutVolumes(cause, trouble);
       return isAboutIt ? { ...cause, because: sentences(cause.because, `The pod says: ${words}`) } : cause;
     });
+    causes.push(...keys);
     const isApart = trouble && (PULLING.test(trouble.reason) || !nodeOf(subject));
     if (causes.length > 0 && (!isApart || needs.some((cause) => isAboutVolumes(cause, trouble)))) return causes;
     return [...causes, ...((await nodeCauses(subject, reader)) ?? [ownCause(subject, trouble, warning)])];
@@ -45,12 +51,24 @@ export const podExplainer: Explainer = {
     const lost = await nodeCauses(subject, reader);
     if (lost) return withRepairs(lost, [force]);
     const left = Math.ceil((Date.parse(subject.live.metadata.deletionTimestamp!) - reader.now()) / 1000);
-    if (left > 0) return [{ text: `is stopping, with ${left} s of its grace period left` }];
+    if (left > 0) return [{ text: `is stopping, with ${left} s of its grace period left`, severity: 'waiting' }];
     const text = `is past its grace period, and the kubelet of ${node} has not reported it stopped`;
     const repairs = [safeRepair(`Read the log of the kubelet on ${node}.`), force];
     return [{ text, because: await lastWarning(subject, reader), repairs }];
   },
 };
+
+async function missingKeyCauses(pod: ExistingObject, reader: CachedReader): Promise<StuckCause[]> {
+  const references = distinctBy(keysAwaitedBy(pod.live), ({ kind, name, key }) => [kind, name, key].join());
+  const causes = references.map(async (reference) => {
+    const source = { group: '', kind: reference.kind, namespace: pod.namespace, name: reference.name };
+    const keys = await reader.keysOf(reference, pod.namespace);
+    if (!keys || keys.includes(reference.key)) return [];
+    const add = safeRepair(`Add the key ${reference.key} to ${fullNameOf(source)}, or correct it in the pod's spec.`);
+    return { text: `cannot start: ${nameOf(source)} ${describeMissingKey(reference, keys)}`, repairs: [add] };
+  });
+  return (await Promise.all(causes)).flat();
+}
 
 function nodeOf({ live }: ExistingObject): string | undefined {
   return textAt(live, 'spec', 'nodeName');
@@ -91,24 +109,32 @@ function ownCause(
     because,
     repairs: [repair],
   });
+  const pending = (text: string, repair: Repair): StuckCause => ({
+    ...say(text, repair),
+    severity: passing(warning?.text),
+  });
   const gates = listAt(live, 'spec', 'schedulingGates').map((gate) => textAt(gate, 'name'));
   const lift = safeRepair('Check the controller that lifts that gate.');
-  if (gates.length > 0) return say(`is held by the scheduling gate ${gates.join(', ')}`, lift);
+  if (gates.length > 0) return pending(`is held by the scheduling gate ${gates.join(', ')}`, lift);
   const verdict = phase === 'Failed' && textAt(live, 'status', 'message');
   if (verdict) return say(`has failed: ${quoted(verdict)}`, inspect(subject));
   if (trouble?.container === undefined) {
     if (trouble) {
       const help = 'Add a node that fits, or change the requests, selectors, affinity or tolerations of the pod.';
-      return say(`cannot be scheduled: ${quoted(trouble.message)}`, safeRepair(help), '');
+      // An autoscaler may yet add a node.
+      return { ...say(`cannot be scheduled: ${quoted(trouble.message)}`, safeRepair(help), ''), severity: 'warning' };
     }
     if (phase === 'Failed') return say('has failed', inspect(subject));
     const ready = listAt(live, 'status', 'conditions').find((condition) => textAt(condition, 'type') === 'Ready');
     const detail = quoted(textAt(ready, 'message') ?? '');
     if (phase === 'Running')
-      return say(`is running but not Ready${detail && `: ${detail}`}`, readLog(subject, '--all-containers'));
-    if (nodeOf(subject)) return say(`has not started on node ${nodeOf(subject)}`, inspect(subject));
+      return pending(`is running but not Ready${detail && `: ${detail}`}`, readLog(subject, '--all-containers'));
+    if (nodeOf(subject)) return pending(`has not started on node ${nodeOf(subject)}`, inspect(subject));
     const scheduler = textAt(live, 'spec', 'schedulerName') ?? 'default-scheduler';
-    return say(`has no node, and ${scheduler} has not looked at it`, safeRepair(`Check that ${scheduler} is running.`));
+    return pending(
+      `has no node, and ${scheduler} has not looked at it`,
+      safeRepair(`Check that ${scheduler} is running.`),
+    );
   }
 
   const text = `cannot run: ${quoted(trouble.message)}`;

@@ -20,7 +20,7 @@ export async function backendCauses(service: ExistingObject, reader: CachedReade
   const because = `It selects ${selector}.`;
   if (down.length > 0) return down.map((next) => until('has no ready endpoint', next, { because }));
   if (selector === '' || workloads?.length !== 0)
-    return [{ text: 'has no ready endpoint', repairs: [inspect(service)] }];
+    return [{ text: 'has no ready endpoint', severity: 'warning', repairs: [inspect(service)] }];
   const text = `has no backend: no pod or workload in namespace ${service.namespace} has the labels ${selector}`;
   const install = safeRepair(`Install the workload behind ${fullNameOf(service)} again, or correct its selector.`);
   return [{ text, repairs: [install] }];

@@ -4,7 +4,7 @@ import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.
 import { textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, identityIn, nameOf } from '../../model/object.ts';
 import { findNeeds } from '../../needs/find-needs.ts';
-import { untilGone, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { passing, untilGone, type Explainer, type Severity, type StuckCause } from '../causes/cause.ts';
 import { inspect, removeFinalizer, safeRepair } from '../causes/repairs.ts';
 import { unmetNeeds } from '../causes/unmet-needs.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
@@ -19,13 +19,18 @@ export const claimExplainer: Explainer = {
     const needs = await unmetNeeds(subject, ['ready'], reader);
     if (needs.length > 0 || textAt(subject.live, 'status', 'phase') === 'Lost') return needs;
     const events = await eventsOf(subject, reader);
-    const because = (events.find(({ isWarning }) => isWarning) ?? events[0])?.text;
-    const say = (text: string, help: string): StuckCause[] => [
-      { text: `is not bound: ${text}`, because, repairs: [inspect(subject, help)] },
+    const warning = events.find(({ isWarning }) => isWarning);
+    const because = (warning ?? events[0])?.text;
+    const say = (text: string, help: string, severity?: Severity): StuckCause[] => [
+      { text: `is not bound: ${text}`, because, severity, repairs: [inspect(subject, help)] },
     ];
     const [name, volumeName] = ['storageClassName', 'volumeName'].map((field) => textAt(subject.live, 'spec', field));
     if (volumeName)
-      return say(`PersistentVolume ${volumeName} has not taken it`, 'Check that the volume is free and fits.');
+      return say(
+        `PersistentVolume ${volumeName} has not taken it`,
+        'Check that the volume is free and fits.',
+        'warning',
+      );
     if (!name)
       return say(
         'it has no storage class, and no volume fits it',
@@ -42,7 +47,11 @@ export const claimExplainer: Explainer = {
     }
     if (provisioner === 'kubernetes.io/no-provisioner')
       return say(`no volume of StorageClass ${name} fits it`, `Create a PersistentVolume of class ${name}.`);
-    return say(`${provisioner} has made no volume for it`, `Check that ${provisioner} is installed and running.`);
+    return say(
+      `${provisioner} has made no volume for it`,
+      `Check that ${provisioner} is installed and running.`,
+      passing(warning?.text),
+    );
   },
 
   async terminating(subject, reader) {

@@ -1,12 +1,13 @@
 import { conditionOf } from '../../kube/conditions.ts';
 import { isOwnedBy } from '../../kube/live-object.ts';
 import { isNewReplicaSet, podLabelsOf } from '../../kube/pods.ts';
+import { blocksUpdate, isOfAbandonedRevision } from '../../kube/stateful-set.ts';
 import { groupBy } from '../../model/collections.ts';
 import { numberAt, textAt, valueAt } from '../../model/json.ts';
 import { fullNameOf, nameOf } from '../../model/object.ts';
 import { podTrouble } from '../../readiness/pods.ts';
-import { until, type Explainer, type StuckCause } from '../causes/cause.ts';
-import { inspect, kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
+import { listSome, until, type Explainer, type StuckCause } from '../causes/cause.ts';
+import { deletion, inspect, kubectlTarget, safeRepair, type Repair } from '../causes/repairs.ts';
 import { isPullSecret, unmetNeeds } from '../causes/unmet-needs.ts';
 import { blockingWebhooks, refusingWebhook } from '../causes/webhooks.ts';
 import type { CachedReader } from '../live/cached-reader.ts';
@@ -54,16 +55,31 @@ async function podCauses(
   reader: CachedReader,
 ): Promise<StuckCause[]> {
   const { state, reason } = await readinessOf(subject, reader);
+  const blocking =
+    subject.type === 'StatefulSet.apps' ? pods.filter(({ live }) => blocksUpdate(live, subject.live)) : [];
+  const abandoned = blocking.filter(({ live }) => isOfAbandonedRevision(live, subject.live));
+  // What is wrong with such a pod lies in a template that the StatefulSet no longer has.
+  if (abandoned.length > 0) {
+    const text = `cannot update while ${listSome(abandoned.map(nameOf))}, of an abandoned revision, is not ready`;
+    const because = 'Kubernetes waits for the pod to be ready before it replaces it.';
+    return [{ text, because, names: abandoned, repairs: abandoned.slice(0, 3).map(replacePod) }];
+  }
   const unready = await unmet(pods, 'ready', reader);
   const ways = groupBy(unready, ({ object }) => (isTerminating(object) ? 'terminating' : failureModeOf(object.body)));
   return [...ways.values()].map(([first, ...alike]) => {
     const { object } = first!;
     const because = `Its status: ${quoted(reason)}.${alike.length > 0 ? ` ${alike.length} more of its pods ${alike.length === 1 ? 'is' : 'are'} in the same state.` : ''}`;
     const next = { object, state: isTerminating(object) ? 'gone' : 'ready' } as const;
-    if (subject.type !== 'Job.batch') return until('is not ready', next, { because });
+    const repairs = blocking.filter((pod) => pod === object).map(replacePod);
+    if (subject.type !== 'Job.batch') return until('is not ready', next, { because, repairs });
     const verdict = state === 'failed' ? 'has failed' : 'cannot complete';
     return { text: `${verdict}, because of ${nameOf(object)}`, because, next };
   });
+}
+
+function replacePod(pod: ExistingObject): Repair {
+  const text = `Delete ${fullNameOf(pod)}, so that it is made again from the present template.`;
+  return { ...deletion(pod, text), risk: 'disruptive' };
 }
 
 function failureModeOf(pod: ExistingObject['body']): string {

@@ -10,9 +10,11 @@ import {
 import { retrying } from '../../cluster/retry.ts';
 import { builtInType } from '../../kube/built-in-types.ts';
 import { parseGroupKind, type GroupKind } from '../../kube/group-kind.ts';
+import { hasLabels } from '../../kube/label-selector.ts';
+import { keysIn, type KeyReference } from '../../kube/pod-keys.ts';
 import type { Clock } from '../../model/clock.ts';
 import { cached, groupBy } from '../../model/collections.ts';
-import type { JsonObject } from '../../model/json.ts';
+import { textAt, type JsonObject } from '../../model/json.ts';
 import { fullNameOf, keyOf, typeOf, type Identity } from '../../model/object.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
@@ -23,7 +25,9 @@ export const MOST_READS = 400;
 const MOST_GETS_BEFORE_LIST = 3;
 const READS_AT_ONCE = 16;
 const READ_TIMEOUT = 10_000;
-const DIAGNOSIS_TIMEOUT = 45_000;
+const LIMITS = { reads: MOST_READS, time: 45_000 };
+/** After this many lists of one kind in a namespace, the whole namespace is listed once and filtered here. */
+const MOST_FILTERED_LISTS = 8;
 
 type ListFilter = Omit<Collection, 'type'>;
 
@@ -33,6 +37,8 @@ export interface DiagnosisContext {
   readonly rules: readonly Rule[];
   /** By default, a pod's messages are masked only for that pod's own Secrets. */
   readonly maskerWith?: MaskerWith;
+  /** The most reads, and the most milliseconds, for all diagnoses that share a reader. */
+  readonly limits?: { readonly reads: number; readonly time: number };
 }
 
 /** Something that the diagnosis wanted to read and could not. */
@@ -56,17 +62,24 @@ export class CachedReader {
   readonly #lists = new Map<string, Promise<ExistingObject[] | undefined>>();
   readonly #listed = new Map<string, ExistingObject>();
   readonly #unseen = new Map<string, FailedRead>();
+  readonly #filteredLists = new Map<string, number>();
   #reads = 0;
+  #isExhausted = false;
 
   constructor(context: DiagnosisContext) {
     this.#context = context;
     this.rules = context.rules;
     this.masking = new Masking((namespace, name) => this.#secret(namespace, name), context.maskerWith);
-    this.#deadline = this.now() + DIAGNOSIS_TIMEOUT;
+    this.#deadline = this.now() + (context.limits ?? LIMITS).time;
   }
 
   get unseen(): FailedRead[] {
     return [...this.#unseen.values()];
+  }
+
+  /** A read has been refused for the limits, so what is diagnosed from now on may be incomplete. */
+  get isExhausted(): boolean {
+    return this.#isExhausted;
   }
 
   now(): number {
@@ -141,13 +154,10 @@ export class CachedReader {
     if (!type) return type === null ? [] : undefined;
     const namespace = (type.namespaced && scope.namespace) || undefined;
     const metadataOnly = scope.metadataOnly === true || isSecret(type);
-    const collection = { type, namespace, labels: scope.labels, fields: scope.fields };
-    const where = namespace ? ` in namespace ${namespace}` : type.namespaced ? ' in all namespaces' : '';
-    const read = async (): Promise<ExistingObject[]> =>
-      (await this.#context.cluster.list({ ...collection, metadataOnly })).items.map(present);
-    const key = JSON.stringify([typeOf(type), namespace, scope.labels, scope.fields, metadataOnly]);
+    const { labels, fields } = scope;
+    const key = JSON.stringify([typeOf(type), namespace, labels, fields, metadataOnly]);
     return cached(this.#lists, key, async () => {
-      const found = await this.#read(`${typeOf({ group: type.group, kind: type.plural })}${where}`, read, key);
+      const found = await this.#list({ type, namespace, labels, fields, metadataOnly });
       const objects = found && (await Promise.all(found.map((object) => this.masking.masked(object))));
       if (!metadataOnly || isSecret(type)) for (const object of objects ?? []) this.#listed.set(object.key, object);
       return objects;
@@ -167,7 +177,34 @@ export class CachedReader {
     return lists.flatMap((list) => list ?? []);
   }
 
-  /** This is the only read of a Secret's values, and they are used only for masking. */
+  async #list(collection: Collection): Promise<ExistingObject[] | undefined> {
+    const { type, namespace, labels = {}, fields = {}, metadataOnly } = collection;
+    const where = namespace ? ` in namespace ${namespace}` : type.namespaced ? ' in all namespaces' : '';
+    const what = `${typeOf({ group: type.group, kind: type.plural })}${where}`;
+    const read = async (wanted: Collection): Promise<ExistingObject[]> =>
+      (await this.#context.cluster.list(wanted)).items.map(present);
+    const key = JSON.stringify([typeOf(type), namespace, metadataOnly]);
+    const count = (this.#filteredLists.get(key) ?? 0) + 1;
+    this.#filteredLists.set(key, count);
+    if (count <= MOST_FILTERED_LISTS) return this.#read(what, () => read(collection), `${key}${count}`);
+    const all = await this.#read(what, () => read({ type, namespace, metadataOnly }), key);
+    const conditions = Object.entries(fields).map(([field, value]) => ({ path: field.split('.'), value }));
+    return all?.filter(
+      (object) =>
+        hasLabels(object.labels, labels) &&
+        conditions.every(({ path, value }) => textAt(object.live, ...path) === value),
+    );
+  }
+
+  /** Lists the keys of a Secret or a ConfigMap, or gives `undefined` if it is absent or cannot be read. */
+  async keysOf(reference: KeyReference, namespace: string): Promise<string[] | undefined> {
+    const { kind, name } = reference;
+    const source =
+      kind === 'Secret' ? await this.#secret(namespace, name) : (await this.get(kind, name, namespace))?.live;
+    return source ? keysIn(source, reference) : undefined;
+  }
+
+  /** This is the only read of a Secret's values. They are used only for masking. */
   async #secret(namespace: string, name: string): Promise<JsonObject | null | undefined> {
     const id = { group: '', kind: 'Secret', namespace, name };
     const type = (await this.typeFor(id))!;
@@ -177,8 +214,10 @@ export class CachedReader {
 
   #read<T>(what: string, request: () => Promise<T>, key = what): Promise<T | undefined> {
     const attempt = async (): Promise<T | undefined> => {
-      if (++this.#reads > MOST_READS || this.now() > this.#deadline) {
-        const bound = this.#reads > MOST_READS ? `${MOST_READS} reads` : `${DIAGNOSIS_TIMEOUT / 1000} s`;
+      const { reads, time } = this.#context.limits ?? LIMITS;
+      if (++this.#reads > reads || this.now() > this.#deadline) {
+        const bound = this.#reads > reads ? `${reads} reads` : `${time / 1000} s`;
+        this.#isExhausted = true;
         this.recordUnseen('limit', `${what}, and what lies beyond: a diagnosis stops after ${bound}`, 'limit');
         return undefined;
       }

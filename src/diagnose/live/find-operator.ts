@@ -1,7 +1,7 @@
 import { parseGroupKind } from '../../kube/group-kind.ts';
 import { entriesOwning } from '../../kube/managed-fields.ts';
 import { distinct } from '../../model/collections.ts';
-import { numberAt, recordAt, textsAt, type Json } from '../../model/json.ts';
+import { numberAt, recordAt, textAt, textsAt, type Json } from '../../model/json.ts';
 import { fullNameOf, type KubeObject } from '../../model/object.ts';
 import { workloadOf } from '../../model/workload.ts';
 import { NeedsBuilder } from '../../needs/builder/needs-builder.ts';
@@ -15,6 +15,9 @@ import { withSubjectFirst, type ExistingObject } from './observed-object.ts';
 const GENERIC_MANAGER =
   /^(kubectl.*|manager|controller|operator|main|helm|tideway|unknown|Go-http-client|OpenAPI-Generator)$/;
 
+/** Many unrelated operators have API groups under these domains. */
+const SHARED_DOMAIN = /^(k8s|x-k8s|kubernetes|openshift)\.io$|^coreos\.com$/;
+
 export interface OperatorSearch {
   readonly workloads: readonly ExistingObject[];
   /** Workloads and RBAC could be read in every namespace, so an operator that was not found is not there. */
@@ -23,6 +26,8 @@ export interface OperatorSearch {
   readonly unauthorized: readonly ExistingObject[];
   /** These ServiceAccounts still have rights over the kind, but no workload uses them. */
   readonly idleAccounts: readonly string[];
+  /** If no workload is found: a Lease that is named like the operator, and that something still renews. */
+  readonly lease?: ExistingObject;
 }
 
 /** Lists the field managers that wrote a finalizer or, if none is given, the status. */
@@ -68,7 +73,31 @@ export async function findOperator(
     if (!hasRights || (account && !account.live)) unauthorized.push(object);
   }
   const idleAccounts = definition ? idleAccountsOf(subject, builder, rbac) : [];
-  return { workloads, isComplete, unauthorized, idleAccounts };
+  const domain = definition ? subject.group : (finalizer?.split('/')[0] ?? '');
+  const lease = isComplete && workloads.length === 0 ? await renewedLease(domain, managers, reader) : undefined;
+  return { workloads, isComplete, unauthorized, idleAccounts, lease };
+}
+
+/**
+ * An operator outside the cluster, or with rights over everything, still shows in its leader election. Kubebuilder ends
+ * that Lease's name with the project's domain, and others name it after the project or the program.
+ */
+async function renewedLease(
+  domain: string,
+  managers: readonly string[],
+  reader: CachedReader,
+): Promise<ExistingObject | undefined> {
+  const project = domain.split('.').slice(-2);
+  const isShared = project.length < 2 || SHARED_DOMAIN.test(project.join('.'));
+  const words = [...managers, ...(isShared ? [] : [project[0]!])];
+  return (await reader.listAll(['Lease.coordination.k8s.io'])).find(({ name, live }) => {
+    const isNamedAlike =
+      (domain !== '' && name.endsWith(`.${isShared ? domain : project.join('.')}`)) ||
+      words.some((word) => `-${name}-`.includes(`-${word}-`));
+    const renewed = Date.parse(textAt(live, 'spec', 'renewTime') ?? '');
+    const lapses = renewed + (numberAt(live, 'spec', 'leaseDurationSeconds') ?? 0) * 1000;
+    return isNamedAlike && Boolean(textAt(live, 'spec', 'holderIdentity')) && lapses > reader.now();
+  });
 }
 
 /** An operator that is scaled to zero is still the operator. */

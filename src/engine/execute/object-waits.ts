@@ -9,6 +9,7 @@ import type { PodFailureDetector, PodMonitor } from '../monitor/pod-failure-dete
 import type { ReadinessCheck } from '../monitor/readiness-checker.ts';
 import { ObjectFailure, VANISHED } from '../walk/run-events.ts';
 import type { RunContext, WriteResult } from './run-context.ts';
+import { deleteStuckPod } from './stuck-pods.ts';
 
 /** The wait for a written object. An object that has been ready once is not checked again in the same run. */
 export interface ReadinessWait {
@@ -41,7 +42,16 @@ export function waitForReady(
 
   const ready = new Promise<string>((resolve, reject) => {
     let latest = written.live;
-    const attend = (by: PodFailureDetector): PodMonitor => by.monitor(object, () => latest, assess, reject);
+    let missingKey: string | undefined;
+    const attend = (by: PodFailureDetector): PodMonitor =>
+      by.monitor(object, () => latest, assess, {
+        onFailure: reject,
+        onStuckPod: (pod) => deleteStuckPod(context, object, pod),
+        onMissingKey(reason) {
+          missingKey = reason;
+          look(latest);
+        },
+      });
     const look = (live: LiveObject | undefined): boolean => {
       cancelRecheck?.();
       prepared.found.record(object, live);
@@ -55,7 +65,7 @@ export function waitForReady(
       if (state === 'ready') resolve(reason);
       else if (state === 'failed' && detector) void (monitor ??= attend(detector)).failure(reason).then(reject);
       else if (state === 'failed') reject(new ObjectFailure(object, reason));
-      else context.waiting(object, reason);
+      else context.waiting(object, missingKey ?? reason);
       if (recheckIn !== undefined) cancelRecheck = clock.after(recheckIn, () => look(live));
       return state !== 'waiting';
     };

@@ -1,8 +1,8 @@
 import type { LiveObject } from '../../kube/live-object.ts';
+import { containerStatusesOf } from '../../kube/pods.ts';
 import { secretsNamedIn } from '../../kube/secrets/values.ts';
 import { numberAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { containerStatusesOf } from '../../readiness/pods.ts';
 import { bestEffort } from '../clients/deadline.ts';
 import type { Requests } from '../clients/requests.ts';
 import { SECRETS } from '../ledger/secret-store.ts';

@@ -4,19 +4,21 @@ import { compareText } from '../../model/collections.ts';
 import { numberAt, recordAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { runsAsHook } from '../../model/workload.ts';
+import type { Progress } from '../../prove/progress.ts';
 import { podTrouble } from '../../readiness/pods.ts';
 import type { Requests } from '../clients/requests.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
-import { maskerFor } from '../prepare/run-maskers.ts';
+import { maskerFor, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { ObjectFailure, type LogTail } from '../walk/run-events.ts';
 import { failedContainerOf, logTailOf } from './log-tail.ts';
-import { isPermanentFailure, podSymptomOf } from './pod-failure-rules.ts';
+import { MissingKeys } from './missing-keys.ts';
+import { isPermanentFailure, isStuckPod, podSymptomOf, SHORT_GRACE_PERIOD } from './pod-failure-rules.ts';
 import { isPodOf, podsOf, PodWatch } from './pod-watch.ts';
 import type { ReadinessCheck } from './readiness-checker.ts';
 
 const WATCHED = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch', 'Pod'];
 /**
- * Pods are watched only if their workload is not ready after this long. A failing pod is checked again at this
+ * Pods are watched only if their workload is not ready after this long. An unready pod is checked again at this
  * interval.
  */
 const PAUSE = 1000;
@@ -27,26 +29,33 @@ export interface PodMonitor {
   end(): void;
 }
 
-/** Fails a workload whose pods will never run, long before a timeout or a progress deadline would. */
+export interface PodListener {
+  onFailure(failure: ObjectFailure): void;
+  /** Gets the missing key that the pods wait for, and `undefined` once there is none. */
+  onMissingKey(reason: string | undefined): void;
+  /** Gets a pod that blocks its StatefulSet's update. It resolves to false to be called again. */
+  onStuckPod(pod: LiveObject): Promise<boolean>;
+}
+
+/** Finds the pods that will never run, long before a timeout or a progress deadline would. */
 export class PodFailureDetector {
   readonly #requests: Requests;
   readonly #prepared: PreparedRun;
   /** The pod watches of all objects that the run is currently waiting for. */
   readonly #awaited = new Set<PodWatch>();
+  readonly #keys: MissingKeys;
+  /** The workloads whose pods wait for a key, each with the time since which nothing may supply it. */
+  readonly #lackingKeys = new Map<KubeObject, number | undefined>();
   #lastProgress: number;
 
-  constructor(requests: Requests, prepared: PreparedRun) {
+  constructor(requests: Requests, prepared: PreparedRun, progress: Progress) {
+    this.#keys = new MissingKeys(requests, prepared, progress);
     this.#requests = requests;
     this.#prepared = prepared;
     this.#lastProgress = requests.clients.clock.now();
   }
 
-  monitor(
-    object: KubeObject,
-    current: () => LiveObject,
-    assess: ReadinessCheck,
-    fail: (failure: ObjectFailure) => void,
-  ): PodMonitor {
+  monitor(object: KubeObject, current: () => LiveObject, assess: ReadinessCheck, listener: PodListener): PodMonitor {
     const { clock } = this.#requests.clients;
     const pods = new PodWatch(this.#requests, object);
     const over = new AbortController();
@@ -54,12 +63,29 @@ export class PodFailureDetector {
     let log: Promise<LogTail | undefined> | undefined;
     let loggedPod: string | undefined;
 
+    const handled = new Set<string>();
+
+    const check = async (): Promise<ObjectFailure | undefined> => {
+      const live = current();
+      const observed = numberAt(live, 'status', 'observedGeneration') ?? 0;
+      if (!runsAsHook(object) && observed < (live.metadata.generation ?? 0)) return undefined;
+      for (const { pod, since } of object.type === 'StatefulSet.apps' ? pods.unready : []) {
+        const isDue =
+          clock.now() - since >= SHORT_GRACE_PERIOD && !handled.has(pod.metadata.uid) && !over.signal.aborted;
+        if (isDue && isStuckPod(pod, current(), this.#prepared) && (await listener.onStuckPod(pod)))
+          handled.add(pod.metadata.uid);
+      }
+      const report = (reason?: string): unknown => over.signal.aborted || listener.onMissingKey(reason);
+      return (
+        (await this.#failureOf(object, live, pods, assess)) ?? this.#keyFailureOf(object, live, pods, assess, report)
+      );
+    };
     const scheduleCheck = (): void => {
-      if (cancel || !pods.hasFailing || over.signal.aborted) return;
+      if (cancel || over.signal.aborted || (pods.unready.length === 0 && !this.#lackingKeys.has(object))) return;
       cancel = clock.after(PAUSE, () => {
-        void this.#failureOf(object, current(), pods, assess).then((failure) => {
+        void check().then((failure) => {
           cancel = undefined;
-          if (failure) fail(failure);
+          if (failure) listener.onFailure(failure);
           else scheduleCheck();
         });
       });
@@ -83,6 +109,7 @@ export class PodFailureDetector {
       },
       end: () => {
         if (this.#awaited.delete(pods)) this.#lastProgress = clock.now();
+        this.#lackingKeys.delete(object);
         over.abort();
         cancelStart?.();
         cancel?.();
@@ -96,11 +123,13 @@ export class PodFailureDetector {
     pods: PodWatch,
     assess: ReadinessCheck,
   ): Promise<ObjectFailure | undefined> {
-    const observed = numberAt(live, 'status', 'observedGeneration') ?? 0;
-    if (!runsAsHook(object) && observed < (live.metadata.generation ?? 0)) return undefined;
+    if (!pods.hasFailing) return undefined;
     const othersAreComing = [...this.#awaited].some((other) => !other.hasFailing);
     const moment = { now: this.#requests.clients.clock.now(), lastProgress: this.#lastProgress, othersAreComing };
-    const lost = (await pods.failingOf(live))
+    const failing = pods.unready.flatMap(({ trouble, ...rest }) =>
+      trouble && podSymptomOf(trouble) ? { ...rest, trouble } : [],
+    );
+    const lost = (await pods.currentAmong(failing, live))
       // A Job counts its own crashes, up to its backoffLimit.
       .filter(({ trouble }) => object.type !== 'Job.batch' || podSymptomOf(trouble) === 'pull')
       .filter(({ trouble, since }) => isPermanentFailure(trouble, { ...moment, since }));
@@ -113,6 +142,35 @@ export class PodFailureDetector {
     const log = isCrash ? await logTailOf(this.#requests, this.#prepared, object, pod) : undefined;
     const { message } = podTrouble(withMaskedStatus(pod, maskerFor(this.#prepared)))!;
     return new ObjectFailure(object, `pod ${pod.metadata.name} ${what}: ${message}`, { log });
+  }
+
+  async #keyFailureOf(
+    object: KubeObject,
+    live: LiveObject,
+    pods: PodWatch,
+    assess: ReadinessCheck,
+    report: (reason?: string) => void,
+  ): Promise<ObjectFailure | undefined> {
+    const read = pods.unready.map(async (each) => ({ ...each, keys: await this.#keys.of(object, each.pod) }));
+    const lacking = await pods.currentAmong(
+      (await Promise.all(read)).filter(({ keys }) => keys.length > 0),
+      live,
+    );
+    const [first] = lacking;
+    if (!first) {
+      if (this.#lackingKeys.delete(object)) report();
+      return undefined;
+    }
+    const now = this.#requests.clients.clock.now();
+    const stuck = new Set([object, ...this.#lackingKeys.keys()]);
+    const lost = first.keys.find((key) => !this.#keys.mayBeSupplied(object, key, stuck));
+    const since = lost && (this.#lackingKeys.get(object) ?? now);
+    this.#lackingKeys.set(object, since);
+    const reason = `pod ${first.pod.metadata.name} cannot start: ${(lost ?? first.keys[0]!).text}`;
+    report(reason);
+    if (since === undefined || now - since < this.#keys.gracePeriod) return undefined;
+    const isBearable = assess(withPodsDown(live, lacking.length), Infinity).state === 'ready';
+    return isBearable ? undefined : new ObjectFailure(object, sentenceMaskerFor(this.#prepared)(reason));
   }
 
   async #lastLogOf(object: KubeObject, live: LiveObject): Promise<LogTail | undefined> {

@@ -2,28 +2,30 @@ import { Informer } from '../../cluster/informer.ts';
 import type { Collection, ResourceType } from '../../cluster/port.ts';
 import { isOwnedBy, type LiveObject } from '../../kube/live-object.ts';
 import { isNewReplicaSet, podLabelsOf } from '../../kube/pods.ts';
+import { podRevisionOf } from '../../kube/stateful-set.ts';
 import { cached } from '../../model/collections.ts';
 import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { podTrouble, type PodTrouble } from '../../readiness/pods.ts';
+import { assessPod, podTrouble, type PodTrouble } from '../../readiness/pods.ts';
 import type { Requests } from '../clients/requests.ts';
 import { SECRETS } from '../ledger/secret-store.ts';
 import { podSymptomOf } from './pod-failure-rules.ts';
 
-const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
+export const PODS: ResourceType = { ...SECRETS, kind: 'Pod', plural: 'pods' };
 const REPLICA_SETS: ResourceType = { ...SECRETS, group: 'apps', kind: 'ReplicaSet', plural: 'replicasets' };
 
-interface FailingPod {
+export interface UnreadyPod {
   readonly pod: LiveObject;
-  readonly trouble: PodTrouble;
+  readonly trouble: PodTrouble | undefined;
+  /** When it was first seen with its present symptom, or with none. */
   readonly since: number;
 }
 
-/** Watches the pods of one workload, and tracks those that crash or cannot pull their image. */
+/** Watches the pods of one workload, and tracks those that are not ready. */
 export class PodWatch {
   readonly #requests: Requests;
   readonly #object: KubeObject;
-  readonly #failing = new Map<string, FailingPod>();
+  readonly #unready = new Map<string, UnreadyPod>();
   readonly #replicaSets = new Map<string, Promise<LiveObject | undefined>>();
 
   constructor(requests: Requests, object: KubeObject) {
@@ -31,8 +33,12 @@ export class PodWatch {
     this.#object = object;
   }
 
+  get unready(): UnreadyPod[] {
+    return [...this.#unready.values()];
+  }
+
   get hasFailing(): boolean {
-    return this.#failing.size > 0;
+    return this.unready.some(({ trouble }) => podSymptomOf(trouble));
   }
 
   /** Without permission to watch pods it reports nothing, and the run waits until its timeout. */
@@ -45,26 +51,25 @@ export class PodWatch {
       return pod.metadata.uid;
     });
     informer.onChange((before, after, event) => {
-      if (before && before !== after) this.#failing.delete(before);
+      if (before && before !== after) this.#unready.delete(before);
       if (!after && event) onPod(event);
     });
     void informer.start(this.#requests.clusterOf(this.#object), podsOf(live), { clock, signal });
   }
 
-  /** The failing pods of the current template. Older pods do not count, since the run may be meant to replace them. */
-  async failingOf(live: LiveObject): Promise<FailingPod[]> {
-    const all = [...this.#failing.values()];
-    const isCurrent = await Promise.all(all.map(({ pod }) => this.#isCurrent(pod, live)));
-    return all.filter((_, index) => isCurrent[index]);
+  /** Keeps the pods of the current template. Older pods do not count, since the run may be meant to replace them. */
+  async currentAmong<Pod extends UnreadyPod>(pods: readonly Pod[], live: LiveObject): Promise<Pod[]> {
+    const isCurrent = await Promise.all(pods.map(({ pod }) => this.#isCurrent(pod, live)));
+    return pods.filter((_, index) => isCurrent[index]);
   }
 
   #assess(pod: LiveObject, now: number): void {
     const { uid, deletionTimestamp } = pod.metadata;
-    const [trouble, before] = [podTrouble(pod), this.#failing.get(uid)];
-    const symptom = deletionTimestamp ? undefined : podSymptomOf(trouble);
-    const since = symptom === podSymptomOf(before?.trouble) ? before?.since : undefined;
-    if (trouble && symptom) this.#failing.set(uid, { pod, trouble, since: since ?? now });
-    else this.#failing.delete(uid);
+    const [trouble, before] = [podTrouble(pod), this.#unready.get(uid)];
+    const since = podSymptomOf(trouble) === podSymptomOf(before?.trouble) ? before?.since : undefined;
+    const isWell = !trouble && assessPod(pod, false).state === 'ready';
+    if (deletionTimestamp || isWell) this.#unready.delete(uid);
+    else this.#unready.set(uid, { pod, trouble, since: since ?? now });
   }
 
   async #isCurrent(pod: LiveObject, live: LiveObject): Promise<boolean> {
@@ -79,8 +84,7 @@ export class PodWatch {
       return !!set && isNewReplicaSet(set, live);
     }
     if (!isPodOf(pod, live)) return false;
-    if (live.kind === 'StatefulSet')
-      return labels['controller-revision-hash'] === textAt(live, 'status', 'updateRevision');
+    if (live.kind === 'StatefulSet') return podRevisionOf(pod) === textAt(live, 'status', 'updateRevision');
     if (live.kind !== 'DaemonSet') return true;
     return labels['pod-template-generation'] === annotations['deprecated.daemonset.template.generation'];
   }

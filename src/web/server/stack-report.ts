@@ -1,6 +1,6 @@
 import type { Clients } from '../../engine/clients/clients.ts';
 import { Requests } from '../../engine/clients/requests.ts';
-import { explainUnfinished, withDiagnoses } from '../../engine/explain-unfinished.ts';
+import { diagnoseRun } from '../../engine/diagnose-run.ts';
 import { ledgerName, SECRETS } from '../../engine/ledger/secret-store.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { sentenceMaskerFor } from '../../engine/prepare/run-maskers.ts';
@@ -39,7 +39,7 @@ export async function readStackReport(clients: UiClients, id: StackId): Promise<
     return { value: undefined, absence: `There is no stack ${id.name} in namespace ${id.namespace}`, watched: [head] };
   }
   const { prepared, status, states } = stack;
-  const explanation = status === 'Ready' ? undefined : await withDiagnoses(clients, prepared, explainUnfinished(stack));
+  const explanation = status === 'Ready' ? undefined : await diagnoseRun(clients, stack);
   const isDeleting = prepared.operation === 'delete';
   const parts = [runContents({ ...stack, explanation }, clients.kubectlFlags), oppositePhaseContents(prepared)];
   const { ready, total } = tally(states);
