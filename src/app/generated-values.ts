@@ -1,6 +1,7 @@
 import { isHook } from '../deployers/tideway/hook-annotations.ts';
 import { readLiveObjects } from '../engine/clients/live-objects.ts';
 import type { Requests } from '../engine/clients/requests.ts';
+import type { ApplyRequest } from '../engine/prepare/prepare-apply.ts';
 import { revealedPasswords } from '../load/render/helm/password-probe.ts';
 import { distinct } from '../model/collections.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -34,6 +35,8 @@ export interface Rendering {
 
 export interface RenderingWithLiveValues extends Rendering {
   readonly generated: readonly UnappliedValue[];
+  /** Every field that has a generated value, whether it was kept or is new. */
+  readonly varying?: ApplyRequest['varying'];
   readonly warnings: readonly string[];
 }
 
@@ -105,6 +108,7 @@ export async function keepGeneratedValues(
     generated: [...values.filter((field) => !isAsRendered(field)), ...kept].map(({ object, path }) => {
       return { object: final.get(object)!, path, reason: 'generated' };
     }),
+    varying: values,
     warnings: distinct([...restored.map(restoredWarning), ...generated.notices.map(warningOf)]),
   };
 }

@@ -123,8 +123,8 @@ async function buildRequest(
       ? await nextRevision(first, renderer, state, keeping, isRecorded)
       : await keepGeneratedValues(first, renderer.at(state), keeping);
   }
-  const { desired, generated, notes, warnings } = settled;
-  const fromCluster = { predecessor, generated, referencedSecrets: cluster.secrets };
+  const { desired, generated, varying, notes, warnings } = settled;
+  const fromCluster = { predecessor, generated, varying, referencedSecrets: cluster.secrets };
   return {
     request: { id, desired: finish(desired), ...fromCluster, adopt, allowEmpty, allowDelete },
     notes,

@@ -124,6 +124,7 @@ function defineStackCommands(program: Command): void {
   stackCommand(program, 'status', '[name]')
     .description('show the state of one stack, or list all')
     .option('-A, --all-namespaces', 'list the stacks of every namespace')
+    .option('--exit-code', 'exit with 1 unless the stack, or each one listed, is Ready with no drift')
     .action(lazyAction(() => import('./commands/status.ts')));
 
   withForce(withChangeFlags(stackCommand(program, 'plan')))

@@ -11,7 +11,7 @@ const RENEW_EVERY = 2000;
 /** The holder stops this long after it sent its last good renewal, which leaves its writes in flight time to land. */
 const GIVE_UP_AFTER = 9000;
 
-const LEASES: ResourceType = {
+export const LEASES: ResourceType = {
   group: 'coordination.k8s.io',
   version: 'v1',
   kind: 'Lease',
@@ -110,8 +110,7 @@ export class Lease {
   #hasLapsed(lease: LiveObject): boolean {
     const version = lease.metadata.resourceVersion;
     if (this.#seen?.version !== version) this.#seen = { version, at: this.clock.now() };
-    const seconds = numberAt(lease, 'spec', 'leaseDurationSeconds');
-    return this.clock.now() - this.#seen.at >= (seconds === undefined ? DURATION : seconds * 1000);
+    return this.clock.now() - this.#seen.at >= durationOf(lease);
   }
 
   #claim(current: LiveObject | undefined): Promise<LiveObject> {
@@ -185,6 +184,15 @@ export class Lease {
     this.#ended.abort();
     return held?.object;
   }
+}
+
+/** When a held Lease lapses, by its holder's clock. That is good enough to report, and not to take the Lease. */
+export function expiryOf(lease: LiveObject): number | undefined {
+  return holderOf(lease) ? Date.parse(textAt(lease, 'spec', 'renewTime') ?? '') + durationOf(lease) : undefined;
+}
+
+function durationOf(lease: LiveObject): number {
+  return (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? DURATION / 1000) * 1000;
 }
 
 function holderOf(lease: LiveObject | undefined): string | undefined {

@@ -1,11 +1,15 @@
+import pLimit from 'p-limit';
 import { noSuchStack } from '../app/stack-name.ts';
 import { connectByText } from '../cluster/kube/connect.ts';
 import { hasStatus } from '../cluster/port.ts';
 import type { Clients } from '../engine/clients/clients.ts';
-import { UnreadableLedger } from '../engine/ledger/read-ledger.ts';
+import { Requests } from '../engine/clients/requests.ts';
+import { readHeads, UnreadableLedger } from '../engine/ledger/read-ledger.ts';
 import { readStackStatus, type StackStatus } from '../engine/stack-status.ts';
 import { textAt } from '../model/json.ts';
+import { messageOf } from '../model/problem.ts';
 import type { StackId } from '../model/stack.ts';
+import { statusNotes } from '../report/stack-status.ts';
 import { plain } from '../report/text-format.ts';
 import { COMPOSITIONS, type Composition } from './api/types.ts';
 import { kubeconfigOf } from './context/tenant-clients.ts';
@@ -51,6 +55,36 @@ export async function withStack<T>(
   }
 }
 
+export interface ListedStack
+  extends StackId, Partial<Pick<StackStatus, 'ready' | 'total' | 'hasDrift' | 'isRunning' | 'next'>> {
+  /** It is `Unreadable` if the ledger cannot be read, and `Unknown` if the stack's objects cannot. */
+  readonly status: string;
+  readonly revision?: number;
+  readonly updated?: string;
+  readonly error?: string;
+}
+
+const STACKS_AT_ONCE = 8;
+
+/** Reads the live status of each stack in a namespace, or in all. A stack that cannot be read hides no other. */
+export async function listStacks(clients: Clients, namespace: string | undefined): Promise<ListedStack[]> {
+  const heads = await readHeads(new Requests(clients), namespace);
+  const read = async ({ id, head }: (typeof heads)[number]): Promise<ListedStack> => {
+    if (head instanceof UnreadableLedger) return { ...id, status: 'Unreadable' };
+    const { number: revision, created: updated } = head.revisions.at(-1)!;
+    const listed = (found: FoundStack): ListedStack => {
+      const { ready, total, hasDrift, isRunning, next } = found.standing ?? {};
+      return { ...id, status: overallStatus(found), revision, ready, total, updated, hasDrift, isRunning, next };
+    };
+    return withStack(clients, id, listed).catch((error) => {
+      const status = error instanceof UnreadableLedger ? 'Unreadable' : 'Unknown';
+      return { ...id, status, revision, updated, error: messageOf(error) };
+    });
+  };
+  const limit = pLimit(STACKS_AT_ONCE);
+  return Promise.all(heads.map((head) => limit(read, head)));
+}
+
 /** The ledger is more current about the objects. Only the Composition knows of a failed or pending synthesis. */
 export function overallStatus({ standing, composition }: FoundStack): string {
   return composition && (composition.status !== 'Ready' || !standing) ? composition.status : standing!.status;
@@ -62,6 +96,7 @@ export function statusHeadlines(name: string, found: FoundStack): string[] {
   return [
     `${name} is ${overallStatus(found)}${revision}.`,
     ...(message ? [`Its controller says: ${plain(message)}`] : []),
+    ...(found.standing ? statusNotes(found.standing) : []),
   ];
 }
 

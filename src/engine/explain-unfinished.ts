@@ -1,9 +1,10 @@
 import type { Severity } from '../diagnose/causes/cause.ts';
 import type { Diagnosis } from '../diagnose/diagnose.ts';
+import { cached } from '../model/collections.ts';
 import type { EventId, Graph, Wait } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import { unmetWaits } from '../prove/cycles.ts';
-import { linksOf, type Link } from '../prove/describe-waits.ts';
+import { describeCondition, linksOf, type Link } from '../prove/describe-waits.ts';
 import type { Progress } from '../prove/progress.ts';
 import type { PreparedRun } from './prepare/prepared-run.ts';
 import type { LogTail, ObjectFailure } from './walk/run-events.ts';
@@ -63,6 +64,26 @@ export function explainUnfinished(
   }
   for (const { object, log } of failures) if (log) holdups.set(object, { ...holdups.get(object)!, log });
   return { holdups: [...holdups.values()] };
+}
+
+export interface ObjectWait {
+  readonly on: KubeObject;
+  /** As in "waits until Job migrate has completed". */
+  readonly text: string;
+}
+
+/** Returns a function that finds an object for which an event waits. It looks past barriers, and at each only once. */
+export function waitFinder(events: Graph['events'], progress: Progress): (event: EventId) => ObjectWait | undefined {
+  const behindBarriers = new Map<EventId, ObjectWait | undefined>();
+  return function waitOf(event): ObjectWait | undefined {
+    const [gate] = progress.closedGatesOf(event);
+    const on = gate?.on.find((input) => !progress.has(input));
+    if (!gate || on === undefined) return undefined;
+    const awaited = events[on]!;
+    if (awaited.step === 'barrier') return cached(behindBarriers, on, () => waitOf(on));
+    const quorum = gate.count < gate.on.length ? ` (${gate.count} of ${gate.on.length})` : '';
+    return { on: awaited.object, text: `waits until ${describeCondition(awaited)}${quorum}` };
+  };
 }
 
 const UNDER_WAY: Readonly<Record<string, string>> = {

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Lease } from '../cluster/lease.ts';
 import { ApiError } from '../cluster/port.ts';
 import type { TidewayPlan } from '../deployers/contract/deployer.ts';
+import { isPreexisting } from '../graph/lifecycle.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { stackLabelOf } from '../revision/ownership.ts';
@@ -163,6 +164,11 @@ export class StackRun {
       if (!(error instanceof ObjectFailure)) continue;
       context.record(error, { error: error.message, ready: undefined });
       onEvent?.({ type: 'failed', object: error.object, message: error.message, at: this.#clients.clock.now() });
+    }
+    for (const lifecycle of plan.lifecycles) {
+      const request = isPreexisting(lifecycle) ? lifecycle.removal?.deleting : lifecycle.applied;
+      const lastError = context.reasons.get(lifecycle.object);
+      if (lastError && request !== undefined && walk.progress.isDue(request)) context.record(lifecycle, { lastError });
     }
     return view;
   }

@@ -9,6 +9,7 @@ import {
   valueAt,
   type Json,
   type JsonObject,
+  type Path,
 } from '../model/json.ts';
 import type { FieldSelector, FieldStep } from './field-path.ts';
 import type { LiveMetadata } from './live-object.ts';
@@ -43,6 +44,32 @@ export function entriesOwning(
   ...path: readonly OwnedStep[]
 ): ManagedFields {
   return managedFields.filter((entry) => ownsField(entry, ...path));
+}
+
+export interface ValueOwners {
+  /** Our apply owns the value, or a part of it. */
+  readonly isOurs: boolean;
+  /** The other entries that own the whole of the value, by itself or inside an atomic list or map. */
+  readonly others: ManagedFields;
+}
+
+/** Who owns the value at a path of a manifest. List items are found by the keys that they have in the manifest. */
+export function ownersAt({ managedFields = [] }: LiveMetadata, manifest: JsonObject, path: Path): ValueOwners {
+  const ownedAt = (fields: JsonObject, value: Json | undefined, [step, ...rest]: Path): JsonObject | undefined => {
+    if (step === undefined || isEmpty(fields)) return fields;
+    const item = valueAt(value, step);
+    const isItem = (key: string): boolean => key.startsWith('k:') && hasKey(key.slice(2))(item);
+    const key = typeof step === 'string' ? `f:${step}` : Object.keys(fields).find(isItem);
+    return key !== undefined && key in fields ? ownedAt(recordAt(fields, key), item, rest) : undefined;
+  };
+  const owned = managedFields.flatMap((entry) => {
+    const fields = entry.fieldsV1 && !isEmpty(entry.fieldsV1) && ownedAt(entry.fieldsV1, manifest, path);
+    return fields ? { entry, isWhole: isEmpty(fields) } : [];
+  });
+  return {
+    isOurs: owned.some(({ entry }) => isOurApply(entry)),
+    others: owned.flatMap(({ entry, isWhole }) => (isWhole && !isOurApply(entry) ? entry : [])),
+  };
 }
 
 /** List items are found by key only, never by position. */

@@ -1,9 +1,8 @@
+import { waitFinder } from '../engine/explain-unfinished.ts';
 import type { RunView } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import type { EventId } from '../model/graph.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
-import { unmetWaits } from '../prove/cycles.ts';
-import { describeCondition } from '../prove/describe-waits.ts';
 import { plain, type Colours } from './text-format.ts';
 
 const BAR_WIDTH = 30;
@@ -25,14 +24,8 @@ export function progressLines(view: RunView, elapsed: number, { columns, rows }:
   const filled = Math.floor((BAR_WIDTH * (steps.length - open.length)) / Math.max(steps.length, 1));
   const bar = colours.green('█'.repeat(filled)) + colours.dim('░'.repeat(BAR_WIDTH - filled));
 
-  const awaited = (event: EventId): string => {
-    let [wait] = unmetWaits(walk.progress, event);
-    const step = wait?.on === undefined ? undefined : events[wait.on]!;
-    while (wait?.on !== undefined && events[wait.on]!.step === 'barrier') [wait] = unmetWaits(walk.progress, wait.on);
-    if (wait?.on === undefined) return 'waits for its turn';
-    const quorum = wait.gate.count < wait.gate.on.length ? ` (${wait.gate.count} of ${wait.gate.on.length})` : '';
-    return `${step?.step === 'barrier' ? `${describeCondition(step)} ` : ''}waits until ${describeCondition(events[wait.on]!)}${quorum}`;
-  };
+  const waitOf = waitFinder(events, walk.progress);
+  const awaited = (event: EventId): string => waitOf(event)?.text ?? 'waits for its turn';
   const row = (mark: string, object: KubeObject, text: string): string => {
     const name = plain(fullNameOf(object)).slice(0, columns - 6);
     return `  ${mark} ${name}  ${colours.dim(plain(text).slice(0, Math.max(columns - name.length - 7, 0)))}`;

@@ -3,7 +3,7 @@ import type { Holdup, RunExplanation } from '../engine/explain-unfinished.ts';
 import type { Deadlocked, PreparedRun, Warning } from '../engine/prepare/prepared-run.ts';
 import type { RunEvent } from '../engine/walk/run-events.ts';
 import { formatDuration } from '../model/duration.ts';
-import { fullNameOf, identityOf } from '../model/object.ts';
+import { fullNameOf, identityOf, type KubeObject } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import type { EntryState, StackState } from '../revision/state.ts';
 import { chainJson, chainLines, placeOf } from './chain.ts';
@@ -92,10 +92,11 @@ export function statusJson(
   { id, revision }: PreparedRun,
   status: StackState | 'Deleted',
   states: readonly EntryState[],
+  details?: ReadonlyMap<KubeObject, object>,
 ): object {
   const resources = revision.entries.flatMap(({ object }, index) => {
     const { reconciled = false, ready, deleted = false, error, kept, idle } = states[index]!;
-    return idle ? [] : { object: identityOf(object), reconciled, ready, deleted, error, kept };
+    return idle ? [] : { object: identityOf(object), reconciled, ready, deleted, error, kept, ...details?.get(object) };
   });
   return { name: id.name, namespace: id.namespace, status, revision: revision.number, resources };
 }

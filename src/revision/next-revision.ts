@@ -84,13 +84,15 @@ function isOrphaned(entry: Entry, { kept }: EntryState, entries: readonly Entry[
 /** A hook runs again in each revision. Any other object keeps its state if its manifest is unchanged. */
 function carriedState(
   past: Entry,
-  { reconciled, ready, fingerprint, unapplied, runs, deleted }: EntryState,
+  { reconciled, ready, fingerprint, unapplied, generated, runs, deleted }: EntryState,
   next: Entry,
 ): EntryState {
   if (isHook(next.object) || isHook(past.object) || deleted) return {};
   const isSame = !past.tombstone && bodyDigestOf(past.object) === bodyDigestOf(next.object);
   // A new revision may have dropped the autoscaler, so an object with unapplied fields is applied again.
-  const state = isSame ? { reconciled, ready, fingerprint: unapplied ? undefined : fingerprint, runs } : { runs };
+  const state = isSame
+    ? { reconciled, ready, fingerprint: unapplied ? undefined : fingerprint, generated, runs }
+    : { runs };
   return Object.fromEntries(Object.entries(state).filter(([, value]) => value !== undefined));
 }
 

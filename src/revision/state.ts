@@ -1,6 +1,8 @@
 import * as v from 'valibot';
 import { UNAPPLIED_REASONS } from './unapplied-value.ts';
 
+const PathSchema = v.pipe(v.array(v.union([v.string(), v.number()])), v.readonly());
+
 export const StateSchema = v.object({
   /** It has been written, or its deletion has been asked for. */
   reconciled: v.optional(v.boolean()),
@@ -8,6 +10,8 @@ export const StateSchema = v.object({
   ready: v.optional(v.string()),
   deleted: v.optional(v.boolean()),
   error: v.optional(v.string()),
+  /** The error with which its write or deletion was still being retried when the last run stopped. */
+  lastError: v.optional(v.string()),
   kept: v.optional(v.string()),
   /** The revision has nothing to do for it, as for a hook of another operation. */
   idle: v.optional(v.boolean()),
@@ -16,11 +20,13 @@ export const StateSchema = v.object({
   unapplied: v.optional(
     v.array(
       v.object({
-        path: v.pipe(v.array(v.union([v.string(), v.number()])), v.readonly()),
+        path: PathSchema,
         reason: v.picklist(UNAPPLIED_REASONS),
       }),
     ),
   ),
+  /** The fields to which its chart gives a new value in each render. An apply keeps their live values. */
+  generated: v.optional(v.array(PathSchema)),
   /** For a Job or a hook: how far each of its runs has got. */
   runs: v.optional(v.record(v.string(), v.picklist(['started', 'done']))),
 });

@@ -31,7 +31,7 @@ describe.concurrent('a Service with a readiness expression that is removed', () 
     }
   });
 
-  test('holds back the stack and later groups while a finalizer holds it', async () => {
+  test('holds back the stack and later groups while a finalizer holds it', async ({ expect }) => {
     const stack = await installed();
     await stack.patch('Service', 'legacy', HELD);
     const run = stack.startApply([configMap('first'), configMap('later', group(2))], '--yes');
@@ -40,7 +40,14 @@ describe.concurrent('a Service with a readiness expression that is removed', () 
     // The ledger's states are written in batches, so they can trail the cluster.
     await expect
       .poll(async () => stateOf(await stack.status(), 'legacy'))
-      .toEqual({ object: expect.anything(), reconciled: true, deleted: false });
+      .toEqual({
+        object: expect.anything(),
+        reconciled: true,
+        deleted: false,
+        state: 'deleting',
+        reason: 'it is held by finalizer example.com/hold',
+        drift: [],
+      });
     const [status, why] = await Promise.all([stack.status(), stack.run('why')]);
     expect(status.status).toBe('Reconciling');
     expect(why.stdout).toMatch(

@@ -38,6 +38,8 @@ const HeadSchema = v.object({
   /** Who runs the stack. The CLI and the controller never act on each other's stacks. */
   manager: v.picklist(['cli', 'controller']),
   deleting: flag,
+  /** How the last teardown ended. */
+  teardown: v.optional(v.pick(RecordSchema, ['outcome', 'message'])),
   /** Some revision has been ready, so the next is an upgrade. */
   installed: flag,
   tally: v.object({ total: count, reconciled: count, ready: count, failed: count }),

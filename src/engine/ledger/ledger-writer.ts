@@ -62,7 +62,7 @@ export class LedgerWriter {
   async begin(): Promise<void> {
     const { ledger, revision, deleting, manager } = this.#input;
     if (ledger?.revision.number !== revision.number) return this.#commit();
-    this.#head = { ...ledger.head, manager, ...(deleting && { deleting }) };
+    this.#head = { ...ledger.head, manager, ...(deleting && { deleting, teardown: { outcome: 'started' } }) };
     this.states.forEach((state, index) => {
       if (!isDeepStrictEqual(state, ledger.states[index])) this.#changedSlices.add(sliceOf(index));
     });
@@ -71,7 +71,9 @@ export class LedgerWriter {
 
   /** A field that is `undefined` in `change` is removed. */
   update(index: number, change: EntryState): void {
-    const merged = { ...this.states[index], ...change, ...(change.error && { error: shortened(change.error) }) };
+    const { error, lastError } = change;
+    const errors = { ...(error && { error: shortened(error) }), ...(lastError && { lastError: shortened(lastError) }) };
+    const merged = { ...this.states[index], ...change, ...errors };
     const state = Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
     if (isDeepStrictEqual(state, this.states[index])) return;
     this.states[index] = state;
@@ -95,13 +97,11 @@ export class LedgerWriter {
   /** Records how the run ended, and writes nothing after that. */
   async finish(outcome: RevisionRecord['outcome'], message?: string): Promise<void> {
     const head = this.#head!;
-    if (!head.deleting) {
+    const ending = { outcome, ...(message && { message: shortened(message) }) };
+    if (head.deleting) this.#head = { ...head, teardown: ending };
+    else {
       const { message: _earlier, ...record } = head.revisions.at(-1)!;
-      const revisions = head.revisions.with(-1, {
-        ...record,
-        outcome,
-        ...(message && { message: shortened(message) }),
-      });
+      const revisions = head.revisions.with(-1, { ...record, ...ending });
       this.#head = { ...head, revisions, ...(outcome === 'ready' && { installed: true }) };
     }
     await this.flush().finally(() => this.close());

@@ -1,5 +1,5 @@
-import { Lease } from '../../cluster/lease.ts';
-import { hasStatus } from '../../cluster/port.ts';
+import { Lease, LEASES } from '../../cluster/lease.ts';
+import { hasStatus, type Address } from '../../cluster/port.ts';
 import { sleep } from '../../model/clock.ts';
 import type { StackId } from '../../model/stack.ts';
 import { ownershipMetadata, stackLabelOf } from '../../revision/ownership.ts';
@@ -14,6 +14,10 @@ const NAMESPACES = { ...SECRETS, kind: 'Namespace', plural: 'namespaces', namesp
 
 export class StackLocked extends Error {}
 
+export function leaseAddress(id: StackId): Address {
+  return { type: LEASES, namespace: id.namespace, name: ledgerName(id, 'run') };
+}
+
 /** Takes the stack's Lease. The stack's Namespace is created if it is missing, since the ledger comes first. */
 export async function takeLease(
   requests: Requests,
@@ -24,8 +28,7 @@ export async function takeLease(
 ): Promise<{ lease: Lease; hasWaited: boolean }> {
   const { cluster, clock } = requests.clients;
   const labels = { [LEDGER_LABEL]: stackLabelOf(id) };
-  const name = ledgerName(id, 'run');
-  const lease = new Lease(cluster, clock, { namespace: id.namespace, name, holder, labels, outlastsOutages: true });
+  const lease = new Lease(cluster, clock, { ...leaseAddress(id), holder, labels, outlastsOutages: true });
   const deadline = clock.now() + LONGEST_WAIT;
   for (let hasWaited = false; ; hasWaited = true) {
     const rival = await requests

@@ -2,6 +2,7 @@ import { isWritten } from '../../deployers/tideway/hook-annotations.ts';
 import { isPreexisting } from '../../graph/lifecycle.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import type { Advise } from '../../model/advice.ts';
+import { groupBy } from '../../model/collections.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
 import { valueAt } from '../../model/json.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
@@ -14,6 +15,8 @@ import { ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
 import { nextRevisionOf, type RevisionContents } from '../../revision/next-revision.ts';
 import { digestOfDesired, type Desired, type Revision } from '../../revision/revision.ts';
 import { writePolicyOf } from '../../revision/source-policies.ts';
+import type { EntryState } from '../../revision/state.ts';
+import type { UnappliedValue } from '../../revision/unapplied-value.ts';
 import { entryProblems } from '../../revision/validate.ts';
 import { planAdoption } from '../adopt/adoption.ts';
 import { importedLedger, type ImportedRelease } from '../adopt/imported-release.ts';
@@ -37,6 +40,8 @@ import {
 import { buildRunGraph, needsOfRevision, readObjectsOf, storageClassesFor, type RunGraphInput } from './run-graph.ts';
 
 export interface ApplyRequest extends DeletionPermissions, Pick<PreparedRun, 'generated' | 'referencedSecrets'> {
+  /** The fields to which a chart gives a new value in each render. */
+  readonly varying?: readonly Pick<UnappliedValue, 'object' | 'path'>[];
   readonly adopt?: AdoptPolicy;
   readonly allowEmpty?: boolean;
   readonly id: StackId;
@@ -84,7 +89,7 @@ export async function prepareApply(
   const { generated, referencedSecrets } = request;
   const prepared = {
     ...{ id, operation, ledger, revision, found, layout, deletions, adoption, generated, referencedSecrets },
-    states: initialStates(revision, states, layout),
+    states: initialStates(revision, withGeneratedFields(revision, states, request), layout),
     warnings: [...overruledWarnings(layout), ...stillNeeded(revision, knowledge), ...teardownWarnings(graphInput)],
   };
   throwIfAny([...(await writeProblems(requests, request, prepared)), ...deletionProblems(deletions)]);
@@ -177,4 +182,17 @@ function teardownWarnings(graphInput: RunGraphInput): Warning[] {
   if (guards.length === 0 && !needs.some(({ to, state }) => to === 'delete' || state === 'gone')) return [];
   const loops = loopsOf(buildRunGraph({ ...graphInput, found: undefined }, 'delete'));
   return loops.map((chain) => ({ message: 'This revision can be installed, but its teardown cannot finish.', chain }));
+}
+
+/** The ledger notes which values are generated, since `status` renders no chart and must not take them for drift. */
+function withGeneratedFields(
+  { entries }: Revision,
+  states: readonly EntryState[],
+  { varying = [] }: ApplyRequest,
+): EntryState[] {
+  const fieldsByKey = groupBy(varying, ({ object }) => object.key);
+  return states.map((state, index) => {
+    const generated = fieldsByKey.get(entries[index]!.object.key)?.map(({ path }) => path);
+    return generated ? { ...state, generated } : state;
+  });
 }

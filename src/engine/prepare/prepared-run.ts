@@ -96,7 +96,7 @@ export function initialStates({ entries }: Revision, states: readonly EntryState
   );
   const isTeardown = layout.plan.input.phase === 'teardown';
   return entries.map(({ object, tombstone }, index) => {
-    const { error: _error, kept: _kept, idle: _idle, ...state } = states[index]!;
+    const { error: _error, lastError: _lastError, kept: _kept, idle: _idle, ...state } = states[index]!;
     const kept = layout.kept.get(object);
     if (kept) return { ...state, kept };
     if (active.has(object)) return isTeardown && !state.deleted ? withRuns(state) : state;

@@ -1,8 +1,8 @@
 import { ApiError } from '../../cluster/port.ts';
 import { CRD } from '../../kube/crd.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
-import { entriesOwning, MANAGER } from '../../kube/managed-fields.ts';
-import { isRecord, listAt, recordAt, textAt, valueAt, type Path } from '../../model/json.ts';
+import { entriesOwning, MANAGER, type ValueOwners } from '../../kube/managed-fields.ts';
+import { isRecord, listAt, recordAt, textAt, valueAt, type JsonObject, type Path } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { UnappliedField } from '../../revision/unapplied-value.ts';
 import { fallbackOn, type Requests } from '../clients/requests.ts';
@@ -56,7 +56,7 @@ export function autoscaledAmong(objects: readonly KubeObject[]): (object: KubeOb
 /** Returns a conflict's field if a controller is meant to set it, and `undefined` for a real conflict. */
 export function cededField(
   { type }: KubeObject,
-  body: Body,
+  body: JsonObject,
   { field, manager, isByScaling }: Conflict,
   isAutoscaled: boolean,
 ): UnappliedField | undefined {
@@ -69,8 +69,30 @@ export function cededField(
   return path && { path, reason: 'injected' };
 }
 
+/** The fields of a live object that an apply would cede to the managers that have them now. */
+export function cededFieldsOf(
+  object: KubeObject,
+  body: JsonObject,
+  managersOf: (path: Path) => ValueOwners['others'],
+  isAutoscaled: boolean,
+): Path[] {
+  const fields: [string, Path][] = [
+    ['.spec.replicas', ['spec', 'replicas']],
+    ['.rules', ['rules']],
+    ...caBundlesOf(object.type, body),
+  ];
+  return fields.flatMap(([field, path]) => {
+    const conflicts = managersOf(path).map(({ manager, subresource }) => ({
+      field,
+      manager,
+      isByScaling: subresource === 'scale',
+    }));
+    return conflicts.some((conflict) => cededField(object, body, conflict, isAutoscaled)) ? [path] : [];
+  });
+}
+
 /** The fields into which CA bundles are injected, by the name that the server gives them in a conflict. */
-function caBundlesOf(type: string, body: Body): Map<string, Path> {
+function caBundlesOf(type: string, body: JsonObject): Map<string, Path> {
   const path = CA_BUNDLES[type];
   if (path) return new Map([[`.${path.join('.')}`, path]]);
   const webhooks = type.endsWith('WebhookConfiguration.admissionregistration.k8s.io') ? listAt(body, 'webhooks') : [];
