@@ -31,11 +31,20 @@ rules:
       state: exists
     because: A Rollout is invalid until the Services that it switches exist.
 
-  # argoproj/argo-rollouts pkg/apis/rollouts/v1alpha1/types.go: observedGeneration is a string.
+  # argoproj/argo-rollouts pkg/apis/rollouts/v1alpha1/types.go: observedGeneration is a string. Before 1.0 there is no phase.
   - name: argo-rollouts-status
     match: { group: argoproj.io, kind: Rollout }
     finalizer: false
-    readyWhen: self.status.phase == 'Healthy' && self.status.observedGeneration == string(self.metadata.generation)
+    readyWhen: >-
+      has(self.status.phase)
+      ? self.status.phase == 'Healthy' && self.status.observedGeneration == string(self.metadata.generation)
+      : [self.status.replicas, self.status.updatedReplicas, self.status.availableReplicas].all(n, n == self.spec.replicas) &&
+      self.status.conditions.all(c, (c.status == 'True') == (c.type in ['Available', 'Progressing']))
     failedWhen: >-
       self.status.phase == 'Degraded' && self.status.observedGeneration == string(self.metadata.generation) &&
       !self.status.conditions.exists(c, c.type == 'InvalidSpec' && c.status == 'True')
+
+  # argoproj/argo-rollouts pkg/apis/rollouts/v1alpha1/analysis_types.go: they have no status.
+  - name: argo-rollouts-template-status
+    match: { group: argoproj.io, kind: [AnalysisTemplate, ClusterAnalysisTemplate] }
+    readyWhen: 'true'

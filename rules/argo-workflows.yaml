@@ -26,3 +26,10 @@ rules:
   - name: argo-workflows-template-status
     match: { group: argoproj.io, kind: [WorkflowTemplate, ClusterWorkflowTemplate] }
     readyWhen: 'true'
+
+  # argoproj/argo-workflows pkg/apis/workflow/v1alpha1/cron_workflow_types.go: it has no status before its first run.
+  - name: argo-workflows-cron-status
+    match: { group: argoproj.io, kind: CronWorkflow }
+    readyWhen: >-
+      self.?status.?conditions.orValue(null) == null ||
+      !self.status.conditions.exists(c, c.type.endsWith('Error') && c.status == 'True')

@@ -129,3 +129,10 @@ rules:
     match: { group: apiextensions.crossplane.io, kind: CompositeResourceDefinition }
     finalizer: defined.apiextensions.crossplane.io
     readyWhen: self.status.conditions.exists(c, c.type == 'Established' && c.status == 'True')
+
+  # crossplane/crossplane cluster/crds: they have no status.
+  - name: crossplane-settings-status
+    match:
+      group: [apiextensions.crossplane.io, pkg.crossplane.io]
+      kind: [Composition, EnvironmentConfig, ControllerConfig, DeploymentRuntimeConfig, ImageConfig]
+    readyWhen: 'true'

@@ -11,6 +11,7 @@ import {
   namespaceOption,
   repeated,
   reportOption,
+  requireVerifiedOption,
   sharedOptions,
   stackCommand,
   withChangeFlags,
@@ -82,6 +83,17 @@ function defineCheckCommands(program: Command): void {
     .argument('[code]', 'the code in its brackets; with none, all codes are listed')
     .addOption(formatOption())
     .action(lazyAction(() => import('./commands/explain.ts')));
+  program
+    .command('health')
+    .description('say whether saved live objects are ready, with no cluster')
+    .requiredOption(
+      '-f, --filename <path>',
+      'what `kubectl get -o yaml` printed; - is standard input; may be repeated',
+      repeated,
+    )
+    .option('--rules <file>', 'a rule file, besides the tideway.yaml in this folder; may be repeated', repeated)
+    .addOption(formatOption())
+    .action(lazyAction(() => import('./commands/health.ts')));
   withCheckInput(program.command('graph'))
     .description('print the order of one phase as Mermaid or DOT')
     .option('--as <deployer>', 'the deployer, as for check (default: detected)', deployerChoice)
@@ -113,6 +125,7 @@ function defineStackCommands(program: Command): void {
   withRunFlags(withChangeFlags(stackCommand(program, 'apply')))
     .description('bring a stack to its manifests, in order, and wait until it is ready')
     .option('--rollback-on-failure', 'if the run fails or times out, go back to the last revision that was ready')
+    .addOption(requireVerifiedOption())
     .option('--migrating-field-managers <names>', 'take over the --migrating-fields of these managers; a comma list')
     .option('--migrating-fields <paths>', 'dotted prefixes, such as spec,metadata.labels')
     .addOption(reportOption())
@@ -137,6 +150,7 @@ function defineStackCommands(program: Command): void {
   withRunFlags(withWriteFlags(stackCommand(program, 'rollback')))
     .description('bring back an earlier revision, after showing what that changes')
     .argument('[revision]', 'by default, the last that was ready before this one', revision)
+    .addOption(requireVerifiedOption())
     .action(lazyAction(() => import('./commands/rollback.ts')));
   stackCommand(program, 'forget')
     .description("drop a stack's ledger, and leave its objects running")

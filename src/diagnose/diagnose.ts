@@ -2,6 +2,7 @@ import { WEBHOOK_TYPES } from '../kube/webhooks.ts';
 import { compareText } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
 import { identityOf, type Identity, type KubeObject } from '../model/object.ts';
+import { passes, type Readiness } from '../readiness/readiness.ts';
 import { RISKS, type Repair } from './causes/repairs.ts';
 import { deadBackends, requestCauses } from './causes/webhooks.ts';
 import { CachedReader, type DiagnosisContext, type FailedRead } from './live/cached-reader.ts';
@@ -12,7 +13,7 @@ import { traceCauses, type CauseChain, type Trace } from './trace-causes.ts';
 
 export interface Diagnosis extends CauseChain {
   readonly target: Identity;
-  readonly state: 'ready' | 'waiting' | 'failed' | 'terminating' | 'missing' | 'unknown';
+  readonly state: Readiness['state'] | 'terminating' | 'missing' | 'unknown';
   /** The state in a few words, such as `2 of 2 pods are available`. */
   readonly summary: string;
   /** The object exists, and is unready or terminating. */
@@ -72,7 +73,7 @@ async function statusOf(object: ReadResult | undefined, reader: CachedReader): P
     return { state: 'terminating', summary, expectation: 'gone' };
   }
   const { state, reason } = await readinessOf(object, reader);
-  if (state !== 'ready') return { state, summary: quoted(reason), expectation: 'ready' };
+  if (!passes({ state })) return { state, summary: quoted(reason), expectation: 'ready' };
   if (object.type === 'Service' && !(await holds({ object, state: 'serving' }, reader)))
     return { state: 'waiting', summary: 'it has no ready endpoint', expectation: 'serving' };
   if (WEBHOOK_TYPES.includes(object.type) && (await deadBackends(object, reader)).length > 0)

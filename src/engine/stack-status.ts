@@ -11,7 +11,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import { Progress } from '../prove/progress.ts';
 import { podsAdmitted } from '../readiness/pods.ts';
-import { ready, waiting, type Readiness } from '../readiness/readiness.ts';
+import { passes, ready, waiting, type Readiness } from '../readiness/readiness.ts';
 import { ownerOf } from '../revision/entry.ts';
 import { isOwnedByStack } from '../revision/ownership.ts';
 import { writePolicyOf } from '../revision/source-policies.ts';
@@ -263,9 +263,16 @@ function observeApplied(facts: StackFacts, lifecycle: ObjectLifecycle, place: nu
   const [recorded, live] = [prepared.ledger!.states[place]!, prepared.found.get(object.key)];
   const seen =
     readinessFromLedger(prepared, lifecycle, place, recorded) ?? readinessFromCluster(facts, object, recorded);
-  if (seen?.state === 'ready') {
-    const entry = { reconciled: true, ready: recorded.ready ?? seen.since ?? now };
-    return { lifecycle, state: 'ready', entry, events: [lifecycle.applied, lifecycle.admitted, lifecycle.ready] };
+  if (seen && passes(seen)) {
+    const unverified = seen.state === 'unverified' ? seen.reason : undefined;
+    const entry = { reconciled: true, ready: recorded.ready ?? seen.since ?? now, unverified };
+    return {
+      lifecycle,
+      state: seen.state,
+      reason: unverified,
+      entry,
+      events: [lifecycle.applied, lifecycle.admitted, lifecycle.ready],
+    };
   }
   if (seen) {
     // A run may have seen a pod fail, which the workload's own status does not tell.

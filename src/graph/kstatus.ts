@@ -2,9 +2,10 @@ import { CRD } from '../kube/crd.ts';
 import { isFluxObject } from '../kube/gitops-types.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import type { EventId } from '../model/graph.ts';
-import { listAt, textAt } from '../model/json.ts';
-import { identityIn, type KubeObject } from '../model/object.ts';
+import { textAt } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
 import { makesPods } from '../model/workload.ts';
+import { healthCheckEntryFor } from '../readiness/flux-health-checks.ts';
 import type { ObjectLifecycle } from './lifecycle.ts';
 import type { Plan } from './plan.ts';
 
@@ -20,7 +21,7 @@ interface WaitOptions {
 export function whenCurrent(plan: Plan, lifecycle: ObjectLifecycle, { jobs, owner }: WaitOptions): EventId {
   const { object, applied } = lifecycle;
   const { type, body } = object;
-  if (owner && hasExpressions(owner, object)) return plan.ready(lifecycle);
+  if (owner && healthCheckEntryFor(owner, object)) return plan.ready(lifecycle);
   // Flux's own kinds start with an observed generation of -1, so they are never Current by default.
   if (isFluxObject(object)) return plan.ready(lifecycle);
   // kstatus reads only the Ready condition of a custom kind, so it does not wait for any other sign of readiness.
@@ -32,9 +33,4 @@ export function whenCurrent(plan: Plan, lifecycle: ObjectLifecycle, { jobs, owne
   if (type === 'StatefulSet.apps' && textAt(body, 'spec', 'updateStrategy', 'type') === 'OnDelete') return applied;
   const isAwaited = (makesPods(type) && type !== 'CronJob.batch') || type === CRD || type === 'PersistentVolumeClaim';
   return isAwaited ? plan.ready(lifecycle) : applied;
-}
-
-function hasExpressions(owner: KubeObject, { group, kind }: KubeObject): boolean {
-  const checks = listAt(owner.body, 'spec', 'healthCheckExprs').map((check) => identityIn(check));
-  return checks.some((check) => check.group === group && (check.kind || kind) === kind);
 }

@@ -57,7 +57,7 @@ async function deploy(
   options: Public.ApplyOptions,
 ): Promise<object> {
   const { timeout = DEFAULT_TIMEOUT, signal, adopt, allowEmpty, allowDelete, rotate, follow = false } = options;
-  const { forceConflicts, skipDryRun, yes, onEvent } = options;
+  const { forceConflicts, requireVerified, skipDryRun, yes, onEvent } = options;
   const deadline = { timeout, startedAt: clients.clock.now(), signal };
   const input = { ...inputOf(source), paths: source.paths, namespace: id.namespace, release: id.name, follow };
   const rendered = await renderInTime(clients, id, input, {
@@ -70,7 +70,7 @@ async function deploy(
   });
   for (const message of rendered.warnings) onEvent?.({ type: 'note', message });
   const { outcome, notes } = await applyRequest(clients, rendered, {
-    ...{ ...deadline, forceConflicts, skipDryRun, holder: randomUUID() },
+    ...{ ...deadline, forceConflicts, requireVerified, skipDryRun, holder: randomUUID() },
     onEvent: ({ type, object, message }) => onEvent?.({ type, object: object && identityOf(object), message }),
     approve(prepared) {
       const [first] = yes ? [] : deletionsOf(prepared);

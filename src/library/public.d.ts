@@ -96,6 +96,8 @@ export interface ApplyOptions {
   /** The Secrets and ConfigMaps whose generated values are to be made anew. */
   readonly rotate?: readonly string[];
   readonly skipDryRun?: boolean;
+  /** Waits for an object whose status cannot be read, instead of naming it in `unverified`. */
+  readonly requireVerified?: boolean;
   /** Allows deleting what has left the input, or what a Patch deletes. Without it, such a run is refused. */
   readonly yes?: boolean;
   /** Stops the run cleanly. */
@@ -120,6 +122,8 @@ export type ApplyReport =
         readonly field: string;
         readonly reason: string;
       }[];
+      /** The objects whose status could not be read, each with the rule to write, as YAML. */
+      readonly unverified: readonly { readonly object: Identity; readonly reason: string; readonly rule: string }[];
       readonly resources: readonly {
         readonly object: Identity;
         readonly reconciled: boolean;

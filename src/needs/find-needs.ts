@@ -1,3 +1,4 @@
+import type { Json } from '../model/json.ts';
 import type { Facts, Note } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
@@ -19,6 +20,8 @@ export interface Needs extends Facts {
   readonly assumed: readonly Note[];
   readonly idleClaims: ReadonlyMap<KubeObject, readonly KubeObject[]>;
   readonly rulesAbout: ReadonlyMap<KubeObject, readonly Rule[]>;
+  /** Under `--follow`, the entry of Flux's `healthCheckExprs` that judges an object. */
+  readonly healthChecks?: ReadonlyMap<KubeObject, Json | undefined>;
   /** The user's rules that had no effect, each with the selector that matched nothing. */
   readonly unusedRules: readonly { readonly rule: Rule; readonly selector: 'match' | 'needs' }[];
 }

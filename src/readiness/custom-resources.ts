@@ -1,36 +1,64 @@
-import { conditionOf } from '../kube/conditions.ts';
+import { fieldName } from '../kube/field-path.ts';
 import type { LiveObject } from '../kube/live-object.ts';
-import { numberAt, recordAt } from '../model/json.ts';
-import { failed, ready, UNOBSERVED, waiting, type Readiness } from './readiness.ts';
-
-/**
- * Whether an operator will write the object's status. It is `expected` if the CRD prints a Ready or Available column.
- */
-export type StatusSupport = 'expected' | 'possible' | 'none';
+import { recordAt, valueAt } from '../model/json.ts';
+import type { CrdHints } from './crd-hints.ts';
+import { freshnessOf } from './generations.ts';
+import { failed, passes, ready, UNOBSERVED, unverified, waiting, type Readiness } from './readiness.ts';
+import { RANKS, signalsOf, summaryAmong, type Signal } from './signals.ts';
+import { conditionsIn, type Condition } from './status-parts.ts';
 
 /** How long an operator that may exist is given to write a first status. */
 export const STATUS_GRACE = 10_000;
 
-const SUMMARY_CONDITIONS = ['Ready', 'Available', 'Succeeded', 'Healthy'];
+/** Assesses a custom resource by the conventions. Unlike kstatus, it does not call a new object with no status ready. */
+export function assessCustom(object: LiveObject, hints: CrdHints, age: number): Readiness {
+  const status = recordAt(object, 'status');
+  const conditions = conditionsIn(status);
+  const summary = summaryAmong(conditions, hints);
+  const freshness = freshnessOf(object, (type) => type === summary?.type);
+  if (freshness === 'stale') return UNOBSERVED;
 
-/** Assesses a custom resource by its conditions. Unlike kstatus, it does not call a new object with no status ready. */
-export function assessCustom(object: LiveObject, statusSupport: StatusSupport, age: number): Readiness {
-  const { generation = 0 } = object.metadata;
-  const isStale = (observed: number | undefined): boolean => observed !== undefined && observed < generation;
-  if (isStale(numberAt(object, 'status', 'observedGeneration'))) return UNOBSERVED;
+  const verdict = weigh(signalsOf(object, hints), conditions);
+  const isMissing = hints.condition !== undefined && summary?.type !== hints.condition;
+  if (verdict && !(isMissing && passes(verdict))) return { ...verdict, isUndated: freshness === 'undated' };
+  if (isMissing) return waiting(`its operator has not reported a ${hints.condition} condition`);
 
-  const [stalled, reconciling] = [conditionOf(object, 'Stalled'), conditionOf(object, 'Reconciling')];
-  if (stalled?.isTrue) return isStale(stalled.observedGeneration) ? UNOBSERVED : failed(stalled.summary);
-  if (reconciling?.isTrue) return waiting(reconciling.summary);
-  const summary = SUMMARY_CONDITIONS.map((type) => conditionOf(object, type)).find(Boolean);
-  if (summary) {
-    if (isStale(summary.observedGeneration)) return UNOBSERVED;
-    return summary.isTrue ? ready(summary.summary, summary.since) : waiting(summary.summary);
-  }
+  const isEmpty = Object.keys(status).length === 0;
+  if (isEmpty && hints.status === 'none') return ready('it exists');
+  if (isEmpty && hints.status === 'expected') return waiting('it has no status yet');
+  const { stateField, fields = [] } = hints;
+  if (stateField && valueAt(status, ...stateField.path) === undefined)
+    return waiting(`its operator has not reported ${fieldName(['status', ...stateField.path])}`);
+  // An operator often writes an ID or a generation first, and what the schema promises a moment later.
+  const isPartial = isEmpty || (conditions.length === 0 && fields.includes('conditions'));
+  if (isPartial && age < STATUS_GRACE)
+    return { ...waiting('its operator has not reported yet'), recheckIn: STATUS_GRACE - age };
+  if (isEmpty) return unverified(`nothing wrote its status within ${STATUS_GRACE / 1000} s`);
+  return unverified('its status has no condition, state or count that shows readiness');
+}
 
-  if (statusSupport === 'expected') return waiting('its operator has not reported a Ready condition');
-  if (statusSupport === 'none') return ready('it exists');
-  if (Object.keys(recordAt(object, 'status')).length > 0) return ready('its status has no Ready condition to wait for');
-  if (age >= STATUS_GRACE) return ready(`nothing wrote its status within ${STATUS_GRACE / 1000} s`);
-  return { ...waiting('its operator has not reported yet'), recheckIn: STATUS_GRACE - age };
+/**
+ * Any trouble in the object's own conditions and state holds it. Weaker trouble holds it only if nothing stronger says
+ * that it works; if something does, the status contradicts itself, and is unverified.
+ */
+function weigh(unsorted: readonly Signal[], conditions: readonly Condition[]): Readiness | undefined {
+  const signals = unsorted.toSorted((a, b) => RANKS.indexOf(a.rank) - RANKS.indexOf(b.rank));
+  const find = (says: Signal['says']): Signal | undefined => signals.find((signal) => signal.says === says);
+  const good = signals.find(({ says, rank }) => says === 'good' && rank !== 'past' && rank !== 'last attempt');
+  const holds = (type: string): boolean => conditions.some((each) => each.type === type && each.isTrue);
+  const isVouchedFor = good?.rank === 'summary' || good?.rank === 'state';
+  const holding = signals.filter(({ says, rank }) => {
+    if (says === 'unknown') return !isVouchedFor && rank !== 'past';
+    if ((says !== 'bad' && says !== 'busy') || rank === 'past') return false;
+    if (rank === 'last attempt') return !good;
+    if (rank === 'nested') return !isVouchedFor;
+    return rank !== 'detail' || !holds('Ready');
+  });
+  const [failure, trouble, unread] = [find('failed'), find('bad'), find('unread')];
+  if (failure && !holds('Reconciling')) return failed(failure.text);
+  const hold = failure ?? holding.find(({ says }) => says === 'bad') ?? holding[0];
+  if (hold) return waiting(hold.text);
+  if (unread && !isVouchedFor) return unverified(unread.text);
+  if (trouble) return unverified(good ? `${good.text}, but ${trouble.text}` : trouble.text);
+  return good && ready(good.text, good.since);
 }

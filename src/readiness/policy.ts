@@ -1,8 +1,9 @@
 import { compile, compileErrorOf, type Expression } from '../cel/expression.ts';
-import { listAt, textAt, valueAt, type Json } from '../model/json.ts';
+import type { Json } from '../model/json.ts';
 import { annotationPlace, originOf, type KubeObject } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
-import type { StatusSupport } from './custom-resources.ts';
+import type { CrdHints } from './crd-hints.ts';
+import { compileHealthCheck, type HealthCheck } from './flux-health-checks.ts';
 
 export const READY_WHEN = 'tideway.dev/ready-when';
 export const FAILED_WHEN = 'tideway.dev/failed-when';
@@ -11,16 +12,33 @@ const ENO_CHECK = /^eno\.azure\.io\/readiness(-(?!group$).*)?$/;
 /** Eno's readiness checks may refer to `composition`, which is always blank here. */
 const VARIABLES = ['self', 'composition'];
 
-/** How one object's readiness is judged. Expressions replace the rule of its kind. */
-export interface ReadinessPolicy {
-  readonly readyWhen: readonly Expression[];
-  readonly failedWhen: readonly Expression[];
-  readonly statusSupport: StatusSupport;
+export interface Check extends Expression {
+  /** The name of the shipped rule that states it. Users did not write its CEL, and are not shown it. */
+  readonly shippedRule?: string;
+}
+
+/** Expressions replace the rule of the object's kind. */
+export interface ReadinessExpressions {
+  readonly readyWhen: readonly Check[];
+  readonly failedWhen: readonly Check[];
+  readonly healthCheck?: HealthCheck;
+}
+
+/** How one object's readiness is judged. */
+export interface ReadinessPolicy extends ReadinessExpressions {
+  readonly crd: CrdHints;
   /** A pod that is a hook has to finish, and not merely to run. */
   readonly mustFinish?: boolean;
 }
 
-export const DEFAULT_POLICY: ReadinessPolicy = { readyWhen: [], failedWhen: [], statusSupport: 'none' };
+export const DEFAULT_POLICY: ReadinessPolicy = { readyWhen: [], failedWhen: [], crd: { status: 'none' } };
+
+interface ReadinessRule {
+  readonly name: string;
+  readonly source?: string;
+  readonly readyWhen?: string;
+  readonly failedWhen?: string;
+}
 
 function checksOf({ annotations }: KubeObject): string[] {
   return Object.keys(annotations).filter((key) => key === READY_WHEN || ENO_CHECK.test(key));
@@ -33,27 +51,21 @@ export function expressionProblems(object: KubeObject): Problem[] {
   });
 }
 
-/** Compiles an object's readiness expressions. Annotations take precedence over rules, and the last rule wins. */
+/** Compiles an object's expressions. Annotations come first, then Flux's `healthCheckExprs`, then the last rule. */
 export function expressionsOf(
   object: KubeObject,
-  rules: readonly { readyWhen?: string; failedWhen?: string }[],
-): Pick<ReadinessPolicy, 'readyWhen' | 'failedWhen'> {
-  const stated = checksOf(object).map((key) => object.annotations[key]!);
-  const ruled = (field: 'readyWhen' | 'failedWhen'): string | undefined =>
-    rules.findLast((rule) => rule[field])?.[field];
-  const compiled = (sources: (string | undefined)[]): Expression[] =>
-    sources.flatMap((source) => (source === undefined ? [] : compile(source, VARIABLES)));
-  return {
-    readyWhen: compiled(stated.length > 0 ? stated : [ruled('readyWhen')]),
-    failedWhen: compiled([object.annotations[FAILED_WHEN] ?? (stated.length > 0 ? undefined : ruled('failedWhen'))]),
+  rules: readonly ReadinessRule[],
+  fluxEntry?: Json,
+): ReadinessExpressions {
+  const annotated = (keys: string[]): Check[] =>
+    keys.flatMap((key) => (key in object.annotations ? compile(object.annotations[key]!, VARIABLES) : []));
+  const ruled = (field: 'readyWhen' | 'failedWhen'): Check[] => {
+    const rule = rules.findLast((each) => each[field]);
+    const shippedRule = rule?.source === 'shipped' ? rule.name : undefined;
+    return rule ? [{ ...compile(rule[field]!, VARIABLES), shippedRule }] : [];
   };
-}
-
-/** Reads from a CRD whether the objects of one of its versions get a status. */
-export function statusSupportOf(crd: Json, versionName: string): StatusSupport {
-  const version = listAt(crd, 'spec', 'versions').find((entry) => textAt(entry, 'name') === versionName);
-  const columns = listAt(version, 'additionalPrinterColumns').map((column) => textAt(column, 'jsonPath') ?? '');
-  if (columns.some((path) => /conditions\[\?\(@\.type ?== ?["'](Ready|Available)["']\)\]/.test(path)))
-    return 'expected';
-  return valueAt(version, 'subresources', 'status') === undefined ? 'none' : 'possible';
+  const [readyWhen, failedWhen] = [annotated(checksOf(object)), annotated([FAILED_WHEN])];
+  if (readyWhen.length > 0) return { readyWhen, failedWhen };
+  if (fluxEntry) return { readyWhen, failedWhen, healthCheck: compileHealthCheck(fluxEntry) };
+  return { readyWhen: ruled('readyWhen'), failedWhen: failedWhen.length > 0 ? failedWhen : ruled('failedWhen') };
 }

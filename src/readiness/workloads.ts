@@ -52,8 +52,10 @@ export function assessStatefulSet(set: LiveObject): Readiness {
   if (!isObserved(set)) return UNOBSERVED;
   const [count, replicas] = [counters(set), wanted(set)];
   const strategy = valueAt(set, 'spec', 'updateStrategy');
-  const held =
-    textAt(strategy, 'type') === 'OnDelete' ? replicas : (numberAt(strategy, 'rollingUpdate', 'partition') ?? 0);
+  // Helm does not wait for such a set. Its pods may wait for a later step, as Vault's wait to be unsealed.
+  if (textAt(strategy, 'type') === 'OnDelete')
+    return ready(`its update strategy is OnDelete, and ${count('readyReplicas')} of ${replicas} pods are ready`);
+  const held = numberAt(strategy, 'rollingUpdate', 'partition') ?? 0;
   const available = numberAt(set, 'spec', 'minReadySeconds') ? 'availableReplicas' : 'readyReplicas';
   return (
     short(count(available), replicas, 'ready') ??

@@ -13,13 +13,14 @@ const HEADLINES: Readonly<Record<Diagnosis['state'], string>> = {
   failed: 'has failed',
   terminating: 'is terminating',
   missing: 'was not found',
+  unverified: 'is unverified',
   unknown: 'is in an unknown state',
 };
 
 /** `kubectlFlags`, such as `--context`, make the printed commands reach the cluster that was read. */
 export function diagnosisLines(diagnosis: Diagnosis, colours: Colours, kubectlFlags: readonly string[] = []): string[] {
   const { target, state, summary, chain, others, repairs, unseen } = diagnosis;
-  const paint = state === 'ready' ? colours.green : colours.red;
+  const paint = state === 'ready' ? colours.green : state === 'unverified' ? colours.yellow : colours.red;
   const section = (title: string, lines: readonly string[]): string[] =>
     lines.length === 0 ? [] : ['', ...(title ? [colours.bold(title)] : []), ...lines];
   return [

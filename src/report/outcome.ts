@@ -1,5 +1,6 @@
 import { unappliedValuesOf, type PreparedRun } from '../engine/prepare/prepared-run.ts';
 import type { RunOutcome } from '../engine/run.ts';
+import { unverifiedObjects } from '../engine/unverified.ts';
 import { fieldName } from '../kube/field-path.ts';
 import { groupBy } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
@@ -9,6 +10,7 @@ import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
 import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';
 import { explanationJson, explanationLines, statusJson } from './run.ts';
 import { capped, plain, type Colours } from './text-format.ts';
+import { suggestedRuleLines, unverifiedJson, unverifiedLines } from './unverified.ts';
 
 const MOST_FIELDS_NAMED = 5;
 const MOST_LINES = 20;
@@ -31,6 +33,7 @@ export function outcomeJson({ prepared, states, result, message, explanation }: 
     result,
     message,
     unapplied: prepared.operation === 'delete' ? undefined : unappliedJson(unappliedIn(prepared, states)),
+    unverified: prepared.operation === 'delete' ? undefined : unverifiedJson(unverifiedObjects({ prepared, states })),
     holdups: explanation && explanationJson(explanation),
     unexamined: explanation?.unexamined,
   };
@@ -56,10 +59,12 @@ export function outcomeLines(
     const isLeftOut = unapplied?.some(({ path }) => path.length === 0);
     return result === 'ready' && !tombstone && !virtual && !idle && !isLeftOut && !written.has(object);
   });
+  const unverified = unverifiedObjects(outcome);
   const counts = Object.entries({
     applied: written.size,
     unchanged,
     deleted,
+    unverified: unverified.length,
     kept: count((index) => states[index]!.kept),
   })
     .filter(([, amount]) => amount > 0)
@@ -69,6 +74,7 @@ export function outcomeLines(
   if (result === 'ready')
     return [
       ...unappliedLines(unappliedIn(prepared, states), colours),
+      ...unverifiedLines(unverified, colours),
       `${colours.green(`${name} is Ready`)} at revision ${prepared.revision.number}: ${summary}.`,
     ];
   if (result === 'deleted') return [`${colours.green(`${name} is deleted`)}: ${summary}.`];
@@ -79,7 +85,8 @@ export function outcomeLines(
   const cause = result === 'failed' && failures.length === 0 && message ? `: ${plain(message)}` : '.';
   const isByHook = prepared.operation === 'delete' && explanation!.holdups.some(({ object }) => written.has(object));
   const wayOut = isByHook ? ['', 'To delete the stack without its hooks, pass --skip-hooks.'] : [];
-  return [colours.red(headline) + cause, ...explanationLines(explanation!, colours), ...wayOut];
+  const rules = suggestedRuleLines(unverified.filter(({ object }) => outcome.reasons.has(object)));
+  return [...rules, colours.red(headline) + cause, ...explanationLines(explanation!, colours), ...wayOut];
 }
 
 /** Names the fields and never their values, which may be secret. */

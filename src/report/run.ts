@@ -103,6 +103,6 @@ export function statusJson(
 
 /** The result of a timeout before any revision was recorded, with the same fields as any other result. */
 export function timedOutJson({ name, namespace }: StackId, { message }: TimedOut): object {
-  const nothing = { resources: [], unapplied: [], holdups: [] };
+  const nothing = { resources: [], unapplied: [], unverified: [], holdups: [] };
   return { name, namespace, status: 'Unknown', revision: 0, result: 'timeout', message, ...nothing };
 }

@@ -8,6 +8,8 @@ export const StateSchema = v.object({
   reconciled: v.optional(v.boolean()),
   /** When it became ready. For a tombstone, that is when its deletion was confirmed. */
   ready: v.optional(v.string()),
+  /** Why its status could not be read. It counts as ready all the same, unless the run required more. */
+  unverified: v.optional(v.string()),
   deleted: v.optional(v.boolean()),
   error: v.optional(v.string()),
   /** The error with which its write or deletion was still being retried when the last run stopped. */

@@ -12,6 +12,7 @@ import type { Note } from '../model/need.ts';
 import { annotationPlace, fullNameOf, originOf, type KubeObject, type Origin } from '../model/object.ts';
 import { problemAt, type Problem } from '../model/problem.ts';
 import { allStacks, objectsIn, type Stack } from '../model/stack.ts';
+import { healthCheckProblems } from '../readiness/flux-health-checks.ts';
 import { entriesOfStack } from './entries-of-stack.ts';
 import type { Entry } from './entry.ts';
 
@@ -61,7 +62,9 @@ function revisionProblems(entries: readonly Entry[]): Problem[] {
   for (const { object } of entries) validateObject(object, DEPLOYERS.tideway, isDeclared, result);
   return [
     ...result.problems,
-    ...entries.flatMap(({ object, opens }) => (opens ? ignoreProblems(object) : [])),
+    ...entries.flatMap(({ object, opens }) =>
+      opens ? [...ignoreProblems(object), ...healthCheckProblems(object)] : [],
+    ),
     ...written.flatMap(({ object }) => nameProblems(object)),
     ...duplicateProblems(written),
   ];

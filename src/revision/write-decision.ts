@@ -12,6 +12,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { StackId } from '../model/stack.ts';
 import { assess } from '../readiness/assess.ts';
 import { DEFAULT_POLICY } from '../readiness/policy.ts';
+import type { Readiness } from '../readiness/readiness.ts';
 import { ownerOf, type Entry } from './entry.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { HOOK_RUN, isOwnedByStack } from './ownership.ts';
@@ -109,6 +110,6 @@ function needsNewRun({ revision, lifecycle, state, run }: WriteCandidate, live: 
   return isTask(lifecycle) && state.runs?.[run!] === undefined && resultOf(live) === 'failed';
 }
 
-function resultOf(task: LiveObject): 'ready' | 'failed' | 'waiting' {
+function resultOf(task: LiveObject): Readiness['state'] {
   return assess(task, { ...DEFAULT_POLICY, mustFinish: true }, 0).state;
 }

@@ -49,7 +49,13 @@ cases('apps/v1', 'StatefulSet', [
   ['updated down to its partition', partition(2), { ...rolledOut, updatedReplicas: 1 }, 'ready'],
   ['short of its partition', partition(1), { ...rolledOut, updatedReplicas: 1 }, 'waiting: 1 of 2'],
   ['OnDelete, with old pods', { ...three, ...onDelete }, { ...rolledOut, updatedReplicas: 0 }, 'ready'],
-  ['OnDelete, with no pods, which kstatus accepts', { ...three, ...onDelete }, {}, 'waiting: 0 of 3 pods are ready'],
+  [
+    'OnDelete, with no pods, as for Helm',
+    { ...three, ...onDelete },
+    {},
+    'ready: its update strategy is OnDelete, and 0 of 3',
+  ],
+  ['OnDelete, and stale', { ...three, ...onDelete }, stale, UNSEEN],
   ['within minReadySeconds', { ...three, minReadySeconds: 5 }, { ...rolledOut, availableReplicas: 2 }, 'waiting'],
   ['scaling down', { replicas: 2 }, rolledOut, 'waiting: surplus'],
 ]);
@@ -149,7 +155,7 @@ test('every other built-in kind is ready once it exists, and none while it is de
     const object = live(group ? `${group}/${version}` : version, kind);
     const takesTime = kind === 'Pod' || BUILT_IN_RULES.has(typeOf({ group, kind }));
     if (!takesTime)
-      expect(verdict(assess(object, { ...DEFAULT_POLICY, statusSupport: 'expected' }, 0)), kind).toBe(
+      expect(verdict(assess(object, { ...DEFAULT_POLICY, crd: { status: 'expected' } }, 0)), kind).toBe(
         'ready: it exists',
       );
     object.metadata.deletionTimestamp = '2026-01-01T00:00:00Z';

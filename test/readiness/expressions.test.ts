@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { assess } from '../../src/readiness/assess.ts';
+import { healthCheckEntryFor, healthCheckProblems } from '../../src/readiness/flux-health-checks.ts';
 import { expressionProblems, expressionsOf, FAILED_WHEN, READY_WHEN } from '../../src/readiness/policy.ts';
 import { objectsOf } from '../manifests.ts';
 import { condition, live, verdict } from './live.ts';
@@ -10,10 +11,14 @@ function annotated(annotations) {
   return objectsOf(JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'x', annotations } }))[0]!;
 }
 
-function judge(annotations, rest, { rules = [] as object[], apiVersion = 'apps/v1', kind = 'Deployment' } = {}) {
+function judge(
+  annotations,
+  rest,
+  { rules = [] as object[], flux = undefined, apiVersion = 'apps/v1', kind = 'Deployment' } = {},
+) {
   return assess(
     live(apiVersion, kind, rest),
-    { ...expressionsOf(annotated(annotations), rules), statusSupport: 'none' },
+    { ...expressionsOf(annotated(annotations), rules, flux), crd: { status: 'none' } },
     0,
   );
 }
@@ -98,4 +103,66 @@ test('every bad expression is reported, with its place', () => {
       message: expect.stringContaining(`${key}: bad CEL`),
     })),
   );
+});
+
+const WIDGET = { apiVersion: 'example.com/v1', kind: 'Widget' };
+const IS_AVAILABLE = "self.status.conditions.exists(c, c.type == 'Available' && c.status == 'True')";
+
+test('a rule waits until the condition that it names is of this generation', () => {
+  const at = (observedGeneration) => {
+    const conditions = [
+      { type: 'Available', status: 'True', observedGeneration },
+      { type: 'Reconciled', status: 'True', observedGeneration: 2 },
+    ];
+    return judge({}, { status: { conditions } }, { ...WIDGET, rules: [{ readyWhen: IS_AVAILABLE }] }).state;
+  };
+  expect([at(1), at(2)]).toEqual(['waiting', 'ready']);
+});
+
+test('a shipped rule speaks in the words of the status, and hides no trouble', () => {
+  const rules = [{ name: 'widgets', source: 'shipped', readyWhen: IS_AVAILABLE }];
+  const by = (status) => verdict(judge({}, { status }, { ...WIDGET, rules }));
+  expect(by(condition('Available', true))).toBe('ready: Available=True');
+  expect(by(undefined)).toBe('waiting: it has no status yet');
+  expect(by(condition('Available', 'False', { message: 'no pods' }))).toBe('waiting: Available=False: no pods');
+  expect(by({ ...condition('Available', 'True'), error: 'no disk' })).toBe(
+    'unverified: Available=True, but status.error is no disk',
+  );
+});
+
+test("Flux's expressions are evaluated in Flux's order, and come between annotations and rules", () => {
+  const flux = { inProgress: 'status.busy', failed: 'status.broken', current: 'status.fine' };
+  const by = (status, annotations = {}) =>
+    judge(annotations, { status }, { ...WIDGET, flux, rules: [{ readyWhen: 'true' }] }).state;
+  expect(by({ busy: true, broken: true, fine: true })).toBe('waiting');
+  expect(by({ busy: false, broken: true, fine: true })).toBe('failed');
+  expect(by({ busy: false, broken: false, fine: true })).toBe('ready');
+  expect(by({ busy: false, broken: false, fine: false })).toBe('waiting');
+  expect(by({ busy: false, broken: true, observedGeneration: 1 })).toBe('waiting');
+  expect(by({ fine: true })).toBe('waiting');
+  expect(by({}, { [READY_WHEN]: 'true' })).toBe('ready');
+});
+
+test("Flux's entry for a kind beats that for its group, and a bad one is reported", () => {
+  const healthCheckExprs = [
+    { apiVersion: 'example.com/v2', current: 'status.(' },
+    { apiVersion: 'example.com/v2', kind: 'Widget', failed: 'true' },
+  ];
+  const release = (more = {}) =>
+    objectsOf(
+      JSON.stringify({
+        apiVersion: 'helm.toolkit.fluxcd.io/v2',
+        kind: 'HelmRelease',
+        metadata: { name: 'r' },
+        spec: { healthCheckExprs, ...more },
+      }),
+    )[0]!;
+  const entryFor = (kind, owner = release(), group = 'example.com') => healthCheckEntryFor(owner, { group, kind });
+  expect([entryFor('Gadget'), entryFor('Widget')]).toEqual(healthCheckExprs);
+  expect(entryFor('Widget', release(), 'other.com')).toBeUndefined();
+  expect(entryFor('Widget', release({ waitStrategy: { name: 'legacy' } }))).toBeUndefined();
+  expect(healthCheckProblems(release()).map(({ message }) => message)).toEqual([
+    expect.stringContaining('current of healthCheckExprs: bad CEL'),
+    'current of healthCheckExprs: it is missing',
+  ]);
 });

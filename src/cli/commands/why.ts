@@ -36,7 +36,7 @@ async function explainObject(target: string, flags: Flags): Promise<number> {
     const kubectlFlags = kubectlFlagsOf(flags);
     if (flags.format === 'json') printJson(diagnosisJson(diagnosis, kubectlFlags));
     else printLines(diagnosisLines(diagnosis, coloursFor(process.stdout), kubectlFlags));
-    return diagnosis.state === 'ready' ? 0 : 1;
+    return diagnosis.state === 'ready' || diagnosis.state === 'unverified' ? 0 : 1;
   } finally {
     cluster.close();
   }

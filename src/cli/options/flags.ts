@@ -69,6 +69,10 @@ export function withConnection(command: Command): Command {
     .option('--context <name>', 'the kubeconfig context to use');
 }
 
+export function requireVerifiedOption(): Option {
+  return new Option('--require-verified', 'wait for an object whose status cannot be read, instead of going on');
+}
+
 export function withInput(command: Command): Command {
   return command
     .option('--rules <file>', 'a rule file, besides the tideway.yaml in the root; may be repeated', repeated)

@@ -14,16 +14,23 @@ import { rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { progressLines } from '../../report/progress.ts';
 import { eventLine, refusalJson, refusalLines, timedOutJson } from '../../report/run.ts';
 import { coloursFor, type Colours } from '../../report/text-format.ts';
-import { migrationOf, type FormatFlag, type MigrationFlags, type RunFlags, type StackFlags } from '../options/flags.ts';
+import {
+  migrationOf,
+  type FormatFlag,
+  type MigrationFlags,
+  type RunFlags,
+  type StackFlags,
+  type WriteFlags,
+} from '../options/flags.ts';
 import { confirmDeletions } from './confirm.ts';
 import { printResult } from './output.ts';
 
-type Flags = RunFlags & MigrationFlags & { readonly forceConflicts?: boolean };
+type Flags = RunFlags & MigrationFlags & Pick<WriteFlags, 'forceConflicts'> & { readonly requireVerified?: boolean };
 
 /** Runs one operation with progress, confirmation and a clean stop on Ctrl-C. */
 export async function runOperation<T>(flags: Flags, operate: (options: OperationOptions) => Promise<T>): Promise<T> {
-  const { timeout, force, forceConflicts } = flags;
-  const settings = { timeout, force, forceConflicts, migration: migrationOf(flags), failEarly: true };
+  const { timeout, force, forceConflicts, requireVerified } = flags;
+  const settings = { timeout, force, forceConflicts, requireVerified, migration: migrationOf(flags), failEarly: true };
   const stop = new AbortController();
   const interrupt = (): void => stop.abort(new Error('Interrupted.'));
   // Each handler runs once, so that a second signal ends the process in the usual way.

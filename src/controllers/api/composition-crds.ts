@@ -171,6 +171,8 @@ const SYNTHESIS = record(
   ATOMIC,
 );
 
+const OBJECT_WITH_REASON = record({ group: text(), kind: text(), namespace: text(), name: text(), reason: text() });
+
 const COMPOSITION_STATUS = record({
   observedGeneration: OBSERVED_GENERATION,
   simplified: record({ status: text(), error: text() }, ATOMIC),
@@ -185,7 +187,8 @@ const COMPOSITION_STATUS = record({
     blockedBy: list(record({ name: text(), namespace: text(), reason: text() })),
   }),
   resources: record({ total: count(), reconciled: count(), ready: count(), failed: count() }, ATOMIC),
-  waitingFor: list(record({ group: text(), kind: text(), namespace: text(), name: text(), reason: text() })),
+  waitingFor: list(OBJECT_WITH_REASON),
+  unverified: list(OBJECT_WITH_REASON, { description: 'The first objects whose status could not be read.' }),
   shards: anyRecord({ description: 'The status of each resource filter.' }),
 });
 

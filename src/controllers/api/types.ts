@@ -159,6 +159,7 @@ export type CompositionStatus = {
   dependencyStatus?: DependencyStatus;
   resources?: ResourceCounts;
   waitingFor?: AwaitedResource[];
+  unverified?: AwaitedResource[];
 };
 
 export function isDeleting({ metadata }: LiveObject): boolean {

@@ -6,6 +6,7 @@ import { explainUnfinished, type RunExplanation } from '../../engine/explain-unf
 import type { OperationOptions } from '../../engine/operations.ts';
 import type { PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import type { RunOutcome, RunView } from '../../engine/run.ts';
+import { unverifiedObjects } from '../../engine/unverified.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { formatTimestamp } from '../../kube/timestamp.ts';
@@ -13,6 +14,7 @@ import { affectedObjectOf, isPatch, patchFinder } from '../../model/eno/patch.ts
 import { nameOf, type KubeObject } from '../../model/object.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import { tally } from '../../revision/state.ts';
+import type { AwaitedResource } from '../api/types.ts';
 import { engineClients } from '../context/apply-request.ts';
 import type { CompositionState } from '../context/composition-state.ts';
 import type { CompositionContext } from '../context/context.ts';
@@ -21,6 +23,7 @@ import { statusMessage } from '../context/status-messages.ts';
 import type { TenantClient } from '../context/tenant-clients.ts';
 
 const MOST_WAITS_NAMED = 5;
+const MOST_UNVERIFIED_NAMED = 20;
 
 interface EngineRunCallbacks {
   /** Called when the revision is in the ledger and no object has been written yet. */
@@ -121,6 +124,9 @@ export class EngineRun {
     if (code === 'fails-open' && object) {
       this.#hasFailedOpen = true;
       runtime.events.record(state.composition, 'Warning', 'FailedOpen', `${nameOf(object)}: ${message}`);
+    } else if (code === 'unverified' && object) {
+      const advice = 'Say when it is ready with the annotation tideway.dev/ready-when.';
+      runtime.events.record(state.composition, 'Warning', 'Unverified', `${nameOf(object)}: ${message}. ${advice}`);
     } else if (type === 'released' || type === 'kept') {
       const reason = type === 'kept' ? 'Kept' : 'FinalizerReleased';
       runtime.events.record(state.composition, 'Normal', reason, `${nameOf(object!)}: ${message}`);
@@ -149,14 +155,16 @@ export class EngineRun {
       if (metadata.uid === live.metadata.uid) this.#applied.set(key, live);
   }
 
-  #report({ states }: RunView, explanation: RunExplanation | undefined, error: string | undefined): void {
-    const counts = { ...tally(states) };
-    const waitingFor = explanation?.holdups.slice(0, MOST_WAITS_NAMED).map(({ object, reason }) => {
+  #report(view: RunView, explanation: RunExplanation | undefined, error: string | undefined): void {
+    const counts = { ...tally(view.states) };
+    const named = ({ object, reason }: { object: KubeObject; reason: string }): AwaitedResource => {
       const { group, kind, namespace, name } = object;
       return { group, kind, namespace, name, reason: statusMessage(reason) };
-    });
+    };
+    const waitingFor = explanation?.holdups.slice(0, MOST_WAITS_NAMED).map(named);
+    const unverified = unverifiedObjects(view).slice(0, MOST_UNVERIFIED_NAMED).map(named);
     const state = this.#state;
-    state.progress = { counts, waitingFor, error };
+    state.progress = { counts, waitingFor, unverified, error };
     if (state.current && counts.reconciled === counts.total && !state.isTearingDown) {
       state.current.reconciled ??= formatTimestamp(this.clients.clock.now());
     }

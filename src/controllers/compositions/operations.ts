@@ -5,6 +5,7 @@ import { Requests } from '../../engine/clients/requests.ts';
 import { createReadinessChecker } from '../../engine/monitor/readiness-checker.ts';
 import { applyStack, deleteStack, type OperationOptions } from '../../engine/operations.ts';
 import type { RunOutcome } from '../../engine/run.ts';
+import { isCustom } from '../../kube/group-kind.ts';
 import { ready } from '../../readiness/readiness.ts';
 import { desiredIn, digestOfDesired, type Desired } from '../../revision/revision.ts';
 import { FORCE_DELETE, isDeleting, SYMPHONIES, SYMPHONY_DELETING, type Composition } from '../api/types.ts';
@@ -85,7 +86,11 @@ function keepingReady(requests: Requests): OperationOptions['readiness'] {
       ...checker,
       async checkFor(object) {
         const assess = await checker.checkFor(object);
-        return (live, age) => (age === Infinity ? STILL_READY : assess(live, age));
+        return (live, age) => {
+          if (age !== Infinity) return assess(live, age);
+          const present = isCustom(object) ? assess(live, age) : undefined;
+          return present?.state === 'unverified' ? present : STILL_READY;
+        };
       },
     };
   };

@@ -91,6 +91,7 @@ function compositionStatusOf(
     dependencyStatus: observed.dependencyStatus,
     resources: progress.counts,
     waitingFor: progress.waitingFor?.length ? progress.waitingFor : undefined,
+    unverified: progress.unverified?.length ? progress.unverified : undefined,
   };
 }
 
@@ -120,8 +121,11 @@ function beforeSynthesis(
 }
 
 function sinceSynthesis(state: CompositionState): Summary {
-  const { counts, error } = state.progress;
-  if (state.current?.ready && !error && counts?.ready === counts?.total) return { status: 'Ready' };
+  const { counts, error, unverified } = state.progress;
+  if (state.current?.ready && !error && counts?.ready === counts?.total) {
+    const names = unverified?.map(fullNameOf).join(', ');
+    return { status: 'Ready', note: names && `unverified: ${names}` };
+  }
   const isReconciled = !error && counts !== undefined && counts.reconciled === counts.total;
   return { status: isReconciled ? 'NotReady' : 'Reconciling', note: waitsOf(state) };
 }

@@ -32,6 +32,7 @@ export interface SynthesisOutput {
 export interface CompositionProgress {
   readonly counts?: ResourceCounts;
   readonly waitingFor?: AwaitedResource[];
+  readonly unverified?: AwaitedResource[];
   readonly error?: string;
 }
 
@@ -80,7 +81,7 @@ export class CompositionState {
     this.previous = status.previousSynthesis;
     const failed = status.conditions?.find(({ type, reason }) => type === 'Reconciled' && reason === 'Failed');
     const error = textAt(failed, 'message');
-    this.progress = { counts: status.resources, waitingFor: status.waitingFor, error };
+    this.progress = { counts: status.resources, waitingFor: status.waitingFor, unverified: status.unverified, error };
   }
 
   get latest(): Synthesis | undefined {

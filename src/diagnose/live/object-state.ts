@@ -9,8 +9,9 @@ import { workloadOf } from '../../model/workload.ts';
 import { podSelectorOf } from '../../needs/kubernetes/service-backends.ts';
 import { rulesAbout } from '../../needs/rules/selector.ts';
 import { assess } from '../../readiness/assess.ts';
-import { DEFAULT_POLICY, expressionProblems, expressionsOf, statusSupportOf } from '../../readiness/policy.ts';
-import { maskedReadiness, ready, waiting, type Readiness } from '../../readiness/readiness.ts';
+import { crdHintsOf } from '../../readiness/crd-hints.ts';
+import { DEFAULT_POLICY, expressionProblems, expressionsOf } from '../../readiness/policy.ts';
+import { maskedReadiness, passes, ready, waiting, type Readiness } from '../../readiness/readiness.ts';
 import { applicationTrouble } from './argocd-status.ts';
 import type { CachedReader } from './cached-reader.ts';
 import { isPresent, isSecret, isTerminating, type ExistingObject, type ReadResult } from './observed-object.ts';
@@ -49,12 +50,12 @@ export async function readinessOf(object: ExistingObject, reader: CachedReader):
     const found = trouble(object);
     return found === undefined ? ready('it reports no trouble') : waiting(found);
   }
-  const isSilent = isCustom(object) && listAt(object.live, 'status', 'conditions').length === 0;
-  const definition = isSilent ? await readCrdOf(object, reader) : undefined;
-  const statusSupport = definition ? statusSupportOf(definition.live, object.version) : 'none';
+  const needsHints = isCustom(object) && expressions.readyWhen.length === 0 && !conditionOf(object.live, 'Ready');
+  const definition = needsHints ? await readCrdOf(object, reader) : undefined;
+  const crd = definition ? crdHintsOf(definition.live, object.version) : DEFAULT_POLICY.crd;
   const age = reader.now() - Date.parse(object.live.metadata.creationTimestamp ?? '');
   return maskedReadiness(object.body as LiveObject, object.live, (each) =>
-    assess(each, { ...expressions, statusSupport }, Number.isNaN(age) ? Infinity : age),
+    assess(each, { ...expressions, crd }, Number.isNaN(age) ? Infinity : age),
   );
 }
 
@@ -73,7 +74,7 @@ export async function holds({ object, state }: Expectation, reader: CachedReader
     case 'exists':
       return true;
     case 'ready':
-      return (await readinessOf(object, reader)).state === 'ready';
+      return passes(await readinessOf(object, reader));
     case 'serving':
       return object.type === 'Service' ? hasBackend(object, reader) : hasReadyPod(object, reader);
   }

@@ -5,6 +5,7 @@ import type { Plan } from '../../graph/plan.ts';
 import type { EventId } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isHome } from '../../model/stack.ts';
+import type { Readiness } from '../../readiness/readiness.ts';
 import { fingerprintOf } from '../../revision/fingerprint.ts';
 import { isTask, withRunProgress } from '../../revision/task-runs.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
@@ -80,6 +81,7 @@ export class Executor {
     const context = this.#context;
     const { object } = lifecycle;
 
+    const before = context.services.prepared.found.get(object.key)?.metadata;
     const written = context.entryOf(lifecycle).virtual ? undefined : await this.#writer.write(lifecycle);
     const isRewritten = written !== undefined && !written.wasUnchanged;
     const ready = lifecycle.ready === undefined ? (context.stateOf(lifecycle).ready ?? context.now()) : undefined;
@@ -92,7 +94,9 @@ export class Executor {
     const assess = await context.services.readiness.checkFor(object);
     if (isTask(lifecycle) && isRewritten)
       void this.#recordRun(lifecycle, 'started').catch((error) => this.#walk.fail(error));
-    const { admitted, ready: becameReady } = waitForReady(context, lifecycle, written, assess);
+    const { uid, generation } = written.live.metadata;
+    const isNewSpec = isRewritten && before?.uid === uid && before.generation !== generation;
+    const { admitted, ready: becameReady } = waitForReady(context, lifecycle, written, assess, isNewSpec);
     if (context.reasons.has(object)) context.record(lifecycle, { ready: undefined });
     const recorded = isTask(lifecycle) ? this.#recordingEnd(lifecycle, becameReady) : becameReady;
     const attributed = recorded.catch((error) => Promise.reject(this.#asFailure(lifecycle, error)));
@@ -111,22 +115,22 @@ export class Executor {
   }
 
   /** A Job's completion is stored before anything that waits for it starts, so that the Job never runs twice. */
-  async #recordingEnd(lifecycle: ObjectLifecycle, becameReady: Promise<string>): Promise<string> {
-    const reason = await becameReady.catch((error) => {
+  async #recordingEnd(lifecycle: ObjectLifecycle, becameReady: Promise<Readiness>): Promise<Readiness> {
+    const readiness = await becameReady.catch((error) => {
       if (error instanceof ObjectFailure) this.#context.record(lifecycle, this.#withRun(lifecycle, undefined));
       throw error;
     });
     await this.#recordRun(lifecycle, 'done');
-    return reason;
+    return readiness;
   }
 
   async #awaitReady(lifecycle: ObjectLifecycle): Promise<void> {
     const context = this.#context;
-    const reason = await this.#readinessWaits.get(lifecycle)?.ready;
+    const { state, reason } = (await this.#readinessWaits.get(lifecycle)?.ready) ?? {};
     const isNew = context.stateOf(lifecycle).ready === undefined;
     if (isNew) context.record(lifecycle, { ready: context.now() });
     if (isNew && (reason === undefined || !context.services.readiness.isInstant(lifecycle.object))) {
-      context.report('ready', lifecycle.object, reason);
+      context.report('ready', lifecycle.object, reason, state === 'unverified' ? state : undefined);
     }
   }
 

@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { watchUntil } from '../../cluster/informer.ts';
 import { backoff, isTransient } from '../../cluster/retry.ts';
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { sleep } from '../../model/clock.ts';
 import { nameOf, type KubeObject } from '../../model/object.ts';
+import { beforeReaction, passes, waiting, type Readiness } from '../../readiness/readiness.ts';
 import { isTask } from '../../revision/task-runs.ts';
 import type { PodFailureDetector, PodMonitor } from '../monitor/pod-failure-detector.ts';
 import type { ReadinessCheck } from '../monitor/readiness-checker.ts';
@@ -14,8 +16,8 @@ import { deleteStuckPod } from './stuck-pods.ts';
 /** The wait for a written object. An object that has been ready once is not checked again in the same run. */
 export interface ReadinessWait {
   readonly admitted: Promise<void>;
-  /** Resolves to the reason why the object is ready. */
-  readonly ready: Promise<string>;
+  /** Resolves once the object is ready or unverified. */
+  readonly ready: Promise<Readiness>;
 }
 
 export function waitForReady(
@@ -23,9 +25,10 @@ export function waitForReady(
   lifecycle: ObjectLifecycle,
   written: WriteResult,
   assess: ReadinessCheck,
+  isNewSpec: boolean,
 ): ReadinessWait {
   const { object } = lifecycle;
-  const { observer, requests, readiness, detector, signal, prepared } = context.services;
+  const { observer, requests, readiness, detector, signal, prepared, policy } = context.services;
   const { clock } = requests.clients;
   const since = written.wasUnchanged && context.stateOf(lifecycle).ready ? -Infinity : clock.now();
   let admit = (): void => {};
@@ -39,8 +42,16 @@ export function waitForReady(
     cancelRecheck?.();
     signal.removeEventListener('abort', stop);
   };
+  const judge = (live: LiveObject): Readiness => {
+    const age = clock.now() - since;
+    const isStatusOld = isNewSpec && isDeepStrictEqual(live.status, written.live.status);
+    const verdict = isStatusOld ? beforeReaction(assess(live, age), age) : assess(live, age);
+    const unverified = verdict.state === 'unverified' ? verdict.reason : undefined;
+    if (context.stateOf(lifecycle).unverified !== unverified) context.record(lifecycle, { unverified });
+    return unverified && policy.requireVerified ? waiting(`it is unverified: ${unverified}`) : verdict;
+  };
 
-  const ready = new Promise<string>((resolve, reject) => {
+  const ready = new Promise<Readiness>((resolve, reject) => {
     let latest = written.live;
     let missingKey: string | undefined;
     const attend = (by: PodFailureDetector): PodMonitor =>
@@ -60,9 +71,10 @@ export function waitForReady(
         return true;
       }
       latest = live;
-      const { state, reason, recheckIn } = assess(live, clock.now() - since);
-      if (state === 'ready' || readiness.hasPods(live)) admit();
-      if (state === 'ready') resolve(reason);
+      const verdict = judge(live);
+      const { state, reason, recheckIn } = verdict;
+      if (passes(verdict) || readiness.hasPods(live)) admit();
+      if (passes(verdict)) resolve(verdict);
       else if (state === 'failed' && detector) void (monitor ??= attend(detector)).failure(reason).then(reject);
       else if (state === 'failed') reject(new ObjectFailure(object, reason));
       else context.waiting(object, missingKey ?? reason);

@@ -22,10 +22,12 @@ import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import type { RunEvent } from '../walk/run-events.ts';
 
-/** What a run may do to objects and fields that the stack does not own. */
+/** What a run may do to objects and fields that the stack does not own, and what it takes for ready. */
 export interface ApplyPolicy {
   readonly adopt?: AdoptPolicy;
   readonly forceConflicts?: boolean;
+  /** An object whose status cannot be read is waited for. */
+  readonly requireVerified?: boolean;
   /** Other managers' fields that the stack takes over, so that those that it does not declare are removed. */
   readonly migration?: Migration;
 }

@@ -8,13 +8,13 @@ import { cached } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Needs } from '../../needs/find-needs.ts';
 import { assess } from '../../readiness/assess.ts';
-import type { StatusSupport } from '../../readiness/custom-resources.ts';
+import { crdHintsOf, type CrdHints } from '../../readiness/crd-hints.ts';
 import { podsAdmitted } from '../../readiness/pods.ts';
-import { expressionsOf, statusSupportOf } from '../../readiness/policy.ts';
+import { DEFAULT_POLICY } from '../../readiness/policy.ts';
 import { maskedReadiness, ready, type Readiness } from '../../readiness/readiness.ts';
 import type { Requests } from '../clients/requests.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
-import { isInstantUnder } from '../prepare/run-graph.ts';
+import { expressionsUnder, isInstantUnder } from '../prepare/run-graph.ts';
 import { maskerFor, maskerWith, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import { secretsOfPod } from './log-tail.ts';
 
@@ -32,31 +32,31 @@ const EXISTS = ready('it exists');
 const [DEFINITION_KIND, ...DEFINITION_GROUP] = CRD.split('.');
 
 export function createReadinessChecker(requests: Requests, needs: Needs): ReadinessChecker {
-  const statusSupport = new Map<string, Promise<StatusSupport>>();
+  const hints = new Map<string, Promise<CrdHints>>();
   const isInstant = isInstantUnder(needs);
   return {
     isInstant,
     hasPods: podsAdmitted,
     async checkFor(object) {
       if (isInstant(object)) return () => EXISTS;
-      const checks = expressionsOf(object, needs.rulesAbout.get(object) ?? []);
+      const checks = expressionsUnder(needs, object);
       const key = `${object.cluster}|${object.type}|${object.version}`;
-      const byStatus = isCustom(object) && checks.readyWhen.length === 0;
-      const support = byStatus ? await cached(statusSupport, key, () => readStatusSupport(requests, object)) : 'none';
-      const policy = { ...checks, statusSupport: support, mustFinish: isHook(object) };
+      const byStatus = isCustom(object) && checks.readyWhen.length === 0 && !checks.healthCheck;
+      const crd = byStatus ? await cached(hints, key, () => readCrdHints(requests, object)) : DEFAULT_POLICY.crd;
+      const policy = { ...checks, crd, mustFinish: isHook(object) };
       return (live, age) => assess(live, policy, age);
     },
   };
 }
 
-async function readStatusSupport(requests: Requests, object: KubeObject): Promise<StatusSupport> {
+async function readCrdHints(requests: Requests, object: KubeObject): Promise<CrdHints> {
   const address = await requests.addressOf(object, 'any');
   const definition = { group: DEFINITION_GROUP.join('.'), kind: DEFINITION_KIND!, version: 'v1', type: CRD };
   try {
     const crd = await requests.get({ ...object, ...definition, name: `${address?.type.plural}.${object.group}` });
-    return crd ? statusSupportOf(crd, object.version) : 'none';
+    return crd ? crdHintsOf(crd, object.version) : DEFAULT_POLICY.crd;
   } catch (error) {
-    if (hasStatus(error, 403)) return 'possible';
+    if (hasStatus(error, 403)) return { status: 'possible' };
     throw error;
   }
 }

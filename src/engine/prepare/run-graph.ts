@@ -10,8 +10,9 @@ import { DEFAULT_SETTINGS } from '../../model/settings.ts';
 import type { StackId } from '../../model/stack.ts';
 import { findNeeds, type Needs } from '../../needs/find-needs.ts';
 import { BUILT_IN_RULES } from '../../readiness/built-in-kinds.ts';
-import { expressionsOf } from '../../readiness/policy.ts';
-import { isWithdrawn, tombstonesIn, type Entry } from '../../revision/entry.ts';
+import { healthCheckEntryFor } from '../../readiness/flux-health-checks.ts';
+import { expressionsOf, type ReadinessExpressions } from '../../readiness/policy.ts';
+import { isWithdrawn, ownerOf, tombstonesIn, type Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { isOwnedByStack } from '../../revision/ownership.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
@@ -40,7 +41,13 @@ export function needsOfRevision(
 ): Needs {
   const leaving = tombstonesIn(entries);
   const objects = entries.map(({ object }) => object);
-  return findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses });
+  const healthChecks = new Map(
+    entries.map((entry) => {
+      const owner = ownerOf(entry, entries)?.object;
+      return [entry.object, owner && healthCheckEntryFor(owner, entry.object)];
+    }),
+  );
+  return { ...findNeeds(objects, { rules: [...shipped, ...rules], leaving, storageClasses }), healthChecks };
 }
 
 /** Reads the StorageClasses, which say whether a claim binds at once or waits for its first consumer. */
@@ -108,11 +115,15 @@ export function readObjectsOf(requests: Requests, { entries }: Desired, knowledg
 /** Returns a test for objects that are ready once they exist, so that only their metadata needs reading. */
 export function isInstantUnder(knowledge: Needs): (object: KubeObject) => boolean {
   return (object) => {
-    const { readyWhen, failedWhen } = expressionsOf(object, knowledge.rulesAbout.get(object) ?? []);
-    if (readyWhen.length + failedWhen.length > 0) return false;
+    const { readyWhen, failedWhen, healthCheck } = expressionsUnder(knowledge, object);
+    if (readyWhen.length + failedWhen.length > 0 || healthCheck) return false;
     if (isPatch(object)) return true;
     // A claim that waits for its first consumer will not bind if this run starts no pod for it.
     if (knowledge.idleClaims.has(object)) return true;
     return !(isCustom(object) || object.type === 'Pod' || BUILT_IN_RULES.has(object.type));
   };
+}
+
+export function expressionsUnder({ rulesAbout, healthChecks }: Needs, object: KubeObject): ReadinessExpressions {
+  return expressionsOf(object, rulesAbout.get(object) ?? [], healthChecks?.get(object));
 }

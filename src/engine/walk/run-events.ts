@@ -7,8 +7,11 @@ export interface RunEvent {
   readonly at: number;
   readonly object?: KubeObject;
   readonly message?: string;
-  /** `fails-open`: the object's write or deletion failed, the run goes on, and the next run tries again. */
-  readonly code?: 'fails-open';
+  /**
+   * `fails-open`: the object's write or deletion failed, the run goes on, and the next run tries again.
+   * `unverified`: it counts as ready, although its status could not be read.
+   */
+  readonly code?: 'fails-open' | 'unverified';
 }
 
 export class ObjectFailure extends Error {

@@ -2,7 +2,7 @@ import { isRecord, listAt, textAt, type Json, type JsonObject } from '../../mode
 import type { LiveObject } from '../live-object.ts';
 import type { Masker } from './mask.ts';
 
-const MESSAGE_FIELDS = new Set(['message', 'description', 'error']);
+const MESSAGE_FIELDS = /(messages?|msg|description|errors?)$/i;
 const WITHHELD = '[not shown, since a Secret of the pod could not be read to mask it]';
 
 /**
@@ -14,7 +14,7 @@ export function withMaskedStatus(live: LiveObject, mask: Masker, knowsAllSecrets
   let isChanged = false;
   const masked = (value: Json | undefined, field: string, parent: string): Json | undefined => {
     if (typeof value === 'string') {
-      if (!MESSAGE_FIELDS.has(field) || value === '') return value;
+      if (!MESSAGE_FIELDS.test(field) || value === '') return value;
       const shown = parent === 'terminated' && !knowsAllSecrets ? WITHHELD : mask(value);
       isChanged ||= shown !== value;
       return shown;

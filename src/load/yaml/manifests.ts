@@ -1,9 +1,18 @@
 import { createHash } from 'node:crypto';
 import { BUILT_IN_TYPES, builtInType } from '../../kube/built-in-types.ts';
-import { isRecord, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../model/json.ts';
+import { isRecord, listAt, recordAt, textAt, toJsonText, valueAt, type Json, type Path } from '../../model/json.ts';
 import type { Note } from '../../model/need.ts';
 import { splitApiVersion, type Manifest, type StringMap } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
+import {
+  displayPath,
+  filesUnder,
+  kindOfPath,
+  MANIFEST_FILE,
+  readStandardInput,
+  readText,
+  STANDARD_INPUT,
+} from '../files/files.ts';
 import type { LoadMessages } from '../result/result.ts';
 import { parseDocuments, type Document } from './documents.ts';
 
@@ -22,12 +31,32 @@ export function looksLikeManifest({ value }: Document): boolean {
   return present.length >= 2;
 }
 
-export function manifestsIn(document: Document, messages: LoadMessages, path: Path = []): Manifest[] {
+export function manifestsIn(document: Document, messages: LoadMessages): Manifest[] {
+  return itemsIn(document).flatMap((path) => toManifest(document, path, messages) ?? []);
+}
+
+/** Objects that are only read and never applied, so their metadata may be incomplete. */
+export function savedManifestsIn(document: Document, messages: LoadMessages): Manifest[] {
+  return itemsIn(document).flatMap((path) => toManifest(document, path, messages, true) ?? []);
+}
+
+/** The path of each object in a document, which may hold lists. */
+function itemsIn(document: Document, path: Path = []): Path[] {
   const value = valueAt(document.value, ...path);
   const items = Array.isArray(value) ? path : isList(value) ? [...path, 'items'] : undefined;
-  if (!items) return toManifest(document, path, messages) ?? [];
-  const list = valueAt(document.value, ...items);
-  return Array.isArray(list) ? list.flatMap((_, index) => manifestsIn(document, messages, [...items, index])) : [];
+  return items ? listAt(document.value, ...items).flatMap((_, index) => itemsIn(document, [...items, index])) : [path];
+}
+
+/** The documents of a file, a folder or standard input as they are written: nothing is rendered or followed. */
+export async function readDocuments(path: string, messages: LoadMessages): Promise<Document[]> {
+  if (path === STANDARD_INPUT) return parseDocuments((await readStandardInput(messages)) ?? '', path, messages);
+  const inFile = (file: string): Document[] =>
+    parseDocuments(readText(file, messages) ?? '', displayPath(file), messages);
+  if (kindOfPath(path) !== 'folder') return inFile(path);
+  return filesUnder(path, { messages })
+    .filter((file) => MANIFEST_FILE.test(file))
+    .flatMap(inFile)
+    .filter(looksLikeManifest);
 }
 
 export function withBody(manifest: Manifest, value: Json, messages: LoadMessages): Manifest[] {
@@ -41,13 +70,14 @@ function isList(value: Json | undefined): boolean {
   return kind === 'List' || (kind?.endsWith('List') === true && (items === null || Array.isArray(items)));
 }
 
-function toManifest(document: Document, path: Path, messages: LoadMessages): [Manifest] | undefined {
+function toManifest(document: Document, path: Path, messages: LoadMessages, isSaved = false): [Manifest] | undefined {
   const { file } = document.origin;
   const lineOf = path.length === 0 ? document.lineOf : (field: Path): number => document.lineOf([...path, ...field]);
   const origin = path.length === 0 ? document.origin : { file, line: lineOf([]) };
   const before = messages.problems.length;
-  const report = (message: string, ...field: Path): undefined =>
-    void messages.problems.push(problemAt({ file, line: lineOf(field) }, message));
+  const report = (message: string, ...field: Path): undefined => {
+    if (!isSaved || field[0] !== 'metadata') messages.problems.push(problemAt({ file, line: lineOf(field) }, message));
+  };
 
   const written = valueAt(document.value, ...path);
   if (written === null) return undefined;

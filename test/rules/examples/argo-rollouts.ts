@@ -16,4 +16,11 @@ export default [
   reports(rollout, 'observedGeneration: "2", phase: Healthy', degraded(false)),
   status(`${rollout} status: {observedGeneration: "1", phase: Healthy}`, 'waiting'),
   status(`${rollout} status: {${degraded(true)}}`, 'waiting'),
+  ...[3, 2].map((updated) =>
+    status(
+      `${rollout} spec: {replicas: 3}, status: {replicas: 3, availableReplicas: 3, updatedReplicas: ${updated}, ${conditions({ Available: true })}}`,
+      updated === 3 ? 'ready' : 'waiting',
+    ),
+  ),
+  status('AnalysisTemplate.argoproj.io errors', 'ready'),
 ];

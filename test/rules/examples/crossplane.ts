@@ -42,4 +42,5 @@ export default [
   status(config, 'ready'),
   reports('Function.pkg.crossplane.io /patch', conditions({ Installed: true, Healthy: true })),
   reports('CompositeResourceDefinition.apiextensions.crossplane.io /databases', conditions({ Established: true })),
+  status('Composition.apiextensions.crossplane.io /database', 'ready'),
 ];
