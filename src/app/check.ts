@@ -50,7 +50,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
   const earlier = against === undefined ? undefined : await loadInputsAt(against, options);
 
   const checked = inputs.map((input): EntryPointResult => {
-    const { label, config, messages } = input;
+    const { label, config, messages, releases } = input;
     const former =
       earlier &&
       formerOf(
@@ -65,7 +65,13 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
       before: former?.root,
       baseline,
     });
-    return { label, result, assumed: [...messages.assumed, ...(former?.notes ?? [])], unread: messages.unread };
+    return {
+      label,
+      result,
+      assumed: [...messages.assumed, ...(former?.notes ?? [])],
+      unread: messages.unread,
+      releases,
+    };
   });
   return reviewOf(checked, {
     strict: given.strict,

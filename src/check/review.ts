@@ -1,6 +1,7 @@
 import { DEPLOYERS } from '../deployers/index.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import { distinct } from '../model/collections.ts';
+import { sumOfCounts, type Coverage, type ReleaseCount } from '../model/coverage.ts';
 import type { Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { listed } from '../model/phrases.ts';
@@ -18,6 +19,7 @@ export interface EntryPointResult {
   readonly result: CheckResult;
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
+  readonly releases?: ReleaseCount;
 }
 
 export interface FailPolicy {
@@ -44,6 +46,7 @@ export interface Review {
   readonly findings: readonly ReviewedFinding[];
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
+  readonly coverage: Coverage;
   readonly warnings: readonly Note[];
   /** Set if an earlier revision was given. */
   readonly reordered?: readonly Reordering[];
@@ -70,6 +73,7 @@ export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolic
     findings,
     assumed: distinctNotes(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),
     unread,
+    coverage: coverageOf(checked),
     warnings: distinctNotes([
       ...idleRules(results),
       ...unusedAcceptances(findings, policy),
@@ -86,6 +90,14 @@ function fails(finding: Finding, { strict, phase }: FailPolicy): boolean {
   if (!isFault(finding) || !isOpen(finding)) return false;
   if (finding.change) return finding.change === 'new';
   return finding.kind === 'deadlock' || finding.phase !== 'teardown' || !!strict || phase === 'teardown';
+}
+
+function coverageOf(checked: readonly EntryPointResult[]): Coverage {
+  const kinds = checked
+    .flatMap(({ result }) => result.assumed)
+    .flatMap(({ code, object }) => (code === 'external-kind' && object ? object.type : []));
+  const counts = checked.flatMap(({ releases }) => releases ?? []);
+  return { ...sumOfCounts(counts), kindsWithoutProvider: distinct(kinds).sort() };
 }
 
 function distinctNotes(notes: readonly Note[]): Note[] {

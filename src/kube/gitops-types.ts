@@ -13,6 +13,11 @@ export function isOwner(manifest: Manifest): boolean {
   return OWNERS.has(typeOf(manifest));
 }
 
+/** Whether it makes its objects from a template of its own, and has no source. */
+export function isGenerator(manifest: Manifest): boolean {
+  return typeOf(manifest) === APPLICATION_SET;
+}
+
 export function isFluxObject({ group }: Manifest): boolean {
   return group.endsWith('.toolkit.fluxcd.io');
 }

@@ -74,6 +74,8 @@ export interface CheckOptions {
 export interface CheckReport {
   readonly verdict: 'deadlock' | 'race' | 'ok';
   readonly complete: boolean;
+  /** How many releases were read whole and in part, and the custom kinds that nothing in the input provides. */
+  readonly coverage: { releases: number; read: number; partlyRead: number; kindsWithoutProvider: string[] };
   readonly deployer: string;
   readonly objects: number;
   readonly findings: readonly Finding[];

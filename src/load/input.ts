@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { detectDeployer } from '../deployers/index.ts';
 import { scopesOf } from '../kube/placement.ts';
+import type { ReleaseCount } from '../model/coverage.ts';
 import type { Manifest } from '../model/object.ts';
 import { InputError } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
@@ -10,6 +11,7 @@ import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { baseFolderOf, type LoadOptions } from './config/load-options.ts';
 import { LoadContext, type Download } from './context/load-context.ts';
 import { findCandidates, releasesInHelmfiles, type Candidate } from './entry-points/candidates.ts';
+import { countReleases } from './entry-points/count-releases.ts';
 import { readEntryPoints, type EntryPoint } from './entry-points/read-entry-points.ts';
 import { groupEntryPoints, selectEntryPoints, type EntryGroup } from './entry-points/select-entry-points.ts';
 import { displayPath, kindOfPath, STANDARD_INPUT } from './files/files.ts';
@@ -26,6 +28,7 @@ export interface Input {
   readonly config: Config;
   readonly settings: Settings;
   readonly messages: LoadMessages;
+  readonly releases: ReleaseCount;
   /** What the NOTES.txt of a chart among the paths rendered to. */
   readonly notes?: string;
 }
@@ -125,5 +128,13 @@ function toInput(
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
-  return { label, root: { ...root, preinstalled }, config, settings, messages, notes };
+  return {
+    label,
+    root: { ...root, preinstalled },
+    config,
+    settings,
+    messages,
+    releases: countReleases(entries),
+    notes,
+  };
 }

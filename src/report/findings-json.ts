@@ -10,6 +10,7 @@ export function findingsJson(review: Review): object {
   return {
     verdict,
     complete: unread.length === 0,
+    coverage: review.coverage,
     deployer: deployers[0],
     objects,
     findings: those(({ accepted, change }) => !accepted && change !== 'fixed'),
