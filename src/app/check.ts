@@ -62,6 +62,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
       settings: withOptions(input.settings, given),
       phases: phase && [phase],
       accept: config.accept,
+      severity: config.severity,
       before: former?.root,
       baseline,
     });

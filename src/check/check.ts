@@ -3,6 +3,7 @@ import type { Acceptance } from '../model/acceptance.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { throwIfAny } from '../model/problem.ts';
+import type { SeveritySetting } from '../model/severity.ts';
 import { stacksByObject, type DeployerName, type Stack } from '../model/stack.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { validateTree } from '../revision/validate.ts';
@@ -17,7 +18,9 @@ import {
 import { findingOf } from './findings/describe.ts';
 import type { Finding } from './findings/finding.ts';
 import { reorderings, type Reordering } from './findings/order-changes.ts';
+import { isFolded, levelOf } from './findings/severity.ts';
 import { cliqueFindings, immutableFindings } from './findings/single-object.ts';
+import { wholeClusterTest } from './findings/whole-cluster.ts';
 import { helpFor } from './fixes/help.ts';
 import { FixSearch } from './fixes/search.ts';
 import { Checker, type CheckerOptions } from './phases/checker.ts';
@@ -27,6 +30,7 @@ export interface CheckTreeOptions extends CheckerOptions {
   /** By default install and teardown, and with `before` the update too. */
   readonly phases?: readonly Phase[];
   readonly accept?: readonly Acceptance[];
+  readonly severity?: readonly SeveritySetting[];
   readonly baseline?: KnownFaults & { readonly file: string };
 }
 
@@ -58,7 +62,15 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
   const found = earlier ? compareFindings(current, earlier, phases) : current;
   const isBaselined = knownFaultTest(options.baseline ?? { deadlock: [], race: [] });
   const fixSearch = new FixSearch(checker);
+  const isOfWholeCluster = wholeClusterTest(root, knowledge);
   const findings = found
+    .flatMap(({ finding, cause }): FindingWithCause | [] => {
+      const level = levelOf(finding, options.severity ?? []);
+      if (level === 'off') return [];
+      const graded = { ...finding, level, wholeCluster: isOfWholeCluster(finding) || undefined };
+      // The search for a fix is costly, and a folded finding shows none.
+      return { finding: graded, cause: isFolded(graded, { phase: options.phases?.[0] }) ? undefined : cause };
+    })
     .sort((a, b) => urgencyOf(b.finding) - urgencyOf(a.finding))
     .map(({ finding, cause }): Finding => {
       if (finding.change === 'fixed') return finding;

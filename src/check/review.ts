@@ -2,16 +2,16 @@ import { DEPLOYERS } from '../deployers/index.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import { distinct } from '../model/collections.ts';
 import { sumOfCounts, type Coverage, type ReleaseCount } from '../model/coverage.ts';
-import type { Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
 import { listed } from '../model/phrases.ts';
+import type { Severity } from '../model/severity.ts';
 import type { DeployerName } from '../model/stack.ts';
 import { verdictOf, type Verdict } from '../prove/fault.ts';
 import type { CheckResult } from './check.ts';
 import { accepts } from './findings/accepted.ts';
 import { isOpen, type Finding } from './findings/finding.ts';
 import type { Reordering } from './findings/order-changes.ts';
-import { isFault } from './phases/symptoms.ts';
+import { isFolded, severityOfFinding, type Strictness } from './findings/severity.ts';
 
 /** The result for one entry point, with the notes from loading it. */
 export interface EntryPointResult {
@@ -22,15 +22,15 @@ export interface EntryPointResult {
   readonly releases?: ReleaseCount;
 }
 
-export interface FailPolicy {
-  readonly strict?: boolean;
-  readonly phase?: Phase;
+export interface FailPolicy extends Strictness {
   readonly accept: readonly Acceptance[];
 }
 
 export interface ReviewedFinding extends Finding {
   /** Its entry point, if there are several. */
   readonly input?: string;
+  readonly severity: Severity;
+  /** Whether its severity is `error`. */
   readonly fails: boolean;
 }
 
@@ -44,6 +44,8 @@ export interface Review {
   readonly under: string;
   readonly objects: number;
   readonly findings: readonly ReviewedFinding[];
+  /** The open findings about deleting a whole cluster. They are not among `findings`, nor part of the verdict. */
+  readonly folded: readonly ReviewedFinding[];
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
   readonly coverage: Coverage;
@@ -54,13 +56,13 @@ export interface Review {
 
 export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolicy): Review {
   const results = checked.map(({ result }) => result);
-  const findings = checked.flatMap(({ label, result }) =>
-    result.findings.map((finding) => ({
-      ...finding,
-      input: checked.length > 1 ? label : undefined,
-      fails: fails(finding, policy),
-    })),
+  const all = checked.flatMap(({ label, result }) =>
+    result.findings.map((finding): ReviewedFinding => {
+      const severity = severityOfFinding(finding, policy);
+      return { ...finding, input: checked.length > 1 ? label : undefined, severity, fails: severity === 'error' };
+    }),
   );
+  const findings = all.filter((finding) => !isFolded(finding, policy));
   const deployers = distinct(results.map(({ deployer }) => deployer));
   const unread = distinctNotes(checked.flatMap((one) => one.unread));
   return {
@@ -71,25 +73,19 @@ export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolic
     under: listed(deployers.map((name) => DEPLOYERS[name].title)),
     objects: results.reduce((sum, { objects }) => sum + objects, 0),
     findings,
+    folded: all.filter((finding) => isFolded(finding, policy) && isOpen(finding)),
     assumed: distinctNotes(checked.flatMap(({ assumed, result }) => [...result.assumed, ...assumed])),
     unread,
     coverage: coverageOf(checked),
     warnings: distinctNotes([
       ...idleRules(results),
-      ...unusedAcceptances(findings, policy),
+      ...unusedAcceptances(all, policy),
       ...results.flatMap(({ warnings }) => warnings),
     ]),
     reordered: results.some(({ reordered }) => reordered)
       ? results.flatMap(({ reordered = [] }) => reordered)
       : undefined,
   };
-}
-
-/** Many teams never tear down, so a teardown race fails only on request, or when a change introduces it. */
-function fails(finding: Finding, { strict, phase }: FailPolicy): boolean {
-  if (!isFault(finding) || !isOpen(finding)) return false;
-  if (finding.change) return finding.change === 'new';
-  return finding.kind === 'deadlock' || finding.phase !== 'teardown' || !!strict || phase === 'teardown';
 }
 
 function coverageOf(checked: readonly EntryPointResult[]): Coverage {

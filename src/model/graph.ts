@@ -64,6 +64,15 @@ export interface Reason {
   readonly within?: DeployStep;
   /** Overrides the finding code, where the general one would mislead. */
   readonly code?: string;
+  /** Set if it is not known to hold. A finding that rests on it is advice. */
+  readonly guess?: Guess;
+}
+
+export interface Guess {
+  /** What is taken to be so, and why. */
+  readonly claim: string;
+  /** How the user can confirm or deny it. */
+  readonly settle: string;
 }
 
 export function orderReason(imposedBy: string, because: string): Reason {

@@ -9,6 +9,25 @@ const OWN_KINDS: Partial<Record<DeployerName, RegExp>> = {
   flux: /\.fluxcd\.io$/,
 };
 
+/** The charts, and the other objects, by which a repository installs its own deployer. */
+const INSTALLATIONS: Partial<Record<DeployerName, { charts: readonly string[]; objects: RegExp }>> = {
+  argocd: {
+    charts: ['argo-cd'],
+    objects: /^(CustomResourceDefinition\/applications\.argoproj\.io|StatefulSet\/.*argocd-application-controller)$/,
+  },
+  flux: {
+    charts: ['flux2', 'flux-operator', 'flux-instance'],
+    objects: /^(FluxInstance\/.*|Kustomization\/flux-system|Deployment\/kustomize-controller)$/,
+  },
+};
+
+export function installsDeployer(object: KubeObject, deployer: DeployerName): boolean {
+  const installation = INSTALLATIONS[deployer];
+  if (!installation || object.cluster !== undefined) return false;
+  const { charts, objects } = installation;
+  return objects.test(`${object.kind}/${object.name}`) || installedBy(object).some((chart) => charts.includes(chart));
+}
+
 /** Drops the needs that were met when the cluster was bootstrapped, before the deployer ran. */
 export function withoutBootstrap(found: Needs, root: Stack): Needs {
   return withoutPreinstalled(withoutOwnInstallation(found, root), root);

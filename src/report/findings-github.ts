@@ -76,8 +76,8 @@ export function findingsGithub(review: Review): string[] {
     command('warning', code, [message], origin);
   return [
     ...review.findings.filter(isOpen).map((finding) => {
-      const { kind, code, message, fails } = finding;
-      const level = fails ? 'error' : isFault(finding) ? 'warning' : 'notice';
+      const { kind, code, message, severity } = finding;
+      const level = severity === 'note' ? 'notice' : severity;
       return command(level, `${kind}[${code}]: ${message}`, findingMessageLines(finding), originOfFinding(finding));
     }),
     ...(review.reordered ?? []).map((one) =>

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { originOfFinding } from '../check/findings/finding.ts';
-import { isFault } from '../check/phases/symptoms.ts';
 import type { Review, ReviewedFinding } from '../check/review.ts';
 import { CODES } from '../model/finding-codes.ts';
 import type { Note } from '../model/need.ts';
@@ -35,14 +34,14 @@ export function findingsSarif({ findings, unread, warnings }: Review, version: s
 }
 
 function resultOf(finding: ReviewedFinding): object {
-  const { code, message, chain, fails, change, accepted, signatures, phase, kind } = finding;
+  const { code, message, chain, severity, change, accepted, signatures, phase, kind } = finding;
   const steps = chain.map(({ text, origin }) => ({
     location: { ...locationsOf(origin)[0], message: messageOf([text]) },
   }));
   return {
     ruleId: code,
     ruleIndex: RULE_IDS.indexOf(code),
-    level: fails ? 'error' : isFault(finding) ? 'warning' : 'note',
+    level: severity,
     message: messageOf([`${message}.`, ...findingMessageLines(finding)]),
     locations: locationsOf(originOfFinding(finding)),
     codeFlows: [{ threadFlows: [{ locations: steps }] }],

@@ -6,7 +6,7 @@ import { distinct, groupBy } from '../model/collections.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { chainLines, placeOf, wrapped } from './chain.ts';
-import { findingNotes, reorderingInWords, summaryOf } from './findings-wording.ts';
+import { findingNotes, foldedLines, reorderingInWords, summaryOf } from './findings-wording.ts';
 import { bulleted, counted, plain, type Colours } from './text-format.ts';
 
 interface TextStyle {
@@ -59,7 +59,7 @@ export function findingLines(finding: ReviewedFinding, { colours, width }: TextS
 }
 
 export function isNewFault(finding: ReviewedFinding): boolean {
-  return isFault(finding) && isOpen(finding) && finding.change !== 'unchanged';
+  return finding.fails || (isFault(finding) && isOpen(finding) && finding.change !== 'unchanged');
 }
 
 function sectionOf(finding: ReviewedFinding): string {
@@ -144,10 +144,13 @@ function summaryLines(review: Review, { colours }: TextStyle): string[] {
   const paint = review.fails ? colours.red : word === 'ok' ? colours.green : colours.yellow;
   const faults = review.findings.filter((finding) => isFault(finding) && isOpen(finding));
   const passes = !review.fails && faults.length > 0;
-  const why = review.reordered
-    ? 'Only new faults fail the check.'
-    : 'A teardown race fails the check only with --strict or --phase teardown.';
+  const why = faults.some(({ level }) => level === 'warning')
+    ? '`severity` in tideway.yaml keeps a fault from failing the check.'
+    : review.reordered
+      ? 'Only new faults fail the check.'
+      : 'A teardown race fails the check only with --strict or --phase teardown.';
   const hints = [
+    ...foldedLines(review),
     ...(passes ? [why] : []),
     ...(faults[0] ? [`For more on a finding, run \`tideway explain ${faults[0].code}\`.`] : []),
   ];

@@ -31,7 +31,14 @@ export function summaryOf({ verdict, findings, objects, unread, under, reordered
   return { word: verdict === 'ok' && unread.length > 0 ? 'incomplete' : verdict, sentence: parts.join('; ') };
 }
 
-export function findingNotes({ chain, needers, needed, applicationHealth }: Finding): string[] {
+/** Returns the one line that stands for all findings about deleting a whole cluster, if there are any. */
+export function foldedLines({ folded }: Review): string[] {
+  const { length } = folded.filter(({ change }) => change !== 'unchanged');
+  if (length === 0) return [];
+  return [`Deleting the whole cluster's root has ${counted(length, 'finding')}; --phase teardown shows them.`];
+}
+
+export function findingNotes({ chain, needers, needed, applicationHealth, guess }: Finding): string[] {
   const named = new Set(chain.flatMap(({ objects }) => objects));
   const [stuck = [], wanted = []] = [needers, needed].map((objects) => objects.filter((object) => !named.has(object)));
   const alike = [
@@ -42,6 +49,7 @@ export function findingNotes({ chain, needers, needed, applicationHealth }: Find
     ? 'this depends on Application health being enabled in Argo CD, which makes waves wait for child Applications.'
     : "this holds only while Application health is not enabled, as is Argo CD's default.";
   return [
+    ...(guess ? [`this rests on a guess. ${guess.claim} ${guess.settle}`] : []),
     ...(alike.length > 0 ? [`the same cause also ${alike.join(', and ')}.`] : []),
     ...(applicationHealth === undefined ? [] : [`${health} To say which, give your argocd-cm as input.`]),
   ];

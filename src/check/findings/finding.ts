@@ -1,6 +1,6 @@
 import type { Edit } from '../../deployers/contract/edit.ts';
 import type { Code } from '../../model/finding-codes.ts';
-import { isImposedByRule, type EventId, type Graph, type Phase } from '../../model/graph.ts';
+import { isImposedByRule, type EventId, type Graph, type Guess, type Phase } from '../../model/graph.ts';
 import type { KubeObject, Origin } from '../../model/object.ts';
 import type { Link } from '../../prove/describe-waits.ts';
 import type { FindingKind } from '../phases/symptoms.ts';
@@ -26,6 +26,12 @@ export interface Finding {
   readonly events: readonly EventId[];
   /** Set if it holds only with Argo CD's health check for Applications on (true), or off (false). */
   readonly applicationHealth?: boolean;
+  /** Set if it rests on a guess, which makes it advice. */
+  readonly guess?: Guess;
+  /** Set if it shows only when the root that bootstraps a whole cluster is deleted. */
+  readonly wholeCluster?: true;
+  /** What `severity` in tideway.yaml says of it. */
+  readonly level?: 'error' | 'warning';
   readonly help?: string;
   /** The edits that `help` gives, if they passed every phase. */
   readonly fix?: readonly Edit[];

@@ -31,7 +31,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   const review = await checkPaths(paths, flags);
 
   if (updateBaseline) {
-    const known = knownFaultsOf(review.findings.filter(isOpen));
+    const known = knownFaultsOf([...review.findings.filter(isOpen), ...review.folded]);
     writeBaseline(file!, known);
     console.error(
       `Wrote ${counted(known.deadlock.length + known.race.length, 'entry', 'entries')} to ${plain(file!)}.`,

@@ -6,6 +6,7 @@ import { distinct } from '../../model/collections.ts';
 import type { Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { InputError, problemAt } from '../../model/problem.ts';
+import type { SeveritySetting } from '../../model/severity.ts';
 import type { Rule, RuleSpec } from '../../needs/rules/rule.ts';
 import { MATCH_VARIABLES, NEEDS_VARIABLES } from '../../needs/rules/selector.ts';
 import { escapingLinkError, isInGitFolder, leadsOut } from '../files/confine.ts';
@@ -24,9 +25,10 @@ import { parseDocuments, type Document } from '../yaml/documents.ts';
 import { baseFolderOf, type LoadOptions } from './load-options.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
 
-export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept'> {
+export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept' | 'severity'> {
   readonly rules: readonly Rule[];
   readonly accept: readonly Acceptance[];
+  readonly severity?: readonly SeveritySetting[];
   /** The paths that the user named, as opposed to those reached only through the checkout's mappings. */
   readonly trusted?: readonly string[];
 }
@@ -40,6 +42,7 @@ function mergeConfigs(configs: readonly Config[]): Config {
   return {
     rules: configs.flatMap((config) => config.rules),
     accept: configs.flatMap((config) => config.accept),
+    severity: configs.flatMap((config) => config.severity ?? []),
     repositories: configs.flatMap((config) => config.repositories ?? []),
     charts: configs.flatMap((config) => config.charts ?? []),
     plugins: configs.flatMap((config) => config.plugins ?? []),
@@ -62,7 +65,7 @@ function configIn(document: Document, messages: LoadMessages): Config | undefine
     }
     return undefined;
   }
-  const { rules = [], accept = [], ...settings } = result.output;
+  const { rules = [], accept = [], severity, ...settings } = result.output;
   const valid = rules.flatMap((rule, index) => {
     const errors = ruleErrors(rule);
     for (const { path, message } of errors) {
@@ -73,6 +76,7 @@ function configIn(document: Document, messages: LoadMessages): Config | undefine
   return {
     ...settings,
     rules: valid,
+    severity: severity?.map((entry) => ({ ...entry, level: entry.level || 'off' })),
     accept: accept.map((entry, index) => ({ ...entry, origin: at('accept', index) })),
   };
 }

@@ -1,8 +1,11 @@
 import * as v from 'valibot';
 import { fieldName } from '../../kube/field-path.ts';
+import { CODES, type Code } from '../../model/finding-codes.ts';
 import type { Path } from '../../model/json.ts';
 import { didYouMean } from '../../model/spelling.ts';
 import { described, RuleSchema } from '../../needs/rules/rule.ts';
+
+const CODE_NAMES = Object.keys(CODES) as Code[];
 
 const Acceptance = v.strictObject({
   code: v.pipe(v.string(), v.description('The code of the finding.')),
@@ -13,6 +16,19 @@ const Acceptance = v.strictObject({
   ),
   phase: described(v.picklist(['install', 'update', 'teardown']), 'Only in this phase.'),
   reason: v.pipe(v.string(), v.nonEmpty('give a reason'), v.description('Why it is acceptable.')),
+});
+
+const Severity = v.strictObject({
+  code: described(
+    v.picklist(CODE_NAMES, ({ input }) => `unknown code "${String(input)}"${didYouMean(String(input), CODE_NAMES)}`),
+    'Only findings with this code; all by default.',
+  ),
+  phase: described(v.picklist(['install', 'update', 'teardown']), 'Only in this phase.'),
+  level: v.pipe(
+    // YAML 1.1 reads an unquoted `off` as false.
+    v.union([v.picklist(['error', 'warning', 'off']), v.literal(false)], 'expected error, warning or off'),
+    v.description('An error fails `check`, a warning does not, and what is off is not reported.'),
+  ),
 });
 
 const text = (description: string): v.GenericSchema<string> =>
@@ -49,6 +65,10 @@ export const ConfigSchema = v.strictObject({
   $schema: v.optional(v.string()),
   rules: described(v.array(RuleSchema), 'What objects need and bring, beyond what Kubernetes itself says.'),
   accept: described(v.array(Acceptance), 'Findings that are known, and that must not fail `check`.'),
+  severity: described(
+    v.array(Severity),
+    'How much findings count, by code and phase. The last entry that matches wins.',
+  ),
   repositories: described(v.array(Repository), 'Local folders that stand for repositories.'),
   charts: described(v.array(Chart), 'Local folders that stand for remote charts.'),
   plugins: described(v.array(Plugin), 'What Argo CD plugins do. Tideway never runs one.'),
