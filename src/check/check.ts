@@ -1,4 +1,4 @@
-import { deployerOfStack, DEPLOYERS } from '../deployers/index.ts';
+import { deployerOfStack, DEPLOYERS, treeOrderOf } from '../deployers/index.ts';
 import type { Acceptance } from '../model/acceptance.ts';
 import type { Graph, Phase } from '../model/graph.ts';
 import type { Note } from '../model/need.ts';
@@ -23,6 +23,7 @@ import { cliqueFindings, immutableFindings } from './findings/single-object.ts';
 import { wholeClusterTest } from './findings/whole-cluster.ts';
 import { helpFor } from './fixes/help.ts';
 import { FixSearch } from './fixes/search.ts';
+import type { PhaseAnalysis } from './phases/analysis.ts';
 import { Checker, type CheckerOptions } from './phases/checker.ts';
 import { groupSymptoms, isFault, severityOf, type SymptomGroup } from './phases/symptoms.ts';
 
@@ -90,7 +91,7 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
     deployer: root.deployer,
     objects: objects.length,
     findings,
-    graphs: new Map(analyses.map(({ phase, graph }) => [phase, graph])),
+    graphs: new Map(analyses.map((analysis) => [analysis.phase, enforcedGraphOf(root, analysis)])),
     assumed: [...settingsNotes, ...analyses.flatMap(({ plan }) => plan.assumed), ...knowledge.assumed],
     warnings,
     idleRules: knowledge.unusedRules,
@@ -102,6 +103,11 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
           reorderings({ root: earlier.root, analysis: earlier.analysisOf(analysis.phase) }, { root, analysis }),
         ),
   };
+}
+
+/** Tideway keeps each window open with a gate, so what it does is in the gates alone. */
+function enforcedGraphOf(root: Stack, { graph, network }: PhaseAnalysis): Graph {
+  return treeOrderOf(root) ? { events: graph.events, goal: graph.goal, gates: network.gates, windows: [] } : graph;
 }
 
 function urgencyOf({ kind, change }: Finding): number {

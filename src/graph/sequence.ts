@@ -1,5 +1,13 @@
 import { groupBy } from '../model/collections.ts';
-import { orderReason, type BarrierName, type EventId, type Gate, type Reason, type Unmet } from '../model/graph.ts';
+import {
+  orderReason,
+  type BarrierName,
+  type DeployStep,
+  type EventId,
+  type Gate,
+  type Reason,
+  type Unmet,
+} from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { ObjectLifecycle, Removal, WriteSettings } from './lifecycle.ts';
 import { OWN_STEP, type Plan } from './plan.ts';
@@ -14,6 +22,7 @@ export interface StepName {
   readonly code?: string;
   /** Set for a further batch of the step that is under way. */
   readonly continues?: boolean;
+  readonly series?: DeployStep['series'];
 }
 
 /** Steps, such as waves, that run in turn. Each has one barrier, so the graph grows linearly with the objects. */
@@ -44,11 +53,11 @@ export class Sequence {
   }
 
   /** Begins a step, once everything awaited so far has happened. */
-  step({ label, because, annotations, code, continues }: StepName): EventId {
+  step({ label, because, annotations, code, continues, series }: StepName): EventId {
     const { events } = this.plan;
     const before = events[this.#barrier]!;
     const within =
-      continues && before.step === 'barrier' ? before.within : { name: label, barrier: events.length, because };
+      continues && before.step === 'barrier' ? before.within : { name: label, barrier: events.length, because, series };
     const event = this.plan.barrier(label, this.#owner, within);
     this.plan.wait(event, [this.#barrier], OWN_STEP);
     for (const gate of this.#awaited) this.plan.gates.push({ ...gate, event });

@@ -37,6 +37,8 @@ export interface DeployStep {
   readonly barrier: EventId;
   /** The deployer's rule that makes later steps wait for this one. */
   readonly because: string;
+  /** For steps of one object each: the heading under which a picture gathers them. */
+  readonly series?: string;
 }
 
 export type GraphEvent =

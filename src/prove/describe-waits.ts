@@ -103,6 +103,11 @@ export function reasonOf({ gate, on }: Wait): Reason {
   return (on !== undefined && gate.reasonFor?.get(on)) || gate.reason;
 }
 
+/** Returns "2 of 3" for a gate that needs only some of its objects. */
+export function quorumOf({ on, count, reasonFor, window }: Gate): string | undefined {
+  return count < on.length && !reasonFor && !window ? `${count} of ${on.length}` : undefined;
+}
+
 export function linkOf(event: GraphEvent, sentence: Sentence, reason: Reason, other?: KubeObject): Link {
   const stated = event.step === 'barrier' ? (reason.objects?.[0] ?? other) : undefined;
   const object = stated ?? event.object;
@@ -174,9 +179,8 @@ function linkOfWait(events: Events, wait: Wait, event: GraphEvent, reason: Reaso
   if (!on) return linkOf(event, ruledOut(event, reason, undefined, 'can never'), reason);
 
   const link = (sentence: Sentence): Link => linkOf(event, sentence, reason, on.object);
-  const isQuorum = event.step !== 'barrier' && gate.count < gate.on.length && !gate.reasonFor;
-  const condition: Phrase = (name) =>
-    describeCondition(on, name) + (isQuorum ? ` (${gate.count} of ${gate.on.length})` : '');
+  const quorum = event.step !== 'barrier' && quorumOf(gate);
+  const condition: Phrase = (name) => describeCondition(on, name) + (quorum ? ` (${quorum})` : '');
   if (gate.unmet && event.step === 'applied')
     return link(sentenceOf(event.object, (name) => `is refused until ${condition(name)}`));
   if (event.step !== 'barrier' || reason.kind === 'need') return link(delayed(event, reason, condition));

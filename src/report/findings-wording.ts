@@ -4,7 +4,6 @@ import { isFault } from '../check/phases/symptoms.ts';
 import type { Review } from '../check/review.ts';
 import { DEPLOYERS } from '../deployers/index.ts';
 import { distinct } from '../model/collections.ts';
-import type { KubeObject } from '../model/object.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
 import { counted } from './text-format.ts';
 
@@ -67,14 +66,8 @@ export function findingMessageLines(finding: Finding): string[] {
   ];
 }
 
-export function reorderingInWords({
-  phase,
-  deployer,
-  objects,
-  nowWaitsFor,
-  noLongerWaitsFor,
-  wereTogether,
-}: Reordering): string {
+export function reorderingInWords(reordering: Reordering): string {
+  const { phase, deployer, objects, nowWaitsFor, noLongerWaitsFor, formerly, waitsUntilDone } = reordering;
   const kinds = distinct(objects.map(({ kind }) => kind));
   const isOne = objects.length === 1;
   const subject = isOne
@@ -82,16 +75,16 @@ export function reorderingInWords({
     : counted(objects.length, '', kinds.length > 1 ? 'objects' : pluralOfKind(kinds[0]!));
   const which = isOne ? '' : `: ${namesOf(objects, undefined, kinds.length > 1)}`;
   const waits = isOne ? 'waits' : 'wait';
-  if (nowWaitsFor.length === 0)
-    return `${phase}: ${subject} no longer ${waits} for ${namesOf(noLongerWaitsFor)}${which}`;
-
+  const others = formerly ? nowWaitsFor : noLongerWaitsFor;
   const state = phase === 'teardown' ? 'gone' : DEPLOYERS[deployer].readyWord;
-  const until = (them: readonly KubeObject[], name: string): string =>
-    `until ${name} ${them.length === 1 ? 'is' : 'are'} ${state}`;
-  if (!wereTogether)
-    return `${phase}: ${subject} now ${waits} ${until(nowWaitsFor, namesOf(nowWaitsFor))}, which is the other way round${which}`;
+  const until = (name: string): string =>
+    waitsUntilDone ? `until ${name} ${others.length === 1 ? 'is' : 'are'} ${state}` : `for ${name}`;
+  if (!formerly) return `${phase}: ${subject} no longer ${waits} ${until(namesOf(others))}${which}`;
+  const reversal = formerly === 'reversed' ? ', which is the other way round' : '';
+  if (formerly !== 'together')
+    return `${phase}: ${subject} now ${waits} ${until(namesOf(nowWaitsFor))}${reversal}${which}`;
   const began = phase !== 'teardown' ? 'started' : isOne ? 'was deleted' : 'were deleted';
   const together = `${began} together with ${namesOf(nowWaitsFor)}`;
-  const pronoun = nowWaitsFor.length === 1 ? 'it' : 'they';
-  return `${phase}: ${subject}${isOne ? `, which ${together},` : ` that ${together}`} now ${waits} ${until(nowWaitsFor, pronoun)}${which}`;
+  const pronoun = nowWaitsFor.length === 1 ? 'it' : waitsUntilDone ? 'they' : 'them';
+  return `${phase}: ${subject}${isOne ? `, which ${together},` : ` that ${together}`} now ${waits} ${until(pronoun)}${which}`;
 }

@@ -1,13 +1,12 @@
 import type { RunOutcome } from '../engine/run.ts';
 import { isPreexisting, START } from '../graph/lifecycle.ts';
-import { distinct } from '../model/collections.ts';
-import type { EventId, Phase } from '../model/graph.ts';
+import type { EventId, Gate, Phase } from '../model/graph.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { GateIndex } from '../prove/gate-index.ts';
 import type { Progress } from '../prove/progress.ts';
 
 /** A run, or the record of one, which does not say what was written. */
-export type TimedRun = Pick<RunOutcome, 'prepared' | 'walk'> & Partial<Pick<RunOutcome, 'written'>>;
+export type TimedRun = Pick<RunOutcome, 'prepared' | 'walk'> & Partial<Pick<RunOutcome, 'written' | 'states'>>;
 
 /** One application or deletion of an object. Times are milliseconds into the phase, and absent for what did not happen. */
 export interface TimelineSpan {
@@ -27,10 +26,10 @@ export interface Timeline {
   readonly duration: number;
   /** In the order of the graph. */
   readonly spans: readonly TimelineSpan[];
-  /** The events that set the duration, from first to last. */
-  readonly criticalEvents: readonly { readonly event: EventId; readonly at: number }[];
-  /** The spans in which those events took time, in order. */
+  /** The spans that set the duration, from first to last. One that took no time is left out. */
   readonly criticalPath: readonly TimelineSpan[];
+  /** The events by which that path runs through those spans. */
+  readonly criticalEvents: readonly { readonly event: EventId; readonly at: number }[];
 }
 
 export function timelineOf({ prepared: { layout, revision, states }, walk, written }: TimedRun): Timeline {
@@ -60,15 +59,15 @@ export function timelineOf({ prepared: { layout, revision, states }, walk, writt
       for (const own of [applied, admitted, current, ready, removal?.deleting, removal?.gone]) spanAt.set(own, span);
     return span;
   });
-  const criticalEvents = criticalEventsOf(walk.progress).map((event) => ({ event, at: timeOf(event) ?? 0 }));
-  const slow = criticalEvents.filter(({ at }, index) => at > (criticalEvents[index - 1]?.at ?? 0));
-  const criticalPath = distinct(slow.flatMap(({ event }) => spanAt.get(event) ?? []));
+  const chain = chainToLastEvent(walk.progress).map((event) => ({ event, at: timeOf(event) ?? 0 }));
+  const slow = chain.filter(({ at }, index) => at > (chain[index - 1]?.at ?? 0));
+  const critical = new Set(slow.flatMap(({ event }) => spanAt.get(event) ?? []));
   return {
     phase: layout.plan.input.phase,
-    duration: criticalEvents.at(-1)?.at ?? 0,
+    duration: chain.at(-1)?.at ?? 0,
     spans,
-    criticalEvents,
-    criticalPath,
+    criticalPath: [...critical],
+    criticalEvents: chain.filter(({ event }) => event !== START && critical.has(spanAt.get(event)!)),
   };
 }
 
@@ -81,7 +80,7 @@ export function rowsOf({ spans }: Timeline): TimelineSpan[] {
 }
 
 /** Walks back from the last event, each time to the input that opened its last gate. */
-function criticalEventsOf({ schedule, network }: Progress): EventId[] {
+function chainToLastEvent({ schedule, network }: Progress): EventId[] {
   const positions = new Map(schedule.map((event, position) => [event, position]));
   const path: EventId[] = [];
   for (
@@ -94,16 +93,14 @@ function criticalEventsOf({ schedule, network }: Progress): EventId[] {
   return path.reverse();
 }
 
+type TimeOf = (input: EventId) => number | undefined;
+
 /** Returns when the last of an event's gates opens. An input with no time never happens. */
-export function gatesOpenAt(
-  network: GateIndex,
-  event: EventId,
-  timeOf: (input: EventId) => number | undefined,
-): number {
-  let opening = -Infinity;
-  for (const { on, count } of network.gatesOf(event)) {
-    const known = on.map((input) => timeOf(input) ?? NaN).filter(Number.isFinite);
-    if (count > 0) opening = Math.max(opening, known.sort((a, b) => a - b)[count - 1] ?? Infinity);
-  }
-  return opening;
+export function gatesOpenAt(network: GateIndex, event: EventId, timeOf: TimeOf): number {
+  return network.gatesOf(event).reduce((last, gate) => Math.max(last, opensAt(gate, timeOf)), -Infinity);
+}
+
+export function opensAt({ on, count }: Gate, timeOf: TimeOf): number {
+  const known = on.map((input) => timeOf(input) ?? NaN).filter(Number.isFinite);
+  return count === 0 ? -Infinity : (known.sort((a, b) => a - b)[count - 1] ?? Infinity);
 }

@@ -116,6 +116,36 @@ describe('the order', () => {
     ]);
   });
 
+  it('tells an object that was passed from one that was left behind', async () => {
+    const { order } = await change('argocd', (isNew) =>
+      Object.entries({ a: isNew ? 3 : 1, b: 1, c: 2 }).map(([name, number]) => deployment(name, wave(number))),
+    );
+    expect(order.slice(0, 3)).toEqual([
+      'install: Deployment a, which started together with Deployment b, now waits until it is Healthy',
+      'install: Deployment a now waits until Deployment c is Healthy, which is the other way round',
+      'install: Deployment c no longer waits for Deployment a',
+    ]);
+  });
+
+  it('lists a Job that stops being a Helm hook, which Helm sends without waiting for readiness', async () => {
+    const { order } = await change('helm', (isNew) => [
+      deployment('web'),
+      s.job('migrate', isNew ? '' : s.helmHook('pre-install')),
+    ]);
+    expect(order.slice(0, 2)).toEqual([
+      'install: Job migrate now waits for Deployment web, which is the other way round',
+      'install: Deployment web no longer waits for Job migrate',
+    ]);
+  });
+
+  it('lists a Job that still follows the others, but no longer waits until they are ready', async () => {
+    const { order } = await change('helm', (isNew) => [
+      deployment('web'),
+      s.job('smoke', isNew ? '' : s.helmHook('post-install')),
+    ]);
+    expect(order[0]).toBe('install: Job smoke no longer waits until Deployment web is done');
+  });
+
   it('is the same when all the numbers move', async () => {
     expect(
       (await change('argocd', (isNew) => [1, 2].map((n) => `ConfigMap c${n} ${wave(isNew ? n * 10 : n)}`))).order,

@@ -66,3 +66,40 @@ export function clashesIn(page: Page): Promise<string[]> {
     return [...new Set(clashes)];
   });
 }
+
+/** Lists the text of each matching element whose content does not fit in it. */
+export function cutOffIn(page: Page, selector: string): Promise<string[]> {
+  return page.locator(selector).evaluateAll((all) => {
+    const isCut = (one: Element) =>
+      one.scrollWidth > one.clientWidth + 1 || (one.matches('.frame') && one.scrollHeight > one.clientHeight);
+    return all.length === 0 ? ['nothing matches'] : all.filter(isCut).map((one) => one.textContent.slice(0, 80));
+  });
+}
+
+/** Returns the lowest WCAG contrast ratio of the matching texts against their lanes. */
+export function leastContrastIn(page: Page, selector: string): Promise<number> {
+  return page.locator(selector).evaluateAll((all) => {
+    const channelsOf = (colour: string) =>
+      colour
+        .match(/[\d.]+/g)!
+        .slice(0, 3)
+        .map((channel) => Number(channel) / 255);
+    const luminanceOf = (channels: number[]) =>
+      channels.reduce(
+        (sum, value, index) =>
+          sum + [0.2126, 0.7152, 0.0722][index] * (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4),
+        0,
+      );
+    const opacityOf = (one: Element | null): number =>
+      one ? Number(getComputedStyle(one).opacity) * opacityOf(one.parentElement) : 1;
+    const ratios = all.map((one) => {
+      const ground = channelsOf(getComputedStyle(one.closest('.strip')!).backgroundColor);
+      const ink = channelsOf(getComputedStyle(one).color).map(
+        (value, index) => ground[index] + (value - ground[index]) * opacityOf(one),
+      );
+      const [a, b] = [ink, ground].map((channels) => luminanceOf(channels) + 0.05);
+      return Math.max(a / b, b / a);
+    });
+    return all.length === 0 ? 0 : Math.min(...ratios);
+  });
+}

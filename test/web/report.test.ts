@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { folderWith, tideway } from '../cli.ts';
 import { asYaml, configMap, deployment, object, wave } from '../engine/objects.ts';
-import { cardIn, clashesIn, detailsOf, labelsOf, soon, textOf, visit } from './browser.ts';
+import { cardIn, clashesIn, cutOffIn, detailsOf, labelsOf, leastContrastIn, soon, textOf, visit } from './browser.ts';
 
 async function reported(...args: string[]) {
   const file = join(folderWith({}), 'report.html');
@@ -14,6 +14,7 @@ async function reported(...args: string[]) {
 }
 
 const stackOf = (objects: unknown[]) => folderWith({ 'all.yaml': asYaml(objects) });
+const PHONE = { width: 390, height: 720 };
 const SHOP = ['examples/shop/v1', '--then', 'examples/shop/v2', '-n', 'shop', '--format', 'json'];
 const [deadlocked, shop] = await Promise.all([
   reported('check', 'examples/suite/wave-140.yaml', '--format', 'json'),
@@ -66,6 +67,27 @@ describe('the report of a deadlock', () => {
       .evaluate((one) => [one.scrollWidth - one.clientWidth, one.scrollHeight - one.clientHeight]);
     expect(overflow).toEqual([0, 0]);
     expect(await page.evaluate(() => performance.getEntriesByType('resource'))).toEqual([]);
+
+    await textOf(page.getByRole('status')).toContain('in 13 objects');
+    await textOf(page.locator('.toolbar')).toContain('11 of 13 objects in this phase');
+    for (const colorScheme of ['light', 'dark'] as const) {
+      await page.emulateMedia({ colorScheme });
+      expect(await leastContrastIn(page, '.strip.dim :is(button, .note) span')).toBeGreaterThanOrEqual(4.5);
+    }
+
+    await page.setViewportSize({ width: 1280, height: 720 });
+    expect(await cutOffIn(page, '.details .place')).toEqual([]);
+    const line =
+      readFileSync('examples/suite/wave-140.yaml', 'utf8')
+        .split('\n')
+        .findIndex((text) => /sync-wave: .130/.test(text)) + 1;
+    await textOf(detailsOf(page).locator('.help')).toContain(`Application suite examples/suite/wave-140.yaml:${line}`);
+
+    await page.setViewportSize(PHONE);
+    await page.locator('.canvas.narrow').waitFor();
+    await labelsOf(page.locator('svg .arrow')).toEqual(LOOP);
+    expect(await cutOffIn(page, 'html, .frame, .card .name > *')).toEqual([]);
+    expect(await clashesIn(page)).toEqual([]);
   });
 
   test('folds and unfolds stacks and waves, and keeps the object from install to teardown', async () => {
@@ -79,10 +101,20 @@ describe('the report of a deadlock', () => {
     await page.getByRole('button', { name: 'Contents of Application suite' }).click();
     await page.getByRole('button', { name: /^wave 0/ }).click();
     await suite.click();
+    await detailsOf(page).getByRole('heading', { name: 'main', exact: true }).waitFor();
+    const unfolded = await page.locator('.card > a').evaluateAll((all) => all.map((one) => one.ariaLabel).sort());
+    expect(unfolded).not.toContain('CustomResourceDefinition configs.suite.example.com');
     await textOf(detailsOf(page)).toContain('Suite main is not ready until Config mongo exists');
     await page.getByRole('link', { name: 'Teardown' }).click();
-    await textOf(detailsOf(page)).toContain('Config mongo cannot finish terminating once Suite main is deleted');
+    await textOf(page.getByRole('region', { name: 'Needs that the deployer does not know' })).toContain(
+      'Config mongo cannot finish terminating once Suite main is deleted',
+    );
     await labelsOf(page.locator('.card.selected > a')).toEqual(['Suite main']);
+
+    await page.goBack();
+    await labelsOf(page.locator('.card > a')).toEqual(unfolded);
+    await page.reload();
+    await labelsOf(page.locator('.card > a')).toEqual(unfolded);
   });
 });
 
@@ -135,8 +167,28 @@ describe('the report of a rehearsal', () => {
     expect(new Set(marked)).toEqual(new Set(path));
     await page.getByLabel('Critical path only').check();
     await soon(() => page.locator('a.row').evaluateAll((rows) => rows.map((row) => row.title))).toEqual(path);
+    await textOf(page.getByRole('navigation', { name: 'Critical path' }).getByRole('link')).toBe(
+      path.map((name) => name.replace(' ', '')).join('\n'),
+    );
+    await page.reload();
+    expect(await page.getByLabel('Critical path only').isChecked()).toBe(true);
     await page.getByLabel('Critical path only').uncheck();
+
+    const row = (title: string) => page.getByTitle(title, { exact: true });
+    await textOf(row('Deployment web').locator('.quorum')).toBe('2 of 3');
+    expect(await row('Deployment web').locator('.waiting').getAttribute('title')).toContain(
+      'until 2 of 3 objects are ready',
+    );
+    expect([
+      await row('Deployment web').locator('.wave').count(),
+      await row('Deployment worker-a').locator('.wave').count(),
+    ]).toEqual([0, 1]);
+
+    await page.setViewportSize(PHONE);
+    expect(await cutOffIn(page, 'a.row.critical .name > *')).toEqual([]);
     await page.getByRole('link', { name: 'Update' }).click();
+    await textOf(row('Database orders')).toContain('unchanged');
+    expect(await row('Database orders').locator('.applied').count()).toBe(0);
     await textOf(page.getByTitle('Service legacy-api', { exact: true })).toContain('gone');
   });
 
@@ -152,6 +204,8 @@ describe('the report of a rehearsal', () => {
     await soon(focused).toBe('Deployment worker-b, ready');
     for (const key of ['ArrowDown', 'Enter']) await page.keyboard.press(key);
     await textOf(detailsOf(page).locator('h2')).toBe('web');
+    await page.keyboard.press('Tab');
+    expect(await focused()).toBe('Close');
     await page.keyboard.press('p');
     await textOf(page.locator('.switch [aria-current=true]')).toBe('Update');
     expect(page.url()).toContain('object=Deployment.apps/shop/web');
@@ -167,7 +221,94 @@ describe('the report of a rehearsal', () => {
     await soon(red).toBeLessThan(50);
     await page.getByRole('button', { name: 'Switch between light and dark' }).click();
     await soon(red).toBeGreaterThan(200);
+    await page.reload();
+    await soon(red).toBeGreaterThan(200);
   });
+});
+
+test('a report on a change opens on it, marks what moved, and shows a fixed finding as fixed', async () => {
+  const revision = (number: number) =>
+    stackOf([
+      deployment('web', wave(1), { volumes: [{ name: 'v', configMap: { name: 'settings' } }] }),
+      configMap('settings', wave(number)),
+      configMap('other', wave(5)),
+    ]);
+  const before = revision(2);
+  const { url, stdout } = await reported(
+    'check',
+    revision(0),
+    '--as',
+    'argocd',
+    '--against',
+    before,
+    '--format',
+    'json',
+  );
+  const { findings, reordered } = JSON.parse(stdout);
+  expect(findings).toEqual([]);
+  const page = await visit(url);
+  await textOf(page.getByRole('region', { name: 'Change' })).toContain('Install: Deployment web now waits');
+  expect(await page.title()).toContain(`against ${before}`);
+  await labelsOf(page.locator('svg .arrow')).toEqual(['Deployment web waits for ConfigMap settings']);
+  await labelsOf(page.locator('.card > a', { has: page.getByTitle('moved from wave 2') })).toEqual([
+    'ConfigMap settings',
+  ]);
+  expect(await page.locator('.card .moved').count()).toBe(1);
+
+  await page.getByRole('link', { name: 'Findings', exact: true }).click();
+  const links = page.getByRole('region', { name: 'Reordered' }).getByRole('link');
+  await textOf(links).toBe(reordered.map(({ message }) => message).join('\n'));
+  await links.last().click();
+  await labelsOf(page.locator('svg .arrow')).toEqual(['Deployment web does not wait for ConfigMap settings']);
+  await page.getByRole('link', { name: 'Next finding' }).click();
+  await textOf(page.locator('.banner.good')).toMatch(
+    /^Fixed: the install no longer has this deadlockBefore the change: Deployment web/,
+  );
+  await labelsOf(page.locator('.card.flagged > a')).toEqual(['ConfigMap settings', 'Deployment web']);
+  expect(await page.locator('svg .arrow').count()).toBe(0);
+});
+
+test("in a crowded lane, an object has its arrows, each need once, and the teardown's waits the right way round", async () => {
+  const mounted = Array.from({ length: 30 }, (_, index) => `dashboard-${index}`);
+  const folder = stackOf([
+    ...Array.from({ length: 95 }, (_, index) => configMap(`filler-${index}`)),
+    ...mounted.map((name) => configMap(name)),
+    object('v1', 'ServiceAccount', 'runner'),
+    deployment(
+      'viewer',
+      {},
+      { serviceAccountName: 'runner', volumes: mounted.map((name) => ({ name, configMap: { name } })) },
+    ),
+  ]);
+  const [own, kubectl] = await Promise.all([reported('check', folder), reported('check', folder, '--as', 'kubectl')]);
+  const page = await visit(own.url);
+  const section = (name: string) => page.getByRole('region', { name });
+  await page.getByRole('combobox').fill('deployment viewer');
+  await page.getByRole('option').click();
+  await labelsOf(page.locator('svg .arrow')).toContain('Deployment viewer waits for ServiceAccount runner');
+  expect(await section('Why it waits').getByText('until ServiceAccount runner').count()).toBe(1);
+  expect(await clashesIn(page)).toEqual([]);
+  await page.getByRole('link', { name: 'Teardown' }).click();
+  await textOf(section('What waits for it')).toContain(
+    'ServiceAccount runner is not deleted until Deployment viewer is gone',
+  );
+  await textOf(detailsOf(page)).not.toContain('cannot finish terminating');
+
+  await page.goto(kubectl.url);
+  await labelsOf(page.locator('.strip')).toEqual(['in the order of the input']);
+});
+
+test('a link to an object may leave out its cluster', async () => {
+  const source = { repoURL: 'https://git.example.com/fleet', path: 'edge' };
+  const spec = { project: 'default', source, destination: { name: 'edge-1', namespace: 'shop' } };
+  const folder = folderWith({
+    'root.yaml': asYaml([object('argoproj.io/v1alpha1', 'Application', 'edge', {}, { spec })]),
+    'edge/all.yaml': asYaml([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'far' } }]),
+  });
+  const { url, html } = await reported('check', join(folder, 'root.yaml'));
+  expect(html).toContain('"ConfigMap/shop/far@edge-1"');
+  const page = await visit(`${url}#object=ConfigMap/shop/far`);
+  await labelsOf(page.locator('.card.selected > a')).toEqual(['ConfigMap far']);
 });
 
 test('markup in a name, an annotation, a rule or a path stays text, and no value of a Secret is in the file', async () => {

@@ -220,3 +220,16 @@ test('pod cliques show their quorums, and Compositions their stacks or what keep
   for (const name of ['inline', 'orphan']) await stage.delete('Composition', name);
   await textOf(list).not.toContain('Compositions');
 });
+
+test("the report of an apply that the server rejects has the server's message, with the file and line", async () => {
+  const file = join(folderWith({}), 'report.html');
+  const service = object('v1', 'Service', 'web', {}, { spec: { ports: [{ port: 99_999 }] } });
+  const cwd = folderWith({ 'all.yaml': `# The shop\n${asYaml([service])}` });
+  const flags = ['-n', await freshNamespace('page'), '--kubeconfig', plane.kubeconfig, '--report', file];
+  expect((await tideway(['apply', 'shop', '-f', 'all.yaml', ...flags], { cwd })).code).toBe(1);
+  const page = await visit(pathToFileURL(file).href);
+  await textOf(page.getByRole('status')).toContain('the dry run rejected 1 object');
+  await labelsOf(page.locator('.card.flagged > a')).toEqual(['Service web, failed']);
+  await page.getByRole('link', { name: /Findings/ }).click();
+  await textOf(page.getByRole('article')).toMatch(/Service web: .*99999: must be between 1 and 65535.*all\.yaml:2/);
+});

@@ -41,7 +41,10 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   await print(review, flags);
   if (report) {
     const { writeReport, checkReport } = await import('../terminal/report-file.ts');
-    writeReport(report, checkReport(review, paths.join(' ')));
+    writeReport(
+      report,
+      checkReport(review, [...paths, ...(against === undefined ? [] : ['against', against])].join(' ')),
+    );
   }
   return review.fails ? 1 : 0;
 }

@@ -4,13 +4,16 @@ import type { Stack } from '../../model/stack.ts';
 import { unavailableGuardOf, type Deployer, type RemedyInput, type StackOrder } from '../contract/deployer.ts';
 import type { Edit } from '../contract/edit.ts';
 
-const IN_TURN = 'kubectl takes objects in the order of the input, and waits for none of them.';
+const IN_TURN = {
+  because: 'kubectl takes objects in the order of the input, and waits for none of them.',
+  series: 'in the order of the input',
+};
 
 const kubectlOrder: StackOrder = {
   apply(plan, { objects }, start) {
     const sequence = new Sequence(plan, 'kubectl', start);
     objects.forEach((object, index) => {
-      sequence.step({ label: `place ${index + 1} of the input`, because: IN_TURN });
+      sequence.step({ label: `place ${index + 1} of the input`, ...IN_TURN });
       // An error does not stop it, and a second run makes the write that failed.
       sequence.await([sequence.write(object, { unmet: 'retry' }).applied], DropOrder.impliedOrder);
     });
@@ -21,7 +24,7 @@ const kubectlOrder: StackOrder = {
   delete(plan, { objects }, start) {
     const sequence = new Sequence(plan, 'kubectl', start);
     objects.forEach((object, index) => {
-      sequence.step({ label: `place ${index + 1} of the input`, because: IN_TURN });
+      sequence.step({ label: `place ${index + 1} of the input`, ...IN_TURN });
       sequence.await([sequence.remove(plan.addExisting(object), 'retry').deleting], DropOrder.impliedOrder);
     });
     return sequence.finish('the end of the deletion');

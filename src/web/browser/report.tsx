@@ -1,28 +1,44 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
-import type { Report } from '../data/page-data.ts';
+import { useEffect, useLayoutEffect } from 'preact/hooks';
+import type { Card, PhaseView, Report } from '../data/page-data.ts';
 import { RootCauseBanner } from './common/finding.tsx';
 import { useKeys } from './common/keyboard.ts';
 import { hrefOf, navigate, useRoute, type Route } from './common/route.ts';
+import { useStored } from './common/stored.ts';
 import { Badge, capitalised, Icon } from './common/widgets.tsx';
 import { FindingsTab } from './findings.tsx';
 import { OrderTab } from './order/order.tsx';
 import { SearchBox } from './search.tsx';
 import { TimelineTab } from './timeline.tsx';
 
-/** Fills in the route's defaults. A report opens on its most severe fault. */
+/** Fills in the route's defaults. A report opens on its gravest new fault, or else on a change of order, or else on an old fault. */
 function resolved(route: Route, { findings, pictures }: Report): Route {
-  const gravest = findings.findIndex(({ isFault, picture }) => isFault && picture);
-  const finding =
-    route.view || route.object || route.phase || gravest < 0 ? route.finding : (route.finding ?? String(gravest + 1));
+  const first =
+    findings.find(({ isFault, change }) => isFault && change !== 'unchanged') ??
+    findings.find(({ change }) => change === 'reordered') ??
+    findings.find(({ isFault }) => isFault);
+  const isBare = !route.view && !route.object && !route.phase;
+  const finding = route.finding ?? (isBare && first ? String(findings.indexOf(first) + 1) : undefined);
   const asked = pictures.find(({ id }) => id === route.phase);
-  const holding = route.object ? pictures.find(({ cards }) => cards.some(({ id }) => id === route.object)) : undefined;
+  const card = cardNamed(route.object, asked ? [asked, ...pictures] : pictures);
+  const holding = card && pictures.find(({ cards }) => cards.includes(card));
   const troubled = findings.find(({ rootCause }) => rootCause)?.picture;
   const phase = findings[Number(finding) - 1]?.picture ?? (asked ?? holding)?.id ?? troubled ?? pictures[0]?.id;
-  return { ...route, view: route.view ?? 'order', finding, phase };
+  return { ...route, view: route.view ?? 'order', finding, phase, object: card?.id ?? route.object };
+}
+
+/** A link may leave out the cluster. It then means the object of the default cluster, or else the first of that name. */
+function cardNamed(object: string | undefined, pictures: readonly PhaseView[]): Card | undefined {
+  const cards = object === undefined ? [] : pictures.flatMap((picture) => picture.cards);
+  return cards.find(({ id }) => id === object) ?? cards.find(({ id, cluster }) => id === `${object}@${cluster}`);
 }
 
 export function PageHeader({ children }: { children?: ComponentChildren }): VNode {
+  // The page follows the system until it is told otherwise.
+  const [theme, setTheme] = useStored('theme', '');
+  const isDark = (): boolean => (theme ? theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches);
+  const switchTheme = (): void => setTheme(isDark() ? 'light' : 'dark');
+  useLayoutEffect(() => void (document.documentElement.style.colorScheme = theme), [theme]);
   useKeys({ t: switchTheme });
   return (
     <header class="masthead">
@@ -49,6 +65,7 @@ export function ReportView({ report, children }: { report: Report; children?: Co
   const views = ['order', 'findings', ...(timelines.length > 0 ? ['timeline'] : [])];
   const view = views.includes(route.view!) ? route.view : 'order';
   const stuck = findings.find(({ rootCause }) => rootCause);
+  const count = findings.filter(({ change }) => change !== 'fixed' && change !== 'reordered').length;
   useKeys(Object.fromEntries(views.map((name, index) => [index + 1, () => navigate({ ...route, view: name })])));
   useEffect(() => void (document.title = `${verdict.word}: ${title} · Tideway`), [title, verdict.word]);
   return (
@@ -65,7 +82,7 @@ export function ReportView({ report, children }: { report: Report; children?: Co
           {views.map((name) => (
             <a href={hrefOf({ ...route, view: name })} aria-current={name === view ? 'page' : undefined}>
               {capitalised(name)}
-              {name === 'findings' && findings.length > 0 && <span class="count">{findings.length}</span>}
+              {name === 'findings' && count > 0 && <span class="count">{count}</span>}
             </a>
           ))}
         </nav>
@@ -80,11 +97,4 @@ export function ReportView({ report, children }: { report: Report; children?: Co
       {view === 'timeline' && <TimelineTab report={report} route={route} />}
     </div>
   );
-}
-
-/** The page follows the system until it is told otherwise. */
-function switchTheme(): void {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  style.colorScheme = isDark ? 'light' : 'dark';
 }

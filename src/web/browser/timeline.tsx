@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { formatDuration } from '../../model/duration.ts';
 import type { Report, TimelineBar, TimelineChart } from '../data/page-data.ts';
 import { moveFocus } from './common/keyboard.ts';
 import { PhaseSwitch } from './common/phase-switch.tsx';
 import { hrefOf, type Route } from './common/route.ts';
+import { useStored } from './common/stored.ts';
 import { classes, countLabel, ObjectName, Paged, Prose, StateLabel } from './common/widgets.tsx';
 
 const BASES = {
@@ -19,7 +19,10 @@ const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600
 export function TimelineTab({ report, route }: { report: Report; route: Route }): VNode {
   const chart = report.timelines.find(({ picture }) => picture === route.phase) ?? report.timelines[0]!;
   const pictures = report.pictures.filter(({ id }) => report.timelines.some(({ picture }) => picture === id));
-  const [isCriticalOnly, setCriticalOnly] = useState(chart.bars.length > ROWS_AT_FIRST);
+  const [isCriticalOnly, setCriticalOnly] = useStored(
+    `critical path ${route.subject}`,
+    chart.bars.length > ROWS_AT_FIRST,
+  );
   const path = chart.criticalPath.map((index) => chart.bars[index]!);
   const bars = isCriticalOnly ? path : chart.bars;
   const linkTo = ({ id }: TimelineBar): string =>
@@ -36,6 +39,21 @@ export function TimelineTab({ report, route }: { report: Report; route: Route })
       </div>
       <main class="sheet timeline" onKeyDown={moveFocus}>
         <Figures chart={chart} />
+        {path.length > 0 && (
+          <nav class="panel chips path" aria-label="Critical path">
+            <b>Critical path</b>
+            <Paged key={chart.picture} items={path} size={20}>
+              {(bar, index) => (
+                <>
+                  {index > 0 && '→'}
+                  <a href={linkTo(bar)}>
+                    <ObjectName kind={bar.kind} name={bar.name} />
+                  </a>
+                </>
+              )}
+            </Paged>
+          </nav>
+        )}
         <section class="panel">
           <Axis duration={chart.duration} />
           <Paged key={chart.picture} items={bars} size={ROWS_AT_FIRST}>
@@ -116,17 +134,16 @@ function Row({
   href: string;
   isCritical: boolean;
 }): VNode {
-  const { kind, name, hook, action, start, end, needsMet = start } = bar;
+  const { kind, name, hook, action, state, wait, start, end, needsMet = start } = bar;
   const stretch = (what: keyof typeof LEGEND, from?: number, to = duration): VNode | false =>
     from !== undefined &&
     from <= to && (
       <i
         class={`stretch ${what}`}
-        title={`${LEGEND[what]} from ${formatDuration(from)} to ${formatDuration(to)}`}
+        title={`${LEGEND[what]} from ${formatDuration(from)} to ${formatDuration(to)}${what === 'waiting' && wait ? `: ${wait.text}` : ''}`}
         style={{ left: percent(from, duration), width: percent(Math.min(to, duration) - from, duration) }}
       />
     );
-  const states = action === 'delete' ? (['deleting', 'gone'] as const) : (['applied', 'ready'] as const);
   return (
     <a class={classes('row', isCritical && 'critical')} href={href} title={`${kind} ${name}`} data-stop>
       <span class="subject">
@@ -135,13 +152,22 @@ function Row({
         </span>
         <ObjectName kind={kind} name={name} />
         {hook && <span class="tag">hook</span>}
+        {wait?.quorum && (
+          <span class="quorum" title={wait.text}>
+            {wait.quorum}
+          </span>
+        )}
       </span>
       <span class="track">
-        {stretch('waiting', 0, needsMet)}
-        {needsMet !== start && stretch('wave', needsMet, start)}
-        {action !== 'unchanged' && stretch(states[0], start, end)}
+        {stretch('waiting', 0, action === 'unchanged' ? end : needsMet)}
+        {needsMet !== start && action !== 'unchanged' && stretch('wave', needsMet, start)}
+        {action !== 'unchanged' && stretch(action === 'delete' ? 'deleting' : 'applied', start, end)}
       </span>
-      <StateLabel state={start === undefined ? 'waiting' : states[end === undefined ? 0 : 1]} />
+      {action === 'unchanged' && state === 'ready' ? (
+        <span class="state">unchanged</span>
+      ) : (
+        <StateLabel state={state} />
+      )}
       <span class="time">{end !== undefined && formatDuration(end)}</span>
     </a>
   );

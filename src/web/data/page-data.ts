@@ -1,7 +1,7 @@
 // The data that the browser receives. It holds names, locations and messages, and never the body of a manifest.
 
 export type Tone = 'good' | 'warn' | 'bad' | 'busy';
-export type CardState = 'waiting' | 'applied' | 'ready' | 'deleting' | 'gone' | 'failed';
+export type CardState = 'waiting' | 'applied' | 'ready' | 'unverified' | 'deleting' | 'gone' | 'failed';
 
 export interface Report {
   readonly title: string;
@@ -20,6 +20,8 @@ export interface PhaseView {
   readonly phase: string;
   /** The entry point, if there are several. */
   readonly input?: string;
+  /** How many objects the phase applies or deletes, and how many the input has. */
+  readonly objects?: { readonly inPhase: number; readonly inInput?: number };
   /** The first is the root. */
   readonly stacks: { readonly owner?: number; readonly lanes: number[] }[];
   readonly lanes: Lane[];
@@ -54,6 +56,8 @@ export interface Card extends CardIdentity {
   opens?: number;
   state?: CardState;
   note?: string;
+  /** Set if the change under review moved it, as in `moved from wave 1`. */
+  moved?: string;
 }
 
 export interface WaitReasonText {
@@ -90,12 +94,14 @@ export interface FindingArrow {
   readonly steps: readonly number[];
 }
 
-/** A finding of `check`, or the explanation of an object that blocks a run. */
+/** A finding of `check`, a change of order, or the explanation of an object that blocks a run. */
 export interface PageFinding {
   readonly kind: string;
   readonly code?: string;
   /** True for a deadlock or a race that is neither accepted nor fixed. */
   readonly isFault?: boolean;
+  /** How it compares with an earlier revision. Changes of order come after the findings, and do not count as such. */
+  readonly change?: 'new' | 'unchanged' | 'fixed' | 'reordered';
   readonly tone: Tone;
   readonly message: string;
   readonly tags?: readonly string[];
@@ -106,6 +112,8 @@ export interface PageFinding {
   readonly hops: readonly FindingArrow[];
   readonly remarks?: readonly string[];
   readonly help?: string;
+  /** Where to make the edits that `help` gives. */
+  readonly edits?: readonly { readonly text: string; readonly place?: string }[];
   readonly rootCause?: string;
   readonly repairs?: readonly {
     readonly risk: string;
@@ -124,6 +132,9 @@ export interface NoteSection {
 export interface TimelineBar extends CardIdentity {
   readonly hook?: string;
   readonly action: 'apply' | 'delete' | 'unchanged' | 'virtual';
+  readonly state: CardState;
+  /** The need that held it back longest. */
+  readonly wait?: Pick<CardWait, 'text' | 'quorum'>;
   /** From here to its start, it waited for wave numbers alone. */
   readonly needsMet?: number;
   readonly start?: number;

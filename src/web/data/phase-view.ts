@@ -7,6 +7,7 @@ import {
   describePlacement,
   gateLink,
   linkOf,
+  quorumOf,
   windowLink,
   type Link,
 } from '../../prove/describe-waits.ts';
@@ -19,6 +20,7 @@ interface ViewOptions {
   readonly phase: Phase;
   readonly input?: string;
   readonly progress?: Progress;
+  readonly inInput?: number;
 }
 
 type LaneSpec = Pick<Lane, 'label' | 'isStep'> & { readonly owner?: KubeObject; readonly position: number };
@@ -32,13 +34,16 @@ export class PhaseViewBuilder {
   readonly graph: Graph;
   readonly #byLifecycle = new Map<CardEvents | undefined, number>();
   readonly #byKey = new Map<string, number>();
+  /** Where the series of steps begins, by the owner of its stack. */
+  readonly #series = new Map<KubeObject | undefined, EventId>();
   readonly #lanes = new Map<string, number>();
 
-  constructor(graph: Graph, { phase, input, progress }: ViewOptions) {
+  constructor(graph: Graph, { phase, input, progress, inInput }: ViewOptions) {
     const id = input === undefined ? phase : `${input}:${phase}`;
-    this.picture = { id, phase, input, stacks: [{ lanes: [] }], lanes: [], cards: [], waits: [], reasons: [] };
     this.graph = graph;
     this.lifecycles = new LifecycleIndex(graph);
+    const objects = { inPhase: new Set(this.lifecycles.all.map(({ object }) => object)).size, inInput };
+    this.picture = { id, phase, input, objects, stacks: [{ lanes: [] }], lanes: [], cards: [], waits: [], reasons: [] };
     const placed = this.lifecycles.all.map((lifecycle) => ({ lifecycle, step: this.#laneSpecOf(lifecycle) }));
     // An owner is applied before the first step of its stack, so its card exists by then.
     for (const { lifecycle, step } of placed.sort((a, b) => a.step.position - b.step.position)) {
@@ -71,6 +76,14 @@ export class PhaseViewBuilder {
     }
     const position = placement.barrier;
     const head = lifecycles.events[position]!;
+    const series = placement.reason.within?.series;
+    if (series)
+      return {
+        owner: head.object,
+        label: series,
+        position: cached(this.#series, head.object, () => position),
+        isStep: false,
+      };
     const name = `${placement.reason.within ? '' : 'after '}${describeCondition(head)}`;
     const isPrune = head.step === 'barrier' && isPruneStep(head.name);
     const label = isDeletion && this.picture.phase === 'update' && !isPrune ? `pruned, ${name}` : name;
@@ -149,7 +162,9 @@ function addWaits(view: PhaseViewBuilder, progress: Progress | undefined): void 
   }
 
   const stackOf = (card: number): number => picture.lanes[picture.cards[card]!.lane]!.stack;
-  for (const gate of graph.gates) {
+  // A need that holds back several of an object's steps is told once, for the first.
+  const told = new Set<string>();
+  for (const gate of graph.gates.toSorted((a, b) => a.event - b.event)) {
     const { reason, count } = gate;
     const event = events[gate.event]!;
     // The order of the lanes already shows what a step waits for.
@@ -170,8 +185,10 @@ function addWaits(view: PhaseViewBuilder, progress: Progress | undefined): void 
       lifecycles.placementOf(gate.event)?.reason.within
     )
       continue;
-    const isQuorum = count < inputs.length && on.length === inputs.length && !gate.reasonFor && !gate.window;
-    const quorum = isQuorum ? `${count} of ${on.length}` : undefined;
+    const key = `${card} ${count} ${gate.on.join()} ${reason.because}`;
+    if (told.has(key)) continue;
+    told.add(key);
+    const quorum = on.length === gate.on.length ? quorumOf(gate) : undefined;
     const isImplied = reason.kind === 'order' && on.every((other) => stackOf(other) === picture.cards[card]!.opens);
     add(gateLink(events, gate), {
       card,

@@ -1,3 +1,4 @@
+import type { Rejected } from '../../engine/diff/preview.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import { sentenceMaskerFor } from '../../engine/prepare/run-maskers.ts';
 import type { RunOutcome } from '../../engine/run.ts';
@@ -46,18 +47,19 @@ export function outcomeReport(
   const { prepared, result, message } = outcome;
   const mask = sentenceMaskerFor(prepared);
   const chart = timelineChartOf(outcome, 'measured', endedAt);
-  const scope = `revision ${prepared.revision.number}, ${counted(chart.bars.length, 'object')}`;
+  const contents = runContents(outcome, kubectlFlags);
+  const scope = `revision ${prepared.revision.number}, ${counted(contents.pictures[0]!.objects!.inPhase, 'object')}`;
   const sentence = `${scope}, ${formatDuration(chart.duration)}${message ? `: ${mask(message)}` : ''}`;
-  const parts = [runContents(outcome, kubectlFlags), oppositePhaseContents(prepared)];
+  const parts = [contents, oppositePhaseContents(prepared)];
   return { ...reportOn(input, parts, mask), verdict: { ...RESULTS[result], sentence }, timelines: [chart] };
 }
 
-export function refusalReport({ layout, phase }: Pick<Deadlocked, 'layout' | 'phase'>, input: RunReportInput): Report {
-  const report = reportOn(input, [plannedContents(layout)], maskerForObjects(layout.plan.input.objects));
-  return {
-    ...report,
-    verdict: { word: 'refused', tone: 'bad', sentence: `the ${phase} cannot finish, so nothing was changed` },
-  };
+export function refusalReport(refusal: Deadlocked | Rejected, input: RunReportInput): Report {
+  const { layout, phase } = refusal;
+  const changes = 'changes' in refusal ? refusal.changes : undefined;
+  const report = reportOn(input, [plannedContents(layout, changes)], maskerForObjects(layout.plan.input.objects));
+  const cause = changes ? `the dry run rejected ${counted(changes.length, 'object')}` : `the ${phase} cannot finish`;
+  return { ...report, verdict: { word: 'refused', tone: 'bad', sentence: `${cause}, so nothing was changed` } };
 }
 
 function reportOn({ title, remarks }: RunReportInput, parts: ReportContents[], mask: Masker): Omit<Report, 'verdict'> {

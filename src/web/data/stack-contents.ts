@@ -1,3 +1,4 @@
+import type { PlannedChange } from '../../engine/diff/changes.ts';
 import type { RunExplanation, RunProgress } from '../../engine/explain-unfinished.ts';
 import { loopsOf, type PreparedRun } from '../../engine/prepare/prepared-run.ts';
 import { buildRunGraph, type RunGraph } from '../../engine/prepare/run-graph.ts';
@@ -25,16 +26,19 @@ export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = 
   const { prepared, walk, reasons, states, explanation } = run;
   const view = viewOf(prepared.layout, walk.progress);
   const { cards, id: picture } = view.picture;
-  const errors = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!.error]));
+  const recorded = new Map(prepared.revision.entries.map(({ object }, index) => [object, states[index]!]));
   for (const { object, event } of view.lifecycles.all) {
     const card = cards[view.cardAt(event)!]!;
-    if (card.state === 'ready' || card.state === 'gone') continue;
-    card.note = errors.get(object) ?? reasons.get(object);
-    if (errors.get(object)) card.state = 'failed';
+    const { error, unverified } = recorded.get(object) ?? {};
+    if (card.state === 'ready' && unverified) Object.assign(card, { state: 'unverified', note: unverified });
+    else if (card.state !== 'ready' && card.state !== 'gone') {
+      card.note = error ?? reasons.get(object);
+      if (error) card.state = 'failed';
+    }
   }
   const cardOf = view.find.bind(view);
   const blockers = (explanation?.holdups ?? []).slice(0, MOST_BLOCKERS).map(({ object, reason, chain, diagnosis }) => {
-    const hasFailed = errors.get(object) !== undefined || diagnosis?.state === 'failed';
+    const hasFailed = recorded.get(object)?.error !== undefined || diagnosis?.state === 'failed';
     const text = `${nameOf(object)}: ${reason}`;
     const own = linkOf({ step: 'ready', object }, { text }, { kind: 'need', because: '', imposedBy: '' });
     return stuckFinding(text, [...chain, own], diagnosis, { picture, cardOf, hasFailed, kubectlFlags });
@@ -43,10 +47,15 @@ export function runContents(run: RunSnapshot, kubectlFlags: readonly string[] = 
     ...{ kind: 'warning', tone: 'warn', message, picture },
     ...chainOnCards({ chain, isLoop: chain.length > 1 }, cardOf),
   }));
-  return { pictures: [view.picture], findings: [...blockers, ...warnings], notes: notesOn(prepared.layout) };
+  const unverified = [...recorded].flatMap(([object, { unverified: why }]) =>
+    why ? { object, message: `${nameOf(object)}: ${why}` } : [],
+  );
+  const notes = [noteSectionOf('Unverified', unverified), ...notesOn(prepared.layout)];
+  return { pictures: [view.picture], findings: [...blockers, ...warnings], notes };
 }
 
-export function plannedContents(layout: RunGraph): ReportContents {
+/** Shows a run that has not begun, with its deadlocks and the changes that were rejected. */
+export function plannedContents(layout: RunGraph, changes: readonly PlannedChange[] = []): ReportContents {
   const view = viewOf(layout);
   const { id: picture, phase } = view.picture;
   const message = `${phase} cannot finish under Tideway`;
@@ -54,6 +63,27 @@ export function plannedContents(layout: RunGraph): ReportContents {
     ...{ kind: 'deadlock', isFault: true, tone: 'bad', message, picture },
     ...chainOnCards({ chain, isLoop: chain.length > 1 }, (object) => view.cardOf(object)),
   }));
+  for (const {
+    lifecycle: { object },
+    rejection,
+  } of changes) {
+    Object.assign(view.picture.cards[view.cardOf(object)]!, { state: 'failed', note: rejection });
+    const link = linkOf(
+      { step: 'applied', object },
+      { text: `${nameOf(object)}: ${rejection}` },
+      { kind: 'need', because: '', imposedBy: '' },
+    );
+    findings.push({
+      ...{
+        kind: 'rejected',
+        isFault: true,
+        tone: 'bad',
+        message: `the change to ${nameOf(object)} is rejected`,
+        picture,
+      },
+      ...chainOnCards({ chain: [link], isLoop: false }, (named) => view.cardOf(named)),
+    });
+  }
   return { pictures: [view.picture], findings, notes: notesOn(layout) };
 }
 

@@ -1,9 +1,12 @@
 import { buildRunGraph } from '../../engine/prepare/run-graph.ts';
-import type { EventId, GraphEvent } from '../../model/graph.ts';
+import { START } from '../../graph/lifecycle.ts';
+import type { EventId, Gate, GraphEvent } from '../../model/graph.ts';
+import { gateLink, quorumOf } from '../../prove/describe-waits.ts';
 import { reach } from '../../prove/progress.ts';
-import { gatesOpenAt, rowsOf, timelineOf, type TimedRun } from '../../report/timeline.ts';
+import { gatesOpenAt, opensAt, rowsOf, timelineOf, type TimedRun, type TimelineSpan } from '../../report/timeline.ts';
+import type { EntryState } from '../../revision/state.ts';
 import { objectRefOf } from './object-ref.ts';
-import type { TimelineChart } from './page-data.ts';
+import type { CardState, TimelineBar, TimelineChart } from './page-data.ts';
 
 /** `endedAt` is when an unfinished run was given up. */
 export function timelineChartOf(run: TimedRun, basis: TimelineChart['basis'], endedAt?: number): TimelineChart {
@@ -12,19 +15,46 @@ export function timelineChartOf(run: TimedRun, basis: TimelineChart['basis'], en
   const { progress, times } = run.walk;
   const isComplete = progress.hasAll(run.prepared.layout.plan.goal);
   const replay = isComplete ? replayWithoutWaves(run) : undefined;
+  const states = new Map(run.prepared.revision.entries.map(({ object }, index) => [object, run.states?.[index]]));
   const rows = rowsOf(timeline);
   const positions = new Map(rows.map((span, index) => [span, index]));
   return {
     picture: phase,
     basis,
     isComplete,
-    duration: isComplete || endedAt === undefined ? duration : Math.max(endedAt - times[0]! || 0, duration),
+    duration: isComplete || endedAt === undefined ? duration : Math.max(endedAt - times[START]! || 0, duration),
     lostToWaves: replay && Math.max(duration - replay.duration, 0),
-    bars: rows.map(({ object, event, hook, action, start, end }) => {
-      return { ...objectRefOf(object), hook, action, start, end, needsMet: replay?.needsMetAt(event) };
+    bars: rows.map((span) => {
+      const { object, event, hook, action, start, end } = span;
+      const state = stateOf(span, states.get(object));
+      return {
+        ...objectRefOf(object),
+        hook,
+        action,
+        state,
+        start,
+        end,
+        needsMet: replay?.needsMetAt(event),
+        wait: longestNeedOf(run, event),
+      };
     }),
     criticalPath: criticalPath.map((span) => positions.get(span)!),
   };
+}
+
+function stateOf({ action, start, end }: TimelineSpan, recorded: EntryState | undefined): CardState {
+  if (end !== undefined) return action === 'delete' ? 'gone' : recorded?.unverified ? 'unverified' : 'ready';
+  if (recorded?.error) return 'failed';
+  return start === undefined ? 'waiting' : action === 'delete' ? 'deleting' : 'applied';
+}
+
+function longestNeedOf({ prepared: { layout }, walk: { times } }: TimedRun, event: EventId): TimelineBar['wait'] {
+  const openingOf = (gate: Gate): number => opensAt(gate, (input) => times[input]);
+  const needs = layout.network
+    .gatesOf(event)
+    .filter((gate) => gate.reason.kind === 'need' && openingOf(gate) > times[START]!);
+  const last = needs.sort((a, b) => openingOf(a) - openingOf(b)).at(-1);
+  return last && { text: gateLink(layout.plan.events, last).text, quorum: quorumOf(last) };
 }
 
 interface Replay {
@@ -43,7 +73,7 @@ function replayWithoutWaves({ prepared, walk }: TimedRun): Replay {
   );
   const [realKeys, keys] = [keysOf(layout.plan.events), keysOf(plan.events)];
   const realEvents = new Map(walk.progress.schedule.map((event) => [realKeys[event], event]));
-  const realTime = (event: EventId): number => walk.times[event]! - walk.times[0]!;
+  const realTime = (event: EventId): number => walk.times[event]! - walk.times[START]!;
   const { schedule } = reach(network);
 
   /** `timeOf` gets each event that the real run has too, and the time at which its gates open here. */

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { PageFinding } from '../../data/page-data.ts';
-import { Badge, Banner, capitalised, Icon, Prose, ReasonText } from './widgets.tsx';
+import { Badge, Banner, capitalised, FileLocation, Icon, Paged, Prose, ReasonText } from './widgets.tsx';
 
 export function FindingTitle({ finding: { tone, kind, code, tags } }: { finding: PageFinding }): VNode {
   return (
@@ -22,9 +22,10 @@ interface Props {
 
 /** Shows the chain as the terminal prints it, numbered like its arrows. */
 export function FindingBody({ finding, linkTo, marked = [] }: Props): VNode {
-  const { steps, isLoop, remarks, help, repairs = [], tone } = finding;
+  const { steps, isLoop, remarks, help, edits, repairs = [], tone, change } = finding;
   return (
     <>
+      {change === 'fixed' && <p class="remark">Before the change:</p>}
       <ol class={`steps ${tone}`}>
         {steps.map((step, index) => (
           <li class={marked.includes(index) ? 'marked' : undefined} aria-current={marked.includes(index) || undefined}>
@@ -40,10 +41,17 @@ export function FindingBody({ finding, linkTo, marked = [] }: Props): VNode {
         )}
       </ol>
       {help && (
-        <p class="help">
+        <div class="help">
           <b>Help</b>
           <Prose text={capitalised(help)} />
-        </p>
+          <Paged items={edits ?? []} size={6}>
+            {({ text, place }) => (
+              <p class="remark">
+                {text} <FileLocation place={place} />
+              </p>
+            )}
+          </Paged>
+        </div>
       )}
       {repairs.length > 0 && <Repairs repairs={repairs} />}
       {remarks?.map((remark) => (

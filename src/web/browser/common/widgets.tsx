@@ -7,6 +7,7 @@ const SHAPES = {
   waiting: RING,
   applied: `${RING}M8 5v3l2 1.5`,
   ready: 'M3 8.5l3.2 3.2L13 4.8',
+  unverified: 'M5.3 5.6a2.8 2.8 0 1 1 4 2.6c-.9.5-1.3 1-1.3 2M8 13v.1',
   deleting: 'M8 2.5v10M4 8.5l4 4 4-4',
   gone: `${RING}M3.8 12.2l8.4-8.4`,
   failed: 'M4 4l8 8M12 4l-8 8',
@@ -15,6 +16,7 @@ const SHAPES = {
   search: 'M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9M10.3 10.3L14 14',
   theme: 'M13.5 9.5A5.8 5.8 0 1 1 6.5 2.5a4.6 4.6 0 0 0 7 7z',
   loop: 'M13.3 8A5.3 5.3 0 1 1 11.6 4.1M12 1.3v3.2H8.8',
+  reordered: 'M5 13V3M2.5 5.5L5 3l2.5 2.5M11 3v10M8.5 10.5L11 13l2.5-2.5',
   tide: 'M1.5 5.5c2.2-2.7 4.3-2.7 6.5 0s4.3 2.7 6.5 0M1.5 10.5c2.2-2.7 4.3-2.7 6.5 0s4.3 2.7 6.5 0',
 } as const;
 
@@ -89,13 +91,9 @@ export function ObjectName({ kind, name, state }: { kind: string; name: string; 
   ];
 }
 
-/** Truncates a long path at its start, so that the file and line stay visible. */
+/** Shows the whole path, with a line break after a slash where it needs one. */
 export function FileLocation({ place }: { place?: string }): VNode | null {
-  return place ? (
-    <code class="place" title={place}>
-      <bdi dir="ltr">{place}</bdi>
-    </code>
-  ) : null;
+  return place ? <code class="place">{place.split(/(?<=\/)/).map((part) => [part, <wbr />])}</code> : null;
 }
 
 export function ReasonText({ because, imposedBy, place }: WaitReasonText & { place?: string }): VNode {

@@ -1,10 +1,11 @@
-import { cached, groupBy } from '../../../model/collections.ts';
+import { cached, distinct, groupBy } from '../../../model/collections.ts';
 import { nameOf } from '../../../model/object.ts';
 import type { Card, CardWait, PageFinding } from '../../data/page-data.ts';
 import type { GraphIndex } from './graph-index.ts';
 
 /** Past this many, arrows hide more than they show. */
 const MOST_ARROWS = 28;
+const MOST_NEIGHBOURS = 12;
 const FEW_CARDS = 6;
 const MOST_TO_REDUCE = 300;
 
@@ -23,11 +24,38 @@ export function arrowInWords({ from, to, kind }: Arrow, cards: readonly Card[]):
   return `${nameOf(cards[from]!)} ${verb} ${nameOf(cards[to]!)}`;
 }
 
-export function findingArrows({ hops }: PageFinding, graphIndex: GraphIndex, visible: ReadonlySet<number>): Arrow[] {
+/** Returns the first few cards that a card has arrows to or from. Selecting it brings them into the picture. */
+export function neighboursOf(graphIndex: GraphIndex, card: number): number[] {
+  const isDrawn = ({ isImplied }: CardWait): boolean => !isImplied;
+  const awaited = graphIndex
+    .waitsOf(card)
+    .filter(isDrawn)
+    .flatMap(({ on }) => on);
+  const waiting = graphIndex
+    .waitsOn(card)
+    .filter(isDrawn)
+    .map((wait) => wait.card);
+  return [awaited, waiting].flatMap((side) => distinct(side).slice(0, MOST_NEIGHBOURS));
+}
+
+export function findingArrows(
+  { hops, change }: PageFinding,
+  graphIndex: GraphIndex,
+  visible: ReadonlySet<number>,
+): Arrow[] {
   return hops.flatMap(({ label, steps, ...hop }): Arrow[] => {
     const [from, to] = [hop.from, hop.to].map((card) => graphIndex.nearestIn(visible, card));
     if (from === undefined || to === undefined || from === to) return [];
-    return [{ from, to, kind: steps.length > 0 ? 'fault' : 'missing', label, steps, waits: [] }];
+    return [
+      {
+        from,
+        to,
+        kind: steps.length > 0 ? 'fault' : 'missing',
+        label,
+        steps: change === 'reordered' ? [] : steps,
+        waits: [],
+      },
+    ];
   });
 }
 
@@ -42,8 +70,8 @@ export function waitArrows(
   const candidates = visible.size <= FEW_CARDS ? all : notImplied;
   const needed = candidates.length <= MOST_TO_REDUCE ? reduced(candidates) : candidates;
   if (needed.length <= MOST_ARROWS) return { drawn: needed, undrawn: 0 };
-  const drawn = all.filter(({ from }) => from === selected).slice(0, MOST_ARROWS / 4);
-  drawn.push(...all.filter(({ to }) => to === selected).slice(0, MOST_ARROWS / 4));
+  const drawn = all.filter(({ from }) => from === selected).slice(0, MOST_NEIGHBOURS);
+  drawn.push(...all.filter(({ to }) => to === selected).slice(0, MOST_NEIGHBOURS));
   return { drawn, undrawn: all.length - drawn.length };
 }
 

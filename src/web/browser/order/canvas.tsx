@@ -8,9 +8,11 @@ import { arrowInWords, type Arrow } from './arrows.ts';
 import type { GraphSection } from './folding.ts';
 import { layOutGraph } from './layout.ts';
 import { useOrder } from './order-context.ts';
-import { GUTTER, RowView, styleOf } from './rows.tsx';
+import { RowView, styleOf } from './rows.tsx';
 
 const MARGIN = 16;
+/** The width of the lanes' labels, which take less of a narrow frame. */
+const GUTTER = { wide: 216, narrow: 104, narrowBelow: 600 };
 
 interface Props {
   sections: readonly GraphSection[];
@@ -22,9 +24,12 @@ interface Props {
 export function Canvas({ sections, arrows, chosen, tone }: Props): VNode {
   const { graphIndex, route, selected } = useOrder();
   const frame = useRef<HTMLDivElement>(null);
-  const [room, setRoom] = useState(0);
+  const [frameWidth, setFrameWidth] = useState(0);
+  const isNarrow = frameWidth < GUTTER.narrowBelow;
+  const gutter = isNarrow ? GUTTER.narrow : GUTTER.wide;
+  const room = Math.max(frameWidth - gutter - MARGIN, 0);
   useLayoutEffect(() => {
-    const measure = (): void => setRoom(frame.current!.clientWidth - GUTTER - MARGIN);
+    const measure = (): void => setFrameWidth(frame.current!.clientWidth);
     const observer = new ResizeObserver(measure);
     measure();
     observer.observe(frame.current!);
@@ -53,20 +58,21 @@ export function Canvas({ sections, arrows, chosen, tone }: Props): VNode {
     const isLit = chosen ? arrow === chosen : arrow.from === selected || arrow.to === selected;
     return classes('arrow', arrow.kind, isLit ? 'lit' : selected !== undefined && !arrow.steps && 'dim');
   };
-  const width = GUTTER + layout.width + MARGIN;
+  const width = gutter + layout.width + MARGIN;
   return (
-    <div class="frame" ref={frame} onKeyDown={moveFocus}>
+    // The picture is one stop for Tab, and the arrow keys move within it.
+    <div class="frame" ref={frame} onKeyDown={moveFocus} tabIndex={-1}>
       <div
-        class={classes('canvas', tone && `focused ${tone}`)}
-        style={{ width: `${width}px`, height: `${layout.height}px` }}
+        class={classes('canvas', isNarrow && 'narrow', tone && `focused ${tone}`)}
+        style={{ '--gutter': `${gutter}px`, width: `${width}px`, height: `${layout.height}px` }}
       >
-        {layout.rows.map((row) => (
-          <RowView key={row.section.key} row={row} />
+        {layout.rows.map((row, index) => (
+          <RowView key={row.section.key} row={row} isFirst={index === 0} />
         ))}
         <svg width={width} height={layout.height}>
-          <g transform={`translate(${GUTTER})`}>
+          <g transform={`translate(${gutter})`}>
             {lines.map(({ arrow, shaft, head }) => (
-              <a class={classOf(arrow)} href={linkTo(arrow)} aria-label={arrowInWords(arrow, cards)}>
+              <a class={classOf(arrow)} href={linkTo(arrow)} aria-label={arrowInWords(arrow, cards)} tabindex={-1}>
                 <path class="reach" d={shaft} />
                 <path class="shaft" d={shaft} />
                 <path class="head" d={head} />
@@ -85,7 +91,7 @@ export function Canvas({ sections, arrows, chosen, tone }: Props): VNode {
             {arrow.steps?.map((step) => (
               <span class="number">{step + 1}</span>
             ))}
-            <span>{arrow.label}</span>
+            {layout.hasCaptions && <span>{arrow.label}</span>}
           </a>
         ))}
       </div>

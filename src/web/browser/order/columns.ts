@@ -3,7 +3,8 @@ import { Graph, layout, type EdgeLabel, type GraphLabel, type NodeLabel } from '
 import { groupBy } from '../../../model/collections.ts';
 import type { Arrow } from './arrows.ts';
 
-export const CARD = { height: 48, gap: 12 };
+export const CARD = { height: 48, gap: 12, narrowest: 150, widest: 300 };
+const TRACK_GAP = 9;
 
 export interface Size {
   readonly width: number;
@@ -24,6 +25,7 @@ export interface ArrowRoute {
 export interface Columns {
   readonly centres: ReadonlyMap<number, number>;
   readonly courses: readonly ArrowRoute[];
+  readonly cardWidth: number;
   readonly width: number;
 }
 
@@ -59,7 +61,7 @@ export function columnsOf(
   sizeOf: (arrow: Arrow) => Size | undefined,
   align: GraphLabel['align'],
 ): Columns {
-  if (arrows.length === 0) return { centres: new Map(), courses: [], width: 0 };
+  if (arrows.length === 0) return { centres: new Map(), courses: [], width: 0, cardWidth };
   const ranks = new Map(tiers.flatMap((cards, tier) => cards.map((card) => [String(card), 2 * tier])));
   const rankOf = (card: number): number => ranks.get(String(card))!;
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
@@ -84,5 +86,48 @@ export function columnsOf(
   });
   const centres = new Map(tiers.flat().map((card) => [card, graph.node(String(card)).x!]));
   const width = Math.max(graph.graph().width!, ...courses.flatMap(({ xs }) => xs.map((x) => x + 8)));
-  return { centres, courses, width };
+  return { centres, courses, width, cardWidth };
+}
+
+/**
+ * Puts the cards under each other, for a picture that is too wide otherwise. An arrow between neighbours runs straight,
+ * and each other arrow has a track of its own on the right, with the shortest innermost.
+ */
+export function singleColumnOf(
+  cards: readonly number[],
+  arrows: readonly Arrow[],
+  room: number,
+  sizeOf: (arrow: Arrow) => Size | undefined,
+): Columns {
+  const spans = arrows.map((arrow) => {
+    const [first, last] = [arrow.from, arrow.to].map((card) => cards.indexOf(card)).sort((a, b) => a - b) as [
+      number,
+      number,
+    ];
+    return { arrow, first, last, size: sizeOf(arrow) };
+  });
+  spans.sort((a, b) => a.last - a.first - (b.last - b.first));
+  const isStraight = (span: (typeof spans)[number]): boolean =>
+    span.last === span.first + 1 && spans.find(({ first }) => first === span.first) === span;
+  const trackWidthOf = (span: (typeof spans)[number]): number =>
+    isStraight(span) ? 0 : (span.size?.width ?? 0) + TRACK_GAP;
+  const tracks = spans.reduce((sum, span) => sum + trackWidthOf(span), TRACK_GAP);
+  const least = Math.max(CARD.narrowest, ...spans.filter(isStraight).map(({ size }) => size?.width ?? 0));
+  const cardWidth = Math.max(Math.min(room - tracks, CARD.widest), least);
+  let width = cardWidth + TRACK_GAP;
+  const courses = spans.map((span): ArrowRoute => {
+    const { arrow, first, last, size } = span;
+    const x = isStraight(span) ? cardWidth / 2 : width + trackWidthOf(span) / 2;
+    width += trackWidthOf(span);
+    const xs = new Array<number>(2 * (last - first) - 1).fill(x);
+    return {
+      arrow,
+      upper: cards[first]!,
+      lower: cards[last]!,
+      firstRank: 2 * first + 1,
+      xs,
+      label: size && { ...size, rank: first + last },
+    };
+  });
+  return { centres: new Map(cards.map((card) => [card, cardWidth / 2])), courses, width, cardWidth };
 }

@@ -1,4 +1,5 @@
 import { distinct } from '../../../model/collections.ts';
+import { neighboursOf } from './arrows.ts';
 import type { GraphIndex } from './graph-index.ts';
 
 /** Up to these sizes a picture opens with its stacks, or its lanes, unfolded. */
@@ -13,7 +14,7 @@ const MOST_UNFOLDED_AT_ONCE = 600;
 export interface Folding {
   readonly all?: boolean;
   /** How many pages of each lane or stack are shown, by key. Zero means folded. */
-  readonly pages: ReadonlyMap<string, number>;
+  readonly pages: Readonly<Record<string, number>>;
 }
 
 export interface FoldChange {
@@ -63,7 +64,9 @@ export function visibleSections(
   { focus, selected }: Selection,
 ): GraphSection[] {
   const { stacks, lanes, cards } = graphIndex.picture;
-  const wanted = [...(focus ?? []), ...(selected === undefined ? [] : [selected])];
+  const chosen = selected === undefined ? [] : [selected];
+  const wanted = [...(focus ?? chosen.flatMap((card) => neighboursOf(graphIndex, card))), ...chosen];
+  const selectedLanes = new Set(graphIndex.ancestryOf(selected).map((card) => cards[card]!.lane));
   const pinned = new Set(wanted.flatMap((card) => graphIndex.ancestryOf(card)));
   const pinnedLanes = new Set([...pinned].map((card) => cards[card]!.lane));
   const pinnedOwners = new Set(wanted.flatMap((card) => graphIndex.ancestryOf(card).slice(1)));
@@ -93,8 +96,8 @@ export function visibleSections(
     const key = graphIndex.laneKey(lane);
     const isPinned = pinnedLanes.has(lane);
     const byItself = opensByItself(isSmall);
-    const pages = folding.pages.get(key) ?? Number(byItself || (isPinned && !focus));
-    const isOpen = pages > 0 || (isPinned && !folding.pages.has(key));
+    const pages = folding.pages[key] ?? Number(byItself || (selectedLanes.has(lane) && !focus));
+    const isOpen = pages > 0 || (isPinned && folding.pages[key] === undefined);
     const shown = members.filter((card, index) => isOpen && (pinned.has(card) || index < pages * CARDS_PER_PAGE));
     const isShown = new Set(shown);
     const hidden = members.filter((card) => !isShown.has(card));
@@ -122,7 +125,7 @@ export function visibleSections(
   const addChild = (owner: number, depth: number): void => {
     const { id: key, kind, name, opens } = cards[owner]!;
     const pages =
-      folding.pages.get(key) ?? Number(pinnedOwners.has(owner) || opensByItself(cards.length <= MOST_FOR_OPEN_STACKS));
+      folding.pages[key] ?? Number(pinnedOwners.has(owner) || opensByItself(cards.length <= MOST_FOR_OPEN_STACKS));
     if (pages === 0) return;
     if (isTight && opens !== home) return addStack(opens!, depth);
     const [isDim, toggle] = [focus !== undefined && !pinned.has(owner), { key, pages: 0 }];
@@ -145,7 +148,7 @@ export function visibleSections(
   const addStack = (stack: number, depth: number): void => {
     const key = graphIndex.stackKey(stack);
     const own = stacks[stack]!.lanes;
-    const pages = folding.pages.get(key) ?? Number(!focus || folding.all === true);
+    const pages = folding.pages[key] ?? Number(!focus || folding.all === true);
     const isSmall = own.reduce((sum, lane) => sum + lanes[lane]!.cards.length, 0) <= MOST_FOR_OPEN_LANES;
     const further = { key, pages: pages + 1 };
     let run: number[] = [];

@@ -2,6 +2,12 @@ import { cached, groupBy, pushTo } from '../../../model/collections.ts';
 import type { CardWait, PhaseView } from '../../data/page-data.ts';
 import type { Route } from '../common/route.ts';
 
+/** Takes one wait of each reason in turn, so that forty mounted ConfigMaps do not hide the ServiceAccount. */
+function eachReasonFirst(waits: readonly CardWait[]): CardWait[] {
+  const ranked = [...groupBy(waits, ({ reason }) => reason).values()].flatMap((alike) => [...alike.entries()]);
+  return ranked.sort(([a], [b]) => a - b).map(([, wait]) => wait);
+}
+
 export class GraphIndex {
   readonly picture: PhaseView;
   readonly #waits: Map<number, CardWait[]>;
@@ -17,11 +23,11 @@ export class GraphIndex {
   }
 
   waitsOf(card: number): readonly CardWait[] {
-    return this.#waits.get(card) ?? [];
+    return eachReasonFirst(this.#waits.get(card) ?? []);
   }
 
   waitsOn(card: number): readonly CardWait[] {
-    return this.#waiters.get(card) ?? [];
+    return eachReasonFirst(this.#waiters.get(card) ?? []);
   }
 
   find({ object, run = '1' }: Route): number | undefined {

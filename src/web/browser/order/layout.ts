@@ -1,5 +1,5 @@
 import type { Arrow } from './arrows.ts';
-import { CARD, columnsOf, tiersOf, type Columns, type Size } from './columns.ts';
+import { CARD, columnsOf, singleColumnOf, tiersOf, type Columns, type Size } from './columns.ts';
 import type { GraphSection } from './folding.ts';
 
 const PADDING = 10;
@@ -8,7 +8,9 @@ const FOLDED_ROW_HEIGHT = 32;
 const BEND = { least: 22, most: 56, slope: 0.16 };
 const CLEARANCE = 10;
 const LABEL = { widest: 320, narrow: 220, mostLines: 6, line: 16, letter: 6.2 };
-const CARD_WIDTH = { least: 184, most: 300, letter: 7.2, frame: 40 };
+/** With more arrows, a single column is harder to read than a picture that scrolls sideways. */
+const MOST_IN_A_COLUMN = 14;
+const CARD_WIDTH = { least: 184, letter: 7.2, frame: 40 };
 
 export interface Box extends Size {
   readonly x: number;
@@ -42,6 +44,7 @@ function linesFor(text: string, perLine: number): number {
 function labelSize({ label, steps }: Arrow, widest: number): Size | undefined {
   if (!label) return undefined;
   const frame = 22 + 22 * (steps?.length ?? 0);
+  if (widest === 0) return steps?.length ? { width: frame - 8, height: LABEL.line + 10 } : undefined;
   const width = Math.min(label.length * LABEL.letter + frame, widest);
   const lines = width < widest ? 1 : linesFor(label, (width - frame) / LABEL.letter);
   return { width, height: Math.min(lines, LABEL.mostLines) * LABEL.line + 10 };
@@ -50,7 +53,7 @@ function labelSize({ label, steps }: Arrow, widest: number): Size | undefined {
 /** Fits the names while leaving room for three columns. A finding's few cards get the most width. */
 function cardWidthFor(names: readonly string[], room: number, isFinding: boolean): number {
   const wanted = names.reduce((most, { length }) => Math.max(most, length), 0) * CARD_WIDTH.letter + CARD_WIDTH.frame;
-  const most = Math.min(CARD_WIDTH.most, room / (isFinding ? 2 : 3) - 2 * CARD.gap);
+  const most = Math.min(CARD.widest, room / (isFinding ? 2 : 3) - 2 * CARD.gap);
   return Math.round(Math.max(isFinding ? most : Math.min(wanted, most), CARD_WIDTH.least));
 }
 
@@ -60,42 +63,64 @@ export function layOutGraph(
   room: number,
   nameOf: (card: number) => string,
 ): GraphLayout {
-  const isFinding = arrows.some(({ steps }) => steps);
-  const names = sections.flatMap(({ cards }) => cards.map(nameOf));
-  let best: { tiers: number[][][]; columns: Columns; cardWidth: number } | undefined;
-  for (const { cardWidth, labelWidth, perRow, align } of attemptsAt(cardWidthFor(names, room, isFinding), room)) {
-    const tiers = sections.map(({ cards }) => tiersOf(cards, arrows, perRow));
-    const columns = columnsOf(tiers.flat(), arrows, cardWidth, (arrow) => labelSize(arrow, labelWidth), align);
-    if (!best || columns.width < best.columns.width) best = { tiers, columns, cardWidth };
-    if (columns.width <= room) break;
+  let best: Attempt | undefined;
+  for (const attempt of attemptsAt(
+    sections,
+    arrows,
+    room,
+    sections.flatMap(({ cards }) => cards.map(nameOf)),
+  )) {
+    if (!best || attempt.columns.width < best.columns.width) best = attempt;
+    if (best.columns.width <= room) break;
   }
-  const { tiers, columns, cardWidth } = best!;
-  const layout = new GraphLayout(columns, room, cardWidth);
+  const { tiers, columns, hasCaptions } = best!;
+  const layout = new GraphLayout(columns, room, hasCaptions);
   sections.forEach((section, index) => layout.add(section, tiers[index]!));
   return layout;
 }
 
 interface Attempt {
-  readonly align?: 'UL' | 'DR';
-  readonly cardWidth: number;
-  readonly labelWidth: number;
-  readonly perRow: number;
+  readonly tiers: number[][][];
+  readonly columns: Columns;
+  readonly hasCaptions: boolean;
 }
 
-/** Lists layouts, from the best looking to the narrowest. Dagre's balanced layout is wider than an aligned one. */
-function attemptsAt(cardWidth: number, room: number): Attempt[] {
-  const perRow = Math.max(Math.floor(room / (cardWidth + 2 * CARD.gap)), 2);
-  const roomy = { cardWidth, perRow, labelWidth: LABEL.widest };
-  const tight = { ...roomy, labelWidth: LABEL.narrow };
-  const shapes = [
-    tight,
-    { ...tight, perRow: Math.max(perRow - 1, 2) },
-    { ...tight, cardWidth: CARD_WIDTH.least, perRow: 2 },
-  ];
-  return [
-    roomy,
-    ...shapes.flatMap((shape) => ([undefined, 'UL', 'DR'] as const).map((align) => ({ ...shape, align }))),
-  ];
+/** Yields layouts, from the best looking to the narrowest. Dagre's balanced layout is wider than an aligned one. */
+function* attemptsAt(
+  sections: readonly GraphSection[],
+  arrows: readonly Arrow[],
+  room: number,
+  names: readonly string[],
+): Generator<Attempt> {
+  const isFinding = arrows.some(({ steps }) => steps);
+  const tiersWith = (perRow: number): number[][][] => sections.map(({ cards }) => tiersOf(cards, arrows, perRow));
+  const sideBySide = (cardWidth: number, perRow: number, labelWidth: number, align?: 'UL' | 'DR'): Attempt => {
+    const tiers = tiersWith(Math.max(perRow, 2));
+    return {
+      tiers,
+      columns: columnsOf(tiers.flat(), arrows, cardWidth, (arrow) => labelSize(arrow, labelWidth), align),
+      hasCaptions: true,
+    };
+  };
+  const hasRoomForTwo = room >= 2 * (CARD_WIDTH.least + CARD.gap);
+  if (hasRoomForTwo) {
+    const width = cardWidthFor(names, room, isFinding);
+    const perRow = Math.floor(room / (width + 2 * CARD.gap));
+    yield sideBySide(width, perRow, LABEL.widest);
+    // The names in a finding must stay readable, so its cards do not shrink.
+    const shapes = [[width, perRow], [width, perRow - 1], ...(isFinding ? [] : [[CARD_WIDTH.least, 2]])] as [
+      number,
+      number,
+    ][];
+    for (const shape of shapes)
+      for (const align of [undefined, 'UL', 'DR'] as const) yield sideBySide(...shape, LABEL.narrow, align);
+    if (arrows.length > MOST_IN_A_COLUMN) return;
+  }
+  const tiers = tiersWith(1);
+  for (const labelWidth of [LABEL.narrow, 0]) {
+    const columns = singleColumnOf(tiers.flat(2), arrows, room, (arrow) => labelSize(arrow, labelWidth));
+    yield { tiers, columns, hasCaptions: labelWidth > 0 };
+  }
 }
 
 /** Stacks the sections vertically. Cards without arrows fill the space that the arrows leave. */
@@ -106,6 +131,8 @@ export class GraphLayout {
   readonly straights = new Map<number, { top: number; bottom: number }>();
   readonly labels = new Map<Arrow, Box>();
   readonly columns: Columns;
+  /** Without room for captions, an arrow shows the numbers of its steps alone. */
+  readonly hasCaptions: boolean;
   width: number;
   height = 0;
   readonly #room: number;
@@ -114,8 +141,9 @@ export class GraphLayout {
   #rank = 0;
   #lastBottom = 0;
 
-  constructor(columns: Columns, room: number, cardWidth: number) {
-    this.#cardWidth = cardWidth;
+  constructor(columns: Columns, room: number, hasCaptions: boolean) {
+    this.hasCaptions = hasCaptions;
+    this.#cardWidth = columns.cardWidth;
     this.columns = columns;
     this.width = this.#room = Math.max(room, columns.width, this.#cardWidth);
   }

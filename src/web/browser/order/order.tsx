@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
-import type { PageFinding, Report } from '../../data/page-data.ts';
+import { useMemo } from 'preact/hooks';
+import type { PageFinding, PhaseView, Report } from '../../data/page-data.ts';
 import { FindingBody, FindingTitle } from '../common/finding.tsx';
 import { useKeys } from '../common/keyboard.ts';
 import { PhaseSwitch } from '../common/phase-switch.tsx';
 import { findingRoute, hrefOf, navigate, NOTHING_SELECTED, type Route } from '../common/route.ts';
+import { useStored } from '../common/stored.ts';
 import { Banner, capitalised, countLabel, Icon } from '../common/widgets.tsx';
 import { findingArrows, waitArrows, type Arrow } from './arrows.ts';
 import { Canvas } from './canvas.tsx';
@@ -13,26 +14,24 @@ import { GraphIndex } from './graph-index.ts';
 import { OrderContext, useOrder, type OrderState } from './order-context.ts';
 import { ArrowDetails, CardDetails, Legend } from './side-panel.tsx';
 
-const UNTOUCHED: Folding = { pages: new Map() };
+const UNTOUCHED: { object?: string; folding: Folding } = { folding: { pages: {} } };
 
-/** Each finding starts with its own folds, and a newly selected object is never left under one. */
+/** Each phase and each finding has its own folds, and a newly selected object is never left under one. */
 function useFolding(
   graphIndex: GraphIndex,
-  { finding, object }: Route,
+  route: Route,
   selected: number | undefined,
 ): [Folding, (folding: Folding) => void] {
-  const [kept, keep] = useState({ finding, object, folding: UNTOUCHED });
+  const { subject, phase, finding, object } = route;
+  const [kept, keep] = useStored(`folds ${hrefOf({ subject, phase, finding })}`, UNTOUCHED);
   const folding = useMemo(() => {
-    if (kept.finding !== finding) return UNTOUCHED;
     if (kept.object === object) return kept.folding;
     const line = graphIndex.ancestryOf(selected).map((card) => graphIndex.picture.cards[card]!);
     const above = new Set([...line.map(({ lane }) => graphIndex.laneKey(lane)), ...line.slice(1).map(({ id }) => id)]);
-    return {
-      ...kept.folding,
-      pages: new Map([...kept.folding.pages].filter(([key, pages]) => pages > 0 || !above.has(key))),
-    };
-  }, [kept, finding, object, graphIndex, selected]);
-  return [folding, (changed) => keep({ finding, object, folding: changed })];
+    const open = Object.entries(kept.folding.pages).filter(([key, pages]) => pages > 0 || !above.has(key));
+    return { ...kept.folding, pages: Object.fromEntries(open) };
+  }, [kept, object, graphIndex, selected]);
+  return [folding, (changed) => keep({ object, folding: changed })];
 }
 
 export function OrderTab({ report: { pictures, findings }, route }: { report: Report; route: Route }): VNode {
@@ -62,12 +61,12 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
       finding?.cards ?? faults.flatMap(({ cards }) => cards.flatMap((card) => graphIndex.ancestryOf(card))),
     ),
     openStacks: new Set(sections.map(({ stack }) => stack)),
-    unfold: ({ key, pages }) => fold({ ...folding, pages: new Map(folding.pages).set(key, pages) }),
+    unfold: ({ key, pages }) => fold({ ...folding, pages: { ...folding.pages, [key]: pages } }),
   };
 
   const whole = { ...route, ...NOTHING_SELECTED, finding: undefined };
   const next = findingRoute(route, (Number(route.finding) || 0) % findings.length);
-  const foldAll = (all: boolean) => (): void => fold({ ...UNTOUCHED, all });
+  const foldAll = (all: boolean) => (): void => fold({ pages: {}, all });
   useKeys({
     Escape: () => navigate(route.object || route.step ? { ...route, ...NOTHING_SELECTED } : whole),
     n: () => findings.length > 0 && navigate(next),
@@ -82,13 +81,13 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
           <div class="toolbar">
             <PhaseSwitch pictures={pictures} route={route} />
             <span class="aside basis">
-              {countLabel(picture.cards.length, 'object')}
+              {objectCountOf(picture)}
               {undrawn > 0 && ` · ${countLabel(undrawn, 'wait')} not drawn: select an object to see its own`}
               {route.object && selected === undefined && ` · ${route.object} is not part of this phase`}
             </span>
             {finding && findings.length > 1 && (
               <a class="quiet" href={hrefOf(next)}>
-                Next finding
+                {findings[Number(next.finding) - 1]!.change === 'reordered' ? 'Next change' : 'Next finding'}
               </a>
             )}
             {finding && (
@@ -116,7 +115,7 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
             <ArrowDetails arrow={chosen} />
           ) : selected !== undefined ? (
             <CardDetails card={selected} />
-          ) : explained ? (
+          ) : explained && explained.change !== 'reordered' ? (
             <FindingDetails finding={explained} chosen={chosen} />
           ) : (
             <Legend />
@@ -127,7 +126,28 @@ export function OrderTab({ report: { pictures, findings }, route }: { report: Re
   );
 }
 
-function Headline({ finding: { tone, message, steps, isLoop, cards, hops } }: { finding: PageFinding }): VNode {
+function objectCountOf({ objects, cards }: PhaseView): string {
+  const { inPhase = cards.length, inInput = inPhase } = objects ?? {};
+  if (inPhase >= inInput) return countLabel(inPhase, 'object');
+  return `${inPhase.toLocaleString('en')} of ${countLabel(inInput, 'object')} in this phase`;
+}
+
+function Headline({ finding }: { finding: PageFinding }): VNode {
+  const { tone, message, steps, isLoop, cards, hops, change } = finding;
+  if (change === 'reordered')
+    return (
+      <Banner
+        tone={tone}
+        shape="reordered"
+        label="Change"
+        title="The order changes"
+        text={`${capitalised(message)}.`}
+      />
+    );
+  if (change === 'fixed')
+    return (
+      <Banner tone={tone} label="Finding" title={`Fixed: ${message}`} text={`Before the change: ${steps[0]?.text}.`} />
+    );
   const loop = isLoop && cards.length > 1 ? `: ${countLabel(cards.length, 'object')} wait for each other` : '';
   // The first step is the need. What contradicts it is a wait between two steps, or else the link that closes the
   // cycle.

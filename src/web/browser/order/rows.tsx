@@ -8,15 +8,14 @@ import { classes, countLabel, Icon, StateLabel, TruncatedName } from '../common/
 import type { Box, GraphRow } from './layout.ts';
 import { useOrder } from './order-context.ts';
 
-export const GUTTER = 216;
 const INDENT = 12;
 const DEEPEST_INDENT = 5;
 
 export function styleOf({ x, y, width, height }: Box, top = 0): Record<string, string> {
-  return { left: `${GUTTER + x}px`, top: `${y - top}px`, width: `${width}px`, height: `${height}px` };
+  return { left: `calc(var(--gutter) + ${x}px)`, top: `${y - top}px`, width: `${width}px`, height: `${height}px` };
 }
 
-export function RowView({ row }: { row: GraphRow }): VNode {
+export function RowView({ row, isFirst }: { row: GraphRow; isFirst: boolean }): VNode {
   const { graphIndex, lit, flagged, unfold } = useOrder();
   const { section, y, height, cards, note } = row;
   const { kind, label, name, caption, depth, isOpen, isDim, size, hidden, more } = section;
@@ -29,10 +28,16 @@ export function RowView({ row }: { row: GraphRow }): VNode {
       aria-label={label}
       style={{ top: `${y}px`, height: `${height}px` }}
     >
-      <div class="gutter" style={{ width: `${GUTTER - 16}px` }}>
+      <div class="gutter">
         <i class="rails" style={{ width: `${indent}px` }} />
         <div>
-          <button aria-expanded={isOpen} title={label} data-stop onClick={() => unfold(section.toggle)}>
+          <button
+            aria-expanded={isOpen}
+            title={label}
+            data-stop
+            tabIndex={isFirst ? 0 : -1}
+            onClick={() => unfold(section.toggle)}
+          >
             <Icon shape="chevron" />
             {name !== undefined ? <TruncatedName text={name} /> : <span>{label}</span>}
             {hidesFault && (
@@ -50,7 +55,7 @@ export function RowView({ row }: { row: GraphRow }): VNode {
             </p>
           )}
           {more && (
-            <button class="more" onClick={() => unfold(more)}>
+            <button class="more" data-stop tabIndex={-1} onClick={() => unfold(more)}>
               {hidden.length.toLocaleString('en')} more
             </button>
           )}
@@ -70,7 +75,7 @@ export function RowView({ row }: { row: GraphRow }): VNode {
 
 function CardView({ card, style }: { card: number; style: Record<string, string> }): VNode {
   const { graphIndex, route, selected, lit, flagged, openStacks, unfold } = useOrder();
-  const { id, kind, name, state, note, opens } = graphIndex.picture.cards[card]!;
+  const { id, kind, name, state, note, moved, opens } = graphIndex.picture.cards[card]!;
   const title = nameOf({ kind, name });
   const quorum = graphIndex.waitsOf(card).find((wait) => wait.quorum && wait.on.length > 1);
   const isOpen = openStacks.has(opens ?? -1);
@@ -83,10 +88,16 @@ function CardView({ card, style }: { card: number; style: Record<string, string>
         aria-label={[title, state].filter(Boolean).join(', ')}
         title={[title, note].filter(Boolean).join('\n')}
         data-stop
+        tabIndex={card === selected ? 0 : -1}
       >
         <span class="line">
           <span class="kind">{kind}</span>
           {state && <StateLabel state={state} />}
+          {moved && (
+            <span class="tag moved" title={moved}>
+              moved
+            </span>
+          )}
         </span>
         <span class="line">
           <TruncatedName text={name} />
@@ -104,6 +115,8 @@ function CardView({ card, style }: { card: number; style: Record<string, string>
       </a>
       {opens !== undefined && (
         <button
+          data-stop
+          tabIndex={-1}
           aria-expanded={isOpen}
           aria-label={`Contents of ${title}`}
           onClick={() => unfold({ key: id, pages: Number(!isOpen) })}
@@ -117,10 +130,11 @@ function CardView({ card, style }: { card: number; style: Record<string, string>
 }
 
 const MOST_KINDS = 4;
-const BY_URGENCY: readonly CardState[] = ['failed', 'deleting', 'applied', 'waiting', 'ready', 'gone'];
+const BY_URGENCY: readonly CardState[] = ['failed', 'deleting', 'applied', 'waiting', 'unverified', 'ready', 'gone'];
 
 function FoldedSummary({ cards }: { cards: readonly Card[] }): VNode {
   const states = groupBy(cards, ({ state }) => state);
+  const moved = cards.filter((card) => card.moved).length;
   const kinds = [...groupBy(cards, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
   const words = kinds.slice(0, MOST_KINDS).map(([kind, { length, 0: first }]) => {
     if (length > 1) return `${length.toLocaleString('en')} ${pluralOfKind(kind)}`;
@@ -128,6 +142,7 @@ function FoldedSummary({ cards }: { cards: readonly Card[] }): VNode {
   });
   return (
     <>
+      {moved > 0 && <span class="tag moved">{moved} moved</span>}
       {BY_URGENCY.map((state) => states.has(state) && <StateLabel state={state} count={states.get(state)!.length} />)}
       <span>{[...words, ...(kinds.length > MOST_KINDS ? ['…'] : [])].join(', ')}</span>
     </>

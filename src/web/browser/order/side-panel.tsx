@@ -1,18 +1,23 @@
 import type { VNode } from 'preact';
+import { groupBy } from '../../../model/collections.ts';
 import { nameOf } from '../../../model/object.ts';
 import type { CardWait } from '../../data/page-data.ts';
 import { findingRoute, hrefOf } from '../common/route.ts';
-import { capitalised, FileLocation, ObjectName, Paged, ReasonText, StateLabel } from '../common/widgets.tsx';
+import { capitalised, classes, FileLocation, ObjectName, Paged, ReasonText, StateLabel } from '../common/widgets.tsx';
 import { arrowInWords, type Arrow } from './arrows.ts';
 import { useOrder } from './order-context.ts';
 
 export function CardDetails({ card }: { card: number }): VNode {
   const { graphIndex, findings } = useOrder();
-  const { kind, name, namespace, cluster, place, state, note, lane } = graphIndex.picture.cards[card]!;
+  const { kind, name, namespace, cluster, place, state, note, moved, lane } = graphIndex.picture.cards[card]!;
   const owner = graphIndex.ownerOf(card);
+  const [own, others] = [graphIndex.waitsOf(card), graphIndex.waitsOn(card)];
+  const gatesAmong = (all: readonly CardWait[]): CardWait[] => all.filter(({ isWindow }) => !isWindow);
   // Unmet waits come first.
-  const waits = [...graphIndex.waitsOf(card)].sort((a, b) => Number(a.isMet ?? false) - Number(b.isMet ?? false));
-  const facts = { Namespace: namespace, Cluster: cluster, Step: graphIndex.picture.lanes[lane]!.label };
+  const waits = gatesAmong(own).sort((a, b) => Number(a.isMet ?? false) - Number(b.isMet ?? false));
+  const windows = [...own, ...others].filter(({ isWindow }) => isWindow);
+  const step = [graphIndex.picture.lanes[lane]!.label, moved].filter(Boolean).join(', ');
+  const facts = { Namespace: namespace, Cluster: cluster, Step: step };
   return (
     <>
       <p class="labels">
@@ -35,11 +40,14 @@ export function CardDetails({ card }: { card: number }): VNode {
         (one, index) =>
           one.picture === graphIndex.picture.id && one.cards.includes(card) && <FindingLink index={index} />,
       )}
-      <h3>Why it waits</h3>
-      {waits.length === 0 && <p class="because">Nothing holds it back.</p>}
-      <Waits waits={waits} others={({ on }) => [...on]} />
-      {graphIndex.waitsOn(card).length > 0 && <h3>What depends on it</h3>}
-      <Waits waits={graphIndex.waitsOn(card)} others={(wait) => [wait.card]} />
+      {waits.length === 0 && <p class="remark">Nothing holds it back.</p>}
+      <Waits title="Why it waits" waits={waits} others={({ on }) => [...on]} />
+      <Waits title="What waits for it" waits={gatesAmong(others)} others={(wait) => [wait.card]} />
+      <Waits
+        title="Needs that the deployer does not know"
+        waits={windows}
+        others={(wait) => [wait.card, ...wait.on].filter((one) => one !== card)}
+      />
     </>
   );
 }
@@ -55,19 +63,32 @@ export function ArrowDetails({ arrow }: { arrow: Arrow }): VNode {
 
 function FindingLink({ index }: { index: number }): VNode {
   const { findings, route } = useOrder();
-  const { tone, kind, message, steps } = findings[index]!;
+  const { tone, kind, message, steps, change } = findings[index]!;
   return (
-    <a class={`finding-link ${tone}`} href={hrefOf(findingRoute(route, index))}>
-      {kind}: {message}
+    <a
+      class={classes('finding-link', tone, change === 'reordered' && 'change')}
+      href={hrefOf(findingRoute(route, index))}
+      aria-current={route.finding === String(index + 1)}
+    >
+      {change === 'reordered' ? capitalised(message) : `${kind}: ${message}`}
       <span class="because">{steps[0]?.text}</span>
     </a>
   );
 }
 
-function Waits({ waits, others }: { waits: readonly CardWait[]; others: (wait: CardWait) => number[] }): VNode {
+function Waits({
+  title,
+  waits,
+  others,
+}: {
+  title?: string;
+  waits: readonly CardWait[];
+  others: (wait: CardWait) => number[];
+}): VNode {
   const { reasons } = useOrder().graphIndex.picture;
   return (
-    <div class="waits">
+    <section class="waits" aria-label={title}>
+      {title && waits.length > 0 && <h3>{title}</h3>}
       <Paged items={waits} size={10}>
         {(wait) => (
           <div>
@@ -79,7 +100,7 @@ function Waits({ waits, others }: { waits: readonly CardWait[]; others: (wait: C
           </div>
         )}
       </Paged>
-    </div>
+    </section>
   );
 }
 
@@ -111,13 +132,19 @@ const KEYS = {
 
 /** What the side panel shows while nothing is selected. */
 export function Legend(): VNode {
-  const drawn = useOrder().findings.flatMap(({ cards }, index) => (cards.length > 0 ? index : []));
+  const { findings } = useOrder();
+  const drawn = [...findings.keys()].filter((index) => findings[index]!.cards.length > 0);
+  const lists = groupBy(drawn, (index) => (findings[index]!.change === 'reordered' ? 'Reordered' : 'Findings'));
   return (
     <>
-      {drawn.length > 0 && <h3>Findings</h3>}
-      <Paged items={drawn} size={6}>
-        {(index) => <FindingLink index={index} />}
-      </Paged>
+      {[...lists].reverse().map(([title, indices]) => (
+        <>
+          <h3>{title}</h3>
+          <Paged items={indices} size={6}>
+            {(index) => <FindingLink index={index} />}
+          </Paged>
+        </>
+      ))}
       <h3>How to read it</h3>
       <p class="because">
         Steps run from top to bottom. Select an object or an arrow to see why it waits, who imposed that, and where. An
