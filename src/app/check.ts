@@ -9,13 +9,14 @@ import { InputError, throwIfAny } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
 import type { DeployerName, Stack } from '../model/stack.ts';
 import { readBaseline } from './baseline-file.ts';
+import { renamedObjects } from './renamed-objects.ts';
 
 export interface DeployerChoice {
   readonly name: DeployerName;
   readonly version?: string;
 }
 
-export interface CheckPathsOptions extends Pick<LoadOptions, 'rules' | 'root' | 'values' | 'set'> {
+export interface CheckPathsOptions extends Pick<LoadOptions, 'rules' | 'root' | 'values' | 'set' | 'useCiValues'> {
   readonly namespace: string;
   readonly as?: DeployerChoice;
   readonly phase?: Phase;
@@ -27,12 +28,15 @@ export interface CheckPathsOptions extends Pick<LoadOptions, 'rules' | 'root' | 
   readonly waitForJobs?: boolean;
 }
 
-/** Loads the paths, and checks each entry point among them. It needs no cluster. */
-export async function checkPaths(paths: readonly string[], given: CheckPathsOptions): Promise<Review> {
+/** Loads the paths, or with none the targets, and checks each entry point among them. It needs no cluster. */
+export async function checkPaths(named: readonly string[], given: CheckPathsOptions): Promise<Review> {
+  const paths = named.length > 0 ? named : ['.'];
   const { namespace, rules, root, values, set, phase, against, baseline: file, updateBaseline } = given;
-  const baseline = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
+  const recorded = file === undefined || updateBaseline ? undefined : { ...readBaseline(file), file };
   const options: LoadOptions = {
     paths,
+    useTargets: named.length === 0 && !values && !set,
+    useCiValues: given.useCiValues ?? true,
     namespace,
     rules,
     root,
@@ -47,6 +51,8 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
   if (inputs.every((input) => input.root.objects.length === 0 && input.messages.unread.length === 0)) {
     throw new InputError(`there is no manifest in ${paths.join(', ')}`);
   }
+  const renamed = await renamedObjects(inputs, recorded, () => loadInputs({ ...options, releaseFromFolder: true }));
+  const baseline = recorded && renamed.baseline(recorded);
   const earlier = against === undefined ? undefined : await loadInputsAt(against, options);
 
   const checked = inputs.map((input): EntryPointResult => {
@@ -61,7 +67,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
       rules: [...shippedRules(), ...config.rules],
       settings: withOptions(input.settings, given),
       phases: phase && [phase],
-      accept: config.accept,
+      accept: renamed.accept(config.accept),
       severity: config.severity,
       before: former?.root,
       baseline,
@@ -77,7 +83,7 @@ export async function checkPaths(paths: readonly string[], given: CheckPathsOpti
   return reviewOf(checked, {
     strict: given.strict,
     phase,
-    accept: inputs.flatMap(({ config }) => config.accept),
+    accept: renamed.accept(inputs[0]!.config.accept),
   });
 }
 

@@ -53,7 +53,10 @@ export function deployerChoice(text: string): DeployerChoice {
 
 function withCheckInput(command: Command): Command {
   return withInput(command)
-    .argument('[path...]', 'files, folders, charts or overlays; - is standard input', ['.'])
+    .argument(
+      '[path...]',
+      'files, folders, charts or overlays; - is standard input (default: the targets in tideway.yaml, or else .)',
+    )
     .option('--no-wait', 'Helm is run without --wait')
     .option('--wait-for-jobs', 'Helm is run with --wait-for-jobs')
     .addOption(namespaceOption('where objects that name no namespace go').default('default'));

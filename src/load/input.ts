@@ -9,22 +9,25 @@ import type { Stack } from '../model/stack.ts';
 import { findConfig, withPaths, type Config } from './config/config.ts';
 import { configuresArgoCd, settingsOf } from './config/deployer-settings.ts';
 import { baseFolderOf, type LoadOptions } from './config/load-options.ts';
+import type { Target } from './config/target.ts';
 import { LoadContext, type Download } from './context/load-context.ts';
-import { findCandidates, releasesInHelmfiles, type Candidate } from './entry-points/candidates.ts';
+import { findCandidates, releasesInHelmfiles } from './entry-points/candidates.ts';
 import { countReleases } from './entry-points/count-releases.ts';
-import { readEntryPoints, type EntryPoint } from './entry-points/read-entry-points.ts';
-import { groupEntryPoints, selectEntryPoints, type EntryGroup } from './entry-points/select-entry-points.ts';
-import { displayPath, kindOfPath, STANDARD_INPUT } from './files/files.ts';
-import { originalOf, pathInCopy, withBaseRevision } from './git/base-revision.ts';
+import type { EntryPoint } from './entry-points/read-entry-points.ts';
+import { entriesOf, readGroups, withCiValues } from './entry-points/read-groups.ts';
+import { kindOfPath, STANDARD_INPUT } from './files/files.ts';
+import { pathInCopy, withBaseRevision } from './git/base-revision.ts';
 import { joinContents, LoadMessages } from './result/result.ts';
+import { earlierTargets } from './targets/earlier-targets.ts';
+import { readTargets, targetsIn } from './targets/read-targets.ts';
 import { allNodes, toStack } from './tree/follow-sources.ts';
-import { withinAliasLimit } from './yaml/alias-limit.ts';
 
 export interface Input {
   /** The entry point, for headings. */
   readonly label: string;
   /** The loose objects, with the followed sources as child stacks. */
   readonly root: Stack;
+  readonly entries: readonly EntryPoint[];
   readonly config: Config;
   readonly settings: Settings;
   readonly messages: LoadMessages;
@@ -44,7 +47,8 @@ export async function loadInput(options: LoadOptions, download?: Download): Prom
 /** Like `loadInput`, with one input for each cluster or overlay. The first carries the messages common to all. */
 export async function loadInputs(options: LoadOptions, download?: Download): Promise<Input[]> {
   const messages = new LoadMessages();
-  return inputsOf(await contextFor(options, messages, download), options, messages);
+  const context = await contextFor(options, messages, download);
+  return inputsOf(context, options.paths, targetsFor(options, context.config), messages);
 }
 
 /** Like `loadInputs`, for a git ref, a folder or a file. The current tideway.yaml is used for it too. */
@@ -67,7 +71,9 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
       rules: options.rules?.map(inCopyIfThere),
     };
     const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
-    return inputsOf(new LoadContext(earlier, earlierConfig, copy), options, new LoadMessages());
+    const targets = targetsFor(options, config);
+    const context = new LoadContext(earlier, earlierConfig, copy);
+    return inputsOf(context, options.paths, targets && earlierTargets(targets, config, copy, base), new LoadMessages());
   });
 }
 
@@ -76,33 +82,30 @@ async function contextFor(options: LoadOptions, messages: LoadMessages, download
   return new LoadContext(options, findConfig(options, messages), undefined, download);
 }
 
-async function entriesOf(
-  candidates: readonly Candidate[],
+/** `paths` are those that the user gave. `targets` take their place, if there are any. */
+async function inputsOf(
   context: LoadContext,
+  paths: readonly string[],
+  targets: readonly Target[] | undefined,
   messages: LoadMessages,
-  separately: boolean,
-): Promise<EntryPoint[]> {
-  const { values = [], set = [] } = context.options;
-  const hasChart = candidates.some(({ kind }) => kind === 'helm' || kind === 'remote');
-  if (values.length + set.length > 0 && !hasChart && !context.copy) {
-    messages.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
-  }
-  return withinAliasLimit(async () =>
-    selectEntryPoints(await readEntryPoints(candidates, context), context, messages, separately),
+): Promise<Input[]> {
+  const candidates = findCandidates(context, targets ? new LoadMessages() : messages, true);
+  const read = targets
+    ? await readTargets(targets, resolve(context.base, context.options.paths[0] ?? ''), context, messages)
+    : await readGroups(candidates, context, messages, paths.join(', '));
+  const groups = context.options.useCiValues ? (await Promise.all(read.map(withCiValues))).flat() : read;
+  // Argo CD's own configuration is often a separate entry point.
+  const argoCdConfig =
+    groups.length > 1 ? manifestsUnder(read.flatMap(({ entries }) => entries)).filter(configuresArgoCd) : [];
+  const preinstalled = releasesInHelmfiles(candidates);
+  return groups.map((group) =>
+    toInput(group.entries, group.label, group.context, group.messages, argoCdConfig, preinstalled),
   );
 }
 
-async function inputsOf(context: LoadContext, given: LoadOptions, messages: LoadMessages): Promise<Input[]> {
-  const candidates = findCandidates(context, messages, true);
-  const entries = await entriesOf(candidates, context, messages, true);
-  const groups: EntryGroup[] = entries.length > 0 ? groupEntryPoints(entries) : [{ entries }];
-  // Argo CD's own configuration is often a separate entry point.
-  const argoCdConfig = groups.length > 1 ? manifestsUnder(entries).filter(configuresArgoCd) : [];
-  const preinstalled = releasesInHelmfiles(candidates);
-  return groups.map(({ path, entries: own }, index) => {
-    const label = path ? displayPath(originalOf(path, context.copy), context.base) : given.paths.join(', ');
-    return toInput(own, label, context, index === 0 ? messages : new LoadMessages(), argoCdConfig, preinstalled);
-  });
+function targetsFor(options: LoadOptions, config: Config): Target[] | undefined {
+  const targets = options.useTargets ? targetsIn(resolve(baseFolderOf(options), options.paths[0]!), config) : [];
+  return targets.length > 0 ? targets : undefined;
 }
 
 function manifestsUnder(entries: readonly EntryPoint[]): Manifest[] {
@@ -131,6 +134,7 @@ function toInput(
   return {
     label,
     root: { ...root, preinstalled },
+    entries,
     config,
     settings,
     messages,

@@ -6,6 +6,8 @@ export interface Acceptance {
   readonly code: string;
   /** A glob over `Kind/name` or `Kind/namespace/name`. */
   readonly object: string;
+  /** The keys of the objects that `object` matched under a former name of their release. */
+  readonly renamed?: readonly string[];
   readonly phase?: Phase;
   readonly reason: string;
   readonly origin: Origin;

@@ -44,7 +44,7 @@ test('overlays and charts are checked apart, and their parts not at all', async 
     ...echoChart('charts/lib', {}, { type: 'library' }),
   });
   expect(await entryPoints(folder)).toEqual({
-    'charts/web': 'web',
+    'charts/web': 'echo',
     'overlays/prod': 'prod-x',
     'overlays/test': 'test-x',
   });

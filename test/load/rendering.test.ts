@@ -98,10 +98,10 @@ metadata:
     const runs = spyOn('helm');
     const [first, copy] = [repository(echoChart('web', { a: 1 })), repository(echoChart('web', { a: 1 }))];
     await loadWhole(first, { paths: ['web'] });
-    expect((await loadWhole(copy, { paths: ['web'] })).find('web').origin.file).toContain(copy);
+    expect((await loadWhole(copy, { paths: ['web'] })).find('echo').origin.file).toContain(copy);
     expect(runs()).toBe(1);
     write(first, { 'web/values.yaml': { a: 2 } });
-    expect(valuesIn((await loadWhole(first, { paths: ['web'] })).find('web'))).toEqual({ a: 2 });
+    expect(valuesIn((await loadWhole(first, { paths: ['web'] })).find('echo'))).toEqual({ a: 2 });
   });
 
   test("fails with Helm's own words", async () => {

@@ -26,10 +26,14 @@ export function knownFaultTest({ deadlock, race }: KnownFaults): (finding: Findi
     isFault(finding) && finding.signatures.every((one) => (finding.kind === 'deadlock' ? deadlocks : faults).has(one));
 }
 
-export function accepts({ code, phase, object: glob }: Acceptance, finding: Finding): boolean {
-  const names = ({ kind, namespace, name }: KubeObject): boolean =>
-    matchesGlob(glob, glob.split('/').length === 3 ? `${kind}/${namespace}/${name}` : `${kind}/${name}`);
+export function accepts({ code, phase, object: glob, renamed = [] }: Acceptance, finding: Finding): boolean {
+  const names = (object: KubeObject): boolean => namesObject(glob, object) || renamed.includes(object.key);
   return code === finding.code && (phase ?? finding.phase) === finding.phase && finding.objects.some(names);
+}
+
+/** Whether the `object` of an acceptance stands for this object. */
+export function namesObject(glob: string, { kind, namespace, name }: KubeObject): boolean {
+  return matchesGlob(glob, glob.split('/').length === 3 ? `${kind}/${namespace}/${name}` : `${kind}/${name}`);
 }
 
 export function acceptanceProblems(accept: readonly Acceptance[]): Problem[] {

@@ -58,9 +58,12 @@ export function symptomOf(analysis: PhaseAnalysis, found: Fault): Symptom | unde
 
 /** Says who needs what, independently of files and order. Baselines store these strings. */
 export function signatureOf(phase: Phase, needer: KubeObject, needed: KubeObject | undefined): string {
-  const reference = ({ cluster, type, namespace, name }: KubeObject): string =>
-    `${[type, namespace, name].filter(Boolean).join('/')}${cluster ? ` on ${cluster}` : ''}`;
-  return `${phase}: ${reference(needer)}${needed ? ` needs ${reference(needed)}` : ''}`;
+  return `${phase}: ${referenceTo(needer)}${needed ? ` needs ${referenceTo(needed)}` : ''}`;
+}
+
+/** How a signature names an object. */
+export function referenceTo({ cluster, type, namespace, name }: KubeObject): string {
+  return `${[type, namespace, name].filter(Boolean).join('/')}${cluster ? ` on ${cluster}` : ''}`;
 }
 
 function rotateToNeed(waits: readonly Wait[]): readonly Wait[] {

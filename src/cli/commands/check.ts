@@ -43,7 +43,7 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     const { writeReport, checkReport } = await import('../terminal/report-file.ts');
     writeReport(
       report,
-      checkReport(review, [...paths, ...(against === undefined ? [] : ['against', against])].join(' ')),
+      checkReport(review, [paths.join(' ') || '.', ...(against === undefined ? [] : ['against', against])].join(' ')),
     );
   }
   return review.fails ? 1 : 0;

@@ -9,7 +9,7 @@ export async function run(
   paths: string[],
   flags: CheckPathsOptions & { readonly format: 'mermaid' | 'dot' },
 ): Promise<number> {
-  const review = await checkPaths(paths, flags);
+  const review = await checkPaths(paths, { ...flags, useCiValues: false });
   const { pictures, findings } = checkReport(review, paths.join(' '));
   if (pictures.length > 1) {
     const labels = pictures.map(({ input }) => input).join(', ');

@@ -24,8 +24,12 @@ import { LoadMessages } from '../result/result.ts';
 import { parseDocuments, type Document } from '../yaml/documents.ts';
 import { baseFolderOf, type LoadOptions } from './load-options.ts';
 import { ConfigSchema, explainIssue, type ConfigFile } from './schema.ts';
+import { targetWithPaths, type Target } from './target.ts';
 
-export interface Config extends Omit<ConfigFile, '$schema' | 'rules' | 'accept' | 'severity'> {
+export interface Config extends Omit<ConfigFile, '$schema' | 'targets' | 'rules' | 'accept' | 'severity'> {
+  /** The folder of the nearest tideway.yaml, if there is one. */
+  readonly folder?: string;
+  readonly targets?: readonly Target[];
   readonly rules: readonly Rule[];
   readonly accept: readonly Acceptance[];
   readonly severity?: readonly SeveritySetting[];
@@ -43,6 +47,7 @@ function mergeConfigs(configs: readonly Config[]): Config {
     rules: configs.flatMap((config) => config.rules),
     accept: configs.flatMap((config) => config.accept),
     severity: configs.flatMap((config) => config.severity ?? []),
+    targets: configs.flatMap((config) => config.targets ?? []),
     repositories: configs.flatMap((config) => config.repositories ?? []),
     charts: configs.flatMap((config) => config.charts ?? []),
     plugins: configs.flatMap((config) => config.plugins ?? []),
@@ -65,7 +70,7 @@ function configIn(document: Document, messages: LoadMessages): Config | undefine
     }
     return undefined;
   }
-  const { rules = [], accept = [], severity, ...settings } = result.output;
+  const { rules = [], accept = [], severity, targets = [], ...settings } = result.output;
   const valid = rules.flatMap((rule, index) => {
     const errors = ruleErrors(rule);
     for (const { path, message } of errors) {
@@ -76,6 +81,12 @@ function configIn(document: Document, messages: LoadMessages): Config | undefine
   return {
     ...settings,
     rules: valid,
+    targets: targets.map(({ path, values = [], ...target }, index) => ({
+      ...target,
+      paths: [path].flat(),
+      values: [values].flat(),
+      origin: at('targets', index),
+    })),
     severity: severity?.map((entry) => ({ ...entry, level: entry.level || 'off' })),
     accept: accept.map((entry, index) => ({ ...entry, origin: at('accept', index) })),
   };
@@ -128,6 +139,7 @@ export function withPaths(config: Config, change: (path: string) => string): Con
     ...config,
     repositories: config.repositories?.map((entry) => ({ ...entry, path: change(entry.path) })),
     charts: config.charts?.map((entry) => ({ ...entry, path: change(entry.path) })),
+    targets: config.targets?.map((target) => targetWithPaths(target, change)),
     ignore: config.ignore?.map(change),
   };
 }
@@ -175,6 +187,7 @@ export function findConfig(options: LoadOptions, messages: LoadMessages): Config
   const { repositories = [], charts = [] } = readConfigs(usersFiles, new LoadMessages());
   return {
     ...config,
+    folder: folders[0],
     repositories: config.repositories?.filter(({ path }) => isAllowed(path)),
     charts: config.charts?.filter(({ path }) => isAllowed(path)),
     trusted: [...own, ...readable(options.values ?? []), ...[...repositories, ...charts].map(({ path }) => path)],

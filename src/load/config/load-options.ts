@@ -6,6 +6,10 @@ import type { DeployerName } from '../../model/stack.ts';
 export interface LoadOptions {
   /** Files, folders, chart archives, `oci://` charts, and `-` for standard input. */
   readonly paths: readonly string[];
+  /** The user named no path, so the `targets` of tideway.yaml stand for `paths`, if there are any. */
+  readonly useTargets?: boolean;
+  /** A chart that is given no values is also loaded with each of its `ci/*-values.yaml`. */
+  readonly useCiValues?: boolean;
   readonly namespace: string;
   /** Detected if absent. */
   readonly as?: DeployerName;
@@ -19,8 +23,10 @@ export interface LoadOptions {
   readonly advise?: Advise;
   readonly values?: readonly string[];
   readonly set?: readonly string[];
-  /** The Helm release name of a chart among `paths`. */
+  /** The Helm release name of a chart among `paths`; the chart's name by default. */
   readonly release?: string;
+  /** Name each release after its chart's folder instead, as earlier versions did and their baselines record. */
+  readonly releaseFromFolder?: boolean;
   /** The URL of a chart repository. `paths` are then the names of its charts. */
   readonly repo?: string;
   /** The version of a remote chart among `paths`, or a range; the newest by default. */

@@ -3,6 +3,7 @@ import { fieldName } from '../../kube/field-path.ts';
 import { CODES, type Code } from '../../model/finding-codes.ts';
 import type { Path } from '../../model/json.ts';
 import { didYouMean } from '../../model/spelling.ts';
+import { DEPLOYER_NAMES } from '../../model/stack.ts';
 import { described, RuleSchema } from '../../needs/rules/rule.ts';
 
 const CODE_NAMES = Object.keys(CODES) as Code[];
@@ -61,8 +62,37 @@ const Cluster = v.strictObject({
   annotations: described(textMap, 'The annotations of its cluster Secret.'),
 });
 
+const paths = v.union(
+  [text('A path.'), v.pipe(v.array(text('A path.')), v.nonEmpty('it is empty'))],
+  'expected a path or a list of paths',
+);
+
+const Target = v.strictObject({
+  name: described(
+    text('A name.'),
+    'What the result calls it, and what --against knows it by; its path and values by default.',
+  ),
+  path: v.pipe(
+    paths,
+    v.description('A chart, an overlay, a folder or a file, or a list of them, from the folder of this file.'),
+  ),
+  values: described(paths, 'Values files for the chart, from the folder of this file. Later ones win.'),
+  release: described(
+    v.pipe(v.string(), v.regex(/^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$/, 'it is not a valid release name')),
+    "The name of the Helm release; the chart's name by default.",
+  ),
+  namespace: described(
+    v.pipe(v.string(), v.regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'it is not a valid name')),
+    'Where objects that name no namespace go.',
+  ),
+  deployer: described(v.picklist(DEPLOYER_NAMES), 'The tool that deploys it; detected by default.'),
+});
+
+export type TargetSpec = v.InferOutput<typeof Target>;
+
 export const ConfigSchema = v.strictObject({
   $schema: v.optional(v.string()),
+  targets: described(v.array(Target), 'What `check` checks when it is given no path. `tideway init` writes them.'),
   rules: described(v.array(RuleSchema), 'What objects need and bring, beyond what Kubernetes itself says.'),
   accept: described(v.array(Acceptance), 'Findings that are known, and that must not fail `check`.'),
   severity: described(

@@ -28,7 +28,7 @@ export class LoadContext {
   readonly #settingFiles: ReadonlySet<string>;
   #files = new Map<string, Content>();
   #paths = new Map<string, string>();
-  readonly #results = new Map<string, Promise<unknown>>();
+  #results = new Map<string, Promise<unknown>>();
 
   constructor(options: LoadOptions, config: Config, copy?: BaseRevision, download?: Download) {
     this.copy = copy;
@@ -45,6 +45,13 @@ export class LoadContext {
   offline(): LoadContext {
     const other = new LoadContext({ ...this.options, live: undefined }, this.config, this.copy);
     [other.#files, other.#paths] = [this.#files, this.#paths];
+    return other;
+  }
+
+  /** Returns a context for a part of the same load that has options of its own, such as a target. */
+  with(options: Partial<LoadOptions>): LoadContext {
+    const other = new LoadContext({ ...this.options, ...options }, this.config, this.copy, this.#download);
+    [other.#files, other.#paths, other.#results] = [this.#files, this.#paths, this.#results];
     return other;
   }
 

@@ -18,7 +18,7 @@ import {
   STANDARD_INPUT,
 } from '../files/files.ts';
 import { chartNamed } from '../remote/remote.ts';
-import { releaseNameFrom } from '../render/release.ts';
+import { releaseNamedAfterChart, releaseNamedAfterPath } from '../render/helm/release-name.ts';
 import { InvalidSource, LoadMessages, UnreadSource, withoutManifests, type Content } from '../result/result.ts';
 import { parseDocuments, readValue } from '../yaml/documents.ts';
 import { parseManifests } from '../yaml/manifests.ts';
@@ -122,7 +122,8 @@ export function releasesInHelmfiles(candidates: readonly Candidate[]): string[] 
 
 export function readCandidate(candidate: Candidate, context: LoadContext): Promise<Content> {
   const { kind, path, marker, foundIn } = candidate;
-  return context.once(['candidate', path], async () => {
+  const { namespace, release, values } = context.options;
+  return context.once(['candidate', path, namespace, release, values], async () => {
     if (kind === 'file') return foundIn ? context.found(path) : readNamed(path, context);
     try {
       return await render(candidate, context);
@@ -153,10 +154,12 @@ async function render({ kind, path }: Candidate, context: LoadContext): Promise<
     return renderOverlay(folderOf(path, context), {}, context);
   }
   const { renderChart } = await import('../render/helm/render-chart.ts');
-  const { namespace, release, values = [], set, live } = context.options;
-  const name = release ?? releaseNameFrom(basename(path).replace(CHART_ARCHIVE, '').replace(/:.*/, ''));
+  const { namespace, release, releaseFromFolder, values = [], set, live } = context.options;
   const chart =
     kind === 'remote' ? await context.chartFolderOf(await chartNamed(path, context.options)) : folderOf(path, context);
+  const name = releaseFromFolder
+    ? releaseNamedAfterPath(path)
+    : (release ?? (await releaseNamedAfterChart(chart.path)));
   const files = values.map((file) => ({ path: valuesFile(resolve(context.base, file), context) }));
   return renderChart({ chart, name, namespace, values: files, set, live, withNotes: true }, context);
 }

@@ -1,0 +1,22 @@
+import type { Origin } from '../../model/object.ts';
+import type { DeployerName } from '../../model/stack.ts';
+
+/** One thing that is deployed, as `targets` in tideway.yaml lists it. */
+export interface Target {
+  readonly name?: string;
+  readonly paths: readonly string[];
+  readonly values: readonly string[];
+  readonly release?: string;
+  readonly namespace?: string;
+  readonly deployer?: DeployerName;
+  readonly origin: Origin;
+}
+
+export function labelOfTarget({ name, paths, values }: Target, show: (path: string) => string): string {
+  const listed = (some: readonly string[]): string => some.map(show).join(', ');
+  return name ?? (values.length > 0 ? `${listed(paths)} with ${listed(values)}` : listed(paths));
+}
+
+export function targetWithPaths(target: Target, change: (path: string) => string): Target {
+  return { ...target, paths: target.paths.map(change), values: target.values.map(change) };
+}

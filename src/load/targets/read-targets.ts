@@ -1,0 +1,82 @@
+// Reads the `targets` of tideway.yaml.
+import { distinctBy } from '../../model/collections.ts';
+import { problemAt, type Problem } from '../../model/problem.ts';
+import type { Config } from '../config/config.ts';
+import { labelOfTarget, type Target } from '../config/target.ts';
+import type { LoadContext } from '../context/load-context.ts';
+import { findCandidates } from '../entry-points/candidates.ts';
+import { labelOf, readGroups, type LoadedGroup } from '../entry-points/read-groups.ts';
+import { leadsOut } from '../files/confine.ts';
+import { checkoutOf, isInside, kindOfPath } from '../files/files.ts';
+import { pathInCopy } from '../git/base-revision.ts';
+import { LoadMessages } from '../result/result.ts';
+
+/** The targets that a run in `folder` checks: all of them beside tideway.yaml, and further down those that lie there. */
+export function targetsIn(folder: string, { targets = [], folder: home = folder }: Config): Target[] {
+  return targets.filter(({ paths }) => isInside(folder, home) || paths.some((path) => isInside(folder, path)));
+}
+
+/** `top` is the folder that a run without targets would search. */
+export async function readTargets(
+  targets: readonly Target[],
+  top: string,
+  context: LoadContext,
+  messages: LoadMessages,
+): Promise<LoadedGroup[]> {
+  const labelled = targets.map((target) => ({
+    target,
+    label: labelOfTarget(target, (path) => labelOf(path, context)),
+  }));
+  const first = new Set(distinctBy(labelled, ({ label }) => label));
+  for (const { target, label } of labelled.filter((one) => !first.has(one))) {
+    messages.problems.push(
+      problemAt(target.origin, `two targets are called ${label}; give each a \`name\` of its own`),
+    );
+  }
+  const groups = (
+    await Promise.all([...first].map(({ target, label }) => readTarget(target, label, top, context)))
+  ).flat();
+  groups[0]?.messages.add(messages);
+  return groups;
+}
+
+async function readTarget(target: Target, label: string, top: string, outer: LoadContext): Promise<LoadedGroup[]> {
+  const { paths, values, release, namespace = outer.options.namespace, deployer } = target;
+  const context = outer.with({ values, release, namespace, as: outer.options.as ?? deployer });
+  const messages = new LoadMessages();
+  const refuse = (problems: readonly Problem[]): LoadedGroup[] => {
+    messages.problems.push(...problems);
+    return [{ label, entries: [], context, messages }];
+  };
+  const problems = pathProblems(target, context);
+  if (problems.length > 0) return refuse(problems);
+
+  const found = findCandidates(context.with({ paths }), messages, true);
+  if ((values.length > 0 || release) && !found.some(({ kind }) => kind === 'helm')) {
+    return refuse([
+      problemAt(target.origin, `target ${label}: \`values\` and \`release\` are for a chart, and it has none`),
+    ]);
+  }
+  const candidates = found.map((candidate) => ({ ...candidate, foundIn: top }));
+  const groups = await readGroups(candidates, context, messages, label);
+  // A chart or an overlay is one group in every revision. A folder may gain a second, which must not rename the first.
+  const isOne = found.length === 1 && !found[0]!.foundIn;
+  const own = (group: LoadedGroup): boolean => isOne || paths.some((path) => labelOf(path, context) === group.label);
+  return groups.map((group) => ({
+    ...group,
+    label: own(group) || group.label === label ? label : `${group.label} of target ${label}`,
+  }));
+}
+
+/** A pull request can edit tideway.yaml, so a target must stay inside the repository. */
+function pathProblems({ paths, values, origin }: Target, context: LoadContext): Problem[] {
+  const { config, base, copy, boundary } = context;
+  const home = checkoutOf(config.folder ?? base) ?? config.folder ?? base;
+  const repositories = [copy ? pathInCopy(home, copy) : home, ...boundary.roots];
+  return [...paths, ...values].flatMap((path) => {
+    const name = context.show(path);
+    if (repositories.every((repository) => leadsOut(repository, path)))
+      return problemAt(origin, `the path ${name} of this target leads out of its repository`);
+    return kindOfPath(path) ? [] : problemAt(origin, `this target names ${name}, which is not there`);
+  });
+}
