@@ -3,7 +3,7 @@ import type { Expression } from '../cel/expression.ts';
 import { conditionOf } from '../kube/conditions.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import { typeOfLive, type LiveObject } from '../kube/live-object.ts';
-import { recordAt, textAt, type Json } from '../model/json.ts';
+import { textAt, type Json } from '../model/json.ts';
 import { groupKindOf } from '../model/object.ts';
 import { BUILT_IN_RULES } from './built-in-kinds.ts';
 import { assessCustom } from './custom-resources.ts';
@@ -12,8 +12,8 @@ import { freshnessOf } from './generations.ts';
 import { assessPod } from './pods.ts';
 import type { Check, ReadinessPolicy } from './policy.ts';
 import { failed, ready, UNOBSERVED, unverified, waiting, type Readiness } from './readiness.ts';
-import { signalsOf, type Signal } from './signals.ts';
-import { withTextStatuses } from './status-parts.ts';
+import { firstSaying, signalsOf, type Signal } from './signals.ts';
+import { isBlank, withTextStatuses } from './status-parts.ts';
 
 const BLANK_COMPOSITION = {
   metadata: { name: '', namespace: '', labels: {}, annotations: {}, deletionTimestamp: null },
@@ -64,13 +64,15 @@ function assessByExpressions(object: LiveObject, policy: ReadinessPolicy): Readi
 /** Explains a shipped rule's verdict by what the status says. A rule that passes hides no trouble that it ignores. */
 function inPlainWords(readiness: Readiness, object: LiveObject): Readiness {
   const signals = signalsOf(object, { status: 'expected' }).filter(({ rank }) => rank !== 'past');
-  const find = (...says: Signal['says'][]): string | undefined =>
-    says.map((each) => signals.find((signal) => signal.says === each)).find(Boolean)?.text;
+  const find = (...things: Signal['says'][]): string | undefined => firstSaying(signals, ...things)?.text;
   if (readiness.state !== 'ready') {
-    const silence = Object.keys(recordAt(object, 'status')).length === 0 ? 'it has no status yet' : undefined;
-    return { ...readiness, reason: find('failed', 'bad', 'busy', 'unknown', 'unread') ?? silence ?? readiness.reason };
+    const silence = isBlank(object.status) ? 'it has no status yet' : undefined;
+    return {
+      ...readiness,
+      reason: find('failed', 'bad', 'busy', 'unmet', 'doubt', 'unread') ?? silence ?? readiness.reason,
+    };
   }
-  const [reason, trouble] = [find('good') ?? readiness.reason, find('failed', 'bad')];
+  const [reason, trouble] = [find('good') ?? readiness.reason, find('failed', 'bad', 'doubt')];
   return trouble ? unverified(`${reason}, but ${trouble}`) : { ...readiness, reason };
 }
 

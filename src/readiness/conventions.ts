@@ -9,7 +9,7 @@ export type Meaning =
   | 'busy'
   /** Something is wrong, and may heal by itself. */
   | 'bad'
-  /** The object or the feature has been switched off. */
+  /** The object or a feature is switched off or optional. */
   | 'off';
 
 /** Names are split into words, so `ready` covers `Ready`, `PodsReady`, `example.com/app-ready` and `READY_TO_USE`. */
@@ -20,12 +20,12 @@ const WORDS: Readonly<Record<Meaning, string>> = {
     canceled cancelled stalled stuck blocked terminal timeout timedout exceeded expired revoked crash crashed
     backoff lost missing down offline dead disconnected outofsync violation violated noncompliant incompatible
     inconsistent insufficient critical red impaired problem exception rollback rolledback notfound orphan
-    orphaned fallback killed unstable incomplete partially`,
+    orphaned fallback killed unstable incomplete partially abnormal warn unable cannot terminated exhausted`,
   busy: `pending new waiting wait queued inprogress progressing reconciling processing creating provisioning
     initializing initialising starting restarting deploying installing configuring preparing updating upgrading
     applying scaling resizing rolling syncing migrating restoring recovering retrying issuing deleting terminating`,
   off: `paused suspended stopped hibernated hibernating disabled inactive skipped unmanaged notrequired notneeded
-    notconfigured notenabled notapplicable`,
+    notconfigured notenabled notapplicable notactive limited updateavailable upgradeavailable`,
   good: `ready available healthy succeeded success successful successfully complete completed done finished running
     active online up ok green normal operational stable serving established connected reachable bound attached
     synced synchronized insync uptodate reconciled applied deployed installed provisioned programmed accepted admitted
@@ -49,17 +49,24 @@ export const CONVENTIONS = {
   /** The fields that hold the state of a part or an aspect. */
   stateFields: /\b(phase|state|status|health|stage|result|compliant)$/,
   errorFields: /\b(error|errors|err|(error|err|failure) (message|messages|msg|reason))$/,
+  /** How a message starts if it reports an error. */
+  errorMessages: /^(failed|error|unable|cannot|could not|invalid)\b/i,
+  /** The flags that must be true. Others, such as `active` and `completed`, are false on many objects that work. */
+  requiredFlags: /\b(ready|healthy|available|synced|applied|valid|succeeded|success)\b/,
+  /** The conditions for a first stage, which some operators never clear. */
+  firstStageConditions: /^(initiali|creat|provision|start)/i,
   /** The fields that tell of the past, which may be long over. */
   pastFields: /^(last|latest|previous|prev|recent)\b/,
   /** The fields that tell of the operator's latest work on the object itself. */
-  lastAttemptFields: /^(last|latest) (operation|reconcile|reconciliation|sync|error)\b/,
-  /** The states that are on the way to another, although they are not busy words. */
-  passingStates: /^(unknown|initialized|submitted|\w+ing)\b/,
+  lastAttemptFields: /^(last|latest) (operation|reconcile|reconciliation|sync|update|error)\b|^(message|reason)$/,
+  /** The states that are not the goal, although they hold no busy or bad word. */
+  passingStates: /^(unknown|submitted|\w+ing)\b|\bnot\b/,
   /** The fields that hold no present state of the object: wishes, records, and copies of other objects. */
   ignoredFields:
     /^(desired|target|requested|expected|next|deprecated|at provider)\b|\b(spec|template|config|history|events)$/,
   generationFields: /^(last )?(observed|reconciled|synced|evaluated|processed) generation$/,
   readyCounts: /^(number |current |updated )?(ready|available|healthy)( (replicas|instances|nodes|members|pods))?$/,
+  unreadyCounts: /^(number )?(unavailable|unready|unhealthy|degraded)\b/,
   wantedCounts: /^(desired|expected)( (replicas|instances|nodes|members|pods|machines|number scheduled))?$/,
   sizeFields: ['replicas', 'instances', 'size'],
   /** The kinds that run to an end, so that `Running` is not yet ready and a Failed condition is final. */

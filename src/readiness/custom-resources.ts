@@ -4,8 +4,8 @@ import { recordAt, valueAt } from '../model/json.ts';
 import type { CrdHints } from './crd-hints.ts';
 import { freshnessOf } from './generations.ts';
 import { failed, passes, ready, UNOBSERVED, unverified, waiting, type Readiness } from './readiness.ts';
-import { RANKS, signalsOf, summaryAmong, type Signal } from './signals.ts';
-import { conditionsIn, type Condition } from './status-parts.ts';
+import { firstSaying, RANKS, signalsOf, summaryAmong, type Signal } from './signals.ts';
+import { conditionsIn, isBlank, type Condition } from './status-parts.ts';
 
 /** How long an operator that may exist is given to write a first status. */
 export const STATUS_GRACE = 10_000;
@@ -23,7 +23,7 @@ export function assessCustom(object: LiveObject, hints: CrdHints, age: number): 
   if (verdict && !(isMissing && passes(verdict))) return { ...verdict, isUndated: freshness === 'undated' };
   if (isMissing) return waiting(`its operator has not reported a ${hints.condition} condition`);
 
-  const isEmpty = Object.keys(status).length === 0;
+  const isEmpty = isBlank(status);
   if (isEmpty && hints.status === 'none') return ready('it exists');
   if (isEmpty && hints.status === 'expected') return waiting('it has no status yet');
   const { stateField, fields = [] } = hints;
@@ -43,22 +43,26 @@ export function assessCustom(object: LiveObject, hints: CrdHints, age: number): 
  */
 function weigh(unsorted: readonly Signal[], conditions: readonly Condition[]): Readiness | undefined {
   const signals = unsorted.toSorted((a, b) => RANKS.indexOf(a.rank) - RANKS.indexOf(b.rank));
-  const find = (says: Signal['says']): Signal | undefined => signals.find((signal) => signal.says === says);
-  const good = signals.find(({ says, rank }) => says === 'good' && rank !== 'past' && rank !== 'last attempt');
-  const holds = (type: string): boolean => conditions.some((each) => each.type === type && each.isTrue);
-  const isVouchedFor = good?.rank === 'summary' || good?.rank === 'state';
-  const holding = signals.filter(({ says, rank }) => {
-    if (says === 'unknown') return !isVouchedFor && rank !== 'past';
-    if ((says !== 'bad' && says !== 'busy') || rank === 'past') return false;
-    if (rank === 'last attempt') return !good;
-    if (rank === 'nested') return !isVouchedFor;
-    return rank !== 'detail' || !holds('Ready');
-  });
-  const [failure, trouble, unread] = [find('failed'), find('bad'), find('unread')];
-  if (failure && !holds('Reconciling')) return failed(failure.text);
-  const hold = failure ?? holding.find(({ says }) => says === 'bad') ?? holding[0];
+  const isTrue = (type: string): boolean => conditions.some((each) => each.type === type && each.isTrue);
+  const good = firstSaying(signals, 'good');
+  const isGoodBy = (rank: Signal['rank']): boolean => !!good && RANKS.indexOf(good.rank) <= RANKS.indexOf(rank);
+  const isOutweighed: Record<Signal['rank'], boolean> = {
+    summary: false,
+    state: false,
+    count: isTrue('Ready'),
+    detail: isTrue('Ready'),
+    nested: isGoodBy('state'),
+    'last attempt': isGoodBy('nested'),
+    past: true,
+  };
+  const weighty = signals.filter(({ rank }) => !isOutweighed[rank]);
+  const failure = firstSaying(weighty, 'failed');
+  if (failure) return isTrue('Reconciling') ? waiting(failure.text) : failed(failure.text);
+  const hold = firstSaying(weighty, 'bad', 'busy') ?? (isGoodBy('count') ? undefined : firstSaying(weighty, 'unmet'));
   if (hold) return waiting(hold.text);
-  if (unread && !isVouchedFor) return unverified(unread.text);
+
+  const [unread, trouble] = [firstSaying(signals, 'unread'), firstSaying(signals, 'bad', 'doubt')];
+  if (unread && !isGoodBy('state')) return unverified(unread.text);
   if (trouble) return unverified(good ? `${good.text}, but ${trouble.text}` : trouble.text);
-  return good && ready(good.text, good.since);
+  return good && isGoodBy('nested') ? ready(good.text, good.since) : undefined;
 }

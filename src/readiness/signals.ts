@@ -1,59 +1,61 @@
 // Reads what each condition, state, flag and count of a status says, by the conventions.
 import { fieldName } from '../kube/field-path.ts';
 import type { LiveObject } from '../kube/live-object.ts';
-import { isRecord, numberAt, textAt, valueAt, type Json, type Path } from '../model/json.ts';
-import { CONVENTIONS, meaningOfType, meaningOfValue, wordsOf } from './conventions.ts';
+import { numberAt, textAt, valueAt, type Json, type Path } from '../model/json.ts';
+import { CONVENTIONS, meaningOfType, meaningOfValue, wordsOf, type Meaning } from './conventions.ts';
 import type { CrdHints } from './crd-hints.ts';
 import { conditionsIn, partsOf, truthOf, type Condition, type StatusPart } from './status-parts.ts';
 
 /** How much a signal speaks for the whole object, the strongest first. */
-export const RANKS = ['summary', 'state', 'detail', 'nested', 'last attempt', 'past'] as const;
+export const RANKS = ['summary', 'state', 'count', 'detail', 'nested', 'last attempt', 'past'] as const;
 type Rank = (typeof RANKS)[number];
 
+/**
+ * `unread` is a state of the whole object in a word that is not in the table. `unmet` is something that may be
+ * optional, and `doubt` an error in something that the summary leaves out.
+ */
+type Says = 'good' | 'busy' | 'bad' | 'failed' | 'unread' | 'unmet' | 'doubt';
+
 export interface Signal {
-  /** `unread` is a state of the whole object that is not in the table, and `unknown` a condition that is Unknown. */
-  readonly says: 'good' | 'busy' | 'bad' | 'failed' | 'unread' | 'unknown';
+  readonly says: Says;
   readonly rank: Rank;
   readonly text: string;
   readonly since?: string;
 }
 
 export function signalsOf(object: LiveObject, hints: CrdHints): Signal[] {
-  return [
-    ...partsOf(object).flatMap((part) => [
-      ...conditionSignals(object, part, hints),
-      ...Object.keys(part.value).flatMap((field) => fieldSignal(object, part, field, hints) ?? []),
-    ]),
-    ...countSignals(object, hints),
-  ];
+  return partsOf(object).flatMap((part) => [
+    ...conditionSignals(object, part, hints),
+    ...Object.keys(part.value).flatMap((field) => fieldSignal(object, part, field, hints) ?? []),
+    ...countSignals(object, part, hints),
+  ]);
 }
 
 function conditionSignals(object: LiveObject, { path, value, isPast }: StatusPart, hints: CrdHints): Signal[] {
   const conditions = conditionsIn(value);
   const summary = summaryAmong(conditions, path.length === 0 ? hints : undefined);
   return conditions.flatMap((condition) => {
-    const says =
-      condition === summary ? (condition.isTrue ? 'good' : 'busy') : readCondition(condition, object, summary);
+    const says = readCondition(condition, object, summary);
     if (!says) return [];
     if (path.length > 0) {
-      const text = `${fieldName(['status', ...path])} has ${condition.summary}`;
+      const text = `${statusField(path)} has ${condition.summary}`;
       return { says: says === 'failed' ? 'bad' : says, rank: isPast ? 'past' : 'nested', text };
     }
-    // What is left beside a summary has passed a stricter test, and weighs as much.
+    // Trouble beside a summary has passed a stricter test, and weighs as much.
     const rank = condition === summary || (summary && says !== 'good') ? 'summary' : 'detail';
     return { says, rank, text: condition.summary, since: condition.since };
   });
 }
 
 export function summaryAmong(conditions: readonly Condition[], hints?: CrdHints): Condition | undefined {
-  const types = [hints?.condition, ...CONVENTIONS.summaryConditions];
-  return types.map((type) => conditions.find((each) => each.type.toLowerCase() === type?.toLowerCase())).find(Boolean);
+  const types = [hints?.condition, ...CONVENTIONS.summaryConditions].map((type) => type?.toLowerCase());
+  return types.map((type) => conditions.find((each) => each.type.toLowerCase() === type)).find(Boolean);
 }
 
-/** What a condition other than the summary says, if anything. */
-function readCondition(condition: Condition, object: LiveObject, summary?: Condition): Signal['says'] | undefined {
-  const { type, isTrue, generation = Infinity } = condition;
-  const [meaning, reason] = [meaningOfType(type), meaningOfValue(condition.reason)];
+function readCondition(condition: Condition, object: LiveObject, summary?: Condition): Says | undefined {
+  const { type, isTrue, since = '', generation = Infinity } = condition;
+  if (condition === summary) return isTrue ? readSuccess(condition) : 'busy';
+  const [meaning, reason] = [meaningOfType(type), meaningOfReason(condition)];
   const isOld = generation < (object.metadata.generation ?? 0);
   if (isOld && summary) return undefined;
   if (meaning === 'bad') {
@@ -62,69 +64,53 @@ function readCondition(condition: Condition, object: LiveObject, summary?: Condi
   }
   if (meaning === 'busy') {
     // As on a Deployment, Progressing stays True after a rollout, and turns False when one is stuck.
-    if (type === 'Progressing' && !isTrue) return reason === 'bad' ? 'bad' : undefined;
-    // Some operators never clear a stage, such as Initializing, once they have passed it.
-    const isPassed =
-      summary?.isTrue &&
-      /^(initiali|creat|provision|start)/i.test(type) &&
-      (summary.since ?? '') >= (condition.since ?? '');
-    return isTrue && reason !== 'good' && !isPassed ? 'busy' : undefined;
+    if (!isTrue) return type === 'Progressing' && reason === 'bad' ? 'bad' : undefined;
+    const isPassed = summary?.isTrue && CONVENTIONS.firstStageConditions.test(type) && (summary.since ?? '') >= since;
+    return meaningOfValue(condition.reason || condition.message) === 'good' || isPassed ? undefined : 'busy';
   }
   if (reason === 'off' || meaning === 'off') return undefined;
-  if (isTrue && meaning) return meaning !== 'good' ? undefined : isUnderWay(type, condition.reason, object);
-  if (summary) return isTrue === false && CONVENTIONS.vetoConditions.test(type) ? 'bad' : undefined;
-  if (reason === 'bad') return 'bad';
+  if (isTrue && meaning) {
+    // Running is no sign of success on a task, nor while it only says that the operator is running.
+    const isUnderWay = type === 'Running' && (isTask(object) || condition.reason === 'Running');
+    return meaning === 'good' && !isUnderWay ? readSuccess(condition) : undefined;
+  }
+  if (summary && isTrue === false && CONVENTIONS.vetoConditions.test(type)) return 'bad';
+  if (reason === 'bad') return summary ? 'doubt' : 'bad';
   if (isTrue || !meaning) return undefined;
-  if (isTrue === undefined) return 'unknown';
-  return CONVENTIONS.activityConditions.test(type) && !isTask(object) ? undefined : 'busy';
+  const isActivity = CONVENTIONS.activityConditions.test(type);
+  if (summary) return isTrue === false && meaning === 'good' && !isActivity ? 'doubt' : undefined;
+  if (isTrue === undefined) return 'unmet';
+  return isActivity && !isTask(object) ? undefined : 'busy';
 }
 
-/** A true Running condition is no sign of success on a task, nor while it only says that the operator is running. */
-function isUnderWay(type: string, reason: string, object: LiveObject): 'good' | undefined {
-  return type === 'Running' && (isTask(object) || reason === 'Running') ? undefined : 'good';
+/** A positive condition that is True may still give a fault as its reason, as `Complete` does for `JobFailed`. */
+function readSuccess({ type, reason }: Condition): Says {
+  if (meaningOfType(reason) !== 'bad') return 'good';
+  return CONVENTIONS.activityConditions.test(type) ? 'bad' : 'doubt';
 }
 
-function isTask({ kind }: LiveObject): boolean {
-  return CONVENTIONS.taskKinds.test(kind);
+function meaningOfReason({ reason, message }: Condition): Meaning | undefined {
+  return meaningOfValue(reason) ?? (CONVENTIONS.errorMessages.test(message) ? 'bad' : undefined);
 }
 
 function fieldSignal(object: LiveObject, part: StatusPart, field: string, hints: CrdHints): Signal | undefined {
   const [value, name, path] = [part.value[field], wordsOf(field), [...part.path, field]];
   if (CONVENTIONS.ignoredFields.test(name)) return undefined;
   const isPrinted = path.join('.') === hints.stateField?.path.join('.');
-  const isPast = part.isPast || CONVENTIONS.pastFields.test(name);
   const isMain = isPrinted || isMainState(object, path);
-  const rank = isMain ? 'state' : rankOf(path, isPast);
+  const says = isMain
+    ? readMainState(value, object, isPrinted ? hints.stateField.values : [])
+    : readField(field, value);
+  if (!says) return undefined;
+  // A count of failures may be one of all time.
+  const isPast = part.isPast || CONVENTIONS.pastFields.test(name) || (typeof value === 'number' && says === 'bad');
+  const message =
+    typeof value === 'object'
+      ? (textAt(value, 'message') ?? textAt(value, 0) ?? textAt(value, 0, 'message'))
+      : says !== 'good' && (textAt(part.value, 'message') || textAt(part.value, 'reason'));
   const shown = typeof value === 'object' ? 'set' : String(value);
-  const signal = (says: Signal['says'] | undefined, detail?: string): Signal | undefined =>
-    says && { says, rank, text: `${fieldName(['status', ...path])} is ${shown}${detail ? `: ${detail}` : ''}` };
-  const message = textAt(part.value, 'message') || textAt(part.value, 'reason');
-
-  const truth = truthOf(value);
-  if (truth !== undefined) {
-    const meaning = isMain ? 'good' : meaningOfType(field);
-    if (meaning === 'bad') return signal(truth ? 'bad' : undefined, message);
-    // Flags such as `active` and `completed` are False on many objects that work.
-    const isRequired = isMain || /\b(ready|healthy|available|synced|applied|valid|succeeded|success)\b/.test(name);
-    return meaning === 'good' && isRequired ? signal(truth ? 'good' : 'busy', truth ? undefined : message) : undefined;
-  }
-  if (CONVENTIONS.errorFields.test(name)) {
-    const isSet = typeof value === 'object' ? Object.values(value ?? {}).some(Boolean) : Boolean(value);
-    const found = isSet && signal('bad', textAt(value, 'message') ?? textAt(value, 0) ?? textAt(value, 0, 'message'));
-    // A count of errors may be one of all time.
-    return found ? { ...found, rank: typeof value === 'number' ? 'past' : rank } : undefined;
-  }
-  if (typeof value === 'number') {
-    if (value > 0 && rank === 'detail' && /^(number )?unavailable\b/.test(name)) return signal('busy');
-    return value > 0 && /\bfailed\b/.test(name) ? { ...signal('bad')!, rank: 'past' } : undefined;
-  }
-  if (typeof value !== 'string' || value === '') return undefined;
-  const [, have, want] = /^(\d+) ?\/ ?(\d+)$/.exec(value) ?? [];
-  if (have && (isMain || /\b(ready|available|healthy|replicas)\b/.test(name)))
-    return signal(Number(have) < Number(want) ? 'busy' : 'good');
-  if (!isMain && !CONVENTIONS.stateFields.test(name)) return undefined;
-  const says = isMain ? readMainState(value, object, isPrinted ? hints.stateField!.values : []) : readState(value);
-  return signal(says, says === 'good' ? undefined : message);
+  const text = `${statusField(path)} is ${shown}${message && message !== value ? `: ${message}` : ''}`;
+  return { says, rank: isMain ? 'state' : rankOf(path, isPast), text };
 }
 
 function rankOf(path: Path, isPast: boolean): Rank {
@@ -135,52 +121,82 @@ function rankOf(path: Path, isPast: boolean): Rank {
 /** `status.phase` and the like, `status.ready`, and `status.health.status`. */
 function isMainState({ kind }: LiveObject, path: Path): boolean {
   // The name may start with words of the kind, as `applicationState` does on a SparkApplication.
-  const own = wordsOf(kind).split(' ');
   const isMain = (step: string | number): boolean => {
-    const words = wordsOf(String(step)).split(' ');
+    const [own, words] = [wordsOf(kind).split(' '), wordsOf(String(step)).split(' ')];
     return CONVENTIONS.mainStateFields.test(words.slice(words.findIndex((word) => !own.includes(word))).join(' '));
   };
   return path.join() === 'ready' || (path.length <= 2 && path.every(isMain));
 }
 
-function readState(value: string): 'good' | 'busy' | 'bad' | undefined {
+/** `allowed` is the schema's list of states. If a good one is among them, an unknown one is not the goal. */
+function readMainState(value: Json | undefined, object: LiveObject, allowed: readonly string[]): Says | undefined {
+  const isMet = truthOf(value) ?? isFullRatio(value);
+  if (isMet !== undefined) return isMet ? 'good' : 'busy';
+  if (typeof value !== 'string' || value === '') return undefined;
+  const words = wordsOf(value);
+  if (words === 'failed') return 'failed';
+  if (meaningOfValue(value) === 'off') return 'unread';
+  if (/^(running|active)$/.test(words) && isTask(object)) return 'busy';
+  const isOnItsWay = CONVENTIONS.passingStates.test(words) || allowed.some((other) => readState(other) === 'good');
+  return readState(value) ?? (isOnItsWay ? 'busy' : 'unread');
+}
+
+function readField(field: string, value: Json | undefined): Says | undefined {
+  const [name, truth, isFull] = [wordsOf(field), truthOf(value), isFullRatio(value)];
+  if (truth !== undefined) {
+    const meaning = meaningOfType(field);
+    if (meaning === 'bad') return truth ? 'bad' : undefined;
+    if (meaning !== 'good' || !CONVENTIONS.requiredFlags.test(name)) return undefined;
+    // A flag for one feature, such as `backupReady`, is false where that is not used.
+    return truth ? 'good' : name.includes(' ') ? 'unmet' : 'busy';
+  }
+  if (CONVENTIONS.errorFields.test(name))
+    return (typeof value === 'object' ? Object.values(value ?? {}).some(Boolean) : value) ? 'bad' : undefined;
+  if (typeof value === 'number') return value > 0 && /\bfailed\b/.test(name) ? 'bad' : undefined;
+  if (typeof value !== 'string') return undefined;
+  if (field === 'message') return CONVENTIONS.errorMessages.test(value) ? 'bad' : undefined;
+  if (field === 'reason') return meaningOfType(value) === 'bad' ? 'bad' : undefined;
+  if (isFull !== undefined && /\b(ready|available|healthy|replicas)\b/.test(name)) return isFull ? 'good' : 'busy';
+  return CONVENTIONS.stateFields.test(name) ? readState(value) : undefined;
+}
+
+function readState(value: string): Says | undefined {
   const meaning = meaningOfValue(value);
   return meaning === 'step' || meaning === 'off' ? undefined : meaning;
 }
 
-/** `allowed` is the schema's list of states. If a good one is among them, an unknown one is not the goal. */
-function readMainState(value: string, object: LiveObject, allowed: readonly string[]): Signal['says'] {
-  const [words, meaning] = [wordsOf(value), meaningOfValue(value)];
-  if (words === 'failed') return 'failed';
-  if (meaning === 'off') return 'unread';
-  if (/^(running|active)$/.test(words) && isTask(object)) return 'busy';
-  const isOnItsWay = CONVENTIONS.passingStates.test(words) || allowed.some((other) => meaningOfValue(other) === 'good');
-  return readState(value) ?? (isOnItsWay ? 'busy' : 'unread');
+/** Whether a value such as `2/3` is whole. It is `undefined` for any other value. */
+function isFullRatio(value: Json | undefined): boolean | undefined {
+  const ratio = typeof value === 'string' ? /^(\d+) ?\/ ?(\d+)$/.exec(value) : null;
+  return ratio ? Number(ratio[1]) >= Number(ratio[2]) : undefined;
 }
 
-function countSignals(object: LiveObject, hints: CrdHints): Signal[] {
-  const status = isRecord(object.status) ? object.status : {};
+/** The counts of the object and of its direct parts. Deeper ones are often copies from other objects. */
+function countSignals({ spec }: LiveObject, { path, value, isPast }: StatusPart, hints: CrdHints): Signal[] {
+  const isOwn = path.length === 0;
+  if (isPast || path.filter((step) => typeof step === 'string').length > 1) return [];
   const fieldsLike = (pattern: RegExp): string[] =>
-    Object.keys(status).filter((field) => typeof status[field] === 'number' && pattern.test(wordsOf(field)));
-  const [wanted] = [
-    ...fieldsLike(CONVENTIONS.wantedCounts).map((field) => numberAt(status, field)),
-    ...[object.spec, status].flatMap((root) => CONVENTIONS.sizeFields.map((field) => numberAt(root, field))),
-  ].filter((count) => count !== undefined);
-  if (wanted === undefined) return [];
+    Object.keys(value).filter((field) => typeof value[field] === 'number' && pattern.test(wordsOf(field)));
+  const signal = (says: Says, field: string, count: string | number): Signal => {
+    return { says, rank: isOwn ? 'count' : 'nested', text: `${statusField([...path, field])} is ${count}` };
+  };
+  const lacking = fieldsLike(CONVENTIONS.unreadyCounts).find((field) => numberAt(value, field));
+  if (lacking) return [signal('busy', lacking, numberAt(value, lacking)!)];
+  const wanted = [
+    ...fieldsLike(CONVENTIONS.wantedCounts).map((field) => numberAt(value, field)),
+    ...(isOwn ? [spec, value] : [value]).flatMap((root) =>
+      CONVENTIONS.sizeFields.map((field) => numberAt(root, field)),
+    ),
+  ].find((count) => count !== undefined);
   const counted = fieldsLike(CONVENTIONS.readyCounts);
   // Go leaves out a count of 0.
-  if (counted.length === 0 && hints.fields?.includes('readyReplicas')) counted.push('readyReplicas');
-  if (counted.length > 0 && replacesAllPods(object.spec) && 'updatedReplicas' in status)
-    counted.push('updatedReplicas');
-  return counted
-    .filter((field) => replacesAllPods(object.spec) || !field.startsWith('updated'))
+  if (isOwn && counted.length === 0 && hints.fields?.includes('readyReplicas')) counted.push('readyReplicas');
+  if (wanted === undefined || counted.length === 0) return [];
+  return [...counted, ...fieldsLike(/^updated replicas$/)]
+    .filter((field) => !field.startsWith('updated') || (isOwn && replacesAllPods(spec)))
     .map((field) => {
-      const count = numberAt(status, field) ?? 0;
-      return {
-        says: count < wanted ? 'busy' : 'good',
-        rank: 'detail',
-        text: `status.${field} is ${count} of ${wanted}`,
-      };
+      const count = numberAt(value, field) ?? 0;
+      return signal(count < wanted ? 'busy' : 'good', field, `${count} of ${wanted}`);
     });
 }
 
@@ -188,4 +204,17 @@ function replacesAllPods(spec: Json | undefined): boolean {
   const strategy = valueAt(spec, 'updateStrategy');
   const partition = valueAt(strategy, 'partition') ?? valueAt(strategy, 'rollingUpdate', 'partition');
   return textAt(strategy, 'type') !== 'OnDelete' && !partition;
+}
+
+function isTask({ kind }: LiveObject): boolean {
+  return CONVENTIONS.taskKinds.test(kind);
+}
+
+function statusField(path: Path): string {
+  return fieldName(['status', ...path]);
+}
+
+/** The first signal that says the first of these things that any says. */
+export function firstSaying(signals: readonly Signal[], ...things: Says[]): Signal | undefined {
+  return things.map((thing) => signals.find(({ says }) => says === thing)).find(Boolean);
 }

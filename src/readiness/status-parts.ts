@@ -31,6 +31,7 @@ export interface Condition {
   /** It is `undefined` for Unknown. */
   readonly isTrue: boolean | undefined;
   readonly reason: string;
+  readonly message: string;
   /** Such as `Ready=False: the message`. */
   readonly summary: string;
   readonly since?: string;
@@ -67,6 +68,11 @@ export function conditionsIn(part: Json | undefined): Condition[] {
   return latest.filter((condition) => !isLog || !condition.isTrue || condition === last);
 }
 
+/** Whether a value holds nothing, as a status of `{conditions: []}` does. */
+export function isBlank(value: Json | undefined): boolean {
+  return typeof value === 'object' ? Object.values(value ?? {}).every(isBlank) : value === undefined || value === '';
+}
+
 export function truthOf(value: Json | undefined): boolean | undefined {
   if (typeof value === 'boolean') return value;
   return typeof value === 'string' && /^(true|false)$/i.test(value) ? value.toLowerCase() === 'true' : undefined;
@@ -74,14 +80,17 @@ export function truthOf(value: Json | undefined): boolean | undefined {
 
 function conditionFrom(entry: Json | undefined, key: string | undefined): Condition | undefined {
   const type = textAt(entry, 'type') ?? key;
-  const status = valueAt(entry, 'status');
-  if (type === undefined || status === undefined) return undefined;
-  const [isTrue, reason = ''] = [truthOf(status), textAt(entry, 'reason')];
-  const detail = textAt(entry, 'message') || reason;
+  if (type === undefined) return undefined;
+  // Some operators list a fault only while it lasts, and give it no status.
+  const status = valueAt(entry, 'status') ?? valueAt(entry, 'state') ?? (meaningOfType(type) === 'bad' || undefined);
+  if (status === undefined) return undefined;
+  const [isTrue, reason = '', message = ''] = [truthOf(status), textAt(entry, 'reason'), textAt(entry, 'message')];
+  const detail = message || reason;
   return {
     type,
     isTrue,
     reason,
+    message,
     summary: `${type}=${isTrue === undefined ? 'Unknown' : isTrue ? 'True' : 'False'}${detail && `: ${detail}`}`,
     since: textAt(entry, 'lastTransitionTime'),
     // Go writes 0 for a field that was never set.

@@ -84,6 +84,28 @@ test.each([
   ['too few replicas', { phase: 'Running', replicas: 3, readyReplicas: 2 }, 'waiting'],
   ['all replicas', { replicas: 3, readyReplicas: 3 }, 'ready'],
   ['old replicas', { replicas: 3, readyReplicas: 3, updatedReplicas: 1 }, 'waiting'],
+  ['a part with too few replicas', { instances: [{ replicas: 2, readyReplicas: 0 }] }, 'waiting'],
+  ['an unused feature beside all replicas', { replicas: 1, readyReplicas: 1, backupReady: false }, 'ready'],
+  ['no upgrade on offer', both(condition('Deployed', 'True'), condition('UpgradeAvailable', 'False')), 'ready'],
+  ['an error that Ready leaves out', both(isReady, condition('Archived', 'False', { reason: 'Failed' })), 'unverified'],
+  ['only a message', { message: 'unable to find the Secret' }, 'waiting'],
+  [
+    'a rollout that ends in a message',
+    both(isReady, condition('Progressing', 'True', { message: 'successfully rolled out' })),
+    'ready',
+  ],
+  ['only a reason', { reason: 'CrashLoopBackOff' }, 'waiting'],
+  ['a state that denies something', { state: 'PolicyNotAllowed' }, 'waiting'],
+  ['a fault that is listed with no status', { phase: 'Running', conditions: [{ type: 'SpecError' }] }, 'waiting'],
+  ['Ready with no status', { conditions: [{ type: 'Ready' }] }, 'unverified'],
+  ['an error only in a message', condition('Promoted', 'False', { message: 'Failed to get it' }), 'waiting'],
+  ['an end that is no success', both(isReady, condition('Complete', 'True', { reason: 'JobFailed' })), 'waiting'],
+  ['Ready because of an error', condition('Ready', 'True', { reason: 'ReconcileError' }), 'unverified'],
+  ['a bad word in the name of a thing', condition('Ready', 'True', { reason: 'DeadLetterSinkResolved' }), 'ready'],
+  ['a part that Ready leaves out', both(isReady, condition('DatabaseReady', 'False')), 'unverified'],
+  ['an idle scaler', both(isReady, condition('Active', 'False', { reason: 'ScalerNotActive' })), 'ready'],
+  ['a scaler at its limit', both(isReady, condition('ScalingLimited', 'True')), 'ready'],
+  ['degraded members', { machineCount: 3, degradedMachineCount: 1 }, 'waiting'],
   ['a ratio', { ready: '1/3' }, 'waiting'],
   ['only an ID', { id: 'abc', observedGeneration: 2 }, 'unverified'],
   ['fields of the wrong types', { conditions: [null, 3, { type: 4 }], phase: null, members: [[], null] }, 'unverified'],
@@ -96,6 +118,7 @@ test('with no status, which kstatus accepts, it waits for as long as its CRD giv
   expect(judge(undefined, 'possible', 4000)).toMatchObject({ state: 'waiting', recheckIn: STATUS_GRACE - 4000 });
   expect(judge(undefined, 'possible', STATUS_GRACE).state).toBe('unverified');
   expect(judge(undefined, 'expected', Infinity).state).toBe('waiting');
+  expect(judge({ conditions: [], phase: '' }, 'expected', Infinity).reason).toBe('it has no status yet');
   expect(judge({ phase: 'Running' }, { status: 'expected', condition: 'Ready' }, Infinity).state).toBe('waiting');
 });
 

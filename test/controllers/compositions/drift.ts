@@ -1,6 +1,7 @@
 // What counts as drift when other managers write to the same objects.
 import { it } from 'vitest';
 import { addressOf, auditedWrites, cluster } from '../../control-plane/live.ts';
+import { definition } from '../../engine/objects.ts';
 import { configMap, deployment, gate, stays, type Shard } from './test-namespace.ts';
 
 export function drift({ stage }: Shard): void {
@@ -12,6 +13,23 @@ export function drift({ stage }: Shard): void {
     await s.patch('ConfigMap', 'g', { data: { go: 'yes', image: 'rival' } });
     await expect.poll(async () => (await s.get('ConfigMap', 'g')).data).toEqual({ go: 'yes', image: 'declared' });
     await s.reaches('c', 'Ready');
+  });
+
+  it('names an object whose status it cannot read, also after a repair', async ({ expect }) => {
+    const s = await stage();
+    const group = `${s.namespace}.example.com`;
+    const widget = { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: 'w' } };
+    const crd = definition(group, 'Widget');
+    // The schema's default stands in for an operator.
+    const status = { type: 'object', properties: { phase: { type: 'string' } }, default: { phase: 'Sunny' } };
+    crd.spec.versions[0].schema.openAPIV3Schema.properties = { status };
+    await s.compose('c', { resources: [crd, widget, configMap('a', { v: 'declared' })] });
+    const unverified = [{ group, kind: 'Widget', namespace: s.namespace, name: 'w', reason: 'status.phase is Sunny' }];
+    expect((await s.reaches('c', 'Ready')).unverified).toEqual(unverified);
+    await expect.poll(() => s.events('Unverified')).toEqual([expect.stringContaining('tideway.dev/ready-when')]);
+    await s.patch('ConfigMap', 'a', { data: { v: 'rival' } });
+    await expect.poll(async () => (await s.get('ConfigMap', 'a')).data.v).toBe('declared');
+    await stays(async () => expect((await s.reaches('c', 'Ready')).unverified).toEqual(unverified));
   });
 
   it('reports drift that comes back after each repair, and keeps repairing it', async ({ expect }) => {
