@@ -100,7 +100,7 @@ export function statusHeadlines(name: string, found: FoundStack): string[] {
   ];
 }
 
-function summaryOf({ metadata, status }: Composition): CompositionSummary {
+export function summaryOf({ metadata, status }: Composition): CompositionSummary {
   if (status?.observedGeneration !== metadata.generation) {
     return { status: 'PendingSynthesis', message: 'no controller has seen this generation of the Composition' };
   }

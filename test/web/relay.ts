@@ -2,27 +2,28 @@ import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 
-/** A TCP proxy to a server on loopback, which a test can cut and restore. */
+/** A TCP proxy to a server on loopback, which a test can cut, pause and restore. */
 export async function relayTo(address: string) {
   const url = new URL(address);
   const port = Number(url.port);
   const sockets = new Set<Socket>();
-  let isCut = false;
+  let state: 'open' | 'cut' | 'paused' = 'open';
   const server = createServer((near) => {
-    if (isCut) return void near.destroy();
+    if (state === 'cut') return void near.destroy();
     const far = connect(port, '127.0.0.1');
     for (const [one, other] of [
       [near, far],
       [far, near],
     ]) {
       sockets.add(one);
-      one.on('error', () => {}).on('close', () => other.destroy());
-      one.pipe(other);
+      one.on('error', () => {}).on('close', () => other.destroySoon());
+      one.on('data', (bytes) => other.write(bytes));
+      if (state === 'paused') one.pause();
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const cut = () => {
-    isCut = true;
+    state = 'cut';
     for (const socket of sockets) socket.destroy();
   };
   onTestFinished(() => {
@@ -30,5 +31,14 @@ export async function relayTo(address: string) {
     server.close();
   });
   url.port = String((server.address() as AddressInfo).port);
-  return { url, cut, mend: () => void (isCut = false) };
+  /** Every connection stays open, and no byte passes. */
+  const pause = () => {
+    state = 'paused';
+    for (const socket of sockets) socket.pause();
+  };
+  const mend = () => {
+    state = 'open';
+    for (const socket of sockets) socket.resume();
+  };
+  return { url, cut, pause, mend };
 }

@@ -1,87 +1,146 @@
-import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { groupBy } from '../../model/collections.ts';
-import type { LiveValue, Overview, OverviewEntry, Report } from '../data/page-data.ts';
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import type { LiveReport, Overview, OverviewEntry } from '../data/live-data.ts';
 import { hrefOf, useRoute } from './common/route.ts';
-import { Badge, Icon, Paged, TruncatedName } from './common/widgets.tsx';
+import { Badge, Banner, Paged, TruncatedName } from './common/widgets.tsx';
+import { useConnection, type Connection } from './live-connection.ts';
 import { PageHeader, ReportView } from './report.tsx';
 
-const HEADINGS = { Stack: 'Stacks', Composition: 'Compositions', PodCliqueSet: 'Pod cliques' };
+interface Alert {
+  readonly title: string;
+  readonly text: string;
+  /** Nothing on the page is being refreshed. */
+  readonly isOutage?: boolean;
+}
 
-function alertOf({ state, overview, reading }: Connection): [title: string, text: string] | undefined {
-  const stale = 'This is the last known state. Reconnecting…';
-  if (state === 'refused') return ['This link has expired', 'Open the link that tideway ui has printed since.'];
-  if (state === 'lost') return ['The connection to tideway ui is lost', stale];
-  const lost = [overview.trouble, reading.trouble].find((trouble) => trouble?.isLost);
-  if (lost) return ['The connection to the cluster is lost', `${stale} (${lost.message})`];
-  const trouble = reading.trouble ?? overview.trouble;
-  return trouble && [trouble.message, reading.value ? 'This is the last known state.' : ''];
+const RIGHTS = 'It needs get, list and watch on the Secrets of the ledgers, and on the objects shown.';
+
+function alertOf({ state, overview, reading }: Connection): Alert | undefined {
+  const outage = (title: string, text: string): Alert => ({ title, text, isOutage: true });
+  if (state === 'refused') return outage('This link has expired', 'Open the new link that tideway ui printed.');
+  if (state === 'lost') {
+    const text = 'Reconnecting… If it has stopped, start it again and open the new link that it prints.';
+    return outage('The connection to tideway ui is lost', text);
+  }
+  const { code, message = '' } = overview.trouble ?? reading?.trouble ?? {};
+  switch (code) {
+    case 'lost':
+      return outage('The connection to the cluster is lost', `${message}. Reconnecting…`);
+    case 'unauthorized': {
+      const text = `It has expired or was revoked (${message}). Log in again, and restart tideway ui.`;
+      return outage('The cluster no longer accepts your credential', text);
+    }
+    case 'forbidden':
+      return { title: 'This account may not read this', text: `${message}. ${RIGHTS}` };
+    case 'failed':
+      return { title: 'This cannot be read', text: message };
+    case 'unknown-link':
+      return { title: message, text: 'Choose from the list.' };
+    default:
+      return rightsAlertOf(overview.value);
+  }
+}
+
+/** An empty list must not pass for an empty cluster. */
+function rightsAlertOf({ subjects, unseen }: Overview = { subjects: [], unseen: [] }): Alert | undefined {
+  if (subjects.length > 0 || unseen.length === 0) return undefined;
+  const text = `${RIGHTS} Ask for those rights, or run tideway ui with --namespace or --context where you have them.`;
+  return { title: 'This account may not list what is deployed here', text };
+}
+
+/** Returns what to open when the link names nothing: the most urgent subject, once that is known. */
+function firstOf(subjects: readonly OverviewEntry[]): string | undefined {
+  const isKnown = subjects[0]?.tone === 'bad' || !subjects.some(({ isUnread }) => isUnread);
+  return isKnown ? subjects[0]?.id : undefined;
 }
 
 export function LivePage({ context }: { context: string }): VNode {
   const { subject } = useRoute();
   const connection = useConnection(subject);
-  const { subjects = [], unseen = [] } = connection.overview.value ?? {};
-  const report = connection.reading.value;
-  const first = subjects[0]?.id;
+  const { state, overview, reading, earlier } = connection;
+  const { subjects = [], unseen = [] } = overview.value ?? {};
+  const first = firstOf(subjects);
   useEffect(() => {
     if (!subject && first) location.replace(hrefOf({ subject: first }));
   }, [subject, first]);
 
-  const trouble = alertOf(connection);
-  const alert = trouble && (
-    <section class="banner warn" role="alert">
-      <Icon shape="warning" />
-      <div>
-        <h2>{trouble[0]}</h2>
-        <p>{trouble[1]}</p>
-      </div>
-    </section>
+  const alert = alertOf(connection);
+  // During an outage, a subject that this tab has never shown cannot be read, so the last one stays.
+  const shown = alert?.isOutage && !earlier.has(subject ?? '') ? [...earlier.keys()].at(-1) : subject;
+  const report = (reading?.value ?? alert) && earlier.get(shown ?? '');
+  const isStale = alert?.isOutage || overview.trouble || (alert && report);
+  const remark =
+    shown === subject
+      ? 'This is the last known state.'
+      : `This is the last known state of ${report?.title}; the one that you chose opens once the connection is back.`;
+  const banner = alert && (
+    <div role="alert">
+      <Banner tone="warn" label="Warning" title={alert.title} text={report ? `${alert.text} ${remark}` : alert.text} />
+    </div>
   );
-  // The list shows the recorded status, which the open report's live status overrides.
-  const shown = subjects.map((one) =>
-    one.id === subject && report ? { ...one, status: report.verdict.word, tone: report.verdict.tone } : one,
-  );
-  const isEmpty = connection.overview.value && !subject;
+  const absence = reading?.trouble?.code === 'absent' ? reading.trouble.message : undefined;
+  const isEmpty = overview.value && subjects.length === 0 && !subject;
+  const placeholder =
+    absence ??
+    (isEmpty ? 'No stack, Composition or pod clique yet. They appear here as they are made.' : 'Reading the cluster…');
+  useEffect(() => void (report || (document.title = 'Tideway')), [report]);
   return (
     <div class="live">
       <nav class="subjects" aria-label="Cluster">
         <p class="context">
           <TruncatedName text={context} />
-          <Badge tone={trouble ? 'warn' : connection.state === 'open' ? 'good' : 'busy'}>
-            {trouble ? 'stale' : 'live'}
+          <Badge tone={isStale ? 'warn' : state === 'open' ? 'good' : 'busy'}>
+            {isStale ? 'stale' : state === 'open' ? 'live' : 'connecting'}
           </Badge>
         </p>
-        {[...groupBy(shown, ({ kind }) => kind)].map(([kind, members]) => (
-          <section key={kind}>
-            <h2>{HEADINGS[kind]}</h2>
-            <Paged items={members} size={50}>
-              {(one) => <SubjectLink key={one.id} one={one} isShown={one.id === subject} />}
-            </Paged>
-          </section>
-        ))}
+        <Paged items={subjects} size={50}>
+          {(one) => <SubjectLink key={one.id} one={one} isShown={one.id === subject} />}
+        </Paged>
         {unseen.map((text) => (
           <p class="remark">{text}</p>
         ))}
       </nav>
       {report ? (
-        <ReportView key={subject} report={report}>
-          {alert}
-        </ReportView>
+        <SubjectView key={shown} report={report}>
+          {banner}
+        </SubjectView>
       ) : (
         <div class="report">
           <PageHeader />
-          {alert || (
-            <p class="empty">
-              {isEmpty
-                ? 'No stack, Composition or pod clique yet. They appear here as they are made.'
-                : 'Reading the cluster…'}
-            </p>
-          )}
+          {banner ?? <p class="empty">{placeholder}</p>}
         </div>
       )}
     </div>
   );
+}
+
+function SubjectView({ report, children }: { report: LiveReport; children: ComponentChildren }): VNode {
+  const { remarks = [], timelines } = report;
+  const elapsed = useTimeSince(report, useRoute().view === 'timeline');
+  const running = timelines.map((one) => (one.isComplete ? one : { ...one, duration: one.duration + elapsed }));
+  return (
+    <ReportView report={elapsed > 0 ? { ...report, timelines: running } : report}>
+      {children}
+      {remarks.length > 0 && (
+        <section class="banner busy remarks" aria-label="Remarks">
+          {remarks.map((text) => (
+            <p>{text}</p>
+          ))}
+        </section>
+      )}
+    </ReportView>
+  );
+}
+
+/** Returns how long a report has been shown, and renders again each second, for as long as it is wanted. */
+function useTimeSince(report: LiveReport, isWanted: boolean): number {
+  const since = useMemo(() => Date.now(), [report]);
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = isWanted ? setInterval(() => setTick(Date.now()), 1000) : undefined;
+    return () => clearInterval(timer);
+  }, [isWanted]);
+  return isWanted ? Date.now() - since : 0;
 }
 
 function SubjectLink({ one, isShown }: { one: OverviewEntry; isShown: boolean }): VNode {
@@ -89,68 +148,12 @@ function SubjectLink({ one, isShown }: { one: OverviewEntry; isShown: boolean })
     <a href={hrefOf({ subject: one.id })} aria-current={isShown}>
       <TruncatedName text={one.name} />
       <span class="aside">{one.progress}</span>
-      <span class="aside wide">{one.namespace}</span>
+      <span class="aside wide">
+        {one.kind} in {one.namespace}
+      </span>
       <span class="wide">
-        <Badge tone={one.tone}>{one.status}</Badge>
+        <Badge tone={one.tone}>{one.isDrifted ? `${one.status}, drifted` : one.status}</Badge>
       </span>
     </a>
   );
-}
-
-const RETRY_TIME = 1000;
-/** The server sends a heartbeat every five seconds, so this much silence means a dead connection. */
-const LONGEST_SILENCE = 15_000;
-
-interface Connection {
-  /** `refused`: another run of `tideway ui` has the port now, with a token of its own. */
-  readonly state: 'opening' | 'open' | 'lost' | 'refused';
-  readonly overview: LiveValue<Overview>;
-  readonly reading: LiveValue<Report>;
-}
-
-/** Subscribes to the server's events. The last values stay while the connection is down. */
-function useConnection(subject: string | undefined): Connection {
-  const [state, setState] = useState<Connection['state']>('opening');
-  const [overview, setOverview] = useState<LiveValue<Overview>>({});
-  const [latest, setLatest] = useState<{ subject?: string; reading: LiveValue<Report> }>({ reading: {} });
-  useEffect(() => {
-    const query = new URLSearchParams(location.search);
-    if (subject) query.set('subject', subject);
-    let source: EventSource | undefined;
-    let timer: number | undefined;
-    const later = (milliseconds: number, action: () => void): void => {
-      clearTimeout(timer);
-      timer = setTimeout(action, milliseconds);
-    };
-    const lose = (): void => {
-      source?.close();
-      setState((earlier) => (earlier === 'refused' ? earlier : 'lost'));
-      later(RETRY_TIME, open);
-      // An EventSource does not tell why it failed.
-      fetch(location.href, { method: 'HEAD' }).then(
-        ({ status }) => status === 403 && setState('refused'),
-        () => undefined,
-      );
-    };
-    const on = (name: string, take?: (reading: LiveValue<never>) => void): void =>
-      source!.addEventListener(name, ({ data }: MessageEvent<string>) => {
-        setState('open');
-        later(LONGEST_SILENCE, lose);
-        take?.(JSON.parse(data) as LiveValue<never>);
-      });
-    const open = (): void => {
-      source = new EventSource(`events?${query}`);
-      source.onerror = lose;
-      later(LONGEST_SILENCE, lose);
-      on('pulse');
-      on('overview', setOverview);
-      on('report', (reading) => setLatest({ subject, reading }));
-    };
-    open();
-    return () => {
-      clearTimeout(timer);
-      source?.close();
-    };
-  }, [subject]);
-  return { state, overview, reading: latest.subject === subject ? latest.reading : {} };
 }

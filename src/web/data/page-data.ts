@@ -1,7 +1,8 @@
 // The data that the browser receives. It holds names, locations and messages, and never the body of a manifest.
 
 export type Tone = 'good' | 'warn' | 'bad' | 'busy';
-export type CardState = 'waiting' | 'applied' | 'ready' | 'unverified' | 'deleting' | 'gone' | 'failed';
+export type CardState =
+  'waiting' | 'applied' | 'ready' | 'unverified' | 'deleting' | 'gone' | 'failed' | 'missing' | 'unknown';
 
 export interface Report {
   readonly title: string;
@@ -82,6 +83,8 @@ export interface CardWait {
 }
 
 export interface FindingStep extends WaitReasonText {
+  /** In `ui`, another row of the list that the step leads to. */
+  readonly subject?: string;
   readonly text: string;
   readonly place?: string;
 }
@@ -151,29 +154,6 @@ export interface TimelineChart {
   readonly bars: readonly TimelineBar[];
   /** Indices of bars, in the order in which the terminal prints them. */
   readonly criticalPath: readonly number[];
-}
-
-export interface OverviewEntry {
-  /** `kind/namespace/name` */
-  readonly id: string;
-  readonly kind: 'Stack' | 'Composition' | 'PodCliqueSet';
-  readonly namespace: string;
-  readonly name: string;
-  readonly status: string;
-  readonly tone: Tone;
-  readonly progress?: string;
-}
-
-export interface Overview {
-  readonly subjects: readonly OverviewEntry[];
-  /** What could not be listed, and why. */
-  readonly unseen: readonly string[];
-}
-
-/** The last value read from the cluster, and the error that prevents a refresh. */
-export interface LiveValue<T> {
-  readonly value?: T;
-  readonly trouble?: { readonly message: string; readonly isLost: boolean };
 }
 
 export type PageData = { readonly report: Report } | { readonly live: { readonly context: string } };

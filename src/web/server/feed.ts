@@ -1,112 +1,123 @@
-import { Informer } from '../../cluster/informer.ts';
-import { hasStatus, type Cluster, type Collection } from '../../cluster/port.ts';
+import { hasStatus } from '../../cluster/port.ts';
 import { sleep, type Clock } from '../../model/clock.ts';
 import { cached } from '../../model/collections.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { LiveValue } from '../data/page-data.ts';
+import type { LiveValue, Trouble } from '../data/live-data.ts';
+import type { SharedWatches, Watched } from './shared-watches.ts';
 
-/** Reads repeat this often, since a root cause can change in a pod or an Event that is not watched. */
+/** Reads repeat this often, since a Lease lapses without an event, and a root cause may lie in what is not watched. */
 const LONGEST_REST = 10_000;
-const REST_WHILE_LOST = 1000;
+/** What is ready changes only in ways that its watches report, as a rule. */
+const RESTS_WHILE_READY = 6;
 const SHORTEST_REST = 150;
+const LONGEST_BUSY_REST = 3000;
+/** A feed outlives its last listener by this long, so that a click or a reload finds its watches open. */
+const LINGER_TIME = 5000;
 
-export interface Watched {
-  readonly cluster: Cluster;
-  readonly collection: Collection;
+/** The result of one read, and what makes it stale. */
+export interface Reading<T> extends LiveValue<T> {
+  readonly watched: readonly Watched[];
+  readonly isReady?: boolean;
 }
 
-/**
- * The result of one read, and the collections whose changes make it stale. It has no value if the subject is absent.
- */
-export interface Look<T> {
-  readonly value: T | undefined;
-  readonly absence?: string;
-  readonly watched: readonly Watched[];
+/** Publishes a value whenever it may have changed, until the signal aborts. */
+export type Source<T> = (publish: (value: LiveValue<T>) => void, signal: AbortSignal) => void;
+
+export function troubleOf(code: Trouble['code'], message: string): Trouble {
+  return { code, message, isLost: code === 'lost' };
+}
+
+function troubleFrom(error: unknown, otherwise: Trouble['code']): Trouble {
+  const code = hasStatus(error, 401) ? 'unauthorized' : hasStatus(error, 403) ? 'forbidden' : otherwise;
+  return troubleOf(code, messageOf(error));
+}
+
+/** Repeats a read whenever it may be stale. An outage is published at once, even while a read hangs. */
+export function repeatedRead<T>(read: () => Promise<Reading<T>>, watches: SharedWatches, clock: Clock): Source<T> {
+  const run = async (publish: (value: LiveValue<T>) => void, signal: AbortSignal): Promise<void> => {
+    let stale = new AbortController();
+    let value: T | undefined;
+    const onStale = (): void => {
+      const outage = subscription.outage();
+      if (outage) publish({ value, trouble: troubleFrom(outage, 'lost') });
+      stale.abort();
+    };
+    const subscription = watches.subscribe(onStale, signal);
+    signal.addEventListener('abort', () => stale.abort());
+    if (subscription.outage()) onStale();
+
+    while (!signal.aborted) {
+      stale = new AbortController();
+      const began = clock.now();
+      const failed = (error: unknown): Partial<Reading<T>> => ({ value, trouble: troubleFrom(error, 'failed') });
+      const reading = subscription.outage() ? undefined : await read().catch(failed);
+      // A read that met an outage may lack parts, so the value from before it stays.
+      if (reading && !subscription.outage() && !signal.aborted) {
+        value = reading.value;
+        publish({ value, trouble: reading.trouble });
+        if (reading.watched) subscription.keep(reading.watched);
+      }
+      // A stack that changes all the time is not read all the time.
+      await sleep(clock, Math.min(Math.max(clock.now() - began, SHORTEST_REST), LONGEST_BUSY_REST), signal);
+      for (let rests = reading?.isReady ? RESTS_WHILE_READY : 1; rests > 0 && !signal.aborted; rests--) {
+        await sleep(clock, LONGEST_REST, stale.signal);
+        if (subscription.isRefused()) break;
+      }
+    }
+  };
+  return (publish, signal) => void run(publish, signal);
 }
 
 type Listener = (json: string) => void;
 
-/** Repeats a read for its listeners whenever it may be stale. It sends no requests while nobody listens. */
-export class Feed<T> {
-  readonly #read: () => Promise<Look<T>>;
+/** Runs one source for each key, for all of its listeners together, and only while it has some. */
+export class Feeds {
   readonly #clock: Clock;
-  readonly #listeners = new Set<Listener>();
-  #running: AbortController | undefined;
-  #latest: string | undefined;
+  readonly #feeds = new Map<string, Feed>();
 
-  constructor(read: () => Promise<Look<T>>, clock: Clock) {
-    this.#read = read;
+  constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  get isIdle(): boolean {
-    return this.#listeners.size === 0;
-  }
-
-  /** Returns a function that removes the listener. */
-  listen(listener: Listener): () => void {
-    this.#listeners.add(listener);
-    if (this.#latest) listener(this.#latest);
-    if (!this.#running) void this.#run((this.#running = new AbortController()).signal);
+  /** Calls the listener with the latest value and each new one. Returns a function that removes it. */
+  listen(key: string, source: Source<unknown>, listener: Listener): () => void {
+    const feed = cached(this.#feeds, key, () => start(source));
+    feed.cancelStop?.();
+    feed.listeners.add(listener);
+    if (feed.latest) listener(feed.latest);
     return () => {
-      this.#listeners.delete(listener);
-      if (!this.isIdle) return;
-      this.#running?.abort();
-      this.#running = this.#latest = undefined;
+      feed.listeners.delete(listener);
+      if (feed.listeners.size > 0 || feed.stop.signal.aborted) return;
+      feed.cancelStop = this.#clock.after(LINGER_TIME, () => this.#stop(key));
     };
   }
 
-  async #run(signal: AbortSignal): Promise<void> {
-    let stale = new AbortController();
-    const keepWatches = watchKeeper(this.#clock, () => stale.abort());
-    signal.addEventListener('abort', () => stale.abort());
-    let reading: LiveValue<T> = {};
-    while (!signal.aborted) {
-      stale = new AbortController();
-      const began = this.#clock.now();
-      try {
-        const { value, absence, watched } = await this.#read();
-        reading = { value, trouble: absence === undefined ? undefined : { message: absence, isLost: false } };
-        keepWatches(watched);
-      } catch (error) {
-        reading = { value: reading.value, trouble: { message: messageOf(error), isLost: hasStatus(error, 0) } };
-        // New watches connect at once, where the old ones would be backing off.
-        keepWatches([]);
-      }
-      if (!signal.aborted) this.#publish(JSON.stringify(reading));
-      const isLost = reading.trouble?.isLost;
-      // A large stack is read for at most half of the time, however fast it changes.
-      await sleep(this.#clock, isLost ? REST_WHILE_LOST : Math.max(this.#clock.now() - began, SHORTEST_REST), signal);
-      if (!isLost) await sleep(this.#clock, LONGEST_REST, stale.signal);
-    }
-    keepWatches([]);
+  close(): void {
+    for (const key of this.#feeds.keys()) this.#stop(key);
   }
 
-  #publish(json: string): void {
-    if (json === this.#latest) return;
-    this.#latest = json;
-    for (const listener of this.#listeners) listener(json);
+  #stop(key: string): void {
+    const { cancelStop, stop } = this.#feeds.get(key)!;
+    cancelStop?.();
+    stop.abort();
+    this.#feeds.delete(key);
   }
 }
 
-/** Returns a function that opens the watches that are new, and closes those that are no longer listed. */
-function watchKeeper(clock: Clock, onStale: () => void): (watched: readonly Watched[]) => void {
-  const open = new Map<string, AbortController>();
-  const clusters = new Map<Cluster, number>();
-  const keyOf = ({ cluster, collection }: Watched): string =>
-    JSON.stringify([cached(clusters, cluster, () => clusters.size), collection]);
-  // A refused watch changes nothing: the periodic read takes its place.
-  const onError = (error: unknown): unknown => hasStatus(error, 0) && onStale();
-  const start = ({ cluster, collection }: Watched): AbortController => {
-    const [informer, stop] = [new Informer(collection.type, () => true), new AbortController()];
-    informer.onChange(onStale);
-    // The collection may have changed between the read and the first list.
-    void informer.start(cluster, collection, { clock, signal: stop.signal, onError }).then(onStale);
-    return stop;
-  };
-  return (watched) => {
-    const wanted = new Set(watched.map(keyOf));
-    for (const [key, stop] of open) if (!wanted.has(key) && open.delete(key)) stop.abort();
-    for (const one of watched) cached(open, keyOf(one), () => start(one));
-  };
+interface Feed {
+  readonly listeners: Set<Listener>;
+  readonly stop: AbortController;
+  latest?: string;
+  cancelStop?: () => void;
+}
+
+function start(source: Source<unknown>): Feed {
+  const feed: Feed = { listeners: new Set(), stop: new AbortController() };
+  source((value) => {
+    const json = JSON.stringify(value);
+    if (json === feed.latest) return;
+    feed.latest = json;
+    for (const listener of feed.listeners) listener(json);
+  }, feed.stop.signal);
+  return feed;
 }

@@ -1,93 +1,133 @@
-import { hasStatus } from '../../cluster/port.ts';
-import type { Clients } from '../../engine/clients/clients.ts';
+import pLimit from 'p-limit';
+import { hasStatus, type Collection } from '../../cluster/port.ts';
+import { bestEffort } from '../../engine/clients/deadline.ts';
 import { Requests } from '../../engine/clients/requests.ts';
-import { readHeads, UnreadableLedger } from '../../engine/ledger/read-ledger.ts';
-import { HEAD_TYPE, SECRETS } from '../../engine/ledger/secret-store.ts';
-import { compareText } from '../../model/collections.ts';
-import { numberAt } from '../../model/json.ts';
-import type { StackId } from '../../model/stack.ts';
-import { stackStateOf } from '../../revision/state.ts';
-import type { Overview, OverviewEntry, Report, Tone } from '../data/page-data.ts';
-import { readCliqueSetReport, readCompositionReport, resolveOwnKind, verdictOfResource } from './custom-resources.ts';
-import type { Look } from './feed.ts';
-import { readStackReport, STATUS_TONES, type UiClients } from './stack-report.ts';
+import { readHeads } from '../../engine/ledger/read-ledger.ts';
+import { cached, compareText } from '../../model/collections.ts';
+import {
+  subjectId,
+  type LiveValue,
+  type Overview,
+  type OverviewEntry,
+  type RowStatus,
+  type Subject,
+  type Trouble,
+} from '../data/live-data.ts';
+import type { Tone } from '../data/page-data.ts';
+import { repeatedRead, type Reading, type Source } from './feed.ts';
+import { resolveOwnKind } from './own-resources.ts';
+import type { SharedWatches, Watched } from './shared-watches.ts';
+import { headsIn, type UiClients } from './stack-report.ts';
+import { readRow } from './subjects.ts';
 
-const READERS = new Map([
-  ['Stack', readStackReport],
-  ['Composition', readCompositionReport],
-  ['PodCliqueSet', readCliqueSetReport],
-]);
 const BY_URGENCY: readonly Tone[] = ['bad', 'warn', 'busy', 'good'];
-const SUBJECT = /^(\w+)\/([a-z0-9][a-z0-9-]{0,62})\/([a-z0-9][a-z0-9.-]{0,252})$/;
+const ROWS_AT_ONCE = 4;
+/** A row whose read takes longer, as in a destination that is down, lets the next one begin. */
+const LONGEST_TURN = 3000;
+/** Changes of many rows within this time are sent as one. */
+const BATCH_TIME = 100;
 
-/** Builds the report that a link asks for. If `scope` is set, only that namespace is served. */
-export async function readReport(
-  clients: UiClients,
-  scope: string | undefined,
-  subject: string,
-): Promise<Look<Report>> {
-  const [, kind = '', namespace = '', name = ''] = SUBJECT.exec(subject) ?? [];
-  const read = READERS.get(kind);
-  if (read && (scope ?? namespace) === namespace) return read(clients, { namespace, name });
-  return { value: undefined, absence: 'This link names nothing that is shown here', watched: [] };
+interface Listing {
+  readonly subjects: readonly Subject[];
+  readonly unseen: readonly string[];
 }
 
-/** Lists all that can be shown, the most urgent first. A kind that RBAC forbids listing is named in `unseen`. */
-export async function readOverview(clients: Clients, namespace: string | undefined): Promise<Look<Overview>> {
-  const unseen: string[] = [];
-  const unlessForbidden = (listing: Promise<Listed>): Promise<Listed> =>
-    listing.catch((error) => {
-      if (!hasStatus(error, 403)) throw error;
-      unseen.push(error.message);
-      return { value: [], watched: [] };
+/** Lists all that can be shown. A kind that RBAC forbids listing is named in `unseen`. */
+export async function listSubjects(clients: UiClients): Promise<Reading<Listing>> {
+  const { cluster, scope: namespace } = clients;
+  const requests = new Requests(clients);
+  const [unseen, watched]: [string[], Watched[]] = [[], []];
+  const watch = (collection: Collection): number =>
+    watched.push({ cluster, collection, concerns: (_, isAddedOrRemoved) => isAddedOrRemoved });
+  const stacks = async (): Promise<Subject[]> => {
+    const heads = await readHeads(requests, namespace);
+    watch(headsIn(namespace));
+    return heads.map(({ id, head }) => ({
+      ...id,
+      kind: 'manager' in head && head.manager !== 'cli' ? 'Composition' : 'Stack',
+    }));
+  };
+  const resources = async (kind: Subject['kind']): Promise<Subject[]> => {
+    const type = await resolveOwnKind(clients, kind);
+    if (!type) return [];
+    const { items } = await requests.send(() => cluster.list({ type, namespace, metadataOnly: true }));
+    watch({ type, namespace });
+    return items.map(({ metadata }) => ({ kind, namespace: metadata.namespace!, name: metadata.name }));
+  };
+  const unlessForbidden = (error: unknown): Subject[] => {
+    if (!hasStatus(error, 403)) throw error;
+    unseen.push(error.message);
+    return [];
+  };
+  const lists = [stacks(), resources('Composition'), resources('PodCliqueSet')];
+  const subjects = (await Promise.all(lists.map((list) => list.catch(unlessForbidden)))).flat();
+  return { value: { subjects, unseen: unseen.sort() }, watched, isReady: unseen.length === 0 };
+}
+
+/** Follows the list of subjects, and the status of each. A change to one stack reads only that stack again. */
+export function overviewSource(clients: UiClients, watches: SharedWatches): Source<Overview> {
+  const { clock } = clients;
+  const limit = pLimit(ROWS_AT_ONCE);
+  const readInTurn = (subject: Subject, signal: AbortSignal): Promise<Reading<RowStatus>> =>
+    new Promise((resolve, reject) => {
+      const read = (): Promise<void> => readRow(clients, subject).then(resolve, reject);
+      void limit(() => (signal.aborted ? resolve({ watched: [] }) : bestEffort(clock, LONGEST_TURN, read())));
     });
-  const lists = await Promise.all(
-    [
-      stacksIn(clients, namespace),
-      resourcesIn(clients, namespace, 'Composition'),
-      resourcesIn(clients, namespace, 'PodCliqueSet'),
-    ].map(unlessForbidden),
-  );
-  // A Composition is in two lists: its ledger gives the progress, and its own status overrides the rest.
-  const byId = new Map<string, OverviewEntry>();
-  for (const one of lists.flatMap(({ value }) => value!)) byId.set(one.id, { ...byId.get(one.id), ...one });
-  const subjects = [...byId.values()].sort(
-    (a, b) => BY_URGENCY.indexOf(a.tone) - BY_URGENCY.indexOf(b.tone) || compareText(a.id, b.id),
-  );
-  return { value: { subjects, unseen: unseen.sort() }, watched: lists.flatMap(({ watched }) => watched) };
+
+  return (publish, signal) => {
+    const rows = new Map<string, Row>();
+    let listing: LiveValue<Listing> = {};
+    let cancelBatch: (() => void) | undefined;
+    const send = (): void => {
+      cancelBatch = undefined;
+      const subjects = [...rows.values()].flatMap((row) => entryOf(row, listing.trouble) ?? []).sort(mostUrgentFirst);
+      publish({ value: listing.value && { subjects, unseen: listing.value.unseen }, trouble: listing.trouble });
+    };
+    const changed = (): void => void (cancelBatch ??= clock.after(BATCH_TIME, send));
+    const follow = (subject: Subject): Row => {
+      const row: Row = { subject, stop: new AbortController() };
+      const source = repeatedRead(() => readInTurn(subject, row.stop.signal), watches, clock);
+      source((latest) => {
+        row.latest = latest;
+        changed();
+      }, row.stop.signal);
+      return row;
+    };
+    const keepRows = (subjects: readonly Subject[]): void => {
+      const ids = new Set(subjects.map(subjectId));
+      for (const [id, { stop }] of rows) if (!ids.has(id) && rows.delete(id)) stop.abort();
+      for (const subject of subjects) cached(rows, subjectId(subject), () => follow(subject));
+    };
+    const list = repeatedRead(() => listSubjects(clients), watches, clock);
+    list((latest) => {
+      listing = latest;
+      keepRows(latest.value?.subjects ?? []);
+      changed();
+    }, signal);
+    signal.addEventListener('abort', () => {
+      keepRows([]);
+      cancelBatch?.();
+    });
+  };
 }
 
-type Listed = Look<OverviewEntry[]>;
-
-function entryOf(kind: OverviewEntry['kind'], { namespace, name }: StackId, status: string, tone: Tone): OverviewEntry {
-  return { id: `${kind}/${namespace}/${name}`, kind, namespace, name, status, tone };
+interface Row {
+  readonly subject: Subject;
+  readonly stop: AbortController;
+  latest?: LiveValue<RowStatus>;
 }
 
-async function stacksIn(clients: Clients, namespace: string | undefined): Promise<Listed> {
-  const value = (await readHeads(new Requests(clients), namespace)).map(({ id, head }): OverviewEntry => {
-    if (head instanceof UnreadableLedger) return entryOf('Stack', id, 'Unreadable', 'bad');
-    const status = stackStateOf(head.tally, head.deleting ?? false);
-    const progress = `${head.tally.ready} of ${head.tally.total}`;
-    return { ...entryOf(head.manager === 'cli' ? 'Stack' : 'Composition', id, status, STATUS_TONES[status]), progress };
-  });
-  const collection = { type: SECRETS, namespace, fields: { type: HEAD_TYPE } };
-  return { value, watched: [{ cluster: clients.cluster, collection }] };
+/** A row keeps its last status while the whole list is marked as stale. Otherwise a failed read makes it unknown. */
+function entryOf({ subject, latest }: Row, shared: Trouble | undefined): OverviewEntry | undefined {
+  const entry = { id: subjectId(subject), ...subject };
+  const { value, trouble } = latest ?? {};
+  if (trouble?.code === 'absent') return undefined;
+  if (value && (!trouble || shared)) return { ...entry, ...value };
+  return trouble
+    ? { ...entry, status: 'Unknown', tone: 'warn' }
+    : { ...entry, status: 'Reading…', tone: 'busy', isUnread: true };
 }
 
-async function resourcesIn(
-  clients: Clients,
-  namespace: string | undefined,
-  kind: OverviewEntry['kind'],
-): Promise<Listed> {
-  const type = await resolveOwnKind(clients, kind);
-  if (!type) return { value: [], watched: [] };
-  const { items } = await new Requests(clients).send((cluster) => cluster.list({ type, namespace }));
-  const value = items.map((live): OverviewEntry => {
-    const { word, tone } = verdictOfResource(live);
-    const [available, wanted] = [numberAt(live, 'status', 'availableReplicas'), numberAt(live, 'spec', 'replicas')];
-    const id = { namespace: live.metadata.namespace!, name: live.metadata.name };
-    const entry = entryOf(kind, id, word, tone);
-    return wanted === undefined ? entry : { ...entry, progress: `${available ?? 0} of ${wanted}` };
-  });
-  return { value, watched: [{ cluster: clients.cluster, collection: { type, namespace } }] };
+function mostUrgentFirst(a: OverviewEntry, b: OverviewEntry): number {
+  return BY_URGENCY.indexOf(a.tone) - BY_URGENCY.indexOf(b.tone) || compareText(a.id, b.id);
 }

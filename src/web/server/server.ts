@@ -1,12 +1,11 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer, STATUS_CODES, type IncomingMessage, type Server } from 'node:http';
+import type { Writable } from 'node:stream';
+import { WebSocketServer } from 'ws';
 import type { Clock } from '../../model/clock.ts';
-import { cached } from '../../model/collections.ts';
-import type { Overview, Report } from '../data/page-data.ts';
-import { Feed, type Look } from './feed.ts';
+import { LIVENESS, type LiveEvent, type LiveReport, type Overview } from '../data/live-data.ts';
+import { Feeds, type Source } from './feed.ts';
 
-const MOST_STREAMS = 32;
-const HEARTBEAT_INTERVAL = 5000;
 /** The Host check prevents DNS rebinding. Any port is allowed, since a tunnel changes it. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const HEADERS = {
@@ -21,65 +20,92 @@ interface PageServerOptions {
   readonly page: string;
   readonly token: string;
   readonly clock: Clock;
-  readonly overview: () => Promise<Look<Overview>>;
-  readonly report: (subject: string) => Promise<Look<Report>>;
+  readonly overview: Source<Overview>;
+  readonly report: (subject: string) => Source<LiveReport>;
 }
+
+type Send = (event: LiveEvent['event'], json: string) => void;
+type Answer = readonly [status: number, text: string, type?: string];
 
 const digestOf = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-/** Serves the page, and one stream of server-sent events for each tab. Every route is read-only. */
-export function pageServer({ page, token, clock, overview, report }: PageServerOptions): Server {
-  const overviews = new Feed(overview, clock);
-  const reports = new Map<string, Feed<Report>>();
-  let streams = 0;
+/**
+ * Serves the page and its events, and only reads. `/events` speaks server-sent events or WebSocket. The page uses the
+ * second, because a browser shares six HTTP connections to a host among all of its tabs.
+ */
+export function pageServer(options: PageServerOptions): { server: Server; close: () => void } {
+  const { page, token, clock, overview, report } = options;
+  const feeds = new Feeds(clock);
 
-  const stream = (response: ServerResponse, subject: string | null): void => {
-    response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream' });
-    const send = senderTo(response);
-    const feed = subject ? cached(reports, subject, () => new Feed(() => report(subject), clock)) : undefined;
-    const ends = [overviews.listen((json) => send('overview', json)), feed?.listen((json) => send('report', json))];
+  /** Returns the answer to any request but a valid one for events. */
+  const answerTo = (request: IncomingMessage): Answer | undefined => {
+    const { method, headers, url = '' } = request;
+    const [path] = url.split('?');
+    if (!LOOPBACK_HOST.test(headers.host ?? '')) return [403, 'This server answers to 127.0.0.1 and localhost alone.'];
+    if (!timingSafeEqual(digestOf(parameterOf(request, 'token')), digestOf(token)))
+      return [403, 'Open the whole link that tideway ui printed.'];
+    if (path === '/' && (method === 'GET' || method === 'HEAD')) return [200, page, 'text/html'];
+    if (method !== 'GET') return [405, 'This server only reads.'];
+    return path === '/events' ? undefined : [404, 'There is no such page.'];
+  };
+
+  const stream = (request: IncomingMessage, channel: Writable, write: Send): void => {
+    const send = newestOnly(channel, write);
+    const subject = parameterOf(request, 'subject');
+    const ends = [feeds.listen('', overview, (json) => send('overview', json))];
+    if (subject) ends.push(feeds.listen(subject, report(subject), (json) => send('report', json)));
     let stopPulse: () => void;
     const pulse = (): void => {
       send('pulse', '{}');
-      stopPulse = clock.after(HEARTBEAT_INTERVAL, pulse);
+      stopPulse = clock.after(LIVENESS.pulseInterval, pulse);
     };
     pulse();
-    streams++;
-    response.on('close', () => {
-      streams--;
-      for (const end of [...ends, stopPulse]) end?.();
-      if (feed?.isIdle) reports.delete(subject!);
-    });
+    channel.once('close', () => [...ends, stopPulse].forEach((end) => end()));
   };
 
-  return createServer(({ method, headers, url = '' }: IncomingMessage, response) => {
-    const answer = (status: number, text: string, type = 'text/plain'): void =>
-      void response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(`${text}\n`);
-    const [path, search] = url.split('?', 2);
-    const query = new URLSearchParams(search);
-    if (!LOOPBACK_HOST.test(headers.host ?? ''))
-      return answer(403, 'This server answers to 127.0.0.1 and localhost alone.');
-    if (!timingSafeEqual(digestOf(query.get('token') ?? ''), digestOf(token))) {
-      return answer(403, 'Open the whole link that tideway ui printed.');
-    }
-    if (path === '/' && (method === 'GET' || method === 'HEAD')) return answer(200, page, 'text/html');
-    if (method !== 'GET') return answer(405, 'This server only reads.');
-    if (path !== '/events') return answer(404, 'There is no such page.');
-    if (streams >= MOST_STREAMS) return answer(429, `At most ${MOST_STREAMS} pages can be open at once.`);
-    stream(response, query.get('subject'));
+  const server = createServer((request, response) => {
+    const [status, text, type = 'text/plain'] = answerTo(request) ?? [];
+    if (status)
+      return void response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(`${text}\n`);
+    response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream' });
+    stream(request, response, (event, json) => response.write(`event: ${event}\ndata: ${json}\n\n`));
   });
+  // The page sends no messages.
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: 1 });
+  server.on('upgrade', (request, socket, head) => {
+    socket.on('error', () => socket.destroy());
+    const [status] = answerTo(request) ?? [];
+    if (status)
+      return void socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n`, () =>
+        socket.destroy(),
+      );
+    sockets.handleUpgrade(request, socket, head, (client) => {
+      client.on('error', () => client.terminate());
+      stream(request, socket, (event, json) => client.send(`{"event":"${event}","data":${json}}`));
+    });
+  });
+  const close = (): void => {
+    feeds.close();
+    server.close().closeAllConnections();
+    for (const client of sockets.clients) client.terminate();
+  };
+  return { server, close };
+}
+
+function parameterOf({ url = '' }: IncomingMessage, name: string): string {
+  return new URLSearchParams(url.split('?', 2)[1]).get(name) ?? '';
 }
 
 /** A client that falls behind gets only the newest event of each name. */
-function senderTo(response: ServerResponse): (name: string, json: string) => void {
-  const due = new Map<string, string>();
+function newestOnly(channel: Writable, write: Send): Send {
+  const due = new Map<LiveEvent['event'], string>();
   const flush = (): void => {
-    for (const [name, json] of due) response.write(`event: ${name}\ndata: ${json}\n\n`);
+    for (const [event, json] of due) write(event, json);
     due.clear();
   };
-  response.on('drain', flush);
-  return (name, json) => {
-    due.set(name, json);
-    if (!response.writableNeedDrain) flush();
+  channel.on('drain', flush);
+  return (event, json) => {
+    due.set(event, json);
+    if (!channel.writableNeedDrain) flush();
   };
 }

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { PageFinding } from '../../data/page-data.ts';
+import { hrefOf } from './route.ts';
 import { Badge, Banner, capitalised, FileLocation, Icon, Paged, Prose, ReasonText } from './widgets.tsx';
 
 export function FindingTitle({ finding: { tone, kind, code, tags } }: { finding: PageFinding }): VNode {
@@ -30,7 +31,7 @@ export function FindingBody({ finding, linkTo, marked = [] }: Props): VNode {
         {steps.map((step, index) => (
           <li class={marked.includes(index) ? 'marked' : undefined} aria-current={marked.includes(index) || undefined}>
             <span class="number">{index + 1}</span>
-            <a href={linkTo(index)}>{step.text}</a>
+            <a href={step.subject ? hrefOf({ subject: step.subject }) : linkTo(index)}>{step.text}</a>
             <ReasonText {...step} />
           </li>
         ))}

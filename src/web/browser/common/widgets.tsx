@@ -3,15 +3,19 @@ import { useState } from 'preact/hooks';
 import type { CardState, Tone, WaitReasonText } from '../../data/page-data.ts';
 
 const RING = 'M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2';
+const QUESTION_MARK = 'M5.3 5.6a2.8 2.8 0 1 1 4 2.6c-.9.5-1.3 1-1.3 2M8 13v.1';
+const TRIANGLE = 'M8 2.2L14.3 13.3H1.7zM8 6.5v3M8 11.3v.1';
 const SHAPES = {
   waiting: RING,
   applied: `${RING}M8 5v3l2 1.5`,
   ready: 'M3 8.5l3.2 3.2L13 4.8',
-  unverified: 'M5.3 5.6a2.8 2.8 0 1 1 4 2.6c-.9.5-1.3 1-1.3 2M8 13v.1',
+  unverified: QUESTION_MARK,
+  unknown: QUESTION_MARK,
+  missing: TRIANGLE,
   deleting: 'M8 2.5v10M4 8.5l4 4 4-4',
   gone: `${RING}M3.8 12.2l8.4-8.4`,
   failed: 'M4 4l8 8M12 4l-8 8',
-  warning: 'M8 2.2L14.3 13.3H1.7zM8 6.5v3M8 11.3v.1',
+  warning: TRIANGLE,
   chevron: 'M6 3.5L10.5 8 6 12.5',
   search: 'M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9M10.3 10.3L14 14',
   theme: 'M13.5 9.5A5.8 5.8 0 1 1 6.5 2.5a4.6 4.6 0 0 0 7 7z',

@@ -130,7 +130,17 @@ function CardView({ card, style }: { card: number; style: Record<string, string>
 }
 
 const MOST_KINDS = 4;
-const BY_URGENCY: readonly CardState[] = ['failed', 'deleting', 'applied', 'waiting', 'unverified', 'ready', 'gone'];
+const BY_URGENCY: readonly CardState[] = [
+  'failed',
+  'missing',
+  'unknown',
+  'deleting',
+  'applied',
+  'waiting',
+  'unverified',
+  'ready',
+  'gone',
+];
 
 function FoldedSummary({ cards }: { cards: readonly Card[] }): VNode {
   const states = groupBy(cards, ({ state }) => state);
