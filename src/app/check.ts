@@ -1,4 +1,5 @@
 import { checkTree } from '../check/check.ts';
+import { mistakesIn } from '../check/mistakes/mistakes.ts';
 import { reviewOf, type EntryPointResult, type Review } from '../check/review.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
@@ -57,12 +58,9 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
 
   const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages, releases } = input;
-    const former =
-      earlier &&
-      formerOf(
-        input,
-        inputs.length === 1 && earlier.length === 1 ? earlier[0] : earlier.find((one) => one.label === label),
-      );
+    const same =
+      inputs.length === 1 && earlier?.length === 1 ? earlier[0] : earlier?.find((one) => one.label === label);
+    const former = earlier && formerOf(input, same);
     const result = checkTree(input.root, {
       rules: [...shippedRules(), ...config.rules],
       settings: withOptions(input.settings, given),
@@ -71,6 +69,7 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
       severity: config.severity,
       before: former?.root,
       baseline,
+      mistakes: mistakesIn(input, inputs, earlier && { tree: same, all: earlier }),
     });
     return {
       label,

@@ -23,6 +23,8 @@ import { cliqueFindings, immutableFindings } from './findings/single-object.ts';
 import { wholeClusterTest } from './findings/whole-cluster.ts';
 import { helpFor } from './fixes/help.ts';
 import { FixSearch } from './fixes/search.ts';
+import type { Mistake } from './mistakes/mistake.ts';
+import { mistakeFindings, withoutRefuted } from './mistakes/mistakes.ts';
 import type { PhaseAnalysis } from './phases/analysis.ts';
 import { Checker, type CheckerOptions } from './phases/checker.ts';
 import { groupSymptoms, isFault, severityOf, type SymptomGroup } from './phases/symptoms.ts';
@@ -32,6 +34,7 @@ export interface CheckTreeOptions extends CheckerOptions {
   readonly phases?: readonly Phase[];
   readonly accept?: readonly Acceptance[];
   readonly severity?: readonly SeveritySetting[];
+  readonly mistakes?: readonly Mistake[];
   readonly baseline?: KnownFaults & { readonly file: string };
 }
 
@@ -64,7 +67,7 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
   const isBaselined = knownFaultTest(options.baseline ?? { deadlock: [], race: [] });
   const fixSearch = new FixSearch(checker);
   const isOfWholeCluster = wholeClusterTest(root, knowledge);
-  const findings = found
+  const findings = [...findingsOfMistakes(checker, phases, options.mistakes), ...found]
     .flatMap(({ finding, cause }): FindingWithCause | [] => {
       const level = levelOf(finding, options.severity ?? []);
       if (level === 'off') return [];
@@ -92,7 +95,10 @@ export function checkTree(root: Stack, options: CheckTreeOptions): CheckResult {
     objects: objects.length,
     findings,
     graphs: new Map(analyses.map((analysis) => [analysis.phase, enforcedGraphOf(root, analysis)])),
-    assumed: [...settingsNotes, ...analyses.flatMap(({ plan }) => plan.assumed), ...knowledge.assumed],
+    assumed: withoutRefuted(
+      [...settingsNotes, ...analyses.flatMap(({ plan }) => plan.assumed), ...knowledge.assumed],
+      options.mistakes,
+    ),
     warnings,
     idleRules: knowledge.unusedRules,
     reordered:
@@ -118,6 +124,19 @@ function urgencyOf({ kind, change }: Finding): number {
 interface FindingWithCause {
   readonly finding: Finding;
   readonly cause?: SymptomGroup;
+}
+
+/** A mistake stops an install and an update alike, and is reported for the first that is checked. */
+function findingsOfMistakes(
+  checker: Checker,
+  phases: readonly Phase[],
+  mistakes: readonly Mistake[] = [],
+): FindingWithCause[] {
+  const phase = phases.find((one) => one !== 'teardown');
+  if (!phase) return [];
+  const { root, options } = checker;
+  const context = { root, phase, graph: checker.analysisOf(phase).graph, isReview: options.before !== undefined };
+  return mistakeFindings(mistakes, context).map((finding) => ({ finding }));
 }
 
 /** Returns the findings of one phase. A cause that shows under both variants of the settings is reported once. */

@@ -127,4 +127,11 @@ function unusedAcceptances(findings: readonly Finding[], { accept, phase }: Fail
 }
 
 /** These need an earlier revision, so most runs cannot tell that their acceptance is unused. */
-const UPDATE_CODES = ['pruned-while-needed', 'immutable-field'];
+const UPDATE_CODES = [
+  'pruned-while-needed',
+  'immutable-field',
+  'missing-dependency',
+  'missing-source',
+  'missing-path',
+  'build-failed',
+];

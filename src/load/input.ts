@@ -15,9 +15,10 @@ import { findCandidates, releasesInHelmfiles } from './entry-points/candidates.t
 import { countReleases } from './entry-points/count-releases.ts';
 import type { EntryPoint } from './entry-points/read-entry-points.ts';
 import { entriesOf, readGroups, withCiValues } from './entry-points/read-groups.ts';
-import { kindOfPath, STANDARD_INPUT } from './files/files.ts';
+import { checkoutOf, kindOfPath, STANDARD_INPUT } from './files/files.ts';
 import { pathInCopy, withBaseRevision } from './git/base-revision.ts';
 import { joinContents, LoadMessages } from './result/result.ts';
+import { repositoryKey } from './sources/locate-repository.ts';
 import { earlierTargets } from './targets/earlier-targets.ts';
 import { readTargets, targetsIn } from './targets/read-targets.ts';
 import { allNodes, toStack } from './tree/follow-sources.ts';
@@ -34,6 +35,10 @@ export interface Input {
   readonly releases: ReleaseCount;
   /** What the NOTES.txt of a chart among the paths rendered to. */
   readonly notes?: string;
+  /** The repositories that its sources were read from. */
+  readonly repositories: ReadonlySet<string>;
+  /** It was found in a whole repository or it holds itself, so it is no mere part of what a cluster runs. */
+  readonly isWhole: boolean;
 }
 
 /** Loads all paths as one input. Problems are collected in the result, not thrown. */
@@ -131,6 +136,11 @@ function toInput(
   const root = toStack(label, level, nodes, { scopes: scopesOf(all), lenient: options.lenient, messages });
   const settings = settingsOf(config, all.some(configuresArgoCd) ? all : argoCdConfig);
   const notes = entries.flatMap((entry) => entry.notes ?? []).join('\n') || undefined;
+  const repositories = new Set(allNodes(nodes).flatMap(({ source }) => source?.repositories?.map(repositoryKey) ?? []));
+  const isWhole = entries.some(
+    ({ holdsItself, foundIn }) =>
+      holdsItself || (foundIn !== undefined && (checkoutOf(foundIn) ?? foundIn) === foundIn),
+  );
   return {
     label,
     root: { ...root, preinstalled },
@@ -140,5 +150,7 @@ function toInput(
     messages,
     releases: countReleases(entries),
     notes,
+    repositories,
+    isWhole,
   };
 }

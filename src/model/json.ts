@@ -31,6 +31,17 @@ export function numberAt(root: Json | undefined, ...path: Path): number | undefi
   return typeof value === 'number' ? value : undefined;
 }
 
+/** The path of the first value that is this text, or that assigns it as `key=text` does. */
+export function pathOfText(root: Json | undefined, text: string): Path | undefined {
+  if (typeof root === 'string') return root === text || root.endsWith(`=${text}`) ? [] : undefined;
+  if (typeof root !== 'object' || root === null) return undefined;
+  for (const [key, value] of Array.isArray(root) ? root.entries() : Object.entries(root)) {
+    const rest = pathOfText(value, text);
+    if (rest) return [key, ...rest];
+  }
+  return undefined;
+}
+
 const NO_ITEMS: readonly Json[] = Object.freeze([]);
 const NO_FIELDS: Readonly<JsonObject> = Object.freeze({});
 

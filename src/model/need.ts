@@ -1,3 +1,4 @@
+import type { Defect } from './defect.ts';
 import type { Doubt, Reason } from './graph.ts';
 import type { KubeObject, Origin } from './object.ts';
 
@@ -66,6 +67,10 @@ export interface Note {
   readonly external?: string;
   readonly object?: KubeObject;
   readonly origin?: Origin;
+  /** Set on an unread source that the deployer could not read either. */
+  readonly defect?: Defect;
+  /** Set on an unread chart or overlay that no source refers to. Its path is the same in every revision. */
+  readonly entryPoint?: { readonly kind: 'Chart' | 'Overlay'; readonly path: string };
 }
 
 export interface Facts {

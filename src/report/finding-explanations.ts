@@ -157,6 +157,40 @@ export const EXPLANATIONS: Readonly<Record<Code, CodeExplanation>> = {
       'If something else now provides it, mark it so that it is not pruned.',
     ],
   },
+  'missing-dependency': {
+    cause: [
+      'Flux does not start a Kustomization or a HelmRelease until each object in its dependsOn is Ready, and waits for ever for one that does not exist. An entry with no namespace means the namespace of the object that has it.',
+      'It fails a review if the change took the object away, or brought in a name that nothing in the repository has. Otherwise it is advice, since a cluster may have objects that are in no file.',
+    ],
+    cures: [
+      'Correct the name or the namespace, or drop the entry.',
+      'If something else makes the object, accept the finding.',
+    ],
+  },
+  'missing-source': {
+    cause: [
+      'A Kustomization or a HelmRelease takes its files from the object that its sourceRef or chartRef names, by kind, namespace and name. Without that object, Flux applies nothing.',
+      'It fails a review if the change took the source away, or brought in a name that nothing in the repository has. Otherwise it is advice.',
+    ],
+    cures: [
+      'Correct the reference, or add the source to a kustomization that Flux applies.',
+      'If something else makes the source, accept the finding.',
+    ],
+  },
+  'missing-path': {
+    cause: [
+      'The path of a source, a values file, or a resource, component or patch of a kustomization is not in the repository. The deployer then applies nothing of that source, and what is running stays as it is. Often a file was moved, or was never added to git.',
+      'It fails a review if the change brought it in. Otherwise it is advice, since a pipeline may make the file.',
+    ],
+    cures: ['Correct the path, or add the file.', 'If a pipeline makes the file, run that step before the check.'],
+  },
+  'build-failed': {
+    cause: [
+      'Helm or Kustomize refuses the files of a source, so the deployer applies nothing of it. Nothing in it is checked until it builds.',
+      'It fails a review if the change brought it in. It is advice if Tideway lacked something that the deployer has, such as encrypted values or the APIs of a cluster.',
+    ],
+    cures: ['Mend what the error names. `helm template` or `kustomize build` prints all of it.'],
+  },
   'clique-cycle': {
     cause: [
       'A clique starts when minAvailable pods of each clique in its startsAfter are Ready. On a loop, none ever is. Grove refuses such a set, and Tideway reports it as Invalid and makes no pods.',

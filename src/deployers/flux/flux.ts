@@ -7,7 +7,7 @@ import { place } from '../../kube/placement.ts';
 import { compareText } from '../../model/collections.ts';
 import { orderReason, type EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import { keyOf, nameOf, type KubeObject } from '../../model/object.ts';
+import { keyOf, nameOf, originOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { hasAnnotationPrefix, type Deployer, type RemedyInput, type StackOrder } from '../contract/deployer.ts';
 import { annotate, describeSetting, setting, type Edit } from '../contract/edit.ts';
@@ -137,7 +137,8 @@ export function linkDependsOn(plan: Plan, starts: ReadonlyMap<KubeObject, EventI
         const message = dependency
           ? `Its readyExpr for ${nameOf(identity)} is taken to pass once that exists.`
           : `${nameOf(identity)} is not in the input, and is taken to be Ready.`;
-        plan.assumed.push({ code: 'external-object', message, object });
+        const origin = originOf({ object, path: ['spec', 'dependsOn', index] });
+        plan.assumed.push({ code: 'external-object', message, object, origin });
       }
       if (!dependency) return;
       plan.wait(starts.get(object) ?? plan.ready(lifecycle), [custom ? dependency.applied : plan.ready(dependency)], {

@@ -7,6 +7,7 @@ import { confined, escapingLinkError, isEscapingLink, leadsOut, type Folder } fr
 import { CHART_ARCHIVE, CHART_FILE, KUSTOMIZATION_FILES, kustomizationIn, toolOf } from '../files/detect-renderer.ts';
 import {
   checkoutOf,
+  displayPath,
   filesUnder,
   isInside,
   kindOfPath,
@@ -17,6 +18,7 @@ import {
   relativePath,
   STANDARD_INPUT,
 } from '../files/files.ts';
+import { originalOf } from '../git/base-revision.ts';
 import { chartNamed } from '../remote/remote.ts';
 import { releaseNamedAfterChart, releaseNamedAfterPath } from '../render/helm/release-name.ts';
 import { InvalidSource, LoadMessages, UnreadSource, withoutManifests, type Content } from '../result/result.ts';
@@ -134,7 +136,17 @@ export function readCandidate(candidate: Candidate, context: LoadContext): Promi
       const message = `${kind === 'kustomize' ? 'overlay' : 'chart'} ${name} was not read: ${error.message}`;
       if (context.options.lenient && (foundIn || !(error instanceof InvalidSource))) {
         const origin = file ? { file, line: 1 } : undefined;
-        messages.unread.push({ code: error.code, message: `The ${message}.`, origin });
+        const entryPoint = {
+          kind: kind === 'kustomize' ? 'Overlay' : 'Chart',
+          path: displayPath(originalOf(path, context.copy), context.base),
+        } as const;
+        messages.unread.push({
+          code: error.code,
+          message: `The ${message}.`,
+          origin,
+          defect: error.defect,
+          entryPoint,
+        });
       } else messages.problems.push({ message: `the ${message}` });
       return withoutManifests([...error.files], messages);
     }

@@ -141,9 +141,16 @@ export class ProgramFailure extends InvalidSource {
 
   constructor(program: string, stderr: string, exitCode: unknown) {
     super('render-failed', `${program} failed: ${summarizeStderr(stderr) || `exit code ${String(exitCode)}`}`);
+    // A program that was killed, as for want of memory, says nothing about its input.
+    if (/^\d+$/.test(String(exitCode))) this.defect = { code: 'build-failed', text: this.message };
     this.program = program;
     this.#stderr = stderr;
     this.#exitCode = String(exitCode);
+  }
+
+  /** Searches the program's own words. */
+  find(pattern: RegExp): RegExpExecArray | null {
+    return pattern.exec(this.#stderr);
   }
 
   /** The same failure, with all of standard error passed through `mask` before any of it is cut. */

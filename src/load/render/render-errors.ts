@@ -9,7 +9,7 @@ import type { Problem } from '../../model/problem.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { withoutReason } from '../context/trust-boundary.ts';
 import { ProgramFailure } from '../programs/run-program.ts';
-import { InvalidSource, renderFailed } from '../result/result.ts';
+import { renderFailed, type InvalidSource } from '../result/result.ts';
 import { parseDocuments, parseValue } from '../yaml/documents.ts';
 import type { Release } from './release.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -24,7 +24,7 @@ export function maskedFailure(
 ): unknown {
   if (!(error instanceof ProgramFailure)) return error;
   if (files.some((file) => context.boundary.isOutside(file)))
-    return new InvalidSource(error.code, withoutReason(`${error.program} failed`));
+    return renderFailed(withoutReason(`${error.program} failed`));
   const read = context.options.live?.secrets?.() ?? [];
   const mask = maskerOfValues([...secrets(), ...read.flatMap(secretValuesOf)]);
   return error.masked((stderr) => mask(redact(stderr)));

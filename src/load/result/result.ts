@@ -1,4 +1,5 @@
 // What reading a source gives: its content and messages, or the error that says why it was not read.
+import type { Defect } from '../../model/defect.ts';
 import type { Note } from '../../model/need.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
@@ -56,8 +57,12 @@ export class UnreadSource extends Error {
   /** The source's files, which must not be loaded as loose objects. */
   readonly files = new Set<string>();
 
-  constructor(code: string, message: string) {
+  /** Set if the deployer would fail too. */
+  defect?: Defect;
+
+  constructor(code: string, message: string, defect?: Defect) {
     super(message);
+    this.defect = defect;
     this.code = code;
   }
 }
@@ -86,13 +91,17 @@ export async function awaitReads<T>(
       if (outcome.status === 'fulfilled') return [...filesOf(outcome.value)];
       return outcome.reason instanceof UnreadSource ? [...outcome.reason.files] : [];
     });
-  return owningFiles(files, () => Promise.all(reads));
+  // A chart that was not fetched must not hide a file that is missing beside it.
+  const broken = outcomes.findIndex(
+    (outcome) => outcome.status === 'rejected' && outcome.reason instanceof UnreadSource && outcome.reason.defect,
+  );
+  return owningFiles(files, () => Promise.all(broken < 0 ? reads : reads.slice(broken)));
 }
 
 export function renderFailed(message: string): InvalidSource {
-  return new InvalidSource('render-failed', message);
+  return new InvalidSource('render-failed', message, { code: 'build-failed', text: message });
 }
 
 export function sourceMissing(message: string): InvalidSource {
-  return new InvalidSource('source-missing', message);
+  return new InvalidSource('source-missing', message, { code: 'build-failed', text: message });
 }

@@ -2,11 +2,13 @@ import { homedir } from 'node:os';
 import { dirname, join, posix, resolve } from 'node:path';
 import { adviseFlags } from '../../model/advice.ts';
 import { distinct } from '../../model/collections.ts';
+import type { Defect } from '../../model/defect.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { LoadContext } from '../context/load-context.ts';
 import { cacheFolder } from '../files/cache.ts';
 import { joinConfined } from '../files/confine.ts';
 import { ancestorsOf, checkoutOf, folderAt, isInside, kindOfPath } from '../files/files.ts';
+import { missingPath } from '../files/missing-path.ts';
 import { originalOf } from '../git/base-revision.ts';
 import { commitOf, tryGit } from '../git/commands.ts';
 import { canonicalUrl, describeRemote, mappedFolder } from '../remote/remote.ts';
@@ -20,6 +22,8 @@ interface GitAddress {
   readonly revision: string;
   /** A path that the repository must contain. */
   readonly path: string;
+  /** The name of a Flux source. It tells apart those that are not in the input. */
+  readonly name?: string;
   /** An artifact, which git cannot fetch. */
   readonly isArtifact?: boolean;
 }
@@ -47,24 +51,31 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
     isOwn || url === '' || (urls.length === 0 && parent.repositories.every((other) => [url, ''].includes(other.url)));
   const path =
     isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, parent);
-  if (path && (address.isArtifact || (await isAt(revision, checkout, context)))) return { url, revision, path, isOwn };
+  if (path && (address.isArtifact || (await isAt(revision, checkout, context))))
+    return { url, revision, path, isOwn, name: address.name };
 
+  const defect = path || isOtherRepository || isTop ? undefined : absentFrom(address.path, parent);
   if (url === '' || (isOwn && !path && (await isAt(revision, checkout, context)))) {
     throw new UnreadSource(
       'source-missing',
       `its path ${address.path} was not found${(context.options.advise ?? adviseFlags)({ code: 'root' })}`,
+      defect && { ...defect, repository: isOwn ? undefined : repositoryKey({ ...address, url, revision }) },
     );
   }
+  // If other sources of this URL are found among the user's files, this one has a wrong path.
+  const ifLocal = defect && { ...defect, repository: repositoryKey({ ...address, url, revision }) };
   if (address.isArtifact) {
     throw new UnreadSource(
       'not-fetched',
       `${describeRemote(remote)} is not a git repository that can be fetched; give its folder under \`repositories\` in tideway.yaml`,
+      ifLocal,
     );
   }
   try {
     return { url, revision, path: await context.localPathOf(remote) };
   } catch (error) {
-    if (!path || !(error instanceof UnreadSource)) throw error;
+    if (!(error instanceof UnreadSource)) throw error;
+    if (!path) throw Object.assign(error, { defect: ifLocal });
     const pinned = new UnreadSource(
       'other-revision',
       `it is pinned to a revision other than the local one: ${error.message}`,
@@ -82,7 +93,25 @@ export function pathIn(repository: Repository, path: string): string {
   throw new UnreadSource(
     'source-missing',
     `its repository has no ${path}; correct the path, or give the right folder under \`repositories\` in tideway.yaml`,
+    // A branch may have gained the path since it was fetched.
+    isInside(cacheFolder(), repository.path) && !PINNED.test(repository.revision)
+      ? undefined
+      : missingPath(path, { path: found, repository: repository.path }),
   );
+}
+
+export function repositoryKey({ url, revision, name }: Omit<Repository, 'path'>): string {
+  return `${url || name}@${MAIN_LINES.has(revision) ? '' : revision}`;
+}
+
+/** Describes a path that no local folder has, with a like one from the nearest folder that has such. */
+function absentFrom(path: string, { context, start }: ParentStack): Defect {
+  const { root, paths } = context.options;
+  const tops = [checkoutOf(start) ?? context.base, ...paths.map((given) => resolve(context.base, given))];
+  const mayBeRoot = (folder: string): boolean => folder === start || tops.some((top) => isInside(top, folder));
+  const folders = root ? [resolve(context.base, root)] : ancestorsOf(start).filter(mayBeRoot);
+  const defects = folders.map((repository) => missingPath(path, { path: join(repository, path), repository }));
+  return defects.find(({ meant }) => meant) ?? defects[0]!;
 }
 
 /** `--root`, or else the nearest folder, from the declaring file upwards, that has the path. */

@@ -20,6 +20,8 @@ export interface Repository {
   readonly path: string;
   /** Its URL is a remote of the user's checkout. */
   readonly isOwn?: boolean;
+  /** The Flux source that stands for it. */
+  readonly name?: string;
 }
 
 /** The stack that contains an owner, with what is needed to load that owner's source. */

@@ -116,11 +116,11 @@ export function toStack(name: string, level: Level, nodes: readonly SourceNode[]
       return { ...toStack(owner.name, node.source, node.nodes, placing), owner };
     }
     const messages = new LoadMessages();
-    const { code, message: why } = node.unread;
+    const { code, message: why, defect } = node.unread;
     const message = `${nameOf(owner)} was not read: ${why}`;
     if (node.unread instanceof InvalidSource && !placing.lenient)
       messages.problems.push(problemAt(owner.origin, message));
-    else messages.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin });
+    else messages.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin, defect });
     placing.messages.add(messages);
     return [];
   });

@@ -11,7 +11,7 @@ import type { Sandbox } from '../sandbox.ts';
 
 const DEEPEST_DEPENDENCY = 10;
 
-interface CopiedChart {
+export interface CopiedChart {
   readonly at: string;
   /** Its unpacked sub-charts, by the names and aliases that `# Source:` comments use. */
   readonly subcharts: ReadonlyMap<string, CopiedChart>;

@@ -16,6 +16,7 @@ import type { Release, Values } from '../release.ts';
 import { invalidOutput, maskedFailure, secretsOfRelease, withoutQuotedValues } from '../render-errors.ts';
 import { Sandbox } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
+import { withChartDefect } from './chart-defect.ts';
 import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
 import { revealPasswordsIn } from './password-probe.ts';
 import { templateLines } from './template-lines.ts';
@@ -39,7 +40,8 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
       : sandbox.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
     const output = await rendering.catch((error) => {
       const secrets = (): SecretValue[] => secretsOfRelease(release, sandbox, context);
-      throw maskedFailure(error, sandbox.files, secrets, context, (stderr) => withoutQuotedValues(stderr, release));
+      const redact = (stderr: string): string => withoutQuotedValues(stderr, release);
+      throw withChartDefect(maskedFailure(error, sandbox.files, secrets, context, redact), sandbox, chart, context);
     });
     const messages = new LoadMessages();
     const texts = output.split(/^---\r?\n(?=# Source: )/m);

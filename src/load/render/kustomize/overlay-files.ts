@@ -15,6 +15,7 @@ import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath, relativePath } from '../../files/files.ts';
+import { existing } from '../../files/missing-path.ts';
 import {
   awaitReads,
   LoadMessages,
@@ -50,6 +51,12 @@ function nameOfFile(file: MountedFolder, from: MountedFolder): string {
 
 function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 12);
+}
+
+/** Resolves a path that the kustomization of a folder names. Throws if nothing is there. */
+function namedPath(written: string, from: Folder, context: LoadContext): string {
+  const path = context.boundary.confined(from, resolve(from.path, written));
+  return existing({ ...from, path }, { written, namedIn: kustomizationIn(from.path) }, context);
 }
 
 /** Gathers what a Kustomize build reads, so that the build needs neither the network nor Helm. */
@@ -128,7 +135,7 @@ export class OverlayFiles {
   async #locate(reference: FileReference, from: MountedFolder): Promise<MountedFolder> {
     const path = resolve(from.path, reference.target);
     const { remote, path: inner = '' } = (!kindOfPath(path) && remoteOf(reference)) || {};
-    if (!remote) return { ...from, path: this.#context.boundary.confined(from, path) };
+    if (!remote) return { ...from, path: namedPath(reference.target, from, this.#context) };
     const repository = await this.#context.localPathOf(remote);
     const mount = `remote/${digestOf(toJsonText(remote))}`;
     return { mount, repository, path: joinConfined(repository, inner) };
@@ -175,7 +182,9 @@ async function inflateChart(
   const local = (...steps: string[]): string => context.boundary.confined(folder, join(folder.path, ...steps));
   const [name, version, url] = [text('name'), text('version'), text('repo')];
   const files = (names: readonly string[]): { path: string }[] =>
-    names.filter(Boolean).map((file) => ({ path: local(file) }));
+    names
+      .filter(Boolean)
+      .map((file) => ({ path: file.includes('://') ? local(file) : namedPath(file, folder, context) }));
   const [main, additional] = [files([text('valuesFile')]), files(textsAt(entry, 'additionalValuesFiles'))];
   const inline = { text: toJsonText(recordAt(entry, 'valuesInline')) };
   const layers = { merge: [inline, ...main], replace: [inline] }[text('valuesMerge')] ?? [...main, inline];

@@ -92,7 +92,10 @@ async function readPart(part: AppSource): Promise<Content & { repository?: Repos
     const [name, digest] = [chart || url.slice(cut + 1), /(?:^|@)(sha\d+:.*)/.exec(revision)?.[1]];
     const remote = { kind: 'chart', url: url.slice(0, cut), name, version: revision, digest } as const;
     const folder = await parent.context.chartFolderOf(remote).catch(async (error: unknown) => {
-      const files = await valueFilesOf(part, undefined).catch(() => []);
+      const files = await valueFilesOf(part, undefined).catch((other: unknown) => {
+        if (other instanceof InvalidSource && other.defect) throw other;
+        return [];
+      });
       if (error instanceof UnreadSource) for (const file of files) error.files.add(file);
       throw error;
     });

@@ -17,9 +17,10 @@ import type { Capabilities } from '../../config/load-options.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { checkoutOf, filesUnder, kindOfPath, relativePath } from '../../files/files.ts';
 import { matchesPath } from '../../files/globs.ts';
+import { existing } from '../../files/missing-path.ts';
 import { commitOf } from '../../git/commands.ts';
 import { assignment, releaseNameFrom, type Release } from '../../render/release.ts';
-import { sourceMissing, UnreadSource } from '../../result/result.ts';
+import { awaitReads, sourceMissing, UnreadSource } from '../../result/result.ts';
 import { mapTexts } from '../../yaml/transform-values.ts';
 import { locate } from '../locate-repository.ts';
 import { imagesIn } from '../read-folder.ts';
@@ -99,7 +100,7 @@ export async function appReleaseOf(part: AppSource, chart: Folder, valuesEnv?: s
       .map((parameter) => assignment(textAt(parameter, 'name') ?? '', expand(written(valueAt(parameter, 'value')))));
   const setFile = listAt(helm, 'fileParameters').map(async (parameter) => ({
     key: textAt(parameter, 'name') ?? '',
-    path: (await filesNamed(textAt(parameter, 'path') ?? '', part, chart))[0] ?? chart.path,
+    path: (await filesNamed(textAt(parameter, 'path') ?? '', part, chart))[0]?.path ?? chart.path,
   }));
   const [files, named] = await Promise.all([valueFilesOf(part, chart), Promise.all(setFile)]);
   return {
@@ -124,11 +125,16 @@ function written(value: Json | undefined): string {
 /** Resolves `valueFiles`. Without a chart, it returns only the files in other sources. */
 export async function valueFilesOf(part: AppSource, chart: Folder | undefined): Promise<string[]> {
   const helm = valueAt(part.source, 'helm');
-  const named = await Promise.all(textsAt(helm, 'valueFiles').map((name) => filesNamed(name, part, chart)));
-  return named.flat().filter((path) => valueAt(helm, 'ignoreMissingValueFiles') !== true || kindOfPath(path));
+  const named = textsAt(helm, 'valueFiles').map(async (written) => {
+    const files = await filesNamed(written, part, chart);
+    return valueAt(helm, 'ignoreMissingValueFiles') === true
+      ? files.map(({ path }) => path).filter((path) => kindOfPath(path))
+      : files.map((file) => existing(file, { written }, part.parent.context));
+  });
+  return (await awaitReads(named, (files) => files)).flat();
 }
 
-async function filesNamed(name: string, part: AppSource, chart: Folder | undefined): Promise<string[]> {
+async function filesNamed(name: string, part: AppSource, chart: Folder | undefined): Promise<Folder[]> {
   const { application, sources, parent } = part;
   const expand = expanderOf(part);
   const [, ref, rest = ''] = /^\$([\w-]+)\/(.*)$/s.exec(name) ?? [];
@@ -143,7 +149,10 @@ async function filesNamed(name: string, part: AppSource, chart: Folder | undefin
     return matching((await locate(address, application, parent)).path, path);
   }
   if (ref && !ref.startsWith('ARGOCD_')) throw sourceMissing(`no source has \`ref: ${ref}\``);
-  if (/^https?:\/\//.test(name)) return [await parent.context.localPathOf({ kind: 'file', url: name })];
+  if (/^https?:\/\//.test(name)) {
+    const path = await parent.context.localPathOf({ kind: 'file', url: name });
+    return [{ path, repository: path }];
+  }
   if (/^[\w+-]+:\/\//.test(name)) {
     throw new UnreadSource(
       'unknown-plugin',
@@ -156,13 +165,13 @@ async function filesNamed(name: string, part: AppSource, chart: Folder | undefin
     : [];
 }
 
-function matching(repository: string, pattern: string): string[] {
+function matching(repository: string, pattern: string): Folder[] {
   const path = joinConfined(repository, pattern);
-  if (!GLOB.test(pattern) || kindOfPath(path)) return [path];
+  if (!GLOB.test(pattern) || kindOfPath(path)) return [{ path, repository }];
   const start = joinConfined(repository, dirname(`${pattern.slice(0, pattern.search(GLOB))}x`));
   const names = filesUnder(start).map((file) => relativePath(repository, file));
   const found = names.filter((file) => matchesPath(pattern, file)).map((file) => joinConfined(repository, file));
-  return found.length > 0 ? found : [path];
+  return (found.length > 0 ? found : [path]).map((file) => ({ path: file, repository }));
 }
 
 /** What Argo CD would change in the kustomization before it builds. */

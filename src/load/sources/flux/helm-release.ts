@@ -7,6 +7,7 @@ import { nameOf, type Manifest } from '../../../model/object.ts';
 import type { LoadContext } from '../../context/load-context.ts';
 import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kindOfPath, readText, relativePath } from '../../files/files.ts';
+import { existing } from '../../files/missing-path.ts';
 import { mappedFolder, type RemoteChart } from '../../remote/remote.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { buildOverlay } from '../../render/kustomize/render-overlay.ts';
@@ -55,8 +56,17 @@ export async function readFluxRelease(owner: Manifest, parent: ParentStack): Pro
     skipSchema: valueAt(spec, live?.upgrade ? 'upgrade' : 'install', 'disableSchemaValidation') === true,
     ...(cluster === undefined ? { live } : await live?.capabilities?.(cluster)),
   };
-  const content = await postRender(await renderChart(release, context), owner, chart, context);
+  const rendering = renderChart(release, context).then((rendered) => postRender(rendered, owner, chart, context));
+  const content = await rendering.catch((error: unknown) => {
+    throw messages.assumed.some(({ code }) => code === 'unknown-values') ? lackingValues(error) : error;
+  });
   return { ...content, messages: new LoadMessages(content.messages, messages), deployer: 'helm', namespace, cluster };
+}
+
+/** A release that was rendered without some of its values may well build with them. */
+function lackingValues(error: unknown): unknown {
+  if (error instanceof UnreadSource && error.defect) error.defect = { ...error.defect, lacking: 'values' };
+  return error;
 }
 
 /** In Flux, `valuesFiles` take the place of the chart's values.yaml. */
@@ -130,8 +140,12 @@ async function releaseChartOf(owner: Manifest, parent: ParentStack): Promise<{ c
   }
   const names = [textAt(spec, 'valuesFile') ?? '', ...textsAt(spec, 'valuesFiles')].filter(Boolean);
   const mayBeMissing = valueAt(spec, 'ignoreMissingValuesFiles') === true;
-  const files = names.map((file) => joinConfined(chart.repository, file));
-  return { chart, files: files.filter((file) => !mayBeMissing || kindOfPath(file)) };
+  const found = (written: string): string | [] => {
+    const path = joinConfined(chart.repository, written);
+    return mayBeMissing && !kindOfPath(path) ? [] : existing({ ...chart, path }, { written }, parent.context);
+  };
+  const read = (): Promise<string[]> => Promise.resolve(names.flatMap(found));
+  return { chart, files: await owningFiles(() => filesAt(chart.path), read) };
 }
 
 async function chartAt(

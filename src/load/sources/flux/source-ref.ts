@@ -50,7 +50,11 @@ export async function folderOf(
   const url = textAt(spec, 'url') ?? [textAt(spec, 'endpoint'), textAt(spec, 'bucketName')].filter(Boolean).join('/');
   const revision = REFS.map((key) => textAt(spec, 'ref', key)).find(Boolean) ?? '';
   const isArtifact = textAt(original.reference, 'kind') !== 'GitRepository';
-  const repository = await locate({ url, revision, path: original.path, isArtifact }, owner, parent);
+  const repository = await locate(
+    { url, revision, path: original.path, isArtifact, name: describeReference(original.reference) },
+    owner,
+    parent,
+  );
   if (live && source && !mappedFolder({ kind: 'git', url, revision: repository.revision }, context.config)) {
     if (source.kind === 'OCIRepository') refusePinnedArtifact(url, repository.revision, context);
     const cause = whyArtifactDiffers(spec, repository, original.path);
