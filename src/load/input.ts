@@ -143,8 +143,8 @@ function toInput(
   );
   return {
     label,
-    root: { ...root, preinstalled },
     entries,
+    root: { ...root, preinstalled, isPartial: read.unread.length > 0 },
     config,
     settings,
     messages,

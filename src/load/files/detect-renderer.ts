@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import { attempt } from '../../model/problem.ts';
-import { kindOfPath, readBytes } from './files.ts';
+import { kindOfPath, readText } from './files.ts';
 
 export const CHART_FILE = 'Chart.yaml';
 export const CHART_ARCHIVE = /\.(tgz|tar\.gz)$/;
@@ -15,7 +14,7 @@ export function kustomizationIn(folder: string): string | undefined {
 
 /** People also give that name to a file that holds a Flux Kustomization. */
 function isFluxManifest(path: string): boolean {
-  const text = attempt(() => readBytes(path).toString()) ?? '';
+  const text = readText(path) ?? '';
   return /^apiVersion: *["']?kustomize\.toolkit\.fluxcd\.io\//m.test(text);
 }
 

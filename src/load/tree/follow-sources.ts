@@ -113,7 +113,8 @@ export function toStack(name: string, level: Level, nodes: readonly SourceNode[]
     const owner = objects[indexes.get(node.owner)!]!;
     if (node.source) {
       placing.messages.add(node.source.messages);
-      return { ...toStack(owner.name, node.source, node.nodes, placing), owner };
+      const isPartial = node.source.messages.unread.length > 0;
+      return { ...toStack(owner.name, node.source, node.nodes, placing), owner, isPartial };
     }
     const messages = new LoadMessages();
     const { code, message: why, defect } = node.unread;

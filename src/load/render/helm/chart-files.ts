@@ -8,6 +8,7 @@ import type { RemoteChart } from '../../remote/remote.ts';
 import { awaitReads, InvalidSource, renderFailed, sourceMissing, UnreadSource } from '../../result/result.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import type { Sandbox } from '../sandbox.ts';
+import type { MissingDependencies } from './missing-dependencies.ts';
 
 const DEEPEST_DEPENDENCY = 10;
 
@@ -23,6 +24,7 @@ export async function copyChart(
   at: string,
   chart: Folder,
   context: LoadContext,
+  absent: MissingDependencies,
 ): Promise<CopiedChart> {
   if (at.split('/charts/').length > DEEPEST_DEPENDENCY) {
     throw new InvalidSource('source-cycle', `the dependencies of ${context.show(chart.path)} form a cycle`);
@@ -44,7 +46,13 @@ export async function copyChart(
   const listed = (...names: string[]): Json[] => names.flatMap((name) => listAt(read(`${at}/${name}`), 'dependencies'));
   const subcharts = new Map<string, CopiedChart>();
   for (const path of vendored) {
-    const subchart = await copyChart(sandbox, `${at}/${relativePath(chart.path, path)}`, { ...chart, path }, context);
+    const subchart = await copyChart(
+      sandbox,
+      `${at}/${relativePath(chart.path, path)}`,
+      { ...chart, path },
+      context,
+      absent,
+    );
     subcharts.set(textAt(read(`${subchart.at}/${CHART_FILE}`), 'name') ?? '', subchart);
   }
   const dependencies = listed(CHART_FILE, 'requirements.yaml');
@@ -59,8 +67,12 @@ export async function copyChart(
       if (!/^\w[\w.-]*$/.test(name)) throw renderFailed(`${name} is not the name of a chart`);
       const lock = locks.find((entry) => textAt(entry, 'name') === name);
       const [url = '', version = ''] = [textAt(dependency, 'repository'), textAt(lock ?? dependency, 'version')];
-      const folder = await dependencyFolder({ kind: 'chart', url, name, version }, chart, context);
-      subcharts.set(name, await copyChart(sandbox, `${at}/charts/${name}`, folder, context));
+      const [remote, inner] = [{ kind: 'chart', url, name, version } as const, `${at}/charts/${name}`];
+      const folder = await dependencyFolder(remote, chart, context).catch((error: unknown) => {
+        if (!absent.omissions.excuses(error)) throw error;
+        return absent.siblingFor(remote, chart) ?? absent.addPlaceholder(sandbox, inner, remote, error);
+      });
+      if (folder) subcharts.set(name, await copyChart(sandbox, inner, folder, context, absent));
     }),
   );
   for (const dependency of dependencies) {

@@ -7,6 +7,7 @@ import { isRecord, type Path } from '../../../model/json.ts';
 import type { Manifest } from '../../../model/object.ts';
 import type { LiveOptions } from '../../config/load-options.ts';
 import type { LoadContext } from '../../context/load-context.ts';
+import { CHART_FILE } from '../../files/detect-renderer.ts';
 import { filesUnder, kindOfPath } from '../../files/files.ts';
 import { programPath, runProgram } from '../../programs/run-program.ts';
 import { LoadMessages, owningFiles, renderFailed, type Content } from '../../result/result.ts';
@@ -18,6 +19,7 @@ import { Sandbox } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
 import { withChartDefect } from './chart-defect.ts';
 import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
+import { MissingDependencies } from './missing-dependencies.ts';
 import { revealPasswordsIn } from './password-probe.ts';
 import { templateLines } from './template-lines.ts';
 
@@ -26,8 +28,10 @@ const NOTES = 'templates/NOTES.tideway.yaml';
 
 export function renderChart(release: Release, context: LoadContext): Promise<Content> {
   const sandbox = new Sandbox(context);
+  const absent = new MissingDependencies(context);
+  const { omissions } = absent;
   const render = async (): Promise<Content> => {
-    const chart = await copyChart(sandbox, 'chart', release.chart, context);
+    const chart = await copyChart(sandbox, 'chart', release.chart, context, absent);
     if (release.defaults !== undefined) sandbox.write('chart/values.yaml', release.defaults);
     const skipSchema = !(await dropSchemasWithReferences(sandbox)) || release.skipSchema;
     const flags = flagsOf({ ...release, skipSchema }, sandbox, context);
@@ -39,12 +43,13 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
       ? renderLive(sandbox, args, release.live)
       : sandbox.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
     const output = await rendering.catch((error) => {
+      if (omissions.causes.length > 0) throw omissions.explain(error);
       const secrets = (): SecretValue[] => secretsOfRelease(release, sandbox, context);
       const redact = (stderr: string): string => withoutQuotedValues(stderr, release);
       throw withChartDefect(maskedFailure(error, sandbox.files, secrets, context, redact), sandbox, chart, context);
     });
     const messages = new LoadMessages();
-    const texts = output.split(/^---\r?\n(?=# Source: )/m);
+    const texts = absent.withoutMarkers(output.split(/^---\r?\n(?=# Source: )/m));
     const notesDocument = texts.find((text) => text.slice(0, text.indexOf('\n')).endsWith(NOTES));
     const manifests = texts
       .filter((text) => text !== notesDocument)
@@ -57,7 +62,14 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
           .flatMap((part) => manifestsWithOrigins(part, { source, file, text: sandbox.textOf(name)! }, messages));
       });
     const [problem] = messages.problems;
-    if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} renders`, problem, sandbox.files, context);
+    if (problem) {
+      const what = `what ${problem.file}:${problem.line} renders`;
+      throw omissions.explain(invalidOutput(what, problem, sandbox.files, context));
+    }
+    omissions.requireSome(manifests);
+    const origin = { file: context.show(sandbox.paths.get(`chart/${CHART_FILE}`)!), line: 1 };
+    messages.add(absent.messages);
+    messages.add(omissions.content(`The chart ${context.show(release.chart.path)}`, origin).messages);
     const rendered = Buffer.from(/^notes: "(.*)"/m.exec(notesDocument ?? '')?.[1] ?? '', 'base64');
     return { manifests, files: sandbox.files, messages, notes: rendered.toString().trim() || undefined };
   };

@@ -16,17 +16,20 @@ import { joinConfined, type Folder } from '../../files/confine.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath, relativePath } from '../../files/files.ts';
 import { existing } from '../../files/missing-path.ts';
+import { Omissions } from '../../result/omissions.ts';
 import {
   awaitReads,
   LoadMessages,
   owningFiles,
   renderFailed,
   UnreadSource,
+  withoutManifests,
   type Content,
 } from '../../result/result.ts';
 import { parseDocuments } from '../../yaml/documents.ts';
 import { renderChart } from '../helm/render-chart.ts';
 import { Sandbox } from '../sandbox.ts';
+import { withOptionalTargets } from './omitted-targets.ts';
 import { inlinePlugins, referencesIn, remoteOf, type FileReference } from './references.ts';
 
 /** A folder, with the path at which its repository is placed in the sandbox. */
@@ -64,6 +67,8 @@ export class OverlayFiles {
   readonly sandbox: Sandbox;
   /** What each file of rendered objects was rendered from. */
   readonly generated = new Map<string, Content>();
+  readonly omissions: Omissions;
+  readonly #kustomizations = new Map<string, JsonObject>();
   readonly #context: LoadContext;
   readonly #capabilities: Partial<Capabilities>;
   readonly #entered = new Set<string>();
@@ -72,6 +77,7 @@ export class OverlayFiles {
   constructor(context: LoadContext, capabilities: Partial<Capabilities> = {}) {
     this.#capabilities = capabilities;
     this.sandbox = new Sandbox(context);
+    this.omissions = new Omissions(context.options);
     this.#context = context;
   }
 
@@ -110,26 +116,54 @@ export class OverlayFiles {
     const inline = inlinePlugins(kustomization).flatMap((text) => this.#parse(text, file ?? folder.path));
     this.#addPlugins(inline, folder);
     const inflating = listAt(helmCharts).map(async (chart, index) => {
-      const content = await inflateChart(chart, helmGlobals, folder, this.#context, this.#capabilities);
-      return this.addObjects(folder, `chart-${index}`, content);
+      const content = await this.omissions.attempt(
+        inflateChart(chart, helmGlobals, folder, this.#context, this.#capabilities),
+      );
+      return this.addObjects(folder, `chart-${index}`, content ?? withoutManifests([]));
     });
     const references = referencesIn(kustomization).map((reference) => this.#add(reference, folder, holdsPlugins));
     await awaitReads<unknown>([...inflating, ...references]);
     const resources = [...listAt(kustomization, 'resources'), ...(await Promise.all(inflating))];
     // Kustomize refuses a kustomization that says nothing, and takes one that only asks for origins.
-    this.sandbox.write(name, toJsonText({ buildMetadata: ['originAnnotations'], ...kustomization, resources }));
+    this.#kustomizations.set(name, { buildMetadata: ['originAnnotations'], ...kustomization, resources });
+  }
+
+  /** Writes the kustomizations, once it is known whether anything that they may edit was left out. */
+  writeKustomizations(): void {
+    const { sandbox, omissions, generated } = this;
+    const isPartial =
+      omissions.causes.length > 0 || [...generated.values()].some(({ messages }) => messages.unread.length > 0);
+    for (const [name, kustomization] of this.#kustomizations) {
+      const read = (path: string): string => sandbox.textOf(posix.join(posix.dirname(name), path)) ?? '';
+      const mentions = (text: string): boolean =>
+        [...sandbox.contents].some(([other, content]) => other !== name && content.includes(text));
+      sandbox.write(
+        name,
+        toJsonText(isPartial ? withOptionalTargets(kustomization, { read, mentions }) : kustomization),
+      );
+    }
   }
 
   async #add(reference: FileReference, from: MountedFolder, holdsPlugins: boolean): Promise<void> {
     if (this.generated.has(posix.join(nameIn(from), reference.target))) return;
     const isPlugin = reference.role === 'plugin' || (holdsPlugins && reference.role === 'resource');
-    const target = await this.#locate(reference, from);
+    const locating = this.#locate(reference, from);
+    const target = await (reference.adds && !isPlugin ? this.omissions.attempt(locating) : locating);
+    if (!target) return this.#addEmptyFile(reference, from);
     const isFolder = kindOfPath(target.path) === 'folder';
     const name = isFolder ? nameIn(target) : nameOfFile(target, from);
     reference.replace(posix.relative(nameIn(from), name) || '.');
     if (isFolder) return this.addFolder(target, undefined, isPlugin);
     const content = this.sandbox.copy(name, target.path);
     if (isPlugin) this.#addPlugins(this.#parse(content.toString(), target.path), from);
+  }
+
+  /** A generator names its key after the file, so the empty one keeps that name. */
+  #addEmptyFile(reference: FileReference, from: MountedFolder): void {
+    const file = reference.adds === 'data' ? posix.basename(reference.target.replace(/\?.*/, '')) : '';
+    const path = `tideway-${digestOf(reference.target)}/${/^[\w-][\w.-]*$/.test(file) ? file : 'omitted.yaml'}`;
+    this.sandbox.write(posix.join(nameIn(from), path), '');
+    reference.replace(path);
   }
 
   async #locate(reference: FileReference, from: MountedFolder): Promise<MountedFolder> {

@@ -7,6 +7,8 @@ type FileRole = 'resource' | 'plugin' | 'file';
 export interface FileReference {
   readonly target: string;
   readonly role: FileRole;
+  /** Set if it only brings objects, or a generator's data, so that the other objects are the same without it. */
+  readonly adds?: 'objects' | 'data';
   replace(target: string): void;
 }
 
@@ -16,6 +18,12 @@ const PATCH_LISTS = ['patches', 'patchesstrategicmerge'];
 const FILE_LISTS = [...PATCH_LISTS, 'crds', 'configurations', 'paths', 'envs', 'files'];
 const FILE_FIELDS = ['path', 'env', 'targetfilepath'];
 const NESTED = ['patches', 'patchesjson6902', 'replacements', 'configmapgenerator', 'secretgenerator', 'openapi'];
+const ADDS: Readonly<Record<string, FileReference['adds']>> = {
+  resources: 'objects',
+  bases: 'objects',
+  files: 'data',
+  envs: 'data',
+};
 const INLINE = /\n|^\s*\{/;
 
 /** Kustomize takes a key in any case. */
@@ -43,7 +51,12 @@ function referencesInList(key: string, list: Json[]): FileReference[] {
   return list.flatMap((item, index) => {
     if (typeof item !== 'string' || (mayBeInline && INLINE.test(item))) return [];
     const prefix = key === 'files' ? item.slice(0, item.indexOf('=') + 1) : '';
-    return { target: item.slice(prefix.length), role, replace: (target) => void (list[index] = prefix + target) };
+    return {
+      target: item.slice(prefix.length),
+      role,
+      adds: ADDS[key],
+      replace: (target) => void (list[index] = prefix + target),
+    };
   });
 }
 

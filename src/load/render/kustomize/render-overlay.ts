@@ -38,19 +38,24 @@ export function buildOverlay(
   { objects, capabilities }: { objects?: Content; capabilities?: Partial<Capabilities> },
 ): Promise<Content> {
   const overlay = new OverlayFiles(context, capabilities);
+  const { omissions } = overlay;
   const top = { ...folder, mount: 'repository' };
   const run = async (): Promise<Content> => {
     const resources = objects ? { resources: [overlay.addObjects(top, 'objects', objects)] } : {};
     await overlay.addFolder(top, (kustomization) =>
       edited(edited(kustomization, resources), { ...edits, buildMetadata: ['originAnnotations'] }),
     );
+    overlay.writeKustomizations();
     const program = programPath('kustomize', 'kubectl');
     const args = [basename(program).startsWith('kubectl') ? 'kustomize' : 'build', nameIn(top)];
     const output = await overlay.sandbox.render(program, args, { GIT_ALLOW_PROTOCOL: 'none' }).catch((error) => {
+      if (omissions.causes.length > 0) throw omissions.explain(error);
       throw maskedFailure(error, overlay.files, () => secretsOfOverlay(overlay.sandbox, edits, context), context);
     });
 
-    const { messages } = joinContents([...overlay.generated.values()]);
+    const at = { file: context.show(kustomizationIn(folder.path) ?? folder.path), line: 1 };
+    const omitted = omissions.content(`The overlay ${context.show(folder.path)}`, at);
+    const { messages } = joinContents([...overlay.generated.values(), omitted]);
     const own = new LoadMessages();
     const manifests = parseDocuments(output, '', own).flatMap(({ value }) => {
       const stated = parseValue(textAt(value, 'metadata', 'annotations', ORIGIN) ?? '');
@@ -64,7 +69,8 @@ export function buildOverlay(
     });
     const [problem] = own.problems;
     if (problem) throw invalidOutput(`what ${problem.file}:${problem.line} becomes`, problem, overlay.files, context);
-    return { manifests, files: overlay.files, messages };
+    omissions.requireSome(manifests);
+    return { manifests, files: [...overlay.files, ...omitted.files], messages };
   };
   return owningFiles(() => overlay.files, run);
 }

@@ -1,7 +1,8 @@
 import { applyMergePatch } from '../../../kube/merge-patch.ts';
 import { isRecord, listAt, recordAt, textAt, valueAt, type Json, type JsonObject } from '../../../model/json.ts';
-import { originOf, type Manifest } from '../../../model/object.ts';
+import { nameOf, originOf, type Manifest } from '../../../model/object.ts';
 import { withoutReason } from '../../context/trust-boundary.ts';
+import { Omissions } from '../../result/omissions.ts';
 import { InvalidSource, LoadMessages, owningFiles, renderFailed, UnreadSource } from '../../result/result.ts';
 import { parseValue } from '../../yaml/documents.ts';
 import { withBody } from '../../yaml/manifests.ts';
@@ -31,15 +32,20 @@ export async function readApplicationSet(owner: Manifest, parent: ParentStack): 
 async function generateApplications(run: GeneratorRun, namespace: string): Promise<Manifest[]> {
   const spec = valueAt(run.owner.body, 'spec');
   const applications = new Map<string, Manifest>();
+  const { options, boundary } = run.parent.context;
+  // The reason why a generator failed may quote a file of a mapped folder.
+  const omissions = new Omissions(boundary.mapsOutside ? {} : options);
   for (const generator of listAt(spec, 'generators')) {
     const own = withoutBlanks(recordAt(generator, kindOfGenerator(generator), 'template'));
     const template = overlaid(recordAt(spec, 'template'), own);
-    for (const parameters of await generate(generator, run)) {
+    for (const parameters of (await omissions.attempt(generate(generator, run))) ?? []) {
       const application = applicationOf(template, parameters, namespace, run);
       if (applications.has(application.name)) throw renderFailed(`it generates Application ${application.name} twice`);
       applications.set(application.name, application);
     }
   }
+  omissions.requireSome([...applications.keys()]);
+  run.messages.add(omissions.content(nameOf(run.owner), run.owner.origin).messages);
   return [...applications.values()];
 }
 

@@ -20,8 +20,8 @@ import { kindOfPath, MANIFEST_FILE, readText, relativePath } from '../../files/f
 import { matchesAcrossFolders } from '../../files/globs.ts';
 import { renderChart } from '../../render/helm/render-chart.ts';
 import { renderOverlay } from '../../render/kustomize/render-overlay.ts';
+import { readParts } from '../../result/omissions.ts';
 import {
-  awaitReads,
   InvalidSource,
   joinContents,
   owningFiles,
@@ -46,16 +46,14 @@ export async function readApplication(application: Manifest, parent: ParentStack
   if (sources.length === 0) throw new UnreadSource('source-missing', 'it names no source; give it spec.source');
   const cluster = clusterOf(valueAt(spec, 'destination'), parent.context.config) ?? parent.cluster;
   const rendered = sources.filter((source) => source.path || source.chart || !source.ref);
-  const parts = await awaitReads(
-    rendered.map((source) => readPart({ application, source, sources, parent, cluster })),
-    ({ files }) => files,
-  );
+  const reads = rendered.map((source) => readPart({ application, source, sources, parent, cluster }));
+  const { parts, omitted } = await readParts(reads, application, parent.context.options);
   const namespace = textAt(spec, 'destination', 'namespace') || 'default';
   // Of two sources that hold the same object, the last one wins.
   const keyIn = (manifest: Manifest): string => keyAt(manifest, { namespace });
   const last = new Map(parts.flatMap((part) => part.manifests.map((manifest) => [keyIn(manifest), part])));
   return {
-    ...joinContents(parts),
+    ...joinContents([...parts, omitted]),
     manifests: parts.flatMap((part) => part.manifests.filter((manifest) => last.get(keyIn(manifest)) === part)),
     deployer: 'argocd',
     namespace,

@@ -15,8 +15,8 @@ import type { LoadContext } from '../../context/load-context.ts';
 import { kustomizationIn } from '../../files/detect-renderer.ts';
 import { kindOfPath } from '../../files/files.ts';
 import { buildOverlay, renderOverlay } from '../../render/kustomize/render-overlay.ts';
+import { readParts } from '../../result/omissions.ts';
 import {
-  awaitReads,
   joinContents,
   LoadMessages,
   owningFiles,
@@ -37,7 +37,7 @@ export async function readKustomization(owner: Manifest, parent: ParentStack): P
 
   const built = await owningFiles(
     () => filesOwnedBy(folder),
-    () => build(source, editsIn(spec, source), parent.context),
+    () => build(source, editsIn(spec, source), owner, parent.context),
   );
 
   const messages = new LoadMessages(built.messages);
@@ -73,7 +73,12 @@ function editsIn(spec: Json | undefined, { folder }: SourceFolder): JsonObject {
 }
 
 /** Where there is no kustomization, Flux makes one of every YAML file and every overlay that it finds. */
-async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, context: LoadContext): Promise<Content> {
+async function build(
+  { folder, isIgnored }: SourceFolder,
+  edits: JsonObject,
+  owner: Manifest,
+  context: LoadContext,
+): Promise<Content> {
   const own = kustomizationIn(folder.path);
   if (own && !isIgnored(own)) return renderOverlay(folder, edits, context);
   const overlays: string[] = [];
@@ -88,7 +93,9 @@ async function build({ folder, isIgnored }: SourceFolder, edits: JsonObject, con
     throw renderFailed(`Flux fails on ${stray.origin?.file}, which holds no manifest; ${remedy}`);
   }
   const rendered = overlays.map((path) => renderOverlay({ ...folder, path }, {}, context));
-  const content = joinContents([plain, ...(await awaitReads(rendered, ({ files }) => files))]);
+  const reads = plain.manifests.length > 0 ? [Promise.resolve(plain), ...rendered] : rendered;
+  const { parts, omitted } = await readParts(reads, owner, context.options);
+  const content = joinContents([...new Set([plain, ...parts]), omitted]);
   if (Object.keys(edits).length === 0) return content;
   if (own) throw sourceMissing(`its source ignores ${context.show(own)}; remove the file or the pattern`);
   return buildOverlay(folder, edits, context, { objects: content });
