@@ -163,9 +163,12 @@ function sentBit(index: number): bigint {
   return 1n << BigInt(2 * index);
 }
 
-function statedOrderOf({ annotations, body }: KubeObject): string {
-  const stated = Object.entries(annotations).filter(([key]) => ruleForAnnotation(ORDER_RULES, key));
-  return toJsonText([stated.sort(), valueAt(body, 'spec', 'dependsOn')]);
+export function orderAnnotationsOf({ annotations }: KubeObject): [key: string, value: string][] {
+  return Object.entries(annotations).filter(([key]) => ruleForAnnotation(ORDER_RULES, key));
+}
+
+function statedOrderOf(object: KubeObject): string {
+  return toJsonText([orderAnnotationsOf(object).sort(), valueAt(object.body, 'spec', 'dependsOn')]);
 }
 
 /** The gates of one phase that are not needs. */

@@ -1,4 +1,4 @@
-import { describeEdits } from '../../deployers/contract/edit.ts';
+import { describeCosts, describeEdits, type Edit } from '../../deployers/contract/edit.ts';
 import { ALL_DEPLOYERS } from '../../deployers/index.ts';
 import { distinct } from '../../model/collections.ts';
 import { nameOf } from '../../model/object.ts';
@@ -7,35 +7,59 @@ import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { Checker } from '../phases/checker.ts';
 import { isFault, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
+import { cautionOnClaims } from './early-hooks.ts';
+import { describeLostOrder } from './lost-order.ts';
 import { byEditCount, remedyInputOf, type FixCandidate, type FixSearch } from './search.ts';
 
 export function helpFor(cause: SymptomGroup, checker: Checker, fixSearch: FixSearch): Pick<Finding, 'help' | 'fix'> {
   const [symptom] = cause;
   if (!isFault(symptom) || symptom.code === 'pruned-while-needed') return { help: adviceOn(symptom) };
   const { fix, candidates, isComplete } = fixSearch.search(cause);
-  const bySize = candidates.toSorted(byEditCount);
+  const bySize = candidates.filter(({ overtakes }) => !overtakes).sort(byEditCount);
   const hasDeadlock = ({ breaks }: FixCandidate): boolean => breaks.some(({ kind }) => kind === 'deadlock');
   // If every move trades one fault for another, prefer one that leaves only a race.
   const waves = bySize.filter(({ remedy }) => remedy.movesWave).sort((a, b) => +hasDeadlock(a) - +hasDeadlock(b));
   const isConflict = isComplete && waves.length > 0 && waves.every(({ breaks }) => breaks.length > 0);
   const checked = `Checked in ${checker.phases.length > 2 ? 'all three' : 'both'} phases`;
 
+  const costsOf = (edits: readonly Edit[], { trial }: FixCandidate): string => {
+    const costs = describeCosts(edits);
+    // What is kept has no order of deletion, which its own cost says already.
+    const order = describeLostOrder(checker, trial, costs.length > 0 ? ['install'] : ['install', 'teardown']);
+    return [...order, ...costs].map((cost) => ` ${cost}`).join('');
+  };
+
   if (isConflict) {
     const move = waves[0]!;
     const ways = 'That takes keeping an object, a delete hook, or moving the shared object to an earlier stack.';
     const help = `${tradeOff(symptom, move)} No wave number satisfies both: see \`tideway explain wave-conflict\`. ${ways}`;
-    if (fix) return { help: `${help} Here, ${describeEdits(fix.edits)}. ${checked}.`, fix: fix.edits };
+    if (fix)
+      return {
+        help: `${help} Here, ${describeEdits(fix.edits)}. ${checked}.${costsOf(fix.edits, fix)}`,
+        fix: fix.edits,
+      };
     const rest = fixSearch.complete(cause, move);
     if (!rest) return { help };
+    const edits = [...move.edits, ...rest.edits];
     return {
-      help: `${help} Here, make that move and ${describeEdits(rest)}. ${checked}.`,
-      fix: [...move.edits, ...rest],
+      help: `${help} Here, make that move and ${describeEdits(rest.edits)}. ${checked}.${costsOf(edits, rest)}`,
+      fix: edits,
     };
   }
   if (fix) {
     const retries = fix.advice.some(({ kind }) => kind === 'retry') ? '; it then leans on retries' : '';
     const caution = cautionOn(fix, symptom, checker);
-    return { help: `${describeEdits(fix.edits)}. ${checked}${retries}.${caution}`, fix: fix.edits };
+    return {
+      help: `${describeEdits(fix.edits)}. ${checked}${retries}.${costsOf(fix.edits, fix)}${caution}`,
+      fix: fix.edits,
+    };
+  }
+  const later = candidates.filter(({ overtakes, breaks }) => overtakes && breaks.length === 0).sort(byEditCount)[0];
+  if (later) {
+    const [hooks, rollout] = [namesOf(later.overtakes!.hooks), namesOf(later.overtakes!.rollout)];
+    const keep = `install ${namesOf(distinct(cause.flatMap(({ needed }) => needed)))} first, in a release or stack of its own`;
+    const otherwise = `Only if ${rollout} may start without it in the ${symptom.analysis.phase}, ${describeEdits(later.edits)}`;
+    return { help: `to keep ${hooks} before the rollout, ${keep}. ${otherwise}.` };
   }
   if (bySize[0]) return { help: `${tradeOff(symptom, bySize[0])} No edit was found that passes both.` };
   const why = isComplete
@@ -50,9 +74,10 @@ function tradeOff({ analysis }: Symptom, { edits, breaks }: FixCandidate): strin
   return `to let the ${analysis.phase} finish, ${describeEdits(edits)}; but the ${other.phase} then ${harm}.`;
 }
 
-function cautionOn({ edits }: FixCandidate, symptom: Symptom, { root }: Checker): string {
-  const input = remedyInputOf(root, symptom);
-  const cautions = input ? ALL_DEPLOYERS.flatMap(({ remedies }) => remedies.caution?.(input, edits) ?? []) : [];
+function cautionOn({ edits }: FixCandidate, symptom: Symptom, checker: Checker): string {
+  const input = remedyInputOf(checker, symptom);
+  const sources = [cautionOnClaims, ...ALL_DEPLOYERS.map(({ remedies }) => remedies.caution)];
+  const cautions = input ? sources.flatMap((caution) => caution?.(input, edits) ?? []) : [];
   return cautions.map((caution) => ` ${caution}`).join('');
 }
 

@@ -7,7 +7,9 @@ import { stacksByObject, type Stack } from '../../model/stack.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import { Checker } from '../phases/checker.ts';
 import { isFault, severityOf, type Symptom, type SymptomGroup } from '../phases/symptoms.ts';
+import { overtakenHooks, type Overtaking } from './lost-order.ts';
 import { REMEDIES, type Remedy } from './remedies.ts';
+import { isUnchanged, UNDOINGS } from './stated-order.ts';
 
 /** Edits that remove a finding and add no fault to its phase. They may add faults to other phases. */
 export interface FixCandidate {
@@ -17,6 +19,8 @@ export interface FixCandidate {
   /** The faults that they add to other phases. */
   readonly breaks: readonly Symptom[];
   readonly advice: readonly Symptom[];
+  /** Set if a rollout no longer waits for a Job that ran before it. Such edits are never a fix. */
+  readonly overtakes?: Overtaking;
 }
 
 interface SearchResult {
@@ -31,6 +35,11 @@ const MAX_ROUNDS = 6;
 /** Bounds the search over all findings, in objects examined. A small input gets some hundreds of trials. */
 const WORK_BUDGET = 40_000;
 const TRIAL_OVERHEAD = 50;
+/** Undoing what a change did to the order comes before any other edit. */
+const TIERS = [
+  UNDOINGS.map((edits): Remedy => ({ tier: 0, edits })),
+  ...[0, 1, 2].map((tier) => REMEDIES.filter((one) => one.tier === tier)),
+];
 const REORDERING = REMEDIES.filter(({ tier }) => tier === 0);
 
 /** Finds fixes by editing a copy of the stacks and checking it again. */
@@ -45,15 +54,18 @@ export class FixSearch {
 
   search(cause: SymptomGroup): SearchResult {
     const candidates: FixCandidate[] = [];
+    const { before } = this.#original.options;
+    // Of two edits that serve, the one to an object that the change has touched wins.
+    const weightOf = ({ object }: Edit): number => (before && isUnchanged(object, before) ? 1.25 : 1);
     const cost = ({ edits, advice }: FixCandidate): number =>
-      effectiveEdits(edits).length + (advice.length > 0 ? 2.5 : 0);
-    for (const tier of [0, 1, 2]) {
+      effectiveEdits(edits).reduce((sum, edit) => sum + weightOf(edit), advice.length > 0 ? 2.5 : 0);
+    for (const tier of TIERS) {
       let fix: FixCandidate | undefined;
-      for (const remedy of this.#work > 0 ? REMEDIES.filter((one) => one.tier === tier) : []) {
-        const candidate = this.#tryRemedy(cause, remedy, remedy.movesWave ? [] : REORDERING);
+      for (const remedy of this.#work > 0 ? tier : []) {
+        const candidate = this.#tryRemedy(cause, remedy, remedy.movesWave || tier === TIERS[0] ? [] : REORDERING);
         if (!candidate) continue;
         candidates.push(candidate);
-        if (candidate.breaks.length === 0 && (!fix || cost(candidate) < cost(fix))) fix = candidate;
+        if (isSound(candidate) && (!fix || cost(candidate) < cost(fix))) fix = candidate;
         if (fix && cost(fix) === 1) break;
       }
       if (fix) return { fix, candidates, isComplete: this.#work > 0 };
@@ -62,12 +74,12 @@ export class FixSearch {
   }
 
   /** Returns the fewest further edits, other than of waves, that repair what a candidate breaks. */
-  complete(cause: SymptomGroup, { breaks, trial }: FixCandidate): readonly Edit[] | undefined {
+  complete(cause: SymptomGroup, { breaks, trial }: FixCandidate): FixCandidate | undefined {
     const others = REMEDIES.filter(({ movesWave }) => !movesWave);
     return others
       .flatMap((remedy) => this.#tryRemedy([...breaks, ...cause], remedy, others, trial) ?? [])
-      .filter((candidate) => candidate.breaks.length === 0)
-      .sort(byEditCount)[0]?.edits;
+      .filter(isSound)
+      .sort(byEditCount)[0];
   }
 
   /** Applies a remedy until no symptom of the phase is left. After the first round, `helpers` may be used too. */
@@ -93,7 +105,8 @@ export class FixSearch {
       left = trial.symptomsOf(phase).filter((one) => isFault(one) && counts(one));
       if (left.length > 0) continue;
       const added = trial.phases.flatMap((each) => trial.symptomsOf(each)).filter(counts);
-      return { remedy, edits, trial, breaks: added.filter(isFault), advice: added.filter((one) => !isFault(one)) };
+      const [breaks, advice] = [added.filter(isFault), added.filter((one) => !isFault(one))];
+      return { remedy, edits, trial, breaks, advice, overtakes: overtakenHooks(this.#original, trial, phase) };
     }
     return undefined;
   }
@@ -107,13 +120,17 @@ export class FixSearch {
   }
 }
 
+function isSound({ breaks, overtakes }: FixCandidate): boolean {
+  return breaks.length === 0 && !overtakes;
+}
+
 export function byEditCount(a: FixCandidate, b: FixCandidate): number {
   return effectiveEdits(a.edits).length - effectiveEdits(b.edits).length;
 }
 
 /** Returns, for each symptom, the new edits of the first remedy that has any. */
 function editsFor(
-  { root }: Checker,
+  checker: Checker,
   symptoms: readonly Symptom[],
   remedies: readonly Remedy[],
   made: readonly Edit[],
@@ -127,11 +144,11 @@ function editsFor(
     }
     return [];
   };
-  return effectiveEdits(symptoms.flatMap((symptom) => remedyInputOf(root, symptom) ?? []).flatMap(freshEdits));
+  return effectiveEdits(symptoms.flatMap((symptom) => remedyInputOf(checker, symptom) ?? []).flatMap(freshEdits));
 }
 
 /** Returns nothing for a symptom whose objects are not in the tree, such as pruned ones. */
-export function remedyInputOf(root: Stack, symptom: Symptom): RemedyInput | undefined {
+export function remedyInputOf({ root, options: { before } }: Checker, symptom: Symptom): RemedyInput | undefined {
   const { needer, code } = symptom;
   const { plan, phase } = symptom.analysis;
   const { waits } = symptom.fault;
@@ -150,5 +167,5 @@ export function remedyInputOf(root: Stack, symptom: Symptom): RemedyInput | unde
   });
   const common = lowest?.needer === lowest?.needed ? undefined : lowest;
   const [reason, missesWindow] = [reasonOf(waits[0]!), waits[0]!.gate.window !== undefined];
-  return { plan, phase, code, waits, reason, missesWindow, needer, needed, stackOf, common };
+  return { plan, phase, code, waits, reason, missesWindow, needer, needed, stackOf, common, before };
 }

@@ -109,7 +109,6 @@ export const ARGO_HOOK_SYNTAX: HookSyntax = {
   hook: ARGO_HOOK,
   stagesOf: hookTypesOf,
   numbering: WAVE_NUMBERING,
-  afterMain: 'Sync',
   preDelete: 'PreDelete',
   postDelete: 'PostDelete',
   policy: ARGO_POLICY,

@@ -130,6 +130,8 @@ export interface RemedyInput {
   readonly needed: KubeObject;
   readonly stackOf: (object: KubeObject) => Stack;
   readonly common?: CommonStack;
+  /** The revision that the input is compared with. */
+  readonly before?: Stack;
 }
 
 /** Proposes edits, or none if it does not apply. `check` tries them on a copy before it suggests them. */
@@ -163,7 +165,6 @@ export interface HookSyntax {
   readonly stagesOf: (object: KubeObject) => readonly string[] | undefined;
   readonly numbering: Numbering;
   /** Values of `hook`. */
-  readonly afterMain: string;
   readonly preDelete: string;
   readonly postDelete: string;
   /** The delete policy, and two of its values. */
@@ -172,7 +173,7 @@ export interface HookSyntax {
   readonly beforeCreation: string;
   /** Whether the numbers order delete hooks too. */
   readonly ordersDeleteHooks: boolean;
-  /** Whether an `afterMain` hook is the only way to send an ordinary object later. */
+  /** Whether a hook is the only way to send an ordinary object later. */
   readonly delaysByHook: boolean;
 }
 

@@ -14,6 +14,8 @@ export interface Edit {
   readonly says?: string;
   /** The `field: value` that `says` sets, so that several settings of one object can share a clause. */
   readonly sets?: string;
+  /** A sentence on what the edit gives up besides order, with `%` as in `says`. */
+  readonly cost?: string;
   readonly change?: (object: KubeObject) => KubeObject;
   /** Changes the stack that holds the object. It receives the object as already edited. */
   readonly restack?: (stack: Stack, object: KubeObject) => Stack;
@@ -25,7 +27,7 @@ export function describeSetting(sets: string): { says: string; sets: string } {
 }
 
 export function annotate(object: KubeObject, key: string, value: string | number): Edit {
-  const written = typeof value === 'number' || value === 'true' ? `"${value}"` : value;
+  const written = /^([-+]?\d+|true|false)$/.test(`${value}`) ? `"${value}"` : value;
   const change = withAnnotations((all) => [...Object.entries(all), [key, `${value}`]]);
   return { object, field: key, ...describeSetting(`${key}: ${written}`), change };
 }
@@ -101,4 +103,13 @@ export function describeEdits(edits: readonly Edit[]): string {
       return merged.map((says) => says.replace('%', () => names));
     })
     .join('; ');
+}
+
+/** Says what the edits give up besides order, in one sentence for each cost. */
+export function describeCosts(edits: readonly Edit[]): string[] {
+  const costly = effectiveEdits(edits).filter(({ cost }) => cost);
+  return [...groupBy(costly, ({ cost }) => cost!)].map(([cost, same]) => {
+    const names = namesOf(same.map(({ object }) => object));
+    return cost.replace('%', () => (same.length > 1 ? `each of ${names}` : names));
+  });
 }

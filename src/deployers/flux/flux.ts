@@ -206,5 +206,6 @@ function orphanKustomization({ phase, needer, needed, stackOf }: RemedyInput): E
   const { owner } = stackOf(needed);
   if (phase !== 'teardown' || owner?.type !== KUSTOMIZATION || stackOf(needer).owner === owner) return [];
   const change = setting(['spec', 'deletionPolicy'], 'Orphan');
-  return [{ object: owner, field: 'deletionPolicy', ...describeSetting('spec.deletionPolicy: Orphan'), change }];
+  const cost = 'Deleting % then leaves its objects on the cluster.';
+  return [{ object: owner, field: 'deletionPolicy', ...describeSetting('spec.deletionPolicy: Orphan'), change, cost }];
 }

@@ -228,7 +228,6 @@ export const HELM_HOOK_SYNTAX: HookSyntax = {
   hook: HELM_HOOK,
   stagesOf: helmEventsOf,
   numbering: WEIGHT_NUMBERING,
-  afterMain: 'post-install,post-upgrade',
   preDelete: 'pre-delete',
   postDelete: 'post-delete',
   policy: HELM_POLICY,

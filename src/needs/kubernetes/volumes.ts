@@ -1,6 +1,7 @@
+import { matchesLabelSelector } from '../../kube/label-selector.ts';
 import { CLAIM, STORAGE_CLASS, waitsForFirstConsumer } from '../../kube/volumes.ts';
 import { pushTo } from '../../model/collections.ts';
-import { listAt, numberAt, textAt } from '../../model/json.ts';
+import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import { allOf, anyOf } from '../../model/need.ts';
 import { typeOf, type KubeObject } from '../../model/object.ts';
 import { startsPodsNow, type Workload } from '../../model/workload.ts';
@@ -9,6 +10,7 @@ import { byKubernetes, referenceReason, type NeedsBuilder, type ReasonWording } 
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 const CLAIM_PROTECTED = byKubernetes('A claim is not removed while a pod uses it, even one that has finished.');
 const VOLUME_PROTECTED = byKubernetes('A volume is not removed while a claim is bound to it.');
+const MAY_BIND = byKubernetes('It may bind to that volume.');
 
 export function volumeNeeds(builder: NeedsBuilder, mountedBy: Map<KubeObject, Workload[]>): void {
   addStatefulSetClaims(builder, mountedBy);
@@ -46,6 +48,9 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
   const className = textAt(subject.body, 'spec', 'storageClassName');
   // A volume that is reserved for the claim binds at once, whatever the binding mode of the class.
   const isReserved = ({ body }: KubeObject): boolean => textAt(body, 'spec', 'claimRef', 'name') === subject.name;
+  const staticVolumes = builder.index.within(subject, 'PersistentVolume').filter((volume) => suits(volume, subject));
+  if (staticVolumes.length > 0)
+    builder.need({ subject, to: 'ready', ...anyOf(staticVolumes, 'exists'), doubt: 'hint', reason: MAY_BIND });
   if (className === '' || builder.index.ofType('PersistentVolume').some(isReserved)) return;
 
   refer(STORAGE_CLASS, 'It provisions the volume.', 'storageClassName');
@@ -75,6 +80,13 @@ function bindingNeeds(builder: NeedsBuilder, subject: KubeObject, users: readonl
   if (consumers.length === 0) builder.idleClaims.set(subject, idle);
   const reason = byKubernetes(`StorageClass ${storageClass.name} binds a claim only for its first consumer.`);
   builder.need({ subject, to: 'ready', ...anyOf(consumers, 'admitted'), survives: true, reason });
+}
+
+function suits({ body, labels }: KubeObject, claim: KubeObject): boolean {
+  const reservedFor = textAt(body, 'spec', 'claimRef', 'name');
+  if (reservedFor) return reservedFor === claim.name;
+  const [own, wanted] = [body, claim.body].map((one) => textAt(one, 'spec', 'storageClassName') ?? '');
+  return own === wanted && matchesLabelSelector(valueAt(claim.body, 'spec', 'selector'), labels);
 }
 
 /** A claim that is declared under the name a StatefulSet would give it is used by that StatefulSet. */
