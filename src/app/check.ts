@@ -1,15 +1,17 @@
 import { checkTree } from '../check/check.ts';
+import { changesOf } from '../check/fixes/field-changes.ts';
 import { mistakesIn } from '../check/mistakes/mistakes.ts';
-import { reviewOf, type EntryPointResult, type Review } from '../check/review.ts';
+import { reviewOf, type EntryPointResult, type Review, type ReviewedFinding } from '../check/review.ts';
 import type { LoadOptions } from '../load/config/load-options.ts';
 import { shippedRules } from '../load/config/shipped-rules.ts';
-import { loadInputs, loadInputsAt, type Input } from '../load/input.ts';
+import { loadInputs } from '../load/input.ts';
 import type { Phase } from '../model/graph.ts';
-import type { Note } from '../model/need.ts';
 import { InputError, throwIfAny } from '../model/problem.ts';
 import type { Settings } from '../model/settings.ts';
-import type { DeployerName, Stack } from '../model/stack.ts';
+import type { DeployerName } from '../model/stack.ts';
 import { readBaseline } from './baseline-file.ts';
+import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revision.ts';
+import { draftOf, editableFolders } from './fix/draft.ts';
 import { renamedObjects } from './renamed-objects.ts';
 
 export interface DeployerChoice {
@@ -54,45 +56,36 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
   }
   const renamed = await renamedObjects(inputs, recorded, () => loadInputs({ ...options, releaseFromFolder: true }));
   const baseline = recorded && renamed.baseline(recorded);
-  const earlier = against === undefined ? undefined : await loadInputsAt(against, options);
+  const earlier = against === undefined ? undefined : await loadEarlierRevision(against, options, inputs);
 
   const checked = inputs.map((input): EntryPointResult => {
     const { label, config, messages, releases } = input;
-    const same =
-      inputs.length === 1 && earlier?.length === 1 ? earlier[0] : earlier?.find((one) => one.label === label);
-    const former = earlier && formerOf(input, same);
     const result = checkTree(input.root, {
       rules: [...shippedRules(), ...config.rules],
       settings: withOptions(input.settings, given),
       phases: phase && [phase],
       accept: renamed.accept(config.accept),
       severity: config.severity,
-      before: former?.root,
+      before: earlier && formerTreeOf(input, earlier),
       baseline,
-      mistakes: mistakesIn(input, inputs, earlier && { tree: same, all: earlier }),
+      mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
     });
-    return {
-      label,
-      result,
-      assumed: [...messages.assumed, ...(former?.notes ?? [])],
-      unread: messages.unread,
-      releases,
-    };
+    const found = { label, result, assumed: messages.assumed, unread: messages.unread, releases };
+    return earlier ? comparedWith(earlier, input, found) : found;
   });
-  return reviewOf(checked, {
+  const review = reviewOf(checked, {
     strict: given.strict,
     phase,
     accept: renamed.accept(inputs[0]!.config.accept),
   });
+  const folders = editableFolders(paths, root);
+  return { ...review, findings: review.findings.map((finding) => withPatch(finding, folders)) };
 }
 
-/** What cannot be read of the earlier revision is no fault of this one, so it is only noted. */
-function formerOf({ root }: Input, former: Input | undefined): { root: Stack; notes: Note[] } {
-  const notes = (former?.messages.problems ?? []).map(({ message, file }) => ({
-    code: 'earlier-revision',
-    message: `The earlier revision was read in part: ${file === undefined ? '' : `${file}: `}${message}`,
-  }));
-  return { root: former?.root ?? { ...root, objects: [], children: [] }, notes };
+function withPatch(finding: ReviewedFinding, folders: readonly string[]): ReviewedFinding {
+  if (!finding.fix) return finding;
+  const { diff, obstacles } = draftOf(changesOf(finding.fix), folders);
+  return { ...finding, patch: { diff, obstacles } };
 }
 
 function withOptions({ argocd, helm }: Settings, { as, wait, waitForJobs }: CheckPathsOptions): Settings {

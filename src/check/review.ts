@@ -7,11 +7,14 @@ import { listed } from '../model/phrases.ts';
 import type { Severity } from '../model/severity.ts';
 import type { DeployerName } from '../model/stack.ts';
 import { verdictOf, type Verdict } from '../prove/fault.ts';
+import { concernsChange } from './change-notes.ts';
 import type { CheckResult } from './check.ts';
 import { accepts } from './findings/accepted.ts';
 import { isOpen, type Finding } from './findings/finding.ts';
 import type { Reordering } from './findings/order-changes.ts';
 import { isFolded, severityOfFinding, type Strictness } from './findings/severity.ts';
+import type { Patch } from './fixes/field-changes.ts';
+import { isFault } from './phases/symptoms.ts';
 
 /** The result for one entry point, with the notes from loading it. */
 export interface EntryPointResult {
@@ -32,6 +35,8 @@ export interface ReviewedFinding extends Finding {
   readonly severity: Severity;
   /** Whether its severity is `error`. */
   readonly fails: boolean;
+  /** Its `fix`, as it would be written in the files. */
+  readonly patch?: Patch;
 }
 
 /** One run of `check`, as every format reports it. */
@@ -86,6 +91,30 @@ export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolic
       ? results.flatMap(({ reordered = [] }) => reordered)
       : undefined,
   };
+}
+
+export function isNewFault(finding: ReviewedFinding): boolean {
+  return finding.fails || (isFault(finding) && isOpen(finding) && finding.change !== 'unchanged');
+}
+
+/** Leaves out what a change has no part in. A check that has no earlier revision stays whole. */
+export function newPartOf(review: Review): Review {
+  if (!review.reordered) return review;
+  const findings = review.findings.filter((finding) => finding.change === 'new' && isOpen(finding));
+  // With --strict any unread source fails the check, and a failure must show its cause.
+  const failsOnUnread = review.fails && !findings.some(({ fails }) => fails);
+  return {
+    ...review,
+    findings,
+    folded: review.folded.filter(({ change }) => change === 'new'),
+    unread: review.unread.filter((note) => failsOnUnread || concernsChange(note)),
+    warnings: review.warnings.filter(concernsChange),
+    assumed: [],
+  };
+}
+
+export function isEmpty({ findings, folded, unread, warnings, reordered = [] }: Review): boolean {
+  return [findings, folded, unread, warnings, reordered].every(({ length }) => length === 0);
 }
 
 function coverageOf(checked: readonly EntryPointResult[]): Coverage {

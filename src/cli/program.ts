@@ -76,7 +76,8 @@ function defineCheckCommands(program: Command): void {
     .option('--strict', 'also fail on a teardown race, and on anything unread')
     .option('--baseline <file>', 'do not fail on the findings in this file')
     .option('--update-baseline', "write today's findings to the baseline file")
-    .option('--verbose', 'draw every finding in full, and list every assumption')
+    .option('--fix', 'make the checked edits in plain YAML files, and check again')
+    .option('--verbose', 'draw every finding in full, and list every note, old ones too')
     .addOption(reportOption())
     .addOption(formatOption('sarif', 'github', 'markdown'))
     .action(lazyAction(() => import('./commands/check.ts')));

@@ -16,7 +16,7 @@ import { countReleases } from './entry-points/count-releases.ts';
 import type { EntryPoint } from './entry-points/read-entry-points.ts';
 import { entriesOf, readGroups, withCiValues } from './entry-points/read-groups.ts';
 import { checkoutOf, kindOfPath, STANDARD_INPUT } from './files/files.ts';
-import { pathInCopy, withBaseRevision } from './git/base-revision.ts';
+import { pathInCopy, withBaseRevision, type BaseRevision } from './git/base-revision.ts';
 import { joinContents, LoadMessages } from './result/result.ts';
 import { repositoryKey } from './sources/locate-repository.ts';
 import { earlierTargets } from './targets/earlier-targets.ts';
@@ -57,14 +57,19 @@ export async function loadInputs(options: LoadOptions, download?: Download): Pro
 }
 
 /** Like `loadInputs`, for a git ref, a folder or a file. The current tideway.yaml is used for it too. */
-export async function loadInputsAt(ref: string, options: LoadOptions): Promise<Input[]> {
+export async function loadInputsAt(
+  ref: string,
+  options: LoadOptions,
+  /** Runs while the copy of that revision's files still exists. */
+  inspect?: (inputs: readonly Input[], copy: BaseRevision) => void,
+): Promise<Input[]> {
   const base = baseFolderOf(options);
   const paths = options.paths.filter((path) => path !== STANDARD_INPUT).map((path) => resolve(base, path));
   if (paths.length < options.paths.length && !kindOfPath(resolve(base, ref))) {
     throw new InputError('standard input has no git revision; give a file or a folder to compare it with');
   }
   const config = findConfig(options, new LoadMessages());
-  return withBaseRevision(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, (copy) => {
+  return withBaseRevision(ref, paths.length > 0 ? paths : [resolve(base, ref)], base, async (copy) => {
     const inCopy = (path: string): string => pathInCopy(resolve(base, path), copy);
     // Values and mapped folders need not be under version control.
     const inCopyIfThere = (path: string): string => (kindOfPath(inCopy(path)) ? inCopy(path) : path);
@@ -78,7 +83,14 @@ export async function loadInputsAt(ref: string, options: LoadOptions): Promise<I
     const earlierConfig = { ...withPaths(config, inCopyIfThere), ignore: config.ignore?.map(inCopy) };
     const targets = targetsFor(options, config);
     const context = new LoadContext(earlier, earlierConfig, copy);
-    return inputsOf(context, options.paths, targets && earlierTargets(targets, config, copy, base), new LoadMessages());
+    const inputs = await inputsOf(
+      context,
+      options.paths,
+      targets && earlierTargets(targets, config, copy, base),
+      new LoadMessages(),
+    );
+    inspect?.(inputs, copy);
+    return inputs;
   });
 }
 

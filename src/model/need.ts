@@ -67,6 +67,12 @@ export interface Note {
   readonly external?: string;
   readonly object?: KubeObject;
   readonly origin?: Origin;
+  /** The absolute paths of the local files and folders that an unread source hides. */
+  readonly files?: readonly string[];
+  /** How an unread source or a warning compares with the earlier revision, if one was given. */
+  readonly change?: 'new' | 'unchanged';
+  /** The files of an unread source that differ from that revision. */
+  readonly changedFiles?: readonly string[];
   /** Set on an unread source that the deployer could not read either. */
   readonly defect?: Defect;
   /** Set on an unread chart or overlay that no source refers to. Its path is the same in every revision. */

@@ -1,34 +1,37 @@
 import { isOpen, originOfFinding } from '../check/findings/finding.ts';
 import { isFault } from '../check/phases/symptoms.ts';
-import type { Review, ReviewedFinding } from '../check/review.ts';
+import { isEmpty, isNewFault, newPartOf, type Review, type ReviewedFinding } from '../check/review.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
 import { DEFAULT_WIDTH, placeOf } from './chain.ts';
-import { briefFinding, findingLines, isNewFault, itemOf, reorderingItem, type Item } from './findings-text.ts';
-import { findingMessageLines, reorderingInWords, summaryOf } from './findings-wording.ts';
+import { briefFinding, itemOf, reorderingItem, unreadItem, withoutRepeats, type Item } from './findings-brief.ts';
+import { findingLines } from './findings-text.ts';
+import { coverageInWords, findingMessageLines, foldedLines, reorderingInWords, summaryOf } from './findings-wording.ts';
 import { capped, coloursFor, plain } from './text-format.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters. */
 const LONGEST_COMMENT = 64_000;
 const MOST_ITEMS = 30;
 
-/** A pull request comment: what is new in full, and the rest folded away. */
+/** A pull request comment. For a change, it holds what is new and what is fixed. */
 export function findingsMarkdown(review: Review): string[] {
   const { word, sentence } = summaryOf(review);
-  const { findings, reordered = [], unread, warnings, assumed } = review;
-  const brief = (test: (finding: ReviewedFinding) => boolean): Item[] => findings.filter(test).map(briefFinding);
-  const fixed = brief((one) => one.change === 'fixed');
-  const unchanged = brief((one) => isFault(one) && isOpen(one) && one.change === 'unchanged');
-  const advice = brief((one) => !isFault(one) && isOpen(one));
-  const accepted = brief((one) => !!one.accepted);
+  const summary = `${escaped([sentence, ...coverageInWords(review)].join('; '))}.`;
+  const part = newPartOf(review);
+  if (review.reordered && isEmpty(part)) return [`**Tideway: ${word}.** ${summary}`];
+  const { findings, reordered = [], unread, warnings, assumed } = part;
+  const brief = (some: readonly ReviewedFinding[]): Item[] => some.map((one) => briefFinding(one));
+  const fixed = brief(review.findings.filter((one) => one.change === 'fixed' && isFault(one)));
+  const advice = brief(findings.filter((one) => isOpen(one) && !isNewFault(one)));
+  const accepted = brief(findings.filter((one) => one.accepted));
   const blocks = [
-    [`### Tideway: ${word}`, '', `${escaped(sentence)}.`],
+    [`### Tideway: ${word}`, '', summary],
+    ...withoutRepeats(findings.filter(isNewFault)).map(fenced),
+    foldedLines(part).map(escaped),
     list('Order', reordered.map(reorderingItem)),
-    list('Unread', unread.map(itemOf)),
-    ...findings.filter(isNewFault).map(fenced),
+    (review.reordered ? list : folded)('Unread', unread.map(unreadItem)),
     list('Fixed', fixed),
     list('Warnings', warnings.map(itemOf)),
-    folded('Unchanged', unchanged),
     folded('Advice', advice),
     folded('Accepted', accepted),
     folded('Assumed', assumed.map(itemOf)),
@@ -72,10 +75,10 @@ function escaped(text: string): string {
 /** Workflow commands, which GitHub Actions shows as annotations on the lines concerned. */
 export function findingsGithub(review: Review): string[] {
   const { word, sentence } = summaryOf(review);
-  const note = ({ code, message, object, origin = object?.origin }: Note): string =>
-    command('warning', code, [message], origin);
+  const { findings, unread, warnings } = newPartOf(review);
+  const noted = ({ code }: Note, { text, origin }: Item): string => command('warning', code, [text], origin);
   return [
-    ...review.findings.filter(isOpen).map((finding) => {
+    ...withoutRepeats(findings.filter(isOpen)).map((finding) => {
       const { kind, code, message, severity } = finding;
       const level = severity === 'note' ? 'notice' : severity;
       return command(level, `${kind}[${code}]: ${message}`, findingMessageLines(finding), originOfFinding(finding));
@@ -83,8 +86,9 @@ export function findingsGithub(review: Review): string[] {
     ...(review.reordered ?? []).map((one) =>
       command('notice', 'reordered', [reorderingInWords(one)], one.objects[0]?.origin),
     ),
-    ...[...review.unread, ...review.warnings].map(note),
-    `${word}: ${sentence}`,
+    ...unread.map((note) => noted(note, unreadItem(note))),
+    ...warnings.map((note) => noted(note, itemOf(note))),
+    `${word}: ${[sentence, ...coverageInWords(review)].join('; ')}`,
   ];
 }
 

@@ -42,6 +42,7 @@ function findingJson(finding: ReviewedFinding): object {
     guess: finding.guess,
     wholeCluster: finding.wholeCluster,
     help,
+    diff: finding.patch?.diff.join('\n') || undefined,
     change,
     input,
     applicationHealth,
@@ -58,6 +59,6 @@ function findingJson(finding: ReviewedFinding): object {
   };
 }
 
-function noteJson({ code, message, object, origin = object?.origin }: Note): object {
-  return { code, message, object: object && identityOf(object), ...origin };
+function noteJson({ code, message, object, origin = object?.origin, change, changedFiles }: Note): object {
+  return { code, message, object: object && identityOf(object), ...origin, change, changedFiles };
 }

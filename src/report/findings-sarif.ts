@@ -2,17 +2,19 @@ import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { originOfFinding } from '../check/findings/finding.ts';
-import type { Review, ReviewedFinding } from '../check/review.ts';
+import { newPartOf, type Review, type ReviewedFinding } from '../check/review.ts';
 import { CODES } from '../model/finding-codes.ts';
 import type { Note } from '../model/need.ts';
 import type { Origin } from '../model/object.ts';
+import { unreadItem } from './findings-brief.ts';
 import { findingMessageLines } from './findings-wording.ts';
 import { plain } from './text-format.ts';
 
 const RULE_IDS = Object.keys(CODES);
 
-/** SARIF 2.1.0. Fixed findings are left out: a code scanner closes what a run no longer has. */
-export function findingsSarif({ findings, unread, warnings }: Review, version: string): object {
+/** SARIF 2.1.0. For a change, it holds only what is new. */
+export function findingsSarif(review: Review, version: string): object {
+  const { findings, unread, warnings } = newPartOf(review);
   const rules = Object.entries(CODES).map(([id, text]) => ({
     id,
     shortDescription: { text },
@@ -25,9 +27,15 @@ export function findingsSarif({ findings, unread, warnings }: Review, version: s
       {
         tool: { driver: { name: 'tideway', version, rules } },
         invocations: [
-          { executionSuccessful: true, toolExecutionNotifications: [...unread, ...warnings].map(notificationOf) },
+          {
+            executionSuccessful: true,
+            toolExecutionNotifications: [
+              ...unread.map((note) => ({ ...note, message: unreadItem(note).text })),
+              ...warnings,
+            ].map(notificationOf),
+          },
         ],
-        results: findings.filter(({ change }) => change !== 'fixed').map(resultOf),
+        results: findings.map(resultOf),
       },
     ],
   };

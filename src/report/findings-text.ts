@@ -1,45 +1,106 @@
-import { isOpen, originOfFinding } from '../check/findings/finding.ts';
-import type { Reordering } from '../check/findings/order-changes.ts';
+import { isOpen } from '../check/findings/finding.ts';
+import type { Patch } from '../check/fixes/field-changes.ts';
 import { isFault } from '../check/phases/symptoms.ts';
-import type { Review, ReviewedFinding } from '../check/review.ts';
-import { distinct, groupBy } from '../model/collections.ts';
-import type { Note } from '../model/need.ts';
-import type { Origin } from '../model/object.ts';
+import { isEmpty, isNewFault, newPartOf, type Review, type ReviewedFinding } from '../check/review.ts';
+import { groupBy } from '../model/collections.ts';
 import { chainLines, placeOf, wrapped } from './chain.ts';
-import { findingNotes, foldedLines, reorderingInWords, summaryOf } from './findings-wording.ts';
-import { bulleted, counted, plain, type Colours } from './text-format.ts';
+import {
+  adviceItems,
+  assumptionItems,
+  briefFinding,
+  byCause,
+  faultItem,
+  itemOf,
+  reorderingItem,
+  unreadItem,
+  unreadItems,
+  withoutRepeats,
+  type Item,
+} from './findings-brief.ts';
+import { coverageInWords, findingNotes, foldedLines, summaryOf } from './findings-wording.ts';
+import { bulleted, capped, counted, plain, type Colours } from './text-format.ts';
 
-interface TextStyle {
+export interface TextStyle {
   readonly colours: Colours;
   readonly width: number;
-  /** Draw every finding in full, and list every assumption. */
+  /** Draw every finding in full, and list every note, whether or not the change has to do with it. */
   readonly verbose?: boolean;
+  /** Set after `--fix`, which is then not suggested. */
+  readonly hasFixed?: boolean;
 }
 
-const MOST_IN_FULL = 25;
-const MOST_IN_BRIEF = 8;
-const MOST_ASSUMPTIONS_OF_A_KIND = 2;
+/** Faults are drawn in full while they fit in this many lines. The first always is. */
+const ROOM_FOR_FAULTS = 36;
+const MOST_DIFF_LINES = 24;
+/** The most items of each list. With their remedies, headings and the summary they take at most 40 lines. */
+const MOST = { faults: 25, reordered: 8, advice: 3, warnings: 3, unread: 5, assumed: 4, fixed: 3 };
+/** A cause that is longer is cut short, since a tool's error can fill a screen. */
+const LONGEST_CAUSE = 240;
 
 export function findingsText(review: Review, style: TextStyle): string[] {
-  const { findings, warnings, unread, assumed, reordered = [] } = review;
-  const inFull = new Set(style.verbose ? findings.filter(isOpen) : findings.filter(isNewFault).slice(0, MOST_IN_FULL));
-  const rest = groupBy(
-    findings.filter((finding) => !inFull.has(finding)),
-    sectionOf,
-  );
-  const blocks = [
-    ...[...inFull].map((finding) => findingLines(finding, style)),
-    section('reordered', reordered.map(reorderingItem), style, Infinity),
-    ...[...rest].map(([title, members]) => section(title, members.map(briefFinding), style)),
-    section('warnings', warnings.map(itemOf), style, 50),
-    section('unread', unread.map(itemOf), style, 50),
-    assumptions(assumed, style),
+  const part = newPartOf(review);
+  if (review.reordered && !style.verbose && isEmpty(part)) return [summaryLines(review, style).join('; ')];
+  const blocks = style.verbose ? allBlocks(review, style) : briefBlocks(part, review, style);
+  return [
+    ...blocks.flatMap((lines) => (lines.length > 0 ? [...lines, ''] : [])),
+    ...hints(part, style).map((hint) => style.colours.dim(hint)),
+    ...summaryLines(review, style),
   ];
-  return [...blocks.flatMap((lines) => (lines.length > 0 ? [...lines, ''] : [])), ...summaryLines(review, style)];
 }
 
-export function findingLines(finding: ReviewedFinding, { colours, width }: TextStyle): string[] {
-  const { kind, code, message, input, change, chain, isLoop, help, fails } = finding;
+function allBlocks({ findings, reordered = [], warnings, unread, assumed }: Review, style: TextStyle): string[][] {
+  const closed = groupBy(
+    findings.filter((finding) => !isOpen(finding)),
+    ({ accepted }) => (accepted ? 'accepted' : 'fixed'),
+  );
+  return [
+    ...findings.filter(isOpen).map((finding) => findingLines(finding, style)),
+    section('reordered', reordered.map(reorderingItem), style),
+    ...[...closed].map(([title, members]) =>
+      section(
+        title,
+        members.map((one) => briefFinding(one)),
+        style,
+      ),
+    ),
+    section('warnings', warnings.map(itemOf), style),
+    section('unread', unread.map(unreadItem), style),
+    section('assumed', assumed.map(itemOf), style),
+  ];
+}
+
+function briefBlocks(part: Review, whole: Review, style: TextStyle): string[][] {
+  const { findings, reordered = [], warnings, assumed } = part;
+  const faults = withoutRepeats(findings.filter(isNewFault)).sort((a, b) => +b.fails - +a.fails);
+  let room = ROOM_FOR_FAULTS;
+  const drawn = faults
+    .map((finding) => findingLines(finding, style))
+    .filter(({ length }, index) => (room -= length + 1) >= 0 || index === 0);
+  const advice = findings.filter((finding) => isOpen(finding) && !isNewFault(finding));
+  const fixed = whole.findings.filter((finding) => finding.change === 'fixed' && isFault(finding));
+  // A source that cannot be built has a finding, which says the same.
+  const reported = new Set(findings.filter(isOpen).flatMap(({ needers }) => needers.map(({ key }) => key)));
+  const unread = part.unread.filter(({ object, defect }) => !(defect && object && reported.has(object.key)));
+  return [
+    ...drawn,
+    section('further faults', faults.slice(drawn.length).map(faultItem), style, MOST.faults),
+    section('reordered', reordered.map(reorderingItem), style, MOST.reordered),
+    section(
+      'fixed',
+      fixed.map((one) => briefFinding(one)),
+      style,
+      MOST.fixed,
+    ),
+    section('advice', adviceItems(advice), style, MOST.advice),
+    section('warnings', byCause(warnings, MOST.warnings), style, MOST.warnings),
+    section('unread', unreadItems(unread, MOST.unread), style, MOST.unread),
+    section('assumed', assumptionItems(assumed), style, MOST.assumed),
+  ];
+}
+
+export function findingLines(finding: ReviewedFinding, style: TextStyle): string[] {
+  const { colours, width } = style;
+  const { kind, code, message, input, change, chain, isLoop, help, fails, patch } = finding;
   const paint = fails ? colours.red : colours.yellow;
   const where = `${input === undefined ? '' : `, in ${input}`}${change ? ` (${change})` : ''}`;
   const labelled = (label: string, text: string): string[] =>
@@ -55,105 +116,56 @@ export function findingLines(finding: ReviewedFinding, { colours, width }: TextS
     '',
     ...chainLines(chain, isLoop, colours, width),
     ...(closing.length > 0 ? ['', ...closing] : []),
+    ...(patch?.diff.length ? ['', ...diffLines(patch, style)] : []),
   ];
 }
 
-export function isNewFault(finding: ReviewedFinding): boolean {
-  return finding.fails || (isFault(finding) && isOpen(finding) && finding.change !== 'unchanged');
-}
-
-function sectionOf(finding: ReviewedFinding): string {
-  if (finding.accepted) return 'accepted';
-  if (finding.change === 'fixed' || finding.change === 'unchanged') return finding.change;
-  return isFault(finding) ? 'further faults' : 'advice';
-}
-
-export interface Item {
-  readonly text: string;
-  readonly origin?: Origin;
-}
-
-export function briefFinding(finding: ReviewedFinding): Item {
-  const { kind, code, phase, chain, needers, accepted, applicationHealth } = finding;
-  const others = needers.length > 1 ? ` (and ${needers.length - 1} more like it)` : '';
-  const health = applicationHealth === undefined ? '' : ` with Application health ${applicationHealth ? 'on' : 'off'}`;
-  const text = `${kind}[${code}] in ${phase}${health}: ${chain[0]?.text ?? finding.message}${others}.${accepted ? ` ${accepted.reason}` : ''}`;
-  return { text, origin: originOfFinding(finding) };
-}
-
-export function reorderingItem(reordering: Reordering): Item {
-  return { text: reorderingInWords(reordering) };
-}
-
-export function itemOf({ message, object, origin = object?.origin }: Note): Item {
-  return { text: message, origin };
-}
-
-function section(
-  title: string,
-  items: readonly Item[],
-  style: TextStyle,
-  most = MOST_IN_BRIEF,
-  total = items.length,
-): string[] {
-  if (total === 0) return [];
-  const { colours, width, verbose } = style;
-  const shown = verbose ? items : items.slice(0, most);
-  const lines = shown.flatMap(({ text, origin }) => {
-    const place = origin ? placeOf(origin) : '';
-    const body = wrapped(text, width - 4);
-    if (place && body.at(-1)!.length + place.length + 2 <= width - 4)
-      body.push(`${body.pop()}  ${colours.cyan(place)}`);
-    else if (place) body.push(colours.cyan(place));
-    return bulleted(body);
+export function diffLines({ diff }: Patch, { colours, verbose }: TextStyle): string[] {
+  const painted = diff.map((line) => {
+    const paint = /^(--- |\+\+\+ |@@ )/.test(line) ? colours.dim : line.startsWith('+') ? colours.green : colours.red;
+    return `  ${paint(plain(line))}`;
   });
-  const hidden = total - shown.length;
-  return [
-    colours.bold(`${title}:`),
-    ...lines,
-    ...(hidden > 0 ? [colours.dim(`    and ${counted(hidden, 'more', 'more')}; --verbose lists them`)] : []),
-  ];
+  return capped(painted, verbose ? Infinity : MOST_DIFF_LINES, '  ', ' lines; --verbose shows them');
 }
 
-const EXTERNALS = new Map([
-  ['external-object', 'Not in the input, and taken to be there'],
-  ['external-kind', 'Kinds whose CRD is not in the input, and is taken to be there'],
-]);
+/** Without `most`, it lists every item and wraps it. With it, an item and its remedy take one line each. */
+export function section(title: string, items: readonly Item[], { colours, width }: TextStyle, most?: number): string[] {
+  if (items.length === 0) return [];
+  const shortened = (text: string): string[] =>
+    most === undefined ? wrapped(text, width - 4) : [cutInTheMiddle(plain(text))];
+  const lines = items.slice(0, most).flatMap(({ text, origin, help }) => {
+    const body = shortened(text);
+    if (origin) body.push(`${body.pop()}  ${colours.cyan(placeOf(origin))}`);
+    return bulleted([...body, ...(help ? [`${colours.bold('help')}: ${plain(help)}`] : [])]);
+  });
+  const hidden = items.length - (most ?? Infinity);
+  const rest = hidden > 0 ? colours.dim(` (${counted(hidden, 'more', 'more')} with --verbose)`) : '';
+  return [`${colours.bold(title)}${rest}:`, ...lines];
+}
 
-/** Lists a few assumptions of each code, so that a hundred external Secrets do not hide one manual approval. */
-function assumptions(assumed: readonly Note[], style: TextStyle): string[] {
-  if (style.verbose) return section('assumed', assumed.map(itemOf), style);
-  let hidden = 0;
-  const firstOf = <T>(items: readonly T[], most: number): T[] => {
-    hidden += Math.max(items.length - most, 0);
-    return items.slice(0, most);
-  };
-  const items = [...groupBy(assumed, ({ code, external }) => `${code} ${!!external}`).values()].flatMap(
-    (notes): Item[] => {
-      const names = distinct(notes.flatMap(({ external }) => external ?? []));
-      if (names.length === 0) return firstOf(notes, MOST_ASSUMPTIONS_OF_A_KIND).map(itemOf);
-      const rest = names.length > MOST_IN_BRIEF ? ', ...' : '.';
-      return [{ text: `${EXTERNALS.get(notes[0]!.code)}: ${firstOf(names, MOST_IN_BRIEF).join(', ')}${rest}` }];
-    },
-  );
-  return section('assumed', items, style, Infinity, items.length + hidden);
+/** A message begins with what is wrong and ends with what to do. */
+function cutInTheMiddle(text: string): string {
+  const half = LONGEST_CAUSE / 2;
+  return text.length > LONGEST_CAUSE ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
+}
+
+function hints(part: Review, { hasFixed }: TextStyle): string[] {
+  const faults = part.findings.filter(isNewFault);
+  const why = faults.some(({ level }) => level === 'warning')
+    ? '`severity` in tideway.yaml keeps a fault from failing the check.'
+    : 'A teardown race fails the check only with --strict or --phase teardown.';
+  const canFix = !hasFixed && faults.some(({ patch }) => patch?.obstacles.length === 0);
+  const more = `For more on a finding, run \`tideway explain ${faults[0]?.code}\`.`;
+  return [
+    ...foldedLines(part),
+    ...(!part.fails && faults.length > 0 ? [why] : []),
+    ...(faults.length > 0 ? [`${more}${canFix ? ' To make the edits, add --fix.' : ''}`] : []),
+  ];
 }
 
 function summaryLines(review: Review, { colours }: TextStyle): string[] {
   const { word, sentence } = summaryOf(review);
   const paint = review.fails ? colours.red : word === 'ok' ? colours.green : colours.yellow;
-  const faults = review.findings.filter((finding) => isFault(finding) && isOpen(finding));
-  const passes = !review.fails && faults.length > 0;
-  const why = faults.some(({ level }) => level === 'warning')
-    ? '`severity` in tideway.yaml keeps a fault from failing the check.'
-    : review.reordered
-      ? 'Only new faults fail the check.'
-      : 'A teardown race fails the check only with --strict or --phase teardown.';
-  const hints = [
-    ...foldedLines(review),
-    ...(passes ? [why] : []),
-    ...(faults[0] ? [`For more on a finding, run \`tideway explain ${faults[0].code}\`.`] : []),
-  ];
   const entries = review.checked.length > 1 ? `; ${counted(review.checked.length, 'entry point')}` : '';
-  return [...hints.map((hint) => colours.dim(hint)), `${colours.bold(paint(word))}: ${sentence}${entries}`];
+  return [`${colours.bold(paint(word))}: ${sentence}${entries}`, ...coverageInWords(review)];
 }

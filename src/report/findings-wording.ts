@@ -1,17 +1,16 @@
 import { isOpen, type Finding } from '../check/findings/finding.ts';
 import type { Reordering } from '../check/findings/order-changes.ts';
 import { isFault } from '../check/phases/symptoms.ts';
-import type { Review } from '../check/review.ts';
+import { isNewFault, type Review } from '../check/review.ts';
 import { DEPLOYERS } from '../deployers/index.ts';
 import { distinct } from '../model/collections.ts';
+import type { Guess } from '../model/graph.ts';
 import { listed, namesOf, pluralOfKind } from '../model/phrases.ts';
 import { counted } from './text-format.ts';
 
 /** Sums up a check in a word and a sentence. A check with unread sources is never `ok`. */
-export function summaryOf({ verdict, findings, objects, unread, under, reordered }: Review): {
-  word: string;
-  sentence: string;
-} {
+export function summaryOf(review: Review): { word: string; sentence: string } {
+  const { verdict, findings, objects, unread, under, reordered } = review;
   const count = (noun: string, test: (finding: Finding) => boolean, plural?: string): string[] => {
     const { length } = findings.filter(test);
     return length > 0 ? [counted(length, noun, plural)] : [];
@@ -27,7 +26,20 @@ export function summaryOf({ verdict, findings, objects, unread, under, reordered
     ...count('advisory', (one) => !isFault(one) && isOpen(one), 'advisories'),
     ...(unread.length > 0 ? [`${counted(unread.length, 'source')} unread`] : []),
   ];
-  return { word: verdict === 'ok' && unread.length > 0 ? 'incomplete' : verdict, sentence: parts.join('; ') };
+  const isOld = reordered && verdict !== 'ok' && !findings.some(isNewFault);
+  const word = isOld ? 'no new fault' : verdict === 'ok' && unread.length > 0 ? 'incomplete' : verdict;
+  return { word, sentence: parts.join('; ') };
+}
+
+/** Returns the line of coverage, or none for plain files of known kinds. */
+export function coverageInWords({ coverage: { releases, read, partlyRead, kindsWithoutProvider } }: Review): string[] {
+  const kinds = kindsWithoutProvider.length;
+  const inPart = partlyRead > 0 ? `, and ${partlyRead} in part` : '';
+  const parts = [
+    ...(releases > 0 ? [`read ${read} of ${counted(releases, 'release')}${inPart}`] : []),
+    ...(kinds > 0 ? [`${counted(kinds, 'kind has', 'kinds have')} no known provider`] : []),
+  ];
+  return parts.length > 0 ? [parts.join('; ')] : [];
 }
 
 /** Returns the one line that stands for all findings about deleting a whole cluster, if there are any. */
@@ -35,6 +47,10 @@ export function foldedLines({ folded }: Review): string[] {
   const { length } = folded.filter(({ change }) => change !== 'unchanged');
   if (length === 0) return [];
   return [`Deleting the whole cluster's root has ${counted(length, 'finding')}; --phase teardown shows them.`];
+}
+
+export function guessInWords({ claim, settle }: Guess): string {
+  return `this rests on a guess. ${claim} ${settle}`;
 }
 
 export function findingNotes({ chain, needers, needed, applicationHealth, guess }: Finding): string[] {
@@ -48,7 +64,7 @@ export function findingNotes({ chain, needers, needed, applicationHealth, guess 
     ? 'this depends on Application health being enabled in Argo CD, which makes waves wait for child Applications.'
     : "this holds only while Application health is not enabled, as is Argo CD's default.";
   return [
-    ...(guess ? [`this rests on a guess. ${guess.claim} ${guess.settle}`] : []),
+    ...(guess ? [guessInWords(guess)] : []),
     ...(alike.length > 0 ? [`the same cause also ${alike.join(', and ')}.`] : []),
     ...(applicationHealth === undefined ? [] : [`${health} To say which, give your argocd-cm as input.`]),
   ];

@@ -33,12 +33,19 @@ describe.concurrent('check', () => {
   └── wave 1 waits until Deployment web is ready, in wave 0  all.yaml:1
         Argo CD starts a wave when the one before is Healthy, and runs PreSync, Sync and PostSync in turn.
 
-  help: set argocd.argoproj.io/sync-wave: "0" on Secret login. Checked in both phases.
+  help: set argocd.argoproj.io/sync-wave: "0" on Secret login. Checked in both phases. It gives up an order: Secret
+        login no longer waits for Deployment web.
+
+  --- all.yaml
+  +++ all.yaml
+  @@ line 3 @@ Secret login, in metadata.annotations
+  -  argocd.argoproj.io/sync-wave: "1"
+  +  argocd.argoproj.io/sync-wave: "0"
 
 assumed:
   - Not in the input, and taken to be there: Namespace app.
 
-For more on a finding, run \`tideway explain wait-cycle\`.
+For more on a finding, run \`tideway explain wait-cycle\`. To make the edits, add --fix.
 deadlock: 1 deadlock in 2 objects under Argo CD
 `,
     });
@@ -88,7 +95,10 @@ deadlock: 1 deadlock in 2 objects under Argo CD
   it('never calls a run with an unread source ok', async () => {
     const check = within([s.application('far', 0, { source: 'chart: far, targetRevision: 1.0.0' })]);
     const [lax, strict] = await Promise.all([check(), check('--strict', '--format=json')]);
-    expect(lax).toMatchObject({ code: 0, stdout: expect.stringMatching(/\nincomplete: .* 1 source unread\n$/) });
+    expect(lax).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/\nincomplete: .* 1 source unread\nread 0 of 1 release.*\n$/),
+    });
     expect([strict.code, JSON.parse(strict.stdout).complete]).toEqual([1, false]);
   });
 
@@ -147,9 +157,8 @@ rules:
     writeFileSync(join(check.cwd, 'new.yaml'), s.filesOf(racing)['all.yaml']!);
     const { code, stdout } = await check('--against=HEAD', '--format=markdown');
     expect(code).toBe(1);
-    expect(stdout).toMatch(
-      /^### Tideway: deadlock\n[^]*```text\nrace\[finalizer-stranded\].*\(new\)[^]*<summary>Unchanged \(1\)/,
-    );
+    expect(stdout).toMatch(/^### Tideway: deadlock\n[^]*```text\nrace\[finalizer-stranded\].*\(new\)/);
+    expect(stdout).not.toContain('wait-cycle');
   });
 
   it.each([

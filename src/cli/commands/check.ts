@@ -1,14 +1,18 @@
 import manifest from '../../../package.json' with { type: 'json' };
 import { writeBaseline } from '../../app/baseline-file.ts';
 import { checkPaths, type CheckPathsOptions } from '../../app/check.ts';
+import { applyFixes } from '../../app/fix/apply-fixes.ts';
+import { editableFolders } from '../../app/fix/draft.ts';
 import { knownFaultsOf } from '../../check/findings/accepted.ts';
 import { isOpen } from '../../check/findings/finding.ts';
 import type { Review } from '../../check/review.ts';
+import { STANDARD_INPUT } from '../../load/files/files.ts';
 import { InputError } from '../../model/problem.ts';
 import { DEFAULT_WIDTH } from '../../report/chain.ts';
+import { fixLines } from '../../report/findings-fixed.ts';
 import { findingsGithub, findingsMarkdown } from '../../report/findings-github.ts';
 import { findingsJson } from '../../report/findings-json.ts';
-import { findingsText } from '../../report/findings-text.ts';
+import { findingsText, type TextStyle } from '../../report/findings-text.ts';
 import { coloursFor, counted, plain } from '../../report/text-format.ts';
 import type { ReportFlag } from '../options/flags.ts';
 import { printJson, printLines } from '../terminal/output.ts';
@@ -16,6 +20,7 @@ import { printJson, printLines } from '../terminal/output.ts';
 interface Flags extends CheckPathsOptions, ReportFlag {
   readonly format: 'text' | 'json' | 'sarif' | 'github' | 'markdown';
   readonly verbose?: boolean;
+  readonly fix?: boolean;
 }
 
 const NARROWEST = 60;
@@ -28,7 +33,9 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
     throw new InputError('--update-baseline needs --baseline FILE, and takes neither --against nor --phase');
   }
   if (updateBaseline && report) throw new InputError('--update-baseline writes no report, so it takes no --report');
-  const review = await checkPaths(paths, flags);
+  if (flags.fix && (updateBaseline || paths.includes(STANDARD_INPUT)))
+    throw new InputError('--fix edits files, so it takes neither standard input nor --update-baseline');
+  const review = await (flags.fix ? fixAndCheck : checkPaths)(paths, flags);
 
   if (updateBaseline) {
     const known = knownFaultsOf([...review.findings.filter(isOpen), ...review.folded]);
@@ -49,9 +56,22 @@ export async function run(paths: string[], flags: Flags): Promise<number> {
   return review.fails ? 1 : 0;
 }
 
-async function print(review: Review, { format, verbose }: Flags): Promise<void> {
-  const width = Math.max(process.stdout.columns || DEFAULT_WIDTH, NARROWEST);
-  if (format === 'text') printLines(findingsText(review, { colours: coloursFor(process.stdout), width, verbose }));
+async function fixAndCheck(paths: string[], flags: Flags): Promise<Review> {
+  const outcome = await applyFixes(() => checkPaths(paths, flags), editableFolders(paths, flags.root));
+  // Standard output holds the result alone in a format for programs.
+  const stream = flags.format === 'text' ? process.stdout : process.stderr;
+  for (const line of fixLines(outcome, styleFor(stream, flags))) stream.write(`${line}\n`);
+  return outcome.review;
+}
+
+function styleFor(stream: NodeJS.WriteStream, { verbose, fix }: Flags): TextStyle {
+  const width = Math.max(stream.columns || DEFAULT_WIDTH, NARROWEST);
+  return { colours: coloursFor(stream), width, verbose, hasFixed: fix };
+}
+
+async function print(review: Review, flags: Flags): Promise<void> {
+  const { format } = flags;
+  if (format === 'text') printLines(findingsText(review, styleFor(process.stdout, flags)));
   else if (format === 'json') printJson(findingsJson(review));
   else if (format === 'sarif')
     printJson((await import('../../report/findings-sarif.ts')).findingsSarif(review, manifest.version));

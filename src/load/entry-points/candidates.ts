@@ -141,6 +141,7 @@ export function readCandidate(candidate: Candidate, context: LoadContext): Promi
           path: displayPath(originalOf(path, context.copy), context.base),
         } as const;
         messages.unread.push({
+          files: [...error.files],
           code: error.code,
           message: `The ${message}.`,
           origin,

@@ -28,6 +28,11 @@ export function kindOfPath(path: string): 'file' | 'folder' | undefined {
   return attempt(() => (statSync(path).isDirectory() ? 'folder' : 'file'));
 }
 
+/** Whether it is a file on a disk, and not a folder, a pipe or a device. */
+export function isRegularFile(path: string): boolean {
+  return attempt(() => statSync(path).isFile()) ?? false;
+}
+
 /** Resolves symlinks. The part of the path that does not exist is left as written. */
 export function realPathOf(path: string): string {
   if (dirname(path) === path) return path;

@@ -117,11 +117,19 @@ export function toStack(name: string, level: Level, nodes: readonly SourceNode[]
       return { ...toStack(owner.name, node.source, node.nodes, placing), owner, isPartial };
     }
     const messages = new LoadMessages();
-    const { code, message: why, defect } = node.unread;
+    const { code, message: why, defect, files } = node.unread;
     const message = `${nameOf(owner)} was not read: ${why}`;
     if (node.unread instanceof InvalidSource && !placing.lenient)
       messages.problems.push(problemAt(owner.origin, message));
-    else messages.unread.push({ code, message: `${message}.`, object: owner, origin: owner.origin, defect });
+    else
+      messages.unread.push({
+        code,
+        message: `${message}.`,
+        object: owner,
+        origin: owner.origin,
+        defect,
+        files: [...files],
+      });
     placing.messages.add(messages);
     return [];
   });

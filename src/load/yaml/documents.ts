@@ -12,7 +12,7 @@ const DEEPEST_NESTING = 200;
 const MOST_LINES_REINDENTED = 500;
 
 /** kubectl splits a stream at `---`, and between two JSON values. */
-const YAML_BOUNDARY = /^(?=---(?:\s|$))/m;
+const YAML_BOUNDARY = /^(?=\uFEFF?---(?:\s|$))/m;
 const JSON_BOUNDARY = /(?<=\}\r?\n)(?=\{)/;
 
 class TwoObjectsError extends YAMLException {}
@@ -25,13 +25,18 @@ export interface Document {
   readonly lineOf: (path: Path) => number;
 }
 
+/** Splits a text where kubectl does. The parts, joined, are the text. */
+export function writtenDocuments(text: string): string[] {
+  return text.split(YAML_BOUNDARY).flatMap((part) => (/^\uFEFF?\{/.test(part) ? part.split(JSON_BOUNDARY) : part));
+}
+
 /** Parses each document separately, so that an invalid one hides no other. Empty ones are dropped. */
 export function parseDocuments(text: string, file: string, messages = new LoadMessages()): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;
   // Files that were joined with `cat` keep their byte-order marks.
   const clean = text.replace(/^\uFEFF/gm, '');
-  const parts = clean.split(YAML_BOUNDARY).flatMap((part) => (part.startsWith('{') ? part.split(JSON_BOUNDARY) : part));
+  const parts = writtenDocuments(clean);
   const aliases = aliasLimit();
   for (const part of parts) {
     try {

@@ -41,7 +41,7 @@ export function savedManifestsIn(document: Document, messages: LoadMessages): Ma
 }
 
 /** The path of each object in a document, which may hold lists. */
-function itemsIn(document: Document, path: Path = []): Path[] {
+export function itemsIn(document: Document, path: Path = []): Path[] {
   const value = valueAt(document.value, ...path);
   const items = Array.isArray(value) ? path : isList(value) ? [...path, 'items'] : undefined;
   return items ? listAt(document.value, ...items).flatMap((_, index) => itemsIn(document, [...items, index])) : [path];

@@ -1,0 +1,153 @@
+// Works out what a fix does to the user's files. Nothing is written here.
+import { accessSync, constants } from 'node:fs';
+import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { structuredPatch } from 'diff';
+import type { FieldChange, ObjectChange, Patch } from '../../check/fixes/field-changes.ts';
+import { fieldName } from '../../kube/field-path.ts';
+import { cacheFolder } from '../../load/files/cache.ts';
+import { checkoutOf, commonFolder, isInside, isRegularFile, readBytes, realPathOf } from '../../load/files/files.ts';
+import { parseDocuments, writtenDocuments } from '../../load/yaml/documents.ts';
+import { editFields, scalar } from '../../load/yaml/edit-fields.ts';
+import { lineBreaksIn } from '../../load/yaml/field-lines.ts';
+import { itemsIn } from '../../load/yaml/manifests.ts';
+import { cached, distinct } from '../../model/collections.ts';
+import { textAt, toJsonText, valueAt, type Path } from '../../model/json.ts';
+import { nameOf, originOf, type KubeObject } from '../../model/object.ts';
+
+export interface EditedFile {
+  readonly path: string;
+  readonly before: string;
+  readonly after: string;
+}
+
+export interface Draft extends Patch {
+  /** These hold only a part of the fix if it has obstacles. */
+  readonly files: readonly EditedFile[];
+}
+
+/** Returns the folders in which `--fix` may write: the paths, their checkout or the working folder, and `--root`. */
+export function editableFolders(paths: readonly string[], root: string | undefined): string[] {
+  const given = (paths.length > 0 ? paths : ['.']).map((path) => resolve(path));
+  const common = commonFolder(given);
+  const around = checkoutOf(common) ?? (isInside(process.cwd(), common) ? process.cwd() : undefined);
+  return [...given, around, root].flatMap((path) => (path ? realPathOf(resolve(path)) : []));
+}
+
+/** A file as its documents, each with the edits that have been made to it so far. */
+interface OpenFile {
+  readonly before: string;
+  readonly documents: { readonly line: number; readonly original: string; text: string }[];
+}
+
+export function draftOf(changes: readonly ObjectChange[], folders: readonly string[]): Draft {
+  const files = new Map<string, OpenFile>();
+  const [diff, obstacles]: [string[], string[]] = [[], []];
+  let shownFile: string | undefined;
+  const inOrder = changes.toSorted(({ object: { origin: a } }, { object: { origin: b } }) =>
+    a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1,
+  );
+  for (const change of inOrder) {
+    const { object, fields } = change;
+    const { file, line } = object.origin;
+    const path = realPathOf(resolve(file));
+    const result =
+      obstacleTo(change, path, folders) ??
+      editIn(
+        cached(files, path, () => open(path)),
+        change,
+      );
+    if (typeof result === 'string') obstacles.push(`${nameOf(object)} ${result} (${file}:${line})`);
+    if (fields.length === 0) continue;
+    if (file !== shownFile) diff.push(`--- ${file}`, `+++ ${file}`);
+    shownFile = file;
+    diff.push(...((typeof result !== 'string' && result.hunks) || fieldHunk(change)));
+  }
+  const edited = [...files].map(([path, { before, documents }]) => {
+    return { path, before, after: documents.map(({ text }) => text).join('') };
+  });
+  return { diff, obstacles: distinct(obstacles), files: edited.filter(({ before, after }) => before !== after) };
+}
+
+function obstacleTo({ fields }: ObjectChange, path: string, folders: readonly string[]): string | undefined {
+  if (fields.length === 0) return 'takes more than a change to its fields';
+  if (!isRegularFile(path)) return 'does not come from a file';
+  if (isInside(realPathOf(cacheFolder()), path) || !folders.some((folder) => isInside(folder, path)))
+    return 'comes from outside the checked folders';
+  try {
+    accessSync(path, constants.W_OK);
+  } catch {
+    return 'is in a read-only file';
+  }
+  return undefined;
+}
+
+function open(path: string): OpenFile {
+  const before = readBytes(path).toString();
+  let line = 1;
+  const documents = writtenDocuments(before).map((text) => {
+    const document = { line, original: text, text };
+    line += lineBreaksIn(text);
+    return document;
+  });
+  return { before, documents };
+}
+
+/** Edits an object's document, or says why not. It gives no hunks where a line could hold a Secret's value. */
+function editIn({ before, documents }: OpenFile, { object, fields }: ObjectChange): { hunks?: string[] } | string {
+  const document = documents.findLast(({ line }) => line <= object.origin.line);
+  const isTemplate = object.template !== undefined && (document?.original.includes('{{') ?? true);
+  if (!document || isTemplate) return 'comes from a template';
+  const [parsed] = parseDocuments(document.original, '');
+  const ofKind = (parsed ? itemsIn(parsed) : []).filter((at) => textAt(parsed!.value, ...at, 'kind') === object.kind);
+  const isOnItsLine = (at: Path): boolean => document.line + parsed!.lineOf(at) - 1 === object.origin.line;
+  const hasItsName = (at: Path): boolean => textAt(parsed!.value, ...at, 'metadata', 'name') === object.name;
+  const [onLine, named] = [ofKind.filter(isOnItsLine), ofKind.filter(hasItsName)];
+  const [item] = [onLine.filter(hasItsName), onLine, named].find(({ length }) => length === 1) ?? [];
+  if (!parsed || !item) return 'is generated';
+  if (valueAt(parsed.value, 'sops')) return 'is encrypted with SOPS, whose checksum an edit would break';
+  if (fields.some(({ path, former }) => !isDeepStrictEqual(valueAt(parsed.value, ...item, ...path), former)))
+    return 'gets that field from a patch or a variable';
+
+  const [mark = ''] = /^\uFEFF/.exec(document.text) ?? [];
+  const edits = fields.map(({ path, value }) => ({ path: [...item, ...path], value }));
+  const lineBreak = /\r?\n/.exec(document.original + before)?.[0] ?? '\n';
+  const text = editFields(document.text.slice(mark.length), edits, lineBreak);
+  if (text === undefined) return 'is written with anchors, or in a layout that an edit would disturb';
+
+  const added = documents
+    .slice(0, documents.indexOf(document))
+    .reduce((sum, one) => sum + lineBreaksIn(one.text) - lineBreaksIn(one.original), 0);
+  const hunks = hunksOf(document.text.slice(mark.length), text, document.line - 1, added, object);
+  document.text = mark + text;
+  const holdsSecret = itemsIn(parsed).some((at) => /^Secret/.test(textAt(parsed.value, ...at, 'kind') ?? 'Secret'));
+  const isOneField = (line: string): boolean => /^(@@ |[-+] *[\w./-]+:( ["']?[\w,=-]*["']?)?$)/.test(line);
+  return holdsSecret && !hunks.every(isOneField) ? {} : { hunks };
+}
+
+/** `above` counts the lines of the file before the text, and `added` those that earlier hunks have put among them. */
+function hunksOf(before: string, after: string, above: number, added: number, object: KubeObject): string[] {
+  const [former, now] = [before, after].map((text) => `${text.replace(/\r?\n$/, '').replaceAll('\r\n', '\n')}\n`);
+  const range = (start: number, length: number): string =>
+    length === 1 ? `${start}` : `${length === 0 ? start - 1 : start},${length}`;
+  return structuredPatch('', '', former!, now!, '', '', { context: 0 }).hunks.flatMap((hunk) => [
+    `@@ -${range(hunk.oldStart + above, hunk.oldLines)} +${range(hunk.newStart + above + added, hunk.newLines)} @@ ${nameOf(object)}`,
+    ...hunk.lines,
+  ]);
+}
+
+/** Shows a change by its fields alone, where the lines of the file cannot be shown. */
+function fieldHunk({ object, fields }: ObjectChange): string[] {
+  const linesOf = ({ path, former, value }: FieldChange): string[] => {
+    const key = path.at(-1);
+    const written = (text: unknown): string =>
+      `${typeof key === 'number' ? '-' : `${key}:`} ${typeof text === 'string' ? scalar(text) : toJsonText(text)}`;
+    return [
+      ...(former === undefined ? [] : [`-  ${written(former)}`]),
+      ...(value === undefined ? [] : [`+  ${written(value)}`]),
+    ];
+  };
+  const parent = fields[0]!.path.slice(0, -1);
+  const { line } = originOf({ object, path: fields[0]!.path });
+  return [`@@ line ${line} @@ ${nameOf(object)}, in ${fieldName(parent)}`, ...fields.flatMap(linesOf)];
+}
