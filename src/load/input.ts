@@ -39,6 +39,8 @@ export interface Input {
   readonly repositories: ReadonlySet<string>;
   /** It was found in a whole repository or it holds itself, so it is no mere part of what a cluster runs. */
   readonly isWhole: boolean;
+  /** It is a chart that was given no values, so what is deployed from it may differ. */
+  readonly usesDefaults: boolean;
 }
 
 /** Loads all paths as one input. Problems are collected in the result, not thrown. */
@@ -164,5 +166,6 @@ function toInput(
     notes,
     repositories,
     isWhole,
+    usesDefaults: isChart && !options.values?.length && !options.set?.length,
   };
 }

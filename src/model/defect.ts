@@ -14,6 +14,9 @@ export interface Defect {
   readonly repository?: string;
   /** What the deployer may have that Tideway had not, so that the source would build: `values` or a `cluster`. */
   readonly lacking?: 'values' | 'cluster';
-  /** A chart refused its values, with `required`, `fail` or its schema. */
-  readonly refusesValues?: boolean;
+  /**
+   * Set if other values may cure it. A chart has `refused` its values with `required`, `fail` or its schema, or has
+   * merely `failed` with them.
+   */
+  readonly withValues?: 'refused' | 'failed';
 }

@@ -196,6 +196,23 @@ describe('a build', () => {
   it('that the change breaks fails, at the line of the template', () =>
     expectFailure({ ...app, ...chart('b') }, chart(REQUIRED), AT));
 
+  it('fails if the change breaks a chart with its test values', async () => {
+    const result = await review({ ...chart('b'), 'chart/ci/a-values.yaml': 'a: b' }, chart(REQUIRED));
+    expect(result).toMatchObject({ fails: true, lines: [`new unproven ${AT}`, `new deadlock ${AT}`] });
+  });
+
+  it('fails on a template that cannot be parsed, though a dependency was not fetched', () => {
+    const dependency = 'dependencies: [{name: far, version: 1.0.0, repository: https://example.com}]';
+    const { 'chart/Chart.yaml': metadata, ...broken } = chart('{{ nofunction }}');
+    return expectFailure({ ...chart('b'), 'chart/Chart.yaml': metadata + dependency }, broken, AT);
+  });
+
+  it('is only unread if its Application comes from a chart that was given no values', async () => {
+    const files = { ...chart('b'), 'chart/templates/app.yaml': application('web', 'path: infra/{{ .Values.env }}x') };
+    const result = await review({ ...FOLDERS, ...files, 'all.yaml': application('infra', 'path: infra') });
+    expect(result).toMatchObject({ lines: [], unread: [{ object: { name: 'web' } }] });
+  });
+
   it.each([
     ['asks about the cluster', app, '{{ if not (.Capabilities.APIVersions.Has "a/v1") }}{{ fail "no a" }}{{ end }}'],
     ['has only its default values', {}, REQUIRED],

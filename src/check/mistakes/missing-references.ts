@@ -5,7 +5,7 @@ import { listAt, textAt, valueAt, type Path } from '../../model/json.ts';
 import { fullNameOf, keyOf, nameOf, originOf, type Identity, type KubeObject } from '../../model/object.ts';
 import { nearestTo } from '../../model/spelling.ts';
 import { objectsIn } from '../../model/stack.ts';
-import { hiddenBefore, treesOf, type LoadedTree, type Mistake, type Revision } from './mistake.ts';
+import { hiddenBefore, ONLY_THESE_FILES, treesOf, type LoadedTree, type Mistake, type Revision } from './mistake.ts';
 
 const SOURCE_GROUP = 'source.toolkit.fluxcd.io';
 const SOURCE_FIELDS: Readonly<Record<string, readonly Path[]>> = {
@@ -36,8 +36,10 @@ export function missingReferences(tree: LoadedTree, now: Revision, before: Revis
   const outsiders = groupBy(outside, ({ target }) => keyOf(target));
   const hidden = hiddenBefore(tree.root, before);
   const unread = unreadDefiners(tree);
-  const unreadBefore = new Set(earlier.flatMap(unreadDefiners));
-  const isAllRead = tree.isWhole && unread.length === 0;
+  const unreadBefore = earlier.flatMap(unreadDefiners);
+  const isMoreUnread = unread.length > unreadBefore.length || unread.some((one) => !unreadBefore.includes(one));
+  const isFullyRead = tree.isWhole && !tree.usesDefaults && unread.length === 0 && (!before || !!former);
+  const providedElsewhere = (before ? outside : dangling).filter(({ target }) => !isMadeByBootstrap(target));
   const definers = (revision: Revision | undefined, key: string): number =>
     revision?.all.filter((other) => other !== revision.tree && namesIn(other).keys.has(key)).length ?? 0;
 
@@ -45,23 +47,24 @@ export function missingReferences(tree: LoadedTree, now: Revision, before: Revis
     const { object, target } = reference;
     const key = keyOf(target);
     const meant = meantBy(reference, [...objects, ...outside.map((one) => one.target)]);
+    // Where other names lead outside the input, this one may too.
+    const isAllRead = isFullyRead && providedElsewhere.every((one) => keyOf(one.target) === key);
     const wasThere = !!outsiders.get(key)?.some((one) => one.object.key === object.key);
     const mistake = (isKnown: boolean, because: string): Mistake => ({
       ...wordsFor(reference, meant),
       because,
-      isKnown,
+      guess: isKnown ? undefined : ONLY_THESE_FILES,
       wasThere,
     });
     if (former?.keys.has(key)) {
-      const mayHaveMoved = unread.some((one) => !unreadBefore.has(one)) || definers(now, key) > definers(before, key);
+      const mayHaveMoved = isMoreUnread || definers(now, key) > definers(before, key);
       return mayHaveMoved ? [] : mistake(true, 'The earlier revision had it, and this change takes it away.');
     }
     // Another entry point, or whatever made it for those that named it before, may well provide it.
     if (isMadeByBootstrap(target) || (outsiders.has(key) && !wasThere) || !(isAllRead || meant)) return [];
     const isElsewhere = definers(now, key) > 0;
     if (isElsewhere && !meant) return [];
-    if (!before || wasThere || isElsewhere || hidden.has(object))
-      return mistake(false, 'Something outside the input may provide it.');
+    if (!before || wasThere || isElsewhere || hidden.has(object)) return mistake(false, 'Flux waits for it for ever.');
     const evidence = isAllRead ? 'all that could define it was read' : 'it is one slip away from a name that is in use';
     return mistake(true, `This change brings the name in, and ${evidence}.`);
   });
@@ -140,7 +143,7 @@ function meantBy({ object, target }: Reference, known: readonly Identity[]): Ide
 function wordsFor(
   { code, object, path, target }: Reference,
   meant: Identity | undefined,
-): Omit<Mistake, 'because' | 'isKnown' | 'wasThere'> {
+): Omit<Mistake, 'because' | 'wasThere'> {
   const field = code === 'missing-dependency' ? 'dependsOn' : String(path.at(-1));
   const which = meant && (meant.namespace === target.namespace ? nameOf(meant) : fullNameOf(meant));
   return {

@@ -1,4 +1,5 @@
 import type { Code } from '../../model/finding-codes.ts';
+import type { Guess } from '../../model/graph.ts';
 import type { Note } from '../../model/need.ts';
 import type { KubeObject, Origin } from '../../model/object.ts';
 import { allStacks, objectsIn, type Stack } from '../../model/stack.ts';
@@ -11,6 +12,8 @@ export interface LoadedTree {
   readonly repositories: ReadonlySet<string>;
   /** It was found in a whole repository or it holds itself, so it is no mere part of what a cluster runs. */
   readonly isWhole: boolean;
+  /** It is a chart that was given no values, so what is deployed from it may differ. */
+  readonly usesDefaults: boolean;
 }
 
 export interface Revision {
@@ -29,13 +32,19 @@ export interface Mistake {
   /** Mistakes with the same cause and origin are one finding. */
   readonly cause: string;
   readonly origin: Origin;
-  /** How it is known, or what is not known. */
   readonly because: string;
+  /** Set unless the mistake is known. It says what is taken for granted, and how to settle that. */
+  readonly guess?: Guess;
   readonly help: string;
   readonly signature: string;
-  readonly isKnown: boolean;
   readonly wasThere: boolean;
 }
+
+/** The guess behind a mistake that no change is known to have brought in. */
+export const ONLY_THESE_FILES: Guess = {
+  claim: 'It takes it that no pipeline or other tool adds to these files.',
+  settle: 'If none does, set this code to error under `severity` in tideway.yaml.',
+};
 
 /** The trees of the earlier revision that an entry point is compared with: its own, or all if it is new. */
 export function treesOf(before: Revision | undefined): readonly LoadedTree[] {

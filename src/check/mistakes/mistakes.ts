@@ -30,12 +30,14 @@ interface FindingContext {
 /** A known mistake is a deadlock, since no retry heals it. Any other is advice. */
 export function mistakeFindings(mistakes: readonly Mistake[], context: FindingContext): Finding[] {
   const { root, phase, graph, isReview } = context;
-  const causes = groupBy(mistakes, ({ code, cause, origin, isKnown, wasThere }) =>
-    [code, cause, code === 'build-failed' || code === 'missing-path' ? origin.file : '', isKnown, wasThere].join('|'),
+  const causes = groupBy(mistakes, ({ code, cause, origin, guess, wasThere }) =>
+    [code, cause, code === 'build-failed' || code === 'missing-path' ? origin.file : '', guess?.claim, wasThere].join(
+      '|',
+    ),
   );
   return [...causes.values()].map((alike): Finding => {
-    const { code, object, outcome, cause, origin, because, help, isKnown, wasThere } = alike[0]!;
-    const kind = isKnown ? 'deadlock' : 'unproven';
+    const { code, object, outcome, cause, origin, because, help, guess, wasThere } = alike[0]!;
+    const kind = guess ? 'unproven' : 'deadlock';
     const objects = distinct(alike.map((one) => one.object));
     const text = `${nameOf(object)} ${outcome}: ${cause}`;
     const event = graph.events.findIndex((one) => one.object === object);
@@ -53,6 +55,7 @@ export function mistakeFindings(mistakes: readonly Mistake[], context: FindingCo
       graph,
       events: event < 0 ? [] : [event],
       help,
+      guess,
       change: isReview ? (wasThere ? 'unchanged' : 'new') : undefined,
     };
   });
@@ -60,7 +63,7 @@ export function mistakeFindings(mistakes: readonly Mistake[], context: FindingCo
 
 /** Drops the notes that take an object to be there although a known mistake says that it is not. */
 export function withoutRefuted(assumed: readonly Note[], mistakes: readonly Mistake[] = []): Note[] {
-  const known = mistakes.filter(({ isKnown }) => isKnown);
+  const known = mistakes.filter(({ guess }) => !guess);
   return assumed.filter(
     ({ code, object, origin }) =>
       code !== 'external-object' || !known.some((one) => one.object === object && one.origin.line === origin?.line),

@@ -25,7 +25,9 @@ export class Omissions {
   /** Whether a part may be left out for this error. A fault in the user's files is still thrown. */
   excuses(error: unknown): error is UnreadSource {
     const isUnavailable = error instanceof UnreadSource && !(error instanceof InvalidSource);
-    return this.#isAllowed && isUnavailable && !error.defect && error.code !== 'source-missing';
+    // A path that no local folder has may be in another repository.
+    const isDefect = isUnavailable && error.defect !== undefined && error.defect.repository === undefined;
+    return this.#isAllowed && isUnavailable && !isDefect && error.code !== 'source-missing';
   }
 
   /** Returns a part, or `undefined` if it is left out. */
@@ -59,8 +61,8 @@ export class Omissions {
   }
 
   #asOne(): UnreadSource {
-    const [{ code, message }] = this.#sorted() as [UnreadSource];
-    const error = new UnreadSource(code, message);
+    const [{ code, message, defect }] = this.#sorted() as [UnreadSource];
+    const error = new UnreadSource(code, message, defect);
     for (const file of this.#files()) error.files.add(file);
     return error;
   }

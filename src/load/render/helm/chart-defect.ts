@@ -9,6 +9,11 @@ import { templateIn, type CopiedChart } from './chart-files.ts';
 const TEMPLATE = /([\w.-]+\/(?:charts\/[\w.-]+\/)*templates\/[\w./-]*\w)(?::(\d+))?/;
 const ASKS_CLUSTER = /\.Capabilities\b|\blookup\s/;
 
+/** Whether Helm cannot parse a template, which neither values nor a dependency can cure. */
+export function isSyntaxError(error: unknown): boolean {
+  return error instanceof ProgramFailure && error.find(/^Error: parse error at \(/m) !== null;
+}
+
 /** Adds to a failure of Helm where it lies, and whether other values or a cluster might cure it. */
 export function withChartDefect(error: unknown, sandbox: Sandbox, chart: CopiedChart, context: LoadContext): unknown {
   if (!(error instanceof ProgramFailure) || !error.defect) return error;
@@ -19,11 +24,12 @@ export function withChartDefect(error: unknown, sandbox: Sandbox, chart: CopiedC
   const asksCluster =
     (stopsItself || error.find(/nil pointer|of untyped nil/)) && ASKS_CLUSTER.test(sandbox.textOf(name ?? '') ?? '');
   const isOwn = path !== undefined && !isInside(cacheFolder(), path) && !CHART_ARCHIVE.test(path);
+  const isRefused = stopsItself || error.find(/values don't meet the specifications/) !== null;
   error.defect = {
     ...error.defect,
     origin: isOwn ? { file: context.show(path), line: Number(line) } : undefined,
     lacking: asksCluster || error.find(/chart requires kubeVersion/) ? 'cluster' : undefined,
-    refusesValues: stopsItself || error.find(/values don't meet the specifications/) !== null,
+    withValues: isSyntaxError(error) ? undefined : isRefused ? 'refused' : 'failed',
   };
   return error;
 }

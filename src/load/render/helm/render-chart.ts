@@ -17,7 +17,7 @@ import type { Release, Values } from '../release.ts';
 import { invalidOutput, maskedFailure, secretsOfRelease, withoutQuotedValues } from '../render-errors.ts';
 import { Sandbox } from '../sandbox.ts';
 import { withApiProxy } from './api-proxy.ts';
-import { withChartDefect } from './chart-defect.ts';
+import { isSyntaxError, withChartDefect } from './chart-defect.ts';
 import { copyChart, dropSchemasWithReferences, templateIn } from './chart-files.ts';
 import { MissingDependencies } from './missing-dependencies.ts';
 import { revealPasswordsIn } from './password-probe.ts';
@@ -43,7 +43,7 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
       ? renderLive(sandbox, args, release.live)
       : sandbox.render(programPath('helm'), args([]), { ...HELM_ENV, KUBECONFIG: devNull });
     const output = await rendering.catch((error) => {
-      if (omissions.causes.length > 0) throw omissions.explain(error);
+      if (omissions.causes.length > 0 && !isSyntaxError(error)) throw omissions.explain(error);
       const secrets = (): SecretValue[] => secretsOfRelease(release, sandbox, context);
       const redact = (stderr: string): string => withoutQuotedValues(stderr, release);
       throw withChartDefect(maskedFailure(error, sandbox.files, secrets, context, redact), sandbox, chart, context);
@@ -64,7 +64,9 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
     const [problem] = messages.problems;
     if (problem) {
       const what = `what ${problem.file}:${problem.line} renders`;
-      throw omissions.explain(invalidOutput(what, problem, sandbox.files, context));
+      const error = invalidOutput(what, problem, sandbox.files, context);
+      error.defect &&= { ...error.defect, withValues: 'failed' };
+      throw omissions.explain(error);
     }
     omissions.requireSome(manifests);
     const origin = { file: context.show(sandbox.paths.get(`chart/${CHART_FILE}`)!), line: 1 };
