@@ -36,7 +36,12 @@ export interface Listing {
   readonly resourceVersion: string;
 }
 
-export interface WriteOptions {
+export interface RequestOptions {
+  /** Receives the text of each Warning header in the answer. It may quote what was sent. */
+  readonly onWarning?: (text: string) => void;
+}
+
+export interface WriteOptions extends RequestOptions {
   /** The field manager; `tideway` by default. */
   readonly manager?: string;
   readonly subresource?: 'status' | 'scale';
@@ -48,7 +53,7 @@ export interface ApplyOptions extends WriteOptions {
   readonly force?: boolean;
 }
 
-export interface DeleteOptions {
+export interface DeleteOptions extends RequestOptions {
   readonly uid?: string;
   readonly resourceVersion?: string;
   readonly propagation?: 'Background' | 'Foreground' | 'Orphan';

@@ -25,6 +25,7 @@ import type { PreparedRun } from './prepare/prepared-run.ts';
 import { maskedMessageOf } from './prepare/run-maskers.ts';
 import { ObjectFailure, type RunEvent } from './walk/run-events.ts';
 import { Walk } from './walk/walk.ts';
+import type { WarningListener } from './write/server-warnings.ts';
 
 const FAILURE_HOOK_TIMEOUT = 120_000;
 /** How long the last write of the ledger may take, once the run itself has been stopped. */
@@ -37,7 +38,7 @@ export interface RunView {
   readonly states: readonly EntryState[];
 }
 
-export interface StackRunOptions extends ApplyPolicy, Deadline {
+export interface StackRunOptions extends ApplyPolicy, Deadline, WarningListener {
   /** Gives up on pods that will never run, and reads the logs of those that fail. */
   readonly failEarly?: boolean;
   readonly manager?: Head['manager'];
@@ -142,6 +143,7 @@ export class StackRun {
     const requests = this.#requestsUntil(signal);
     const context = new RunContext({
       ...{ prepared, ledgerWriter, policy, requests, signal },
+      onWarning: this.#options.onWarning,
       observer: new StackWatcher(requests, stackLabelOf(prepared.id), signal),
       detector: this.#options.failEarly ? new PodFailureDetector(requests, prepared, walk.progress) : undefined,
       readiness: withMaskedReasons(

@@ -19,7 +19,7 @@ export function run(name: string, revision: number | undefined, flags: RunFlags 
       const earlier = await withDeadline(clients.clock, options, () => rollbackRequest(clients, id, revision));
       if (!earlier) throw noSuchStack(id);
       const approve = async (prepared: PreparedRun, signal: AbortSignal): Promise<void> => {
-        const preview = await previewOf(new Requests(clients, { signal }), prepared, flags);
+        const preview = await previewOf(new Requests(clients, { signal }), prepared, { ...flags, ...options });
         printRunWarnings(prepared);
         console.error(planLines(preview, coloursFor(process.stderr)).join('\n'));
         throwIfRejected(preview);

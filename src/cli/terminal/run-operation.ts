@@ -8,11 +8,12 @@ import type { OperationOptions } from '../../engine/operations.ts';
 import { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { RunOutcome, RunView } from '../../engine/run.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
+import { onceEach } from '../../engine/write/server-warnings.ts';
 import type { StackId } from '../../model/stack.ts';
 import { outcomeJson, outcomeLines } from '../../report/outcome.ts';
 import { rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { progressLines } from '../../report/progress.ts';
-import { eventLine, refusalJson, refusalLines, timedOutJson } from '../../report/run.ts';
+import { eventLine, refusalJson, refusalLines, timedOutJson, warningLines } from '../../report/run.ts';
 import { coloursFor, type Colours } from '../../report/text-format.ts';
 import {
   migrationOf,
@@ -23,7 +24,7 @@ import {
   type WriteFlags,
 } from '../options/flags.ts';
 import { confirmDeletions } from './confirm.ts';
-import { printResult } from './output.ts';
+import { printResult, printWarning } from './output.ts';
 
 type Flags = RunFlags & MigrationFlags & Pick<WriteFlags, 'forceConflicts'> & { readonly requireVerified?: boolean };
 
@@ -94,6 +95,7 @@ const LASTING: readonly RunEvent['type'][] = ['kept', 'released', 'failed', 'not
 
 interface Display {
   readonly onEvent: (event: RunEvent) => void;
+  readonly onWarning: OperationOptions['onWarning'];
   readonly onWalk?: (view: RunView) => void;
   readonly close: () => void;
 }
@@ -109,7 +111,11 @@ async function openDisplay(): Promise<Display> {
     const onEvent = (event: RunEvent): void => {
       if (event.type !== 'unchanged' && lines.push(eventLine(event, start, colours)) === 1) setImmediate(flush);
     };
-    return { onEvent, close: flush };
+    const onWarning = onceEach((message) => {
+      flush();
+      printWarning(message);
+    });
+    return { onEvent, onWarning, close: flush };
   }
 
   // The cursor stays visible, since the library would install signal handlers to hide it.
@@ -123,6 +129,7 @@ async function openDisplay(): Promise<Display> {
     onEvent(event) {
       if (LASTING.includes(event.type)) frame.persist(eventLine(event, start, colours));
     },
+    onWarning: onceEach((message) => frame.persist(warningLines({ message }, colours).join('\n'))),
     onWalk(view) {
       const screen = { columns: stderr.columns || 80, rows: Math.min(stderr.rows || 24, 24) };
       clearInterval(timer);

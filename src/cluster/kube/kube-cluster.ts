@@ -111,7 +111,7 @@ export class KubeCluster implements Cluster {
     const { uid, resourceVersion, propagation: propagationPolicy = 'Background' } = options;
     const preconditions = { uid, resourceVersion };
     const body = toJsonText({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions });
-    const answer = await this.callObject(address, { method: 'DELETE', body });
+    const answer = await this.callObject(address, { method: 'DELETE', body, onWarning: options.onWarning });
     return lingers(answer, address.type) ? (answer as LiveObject) : undefined;
   }
 
@@ -131,9 +131,9 @@ export class KubeCluster implements Cluster {
     this.transport.close();
   }
 
-  private async write({ manager = 'tideway', dryRun }: WriteOptions, call: Call): Promise<LiveObject> {
+  private async write({ manager = 'tideway', dryRun, onWarning }: WriteOptions, call: Call): Promise<LiveObject> {
     const query = { fieldManager: manager, ...call.query, dryRun: dryRun ? 'All' : undefined };
-    return (await this.transport.call({ method: 'PATCH', ...call, query })) as LiveObject;
+    return (await this.transport.call({ method: 'PATCH', ...call, query, onWarning })) as LiveObject;
   }
 
   /** Gives `undefined` if the object is absent. A 404 for a version that is no longer served does not show that. */

@@ -39,3 +39,11 @@ export function jsonIn(text: string): Json | undefined {
     return undefined;
   }
 }
+
+/** The texts of Warning headers, which Node joins with commas and reads as Latin-1. Kubernetes sends only code 299. */
+export function warningsIn(header = ''): string[] {
+  const warnings = Buffer.from(header, 'latin1')
+    .toString()
+    .matchAll(/(\d{3}) \S+ "((?:[^"\\]|\\.)*)"/g);
+  return [...warnings].flatMap(([, code, text]) => (code === '299' && text ? text.replace(/\\(.)/g, '$1') : []));
+}

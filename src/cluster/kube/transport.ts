@@ -4,15 +4,15 @@ import type { Readable } from 'node:stream';
 import { text as readAll } from 'node:stream/consumers';
 import type { Json } from '../../model/json.ts';
 import { InputError, messageOf } from '../../model/problem.ts';
-import { ApiError } from '../port.ts';
+import { ApiError, type RequestOptions } from '../port.ts';
 import type { Credential, Credentials } from './credentials.ts';
 import { dial, type Endpoint } from './endpoint.ts';
 import type { HttpRequest } from './http.ts';
 import { codeOf } from './kubeconfig.ts';
 import { Pool, type ConnectionTimeouts } from './pool.ts';
-import { errorOfResponse, jsonIn } from './status.ts';
+import { errorOfResponse, jsonIn, warningsIn } from './status.ts';
 
-export interface Call {
+export interface Call extends RequestOptions {
   readonly method?: 'POST' | 'PATCH' | 'DELETE';
   readonly path: string;
   readonly query?: Readonly<Record<string, string | undefined>>;
@@ -130,6 +130,7 @@ export class Transport {
       try {
         const request = { ...this.requestFor(call, credential), signal: control.signal };
         const { status, headers, body } = await pool.send(request, credential);
+        for (const warning of warningsIn(headers.warning)) call.onWarning?.(warning);
         if (status >= 200 && status < 300) return await take(body);
         refusal = errorOfResponse(status, await readAll(body), headers['retry-after']);
       } finally {

@@ -15,6 +15,16 @@ import { BY_TIDEWAY, cleanUp, hooksOf, runStage, whenHookIsDone, writeHook } fro
 
 const WAVES = { because: 'A wave starts when the one before is ready.', annotations: [ARGO_WAVE] };
 
+/** The step of the objects that declare no wave. */
+const MAIN_STEP = {
+  label: { code: 'step', name: 'main' },
+  because: 'Later steps start when the main objects are ready.',
+} as const;
+
+function hasWave({ object }: ObjectLifecycle): boolean {
+  return ARGO_WAVE in object.annotations;
+}
+
 export function syncWaveOf({ annotations }: KubeObject): number {
   return parseInteger(annotations[ARGO_WAVE]) ?? 0;
 }
@@ -48,10 +58,12 @@ export class ApplyOrder {
       .map((object) => plan.write(object));
     const main = [...ordinary, ...hooksOf(stack, 'sync', operation).map((object) => writeHook(plan, object, 'sync'))];
     const numbered = this.#options.order === 'declared';
+    const hasWaves = numbered && main.some(hasWave);
     const mainStart = sequence.step({ label: 'the main objects', because: 'They follow the hooks that run first.' });
     for (const [wave, lifecycles] of ascending(main, ({ object }) => (numbered ? syncWaveOf(object) : 0))) {
       earlier.push(sequence.barrier);
-      sequence.step({ label: numbered ? `wave ${wave}` : { code: 'step', name: 'main' }, ...WAVES });
+      const isDeclared = numbered && lifecycles.some(hasWave);
+      sequence.step(isDeclared ? { label: `wave ${wave}`, ...WAVES } : { ...MAIN_STEP, ...(hasWaves && WAVES) });
       lifecycles.forEach(hold);
       sequence.await(
         lifecycles.map((lifecycle) => (lifecycle.hook ? whenHookIsDone(plan, lifecycle) : plan.ready(lifecycle))),

@@ -100,7 +100,13 @@ function reverseOrder(sequence: Sequence, lifecycles: readonly Deleted[], annota
   const [noun, numberOf] = annotation === ARGO_WAVE ? ['wave', syncWaveOf] : ['readiness group', readinessGroupOf];
   const because = `Teardown takes the highest ${noun} first.`;
   for (const [number, members] of ascending(lifecycles, ({ object }) => numberOf(object)).reverse()) {
-    sequence.step({ label: `${noun} ${number}`, because, annotations: [annotation], code: REVERSED_ORDER });
+    const isDeclared = members.some(({ object }) => annotation in object.annotations);
+    sequence.step({
+      label: isDeclared ? `${noun} ${number}` : 'the main step',
+      because,
+      annotations: [annotation],
+      code: REVERSED_ORDER,
+    });
     for (const { removal } of members) sequence.hold(removal.deleting);
     const gone = members.map(({ removal }) => removal.gone);
     sequence.await(gone, DropOrder.impliedOrder);

@@ -7,15 +7,16 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { runsAsHook } from '../../model/workload.ts';
 import { closeWindows } from '../../prove/break-cycles.ts';
-import { ORDER_ANNOTATIONS, waveOf } from '../argocd/annotations.ts';
+import { ARGO_WAVE, ORDER_ANNOTATIONS, waveOf } from '../argocd/annotations.ts';
 import type { Operation, TidewayPlan } from '../contract/deployer.ts';
+import { HELM_WEIGHT } from '../helm/annotations.ts';
 import { disablesHooks } from '../helm/helm.ts';
 import { hasPolicy, isArgoHook, stagesOf, type HookStage } from './hook-annotations.ts';
 
 export const BY_TIDEWAY = 'Tideway';
 
 const STAGE_NAMES: Partial<Record<HookStage, string>> = { pre: 'pre-apply', post: 'post-apply', fail: 'failure' };
-const IN_TURN = 'Hooks run before or after the other objects, and among themselves by wave or weight.';
+const IN_TURN = 'Hooks run before or after the other objects, and among themselves in their declared order.';
 
 export function hooksOf(stack: Stack, stage: HookStage, operation: Operation): KubeObject[] {
   if (disablesHooks(stack.owner, operation)) return [];
@@ -45,7 +46,8 @@ export function runStage(
   const { plan } = sequence;
   const name = STAGE_NAMES[stage] ?? stage;
   const lifecycles = ascending(hooks, waveOf).flatMap(([wave, objects]) => {
-    sequence.step({ label: `${name} wave ${wave}`, because: IN_TURN, annotations: ORDER_ANNOTATIONS });
+    const label = hookStepLabel(name, wave, objects);
+    sequence.step({ label, because: IN_TURN, annotations: ORDER_ANNOTATIONS });
     const written = objects.map((object) => writeHook(plan, object, stage));
     written.forEach((lifecycle) => hold(lifecycle));
     sequence.await(written.map((lifecycle) => whenHookIsDone(plan, lifecycle)));
@@ -55,6 +57,13 @@ export function runStage(
   const helmHooks = lifecycles.filter(({ object }) => !isArgoHook(object));
   cleanUp(sequence, helmHooks);
   return lifecycles;
+}
+
+/** Names a step of hooks by the wave or the weight that they declare, if any. */
+function hookStepLabel(stage: string, number: number, hooks: readonly KubeObject[]): string {
+  const declares = (annotation: string): boolean => hooks.some(({ annotations }) => annotation in annotations);
+  if (declares(ARGO_WAVE)) return `${stage} wave ${number}`;
+  return declares(HELM_WEIGHT) ? `${stage} hook weight ${number}` : `the ${stage} step`;
 }
 
 /** Charts rely on Helm's name order, so it is kept unless a need contradicts it. */

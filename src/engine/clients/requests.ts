@@ -5,6 +5,7 @@ import {
   type ApiError,
   type Cluster,
   type Collection,
+  type RequestOptions,
   type ResourceType,
 } from '../../cluster/port.ts';
 import { isTransient, retrying } from '../../cluster/retry.ts';
@@ -18,7 +19,7 @@ const IN_FLIGHT = 32;
 /** These take about three seconds, which outlasts a hiccup and still reports an unreachable cluster quickly. */
 export const BRIEF_ATTEMPTS = 7;
 
-export interface SendOptions {
+export interface SendOptions extends RequestOptions {
   /** The object whose cluster receives the request. The default is the ledger's cluster. */
   readonly about?: Pick<KubeObject, 'cluster'>;
   readonly isWorthRetrying?: (error: unknown) => boolean;

@@ -29,6 +29,7 @@ import { withIgnoredDifferences } from '../write/ignore-differences.ts';
 import { causeOf, objectionToRecreating, refuseUnlessApproved, validateSuccessor } from '../write/recreation.ts';
 import { comparable, requestBodyOf } from '../write/request-body.ts';
 import { isImmutableChange, isStaleWrite, serverSideApply } from '../write/server-side-apply.ts';
+import { warningsAbout, type WarningListener } from '../write/server-warnings.ts';
 import { unappliedFields } from '../write/unapplied-fields.ts';
 
 const DENIAL = /denied (the )?request/;
@@ -116,7 +117,8 @@ export class DryRun {
       if (!address) return { ...guess(), doubt: 'its kind is not served yet' };
       const force = this.#options.forceConflicts || isTaken;
       const dispatch = { object, address, body, live, force, isAutoscaled: this.#isAutoscaled(object), dryRun: true };
-      const sent = await serverSideApply(this.#requests, dispatch);
+      const onWarning = warningsAbout(this.#prepared, declared, this.#options);
+      const sent = await serverSideApply(this.#requests, dispatch, { onWarning });
       const result = managers.size > 0 ? afterMigration(sent.live) : sent.live;
       const scaling = live && (await this.#scaling(object, live, result));
       return { result, unapplied: unappliedFields(manifest, body, sent), ...scaling };
@@ -209,7 +211,7 @@ function isFinal(error: ApiError): boolean {
   return [400, 413, 422].includes(error.status);
 }
 
-export interface PreviewOptions {
+export interface PreviewOptions extends WarningListener {
   readonly forceConflicts?: boolean;
   readonly migration?: Migration;
   /** Compares with the manifests alone, and sends no dry run. */

@@ -154,9 +154,10 @@ export class Deleter {
     // A workload counts as gone only when its pods are, so that what they use is deleted after them.
     const propagation =
       makesPods(object.type) && object.type !== 'Pod' && !isCustom(object) ? 'Foreground' : 'Background';
+    const sending = this.#context.about(object);
     const lingering = await requests.send(
-      (cluster) => cluster.delete(address, { uid, resourceVersion, propagation }),
-      this.#context.about(object),
+      (cluster) => cluster.delete(address, { uid, resourceVersion, propagation, onWarning: sending.onWarning }),
+      sending,
     );
     prepared.found.record(object, lingering);
     return lingering;

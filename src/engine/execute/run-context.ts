@@ -21,6 +21,7 @@ import type { StackWatcher } from '../monitor/stack-watcher.ts';
 import type { PreparedRun } from '../prepare/prepared-run.ts';
 import { maskedMessageOf, sentenceMaskerFor } from '../prepare/run-maskers.ts';
 import type { RunEvent } from '../walk/run-events.ts';
+import { warningsAbout, type WarningListener } from '../write/server-warnings.ts';
 
 /** What a run may do to objects and fields that the stack does not own, and what it takes for ready. */
 export interface ApplyPolicy {
@@ -32,7 +33,7 @@ export interface ApplyPolicy {
   readonly migration?: Migration;
 }
 
-export interface RunServices {
+export interface RunServices extends WarningListener {
   readonly prepared: PreparedRun;
   readonly requests: Requests;
   readonly observer: StackWatcher;
@@ -93,9 +94,10 @@ export class RunContext {
     // The stack that owns a Patch's target must see the change as another manager's.
     const options = isPatch(about) ? { manager: PATCH_MANAGER } : {};
     const metadata = { ...recordAt(changes, 'metadata'), resourceVersion: live.metadata.resourceVersion };
+    const sending = this.about(about);
     return this.services.requests.send(
-      (cluster) => cluster.patch(address, { ...changes, metadata }, options),
-      this.about(about),
+      (cluster) => cluster.patch(address, { ...changes, metadata }, { ...options, onWarning: sending.onWarning }),
+      sending,
     );
   }
 
@@ -130,6 +132,7 @@ export class RunContext {
     return {
       about: object,
       brief,
+      onWarning: warningsAbout(this.services.prepared, object, this.services),
       onRetry: (error) => this.waiting(object, maskedMessageOf(this.services.prepared, error, object)),
     };
   }

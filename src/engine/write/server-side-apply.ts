@@ -51,7 +51,8 @@ export async function serverSideApply(
   let force = false;
   const attempt = async (): Promise<ApplyResponse> => {
     try {
-      const apply = (cluster: Cluster): Promise<LiveObject> => cluster.apply(address, body, { force, dryRun });
+      const apply = (cluster: Cluster): Promise<LiveObject> =>
+        cluster.apply(address, body, { force, dryRun, onWarning: sending?.onWarning });
       return { live: await requests.send(apply, { ...sending, about: object, isWorthRetrying }), ceded };
     } catch (error) {
       const contested = (live ? conflictsIn(error) : []).filter((conflict) => {
