@@ -165,7 +165,7 @@ export function stackStatusOf(facts: StackFacts, now: number): StackStatus {
     const reason = observation.reason && mask(observation.reason);
     // While a run is at work, an object that awaits its turn is expected to differ.
     const fields = state === 'pending' && run.isRunning ? [] : drift.fieldsOf(lifecycle, index, state === 'missing');
-    return { object, state, reason: reason ?? wait?.text, error, wait, drift: fields };
+    return { object, state, reason: reason ?? wait?.text, error, wait, drift: fields.map(mask) };
   });
   const reasons = new Map(
     objects.flatMap(({ object, state, reason }) =>

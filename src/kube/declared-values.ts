@@ -27,6 +27,8 @@ export function valuesNotHeld(
     if (hasMore && isOverwritten(path)) return [path];
     return Object.keys(declared).flatMap((key) => below(key, declared[key], valueAt(live, key)));
   }
+  // The server may put a default in place of a zero, but a value that someone else has written is a change.
+  if (declared === 0 && live !== undefined && isOverwritten(path)) return [path];
   if (!Array.isArray(declared)) return isSameScalar(declared, live, path) ? [] : [path];
   const items = listAt(live);
   if (isOverwritten(path))

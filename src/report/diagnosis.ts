@@ -5,6 +5,7 @@ import { isImposedByRule } from '../model/graph.ts';
 import { fullNameOf, identityOf } from '../model/object.ts';
 import type { Link } from '../prove/describe-waits.ts';
 import { chainJson } from './chain.ts';
+import { messageLines, WHOLE } from './layout.ts';
 import { plain, type Colours } from './text-format.ts';
 
 const HEADLINES: Readonly<Record<Diagnosis['state'], string>> = {
@@ -41,34 +42,48 @@ export function unexaminedLines(count = 0): string[] {
 }
 
 /** Lists the links from the top down, and marks the root cause or draws the cycle. */
-export function trailLines({ chain, loopsTo }: CauseChain, colours: Colours): string[] {
+export function trailLines(
+  { chain, loopsTo }: CauseChain,
+  colours: Colours,
+  layout = WHOLE,
+  omitsRoot = false,
+): string[] {
   return chain.flatMap((link, index) => {
     const isLast = index === chain.length - 1;
-    const text = plain(link.text);
     const [lead, below] =
       loopsTo === undefined || index < loopsTo ? ['', ''] : index === loopsTo ? ['┌─▶ ', '│   '] : ['│   ', '│   '];
     const isRoot = isLast && loopsTo === undefined;
-    const detail = detailOf(link);
+    if (isRoot && omitsRoot) return [];
+    const detail = (isRoot || layout.showsContext) && detailOf(link);
     return [
-      `  ${lead}${isRoot ? colours.bold(`root cause: ${text}`) : text}`,
-      ...(detail ? [`  ${below}  ${colours.dim(detail)}`] : []),
+      ...(isRoot
+        ? messageLines('  ', `root cause: ${link.text}`, layout, colours.bold)
+        : messageLines(`  ${lead}`, link.text, layout)),
+      ...(detail ? messageLines(`  ${below}  `, detail, layout, colours.dim) : []),
       ...(isLast && loopsTo !== undefined ? [`  └── ${colours.bold('root cause: these wait for each other')}`] : []),
     ];
   });
 }
 
+/** A command stays on one line, so that it can be copied. */
 export function repairLines(
   repairs: readonly Repair[],
   colours: Colours,
   kubectlFlags: readonly string[] = [],
+  layout = WHOLE,
 ): string[] {
-  return repairs.flatMap(({ risk, text, kubectl, leaves }, index) => {
+  // Advice that has lost its middle could mislead.
+  const uncut = { ...layout, messageRows: Infinity };
+  return repairs.slice(0, layout.repairs).flatMap(({ risk, text, kubectl, leaves }, index) => {
     const number = `  ${index + 1}. `;
     const indent = ' '.repeat(number.length);
+    const tag = risk === 'safe' ? '' : `[${risk}] `;
+    const [first, ...rest] = messageLines(number, tag + text, uncut);
     return [
-      `${number}${risk === 'safe' ? '' : colours.yellow(`[${risk}] `)}${plain(text)}`,
+      tag ? first!.replace(tag, colours.yellow(tag)) : first!,
+      ...rest,
       ...(kubectl ? [`${indent}  ${colours.cyan(plain(kubectlCommand(kubectl, kubectlFlags)))}`] : []),
-      ...(leaves ? [`${indent}Leaves behind: ${plain(leaves)}`] : []),
+      ...(leaves ? messageLines(indent, `Leaves behind: ${leaves}`, uncut) : []),
     ];
   });
 }
@@ -97,7 +112,7 @@ function trailJson({ chain, loopsTo, severity }: CauseChain): Record<string, unk
   return { chain: chainJson(chain), loopsTo, severity };
 }
 
-function detailOf({ because, imposedBy, origin }: Link): string {
+export function detailOf({ because, imposedBy, origin }: Link): string {
   const source = [isImposedByRule({ imposedBy }) && imposedBy, origin && `${origin.file}:${origin.line}`].filter(
     Boolean,
   );

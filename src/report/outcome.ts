@@ -1,4 +1,5 @@
 import { unappliedValuesOf, type PreparedRun } from '../engine/prepare/prepared-run.ts';
+import type { Rollback } from '../engine/rollback.ts';
 import type { RunOutcome } from '../engine/run.ts';
 import { unverifiedObjects } from '../engine/unverified.ts';
 import { fieldName } from '../kube/field-path.ts';
@@ -8,9 +9,11 @@ import { fullNameOf, identityOf } from '../model/object.ts';
 import { listed } from '../model/phrases.ts';
 import { stackStateOf, tally, type EntryState } from '../revision/state.ts';
 import type { UnappliedReason, UnappliedValue } from '../revision/unapplied-value.ts';
-import { explanationJson, explanationLines, statusJson } from './run.ts';
+import { cutLogLines, failureReport, hasFailed } from './failure.ts';
+import { fittingLayout, messageLines, WHOLE, type Layout, type Screen } from './layout.ts';
+import { explanationJson, statusJson } from './run.ts';
 import { capped, plain, type Colours } from './text-format.ts';
-import { suggestedRuleLines, unverifiedJson, unverifiedLines } from './unverified.ts';
+import { unverifiedJson, unverifiedLines } from './unverified.ts';
 
 const MOST_FIELDS_NAMED = 5;
 const MOST_LINES = 20;
@@ -43,12 +46,46 @@ function unappliedIn(prepared: PreparedRun, states: readonly EntryState[]): Unap
   return unappliedValuesOf(prepared, (_, index) => states[index]!.unapplied);
 }
 
+/** What a command did. `rollback` is the run that followed a failure, or the reason why there was none. */
+export interface RunResult {
+  readonly outcome: RunOutcome;
+  readonly rollback?: Rollback | string;
+}
+
+interface Timing {
+  readonly timeout: number;
+  readonly elapsed: number;
+}
+
+/** A failure ends with its cause. On a screen it is cut to fit, and a log that was cut is printed whole above it. */
 export function outcomeLines(
-  outcome: RunOutcome,
-  { timeout, elapsed }: { timeout: number; elapsed: number },
+  { outcome, rollback }: RunResult,
+  timing: Timing,
   colours: Colours,
+  screen?: Screen,
 ): string[] {
-  const { prepared, result, message, explanation, written, states, failures } = outcome;
+  if (!hasFailed(outcome)) return summaryLines(outcome, timing, colours);
+  const linesIn = (layout: Layout): string[] => {
+    const { account, cause } = failureReport(outcome, timing.timeout, colours, layout);
+    if (rollback === undefined) return [...account, ...cause];
+    if (typeof rollback === 'string')
+      return [...account, '', ...messageLines(`${colours.yellow('Not rolled back.')} `, rollback, layout), ...cause];
+    const verb = rollback.result === 'ready' ? 'Rolled back' : 'Could not finish rolling back';
+    const heading = ['', colours.yellow(`${verb} to revision ${rollback.repeats}.`)];
+    if (hasFailed(rollback)) {
+      const second = failureReport(rollback, timing.timeout, colours, layout);
+      return [...account, ...cause, ...heading, ...second.account, ...second.cause];
+    }
+    const summary = summaryLines(rollback, timing, colours);
+    return [...account, ...heading, ...(layout.showsContext ? summary : summary.slice(-1)), ...cause];
+  };
+  const layout = screen ? fittingLayout(screen, linesIn) : WHOLE;
+  const runs = typeof rollback === 'object' ? [outcome, rollback] : [outcome];
+  return [...runs.flatMap((run) => cutLogLines(run, layout)), ...linesIn(layout)];
+}
+
+function summaryLines(outcome: RunOutcome, { elapsed }: Timing, colours: Colours): string[] {
+  const { prepared, result, written, states } = outcome;
   const { name } = prepared.id;
   const count = (isCounted: (index: number) => unknown): number => states.filter((_, index) => isCounted(index)).length;
   // A hook that the run made and cleaned up was never there to be missed.
@@ -78,15 +115,7 @@ export function outcomeLines(
       `${colours.green(`${name} is Ready`)} at revision ${prepared.revision.number}: ${summary}.`,
     ];
   if (result === 'deleted') return [`${colours.green(`${name} is deleted`)}: ${summary}.`];
-  if (result === 'interrupted') return [`${colours.yellow(`${name} was interrupted`)}. The same command resumes it.`];
-  const verb = prepared.operation === 'delete' ? 'gone' : 'Ready';
-  const headline =
-    result === 'timeout' ? `${name} is not ${verb} after ${formatDuration(timeout)}` : `${name} has failed`;
-  const cause = result === 'failed' && failures.length === 0 && message ? `: ${plain(message)}` : '.';
-  const isByHook = prepared.operation === 'delete' && explanation!.holdups.some(({ object }) => written.has(object));
-  const wayOut = isByHook ? ['', 'To delete the stack without its hooks, pass --skip-hooks.'] : [];
-  const rules = suggestedRuleLines(unverified.filter(({ object }) => outcome.reasons.has(object)));
-  return [...rules, colours.red(headline) + cause, ...explanationLines(explanation!, colours), ...wayOut];
+  return [`${colours.yellow(`${name} was interrupted`)}. The same command resumes it.`];
 }
 
 /** Names the fields and never their values, which may be secret. */

@@ -3,14 +3,10 @@ import type { RunView } from '../engine/run.ts';
 import { formatDuration } from '../model/duration.ts';
 import type { EventId } from '../model/graph.ts';
 import { fullNameOf, type KubeObject } from '../model/object.ts';
+import type { Screen } from './layout.ts';
 import { plain, type Colours } from './text-format.ts';
 
 const BAR_WIDTH = 30;
-
-interface Screen {
-  readonly columns: number;
-  readonly rows: number;
-}
 
 /** Draws one frame of a run: a progress bar, the objects in flight, and what the others wait for. */
 export function progressLines(view: RunView, elapsed: number, { columns, rows }: Screen, colours: Colours): string[] {

@@ -4,7 +4,7 @@ import type { Rejected } from '../../engine/diff/preview.ts';
 import type { Deadlocked } from '../../engine/prepare/prepared-run.ts';
 import type { Rollback } from '../../engine/rollback.ts';
 import { outcomeJson } from '../../report/outcome.ts';
-import { coloursFor, plain, quotedLines } from '../../report/text-format.ts';
+import { quotedLines } from '../../report/text-format.ts';
 import { kubectlFlagsOf, sourceOf, type ChangeFlags, type ReportFlag, type RunFlags } from '../options/flags.ts';
 import { printResult, printWarning } from '../terminal/output.ts';
 import { onStack, printRefusal, runOperation, terminalOutcomeLines } from '../terminal/run-operation.ts';
@@ -36,9 +36,8 @@ export function run(name: string, flags: Flags): Promise<number> {
 
 function printApplied({ outcome, rollback, notes }: ApplyResult, flags: Flags): number {
   printResult(flags, { ...outcomeJson(outcome), notes, rollback: rollback && rollbackJson(rollback) }, () => [
-    ...terminalOutcomeLines(outcome, flags),
+    ...terminalOutcomeLines({ outcome, rollback }, flags),
     ...(notes ? ['', 'Notes:', ...quotedLines(notes)] : []),
-    ...(rollback ? ['', ...rollbackLines(rollback, flags)] : []),
   ]);
   return outcome.walk.isComplete ? 0 : 1;
 }
@@ -46,11 +45,4 @@ function printApplied({ outcome, rollback, notes }: ApplyResult, flags: Flags): 
 function rollbackJson(rollback: Rollback | string): object {
   if (typeof rollback === 'string') return { result: 'refused', message: rollback };
   return { ...outcomeJson(rollback), repeats: rollback.repeats };
-}
-
-function rollbackLines(rollback: Rollback | string, flags: Flags): string[] {
-  const { yellow } = coloursFor(process.stdout);
-  if (typeof rollback === 'string') return [`${yellow('Not rolled back.')} ${plain(rollback)}`];
-  const verb = rollback.result === 'ready' ? 'Rolled back' : 'Could not finish rolling back';
-  return [yellow(`${verb} to revision ${rollback.repeats}.`), ...terminalOutcomeLines(rollback, flags)];
 }

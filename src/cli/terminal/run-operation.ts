@@ -10,7 +10,8 @@ import type { RunOutcome, RunView } from '../../engine/run.ts';
 import type { RunEvent } from '../../engine/walk/run-events.ts';
 import { onceEach } from '../../engine/write/server-warnings.ts';
 import type { StackId } from '../../model/stack.ts';
-import { outcomeJson, outcomeLines } from '../../report/outcome.ts';
+import type { Screen } from '../../report/layout.ts';
+import { outcomeJson, outcomeLines, type RunResult } from '../../report/outcome.ts';
 import { rejectionJson, rejectionLines } from '../../report/plan.ts';
 import { progressLines } from '../../report/progress.ts';
 import { eventLine, refusalJson, refusalLines, timedOutJson, warningLines } from '../../report/run.ts';
@@ -81,12 +82,19 @@ export function printRefusal(error: unknown, id: StackId, flags: FormatFlag): nu
 
 /** Returns the exit code. */
 export function printOutcome(outcome: RunOutcome, flags: Flags): number {
-  printResult(flags, outcomeJson(outcome), () => terminalOutcomeLines(outcome, flags));
+  printResult(flags, outcomeJson(outcome), () => terminalOutcomeLines({ outcome }, flags));
   return outcome.walk.isComplete ? 0 : 1;
 }
 
-export function terminalOutcomeLines(outcome: RunOutcome, { timeout }: Flags): string[] {
-  return outcomeLines(outcome, { timeout, elapsed: process.uptime() * 1000 }, coloursFor(process.stdout));
+export function terminalOutcomeLines(result: RunResult, { timeout }: Flags): string[] {
+  const { stdout } = process;
+  const screen = stdout.isTTY ? screenOf(stdout) : undefined;
+  return outcomeLines(result, { timeout, elapsed: process.uptime() * 1000 }, coloursFor(stdout), screen);
+}
+
+/** A terminal that was given no size reports 0. */
+function screenOf({ columns, rows }: NodeJS.WriteStream): Screen {
+  return { columns: columns || 80, rows: rows || 24 };
 }
 
 const FRAME_TIME = 100;
@@ -131,7 +139,7 @@ async function openDisplay(): Promise<Display> {
     },
     onWarning: onceEach((message) => frame.persist(warningLines({ message }, colours).join('\n'))),
     onWalk(view) {
-      const screen = { columns: stderr.columns || 80, rows: Math.min(stderr.rows || 24, 24) };
+      const screen = { ...screenOf(stderr), rows: Math.min(screenOf(stderr).rows, 24) };
       clearInterval(timer);
       timer = setInterval(() => frame(progressLines(view, Date.now() - start, screen, colours).join('\n')), FRAME_TIME);
       view.walk.ended.addEventListener('abort', stop);

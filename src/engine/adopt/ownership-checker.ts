@@ -1,4 +1,5 @@
 import { hasStatus } from '../../cluster/port.ts';
+import type { Operation } from '../../deployers/contract/deployer.ts';
 import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
@@ -16,9 +17,16 @@ import { helmRecordsOf, releaseNamedOn } from './helm-release.ts';
  */
 export type AdoptPolicy = boolean | 'unmarked';
 
+/** The stack that wants an object, and the run in which it does. */
+interface Taker {
+  readonly id: StackId;
+  readonly operation?: Operation;
+}
+
 export class OwnershipChecker {
   readonly #requests: Requests;
   readonly #id: StackId;
+  readonly #operation: Operation | undefined;
   readonly #adopts: AdoptPolicy;
   readonly #release: StackId | undefined;
   readonly #reconcilers: GitOpsOwners;
@@ -26,7 +34,8 @@ export class OwnershipChecker {
   readonly #claims = new Map<string, Promise<(object: KubeObject) => boolean>>();
 
   /** `release` is the Helm release that is being taken over. */
-  constructor(requests: Requests, id: StackId, adopts: AdoptPolicy, release?: StackId) {
+  constructor(requests: Requests, { id, operation }: Taker, adopts: AdoptPolicy, release?: StackId) {
+    this.#operation = operation;
     this.#release = release;
     this.#requests = requests;
     this.#id = id;
@@ -46,7 +55,14 @@ export class OwnershipChecker {
     if (this.#adopts === true || (!other && isMadeByKubernetes(object))) return undefined;
     if (this.#adopts === 'unmarked' && live.metadata.managedFields?.some(({ manager }) => manager === MANAGER))
       return undefined;
-    return `${fullNameOf(object)} exists and is not part of this stack; ${this.#requests.advise({ code: 'adopt' })} to take it over`;
+    return `${fullNameOf(object)} exists and is not part of this stack; ${this.#adviceToAdopt('it')}`;
+  }
+
+  /** Only an apply can be told to adopt. */
+  #adviceToAdopt(what: string): string {
+    if (this.#operation === 'delete') return 'a teardown takes nothing over, so this hook cannot run while that exists';
+    if (this.#operation === 'rollback') return `a rollback takes nothing over, so an apply has to adopt ${what} first`;
+    return `${this.#requests.advise({ code: 'adopt' })} to take ${what} over`;
   }
 
   /**
@@ -59,7 +75,7 @@ export class OwnershipChecker {
     if (this.#release && stackKeyOf(release) === stackKeyOf(this.#release)) return undefined;
     const isOwnName = stackKeyOf(release) === stackKeyOf(this.#id);
     if (isOwnName && this.#adopts !== true) {
-      return `belongs to Helm release ${release.name}; ${this.#requests.advise({ code: 'adopt' })} to take the release over`;
+      return `belongs to Helm release ${release.name}; ${this.#adviceToAdopt('the release')}`;
     }
     if (!isOwnName && live.metadata.annotations?.[HELM_KEEP] === 'keep') return undefined;
     const isInstalled = await cached(this.#releases, stackKeyOf(release), () =>

@@ -67,7 +67,7 @@ export class ObjectWriter {
     this.#deleter = deleter;
     this.#patcher = new EnoPatcher(context, deleter);
     this.#dropped = new DroppedFields(context);
-    this.#ownership = new OwnershipChecker(requests, prepared.id, policy.adopt ?? false);
+    this.#ownership = new OwnershipChecker(requests, prepared, policy.adopt ?? false);
     this.#isAutoscaled = autoscaledAmong(declaredIn(prepared.revision.entries));
   }
 

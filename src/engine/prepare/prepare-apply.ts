@@ -135,7 +135,7 @@ export function destinationProblems(requests: Requests, all: readonly (Desired |
 
 async function writeProblems(requests: Requests, request: ApplyRequest, prepared: PreparedRun): Promise<Problem[]> {
   const { revision, layout, found } = prepared;
-  const ownership = new OwnershipChecker(requests, request.id, request.adopt ?? false);
+  const ownership = new OwnershipChecker(requests, prepared, request.adopt ?? false);
   const isExempt = (entry: Entry): boolean => {
     const policy = writePolicyOf(entry, ownerOf(entry, revision.entries), found.get(entry.object.key)?.metadata);
     return entry.virtual === true || policy !== 'apply';
