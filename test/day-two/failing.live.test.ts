@@ -74,7 +74,9 @@ describe.concurrent('an upgrade that fails', () => {
     const site = await Site.open();
     const set = (image: string) => {
       const { spec } = running('db', image);
-      return object('apps/v1', 'StatefulSet', 'db', {}, { spec: { ...spec, updateStrategy: { type: 'OnDelete' } } });
+      // This keeps the run from deleting the stuck pod itself.
+      spec.template.metadata.annotations = KEEP;
+      return object('apps/v1', 'StatefulSet', 'db', {}, { spec });
     };
     expect((await site.apply([set('db:crash')])).stdout).toContain('pod db-0 keeps crashing');
     const mending = site.startApply([set('db:1')]);

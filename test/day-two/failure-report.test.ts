@@ -106,6 +106,6 @@ test('a teardown and a rollback do not advise --adopt, which they lack', async (
 
   await theirs('cleanup');
   const text = report({ outcome: (await rig.delete())! }).join('\n');
-  expect(text).toMatch(/pass --skip-hooks.*cause: .*cleanup exists and is not part of this stack/s);
+  expect(text).toMatch(/pass --skip-hooks.*cause: .*cleanup: it exists and is not part of this stack/s);
   expect(text).not.toContain('--adopt');
 });

@@ -4,7 +4,7 @@ import { HELM_KEEP } from '../../deployers/helm/annotations.ts';
 import type { LiveObject } from '../../kube/live-object.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import { cached } from '../../model/collections.ts';
-import { fullNameOf, type KubeObject } from '../../model/object.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { isOwnedByStack, owningStackIdOf, stackKeyOf } from '../../revision/ownership.ts';
 import { fallbackOn, type Requests } from '../clients/requests.ts';
@@ -43,19 +43,20 @@ export class OwnershipChecker {
     this.#reconcilers = new GitOpsOwners(requests);
   }
 
+  /** The answer has no subject, as in "belongs to stack shop/web". */
   async objectionTo(object: KubeObject, live: LiveObject): Promise<string | undefined> {
     if (isOwnedByStack(live, this.#id)) return undefined;
     const other = owningStackIdOf(live);
     if (other && (await cached(this.#claims, stackKeyOf(other), () => this.#claimsOf(other)))(object)) {
       const release = `\`tideway forget ${other.name} -n ${other.namespace}\``;
-      return `${fullNameOf(object)} belongs to stack ${stackKeyOf(other)}; take it out of that stack with tideway.dev/keep, or run ${release}`;
+      return `belongs to stack ${stackKeyOf(other)}; take it out of that stack with tideway.dev/keep, or run ${release}`;
     }
     const claim = (await this.#reconcilers.claimOn(object, live)) ?? (await this.#helmClaimOn(live));
-    if (claim) return `${fullNameOf(object)} ${claim}`;
+    if (claim) return claim;
     if (this.#adopts === true || (!other && isMadeByKubernetes(object))) return undefined;
     if (this.#adopts === 'unmarked' && live.metadata.managedFields?.some(({ manager }) => manager === MANAGER))
       return undefined;
-    return `${fullNameOf(object)} exists and is not part of this stack; ${this.#adviceToAdopt('it')}`;
+    return `exists and is not part of this stack; ${this.#adviceToAdopt('it')}`;
   }
 
   /** Only an apply can be told to adopt. */

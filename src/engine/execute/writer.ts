@@ -313,7 +313,7 @@ export class ObjectWriter {
 
   async #checkOwnership(object: KubeObject, live: LiveObject): Promise<void> {
     const objection = await this.#ownership.objectionTo(object, live);
-    if (objection) throw new ObjectFailure(object, objection);
+    if (objection) throw new ObjectFailure(object, `it ${objection}`);
   }
 
   /** Writes nothing, and records whether that leaves the object different from its manifest. */

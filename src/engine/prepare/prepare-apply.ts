@@ -5,7 +5,7 @@ import type { Advise } from '../../model/advice.ts';
 import { groupBy } from '../../model/collections.ts';
 import { mustBeWritten } from '../../model/eno/annotations.ts';
 import { valueAt } from '../../model/json.ts';
-import { nameOf, type KubeObject } from '../../model/object.ts';
+import { fullNameOf, nameOf, type KubeObject } from '../../model/object.ts';
 import { problemAt, throwIfAny, type Problem } from '../../model/problem.ts';
 import type { StackId } from '../../model/stack.ts';
 import type { Needs } from '../../needs/find-needs.ts';
@@ -152,7 +152,8 @@ async function writeProblems(requests: Requests, request: ApplyRequest, prepared
       return `the cluster does not serve ${object.kind} in ${object.group || 'core'}/${object.version}`;
     }
     const live = found.get(object.key);
-    return live && ownership.objectionTo(object, live);
+    const objection = live && (await ownership.objectionTo(object, live));
+    return objection && `${fullNameOf(object)} ${objection}`;
   };
   const objects = [...written].filter(
     (object) => !exempt.has(object) && mustBeWritten(object) && !isDeletedFirst(object),
