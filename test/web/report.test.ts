@@ -268,6 +268,13 @@ test('a report on a change opens on it, marks what moved, and shows a fixed find
   expect(await page.locator('svg .arrow').count()).toBe(0);
 });
 
+test('a report on a change that only fixes a fault opens on that', async () => {
+  const web = (pod: object) => stackOf([deployment('web', {}, pod), configMap('settings', wave(1))]);
+  const before = web({ volumes: [{ name: 'v', configMap: { name: 'settings' } }] });
+  const page = await visit((await reported('check', web({}), '--as', 'argocd', '--against', before)).url);
+  await textOf(page.locator('.banner.good')).toMatch(/^Fixed: the install no longer has this deadlock/);
+});
+
 test("in a crowded lane, an object has its arrows, each need once, and the teardown's waits the right way round", async () => {
   const mounted = Array.from({ length: 30 }, (_, index) => `dashboard-${index}`);
   const folder = stackOf([
@@ -287,6 +294,11 @@ test("in a crowded lane, an object has its arrows, each need once, and the teard
   await page.getByRole('option').click();
   await labelsOf(page.locator('svg .arrow')).toContain('Deployment viewer waits for ServiceAccount runner');
   expect(await section('Why it waits').getByText('until ServiceAccount runner').count()).toBe(1);
+  await textOf(section('Why it waits')).not.toContain('wave');
+  const [frame, label] = await Promise.all(
+    ['.frame', '.gutter button'].map((one) => page.locator(one).first().boundingBox()),
+  );
+  expect(label!.y).toBeGreaterThanOrEqual(frame!.y);
   expect(await clashesIn(page)).toEqual([]);
   await page.getByRole('link', { name: 'Teardown' }).click();
   await textOf(section('What waits for it')).toContain(

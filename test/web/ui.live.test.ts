@@ -290,7 +290,7 @@ test('a stack that no run is at work on shows each object as it is, and says to 
     'Deployment b, ready',
     'Deployment c, applied',
   ]);
-  await textOf(page.getByRole('region', { name: 'Root cause' })).toMatch(/Deployment c/);
+  await textOf(page.getByRole('region', { name: 'Root cause' })).toMatch(/(?=.*Deployment c).*ImagePullBackOff/);
   await page.getByRole('link', { name: 'Timeline' }).click();
   await textOf(page.getByTitle('Deployment a', { exact: true }).locator('.state')).toContain('applied');
   const figures = page.locator('.figures');

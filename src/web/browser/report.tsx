@@ -11,12 +11,13 @@ import { OrderTab } from './order/order.tsx';
 import { SearchBox } from './search.tsx';
 import { TimelineTab } from './timeline.tsx';
 
-/** Fills in the route's defaults. A report opens on its gravest new fault, or else on a change of order, or else on an old fault. */
+/** Fills in the route's defaults. A report opens on its gravest new fault. A change of order comes before old faults. */
 function resolved(route: Route, { findings, pictures }: Report): Route {
   const first =
     findings.find(({ isFault, change }) => isFault && change !== 'unchanged') ??
     findings.find(({ change }) => change === 'reordered') ??
-    findings.find(({ isFault }) => isFault);
+    findings.find(({ isFault }) => isFault) ??
+    findings.find(({ change }) => change === 'fixed');
   const isBare = !route.view && !route.object && !route.phase;
   const finding = route.finding ?? (isBare && first ? String(findings.indexOf(first) + 1) : undefined);
   const asked = pictures.find(({ id }) => id === route.phase);

@@ -157,8 +157,10 @@ function addWaits(view: PhaseViewBuilder, progress: Progress | undefined): void 
     const { barrier, because } = placement.reason.within;
     const text = describePlacement(events[event]!, events[barrier]!, true);
     const link = linkOf(events[event]!, text, { ...placement.reason, because });
+    const card = view.cardAt(event)!;
     placements.add(placement.gate);
-    add(link, { card: view.cardAt(event)!, on: [], isImplied: true, isMet: progress?.has(barrier) });
+    // A phase of one step holds nothing back, and nobody declared that step.
+    if (picture.lanes.length > 1) add(link, { card, on: [], isImplied: true, isMet: progress?.has(barrier) });
   }
 
   const stackOf = (card: number): number => picture.lanes[picture.cards[card]!.lane]!.stack;
