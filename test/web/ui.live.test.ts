@@ -211,6 +211,10 @@ test('every row follows the cluster, any number of tabs share its watches, and a
   await open(namespace, 'worst');
   await cluster.patch(await addressOf('v1', 'ConfigMap', namespace, 'fine'), { data: { open: null } });
   await rowsOf(page).toEqual(['fine Failed', 'calm Ready', 'worst Ready']);
+  await cluster.patch(await addressOf('v1', 'ConfigMap', namespace, 'calm'), { data: { key: 'hotfix' } });
+  await rowsOf(page).toEqual(['fine Failed', 'calm Ready, drifted', 'worst Ready']);
+  await page.getByRole('link', { name: /Findings/ }).click();
+  await textOf(page.getByRole('main')).toMatch(/Drifted.*ConfigMap calm: .*data\.key/);
 
   // Tabs of one profile share its six HTTP connections to a host.
   await page.evaluate(() => Array.from({ length: 7 }, () => window.open(location.href.split('#')[0])).length);

@@ -129,5 +129,7 @@ function entryOf({ subject, latest }: Row, shared: Trouble | undefined): Overvie
 }
 
 function mostUrgentFirst(a: OverviewEntry, b: OverviewEntry): number {
-  return BY_URGENCY.indexOf(a.tone) - BY_URGENCY.indexOf(b.tone) || compareText(a.id, b.id);
+  // Drift has the tone of NotReady, but is less urgent.
+  const rankOf = ({ tone, isDrifted }: OverviewEntry): number => 2 * BY_URGENCY.indexOf(tone) + Number(!!isDrifted);
+  return rankOf(a) - rankOf(b) || compareText(a.id, b.id);
 }

@@ -112,7 +112,7 @@ export class SharedWatches {
 
 /** Whether no request to the cluster can work, as opposed to one that was refused or throttled. */
 function isOutage(error: unknown): error is ApiError {
-  return hasStatus(error, 0, 401) || (isTransient(error) && (error as ApiError).status !== 429);
+  return hasStatus(error, 0, 401) || (isTransient(error) && !hasStatus(error, 429));
 }
 
 /** Asks a cluster for its version again and again, since a quiet watch looks the same as a connection that hangs. */

@@ -9,6 +9,7 @@ import type { ObjectState, StackStatus } from '../../engine/stack-status.ts';
 import { Walk } from '../../engine/walk/walk.ts';
 import { MANAGER } from '../../kube/managed-fields.ts';
 import type { Clock } from '../../model/clock.ts';
+import { nameOf } from '../../model/object.ts';
 import type { StackId } from '../../model/stack.ts';
 import { unexaminedLines } from '../../report/diagnosis.ts';
 import { statusNotes } from '../../report/stack-status.ts';
@@ -18,7 +19,7 @@ import type { StackState } from '../../revision/state.ts';
 import type { LiveReport, RowStatus } from '../data/live-data.ts';
 import { objectRefOf } from '../data/object-ref.ts';
 import type { CardState, TimelineChart, Tone } from '../data/page-data.ts';
-import { mergeContents } from '../data/report-contents.ts';
+import { mergeContents, noteSectionOf } from '../data/report-contents.ts';
 import { oppositePhaseContents, runContents } from '../data/stack-contents.ts';
 import { timelineChartOf } from '../data/timeline-chart.ts';
 import type { Watched } from './shared-watches.ts';
@@ -77,7 +78,11 @@ export async function stackReportOf(clients: UiClients, stack: StackStatus): Pro
   };
   const current = runContents({ ...stack, explanation }, clients.kubectlFlags);
   const pictures = current.pictures.map((picture) => ({ ...picture, cards: withStates(picture.cards, stack) }));
-  const parts = [{ ...current, pictures }, oppositePhaseContents(prepared)];
+  const drifted = objects.flatMap(({ object, state, drift }) =>
+    drift.length > 0 && state !== 'missing' ? { object, message: `${nameOf(object)}: ${drift.join(', ')}` } : [],
+  );
+  const notes = [noteSectionOf('Drifted', drifted), ...current.notes];
+  const parts = [{ ...current, pictures, notes }, oppositePhaseContents(prepared)];
   const isDeleting = prepared.operation === 'delete';
   const { tone, progress } = stackRowOf(stack);
   const sentence = `revision ${prepared.revision.number}: ${progress} objects are ${isDeleting ? 'gone' : 'ready'}`;
