@@ -13,6 +13,7 @@ import { readBaseline } from './baseline-file.ts';
 import { comparedWith, formerTreeOf, loadEarlierRevision } from './earlier-revision.ts';
 import { draftOf, editableFolders } from './fix/draft.ts';
 import { renamedObjects } from './renamed-objects.ts';
+import { withoutInvalidSamples } from './stray-inputs.ts';
 
 export interface DeployerChoice {
   readonly name: DeployerName;
@@ -49,7 +50,7 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
     follow: true,
     lenient: true,
   };
-  const inputs = await loadInputs(options);
+  const inputs = withoutInvalidSamples(await loadInputs(options));
   throwIfAny(inputs.flatMap(({ messages }) => messages.problems));
   if (inputs.every((input) => input.root.objects.length === 0 && input.messages.unread.length === 0)) {
     throw new InputError(`there is no manifest in ${paths.join(', ')}`);
@@ -70,7 +71,8 @@ export async function checkPaths(named: readonly string[], given: CheckPathsOpti
       baseline,
       mistakes: mistakesIn(input, inputs, earlier && { tree: earlier.formers.get(input), all: earlier.inputs }),
     });
-    const found = { label, result, assumed: messages.assumed, unread: messages.unread, releases };
+    const { assumed, unread, warnings } = messages;
+    const found = { label, result, assumed, unread, warnings, releases };
     return earlier ? comparedWith(earlier, input, found) : found;
   });
   const review = reviewOf(checked, {

@@ -22,6 +22,7 @@ export interface EntryPointResult {
   readonly result: CheckResult;
   readonly assumed: readonly Note[];
   readonly unread: readonly Note[];
+  readonly warnings?: readonly Note[];
   readonly releases?: ReleaseCount;
 }
 
@@ -85,7 +86,7 @@ export function reviewOf(checked: readonly EntryPointResult[], policy: FailPolic
     warnings: distinctNotes([
       ...idleRules(results),
       ...unusedAcceptances(all, policy),
-      ...results.flatMap(({ warnings }) => warnings),
+      ...checked.flatMap(({ warnings = [], result }) => [...warnings, ...result.warnings]),
     ]),
     reordered: results.some(({ reordered }) => reordered)
       ? results.flatMap(({ reordered = [] }) => reordered)

@@ -8,6 +8,7 @@ import { byKubernetes } from '../needs/builder/needs-builder.ts';
 import { resolveDroppableGates } from '../prove/break-cycles.ts';
 import type { StackOrder } from './contract/deployer.ts';
 import { linkDependsOn } from './flux/flux.ts';
+import { linkResourceSets } from './flux/resource-set.ts';
 import { DEPLOYERS } from './index.ts';
 
 function orderOf({ deployer }: Stack): StackOrder {
@@ -29,6 +30,7 @@ export function planPhase(root: Stack, input: PlanInput): { plan: Plan; graph: G
     applyTree(plan, root, START, starts);
     for (const stack of leaving) deleteChildren(plan, stack);
     linkDependsOn(plan, starts);
+    linkResourceSets(plan, starts);
     linkIdleClaims(plan);
   }
   for (const work of plan.deferred) work();

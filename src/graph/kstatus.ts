@@ -1,5 +1,5 @@
 import { CRD } from '../kube/crd.ts';
-import { isFluxObject } from '../kube/gitops-types.ts';
+import { isFluxObject, RESOURCE_SET } from '../kube/gitops-types.ts';
 import { isCustom } from '../kube/group-kind.ts';
 import type { EventId } from '../model/graph.ts';
 import { textAt } from '../model/json.ts';
@@ -23,7 +23,7 @@ export function whenCurrent(plan: Plan, lifecycle: ObjectLifecycle, { jobs, owne
   const { type, body } = object;
   if (owner && healthCheckEntryFor(owner, object)) return plan.ready(lifecycle);
   // Flux's own kinds start with an observed generation of -1, so they are never Current by default.
-  if (isFluxObject(object)) return plan.ready(lifecycle);
+  if (isFluxObject(object) || type === RESOURCE_SET) return plan.ready(lifecycle);
   // kstatus reads only the Ready condition of a custom kind, so it does not wait for any other sign of readiness.
   if (isCustom(object)) {
     const readyWhen = plan.readyWhen(object);

@@ -5,6 +5,7 @@ export const APPLICATION = 'Application.argoproj.io';
 export const APPLICATION_SET = 'ApplicationSet.argoproj.io';
 export const KUSTOMIZATION = 'Kustomization.kustomize.toolkit.fluxcd.io';
 export const HELM_RELEASE = 'HelmRelease.helm.toolkit.fluxcd.io';
+export const RESOURCE_SET = 'ResourceSet.fluxcd.controlplane.io';
 
 const OWNERS = new Set([APPLICATION, APPLICATION_SET, KUSTOMIZATION, HELM_RELEASE]);
 
@@ -15,7 +16,7 @@ export function isOwner(manifest: Manifest): boolean {
 
 /** Whether it makes its objects from a template of its own, and has no source. */
 export function isGenerator(manifest: Manifest): boolean {
-  return typeOf(manifest) === APPLICATION_SET;
+  return typeOf(manifest) === APPLICATION_SET || typeOf(manifest) === RESOURCE_SET;
 }
 
 export function isFluxObject({ group }: Manifest): boolean {

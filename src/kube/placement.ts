@@ -30,7 +30,7 @@ export function keyAt({ group, kind, name, namespace }: Manifest, where: Destina
 
 /** Gives a manifest its identity. One of an unknown kind keeps the namespace that it names, or none. */
 export function place(manifest: Manifest, destination: Destination, scopes: Scopes): KubeObject {
-  const { group, version, kind, name, labels, annotations, body, origin, template, lineOf } = manifest;
+  const { group, version, kind, name, labels, annotations, body, origin, template, step, lineOf } = manifest;
   const { cluster } = destination;
   const patched = isPatch(manifest) ? patchedKindOf(manifest) : undefined;
   const namespaced = scopes(patched ?? manifest);
@@ -54,6 +54,7 @@ export function place(manifest: Manifest, destination: Destination, scopes: Scop
     body,
     origin,
     template,
+    step,
     lineOf,
   };
 }

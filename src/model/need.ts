@@ -75,8 +75,8 @@ export interface Note {
   readonly changedFiles?: readonly string[];
   /** Set on an unread source that the deployer could not read either. */
   readonly defect?: Defect;
-  /** Set on an unread chart or overlay that no source refers to. Its path is the same in every revision. */
-  readonly entryPoint?: { readonly kind: 'Chart' | 'Overlay'; readonly path: string };
+  /** Set on an unread chart, overlay or file that no source refers to. Its path is the same in every revision. */
+  readonly entryPoint?: { readonly kind: 'Chart' | 'Overlay' | 'File'; readonly path: string };
 }
 
 export interface Facts {

@@ -31,6 +31,8 @@ export interface Manifest {
   readonly origin: Origin;
   /** The chart file named by the `# Source:` comment that `helm template` puts above a document. */
   readonly template?: string;
+  /** The index of the ResourceSet's step that generates it. */
+  readonly step?: number;
   /** The line of a field, or of its nearest ancestor that exists. Slow: meant for reports. */
   readonly lineOf?: (path: Path) => number;
 }

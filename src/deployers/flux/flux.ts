@@ -1,36 +1,35 @@
 import { whenCurrent } from '../../graph/kstatus.ts';
-import { isPreexisting, type ObjectLifecycle } from '../../graph/lifecycle.ts';
+import { isPreexisting } from '../../graph/lifecycle.ts';
 import type { Plan } from '../../graph/plan.ts';
-import { ascending, ranking, runsOf, Sequence } from '../../graph/sequence.ts';
-import { healthChecksOf, HELM_RELEASE, isFluxObject, isOwner, KUSTOMIZATION } from '../../kube/gitops-types.ts';
+import { Sequence } from '../../graph/sequence.ts';
+import {
+  healthChecksOf,
+  HELM_RELEASE,
+  isFluxObject,
+  isOwner,
+  KUSTOMIZATION,
+  RESOURCE_SET,
+} from '../../kube/gitops-types.ts';
 import { place } from '../../kube/placement.ts';
-import { compareText } from '../../model/collections.ts';
 import { orderReason, type EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import { keyOf, nameOf, originOf, type KubeObject } from '../../model/object.ts';
+import { keyOf, nameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
 import type { Stack } from '../../model/stack.ts';
 import { hasAnnotationPrefix, type Deployer, type RemedyInput, type StackOrder } from '../contract/deployer.ts';
 import { annotate, describeSetting, setting, type Edit } from '../contract/edit.ts';
+import { isResourceSet, resourceSetOrder } from './resource-set.ts';
+import { applyStages, inKindOrder } from './stages.ts';
 
 export const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
-
-const kindRank = ranking(`CustomResourceDefinition Namespace ClusterRole ClusterClass RuntimeClass PriorityClass
-  StorageClass VolumeSnapshotClass IngressClass GatewayClass ClusterRoleBinding ResourceQuota ServiceAccount Role
-  RoleBinding ConfigMap Secret Service LimitRange Deployment StatefulSet CronJob PodDisruptionBudget *
-  MutatingWebhookConfiguration ValidatingWebhookConfiguration`);
-const STAGES = ['the stage of CRDs and Namespaces', 'the stage of classes', 'the main stage'];
-const DRY_RUN = 'Flux dry-runs a whole stage on the server before it applies any of it.';
-const STAGED = 'Flux applies CRDs and Namespaces, then classes, then the rest, and waits for the first two stages.';
 
 const fluxOrder: StackOrder = {
   ordersAcrossStacks: isFluxObject,
 
   apply(plan, stack, start) {
+    if (isResourceSet(stack)) return resourceSetOrder.apply(plan, stack, start);
     const { owner, removed } = stack;
     const sequence = new Sequence(plan, 'Flux', start, owner);
-    const lifecycles = ascending(stack.objects, stageOf).flatMap(([stage, objects]) =>
-      applyStage(sequence, stage, objects),
-    );
+    const lifecycles = applyStages(sequence, stack.objects);
     if (removed && (!owner || valueAt(owner.body, 'spec', 'prune') === true)) deleteAll(sequence, removed.objects);
 
     const because = 'A Kustomization is Ready when it is applied and its health checks pass.';
@@ -46,7 +45,9 @@ const fluxOrder: StackOrder = {
     return { events: [end], reason };
   },
 
-  delete(plan, { objects, owner }, start) {
+  delete(plan, stack, start) {
+    if (isResourceSet(stack)) return resourceSetOrder.delete(plan, stack, start);
+    const { objects, owner } = stack;
     const sequence = new Sequence(plan, 'Flux', start, owner);
     const policy = deletionPolicyOf(owner);
     // WaitForTermination gives up at its timeout, but an object that is still terminating then is stuck in any case.
@@ -55,47 +56,6 @@ const fluxOrder: StackOrder = {
     return sequence.finish('the end of the deletion');
   },
 };
-
-function stageOf({ kind }: KubeObject): number {
-  return ['CustomResourceDefinition', 'Namespace', 'ClusterRole'].includes(kind) ? 0 : kind.endsWith('Class') ? 1 : 2;
-}
-
-function inKindOrder(objects: readonly KubeObject[]): KubeObject[][] {
-  const sorted = objects.toSorted(
-    (a, b) => kindRank(a.kind) - kindRank(b.kind) || compareText(a.group, b.group) || compareText(a.kind, b.kind),
-  );
-  return runsOf(sorted, ({ type }) => type);
-}
-
-function applyStage(sequence: Sequence, stage: number, objects: readonly KubeObject[]): ObjectLifecycle[] {
-  const label = STAGES[stage]!;
-  const at = sequence.step({ label: `the dry run of ${label}`, because: DRY_RUN });
-  const preflight = { at, because: DRY_RUN, covers: () => true, callsWebhooks: true };
-  const lifecycles = inKindOrder(objects).flatMap((batch, index) => {
-    sequence.step({ label, because: STAGED, continues: index > 0 });
-    const written = batch.map((object) => sequence.write(object, { preflight }));
-    sequence.await(written.map(({ applied }) => applied));
-    return written;
-  });
-  const { plan } = sequence;
-  const whenAwaited = (lifecycle: ObjectLifecycle): EventId =>
-    saysNotReady(plan, lifecycle) ? plan.ready(lifecycle) : whenCurrent(plan, lifecycle, { jobs: true });
-  if (stage < 2) sequence.await(lifecycles.map(whenAwaited));
-  return lifecycles;
-}
-
-/** Whether the CRD gives its objects a default status that kstatus reads as in progress. */
-function saysNotReady(plan: Plan, { object }: ObjectLifecycle): boolean {
-  const { containments } = plan.input.knowledge;
-  const crd = containments.find(
-    ({ container, members }) => container.kind !== 'Namespace' && members[0]?.type === object.type,
-  );
-  return listAt(crd?.container.body, 'spec', 'versions').some((version) => {
-    const status = valueAt(version, 'schema', 'openAPIV3Schema', 'properties', 'status', 'default');
-    const isUnready = listAt(status, 'conditions').some((condition) => textAt(condition, 'type') === 'Ready');
-    return isUnready || valueAt(status, 'observedGeneration') !== undefined;
-  });
-}
 
 function deleteAll(sequence: Sequence, objects: readonly KubeObject[]): EventId[] {
   const because = 'Flux sends its deletes in reverse kind order without waiting, and dependsOn plays no part.';
@@ -157,7 +117,8 @@ export const flux: Deployer = {
   title: 'Flux',
   readyWord: 'done',
   detect: {
-    owner: (manifests) => manifests.some((manifest) => isOwner(manifest) && isFluxObject(manifest)),
+    owner: (manifests) =>
+      manifests.some((manifest) => (isOwner(manifest) && isFluxObject(manifest)) || typeOf(manifest) === RESOURCE_SET),
     annotation: (manifests) => hasAnnotationPrefix(manifests, 'kustomize.toolkit.fluxcd.io/'),
   },
   validation: { annotations: [], refusesBadAnnotations: false, refusesDuplicates: false },
@@ -174,6 +135,8 @@ export const flux: Deployer = {
 function moveToNewKustomization({ needer: object, phase, stackOf }: RemedyInput): Edit[] {
   const { deployer, owner, namespace, children } = stackOf(object);
   if (deployer !== 'flux' || phase === 'teardown' || object.type === KUSTOMIZATION) return [];
+  // A Kustomization's dependsOn cannot name a ResourceSet.
+  if (owner?.type === RESOURCE_SET) return [];
   const name = `${owner?.name ?? 'main'}-later`;
   const body = { spec: { prune: true, dependsOn: owner ? [{ name: owner.name }] : [] } };
   const type = { group: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' };

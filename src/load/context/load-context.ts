@@ -108,10 +108,14 @@ export class LoadContext {
     return cached(this.#files, path, () => {
       const messages = new LoadMessages();
       const file = this.show(path);
-      const documents = parseDocuments(readText(path, messages, file) ?? '', file, messages);
+      const documents = parseDocuments(readText(path, messages, file) ?? '', file, messages, this.options.lenient);
       const holdsManifests = documents.length === 0 || documents.some(looksLikeManifest);
       const manifests = holdsManifests ? documents.flatMap((document) => manifestsIn(document, messages)) : [];
-      if (!holdsManifests) messages.assumed.push(notAManifest(file));
+      if (!holdsManifests) {
+        messages.assumed.push(notAManifest(file));
+        // Other tools' files have tags of their own.
+        messages.warnings.length = 0;
+      }
       for (const problem of messages.problems.splice(0)) messages.problems.push(this.quotable(problem, path));
       return { manifests, files: [path], messages };
     });

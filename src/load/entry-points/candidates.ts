@@ -158,7 +158,7 @@ async function readNamed(path: string, context: LoadContext): Promise<Content> {
   const messages = new LoadMessages();
   const file = path === STANDARD_INPUT ? path : context.show(path);
   const text = path === STANDARD_INPUT ? await readStandardInput(messages) : readText(path, messages, file);
-  return { manifests: parseManifests(text ?? '', file, messages), files: [path], messages };
+  return { manifests: parseManifests(text ?? '', file, messages, context.options.lenient), files: [path], messages };
 }
 
 async function render({ kind, path }: Candidate, context: LoadContext): Promise<Content> {

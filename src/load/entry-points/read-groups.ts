@@ -10,6 +10,7 @@ import { readValue } from '../yaml/documents.ts';
 import type { Candidate } from './candidates.ts';
 import { readEntryPoints, type EntryPoint } from './read-entry-points.ts';
 import { groupEntryPoints, selectEntryPoints } from './select-entry-points.ts';
+import { withoutSourceIgnored } from './stray-files.ts';
 
 export interface LoadedGroup {
   /** It is the same in every revision. */
@@ -31,8 +32,9 @@ export async function entriesOf(
   if (values.length + set.length > 0 && !hasChart && !context.copy) {
     messages.problems.push({ message: '--values and --set are for a chart, and none is among the paths' });
   }
+  const wanted = context.options.lenient ? withoutSourceIgnored(candidates, context, messages) : candidates;
   return withinAliasLimit(async () =>
-    selectEntryPoints(await readEntryPoints(candidates, context), context, messages, separately),
+    selectEntryPoints(await readEntryPoints(wanted, context), context, messages, separately),
   );
 }
 

@@ -1,6 +1,5 @@
 // Decides which entry points are deployed, and which of them are deployed together.
 import { basename, dirname, join, relative, sep } from 'node:path';
-import { isOwner } from '../../kube/gitops-types.ts';
 import { distinct, groupBy } from '../../model/collections.ts';
 import { keyOf } from '../../model/object.ts';
 import type { LoadContext } from '../context/load-context.ts';
@@ -9,6 +8,7 @@ import { LoadMessages } from '../result/result.ts';
 import { allNodes } from '../tree/follow-sources.ts';
 import { notAManifest } from '../yaml/manifests.ts';
 import type { EntryPoint } from './read-entry-points.ts';
+import { invalidFileNote, isSample, isUnusedPatch } from './stray-files.ts';
 
 /**
  * Keeps the entry points that are meant to be deployed, and notes why each other one is dropped. With `separately`,
@@ -21,23 +21,32 @@ export function selectEntryPoints(
   separately: boolean,
 ): EntryPoint[] {
   // A folder of manifests must be all valid. A repository also holds templates, patches and other tools' files.
+  const hasTools = entries.some(({ kind, nodes }) => kind !== 'file' || nodes.length > 0);
   const isRepository =
-    entries.some(({ kind, nodes }) => kind !== 'file' || nodes.length > 0) ||
+    hasTools ||
     distinct(entries.map(({ foundIn }) => foundIn)).some((folder) => folder && kindOfPath(join(folder, '.git')));
   return entries.flatMap((entry) => {
     if (!entry.foundIn) return entry;
     const file = context.show(entry.marker);
     const origin = { file, line: 1 };
-    if (entry.isLeftOut && !(separately && (entry.kind !== 'file' || entry.manifests.some(isOwner)))) {
+    if (context.options.lenient && isUnusedPatch(entry)) {
+      messages.assumed.push({
+        code: 'not-used',
+        message: `${file} seems to be a patch that nothing uses, and was skipped.`,
+        origin,
+      });
+      return [];
+    }
+    if (entry.isLeftOut && !(separately && (entry.kind !== 'file' || entry.nodes.length > 0))) {
       const message = `${file} lies in the folder of an overlay or a source that does not use it, and was skipped.`;
       if (entry.manifests.length > 0) messages.assumed.push({ code: 'not-used', message, origin });
       return [];
     }
     const [problem] = entry.messages.problems;
-    if (problem && entry.kind === 'file' && context.options.lenient && isRepository) {
+    if (problem && entry.kind === 'file' && context.options.lenient && (isRepository || isSample(entry))) {
       const text = readText(entry.path) ?? '';
       const hasManifestKeys = ['apiVersion', 'kind', 'metadata'].every((key) =>
-        new RegExp(`^\\W*${key}"?:`, 'm').test(text),
+        new RegExp(`(^\\W*|[{,] ?"?)${key}"?:`, 'm').test(text),
       );
       if (!hasManifestKeys) {
         messages.assumed.push(notAManifest(file));
@@ -48,12 +57,28 @@ export function selectEntryPoints(
         messages.unread.push({ code: 'not-rendered', message, origin: { file, line: problem.line ?? 1 } });
         return [];
       }
+      const note = invalidFileNote(file, problem);
+      // Where charts, overlays or sources say what is deployed, a file that none of them reads is probably not.
+      if (isSample(entry) || (hasTools && !mayBeDeployed(entry, text, entries))) {
+        const defect = { code: 'build-failed', text: problem.message, origin: note.origin } as const;
+        messages.unread.push(isSample(entry) ? note : { ...note, defect, entryPoint: { kind: 'File', path: file } });
+        return [];
+      }
+      messages.problems.push({ file, message: 'if nothing deploys this file, list it under `ignore` in tideway.yaml' });
     }
     if (entry.manifests.length > 0 || (entry.kind !== 'file' && entry.messages.unread.length > 0)) return entry;
     messages.add(entry.messages);
     return [];
   });
 }
+
+/** Whether a file that nothing refers to declares sources, or lies beside one that does, so that it is applied by hand. */
+function mayBeDeployed({ path }: EntryPoint, text: string, entries: readonly EntryPoint[]): boolean {
+  const isNeighbour = (other: EntryPoint): boolean => other.kind === 'file' && dirname(other.path) === dirname(path);
+  return OWNER_KIND.test(text) || entries.some((other) => other.nodes.length > 0 && isNeighbour(other));
+}
+
+const OWNER_KIND = /\bkind"?: *["']?(Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet)\b/;
 
 /** By convention each folder inside one of these is deployed apart from the others. */
 const ALTERNATIVES = new Set(['clusters', 'environments', 'envs', 'overlays']);
@@ -83,7 +108,7 @@ export function groupEntryPoints(entries: readonly EntryPoint[]): EntryGroup[] {
   return [
     ...(together.size > 0 ? [{ entries: entries.filter((entry) => together.has(entry)) }] : []),
     ...(folders.length > 1 ? folders : []),
-    ...[...groupBy(unrelated, ({ path }) => dirname(path))].map(([path, part]) => ({ path, entries: part })),
+    ...[...groupBy(unrelated, ({ path }) => dirname(path))].flatMap(([path, part]) => asAlternatives(path, part)),
     ...entries.filter(standsAlone).map((entry) => ({ path: entry.path, entries: [entry] })),
   ];
 }
@@ -100,13 +125,19 @@ function unrelatedFiles(files: readonly EntryPoint[], top: string): Set<EntryPoi
   return new Set(files.filter(({ path }) => !folders.has(dirname(path))));
 }
 
+/** Samples in one folder often declare the same object in several ways, and each is then checked alone. */
+function asAlternatives(path: string, files: readonly EntryPoint[]): EntryGroup[] {
+  const alone = files.map((entry) => ({ path: entry.path, entries: [entry] }));
+  return files.every(isSample) && overlap(alone.map(({ entries }) => entries)) ? alone : [{ path, entries: files }];
+}
+
 function byFolder(entries: readonly EntryPoint[], path: string): EntryGroup[] {
   const parts = groupBy(entries, (entry) => {
     const [first, ...rest] = relative(path, entry.path).split(sep);
     return rest.length > 0 ? first! : '';
   });
   const groups = [...parts].flatMap(([name, part]) =>
-    name ? byFolder(part, join(path, name)) : { path, entries: part },
+    name ? byFolder(part, join(path, name)) : asAlternatives(path, part),
   );
   const isSplit = groups.length > parts.size || ALTERNATIVES.has(basename(path)) || overlap([...parts.values()]);
   return isSplit ? groups : [{ path, entries }];

@@ -7,6 +7,7 @@ import {
   parseTemplate,
   unsupported,
   type Block,
+  type Delimiters,
   type Node,
   type Operand,
   type Pipeline,
@@ -19,11 +20,20 @@ const MOST_WORK = 50_000_000;
 type Scope = readonly Map<string, Value>[];
 type Jump = 'break' | 'continue' | undefined;
 
+/** How a tool sets up Go's templates. */
+export interface Dialect {
+  readonly delimiters: Delimiters;
+  /** They add to the common functions, or replace them. */
+  readonly functions: typeof FUNCTIONS;
+}
+
+const PLAIN: Dialect = { delimiters: ['{{', '}}'], functions: {} };
+
 /** `strict` is Go's `missingkey=error`. */
-export function renderGoTemplate(source: string, data: Json, strict: boolean): string {
-  if (!source.includes('{{')) return source;
+export function renderGoTemplate(source: string, data: Json, strict: boolean, dialect = PLAIN): string {
+  if (!source.includes(dialect.delimiters[0])) return source;
   let [output, work] = ['', 0];
-  runList(parseTemplate(source), [new Map<string, Value>().set('.', data).set('$', data)]);
+  runList(parseTemplate(source, dialect.delimiters), [new Map<string, Value>().set('.', data).set('$', data)]);
   return output;
 
   function runList(nodes: readonly Node[], scope: Scope): Jump {
@@ -101,11 +111,12 @@ export function renderGoTemplate(source: string, data: Json, strict: boolean): s
       for (const term of terms) if (isTrue((value = valueOf(term))) === (name === 'or')) return value;
       return piped.length > 0 ? piped[0] : value;
     }
-    if (!Object.hasOwn(FUNCTIONS, name)) throw unsupported(`the function ${name}`);
+    const functions = [dialect.functions, FUNCTIONS].find((table) => Object.hasOwn(table, name));
+    if (!functions) throw unsupported(`the function ${name}`);
     const args = [...terms.map(valueOf), ...piped];
     for (const arg of args) spend(sizeOf(arg));
     try {
-      const result = FUNCTIONS[name]!(...args);
+      const result = functions[name]!(...args);
       spend(sizeOf(result));
       return result;
     } catch (error) {

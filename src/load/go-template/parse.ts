@@ -5,7 +5,7 @@ const DEEPEST_NESTING = 100;
 export type Operand =
   | { readonly type: 'literal'; readonly value: string | number | boolean | null }
   | { readonly type: 'function'; readonly name: string }
-  /** `.a.b`, `$x.a` or `(pipeline).a` */
+  /** `.a.b`, `$x.a`, `function.a` or `(pipeline).a` */
   | { readonly type: 'fields'; readonly of: string | Pipeline; readonly names: readonly string[] };
 
 export interface Pipeline {
@@ -30,13 +30,15 @@ export function badTemplate(why: string): InvalidSource {
 }
 
 export function unsupported(what: string): UnreadSource {
-  const way = 'commit the Applications that it generates, or check them as files';
+  const way = 'commit the objects that it generates, or check them as files';
   return new UnreadSource('unsupported-template', `its template uses ${what}, which Tideway does not support; ${way}`);
 }
 
+export type Delimiters = readonly ['{{', '}}'] | readonly ['<<', '>>'];
+
 /** Go's text/template, without named templates. */
-export function parseTemplate(source: string): Node[] {
-  const pieces = piecesOf(source).reverse();
+export function parseTemplate(source: string, delimiters: Delimiters): Node[] {
+  const pieces = piecesOf(source, delimiters).reverse();
   const { nodes, closer } = parseList(pieces, 0);
   if (closer) throw badTemplate(`{{${closer.at(-1)}}} closes nothing`);
   return nodes;
@@ -46,12 +48,12 @@ export function parseTemplate(source: string): Node[] {
 type Piece = string | string[];
 
 const TOKEN =
-  /\s+-\}\}|\s*(\}\}|"(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\]|\\.)'|:=|[=|(,]|\)(?:\.[\p{L}_][\p{L}\d_]*)*|[-+]?\.?\d[\w.]*|(?:\$[\p{L}\d_]*|(?=\.[\p{L}_]))(?:\.[\p{L}_][\p{L}\d_]*)*|\.|[\p{L}_][\p{L}\d_]*)/uy;
+  /\s+-(?:\}\}|>>)|\s*(\}\}|>>|"(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\]|\\.)'|:=|[=|(,]|\)(?:\.[\p{L}_][\p{L}\d_]*)*|[-+]?\.?\d[\w.]*|(?:\$[\p{L}\d_]*|(?=\.[\p{L}_]))(?:\.[\p{L}_][\p{L}\d_]*)*|\.|[\p{L}_][\p{L}\d_]*(?:\.[\p{L}_][\p{L}\d_]*)*)/uy;
 
-function piecesOf(source: string): Piece[] {
+function piecesOf(source: string, [opener, closer]: Delimiters): Piece[] {
   const pieces: Piece[] = [];
   for (let at = 0, trims = false; ;) {
-    const open = source.indexOf('{{', at);
+    const open = source.indexOf(opener, at);
     const written = source.slice(at, open < 0 ? undefined : open);
     const text = trims ? written.trimStart() : written;
     if (open < 0) return [...pieces, text];
@@ -66,12 +68,12 @@ function piecesOf(source: string): Piece[] {
       const match = TOKEN.exec(source);
       if (!match)
         throw badTemplate(
-          source.includes('}}', at) ? 'an action holds a character that it cannot' : 'an action is not closed',
+          source.includes(closer, at) ? 'an action holds a character that it cannot' : 'an action is not closed',
         );
       at = TOKEN.lastIndex;
       trims = match[1] === undefined;
-      if (trims || match[1] === '}}') break;
-      tokens.push(match[1]!);
+      if (match[0].endsWith(closer)) break;
+      tokens.push(match[0].trim());
     }
     if (!isComment) pieces.push(tokens.reverse());
   }
@@ -141,8 +143,11 @@ function parseTerm(token: string, tokens: string[], depth: number): Operand {
   if (value !== undefined) return { type: 'literal', value };
   const [first = '', ...names] = token.split('.');
   if (/^[.$]/.test(token)) return { type: 'fields', of: first || '.', names: names.filter(Boolean) };
-  if (/^[\p{L}_]/u.test(token)) return { type: 'function', name: token };
-  throw badTemplate(`${token} is out of place`);
+  if (!/^[\p{L}_]/u.test(token)) throw badTemplate(`${token} is out of place`);
+  const call = { type: 'function', name: first } as const;
+  return names.length === 0
+    ? call
+    : { type: 'fields', of: { variables: [], assigns: false, commands: [[call]] }, names };
 }
 
 const WORDS = new Map(Object.entries({ true: true, false: false, nil: null }));

@@ -54,8 +54,8 @@ export class Omissions {
   /** The files of the parts that were left out, and a note for each part. `subject` names the source. */
   content(subject: string, origin: Origin): Content {
     const messages = new LoadMessages();
-    for (const { code, message } of this.#sorted()) {
-      messages.unread.push({ code, message: `${subject} was read in part: ${message}.`, origin });
+    for (const { code, message, files } of this.#sorted()) {
+      messages.unread.push({ code, message: `${subject} was read in part: ${message}.`, origin, files: [...files] });
     }
     return withoutManifests(this.#files(), messages);
   }

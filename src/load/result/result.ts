@@ -33,6 +33,7 @@ export class LoadMessages {
   readonly problems: Problem[] = [];
   readonly assumed: Note[] = [];
   readonly unread: Note[] = [];
+  readonly warnings: Note[] = [];
   readonly #added = new Set<string>();
 
   constructor(...others: readonly LoadMessages[]) {
@@ -45,7 +46,7 @@ export class LoadMessages {
     for (const problem of other.problems) {
       if (isNew(problem.message, problem.file, problem.line)) this.problems.push(problem);
     }
-    for (const list of ['assumed', 'unread'] as const) {
+    for (const list of ['assumed', 'unread', 'warnings'] as const) {
       for (const note of other[list]) if (isNew(note.message, note.origin, note.object?.key)) this[list].push(note);
     }
   }

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { dirname, join, posix, resolve } from 'node:path';
+import { basename, dirname, join, posix, resolve } from 'node:path';
 import { adviseFlags } from '../../model/advice.ts';
 import { distinct } from '../../model/collections.ts';
 import type { Defect } from '../../model/defect.ts';
@@ -40,15 +40,18 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
 
   const checkout = checkoutOf(originalOf(parent.start, context.copy));
   const urls = await urlsOf(checkout, context);
-  const isOwn = urls.includes(url);
+  const isOwn =
+    address.isArtifact && !context.options.live ? urls.some((own) => isPushedFrom(url, own)) : urls.includes(url);
   // A fork or mirror has a different URL from the one in its manifests, so `check` accepts a matching path. A deploy
   // does not: it fetches the other URL, unless --root or tideway.yaml says otherwise.
   const isForeign =
     context.options.live !== undefined && urls.length > 0 && !context.options.root && !address.isArtifact;
   const isOtherRepository = !isOwn && url !== '' && (isForeign || parent.repositories.some((other) => other.isOwn));
   const isTop = posix.join('/', address.path, '.') === '/';
-  const mayBeTop =
-    isOwn || url === '' || (urls.length === 0 && parent.repositories.every((other) => [url, ''].includes(other.url)));
+  // Every repository has a top folder, so that path is no sign. With no remote to compare, only a first source is taken.
+  const isFirst = parent.repositories.every((other) => other.url === url);
+  const isNamed = !address.isArtifact || !checkout || url.split('/').includes(basename(checkout).toLowerCase());
+  const mayBeTop = isOwn || url === '' || (urls.length === 0 && isFirst && isNamed);
   const path =
     isOtherRepository || (isTop && !mayBeTop) ? undefined : localRoot(isTop ? '' : address.path, isOwn, owner, parent);
   if (path && (address.isArtifact || (await isAt(revision, checkout, context))))
@@ -84,6 +87,12 @@ export async function locate(address: GitAddress, owner: Manifest, parent: Paren
     if (!isTop) for (const file of filesAt(joinConfined(path, address.path))) pinned.files.add(file);
     throw pinned;
   }
+}
+
+/** Whether an artifact has the name of a git repository, as `ghcr.io/acme/fleet/manifests` has of `github.com/acme/fleet`. */
+function isPushedFrom(artifact: string, repository: string): boolean {
+  const nameOf = (url: string): string => url.replace(/^[^/]*/, '').replace(/[/-]manifests(?=\/|$)/g, '');
+  return nameOf(artifact) === nameOf(repository);
 }
 
 /** Returns a source's folder, or its one file. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Destination } from '../../kube/placement.ts';
-import { pushTo } from '../../model/collections.ts';
+import { distinct, pushTo } from '../../model/collections.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { DeployerName } from '../../model/stack.ts';
@@ -42,7 +42,9 @@ export interface LoadedSource extends Content, Destination {
   readonly repositories?: readonly Repository[];
 }
 
-const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|\w+Repository)$/;
+const REFERRED_TO = /^(ConfigMap|Secret|Bucket|HelmChart|ResourceSetInputProvider|\w+Repository)$/;
+/** No object can have this name. */
+const ANY_NAME = '/';
 
 type LocalRef = Pick<Manifest, 'kind' | 'namespace' | 'name'>;
 
@@ -55,8 +57,9 @@ export class ReferenceIndex {
     for (const { manifests, namespace, cluster, start } of levels) {
       for (const manifest of manifests) {
         for (const { kind, name } of namesOf(manifest)) {
-          const key = keyIn(cluster, { kind, name, namespace: manifest.namespace || namespace });
-          pushTo(this.#known, key, { manifest, start });
+          const reference = { kind, name, namespace: manifest.namespace || namespace };
+          pushTo(this.#known, keyIn(cluster, reference), { manifest, start });
+          pushTo(this.#known, keyIn(cluster, { ...reference, name: ANY_NAME }), { manifest, start });
         }
       }
     }
@@ -79,6 +82,14 @@ export class ReferenceIndex {
     const nearestIn = (folder: string): Manifest | undefined =>
       (known.find(({ start }) => start === folder) ?? known.find(({ start }) => isInside(folder, start)))?.manifest;
     return ancestorsOf(parent.start).map(nearestIn).find(Boolean);
+  }
+
+  /** Finds every object of a kind in a namespace. */
+  all(reference: Omit<LocalRef, 'name'>, parent: ParentStack): Manifest[] {
+    const key = keyIn(parent.cluster, { ...reference, name: ANY_NAME });
+    this.#asked.add(key);
+    const names = distinct(this.#known.get(key)?.map(({ manifest }) => manifest.name) ?? []);
+    return names.flatMap((name) => this.find({ ...reference, name }, parent) ?? []);
   }
 
   /** Whether `other` would answer any lookup made so far differently, so that another pass is needed. */

@@ -1,9 +1,10 @@
-import { isOwner } from '../../kube/gitops-types.ts';
+import { isGenerator, isOwner } from '../../kube/gitops-types.ts';
 import { keyAt, place, type Scopes } from '../../kube/placement.ts';
 import { nameOf, type Manifest } from '../../model/object.ts';
 import { problemAt } from '../../model/problem.ts';
 import type { DeployerName, Stack } from '../../model/stack.ts';
 import { InvalidSource, LoadMessages, UnreadSource } from '../result/result.ts';
+import { isOtherGenerator, unexpandedNote } from '../sources/other-generators.ts';
 import type { LoadedSource, ParentStack, StackManifests } from '../sources/source.ts';
 
 const DEEPEST_TREE = 32;
@@ -36,7 +37,9 @@ export function followSources(
   parent: ParentStack,
   traversal: Traversal = { ancestors: [], count: { stacks: 0 } },
 ): Promise<SourceNode[]> {
-  const owners = manifests.filter(isOwner);
+  // A deploy writes a ResourceSet as it is, and leaves its objects to the Flux Operator.
+  const { lenient } = parent.context.options;
+  const owners = manifests.filter((manifest) => isOwner(manifest) || (lenient && isGenerator(manifest)));
   const siblings = new Set(owners.map((owner) => keyAt(owner, parent)));
   return Promise.all(owners.map((owner) => follow({ key: keyAt(owner, parent), owner, siblings }, parent, traversal)));
 }
@@ -50,7 +53,7 @@ async function follow(step: Ancestor, parent: ParentStack, { ancestors, count }:
     const { readSource } = await import('./read-source.ts');
     const whole = await readSource(owner, parent);
     const isItself = (manifest: Manifest): boolean =>
-      manifest === owner || (isOwner(manifest) && keyAt(manifest, whole) === key);
+      manifest === owner || (manifest.kind === owner.kind && keyAt(manifest, whole) === key);
     const source = { ...whole, manifests: whole.manifests.filter((manifest) => !isItself(manifest)) };
     const { namespace, cluster, manifests } = source;
     const repositories = [...(source.repositories ?? []), ...parent.repositories];
@@ -108,6 +111,7 @@ interface StackOptions {
 
 export function toStack(name: string, level: Level, nodes: readonly SourceNode[], placing: StackOptions): Stack {
   const objects = level.manifests.map((manifest) => place(manifest, level, placing.scopes));
+  if (placing.lenient) placing.messages.unread.push(...objects.filter(isOtherGenerator).map(unexpandedNote));
   const indexes = new Map(nodes.length > 0 ? level.manifests.map((manifest, index) => [manifest, index]) : []);
   const children = nodes.flatMap((node) => {
     const owner = objects[indexes.get(node.owner)!]!;

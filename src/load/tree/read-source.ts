@@ -1,4 +1,4 @@
-import { APPLICATION, APPLICATION_SET, KUSTOMIZATION } from '../../kube/gitops-types.ts';
+import { APPLICATION, APPLICATION_SET, KUSTOMIZATION, RESOURCE_SET } from '../../kube/gitops-types.ts';
 import { encryptedFieldOf } from '../../kube/secrets/sops.ts';
 import { typeOf, type Manifest } from '../../model/object.ts';
 import { renderFailed } from '../result/result.ts';
@@ -18,6 +18,8 @@ export async function readSource(owner: Manifest, parent: ParentStack): Promise<
       return readApplication(owner, parent);
     case APPLICATION_SET:
       return (await import('../sources/application-set/application-set.ts')).readApplicationSet(owner, parent);
+    case RESOURCE_SET:
+      return (await import('../sources/flux/resource-set.ts')).readResourceSet(owner, parent);
     case KUSTOMIZATION:
       return readKustomization(owner, parent);
     default:

@@ -6,7 +6,7 @@ import { readText } from '../files/files.ts';
 import { LoadMessages } from '../result/result.ts';
 import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
-import { KUBECTL_SCHEMA } from './scalars.ts';
+import { dropUnknownTags, KUBECTL_SCHEMA } from './scalars.ts';
 
 const DEEPEST_NESTING = 200;
 const MOST_LINES_REINDENTED = 500;
@@ -30,8 +30,11 @@ export function writtenDocuments(text: string): string[] {
   return text.split(YAML_BOUNDARY).flatMap((part) => (/^\uFEFF?\{/.test(part) ? part.split(JSON_BOUNDARY) : part));
 }
 
-/** Parses each document separately, so that an invalid one hides no other. Empty ones are dropped. */
-export function parseDocuments(text: string, file: string, messages = new LoadMessages()): Document[] {
+/**
+ * Parses each document separately, so that an invalid one hides no other. Empty ones are dropped. With `lenient`, an
+ * unknown tag is dropped with a warning.
+ */
+export function parseDocuments(text: string, file: string, messages = new LoadMessages(), lenient = false): Document[] {
   const documents: Document[] = [];
   let firstLine = 1;
   // Files that were joined with `cat` keep their byte-order marks.
@@ -40,7 +43,7 @@ export function parseDocuments(text: string, file: string, messages = new LoadMe
   const aliases = aliasLimit();
   for (const part of parts) {
     try {
-      const document = parseDocument(part, { file, line: firstLine }, messages, aliases);
+      const document = parseDocument(part, { file, line: firstLine }, messages, { aliases, lenient });
       if (document) documents.push(document);
     } catch (error) {
       if (error instanceof AliasLimitError) {
@@ -81,9 +84,19 @@ export function readValue(path: string): Json | undefined {
   return text === undefined ? undefined : parseValue(text);
 }
 
-function parseDocument(text: string, start: Origin, messages: LoadMessages, aliases: AliasLimit): Document | undefined {
+function parseDocument(
+  text: string,
+  start: Origin,
+  messages: LoadMessages,
+  { aliases, lenient }: { aliases: AliasLimit; lenient: boolean },
+): Document | undefined {
   if (!/^[ \t]*[^\s#%]/m.test(text)) return undefined;
   const { source, events } = parseLeniently(text);
+  for (const offset of lenient ? dropUnknownTags(source, events) : []) {
+    const message = 'a value starts with !, so YAML takes its first word for a tag and drops it; put it in quotes';
+    const origin = { file: start.file, line: start.line + lineBreaksIn(source, offset) };
+    messages.warnings.push({ code: 'unknown-tag', message, origin });
+  }
   const [value = null, ...others] = construct(source, events, start, messages);
   if (others.some((other) => other !== null)) throw new Error('a document follows "..." with no "---" before it');
   if (value === null) return undefined;

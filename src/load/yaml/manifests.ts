@@ -20,8 +20,8 @@ const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 const NO_ENTRIES: StringMap = Object.freeze({});
 
-export function parseManifests(text: string, file: string, messages: LoadMessages): Manifest[] {
-  return parseDocuments(text, file, messages).flatMap((document) => manifestsIn(document, messages));
+export function parseManifests(text: string, file: string, messages: LoadMessages, lenient?: boolean): Manifest[] {
+  return parseDocuments(text, file, messages, lenient).flatMap((document) => manifestsIn(document, messages));
 }
 
 /** Whether a document is meant as a manifest. A folder may also hold values files and the like. */
@@ -60,8 +60,9 @@ export async function readDocuments(path: string, messages: LoadMessages): Promi
 }
 
 export function withBody(manifest: Manifest, value: Json, messages: LoadMessages): Manifest[] {
-  const { origin, template, lineOf = (): number => origin.line } = manifest;
-  return manifestsIn({ value, origin, template, lineOf }, messages);
+  const { origin, template, step, lineOf = (): number => origin.line } = manifest;
+  const manifests = manifestsIn({ value, origin, template, lineOf }, messages);
+  return step === undefined ? manifests : manifests.map((one) => ({ ...one, step }));
 }
 
 function isList(value: Json | undefined): boolean {

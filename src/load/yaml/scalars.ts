@@ -4,6 +4,7 @@ import {
   mergeTag,
   NOT_RESOLVED,
   nullCoreTag,
+  type Event,
   type ScalarTagDefinition,
 } from 'js-yaml';
 
@@ -40,3 +41,16 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.withTags(
   scalarTag('binary', (source) => Buffer.from(source, 'base64').toString()),
   scalarTag('timestamp', (source) => source),
 );
+
+/**
+ * kubectl ignores a tag that it does not know, and reads a scalar that has one as text: `op: !=` is empty. This cuts
+ * each such tag down to `!`, which means the same, and returns their offsets.
+ */
+export function dropUnknownTags(source: string, events: readonly Event[]): number[] {
+  return events.flatMap((event) => {
+    if (!('tagStart' in event) || event.tagStart < 0) return [];
+    if (!/^![^!<]/.test(source.slice(event.tagStart, event.tagEnd))) return [];
+    event.tagEnd = event.tagStart + 1;
+    return event.tagStart;
+  });
+}

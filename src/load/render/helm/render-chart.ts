@@ -59,7 +59,14 @@ export function renderChart(release: Release, context: LoadContext): Promise<Con
         const file = context.show(sandbox.paths.get(name)!);
         return text
           .split(/^(?=---(?:\s|$))/m)
-          .flatMap((part) => manifestsWithOrigins(part, { source, file, text: sandbox.textOf(name)! }, messages));
+          .flatMap((part) =>
+            manifestsWithOrigins(
+              part,
+              { source, file, text: sandbox.textOf(name)! },
+              messages,
+              context.options.lenient,
+            ),
+          );
       });
     const [problem] = messages.problems;
     if (problem) {
@@ -114,18 +121,21 @@ function manifestsWithOrigins(
   rendered: string,
   template: { source: string; file: string; text: string },
   messages: LoadMessages,
+  lenient?: boolean,
 ): Manifest[] {
   const { file } = template;
   let lines: ((line: number) => number) | undefined;
   const inTemplate = (line: number): number => (lines ??= templateLines(rendered, template.text))(line);
   const own = new LoadMessages();
-  const manifests = parseDocuments(rendered, file, own).flatMap((document) => {
+  const manifests = parseDocuments(rendered, file, own, lenient).flatMap((document) => {
     const isEmpty = isRecord(document.value) && Object.keys(document.value).length === 0;
     return isEmpty ? [] : manifestsIn(document, own);
   });
   for (const problem of own.problems) messages.problems.push({ ...problem, line: inTemplate(problem.line ?? 1) });
-  for (const note of own.assumed)
-    messages.assumed.push({ ...note, origin: { file, line: inTemplate(note.origin?.line ?? 1) } });
+  for (const list of ['assumed', 'warnings'] as const) {
+    for (const note of own[list])
+      messages[list].push({ ...note, origin: { file, line: inTemplate(note.origin?.line ?? 1) } });
+  }
   return manifests.map((manifest) => ({
     ...manifest,
     template: template.source,

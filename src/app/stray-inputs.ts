@@ -1,0 +1,22 @@
+import { invalidFileNote, isSample } from '../load/entry-points/stray-files.ts';
+import type { Input } from '../load/input.ts';
+import { LoadMessages } from '../load/result/result.ts';
+import { allNodes } from '../load/tree/follow-sources.ts';
+import { validateTree } from '../revision/validate.ts';
+
+/** Lists an invalid entry point as unread if it lies among samples, so that it does not stop the check of the others. */
+export function withoutInvalidSamples(inputs: readonly Input[]): Input[] {
+  return inputs.map((input) => {
+    const { entries, root, label, releases } = input;
+    if (inputs.length === 1 || entries.length === 0 || !entries.every(isSample)) return input;
+    const sources = allNodes(entries.flatMap(({ nodes }) => nodes)).flatMap(({ source }) => source ?? []);
+    const own = new Set([...entries, ...sources].flatMap(({ messages }) => messages.problems));
+    const [problem] = [...own, ...validateTree(root).problems];
+    if (!problem) return input;
+    const messages = new LoadMessages(input.messages);
+    messages.problems.splice(0, Infinity, ...messages.problems.filter((other) => !own.has(other)));
+    messages.unread.push(invalidFileNote(label, problem));
+    const unread = { ...releases, read: 0, partlyRead: 0 };
+    return { ...input, root: { ...root, objects: [], children: [], isPartial: true }, messages, releases: unread };
+  });
+}

@@ -1,0 +1,73 @@
+// Tells the files of a repository that nothing deploys: fixtures, unused patches, and what Flux is told to ignore.
+import { dirname, join } from 'node:path';
+import { APPLICATION, APPLICATION_SET, HELM_RELEASE, KUSTOMIZATION } from '../../kube/gitops-types.ts';
+import { cached } from '../../model/collections.ts';
+import { valueAt } from '../../model/json.ts';
+import type { Note } from '../../model/need.ts';
+import { typeOf, type Manifest } from '../../model/object.ts';
+import type { Problem } from '../../model/problem.ts';
+import type { LoadContext } from '../context/load-context.ts';
+import { ancestorsOf, isInside, kindOfPath, relativePath } from '../files/files.ts';
+import type { LoadMessages } from '../result/result.ts';
+import { ignoredFilesOf } from '../sources/flux/source-ignore.ts';
+import type { Candidate } from './candidates.ts';
+import type { EntryPoint } from './read-entry-points.ts';
+
+/** `test` is left out, since it as often names an environment. */
+const SAMPLE_FOLDER = /(^|\/)(tests|test[-_]?data|fixtures?|e2e|examples?|samples?|docs?)\//i;
+const PATCH_PATH = /(^|[/._-])patch(es)?[/._-]/i;
+
+/** An owner that has none of these fields names no source. */
+const SOURCE_FIELDS: Readonly<Record<string, readonly string[]>> = {
+  [APPLICATION]: ['source', 'sources', 'sourceHydrator'],
+  [APPLICATION_SET]: ['generators'],
+  [HELM_RELEASE]: ['chart', 'chartRef'],
+  [KUSTOMIZATION]: ['sourceRef'],
+};
+
+/** Whether it was found in a folder that by convention holds what is never deployed. */
+export function isSample({ foundIn, marker }: Candidate): boolean {
+  return foundIn !== undefined && SAMPLE_FOLDER.test(relativePath(foundIn, marker));
+}
+
+/** Whether a file that no kustomization names is a patch. Two signs are needed: its place, its name, its content. */
+export function isUnusedPatch({ kind, path, foundIn, isLeftOut, manifests }: EntryPoint): boolean {
+  if (kind !== 'file' || foundIn === undefined) return false;
+  const isFragment = (manifest: Manifest): boolean =>
+    SOURCE_FIELDS[typeOf(manifest)]?.every((field) => valueAt(manifest.body, 'spec', field) === undefined) === true;
+  const signs = [isLeftOut, PATCH_PATH.test(relativePath(foundIn, path)), manifests.some(isFragment)];
+  return signs.filter(Boolean).length >= 2;
+}
+
+/** Lists what is invalid as unread. Only the first problem is given, since nobody is asked to correct them. */
+export function invalidFileNote(subject: string, { message, file = subject, line = 1 }: Problem): Note {
+  const remedy = 'correct it, or list it under `ignore` in tideway.yaml';
+  return { code: 'invalid-file', message: `${subject} was not read: ${message}; ${remedy}.`, origin: { file, line } };
+}
+
+/** Drops the plain files that a `.sourceignore` keeps from Flux. A source that reads one still does. */
+export function withoutSourceIgnored(
+  candidates: readonly Candidate[],
+  context: LoadContext,
+  messages: LoadMessages,
+): Candidate[] {
+  const roots = new Map<string, string | undefined>();
+  const tests = new Map<string, (file: string) => boolean>();
+  const skipped = new Set<string>();
+  const kept = candidates.filter(({ kind, path, foundIn }) => {
+    if (kind !== 'file' || foundIn === undefined) return true;
+    const root = cached(roots, dirname(path), () =>
+      ancestorsOf(dirname(path)).findLast(
+        (folder) => isInside(foundIn, folder) && kindOfPath(join(folder, '.sourceignore')),
+      ),
+    );
+    if (!root || !cached(tests, root, () => ignoredFilesOf(root, undefined))(path)) return true;
+    skipped.add(context.show(join(root, '.sourceignore')));
+    return false;
+  });
+  for (const file of skipped) {
+    const message = `The files that ${file} lists are taken not to be deployed, and were skipped.`;
+    messages.assumed.push({ code: 'not-used', message, origin: { file, line: 1 } });
+  }
+  return kept;
+}
