@@ -1,7 +1,7 @@
 rules:
   # argoproj/argo-helm charts/argo-cd/values.yaml. An Application that installs it is run by it already.
   - name: argo-cd-chart
-    match: { kind: HelmRelease, installs: argo-cd, where: 'self.spec.?values.?crds.?install.orValue(true)' }
+    match: { kind: HelmRelease, installs: argo-cd, values: { crds.install: [true, null] } }
     provides: { groups: [argoproj.io], kinds: [Application, ApplicationSet, AppProject], owned: true }
     because: The argo-cd chart installs this kind.
 

@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: argo-workflows
-      where: >-
-        !(self.spec.?values.?crds.?install.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?install.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('crds:[\\s\\S]*install: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.install' && p.value == 'false')))
+      values: { crds.install: [true, null] }
     provides:
       groups: [argoproj.io]
       kinds: [Workflow, WorkflowTemplate, ClusterWorkflowTemplate, CronWorkflow, WorkflowEventBinding]

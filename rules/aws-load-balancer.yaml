@@ -15,17 +15,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: aws-load-balancer-controller
-      where: >-
-        !self.spec.?values.?ingressClass.hasValue() &&
-        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?ingressClass.hasValue() ||
-        s.?helm.?values.orValue('').contains('ingressClass:') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name.startsWith('ingressClass'))) &&
-        !(self.spec.?values.?createIngressClassResource.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?createIngressClassResource.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('createIngressClassResource: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'createIngressClassResource' && p.value == 'false')))
+      values: { ingressClass: null, createIngressClassResource: [true, null] }
     provides: { group: networking.k8s.io, kind: IngressClass, nameFrom: "'alb'", owned: true }
     because: The aws-load-balancer-controller chart makes that class.
 

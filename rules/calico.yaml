@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: tigera-operator
-      where: >-
-        !(self.spec.?values.?manageCRDs.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?manageCRDs.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('manageCRDs: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'manageCRDs' && p.value == 'false')))
+      values: { manageCRDs: [true, null] }
     provides: { groups: [operator.tigera.io, crd.projectcalico.org], owned: true }
     because: The tigera-operator chart installs this kind.
 

@@ -4,14 +4,16 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: cert-manager
-      where: >-
-        (self.spec.?values.?installCRDs.orValue(false) == true ||
-        self.spec.?values.?crds.?enabled.orValue(false) == true ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?installCRDs.orValue(false) == true ||
-        s.?helm.?valuesObject.?crds.?enabled.orValue(false) == true ||
-        s.?helm.?values.orValue('').matches('installCRDs: .?true|crds:\\s+enabled: .?true') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name in ['installCRDs', 'crds.enabled'] && p.value == 'true')))
+      values: { crds.enabled: true }
+    provides: { groups: [cert-manager.io, acme.cert-manager.io], owned: true }
+    because: The cert-manager chart installs this kind.
+
+  # cert-manager/cert-manager deploy/charts/cert-manager/values.yaml: the older name of that value.
+  - name: cert-manager-chart-install-crds
+    match:
+      kind: [HelmRelease, Application]
+      installs: cert-manager
+      values: { installCRDs: true }
     provides: { groups: [cert-manager.io, acme.cert-manager.io], owned: true }
     because: The cert-manager chart installs this kind.
 

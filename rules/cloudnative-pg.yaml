@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: cloudnative-pg
-      where: >-
-        !(self.spec.?values.?crds.?create.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?create.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('crds:[\\s\\S]*create: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.create' && p.value == 'false')))
+      values: { crds.create: [true, null] }
     provides: { groups: [postgresql.cnpg.io], owned: true }
     because: The cloudnative-pg chart installs this kind.
 

@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: eck-operator
-      where: >-
-        !(self.spec.?values.?installCRDs.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?installCRDs.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('installCRDs: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'installCRDs' && p.value == 'false')))
+      values: { installCRDs: [true, null] }
     provides: { groups: ['*.k8s.elastic.co'], owned: true }
     because: The eck-operator chart installs this kind.
 

@@ -4,14 +4,10 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: [gateway-helm, envoy-gateway]
+      values: { crds.enabled: [true, null] }
       where: >-
         self.spec.?install.?crds.orValue('') != 'Skip' &&
-        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s, s.?helm.?skipCrds.orValue(false)) &&
-        !(self.spec.?values.?crds.?enabled.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?enabled.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('crds:[\\s\\S]*enabled: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.enabled' && p.value == 'false')))
+        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s, s.?helm.?skipCrds.orValue(false))
     provides: { groups: [gateway.envoyproxy.io], owned: true }
     because: The Envoy Gateway chart installs this kind.
 
@@ -20,14 +16,10 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: [gateway-helm, envoy-gateway]
+      values: { crds.enabled: [true, null] }
       where: >-
         self.spec.?install.?crds.orValue('') != 'Skip' &&
-        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s, s.?helm.?skipCrds.orValue(false)) &&
-        !(self.spec.?values.?crds.?enabled.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?enabled.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('crds:[\\s\\S]*enabled: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.enabled' && p.value == 'false')))
+        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s, s.?helm.?skipCrds.orValue(false))
     provides: { groups: [gateway.networking.k8s.io] }
     because: The Envoy Gateway chart installs this kind.
 

@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: external-secrets
-      where: >-
-        !(self.spec.?values.?installCRDs.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?installCRDs.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('installCRDs: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'installCRDs' && p.value == 'false')))
+      values: { installCRDs: [true, null] }
     provides: { groups: [external-secrets.io, generators.external-secrets.io], owned: true }
     because: The external-secrets chart installs this kind.
 

@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: mariadb-operator
-      where: >-
-        (self.spec.?values.?crds.?enabled.orValue(false) == true ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?enabled.orValue(false) == true ||
-        s.?helm.?values.orValue('').matches('crds:\\s+enabled: .?true') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.enabled' && p.value == 'true')))
+      values: { crds.enabled: true }
     provides: { groups: [k8s.mariadb.com], owned: true }
     because: The mariadb-operator chart installs this kind.
 

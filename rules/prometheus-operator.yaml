@@ -4,14 +4,10 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: kube-prometheus-stack
+      values: { crds.enabled: [true, null] }
       where: >-
         self.spec.?install.?crds.orValue('') != 'Skip' &&
-        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s, s.?helm.?skipCrds.orValue(false)) &&
-        !(self.spec.?values.?crds.?enabled.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?enabled.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('crds:[\\s\\S]*enabled: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.enabled' && p.value == 'false')))
+        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s, s.?helm.?skipCrds.orValue(false))
     provides: { groups: [monitoring.coreos.com], owned: true }
     because: The kube-prometheus-stack chart installs this kind.
 

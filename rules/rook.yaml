@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: rook-ceph
-      where: >-
-        !(self.spec.?values.?crds.?enabled.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?enabled.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('crds:[\\s\\S]*enabled: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.enabled' && p.value == 'false')))
+      values: { crds.enabled: [true, null] }
     provides: { groups: [ceph.rook.io, objectbucket.io], owned: true }
     because: The rook-ceph chart installs this kind.
 
@@ -18,12 +13,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: rook-ceph-cluster
-      where: >-
-        !self.spec.?values.?cephBlockPools.hasValue() &&
-        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?cephBlockPools.hasValue() ||
-        s.?helm.?values.orValue('').contains('cephBlockPools:') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name.startsWith('cephBlockPools')))
+      values: { cephBlockPools: null }
     provides: { group: storage.k8s.io, kind: StorageClass, nameFrom: "'ceph-block'" }
     because: The rook-ceph-cluster chart makes that class.
 

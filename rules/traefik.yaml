@@ -15,13 +15,9 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: traefik
+      values: { ingressClass: null }
       where: >-
-        !has(self.spec.targetNamespace) && self.spec.?releaseName.orValue('traefik') == 'traefik' &&
-        !self.spec.?values.?ingressClass.hasValue() &&
-        !self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?ingressClass.hasValue() ||
-        s.?helm.?values.orValue('').contains('ingressClass:') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name.startsWith('ingressClass')))
+        !has(self.spec.targetNamespace) && self.spec.?releaseName.orValue('traefik') == 'traefik'
       name: traefik
     provides: { group: networking.k8s.io, kind: IngressClass, owned: true }
     because: The traefik chart makes that class.

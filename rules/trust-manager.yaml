@@ -4,12 +4,7 @@ rules:
     match:
       kind: [HelmRelease, Application]
       installs: trust-manager
-      where: >-
-        !(self.spec.?values.?crds.?enabled.orValue(true) == false ||
-        self.spec.?sources.orValue([self.spec.?source.orValue({})]).exists(s,
-        s.?helm.?valuesObject.?crds.?enabled.orValue(true) == false ||
-        s.?helm.?values.orValue('').matches('crds:[\\s\\S]*enabled: .?false') ||
-        s.?helm.?parameters.orValue([]).exists(p, p.name == 'crds.enabled' && p.value == 'false')))
+      values: { crds.enabled: [true, null] }
     provides: { groups: [trust.cert-manager.io], owned: true }
     because: The trust-manager chart installs this kind.
 

@@ -1,5 +1,6 @@
 import { isPreexisting, START } from '../graph/lifecycle.ts';
 import { linkNeeds } from '../graph/link-needs.ts';
+import { readyWithoutMissing } from '../graph/missing-objects.ts';
 import { Plan, type PlanInput } from '../graph/plan.ts';
 import { orderReason, type EventId, type Graph } from '../model/graph.ts';
 import { nameOf, type KubeObject } from '../model/object.ts';
@@ -37,7 +38,7 @@ export function planPhase(root: Stack, input: PlanInput): { plan: Plan; graph: G
   addCascades(plan);
   linkNeeds(plan, input.knowledge.needs, false);
   plan.linkCauses();
-  return { plan, graph: resolveDroppableGates(plan) };
+  return { plan, graph: readyWithoutMissing(resolveDroppableGates(plan), plan.partialHealths) };
 }
 
 function addInstalled(plan: Plan, stack: Stack): void {
@@ -52,6 +53,7 @@ function applyTree(plan: Plan, stack: Stack, start: EventId, starts: Map<KubeObj
   const health = orderOf(stack).apply(plan, stack, start);
   const owner = stack.owner && plan.lifecyclesOf(stack.owner).find((lifecycle) => lifecycle.object === stack.owner);
   if (owner && health && !isPreexisting(owner)) plan.wait(plan.ready(owner), health.events, health.reason);
+  if (health?.partial) plan.partialHealths.set(health.reason, health.partial);
 
   for (const child of stack.children) {
     const lifecycle = plan.lifecyclesOf(child.owner!).find(({ object }) => object === child.owner);

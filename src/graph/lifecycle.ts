@@ -12,6 +12,8 @@ export interface Preflight {
   readonly covers: (need: Need) => boolean;
   /** Whether it runs on the server, and so calls admission webhooks. */
   readonly callsWebhooks?: boolean;
+  /** Whether it is repeated until it passes, whatever follows a refused write. */
+  readonly isRetried?: boolean;
 }
 
 export interface WriteSettings {

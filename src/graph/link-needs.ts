@@ -122,7 +122,8 @@ class Linker {
     if (!preflight?.covers(need)) return [{ event: lifecycle.applied, reason, unmet }];
     const because = `${reason.because} ${preflight.because}`;
     const code = need.role === 'kind' ? 'unknown-kind' : reason.code;
-    return [{ event: preflight.at, reason: { ...reason, because, code, objects: [need.subject] }, unmet }];
+    const early = { ...reason, because, code, objects: [need.subject] };
+    return [{ event: preflight.at, reason: early, unmet: preflight.isRetried ? undefined : unmet }];
   }
 
   #addGate(need: Need, { event, reason, unmet }: Binding): void {

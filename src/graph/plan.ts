@@ -18,6 +18,7 @@ import type { Settings } from '../model/settings.ts';
 import { makesPods } from '../model/workload.ts';
 import type { Needs } from '../needs/find-needs.ts';
 import { isPreexisting, START, type ObjectLifecycle, type Removal, type WriteSettings } from './lifecycle.ts';
+import type { PartialHealth } from './missing-objects.ts';
 
 export const OWN_STEP: Reason = { kind: 'step', because: 'One comes before the other.', imposedBy: 'Kubernetes' };
 const NO_LIFECYCLES: readonly ObjectLifecycle[] = [];
@@ -43,6 +44,8 @@ export class Plan implements Graph {
   readonly absences = new Map<KubeObject, string>();
   /** For each write, the objects that must be Healthy before the deployer notices its failure and retries. */
   readonly awaitedBeforeRetry = new Map<EventId, ReadonlySet<KubeObject>>();
+  /** The stacks that can be ready without some objects, by the reason of the gate that awaits them all. */
+  readonly partialHealths = new Map<Reason, PartialHealth>();
   /** Callbacks to run once every stack has been added. */
   readonly deferred: (() => void)[] = [];
   readonly #lifecyclesByKey = new Map<string, ObjectLifecycle[]>();

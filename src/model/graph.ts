@@ -70,6 +70,9 @@ export interface Reason {
   readonly guess?: Guess;
 }
 
+/** The `imposedBy` of a need that nobody is known to impose. */
+export const A_GUESS = 'a guess';
+
 export interface Guess {
   /** What is taken to be so, and why. */
   readonly claim: string;

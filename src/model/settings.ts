@@ -4,6 +4,8 @@ export interface Settings {
     readonly version: readonly [number, number];
     /** Globs over `group/Kind`: the kinds with a custom health check. Absent if no configuration was found. */
     readonly healthChecks?: readonly string[];
+    /** Set if the health check for Applications also reads whether they are synced. */
+    readonly awaitsSync?: true;
   };
   readonly helm: {
     readonly version: 3 | 4;

@@ -59,8 +59,15 @@ function withoutPreinstalled(found: Needs, root: Stack): Needs {
 function withoutOwnInstallation(found: Needs, root: Stack): Needs {
   const isOwn = ({ type, cluster }: KubeObject): boolean =>
     cluster === undefined && OWN_KINDS[root.deployer]?.test(type) === true;
-  const homes = new Set(root.objects.filter(isOwn).map(({ home }) => home));
-  if (homes.size === 0) return found;
+  const own = root.objects.filter(isOwn);
+  if (own.length === 0) return found;
+  const homes = new Set(own.map(({ home }) => home));
+  // Flux's objects may be in any namespace. One that the root itself creates is ordinary, unless Flux runs in it.
+  if (root.deployer === 'flux') {
+    const installers = objectsIn([root]).filter((object) => installsDeployer(object, 'flux'));
+    const running = ['flux-system', ...installers.map(({ home }) => home)];
+    for (const { type, name } of root.objects) if (type === 'Namespace' && !running.includes(name)) homes.delete(name);
+  }
   const isHome = ({ type, name, cluster }: KubeObject): boolean =>
     type === 'Namespace' && cluster === undefined && homes.has(name);
   const serving = found.needs.filter(({ subject, role }) => isOwn(subject) && (role === 'kind' || role === 'status'));

@@ -31,7 +31,7 @@ export class NeedChecker {
     // A hook's own commands are not run, so it does not wait for what it would delete itself.
     const waited = needs.filter(({ state, subject }) => !(state === 'gone' && deleters.has(subject)));
     // An approximate need is only a preferred order, with no finalizer to enforce it.
-    const binding = waited.filter(({ doubt, approximate }) => !doubt && !approximate);
+    const binding = waited.filter(({ doubt, approximate, reason }) => !doubt && !approximate && !reason.guess);
     const certain = guards.filter(({ doubt }) => !doubt);
     this.#needs = groupBy(binding, ({ subject }) => subject.key);
     this.#guards = groupBy(certain, ({ subject }) => subject.key);

@@ -136,8 +136,15 @@ describe('a sync', () =>
       ],
       install: 'web > (web) > late',
     },
-    'a manual sync does not retry': {
+    'a manual sync can be started again': {
       given: under('', [
+        `Secret login ${annotated({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
+        deployment('vault'),
+      ]),
+      install: { findings: ['retry needs-retry: Secret/login'] },
+    },
+    'an automated sync with no retries is not': {
+      given: under('automated: {}, retry: {limit: 0}', [
         `Secret login ${annotated({ 'tideway.dev/apply-needs': 'Deployment.apps/vault' })}`,
         deployment('vault'),
       ]),

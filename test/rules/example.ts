@@ -70,7 +70,9 @@ export function brings(installer: Sketch, type: string, expected: Brought): Exam
     title: `${installer} brings ${expected} for ${type}`,
     expected,
     observe(rules) {
-      const roles = investigate([`${type} sample`, installer], rules).needs.map(({ role }) => role);
+      const roles = investigate([`${type} sample`, installer], rules).needs.flatMap(({ role, reason }) =>
+        reason.guess && role === 'kind' ? [] : role,
+      );
       return roles.includes('status') ? 'operator' : roles.includes('kind') ? 'kind' : 'nothing';
     },
   };

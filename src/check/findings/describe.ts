@@ -39,6 +39,7 @@ export function findingOf(cause: SymptomGroup, deployer: DeployerName): Finding 
     kind,
     code,
     message: OWN_OUTCOMES[code] ? `${phase} ${OWN_OUTCOMES[code]}` : headline(phase, kind, deployer),
+    guess: first.guess,
     chain,
     isLoop,
     objects: distinct([first.needer, ...chain.flatMap((link) => link.objects), ...needers, ...needed]),

@@ -20,7 +20,9 @@ export function severityOfFinding(finding: Finding, strictness: Strictness): Sev
   const { level, change } = finding;
   const mayFail = isOpen(finding) && change !== 'unchanged';
   if (mayFail && (level ? level === 'error' : failsByDefault(finding, strictness))) return 'error';
-  return level || isFault(finding) ? 'warning' : 'note';
+  // A guess that an install or an update cannot finish deserves more notice than a retry does.
+  const mayStick = finding.guess && finding.kind === 'unproven' && finding.phase !== 'teardown';
+  return level || isFault(finding) || mayStick ? 'warning' : 'note';
 }
 
 /** Many teams never tear down, so a teardown race fails only on request, or when a change introduces it. */

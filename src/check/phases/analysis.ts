@@ -10,12 +10,12 @@ import { findNeeds } from '../../needs/find-needs.ts';
 import type { Rule } from '../../needs/rules/rule.ts';
 import type { Fault } from '../../prove/fault.ts';
 import type { GateIndex } from '../../prove/gate-index.ts';
-import { prove } from '../../prove/prove.ts';
 import { declaredEntries } from '../../revision/entries-of-stack.ts';
 import type { Entry } from '../../revision/entry.ts';
 import { keptObjects } from '../../revision/kept-objects.ts';
 import { nextRevisionOf } from '../../revision/next-revision.ts';
 import { treeOf, type Desired } from '../../revision/revision.ts';
+import { proveDespiteGuesses } from './guesses.ts';
 
 export interface CheckedTree extends Omit<PlanInput, 'phase' | 'settings'> {
   readonly root: Stack;
@@ -83,6 +83,7 @@ function withRemoved(before: Stack, after: Stack): Stack {
 }
 
 export interface PhaseAnalysis {
+  readonly root: Stack;
   readonly phase: Phase;
   readonly plan: Plan;
   readonly graph: Graph;
@@ -101,12 +102,12 @@ export function analyse(subject: CheckedTree, phase: Phase, settings: Settings):
   const order = treeOrderOf(root);
   if (!order || !entries) {
     const { plan, graph } = planPhase(root, input);
-    return { phase, plan, graph, ...prove(graph), overruled: [] };
+    return { root, phase, plan, graph, ...proveDespiteGuesses(graph), overruled: [] };
   }
   const cause = phase === 'teardown' ? 'teardown' : 'prune';
   const kept = keptObjects({ stack: root, entries, cause, containments: knowledge.containments });
   const own = order.planTree(root, input, { operation: OPERATIONS[phase], order: 'declared', kept });
   const { plan, network } = own;
   const faults = own.deadlocks.map((waits): Fault => ({ kind: 'deadlock', waits }));
-  return { phase, plan, graph: plan, network, faults, overruled: own.overruled.map(({ loop }) => loop) };
+  return { root, phase, plan, graph: plan, network, faults, overruled: own.overruled.map(({ loop }) => loop) };
 }

@@ -1,10 +1,11 @@
 import { groupBy } from '../../model/collections.ts';
 import { isCode, type Code } from '../../model/finding-codes.ts';
-import type { GraphEvent, Phase, Reason, Wait } from '../../model/graph.ts';
+import type { GraphEvent, Guess, Phase, Reason, Wait } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { reasonOf } from '../../prove/describe-waits.ts';
 import type { Fault, FaultKind } from '../../prove/fault.ts';
 import type { PhaseAnalysis } from './analysis.ts';
+import { guessBehind, manualSyncBetween } from './guesses.ts';
 
 /** One object that is stuck because a need is not met. */
 export interface Symptom {
@@ -18,6 +19,7 @@ export interface Symptom {
   readonly needed: readonly KubeObject[];
   readonly signature: string;
   readonly blocker?: Wait;
+  readonly guess?: Guess;
 }
 
 /** The symptoms of one finding, the clearest first. */
@@ -31,7 +33,7 @@ export function groupSymptoms(symptoms: readonly Symptom[]): SymptomGroup[] {
   const relevant = symptoms.filter(
     (one) => one.kind === 'deadlock' || (!dead.has(one.needer) && (isFault(one) || !racing.has(one.needer))),
   );
-  return [...groupBy(relevant, ({ kind, code }) => `${kind} ${code}`).values()].flatMap(connected);
+  return [...groupBy(relevant, ({ kind, code, guess }) => `${kind} ${code} ${!guess}`).values()].flatMap(connected);
 }
 
 export function symptomOf(analysis: PhaseAnalysis, found: Fault): Symptom | undefined {
@@ -53,7 +55,10 @@ export function symptomOf(analysis: PhaseAnalysis, found: Fault): Symptom | unde
   const direct = other === undefined ? undefined : events[other]!.object;
   const needed = direct ? [direct] : (reason.objects?.slice(1) ?? []);
   const signature = signatureOf(analysis.phase, needer, needed[0]);
-  return { kind: fault.kind, code: codeOf(fault, reason, stuck), analysis, fault, needer, needed, signature };
+  const isOfTiming = fault.kind !== 'deadlock' && analysis.phase !== 'teardown';
+  const guess = guessBehind(fault) ?? (isOfTiming ? manualSyncBetween(analysis.root, needer, needed) : undefined);
+  const kind = guess && isFault(fault) ? 'unproven' : fault.kind;
+  return { kind, code: codeOf(fault, reason, stuck), analysis, fault, needer, needed, signature, guess };
 }
 
 /** Says who needs what, independently of files and order. Baselines store these strings. */

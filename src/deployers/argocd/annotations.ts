@@ -1,3 +1,4 @@
+import { APPLICATION } from '../../kube/gitops-types.ts';
 import type { Unmet } from '../../model/graph.ts';
 import { numberAt, textsAt, valueAt } from '../../model/json.ts';
 import { annotationList, type KubeObject } from '../../model/object.ts';
@@ -63,13 +64,18 @@ export function syncOption(name: string, object?: KubeObject, application?: Kube
   return own ?? (application && find(textsAt(application.body, 'spec', 'syncPolicy', 'syncOptions')));
 }
 
-/** Returns what Argo CD does after a refused write. With unlimited retries it only waits, which is `undefined`. */
+export function isSyncedByHand({ type, body }: KubeObject): boolean {
+  const automated = valueAt(body, 'spec', 'syncPolicy', 'automated');
+  return type === APPLICATION && (!automated || valueAt(automated, 'enabled') === false);
+}
+
+/** Returns what follows a refused write. With unlimited retries Argo CD only waits, which is `undefined`. */
 export function retriesOf(application: KubeObject | undefined): Unmet | undefined {
-  if (!application) return 'retry';
-  const policy = valueAt(application.body, 'spec', 'syncPolicy');
-  const automated = valueAt(policy, 'automated') && valueAt(policy, 'automated', 'enabled') !== false;
-  const limit = valueAt(policy, 'retry') ? (numberAt(policy, 'retry', 'limit') ?? 0) : automated ? 5 : 0;
-  return limit < 0 ? undefined : limit > 0 ? 'retry' : 'fail';
+  const retry = valueAt(application?.body, 'spec', 'syncPolicy', 'retry');
+  if (!application || !retry) return 'retry';
+  const limit = numberAt(retry, 'limit') ?? 0;
+  // Whoever syncs by hand can sync again, whereas an automated sync never tries a failed revision anew.
+  return limit < 0 ? undefined : limit > 0 || isSyncedByHand(application) ? 'retry' : 'fail';
 }
 
 export const ARGO_ANNOTATIONS: readonly AnnotationRule[] = [

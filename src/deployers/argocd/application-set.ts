@@ -74,8 +74,12 @@ export function deleteApplications(plan: Plan, { owner, objects }: GeneratedStac
   return sequence.finish('the end of the deletion');
 }
 
+export function isRollingSync({ type, body }: KubeObject): boolean {
+  return type === APPLICATION_SET && textAt(body, 'spec', 'strategy', 'type') === 'RollingSync';
+}
+
 function stepsOf(set: KubeObject): readonly Json[] {
-  return textAt(set.body, 'spec', 'strategy', 'type') === 'RollingSync' ? listAt(set.body, ...STEPS) : [];
+  return isRollingSync(set) ? listAt(set.body, ...STEPS) : [];
 }
 
 /** Groups Applications by the first RollingSync step that selects them, or -1 if none does. */

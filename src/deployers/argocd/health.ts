@@ -1,4 +1,5 @@
 import type { ObjectLifecycle } from '../../graph/lifecycle.ts';
+import type { PartialHealth } from '../../graph/missing-objects.ts';
 import { OWN_STEP, type Plan } from '../../graph/plan.ts';
 import { APPLICATION } from '../../kube/gitops-types.ts';
 import { cached } from '../../model/collections.ts';
@@ -15,11 +16,11 @@ import { SCRIPTED_KINDS } from './scripted-kinds.ts';
 
 type Argo = Settings['argocd'];
 
-const CHECKED = [
+/** The kinds whose health check is compiled into Argo CD. */
+const BUILT_IN = [
   ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'].map((kind) => `apps/${kind}`),
   ...['/Pod', '/PersistentVolumeClaim', '/Service', 'batch/Job', 'networking.k8s.io/Ingress'],
   ...['apiregistration.k8s.io/APIService', 'autoscaling/HorizontalPodAutoscaler', 'argoproj.io/Workflow'],
-  ...Object.entries(SCRIPTED_KINDS).flatMap(([group, kinds]) => kinds.split(/\s+/).map((kind) => `${group}/${kind}`)),
 ];
 const SUSPENDING_FIELDS = new Map([
   ['Deployment.apps', 'paused'],
@@ -35,8 +36,39 @@ export function isAtLeast({ version }: Argo, major: number, minor: number): bool
 export function hasHealthCheck(argo: Argo, { group, kind, type }: KubeObject): boolean {
   if (!known.has(argo)) known.set(argo, new Map());
   return cached(known.get(argo)!, type, () =>
-    [...CHECKED, ...(argo.healthChecks ?? [])].some((glob) => matchesGlob(glob, `${group}/${kind}`)),
+    [...BUILT_IN, ...scriptedKindsOf(argo), ...(argo.healthChecks ?? [])].some((glob) =>
+      matchesGlob(glob, `${group}/${kind}`),
+    ),
   );
+}
+
+function scriptedKindsOf(argo: Argo): string[] {
+  return SCRIPTED_KINDS.filter(({ since }) => isAtLeast(argo, ...since))
+    .flatMap(({ kinds }) => Object.entries(kinds))
+    .flatMap(([group, kinds]) => kinds.split(/\s+/).map((kind) => `${group}/${kind}`));
+}
+
+/**
+ * From 3.4, missing objects count against an Application's health only if all are missing. Before, those count whose
+ * check is built in or set for their exact kind. A check of Applications that also reads their sync misses none.
+ */
+export function partialHealthOf(
+  argo: Argo,
+  members: readonly { lifecycle: ObjectLifecycle; healthy: EventId }[],
+): PartialHealth | undefined {
+  if (argo.awaitsSync) return undefined;
+  const isNew = isAtLeast(argo, 3, 4);
+  const counted = new Set(isNew ? [] : [...BUILT_IN, ...(argo.healthChecks ?? [])]);
+  // A missing child Application has never counted.
+  counted.delete('argoproj.io/Application');
+  return {
+    members: members.map(({ lifecycle: { object, applied, existed }, healthy }) => ({
+      applied,
+      healthy,
+      mustExist: !existed && counted.has(`${object.group}/${object.kind}`),
+    })),
+    needsOne: isNew && !members.some(({ lifecycle }) => lifecycle.existed),
+  };
 }
 
 /** Returns the event at which Argo CD counts an object as Healthy. Without a health check, that is its apply. */

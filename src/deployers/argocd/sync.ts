@@ -20,7 +20,7 @@ import {
   syncOption,
   waveOf,
 } from './annotations.ts';
-import { isAtLeast, whenHealthy } from './health.ts';
+import { isAtLeast, partialHealthOf, whenHealthy } from './health.ts';
 
 export const PHASES = ['PreSync', 'Sync', 'PostSync'];
 const SYNC = PHASES.indexOf('Sync');
@@ -33,7 +33,7 @@ export class Sync {
   readonly #stack: Stack;
   readonly #sequence: Sequence;
   readonly #hooks: ObjectLifecycle[] = [];
-  readonly #healthy: EventId[] = [];
+  readonly #members: { lifecycle: ObjectLifecycle; healthy: EventId }[] = [];
 
   constructor(plan: Plan, stack: Stack, start: EventId) {
     this.#plan = plan;
@@ -59,7 +59,8 @@ export class Sync {
     removeSucceeded(this.#sequence, this.#hooks, 'the clean-up after the sync', cleanUp);
     this.#sequence.finish('the end of the sync');
     const because = 'An Application is Healthy when all its objects are, hooks aside.';
-    return { events: this.#healthy, reason: orderReason('Argo CD', because) };
+    const partial = partialHealthOf(this.#plan.input.settings.argocd, this.#members);
+    return { events: this.#members.map(({ healthy }) => healthy), reason: orderReason('Argo CD', because), partial };
   }
 
   #accountForUnapplied(object: KubeObject): void {
@@ -123,7 +124,11 @@ export class Sync {
         awaited.push(waitsForAll || hook ? healthy : lifecycle.applied);
         lifecycles.push(lifecycle);
         if (hook) this.#hooks.push(lifecycle);
-        else this.#healthy.push(object.annotations[IGNORE_HEALTH] === 'true' ? lifecycle.applied : healthy);
+        else
+          this.#members.push({
+            lifecycle,
+            healthy: object.annotations[IGNORE_HEALTH] === 'true' ? lifecycle.applied : healthy,
+          });
       }
     }
     sequence.await(awaited);

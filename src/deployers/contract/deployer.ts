@@ -1,3 +1,4 @@
+import type { PartialHealth } from '../../graph/missing-objects.ts';
 import type { Plan, PlanInput } from '../../graph/plan.ts';
 import type { Code } from '../../model/finding-codes.ts';
 import type { EventId, Gate, Phase, Reason, Wait } from '../../model/graph.ts';
@@ -54,6 +55,8 @@ interface Validation {
 export interface OwnerReadiness {
   readonly events: readonly EventId[];
   readonly reason: Reason;
+  /** Set if the owner can also be ready while some objects are missing. */
+  readonly partial?: PartialHealth;
 }
 
 /** The order that a tool imposes on one stack. Each child stack follows its own deployer. */

@@ -11,6 +11,7 @@ import {
   RESOURCE_SET,
 } from '../../kube/gitops-types.ts';
 import { place } from '../../kube/placement.ts';
+import { hasFluxPolicy, isIgnoredByFlux } from '../../model/flux-policies.ts';
 import { orderReason, type EventId } from '../../model/graph.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { keyOf, nameOf, originOf, typeOf, type KubeObject } from '../../model/object.ts';
@@ -59,9 +60,7 @@ const fluxOrder: StackOrder = {
 
 function deleteAll(sequence: Sequence, objects: readonly KubeObject[]): EventId[] {
   const because = 'Flux sends its deletes in reverse kind order without waiting, and dependsOn plays no part.';
-  const deleted = objects.filter(
-    ({ labels, annotations }) => (annotations[FLUX_PRUNE] ?? labels[FLUX_PRUNE]) !== 'disabled',
-  );
+  const deleted = objects.filter((object) => !hasFluxPolicy(object, 'prune', 'disabled') && !isIgnoredByFlux(object));
   return sequence.removeInTurn(inKindOrder(deleted).reverse(), 'the deletion', because);
 }
 

@@ -6,8 +6,8 @@ import { CRD } from '../../kube/crd.ts';
 import { HELM_RELEASE } from '../../kube/gitops-types.ts';
 import { isCustom } from '../../kube/group-kind.ts';
 import { compareText } from '../../model/collections.ts';
-import { orderReason, type BarrierName, type EventId } from '../../model/graph.ts';
-import { textAt, valueAt } from '../../model/json.ts';
+import { orderReason, type BarrierName, type EventId, type Unmet } from '../../model/graph.ts';
+import { numberAt, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Stack } from '../../model/stack.ts';
@@ -52,13 +52,14 @@ const helmOrder: StackOrder = {
         plan.absences.set(object, events.length > 0 ? `is a ${events.join(' and ')} hook` : DROPPED);
     }
 
+    const unmet = retriesOf(stack.owner, operation);
     installCrds(sequence, stack);
     const preflight = resolveKinds(sequence, stack);
     runHooks(sequence, stack, `pre-${operation}`);
     const { version } = helmSettingsFor(plan, stack);
     const lifecycles = batchesOf(objects.filter(isTemplated), KINDS[version]).flatMap((batch) => {
       sequence.step({ label: { code: 'step', name: batch[0]!.kind, of: `the ${operation}` }, because: INSTALL_ORDER });
-      const written = batch.map((object) => sequence.write(object, { unmet: 'fail', preflight }));
+      const written = batch.map((object) => sequence.write(object, { unmet, preflight }));
       sequence.await(
         written.map((lifecycle) => (lifecycle.object.type === CRD ? plan.ready(lifecycle) : lifecycle.applied)),
       );
@@ -69,7 +70,7 @@ const helmOrder: StackOrder = {
       batchesOf(pruned ?? [], KINDS[version]),
       { code: 'prune' },
       'Helm prunes before it waits.',
-      'fail',
+      unmet,
     );
 
     sequence.step({ label: WAIT, because: 'With --wait, Helm goes on only when every object is ready.' });
@@ -122,19 +123,20 @@ function installCrds(sequence: Sequence, { objects, removed, owner }: Stack): vo
   const isSent = !removed || (valueAt(owner?.body, 'spec', 'upgrade', 'crds') ?? 'Skip') !== 'Skip';
   sequence.step({ label: { code: 'step', name: 'crds/' }, because: 'Helm installs crds/ before anything else.' });
   for (const crd of objects.filter(isInCrdsFolder)) {
-    if (isSent) sequence.await([plan.ready(sequence.write(crd, { unmet: 'fail' }))]);
+    if (isSent) sequence.await([plan.ready(sequence.write(crd, { unmet: owner ? undefined : 'fail' }))]);
     else if (plan.input.existing?.has(crd.key)) plan.addExisting(crd);
     else plan.absences.set(crd, 'is in crds/, which an upgrade never touches');
   }
 }
 
-function resolveKinds(sequence: Sequence, { objects, namespace: name }: Stack): Preflight {
+function resolveKinds(sequence: Sequence, { objects, owner, namespace: name }: Stack): Preflight {
   const because = 'Helm looks up the kind of every ordinary object before it sends any.';
   const at = sequence.step({ label: 'the look-up of kinds', because });
   // Helm stores the release in its namespace, so the namespace exists before the chart is applied.
   const home = objects.find((object) => object.type === 'Namespace' && object.name === name);
   if (home) sequence.await([sequence.write(home).applied]);
-  return { at, because, covers: ({ role }) => role === 'kind' };
+  // Flux tries again without limit after a failure that stored no release.
+  return { at, because, covers: ({ role }) => role === 'kind', isRetried: owner?.type === HELM_RELEASE };
 }
 
 function whenWaitEnds(plan: Plan, stack: Stack, lifecycle: ObjectLifecycle): EventId {
@@ -150,7 +152,8 @@ function whenWaitEnds(plan: Plan, stack: Stack, lifecycle: ObjectLifecycle): Eve
 const SERIAL = 'Helm runs hooks one at a time, by weight and then by name, and waits for a Job or a Pod to finish.';
 
 function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
-  if (disablesHooks(stack.owner, hook.replace(/^(pre|post)-/, ''))) return;
+  const operation = hook.replace(/^(pre|post)-/, '');
+  if (disablesHooks(stack.owner, operation)) return;
   const { plan } = sequence;
   const { version, wait } = helmSettingsFor(plan, stack);
   const due = stack.objects.filter((object) => helmEventsOf(object)?.includes(hook));
@@ -163,7 +166,7 @@ function runHooks(sequence: Sequence, stack: Stack, hook: string): void {
     const continues = index > 0 && weightOf(hooks[index - 1]!) === weightOf(object);
     sequence.step({ label, because: SERIAL, annotations: [HELM_WEIGHT, HELM_HOOK], continues });
     const former = deletedByPolicy(object, 'before-hook-creation') ? plan.survivorOf(object) : undefined;
-    const lifecycle = sequence.write(object, { hook, unmet: 'fail' });
+    const lifecycle = sequence.write(object, { hook, unmet: retriesOf(stack.owner, operation) });
     if (former) plan.wait(lifecycle.applied, [sequence.remove(former, 'fail').gone], sequence.reason);
     // A CRD is Established within moments, so we report no race with the next hook.
     sequence.await([runsAsHook(object) || object.type === CRD ? plan.ready(lifecycle) : lifecycle.applied]);
@@ -211,6 +214,14 @@ function helmSettingsFor(plan: Plan, { owner, removed }: Stack): Settings['helm'
     wait: disables('disableWait') ? 'none' : strategy,
     waitForJobs: !disables('disableWaitForJobs'),
   };
+}
+
+/** Returns what follows a refused write. Helm gives up, but a HelmRelease can ask for retries, or unlimited ones. */
+function retriesOf(owner: KubeObject | undefined, operation: string): Unmet | undefined {
+  const action = valueAt(owner?.body, 'spec', operation);
+  const retries = numberAt(action, 'remediation', 'retries') ?? 0;
+  if (retries < 0 || textAt(action, 'strategy', 'name') === 'RetryOnFailure') return undefined;
+  return retries > 0 ? 'retry' : 'fail';
 }
 
 export function disablesHooks(owner: KubeObject | undefined, operation: string): boolean {

@@ -80,6 +80,7 @@ function steeringNeeds({ needs, effects }: Needs): Need[] {
     // Approximate needs can form a cycle that the install did not have, which must not block a deletion for ever.
     if (need.approximate) return [{ ...need, doubt: 'doubtful' }];
     if (need.role === 'status') return [{ ...need, doubt: 'hint' }];
+    if (need.reason.guess && !need.doubt && need.role !== 'pods') return [{ ...need, doubt: 'doubtful' }];
     if (need.role !== 'pods') return [need];
     const state = need.survives === undefined ? 'exists' : need.state;
     const hint = { ...need, state, doubt: 'hint' } as const;

@@ -99,12 +99,12 @@ function withoutEmptySections(value: unknown): unknown {
 }
 
 function ruleErrors(rule: RuleSpec): { path: Path; message: string }[] {
-  const { to, needs, provides, lasting, finalizer, readyWhen, failedWhen } = rule;
+  const { to, needs, provides, lasting, operator, finalizer, readyWhen, failedWhen } = rule;
   const expression = (source: string | undefined, variables = MATCH_VARIABLES): string | undefined =>
     source === undefined ? undefined : compileErrorOf(source, variables);
-  const says = [needs, provides, finalizer, readyWhen, failedWhen].some((field) => field !== undefined);
+  const says = [needs, provides, operator, finalizer, readyWhen, failedWhen].some((field) => field !== undefined);
   const checks: [Path, string | false | undefined][] = [
-    [[], !says && !to && 'it says nothing; give it needs, provides, finalizer, readyWhen or failedWhen'],
+    [[], !says && !to && 'it says nothing; give it needs, provides, operator, finalizer, readyWhen or failedWhen'],
     [['to'], to && !needs && '`to` goes with `needs`'],
     [['needs'], needs && !to && '`needs` goes with `to`: apply, ready or delete'],
     [['lasting'], lasting && to !== 'ready' && '`lasting` goes with `to: ready`'],

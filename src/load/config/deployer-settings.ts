@@ -9,12 +9,15 @@ const HEALTH_KEY = 'resource.customizations.health.';
 
 export function settingsOf({ argocd = {}, helm = {} }: Config, manifests: readonly Manifest[]): Settings {
   const [major = 0, minor = 0] = argocd.version?.replace('v', '').split('.').map(Number) ?? [];
-  const checks = [argocd.healthChecks, ...manifests.map(healthChecksIn)].filter((kinds) => kinds !== undefined);
+  const configs = manifests.filter(configuresArgoCd);
+  const checks = configs.flatMap(healthChecksIn);
+  const healthChecks = distinct([...(argocd.healthChecks ?? []), ...checks.map(({ kinds }) => kinds)]);
   const version = helm.version ?? DEFAULT_SETTINGS.helm.version;
   return {
     argocd: {
       version: argocd.version ? [major, minor] : DEFAULT_SETTINGS.argocd.version,
-      ...(checks.length > 0 && { healthChecks: distinct(checks.flat()) }),
+      ...((argocd.healthChecks || configs.length > 0) && { healthChecks }),
+      ...(checks.some(readsSync) && { awaitsSync: true }),
     },
     helm: {
       version,
@@ -28,31 +31,45 @@ export function configuresArgoCd({ group, kind, name }: Manifest): boolean {
   return (kind === 'ConfigMap' && name === 'argocd-cm') || (kind === 'ArgoCD' && group === 'argoproj.io');
 }
 
-function healthChecksIn(manifest: Manifest): string[] | undefined {
-  if (!configuresArgoCd(manifest)) return undefined;
-  const { kind, body } = manifest;
+/** A custom health check: a glob over `group/Kind`, and its Lua. */
+interface HealthCheck {
+  readonly kinds: string;
+  readonly script: string;
+}
+
+function healthChecksIn({ kind, body }: Manifest): HealthCheck[] {
   if (kind === 'ConfigMap') return checksInKeys(recordAt(body, 'data'));
   return [
-    ...listAt(body, 'spec', 'resourceHealthChecks').map(
-      (check) => `${textAt(check, 'group') ?? ''}/${textAt(check, 'kind') ?? ''}`,
-    ),
+    ...listAt(body, 'spec', 'resourceHealthChecks').map((check) => ({
+      kinds: `${textAt(check, 'group') ?? ''}/${textAt(check, 'kind') ?? ''}`,
+      script: textAt(check, 'check') ?? '',
+    })),
     ...checksInKeys(recordAt(body, 'spec', 'extraConfig')),
     ...checksInText(textAt(body, 'spec', 'resourceCustomizations')),
   ];
 }
 
-function checksInKeys(data: JsonObject): string[] {
+function checksInKeys(data: JsonObject): HealthCheck[] {
   const own = Object.keys(data).filter((key) => key.startsWith(HEALTH_KEY));
   return [
-    ...own.map((key) => asGlob(key.slice(HEALTH_KEY.length).replace('_', '/'))),
+    ...own.map((key) => ({
+      kinds: asGlob(key.slice(HEALTH_KEY.length).replace('_', '/')),
+      script: textAt(data, key) ?? '',
+    })),
     ...checksInText(textAt(data, 'resource.customizations')),
   ];
 }
 
-function checksInText(text = ''): string[] {
-  return Object.entries(recordAt(parseValue(text))).flatMap(([key, entry]) =>
-    textAt(entry, 'health.lua') === undefined ? [] : asGlob(key),
-  );
+function checksInText(text = ''): HealthCheck[] {
+  return Object.entries(recordAt(parseValue(text))).flatMap(([key, entry]) => {
+    const script = textAt(entry, 'health.lua');
+    return script === undefined ? [] : { kinds: asGlob(key), script };
+  });
+}
+
+/** The check in Argo CD's manual only copies the child's health. Many teams also have it wait for the child's sync. */
+function readsSync({ kinds, script }: HealthCheck): boolean {
+  return kinds === 'argoproj.io/Application' && /\.(sync|operationState)\b/.test(script.replace(/--.*/g, ''));
 }
 
 /** A key with no group is a core kind, unless its wildcard can stand for the slash too. */

@@ -1,4 +1,5 @@
 import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event } from 'js-yaml';
+import { dropUnknownTags, KUBECTL_SCHEMA } from '../../kube/yaml-scalars.ts';
 import type { Json, Path } from '../../model/json.ts';
 import type { Origin } from '../../model/object.ts';
 import { messageOf, problemAt } from '../../model/problem.ts';
@@ -6,7 +7,6 @@ import { readText } from '../files/files.ts';
 import { LoadMessages } from '../result/result.ts';
 import { aliasLimit, AliasLimitError, type AliasLimit } from './alias-limit.ts';
 import { lineBreaksIn, offsetOf } from './field-lines.ts';
-import { dropUnknownTags, KUBECTL_SCHEMA } from './scalars.ts';
 
 const DEEPEST_NESTING = 200;
 const MOST_LINES_REINDENTED = 500;

@@ -1,6 +1,6 @@
 import { builtInType } from '../../kube/built-in-types.ts';
 import { cached, distinct, pushTo } from '../../model/collections.ts';
-import { imposedByRule, type Reason } from '../../model/graph.ts';
+import { imposedByRule, type Guess, type Reason } from '../../model/graph.ts';
 import {
   anyOf,
   type Containment,
@@ -10,11 +10,12 @@ import {
   type Need,
   type Note,
 } from '../../model/need.ts';
-import { typeOf, type KubeObject, type Place } from '../../model/object.ts';
+import { nameOf, typeOf, type KubeObject, type Place } from '../../model/object.ts';
+import { listed } from '../../model/phrases.ts';
 import type { Problem } from '../../model/problem.ts';
 import { removesProvided } from '../rules/installers.ts';
 import type { Rule } from '../rules/rule.ts';
-import { matchesAny, namesFrom, rulesAbout, selectsType } from '../rules/selector.ts';
+import { matchesAny, namesFrom, rulesAbout, selectsType, unseenValues } from '../rules/selector.ts';
 import { keyIn, ObjectIndex } from './object-index.ts';
 
 export interface NeedsOptions {
@@ -99,7 +100,15 @@ export class NeedsBuilder implements Facts {
     if (provisions.length > 0 && state !== 'gone') {
       const use = reference.naming?.(what) ?? reason.because;
       const because = `${use} ${provisions[0]!.rule.because ?? `${what} is made at run time.`}`;
-      this.need({ subject, to, doubt, role, lasting, ...provided(provisions), reason: { ...reason, because } });
+      this.need({
+        subject,
+        to,
+        doubt,
+        role,
+        lasting,
+        ...provided(provisions),
+        reason: { ...reason, because, guess: guessAbout(provisions) },
+      });
     } else if (!doubt && state !== 'gone') {
       const message = `${what} is not in the input, and is taken to be there.`;
       const note = { code: 'external-object', message, external: what, object: subject };
@@ -117,6 +126,17 @@ export function provided(provisions: readonly Provision[]): Pick<Need, 'targets'
   const providers = distinct(provisions.map(({ provider }) => provider));
   const survives = provisions.some(({ provider, rule }) => !removesProvided(provider, rule));
   return { ...anyOf(providers, 'ready'), survives };
+}
+
+/** Returns a guess if each rule takes a chart value to have its default, where unread values may say otherwise. */
+export function guessAbout(provisions: readonly Provision[]): Guess | undefined {
+  const unseen = provisions.map(({ provider, rule }) => unseenValues(rule.match, provider));
+  if (!provisions[0] || unseen.some((paths) => paths.length === 0)) return undefined;
+  const paths = listed(unseen[0]!);
+  return {
+    claim: `${nameOf(provisions[0].provider)} also takes values from elsewhere, which are taken to leave ${paths} unset.`,
+    settle: `Have its chart read with \`tideway fetch\`, or set ${paths} in its own values.`,
+  };
 }
 
 export function byKubernetes(because: string, at?: Place, objects?: readonly KubeObject[]): Reason {

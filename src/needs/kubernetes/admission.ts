@@ -6,7 +6,7 @@ import { anyOf, type Guard, type NeedCondition } from '../../model/need.ts';
 import { groupKindOf, nameOf, typeOf, type KubeObject, type StringMap } from '../../model/object.ts';
 import { startsPodsNow } from '../../model/workload.ts';
 import { byKubernetes, type NeedsBuilder } from '../builder/needs-builder.ts';
-import { finalizerOf } from './operators.ts';
+import { finalizerOf } from './operator-needs.ts';
 import type { ServiceBackends } from './service-backends.ts';
 
 const GROUP = 'admissionregistration.k8s.io';

@@ -6,9 +6,10 @@ import { isPatch } from '../../model/eno/patch.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
 import { anyOf } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { byKubernetes, byRule, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
+import { byKubernetes, byRule, guessAbout, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
 import { keyIn } from '../builder/object-index.ts';
 import type { ServiceBackends } from './service-backends.ts';
+import { subscriptionsBringing } from './subscriptions.ts';
 
 const IN_NAMESPACE = byKubernetes('An object can be created only in a namespace that exists and is not terminating.');
 const EMPTIES_NAMESPACE = byKubernetes('Deleting a namespace deletes everything in it.');
@@ -51,15 +52,19 @@ export function kindNeeds(builder: NeedsBuilder, backends: ServiceBackends): voi
           : installers[0] && {
               ...provided(installers),
               survives: true,
-              reason: byRule(installers[0].rule, `It installs the CRD of ${first.kind}.`),
+              reason: {
+                ...byRule(installers[0].rule, `It installs the CRD of ${first.kind}.`),
+                guess: guessAbout(installers),
+              },
             };
     if (!source) {
       const message = `Nothing in the input defines ${first.type}; its CRD and operator are taken to be there.`;
       builder.assume(first.type, { code: 'external-kind', message, external: first.kind, object: first });
-      continue;
     }
+    const need = source ?? subscriptionsBringing(builder, first);
+    if (!need) continue;
     for (const subject of members) {
-      builder.need({ subject, to: 'apply', role: 'kind', ...source });
+      builder.need({ subject, to: 'apply', role: 'kind', ...need });
       if (definitions[0]) conversionNeeds(builder, backends, subject, definitions[0]);
     }
   }

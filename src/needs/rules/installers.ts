@@ -1,12 +1,26 @@
 import { finalizersOf } from '../../kube/finalizers.ts';
 import { APPLICATION, HELM_RELEASE } from '../../kube/gitops-types.ts';
-import { listAt, textAt, valueAt } from '../../model/json.ts';
+import { listAt, textAt, valueAt, type Json } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Rule } from './rule.ts';
 
+export const SUBSCRIPTION = 'Subscription.operators.coreos.com';
+
 /** Lists the charts or packages that an object installs, by the last segment of their names. */
-export function installedBy({ type, body }: KubeObject): string[] {
-  return namesIn(type, body).flatMap((name) => (name ? [name.slice(name.lastIndexOf('/') + 1)] : []));
+export function installedBy(object: KubeObject): string[] {
+  return namesIn(object).flatMap((name) => (name ? [lastSegmentOf(name)] : []));
+}
+
+/** Lists the sources of an Application that name a chart. */
+export function chartSourcesOf({ body }: KubeObject): { chart: string; source: Json | undefined }[] {
+  return [valueAt(body, 'spec', 'source'), ...listAt(body, 'spec', 'sources')].flatMap((source) => {
+    const chart = textAt(source, 'chart');
+    return chart ? { chart: lastSegmentOf(chart), source } : [];
+  });
+}
+
+function lastSegmentOf(name: string): string {
+  return name.slice(name.lastIndexOf('/') + 1);
 }
 
 /** Whether deleting an Application also deletes its objects, which it does only with Argo CD's resources finalizer. */
@@ -20,14 +34,15 @@ export function removesProvided(provider: KubeObject, { provides }: Rule): boole
   return !!provides?.owned && (provider.type !== APPLICATION || cascades(provider));
 }
 
-function namesIn(type: string, body: KubeObject['body']): (string | undefined)[] {
+function namesIn(object: KubeObject): (string | undefined)[] {
+  const { type, body } = object;
   switch (type) {
     case HELM_RELEASE:
       // A chartRef names an OCIRepository or a HelmChart, which is called after its chart by convention.
       return [textAt(body, 'spec', 'chart', 'spec', 'chart') ?? textAt(body, 'spec', 'chartRef', 'name')];
     case APPLICATION:
-      return [valueAt(body, 'spec', 'source'), ...listAt(body, 'spec', 'sources')].map((s) => textAt(s, 'chart'));
-    case 'Subscription.operators.coreos.com':
+      return chartSourcesOf(object).map(({ chart }) => chart);
+    case SUBSCRIPTION:
       return [textAt(body, 'spec', 'name')];
     default:
       return [];

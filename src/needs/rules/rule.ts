@@ -9,6 +9,7 @@ export const described = <Schema extends v.GenericSchema>(
   undefined
 > => v.optional(v.pipe(schema, v.description(description)));
 const globs = v.union([v.string(), v.array(v.string())]);
+const chartValue = v.nullable(v.union([v.string(), v.number(), v.boolean()]));
 
 const selectorFields = {
   group: described(globs, 'The API group, as a glob or a list of globs. The core group is "".'),
@@ -19,6 +20,10 @@ const selectorFields = {
   installs: described(
     globs,
     'The chart or package that a HelmRelease, an Application or an OLM Subscription installs.',
+  ),
+  values: described(
+    v.record(v.string(), v.union([chartValue, v.array(chartValue)])),
+    'Values that a HelmRelease or an Application gives its chart, by path: a value or a list of them. Null is unset.',
   ),
   where: described(v.string(), 'CEL. `self` is the matched object and, in `needs`, `other` is the candidate.'),
 };
@@ -57,6 +62,10 @@ export const RuleSchema = v.strictObject({
       owned: described(v.boolean(), 'Deleting the object removes what it made, or the operator that it installed.'),
     }),
     'What the object brings once it is ready.',
+  ),
+  operator: described(
+    v.union([v.pipe(v.string(), v.nonEmpty()), v.literal(false)]),
+    'The workload that reconciles it, as a glob over name or namespace/name, or false if that is not in the input.',
   ),
   finalizer: described(
     v.union([v.pipe(v.string(), v.nonEmpty()), v.literal(false)]),

@@ -3,6 +3,7 @@ import { hasLabels } from '../../kube/label-selector.ts';
 import { isGlob, matchesGlob } from '../../model/glob.ts';
 import { textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { chartValuesOf } from './chart-values.ts';
 import { installedBy } from './installers.ts';
 import type { Rule, Selector } from './rule.ts';
 
@@ -24,11 +25,26 @@ export function selects(selector: Selector, candidate: KubeObject, subject?: Kub
   if (!selectsType(selector, candidate) || !matchesAny(name, candidate.name)) return false;
   if (!matchesAny(namespace, candidate.namespace) || (labels && !hasLabels(candidate.labels, labels))) return false;
   if (installs !== undefined && !installedBy(candidate).some((chart) => matchesAny(installs, chart))) return false;
+  if (selector.values && !hasValues(selector, candidate)) return false;
   if (where === undefined) return true;
   const result = subject
     ? compile(where, NEEDS_VARIABLES).evaluate({ self: withIdentity(subject), other: withIdentity(candidate) })
     : compile(where, MATCH_VARIABLES).evaluate({ self: withIdentity(candidate) });
   return 'value' in result && result.value === true;
+}
+
+function hasValues({ installs, values = {} }: Selector, installer: KubeObject): boolean {
+  const given = chartValuesOf(installer, (chart) => matchesAny(installs, chart));
+  return (
+    !!given &&
+    Object.entries(values).every(([path, wanted]) => [wanted].flat().some((one) => one === (given.at(path) ?? null)))
+  );
+}
+
+/** Lists the paths that a selector took to be unset, although values outside the manifest may set them. */
+export function unseenValues({ installs, values }: Selector, installer: KubeObject): string[] {
+  const given = values && chartValuesOf(installer, (chart) => matchesAny(installs, chart));
+  return given?.hasMore ? Object.keys(values!).filter((path) => given.at(path) === undefined) : [];
 }
 
 /** Evaluates an expression to a list of names, which is empty if the expression fails. */

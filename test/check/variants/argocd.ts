@@ -391,7 +391,7 @@ export default [
       'root.yaml': [
         s.argoConfig('argoproj.io_Application'),
         s.application('kinds'),
-        s.application('widgets', 0, { policy: ok ? 'retry: {limit: 5}' : '' }),
+        s.application('widgets', 0, { policy: `automated: {}, retry: {limit: ${ok ? 5 : 0}}` }),
       ],
       'kinds/all.yaml': [s.crd('Widget', 'example.com')],
       'widgets/all.yaml': [`Widget.example.com one`],

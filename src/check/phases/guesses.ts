@@ -1,0 +1,45 @@
+import { isSyncedByHand } from '../../deployers/argocd/annotations.ts';
+import { isRollingSync } from '../../deployers/argocd/application-set.ts';
+import type { Graph, Guess } from '../../model/graph.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { stacksByObject, type Stack } from '../../model/stack.ts';
+import { reasonOf } from '../../prove/describe-waits.ts';
+import type { Fault } from '../../prove/fault.ts';
+import { prove, type Proof } from '../../prove/prove.ts';
+
+export function guessBehind({ waits }: Fault): Guess | undefined {
+  return waits.map((wait) => reasonOf(wait).guess).find(Boolean);
+}
+
+/**
+ * The prover breaks each cycle that it finds, so one that rests on a guess could hide one that does not. If there is
+ * such a cycle, the deadlocks that count are found again without the guesses.
+ */
+export function proveDespiteGuesses(graph: Graph): Proof {
+  const proof = prove(graph);
+  const isDeadlock = ({ kind }: Fault): boolean => kind === 'deadlock';
+  if (!proof.faults.some((fault) => isDeadlock(fault) && guessBehind(fault))) return proof;
+  const known = prove({
+    ...graph,
+    gates: graph.gates.filter(({ reason }) => !reason.guess),
+    windows: graph.windows.filter(({ reason }) => !reason.guess),
+  });
+  const others = proof.faults.filter((fault) => !isDeadlock(fault) || guessBehind(fault));
+  return { ...proof, faults: [...known.faults.filter(isDeadlock), ...others] };
+}
+
+/** Nothing shows in which order a person syncs two Applications, so a fault of timing between them is only a guess. */
+export function manualSyncBetween(root: Stack, needer: KubeObject, needed: readonly KubeObject[]): Guess | undefined {
+  const stacks = stacksByObject(root);
+  const own = stacks.get(needer);
+  if (needed.every((object) => stacks.get(object) === own)) return undefined;
+  const application = own?.owner;
+  if (!application || !isSyncedByHand(application)) return undefined;
+  // An ApplicationSet with RollingSync starts the syncs itself.
+  const generator = stacks.get(application)?.owner;
+  if (generator && isRollingSync(generator)) return undefined;
+  return {
+    claim: `${nameOf(application)} has no syncPolicy.automated, so it may be synced before what it needs.`,
+    settle: 'Whoever syncs it picks the order, and can sync it again. If nobody does, give it that policy.',
+  };
+}

@@ -1,0 +1,140 @@
+import { operatorFinalizersOf } from '../../kube/finalizers.ts';
+import { isCustom } from '../../kube/group-kind.ts';
+import { matchesGlob } from '../../model/glob.ts';
+import { A_GUESS, type Guess, type Reason } from '../../model/graph.ts';
+import { listAt, textAt } from '../../model/json.ts';
+import { anyOf, type NeedCondition } from '../../model/need.ts';
+import { nameOf, type KubeObject } from '../../model/object.ts';
+import { workloadOf } from '../../model/workload.ts';
+import { byKubernetes, byRule, guessAbout, provided, type NeedsBuilder } from '../builder/needs-builder.ts';
+import type { Rule } from '../rules/rule.ts';
+import type { Operators } from './operators.ts';
+
+const SHORTEST_NAME = 4;
+
+/** Returns an object's known finalizer, `false` if it is known to have none, or `undefined` if nothing is known. */
+export function finalizerOf(builder: NeedsBuilder, object: KubeObject): string | false | undefined {
+  return operatorFinalizersOf(object.body)[0] ?? finalizerRuleOf(builder, object)?.finalizer;
+}
+
+/** The last rule wins, and the user's rules come after the shipped ones. */
+function finalizerRuleOf(builder: NeedsBuilder, object: KubeObject): Rule | undefined {
+  return builder.rulesAbout.get(object)?.findLast((rule) => rule.finalizer !== undefined);
+}
+
+/** What must hold for the operator of an object to work, starting with the operator itself. */
+interface Operator {
+  readonly conditions: readonly NeedCondition[];
+  readonly reports: boolean;
+  readonly guess?: Guess;
+}
+
+/** A rule can name the operator, or the chart that installs it. RBAC alone gives only a guess. */
+function operatorOf(builder: NeedsBuilder, operators: Operators, subject: KubeObject): Operator | undefined {
+  const named = builder.rulesAbout.get(subject)?.findLast((rule) => rule.operator !== undefined)?.operator;
+  if (named === false) return undefined;
+  if (named !== undefined) {
+    const workloads = builder.index.workloads.filter(
+      ({ object: { cluster, namespace, name }, runs }) =>
+        runs === 'service' &&
+        cluster === subject.cluster &&
+        matchesGlob(named, named.includes('/') ? `${namespace}/${name}` : name),
+    );
+    const running = anyOf(
+      workloads.map(({ object }) => object),
+      'ready',
+    );
+    return { conditions: [running, ...operators.credentialsFor(workloads, subject)], reports: true };
+  }
+
+  const byRights = operators.of(subject);
+  const candidates = byRights.conditions[0]?.targets ?? [];
+  if (!isCustom(subject) || isBorneOut(builder, subject, candidates, byRights.reports)) return byRights;
+  const installers = builder.provisions.ofKind(subject).filter(({ rule }) => rule.provides?.owned);
+  if (installers.length > 0)
+    return { conditions: [provided(installers)], reports: true, guess: guessAbout(installers) };
+  const [candidate] = candidates;
+  if (!candidate) return undefined;
+  const guess = {
+    claim: `${nameOf(candidate)} is taken to be the operator of ${subject.kind}, since its RBAC may update that kind.`,
+    settle: `Give ${subject.kind} a rule with \`operator: ${candidate.name}\` if it is, or \`operator: false\` if not.`,
+  };
+  return { ...byRights, guess };
+}
+
+/**
+ * Whether more than RBAC shows that the operator is among the candidates: the input also has the kind's CRD, or one of
+ * them bears the project's name. Otherwise the operator may well be outside the input, and they its clients.
+ */
+function isBorneOut(
+  { index }: NeedsBuilder,
+  subject: KubeObject,
+  candidates: readonly KubeObject[],
+  reports: boolean,
+): boolean {
+  const [crd] = index.definitionsOf(subject);
+  if (crd && reports) return true;
+  const project = [subject.kind.toLowerCase(), ...subject.group.split(/[.-]/).slice(0, -1)];
+  const isOfProject = (word: string): boolean =>
+    project.some(
+      (part) => Math.min(part.length, word.length) >= SHORTEST_NAME && (part.startsWith(word) || word.startsWith(part)),
+    );
+  return candidates.map(wordsOf).some((words) => {
+    const isController = words.includes('operator') || words.includes('controller');
+    return isController ? !!crd || words.some(isOfProject) : reports && words.some(isOfProject);
+  });
+}
+
+/** The words in the names of a workload and of its images. */
+function wordsOf(workload: KubeObject): string[] {
+  const images = listAt(workloadOf(workload)?.spec, 'containers').map((container) => textAt(container, 'image') ?? '');
+  return [workload.name, ...images.map((image) => image.replace(/^.*\/|[:@][^/]*$/g, ''))].flatMap((name) =>
+    name.split(/[-_.]/),
+  );
+}
+
+export function operatorNeeds(builder: NeedsBuilder, operators: Operators): void {
+  for (const subject of builder.index.objects) {
+    const finalizer = finalizerOf(builder, subject);
+    const custom = isCustom(subject);
+    if (!custom && !finalizer) continue;
+    const operator = operatorOf(builder, operators, subject);
+    const workloads = operator?.conditions[0]?.targets;
+    if (!operator || !workloads?.[0] || workloads.includes(subject)) continue;
+
+    const objects = [subject, ...workloads];
+    const { guess } = operator;
+    const guessed = (reason: Reason): Reason => (guess ? { ...reason, imposedBy: A_GUESS, guess } : reason);
+    const reports = guessed(
+      byKubernetes(`${nameOf(workloads[0])} is its operator, and reports its status.`, undefined, objects),
+    );
+    const reason =
+      finalizer === false ? reports : guessed(finalizerReason(finalizer, finalizerRuleOf(builder, subject), objects));
+    // A workload that may only update the object is as likely to be a client. It then only improves Tideway's order.
+    const readyDoubt = operator.reports ? undefined : 'hint';
+    const doubt =
+      finalizer === false || (!finalizer && guess && !operator.reports) ? 'hint' : finalizer ? undefined : 'doubtful';
+    for (const condition of operator.conditions) {
+      if (custom)
+        builder.need({ subject, to: 'ready', role: 'status', ...condition, doubt: readyDoubt, reason: reports });
+      builder.need({ subject, to: 'delete', ...condition, doubt, reason });
+    }
+  }
+}
+
+/** `objects` are the object with the finalizer, and then its operator. */
+function finalizerReason(finalizer: string | undefined, rule: Rule | undefined, objects: KubeObject[]): Reason {
+  const removal = `only its operator, ${nameOf(objects[1]!)}, removes.`;
+  if (finalizer === undefined)
+    return {
+      ...byKubernetes(`It may carry a finalizer that ${removal}`, undefined, objects),
+      code: 'possible-finalizer',
+      guess: {
+        claim: `Nothing says whether ${objects[0]!.kind} gets a finalizer, and many custom resources do.`,
+        settle: 'Give it a rule with `finalizer: NAME` if it does, or `finalizer: false` if not.',
+      },
+    };
+  const what = `the finalizer ${finalizer}, which ${removal}`;
+  if (rule?.finalizer === finalizer) return byRule({ ...rule, because: undefined }, `It gets ${what}`, objects);
+  return byKubernetes(`It has ${what}`, { object: objects[0]!, path: ['metadata', 'finalizers'] }, objects);
+}
