@@ -43,7 +43,7 @@ describe('the operator of a kind', () => {
 
   it('is a guess where RBAC alone suits, which says how to settle it', async () => {
     const review = await reviewed(client('shop', '"*"'), 'helm');
-    expect(review.findings.map(briefOf)).toEqual(['install unproven wait-cycle: Certificate/tls']);
+    expect(review.findings.map(briefOf)).toEqual(['install unproven wait-cycle: Deployment/shop']);
     expect(review.fails).toBe(false);
     expect(review.findings[0]!.chain.map(({ imposedBy }) => imposedBy)).toContain('a guess');
     expect(textOf(review, true)).toMatch(
