@@ -281,6 +281,33 @@ describe("deleting a whole cluster's root", () => {
     expect((await reviewed(input, 'argocd')).fails).toBe(false);
   });
 
+  it("takes in the layers of a Flux cluster, and not one application's Kustomization", async () => {
+    const cluster = (namespaces: number) => ({
+      'root.yaml': ['base', 'addons', 'apps'].map((name) => s.kustomization(name)),
+      'base/all.yaml': ['ConfigMap base'],
+      'addons/all.yaml': ['ConfigMap addons'],
+      'apps/all.yaml': [
+        s.operator('widgets', 'example.com'),
+        widget(),
+        Array.from({ length: namespaces }, (_, n) => `ConfigMap n${n}/c`),
+      ],
+    });
+    expect(await reviewed(cluster(4), 'flux')).toMatchObject({
+      findings: [],
+      folded: [{ code: 'finalizer-stranded' }],
+    });
+    expect(await reviewed(cluster(1), 'flux')).toMatchObject({
+      findings: [{ code: 'finalizer-stranded' }],
+      folded: [],
+    });
+  });
+
+  it('is not the removal of an instance that makes up most of the cluster', async () => {
+    const { 'root.yaml': instance, ...folders } = fleet(false);
+    const input = { ...folders, 'root.yaml': [ARGO, application('instance')], 'instance/all.yaml': instance };
+    expect((await reviewed(input, 'argocd')).fails).toBe(true);
+  });
+
   it('is not the removal of one instance, or of one Application of the cluster', async () => {
     expect((await reviewed(fleet(false), 'argocd')).fails).toBe(true);
     expect((await reviewed(fleet(ARGO, false), 'argocd')).fails).toBe(true);
